@@ -1,0 +1,1 @@
+//! Internal to Wavesmith: from SSA to machine code.

@@ -1,0 +1,1 @@
+//! Internal to Wavesmith: HSA and PAL code objects.

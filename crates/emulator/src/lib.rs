@@ -1,0 +1,1 @@
+//! Internal to Wavesmith: a strict emulator of GCN and RDNA.

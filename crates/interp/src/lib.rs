@@ -1,0 +1,1 @@
+//! Internal to Wavesmith: the reference interpreter of the IR.

@@ -1,0 +1,1 @@
+//! Internal to Wavesmith: targets, and encoding, decoding and printing of instructions.

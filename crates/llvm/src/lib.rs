@@ -1,0 +1,1 @@
+//! Internal to Wavesmith: the LLVM IR reader.

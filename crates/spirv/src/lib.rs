@@ -1,0 +1,1 @@
+//! Internal to Wavesmith: the SPIR-V reader.

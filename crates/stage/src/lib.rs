@@ -1,0 +1,1 @@
+//! Internal to Wavesmith: Vulkan resources and stages, lowered to the hardware's.

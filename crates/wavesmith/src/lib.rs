@@ -1,0 +1,1 @@
+//! A fast shader compiler backend for AMD GCN and RDNA GPUs.

@@ -1,0 +1,1 @@
+//! Internal to Wavesmith: instruction and processor tables.
