@@ -1,1 +1,54 @@
-//! Internal to Wavesmith: instruction and processor tables.
+//! Internal to Wavesmith: the tables of instructions, bit layouts and processors, split into rows.
+//!
+//! `wavesmith-isa` turns the rows into Rust at build time. `README.md` explains the notation.
+
+/// The generations that the tables name, oldest first.
+pub const GENERATIONS: [&str; 6] = ["gfx8", "gfx9", "gfx10", "gfx10.3", "gfx11", "gfx12"];
+
+const INSTRUCTIONS: [&str; 5] = [
+    include_str!("../instructions/scalar.txt"),
+    include_str!("../instructions/vector.txt"),
+    include_str!("../instructions/compare.txt"),
+    include_str!("../instructions/memory.txt"),
+    include_str!("../instructions/graphics.txt"),
+];
+
+/// One line of a table.
+#[derive(Clone, Copy, Debug)]
+pub struct Row<const COLUMNS: usize> {
+    /// The nearest `[heading]` above the line.
+    pub section: &'static str,
+    /// The text between the bars, trimmed.
+    pub cells: [&'static str; COLUMNS],
+}
+
+/// Rows of name, operands, attributes and opcode numbers. The section is the format.
+pub fn instructions() -> Vec<Row<4>> {
+    INSTRUCTIONS.into_iter().flat_map(rows).collect()
+}
+
+/// Rows of layout, generation, words, fixed bits and fields.
+pub fn encodings() -> Vec<Row<5>> {
+    rows(include_str!("../encodings.txt"))
+}
+
+/// Rows of name, ELF machine number, VGPRs and features. The section is the generation.
+pub fn processors() -> Vec<Row<4>> {
+    rows(include_str!("../processors.txt"))
+}
+
+/// The tables are part of this crate, so a malformed line is a build failure and not an error value.
+fn rows<const COLUMNS: usize>(table: &'static str) -> Vec<Row<COLUMNS>> {
+    let mut section = "";
+    let mut rows = Vec::new();
+    for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        if line.starts_with('[') {
+            section = line.trim_matches(['[', ']']);
+            continue;
+        }
+        let cells: Vec<_> = line.split('|').map(str::trim).collect();
+        let cells = cells.try_into().unwrap_or_else(|_| panic!("expected {COLUMNS} columns in `{line}`"));
+        rows.push(Row { section, cells });
+    }
+    rows
+}

@@ -1,1 +1,24 @@
 //! Internal to Wavesmith: targets, and encoding, decoding and printing of instructions.
+//!
+//! [`Opcode`] and the tables behind it are generated from `isa-defs/` at build time. An [`Inst`] means the same
+//! on every generation; a [`Target`] says whether it exists there and what else the hardware allows.
+
+mod constant;
+mod immediates;
+mod inst;
+mod modifiers;
+pub mod opcode;
+mod operand;
+mod semantics;
+mod target;
+mod wait;
+
+pub use constant::ConstantForm;
+pub use immediates::{Delay, DelayAlu, Depctr, Dependency, Hwreg, message};
+pub use inst::{Encoding, Inst, Nsa};
+pub use modifiers::*;
+pub use opcode::{Format, Immediate, Opcode, OpcodeFlags, OpcodeInfo, OperandClass, OperandInfo, ValueType};
+pub use operand::{Operand, Reg, RegRange};
+pub use semantics::*;
+pub use target::{Feature, Generation, Os, Processor, Setting, Target, TargetError, WaveSize};
+pub use wait::{Counter, Wait};

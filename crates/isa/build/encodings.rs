@@ -1,0 +1,67 @@
+//! `LayoutKind`, `Field`, and where each field lies in each layout of each generation.
+
+use crate::{camel_case, generation_index, join};
+use std::collections::BTreeSet;
+use wavesmith_isa_defs::{GENERATIONS, Row};
+
+pub fn generate() -> String {
+    let rows = wavesmith_isa_defs::encodings();
+    let kinds: BTreeSet<_> = rows.iter().map(|row| row.cells[0]).collect();
+    let names: BTreeSet<_> = rows.iter().flat_map(fields).map(|(name, _)| name).collect();
+    let generations = (0..GENERATIONS.len()).map(|generation| {
+        let layouts = kinds.iter().map(|&kind| {
+            let current =
+                |row: &&Row<5>| row.cells[0] == kind && generation_index(row.cells[1]) <= generation;
+            match rows.iter().rfind(current) {
+                Some(row) if row.cells[2] != "-" => layout(row, &names),
+                _ => "None".to_string(),
+            }
+        });
+        format!("[{}]", join(layouts, ",\n"))
+    });
+    let variants = |names: &BTreeSet<&str>, prefix| {
+        join(names.iter().map(|name| format!("{prefix}{}", camel_case(name))), ",")
+    };
+    format!(
+        "#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum LayoutKind {{ {} }}
+        const LAYOUT_KINDS: [LayoutKind; {kind_count}] = [{}];
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Field {{ {} }}
+        const FIELD_NAMES: [&str; {}] = {:?};
+        static LAYOUTS: [[Option<Layout>; {kind_count}]; Generation::ALL.len()] = [{}];",
+        variants(&kinds, ""),
+        variants(&kinds, "LayoutKind::"),
+        variants(&names, ""),
+        names.len(),
+        Vec::from_iter(&names),
+        join(generations, ",\n"),
+        kind_count = kinds.len(),
+    )
+}
+
+fn fields(row: &Row<5>) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
+    row.cells[4].split_whitespace().map(|field| field.split_once('=').expect("a field is `name=bits`"))
+}
+
+fn layout(row: &Row<5>, names: &BTreeSet<&str>) -> String {
+    let [_, _, words, pattern, _] = row.cells;
+    let bits_where = |wanted: &str| -> u32 {
+        pattern
+            .char_indices()
+            .filter(|&(_, bit)| wanted.contains(bit))
+            .map(|(index, _)| 1 << (31 - index))
+            .sum()
+    };
+    let places = names.iter().map(|&name| {
+        let place = fields(row).find(|field| field.0 == name).map_or("0:0", |field| field.1);
+        let (low, high) = place.split_once('+').unwrap_or((place, "0:0"));
+        format!("[Piece({}), Piece({})]", low.replace(':', ","), high.replace(':', ","))
+    });
+    format!(
+        "Some(Layout {{ words: {words}, fixed: {:#x}, fixed_mask: {:#x}, fields: [{}] }})",
+        bits_where("1"),
+        bits_where("01"),
+        join(places, ",")
+    )
+}

@@ -1,0 +1,138 @@
+//! A physical instruction.
+
+use crate::{Extension, Format, Modifiers, Opcode, OpcodeFlags, Operand, Reg, RegRange};
+
+/// Which form of a vector ALU instruction is meant. DPP and SDWA are in `Modifiers::extension`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Encoding {
+    /// VOP1, VOP2 or VOPC; also the only encoding of every format that is not VOP*.
+    #[default]
+    Short,
+    /// VOP3 or VOP3P. It takes DPP from gfx11, and never SDWA.
+    Long,
+    /// One half of a dual-issue pair.
+    Dual,
+}
+
+/// The leading addresses of an image instruction whose addresses are not consecutive, one VGPR each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Nsa {
+    len: u8,
+    vgprs: [u8; Nsa::CAPACITY],
+}
+
+impl Nsa {
+    /// The most that any target takes.
+    pub const CAPACITY: usize = 12;
+
+    /// From VGPR numbers, unless there are too many.
+    pub fn new(vgprs: &[u8]) -> Option<Self> {
+        let mut list = Self { len: vgprs.len() as u8, ..Self::default() };
+        list.vgprs.get_mut(..vgprs.len())?.copy_from_slice(vgprs);
+        Some(list)
+    }
+
+    /// The VGPR numbers.
+    pub fn vgprs(&self) -> &[u8] {
+        &self.vgprs[..self.len.into()]
+    }
+}
+
+/// An instruction on physical registers. [`crate::opcode`] gives the order of its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Inst {
+    pub opcode: Opcode,
+    pub encoding: Encoding,
+    /// `Off` past the opcode's count.
+    pub defs: [Operand; 2],
+    /// `Off` past the opcode's count.
+    pub sources: [Operand; 4],
+    /// An image's addresses are these, followed by the registers of source 3.
+    pub nsa: Nsa,
+    pub modifiers: Modifiers,
+}
+
+const _: () = assert!(size_of::<Inst>() <= 144);
+
+impl Inst {
+    /// An instruction with plain modifiers, in the long encoding if it has one.
+    pub fn new(opcode: Opcode, defs: &[Operand], sources: &[Operand]) -> Self {
+        let has_long = opcode.format().is_vop() && !opcode.is(OpcodeFlags::SHORT_ONLY);
+        let mut inst = Self {
+            opcode,
+            encoding: if has_long { Encoding::Long } else { Encoding::Short },
+            defs: [Operand::Off; 2],
+            sources: [Operand::Off; 4],
+            nsa: Nsa::default(),
+            modifiers: Modifiers::for_opcode(opcode),
+        };
+        inst.defs[..defs.len()].copy_from_slice(defs);
+        inst.sources[..sources.len()].copy_from_slice(sources);
+        inst
+    }
+
+    /// An instruction that has only a 16-bit immediate, such as `s_nop`.
+    pub fn with_imm(opcode: Opcode, imm: u16) -> Self {
+        Self::new(opcode, &[], &[]).with_modifiers(Modifiers::imm(imm))
+    }
+
+    /// Replaces the modifiers. With DPP or SDWA the encoding becomes the short one, if the opcode has one.
+    pub fn with_modifiers(mut self, modifiers: Modifiers) -> Self {
+        self.modifiers = modifiers;
+        let is_long_only = matches!(self.opcode.format(), Format::Vop3 | Format::Vop3p);
+        match modifiers.extension {
+            Extension::None => {}
+            Extension::Dpp(_) | Extension::Dpp8(_) if is_long_only && !self.opcode.is_ever_short() => {}
+            _ => self.encoding = Encoding::Short,
+        }
+        self
+    }
+
+    /// Replaces the encoding.
+    pub fn with_encoding(self, encoding: Encoding) -> Self {
+        Self { encoding, ..self }
+    }
+
+    /// The address registers of an image instruction, in order.
+    pub fn image_addresses(&self) -> impl Iterator<Item = Reg> + Clone + '_ {
+        let leading = self.nsa.vgprs().iter().map(|&number| Reg::vgpr(number));
+        leading.chain(self.sources[3].regs().into_iter().flat_map(RegRange::iter))
+    }
+
+    /// The registers that it names as results.
+    #[inline]
+    pub fn def_regs(&self) -> impl Iterator<Item = RegRange> + '_ {
+        self.defs.iter().filter_map(|def| def.regs())
+    }
+
+    /// The registers that it names as sources.
+    #[inline]
+    pub fn source_regs(&self) -> impl Iterator<Item = RegRange> + '_ {
+        let leading = self.nsa.vgprs().iter().map(|&number| Reg::vgpr(number).range(1));
+        self.sources.iter().filter_map(|source| source.regs()).chain(leading)
+    }
+
+    /// The same operation with sources 0 and 1 exchanged, if an opcode for that exists on any target.
+    pub fn commuted(&self) -> Option<Inst> {
+        let mut inst = Inst { opcode: self.opcode.info().swapped?, ..*self };
+        inst.sources.swap(0, 1);
+        let swap_bits = |bits: &mut u8| *bits = *bits & !3 | (*bits & 1) << 1 | *bits >> 1 & 1;
+        let Modifiers { neg, abs, neg_hi, op_sel, op_sel_hi, extension, .. } = &mut inst.modifiers;
+        [neg, abs, neg_hi, op_sel, op_sel_hi].into_iter().for_each(swap_bits);
+        match extension {
+            Extension::None => {}
+            Extension::Dpp(_) | Extension::Dpp8(_) => return None,
+            Extension::Sdwa(sdwa) => {
+                sdwa.sources.swap(0, 1);
+                swap_bits(&mut sdwa.sext);
+            }
+        }
+        Some(inst)
+    }
+}
+
+impl Opcode {
+    fn is_ever_short(self) -> bool {
+        self.info().placements.iter().flatten().any(|placement| placement.format == Format::Vop2)
+    }
+}

@@ -1,0 +1,302 @@
+//! Opcodes, and what the tables say about each.
+//!
+//! Defs and sources have one order on every generation and in every encoding:
+//!
+//! | Format | Defs | Sources |
+//! |---|---|---|
+//! | SOP1, SOP2, SOPC | result | as in assembly |
+//! | SOPK, SOPP | result | the register that is read; the 16-bit field is `Modifiers::imm` |
+//! | SMEM | data | base or descriptor, offset register or `Off` |
+//! | VOP1, VOP2, VOP3, VOP3P | result, carry mask | as in assembly; a carry or select mask is source 2 |
+//! | VOPC | mask (`Off` for `v_cmpx` from gfx10) | left, right |
+//! | VINTRP, VOP3 interpolation | result | barycentric coordinate, value to add to |
+//! | VINTERP | result | as in assembly |
+//! | DS | data | address, data, second data (compare-and-store: new value, then compared value) |
+//! | MUBUF, MTBUF | data | descriptor, index and/or offset VGPRs or `Off`, scalar offset, data |
+//! | FLAT, GLOBAL, SCRATCH | data | vector address or `Off`, scalar base or `Off`, data |
+//! | MIMG | data | descriptor, sampler or `Off`, data or `Off`, addresses (see `Inst::nsa`) |
+//! | EXP | | four channels, each a VGPR or `Off`; compressed, only the first two |
+//!
+//! - The VCC of a short encoding is an explicit operand. SCC, EXEC and m0 are implicit: see [`OpcodeFlags`].
+//! - An instruction that reads its destination has a last, *tied* source equal to def 0. In a load of half a
+//!   register it takes the place of the data.
+//! - A buffer, flat or image atomic returns a value unless its def is `Off`; the encoder sets the bit for
+//!   that. A buffer or image atomic returns it in the first registers of its data.
+
+use crate::semantics::*;
+use crate::{Feature, Generation, Target, WaveSize};
+
+include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
+
+/// An instruction format, as AMD's manuals name it. The gfx12 formats go by the names of their forerunners.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    Sop1,
+    Sop2,
+    Sopk,
+    Sopc,
+    Sopp,
+    Smem,
+    Vop1,
+    Vop2,
+    Vopc,
+    Vop3,
+    Vop3p,
+    Vintrp,
+    /// 16-bit interpolation before gfx11: VOP3 with the attribute in place of source 0.
+    Vop3interp,
+    Vinterp,
+    Ldsdir,
+    Ds,
+    Mubuf,
+    Mtbuf,
+    Flat,
+    Global,
+    Scratch,
+    Mimg,
+    Exp,
+}
+
+impl Format {
+    /// Scalar ALU, program control included.
+    pub fn is_salu(self) -> bool {
+        matches!(self, Self::Sop1 | Self::Sop2 | Self::Sopk | Self::Sopc | Self::Sopp)
+    }
+
+    /// Vector ALU, interpolation included.
+    pub fn is_valu(self) -> bool {
+        self.is_vop() || matches!(self, Self::Vintrp | Self::Vop3interp | Self::Vinterp)
+    }
+
+    /// Vector ALU other than interpolation.
+    pub fn is_vop(self) -> bool {
+        matches!(self, Self::Vop1 | Self::Vop2 | Self::Vopc | Self::Vop3 | Self::Vop3p)
+    }
+
+    /// Flat, global or scratch.
+    pub fn is_flat_like(self) -> bool {
+        matches!(self, Self::Flat | Self::Global | Self::Scratch)
+    }
+
+    /// Buffer, image, flat, global or scratch.
+    pub fn is_vmem(self) -> bool {
+        self.is_flat_like() || matches!(self, Self::Mubuf | Self::Mtbuf | Self::Mimg)
+    }
+}
+
+/// What may stand in an operand's place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OperandClass {
+    /// A VGPR, a scalar register or a constant.
+    Any,
+    /// VGPRs only.
+    Vgpr,
+    /// Scalar registers only.
+    Sgpr,
+    /// A scalar register or a constant.
+    Scalar,
+    /// A constant that is always stored as a literal.
+    Literal,
+    /// Always `Off`. It keeps later operands in their usual places.
+    Absent,
+}
+
+/// The type of an operand, which decides its width, its inline constants and how a literal is widened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueType {
+    B16,
+    F16,
+    B32,
+    F32,
+    /// A literal is zero-extended.
+    B64,
+    /// A literal is sign-extended.
+    I64,
+    /// A literal is the high half.
+    F64,
+    V2B16,
+    V2F16,
+    /// One bit for each lane of the wave.
+    LaneMask,
+    /// A fixed number of registers.
+    Dwords(u8),
+    /// As many registers as the modifiers and the other operands call for.
+    Variable,
+}
+
+impl ValueType {
+    /// The number of registers, if the type fixes it.
+    pub fn dwords(self, wave_size: WaveSize) -> Option<u8> {
+        match self {
+            Self::B64 | Self::I64 | Self::F64 => Some(2),
+            Self::LaneMask => Some(wave_size.mask_dwords()),
+            Self::Dwords(count) => Some(count),
+            Self::Variable => None,
+            _ => Some(1),
+        }
+    }
+
+    /// Whether it is a float, or a pair of them.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::V2F16)
+    }
+
+    /// Whether it fills half a register.
+    pub fn is_16_bit(self) -> bool {
+        matches!(self, Self::B16 | Self::F16)
+    }
+}
+
+/// One def or source of an opcode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OperandInfo {
+    pub class: OperandClass,
+    pub ty: ValueType,
+    /// Whether it may be `Off`.
+    pub optional: bool,
+}
+
+bitflags::bitflags! {
+    /// Implicit operands and other properties of an opcode.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct OpcodeFlags: u32 {
+        const READS_SCC = 1 << 0;
+        const WRITES_SCC = 1 << 1;
+        /// Reads VCC without naming it.
+        const READS_VCC = 1 << 2;
+        const READS_EXEC = 1 << 3;
+        const WRITES_EXEC = 1 << 4;
+        /// On every target; see also [`Target::reads_m0`].
+        const READS_M0 = 1 << 5;
+        const WRITES_M0 = 1 << 6;
+        const LOADS = 1 << 7;
+        const STORES = 1 << 8;
+        /// Has an effect that its defs and the other flags do not show.
+        const SIDE_EFFECTS = 1 << 9;
+        const TRANSCENDENTAL = 1 << 10;
+        const BRANCH = 1 << 11;
+        /// Moves values between lanes.
+        const CROSS_LANE = 1 << 12;
+        /// A VOP1 or VOP2 instruction without a long encoding.
+        const SHORT_ONLY = 1 << 13;
+        /// Takes `neg` and `abs` although its sources are untyped.
+        const FLOAT_MODIFIERS = 1 << 14;
+        /// `neg` marks a source as signed.
+        const SIGN_MODIFIERS = 1 << 15;
+        /// A source is an f16 if its `op_sel_hi` bit is set, and an f32 otherwise.
+        const MIXED = 1 << 16;
+        /// Takes `clamp`.
+        const CLAMP = 1 << 17;
+        /// Takes an output modifier.
+        const OMOD = 1 << 18;
+    }
+}
+
+/// The meaning of `Modifiers::imm`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Immediate {
+    Decimal,
+    Hex,
+    /// A signed distance in words from the next instruction.
+    Branch,
+    Waitcnt,
+    Depctr,
+    Delay,
+    Hwreg,
+    Message,
+    /// Which operands `s_set_gpr_idx_on` indexes: bits 0 to 2 for the sources, bit 3 for the result.
+    IndexMode,
+}
+
+/// An opcode's format, number and mnemonic on one generation.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Placement {
+    pub format: Format,
+    pub number: u16,
+    pub mnemonic: &'static str,
+}
+
+/// One row of the instruction tables.
+#[derive(Debug)]
+pub struct OpcodeInfo {
+    /// The mnemonic that the opcode is named after.
+    pub name: &'static str,
+    /// The format on gfx11. A few opcodes move between VOP2 and VOP3: see [`Target::format`].
+    pub format: Format,
+    pub defs: &'static [OperandInfo],
+    pub sources: &'static [OperandInfo],
+    /// The source that must be the same register as def 0.
+    pub tied: Option<u8>,
+    pub flags: OpcodeFlags,
+    /// The opcode that gives the same result with sources 0 and 1 exchanged. A target may lack it.
+    pub swapped: Option<Opcode>,
+    pub immediate: Option<Immediate>,
+    pub semantics: Option<Semantics>,
+    pub(crate) feature: Option<Feature>,
+    /// Its number in a dual-issue pair.
+    pub(crate) dual: Option<u8>,
+    pub(crate) placements: [Option<Placement>; Generation::ALL.len()],
+}
+
+impl OpcodeInfo {
+    /// Whether `neg` and `abs` apply to source `index` as to a float.
+    pub fn takes_float_modifiers(&self, index: usize) -> bool {
+        let Some(source) = self.sources.get(index) else { return false };
+        let is_float =
+            source.ty.is_float() || (self.flags.contains(OpcodeFlags::FLOAT_MODIFIERS) && index < 2);
+        is_float && self.format.is_valu() && self.format != Format::Vintrp && self.tied != Some(index as u8)
+    }
+}
+
+impl Opcode {
+    /// The opcode's row.
+    #[inline]
+    pub fn info(self) -> &'static OpcodeInfo {
+        &INFOS[self as usize]
+    }
+
+    /// Shorthand for `info().name`.
+    pub fn name(self) -> &'static str {
+        self.info().name
+    }
+
+    /// Shorthand for `info().format`.
+    #[inline]
+    pub fn format(self) -> Format {
+        self.info().format
+    }
+
+    /// Whether it has any of `flags`.
+    #[inline]
+    pub fn is(self, flags: OpcodeFlags) -> bool {
+        self.info().flags.intersects(flags)
+    }
+
+    /// The opcode called `name` in the tables. This is a linear search, meant for text forms.
+    pub fn from_name(name: &str) -> Option<Opcode> {
+        Self::ALL.iter().copied().find(|opcode| opcode.name() == name)
+    }
+
+    /// What it compares, if it is a compare.
+    pub fn compare(self) -> Option<Compare> {
+        if let Some(Semantics::Compare(compare)) = self.info().semantics { Some(compare) } else { None }
+    }
+
+    /// How it accesses memory, if it is a load, store or atomic on anything but an image.
+    pub fn memory(self) -> Option<Memory> {
+        if let Some(Semantics::Memory(memory)) = self.info().semantics { Some(memory) } else { None }
+    }
+
+    /// Its variant, if it is an image instruction.
+    pub fn image(self) -> Option<Image> {
+        if let Some(Semantics::Image(image)) = self.info().semantics { Some(image) } else { None }
+    }
+
+    /// The opcode that has `number` in `format` on `target`.
+    pub fn from_number(target: Target, format: Format, number: u16) -> Option<Opcode> {
+        let list = BY_NUMBER[target.generation() as usize];
+        let first = list.partition_point(|entry| entry.0 < number);
+        let mut candidates = list[first..].iter().take_while(|entry| entry.0 == number).map(|entry| entry.1);
+        candidates.find(|&opcode| target.format(opcode) == Some(format))
+    }
+}

@@ -1,0 +1,235 @@
+//! Registers and operands, numbered the same way on every generation.
+
+use std::fmt;
+
+/// One 32-bit register. [`Reg::index`] is dense, so that tables can be indexed by it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Reg(pub(crate) u16);
+
+impl Reg {
+    /// One more than the largest index.
+    pub const COUNT: usize = 512;
+    pub const VCC_LO: Reg = Reg(106);
+    pub const VCC_HI: Reg = Reg(107);
+    pub const M0: Reg = Reg(124);
+    pub const EXEC_LO: Reg = Reg(126);
+    pub const EXEC_HI: Reg = Reg(127);
+    /// An operand on gfx8 and gfx9 only.
+    pub const FLAT_SCRATCH_LO: Reg = Reg(128);
+    pub const FLAT_SCRATCH_HI: Reg = Reg(129);
+    /// The apertures are read-only, exist from gfx9, and are read as 64-bit values.
+    pub const SHARED_BASE: Reg = Reg(232);
+    pub const SHARED_LIMIT: Reg = Reg(234);
+    pub const PRIVATE_BASE: Reg = Reg(236);
+    pub const PRIVATE_LIMIT: Reg = Reg(238);
+    /// Read-only as an operand.
+    pub const SCC: Reg = Reg(253);
+
+    /// `s0` to `s105`.
+    pub const fn sgpr(number: u8) -> Reg {
+        Reg(number as u16)
+    }
+
+    /// `ttmp0` to `ttmp15`.
+    pub const fn ttmp(number: u8) -> Reg {
+        Reg(108 + number as u16)
+    }
+
+    /// `v0` to `v255`.
+    pub const fn vgpr(number: u8) -> Reg {
+        Reg(256 + number as u16)
+    }
+
+    /// SGPRs come first, from 0, and VGPRs last, from 256.
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// Whether it is a VGPR.
+    pub const fn is_vgpr(self) -> bool {
+        self.0 >= 256
+    }
+
+    /// Its number, if it is a VGPR.
+    pub fn as_vgpr(self) -> Option<u8> {
+        u8::try_from(self.0.checked_sub(256)?).ok()
+    }
+
+    /// Its number, if it is an ordinary SGPR.
+    pub fn as_sgpr(self) -> Option<u8> {
+        (self < Self::VCC_LO).then_some(self.0 as u8)
+    }
+
+    /// Its number, if it is a trap temporary.
+    pub fn as_ttmp(self) -> Option<u8> {
+        (Self::ttmp(0)..=Self::ttmp(15)).contains(&self).then(|| (self.0 - Self::ttmp(0).0) as u8)
+    }
+
+    /// The register `count` places on.
+    pub const fn offset(self, count: u8) -> Reg {
+        Reg(self.0 + count as u16)
+    }
+
+    /// `len` registers, starting with this one.
+    pub const fn range(self, len: u8) -> RegRange {
+        RegRange { first: self, len }
+    }
+}
+
+/// Consecutive registers.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct RegRange {
+    pub first: Reg,
+    pub len: u8,
+}
+
+impl RegRange {
+    /// The indices of its registers.
+    pub fn indices(self) -> std::ops::Range<usize> {
+        self.first.index()..self.first.index() + usize::from(self.len)
+    }
+
+    /// Its registers.
+    pub fn iter(self) -> impl Iterator<Item = Reg> + Clone {
+        (0..self.len).map(move |count| self.first.offset(count))
+    }
+
+    /// Whether `reg` is one of its registers.
+    pub fn contains(self, reg: Reg) -> bool {
+        self.indices().contains(&reg.index())
+    }
+
+    /// Whether the two share a register.
+    pub fn overlaps(self, other: RegRange) -> bool {
+        self.contains(other.first) || other.contains(self.first)
+    }
+
+    /// Whether it is made of VGPRs.
+    pub fn is_vgpr(self) -> bool {
+        self.first.is_vgpr()
+    }
+}
+
+/// A def or source of a physical instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Operand {
+    /// Left out.
+    #[default]
+    Off,
+    /// The scalar register that reads as zero and drops writes, from gfx10.
+    Null,
+    Reg(RegRange),
+    /// The bits that the instruction sees, at the operand's width. The encoder chooses between an inline
+    /// constant and a literal. It also accepts the value sign-extended; the decoder zero-extends.
+    Const(u64),
+    /// A constant stored as a literal even though it may fit inline, so that it can be patched.
+    Literal(u64),
+}
+
+impl Operand {
+    pub const M0: Operand = Operand::Reg(Reg::M0.range(1));
+
+    /// One SGPR.
+    pub const fn sgpr(number: u8) -> Self {
+        Self::sgprs(number, 1)
+    }
+
+    /// `len` SGPRs.
+    pub const fn sgprs(first: u8, len: u8) -> Self {
+        Self::Reg(Reg::sgpr(first).range(len))
+    }
+
+    /// One VGPR.
+    pub const fn vgpr(number: u8) -> Self {
+        Self::vgprs(number, 1)
+    }
+
+    /// `len` VGPRs.
+    pub const fn vgprs(first: u8, len: u8) -> Self {
+        Self::Reg(Reg::vgpr(first).range(len))
+    }
+
+    /// An integer constant of any width.
+    pub const fn int(value: i64) -> Self {
+        Self::Const(value as u64)
+    }
+
+    /// Its registers, if it has any.
+    #[inline]
+    pub fn regs(self) -> Option<RegRange> {
+        if let Self::Reg(range) = self { Some(range) } else { None }
+    }
+
+    /// Its bits, if it is a constant of either kind.
+    #[inline]
+    pub fn constant(self) -> Option<u64> {
+        if let Self::Const(bits) | Self::Literal(bits) = self { Some(bits) } else { None }
+    }
+
+    /// Whether it is made of VGPRs.
+    #[inline]
+    pub fn is_vgpr(self) -> bool {
+        self.regs().is_some_and(RegRange::is_vgpr)
+    }
+}
+
+impl From<RegRange> for Operand {
+    fn from(range: RegRange) -> Self {
+        Self::Reg(range)
+    }
+}
+
+impl From<Reg> for Operand {
+    fn from(reg: Reg) -> Self {
+        Self::Reg(reg.range(1))
+    }
+}
+
+impl fmt::Display for RegRange {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let first = self.first;
+        let numbered = [("v", first.as_vgpr()), ("s", first.as_sgpr()), ("ttmp", first.as_ttmp())];
+        if let Some((file, Some(number))) = numbered.into_iter().find(|(_, number)| number.is_some()) {
+            return match self.len {
+                0 | 1 => write!(f, "{file}{number}"),
+                len => write!(f, "{file}[{number}:{}]", u32::from(number) + u32::from(len) - 1),
+            };
+        }
+        f.write_str(match (first, self.len) {
+            (Reg::VCC_LO, 2) => "vcc",
+            (Reg::VCC_LO, _) => "vcc_lo",
+            (Reg::VCC_HI, _) => "vcc_hi",
+            (Reg::EXEC_LO, 2) => "exec",
+            (Reg::EXEC_LO, _) => "exec_lo",
+            (Reg::EXEC_HI, _) => "exec_hi",
+            (Reg::FLAT_SCRATCH_LO, 2) => "flat_scratch",
+            (Reg::FLAT_SCRATCH_LO, _) => "flat_scratch_lo",
+            (Reg::FLAT_SCRATCH_HI, _) => "flat_scratch_hi",
+            (Reg::M0, _) => "m0",
+            (Reg::SHARED_BASE, _) => "src_shared_base",
+            (Reg::SHARED_LIMIT, _) => "src_shared_limit",
+            (Reg::PRIVATE_BASE, _) => "src_private_base",
+            (Reg::PRIVATE_LIMIT, _) => "src_private_limit",
+            (Reg::SCC, _) => "src_scc",
+            _ => return write!(f, "register{}", first.0),
+        })
+    }
+}
+
+impl fmt::Debug for RegRange {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{self}")
+    }
+}
+
+impl fmt::Display for Reg {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.range(1))
+    }
+}
+
+impl fmt::Debug for Reg {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{self}")
+    }
+}

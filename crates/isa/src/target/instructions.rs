@@ -1,0 +1,145 @@
+//! Which instructions and operands a target has.
+
+use super::{Feature, Generation, Target};
+use crate::opcode::Placement;
+use crate::{DppControl, Format, Opcode, OpcodeFlags, Operand, Reg, ValueType};
+
+impl Target {
+    #[inline]
+    pub(crate) fn placement(self, opcode: Opcode) -> Option<&'static Placement> {
+        let info = opcode.info();
+        let placement = info.placements[self.generation() as usize].as_ref();
+        placement.filter(|_| info.feature.is_none_or(|feature| self.has_feature(feature)))
+    }
+
+    /// Whether it has `opcode`.
+    #[inline]
+    pub fn has(self, opcode: Opcode) -> bool {
+        self.placement(opcode).is_some()
+    }
+
+    /// The shortest format that `opcode` has here.
+    #[inline]
+    pub fn format(self, opcode: Opcode) -> Option<Format> {
+        self.placement(opcode).map(|placement| placement.format)
+    }
+
+    /// Whether `opcode` has a VOP1, VOP2 or VOPC encoding here, as DPP before gfx11 and SDWA need.
+    #[inline]
+    pub fn has_short(self, opcode: Opcode) -> bool {
+        matches!(self.format(opcode), Some(Format::Vop1 | Format::Vop2 | Format::Vopc))
+    }
+
+    /// What it calls `opcode`.
+    pub fn mnemonic(self, opcode: Opcode) -> &'static str {
+        self.placement(opcode).map_or(opcode.name(), |placement| placement.mnemonic)
+    }
+
+    /// How many different scalar registers and literals `opcode`, a vector instruction, may read. Lane masks
+    /// and an implicit VCC or m0 count.
+    #[inline]
+    pub fn constant_bus_limit(self, opcode: Opcode) -> u8 {
+        let is_wide_shift = matches!(opcode, Opcode::VLshlrevB64 | Opcode::VLshrrevB64 | Opcode::VAshrrevI64);
+        if self.generation() >= Generation::Gfx10 && !is_wide_shift { 2 } else { 1 }
+    }
+
+    /// Whether the long vector encodings take a literal.
+    #[inline]
+    pub fn has_vop3_literal(self) -> bool {
+        self.generation() >= Generation::Gfx10
+    }
+
+    /// Whether it has [`Operand::Null`].
+    pub fn has_null(self) -> bool {
+        self.generation() >= Generation::Gfx10
+    }
+
+    /// Whether `v_cmpx` writes a lane mask as well as EXEC.
+    pub fn cmpx_writes_mask(self) -> bool {
+        self.generation() < Generation::Gfx10
+    }
+
+    /// Whether it has this kind of DPP.
+    pub fn has_dpp_control(self, control: DppControl) -> bool {
+        use DppControl::*;
+        match control {
+            WaveShl | WaveRol | WaveShr | WaveRor | RowBcast15 | RowBcast31 => {
+                !self.has_feature(Feature::Dpp8)
+            }
+            RowShare(_) | RowXmask(_) => self.has_feature(Feature::Dpp8),
+            _ => true,
+        }
+    }
+
+    /// Whether `opcode` reads m0 here.
+    #[inline]
+    pub fn reads_m0(self, opcode: Opcode) -> bool {
+        opcode.is(OpcodeFlags::READS_M0)
+            || (opcode.format() == Format::Ds
+                && self.has_feature(Feature::LdsNeedsM0)
+                && opcode.memory().is_some())
+    }
+
+    /// Whether the long encoding of `opcode` can select halves of its 16-bit operands with `op_sel`. On gfx12
+    /// the hardware could for every opcode, but LLVM 22 has no spelling for those that also have a short form.
+    pub fn has_op_sel(self, opcode: Opcode) -> bool {
+        use Opcode::*;
+        let info = opcode.info();
+        let has_halves = || info.defs.iter().chain(info.sources).any(|operand| operand.ty.is_16_bit());
+        match (self.format(opcode), opcode) {
+            (None, _) => false,
+            (Some(Format::Vop3p), _) => true,
+            (_, VPermlane16B32 | VPermlanex16B32 | VPermlane16VarB32 | VPermlanex16VarB32) => true,
+            _ if self.has_feature(Feature::True16Syntax) => info.format.is_valu() && has_halves(),
+            (_, VMadLegacyF16 | VMadLegacyU16 | VMadLegacyI16 | VFmaLegacyF16 | VDivFixupLegacyF16) => false,
+            (_, VSExpF16 | VSLogF16 | VSRcpF16 | VSRsqF16 | VSSqrtF16) => false,
+            (Some(Format::Vop3 | Format::Vinterp), _) => {
+                self.generation() >= Generation::Gfx9 && has_halves()
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether `opcode`, a vector instruction with a 16-bit result, leaves the other half of the register
+    /// alone rather than clearing it.
+    pub fn keeps_other_half(self, opcode: Opcode) -> bool {
+        match self.generation() {
+            Generation::Gfx8 => false,
+            Generation::Gfx9 => {
+                self.has_op_sel(opcode)
+                    || matches!(
+                        opcode,
+                        Opcode::VMacF16 | Opcode::VMadakF16 | Opcode::VMadmkF16 | Opcode::VInterpP2F16
+                    )
+            }
+            _ => true,
+        }
+    }
+
+    /// `ty`, with a lane mask replaced by the integer of its width.
+    #[inline]
+    pub fn resolve(self, ty: ValueType) -> ValueType {
+        match ty {
+            ValueType::LaneMask => self.by_wave_size(ValueType::B32, ValueType::B64),
+            _ => ty,
+        }
+    }
+
+    /// `wave32` or `wave64`, such as `SAndB32` or `SAndB64` for lane masks.
+    #[inline]
+    pub fn by_wave_size<T>(self, wave32: T, wave64: T) -> T {
+        if self.is_wave64() { wave64 } else { wave32 }
+    }
+
+    /// VCC, as wide as a lane mask.
+    #[inline]
+    pub fn vcc(self) -> Operand {
+        Reg::VCC_LO.range(self.wave_size.mask_dwords()).into()
+    }
+
+    /// EXEC, as wide as a lane mask.
+    #[inline]
+    pub fn exec(self) -> Operand {
+        Reg::EXEC_LO.range(self.wave_size.mask_dwords()).into()
+    }
+}

@@ -1,0 +1,126 @@
+//! Register files and occupancy.
+
+use super::{Generation, Target};
+
+impl Target {
+    /// The ordinary SGPRs that an instruction can name. VCC is not among them.
+    pub fn addressable_sgprs(self) -> u32 {
+        if self.generation() >= Generation::Gfx10 { 106 } else { 102 }
+    }
+
+    /// The VGPRs that an instruction can name.
+    pub fn addressable_vgprs(self) -> u32 {
+        256
+    }
+
+    /// The SGPRs that a wave holds beyond the ordinary ones, for VCC, the xnack mask and flat scratch.
+    pub fn extra_sgprs(self, uses_vcc: bool, uses_flat_scratch: bool) -> u32 {
+        match self.generation() {
+            Generation::Gfx8 | Generation::Gfx9 if uses_flat_scratch => 6,
+            Generation::Gfx9 if self.may_replay() => 4,
+            _ => 2 * u32::from(uses_vcc),
+        }
+    }
+
+    /// The multiple that the first register of `dwords` consecutive SGPRs must be.
+    #[inline]
+    pub fn sgpr_alignment(self, dwords: u8) -> u8 {
+        dwords.min(4).next_power_of_two()
+    }
+
+    fn vgprs_per_simd(self) -> u32 {
+        u32::from(self.processor.info().wave64_vgprs) * self.by_wave_size(2, 1)
+    }
+
+    /// The unit in which the hardware hands out VGPRs.
+    pub fn vgpr_allocation_granule(self) -> u32 {
+        if self.generation() >= Generation::Gfx10_3 {
+            self.vgprs_per_simd() / 64
+        } else {
+            self.vgpr_encoding_granule()
+        }
+    }
+
+    /// The unit of the VGPR count in `PGM_RSRC1`.
+    pub fn vgpr_encoding_granule(self) -> u32 {
+        self.by_wave_size(8, 4)
+    }
+
+    /// The VGPR field of `PGM_RSRC1`.
+    pub fn vgpr_blocks(self, vgprs: u32) -> u32 {
+        vgprs.max(1).div_ceil(self.vgpr_encoding_granule()) - 1
+    }
+
+    /// The SGPR field of `PGM_RSRC1`, for a count that includes [`Target::extra_sgprs`].
+    pub fn sgpr_blocks(self, sgprs: u32) -> u32 {
+        if self.generation() >= Generation::Gfx10 { 0 } else { sgprs.max(1).div_ceil(8) - 1 }
+    }
+
+    /// The most waves that a SIMD holds.
+    pub fn max_waves_per_simd(self) -> u32 {
+        match self.generation() {
+            Generation::Gfx8 | Generation::Gfx9 => 10,
+            Generation::Gfx10 => 20,
+            _ => 16,
+        }
+    }
+
+    /// The waves that fit a SIMD if each uses `vgprs`.
+    pub fn waves_for_vgprs(self, vgprs: u32) -> u32 {
+        let allocated = vgprs.max(1).next_multiple_of(self.vgpr_allocation_granule());
+        (self.vgprs_per_simd() / allocated).clamp(1, self.max_waves_per_simd())
+    }
+
+    /// The waves that fit a SIMD if each uses `sgprs`, extra ones included.
+    pub fn waves_for_sgprs(self, sgprs: u32) -> u32 {
+        if self.generation() >= Generation::Gfx10 {
+            return self.max_waves_per_simd();
+        }
+        (GCN_SGPRS_PER_SIMD / sgprs.max(1)).clamp(1, self.max_waves_per_simd())
+    }
+
+    /// The waves that fit a SIMD if workgroups of `workgroup_size` lanes use `lds_bytes` each.
+    pub fn waves_for_workgroups(self, lds_bytes: u32, workgroup_size: u32) -> u32 {
+        let is_rdna = self.generation() >= Generation::Gfx10;
+        let (simds, compute_units) = match (is_rdna, self.cu_mode) {
+            (false, _) => (4, 1),
+            (true, true) => (2, 1),
+            (true, false) => (4, 2),
+        };
+        let waves = workgroup_size.max(1).div_ceil(self.wave_size.lanes());
+        let by_slots = self.max_waves_per_simd() * simds / waves;
+        let by_barriers = if waves == 1 { by_slots } else { 16 * compute_units };
+        let by_lds = self.lds_size() * compute_units / lds_bytes.max(1);
+        (by_slots.min(by_barriers).min(by_lds) * waves).div_ceil(simds).clamp(1, self.max_waves_per_simd())
+    }
+
+    /// The occupancy of a shader: the least of what registers and LDS allow.
+    pub fn waves_per_simd(self, vgprs: u32, sgprs: u32, lds_bytes: u32, workgroup_size: u32) -> u32 {
+        let by_registers = self.waves_for_vgprs(vgprs).min(self.waves_for_sgprs(sgprs));
+        by_registers.min(self.waves_for_workgroups(lds_bytes, workgroup_size))
+    }
+
+    /// The most VGPRs that still let a SIMD hold `waves`.
+    pub fn max_vgprs_for_waves(self, waves: u32) -> u32 {
+        let granule = self.vgpr_allocation_granule();
+        let share = self.vgprs_per_simd() / waves.clamp(1, self.max_waves_per_simd());
+        (share / granule * granule).min(self.addressable_vgprs())
+    }
+
+    /// The most ordinary SGPRs that still let a SIMD hold `waves`, with room for all the extra ones.
+    pub fn max_sgprs_for_waves(self, waves: u32) -> u32 {
+        if self.generation() >= Generation::Gfx10 {
+            return self.addressable_sgprs();
+        }
+        let share = GCN_SGPRS_PER_SIMD / waves.clamp(1, self.max_waves_per_simd());
+        (share - self.extra_sgprs(true, true)).min(self.addressable_sgprs())
+    }
+
+    /// The waves that each SIMD must hold for one workgroup of `workgroup_size` lanes to run at all.
+    pub fn min_waves_for_workgroup(self, workgroup_size: u32) -> u32 {
+        let simds = if self.generation() >= Generation::Gfx10 && self.cu_mode { 2 } else { 4 };
+        workgroup_size.max(1).div_ceil(self.wave_size.lanes()).div_ceil(simds)
+    }
+}
+
+const GCN_SGPRS_PER_SIMD: u32 = 800;
