@@ -1,1 +1,42 @@
 //! Internal to Wavesmith: HSA and PAL code objects.
+//!
+//! A [`Program`] holds finished machine code and its data. It is written as an ELF file
+//! ([`Program::to_elf`]), as a flat image ([`Program::to_raw`]) or as assembly
+//! ([`Program::to_assembly`]). Descriptors and metadata are all derived from the one
+//! [`Resources`] and [`Mode`] of each function, so they cannot disagree.
+//!
+//! [`CodeObject::parse`] reads our objects and LLVM's, linked or not.
+
+mod assembly;
+mod descriptor;
+mod error;
+pub mod hsa;
+mod metadata;
+pub mod pal;
+mod program;
+mod raw;
+mod read;
+mod registers;
+mod relocation;
+mod write;
+
+pub use descriptor::{KernelDescriptor, KernelInputs, UserSgprs};
+pub use error::{ReadError, WriteError};
+pub use program::{Container, Data, DataPointer, DataReference, Function, Half, Kernel, Program};
+pub use raw::{RawFunction, RawProgram};
+pub use read::{Abi, CodeObject, LoadedKernel, Segment, Symbol, SymbolKind};
+pub use registers::{FloatMode, Mode, ProgramRegisters, Resources, SystemValues};
+
+/// The most memory that a loaded object may take, in bytes.
+pub const MAX_IMAGE_BYTES: u64 = 1 << 30;
+
+/// Entry points are aligned to this many bytes.
+pub const CODE_ALIGN: u64 = 256;
+
+const OS_ABI_HSA: object::elf::OsAbi = object::elf::OsAbi(64);
+const OS_ABI_PAL: object::elf::OsAbi = object::elf::OsAbi(65);
+const OS_ABI_MESA: object::elf::OsAbi = object::elf::OsAbi(66);
+const NOTE_OWNER: &[u8] = b"AMDGPU";
+const NOTE_METADATA: object::elf::NoteType = object::elf::NoteType(32);
+/// A kernel's descriptor has the kernel's name with this ending.
+const DESCRIPTOR_SUFFIX: &str = ".kd";

@@ -1,0 +1,193 @@
+//! A program as text that LLVM's assembler turns into the same code, descriptors and metadata.
+
+use std::fmt::{self, Write};
+
+use wavesmith_isa::WaveSize;
+
+use crate::program::Section;
+use crate::registers::Layout;
+use crate::write::CodePadding;
+use crate::{
+    CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, Program, UserSgprs, WriteError,
+};
+
+impl Program {
+    /// The assembly file. `instructions` appends the lines of the function with the given index.
+    pub fn to_assembly(&self, instructions: impl FnMut(usize, &mut String)) -> Result<String, WriteError> {
+        self.check()?;
+        let mut out = String::new();
+        self.write_assembly(&mut out, instructions)
+            .map_err(|_| WriteError::Malformed("cannot format assembly"))?;
+        Ok(out)
+    }
+
+    fn write_assembly(
+        &self,
+        out: &mut String,
+        mut instructions: impl FnMut(usize, &mut String),
+    ) -> fmt::Result {
+        let is_hsa = matches!(self.container, Container::Hsa);
+        if is_hsa {
+            writeln!(out, "\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version 5", self.target)?;
+        }
+        writeln!(out, "\t.text")?;
+        for (index, function) in self.functions.iter().enumerate() {
+            writeln!(out, "\n\t.p2align {}", CODE_ALIGN.ilog2())?;
+            write_export(out, &function.name, "function")?;
+            instructions(index, out);
+            writeln!(out, "\t.size {}, {}", Name(&function.name), function.code_bytes())?;
+        }
+        if let Some(CodePadding { align, bytes }) = CodePadding::of(self.target) {
+            let word = CodePadding::CODE_END;
+            writeln!(out, "\n\t.p2alignl {}, {word:#x}\n\t.fill {}, 4, {word:#x}", align.ilog2(), bytes / 4)?;
+        }
+        for (_, function, kernel) in self.kernels() {
+            self.write_descriptor(out, function, kernel)?;
+        }
+        for (index, data) in self.data.iter().enumerate() {
+            write_data(out, index, data)?;
+        }
+        let directive = if is_hsa { "amdgpu_metadata" } else { "amdgpu_pal_metadata" };
+        writeln!(out, "\n\t.{directive}")?;
+        self.with_metadata(|document| document.write_yaml(out))?;
+        writeln!(out, "\t.end_{directive}")
+    }
+
+    fn write_descriptor(&self, out: &mut String, function: &Function, kernel: &Kernel) -> fmt::Result {
+        let layout = Layout::of(self.target);
+        let Function { resources, mode, .. } = *function;
+        let inputs = kernel.inputs;
+        let has = |value| u32::from(inputs.user_sgprs.contains(value));
+        let set_up_scratch = !layout.architected_scratch;
+        // (name, value, whether this generation has it)
+        let fields = [
+            ("group_segment_fixed_size", resources.lds_bytes, true),
+            ("private_segment_fixed_size", resources.scratch_bytes, true),
+            ("kernarg_size", kernel.kernarg_bytes, true),
+            ("user_sgpr_count", inputs.user_sgpr_count, true),
+            ("user_sgpr_private_segment_buffer", has(UserSgprs::PRIVATE_SEGMENT_BUFFER), set_up_scratch),
+            ("user_sgpr_dispatch_ptr", has(UserSgprs::DISPATCH_PTR), true),
+            ("user_sgpr_queue_ptr", has(UserSgprs::QUEUE_PTR), true),
+            ("user_sgpr_kernarg_segment_ptr", has(UserSgprs::KERNARG_SEGMENT_PTR), true),
+            ("user_sgpr_dispatch_id", has(UserSgprs::DISPATCH_ID), true),
+            ("user_sgpr_flat_scratch_init", has(UserSgprs::FLAT_SCRATCH_INIT), set_up_scratch),
+            ("user_sgpr_private_segment_size", has(UserSgprs::PRIVATE_SEGMENT_SIZE), true),
+            ("wavefront_size32", (mode.wave_size == WaveSize::Wave32).into(), layout.rdna_modes),
+            ("system_sgpr_private_segment_wavefront_offset", inputs.scratch.into(), set_up_scratch),
+            ("enable_private_segment", inputs.scratch.into(), !set_up_scratch),
+            ("system_sgpr_workgroup_id_x", inputs.system.workgroup_id[0].into(), true),
+            ("system_sgpr_workgroup_id_y", inputs.system.workgroup_id[1].into(), true),
+            ("system_sgpr_workgroup_id_z", inputs.system.workgroup_id[2].into(), true),
+            ("system_sgpr_workgroup_info", inputs.system.workgroup_info.into(), true),
+            ("system_vgpr_workitem_id", inputs.system.workitem_id.into(), true),
+            ("next_free_vgpr", resources.vgprs, true),
+            ("next_free_sgpr", resources.sgprs, true),
+            ("reserve_vcc", resources.uses_vcc.into(), true),
+            ("reserve_flat_scratch", resources.uses_flat_scratch.into(), set_up_scratch),
+            ("float_round_mode_32", mode.float.round_32.into(), true),
+            ("float_round_mode_16_64", mode.float.round_16_64.into(), true),
+            ("float_denorm_mode_32", mode.float.denorm_32.into(), true),
+            ("float_denorm_mode_16_64", mode.float.denorm_16_64.into(), true),
+            ("dx10_clamp", mode.dx10_clamp.into(), layout.ieee_and_clamp),
+            ("ieee_mode", mode.ieee.into(), layout.ieee_and_clamp),
+            ("workgroup_processor_mode", mode.wgp.into(), layout.rdna_modes),
+            ("memory_ordered", 1, layout.rdna_modes),
+            ("forward_progress", 1, layout.rdna_modes),
+            ("inst_pref_size", layout.prefetch_lines(function.code_bytes()), layout.prefetch.is_some()),
+        ];
+        writeln!(
+            out,
+            "\n\t.section .rodata,\"a\",@progbits\n\t.p2align 6\n\t.amdhsa_kernel {}",
+            Name(&function.name)
+        )?;
+        for (name, value, _) in fields.into_iter().filter(|field| field.2) {
+            writeln!(out, "\t\t.amdhsa_{name} {value}")?;
+        }
+        writeln!(out, "\t.end_amdhsa_kernel")
+    }
+}
+
+fn write_export(out: &mut String, name: &str, kind: &str) -> fmt::Result {
+    let name = Name(name);
+    writeln!(out, "\t.globl {name}\n\t.protected {name}\n\t.type {name},@{kind}\n{name}:")
+}
+
+fn write_data(out: &mut String, index: usize, data: &Data) -> fmt::Result {
+    let attributes = match data.section() {
+        Section::Writable => "\"aw\",@progbits",
+        Section::Zeroed => "\"aw\",@nobits",
+        Section::ReadOnly | Section::Text => "\"a\",@progbits",
+    };
+    writeln!(out, "\n\t.section {},{attributes}\n\t.p2align {}", data.section().name(), data.align.ilog2())?;
+    if let Some(symbol) = &data.symbol {
+        write_export(out, symbol, "object")?;
+        writeln!(out, "\t.size {}, {}", Name(symbol), data.size)?;
+    }
+    writeln!(out, "{}:", DataLabel(index))?;
+    let mut pointers = data.pointers.clone();
+    pointers.sort_by_key(|pointer| pointer.offset);
+    let mut written = 0;
+    for pointer in pointers {
+        write_bytes(out, data, written..pointer.offset)?;
+        writeln!(out, "\t.quad {}{:+}", DataLabel(pointer.data), pointer.addend)?;
+        written = pointer.offset + 8;
+    }
+    write_bytes(out, data, written..data.size)?;
+    writeln!(out, "\t.p2align 2")
+}
+
+fn write_bytes(out: &mut String, data: &Data, range: std::ops::Range<u64>) -> fmt::Result {
+    let length = range.end.saturating_sub(range.start) as usize;
+    let stored = data.bytes.get(range.start as usize..).unwrap_or_default();
+    let stored = &stored[..stored.len().min(length)];
+    let significant = stored.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+    for line in stored[..significant].chunks(16) {
+        for (index, byte) in line.iter().enumerate() {
+            write!(out, "{}{byte:#04x}", if index == 0 { "\t.byte " } else { ", " })?;
+        }
+        writeln!(out)?;
+    }
+    if significant < length {
+        writeln!(out, "\t.zero {}", length - significant)?;
+    }
+    Ok(())
+}
+
+/// References go through labels of our own: a variable may be called `v0` or `exec`.
+struct DataLabel(usize);
+
+impl fmt::Display for DataLabel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, ".Ldata{}", self.0)
+    }
+}
+
+/// The operand that stands for the literal in assembly.
+impl fmt::Display for DataReference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let half = if self.half == Half::Low { "lo" } else { "hi" };
+        write!(f, "{}@rel32@{half}{:+}", DataLabel(self.data), self.relocation_addend())
+    }
+}
+
+/// A symbol, in quotes unless it is a plain identifier.
+pub(crate) struct Name<'a>(pub &'a str);
+
+impl fmt::Display for Name<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plain = self.0.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && self.0.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '.');
+        if plain {
+            return f.write_str(self.0);
+        }
+        f.write_char('"')?;
+        for c in self.0.chars() {
+            match c {
+                '"' | '\\' => write!(f, "\\{c}")?,
+                _ if c.is_control() => write!(f, "{}", c.escape_default())?,
+                _ => f.write_char(c)?,
+            }
+        }
+        f.write_char('"')
+    }
+}

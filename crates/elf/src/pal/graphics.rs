@@ -1,0 +1,292 @@
+//! The graphics state that follows from the shaders' code, under the names that PAL's metadata gives it.
+
+use crate::ReadError;
+use crate::metadata::{Field, Value, record};
+
+/// Declares a record that is also a hardware register: `@ n` is the field's lowest bit.
+macro_rules! register {
+    ($(#[$meta:meta])* pub struct $name:ident {
+        $($(#[$field_meta:meta])* pub $field:ident: $type:ident @ $shift:literal,)*
+    }) => {
+        record! {
+            $(#[$meta])*
+            #[derive(Copy)]
+            pub struct $name {
+                $($(#[$field_meta])* pub $field: $type,)*
+            }
+        }
+
+        impl $name {
+            /// The register's value.
+            pub fn bits(self) -> u32 {
+                0 $(| u32::from(self.$field) << $shift)*
+            }
+        }
+    };
+}
+
+/// Declares a register made of equal fields that metadata names one by one.
+macro_rules! packed_register {
+    ($(#[$meta:meta])* pub struct $name:ident([$type:ident; $count:literal]), $width:literal bits each: $keys:expr) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub struct $name(pub [$type; $count]);
+
+        impl $name {
+            const KEYS: [&'static str; $count] = $keys;
+
+            /// The register's value.
+            pub fn bits(self) -> u32 {
+                self.0.iter().rev().fold(0, |bits, &field| bits << $width | u32::from(field))
+            }
+
+            /// The inverse of [`Self::bits`].
+            pub fn from_bits(bits: u32) -> Self {
+                Self(std::array::from_fn(|index| {
+                    $type::try_from(bits >> (index * $width) & ((1 << $width) - 1)).unwrap_or_default()
+                }))
+            }
+        }
+
+        impl Field for $name {
+            fn to_value(&self) -> Option<Value<'_>> {
+                let entries = Self::KEYS.iter().zip(&self.0);
+                Some(Value::Map(entries.filter_map(|(key, field)| Some((Value::Str(key), field.to_value()?))).collect()))
+            }
+
+            fn from_value(value: &Value<'_>, _: &'static str) -> Result<Self, ReadError> {
+                let mut register = Self::default();
+                for (key, field) in Self::KEYS.into_iter().zip(&mut register.0) {
+                    *field = Field::from_entry(value, key)?;
+                }
+                Ok(register)
+            }
+        }
+    };
+}
+
+record! {
+    /// `.graphics_registers`. A part that is `None` belongs to a stage that the pipeline lacks.
+    pub struct GraphicsRegisters {
+        pub vgt_shader_stages_en: Option<VgtShaderStagesEn>,
+        /// Vertex input VGPRs, less one, of the legacy vertex stage.
+        pub vs_vgpr_comp_cnt: Option<u8>,
+        /// Vertex input VGPRs, less one, of the NGG stage.
+        pub es_vgpr_comp_cnt: Option<u8>,
+        /// Primitive input VGPRs, less one, of the NGG stage.
+        pub gs_vgpr_comp_cnt: Option<u8>,
+        pub vgt_gs_onchip_cntl: Option<VgtGsOnchipCntl>,
+        pub ge_ngg_subgrp_cntl: Option<GeNggSubgrpCntl>,
+        pub max_verts_per_subgroup: Option<u32>,
+        pub vgt_gs_max_vert_out: Option<u32>,
+        pub vgt_esgs_ring_itemsize: Option<u32>,
+        pub vgt_primitive_id_en: Option<bool>,
+        pub vgt_reuse_off: Option<bool>,
+        pub spi_shader_idx_format: Option<u8>,
+        /// Per position export: 0 if absent, 4 for four components.
+        pub spi_shader_pos_format: Option<[u8; 5]>,
+        pub spi_vs_out_config: Option<SpiVsOutConfig>,
+        pub pa_cl_vs_out_cntl: Option<PaClVsOutCntl>,
+        pub pa_cl_vte_cntl: Option<PaClVteCntl>,
+        pub pa_cl_clip_cntl: Option<PaClClipCntl>,
+        pub pa_su_vtx_cntl: Option<PaSuVtxCntl>,
+
+        /// The pixel input VGPRs that the hardware fills.
+        pub spi_ps_input_ena: Option<PsInputs>,
+        /// The pixel inputs that take up VGPRs, filled or not.
+        pub spi_ps_input_addr: Option<PsInputs>,
+        /// One for each attribute that the pixel shader reads.
+        pub spi_ps_input_cntl: Vec<SpiPsInputCntl>,
+        pub spi_ps_in_control: Option<SpiPsInControl>,
+        pub spi_baryc_cntl: Option<SpiBarycCntl>,
+        pub spi_interp_control: Option<SpiInterpControl>,
+        /// The pixel shader runs once for each sample.
+        pub ps_iter_sample: Option<bool>,
+        pub spi_shader_col_format: Option<SpiShaderColFormat>,
+        pub spi_shader_z_format: Option<u8>,
+        pub cb_shader_mask: Option<CbShaderMask>,
+        pub db_shader_control: Option<DbShaderControl>,
+    }
+}
+
+record! {
+    /// Which hardware stages run.
+    pub struct VgtShaderStagesEn {
+        pub es_stage_en: u8,
+        pub gs_stage_en: bool,
+        pub vs_stage_en: u8,
+        pub max_primgroup_in_wave: u8,
+        /// NGG.
+        pub primgen_en: bool,
+        pub primgen_passthru_en: bool,
+        pub primgen_passthru_no_msg: bool,
+    }
+}
+
+record! {
+    /// How many vertices and primitives enter one NGG group.
+    pub struct VgtGsOnchipCntl {
+        pub es_verts_per_subgroup: u32,
+        pub gs_prims_per_subgroup: u32,
+        pub gs_inst_prims_per_subgrp: u32,
+    }
+}
+
+record! {
+    /// The size of one NGG group.
+    pub struct GeNggSubgrpCntl {
+        pub prim_amp_factor: u32,
+        pub threads_per_subgroup: u32,
+    }
+}
+
+record! {
+    /// How many attributes the vertex stage writes.
+    pub struct SpiVsOutConfig {
+        /// It writes none.
+        pub no_pc_export: bool,
+        /// Their number, less one.
+        pub vs_export_count: u8,
+    }
+}
+
+record! {
+    /// How many attributes the pixel shader reads.
+    pub struct SpiPsInControl {
+        pub num_interps: u8,
+        pub param_gen: bool,
+    }
+}
+
+record! {
+    /// The meaning of the pixel shader's position and face inputs.
+    pub struct SpiBarycCntl {
+        /// 0 for the pixel's centre, 2 for the sample.
+        pub pos_float_location: u8,
+        pub front_face_all_bits: bool,
+    }
+}
+
+record! {
+    /// Whether points generate texture coordinates.
+    pub struct SpiInterpControl {
+        pub point_sprite_ena: bool,
+    }
+}
+
+record! {
+    /// Clipping.
+    pub struct PaClClipCntl {
+        pub dx_linear_attr_clip_ena: bool,
+        pub rasterization_kill: bool,
+    }
+}
+
+register! {
+    /// The viewport transform.
+    pub struct PaClVteCntl {
+        pub x_scale_ena: bool @ 0,
+        pub x_offset_ena: bool @ 1,
+        pub y_scale_ena: bool @ 2,
+        pub y_offset_ena: bool @ 3,
+        pub z_scale_ena: bool @ 4,
+        pub z_offset_ena: bool @ 5,
+        pub vtx_w0_fmt: bool @ 10,
+    }
+}
+
+register! {
+    /// How vertices snap to the pixel grid.
+    pub struct PaSuVtxCntl {
+        pub pix_center: bool @ 0,
+        pub round_mode: u8 @ 1,
+        pub quant_mode: u8 @ 3,
+    }
+}
+
+register! {
+    /// What the position exports after the first one hold.
+    pub struct PaClVsOutCntl {
+        pub clip_dist_ena_0: bool @ 0,
+        pub clip_dist_ena_1: bool @ 1,
+        pub clip_dist_ena_2: bool @ 2,
+        pub clip_dist_ena_3: bool @ 3,
+        pub clip_dist_ena_4: bool @ 4,
+        pub clip_dist_ena_5: bool @ 5,
+        pub clip_dist_ena_6: bool @ 6,
+        pub clip_dist_ena_7: bool @ 7,
+        pub cull_dist_ena_0: bool @ 8,
+        pub cull_dist_ena_1: bool @ 9,
+        pub cull_dist_ena_2: bool @ 10,
+        pub cull_dist_ena_3: bool @ 11,
+        pub cull_dist_ena_4: bool @ 12,
+        pub cull_dist_ena_5: bool @ 13,
+        pub cull_dist_ena_6: bool @ 14,
+        pub cull_dist_ena_7: bool @ 15,
+        pub use_vtx_point_size: bool @ 16,
+        pub use_vtx_render_target_indx: bool @ 18,
+        pub use_vtx_viewport_indx: bool @ 19,
+        pub vs_out_misc_vec_ena: bool @ 21,
+        pub vs_out_cc_dist0_vec_ena: bool @ 22,
+        pub vs_out_cc_dist1_vec_ena: bool @ 23,
+        pub vs_out_misc_side_bus_ena: bool @ 24,
+    }
+}
+
+register! {
+    /// Where one pixel shader attribute comes from.
+    pub struct SpiPsInputCntl {
+        /// The vertex stage's attribute slot. With bit 5 set the attribute is `default_val`.
+        pub offset: u8 @ 0,
+        pub default_val: u8 @ 8,
+        pub flat_shade: bool @ 10,
+        pub pt_sprite_tex: bool @ 17,
+        pub fp16_interp_mode: bool @ 19,
+        pub attr0_valid: bool @ 24,
+        pub attr1_valid: bool @ 25,
+    }
+}
+
+register! {
+    /// What the pixel shader does that bears on the depth test.
+    pub struct DbShaderControl {
+        pub z_export_enable: bool @ 0,
+        pub stencil_test_val_export_enable: bool @ 1,
+        /// 0 tests after the shader, 1 before it where that is safe.
+        pub z_order: u8 @ 4,
+        pub kill_enable: bool @ 6,
+        pub mask_export_enable: bool @ 8,
+        pub exec_on_hier_fail: bool @ 9,
+        pub exec_on_noop: bool @ 10,
+        pub alpha_to_mask_disable: bool @ 11,
+        pub depth_before_shader: bool @ 12,
+        pub conservative_z_export: u8 @ 13,
+        pub pre_shader_depth_coverage_enable: bool @ 23,
+    }
+}
+
+packed_register! {
+    /// The pixel input VGPRs, in the order in which the hardware lays them out.
+    pub struct PsInputs([bool; 16]), 1 bits each: [
+        ".persp_sample_ena", ".persp_center_ena", ".persp_centroid_ena", ".persp_pull_model_ena",
+        ".linear_sample_ena", ".linear_center_ena", ".linear_centroid_ena", ".line_stipple_tex_ena",
+        ".pos_x_float_ena", ".pos_y_float_ena", ".pos_z_float_ena", ".pos_w_float_ena",
+        ".front_face_ena", ".ancillary_ena", ".sample_coverage_ena", ".pos_fixed_pt_ena",
+    ]
+}
+
+packed_register! {
+    /// The export format of each colour export.
+    pub struct SpiShaderColFormat([u8; 8]), 4 bits each: [
+        ".col_0_export_format", ".col_1_export_format", ".col_2_export_format", ".col_3_export_format",
+        ".col_4_export_format", ".col_5_export_format", ".col_6_export_format", ".col_7_export_format",
+    ]
+}
+
+packed_register! {
+    /// The components that the pixel shader writes to each colour target.
+    pub struct CbShaderMask([u8; 8]), 4 bits each: [
+        ".output0_enable", ".output1_enable", ".output2_enable", ".output3_enable",
+        ".output4_enable", ".output5_enable", ".output6_enable", ".output7_enable",
+    ]
+}

@@ -1,0 +1,285 @@
+//! What goes into a code object.
+
+use rustc_hash::FxHashSet;
+use wavesmith_isa::Target;
+
+use crate::hsa::{self, KernelArg, KernelMetadata};
+use crate::metadata::{Field, Value};
+use crate::registers::Layout;
+use crate::{
+    CODE_ALIGN, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelInputs, MAX_IMAGE_BYTES, Mode, Resources,
+    WriteError, pal,
+};
+
+/// Finished code with its data.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub target: Target,
+    pub container: Container,
+    pub functions: Vec<Function>,
+    pub data: Vec<Data>,
+}
+
+/// The kind of object to write.
+#[derive(Clone, Debug)]
+pub enum Container {
+    /// A linked HSA code object, version 5. Each function has a [`Kernel`].
+    Hsa,
+    /// A relocatable PAL object. Without hardware stages it is an unlinked collection of functions.
+    Pal(Box<pal::Pipeline>),
+}
+
+/// One entry point.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Its symbol.
+    pub name: String,
+    pub code: Vec<u32>,
+    pub references: Vec<DataReference>,
+    pub resources: Resources,
+    pub mode: Mode,
+    pub kernel: Option<Kernel>,
+}
+
+/// How a runtime calls an HSA kernel.
+#[derive(Clone, Debug, Default)]
+pub struct Kernel {
+    pub inputs: KernelInputs,
+    /// Explicit and hidden, by ascending offset.
+    pub args: Vec<KernelArg>,
+    pub kernarg_bytes: u32,
+    pub kernarg_align: u32,
+    pub max_workgroup_size: u32,
+    pub required_workgroup_size: Option<[u32; 3]>,
+    /// The code assumes that the grid is a whole number of workgroups.
+    pub uniform_workgroups: bool,
+}
+
+/// A literal in code that holds half of the distance from a result of `s_getpc_b64` to some data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DataReference {
+    /// Byte offset of the literal in its function.
+    pub literal_offset: u32,
+    /// Byte offset of the instruction after the `s_getpc_b64`.
+    pub pc_offset: u32,
+    pub half: Half,
+    /// Index in [`Program::data`].
+    pub data: usize,
+    pub addend: i64,
+}
+
+/// One dword of a 64-bit value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    Low,
+    High,
+}
+
+impl Half {
+    /// This half of `value`.
+    pub fn of(self, value: u64) -> u32 {
+        match self {
+            Half::Low => value as u32,
+            Half::High => (value >> 32) as u32,
+        }
+    }
+}
+
+/// A global variable or constant in device memory.
+#[derive(Clone, Debug, Default)]
+pub struct Data {
+    /// The symbol by which the host finds it, if it is exported.
+    pub symbol: Option<String>,
+    /// The initial value. Zeros follow, up to `size`.
+    pub bytes: Vec<u8>,
+    pub size: u64,
+    pub align: u64,
+    pub writable: bool,
+    pub pointers: Vec<DataPointer>,
+}
+
+/// Eight bytes of data that the loader sets to the address of other data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DataPointer {
+    pub offset: u64,
+    /// Index in [`Program::data`].
+    pub data: usize,
+    pub addend: i64,
+}
+
+/// The sections that take up memory, in address order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Section {
+    ReadOnly,
+    Text,
+    Writable,
+    Zeroed,
+}
+
+impl Section {
+    pub const ALL: [Section; 4] = [Section::ReadOnly, Section::Text, Section::Writable, Section::Zeroed];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Section::ReadOnly => ".rodata",
+            Section::Text => ".text",
+            Section::Writable => ".data",
+            Section::Zeroed => ".bss",
+        }
+    }
+}
+
+impl Data {
+    pub(crate) fn section(&self) -> Section {
+        // The loader has to write to a constant that holds pointers.
+        match (self.writable, self.pointers.is_empty()) {
+            (false, true) => Section::ReadOnly,
+            (true, true) if self.bytes.iter().all(|&byte| byte == 0) => Section::Zeroed,
+            _ => Section::Writable,
+        }
+    }
+}
+
+impl DataReference {
+    /// The addend of a relocation at the literal, which counts from there and not from `pc_offset`.
+    pub(crate) fn relocation_addend(&self) -> i64 {
+        self.addend.wrapping_add(i64::from(self.literal_offset) - i64::from(self.pc_offset))
+    }
+}
+
+impl Function {
+    /// Size of the code, without padding.
+    pub fn code_bytes(&self) -> u32 {
+        4 * self.code.len() as u32
+    }
+
+    pub(crate) fn descriptor(&self, kernel: &Kernel, target: Target, entry_offset: i64) -> KernelDescriptor {
+        let layout = Layout::of(target);
+        KernelDescriptor {
+            lds_bytes: self.resources.lds_bytes,
+            scratch_bytes: self.resources.scratch_bytes,
+            kernarg_bytes: kernel.kernarg_bytes,
+            entry_offset,
+            vgprs: self.resources.vgprs,
+            sgprs: layout.sgpr_blocks.then(|| self.resources.total_sgprs(target)),
+            mode: self.mode,
+            inputs: kernel.inputs,
+            uses_dynamic_stack: false,
+            prefetch_lines: layout.prefetch_lines(self.code_bytes()),
+        }
+    }
+
+    fn kernel_metadata(&self, kernel: &Kernel, target: Target) -> KernelMetadata {
+        KernelMetadata {
+            args: kernel.args.clone(),
+            group_segment_fixed_size: self.resources.lds_bytes,
+            kernarg_segment_align: kernel.kernarg_align.max(4),
+            kernarg_segment_size: kernel.kernarg_bytes,
+            max_flat_workgroup_size: kernel.max_workgroup_size,
+            name: self.name.clone(),
+            private_segment_fixed_size: self.resources.scratch_bytes,
+            reqd_workgroup_size: kernel.required_workgroup_size,
+            sgpr_count: self.resources.total_sgprs(target),
+            sgpr_spill_count: self.resources.spilled_sgprs,
+            symbol: self.descriptor_symbol(),
+            uniform_work_group_size: kernel.uniform_workgroups.then_some(1),
+            uses_dynamic_stack: false,
+            vgpr_count: self.resources.vgprs,
+            vgpr_spill_count: self.resources.spilled_vgprs,
+            wavefront_size: self.mode.wave_size.lanes(),
+            workgroup_processor_mode: Layout::of(target).rdna_modes.then_some(self.mode.wgp.into()),
+        }
+    }
+
+    pub(crate) fn descriptor_symbol(&self) -> String {
+        [&self.name, DESCRIPTOR_SUFFIX].concat()
+    }
+}
+
+impl Program {
+    /// The functions that get a descriptor, with their indices.
+    pub(crate) fn kernels(&self) -> impl Iterator<Item = (usize, &Function, &Kernel)> {
+        let functions = if matches!(self.container, Container::Hsa) { &self.functions[..] } else { &[] };
+        functions
+            .iter()
+            .enumerate()
+            .filter_map(|(index, function)| Some((index, function, function.kernel.as_ref()?)))
+    }
+
+    /// The triple and processor, as LLVM and the HSA runtime spell them.
+    pub(crate) fn target_id(&self) -> String {
+        let system = if matches!(self.container, Container::Hsa) { "amdhsa" } else { "amdpal" };
+        format!("amdgcn-amd-{system}--{}", self.target)
+    }
+
+    /// Calls `consume` with the contents of the note.
+    pub(crate) fn with_metadata<T>(&self, consume: impl FnOnce(&Value<'_>) -> T) -> T {
+        let document = |value: Option<Value<'_>>| consume(&value.unwrap_or(Value::Other));
+        match &self.container {
+            Container::Hsa => {
+                let kernels =
+                    self.kernels().map(|(_, function, kernel)| function.kernel_metadata(kernel, self.target));
+                let metadata =
+                    hsa::Metadata { kernels: kernels.collect(), target: self.target_id(), version: [1, 2] };
+                let mut value = metadata.to_value();
+                if let Some(Value::Map(entries)) = &mut value
+                    && metadata.kernels.is_empty()
+                {
+                    // This list is required even when it is empty.
+                    entries.insert(0, (Value::Str("amdhsa.kernels"), Value::Array(Vec::new())));
+                }
+                document(value)
+            }
+            Container::Pal(pipeline) => document(pal::Metadata::new(pipeline, self).to_value()),
+        }
+    }
+
+    /// Establishes what the writers rely on: usable names, bounded sizes and indices in range.
+    pub(crate) fn check(&self) -> Result<(), WriteError> {
+        self.check_names()?;
+        let code = self.functions.iter().map(|function| 4 * function.code.len() as u64 + CODE_ALIGN);
+        let data = self.data.iter().map(|data| data.size.saturating_add(data.align));
+        if code.chain(data).fold(0, u64::saturating_add) > MAX_IMAGE_BYTES {
+            return Err(WriteError::TooLarge);
+        }
+        let require = |holds: bool, fault| if holds { Ok(()) } else { Err(WriteError::Malformed(fault)) };
+        for function in &self.functions {
+            let is_hsa = matches!(self.container, Container::Hsa);
+            require(!is_hsa || function.kernel.is_some(), "an HSA object holds only kernels")?;
+            let fits = |reference: &DataReference| {
+                reference.data < self.data.len() && reference.literal_offset / 4 < function.code.len() as u32
+            };
+            require(function.references.iter().all(fits), "a reference to data is out of range")?;
+        }
+        for data in &self.data {
+            require(data.align.is_power_of_two(), "an alignment is not a power of two")?;
+            require(data.bytes.len() as u64 <= data.size, "data is longer than its size")?;
+            let fits = |pointer: &DataPointer| {
+                pointer.data < self.data.len() && pointer.offset.saturating_add(8) <= data.size
+            };
+            require(data.pointers.iter().all(fits), "a pointer in data is out of range")?;
+        }
+        Ok(())
+    }
+
+    fn check_names(&self) -> Result<(), WriteError> {
+        let functions = self.functions.iter().map(|function| &function.name);
+        let mut names = FxHashSet::default();
+        for name in functions.chain(self.data.iter().filter_map(|data| data.symbol.as_ref())) {
+            if name.is_empty() || name.contains('\0') {
+                return Err(WriteError::SymbolName(name.clone()));
+            }
+            if !names.insert(name) {
+                return Err(WriteError::DuplicateSymbol(name.clone()));
+            }
+        }
+        match self
+            .kernels()
+            .map(|(_, function, _)| function.descriptor_symbol())
+            .find(|name| names.contains(name))
+        {
+            Some(name) => Err(WriteError::DuplicateSymbol(name)),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! A program as one flat image, for a driver that wants no ELF.
+
+use crate::program::Section;
+use crate::write::Sections;
+use crate::{Container, Program, ProgramRegisters, WriteError};
+
+/// Code followed by its data, with everything PC-relative resolved.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RawProgram {
+    pub image: Vec<u8>,
+    /// What the image's address must be a multiple of.
+    pub align: u64,
+    /// Offsets of the 64-bit words to which the driver adds the image's address.
+    pub pointers: Vec<u64>,
+    /// In the order of [`Program::functions`].
+    pub functions: Vec<RawFunction>,
+}
+
+/// One entry point of a [`RawProgram`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RawFunction {
+    /// Where its code starts in the image.
+    pub offset: u64,
+    /// `None` for a function that no hardware stage starts.
+    pub registers: Option<ProgramRegisters>,
+}
+
+impl Program {
+    /// The flat image. The first function is at its start.
+    pub fn to_raw(&self) -> Result<RawProgram, WriteError> {
+        self.check()?;
+        let mut sections = Sections::new(self);
+        let (mut end, mut align) = (0u64, 1);
+        let mut addresses = [0; Section::ALL.len()];
+        for section in [Section::Text, Section::ReadOnly, Section::Writable, Section::Zeroed] {
+            if let Some((size, section_align)) = sections.extent(section) {
+                addresses[section as usize] = end.next_multiple_of(section_align);
+                end = addresses[section as usize] + size;
+                align = section_align.max(align);
+            }
+        }
+        let pointers = sections.link(self, addresses);
+        let mut image = vec![0; end as usize];
+        let mut put =
+            |offset: u64, bytes: &[u8]| image[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+        Section::ALL
+            .into_iter()
+            .for_each(|section| put(addresses[section as usize], sections.bytes(section)));
+        pointers.iter().for_each(|&(place, value)| put(place, &value.to_le_bytes()));
+
+        let functions = sections.function_offsets.iter().enumerate();
+        let functions = functions
+            .map(|(index, &offset)| RawFunction { offset, registers: self.registers(index) })
+            .collect();
+        Ok(RawProgram {
+            image,
+            align,
+            pointers: pointers.into_iter().map(|(place, _)| place).collect(),
+            functions,
+        })
+    }
+
+    /// The `PGM_RSRC` values that start the function with this index, if a hardware stage does.
+    pub fn registers(&self, function: usize) -> Option<ProgramRegisters> {
+        let function = self.functions.get(function)?;
+        match &self.container {
+            Container::Hsa => {
+                Some(function.descriptor(function.kernel.as_ref()?, self.target, 0).registers(self.target))
+            }
+            Container::Pal(pipeline) => pipeline.program_registers(function, self.target),
+        }
+    }
+}
