@@ -1,1 +1,30 @@
-//! Internal to Wavesmith: the SSA intermediate representation.
+//! Internal to Wavesmith: the SSA intermediate representation. No stability is promised.
+//!
+//! Every value is a scalar, as seen by one lane, and its type is only a width: operations give bits their
+//! meaning. Readers split vectors and aggregates; loads, stores and calls take or give several values.
+//! Pointers are integers, and the address space belongs to the access. Blocks have parameters instead of
+//! phis. Constants are interned values that stand in no block.
+
+pub mod analysis;
+mod builder;
+mod function;
+pub mod limits;
+mod module;
+pub mod op;
+mod signature;
+pub mod text;
+mod types;
+mod verify;
+
+pub use builder::Builder;
+pub use function::{
+    Block, BlockData, Edge, Function, Inst, InstData, Results, Slot, SlotData, SourceLoc, Terminator, Value,
+    ValueDef, ValueList,
+};
+pub use module::{FuncId, Global, GlobalId, Module, Relocation};
+pub use op::{Flags, Op};
+pub use signature::{
+    ArgKind, Attributes, Convention, Denormals, KernelArg, Location, PixelInputs, Signature,
+};
+pub use types::Type;
+pub use verify::{VerifyError, verify_function, verify_module};

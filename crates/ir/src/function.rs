@@ -1,0 +1,433 @@
+//! A function: flat tables of values, instructions and blocks.
+
+use std::ops::{Index, IndexMut};
+
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+
+use crate::{Attributes, Convention, Flags, Op, Signature, Type};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+entity_impl!(Value, "v");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Inst(u32);
+entity_impl!(Inst, "i");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
+pub struct Block(u32);
+entity_impl!(Block, "b");
+
+/// A variable in each lane's private memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
+pub struct Slot(u32);
+entity_impl!(Slot, "slot");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SlotData {
+    pub size: u32,
+    /// In bytes; a power of two.
+    pub align: u32,
+}
+
+/// Where an instruction stands in the input: a byte offset in text, a word offset in SPIR-V. 0 is nowhere.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SourceLoc(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueDef {
+    Result(Inst),
+    Param(Block),
+    /// Bits above the type's width are zero.
+    Const(u64),
+    /// Any bits, and not the same ones at each use.
+    Undef,
+    /// Replaced by another value. No use of one remains after `Function::resolve_aliases`.
+    Alias(Value),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct ValueData {
+    def: ValueDef,
+    ty: Type,
+}
+
+/// A run of values in the function's pool. Lists are never shared, so one may be edited in place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ValueList {
+    start: u32,
+    len: u32,
+}
+
+impl ValueList {
+    pub fn len(self) -> usize {
+        self.len as usize
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..(self.start + self.len) as usize
+    }
+}
+
+/// The results of an instruction, which are numbered consecutively.
+#[derive(Clone, Copy, Debug)]
+pub struct Results {
+    first: u32,
+    count: u32,
+}
+
+impl Results {
+    pub fn at(self, index: usize) -> Value {
+        debug_assert!(index < self.count as usize);
+        Value(self.first + index as u32)
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.count == 0
+    }
+}
+
+impl Iterator for Results {
+    type Item = Value;
+
+    fn next(&mut self) -> Option<Value> {
+        self.count = self.count.checked_sub(1)?;
+        self.first += 1;
+        Some(Value(self.first - 1))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.count as usize, Some(self.count as usize))
+    }
+}
+
+impl ExactSizeIterator for Results {}
+
+#[derive(Clone, Copy, Debug)]
+pub struct InstData {
+    pub op: Op,
+    pub flags: Flags,
+    pub args: ValueList,
+    pub loc: SourceLoc,
+    results: Results,
+}
+
+const _: () = assert!(size_of::<InstData>() <= 40 && size_of::<ValueData>() <= 24);
+
+/// A jump to a block, with a value for each of its parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub block: Block,
+    pub args: ValueList,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Terminator {
+    Jump(Edge),
+    /// Takes the first edge where the condition holds. Both may lead to one block.
+    Branch(Value, [Edge; 2]),
+    Return(ValueList),
+    #[default]
+    Unreachable,
+}
+
+impl Terminator {
+    pub fn edges(&self) -> &[Edge] {
+        match self {
+            Terminator::Jump(edge) => std::slice::from_ref(edge),
+            Terminator::Branch(_, edges) => edges,
+            Terminator::Return(_) | Terminator::Unreachable => &[],
+        }
+    }
+
+    pub fn edges_mut(&mut self) -> &mut [Edge] {
+        match self {
+            Terminator::Jump(edge) => std::slice::from_mut(edge),
+            Terminator::Branch(_, edges) => edges,
+            Terminator::Return(_) | Terminator::Unreachable => &mut [],
+        }
+    }
+
+    pub fn successors(&self) -> impl DoubleEndedIterator<Item = Block> {
+        self.edges().iter().map(|edge| edge.block)
+    }
+}
+
+/// A block runs once per trip of the innermost loop around it, with all the lanes that reach it on that trip.
+/// `analysis::Loops` says how `merge` and `continue_at` decide which blocks are inside a loop.
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub params: Vec<Value>,
+    pub insts: Vec<Inst>,
+    pub terminator: Terminator,
+    /// Where the lanes that enter this block meet again: after the loop if it heads one, else after its branch.
+    pub merge: Option<Block>,
+    /// For a loop header: where lanes meet before the next trip.
+    pub continue_at: Option<Block>,
+}
+
+/// Blocks that the entry does not reach may stay in the table; every pass ignores them.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: String,
+    pub signature: Signature,
+    pub attributes: Attributes,
+    pub loc: SourceLoc,
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub slots: PrimaryMap<Slot, SlotData>,
+    insts: PrimaryMap<Inst, InstData>,
+    values: PrimaryMap<Value, ValueData>,
+    pool: Vec<Value>,
+    constants: FxHashMap<(Type, u64), Value>,
+}
+
+impl Function {
+    /// No edge leads to the entry block.
+    pub const ENTRY: Block = Block(0);
+
+    /// A function with an empty entry block.
+    pub fn new(name: impl Into<String>, convention: Convention) -> Function {
+        let undefined = |&ty| ValueData { def: ValueDef::Undef, ty };
+        Function {
+            name: name.into(),
+            signature: Signature { convention, ..Signature::default() },
+            attributes: Attributes { ieee: convention == Convention::Kernel, ..Attributes::default() },
+            loc: SourceLoc::default(),
+            blocks: [BlockData::default()].into_iter().collect(),
+            slots: PrimaryMap::new(),
+            insts: PrimaryMap::new(),
+            values: Type::ALL.iter().map(undefined).collect(),
+            pool: Vec::new(),
+            constants: FxHashMap::default(),
+        }
+    }
+
+    /// Makes room for about this many more instructions.
+    pub fn reserve(&mut self, insts: usize) {
+        self.insts.reserve(insts);
+        self.values.reserve(insts + insts / 2);
+        self.pool.reserve(insts * 2);
+    }
+
+    pub fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
+    /// Counts removed instructions too: the size for a table indexed by `Inst`.
+    pub fn inst_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+
+    pub fn def(&self, value: Value) -> ValueDef {
+        self.values[value].def
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        let bits = bits & ty.mask();
+        let data = ValueData { def: ValueDef::Const(bits), ty };
+        *self.constants.entry((ty, bits)).or_insert_with(|| self.values.push(data))
+    }
+
+    pub fn undef(&self, ty: Type) -> Value {
+        Value::new(ty as usize)
+    }
+
+    pub fn as_constant(&self, value: Value) -> Option<u64> {
+        match self.def(value) {
+            ValueDef::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The instruction that computes `value`, if one does.
+    pub fn producer(&self, value: Value) -> Option<Inst> {
+        match self.def(value) {
+            ValueDef::Result(inst) => Some(inst),
+            _ => None,
+        }
+    }
+
+    /// A stand-in for a value that is used before it is defined; `replace` settles it.
+    pub fn placeholder(&mut self, ty: Type) -> Value {
+        self.values.push(ValueData { def: ValueDef::Undef, ty })
+    }
+
+    /// Makes every use of `old` a use of `new`, once aliases are resolved. The caller removes its definition.
+    pub fn replace(&mut self, old: Value, new: Value) {
+        let new = self.resolve(new);
+        if new != old {
+            self.values[old].def = ValueDef::Alias(new);
+        }
+    }
+
+    /// What `value` has been replaced by, or itself.
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while let ValueDef::Alias(next) = self.def(value) {
+            value = next;
+        }
+        value
+    }
+
+    /// Rewrites all uses of replaced values.
+    pub fn resolve_aliases(&mut self) {
+        for index in 0..self.values.len() {
+            let mut value = Value::new(index);
+            let last = self.resolve(value);
+            while let ValueDef::Alias(next) = self.def(value) {
+                self.values[value].def = ValueDef::Alias(last);
+                value = next;
+            }
+        }
+        let conditions = self.blocks.values_mut().filter_map(|block| match &mut block.terminator {
+            Terminator::Branch(condition, _) => Some(condition),
+            _ => None,
+        });
+        for value in self.pool.iter_mut().chain(conditions) {
+            if let ValueDef::Alias(new) = self.values[*value].def {
+                *value = new;
+            }
+        }
+    }
+
+    pub fn new_list(&mut self, values: &[Value]) -> ValueList {
+        let start = self.pool.len() as u32;
+        self.pool.extend_from_slice(values);
+        ValueList { start, len: values.len() as u32 }
+    }
+
+    /// `list` with more values at its end. The old list must not be used again.
+    pub fn extend_list(&mut self, list: ValueList, values: &[Value]) -> ValueList {
+        let mut start = list.start;
+        if list.range().end != self.pool.len() {
+            start = self.pool.len() as u32;
+            self.pool.extend_from_within(list.range());
+        }
+        self.pool.extend_from_slice(values);
+        ValueList { start, len: list.len + values.len() as u32 }
+    }
+
+    /// `list` without the positions that `keep` rejects. The old list must not be used again.
+    pub fn filter_list(&mut self, list: ValueList, mut keep: impl FnMut(usize) -> bool) -> ValueList {
+        let values = &mut self.pool[list.range()];
+        let mut len = 0;
+        for index in (0..values.len()).filter(|&index| keep(index)) {
+            values[len] = values[index];
+            len += 1;
+        }
+        ValueList { start: list.start, len: len as u32 }
+    }
+
+    pub fn edge(&mut self, block: Block, args: &[Value]) -> Edge {
+        Edge { block, args: self.new_list(args) }
+    }
+
+    /// Creates an instruction that is in no block yet.
+    pub fn new_inst(&mut self, op: Op, flags: Flags, args: &[Value], types: &[Type], loc: SourceLoc) -> Inst {
+        let args = self.new_list(args);
+        let results = Results { first: self.values.len() as u32, count: types.len() as u32 };
+        let inst = self.insts.push(InstData { op, flags, args, loc, results });
+        for &ty in types {
+            self.values.push(ValueData { def: ValueDef::Result(inst), ty });
+        }
+        inst
+    }
+
+    pub fn args(&self, inst: Inst) -> &[Value] {
+        &self[self.insts[inst].args]
+    }
+
+    pub fn args_mut(&mut self, inst: Inst) -> &mut [Value] {
+        &mut self.pool[self.insts[inst].args.range()]
+    }
+
+    pub fn results(&self, inst: Inst) -> Results {
+        self.insts[inst].results
+    }
+
+    /// The first result.
+    pub fn result(&self, inst: Inst) -> Value {
+        self.results(inst).at(0)
+    }
+
+    /// A block with no parameters that ends in `Unreachable`.
+    pub fn new_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        let value = self.values.push(ValueData { def: ValueDef::Param(block), ty });
+        self.blocks[block].params.push(value);
+        value
+    }
+
+    /// Gives the parameters of `from` to `to`, which has none.
+    pub fn move_params(&mut self, from: Block, to: Block) {
+        let params = std::mem::take(&mut self.blocks[from].params);
+        for &param in &params {
+            self.values[param].def = ValueDef::Param(to);
+        }
+        self.blocks[to].params = params;
+    }
+
+    /// The condition, edge arguments and returned values of a block's terminator.
+    pub fn terminator_uses(&self, block: Block) -> impl Iterator<Item = Value> {
+        let terminator = &self.blocks[block].terminator;
+        let direct = match terminator {
+            Terminator::Branch(condition, _) => std::slice::from_ref(condition),
+            Terminator::Return(values) => &self[*values],
+            _ => &[],
+        };
+        direct.iter().chain(terminator.edges().iter().flat_map(|edge| &self[edge.args])).copied()
+    }
+}
+
+impl Index<Inst> for Function {
+    type Output = InstData;
+
+    fn index(&self, inst: Inst) -> &InstData {
+        &self.insts[inst]
+    }
+}
+
+impl IndexMut<Inst> for Function {
+    fn index_mut(&mut self, inst: Inst) -> &mut InstData {
+        &mut self.insts[inst]
+    }
+}
+
+impl Index<Block> for Function {
+    type Output = BlockData;
+
+    fn index(&self, block: Block) -> &BlockData {
+        &self.blocks[block]
+    }
+}
+
+impl IndexMut<Block> for Function {
+    fn index_mut(&mut self, block: Block) -> &mut BlockData {
+        &mut self.blocks[block]
+    }
+}
+
+impl Index<ValueList> for Function {
+    type Output = [Value];
+
+    fn index(&self, list: ValueList) -> &[Value] {
+        &self.pool[list.range()]
+    }
+}
+
+impl IndexMut<ValueList> for Function {
+    fn index_mut(&mut self, list: ValueList) -> &mut [Value] {
+        &mut self.pool[list.range()]
+    }
+}

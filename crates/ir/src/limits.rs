@@ -1,0 +1,16 @@
+//! Limits on the size of a module. Readers and passes refuse what exceeds them, naming the limit.
+
+/// Bytes of one input file.
+pub const MAX_INPUT_BYTES: usize = 256 << 20;
+/// Depth of nested types and constants.
+pub const MAX_NESTING: usize = 64;
+/// Elements of one vector.
+pub const MAX_VECTOR_LENGTH: usize = 1024;
+/// Scalars in one value held in registers, such as an array or a struct.
+pub const MAX_AGGREGATE_SCALARS: usize = 16_384;
+/// Bytes of all initialised and zero-filled globals of a module.
+pub const MAX_DATA_BYTES: u64 = 256 << 20;
+/// Instructions of one function, after inlining and unrolling.
+pub const MAX_INSTRUCTIONS: usize = 4_000_000;
+/// Values that one load or store moves.
+pub const MAX_ACCESS_VALUES: usize = 16;

@@ -1,0 +1,53 @@
+//! A module: functions and the globals that they share.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use crate::Function;
+use crate::op::Space;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
+pub struct FuncId(u32);
+entity_impl!(FuncId, "f");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
+pub struct GlobalId(u32);
+entity_impl!(GlobalId, "g");
+
+#[derive(Clone, Default, Debug)]
+pub struct Module {
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+}
+
+/// A variable in global, constant or LDS memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Global {
+    pub name: String,
+    pub space: Space,
+    /// In bytes. An LDS variable of size 0 is dynamic: it starts where the fixed ones end.
+    pub size: u64,
+    /// In bytes; a power of two.
+    pub align: u32,
+    /// The first bytes of its value. The rest are zero, except in LDS, which starts undefined.
+    pub init: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    /// Nothing writes it, not even the host, so loads from it may be folded.
+    pub read_only: bool,
+    /// The host can look it up by name.
+    pub exported: bool,
+}
+
+/// The 64-bit address of a global, stored in the value of another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    pub offset: u64,
+    pub target: GlobalId,
+    pub addend: i64,
+}
+
+impl Module {
+    /// The functions that the hardware launches, in the order of the input.
+    pub fn entry_points(&self) -> impl Iterator<Item = FuncId> {
+        self.functions.iter().filter(|(_, func)| func.signature.convention.is_entry()).map(|(id, _)| id)
+    }
+}

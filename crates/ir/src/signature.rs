@@ -1,0 +1,115 @@
+//! How a function is launched or called, and the modes that it runs in.
+
+use crate::op::Space;
+use crate::{Type, named_enum, record};
+
+named_enum! {
+    pub enum Convention {
+        /// Only ever inlined.
+        Function = "func",
+        /// An HSA kernel. It has no parameters: it loads its arguments from `SystemValue::KernargPtr`.
+        Kernel = "kernel",
+        Compute = "compute",
+        Vertex = "vertex",
+        /// A vertex shader that runs on the hardware's geometry stage (NGG).
+        Primitive = "primitive",
+        Pixel = "pixel",
+    }
+}
+
+impl Convention {
+    pub fn is_entry(self) -> bool {
+        self != Convention::Function
+    }
+}
+
+/// The register in which a shader receives a value, or leaves one for its epilog.
+///
+/// The value is 32 bits wide or less. A `Bool` is bit 0 of its register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    Sgpr(u8),
+    Vgpr(u8),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Signature {
+    pub convention: Convention,
+    /// Shaders only: one for each parameter of the entry block.
+    pub inputs: Vec<Location>,
+    pub returns: Vec<Type>,
+    /// Shaders only: one for each of `returns`. With any, the code runs on into an epilog instead of ending.
+    pub outputs: Vec<Location>,
+    /// Kernels only: the explicit arguments.
+    pub kernel_args: Vec<KernelArg>,
+}
+
+/// One argument in the kernarg segment, as the code object's metadata describes it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct KernelArg {
+    pub name: String,
+    /// The type in the source language, or empty.
+    pub type_name: String,
+    pub offset: u32,
+    pub size: u32,
+    pub align: u32,
+    pub kind: ArgKind,
+    /// Where a pointer points.
+    pub space: Space,
+    /// For `ArgKind::DynamicLds`.
+    pub pointee_align: u32,
+}
+
+named_enum! {
+    /// Named as in the metadata. Hidden arguments are found from the code, and are not listed here.
+    pub enum ArgKind {
+        ByValue = "by_value",
+        Buffer = "global_buffer",
+        DynamicLds = "dynamic_shared_pointer",
+        Image = "image",
+        Sampler = "sampler",
+        Pipe = "pipe",
+        Queue = "queue",
+    }
+}
+
+named_enum! {
+    pub enum Denormals {
+        Preserve = "preserve",
+        /// Arithmetic reads and writes denormals as zero, keeping the sign.
+        Flush = "flush",
+    }
+}
+
+record! {
+    /// `SPI_PS_INPUT_ADDR` and `SPI_PS_INPUT_ENA`: the inputs that have VGPRs, and those that get values.
+    pub struct PixelInputs {
+        addressed: u16,
+        enabled: u16,
+    }
+}
+
+record! {
+    pub struct Attributes {
+        f32_denormals: Denormals,
+        /// The hardware has one mode for 16 and 64 bits.
+        f16_f64_denormals: Denormals,
+        /// IEEE mode: signalling NaNs are quieted. The default of kernels, but not of shaders.
+        ieee: bool,
+        /// The exact size of a workgroup, when it is known.
+        workgroup_size: Option<[u32; 3]>,
+        /// An upper bound on the lanes of a workgroup; without one it is 1024.
+        max_workgroup_size: Option<u32>,
+        /// The grid is a multiple of the workgroup size.
+        uniform_workgroups: bool,
+        /// The wave size that the code was written for.
+        wave_size: Option<u32>,
+        /// Registers must leave room for this many waves on a SIMD.
+        min_waves: Option<u32>,
+        /// Shaders: the SGPRs that the launch fills, used or not. Workgroup ids and the scratch offset follow.
+        input_sgprs: u8,
+        pixel_inputs: PixelInputs,
+        /// Pixel shaders: helper lanes must compute the returned VGPRs too.
+        wqm_outputs: bool,
+    }
+}
