@@ -7,6 +7,7 @@
 
 pub mod analysis;
 mod builder;
+pub mod fold;
 mod function;
 pub mod limits;
 mod module;
