@@ -1,0 +1,163 @@
+//! Holds what an object says of itself against LLVM's disassembly of its code.
+
+use anyhow::{Context, Result, bail, ensure};
+use wavesmith_elf::{CodeObject, LoadedKernel, Symbol, SymbolKind};
+use wavesmith_isa::Target;
+use wavesmith_test_support::{INPUT, Tools, llvm_target_args};
+
+/// llvm-objdump exits with 0 on garbage. It marks it in one of these ways.
+const UNDECODED: [&str; 6] = [".long", ".byte", "<unknown>", "/*", "Invalid", "Error"];
+
+pub fn check(tools: &Tools, file: &[u8], object: &CodeObject<'_>, target: Target) -> Result<()> {
+    let mut args = llvm_target_args(target).to_vec();
+    args.extend(["--disassemble-all", "--disassemble-zeroes", "--section=.text", INPUT].map(String::from));
+    if !object.kernels.is_empty() {
+        args.push("--section=.rodata".into());
+    }
+    let listing = tools.run("llvm-objdump-22", &args, file)?;
+    let listing = String::from_utf8_lossy(&listing);
+    let (data, code) = listing.split_once("Disassembly of section .text:").context("there is no code")?;
+
+    let descriptors = data.lines().filter(|line| *line == ".end_amdhsa_kernel").count();
+    ensure!(
+        descriptors == object.kernels.len(),
+        "it decodes {descriptors} of {} descriptors",
+        object.kernels.len()
+    );
+    let instructions = instructions(code)?;
+    let text = object.segments.iter().find(|segment| segment.executable).context("there is no code")?;
+    // The listing of a relocatable object counts from the section's start.
+    let shift = instructions.first().map_or(0, |first| text.address - first.0);
+    for symbol in object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function) {
+        let index =
+            |address: u64| instructions.partition_point(|instruction| instruction.0 + shift < address);
+        let body = &instructions[index(symbol.address)..index(symbol.address + symbol.size)];
+        ensure!(!body.is_empty(), "`{}` has no instructions", symbol.name);
+        check_function(object, symbol, &Usage::of(body), target)
+            .with_context(|| format!("`{}`", symbol.name))?;
+    }
+    Ok(())
+}
+
+/// The address and text of each instruction.
+fn instructions(listing: &str) -> Result<Vec<(u64, &str)>> {
+    let mut instructions = Vec::new();
+    for line in listing.lines().filter(|line| line.starts_with('\t')) {
+        let (text, comment) = line.split_once("//").with_context(|| format!("cannot read `{line}`"))?;
+        let (address, words) = comment.split_once(':').with_context(|| format!("cannot read `{line}`"))?;
+        // A branch's comment ends in the name of a symbol, which may be anything.
+        let words = words.split('<').next().unwrap_or(words);
+        if UNDECODED.iter().any(|mark| text.contains(mark) || words.contains(mark)) {
+            bail!("it does not decode `{}`", line.split_whitespace().collect::<Vec<_>>().join(" "));
+        }
+        instructions.push((u64::from_str_radix(address.trim(), 16)?, text.trim()));
+    }
+    Ok(instructions)
+}
+
+/// What a function's instructions name.
+#[derive(Default)]
+struct Usage {
+    sgprs: u32,
+    vgprs: u32,
+    vcc: bool,
+    flat_scratch: bool,
+    scratch: bool,
+}
+
+impl Usage {
+    fn of(body: &[(u64, &str)]) -> Self {
+        let mut usage = Self::default();
+        for (_, text) in body {
+            usage.scratch |= text.starts_with("scratch_");
+            for word in text.split(|c: char| !c.is_ascii_alphanumeric() && !"_[:".contains(c)) {
+                let word = word.trim_start_matches('[');
+                usage.vcc |= word.starts_with("vcc");
+                usage.flat_scratch |= word.starts_with("flat_scratch");
+                // `v7`, or `v[4:7` without its bracket.
+                let last = |file| word.strip_prefix(file)?.rsplit(':').next()?.parse::<u32>().ok();
+                let is_register = |file| {
+                    word.strip_prefix(file).is_some_and(|rest: &str| !rest.starts_with(char::is_alphabetic))
+                };
+                for (file, count) in [('s', &mut usage.sgprs), ('v', &mut usage.vgprs)] {
+                    *count = last(file).filter(|_| is_register(file)).map_or(0, |last| last + 1).max(*count);
+                }
+            }
+        }
+        usage
+    }
+}
+
+fn check_function(object: &CodeObject<'_>, symbol: &Symbol<'_>, usage: &Usage, target: Target) -> Result<()> {
+    let pipeline = object.pipeline();
+    let stages = pipeline.into_iter().flat_map(|pipeline| &pipeline.hardware_stages);
+    let mut functions = pipeline.into_iter().flat_map(|pipeline| &pipeline.shader_functions);
+    let (sgprs, vgprs, scratch) = if let Some(kernel) = object.kernel(symbol.name) {
+        ensure!(kernel.entry == symbol.address, "the descriptor points elsewhere");
+        check_descriptor(kernel, target)?;
+        (kernel.metadata.sgpr_count, kernel.metadata.vgpr_count, kernel.metadata.private_segment_fixed_size)
+    } else if let Some(stage) =
+        stages.map(|entry| &entry.1).find(|stage| stage.entry_point_symbol == symbol.name)
+    {
+        ensure!(stage.wavefront_size == target.wave_size().lanes(), "the wave size is wrong");
+        ensure!(stage.user_sgprs <= stage.sgpr_count, "the user SGPRs are not allocated");
+        (stage.sgpr_count, stage.vgpr_count, stage.scratch_memory_size)
+    } else {
+        let (_, function) = functions.find(|entry| entry.0 == symbol.name).context("it has no metadata")?;
+        (function.sgpr_count, function.vgpr_count, function.stack_frame_size_in_bytes)
+    };
+    let needed_sgprs = usage.sgprs + target.extra_sgprs(usage.vcc, usage.flat_scratch);
+    ensure!(needed_sgprs <= sgprs, "the code needs {needed_sgprs} SGPRs, the metadata says {sgprs}");
+    ensure!(usage.vgprs <= vgprs, "the code needs {} VGPRs, the metadata says {vgprs}", usage.vgprs);
+    ensure!(!usage.scratch || scratch > 0, "the code uses scratch, the metadata gives it none");
+    Ok(())
+}
+
+fn check_descriptor(kernel: &LoadedKernel, target: Target) -> Result<()> {
+    let LoadedKernel { descriptor, metadata, .. } = kernel;
+    let agreements = [
+        (
+            "VGPRs",
+            descriptor.vgprs == metadata.vgpr_count.max(1).next_multiple_of(target.vgpr_encoding_granule()),
+        ),
+        ("SGPRs", descriptor.sgprs.is_none_or(|sgprs| sgprs >= metadata.sgpr_count)),
+        (
+            "user SGPRs",
+            (descriptor.inputs.user_sgprs.count()..=metadata.sgpr_count)
+                .contains(&descriptor.inputs.user_sgpr_count),
+        ),
+        ("LDS", descriptor.lds_bytes == metadata.group_segment_fixed_size),
+        ("scratch", descriptor.scratch_bytes == metadata.private_segment_fixed_size),
+        ("enabling scratch", descriptor.scratch_bytes == 0 || descriptor.inputs.scratch),
+        ("arguments", descriptor.kernarg_bytes == metadata.kernarg_segment_size),
+        (
+            "the wave size",
+            descriptor.mode.wave_size == target.wave_size()
+                && metadata.wavefront_size == target.wave_size().lanes(),
+        ),
+    ];
+    match agreements.into_iter().find(|agreement| !agreement.1) {
+        Some((subject, _)) => bail!("descriptor and metadata disagree on {subject}"),
+        None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn registers_are_counted_in_every_spelling() {
+        let usage = Usage::of(&[
+            (0, "image_sample v[0:3], [v4, v9], s[8:15] dmask:0xf"),
+            (8, "v_add_f32 v1, -|s17|, vcc_lo"),
+        ]);
+        assert_eq!((usage.vgprs, usage.sgprs, usage.vcc), (10, 18, true));
+    }
+
+    #[test]
+    fn garbage_is_noticed() {
+        assert!(instructions("\ts_nop 0   // 000100: BF800000\n").is_ok());
+        assert!(instructions("\t.long 0xffffffff   // 000100: FFFFFFFF\n").is_err());
+    }
+}

@@ -1,0 +1,59 @@
+//! Has LLVM's tools judge an object of ours and its assembly.
+
+mod disassembly;
+mod sections;
+
+use anyhow::{Context, Result, ensure};
+use wavesmith_elf::{Abi, CodeObject, pal};
+use wavesmith_isa::{Os, Target};
+use wavesmith_test_support::{INPUT, OUTPUT, Tools, llvm_target_args};
+
+/// The programs that [`check`] runs.
+pub const TOOLS: [&str; 2] = ["llvm-mc-22", "llvm-objdump-22"];
+
+/// Checks that llvm-objdump decodes every instruction and descriptor, that descriptors and metadata
+/// agree with that code, and that llvm-mc turns the assembly into the same bytes and metadata.
+pub fn check(tools: &Tools, file: &[u8], assembly: &str, target: Target) -> Result<()> {
+    let object = CodeObject::parse(file)?;
+    disassembly::check(tools, file, &object, target).context("llvm-objdump")?;
+    check_assembly(tools, file, &object, assembly, target).context("llvm-mc")
+}
+
+fn check_assembly(
+    tools: &Tools,
+    file: &[u8],
+    object: &CodeObject<'_>,
+    assembly: &str,
+    target: Target,
+) -> Result<()> {
+    let raw_word = assembly.lines().find(|line| line.trim_start().starts_with(".long"));
+    ensure!(raw_word.is_none(), "the assembly holds `{}`", raw_word.unwrap_or_default().trim());
+
+    let system = if object.abi == Abi::Hsa { Os::Hsa } else { Os::Pal };
+    let mut args = vec![format!("--triple={}", system.triple())];
+    args.extend(llvm_target_args(target));
+    args.extend(["--filetype=obj", INPUT, "-o", OUTPUT].map(String::from));
+    let assembled = tools.run("llvm-mc-22", &args, assembly.as_bytes())?;
+    sections::compare(file, &assembled)?;
+
+    let theirs = CodeObject::parse(&assembled)?;
+    ensure!(theirs.target == object.target, "the ELF flags differ");
+    let kernels = |object: &CodeObject<'_>| {
+        object.kernels.iter().map(|kernel| kernel.metadata.clone()).collect::<Vec<_>>()
+    };
+    ensure!(kernels(&theirs) == kernels(object), "the kernels' metadata differs");
+    ensure!(
+        theirs.pipeline().map(sorted) == object.pipeline().map(sorted),
+        "the pipeline's metadata differs"
+    );
+    Ok(())
+}
+
+/// The order of a map's keys has no meaning.
+fn sorted(pipeline: &pal::Pipeline) -> pal::Pipeline {
+    let mut pipeline = pipeline.clone();
+    pipeline.hardware_stages.sort_by_key(|entry| entry.0);
+    pipeline.shaders.sort_by_key(|entry| entry.0);
+    pipeline.shader_functions.sort_by(|a, b| a.0.cmp(&b.0));
+    pipeline
+}

@@ -1,0 +1,80 @@
+//! Compares the memory contents of two objects. Both are first relocated to the same addresses, so
+//! that a relocated field is equal only if it points at the same thing. This shares no code with the
+//! writer or with our reader.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail};
+use object::read::elf::{ElfFile64, FileHeader};
+use object::{
+    LittleEndian, Object, ObjectSection, ObjectSymbol, Relocation, RelocationFlags, RelocationTarget, elf,
+};
+
+type File<'a> = ElfFile64<'a, LittleEndian>;
+type Addresses = BTreeMap<&'static str, u64>;
+
+const SECTIONS: [&str; 4] = [".text", ".rodata", ".data", ".bss"];
+
+pub fn compare(ours: &[u8], theirs: &[u8]) -> Result<()> {
+    let (ours, theirs) = (File::parse(ours)?, File::parse(theirs)?);
+    let linked = ours.elf_header().e_type(LittleEndian) == elf::ET_DYN;
+    let address = |index: usize, name| match ours.section_by_name(name) {
+        Some(section) if linked => section.address(),
+        _ => (index as u64) << 31,
+    };
+    let addresses =
+        SECTIONS.into_iter().enumerate().map(|(index, name)| (name, address(index, name))).collect();
+    for name in SECTIONS {
+        let ((our_size, ours), (their_size, theirs)) =
+            (load(&ours, name, &addresses)?, load(&theirs, name, &addresses)?);
+        let words = ours.as_chunks().0.iter().zip(theirs.as_chunks().0);
+        if let Some((index, (&our, &their))) = words.enumerate().find(|(_, (our, their))| our != their) {
+            let (our, their) = (u32::from_le_bytes(our), u32::from_le_bytes(their));
+            bail!("{name}+{:#x} is {our:08x} in the object but {their:08x} from the assembly", 4 * index);
+        }
+        if our_size != their_size {
+            bail!("{name} has {our_size} bytes in the object but {their_size} from the assembly");
+        }
+    }
+    Ok(())
+}
+
+/// A section's size and its relocated contents.
+fn load(file: &File<'_>, name: &str, addresses: &Addresses) -> Result<(u64, Vec<u8>)> {
+    let Some(section) = file.section_by_name(name) else { return Ok((0, Vec::new())) };
+    let (start, mut bytes) = (addresses[name], section.data()?.to_vec());
+    let dynamic = file.dynamic_relocations().into_iter().flatten();
+    let dynamic = dynamic.filter_map(|(address, relocation)| Some((address.checked_sub(start)?, relocation)));
+    for (offset, relocation) in section.relocations().chain(dynamic).filter(|entry| entry.0 < section.size())
+    {
+        let field = field(file, &relocation, start + offset, addresses)?;
+        bytes
+            .get_mut(offset as usize..offset as usize + field.len())
+            .context("stray relocation")?
+            .copy_from_slice(&field);
+    }
+    Ok((section.size(), bytes))
+}
+
+/// The bytes that a relocation at `place` stands for.
+fn field(file: &File<'_>, relocation: &Relocation, place: u64, addresses: &Addresses) -> Result<Vec<u8>> {
+    let symbol = match relocation.target() {
+        RelocationTarget::Symbol(index) => {
+            let symbol = file.symbol_by_index(index)?;
+            let section = file.section_by_index(symbol.section_index().context("undefined symbol")?)?;
+            addresses.get(section.name()?).context("symbol in an unknown section")? + symbol.address()
+        }
+        _ => 0,
+    };
+    let value = symbol.wrapping_add_signed(relocation.addend());
+    let distance = value.wrapping_sub(place).to_le_bytes();
+    let RelocationFlags::Elf { r_type } = relocation.flags() else { bail!("not an ELF relocation") };
+    // ABS64 and RELATIVE64, REL64, REL32_LO, REL32_HI.
+    Ok(match r_type.0 {
+        3 | 13 => value.to_le_bytes().to_vec(),
+        5 => distance.to_vec(),
+        10 => distance[..4].to_vec(),
+        11 => distance[4..].to_vec(),
+        other => bail!("unexpected relocation type {other}"),
+    })
+}

@@ -1,0 +1,115 @@
+//! `cargo conformance`: checks Wavesmith against outside test suites and tools.
+//!
+//! Each suite is one module of [`suites`]. The run fails if a case's outcome is not the one that
+//! `known-failures/` records for it, whether it is worse or better.
+
+mod case;
+mod context;
+mod encoding;
+mod known_failures;
+mod manifest;
+mod suites;
+mod summary;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result, ensure};
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+use wavesmith_isa::Target;
+use wavesmith_test_support::Tools;
+
+use crate::context::Context;
+use crate::known_failures::KnownFailures;
+use crate::suites::{SUITES, Suite};
+use crate::summary::Summary;
+
+/// One processor of each generation.
+const DEFAULT_TARGETS: [&str; 6] = ["gfx803", "gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1201"];
+
+/// Checks Wavesmith against outside test suites and tools.
+#[derive(Parser)]
+#[command(name = "cargo conformance", bin_name = "cargo conformance")]
+struct Args {
+    /// The folder with one subfolder for each set [default: $WAVESMITH_CORPUS]
+    #[arg(long, value_name = "DIR")]
+    corpus: Option<PathBuf>,
+    /// Run this set [default: all]
+    #[arg(long = "set", value_name = "NAME", value_parser = PossibleValuesParser::new(SUITES.iter().map(|suite| suite.name)))]
+    sets: Vec<String>,
+    /// Run on this processor, in each of its wave sizes
+    #[arg(long = "target", value_name = "NAME", default_values = DEFAULT_TARGETS)]
+    targets: Vec<Target>,
+    /// Run the files that a manifest gives this stage [default: all]
+    #[arg(long = "stage", value_name = "NAME", value_parser = ["kernel", "compute", "fragment", "vertex", "mixed"])]
+    stages: Vec<String>,
+    /// Run the cases whose name contains this text, and say why each one does not pass
+    #[arg(long = "case", value_name = "TEXT")]
+    cases: Vec<String>,
+    /// Write the inputs and outputs of the cases that run to this folder
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+    /// Record the outcomes of the cases that run as the known ones
+    #[arg(long)]
+    update_known_failures: bool,
+    /// Threads [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<usize>,
+}
+
+fn main() -> ExitCode {
+    match run(Args::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Whether every outcome was the expected one.
+fn run(mut args: Args) -> Result<bool> {
+    rayon::ThreadPoolBuilder::new().num_threads(args.jobs.unwrap_or(0)).build_global()?;
+    let corpus = args.corpus.or_else(|| std::env::var_os("WAVESMITH_CORPUS").map(PathBuf::from));
+    let corpus = corpus.context("name the corpus with --corpus DIR or WAVESMITH_CORPUS")?;
+    ensure!(corpus.is_dir(), "the corpus {} is not a folder", corpus.display());
+    args.targets.sort_by_key(|target| (target.generation(), target.name()));
+    args.targets.dedup_by_key(|target| target.name());
+    let context = Context {
+        corpus,
+        targets: args.targets,
+        stages: args.stages,
+        case_filters: args.cases,
+        keep: args.keep,
+        tools: Tools::new()?,
+    };
+
+    let mut summary = Summary::default();
+    for suite in selected_suites(&args.sets, &context)? {
+        let started = std::time::Instant::now();
+        let mut cases = (suite.run)(&context).with_context(|| format!("cannot run {}", suite.name))?;
+        cases.retain(|case| context.wants_case(&case.name));
+        let mut known = KnownFailures::load(suite.name)?;
+        if args.update_known_failures {
+            known.update(&cases)?;
+        }
+        summary.report(suite.name, &cases, &known, !context.case_filters.is_empty(), started.elapsed());
+    }
+    Ok(summary.finish())
+}
+
+/// A corpus may lack some sets, but not one that is asked for by name, and not all of them.
+fn selected_suites(names: &[String], context: &Context) -> Result<Vec<&'static Suite>> {
+    let has_folder = |suite: &Suite| suite.folder.map(|folder| context.corpus.join(folder).is_dir());
+    if !names.is_empty() {
+        return Ok(SUITES.iter().filter(|suite| names.iter().any(|name| name == suite.name)).collect());
+    }
+    let any_set = SUITES.iter().any(|suite| has_folder(suite) == Some(true));
+    ensure!(any_set, "{} holds none of the sets", context.corpus.display());
+    let (absent, present): (Vec<_>, Vec<_>) =
+        SUITES.iter().partition(|suite| has_folder(suite) == Some(false));
+    absent.iter().for_each(|suite| println!("{}: not in this corpus", suite.name));
+    Ok(present)
+}

@@ -1,0 +1,18 @@
+//! The sets that can be run, one module each.
+
+use anyhow::Result;
+
+use crate::case::Case;
+use crate::context::Context;
+
+pub struct Suite {
+    /// For `--set`, and for its file in `known-failures/`.
+    pub name: &'static str,
+    /// Its folder in the corpus, if it reads one.
+    pub folder: Option<&'static str>,
+    /// Gives each case once for each of the context's processors. An error, such as a missing tool,
+    /// ends the whole run.
+    pub run: fn(&Context) -> Result<Vec<Case>>,
+}
+
+pub const SUITES: &[Suite] = &[];

@@ -1,0 +1,90 @@
+//! Prints each set's results, and the totals at the end.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::case::{Case, Outcome};
+use crate::known_failures::KnownFailures;
+
+#[derive(Default)]
+struct Counts {
+    passed: usize,
+    failed: usize,
+    unsupported: usize,
+    skipped: usize,
+}
+
+impl Counts {
+    fn add(&mut self, outcome: &Outcome) {
+        *match outcome {
+            Outcome::Passed => &mut self.passed,
+            Outcome::Failed(_) => &mut self.failed,
+            Outcome::Unsupported(_) => &mut self.unsupported,
+            Outcome::Skipped(_) => &mut self.skipped,
+        } += 1;
+    }
+
+    fn all(&self) -> usize {
+        self.passed + self.failed + self.unsupported + self.skipped
+    }
+}
+
+#[derive(Default)]
+pub struct Summary {
+    total: Counts,
+    surprises: usize,
+}
+
+impl Summary {
+    /// With `explain`, every case that does not pass gets its whole reason, expected or not.
+    pub fn report(
+        &mut self,
+        set: &str,
+        cases: &[Case],
+        known: &KnownFailures,
+        explain: bool,
+        time: Duration,
+    ) {
+        println!("{set} ({:.0?})", time);
+        let mut rows: BTreeMap<_, Counts> = BTreeMap::new();
+        for case in cases {
+            self.total.add(&case.outcome);
+            let target = case.target;
+            rows.entry((case.part.as_deref(), target.generation(), target.name()))
+                .or_default()
+                .add(&case.outcome);
+            if let Some(surprise) = known.surprise(case) {
+                self.surprises += 1;
+                let shown = if explain { &surprise } else { surprise.lines().next().unwrap_or_default() };
+                println!("  UNEXPECTED {} {}: {shown}", case.name, target.name());
+            } else if let Some(reason) = case.outcome.reason().filter(|_| explain) {
+                println!("  {} {}: {reason}", case.name, target.name());
+            }
+        }
+        for ((part, _, target), counts) in rows {
+            let Counts { passed, failed, unsupported, skipped } = counts;
+            let share = 100.0 * passed as f64 / counts.all() as f64;
+            let part = part.map(|part| format!("  {part}")).unwrap_or_default();
+            println!(
+                "  {target:8} pass {passed:4} ({share:5.1}%)  fail {failed:4}  unsupported {unsupported:4}  \
+                 skip {skipped:4}{part}"
+            );
+        }
+    }
+
+    /// Prints the last line, and tells whether the run succeeded.
+    pub fn finish(self) -> bool {
+        let Counts { passed, failed, unsupported, skipped } = self.total;
+        if self.total.all() == 0 {
+            println!("No case was selected.");
+        } else if self.surprises > 0 {
+            println!(
+                "{} outcomes differ from tests/conformance/known-failures. `--case NAME` explains one; \
+                 `--update-known-failures` records them.",
+                self.surprises
+            );
+        }
+        println!("{passed} passed, {failed} failed, {} skipped", unsupported + skipped);
+        self.total.all() > 0 && self.surprises == 0
+    }
+}
