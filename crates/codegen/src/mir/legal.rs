@@ -1,0 +1,152 @@
+//! Makes the sources of an instruction fit what the hardware can encode.
+
+use smallvec::SmallVec;
+use wavesmith_isa::{ConstantForm, Extension, Format, Opcode, OpcodeFlags, OperandClass, ValueType};
+
+use super::{Arg, Class, Function, Inst, InstFlags, Value};
+
+/// The value of an operand that is all constants.
+pub fn constant_bits(operand: &[Arg]) -> Option<u64> {
+    match *operand {
+        [Arg::Const(bits)] => Some(bits.into()),
+        [Arg::Const(low), Arg::Const(high)] => Some(u64::from(high) << 32 | u64::from(low)),
+        _ => None,
+    }
+}
+
+/// The scalar registers and the literal that a vector instruction reads so far.
+#[derive(Default)]
+struct Bus {
+    registers: SmallVec<[(Arg, usize); 4]>,
+    literal: Option<u32>,
+    free: u8,
+}
+
+impl Bus {
+    fn take_slot(&mut self) -> bool {
+        self.free.checked_sub(1).map(|rest| self.free = rest).is_some()
+    }
+
+    fn take_registers(&mut self, operand: &[Arg]) -> bool {
+        // Tuples that merely start alike may end up in different registers, so only single values are shared.
+        let key = (operand[0], operand.len());
+        let fits = (operand.len() == 1 && self.registers.contains(&key)) || self.take_slot();
+        if fits {
+            self.registers.push(key);
+        }
+        fits
+    }
+
+    fn take_literal(&mut self, word: u32) -> bool {
+        let fits = self.literal == Some(word) || (self.literal.is_none() && self.take_slot());
+        if fits {
+            self.literal = Some(word);
+        }
+        fits
+    }
+}
+
+impl Function {
+    /// A copy of `arg` in a new value of `class`. A VGPR reaches an SGPR only in a copy that `fix_sgpr_copies`
+    /// has yet to see.
+    pub fn copy_to(&mut self, class: Class, arg: Arg) -> (Value, Inst) {
+        let opcode = match class {
+            Class::Vgpr => Opcode::VMovB32,
+            Class::Sgpr => Opcode::SMovB32,
+            Class::Mask => self.target.by_wave_size(Opcode::SMovB32, Opcode::SMovB64),
+        };
+        let value = self.new_value(class);
+        let source = match (class, arg) {
+            (Class::Mask, Arg::Const(bits)) => self.constant_mask(bits != 0),
+            _ => &[arg],
+        };
+        (value, self.new_inst(opcode, &[&[value.into()]], &[source]))
+    }
+
+    /// Rewrites the sources of `inst` that cannot stay as they are: scalars and constants where VGPRs are needed,
+    /// those beyond the constant bus, literals that have no room, and constants in tuples. `copy` gives a value
+    /// of a class that holds an argument, and is told whether it is for a tuple. VGPRs in scalar operands stay.
+    pub fn legalize_sources(
+        &mut self,
+        inst: &Inst,
+        mut copy: impl FnMut(&mut Function, Class, Arg, bool) -> Value,
+    ) {
+        let Some(opcode) = inst.opcode() else { return };
+        let (info, target) = (opcode.info(), self.target);
+        let is_valu = info.format.is_valu();
+        let is_extended = inst.modifiers.extension != Extension::None;
+        let mut bus =
+            Bus { free: if is_valu { target.constant_bus_limit(opcode) } else { u8::MAX }, ..Bus::default() };
+        if opcode.is(OpcodeFlags::READS_VCC | OpcodeFlags::READS_M0) {
+            bus.take_slot();
+        }
+        let takes_literal = info.format.is_salu() || self.valu_takes_literal(inst, opcode);
+        // Sources that cannot move to VGPRs have the first claim on the bus.
+        for movable in [false, true] {
+            for index in 0..inst.source_count() {
+                let (class, ty) = match info.sources.get(index) {
+                    Some(source) => (source.class, source.ty),
+                    None if inst.flags.contains(InstFlags::VCC_SOURCE) => continue,
+                    None => (OperandClass::Vgpr, ValueType::Variable),
+                };
+                let class =
+                    if is_extended && class == OperandClass::Any { OperandClass::Vgpr } else { class };
+                let operand = self.source(inst, index);
+                let is_movable =
+                    matches!(class, OperandClass::Any | OperandClass::Vgpr) && ty != ValueType::LaneMask;
+                if operand.is_empty() || is_movable != movable || class == OperandClass::Literal {
+                    continue;
+                }
+                let has_vgpr = operand.iter().any(|&arg| self.is_vgpr(arg));
+                let constant = constant_bits(operand).and_then(|bits| target.resolve(ty).constant_form(bits));
+                let is_scalar = operand.iter().all(|arg| !matches!(arg, Arg::Const(_))) && !has_vgpr;
+                let file = match (class, constant) {
+                    (OperandClass::Vgpr, _) => Class::Vgpr,
+                    (OperandClass::Any, _) if has_vgpr => Class::Vgpr,
+                    (OperandClass::Any | OperandClass::Scalar, Some(ConstantForm::Inline(_))) => continue,
+                    (OperandClass::Any | OperandClass::Scalar, Some(ConstantForm::Literal(word)))
+                        if takes_literal && bus.take_literal(word) =>
+                    {
+                        continue;
+                    }
+                    _ if (if is_scalar { bus.take_registers(operand) } else { bus.take_slot() }) => {
+                        Class::Sgpr
+                    }
+                    _ if movable => Class::Vgpr,
+                    _ => Class::Sgpr,
+                };
+                let in_tuple = operand.len() > 1 || inst.tied_source() == Some(index);
+                let is_undefined = operand.iter().all(|&arg| arg == Arg::Undef);
+                for position in 0..operand.len() {
+                    let arg = match self.source(inst, index)[position] {
+                        Arg::Undef if is_undefined && position == 0 => Arg::Const(0),
+                        Arg::Undef => continue,
+                        arg @ Arg::Const(_) => arg,
+                        arg if file == Class::Vgpr && !self.is_vgpr(arg) => arg,
+                        _ => continue,
+                    };
+                    self.source_mut(inst, index)[position] = copy(self, file, arg, in_tuple).into();
+                }
+            }
+        }
+    }
+
+    /// Before gfx10 a literal needs a short encoding, which has it in source 0 and has no modifiers.
+    fn valu_takes_literal(&self, inst: &Inst, opcode: Opcode) -> bool {
+        let info = opcode.info();
+        self.target.has_vop3_literal() && info.format.is_vop()
+            || opcode == Opcode::VMovB32
+            || matches!(self.target.format(opcode), Some(Format::Vop1 | Format::Vop2))
+                && info.defs.len() == 1
+                && inst.modifiers == wavesmith_isa::Modifiers::default()
+                && match inst.source_count() {
+                    1 => true,
+                    2 if self.is_vgpr(self.source(inst, 1)[0]) => true,
+                    2 => {
+                        self.is_vgpr(self.source(inst, 0)[0])
+                            && info.swapped.is_some_and(|it| self.target.has_short(it))
+                    }
+                    _ => false,
+                }
+    }
+}

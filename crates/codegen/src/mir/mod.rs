@@ -1,0 +1,250 @@
+//! Machine IR: the target's instructions in SSA form, with one value for each dword.
+//!
+//! Two graphs share the blocks. The *lane* graph is the path of one lane: a divergent `if` goes to one arm and
+//! then to the join. The *wave* graph is the path of the program counter, which visits both arms. VGPRs are live
+//! along the first, and scalar values along the second. In both, no edge is critical, and only an edge that is
+//! its block's only one carries arguments. Blocks are numbered in layout order, each loop's blocks together, and
+//! only a loop's back edge goes backwards. A block without predecessors, other than block 0, is not in that graph.
+//!
+//! Until `control::masks` has run, the wave graph is empty, and is implied by each block's `Plan`; all parameters
+//! are on the lane graph, and no instruction sets EXEC for a branch. Afterwards scalar parameters are on the wave
+//! graph, and the `TAIL` of a block sets EXEC for its successor.
+
+mod inst;
+mod legal;
+pub mod text;
+mod verify;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use smallvec::SmallVec;
+pub use wavesmith_ir::Block;
+use wavesmith_ir::{Convention, named_enum};
+use wavesmith_isa::{Reg, Target};
+
+pub use inst::{Arg, Inst, InstFlags, Op, Pseudo};
+pub use legal::constant_bits;
+pub use verify::verify;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+entity_impl!(Value, "%");
+
+named_enum! {
+    pub enum Class {
+        Sgpr = "s",
+        Vgpr = "v",
+        /// A bit for each lane: one SGPR, or an aligned pair in wave64. Only the bits of the lanes that were
+        /// active at its definition mean anything, also when they are all the same.
+        Mask = "m",
+    }
+}
+
+/// A block's place in one of the two graphs.
+#[derive(Clone, Debug, Default)]
+pub struct Links {
+    pub params: Vec<Value>,
+    /// With two, the first is taken if the block's `Test` holds.
+    pub successors: SmallVec<[Block; 2]>,
+    /// For the parameters of the only successor: a value of the same class each, or `Undef`. In the block that
+    /// returns, the lane graph has the values for `Function::outputs` here, in that order.
+    pub args: Vec<Arg>,
+}
+
+/// What decides between two successors.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Test {
+    #[default]
+    None,
+    /// SCC is set. It is live from the last instruction that writes it to the end of the block.
+    Scc,
+    /// Before `masks`: each lane's bit of this mask.
+    Lanes(Value),
+    /// After `masks`, on the wave graph: EXEC is empty.
+    NoLanes,
+}
+
+/// How the wave finds the lanes that run a block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Arrival {
+    /// No lane ever waits for it: the active lanes all come along one edge.
+    #[default]
+    Together,
+    /// They are the lanes that ended the given block.
+    Restore(Block),
+    /// They are the lanes that ended the given block and are not active when the wave arrives.
+    Flip(Block),
+    /// They gather in a mask, which is empty at the end of the given block.
+    Gather(Block),
+}
+
+/// The structurizer's decisions about a block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    pub arrival: Arrival,
+    /// The first later block for which other lanes may be waiting, or that they wait beyond. The wave does not
+    /// jump past it. A block without one is run by every lane that the wave still has.
+    pub stop: Option<Block>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub insts: Vec<Inst>,
+    pub lane: Links,
+    pub wave: Links,
+    pub test: Test,
+    pub plan: Plan,
+    pub loop_depth: u32,
+}
+
+impl BlockData {
+    /// Where the instructions that are flagged `TAIL` begin. VGPR code for the block's end goes here.
+    pub fn tail_start(&self) -> usize {
+        self.insts.iter().rposition(|inst| !inst.flags.contains(InstFlags::TAIL)).map_or(0, |last| last + 1)
+    }
+
+    /// Whether lanes that came along different edges may run it together, so that its parameters differ by lane.
+    pub fn may_join_lanes(&self) -> bool {
+        self.plan.arrival != Arrival::Together
+    }
+}
+
+/// Private memory, and where the launch leaves what it takes to reach it. Allocation adds its spill slots to
+/// `bytes` and, if any are needed at all, puts the set-up first in the code, before any input is overwritten.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Frame {
+    /// For each lane.
+    pub bytes: u32,
+    /// Nothing on targets whose scratch instructions need no set-up.
+    pub descriptor: Option<DescriptorSource>,
+    /// Holds the wave's offset in scratch if the launch enables scratch. It is not one of the `inputs`.
+    pub wave_offset: Option<Reg>,
+    /// A pair with "flat scratch init", if flat instructions may reach private memory.
+    pub flat_init: Option<Reg>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DescriptorSource {
+    /// It arrives in s0 to s3, which are not among the `inputs`.
+    Launch,
+    /// It lies `offset` bytes into PAL's global table, whose low address bits arrive in `table`.
+    GlobalTable { table: Reg, offset: u32 },
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub target: Target,
+    pub convention: Convention,
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub classes: PrimaryMap<Value, Class>,
+    /// Values that hold these registers at launch. They are defined before block 0, which has no parameters.
+    pub inputs: Vec<(Value, Reg)>,
+    /// The registers in which the returned values end. With any, the code runs on into an epilog.
+    pub outputs: Vec<Reg>,
+    /// SGPRs and VGPRs below these are filled at launch, used or not.
+    pub launch_sgprs: u32,
+    pub launch_vgprs: u32,
+    /// Bounds that come from the caller and from the workgroup size.
+    pub max_sgprs: u32,
+    pub max_vgprs: u32,
+    /// Waves on a SIMD that LDS and the workgroup size allow: saving registers beyond that gains nothing.
+    pub max_waves: u32,
+    pub frame: Frame,
+    /// VGPR values that are written in lanes beyond those of their block, as `wqm` found. They are live along the
+    /// wave graph, in registers that no other kind of value gets.
+    pub whole_wave: Vec<Value>,
+    /// Whether the wave graph has been built.
+    pub has_wave_graph: bool,
+    pool: Vec<Arg>,
+}
+
+impl Function {
+    pub const ENTRY: Block = wavesmith_ir::Function::ENTRY;
+
+    pub fn new(target: Target, convention: Convention) -> Function {
+        Function {
+            target,
+            convention,
+            blocks: PrimaryMap::new(),
+            classes: PrimaryMap::new(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            launch_sgprs: 0,
+            launch_vgprs: 0,
+            max_sgprs: target.addressable_sgprs(),
+            max_vgprs: target.addressable_vgprs(),
+            max_waves: target.max_waves_per_simd(),
+            frame: Frame::default(),
+            whole_wave: Vec::new(),
+            has_wave_graph: false,
+            pool: Vec::new(),
+        }
+    }
+
+    pub fn new_value(&mut self, class: Class) -> Value {
+        self.classes.push(class)
+    }
+
+    /// The class of `arg`, if it is a value.
+    pub fn class_of(&self, arg: Arg) -> Option<Class> {
+        arg.value().map(|value| self.classes[value])
+    }
+
+    pub fn is_vgpr(&self, arg: Arg) -> bool {
+        self.class_of(arg) == Some(Class::Vgpr)
+    }
+
+    /// The registers that an operand takes.
+    pub fn dwords(&self, operand: &[Arg]) -> usize {
+        match operand {
+            &[only] if self.class_of(only) == Some(Class::Mask) => {
+                self.target.wave_size().mask_dwords().into()
+            }
+            _ => operand.len(),
+        }
+    }
+
+    /// EXEC, as an operand.
+    pub fn exec(&self) -> &'static [Arg] {
+        const EXEC: [Arg; 2] = [Arg::Fixed(Reg::EXEC_LO), Arg::Fixed(Reg::EXEC_HI)];
+        &EXEC[..self.target.wave_size().mask_dwords().into()]
+    }
+
+    /// A lane mask with every bit set or none, as an operand.
+    pub fn constant_mask(&self, set: bool) -> &'static [Arg] {
+        const MASKS: [[Arg; 2]; 2] = [[Arg::Const(0); 2], [Arg::Const(u32::MAX); 2]];
+        &MASKS[usize::from(set)][..self.target.wave_size().mask_dwords().into()]
+    }
+
+    /// Rewrites every use of a value, on edges and in tests too.
+    pub fn rename_uses(&mut self, mut rename: impl FnMut(Value) -> Value) {
+        for block in self.blocks.values_mut() {
+            let mut rename_args = |args: &mut [Arg]| {
+                for arg in args {
+                    if let Arg::Value(value) = arg {
+                        *value = rename(*value);
+                    }
+                }
+            };
+            block.insts.iter().for_each(|inst| rename_args(&mut self.pool[inst.source_range()]));
+            rename_args(&mut block.lane.args);
+            rename_args(&mut block.wave.args);
+            if let Test::Lanes(mask) = &mut block.test {
+                *mask = rename(*mask);
+            }
+        }
+    }
+}
+
+impl std::ops::Index<Block> for Function {
+    type Output = BlockData;
+
+    fn index(&self, block: Block) -> &BlockData {
+        &self.blocks[block]
+    }
+}
+
+impl std::ops::IndexMut<Block> for Function {
+    fn index_mut(&mut self, block: Block) -> &mut BlockData {
+        &mut self.blocks[block]
+    }
+}

@@ -1,0 +1,208 @@
+//! Reads machine IR. Blocks are numbered from `b0` on; a value is `%`, its class's letter, and any name.
+
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
+use wavesmith_ir::text::{ParseError, Parsed, Token, Tokens};
+use wavesmith_isa::{Opcode, Reg, Target};
+
+use super::modifiers::Fields;
+use crate::mir::{
+    Arg, Arrival, Block, BlockData, Class, Function, Inst, Links, Op, Pseudo, Test, Value, verify,
+};
+
+/// The most dwords in one operand.
+const MAX_TUPLE: usize = 32;
+
+/// The result is verified, as it must be before `fix_sgpr_copies`.
+pub fn parse_function(text: &str, target: Target) -> Parsed<Function> {
+    let mut tokens = Tokens::new(text);
+    tokens.expect("machine")?;
+    let func = Function::new(target, tokens.parse()?);
+    let mut parser = Parser { tokens, func, values: FxHashMap::default(), blocks_named: 1 };
+    parser.function()?;
+    verify(&parser.func, false).map_err(|error| ParseError { offset: 0, message: error.to_string() })?;
+    Ok(parser.func)
+}
+
+struct Parser<'a> {
+    tokens: Tokens<'a>,
+    func: Function,
+    values: FxHashMap<&'a str, Value>,
+    blocks_named: usize,
+}
+
+impl Parser<'_> {
+    fn function(&mut self) -> Parsed<()> {
+        loop {
+            self.tokens.end_line()?;
+            if self.tokens.eat("input") {
+                let (value, reg) = (self.value()?, self.register()?);
+                let launched =
+                    if reg.is_vgpr() { &mut self.func.launch_vgprs } else { &mut self.func.launch_sgprs };
+                *launched = (*launched)
+                    .max(reg.as_vgpr().or(reg.as_sgpr()).map_or(0, |number| u32::from(number) + 1));
+                self.func.inputs.push((value, reg));
+            } else if self.tokens.eat("output") {
+                let reg = self.register()?;
+                self.func.outputs.push(reg);
+            } else if self.tokens.eat("whole_wave") {
+                self.func.whole_wave = self.parenthesised(Self::value)?;
+            } else {
+                break;
+            }
+        }
+        while !self.tokens.eat("end") {
+            let block = self.block()?;
+            self.func.blocks.push(block);
+        }
+        if self.blocks_named > self.func.blocks.len() {
+            return Err(self.tokens.error(format!("`b{}` is not defined", self.blocks_named - 1)));
+        }
+        self.tokens.end_line()?;
+        self.tokens.take(Token::End, "the end of the file").map(drop)
+    }
+
+    fn parenthesised<T>(&mut self, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut items = Vec::new();
+        if self.tokens.eat("(") {
+            while !self.tokens.eat(")") {
+                items.push(item(self)?);
+                self.tokens.eat(",");
+            }
+        }
+        Ok(items)
+    }
+
+    fn block_name(&mut self) -> Parsed<Block> {
+        let block: Block = self.tokens.parse()?;
+        self.blocks_named = self.blocks_named.max(block.index() + 1);
+        Ok(block)
+    }
+
+    fn block(&mut self) -> Parsed<BlockData> {
+        let mut data = BlockData::default();
+        self.tokens.expect(&self.func.blocks.next_key().to_string())?;
+        data.lane.params = self.parenthesised(Self::value)?;
+        if self.tokens.eat("wave") {
+            data.wave.params = self.parenthesised(Self::value)?;
+        }
+        self.tokens.expect(":")?;
+        while !self.tokens.at_line_end() {
+            match self.tokens.word()? {
+                "restore" => data.plan.arrival = Arrival::Restore(self.block_name()?),
+                "flip" => data.plan.arrival = Arrival::Flip(self.block_name()?),
+                "gather" => data.plan.arrival = Arrival::Gather(self.block_name()?),
+                "stop" => data.plan.stop = Some(self.block_name()?),
+                "depth" => data.loop_depth = self.tokens.integer::<u16>()?.into(),
+                other => return Err(self.tokens.error(format!("a block cannot be `{other}`"))),
+            }
+        }
+        loop {
+            self.tokens.end_line()?;
+            if self.tokens.peek_text() == "end" || self.tokens.clone().parse::<Block>().is_ok() {
+                return Ok(data);
+            } else if self.tokens.eat("lane") {
+                self.edges(&mut data.lane, &mut data.test)?;
+            } else if self.tokens.eat("wave") {
+                self.func.has_wave_graph = true;
+                self.edges(&mut data.wave, &mut data.test)?;
+            } else {
+                data.insts.push(self.inst()?);
+            }
+        }
+    }
+
+    fn edges(&mut self, links: &mut Links, test: &mut Test) -> Parsed<()> {
+        links.successors.clear();
+        if !self.tokens.eat("return") {
+            links.successors.push(self.block_name()?);
+            if self.tokens.eat(",") {
+                links.successors.push(self.block_name()?);
+            }
+        }
+        links.args = self.parenthesised(Self::arg)?;
+        if self.tokens.eat("if") {
+            *test = match () {
+                () if self.tokens.eat("scc") => Test::Scc,
+                () if self.tokens.eat("no_lanes") => Test::NoLanes,
+                () => Test::Lanes(self.value()?),
+            };
+        }
+        Ok(())
+    }
+
+    fn inst(&mut self) -> Parsed<Inst> {
+        let op = |name| Opcode::from_name(name).map(Op::from).or(Pseudo::from_name(name).map(Op::from));
+        let mut defs = Vec::new();
+        if op(self.tokens.peek_text()).is_none() {
+            defs = self.operands(Inst::MAX_DEFS)?;
+            self.tokens.expect("=")?;
+        }
+        let op = op(self.tokens.word()?).ok_or_else(|| self.tokens.error("unknown instruction"))?;
+        let sources = self.operands(Inst::MAX_SOURCES)?;
+        let [defs, sources] =
+            [&defs, &sources].map(|operands| operands.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let mut inst = self.func.new_inst(op, &defs, &sources);
+        if self.tokens.peek_text() == "{" {
+            let fields: Fields = self.tokens.parse()?;
+            inst.modifiers =
+                fields.modifiers().ok_or_else(|| self.tokens.error("a modifier is out of range"))?;
+            inst.loose_addresses = fields.loose;
+        }
+        if self.tokens.eat("!") {
+            inst.flags = self.tokens.parse()?;
+        }
+        Ok(inst)
+    }
+
+    fn operands(&mut self, most: usize) -> Parsed<Vec<Vec<Arg>>> {
+        let mut operands = Vec::new();
+        let mut more = !self.tokens.at_line_end() && !matches!(self.tokens.peek_text(), "{" | "!");
+        while more {
+            let mut operand = Vec::new();
+            if self.tokens.eat("[") {
+                while !self.tokens.eat("]") {
+                    operand.push(self.arg()?);
+                }
+            } else if !self.tokens.eat("off") {
+                operand.push(self.arg()?);
+            }
+            if operand.len() > MAX_TUPLE || operands.len() == most {
+                return Err(self.tokens.error("too many operands"));
+            }
+            operands.push(operand);
+            more = self.tokens.eat(",");
+        }
+        Ok(operands)
+    }
+
+    fn arg(&mut self) -> Parsed<Arg> {
+        Ok(match self.tokens.peek_text() {
+            "%" => self.value()?.into(),
+            text if self.tokens.peek() == Token::Integer => match text.starts_with('-') {
+                true => Arg::Const(self.tokens.integer::<i32>()? as u32),
+                false => Arg::Const(self.tokens.integer()?),
+            },
+            _ if self.tokens.eat("undef") => Arg::Undef,
+            _ if self.tokens.eat("scratch") => Arg::ScratchDescriptor,
+            _ => Arg::Fixed(self.register()?),
+        })
+    }
+
+    fn value(&mut self) -> Parsed<Value> {
+        self.tokens.expect("%")?;
+        let name = self.tokens.word()?;
+        let class =
+            Class::from_name(&name[..1]).ok_or_else(|| self.tokens.error("a value starts with s, v or m"))?;
+        Ok(*self.values.entry(name).or_insert_with(|| self.func.new_value(class)))
+    }
+
+    fn register(&mut self) -> Parsed<Reg> {
+        let name = self.tokens.take(Token::Word, "a register")?;
+        let mut all = [Reg::sgpr(0), Reg::vgpr(0)]
+            .into_iter()
+            .flat_map(|first| (0..=u8::MAX).map(move |n| first.offset(n)));
+        all.find(|reg| reg.to_string() == name)
+            .ok_or_else(|| self.tokens.error(format!("unknown register `{name}`")))
+    }
+}

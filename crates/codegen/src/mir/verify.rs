@@ -1,0 +1,165 @@
+//! Checks machine IR:
+//!
+//! - each value is defined once, and dominates its uses in the graph of its class;
+//! - edges match parameters, and none is critical;
+//! - operands have the widths and files that the opcode's row gives;
+//! - SCC is written in the block that reads it, and a tail holds only scalar code.
+
+use cranelift_entity::SecondaryMap;
+use wavesmith_ir::analysis::{Cfg, Dominators};
+use wavesmith_isa::{OperandClass, OperandInfo};
+
+use super::{
+    Arg, Block, BlockData, Class, Function, Inst, InstFlags, Links, Test, Value, constant_bits, text,
+};
+use crate::{Error, Result};
+
+type Check = std::result::Result<(), String>;
+
+fn require(holds: bool, message: &str) -> Check {
+    if holds { Ok(()) } else { Err(message.to_owned()) }
+}
+
+/// `copies_fixed` says that `fix_sgpr_copies` has run, so that no VGPR may stand in a scalar's place.
+pub fn verify(func: &Function, copies_fixed: bool) -> Result<()> {
+    let mut verifier = Verifier { func, copies_fixed, homes: SecondaryMap::new() };
+    verifier.check().map_err(|message| Error::internal(format!("invalid machine IR: {message}")))
+}
+
+struct Verifier<'a> {
+    func: &'a Function,
+    copies_fixed: bool,
+    /// Each value's block, and the number of instructions there before it is available.
+    homes: SecondaryMap<Value, Option<(Block, usize)>>,
+}
+
+struct Graph {
+    links: fn(&BlockData) -> &Links,
+    cfg: Cfg,
+    dominators: Dominators,
+}
+
+impl Graph {
+    fn new(func: &Function, links: fn(&BlockData) -> &Links) -> Graph {
+        let cfg = Cfg::new(func.blocks.len(), |block| links(&func[block]).successors.iter().copied());
+        Graph { links, dominators: Dominators::of(&cfg), cfg }
+    }
+}
+
+impl Verifier<'_> {
+    fn check(&mut self) -> Check {
+        let func = self.func;
+        func.inputs.iter().try_for_each(|&(value, _)| self.define(value, Function::ENTRY, 0))?;
+        for (block, data) in &func.blocks {
+            data.lane
+                .params
+                .iter()
+                .chain(&data.wave.params)
+                .try_for_each(|&param| self.define(param, block, 0))?;
+            for (index, inst) in data.insts.iter().enumerate() {
+                func.defined_values(inst).try_for_each(|value| self.define(value, block, index + 1))?;
+            }
+        }
+        let lane = Graph::new(func, |data| &data.lane);
+        let wave = Graph::new(func, if func.has_wave_graph { |data| &data.wave } else { |data| &data.lane });
+        for (block, data) in &func.blocks {
+            let is_available = |value: Value, position: usize| {
+                let graph = if func.classes[value] == Class::Vgpr { &lane } else { &wave };
+                let dominates = self.homes[value].is_some_and(|(home, from)| match home == block {
+                    true => from <= position,
+                    false => graph.dominators.dominates(home, block),
+                });
+                require(dominates, &format!("the definition of {value} does not dominate its use"))
+            };
+            let mut has_scc = false;
+            for (index, inst) in data.insts.iter().enumerate() {
+                (func.used_values(inst).try_for_each(|value| is_available(value, index)))
+                    .and_then(|()| require(has_scc || !inst.reads_scc(), "nothing wrote SCC"))
+                    .and_then(|()| self.check_inst(inst, index >= data.tail_start()))
+                    .map_err(|message| format!("{block}: `{}`: {message}", text::print_inst(func, inst)))?;
+                has_scc |= inst.writes_scc();
+            }
+            let tested = if let Test::Lanes(mask) = data.test { Some(mask) } else { None };
+            let passed = data.lane.args.iter().chain(&data.wave.args).filter_map(|arg| arg.value());
+            (passed.chain(tested).try_for_each(|value| is_available(value, data.insts.len())))
+                .and_then(|()| require(has_scc || data.test != Test::Scc, "nothing wrote SCC"))
+                .and_then(|()| {
+                    [&lane, &wave].into_iter().try_for_each(|graph| self.check_edges(graph, block))
+                })
+                .map_err(|message| format!("end of {block}: {message}"))?;
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, value: Value, block: Block, position: usize) -> Check {
+        require(self.homes[value].replace((block, position)).is_none(), &format!("{value} is defined twice"))
+    }
+
+    fn check_edges(&self, graph: &Graph, block: Block) -> Check {
+        let links = (graph.links)(&self.func[block]);
+        let params = |block| &(graph.links)(&self.func[block]).params;
+        match links.successors[..] {
+            [] => Ok(()),
+            [only] => {
+                require(links.args.len() == params(only).len(), "the edge does not match its block")?;
+                links.args.iter().zip(params(only)).try_for_each(|(&arg, &param)| {
+                    let class = self.func.classes[param];
+                    let is_unfixed = !self.copies_fixed && class == Class::Sgpr && self.func.is_vgpr(arg);
+                    let fits = arg == Arg::Undef || self.func.class_of(arg) == Some(class) || is_unfixed;
+                    require(fits, &format!("the argument for {param} is of another class"))
+                })
+            }
+            _ => {
+                let is_split =
+                    |&next: &Block| graph.cfg.predecessors(next).len() <= 1 && params(next).is_empty();
+                require(links.args.is_empty() && links.successors.iter().all(is_split), "an edge is critical")
+            }
+        }
+    }
+
+    fn check_inst(&self, inst: &Inst, in_tail: bool) -> Check {
+        let func = self.func;
+        require(in_tail == inst.flags.contains(InstFlags::TAIL), "the tail is interrupted")?;
+        let Some(opcode) = inst.opcode() else { return Ok(()) };
+        require(func.target.has(opcode), "the target lacks it")?;
+        require(!in_tail || func.defs(inst).iter().all(|&def| !func.is_vgpr(def)), "a tail writes a VGPR")?;
+        let info = opcode.info();
+        require(inst.source_count() >= info.sources.len(), "sources are missing")?;
+        let may_hold_vgprs = !self.copies_fixed || inst.flags.contains(InstFlags::WATERFALL);
+        for (index, row) in info.sources.iter().enumerate() {
+            self.check_operand(func.source(inst, index), row, may_hold_vgprs)?;
+        }
+        info.defs
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, row)| self.check_operand(func.def(inst, index), row, false))
+    }
+
+    fn check_operand(&self, operand: &[Arg], row: &OperandInfo, may_hold_vgprs: bool) -> Check {
+        let func = self.func;
+        if matches!(operand, [] | [Arg::ScratchDescriptor]) {
+            return Ok(());
+        }
+        let width = row.ty.dwords(func.target.wave_size());
+        require(
+            width.is_none_or(|width| usize::from(width) == func.dwords(operand)),
+            "an operand has the wrong width",
+        )?;
+        let is_constant = constant_bits(operand).is_some();
+        require(
+            is_constant || !operand.iter().any(|arg| matches!(arg, Arg::Const(_))),
+            "a tuple holds a constant",
+        )?;
+        let has_vgpr = operand.iter().any(|&arg| func.is_vgpr(arg));
+        let all_vgprs = has_vgpr && operand.iter().all(|&arg| arg == Arg::Undef || func.is_vgpr(arg));
+        let fits = match row.class {
+            OperandClass::Any => all_vgprs || !has_vgpr,
+            OperandClass::Vgpr => all_vgprs,
+            OperandClass::Sgpr => !is_constant && (may_hold_vgprs || !has_vgpr),
+            OperandClass::Scalar => may_hold_vgprs || !has_vgpr,
+            OperandClass::Literal => is_constant,
+            OperandClass::Absent => false,
+        };
+        require(fits, "an operand is in the wrong file")
+    }
+}
