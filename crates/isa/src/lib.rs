@@ -3,17 +3,26 @@
 //! [`Opcode`] and the tables behind it are generated from `isa-defs/` at build time. An [`Inst`] means the same
 //! on every generation; a [`Target`] says whether it exists there and what else the hardware allows.
 
+mod buffer_format;
 mod constant;
+mod decode;
+mod encode;
 mod immediates;
 mod inst;
+mod layout;
 mod modifiers;
 pub mod opcode;
 mod operand;
+mod print;
 mod semantics;
+mod shape;
 mod target;
 mod wait;
 
+pub use buffer_format::{BufferFormat, DataFormat, NumberFormat};
 pub use constant::ConstantForm;
+pub use decode::{DecodeError, Decoded, decode};
+pub use encode::{EncodeError, Illegal, can_dual_issue, encode, encode_dual, encoded_words, is_encodable};
 pub use immediates::{Delay, DelayAlu, Depctr, Dependency, Hwreg, message};
 pub use inst::{Encoding, Inst, Nsa};
 pub use modifiers::*;

@@ -118,6 +118,11 @@ pub enum Omod {
     Div2,
 }
 
+impl Omod {
+    /// Every value, in the hardware's order.
+    pub const ALL: [Omod; 4] = [Self::None, Self::Mul2, Self::Mul4, Self::Div2];
+}
+
 /// Cache controls: three bits before gfx12, then a scope and a temporal hint. The bit that makes an atomic
 /// return its result is not here: it follows from the def.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -139,6 +144,11 @@ pub enum Scope {
     ShaderEngine,
     Device,
     System,
+}
+
+impl Scope {
+    /// Every value, in the hardware's order.
+    pub const ALL: [Scope; 4] = [Self::ComputeUnit, Self::ShaderEngine, Self::Device, Self::System];
 }
 
 /// The shape of an image, in the hardware's order.
@@ -177,6 +187,11 @@ impl Dim {
             Dim::D3 => 3,
             _ => 2,
         }
+    }
+
+    /// Whether its texels have several samples.
+    pub fn is_multisampled(self) -> bool {
+        matches!(self, Dim::D2Msaa | Dim::D2MsaaArray)
     }
 
     /// Whether it has layers or faces: the `da` bit before gfx10.
@@ -336,6 +351,12 @@ pub enum Select {
     Dword,
 }
 
+impl Select {
+    /// Every value, in the hardware's order.
+    pub const ALL: [Select; 7] =
+        [Self::Byte0, Self::Byte1, Self::Byte2, Self::Byte3, Self::Word0, Self::Word1, Self::Dword];
+}
+
 /// What becomes of the bits of the result that SDWA does not select.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Unused {
@@ -343,6 +364,11 @@ pub enum Unused {
     Pad,
     Sext,
     Preserve,
+}
+
+impl Unused {
+    /// Every value, in the hardware's order.
+    pub const ALL: [Unused; 3] = [Self::Pad, Self::Sext, Self::Preserve];
 }
 
 /// Where an export goes.

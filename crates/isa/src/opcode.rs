@@ -23,6 +23,7 @@
 //! - A buffer, flat or image atomic returns a value unless its def is `Off`; the encoder sets the bit for
 //!   that. A buffer or image atomic returns it in the first registers of its data.
 
+use crate::layout::RESULT_BIT;
 use crate::semantics::*;
 use crate::{Feature, Generation, Target, WaveSize};
 
@@ -189,6 +190,8 @@ bitflags::bitflags! {
         const CLAMP = 1 << 17;
         /// Takes an output modifier.
         const OMOD = 1 << 18;
+        /// Takes no DPP, although its operands would allow it.
+        const NO_DPP = 1 << 19;
     }
 }
 
@@ -239,6 +242,38 @@ pub struct OpcodeInfo {
 }
 
 impl OpcodeInfo {
+    /// The sources that have a field of their own in an encoding.
+    #[inline]
+    pub(crate) fn encoded_sources(&self) -> impl Iterator<Item = usize> + '_ {
+        let has_field = |&index: &usize| {
+            !matches!(self.sources[index].class, OperandClass::Literal | OperandClass::Absent)
+                && self.tied != Some(index as u8)
+        };
+        (0..self.sources.len()).filter(has_field)
+    }
+
+    /// A bit for each source that takes `neg` and `abs`.
+    #[inline]
+    pub(crate) fn float_sources(&self) -> u8 {
+        (0..self.sources.len()).map(|index| u8::from(self.takes_float_modifiers(index)) << index).sum()
+    }
+
+    /// The bits of `op_sel` that mean something outside packed math.
+    pub(crate) fn selectable_halves(&self) -> u8 {
+        if self.flags.contains(OpcodeFlags::CROSS_LANE) && self.format == Format::Vop3 {
+            return 0b11;
+        }
+        let sources =
+            self.encoded_sources().map(|index| u8::from(self.sources[index].ty.is_16_bit()) << index);
+        sources.sum::<u8>() | if self.defs[0].ty.is_16_bit() { RESULT_BIT } else { 0 }
+    }
+
+    /// Whether it can be half of a dual-issue pair.
+    #[inline]
+    pub fn can_pair(&self) -> bool {
+        self.dual.is_some()
+    }
+
     /// Whether `neg` and `abs` apply to source `index` as to a float.
     pub fn takes_float_modifiers(&self, index: usize) -> bool {
         let Some(source) = self.sources.get(index) else { return false };
@@ -290,6 +325,22 @@ impl Opcode {
     /// Its variant, if it is an image instruction.
     pub fn image(self) -> Option<Image> {
         if let Some(Semantics::Image(image)) = self.info().semantics { Some(image) } else { None }
+    }
+
+    /// Whether it reads and writes memory in one step.
+    #[inline]
+    pub fn is_atomic(self) -> bool {
+        self.info().flags.contains(OpcodeFlags::LOADS | OpcodeFlags::STORES)
+    }
+
+    /// Whether it is one of the `v_permlane*16*` instructions.
+    pub fn is_row_permute(self) -> bool {
+        use Opcode::*;
+        matches!(self, VPermlane16B32 | VPermlanex16B32 | VPermlane16VarB32 | VPermlanex16VarB32)
+    }
+
+    pub(crate) fn from_dual_number(number: u8) -> Option<Opcode> {
+        Self::ALL.iter().copied().find(|opcode| opcode.info().dual == Some(number))
     }
 
     /// The opcode that has `number` in `format` on `target`.

@@ -298,9 +298,14 @@ impl Image {
         self.has_sampler() && matches!(self.lod, Lod::Implicit | Lod::Bias)
     }
 
-    /// Whether it returns four values whatever `dmask` is.
+    /// Whether it gathers one component of four texels.
     pub fn is_gather(self) -> bool {
-        matches!(self.op, ImageOp::Gather4 | ImageOp::Gather4h | ImageOp::MsaaLoad)
+        matches!(self.op, ImageOp::Gather4 | ImageOp::Gather4h)
+    }
+
+    /// Whether its data is twice as wide as its result.
+    pub fn is_compare_swap(self) -> bool {
+        matches!(self.op, ImageOp::Atomic(AtomicOp::CompareSwap, _))
     }
 
     /// The number of address registers, with 16-bit coordinates (`a16`) or derivatives packed in pairs.

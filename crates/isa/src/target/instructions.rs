@@ -2,7 +2,9 @@
 
 use super::{Feature, Generation, Target};
 use crate::opcode::Placement;
-use crate::{DppControl, Format, Opcode, OpcodeFlags, Operand, Reg, ValueType};
+use crate::{
+    DppControl, Format, Opcode, OpcodeFlags, Operand, OperandClass, OperandInfo, Reg, ValueType, WaveSize,
+};
 
 impl Target {
     #[inline]
@@ -59,6 +61,31 @@ impl Target {
         self.generation() < Generation::Gfx10
     }
 
+    /// Whether two vector instructions can be issued as one.
+    #[inline]
+    pub fn has_dual_issue(self) -> bool {
+        self.has_feature(Feature::DualIssue) && !self.is_wave64()
+    }
+
+    /// Whether `opcode` takes DPP, in its short encoding or, with [`Feature::LongDpp`], in its long one.
+    pub fn has_dpp(self, opcode: Opcode) -> bool {
+        let has_form = match self.format(opcode) {
+            Some(Format::Vop1 | Format::Vop2) => true,
+            Some(Format::Vopc | Format::Vop3 | Format::Vop3p) => self.has_feature(Feature::LongDpp),
+            _ => false,
+        };
+        has_form && takes_extension(opcode) && !opcode.is(OpcodeFlags::NO_DPP)
+    }
+
+    /// Whether `opcode` takes SDWA.
+    pub fn has_sdwa(self, opcode: Opcode) -> bool {
+        let may_accumulate = !self.has_feature(Feature::SdwaScalar);
+        self.has_feature(Feature::Sdwa)
+            && self.has_short(opcode)
+            && takes_extension(opcode)
+            && (may_accumulate || opcode.info().tied.is_none())
+    }
+
     /// Whether it has this kind of DPP.
     pub fn has_dpp_control(self, control: DppControl) -> bool {
         use DppControl::*;
@@ -88,8 +115,8 @@ impl Target {
         let has_halves = || info.defs.iter().chain(info.sources).any(|operand| operand.ty.is_16_bit());
         match (self.format(opcode), opcode) {
             (None, _) => false,
-            (Some(Format::Vop3p), _) => true,
-            (_, VPermlane16B32 | VPermlanex16B32 | VPermlane16VarB32 | VPermlanex16VarB32) => true,
+            (Some(Format::Vop3p), _) => info.sources[0].ty != ValueType::B32,
+            _ if opcode.is_row_permute() => true,
             _ if self.has_feature(Feature::True16Syntax) => info.format.is_valu() && has_halves(),
             (_, VMadLegacyF16 | VMadLegacyU16 | VMadLegacyI16 | VFmaLegacyF16 | VDivFixupLegacyF16) => false,
             (_, VSExpF16 | VSLogF16 | VSRcpF16 | VSRsqF16 | VSSqrtF16) => false,
@@ -142,4 +169,17 @@ impl Target {
     pub fn exec(self) -> Operand {
         Reg::EXEC_LO.range(self.wave_size.mask_dwords()).into()
     }
+}
+
+/// DPP and SDWA work on plain operations with 32-bit lanes.
+fn takes_extension(opcode: Opcode) -> bool {
+    let info = opcode.info();
+    let is_plain = |operand: &OperandInfo| {
+        let is_narrow = operand.ty.dwords(WaveSize::Wave32) == Some(1);
+        is_narrow
+            && (operand.ty == ValueType::LaneMask
+                || matches!(operand.class, OperandClass::Any | OperandClass::Vgpr))
+    };
+    let is_special = opcode.is(OpcodeFlags::CROSS_LANE | OpcodeFlags::READS_M0 | OpcodeFlags::SIDE_EFFECTS);
+    !is_special && opcode != Opcode::VSwapB32 && info.defs.iter().chain(info.sources).all(is_plain)
 }

@@ -1,7 +1,7 @@
 //! Sizes of memories, offset ranges, and the operands of buffer and image instructions.
 
 use super::{Feature, Generation, Target};
-use crate::{Image, ImageOp, ModifierFlags, Modifiers, Space};
+use crate::{ExportTarget, Image, ImageOp, ModifierFlags, Modifiers, Opcode, Space};
 use std::ops::RangeInclusive;
 
 impl Target {
@@ -93,9 +93,31 @@ impl Target {
         image.address_dwords(modifiers.dim, a16, image.g16 || (a16 && !self.has_feature(Feature::G16)))
     }
 
+    /// Whether `image` returns four values of the one component that `dmask` selects.
+    pub fn image_returns_four(self, image: Image) -> bool {
+        image.is_gather() || (image.op == ImageOp::MsaaLoad && self.generation() >= Generation::Gfx11)
+    }
+
+    /// Whether the atomic `opcode` works only with a result.
+    pub fn atomic_must_return(self, opcode: Opcode) -> bool {
+        matches!(opcode, Opcode::BufferAtomicCsubU32 | Opcode::GlobalAtomicCsubU32)
+            && self.generation() < Generation::Gfx12
+    }
+
+    /// Whether it can export to `destination`.
+    pub fn has_export(self, destination: ExportTarget) -> bool {
+        match destination {
+            ExportTarget::Null | ExportTarget::Parameter(_) => self.generation() < Generation::Gfx11,
+            ExportTarget::Primitive | ExportTarget::Position(4..) => self.generation() >= Generation::Gfx10,
+            ExportTarget::DualSourceBlend(_) => self.generation() >= Generation::Gfx11,
+            _ => true,
+        }
+    }
+
     /// The number of data registers of an image instruction.
     pub fn image_data_dwords(self, image: Image, modifiers: &Modifiers) -> u8 {
-        let components = if image.is_gather() { 4 } else { modifiers.dmask.count_ones().max(1) as u8 };
+        let components =
+            if self.image_returns_four(image) { 4 } else { modifiers.dmask.count_ones().max(1) as u8 };
         let status = modifiers.flags.intersects(ModifierFlags::TFE | ModifierFlags::LWE);
         u8::from(status)
             + if modifiers.has(ModifierFlags::D16) { self.d16_dwords(components) } else { components }

@@ -1,0 +1,183 @@
+//! Scalar memory, LDS, buffer, flat, image and export instructions.
+
+use super::{Decoder, Fields, Read};
+use crate::layout::{EXPORT_FLAGS, Field, IMAGE_FLAGS, SEGMENTS, code};
+use crate::{CachePolicy, Dim, Format, Generation, Inst, ModifierFlags, Nsa, Operand, Scope, Space};
+
+impl Decoder<'_> {
+    fn read_offset(&self, fields: &mut Fields, inst: &mut Inst, space: Space) {
+        let bits = fields.wide(Field::Offset) as i32;
+        let is_signed = *self.target.offset_range(space).start() < 0;
+        let spare = if is_signed { 32 - fields.layout.width(Field::Offset) } else { 0 };
+        inst.modifiers.offset = bits << spare >> spare;
+    }
+
+    /// Reads the cache controls, and tells whether the instruction has a result.
+    fn read_cache_policy(&self, fields: &mut Fields, inst: &mut Inst) -> bool {
+        let cache = &mut inst.modifiers.cache;
+        *cache = CachePolicy {
+            glc: fields.flag(Field::Glc),
+            slc: fields.flag(Field::Slc),
+            dlc: fields.flag(Field::Dlc),
+            scope: Scope::ALL[usize::from(fields.byte(Field::Scope))],
+            hint: fields.byte(Field::Hint),
+        };
+        if !inst.opcode.is_atomic() {
+            return !inst.opcode.info().defs.is_empty();
+        }
+        let returns = cache.glc || cache.hint & 1 != 0;
+        (cache.glc, cache.hint) = (false, cache.hint & !1);
+        returns
+    }
+
+    fn set_descriptor(&mut self, fields: &mut Fields, field: Field, inst: &mut Inst, index: usize) -> Read {
+        let unit = if self.target.generation() >= Generation::Gfx12 { 1 } else { 4 };
+        self.set_register_source(inst, index, fields.get(field) * unit)
+    }
+
+    /// Sets a source that cannot be a constant, if the opcode has it.
+    fn set_register_source(&mut self, inst: &mut Inst, index: usize, code: u16) -> Read {
+        if !inst.opcode.info().encoded_sources().any(|encoded| encoded == index) {
+            return Ok(());
+        }
+        self.set_source(inst, index, code)?;
+        self.require(inst.sources[index].regs().is_some())
+    }
+
+    pub(super) fn scalar_memory(&mut self, fields: &mut Fields) -> Read<Inst> {
+        let mut inst = self.start(fields, Format::Smem)?;
+        if self.read_cache_policy(fields, &mut inst) {
+            self.set_def(&mut inst, 0, fields.get(Field::Dst))?;
+        }
+        let Some(memory) = inst.opcode.memory() else { return Ok(inst) };
+        self.set_register_source(&mut inst, 0, 2 * fields.get(Field::Base))?;
+        let register = if self.target.has_null() {
+            self.read_offset(fields, &mut inst, memory.space);
+            Some(fields.get(Field::Soffset)).filter(|&code| Some(code) != self.target.null_code())
+        } else if fields.flag(Field::HasOffset) {
+            self.read_offset(fields, &mut inst, memory.space);
+            fields.flag(Field::HasSoffset).then(|| fields.get(Field::Soffset))
+        } else {
+            Some(fields.get(Field::Offset))
+        };
+        if let Some(code) = register {
+            self.set_register_source(&mut inst, 1, code)?;
+        }
+        Ok(inst)
+    }
+
+    pub(super) fn lds(&mut self, fields: &mut Fields) -> Read<Inst> {
+        let mut inst = self.start(fields, Format::Ds)?;
+        self.read_offset(fields, &mut inst, Space::Lds);
+        if !inst.opcode.info().defs.is_empty() {
+            self.set_def(&mut inst, 0, fields.vgpr(Field::Dst))?;
+        }
+        let [first, second] = self.target.lds_data_order(inst.opcode);
+        for (index, field) in [(0, Field::Address), (first, Field::Data), (second, Field::Data1)] {
+            self.set_register_source(&mut inst, index.into(), fields.vgpr(field))?;
+        }
+        Ok(inst)
+    }
+
+    pub(super) fn buffer(&mut self, fields: &mut Fields, format: Format) -> Read<Inst> {
+        let mut inst = self.start(fields, format)?;
+        let Some(memory) = inst.opcode.memory() else { return Ok(inst) };
+        self.read_offset(fields, &mut inst, memory.space);
+        inst.modifiers.flags = fields.flags(&[
+            (Field::Offen, ModifierFlags::OFFEN),
+            (Field::Idxen, ModifierFlags::IDXEN),
+            (Field::Tfe, ModifierFlags::TFE),
+        ]);
+        let data_format = fields.get(Field::Format);
+        if format == Format::Mtbuf {
+            inst.modifiers.imm = data_format;
+        }
+        if self.read_cache_policy(fields, &mut inst) {
+            self.set_def(&mut inst, 0, fields.vgpr(Field::Data))?;
+        }
+        self.set_descriptor(fields, Field::Resource, &mut inst, 0)?;
+        if self.target.source_dwords(&inst, 1) != 0 {
+            self.set_register_source(&mut inst, 1, fields.vgpr(Field::Address))?;
+        }
+        let soffset = fields.get(Field::Soffset);
+        self.require(soffset != code::LITERAL)?;
+        self.set_source(&mut inst, 2, soffset)?;
+        if inst.sources[2] == Operand::Null && !self.target.has_constant_soffset() {
+            inst.sources[2] = Operand::Const(0);
+        }
+        self.set_register_source(&mut inst, 3, fields.vgpr(Field::Data))?;
+        Ok(inst)
+    }
+
+    pub(super) fn flat(&mut self, fields: &mut Fields) -> Read<Inst> {
+        let format = *SEGMENTS.get(usize::from(fields.byte(Field::Segment))).ok_or(self.unsupported())?;
+        let mut inst = self.start(fields, format)?;
+        if self.read_cache_policy(fields, &mut inst) {
+            self.set_def(&mut inst, 0, fields.vgpr(Field::Dst))?;
+        }
+        let base = fields.get(Field::Base);
+        let Some(memory) = inst.opcode.memory() else { return Ok(inst) };
+        self.read_offset(fields, &mut inst, memory.space);
+        let has_base = base != code::NO_BASE && Some(base) != self.target.null_code();
+        if has_base {
+            self.set_register_source(&mut inst, 1, base)?;
+        }
+        let has_address = match format {
+            Format::Scratch if fields.layout.has(Field::HasAddress) => fields.flag(Field::HasAddress),
+            Format::Scratch => base == self.target.null_code().unwrap_or(code::NO_BASE),
+            _ => true,
+        };
+        if has_address {
+            self.set_register_source(&mut inst, 0, fields.vgpr(Field::Address))?;
+        }
+        self.set_register_source(&mut inst, 2, fields.vgpr(Field::Data))?;
+        Ok(inst)
+    }
+
+    pub(super) fn image(&mut self, fields: &mut Fields) -> Read<Inst> {
+        let mut inst = self.start(fields, Format::Mimg)?;
+        let image = inst.opcode.image().ok_or(self.unsupported())?;
+        inst.modifiers.flags = fields.flags(&IMAGE_FLAGS);
+        inst.modifiers.dmask = fields.byte(Field::Dmask);
+        inst.modifiers.dim = if fields.flag(Field::Array) {
+            Dim::D1Array
+        } else {
+            Dim::ALL[usize::from(fields.byte(Field::Dim))]
+        };
+        if self.read_cache_policy(fields, &mut inst) {
+            self.set_def(&mut inst, 0, fields.vgpr(Field::Data))?;
+        }
+        self.set_descriptor(fields, Field::Resource, &mut inst, 0)?;
+        self.set_descriptor(fields, Field::Sampler, &mut inst, 1)?;
+        self.set_register_source(&mut inst, 2, fields.vgpr(Field::Data))?;
+
+        let mut numbers = u128::from(fields.wide(Field::Address));
+        let mut slots = fields.layout.width(Field::Address) / 8;
+        for _ in 0..fields.get(Field::Nsa) {
+            numbers |= u128::from(self.word()?) << (8 * slots);
+            slots += 4;
+        }
+        let count = self.target.image_address_dwords(image, &inst.modifiers);
+        let leading = count.min(slots as u8) - 1;
+        self.require(leading == 0 || leading + 1 == count || self.target.has_partial_nsa())?;
+        let numbers = numbers.to_le_bytes();
+        inst.nsa = Nsa::new(&numbers[..leading.into()]).ok_or(self.unsupported())?;
+        inst.sources[3] =
+            self.register(code::FIRST_VGPR + u16::from(numbers[usize::from(leading)]), count - leading)?;
+        Ok(inst)
+    }
+
+    pub(super) fn export(&mut self, fields: &mut Fields) -> Read<Inst> {
+        let mut inst = self.start(fields, Format::Exp)?;
+        inst.modifiers.flags = fields.flags(&EXPORT_FLAGS);
+        inst.modifiers.imm = fields.get(Field::Target);
+        let channels = if inst.modifiers.has(ModifierFlags::COMPRESSED) { 2 } else { 1 };
+        let enable = fields.get(Field::Enable);
+        for (index, number) in (fields.wide(Field::Data) as u32).to_le_bytes().into_iter().enumerate() {
+            if enable >> (index * channels) & ((1 << channels) - 1) != 0 {
+                inst.sources[index] = Operand::vgpr(number);
+            }
+        }
+        Ok(inst)
+    }
+}

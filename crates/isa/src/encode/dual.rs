@@ -1,0 +1,69 @@
+//! VOPD: two vector instructions in one.
+
+use super::vector::ConstantBus;
+use super::{Checked, EncodeError, Encoder, Fields, Illegal, Words, require};
+use crate::layout::{Field, LayoutKind, code};
+use crate::{Generation, Inst, Modifiers, Opcode, Target};
+
+/// The number of register banks that each source can be read from.
+const BANKS: [u16; 3] = [4, 4, 2];
+
+/// Appends the pair `x` and `y`, whatever their own `encoding`. Both read their sources before either writes.
+pub fn encode_dual(target: Target, x: &Inst, y: &Inst, out: &mut Vec<u32>) -> Result<(), EncodeError> {
+    let words = pair(target, x, y).map_err(|reason| EncodeError { opcode: x.opcode, reason })?;
+    out.extend_from_slice(words.as_slice());
+    Ok(())
+}
+
+/// Whether [`encode_dual`] accepts `x` and `y`, in this order.
+pub fn can_dual_issue(target: Target, x: &Inst, y: &Inst) -> bool {
+    pair(target, x, y).is_ok()
+}
+
+fn pair(target: Target, x: &Inst, y: &Inst) -> Checked<Words> {
+    require(target.has_dual_issue(), Illegal::Encoding)?;
+    let mut fields = Fields::new(target, LayoutKind::Vopd)?;
+    let mut bus = ConstantBus::default();
+    let x = half(target, x, &mut fields, &mut bus, [Field::Op, Field::Src0, Field::Src1])?;
+    let y = half(target, y, &mut fields, &mut bus, [Field::OpY, Field::Src0Y, Field::Src1Y])?;
+    require(bus.count() <= 2, Illegal::ConstantBus)?;
+    require(x.literal.zip(y.literal).is_none_or(|(first, second)| first == second), Illegal::Literal)?;
+
+    // On gfx12 the second of two moves reads through the port of source 2.
+    let is_move_pair = x.inst.opcode == Opcode::VMovB32 && y.inst.opcode == Opcode::VMovB32;
+    if !(is_move_pair && target.generation() >= Generation::Gfx12) {
+        for ((first, second), banks) in x.sources.into_iter().zip(y.sources).zip(BANKS) {
+            require(first.min(second) < code::FIRST_VGPR || first % banks != second % banks, Illegal::Bank)?;
+        }
+    }
+    require(x.defs[0] % 2 != y.defs[0] % 2, Illegal::Bank)?;
+    fields.set(Field::Dst, x.defs[0] as u8)?;
+    fields.set(Field::DstY, y.defs[0] as u8 / 2)?;
+
+    let mut words = Words::default();
+    fields.append_to(&mut words);
+    if let Some(literal) = x.literal.or(y.literal) {
+        words.push(literal);
+    }
+    Ok(words)
+}
+
+fn half<'a>(
+    target: Target,
+    inst: &'a Inst,
+    fields: &mut Fields,
+    bus: &mut ConstantBus,
+    [op, src0, src1]: [Field; 3],
+) -> Checked<Encoder<'a>> {
+    fields.set(op, inst.opcode.info().dual.ok_or(Illegal::Encoding)?)?;
+    require(inst.modifiers == Modifiers::default(), Illegal::Modifier)?;
+    let encoder = Encoder::new(target, inst)?;
+    encoder.require_implicit_masks(0)?;
+    encoder.add_scalar_reads(bus);
+    fields.set(src0, encoder.sources[0])?;
+    if let Some(index) = encoder.info.encoded_sources().nth(1) {
+        require(encoder.sources[index] >= code::FIRST_VGPR, Illegal::Source(index))?;
+        fields.set(src1, encoder.sources[index] as u8)?;
+    }
+    Ok(encoder)
+}

@@ -1,0 +1,94 @@
+//! Checks operands against the opcode's row and turns them into operand codes.
+
+use super::{Checked, Encoder, Illegal, require};
+use crate::layout::code;
+use crate::{ConstantForm, Format, Operand, OperandClass, OperandInfo, Reg, RegRange, Target};
+
+/// Scalar registers with a code from here on are read-only.
+const FIRST_READ_ONLY_CODE: u16 = 128;
+
+impl Encoder<'_> {
+    #[inline]
+    pub(super) fn check_operands(&mut self) -> Checked {
+        let (inst, info) = (self.inst, self.info);
+        for (index, &def) in inst.defs.iter().enumerate() {
+            let wrong = Illegal::Def(index);
+            let Some(&row) = info.defs.get(index) else {
+                require(def == Operand::Off, wrong)?;
+                continue;
+            };
+            let code = self.operand_code(def, row, self.target.def_dwords(inst, index), wrong)?;
+            require(!(FIRST_READ_ONLY_CODE..code::FIRST_VGPR).contains(&code), wrong)?;
+            self.defs[index] = code;
+        }
+        for (index, &source) in inst.sources.iter().enumerate() {
+            let wrong = Illegal::Source(index);
+            let Some(&row) = info.sources.get(index) else {
+                require(source == Operand::Off, wrong)?;
+                continue;
+            };
+            // The image encoder counts the addresses, which may be split or padded.
+            let dwords = match source {
+                Operand::Reg(addresses) if info.format == Format::Mimg && index == 3 => addresses.len,
+                _ => self.target.source_dwords(inst, index),
+            };
+            self.sources[index] = self.operand_code(source, row, dwords, wrong)?;
+        }
+        require(info.format == Format::Mimg || inst.nsa.vgprs().is_empty(), Illegal::Encoding)?;
+        require(info.tied.is_none_or(|tied| inst.sources[usize::from(tied)] == inst.defs[0]), Illegal::Tie)
+    }
+
+    #[inline]
+    fn operand_code(
+        &mut self,
+        operand: Operand,
+        row: OperandInfo,
+        dwords: u8,
+        wrong: Illegal,
+    ) -> Checked<u16> {
+        use OperandClass::*;
+        match (operand, row.class) {
+            (Operand::Reg(range), _) if range.len != dwords || dwords == 0 => Err(wrong),
+            (Operand::Reg(range), Any | Vgpr) if range.is_vgpr() => {
+                require(range.indices().end <= Reg::COUNT, Illegal::Register)?;
+                Ok(range.first.0)
+            }
+            (Operand::Reg(range), Any | Scalar | Sgpr) if !range.is_vgpr() => scalar_code(self.target, range),
+            (Operand::Off, _) if row.optional => Ok(0),
+            (Operand::Null, Any | Scalar | Sgpr) if dwords <= 2 => {
+                self.target.null_code().ok_or(Illegal::Register)
+            }
+            (Operand::Const(bits), Any | Scalar) => match self.target.resolve(row.ty).constant_form(bits) {
+                Some(ConstantForm::Inline(code)) => Ok(code.into()),
+                Some(ConstantForm::Literal(word)) => self.use_literal(word),
+                None => Err(Illegal::Constant),
+            },
+            (Operand::Const(bits) | Operand::Literal(bits), Any | Scalar | Literal) => {
+                self.use_literal(row.ty.literal(bits).ok_or(Illegal::Constant)?)
+            }
+            _ => Err(wrong),
+        }
+    }
+
+    fn use_literal(&mut self, word: u32) -> Checked<u16> {
+        require(*self.literal.get_or_insert(word) == word, Illegal::Literal)?;
+        Ok(code::LITERAL)
+    }
+}
+
+#[inline]
+fn scalar_code(target: Target, range: RegRange) -> Checked<u16> {
+    let (first, len) = (range.first.0, u16::from(range.len));
+    require(first % u16::from(target.sgpr_alignment(range.len)) == 0, Illegal::Register)?;
+    if u32::from(first + len) <= target.addressable_sgprs() {
+        return Ok(first);
+    }
+    // An aperture is one operand code, read at either width.
+    let is_aperture = (Reg::SHARED_BASE..=Reg::PRIVATE_LIMIT).contains(&range.first) && len == 2;
+    let end = first + if is_aperture { 1 } else { len };
+    let run = target
+        .scalar_runs()
+        .into_iter()
+        .find(|&(start, count, _)| start.0 <= first && end <= start.0 + count);
+    run.map(|(start, _, code)| code + first - start.0).ok_or(Illegal::Register)
+}

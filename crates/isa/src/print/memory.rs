@@ -1,0 +1,167 @@
+//! Scalar memory, LDS, buffer, flat, image and export instructions.
+
+use super::{Printer, list};
+use crate::{
+    Access, BufferFormat, ExportTarget, Feature, Format, Generation, ModifierFlags, OpcodeFlags, Operand,
+    Scope,
+};
+use std::fmt;
+
+impl Printer<'_, '_> {
+    fn cache_policy(&mut self) -> fmt::Result {
+        let cache = self.modifiers.cache;
+        let opcode = self.inst.opcode;
+        let returns = opcode.is_atomic() && self.inst.defs[0] != Operand::Off;
+        if !self.target.has_feature(Feature::CacheScopes) {
+            self.word_if(cache.glc || returns, "glc")?;
+            self.word_if(cache.slc, "slc")?;
+            return self.word_if(cache.dlc, "dlc");
+        }
+        let bypass_or = |name| if cache.scope == Scope::System { "BYPASS" } else { name };
+        let (kind, hints) = if opcode.is_atomic() {
+            ("ATOMIC", ["", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "", "CASCADE_NT", ""])
+        } else if opcode.is(OpcodeFlags::STORES) {
+            ("STORE", ["", "NT", "HT", bypass_or("WB"), "NT_RT", "RT_NT", "NT_HT", "NT_WB"])
+        } else {
+            ("LOAD", ["", "NT", "HT", bypass_or("LU"), "NT_RT", "RT_NT", "NT_HT", ""])
+        };
+        match cache.hint & 7 | u8::from(returns) {
+            0 => {}
+            hint => write!(self.f, " th:TH_{kind}_{}", hints[usize::from(hint)])?,
+        }
+        self.f
+            .write_str(["", " scope:SCOPE_SE", " scope:SCOPE_DEV", " scope:SCOPE_SYS"][cache.scope as usize])
+    }
+
+    /// The one data operand of a buffer or image instruction.
+    fn data(&mut self, source: usize) -> fmt::Result {
+        if self.inst.opcode.is(OpcodeFlags::STORES) { self.source(source) } else { self.def(0) }
+    }
+
+    pub(super) fn scalar_memory(&mut self) -> fmt::Result {
+        self.def(0)?;
+        if self.inst.opcode.memory().is_none() {
+            return Ok(());
+        }
+        self.source(0)?;
+        let offset = self.modifiers.offset;
+        let text = format_args!("{}{:#x}", if offset < 0 { "-" } else { "" }, offset.unsigned_abs());
+        if self.inst.sources[1].regs().is_none() {
+            self.operand(text)?;
+        } else {
+            self.source(1)?;
+            if offset != 0 {
+                write!(self.f, " offset:{text}")?;
+            }
+        }
+        self.cache_policy()
+    }
+
+    pub(super) fn lds(&mut self) -> fmt::Result {
+        self.def(0)?;
+        let [first, second] = self.target.lds_data_order(self.inst.opcode);
+        [0, first, second].into_iter().try_for_each(|index| self.source(index.into()))?;
+        match self.inst.opcode.memory().map(|memory| memory.access) {
+            Some(Access::LoadPair { .. } | Access::StorePair { .. }) => {
+                let [first, second] = self.modifiers.pair_offsets();
+                self.number("offset0", first.into())?;
+                self.number("offset1", second.into())
+            }
+            _ => self.number("offset", self.modifiers.offset),
+        }
+    }
+
+    pub(super) fn buffer(&mut self) -> fmt::Result {
+        if self.inst.opcode.memory().is_none() {
+            return Ok(());
+        }
+        self.data(3)?;
+        self.source(1)?;
+        self.source(0)?;
+        if self.inst.sources[2] == Operand::Const(0) && !self.target.has_constant_soffset() {
+            self.operand("null")?;
+        } else {
+            self.source(2)?;
+        }
+        if self.info.format == Format::Mtbuf {
+            self.buffer_format()?;
+        }
+        self.flags(&[(ModifierFlags::IDXEN, "idxen"), (ModifierFlags::OFFEN, "offen")])?;
+        self.number("offset", self.modifiers.offset)?;
+        self.cache_policy()?;
+        self.flags(&[(ModifierFlags::TFE, "tfe")])
+    }
+
+    fn buffer_format(&mut self) -> fmt::Result {
+        let bits = self.modifiers.imm;
+        let Some(format) = BufferFormat::from_bits(self.target, bits as u8) else {
+            return write!(self.f, " format:{bits}");
+        };
+        let data = fmt::from_fn(|f| {
+            format.data.component_bits().iter().rev().try_for_each(|bits| write!(f, "_{bits}"))
+        });
+        let number =
+            ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", "", "FLOAT"][format.number as usize];
+        if self.target.generation() >= Generation::Gfx10 {
+            write!(self.f, " format:[BUF_FMT{data}_{number}]")
+        } else {
+            write!(self.f, " format:[BUF_DATA_FORMAT{data},BUF_NUM_FORMAT_{number}]")
+        }
+    }
+
+    pub(super) fn flat(&mut self) -> fmt::Result {
+        self.def(0)?;
+        [0, 2, 1].into_iter().try_for_each(|index| self.source(index))?;
+        self.number("offset", self.modifiers.offset)?;
+        self.cache_policy()
+    }
+
+    pub(super) fn image(&mut self) -> fmt::Result {
+        const DIMS: [&str; 8] =
+            ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
+        let has_dim = self.target.generation() >= Generation::Gfx10;
+        self.data(2)?;
+        match self.target.image_address_operands(self.inst).as_ref().map(|operands| operands.as_slice()) {
+            Some([only]) => self.operand(only),
+            Some(several) => self.operand(list(several, ", ")),
+            None => self.operand(list(self.inst.image_addresses(), ", ")),
+        }?;
+        self.source(0)?;
+        self.source(1)?;
+        write!(self.f, " dmask:{:#x}", self.modifiers.dmask)?;
+        if has_dim {
+            write!(self.f, " dim:SQ_RSRC_IMG_{}", DIMS[self.modifiers.dim as usize])?;
+        }
+        self.flags(&[(ModifierFlags::UNORM, "unorm")])?;
+        self.cache_policy()?;
+        self.flags(&[
+            (ModifierFlags::R128, "r128"),
+            (ModifierFlags::A16, "a16"),
+            (ModifierFlags::TFE, "tfe"),
+            (ModifierFlags::LWE, "lwe"),
+        ])?;
+        self.word_if(!has_dim && self.modifiers.dim.is_array(), "da")?;
+        self.flags(&[(ModifierFlags::D16, "d16")])
+    }
+
+    pub(super) fn export(&mut self) -> fmt::Result {
+        let f = &mut *self.f;
+        match ExportTarget::from_bits(self.modifiers.imm) {
+            Some(ExportTarget::Mrt(index)) => write!(f, " mrt{index}"),
+            Some(ExportTarget::MrtZ) => f.write_str(" mrtz"),
+            Some(ExportTarget::Null) => f.write_str(" null"),
+            Some(ExportTarget::Position(index)) => write!(f, " pos{index}"),
+            Some(ExportTarget::Primitive) => f.write_str(" prim"),
+            Some(ExportTarget::DualSourceBlend(index)) => write!(f, " dual_src_blend{index}"),
+            Some(ExportTarget::Parameter(index)) => write!(f, " param{index}"),
+            None => write!(f, " invalid_target_{}", self.modifiers.imm),
+        }?;
+        let order = if self.modifiers.has(ModifierFlags::COMPRESSED) { [0, 0, 1, 1] } else { [0, 1, 2, 3] };
+        order.into_iter().try_for_each(|index| self.source(index))?;
+        self.flags(&[
+            (ModifierFlags::DONE, "done"),
+            (ModifierFlags::COMPRESSED, "compr"),
+            (ModifierFlags::VALID_MASK, "vm"),
+        ])
+    }
+}

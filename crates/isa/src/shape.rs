@@ -1,0 +1,92 @@
+//! How many registers each operand takes, where the tables leave that to the modifiers.
+
+use crate::{
+    Access, Format, Generation, Inst, ModifierFlags, Nsa, Opcode, Operand, Reg, RegRange, Target, ValueType,
+};
+
+/// The address operands of an image instruction, as its encoding divides them.
+pub(crate) struct AddressOperands {
+    ranges: [RegRange; Nsa::CAPACITY + 1],
+    len: usize,
+}
+
+impl AddressOperands {
+    pub fn as_slice(&self) -> &[RegRange] {
+        &self.ranges[..self.len]
+    }
+}
+
+impl Target {
+    /// The width of def `index` of `inst`. It depends on the opcode and the modifiers only.
+    #[inline]
+    pub fn def_dwords(self, inst: &Inst, index: usize) -> u8 {
+        let info = inst.opcode.info();
+        let fixed = info.defs[index].ty.dwords(self.wave_size());
+        match info.format {
+            Format::Mubuf | Format::Mtbuf => {
+                fixed.unwrap_or_else(|| self.d16_format_dwords(inst.opcode))
+                    + u8::from(inst.modifiers.has(ModifierFlags::TFE))
+            }
+            Format::Mimg => inst.opcode.image().map_or(0, |image| {
+                let dwords = self.image_data_dwords(image, &inst.modifiers);
+                if image.is_compare_swap() { dwords.div_ceil(2) } else { dwords }
+            }),
+            _ => fixed.unwrap_or(0),
+        }
+    }
+
+    /// The width of source `index` of `inst`. It depends on the opcode, the modifiers, and whether a global
+    /// access has a scalar base. For an image's addresses it counts those in `Inst::nsa` as well.
+    #[inline]
+    pub fn source_dwords(self, inst: &Inst, index: usize) -> u8 {
+        let info = inst.opcode.info();
+        let ty = info.sources[index].ty;
+        if ty != ValueType::Variable {
+            return ty.dwords(self.wave_size()).unwrap_or(0);
+        }
+        let modifiers = &inst.modifiers;
+        match (info.format, inst.opcode.image(), index) {
+            (_, Some(_), 0) if modifiers.has(ModifierFlags::R128) => 4,
+            (_, Some(_), 0) => 8,
+            (_, Some(image), 2) => self.image_data_dwords(image, modifiers),
+            (_, Some(image), _) => self.image_address_dwords(image, modifiers),
+            (Format::Global, ..) => 1 + u8::from(inst.sources[1] == Operand::Off),
+            (.., 1) => {
+                u8::from(modifiers.has(ModifierFlags::OFFEN)) + u8::from(modifiers.has(ModifierFlags::IDXEN))
+            }
+            _ => self.d16_format_dwords(inst.opcode),
+        }
+    }
+
+    /// `None` if there are too few addresses, or too many that are not consecutive.
+    pub(crate) fn image_address_operands(self, inst: &Inst) -> Option<AddressOperands> {
+        let image = inst.opcode.image()?;
+        let count = self.image_address_dwords(image, &inst.modifiers);
+        let is_always_separate = self.generation() >= Generation::Gfx12;
+        let limit = if is_always_separate || !inst.nsa.vgprs().is_empty() {
+            self.max_image_address_operands(image)
+        } else {
+            1
+        };
+        let len = count.min(limit);
+        let mut operands =
+            AddressOperands { ranges: [Reg::vgpr(0).range(0); Nsa::CAPACITY + 1], len: len.into() };
+        let mut addresses = inst.image_addresses();
+        for range in &mut operands.ranges[..len.into()] {
+            *range = addresses.next()?.range(1);
+        }
+        let last = &mut operands.ranges[usize::from(len) - 1];
+        last.len += count - len;
+        let is_consecutive = last.iter().skip(1).all(|expected| addresses.next() == Some(expected));
+        (is_consecutive && (len == 1 || len == count || self.has_partial_nsa())).then_some(operands)
+    }
+
+    fn d16_format_dwords(self, opcode: Opcode) -> u8 {
+        match opcode.memory().map(|memory| memory.access) {
+            Some(Access::LoadFormat { components, .. } | Access::StoreFormat { components, .. }) => {
+                self.d16_dwords(components)
+            }
+            _ => 0,
+        }
+    }
+}
