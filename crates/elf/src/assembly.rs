@@ -8,24 +8,31 @@ use crate::program::Section;
 use crate::registers::Layout;
 use crate::write::CodePadding;
 use crate::{
-    CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, Program, UserSgprs, WriteError,
+    CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, Listing, Program, UserSgprs,
+    WriteError,
 };
 
 impl Program {
-    /// The assembly file. `instructions` appends the lines of the function with the given index.
-    pub fn to_assembly(&self, instructions: impl FnMut(usize, &mut String)) -> Result<String, WriteError> {
+    /// The assembly file. Its instructions are decoded from the finished code.
+    pub fn to_assembly(&self) -> Result<String, WriteError> {
         self.check()?;
         let mut out = String::new();
-        self.write_assembly(&mut out, instructions)
-            .map_err(|_| WriteError::Malformed("cannot format assembly"))?;
+        self.write_assembly(&mut out).map_err(|_| WriteError::Malformed("cannot format assembly"))?;
         Ok(out)
     }
 
-    fn write_assembly(
-        &self,
-        out: &mut String,
-        mut instructions: impl FnMut(usize, &mut String),
-    ) -> fmt::Result {
+    /// The decoded code of the function with this index.
+    pub fn listing(&self, index: usize) -> Listing<'_> {
+        let function = &self.functions[index];
+        Listing::new(
+            Layout::of(self.target).target_in(function.mode.wave_size),
+            index,
+            &function.code,
+            &function.references,
+        )
+    }
+
+    fn write_assembly(&self, out: &mut String) -> fmt::Result {
         let is_hsa = matches!(self.container, Container::Hsa);
         if is_hsa {
             writeln!(out, "\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version 5", self.target)?;
@@ -34,7 +41,7 @@ impl Program {
         for (index, function) in self.functions.iter().enumerate() {
             writeln!(out, "\n\t.p2align {}", CODE_ALIGN.ilog2())?;
             write_export(out, &function.name, "function")?;
-            instructions(index, out);
+            self.listing(index).write(out, None)?;
             writeln!(out, "\t.size {}, {}", Name(&function.name), function.code_bytes())?;
         }
         if let Some(CodePadding { align, bytes }) = CodePadding::of(self.target) {

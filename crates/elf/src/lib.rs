@@ -11,6 +11,7 @@ mod assembly;
 mod descriptor;
 mod error;
 pub mod hsa;
+mod listing;
 mod metadata;
 pub mod pal;
 mod program;
@@ -22,6 +23,7 @@ mod write;
 
 pub use descriptor::{KernelDescriptor, KernelInputs, UserSgprs};
 pub use error::{ReadError, WriteError};
+pub use listing::{Line, Listing};
 pub use program::{Container, Data, DataPointer, DataReference, Function, Half, Kernel, Program};
 pub use raw::{RawFunction, RawProgram};
 pub use read::{Abi, CodeObject, LoadedKernel, Segment, Symbol, SymbolKind};

@@ -1,1 +1,47 @@
-//! A fast shader compiler backend for AMD GCN and RDNA GPUs.
+//! A shader compiler backend for AMD GCN and RDNA GPUs. It turns SPIR-V, LLVM IR or its own IR into
+//! a code object, with no LLVM and no linker.
+//!
+//! ```
+//! use wavesmith::{Compiler, Input, Options, Target};
+//!
+//! let kernel = b"define amdgpu_kernel void @answer(ptr addrspace(1) %out) {
+//!     store i32 42, ptr addrspace(1) %out
+//!     ret void
+//! }";
+//! let target: Target = "gfx1030".parse()?;
+//! let output = Compiler::new().compile(&target, Input::LlvmIr(kernel), &Options::default())?;
+//! assert!(output.elf().starts_with(b"\x7fELF"));
+//! assert_eq!(output.entry_points()[0].name, "answer");
+//! # Ok::<(), wavesmith::Error>(())
+//! ```
+//!
+//! Keep one [`Compiler`] for each thread: it reuses its memory from one shader to the next. The same
+//! input and options always give the same bytes. The library has no global state, starts no threads
+//! and prints nothing.
+//!
+//! The cargo features `llvm` and `spirv`, both on by default, each add one reader.
+
+#![warn(missing_docs)]
+
+mod compiler;
+mod error;
+mod input;
+pub mod inspect;
+mod monitor;
+mod options;
+mod output;
+mod package;
+mod pending;
+mod source;
+mod statistics;
+mod target;
+
+pub use compiler::Compiler;
+pub use error::{Diagnostic, Error, ErrorKind, Location};
+pub use input::{Input, MAX_INPUT_BYTES};
+pub use options::{Cancel, Options};
+pub use output::{EntryPoint, Output, Raw, Register, Stage};
+pub use statistics::{OccupancyLimit, Statistics};
+pub use target::{Abi, Target};
+#[doc(no_inline)]
+pub use wavesmith_ir as ir;

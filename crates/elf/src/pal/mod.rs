@@ -169,6 +169,7 @@ record! {
         pub sgpr_count: u32,
         pub stack_frame_size_in_bytes: u32,
         pub vgpr_count: u32,
+        pub wavefront_size: u32,
     }
 }
 
@@ -179,6 +180,7 @@ impl ShaderFunction {
             sgpr_count: function.resources.total_sgprs(target),
             stack_frame_size_in_bytes: function.resources.scratch_bytes,
             vgpr_count: function.resources.vgprs,
+            wavefront_size: function.mode.wave_size.lanes(),
         }
     }
 }
@@ -306,7 +308,8 @@ impl Pipeline {
         self.hardware_stages.iter().find(|entry| entry.0 == stage).map(|entry| &entry.1)
     }
 
-    fn stage_of(&self, function: &Function) -> Option<&(Stage, HardwareStage)> {
+    /// The hardware stage that starts `function`.
+    pub fn stage_of(&self, function: &Function) -> Option<&(Stage, HardwareStage)> {
         self.hardware_stages.iter().find(|(_, settings)| settings.entry_point_symbol == function.name)
     }
 }

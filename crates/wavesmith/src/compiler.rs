@@ -1,0 +1,139 @@
+//! The driver: read, optimise, generate code, write the object.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use crate::pending::{self as codegen, Backend};
+use wavesmith_ir::{Function, Module};
+use wavesmith_isa as isa;
+use wavesmith_opt::{self as opt, Optimizer};
+
+use crate::inspect::Observer;
+use crate::monitor::Monitor;
+use crate::package::{self, Compiled};
+use crate::source::{Source, locate};
+use crate::{Error, ErrorKind, Input, Options, Output, Target};
+
+/// Compiles one input after another, and keeps its working memory between them.
+#[derive(Default)]
+pub struct Compiler {
+    optimizer: Optimizer,
+    backend: Backend,
+}
+
+impl Compiler {
+    /// A compiler that holds no memory yet.
+    pub fn new() -> Compiler {
+        Compiler::default()
+    }
+
+    /// Compiles the entry points of `input` into one code object. After an error the compiler can be used again.
+    pub fn compile(&mut self, target: &Target, input: Input<'_>, options: &Options) -> Result<Output, Error> {
+        self.guarded(Monitor::new(options, None), |compiler, monitor| compiler.run(target, input, monitor))
+    }
+
+    /// Likewise, and shows `observer` the program after each pass.
+    pub fn compile_observed<'a>(
+        &mut self,
+        target: &Target,
+        input: Input<'_>,
+        options: &'a Options,
+        observer: &'a mut Observer<'a>,
+    ) -> Result<Output, Error> {
+        self.guarded(Monitor::new(options, Some(observer)), |compiler, monitor| {
+            compiler.run(target, input, monitor)
+        })
+    }
+
+    /// A panic is a fault of ours. It must not take the application down with it.
+    pub(crate) fn guarded<T>(
+        &mut self,
+        mut monitor: Monitor<'_>,
+        work: impl FnOnce(&mut Compiler, &mut Monitor<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        catch_unwind(AssertUnwindSafe(|| work(self, &mut monitor))).unwrap_or_else(|panic| {
+            *self = Compiler::new();
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            let when = match monitor.last_pass {
+                "" => "while reading the input".to_owned(),
+                pass => format!("in the pass after {pass}"),
+            };
+            Err(Error::new(ErrorKind::Internal, format!("{} ({when})", text.unwrap_or("panic"))))
+        })
+    }
+
+    fn run(&mut self, target: &Target, input: Input<'_>, monitor: &mut Monitor<'_>) -> Result<Output, Error> {
+        let started = Instant::now();
+        let mut source = Source::read(input, monitor.options)?;
+        let entries = source.entry_points(monitor.options.entry.as_deref())?;
+        let machine = source.machine(target, &entries)?;
+        let abi = package::choose_abi(target, entries.iter().map(|&id| &source.module.functions[id]))?;
+
+        let calls_entry_points = source.calls_entry_points();
+        let mut compiled = Vec::with_capacity(entries.len());
+        for id in entries {
+            let function = source.take(id, calls_entry_points);
+            monitor.enter(&function.name);
+            monitor.after_ir("read", &source.module, &function);
+            compiled.push(self.compile_function(input, &source.module, function, machine, monitor)?);
+        }
+
+        let container = package::container(abi, machine, &mut compiled);
+        let output = package::finish(source, machine, container, compiled, started)?;
+        _ = monitor.after("write", None);
+        Ok(output)
+    }
+
+    /// Takes one entry point from IR to machine code. `module` has its callees and globals.
+    pub(crate) fn compile_function(
+        &mut self,
+        input: Input<'_>,
+        module: &Module,
+        mut function: Function,
+        machine: isa::Target,
+        monitor: &mut Monitor<'_>,
+    ) -> Result<Compiled, Error> {
+        let started = Instant::now();
+        monitor.proceed()?;
+        function.attributes.wave_size = Some(machine.wave_size().lanes());
+        let mut observe =
+            |pass: opt::Pass, function: &Function| monitor.after_ir(pass.name(), module, function);
+        let optimized =
+            self.optimizer.optimize(module, &mut function, optimizer_options(input, machine), &mut observe);
+        monitor.proceed()?;
+        optimized.map_err(|error| optimizer_error(input, error))?;
+
+        let interface = package::Interface::of(&function);
+        let &Options { max_vgprs, max_sgprs, verify, .. } = monitor.options;
+        let options = codegen::Options { max_vgprs, max_sgprs, verify };
+        let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(snapshot));
+        let code = self.backend.compile(module, function, machine, &options, &mut observe);
+        monitor.proceed()?;
+        let code = code.map_err(|error| backend_error(input, &interface.name, error))?;
+        Ok(Compiled { interface, code, time: started.elapsed() })
+    }
+}
+
+pub(crate) fn optimizer_options(input: Input<'_>, machine: isa::Target) -> opt::Options {
+    // LLVM IR has usually been through LLVM's own optimiser.
+    opt::Options {
+        wave_size: Some(machine.wave_size().lanes()),
+        restructure: !matches!(input, Input::LlvmIr(_) | Input::IrText(_)),
+    }
+}
+
+pub(crate) fn optimizer_error(input: Input<'_>, error: opt::Error) -> Error {
+    let kind =
+        if matches!(error, opt::Error::Recursion { .. }) { ErrorKind::Unsupported } else { ErrorKind::Limit };
+    Error::new(kind, &error).at(locate(input, error.loc()))
+}
+
+pub(crate) fn backend_error(input: Input<'_>, entry: &str, error: codegen::Error) -> Error {
+    let (kind, location) = match error {
+        codegen::Error::Unsupported { loc, .. } => (ErrorKind::Unsupported, locate(input, loc)),
+        codegen::Error::Limit(_) => (ErrorKind::Limit, None),
+        codegen::Error::Cancelled => (ErrorKind::Cancelled, None),
+        codegen::Error::Internal(_) => (ErrorKind::Internal, None),
+    };
+    Error::new(kind, format!("in `{entry}`: {error}")).at(location)
+}

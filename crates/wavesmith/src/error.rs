@@ -1,0 +1,161 @@
+use std::fmt;
+
+use wavesmith_elf::{ReadError, WriteError};
+
+/// Why a compile gave no output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The input breaks the rules of its language.
+    Invalid,
+    /// The input is valid, but holds something that Wavesmith does not compile for this target.
+    Unsupported,
+    /// The input exceeds a limit of the compiler or of the processor, or one that was asked for.
+    Limit,
+    /// The target or the options are wrong, or do not fit the input.
+    Options,
+    /// [`Cancel::cancel`](crate::Cancel::cancel) was called.
+    Cancelled,
+    /// A fault in Wavesmith.
+    Internal,
+}
+
+/// A place in the input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Location {
+    /// In text.
+    Text {
+        /// In bytes, from 0.
+        offset: usize,
+        /// From 1.
+        line: usize,
+        /// In characters, from 1.
+        column: usize,
+    },
+    /// In SPIR-V: the offset of an instruction, in words.
+    Word(usize),
+}
+
+impl Location {
+    pub(crate) fn in_text(text: &[u8], offset: usize) -> Location {
+        let before = &text[..offset.min(text.len())];
+        let before = before.strip_prefix(crate::input::BYTE_ORDER_MARK).unwrap_or(before);
+        let lines = before.split(|&byte| byte == b'\n');
+        let column =
+            lines.clone().next_back().map_or(0, |line| String::from_utf8_lossy(line).chars().count()) + 1;
+        Location::Text { offset: offset.min(text.len()), line: lines.count(), column }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Location::Text { line, column, .. } => write!(f, "line {line}, column {column}"),
+            Location::Word(word) => write!(f, "word {word}"),
+        }
+    }
+}
+
+/// What is said about an input, be it an error or a warning.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// What is wrong, naming the construct.
+    pub message: String,
+    /// Where, if it is at one place.
+    pub location: Option<Location>,
+    /// Which of several linked inputs it is about, counting from 0.
+    pub input: usize,
+    /// What the user can do about it.
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub(crate) fn new(message: impl Into<String>) -> Diagnostic {
+        Diagnostic { message: message.into(), location: None, input: 0, help: None }
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(location) = self.location {
+            write!(f, "{location}: ")?;
+        }
+        f.write_str(&self.message)?;
+        self.help.as_ref().map_or(Ok(()), |help| write!(f, "; {help}"))
+    }
+}
+
+/// A compile that gave no output.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{diagnostic}")]
+pub struct Error {
+    kind: ErrorKind,
+    diagnostic: Box<Diagnostic>,
+}
+
+impl Error {
+    /// Whose fault it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// What is wrong, and where.
+    pub fn diagnostic(&self) -> &Diagnostic {
+        &self.diagnostic
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Error {
+        Error { kind, diagnostic: Box::new(Diagnostic::new(message.to_string())) }
+    }
+
+    pub(crate) fn at(mut self, location: Option<Location>) -> Error {
+        self.diagnostic.location = location;
+        self
+    }
+
+    pub(crate) fn with_help(mut self, help: impl Into<String>) -> Error {
+        self.diagnostic.help = Some(help.into());
+        self
+    }
+}
+
+#[doc(hidden)]
+impl From<wavesmith_isa::TargetError> for Error {
+    fn from(error: wavesmith_isa::TargetError) -> Error {
+        Error::new(ErrorKind::Options, error)
+    }
+}
+
+#[doc(hidden)]
+impl From<WriteError> for Error {
+    fn from(error: WriteError) -> Error {
+        let kind = match error {
+            WriteError::DuplicateSymbol(_) | WriteError::SymbolName(_) => ErrorKind::Invalid,
+            WriteError::TooLarge => ErrorKind::Limit,
+            WriteError::Malformed(_) | WriteError::Elf(_) => ErrorKind::Internal,
+        };
+        Error::new(kind, error)
+    }
+}
+
+#[doc(hidden)]
+impl From<ReadError> for Error {
+    fn from(error: ReadError) -> Error {
+        Error::new(ErrorKind::Invalid, error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_count_characters_and_ignore_the_byte_order_mark() {
+        let text = "\u{feff}ab\r\né x".as_bytes();
+        assert_eq!(Location::in_text(text, 4), Location::Text { offset: 4, line: 1, column: 2 });
+        assert_eq!(Location::in_text(text, 10), Location::Text { offset: 10, line: 2, column: 3 });
+        assert_eq!(Location::in_text(text, 99), Location::Text { offset: 11, line: 2, column: 4 });
+    }
+}

@@ -1,0 +1,152 @@
+//! For those who work on the compiler, or want to see why a shader came out as it did. The names of
+//! passes and the text forms may change in any release.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use crate::pending::{self as codegen, Backend, Snapshot, mir};
+use wavesmith_elf::CodeObject;
+use wavesmith_ir::text::print_module;
+use wavesmith_ir::{FuncId, Function, Module};
+use wavesmith_isa as isa;
+use wavesmith_opt::{Optimizer, Pass};
+
+use crate::compiler::{backend_error, optimizer_error, optimizer_options};
+use crate::monitor::Monitor;
+use crate::source::{Source, parse_text};
+use crate::{Compiler, Error, ErrorKind, Input, Options, Target};
+
+/// The name that stands for all passes over the IR, in their usual order.
+const WHOLE_OPTIMIZER: &str = "optimize";
+
+/// Is called after each pass. `Break` cancels the compile.
+pub type Observer<'a> = dyn FnMut(&Step<'_>) -> ControlFlow<()> + 'a;
+
+/// One pass that has ended.
+pub struct Step<'a> {
+    /// The entry point that it worked on.
+    pub entry: &'a str,
+    /// Its name.
+    pub pass: &'static str,
+    /// How long it took.
+    pub time: Duration,
+    pub(crate) snapshot: Option<&'a Snapshot<'a>>,
+}
+
+impl Step<'_> {
+    /// The program as the pass left it. Writing the object leaves none.
+    pub fn text(&self) -> Option<String> {
+        self.snapshot.map(ToString::to_string)
+    }
+}
+
+/// The instructions of any code object for a supported processor.
+pub fn disassemble(object: &[u8]) -> Result<String, Error> {
+    Ok(CodeObject::parse(object)?.disassemble())
+}
+
+/// The names that [`run_passes`] takes, in the order of a compile.
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    Pass::ALL.iter().map(|pass| pass.name()).chain([WHOLE_OPTIMIZER]).chain(codegen::pass_names())
+}
+
+/// Runs single passes, and gives the result as text.
+///
+/// Machine IR goes through exactly the named passes. Any other input goes through the named passes
+/// over the IR. If the last name is a later pass, code generation then runs up to and including it.
+pub fn run_passes(target: &Target, text: &[u8], passes: &[&str]) -> Result<String, Error> {
+    if let Some(unknown) = passes.iter().find(|&&name| !pass_names().any(|known| known == name)) {
+        return Err(Error::new(ErrorKind::Options, format!("there is no pass `{unknown}`")));
+    }
+    let options = Options { verify: true, ..Options::default() };
+    Compiler::new().guarded(Monitor::new(&options, None), |_, monitor| {
+        if crate::input::words(text).next() == Some(b"machine") {
+            run_on_machine_ir(target.machine, text, passes)
+        } else {
+            run_on_ir(target, Input::detect(text)?, passes, monitor)
+        }
+    })
+}
+
+fn is_ir_pass(name: &str) -> bool {
+    name == WHOLE_OPTIMIZER || Pass::from_name(name).is_some()
+}
+
+fn run_on_machine_ir(machine: isa::Target, text: &[u8], passes: &[&str]) -> Result<String, Error> {
+    let mut function = parse_text(text, |text| mir::text::parse_function(text, machine))?;
+    let mut backend = Backend::default();
+    for &pass in passes {
+        let result = backend.run_machine_pass(pass, &mut function);
+        result.map_err(|error| backend_error(Input::IrText(text), pass, error))?;
+    }
+    Ok(mir::text::print_function(&function))
+}
+
+fn run_on_ir(
+    target: &Target,
+    input: Input<'_>,
+    passes: &[&str],
+    monitor: &mut Monitor<'_>,
+) -> Result<String, Error> {
+    let (ir_passes, later) =
+        passes.split_at(passes.iter().position(|pass| !is_ir_pass(pass)).unwrap_or(passes.len()));
+    if let Some(pass) = later.iter().find(|pass| is_ir_pass(pass)) {
+        return Err(Error::new(
+            ErrorKind::Options,
+            format!("`{pass}` works on the IR, so it cannot follow `{}`", later[0]),
+        ));
+    }
+    let mut source = Source::read(input, monitor.options)?;
+    let entries: Vec<FuncId> = source.module.entry_points().collect();
+    let machine = source.machine(target, &entries)?;
+    let (mut optimizer, options) = (Optimizer::default(), optimizer_options(input, machine));
+    let mut module = source.module;
+    for &id in &entries {
+        let mut function = module.functions[id].clone();
+        for &name in ir_passes {
+            let result = match Pass::from_name(name) {
+                Some(pass) => optimizer.run_pass(pass, &module, &mut function, options).map(drop),
+                None => optimizer.optimize(&module, &mut function, options, &mut |_, _| {}),
+            };
+            result.map_err(|error| optimizer_error(input, error))?;
+            monitor.after_ir(Pass::from_name(name).map_or(WHOLE_OPTIMIZER, Pass::name), &module, &function);
+            monitor.proceed()?;
+        }
+        module.functions[id] = function;
+    }
+    let Some(last) = later.last() else { return Ok(print_module(&module)) };
+    let mut texts = Vec::new();
+    for id in entries {
+        let mut function = module.functions[id].clone();
+        optimizer
+            .run_pass(Pass::Inline, &module, &mut function, options)
+            .map_err(|error| optimizer_error(input, error))?;
+        texts.push(generate_until(last, input, &module, function, machine)?);
+    }
+    Ok(texts.join("\n"))
+}
+
+/// The program as it stands after the pass `last` of code generation.
+fn generate_until(
+    last: &str,
+    input: Input<'_>,
+    module: &Module,
+    function: Function,
+    machine: isa::Target,
+) -> Result<String, Error> {
+    let position = |name: &str| codegen::pass_names().position(|known| known == name);
+    let (name, mut text) = (function.name.clone(), String::new());
+    // A pass that has nothing to do may not run at all. Then the one before it left the result.
+    let mut observe = |pass: &'static str, snapshot: &Snapshot<'_>| {
+        if position(pass) > position(last) {
+            return ControlFlow::Break(());
+        }
+        text = snapshot.to_string();
+        if pass == last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let options = codegen::Options { verify: true, ..codegen::Options::default() };
+    match Backend::default().compile(module, function, machine, &options, &mut observe) {
+        Ok(_) | Err(codegen::Error::Cancelled) => Ok(text),
+        Err(error) => Err(backend_error(input, &name, error)),
+    }
+}

@@ -1,0 +1,72 @@
+//! What happens between passes: cancelling, verifying, timing and showing.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use crate::pending::Snapshot;
+use wavesmith_ir::{Function, Module};
+
+use crate::inspect::{Observer, Step};
+use crate::{Error, ErrorKind, Options};
+
+pub(crate) struct Monitor<'a> {
+    pub options: &'a Options,
+    observer: Option<&'a mut Observer<'a>>,
+    /// The entry point that is being compiled. It is kept only for an observer.
+    entry: String,
+    pass_started: Instant,
+    /// The last pass that ended, for the message about a panic.
+    pub last_pass: &'static str,
+    /// Why the compile must stop, once that is so.
+    stop: Option<Error>,
+}
+
+impl<'a> Monitor<'a> {
+    pub fn new(options: &'a Options, observer: Option<&'a mut Observer<'a>>) -> Self {
+        Self {
+            options,
+            observer,
+            entry: String::new(),
+            pass_started: Instant::now(),
+            last_pass: "",
+            stop: None,
+        }
+    }
+
+    pub fn enter(&mut self, entry: &str) {
+        if self.observer.is_some() {
+            entry.clone_into(&mut self.entry);
+        }
+    }
+
+    /// Call this when a pass has ended. `snapshot` is what it left, if there is anything to show.
+    pub fn after(&mut self, pass: &'static str, snapshot: Option<&Snapshot<'_>>) -> ControlFlow<()> {
+        self.last_pass = pass;
+        let mut stopped = self.options.cancel.as_ref().is_some_and(|cancel| cancel.is_cancelled());
+        if let Some(observer) = self.observer.as_mut().filter(|_| self.stop.is_none()) {
+            let step = Step { entry: &self.entry, pass, time: self.pass_started.elapsed(), snapshot };
+            stopped |= observer(&step).is_break();
+            self.pass_started = Instant::now();
+        }
+        if stopped {
+            self.stop.get_or_insert_with(|| Error::new(ErrorKind::Cancelled, "the compile was cancelled"));
+        }
+        if self.stop.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    /// Likewise for a pass over the IR, which is verified here. [`Self::proceed`] tells the result.
+    pub fn after_ir(&mut self, pass: &'static str, module: &Module, function: &Function) {
+        let fault =
+            self.options.verify.then(|| wavesmith_ir::verify_function(module, function).err()).flatten();
+        _ = self.after(pass, Some(&Snapshot::Ir(function)));
+        if let Some(fault) = fault {
+            self.stop
+                .get_or_insert_with(|| Error::new(ErrorKind::Internal, format!("after {pass}, {fault}")));
+        }
+    }
+
+    /// Fails if the compile must stop.
+    pub fn proceed(&self) -> Result<(), Error> {
+        self.stop.clone().map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,35 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// The settings of one compile. Start from [`Options::default`] and set fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Compiles only this entry point. Otherwise all of them go into one object.
+    pub entry: Option<String>,
+    /// The most VGPRs that an entry point may use. What does not fit is spilled.
+    pub max_vgprs: Option<u32>,
+    /// The most SGPRs that an entry point may use.
+    pub max_sgprs: Option<u32>,
+    /// Checks the compiler's own work after each pass. It is several times slower.
+    pub verify: bool,
+    /// Lets another thread stop the compile.
+    pub cancel: Option<Cancel>,
+}
+
+/// Stops compiles from another thread. Clones share one flag.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    /// Makes every compile that holds this flag end with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled)
+    /// before its next pass.
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether [`Cancel::cancel`] was called.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,125 @@
+use wavesmith_elf::{Container, Program};
+
+use crate::{Abi, Diagnostic, Error, Statistics, Target};
+
+/// The result of a compile.
+#[derive(Clone, Debug)]
+pub struct Output {
+    pub(crate) elf: Vec<u8>,
+    pub(crate) program: Program,
+    pub(crate) entry_points: Vec<EntryPoint>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+impl Output {
+    /// The code object.
+    pub fn elf(&self) -> &[u8] {
+        &self.elf
+    }
+
+    /// The code object, without a copy.
+    pub fn into_elf(self) -> Vec<u8> {
+        self.elf
+    }
+
+    /// The same code as one flat image, for a driver that programs the registers itself.
+    pub fn raw(&self) -> Result<Raw, Error> {
+        let raw = self.program.to_raw()?;
+        let entry_offsets = raw.functions.iter().map(|function| function.offset).collect();
+        Ok(Raw { image: raw.image, align: raw.align, entry_offsets, pointer_offsets: raw.pointers })
+    }
+
+    /// The same object as text that LLVM's assembler reads.
+    pub fn assembly(&self) -> Result<String, Error> {
+        Ok(self.program.to_assembly()?)
+    }
+
+    /// The target, with the wave size and the ABI that were used.
+    pub fn target(&self) -> Target {
+        Target::from(self.program.target).with_abi(self.abi())
+    }
+
+    /// The ABI that was used.
+    pub fn abi(&self) -> Abi {
+        match self.program.container {
+            Container::Hsa => Abi::Hsa,
+            Container::Pal(_) => Abi::Pal,
+        }
+    }
+
+    /// What was compiled, in the order of the input.
+    pub fn entry_points(&self) -> &[EntryPoint] {
+        &self.entry_points
+    }
+
+    /// What the user should know although the compile succeeded, such as that a shader spills.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+}
+
+/// Code followed by its data, with every PC-relative reference resolved.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Raw {
+    /// What to copy to the GPU.
+    pub image: Vec<u8>,
+    /// Its address there must be a multiple of this.
+    pub align: u64,
+    /// Where each of [`Output::entry_points`] starts in the image.
+    pub entry_offsets: Vec<u64>,
+    /// The 64-bit words of the image to which its address must be added.
+    pub pointer_offsets: Vec<u64>,
+}
+
+/// One compiled kernel or shader.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct EntryPoint {
+    /// Its name in the input.
+    pub name: String,
+    /// Its symbol in the object.
+    pub symbol: String,
+    /// What kind of program it is.
+    pub stage: Stage,
+    /// The registers that a driver must program to start it. A function in an unlinked object has none.
+    pub registers: Vec<Register>,
+    /// What it costs.
+    pub statistics: Statistics,
+}
+
+/// The kind of an entry point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Stage {
+    /// An OpenCL or HIP kernel.
+    Kernel,
+    /// A compute shader.
+    Compute,
+    /// A vertex shader.
+    Vertex,
+    /// A fragment, or pixel, shader.
+    Fragment,
+}
+
+impl Stage {
+    /// Its name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Stage::Kernel => "kernel",
+            Stage::Compute => "compute",
+            Stage::Vertex => "vertex",
+            Stage::Fragment => "fragment",
+        }
+    }
+}
+
+/// The value of one hardware register.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Register {
+    /// AMD's name for it, such as `COMPUTE_PGM_RSRC1`. Its address differs between generations.
+    pub name: String,
+    /// What to write to it.
+    pub value: u32,
+}

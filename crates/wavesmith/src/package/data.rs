@@ -1,0 +1,51 @@
+//! Chooses the globals that go into the object.
+
+use wavesmith_elf::{Data, DataPointer, Function};
+use wavesmith_ir::op::Space;
+use wavesmith_ir::{Global, Module};
+
+/// The globals that the host or the code can reach, in the module's order. References arrive as
+/// indices of globals and leave as indices in the result.
+pub(super) fn collect(module: Module, functions: &mut [Function]) -> Vec<Data> {
+    let globals: Vec<Global> = module.globals.into_iter().map(|(_, global)| global).collect();
+    let is_exported = |&index: &usize| globals[index].exported && globals[index].space != Space::Lds;
+    let referenced =
+        functions.iter().flat_map(|function| &function.references).map(|reference| reference.data);
+    let mut pending: Vec<usize> = (0..globals.len()).filter(is_exported).chain(referenced).collect();
+    let mut reached = vec![false; globals.len()];
+    while let Some(index) = pending.pop() {
+        if !std::mem::replace(&mut reached[index], true) {
+            pending.extend(
+                globals[index].relocations.iter().map(|relocation| relocation.target.as_u32() as usize),
+            );
+        }
+    }
+
+    let running_count =
+        |count: &mut usize, &reached: &bool| Some(std::mem::replace(count, *count + usize::from(reached)));
+    let new_index: Vec<usize> = reached.iter().scan(0, running_count).collect();
+    for reference in functions.iter_mut().flat_map(|function| &mut function.references) {
+        reference.data = new_index[reference.data];
+    }
+    let to_data = |global: Global| {
+        let pointers = global.relocations.iter().map(|relocation| DataPointer {
+            offset: relocation.offset,
+            data: new_index[relocation.target.as_u32() as usize],
+            addend: relocation.addend,
+        });
+        Data {
+            pointers: pointers.collect(),
+            symbol: global.exported.then_some(global.name),
+            bytes: global.init,
+            size: global.size,
+            align: global.align.into(),
+            writable: !global.read_only,
+        }
+    };
+    globals
+        .into_iter()
+        .zip(reached)
+        .filter(|(_, reached)| *reached)
+        .map(|(global, _)| to_data(global))
+        .collect()
+}

@@ -1,0 +1,123 @@
+//! Puts compiled entry points into a code object.
+
+mod data;
+mod pipeline;
+mod registers;
+
+use std::time::{Duration, Instant};
+
+use crate::pending as codegen;
+use wavesmith_elf::{Container, Program};
+use wavesmith_ir::{Attributes, Convention, Function, SourceLoc};
+use wavesmith_isa as isa;
+
+use self::pipeline::Exports;
+use crate::source::{Source, locate};
+use crate::{Abi, Diagnostic, EntryPoint, Error, ErrorKind, Output, Stage, Statistics, Target};
+
+/// What the object says of an entry point that its machine code does not tell.
+pub(crate) struct Interface {
+    pub name: String,
+    pub loc: SourceLoc,
+    pub convention: Convention,
+    pub attributes: Attributes,
+    exports: Exports,
+}
+
+impl Interface {
+    pub fn of(function: &Function) -> Interface {
+        let convention = function.signature.convention;
+        Interface {
+            name: function.name.clone(),
+            loc: function.loc,
+            convention,
+            attributes: function.attributes,
+            exports: if convention == Convention::Kernel {
+                Exports::default()
+            } else {
+                Exports::of(function)
+            },
+        }
+    }
+
+    fn stage(&self) -> Stage {
+        match self.convention {
+            Convention::Kernel | Convention::Function => Stage::Kernel,
+            Convention::Compute => Stage::Compute,
+            Convention::Vertex | Convention::Primitive => Stage::Vertex,
+            Convention::Pixel => Stage::Fragment,
+        }
+    }
+}
+
+/// One entry point after code generation.
+pub(crate) struct Compiled {
+    pub interface: Interface,
+    pub code: codegen::Output,
+    pub time: Duration,
+}
+
+/// HSA if all entry points are kernels and nothing else was asked for, and otherwise PAL.
+pub(crate) fn choose_abi<'a>(
+    target: &Target,
+    mut entries: impl Iterator<Item = &'a Function>,
+) -> Result<Abi, Error> {
+    match (target.abi, entries.find(|function| function.signature.convention != Convention::Kernel)) {
+        (Some(Abi::Hsa), Some(shader)) => Err(Error::new(
+            ErrorKind::Options,
+            format!("`{}` is a shader, and the HSA ABI has only kernels", shader.name),
+        )
+        .with_help("use the PAL ABI")),
+        (Some(Abi::Hsa) | None, None) => Ok(Abi::Hsa),
+        _ => Ok(Abi::Pal),
+    }
+}
+
+/// The kind of object for entry points that came with no description of their pipeline.
+pub(crate) fn container(abi: Abi, machine: isa::Target, compiled: &mut [Compiled]) -> Container {
+    match abi {
+        Abi::Hsa => Container::Hsa,
+        Abi::Pal => Container::Pal(Box::new(pipeline::infer(machine, compiled))),
+    }
+}
+
+/// Writes the object. `started` is when reading began.
+pub(crate) fn finish(
+    source: Source<'_>,
+    machine: isa::Target,
+    container: Container,
+    compiled: Vec<Compiled>,
+    started: Instant,
+) -> Result<Output, Error> {
+    let Source { input, module, mut warnings, .. } = source;
+    let (mut functions, mut entry_points) = (Vec::new(), Vec::new());
+    for entry in compiled {
+        let statistics = Statistics::of(&entry, machine);
+        if let Some(message) = statistics.warning(&entry.interface.name) {
+            warnings.push(Diagnostic {
+                location: locate(input, entry.interface.loc),
+                ..Diagnostic::new(message)
+            });
+        }
+        let (stage, symbol) = (entry.interface.stage(), entry.code.function.name.clone());
+        entry_points.push(EntryPoint {
+            name: entry.interface.name,
+            symbol,
+            stage,
+            registers: Vec::new(),
+            statistics,
+        });
+        functions.push(entry.code.function);
+    }
+    let data = data::collect(module, &mut functions);
+    let program = Program { target: machine, container, functions, data };
+    let elf = program.to_elf()?;
+
+    let own_time: Duration = entry_points.iter().map(|entry| entry.statistics.compile_time).sum();
+    let shared_time = started.elapsed().saturating_sub(own_time) / entry_points.len().max(1) as u32;
+    for (index, entry) in entry_points.iter_mut().enumerate() {
+        entry.statistics.compile_time += shared_time;
+        entry.registers = registers::of(&program, index);
+    }
+    Ok(Output { elf, program, entry_points, warnings })
+}

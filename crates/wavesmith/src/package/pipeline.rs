@@ -1,0 +1,178 @@
+//! PAL metadata for shaders that were written against the hardware, as those in LLVM IR are. All
+//! that is known of their pipeline is what their code does.
+
+use wavesmith_elf::pal::{
+    self, ApiStage, GraphicsRegisters, HardwareStage, Pipeline, PipelineKind, Stage, UserData,
+};
+use wavesmith_ir::op::{Effect, Export};
+use wavesmith_ir::{Convention, Function, Op};
+use wavesmith_isa::Target;
+
+use super::Compiled;
+use crate::source::operations;
+
+/// The SGPRs that the hardware fills before the user SGPRs of an NGG shader.
+const NGG_SYSTEM_SGPRS: u32 = 8;
+
+/// Values of `SPI_SHADER_COL_FORMAT` and `SPI_SHADER_Z_FORMAT`.
+const FORMAT_32_R: u8 = 1;
+const FORMAT_32_GR: u8 = 2;
+const FORMAT_FP16_ABGR: u8 = 4;
+const FORMAT_32_ABGR: u8 = 9;
+/// A value of `SPI_SHADER_POS_FORMAT`.
+const FORMAT_4_COMPONENTS: u8 = 4;
+
+/// What a shader hands on to fixed-function hardware, and takes from it.
+#[derive(Default)]
+pub(super) struct Exports {
+    color_formats: [u8; 8],
+    color_channels: [u8; 8],
+    /// Depth, stencil and sample mask, from bit 0.
+    depth_channels: u8,
+    position_formats: [u8; 5],
+    parameters: u8,
+    attributes: u8,
+    kills: bool,
+    writes_memory: bool,
+}
+
+impl Exports {
+    pub fn of(function: &Function) -> Exports {
+        let mut exports = Exports::default();
+        for op in operations(function) {
+            match op {
+                Op::Export(export) if export.channels != 0 => exports.add(export),
+                Op::InterpP1(read) | Op::InterpMov(read) | Op::ParamLoad(read) => {
+                    exports.attributes = exports.attributes.max(read.index.saturating_add(1));
+                }
+                Op::Kill | Op::Demote => exports.kills = true,
+                _ => exports.writes_memory |= op.effect() == Effect::Write,
+            }
+        }
+        exports
+    }
+
+    fn add(&mut self, export: Export) {
+        match usize::from(export.target) {
+            color @ 0..8 => {
+                self.color_formats[color] = if export.compressed { FORMAT_FP16_ABGR } else { FORMAT_32_ABGR };
+                self.color_channels[color] |= export.channels & 0xf;
+            }
+            8 => self.depth_channels |= export.channels,
+            position @ 12..17 => self.position_formats[position - 12] = FORMAT_4_COMPONENTS,
+            32..64 => self.parameters = self.parameters.max(export.target - 31),
+            _ => {}
+        }
+    }
+}
+
+/// A loadable pipeline if the entry points make one, which gives them the names that PAL expects.
+/// Otherwise an unlinked object.
+pub(super) fn infer(target: Target, compiled: &mut [Compiled]) -> Pipeline {
+    let mut pipeline = Pipeline { spill_threshold: pal::NO_SPILL, ..Pipeline::default() };
+    let stages: Vec<_> = compiled.iter().map(|entry| stages(entry.interface.convention)).collect();
+    let is_pipeline = match stages[..] {
+        [_] => true,
+        [(first, _), (second, _)] => {
+            [(ApiStage::Vertex, ApiStage::Pixel), (ApiStage::Pixel, ApiStage::Vertex)]
+                .contains(&(first, second))
+        }
+        _ => false,
+    };
+    let user_data: Option<Vec<_>> = compiled.iter().map(user_data).collect();
+    let Some(user_data) = user_data.filter(|_| is_pipeline) else { return pipeline };
+
+    for ((entry, (api_stage, stage)), user_data) in compiled.iter_mut().zip(stages).zip(user_data) {
+        entry.code.function.name = stage.entry_symbol();
+        let mut settings = HardwareStage::new(&entry.code.function, target, &user_data);
+        if stage == Stage::Cs {
+            settings.threadgroup_dimensions = entry.interface.attributes.workgroup_size;
+            pipeline.compute_registers = Some(entry.code.system.into());
+        } else {
+            add_graphics_state(pipeline.graphics_registers.get_or_insert_default(), entry, stage);
+        }
+        pipeline.hardware_stages.push((stage, settings));
+        pipeline
+            .shaders
+            .push((api_stage, pal::Shader { hardware_mapping: vec![stage], ..pal::Shader::default() }));
+        let entries = user_data.iter().filter(|data| matches!(data, UserData::Entry(_))).count();
+        pipeline.user_data_limit = pipeline.user_data_limit.max(entries as u32);
+    }
+    pipeline.kind = Some(match (pipeline.stage(Stage::Cs), pipeline.stage(Stage::Gs)) {
+        (Some(_), _) => PipelineKind::Compute,
+        (_, Some(_)) => PipelineKind::Ngg,
+        _ => PipelineKind::VsPs,
+    });
+    pipeline
+}
+
+fn stages(convention: Convention) -> (ApiStage, Stage) {
+    match convention {
+        Convention::Kernel | Convention::Compute | Convention::Function => (ApiStage::Compute, Stage::Cs),
+        Convention::Vertex => (ApiStage::Vertex, Stage::Vs),
+        Convention::Primitive => (ApiStage::Vertex, Stage::Gs),
+        Convention::Pixel => (ApiStage::Pixel, Stage::Ps),
+    }
+}
+
+/// A shader's first user SGPR is PAL's global table, and the rest are the client's entries in order.
+/// A kernel gets all that HSA would give it from the client. `None` if no stage has that many.
+fn user_data(entry: &Compiled) -> Option<Vec<UserData>> {
+    let inputs = u32::from(entry.interface.attributes.input_sgprs);
+    let (count, limit) = match entry.interface.convention {
+        Convention::Kernel | Convention::Function => {
+            let count = entry.code.function.kernel.as_ref()?.inputs.user_sgpr_count;
+            return Some((0..count as u8).map(UserData::Entry).collect());
+        }
+        Convention::Compute => (inputs, 16),
+        Convention::Vertex => (inputs, 32),
+        Convention::Primitive => (inputs.saturating_sub(NGG_SYSTEM_SGPRS), 32),
+        // The last one is the primitive mask.
+        Convention::Pixel => (inputs.saturating_sub(1), 32),
+    };
+    let meanings = [UserData::GlobalTable].into_iter().chain((0..=u8::MAX).map(UserData::Entry));
+    (count <= limit).then(|| meanings.take(count as usize).collect())
+}
+
+fn add_graphics_state(registers: &mut GraphicsRegisters, entry: &Compiled, stage: Stage) {
+    let exports = &entry.interface.exports;
+    if stage != Stage::Ps {
+        registers.spi_shader_pos_format = Some(exports.position_formats);
+        registers.spi_vs_out_config = Some(pal::SpiVsOutConfig {
+            no_pc_export: exports.parameters == 0,
+            vs_export_count: exports.parameters.saturating_sub(1),
+        });
+        // Nothing says which input VGPRs the shader takes for what, so it gets them all.
+        if stage == Stage::Vs {
+            registers.vs_vgpr_comp_cnt = Some(3);
+        } else {
+            (registers.es_vgpr_comp_cnt, registers.gs_vgpr_comp_cnt) = (Some(3), Some(3));
+        }
+        return;
+    }
+    let inputs = entry.interface.attributes.pixel_inputs;
+    registers.spi_ps_input_addr = Some(pal::PsInputs::from_bits(inputs.addressed.into()));
+    registers.spi_ps_input_ena = Some(pal::PsInputs::from_bits(inputs.enabled.into()));
+    registers.spi_ps_in_control =
+        Some(pal::SpiPsInControl { num_interps: exports.attributes, param_gen: false });
+    registers.spi_ps_input_cntl =
+        (0..exports.attributes).map(|offset| pal::SpiPsInputCntl { offset, ..Default::default() }).collect();
+    registers.spi_shader_col_format = Some(pal::SpiShaderColFormat(exports.color_formats));
+    registers.cb_shader_mask = Some(pal::CbShaderMask(exports.color_channels));
+    registers.spi_shader_z_format = Some(match exports.depth_channels {
+        0 => 0,
+        1 => FORMAT_32_R,
+        2 | 3 => FORMAT_32_GR,
+        _ => FORMAT_32_ABGR,
+    });
+    registers.db_shader_control = Some(pal::DbShaderControl {
+        z_export_enable: exports.depth_channels & 1 != 0,
+        stencil_test_val_export_enable: exports.depth_channels & 2 != 0,
+        mask_export_enable: exports.depth_channels & 4 != 0,
+        kill_enable: exports.kills,
+        z_order: u8::from(!exports.writes_memory),
+        exec_on_hier_fail: exports.writes_memory,
+        exec_on_noop: exports.writes_memory,
+        ..Default::default()
+    });
+}

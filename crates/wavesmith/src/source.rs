@@ -1,0 +1,206 @@
+//! An input read into IR, and the rules by which it meets a target.
+
+use wavesmith_ir::op::Effect;
+use wavesmith_ir::{FuncId, Function, Module, Op, SourceLoc};
+use wavesmith_isa as isa;
+
+use crate::{Diagnostic, Error, ErrorKind, Input, Location, MAX_INPUT_BYTES, Options, Target};
+
+/// How many entry points a message lists by name.
+const NAMES_SHOWN: usize = 8;
+
+pub(crate) struct Source<'a> {
+    pub input: Input<'a>,
+    pub module: Module,
+    /// The processor that the input was made for, if it says.
+    processor: Option<String>,
+    /// Likewise the lanes in a wave.
+    wave_size: Option<u32>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(input: Input<'a>, module: Module) -> Self {
+        Self { input, module, processor: None, wave_size: None, warnings: Vec::new() }
+    }
+
+    pub fn read(input: Input<'a>, options: &Options) -> Result<Self, Error> {
+        if input.bytes().len() > MAX_INPUT_BYTES {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format!("the input is larger than the limit of {MAX_INPUT_BYTES} bytes"),
+            ));
+        }
+        match input {
+            Input::LlvmIr(text) => Self::read_llvm(text, options),
+            Input::IrText(text) => Self::verified(input, parse_text(text, wavesmith_ir::text::parse_module)?),
+            Input::Module(module) => Self::verified(input, module.clone()),
+            Input::SpirV(_) => {
+                Err(Error::new(ErrorKind::Unsupported, "this build of Wavesmith does not read SPIR-V"))
+            }
+        }
+    }
+
+    fn verified(input: Input<'a>, module: Module) -> Result<Self, Error> {
+        match wavesmith_ir::verify_module(&module) {
+            Ok(()) => Ok(Self::new(input, module)),
+            Err(error) => Err(Error::new(ErrorKind::Invalid, &error).at(locate(input, error.loc))),
+        }
+    }
+
+    #[cfg(feature = "llvm")]
+    fn read_llvm(text: &'a [u8], options: &Options) -> Result<Self, Error> {
+        use wavesmith_llvm as llvm;
+
+        let refusal = |error: llvm::Error| {
+            let kind = match error.kind() {
+                llvm::ErrorKind::Invalid => ErrorKind::Invalid,
+                llvm::ErrorKind::Unsupported => ErrorKind::Unsupported,
+                llvm::ErrorKind::Limit => ErrorKind::Limit,
+            };
+            // Bitcode has no line to show.
+            let is_text = !text[..text.len().min(64)].contains(&0);
+            Error::new(kind, &error).at(is_text.then(|| Location::in_text(text, error.offset())))
+        };
+        let read = |entry| llvm::read(text, &llvm::Options { entry, ..llvm::Options::default() });
+        let mut output = read(options.entry.as_deref()).map_err(refusal)?;
+        if options.entry.is_some() && output.module.entry_points().next().is_none() {
+            // The error will list the entry points that there are.
+            output = read(None).unwrap_or(output);
+        }
+        let warnings = output.warnings.into_iter().map(|warning| Diagnostic {
+            location: Some(Location::in_text(text, warning.offset)),
+            ..Diagnostic::new(warning.message)
+        });
+        Ok(Self {
+            processor: output.target_cpu,
+            wave_size: output.wave_size,
+            warnings: warnings.collect(),
+            ..Self::new(Input::LlvmIr(text), output.module)
+        })
+    }
+
+    #[cfg(not(feature = "llvm"))]
+    fn read_llvm(_: &'a [u8], _: &Options) -> Result<Self, Error> {
+        Err(Error::new(ErrorKind::Unsupported, "this build of Wavesmith does not read LLVM IR")
+            .with_help("enable the cargo feature `llvm`"))
+    }
+
+    /// The entry points to compile. There is at least one.
+    pub fn entry_points(&self, wanted: Option<&str>) -> Result<Vec<FuncId>, Error> {
+        let name = |id: FuncId| self.module.functions[id].name.as_str();
+        let chosen: Vec<_> =
+            self.module.entry_points().filter(|&id| wanted.is_none_or(|wanted| wanted == name(id))).collect();
+        match wanted {
+            _ if !chosen.is_empty() => Ok(chosen),
+            Some(wanted) => {
+                let mut names: Vec<_> = self.module.entry_points().map(name).take(NAMES_SHOWN + 1).collect();
+                names.iter_mut().skip(NAMES_SHOWN).for_each(|name| *name = "...");
+                let error =
+                    Error::new(ErrorKind::Options, format!("the input has no entry point `{wanted}`"));
+                Err(if names.is_empty() {
+                    error
+                } else {
+                    error.with_help(format!("it has: {}", names.join(", ")))
+                })
+            }
+            None => Err(Error::new(ErrorKind::Unsupported, "the input has no kernel or shader")
+                .with_help("an ordinary function is compiled only into the entry points that call it")),
+        }
+    }
+
+    /// The machine to compile for. The target's processor wins over the input's. The input's wave
+    /// size wins over the default, and must not contradict one that was chosen.
+    pub fn machine(&mut self, target: &Target, entries: &[FuncId]) -> Result<isa::Target, Error> {
+        let mut sizes = entries
+            .iter()
+            .filter_map(|&id| self.module.functions[id].attributes.wave_size)
+            .chain(self.wave_size);
+        let wave_size = sizes.next();
+        if sizes.any(|size| Some(size) != wave_size) {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "the entry points were made for different wave sizes",
+            )
+            .with_help("compile one entry point at a time"));
+        }
+        // Code that never looks at other lanes can move to a processor that lacks its wave size.
+        let lacks_size = wave_size.is_some_and(|lanes| !target.wave_sizes().any(|size| size == lanes));
+        let moves = lacks_size && !self.module.functions.values().any(depends_on_wave_size);
+        let machine = target.machine_for(wave_size.filter(|_| !moves))?;
+
+        let other = self.processor.take().filter(|name| name != target.name() && !name.is_empty());
+        if let Some(origin) =
+            other.or_else(|| wave_size.filter(|_| moves).map(|lanes| format!("wave{lanes}")))
+        {
+            let size = if moves { format!(" in wave{}", machine.wave_size().lanes()) } else { String::new() };
+            self.warnings.push(Diagnostic {
+                help: Some(format!(
+                    "clang builds such facts into its output; run it with -mcpu={}",
+                    target.name()
+                )),
+                ..Diagnostic::new(format!(
+                    "the input was made for {origin}, but is compiled for {}{size}",
+                    target.name()
+                ))
+            });
+        }
+        Ok(machine)
+    }
+
+    /// The function of an entry point, moved out of the module unless a call needs it there.
+    pub fn take(&mut self, id: FuncId, is_called: bool) -> Function {
+        let function = &mut self.module.functions[id];
+        if is_called {
+            function.clone()
+        } else {
+            std::mem::replace(function, Function::new("", function.signature.convention))
+        }
+    }
+
+    /// Whether any function calls an entry point.
+    pub fn calls_entry_points(&self) -> bool {
+        let is_entry = |id: FuncId| self.module.functions[id].signature.convention.is_entry();
+        self.module
+            .functions
+            .values()
+            .flat_map(operations)
+            .any(|op| matches!(op, Op::Call(id) if is_entry(id)))
+    }
+}
+
+pub(crate) fn operations(function: &Function) -> impl Iterator<Item = Op> {
+    function.blocks.values().flat_map(|block| &block.insts).map(|&inst| function[inst].op)
+}
+
+fn depends_on_wave_size(function: &Function) -> bool {
+    operations(function).any(|op| {
+        op.effect() == Effect::Convergent
+            || matches!(
+                op,
+                Op::MbcntLo | Op::MbcntHi | Op::InverseBallot | Op::InitExec | Op::InitExecFromInput
+            )
+    })
+}
+
+pub(crate) fn locate(input: Input<'_>, loc: SourceLoc) -> Option<Location> {
+    match input {
+        _ if loc == SourceLoc::default() => None,
+        Input::LlvmIr(text) | Input::IrText(text) => Some(Location::in_text(text, loc.0 as usize)),
+        Input::SpirV(_) => Some(Location::Word(loc.0 as usize)),
+        Input::Module(_) => None,
+    }
+}
+
+/// Runs one of the parsers of our own text forms.
+pub(crate) fn parse_text<T>(
+    bytes: &[u8],
+    parse: impl FnOnce(&str) -> wavesmith_ir::text::Parsed<T>,
+) -> Result<T, Error> {
+    let invalid = |message: &str, offset| {
+        Error::new(ErrorKind::Invalid, message).at(Some(Location::in_text(bytes, offset)))
+    };
+    let text =
+        str::from_utf8(bytes).map_err(|error| invalid("the text is not UTF-8", error.valid_up_to()))?;
+    parse(text).map_err(|error| invalid(&error.message, error.offset))
+}

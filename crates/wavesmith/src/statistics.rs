@@ -1,0 +1,106 @@
+use std::time::Duration;
+
+use wavesmith_isa::Target;
+
+use crate::package::Compiled;
+
+/// What an entry point costs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// Lanes in a wave.
+    pub wave_size: u32,
+    /// Machine instructions, waits included.
+    pub instructions: u32,
+    /// Their size, without padding.
+    pub code_bytes: u32,
+    /// SGPRs, with VCC and the other special ones.
+    pub sgprs: u32,
+    /// VGPRs.
+    pub vgprs: u32,
+    /// Scalar values that are kept in lanes of VGPRs.
+    pub spilled_sgprs: u32,
+    /// Vector values that are kept in scratch memory.
+    pub spilled_vgprs: u32,
+    /// Scratch memory for each lane.
+    pub scratch_bytes: u32,
+    /// LDS for each workgroup, without what a launch adds.
+    pub lds_bytes: u32,
+    /// How many of its waves fit on one SIMD.
+    pub waves_per_simd: u32,
+    /// Why no more do.
+    pub occupancy_limit: OccupancyLimit,
+    /// The time that it took, with an equal share of reading the input and writing the object.
+    pub compile_time: Duration,
+}
+
+impl Statistics {
+    pub(crate) fn of(entry: &Compiled, target: Target) -> Statistics {
+        let (function, waves) = (&entry.code.function, entry.code.waves_per_simd);
+        let resources = function.resources;
+        let sgprs = resources.total_sgprs(target);
+        let limits = [
+            (target.max_waves_per_simd() <= waves, OccupancyLimit::Hardware),
+            (target.waves_for_vgprs(resources.vgprs) <= waves, OccupancyLimit::Vgprs),
+            (target.waves_for_sgprs(sgprs) <= waves, OccupancyLimit::Sgprs),
+            (resources.lds_bytes > 0, OccupancyLimit::Lds),
+        ];
+        Statistics {
+            wave_size: target.wave_size().lanes(),
+            instructions: entry.code.instructions,
+            code_bytes: function.code_bytes(),
+            sgprs,
+            vgprs: resources.vgprs,
+            spilled_sgprs: resources.spilled_sgprs,
+            spilled_vgprs: resources.spilled_vgprs,
+            scratch_bytes: resources.scratch_bytes,
+            lds_bytes: resources.lds_bytes,
+            waves_per_simd: waves,
+            occupancy_limit: limits
+                .iter()
+                .find(|limit| limit.0)
+                .map_or(OccupancyLimit::WorkgroupSize, |limit| limit.1),
+            compile_time: entry.time,
+        }
+    }
+
+    /// What to tell the author of an entry point that does not fit in registers.
+    pub(crate) fn warning(&self, name: &str) -> Option<String> {
+        let spills = [(self.spilled_sgprs, "SGPRs"), (self.spilled_vgprs, "VGPRs")];
+        let spills =
+            spills.iter().filter(|spill| spill.0 > 0).map(|(count, file)| format!("spills {count} {file}"));
+        let scratch = (self.scratch_bytes > 0)
+            .then(|| format!("uses {} bytes of scratch memory per lane", self.scratch_bytes));
+        let costs: Vec<_> = spills.chain(scratch).collect();
+        (!costs.is_empty()).then(|| format!("`{name}` {}", costs.join(", ")))
+    }
+}
+
+/// What keeps more waves from fitting on a SIMD.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OccupancyLimit {
+    /// The SIMD is full.
+    Hardware,
+    /// The VGPRs of each wave.
+    Vgprs,
+    /// The SGPRs of each wave.
+    Sgprs,
+    /// The LDS of each workgroup.
+    Lds,
+    /// Only whole workgroups fit.
+    WorkgroupSize,
+}
+
+impl OccupancyLimit {
+    /// Its name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            OccupancyLimit::Hardware => "hardware",
+            OccupancyLimit::Vgprs => "vgprs",
+            OccupancyLimit::Sgprs => "sgprs",
+            OccupancyLimit::Lds => "lds",
+            OccupancyLimit::WorkgroupSize => "workgroup_size",
+        }
+    }
+}
