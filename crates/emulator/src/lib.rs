@@ -1,1 +1,30 @@
-//! Internal to Wavesmith: a strict emulator of GCN and RDNA.
+//! Internal to Wavesmith: runs code objects on the CPU, strictly.
+//!
+//! The emulator judges the compiler, so the two share only the instruction tables and the object reader.
+//! Whatever hardware could get wrong is an [`Error`] that names the instruction: see [`Fault`].
+//!
+//! Make a [`Device`], [`load`](Device::load) an object into it, fill its [`Memory`], and launch.
+
+mod alu;
+mod check;
+mod decode;
+mod device;
+mod error;
+mod exec;
+mod launch;
+mod memory;
+mod options;
+mod output;
+pub mod resource;
+mod timing;
+mod wave;
+mod word;
+
+pub use device::{Device, Program};
+pub use error::{Error, Fault, Register, Sink, Site, Space, Trap};
+pub use launch::kernel::{Argument, Dispatch};
+pub use memory::Memory;
+pub use options::{Approximation, Options, Statistics, UndefinedValues, WaveOrder};
+pub use output::{Export, Message};
+pub use wave::MAX_LANES;
+pub use word::Word;

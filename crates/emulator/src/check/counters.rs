@@ -1,0 +1,214 @@
+//! The wait counters: which registers belong to instructions that are still in flight.
+//!
+//! Events of one kind complete in order, and events of different kinds in any order. So a wait for `n`
+//! completes all but the last `n` of each kind that its counter covers, and nothing else.
+
+use std::collections::VecDeque;
+
+use wavesmith_isa::Generation;
+
+use super::effects::{Effects, Registers};
+use crate::error::Fault;
+
+/// A kind of event.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Queue {
+    Load,
+    Sample,
+    Store,
+    Lds,
+    /// Unlike the others, these complete in any order.
+    Scalar,
+    ColorExport,
+    PositionExport,
+    ParameterExport,
+    ParameterLoad,
+}
+
+const QUEUES: usize = Queue::ParameterLoad as usize + 1;
+pub(crate) const EXPORT_QUEUES: [Queue; 4] =
+    [Queue::ColorExport, Queue::PositionExport, Queue::ParameterExport, Queue::ParameterLoad];
+
+impl Queue {
+    /// The queue that stands for this one on a generation with fewer counters.
+    fn on(self, generation: Generation) -> Queue {
+        match self {
+            Queue::Sample if generation < Generation::Gfx12 => Queue::Load,
+            Queue::Store if generation < Generation::Gfx10 => Queue::Load,
+            queue => queue,
+        }
+    }
+
+    fn counter(self, generation: Generation) -> &'static str {
+        match (self, generation >= Generation::Gfx12) {
+            (Queue::Load | Queue::Sample, false) => "vmcnt",
+            (Queue::Store, false) => "vscnt",
+            (Queue::Lds | Queue::Scalar, false) => "lgkmcnt",
+            (Queue::Load, true) => "loadcnt",
+            (Queue::Sample, true) => "samplecnt",
+            (Queue::Store, true) => "storecnt",
+            (Queue::Lds, true) => "dscnt",
+            (Queue::Scalar, true) => "kmcnt",
+            _ => "expcnt",
+        }
+    }
+
+    /// The greatest count. Hardware stalls rather than pass it.
+    fn capacity(self, generation: Generation) -> usize {
+        match self {
+            Queue::Load if generation == Generation::Gfx8 => 15,
+            Queue::Lds if generation < Generation::Gfx10 => 15,
+            Queue::Load | Queue::Sample | Queue::Store | Queue::Lds | Queue::Scalar => 63,
+            _ => 7,
+        }
+    }
+
+    /// Whether an event holds on to its sources, and not to a result.
+    fn holds_sources(self) -> bool {
+        matches!(self, Queue::ColorExport | Queue::PositionExport | Queue::ParameterExport)
+    }
+}
+
+/// How many events of each kind may stay in flight.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Waits([u8; QUEUES]);
+
+impl Waits {
+    pub const NONE: Waits = Waits([u8::MAX; QUEUES]);
+
+    pub fn with(mut self, queues: &[Queue], count: u32) -> Waits {
+        for &queue in queues {
+            if queue != Queue::Scalar || count == 0 {
+                self.0[queue as usize] = count as u8;
+            }
+        }
+        self
+    }
+
+    pub fn drains(self, queue: Queue) -> bool {
+        self.0[queue as usize] == 0
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Event {
+    queue: Queue,
+    owns: Registers,
+    return_order: Option<Queue>,
+    address: u64,
+    /// The cycle at which the timing model completes it.
+    ready: u64,
+}
+
+/// The events that one wave has in flight.
+#[derive(Debug)]
+pub(crate) struct Counters {
+    generation: Generation,
+    queues: [VecDeque<Event>; QUEUES],
+    issued: [u32; QUEUES],
+    unreadable: Registers,
+    unwritable: Registers,
+}
+
+impl Counters {
+    pub fn new(generation: Generation) -> Counters {
+        let none = Registers::default();
+        Counters {
+            generation,
+            queues: Default::default(),
+            issued: [0; QUEUES],
+            unreadable: none,
+            unwritable: none,
+        }
+    }
+
+    pub fn reset(&mut self) {
+        self.queues.iter_mut().for_each(VecDeque::clear);
+        self.issued = [0; QUEUES];
+        self.recollect();
+    }
+
+    /// Faults if the instruction touches a register that an event owns.
+    #[inline]
+    pub fn check(&self, effects: &Effects) -> Result<(), Fault> {
+        if effects.reads.common(&self.unreadable).is_none()
+            && effects.writes.common(&self.unwritable).is_none()
+        {
+            return Ok(());
+        }
+        self.find_owner(effects)
+    }
+
+    #[cold]
+    fn find_owner(&self, effects: &Effects) -> Result<(), Fault> {
+        for event in self.queues.iter().flatten() {
+            let read = effects.reads.common(&event.owns).filter(|_| !event.queue.holds_sources());
+            let in_order = effects.return_order.is_some() && effects.return_order == event.return_order;
+            let overwritten = effects.writes.common(&event.owns).filter(|_| !in_order);
+            if let Some(register) = read.or(overwritten) {
+                let counter = event.queue.counter(self.generation);
+                return Err(Fault::MissingWait { register, counter, issued_at: event.address });
+            }
+        }
+        Ok(())
+    }
+
+    /// Records the event of the instruction at `address`.
+    pub fn issue(&mut self, queue: Queue, effects: &Effects, address: u64, ready: u64) {
+        let queue = queue.on(self.generation);
+        let owns = match queue.holds_sources() {
+            true => Registers { scalar: 0, ..effects.reads },
+            false => effects.writes,
+        };
+        let mut event = Event { queue, owns, return_order: effects.return_order, address, ready };
+        let events = &mut self.queues[queue as usize];
+        let overflow =
+            if events.len() == queue.capacity(self.generation) { events.pop_front() } else { None };
+        if let (Some(oldest), Queue::Scalar) = (overflow, queue) {
+            // Some scalar load has completed, but not a known one.
+            event.owns |= oldest.owns;
+        }
+        events.push_back(event);
+        self.issued[queue as usize] += 1;
+        self.own(event);
+        if overflow.is_some_and(|oldest| oldest.owns != Registers::default()) {
+            self.recollect();
+        }
+    }
+
+    /// Completes what `waits` guarantees, and returns the cycle by which that has happened.
+    pub fn wait(&mut self, waits: Waits) -> u64 {
+        let mut ready = None;
+        for (events, limit) in self.queues.iter_mut().zip(waits.0) {
+            while events.len() > limit.into() {
+                ready = ready.max(events.pop_front().map(|event| event.ready));
+            }
+        }
+        if ready.is_some() {
+            self.recollect();
+        }
+        ready.unwrap_or(0)
+    }
+
+    /// The events in flight, numbered in the order of their issue from 0.
+    pub fn in_flight(&self, queue: Queue) -> std::ops::Range<u32> {
+        let index = queue.on(self.generation) as usize;
+        self.issued[index] - self.queues[index].len() as u32..self.issued[index]
+    }
+
+    fn own(&mut self, event: Event) {
+        self.unwritable |= event.owns;
+        if !event.queue.holds_sources() {
+            self.unreadable |= event.owns;
+        }
+    }
+
+    fn recollect(&mut self) {
+        (self.unreadable, self.unwritable) = Default::default();
+        for queue in 0..QUEUES {
+            for index in 0..self.queues[queue].len() {
+                self.own(self.queues[queue][index]);
+            }
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! What the checkers know about an instruction.
+
+use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
+
+use crate::error::Register;
+use crate::word::low_bits;
+
+/// A set of registers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Registers {
+    pub scalar: u128,
+    pub vector: VectorSet,
+}
+
+/// A set of VGPRs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct VectorSet([u128; 2]);
+
+/// The set of `count` scalar registers from `first`.
+pub(crate) fn scalar_set(first: u8, count: u32) -> u128 {
+    u128::from(low_bits(count)) << first
+}
+
+impl VectorSet {
+    /// `count` registers from `first`.
+    pub fn range(first: u8, count: u32) -> VectorSet {
+        let run = u128::from(low_bits(count));
+        match u32::from(first) {
+            first @ 0..128 => VectorSet([run << first, run.checked_shr(128 - first).unwrap_or(0)]),
+            first => VectorSet([0, run << (first - 128)]),
+        }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0[0] | self.0[1] == 0
+    }
+
+    pub fn meets(self, other: VectorSet) -> bool {
+        !(self & other).is_empty()
+    }
+
+    /// One more than the highest register, or 0.
+    pub fn end(self) -> u32 {
+        if self.0[1] != 0 { 256 - self.0[1].leading_zeros() } else { 128 - self.0[0].leading_zeros() }
+    }
+}
+
+impl BitAnd for VectorSet {
+    type Output = Self;
+    fn bitand(self, other: Self) -> Self {
+        VectorSet([self.0[0] & other.0[0], self.0[1] & other.0[1]])
+    }
+}
+
+impl BitOr for VectorSet {
+    type Output = Self;
+    fn bitor(self, other: Self) -> Self {
+        VectorSet([self.0[0] | other.0[0], self.0[1] | other.0[1]])
+    }
+}
+
+impl Not for VectorSet {
+    type Output = Self;
+    fn not(self) -> Self {
+        VectorSet([!self.0[0], !self.0[1]])
+    }
+}
+
+impl Registers {
+    pub const ALL: Registers = Registers { scalar: u128::MAX, vector: VectorSet([u128::MAX; 2]) };
+
+    /// A register that is in both sets.
+    #[inline]
+    pub fn common(&self, other: &Registers) -> Option<Register> {
+        let (scalar, vector) = (self.scalar & other.scalar, self.vector & other.vector);
+        if scalar != 0 {
+            return Some(Register::Scalar(scalar.trailing_zeros()));
+        }
+        (!vector.is_empty()).then(|| Register::Vector(vector.end() - 1))
+    }
+}
+
+impl BitOrAssign for Registers {
+    fn bitor_assign(&mut self, other: Self) {
+        self.scalar |= other.scalar;
+        self.vector = self.vector | other.vector;
+    }
+}
+
+bitflags::bitflags! {
+    /// The kinds of instruction that some rule names.
+    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+    pub(crate) struct Class: u32 {
+        const SALU = 1 << 0;
+        /// Waits, branches, messages and the like, which do not pass through the scalar ALU.
+        const CONTROL = 1 << 1;
+        const VALU = 1 << 2;
+        const SMEM = 1 << 3;
+        const BUFFER = 1 << 4;
+        const IMAGE = 1 << 5;
+        /// Flat addressing that may reach any address space.
+        const FLAT = 1 << 6;
+        /// `global_*` and `scratch_*`.
+        const SEGMENT = 1 << 7;
+        const LDS = 1 << 8;
+        const EXPORT = 1 << 9;
+        const PARAMETER_LOAD = 1 << 10;
+        const BRANCH = 1 << 11;
+        /// A call or a return.
+        const CALL = 1 << 12;
+        const TRANSCENDENTAL = 1 << 13;
+        const DPP = 1 << 14;
+        const PERMLANE = 1 << 15;
+        const DIV_FMAS = 1 << 16;
+        const VECTOR_NOP = 1 << 17;
+        const SET_REGISTER = 1 << 18;
+        const GET_REGISTER = 1 << 19;
+        const MESSAGE = 1 << 20;
+        /// Reads m0 too early on GFX9: interpolation and `s_movrel*`.
+        const EARLY_M0 = 1 << 21;
+        const FLOAT_ATOMIC = 1 << 22;
+        const DENORM_MODE = 1 << 23;
+        /// An image instruction with a list of address registers.
+        const ADDRESS_LIST = 1 << 24;
+        const LITERAL = 1 << 25;
+
+        const VMEM = Self::BUFFER.bits() | Self::IMAGE.bits() | Self::FLAT.bits() | Self::SEGMENT.bits();
+    }
+}
+
+/// What an instruction waits for before it issues. `u8::MAX` does not wait.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct AluWaits {
+    /// How many VALU results may still be under way.
+    pub va_vdst: u8,
+    pub va_sdst: bool,
+    pub va_vcc: bool,
+    pub vm_vsrc: bool,
+    pub sa_sdst: bool,
+}
+
+impl Default for AluWaits {
+    fn default() -> Self {
+        AluWaits { va_vdst: u8::MAX, va_sdst: false, va_vcc: false, vm_vsrc: false, sa_sdst: false }
+    }
+}
+
+/// The registers that an instruction touches, and the rules that it falls under.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Effects {
+    pub class: Class,
+    /// Without the EXEC mask of a vector instruction.
+    pub reads: Registers,
+    pub writes: Registers,
+    /// The SGPRs that a VALU instruction reads as a lane mask.
+    pub lane_mask: u128,
+    /// The SGPR that picks the lane of `v_readlane` or `v_writelane`.
+    pub lane_select: u128,
+    /// The data of a store that GCN reads a cycle late.
+    pub late_store_data: VectorSet,
+    /// The hardware register of `s_setreg` or `s_getreg`.
+    pub hardware_register: u8,
+    /// The wait states that `s_nop` adds to its own.
+    pub extra_states: u8,
+    /// How many instructions `s_clause` groups.
+    pub clause_length: u8,
+    pub alu_waits: AluWaits,
+    pub counter_waits: Option<super::counters::Waits>,
+    /// Loads with the same order write their registers one after the other.
+    pub return_order: Option<super::counters::Queue>,
+}
+
+impl Effects {
+    #[inline]
+    pub fn is(&self, class: Class) -> bool {
+        self.class.intersects(class)
+    }
+}

@@ -1,0 +1,259 @@
+//! Decodes a program once, into a form that needs no table look-up and no allocation to execute.
+
+pub(crate) mod alu;
+mod effects;
+
+use wavesmith_isa::{
+    Decoded, Format, Generation, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target,
+};
+
+use self::alu::Alu;
+use crate::check::effects::{Class, Effects};
+use crate::error::Fault;
+use crate::timing::{self, Rate};
+use crate::wave::{FLAT_SCRATCH, VCC};
+
+/// The instructions of one object, by ascending address. After each segment stands one that faults.
+#[derive(Debug)]
+pub(crate) struct Code {
+    pub ops: Vec<Op>,
+}
+
+/// One instruction, ready to execute.
+#[derive(Debug)]
+pub(crate) struct Op {
+    /// In the object.
+    pub address: u64,
+    pub bytes: u8,
+    pub cycles: u8,
+    pub needs: Needs,
+    pub action: Action,
+    pub effects: Effects,
+    pub inst: Inst,
+}
+
+/// How many registers a wave must have.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Needs {
+    pub vgprs: u32,
+    pub sgprs: u32,
+    /// GCN keeps VCC, the XNACK mask and FLAT_SCRATCH at the top of a wave's SGPRs.
+    pub special_sgprs: u32,
+}
+
+/// Which part of the emulator executes an instruction.
+#[derive(Debug)]
+pub(crate) enum Action {
+    Scalar(Alu),
+    Vector(Alu),
+    Dual(Box<[Alu; 2]>),
+    /// A branch to this instruction, or to none.
+    Branch(Option<usize>),
+    /// Waits, hints and the like: only the checkers care.
+    Nothing,
+    Control,
+    CrossLane,
+    Memory(Memory),
+    Image(Image),
+    Interpolate,
+    Export,
+    Refuse(Fault),
+}
+
+impl Code {
+    /// Decodes segments of (address, words). Words that are no instruction fault if they are executed.
+    pub fn decode(target: Target, text: &[(u64, Vec<u32>)]) -> Code {
+        let mut ops = Vec::new();
+        for (start, words) in text {
+            let mut at = 0;
+            while at < words.len() {
+                let address = start + 4 * at as u64;
+                let op = match wavesmith_isa::decode(target, &words[at..]) {
+                    Ok(decoded) => Op::new(target, address, &decoded),
+                    Err(_) => Op::refusal(address, Fault::UnknownInstruction),
+                };
+                at += usize::from(op.bytes / 4);
+                // Padding is long, and one instruction of it is enough to fault on.
+                if op.inst.opcode == Opcode::SCodeEnd {
+                    at += words[at..].iter().take_while(|&&word| word == words[at - 1]).count();
+                }
+                ops.push(op);
+            }
+            let end = start + 4 * words.len() as u64;
+            ops.push(Op::refusal(end, Fault::WildJump(end)));
+        }
+        let mut code = Code { ops };
+        for index in 0..code.ops.len() {
+            if let Action::Branch(_) = code.ops[index].action {
+                code.ops[index].action = Action::Branch(code.index_of(code.ops[index].branch_target()).ok());
+            }
+        }
+        code
+    }
+
+    /// The instruction that starts at `address`.
+    pub fn index_of(&self, address: u64) -> Result<usize, Fault> {
+        let index = self.ops.partition_point(|op| op.address <= address).checked_sub(1);
+        index.filter(|&index| self.ops[index].address == address).ok_or(Fault::WildJump(address))
+    }
+}
+
+impl Op {
+    fn new(target: Target, address: u64, decoded: &Decoded) -> Op {
+        let inst = &decoded.inst;
+        let effects = effects::of(target, decoded);
+        let action = match (forbidden(target, decoded), &decoded.dual) {
+            (Some(rule), _) => Some(Action::Refuse(Fault::Hazard(rule))),
+            (None, Some(second)) => Alu::new(target, inst)
+                .zip(Alu::new(target, second))
+                .map(|pair| Action::Dual(Box::new(pair.into()))),
+            (None, None) => action(target, inst, &effects),
+        };
+        let rate = effects.is(Class::VALU).then(|| rate(inst.opcode));
+        Op {
+            address,
+            bytes: 4 * decoded.words as u8,
+            cycles: timing::issue_cycles(target.generation(), target.wave_size().lanes() as usize, rate),
+            needs: needs(target.generation(), &effects),
+            action: action.unwrap_or(Action::Refuse(Fault::UnknownInstruction)),
+            effects,
+            inst: *inst,
+        }
+    }
+
+    fn refusal(address: u64, fault: Fault) -> Op {
+        let inst = Inst::with_imm(Opcode::SNop, 0);
+        let (needs, effects) = Default::default();
+        Op { address, bytes: 4, cycles: 0, needs, action: Action::Refuse(fault), effects, inst }
+    }
+
+    pub fn next_address(&self) -> u64 {
+        self.address + u64::from(self.bytes)
+    }
+
+    pub fn branch_target(&self) -> u64 {
+        self.next_address().wrapping_add_signed(4 * i64::from(self.inst.modifiers.imm as i16))
+    }
+}
+
+/// A scalar register's number in a wave, unless it is a read-only constant such as an aperture.
+pub(crate) fn scalar_number(register: Reg) -> Option<u8> {
+    match register {
+        Reg::FLAT_SCRATCH_LO => Some(FLAT_SCRATCH),
+        Reg::FLAT_SCRATCH_HI => Some(FLAT_SCRATCH + 1),
+        _ => (register <= Reg::EXEC_HI).then_some(register.index() as u8),
+    }
+}
+
+fn action(target: Target, inst: &Inst, effects: &Effects) -> Option<Action> {
+    use Opcode::*;
+    let opcode = inst.opcode;
+    if let Some(memory) = opcode.memory() {
+        return Some(Action::Memory(memory));
+    }
+    if let Some(image) = opcode.image() {
+        return Some(Action::Image(image));
+    }
+    if let Some(alu) = Alu::new(target, inst) {
+        let is_vector = opcode.format().is_valu() && opcode.is(OpcodeFlags::READS_EXEC);
+        return Some(if is_vector { Action::Vector(alu) } else { Action::Scalar(alu) });
+    }
+    Some(match opcode {
+        _ if opcode.info().immediate == Some(Immediate::Branch) => Action::Branch(None),
+        _ if effects.is(Class::EARLY_M0 | Class::PARAMETER_LOAD) && !effects.is(Class::SALU) => {
+            Action::Interpolate
+        }
+        _ if effects.counter_waits.is_some() => Action::Nothing,
+        SNop
+        | VNop
+        | SSleep
+        | SClause
+        | SDelayAlu
+        | SWaitcntDepctr
+        | SSetprio
+        | SSetInstPrefetchDistance
+        | STtracedata
+        | STtracedataImm
+        | SIcacheInv => Action::Nothing,
+        Exp => Action::Export,
+        VSwapB32 | DsAppend | DsConsume => Action::CrossLane,
+        _ if opcode.is(OpcodeFlags::CROSS_LANE) => Action::CrossLane,
+        _ if opcode.format().is_valu() => return None,
+        _ => Action::Control,
+    })
+}
+
+/// The faults of particular chips that one instruction alone can run into.
+fn forbidden(target: Target, decoded: &Decoded) -> Option<&'static str> {
+    let inst = &decoded.inst;
+    let (format, offset) = (inst.opcode.format(), inst.modifiers.offset);
+    let is_branch = inst.opcode.info().immediate == Some(Immediate::Branch);
+    let overlaps =
+        || inst.defs[0].regs().is_some_and(|def| inst.source_regs().any(|source| source.overlaps(def)));
+    Some(match target.generation() {
+        Generation::Gfx9 if format == Format::Scratch && offset < 0 && inst.sources[1].regs().is_some() => {
+            "NegativeScratchOffset: a negative immediate with an SGPR offset"
+        }
+        Generation::Gfx10 if is_branch && inst.modifiers.imm == 0x3f => {
+            "Offset3f: a branch has the offset 0x3f"
+        }
+        Generation::Gfx10 if inst.opcode == Opcode::SSetInstPrefetchDistance => {
+            "InstFwdPrefetch: s_inst_prefetch"
+        }
+        Generation::Gfx10 if format == Format::Flat && offset != 0 => {
+            "FlatSegmentOffset: a flat access has an offset"
+        }
+        Generation::Gfx10 if format == Format::Mimg && decoded.words > 3 => {
+            "NSAMaxSize: an image instruction is longer than 3 dwords"
+        }
+        Generation::Gfx10 if format == Format::Scratch && offset < 0 && offset % 4 != 0 => {
+            "NegativeUnalignedScratchOffset: a negative immediate is no multiple of 4"
+        }
+        Generation::Gfx11
+            if matches!(inst.opcode, Opcode::VMadU64U32 | Opcode::VMadI64I32)
+                && is_rdna3_0(target)
+                && overlaps() =>
+        {
+            "MADIntraFwd: the result overlaps a source"
+        }
+        _ => return None,
+    })
+}
+
+/// RDNA 3 proper, which has forwarding faults that RDNA 3.5 mended.
+pub(crate) fn is_rdna3_0(target: Target) -> bool {
+    target.name().starts_with("gfx110")
+}
+
+fn rate(opcode: Opcode) -> Rate {
+    use Opcode::*;
+    let info = opcode.info();
+    match opcode {
+        _ if info
+            .defs
+            .iter()
+            .chain(info.sources)
+            .any(|operand| operand.ty == wavesmith_isa::ValueType::F64) =>
+        {
+            Rate::Sixteenth
+        }
+        _ if opcode.is(OpcodeFlags::TRANSCENDENTAL) => Rate::Quarter,
+        VMulLoU32 | VMulHiU32 | VMulHiI32 | VMadU64U32 | VMadI64I32 | VLshlrevB64 | VLshrrevB64
+        | VAshrrevI64 => Rate::Quarter,
+        _ => Rate::Full,
+    }
+}
+
+fn needs(generation: Generation, effects: &Effects) -> Needs {
+    let scalars = effects.reads.scalar | effects.writes.scalar;
+    let numbered = if generation < Generation::Gfx10 { FLAT_SCRATCH } else { VCC };
+    Needs {
+        vgprs: (effects.reads.vector | effects.writes.vector).end(),
+        sgprs: u128::BITS - (scalars & ((1 << numbered) - 1)).leading_zeros(),
+        special_sgprs: if scalars >> FLAT_SCRATCH & 3 != 0 {
+            6
+        } else {
+            2 * u32::from(scalars >> VCC & 3 != 0)
+        },
+    }
+}

@@ -1,0 +1,132 @@
+//! The emulated GPU, and the code objects loaded into it.
+
+use std::sync::OnceLock;
+
+use wavesmith_elf::{CodeObject, LoadedKernel, SymbolKind, pal};
+use wavesmith_isa::{Target, WaveSize};
+
+use crate::decode::Code;
+use crate::error::Error;
+use crate::memory::Memory;
+use crate::options::Options;
+
+/// An emulated GPU. It takes on the processor of whichever program it runs.
+#[derive(Debug, Default)]
+pub struct Device {
+    /// Its memory.
+    pub memory: Memory,
+    /// The switches for the launches that follow.
+    pub options: Options,
+}
+
+/// A code object in the memory of one [`Device`].
+#[derive(Debug)]
+pub struct Program {
+    target: Target,
+    /// The device address of the object's address 0.
+    pub(crate) base: u64,
+    pub(crate) kernels: Vec<LoadedKernel>,
+    pub(crate) pipeline: Option<pal::Pipeline>,
+    pub(crate) functions: Vec<Function>,
+    /// The address and the words of each executable segment.
+    text: Vec<(u64, Vec<u32>)>,
+    /// Decoded on first use, for each wave size.
+    code: [OnceLock<Code>; 2],
+}
+
+#[derive(Debug)]
+pub(crate) struct Function {
+    pub name: String,
+    pub address: u64,
+    pub size: u64,
+}
+
+impl Device {
+    /// A GPU with empty memory.
+    pub fn new(options: Options) -> Device {
+        Device { memory: Memory::default(), options }
+    }
+
+    /// Loads and relocates an HSA or PAL code object, linked or not.
+    pub fn load(&mut self, file: &[u8]) -> Result<Program, Error> {
+        let object = CodeObject::parse(file).map_err(|error| Error::Load(error.to_string()))?;
+        let base = self.memory.next_table_address();
+        let image = object.image(base);
+        let text = object.segments.iter().filter(|segment| segment.executable).map(|segment| {
+            let bytes = &image[segment.address as usize..][..segment.bytes.len()];
+            (segment.address, bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
+        });
+        let functions =
+            object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function).map(|symbol| {
+                Function { name: symbol.name.to_owned(), address: symbol.address, size: symbol.size }
+            });
+        let program = Program {
+            target: object.target,
+            base,
+            pipeline: object.pipeline().cloned(),
+            functions: functions.collect(),
+            text: text.collect(),
+            code: Default::default(),
+            kernels: object.kernels.clone(),
+        };
+        let writable = object.segments.iter().find(|segment| segment.writable);
+        let constant_bytes = writable.map_or(image.len(), |segment| segment.address as usize);
+        self.memory.allocate_protected(image, constant_bytes);
+        Ok(program)
+    }
+
+    /// Runs `launch`, then frees the tables and the scratch memory that it allocated.
+    pub(crate) fn with_temporaries<T>(&mut self, launch: impl FnOnce(&mut Device) -> T) -> T {
+        let first = self.memory.next_table_address();
+        let result = launch(self);
+        self.memory.free_tables_from(first);
+        result
+    }
+}
+
+impl Program {
+    /// The processor that it was compiled for.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// The kernels of an HSA object.
+    pub fn kernels(&self) -> &[LoadedKernel] {
+        &self.kernels
+    }
+
+    /// The metadata of a PAL object.
+    pub fn pipeline(&self) -> Option<&pal::Pipeline> {
+        self.pipeline.as_ref()
+    }
+
+    pub(crate) fn function(&self, name: &str) -> Result<&Function, Error> {
+        self.functions.iter().find(|function| function.name == name).ok_or_else(|| Error::NoSuchEntry {
+            name: name.to_owned(),
+            available: self.functions.iter().map(|function| function.name.clone()).collect(),
+        })
+    }
+
+    pub(crate) fn code(&self, wave_size: WaveSize) -> &Code {
+        let decode = || Code::decode(self.target_for(wave_size), &self.text);
+        self.code[usize::from(wave_size == WaveSize::Wave64)].get_or_init(decode)
+    }
+
+    /// The instruction at `address`, as assembly.
+    pub(crate) fn disassemble(&self, address: u64, wave_size: WaveSize) -> String {
+        let target = self.target_for(wave_size);
+        let words = self
+            .text
+            .iter()
+            .find_map(|(start, words)| words.get((address.checked_sub(*start)? / 4) as usize..));
+        match words.map(|words| (words, wavesmith_isa::decode(target, words))) {
+            Some((_, Ok(decoded))) => decoded.display(target).to_string(),
+            Some(([word, ..], Err(_))) => format!(".long {word:#010x}"),
+            _ => "the end of the code".to_owned(),
+        }
+    }
+
+    fn target_for(&self, wave_size: WaveSize) -> Target {
+        self.target.with_wave_size(wave_size).unwrap_or(self.target)
+    }
+}

@@ -1,0 +1,187 @@
+//! What can go wrong, before a launch and during one.
+
+use std::fmt;
+
+/// Why an object could not be loaded, launched or run to its end.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The bytes are not a code object that can run.
+    #[error("cannot load the code object: {0}")]
+    Load(String),
+    /// The object has no such entry point.
+    #[error("no entry point `{name}`; the object has: {}", available.join(", "))]
+    NoSuchEntry {
+        /// The name that was asked for.
+        name: String,
+        /// The names that exist.
+        available: Vec<String>,
+    },
+    /// The launch does not fit the code: its sizes, arguments or state.
+    #[error("cannot launch: {0}")]
+    Launch(String),
+    /// The host touched device memory outside every allocation.
+    #[error("no allocation holds {size} bytes at {address:#x}")]
+    HostAccess {
+        /// The first byte.
+        address: u64,
+        /// How many bytes.
+        size: usize,
+    },
+    /// A wave broke a rule.
+    #[error("{}: {}", .0.site, .0.fault)]
+    Trap(Box<Trap>),
+}
+
+impl Error {
+    /// The rule that a wave broke, if that is what happened.
+    pub fn fault(&self) -> Option<&Fault> {
+        match self {
+            Error::Trap(trap) => Some(&trap.fault),
+            _ => None,
+        }
+    }
+}
+
+/// A broken rule and the instruction that broke it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Trap {
+    /// Where it happened.
+    pub site: Site,
+    /// What happened.
+    pub fault: Fault,
+}
+
+/// An instruction as one wave executed it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Site {
+    /// The address in the object, as a disassembler shows it.
+    pub address: u64,
+    /// The instruction as assembly.
+    pub instruction: String,
+    /// The id of the workgroup.
+    pub workgroup: [u32; 3],
+    /// The wave's index in its workgroup.
+    pub wave: u32,
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Site { address, instruction, workgroup: [x, y, z], wave } = self;
+        write!(f, "`{instruction}` at {address:#x} (workgroup {x},{y},{z}, wave {wave})")
+    }
+}
+
+/// A rule that a wave broke.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    /// A value that nothing wrote had an effect.
+    #[error("an undefined value reaches {sink}{}", in_lane(*lane))]
+    Undefined {
+        /// What it affected.
+        sink: Sink,
+        /// The first lane in which it did, for a vector value.
+        lane: Option<u32>,
+    },
+    /// A register was touched while a memory instruction or an export still owned it.
+    #[error("missing wait: {register} is still owned by the instruction at {issued_at:#x} ({counter})")]
+    MissingWait {
+        /// The register.
+        register: Register,
+        /// The counter to wait on.
+        counter: &'static str,
+        /// The address of the instruction in flight.
+        issued_at: u64,
+    },
+    /// A wave read LDS that another had not finished writing when both met at a barrier.
+    #[error("missing wait: wave {writer} reached the barrier with its store to LDS {address:#x} in flight")]
+    StoreInFlight {
+        /// The LDS address.
+        address: u32,
+        /// The wave that stored.
+        writer: u32,
+    },
+    /// Two instructions are too close, or lack what must stand between them.
+    #[error("hazard: {0}")]
+    Hazard(&'static str),
+    /// A register lies beyond what the launch allocated.
+    #[error("{register} is beyond the {allocated} that are allocated")]
+    RegisterOutOfRange {
+        /// The register.
+        register: Register,
+        /// How many of its kind the wave has.
+        allocated: u32,
+    },
+    /// An access lies outside every allocation, or writes a read-only one.
+    #[error("wild address: {size} bytes at {address:#x} in {space}{}", in_lane(*lane))]
+    WildAddress {
+        /// The address space.
+        space: Space,
+        /// The first byte.
+        address: u64,
+        /// How many bytes.
+        size: u32,
+        /// The lane, for a vector access.
+        lane: Option<u32>,
+    },
+    /// The hardware gives the instruction no defined meaning in this state.
+    #[error("{0}")]
+    Illegal(&'static str),
+    /// The words are no instruction of this processor, or one that the emulator does not model.
+    #[error("unknown or unsupported instruction")]
+    UnknownInstruction,
+    /// The program counter left the code.
+    #[error("jump to {0:#x}, where no instruction starts")]
+    WildJump(u64),
+    /// The program executed `s_trap`.
+    #[error("the program trapped")]
+    Trapped,
+    /// A wave did not end within [`Options::step_limit`](crate::Options::step_limit).
+    #[error("endless loop: no end after {0} instructions")]
+    StepLimit(u64),
+}
+
+fn in_lane(lane: Option<u32>) -> String {
+    lane.map(|lane| format!(" in lane {lane}")).unwrap_or_default()
+}
+
+/// Where an undefined value must not arrive.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Sink {
+    /// The data of a store or an atomic.
+    #[error("memory")]
+    Memory,
+    /// An address, an index or a descriptor.
+    #[error("an address")]
+    Address,
+    /// The data of an export or a message.
+    #[error("an export")]
+    Export,
+    /// A branch condition, the EXEC mask or the mode register.
+    #[error("a branch")]
+    Branch,
+}
+
+/// An address space.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Space {
+    /// Device memory.
+    #[error("global memory")]
+    Global,
+    /// A workgroup's local data share.
+    #[error("LDS")]
+    Local,
+    /// A lane's private memory.
+    #[error("scratch")]
+    Private,
+}
+
+/// A register, by its number in the operand encoding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Register {
+    /// An SGPR; 106 and 107 are VCC.
+    #[error("s{0}")]
+    Scalar(u32),
+    /// A VGPR.
+    #[error("v{0}")]
+    Vector(u32),
+}

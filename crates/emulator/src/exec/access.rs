@@ -1,0 +1,215 @@
+//! Loads, stores and atomics, once a lane knows where they go.
+
+use wavesmith_isa::{Access, AtomicOp, Half, NumberType, Operand, Space as Addressing};
+
+use super::{Machine, required_vgpr, vector_register};
+use crate::alu::{MAX_SOURCES, atomic};
+use crate::check::counters::Queue;
+use crate::decode::Op;
+use crate::error::{Fault, Sink, Space};
+use crate::resource::{Buffer, Element};
+use crate::word::{Wide, Word};
+
+/// Where one lane's access starts.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Place<'a> {
+    Global(u64),
+    Local(u32),
+    /// Scratch is a swizzled buffer too.
+    Buffer(&'a Buffer, Element),
+}
+
+/// The VGPRs of an access.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Transfer {
+    pub access: Access,
+    pub result: Option<u8>,
+    pub data: u8,
+    /// What a compare-and-swap compares with.
+    pub expected: u8,
+}
+
+impl Transfer {
+    pub fn new(access: Access, result: Operand, data: Operand) -> Result<Transfer, Fault> {
+        let (data, expected) = match access {
+            Access::Load { .. } | Access::LoadPair { .. } | Access::LoadFormat { .. } => (0, 0),
+            Access::Atomic(_, ty) => {
+                let data = required_vgpr(data)?;
+                (data, data.wrapping_add(ty.bits() as u8 / 32))
+            }
+            _ => (required_vgpr(data)?, 0),
+        };
+        Ok(Transfer { access, result: vector_register(result), data, expected })
+    }
+
+    /// The counter of a vector memory instruction.
+    pub fn queue(&self) -> Queue {
+        if self.result.is_some() { Queue::Load } else { Queue::Store }
+    }
+}
+
+/// The offset and the size of each register's share of `bytes` bytes.
+#[inline]
+pub(super) fn parts(bytes: u8) -> impl Iterator<Item = (u32, usize)> {
+    (0..u32::from(bytes).div_ceil(4)).map(move |index| (4 * index, usize::from(bytes).min(4)))
+}
+
+fn shift_of(half: Option<Half>) -> u32 {
+    if half == Some(Half::High) { 16 } else { 0 }
+}
+
+impl Machine<'_> {
+    pub(super) fn memory_instruction(&mut self, op: &Op, memory: wavesmith_isa::Memory) -> Result<(), Fault> {
+        match memory.space {
+            Addressing::Scalar | Addressing::ScalarBuffer => self.scalar_load(op, memory),
+            Addressing::Lds => self.lds_instruction(op, memory.access),
+            Addressing::Buffer | Addressing::TypedBuffer => self.buffer_instruction(op, memory),
+            Addressing::Flat | Addressing::Global | Addressing::Scratch => self.flat_instruction(op, memory),
+        }
+    }
+
+    /// Does a plain load, store or atomic for one lane.
+    #[inline]
+    pub(super) fn transfer(&mut self, transfer: Transfer, place: Place, lane: usize) -> Result<(), Fault> {
+        match (transfer.access, transfer.result) {
+            (Access::Load { bytes, signed, half }, Some(first)) => {
+                for (register, (offset, size)) in (first..=u8::MAX).zip(parts(bytes)) {
+                    let word = self.load(place, offset, size, Some(lane))?;
+                    let word = if signed { word.sign_extended(8 * size as u32) } else { word };
+                    let column = self.wave.vector_mut(register);
+                    let kept = half.map(|_| column.get(lane).with_field(shift_of(half), 16, word));
+                    column.set(lane, kept.unwrap_or(word));
+                }
+                Ok(())
+            }
+            (Access::Store { bytes, half }, _) => {
+                (transfer.data..=u8::MAX).zip(parts(bytes)).try_for_each(|(register, (offset, size))| {
+                    let word = self.wave.vector(register).get(lane).field(shift_of(half), 8 * size as u32);
+                    self.store(place, offset, size, word, lane)
+                })
+            }
+            (Access::Atomic(op, ty) | Access::AtomicReturn(op, ty), _) => {
+                self.atomic(transfer, op, ty, place, lane)
+            }
+            _ => Err(Fault::UnknownInstruction),
+        }
+    }
+
+    fn atomic(
+        &mut self,
+        transfer: Transfer,
+        op: AtomicOp,
+        ty: NumberType,
+        place: Place,
+        lane: usize,
+    ) -> Result<(), Fault> {
+        let operation = atomic::operation(op, ty).ok_or(Fault::UnknownInstruction)?;
+        let wide = ty.bits() == 64;
+        let address = match place {
+            Place::Global(address) => address,
+            Place::Local(address) => address.into(),
+            Place::Buffer(buffer, element) => buffer.address_of(element),
+        };
+        if !address.is_multiple_of(u64::from(ty.bits() / 8)) {
+            return Err(Fault::Illegal("an atomic is not aligned"));
+        }
+        let read = |first: u8| {
+            let high = if wide { self.wave.vector(first + 1).get(lane) } else { Word::ZERO };
+            Wide::join(self.wave.vector(first).get(lane), high)
+        };
+        let mut sources = [Wide::default(); MAX_SOURCES];
+        let high = if wide { self.load(place, 4, 4, Some(lane))? } else { Word::ZERO };
+        sources[0] = Wide::join(self.load(place, 0, 4, Some(lane))?, high);
+        sources[1] = read(transfer.data);
+        if op == AtomicOp::CompareSwap {
+            sources[2] = read(transfer.expected);
+        }
+        let (new, _) = operation.evaluate(&sources, &self.env());
+        let words = [(sources[0].low(), new.low()), (sources[0].high(), new.high())];
+        for (index, (old, new)) in (0..=u8::from(wide)).zip(words) {
+            self.store(place, 4 * u32::from(index), 4, new, lane)?;
+            if let Some(first) = transfer.result {
+                self.wave.vector_mut(first + index).set(lane, old);
+            }
+        }
+        Ok(())
+    }
+
+    /// Loads up to four bytes from `offset` past `place`. What a buffer does not contain reads as 0.
+    #[inline]
+    pub(super) fn load(
+        &self,
+        place: Place,
+        offset: u32,
+        size: usize,
+        lane: Option<usize>,
+    ) -> Result<Word, Fault> {
+        let from_memory = |address: u64, offset: u32| {
+            let (region, start) = self.memory.find(address)?;
+            region.load(start, start + offset as usize, size)
+        };
+        let word = match place {
+            Place::Global(address) => from_memory(address, offset),
+            Place::Local(address) => self.lds.load(self.wave.index, address, offset, size)?,
+            Place::Buffer(buffer, element) => match element.advanced(offset) {
+                element if !buffer.contains(element, size as u32, self.generation()) => Some(Word::ZERO),
+                element if buffer.splits(element, size) => {
+                    Some((0..size as u32).try_fold(Word::ZERO, |word, byte| {
+                        Ok(word.with_field(8 * byte, 8, self.load(place, offset + byte, 1, lane)?))
+                    })?)
+                }
+                element => from_memory(buffer.address_of(element), 0),
+            },
+        };
+        word.ok_or_else(|| wild(place, offset, size, lane))
+    }
+
+    /// Stores up to four bytes. What a buffer does not contain is dropped.
+    #[inline]
+    pub(super) fn store(
+        &mut self,
+        place: Place,
+        offset: u32,
+        size: usize,
+        word: Word,
+        lane: usize,
+    ) -> Result<(), Fault> {
+        let address = match place {
+            Place::Global(address) => address.wrapping_add(offset.into()),
+            Place::Local(address) => {
+                let event = self.wave.counters.in_flight(Queue::Lds).end;
+                let stored =
+                    self.lds.store(self.wave.index, event, address as usize + offset as usize, size, word);
+                return stored.ok_or_else(|| wild(place, offset, size, Some(lane)));
+            }
+            Place::Buffer(buffer, element) => match element.advanced(offset) {
+                element if !buffer.contains(element, size as u32, self.generation()) => return Ok(()),
+                element if buffer.splits(element, size) => {
+                    return (0..size as u32).try_for_each(|byte| {
+                        self.store(place, offset + byte, 1, word.field(8 * byte, 8), lane)
+                    });
+                }
+                element => buffer.address_of(element),
+            },
+        };
+        let stored = self
+            .memory
+            .find_mut(address)
+            .and_then(|(region, at)| region.store(at, size, word).map(|()| region.tracks_poison()));
+        let tracked = stored.ok_or_else(|| wild(place, offset, size, Some(lane)))?;
+        self.forbid_undefined(word.poison != 0 && !tracked, Sink::Memory, Some(lane))
+    }
+}
+
+#[cold]
+pub(super) fn wild(place: Place, offset: u32, size: usize, lane: Option<usize>) -> Fault {
+    let (space, address) = match place {
+        Place::Global(address) => (Space::Global, address.wrapping_add(offset.into())),
+        Place::Local(address) => (Space::Local, u64::from(address) + u64::from(offset)),
+        Place::Buffer(buffer, element) if buffer.add_lane => {
+            (Space::Private, element.advanced(offset).offset.into())
+        }
+        Place::Buffer(buffer, element) => (Space::Global, buffer.address_of(element.advanced(offset))),
+    };
+    Fault::WildAddress { space, address, size: size as u32, lane: lane.map(|lane| lane as u32) }
+}

@@ -1,0 +1,276 @@
+//! Fetches an ALU instruction's sources, applies its operation and places its results.
+
+use wavesmith_isa::{Extension, Omod, Operand, Unused};
+
+use super::Machine;
+use super::cross_lane::dpp_source;
+use crate::alu::{Env, MAX_SOURCES, Operation, ResultColumns, SourceColumns};
+use crate::decode::alu::{Alu, ExecWrite, INDEXED_DESTINATION, Origin, Part, Placement, Source};
+use crate::error::{Fault, Sink};
+use crate::wave::{Column, EXEC, M0, MAX_LANES};
+use crate::word::{GARBAGE, Wide, Word, lanes, low_bits};
+
+/// The operands of the vector instruction that is being executed.
+#[derive(Debug)]
+pub(crate) struct Staging {
+    sources: SourceColumns,
+    /// The second is for the other half of a dual-issue pair.
+    results: [ResultColumns; 2],
+}
+
+impl Default for Staging {
+    fn default() -> Self {
+        const PAIR: [Column; 2] = [Column::UNDEFINED; 2];
+        const RESULTS: ResultColumns = ResultColumns { value: PAIR, flag: Column::UNDEFINED };
+        Staging { sources: [PAIR; MAX_SOURCES], results: [RESULTS; 2] }
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn env(&self) -> Env {
+        Env {
+            mode: self.wave.mode,
+            approximation: self.options.approximation,
+            clamp: false,
+            omod: Omod::None,
+            predicate: wavesmith_isa::Predicate::False,
+            source_kinds: 0,
+        }
+    }
+
+    #[inline]
+    fn prepare(&self, alu: &Alu) -> (Operation, Env) {
+        let Alu { clamp, omod, predicate, source_kinds, .. } = *alu;
+        let operation = match self.wave.mode.rounds_to_nearest() {
+            true => alu.operation,
+            false => alu.operation.with_directed_rounding(alu.opcode),
+        };
+        (operation, Env { clamp, omod, predicate, source_kinds, ..self.env() })
+    }
+
+    /// A scalar operand or a constant. `Off` is 0.
+    pub(super) fn read_scalar(&self, operand: Operand) -> Wide {
+        self.uniform(&Source::of(operand))
+    }
+
+    /// A source that is the same in every lane, after its modifiers.
+    #[inline]
+    fn uniform(&self, source: &Source) -> Wide {
+        let value = match source.origin {
+            Origin::Scalar(first) if source.wide => self.wave.pair(first),
+            Origin::Scalar(register) => self.wave.scalar(register).into(),
+            Origin::Constant(bits) => Wide::new(if source.wide { bits } else { bits & low_bits(32) }),
+            _ => self.wave.scc.into(),
+        };
+        if source.part == Part::Whole && source.clear | source.flip == 0 {
+            return value;
+        }
+        let (value, shift) = match source.wide {
+            true => (value, 32),
+            false => (value.low().map(|bits| source.part.take(bits)).into(), 0),
+        };
+        let cleared = value.map(|bits| bits & !(u64::from(source.clear) << shift));
+        Wide { bits: cleared.bits ^ u64::from(source.flip) << shift, ..cleared }
+    }
+
+    #[inline]
+    pub(super) fn scalar_alu(&mut self, alu: &Alu) {
+        let mut sources = [Wide::default(); MAX_SOURCES];
+        sources.iter_mut().zip(alu.sources()).for_each(|(value, source)| *value = self.uniform(source));
+        let (operation, env) = self.prepare(alu);
+        let (value, flag) = operation.evaluate(&sources, &env);
+        let mut write = |register, value: Wide| match alu.wide {
+            true => self.wave.set_pair(register, value),
+            false => self.wave.set_scalar(register, value.low()),
+        };
+        if let Some(register) = alu.destination {
+            write(register, if alu.exec_write == ExecWrite::Save { sources[1] } else { value });
+        }
+        if alu.exec_write != ExecWrite::None {
+            write(EXEC, value);
+        }
+        if alu.writes_scc {
+            self.wave.scc = flag.low();
+        }
+    }
+
+    #[inline]
+    pub(super) fn vector_alu(&mut self, alu: &Alu) -> Result<(), Fault> {
+        let indexed;
+        let alu = match alu.indexed | self.wave.indexed_operands {
+            0 => alu,
+            _ if self.wave.exec() == 0 => alu,
+            operands => {
+                indexed = self.apply_index(*alu, operands)?;
+                &indexed
+            }
+        };
+        let active = self.compute(alu, 0);
+        self.commit(alu, 0, active);
+        Ok(())
+    }
+
+    /// Both halves read their sources before either writes.
+    pub(super) fn dual_alu(&mut self, pair: &[Alu; 2]) {
+        let active = [0, 1].map(|slot| self.compute(&pair[slot], slot));
+        (0..2).for_each(|slot| self.commit(&pair[slot], slot, active[slot]));
+    }
+
+    /// Adds m0 to the numbers of the VGPRs in `operands`.
+    fn apply_index(&mut self, mut alu: Alu, operands: u8) -> Result<Alu, Fault> {
+        let m0 = self.wave.scalar(M0);
+        let index = if alu.indexed == 0 { m0.field(0, 8) } else { m0 };
+        self.forbid_undefined(index.poison != 0, Sink::Address, None)?;
+        let moved = |register: u8| u32::from(register).wrapping_add(index.bits);
+        for (position, source) in alu.sources_mut().iter_mut().enumerate().take(3) {
+            if let (Origin::Vector(register), 1) = (source.origin, operands >> position & 1) {
+                let last = moved(register).saturating_add(source.wide.into());
+                // Reading beyond the wave's registers is harmless, and compilers leave it unguarded.
+                source.origin = match last < self.setup.vgprs {
+                    true => Origin::Vector(self.claim_vgpr(moved(register), false)?),
+                    false => Origin::Constant(GARBAGE.into()),
+                };
+            }
+        }
+        if let Some(register) = alu.destination.filter(|_| operands & INDEXED_DESTINATION != 0) {
+            self.claim_vgpr(moved(register).saturating_add(alu.wide.into()), true)?;
+            alu.destination = Some(moved(register) as u8);
+        }
+        Ok(alu)
+    }
+
+    /// Leaves the results in staging slot `slot`, and returns the lanes that have one.
+    #[inline]
+    fn compute(&mut self, alu: &Alu, slot: usize) -> u64 {
+        let mut active = self.wave.exec();
+        if active == 0 {
+            return 0;
+        }
+        let mut poisoned = 0;
+        for (index, source) in alu.sources().iter().enumerate() {
+            self.fetch(source, index, active);
+            if let (0, Origin::Vector(register), Extension::Dpp(_) | Extension::Dpp8(_)) =
+                (index, source.origin, alu.extension)
+            {
+                active = self.fetch_across_lanes(register, alu.extension, active);
+            }
+            let [low, high] = &mut self.staging.sources[index];
+            if matches!(source.origin, Origin::Vector(_)) {
+                modify(source, low, high);
+            }
+            poisoned |= low.poisoned | if source.wide { high.poisoned } else { 0 };
+        }
+        let (operation, env) = self.prepare(alu);
+        let (sources, results) = (&self.staging.sources, &mut self.staging.results[slot]);
+        let mut one_by_one = active;
+        if let Some(sweep) = operation.wave.filter(|_| !alu.clamp && alu.omod == Omod::None) {
+            let span = active.trailing_zeros() as usize..MAX_LANES - active.leading_zeros() as usize;
+            sweep(sources, results, &env, span);
+            (results.value[0].poisoned, results.value[1].poisoned, results.flag.poisoned) = (0, 0, 0);
+            one_by_one &= poisoned;
+        }
+        for lane in lanes(one_by_one) {
+            let mut values = [Wide::default(); MAX_SOURCES];
+            for ((value, [low, high]), source) in values.iter_mut().zip(sources).zip(alu.sources()) {
+                *value = Wide::join(low.get(lane), if source.wide { high.get(lane) } else { Word::ZERO });
+            }
+            let (value, flag) = operation.evaluate(&values, &env);
+            results.value[0].set(lane, value.low());
+            results.value[1].set(lane, value.high());
+            results.flag.set(lane, flag.low());
+        }
+        active
+    }
+
+    #[inline]
+    fn fetch(&mut self, source: &Source, index: usize, active: u64) {
+        match (source.origin, source.quad_lane) {
+            (Origin::Vector(register), Some(quad_lane)) => {
+                let (from, to) = (self.wave.vector(register), &mut self.staging.sources[index][0]);
+                lanes(active).for_each(|lane| to.set(lane, from.get(lane & !3 | usize::from(quad_lane))));
+            }
+            (Origin::Vector(register), None) => {
+                let [low, high] = &mut self.staging.sources[index];
+                low.load(self.wave.vector(register), active);
+                if source.wide {
+                    high.load(self.wave.vector(register + 1), active);
+                }
+            }
+            (Origin::Mask(first), _) => self.staging.sources[index][0].spread(self.wave.mask(first)),
+            (Origin::LaneNumber, _) => {
+                let column = &mut self.staging.sources[index][0];
+                (column.bits, column.poisoned) = (std::array::from_fn(|lane| lane as u32), 0);
+            }
+            _ => {
+                let value = self.uniform(source);
+                let [low, high] = &mut self.staging.sources[index];
+                low.fill(value.low());
+                if source.wide {
+                    high.fill(value.high());
+                }
+            }
+        }
+    }
+
+    /// Fetches source 0 through DPP, and returns the lanes that may still write.
+    fn fetch_across_lanes(&mut self, register: u8, extension: Extension, exec: u64) -> u64 {
+        let (from, to) = (self.wave.vector(register), &mut self.staging.sources[0][0]);
+        lanes(exec).fold(0, |active, lane| match dpp_source(extension, lane, exec, from) {
+            Some(word) => {
+                to.set(lane, word);
+                active | 1 << lane
+            }
+            None => active,
+        })
+    }
+
+    #[inline]
+    fn commit(&mut self, alu: &Alu, slot: usize, active: u64) {
+        let results = &self.staging.results[slot];
+        match (alu.destination, alu.placement) {
+            (Some(register), Some(placement)) => {
+                let column = self.wave.vector_mut(register);
+                lanes(active).for_each(|lane| {
+                    column.set(lane, place(column.get(lane), results.value[0].get(lane), placement))
+                });
+            }
+            (Some(register), None) => {
+                self.wave.vector_mut(register).merge(&results.value[0], active);
+                if alu.wide {
+                    self.wave.vector_mut(register + 1).merge(&results.value[1], active);
+                }
+            }
+            (None, _) => {}
+        }
+        if let Some(first) = alu.flag_mask {
+            self.wave.set_mask(first, results.flag.collect(active));
+        }
+        if alu.exec_write != ExecWrite::None {
+            self.wave.set_mask(EXEC, results.flag.collect(active));
+        }
+    }
+}
+
+/// Applies a VGPR source's selection, `abs` and `neg`.
+#[inline]
+fn modify(source: &Source, low: &mut Column, high: &mut Column) {
+    if source.part != Part::Whole {
+        low.rearrange(|bits| source.part.take(bits));
+    }
+    let top = if source.wide { high } else { low };
+    if source.clear != 0 {
+        top.rearrange(|bits| bits & !source.clear);
+    }
+    if source.flip != 0 {
+        top.bits.iter_mut().for_each(|bits| *bits ^= source.flip);
+    }
+}
+
+fn place(old: Word, result: Word, placement: Placement) -> Word {
+    let (offset, width) = (placement.offset.into(), placement.width.into());
+    match placement.rest {
+        Unused::Preserve => old.with_field(offset, width, result),
+        Unused::Pad => Word::ZERO.with_field(offset, width, result),
+        Unused::Sext => result.sign_extended(width).map(|bits| bits << offset),
+    }
+}

@@ -1,0 +1,169 @@
+//! Branches, calls, barriers, messages, hardware registers and cache control.
+
+use wavesmith_isa::{Format, Generation, Hwreg, Inst, Opcode, Operand, message};
+
+use super::{Flow, Machine, Stop, scalar_register};
+use crate::check::counters::Queue;
+use crate::check::effects::{Registers, scalar_set};
+use crate::decode::{Code, Needs, Op};
+use crate::error::{Fault, Sink};
+use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::output::Message;
+use crate::wave::{EXEC, M0, VCC};
+use crate::word::{Wide, Word};
+
+/// The operand of a barrier instruction that names the whole workgroup.
+const WORKGROUP_BARRIER: u16 = u16::MAX;
+
+impl Machine<'_> {
+    #[inline]
+    pub(super) fn branch(&mut self, op: &Op, target: Option<usize>) -> Result<Flow, Fault> {
+        use Opcode::*;
+        let (value, taken_if_zero) = match op.inst.opcode {
+            SCbranchScc0 => (self.wave.scc.into(), true),
+            SCbranchScc1 => (self.wave.scc.into(), false),
+            SCbranchVccz => (self.wave.mask(VCC), true),
+            SCbranchVccnz => (self.wave.mask(VCC), false),
+            SCbranchExecz => (self.wave.mask(EXEC), true),
+            SCbranchExecnz => (self.wave.mask(EXEC), false),
+            _ => (Wide::new(0), true),
+        };
+        // One defined bit that is set decides the test.
+        self.forbid_undefined(value.poison != 0 && value.bits & !value.poison == 0, Sink::Branch, None)?;
+        if op.inst.opcode == SCallB64 {
+            self.write_next_address(op);
+        }
+        if (value.bits == 0) != taken_if_zero {
+            return Ok(Flow::Next);
+        }
+        target.map(Flow::Jump).ok_or_else(|| Fault::WildJump(op.branch_target()))
+    }
+
+    pub(super) fn control(&mut self, code: &Code, op: &Op) -> Result<Flow, Fault> {
+        use Opcode::*;
+        let inst = &op.inst;
+        let imm = inst.modifiers.imm;
+        match inst.opcode {
+            SEndpgm => return Ok(Flow::Stop(Stop::End)),
+            STrap => return Err(Fault::Trapped),
+            SBarrier => return self.barrier(),
+            SBarrierSignal if inst.sources[0].constant().is_some_and(|id| id as u16 == WORKGROUP_BARRIER) => {
+                return Ok(Flow::Stop(Stop::Arrive));
+            }
+            SBarrierWait if imm == WORKGROUP_BARRIER => return Ok(Flow::Stop(Stop::Wait)),
+            SSetpcB64 | SSwappcB64 => {
+                let target = self.read_scalar(inst.sources[0]);
+                self.forbid_undefined(target.poison != 0, Sink::Branch, None)?;
+                self.write_next_address(op);
+                return code.index_of(target.bits.wrapping_sub(self.base)).map(Flow::Jump);
+            }
+            SGetpcB64 => self.write_next_address(op),
+            SMovrelsB32 | SMovrelsB64 | SMovreldB32 | SMovreldB64 => self.move_relative(inst)?,
+            SSetGprIdxOn => {
+                let m0 = self.wave.scalar(M0).with_field(0, 8, self.read_scalar(inst.sources[0]).low());
+                self.wave.set_scalar(M0, m0.with_field(12, 4, Word::new(imm.into())));
+                self.wave.indexed_operands = imm as u8 & 0xf;
+            }
+            SSetGprIdxOff => self.wave.indexed_operands = 0,
+            SGetregB32 => self.get_register(inst),
+            SSetregB32 | SSetregImm32B32 => {
+                self.set_register(Hwreg::from_bits(imm), self.read_scalar(inst.sources[0]).low())?;
+            }
+            SRoundMode => {
+                self.set_register(Hwreg { id: Hwreg::MODE, offset: 0, size: 4 }, Word::new(imm.into()))?
+            }
+            SDenormMode => {
+                self.set_register(Hwreg { id: Hwreg::MODE, offset: 4, size: 4 }, Word::new(imm.into()))?
+            }
+            SSendmsg => {
+                let payload = self.wave.scalar(M0);
+                self.forbid_undefined(
+                    imm == message::GS_ALLOC_REQ && payload.poison != 0,
+                    Sink::Branch,
+                    None,
+                )?;
+                self.wave.messages.push(Message { code: imm, payload });
+            }
+            SMemtime | SMemrealtime | SSendmsgRtnB32 | SSendmsgRtnB64 => {
+                self.write_scalar(inst.defs[0], Wide::new(self.wave.clock.now()));
+                self.issue(Queue::Scalar, op);
+            }
+            // There are no caches, but some of the instructions that control them count.
+            GlobalInv => self.issue(Queue::Load, op),
+            GlobalWb | GlobalWbinv => self.issue(Queue::Store, op),
+            opcode if matches!(opcode.format(), Format::Smem | Format::Mubuf) => {}
+            _ => return Err(Fault::UnknownInstruction),
+        }
+        Ok(Flow::Next)
+    }
+
+    fn write_next_address(&mut self, op: &Op) {
+        self.write_scalar(op.inst.defs[0], Wide::new(self.base + op.next_address()));
+    }
+
+    fn barrier(&self) -> Result<Flow, Fault> {
+        let busy = |queue| !self.wave.counters.in_flight(queue).is_empty();
+        if self.generation() < Generation::Gfx10
+            && [Queue::Load, Queue::Lds, Queue::Scalar].into_iter().any(busy)
+        {
+            return Err(Fault::Hazard("GCN needs its counters drained before s_barrier"));
+        }
+        Ok(Flow::Stop(Stop::ArriveAndWait))
+    }
+
+    fn move_relative(&mut self, inst: &Inst) -> Result<(), Fault> {
+        let index = self.scalar_address(Operand::M0)?;
+        let count = inst.defs[0].regs().map_or(1, |range| range.len);
+        let reads = matches!(inst.opcode, Opcode::SMovrelsB32 | Opcode::SMovrelsB64);
+        let first = u64::from(scalar_register(if reads { inst.sources[0] } else { inst.defs[0] })) + index;
+        let exists = first + u64::from(count) <= VCC.into();
+        let (indexed, set) = match exists {
+            true => (
+                Operand::sgprs(first as u8, count),
+                Registers { scalar: scalar_set(first as u8, count.into()), ..Registers::default() },
+            ),
+            false => Default::default(),
+        };
+        self.check_waits(set, Registers::default())?;
+        if reads {
+            let value =
+                if exists { self.read_scalar(indexed) } else { Wide::join(Word::UNDEFINED, Word::UNDEFINED) };
+            self.write_scalar(inst.defs[0], value);
+        } else if exists {
+            self.claim(Needs { sgprs: first as u32 + u32::from(count), ..Needs::default() })?;
+            self.write_scalar(indexed, self.read_scalar(inst.sources[0]));
+        } else {
+            return Err(Fault::Illegal("m0 indexes beyond the SGPRs"));
+        }
+        Ok(())
+    }
+
+    /// Registers that describe the wave's place in the chip read as 0.
+    fn get_register(&mut self, inst: &Inst) {
+        let field = Hwreg::from_bits(inst.modifiers.imm);
+        let register = match field.id {
+            Hwreg::MODE => Word::new(self.wave.mode.0),
+            Hwreg::SH_MEM_BASES => Word::new(SHARED_APERTURE | PRIVATE_APERTURE >> 16),
+            Hwreg::FLAT_SCRATCH_LO => self.wave.flat_scratch[0],
+            Hwreg::FLAT_SCRATCH_HI => self.wave.flat_scratch[1],
+            Hwreg::SHADER_CYCLES => Word::new(self.wave.clock.now() as u32),
+            _ => Word::ZERO,
+        };
+        self.write_scalar(inst.defs[0], register.field(field.offset.into(), field.size.into()).into());
+    }
+
+    fn set_register(&mut self, field: Hwreg, value: Word) -> Result<(), Fault> {
+        let updated = |old: Word| old.with_field(field.offset.into(), field.size.into(), value);
+        match field.id {
+            Hwreg::MODE => {
+                let mode = updated(Word::new(self.wave.mode.0));
+                self.forbid_undefined(mode.poison != 0, Sink::Branch, None)?;
+                self.wave.mode.0 = mode.bits;
+            }
+            Hwreg::FLAT_SCRATCH_LO => self.wave.flat_scratch[0] = updated(self.wave.flat_scratch[0]),
+            Hwreg::FLAT_SCRATCH_HI => self.wave.flat_scratch[1] = updated(self.wave.flat_scratch[1]),
+            _ => return Err(Fault::UnknownInstruction),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,161 @@
+//! A workgroup's LDS, and the instructions that reach it.
+
+use std::ops::Range;
+
+use wavesmith_isa::{Access, Generation, Inst, Opcode, Operand};
+
+use super::access::{Place, Transfer, wild};
+use super::{Machine, required_vgpr, vector_register};
+use crate::check::counters::Queue;
+use crate::decode::Op;
+use crate::error::Fault;
+use crate::memory::Region;
+use crate::word::{Word, lanes};
+
+/// The last store to a dword.
+#[derive(Debug, Clone, Copy)]
+struct Stamp {
+    wave: u32,
+    /// Its number among that wave's LDS events.
+    event: u32,
+}
+
+/// What one wave had in flight at its barriers.
+#[derive(Debug, Clone, Default)]
+struct Arrivals {
+    count: usize,
+    /// By the barrier's parity: no wave is ever more than one barrier ahead of another.
+    in_flight: [Range<u32>; 2],
+}
+
+/// The local data share.
+#[derive(Debug, Default)]
+pub(crate) struct Lds {
+    pub region: Region,
+    stamps: Vec<Option<Stamp>>,
+    arrivals: Vec<Arrivals>,
+}
+
+impl Lds {
+    pub fn reset(&mut self, bytes: u32, waves: usize) {
+        self.region.reset_undefined(bytes as usize);
+        self.stamps.clear();
+        self.stamps.resize(bytes.div_ceil(4) as usize, None);
+        self.arrivals.clear();
+        self.arrivals.resize(waves, Arrivals::default());
+    }
+
+    /// Notes that a wave reached a barrier with these LDS events unfinished.
+    pub fn arrive(&mut self, wave: usize, in_flight: Range<u32>) {
+        let arrivals = &mut self.arrivals[wave];
+        arrivals.count += 1;
+        arrivals.in_flight[arrivals.count % 2] = in_flight;
+    }
+
+    /// `None` outside the allocation.
+    #[inline]
+    pub(super) fn load(
+        &self,
+        wave: u32,
+        start: u32,
+        offset: u32,
+        size: usize,
+    ) -> Result<Option<Word>, Fault> {
+        let address = start as usize + offset as usize;
+        if let Some(&Some(stamp)) = self.stamps.get(address / 4) {
+            let barrier = self.arrivals[wave as usize].count % 2;
+            if stamp.wave != wave
+                && self.arrivals[stamp.wave as usize].in_flight[barrier].contains(&stamp.event)
+            {
+                return Err(Fault::StoreInFlight { address: address as u32, writer: stamp.wave });
+            }
+        }
+        Ok(self.region.load(start as usize, address, size))
+    }
+
+    #[inline]
+    pub(super) fn store(
+        &mut self,
+        wave: u32,
+        event: u32,
+        address: usize,
+        size: usize,
+        word: Word,
+    ) -> Option<()> {
+        self.region.store(address, size, word)?;
+        self.stamps[address / 4] = Some(Stamp { wave, event });
+        Some(())
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn lds_instruction(&mut self, op: &Op, access: Access) -> Result<(), Fault> {
+        let inst = &op.inst;
+        let mut first = Transfer::new(access, inst.defs[0], inst.sources[1])?;
+        let second_data = vector_register(inst.sources[2]).unwrap_or(0);
+        first.expected = second_data;
+        let pair_offsets = |bytes: u8, stride64: bool| {
+            inst.modifiers
+                .pair_offsets()
+                .map(|index| u32::from(index) * u32::from(bytes) * if stride64 { 64 } else { 1 })
+        };
+        let (second, offsets) = match access {
+            Access::LoadPair { bytes, stride64 } => {
+                first.access = Access::load(bytes);
+                let result = first.result.map(|register| register + bytes / 4);
+                (Some(Transfer { result, ..first }), pair_offsets(bytes, stride64))
+            }
+            Access::StorePair { bytes, stride64 } => {
+                first.access = Access::store(bytes);
+                (Some(Transfer { data: second_data, ..first }), pair_offsets(bytes, stride64))
+            }
+            _ => (None, [inst.modifiers.offset as u32, 0]),
+        };
+        let register = required_vgpr(inst.sources[0])?;
+        for lane in lanes(self.wave.exec()) {
+            let base = self.vector_address(register, lane)?;
+            for (transfer, offset) in std::iter::once(first).chain(second).zip(offsets) {
+                let address = base.wrapping_add(offset);
+                self.check_m0_limit(address, lane)?;
+                self.transfer(transfer, self.lds_place(address, transfer.access)?, lane)?;
+            }
+        }
+        self.issue(Queue::Lds, op);
+        Ok(())
+    }
+
+    #[inline]
+    fn check_m0_limit(&self, address: u32, lane: usize) -> Result<(), Fault> {
+        if self.generation() == Generation::Gfx8 && u64::from(address) >= self.scalar_address(Operand::M0)? {
+            return Err(wild(Place::Local(address), 0, 1, Some(lane)));
+        }
+        Ok(())
+    }
+
+    /// Checks the alignment that this chip needs.
+    #[inline]
+    pub(super) fn lds_place(&self, address: u32, access: Access) -> Result<Place<'static>, Fault> {
+        let (Access::Load { bytes, .. } | Access::Store { bytes, .. }) = access else {
+            return Ok(Place::Local(address));
+        };
+        match self.generation() {
+            _ if address & (u32::from(bytes).next_power_of_two() - 1) == 0 => Ok(Place::Local(address)),
+            Generation::Gfx8 => Err(Fault::Illegal("an LDS access is not aligned")),
+            Generation::Gfx10 if bytes > 4 && self.setup.wgp => {
+                Err(Fault::Hazard("LdsMisaligned: in WGP mode an access of several dwords is not aligned"))
+            }
+            _ => Ok(Place::Local(address)),
+        }
+    }
+
+    /// `ds_append` and `ds_consume`: one update of a counter for the whole wave.
+    pub(super) fn append(&mut self, inst: &Inst) -> Result<(), Fault> {
+        let place =
+            Place::Local((self.scalar_address(Operand::M0)? as u32 & 0xffff) + inst.modifiers.offset as u32);
+        let count = self.wave.exec().count_ones() as i32;
+        let old = self.load(place, 0, 4, None)?;
+        let new = old.bits.wrapping_add_signed(if inst.opcode == Opcode::DsAppend { count } else { -count });
+        self.store(place, 0, 4, Word::tainted(new, old.poison != 0), 0)?;
+        self.write_lanes(inst, |_| Some(old))
+    }
+}

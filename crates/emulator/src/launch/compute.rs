@@ -1,0 +1,103 @@
+//! Walks a grid of workgroups and gives each wave its ids: what HSA and PAL dispatches share.
+
+use wavesmith_elf::SystemValues;
+use wavesmith_isa::Generation;
+
+use super::runner::Runner;
+use crate::device::Device;
+use crate::error::Error;
+use crate::options::Statistics;
+use crate::wave::{TTMP, Wave};
+use crate::word::{Word, low_bits};
+
+const MAX_GROUP_SIZE: u64 = 1024;
+
+/// The work-items of a dispatch. The last workgroup along an axis may be partial.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Grid {
+    pub size: [u32; 3],
+    pub group_size: [u32; 3],
+}
+
+/// The SGPRs that a compute wave starts with.
+pub(super) struct Inputs<'a> {
+    pub user_sgprs: &'a [Word],
+    pub system: SystemValues,
+    pub scratch: bool,
+}
+
+impl Grid {
+    pub fn new(size: [u32; 3], group_size: [u32; 3]) -> Result<Grid, Error> {
+        let items = group_size.iter().fold(1u64, |items, &extent| items.saturating_mul(extent.into()));
+        if !(1..=MAX_GROUP_SIZE).contains(&items) {
+            return Err(Error::Launch(format!(
+                "a workgroup has 1 to {MAX_GROUP_SIZE} work-items, not {items}"
+            )));
+        }
+        Ok(Grid { size, group_size })
+    }
+
+    pub fn group_items(&self) -> u32 {
+        self.group_size.iter().product()
+    }
+
+    pub fn run(
+        &self,
+        device: &mut Device,
+        runner: &mut Runner,
+        inputs: &Inputs,
+    ) -> Result<Statistics, Error> {
+        let [columns, rows, layers] = [0, 1, 2].map(|axis| self.size[axis].div_ceil(self.group_size[axis]));
+        let (generation, lanes) = (runner.generation(), runner.setup.lanes());
+        for id in (0..layers).flat_map(|z| (0..rows).flat_map(move |y| (0..columns).map(move |x| [x, y, z])))
+        {
+            let size = [0, 1, 2].map(|i| self.group_size[i].min(self.size[i] - id[i] * self.group_size[i]));
+            let count = (size.iter().product::<u32>() as usize).div_ceil(lanes);
+            let (waves, scratch) = runner.start_group(&mut device.memory, count)?;
+            for (wave, &scratch_offset) in waves.iter_mut().zip(&scratch.offsets) {
+                let next = set_group_ids(wave, inputs, id, count as u32, generation);
+                if inputs.scratch && generation < Generation::Gfx11 {
+                    wave.set_inputs(next, [scratch_offset]);
+                }
+                set_item_ids(wave, inputs.system, size, generation);
+            }
+            runner.run_group(device, id)?;
+        }
+        Ok(runner.statistics())
+    }
+}
+
+/// Fills the user SGPRs and those that follow them, and returns the next one.
+fn set_group_ids(wave: &mut Wave, inputs: &Inputs, id: [u32; 3], waves: u32, generation: Generation) -> u8 {
+    (0..).zip(inputs.user_sgprs).for_each(|(register, &word)| wave.set_scalar(register, word));
+    let mut next = inputs.user_sgprs.len() as u8;
+    let enabled = inputs.system.workgroup_id;
+    if generation >= Generation::Gfx12 {
+        if enabled[1] || enabled[2] {
+            wave.set_inputs(TTMP + 7, [id[1] | if enabled[2] { id[2] << 16 } else { 0 }]);
+        }
+        wave.set_inputs(TTMP + 8, [wave.index << 25, id[0]]);
+    } else {
+        next = wave.set_inputs(next, (0..3).filter(|&axis| enabled[axis]).map(|axis| id[axis]));
+    }
+    // The wave's index is there once for ordered append, and from GFX10.3 again in a field of its own.
+    let own_field = if generation >= Generation::Gfx10_3 { wave.index << 20 } else { 0 };
+    let info = u32::from(wave.index == 0) << 31 | own_field | wave.index << 6 | waves;
+    wave.set_inputs(next, inputs.system.workgroup_info.then_some(info))
+}
+
+fn set_item_ids(wave: &mut Wave, system: SystemValues, size: [u32; 3], generation: Generation) {
+    let first = wave.index * wave.lanes as u32;
+    let active = low_bits((size.iter().product::<u32>() - first).min(wave.lanes as u32));
+    wave.set_exec(active);
+    let id = |lane: usize| {
+        let item = first + lane as u32;
+        [item % size[0], item / size[0] % size[1], item / (size[0] * size[1])]
+    };
+    let axes = 0..=usize::from(system.workitem_id.min(2));
+    if generation >= Generation::Gfx11 {
+        wave.set_input(0, active, |lane| axes.clone().map(|axis| id(lane)[axis] << (10 * axis)).sum());
+    } else {
+        axes.for_each(|axis| wave.set_input(axis, active, |lane| id(lane)[axis]));
+    }
+}

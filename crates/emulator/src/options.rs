@@ -1,0 +1,77 @@
+//! The switches of a run, and what a run reports.
+
+/// How the emulator uses the freedom that the hardware has, and how strict it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Options {
+    /// The results of `rcp`, `rsq`, `sqrt`, `exp`, `log`, `sin` and `cos`.
+    pub approximation: Approximation,
+    /// The order in which the waves of a workgroup advance.
+    pub wave_order: WaveOrder,
+    /// The most instructions that one wave may execute.
+    pub step_limit: u64,
+    /// Where undefined values are errors.
+    pub undefined: UndefinedValues,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            approximation: Approximation::Nearest,
+            wave_order: WaveOrder::Forward,
+            step_limit: 20_000_000,
+            undefined: UndefinedValues::Forbid,
+        }
+    }
+}
+
+/// Which of the results within its allowed error an approximating instruction gives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Approximation {
+    /// The correctly rounded one.
+    Nearest,
+    /// The one with the least magnitude.
+    Low,
+    /// The one with the greatest magnitude.
+    High,
+}
+
+/// How the waves of a workgroup take turns. A turn always ends, so waves may spin on one another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WaveOrder {
+    /// The first wave runs far ahead of the second, and so on.
+    Forward,
+    /// The last wave runs far ahead.
+    Backward,
+    /// Waves take short turns in an order drawn from this seed.
+    Shuffled(u64),
+}
+
+/// Where a value that nothing wrote is an error.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum UndefinedValues {
+    /// In global memory, exports, addresses and branches.
+    Forbid,
+    /// In addresses and branches only: programs may store padding or `undef`.
+    AllowStores,
+    /// Nowhere: unwritten registers hold arbitrary bits.
+    Allow,
+}
+
+/// What a launch executed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Statistics {
+    /// Instructions, counted once for each wave that executed them.
+    pub executed_instructions: u64,
+    /// Modelled cycles for one SIMD to run all the waves.
+    pub cycles: u64,
+    /// Waves launched.
+    pub waves: u64,
+}
+
+impl std::ops::AddAssign for Statistics {
+    fn add_assign(&mut self, other: Self) {
+        self.executed_instructions += other.executed_instructions;
+        self.cycles += other.cycles;
+        self.waves += other.waves;
+    }
+}

@@ -1,0 +1,266 @@
+//! Image descriptors, and where an image's texels lie.
+
+use wavesmith_isa::Generation;
+
+use super::{Field, Format, SELECT, Select};
+
+/// The shape of an image, numbered as instructions number it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dimension {
+    /// A row.
+    D1,
+    /// A rectangle.
+    D2,
+    /// A box.
+    D3,
+    /// Six faces, or an array of such cubes.
+    Cube,
+    /// An array of rows.
+    D1Array,
+    /// An array of rectangles.
+    D2Array,
+    /// A rectangle with several samples for each texel.
+    D2Multisample,
+    /// An array of those.
+    D2MultisampleArray,
+}
+
+impl Dimension {
+    /// The shape with the low three bits of `code`.
+    pub(crate) fn from_code(code: u32) -> Dimension {
+        use Dimension::*;
+        [D1, D2, D3, Cube, D1Array, D2Array, D2Multisample, D2MultisampleArray][code as usize % 8]
+    }
+
+    /// How many coordinates are filtered and have gradients.
+    pub(crate) fn axes(self) -> usize {
+        match self {
+            Dimension::D1 | Dimension::D1Array => 1,
+            Dimension::D3 => 3,
+            _ => 2,
+        }
+    }
+
+    /// Whether a layer or a face follows those coordinates.
+    pub(crate) fn is_layered(self) -> bool {
+        matches!(
+            self,
+            Dimension::Cube | Dimension::D1Array | Dimension::D2Array | Dimension::D2MultisampleArray
+        )
+    }
+
+    pub(crate) fn is_multisample(self) -> bool {
+        matches!(self, Dimension::D2Multisample | Dimension::D2MultisampleArray)
+    }
+}
+
+/// The contents of an image descriptor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Image {
+    /// The first byte, a multiple of 256.
+    pub address: u64,
+    /// The shape.
+    pub dimension: Dimension,
+    /// The texel format.
+    pub format: Format,
+    /// The order of the channels.
+    pub select: [Select; 4],
+    /// The width, the height, and the depth or the number of layers (six for each cube), of level 0.
+    pub size: [u32; 3],
+    /// The number of mip levels, counted from level 0.
+    pub levels: u32,
+    /// The samples in each texel.
+    pub samples: u32,
+    /// The level that the shader sees as its first.
+    pub base_level: u32,
+    /// The layer that the shader sees as its first.
+    pub base_layer: u32,
+}
+
+const BASE: Field = Field(0, 40);
+const TYPE: Field = Field(124, 4);
+/// The type of the first [`Dimension`].
+const FIRST_TYPE: u32 = 8;
+
+/// The fields that move between generations.
+struct Layout {
+    /// The data format on GCN, and the whole format on RDNA.
+    format: Field,
+    number_format: Field,
+    width: Field,
+    height: Field,
+    depth: Field,
+    pitch: Field,
+    base_level: Field,
+    last_level: Field,
+    max_mip: Field,
+    base_layer: Field,
+    /// Where it is apart from the depth.
+    last_layer: Field,
+    resource_level: Field,
+}
+
+const GFX8: Layout = Layout {
+    format: Field(52, 6),
+    number_format: Field(58, 4),
+    width: Field(64, 14),
+    height: Field(78, 14),
+    depth: Field(128, 13),
+    pitch: Field(141, 14),
+    base_level: Field(108, 4),
+    last_level: Field(112, 4),
+    max_mip: Field::ABSENT,
+    base_layer: Field(160, 13),
+    last_layer: Field(173, 13),
+    resource_level: Field::ABSENT,
+};
+const GFX9: Layout = Layout { max_mip: Field(188, 4), last_layer: Field::ABSENT, ..GFX8 };
+const GFX10: Layout = Layout {
+    format: Field(52, 9),
+    number_format: Field::ABSENT,
+    width: Field(62, 16),
+    height: Field(78, 16),
+    pitch: Field::ABSENT,
+    max_mip: Field(164, 4),
+    base_layer: Field(144, 13),
+    resource_level: Field(95, 1),
+    ..GFX9
+};
+const GFX11: Layout = Layout {
+    format: Field(52, 8),
+    width: Field(62, 14),
+    height: Field(78, 14),
+    max_mip: Field(48, 4),
+    resource_level: Field::ABSENT,
+    ..GFX10
+};
+const GFX12: Layout = Layout {
+    format: Field(49, 8),
+    depth: Field(128, 14),
+    base_level: Field(57, 5),
+    last_level: Field(111, 5),
+    max_mip: Field(44, 5),
+    resource_level: Field::ABSENT,
+    ..GFX10
+};
+
+fn layout(generation: Generation) -> &'static Layout {
+    match generation {
+        Generation::Gfx8 => &GFX8,
+        Generation::Gfx9 => &GFX9,
+        _ if generation < Generation::Gfx11 => &GFX10,
+        _ if generation < Generation::Gfx12 => &GFX11,
+        _ => &GFX12,
+    }
+}
+
+impl Image {
+    /// An image with one level and one sample, at address 0 until the caller places it.
+    pub fn new(dimension: Dimension, format: Format, size: [u32; 3]) -> Image {
+        let select = Select::IDENTITY;
+        Image {
+            address: 0,
+            dimension,
+            format,
+            select,
+            size,
+            levels: 1,
+            samples: 1,
+            base_level: 0,
+            base_layer: 0,
+        }
+    }
+
+    /// [`size`](Self::size) at a mip level.
+    pub fn level_size(&self, level: u32) -> [u32; 3] {
+        let shrink = |extent: u32| extent.checked_shr(level).unwrap_or(0).max(1);
+        let [width, height, depth] = self.size;
+        [shrink(width), shrink(height), if self.dimension == Dimension::D3 { shrink(depth) } else { depth }]
+    }
+
+    /// The bytes that all levels take.
+    pub fn bytes(&self) -> usize {
+        self.level_offset(self.levels) as usize
+    }
+
+    /// The bytes that the levels before `level` take.
+    pub fn level_offset(&self, level: u32) -> u64 {
+        let texels = |level| self.level_size(level).map(u64::from).iter().product::<u64>();
+        (0..level)
+            .map(texels)
+            .sum::<u64>()
+            .saturating_mul(u64::from(self.samples) * self.format.bytes() as u64)
+    }
+
+    /// Where a texel lies. From the outside in, the order is level, layer or depth, row, column, sample.
+    pub fn texel_address(&self, level: u32, position: [u32; 3], sample: u32) -> u64 {
+        let [width, height, _] = self.level_size(level).map(u64::from);
+        let [x, y, z] = position.map(u64::from);
+        let index = ((z * height + y) * width + x).wrapping_mul(self.samples.into()) | u64::from(sample);
+        let offset = index.wrapping_mul(self.format.bytes() as u64).wrapping_add(self.level_offset(level));
+        self.address.wrapping_add(offset)
+    }
+
+    /// The descriptor's eight dwords. A format that the generation lacks is written as invalid.
+    pub fn encode(&self, generation: Generation) -> [u32; 8] {
+        let layout = layout(generation);
+        let mut descriptor = [0; 8];
+        let words = &mut descriptor;
+        let (format, number) = match generation {
+            Generation::Gfx8 | Generation::Gfx9 => self.format.split_code().unwrap_or_default(),
+            _ => (self.format.unified_code(generation).unwrap_or(0), 0),
+        };
+        let dimension = self.dimension;
+        let last_level = if dimension.is_multisample() { self.samples.ilog2() } else { self.levels - 1 };
+        let [last_x, last_y, last_z] = self.size.map(|extent| extent - 1);
+        BASE.set(words, self.address >> 8);
+        TYPE.set(words, FIRST_TYPE + dimension as u32);
+        SELECT.set(words, Select::encode(self.select));
+        for (field, value) in [
+            (layout.format, format),
+            (layout.number_format, number),
+            (layout.width, last_x),
+            (layout.pitch, last_x),
+            (layout.height, last_y),
+            (layout.depth, last_z),
+            (layout.last_layer, last_z),
+            (layout.base_layer, self.base_layer),
+            (layout.base_level, self.base_level),
+            (layout.last_level, last_level),
+            (layout.max_mip, last_level),
+            (layout.resource_level, 1),
+        ] {
+            field.set(words, value);
+        }
+        descriptor
+    }
+
+    /// The inverse of [`encode`](Self::encode); `None` unless the words describe an image.
+    pub fn decode(words: &[u32; 8], generation: Generation) -> Option<Image> {
+        let layout = layout(generation);
+        let dimension = Dimension::from_code(TYPE.get(words).checked_sub(FIRST_TYPE)?);
+        let format = match generation {
+            Generation::Gfx8 | Generation::Gfx9 => {
+                Format::from_split_code(layout.format.get(words), layout.number_format.get(words))?
+            }
+            _ => Format::from_unified_code(layout.format.get(words), generation)?,
+        };
+        let layers_apart = generation == Generation::Gfx8 && dimension != Dimension::D3;
+        let depth = if layers_apart { layout.last_layer } else { layout.depth };
+        let last_level = layout.last_level.get(words);
+        let (levels, samples) =
+            if dimension.is_multisample() { (1, 1 << last_level) } else { (last_level + 1, 1) };
+        let image = Image {
+            address: BASE.wide(words) << 8,
+            dimension,
+            format,
+            select: Select::decode(SELECT.get(words)),
+            size: [layout.width, layout.height, depth].map(|field| field.get(words) + 1),
+            levels,
+            samples,
+            base_level: layout.base_level.get(words),
+            base_layer: layout.base_layer.get(words),
+        };
+        (image.base_level < image.levels && image.base_layer < image.size[2]).then_some(image)
+    }
+}
