@@ -14,6 +14,7 @@ mod modifiers;
 pub mod opcode;
 mod operand;
 mod print;
+pub mod samples;
 mod semantics;
 mod shape;
 mod target;

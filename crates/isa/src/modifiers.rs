@@ -89,7 +89,7 @@ bitflags::bitflags! {
         const LWE = 1 << 3;
         /// Coordinates count texels.
         const UNORM = 1 << 4;
-        /// The image descriptor is four registers.
+        /// Only the first four registers of the image descriptor are read.
         const R128 = 1 << 5;
         /// Image addresses are 16 bits wide.
         const A16 = 1 << 6;

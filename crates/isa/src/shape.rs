@@ -46,8 +46,6 @@ impl Target {
         }
         let modifiers = &inst.modifiers;
         match (info.format, inst.opcode.image(), index) {
-            (_, Some(_), 0) if modifiers.has(ModifierFlags::R128) => 4,
-            (_, Some(_), 0) => 8,
             (_, Some(image), 2) => self.image_data_dwords(image, modifiers),
             (_, Some(image), _) => self.image_address_dwords(image, modifiers),
             (Format::Global, ..) => 1 + u8::from(inst.sources[1] == Operand::Off),

@@ -3,8 +3,8 @@
 use super::{Checked, Encoder, Fields, Illegal, require};
 use crate::layout::{EXPORT_FLAGS, Field, IMAGE_FLAGS, LayoutKind, SEGMENTS, code};
 use crate::{
-    ExportTarget, Feature, Format, Generation, Image, ImageOp, ModifierFlags, Opcode, OpcodeFlags, Operand,
-    Reg, Space,
+    ExportTarget, Feature, Format, Generation, Image, ImageOp, Lod, ModifierFlags, Opcode, OpcodeFlags,
+    Operand, Reg, Space,
 };
 use std::mem::take;
 
@@ -17,7 +17,7 @@ impl Encoder<'_> {
     pub(super) fn set_cache_policy(&mut self, fields: &mut Fields) -> Checked {
         let mut cache = take(&mut self.left.cache);
         if self.inst.opcode.is_atomic() {
-            require(!cache.glc && matches!(cache.hint, 0 | 2), Illegal::Modifier)?;
+            require(!cache.glc && !cache.dlc && matches!(cache.hint, 0 | 2), Illegal::Modifier)?;
             let returns = self.inst.defs[0] != Operand::Off;
             require(returns || !self.target.atomic_must_return(self.inst.opcode), Illegal::Def(0))?;
             if self.target.has_feature(Feature::CacheScopes) {
@@ -181,6 +181,11 @@ impl Encoder<'_> {
         if self.inst.opcode == Opcode::ImageMsaaLoad {
             require(modifiers.dim.is_multisampled(), Illegal::Field("dim"))?;
         }
+        if image.has_sampler() || image.lod == Lod::Level {
+            require(!modifiers.dim.is_multisampled(), Illegal::Field("dim"))?;
+        }
+        // LLVM's assembler makes room for the status only with `tfe`.
+        require(modifiers.has(ModifierFlags::TFE) || !modifiers.has(ModifierFlags::LWE), Illegal::Modifier)?;
         let mut refused = ModifierFlags::empty();
         refused.set(ModifierFlags::TFE | ModifierFlags::LWE, self.inst.opcode.is(OpcodeFlags::STORES));
         refused.set(

@@ -83,6 +83,7 @@ fn scalar_code(target: Target, range: RegRange) -> Checked<u16> {
     if u32::from(first + len) <= target.addressable_sgprs() {
         return Ok(first);
     }
+    require(len.is_power_of_two(), Illegal::Register)?;
     // An aperture is one operand code, read at either width.
     let is_aperture = (Reg::SHARED_BASE..=Reg::PRIVATE_LIMIT).contains(&range.first) && len == 2;
     let end = first + if is_aperture { 1 } else { len };

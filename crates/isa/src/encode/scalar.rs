@@ -26,6 +26,12 @@ impl Encoder<'_> {
         }
         match self.inst.opcode {
             Opcode::SSetGprIdxOn => require(self.inst.modifiers.imm < 16, Illegal::Modifier)?,
+            Opcode::SWaitcntVscnt
+            | Opcode::SWaitcntVmcnt
+            | Opcode::SWaitcntExpcnt
+            | Opcode::SWaitcntLgkmcnt => {
+                require(self.inst.sources[0] == Operand::Null, Illegal::Source(0))?;
+            }
             Opcode::SBarrierSignal => {
                 let is_inline = self.inst.sources[0].constant().is_some() && self.sources[0] != code::LITERAL;
                 require(is_inline || self.inst.sources[0] == Operand::M0, Illegal::Source(0))?;

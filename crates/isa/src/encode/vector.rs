@@ -200,7 +200,17 @@ impl Encoder<'_> {
         if self.left.op_sel == 0 || !self.target.has_op_sel(self.inst.opcode) {
             return 0;
         }
-        take_bits(&mut self.left.op_sel, self.info.selectable_halves())
+        let mut selectable = self.info.selectable_halves();
+        // LLVM spells these two's halves only as suffixes, which scalar sources do not take.
+        if matches!(self.inst.opcode, Opcode::VCndmaskB16 | Opcode::VFmacF16) {
+            selectable &= !self.scalar_sources();
+        }
+        take_bits(&mut self.left.op_sel, selectable)
+    }
+
+    /// A bit for each of the first two sources that is not a VGPR.
+    fn scalar_sources(&self) -> u8 {
+        u8::from(self.sources[0] < code::FIRST_VGPR) | u8::from(self.sources[1] < code::FIRST_VGPR) << 1
     }
 
     fn set_packed_modifiers(&mut self, fields: &mut Fields) -> Checked {
@@ -248,8 +258,10 @@ impl Encoder<'_> {
                 word.set(Field::BankMask, dpp.bank_mask)?;
                 word.set(Field::BoundCtrl, dpp.bound_ctrl)?;
                 word.set(Field::FetchInactive, dpp.fetch_inactive)?;
-                word.set(Field::Neg, take_bits(&mut self.left.neg, self.info.float_sources()))?;
-                word.set(Field::Abs, take_bits(&mut self.left.abs, self.info.float_sources()))?;
+                if !is_long {
+                    word.set(Field::Neg, take_bits(&mut self.left.neg, self.info.float_sources()))?;
+                    word.set(Field::Abs, take_bits(&mut self.left.abs, self.info.float_sources()))?;
+                }
                 (word, code::DPP16)
             }
             Extension::Dpp8(dpp) => {
@@ -284,9 +296,7 @@ impl Encoder<'_> {
             fields.set(Field::Src1, self.sources[1] as u8)?;
             word.set(Field::Src1Sel, sdwa.sources[1] as u8)?;
         }
-        let scalar =
-            u8::from(self.sources[0] < code::FIRST_VGPR) | u8::from(self.sources[1] < code::FIRST_VGPR) << 1;
-        word.set(Field::Scalar, scalar & present)?;
+        word.set(Field::Scalar, self.scalar_sources() & present)?;
         let floats = self.info.float_sources();
         require(sdwa.sext & (floats | !present) == 0, Illegal::Modifier)?;
         word.set(Field::Sext, sdwa.sext)?;

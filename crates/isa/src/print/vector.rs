@@ -98,7 +98,13 @@ impl Printer<'_, '_> {
     }
 
     fn op_sel(&mut self) -> fmt::Result {
-        if self.modifiers.op_sel == 0 {
+        let operands = [self.inst.sources[0], self.inst.sources[1], self.inst.sources[2], self.inst.defs[0]];
+        let shows_as_half = |index: usize| {
+            self.target.has_feature(Feature::True16Syntax)
+                && operands[index].is_vgpr()
+                && !self.inst.opcode.is_row_permute()
+        };
+        if (0..4).all(|index| self.modifiers.op_sel >> index & 1 == 0 || shows_as_half(index)) {
             return Ok(());
         }
         let sources = match self.info.format {
@@ -106,7 +112,7 @@ impl Printer<'_, '_> {
                 return self.bit_list("op_sel", self.modifiers.op_sel, 0..2);
             }
             Format::Vopc => return self.bit_list("op_sel", self.modifiers.op_sel, 0..2),
-            _ => self.info.sources.len(),
+            _ => self.info.sources.iter().filter(|row| row.ty != ValueType::LaneMask).count(),
         };
         self.bit_list("op_sel", self.modifiers.op_sel, (0..sources).chain([3]))
     }
@@ -178,9 +184,7 @@ impl Printer<'_, '_> {
         if self.info.format == Format::Vinterp {
             (0..3).try_for_each(|index| self.vector_source(index))?;
             self.result_modifiers()?;
-            if !self.target.has_feature(Feature::True16Syntax) {
-                self.op_sel()?;
-            }
+            self.op_sel()?;
             return write!(self.f, " wait_exp:{wait}");
         }
         if self.inst.opcode == Opcode::VInterpMovF32 {

@@ -108,7 +108,7 @@ impl Target {
     }
 
     /// Whether the long encoding of `opcode` can select halves of its 16-bit operands with `op_sel`. On gfx12
-    /// the hardware could for every opcode, but LLVM 22 has no spelling for those that also have a short form.
+    /// the hardware could for every opcode, but LLVM 22 has no spelling for many of them.
     pub fn has_op_sel(self, opcode: Opcode) -> bool {
         use Opcode::*;
         let info = opcode.info();
@@ -120,6 +120,13 @@ impl Target {
             _ if self.has_feature(Feature::True16Syntax) => info.format.is_valu() && has_halves(),
             (_, VMadLegacyF16 | VMadLegacyU16 | VMadLegacyI16 | VFmaLegacyF16 | VDivFixupLegacyF16) => false,
             (_, VSExpF16 | VSLogF16 | VSRcpF16 | VSRsqF16 | VSSqrtF16) => false,
+            (_, VCndmaskB16 | VAndB16 | VOrB16 | VXorB16) => false,
+            (
+                _,
+                VMulLoU16 | VMaxU16 | VMaxI16 | VMinU16 | VMinI16 | VLshlrevB16 | VLshrrevB16 | VAshrrevI16,
+            ) => {
+                matches!(self.generation(), Generation::Gfx10 | Generation::Gfx10_3)
+            }
             (Some(Format::Vop3 | Format::Vinterp), _) => {
                 self.generation() >= Generation::Gfx9 && has_halves()
             }

@@ -1,5 +1,7 @@
 //! The sets that can be run, one module each.
 
+mod isa_tables;
+
 use anyhow::Result;
 
 use crate::case::Case;
@@ -15,4 +17,4 @@ pub struct Suite {
     pub run: fn(&Context) -> Result<Vec<Case>>,
 }
 
-pub const SUITES: &[Suite] = &[];
+pub const SUITES: &[Suite] = &[Suite { name: "isa-tables", folder: None, run: isa_tables::run }];

@@ -1,0 +1,281 @@
+//! Instructions for testing the tables: each opcode in each form, with one operand or modifier varied at a time.
+//! Many candidates are illegal; `is_encodable` tells which.
+
+use crate::*;
+
+/// Candidates for `opcode`, legal or not. Each is in the form in which `decode` would give it.
+pub fn candidates(target: Target, opcode: Opcode) -> Vec<Inst> {
+    let mut all = Vec::new();
+    for form in forms(target, opcode) {
+        all.push(form);
+        let changed = modifier_changes(target, &form).into_iter().map(|modifiers| Inst { modifiers, ..form });
+        all.extend(changed.chain(operand_changes(target, &form)).map(|inst| fitted(target, inst)));
+    }
+    all
+}
+
+/// Candidates for dual issue: each pair of opcodes, with a few kinds of source.
+pub fn pair_candidates(target: Target) -> Vec<[Inst; 2]> {
+    let pairable = Opcode::ALL.iter().filter(|opcode| opcode.info().can_pair() && target.has(**opcode));
+    let plain: Vec<_> = pairable.map(|&opcode| plain(target, opcode).with_encoding(Encoding::Dual)).collect();
+    let mut pairs = Vec::new();
+    for (&x, &y) in plain.iter().flat_map(|x| plain.iter().map(move |y| (x, y))) {
+        let moved = |operand: Operand| match operand {
+            Operand::Reg(range) if range.is_vgpr() => range.first.offset(101).into(),
+            other => other,
+        };
+        let y = Inst { defs: y.defs.map(moved), sources: y.sources.map(moved), ..y };
+        let choices = [
+            x.sources[0],
+            y.sources[0],
+            Operand::sgpr(3),
+            Operand::sgpr(4),
+            Operand::Const(7),
+            Operand::Const(LITERAL),
+        ];
+        for (first, second) in choices.into_iter().flat_map(|first| choices.map(|second| (first, second))) {
+            let mut pair = [x, y];
+            (pair[0].sources[0], pair[1].sources[0]) = (first, second);
+            pairs.push(pair);
+        }
+    }
+    pairs
+}
+
+const LITERAL: u64 = 0x1234;
+
+fn plain(target: Target, opcode: Opcode) -> Inst {
+    let info = opcode.info();
+    let operand = |row: &OperandInfo, number: u8| match row.class {
+        _ if row.ty == ValueType::LaneMask => target.vcc(),
+        OperandClass::Any | OperandClass::Vgpr => Operand::vgpr(number + 1),
+        OperandClass::Sgpr | OperandClass::Scalar => Operand::sgpr(number),
+        OperandClass::Literal => Operand::Const(LITERAL),
+        OperandClass::Absent => Operand::Off,
+    };
+    let defs: Vec<_> = info.defs.iter().zip([16, 12]).map(|(row, number)| operand(row, number)).collect();
+    let sources: Vec<_> =
+        info.sources.iter().zip([32, 40, 48, 56]).map(|(row, number)| operand(row, number)).collect();
+    let mut inst = Inst::new(opcode, &defs, &sources);
+    match (opcode, info.format) {
+        (Opcode::SBarrierSignal, _) | (Opcode::VWritelaneB32, _) => {
+            inst.sources[sources.len() / 2] = Operand::M0
+        }
+        (_, Format::Sopk) if opcode.name().starts_with("s_waitcnt") => inst.sources[0] = Operand::Null,
+        (_, Format::Vopc) if opcode.is(OpcodeFlags::WRITES_EXEC) && !target.cmpx_writes_mask() => {
+            inst.defs[0] = Operand::Off
+        }
+        (_, Format::Smem | Format::Scratch) => inst.sources[1] = Operand::Off,
+        (_, Format::Mubuf | Format::Mtbuf) if !sources.is_empty() => {
+            inst.modifiers.flags = ModifierFlags::OFFEN
+        }
+        _ => {}
+    }
+    if let Some(image) = opcode.image() {
+        inst.modifiers.dmask = if image.is_compare_swap() { 3 } else { 1 };
+        inst.modifiers.dim = if image.op == ImageOp::MsaaLoad { Dim::D2Msaa } else { Dim::D1 };
+    }
+    fitted(target, inst)
+}
+
+/// The opcode in each encoding, with and without each kind of extension word.
+fn forms(target: Target, opcode: Opcode) -> Vec<Inst> {
+    let inst = plain(target, opcode);
+    if !opcode.format().is_vop() {
+        return vec![inst];
+    }
+    let extensions = [
+        Extension::None,
+        Extension::Dpp(Dpp::new(DppControl::RowShr(3))),
+        Extension::Dpp8(Dpp8::from_bits(0o01234567, false)),
+        Extension::Sdwa(Sdwa { sources: [Select::Byte1, Select::Dword], ..Sdwa::default() }),
+    ];
+    let form =
+        |encoding, extension| Inst { encoding, modifiers: Modifiers { extension, ..inst.modifiers }, ..inst };
+    [Encoding::Short, Encoding::Long]
+        .into_iter()
+        .flat_map(|encoding| extensions.map(|extension| form(encoding, extension)))
+        .collect()
+}
+
+/// Gives registers the widths and ties that the modifiers call for.
+fn fitted(target: Target, mut inst: Inst) -> Inst {
+    let info = inst.opcode.info();
+    let resized = |operand: Operand, dwords| match operand {
+        Operand::Reg(_) if dwords == 0 => Operand::Off,
+        Operand::Reg(range) => range.first.range(dwords).into(),
+        other => other,
+    };
+    let data = match info.format {
+        Format::Mubuf => Some(3),
+        Format::Mimg => Some(2),
+        _ => None,
+    };
+    if let Some(data) = data.filter(|_| inst.opcode.is_atomic() && inst.defs[0] != Operand::Off) {
+        inst.defs[0] = inst.sources[data];
+    }
+    for index in 0..info.defs.len() {
+        inst.defs[index] = resized(inst.defs[index], target.def_dwords(&inst, index));
+    }
+    for index in 0..info.sources.len() {
+        let leading = if index == 3 { inst.nsa.vgprs().len() as u8 } else { 0 };
+        inst.sources[index] =
+            resized(inst.sources[index], target.source_dwords(&inst, index).saturating_sub(leading));
+    }
+    if let Some(tied) = info.tied {
+        inst.sources[usize::from(tied)] = inst.defs[0];
+    }
+    if inst.opcode == Opcode::VSwapB32 {
+        inst.defs[1] = inst.sources[0];
+    }
+    if let Some(operands) = target.image_address_operands(&inst)
+        && let Some((&last, leading)) = operands.as_slice().split_last()
+    {
+        let numbers: Vec<_> = leading.iter().filter_map(|range| range.first.as_vgpr()).collect();
+        (inst.nsa, inst.sources[3]) = (Nsa::new(&numbers).unwrap_or_default(), last.into());
+    }
+    inst
+}
+
+fn operand_choices(target: Target, row: &OperandInfo) -> Vec<Operand> {
+    let registers =
+        [Reg::vgpr(100), Reg::vgpr(200), Reg::sgpr(72), Reg::VCC_LO, Reg::M0, Reg::EXEC_LO, Reg::ttmp(4)];
+    let mut choices: Vec<Operand> = registers.map(Operand::from).into();
+    choices.push(Operand::Off);
+    if row.class != OperandClass::Sgpr || row.ty == ValueType::LaneMask {
+        choices.extend([Operand::Null].into_iter().filter(|_| row.class != OperandClass::Scalar));
+        let ty = target.resolve(row.ty);
+        let inline = [128, 192, 208, 242, 248].into_iter().filter_map(|code| ty.inline_value(code));
+        let literals = [LITERAL as u32, 0xc123_d567].map(|word| ty.literal_value(word));
+        choices.extend(inline.chain(literals).map(Operand::Const));
+    }
+    if row.class == OperandClass::Scalar && row.ty == ValueType::B32 {
+        choices.push(Operand::Literal(1));
+    }
+    choices
+}
+
+fn operand_changes(target: Target, form: &Inst) -> Vec<Inst> {
+    let info = form.opcode.info();
+    let mut changed = Vec::new();
+    let mut change = |edit: &dyn Fn(&mut Inst)| {
+        let mut inst = *form;
+        edit(&mut inst);
+        changed.push(inst);
+    };
+    for (index, row) in info.defs.iter().enumerate() {
+        for choice in operand_choices(target, row).into_iter().filter(|choice| choice.constant().is_none()) {
+            change(&|inst| inst.defs[index] = choice);
+        }
+    }
+    for (index, row) in info.sources.iter().enumerate() {
+        for choice in operand_choices(target, row) {
+            change(&|inst| inst.sources[index] = choice);
+        }
+    }
+    let scalars = [Operand::sgpr(8), Operand::sgpr(10), Operand::Const(LITERAL), Operand::Off];
+    for (first, second) in scalars.into_iter().flat_map(|first| scalars.map(|second| (first, second))) {
+        change(&|inst| inst.sources[..2].copy_from_slice(&[first, second]));
+    }
+    match (form.opcode, info.format) {
+        _ if info.sources.first().is_some_and(|row| row.ty.is_16_bit()) => {
+            change(&|inst| (inst.sources[0], inst.modifiers.op_sel) = (Operand::sgpr(5), 1));
+            change(&|inst| (inst.sources[0], inst.modifiers.op_sel) = (Operand::sgpr(5), 9));
+            change(&|inst| (inst.sources[0], inst.modifiers.neg) = (Operand::Const(0x3c00), 1));
+        }
+        (Opcode::SMovB64, _) => change(&|inst| inst.sources[0] = Reg::SHARED_BASE.into()),
+        (Opcode::SMovB32, _) => change(&|inst| inst.sources[0] = Reg::FLAT_SCRATCH_HI.into()),
+        (Opcode::VMovB32, _) => change(&|inst| inst.sources[0] = Reg::SCC.into()),
+        (_, Format::Smem) => {
+            change(&|inst| (inst.sources[1], inst.modifiers.offset) = (Operand::sgpr(5), 16))
+        }
+        (_, Format::Mimg) if target.generation() >= Generation::Gfx10 => {
+            for dim in Dim::ALL {
+                change(&|inst| (inst.modifiers.dim, inst.nsa) = (dim, Nsa::new(&[9]).unwrap_or_default()));
+            }
+        }
+        _ => {}
+    }
+    changed
+}
+
+fn modifier_changes(target: Target, form: &Inst) -> Vec<Modifiers> {
+    let format = form.opcode.format();
+    let mut changed = Vec::new();
+    let mut change = |edit: &dyn Fn(&mut Modifiers)| {
+        let mut modifiers = form.modifiers;
+        edit(&mut modifiers);
+        changed.push(modifiers);
+    };
+    for bit in [1, 2, 4, 8] {
+        change(&|modifiers| modifiers.neg = bit);
+        change(&|modifiers| modifiers.abs = bit);
+        change(&|modifiers| modifiers.neg_hi = bit);
+        change(&|modifiers| modifiers.op_sel = bit);
+        change(&|modifiers| modifiers.op_sel_hi ^= bit);
+    }
+    change(&|modifiers| modifiers.clamp = true);
+    change(&|modifiers| modifiers.omod = Omod::Div2);
+    for extension in extension_changes(form.modifiers.extension, form.opcode == Opcode::VAddF32) {
+        change(&|modifiers| modifiers.extension = extension);
+    }
+    if format.is_vop() {
+        return changed;
+    }
+    let wait = Wait::NONE.with(Counter::Load, 9).with(Counter::Lds, 2).pack(target);
+    let depctr = Depctr::none(target).drain(Dependency::VaVdst).drain(Dependency::SaSdst).0;
+    let every_value = matches!(form.opcode, Opcode::Exp | Opcode::TbufferLoadFormatX | Opcode::SDelayAlu);
+    for imm in
+        [1, 2, 3, 9, 22, 0x491, 0xf801, wait, depctr].into_iter().chain(0..if every_value { 128 } else { 0 })
+    {
+        change(&|modifiers| modifiers.imm = imm);
+    }
+    let range = form.opcode.memory().map_or(0..=0x1f, |memory| target.offset_range(memory.space));
+    for offset in [*range.start() - 1, *range.start(), 0x104, *range.end(), *range.end() + 1] {
+        change(&|modifiers| modifiers.offset = offset);
+    }
+    for flag in ModifierFlags::all() {
+        change(&|modifiers| modifiers.flags ^= flag);
+    }
+    change(&|modifiers| modifiers.flags |= ModifierFlags::TFE | ModifierFlags::LWE);
+    change(&|modifiers| modifiers.cache.glc = true);
+    change(&|modifiers| modifiers.cache.slc = true);
+    change(&|modifiers| modifiers.cache.dlc = true);
+    for (hint, scope) in (0..8).zip(Scope::ALL.into_iter().cycle()).chain([(3, Scope::Device)]) {
+        change(&|modifiers| modifiers.cache = CachePolicy { hint, scope, ..CachePolicy::default() });
+        change(&|modifiers| modifiers.cache.scope = scope);
+    }
+    change(&|modifiers| (modifiers.attribute, modifiers.channel) = (21, 2));
+    change(&|modifiers| modifiers.wait = 5);
+    let dims = if target.generation() >= Generation::Gfx10 { &Dim::ALL[..] } else { &[Dim::D1Array] };
+    for flags in [ModifierFlags::empty(), ModifierFlags::A16, ModifierFlags::D16] {
+        for (&dim, dmask) in dims.iter().zip([0x7, 0x1, 0xf, 0x2, 0x3, 0x8, 0x1, 0x4]) {
+            change(&|modifiers| (modifiers.flags, modifiers.dim, modifiers.dmask) = (flags, dim, dmask));
+        }
+    }
+    changed
+}
+
+fn extension_changes(extension: Extension, every_control: bool) -> Vec<Extension> {
+    match extension {
+        Extension::None => Vec::new(),
+        Extension::Dpp(dpp) => {
+            let controls = (0xe4..if every_control { 0x170 } else { 0xe5 }).filter_map(DppControl::from_bits);
+            let masked = Dpp { row_mask: 0xa, bank_mask: 0x3, bound_ctrl: true, ..dpp };
+            controls
+                .map(Dpp::new)
+                .chain([masked, Dpp { fetch_inactive: true, ..dpp }])
+                .map(Extension::Dpp)
+                .collect()
+        }
+        Extension::Dpp8(_) => vec![Extension::Dpp8(Dpp8::from_bits(0o76543210, true))],
+        Extension::Sdwa(sdwa) => [
+            Sdwa { dst: Select::Word1, unused: Unused::Preserve, ..sdwa },
+            Sdwa { sources: [Select::Word0, Select::Byte3], ..sdwa },
+            Sdwa { sext: 1, ..sdwa },
+            Sdwa { sext: 2, ..sdwa },
+        ]
+        .map(Extension::Sdwa)
+        .into(),
+    }
+}
