@@ -23,6 +23,8 @@ mod word;
 pub use device::{Device, Program};
 pub use error::{Error, Fault, Register, Sink, Site, Space, Trap};
 pub use launch::kernel::{Argument, Dispatch};
+pub use launch::pixel_inputs::{PIXEL_INPUT_VGPRS, PixelInput};
+pub use launch::single_wave::{Primitive, Sgpr, Vgprs, WaveLaunch, WaveResult};
 pub use memory::Memory;
 pub use options::{Approximation, Options, Statistics, UndefinedValues, WaveOrder};
 pub use output::{Export, Message};

@@ -77,7 +77,6 @@ pub(crate) trait Real:
 
     fn raw(self) -> u64;
     fn from_raw(bits: u64) -> Self;
-    fn narrow(value: f64) -> Self;
     fn fused(self, factor: Self, addend: Self) -> Self;
     fn from_quad(value: Quad) -> Self;
 
@@ -131,9 +130,6 @@ macro_rules! real {
             }
             fn from_raw(bits: u64) -> Self {
                 Self::from_bits(bits as _)
-            }
-            fn narrow(value: f64) -> Self {
-                value as _
             }
             fn fused(self, factor: Self, addend: Self) -> Self {
                 self.mul_add(factor, addend)

@@ -2,4 +2,7 @@
 
 mod compute;
 pub(crate) mod kernel;
+pub(crate) mod pal;
+pub(crate) mod pixel_inputs;
 pub(crate) mod runner;
+pub(crate) mod single_wave;
