@@ -19,13 +19,18 @@ pub enum Outcome {
 impl Outcome {
     /// Runs a check, and takes an error or a panic for a failure.
     pub fn of(check: impl FnOnce() -> anyhow::Result<Outcome>) -> Outcome {
-        match catch_unwind(AssertUnwindSafe(check)) {
-            Ok(Ok(outcome)) => outcome,
-            Ok(Err(error)) => Outcome::Failed(format!("{error:#}")),
+        Outcome::attempt(|| check().map(Ok)).unwrap_or_else(|failure| failure)
+    }
+
+    /// Likewise for a step that gives a value, or the outcome that ends the case early.
+    pub fn attempt<T>(step: impl FnOnce() -> anyhow::Result<Result<T, Outcome>>) -> Result<T, Outcome> {
+        match catch_unwind(AssertUnwindSafe(step)) {
+            Ok(Ok(result)) => result,
+            Ok(Err(error)) => Err(Outcome::Failed(format!("{error:#}"))),
             Err(panic) => {
                 let message =
                     panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-                Outcome::Failed(format!("panic: {}", message.unwrap_or("no message")))
+                Err(Outcome::Failed(format!("panic: {}", message.unwrap_or("no message"))))
             }
         }
     }

@@ -4,6 +4,7 @@
 //! `known-failures/` records for it, whether it is worse or better.
 
 mod case;
+mod compile;
 mod context;
 mod encoding;
 mod known_failures;

@@ -1,8 +1,10 @@
 //! One run of a kernel: its grid, its arguments and the results that it must leave.
 
 use anyhow::{Context, Result};
+use wavesmith_elf::hsa::ValueKind;
+use wavesmith_emulator::{Argument, Device, Dispatch, Options, Statistics};
 
-use crate::{Tolerance, Values};
+use crate::{Scalar, Tolerance, Values};
 
 /// What a buffer holds where a test gives it no contents. A missing store cannot pass for a zero.
 const FILLER: u8 = 0xcd;
@@ -15,7 +17,7 @@ pub struct Launch {
     pub grid: [u32; 3],
     pub group: [u32; 3],
     pub offset: [u64; 3],
-    pub dimensions: u16,
+    pub dimensions: u32,
     pub args: Vec<Arg>,
 }
 
@@ -53,6 +55,37 @@ impl Launch {
         })
     }
 
+    /// Runs the kernel of `object` on a new emulated device. Gives the final contents of [`Self::buffers`].
+    pub fn emulate(&self, object: &[u8], options: Options) -> Result<(Vec<Vec<u8>>, Statistics)> {
+        let mut device = Device::new(options);
+        let program = device.load(object)?;
+        let kernel = program.kernels().iter().find(|kernel| kernel.metadata.name == self.kernel);
+        let kind = |index: usize| Some(kernel?.metadata.args.get(index)?.value_kind);
+        let mut buffers = Vec::new();
+        let arguments = self.args.iter().enumerate().map(|(index, arg)| match arg {
+            Arg::Value(values) => Argument::Value(values.to_bytes()),
+            Arg::Unbacked(size) if kind(index) == Some(ValueKind::DynamicSharedPointer) => {
+                Argument::Local(*size)
+            }
+            Arg::Unbacked(_) => Argument::Buffer(0),
+            Arg::Buffer(buffer) => {
+                let bytes = buffer.initial_bytes();
+                let address = device.memory.allocate(&bytes);
+                buffers.push((address, bytes.len()));
+                Argument::Buffer(address)
+            }
+        });
+        let dispatch = Dispatch {
+            dimensions: self.dimensions,
+            global_offset: self.offset,
+            ..Dispatch::new(&self.kernel, self.grid, self.group, arguments.collect())
+        };
+        let statistics = device.dispatch(&program, &dispatch)?;
+        let results =
+            buffers.into_iter().map(|(address, size)| Ok(device.memory.read(address, size)?.to_vec()));
+        Ok((results.collect::<Result<_>>()?, statistics))
+    }
+
     /// Fails unless `results`, the contents of [`Self::buffers`] after a run, are the expected ones.
     pub fn check(&self, results: &[Vec<u8>]) -> Result<()> {
         for ((index, buffer), bytes) in self.buffers().zip(results) {
@@ -61,6 +94,20 @@ impl Launch {
                     .check(&bytes[..expected.size()], *tolerance)
                     .with_context(|| format!("argument {index}"))?;
             }
+        }
+        Ok(())
+    }
+
+    /// Fails unless `results` are those of another run, within the tolerance of each output buffer.
+    pub fn check_against(&self, reference: &[Vec<u8>], results: &[Vec<u8>]) -> Result<()> {
+        for ((index, buffer), (reference, bytes)) in self.buffers().zip(reference.iter().zip(results)) {
+            let (scalar, tolerance) = match &buffer.after {
+                Some((values, tolerance)) => (values.scalar, *tolerance),
+                None => (Scalar::Unsigned(1), Tolerance::Exact),
+            };
+            Values::from_bytes(scalar, reference)
+                .check(bytes, tolerance)
+                .with_context(|| format!("argument {index}"))?;
         }
         Ok(())
     }

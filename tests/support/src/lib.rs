@@ -1,9 +1,11 @@
 //! What Wavesmith's test suites and benchmarks share: outside tools, and launches with their data.
 
+mod directives;
 mod launch;
 mod tools;
 mod values;
 
+pub use directives::{Directive, directives, launches};
 pub use launch::{Arg, Buffer, Launch};
 pub use tools::{INPUT, OUTPUT, Tools, llvm_target_args};
 pub use values::{Scalar, Tolerance, Values};

@@ -29,7 +29,7 @@ impl Scalar {
         size
     }
 
-    fn mask(self) -> u64 {
+    pub(crate) fn mask(self) -> u64 {
         u64::MAX >> (64 - 8 * self.size())
     }
 

@@ -1,6 +1,8 @@
 //! The sets that can be run, one module each.
 
 mod isa_tables;
+mod llvm_amdgpu;
+mod piglit;
 
 use anyhow::Result;
 
@@ -17,4 +19,9 @@ pub struct Suite {
     pub run: fn(&Context) -> Result<Vec<Case>>,
 }
 
-pub const SUITES: &[Suite] = &[Suite { name: "isa-tables", folder: None, run: isa_tables::run }];
+pub const SUITES: &[Suite] = &[
+    Suite { name: "isa-tables", folder: None, run: isa_tables::run },
+    Suite { name: "piglit-cl-llc", folder: Some(piglit::FOLDER), run: piglit::run_with_llc },
+    Suite { name: "piglit-cl", folder: Some(piglit::FOLDER), run: piglit::run },
+    Suite { name: "llvm-amdgpu", folder: Some(llvm_amdgpu::FOLDER), run: llvm_amdgpu::run },
+];

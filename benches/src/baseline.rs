@@ -1,0 +1,86 @@
+//! Keeps the code for the project's own kernels right, and from getting longer or losing occupancy.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use wavesmith_isa::Target;
+use wavesmith_test_support::Tools;
+
+use crate::cost::Wavesmith;
+use crate::{Workload, execute};
+
+const HEADER: &str = "file\tkernel\ttarget\tinstructions\twaves_per_simd\n";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Action {
+    Check,
+    Update,
+}
+
+/// A line of the file: its first three columns, then instructions and waves.
+type Entry = (String, [u32; 2]);
+
+pub fn run(action: Action, tools: &Tools, files: &[(String, PathBuf)]) -> Result<()> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("baseline.tsv");
+    let entries = measure(tools, files)?;
+    if action == Action::Update {
+        let lines =
+            entries.iter().map(|(key, [instructions, waves])| format!("{key}\t{instructions}\t{waves}\n"));
+        return Ok(fs::write(path, [HEADER.to_owned()].into_iter().chain(lines).collect::<String>())?);
+    }
+    let recorded = read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    let (mut worse, mut better) = (0, 0);
+    for (key, [instructions, waves]) in &entries {
+        let Some([old_instructions, old_waves]) = recorded.get(key) else {
+            bail!("the baseline lacks {key}")
+        };
+        if instructions > old_instructions || waves < old_waves {
+            worse += 1;
+            println!(
+                "{key}: instructions {old_instructions} -> {instructions}, waves {old_waves} -> {waves}"
+            );
+        } else if instructions < old_instructions || waves > old_waves {
+            better += 1;
+        }
+    }
+    println!(
+        "{} kernels agree with llc's results; {better} are better than the baseline, {worse} worse",
+        entries.len()
+    );
+    ensure!(
+        worse == 0,
+        "if that is the price of something else, record it with `cargo benchmark --baseline update`"
+    );
+    Ok(())
+}
+
+/// Every kernel on each generation in each wave size. Code that gives wrong results is never recorded.
+fn measure(tools: &Tools, files: &[(String, PathBuf)]) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for (name, path) in files {
+        for target in Target::representatives() {
+            let spelling = wavesmith::Target::from(target);
+            let compile = || {
+                let workload = Workload::load(tools, name, path, &[], target)?;
+                let output = Wavesmith::new(target).compile(&workload.ir)?;
+                execute(&workload.launches, output.elf(), &tools.llc_and_link(&workload.ir, target)?)?;
+                anyhow::Ok(output)
+            };
+            for entry in compile().with_context(|| format!("{name} on {spelling}"))?.entry_points() {
+                let figures = [entry.statistics.instructions, entry.statistics.waves_per_simd];
+                entries.push((format!("{name}\t{}\t{spelling}", entry.name), figures));
+            }
+        }
+    }
+    Ok(entries)
+}
+
+fn read(path: &Path) -> Result<HashMap<String, [u32; 2]>> {
+    let entry = |line: &str| match line.rsplitn(3, '\t').collect::<Vec<_>>()[..] {
+        [waves, instructions, key] => Ok((key.to_owned(), [instructions.parse()?, waves.parse()?])),
+        _ => bail!("too few columns: {line}"),
+    };
+    fs::read_to_string(path)?.lines().skip(1).map(entry).collect()
+}

@@ -1,0 +1,112 @@
+//! What a compile costs: CPU time on one thread from input bytes to ELF bytes, and peak memory.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use rustix::time::{ClockId, clock_gettime};
+use tempfile::NamedTempFile;
+use wait4::Wait4;
+use wavesmith::{Compiler, Input, Options, Output};
+use wavesmith_isa::Target;
+use wavesmith_test_support::llvm_target_args;
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub time: Duration,
+    /// The resident peak of a whole process that compiles only this input.
+    pub memory_bytes: u64,
+}
+
+/// One compiler serves all inputs, as it does in a driver.
+pub struct Wavesmith {
+    pub target: Target,
+    compiler: Compiler,
+}
+
+impl Wavesmith {
+    pub fn new(target: Target) -> Self {
+        Self { target, compiler: Compiler::new() }
+    }
+
+    pub fn compile(&mut self, ir: &[u8]) -> Result<Output> {
+        Ok(self.compiler.compile(&self.target.into(), Input::LlvmIr(ir), &Options::default())?)
+    }
+
+    pub fn cost(&mut self, ir: &[u8], runs: u32) -> Result<Cost> {
+        let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime));
+        let mut time = Duration::MAX;
+        for _ in 0..runs {
+            let started = now()?;
+            self.compile(ir)?;
+            time = time.min(now()? - started);
+        }
+        let (file, target) = (temporary(ir)?, wavesmith::Target::from(self.target).to_string());
+        let probe = Command::new(std::env::current_exe()?)
+            .args(["--target", &target, "--memory-probe"])
+            .arg(file.path())
+            .output()?;
+        Ok(Cost {
+            time,
+            memory_bytes: String::from_utf8(probe.stdout)?
+                .trim()
+                .parse()
+                .context("the memory probe failed")?,
+        })
+    }
+}
+
+/// The child process of [`Wavesmith::cost`]. It asks the kernel itself, because the peak that a
+/// parent is told is never below the parent's own size.
+pub fn probe_memory(file: &Path, target: Target) -> Result<()> {
+    Wavesmith::new(target).compile(&fs::read(file)?)?;
+    let status = fs::read_to_string("/proc/self/status")?;
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<u64>().ok());
+    println!("{}", 1024 * peak.context("the system does not report peak memory")?);
+    Ok(())
+}
+
+pub struct Llc {
+    target: Target,
+    runs: u32,
+    /// Its time for an empty module.
+    pub start_up: Duration,
+}
+
+impl Llc {
+    /// Every figure for llc has the start-up time in it, so that gets more runs.
+    const START_UP_RUNS: u32 = 15;
+
+    pub fn new(target: Target, runs: u32) -> Result<Self> {
+        let start_up = Self { target, runs: Self::START_UP_RUNS, start_up: Duration::ZERO }.cost(b"")?.time;
+        Ok(Self { target, runs, start_up })
+    }
+
+    pub fn cost(&self, ir: &[u8]) -> Result<Cost> {
+        let (input, output) = (temporary(ir)?, NamedTempFile::new()?);
+        let mut command = Command::new("llc-22");
+        command
+            .args(["-mtriple=amdgcn-amd-amdhsa", "-O2", "-filetype=obj"])
+            .args(llvm_target_args(self.target));
+        command.arg(input.path()).arg("-o").arg(output.path()).stderr(Stdio::null());
+        let mut cost = Cost { time: Duration::MAX, memory_bytes: 0 };
+        for _ in 0..self.runs {
+            let ended = command.spawn()?.wait4()?;
+            ensure!(ended.status.success(), "llc ended with {}", ended.status);
+            let time = (ended.rusage.utime + ended.rusage.stime).saturating_sub(self.start_up);
+            cost = Cost { time: cost.time.min(time), memory_bytes: ended.rusage.maxrss };
+        }
+        Ok(cost)
+    }
+}
+
+fn temporary(bytes: &[u8]) -> Result<NamedTempFile> {
+    let mut file = NamedTempFile::new()?;
+    file.write_all(bytes)?;
+    Ok(file)
+}

@@ -1,0 +1,127 @@
+//! The table of a run: each input, then totals, geometric means and the worst cases.
+
+use crate::code::Code;
+use crate::cost::Cost;
+
+/// An input this many times as long as the peer's counts as much longer.
+const MUCH_LONGER: f64 = 1.3;
+const WORST_SHOWN: usize = 3;
+
+/// What one compiler made of one input.
+pub struct Sample {
+    pub code: Code,
+    pub cost: Option<Cost>,
+    /// On the emulator's timing model, if the input says how to launch it.
+    pub cycles: Option<u64>,
+}
+
+pub struct Comparison {
+    pub name: String,
+    pub ours: Sample,
+    pub peer: Sample,
+}
+
+struct Metric {
+    name: &'static str,
+    decimals: usize,
+    /// It makes sense to add it up. Otherwise the summary gives the largest.
+    adds_up: bool,
+    more_is_better: bool,
+    value: fn(&Sample) -> Option<f64>,
+}
+
+const fn metric(name: &'static str, decimals: usize, value: fn(&Sample) -> Option<f64>) -> Metric {
+    Metric { name, decimals, adds_up: true, more_is_better: false, value }
+}
+
+const TIME: Metric = metric("CPU ms", 2, |sample| Some(sample.cost?.time.as_secs_f64() * 1e3));
+const INSTRUCTIONS: Metric = metric("instructions", 0, |sample| Some(sample.code.instructions as f64));
+const WAVES: Metric =
+    Metric { more_is_better: true, ..metric("waves/SIMD", 1, |sample| Some(sample.code.waves_per_simd)) };
+const METRICS: [Metric; 8] = [
+    TIME,
+    INSTRUCTIONS,
+    metric("VGPRs", 0, |sample| Some(sample.code.vgprs.into())),
+    metric("SGPRs", 0, |sample| Some(sample.code.sgprs.into())),
+    metric("scratch", 0, |sample| Some(sample.code.scratch_bytes.into())),
+    WAVES,
+    metric("cycles", 0, |sample| Some(sample.cycles? as f64)),
+    Metric { adds_up: false, ..metric("peak MB", 1, |sample| Some(sample.cost?.memory_bytes as f64 / 1e6)) },
+];
+
+impl Metric {
+    fn pair(&self, comparison: &Comparison) -> Option<(f64, f64)> {
+        (self.value)(&comparison.ours).zip((self.value)(&comparison.peer))
+    }
+
+    fn show(&self, (ours, peer): (f64, f64)) -> String {
+        format!("{ours:.0$} / {peer:.0$}", self.decimals)
+    }
+
+    fn total(&self, comparisons: &[Comparison]) -> Option<(f64, f64)> {
+        let combine = |a: f64, b: f64| if self.adds_up { a + b } else { a.max(b) };
+        comparisons
+            .iter()
+            .filter_map(|comparison| self.pair(comparison))
+            .reduce(|a, b| (combine(a.0, b.0), combine(a.1, b.1)))
+    }
+
+    /// Ours over the peer's for each input where neither is zero, the worst first.
+    fn ratios<'a>(&self, comparisons: &'a [Comparison]) -> Vec<(f64, &'a str)> {
+        let ratio = |comparison: &'a Comparison| {
+            let (ours, peer) = self.pair(comparison).filter(|pair| pair.0 > 0.0 && pair.1 > 0.0)?;
+            Some((ours / peer, comparison.name.as_str()))
+        };
+        let mut ratios: Vec<_> = comparisons.iter().filter_map(ratio).collect();
+        ratios.sort_by(|a, b| if self.more_is_better { a.0.total_cmp(&b.0) } else { b.0.total_cmp(&a.0) });
+        ratios
+    }
+
+    fn summary(&self, comparisons: &[Comparison]) -> Vec<String> {
+        let (ratios, total) = (self.ratios(comparisons), self.total(comparisons).unwrap_or_default());
+        let mean = (ratios.iter().map(|ratio| ratio.0.ln()).sum::<f64>() / ratios.len() as f64).exp();
+        let number = |ratio: f64| if ratio.is_finite() { format!("{ratio:.3}") } else { "-".into() };
+        let worst: Vec<_> =
+            ratios.iter().take(WORST_SHOWN).map(|(ratio, name)| format!("{name} {ratio:.3}")).collect();
+        let name = if self.adds_up { self.name.into() } else { format!("{} (largest)", self.name) };
+        vec![name, self.show(total), number(total.0 / total.1), number(mean), worst.join(", ")]
+    }
+}
+
+pub fn render(comparisons: &[Comparison]) -> String {
+    let metrics: Vec<_> = METRICS.iter().filter(|metric| metric.total(comparisons).is_some()).collect();
+    let row = |first: &str, cell: &dyn Fn(&Metric) -> String| {
+        [first.to_owned()].into_iter().chain(metrics.iter().map(|metric| cell(metric))).collect::<Vec<_>>()
+    };
+    let mut inputs = vec![row("input", &|metric| metric.name.into())];
+    for comparison in comparisons {
+        inputs.push(row(&comparison.name, &|metric| {
+            metric.pair(comparison).map_or("-".into(), |pair| metric.show(pair))
+        }));
+    }
+    let mut summary = vec![["", "total", "ratio", "geometric mean", "worst"].map(String::from).to_vec()];
+    summary.extend(metrics.iter().map(|metric| metric.summary(comparisons)));
+
+    let mut out = format!("{}\n{}\n", columns(&inputs), columns(&summary));
+    if let (Some(time), Some(instructions)) = (TIME.total(comparisons), INSTRUCTIONS.total(comparisons)) {
+        let (ours, peer) = (1e3 * time.0 / instructions.0, 1e3 * time.1 / instructions.1);
+        out +=
+            &format!("{:.1} times as fast: {ours:.2} / {peer:.2} µs for each instruction\n", time.1 / time.0);
+    }
+    let longer = INSTRUCTIONS.ratios(comparisons).iter().filter(|ratio| ratio.0 > MUCH_LONGER).count();
+    let fewer = WAVES.ratios(comparisons).iter().filter(|ratio| ratio.0 < 1.0).count();
+    out + &format!(
+        "Of {} inputs, {longer} are over {MUCH_LONGER} times as long and {fewer} fit fewer waves.\n",
+        comparisons.len()
+    )
+}
+
+fn columns(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let line = |row: &Vec<String>| {
+        let cells: Vec<_> =
+            row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column))).collect();
+        cells.join("   ").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}

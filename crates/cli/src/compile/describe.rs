@@ -1,0 +1,31 @@
+//! What a driver needs to know beside a raw image, as JSON.
+
+use serde_json::{Map, Value, json};
+use wavesmith::{Output, Raw};
+
+pub fn to_json(output: &Output, raw: &Raw) -> String {
+    let entry_points = output.entry_points().iter().zip(&raw.entry_offsets).map(|(entry, offset)| {
+        let registers: Map<_, _> =
+            entry.registers.iter().map(|register| (register.name.clone(), register.value.into())).collect();
+        json!({
+            "name": entry.name,
+            "stage": entry.stage.name(),
+            "offset": offset,
+            "code_bytes": entry.statistics.code_bytes,
+            "wave_size": entry.statistics.wave_size,
+            "sgprs": entry.statistics.sgprs,
+            "vgprs": entry.statistics.vgprs,
+            "lds_bytes": entry.statistics.lds_bytes,
+            "scratch_bytes": entry.statistics.scratch_bytes,
+            "registers": registers,
+        })
+    });
+    let description = json!({
+        "target": output.target().name(),
+        "image_bytes": raw.image.len(),
+        "align": raw.align,
+        "pointer_offsets": raw.pointer_offsets,
+        "entry_points": Value::from_iter(entry_points),
+    });
+    format!("{description:#}\n")
+}

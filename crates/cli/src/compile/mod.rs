@@ -1,0 +1,250 @@
+//! `wavesmith compile`: many inputs for many targets, on all cores.
+
+mod describe;
+mod plan;
+
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::thread;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use indicatif::{ProgressBar, ProgressStyle};
+use wavesmith::{Compiler, Input, Options, Output, Target};
+
+use self::plan::Job;
+use crate::diagnostics::{Format, Message, Source, Status};
+use crate::files;
+use crate::stats::{self, Record};
+
+const EXAMPLES: &str = "\
+Examples:
+  wavesmith compile saxpy.ll --target gfx1030 -o saxpy.co
+  wavesmith compile blur.comp.spv --target gfx1100 --wave 64 --emit asm
+  wavesmith compile shaders --target gfx900,gfx1030 --out-dir build --stats - --stats-format table";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// LLVM IR text, SPIR-V or IR text; a folder for all its .ll, .spv and .wsir files; `-` for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The processor, as `wavesmith targets` lists it. Each of several gets a folder in --out-dir
+    #[arg(short, long = "target", required = true, value_name = "NAME", value_delimiter = ',')]
+    targets: Vec<Target>,
+    /// The output file, or `-` for standard output
+    #[arg(short, long, value_name = "FILE", conflicts_with = "out_dir")]
+    output: Option<PathBuf>,
+    /// The folder for the outputs, each named after its input plus .co, .s, .bin or .json [default: .]
+    #[arg(long, value_name = "DIR")]
+    out_dir: Option<PathBuf>,
+    /// What to write
+    #[arg(long, value_enum, default_value_t, value_name = "FORM")]
+    emit: Emit,
+    /// Lanes in a wave [default: the input's, else the processor's]
+    #[arg(long, value_name = "LANES", value_parser = PossibleValuesParser::new(["32", "64"]).try_map(|lanes| lanes.parse::<u32>()))]
+    wave: Option<u32>,
+    /// The runtime that loads the object [default: hsa for kernels, pal for shaders]
+    #[arg(long, value_enum)]
+    abi: Option<AbiName>,
+    /// Compile only this entry point
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+    /// Use at most this many VGPRs, and spill what does not fit
+    #[arg(long, value_name = "N")]
+    max_vgprs: Option<u32>,
+    /// Use at most this many SGPRs
+    #[arg(long, value_name = "N")]
+    max_sgprs: Option<u32>,
+    /// Write the statistics of each entry point to this file, or `-` for standard output
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+    /// The form of --stats
+    #[arg(long, value_enum, default_value_t, value_name = "FORMAT", requires = "stats")]
+    stats_format: StatsFormat,
+    /// Files to compile at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Check the compiler's own work after each pass
+    #[arg(long, help_heading = "Looking inside")]
+    verify: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Emit {
+    /// An ELF code object
+    #[default]
+    Obj,
+    /// Assembly that llvm-mc reads
+    Asm,
+    /// Bare code and data, with `json` in a second file
+    Raw,
+    /// Register values, offsets and sizes
+    Json,
+}
+
+impl Emit {
+    fn extension(self) -> &'static str {
+        match self {
+            Emit::Obj => "co",
+            Emit::Asm => "s",
+            Emit::Raw => "bin",
+            Emit::Json => "json",
+        }
+    }
+
+    fn is_text(self) -> bool {
+        matches!(self, Emit::Asm | Emit::Json)
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum AbiName {
+    Hsa,
+    Pal,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum StatsFormat {
+    /// One JSON object on each line
+    #[default]
+    Json,
+    /// Aligned columns
+    Table,
+}
+
+impl Args {
+    /// An option that was given and that names the file for one compile's result.
+    fn single_output_option(&self) -> Option<&'static str> {
+        self.output.as_ref().map(|_| "-o")
+    }
+
+    /// The files that are written beside the outputs.
+    fn side_outputs(&self) -> impl Iterator<Item = (&'static str, &Path)> {
+        [("--stats", &self.stats)].into_iter().filter_map(|(option, path)| Some((option, path.as_deref()?)))
+    }
+
+    fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.entry = self.entry.clone();
+        options.max_vgprs = self.max_vgprs;
+        options.max_sgprs = self.max_sgprs;
+        options.verify = self.verify;
+        options
+    }
+}
+
+/// What one input leaves for the end of the batch.
+#[derive(Default)]
+struct Report {
+    status: Status,
+    records: Vec<Record>,
+}
+
+/// What all threads of a batch share.
+struct Batch<'a> {
+    args: &'a Args,
+    options: Options,
+    format: Format,
+    progress: ProgressBar,
+}
+
+pub fn run(args: &Args, format: Format) -> Result<Status> {
+    let jobs = plan::jobs(args)?;
+    let batch = Batch { args, options: args.options(), format, progress: progress_bar(jobs.len(), format)? };
+    let threads = args.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+
+    // Each thread keeps one compiler warm, and takes the next file when it is free.
+    let mut reports: Vec<Report> = jobs.iter().map(|_| Report::default()).collect();
+    let queue = Mutex::new(jobs.iter().zip(&mut reports));
+    let work = || {
+        let mut compiler = Compiler::new();
+        while let Some((job, report)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+            batch.run_job(&mut compiler, job, report);
+            batch.progress.inc(1);
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 1..threads.min(jobs.len()) {
+            // With fewer threads than were asked for, the batch only takes longer.
+            _ = thread::Builder::new().spawn_scoped(scope, work);
+        }
+        work();
+    });
+    batch.progress.finish_and_clear();
+
+    let status = reports.iter().map(|report| report.status).max().unwrap_or_default();
+    let records: Vec<_> = reports.into_iter().flat_map(|report| report.records).collect();
+    if let Some(path) = args.stats.as_ref().filter(|_| !records.is_empty()) {
+        let text = match args.stats_format {
+            StatsFormat::Json => stats::to_json_lines(&records)?,
+            StatsFormat::Table => stats::to_table(&records),
+        };
+        files::write(path, text.as_bytes())?;
+    }
+    Ok(status)
+}
+
+/// It shows only on a terminal.
+fn progress_bar(files: usize, format: Format) -> Result<ProgressBar> {
+    Ok(match format {
+        Format::Human if files > 1 => ProgressBar::new(files as u64)
+            .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} files")?),
+        _ => ProgressBar::hidden(),
+    })
+}
+
+impl Batch<'_> {
+    fn run_job(&self, compiler: &mut Compiler, job: &Job, report: &mut Report) {
+        let mut say = |(message, status): (Message, Status)| {
+            self.progress.suspend(|| files::print_message(&message.render(self.format)));
+            report.status = report.status.max(status);
+        };
+        let sources = match files::read(&job.input) {
+            Ok(bytes) => [Source { name: files::display_name(&job.input), bytes }],
+            Err(error) => return say(Message::from_error(&error)),
+        };
+        for (target, path) in &job.outputs {
+            let mut say = |(message, status): (Message, Status)| {
+                say((message.for_target((job.outputs.len() > 1).then(|| target.to_string())), status));
+            };
+            let output = Input::detect(&sources[0].bytes)
+                .and_then(|input| compiler.compile(target, input, &self.options));
+            let output = match output {
+                Ok(output) => output,
+                Err(error) => {
+                    say(Message::refusal(&error, &sources));
+                    continue;
+                }
+            };
+            output
+                .warnings()
+                .iter()
+                .for_each(|warning| say((Message::warning(warning, &sources), Status::Done)));
+            match self.write(&output, path) {
+                Ok(()) => report.records.extend(Record::all(&sources[0].name, &output)),
+                Err(error) => say(Message::from_error(&error)),
+            }
+        }
+    }
+
+    fn write(&self, output: &Output, path: &Path) -> Result<()> {
+        if let Some(folder) = path.parent().filter(|_| self.args.output.is_none()) {
+            fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        }
+        match self.args.emit {
+            Emit::Obj => files::write_binary(path, output.elf()),
+            Emit::Asm => files::write(path, output.assembly()?.as_bytes()),
+            Emit::Json => files::write(path, describe::to_json(output, &output.raw()?).as_bytes()),
+            Emit::Raw => {
+                let raw = output.raw()?;
+                if files::is_regular(path) {
+                    files::write(&plan::description_path(path), describe::to_json(output, &raw).as_bytes())?;
+                }
+                files::write_binary(path, &raw.image)
+            }
+        }
+    }
+}

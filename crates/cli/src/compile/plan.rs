@@ -1,0 +1,138 @@
+//! Decides, before anything is compiled, which files are read and where each result goes.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use walkdir::WalkDir;
+use wavesmith::{Abi, Target};
+
+use super::{AbiName, Args, Emit};
+use crate::diagnostics::wrong_usage;
+use crate::files;
+
+/// The files that are taken from a folder.
+const EXTENSIONS: [&str; 3] = ["ll", "spv", "wsir"];
+
+/// One input, and its output for each target.
+pub struct Job {
+    pub input: PathBuf,
+    pub outputs: Vec<(Target, PathBuf)>,
+}
+
+pub fn jobs(args: &Args) -> Result<Vec<Job>> {
+    let targets = targets(args)?;
+    let inputs = inputs(&args.inputs)?;
+    let is_single = inputs.len() == 1 && targets.len() == 1;
+    if !is_single && let Some(option) = args.single_output_option() {
+        return Err(wrong_usage(format!("{option} takes one input and one target; for more, use --out-dir")));
+    }
+    let to_terminal = is_single && args.out_dir.is_none();
+    let job = |(input, name): (PathBuf, PathBuf)| {
+        let output = |target: &Target| match &args.output {
+            Some(file) => file.clone(),
+            None if to_terminal && (args.emit.is_text() || files::is_standard(&input)) => "-".into(),
+            None => {
+                let mut path = args.out_dir.clone().unwrap_or_default();
+                path.extend((targets.len() > 1).then(|| target.to_string().replace(':', "-")));
+                path.join(&name).with_added_extension(args.emit.extension())
+            }
+        };
+        Job { outputs: targets.iter().map(|target| (*target, output(target))).collect(), input }
+    };
+    let jobs: Vec<_> = inputs.into_iter().map(job).collect();
+    check_overlaps(&jobs, args)?;
+    Ok(jobs)
+}
+
+fn targets(args: &Args) -> Result<Vec<Target>> {
+    let mut targets = Vec::new();
+    for mut target in args.targets.iter().copied() {
+        if let Some(lanes) = args.wave {
+            if target.wave_size().is_some_and(|chosen| chosen != lanes) {
+                return Err(wrong_usage(format!("--wave {lanes} contradicts --target {target}")));
+            }
+            target = target.with_wave_size(lanes).map_err(|error| wrong_usage(error.to_string()))?;
+        }
+        match args.abi {
+            Some(AbiName::Hsa) => target = target.with_abi(Abi::Hsa),
+            Some(AbiName::Pal) => target = target.with_abi(Abi::Pal),
+            None => {}
+        }
+        if !targets.contains(&target) {
+            targets.push(target);
+        }
+    }
+    Ok(targets)
+}
+
+/// Each file once, with the name of its output: its own, or its path within the folder that was given.
+fn inputs(paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>> {
+    let mut inputs = Vec::new();
+    for path in paths {
+        if files::is_standard(path) {
+            inputs.push((path.clone(), "stdin".into()));
+        } else if path.is_dir() {
+            let count = inputs.len();
+            for entry in WalkDir::new(path).sort_by_file_name() {
+                let file = entry.with_context(|| format!("cannot read {}", path.display()))?.into_path();
+                if file.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found == *known))
+                    && !file.is_dir()
+                {
+                    inputs.push((file.clone(), file.strip_prefix(path)?.to_owned()));
+                }
+            }
+            ensure!(inputs.len() > count, "{} holds no .{} file", path.display(), EXTENSIONS.join(", ."));
+        } else {
+            inputs.push((path.clone(), path.file_name().unwrap_or_default().into()));
+        }
+    }
+    let mut seen = std::collections::HashSet::new();
+    inputs.retain(|(file, name)| seen.insert((identity(file), name.clone())));
+    Ok(inputs)
+}
+
+/// The same for every spelling of one file, as far as the file exists.
+fn identity(path: &Path) -> PathBuf {
+    let by_folder =
+        || Some(fs::canonicalize(std::path::absolute(path).ok()?.parent()?).ok()?.join(path.file_name()?));
+    fs::canonicalize(path)
+        .ok()
+        .or_else(by_folder)
+        .or_else(|| std::path::absolute(path).ok())
+        .unwrap_or_default()
+}
+
+/// Nothing that is written may land on an input or on another output.
+fn check_overlaps(jobs: &[Job], args: &Args) -> Result<()> {
+    let mut claims = HashMap::new();
+    for job in jobs.iter().filter(|job| !files::is_standard(&job.input)) {
+        claims.insert(identity(&job.input), format!("the input {}", job.input.display()));
+    }
+    let mut claim = |path: &Path, owner: String| {
+        let is_device = fs::metadata(path).is_ok_and(|metadata| !metadata.is_file());
+        let key = if files::is_standard(path) { PathBuf::new() } else { identity(path) };
+        match claims.insert(key, owner.clone()).filter(|_| !is_device) {
+            Some(other) => {
+                Err(wrong_usage(format!("{owner} would overwrite {other}, at {}", path.display())))
+            }
+            None => Ok(()),
+        }
+    };
+    for job in jobs {
+        for (_, output) in &job.outputs {
+            let owner = format!("the output of {}", files::display_name(&job.input));
+            if args.emit == Emit::Raw && files::is_regular(output) {
+                claim(&description_path(output), owner.clone())?;
+            }
+            claim(output, owner)?;
+        }
+    }
+    args.side_outputs().try_for_each(|(option, path)| claim(path, option.to_owned()))
+}
+
+/// Where the register values go that belong to a raw image.
+pub fn description_path(image: &Path) -> PathBuf {
+    image.with_added_extension("json")
+}

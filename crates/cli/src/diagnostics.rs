@@ -1,0 +1,217 @@
+//! Errors and warnings, for people or as JSON, and the exit status that goes with them.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::io::IsTerminal;
+use std::panic::{self, AssertUnwindSafe};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use serde::Serialize;
+use wavesmith::{Diagnostic, ErrorKind, Location};
+
+/// The exit status. A batch ends with the greatest of its files'.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    #[default]
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    Internal = 3,
+}
+
+/// An error with another exit status than [`Status::Failed`].
+#[derive(Debug)]
+pub struct Fault(Status, String);
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.1)
+    }
+}
+
+impl std::error::Error for Fault {}
+
+/// An error for options that do not go together.
+pub fn wrong_usage(message: impl Into<String>) -> anyhow::Error {
+    Fault(Status::Usage, message.into()).into()
+}
+
+thread_local! {
+    /// Where this thread last panicked, for the report of the internal error.
+    static PANIC_PLACE: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Turns a panic into an internal error. With `RUST_BACKTRACE` set it is also printed as usual.
+pub fn catching_panics(command: impl FnOnce() -> anyhow::Result<Status>) -> anyhow::Result<Status> {
+    if std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value == "0") {
+        panic::set_hook(Box::new(|info| PANIC_PLACE.set(info.location().map(ToString::to_string))));
+    }
+    panic::catch_unwind(AssertUnwindSafe(command)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
+        Err(Fault(Status::Internal, format!("internal error: {}", text.unwrap_or("panic"))).into())
+    })
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum Format {
+    /// With the source line, as rustc shows it
+    #[default]
+    Human,
+    /// One JSON object on each line
+    Json,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Severity {
+    #[default]
+    Error,
+    Warning,
+}
+
+/// An input as messages refer to it.
+pub struct Source {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+/// One error or warning. Its fields are the keys of the JSON form.
+#[derive(Default, Serialize)]
+pub struct Message {
+    level: Severity,
+    kind: Option<&'static str>,
+    message: String,
+    file: Option<String>,
+    line: Option<usize>,
+    column: Option<usize>,
+    word: Option<usize>,
+    target: Option<String>,
+    help: Option<String>,
+    #[serde(skip)]
+    excerpt: Option<Excerpt>,
+}
+
+/// A source line, and the bytes of it to underline.
+struct Excerpt {
+    text: String,
+    span: std::ops::Range<usize>,
+}
+
+impl Excerpt {
+    /// A line can be megabytes long. The renderer cuts it to the terminal's width around the span.
+    fn at(source: &[u8], offset: usize) -> Excerpt {
+        let (before, after) = source.split_at(offset.min(source.len()));
+        let before = String::from_utf8_lossy(before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default());
+        let after = String::from_utf8_lossy(after.split(|&byte| byte == b'\n').next().unwrap_or_default());
+        let (before, after) = (before.trim_start_matches('\u{feff}'), after.trim_end());
+        let word = after.find(|c: char| c.is_whitespace() || ",()[]{}".contains(c)).unwrap_or(after.len());
+        Excerpt {
+            text: [before, after].concat(),
+            span: before.len()..before.len() + word.min(after.floor_char_boundary(60)),
+        }
+    }
+}
+
+impl Message {
+    /// An error from anywhere but the compiler.
+    pub fn from_error(error: &anyhow::Error) -> (Message, Status) {
+        let status = match error.downcast_ref::<wavesmith::Error>() {
+            Some(error) if error.kind() == ErrorKind::Internal => Status::Internal,
+            _ => error.downcast_ref::<Fault>().map_or(Status::Failed, |fault| fault.0),
+        };
+        let help = (status == Status::Internal).then(bug_report);
+        (Message { message: format!("{error:#}"), help, ..Message::default() }, status)
+    }
+
+    /// The compiler's refusal of one of `sources`.
+    pub fn refusal(error: &wavesmith::Error, sources: &[Source]) -> (Message, Status) {
+        let mut message = Message::about(error.diagnostic(), sources);
+        message.kind = Some(match error.kind() {
+            ErrorKind::Invalid => "invalid",
+            ErrorKind::Unsupported => "unsupported",
+            ErrorKind::Limit => "limit",
+            ErrorKind::Options => "options",
+            _ => "internal",
+        });
+        if error.kind() != ErrorKind::Internal {
+            return (message, Status::Failed);
+        }
+        (
+            Message {
+                message: format!("internal error: {}", message.message),
+                help: Some(bug_report()),
+                ..message
+            },
+            Status::Internal,
+        )
+    }
+
+    pub fn warning(diagnostic: &Diagnostic, sources: &[Source]) -> Message {
+        Message { level: Severity::Warning, ..Message::about(diagnostic, sources) }
+    }
+
+    /// Names the target, for a run that has several.
+    pub fn for_target(self, target: Option<String>) -> Message {
+        Message { target, ..self }
+    }
+
+    fn about(diagnostic: &Diagnostic, sources: &[Source]) -> Message {
+        let source = sources.get(diagnostic.input);
+        let mut message = Message {
+            message: diagnostic.message.clone(),
+            file: source.map(|source| source.name.clone()),
+            help: diagnostic.help.clone(),
+            ..Message::default()
+        };
+        match diagnostic.location {
+            Some(Location::Text { offset, line, column }) => {
+                (message.line, message.column) = (Some(line), Some(column));
+                message.excerpt = source.map(|source| Excerpt::at(&source.bytes, offset));
+            }
+            Some(Location::Word(word)) => message.word = Some(word),
+            _ => {}
+        }
+        message
+    }
+
+    /// The text for standard error, with its line end.
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Json => serde_json::to_string(self).unwrap_or_default() + "\n",
+            Format::Human => self.render_for_people() + "\n",
+        }
+    }
+
+    fn render_for_people(&self) -> String {
+        let level = match self.level {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+        };
+        let mut group = Group::with_title(level.primary_title(&self.message));
+        match (&self.file, &self.excerpt, self.word) {
+            (Some(file), Some(Excerpt { text, span }), _) => {
+                let snippet = Snippet::source(text).line_start(self.line.unwrap_or(1)).path(file);
+                group = group.element(snippet.annotation(AnnotationKind::Primary.span(span.clone())));
+            }
+            (Some(file), None, Some(word)) => {
+                group = group.element(Origin::path(format!("{file}, word {word}")))
+            }
+            (Some(file), None, None) => group = group.element(Origin::path(file)),
+            (None, ..) => {}
+        }
+        let group = group
+            .elements(self.target.iter().map(|target| Level::NOTE.message(format!("compiling for {target}"))))
+            .elements(self.help.iter().map(|help| Level::HELP.message(help)));
+        let coloured = std::io::stderr().is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        if coloured { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+}
+
+fn bug_report() -> String {
+    let place = PANIC_PLACE.take().map(|place| format!(", at {place}")).unwrap_or_default();
+    format!(
+        "this is a bug in Wavesmith {}{place}; please report it with the input",
+        env!("CARGO_PKG_VERSION")
+    )
+}

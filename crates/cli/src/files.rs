@@ -1,0 +1,93 @@
+//! Reads and writes files. `-` is standard input or output.
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use wavesmith::MAX_INPUT_BYTES;
+
+pub fn is_standard(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// Whether writing to `path` makes an ordinary file, and does not feed a device or a pipe.
+pub fn is_regular(path: &Path) -> bool {
+    !is_standard(path) && fs::metadata(path).ok().is_none_or(|metadata| metadata.is_file())
+}
+
+/// What messages and statistics call an input.
+pub fn display_name(path: &Path) -> String {
+    if is_standard(path) { "<stdin>".into() } else { path.display().to_string() }
+}
+
+/// Reads a whole file, but never much more than the limit.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let limit = MAX_INPUT_BYTES as u64;
+    let mut bytes = Vec::new();
+    let mut read = || -> io::Result<u64> {
+        if is_standard(path) {
+            return Ok(io::stdin().take(limit + 1).read_to_end(&mut bytes)? as u64);
+        }
+        let file = File::open(path)?;
+        let size = file.metadata()?.len();
+        if size > limit {
+            return Ok(size);
+        }
+        bytes.reserve_exact(size as usize);
+        Ok(file.take(limit + 1).read_to_end(&mut bytes)? as u64)
+    };
+    let size = read().with_context(|| format!("cannot read {}", display_name(path)))?;
+    ensure!(size <= limit, "{} is larger than the limit of {limit} bytes", display_name(path));
+    Ok(bytes)
+}
+
+/// Writes a file so that it appears whole or not at all.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    if is_standard(path) {
+        return print(bytes);
+    }
+    replace(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Likewise, for bytes that would garble a terminal.
+pub fn write_binary(path: &Path, bytes: &[u8]) -> Result<()> {
+    ensure!(
+        !is_standard(path) || !io::stdout().is_terminal(),
+        "binary output is not written to a terminal; use -o FILE"
+    );
+    write(path, bytes)
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    // A device or a pipe must be written to, and not replaced.
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return fs::write(path, bytes);
+    }
+    // Likewise a link keeps pointing at its file.
+    let path = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    let create = |temporary: &Path| File::create_new(temporary);
+    let mut file =
+        tempfile::Builder::new().prefix(".wavesmith").make_in(path.parent().unwrap_or(&path), create)?;
+    file.write_all(bytes)?;
+    if let Some(metadata) = existing {
+        file.as_file().set_permissions(metadata.permissions())?;
+    }
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Writes to standard output. A reader that has gone, such as `head`, is no error.
+pub fn print(bytes: &[u8]) -> Result<()> {
+    let mut out = io::stdout().lock();
+    match out.write_all(bytes).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to standard output"),
+    }
+}
+
+/// Writes to standard error. If that fails there is nobody left to tell.
+pub fn print_message(text: &str) {
+    _ = io::stderr().lock().write_all(text.as_bytes());
+}

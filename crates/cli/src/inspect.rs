@@ -1,0 +1,64 @@
+//! The commands that only print: `opt`, `disasm` and `targets`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::builder::PossibleValuesParser;
+use wavesmith::{Target, inspect};
+
+use crate::diagnostics::{Format, Message, Source, Status};
+use crate::files;
+use crate::table::{self, row};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  wavesmith opt kernel.ll --passes inline\n  wavesmith opt loop.mir --passes fix-sgpr-copies,wqm"
+)]
+pub struct OptArgs {
+    /// IR or machine IR text, or anything that `compile` reads
+    file: PathBuf,
+    /// The passes to run, in this order
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = PossibleValuesParser::new(inspect::pass_names()))]
+    passes: Vec<String>,
+    /// The processor, for the passes that need one
+    #[arg(long, value_name = "NAME", default_value = "gfx1030")]
+    target: Target,
+    /// Where to write the result
+    #[arg(short, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+}
+
+pub fn opt(args: &OptArgs, format: Format) -> Result<Status> {
+    let source = Source { name: files::display_name(&args.file), bytes: files::read(&args.file)? };
+    let passes: Vec<_> = args.passes.iter().map(String::as_str).collect();
+    match inspect::run_passes(&args.target, &source.bytes, &passes) {
+        Ok(text) => files::write(&args.output, text.as_bytes()).map(|()| Status::Done),
+        Err(error) => {
+            let (message, status) = Message::refusal(&error, &[source]);
+            files::print_message(&message.render(format));
+            Ok(status)
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct DisasmArgs {
+    /// A code object, from Wavesmith or from LLVM
+    object: PathBuf,
+}
+
+pub fn disasm(args: &DisasmArgs) -> Result<Status> {
+    let listing = inspect::disassemble(&files::read(&args.object)?)
+        .with_context(|| files::display_name(&args.object))?;
+    files::print(listing.as_bytes())?;
+    Ok(Status::Done)
+}
+
+pub fn targets() -> Result<Status> {
+    let row = |target: Target| {
+        let sizes: Vec<_> = target.wave_sizes().map(|lanes| format!("wave{lanes}")).collect();
+        row![target.name(), target.architecture(), sizes.join(" ")]
+    };
+    files::print(table::render(&Target::all().map(row).collect::<Vec<_>>(), 3).as_bytes())?;
+    Ok(Status::Done)
+}

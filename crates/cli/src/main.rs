@@ -1,0 +1,82 @@
+//! The `wavesmith` program.
+
+mod compare;
+mod compile;
+mod diagnostics;
+mod files;
+mod inspect;
+mod run;
+mod stats;
+mod table;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::diagnostics::{Format, Message, Status};
+
+const EXAMPLES: &str = "\
+Examples:
+  wavesmith compile saxpy.ll --target gfx1030 -o saxpy.co
+  wavesmith compile shaders --target gfx1030,gfx1100 --out-dir build --stats build/stats.jsonl
+  wavesmith run saxpy.co --kernel saxpy --groups 1 --group-size 64 --arg f32:2 --arg in:x.bin --arg inout:y.bin
+
+Exit status: 0 done, 1 input refused or run failed, 2 wrong usage, 3 internal error.";
+
+/// A fast shader compiler for AMD GCN and RDNA GPUs.
+#[derive(Parser)]
+#[command(name = "wavesmith", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The form of errors and warnings on standard error
+    #[arg(long, global = true, value_enum, default_value_t, value_name = "FORMAT", display_order = 900)]
+    message_format: Format,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compile LLVM IR, SPIR-V or IR text to code objects
+    Compile(Box<compile::Args>),
+    /// Run a kernel of an HSA code object on the emulator
+    Run(run::Args),
+    /// Run single passes on IR or machine IR, and print the result
+    Opt(inspect::OptArgs),
+    /// Print the instructions of a code object
+    Disasm(inspect::DisasmArgs),
+    /// Compare two files that `compile --stats` wrote
+    Compare(compare::Args),
+    /// List the supported processors
+    Targets,
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    let Cli { command, message_format: format } = Cli::parse();
+    let result = diagnostics::catching_panics(|| match command {
+        Command::Compile(args) => compile::run(&args, format),
+        Command::Run(args) => run::run(&args),
+        Command::Opt(args) => inspect::opt(&args, format),
+        Command::Disasm(args) => inspect::disasm(&args),
+        Command::Compare(args) => compare::run(&args),
+        Command::Targets => inspect::targets(),
+        Command::Completions { shell } => completions(shell),
+    });
+    let status = result.unwrap_or_else(|error| {
+        let (message, status) = Message::from_error(&error);
+        files::print_message(&message.render(format));
+        status
+    });
+    ExitCode::from(status as u8)
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Status> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "wavesmith", &mut script);
+    files::print(&script)?;
+    Ok(Status::Done)
+}

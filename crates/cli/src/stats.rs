@@ -1,0 +1,96 @@
+//! What `compile --stats` writes and `compare` reads: one record for each entry point.
+
+use serde::{Deserialize, Serialize};
+use wavesmith::Output;
+
+use crate::table::{self, row};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub file: String,
+    pub entry: String,
+    pub stage: String,
+    pub target: String,
+    pub wave_size: u32,
+    pub instructions: u32,
+    pub code_bytes: u32,
+    pub sgprs: u32,
+    pub vgprs: u32,
+    pub spilled_sgprs: u32,
+    pub spilled_vgprs: u32,
+    pub scratch_bytes: u32,
+    pub lds_bytes: u32,
+    pub waves_per_simd: u32,
+    #[serde(default)]
+    pub occupancy_limit: String,
+    pub compile_us: u64,
+}
+
+impl Record {
+    pub fn all(file: &str, output: &Output) -> Vec<Record> {
+        let record = |entry: &wavesmith::EntryPoint| {
+            let statistics = entry.statistics;
+            Record {
+                file: file.to_owned(),
+                entry: entry.name.clone(),
+                stage: entry.stage.name().to_owned(),
+                target: output.target().name().to_owned(),
+                wave_size: statistics.wave_size,
+                instructions: statistics.instructions,
+                code_bytes: statistics.code_bytes,
+                sgprs: statistics.sgprs,
+                vgprs: statistics.vgprs,
+                spilled_sgprs: statistics.spilled_sgprs,
+                spilled_vgprs: statistics.spilled_vgprs,
+                scratch_bytes: statistics.scratch_bytes,
+                lds_bytes: statistics.lds_bytes,
+                waves_per_simd: statistics.waves_per_simd,
+                occupancy_limit: statistics.occupancy_limit.name().to_owned(),
+                compile_us: statistics.compile_time.as_micros() as u64,
+            }
+        };
+        output.entry_points().iter().map(record).collect()
+    }
+}
+
+pub fn to_json_lines(records: &[Record]) -> serde_json::Result<String> {
+    records.iter().map(|record| Ok(serde_json::to_string(record)? + "\n")).collect()
+}
+
+pub fn to_table(records: &[Record]) -> String {
+    let header = row![
+        "file",
+        "entry",
+        "target",
+        "wave",
+        "instructions",
+        "bytes",
+        "sgprs",
+        "vgprs",
+        "spills s/v",
+        "scratch",
+        "lds",
+        "waves",
+        "limited by",
+        "time µs"
+    ];
+    let rows = records.iter().map(|record| {
+        row![
+            record.file,
+            record.entry,
+            record.target,
+            record.wave_size,
+            record.instructions,
+            record.code_bytes,
+            record.sgprs,
+            record.vgprs,
+            format!("{}/{}", record.spilled_sgprs, record.spilled_vgprs),
+            record.scratch_bytes,
+            record.lds_bytes,
+            record.waves_per_simd,
+            record.occupancy_limit,
+            record.compile_us,
+        ]
+    });
+    table::render(&[header].into_iter().chain(rows).collect::<Vec<_>>(), 3)
+}
