@@ -12,6 +12,7 @@ use wavesmith_ir::{
 };
 
 use crate::Error;
+use crate::graph::{Change, Graph};
 
 struct Callee {
     /// Its reachable blocks, definitions before uses.
@@ -39,11 +40,11 @@ fn calls(func: &Function, order: &[Block]) -> Vec<(FuncId, Inst)> {
 }
 
 impl Inliner {
-    pub fn run(&mut self, module: &Module, func: &mut Function) -> Result<bool, Error> {
-        if !func.blocks.values().flat_map(|block| &block.insts).any(|&inst| callee_of(func, inst).is_some()) {
-            return Ok(false);
+    pub fn run(&mut self, module: &Module, func: &mut Function, graph: &Graph) -> Result<Change, Error> {
+        if !graph.insts(func).any(|inst| callee_of(func, inst).is_some()) {
+            return Ok(Change::None);
         }
-        let mut work = Cfg::of(func).order().to_vec();
+        let mut work = graph.order().to_vec();
         let size = self.measure(module, func, &work)?;
         if size > limits::MAX_INSTRUCTIONS {
             return Err(Error::TooLarge { function: func.name.clone(), loc: func.loc });
@@ -53,7 +54,7 @@ impl Inliner {
             self.expand_calls(module, func, block, &mut work);
         }
         func.resolve_aliases();
-        Ok(true)
+        Ok(Change::Edges)
     }
 
     /// Finds everything that `root` calls, and gives its size after inlining.

@@ -3,14 +3,45 @@
 //! Every pass takes a valid function and leaves one, with no aliases. None changes which lanes run a convergent
 //! operation together, and none gives up precision that flags did not allow.
 
+mod address;
+mod blocks;
+mod cost;
+mod dead_code;
+mod graph;
+mod hoist;
 mod inline;
+mod meetings;
+mod merge;
+mod promote;
+mod selects;
+mod simplify;
+mod sink;
+mod unroll;
 
 use wavesmith_ir::{Function, Module, SourceLoc, limits, named_enum};
+
+use graph::{Change, Graph};
+use promote::Indexing;
 
 named_enum! {
     /// A step that can be run alone.
     pub enum Pass {
         Inline = "inline",
+        /// Slots that are accessed at constant offsets become values.
+        Promote = "promote",
+        /// So do small slots that are indexed by variables.
+        PromoteIndexed = "promote-indexed",
+        /// Folding, algebra, value numbering, redundant loads and constant branches.
+        Simplify = "simplify",
+        DeadCode = "dead-code",
+        /// Joins, skips and drops blocks.
+        Blocks = "blocks",
+        /// Small branches become selects.
+        Selects = "selects",
+        Unroll = "unroll",
+        Hoist = "hoist",
+        MergeAccesses = "merge-accesses",
+        Sink = "sink",
     }
 }
 
@@ -30,19 +61,26 @@ impl Error {
     }
 }
 
-/// What passes may know about the code that will be generated.
+/// What passes may assume.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     /// Folds `SystemValue::WaveSize`.
     pub wave_size: Option<u32>,
     /// The input has not been through an optimiser, so loops and small branches are worth restructuring.
+    /// Variables that are still in slots tell the same.
     pub restructure: bool,
+    /// Nothing depends on what an access outside a buffer does, or on its neighbours being unaffected.
+    pub buffers_in_bounds: bool,
 }
 
 /// Owns the memory that passes reuse from one function to the next.
 #[derive(Default)]
 pub struct Optimizer {
     inliner: inline::Inliner,
+    promoter: promote::Promoter,
+    simplifier: simplify::Simplifier,
+    sweeper: dead_code::Sweeper,
+    merger: merge::Merger,
 }
 
 impl Optimizer {
@@ -55,9 +93,7 @@ impl Optimizer {
         options: Options,
         observe: &mut dyn FnMut(Pass, &Function),
     ) -> Result<(), Error> {
-        self.run_pass(Pass::Inline, module, func, options)?;
-        observe(Pass::Inline, func);
-        Ok(())
+        Pipeline { optimizer: self, module, func, options, observe, graph: None }.run_all()
     }
 
     /// Runs one pass, and tells whether it changed anything.
@@ -66,10 +102,96 @@ impl Optimizer {
         pass: Pass,
         module: &Module,
         func: &mut Function,
-        _options: Options,
+        options: Options,
     ) -> Result<bool, Error> {
-        match pass {
-            Pass::Inline => self.inliner.run(module, func),
+        Pipeline { optimizer: self, module, func, options, observe: &mut |_, _| {}, graph: None }.run(pass)
+    }
+}
+
+/// Each round unrolls one level of a loop nest, or promotes what one level of pointers pointed at.
+const MAX_ROUNDS: usize = 12;
+
+/// The work on one function.
+struct Pipeline<'a> {
+    optimizer: &'a mut Optimizer,
+    module: &'a Module,
+    func: &'a mut Function,
+    options: Options,
+    observe: &'a mut dyn FnMut(Pass, &Function),
+    /// Kept until a pass changes an edge.
+    graph: Option<Graph>,
+}
+
+impl Pipeline<'_> {
+    fn run_all(&mut self) -> Result<(), Error> {
+        self.run(Pass::Inline)?;
+        let restructure = self.run(Pass::Promote)? || self.options.restructure;
+        self.tidy()?;
+        for _ in 0..MAX_ROUNDS {
+            // Costs and trip counts can only be judged on tidy code.
+            let changed = self.run(Pass::Promote)?
+                || restructure && (self.run(Pass::Selects)? | self.run(Pass::Unroll)?)
+                || self.run(Pass::PromoteIndexed)?;
+            if !changed {
+                break;
+            }
+            self.tidy()?;
         }
+        if restructure && self.run(Pass::Hoist)? {
+            self.tidy()?;
+        }
+        if self.run(Pass::MergeAccesses)? {
+            self.run(Pass::DeadCode)?;
+        }
+        if restructure {
+            self.run(Pass::Sink)?;
+        }
+        Ok(())
+    }
+
+    fn tidy(&mut self) -> Result<(), Error> {
+        self.run(Pass::Simplify)?;
+        if self.optimizer.simplifier.settled_loop_params() {
+            self.run(Pass::Simplify)?;
+        }
+        self.run(Pass::DeadCode)?;
+        let branches = graph::count_branches(self.func);
+        if self.run(Pass::Blocks)? && graph::count_branches(self.func) < branches {
+            self.run(Pass::DeadCode)?;
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, pass: Pass) -> Result<bool, Error> {
+        let Pipeline { optimizer, module, func, options, graph: cached, .. } = self;
+        let can_apply = match pass {
+            Pass::Promote | Pass::PromoteIndexed => !func.slots.is_empty(),
+            Pass::Selects | Pass::Unroll | Pass::Hoist | Pass::Sink => {
+                !func[Function::ENTRY].terminator.edges().is_empty()
+            }
+            _ => true,
+        };
+        if !can_apply {
+            return Ok(false);
+        }
+        let graph = cached.get_or_insert_with(|| Graph::of(func));
+        let change = match pass {
+            Pass::Inline => optimizer.inliner.run(module, func, graph)?,
+            Pass::Promote => optimizer.promoter.run(func, graph, Indexing::Constant),
+            Pass::PromoteIndexed => optimizer.promoter.run(func, graph, Indexing::Variable),
+            Pass::Simplify => optimizer.simplifier.run(module, func, graph, *options),
+            Pass::DeadCode => optimizer.sweeper.run(func, graph),
+            Pass::Blocks => blocks::run(func, graph),
+            Pass::Selects => selects::run(func, graph),
+            Pass::Unroll => unroll::run(func, graph),
+            Pass::Hoist => hoist::run(func, graph),
+            Pass::MergeAccesses => optimizer.merger.run(module, func, graph, *options),
+            Pass::Sink => sink::run(func, graph),
+        };
+        if change == Change::Edges {
+            *cached = None;
+        }
+        (self.observe)(pass, func);
+        Ok(change != Change::None)
     }
 }

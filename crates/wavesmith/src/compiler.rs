@@ -119,6 +119,7 @@ pub(crate) fn optimizer_options(input: Input<'_>, machine: isa::Target) -> opt::
     opt::Options {
         wave_size: Some(machine.wave_size().lanes()),
         restructure: !matches!(input, Input::LlvmIr(_) | Input::IrText(_)),
+        ..opt::Options::default()
     }
 }
 

@@ -1,0 +1,169 @@
+//! Removes the instructions, block parameters and slots that nothing needs, and unused parts of loads.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use smallvec::SmallVec;
+use wavesmith_ir::op::{BufferAccess, BufferFormat, ImageKind};
+use wavesmith_ir::{Builder, Function, Inst, Op, Slot, Terminator, Type, Value, ValueDef};
+
+use crate::address;
+use crate::graph::{Change, Graph, reset};
+
+#[derive(Default)]
+pub struct Sweeper {
+    live_values: Vec<bool>,
+    live_insts: Vec<bool>,
+    /// The place of each parameter in its block's list.
+    positions: Vec<u32>,
+    work: Vec<Value>,
+}
+
+impl Sweeper {
+    pub fn run(&mut self, func: &mut Function, graph: &Graph) -> Change {
+        self.mark(func, graph);
+        let (mut changed, mut narrowed) = (false, false);
+        for &block in graph.order() {
+            if block != Function::ENTRY {
+                changed |= graph.retain_params(func, block, |_, param| self.live_values[param.index()]);
+            }
+            let mut insts = std::mem::take(&mut func[block].insts);
+            let (before, mut has_unused_results) = (insts.len(), false);
+            insts.retain(|&inst| {
+                let is_live = self.live_insts[inst.index()];
+                has_unused_results |= is_live
+                    && func.results(inst).skip(1).len() > 0
+                    && self.used(func, inst).any(|used| !used);
+                is_live
+            });
+            changed |= insts.len() < before;
+            if !has_unused_results {
+                func[block].insts = insts;
+                continue;
+            }
+            let mut builder = Builder::new(func, block);
+            for inst in insts {
+                if self.narrow(&mut builder, inst).is_some() {
+                    narrowed = true;
+                } else {
+                    builder.keep(inst);
+                }
+            }
+        }
+        if narrowed {
+            func.resolve_aliases();
+        }
+        Change::Code.only_if(drop_slots(func, graph) || changed || narrowed)
+    }
+
+    fn used(&self, func: &Function, inst: Inst) -> impl Iterator<Item = bool> {
+        func.results(inst).map(|result| self.live_values[result.index()])
+    }
+
+    fn need(&mut self, values: &[Value]) {
+        for &value in values {
+            if !std::mem::replace(&mut self.live_values[value.index()], true) {
+                self.work.push(value);
+            }
+        }
+    }
+
+    fn mark(&mut self, func: &Function, graph: &Graph) {
+        reset(&mut self.live_values, func.value_count(), false);
+        reset(&mut self.live_insts, func.inst_count(), false);
+        self.positions.resize(func.value_count(), 0);
+        for &block in graph.order() {
+            let data = &func[block];
+            for (position, param) in data.params.iter().enumerate() {
+                self.positions[param.index()] = position as u32;
+            }
+            for &inst in data.insts.iter().filter(|&&inst| func[inst].op.has_side_effect()) {
+                self.live_insts[inst.index()] = true;
+                self.need(func.args(inst));
+            }
+            match data.terminator {
+                Terminator::Branch(condition, _) => self.need(&[condition]),
+                Terminator::Return(values) => self.need(&func[values]),
+                _ => {}
+            }
+        }
+        while let Some(value) = self.work.pop() {
+            match func.def(value) {
+                ValueDef::Result(inst) if !self.live_insts[inst.index()] => {
+                    self.live_insts[inst.index()] = true;
+                    self.need(func.args(inst));
+                }
+                ValueDef::Param(block) => {
+                    let position = self.positions[value.index()] as usize;
+                    for edge in graph.edges_to(func, block) {
+                        self.need(&[func[edge.args][position]]);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Appends a load of only what is used of `inst`, if that is less.
+    fn narrow(&self, builder: &mut Builder, inst: Inst) -> Option<()> {
+        let data = builder.func[inst];
+        let results = builder.func.results(inst);
+        if results.len() < 2 || data.op.has_side_effect() {
+            return None;
+        }
+        let used = self
+            .used(builder.func, inst)
+            .enumerate()
+            .fold(0u32, |set, (index, used)| set | u32::from(used).unbounded_shl(index as u32));
+        let ty = builder.ty(results.at(0));
+        // Narrow values are loaded a dword at a time.
+        let per_dword = (4 / ty.bytes()).max(1);
+        let first = used.trailing_zeros() / per_dword * per_dword;
+        let end = (used.checked_ilog2()? + 1).next_multiple_of(per_dword).min(results.len() as u32);
+        let (leading, skipped) = ((1 << end) - 1, u64::from(first * ty.bytes()));
+        let run = leading >> first << first;
+        let (op, kept, moved_operand) = match data.op {
+            Op::Load(access) => (Op::Load(access.at_offset(skipped)), run, Some(0)),
+            Op::BufferLoad(buffer) if buffer.format == BufferFormat::Raw && !buffer.swizzled => {
+                let align_log2 = buffer.align_log2.min(skipped.trailing_zeros() as u8);
+                (Op::BufferLoad(BufferAccess { align_log2, ..buffer }), run, Some(address::BUFFER_OFFSET))
+            }
+            Op::BufferLoad(_) => (data.op, leading, None),
+            Op::ImageRead(mut image) if image.kind != ImageKind::Gather && !image.has_status() => {
+                let channels = (0..4).filter(|channel| image.channels >> channel & 1 == 1).enumerate();
+                image.channels = channels.map(|(index, channel)| (used as u8 >> index & 1) << channel).sum();
+                (Op::ImageRead(image), used, None)
+            }
+            _ => return None,
+        };
+        if kept.count_ones() as usize == results.len() {
+            return None;
+        }
+        builder.loc = data.loc;
+        let mut args: SmallVec<[Value; 24]> = builder.func.args(inst).into();
+        if let Some(operand) = moved_operand {
+            args[operand] = address::advance(builder, args[operand], skipped, operand == 0);
+        }
+        let types: SmallVec<[Type; 16]> = smallvec::smallvec![ty; kept.count_ones() as usize];
+        let old = results.enumerate().filter(|(index, _)| kept >> index & 1 == 1);
+        for ((_, old), new) in old.zip(builder.inst(op, data.flags, &args, &types)) {
+            builder.func.replace(old, new);
+        }
+        Some(())
+    }
+}
+
+fn drop_slots(func: &mut Function, graph: &Graph) -> bool {
+    if func.slots.is_empty() {
+        return false;
+    }
+    let old = std::mem::replace(&mut func.slots, PrimaryMap::new());
+    let mut renamed: Vec<Option<Slot>> = vec![None; old.len()];
+    let uses: Vec<Inst> =
+        graph.insts(func).filter(|&inst| matches!(func[inst].op, Op::SlotAddr(_))).collect();
+    for inst in uses {
+        if let Op::SlotAddr(slot) = func[inst].op {
+            func[inst].op =
+                Op::SlotAddr(*renamed[slot.index()].get_or_insert_with(|| func.slots.push(old[slot])));
+        }
+    }
+    func.slots.len() < old.len()
+}

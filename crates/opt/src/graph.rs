@@ -1,0 +1,124 @@
+//! The analyses that passes share, and small edits of edges.
+
+use std::cell::OnceCell;
+
+use cranelift_entity::EntityRef;
+use wavesmith_ir::analysis::{Cfg, Dominators, Loops};
+use wavesmith_ir::{Block, Edge, Function, Inst, Terminator, Value};
+
+/// What a pass did to a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    None,
+    Code,
+    /// The `Graph` no longer describes it.
+    Edges,
+}
+
+impl Change {
+    pub fn only_if(self, happened: bool) -> Change {
+        if happened { self } else { Change::None }
+    }
+}
+
+pub struct Graph {
+    pub cfg: Cfg,
+    dominators: OnceCell<Dominators>,
+}
+
+impl Graph {
+    pub fn of(func: &Function) -> Graph {
+        Graph { cfg: Cfg::of(func), dominators: OnceCell::new() }
+    }
+
+    /// The reachable blocks in reverse postorder.
+    pub fn order(&self) -> &[Block] {
+        self.cfg.order()
+    }
+
+    pub fn dominators(&self) -> &Dominators {
+        self.dominators.get_or_init(|| Dominators::of(&self.cfg))
+    }
+
+    pub fn loops(&self, func: &Function) -> Loops {
+        Loops::of(func, &self.cfg, self.dominators())
+    }
+
+    /// The instructions of the reachable blocks, definitions before uses.
+    pub fn insts(&self, func: &Function) -> impl Iterator<Item = Inst> {
+        self.order().iter().flat_map(|&block| func[block].insts.iter().copied())
+    }
+
+    /// Whether a cycle is entered or closed at `block`.
+    pub fn starts_cycle(&self, block: Block) -> bool {
+        self.cfg.predecessors(block).last().is_some_and(|&from| self.cfg.is_retreating(from, block))
+    }
+
+    pub fn has_cycle(&self) -> bool {
+        self.order().iter().any(|&block| self.starts_cycle(block))
+    }
+
+    /// Each predecessor once, although it may have two edges to `block`.
+    pub fn sources(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.cfg.predecessors(block).chunk_by(Block::eq).map(|same| same[0])
+    }
+
+    /// The edges that lead to `block` now, from the blocks that led there when the graph was made.
+    pub fn edges_to(&self, func: &Function, block: Block) -> impl Iterator<Item = Edge> {
+        let edges = self.sources(block).flat_map(|from| func[from].terminator.edges());
+        edges.filter(move |edge| edge.block == block).copied()
+    }
+
+    /// Removes the parameters of `block` that `keep` rejects, with their arguments.
+    pub fn retain_params(
+        &self,
+        func: &mut Function,
+        block: Block,
+        keep: impl Fn(&Function, Value) -> bool,
+    ) -> bool {
+        if func[block].params.iter().all(|&param| keep(func, param)) {
+            return false;
+        }
+        let kept: smallvec::SmallVec<[bool; 32]> =
+            func[block].params.iter().map(|&param| keep(func, param)).collect();
+        for from in self.sources(block) {
+            let mut terminator = func[from].terminator;
+            for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.block == block) {
+                edge.args = func.filter_list(edge.args, |index| kept[index]);
+            }
+            func[from].terminator = terminator;
+        }
+        let mut kept = kept.iter();
+        func[block].params.retain(|_| kept.next() == Some(&true));
+        true
+    }
+
+    /// The number of edges into each block.
+    pub fn edge_counts(&self) -> Vec<u32> {
+        (0..self.cfg.block_count())
+            .map(|index| self.cfg.predecessors(Block::new(index)).len() as u32)
+            .collect()
+    }
+}
+
+/// Counts those of unreachable blocks too.
+pub fn count_branches(func: &Function) -> usize {
+    func.blocks.values().filter(|block| matches!(block.terminator, Terminator::Branch(..))).count()
+}
+
+/// Appends the target of `edge`, which nothing else leads to, to `block`. Leaves aliases.
+pub fn absorb(func: &mut Function, block: Block, edge: Edge) {
+    let mut next = std::mem::take(&mut func[edge.block]);
+    for (index, &param) in next.params.iter().enumerate() {
+        func.replace(param, func[edge.args][index]);
+    }
+    let data = &mut func[block];
+    data.insts.append(&mut next.insts);
+    data.terminator = next.terminator;
+}
+
+/// Gives `table` this many entries, all `value`, in the memory that it has.
+pub fn reset<T: Clone>(table: &mut Vec<T>, len: usize, value: T) {
+    table.clear();
+    table.resize(len, value);
+}

@@ -1,0 +1,162 @@
+//! Algebra of floats. A rule that can change a result asks for the flag that allows it.
+
+use wavesmith_ir::{Flags, Op, Type, Value, fold};
+
+use super::{Node, Walk};
+
+impl Walk<'_> {
+    fn float_of(&self, value: Value) -> Option<f64> {
+        self.constant_of(value).map(|bits| fold::float_value(self.func.ty(value), bits))
+    }
+
+    fn is_result_of_arithmetic(&self, value: Value) -> bool {
+        use Op::*;
+        matches!(
+            self.source(value),
+            Some((FAdd | FSub | FMul | Fma | FMulAdd | FConvert | SToF | UToF | Canonicalize, _))
+        )
+    }
+
+    /// Whether `node` may give `value` as it is, where it would only have flushed it.
+    fn may_pass_through(&self, node: Node, value: Value) -> bool {
+        !fold::flushes(node.ty, &self.func.attributes)
+            || node.flags.contains(Flags::REASSOCIATE)
+            || self.is_result_of_arithmetic(value)
+    }
+
+    pub(super) fn float(&mut self, node: Node) -> Option<Value> {
+        use Op::*;
+        let (op, [a, b, _]) = (node.op, node.args);
+        match op {
+            FAdd | FSub => self.float_sum(node),
+            FMul => self.float_product(node),
+            FDiv => self.float_quotient(node),
+            Fma | FMulAdd => self.fused(node),
+            FNeg => self.operands(a, FNeg).map(|[x]| x),
+            FAbs => match self.source(a)? {
+                (FNeg | FAbs | CopySign, &[x, ..]) => Some(self.emit(FAbs, &[x])),
+                _ => None,
+            },
+            FMin | FMax if a == b && self.may_pass_through(node, a) => Some(a),
+            FMin | FMax => self.clamp(node),
+            Saturate => self.operands::<1>(a, Saturate).map(|_| a),
+            Canonicalize => self.is_result_of_arithmetic(a).then_some(a),
+            Floor | Ceil | FTrunc | RoundEven | Round => {
+                matches!(self.source(a)?.0, Floor | Ceil | FTrunc | RoundEven | Round | SToF | UToF)
+                    .then_some(a)
+            }
+            Rcp if node.flags.contains(Flags::APPROXIMATE) => match self.source(a)? {
+                (Sqrt | NativeSqrt, &[x]) if self.flags_of(a).contains(Flags::APPROXIMATE) => {
+                    Some(self.flagged(Rsq, node.flags, &[x]))
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// Folds the constants of `(x op c) op k`.
+    fn reassociate(&mut self, node: Node) -> Option<Value> {
+        let [a, b, _] = node.args;
+        let flags = node.flags & self.flags_of(a);
+        let (x, inner) = self.with_constant(a, node.op).filter(|_| flags.contains(Flags::REASSOCIATE))?;
+        let both =
+            fold::evaluate(node.op, node.ty, node.ty, &[inner, self.constant_of(b)?], &self.func.attributes)?;
+        let value = fold::float_value(node.ty, both);
+        let is_sensible = value.is_finite()
+            && (value != 0.0 || node.op == Op::FAdd && flags.contains(Flags::NO_SIGNED_ZEROS));
+        is_sensible.then(|| self.flagged_imm(node.op, flags, x, both))
+    }
+
+    fn float_sum(&mut self, node: Node) -> Option<Value> {
+        let (ty, flags, [a, b, _]) = (node.ty, node.flags, node.args);
+        let is_neutral =
+            |bits: u64| bits == ty.sign_bit() || bits == 0 && flags.contains(Flags::NO_SIGNED_ZEROS);
+        let opposite = if node.op == Op::FAdd { Op::FSub } else { Op::FAdd };
+        if let Some([x]) = self.operands(b, Op::FNeg) {
+            return Some(self.flagged(opposite, flags, &[a, x]));
+        }
+        match (node.op, self.constant_of(a), self.constant_of(b)) {
+            (Op::FSub, _, Some(k)) => Some(self.flagged_imm(Op::FAdd, flags, a, k ^ ty.sign_bit())),
+            (Op::FSub, Some(k), _) if is_neutral(k) && self.may_pass_through(node, b) => {
+                Some(self.emit(Op::FNeg, &[b]))
+            }
+            (Op::FSub, ..) if a == b && flags.contains(Flags::NO_NANS) => Some(self.constant(ty, 0)),
+            (Op::FAdd, _, Some(k)) if is_neutral(k) && self.may_pass_through(node, a) => Some(a),
+            (Op::FAdd, _, Some(_)) => self.reassociate(node),
+            _ => None,
+        }
+    }
+
+    fn float_product(&mut self, node: Node) -> Option<Value> {
+        let (flags, [a, b, _]) = (node.flags, node.args);
+        if let Some([x]) = self.operands(a, Op::FNeg) {
+            if let Some([y]) = self.operands(b, Op::FNeg) {
+                return Some(self.flagged(Op::FMul, flags, &[x, y]));
+            }
+            return self.constant_of(b).map(|k| self.flagged_imm(Op::FMul, flags, x, k ^ node.ty.sign_bit()));
+        }
+        match self.float_of(b)? {
+            1.0 if self.may_pass_through(node, a) => Some(a),
+            -1.0 if self.may_pass_through(node, a) => Some(self.emit(Op::FNeg, &[a])),
+            0.0 if flags.contains(Flags::NO_NANS | Flags::NO_SIGNED_ZEROS) => Some(self.constant(node.ty, 0)),
+            _ => self.reassociate(node),
+        }
+    }
+
+    fn float_quotient(&mut self, node: Node) -> Option<Value> {
+        let (ty, flags, [a, b, _]) = (node.ty, node.flags, node.args);
+        if let Some(divisor) = self.float_of(b) {
+            let bits = fold::float_bits(ty, divisor.recip());
+            let least_normal = match ty {
+                Type::B64 => f64::MIN_POSITIVE,
+                Type::B32 => f32::MIN_POSITIVE.into(),
+                _ => 1.0 / 16384.0,
+            };
+            let is_normal = |value: f64| value.is_finite() && value.abs() >= least_normal;
+            let is_power_of_two = divisor.to_bits() << 12 == 0;
+            let is_allowed = is_power_of_two || flags.contains(Flags::RECIPROCAL);
+            return (is_allowed && is_normal(divisor) && is_normal(fold::float_value(ty, bits)))
+                .then(|| self.flagged_imm(Op::FMul, flags, a, bits));
+        }
+        // Split here, the reciprocal can be shared and hoisted.
+        (ty == Type::B32 && flags.contains(Flags::APPROXIMATE | Flags::RECIPROCAL)).then(|| {
+            let reciprocal = self.flagged(Op::Rcp, flags, &[b]);
+            if self.float_of(a) == Some(1.0) {
+                reciprocal
+            } else {
+                self.flagged(Op::FMul, flags, &[a, reciprocal])
+            }
+        })
+    }
+
+    fn fused(&mut self, node: Node) -> Option<Value> {
+        let (flags, [a, b, c]) = (node.flags, node.args);
+        let ignores_zero_sign = flags.contains(Flags::NO_SIGNED_ZEROS);
+        match (self.float_of(b), self.constant_of(c)) {
+            (Some(1.0), _) => Some(self.flagged(Op::FAdd, flags, &[a, c])),
+            (Some(-1.0), _) => Some(self.flagged(Op::FSub, flags, &[c, a])),
+            (Some(0.0), _)
+                if ignores_zero_sign && flags.contains(Flags::NO_NANS) && self.may_pass_through(node, c) =>
+            {
+                Some(c)
+            }
+            (_, Some(k)) if k == node.ty.sign_bit() || k == 0 && ignores_zero_sign => {
+                Some(self.flagged(Op::FMul, flags, &[a, b]))
+            }
+            _ => None,
+        }
+    }
+
+    /// A minimum and a maximum that clamp to 0..=1.
+    fn clamp(&mut self, node: Node) -> Option<Value> {
+        let [a, b, _] = node.args;
+        let one = Some(fold::float_bits(node.ty, 1.0)).filter(|_| self.constant_of(b).is_some())?;
+        let (inner_op, bounds) =
+            if node.op == Op::FMin { (Op::FMax, (0, one)) } else { (Op::FMin, (one, 0)) };
+        let (x, inner) = self.with_constant(a, inner_op)?;
+        // With the minimum first, NaN gives 1.
+        let keeps_nan = node.op == Op::FMin || self.flags_of(a).contains(Flags::NO_NANS);
+        (keeps_nan && (inner, self.constant_of(b)?) == bounds).then(|| self.emit(Op::Saturate, &[x]))
+    }
+}

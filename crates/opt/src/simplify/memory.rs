@@ -1,0 +1,178 @@
+//! What the walk does with operations that are not pure.
+//!
+//! Each writable memory has a version, which changes wherever its contents may. Two reads are the same if they
+//! see the same version. The set of active lanes has one too, which never outlasts a block.
+
+use cranelift_entity::EntityRef;
+use wavesmith_ir::op::{Access, Effect, Space, Spaces, SystemValue};
+use wavesmith_ir::{Flags, Function, Inst, Op, Type};
+
+use super::Walk;
+use crate::address::{self, Address};
+use crate::graph::{Change, Graph};
+
+const MEMORIES: [Spaces; 3] = [Spaces::GLOBAL, Spaces::LDS, Spaces::PRIVATE];
+
+#[derive(Clone, Copy, Default)]
+pub struct Versions {
+    memories: [u32; 3],
+    lanes: u32,
+}
+
+impl Versions {
+    /// Versions only grow, so the latest stands for all.
+    fn latest(self, spaces: Spaces) -> u32 {
+        MEMORIES
+            .iter()
+            .zip(self.memories)
+            .filter(|(memory, _)| spaces.contains(**memory))
+            .fold(0, |latest, (_, version)| latest.max(version))
+    }
+}
+
+/// The memories that may change between the first block that starts a cycle and the last that closes one.
+pub fn written_in_cycles(func: &Function, graph: &Graph) -> Spaces {
+    let (mut written, mut cycles_end) = (Spaces::empty(), 0);
+    for (position, &block) in graph.order().iter().enumerate() {
+        if let Some(&latch) = graph.cfg.predecessors(block).last() {
+            cycles_end = cycles_end.max(graph.cfg.position(latch) + 1);
+        }
+        if position < cycles_end {
+            written = func[block]
+                .insts
+                .iter()
+                .fold(written, |set, &inst| set | address::spaces_changed(func[inst].op));
+        }
+    }
+    written
+}
+
+impl Walk<'_> {
+    fn tick(&mut self) -> u32 {
+        self.clock += 1;
+        self.clock
+    }
+
+    fn invalidate(&mut self, spaces: Spaces) {
+        let now = self.tick();
+        for (memory, version) in MEMORIES.iter().zip(&mut self.versions.memories) {
+            if spaces.contains(*memory) {
+                *version = now;
+            }
+        }
+    }
+
+    pub(super) fn join_versions(&mut self, is_cyclic: bool, has_later_entry: bool) {
+        let mut differing = if has_later_entry {
+            Spaces::all()
+        } else if is_cyclic {
+            self.written
+        } else {
+            Spaces::empty()
+        };
+        let sources = self.graph.sources(self.block).filter(|&from| self.leads_here(from));
+        let mut exits = sources.filter_map(|from| self.state.exits[from.index()]);
+        let first = exits.next().unwrap_or_default();
+        for other in exits {
+            differing.extend(
+                (0..MEMORIES.len())
+                    .filter(|&index| other.memories[index] != first.memories[index])
+                    .map(|index| MEMORIES[index]),
+            );
+        }
+        self.versions = first;
+        self.invalidate(differing);
+        self.versions.lanes = self.tick();
+    }
+
+    pub(super) fn visit_impure(&mut self, inst: Inst) {
+        self.refine_address(inst);
+        if self.is_settled(inst) {
+            return self.note(Change::Code);
+        }
+        let op = self.func[inst].op;
+        if !op.has_side_effect() && !address::is_coherent(op) {
+            let lanes = if op.is_convergent() { self.versions.lanes } else { 0 };
+            return self.keep_unless_known(inst, self.versions.latest(address::spaces_read(op)).max(lanes));
+        }
+        self.state.output.push(inst);
+        self.invalidate(address::spaces_changed(op));
+        match op {
+            Op::Store(access) if access.is_plain() && !access.space.is_constant() => {
+                self.remember_store(inst, self.versions.latest(access.space.writable()));
+            }
+            _ if op.effect() == Effect::Ordered => self.versions.lanes = self.tick(),
+            _ => {}
+        }
+    }
+
+    /// Whether `inst` does nothing, or its results have been replaced.
+    fn is_settled(&mut self, inst: Inst) -> bool {
+        let args = self.func.args(inst);
+        let Some(&first) = args.first() else { return false };
+        let known = match (self.func[inst].op, self.constant_of(first)) {
+            (Op::Kill | Op::Demote, Some(1)) => return true,
+            (Op::Store(access), _) => {
+                return access.is_plain() && args[1..].iter().all(|&value| self.is_undef(value));
+            }
+            (Op::Load(access), _) if access.is_plain() => {
+                return self
+                    .read_constant_data(inst)
+                    .or_else(|| self.widen_launch_data(inst, access))
+                    .is_some();
+            }
+            (Op::ReadFirstLane | Op::ReadLane | Op::Shuffle, Some(bits)) | (Op::Ballot, Some(bits @ 0)) => {
+                bits
+            }
+            _ => return false,
+        };
+        let result = self.func.result(inst);
+        let known = self.constant(self.func.ty(result), known);
+        self.replace(result, known);
+        true
+    }
+
+    fn read_constant_data(&mut self, load: Inst) -> Option<()> {
+        let address = Address::of(self.func, self.func.args(load)[0]);
+        let (Op::GlobalAddr(id), _) = self.source(address.base?)? else { return None };
+        let (global, results) = (&self.module.globals[id], self.func.results(load));
+        let ty = self.func.ty(results.at(0));
+        let (start, bytes) = (usize::try_from(address.offset).ok()?, ty.bytes() as usize);
+        let is_inside = (start + bytes * results.len()) as u64 <= global.size;
+        if !global.read_only || global.space == Space::Lds || !global.relocations.is_empty() || !is_inside {
+            return None;
+        }
+        for (result, at) in results.zip((start..).step_by(bytes)) {
+            let bits = (at..at + bytes)
+                .rev()
+                .fold(0, |bits, at| bits << 8 | u64::from(*global.init.get(at).unwrap_or(&0)));
+            let value = self.constant(ty, bits);
+            self.replace(result, value);
+        }
+        Some(())
+    }
+
+    /// Reads a narrow kernel argument from the dword around it, which can be merged with its neighbours.
+    fn widen_launch_data(&mut self, load: Inst, access: Access) -> Option<()> {
+        use SystemValue::{DispatchPtr, HiddenArgPtr, KernargPtr};
+        let (result, count) = (self.func.result(load), self.func.results(load).len());
+        let ty =
+            Some(self.func.ty(result)).filter(|&ty| ty < Type::B32 && count == 1 && access.is_invariant())?;
+        let Address { base, offset, flags } = Address::of(self.func, self.func.args(load)[0]);
+        let (Op::System(KernargPtr | HiddenArgPtr | DispatchPtr), _) = self.source(base?)? else {
+            return None;
+        };
+        let within = offset as u64 % 4;
+        if within + u64::from(ty.bytes()) > 4 {
+            return None;
+        }
+        let address = self.flagged_imm(Op::PtrAdd, flags, base?, offset as u64 - within);
+        let op = Op::Load(Access { align_log2: 2, ..access });
+        let wide = self.func.new_inst(op, Flags::empty(), &[address], &[Type::B32], self.loc);
+        self.keep_unless_known(wide, 0);
+        let shifted = self.emit_imm(Op::LShr, self.func.resolve(self.func.result(wide)), 8 * within);
+        let value = self.cast(Op::Trunc, ty, shifted);
+        self.replace(result, value);
+        Some(())
+    }
+}

@@ -1,0 +1,140 @@
+//! Finds an earlier instruction that gives the same results.
+//!
+//! The table has no scopes. The walk never returns to a subtree that it has left, so an entry that does not
+//! dominate the current block is of no more use, and is overwritten.
+
+use std::hash::{Hash, Hasher};
+
+use cranelift_entity::packed_option::PackedOption;
+use rustc_hash::FxHasher;
+use wavesmith_ir::{Block, Function, Inst, Op, Value};
+
+use super::Walk;
+use crate::graph::reset;
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    inst: PackedOption<Inst>,
+    hash: u32,
+    block: Block,
+    /// The state of memory, or of the active lanes, that the instruction saw.
+    version: u32,
+}
+
+/// Open addressing, at most half full.
+#[derive(Default)]
+pub struct Table {
+    entries: Vec<Entry>,
+    len: usize,
+}
+
+impl Table {
+    pub fn reset(&mut self, expected: usize) {
+        reset(&mut self.entries, (2 * expected + 16).next_power_of_two(), Entry::default());
+        self.len = 0;
+    }
+
+    /// The first place for `hash` that is empty, or that `accept` likes.
+    fn probe(&self, hash: u32, accept: impl Fn(Inst, &Entry) -> bool) -> usize {
+        let mask = self.entries.len() - 1;
+        let mut place = hash as usize & mask;
+        while let entry = &self.entries[place]
+            && let Some(inst) = entry.inst.expand()
+            && !(entry.hash == hash && accept(inst, entry))
+        {
+            place = (place + 1) & mask;
+        }
+        place
+    }
+
+    fn set(&mut self, place: usize, entry: Entry) {
+        self.len += usize::from(std::mem::replace(&mut self.entries[place], entry).inst.is_none());
+        if 2 * self.len > self.entries.len() {
+            let larger = vec![Entry::default(); 2 * self.entries.len()];
+            for entry in
+                std::mem::replace(&mut self.entries, larger).into_iter().filter(|entry| entry.inst.is_some())
+            {
+                let place = self.probe(entry.hash, |_, _| false);
+                self.entries[place] = entry;
+            }
+        }
+    }
+}
+
+/// A store hashes as the load that would read it back.
+fn hash(func: &Function, inst: Inst, version: u32) -> u32 {
+    let mut hasher = FxHasher::default();
+    let mut args = func.args(inst);
+    match func[inst].op {
+        Op::Load(_) | Op::Store(_) => args = &args[..1],
+        op => op.hash(&mut hasher),
+    }
+    if let [a, b, rest @ ..] = args {
+        hasher.write_u64(u64::from(a.min(b).as_u32()) << 32 | u64::from(a.max(b).as_u32()));
+        args = rest;
+    }
+    args.iter().for_each(|arg| hasher.write_u32(arg.as_u32()));
+    hasher.write_u32(version);
+    hasher.finish() as u32
+}
+
+/// The value at `index` among those that an instruction gives, or leaves in memory.
+fn provided(func: &Function, inst: Inst, index: usize) -> Option<Value> {
+    match func[inst].op {
+        Op::Store(_) => func.args(inst).get(index + 1).copied(),
+        _ => func.results(inst).nth(index),
+    }
+}
+
+/// Whether `earlier` provides every result of `inst`.
+fn covers(func: &Function, earlier: Inst, inst: Inst) -> bool {
+    let (theirs, ours) = (func.args(earlier), func.args(inst));
+    let is_same = match (func[earlier].op, func[inst].op) {
+        (Op::Load(first) | Op::Store(first), Op::Load(second)) => {
+            first.space == second.space && theirs[0] == ours[0]
+        }
+        (first, second) if first != second => false,
+        (_, op) => {
+            theirs == ours
+                || op.is_commutative() && theirs[..2] == [ours[1], ours[0]] && theirs[2..] == ours[2..]
+        }
+    };
+    is_same
+        && (func.results(inst).enumerate()).all(|(index, result)| {
+            provided(func, earlier, index).is_some_and(|value| func.ty(value) == func.ty(result))
+        })
+}
+
+impl Walk<'_> {
+    /// Appends `inst` to the block, unless an instruction that dominates it saw the same version and does the same.
+    pub(super) fn keep_unless_known(&mut self, inst: Inst, version: u32) {
+        let hash = hash(self.func, inst, version);
+        let place = self
+            .state
+            .table
+            .probe(hash, |earlier, entry| entry.version == version && covers(self.func, earlier, inst));
+        let entry = self.state.table.entries[place];
+        match entry.inst.expand() {
+            Some(earlier) if self.dominators.dominates(entry.block, self.block) => {
+                let flags = self.func[inst].flags;
+                self.func[earlier].flags &= flags;
+                for (index, result) in self.func.results(inst).enumerate() {
+                    if let Some(value) = provided(self.func, earlier, index) {
+                        self.replace(result, value);
+                    }
+                }
+            }
+            _ => {
+                self.state.table.set(place, Entry { inst: inst.into(), hash, block: self.block, version });
+                self.state.output.push(inst);
+            }
+        }
+    }
+
+    /// Lets loads that see this version of memory take their values from a store.
+    pub(super) fn remember_store(&mut self, store: Inst, version: u32) {
+        let hash = hash(self.func, store, version);
+        let place = self.state.table.probe(hash, |_, _| false);
+        self.state.table.set(place, Entry { inst: store.into(), hash, block: self.block, version });
+    }
+}

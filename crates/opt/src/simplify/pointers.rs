@@ -1,0 +1,186 @@
+//! Algebra of addresses: their space, their alignment and their constant part.
+
+use wavesmith_ir::op::Space;
+use wavesmith_ir::{Flags, Inst, Op, Type, Value};
+
+use super::{Node, Walk};
+use crate::address::{Address, BUFFER_OFFSET};
+use crate::graph::Change;
+
+/// How far into an address its constants are looked for.
+const MAX_ADDRESS_DEPTH: u32 = 6;
+
+/// How a part of an address gets to the width of the whole.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Widening {
+    None,
+    Unsigned,
+    Signed,
+}
+
+impl Walk<'_> {
+    /// Gives an access the space and alignment that its address is known to have, with the constants added last.
+    pub(super) fn refine_address(&mut self, inst: Inst) {
+        let mut op = self.func[inst].op;
+        let (operand, address) = match &mut op {
+            Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
+                let mut address = self.func.args(inst)[0];
+                if access.space == Space::Flat
+                    && let Some((Op::ToFlat(space), &[narrow])) = self.source(address)
+                    && (!space.is_constant() || !self.func[inst].op.has_side_effect())
+                {
+                    (access.space, address) = (space, narrow);
+                }
+                // The hardware looks at the register part of these addresses alone.
+                if !matches!(access.space, Space::Flat | Space::Private | Space::Constant32) {
+                    address = self.add_constants_last(address, Op::PtrAdd);
+                }
+                access.align_log2 = access.align_log2.max(self.align_log2(address));
+                (0, address)
+            }
+            Op::BufferLoad(buffer) | Op::BufferStore(buffer) | Op::BufferAtomic(_, buffer) => {
+                let [mut offset, scalar] = [0, 1].map(|step| self.func.args(inst)[BUFFER_OFFSET + step]);
+                if self.options.buffers_in_bounds {
+                    offset = self.add_constants_last(offset, Op::IAdd);
+                }
+                buffer.align_log2 =
+                    buffer.align_log2.max(self.align_log2(offset).min(self.align_log2(scalar)).min(2));
+                (BUFFER_OFFSET, offset)
+            }
+            _ => return,
+        };
+        self.func[inst].op = op;
+        if std::mem::replace(&mut self.func.args_mut(inst)[operand], address) != address {
+            self.note(Change::Code);
+        }
+    }
+
+    fn align_log2(&self, address: Value) -> u8 {
+        self.possible(address).trailing_zeros().min(4) as u8
+    }
+
+    /// Turns `a[i + 1]` into `a[i]` plus a constant, so that neighbours share a base.
+    fn add_constants_last(&mut self, address: Value, add: Op) -> Value {
+        let top = Address::of(self.func, address);
+        let Some(base) = top.base else { return address };
+        let ty = self.func.ty(address);
+        let inner = self.constant_within(base, Widening::None, 0) & ty.mask();
+        if inner == 0 {
+            return address;
+        }
+        let base = self.without_constants(base, ty, Widening::None, 0);
+        self.emit_imm(add, base, inner.wrapping_add(top.offset as u64))
+    }
+
+    /// The operation that computes a part of an address, if a constant term can be moved out through it.
+    fn linear(&self, value: Value, widening: Widening, depth: u32) -> Option<(Op, Value, Value)> {
+        let (op, args) = self.source(value).filter(|_| depth < MAX_ADDRESS_DEPTH)?;
+        let (&a, &b) = (args.first()?, args.last()?);
+        let (ty, flags) = (self.func.ty(value), self.flags_of(value));
+        let fits = |bound: Option<u64>| match widening {
+            Widening::None => true,
+            Widening::Unsigned => {
+                flags.contains(Flags::NO_UNSIGNED_WRAP) || bound.is_some_and(|bound| bound <= ty.mask())
+            }
+            Widening::Signed => {
+                flags.contains(Flags::NO_SIGNED_WRAP) || bound.is_some_and(|bound| bound < ty.sign_bit())
+            }
+        };
+        let is_linear = match op {
+            Op::IAdd | Op::PtrAdd => fits(self.possible(a).checked_add(self.possible(b))),
+            Op::Or => flags.contains(Flags::EXACT) || self.possible(a) & self.possible(b) == 0,
+            Op::IMul | Op::Shl => self.scaled(value).is_some_and(|(_, scale)| {
+                fits(self.possible(a).checked_mul(scale))
+                    && (widening == Widening::None || scale < ty.sign_bit())
+            }),
+            Op::ZExt | Op::SExt => widening == Widening::None && self.func.ty(a) == Type::B32,
+            _ => false,
+        };
+        is_linear.then_some((op, a, b))
+    }
+
+    fn constant_within(&self, value: Value, widening: Widening, depth: u32) -> u64 {
+        if let Some(bits) = self.constant_of(value) {
+            return if widening == Widening::Signed { self.func.ty(value).signed(bits) as u64 } else { bits };
+        }
+        let within = |value, widening| self.constant_within(value, widening, depth + 1);
+        match self.linear(value, widening, depth) {
+            None => 0,
+            Some((Op::ZExt, a, _)) => within(a, Widening::Unsigned),
+            Some((Op::SExt, a, _)) => within(a, Widening::Signed),
+            Some((Op::IMul | Op::Shl, a, _)) => {
+                within(a, widening).wrapping_mul(self.scaled(value).map_or(0, |(_, scale)| scale))
+            }
+            Some((_, a, b)) => within(a, widening).wrapping_add(within(b, widening)),
+        }
+    }
+
+    /// `value` less `constant_within` it, at the width `ty`.
+    fn without_constants(&mut self, value: Value, ty: Type, widening: Widening, depth: u32) -> Value {
+        if self.constant_of(value).is_some() {
+            return self.constant(ty, 0);
+        }
+        let has_constant = self.constant_within(value, widening, depth) != 0;
+        let Some((op, a, b)) = self.linear(value, widening, depth).filter(|_| has_constant) else {
+            return self.fit(value, ty, if widening == Widening::Signed { Op::SExt } else { Op::ZExt });
+        };
+        match op {
+            Op::ZExt => self.without_constants(a, ty, Widening::Unsigned, depth + 1),
+            Op::SExt => self.without_constants(a, ty, Widening::Signed, depth + 1),
+            Op::IMul | Op::Shl => {
+                let scale = self.scaled(value).map_or(0, |(_, scale)| scale);
+                let rest = self.without_constants(a, ty, widening, depth + 1);
+                self.emit_imm(Op::IMul, rest, scale)
+            }
+            _ => {
+                let terms = [a, b].map(|term| self.without_constants(term, ty, widening, depth + 1));
+                self.emit(if op == Op::PtrAdd { op } else { Op::IAdd }, &terms)
+            }
+        }
+    }
+
+    pub(super) fn pointer(&mut self, node: Node) -> Option<Value> {
+        let [a, b, _] = node.args;
+        let Some((Op::ToFlat(space), &[narrow])) = self.source(a) else {
+            return match (node.op, self.constant_of(a), self.constant_of(b)) {
+                (Op::PtrAdd, Some(0), _) => Some(b),
+                (Op::PtrAdd, _, Some(k)) => self.add_constant(node, k),
+                _ => None,
+            };
+        };
+        match node.op {
+            Op::PtrAdd if space != Space::Constant32 => {
+                let ty = space.address_type();
+                let flags = if ty == node.ty { node.flags } else { node.flags & Flags::IN_BOUNDS };
+                let offset = self.narrow_offset(b, ty, 0);
+                let sum = self.flagged(Op::PtrAdd, flags, &[narrow, offset]);
+                Some(self.cast(Op::ToFlat(space), node.ty, sum))
+            }
+            Op::FromFlat(to) if to == space || node.ty == Type::B64 && self.func.ty(narrow) == Type::B64 => {
+                Some(narrow)
+            }
+            Op::IsSpace(asked) if asked != space && space != Space::Flat => Some(self.constant(node.ty, 0)),
+            Op::IsSpace(_) => {
+                let base = Address::of(self.func, narrow).base?;
+                let is_object = matches!(self.source(base)?.0, Op::SlotAddr(_) | Op::GlobalAddr(_));
+                (is_object && space != Space::Flat).then(|| self.constant(node.ty, 1))
+            }
+            _ => None,
+        }
+    }
+
+    /// The low bits of an offset, with its arithmetic done at that width.
+    fn narrow_offset(&mut self, offset: Value, ty: Type, depth: u32) -> Value {
+        if self.func.ty(offset) > ty && depth < MAX_ADDRESS_DEPTH / 2 {
+            if let Some((index, scale)) = self.scaled(offset) {
+                let index = self.narrow_offset(index, ty, depth + 1);
+                return self.emit_imm(Op::IMul, index, scale);
+            }
+            if let Some(terms) = self.operands::<2>(offset, Op::IAdd) {
+                let terms = terms.map(|term| self.narrow_offset(term, ty, depth + 1));
+                return self.emit(Op::IAdd, &terms);
+            }
+        }
+        self.fit(offset, ty, Op::ZExt)
+    }
+}

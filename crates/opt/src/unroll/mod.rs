@@ -1,0 +1,246 @@
+//! Replaces a loop of a few trips, whose number is known, by a copy of its body for each.
+//!
+//! The blocks on a loop's way out are copied with it, so lanes that left on different trips still run them
+//! apart. One run unrolls one level of a nest, from the inside.
+
+mod copy;
+mod trips;
+
+use cranelift_entity::EntityRef;
+use wavesmith_ir::analysis::{Groups, Loop, Loops};
+use wavesmith_ir::op::Space;
+use wavesmith_ir::{Block, Function, Inst, Op, Terminator, Value};
+
+use crate::address::Address;
+use crate::cost::cost;
+use crate::graph::{Change, Graph};
+use crate::meetings;
+use trips::Counter;
+
+#[derive(Clone, Copy)]
+struct Budget {
+    trips: usize,
+    /// Of all copies together.
+    cost: usize,
+}
+
+const USUAL: Budget = Budget { trips: 32, cost: 800 };
+/// For a loop that indexes a slot, which may then become registers.
+const FOR_ARRAYS: Budget = Budget { trips: 128, cost: 16_000 };
+const MAX_ARRAY_BYTES: u32 = 1024;
+/// Unrolling stops when the function has created this many instructions and blocks.
+const MAX_FUNCTION_SIZE: usize = 400_000;
+/// Blocks after a loop that may be copied with it, so that all its exits lead to one place.
+const MAX_EXTRA_BLOCKS: usize = 8;
+
+/// A loop to unroll.
+struct Plan {
+    /// In reverse postorder, so the header is first.
+    blocks: Vec<Block>,
+    /// The block whose branch counts the trips, and the edge of it that leaves.
+    counted_exit: (Block, usize),
+    copies: usize,
+    /// Where every edge out of `blocks` leads.
+    after: Block,
+    /// Values that are used after the loop.
+    outputs: Vec<Value>,
+}
+
+/// Of a loop and those inside it.
+#[derive(Clone, Copy, Default)]
+struct Summary {
+    cost: usize,
+    size: usize,
+    indexes_array: bool,
+    has_unrolled_part: bool,
+}
+
+struct Planner<'a> {
+    func: &'a Function,
+    graph: &'a Graph,
+    loops: &'a Loops,
+    members: Groups<Loop, Block>,
+    children: Groups<Loop, Loop>,
+    pinned: Vec<bool>,
+    /// The plan that copies each block.
+    owners: Vec<Option<usize>>,
+}
+
+pub fn run(func: &mut Function, graph: &Graph) -> Change {
+    if !graph.has_cycle() || !graph.dominators().is_reducible(&graph.cfg) {
+        return Change::None;
+    }
+    let plans = Planner::new(func, graph, &graph.loops(func)).plan_all();
+    if plans.is_empty() {
+        return Change::None;
+    }
+    copy::unroll_all(func, &plans);
+    Change::Edges
+}
+
+fn indexes_array(func: &Function, inst: Inst) -> bool {
+    let (Op::Load(access) | Op::Store(access)) = func[inst].op else { return false };
+    let mut pointer = Address::of(func, func.args(inst)[0]).base.filter(|_| access.space == Space::Private);
+    for steps in 0..8 {
+        let Some(inst) = pointer.and_then(|pointer| func.producer(pointer)) else { break };
+        match func[inst].op {
+            Op::SlotAddr(slot) => return steps > 0 && func.slots[slot].size <= MAX_ARRAY_BYTES,
+            Op::PtrAdd | Op::IAdd => pointer = Some(func.args(inst)[0]),
+            _ => break,
+        }
+    }
+    false
+}
+
+impl<'a> Planner<'a> {
+    fn new(func: &'a Function, graph: &'a Graph, loops: &'a Loops) -> Planner<'a> {
+        let members: Vec<_> =
+            graph.order().iter().filter_map(|&block| Some((loops.innermost(block)?, block))).collect();
+        let children: Vec<_> = loops.loops.iter().filter_map(|(id, data)| Some((data.parent?, id))).collect();
+        Planner {
+            func,
+            graph,
+            loops,
+            members: Groups::new(loops.loops.len(), &members),
+            children: Groups::new(loops.loops.len(), &children),
+            pinned: meetings::pinned_blocks(func, graph),
+            owners: vec![None; func.blocks.len()],
+        }
+    }
+
+    fn plan_all(mut self) -> Vec<Plan> {
+        let func = self.func;
+        let mut summaries = vec![Summary::default(); self.loops.loops.len()];
+        let mut room = MAX_FUNCTION_SIZE.saturating_sub(func.inst_count() + func.blocks.len());
+        let mut plans = Vec::new();
+        for id in self.loops.loops.keys().rev() {
+            let mut summary = self.summarize(id, &summaries);
+            if !summary.has_unrolled_part
+                && let Some(plan) = self.plan(id, summary)
+                && let Some(left) = room.checked_sub(plan.copies * summary.size)
+            {
+                room = left;
+                summary.has_unrolled_part = true;
+                plan.blocks.iter().for_each(|block| self.owners[block.index()] = Some(plans.len()));
+                plans.push(plan);
+            }
+            summaries[id.index()] = summary;
+        }
+        if !plans.is_empty() {
+            self.find_outputs(&mut plans);
+        }
+        plans
+    }
+
+    fn summarize(&self, id: Loop, summaries: &[Summary]) -> Summary {
+        let mut summary = Summary::default();
+        for inner in self.children[id].iter().map(|child| summaries[child.index()]) {
+            summary.cost += inner.cost;
+            summary.size += inner.size;
+            summary.indexes_array |= inner.indexes_array;
+            summary.has_unrolled_part |= inner.has_unrolled_part;
+        }
+        for data in self.members[id].iter().map(|&block| &self.func[block]) {
+            summary.cost += 1 + data.insts.iter().map(|&inst| cost(self.func, inst)).sum::<usize>();
+            summary.size += 1 + data.insts.len() + data.params.len();
+            summary.indexes_array |= data.insts.iter().any(|&inst| indexes_array(self.func, inst));
+        }
+        summary
+    }
+
+    fn plan(&self, id: Loop, summary: Summary) -> Option<Plan> {
+        let (func, header) = (self.func, self.loops[id].header);
+        let &[before, latch] = self.graph.cfg.predecessors(header) else { return None };
+        let edge_from =
+            |from: Block| func[from].terminator.edges().iter().find(|edge| edge.block == header).copied();
+        let counter = Counter { func, header, entry: edge_from(before)?, back: edge_from(latch)? };
+        let budget = if summary.indexes_array { FOR_ARRAYS } else { USUAL };
+        // The last test is followed by no trip.
+        let most = budget.trips.min(budget.cost / summary.cost) + 1;
+        let stays = |block| {
+            self.loops.contains(id, block)
+                && (self.loops.innermost(block) != Some(id) || !self.loops.is_on_way_out(block))
+        };
+        let exits = self.members[id].iter().filter(|&&block| self.graph.dominators().dominates(block, latch));
+        let counted = exits.filter_map(|&block| {
+            let Terminator::Branch(condition, edges) = func[block].terminator else { return None };
+            let leaving = edges.iter().position(|edge| !stays(edge.block))?;
+            Some((counter.tests_until(condition, leaving == 0, most)?, (block, leaving)))
+        });
+        let (copies, counted_exit) = counted.min()?;
+        let (mut blocks, mut work) = (Vec::new(), vec![id]);
+        while let Some(inner) = work.pop() {
+            blocks.extend_from_slice(&self.members[inner]);
+            work.extend_from_slice(&self.children[inner]);
+        }
+        let after = self.gather_exits(
+            id,
+            &mut blocks,
+            func[counted_exit.0].terminator.edges()[counted_exit.1].block,
+        )?;
+        blocks.sort_unstable_by_key(|&block| self.graph.cfg.position(block));
+        blocks.iter().all(|block| self.owners[block.index()].is_none()).then_some(Plan {
+            blocks,
+            counted_exit,
+            copies,
+            after,
+            outputs: Vec::new(),
+        })
+    }
+
+    /// Adds small blocks after the loop to `blocks` until one exit is left, and gives that.
+    fn gather_exits(&self, id: Loop, blocks: &mut Vec<Block>, usual_exit: Block) -> Option<Block> {
+        let (func, own) = (self.func, blocks.len());
+        for _ in 0..=MAX_EXTRA_BLOCKS {
+            let is_inside = |block: Block| self.loops.contains(id, block) || blocks[own..].contains(&block);
+            let mut exits = blocks
+                .iter()
+                .flat_map(|&block| func[block].terminator.successors())
+                .filter(|&to| !is_inside(to))
+                .collect::<Vec<_>>();
+            exits.sort_unstable_by_key(|&block| (block == usual_exit, self.graph.cfg.position(block)));
+            exits.dedup();
+            if let [only] = exits[..] {
+                return Some(only);
+            }
+            let may_copy = |&block: &Block| {
+                let insts = &func[block].insts;
+                !self.pinned[block.index()]
+                    && self.graph.sources(block).all(is_inside)
+                    && insts.len() <= 16
+                    && !insts.iter().any(|&inst| meetings::tells_lanes_apart(func[inst].op))
+                    && func[block].terminator.successors().all(|to| !self.graph.cfg.is_retreating(block, to))
+            };
+            let extra = exits.into_iter().find(may_copy)?;
+            blocks.push(extra);
+        }
+        None
+    }
+
+    fn find_outputs(&self, plans: &mut [Plan]) {
+        let func = self.func;
+        let mut defined_by = vec![None; func.value_count()];
+        for &block in self.graph.order() {
+            let owner = self.owners[block.index()];
+            let insts = &func[block].insts;
+            if owner.is_some() {
+                let defined = insts
+                    .iter()
+                    .flat_map(|&inst| func.results(inst))
+                    .chain(func[block].params.iter().copied());
+                defined.for_each(|value| defined_by[value.index()] = owner);
+            }
+            for value in
+                insts.iter().flat_map(|&inst| func.args(inst)).copied().chain(func.terminator_uses(block))
+            {
+                if let Some(plan) = defined_by[value.index()].filter(|&plan| Some(plan) != owner) {
+                    plans[plan].outputs.push(value);
+                }
+            }
+        }
+        for plan in plans {
+            plan.outputs.sort_unstable();
+            plan.outputs.dedup();
+        }
+    }
+}

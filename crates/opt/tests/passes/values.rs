@@ -1,0 +1,62 @@
+use crate::optimize;
+
+/// Every pair of these operations is applied to `x`, with constants that the rules look for.
+#[test]
+fn chains_of_integer_operations_keep_their_values() {
+    let steps: Vec<String> = [
+        ("iadd", &["0", "-5"][..]),
+        ("isub", &["5", "x"]),
+        ("imul", &["-1", "8", "3"]),
+        ("and", &["255", "-256", "x"]),
+        ("or", &["255", "x"]),
+        ("xor", &["-1", "x"]),
+        ("shl", &["8", "30", "40"]),
+        ("lshr", &["8", "30"]),
+        ("ashr", &["8", "30"]),
+        ("udiv", &["4", "300"]),
+        ("sdiv", &["4"]),
+        ("urem", &["256", "300"]),
+        ("srem", &["4"]),
+        ("umin", &["255"]),
+        ("smax", &["0", "255"]),
+    ]
+    .iter()
+    .flat_map(|(op, operands)| operands.iter().map(move |operand| format!("{op} @, {operand}")))
+    .collect();
+    for first in &steps {
+        let mut body = format!("first = {}\nsum0 = iadd x, id\n", first.replace('@', "x"));
+        for (n, second) in steps.iter().enumerate() {
+            let cond = ["eq", "ult", "sgt", "sle"][n % 4];
+            body += &format!(
+                "value{n} = {}
+                test{n}:bool = icmp.{cond} value{n}, 255
+                scale{n} = select test{n}, 31, 33
+                scaled{n} = imul sum{n}, scale{n}
+                sum{} = iadd scaled{n}, value{n}\n",
+                second.replace('@', "first"),
+                n + 1
+            );
+        }
+        optimize(&format!("{body}result = iadd sum{}, 0", steps.len()));
+    }
+}
+
+#[test]
+fn equal_operations_are_shared_with_the_flags_of_both() {
+    let body = "a = imul id, start !nuw\nb = imul start, id\nc = fshr a, b, 3\nresult = isub c, a";
+    optimize(body).has(1, "imul").has(0, "nuw");
+}
+
+#[test]
+fn floats_change_only_as_their_flags_allow() {
+    let body = |flags: &str| {
+        format!(
+            "f = utof id
+            zero = fadd f, 0 {flags}
+            third = fdiv zero, 0x40400000 {flags}
+            result = fdiv third, 0x40800000"
+        )
+    };
+    optimize(&body("")).has(1, "fadd").has(1, "fdiv").has(1, "fmul");
+    optimize(&body("!nsz|arcp")).has(0, "fadd").has(0, "fdiv").has(2, "fmul");
+}
