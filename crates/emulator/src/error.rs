@@ -19,6 +19,9 @@ pub enum Error {
     /// The launch does not fit the code: its sizes, arguments or state.
     #[error("cannot launch: {0}")]
     Launch(String),
+    /// What a shader exported does not fit its metadata or the fixed-function hardware.
+    #[error("the shader breaks its contract: {0}")]
+    Contract(&'static str),
     /// The host touched device memory outside every allocation.
     #[error("no allocation holds {size} bytes at {address:#x}")]
     HostAccess {
@@ -58,7 +61,7 @@ pub struct Site {
     pub address: u64,
     /// The instruction as assembly.
     pub instruction: String,
-    /// The id of the workgroup.
+    /// The id of the workgroup. In a draw: a batch's first primitive and its instance, or a wave's first pixel.
     pub workgroup: [u32; 3],
     /// The wave's index in its workgroup.
     pub wave: u32,

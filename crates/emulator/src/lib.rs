@@ -9,6 +9,7 @@ mod alu;
 mod check;
 mod decode;
 mod device;
+pub mod draw;
 mod error;
 mod exec;
 mod launch;

@@ -22,6 +22,13 @@ pub struct Export {
     pub valid_mask: bool,
 }
 
+impl Export {
+    /// The four registers in one lane. One that is not enabled is undefined.
+    pub fn channels(&self, lane: usize) -> [Word; 4] {
+        self.data.each_ref().map(|register| register.as_ref().map_or(Word::UNDEFINED, |words| words[lane]))
+    }
+}
+
 /// One executed `s_sendmsg`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Message {

@@ -149,6 +149,8 @@ pub(crate) struct Wave {
     pub clock: Clock,
     /// The SGPRs that it has touched so far.
     pub used: Needs,
+    /// Its last store to the attribute ring, as a number among its stores.
+    pub last_ring_store: Option<u32>,
     pub exports: Vec<Export>,
     pub messages: Vec<Message>,
 }
@@ -168,6 +170,7 @@ impl Wave {
             counters: Counters::new(generation),
             clock: Clock::default(),
             used: Needs::default(),
+            last_ring_store: None,
             exports: Vec::new(),
             messages: Vec::new(),
         }
@@ -183,6 +186,7 @@ impl Wave {
         self.flat_scratch = [Word::UNDEFINED; 2];
         self.vectors.fill(Column::UNDEFINED);
         self.counters.reset();
+        self.last_ring_store = None;
         self.exports.clear();
         self.messages.clear();
     }

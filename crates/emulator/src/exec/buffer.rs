@@ -7,7 +7,7 @@ use super::access::{Place, Transfer, parts};
 use super::{Machine, vector_register};
 use crate::decode::Op;
 use crate::error::Fault;
-use crate::resource::{Buffer, Element, Format, Number, Select};
+use crate::resource::{Buffer, Element, Format, Number, Select, Swizzle};
 use crate::word::{Word, lanes};
 
 /// The registers that hold the components of formatted data.
@@ -36,6 +36,9 @@ impl Machine<'_> {
                 }
             }
             self.clear_fault_status(inst);
+            if transfer.result.is_none() && buffer.swizzle == Some(Swizzle::ATTRIBUTE_RING) {
+                self.note_ring_store()?;
+            }
         }
         self.issue(transfer.queue(), op);
         Ok(())

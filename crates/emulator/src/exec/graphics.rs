@@ -1,6 +1,6 @@
 //! Interpolation from the parameters in LDS, and exports.
 
-use wavesmith_isa::{ExportTarget, Inst, ModifierFlags, Opcode, Operand};
+use wavesmith_isa::{ExportTarget, Generation, Inst, ModifierFlags, Opcode, Operand};
 
 use super::access::Place;
 use super::{Machine, required_vgpr, vector_register};
@@ -22,6 +22,14 @@ const P20: u32 = 2;
 /// Where a channel's P0 lies, from the start of the parameters of `primitives` primitives.
 pub(crate) fn parameter_offset(attribute: u32, primitive: u32, primitives: u32, channel: u32) -> u32 {
     (attribute * primitives + primitive) * ATTRIBUTE_BYTES + channel * 12
+}
+
+/// Pixel waves may start as soon as the positions are complete.
+const LATE_RING_STORE: Fault =
+    Fault::Hazard("AttributeRing: its stores must complete before the last position export");
+
+fn ends_positions(export: &Export) -> bool {
+    export.done && matches!(export.target, ExportTarget::Position(_))
 }
 
 impl Machine<'_> {
@@ -98,6 +106,12 @@ impl Machine<'_> {
         Ok(old.with_field(u32::from(modifiers.op_sel & 8) * 2, 16, Word::tainted(half.into(), poisoned)))
     }
 
+    pub(super) fn note_ring_store(&mut self) -> Result<(), Fault> {
+        self.wave.last_ring_store = Some(self.wave.counters.in_flight(Queue::Store).end);
+        let exported = self.wave.exports.iter().any(ends_positions);
+        if exported && self.generation() == Generation::Gfx11 { Err(LATE_RING_STORE) } else { Ok(()) }
+    }
+
     pub(super) fn export(&mut self, op: &Op) -> Result<(), Fault> {
         let (modifiers, exec) = (&op.inst.modifiers, self.wave.exec());
         let target = ExportTarget::from_bits(modifiers.imm).ok_or(Fault::UnknownInstruction)?;
@@ -115,6 +129,11 @@ impl Machine<'_> {
         };
         if self.wave.exports.len() == MAX_EXPORTS {
             return Err(Fault::Illegal("the wave exports more often than it has targets"));
+        }
+        let stores = self.wave.counters.in_flight(Queue::Store);
+        let ring_busy = self.wave.last_ring_store.is_some_and(|store| stores.contains(&store));
+        if ring_busy && ends_positions(&export) && self.generation() == Generation::Gfx11 {
+            return Err(LATE_RING_STORE);
         }
         self.wave.exports.push(export);
         let queue = match target {

@@ -186,6 +186,10 @@ impl<'a> Runner<'a> {
         Ok(&self.waves[..count])
     }
 
+    pub fn waves(&self) -> &[Wave] {
+        &self.waves
+    }
+
     pub fn statistics(&self) -> Statistics {
         let lds_per_wave = self.setup.lds_bytes / self.waves.len().max(1) as u32;
         let in_flight =

@@ -44,6 +44,11 @@ pub struct Swizzle {
     pub records: u32,
 }
 
+impl Swizzle {
+    /// How the ring of vertex attributes is laid out, from GFX11.
+    pub const ATTRIBUTE_RING: Swizzle = Swizzle { element_bytes: 16, records: 32 };
+}
+
 /// The contents of a buffer descriptor.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Buffer {

@@ -3,6 +3,8 @@
 use wavesmith_isa::Generation;
 
 use super::{Field, Format, SELECT, Select};
+use crate::error::Error;
+use crate::memory::Memory;
 
 /// The shape of an image, numbered as instructions number it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -199,6 +201,13 @@ impl Image {
         let index = ((z * height + y) * width + x).wrapping_mul(self.samples.into()) | u64::from(sample);
         let offset = index.wrapping_mul(self.format.bytes() as u64).wrapping_add(self.level_offset(level));
         self.address.wrapping_add(offset)
+    }
+
+    /// The channels of the texel at `address`, in their order in memory.
+    pub(crate) fn read(&self, memory: &Memory, address: u64) -> Result<[u32; 4], Error> {
+        let mut texel = [0; 16];
+        texel[..self.format.bytes()].copy_from_slice(memory.read(address, self.format.bytes())?);
+        Ok(self.format.unpack(u128::from_le_bytes(texel)))
     }
 
     /// The descriptor's eight dwords. A format that the generation lacks is written as invalid.

@@ -11,13 +11,15 @@ const WEIGHT_STEPS: f32 = 256.0;
 const CUBE_CENTRE: f32 = 1.5;
 const CUBE_LAYER_STEP: u32 = 8;
 
-/// The channels of the texel at `address`, in their order in memory.
+/// [`Image::read`], as a shader does it.
 pub(crate) fn read_texel(memory: &Memory, image: &Image, address: u64) -> Result<[u32; 4], Fault> {
-    let size = image.format.bytes();
-    let wild = |_| Fault::WildAddress { space: Space::Global, address, size: size as u32, lane: None };
-    let mut texel = [0; 16];
-    texel[..size].copy_from_slice(memory.read(address, size).map_err(wild)?);
-    Ok(image.format.unpack(u128::from_le_bytes(texel)))
+    let size = image.format.bytes() as u32;
+    image.read(memory, address).map_err(|_| Fault::WildAddress {
+        space: Space::Global,
+        address,
+        size,
+        lane: None,
+    })
 }
 
 /// Where one lane samples.

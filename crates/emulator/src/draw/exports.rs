@@ -1,0 +1,176 @@
+//! Reads a pixel wave's exports in the formats that the metadata states.
+
+use wavesmith_elf::pal::GraphicsRegisters;
+use wavesmith_isa::{ExportTarget, Generation};
+
+use super::require;
+use crate::error::Error;
+use crate::output::Export;
+use crate::resource::{Format, Number};
+
+/// The values of `SPI_SHADER_COL_FORMAT` and `SPI_SHADER_Z_FORMAT`.
+mod format {
+    pub const NONE: u8 = 0;
+    pub const R32: u8 = 1;
+    pub const GR32: u8 = 2;
+    pub const AR32: u8 = 3;
+    pub const FP16: u8 = 4;
+    pub const UNORM16: u8 = 5;
+    pub const SNORM16: u8 = 6;
+    pub const UINT16: u8 = 7;
+    pub const SINT16: u8 = 8;
+}
+
+/// What one pixel exports for one target, as register values.
+pub(super) struct Color {
+    pub channels: [u32; 4],
+    /// For dual-source blending.
+    pub second: Option<[u32; 4]>,
+    /// The channels that the shader writes.
+    pub mask: u8,
+}
+
+pub(super) struct PixelExports<'a> {
+    exports: &'a [Export],
+    registers: &'a GraphicsRegisters,
+    generation: Generation,
+    formats: [u8; 8],
+    masks: [u8; 8],
+}
+
+fn packed_number(code: u8) -> Option<Number> {
+    match code {
+        format::FP16 => Some(Number::Float),
+        format::UNORM16 => Some(Number::Unorm),
+        format::SNORM16 => Some(Number::Snorm),
+        format::UINT16 => Some(Number::Uint),
+        format::SINT16 => Some(Number::Sint),
+        _ => None,
+    }
+}
+
+impl<'a> PixelExports<'a> {
+    /// Checks the order and the flags of the exports.
+    pub fn new(
+        exports: &'a [Export],
+        registers: &'a GraphicsRegisters,
+        generation: Generation,
+    ) -> Result<Self, Error> {
+        let (formats, masks) = (
+            registers.spi_shader_col_format.unwrap_or_default().0,
+            registers.cb_shader_mask.unwrap_or_default().0,
+        );
+        let kills = registers.db_shader_control.is_some_and(|control| control.kill_enable);
+        match exports.split_last() {
+            None => {
+                require(generation >= Generation::Gfx10 && !kills, "the pixel shader must export something")?
+            }
+            Some((last, others)) => {
+                require(
+                    last.done && others.iter().all(|export| !export.done),
+                    "the last export alone must have `done`",
+                )?;
+                require(
+                    last.valid_mask || generation >= Generation::Gfx11,
+                    "the last export must have `vm`",
+                )?;
+            }
+        }
+        let late_depth = exports.iter().skip(1).any(|export| export.target == ExportTarget::MrtZ);
+        require(!late_depth || generation < Generation::Gfx11, "depth must be exported first")?;
+        for export in exports.iter().filter(|export| export.data.iter().any(Option::is_some)) {
+            let code = match export.target {
+                ExportTarget::Mrt(index) | ExportTarget::DualSourceBlend(index) => {
+                    formats[usize::from(index)]
+                }
+                ExportTarget::MrtZ => registers.spi_shader_z_format.unwrap_or(format::NONE),
+                _ => format::NONE,
+            };
+            require(code != format::NONE, "the pixel shader exports to a target that has no format")?;
+            let compressed = packed_number(code).is_some() && generation < Generation::Gfx11;
+            require(
+                export.compressed == compressed,
+                "an export must be compressed exactly if its format is packed",
+            )?;
+        }
+        Ok(PixelExports { exports, registers, generation, formats, masks })
+    }
+
+    /// The pixels that were not discarded.
+    pub fn survivors(&self, covered: u64) -> Result<u64, Error> {
+        let alive = self.exports.last().map_or(covered, |export| export.lanes & covered);
+        let control = self.registers.db_shader_control.unwrap_or_default();
+        require(
+            alive == covered || control.kill_enable,
+            "the pixel shader discards, but the metadata says that it does not",
+        )?;
+        let exported = |target| self.find(target).is_some_and(|export| export.lanes & alive == alive);
+        let mut colors =
+            (0..).zip(self.formats).filter(|&(_, code)| code != format::NONE).map(|(index, _)| index);
+        // A shader with no colour may have a format for its empty export.
+        let complete = self.masks == [0; 8]
+            || colors.all(|index| {
+                exported(ExportTarget::Mrt(index)) || exported(ExportTarget::DualSourceBlend(index))
+            });
+        let needs_depth =
+            control.z_export_enable || control.stencil_test_val_export_enable || control.mask_export_enable;
+        require(
+            alive == 0 || (complete && (!needs_depth || exported(ExportTarget::MrtZ))),
+            "a live pixel lacks an export that the metadata lists",
+        )?;
+        Ok(alive)
+    }
+
+    fn find(&self, target: ExportTarget) -> Option<&Export> {
+        self.exports.iter().find(|export| export.target == target)
+    }
+
+    fn values(&self, target: ExportTarget, lane: usize) -> Option<[u32; 4]> {
+        Some(self.find(target)?.channels(lane).map(|word| word.bits))
+    }
+
+    /// The depth, the stencil reference and the sample mask.
+    pub fn depth(&self, lane: usize) -> (Option<f32>, Option<u8>, u8) {
+        let Some([x, y, z, _]) = self.values(ExportTarget::MrtZ, lane) else { return (None, None, u8::MAX) };
+        let control = self.registers.db_shader_control.unwrap_or_default();
+        let (stencil, mask) =
+            if self.registers.spi_shader_z_format == Some(format::UINT16) { (x >> 16, y) } else { (y, z) };
+        (
+            control.z_export_enable.then_some(f32::from_bits(x)),
+            control.stencil_test_val_export_enable.then_some(stencil as u8),
+            if control.mask_export_enable { mask as u8 } else { u8::MAX },
+        )
+    }
+
+    /// The colour for the target at `location`. Exports are numbered without the targets that get none.
+    pub fn color(&self, location: usize, lane: usize) -> Option<Color> {
+        let mask = *self.masks.get(location).filter(|&&mask| mask != 0)?;
+        let index = self.masks[..location].iter().filter(|&&mask| mask != 0).count() as u8;
+        // From GFX11 each of the two exports holds both colours, for the even and for the odd pixels.
+        let swapped = ExportTarget::DualSourceBlend(lane as u8 % 2);
+        let (first, second) = match self.find(swapped) {
+            Some(_) if location == 0 => (self.values(swapped, lane & !1)?, self.values(swapped, lane | 1)),
+            _ if self.generation >= Generation::Gfx11 => (self.values(ExportTarget::Mrt(index), lane)?, None),
+            _ => (self.values(ExportTarget::Mrt(index), lane)?, self.values(ExportTarget::Mrt(1), lane)),
+        };
+        let code = self.formats[usize::from(index)];
+        Some(Color {
+            channels: self.expand(code, first),
+            second: second.map(|values| self.expand(code, values)),
+            mask,
+        })
+    }
+
+    fn expand(&self, code: u8, [x, y, z, w]: [u32; 4]) -> [u32; 4] {
+        if let Some(number) = packed_number(code) {
+            return Format::uniform(4, 16, number).unpack(u128::from(y) << 32 | u128::from(x));
+        }
+        let one = 1f32.to_bits();
+        match code {
+            format::R32 => [x, 0, 0, one],
+            format::GR32 => [x, y, 0, one],
+            format::AR32 => [x, 0, 0, if self.generation >= Generation::Gfx10 { y } else { w }],
+            _ => [x, y, z, w],
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Draws with a PAL graphics pipeline, from its metadata alone.
+//!
+//! Primitives go in batches through the vertex stage, the rasteriser, the pixel stage and the output
+//! merger, and each pixel sees them in order. Only one viewport is modelled.
+
+mod exports;
+mod merge;
+mod pixel;
+mod raster;
+mod state;
+mod vertex;
+
+use wavesmith_elf::pal::Stage;
+
+use self::pixel::PixelStage;
+use self::raster::Rasteriser;
+pub use self::state::*;
+use self::vertex::VertexStage;
+use crate::device::{Device, Program};
+use crate::error::Error;
+use crate::launch::pal::{self, DriverValues};
+use crate::options::Statistics;
+
+impl Device {
+    /// Runs one draw to its end. The statistics are those of both stages together.
+    pub fn draw(&mut self, program: &Program, draw: &Draw) -> Result<Statistics, Error> {
+        let pipeline = pal::pipeline(program)?;
+        let missing = |what: &str| Error::Launch(format!("the pipeline has no {what}"));
+        let registers = pipeline.graphics_registers.as_ref().ok_or_else(|| missing("graphics registers"))?;
+        let is_ngg = registers.vgt_shader_stages_en.as_ref().is_some_and(|stages| stages.primgen_en);
+        let vertex = pipeline
+            .stage(if is_ngg { Stage::Gs } else { Stage::Vs })
+            .ok_or_else(|| missing("vertex stage"))?;
+        let pixel = pipeline.stage(Stage::Ps).ok_or_else(|| missing("pixel stage"))?;
+        let rasteriser = Rasteriser::new(draw)?;
+        self.with_temporaries(|device| {
+            let generation = program.target().generation();
+            let table: Vec<u32> =
+                draw.vertex_buffers.iter().flat_map(|buffer| buffer.encode(generation)).collect();
+            let values = DriverValues {
+                entries: &draw.user_data,
+                vertex_buffer_table: Some(device.memory.allocate_words(&table)),
+                base_vertex: draw.base_vertex as u32,
+                base_instance: draw.instances.start,
+                draw_index: draw.draw_index,
+                view_index: draw.view_index,
+                ..DriverValues::default()
+            };
+            let corners = draw.topology.corners();
+            let mut vertices =
+                VertexStage::new(&mut device.memory, program, vertex, registers, values, corners)?;
+            let mut pixels = PixelStage::new(&mut device.memory, program, pixel, registers, values, draw)?;
+            let ids = assemble(draw.topology, &draw.indices);
+            for instance in 0..draw.instances.len() as u32 {
+                let batch = vertices.primitives_per_batch;
+                for (first, ids) in (0..).step_by(batch).zip(ids.chunks(batch * corners)) {
+                    for primitive in vertices.shade(device, ids, instance, first)? {
+                        rasteriser.draw(&primitive, |face| pixels.shade(device, face))?;
+                    }
+                }
+            }
+            pixels.flush(device)?;
+            let mut statistics = vertices.statistics();
+            statistics += pixels.statistics();
+            Ok(statistics)
+        })
+    }
+}
+
+impl Topology {
+    fn corners(self) -> usize {
+        match self {
+            Topology::Points => 1,
+            Topology::Lines | Topology::LineStrip => 2,
+            Topology::Triangles | Topology::TriangleStrip | Topology::TriangleFan => 3,
+        }
+    }
+}
+
+/// The vertex ids of each primitive in turn.
+fn assemble(topology: Topology, indices: &[Option<u32>]) -> Vec<u32> {
+    let mut ids = Vec::new();
+    for run in indices.split(Option::is_none) {
+        let run: Vec<u32> = run.iter().flatten().copied().collect();
+        let windows = run.windows(topology.corners());
+        match topology {
+            Topology::Points | Topology::Lines | Topology::Triangles => {
+                ids.extend(run.chunks_exact(topology.corners()).flatten());
+            }
+            Topology::LineStrip => ids.extend(windows.flatten()),
+            Topology::TriangleStrip => {
+                ids.extend(windows.enumerate().flat_map(|(i, w)| [w[0], w[1 + i % 2], w[2 - i % 2]]));
+            }
+            Topology::TriangleFan => ids.extend(windows.flat_map(|w| [w[1], w[2], run[0]])),
+        }
+    }
+    ids
+}
+
+/// Shaders and metadata disagree, which would hang the hardware or draw garbage.
+fn require(holds: bool, rule: &'static str) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::Contract(rule)) }
+}

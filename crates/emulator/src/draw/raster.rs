@@ -1,0 +1,310 @@
+//! Clips primitives, and finds which samples they cover and with which weights.
+//!
+//! Lines become rectangles and points squares, so everything is drawn as triangles. Corners snap to 1/256
+//! of a pixel, and a sample on an edge belongs to the triangle to its right or below it.
+
+use std::ops::Range;
+
+use super::state::{Draw, PolygonMode};
+use super::vertex::Vertex;
+use crate::error::Error;
+use crate::resource::Number;
+
+const SUBPIXELS: f64 = 256.0;
+/// Primitives are clipped this many viewports from the centre, which keeps their coordinates small.
+const GUARD_BAND: f64 = 16.0;
+const LEAST_W: f64 = 1e-20;
+const MAX_SIZE: f64 = 8192.0;
+
+/// The standard sample positions, in sixteenths of a pixel.
+fn sample_pattern(samples: u32) -> Option<&'static [[u8; 2]]> {
+    Some(match samples {
+        1 => &[[8, 8]],
+        2 => &[[12, 12], [4, 4]],
+        4 => &[[6, 2], [14, 6], [2, 10], [10, 14]],
+        8 => &[[9, 5], [7, 11], [13, 9], [5, 3], [3, 13], [1, 7], [11, 15], [15, 1]],
+        _ => return None,
+    })
+}
+
+/// How much of each of a primitive's vertices makes up a point of it.
+type Weights = [f64; 3];
+
+/// A point of a primitive, on the screen.
+#[derive(Debug, Clone, Copy)]
+struct Corner {
+    position: [f64; 2],
+    depth: f64,
+    inverse_w: f64,
+    weights: Weights,
+}
+
+/// What the pixel shader may know of one point.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Interpolants {
+    pub perspective: [f32; 2],
+    pub linear: [f32; 2],
+    pub depth: f32,
+    pub inverse_w: f32,
+}
+
+/// One triangle on the screen.
+#[derive(Debug, Clone)]
+pub(super) struct Face {
+    /// Whose attributes are interpolated. A line or a point repeats its last one.
+    pub vertices: [Vertex; 3],
+    pub is_front: bool,
+    /// Its weights are texture coordinates across a point.
+    pub is_point: bool,
+    /// The columns and the rows that it may cover.
+    pub bounds: [Range<u32>; 2],
+    pattern: &'static [[u8; 2]],
+    /// Clockwise.
+    corners: [Corner; 3],
+}
+
+/// Twice the area, positive if the points go clockwise on a screen whose y points down. Exact for snapped points.
+fn area(a: [f64; 2], b: [f64; 2], c: [f64; 2]) -> f64 {
+    (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+}
+
+impl Face {
+    pub fn samples(&self) -> usize {
+        self.pattern.len()
+    }
+
+    pub fn sample_position(&self, pixel: [u32; 2], sample: usize) -> [f64; 2] {
+        [0, 1].map(|axis| f64::from(pixel[axis]) + f64::from(self.pattern[sample][axis]) / 16.0)
+    }
+
+    /// A bit for each covered sample of a pixel.
+    pub fn coverage(&self, pixel: [u32; 2]) -> u8 {
+        let covers = |point| {
+            (0..3).all(|edge| {
+                let (from, to) = (self.corners[edge].position, self.corners[(edge + 1) % 3].position);
+                let side = area(from, to, point);
+                side > 0.0 || (side == 0.0 && (to[1] < from[1] || (to[1] == from[1] && to[0] > from[0])))
+            })
+        };
+        let inside = self.bounds[0].contains(&pixel[0]) && self.bounds[1].contains(&pixel[1]);
+        (0..self.samples())
+            .map(|sample| u8::from(inside && covers(self.sample_position(pixel, sample))) << sample)
+            .sum()
+    }
+
+    /// `point` may lie outside the triangle, as it does for helper lanes.
+    pub fn interpolate(&self, point: [f64; 2]) -> Interpolants {
+        let [a, b, c] = self.corners.map(|corner| corner.position);
+        let shares =
+            [area(b, c, point), area(c, a, point), area(a, b, point)].map(|part| part / area(a, b, c));
+        let blend =
+            |value: &dyn Fn(&Corner) -> f64| (0..3).map(|i| shares[i] * value(&self.corners[i])).sum::<f64>();
+        let inverse_w = blend(&|corner| corner.inverse_w);
+        let over_w = [1, 2].map(|vertex| blend(&|corner| corner.weights[vertex] * corner.inverse_w));
+        Interpolants {
+            perspective: over_w.map(|weight| (weight / inverse_w) as f32),
+            linear: [0, 1].map(|i| (over_w[i] * f64::from(self.vertices[i + 1].position[3])) as f32),
+            depth: blend(&|corner| corner.depth) as f32,
+            inverse_w: inverse_w as f32,
+        }
+    }
+}
+
+pub(super) struct Rasteriser<'a> {
+    draw: &'a Draw,
+    pattern: &'static [[u8; 2]],
+    /// The pixels that lie in the scissor, the viewport and every target.
+    bounds: [Range<u32>; 2],
+}
+
+impl<'a> Rasteriser<'a> {
+    pub fn new(draw: &'a Draw) -> Result<Self, Error> {
+        let samples = draw.images().next().map_or(1, |image| image.samples);
+        let pattern = sample_pattern(samples).filter(|_| draw.images().all(|image| image.samples == samples));
+        let pattern = pattern
+            .ok_or_else(|| Error::Launch("all targets must have the same 1, 2, 4 or 8 samples".into()))?;
+        let bounds = [0, 1].map(|axis| {
+            let (origin, scissor) = (draw.viewport.origin[axis], &draw.scissor[axis]);
+            let far = origin + draw.viewport.size[axis];
+            let extents = draw.images().map(|image| image.level_size(image.base_level)[axis]);
+            scissor.start.max(origin.min(far) as u32)
+                ..extents.fold(scissor.end.min(origin.max(far).ceil() as u32), u32::min)
+        });
+        Ok(Rasteriser { draw, pattern, bounds })
+    }
+
+    /// Hands each triangle that stands for the primitive to `emit`.
+    pub fn draw(
+        &self,
+        vertices: &[Vertex],
+        mut emit: impl FnMut(Face) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let culled = (0..8).any(|plane| vertices.iter().all(|vertex| vertex.cull_distances[plane] < 0.0));
+        if culled || vertices.iter().flat_map(|vertex| vertex.position).any(|value| !value.is_finite()) {
+            return Ok(());
+        }
+        let mut outline: Vec<Corner> =
+            self.clip(vertices).into_iter().map(|weights| self.project(vertices, weights)).collect();
+        let mut is_front = true;
+        if let [first, rest @ ..] = &outline[..]
+            && vertices.len() == 3
+        {
+            let turn: f64 =
+                rest.windows(2).map(|pair| area(first.position, pair[0].position, pair[1].position)).sum();
+            is_front = (turn > 0.0) == self.draw.front_is_clockwise;
+            if self.draw.cull[usize::from(!is_front)] {
+                return Ok(());
+            }
+            let bias = self.depth_bias(&outline);
+            outline.iter_mut().for_each(|corner| corner.depth += bias);
+        }
+        let padded = [0, 1, 2].map(|index| vertices[index.min(vertices.len() - 1)].clone());
+        let mut fill = |polygon: &[Corner], vertices: &[Vertex; 3], is_point| {
+            let triangles = (2..polygon.len()).map(|i| [polygon[0], polygon[i - 1], polygon[i]]);
+            triangles
+                .filter_map(|corners| self.face(corners, vertices, is_front, is_point))
+                .try_for_each(&mut emit)
+        };
+        match (vertices.len(), self.draw.polygon_mode, &outline[..]) {
+            (1, _, &[centre]) => fill(&square(centre, vertices[0].point_size, true), &padded, true),
+            (2, _, &[from, .., to]) => fill(&rectangle(from, to, self.draw.line_width), &padded, false),
+            (3, PolygonMode::Fill, _) => fill(&outline, &padded, false),
+            (3, PolygonMode::Line, _) => (0..outline.len()).try_for_each(|i| {
+                fill(
+                    &rectangle(outline[i], outline[(i + 1) % outline.len()], self.draw.line_width),
+                    &padded,
+                    false,
+                )
+            }),
+            (3, PolygonMode::Point, _) => outline.iter().try_for_each(|&corner| {
+                let vertex = corner.weights.iter().position(|&weight| weight == 1.0);
+                vertex.map_or(Ok(()), |vertex| {
+                    fill(&square(corner, vertices[vertex].point_size, false), &padded, false)
+                })
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// The outline of what lies inside all the planes.
+    fn clip(&self, vertices: &[Vertex]) -> Vec<Weights> {
+        let mut outline: Vec<Weights> =
+            (0..vertices.len()).map(|vertex| [0, 1, 2].map(|i| f64::from(i == vertex))).collect();
+        let distances: Vec<Vec<f64>> = vertices.iter().map(|vertex| self.plane_distances(vertex)).collect();
+        for plane in 0..distances[0].len() {
+            let distance = |weights: &Weights| {
+                distances.iter().zip(weights).map(|(of, weight)| of[plane] * weight).sum::<f64>()
+            };
+            let edges = if vertices.len() == 3 { outline.len() } else { outline.len().saturating_sub(1) };
+            let mut kept = Vec::new();
+            for (index, from) in outline.iter().enumerate() {
+                let to = &outline[(index + 1) % outline.len()];
+                let (near, far) = (distance(from), distance(to));
+                kept.extend((near >= 0.0).then_some(*from));
+                if index < edges && near * far < 0.0 {
+                    kept.push([0, 1, 2].map(|i| from[i] + (to[i] - from[i]) * near / (near - far)));
+                }
+            }
+            outline = kept;
+        }
+        outline
+    }
+
+    fn plane_distances(&self, vertex: &Vertex) -> Vec<f64> {
+        let [x, y, z, w] = vertex.position.map(f64::from);
+        let depth = (!self.draw.depth_clamp).then_some([z, w - z]).into_iter().flatten();
+        let sides = [x, -x, y, -y].map(|coordinate| GUARD_BAND * w - coordinate);
+        depth.chain(sides).chain([w - LEAST_W]).chain(vertex.clip_distances.map(f64::from)).collect()
+    }
+
+    fn project(&self, vertices: &[Vertex], weights: Weights) -> Corner {
+        let coordinate = |axis: usize| {
+            vertices.iter().zip(weights).map(|(v, weight)| f64::from(v.position[axis]) * weight).sum::<f64>()
+        };
+        let (viewport, inverse_w) = (&self.draw.viewport, coordinate(3).max(LEAST_W).recip());
+        let position = [0, 1].map(|axis| {
+            f64::from(viewport.origin[axis])
+                + f64::from(viewport.size[axis]) * (coordinate(axis) * inverse_w + 1.0) / 2.0
+        });
+        let [near, far] = viewport.depth.map(f64::from);
+        Corner {
+            position: position.map(snap),
+            depth: near + (far - near) * coordinate(2) * inverse_w,
+            inverse_w,
+            weights,
+        }
+    }
+
+    fn depth_bias(&self, outline: &[Corner]) -> f64 {
+        let (bias, Some(target), [a, b, c, ..]) = (self.draw.depth_bias, &self.draw.depth, outline) else {
+            return 0.0;
+        };
+        let along = |axis: usize| [a, b, c].map(|corner| [corner.position[axis], corner.depth]);
+        let rise = [along(0), along(1)].map(|[a, b, c]| area(a, b, c).abs());
+        let slope = rise[0].max(rise[1]) / area(a.position, b.position, c.position).abs();
+        let deepest = outline.iter().fold(0.0, |deepest: f32, corner| deepest.max(corner.depth.abs() as f32));
+        let resolution = match target.image.format.number {
+            Number::Float => f64::from(deepest.next_up() - deepest),
+            _ => 0.5f64.powi(target.image.format.bits[0].into()),
+        };
+        let sloped = if slope.is_finite() { slope * f64::from(bias.slope) } else { 0.0 };
+        let (sum, limit) = (sloped + resolution * f64::from(bias.constant), f64::from(bias.clamp));
+        if limit > 0.0 {
+            sum.min(limit)
+        } else if limit < 0.0 {
+            sum.max(limit)
+        } else {
+            sum
+        }
+    }
+
+    fn face(
+        &self,
+        mut corners: [Corner; 3],
+        vertices: &[Vertex; 3],
+        is_front: bool,
+        is_point: bool,
+    ) -> Option<Face> {
+        let turn = area(corners[0].position, corners[1].position, corners[2].position);
+        if turn < 0.0 {
+            corners.swap(1, 2);
+        }
+        let bounds = [0, 1].map(|axis| {
+            let [a, b, c] = corners.map(|corner| corner.position[axis]);
+            self.bounds[axis].start.max(a.min(b).min(c) as u32)
+                ..self.bounds[axis].end.min(a.max(b).max(c).ceil() as u32)
+        });
+        turn.is_normal().then(|| Face {
+            vertices: vertices.clone(),
+            is_front,
+            is_point,
+            bounds,
+            pattern: self.pattern,
+            corners,
+        })
+    }
+}
+
+fn snap(coordinate: f64) -> f64 {
+    (coordinate * SUBPIXELS).round_ties_even() / SUBPIXELS
+}
+
+fn moved(corner: Corner, by: [f64; 2]) -> Corner {
+    Corner { position: [0, 1].map(|axis| snap(corner.position[axis] + by[axis])), ..corner }
+}
+
+fn rectangle(from: Corner, to: Corner, width: f32) -> [Corner; 4] {
+    let [dx, dy] = [0, 1].map(|axis| to.position[axis] - from.position[axis]);
+    let scale = f64::from(width).min(MAX_SIZE) / 2.0 / dx.hypot(dy);
+    let (left, right) = ([dy * scale, -dx * scale], [-dy * scale, dx * scale]);
+    [moved(from, left), moved(to, left), moved(to, right), moved(from, right)]
+}
+
+/// The weights of a `sprite` run from 0 to 1 across it.
+fn square(centre: Corner, size: f32, sprite: bool) -> [Corner; 4] {
+    let size = f64::from(size).clamp(0.0, MAX_SIZE);
+    [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]].map(|[s, t]| {
+        let weights = if sprite { [1.0 - s - t, s, t] } else { centre.weights };
+        Corner { weights, ..moved(centre, [(s - 0.5) * size, (t - 0.5) * size]) }
+    })
+}

@@ -1,0 +1,278 @@
+//! The state of a draw that does not come from the shaders' metadata. It follows Vulkan's.
+
+use crate::resource::{Buffer, Compare, Image};
+
+/// One draw call.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Draw {
+    /// How vertices form primitives.
+    pub topology: Topology,
+    /// The vertex ids, before `base_vertex` is added. `None` ends a strip or a fan.
+    pub indices: Vec<Option<u32>>,
+    /// The first vertex, or the vertex offset of an indexed draw.
+    pub base_vertex: i32,
+    /// The instances.
+    pub instances: std::ops::Range<u32>,
+    /// The draw's index in a multi-draw.
+    pub draw_index: u32,
+    /// The view, with multiview.
+    pub view_index: u32,
+    /// The client's user data entries, as for [`Device::dispatch_pipeline`](crate::Device::dispatch_pipeline).
+    pub user_data: Vec<u32>,
+    /// The vertex buffer table, by binding.
+    pub vertex_buffers: Vec<Buffer>,
+    /// Where clip space lands.
+    pub viewport: Viewport,
+    /// The columns and the rows that may be written.
+    pub scissor: [std::ops::Range<u32>; 2],
+    /// How triangles are drawn.
+    pub polygon_mode: PolygonMode,
+    /// Whether triangles that wind clockwise on the screen face the viewer.
+    pub front_is_clockwise: bool,
+    /// Whether front faces, and whether back faces, are dropped.
+    pub cull: [bool; 2],
+    /// In pixels.
+    pub line_width: f32,
+    /// Clamps depth to the viewport's range, and does not clip to the near and far planes.
+    pub depth_clamp: bool,
+    /// Added to the depth of triangles.
+    pub depth_bias: DepthBias,
+    /// By location.
+    pub color_targets: Vec<Option<ColorTarget>>,
+    /// The depth buffer and its test.
+    pub depth: Option<DepthTarget>,
+    /// The stencil buffer and its test.
+    pub stencil: Option<StencilTarget>,
+}
+
+impl Draw {
+    /// One instance of `vertices` consecutive vertices, over `width` by `height` pixels, with no target yet.
+    pub fn new(topology: Topology, vertices: u32, [width, height]: [u32; 2]) -> Draw {
+        Draw {
+            topology,
+            indices: (0..vertices).map(Some).collect(),
+            base_vertex: 0,
+            instances: 0..1,
+            draw_index: 0,
+            view_index: 0,
+            user_data: Vec::new(),
+            vertex_buffers: Vec::new(),
+            viewport: Viewport { origin: [0.0; 2], size: [width as f32, height as f32], depth: [0.0, 1.0] },
+            scissor: [0..width, 0..height],
+            polygon_mode: PolygonMode::Fill,
+            front_is_clockwise: false,
+            cull: [false; 2],
+            line_width: 1.0,
+            depth_clamp: false,
+            depth_bias: DepthBias::default(),
+            color_targets: Vec::new(),
+            depth: None,
+            stencil: None,
+        }
+    }
+
+    pub(super) fn images(&self) -> impl Iterator<Item = &Image> {
+        let colors = self.color_targets.iter().flatten().map(|target| &target.image);
+        colors
+            .chain(self.depth.iter().map(|target| &target.image))
+            .chain(self.stencil.iter().map(|target| &target.image))
+    }
+}
+
+/// How vertices form primitives. The first vertex of each one provokes it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Topology {
+    /// Each vertex alone.
+    Points,
+    /// Each two.
+    Lines,
+    /// Each with the next.
+    LineStrip,
+    /// Each three.
+    Triangles,
+    /// Each with the next two.
+    TriangleStrip,
+    /// Each with the next and the very first.
+    TriangleFan,
+}
+
+/// The mapping from normalised device coordinates to pixels and depths.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Viewport {
+    /// The corner at -1, -1.
+    pub origin: [f32; 2],
+    /// The width and the height, which may be negative.
+    pub size: [f32; 2],
+    /// The depths of the near and the far plane.
+    pub depth: [f32; 2],
+}
+
+/// What is drawn of a triangle.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PolygonMode {
+    /// Its area.
+    Fill,
+    /// Its edges.
+    Line,
+    /// Its corners.
+    Point,
+}
+
+/// An offset to a triangle's depth.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct DepthBias {
+    /// In units of the least difference that the depth buffer resolves.
+    pub constant: f32,
+    /// In units of the triangle's greatest change of depth per pixel.
+    pub slope: f32,
+    /// The limit of the sum, unless it is 0.
+    pub clamp: f32,
+}
+
+/// An image that takes a pixel shader's colour, at its base level.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct ColorTarget {
+    /// The pixels.
+    pub image: Image,
+    /// Bit n lets channel n be written.
+    pub write_mask: u8,
+    /// `None` replaces the old colour.
+    pub blend: Option<Blend>,
+}
+
+impl From<Image> for ColorTarget {
+    fn from(image: Image) -> Self {
+        ColorTarget { image, write_mask: 0xf, blend: None }
+    }
+}
+
+/// How a new colour is combined with the old one.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Blend {
+    /// For red, green and blue.
+    pub color: BlendEquation,
+    /// For alpha.
+    pub alpha: BlendEquation,
+    /// What the constant factors read.
+    pub constant: [f32; 4],
+}
+
+/// `op(new * source, old * destination)`
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct BlendEquation {
+    /// The factor of the new colour.
+    pub source: BlendFactor,
+    /// The factor of the old colour.
+    pub destination: BlendFactor,
+    /// How the two are combined.
+    pub op: BlendOp,
+}
+
+/// A factor of a blend.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BlendFactor {
+    /// 0.
+    Zero,
+    /// 1.
+    One,
+    /// The same channel of a colour.
+    Color(BlendInput),
+    /// 1 less that.
+    OneMinusColor(BlendInput),
+    /// The alpha of a colour.
+    Alpha(BlendInput),
+    /// 1 less that.
+    OneMinusAlpha(BlendInput),
+    /// The lesser of the new alpha and 1 less the old; 1 for alpha itself.
+    SourceAlphaSaturate,
+}
+
+/// A colour that a blend factor reads.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BlendInput {
+    /// The new one.
+    Source,
+    /// The old one.
+    Destination,
+    /// [`Blend::constant`].
+    Constant,
+    /// The shader's second colour, in dual-source blending.
+    SecondSource,
+}
+
+/// How the two terms of a blend are combined.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BlendOp {
+    /// New plus old.
+    Add,
+    /// New less old.
+    Subtract,
+    /// Old less new.
+    ReverseSubtract,
+    /// The lesser, without the factors.
+    Min,
+    /// The greater, without the factors.
+    Max,
+}
+
+/// A depth buffer: an image with one float or normalised channel.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct DepthTarget {
+    /// The depths.
+    pub image: Image,
+    /// The test of the new depth against the old.
+    pub compare: Compare,
+    /// Whether a depth that passes is stored.
+    pub write: bool,
+    /// The range in which the old depth must lie.
+    pub bounds: Option<[f32; 2]>,
+}
+
+/// A stencil buffer: an image with one unsigned byte.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct StencilTarget {
+    /// The values.
+    pub image: Image,
+    /// For front faces, then for back faces.
+    pub faces: [StencilFace; 2],
+}
+
+/// The stencil test of one side of a primitive.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct StencilFace {
+    /// The test of the reference against the stored value.
+    pub compare: Compare,
+    /// Used unless the shader exports one.
+    pub reference: u8,
+    /// The bits that are tested.
+    pub compare_mask: u8,
+    /// The bits that are written.
+    pub write_mask: u8,
+    /// The update if the stencil test fails.
+    pub fail: StencilOp,
+    /// The update if only the depth test fails.
+    pub depth_fail: StencilOp,
+    /// The update if both pass.
+    pub pass: StencilOp,
+}
+
+/// An update of a stencil value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum StencilOp {
+    /// None.
+    Keep,
+    /// To 0.
+    Zero,
+    /// To the reference.
+    Replace,
+    /// Up by 1, to at most 255.
+    IncrementClamp,
+    /// Down by 1, to at least 0.
+    DecrementClamp,
+    /// Flips all bits.
+    Invert,
+    /// Up by 1.
+    IncrementWrap,
+    /// Down by 1.
+    DecrementWrap,
+}
