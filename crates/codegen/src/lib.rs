@@ -3,6 +3,7 @@
 mod error;
 pub mod mir;
 pub mod program;
+mod regalloc;
 
 pub use error::{Error, Result};
 

@@ -30,5 +30,7 @@ pub use modifiers::*;
 pub use opcode::{Format, Immediate, Opcode, OpcodeFlags, OpcodeInfo, OperandClass, OperandInfo, ValueType};
 pub use operand::{Operand, Reg, RegRange};
 pub use semantics::*;
-pub use target::{Feature, Generation, Os, Processor, Setting, Target, TargetError, WaveSize};
+pub use target::{
+    Feature, FlatScratchSetup, Generation, Os, Processor, Setting, Target, TargetError, WaveSize,
+};
 pub use wait::{Counter, Wait};

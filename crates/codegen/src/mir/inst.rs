@@ -51,6 +51,9 @@ named_enum! {
         /// Unless SCC is set, the wave sends the export that a pixel shader owes when all its pixels are dead,
         /// and ends. Made by `wqm`; allocation expands it.
         EndUnlessScc = "end_unless_scc",
+        /// Allocation's own: a value goes to the slot that the modifiers name, or comes from it.
+        Spill = "spill",
+        Reload = "reload",
         /// A mask gets the source's bits in the active lanes, and keeps those that other lanes gave it on
         /// earlier trips round the loops around it. For `masks`.
         HoldMask = "hold_mask",
@@ -196,6 +199,24 @@ impl Inst {
         self.start as usize + end_before(operands.start)..self.start as usize + end_before(operands.end)
     }
 
+    /// Where def `index` lies in [`Function::pool`].
+    #[inline]
+    pub(crate) fn def_dwords(&self, index: usize) -> Range<usize> {
+        self.range(index..index + 1)
+    }
+
+    /// Where source `index` lies in [`Function::pool`].
+    #[inline]
+    pub(crate) fn source_dwords(&self, index: usize) -> Range<usize> {
+        self.def_dwords(Inst::MAX_DEFS + index)
+    }
+
+    /// Whether any source has more than one dword.
+    #[inline]
+    pub(crate) fn has_wide_source(&self) -> bool {
+        self.ends[Inst::MAX_DEFS - 1..].windows(2).any(|pair| pair[1] - pair[0] > 1)
+    }
+
     pub(super) fn source_range(&self) -> Range<usize> {
         self.range(Inst::MAX_DEFS..self.ends.len())
     }
@@ -234,6 +255,28 @@ impl Function {
     pub fn with_operands(&mut self, inst: &Inst, defs: &[&[Arg]], sources: &[&[Arg]]) -> Inst {
         let Inst { start, ends, source_count, .. } = self.new_inst(inst.op, defs, sources);
         Inst { start, ends, source_count, ..*inst }
+    }
+
+    /// `inst` with each dword of its operands replaced by what `map` appends for it.
+    pub(crate) fn map_operands(&mut self, inst: &Inst, map: impl Fn(Arg, &mut Vec<Arg>)) -> Inst {
+        let start = self.pool.len();
+        let ends = std::array::from_fn(|index| {
+            inst.range(index..index + 1).for_each(|position| map(self.pool[position], &mut self.pool));
+            (self.pool.len() - start) as u8
+        });
+        Inst { start: start as u32, ends, ..*inst }
+    }
+
+    /// The dwords of all instructions' operands.
+    #[inline]
+    pub(crate) fn pool(&self) -> &[Arg] {
+        &self.pool
+    }
+
+    /// The dwords of all defs and then of all sources.
+    #[inline]
+    pub(crate) fn operands(&self, inst: &Inst) -> &[Arg] {
+        &self.pool[inst.range(0..inst.ends.len())]
     }
 
     #[inline]

@@ -56,6 +56,11 @@ impl Target {
         self.generation() >= Generation::Gfx10
     }
 
+    /// Whether `s_getpc_b64` gives 48 bits only, which must be sign-extended to address data.
+    pub fn getpc_zero_extends(self) -> bool {
+        self.generation() >= Generation::Gfx12
+    }
+
     /// Whether `v_cmpx` writes a lane mask as well as EXEC.
     pub fn cmpx_writes_mask(self) -> bool {
         self.generation() < Generation::Gfx10

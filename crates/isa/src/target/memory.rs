@@ -4,6 +4,17 @@ use super::{Feature, Generation, Target};
 use crate::{ExportTarget, Image, ImageOp, ModifierFlags, Modifiers, Opcode, Space};
 use std::ops::RangeInclusive;
 
+/// Where the sum of "flat scratch init" and the wave's offset goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FlatScratchSetup {
+    /// To `flat_scratch_hi`, in units of 256 bytes. `flat_scratch_lo` gets the size for each lane.
+    SizeAndOffset,
+    /// To `flat_scratch`, as a 64-bit address.
+    Address,
+    /// Likewise, but by `s_setreg`.
+    HardwareRegisters,
+}
+
 impl Target {
     /// The bytes of LDS that one workgroup may use.
     pub fn lds_size(self) -> u32 {
@@ -102,6 +113,24 @@ impl Target {
     pub fn atomic_must_return(self, opcode: Opcode) -> bool {
         matches!(opcode, Opcode::BufferAtomicCsubU32 | Opcode::GlobalAtomicCsubU32)
             && self.generation() < Generation::Gfx12
+    }
+
+    /// How a wave makes scratch reachable by flat instructions, unless it has [`Feature::ArchitectedScratch`].
+    pub fn flat_scratch_setup(self) -> FlatScratchSetup {
+        match self.generation() {
+            Generation::Gfx8 => FlatScratchSetup::SizeAndOffset,
+            Generation::Gfx9 => FlatScratchSetup::Address,
+            _ => FlatScratchSetup::HardwareRegisters,
+        }
+    }
+
+    /// The modifiers of the export that ends a pixel shader which has nothing to export.
+    pub fn empty_export(self) -> Modifiers {
+        let (destination, flags) = match self.has_export(ExportTarget::Null) {
+            true => (ExportTarget::Null, ModifierFlags::DONE | ModifierFlags::VALID_MASK),
+            false => (ExportTarget::Mrt(0), ModifierFlags::DONE),
+        };
+        Modifiers { flags, ..Modifiers::imm(destination.bits()) }
     }
 
     /// Whether it can export to `destination`.

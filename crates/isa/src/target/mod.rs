@@ -7,6 +7,7 @@ mod parse;
 mod registers;
 
 pub use feature::Feature;
+pub use memory::FlatScratchSetup;
 pub use parse::{Os, TargetError};
 
 use std::fmt;

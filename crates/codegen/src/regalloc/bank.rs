@@ -1,0 +1,134 @@
+//! The banks of registers, and the record of who got which.
+
+use std::ops::{Index, IndexMut};
+
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
+
+use crate::mir::{Class, Function, Value};
+
+/// Registers that are allocated together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) enum Bank {
+    /// SGPRs, live along the wave graph.
+    #[default]
+    Scalar,
+    /// VGPRs, live along the lane graph.
+    Vector,
+    /// VGPRs that are written in lanes beyond those of their block. They are live along the wave graph, and lie
+    /// above the others.
+    WholeWave,
+    /// Handed out by `vcc`, before allocation.
+    Vcc,
+    /// For results that nothing reads.
+    Null,
+}
+
+impl Bank {
+    pub fn holds_vgprs(self) -> bool {
+        matches!(self, Bank::Vector | Bank::WholeWave)
+    }
+
+    /// The class of a value that is made for it.
+    pub fn class(self) -> Class {
+        if self.holds_vgprs() { Class::Vgpr } else { Class::Sgpr }
+    }
+}
+
+/// Something for each bank that allocation fills.
+#[derive(Clone, Copy, Default)]
+pub(super) struct PerBank<T>([T; 3]);
+
+impl<T> PerBank<T> {
+    pub fn new(scalar: T, vector: T, whole_wave: T) -> Self {
+        PerBank([scalar, vector, whole_wave])
+    }
+}
+
+impl<T> Index<Bank> for PerBank<T> {
+    type Output = T;
+
+    fn index(&self, bank: Bank) -> &T {
+        &self.0[bank as usize]
+    }
+}
+
+impl<T> IndexMut<Bank> for PerBank<T> {
+    fn index_mut(&mut self, bank: Bank) -> &mut T {
+        &mut self.0[bank as usize]
+    }
+}
+
+/// A register, counted from the start of its bank.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Place {
+    pub bank: Bank,
+    pub number: u16,
+}
+
+impl Place {
+    pub fn first_of(bank: Bank) -> Place {
+        Place { bank, number: 0 }
+    }
+}
+
+/// Indexed by value. A value's bank is known from the start, and its number once that bank is allocated.
+#[derive(Default)]
+pub(super) struct Assignment {
+    values: Vec<Place>,
+    /// Where each tuple that is read starts, by the position of its first dword in the function's pool.
+    pub tuples: Vec<Place>,
+    /// For a value that spilling made, the one that it stands for.
+    originals: FxHashMap<Value, Value>,
+}
+
+impl Assignment {
+    pub fn reset(&mut self, func: &Function) {
+        self.values.clear();
+        self.values.extend(
+            func.classes.values().map(|&class| {
+                Place::first_of(if class == Class::Vgpr { Bank::Vector } else { Bank::Scalar })
+            }),
+        );
+        for value in &func.whole_wave {
+            self.values[value.index()].bank = Bank::WholeWave;
+        }
+        self.originals.clear();
+    }
+
+    pub fn new_value(&mut self, func: &mut Function, place: Place) -> Value {
+        self.values.push(place);
+        func.new_value(place.bank.class())
+    }
+
+    /// A value of `bank` that will hold what `original` does.
+    pub fn new_copy(&mut self, func: &mut Function, bank: Bank, original: Value) -> Value {
+        let copy = self.new_value(func, Place::first_of(bank));
+        self.originals.insert(copy, original);
+        copy
+    }
+
+    pub fn original(&self, value: Value) -> Value {
+        self.originals.get(&value).copied().unwrap_or(value)
+    }
+
+    /// Goes back to the values of `unspilled`.
+    pub fn forget_spills(&mut self, unspilled: &Function) {
+        self.values.truncate(unspilled.classes.len());
+        self.originals.clear();
+    }
+}
+
+impl Index<Value> for Assignment {
+    type Output = Place;
+
+    fn index(&self, value: Value) -> &Place {
+        &self.values[value.index()]
+    }
+}
+
+impl IndexMut<Value> for Assignment {
+    fn index_mut(&mut self, value: Value) -> &mut Place {
+        &mut self.values[value.index()]
+    }
+}

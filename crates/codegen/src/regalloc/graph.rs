@@ -1,0 +1,101 @@
+//! The graph that a bank is live along, and the numbering of points in it.
+//!
+//! Instructions are numbered in layout order, with one extra number for each boundary between blocks. Number `i`
+//! has two points: it reads at `2 * i` and writes at `2 * i + 1`. A boundary reads the arguments of the block
+//! before it, and writes the parameters of the block after it.
+
+use cranelift_entity::EntityRef;
+/// A block that is in the graph. Nodes are numbered densely, in layout order.
+pub(super) use regalloc2::Block as Node;
+use smallvec::SmallVec;
+
+use super::bank::Bank;
+use super::ranges::Range;
+use crate::mir::{Block, BlockData, Function, Links};
+
+pub(super) fn links(data: &BlockData, bank: Bank) -> &Links {
+    if bank == Bank::Vector { &data.lane } else { &data.wave }
+}
+
+pub(super) fn links_mut(data: &mut BlockData, bank: Bank) -> &mut Links {
+    if bank == Bank::Vector { &mut data.lane } else { &mut data.wave }
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    blocks: Vec<Block>,
+    nodes: Vec<Node>,
+    /// The number of the boundary before each node, and of the last one.
+    boundaries: Vec<u32>,
+    successors: Vec<SmallVec<[Node; 2]>>,
+    /// In layout order.
+    predecessors: Vec<SmallVec<[Node; 2]>>,
+}
+
+impl Graph {
+    pub fn build(&mut self, func: &Function, bank: Bank) {
+        self.blocks.clear();
+        self.boundaries.clear();
+        self.nodes.clear();
+        self.nodes.resize(func.blocks.len(), Node::invalid());
+        // Any valid node marks a block as reached until its turn comes.
+        self.nodes[Function::ENTRY.index()] = Node::new(0);
+        let mut number = 0;
+        for (block, data) in &func.blocks {
+            if self.nodes[block.index()].is_invalid() {
+                continue;
+            }
+            self.nodes[block.index()] = Node::new(self.blocks.len());
+            self.blocks.push(block);
+            self.boundaries.push(number);
+            number += data.insts.len() as u32 + 1;
+            for next in links(data, bank).successors.iter().filter(|&&next| next > block) {
+                self.nodes[next.index()] = Node::new(0);
+            }
+        }
+        self.boundaries.push(number);
+
+        self.successors.clear();
+        self.predecessors.clear();
+        self.predecessors.resize_with(self.blocks.len(), SmallVec::new);
+        for (index, &block) in self.blocks.iter().enumerate() {
+            let mut successors = SmallVec::new();
+            for next in &links(&func[block], bank).successors {
+                let next = self.nodes[next.index()];
+                successors.push(next);
+                self.predecessors[next.index()].push(Node::new(index));
+            }
+            self.successors.push(successors);
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.blocks.len()
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = Node> + use<> {
+        (0..self.len()).map(Node::new)
+    }
+
+    pub fn block(&self, node: Node) -> Block {
+        self.blocks[node.index()]
+    }
+
+    pub fn successors(&self, node: Node) -> &[Node] {
+        &self.successors[node.index()]
+    }
+
+    pub fn predecessors(&self, node: Node) -> &[Node] {
+        &self.predecessors[node.index()]
+    }
+
+    /// From the point at which its parameters are written to that at which its arguments are read.
+    pub fn span(&self, node: Node) -> Range {
+        Range { start: 2 * self.boundaries[node.index()] + 1, end: 2 * self.boundaries[node.index() + 1] + 1 }
+    }
+
+    /// One more than the last point.
+    pub fn points(&self) -> u32 {
+        2 * self.boundaries[self.len()] + 2
+    }
+}

@@ -1,0 +1,535 @@
+//! Ties values into groups: sets of values at fixed offsets from one base register.
+//!
+//! Each tuple result starts a group. So does each tuple that is read: its columns hold temporaries, which are live
+//! at that instruction only and stand for the copies that would build it. The launch inputs form one group, pinned
+//! to register 0. Groups then merge wherever that saves a copy and no column gets two values at one point. A value
+//! that ends up with no tuple is *plain*, and is left to regalloc2.
+
+use std::cmp::Reverse;
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use smallvec::SmallVec;
+use wavesmith_isa::Reg;
+
+use super::bank::{Assignment, Bank, Place};
+use super::graph::Graph;
+use super::liveness::{Dwords, Liveness, TupleRead};
+use super::ranges::{Range, RangeSet};
+use crate::mir::{Arg, Function, Value};
+
+/// Merging never makes a group wider than this, unless one of the two already is: wide groups are hard to place.
+const MAX_MERGED_WIDTH: usize = 8;
+
+/// Values that share a register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Column(u32);
+entity_impl!(Column);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Group(u32);
+entity_impl!(Group);
+
+struct ColumnData {
+    /// Itself, until it is merged into another. The other fields count only until then.
+    parent: Column,
+    ranges: RangeSet,
+    group: Group,
+    offset: i32,
+}
+
+/// The base register is `phase` more than a multiple of `period`, a power of two.
+#[derive(Clone, Copy)]
+pub(super) struct Alignment {
+    pub period: i32,
+    pub phase: i32,
+}
+
+impl Alignment {
+    const ANY: Alignment = Alignment { period: 1, phase: 0 };
+    const PINNED: Alignment = Alignment { period: Reg::COUNT as i32, phase: 0 };
+
+    pub fn is_pinned(self) -> bool {
+        self.period == Alignment::PINNED.period
+    }
+
+    /// The alignment of the register `offset` places on.
+    fn shifted(self, offset: i32) -> Alignment {
+        Alignment { phase: (self.phase + offset) & (self.period - 1), ..self }
+    }
+
+    fn and(self, other: Alignment) -> Option<Alignment> {
+        let (strict, loose) = if self.period > other.period { (self, other) } else { (other, self) };
+        (strict.phase & (loose.period - 1) == loose.phase).then_some(strict)
+    }
+}
+
+pub(super) struct GroupData {
+    /// Empty once it is merged into another.
+    columns: SmallVec<[Column; MAX_MERGED_WIDTH]>,
+    pub alignment: Alignment,
+    /// Whether anything in it has a demand that regalloc2 cannot meet.
+    is_planned: bool,
+    pub base: u16,
+}
+
+impl GroupData {
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+}
+
+/// A register that a copy fills for one instruction.
+#[derive(Clone, Copy)]
+pub(super) struct Temporary {
+    pub number: u16,
+    pub range: Range,
+}
+
+#[derive(Default)]
+pub(super) struct Groups {
+    pub groups: PrimaryMap<Group, GroupData>,
+    pub temporaries: Vec<Temporary>,
+    columns: PrimaryMap<Column, ColumnData>,
+    /// After `assign`, nothing for exactly the plain values.
+    column_of: Vec<PackedOption<Column>>,
+    /// The first column of each of `Liveness::tuple_reads`.
+    read_columns: Vec<Column>,
+    kinship: Kinship,
+    /// Indices, with the loop depth that ranks them.
+    order: Vec<(Reverse<u32>, u32)>,
+}
+
+impl Groups {
+    /// `reserved` registers are kept from all values.
+    pub fn build(
+        &mut self,
+        func: &Function,
+        bank: Bank,
+        graph: &Graph,
+        liveness: &Liveness,
+        assignment: &Assignment,
+        reserved: &[u16],
+    ) {
+        self.groups.clear();
+        self.columns.clear();
+        self.column_of.clear();
+        self.column_of.resize(func.classes.len(), None.into());
+        self.read_columns.clear();
+        self.read_columns.resize(liveness.tuple_reads.len(), Column(0));
+        let mut builder = Builder { out: self, func, bank, liveness, assignment };
+        let pinned = builder.pin_inputs(graph, reserved);
+        for &result in &liveness.tuple_results {
+            builder.add_result(result, result.len);
+        }
+        builder.merge_ties();
+        builder.find_kin(graph);
+        builder.merge_phis(graph);
+        builder.merge_reads();
+        builder.merge_outputs(graph, pinned);
+        for accumulation in &liveness.accumulations {
+            builder.merge_values(accumulation.result, accumulation.addend);
+        }
+    }
+
+    /// The groups that the planner must place.
+    pub fn planned(&self) -> impl Iterator<Item = (Group, &GroupData)> {
+        self.groups.iter().filter(|(_, data)| data.is_planned && data.width() > 0)
+    }
+
+    /// Where each column of `group` is occupied.
+    pub fn occupancy(&self, group: Group) -> impl Iterator<Item = &[Range]> {
+        self.groups[group].columns.iter().map(|&column| self.columns[column].ranges.ranges())
+    }
+
+    pub fn is_plain(&self, value: Value) -> bool {
+        self.column_of[value.index()].is_none()
+    }
+
+    /// Records the registers of the placed groups. Returns whether a tuple needs a copy from within the bank.
+    pub fn assign(
+        &mut self,
+        func: &Function,
+        bank: Bank,
+        liveness: &Liveness,
+        assignment: &mut Assignment,
+    ) -> bool {
+        for &value in &liveness.values {
+            match self.column_of[value.index()].expand().and_then(|column| self.number(column)) {
+                Some(number) => assignment[value].number = number,
+                None => self.column_of[value.index()] = None.into(),
+            }
+        }
+        assignment.tuples.resize(func.pool().len(), Place::default());
+        self.temporaries.clear();
+        let mut has_copies = false;
+        for (index, read) in liveness.tuple_reads.iter().enumerate() {
+            let base = self.number(self.read_columns[index]).unwrap_or_default();
+            assignment.tuples[read.dwords.start as usize] = Place { bank, number: base };
+            for (&arg, number) in read.dwords.of(func).iter().zip(base..) {
+                let is_in_place =
+                    |value| !self.is_plain(value) && assignment[value] == Place { bank, number };
+                if arg != Arg::Undef && !arg.value().is_some_and(is_in_place) {
+                    self.temporaries.push(Temporary { number, range: read.range });
+                    has_copies |= arg.value().is_some_and(|value| assignment[value].bank == bank);
+                }
+            }
+        }
+        has_copies
+    }
+
+    fn number(&mut self, column: Column) -> Option<u16> {
+        let (group, offset) = self.position(column);
+        let data = &self.groups[group];
+        data.is_planned.then_some(data.base + offset as u16)
+    }
+
+    fn root(&mut self, mut column: Column) -> Column {
+        while self.columns[column].parent != column {
+            let grandparent = self.columns[self.columns[column].parent].parent;
+            self.columns[column].parent = grandparent;
+            column = grandparent;
+        }
+        column
+    }
+
+    fn position(&mut self, column: Column) -> (Group, i32) {
+        let root = self.root(column);
+        (self.columns[root].group, self.columns[root].offset)
+    }
+
+    /// Returns its first column. The others are numbered on from there.
+    fn new_group(&mut self, width: u32, alignment: Alignment, is_planned: bool) -> Column {
+        let (group, first) = (self.groups.next_key(), self.columns.next_key());
+        let mut columns = SmallVec::new();
+        for offset in 0..width as i32 {
+            let parent = self.columns.next_key();
+            columns.push(self.columns.push(ColumnData {
+                parent,
+                ranges: RangeSet::default(),
+                group,
+                offset,
+            }));
+        }
+        self.groups.push(GroupData { columns, alignment, is_planned, base: 0 });
+        first
+    }
+
+    /// Merges the groups of `a` and `b` so that the two share a register, if that is possible.
+    fn merge(&mut self, a: Column, b: Column) -> bool {
+        let (mut left, mut right) = (self.position(a), self.position(b));
+        if left.0 == right.0 {
+            return left.1 == right.1;
+        }
+        if left.1 < right.1
+            || (left.1 == right.1 && self.groups[left.0].width() < self.groups[right.0].width())
+        {
+            (left, right) = (right, left);
+        }
+        // `right` starts `shift` columns into `left`.
+        let (left, right, shift) = (left.0, right.0, (left.1 - right.1) as usize);
+        let (kept, gone) = (&self.groups[left], &self.groups[right]);
+        let widest = MAX_MERGED_WIDTH.max(kept.width()).max(gone.width());
+        let Some(alignment) = kept.alignment.and(gone.alignment.shifted(-(shift as i32))) else {
+            return false;
+        };
+        let mut pairs = kept.columns[shift..].iter().zip(&gone.columns);
+        if shift + gone.width() > widest
+            || (gone.alignment.is_pinned() && shift > 0)
+            || pairs.any(|(&a, &b)| self.columns[a].ranges.overlaps(&self.columns[b].ranges))
+        {
+            return false;
+        }
+
+        let is_planned = kept.is_planned || gone.is_planned;
+        let moved = std::mem::take(&mut self.groups[right].columns);
+        let kept = &mut self.groups[left];
+        (kept.alignment, kept.is_planned) = (alignment, is_planned);
+        for (&column, offset) in moved.iter().zip(shift..) {
+            let data = &mut self.columns[column];
+            if let Some(&target) = kept.columns.get(offset) {
+                data.parent = target;
+                let ranges = std::mem::take(&mut data.ranges);
+                self.columns[target].ranges.absorb(ranges);
+            } else {
+                (data.group, data.offset) = (left, offset as i32);
+                kept.columns.push(column);
+            }
+        }
+        true
+    }
+}
+
+struct Builder<'a> {
+    out: &'a mut Groups,
+    func: &'a Function,
+    bank: Bank,
+    liveness: &'a Liveness,
+    assignment: &'a Assignment,
+}
+
+impl<'a> Builder<'a> {
+    fn own(&self, arg: Arg) -> Option<Value> {
+        arg.value().filter(|&value| self.assignment[value].bank == self.bank)
+    }
+
+    fn alignment(&self, width: u32) -> Alignment {
+        match self.bank {
+            Bank::Scalar => {
+                Alignment { period: self.func.target.sgpr_alignment(width as u8).into(), phase: 0 }
+            }
+            _ => Alignment::ANY,
+        }
+    }
+
+    /// Puts `value`, which has no column yet, in one that is free where it is live.
+    fn settle(&mut self, value: Value, column: Column) {
+        self.out.column_of[value.index()] = column.into();
+        self.out.columns[column].ranges.absorb(RangeSet::new(self.liveness.ranges(value)));
+    }
+
+    /// Tries to give `value` the register of `column`.
+    fn join(&mut self, value: Value, column: Column) -> bool {
+        if let Some(own) = self.out.column_of[value.index()].expand() {
+            return self.out.merge(own, column);
+        }
+        let root = self.out.root(column);
+        let fits = !self.out.columns[root].ranges.overlaps(&RangeSet::new(self.liveness.ranges(value)));
+        if fits {
+            self.settle(value, root);
+        }
+        fits
+    }
+
+    /// Returns the column of register 0. The others are numbered on from there.
+    fn pin_inputs(&mut self, graph: &Graph, reserved: &[u16]) -> Column {
+        let func = self.func;
+        let inputs = func.inputs.iter().filter(|&&(value, _)| self.assignment[value].bank == self.bank);
+        let numbers = (inputs.clone().map(|&(_, reg)| reg))
+            .chain(func.outputs.iter().copied())
+            .filter_map(|reg| number_in(self.bank, reg))
+            .chain(reserved.iter().map(|&number| number.into()));
+        let width = numbers.max().map_or(0, |highest| highest + 1);
+        let first = self.out.new_group(width, Alignment::PINNED, true);
+        for &number in reserved {
+            self.out.columns[Column(first.0 + u32::from(number))]
+                .ranges
+                .insert(Range { start: 0, end: graph.points() });
+        }
+        for &(value, reg) in &func.inputs {
+            if let Some((value, number)) = self.own(value.into()).zip(number_in(self.bank, reg)) {
+                self.settle(value, Column(first.0 + number));
+            }
+        }
+        first
+    }
+
+    fn add_result(&mut self, result: Dwords, width: u32) -> Column {
+        let first = self.out.new_group(width, self.alignment(width), true);
+        for (value, column) in result.of(self.func).iter().zip(first.0..) {
+            if let Some(value) = value.value() {
+                self.settle(value, Column(column));
+            }
+        }
+        first
+    }
+
+    /// Starts the group of `read`. A tied one is that of its result.
+    fn add_read(&mut self, read: &TupleRead) -> Column {
+        let width = read.dwords.len.max(read.tied.len);
+        // The group that a tuple result already has is left behind, with nothing that refers to it.
+        if let Some(result) = read.tied.of(self.func).first().and_then(|def| def.value())
+            && let Some(column) = self.out.column_of[result.index()].expand()
+        {
+            let (group, _) = self.out.position(column);
+            self.out.groups[group].columns.clear();
+        }
+        let first = self.add_result(read.tied, width);
+        for (_, column) in read.dwords.of(self.func).iter().zip(first.0..).filter(|it| *it.0 != Arg::Undef) {
+            self.out.columns[Column(column)].ranges.insert(read.range);
+        }
+        first
+    }
+
+    /// Replaces as many temporaries of `read` as possible by the values that they would copy.
+    fn fill_read(&mut self, read: &TupleRead, first: Column) {
+        for (&arg, column) in read.dwords.of(self.func).iter().zip((first.0..).map(Column)) {
+            let Some(value) = self.own(arg) else { continue };
+            let root = self.out.root(column);
+            self.out.columns[root].ranges.remove(read.range);
+            if !self.join(value, root) {
+                self.out.columns[root].ranges.insert(read.range);
+            }
+        }
+    }
+
+    /// The first column of `read`, if its values already lie in order.
+    fn find_in_place(&mut self, read: &TupleRead) -> Option<Column> {
+        let column_at = |builder: &Self, arg| builder.out.column_of[builder.own(arg)?.index()].expand();
+        let args = read.dwords.of(self.func);
+        let first = column_at(self, args[0])?;
+        let (group, start) = self.out.position(first);
+        for (&arg, offset) in args.iter().zip(start..).skip(1) {
+            if self.out.position(column_at(self, arg)?) != (group, offset) {
+                return None;
+            }
+        }
+        let needed = self.alignment(read.dwords.len).shifted(-start);
+        let data = &mut self.out.groups[group];
+        data.alignment = data.alignment.and(needed)?;
+        Some(first)
+    }
+
+    fn merge_ties(&mut self) {
+        let ties = || self.liveness.tuple_reads.iter().enumerate().filter(|(_, read)| read.tied.len > 0);
+        let (starts, fills) = (ties(), ties());
+        // All temporaries claim their room before any merge can take it.
+        for (index, read) in starts {
+            self.out.read_columns[index] = self.add_read(read);
+        }
+        for (index, read) in fills {
+            self.fill_read(read, self.out.read_columns[index]);
+        }
+    }
+
+    /// The values that the function returns from this bank, each with the number of its register.
+    fn outputs(&self, graph: &Graph) -> SmallVec<[(Value, u32); 8]> {
+        let func = self.func;
+        if func.outputs.is_empty() {
+            return SmallVec::new();
+        }
+        let links = graph.nodes().map(|node| &func[graph.block(node)].lane);
+        let returned =
+            links.filter(|it| it.successors.is_empty()).flat_map(|it| it.args.iter().zip(&func.outputs));
+        returned.filter_map(|(&arg, &reg)| self.own(arg).zip(number_in(self.bank, reg))).collect()
+    }
+
+    /// Finds the values from which a chain of edges and accumulations leads to a tuple.
+    fn find_kin(&mut self, graph: &Graph) {
+        let (func, liveness) = (self.func, self.liveness);
+        let outputs = self.outputs(graph);
+        let kinship = &mut self.out.kinship;
+        kinship.reset(func.classes.len());
+        if liveness.phis.is_empty() && liveness.accumulations.is_empty() {
+            return;
+        }
+        liveness
+            .phis
+            .iter()
+            .filter_map(|phi| Some((phi.param, phi.arg?)))
+            .for_each(|(a, b)| kinship.join(a, b));
+        liveness.accumulations.iter().for_each(|it| kinship.join(it.result, it.addend));
+        let grouped =
+            liveness.values.iter().copied().filter(|value| self.out.column_of[value.index()].is_some());
+        let read =
+            liveness.tuple_reads.iter().flat_map(|it| it.dwords.of(func)).filter_map(|arg| arg.value());
+        grouped.chain(read).chain(outputs.iter().map(|it| it.0)).for_each(|value| kinship.mark(value));
+    }
+
+    fn merge_values(&mut self, a: Value, b: Value) {
+        if !self.out.kinship.is_marked(a) {
+            return;
+        }
+        if let Some(column) = self.out.column_of[a.index()].expand() {
+            self.join(b, column);
+        } else if let Some(column) = self.out.column_of[b.index()].expand() {
+            self.join(a, column);
+        } else {
+            let column = self.out.new_group(1, Alignment::ANY, false);
+            self.settle(a, column);
+            self.join(b, column);
+        }
+    }
+
+    /// Indices into a list with these loop depths, deepest first.
+    fn by_depth(&mut self, depths: impl Iterator<Item = u32>) -> Vec<(Reverse<u32>, u32)> {
+        let mut order = std::mem::take(&mut self.out.order);
+        order.clear();
+        order.extend(depths.map(Reverse).zip(0..));
+        order.sort_unstable();
+        order
+    }
+
+    fn merge_phis(&mut self, graph: &Graph) {
+        let (func, phis) = (self.func, &self.liveness.phis);
+        let order = self.by_depth(phis.iter().map(|phi| func[graph.block(phi.from)].loop_depth));
+        for phi in order.iter().map(|&(_, index)| phis[index as usize]) {
+            if let Some(arg) = phi.arg {
+                self.merge_values(phi.param, arg);
+            }
+        }
+        self.out.order = order;
+    }
+
+    fn merge_reads(&mut self) {
+        let reads = &self.liveness.tuple_reads;
+        let order = self.by_depth(reads.iter().map(|read| read.loop_depth));
+        for index in
+            order.iter().map(|&(_, index)| index as usize).filter(|&index| reads[index].tied.len == 0)
+        {
+            let read = &reads[index];
+            self.out.read_columns[index] = self.find_in_place(read).unwrap_or_else(|| {
+                let first = self.add_read(read);
+                self.fill_read(read, first);
+                first
+            });
+        }
+        self.out.order = order;
+    }
+
+    fn merge_outputs(&mut self, graph: &Graph, pinned: Column) {
+        for (value, number) in self.outputs(graph) {
+            self.join(value, Column(pinned.0 + number));
+        }
+    }
+}
+
+/// The number of `reg`, if it is one that inputs and outputs of `bank` can have.
+fn number_in(bank: Bank, reg: Reg) -> Option<u32> {
+    match bank {
+        Bank::Scalar => reg.as_sgpr().map(u32::from),
+        Bank::Vector => reg.as_vgpr().map(u32::from),
+        _ => None,
+    }
+}
+
+/// Disjoint sets of values, some of which are marked.
+#[derive(Default)]
+struct Kinship {
+    parents: Vec<u32>,
+    marks: Vec<bool>,
+}
+
+impl Kinship {
+    fn reset(&mut self, values: usize) {
+        self.parents.clear();
+        self.parents.extend(0..values as u32);
+        self.marks.clear();
+        self.marks.resize(values, false);
+    }
+
+    fn root(&mut self, value: Value) -> usize {
+        let mut index = value.index();
+        while self.parents[index] as usize != index {
+            self.parents[index] = self.parents[self.parents[index] as usize];
+            index = self.parents[index] as usize;
+        }
+        index
+    }
+
+    fn join(&mut self, a: Value, b: Value) {
+        let (a, b) = (self.root(a), self.root(b));
+        self.parents[a] = b as u32;
+    }
+
+    /// No sets may be joined afterwards.
+    fn mark(&mut self, value: Value) {
+        let root = self.root(value);
+        self.marks[root] = true;
+    }
+
+    fn is_marked(&mut self, value: Value) -> bool {
+        let root = self.root(value);
+        self.marks[root]
+    }
+}

@@ -1,0 +1,372 @@
+//! Reads a function once for one bank: where each value is live, and all else that later steps need to know.
+//!
+//! Most values never leave their block. For each of the others a walk goes back from its uses to its definition,
+//! so no table of blocks by values is needed.
+
+use cranelift_entity::EntityRef;
+
+use super::bank::{Assignment, Bank};
+use super::graph::{self, Graph, Node};
+use super::operands;
+use super::ranges::Range;
+use crate::mir::{Arg, Function, Inst, InstFlags, Value};
+
+/// A read by an instruction, or by something outside the bank at the end of a block.
+#[derive(Clone, Copy)]
+pub(super) struct Use {
+    pub value: Value,
+    /// The value is needed up to this point: through the write, if results must stay apart from it.
+    pub end: u32,
+}
+
+impl Use {
+    /// The point at which it is read.
+    pub fn point(self) -> u32 {
+        (self.end - 1) & !1
+    }
+}
+
+/// An argument of an edge.
+#[derive(Clone, Copy)]
+pub(super) struct Phi {
+    pub from: Node,
+    pub param: Value,
+    /// Nothing if it is undefined or of another bank.
+    pub arg: Option<Value>,
+}
+
+/// Consecutive dwords in the function's pool.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Dwords {
+    pub start: u32,
+    pub len: u32,
+}
+
+impl Dwords {
+    fn new(range: std::ops::Range<usize>) -> Dwords {
+        Dwords { start: range.start as u32, len: range.len() as u32 }
+    }
+
+    pub fn of(self, func: &Function) -> &[Arg] {
+        &func.pool()[self.start as usize..][..self.len as usize]
+    }
+}
+
+/// A source that needs consecutive registers, or those of a result.
+#[derive(Clone, Copy)]
+pub(super) struct TupleRead {
+    pub dwords: Dwords,
+    /// The points at which the registers are needed.
+    pub range: Range,
+    /// The result that starts at the same register. Empty if there is none.
+    pub tied: Dwords,
+    pub loop_depth: u32,
+}
+
+/// A result that would best replace one of its instruction's sources.
+#[derive(Clone, Copy)]
+pub(super) struct Accumulation {
+    pub result: Value,
+    pub addend: Value,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Life {
+    pub node: Node,
+    /// From its definition to its last use in that node.
+    pub home: Range,
+    /// The latest of its `RemoteUse`s.
+    remote: u32,
+    /// Its part of `Liveness::ranges`, if it has remote uses.
+    first_range: u32,
+    end_range: u32,
+}
+
+impl Life {
+    /// Whether it is live in one node only.
+    pub fn is_local(&self) -> bool {
+        self.remote == NONE
+    }
+}
+
+/// A use outside the node of the definition.
+#[derive(Clone, Copy)]
+struct RemoteUse {
+    node: Node,
+    end: u32,
+    previous: u32,
+}
+
+/// The state of a node in the walk for one value.
+#[derive(Clone, Copy, Default)]
+struct Visit {
+    walk: u32,
+    live_until: u32,
+}
+
+const NONE: u32 = u32::MAX;
+
+/// All lists are in layout order.
+#[derive(Default)]
+pub(super) struct Liveness {
+    pub values: Vec<Value>,
+    pub uses: Vec<Use>,
+    pub phis: Vec<Phi>,
+    pub tuple_results: Vec<Dwords>,
+    pub tuple_reads: Vec<TupleRead>,
+    /// Only those whose addend dies.
+    pub accumulations: Vec<Accumulation>,
+    /// The most values that are live at one point.
+    pub pressure: u32,
+    /// Meaningful for `values` only.
+    lives: Vec<Life>,
+    ranges: Vec<Range>,
+    remote_uses: Vec<RemoteUse>,
+    visits: Vec<Visit>,
+    pending: Vec<Node>,
+    pressure_steps: Vec<i32>,
+}
+
+impl Liveness {
+    pub fn compute(&mut self, func: &Function, bank: Bank, graph: &Graph, assignment: &Assignment) {
+        self.clear(func, graph);
+        let mut scan = Scan { out: self, func, bank, assignment, node: Node::new(0), loop_depth: 0 };
+        graph.nodes().for_each(|node| scan.block(graph, node));
+
+        for index in 0..self.values.len() {
+            let value = self.values[index];
+            if !self.life(value).is_local() {
+                self.walk(graph, value, index as u32 + 1);
+            }
+        }
+        self.measure_pressure(graph);
+        let mut accumulations = std::mem::take(&mut self.accumulations);
+        accumulations.retain(|it| self.ends_at(it.addend, self.life(it.result).home.start));
+        self.accumulations = accumulations;
+    }
+
+    pub fn life(&self, value: Value) -> &Life {
+        &self.lives[value.index()]
+    }
+
+    pub fn ranges(&self, value: Value) -> &[Range] {
+        let life = self.life(value);
+        match life.is_local() {
+            true => std::slice::from_ref(&life.home),
+            false => &self.ranges[life.first_range as usize..life.end_range as usize],
+        }
+    }
+
+    /// From its first point to its last.
+    pub fn hull(&self, value: Value) -> Range {
+        let ranges = self.ranges(value);
+        Range { start: ranges[0].start, end: ranges[ranges.len() - 1].end }
+    }
+
+    fn ends_at(&self, value: Value, point: u32) -> bool {
+        self.ranges(value).binary_search_by_key(&point, |range| range.end).is_ok()
+    }
+
+    fn clear(&mut self, func: &Function, graph: &Graph) {
+        self.values.clear();
+        self.uses.clear();
+        self.phis.clear();
+        self.tuple_results.clear();
+        self.tuple_reads.clear();
+        self.accumulations.clear();
+        self.ranges.clear();
+        self.remote_uses.clear();
+        self.visits.clear();
+        self.visits.resize(graph.len(), Visit::default());
+        let unborn = Life {
+            node: Node::invalid(),
+            home: Range::default(),
+            remote: NONE,
+            first_range: 0,
+            end_range: 0,
+        };
+        self.lives.resize(self.lives.len().max(func.classes.len()), unborn);
+    }
+
+    fn walk(&mut self, graph: &Graph, value: Value, walk: u32) {
+        let life = self.lives[value.index()];
+        self.visits[life.node.index()] = Visit { walk, live_until: life.home.end };
+        let mut last = life.node;
+        let mut reach = |node: Node, end: u32, pending: &mut Vec<Node>| {
+            let visit = &mut self.visits[node.index()];
+            if visit.walk == walk {
+                visit.live_until = visit.live_until.max(end);
+            } else if node > life.node {
+                *visit = Visit { walk, live_until: end };
+                last = last.max(node);
+                pending.push(node);
+            }
+        };
+        let mut next = life.remote;
+        while let Some(remote) = self.remote_uses.get(next as usize) {
+            reach(remote.node, remote.end, &mut self.pending);
+            next = remote.previous;
+        }
+        while let Some(node) = self.pending.pop() {
+            for &before in graph.predecessors(node) {
+                reach(before, graph.span(before).end, &mut self.pending);
+            }
+        }
+
+        let first_range = self.ranges.len() as u32;
+        let mut open = Range { start: life.home.start, end: self.visits[life.node.index()].live_until };
+        for index in life.node.index() + 1..=last.index() {
+            let visit = self.visits[index];
+            if visit.walk == walk {
+                let start = graph.span(Node::new(index)).start;
+                if start != open.end {
+                    self.ranges.push(open);
+                    open.start = start;
+                }
+                open.end = visit.live_until;
+            }
+        }
+        self.ranges.push(open);
+        self.lives[value.index()] = Life { first_range, end_range: self.ranges.len() as u32, ..life };
+    }
+
+    fn measure_pressure(&mut self, graph: &Graph) {
+        let mut steps = std::mem::take(&mut self.pressure_steps);
+        steps.clear();
+        steps.resize(graph.points() as usize + 1, 0);
+        for range in self.values.iter().flat_map(|&value| self.ranges(value)) {
+            steps[range.start as usize] += 1;
+            steps[range.end as usize] -= 1;
+        }
+        let (mut live, mut most) = (0, 0);
+        for step in &steps {
+            live += step;
+            most = most.max(live);
+        }
+        (self.pressure, self.pressure_steps) = (most as u32, steps);
+    }
+}
+
+struct Scan<'a> {
+    out: &'a mut Liveness,
+    func: &'a Function,
+    bank: Bank,
+    assignment: &'a Assignment,
+    node: Node,
+    loop_depth: u32,
+}
+
+impl Scan<'_> {
+    /// `arg`, if it is a value of this bank.
+    fn own(&self, arg: Arg) -> Option<Value> {
+        arg.value().filter(|&value| self.assignment[value].bank == self.bank)
+    }
+
+    fn block(&mut self, graph: &Graph, node: Node) {
+        let (func, span) = (self.func, graph.span(node));
+        let data = &func[graph.block(node)];
+        (self.node, self.loop_depth) = (node, data.loop_depth);
+        if node.index() == 0 {
+            func.inputs.iter().for_each(|&(input, _)| self.define(input.into(), span.start));
+        }
+        let links = graph::links(data, self.bank);
+        links.params.iter().for_each(|&param| self.define(param.into(), span.start));
+        for (inst, point) in data.insts.iter().zip((span.start + 1..).step_by(2)) {
+            self.inst(inst, point);
+        }
+
+        let has_phis = self.bank != Bank::WholeWave && links.successors.len() == 1;
+        if has_phis {
+            let params = &graph::links(&func[links.successors[0]], self.bank).params;
+            for (&arg, &param) in links.args.iter().zip(params) {
+                let arg = self.own(arg);
+                arg.into_iter().for_each(|arg| self.extend(arg, span.end));
+                self.out.phis.push(Phi { from: node, param, arg });
+            }
+        }
+        if !(has_phis && self.bank == Bank::Vector) {
+            // Results of the function, and whole-wave values that ordinary parameters take.
+            data.lane.args.iter().for_each(|&arg| self.read(arg, span.end));
+        }
+    }
+
+    fn inst(&mut self, inst: &Inst, point: u32) {
+        let func = self.func;
+        if self.bank.holds_vgprs() && inst.opcode().is_some_and(|opcode| opcode.format().is_salu()) {
+            return;
+        }
+        let tied = operands::tied_source(func, inst);
+        let untied_end = point + 1 + u32::from(operands::clobbers_early(func, inst));
+        if tied.is_none() && !inst.has_wide_source() {
+            func.sources(inst).iter().for_each(|&arg| self.read(arg, untied_end));
+        } else {
+            for index in 0..inst.source_count() {
+                let is_tied = tied == Some(index);
+                let range = Range { start: point, end: if is_tied { point + 1 } else { untied_end } };
+                self.source(inst, index, range, is_tied);
+            }
+        }
+
+        let defs = func.defs(inst);
+        defs.iter().for_each(|&def| self.define(def, point + 1));
+        if defs.len() > 1 {
+            for result in (0..Inst::MAX_DEFS).map(|index| Dwords::new(inst.def_dwords(index))) {
+                if result.len > 1 && self.own(result.of(func)[0]).is_some() {
+                    self.out.tuple_results.push(result);
+                }
+            }
+        } else if let Some(result) = defs.first().and_then(|&def| self.own(def))
+            && let Some(addend) = operands::accumulator(func, inst).and_then(|addend| self.own(addend.into()))
+        {
+            self.out.accumulations.push(Accumulation { result, addend });
+        }
+    }
+
+    fn source(&mut self, inst: &Inst, index: usize, range: Range, is_tied: bool) {
+        let func = self.func;
+        let mut positions = inst.source_dwords(index);
+        func.source(inst, index).iter().for_each(|&arg| self.read(arg, range.end));
+        positions.start += operands::loose_dwords(inst, index, positions.len());
+        let dwords = Dwords::new(positions);
+        if dwords.len <= u32::from(!is_tied) {
+            return;
+        }
+        let tied = if is_tied { Dwords::new(inst.def_dwords(0)) } else { Dwords::default() };
+        let Some(sample) = tied.of(func).iter().chain(dwords.of(func)).find_map(|arg| arg.value()) else {
+            return;
+        };
+        // The copies that build a tuple write the lanes that its instruction runs.
+        let bank = match self.assignment[sample].bank {
+            bank if is_tied || !bank.holds_vgprs() => bank,
+            _ if inst.flags.contains(InstFlags::WHOLE_WAVE) => Bank::WholeWave,
+            _ => Bank::Vector,
+        };
+        if bank == self.bank {
+            self.out.tuple_reads.push(TupleRead { dwords, range, tied, loop_depth: self.loop_depth });
+        }
+    }
+
+    fn define(&mut self, def: Arg, point: u32) {
+        let Some(value) = self.own(def) else { return };
+        self.out.values.push(value);
+        self.out.lives[value.index()] =
+            Life { node: self.node, home: Range::point(point), remote: NONE, first_range: 0, end_range: 0 };
+    }
+
+    fn read(&mut self, arg: Arg, end: u32) {
+        if let Some(value) = self.own(arg) {
+            self.out.uses.push(Use { value, end });
+            self.extend(value, end);
+        }
+    }
+
+    fn extend(&mut self, value: Value, end: u32) {
+        let life = &mut self.out.lives[value.index()];
+        if life.node == self.node {
+            life.home.end = life.home.end.max(end);
+        } else {
+            let previous = std::mem::replace(&mut life.remote, self.out.remote_uses.len() as u32);
+            self.out.remote_uses.push(RemoteUse { node: self.node, end, previous });
+        }
+    }
+}

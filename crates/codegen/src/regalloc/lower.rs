@@ -1,0 +1,430 @@
+//! Writes the allocated function as a `Program`: operands become registers, copies build tuples and pass
+//! arguments, and pseudo-instructions are expanded.
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use smallvec::SmallVec;
+use wavesmith_elf::Resources;
+use wavesmith_ir::SourceLoc;
+use wavesmith_isa::{self as isa, Nsa, Opcode, Operand, Reg, RegRange};
+
+use super::bank::{Assignment, Bank};
+use super::check::{Effect, Location, Trace};
+use super::copies::{ParallelCopy, Step};
+use super::frame::{Direction, Layout};
+use super::spill::Slot;
+use super::{operands, waterfall};
+use crate::mir::{self, Arg, Block, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
+use crate::program::{BlockData, Exit, Instruction, Program};
+use crate::{Error, Result};
+
+pub(super) fn run(
+    func: &Function,
+    assignment: &Assignment,
+    layout: Layout,
+    trace: Option<&mut Trace>,
+) -> Result<(Program, Resources)> {
+    let mut lowering = Lowering {
+        func,
+        assignment,
+        resources: layout.resources()?,
+        layout,
+        trace,
+        out: Emitter::default(),
+        parallel: ParallelCopy::default(),
+        steps: Vec::new(),
+        early_ends: Vec::new(),
+    };
+    lowering.function()?;
+    Ok((lowering.out.program, lowering.resources))
+}
+
+/// A program that grows at its end.
+#[derive(Default)]
+pub(super) struct Emitter {
+    program: Program,
+    insts: Vec<Instruction>,
+    loc: SourceLoc,
+}
+
+impl Emitter {
+    pub fn push(&mut self, inst: isa::Inst) {
+        self.insts.push(Instruction { inst, loc: self.loc });
+    }
+
+    /// The block that is being written.
+    pub fn block(&self) -> Block {
+        self.program.blocks.next_key()
+    }
+
+    /// The block that will be written after it.
+    pub fn next_block(&self) -> Block {
+        Block::new(self.block().index() + 1)
+    }
+
+    pub fn end_block(&mut self, exit: Exit) -> Block {
+        self.program.blocks.push(BlockData { insts: std::mem::take(&mut self.insts), exit })
+    }
+}
+
+/// The registers of one instruction. Loose image addresses come before the rest of their source.
+pub(super) struct Operands {
+    pub defs: [Operand; Inst::MAX_DEFS],
+    pub sources: [Operand; Inst::MAX_SOURCES],
+    pub loose: SmallVec<[u8; Nsa::CAPACITY]>,
+}
+
+struct Lowering<'a> {
+    func: &'a Function,
+    assignment: &'a Assignment,
+    layout: Layout,
+    trace: Option<&'a mut Trace>,
+    resources: Resources,
+    out: Emitter,
+    parallel: ParallelCopy<Reg>,
+    steps: Vec<Step<Reg>>,
+    /// The blocks that end in an `EndUnlessScc`.
+    early_ends: Vec<Block>,
+}
+
+impl Lowering<'_> {
+    fn function(&mut self) -> Result<()> {
+        let func = self.func;
+        self.out.program.blocks.reserve(func.blocks.len());
+        self.layout.set_up(&mut |inst| self.out.push(inst));
+        let mut is_reached = SecondaryMap::with_capacity(func.blocks.len());
+        let mut firsts: SecondaryMap<Block, PackedOption<Block>> =
+            SecondaryMap::with_capacity(func.blocks.len());
+        let mut lasts = Vec::with_capacity(func.blocks.len());
+        is_reached[Function::ENTRY] = true;
+        for (block, data) in &func.blocks {
+            if let Some(trace) = &mut self.trace {
+                trace.start_block();
+            }
+            if is_reached[block] {
+                data.wave.successors.iter().for_each(|&next| is_reached[next] = true);
+                firsts[block] = self.out.block().into();
+                self.block(data)?;
+                lasts.push((block, self.out.end_block(Exit::End)));
+            }
+        }
+        for (block, last) in lasts {
+            self.out.program.blocks[last].exit = self.exit(&func[block], |next| firsts[next].unwrap())?;
+        }
+        self.add_early_end();
+        Ok(())
+    }
+
+    fn exit(&self, data: &mir::BlockData, first_of: impl Fn(Block) -> Block) -> Result<Exit> {
+        let opcode = match (&data.wave.successors[..], data.test) {
+            ([], _) => return Ok(if self.func.outputs.is_empty() { Exit::End } else { Exit::Epilog }),
+            (&[next], _) => return Ok(Exit::Jump(first_of(next))),
+            (_, Test::Scc) => Opcode::SCbranchScc1,
+            (_, Test::NoLanes) => Opcode::SCbranchExecz,
+            _ => return Err(Error::internal("a branch of the wave graph has no test")),
+        };
+        let [taken, otherwise] = [0, 1].map(|index| first_of(data.wave.successors[index]));
+        Ok(Exit::Branch { opcode, taken, otherwise })
+    }
+
+    /// The block in which a wave of dead pixels sends the export that it owes.
+    fn add_early_end(&mut self) {
+        if self.early_ends.is_empty() {
+            return;
+        }
+        let target = self.func.target;
+        let mov = target.by_wave_size(Opcode::SMovB32, Opcode::SMovB64);
+        self.out.push(isa::Inst::new(mov, &[target.exec()], &[Operand::int(0)]));
+        self.out.push(isa::Inst::new(Opcode::Exp, &[], &[]).with_modifiers(target.empty_export()));
+        let taken = self.out.end_block(Exit::End);
+        for &block in &self.early_ends {
+            let otherwise = Block::new(block.index() + 1);
+            self.out.program.blocks[block].exit =
+                Exit::Branch { opcode: Opcode::SCbranchScc0, taken, otherwise };
+        }
+    }
+
+    fn block(&mut self, data: &mir::BlockData) -> Result<()> {
+        let func = self.func;
+        self.out.insts.reserve(data.insts.len());
+        let (body, tail) = data.insts.split_at(data.tail_start());
+        let returned = || data.lane.args.iter().copied().zip(func.outputs.iter().copied());
+        let returns = data.lane.successors.is_empty();
+
+        body.iter().try_for_each(|inst| self.inst(inst))?;
+        if let [next] = data.lane.successors[..] {
+            self.pass(&data.lane.args, &func[next].lane.params);
+        } else if returns {
+            returned().filter(|(_, reg)| reg.is_vgpr()).for_each(|(arg, reg)| self.add_edge_copy(reg, arg));
+        }
+        self.flush_edge_copies();
+
+        tail.iter().try_for_each(|inst| self.inst(inst))?;
+        if let [next] = data.wave.successors[..] {
+            self.pass(&data.wave.args, &func[next].wave.params);
+        } else if returns {
+            returned().filter(|(_, reg)| !reg.is_vgpr()).for_each(|(arg, reg)| self.add_edge_copy(reg, arg));
+        }
+        self.flush_edge_copies();
+        Ok(())
+    }
+
+    fn reg(&self, value: Value) -> Reg {
+        self.layout.reg(self.assignment[value])
+    }
+
+    fn record(&mut self, effect: impl FnOnce(&Layout) -> Effect) {
+        if let Some(trace) = &mut self.trace {
+            trace.push(effect(&self.layout));
+        }
+    }
+
+    fn pass(&mut self, args: &[Arg], params: &[Value]) {
+        for (&arg, &param) in args.iter().zip(params) {
+            self.add_edge_copy(self.reg(param), arg);
+        }
+    }
+
+    fn add_edge_copy(&mut self, to: Reg, arg: Arg) {
+        if let Some(value) = arg.value() {
+            let from = self.reg(value);
+            self.record(|layout| Effect::Read(Location::register(layout, from), value));
+            self.parallel.add(to, from);
+        }
+    }
+
+    fn flush_edge_copies(&mut self) {
+        let mut steps = std::mem::take(&mut self.steps);
+        self.parallel.drain_into(&mut steps);
+        for step in steps.drain(..) {
+            match step {
+                Step::Move { to, from } => {
+                    self.record(|it| Effect::Copy {
+                        to: Location::register(it, to),
+                        from: Location::register(it, from),
+                    });
+                    self.copy(to, from.into());
+                }
+                Step::Swap(a, b) => {
+                    self.record(|it| Effect::Swap(Location::register(it, a), Location::register(it, b)));
+                    self.swap(a, b);
+                }
+            }
+        }
+        self.steps = steps;
+    }
+
+    /// Joins a scalar move with the one before it where the two make an aligned pair.
+    fn copy(&mut self, to: Reg, from: Operand) {
+        if to.is_vgpr() {
+            return self.out.push(isa::Inst::new(Opcode::VMovB32, &[to.into()], &[from]));
+        }
+        let pair = |low: Operand, high: Operand| {
+            let (low, high) = (low.regs()?.first, high.regs()?.first);
+            (high.as_sgpr()? % 2 == 1 && low.offset(1) == high).then_some(Operand::from(low.range(2)))
+        };
+        if let Some(last) =
+            self.out.insts.last_mut().map(|it| &mut it.inst).filter(|it| it.opcode == Opcode::SMovB32)
+            && let Some((to, from)) = pair(last.defs[0], to.into()).zip(pair(last.sources[0], from))
+        {
+            *last = isa::Inst::new(Opcode::SMovB64, &[to], &[from]);
+        } else {
+            self.out.push(isa::Inst::new(Opcode::SMovB32, &[to.into()], &[from]));
+        }
+    }
+
+    /// Swaps happen on edges only, where SCC is dead.
+    fn swap(&mut self, a: Reg, b: Reg) {
+        let (x, y) = (a.into(), b.into());
+        if a.is_vgpr() && self.func.target.has(Opcode::VSwapB32) {
+            self.out.push(isa::Inst::new(Opcode::VSwapB32, &[x, y], &[y, x]));
+        } else if let Some(spare) = self.spare(a.is_vgpr()) {
+            for (to, from) in [(spare, a), (a, b), (b, spare)] {
+                let mov = if a.is_vgpr() { Opcode::VMovB32 } else { Opcode::SMovB32 };
+                self.out.push(isa::Inst::new(mov, &[to.into()], &[from.into()]));
+            }
+        } else {
+            let xor = if a.is_vgpr() { Opcode::VXorB32 } else { Opcode::SXorB32 };
+            [x, y, x].into_iter().for_each(|to| self.out.push(isa::Inst::new(xor, &[to], &[x, y])));
+        }
+    }
+
+    /// A register above all others, if one can be had without losing a wave.
+    fn spare(&mut self, is_vgpr: bool) -> Option<Reg> {
+        let (func, target) = (self.func, self.func.target);
+        if is_vgpr {
+            let number = self.layout.vgprs();
+            let fits = number < func.max_vgprs
+                && target.waves_for_vgprs(number + 1) == target.waves_for_vgprs(number);
+            self.resources.vgprs = number + u32::from(fits);
+            fits.then(|| Reg::vgpr(number as u8))
+        } else {
+            let number = self.layout.usage[Bank::Scalar].registers;
+            let fits = number < func.max_sgprs;
+            self.resources.sgprs = number + u32::from(fits);
+            fits.then(|| Reg::sgpr(number as u8))
+        }
+    }
+
+    fn inst(&mut self, inst: &Inst) -> Result<()> {
+        self.out.loc = inst.loc;
+        let operands = self.operands(inst)?;
+        if let Some(trace) = &mut self.trace {
+            trace.add_inst(self.func, inst, &operands, &self.layout)?;
+        }
+        match inst.op {
+            Op::Machine(opcode) => self.machine_inst(opcode, inst, operands),
+            Op::Pseudo(pseudo) => self.expand(pseudo, inst, &operands),
+        }
+    }
+
+    fn machine_inst(&mut self, opcode: Opcode, inst: &Inst, operands: Operands) -> Result<()> {
+        let info = opcode.info();
+        let mut lowered = isa::Inst::new(
+            opcode,
+            &operands.defs[..info.defs.len()],
+            &operands.sources[..info.sources.len()],
+        )
+        .with_modifiers(inst.modifiers);
+        if !operands.loose.is_empty() {
+            lowered.nsa =
+                Nsa::new(&operands.loose).ok_or_else(|| Error::internal("too many image addresses"))?;
+            lowered = with_consecutive_addresses(&lowered).unwrap_or(lowered);
+        }
+        match operands.defs[1].regs() {
+            Some(temporaries) if inst.flags.contains(InstFlags::WATERFALL) => {
+                waterfall::expand(self.func.target, lowered, temporaries, &mut self.out)
+            }
+            _ => {
+                self.out.push(lowered);
+                Ok(())
+            }
+        }
+    }
+
+    fn expand(&mut self, pseudo: Pseudo, inst: &Inst, operands: &Operands) -> Result<()> {
+        let first = |operand: Operand| operand.regs().map(|range| range.first);
+        let out = &mut self.out;
+        match (pseudo, first(operands.defs[0]), operands.sources[0]) {
+            (Pseudo::ScheduleBarrier, ..) => {}
+            (Pseudo::EndUnlessScc, ..) => self.early_ends.push(out.end_block(Exit::End)),
+            (Pseudo::DataAddress, Some(low), Operand::Const(global)) => {
+                let [low, high, both] = [low.into(), low.offset(1).into(), operands.defs[0]];
+                out.push(isa::Inst::new(Opcode::SGetpcB64, &[both], &[]));
+                if self.func.target.getpc_zero_extends() {
+                    out.push(isa::Inst::new(Opcode::SSextI32I16, &[high], &[high]));
+                }
+                out.push(isa::Inst::new(Opcode::SAddU32, &[low], &[low, Operand::Literal(2 * global)]));
+                out.push(isa::Inst::new(
+                    Opcode::SAddcU32,
+                    &[high],
+                    &[high, Operand::Literal(2 * global + 1)],
+                ));
+            }
+            (Pseudo::Reload, Some(reg), _) => {
+                self.layout.transfer(Direction::Load, reg, Slot::of(inst), &mut |inst| out.push(inst))?;
+            }
+            (Pseudo::Spill, _, Operand::Reg(RegRange { first, .. })) => {
+                self.layout.transfer(Direction::Store, first, Slot::of(inst), &mut |inst| out.push(inst))?;
+            }
+            _ => return Err(Error::internal(format!("`{}` reached register allocation", pseudo.name()))),
+        }
+        Ok(())
+    }
+
+    /// Finds the registers of `inst`, and writes the copies that its sources need.
+    fn operands(&mut self, inst: &Inst) -> Result<Operands> {
+        let func = self.func;
+        let mut operands = Operands {
+            defs: [self.operand(func.def(inst, 0))?, self.operand(func.def(inst, 1))?],
+            sources: [Operand::Off; Inst::MAX_SOURCES],
+            loose: SmallVec::new(),
+        };
+        let tied = operands::tied_source(func, inst);
+        let in_vcc = inst.flags.contains(InstFlags::VCC_SOURCE).then(|| inst.source_count() - 1);
+        for index in 0..inst.source_count() {
+            let source = func.source(inst, index);
+            let (loose, args) = source.split_at(operands::loose_dwords(inst, index, source.len()));
+            for arg in loose {
+                operands.loose.push(arg.value().and_then(|value| self.reg(value).as_vgpr()).unwrap_or(0));
+            }
+            let is_tuple = || {
+                let value = args.iter().find_map(|arg| arg.value());
+                value.is_some_and(|value| self.assignment[value].bank != Bank::Vcc)
+            };
+            let base = match operands.defs[0].regs() {
+                Some(result) if tied == Some(index) && !args.is_empty() => result.first,
+                _ if in_vcc == Some(index) => Reg::VCC_LO,
+                _ if args.len() > 1 && is_tuple() => {
+                    self.layout.reg(self.assignment.tuples[inst.source_dwords(index).start + loose.len()])
+                }
+                _ => {
+                    operands.sources[index] = self.operand(args)?;
+                    continue;
+                }
+            };
+            self.resources.uses_vcc |= base == Reg::VCC_LO;
+            operands.sources[index] = base.range(args.len() as u8).into();
+            self.build_tuple(base, args)?;
+        }
+        Ok(operands)
+    }
+
+    /// An operand whose dwords are in place.
+    fn operand(&mut self, args: &[Arg]) -> Result<Operand> {
+        let len = args.len() as u8;
+        Ok(match args.first() {
+            None => Operand::Off,
+            Some(&Arg::Value(value)) => match self.assignment[value].bank {
+                Bank::Null => Operand::Null,
+                bank => {
+                    self.resources.uses_vcc |= bank == Bank::Vcc;
+                    self.reg(value).range(len).into()
+                }
+            },
+            Some(Arg::Const(_)) => Operand::Const(
+                mir::constant_bits(args).ok_or_else(|| Error::internal("a tuple holds a constant"))?,
+            ),
+            Some(Arg::Undef) => Reg::vgpr(0).range(len).into(),
+            Some(Arg::Fixed(reg)) => reg.range(len).into(),
+            Some(Arg::ScratchDescriptor) => self.layout.descriptor()?,
+        })
+    }
+
+    /// The registers from `base` on hold none of the sources, other than those that are in place.
+    fn build_tuple(&mut self, base: Reg, args: &[Arg]) -> Result<()> {
+        for (&arg, to) in args.iter().zip(base.range(args.len() as u8).iter()) {
+            let Arg::Value(value) = arg else {
+                if arg != Arg::Undef {
+                    let from = self.operand(&[arg])?;
+                    self.copy(to, from);
+                }
+                continue;
+            };
+            let from = self.reg(value);
+            if from == to {
+                continue;
+            }
+            self.record(|layout| Effect::Read(Location::register(layout, from), value));
+            self.record(|layout| Effect::Write(Location::register(layout, to), value));
+            if [from, to].into_iter().all(|reg| self.layout.bank_of(reg) == Bank::WholeWave) {
+                self.layout.with_lanes(-1, &mut |inst| self.out.push(inst), |emit| {
+                    emit(isa::Inst::new(Opcode::VMovB32, &[to.into()], &[from.into()]));
+                    Ok(())
+                })?;
+            } else {
+                self.copy(to, from.into());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `image` without its list of addresses, if they happen to be consecutive.
+fn with_consecutive_addresses(image: &isa::Inst) -> Option<isa::Inst> {
+    let addresses = image.image_addresses();
+    let range = addresses.clone().next()?.range(addresses.clone().count() as u8);
+    let mut plain = isa::Inst { nsa: Nsa::default(), ..*image };
+    plain.sources[operands::IMAGE_ADDRESSES] = range.into();
+    addresses.eq(range.iter()).then_some(plain)
+}

@@ -1,0 +1,207 @@
+//! Register allocation, from machine IR to a `Program`.
+//!
+//! Needs both graphs, no dead code, and no pseudo-instruction but `DataAddress`, `ScheduleBarrier` and
+//! `EndUnlessScc`. The function is used up. Each `Bank` of registers goes through the same steps:
+//!
+//! 1. `liveness`, along the bank's graph;
+//! 2. `spill`, if more values are live at once than the bank may hold;
+//! 3. `group` ties values into tuples, which regalloc2 cannot express, and `place` gives those their registers;
+//! 4. `plain` has regalloc2 allocate all other values around them.
+//!
+//! A value keeps one register for its whole life, so `lower` has copies to write only before an instruction that
+//! reads a tuple, and on edges. Tuples can leave gaps that make a bank larger than its pressure. If a limit is then
+//! exceeded, everything starts again with a lower bound on pressure.
+
+mod bank;
+mod check;
+mod copies;
+mod frame;
+mod graph;
+mod group;
+mod liveness;
+mod lower;
+mod operands;
+mod place;
+mod plain;
+mod prepare;
+mod ranges;
+mod spill;
+#[cfg(test)]
+mod tests;
+mod vcc;
+mod waterfall;
+
+use wavesmith_elf::Resources;
+
+use crate::mir::Function;
+use crate::program::Program;
+use crate::{Error, Result};
+use bank::{Assignment, Bank, PerBank};
+use frame::Layout;
+use graph::Graph;
+use group::Groups;
+use liveness::Liveness;
+use place::Planner;
+use plain::PlainAllocator;
+use prepare::Preparer;
+use spill::Spills;
+
+/// Keeps its memory from one function to the next.
+#[derive(Default)]
+pub(crate) struct Allocator {
+    preparer: Preparer,
+    graph: Graph,
+    liveness: Liveness,
+    groups: Groups,
+    planner: Planner,
+    plain: PlainAllocator,
+    assignment: Assignment,
+    /// The function as it was before anything was spilled.
+    unspilled: Option<Function>,
+}
+
+/// What one attempt may use.
+struct Bounds {
+    pressure: PerBank<u32>,
+    /// Whether SGPRs may be spilled beyond the lanes that are set aside for them, to memory.
+    scalars_in_memory: bool,
+    attempt: u32,
+}
+
+/// What a bank came to.
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    registers: u32,
+    /// The lowest bound on pressure that gives this result.
+    pressure: u32,
+    spills: Spills,
+    /// Whether a tuple is put together by copies from the same bank.
+    has_copies: bool,
+}
+
+impl Bounds {
+    /// Makes the next attempt spill more of `bank`, unless it is all spilled already.
+    fn tighten(&mut self, bank: Bank, usage: &Usage, excess: u32) -> bool {
+        // The step grows, so that even a hopeless case takes few attempts.
+        let step = excess.min(usage.pressure.div_ceil(4)).max(1 << (self.attempt / 2).min(8));
+        let before = std::mem::replace(&mut self.pressure[bank], usage.pressure.saturating_sub(step));
+        before > 0
+    }
+}
+
+impl Allocator {
+    /// With `verify`, regalloc2's checker runs, and so does a replay of the final code.
+    pub(crate) fn run(&mut self, func: &mut Function, verify: bool) -> Result<(Program, Resources)> {
+        self.unspilled = None;
+        self.preparer.run(func, &mut self.assignment);
+        let mut bounds = Bounds {
+            pressure: PerBank::new(func.max_sgprs, func.max_vgprs, func.max_vgprs),
+            scalars_in_memory: false,
+            attempt: 0,
+        };
+        let layout = loop {
+            if let Some(layout) = self.attempt(func, &mut bounds, verify)? {
+                break layout;
+            }
+            if let Some(unspilled) = &self.unspilled {
+                func.clone_from(unspilled);
+                self.assignment.forget_spills(func);
+            }
+            bounds.attempt += 1;
+        };
+        let unspilled = self.unspilled.take();
+        let mut trace = verify.then(check::Trace::default);
+        let lowered = lower::run(func, &self.assignment, layout, trace.as_mut())?;
+        if let Some(trace) = trace {
+            trace.check(unspilled.as_ref().unwrap_or(func), &self.assignment)?;
+        }
+        Ok(lowered)
+    }
+
+    /// Allocates all banks. If they do not fit, tightens `bounds` instead.
+    fn attempt(&mut self, func: &mut Function, bounds: &mut Bounds, verify: bool) -> Result<Option<Layout>> {
+        let mut layout = Layout::new(func);
+        // VGPRs come first, since spilling them takes SGPRs.
+        layout.usage[Bank::Vector] = self.allocate(func, Bank::Vector, bounds, &layout, verify)?;
+        if self.preparer.has_whole_wave || !func.whole_wave.is_empty() {
+            layout.usage[Bank::WholeWave] = self.allocate(func, Bank::WholeWave, bounds, &layout, verify)?;
+        }
+        if !vgprs_fit(func, &layout, bounds)? {
+            return Ok(None);
+        }
+
+        layout.reserve_sgprs(func, bounds.scalars_in_memory);
+        let scalar = self.allocate(func, Bank::Scalar, bounds, &layout, verify)?;
+        layout.usage[Bank::Scalar] = scalar;
+        if layout.scalar_slots_in_memory() > 0 && !bounds.scalars_in_memory {
+            bounds.scalars_in_memory = true;
+            return Ok(None);
+        }
+        let excess = scalar.registers.saturating_sub(func.max_sgprs);
+        if excess > 0 && !bounds.tighten(Bank::Scalar, &scalar, excess) {
+            return Err(too_few("SGPRs", scalar.registers, func.max_sgprs));
+        }
+        Ok((vgprs_fit(func, &layout, bounds)? && excess == 0).then_some(layout))
+    }
+
+    fn allocate(
+        &mut self,
+        func: &mut Function,
+        bank: Bank,
+        bounds: &Bounds,
+        layout: &Layout,
+        verify: bool,
+    ) -> Result<Usage> {
+        let Allocator { graph, liveness, groups, planner, plain, assignment, .. } = self;
+        let reserved = layout.reserved(bank);
+        let bound = bounds.pressure[bank];
+        graph.build(func, bank);
+        liveness.compute(func, bank, graph, assignment);
+        let mut usage = Usage { pressure: liveness.pressure + reserved.len() as u32, ..Usage::default() };
+        if usage.pressure > bound {
+            usage.pressure = bound;
+            self.unspilled.get_or_insert_with(|| func.clone());
+            // Spilling right up to the bound would leave no room for the gaps between tuples.
+            let room = bound.saturating_sub(reserved.len() as u32 + 1 + bound / 16);
+            usage.spills = spill::run(func, bank, graph, liveness, assignment, room);
+            graph.build(func, bank);
+            liveness.compute(func, bank, graph, assignment);
+        }
+
+        groups.build(func, bank, graph, liveness, assignment, reserved);
+        planner.place_groups(groups, graph.points());
+        usage.has_copies = groups.assign(func, bank, liveness, assignment);
+        let budget =
+            planner.registers.max(liveness.pressure + reserved.len() as u32).max(layout.launched(bank));
+        let context = plain::Context { func, graph, liveness, groups, reserved, verify };
+        let leftovers = plain.run(&context, bank, budget, assignment)?;
+        planner.place_leftovers(leftovers, liveness, groups, assignment);
+
+        let numbers = liveness.values.iter().map(|&value| u32::from(assignment[value].number) + 1);
+        usage.registers = numbers.fold(planner.registers.max(layout.launched(bank)), u32::max);
+        Ok(usage)
+    }
+}
+
+/// If the VGPRs of all banks are too many, tightens `bounds`.
+fn vgprs_fit(func: &Function, layout: &Layout, bounds: &mut Bounds) -> Result<bool> {
+    let excess = layout.vgprs().saturating_sub(func.max_vgprs);
+    if excess == 0 {
+        return Ok(true);
+    }
+    let order = match layout.usage[Bank::WholeWave].registers > func.max_vgprs / 4 {
+        true => [Bank::WholeWave, Bank::Vector],
+        false => [Bank::Vector, Bank::WholeWave],
+    };
+    match order.into_iter().any(|bank| bounds.tighten(bank, &layout.usage[bank], excess)) {
+        true => Ok(false),
+        false => Err(too_few("VGPRs", layout.vgprs(), func.max_vgprs)),
+    }
+}
+
+fn too_few(file: &str, needed: u32, limit: u32) -> Error {
+    Error::Limit(format!(
+        "the limit of {limit} {file} cannot be met: with every value spilled, the inputs and the widest \
+         instruction still need {needed}"
+    ))
+}

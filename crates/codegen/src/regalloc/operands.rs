@@ -1,0 +1,77 @@
+//! What instructions ask of the registers of their operands.
+
+use wavesmith_isa::{Access, Feature, Format, ImageOp, Opcode, OpcodeFlags, Reg};
+
+use crate::mir::{Arg, Function, Inst, InstFlags, Value};
+
+/// The source of an image instruction that holds its addresses.
+pub(super) const IMAGE_ADDRESSES: usize = 3;
+const IMAGE_DATA: usize = 2;
+const BUFFER_DATA: usize = 3;
+
+/// The source that must start at the same register as def 0.
+pub(super) fn tied_source(func: &Function, inst: &Inst) -> Option<usize> {
+    let opcode = inst.opcode()?;
+    let returns = || !func.def(inst, 0).is_empty();
+    match opcode.format() {
+        Format::Mubuf if opcode.memory().is_some_and(|it| matches!(it.access, Access::Atomic(..))) => {
+            returns().then_some(BUFFER_DATA)
+        }
+        Format::Mimg if opcode.image().is_some_and(|it| matches!(it.op, ImageOp::Atomic(..))) => {
+            returns().then_some(IMAGE_DATA)
+        }
+        _ => inst.tied_source(),
+    }
+}
+
+/// Whether the results must stay apart from every source but a tied one.
+pub(super) fn clobbers_early(func: &Function, inst: &Inst) -> bool {
+    use Opcode::*;
+    inst.flags.intersects(InstFlags::EARLY_CLOBBER | InstFlags::WATERFALL)
+        || match inst.opcode() {
+            Some(VQsadPkU16U8 | VMqsadPkU16U8 | VMqsadU32U8) => true,
+            Some(VMadU64U32 | VMadI64I32) => func.target.has_feature(Feature::MadIntraForwardingBug),
+            // Part of the result may have arrived when a page fault replays the load.
+            Some(opcode) if opcode.format() == Format::Smem => {
+                func.target.may_replay() && func.def(inst, 0).len() > 1
+            }
+            _ => false,
+        }
+}
+
+/// How many of the first dwords of source `index` may lie anywhere.
+pub(super) fn loose_dwords(inst: &Inst, index: usize, len: usize) -> usize {
+    if index == IMAGE_ADDRESSES { usize::from(inst.loose_addresses).min(len.saturating_sub(1)) } else { 0 }
+}
+
+/// The addend of a multiply-add that has a short encoding if its result replaces that addend.
+pub(super) fn accumulator(func: &Function, inst: &Inst) -> Option<Value> {
+    let short = match inst.opcode()? {
+        Opcode::VFmaF32 => Opcode::VFmacF32,
+        Opcode::VMadF32 => Opcode::VMacF32,
+        Opcode::VFmaF16 => Opcode::VFmacF16,
+        _ => return None,
+    };
+    let is_plain = inst.modifiers.neg | inst.modifiers.abs | inst.modifiers.op_sel == 0;
+    func.source(inst, 2)[0].value().filter(|_| is_plain && func.target.has(short))
+}
+
+/// The constant that `inst` gives dword `index` of its result, if that is all it does.
+pub(super) fn constant_result(func: &Function, inst: &Inst, index: usize) -> Option<u32> {
+    match func.sources(inst).get(index) {
+        Some(&Arg::Const(bits)) if is_move(inst) => Some(bits),
+        _ => None,
+    }
+}
+
+pub(super) fn is_move(inst: &Inst) -> bool {
+    matches!(inst.opcode(), Some(Opcode::VMovB32 | Opcode::SMovB32 | Opcode::SMovB64))
+        && inst.source_count() == 1
+        && inst.modifiers == Default::default()
+}
+
+pub(super) fn writes_exec(func: &Function, inst: &Inst) -> bool {
+    inst.is(OpcodeFlags::WRITES_EXEC)
+        || func.writes_fixed(inst, Reg::EXEC_LO)
+        || func.writes_fixed(inst, Reg::EXEC_HI)
+}

@@ -1,0 +1,203 @@
+//! The planner: gives each group the lowest base at which it fits, widest first and then largest first.
+
+use std::cmp::Reverse;
+
+use super::bank::Assignment;
+use super::group::{Alignment, Group, Groups};
+use super::liveness::Liveness;
+use super::plain::Leftover;
+use super::ranges::Range;
+
+/// The registers that the planner can tell apart. What fits none of them is put just beyond, over any limit.
+const REGISTERS: u16 = 256;
+
+#[derive(Clone, Copy, Default)]
+struct RegisterSet([u64; REGISTERS as usize / 64]);
+
+impl RegisterSet {
+    fn insert(&mut self, number: u16) {
+        self.0[usize::from(number / 64)] |= 1 << (number % 64);
+    }
+
+    fn contains(&self, number: u16) -> bool {
+        self.0.get(usize::from(number / 64)).is_none_or(|word| word >> (number % 64) & 1 == 1)
+    }
+
+    fn add(&mut self, other: &RegisterSet) {
+        self.0.iter_mut().zip(other.0).for_each(|(word, other)| *word |= other);
+    }
+
+    /// Each number less by `count`, which is below 64.
+    fn lowered(self, count: usize) -> RegisterSet {
+        let word = |index: usize| u128::from(self.0.get(index).copied().unwrap_or(0));
+        RegisterSet(std::array::from_fn(|index| ((word(index + 1) << 64 | word(index)) >> count) as u64))
+    }
+
+    fn first_absent(&self, Alignment { period, phase }: Alignment) -> u16 {
+        let aligned = (u64::MAX / ((1 << period) - 1)) << phase;
+        let mut free = self.0.iter().map(|word| !word & aligned).zip((0..).step_by(64));
+        free.find(|&(word, _)| word != 0)
+            .map_or(REGISTERS, |(word, first)| first + word.trailing_zeros() as u16)
+    }
+}
+
+/// A cell of one level stands for 16 of the level below.
+const FAN_OUT_BITS: u32 = 4;
+const SUMMARY_LEVELS: usize = 2;
+
+#[derive(Clone, Copy, Default)]
+struct Summary {
+    /// Busy at all of its points.
+    throughout: RegisterSet,
+    /// Busy at any of them.
+    somewhere: RegisterSet,
+}
+
+/// Which registers are busy at each point, with summaries so that a long range takes few steps.
+#[derive(Default)]
+struct BusyMap {
+    points: Vec<RegisterSet>,
+    summaries: [Vec<Summary>; SUMMARY_LEVELS],
+}
+
+/// Splits `cells` into those before, within and after whole cells of the next level. The middle part is given in
+/// cells of that level.
+fn split(cells: std::ops::Range<usize>) -> [std::ops::Range<usize>; 3] {
+    let whole = cells.start.div_ceil(1 << FAN_OUT_BITS)..cells.end >> FAN_OUT_BITS;
+    match whole.is_empty() {
+        true => [cells, 0..0, 0..0],
+        false => {
+            [cells.start..whole.start << FAN_OUT_BITS, whole.clone(), whole.end << FAN_OUT_BITS..cells.end]
+        }
+    }
+}
+
+/// The cells of summary `level` that hold the two ends of `range`.
+fn end_cells(range: Range, level: usize) -> [usize; 2] {
+    [range.start, range.end - 1].map(|point| (point >> (FAN_OUT_BITS * (level as u32 + 1))) as usize)
+}
+
+impl BusyMap {
+    fn reset(&mut self, points: u32) {
+        self.points.clear();
+        self.points.resize(points as usize, RegisterSet::default());
+        for (level, cells) in self.summaries.iter_mut().enumerate() {
+            cells.clear();
+            cells.resize(end_cells(Range::point(points), level)[0] + 1, Summary::default());
+        }
+    }
+
+    fn mark(&mut self, range: Range, number: u16) {
+        let [before, mut whole, after] = split(range.start as usize..range.end as usize);
+        for part in [before, after] {
+            self.points[part].iter_mut().for_each(|set| set.insert(number));
+        }
+        for (level, cells) in self.summaries.iter_mut().enumerate() {
+            end_cells(range, level).into_iter().for_each(|cell| cells[cell].somewhere.insert(number));
+            if whole.is_empty() {
+                continue;
+            }
+            let [before, next, after] =
+                if level + 1 < SUMMARY_LEVELS { split(whole) } else { [whole, 0..0, 0..0] };
+            for cell in before.chain(after) {
+                cells[cell].throughout.insert(number);
+                cells[cell].somewhere.insert(number);
+            }
+            whole = next;
+        }
+    }
+
+    fn busy_in(&self, ranges: &[Range]) -> RegisterSet {
+        let mut busy = RegisterSet::default();
+        for &range in ranges {
+            let [before, mut whole, after] = split(range.start as usize..range.end as usize);
+            for part in [before, after] {
+                self.points[part].iter().for_each(|set| busy.add(set));
+            }
+            for (level, cells) in self.summaries.iter().enumerate() {
+                end_cells(range, level).into_iter().for_each(|cell| busy.add(&cells[cell].throughout));
+                if whole.is_empty() {
+                    continue;
+                }
+                let [before, next, after] =
+                    if level + 1 < SUMMARY_LEVELS { split(whole) } else { [whole, 0..0, 0..0] };
+                before.chain(after).for_each(|cell| busy.add(&cells[cell].somewhere));
+                whole = next;
+            }
+        }
+        busy
+    }
+
+    fn occupy(&mut self, ranges: &[Range], number: u16) {
+        if number < REGISTERS {
+            ranges.iter().for_each(|&range| self.mark(range, number));
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Planner {
+    /// One more than the highest register of any group.
+    pub registers: u32,
+    busy: BusyMap,
+    order: Vec<(Reverse<(bool, usize, u32)>, Group)>,
+    /// The register that was last given to a value of each of regalloc2's slots.
+    hints: Vec<u16>,
+}
+
+impl Planner {
+    pub fn place_groups(&mut self, groups: &mut Groups, points: u32) {
+        self.busy.reset(points);
+        self.registers = 0;
+        self.order.clear();
+        self.order.extend(groups.planned().map(|(group, data)| {
+            let area = groups.occupancy(group).flatten().fold(0, |sum: u32, it| sum.saturating_add(it.len()));
+            (Reverse((data.alignment.is_pinned(), data.width(), area)), group)
+        }));
+        self.order.sort_unstable();
+        for &(_, group) in &self.order {
+            let data = &groups.groups[group];
+            let mut base = 0;
+            if !data.alignment.is_pinned() {
+                let mut taken = RegisterSet::default();
+                for (offset, ranges) in groups.occupancy(group).enumerate() {
+                    taken.add(&self.busy.busy_in(ranges).lowered(offset));
+                }
+                base = taken.first_absent(data.alignment);
+            }
+            for (ranges, number) in groups.occupancy(group).zip(base..) {
+                self.busy.occupy(ranges, number);
+            }
+            self.registers = self.registers.max(u32::from(base) + data.width() as u32);
+            groups.groups[group].base = base;
+        }
+    }
+
+    /// Places the plain values for which regalloc2 found no register within the budget.
+    pub fn place_leftovers(
+        &mut self,
+        leftovers: &[Leftover],
+        liveness: &Liveness,
+        groups: &Groups,
+        assignment: &mut Assignment,
+    ) {
+        if leftovers.is_empty() {
+            return;
+        }
+        leftovers.iter().for_each(|leftover| assignment[leftover.value].number = REGISTERS);
+        for &value in liveness.values.iter().filter(|&&value| groups.is_plain(value)) {
+            self.busy.occupy(liveness.ranges(value), assignment[value].number);
+        }
+        self.hints.clear();
+        for &Leftover { value, slot } in leftovers {
+            let (ranges, slot) = (liveness.ranges(value), slot as usize);
+            let busy = self.busy.busy_in(ranges);
+            self.hints.resize(self.hints.len().max(slot + 1), REGISTERS);
+            if busy.contains(self.hints[slot]) {
+                self.hints[slot] = busy.first_absent(Alignment { period: 1, phase: 0 });
+            }
+            assignment[value].number = self.hints[slot];
+            self.busy.occupy(ranges, self.hints[slot]);
+        }
+    }
+}

@@ -1,0 +1,474 @@
+//! Has regalloc2 allocate the plain values: it gets the bank's graph, computes their liveness, coalesces their
+//! block parameters and chooses their registers.
+//!
+//! A class of regalloc2 has at most 64 registers, so a larger budget is offered in windows, from the top down, and
+//! what gets a spill slot in one goes on to the next. Every plain operand is `Any`, which Ion never splits or
+//! evicts. What the planner placed appears as values fixed to their registers, or as clobbers if it is brief.
+
+use cranelift_entity::EntityRef;
+use regalloc2::checker::Checker;
+use regalloc2::{
+    Inst, InstRange, MachineEnv, Operand, OperandConstraint, OperandKind, OperandPos, PReg, PRegSet,
+    RegClass, RegallocOptions, VReg,
+};
+
+use super::bank::{Assignment, Bank};
+use super::graph::{self, Graph, Node};
+use super::group::Groups;
+use super::liveness::{Liveness, Phi, Use};
+use crate::mir::{Function, Value};
+use crate::{Error, Result};
+
+/// Register 63 of `Int` means "none".
+const CLASS: RegClass = RegClass::Float;
+/// The class's last register is named as the scratch for edge moves, so that Ion does not go looking for one.
+const WINDOW: u32 = PReg::MAX as u32;
+/// A placed value that is live for at most this many points costs less as clobbers.
+const BRIEF: u32 = 8;
+
+pub(super) struct Context<'a> {
+    pub func: &'a Function,
+    pub graph: &'a Graph,
+    pub liveness: &'a Liveness,
+    pub groups: &'a Groups,
+    pub reserved: &'a [u16],
+    pub verify: bool,
+}
+
+/// A plain value without a register.
+#[derive(Clone, Copy)]
+pub(super) struct Leftover {
+    pub value: Value,
+    /// Values that regalloc2 coalesced have the same.
+    pub slot: u32,
+}
+
+/// What a value is in one run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Absent,
+    Free(VReg),
+    /// It takes over the register of this value, which dies where it is defined.
+    Heir(Value),
+    Fixed(VReg, PReg),
+}
+
+#[derive(Default)]
+pub(super) struct PlainAllocator {
+    context: regalloc2::Ctx,
+    code: Code,
+    pending: Vec<Leftover>,
+    roles: Vec<Role>,
+    /// For each `Free` value, an operand that names it.
+    operand_of: Vec<u32>,
+    /// For each point, the registers of the window that brief values hold.
+    clobbers: Vec<u64>,
+    /// For each point, how many earlier ones have a pending value live.
+    pending_before: Vec<i32>,
+    is_argument: Vec<bool>,
+}
+
+impl PlainAllocator {
+    /// Uses the first `budget` registers, and returns the values that found no room, in order of definition.
+    pub fn run(
+        &mut self,
+        cx: &Context,
+        bank: Bank,
+        budget: u32,
+        assignment: &mut Assignment,
+    ) -> Result<&[Leftover]> {
+        let plain = cx.liveness.values.iter().filter(|&&value| cx.groups.is_plain(value));
+        self.pending.clear();
+        self.pending.extend(plain.zip(0..).map(|(&value, slot)| Leftover { value, slot }));
+        // A whole-wave value's definition need not dominate its uses along the wave graph, as regalloc2 demands.
+        let mut top = if bank == Bank::WholeWave { 0 } else { budget };
+        while top > 0 && !self.pending.is_empty() {
+            let window = top.saturating_sub(WINDOW) as u16..top as u16;
+            self.cast(cx, &window, assignment);
+            self.write_code(cx, bank);
+            self.solve(cx, &window, assignment)?;
+            top = window.start.into();
+        }
+        Ok(&self.pending)
+    }
+
+    /// Decides each value's role.
+    fn cast(&mut self, cx: &Context, window: &std::ops::Range<u16>, assignment: &Assignment) {
+        let liveness = cx.liveness;
+        self.code.clear();
+        self.roles.clear();
+        self.roles.resize(cx.func.classes.len(), Role::Absent);
+        self.operand_of.resize(cx.func.classes.len(), 0);
+        // Ion coalesces along edges in the order of the arguments' numbers. Back edges matter most.
+        for pending in self.pending.iter().rev() {
+            self.roles[pending.value.index()] = Role::Free(self.code.new_vreg());
+        }
+        self.find_heirs(cx);
+        self.count_pending(cx);
+
+        self.clobbers.clear();
+        self.clobbers.resize(cx.graph.points() as usize, 0);
+        for &value in liveness.values.iter().filter(|&&value| !cx.groups.is_plain(value)) {
+            let (number, hull) = (assignment[value].number, liveness.hull(value));
+            let meets_pending =
+                self.pending_before[hull.start as usize] != self.pending_before[hull.end as usize];
+            if !window.contains(&number) || !meets_pending {
+                continue;
+            }
+            let index = usize::from(number - window.start);
+            if liveness.life(value).is_local() && hull.len() <= BRIEF {
+                // Whatever is live at a read was live at the write before it.
+                (hull.start..hull.end)
+                    .step_by(2)
+                    .for_each(|point| self.clobbers[point as usize] |= 1 << index);
+            } else {
+                self.roles[value.index()] = Role::Fixed(self.code.new_vreg(), PReg::new(index, CLASS));
+            }
+        }
+        for temporary in cx.groups.temporaries.iter().filter(|it| window.contains(&it.number)) {
+            for point in temporary.range.start..temporary.range.end {
+                self.clobbers[point as usize] |= 1 << (temporary.number - window.start);
+            }
+        }
+    }
+
+    /// Lets the result of a multiply-add go on as its addend, unless that may cost a copy on an edge.
+    fn find_heirs(&mut self, cx: &Context) {
+        let liveness = cx.liveness;
+        if liveness.accumulations.is_empty() {
+            return;
+        }
+        self.is_argument.clear();
+        self.is_argument.resize(cx.func.classes.len(), false);
+        liveness.phis.iter().filter_map(|phi| phi.arg).for_each(|arg| self.is_argument[arg.index()] = true);
+        for accumulation in &liveness.accumulations {
+            let (result, addend) = (accumulation.result, accumulation.addend);
+            let founder = match self.roles[addend.index()] {
+                Role::Free(_) => addend,
+                Role::Heir(founder) => founder,
+                _ => continue,
+            };
+            let enters_block =
+                liveness.life(founder).home.start <= cx.graph.span(liveness.life(result).node).start;
+            if matches!(self.roles[result.index()], Role::Free(_))
+                && liveness.hull(result).len() > 1
+                && (enters_block || !self.is_argument[result.index()])
+            {
+                self.roles[result.index()] = Role::Heir(founder);
+            }
+        }
+    }
+
+    fn count_pending(&mut self, cx: &Context) {
+        let counts = &mut self.pending_before;
+        counts.clear();
+        counts.resize(cx.graph.points() as usize + 1, 0);
+        for range in self.pending.iter().flat_map(|pending| cx.liveness.ranges(pending.value)) {
+            counts[range.start as usize] += 1;
+            counts[range.end as usize] -= 1;
+        }
+        let (mut live, mut before) = (0, 0);
+        for count in counts {
+            live += std::mem::replace(count, before);
+            before += i32::from(live > 0);
+        }
+    }
+
+    fn vreg(&self, value: Value) -> Option<VReg> {
+        match self.roles[self.founder(value).index()] {
+            Role::Free(vreg) | Role::Fixed(vreg, _) => Some(vreg),
+            _ => None,
+        }
+    }
+
+    fn founder(&self, value: Value) -> Value {
+        if let Role::Heir(founder) = self.roles[value.index()] { founder } else { value }
+    }
+
+    fn is_free(&self, value: Value) -> bool {
+        matches!(self.roles[value.index()], Role::Free(_) | Role::Heir(_))
+    }
+
+    fn write_code(&mut self, cx: &Context, bank: Bank) {
+        let liveness = cx.liveness;
+        let (mut values, mut uses, mut phis) = (&liveness.values[..], &liveness.uses[..], &liveness.phis[..]);
+        for node in cx.graph.nodes() {
+            let span = cx.graph.span(node);
+            let has_params = !graph::links(&cx.func[cx.graph.block(node)], bank).params.is_empty();
+            self.code.start_block();
+            for write in (span.start..span.end).step_by(2) {
+                if write > span.start {
+                    self.clobber(write - 1);
+                    self.add_uses(cx, node, &mut uses, write);
+                }
+                while let Some((&value, rest)) = values.split_first()
+                    && liveness.life(value).home.start == write
+                {
+                    self.add_def(value, has_params && write == span.start);
+                    values = rest;
+                }
+                self.clobber(write);
+            }
+            self.add_uses(cx, node, &mut uses, span.end);
+            let (edge, rest) = phis.split_at(phis.iter().take_while(|phi| phi.from == node).count());
+            self.add_edge(edge);
+            phis = rest;
+        }
+        self.code.start_block();
+    }
+
+    /// Ends an instruction that has the operands so far and the clobbers of `point`, unless it would have nothing.
+    fn clobber(&mut self, point: u32) {
+        let point = point as usize;
+        let matters = self.pending_before[point] != self.pending_before[point + 1];
+        self.code.end_inst(if matters { self.clobbers[point] } else { 0 });
+    }
+
+    /// Takes the uses of the instruction that writes at `write`.
+    fn add_uses(&mut self, cx: &Context, node: Node, uses: &mut &[Use], write: u32) {
+        while let Some((&Use { value, end }, rest)) = uses.split_first()
+            && uses[0].point() < write
+        {
+            *uses = rest;
+            let Some(vreg) = self.vreg(value) else { continue };
+            // With no constraint to meet, an earlier use in the block of the definition says nothing.
+            let life = cx.liveness.life(value);
+            if life.node != node || life.home.end == end {
+                let position = if end > write { OperandPos::Late } else { OperandPos::Early };
+                self.code.operands.push(Operand::new(
+                    vreg,
+                    OperandConstraint::Any,
+                    OperandKind::Use,
+                    position,
+                ));
+            }
+        }
+    }
+
+    fn add_def(&mut self, value: Value, is_param: bool) {
+        self.operand_of[value.index()] = self.code.operands.len() as u32;
+        self.code.operands.push(match self.roles[value.index()] {
+            Role::Absent | Role::Heir(_) => return,
+            Role::Fixed(vreg, preg) => Operand::reg_fixed_def(vreg, preg),
+            Role::Free(vreg) if !is_param => Operand::any_def(vreg),
+            Role::Free(vreg) => {
+                // Only operands are told their registers.
+                self.code.params.push(vreg);
+                Operand::new(vreg, OperandConstraint::Any, OperandKind::Use, OperandPos::Late)
+            }
+        });
+    }
+
+    /// To a parameter of this run, an argument from outside is a new value. To any other, an argument is a use.
+    fn add_edge(&mut self, edge: &[Phi]) {
+        for phi in edge {
+            let vreg = phi.arg.and_then(|arg| self.vreg(arg));
+            match vreg {
+                Some(vreg) if self.is_free(phi.param) && phi.arg.is_some_and(|arg| self.is_free(arg)) => {
+                    self.code.args.push(vreg);
+                    continue;
+                }
+                Some(vreg) => self.code.operands.push(Operand::any_use(vreg)),
+                None => {}
+            }
+            if self.is_free(phi.param) {
+                let stand_in = self.code.new_vreg();
+                self.code.operands.push(Operand::any_def(stand_in));
+                self.code.args.push(stand_in);
+            }
+        }
+        self.code.end_inst(0);
+        self.code.push_inst(0, true);
+    }
+
+    fn solve(
+        &mut self,
+        cx: &Context,
+        window: &std::ops::Range<u16>,
+        assignment: &mut Assignment,
+    ) -> Result<()> {
+        let mut offered = PRegSet::empty();
+        for number in window.clone().filter(|number| !cx.reserved.contains(number)) {
+            offered.add(PReg::new((number - window.start).into(), CLASS));
+        }
+        let env = MachineEnv {
+            preferred_regs_by_class: [PRegSet::empty(), offered, PRegSet::empty()],
+            non_preferred_regs_by_class: [PRegSet::empty(); 3],
+            scratch_by_class: [None, Some(PReg::new(PReg::MAX, CLASS)), None],
+            fixed_stack_slots: Vec::new(),
+        };
+        let function = View { code: &self.code, graph: cx.graph };
+        let options = RegallocOptions { validate_ssa: cx.verify, ..RegallocOptions::default() };
+        let output = regalloc2::run_with_ctx(&function, &env, &options, &mut self.context)
+            .map_err(|error| Error::internal(format!("regalloc2 failed: {error}")))?;
+        // Moves at the end of a block are for its edge, and `lower` orders them together with those of tuples.
+        if output.edits.iter().any(|(point, _)| !self.code.insts[point.inst().index()].is_exit) {
+            return Err(Error::internal("regalloc2 split a value"));
+        }
+        if cx.verify {
+            let mut checker = Checker::new(&function, &env);
+            checker.prepare(output);
+            checker
+                .run()
+                .map_err(|errors| Error::internal(format!("regalloc2's checker failed: {errors:?}")))?;
+        }
+        self.pending.retain_mut(|pending| {
+            let founder = if let Role::Heir(founder) = self.roles[pending.value.index()] {
+                founder
+            } else {
+                pending.value
+            };
+            let allocation = output.allocs[self.operand_of[founder.index()] as usize];
+            match allocation.as_reg() {
+                Some(preg) => assignment[pending.value].number = window.start + preg.hw_enc() as u16,
+                None => pending.slot = allocation.index() as u32,
+            }
+            allocation.is_stack()
+        });
+        Ok(())
+    }
+}
+
+/// A function as regalloc2 sees it: only those instructions that matter to the run.
+#[derive(Default)]
+struct Code {
+    vregs: usize,
+    /// With one more at the end, where the last one's lists end.
+    blocks: Vec<BlockStart>,
+    insts: Vec<InstData>,
+    operands: Vec<Operand>,
+    params: Vec<VReg>,
+    args: Vec<VReg>,
+}
+
+#[derive(Clone, Copy)]
+struct BlockStart {
+    inst: u32,
+    param: u32,
+    arg: u32,
+}
+
+#[derive(Clone, Copy)]
+struct InstData {
+    operands_start: u32,
+    operands_end: u32,
+    clobbers: u64,
+    is_exit: bool,
+}
+
+impl Code {
+    fn clear(&mut self) {
+        self.vregs = 0;
+        self.blocks.clear();
+        self.insts.clear();
+        self.operands.clear();
+        self.params.clear();
+        self.args.clear();
+    }
+
+    fn new_vreg(&mut self) -> VReg {
+        self.vregs += 1;
+        VReg::new(self.vregs - 1, CLASS)
+    }
+
+    fn start_block(&mut self) {
+        let [inst, param, arg] = [self.insts.len(), self.params.len(), self.args.len()].map(|len| len as u32);
+        self.blocks.push(BlockStart { inst, param, arg });
+    }
+
+    fn operands_taken(&self) -> u32 {
+        self.insts.last().map_or(0, |inst| inst.operands_end)
+    }
+
+    fn end_inst(&mut self, clobbers: u64) {
+        if clobbers != 0 || self.operands.len() as u32 != self.operands_taken() {
+            self.push_inst(clobbers, false);
+        }
+    }
+
+    fn push_inst(&mut self, clobbers: u64, is_exit: bool) {
+        let (operands_start, operands_end) = (self.operands_taken(), self.operands.len() as u32);
+        self.insts.push(InstData { operands_start, operands_end, clobbers, is_exit });
+    }
+}
+
+struct View<'a> {
+    code: &'a Code,
+    graph: &'a Graph,
+}
+
+impl View<'_> {
+    fn bounds(&self, node: Node, field: impl Fn(&BlockStart) -> u32) -> std::ops::Range<usize> {
+        field(&self.code.blocks[node.index()]) as usize..field(&self.code.blocks[node.index() + 1]) as usize
+    }
+
+    fn has_successor(&self, exit: Inst) -> bool {
+        let node = self.code.blocks.partition_point(|start| start.inst as usize <= exit.index()) - 1;
+        !self.graph.successors(Node::new(node)).is_empty()
+    }
+}
+
+impl regalloc2::Function for View<'_> {
+    fn num_insts(&self) -> usize {
+        self.code.insts.len()
+    }
+
+    fn num_blocks(&self) -> usize {
+        self.graph.len()
+    }
+
+    fn num_vregs(&self) -> usize {
+        self.code.vregs
+    }
+
+    fn entry_block(&self) -> Node {
+        Node::new(0)
+    }
+
+    fn block_insns(&self, node: Node) -> InstRange {
+        let insts = self.bounds(node, |start| start.inst);
+        InstRange::new(Inst::new(insts.start), Inst::new(insts.end))
+    }
+
+    fn block_succs(&self, node: Node) -> &[Node] {
+        self.graph.successors(node)
+    }
+
+    fn block_preds(&self, node: Node) -> &[Node] {
+        self.graph.predecessors(node)
+    }
+
+    fn block_params(&self, node: Node) -> &[VReg] {
+        &self.code.params[self.bounds(node, |start| start.param)]
+    }
+
+    fn branch_blockparams(&self, node: Node, _: Inst, _: usize) -> &[VReg] {
+        &self.code.args[self.bounds(node, |start| start.arg)]
+    }
+
+    fn is_ret(&self, inst: Inst) -> bool {
+        self.code.insts[inst.index()].is_exit && !self.has_successor(inst)
+    }
+
+    fn is_branch(&self, inst: Inst) -> bool {
+        self.code.insts[inst.index()].is_exit && self.has_successor(inst)
+    }
+
+    fn inst_operands(&self, inst: Inst) -> &[Operand] {
+        let data = &self.code.insts[inst.index()];
+        &self.code.operands[data.operands_start as usize..data.operands_end as usize]
+    }
+
+    fn inst_clobbers(&self, inst: Inst) -> PRegSet {
+        let (mut set, mut bits) = (PRegSet::empty(), self.code.insts[inst.index()].clobbers);
+        while bits != 0 {
+            set.add(PReg::new(bits.trailing_zeros() as usize, CLASS));
+            bits &= bits - 1;
+        }
+        set
+    }
+
+    fn spillslot_size(&self, _: RegClass) -> usize {
+        1
+    }
+}

@@ -1,0 +1,122 @@
+//! Brings a function into the form that allocation works on: no copies within a bank, which SSA does not need;
+//! VCC handed out; and every value one dword, so that a wave64 mask is an ordinary pair.
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+use super::bank::{Assignment, Bank, Place};
+use super::operands;
+use super::vcc::VccAssigner;
+use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Value};
+
+#[derive(Default)]
+pub(super) struct Preparer {
+    /// Whether any instruction runs with more lanes than its block has.
+    pub has_whole_wave: bool,
+    /// For the result of a copy, its source.
+    sources: SecondaryMap<Value, PackedOption<Value>>,
+    high_halves: SecondaryMap<Value, PackedOption<Value>>,
+    vcc: VccAssigner,
+}
+
+impl Preparer {
+    pub fn run(&mut self, func: &mut Function, assignment: &mut Assignment) {
+        assignment.reset(func);
+        self.remove_copies(func, assignment);
+        self.vcc.run(func, assignment);
+        if func.target.is_wave64() {
+            self.split_masks(func, assignment);
+        }
+    }
+
+    fn remove_copies(&mut self, func: &mut Function, assignment: &Assignment) {
+        self.sources.clear();
+        self.has_whole_wave = false;
+        let mut has_copies = false;
+        for block in func.blocks.keys() {
+            let mut insts = std::mem::take(&mut func[block].insts);
+            insts.retain(|inst| {
+                self.has_whole_wave |= inst.flags.contains(InstFlags::WHOLE_WAVE);
+                if !is_needless_copy(func, inst, assignment) {
+                    return true;
+                }
+                // A definition comes before its uses in layout order, so the source is resolved already.
+                for (result, source) in func.defined_values(inst).zip(func.used_values(inst)) {
+                    self.sources[result] = self.sources[source].expand().unwrap_or(source).into();
+                }
+                has_copies = true;
+                false
+            });
+            func[block].insts = insts;
+        }
+        if has_copies {
+            func.rename_uses(|value| self.sources[value].expand().unwrap_or(value));
+        }
+    }
+
+    fn split_masks(&mut self, func: &mut Function, assignment: &mut Assignment) {
+        self.high_halves.clear();
+        for mask in (0..func.classes.len()).map(Value::new) {
+            if func.classes[mask] == Class::Mask {
+                let high = Place { number: 1, ..assignment[mask] };
+                self.high_halves[mask] = assignment.new_value(func, high).into();
+            }
+        }
+        for index in 0..func.inputs.len() {
+            let (value, reg) = func.inputs[index];
+            func.inputs.extend(self.high_halves[value].map(|high| (high, reg.offset(1))));
+        }
+        for block in func.blocks.keys() {
+            for index in 0..func[block].insts.len() {
+                let inst = func[block].insts[index];
+                if func.operands(&inst).iter().any(|&arg| self.high_half(arg).is_some()) {
+                    func[block].insts[index] = self.split_operands(func, &inst);
+                }
+            }
+            self.split_edge(func, block);
+        }
+        for data in func.blocks.values_mut() {
+            for index in 0..data.wave.params.len() {
+                data.wave.params.extend(self.high_halves[data.wave.params[index]].expand());
+            }
+        }
+    }
+
+    fn high_half(&self, arg: Arg) -> Option<Arg> {
+        self.high_halves[arg.value()?].map(Arg::Value)
+    }
+
+    fn split_operands(&self, func: &mut Function, inst: &Inst) -> Inst {
+        func.map_operands(inst, |arg, out| {
+            out.push(arg);
+            out.extend(self.high_half(arg));
+        })
+    }
+
+    /// The high halves go after all other arguments.
+    fn split_edge(&self, func: &mut Function, block: Block) {
+        let [next] = func[block].wave.successors[..] else { return };
+        for index in 0..func[next].wave.params.len() {
+            if func.classes[func[next].wave.params[index]] == Class::Mask {
+                let args = &mut func[block].wave.args;
+                args.push(self.high_half(args[index]).unwrap_or(Arg::Undef));
+            }
+        }
+    }
+}
+
+fn is_needless_copy(func: &Function, inst: &Inst, assignment: &Assignment) -> bool {
+    if !operands::is_move(inst) {
+        return false;
+    }
+    let (results, sources) = (func.defs(inst), func.sources(inst));
+    results.len() == sources.len()
+        && results.iter().zip(sources).all(|pair| match pair {
+            (&Arg::Value(result), &Arg::Value(source)) => {
+                func.classes[result] == func.classes[source]
+                    && assignment[result].bank != Bank::WholeWave
+                    && assignment[source].bank != Bank::WholeWave
+            }
+            _ => false,
+        })
+}

@@ -1,0 +1,98 @@
+//! Lowers the pressure of a bank by keeping values in slots.
+//!
+//! `choose` sweeps the code in layout order and *cuts* a value wherever too many are live: from there to its next
+//! use it has no register. `slots` finds room for the values that were cut. `rewrite` stores each one right after
+//! its definition, and reloads it before each use that no earlier copy reaches. A copy reaches only what it
+//! dominates, so the result is SSA without new parameters. Constants are made again instead, and a parameter that
+//! is cut before its first use is passed in its slot.
+//!
+//! A store runs with the lanes of the definition and a reload with those of the use, so helper lanes need no more
+//! care than this: no reload of a VGPR is used past a write of EXEC inside a block.
+
+mod choose;
+mod loops;
+mod rewrite;
+mod slots;
+
+use cranelift_entity::SecondaryMap;
+use wavesmith_isa::Modifiers;
+
+use super::bank::{Assignment, Bank};
+use super::graph::Graph;
+use super::liveness::Liveness;
+use super::operands;
+use crate::mir::{Function, Inst, Value};
+use loops::Loops;
+
+/// Room for one dword of a bank. `Layout` says where that is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Slot {
+    pub bank: Bank,
+    pub index: u32,
+}
+
+impl Slot {
+    const BANKS: [Bank; 3] = [Bank::Scalar, Bank::Vector, Bank::WholeWave];
+
+    /// The slot of a `Spill` or a `Reload`.
+    pub fn of(inst: &Inst) -> Slot {
+        Slot { bank: Slot::BANKS[usize::from(inst.modifiers.imm)], index: inst.modifiers.offset as u32 }
+    }
+
+    fn modifiers(self) -> Modifiers {
+        Modifiers { imm: self.bank as u16, ..Modifiers::offset(self.index as i32) }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spills {
+    pub values: u32,
+    pub slots: u32,
+}
+
+/// What is known and decided about one value.
+#[derive(Clone, Copy, Default)]
+struct Fate {
+    constant: Option<u32>,
+    is_cut: bool,
+    /// A parameter that arrives in its slot.
+    is_passed_in_slot: bool,
+    slot: Option<u32>,
+}
+
+type Fates = SecondaryMap<Value, Fate>;
+
+/// The analyses that all steps share.
+struct Context<'a> {
+    bank: Bank,
+    graph: &'a Graph,
+    liveness: &'a Liveness,
+    loops: Loops,
+    /// The most values that may be live at once. With 0, every use gets a reload of its own.
+    room: u32,
+}
+
+pub(super) fn run(
+    func: &mut Function,
+    bank: Bank,
+    graph: &Graph,
+    liveness: &Liveness,
+    assignment: &mut Assignment,
+    room: u32,
+) -> Spills {
+    let cx = Context { bank, graph, liveness, loops: Loops::new(graph), room };
+    let mut fates = Fates::with_capacity(func.classes.len());
+    // A whole-wave constant has the value only in the lanes that its definition ran.
+    if bank != Bank::WholeWave {
+        for inst in func.blocks.values().flat_map(|data| &data.insts).filter(|inst| operands::is_move(inst)) {
+            let is_whole = func.defs(inst).len() == func.sources(inst).len();
+            for (index, value) in func.defined_values(inst).enumerate().filter(|_| is_whole) {
+                fates[value].constant = operands::constant_result(func, inst, index);
+            }
+        }
+    }
+    let choice = choose::run(func, &cx, &mut fates);
+    let spills = slots::assign(&cx, &mut fates);
+    rewrite::run(func, &cx, &fates, &choice, assignment);
+    spills
+}

@@ -1,0 +1,81 @@
+//! Gives a slot to each value that was cut. A parameter that is passed in its slot shares it with its arguments
+//! where it can, and a slot is used again once the last point of its values has passed.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use cranelift_entity::SecondaryMap;
+
+use super::{Context, Fates, Spills};
+use crate::mir::Value;
+use crate::regalloc::ranges::{Range, RangeSet};
+
+/// Values that share a slot.
+struct Web {
+    values: Vec<Value>,
+    ranges: RangeSet,
+    /// Reaches over the edges that store to it as well.
+    hull: Range,
+}
+
+impl Web {
+    fn stretch(&mut self, range: Range) {
+        self.hull = Range { start: self.hull.start.min(range.start), end: self.hull.end.max(range.end) };
+    }
+}
+
+pub(super) fn assign(cx: &Context, fates: &mut Fates) -> Spills {
+    let mut webs = find_webs(cx, fates);
+    webs.sort_by_key(|web| web.hull.start);
+    let mut spills = Spills::default();
+    let (mut free, mut taken) = (BinaryHeap::new(), BinaryHeap::new());
+    for web in &webs {
+        while let Some(&Reverse((end, slot))) = taken.peek()
+            && end <= web.hull.start
+        {
+            taken.pop();
+            free.push(Reverse(slot));
+        }
+        let slot = free.pop().map_or(spills.slots, |Reverse(slot)| slot);
+        taken.push(Reverse((web.hull.end, slot)));
+        spills.slots = spills.slots.max(slot + 1);
+        spills.values += 1;
+        web.values.iter().for_each(|&value| fates[value].slot = Some(slot));
+    }
+    spills
+}
+
+fn find_webs(cx: &Context, fates: &Fates) -> Vec<Web> {
+    let liveness = cx.liveness;
+    let mut webs = Vec::new();
+    let mut web_of: SecondaryMap<Value, Option<usize>> = SecondaryMap::new();
+    for &value in liveness.values.iter().filter(|&&it| fates[it].is_cut && fates[it].constant.is_none()) {
+        web_of[value] = Some(webs.len());
+        webs.push(Web {
+            values: vec![value],
+            ranges: RangeSet::new(liveness.ranges(value)),
+            hull: liveness.hull(value),
+        });
+    }
+    let mut phis: Vec<_> = liveness.phis.iter().filter(|phi| fates[phi.param].is_passed_in_slot).collect();
+    phis.sort_by_key(|phi| Reverse(cx.loops.depth(phi.from)));
+    for phi in phis {
+        let Some(param) = web_of[phi.param] else { continue };
+        webs[param].stretch(Range::point(cx.graph.span(phi.from).end - 1));
+        let Some(arg) = phi.arg.and_then(|arg| web_of[arg]) else { continue };
+        let Ok([mut kept, mut gone]) = webs.get_disjoint_mut([param, arg]) else { continue };
+        if kept.ranges.overlaps(&gone.ranges) {
+            continue;
+        }
+        let mut index = param;
+        if kept.values.len() < gone.values.len() {
+            (kept, gone, index) = (gone, kept, arg);
+        }
+        gone.values.iter().for_each(|&value| web_of[value] = Some(index));
+        kept.values.append(&mut gone.values);
+        kept.ranges.absorb(std::mem::take(&mut gone.ranges));
+        kept.stretch(gone.hull);
+    }
+    webs.retain(|web| !web.values.is_empty());
+    webs
+}
