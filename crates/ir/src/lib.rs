@@ -28,4 +28,4 @@ pub use signature::{
     ArgKind, Attributes, Convention, Denormals, KernelArg, Location, PixelInputs, Signature,
 };
 pub use types::Type;
-pub use verify::{VerifyError, verify_function, verify_module};
+pub use verify::{VerifyError, verify_function, verify_inst, verify_module};

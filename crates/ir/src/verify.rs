@@ -6,6 +6,7 @@
 //! - every function, global and slot that is named exists, and signatures fit their convention.
 
 use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 
 use crate::analysis::{Cfg, Dominators};
 use crate::op::{BufferAccess, BufferFormat, ImageAccess, ImageKind, Shape, Space, TypeRule};
@@ -75,7 +76,7 @@ pub fn verify_function(module: &Module, func: &Function) -> Result<(), VerifyErr
         for &inst in &func[block].insts {
             let checked = (func.args(inst).iter())
                 .try_for_each(|&arg| scope.check_use(arg, block))
-                .and_then(|()| check_inst(module, func, inst))
+                .and_then(|()| verify_inst(module, func, inst))
                 .and_then(|()| {
                     func.results(inst).try_for_each(|v| scope.define(v, ValueDef::Result(inst), block))
                 });
@@ -160,9 +161,10 @@ fn check_terminator(func: &Function, block: Block) -> Check {
     }
 }
 
-fn check_inst(module: &Module, func: &Function, inst: Inst) -> Check {
-    let args: Vec<Type> = func.args(inst).iter().map(|&arg| func.ty(arg)).collect();
-    let results: Vec<Type> = func.results(inst).map(|result| func.ty(result)).collect();
+/// Checks the types of one instruction's operands and results.
+pub fn verify_inst(module: &Module, func: &Function, inst: Inst) -> Result<(), String> {
+    let args: SmallVec<[Type; 32]> = func.args(inst).iter().map(|&arg| func.ty(arg)).collect();
+    let results: SmallVec<[Type; 16]> = func.results(inst).map(|result| func.ty(result)).collect();
     let op = func[inst].op;
     let fits = match op.shape() {
         Some(shape) => fits_shape(shape, &args, &results) && fits_details(module, func, op, &args, &results),

@@ -1,12 +1,24 @@
 //! Internal to Wavesmith: reads LLVM IR text into the SSA IR. No stability is promised.
+//!
+//! One quick walk finds where each function, global and metadata node stands (`syntax`). Only what an entry
+//! point reaches is then parsed, type-checked and translated, in one step and with no tree between (`body`,
+//! `intrinsics`). Vectors, aggregates and integers of unusual widths become scalars on the way (`lower`).
 
+mod body;
 mod error;
-mod source_lines;
+mod intrinsics;
+mod lower;
+mod symbols;
+mod syntax;
+mod types;
 
-use wavesmith_ir::Module;
+use wavesmith_ir::{Module, limits};
 
 pub use error::{Error, ErrorKind, Warning};
-pub use source_lines::{SourceLine, SourceLines};
+pub use syntax::source_lines::{SourceLine, SourceLines};
+
+use symbols::Context;
+use syntax::outline::Outline;
 
 /// What to read.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,7 +44,28 @@ pub struct Output {
     pub source_lines: SourceLines,
 }
 
+/// Whether the bytes are LLVM bitcode, bare or wrapped.
+pub fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
+}
+
 /// Reads the bytes of a `.ll` file.
-pub fn read(_text: &[u8], _options: &Options) -> Result<Output, Error> {
-    Err(Error::unsupported(0, "LLVM IR"))
+pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
+    if bytes.len() > limits::MAX_INPUT_BYTES {
+        return Err(Error::limit(0, "the size of the input in bytes", limits::MAX_INPUT_BYTES));
+    }
+    if is_bitcode(bytes) {
+        let advice =
+            "this is LLVM bitcode: turn it into text with `llvm-dis`, or run clang with `-S -emit-llvm`";
+        return Err(Error::new(ErrorKind::Unsupported, 0, advice.to_owned()));
+    }
+    let text = std::str::from_utf8(bytes)
+        .map_err(|error| Error::invalid(error.valid_up_to() as u32, "the text is not encoded as UTF-8"))?;
+    let outline = Outline::of(text)?;
+    let mut context = Context::new(&outline, options.source_lines);
+    context.request_entry_points(options.entry)?;
+    while let Some((id, header)) = context.next_function() {
+        context.output.module.functions[id] = body::translate(&mut context, &header)?;
+    }
+    context.finish()
 }

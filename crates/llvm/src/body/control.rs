@@ -1,0 +1,270 @@
+//! Blocks, branches and phis, and the checks that need the whole function.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use wavesmith_ir::analysis::{Cfg, Dominators};
+use wavesmith_ir::{Block, Function, Value};
+
+use super::Translator;
+use super::locals::LocalId;
+use crate::error::{Error, Result};
+use crate::lower::{Operand, Parts};
+use crate::syntax::tokens::Token;
+use crate::types::Ty;
+
+/// One of LLVM's blocks. Lowering may split it into several of the IR's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LabelId(u32);
+entity_impl!(LabelId);
+
+pub struct Label {
+    pub start: Block,
+    /// The block in which its terminator begins.
+    end: Block,
+    phis: u32,
+    /// The offset of its first phi.
+    at: u32,
+}
+
+#[derive(Clone, Copy)]
+pub enum Site {
+    Within(Block),
+    /// In this block, and earlier in the text than the definition.
+    BeforeDefinition(Block),
+    /// By a phi, on the way out of this block.
+    Leaving(LabelId),
+}
+
+/// A use that its definition may not dominate.
+pub struct Use {
+    pub local: LocalId,
+    pub site: Site,
+    pub at: u32,
+}
+
+/// One `[value, label]` of a phi.
+struct Incoming {
+    /// Target and source.
+    edge: (LabelId, LabelId),
+    /// The position of the phi in its block.
+    phi: u32,
+    parts: Parts,
+    at: u32,
+    has_edge: bool,
+}
+
+/// An edge of the IR that stands for one of LLVM's.
+struct Edge {
+    /// Target and source.
+    labels: (LabelId, LabelId),
+    block: Block,
+    /// Among the edges of the block's terminator.
+    index: usize,
+}
+
+#[derive(Default)]
+pub struct Flow {
+    pub labels: PrimaryMap<LabelId, Label>,
+    pub uses: Vec<Use>,
+    /// Nothing but phis has been read in the current block.
+    pub accepts_phis: bool,
+    /// The `alloca`s outside the entry block, with their offsets.
+    pub late_allocas: Vec<(Block, u32)>,
+    current: LabelId,
+    incoming: Vec<Incoming>,
+    edges: Vec<Edge>,
+}
+
+impl Flow {
+    pub fn add_label(&mut self, start: Block) -> LabelId {
+        self.labels.push(Label { start, end: start, phis: 0, at: 0 })
+    }
+}
+
+/// Where an edge leads: to one of LLVM's blocks, or to one that lowering made.
+#[derive(Clone, Copy)]
+pub enum Target {
+    Label(LabelId),
+    Block(Block),
+}
+
+impl Translator<'_, '_> {
+    pub(super) fn start_block(&mut self, is_entry: bool) -> Result<()> {
+        let label = self.define_label(is_entry)?;
+        self.flow.current = label;
+        self.flow.accepts_phis = !is_entry;
+        self.flow.labels[label].at = self.tokens.offset();
+        self.b.block = self.flow.labels[label].start;
+        Ok(())
+    }
+
+    pub(super) fn phi(&mut self) -> Result<Operand> {
+        if !self.flow.accepts_phis {
+            return Err(self.invalid("it must stand at the start of a block other than the entry"));
+        }
+        self.flags();
+        let ty = self.sized_type()?;
+        let (label, block) = (self.flow.current, self.b.block);
+        let phi = self.flow.labels[label].phis;
+        self.flow.labels[label].phis += 1;
+        let parts = self.part_types(ty)?.iter().map(|&part| self.b.func.add_param(block, part)).collect();
+        let mut has_more = self.tokens.peek() == Token::OpenBracket;
+        while has_more {
+            self.tokens.expect(Token::OpenBracket)?;
+            let at = self.tokens.offset();
+            let (local, parts) = if self.tokens.peek() == Token::Local {
+                self.local(ty).map(|(local, parts)| (Some(local), parts))?
+            } else {
+                // What computes a constant must dominate the edge.
+                self.b.block = Function::ENTRY;
+                let constant = self.operand(ty)?;
+                self.b.block = block;
+                (None, constant.parts)
+            };
+            self.comma()?;
+            let source = self.label()?;
+            self.tokens.expect(Token::CloseBracket)?;
+            self.flow.uses.extend(local.map(|local| Use { local, site: Site::Leaving(source), at }));
+            self.locals.note_copy(&parts);
+            self.flow.incoming.push(Incoming { edge: (label, source), phi, parts, at, has_edge: false });
+            has_more = self.tokens.eat(Token::Comma);
+            self.check_size()?;
+        }
+        Ok(Operand { ty, parts })
+    }
+
+    /// Reads `label %name`.
+    pub(super) fn branch_target(&mut self) -> Result<LabelId> {
+        self.tokens.expect_word("label")?;
+        let label = self.label()?;
+        if self.flow.labels[label].start == Function::ENTRY {
+            return Err(self.invalid("nothing may branch to the entry block"));
+        }
+        self.flow.labels[self.flow.current].end = self.b.block;
+        Ok(label)
+    }
+
+    pub(super) fn branch(&mut self) -> Result<()> {
+        if self.tokens.word() == "label" {
+            let target = self.branch_target()?;
+            self.jump_to(Target::Label(target));
+            return Ok(());
+        }
+        let condition = self.operand_of_type(Ty::BOOL)?.parts[0];
+        self.comma()?;
+        let if_true = self.branch_target()?;
+        self.comma()?;
+        let if_false = self.branch_target()?;
+        self.branch_to(condition, Target::Label(if_true), Target::Label(if_false));
+        Ok(())
+    }
+
+    pub(super) fn jump_to(&mut self, target: Target) {
+        let block = self.edge_to(target, 0);
+        self.b.jump(block, &[]);
+    }
+
+    pub(super) fn branch_to(&mut self, condition: Value, if_true: Target, if_false: Target) {
+        let (if_true, if_false) = (self.edge_to(if_true, 0), self.edge_to(if_false, 1));
+        self.b.branch(condition, (if_true, &[]), (if_false, &[]));
+    }
+
+    fn edge_to(&mut self, target: Target, index: usize) -> Block {
+        match target {
+            Target::Block(block) => block,
+            Target::Label(label) => {
+                self.flow.edges.push(Edge { labels: (label, self.flow.current), block: self.b.block, index });
+                self.flow.labels[label].start
+            }
+        }
+    }
+
+    pub(super) fn finish_control_flow(&mut self) -> Result<()> {
+        self.locals.check_all_defined()?;
+        self.pass_phi_arguments()?;
+        if !self.flow.uses.is_empty() || !self.flow.late_allocas.is_empty() {
+            let cfg = Cfg::of(self.b.func);
+            self.check_dominance(&cfg)?;
+            self.check_allocas(&cfg)?;
+        }
+        if self.locals.has_placeholders {
+            self.b.func.resolve_aliases();
+        }
+        Ok(())
+    }
+
+    fn pass_phi_arguments(&mut self) -> Result<()> {
+        let Flow { labels, incoming, edges, .. } = &mut self.flow;
+        incoming.sort_unstable_by_key(|input| (input.edge, input.phi));
+        let mut args = Vec::new();
+        let mut total = 0;
+        for edge in edges.iter().filter(|edge| labels[edge.labels.0].phis > 0) {
+            let target = &labels[edge.labels.0];
+            let start = incoming.partition_point(|input| input.edge < edge.labels);
+            let mut phis_seen = 0;
+            args.clear();
+            for input in incoming[start..].iter_mut().take_while(|input| input.edge == edge.labels) {
+                input.has_edge = true;
+                // A block that is reached along several edges of one terminator lists its source as often.
+                if input.phi == phis_seen {
+                    args.extend_from_slice(&input.parts);
+                    phis_seen += 1;
+                }
+            }
+            if phis_seen != target.phis {
+                return Err(Error::invalid(
+                    target.at,
+                    "a `phi` of this block lacks a value for a predecessor",
+                ));
+            }
+            total += args.len();
+            if total > wavesmith_ir::limits::MAX_INSTRUCTIONS {
+                let limit = wavesmith_ir::limits::MAX_INSTRUCTIONS;
+                return Err(Error::limit(target.at, "the number of values that phis receive", limit));
+            }
+            let list = self.b.func.new_list(&args);
+            self.b.func[edge.block].terminator.edges_mut()[edge.index].args = list;
+        }
+        match incoming.iter().find(|input| !input.has_edge) {
+            Some(input) => Err(Error::invalid(input.at, "`phi`: this value comes from no predecessor")),
+            None => Ok(()),
+        }
+    }
+
+    fn check_dominance(&self, cfg: &Cfg) -> Result<()> {
+        let dominators = Dominators::of(cfg);
+        for &Use { local, site, at } in &self.flow.uses {
+            let defined_in = self.locals.all[local].defined_in.expand().unwrap_or(Function::ENTRY);
+            let (block, is_early) = match site {
+                Site::Within(block) => (block, false),
+                Site::BeforeDefinition(block) => (block, block == defined_in),
+                Site::Leaving(label) => (self.flow.labels[label].end, false),
+            };
+            if cfg.is_reachable(block) && (is_early || !dominators.dominates(defined_in, block)) {
+                let name = self.locals.name(local);
+                return Err(Error::invalid(
+                    at,
+                    format!("the definition of `%{name}` does not dominate this use"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// An `alloca` has one fixed slot, so it must not run twice: no retreating edge may lead over it.
+    fn check_allocas(&self, cfg: &Cfg) -> Result<()> {
+        if self.flow.late_allocas.is_empty() {
+            return Ok(());
+        }
+        let mut loop_end = None;
+        let mut in_loop = Vec::with_capacity(cfg.order().len());
+        for (position, &block) in cfg.order().iter().enumerate() {
+            loop_end = loop_end.max(cfg.predecessors(block).iter().map(|&from| cfg.position(from)).max());
+            in_loop.push(loop_end >= Some(position));
+        }
+        let mut allocas = self.flow.late_allocas.iter();
+        match allocas.find(|&&(block, _)| cfg.is_reachable(block) && in_loop[cfg.position(block)]) {
+            Some(&(_, at)) => Err(Error::unsupported(at, "`alloca` in a loop")),
+            None => Ok(()),
+        }
+    }
+}

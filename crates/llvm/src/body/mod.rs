@@ -1,0 +1,226 @@
+//! Translates one function, an instruction at a time, checking types as it goes.
+//!
+//! A value that is used before its definition gets placeholders, which are replaced at the end. That is also when
+//! phis become the arguments of edges, and when dominance is checked.
+
+mod abi;
+mod aggregate;
+mod arith;
+mod attachments;
+mod call;
+mod cast;
+mod control;
+mod invariant;
+mod locals;
+mod memory;
+mod opcode;
+mod operand;
+mod switch;
+
+use std::fmt::Display;
+
+use wavesmith_ir::{Builder, Function, SourceLoc, limits};
+
+use crate::error::{Error, Result};
+use crate::lower::Operand;
+use crate::symbols::Context;
+use crate::syntax::header::Header;
+use crate::syntax::tokens::{Token, Tokens};
+use crate::types::{PartTypes, Scalar, Ty};
+use control::Flow;
+use locals::Locals;
+use opcode::Opcode;
+
+/// Roughly what clang writes for one instruction.
+const BYTES_PER_INSTRUCTION: usize = 40;
+
+pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<Function> {
+    let mut func = Function::new(header.name.clone(), header.convention);
+    func.attributes = header.attributes;
+    func.loc = SourceLoc(header.at);
+    func.reserve(
+        (header.body.len() / BYTES_PER_INSTRUCTION).min(limits::MAX_INSTRUCTIONS) + 2 * header.params.len(),
+    );
+    let mut b = Builder::new(&mut func, Function::ENTRY);
+    b.loc = SourceLoc(header.at);
+    let mut translator = Translator {
+        tokens: context.outline.tokens(header.body.start),
+        context,
+        header,
+        b,
+        locals: Locals::new(header.body.len() + header.params.len()),
+        flow: Flow::default(),
+        at: header.at,
+        keyword: "define",
+        constant_depth: 0,
+    };
+    let params = translator.receive_params()?;
+    translator.blocks()?;
+    translator.finish_control_flow()?;
+    translator.finish_params(&params)?;
+    Ok(func)
+}
+
+pub struct Translator<'t, 'a> {
+    pub context: &'t mut Context<'a>,
+    pub b: Builder<'t>,
+    header: &'t Header<'a>,
+    tokens: Tokens<'a>,
+    locals: Locals<'a>,
+    flow: Flow,
+    /// The offset of the current instruction.
+    at: u32,
+    /// Its opcode or intrinsic, for messages.
+    keyword: &'a str,
+    /// How many constants enclose the operand that is being read.
+    constant_depth: usize,
+}
+
+impl Translator<'_, '_> {
+    fn blocks(&mut self) -> Result<()> {
+        let mut is_entry = true;
+        while is_entry || self.tokens.peek() != Token::CloseBrace {
+            self.start_block(is_entry)?;
+            is_entry = false;
+            while !self.statement()? {}
+        }
+        Ok(())
+    }
+
+    /// Reads one instruction, and says whether it ended the block.
+    fn statement(&mut self) -> Result<bool> {
+        while self.tokens.eat(Token::DebugRecord) {
+            self.tokens.skip_group()?;
+        }
+        self.at = self.tokens.offset();
+        self.b.loc = SourceLoc(self.at);
+        let name = if self.tokens.peek() == Token::Local {
+            let name = self.tokens.name(Token::Local)?;
+            self.tokens.expect(Token::Equals)?;
+            Some(name)
+        } else {
+            None
+        };
+        let opcode =
+            Opcode::from_word(self.tokens.word()).ok_or_else(|| self.tokens.expected("an instruction"))?;
+        self.keyword = self.tokens.take();
+        let first_inst = self.b.func.inst_count();
+        self.flow.accepts_phis &= matches!(opcode, Opcode::Phi);
+        let result = self.instruction(opcode)?;
+        self.attachments(first_inst)?;
+        if result.ty != Ty::Void {
+            self.define(name, result)?;
+        } else if name.is_some() {
+            return Err(self.invalid("it gives no value to name"));
+        }
+        self.check_size().map(|()| opcode.is_terminator())
+    }
+
+    /// One instruction of the text can stand for thousands of scalar ones.
+    #[inline]
+    fn check_size(&self) -> Result<()> {
+        let func = &self.b.func;
+        if func.value_count().max(func.inst_count()).max(self.locals.copied_parts / 8)
+            > limits::MAX_INSTRUCTIONS
+        {
+            return Err(Error::limit(self.at, "the number of scalar instructions", limits::MAX_INSTRUCTIONS));
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, opcode: Opcode) -> Result<Operand> {
+        let nothing = |()| Operand::void();
+        match opcode {
+            Opcode::Integer(op) => self.arithmetic(op, Scalar::is_int, 2),
+            Opcode::Float(op, arity) => self.arithmetic(op, Scalar::is_float, arity),
+            Opcode::ICmp => self.integer_compare(),
+            Opcode::FCmp => self.float_compare(),
+            Opcode::Select => self.select(),
+            Opcode::Freeze => self.freeze(),
+            Opcode::Cast(cast) => self.cast(cast),
+            Opcode::ExtractElement => self.extract_element(),
+            Opcode::InsertElement => self.insert_element(),
+            Opcode::ShuffleVector => self.shuffle_vector(),
+            Opcode::ExtractValue => self.extract_value(),
+            Opcode::InsertValue => self.insert_value(),
+            Opcode::Alloca => self.alloca(),
+            Opcode::GetElementPtr => self.element_pointer(),
+            Opcode::Load => self.load(),
+            Opcode::Store => self.store().map(nothing),
+            Opcode::AtomicRmw => self.atomic_rmw(),
+            Opcode::CmpXchg => self.compare_exchange(),
+            Opcode::Fence => self.fence().map(nothing),
+            Opcode::TailCall => self.tokens.expect_word("call").and_then(|()| self.call()),
+            Opcode::Call => self.call(),
+            Opcode::Phi => self.phi(),
+            Opcode::Br => self.branch().map(nothing),
+            Opcode::Switch => self.switch().map(nothing),
+            Opcode::Ret => self.ret().map(nothing),
+            Opcode::Unreachable => Ok(Operand::void()),
+            Opcode::Unsupported => Err(self.unsupported(format_args!("the instruction `{}`", self.keyword))),
+        }
+    }
+
+    #[inline]
+    fn ty(&mut self) -> Result<Ty> {
+        self.context.types.parse(self.context.outline, &mut self.tokens)
+    }
+
+    fn sized_type(&mut self) -> Result<Ty> {
+        self.context.types.parse_sized(self.context.outline, &mut self.tokens)
+    }
+
+    #[inline]
+    fn comma(&mut self) -> Result<()> {
+        self.tokens.expect(Token::Comma)
+    }
+
+    pub fn part_types(&self, ty: Ty) -> Result<PartTypes> {
+        self.context.types.part_types(ty, self.at)
+    }
+
+    /// An error in the current instruction.
+    #[cold]
+    pub fn invalid(&self, message: impl Display) -> Error {
+        Error::invalid(self.at, format!("`{}`: {message}", self.keyword))
+    }
+
+    #[cold]
+    pub fn unsupported(&self, construct: impl Display) -> Error {
+        Error::unsupported(self.at, construct)
+    }
+
+    /// Refuses this use of the current instruction or intrinsic.
+    #[cold]
+    pub fn unsupported_use(&self, how: impl Display) -> Error {
+        self.unsupported(format_args!("`{}` {how}", self.keyword))
+    }
+
+    #[cold]
+    pub fn wrong_type(&self, ty: Ty) -> Error {
+        self.invalid(format_args!("the type `{}` does not fit here", self.context.types.show(ty)))
+    }
+
+    #[inline]
+    pub fn require_type(&self, actual: Ty, expected: Ty) -> Result<()> {
+        if actual == expected {
+            return Ok(());
+        }
+        let [actual, expected] = [actual, expected].map(|ty| self.context.types.show(ty));
+        Err(self.invalid(format_args!("expected `{expected}`, found `{actual}`")))
+    }
+
+    /// The element of a scalar or vector, which must be of the class.
+    #[inline]
+    pub fn element(&self, ty: Ty, class: fn(Scalar) -> bool) -> Result<Scalar> {
+        ty.element().filter(|&element| class(element)).ok_or_else(|| self.wrong_type(ty))
+    }
+
+    /// As `element`, but not for a vector.
+    pub fn scalar(&self, ty: Ty, class: fn(Scalar) -> bool) -> Result<Scalar> {
+        match ty {
+            Ty::Scalar(scalar) if class(scalar) => Ok(scalar),
+            _ => Err(self.wrong_type(ty)),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The keywords of instructions, and the flags that follow them.
+
+use wavesmith_ir::{Flags, Op};
+
+use super::Translator;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cast {
+    Trunc,
+    Extend { signed: bool },
+    FloatTrunc,
+    FloatExtend,
+    FloatToInt { signed: bool },
+    IntToFloat { signed: bool },
+    PtrToInt,
+    IntToPtr,
+    Bits,
+    AddressSpace,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Opcode {
+    Integer(Op),
+    /// With its number of operands.
+    Float(Op, usize),
+    ICmp,
+    FCmp,
+    Select,
+    Freeze,
+    Cast(Cast),
+    ExtractElement,
+    InsertElement,
+    ShuffleVector,
+    ExtractValue,
+    InsertValue,
+    Alloca,
+    GetElementPtr,
+    Load,
+    Store,
+    AtomicRmw,
+    CmpXchg,
+    Fence,
+    Call,
+    /// A word that `call` follows.
+    TailCall,
+    Phi,
+    Br,
+    Switch,
+    Ret,
+    Unreachable,
+    Unsupported,
+}
+
+impl Opcode {
+    pub fn from_word(word: &str) -> Option<Opcode> {
+        Some(match word.as_bytes() {
+            b"add" => Opcode::Integer(Op::IAdd),
+            b"sub" => Opcode::Integer(Op::ISub),
+            b"mul" => Opcode::Integer(Op::IMul),
+            b"udiv" => Opcode::Integer(Op::UDiv),
+            b"sdiv" => Opcode::Integer(Op::SDiv),
+            b"urem" => Opcode::Integer(Op::URem),
+            b"srem" => Opcode::Integer(Op::SRem),
+            b"shl" => Opcode::Integer(Op::Shl),
+            b"lshr" => Opcode::Integer(Op::LShr),
+            b"ashr" => Opcode::Integer(Op::AShr),
+            b"and" => Opcode::Integer(Op::And),
+            b"or" => Opcode::Integer(Op::Or),
+            b"xor" => Opcode::Integer(Op::Xor),
+            b"fadd" => Opcode::Float(Op::FAdd, 2),
+            b"fsub" => Opcode::Float(Op::FSub, 2),
+            b"fmul" => Opcode::Float(Op::FMul, 2),
+            b"fdiv" => Opcode::Float(Op::FDiv, 2),
+            b"frem" => Opcode::Float(Op::FRem, 2),
+            b"fneg" => Opcode::Float(Op::FNeg, 1),
+            b"icmp" => Opcode::ICmp,
+            b"fcmp" => Opcode::FCmp,
+            b"select" => Opcode::Select,
+            b"freeze" => Opcode::Freeze,
+            b"trunc" => Opcode::Cast(Cast::Trunc),
+            b"zext" => Opcode::Cast(Cast::Extend { signed: false }),
+            b"sext" => Opcode::Cast(Cast::Extend { signed: true }),
+            b"fptrunc" => Opcode::Cast(Cast::FloatTrunc),
+            b"fpext" => Opcode::Cast(Cast::FloatExtend),
+            b"fptoui" => Opcode::Cast(Cast::FloatToInt { signed: false }),
+            b"fptosi" => Opcode::Cast(Cast::FloatToInt { signed: true }),
+            b"uitofp" => Opcode::Cast(Cast::IntToFloat { signed: false }),
+            b"sitofp" => Opcode::Cast(Cast::IntToFloat { signed: true }),
+            b"ptrtoint" => Opcode::Cast(Cast::PtrToInt),
+            b"inttoptr" => Opcode::Cast(Cast::IntToPtr),
+            b"bitcast" => Opcode::Cast(Cast::Bits),
+            b"addrspacecast" => Opcode::Cast(Cast::AddressSpace),
+            b"extractelement" => Opcode::ExtractElement,
+            b"insertelement" => Opcode::InsertElement,
+            b"shufflevector" => Opcode::ShuffleVector,
+            b"extractvalue" => Opcode::ExtractValue,
+            b"insertvalue" => Opcode::InsertValue,
+            b"alloca" => Opcode::Alloca,
+            b"getelementptr" => Opcode::GetElementPtr,
+            b"load" => Opcode::Load,
+            b"store" => Opcode::Store,
+            b"atomicrmw" => Opcode::AtomicRmw,
+            b"cmpxchg" => Opcode::CmpXchg,
+            b"fence" => Opcode::Fence,
+            b"call" => Opcode::Call,
+            b"tail" | b"musttail" | b"notail" => Opcode::TailCall,
+            b"phi" => Opcode::Phi,
+            b"br" => Opcode::Br,
+            b"switch" => Opcode::Switch,
+            b"ret" => Opcode::Ret,
+            b"unreachable" => Opcode::Unreachable,
+            b"indirectbr" | b"callbr" | b"invoke" | b"resume" | b"landingpad" | b"va_arg" | b"ptrtoaddr"
+            | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret" => {
+                Opcode::Unsupported
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn is_terminator(self) -> bool {
+        matches!(self, Opcode::Br | Opcode::Switch | Opcode::Ret | Opcode::Unreachable)
+    }
+}
+
+const FAST: Flags = Flags::NO_NANS
+    .union(Flags::NO_INFS)
+    .union(Flags::NO_SIGNED_ZEROS)
+    .union(Flags::RECIPROCAL)
+    .union(Flags::CONTRACT)
+    .union(Flags::APPROXIMATE)
+    .union(Flags::REASSOCIATE);
+
+impl Translator<'_, '_> {
+    /// Reads the promises and fast-math flags after an opcode.
+    #[inline]
+    pub(super) fn flags(&mut self) -> Flags {
+        let mut flags = Flags::empty();
+        loop {
+            flags |= match self.tokens.word().as_bytes() {
+                b"nuw" => Flags::NO_UNSIGNED_WRAP,
+                b"nsw" => Flags::NO_SIGNED_WRAP,
+                b"exact" | b"disjoint" => Flags::EXACT,
+                b"inbounds" => Flags::IN_BOUNDS,
+                b"nneg" | b"samesign" | b"nusw" => Flags::empty(),
+                b"nnan" => Flags::NO_NANS,
+                b"ninf" => Flags::NO_INFS,
+                b"nsz" => Flags::NO_SIGNED_ZEROS,
+                b"arcp" => Flags::RECIPROCAL,
+                b"contract" => Flags::CONTRACT,
+                b"afn" => Flags::APPROXIMATE,
+                b"reassoc" => Flags::REASSOCIATE,
+                b"fast" => FAST,
+                _ => return flags,
+            };
+            self.tokens.advance();
+        }
+    }
+}

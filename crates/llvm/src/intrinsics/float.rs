@@ -1,0 +1,326 @@
+//! Target-independent floating-point intrinsics, on scalars and vectors.
+
+use std::f64::consts::TAU;
+
+use wavesmith_ir::op::{FloatCond, IntCond, Pack};
+use wavesmith_ir::{Builder, Flags, Op, Type, Value};
+
+use super::Call;
+use crate::body::Translator;
+use crate::error::Result;
+use crate::lower::bits::{half, resize};
+use crate::lower::int::Int;
+use crate::lower::{Operand, Parts, float, single, vector};
+use crate::types::{Scalar, Ty};
+
+/// The bits of `llvm.is.fpclass`, which are those of `Op::FClass`.
+const ALL_CLASSES: u64 = 0x3ff;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Float {
+    /// An IR operation, with its number of operands.
+    Plain(Op, usize),
+    /// As `Plain`, when its metadata asks for no other rounding.
+    Constrained(Op, usize),
+    /// An operation that the hardware only has below 64 bits.
+    Exponential(Op),
+    /// `SinTurns` or `CosTurns`, of radians.
+    Trigonometric(Op),
+    Power,
+    IntegerPower,
+    MinMaxNumber(Op),
+    Ldexp,
+    Frexp,
+    Class,
+    /// Rounds with this operation, and converts.
+    ToInteger(Op),
+    SaturatingToInteger {
+        signed: bool,
+    },
+    /// To another float type; a half may be given as `i16`.
+    Convert,
+    /// Keeps its operand from being reassociated with its users.
+    Fence,
+    Reduce(Op),
+    /// With an initial value, and in order unless flags allow otherwise.
+    Accumulate(Op),
+}
+
+impl Float {
+    pub fn from_name(name: &str) -> Option<Float> {
+        use Float::*;
+        Some(match name {
+            "fmuladd" => Plain(Op::FMulAdd, 3),
+            "fma" => Plain(Op::Fma, 3),
+            "fabs" => Plain(Op::FAbs, 1),
+            "copysign" => Plain(Op::CopySign, 2),
+            "minnum" => Plain(Op::FMin, 2),
+            "maxnum" => Plain(Op::FMax, 2),
+            "minimum" => Plain(Op::FMinimum, 2),
+            "maximum" => Plain(Op::FMaximum, 2),
+            "canonicalize" => Plain(Op::Canonicalize, 1),
+            "sqrt" => Plain(Op::Sqrt, 1),
+            "floor" => Plain(Op::Floor, 1),
+            "ceil" => Plain(Op::Ceil, 1),
+            "trunc" => Plain(Op::FTrunc, 1),
+            "rint" | "nearbyint" | "roundeven" => Plain(Op::RoundEven, 1),
+            "round" => Plain(Op::Round, 1),
+            "exp" => Exponential(Op::Exp),
+            "exp2" => Exponential(Op::Exp2),
+            "exp10" => Exponential(Op::Exp10),
+            "log" => Exponential(Op::Log),
+            "log2" => Exponential(Op::Log2),
+            "log10" => Exponential(Op::Log10),
+            "sin" => Trigonometric(Op::SinTurns),
+            "cos" => Trigonometric(Op::CosTurns),
+            "pow" => Power,
+            "powi" => IntegerPower,
+            "minimumnum" => MinMaxNumber(Op::FMin),
+            "maximumnum" => MinMaxNumber(Op::FMax),
+            "ldexp" => Ldexp,
+            "frexp" => Frexp,
+            "is.fpclass" => Class,
+            "lround" | "llround" => ToInteger(Op::Round),
+            "lrint" | "llrint" => ToInteger(Op::RoundEven),
+            "fptosi.sat" | "fptoui.sat" => SaturatingToInteger { signed: name == "fptosi.sat" },
+            "convert.to.fp16" | "convert.from.fp16" | "fptrunc.round" => Convert,
+            "arithmetic.fence" => Fence,
+            "vector.reduce.fadd" => Accumulate(Op::FAdd),
+            "vector.reduce.fmul" => Accumulate(Op::FMul),
+            "vector.reduce.fmin" => Reduce(Op::FMin),
+            "vector.reduce.fmax" => Reduce(Op::FMax),
+            "vector.reduce.fminimum" => Reduce(Op::FMinimum),
+            "vector.reduce.fmaximum" => Reduce(Op::FMaximum),
+            _ => match name.strip_prefix("experimental.constrained.")? {
+                "fadd" => Constrained(Op::FAdd, 2),
+                "fsub" => Constrained(Op::FSub, 2),
+                "fmul" => Constrained(Op::FMul, 2),
+                "fdiv" => Constrained(Op::FDiv, 2),
+                "fma" => Constrained(Op::Fma, 3),
+                "sqrt" => Constrained(Op::Sqrt, 1),
+                "fptrunc" | "fpext" => Convert,
+                "ldexp" => Ldexp,
+                _ => return None,
+            },
+        })
+    }
+}
+
+impl Translator<'_, '_> {
+    pub(super) fn float_intrinsic(&mut self, intrinsic: Float, call: &Call) -> Result<Parts> {
+        if !matches!(intrinsic, Float::Convert) {
+            self.require_nearest(call)?;
+        }
+        let flags = call.flags;
+        match intrinsic {
+            Float::Plain(op, count) | Float::Constrained(op, count) => {
+                let element = self.alike_floats(call, count)?;
+                Ok(vector::apply(&mut self.b, op, flags, element, &call.args).parts)
+            }
+            Float::Exponential(op) => self.approximation(call, 1, &|b, x| b.flagged(op, flags, x)),
+            Float::Trigonometric(op) => self.approximation(call, 1, &|b, x| {
+                let factor = float::constant(b, b.ty(x[0]), 1.0 / TAU);
+                let turns = b.flagged(Op::FMul, flags, &[x[0], factor]);
+                b.flagged(op, flags, &[turns])
+            }),
+            Float::Power => self.approximation(call, 2, &|b, x| power(b, flags, x[0], x[1])),
+            Float::MinMaxNumber(op) => {
+                let element = self.alike_floats(call, 2)?;
+                Ok(self
+                    .map_floats(element, &call.args, &|b, x| float::min_max_number(b, op, flags, x[0], x[1])))
+            }
+            Float::Fence => {
+                let element = self.alike_floats(call, 1)?;
+                Ok(self.map_floats(element, &call.args, &|b, x| b.op(Op::Canonicalize, x)))
+            }
+            Float::IntegerPower => {
+                let [_, exponent] = self.exactly(&call.args)?;
+                let (base, element) =
+                    (self.like_result(call, 1)?.0, self.element(call.result, Scalar::is_float)?);
+                let bits = exponent
+                    .as_constant(&self.b)
+                    .ok_or_else(|| self.unsupported_use("with a variable power"))?;
+                let exponent = self.b.ty(exponent.parts[0]).signed(bits);
+                Ok(self.map_floats(element, base, &|b, x| float::power(b, flags, x[0], exponent)))
+            }
+            Float::Ldexp => self.ldexp(call),
+            Float::Frexp => self.frexp(call),
+            Float::Class => self.class(call),
+            Float::ToInteger(rounding) => self.float_to_integer(call, &|b, from, to, x| {
+                let rounded = float::apply(b, from, rounding, flags, &[x]);
+                float::to_int(b, from, to, true, rounded)
+            }),
+            Float::SaturatingToInteger { signed } => self
+                .float_to_integer(call, &|b, from, to, x| float::to_int_saturating(b, from, to, signed, x)),
+            Float::Convert => self.convert_float(call),
+            Float::Reduce(op) => {
+                let [vector] = self.exactly(&call.args)?;
+                let element = self.reduced_element(call, vector)?;
+                Ok(self.reduce_vector(op, flags, element, vector).parts)
+            }
+            Float::Accumulate(op) => {
+                let [initial, vector] = self.exactly(&call.args)?;
+                self.require_type(initial.ty, call.result)?;
+                let element = self.reduced_element(call, vector)?;
+                let reassociates = flags.contains(Flags::REASSOCIATE);
+                let rest =
+                    if reassociates { &self.reduce_vector(op, flags, element, vector) } else { vector };
+                Ok(self.fold_elements(op, flags, element, initial.clone(), rest, 0).parts)
+            }
+        }
+    }
+
+    /// Code runs in one rounding mode, which `round.dynamic` would let a program change.
+    fn require_nearest(&self, call: &Call) -> Result<()> {
+        match call.strings.iter().find(|string| string.starts_with("round.") && *string != "round.tonearest")
+        {
+            Some(mode) => Err(self.unsupported_use(format_args!("with `{}`", mode.escape_debug()))),
+            None => Ok(()),
+        }
+    }
+
+    /// Checks that there are `count` arguments of the result's type, and gives its element.
+    fn alike_floats(&self, call: &Call, count: usize) -> Result<Scalar> {
+        self.exactly::<0>(self.like_result(call, count)?.1)?;
+        self.element(call.result, Scalar::is_float)
+    }
+
+    fn reduced_element(&self, call: &Call, vector: &Operand) -> Result<Scalar> {
+        let element = self.element(vector.ty, Scalar::is_float)?;
+        self.require_type(call.result, Ty::Scalar(element)).map(|()| element)
+    }
+
+    fn map_floats(
+        &mut self,
+        element: Scalar,
+        args: &[Operand],
+        compute: &dyn Fn(&mut Builder, &[Value]) -> Value,
+    ) -> Parts {
+        vector::map(&mut self.b, args[0].ty, args, &mut |b, x| float::promoted(b, element, x, compute)).parts
+    }
+
+    fn approximation(
+        &mut self,
+        call: &Call,
+        count: usize,
+        compute: &dyn Fn(&mut Builder, &[Value]) -> Value,
+    ) -> Result<Parts> {
+        match self.alike_floats(call, count)? {
+            Scalar::Double => Err(self.unsupported_use("on `double`")),
+            element => Ok(self.map_floats(element, &call.args, compute)),
+        }
+    }
+
+    fn ldexp(&mut self, call: &Call) -> Result<Parts> {
+        let [value, exponent] = self.exactly(&call.args)?;
+        self.require_type(value.ty, call.result)?;
+        let (element, power) =
+            (self.element(value.ty, Scalar::is_float)?, self.element(exponent.ty, Scalar::is_int)?);
+        self.require_type(exponent.ty, value.ty.with_element(power))?;
+        let int = Int(power.bits());
+        let scale = &mut |b: &mut Builder, x: &[Parts]| {
+            let mut exponent = x[1].clone();
+            if int.0 > 32 {
+                exponent = int.op_imm(b, Op::SMin, &exponent, i32::MAX.into());
+                exponent = int.op_imm(b, Op::SMax, &exponent, i32::MIN.into());
+            }
+            let exponent = int.resize(b, &exponent, Int(32), true)[0];
+            float::promoted(b, element, &x[..1], &|b, x| b.flagged(Op::Ldexp, call.flags, &[x[0], exponent]))
+        };
+        Ok(vector::map(&mut self.b, value.ty, &call.args, scale).parts)
+    }
+
+    fn frexp(&mut self, call: &Call) -> Result<Parts> {
+        let [value] = self.exactly(&call.args)?;
+        let element = self.element(value.ty, Scalar::is_float)?;
+        let Ty::Aggregate(id) = call.result else { return Err(self.wrong_type(call.result)) };
+        let power = self
+            .element(self.context.types.member(id, 1).map_or(Ty::Void, |second| second.ty), Scalar::is_int)?;
+        let pair = self.pair_type(value.ty, value.ty.with_element(power))?;
+        self.require_type(call.result, pair)?;
+        let mut parts = self.map_floats(element, &call.args, &|b, x| b.op(Op::FrexpMant, x));
+        let exponents = vector::map(&mut self.b, value.ty.with_element(power), &call.args, &mut |b, x| {
+            let promoted = float::promote(b, element, x[0][0]);
+            let exponent = b.op(Op::FrexpExp, &[promoted]);
+            Int(32).resize(b, &[exponent], Int(power.bits()), true)
+        });
+        parts.extend(exponents.parts);
+        Ok(parts)
+    }
+
+    fn class(&mut self, call: &Call) -> Result<Parts> {
+        let [value, classes] = self.exactly(&call.args)?;
+        let element = self.element(value.ty, Scalar::is_float)?;
+        self.require_type(call.result, value.ty.with_element(Scalar::Int(1)))?;
+        let classes = self.immediate(classes)? & ALL_CLASSES;
+        let test = &mut |b: &mut Builder, x: &[Parts]| {
+            let args = [float::promote(b, element, x[0][0]), b.u32(classes as u32)];
+            single(b.op(Op::FClass, &args))
+        };
+        Ok(vector::map(&mut self.b, call.result, &call.args[..1], test).parts)
+    }
+
+    fn float_to_integer(
+        &mut self,
+        call: &Call,
+        convert: &dyn Fn(&mut Builder, Scalar, Int, Value) -> Parts,
+    ) -> Result<Parts> {
+        let [value] = self.exactly(&call.args)?;
+        let (from, to) =
+            (self.element(value.ty, Scalar::is_float)?, self.element(call.result, Scalar::is_int)?);
+        self.require_type(call.result, value.ty.with_element(to))?;
+        Ok(vector::map(&mut self.b, call.result, &call.args, &mut |b, x| {
+            convert(b, from, Int(to.bits()), x[0][0])
+        })
+        .parts)
+    }
+
+    fn convert_float(&mut self, call: &Call) -> Result<Parts> {
+        let [value] = self.exactly(&call.args)?;
+        let [from, to] = [value.ty, call.result].map(|ty| match ty {
+            Ty::Scalar(Scalar::Int(16)) => Ok(Scalar::Half),
+            _ => self.element(ty, Scalar::is_float),
+        });
+        let (from, to) = (from?, to?);
+        self.require_type(call.result.with_element(to), value.ty.with_element(to))?;
+        let mode = call.strings.first().map(|mode| &**mode);
+        let convert: &mut dyn FnMut(&mut Builder, &[Parts]) -> Parts = match (from, to, mode) {
+            (
+                Scalar::Float,
+                Scalar::Half,
+                Some(mode @ ("round.towardzero" | "round.upward" | "round.downward")),
+            ) => &mut move |b, x| single(narrow_directed(b, mode, x[0][0])),
+            _ => {
+                self.require_nearest(call)?;
+                &mut |b, x| single(float::convert(b, call.flags, from, to, x[0][0]))
+            }
+        };
+        Ok(vector::map(&mut self.b, call.result, &call.args, convert).parts)
+    }
+}
+
+/// `exp2(y * log2(x))`, where zero times anything is zero, so that `x^0` and `1^y` are always 1.
+fn power(b: &mut Builder, flags: Flags, x: Value, y: Value) -> Value {
+    let ty = b.ty(x);
+    let [x, y] = [x, y].map(|value| float::widen(b, value, Type::B32));
+    let logarithm = b.flagged(Op::Log2, flags, &[x]);
+    let product = b.flagged(Op::FMulLegacy, flags, &[y, logarithm]);
+    let result = b.flagged(Op::Exp2, flags, &[product]);
+    if ty == Type::B32 { result } else { b.typed(Op::FConvert, ty, &[result]) }
+}
+
+/// A float as a half: rounded toward zero, then one step further out if that is the way and bits were lost.
+fn narrow_directed(b: &mut Builder, mode: &str, value: Value) -> Value {
+    let packed = b.op(Op::Pack(Pack::HalfTowardZero), &[value, value]);
+    let truncated = half(b, packed, false);
+    if mode == "round.towardzero" {
+        return truncated;
+    }
+    let widened = b.typed(Op::FConvert, Type::B32, &[truncated]);
+    let inexact = b.fcmp(FloatCond::One, widened, value);
+    let outward = if mode == "round.upward" { IntCond::Sge } else { IntCond::Slt };
+    let goes_out = Int(32).compare_imm(b, outward, &[value], 0);
+    let steps = b.op(Op::And, &[inexact, goes_out]);
+    let step = resize(b, steps, Type::B16, false);
+    b.op(Op::IAdd, &[truncated, step])
+}

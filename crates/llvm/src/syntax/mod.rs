@@ -1,0 +1,9 @@
+//! The parts of the grammar that build no instructions.
+
+pub mod header;
+pub mod literal;
+pub mod metadata;
+pub mod outline;
+pub mod source_lines;
+pub mod tokens;
+mod type_syntax;

@@ -1,0 +1,183 @@
+//! Parses types. A named type is parsed when it is first used.
+
+use wavesmith_ir::limits;
+use wavesmith_ir::op::Space;
+
+use super::outline::Outline;
+use super::tokens::{Token, Tokens};
+use crate::error::{Error, Result};
+use crate::types::{MAX_INTEGER_BITS, Members, Scalar, Ty, Types};
+
+impl Types {
+    /// A typed pointer is read as `ptr`, and the type of a function as that of its result.
+    #[inline]
+    pub fn parse<'a>(&mut self, outline: &Outline<'a>, tokens: &mut Tokens<'a>) -> Result<Ty> {
+        self.nested(outline, tokens, 0)
+    }
+
+    /// Parses a type that can stand in memory.
+    pub fn parse_sized<'a>(&mut self, outline: &Outline<'a>, tokens: &mut Tokens<'a>) -> Result<Ty> {
+        self.sized(outline, tokens, 0)
+    }
+
+    fn sized<'a>(&mut self, outline: &Outline<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Result<Ty> {
+        let at = tokens.offset();
+        match self.nested(outline, tokens, depth)? {
+            ty if ty.is_sized() => Ok(ty),
+            ty => Err(Error::invalid(at, format!("the type `{}` has no size", self.show(ty)))),
+        }
+    }
+
+    fn nested<'a>(&mut self, outline: &Outline<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Result<Ty> {
+        let mut ty = match tokens.peek() {
+            Token::IntType => Ty::Scalar(integer(tokens)?),
+            Token::Word => keyword(tokens)?,
+            _ => self.compound(outline, tokens, depth)?,
+        };
+        loop {
+            match tokens.peek() {
+                Token::OpenParen => tokens.skip_group()?,
+                _ if is_pointer_suffix(tokens) => {
+                    ty = Ty::Scalar(tokens.address_space()?);
+                    tokens.expect(Token::Star)?;
+                }
+                _ => return Ok(ty),
+            }
+        }
+    }
+
+    fn compound<'a>(&mut self, outline: &Outline<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Result<Ty> {
+        let at = tokens.offset();
+        if depth >= limits::MAX_NESTING {
+            return Err(Error::limit(at, "the nesting of the type", limits::MAX_NESTING));
+        }
+        if tokens.peek() == Token::Local {
+            return self.named(outline, tokens, depth);
+        }
+        if tokens.eat(Token::OpenBracket) {
+            let length = tokens.integer()?;
+            tokens.expect_word("x")?;
+            let element = self.sized(outline, tokens, depth + 1)?;
+            tokens.expect(Token::CloseBracket)?;
+            return self.aggregate(Members::Array(length, element), at);
+        }
+        let angled = tokens.eat(Token::OpenAngle);
+        let ty = if tokens.eat(Token::OpenBrace) {
+            let mut fields = Vec::new();
+            while tokens.list_continues(fields.len(), Token::CloseBrace)? {
+                fields.push(self.sized(outline, tokens, depth + 1)?);
+            }
+            self.aggregate(Members::Struct { fields, packed: angled }, at)?
+        } else if angled {
+            let length = vector_length(tokens)?;
+            match self.nested(outline, tokens, depth + 1)? {
+                Ty::Scalar(element) => Ty::Vector(length, element),
+                _ => return Err(Error::invalid(at, "the elements of a vector must be scalars")),
+            }
+        } else {
+            return Err(tokens.expected("a type"));
+        };
+        if angled {
+            tokens.expect(Token::CloseAngle)?;
+        }
+        Ok(ty)
+    }
+
+    fn named<'a>(&mut self, outline: &Outline<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Result<Ty> {
+        let at = tokens.offset();
+        let name = tokens.name(Token::Local)?;
+        let undefined = || Error::invalid(at, format!("the type `%{name}` is not defined"));
+        let start = *outline.types.get(&name).ok_or_else(undefined)?;
+        // A struct may hold a typed pointer to itself.
+        if is_pointer_suffix(tokens) {
+            return Ok(Ty::Opaque);
+        }
+        if let Some(&ty) = self.named.get(&start) {
+            return Ok(ty);
+        }
+        let mut definition = outline.tokens(start);
+        definition.expect_word("type")?;
+        // The name of an aggregate adds no level of its own, but a chain of bare names must end too.
+        let depth = depth + usize::from(definition.peek() == Token::Local);
+        let ty = self.nested(outline, &mut definition, depth)?;
+        self.named.insert(start, ty);
+        Ok(ty)
+    }
+}
+
+impl Members {
+    /// The tokens that open and close a constant of this type.
+    pub fn brackets(&self) -> (&'static [Token], &'static [Token]) {
+        match self {
+            Members::Array(..) => (&[Token::OpenBracket], &[Token::CloseBracket]),
+            Members::Struct { packed: false, .. } => (&[Token::OpenBrace], &[Token::CloseBrace]),
+            Members::Struct { packed: true, .. } => {
+                (&[Token::OpenAngle, Token::OpenBrace], &[Token::CloseBrace, Token::CloseAngle])
+            }
+        }
+    }
+}
+
+impl Tokens<'_> {
+    /// Reads an optional `addrspace(N)`, and gives the type of its pointers.
+    pub fn address_space(&mut self) -> Result<Scalar> {
+        let at = self.offset();
+        if !self.eat_word("addrspace") {
+            return Ok(Scalar::Ptr(Space::Flat));
+        }
+        self.expect(Token::OpenParen)?;
+        let number = self.integer()?;
+        self.expect(Token::CloseParen)?;
+        Scalar::pointer(number).ok_or_else(|| Error::unsupported(at, format!("`addrspace({number})`")))
+    }
+}
+
+#[inline]
+fn is_pointer_suffix(tokens: &Tokens) -> bool {
+    tokens.peek() == Token::Star || tokens.word() == "addrspace"
+}
+
+fn integer(tokens: &mut Tokens) -> Result<Scalar> {
+    let at = tokens.offset();
+    match tokens.take()[1..].parse::<u32>() {
+        Ok(0) => Err(Error::invalid(at, "an integer type needs at least one bit")),
+        Ok(bits @ ..=MAX_INTEGER_BITS) => Ok(Scalar::Int(bits as u16)),
+        _ => Err(Error::limit(at, "the width of the integer type", MAX_INTEGER_BITS)),
+    }
+}
+
+fn keyword(tokens: &mut Tokens) -> Result<Ty> {
+    let ty = match tokens.text() {
+        "ptr" => {
+            tokens.advance();
+            return tokens.address_space().map(Ty::Scalar);
+        }
+        "float" => Ty::Scalar(Scalar::Float),
+        "double" => Ty::Scalar(Scalar::Double),
+        "half" => Ty::Scalar(Scalar::Half),
+        "bfloat" => Ty::Scalar(Scalar::BFloat),
+        "void" => Ty::Void,
+        "metadata" => Ty::Metadata,
+        "token" => Ty::Token,
+        "opaque" => Ty::Opaque,
+        name @ ("fp128" | "x86_fp80" | "ppc_fp128" | "x86_amx" | "target") => {
+            return Err(Error::unsupported(tokens.offset(), format!("the type `{name}`")));
+        }
+        _ => return Err(tokens.expected("a type")),
+    };
+    tokens.advance();
+    Ok(ty)
+}
+
+fn vector_length(tokens: &mut Tokens) -> Result<u16> {
+    let at = tokens.offset();
+    if tokens.word() == "vscale" {
+        return Err(Error::unsupported(at, "a scalable vector"));
+    }
+    let length = match tokens.integer::<u64>()? {
+        0 => return Err(Error::invalid(at, "a vector needs at least one element")),
+        length if length <= limits::MAX_VECTOR_LENGTH as u64 => length as u16,
+        _ => return Err(Error::limit(at, "the length of the vector", limits::MAX_VECTOR_LENGTH)),
+    };
+    tokens.expect_word("x").map(|()| length)
+}
