@@ -170,6 +170,9 @@ impl Allocator {
 
         groups.build(func, bank, graph, liveness, assignment, reserved);
         planner.place_groups(groups, graph.points());
+        if planner.registers > if bank.holds_vgprs() { func.max_vgprs } else { func.max_sgprs } {
+            return Ok(Usage { registers: planner.registers, ..usage });
+        }
         usage.has_copies = groups.assign(func, bank, liveness, assignment);
         let budget =
             planner.registers.max(liveness.pressure + reserved.len() as u32).max(layout.launched(bank));

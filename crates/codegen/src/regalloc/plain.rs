@@ -212,6 +212,8 @@ impl PlainAllocator {
             self.add_uses(cx, node, &mut uses, span.end);
             let (edge, rest) = phis.split_at(phis.iter().take_while(|phi| phi.from == node).count());
             self.add_edge(edge);
+            self.code
+                .push_inst(0, if cx.graph.successors(node).is_empty() { Kind::Return } else { Kind::Branch });
             phis = rest;
         }
         self.code.start_block();
@@ -278,7 +280,6 @@ impl PlainAllocator {
             }
         }
         self.code.end_inst(0);
-        self.code.push_inst(0, true);
     }
 
     fn solve(
@@ -301,8 +302,8 @@ impl PlainAllocator {
         let options = RegallocOptions { validate_ssa: cx.verify, ..RegallocOptions::default() };
         let output = regalloc2::run_with_ctx(&function, &env, &options, &mut self.context)
             .map_err(|error| Error::internal(format!("regalloc2 failed: {error}")))?;
-        // Moves at the end of a block are for its edge, and `lower` orders them together with those of tuples.
-        if output.edits.iter().any(|(point, _)| !self.code.insts[point.inst().index()].is_exit) {
+        // Its moves for edges are not used: `lower` has to order them together with those of tuples.
+        if output.edits.iter().any(|(point, _)| !function.is_on_edge(point.inst())) {
             return Err(Error::internal("regalloc2 split a value"));
         }
         if cx.verify {
@@ -353,7 +354,14 @@ struct InstData {
     operands_start: u32,
     operands_end: u32,
     clobbers: u64,
-    is_exit: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Plain,
+    Branch,
+    Return,
 }
 
 impl Code {
@@ -382,13 +390,13 @@ impl Code {
 
     fn end_inst(&mut self, clobbers: u64) {
         if clobbers != 0 || self.operands.len() as u32 != self.operands_taken() {
-            self.push_inst(clobbers, false);
+            self.push_inst(clobbers, Kind::Plain);
         }
     }
 
-    fn push_inst(&mut self, clobbers: u64, is_exit: bool) {
+    fn push_inst(&mut self, clobbers: u64, kind: Kind) {
         let (operands_start, operands_end) = (self.operands_taken(), self.operands.len() as u32);
-        self.insts.push(InstData { operands_start, operands_end, clobbers, is_exit });
+        self.insts.push(InstData { operands_start, operands_end, clobbers, kind });
     }
 }
 
@@ -402,9 +410,10 @@ impl View<'_> {
         field(&self.code.blocks[node.index()]) as usize..field(&self.code.blocks[node.index() + 1]) as usize
     }
 
-    fn has_successor(&self, exit: Inst) -> bool {
-        let node = self.code.blocks.partition_point(|start| start.inst as usize <= exit.index()) - 1;
-        !self.graph.successors(Node::new(node)).is_empty()
+    fn is_on_edge(&self, inst: Inst) -> bool {
+        let insts = &self.code.insts;
+        insts[inst.index()].kind != Kind::Plain
+            || inst.index().checked_sub(1).is_some_and(|before| insts[before].kind != Kind::Plain)
     }
 }
 
@@ -447,11 +456,11 @@ impl regalloc2::Function for View<'_> {
     }
 
     fn is_ret(&self, inst: Inst) -> bool {
-        self.code.insts[inst.index()].is_exit && !self.has_successor(inst)
+        self.code.insts[inst.index()].kind == Kind::Return
     }
 
     fn is_branch(&self, inst: Inst) -> bool {
-        self.code.insts[inst.index()].is_exit && self.has_successor(inst)
+        self.code.insts[inst.index()].kind == Kind::Branch
     }
 
     fn inst_operands(&self, inst: Inst) -> &[Operand] {

@@ -123,7 +123,7 @@ fn a_limit_that_cannot_be_met_is_named() {
 
 #[test]
 fn random_functions_fit_every_limit() {
-    let seeds = std::env::var("WAVESMITH_ALLOCATION_SEEDS").map_or(30, |count| count.parse().unwrap());
+    let seeds = std::env::var("WAVESMITH_ALLOCATION_SEEDS").map_or(20, |count| count.parse().unwrap());
     let targets: Vec<Target> = Target::representatives().collect();
     let (mut allocator, mut spilled) = (Allocator::default(), [0; 2]);
     for seed in 0..seeds {

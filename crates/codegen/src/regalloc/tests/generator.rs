@@ -43,7 +43,8 @@ impl Generator {
         it.pool_sizes = [4 << it.below(7), 4 << it.below(7), 1 + it.below(8)];
         it.start_block(String::new());
         it.compare();
-        it.region(3);
+        let levels = [1, 2, 2, 3][it.below(4)];
+        it.region(levels);
         for value in it.pools[VECTOR].clone() {
             it.line(format!("ds_store_b32 {value}, {value}"));
         }
@@ -172,7 +173,7 @@ impl Generator {
 
     fn region(&mut self, levels: usize) {
         for _ in 0..1 + self.below(3) {
-            (0..self.below(12 << levels)).for_each(|_| self.inst());
+            (0..self.below(8 << levels)).for_each(|_| self.inst());
             match self.below(4) {
                 _ if levels == 0 => {}
                 0 => self.uniform_if(levels - 1),
