@@ -12,6 +12,7 @@ mod function;
 pub mod limits;
 mod module;
 pub mod op;
+pub mod shader;
 mod signature;
 pub mod text;
 mod types;

@@ -261,6 +261,7 @@ fn fits_variadic(module: &Module, op: Op, args: &[Type], results: &[Type]) -> bo
         Op::Machine(machine, _) => {
             args == machine.operand().as_slice() && results == machine.result().as_slice()
         }
+        Op::Stage(op) => op.fits(args, results),
         Op::Call(callee) => module.functions.get(callee).is_some_and(|callee| {
             let params = callee[Function::ENTRY].params.iter().map(|&param| callee.ty(param));
             params.eq(args.iter().copied()) && results == callee.signature.returns

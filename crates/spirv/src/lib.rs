@@ -1,1 +1,67 @@
-//! Internal to Wavesmith: the SPIR-V reader.
+//! Internal to Wavesmith: the SPIR-V reader. No stability is promised.
+//!
+//! It reads the words in place, in three steps. `module` takes in the declarations and surveys the functions.
+//! `body` then translates what the entry point reaches, inlining each call where it stands, so that every
+//! logical pointer is known at compile time and most variables never touch memory. `code` appends the
+//! instructions, and checks their types: whatever the words are, the result is an error or well-formed IR.
+
+mod binary;
+mod body;
+mod code;
+mod error;
+mod fold;
+mod math;
+mod module;
+mod reader;
+
+use wavesmith_ir::shader::{Shader, ShaderStage};
+
+pub use binary::{is_binary, is_source_text};
+pub use error::{Cause, Error};
+
+/// The most ids that a module may have. It is SPIR-V's own universal limit.
+pub const MAX_ID_BOUND: u32 = 4_194_303;
+/// The most SPIR-V instructions and scalars that a shader may expand to, with its calls inlined.
+pub const MAX_EXPANSION: usize = 16_000_000;
+
+/// The value of a specialisation constant.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SpecValue {
+    Bool(bool),
+    /// Suits any type that holds it.
+    Int(i128),
+    Float(f64),
+    /// The bits as Vulkan passes them; those beyond the type's width are dropped.
+    Bits(u64),
+}
+
+/// Which shader of a module to read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    /// With `stage`, it must leave exactly one entry point.
+    pub entry: Option<&'a str>,
+    pub stage: Option<ShaderStage>,
+    /// By `SpecId`. As in Vulkan, an id that the module lacks has no effect.
+    pub specialization: &'a [(u32, SpecValue)],
+}
+
+/// An entry point that a module declares.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EntryPoint {
+    pub name: String,
+    /// `None` for a stage that is not supported.
+    pub stage: Option<ShaderStage>,
+}
+
+/// Lists a module's entry points, reading no further than them.
+pub fn entry_points(bytes: &[u8]) -> Result<Vec<EntryPoint>, Error> {
+    let words = binary::words(bytes)?;
+    let declared = module::entry::declared(&words)?;
+    Ok(declared.into_iter().map(|entry| EntryPoint { stage: entry.stage(), name: entry.name }).collect())
+}
+
+/// Translates one entry point of a module.
+pub fn read(bytes: &[u8], options: &Options) -> Result<Shader, Error> {
+    let words = binary::words(bytes)?;
+    reader::Reader::new(&words, options)?.run()
+}

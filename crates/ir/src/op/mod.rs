@@ -8,12 +8,14 @@
 mod arith;
 mod memory;
 mod resource;
+pub mod stage;
 mod table;
 mod wave;
 
 pub use arith::{Dot, Flags, FloatCond, IntCond, Pack, Packed};
 pub use memory::{Access, AtomicOp, Fence, MemFlags, Ordering, Scope, Space, Spaces};
 pub use resource::{Attribute, BufferAccess, BufferFormat, Dim, Export, ImageAccess, ImageFlags, ImageKind};
+pub use stage::StageOp;
 pub use table::{Effect, Shape, TypeRule};
 pub use wave::{Axis, Derivative, Dpp, MachineOp, Permlane, ReduceOp, Reduction, Scan, SystemValue};
 
@@ -285,6 +287,8 @@ table::operations! {
         Machine(MachineOp, u16) = "machine" (..),
         /// Arguments and results as the callee declares them.
         Call(FuncId) = "call" (..),
+        /// An operation of Vulkan's, which only stage lowering sees: see `StageOp`.
+        Stage(StageOp) = "stage" (..),
     }
 }
 

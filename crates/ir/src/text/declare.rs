@@ -20,7 +20,7 @@ pub fn to_text(value: &impl Text) -> String {
 }
 
 /// The counterpart of `Tokens::after_dot`.
-pub fn print_after_dot(value: &impl Text, out: &mut String) {
+pub fn print_after_dot<T: Text>(value: &T, out: &mut String) {
     let text = to_text(value);
     if !text.starts_with('{') {
         out.push('.');

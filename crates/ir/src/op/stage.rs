@@ -1,0 +1,247 @@
+//! Operations as Vulkan has them. Stage lowering rewrites them all, before any other pass runs.
+
+use super::{Dim, ImageAccess, ImageFlags, ImageKind};
+use crate::text::{Parsed, Text, Tokens, print_after_dot};
+use crate::{Type, limits, named_enum, record};
+
+macro_rules! stage_operations {
+    ($($(#[$doc:meta])* $name:ident $(($detail:ty))? = $text:literal,)*) => {
+        /// Operands and results are `B32` unless said.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum StageOp { $($(#[$doc])* $name $(($detail))?,)* }
+
+        impl Text for StageOp {
+            fn print(&self, out: &mut String) {
+                out.push_str(match self { $(StageOp::$name { .. } => $text,)* });
+                $($(if let StageOp::$name(detail) = self {
+                    print_after_dot::<$detail>(detail, out);
+                })?)*
+            }
+
+            fn parse(tokens: &mut Tokens) -> Parsed<StageOp> {
+                Ok(match tokens.word()? {
+                    $($text => StageOp::$name $((tokens.after_dot::<$detail>()?))?,)*
+                    other => return Err(tokens.error(format!("unknown stage operation `{other}`"))),
+                })
+            }
+        }
+    };
+}
+
+stage_operations! {
+    /// Array element; gives the descriptor's dwords.
+    Descriptor(DescriptorUse) = "descriptor",
+    /// Byte offset, a multiple of `1 << n`; gives 1 to 16 values of any one type.
+    PushConstant(u8) = "push_constant",
+    ReadBuiltIn(BuiltInPart) = "read_built_in",
+    /// Takes the value. This and `Output` stand directly before `End`.
+    WriteBuiltIn(BuiltInPart) = "write_built_in",
+    /// Takes what its `Sampling` asks for; gives one dword of an input.
+    Input(Varying) = "input",
+    /// Takes one dword of an output.
+    Output(Varying) = "output",
+    Texture(Texture) = "texture",
+    /// The descriptor, then for `Property::Size` the mip level.
+    Query(Query) = "query",
+    /// Where the lanes that were not killed finish. A shader has at most one.
+    End = "end",
+}
+
+named_enum! {
+    pub enum DescriptorPart {
+        Buffer = "buffer",
+        Image = "image",
+        Sampler = "sampler",
+    }
+}
+
+impl DescriptorPart {
+    pub fn dwords(self) -> usize {
+        if self == DescriptorPart::Image { ImageAccess::DESCRIPTOR_DWORDS } else { 4 }
+    }
+}
+
+record! {
+    pub struct DescriptorUse {
+        /// An index into `Interface::resources`.
+        resource: u32,
+        part: DescriptorPart,
+    }
+}
+
+named_enum! {
+    /// The built-in variables that the other operations cannot express. Booleans are 0 or 1.
+    pub enum BuiltIn {
+        WorkgroupCount = "workgroup_count",
+        VertexIndex = "vertex_index",
+        InstanceIndex = "instance_index",
+        BaseVertex = "base_vertex",
+        BaseInstance = "base_instance",
+        DrawIndex = "draw_index",
+        ViewIndex = "view_index",
+        DeviceIndex = "device_index",
+        Position = "position",
+        PointSize = "point_size",
+        ClipDistance = "clip_distance",
+        CullDistance = "cull_distance",
+        Layer = "layer",
+        ViewportIndex = "viewport_index",
+        PrimitiveId = "primitive_id",
+        FragCoord = "frag_coord",
+        /// The pixel's x and y as integers.
+        PixelCoord = "pixel_coord",
+        /// The layer that input attachments are read from.
+        AttachmentLayer = "attachment_layer",
+        PointCoord = "point_coord",
+        FrontFacing = "front_facing",
+        SampleId = "sample_id",
+        SamplePosition = "sample_position",
+        SampleMask = "sample_mask",
+        FragDepth = "frag_depth",
+        StencilRef = "stencil_ref",
+    }
+}
+
+record! {
+    pub struct BuiltInPart {
+        built_in: BuiltIn,
+        /// The component or array element.
+        index: u8,
+    }
+}
+
+named_enum! {
+    /// What a dword holds. Narrower values are widened, and a 64-bit value is two unsigned dwords.
+    pub enum Number {
+        Float = "float",
+        Signed = "signed",
+        Unsigned = "unsigned",
+    }
+}
+
+named_enum! {
+    pub enum Interpolation {
+        /// Also any input of a vertex shader.
+        Flat = "flat",
+        Perspective = "perspective",
+        Linear = "linear",
+    }
+}
+
+named_enum! {
+    /// Where in the pixel an input is interpolated.
+    pub enum Sampling {
+        Center = "center",
+        Centroid = "centroid",
+        Sample = "sample",
+        /// Takes the sample's number.
+        AtSample = "at_sample",
+        /// Takes x and y, in pixels from the centre.
+        AtOffset = "at_offset",
+    }
+}
+
+record! {
+    /// One dword of a vertex attribute, a varying or a colour.
+    pub struct Varying {
+        location: u8,
+        component: u8,
+        /// The second colour of dual-source blending.
+        second_source: bool,
+        number: Number,
+        interpolation: Interpolation,
+        sampling: Sampling,
+    }
+}
+
+record! {
+    /// An image access with Vulkan's addresses: an offset has a signed value for each axis, layers are not
+    /// rounded, and a sampled cube has a direction, three gradients for each screen axis and maybe a layer.
+    pub struct Texture {
+        access: ImageAccess,
+        /// A sampled cube has a layer.
+        cube_array: bool,
+        /// The texels are integers.
+        integer: bool,
+    }
+}
+
+impl Texture {
+    pub fn is_sampled_cube(self) -> bool {
+        self.access.dim == Dim::Cube && self.access.sampler_dwords() > 0
+    }
+
+    /// The number of components in an offset or a gradient.
+    pub fn axes(self) -> usize {
+        if self.is_sampled_cube() { 3 } else { self.access.dim.gradients() }
+    }
+
+    pub fn coordinates(self) -> usize {
+        self.access.dim.coordinates() + usize::from(self.cube_array)
+    }
+
+    fn operands(self) -> usize {
+        let (access, count) = (self.access, |flags| (self.access.variant & flags).iter().count());
+        ImageAccess::DESCRIPTOR_DWORDS
+            + access.sampler_dwords()
+            + access.data_operands()
+            + (count(ImageFlags::OFFSET) + 2 * count(ImageFlags::GRADIENTS)) * self.axes()
+            + count(ImageFlags::BIAS | ImageFlags::COMPARE | ImageFlags::LEVEL | ImageFlags::CLAMP)
+            + self.coordinates()
+    }
+}
+
+named_enum! {
+    pub enum Property {
+        /// Of an image: its extent along each axis, then its layers, which for cubes are whole cubes.
+        Size = "size",
+        Levels = "levels",
+        Samples = "samples",
+        /// Of a texel buffer.
+        Texels = "texels",
+        /// Of a uniform or storage buffer.
+        Bytes = "bytes",
+    }
+}
+
+record! {
+    pub struct Query {
+        property: Property,
+        dim: Dim,
+    }
+}
+
+impl StageOp {
+    /// Whether it can take `args` and give `results`.
+    pub fn fits(self, args: &[Type], results: &[Type]) -> bool {
+        let dwords = |types: &[Type], count| types.len() == count && types.iter().all(|&ty| ty == Type::B32);
+        let (taken, given) = match self {
+            StageOp::Descriptor(used) => (1, used.part.dwords()),
+            StageOp::PushConstant(_) => {
+                let is_run = results.iter().all(|&ty| ty == results[0] && ty != Type::Bool);
+                return dwords(args, 1) && is_run && (1..=limits::MAX_ACCESS_VALUES).contains(&results.len());
+            }
+            StageOp::ReadBuiltIn(_) => (0, 1),
+            StageOp::WriteBuiltIn(_) | StageOp::Output(_) => (1, 0),
+            StageOp::Input(Varying { sampling: Sampling::AtSample, .. }) => (1, 1),
+            StageOp::Input(Varying { sampling: Sampling::AtOffset, .. }) => (2, 1),
+            StageOp::Input(_) => (0, 1),
+            StageOp::Texture(texture @ Texture { access, .. }) => {
+                let given = access.data_results() + usize::from(access.has_status());
+                if access.kind == ImageKind::Atomic {
+                    return args.len() == texture.operands() && results.len() == given;
+                }
+                (texture.operands(), given)
+            }
+            StageOp::Query(Query { property: Property::Size, dim }) => {
+                let layers = matches!(dim, Dim::D1Array | Dim::D2Array | Dim::D2MsaaArray);
+                let cubes = dim == Dim::Cube && results.len() == 3;
+                (ImageAccess::DESCRIPTOR_DWORDS + 1, dim.gradients() + usize::from(layers || cubes))
+            }
+            StageOp::Query(Query { property: Property::Texels | Property::Bytes, .. }) => (4, 1),
+            StageOp::Query(_) => (ImageAccess::DESCRIPTOR_DWORDS, 1),
+            StageOp::End => (0, 0),
+        };
+        dwords(args, taken) && dwords(results, given)
+    }
+}

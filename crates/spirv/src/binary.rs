@@ -1,0 +1,150 @@
+//! The header, and instructions as views of the module's words.
+
+use std::borrow::Cow;
+
+use spirv::{MAGIC_NUMBER, Op};
+use wavesmith_ir::limits::MAX_INPUT_BYTES;
+
+use crate::MAX_ID_BOUND;
+use crate::error::{Cause, Error, Result, invalid, require, unsupported, within};
+
+/// A little-endian word, at any alignment.
+pub type Word = [u8; 4];
+
+/// The offset of the first instruction.
+pub const HEADER_WORDS: u32 = 5;
+
+const BOUND_WORD: usize = 3;
+
+/// Whether `bytes` start as SPIR-V does, in either byte order.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&MAGIC_NUMBER.to_be_bytes())
+}
+
+/// Whether `bytes` look like GLSL, HLSL or SPIR-V assembly, for which `read` says what to run.
+pub fn is_source_text(bytes: &[u8]) -> bool {
+    classify_text(bytes) != Cause::NotSpirv
+}
+
+fn classify_text(bytes: &[u8]) -> Cause {
+    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(1 << 16)]);
+    let starts_a_line = |marks: &[&str]| {
+        let mut lines = text.lines().map(|line| line.trim_start_matches([' ', '\t', '\u{feff}']));
+        lines.any(|line| marks.iter().any(|mark| line.starts_with(mark)))
+    };
+    if starts_a_line(&["OpCapability", "; SPIR-V"]) {
+        Cause::Assembly
+    } else if starts_a_line(&["#version", "void main", "[numthreads", "[shader(", "cbuffer ", "float4 "]) {
+        Cause::Source
+    } else {
+        Cause::NotSpirv
+    }
+}
+
+/// The module's words, with a checked header. Only a big-endian module is copied.
+pub fn words(bytes: &[u8]) -> std::result::Result<Cow<'_, [Word]>, Error> {
+    if !is_binary(bytes) {
+        return Err(classify_text(bytes).into());
+    }
+    checked_words(bytes).map_err(|cause| (*cause).into())
+}
+
+fn checked_words(bytes: &[u8]) -> Result<Cow<'_, [Word]>> {
+    within(bytes.len() as u64, MAX_INPUT_BYTES as u64, "the size of the input in bytes")?;
+    let (words, rest) = bytes.as_chunks::<4>();
+    require(rest.is_empty(), "the module is cut short: its size is not a multiple of 4 bytes")?;
+    require(words.len() >= HEADER_WORDS as usize, "the module is cut short in its header")?;
+    let words = if words[0] == MAGIC_NUMBER.to_le_bytes() {
+        Cow::Borrowed(words)
+    } else {
+        words.iter().map(|&word| u32::from_be_bytes(word).to_le_bytes()).collect()
+    };
+    let [_, minor, major, _] = words[1];
+    if major != 1 || minor > 6 {
+        return unsupported(format_args!("SPIR-V version {major}.{minor}"));
+    }
+    within(id_bound(&words).into(), MAX_ID_BOUND.into(), "the id bound")?;
+    Ok(words)
+}
+
+pub fn id_bound(words: &[Word]) -> u32 {
+    u32::from_le_bytes(words[BOUND_WORD])
+}
+
+/// Places `cause` at the instruction that starts at `offset`, if one does.
+pub fn locate(words: &[Word], offset: u32, cause: Cause) -> Error {
+    let instruction = words.get(offset as usize).filter(|_| offset >= HEADER_WORDS).map(|&word| {
+        let opcode = u32::from_le_bytes(word) & 0xffff;
+        (offset, Op::from_u32(opcode).map_or_else(|| format!("opcode {opcode}"), |op| format!("Op{op:?}")))
+    });
+    Error { instruction, cause }
+}
+
+#[derive(Clone, Copy)]
+pub struct Instruction<'a> {
+    pub op: Op,
+    pub offset: u32,
+    operands: &'a [Word],
+}
+
+impl<'a> Instruction<'a> {
+    #[inline]
+    pub fn at(words: &'a [Word], offset: u32) -> Result<Instruction<'a>> {
+        let Some(&first) = words.get(offset as usize) else { return invalid("the module is cut short") };
+        let first = u32::from_le_bytes(first);
+        let (start, count) = (offset as usize, (first >> 16) as usize);
+        let Some(operands) = words.get(start + 1..start + count) else {
+            return invalid(if count == 0 { "its word count is 0" } else { "the module is cut short" });
+        };
+        let Some(op) = Op::from_u32(first & 0xffff) else { return unsupported("this instruction") };
+        Ok(Instruction { op, offset, operands })
+    }
+
+    /// The offset of the next instruction.
+    #[inline]
+    pub fn end(self) -> u32 {
+        self.offset + 1 + self.operands.len() as u32
+    }
+
+    /// The number of operand words, the result type and id included.
+    #[inline]
+    pub fn len(self) -> usize {
+        self.operands.len()
+    }
+
+    #[inline]
+    pub fn optional(self, index: usize) -> Option<u32> {
+        self.operands.get(index).map(|&word| u32::from_le_bytes(word))
+    }
+
+    #[inline]
+    pub fn word(self, index: usize) -> Result<u32> {
+        self.optional(index).map_or_else(|| invalid("it has too few operands"), Ok)
+    }
+
+    /// The operands from `index` on.
+    #[inline]
+    pub fn rest(self, index: usize) -> impl ExactSizeIterator<Item = u32> + Clone + use<'a> {
+        self.operands.get(index..).unwrap_or_default().iter().map(|&word| u32::from_le_bytes(word))
+    }
+
+    /// A literal of one word, or of two if it is `wide`.
+    pub fn literal(self, index: usize, wide: bool) -> Result<u64> {
+        let high = if wide { self.word(index + 1)? } else { 0 };
+        Ok(u64::from(high) << 32 | u64::from(self.word(index)?))
+    }
+
+    /// The string that starts at `index`, and the index of the operand after it.
+    pub fn string(self, index: usize) -> Result<(Cow<'a, str>, usize)> {
+        let bytes = self.operands.get(index..).unwrap_or_default().as_flattened();
+        let Some(length) = bytes.iter().position(|&byte| byte == 0) else {
+            return invalid("a string has no end");
+        };
+        Ok((String::from_utf8_lossy(&bytes[..length]), index + length / 4 + 1))
+    }
+
+    /// The same instruction as `op`, without its first `count` operands.
+    pub fn nested(self, op: Op, count: usize) -> Instruction<'a> {
+        Instruction { op, offset: self.offset, operands: self.operands.get(count..).unwrap_or_default() }
+    }
+}

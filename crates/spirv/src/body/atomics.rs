@@ -1,0 +1,207 @@
+//! Atomic instructions and barriers. Each is a relaxed operation between the fences that its semantics ask for.
+
+use spirv::{MemorySemantics, Op};
+use wavesmith_ir::op::{Access, AtomicOp, Fence, MemFlags, Ordering, Scope, Space, Spaces};
+use wavesmith_ir::shader::ShaderStage;
+use wavesmith_ir::{Op as Ir, Type, Value};
+
+use super::memory::{Field, Hints, Route};
+use super::pointer::{Base, Pointer};
+use crate::binary::Instruction;
+use crate::code::{Run, Scalars};
+use crate::error::{Result, invalid, require, unsupported};
+use crate::module::types::{Class, Kind};
+use crate::reader::Reader;
+
+/// What an atomic instruction does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Action {
+    Load,
+    Store,
+    Update(AtomicOp),
+}
+
+fn action(op: Op) -> Option<Action> {
+    Some(Action::Update(match op {
+        Op::AtomicLoad => return Some(Action::Load),
+        Op::AtomicExchange => AtomicOp::Swap,
+        Op::AtomicCompareExchange => AtomicOp::CompareSwap,
+        Op::AtomicIAdd | Op::AtomicIIncrement => AtomicOp::Add,
+        Op::AtomicISub | Op::AtomicIDecrement => AtomicOp::Sub,
+        Op::AtomicSMin => AtomicOp::SMin,
+        Op::AtomicUMin => AtomicOp::UMin,
+        Op::AtomicSMax => AtomicOp::SMax,
+        Op::AtomicUMax => AtomicOp::UMax,
+        Op::AtomicAnd => AtomicOp::And,
+        Op::AtomicOr => AtomicOp::Or,
+        Op::AtomicXor => AtomicOp::Xor,
+        Op::AtomicFAddEXT => AtomicOp::FAdd,
+        Op::AtomicFMinEXT => AtomicOp::FMin,
+        Op::AtomicFMaxEXT => AtomicOp::FMax,
+        _ => return None,
+    }))
+}
+
+pub(super) fn is_atomic(op: Op) -> bool {
+    action(op).is_some()
+}
+
+impl Action {
+    pub(super) fn flags(self) -> MemFlags {
+        match self {
+            Action::Load | Action::Store => MemFlags::VOLATILE | MemFlags::COHERENT,
+            Action::Update(AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) => MemFlags::NATIVE_FLOAT,
+            Action::Update(_) => MemFlags::empty(),
+        }
+    }
+}
+
+fn ordering(semantics: MemorySemantics) -> Ordering {
+    let both = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::SEQUENTIALLY_CONSISTENT;
+    let has = |one| semantics.intersects(both | one);
+    match (has(MemorySemantics::ACQUIRE), has(MemorySemantics::RELEASE)) {
+        (true, true) => Ordering::AcqRel,
+        (true, false) => Ordering::Acquire,
+        (false, true) => Ordering::Release,
+        (false, false) => Ordering::Relaxed,
+    }
+}
+
+impl Reader<'_> {
+    fn scope(&mut self, id: u32) -> Result<Scope> {
+        Ok(match spirv::Scope::from_u32(self.small_constant(id)?) {
+            Some(spirv::Scope::Invocation) => Scope::Lane,
+            Some(spirv::Scope::Subgroup) => Scope::Wave,
+            Some(spirv::Scope::Workgroup) => Scope::Workgroup,
+            Some(spirv::Scope::Device | spirv::Scope::QueueFamily) => Scope::Agent,
+            Some(spirv::Scope::CrossDevice) => Scope::System,
+            _ => return unsupported("this scope"),
+        })
+    }
+
+    /// Reads a scope and memory semantics.
+    fn semantics(&mut self, scope: u32, semantics: u32) -> Result<Fence> {
+        let semantics = MemorySemantics::from_bits_truncate(self.small_constant(semantics)?);
+        let global = MemorySemantics::UNIFORM_MEMORY
+            | MemorySemantics::IMAGE_MEMORY
+            | MemorySemantics::CROSS_WORKGROUP_MEMORY;
+        let has_shared_memory = self.interface.stage == ShaderStage::Compute;
+        let mut spaces = Spaces::empty();
+        spaces.set(Spaces::GLOBAL, semantics.intersects(global));
+        spaces.set(Spaces::LDS, has_shared_memory && semantics.contains(MemorySemantics::WORKGROUP_MEMORY));
+        Ok(Fence { ordering: ordering(semantics), scope: self.scope(scope)?, spaces })
+    }
+
+    /// Emits the half of `fence` that `half` names, if it has that half.
+    fn half_fence(&mut self, fence: Fence, half: Ordering) {
+        if fence.ordering == half || fence.ordering == Ordering::AcqRel {
+            self.fence(Fence { ordering: half, ..fence });
+        }
+    }
+
+    fn fence(&mut self, mut fence: Fence) {
+        if fence.spaces == Spaces::LDS {
+            fence.scope = fence.scope.min(Scope::Workgroup);
+        }
+        if fence.ordering != Ordering::Relaxed && fence.scope != Scope::Lane && !fence.spaces.is_empty() {
+            self.code.effect(Ir::Fence(fence), &[]);
+        }
+    }
+
+    pub(super) fn barrier(&mut self, inst: Instruction) -> Result<()> {
+        let first = usize::from(inst.op == Op::ControlBarrier);
+        let mut fence = self.semantics(inst.word(first)?, inst.word(first + 1)?)?;
+        if fence.ordering == Ordering::Relaxed {
+            // Old front ends name the memory without an ordering.
+            fence.ordering = Ordering::AcqRel;
+        }
+        let waits = first == 1 && self.scope(inst.word(0)?)? >= Scope::Workgroup;
+        if !waits || self.interface.stage != ShaderStage::Compute {
+            self.fence(fence);
+            return Ok(());
+        }
+        if fence.spaces.is_empty() {
+            // Or nothing at all, for GLSL's `barrier()`, which does order shared memory.
+            fence = Fence { ordering: Ordering::AcqRel, scope: Scope::Workgroup, spaces: Spaces::LDS };
+        }
+        self.half_fence(fence, Ordering::Release);
+        self.code.effect(Ir::Barrier, &[]);
+        self.half_fence(fence, Ordering::Acquire);
+        Ok(())
+    }
+
+    pub(super) fn atomic_store(&mut self, inst: Instruction) -> Result<()> {
+        self.fenced(inst, Action::Store).map(drop)
+    }
+
+    pub(super) fn atomic(&mut self, inst: Instruction) -> Result<Run> {
+        let old = self.fenced(inst, action(inst.op).unwrap_or(Action::Load))?;
+        Ok(self.code.run(old))
+    }
+
+    fn fenced(&mut self, inst: Instruction, action: Action) -> Result<Option<Value>> {
+        let pointer = self.pointer(inst.word(0)?)?;
+        let data = self.types[pointer.place.ty];
+        let is_float = action.flags() == MemFlags::NATIVE_FLOAT;
+        let is_number = data.kind == Kind::Scalar && data.class != Class::Bool && data.width != Type::B8;
+        require(is_number && (!is_float || data.class == Class::Float), "it points to an unsuitable type")?;
+        let operands = match inst.op {
+            Op::AtomicLoad => Scalars::new(),
+            Op::AtomicIIncrement | Op::AtomicIDecrement => {
+                Scalars::from_slice(&[self.code.constant(data.width, 1)])
+            }
+            Op::AtomicCompareExchange => {
+                Scalars::from_slice(&[self.scalar(inst, 5, data.class)?, self.scalar(inst, 4, data.class)?])
+            }
+            _ => Scalars::from_slice(&[self.scalar(inst, 3, data.class)?]),
+        };
+        self.code.expect(operands.iter().all(|&operand| self.code.ty(operand) == data.width));
+        let mut fence = self.semantics(inst.word(1)?, inst.word(2)?)?;
+        fence.spaces |=
+            if let Base::Memory(space, _) = pointer.base { space.writable() } else { Spaces::GLOBAL };
+        self.half_fence(fence, Ordering::Release);
+        let old = match pointer.base {
+            Base::Texel(texel) => self.texel_atomic(texel, action, data.width, &operands)?,
+            _ => self.memory_atomic(&pointer, action, fence.scope, &operands)?,
+        };
+        self.half_fence(fence, Ordering::Acquire);
+        if action != Action::Load {
+            self.note_write(&pointer);
+        }
+        Ok(old)
+    }
+
+    fn memory_atomic(
+        &mut self,
+        pointer: &Pointer,
+        action: Action,
+        scope: Scope,
+        data: &[Value],
+    ) -> Result<Option<Value>> {
+        let width = self.types[pointer.place.ty].width;
+        let field = Field { offset: pointer.place.offset, width, flags: action.flags() };
+        let (op, mut args) = match self.route(pointer, field, Hints::default()) {
+            Route::Memory(address, access) if matches!(access.space, Space::Global | Space::Lds) => {
+                let flags = action.flags() & MemFlags::NATIVE_FLOAT;
+                let access = Access { flags, ordering: Ordering::Relaxed, scope, ..access };
+                let op = match action {
+                    Action::Load => Ir::Load(access),
+                    Action::Store => Ir::Store(access),
+                    Action::Update(op) => Ir::Atomic(op, access),
+                };
+                (op, Scalars::from_slice(&[address]))
+            }
+            Route::Buffer(operands, access) => {
+                let op = match action {
+                    Action::Load => Ir::BufferLoad(access),
+                    Action::Store => Ir::BufferStore(access),
+                    Action::Update(op) => Ir::BufferAtomic(op, access),
+                };
+                (op, Scalars::from_slice(&operands))
+            }
+            _ => return invalid("its pointer is not into a buffer, an image or shared memory"),
+        };
+        args.extend_from_slice(data);
+        Ok(self.code.several(op, &args, width, usize::from(action != Action::Store)).next())
+    }
+}

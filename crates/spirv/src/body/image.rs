@@ -1,0 +1,507 @@
+//! Image instructions. Addresses and texels are made 32 bits wide; the rest is left to stage lowering.
+
+use spirv::{ImageOperands, Op};
+use wavesmith_ir::op::stage::{BuiltIn, Property, Query, Texture};
+use wavesmith_ir::op::{
+    BufferAccess, BufferFormat, Dim, ImageAccess, ImageFlags, ImageKind, IntCond, MemFlags, StageOp,
+};
+use wavesmith_ir::{Flags, Op as Ir, Type, Value};
+
+use super::atomics::Action;
+use super::pointer::{Base, Layout, Pointer, Texel};
+use crate::binary::Instruction;
+use crate::code::{Run, Scalars};
+use crate::error::{Result, invalid, require, unsupported};
+use crate::module::decorations::Marks;
+use crate::module::types::{Class, ImageType, Kind, TypeId};
+use crate::reader::Reader;
+
+/// Says that each sample has a fragment of its own, as it does in an image without FMASK.
+const IDENTITY_FRAGMENT_MASK: u32 = 0x7654_3210;
+
+pub(super) fn is_image_operation(op: Op) -> bool {
+    let is_between = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
+    is_between(Op::SampledImage, Op::ImageQuerySamples)
+        || is_between(Op::ImageSparseSampleImplicitLod, Op::ImageSparseTexelsResident)
+        || matches!(op, Op::ImageSparseRead | Op::FragmentMaskFetchAMD | Op::FragmentFetchAMD)
+}
+
+#[derive(Clone, Copy)]
+struct Image {
+    ty: ImageType,
+    /// The image's dwords, then the sampler's if it has one.
+    descriptors: Run,
+}
+
+impl Image {
+    fn is_buffer(self) -> bool {
+        self.ty.dim == spirv::Dim::DimBuffer
+    }
+
+    fn descriptor(self) -> Run {
+        self.descriptors.part(0, ImageAccess::DESCRIPTOR_DWORDS)
+    }
+
+    fn dim(self) -> Dim {
+        let ImageType { dim, arrayed, multisampled, .. } = self.ty;
+        match (dim, arrayed || dim == spirv::Dim::DimSubpassData, multisampled) {
+            (spirv::Dim::Dim1D, true, _) => Dim::D1Array,
+            (spirv::Dim::Dim1D | spirv::Dim::DimBuffer, ..) => Dim::D1,
+            (spirv::Dim::Dim3D, ..) => Dim::D3,
+            (spirv::Dim::DimCube, ..) => Dim::Cube,
+            (_, false, false) => Dim::D2,
+            (_, true, false) => Dim::D2Array,
+            (_, false, true) => Dim::D2Msaa,
+            (_, true, true) => Dim::D2MsaaArray,
+        }
+    }
+}
+
+/// The optional operands of an instruction.
+#[derive(Clone, Copy, Default)]
+struct Extras {
+    bias: Option<Value>,
+    level: Option<Value>,
+    gradients: Option<[Run; 2]>,
+    offset: Option<Run>,
+    /// One for each texel of a gather.
+    four_offsets: Option<Run>,
+    sample: Option<Value>,
+    clamp: Option<Value>,
+    flags: MemFlags,
+    sign_extend: bool,
+}
+
+/// The dwords that an access gives, and its residency status if that was asked for.
+struct Texels {
+    dwords: Scalars,
+    status: Option<Value>,
+}
+
+impl Reader<'_> {
+    pub(super) fn image_operation(&mut self, inst: Instruction, id: u32, ty: TypeId) -> Result<Run> {
+        use Op::*;
+        self.code.float_flags = self.float_flags(id, Type::B32);
+        if inst.op == ImageSparseTexelsResident {
+            let status = self.dword(inst, 0)?;
+            let is_resident = self.code.icmp_imm(IntCond::Eq, status, 0);
+            return Ok(self.code.run([is_resident]));
+        }
+        let image = self.image(inst.word(0)?)?;
+        // A sparse instruction gives a struct of the status and the texel.
+        let is_sparse = !self.types.members(ty).is_empty();
+        let texel = self.types[if is_sparse { self.types.part(ty, 1)?.0 } else { ty }];
+        require(
+            inst.op == SampledImage || inst.op == Image || (1..=4).contains(&texel.scalars),
+            "it gives no texel",
+        )?;
+        let count = if texel.width == Type::B64 { 2 } else { texel.scalars as usize };
+        let Texels { dwords, status } = match inst.op {
+            Image => return Ok(image.descriptor()),
+            SampledImage if image.is_buffer() => return Ok(image.descriptors),
+            SampledImage => {
+                let sampler = self.operand(inst.word(1)?)?.run;
+                return Ok(self.code.concat(&[image.descriptor(), sampler]));
+            }
+            ImageQuerySize | ImageQuerySizeLod | ImageQueryLevels | ImageQuerySamples => {
+                Texels { dwords: self.query(inst, image, texel.scalars as usize)?, status: None }
+            }
+            FragmentMaskFetchAMD => {
+                Texels { dwords: Scalars::from_slice(&[self.code.u32(IDENTITY_FRAGMENT_MASK)]), status: None }
+            }
+            ImageFetch | ImageSparseFetch | ImageRead | ImageSparseRead | FragmentFetchAMD => {
+                let extras = match inst.op {
+                    FragmentFetchAMD => Extras { sample: Some(self.dword(inst, 2)?), ..Extras::default() },
+                    _ => self.extras(inst, 2)?,
+                };
+                let coordinates = self.widened(inst.word(1)?, Class::Int)?;
+                self.read_texel(image, coordinates, extras, count, is_sparse)?
+            }
+            ImageQueryFormat | ImageQueryOrder => return unsupported("this instruction"),
+            _ => self.sample(inst, image, count, is_sparse)?,
+        };
+        let is_query = (ImageQuerySizeLod as u32..=ImageQuerySamples as u32).contains(&(inst.op as u32));
+        let values: Scalars = match (texel.width, texel.class, &dwords[..]) {
+            // The only formats of 64 bits have one channel.
+            (Type::B64, _, &[low, high]) if !is_query => {
+                let rest = [0, 0, 1].map(|bits| self.code.constant(Type::B64, bits));
+                [self.code.op(Ir::Concat, &[low, high])]
+                    .into_iter()
+                    .chain(rest)
+                    .take(texel.scalars as usize)
+                    .collect()
+            }
+            (width, Class::Float, _) => {
+                dwords.iter().map(|&dword| self.code.convert_float(dword, width)).collect()
+            }
+            (width, ..) => dwords.iter().map(|&dword| self.code.resize(dword, width, false)).collect(),
+        };
+        Ok(self.code.run(status.into_iter().chain(values)))
+    }
+
+    fn image(&mut self, id: u32) -> Result<Image> {
+        let operand = self.operand(id)?;
+        self.image_of(operand.ty, operand.run)
+    }
+
+    fn image_of(&self, ty: TypeId, descriptors: Run) -> Result<Image> {
+        match self.types[ty].kind {
+            Kind::Image(ty) | Kind::SampledImage(ty) => Ok(Image { ty, descriptors }),
+            _ => invalid("its operand is not an image"),
+        }
+    }
+
+    /// The scalars of `id`, each as 32 bits.
+    fn widened(&mut self, id: u32, class: Class) -> Result<Run> {
+        let operand = self.operand(id)?;
+        let (mut ty, run) = (operand.ty, operand.run);
+        if let Kind::Array(element, _) = self.types[ty].kind {
+            ty = element;
+        }
+        require(self.types[ty].class == class, "an operand has the wrong kind of number")?;
+        if self.types[ty].width == Type::B32 {
+            return Ok(run);
+        }
+        Ok(self.code.zip([run], |code, [value]| match class {
+            Class::Float => code.convert_float(value, Type::B32),
+            _ => code.resize(value, Type::B32, true),
+        }))
+    }
+
+    /// Reads the optional operands, whose mask is operand `index`.
+    fn extras(&mut self, inst: Instruction, index: usize) -> Result<Extras> {
+        let mask = ImageOperands::from_bits_retain(inst.optional(index).unwrap_or(0));
+        let is_integer = matches!(
+            inst.op,
+            Op::ImageFetch | Op::ImageSparseFetch | Op::ImageRead | Op::ImageSparseRead | Op::ImageWrite
+        );
+        let (mut extras, mut next) = (Extras::default(), index);
+        let mut take = |reader: &mut Self, class| {
+            next += 1;
+            reader.widened(inst.word(next)?, class)
+        };
+        for operand in mask.iter() {
+            let mut one =
+                |reader: &mut Self, class| take(reader, class).map(|run| Some(reader.code.at(run, 0)));
+            match operand {
+                ImageOperands::BIAS => extras.bias = one(self, Class::Float)?,
+                ImageOperands::LOD => {
+                    extras.level = one(self, if is_integer { Class::Int } else { Class::Float })?
+                }
+                ImageOperands::SAMPLE => extras.sample = one(self, Class::Int)?,
+                ImageOperands::MIN_LOD => extras.clamp = one(self, Class::Float)?,
+                ImageOperands::GRAD => {
+                    extras.gradients = Some([take(self, Class::Float)?, take(self, Class::Float)?])
+                }
+                ImageOperands::CONST_OFFSET | ImageOperands::OFFSET => {
+                    extras.offset = Some(take(self, Class::Int)?)
+                }
+                ImageOperands::CONST_OFFSETS | ImageOperands::OFFSETS => {
+                    extras.four_offsets = Some(take(self, Class::Int)?);
+                }
+                ImageOperands::MAKE_TEXEL_AVAILABLE | ImageOperands::MAKE_TEXEL_VISIBLE => {
+                    take(self, Class::Int)?;
+                    extras.flags |= MemFlags::COHERENT;
+                }
+                ImageOperands::VOLATILE_TEXEL => extras.flags |= MemFlags::VOLATILE | MemFlags::COHERENT,
+                ImageOperands::NONTEMPORAL => extras.flags |= MemFlags::NON_TEMPORAL,
+                ImageOperands::SIGN_EXTEND => extras.sign_extend = true,
+                ImageOperands::NON_PRIVATE_TEXEL | ImageOperands::ZERO_EXTEND => {}
+                _ => return unsupported("one of its image operands"),
+            }
+        }
+        Ok(extras)
+    }
+
+    /// Appends a stage operation that gives `count` dwords, after checking its operands.
+    fn checked(&mut self, op: StageOp, args: &[Value], result: Type, count: usize) -> Scalars {
+        let types: smallvec::SmallVec<[Type; 32]> = args.iter().map(|&arg| self.code.ty(arg)).collect();
+        let results = &[result; 5][..count];
+        self.code.expect(op.fits(&types, results));
+        self.code.inst(Ir::Stage(op), Flags::empty(), args, results).collect()
+    }
+
+    fn texture(&mut self, texture: Texture, args: &[Value]) -> Texels {
+        let access = texture.access;
+        let count = access.data_results() + usize::from(access.has_status());
+        let mut dwords = self.checked(StageOp::Texture(texture), args, Type::B32, count);
+        let status = if access.has_status() { dwords.pop() } else { None };
+        Texels { dwords, status }
+    }
+
+    fn query(&mut self, inst: Instruction, image: Image, count: usize) -> Result<Scalars> {
+        let mut args = self.code.copy(image.descriptor());
+        let property = match inst.op {
+            Op::ImageQueryLevels => Property::Levels,
+            Op::ImageQuerySamples => Property::Samples,
+            _ if image.is_buffer() => Property::Texels,
+            op => {
+                args.push(if op == Op::ImageQuerySizeLod { self.dword(inst, 1)? } else { self.code.u32(0) });
+                Property::Size
+            }
+        };
+        Ok(self.checked(StageOp::Query(Query { property, dim: image.dim() }), &args, Type::B32, count))
+    }
+
+    /// Any instruction that takes a sampler.
+    fn sample(&mut self, inst: Instruction, image: Image, count: usize, is_sparse: bool) -> Result<Texels> {
+        use Op::*;
+        let is_projective = matches!(
+            inst.op,
+            ImageSampleProjImplicitLod
+                | ImageSampleProjExplicitLod
+                | ImageSampleProjDrefImplicitLod
+                | ImageSampleProjDrefExplicitLod
+        );
+        let compares = matches!(
+            inst.op,
+            ImageSampleDrefImplicitLod
+                | ImageSampleDrefExplicitLod
+                | ImageSampleProjDrefImplicitLod
+                | ImageSampleProjDrefExplicitLod
+                | ImageDrefGather
+                | ImageSparseSampleDrefImplicitLod
+                | ImageSparseSampleDrefExplicitLod
+                | ImageSparseDrefGather
+        );
+        let (kind, channels) = match inst.op {
+            ImageGather | ImageSparseGather => {
+                (ImageKind::Gather, 1 << (self.small_constant(inst.word(2)?)? & 3))
+            }
+            ImageDrefGather | ImageSparseDrefGather => (ImageKind::Gather, 1),
+            ImageQueryLod => (ImageKind::Lod, 0b11),
+            _ => (ImageKind::Sample, (1 << count) - 1),
+        };
+        require(!image.is_buffer() && !image.ty.multisampled, "this image cannot be sampled")?;
+        let extras = self.extras(inst, 2 + usize::from(compares || kind == ImageKind::Gather))?;
+        let mut access = ImageAccess { kind, dim: image.dim(), channels, ..ImageAccess::default() };
+        access.flags = MemFlags::INVARIANT | (extras.flags & MemFlags::NON_TEMPORAL);
+        access.variant.set(ImageFlags::FAULT_STATUS, is_sparse);
+        let cube_array = access.dim == Dim::Cube && image.ty.arrayed && kind != ImageKind::Lod;
+        let texture = Texture { access, cube_array, integer: self.types[image.ty.texel].class == Class::Int };
+
+        let given = self.widened(inst.word(1)?, Class::Float)?;
+        let mut coordinates = self.code.copy(given.part(0, texture.coordinates()));
+        if kind == ImageKind::Lod {
+            // It takes no layer.
+            coordinates.truncate(texture.axes());
+            coordinates.resize(texture.coordinates(), self.code.u32(0));
+        }
+        let reference = compares.then(|| self.widened(inst.word(2)?, Class::Float)).transpose()?;
+        let mut reference = reference.map(|run| self.code.at(run, 0));
+        if is_projective {
+            let factor = self.code.reciprocal(self.code.at(given, texture.coordinates()));
+            coordinates
+                .iter_mut()
+                .chain(&mut reference)
+                .for_each(|value| *value = self.code.mul(*value, factor));
+        }
+        let Some(offsets) = extras.four_offsets.filter(|_| kind == ImageKind::Gather) else {
+            return self.sample_once(image, texture, extras, reference, &coordinates);
+        };
+        // Each offset picks the first texel of its own footprint, which a gather gives last.
+        let mut all = Texels { dwords: Scalars::new(), status: None };
+        for index in 0..4 {
+            let extras = Extras { offset: Some(offsets.part(2 * index, 2)), ..extras };
+            let Texels { dwords, status } =
+                self.sample_once(image, texture, extras, reference, &coordinates)?;
+            all.dwords.push(dwords[3]);
+            all.status = all.status.zip(status).map(|(a, b)| self.code.op(Ir::Or, &[a, b])).or(status);
+        }
+        Ok(all)
+    }
+
+    fn sample_once(
+        &mut self,
+        image: Image,
+        mut texture: Texture,
+        extras: Extras,
+        reference: Option<Value>,
+        coordinates: &[Value],
+    ) -> Result<Texels> {
+        let is_zero = |value: Value| self.code.func.as_constant(value) == Some(0);
+        let offset =
+            extras.offset.map(|run| self.code.get(run)).filter(|parts| !parts.iter().copied().all(is_zero));
+        let level = extras.level.filter(|&level| !is_zero(level));
+        let ways = [extras.bias.is_some(), extras.level.is_some(), extras.gradients.is_some()];
+        let is_unique = ways.into_iter().filter(|&given| given).count() <= 1;
+        require(is_unique && extras.level.and(extras.clamp).is_none(), "its level of detail is given twice")?;
+        let gathers_base = texture.access.kind == ImageKind::Gather && !ways.contains(&true);
+        let variant = &mut texture.access.variant;
+        variant.set(ImageFlags::LEVEL_ZERO, gathers_base || extras.level != level);
+        let gradients: Scalars =
+            extras.gradients.iter().flatten().flat_map(|&run| self.code.get(run)).copied().collect();
+        let mut args = self.code.copy(image.descriptors);
+        for (flag, values) in [
+            (ImageFlags::OFFSET, offset.unwrap_or_default()),
+            (ImageFlags::BIAS, extras.bias.as_slice()),
+            (ImageFlags::COMPARE, reference.as_slice()),
+            (ImageFlags::GRADIENTS, &gradients),
+            (ImageFlags::empty(), coordinates),
+            (ImageFlags::LEVEL, level.as_slice()),
+            (ImageFlags::CLAMP, extras.clamp.filter(|_| !gathers_base).as_slice()),
+        ] {
+            variant.set(flag, !values.is_empty());
+            args.extend_from_slice(values);
+        }
+        if texture.access.has_implicit_derivatives() {
+            self.require_fragment()?;
+        }
+        Ok(self.texture(texture, &args))
+    }
+
+    fn image_flags(&self, image: Image, extras: &Extras) -> MemFlags {
+        let unknown = if image.ty.storage { Marks::COHERENT } else { Marks::NON_WRITABLE };
+        let mut flags =
+            self.descriptor_marks(image.descriptors).unwrap_or(unknown).memory_flags() | extras.flags;
+        flags.set(
+            MemFlags::INVARIANT,
+            flags.contains(MemFlags::INVARIANT) && !flags.contains(MemFlags::COHERENT),
+        );
+        flags
+    }
+
+    /// The operands that reach one texel of a buffer, and the access.
+    fn buffer_texel(&mut self, image: Image, coordinates: Run, flags: MemFlags) -> (Scalars, BufferAccess) {
+        let (mut args, zero) = (self.code.copy(image.descriptors), self.code.u32(0));
+        args.extend([self.code.at(coordinates, 0), zero, zero]);
+        (
+            args,
+            BufferAccess { format: BufferFormat::Described, indexed: true, flags, ..BufferAccess::default() },
+        )
+    }
+
+    /// The operands that reach one texel of an image, with `data` in its place among them.
+    fn image_texel(
+        &mut self,
+        image: Image,
+        coordinates: Run,
+        extras: Extras,
+        data: &[Value],
+        access: &mut ImageAccess,
+    ) -> Result<Scalars> {
+        access.dim = image.dim();
+        let has_samples = matches!(access.dim, Dim::D2Msaa | Dim::D2MsaaArray);
+        let mut address =
+            self.code.copy(coordinates.part(0, access.dim.coordinates() - usize::from(has_samples)));
+        let mut offset = extras.offset.map_or_else(Scalars::new, |offset| self.code.copy(offset));
+        if image.ty.dim == spirv::Dim::DimSubpassData {
+            self.require_fragment()?;
+            offset = address;
+            address = (0..2).map(|axis| self.stage_built_in(BuiltIn::PixelCoord, axis)).collect();
+            address.push(self.stage_built_in(BuiltIn::AttachmentLayer, 0));
+        }
+        for (coordinate, offset) in address.iter_mut().zip(offset).take(access.dim.gradients()) {
+            *coordinate = self.code.op(Ir::IAdd, &[*coordinate, offset]);
+        }
+        let level =
+            extras.level.filter(|&level| !has_samples && self.code.func.as_constant(level) != Some(0));
+        access.variant.set(ImageFlags::LEVEL, level.is_some());
+        let mut args = self.code.copy(image.descriptor());
+        args.extend(
+            data.iter().copied().chain(address).chain(extras.sample.filter(|_| has_samples)).chain(level),
+        );
+        Ok(args)
+    }
+
+    fn read_texel(
+        &mut self,
+        image: Image,
+        at: Run,
+        extras: Extras,
+        count: usize,
+        is_sparse: bool,
+    ) -> Result<Texels> {
+        let flags = self.image_flags(image, &extras);
+        if image.is_buffer() {
+            let (args, access) = self.buffer_texel(image, at, flags);
+            let dwords = self.code.several(Ir::BufferLoad(access), &args, Type::B32, count).collect();
+            return Ok(Texels { dwords, status: None });
+        }
+        let mut access =
+            ImageAccess { kind: ImageKind::Load, channels: (1 << count) - 1, flags, ..Default::default() };
+        access.variant.set(ImageFlags::FAULT_STATUS, is_sparse);
+        let args = self.image_texel(image, at, extras, &[], &mut access)?;
+        Ok(self.texture(Texture { access, ..Texture::default() }, &args))
+    }
+
+    pub(super) fn write_image(&mut self, inst: Instruction) -> Result<()> {
+        let (image, coordinates) = (self.image(inst.word(0)?)?, self.widened(inst.word(1)?, Class::Int)?);
+        let (texel, extras) = (self.operand(inst.word(2)?)?, self.extras(inst, 3)?);
+        let (data, values) = (self.types[texel.ty], self.code.copy(texel.run));
+        require(
+            matches!(data.class, Class::Int | Class::Float) && values.len() <= 4,
+            "its texel is not a vector",
+        )?;
+        let signed = extras.sign_extend || data.signed;
+        let dwords: Scalars = match (data.width, data.class) {
+            (Type::B64, _) => self.code.halves(values[0]).into_iter().collect(),
+            (_, Class::Float) => {
+                values.iter().map(|&value| self.code.convert_float(value, Type::B32)).collect()
+            }
+            _ => values.iter().map(|&value| self.code.resize(value, Type::B32, signed)).collect(),
+        };
+        self.write_texel(image, coordinates, extras, &dwords)
+    }
+
+    fn write_texel(&mut self, image: Image, at: Run, extras: Extras, dwords: &[Value]) -> Result<()> {
+        self.interface.writes_memory = true;
+        let flags = self.image_flags(image, &extras) - MemFlags::INVARIANT;
+        if image.is_buffer() {
+            let (mut args, access) = self.buffer_texel(image, at, flags);
+            args.extend_from_slice(dwords);
+            self.code.effect(Ir::BufferStore(access), &args);
+            return Ok(());
+        }
+        let channels = (1 << dwords.len()) - 1;
+        let mut access = ImageAccess { kind: ImageKind::Store, channels, flags, ..ImageAccess::default() };
+        let args = self.image_texel(image, at, extras, dwords, &mut access)?;
+        self.texture(Texture { access, ..Texture::default() }, &args);
+        Ok(())
+    }
+
+    pub(super) fn texel_pointer(&mut self, inst: Instruction) -> Result<Pointer> {
+        let pointer = self.pointer(inst.word(0)?)?;
+        let descriptors = self.load(pointer, Default::default())?;
+        let image = self.image_of(pointer.place.ty, descriptors)?;
+        let (coordinates, sample) = (self.widened(inst.word(1)?, Class::Int)?, self.dword(inst, 2)?);
+        let texel = Texel { image: descriptors, image_type: pointer.place.ty, coordinates, sample };
+        Ok(Pointer::new(Base::Texel(texel), Layout::Scalars, image.ty.texel, 1, Marks::empty()))
+    }
+
+    pub(super) fn texel_atomic(
+        &mut self,
+        texel: Texel,
+        action: Action,
+        width: Type,
+        data: &[Value],
+    ) -> Result<Option<Value>> {
+        require(width >= Type::B32, "a texel must have 32 or 64 bits")?;
+        let (image, flags) = (self.image_of(texel.image_type, texel.image)?, action.flags());
+        let extras = Extras { sample: Some(texel.sample), flags, ..Extras::default() };
+        let dwords = width.bytes() as usize / 4;
+        Ok(match action {
+            Action::Load => {
+                let loaded = self.read_texel(image, texel.coordinates, extras, dwords, false)?.dwords;
+                Some(if dwords == 2 { self.code.op(Ir::Concat, &loaded) } else { loaded[0] })
+            }
+            Action::Store => {
+                let parts = if dwords == 2 { &self.code.halves(data[0]) } else { data };
+                self.write_texel(image, texel.coordinates, extras, parts).map(|()| None)?
+            }
+            Action::Update(op) if image.is_buffer() => {
+                let (mut args, access) = self.buffer_texel(image, texel.coordinates, flags);
+                args.extend_from_slice(data);
+                let access = BufferAccess { format: BufferFormat::Raw, ..access };
+                self.code.several(Ir::BufferAtomic(op, access), &args, width, 1).next()
+            }
+            Action::Update(atomic) => {
+                let mut access =
+                    ImageAccess { kind: ImageKind::Atomic, channels: 1, atomic, flags, ..Default::default() };
+                let args = self.image_texel(image, texel.coordinates, extras, data, &mut access)?;
+                self.checked(StageOp::Texture(Texture { access, ..Texture::default() }), &args, width, 1)
+                    .pop()
+            }
+        })
+    }
+}

@@ -1,0 +1,95 @@
+//! Translates the instructions of functions.
+//!
+//! Most handlers get an instruction without its result type and id, so that their operands count from 0.
+
+mod arithmetic;
+mod atomics;
+mod composite;
+pub mod control;
+mod extended;
+pub mod flow;
+mod image;
+mod integer;
+mod memory;
+pub mod pointer;
+mod ports;
+mod subgroup;
+pub mod variables;
+
+use spirv::Op;
+use wavesmith_ir::Op as Ir;
+
+use crate::binary::Instruction;
+use crate::error::{Result, invalid, require};
+use crate::module::ids::{Def, InstructionSet};
+use crate::reader::Reader;
+
+impl Reader<'_> {
+    /// Any instruction of a block but a call or a terminator.
+    fn translate(&mut self, inst: Instruction) -> Result<()> {
+        use Op::*;
+        match inst.op {
+            Store => self.store_instruction(inst),
+            Line
+            | NoLine
+            | Nop
+            | AssumeTrueKHR
+            | LifetimeStart
+            | LifetimeStop
+            | ExtInstWithForwardRefsKHR => Ok(()),
+            ExtInst if self.is_non_semantic(inst) => Ok(()),
+            SelectionMerge | LoopMerge => self.merge_instruction(inst),
+            CopyMemory => self.copy_memory(inst),
+            ImageWrite => self.write_image(inst),
+            ControlBarrier | MemoryBarrier => self.barrier(inst),
+            AtomicStore => self.atomic_store(inst),
+            DemoteToHelperInvocation => {
+                self.require_fragment()?;
+                let never = self.code.bool(false);
+                self.code.effect(Ir::Demote, &[never]);
+                Ok(())
+            }
+            Phi => invalid("it is not at the start of its block"),
+            _ => self.translate_with_result(inst),
+        }
+    }
+
+    fn translate_with_result(&mut self, whole: Instruction) -> Result<()> {
+        use Op::*;
+        let (ty, id, inst) = (self.type_of(whole.word(0)?)?, whole.word(1)?, whole.nested(whole.op, 2));
+        let run = match inst.op {
+            Load => self.load_instruction(inst)?,
+            Variable => return self.local_variable(inst, id, ty),
+            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
+                let pointer = self.access_chain(inst)?;
+                return self.define_pointer(id, ty, pointer);
+            }
+            ImageTexelPointer => {
+                let pointer = self.texel_pointer(inst)?;
+                return self.define_pointer(id, ty, pointer);
+            }
+            CopyObject | ExpectKHR => {
+                let (source_type, def) = self.share(inst.word(0)?)?;
+                return self.bind(id, source_type, def);
+            }
+            Undef => return self.bind(id, ty, Def::Undef),
+            ExtInst => self.extended(inst, id, ty)?,
+            ArrayLength => self.array_length(inst, ty)?,
+            PtrEqual | PtrNotEqual | PtrDiff => self.compare_pointers(inst, ty)?,
+            op if image::is_image_operation(op) => self.image_operation(inst, id, ty)?,
+            op if atomics::is_atomic(op) => self.atomic(inst)?,
+            op if subgroup::is_subgroup_operation(op) => self.subgroup_operation(inst, ty)?,
+            _ => self.arithmetic(inst, id, ty)?,
+        };
+        self.define(id, ty, run)
+    }
+
+    fn is_non_semantic(&self, inst: Instruction) -> bool {
+        let set = inst.optional(2).map(|id| self.ids.get(id).def);
+        inst.op == Op::ExtInst && set == Some(Def::InstructionSet(InstructionSet::NonSemantic))
+    }
+
+    fn require_fragment(&self) -> Result<()> {
+        require(self.is_fragment(), "it is only allowed in a fragment shader")
+    }
+}

@@ -1,0 +1,409 @@
+//! A stage's inputs and outputs, built-in or not.
+//!
+//! An input is read one scalar at a time, where it is needed. An output is a variable in registers, whose
+//! written scalars are handed over when the shader ends.
+
+use spirv::{BuiltIn as Spv, StorageClass};
+use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Interpolation, Number, Sampling, Varying};
+use wavesmith_ir::op::{Axis, IntCond, StageOp, SystemValue};
+use wavesmith_ir::shader::{MAX_LOCATIONS, ShaderStage};
+use wavesmith_ir::{Block, Flags, Op as Ir, Terminator, Type, Value, ValueList};
+
+use super::flow::Variable;
+use super::pointer::{Base, Layout, Pointer};
+use super::variables::Declaration;
+use crate::binary::Instruction;
+use crate::code::{Run, Scalars};
+use crate::error::{Result, invalid, name_of, require, unsupported, within};
+use crate::module::decorations::{Decorations, Marks};
+use crate::module::ids::Def;
+use crate::module::survey::UNCOUNTED;
+use crate::module::types::{Class, Kind, TypeId};
+use crate::reader::Reader;
+
+/// Clip and cull distances together.
+const MAX_DISTANCES: u8 = 8;
+
+#[derive(Clone, Copy)]
+enum Role {
+    /// A 64-bit scalar takes this component and the next.
+    Varying(Varying),
+    /// SPIR-V's number for it, and the component or element.
+    BuiltIn(u32, u8),
+}
+
+/// One scalar of an input or output.
+#[derive(Clone, Copy)]
+struct Port {
+    role: Role,
+    width: Type,
+    is_written: bool,
+    /// Where an input was last read, and its value.
+    read: Option<(Block, Value)>,
+}
+
+#[derive(Default)]
+pub struct Ports {
+    scalars: Vec<Port>,
+    /// Each with the index of its first scalar.
+    outputs: Vec<(Variable, usize)>,
+}
+
+/// Where an input is to be interpolated instead of where it was declared to be, and the operands for that.
+pub(super) type Resampling<'a> = (Sampling, &'a [Value]);
+
+/// How far the walk over a variable's type has come.
+#[derive(Clone, Copy)]
+struct Cursor {
+    location: Option<u32>,
+    component: u32,
+    built_in: Option<(u32, u8)>,
+    marks: Marks,
+    second_source: bool,
+}
+
+impl Cursor {
+    fn apply(&mut self, decorations: &Decorations, inherited: Marks) {
+        self.location = decorations.location.or(self.location);
+        self.component = decorations.component.unwrap_or(0);
+        self.built_in = decorations.built_in.map(|built_in| (built_in, 0));
+        self.marks = inherited | decorations.marks;
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn port_variable(&mut self, variable: Declaration) -> Result<Pointer> {
+        let scalars = self.undef(variable.ty)?.len();
+        within(scalars as u64, 4 * MAX_LOCATIONS as u64, "the number of components in an input or output")?;
+        let (first, decorations) = (self.variables.ports.scalars.len(), *self.decorations(variable.id));
+        let second_source = decorations.index == Some(1);
+        let mut cursor =
+            Cursor { location: None, component: 0, built_in: None, marks: Marks::empty(), second_source };
+        cursor.apply(&decorations, Marks::empty());
+        let is_input = variable.class == StorageClass::Input;
+        self.add_ports(variable.ty, &mut cursor, is_input && self.is_fragment())?;
+        let new = |base| Pointer::new(base, Layout::Scalars, variable.ty, 1, Marks::empty());
+        if is_input {
+            return Ok(new(Base::Input(first as u32)));
+        }
+        require(self.interface.stage != ShaderStage::Compute, "a compute shader has no outputs")?;
+        let initial = self.initial_value(variable)?;
+        let registers = self.flow.declare(self.code.block, initial, UNCOUNTED);
+        self.variables.ports.outputs.push((registers, first));
+        let pointer = new(Base::Output(registers, first as u32));
+        if variable.initializer.is_some() {
+            self.mark_written(&pointer, first as u32);
+        }
+        Ok(pointer)
+    }
+
+    fn add_ports(&mut self, ty: TypeId, cursor: &mut Cursor, is_interpolated: bool) -> Result<()> {
+        self.work += 1;
+        match self.types[ty].kind {
+            Kind::Struct { count, .. } => {
+                let inherited = cursor.marks;
+                for index in 0..count as usize {
+                    let member = self.types.members(ty)[index];
+                    cursor.apply(self.annotations.get(member.decorations), inherited);
+                    self.add_ports(member.ty, cursor, is_interpolated)?;
+                }
+                cursor.marks = inherited;
+                Ok(())
+            }
+            Kind::Array(element, count) | Kind::Matrix(element, count) => {
+                (0..count).try_for_each(|_| self.add_ports(element, cursor, is_interpolated))
+            }
+            Kind::Scalar | Kind::Vector(..) => self.add_vector_ports(ty, cursor, is_interpolated),
+            _ => invalid("an input or output cannot have this type"),
+        }
+    }
+
+    fn add_vector_ports(&mut self, ty: TypeId, cursor: &mut Cursor, is_interpolated: bool) -> Result<()> {
+        let data = self.types[ty];
+        let port = |role| Port { role, width: data.width, is_written: false, read: None };
+        if let Some((built_in, index)) = &mut cursor.built_in {
+            for _ in 0..data.scalars {
+                self.variables.ports.scalars.push(port(Role::BuiltIn(*built_in, *index)));
+                *index += 1;
+            }
+            return Ok(());
+        }
+        let Some(location) = cursor.location else {
+            return invalid("it has neither a Location nor a BuiltIn");
+        };
+        let dwords = data.width.bytes().div_ceil(4);
+        let fits =
+            data.class != Class::Bool && cursor.component < 4 && cursor.component.is_multiple_of(dwords);
+        require(fits, "its type and Component do not suit an input or output")?;
+        let end = u64::from(location)
+            + (u64::from(cursor.component) + data.scalars * u64::from(dwords)).div_ceil(4);
+        within(end, MAX_LOCATIONS as u64, "the number of locations")?;
+        let number = match (data.class, data.signed) {
+            _ if dwords == 2 => Number::Unsigned,
+            (Class::Float, _) => Number::Float,
+            (_, true) => Number::Signed,
+            (_, false) => Number::Unsigned,
+        };
+        let has = |mark| is_interpolated && cursor.marks.contains(mark);
+        let (interpolation, sampling) = if !is_interpolated || number != Number::Float || has(Marks::FLAT) {
+            (Interpolation::Flat, Sampling::Center)
+        } else {
+            let marked = [(Marks::SAMPLE, Sampling::Sample), (Marks::CENTROID, Sampling::Centroid)];
+            let sampling =
+                marked.into_iter().find(|pair| has(pair.0)).map_or(Sampling::Center, |pair| pair.1);
+            (
+                if has(Marks::NO_PERSPECTIVE) { Interpolation::Linear } else { Interpolation::Perspective },
+                sampling,
+            )
+        };
+        self.interface.per_sample |= has(Marks::SAMPLE);
+        for index in 0..data.scalars as u32 {
+            let dword = location * 4 + cursor.component + index * dwords;
+            let (location, component, second_source) =
+                ((dword / 4) as u8, (dword % 4) as u8, cursor.second_source);
+            let varying = Varying { location, component, second_source, number, interpolation, sampling };
+            self.variables.ports.scalars.push(port(Role::Varying(varying)));
+        }
+        cursor.location = Some(end as u32);
+        Ok(())
+    }
+
+    pub(super) fn mark_written(&mut self, pointer: &Pointer, first: u32) {
+        let count = self.types[pointer.place.ty].scalars as usize;
+        for (offset, _) in pointer.candidates() {
+            let ports = self.variables.ports.scalars.iter_mut().skip(first as usize + offset).take(count);
+            ports.for_each(|port| port.is_written = true);
+        }
+    }
+
+    pub(super) fn load_input(
+        &mut self,
+        pointer: &Pointer,
+        first: u32,
+        at: Option<Resampling>,
+    ) -> Result<Run> {
+        self.pick(pointer, |reader, offset, count| {
+            let indices = (first as usize + offset..reader.variables.ports.scalars.len()).take(count);
+            let values = indices.map(|index| reader.read_port(index, at)).collect::<Result<Scalars>>()?;
+            Ok(reader.code.run(values))
+        })
+    }
+
+    fn read_port(&mut self, index: usize, at: Option<Resampling>) -> Result<Value> {
+        let Port { role, width, read, .. } = self.variables.ports.scalars[index];
+        let value = match (role, at, read) {
+            (Role::Varying(varying), Some((sampling, args)), _)
+                if varying.interpolation != Interpolation::Flat =>
+            {
+                return Ok(self.read_varying(Varying { sampling, ..varying }, width, args));
+            }
+            // Demotion changes it.
+            (Role::BuiltIn(built_in, _), ..) if built_in == Spv::HelperInvocation as u32 => {
+                self.require_fragment()?;
+                return Ok(self.is_helper());
+            }
+            (_, _, Some((block, value))) if self.flow.is_available(&self.code, block) => return Ok(value),
+            (Role::Varying(varying), ..) => {
+                require(
+                    self.interface.stage != ShaderStage::Compute,
+                    "a compute shader has only built-in inputs",
+                )?;
+                self.read_varying(varying, width, &[])
+            }
+            (Role::BuiltIn(built_in, part), ..) => {
+                match (self.read_built_in(built_in, part, width)?, width) {
+                    (value, Type::Bool) => self.code.icmp_imm(IntCond::Ne, value, 0),
+                    (value, _) => self.code.resize(value, width, false),
+                }
+            }
+        };
+        self.variables.ports.scalars[index].read = Some((self.code.block, value));
+        Ok(value)
+    }
+
+    pub(super) fn is_helper(&mut self) -> Value {
+        let is_live = self.code.op(Ir::IsLive, &[]);
+        self.code.not(is_live)
+    }
+
+    fn read_varying(&mut self, varying: Varying, width: Type, args: &[Value]) -> Value {
+        let low = self.code.op(Ir::Stage(StageOp::Input(varying)), args);
+        if width == Type::B64 {
+            let upper = Varying { component: varying.component + 1, ..varying };
+            let high = self.code.op(Ir::Stage(StageOp::Input(upper)), args);
+            self.code.op(Ir::Concat, &[low, high])
+        } else if varying.number == Number::Float {
+            self.code.convert_float(low, width)
+        } else {
+            self.code.resize(low, width, false)
+        }
+    }
+
+    pub(super) fn stage_built_in(&mut self, built_in: BuiltIn, index: u8) -> Value {
+        self.code.op(Ir::Stage(StageOp::ReadBuiltIn(BuiltInPart { built_in, index })), &[])
+    }
+
+    fn read_built_in(&mut self, number: u32, index: u8, width: Type) -> Result<Value> {
+        let stage = self.interface.stage;
+        let (built_in, parts) = match (Spv::from_u32(number), stage) {
+            (Some(Spv::NumWorkgroups), ShaderStage::Compute) => (BuiltIn::WorkgroupCount, 3),
+            (Some(Spv::DeviceIndex), _) => (BuiltIn::DeviceIndex, 1),
+            (Some(Spv::ViewIndex), ShaderStage::Vertex | ShaderStage::Fragment) => (BuiltIn::ViewIndex, 1),
+            (Some(Spv::VertexIndex), ShaderStage::Vertex) => (BuiltIn::VertexIndex, 1),
+            (Some(Spv::InstanceIndex), ShaderStage::Vertex) => (BuiltIn::InstanceIndex, 1),
+            (Some(Spv::BaseVertex), ShaderStage::Vertex) => (BuiltIn::BaseVertex, 1),
+            (Some(Spv::BaseInstance), ShaderStage::Vertex) => (BuiltIn::BaseInstance, 1),
+            (Some(Spv::DrawIndex), ShaderStage::Vertex) => (BuiltIn::DrawIndex, 1),
+            (Some(Spv::FragCoord), ShaderStage::Fragment) => (BuiltIn::FragCoord, 4),
+            (Some(Spv::PointCoord), ShaderStage::Fragment) => (BuiltIn::PointCoord, 2),
+            (Some(Spv::FrontFacing), ShaderStage::Fragment) => (BuiltIn::FrontFacing, 1),
+            (Some(Spv::SampleId), ShaderStage::Fragment) => (BuiltIn::SampleId, 1),
+            (Some(Spv::SamplePosition), ShaderStage::Fragment) => (BuiltIn::SamplePosition, 2),
+            (Some(Spv::SampleMask), ShaderStage::Fragment) if index > 0 => return Ok(self.code.u32(0)),
+            (Some(Spv::SampleMask), ShaderStage::Fragment) => (BuiltIn::SampleMask, 1),
+            (Some(Spv::ClipDistance), ShaderStage::Fragment) => (BuiltIn::ClipDistance, MAX_DISTANCES),
+            (Some(Spv::CullDistance), ShaderStage::Fragment) => (BuiltIn::CullDistance, MAX_DISTANCES),
+            (Some(Spv::Layer), ShaderStage::Fragment) => (BuiltIn::Layer, 1),
+            (Some(Spv::ViewportIndex), ShaderStage::Fragment) => (BuiltIn::ViewportIndex, 1),
+            (Some(Spv::PrimitiveId), ShaderStage::Fragment) => (BuiltIn::PrimitiveId, 1),
+            (other, _) => {
+                let value = other.and_then(|other| self.derived_built_in(other, index, width));
+                let name = || name_of(number, Spv::from_u32);
+                return value.map_or_else(|| unsupported(format_args!("{} as a {stage} input", name())), Ok);
+            }
+        };
+        within(u64::from(index) + 1, parts.into(), "the number of components in this built-in")?;
+        self.interface.per_sample |= matches!(built_in, BuiltIn::SampleId | BuiltIn::SamplePosition);
+        Ok(self.stage_built_in(built_in, index))
+    }
+
+    pub(super) fn system(&mut self, value: SystemValue) -> Value {
+        self.code.op(Ir::System(value), &[])
+    }
+
+    /// The built-ins that follow from system values.
+    fn derived_built_in(&mut self, built_in: Spv, index: u8, width: Type) -> Option<Value> {
+        let axis = Axis::ALL.get(usize::from(index)).copied();
+        let size = self.code.func.attributes.workgroup_size;
+        Some(match built_in {
+            Spv::SubgroupSize => self.system(SystemValue::WaveSize),
+            Spv::SubgroupLocalInvocationId => self.system(SystemValue::LaneId),
+            Spv::SubgroupEqMask
+            | Spv::SubgroupGeMask
+            | Spv::SubgroupGtMask
+            | Spv::SubgroupLeMask
+            | Spv::SubgroupLtMask => {
+                let mask = self.relative_lanes(built_in);
+                let dwords = if width == Type::B64 { return Some(mask) } else { self.code.halves(mask) };
+                dwords.get(usize::from(index)).copied().unwrap_or_else(|| self.code.u32(0))
+            }
+            Spv::WorkgroupSize => self.code.u32(size?[axis? as usize]),
+            Spv::WorkgroupId => self.system(SystemValue::group_id(size.and(axis)?)),
+            Spv::LocalInvocationId => self.local_id(size.and(axis)?),
+            Spv::LocalInvocationIndex => size.map(|_| self.local_index())?,
+            Spv::GlobalInvocationId => {
+                let (group, local) = (self.system(SystemValue::group_id(axis?)), self.local_id(axis?));
+                self.scale_and_add(group, size?[axis? as usize], local)
+            }
+            Spv::SubgroupId => size.map(|_| self.system(SystemValue::WaveId))?,
+            Spv::NumSubgroups => {
+                let wave = self.system(SystemValue::WaveSize);
+                let rounded = self.code.op_imm(Ir::IAdd, wave, u64::from(size?.iter().product::<u32>() - 1));
+                self.code.op(Ir::UDiv, &[rounded, wave])
+            }
+            _ => return None,
+        })
+    }
+
+    fn scale_and_add(&mut self, major: Value, factor: u32, minor: Value) -> Value {
+        if self.code.func.as_constant(major) == Some(0) {
+            return minor;
+        }
+        let factor = self.code.u32(factor);
+        let scaled = self.code.flagged(Ir::IMul, Flags::NO_UNSIGNED_WRAP, &[major, factor]);
+        self.code.flagged(Ir::IAdd, Flags::NO_UNSIGNED_WRAP, &[scaled, minor])
+    }
+
+    fn extent(&self, axis: Axis) -> u32 {
+        self.code.func.attributes.workgroup_size.map_or(1, |size| size[axis as usize])
+    }
+
+    fn local_id(&mut self, axis: Axis) -> Value {
+        if self.extent(axis) == 1 { self.code.u32(0) } else { self.system(SystemValue::local_id(axis)) }
+    }
+
+    pub(super) fn local_index(&mut self) -> Value {
+        [Axis::Y, Axis::X].into_iter().fold(self.local_id(Axis::Z), |index, axis| {
+            let id = self.local_id(axis);
+            self.scale_and_add(index, self.extent(axis), id)
+        })
+    }
+
+    /// Hands over the outputs, and returns.
+    pub(super) fn end_shader(&mut self) -> Result<()> {
+        self.fetch(self.entry.instruction.offset)?;
+        for id in self.entry.instruction.rest(self.entry.first_variable) {
+            // An initialiser writes an output that the code never names.
+            let entry = *self.ids.get(id);
+            if entry.def == Def::Global && Instruction::at(self.words, entry.offset)?.len() > 3 {
+                let is_output = matches!(self.types[entry.ty].kind, Kind::Pointer(StorageClass::Output, _));
+                is_output.then(|| self.pointer(id)).transpose()?;
+            }
+        }
+        let mut writes = Vec::new();
+        for (variable, first) in std::mem::take(&mut self.variables.ports.outputs) {
+            let values = self.flow.read(&mut self.code, variable);
+            for (index, value) in self.code.copy(values).into_iter().enumerate() {
+                let port = self.variables.ports.scalars[first + index];
+                if port.is_written && !self.code.is_undef(value) {
+                    self.write_port(port, value, &mut writes)?;
+                }
+            }
+        }
+        writes.into_iter().for_each(|(op, value)| self.code.effect(Ir::Stage(op), &[value]));
+        self.code.effect(Ir::Stage(StageOp::End), &[]);
+        self.code.func[self.code.block].terminator = Terminator::Return(ValueList::default());
+        Ok(())
+    }
+
+    fn write_port(&mut self, port: Port, value: Value, writes: &mut Vec<(StageOp, Value)>) -> Result<()> {
+        match port.role {
+            Role::Varying(varying) if port.width == Type::B64 => {
+                let upper = Varying { component: varying.component + 1, ..varying };
+                writes.extend([varying, upper].map(StageOp::Output).into_iter().zip(self.code.halves(value)));
+            }
+            Role::Varying(varying) => {
+                let dword = match varying.number {
+                    Number::Float => self.code.convert_float(value, Type::B32),
+                    number => self.code.resize(value, Type::B32, number == Number::Signed),
+                };
+                writes.push((StageOp::Output(varying), dword));
+            }
+            Role::BuiltIn(number, index) => {
+                let stage = self.interface.stage;
+                let (built_in, parts) = match (Spv::from_u32(number), stage) {
+                    (Some(Spv::Position), ShaderStage::Vertex) => (BuiltIn::Position, 4),
+                    (Some(Spv::PointSize), ShaderStage::Vertex) => (BuiltIn::PointSize, 1),
+                    (Some(Spv::ClipDistance), ShaderStage::Vertex) => (BuiltIn::ClipDistance, MAX_DISTANCES),
+                    (Some(Spv::CullDistance), ShaderStage::Vertex) => (BuiltIn::CullDistance, MAX_DISTANCES),
+                    (Some(Spv::Layer), ShaderStage::Vertex) => (BuiltIn::Layer, 1),
+                    (Some(Spv::ViewportIndex), ShaderStage::Vertex) => (BuiltIn::ViewportIndex, 1),
+                    (Some(Spv::FragDepth), ShaderStage::Fragment) => (BuiltIn::FragDepth, 1),
+                    (Some(Spv::FragStencilRefEXT), ShaderStage::Fragment) => (BuiltIn::StencilRef, 1),
+                    (Some(Spv::SampleMask), ShaderStage::Fragment) if index > 0 => return Ok(()),
+                    (Some(Spv::SampleMask), ShaderStage::Fragment) => (BuiltIn::SampleMask, 1),
+                    _ => {
+                        return unsupported(format_args!(
+                            "{} as a {stage} output",
+                            name_of(number, Spv::from_u32)
+                        ));
+                    }
+                };
+                within(u64::from(index) + 1, parts.into(), "the number of components in a built-in output")?;
+                require(port.width == Type::B32, "a built-in output is not 32 bits wide")?;
+                writes.push((StageOp::WriteBuiltIn(BuiltInPart { built_in, index }), value));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,370 @@
+//! Decides where each variable lives, when it is first used.
+//!
+//! A private variable is held in registers, unless it is large or has an array that is indexed dynamically.
+//! Such an array becomes constant data if it only ever holds one constant, and else a slot.
+
+use rustc_hash::FxHashMap;
+use spirv::{Dim, StorageClass};
+use wavesmith_ir::limits::MAX_DATA_BYTES;
+use wavesmith_ir::op::stage::{DescriptorPart, DescriptorUse};
+use wavesmith_ir::op::{Access, Fence, IntCond, Ordering, Scope, Space, Spaces, StageOp};
+use wavesmith_ir::shader::{Resource, ResourceKind, ShaderStage};
+use wavesmith_ir::{Block, Builder, Function, Global, GlobalId, Op as Ir, SlotData, Type, Value};
+
+use super::pointer::{Base, Layout, Pointer};
+use super::ports::Ports;
+use crate::binary::Instruction;
+use crate::code::{Run, Scalars};
+use crate::error::{Result, invalid, require, within};
+use crate::module::decorations::Marks;
+use crate::module::ids::Def;
+use crate::module::survey::{UNCOUNTED, Usage};
+use crate::module::types::{Kind, TypeId, stored_width};
+use crate::reader::Reader;
+
+/// A store to a part of a variable in registers copies the list of all its scalars.
+const MAX_REGISTER_SCALARS: u64 = 128;
+/// Lets the widest accesses be used.
+const WIDE_ALIGN: u32 = 16;
+/// Shared memory is cleared this many bytes at a time.
+const CLEAR_BYTES: u64 = 4;
+
+#[derive(Clone, Copy)]
+struct ResourceState {
+    marks: Marks,
+    /// The block, array element and dwords of the descriptor that was loaded last.
+    loaded: Option<(Block, Value, Run)>,
+}
+
+#[derive(Default)]
+pub struct Variables {
+    pub(super) ports: Ports,
+    /// One for each of `Interface::resources`.
+    resources: Vec<ResourceState>,
+    /// The marks of all buffers that have been used, and of their members.
+    pub(super) buffer_marks: Marks,
+    /// The address of the constant data for each id.
+    tables: FxHashMap<u32, Value>,
+    /// Shared variables that are blocks all start at one address.
+    shared_blocks: Option<(GlobalId, Value)>,
+    /// The shared variables that start as zeros.
+    cleared: Vec<GlobalId>,
+    data_bytes: u64,
+}
+
+impl Variables {
+    pub(super) fn shared_layout(&self) -> Layout {
+        if self.shared_blocks.is_some() { Layout::Explicit } else { Layout::Natural }
+    }
+}
+
+/// The operands of an `OpVariable`.
+#[derive(Clone, Copy)]
+pub(super) struct Declaration {
+    pub id: u32,
+    pub class: StorageClass,
+    pub ty: TypeId,
+    pub initializer: Option<u32>,
+}
+
+impl Reader<'_> {
+    fn declaration(&self, inst: Instruction, id: u32, pointer: TypeId) -> Result<Declaration> {
+        match self.types[pointer].kind {
+            Kind::Pointer(class, ty) if class as u32 == inst.word(0)? => {
+                Ok(Declaration { id, class, ty, initializer: inst.optional(1) })
+            }
+            _ => invalid("its type is not a pointer into its storage class"),
+        }
+    }
+
+    pub(super) fn local_variable(&mut self, inst: Instruction, id: u32, ty: TypeId) -> Result<()> {
+        let variable = self.declaration(inst, id, ty)?;
+        require(variable.class == StorageClass::Function, "its storage class is not Function")?;
+        let pointer = self.private_variable(variable)?;
+        self.define_pointer(id, ty, pointer)
+    }
+
+    /// Sets up a module-scope variable. Whatever code that takes goes in the entry block.
+    pub(super) fn global_variable(&mut self, id: u32) -> Result<Pointer> {
+        let (entry, offset) = (*self.ids.get(id), self.offset);
+        let inst = self.fetch(entry.offset)?;
+        let variable = self.declaration(inst.nested(inst.op, 2), id, entry.ty)?;
+        let is_constant = variable.initializer.is_none_or(|value| {
+            self.is_module_value(value)
+                || self.ids.get(value).def == Def::Undef && self.ids.get(value).offset < inst.offset
+        });
+        require(is_constant, "its initialiser is not a constant")?;
+        let block = std::mem::replace(&mut self.code.block, Function::ENTRY);
+        let pointer = match variable.class {
+            StorageClass::Private => self.private_variable(variable)?,
+            StorageClass::Input | StorageClass::Output => self.port_variable(variable)?,
+            StorageClass::Workgroup => self.shared_variable(variable)?,
+            StorageClass::PushConstant => {
+                let pointer =
+                    Pointer::new(Base::PushConstants, Layout::Explicit, variable.ty, 4, Marks::empty());
+                let bytes = self.explicit_size(pointer.place)?;
+                within(bytes, u16::MAX.into(), "the size of the push constants")?;
+                self.interface.push_constant_bytes = self.interface.push_constant_bytes.max(bytes as u32);
+                pointer
+            }
+            _ => self.resource_variable(variable)?,
+        };
+        self.code.block = block;
+        self.settle()?;
+        self.fetch(offset)?;
+        self.ids.entry(id)?.def = Def::Pointer(self.pointers.len() as u32);
+        self.pointers.push(pointer);
+        Ok(pointer)
+    }
+
+    /// The value that a variable starts with.
+    pub(super) fn initial_value(&mut self, variable: Declaration) -> Result<Run> {
+        let shape = self.undef(variable.ty)?;
+        let Some(id) = variable.initializer else { return Ok(shape) };
+        let value = self.operand(id)?.run;
+        require(self.code.same_types(shape, value), "its initialiser has another type")?;
+        Ok(value)
+    }
+
+    fn private_variable(&mut self, variable: Declaration) -> Result<Pointer> {
+        let Usage { stores, stored, is_indexed, .. } =
+            self.survey.usages[self.ids.get(variable.id).usage as usize];
+        let data = self.types[variable.ty];
+        let new = |base, layout, align| Pointer::new(base, layout, variable.ty, align, Marks::empty());
+        if data.scalars <= MAX_REGISTER_SCALARS && !(is_indexed && data.has_array) {
+            // The functions that write a module-scope variable may be translated any number of times.
+            let stores =
+                if variable.class == StorageClass::Private && stores > 0 { UNCOUNTED } else { stores };
+            let initial = self.initial_value(variable)?;
+            return Ok(new(
+                Base::Registers(self.flow.declare(self.code.block, initial, stores)),
+                Layout::Scalars,
+                1,
+            ));
+        }
+        let only_value = match (variable.initializer, stores) {
+            (Some(id), 0) => Some(id),
+            (None, 1) => Some(stored),
+            _ => None,
+        };
+        if let Some(id) =
+            only_value.filter(|&id| self.is_module_value(id) && self.ids.get(id).ty == variable.ty)
+            && let Some(address) = self.table(id)?
+        {
+            return Ok(new(Base::Memory(Space::Constant, address), Layout::Natural, WIDE_ALIGN));
+        }
+        self.count_data(data.size)?;
+        let slot = self.code.func.slots.push(SlotData { size: data.size as u32, align: data.align.max(4) });
+        let address = self.code.op(Ir::SlotAddr(slot), &[]);
+        let pointer = new(Base::Memory(Space::Private, address), Layout::Natural, data.align.max(4));
+        if variable.initializer.is_some() {
+            let initial = self.initial_value(variable)?;
+            self.store(pointer, initial, Default::default())?;
+        }
+        Ok(pointer)
+    }
+
+    fn count_data(&mut self, bytes: u64) -> Result<()> {
+        self.variables.data_bytes += bytes + u64::from(WIDE_ALIGN);
+        within(self.variables.data_bytes, MAX_DATA_BYTES, "the size of the variables in bytes")
+    }
+
+    /// Adds a global, and takes its address in the entry block.
+    fn add_global(
+        &mut self,
+        id: u32,
+        space: Space,
+        size: u64,
+        align: u32,
+        init: Vec<u8>,
+    ) -> (GlobalId, Value) {
+        let (name, read_only) = (format!("spirv.{id}"), space.is_constant());
+        let global =
+            Global { name, space, size, align, init, relocations: Vec::new(), read_only, exported: false };
+        let global = self.globals.push(global);
+        let block = std::mem::replace(&mut self.code.block, Function::ENTRY);
+        let address = self.code.typed(Ir::GlobalAddr(global), space.address_type(), &[]);
+        self.code.block = block;
+        (global, address)
+    }
+
+    /// The address of a copy of the constant `id` in memory, if all its scalars are known.
+    fn table(&mut self, id: u32) -> Result<Option<Value>> {
+        if let Some(&address) = self.variables.tables.get(&id) {
+            return Ok(Some(address));
+        }
+        let value = self.operand(id)?;
+        let size = self.types[value.ty].size;
+        self.count_data(size)?;
+        let whole = Pointer::new(Base::PushConstants, Layout::Natural, value.ty, 1, Marks::empty());
+        let mut bytes = vec![0; size as usize];
+        for (field, &scalar) in self.fields(&whole)?.iter().zip(self.code.get(value.run)) {
+            let Some(bits) = self.code.func.as_constant(scalar) else { return Ok(None) };
+            let width = stored_width(field.width).bytes() as usize;
+            bytes[field.offset as usize..][..width].copy_from_slice(&bits.to_le_bytes()[..width]);
+        }
+        let (_, address) = self.add_global(id, Space::Constant, size, WIDE_ALIGN, bytes);
+        self.variables.tables.insert(id, address);
+        Ok(Some(address))
+    }
+
+    fn shared_variable(&mut self, variable: Declaration) -> Result<Pointer> {
+        require(self.interface.stage == ShaderStage::Compute, "only a compute shader has shared memory")?;
+        let data = self.types[variable.ty];
+        let is_block = self.annotations.get(data.decorations).marks.contains(Marks::BLOCK);
+        let layout = if is_block { Layout::Explicit } else { Layout::Natural };
+        let mut pointer = Pointer::new(Base::PushConstants, layout, variable.ty, WIDE_ALIGN, Marks::empty());
+        // A size of 0 would ask for dynamic shared memory.
+        let size = if is_block { self.explicit_size(pointer.place)? } else { data.size }.max(1);
+        within(size, MAX_DATA_BYTES, "the size of the variables in bytes")?;
+        let size = size.next_multiple_of(CLEAR_BYTES);
+        self.count_data(size)?;
+        if !is_block && !size.is_multiple_of(WIDE_ALIGN.into()) {
+            pointer.align = data.align.max(CLEAR_BYTES as u32);
+        }
+        let shared = self.variables.shared_blocks.filter(|_| is_block);
+        let (global, address) = shared
+            .unwrap_or_else(|| self.add_global(variable.id, Space::Lds, size, pointer.align, Vec::new()));
+        self.globals[global].size = self.globals[global].size.max(size);
+        if is_block {
+            self.variables.shared_blocks = Some((global, address));
+        }
+        self.variables.cleared.extend(variable.initializer.map(|_| global));
+        pointer.base = Base::Memory(Space::Lds, address);
+        Ok(pointer)
+    }
+
+    /// Ends the entry block: the workgroup clears its shared variables together, then goes on to `body`.
+    pub(super) fn finish_prologue(&mut self, body: Block) {
+        if self.variables.cleared.is_empty() {
+            return;
+        }
+        let lanes = u64::from(self.code.func.attributes.max_workgroup_size.unwrap_or(1));
+        let lane = self.local_index();
+        let mut code = Builder::new(&mut self.code.func, Function::ENTRY);
+        let (start, zero) = (code.op_imm(Ir::IMul, lane, CLEAR_BYTES), code.u32(0));
+        for &global in &self.variables.cleared {
+            let [header, clear, done] = [(); 3].map(|()| code.func.new_block());
+            let base = code.typed(Ir::GlobalAddr(global), Type::B32, &[]);
+            code.jump(header, &[start]);
+            code.block = header;
+            code.func[header].merge = Some(done);
+            let offset = code.func.add_param(header, Type::B32);
+            let is_inside = code.op_imm(Ir::ICmp(IntCond::Ult), offset, self.globals[global].size);
+            code.branch(is_inside, (clear, &[]), (done, &[]));
+            code.block = clear;
+            let address = code.op(Ir::PtrAdd, &[base, offset]);
+            code.store(Access::new(Space::Lds, CLEAR_BYTES as u32), address, zero);
+            let next = code.op_imm(Ir::IAdd, offset, lanes * CLEAR_BYTES);
+            code.jump(header, &[next]);
+            code.block = done;
+        }
+        let fence = |ordering| Ir::Fence(Fence { ordering, scope: Scope::Workgroup, spaces: Spaces::LDS });
+        for op in [fence(Ordering::Release), Ir::Barrier, fence(Ordering::Acquire)] {
+            code.effect(op, &[]);
+        }
+        code.jump(body, &[]);
+    }
+
+    /// What is inside all levels of arrays, and how many of them there are.
+    pub(super) fn descriptor_count(&self, mut ty: TypeId) -> (TypeId, Option<u32>) {
+        let mut count = 1u32;
+        while let Kind::Array(element, length) = self.types[ty].kind {
+            (ty, count) = (element, count.saturating_mul(length));
+        }
+        (ty, Some(count).filter(|&count| count > 0))
+    }
+
+    fn resource_variable(&mut self, variable: Declaration) -> Result<Pointer> {
+        use ResourceKind::*;
+        let (ty, count) = self.descriptor_count(variable.ty);
+        let is_buffer_block =
+            self.annotations.get(self.types[ty].decorations).marks.contains(Marks::BUFFER_BLOCK);
+        let is_opaque = variable.class == StorageClass::UniformConstant;
+        let kind = match self.types[ty].kind {
+            Kind::Struct { .. } if variable.class == StorageClass::Uniform && !is_buffer_block => {
+                UniformBuffer
+            }
+            Kind::Struct { .. }
+                if matches!(variable.class, StorageClass::Uniform | StorageClass::StorageBuffer) =>
+            {
+                StorageBuffer
+            }
+            Kind::Sampler if is_opaque => Sampler,
+            Kind::Image(image) | Kind::SampledImage(image) if is_opaque => match (image.dim, image.storage) {
+                (Dim::DimBuffer, true) => StorageTexelBuffer,
+                (Dim::DimBuffer, false) => UniformTexelBuffer,
+                _ if self.types[ty].kind == Kind::SampledImage(image) => CombinedImageSampler,
+                (Dim::DimSubpassData, _) => InputAttachment,
+                (_, true) => StorageImage,
+                (_, false) => SampledImage,
+            },
+            _ => return invalid("Vulkan has no descriptor for its type; plain uniforms must be in a block"),
+        };
+        let decorations = *self.decorations(variable.id);
+        let Some(binding) = decorations.binding else { return invalid("it has no Binding") };
+        let mut marks = decorations.marks;
+        if !matches!(kind, StorageBuffer | StorageTexelBuffer | StorageImage | InputAttachment) {
+            marks = Marks::NON_WRITABLE;
+        }
+        let members =
+            self.types.members(ty).iter().map(|member| self.annotations.get(member.decorations).marks);
+        self.variables.buffer_marks |= members.fold(marks, Marks::union);
+        self.work += self.types.members(ty).len();
+        let base = Base::Resource(self.interface.resources.len() as u32);
+        self.interface.resources.push(Resource { set: decorations.set.unwrap_or(0), binding, kind, count });
+        self.variables.resources.push(ResourceState { marks, loaded: None });
+        Ok(Pointer::new(base, Layout::Descriptors, variable.ty, 1, marks))
+    }
+
+    /// Turns a pointer to one buffer of a resource into a pointer to its first byte.
+    pub(super) fn open_buffer(&mut self, pointer: &mut Pointer) {
+        if let (Base::Resource(resource), Kind::Struct { .. }) =
+            (pointer.base, self.types[pointer.place.ty].kind)
+        {
+            let descriptor = self.descriptor(pointer, resource, pointer.place.offset);
+            let place = pointer.place;
+            *pointer =
+                Pointer::new(Base::Buffer(descriptor), Layout::Explicit, place.ty, WIDE_ALIGN, place.marks);
+        }
+    }
+
+    /// The dwords of the array element that is `element` past the pointer's dynamic offset.
+    pub(super) fn descriptor(&mut self, pointer: &Pointer, resource: u32, element: u64) -> Run {
+        let element = self.offset_value(pointer, element);
+        if let Some((block, loaded, run)) = self.variables.resources[resource as usize].loaded
+            && loaded == element
+            && self.flow.is_available(&self.code, block)
+        {
+            return run;
+        }
+        let is_promised_uniform = pointer.dynamic.is_some() && !self.annotations.has_non_uniform;
+        let index = if is_promised_uniform { self.code.op(Ir::ReadFirstLane, &[element]) } else { element };
+        let parts: &[DescriptorPart] = match self.interface.resources[resource as usize].kind {
+            ResourceKind::CombinedImageSampler => &[DescriptorPart::Image, DescriptorPart::Sampler],
+            ResourceKind::Sampler => &[DescriptorPart::Sampler],
+            ResourceKind::SampledImage | ResourceKind::StorageImage | ResourceKind::InputAttachment => {
+                &[DescriptorPart::Image]
+            }
+            _ => &[DescriptorPart::Buffer],
+        };
+        let mut dwords = Scalars::new();
+        for &part in parts {
+            let op = Ir::Stage(StageOp::Descriptor(DescriptorUse { resource, part }));
+            dwords.extend(self.code.several(op, &[index], Type::B32, part.dwords()));
+        }
+        let run = self.code.run(dwords);
+        self.variables.resources[resource as usize].loaded = Some((self.code.block, element, run));
+        run
+    }
+
+    /// The marks of the variable that a descriptor was loaded from, if that is known.
+    pub(super) fn descriptor_marks(&self, descriptor: Run) -> Option<Marks> {
+        match self.code.func[self.code.func.producer(self.code.at(descriptor, 0))?].op {
+            Ir::Stage(StageOp::Descriptor(used)) => {
+                Some(self.variables.resources[used.resource as usize].marks)
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Decorations of ids and of struct members. Those that do not bear on the code are dropped.
+
+use rustc_hash::FxHashMap;
+use spirv::{Decoration, FPRoundingMode, Op};
+use wavesmith_ir::named_flags;
+use wavesmith_ir::op::MemFlags;
+
+use crate::binary::Instruction;
+use crate::error::{Result, unsupported};
+use crate::reader::Reader;
+
+named_flags! {
+    /// Decorations without an operand.
+    pub struct Marks: u16 {
+        BLOCK = "block",
+        BUFFER_BLOCK = "buffer_block",
+        ROW_MAJOR = "row_major",
+        FLAT = "flat",
+        NO_PERSPECTIVE = "no_perspective",
+        CENTROID = "centroid",
+        SAMPLE = "sample",
+        VOLATILE = "volatile",
+        COHERENT = "coherent",
+        NON_WRITABLE = "non_writable",
+        ALIASED = "aliased",
+        NO_CONTRACTION = "no_contraction",
+        NO_SIGNED_WRAP = "no_signed_wrap",
+        NO_UNSIGNED_WRAP = "no_unsigned_wrap",
+        ROUND_TO_ZERO = "round_to_zero",
+    }
+}
+
+impl Marks {
+    /// How memory with these marks is accessed.
+    pub fn memory_flags(self) -> MemFlags {
+        if self.contains(Marks::VOLATILE) {
+            MemFlags::VOLATILE | MemFlags::COHERENT
+        } else if self.contains(Marks::COHERENT) {
+            MemFlags::COHERENT
+        } else if self.contains(Marks::NON_WRITABLE) && !self.contains(Marks::ALIASED) {
+            MemFlags::INVARIANT
+        } else {
+            MemFlags::empty()
+        }
+    }
+}
+
+macro_rules! decorations {
+    ($($field:ident: $decoration:ident,)*) => {
+        #[derive(Clone, Copy, Debug, Default)]
+        pub struct Decorations {
+            pub marks: Marks,
+            $(pub $field: Option<u32>,)*
+        }
+
+        impl Decorations {
+            /// Just this decoration, if it is one with an operand that is kept.
+            fn valued(decoration: Decoration, value: Option<u32>) -> Option<Decorations> {
+                match decoration {
+                    $(Decoration::$decoration => Some(Decorations { $field: value, ..Decorations::default() }),)*
+                    _ => None,
+                }
+            }
+
+            fn include(&mut self, other: &Decorations) {
+                self.marks |= other.marks;
+                $(self.$field = other.$field.or(self.$field);)*
+            }
+        }
+    };
+}
+
+decorations! {
+    spec_id: SpecId,
+    built_in: BuiltIn,
+    location: Location,
+    component: Component,
+    index: Index,
+    set: DescriptorSet,
+    binding: Binding,
+    offset: Offset,
+    array_stride: ArrayStride,
+    matrix_stride: MatrixStride,
+    fast_math: FPFastMathMode,
+}
+
+pub struct Annotations {
+    /// The first is empty.
+    sets: Vec<Decorations>,
+    members: FxHashMap<(u32, u32), u32>,
+    /// Something is decorated `NonUniform`. Producers disagree on where that goes, so it counts everywhere.
+    pub has_non_uniform: bool,
+    /// An output is decorated `Invariant`, so arithmetic must not depend on what surrounds it.
+    pub has_invariant: bool,
+}
+
+impl Default for Annotations {
+    fn default() -> Annotations {
+        let sets = vec![Decorations::default()];
+        Annotations { sets, members: FxHashMap::default(), has_non_uniform: false, has_invariant: false }
+    }
+}
+
+impl Annotations {
+    pub fn get(&self, index: u32) -> &Decorations {
+        &self.sets[index as usize]
+    }
+
+    /// The index of a struct member's decorations.
+    pub fn of_member(&self, id: u32, member: u32) -> u32 {
+        self.members.get(&(id, member)).copied().unwrap_or(0)
+    }
+
+    /// Reads the decoration that starts at operand `index`.
+    fn parse(&mut self, inst: Instruction, index: usize) -> Result<Option<Decorations>> {
+        let Some(decoration) = Decoration::from_u32(inst.word(index)?) else { return Ok(None) };
+        let value = inst.optional(index + 1);
+        let marks = match decoration {
+            Decoration::Block => Marks::BLOCK,
+            Decoration::BufferBlock => Marks::BUFFER_BLOCK,
+            Decoration::RowMajor => Marks::ROW_MAJOR,
+            Decoration::Flat => Marks::FLAT,
+            Decoration::NoPerspective => Marks::NO_PERSPECTIVE,
+            Decoration::Centroid => Marks::CENTROID,
+            Decoration::Sample => Marks::SAMPLE,
+            Decoration::Volatile => Marks::VOLATILE,
+            Decoration::Coherent => Marks::COHERENT,
+            Decoration::NonWritable => Marks::NON_WRITABLE,
+            Decoration::Aliased => Marks::ALIASED,
+            Decoration::NoContraction => Marks::NO_CONTRACTION,
+            Decoration::NoSignedWrap => Marks::NO_SIGNED_WRAP,
+            Decoration::NoUnsignedWrap => Marks::NO_UNSIGNED_WRAP,
+            Decoration::FPRoundingMode => match value.and_then(FPRoundingMode::from_u32) {
+                Some(FPRoundingMode::RTE) => Marks::empty(),
+                Some(FPRoundingMode::RTZ) => Marks::ROUND_TO_ZERO,
+                _ => return unsupported("rounding toward an infinity"),
+            },
+            Decoration::ExplicitInterpAMD => return unsupported("the decoration ExplicitInterpAMD"),
+            _ => {
+                self.has_non_uniform |= decoration == Decoration::NonUniform;
+                self.has_invariant |= decoration == Decoration::Invariant;
+                return Ok(Decorations::valued(decoration, value));
+            }
+        };
+        Ok(Some(Decorations { marks, ..Decorations::default() }))
+    }
+}
+
+fn include(sets: &mut Vec<Decorations>, index: &mut u32, more: &Decorations) {
+    if *index == 0 {
+        *index = sets.len() as u32;
+        sets.push(*more);
+    } else {
+        sets[*index as usize].include(more);
+    }
+}
+
+impl Reader<'_> {
+    #[inline]
+    pub fn decorations(&self, id: u32) -> &Decorations {
+        self.annotations.get(self.ids.get(id).decorations)
+    }
+
+    pub(super) fn annotate(&mut self, inst: Instruction) -> Result<()> {
+        let target = inst.word(0)?;
+        match inst.op {
+            Op::Decorate => match self.annotations.parse(inst, 1)? {
+                Some(more) => self.decorate(target, &more),
+                None => Ok(()),
+            },
+            Op::MemberDecorate => {
+                if let Some(more) = self.annotations.parse(inst, 2)? {
+                    self.decorate_member(target, inst.word(1)?, &more);
+                }
+                Ok(())
+            }
+            Op::GroupDecorate => {
+                let group = *self.decorations(target);
+                inst.rest(1).try_for_each(|id| self.decorate(id, &group))
+            }
+            _ => {
+                let group = *self.decorations(target);
+                for index in (1..inst.len()).step_by(2) {
+                    self.decorate_member(inst.word(index)?, inst.word(index + 1)?, &group);
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn decorate(&mut self, id: u32, more: &Decorations) -> Result<()> {
+        include(&mut self.annotations.sets, &mut self.ids.entry(id)?.decorations, more);
+        Ok(())
+    }
+
+    fn decorate_member(&mut self, id: u32, member: u32, more: &Decorations) {
+        let Annotations { sets, members, .. } = &mut self.annotations;
+        include(sets, members.entry((id, member)).or_default(), more);
+    }
+}

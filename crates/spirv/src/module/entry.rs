@@ -1,0 +1,239 @@
+//! Entry points and their execution modes.
+
+use spirv::{ExecutionMode, ExecutionModel, FPFastMathMode, Op};
+use wavesmith_ir::shader::{DepthPromise, ShaderStage};
+use wavesmith_ir::{Denormals, Flags, Type};
+
+use super::decorations::Marks;
+use super::types::Class;
+use crate::Options;
+use crate::binary::{HEADER_WORDS, Instruction, Word, locate};
+use crate::error::{Cause, Error, Result, invalid, name_of, require, unsupported, within};
+use crate::reader::Reader;
+
+/// Vulkan devices from AMD report this as `maxComputeWorkGroupInvocations`.
+const MAX_WORKGROUP_SIZE: u64 = 1024;
+
+/// What Vulkan allows any float instruction that says nothing else. It would allow assuming that there are
+/// no infinities and NaNs too, but real shaders test for them.
+const DEFAULT_FREEDOM: Flags = Flags::CONTRACT.union(Flags::REASSOCIATE).union(Flags::NO_SIGNED_ZEROS);
+
+/// An `OpEntryPoint`.
+pub struct Declared<'a> {
+    pub instruction: Instruction<'a>,
+    model: u32,
+    pub function: u32,
+    pub name: String,
+    /// The operand at which its variables start.
+    pub first_variable: usize,
+}
+
+impl Declared<'_> {
+    pub fn stage(&self) -> Option<ShaderStage> {
+        match ExecutionModel::from_u32(self.model)? {
+            ExecutionModel::GLCompute => Some(ShaderStage::Compute),
+            ExecutionModel::Vertex => Some(ShaderStage::Vertex),
+            ExecutionModel::Fragment => Some(ShaderStage::Fragment),
+            _ => None,
+        }
+    }
+
+    fn describe(&self) -> String {
+        format!("`{}` ({})", self.name.escape_debug(), name_of(self.model, ExecutionModel::from_u32))
+    }
+}
+
+pub fn declared(words: &[Word]) -> std::result::Result<Vec<Declared<'_>>, Error> {
+    let (mut entries, mut offset) = (Vec::new(), HEADER_WORDS);
+    while (offset as usize) < words.len() {
+        let located = |cause: Box<Cause>| locate(words, offset, *cause);
+        let inst = Instruction::at(words, offset).map_err(located)?;
+        match inst.op {
+            Op::EntryPoint => entries.push(parse(inst).map_err(located)?),
+            Op::Capability | Op::Extension | Op::ExtInstImport | Op::MemoryModel | Op::Nop => {}
+            _ => break,
+        }
+        offset = inst.end();
+    }
+    Ok(entries)
+}
+
+fn parse(instruction: Instruction) -> Result<Declared> {
+    let (name, first_variable) = instruction.string(2)?;
+    let (model, function) = (instruction.word(0)?, instruction.word(1)?);
+    Ok(Declared { instruction, model, function, name: name.into_owned(), first_variable })
+}
+
+/// The one entry point that the options leave.
+pub fn choose<'a>(
+    words: &'a [Word],
+    options: &Options,
+) -> std::result::Result<(Declared<'a>, ShaderStage), Error> {
+    let mut entries = declared(words)?;
+    let is_wanted = |entry: &Declared| {
+        options.entry.is_none_or(|name| name == entry.name)
+            && options.stage.is_none_or(|stage| Some(stage) == entry.stage())
+    };
+    let count = entries.iter().filter(|entry| is_wanted(entry)).count();
+    if let (1, Some(index)) = (count, entries.iter().position(is_wanted)) {
+        let entry = entries.swap_remove(index);
+        let Some(stage) = entry.stage() else {
+            let what = format!("the {} stage", name_of(entry.model, ExecutionModel::from_u32));
+            return Err(locate(words, entry.instruction.offset, Cause::Unsupported(what)));
+        };
+        return Ok((entry, stage));
+    }
+    if entries.is_empty() {
+        return Err(Cause::Invalid("the module has no entry point".to_owned()).into());
+    }
+    let known = entries.iter().map(Declared::describe).collect::<Vec<_>>().join(", ");
+    let stage = options.stage.map_or_else(String::new, |stage| format!("{stage} "));
+    let name = options.entry.map_or_else(String::new, |name| format!(" named `{}`", name.escape_debug()));
+    Err(Cause::Options(match count {
+        0 => format!("there is no {stage}entry point{name}; the module has {known}"),
+        _ => format!("the module has several {stage}entry points{name}; choose one of {known}"),
+    })
+    .into())
+}
+
+/// What the execution modes say about the code.
+pub struct Modes {
+    /// The offsets of the entry point's modes, which wait until the constants are known.
+    pub pending: Vec<u32>,
+    /// From the constant that is decorated `WorkgroupSize`, which wins over the modes.
+    pub workgroup_size: Option<[u32; 3]>,
+    /// Conversions must round to nearest even; without this either direction will do.
+    pub rounds_to_nearest: bool,
+    /// By `Type`: what float instructions of that width may do.
+    freedom: [Flags; Type::ALL.len()],
+    precision: Flags,
+}
+
+impl Default for Modes {
+    fn default() -> Modes {
+        Modes {
+            pending: Vec::new(),
+            workgroup_size: None,
+            rounds_to_nearest: false,
+            freedom: [DEFAULT_FREEDOM; Type::ALL.len()],
+            precision: Flags::APPROXIMATE | Flags::RECIPROCAL,
+        }
+    }
+}
+
+fn fast_math_flags(bits: u32) -> Flags {
+    let mode = FPFastMathMode::from_bits_truncate(bits);
+    let pairs = [
+        (FPFastMathMode::NOT_NAN, Flags::NO_NANS),
+        (FPFastMathMode::NOT_INF, Flags::NO_INFS),
+        (FPFastMathMode::NSZ, Flags::NO_SIGNED_ZEROS),
+        (FPFastMathMode::ALLOW_CONTRACT, Flags::CONTRACT),
+        (FPFastMathMode::ALLOW_REASSOC, Flags::REASSOCIATE),
+    ];
+    pairs
+        .into_iter()
+        .filter(|pair| mode.intersects(pair.0 | FPFastMathMode::FAST))
+        .map(|pair| pair.1)
+        .collect()
+}
+
+impl Reader<'_> {
+    /// The flags for the float arithmetic that computes `id` at `width`.
+    #[inline]
+    pub fn float_flags(&self, id: u32, width: Type) -> Flags {
+        let decorations = self.decorations(id);
+        let mut flags = decorations.fast_math.map_or(self.modes.freedom[width as usize], fast_math_flags);
+        if decorations.marks.contains(Marks::NO_CONTRACTION) || self.annotations.has_invariant {
+            flags -= Flags::CONTRACT | Flags::REASSOCIATE;
+        }
+        flags | self.modes.precision
+    }
+
+    pub fn apply_execution_modes(&mut self) -> Result<()> {
+        self.code.func.attributes.f32_denormals = Denormals::Flush;
+        let mut wide_denormals = None;
+        for offset in std::mem::take(&mut self.modes.pending) {
+            let inst = self.fetch(offset)?;
+            self.apply_mode(inst, &mut wide_denormals)?;
+        }
+        self.offset = self.entry.instruction.offset;
+        let attributes = &mut self.code.func.attributes;
+        attributes.f16_f64_denormals = wide_denormals.unwrap_or(Denormals::Preserve);
+        if self.interface.stage != ShaderStage::Compute {
+            attributes.workgroup_size = None;
+            return Ok(());
+        }
+        attributes.workgroup_size = self.modes.workgroup_size.or(attributes.workgroup_size);
+        let Some(size) = attributes.workgroup_size else { return invalid("it has no workgroup size") };
+        require(!size.contains(&0), "its workgroup size is 0; a specialisation constant may need a value")?;
+        let lanes = size.iter().fold(1u64, |lanes, &extent| lanes.saturating_mul(extent.into()));
+        within(lanes, MAX_WORKGROUP_SIZE, "the workgroup size")?;
+        attributes.max_workgroup_size = Some(lanes as u32);
+        attributes.uniform_workgroups = true;
+        Ok(())
+    }
+
+    fn apply_mode(&mut self, inst: Instruction, wide_denormals: &mut Option<Denormals>) -> Result<()> {
+        use ExecutionMode::*;
+        let number = inst.word(1)?;
+        match ExecutionMode::from_u32(number) {
+            Some(mode @ (LocalSize | LocalSizeId)) => {
+                let mut size = [inst.word(2)?, inst.word(3)?, inst.word(4)?];
+                for extent in size.iter_mut().filter(|_| mode == LocalSizeId) {
+                    *extent = self.small_constant(*extent)?;
+                }
+                self.code.func.attributes.workgroup_size = Some(size);
+            }
+            Some(mode @ (DenormPreserve | DenormFlushToZero)) => {
+                let denormals = if mode == DenormPreserve { Denormals::Preserve } else { Denormals::Flush };
+                if inst.word(2)? != 32 {
+                    if wide_denormals.replace(denormals).is_some_and(|other| other != denormals) {
+                        return unsupported("having different denormal modes at 16 and 64 bits");
+                    }
+                } else if denormals == Denormals::Preserve {
+                    // The hardware's approximations would flush.
+                    self.code.func.attributes.f32_denormals = denormals;
+                    self.modes.precision = Flags::RELAXED;
+                }
+            }
+            Some(SignedZeroInfNanPreserve) => {
+                let width = Type::from_bits(inst.word(2)?).unwrap_or(Type::B32);
+                self.modes.freedom[width as usize] -= Flags::NO_SIGNED_ZEROS | Flags::REASSOCIATE;
+            }
+            Some(FPFastMathDefault) => {
+                let ty = self.types[self.type_of(inst.word(2)?)?];
+                require(ty.class == Class::Float, "its type is not a float")?;
+                self.modes.freedom[ty.width as usize] = fast_math_flags(self.small_constant(inst.word(3)?)?);
+            }
+            Some(ContractionOff) => self.modes.freedom.iter_mut().for_each(|flags| *flags -= Flags::CONTRACT),
+            Some(RoundingModeRTE) => self.modes.rounds_to_nearest = true,
+            Some(EarlyFragmentTests) => self.interface.early_fragment_tests = true,
+            Some(PostDepthCoverage) => self.interface.post_depth_coverage = true,
+            Some(DepthLess) => self.interface.depth_promise = DepthPromise::Less,
+            Some(DepthGreater) => self.interface.depth_promise = DepthPromise::Greater,
+            // These are hints, or ask for what always holds.
+            Some(
+                OriginUpperLeft
+                | DepthReplacing
+                | DepthUnchanged
+                | StencilRefReplacingEXT
+                | SubgroupUniformControlFlowKHR
+                | MaximallyReconvergesKHR
+                | QuadDerivativesKHR
+                | RequireFullQuadsKHR
+                | EarlyAndLateFragmentTestsAMD
+                | StencilRefUnchangedFrontAMD
+                | StencilRefGreaterFrontAMD
+                | StencilRefLessFrontAMD
+                | StencilRefUnchangedBackAMD
+                | StencilRefGreaterBackAMD
+                | StencilRefLessBackAMD,
+            ) => {}
+            _ => {
+                let name = name_of(number, ExecutionMode::from_u32);
+                return unsupported(format_args!("the execution mode {name}"));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,288 @@
+//! One walk over all functions, before any is translated: where their blocks are, and how variables are used.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use cranelift_entity::EntityRef;
+use spirv::{GlslStd450Op, Op};
+use wavesmith_ir::Block;
+use wavesmith_ir::analysis::{Cfg, Dominators, Groups};
+
+use super::ids::{Def, MODULE_SCOPE};
+use super::types::TypeId;
+use crate::binary::Instruction;
+use crate::error::{Result, invalid, require};
+use crate::reader::Reader;
+
+/// A `Usage::stores` that translation never counts down to 0.
+pub const UNCOUNTED: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug)]
+pub struct SourceBlock {
+    /// The offset of the instruction after its label.
+    pub start: u32,
+    pub terminator: u32,
+    /// It does nothing but end the invocation.
+    pub only_kills: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct SourceFunction {
+    /// The offset of its `OpFunction`.
+    pub offset: u32,
+    pub blocks: Range<u32>,
+    /// The index in `Survey::usages` of its first parameter; the others follow.
+    first_parameter: u32,
+    parameters: u32,
+    pub returns: u32,
+    pub has_loops: bool,
+    /// It is being inlined.
+    pub is_active: bool,
+    graph: Option<Rc<Graph>>,
+}
+
+/// The control flow of one function. Its `Block`s count from the function's first.
+#[derive(Debug)]
+pub struct Graph {
+    pub cfg: Cfg,
+    pub dominators: Dominators,
+    pub successors: Groups<Block, Block>,
+}
+
+/// What happens to a variable, or to whatever a parameter points to.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    /// The instructions that write it, or `UNCOUNTED` if a callee does.
+    pub stores: u32,
+    /// The id that the last of them stores, if it writes the whole variable; else 0.
+    pub stored: u32,
+    /// An index into it is not a constant.
+    pub is_indexed: bool,
+    variable: u32,
+}
+
+pub struct Survey {
+    pub blocks: Vec<SourceBlock>,
+    pub functions: Vec<SourceFunction>,
+    /// The first takes the uses of pointers that lead to no known variable.
+    pub usages: Vec<Usage>,
+    /// For each pointer that a call passes: its usage, the callee's id and the parameter's position.
+    arguments: Vec<(u32, u32, u32)>,
+}
+
+impl Default for Survey {
+    fn default() -> Survey {
+        let usages = vec![Usage::default()];
+        Survey { blocks: Vec::new(), functions: Vec::new(), usages, arguments: Vec::new() }
+    }
+}
+
+pub fn is_terminator(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        Branch | BranchConditional | Switch | Return | ReturnValue | Kill | TerminateInvocation | Unreachable
+    )
+}
+
+impl Reader<'_> {
+    pub fn survey_functions(&mut self, mut offset: u32) -> Result<()> {
+        while (offset as usize) < self.words.len() {
+            let inst = self.fetch(offset)?;
+            offset = match inst.op {
+                Op::Function => self.survey_function(inst)?,
+                Op::Line | Op::NoLine | Op::Nop | Op::ExtInst => inst.end(),
+                _ => return invalid("it stands between functions"),
+            };
+        }
+        self.pass_usages_to_callers();
+        Ok(())
+    }
+
+    /// Gives the offset after the function.
+    fn survey_function(&mut self, header: Instruction) -> Result<u32> {
+        let index = self.survey.functions.len() as u32;
+        self.bind(header.word(1)?, self.type_of(header.word(0)?)?, Def::Function(index))?;
+        let first_block = self.survey.blocks.len() as u32;
+        let mut function = SourceFunction {
+            offset: header.offset,
+            blocks: first_block..first_block,
+            first_parameter: self.survey.usages.len() as u32,
+            parameters: 0,
+            returns: 0,
+            has_loops: false,
+            is_active: false,
+            graph: None,
+        };
+        let mut offset = header.end();
+        loop {
+            let inst = self.fetch(offset)?;
+            offset = inst.end();
+            match inst.op {
+                Op::FunctionParameter if function.blocks.is_empty() => {
+                    function.parameters += 1;
+                    self.survey_variable(inst)?;
+                }
+                Op::Label => {
+                    self.bind(inst.word(0)?, TypeId::VOID, Def::Label(function.blocks.end))?;
+                    function.blocks.end += 1;
+                    offset = self.survey_block(offset, &mut function)?;
+                }
+                Op::FunctionEnd => break,
+                Op::Line | Op::NoLine | Op::Nop | Op::ExtInst => {}
+                _ => return invalid("it stands outside a block"),
+            }
+        }
+        self.survey.functions.push(function);
+        Ok(offset)
+    }
+
+    /// Gives the offset after the block.
+    fn survey_block(&mut self, start: u32, function: &mut SourceFunction) -> Result<u32> {
+        let (mut offset, mut is_empty) = (start, true);
+        loop {
+            self.offset = offset;
+            let inst = Instruction::at(self.words, offset)?;
+            match inst.op {
+                Op::Variable => self.survey_variable(inst)?,
+                Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::CopyObject => {
+                    self.survey_derived_pointer(inst)?;
+                }
+                Op::Store => self.survey_store(inst.word(0)?, inst.word(1)?),
+                Op::CopyMemory => self.survey_store(inst.word(0)?, 0),
+                Op::ExtInst => {
+                    if [GlslStd450Op::Modf as u32, GlslStd450Op::Frexp as u32].contains(&inst.word(3)?) {
+                        self.survey_store(inst.optional(5).unwrap_or(0), 0);
+                    }
+                }
+                Op::FunctionCall => {
+                    let callee = inst.word(2)?;
+                    let arguments =
+                        inst.rest(3).zip(0..).map(|(id, at)| (self.ids.get(id).usage, callee, at));
+                    self.survey.arguments.extend(arguments.filter(|argument| argument.0 != 0));
+                }
+                Op::LoopMerge => function.has_loops = true,
+                Op::Label | Op::Function | Op::FunctionEnd => {
+                    return invalid("the block before it has no end");
+                }
+                op if is_terminator(op) => {
+                    function.returns += u32::from(matches!(op, Op::Return | Op::ReturnValue));
+                    let only_kills = is_empty && matches!(op, Op::Kill | Op::TerminateInvocation);
+                    self.survey.blocks.push(SourceBlock { start, terminator: offset, only_kills });
+                    return Ok(inst.end());
+                }
+                _ => {}
+            }
+            is_empty &= matches!(inst.op, Op::Line | Op::NoLine);
+            offset = inst.end();
+        }
+    }
+
+    pub(super) fn survey_variable(&mut self, inst: Instruction) -> Result<()> {
+        let variable = inst.word(1)?;
+        self.ids.entry(variable)?.usage = self.survey.usages.len() as u32;
+        self.survey.usages.push(Usage { variable, ..Usage::default() });
+        Ok(())
+    }
+
+    fn survey_derived_pointer(&mut self, inst: Instruction) -> Result<()> {
+        let usage = self.ids.get(inst.word(2)?).usage;
+        if usage != 0 {
+            // Only constants have a value yet.
+            let is_indexed = inst.rest(3).any(|index| !matches!(self.ids.get(index).def, Def::Value(_)));
+            self.survey.usages[usage as usize].is_indexed |= is_indexed;
+            self.ids.entry(inst.word(1)?)?.usage = usage;
+        }
+        Ok(())
+    }
+
+    fn survey_store(&mut self, pointer: u32, value: u32) {
+        let usage = &mut self.survey.usages[self.ids.get(pointer).usage as usize];
+        usage.stores += 1;
+        usage.stored = if usage.variable == pointer { value } else { 0 };
+    }
+
+    /// What a callee does to a parameter, it does to the arguments. Each usage changes at most twice.
+    fn pass_usages_to_callers(&mut self) {
+        let Survey { functions, usages, arguments, .. } = &mut self.survey;
+        let links: Vec<(Block, u32)> = (arguments.iter())
+            .filter_map(|&(argument, callee, position)| {
+                let Def::Function(callee) = self.ids.get(callee).def else { return None };
+                let callee = &functions[callee as usize];
+                let parameter = Block::new((callee.first_parameter + position) as usize);
+                (position < callee.parameters).then_some((parameter, argument))
+            })
+            .collect();
+        if links.is_empty() {
+            return;
+        }
+        let passed_as = Groups::new(usages.len(), &links);
+        let mut changed: Vec<usize> = (0..usages.len()).collect();
+        while let Some(parameter) = changed.pop() {
+            let Usage { stores, is_indexed, .. } = usages[parameter];
+            for &argument in &passed_as[Block::new(parameter)] {
+                let usage = &mut usages[argument as usize];
+                let before = (usage.stores, usage.is_indexed);
+                usage.is_indexed |= is_indexed;
+                usage.stores = if stores > 0 { UNCOUNTED } else { usage.stores };
+                if before != (usage.stores, usage.is_indexed) {
+                    changed.push(argument as usize);
+                }
+            }
+        }
+    }
+
+    /// The block that `id` labels, which must be one of `blocks`.
+    pub fn label(&self, id: u32, blocks: &Range<u32>) -> Result<u32> {
+        match self.ids.get(id).def {
+            Def::Label(block) if blocks.contains(&block) => Ok(block),
+            _ => invalid(format_args!("%{id} is not a block of this function")),
+        }
+    }
+
+    /// Whether the literals of an `OpSwitch` take two words. The selector may not have been translated yet.
+    pub fn has_wide_cases(&self, inst: Instruction) -> bool {
+        let is_label =
+            |index| inst.optional(index).is_some_and(|id| matches!(self.ids.get(id).def, Def::Label(_)));
+        !(inst.len().is_multiple_of(2) && (3..inst.len()).step_by(2).all(is_label))
+    }
+
+    /// The control flow of a function, which is worked out when it is first called.
+    pub fn graph(&mut self, function: usize) -> Result<Rc<Graph>> {
+        if let Some(graph) = &self.survey.functions[function].graph {
+            return Ok(graph.clone());
+        }
+        let (blocks, call) = (self.survey.functions[function].blocks.clone(), self.offset);
+        let local = |block: u32| Block::new((block - blocks.start) as usize);
+        let mut edges = Vec::with_capacity(2 * blocks.len());
+        for block in blocks.clone() {
+            let inst = self.fetch(self.survey.blocks[block as usize].terminator)?;
+            let (targets, step) = match inst.op {
+                Op::Branch => (0..1, 1),
+                Op::BranchConditional => (1..3, 1),
+                Op::Switch => (1..inst.len(), 2 + usize::from(self.has_wide_cases(inst))),
+                _ => continue,
+            };
+            for index in targets.step_by(step) {
+                let target = self.label(inst.word(index)?, &blocks)?;
+                require(target != blocks.start, "it branches to the function's first block")?;
+                edges.push((local(block), local(target)));
+            }
+        }
+        self.fetch(self.survey.functions[function].offset)?;
+        let successors = Groups::new(blocks.len(), &edges);
+        let cfg = Cfg::new(blocks.len(), |block| successors[block].iter().copied());
+        let dominators = Dominators::of(&cfg);
+        require(dominators.is_reducible(&cfg), "its control flow is not structured: a loop has two entries")?;
+        self.fetch(call)?;
+        let graph = Rc::new(Graph { cfg, dominators, successors });
+        self.survey.functions[function].graph = Some(graph.clone());
+        Ok(graph)
+    }
+
+    /// Whether `id` is a constant or an undefined value that is declared outside functions.
+    pub fn is_module_value(&self, id: u32) -> bool {
+        let entry = self.ids.get(id);
+        entry.home == MODULE_SCOPE && matches!(entry.def, Def::Value(_) | Def::Null)
+    }
+}
