@@ -1,0 +1,98 @@
+//! Runs a file's launches: compiled on the emulator, and as it is on the interpreter.
+
+use anyhow::{Context, Result, bail};
+use wavesmith::Input;
+use wavesmith_emulator::{Approximation, Options, WaveOrder};
+use wavesmith_interp::{self as interp, Argument, Machine};
+use wavesmith_ir::{ArgKind, Module};
+use wavesmith_isa::Target;
+use wavesmith_test_support::{Arg, Launch};
+
+use crate::file::TestFile;
+
+/// The least that the compiler promises to manage with.
+const TIGHT_VGPRS: u32 = 24;
+const TIGHT_SGPRS: u32 = 32;
+
+/// Once as the file asks, and once with few registers and with the waves in reverse order.
+pub fn on_emulator(file: &TestFile, launches: &[Launch], target: Target) -> Result<()> {
+    let mut tight = file.options.clone();
+    tight.max_vgprs = tight.max_vgprs.or(Some(TIGHT_VGPRS));
+    tight.max_sgprs = tight.max_sgprs.or(Some(TIGHT_SGPRS));
+    let approximations = approximations(file)?;
+    for (options, wave_order, variant) in [
+        (&file.options, WaveOrder::Forward, "plain"),
+        (&tight, WaveOrder::Backward, "few registers, last wave first"),
+    ] {
+        let output = file.compile(target, options).context(variant)?;
+        for (index, launch) in launches.iter().enumerate() {
+            for &approximation in &approximations {
+                let run =
+                    launch.emulate(output.elf(), Options { wave_order, approximation, ..Options::default() });
+                run.and_then(|(results, _)| launch.check(&results)).with_context(|| {
+                    format!(
+                        "run {} of `{}` ({variant}; {approximation:?} approximations)",
+                        index + 1,
+                        launch.kernel
+                    )
+                })?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn approximations(file: &TestFile) -> Result<Vec<Approximation>> {
+    let extra = file.words("approximations").map(|word| match word {
+        "low" => Ok(Approximation::Low),
+        "high" => Ok(Approximation::High),
+        _ => bail!("approximations are `low` or `high`, not `{word}`"),
+    });
+    [Ok(Approximation::Nearest)].into_iter().chain(extra).collect()
+}
+
+/// Shows that the expected values are what the input means, in each wave size of the file's targets.
+pub fn on_interpreter(file: &TestFile, launches: &[Launch]) -> Result<()> {
+    let module = match Input::detect(&file.source)? {
+        Input::IrText(text) => wavesmith_ir::text::parse_module(str::from_utf8(text)?)?,
+        _ => wavesmith_llvm::read(&file.source, &wavesmith_llvm::Options::default())?.module,
+    };
+    for wave_size in [32, 64]
+        .into_iter()
+        .filter(|&lanes| file.targets.iter().any(|target| target.wave_size().lanes() == lanes))
+    {
+        for (index, launch) in launches.iter().enumerate() {
+            let run = interpret(&module, launch, wave_size).and_then(|results| launch.check(&results));
+            run.with_context(|| format!("run {} of `{}` in wave{wave_size}", index + 1, launch.kernel))?;
+        }
+    }
+    Ok(())
+}
+
+fn interpret(module: &Module, launch: &Launch, wave_size: u32) -> Result<Vec<Vec<u8>>> {
+    let kernel = module
+        .entry_points()
+        .find(|&id| module.functions[id].name == launch.kernel)
+        .context("no such kernel")?;
+    let kind = |index: usize| module.functions[kernel].signature.kernel_args.get(index).map(|arg| arg.kind);
+    let mut machine = Machine::new(module, interp::Options { wave_size, ..interp::Options::default() });
+    let mut buffers = Vec::new();
+    let arguments = launch.args.iter().enumerate().map(|(index, arg)| match arg {
+        Arg::Value(values) => Argument::Value(values.to_bytes()),
+        Arg::Unbacked(size) if kind(index) == Some(ArgKind::DynamicLds) => Argument::Local(*size),
+        Arg::Unbacked(_) => Argument::Buffer(0),
+        Arg::Buffer(buffer) => {
+            let bytes = buffer.initial_bytes();
+            let address = machine.memory.allocate(&bytes);
+            buffers.push((address, bytes.len()));
+            Argument::Buffer(address)
+        }
+    });
+    let dispatch = interp::Dispatch {
+        dimensions: launch.dimensions,
+        global_offset: launch.offset,
+        ..interp::Dispatch::new(launch.grid, launch.group, arguments.collect())
+    };
+    machine.dispatch(kernel, &dispatch)?;
+    buffers.into_iter().map(|(address, size)| Ok(machine.memory.read(address, size as _)?)).collect()
+}
