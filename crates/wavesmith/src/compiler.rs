@@ -96,10 +96,14 @@ impl Compiler {
         let started = Instant::now();
         monitor.proceed()?;
         function.attributes.wave_size = Some(machine.wave_size().lanes());
-        let mut observe =
-            |pass: opt::Pass, function: &Function| monitor.after_ir(pass.name(), module, function);
-        let optimized =
-            self.optimizer.optimize(module, &mut function, optimizer_options(input, machine), &mut observe);
+        let options = optimizer_options(input, machine);
+        let optimized = if monitor.options.skip_optimizer {
+            self.optimizer.run_pass(opt::Pass::Inline, module, &mut function, options).map(drop)
+        } else {
+            let mut observe =
+                |pass: opt::Pass, function: &Function| monitor.after_ir(pass.name(), module, function);
+            self.optimizer.optimize(module, &mut function, options, &mut observe)
+        };
         monitor.proceed()?;
         optimized.map_err(|error| optimizer_error(input, error))?;
 

@@ -13,6 +13,9 @@ pub struct Options {
     pub max_sgprs: Option<u32>,
     /// Checks the compiler's own work after each pass. It is several times slower.
     pub verify: bool,
+    /// Only inlines calls, so that tests reach the backend with what the optimiser would remove.
+    #[doc(hidden)]
+    pub skip_optimizer: bool,
     /// Lets another thread stop the compile.
     pub cancel: Option<Cancel>,
 }

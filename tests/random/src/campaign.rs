@@ -1,0 +1,144 @@
+//! A run of many programs, and its report.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use wavesmith_ir::Op;
+use wavesmith_ir::analysis::Cfg;
+use wavesmith_isa::Target;
+
+use crate::{Case, Failure, Features, Generated, Optimization, Outcome, Setup, generate};
+
+/// What seeds stand for.
+#[derive(Clone, Debug)]
+pub struct Campaign {
+    pub features: Features,
+    pub targets: Vec<Target>,
+    /// Settings that all programs get, as in the text form.
+    pub settings: Vec<String>,
+}
+
+impl Default for Campaign {
+    /// Every feature, on every generation in each wave size.
+    fn default() -> Campaign {
+        Campaign {
+            features: Features::all(),
+            targets: Target::representatives().collect(),
+            settings: Vec::new(),
+        }
+    }
+}
+
+impl Campaign {
+    /// Consecutive seeds go through all combinations of target, register limits and optimisation.
+    pub fn program(&self, seed: u64) -> anyhow::Result<Generated> {
+        let (round, target) =
+            (seed as usize / self.targets.len(), self.targets[seed as usize % self.targets.len()]);
+        let mut setup =
+            Setup { tight: round % 2 == 1, optimization: Optimization::ALL[round % 3], ..Setup::new(target) };
+        for setting in &self.settings {
+            setup.set(setting)?;
+        }
+        Ok(generate(seed, self.features, setup))
+    }
+}
+
+/// Counts outcomes, and describes the programs that passed.
+#[derive(Default)]
+pub struct Report {
+    pub passed: u64,
+    pub undefined: u64,
+    /// For each kind of failure, its seeds and its first message.
+    pub failures: BTreeMap<String, (Vec<u64>, String)>,
+    pub spilling: u64,
+    pub nested_divergent_loops: u64,
+    pixel_shaders: u64,
+    ir_sizes: Vec<u32>,
+    machine_sizes: Vec<u32>,
+    operations: BTreeSet<&'static str>,
+}
+
+impl Report {
+    pub fn add(&mut self, seed: u64, program: &Generated, outcome: &Outcome) {
+        match outcome {
+            Outcome::Undefined(_) => self.undefined += 1,
+            Outcome::Failed(Failure { kind, message }) => {
+                self.failures
+                    .entry(kind.clone())
+                    .or_insert_with(|| (Vec::new(), message.clone()))
+                    .0
+                    .push(seed);
+            }
+            Outcome::Passed(statistics) => {
+                self.passed += 1;
+                self.nested_divergent_loops += u64::from(program.has_nested_divergent_loops);
+                self.pixel_shaders += u64::from(program.case.is_pixel());
+                self.spilling +=
+                    u64::from(statistics.is_some_and(|costs| costs.spilled_sgprs + costs.spilled_vgprs > 0));
+                self.machine_sizes.extend(statistics.map(|costs| costs.instructions));
+                self.add_operations(&program.case);
+            }
+        }
+    }
+
+    fn add_operations(&mut self, case: &Case) {
+        let mut size = 0;
+        for func in case.module.functions.values() {
+            for &inst in Cfg::of(func).order().iter().flat_map(|&block| &func[block].insts) {
+                self.operations.insert(func[inst].op.name());
+                size += 1;
+            }
+        }
+        self.ir_sizes.push(size);
+    }
+
+    pub fn failed(&self) -> usize {
+        self.failures.values().map(|(seeds, _)| seeds.len()).sum()
+    }
+
+    /// The operations of the IR that no passing program holds.
+    pub fn missing_operations(&self) -> Vec<&'static str> {
+        Op::NAMES.iter().copied().filter(|name| !self.operations.contains(name)).collect()
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (seeds, message) in self.failures.values() {
+            writeln!(f, "{} failed like seed {}: {message}", seeds.len(), seeds[0])?;
+        }
+        for (name, sizes) in [("IR", &self.ir_sizes), ("machine", &self.machine_sizes)] {
+            let mut sizes = sizes.clone();
+            sizes.sort_unstable();
+            if let Some(last) = sizes.len().checked_sub(1) {
+                let [least, median, high, most] = [0, 50, 99, 100].map(|percent| sizes[last * percent / 100]);
+                writeln!(
+                    f,
+                    "{name} instructions: least {least}, median {median}, 99th percentile {high}, most {most}"
+                )?;
+            }
+        }
+        let share = |count: u64| 100.0 * count as f64 / self.passed.max(1) as f64;
+        let [spilling, nested, pixel] =
+            [self.spilling, self.nested_divergent_loops, self.pixel_shaders].map(share);
+        writeln!(
+            f,
+            "{spilling:.1}% spill, {nested:.1}% have nested divergent loops, {pixel:.1}% are pixel shaders"
+        )?;
+        let missing = self.missing_operations();
+        writeln!(
+            f,
+            "{} of {} operations; not covered: {}",
+            self.operations.len(),
+            Op::NAMES.len(),
+            missing.join(" ")
+        )?;
+        writeln!(
+            f,
+            "{} passed, {} failed, {} had no defined result",
+            self.passed,
+            self.failed(),
+            self.undefined
+        )
+    }
+}

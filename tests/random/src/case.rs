@@ -1,0 +1,139 @@
+//! A program with the way to compile and launch it, and its text form.
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow, bail};
+use wavesmith_ir::text::{parse_module, print_module};
+use wavesmith_ir::{Convention, FuncId, Module};
+use wavesmith_isa::Target;
+
+/// Starts the comment that holds the setup.
+const SETUP_PREFIX: &str = "; setup:";
+
+wavesmith_ir::named_enum! {
+    /// How much of the optimiser runs.
+    pub enum Optimization {
+        /// Only inlining.
+        None = "none",
+        /// The passes for input that is optimised already.
+        Light = "light",
+        Full = "full",
+    }
+}
+
+/// Everything about a run but the program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Setup {
+    pub target: Target,
+    /// At most 24 VGPRs and 32 SGPRs.
+    pub tight: bool,
+    pub optimization: Optimization,
+    pub groups: u32,
+    pub group: [u32; 3],
+    /// The covered pixels of a pixel shader's one wave.
+    pub coverage: u64,
+    /// Seeds the inputs, and the emulator's order of waves and direction of error.
+    pub data: u32,
+}
+
+impl Setup {
+    /// One partly filled wave, with no limits and no optimisation.
+    pub fn new(target: Target) -> Setup {
+        Setup {
+            target,
+            tight: false,
+            optimization: Optimization::None,
+            groups: 1,
+            group: [23, 1, 1],
+            coverage: 0,
+            data: 0,
+        }
+    }
+
+    pub fn items(&self) -> u32 {
+        self.groups * self.group.iter().product::<u32>()
+    }
+
+    pub fn grid(&self) -> [u32; 3] {
+        [self.groups * self.group[0], self.group[1], self.group[2]]
+    }
+
+    pub fn lanes(&self) -> u32 {
+        self.target.wave_size().lanes()
+    }
+
+    /// Changes one setting, given as in the text form.
+    pub fn set(&mut self, setting: &str) -> Result<()> {
+        match setting.split_once('=').with_context(|| format!("`{setting}` is not NAME=VALUE"))? {
+            ("target", name) => self.target = name.parse()?,
+            ("tight", holds) => self.tight = holds.parse()?,
+            ("optimize", name) => {
+                let level = Optimization::ALL.iter().find(|level| level.name() == name);
+                self.optimization = *level.context("`optimize` is none, light or full")?;
+            }
+            ("groups", count) => self.groups = count.parse()?,
+            ("group", sizes) => {
+                let sizes: Vec<u32> = sizes.split(',').map(str::parse).collect::<Result<_, _>>()?;
+                self.group = sizes.try_into().map_err(|_| anyhow!("`group` is X,Y,Z"))?;
+            }
+            ("coverage", mask) => self.coverage = u64::from_str_radix(mask, 16)?,
+            ("data", seed) => self.data = seed.parse()?,
+            (name, _) => bail!("there is no setting `{name}`"),
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Setup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Setup { target, tight, optimization, groups, group: [x, y, z], coverage, data } = self;
+        write!(f, "target={}:wave{} tight={tight} optimize={optimization} ", target.name(), self.lanes())?;
+        write!(f, "groups={groups} group={x},{y},{z} coverage={coverage:x} data={data}")
+    }
+}
+
+/// A program whose last function is its entry point, and how it is run.
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub module: Module,
+    pub setup: Setup,
+}
+
+impl Case {
+    pub fn entry(&self) -> FuncId {
+        self.module.functions.keys().next_back().unwrap_or_default()
+    }
+
+    pub fn is_pixel(&self) -> bool {
+        self.module.functions[self.entry()].signature.convention == Convention::Pixel
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{SETUP_PREFIX} {}\n{}", self.setup, print_module(&self.module))
+    }
+}
+
+impl FromStr for Case {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Case> {
+        let module = parse_module(text).map_err(|error| {
+            anyhow!(
+                "line {}: {}",
+                text.bytes().take(error.offset).filter(|&byte| byte == b'\n').count() + 1,
+                error.message
+            )
+        })?;
+        anyhow::ensure!(module.entry_points().next().is_some(), "there is no entry point");
+        let mut setup = Setup::new("gfx1030".parse()?);
+        let settings =
+            text.lines().filter_map(|line| line.strip_prefix(SETUP_PREFIX)).flat_map(str::split_whitespace);
+        for setting in settings {
+            setup.set(setting)?;
+        }
+        Ok(Case { module, setup })
+    }
+}

@@ -1,0 +1,188 @@
+//! Runs one case and judges it.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use wavesmith::{Compiler, Input, Output, Statistics};
+use wavesmith_emulator::WaveResult;
+use wavesmith_ir::text::print_module;
+use wavesmith_ir::{Function, verify_function, verify_module};
+use wavesmith_isa::ExportTarget;
+use wavesmith_opt::{Optimizer, Pass};
+
+use crate::emulate::World;
+use crate::reference::{Actual, Reference};
+use crate::{Case, Optimization};
+
+const TIGHT_VGPRS: u32 = 24;
+const TIGHT_SGPRS: u32 = 32;
+
+/// What is held against the interpreter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Subject {
+    /// The code object, on the emulator.
+    #[default]
+    Compiler,
+    /// The IR after each pass of the optimiser, on the interpreter. Without optimisation, each pass runs once,
+    /// in a random order.
+    Optimizer,
+}
+
+/// A fault of the compiler, or of the tools that judge it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// The message without its numbers: failures of one kind probably have one cause.
+    pub kind: String,
+    pub message: String,
+}
+
+impl Failure {
+    pub(crate) fn new(stage: &str, error: impl fmt::Display) -> Failure {
+        let message = format!("{stage}: {error}");
+        let first_line = message.lines().next().unwrap_or_default();
+        // Code that the message quotes differs from one program to the next, apart from its first word.
+        let parts = first_line.split('`').enumerate();
+        let words = parts.flat_map(|(index, part)| {
+            part.split_whitespace().take(if index % 2 == 1 { 1 } else { usize::MAX })
+        });
+        let kept = words.filter(|word| word.contains('_') || !word.contains(|c: char| c.is_ascii_digit()));
+        Failure { kind: kept.collect::<Vec<_>>().join(" "), message }
+    }
+
+    pub(crate) fn mismatch(message: String) -> Failure {
+        Failure { kind: "wrong result".into(), message: format!("wrong result: {message}") }
+    }
+
+    fn within(self, pass: &str) -> Failure {
+        Failure { kind: format!("{pass}: {}", self.kind), message: format!("{pass}: {}", self.message) }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    /// With what the code costs, if it was compiled.
+    Passed(Option<Statistics>),
+    /// The program has no defined result, so it shows nothing.
+    Undefined(wavesmith_interp::Error),
+    Failed(Failure),
+}
+
+/// Checks one case after another with the same compiler, as an application would use it.
+#[derive(Default)]
+pub struct Checker {
+    subject: Subject,
+    compiler: Compiler,
+    optimizer: Optimizer,
+}
+
+impl Checker {
+    pub fn new(subject: Subject) -> Checker {
+        Checker { subject, ..Checker::default() }
+    }
+
+    pub fn check(&mut self, case: &Case) -> Outcome {
+        if let Err(error) = verify_module(&case.module) {
+            return Outcome::Failed(Failure::new("invalid program", error));
+        }
+        let mut world = World::new(&case.setup);
+        let reference = match Reference::run(case, &case.module, &world) {
+            Ok(reference) => reference,
+            Err(error) => return Outcome::Undefined(error),
+        };
+        let checked = catch_unwind(AssertUnwindSafe(|| match self.subject {
+            Subject::Optimizer => self.check_optimizer(case, &world, &reference).map(|()| None),
+            Subject::Compiler => self.check_compiler(case, &mut world, &reference).map(Some),
+        }));
+        let checked = checked.unwrap_or_else(|panic| {
+            *self = Checker::new(self.subject);
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            Err(Failure::new("panic", text.unwrap_or_default()))
+        });
+        checked.map_or_else(Outcome::Failed, Outcome::Passed)
+    }
+
+    /// Compiles with all verifiers on.
+    pub fn compile(&mut self, case: &Case) -> Result<Output, wavesmith::Error> {
+        let setup = &case.setup;
+        let mut options = wavesmith::Options::default();
+        options.verify = true;
+        options.max_vgprs = setup.tight.then_some(TIGHT_VGPRS);
+        options.max_sgprs = setup.tight.then_some(TIGHT_SGPRS);
+        options.skip_optimizer = setup.optimization == Optimization::None;
+        // Text counts as optimised already.
+        let text = (setup.optimization == Optimization::Light).then(|| print_module(&case.module));
+        let input = text.as_ref().map_or(Input::Module(&case.module), |text| Input::IrText(text.as_bytes()));
+        self.compiler.compile(&setup.target.into(), input, &options)
+    }
+
+    fn check_compiler(
+        &mut self,
+        case: &Case,
+        world: &mut World,
+        reference: &Reference,
+    ) -> Result<Statistics, Failure> {
+        let output = self.compile(case).map_err(|error| Failure::new("compiler", error))?;
+        let entry = &output.entry_points()[0];
+        let statistics = entry.statistics;
+        if case.setup.tight && (statistics.vgprs > TIGHT_VGPRS || statistics.sgprs > TIGHT_SGPRS) {
+            return Err(Failure::new(
+                "limits",
+                format!("{} VGPRs and {} SGPRs", statistics.vgprs, statistics.sgprs),
+            ));
+        }
+        let wave =
+            world.run(case, output.elf(), &entry.symbol).map_err(|error| Failure::new("emulator", error))?;
+        let outputs = reference
+            .outputs()
+            .map(|(address, size)| world.device.memory.read(address, size).unwrap_or_default().to_vec());
+        let pixels = wave.as_ref().map_or(Ok(Vec::new()), exported_pixels)?;
+        reference.compare(&Actual { outputs, pixels })?;
+        Ok(statistics)
+    }
+
+    fn check_optimizer(&mut self, case: &Case, world: &World, reference: &Reference) -> Result<(), Failure> {
+        let restructure = case.setup.optimization != Optimization::Light;
+        let options =
+            wavesmith_opt::Options { wave_size: Some(case.setup.lanes()), restructure, ..Default::default() };
+        let mut function = case.module.functions[case.entry()].clone();
+        let mut module = case.module.clone();
+        let mut check = |function: &Function| {
+            verify_function(&case.module, function).map_err(|error| Failure::new("invalid", error))?;
+            module.functions[case.entry()] = function.clone();
+            let after =
+                Reference::run(case, &module, world).map_err(|error| Failure::new("undefined", error))?;
+            reference.compare(&after.representative())
+        };
+        if case.setup.optimization == Optimization::None {
+            let mut passes = Pass::ALL.to_vec();
+            fastrand::Rng::with_seed(case.setup.data.into()).shuffle(&mut passes[1..]);
+            return passes.into_iter().try_for_each(|pass| {
+                let ran = self.optimizer.run_pass(pass, &case.module, &mut function, options);
+                ran.map_err(|error| Failure::new("optimiser", error))?;
+                check(&function).map_err(|failure| failure.within(pass.name()))
+            });
+        }
+        let mut verdict = Ok(());
+        let optimized =
+            self.optimizer.optimize(&case.module, &mut function, options, &mut |pass, function| {
+                if verdict.is_ok() {
+                    verdict = check(function).map_err(|failure| failure.within(pass.name()));
+                }
+            });
+        verdict.and(optimized.map_err(|error| Failure::new("optimiser", error)))
+    }
+}
+
+/// A wave must end with exactly one export that is `done`, whose lanes are the pixels that survive.
+fn exported_pixels(wave: &WaveResult) -> Result<Vec<(usize, [u32; 4])>, Failure> {
+    let ([export], true) = (&wave.exports[..], wave.exports.iter().all(|export| export.done)) else {
+        return Err(Failure::new("exports", "the wave did not end with one final export"));
+    };
+    let is_color = export.target == ExportTarget::Mrt(0);
+    let lanes = (0..64).filter(|lane| is_color && export.lanes >> lane & 1 != 0);
+    Ok(lanes
+        .map(|lane| {
+            (lane, export.data.each_ref().map(|channel| channel.as_ref().map_or(0, |words| words[lane].bits)))
+        })
+        .collect())
+}

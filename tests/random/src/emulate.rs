@@ -1,0 +1,150 @@
+//! The emulated device of a run. It lays out memory, and the interpreter uses the same addresses.
+
+use wavesmith_emulator::resource::{Buffer, Compare, Dimension, Filter, Format, Image, Number, Sampler};
+use wavesmith_emulator::{
+    Approximation, Argument, Device, Dispatch, Error, Options, PixelInput, Primitive, Sgpr, UndefinedValues,
+    Vgprs, WaveLaunch, WaveOrder, WaveResult,
+};
+use wavesmith_interp::Resources;
+use wavesmith_ir::op::Dim;
+
+use crate::data::Data;
+use crate::layout::{
+    DESCRIPTOR_SPACING, IMAGE_DEPTH, IMAGE_LEVELS, IMAGE_SIDE, INPUT_BYTES, INPUT_STRIDE, RECORD_BYTES,
+    SAMPLED_DIMS,
+};
+use crate::{Case, Setup};
+
+/// A device whose memory is ready for a launch.
+pub struct World {
+    pub device: Device,
+    pub data: Data,
+    /// The address and the first contents of every buffer.
+    pub buffers: Vec<(u64, Vec<u8>)>,
+    pub resources: Resources,
+    /// In the order of `layout::POINTERS`.
+    pub pointers: [u64; 4],
+    /// The block of arguments, for a pixel shader.
+    pub arguments: u64,
+}
+
+impl World {
+    pub fn new(setup: &Setup) -> World {
+        let options = Options {
+            approximation: [Approximation::Nearest, Approximation::Low, Approximation::High]
+                [setup.data as usize % 3],
+            wave_order: [WaveOrder::Forward, WaveOrder::Backward, WaveOrder::Shuffled(setup.data.into())]
+                [setup.data as usize / 3 % 3],
+            step_limit: 2_000_000,
+            // Programs store unspecified results on purpose.
+            undefined: UndefinedValues::AllowStores,
+        };
+        let (device, data) = (Device::new(options), Data::new(setup));
+        let mut world = World {
+            device,
+            data,
+            buffers: Vec::new(),
+            resources: Resources::default(),
+            pointers: [0; 4],
+            arguments: 0,
+        };
+        let Data { records, input, counters, texels, .. } = &mut world.data;
+        let contents = [records, input, counters, texels].map(std::mem::take);
+        let [records, input, counters, texels] = contents.map(|bytes| world.allocate(bytes));
+        let table = world.descriptors(setup, records, input, texels);
+        world.pointers = [records, input, world.allocate(table), counters];
+        let block =
+            world.pointers.iter().flat_map(|pointer| pointer.to_le_bytes()).chain(world.data.words.clone());
+        world.arguments = world.allocate(block.collect());
+        world
+    }
+
+    fn allocate(&mut self, bytes: Vec<u8>) -> u64 {
+        let address = self.device.memory.allocate(&bytes);
+        self.buffers.push((address, bytes));
+        address
+    }
+
+    /// The table, in the order of `layout::Descriptor`.
+    fn descriptors(&mut self, setup: &Setup, records: u64, input: u64, texels: u64) -> Vec<u8> {
+        let (half, items) = (INPUT_BYTES / 2, setup.items());
+        let halves = [input, input + u64::from(half)];
+        let mut entries = Vec::new();
+        entries.extend(halves.map(|address| self.buffer(setup, address, 0, half)));
+        entries.extend(halves.map(|address| self.buffer(setup, address, INPUT_STRIDE, half / INPUT_STRIDE)));
+        entries.push(self.buffer(setup, records, 0, items * RECORD_BYTES));
+        entries.push(self.buffer(setup, records, RECORD_BYTES, items));
+        for channels in [4, 1] {
+            let format = Format::uniform(channels, 32, Number::Uint);
+            let size = [RECORD_BYTES / format.bytes() as u32, items, 1];
+            entries.push(
+                self.image(setup, Image { address: records, ..Image::new(Dimension::D2, format, size) }),
+            );
+        }
+        let sampler = Sampler { compare: Compare::LessOrEqual, ..Sampler::new(Filter::Nearest) };
+        entries.push(sampler.encode(setup.target.generation()).into());
+        for dim in SAMPLED_DIMS {
+            let (dimension, height, depth) = match dim {
+                Dim::D1 => (Dimension::D1, 1, 1),
+                Dim::D1Array => (Dimension::D1Array, 1, IMAGE_DEPTH),
+                Dim::D2Array => (Dimension::D2Array, IMAGE_SIDE, IMAGE_DEPTH),
+                Dim::D3 => (Dimension::D3, IMAGE_SIDE, IMAGE_DEPTH),
+                _ => (Dimension::D2, IMAGE_SIDE, 1),
+            };
+            let image =
+                Image::new(dimension, Format::uniform(4, 32, Number::Float), [IMAGE_SIDE, height, depth]);
+            entries.extend(
+                [texels, texels + 256]
+                    .map(|address| self.image(setup, Image { address, levels: IMAGE_LEVELS, ..image })),
+            );
+        }
+        entries.iter_mut().for_each(|entry| entry.resize(DESCRIPTOR_SPACING as usize / 4, 0));
+        entries.into_iter().flatten().flat_map(u32::to_le_bytes).collect()
+    }
+
+    fn buffer(&mut self, setup: &Setup, address: u64, stride: u32, records: u32) -> Vec<u32> {
+        let generation = setup.target.generation();
+        let buffer = if stride == 0 {
+            Buffer::raw(address, records)
+        } else {
+            Buffer::structured(generation, address, stride, records)
+        };
+        let words =
+            Buffer { format: Some(Format::uniform(4, 32, Number::Uint)), ..buffer }.encode(generation);
+        self.resources.buffers.insert(words, wavesmith_interp::Buffer { address, stride, records });
+        words.into()
+    }
+
+    fn image(&mut self, setup: &Setup, image: Image) -> Vec<u32> {
+        let words = image.encode(setup.target.generation());
+        let levels = (0..image.levels).map(|level| image.address + image.level_offset(level)).collect();
+        let channels = image.format.channels() as u32;
+        self.resources.images.insert(words, wavesmith_interp::Image { size: image.size, channels, levels });
+        words.into()
+    }
+
+    /// Runs the function `symbol` of a code object. A pixel shader gives what its wave left.
+    pub fn run(&mut self, case: &Case, object: &[u8], symbol: &str) -> Result<Option<WaveResult>, Error> {
+        let (program, setup) = (self.device.load(object)?, &case.setup);
+        if !case.is_pixel() {
+            let arguments = self
+                .pointers
+                .map(Argument::Buffer)
+                .into_iter()
+                .chain([Argument::Value(self.data.words.clone())]);
+            let dispatch = Dispatch::new(symbol, setup.grid(), setup.group, arguments.collect());
+            return self.device.dispatch(&program, &dispatch).map(|_| None);
+        }
+        let mut inputs = vec![[0; 64]; PixelInput::PerspectiveCenter.vgprs().start];
+        inputs.extend(self.data.barycentrics);
+        let [low, high] = [self.arguments as u32, (self.arguments >> 32) as u32].map(Sgpr::Value);
+        let launch = WaveLaunch {
+            exec: setup.coverage,
+            sgprs: vec![Sgpr::GlobalTable, Sgpr::Value(0), low, high, Sgpr::PrimitiveMask],
+            vgprs: Vgprs::PixelInputs(inputs),
+            primitives: vec![Primitive { first_quad: 0, attributes: self.data.attributes.clone() }],
+            ..WaveLaunch::new(symbol, setup.target.wave_size())
+        };
+        self.device.run_wave(&program, &launch).map(Some)
+    }
+}

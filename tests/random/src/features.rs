@@ -1,0 +1,51 @@
+//! What generated programs may contain.
+
+wavesmith_ir::named_flags! {
+    /// Without any, a program is straight-line 32-bit integer arithmetic on a kernel's arguments.
+    pub struct Features: u32 {
+        /// 8- and 16-bit integers.
+        NARROW = "narrow",
+        /// 64-bit integers.
+        WIDE = "wide",
+        /// Integer division and remainder.
+        DIVISION = "division",
+        /// 32-bit floats.
+        FLOAT = "float",
+        HALF = "half",
+        DOUBLE = "double",
+        /// Approximate operations, and flags that promise or allow something.
+        LOOSE = "loose",
+        /// Operations that stand for one instruction, such as `perm` and `dot`.
+        HARDWARE = "hardware",
+        /// Ifs and switch-like chains.
+        BRANCHES = "branches",
+        LOOPS = "loops",
+        /// Breaks and continues over several levels, and early returns.
+        ESCAPES = "escapes",
+        /// Unstructured control flow without cycles.
+        GOTO = "goto",
+        IRREDUCIBLE = "irreducible",
+        /// Merge and continue blocks.
+        MERGES = "merges",
+        CALLS = "calls",
+        UNDEF = "undef",
+        /// Global and constant memory, beyond the inputs and results.
+        GLOBAL = "global",
+        LDS = "lds",
+        PRIVATE = "private",
+        FLAT = "flat",
+        UNALIGNED = "unaligned",
+        ATOMICS = "atomics",
+        BARRIERS = "barriers",
+        /// Ballots, lane reads, shuffles, reductions and scans.
+        SUBGROUP = "subgroup",
+        /// DPP, swizzles, permutes and whole-wave regions.
+        CROSS_LANE = "cross_lane",
+        BUFFERS = "buffers",
+        IMAGES = "images",
+        /// Pixel shaders, with interpolation, derivatives, kills and exports.
+        PIXEL = "pixel",
+        /// Dozens to hundreds of live values.
+        PRESSURE = "pressure",
+    }
+}

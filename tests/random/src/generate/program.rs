@@ -1,0 +1,305 @@
+//! Whole programs: their setup, their functions, and how each starts and ends.
+
+use fastrand::Rng;
+use wavesmith_ir::op::{Access, Space, SystemValue};
+use wavesmith_ir::{
+    ArgKind, Attributes, Builder, Convention, Denormals, Function, KernelArg, Module, Op, SourceLoc, Type,
+    Value,
+};
+use wavesmith_isa::Target;
+
+use super::control::Label;
+use super::memory::{Globals, pointer};
+use super::{Anchors, Callee, Class, Context, Known, PINNED, Scope, Shared, Writer, pixel};
+use crate::layout::{INPUT_BYTES, POINTERS, Pointer, RECORD_BYTES, UNIFORM_WORDS, WORDS_OFFSET};
+use crate::{Case, Features, Setup};
+
+/// A program, with what only its generator can say about it.
+pub struct Generated {
+    pub case: Case,
+    /// A loop whose trip count differs between lanes lies inside another.
+    pub has_nested_divergent_loops: bool,
+}
+
+/// The program for `seed`, which uses some of `allowed` and runs with `setup`'s target and compiler options.
+pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
+    let mut rng = Rng::with_seed(seed);
+    // Leaving features out at random lets the others meet more often.
+    let is_left_out =
+        |feature, rng: &mut Rng| rng.u32(..100) < if feature == Features::LOOPS { 8 } else { 30 };
+    let features: Features = allowed.iter().filter(|&feature| !is_left_out(feature, &mut rng)).collect();
+    let is_pixel = features.contains(Features::PIXEL) && rng.u32(..4) == 0;
+    choose_launch(&mut rng, &mut setup, is_pixel);
+    let mut module = Module::default();
+    let features =
+        if is_pixel { features - Features::LDS - Features::BARRIERS - Features::FLAT } else { features };
+    let group_size = setup.group.iter().product();
+    let attributes = choose_attributes(&mut rng, &setup, is_pixel);
+    let mut shared = Shared {
+        globals: Globals::declare(&mut module, &mut rng, features, group_size),
+        rng,
+        features,
+        target: setup.target,
+        is_pixel,
+        has_merges: features.contains(Features::MERGES),
+        group_size,
+        callees: Vec::new(),
+        next_result: 0,
+        last_location: PINNED.0,
+        has_nested_divergent_loops: false,
+    };
+    for _ in 0..if features.contains(Features::CALLS) { shared.rng.u32(..3) } else { 0 } {
+        write_callee(&mut module, &mut shared, attributes);
+    }
+    let convention = if is_pixel { Convention::Pixel } else { Convention::Kernel };
+    let mut main = Function::new("main", convention);
+    main.attributes = attributes;
+    write_main(&mut main, &mut shared, setup.group);
+    module.functions.push(main);
+    Generated { case: Case { module, setup }, has_nested_divergent_loops: shared.has_nested_divergent_loops }
+}
+
+fn choose_launch(rng: &mut Rng, setup: &mut Setup, is_pixel: bool) {
+    let lanes = lanes(setup.target);
+    setup.data = rng.u32(..);
+    (setup.groups, setup.group) = match rng.u32(..16) {
+        _ if is_pixel => (1, [lanes, 1, 1]),
+        0 => (1, [rng.u32(1..6), rng.u32(1..5), rng.u32(1..4)]),
+        1 => (2, [rng.u32(1..24), 1, 1]),
+        2 | 3 => (1, [lanes, 1, 1]),
+        4..7 => (1, [lanes + rng.u32(1..12), 1, 1]),
+        7 => (1, [2 * lanes + rng.u32(..4), 1, 1]),
+        _ => (1, [rng.u32(1..lanes), 1, 1]),
+    };
+    if is_pixel {
+        let sparse = [u64::MAX, rng.u64(..), rng.u64(..) | rng.u64(..), rng.u64(..) & rng.u64(..)];
+        setup.coverage = (sparse[rng.usize(..4)] | 1 << rng.u32(..4)) & u64::MAX >> (64 - lanes);
+    }
+}
+
+fn lanes(target: Target) -> u32 {
+    target.wave_size().lanes()
+}
+
+fn choose_attributes(rng: &mut Rng, setup: &Setup, is_pixel: bool) -> Attributes {
+    let mut mode = |percent| if rng.u32(..100) < percent { Denormals::Flush } else { Denormals::Preserve };
+    let mut attributes = Attributes {
+        f32_denormals: mode(30),
+        f16_f64_denormals: mode(10),
+        ieee: !is_pixel,
+        ..Attributes::default()
+    };
+    match rng.u32(..4) {
+        _ if is_pixel => {}
+        0 => attributes.workgroup_size = Some(setup.group),
+        1 => {}
+        _ => attributes.max_workgroup_size = Some(256),
+    }
+    attributes
+}
+
+impl Anchors {
+    const TYPES: [Type; 7] = [Type::B64, Type::B32, Type::B32, Type::B64, Type::B64, Type::B32, Type::B32];
+
+    fn values(self) -> [Value; 7] {
+        [self.arguments, self.local, self.item, self.record, self.input, self.uniform_noise, self.lane_noise]
+    }
+
+    fn from_values(
+        [arguments, local, item, record, input, uniform_noise, lane_noise]: [Value; 7],
+    ) -> Anchors {
+        Anchors { arguments, local, item, record, input, uniform_noise, lane_noise }
+    }
+
+    fn compute(code: &mut Builder, arguments: Value, local: Value, item: Value) -> Anchors {
+        let element = |code: &mut Builder, base, index, size: u32| {
+            let offset = code.op_imm(Op::IMul, index, size.into());
+            let offset = code.resize(offset, Type::B64, false);
+            code.op(Op::PtrAdd, &[base, offset])
+        };
+        let records = pointer(code, arguments, Pointer::Records);
+        let record = element(code, records, item, RECORD_BYTES);
+        let input = pointer(code, arguments, Pointer::Input);
+        code.loc = SourceLoc::default();
+        let words = code.op_imm(Op::PtrAdd, arguments, WORDS_OFFSET.into());
+        let uniform_noise = code.load(Access::new(Space::Constant, 4), Type::B32, words);
+        let noise = code.op_imm(Op::PtrAdd, input, (INPUT_BYTES / 2).into());
+        let noise = element(code, noise, item, 4);
+        let lane_noise = code.load(Access::new(Space::Global, 4), Type::B32, noise);
+        Anchors { arguments, local, item, record, input, uniform_noise, lane_noise }
+    }
+}
+
+impl<'a> Writer<'a> {
+    fn new(code: Builder<'a>, shared: &'a mut Shared, anchors: Anchors) -> Writer<'a> {
+        let (scope, context) = (Scope::default(), Context { repeats: 1, ..Context::default() });
+        Writer {
+            code,
+            shared,
+            anchors,
+            scope,
+            context,
+            uniform: false,
+            labels: Vec::new(),
+            returns: None,
+            pixel: None,
+        }
+    }
+
+    fn declare(&mut self, value: Value, class: Class, uniform: bool) {
+        self.context.writable.push(self.scope.variables.len());
+        self.scope.variables.push(Known { value, class, uniform });
+    }
+
+    fn declare_variables(&mut self, count: usize) {
+        let uniform_percent = self.pick(&[15, 30, 30, 70]);
+        self.declare(self.anchors.lane_noise, Class::WORD, false);
+        self.declare(self.anchors.uniform_noise, Class::WORD, true);
+        while self.scope.variables.len() < count {
+            let uniform = self.chance(uniform_percent);
+            self.uniformly(uniform, |writer| {
+                if count > 16 && writer.chance(25) {
+                    let tuple = writer.read_input_tuple();
+                    tuple.into_iter().for_each(|value| writer.declare(value, Class::WORD, uniform));
+                    return;
+                }
+                let class = writer.class();
+                let value = if writer.chance(50) { writer.fresh(class) } else { writer.expression(class, 1) };
+                writer.declare(value, class, uniform);
+            });
+        }
+    }
+
+    /// Makes every variable reach the results, alone, in tuples or through a hash. Gives the hash.
+    fn store_variables(&mut self) -> Value {
+        let mut hash = self.anchors.item;
+        let mut tuple = Vec::new();
+        let mut stores_left = 8;
+        for Known { value, class, .. } in self.scope.variables.clone() {
+            if stores_left > 0 && class == Class::WORD && self.chance(60) {
+                tuple.push(value);
+            } else if stores_left > 0 && self.chance(40) {
+                self.observe(value);
+                stores_left -= 1;
+            } else {
+                let (word, amount) = (self.digest(value, class), self.code.u32(5));
+                let rotated = self.code.op(Op::FunnelShr, &[hash, hash, amount]);
+                hash = self.code.op(Op::IAdd, &[rotated, word]);
+            }
+            if tuple.len() == 4 {
+                self.store_tuple(std::mem::take(&mut tuple));
+                stores_left -= 1;
+            }
+        }
+        tuple.push(hash);
+        self.store_tuple(tuple);
+        hash
+    }
+
+    fn store_tuple(&mut self, mut values: Vec<Value>) {
+        self.shared.rng.shuffle(&mut values);
+        values.insert(0, self.result_address(16));
+        self.code.effect(Op::Store(Access::new(Space::Global, 16)), &values);
+    }
+
+    pub(super) fn return_from_function(&mut self, classes: &[Class]) {
+        let values: Vec<Value> = classes.iter().map(|&class| self.expression(class, 1)).collect();
+        self.code.ret(&values);
+    }
+
+    pub(super) fn call(&mut self) {
+        let Some(callee) = self.shared.rng.choice(&self.shared.callees).cloned() else { return };
+        if callee.is_convergent && self.context.unconverged {
+            return;
+        }
+        let mut args = self.anchors.values().to_vec();
+        args.extend(callee.params.iter().map(|&class| self.expression(class, 1)));
+        let types: Vec<Type> = callee.returns.iter().map(|class| class.ty()).collect();
+        let results = self.code.inst(Op::Call(callee.id), Default::default(), &args, &types);
+        results.zip(callee.returns).for_each(|(value, class)| self.consume(value, class));
+    }
+}
+
+fn write_callee(module: &mut Module, shared: &mut Shared, attributes: Attributes) {
+    let id = module.functions.next_key();
+    let mut func = Function::new(id.to_string(), Convention::Function);
+    func.attributes = attributes;
+    let anchors = Anchors::from_values(Anchors::TYPES.map(|ty| func.add_param(Function::ENTRY, ty)));
+    let mut writer = Writer::new(Builder::new(&mut func, Function::ENTRY), shared, anchors);
+    let [params, returns] =
+        [4, 3].map(|most| (0..writer.below(most)).map(|_| writer.class()).collect::<Vec<_>>());
+    for &class in &params {
+        let value = writer.code.func.add_param(Function::ENTRY, class.ty());
+        writer.declare(value, class, false);
+    }
+    let is_convergent = writer.chance(50);
+    writer.context = Context { unconverged: !is_convergent, repeats: 6, depth: 3, ..writer.context };
+    writer.returns = Some(returns.clone());
+    writer.declare_variables(0);
+    writer.initialize_private();
+    let size = 5 + writer.below(35);
+    writer.statements(size);
+    writer.return_from_function(&returns);
+    func.signature.returns = returns.iter().map(|class| class.ty()).collect();
+    module.functions.push(func);
+    shared.callees.push(Callee { id, params, returns, is_convergent });
+}
+
+fn write_main(func: &mut Function, shared: &mut Shared, group: [u32; 3]) {
+    let mut code = Builder::new(func, Function::ENTRY);
+    code.loc = PINNED;
+    let pixel = shared.is_pixel.then(|| pixel::Inputs::declare(&mut code));
+    let anchors = match pixel {
+        Some(inputs) => {
+            let lane = code.op(Op::System(SystemValue::LaneId), &[]);
+            Anchors::compute(&mut code, inputs.arguments, lane, lane)
+        }
+        None => kernel_anchors(&mut code, group),
+    };
+    let mut writer = Writer::new(code, shared, anchors);
+    writer.pixel = pixel;
+    writer.returns = pixel.is_none().then(Vec::new);
+    writer.context.lockstep = true;
+    let variables = match writer.below(100) {
+        0..3 if writer.has(Features::PRESSURE) => 120 + writer.below(280),
+        3..60 if writer.has(Features::PRESSURE) => 16 + writer.below(40),
+        _ => 3 + writer.below(10),
+    };
+    writer.declare_variables(variables as usize);
+    writer.initialize_private();
+    writer.initialize_lds();
+    let size = if writer.chance(2) { 500 + writer.below(1000) } else { 20 + writer.below(240) };
+    writer.labels.push(Label::default());
+    writer.statements(size);
+    writer.close_label();
+    let hash = writer.store_variables();
+    if pixel.is_some() {
+        writer.export(hash);
+    }
+    writer.code.ret(&[]);
+}
+
+fn kernel_anchors(code: &mut Builder, group: [u32; 3]) -> Anchors {
+    let buffer = |index| KernelArg {
+        offset: 8 * index,
+        size: 8,
+        align: 8,
+        kind: ArgKind::Buffer,
+        ..KernelArg::default()
+    };
+    let words = KernelArg { offset: WORDS_OFFSET, size: 4 * UNIFORM_WORDS, align: 4, ..KernelArg::default() };
+    code.func.signature.kernel_args = (0..POINTERS.len() as u32).map(buffer).chain([words]).collect();
+    let arguments = code.op(Op::System(SystemValue::KernargPtr), &[]);
+    let add_scaled = |code: &mut Builder, sum, id, stride: u32| {
+        let id = code.op(Op::System(id), &[]);
+        let scaled = code.op_imm(Op::IMul, id, stride.into());
+        code.op(Op::IAdd, &[sum, scaled])
+    };
+    let mut local = code.op(Op::System(SystemValue::LocalIdX), &[]);
+    if group[1..] != [1, 1] {
+        local = add_scaled(code, local, SystemValue::LocalIdY, group[0]);
+        local = add_scaled(code, local, SystemValue::LocalIdZ, group[0] * group[1]);
+    }
+    let item = add_scaled(code, local, SystemValue::GroupIdX, group.iter().product());
+    Anchors::compute(code, arguments, local, item)
+}

@@ -1,0 +1,23 @@
+//! Random programs for Wavesmith.
+//!
+//! [`generate`] writes a program from a seed. A [`Checker`] runs it on the reference interpreter and, compiled,
+//! on the emulator, and compares what they leave. [`shrink`] makes a failing program small, and a [`Case`]
+//! prints as IR text that holds all that is needed to run it again.
+
+mod campaign;
+mod case;
+mod check;
+mod data;
+mod emulate;
+mod features;
+mod generate;
+mod layout;
+mod reference;
+mod shrink;
+
+pub use campaign::{Campaign, Report};
+pub use case::{Case, Optimization, Setup};
+pub use check::{Checker, Failure, Outcome, Subject};
+pub use features::Features;
+pub use generate::{Generated, generate};
+pub use shrink::shrink;

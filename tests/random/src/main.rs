@@ -1,0 +1,161 @@
+//! `cargo random`: runs random programs, shrinks those that fail, and replays them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser, Subcommand};
+use wavesmith_isa::Target;
+use wavesmith_random::{Campaign, Case, Checker, Failure, Features, Outcome, Report, Subject, shrink};
+
+#[derive(Parser)]
+#[command(about = "Holds compiled random programs against the reference interpreter")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// What to check.
+    #[arg(long, global = true, value_enum, default_value_t)]
+    subject: Subject,
+    /// Overrides a part of the setup: tight=true, optimize=none|light|full, target=gfx900.
+    #[arg(long, global = true, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Runs the programs of consecutive seeds.
+    Run {
+        #[command(flatten)]
+        choice: Choice,
+        /// Programs with a defined result to run.
+        #[arg(long, default_value_t = 1000)]
+        count: u64,
+        /// How many failures of each kind to shrink and write out.
+        #[arg(long, default_value_t = 1)]
+        shrink: usize,
+        /// Where they go.
+        #[arg(long, default_value = "target/random")]
+        out_dir: PathBuf,
+    },
+    /// Prints the program of a seed.
+    Show(Choice),
+    /// Runs a program that was written out.
+    Replay {
+        file: PathBuf,
+        /// Prints its assembly first.
+        #[arg(long)]
+        assembly: bool,
+    },
+}
+
+#[derive(Args)]
+struct Choice {
+    /// The first seed.
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Uses only these features, such as `branches,loops`, or `none`. They are listed in src/features.rs.
+    #[arg(long, value_delimiter = ',', value_parser = feature)]
+    only: Vec<Features>,
+    /// Leaves these features out.
+    #[arg(long, value_delimiter = ',', value_parser = feature)]
+    without: Vec<Features>,
+    /// Instead of every generation in each wave size.
+    #[arg(long, value_delimiter = ',')]
+    target: Vec<Target>,
+}
+
+fn feature(name: &str) -> Result<Features> {
+    Features::from_word(name).or((name == "none").then(Features::empty)).context("there is no such feature")
+}
+
+impl Choice {
+    fn campaign(&self, settings: &[String]) -> Campaign {
+        let mut campaign = Campaign { settings: settings.to_vec(), ..Campaign::default() };
+        if !self.only.is_empty() {
+            campaign.features = self.only.iter().copied().collect();
+        }
+        campaign.features -= self.without.iter().copied().collect();
+        if !self.target.is_empty() {
+            campaign.targets.clone_from(&self.target);
+        }
+        campaign
+    }
+}
+
+fn main() -> Result<ExitCode> {
+    let cli = Cli::parse();
+    let mut checker = Checker::new(cli.subject);
+    let passed = match &cli.command {
+        Command::Run { choice, count, shrink, out_dir } => {
+            // A panic is reported as a failure, and shrinking repeats it thousands of times.
+            std::panic::set_hook(Box::new(|_| {}));
+            run(&mut checker, &choice.campaign(&cli.set), choice.seed, *count, *shrink, out_dir)?
+        }
+        Command::Show(choice) => {
+            print!("{}", choice.campaign(&cli.set).program(choice.seed)?.case);
+            true
+        }
+        Command::Replay { file, assembly } => replay(&mut checker, file, &cli.set, *assembly)?,
+    };
+    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn run(
+    checker: &mut Checker,
+    campaign: &Campaign,
+    first: u64,
+    count: u64,
+    most: usize,
+    folder: &Path,
+) -> Result<bool> {
+    const PROGRESS_INTERVAL: u64 = 5000;
+    let mut report = Report::default();
+    for seed in first.. {
+        if report.passed + report.failed() as u64 >= count {
+            break;
+        }
+        let program = campaign.program(seed)?;
+        let outcome = checker.check(&program.case);
+        report.add(seed, &program, &outcome);
+        match outcome {
+            Outcome::Failed(failure) if report.failures[&failure.kind].0.len() <= most => {
+                write_shrunk(checker, program.case, failure, &folder.join(format!("{seed}.ir")))?;
+            }
+            Outcome::Failed(failure) if most > 0 => eprintln!("seed {seed}: {}", failure.kind),
+            Outcome::Undefined(error) if most > 0 => eprintln!("seed {seed} has no defined result: {error}"),
+            _ => {}
+        }
+        if (seed - first + 1).is_multiple_of(PROGRESS_INTERVAL) {
+            eprintln!("up to seed {seed}: {} passed, {} failed", report.passed, report.failed());
+        }
+    }
+    print!("{report}");
+    Ok(report.failures.is_empty())
+}
+
+fn write_shrunk(checker: &mut Checker, case: Case, failure: Failure, path: &Path) -> Result<()> {
+    let (case, failure) = shrink(checker, case, failure);
+    let comment: String = failure.message.lines().map(|line| format!("; {line}\n")).collect();
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::write(path, format!("{comment}{case}"))
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    eprintln!("{}: {}", path.display(), failure.message);
+    Ok(())
+}
+
+fn replay(checker: &mut Checker, file: &Path, settings: &[String], prints_assembly: bool) -> Result<bool> {
+    let text = fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let mut case: Case = text.parse().with_context(|| file.display().to_string())?;
+    settings.iter().try_for_each(|setting| case.setup.set(setting))?;
+    if prints_assembly {
+        print!("{}", checker.compile(&case)?.assembly()?);
+    }
+    let outcome = checker.check(&case);
+    match &outcome {
+        Outcome::Passed(_) => println!("passed"),
+        Outcome::Undefined(error) => println!("no defined result: {error}"),
+        Outcome::Failed(failure) => println!("{}", failure.message),
+    }
+    Ok(matches!(outcome, Outcome::Passed(_)))
+}

@@ -1,0 +1,264 @@
+//! Makes a failing program small, by trying simpler ones that fail in the same way.
+
+use std::ops::Range;
+
+use cranelift_entity::SecondaryMap;
+use wavesmith_ir::analysis::Cfg;
+use wavesmith_ir::{
+    Block, FuncId, Function, Inst, Op, SourceLoc, Terminator, Value, ValueDef, verify_module,
+};
+
+use crate::generate::PINNED;
+use crate::{Case, Checker, Failure, Optimization, Outcome};
+
+/// Bounds the work on one program.
+const MAX_TRIES: usize = 6000;
+
+/// One way to make a function simpler. Each is tried on runs of candidates, from long to short.
+#[derive(Clone, Copy)]
+enum Edit {
+    /// Makes a branch a jump along this edge.
+    Decide(usize),
+    /// Removes instructions that have an effect. Their results become constants.
+    RemoveEffect,
+    /// Replaces results by constants.
+    MakeConstant,
+    /// Replaces a result by this operand.
+    Bypass(usize),
+    /// Replaces block parameters by what their first edge passes.
+    Forward,
+}
+
+const EDITS: [Edit; 8] = [
+    Edit::RemoveEffect,
+    Edit::Decide(0),
+    Edit::Decide(1),
+    Edit::MakeConstant,
+    Edit::Forward,
+    Edit::Bypass(0),
+    Edit::Bypass(1),
+    Edit::Bypass(2),
+];
+
+#[derive(Clone, Copy)]
+enum Candidate {
+    Branch(Block),
+    Inst(Inst),
+    Operand(Inst, usize),
+    Param(Value, Value),
+}
+
+struct Shrinker<'a> {
+    checker: &'a mut Checker,
+    best: Case,
+    failure: Failure,
+    tries: usize,
+}
+
+/// The smallest program found that has a failure of the same kind, and that failure.
+pub fn shrink(checker: &mut Checker, case: Case, failure: Failure) -> (Case, Failure) {
+    let mut shrinker = Shrinker { checker, best: case, failure, tries: 0 };
+    shrinker.attempt(|case| case.module.functions.values_mut().for_each(tidy));
+    loop {
+        shrinker.simplify_setup();
+        let functions = shrinker.best.module.functions.keys().rev();
+        let steps: Vec<(FuncId, Edit)> = functions.flat_map(|id| EDITS.map(|edit| (id, edit))).collect();
+        if steps.into_iter().filter(|&(id, edit)| shrinker.apply(id, edit)).count() == 0 {
+            shrinker.attempt(|case| case.module.functions.values_mut().for_each(join_blocks));
+            shrinker.attempt(drop_callees);
+            shrinker.attempt(|case| case.module.globals.clear());
+            return (shrinker.best, shrinker.failure);
+        }
+    }
+}
+
+impl Shrinker<'_> {
+    fn attempt(&mut self, change: impl FnOnce(&mut Case)) -> bool {
+        if self.tries == MAX_TRIES {
+            return false;
+        }
+        self.tries += 1;
+        let mut case = self.best.clone();
+        change(&mut case);
+        match verify_module(&case.module).map(|()| self.checker.check(&case)) {
+            Ok(Outcome::Failed(failure)) if failure.kind == self.failure.kind => {
+                (self.best, self.failure) = (case, failure);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn simplify_setup(&mut self) {
+        self.attempt(|case| case.setup.optimization = Optimization::None);
+        self.attempt(|case| case.setup.tight = false);
+        self.attempt(|case| case.setup.groups = 1);
+        let is_fixed = self.best.is_pixel()
+            || self.best.module.functions[self.best.entry()].attributes.workgroup_size.is_some();
+        for width in [1, 4, 16, 32] {
+            if !is_fixed && self.best.setup.groups == 1 && width < self.best.setup.group[0] {
+                self.attempt(|case| case.setup.group[0] = width);
+            }
+        }
+    }
+
+    /// Tells whether the edit succeeded anywhere.
+    fn apply(&mut self, id: FuncId, edit: Edit) -> bool {
+        let mut has_shrunk = false;
+        let mut length = candidates(&self.best.module.functions[id], edit).len();
+        while length > 0 {
+            let mut end = usize::MAX;
+            loop {
+                let list = candidates(&self.best.module.functions[id], edit);
+                end = end.min(list.len());
+                if end == 0 {
+                    break;
+                }
+                let run: Range<usize> = end.saturating_sub(length)..end;
+                end = run.start;
+                has_shrunk |= self.attempt(|case| rewrite(&mut case.module.functions[id], edit, &list[run]));
+            }
+            length /= if length > 8 { 4 } else { 2 };
+        }
+        has_shrunk
+    }
+}
+
+fn candidates(func: &Function, edit: Edit) -> Vec<Candidate> {
+    let cfg = Cfg::of(func);
+    let blocks = cfg.order().iter().copied();
+    let insts = blocks.clone().flat_map(|block| &func[block].insts).copied();
+    let is_free = |inst: &Inst| func[*inst].loc == SourceLoc::default();
+    match edit {
+        Edit::Decide(_) => {
+            blocks.filter(|&block| func[block].terminator.edges().len() == 2).map(Candidate::Branch).collect()
+        }
+        Edit::RemoveEffect => insts
+            .filter(|&inst| func[inst].op.has_side_effect() && !matches!(func[inst].op, Op::Export(_)))
+            .map(Candidate::Inst)
+            .collect(),
+        Edit::MakeConstant => insts
+            .filter(is_free)
+            .filter(|&inst| !func[inst].op.has_side_effect())
+            .map(Candidate::Inst)
+            .collect(),
+        Edit::Bypass(index) => {
+            let fits = |&inst: &Inst| {
+                let operand = func.args(inst).get(index).map(|&arg| func.ty(arg));
+                func.results(inst).len() == 1 && operand == Some(func.ty(func.result(inst)))
+            };
+            insts.filter(is_free).filter(fits).map(|inst| Candidate::Operand(inst, index)).collect()
+        }
+        Edit::Forward => {
+            let first_edges = blocks.skip(1).filter_map(|block| {
+                func[cfg.predecessors(block)[0]].terminator.edges().iter().find(|edge| edge.block == block)
+            });
+            let pairs = first_edges.flat_map(|edge| func[edge.block].params.iter().zip(&func[edge.args]));
+            pairs.map(|(&param, &arg)| Candidate::Param(param, arg)).collect()
+        }
+    }
+}
+
+fn rewrite(func: &mut Function, edit: Edit, run: &[Candidate]) {
+    let mut removed = SecondaryMap::<Inst, bool>::new();
+    let mut removed_groups = Vec::new();
+    for &candidate in run {
+        match (candidate, edit) {
+            (Candidate::Branch(block), Edit::Decide(index)) => {
+                func[block].terminator = Terminator::Jump(func[block].terminator.edges()[index]);
+            }
+            (Candidate::Inst(inst), _) if func[inst].loc.0 > PINNED.0 => removed_groups.push(func[inst].loc),
+            (Candidate::Inst(inst), _) => removed[inst] = true,
+            (Candidate::Operand(inst, index), _) => {
+                func.replace(func.result(inst), func.args(inst)[index]);
+                removed[inst] = true;
+            }
+            (Candidate::Param(param, arg), _) => func.replace(param, arg),
+            (Candidate::Branch(_), _) => {}
+        }
+    }
+    for block in func.blocks.keys() {
+        let insts = std::mem::take(&mut func[block].insts).into_iter();
+        let (gone, kept): (Vec<Inst>, _) =
+            insts.partition(|&inst| removed[inst] || removed_groups.contains(&func[inst].loc));
+        func[block].insts = kept;
+        for inst in gone {
+            for result in func.results(inst) {
+                if func.def(result) == ValueDef::Result(inst) {
+                    let one = func.constant(func.ty(result), 1);
+                    func.replace(result, one);
+                }
+            }
+        }
+    }
+    func.resolve_aliases();
+    tidy(func);
+}
+
+/// Removes the instructions and block parameters that nothing needs.
+fn tidy(func: &mut Function) {
+    let cfg = Cfg::of(func);
+    let mut work: Vec<Value> = Vec::new();
+    for &block in cfg.order() {
+        let effects = func[block].insts.iter().filter(|&&inst| func[inst].op.has_side_effect());
+        work.extend(effects.flat_map(|&inst| func.args(inst)));
+        match func[block].terminator {
+            Terminator::Branch(condition, _) => work.push(condition),
+            Terminator::Return(values) => work.extend(&func[values]),
+            _ => {}
+        }
+    }
+    let mut needed = SecondaryMap::<Value, bool>::new();
+    while let Some(value) = work.pop() {
+        match func.def(value) {
+            _ if std::mem::replace(&mut needed[value], true) => {}
+            ValueDef::Result(inst) => work.extend(func.args(inst)),
+            ValueDef::Param(block) => {
+                let index = func[block].params.iter().position(|&param| param == value);
+                let edges = cfg.predecessors(block).iter().flat_map(|&from| func[from].terminator.edges());
+                work.extend(
+                    edges.filter(|edge| edge.block == block).filter_map(|edge| func[edge.args].get(index?)),
+                );
+            }
+            _ => {}
+        }
+    }
+    for &block in cfg.order() {
+        let mut insts = std::mem::take(&mut func[block].insts);
+        insts.retain(|&inst| {
+            func[inst].op.has_side_effect() || func.results(inst).any(|result| needed[result])
+        });
+        func[block].insts = insts;
+        let mut terminator = func[block].terminator;
+        for edge in terminator.edges_mut() {
+            let params = func[edge.block].params.clone();
+            edge.args = func.filter_list(edge.args, |index| needed[params[index]]);
+        }
+        func[block].terminator = terminator;
+    }
+    cfg.order()[1..].iter().for_each(|&block| func[block].params.retain(|&param| needed[param]));
+}
+
+/// Appends each block to its only predecessor, where that just jumps to it.
+fn join_blocks(func: &mut Function) {
+    let cfg = Cfg::of(func);
+    let meetings: Vec<Block> =
+        func.blocks.values().flat_map(|block| [block.merge, block.continue_at]).flatten().collect();
+    for &block in cfg.order().iter().rev() {
+        let Terminator::Jump(edge) = func[block].terminator else { continue };
+        let next = edge.block;
+        if cfg.predecessors(next).len() == 1
+            && func[next].params.is_empty()
+            && func[next].merge.is_none()
+            && !meetings.contains(&next)
+        {
+            let next = std::mem::take(&mut func[next]);
+            func[block].insts.extend(next.insts);
+            func[block].terminator = next.terminator;
+        }
+    }
+}
+
+fn drop_callees(case: &mut Case) {
+    case.module.functions = [case.module.functions[case.entry()].clone()].into_iter().collect();
+}
