@@ -16,6 +16,7 @@ mod promote;
 mod selects;
 mod simplify;
 mod sink;
+mod spaces;
 mod unroll;
 
 use wavesmith_ir::{Function, Module, SourceLoc, limits, named_enum};
@@ -33,6 +34,8 @@ named_enum! {
         PromoteIndexed = "promote-indexed",
         /// Folding, algebra, value numbering, redundant loads and constant branches.
         Simplify = "simplify",
+        /// Flat addresses that cross blocks get their space back.
+        InferSpaces = "infer-spaces",
         DeadCode = "dead-code",
         /// Joins, skips and drops blocks.
         Blocks = "blocks",
@@ -130,6 +133,7 @@ impl Pipeline<'_> {
         for _ in 0..MAX_ROUNDS {
             // Costs and trip counts can only be judged on tidy code.
             let changed = self.run(Pass::Promote)?
+                || self.run(Pass::InferSpaces)?
                 || restructure && (self.run(Pass::Selects)? | self.run(Pass::Unroll)?)
                 || self.run(Pass::PromoteIndexed)?;
             if !changed {
@@ -166,7 +170,7 @@ impl Pipeline<'_> {
         let Pipeline { optimizer, module, func, options, graph: cached, .. } = self;
         let can_apply = match pass {
             Pass::Promote | Pass::PromoteIndexed => !func.slots.is_empty(),
-            Pass::Selects | Pass::Unroll | Pass::Hoist | Pass::Sink => {
+            Pass::InferSpaces | Pass::Selects | Pass::Unroll | Pass::Hoist | Pass::Sink => {
                 !func[Function::ENTRY].terminator.edges().is_empty()
             }
             _ => true,
@@ -180,6 +184,7 @@ impl Pipeline<'_> {
             Pass::Promote => optimizer.promoter.run(func, graph, Indexing::Constant),
             Pass::PromoteIndexed => optimizer.promoter.run(func, graph, Indexing::Variable),
             Pass::Simplify => optimizer.simplifier.run(module, func, graph, *options),
+            Pass::InferSpaces => spaces::run(func, graph),
             Pass::DeadCode => optimizer.sweeper.run(func, graph),
             Pass::Blocks => blocks::run(func, graph),
             Pass::Selects => selects::run(func, graph),

@@ -77,3 +77,18 @@ fn read_only_data_is_folded_and_unused_values_are_not_loaded() {
     let table = "global g0 \"table\" constant size 16 align 4 read_only init \"\\01\\00\\00\\00M\"";
     optimize_with(table, "", &format!("{AT}{body}")).has(2, "load").has(1, ", 77\n").has(1, ", 24:b64");
 }
+
+#[test]
+fn a_flat_address_keeps_its_space_round_a_loop() {
+    let body = "flat:b64 = to_flat.global data
+        jump head(flat, 0)
+    head(pointer:b64, trip):
+        store.{space=flat} pointer, trip
+        further:b64 = ptradd pointer, 4:b64
+        next = iadd trip, 1
+        more:bool = icmp.ult trip, id
+        branch more, head(further, next), after
+    after:
+        result = load.{space=flat} further";
+    optimize(body).has(0, "flat");
+}
