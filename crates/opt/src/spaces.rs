@@ -4,7 +4,7 @@
 
 use cranelift_entity::EntityRef;
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{Block, Builder, Function, Op, Type, Value, ValueDef};
+use wavesmith_ir::{Block, Builder, Function, Inst, Op, Type, Value, ValueDef};
 
 use crate::graph::{Change, Graph};
 
@@ -30,7 +30,7 @@ impl Origin {
 }
 
 pub fn run(func: &mut Function, graph: &Graph) -> Change {
-    let is_flat = |inst| matches!(func[inst].op, Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) if access.space == Space::Flat);
+    let is_flat = |inst: Inst| matches!(func[inst].op, Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) if access.space == Space::Flat);
     if !graph.insts(func).any(is_flat) {
         return Change::None;
     }
