@@ -1,6 +1,7 @@
 //! Internal to Wavesmith: from SSA to machine code. No stability is promised.
 
 mod error;
+pub mod finish;
 pub mod mir;
 pub mod program;
 mod regalloc;

@@ -333,6 +333,26 @@ impl Opcode {
         self.info().flags.contains(OpcodeFlags::LOADS | OpcodeFlags::STORES)
     }
 
+    /// Its operation and type, if it is an atomic on any kind of memory.
+    pub fn atomic(self) -> Option<(AtomicOp, NumberType)> {
+        match self.info().semantics? {
+            Semantics::Memory(Memory {
+                access: Access::Atomic(op, ty) | Access::AtomicReturn(op, ty),
+                ..
+            })
+            | Semantics::Image(Image { op: ImageOp::Atomic(op, ty), .. }) => Some((op, ty)),
+            _ => None,
+        }
+    }
+
+    /// The conditional branch that is taken exactly when this one is not.
+    pub fn opposite_branch(self) -> Option<Opcode> {
+        use Opcode::*;
+        let pairs =
+            [[SCbranchScc0, SCbranchScc1], [SCbranchVccz, SCbranchVccnz], [SCbranchExecz, SCbranchExecnz]];
+        pairs.into_iter().find(|pair| pair.contains(&self)).map(|pair| pair[usize::from(pair[0] == self)])
+    }
+
     /// Whether it is one of the `v_permlane*16*` instructions.
     pub fn is_row_permute(self) -> bool {
         use Opcode::*;

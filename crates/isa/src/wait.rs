@@ -39,6 +39,11 @@ impl Target {
         }
     }
 
+    /// Whether two plain vector loads into one register write it in the order of their issue.
+    pub fn writes_loads_in_order(self) -> bool {
+        self.generation() < Generation::Gfx12
+    }
+
     /// The largest value of `counter`. Waiting for it waits for nothing.
     #[inline]
     pub fn counter_max(self, counter: Counter) -> u8 {

@@ -1,0 +1,117 @@
+//! Pairs independent vector instructions for dual issue. The second half may come from a few instructions
+//! further on, if nothing in between is in its way.
+//!
+//! Needs short encodings. A pair is two neighbours in the `Dual` encoding, X first; nothing may come between.
+
+use super::footprint::Footprint;
+use crate::program::{Instruction, Program};
+use wavesmith_isa::{Encoding, Extension, Format, Inst, OpcodeFlags, Target, can_dual_issue};
+
+/// How far ahead a partner is looked for.
+const WINDOW: usize = 8;
+
+pub fn run(program: &mut Program, target: Target) {
+    if !target.has_dual_issue() {
+        return;
+    }
+    for block in program.blocks.values_mut() {
+        let mut index = 0;
+        while index + 1 < block.insts.len() {
+            index += if pair_first(target, &mut block.insts[index..]) { 2 } else { 1 };
+        }
+    }
+}
+
+fn is_candidate(inst: &Inst) -> bool {
+    inst.opcode.info().can_pair()
+        && inst.encoding == Encoding::Short
+        && inst.modifiers.extension == Extension::None
+}
+
+fn result_bank(inst: &Inst) -> Option<usize> {
+    Some(inst.defs[0].regs()?.first.index() % 2)
+}
+
+/// Tries to find a partner for the first of `insts`, and moves it to second place.
+fn pair_first(target: Target, insts: &mut [Instruction]) -> bool {
+    let first = insts[0].inst;
+    if !is_candidate(&first) {
+        return false;
+    }
+    // What the partner must be independent of. It may overwrite a source of the first, but not of those between.
+    let mut passed = Footprint { writes: Footprint::of(target, &first).writes, ..Footprint::default() };
+    for distance in 1..insts.len().min(WINDOW) {
+        let inst = &insts[distance].inst;
+        let format = inst.opcode.format();
+        if !(format.is_valu() || format.is_salu())
+            || inst.opcode.is(OpcodeFlags::SIDE_EFFECTS)
+            || format == Format::Vinterp
+        {
+            return false;
+        }
+        let own = Footprint::of(target, inst);
+        let is_free = !own.reads.meets(&passed.writes)
+            && !own.writes.meets(&passed.writes)
+            && !own.writes.meets(&passed.reads);
+        if is_free
+            && is_candidate(inst)
+            && result_bank(inst) != result_bank(&first)
+            && let Some([x, y]) = arrange(target, &first, inst)
+        {
+            insts[1..=distance].rotate_right(1);
+            (insts[0].inst, insts[1].inst) =
+                (x.with_encoding(Encoding::Dual), y.with_encoding(Encoding::Dual));
+            return true;
+        }
+        passed.reads |= own.reads;
+        passed.writes |= own.writes;
+    }
+    false
+}
+
+/// An order of the two, and of their sources, that the hardware takes.
+fn arrange(target: Target, first: &Inst, second: &Inst) -> Option<[Inst; 2]> {
+    // X is never made to overwrite a source of Y.
+    let may_lead = !first.source_regs().any(|source| second.def_regs().any(|result| result.overlaps(source)));
+    let fits = |first: &Inst, second: &Inst| {
+        if can_dual_issue(target, first, second) {
+            Some([*first, *second])
+        } else {
+            (may_lead && can_dual_issue(target, second, first)).then_some([*second, *first])
+        }
+    };
+    fits(first, second)
+        .or_else(|| fits(first, &second.commuted()?))
+        .or_else(|| fits(&first.commuted()?, second))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::*;
+    use super::*;
+
+    fn paired(insts: &[Inst]) -> String {
+        let short = insts.iter().map(|inst| inst.with_encoding(Encoding::Short)).collect();
+        after("gfx1100", vec![(short, Exit::Epilog)], run)
+    }
+
+    #[test]
+    fn reaches_past_independent_instructions_only() {
+        let rcp = |to, from| op(VRcpF32, &[v(to)], &[v(from)]);
+        assert_eq!(
+            paired(&[mov(0, 4), rcp(8, 9), mov(1, 5)]),
+            "v_dual_mov_b32 v0, v4; v_dual_mov_b32 v1, v5; v_rcp_f32_e32 v8, v9"
+        );
+        let narrow = op(SMovB32, &[Reg::EXEC_LO.into()], &[s(0)]);
+        for obstacle in [rcp(5, 9), rcp(8, 1), rcp(1, 9), narrow, Inst::with_imm(SWaitcnt, 0)] {
+            assert!(!paired(&[mov(0, 4), obstacle, mov(1, 5)]).contains("dual"));
+        }
+        assert!(!paired(&[mov(0, 5), mov(1, 0)]).contains("dual"));
+    }
+
+    #[test]
+    fn reorders_halves_and_sources() {
+        let (and, add) = (op(VAndB32, &[v(0)], &[v(4), v(5)]), op(VAddF32, &[v(1)], &[v(8), v(9)]));
+        assert_eq!(paired(&[and, add]), "v_dual_add_f32 v1, v9, v8; v_dual_and_b32 v0, v4, v5");
+    }
+}

@@ -1,0 +1,247 @@
+//! Keeps apart the instructions that the hardware does not interlock.
+//!
+//! Each rule is a type that remembers just enough of the past to recognise its trigger. The rules run together
+//! over the wave CFG; where paths join, each keeps the worse of what it knows. A remedy is itself an
+//! instruction, and passes through all the rules like any other. A *wait state* is one issued instruction.
+
+mod gcn;
+mod rdna1;
+mod rdna3;
+mod rdna4;
+mod shared;
+#[cfg(test)]
+mod tests;
+
+use super::dataflow::{Change, Editor, Edits, State};
+use super::footprint::{EXEC, Footprint, M0, SCC, Scalars, issues};
+use crate::program::{Exit, Program};
+use wavesmith_ir::Block;
+use wavesmith_isa::{Depctr, Dependency, Feature, Format, Inst, ModifierFlags, Opcode, Target};
+
+/// Runs this pass alone, for checks against other compilers.
+pub fn resolve(program: &mut Program, target: Target) {
+    run(&mut Editor::default(), program, target);
+}
+
+pub(super) fn run(editor: &mut Editor, program: &mut Program, target: Target) {
+    use {rdna1::*, rdna3::*, rdna4::*, shared::*};
+    type Gcn = (XnackReplay, (gcn::WaitStates, gcn::StaleVccz));
+    type Rdna2 = (FloatAtomicToDenormMode, ReleaseBeforeBarrier);
+    type ScalarRaces = (VmemToScalarWrite, (SmemToVectorWrite, VcmpxExecWar));
+    type Rdna1 = ((Rdna2, XnackReplay), ((ScalarRaces, LdsBranchVmemWar), (VcmpxPermlane, NsaToBuffer)));
+    type Later = (VcmpxPermlane, (LdsDirect, ReleaseBeforeBarrier));
+    type Rdna3 = (Later, (ValuTransUse, (ValuPartialForwarding, ValuMaskWrite)));
+    type Rdna4 = (Later, ValuReadSgpr);
+
+    if target.has_feature(Feature::ExportPriorityBug) {
+        lower_priority_after_exports(program);
+    }
+    if target.has_feature(Feature::GcnWaitStates) {
+        apply::<Gcn>(editor, program, target);
+    } else if target.has_feature(Feature::VmemToScalarWriteHazard) {
+        apply::<Rdna1>(editor, program, target);
+    } else if target.has_feature(Feature::ReadSgprHazard) {
+        apply::<Rdna4>(editor, program, target);
+    } else if target.has_feature(Feature::MaskWriteHazard) {
+        apply::<Rdna3>(editor, program, target);
+    } else if target.cu_mode() || contains(program, Opcode::SDenormMode) {
+        apply::<Rdna2>(editor, program, target);
+    }
+}
+
+fn contains(program: &Program, opcode: Opcode) -> bool {
+    program
+        .blocks
+        .values()
+        .flat_map(|block| &block.insts)
+        .any(|instruction| instruction.inst.opcode == opcode)
+}
+
+/// One instruction, or a dual-issue pair, about to be issued.
+struct Issue<'a> {
+    target: Target,
+    /// The first half of a pair.
+    inst: &'a Inst,
+    format: Format,
+    is_valu: bool,
+    footprint: Footprint,
+}
+
+impl<'a> Issue<'a> {
+    #[inline]
+    fn new(target: Target, inst: &'a Inst) -> Self {
+        let format = inst.opcode.format();
+        Self { target, inst, format, is_valu: format.is_valu(), footprint: Footprint::of(target, inst) }
+    }
+
+    /// The SGPRs and VCC that it reads.
+    fn sgpr_reads(&self) -> Scalars {
+        self.footprint.reads.scalars & !(EXEC | M0 | SCC)
+    }
+
+    fn sgpr_writes(&self) -> Scalars {
+        self.footprint.writes.scalars & !(EXEC | M0 | SCC)
+    }
+
+    fn wait_states(&self) -> u8 {
+        if self.inst.opcode == Opcode::SNop { (self.inst.modifiers.imm as u8 & 7) + 1 } else { 1 }
+    }
+
+    /// Whether it is an explicit wait for `dependency` to reach zero.
+    #[inline]
+    fn drains(&self, dependency: Dependency) -> bool {
+        self.inst.opcode == Opcode::SWaitcntDepctr && Depctr(self.inst.modifiers.imm).drains(dependency)
+    }
+
+    /// Whether it goes to the vector memory unit or to LDS.
+    fn is_vector_access(&self) -> bool {
+        self.format.is_vmem() || self.format == Format::Ds
+    }
+
+    /// Whether every earlier VALU result has been written once it issues.
+    #[inline]
+    fn drains_valu(&self) -> bool {
+        let is_waiting_load = self.format == Format::Ldsdir && self.inst.modifiers.wait == 0;
+        !self.is_valu
+            && (self.is_vector_access()
+                || self.format == Format::Exp
+                || is_waiting_load
+                || self.drains(Dependency::VaVdst))
+    }
+}
+
+/// What must come before an instruction.
+#[derive(Default)]
+struct Remedy {
+    wait_states: u8,
+    /// The fields of `s_waitcnt_depctr` to clear.
+    dependencies: u16,
+    separator: Option<Inst>,
+}
+
+impl Remedy {
+    fn wait_states(&mut self, count: u8) {
+        self.wait_states = self.wait_states.max(count);
+    }
+
+    fn drain(&mut self, dependency: Dependency) {
+        self.dependencies |= !Depctr(u16::MAX).drain(dependency).0;
+    }
+
+    /// The next instruction to insert. The rules are asked again after each, since one may serve several.
+    fn first_step(&self, target: Target) -> Option<Inst> {
+        let depctr = || Inst::with_imm(Opcode::SWaitcntDepctr, Depctr::none(target).0 & !self.dependencies);
+        let nop = || Inst::with_imm(Opcode::SNop, u16::from(self.wait_states) - 1);
+        self.separator
+            .or_else(|| (self.dependencies != 0).then(depctr))
+            .or_else(|| (self.wait_states != 0).then(nop))
+    }
+}
+
+/// A hazard. Its default is the state with nothing to fear.
+trait Rule: Clone + Default + PartialEq {
+    /// Whether `target` has it, given that its generation may.
+    fn applies(_target: Target) -> bool {
+        true
+    }
+
+    /// Adds what `next` needs before it.
+    fn check(&self, next: &Issue, remedy: &mut Remedy);
+
+    /// Takes note of an instruction.
+    fn record(&mut self, issued: &Issue);
+
+    /// Takes on the dangers of another path.
+    fn merge(&mut self, other: &Self);
+}
+
+impl<A: Rule, B: Rule> Rule for (A, B) {
+    #[inline]
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        if A::applies(next.target) {
+            self.0.check(next, remedy);
+        }
+        if B::applies(next.target) {
+            self.1.check(next, remedy);
+        }
+    }
+
+    #[inline]
+    fn record(&mut self, issued: &Issue) {
+        if A::applies(issued.target) {
+            self.0.record(issued);
+        }
+        if B::applies(issued.target) {
+            self.1.record(issued);
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.0.merge(&other.0);
+        self.1.merge(&other.1);
+    }
+}
+
+impl<R: Rule> State for R {
+    fn join(&mut self, other: &Self) -> bool {
+        let before = self.clone();
+        self.merge(other);
+        *self != before
+    }
+}
+
+fn apply<R: Rule>(editor: &mut Editor, program: &mut Program, target: Target) {
+    editor.run(program, |program, block, rules: &mut R, edits| visit(program, block, target, rules, edits));
+}
+
+fn visit<R: Rule>(program: &Program, block: Block, target: Target, rules: &mut R, edits: &mut Edits) {
+    let data = &program.blocks[block];
+    for (index, halves) in issues(&data.insts) {
+        let mut next = Issue::new(target, &halves[0].inst);
+        if let [_, second] = halves {
+            next.footprint.add(target, &second.inst);
+        }
+        if next.format == Format::Ldsdir {
+            let inst = with_built_in_waits(rules, &next);
+            issue(rules, &Issue::new(target, &inst), index, edits);
+            edits.push((index, Change::Replace(inst)));
+        } else {
+            issue(rules, &next, index, edits);
+        }
+    }
+    // A second branch instruction lies on only one of the paths, so it is not counted.
+    if let Some((opcode, _)) = program.exit_instructions(block).next().filter(|_| data.exit != Exit::End) {
+        issue(rules, &Issue::new(target, &Inst::new(opcode, &[], &[])), data.insts.len(), edits);
+    }
+}
+
+/// Inserts the remedies for `next`, and records it. Remedies nest at most two deep.
+fn issue<R: Rule>(rules: &mut R, next: &Issue, index: usize, edits: &mut Edits) {
+    loop {
+        let mut remedy = Remedy::default();
+        rules.check(next, &mut remedy);
+        let Some(inst) = remedy.first_step(next.target) else { break };
+        issue(rules, &Issue::new(next.target, &inst), index, edits);
+        edits.push((index, Change::InsertBefore(inst)));
+    }
+    rules.record(next);
+}
+
+/// A parameter load has fields for the waits that it needs.
+fn with_built_in_waits<R: Rule>(rules: &R, load: &Issue) -> Inst {
+    const NO_WAIT: u8 = 15;
+    let mut inst = *load.inst;
+    inst.modifiers.wait = NO_WAIT;
+    inst.modifiers.flags.remove(ModifierFlags::WAIT_VMEM_SOURCES);
+    let mut remedy = Remedy::default();
+    rules.check(&Issue::new(load.target, &inst), &mut remedy);
+    let needed = Depctr(!remedy.dependencies);
+    if needed.drains(Dependency::VaVdst) {
+        inst.modifiers.wait = 0;
+    }
+    let has_field = load.target.has_feature(Feature::SplitCounters);
+    inst.modifiers
+        .flags
+        .set(ModifierFlags::WAIT_VMEM_SOURCES, has_field && needed.drains(Dependency::VmVsrc));
+    inst
+}

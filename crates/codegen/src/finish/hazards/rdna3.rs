@@ -1,0 +1,275 @@
+//! gfx11. `LdsDirect` holds on gfx12 too.
+
+use super::{Issue, Remedy, Rule};
+use crate::finish::footprint::{EXEC, Scalars, VCC, Vgprs, scalars};
+use crate::program::{Exit, Instruction, Program};
+use std::array;
+use wavesmith_isa::{
+    Dependency, Feature, Format, Inst, ModifierFlags, Modifiers, Opcode, OpcodeFlags, Operand, Target,
+    ValueType,
+};
+
+/// Trigger: VALU reads a transcendental's result with at most 5 VALU instructions between, of which at most
+/// one is transcendental.
+/// Remedy: wait for `va_vdst`.
+#[derive(Clone, Default, PartialEq)]
+pub struct ValuTransUse {
+    /// Results, by the number of transcendentals and then of all VALU instructions since.
+    results: [[Vgprs; 6]; 2],
+    /// The number of VALU instructions after which all of them are safe.
+    lifetime: u8,
+}
+
+impl Rule for ValuTransUse {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::TransUseHazard)
+    }
+
+    #[inline]
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        let is_read = |results: &Vgprs| results.meets(&next.footprint.reads.vgprs);
+        if self.lifetime != 0 && next.is_valu && self.results.as_flattened().iter().any(is_read) {
+            remedy.drain(Dependency::VaVdst);
+        }
+    }
+
+    #[inline]
+    fn record(&mut self, issued: &Issue) {
+        if self.lifetime != 0 && issued.drains_valu() {
+            *self = Self::default();
+        } else if self.lifetime != 0 && issued.is_valu {
+            self.lifetime -= 1;
+            for results in &mut self.results {
+                results.rotate_right(1);
+                results[0] = Vgprs::NONE;
+            }
+        }
+        if issued.inst.opcode.is(OpcodeFlags::TRANSCENDENTAL) {
+            self.results = [[Vgprs::NONE; 6], self.results[0]];
+            self.results[0][0] = issued.footprint.writes.vgprs;
+            self.lifetime = 6;
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        let own = self.results.as_flattened_mut();
+        own.iter_mut().zip(other.results.as_flattened()).for_each(|(own, &other)| *own |= other);
+        self.lifetime = self.lifetime.max(other.lifetime);
+    }
+}
+
+/// Trigger: in wave64, VALU reads two VGPRs, one written before and one after a scalar write of EXEC, with at
+/// most 2 VALU instructions between the two writes and at most 4 after the second.
+/// Remedy: wait for `va_vdst`.
+#[derive(Clone, Default, PartialEq)]
+pub struct ValuPartialForwarding {
+    /// The results of the last VALU instructions, the newest first.
+    results: [Vgprs; 8],
+    /// Bit n is set if EXEC was written just after result n.
+    exec_writes: u8,
+}
+
+impl Rule for ValuPartialForwarding {
+    fn applies(target: Target) -> bool {
+        target.is_wave64() && target.has_feature(Feature::PartialForwardingHazard)
+    }
+
+    #[inline]
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        if self.exec_writes == 0 || !next.is_valu {
+            return;
+        }
+        let is_read = |age: usize| self.results[age].meets(&next.footprint.reads.vgprs);
+        let is_parted =
+            |newer: usize, older: usize| (newer + 1..=older).any(|age| self.exec_writes >> age & 1 != 0);
+        if (0..=4).any(|newer| {
+            is_read(newer) && (newer + 1..=newer + 3).any(|older| is_read(older) && is_parted(newer, older))
+        }) {
+            remedy.drain(Dependency::VaVdst);
+        }
+    }
+
+    #[inline]
+    fn record(&mut self, issued: &Issue) {
+        if issued.is_valu {
+            self.results =
+                array::from_fn(
+                    |age| if age == 0 { issued.footprint.writes.vgprs } else { self.results[age - 1] },
+                );
+            self.exec_writes <<= 1;
+        } else if issued.drains_valu() {
+            *self = Self::default();
+        } else {
+            self.exec_writes |= u8::from(issued.footprint.writes.scalars & EXEC != 0);
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.results.iter_mut().zip(other.results).for_each(|(own, other)| *own |= other);
+        self.exec_writes |= other.exec_writes;
+    }
+}
+
+/// Trigger: in wave64, an SGPR that VALU has read as a lane mask is rewritten and then read. The danger passes
+/// once VALU reads another SGPR.
+/// Remedy: before the read, wait for `sa_sdst`, or for `va_sdst` or `va_vcc` if VALU did the rewriting.
+#[derive(Clone, Default, PartialEq)]
+pub struct ValuMaskWrite {
+    masks: Scalars,
+    rewritten: PendingWrites,
+}
+
+impl Rule for ValuMaskWrite {
+    fn applies(target: Target) -> bool {
+        target.is_wave64()
+    }
+
+    #[inline]
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        self.rewritten.check(next, remedy);
+    }
+
+    #[inline]
+    fn record(&mut self, issued: &Issue) {
+        self.rewritten.note_waits(issued);
+        if issued.is_valu && issued.sgpr_reads() != 0 {
+            let info = issued.inst.opcode.info();
+            self.masks = match info.sources.get(2) {
+                _ if info.flags.contains(OpcodeFlags::READS_VCC) => VCC,
+                Some(source) if source.ty == ValueType::LaneMask => scalars(issued.inst.sources[2]),
+                _ => 0,
+            };
+        }
+        let rewritten = issued.sgpr_writes() & self.masks;
+        self.rewritten.add(issued, rewritten);
+        self.masks &= !rewritten;
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.masks |= other.masks;
+        self.rewritten.merge(&other.rewritten);
+    }
+}
+
+/// Writes of SGPRs that must be waited for before an ALU instruction reads them.
+#[derive(Clone, Default, PartialEq)]
+pub struct PendingWrites {
+    pub by_salu: Scalars,
+    /// The scalar unit waits for these by itself.
+    pub by_valu: Scalars,
+}
+
+impl PendingWrites {
+    #[inline]
+    pub fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        let reads = if next.is_valu || next.format.is_salu() { next.sgpr_reads() } else { 0 };
+        if reads & self.by_salu != 0 {
+            remedy.drain(Dependency::SaSdst);
+        }
+        if next.is_valu && reads & self.by_valu & VCC != 0 {
+            remedy.drain(Dependency::VaVcc);
+        }
+        if next.is_valu && reads & self.by_valu & !VCC != 0 {
+            remedy.drain(Dependency::VaSdst);
+        }
+    }
+
+    #[inline]
+    pub fn note_waits(&mut self, issued: &Issue) {
+        if issued.drains(Dependency::SaSdst) {
+            self.by_salu = 0;
+        }
+        if issued.drains(Dependency::VaVcc) {
+            self.by_valu &= !VCC;
+        }
+        if issued.drains(Dependency::VaSdst) {
+            self.by_valu &= VCC;
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, issued: &Issue, written: Scalars) {
+        if issued.is_valu {
+            self.by_valu |= written;
+        } else if issued.format.is_salu() {
+            self.by_salu |= written;
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.by_salu |= other.by_salu;
+        self.by_valu |= other.by_valu;
+    }
+}
+
+/// Trigger: a parameter load overwrites a VGPR that VALU, or vector memory or LDS, may still be using.
+/// Remedy: wait for `va_vdst`, or for `vm_vsrc`, in the load's own fields where it has them.
+#[derive(Clone, Default, PartialEq)]
+pub struct LdsDirect {
+    used_by_valu: Vgprs,
+    used_by_memory: Vgprs,
+}
+
+impl Rule for LdsDirect {
+    #[inline]
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        if next.format != Format::Ldsdir {
+            return;
+        }
+        let (result, modifiers) = (&next.footprint.writes.vgprs, &next.inst.modifiers);
+        if self.used_by_valu.meets(result) && modifiers.wait != 0 {
+            remedy.drain(Dependency::VaVdst);
+        }
+        if self.used_by_memory.meets(result) && !modifiers.has(ModifierFlags::WAIT_VMEM_SOURCES) {
+            remedy.drain(Dependency::VmVsrc);
+        }
+    }
+
+    #[inline]
+    fn record(&mut self, issued: &Issue) {
+        let used = issued.footprint.reads.vgprs | issued.footprint.writes.vgprs;
+        if issued.is_valu {
+            self.used_by_valu |= used;
+        } else if issued.drains_valu() {
+            self.used_by_valu = Vgprs::NONE;
+        }
+        let waits =
+            issued.drains(Dependency::VmVsrc) || issued.inst.modifiers.has(ModifierFlags::WAIT_VMEM_SOURCES);
+        if issued.is_valu || issued.format == Format::Exp || waits {
+            self.used_by_memory = Vgprs::NONE;
+        } else if issued.is_vector_access() {
+            self.used_by_memory |= used;
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.used_by_valu |= other.used_by_valu;
+        self.used_by_memory |= other.used_by_memory;
+    }
+}
+
+/// Trigger: on gfx11.5, waves that export can starve one another.
+/// Remedy: such a shader runs at priority 2, and drops to 0 after each run of exports until that has gone out.
+pub fn lower_priority_after_exports(program: &mut Program) {
+    if !super::contains(program, Opcode::Exp) {
+        return;
+    }
+    let located = |inst| Instruction { inst, loc: Default::default() };
+    let [low, normal] = [0, 2].map(|priority| Inst::with_imm(Opcode::SSetprio, priority));
+    let nop = Inst::with_imm(Opcode::SNop, 0);
+    let wait = Inst::new(Opcode::SWaitcntExpcnt, &[], &[Operand::Null]).with_modifiers(Modifiers::imm(0));
+    for (number, block) in program.blocks.values_mut().enumerate() {
+        let mut insts = std::mem::take(&mut block.insts).into_iter().peekable();
+        block.insts.extend((number == 0).then(|| located(normal)));
+        while let Some(instruction) = insts.next() {
+            block.insts.push(instruction);
+            let remedy = match (instruction.inst.opcode, insts.peek().map(|next| next.inst.opcode)) {
+                (Opcode::Exp, Some(Opcode::Exp)) => &[][..],
+                (Opcode::Exp, None) if block.exit == Exit::End => &[low, nop, nop],
+                (Opcode::Exp, _) => &[low, wait, nop, nop, normal],
+                _ => &[],
+            };
+            block.insts.extend(remedy.iter().copied().map(located));
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Rules that hold on several generations.
+
+use super::{Issue, Remedy, Rule};
+use crate::finish::footprint::{EXEC, Footprint, Registers};
+use wavesmith_isa::{Dependency, Encoding, Format, Inst, Opcode, OpcodeFlags, Target, Wait};
+
+/// Trigger: with xnack, a page fault repeats a whole run of scalar or of vector memory instructions. So once a
+/// run has a result, it may not overwrite any of its inputs, in registers or in memory.
+/// Remedy: end the run with `s_nop`.
+#[derive(Clone, Default, PartialEq)]
+pub struct XnackReplay {
+    in_scalar_run: bool,
+    in_vector_run: bool,
+    reads: Registers,
+    writes: Registers,
+}
+
+impl XnackReplay {
+    fn continues(&self, next: &Issue) -> bool {
+        (self.in_scalar_run && next.format == Format::Smem) || (self.in_vector_run && next.format.is_vmem())
+    }
+}
+
+impl Rule for XnackReplay {
+    fn applies(target: Target) -> bool {
+        target.may_replay()
+    }
+
+    #[inline]
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        if self.continues(next) && self.writes != Registers::default() {
+            let Footprint { mut reads, mut writes } = next.footprint;
+            reads |= self.reads;
+            writes |= self.writes;
+            remedy.wait_states(u8::from(next.inst.opcode.is(OpcodeFlags::STORES) || reads.meets(&writes)));
+        }
+    }
+
+    #[inline]
+    fn record(&mut self, issued: &Issue) {
+        if (self.in_scalar_run || self.in_vector_run) && !self.continues(issued) {
+            *self = Self::default();
+        }
+        (self.in_scalar_run, self.in_vector_run) = (issued.format == Format::Smem, issued.format.is_vmem());
+        if self.in_scalar_run || self.in_vector_run {
+            self.reads |= issued.footprint.reads;
+            self.writes |= issued.footprint.writes;
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.in_scalar_run |= other.in_scalar_run;
+        self.in_vector_run |= other.in_vector_run;
+        self.reads |= other.reads;
+        self.writes |= other.writes;
+    }
+}
+
+/// Trigger: `v_cmpx`, then `v_permlane*` with no other VALU instruction between.
+/// Remedy: a move of a VGPR onto itself; `v_nop` would be discarded.
+#[derive(Clone, Default, PartialEq)]
+pub struct VcmpxPermlane(bool);
+
+impl Rule for VcmpxPermlane {
+    #[inline]
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        if self.0 && (next.inst.opcode.is_row_permute() || next.inst.opcode == Opcode::VPermlane64B32) {
+            let source = &next.inst.sources[..1];
+            remedy.separator =
+                Some(Inst::new(Opcode::VMovB32, source, source).with_encoding(Encoding::Short));
+        }
+    }
+
+    #[inline]
+    fn record(&mut self, issued: &Issue) {
+        if issued.is_valu && issued.inst.opcode != Opcode::VNop {
+            self.0 = issued.footprint.writes.scalars & EXEC != 0;
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.0 |= other.0;
+    }
+}
+
+/// Trigger: a float atomic, then `s_denorm_mode`, with no VALU instruction or counter wait between.
+/// Remedy: 3 wait states. The field holds how many are still to pass.
+#[derive(Clone, Default, PartialEq)]
+pub struct FloatAtomicToDenormMode(u8);
+
+impl Rule for FloatAtomicToDenormMode {
+    #[inline]
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        if next.inst.opcode == Opcode::SDenormMode {
+            remedy.wait_states(self.0);
+        }
+    }
+
+    #[inline]
+    fn record(&mut self, issued: &Issue) {
+        if issued.format.is_vmem() && issued.inst.opcode.atomic().is_some_and(|(_, ty)| ty.is_float()) {
+            self.0 = 3;
+        } else if self.0 != 0 {
+            let ends = issued.is_valu || Wait::from_inst(issued.target, issued.inst).is_some();
+            self.0 = if ends { 0 } else { self.0.saturating_sub(issued.wait_states()) };
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.0 = self.0.max(other.0);
+    }
+}
+
+/// Trigger: in CU mode a workgroup's release does not wait for vector memory, so a barrier could overtake an
+/// access that has not yet left the wave.
+/// Remedy: wait for `vm_vsrc` before the barrier.
+#[derive(Clone, Default, PartialEq)]
+pub struct ReleaseBeforeBarrier(bool);
+
+impl Rule for ReleaseBeforeBarrier {
+    fn applies(target: Target) -> bool {
+        target.cu_mode()
+    }
+
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        if self.0 && matches!(next.inst.opcode, Opcode::SBarrier | Opcode::SBarrierSignal) {
+            remedy.drain(Dependency::VmVsrc);
+        }
+    }
+
+    fn record(&mut self, issued: &Issue) {
+        self.0 = issued.format.is_vmem() || (self.0 && !issued.drains(Dependency::VmVsrc));
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.0 |= other.0;
+    }
+}

@@ -1,0 +1,326 @@
+//! Peepholes on scalar code, above all on the mask operations that control flow leaves behind:
+//!
+//! - scalar instructions whose results are never used go, writes of EXEC among them;
+//! - a compare with zero goes if SCC already holds its result;
+//! - a narrowing of EXEC that is at once turned into its complement narrows the other way;
+//! - a copy of EXEC and a narrowing become one `saveexec`, and a compare and a narrowing one `v_cmpx`.
+//!
+//! An instruction to be removed is only marked at first, so that indices hold until the end.
+
+use super::footprint::{SCC, Scalars, implicit_scalars, scalars};
+use crate::program::{BlockData, Exit, Instruction, Program};
+use cranelift_entity::EntityRef;
+use wavesmith_isa::Opcode::*;
+use wavesmith_isa::{
+    Compare, CompareForm, Extension, Feature, Inst, Opcode, OpcodeFlags, Operand, Reg, Target,
+};
+
+#[derive(Default)]
+pub struct Scratch {
+    /// One for each instruction, block after block.
+    uses: Vec<Use>,
+    starts: Vec<usize>,
+    live_in: Vec<Scalars>,
+}
+
+#[derive(Clone, Copy)]
+struct Use {
+    reads: Scalars,
+    writes: Scalars,
+    /// Whether it does nothing but write those registers.
+    is_pure: bool,
+    is_removed: bool,
+}
+
+impl Use {
+    #[inline]
+    fn of(target: Target, inst: &Inst) -> Use {
+        let (mut reads, mut writes) = implicit_scalars(target, inst.opcode);
+        reads |= inst.sources.iter().fold(0, |set, &source| set | scalars(source));
+        writes |= scalars(inst.defs[0]) | scalars(inst.defs[1]);
+        let is_pure = inst.opcode.format().is_salu()
+            && !inst.opcode.is(OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::BRANCH)
+            && inst.def_regs().all(|range| range.first <= Reg::EXEC_HI);
+        Use { reads, writes, is_pure, is_removed: false }
+    }
+
+    /// Takes `live` from after the instruction to before it, and tells whether the instruction is needed.
+    #[inline]
+    fn step_back(&self, live: &mut Scalars) -> bool {
+        let is_needed = !self.is_removed && (!self.is_pure || self.writes & *live != 0);
+        if is_needed {
+            *live = *live & !self.writes | self.reads;
+        }
+        is_needed
+    }
+}
+
+pub fn run(scratch: &mut Scratch, program: &mut Program, target: Target) {
+    scratch.uses.clear();
+    scratch.starts.clear();
+    for block in program.blocks.values_mut() {
+        let start = scratch.uses.len();
+        scratch.starts.push(start);
+        scratch.uses.extend(block.insts.iter().map(|instruction| Use::of(target, &instruction.inst)));
+        let mut code = Code { target, insts: &mut block.insts, uses: &mut scratch.uses[start..] };
+        code.drop_repeated_tests();
+        (2..code.insts.len()).for_each(|index| _ = code.fold_complement(index));
+    }
+    scratch.find_liveness(program, target);
+    for (block, data) in program.blocks.iter_mut() {
+        let mut live = scratch.live_out(data, target);
+        let uses = &mut scratch.uses[scratch.starts[block.index()]..][..data.insts.len()];
+        let mut code = Code { target, insts: &mut data.insts, uses };
+        for index in (0..code.insts.len()).rev() {
+            code.fuse_narrowing(index, live);
+            code.uses[index].is_removed = !code.uses[index].step_back(&mut live);
+        }
+        let mut uses = uses.iter();
+        data.insts.retain(|_| uses.next().is_some_and(|entry| !entry.is_removed));
+    }
+}
+
+impl Scratch {
+    /// A register is live if a needed instruction reads it, so that whole chains die together.
+    fn find_liveness(&mut self, program: &Program, target: Target) {
+        self.live_in.clear();
+        self.live_in.resize(program.blocks.len(), 0);
+        let mut analysed_with = vec![None; program.blocks.len()];
+        let mut changed = program.blocks.values().any(|data| data.exit.successors().next().is_some());
+        while std::mem::take(&mut changed) {
+            for (block, data) in program.blocks.iter().rev() {
+                let mut live = self.live_out(data, target);
+                if analysed_with[block.index()].replace(live) != Some(live) {
+                    let uses = &self.uses[self.starts[block.index()]..][..data.insts.len()];
+                    uses.iter().rev().for_each(|entry| _ = entry.step_back(&mut live));
+                    changed |= std::mem::replace(&mut self.live_in[block.index()], live) != live;
+                }
+            }
+        }
+    }
+
+    fn live_out(&self, data: &BlockData, target: Target) -> Scalars {
+        let own = match data.exit {
+            Exit::Branch { opcode, .. } => implicit_scalars(target, opcode).0,
+            Exit::Epilog => !SCC,
+            Exit::Jump(_) | Exit::End => 0,
+        };
+        data.exit.successors().fold(own, |live, successor| live | self.live_in[successor.index()])
+    }
+}
+
+/// One block.
+struct Code<'a> {
+    target: Target,
+    insts: &'a mut [Instruction],
+    uses: &'a mut [Use],
+}
+
+/// `exec &= mask`, or `exec &= !mask`.
+#[derive(Clone, Copy)]
+struct Narrowing {
+    mask: Operand,
+    inverted: bool,
+}
+
+impl Code<'_> {
+    fn replace(&mut self, index: usize, inst: Inst) {
+        self.insts[index].inst = inst;
+        self.uses[index] = Use::of(self.target, &inst);
+    }
+
+    fn inst(&self, index: usize) -> Option<&Inst> {
+        (!self.uses[index].is_removed).then_some(&self.insts[index].inst)
+    }
+
+    fn drop_repeated_tests(&mut self) {
+        // The register for which SCC is known to say "not zero".
+        let mut tested = Operand::Off;
+        for (Instruction { inst, .. }, entry) in self.insts.iter().zip(self.uses.iter_mut()) {
+            let is_test = matches!(inst.opcode, SCmpLgU32 | SCmpLgI32 | SCmpLgU64)
+                && inst.sources[1] == Operand::Const(0);
+            if is_test && inst.sources[0] == tested {
+                entry.is_removed = true;
+            } else if is_test {
+                tested = inst.sources[0];
+            } else if scc_tests_result(inst) {
+                tested = inst.defs[0];
+            } else if entry.writes & (SCC | scalars(tested)) != 0 {
+                tested = Operand::Off;
+            }
+        }
+    }
+
+    fn narrowing(&self, index: usize) -> Option<Narrowing> {
+        let (inst, exec) = (self.inst(index)?, self.target.exec());
+        let (mask, inverted) = match (inst.opcode, inst.sources) {
+            (SAndB32 | SAndB64, [left, mask, ..] | [mask, left, ..]) if left == exec => (mask, false),
+            (SAndNot1B32 | SAndNot1B64, [left, mask, ..]) if left == exec => (mask, true),
+            _ => return None,
+        };
+        (inst.defs[0] == exec).then_some(Narrowing { mask, inverted })
+    }
+
+    /// Where instruction `index` copies EXEC to, if that leaves `mask` alone.
+    fn saved_exec(&self, index: usize, mask: Operand) -> Option<Operand> {
+        let inst = self.inst(index).filter(|inst| matches!(inst.opcode, SMovB32 | SMovB64))?;
+        let is_ordinary = inst.defs[0].regs()?.first < Reg::M0 && scalars(inst.defs[0]) & scalars(mask) == 0;
+        (inst.sources[0] == self.target.exec() && is_ordinary).then_some(inst.defs[0])
+    }
+
+    fn and_opcode(&self, inverted: bool) -> Opcode {
+        if inverted {
+            self.target.by_wave_size(SAndNot1B32, SAndNot1B64)
+        } else {
+            self.target.by_wave_size(SAndB32, SAndB64)
+        }
+    }
+
+    /// `saved = exec; exec &= mask; exec = saved & !exec`, ending at `index`.
+    fn fold_complement(&mut self, index: usize) -> Option<()> {
+        let exec = self.target.exec();
+        let last = self.inst(index).filter(|inst| inst.opcode == self.and_opcode(true))?;
+        let Narrowing { mask, inverted } = self.narrowing(index - 1)?;
+        if last.defs[0] == exec && last.sources[..2] == [self.saved_exec(index - 2, mask)?, exec] {
+            self.replace(index - 1, Inst::new(self.and_opcode(!inverted), &[exec], &[exec, mask]));
+            self.uses[index].is_removed = true;
+        }
+        Some(())
+    }
+
+    /// Merges a narrowing with what precedes it. `live` holds after the narrowing.
+    #[inline]
+    fn fuse_narrowing(&mut self, index: usize, live: Scalars) -> Option<()> {
+        let Narrowing { mask, mut inverted } = self.narrowing(index)?;
+        let exec = self.target.exec();
+        let saved = self.saved_exec(index.checked_sub(1)?, mask);
+        let needs_copy = saved.is_some_and(|saved| scalars(saved) & live != 0);
+        if scalars(exec) & live == 0 {
+            return None;
+        }
+        // A compare that only serves this narrowing is free to change.
+        let before =
+            index.checked_sub(1 + usize::from(saved.is_some())).filter(|_| scalars(mask) & live == 0);
+        if let Some((before, compare)) =
+            before.and_then(|before| Some((before, self.compare_into(before, mask)?)))
+        {
+            let compare = if inverted { compare.inverse() } else { Some(compare) };
+            let fuses =
+                !needs_copy && SCC & live == 0 && !self.target.has_feature(Feature::VcmpxExecWarHazard);
+            let form = if fuses { CompareForm::VectorExec } else { CompareForm::Vector };
+            if let Some(opcode) = compare.and_then(|compare| Compare { form, ..compare }.opcode()) {
+                let mut inst = Inst { opcode, ..self.insts[before].inst };
+                if fuses && !self.target.cmpx_writes_mask() {
+                    inst.defs[0] = Operand::Off;
+                }
+                self.replace(before, inst);
+                self.replace(index, Inst::new(self.and_opcode(false), &[exec], &[exec, mask]));
+                (self.uses[index].is_removed, inverted) = (fuses, false);
+            }
+        }
+        let opcode = if inverted {
+            self.target.by_wave_size(SAndNot0SaveexecB32, SAndNot0SaveexecB64)
+        } else {
+            self.target.by_wave_size(SAndSaveexecB32, SAndSaveexecB64)
+        };
+        if needs_copy && self.target.has(opcode) {
+            self.replace(index, Inst::new(opcode, &[saved?], &[mask]));
+            self.uses[index - 1].is_removed = true;
+        }
+        Some(())
+    }
+
+    fn compare_into(&self, index: usize, mask: Operand) -> Option<Compare> {
+        let inst = self
+            .inst(index)
+            .filter(|inst| inst.defs[0] == mask && inst.modifiers.extension == Extension::None)?;
+        inst.opcode.compare().filter(|compare| compare.form == CompareForm::Vector)
+    }
+}
+
+/// Whether, after `inst`, SCC says that its result is not zero.
+fn scc_tests_result(inst: &Inst) -> bool {
+    match inst.opcode {
+        SCselectB32 | SCselectB64 => {
+            matches!(inst.sources[..2], [Operand::Const(1..), Operand::Const(0)])
+        }
+        SAndB32 | SAndB64 | SOrB32 | SOrB64 | SXorB32 | SXorB64 | SAndNot1B32 | SAndNot1B64 | SOrNot1B32
+        | SOrNot1B64 | SNandB32 | SNandB64 | SNorB32 | SNorB64 | SXnorB32 | SXnorB64 | SNotB32 | SNotB64
+        | SLshlB32 | SLshlB64 | SLshrB32 | SLshrB64 | SAshrI32 | SAshrI64 | SBfeU32 | SBfeI32 | SBfeU64
+        | SBfeI64 | SBcnt1I32B32 | SBcnt1I32B64 | SAbsI32 | SWqmB32 | SWqmB64 => true,
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::*;
+    use super::*;
+
+    const EXEC: Operand = Operand::Reg(Reg::EXEC_LO.range(1));
+
+    fn improved(blocks: Vec<(Vec<Inst>, Exit)>) -> String {
+        after("gfx1030", blocks, |program, target| run(&mut Scratch::default(), program, target))
+    }
+
+    /// An `if` without `else` on `v0 < v1`, and then `tail`.
+    fn conditional(tail: Vec<Inst>) -> String {
+        let mut insts = vec![
+            op(VCmpLtF32, &[s(1)], &[v(0), v(1)]),
+            op(SMovB32, &[s(0)], &[EXEC]),
+            op(SAndB32, &[EXEC], &[EXEC, s(1)]),
+            op(SAndNot1B32, &[EXEC], &[s(0), EXEC]),
+            mov(2, 3),
+            op(SMovB32, &[EXEC], &[s(0)]),
+        ];
+        insts.extend(tail);
+        improved(vec![(insts, Exit::End)])
+    }
+
+    #[test]
+    fn a_last_conditional_needs_no_mask() {
+        assert_eq!(conditional(vec![]), "v_cmpx_nlt_f32_e64 v0, v1; v_mov_b32_e64 v2, v3; s_endpgm");
+    }
+
+    #[test]
+    fn saves_and_narrows_at_once() {
+        assert!(
+            conditional(vec![mov(4, 5)])
+                .starts_with("v_cmp_nlt_f32_e64 s1, v0, v1; s_and_saveexec_b32 s0, s1; v_mov")
+        );
+        let reuse = op(VCndmaskB32, &[v(4)], &[v(4), v(5), s(1)]);
+        assert!(
+            conditional(vec![reuse])
+                .starts_with("v_cmp_lt_f32_e64 s1, v0, v1; s_andn1_saveexec_b32 s0, s1; v_mov")
+        );
+    }
+
+    #[test]
+    fn keeps_what_a_back_edge_or_an_epilog_reads() {
+        let count = op(SAddU32, &[s(0)], &[s(0), s(1)]);
+        let looped = |first| {
+            improved(vec![
+                (vec![first, count, op(SCmpEqU32, &[], &[s(2), s(3)])], branch(SCbranchScc1, 0, 1)),
+                (vec![], Exit::End),
+            ])
+        };
+        assert!(looped(op(VMovB32, &[v(0)], &[s(0)])).contains("s_add_u32"));
+        assert!(!looped(mov(0, 1)).contains("s_add_u32"));
+        assert_eq!(improved(vec![(vec![count], Exit::Epilog)]), "s_add_u32 s0, s0, s1");
+    }
+
+    #[test]
+    fn drops_a_test_only_while_scc_holds_it() {
+        let tested = |between| {
+            let insts = vec![
+                op(SAndB32, &[s(0)], &[s(1), s(2)]),
+                between,
+                op(SCmpLgU32, &[], &[s(0), Operand::Const(0)]),
+            ];
+            improved(vec![(insts, branch(SCbranchScc1, 0, 1)), (vec![], Exit::End)]).contains("s_cmp_lg")
+        };
+        assert!(!tested(mov(0, 1)));
+        assert!(tested(op(SMovB32, &[s(0)], &[s(5)])));
+        assert!(tested(op(SAddU32, &[s(4)], &[s(5), s(6)])));
+    }
+}

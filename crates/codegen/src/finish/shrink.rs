@@ -1,0 +1,157 @@
+//! Gives each instruction its shortest encoding, exchanging sources where that helps.
+//!
+//! Before gfx10 the long encodings hold no literal, so this pass is also what makes a literal legal there.
+
+use crate::program::Program;
+use wavesmith_isa::Opcode::*;
+use wavesmith_isa::{
+    Compare, CompareForm, Encoding, Feature, Inst, Modifiers, Opcode, Operand, Target, ValueType,
+    is_encodable,
+};
+
+/// A multiply-add, and its short forms: accumulating, with a literal addend, and with a literal factor.
+const MULTIPLY_ADDS: [(Opcode, [Opcode; 3]); 3] = [
+    (VFmaF32, [VFmacF32, VFmaakF32, VFmamkF32]),
+    (VMadF32, [VMacF32, VMadakF32, VMadmkF32]),
+    (VFmaF16, [VFmacF16, VFmaakF16, VFmamkF16]),
+];
+
+pub fn run(program: &mut Program, target: Target) {
+    for instruction in program.blocks.values_mut().flat_map(|block| &mut block.insts) {
+        let inst = &mut instruction.inst;
+        if inst.encoding == Encoding::Long {
+            shrink_vector(target, inst);
+        } else if let Some(shorter) = with_16_bit_immediate(inst).filter(|shorter| target.has(shorter.opcode))
+        {
+            *inst = shorter;
+        }
+    }
+}
+
+fn shrink_vector(target: Target, inst: &mut Inst) {
+    if (Modifiers { op_sel: 0, ..inst.modifiers }) != Modifiers::default() {
+        return;
+    }
+    if let Some(&(_, forms)) = MULTIPLY_ADDS.iter().find(|row| row.0 == inst.opcode) {
+        *inst = short_multiply_add(target, inst, forms).unwrap_or(*inst);
+    } else if fits_short(target, inst) {
+        inst.encoding = Encoding::Short;
+    } else if let Some(commuted) = inst.commuted().filter(|commuted| fits_short(target, commuted)) {
+        *inst = commuted.with_encoding(Encoding::Short);
+    }
+}
+
+/// Answers the common case itself, and leaves halves of registers to the encoder.
+#[inline]
+fn fits_short(target: Target, inst: &Inst) -> bool {
+    if !target.has_short(inst.opcode) || !(inst.sources[1].is_vgpr() || inst.sources[1] == Operand::Off) {
+        return false;
+    }
+    let info = inst.opcode.info();
+    let mut operands = info.defs.iter().zip(&inst.defs).chain(info.sources.iter().zip(&inst.sources));
+    let is_plain = operands.all(|(row, &operand)| match row.ty {
+        ValueType::LaneMask => operand == target.vcc() || operand == Operand::Off,
+        ty => !(ty.is_16_bit() && target.has_feature(Feature::True16)),
+    });
+    (is_plain && inst.modifiers.op_sel == 0) || is_encodable(target, &inst.with_encoding(Encoding::Short))
+}
+
+fn short_multiply_add(
+    target: Target,
+    inst: &Inst,
+    [accumulate, add_literal, multiply_literal]: [Opcode; 3],
+) -> Option<Inst> {
+    let ty = inst.opcode.info().sources[0].ty;
+    let is_literal = |operand| matches!(operand, Operand::Const(bits) if !ty.is_inline(bits));
+    let [left, right, addend, _] = inst.sources;
+    let (opcode, swap) = if addend == inst.defs[0] {
+        (accumulate, !right.is_vgpr())
+    } else if is_literal(addend) {
+        (add_literal, !right.is_vgpr())
+    } else if is_literal(left) || is_literal(right) {
+        (multiply_literal, is_literal(left))
+    } else {
+        return None;
+    };
+    let sources = if swap { [right, left, addend] } else { [left, right, addend] };
+    let short = Inst::new(opcode, &inst.defs[..1], &sources).with_encoding(Encoding::Short);
+    (inst.modifiers.op_sel == 0 && is_encodable(target, &short)).then_some(short)
+}
+
+/// The SOPK form of a scalar instruction whose literal fits 16 bits.
+#[inline]
+fn with_16_bit_immediate(inst: &Inst) -> Option<Inst> {
+    let is_literal =
+        |operand: &Operand| matches!(*operand, Operand::Const(bits) if !ValueType::B32.is_inline(bits));
+    if !inst.opcode.format().is_salu() {
+        return None;
+    }
+    let position = inst.sources[..2].iter().position(is_literal)?;
+    let value = inst.sources[position].constant()? as u32;
+    let other = inst.sources[1 - position];
+    let signed = i16::try_from(value as i32).ok().map(i16::cast_unsigned);
+    let (short, imm) = match inst.opcode {
+        SMovB32 => (Inst::new(SMovkI32, &inst.defs[..1], &[]), signed?),
+        SAddI32 if other == inst.defs[0] => (Inst::new(SAddkI32, &[other], &[other]), signed?),
+        SMulI32 if other == inst.defs[0] => (Inst::new(SMulkI32, &[other], &[other]), signed?),
+        opcode => {
+            let compare = if position == 0 { opcode.info().swapped? } else { opcode }.compare()?;
+            let short = Compare { form: CompareForm::ScalarImmediate, ..compare }.opcode()?;
+            let imm = if compare.ty.is_signed() { signed } else { u16::try_from(value).ok() };
+            (Inst::new(short, &[], &[other.regs()?.into()]), imm?)
+        }
+    };
+    Some(short.with_modifiers(Modifiers::imm(imm)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::*;
+    use super::*;
+
+    fn shrunk(target: &str, inst: Inst) -> String {
+        after(target, vec![(vec![inst], Exit::Epilog)], run)
+    }
+
+    #[test]
+    fn commutes_to_reach_a_short_encoding() {
+        let literal = Operand::Const(0x1234);
+        assert_eq!(
+            shrunk("gfx900", op(VSubF32, &[v(0)], &[v(1), literal])),
+            "v_subrev_f32_e32 v0, 0x1234, v1"
+        );
+        assert_eq!(
+            shrunk("gfx1030", op(VLshlrevB32, &[v(0)], &[v(1), s(2)])),
+            "v_lshlrev_b32_e64 v0, v1, s2"
+        );
+        assert_eq!(
+            shrunk("gfx1030", op(VCmpLtI32, &[Reg::VCC_LO.into()], &[v(1), s(2)])),
+            "v_cmp_gt_i32_e32 vcc_lo, s2, v1"
+        );
+        assert_eq!(shrunk("gfx1030", op(VCmpLtI32, &[s(0)], &[v(1), v(2)])), "v_cmp_lt_i32_e64 s0, v1, v2");
+        assert_eq!(
+            shrunk("gfx1100", op(VAddF16, &[v(0)], &[v(1), v(200)])),
+            "v_add_f16_e64 v0.l, v1.l, v200.l"
+        );
+    }
+
+    #[test]
+    fn multiply_adds() {
+        let fma = |sources: [Operand; 3]| shrunk("gfx1030", op(VFmaF32, &[v(0)], &sources));
+        let literal = Operand::Const(0x4040_0000);
+        assert_eq!(fma([v(1), s(2), v(0)]), "v_fmac_f32_e32 v0, s2, v1");
+        assert_eq!(fma([v(1), v(2), literal]), "v_fmaak_f32 v0, v1, v2, 0x40400000");
+        assert_eq!(fma([literal, v(1), v(2)]), "v_fmamk_f32 v0, v1, 0x40400000, v2");
+        assert_eq!(fma([v(1), v(2), v(3)]), "v_fma_f32 v0, v1, v2, v3");
+        assert_eq!(shrunk("gfx900", op(VFmaF32, &[v(0)], &[v(1), v(2), v(0)])), "v_fma_f32 v0, v1, v2, v0");
+    }
+
+    #[test]
+    fn scalar_immediates_respect_their_sign() {
+        let compare = |opcode, value| shrunk("gfx1030", op(opcode, &[], &[Operand::Const(value), s(0)]));
+        assert_eq!(compare(SCmpLtU32, 0x9000), "s_cmpk_gt_u32 s0, 0x9000");
+        assert_eq!(compare(SCmpLtI32, 0x9000), "s_cmp_lt_i32 0x9000, s0");
+        assert_eq!(shrunk("gfx1030", op(SMovB32, &[s(0)], &[Operand::int(-100)])), "s_movk_i32 s0, 0xff9c");
+        assert_eq!(shrunk("gfx1030", op(SMovB32, &[s(0)], &[Operand::Literal(100)])), "s_mov_b32 s0, 0x64");
+    }
+}

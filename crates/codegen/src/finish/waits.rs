@@ -1,0 +1,354 @@
+//! Inserts the waits that keep an instruction away from registers that belong to one still in flight.
+//!
+//! Operations of one kind finish in order, and different kinds in any order, even on one counter. So to wait
+//! for an operation is to let its counter fall to the number of later ones of its kind; where paths join, the
+//! smaller number holds. The waits that fences ask for are merged in, less the counters that must be zero anyway.
+
+use super::dataflow::{Change, Editor, Edits, State};
+use super::footprint::{Footprint, Registers};
+use crate::program::{BlockData, Exit, Program};
+use smallvec::SmallVec;
+use wavesmith_isa::{
+    Counter, ExportTarget, Feature, Format, ImageOp, Inst, Modifiers, Opcode, OpcodeFlags, Operand, Reg,
+    RegRange, Scope, Target, Wait,
+};
+
+/// A kind of operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Load,
+    Sample,
+    Store,
+    Lds,
+    /// Scalar loads and messages, in any order.
+    Scalar,
+    /// A flat access counts as vector memory and as LDS, and is in order with neither.
+    FlatMemory,
+    FlatLds,
+    /// Exports hold their sources rather than a result.
+    ColorExport,
+    PositionExport,
+    OtherExport,
+    ParameterLoad,
+}
+
+impl Kind {
+    fn counter(self, target: Target) -> Counter {
+        target.counter(match self {
+            Kind::Load | Kind::FlatMemory => Counter::Load,
+            Kind::Sample => Counter::Sample,
+            Kind::Store => Counter::Store,
+            Kind::Lds | Kind::FlatLds => Counter::Lds,
+            Kind::Scalar => Counter::Scalar,
+            Kind::ColorExport | Kind::PositionExport | Kind::OtherExport | Kind::ParameterLoad => {
+                Counter::Export
+            }
+        })
+    }
+
+    /// Whether an operation of this kind cannot finish before an earlier one of kind `earlier`.
+    fn follows(self, earlier: Kind, target: Target) -> bool {
+        use Kind::*;
+        match (self, earlier) {
+            (Load | Sample | Store, Load | Sample | Store) => self.counter(target) == earlier.counter(target),
+            (Scalar | FlatMemory | FlatLds, _) => false,
+            _ => self == earlier,
+        }
+    }
+
+    fn holds_sources(self) -> bool {
+        matches!(self, Kind::ColorExport | Kind::PositionExport | Kind::OtherExport)
+    }
+
+    /// The kind of `inst`, unless it is a flat access or a cache control.
+    fn of(inst: &Inst) -> Option<Kind> {
+        let opcode = inst.opcode;
+        Some(match opcode.format() {
+            Format::Smem => Kind::Scalar,
+            Format::Ds => Kind::Lds,
+            Format::Ldsdir => Kind::ParameterLoad,
+            Format::Exp => match ExportTarget::from_bits(inst.modifiers.imm) {
+                Some(ExportTarget::Position(_)) => Kind::PositionExport,
+                Some(ExportTarget::Parameter(_) | ExportTarget::Primitive) => Kind::OtherExport,
+                _ => Kind::ColorExport,
+            },
+            _ if matches!(opcode, Opcode::SSendmsg | Opcode::SSendmsgRtnB32 | Opcode::SSendmsgRtnB64) => {
+                Kind::Scalar
+            }
+            _ if !opcode.is(OpcodeFlags::LOADS | OpcodeFlags::STORES) || opcode.format() == Format::Flat => {
+                return None;
+            }
+            _ if opcode.image().is_some_and(|image| image.has_sampler() || image.op == ImageOp::MsaaLoad) => {
+                Kind::Sample
+            }
+            _ if inst.defs[0] == Operand::Off => Kind::Store,
+            _ => Kind::Load,
+        })
+    }
+}
+
+/// Registers that an operation in flight will write, or that an export has yet to read.
+#[derive(Clone, Copy, Debug)]
+struct Pending {
+    range: RegRange,
+    kind: Kind,
+    /// The least number of operations issued since that cannot finish before it.
+    later: u8,
+}
+
+#[derive(Clone, Default)]
+struct InFlight {
+    pending: SmallVec<[Pending; 8]>,
+    /// All registers in `pending`, for a quick test.
+    registers: Registers,
+    /// A bit for each counter that may not be zero.
+    busy: u8,
+}
+
+impl State for InFlight {
+    fn join(&mut self, other: &Self) -> bool {
+        let mut grew = other.busy & !self.busy != 0;
+        self.busy |= other.busy;
+        for &pending in &other.pending {
+            grew |= self.hold(pending);
+        }
+        grew
+    }
+}
+
+impl InFlight {
+    /// Tells whether that is news.
+    fn hold(&mut self, new: Pending) -> bool {
+        self.registers.insert(new.range);
+        match self.pending.iter_mut().find(|old| old.range == new.range && old.kind == new.kind) {
+            Some(old) if old.later <= new.later => return false,
+            Some(old) => old.later = new.later,
+            None => self.pending.push(new),
+        }
+        true
+    }
+
+    fn issue(&mut self, target: Target, kind: Kind, ranges: impl Iterator<Item = RegRange>) {
+        let counter = kind.counter(target);
+        self.busy |= 1 << counter as u8;
+        // The largest value of a counter does not wait at all.
+        let limit = target.counter_max(counter) - 1;
+        for pending in self.pending.iter_mut().filter(|pending| kind.follows(pending.kind, target)) {
+            pending.later = limit.min(pending.later + 1);
+        }
+        ranges.for_each(|range| _ = self.hold(Pending { range, kind, later: 0 }));
+    }
+
+    #[inline]
+    fn record(&mut self, target: Target, inst: &Inst) {
+        match (Kind::of(inst), inst.opcode) {
+            (Some(kind), _) if kind.holds_sources() => {
+                // An export reads EXEC late as well.
+                self.issue(target, kind, inst.source_regs().chain([Reg::EXEC_LO.range(2)]));
+            }
+            (Some(kind), _) => self.issue(target, kind, inst.def_regs()),
+            (None, opcode) if opcode.format().is_vmem() => {
+                self.busy |= 1 << target.counter(Counter::Store) as u8 | 1 << Counter::Load as u8;
+                if opcode.format() == Format::Flat {
+                    self.issue(target, Kind::FlatMemory, inst.def_regs());
+                    self.issue(target, Kind::FlatLds, inst.def_regs());
+                }
+            }
+            (None, _) => {}
+        }
+    }
+
+    /// What must have finished before an instruction with this footprint, and of this kind, can start.
+    fn needed(&self, target: Target, footprint: &Footprint, kind: Option<Kind>) -> Wait {
+        if !self.registers.meets(&footprint.reads) && !self.registers.meets(&footprint.writes) {
+            return Wait::NONE;
+        }
+        let lands_after = |earlier: Kind| {
+            let is_ordered =
+                earlier == Kind::Lds || (earlier == Kind::Load && target.writes_loads_in_order());
+            kind == Some(earlier) && is_ordered
+        };
+        let conflicts = self.pending.iter().filter(|pending| {
+            (footprint.reads.overlaps(pending.range) && !pending.kind.holds_sources())
+                || (footprint.writes.overlaps(pending.range) && !lands_after(pending.kind))
+        });
+        conflicts.fold(Wait::NONE, |wait, pending| wait.with(pending.kind.counter(target), pending.later))
+    }
+
+    /// Forgets what `wait` finishes, and returns the part of it that has something to wait for.
+    fn settle(&mut self, target: Target, mut wait: Wait) -> Wait {
+        for counter in Counter::ALL {
+            if self.busy >> counter as u8 & 1 == 0 {
+                wait = wait.without(counter);
+            } else if wait.get(counter) == Some(0) {
+                self.busy &= !(1 << counter as u8);
+            }
+        }
+        self.pending.retain(|pending| {
+            wait.get(pending.kind.counter(target)).is_none_or(|count| count > pending.later)
+        });
+        self.registers = Registers::default();
+        self.pending.iter().for_each(|pending| self.registers.insert(pending.range));
+        wait
+    }
+}
+
+pub fn run(editor: &mut Editor, program: &mut Program, target: Target) {
+    editor.run(program, |program, block, state, edits| visit(target, &program.blocks[block], state, edits));
+}
+
+fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Edits) {
+    // What explicit waits have asked for since the last other instruction.
+    let mut asked = Wait::NONE;
+    for (index, instruction) in block.insts.iter().enumerate() {
+        let inst = &instruction.inst;
+        let format = inst.opcode.format();
+        if matches!(format, Format::Sopp | Format::Sopk)
+            && let Some(wait) = Wait::from_inst(target, inst)
+        {
+            asked = asked.merge(wait);
+            edits.push((index, Change::Remove));
+            continue;
+        }
+        let mut wait = std::mem::take(&mut asked);
+        if !state.pending.is_empty() {
+            wait = wait.merge(state.needed(target, &Footprint::of(target, inst), Kind::of(inst)));
+        }
+        if !format.is_vop() {
+            wait = wait.merge(required_by_hardware(target, inst));
+        }
+        if wait != Wait::NONE {
+            wait = state.settle(target, wait);
+        }
+        if format == Format::Vinterp {
+            // It has a field for this count.
+            let count = wait.get(Counter::Export).unwrap_or(target.counter_max(Counter::Export));
+            insert(target, wait.without(Counter::Export), index, edits);
+            edits.push((
+                index,
+                Change::Replace(inst.with_modifiers(Modifiers { wait: count, ..inst.modifiers })),
+            ));
+        } else {
+            insert(target, wait, index, edits);
+        }
+        if !format.is_vop() {
+            state.record(target, inst);
+        }
+    }
+    let footprint = match block.exit {
+        Exit::Branch { opcode, .. } => Footprint::of(target, &Inst::new(opcode, &[], &[])),
+        Exit::Epilog => Footprint { reads: Registers::ALL, writes: Registers::ALL },
+        Exit::Jump(_) | Exit::End => Footprint::default(),
+    };
+    let wait = asked.merge(state.needed(target, &footprint, None));
+    if wait != Wait::NONE {
+        insert(target, state.settle(target, wait), block.insts.len(), edits);
+    }
+}
+
+#[inline]
+fn insert(target: Target, wait: Wait, index: usize, edits: &mut Edits) {
+    if wait != Wait::NONE {
+        wait.emit(target, |inst| edits.push((index, Change::InsertBefore(inst))));
+    }
+}
+
+/// Waits that have nothing to do with registers.
+#[inline]
+fn required_by_hardware(target: Target, inst: &Inst) -> Wait {
+    let is_plain_store = inst.opcode.is(OpcodeFlags::STORES) && !inst.opcode.is_atomic();
+    if inst.opcode == Opcode::SBarrier && !target.has_feature(Feature::StoreCounter) {
+        // GCN cannot take a memory exception while it stands at a barrier.
+        Wait::ALL.on(target)
+    } else if is_plain_store && inst.modifiers.cache.scope == Scope::System {
+        Wait::ALL.without(Counter::Export).without(Counter::Lds)
+    } else {
+        Wait::NONE
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::*;
+    use super::*;
+
+    /// The waits in the result, in order.
+    fn waits(target: &str, blocks: Vec<(Vec<Inst>, Exit)>) -> Vec<String> {
+        let text = after(target, blocks, |program, target| run(&mut Editor::default(), program, target));
+        text.split("; ").filter_map(|line| Some(line.strip_prefix("s_wait")?.to_string())).collect()
+    }
+
+    fn straight(target: &str, insts: Vec<Inst>) -> Vec<String> {
+        waits(target, vec![(insts, Exit::End)])
+    }
+
+    fn lds_load(to: u8) -> Inst {
+        op(DsLoadB32, &[v(to)], &[v(100)])
+    }
+
+    #[test]
+    fn counts_later_operations_of_the_same_kind() {
+        let code = vec![load(0), load(1), store(9), mov(2, 0), mov(3, 1)];
+        assert_eq!(straight("gfx900", code.clone()), ["cnt vmcnt(2)", "cnt vmcnt(1)"]);
+        assert_eq!(straight("gfx1030", code.clone()), ["cnt vmcnt(1)", "cnt vmcnt(0)"]);
+        assert_eq!(straight("gfx1201", code), ["_loadcnt 0x1", "_loadcnt 0x0"]);
+        assert_eq!(
+            straight("gfx1030", vec![lds_load(0), scalar_load(0, 2), lds_load(1), mov(2, 0)]),
+            ["cnt lgkmcnt(1)"]
+        );
+    }
+
+    #[test]
+    fn unordered_operations_need_zero() {
+        let use_first = op(VMovB32, &[v(0)], &[s(0)]);
+        assert_eq!(
+            straight("gfx1030", vec![scalar_load(0, 2), scalar_load(1, 2), use_first]),
+            ["cnt lgkmcnt(0)"]
+        );
+        let flat = op(FlatLoadB32, &[v(0)], &[Operand::vgprs(100, 2)]);
+        assert_eq!(straight("gfx900", vec![flat, load(1), mov(2, 0)]), ["cnt vmcnt(0) lgkmcnt(0)"]);
+        assert_eq!(straight("gfx900", vec![load(1), flat, mov(2, 1)]), ["cnt vmcnt(0)"]);
+    }
+
+    #[test]
+    fn overwriting_waits_too() {
+        assert_eq!(straight("gfx1030", vec![load(0), mov(0, 1)]), ["cnt vmcnt(0)"]);
+        assert!(straight("gfx1030", vec![load(0), load(0)]).is_empty());
+        assert_eq!(straight("gfx1201", vec![load(0), load(0)]), ["_loadcnt 0x0"]);
+        let export = op(Exp, &[], &[v(0)]);
+        assert!(straight("gfx1030", vec![export, mov(1, 0)]).is_empty());
+        assert_eq!(straight("gfx1030", vec![export, mov(0, 1)]), ["cnt expcnt(0)"]);
+    }
+
+    #[test]
+    fn takes_the_worst_path_back_edges_included() {
+        let diamond = vec![
+            (vec![load(0)], branch(SCbranchScc0, 2, 1)),
+            (vec![load(1)], jump(2)),
+            (vec![mov(2, 0)], Exit::End),
+        ];
+        assert_eq!(waits("gfx1030", diamond), ["cnt vmcnt(0)"]);
+        let looped =
+            vec![(vec![mov(2, 0), load(0), load(1)], branch(SCbranchScc0, 0, 1)), (vec![], Exit::End)];
+        assert_eq!(waits("gfx1030", looped), ["cnt vmcnt(1)"]);
+    }
+
+    #[test]
+    fn a_fence_waits_only_for_what_can_be_in_flight() {
+        let mut fence = Vec::new();
+        Wait::ALL.emit("gfx1030".parse().unwrap(), |inst| fence.push(inst));
+        assert!(straight("gfx1030", fence.clone()).is_empty());
+        let body = [fence, vec![store(0)]].concat();
+        assert_eq!(
+            waits("gfx1030", vec![(body, branch(SCbranchScc0, 0, 1)), (vec![], Exit::End)]),
+            ["cnt_vscnt null, 0x0"]
+        );
+    }
+
+    #[test]
+    fn a_count_never_saturates() {
+        let loads = (0..20)
+            .map(|number| op(BufferLoadB32, &[v(number)], &[Operand::sgprs(0, 4), Operand::Off, s(4)]));
+        assert_eq!(straight("gfx803", loads.chain([mov(30, 0)]).collect()), ["cnt vmcnt(14)"]);
+    }
+}
