@@ -23,6 +23,7 @@
 
 #![warn(missing_docs)]
 
+mod builder;
 mod compiler;
 mod error;
 mod input;
@@ -36,6 +37,7 @@ mod source;
 mod statistics;
 mod target;
 
+pub use builder::{KernelBuilder, Variable};
 pub use compiler::Compiler;
 pub use error::{Diagnostic, Error, ErrorKind, Location};
 pub use input::{Input, MAX_INPUT_BYTES};

@@ -30,11 +30,16 @@ impl Context {
         self.case_filters.is_empty() || self.case_filters.iter().any(|filter| name.contains(filter))
     }
 
+    /// Whether `--stage` selects this stage.
+    pub fn wants_stage(&self, stage: &str) -> bool {
+        self.stages.is_empty() || self.stages.iter().any(|wanted| wanted == stage)
+    }
+
     fn wants_row(&self, row: &Row) -> bool {
         let could_match = |filter: &String| {
             filter.split(CASE_SEPARATOR).next().is_some_and(|file| row.file().contains(file))
         };
-        (self.stages.is_empty() || self.stages.iter().any(|stage| stage == row.stage()))
+        self.wants_stage(row.stage())
             && (self.case_filters.is_empty() || self.case_filters.iter().any(could_match))
     }
 

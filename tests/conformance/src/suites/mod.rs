@@ -1,5 +1,6 @@
 //! The sets that can be run, one module each.
 
+mod clients;
 mod isa_tables;
 mod llvm_amdgpu;
 mod piglit;
@@ -24,4 +25,6 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "piglit-cl-llc", folder: Some(piglit::FOLDER), run: piglit::run_with_llc },
     Suite { name: "piglit-cl", folder: Some(piglit::FOLDER), run: piglit::run },
     Suite { name: "llvm-amdgpu", folder: Some(llvm_amdgpu::FOLDER), run: llvm_amdgpu::run },
+    Suite { name: "comgr", folder: None, run: clients::run_comgr },
+    Suite { name: "tinygrad", folder: None, run: clients::run_tinygrad },
 ];

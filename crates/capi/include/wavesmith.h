@@ -1,0 +1,177 @@
+/* The C API of Wavesmith, a shader compiler for AMD GPUs. MIT OR Apache-2.0.
+ * cbindgen generates this file from crates/capi/src. */
+
+#ifndef WAVESMITH_H
+#define WAVESMITH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// How a compile ended.
+typedef enum WavesmithStatus {
+  // There is code.
+  WAVESMITH_STATUS_OK = 0,
+  // The input breaks the rules of its language.
+  WAVESMITH_STATUS_INVALID = 1,
+  // The input is valid, but holds something that Wavesmith does not compile for this target.
+  WAVESMITH_STATUS_UNSUPPORTED = 2,
+  // The input exceeds a limit of the compiler or of the processor, or one that was asked for.
+  WAVESMITH_STATUS_LIMIT = 3,
+  // An argument or an option is wrong, or does not fit the input.
+  WAVESMITH_STATUS_OPTIONS = 4,
+  // The cancel flag was set.
+  WAVESMITH_STATUS_CANCELLED = 5,
+  // A fault in Wavesmith.
+  WAVESMITH_STATUS_INTERNAL = 6,
+} WavesmithStatus;
+
+// A flag that stops compiles from another thread.
+typedef struct WavesmithCancel WavesmithCancel;
+
+// Compiles one input after another, and keeps its working memory between them. One thread may use
+// it at a time.
+typedef struct WavesmithCompiler WavesmithCompiler;
+
+// The settings of a compile. Any number of compiles may read them at once.
+typedef struct WavesmithOptions WavesmithOptions;
+
+// What a compile gave. Every pointer that it hands out is valid until it is freed.
+typedef struct WavesmithResult WavesmithResult;
+
+// Memory that a result owns.
+typedef struct WavesmithBytes {
+  const uint8_t *data;
+  size_t size;
+} WavesmithBytes;
+
+// Code followed by its data, with every PC-relative reference resolved.
+typedef struct WavesmithRaw {
+  // What to copy to the GPU.
+  struct WavesmithBytes image;
+  // Its address there must be a multiple of this.
+  uint64_t align;
+  // The offsets of the 64-bit words to which that address must be added.
+  const uint64_t *pointer_offsets;
+  size_t pointer_count;
+} WavesmithRaw;
+
+// The value of a hardware register.
+typedef struct WavesmithRegister {
+  // AMD's name for it, such as "COMPUTE_PGM_RSRC1".
+  const char *name;
+  uint32_t value;
+} WavesmithRegister;
+
+// One compiled kernel or shader. Later versions may add fields at the end.
+typedef struct WavesmithEntryPoint {
+  // Its name in the input.
+  const char *name;
+  // Its symbol in the ELF file.
+  const char *symbol;
+  // "kernel", "compute", "vertex" or "fragment".
+  const char *stage;
+  // What a driver must program to start it.
+  const struct WavesmithRegister *registers;
+  size_t register_count;
+  // Where it starts in the raw image.
+  uint64_t raw_offset;
+  uint32_t wave_size;
+  uint32_t instructions;
+  uint32_t code_bytes;
+  uint32_t sgprs;
+  uint32_t vgprs;
+  uint32_t spilled_sgprs;
+  uint32_t spilled_vgprs;
+  // For each lane.
+  uint32_t scratch_bytes;
+  // For each workgroup.
+  uint32_t lds_bytes;
+  uint32_t waves_per_simd;
+} WavesmithEntryPoint;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The library's version, such as "0.1.0".
+const char *wavesmith_version(void);
+
+// Makes a compiler.
+struct WavesmithCompiler *wavesmith_compiler_new(void);
+
+// Frees a compiler. Its results stay valid.
+void wavesmith_compiler_free(struct WavesmithCompiler *compiler);
+
+// Compiles SPIR-V, LLVM IR text or Wavesmith's IR text for a target such as "gfx1030" or
+// "gfx1100:wave64". Null options are the defaults. The result is never null, and must be freed
+// whatever its status.
+//
+// # Safety
+// `target` is null or ends in a NUL. `input` is null or points at `size` bytes.
+struct WavesmithResult *wavesmith_compile(struct WavesmithCompiler *compiler,
+                                          const char *target,
+                                          const void *input,
+                                          size_t size,
+                                          const struct WavesmithOptions *options);
+
+// Makes the default options.
+struct WavesmithOptions *wavesmith_options_new(void);
+
+// Frees options.
+void wavesmith_options_free(struct WavesmithOptions *options);
+
+// Compiles only the entry point with this name, or with null all of them. The name is copied.
+//
+// # Safety
+// `name` is null or ends in a NUL.
+void wavesmith_options_set_entry(struct WavesmithOptions *options, const char *name);
+
+// Limits the registers of each entry point. 0 is no limit.
+void wavesmith_options_set_register_limits(struct WavesmithOptions *options, uint32_t vgprs, uint32_t sgprs);
+
+// Writes a PAL object also for kernels, which otherwise get an HSA one.
+void wavesmith_options_set_pal_abi(struct WavesmithOptions *options, bool enabled);
+
+// Makes compiles watch this flag, or with null none. The flag may be freed at any time.
+void wavesmith_options_set_cancel(struct WavesmithOptions *options, const struct WavesmithCancel *cancel);
+
+// Makes a flag that is not set.
+struct WavesmithCancel *wavesmith_cancel_new(void);
+
+// Sets the flag. Each compile that watches it ends before its next pass.
+void wavesmith_cancel(const struct WavesmithCancel *cancel);
+
+// Frees a flag.
+void wavesmith_cancel_free(struct WavesmithCancel *cancel);
+
+// How the compile ended.
+enum WavesmithStatus wavesmith_result_status(const struct WavesmithResult *result);
+
+// The error, or the warnings, one on each line. It may be empty, but is never null.
+const char *wavesmith_result_log(const struct WavesmithResult *result);
+
+// The code object. It is empty after a failure.
+struct WavesmithBytes wavesmith_result_elf(const struct WavesmithResult *result);
+
+// The same code as one flat image. It is empty after a failure.
+struct WavesmithRaw wavesmith_result_raw(const struct WavesmithResult *result);
+
+// The same object as assembly, which is made on the first call. It is null after a failure.
+const char *wavesmith_result_assembly(struct WavesmithResult *result);
+
+// How many entry points were compiled.
+size_t wavesmith_result_entry_point_count(const struct WavesmithResult *result);
+
+// One of them, in the order of the input. It is null past the last.
+const struct WavesmithEntryPoint *wavesmith_result_entry_point(const struct WavesmithResult *result,
+                                                               size_t index);
+
+// Frees a result.
+void wavesmith_result_free(struct WavesmithResult *result);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* WAVESMITH_H */

@@ -1,0 +1,153 @@
+//! The C API of Wavesmith. `include/wavesmith.h` is generated from this crate.
+//!
+//! Every object is made by one function and freed by another. Any pointer may be null. No panic
+//! leaves a function: one that can fail catches it, and reports an internal error.
+
+#![allow(unsafe_code, reason = "C hands in raw pointers, and finds functions by their plain names")]
+
+mod options;
+mod result;
+
+use std::ffi::{CStr, c_char, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use wavesmith::{Compiler, Input, Options, Output};
+
+pub use crate::options::*;
+pub use crate::result::*;
+
+/// Compiles one input after another, and keeps its working memory between them. One thread may use
+/// it at a time.
+pub struct WavesmithCompiler(Compiler);
+
+/// The library's version, such as "0.1.0".
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// Makes a compiler.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_compiler_new() -> Box<WavesmithCompiler> {
+    Box::new(WavesmithCompiler(Compiler::new()))
+}
+
+/// Frees a compiler. Its results stay valid.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_compiler_free(compiler: Option<Box<WavesmithCompiler>>) {
+    drop(compiler);
+}
+
+/// Compiles SPIR-V, LLVM IR text or Wavesmith's IR text for a target such as "gfx1030" or
+/// "gfx1100:wave64". Null options are the defaults. The result is never null, and must be freed
+/// whatever its status.
+///
+/// # Safety
+/// `target` is null or ends in a NUL. `input` is null or points at `size` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavesmith_compile(
+    compiler: Option<&mut WavesmithCompiler>,
+    target: *const c_char,
+    input: *const c_void,
+    size: usize,
+    options: Option<&WavesmithOptions>,
+) -> Box<WavesmithResult> {
+    // SAFETY: the caller's promise.
+    let (target, input) = unsafe { (string(target), bytes(input, size)) };
+    guarded(compiler, target, options, |compiler, target, options| {
+        Ok(compiler.compile(target, Input::detect(input.ok_or_else(|| Failure::null("input"))?)?, options)?)
+    })
+}
+
+fn guarded(
+    compiler: Option<&mut WavesmithCompiler>,
+    target: Option<String>,
+    options: Option<&WavesmithOptions>,
+    work: impl FnOnce(&mut Compiler, &wavesmith::Target, &Options) -> Result<Output, Failure>,
+) -> Box<WavesmithResult> {
+    let compile = || {
+        let compiler = compiler.ok_or_else(|| Failure::null("compiler"))?;
+        let target = target.ok_or_else(|| Failure::null("target"))?.parse()?;
+        let defaults = WavesmithOptions::default();
+        let options = options.unwrap_or(&defaults);
+        WavesmithResult::new(work(&mut compiler.0, &options.apply_to(target), &options.options)?)
+    };
+    let outcome = catch_unwind(AssertUnwindSafe(compile));
+    Box::new(
+        outcome
+            .unwrap_or_else(|_| Err(Failure(WavesmithStatus::Internal, "panic".into())))
+            .unwrap_or_else(WavesmithResult::failed),
+    )
+}
+
+/// # Safety
+/// `text` is null or ends in a NUL.
+unsafe fn string(text: *const c_char) -> Option<String> {
+    // SAFETY: the caller's promise.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+}
+
+/// # Safety
+/// `data` is null, or points at `size` bytes that outlive `'a`.
+unsafe fn bytes<'a>(data: *const c_void, size: usize) -> Option<&'a [u8]> {
+    // SAFETY: the caller's promise.
+    (!data.is_null()).then(|| unsafe { std::slice::from_raw_parts(data.cast(), size) })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ptr::null;
+
+    use super::*;
+
+    const KERNEL: &str = "define amdgpu_kernel void @k() { ret void }";
+
+    fn compile(target: &CStr, input: &str, options: Option<&WavesmithOptions>) -> Box<WavesmithResult> {
+        // SAFETY: the pointers come from references.
+        unsafe {
+            wavesmith_compile(
+                Some(&mut wavesmith_compiler_new()),
+                target.as_ptr(),
+                input.as_ptr().cast(),
+                input.len(),
+                options,
+            )
+        }
+    }
+
+    fn status(target: &CStr, input: &str, options: Option<&WavesmithOptions>) -> WavesmithStatus {
+        wavesmith_result_status(Some(&compile(target, input, options)))
+    }
+
+    #[test]
+    fn a_result_gives_each_form_of_the_code() {
+        let mut result = compile(c"gfx900", KERNEL, None);
+        assert_eq!(wavesmith_result_entry_point(Some(&result), 0).map(|entry| entry.instructions), Some(1));
+        assert!(wavesmith_result_entry_point(Some(&result), 1).is_none());
+        assert_eq!(wavesmith_result_raw(Some(&result)).image.size, 4);
+        // SAFETY: the result is alive.
+        assert!(
+            unsafe { string(wavesmith_result_assembly(Some(&mut result))) }.unwrap().contains("s_endpgm")
+        );
+    }
+
+    #[test]
+    fn each_failure_has_its_status() {
+        assert_eq!(status(c"gfx9000", KERNEL, None), WavesmithStatus::Options);
+        assert_eq!(status(c"gfx900", "define \0", None), WavesmithStatus::Invalid);
+        let (mut options, cancel) = (wavesmith_options_new(), wavesmith_cancel_new());
+        wavesmith_options_set_cancel(Some(&mut options), Some(&cancel));
+        assert_eq!(status(c"gfx900", KERNEL, Some(&options)), WavesmithStatus::Ok);
+        wavesmith_cancel(Some(&cancel));
+        assert_eq!(status(c"gfx900", KERNEL, Some(&options)), WavesmithStatus::Cancelled);
+    }
+
+    #[test]
+    fn null_pointers_are_errors() {
+        // SAFETY: null is allowed.
+        let result = unsafe { wavesmith_compile(None, null(), null(), 9, None) };
+        assert_eq!(wavesmith_result_status(Some(&result)), WavesmithStatus::Options);
+        assert_eq!(wavesmith_result_elf(Some(&result)).size, 0);
+        assert_eq!(wavesmith_result_entry_point_count(None), 0);
+    }
+}

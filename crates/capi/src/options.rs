@@ -1,0 +1,98 @@
+use std::ffi::c_char;
+
+use wavesmith::{Abi, Cancel, Options, Target};
+
+/// The settings of a compile. Any number of compiles may read them at once.
+#[derive(Default)]
+pub struct WavesmithOptions {
+    pub(crate) options: Options,
+    abi: Option<Abi>,
+}
+
+/// A flag that stops compiles from another thread.
+#[derive(Default)]
+pub struct WavesmithCancel(Cancel);
+
+impl WavesmithOptions {
+    pub(crate) fn apply_to(&self, target: Target) -> Target {
+        self.abi.map_or(target, |abi| target.with_abi(abi))
+    }
+}
+
+/// Makes the default options.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_options_new() -> Box<WavesmithOptions> {
+    Box::default()
+}
+
+/// Frees options.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_options_free(options: Option<Box<WavesmithOptions>>) {
+    drop(options);
+}
+
+/// Compiles only the entry point with this name, or with null all of them. The name is copied.
+///
+/// # Safety
+/// `name` is null or ends in a NUL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavesmith_options_set_entry(
+    options: Option<&mut WavesmithOptions>,
+    name: *const c_char,
+) {
+    if let Some(options) = options {
+        // SAFETY: the caller's promise.
+        options.options.entry = unsafe { crate::string(name) };
+    }
+}
+
+/// Limits the registers of each entry point. 0 is no limit.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_options_set_register_limits(
+    options: Option<&mut WavesmithOptions>,
+    vgprs: u32,
+    sgprs: u32,
+) {
+    if let Some(WavesmithOptions { options, .. }) = options {
+        [options.max_vgprs, options.max_sgprs] = [vgprs, sgprs].map(|limit| (limit != 0).then_some(limit));
+    }
+}
+
+/// Writes a PAL object also for kernels, which otherwise get an HSA one.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_options_set_pal_abi(options: Option<&mut WavesmithOptions>, enabled: bool) {
+    if let Some(options) = options {
+        options.abi = enabled.then_some(Abi::Pal);
+    }
+}
+
+/// Makes compiles watch this flag, or with null none. The flag may be freed at any time.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_options_set_cancel(
+    options: Option<&mut WavesmithOptions>,
+    cancel: Option<&WavesmithCancel>,
+) {
+    if let Some(options) = options {
+        options.options.cancel = cancel.map(|cancel| cancel.0.clone());
+    }
+}
+
+/// Makes a flag that is not set.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_cancel_new() -> Box<WavesmithCancel> {
+    Box::default()
+}
+
+/// Sets the flag. Each compile that watches it ends before its next pass.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_cancel(cancel: Option<&WavesmithCancel>) {
+    if let Some(cancel) = cancel {
+        cancel.0.cancel();
+    }
+}
+
+/// Frees a flag.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_cancel_free(cancel: Option<Box<WavesmithCancel>>) {
+    drop(cancel);
+}
