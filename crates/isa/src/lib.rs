@@ -31,6 +31,7 @@ pub use opcode::{Format, Immediate, Opcode, OpcodeFlags, OpcodeInfo, OperandClas
 pub use operand::{Operand, Reg, RegRange};
 pub use semantics::*;
 pub use target::{
-    Feature, FlatScratchSetup, Generation, Os, Processor, Setting, Target, TargetError, WaveSize,
+    AccessKind, CacheStep, Feature, FlatScratchSetup, Generation, Os, Processor, Reach, Setting, Target,
+    TargetError, WaveSize,
 };
 pub use wait::{Counter, Wait};

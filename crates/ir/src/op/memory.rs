@@ -64,6 +64,8 @@ named_flags! {
         NATIVE_FLOAT = "native_float",
         /// A flat address that does not point into private memory.
         NOT_PRIVATE = "not_private",
+        /// Nothing has written this location since the launch, although something may do so later.
+        UNCLOBBERED = "unclobbered",
     }
 }
 

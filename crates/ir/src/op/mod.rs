@@ -140,7 +140,7 @@ table::operations! {
         NativeSqrt = "native_sqrt" (F) -> F,
         NativeExp2 = "native_exp2" (F) -> F,
         NativeLog2 = "native_log2" (F) -> F,
-        /// The sine of `2 pi x`, for `x` in -256..=256.
+        /// The sine of `2 pi x`.
         SinTurns = "sin_turns" (F) -> F,
         CosTurns = "cos_turns" (F) -> F,
         /// Operations from here to `Dot` are the instructions of the same name.

@@ -1,11 +1,14 @@
 //! The processor and mode that code is for, and the questions that passes ask about it.
 
+mod caches;
 mod feature;
 mod instructions;
 mod memory;
 mod parse;
 mod registers;
+mod selection;
 
+pub use caches::{AccessKind, CacheStep, Reach};
 pub use feature::Feature;
 pub use memory::FlatScratchSetup;
 pub use parse::{Os, TargetError};

@@ -1,0 +1,118 @@
+//! Cache controls, and what fences have to do.
+
+use super::{Feature, Generation, Target};
+use crate::{CachePolicy, Opcode, Scope};
+
+/// What a memory instruction does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessKind {
+    Load,
+    Store,
+    Atomic,
+}
+
+/// The lanes that must agree on the contents of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    Wave,
+    Workgroup,
+    Device,
+    System,
+}
+
+/// An instruction that writes back or invalidates a cache.
+pub type CacheStep = (Opcode, CachePolicy);
+
+impl Target {
+    /// Whether a workgroup may spread over two compute units, each with a first-level cache of its own.
+    fn splits_workgroups(self) -> bool {
+        self.generation() >= Generation::Gfx10 && !self.cu_mode
+    }
+
+    /// Whether lanes within `reach` read through different caches.
+    fn spans_caches(self, reach: Reach) -> bool {
+        reach > Reach::Workgroup || (reach == Reach::Workgroup && self.splits_workgroups())
+    }
+
+    /// Whether lanes within `reach` may see global accesses out of order unless each is waited for.
+    pub fn reorders_memory_within(self, reach: Reach) -> bool {
+        reach > Reach::Workgroup || (reach == Reach::Workgroup && self.generation() >= Generation::Gfx10)
+    }
+
+    /// For an access that all lanes within `reach` must see alike.
+    pub fn coherent_policy(self, kind: AccessKind, reach: Reach) -> CachePolicy {
+        if self.has_feature(Feature::CacheScopes) {
+            let scope = match reach {
+                Reach::System => Scope::System,
+                Reach::Device => Scope::Device,
+                _ if self.spans_caches(reach) => Scope::ShaderEngine,
+                _ => Scope::ComputeUnit,
+            };
+            return CachePolicy { scope, ..CachePolicy::default() };
+        }
+        // Stores and atomics always reach the shared cache.
+        let glc = kind == AccessKind::Load && self.spans_caches(reach);
+        let has_middle_cache_bit = matches!(self.generation(), Generation::Gfx10 | Generation::Gfx10_3);
+        CachePolicy {
+            glc,
+            dlc: glc && reach > Reach::Workgroup && has_middle_cache_bit,
+            ..CachePolicy::default()
+        }
+    }
+
+    /// For a volatile access.
+    pub fn volatile_policy(self, kind: AccessKind) -> CachePolicy {
+        let policy = self.coherent_policy(kind, Reach::System);
+        CachePolicy { dlc: policy.dlc || self.generation() == Generation::Gfx11, ..policy }
+    }
+
+    /// For data that is not worth keeping in a cache.
+    pub fn streaming_policy(self, kind: AccessKind) -> CachePolicy {
+        match self.generation() {
+            _ if kind == AccessKind::Atomic => CachePolicy::default(),
+            Generation::Gfx12 => CachePolicy { hint: 1, ..CachePolicy::default() },
+            generation => CachePolicy {
+                glc: kind == AccessKind::Store || generation < Generation::Gfx10,
+                slc: true,
+                dlc: generation == Generation::Gfx11,
+                ..CachePolicy::default()
+            },
+        }
+    }
+
+    /// `policy` with the cache bits of one of LLVM's intrinsics. Bit 0 of an atomic follows from its result.
+    pub fn with_llvm_policy(self, policy: CachePolicy, kind: AccessKind, bits: u8) -> CachePolicy {
+        let bits = if kind == AccessKind::Atomic { bits & !1 } else { bits };
+        if self.has_feature(Feature::CacheScopes) {
+            let scopes = [Scope::ComputeUnit, Scope::ShaderEngine, Scope::Device, Scope::System];
+            let hint = if bits & 7 == 0 { policy.hint } else { bits & 7 };
+            return CachePolicy {
+                hint,
+                scope: policy.scope.max(scopes[usize::from(bits >> 3 & 3)]),
+                ..policy
+            };
+        }
+        let dlc = policy.dlc || (bits & 4 != 0 && self.generation() >= Generation::Gfx10);
+        CachePolicy { glc: policy.glc || bits & 1 != 0, slc: policy.slc || bits & 2 != 0, dlc, ..policy }
+    }
+
+    /// What a release does before it waits.
+    pub fn release_steps(self, reach: Reach) -> impl Iterator<Item = CacheStep> {
+        let writes_back = self.has_feature(Feature::CacheScopes) && reach == Reach::System;
+        writes_back.then(|| (Opcode::GlobalWb, self.coherent_policy(AccessKind::Store, reach))).into_iter()
+    }
+
+    /// What an acquire does after it has waited. Only HSA marks shared memory so that the rest can stay cached.
+    pub fn acquire_steps(self, reach: Reach, is_hsa: bool) -> impl Iterator<Item = CacheStep> {
+        let opcodes: &[Opcode] = match self.generation() {
+            _ if !self.spans_caches(reach) => &[],
+            Generation::Gfx8 | Generation::Gfx9 if is_hsa => &[Opcode::BufferWbinvl1Vol],
+            Generation::Gfx8 | Generation::Gfx9 => &[Opcode::BufferWbinvl1],
+            Generation::Gfx12 => &[Opcode::GlobalInv],
+            _ if reach == Reach::Workgroup => &[Opcode::BufferGl0Inv],
+            _ => &[Opcode::BufferGl1Inv, Opcode::BufferGl0Inv],
+        };
+        let policy = self.coherent_policy(AccessKind::Store, reach);
+        opcodes.iter().map(move |&opcode| (opcode, policy))
+    }
+}
