@@ -1,0 +1,393 @@
+//! Builds the wave graph, and the code that sets EXEC along it.
+//!
+//! Needs machine IR with a plan, no SGPR parameter where lanes join, and no pseudo-instruction of `wqm`. Guarantees
+//! both graphs, scalar parameters on the wave graph, and no variables or held masks. VGPR parameters stay on the
+//! lane graph untouched. A mask parameter of a block where lanes join is rebuilt: each edge merges its lanes' bits
+//! into a variable, and parameters that feed one another share that variable.
+
+mod graph;
+mod variables;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
+use wavesmith_isa::{CompareForm, Opcode};
+
+use crate::mir::{
+    Arg, Arrival, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Test, Value, constant_bits,
+};
+use crate::{Error, Result};
+use graph::{Duty, WaveGraph};
+use variables::{Variable, Variables};
+
+pub(crate) fn run(func: &mut Function) -> Result<()> {
+    let graph = graph::build(func);
+    let mut lowering = Lowering {
+        variables: Variables::new(),
+        renamed: SecondaryMap::new(),
+        bits: SecondaryMap::new(),
+        held: SecondaryMap::new(),
+        joined: SecondaryMap::new(),
+        named: FxHashMap::default(),
+        gathered: SecondaryMap::new(),
+        saved: SecondaryMap::new(),
+        openings: SecondaryMap::new(),
+        block: Function::ENTRY,
+        code: Vec::new(),
+        flags: InstFlags::empty(),
+        graph,
+        func,
+    };
+    lowering.declare_variables()?;
+    lowering.func.blocks.keys().for_each(|block| lowering.lower_block(block));
+    let Lowering { variables, renamed, .. } = lowering;
+    variables.close_loops(func);
+    if !renamed.is_empty() {
+        func.rename_uses(|value| renamed[value].unwrap_or(value));
+    }
+    Ok(())
+}
+
+/// What is known of a mask's bits.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Bits {
+    #[default]
+    Unknown,
+    All(bool),
+    /// Clear outside the lanes of this block.
+    Within(Block),
+}
+
+/// What happens at the end of a block for the sake of later ones.
+#[derive(Clone, Copy)]
+enum Opening {
+    SaveExec,
+    Clear(Variable),
+    Forget(Variable),
+}
+
+struct Lowering<'a> {
+    func: &'a mut Function,
+    graph: WaveGraph,
+    variables: Variables,
+    renamed: SecondaryMap<Value, Option<Value>>,
+    bits: SecondaryMap<Value, Bits>,
+    /// The variables of held masks, of rebuilt parameters, of `wqm`, and of blocks whose lanes gather.
+    held: SecondaryMap<Value, Option<Variable>>,
+    joined: SecondaryMap<Value, Option<Variable>>,
+    named: FxHashMap<u16, Variable>,
+    gathered: SecondaryMap<Block, Option<Variable>>,
+    saved: SecondaryMap<Block, Option<Value>>,
+    openings: SecondaryMap<Block, Vec<Opening>>,
+    /// The block being lowered, its new code, and the flags for more.
+    block: Block,
+    code: Vec<Inst>,
+    flags: InstFlags,
+}
+
+impl Lowering<'_> {
+    /// Finds every variable and the blocks that may write it.
+    fn declare_variables(&mut self) -> Result<()> {
+        let mut outside_loops = Function::ENTRY;
+        for block in self.func.blocks.keys() {
+            let data = &self.func[block];
+            if data.loop_depth == 0 {
+                outside_loops = block;
+            }
+            for inst in &data.insts {
+                let variable = match inst.op {
+                    Op::Pseudo(Pseudo::WriteVariable) => {
+                        *self.named.entry(inst.modifiers.imm).or_insert_with(|| self.variables.declare())
+                    }
+                    Op::Pseudo(Pseudo::HoldMask) => {
+                        let variable = self.variables.declare();
+                        self.func.defined_values(inst).for_each(|value| self.held[value] = Some(variable));
+                        self.openings[outside_loops].push(Opening::Forget(variable));
+                        variable
+                    }
+                    _ => continue,
+                };
+                self.variables.may_write(variable, block);
+            }
+            match data.plan.arrival {
+                Arrival::Together => {}
+                Arrival::Restore(origin) | Arrival::Flip(origin) => {
+                    self.openings[origin].push(Opening::SaveExec)
+                }
+                Arrival::Gather(origin) => {
+                    let variable = self.variables.declare();
+                    self.gathered[block] = Some(variable);
+                    self.openings[origin].push(Opening::Clear(variable));
+                    self.graph.lane_predecessors[block]
+                        .iter()
+                        .for_each(|&from| self.variables.may_write(variable, from));
+                }
+            }
+        }
+        self.func.blocks.keys().rev().try_for_each(|block| self.declare_joined(block))?;
+        for (block, openings) in self.openings.iter() {
+            for opening in openings {
+                if let Opening::Clear(variable) | Opening::Forget(variable) = *opening {
+                    self.variables.may_write(variable, block);
+                }
+            }
+        }
+        self.variables.seal();
+        Ok(())
+    }
+
+    /// Gives the mask parameters of a join their variables. Each passes its own on to one earlier parameter that
+    /// feeds it. Such a chain has one parameter in each block, so no predecessor has two values for it.
+    fn declare_joined(&mut self, block: Block) -> Result<()> {
+        let (Arrival::Restore(origin) | Arrival::Flip(origin) | Arrival::Gather(origin)) =
+            self.func[block].plan.arrival
+        else {
+            return Ok(());
+        };
+        for &param in &self.func[block].lane.params {
+            match self.func.classes[param] {
+                Class::Vgpr => continue,
+                Class::Sgpr => {
+                    return Err(Error::internal(format!("{param} is scalar, but lanes join at {block}")));
+                }
+                Class::Mask => {}
+            }
+            let variable = *self.joined[param].get_or_insert_with(|| {
+                let variable = self.variables.declare();
+                self.openings[origin].push(Opening::Forget(variable));
+                variable
+            });
+            let sources = &self.graph.lane_predecessors[block];
+            sources.iter().for_each(|&from| self.variables.may_write(variable, self.graph.merge_point(from)));
+            let passed = sources.iter().flat_map(|&from| &self.graph.mask_args[from]);
+            let mut inputs = passed.filter(|&&(to, _)| to == param).filter_map(|(_, arg)| arg.value());
+            let is_open_join = |&input: &Value| {
+                let home = self.graph.param_homes[input].filter(|&home| origin < home && home < block);
+                home.is_some_and(|home| self.func[home].may_join_lanes()) && self.joined[input].is_none()
+            };
+            if let Some(feeder) = inputs.find(is_open_join) {
+                self.joined[feeder] = Some(variable);
+            }
+        }
+        Ok(())
+    }
+
+    fn lower_block(&mut self, block: Block) {
+        (self.block, self.flags) = (block, InstFlags::empty());
+        self.take_params();
+        let insts = std::mem::take(&mut self.func[block].insts);
+        self.code.reserve(insts.len() + 4);
+        insts.into_iter().for_each(|inst| self.lower_inst(inst));
+        self.flags = InstFlags::TAIL;
+        for opening in std::mem::take(&mut self.openings[block]) {
+            match opening {
+                Opening::SaveExec if self.saved[block].is_some() => {}
+                Opening::SaveExec => self.saved[block] = Some(self.copy(self.func.exec())),
+                Opening::Clear(variable) => {
+                    let none = self.copy(self.func.constant_mask(false));
+                    self.bits[none] = Bits::All(false);
+                    self.variables.write(variable, block, Some(none));
+                }
+                Opening::Forget(variable) => self.variables.write(variable, block, None),
+            }
+        }
+        self.pass_args();
+        for duty in std::mem::take(&mut self.graph.duties[block]) {
+            self.perform(duty);
+        }
+        self.func[block].insts = std::mem::take(&mut self.code);
+    }
+
+    fn read(&mut self, variable: Variable) -> Option<Value> {
+        self.variables.read(self.func, variable, self.block)
+    }
+
+    /// As `read`, with some mask if nothing was written.
+    fn read_any(&mut self, variable: Variable) -> Value {
+        self.read(variable).unwrap_or_else(|| self.copy(self.func.constant_mask(false)))
+    }
+
+    /// What stands for `value` in the current block.
+    fn current(&mut self, value: Value) -> Value {
+        match self.held[value] {
+            Some(variable) => self.read_any(variable),
+            None => self.renamed[value].unwrap_or(value),
+        }
+    }
+
+    fn take_params(&mut self) {
+        for param in self.func[self.block].lane.params.clone() {
+            if let Some(variable) = self.joined[param] {
+                self.renamed[param] = Some(self.read_any(variable));
+            }
+        }
+        let Function { blocks, classes, .. } = &mut *self.func;
+        blocks[self.block].lane.params.retain(|&param| classes[param] == Class::Vgpr);
+    }
+
+    fn lower_inst(&mut self, inst: Inst) {
+        if !self.held.is_empty() {
+            for index in 0..self.func.sources(&inst).len() {
+                if let Arg::Value(value) = self.func.sources(&inst)[index] {
+                    self.func.sources_mut(&inst)[index] = self.current(value).into();
+                }
+            }
+        }
+        let def = self.func.defs(&inst).first().and_then(|def| def.value());
+        let source = || self.func.used_values(&inst).next();
+        match (inst.op, def) {
+            (Op::Pseudo(Pseudo::HoldMask), Some(def)) if let Some(variable) = self.held[def] => {
+                self.merge(variable, source())
+            }
+            (Op::Pseudo(Pseudo::ReadVariable), Some(def)) => {
+                let variable =
+                    *self.named.entry(inst.modifiers.imm).or_insert_with(|| self.variables.declare());
+                self.renamed[def] = Some(self.read_any(variable));
+            }
+            (Op::Pseudo(Pseudo::WriteVariable), _) => {
+                let value = source().map(|value| self.current(value));
+                self.variables.write(self.named[&inst.modifiers.imm], self.block, value);
+            }
+            (Op::Machine(opcode), Some(def)) if self.func.classes[def] == Class::Mask => {
+                let is_compare = opcode.compare().is_some_and(|compare| compare.form == CompareForm::Vector);
+                self.bits[def] = match constant_bits(self.func.sources(&inst)) {
+                    _ if is_compare && !inst.flags.contains(InstFlags::WHOLE_WAVE) => {
+                        Bits::Within(self.block)
+                    }
+                    Some(bits)
+                        if opcode == self.opcode(MOV) && (bits == 0 || bits.count_ones() == self.lanes()) =>
+                    {
+                        Bits::All(bits != 0)
+                    }
+                    _ => Bits::Unknown,
+                };
+                self.code.push(inst);
+            }
+            _ => self.code.push(inst),
+        }
+    }
+
+    /// Moves the scalar arguments of this block's jump to the wave graph, or into variables.
+    fn pass_args(&mut self) {
+        let block = self.block;
+        for index in 0..self.func[block].wave.args.len() {
+            if let Arg::Value(value) = self.func[block].wave.args[index] {
+                self.func[block].wave.args[index] = self.current(value).into();
+            }
+        }
+        for from in [block, Block::new(block.index() + 1)] {
+            if self.func.blocks.is_valid(from) && self.graph.merge_point(from) == block {
+                for (param, arg) in std::mem::take(&mut self.graph.mask_args[from]) {
+                    if let Some(variable) = self.joined[param] {
+                        self.merge(variable, arg.value());
+                    }
+                }
+            }
+        }
+    }
+
+    /// Gives the active lanes' bits of `variable` those of `value`.
+    fn merge(&mut self, variable: Variable, value: Option<Value>) {
+        let Some(value) = value.map(|value| self.current(value)) else { return };
+        let (exec, new) = (self.func.exec(), [value.into()]);
+        let merged = match self.read(variable).filter(|&old| old != value) {
+            None => value,
+            Some(old) => match (self.bits[old], self.bits[value]) {
+                (Bits::All(before), Bits::All(after)) if before == after => old,
+                (_, Bits::All(set)) => self.binary(if set { OR } else { AND_NOT }, &[old.into()], exec),
+                (Bits::All(true), _) => self.binary(OR_NOT, &new, exec),
+                (before, after) => {
+                    let own =
+                        if after == Bits::Within(self.block) { value } else { self.binary(AND, &new, exec) };
+                    if before == Bits::All(false) {
+                        own
+                    } else {
+                        let others = self.binary(AND_NOT, &[old.into()], exec);
+                        self.binary(OR, &[others.into()], &[own.into()])
+                    }
+                }
+            },
+        };
+        self.variables.write(variable, self.block, Some(merged));
+    }
+
+    /// Adds `lanes` to those that wait for `block`.
+    fn add_waiting(&mut self, block: Block, lanes: impl FnOnce(&mut Self) -> Option<Value>) {
+        let Some(variable) = self.gathered[block] else { return };
+        let waiting = self.read(variable).filter(|&old| self.bits[old] != Bits::All(false));
+        let (lanes, exec) = (lanes(self), self.func.exec());
+        let all = match (waiting, lanes) {
+            (None, lanes) => lanes.unwrap_or_else(|| self.copy(exec)),
+            (Some(old), None) => self.binary(OR, &[old.into()], exec),
+            (Some(old), Some(lanes)) => self.binary(OR, &[old.into()], &[lanes.into()]),
+        };
+        self.variables.write(variable, self.block, Some(all));
+    }
+
+    fn perform(&mut self, duty: Duty) {
+        let exec = self.func.exec();
+        match duty {
+            Duty::Split { condition, first_is_true, second } => {
+                let condition = [self.current(condition).into()];
+                let (first, other) = if first_is_true { (AND, AND_NOT) } else { (AND_NOT, AND) };
+                self.add_waiting(second, |this| Some(this.binary(other, exec, &condition)));
+                self.emit(first, exec, &[exec, &condition]);
+            }
+            Duty::Wait(block) => self.add_waiting(block, |_| None),
+            Duty::ClearExec => self.emit(MOV, exec, &[self.func.constant_mask(false)]),
+            Duty::Enter { block, keeps_active } => match self.func[block].plan.arrival {
+                Arrival::Restore(origin) if let Some(saved) = self.saved[origin] => {
+                    self.emit(MOV, exec, &[&[saved.into()]])
+                }
+                Arrival::Flip(origin) if let Some(saved) = self.saved[origin] => {
+                    self.emit(AND_NOT, exec, &[&[saved.into()], exec])
+                }
+                _ if let Some(variable) = self.gathered[block] => {
+                    let waiting = [self.read_any(variable).into()];
+                    if keeps_active {
+                        self.emit(OR, exec, &[exec, &waiting])
+                    } else {
+                        self.emit(MOV, exec, &[&waiting])
+                    }
+                }
+                _ => {}
+            },
+            Duty::Skip => self.func[self.block].test = Test::NoLanes,
+        }
+    }
+
+    fn lanes(&self) -> u32 {
+        self.func.target.wave_size().lanes()
+    }
+
+    fn opcode(&self, [wave32, wave64]: MaskOp) -> Opcode {
+        self.func.target.by_wave_size(wave32, wave64)
+    }
+
+    fn emit(&mut self, op: MaskOp, def: &[Arg], sources: &[&[Arg]]) {
+        let inst = self.func.new_inst(self.opcode(op), &[def], sources);
+        self.code.push(inst.with_flags(self.flags));
+    }
+
+    fn define(&mut self, op: MaskOp, sources: &[&[Arg]]) -> Value {
+        let value = self.func.new_value(Class::Mask);
+        self.emit(op, &[value.into()], sources);
+        value
+    }
+
+    fn copy(&mut self, source: &[Arg]) -> Value {
+        self.define(MOV, &[source])
+    }
+
+    fn binary(&mut self, op: MaskOp, a: &[Arg], b: &[Arg]) -> Value {
+        self.define(op, &[a, b])
+    }
+}
+
+/// An operation on masks, for wave32 and for wave64.
+type MaskOp = [Opcode; 2];
+
+const MOV: MaskOp = [Opcode::SMovB32, Opcode::SMovB64];
+const AND: MaskOp = [Opcode::SAndB32, Opcode::SAndB64];
+const OR: MaskOp = [Opcode::SOrB32, Opcode::SOrB64];
+const AND_NOT: MaskOp = [Opcode::SAndNot1B32, Opcode::SAndNot1B64];
+const OR_NOT: MaskOp = [Opcode::SOrNot1B32, Opcode::SOrNot1B64];

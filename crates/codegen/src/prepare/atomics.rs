@@ -1,0 +1,159 @@
+//! Expands the atomics that the target has no instruction for into compare-and-swap loops, on the whole dword where
+//! the value is narrower. Private memory belongs to one lane, so there a load and a store do.
+
+use wavesmith_ir::op::{Access, AtomicOp, BufferAccess, IntCond, MemFlags, Ordering, Packed, Space};
+use wavesmith_ir::{Builder, Function, Inst, Op, Type, Value};
+use wavesmith_isa::Target;
+
+use crate::select::{atomic_opcode, vector_space};
+
+/// Which operand of a buffer access is its offset.
+const BUFFER_OFFSET: usize = 5;
+
+fn is_native(func: &Function, inst: Inst, target: Target) -> bool {
+    let (op, space, flags) = match func[inst].op {
+        Op::Atomic(_, access) if access.space == Space::Private => return false,
+        Op::Atomic(op, access) => (op, vector_space(target, access.space), access.flags),
+        Op::BufferAtomic(op, _) => (op, wavesmith_isa::Space::Buffer, MemFlags::NATIVE_FLOAT),
+        _ => return true,
+    };
+    let is_float = matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax | AtomicOp::PackedFAdd);
+    let is_allowed =
+        !is_float || space == wavesmith_isa::Space::Lds || flags.contains(MemFlags::NATIVE_FLOAT);
+    is_allowed && atomic_opcode(target, space, op, func.ty(func.result(inst)), true).is_some()
+}
+
+pub(super) fn expand(func: &mut Function, target: Target) {
+    let mut changed = false;
+    for block in func.blocks.keys() {
+        if func[block].insts.iter().all(|&inst| is_native(func, inst, target)) {
+            continue;
+        }
+        changed = true;
+        let (insts, terminator) = (std::mem::take(&mut func[block].insts), func[block].terminator);
+        let mut builder = Builder::new(func, block);
+        for inst in insts {
+            if is_native(builder.func, inst, target) {
+                builder.keep(inst);
+            } else {
+                builder.loc = builder.func[inst].loc;
+                let old = expand_one(&mut builder, inst);
+                builder.func.replace(builder.func.result(inst), old);
+            }
+        }
+        builder.func[builder.block].terminator = terminator;
+    }
+    if changed {
+        func.resolve_aliases();
+    }
+}
+
+/// Gives the old value.
+fn expand_one(builder: &mut Builder, inst: Inst) -> Value {
+    let ty = builder.ty(builder.func.result(inst));
+    let word = ty.max(Type::B32);
+    let (op, load, swap, offset_index) = match builder.func[inst].op {
+        Op::Atomic(op, access) => {
+            let access = Access { align_log2: word.bytes().ilog2() as u8, ..access };
+            (
+                op,
+                Op::Load(Access { ordering: Ordering::Relaxed, ..access }),
+                Op::Atomic(AtomicOp::CompareSwap, access),
+                0,
+            )
+        }
+        Op::BufferAtomic(op, buffer) => {
+            let load = BufferAccess { align_log2: 2, flags: MemFlags::COHERENT, ..buffer };
+            (op, Op::BufferLoad(load), Op::BufferAtomic(AtomicOp::CompareSwap, buffer), BUFFER_OFFSET)
+        }
+        _ => return builder.func.result(inst),
+    };
+    let mut address = builder.func.args(inst).to_vec();
+    let operands = address.split_off(address.len() - op.operand_count());
+    if matches!(load, Op::Load(access) if access.space == Space::Private) {
+        let access = Access::new(Space::Private, ty.bytes());
+        let old = builder.load(access, ty, address[0]);
+        let new = apply(builder, op, old, &operands);
+        builder.store(access, address[0], new);
+        return old;
+    }
+    let shift = (ty < word).then(|| {
+        let low = builder.resize(address[offset_index], Type::B32, false);
+        address[offset_index] = builder.op_imm(Op::And, address[offset_index], !3);
+        let byte = builder.op_imm(Op::And, low, 3);
+        builder.op_imm(Op::Shl, byte, 3)
+    });
+    let first = builder.typed(load, word, &address);
+    let (retry, done) = (builder.func.new_block(), builder.func.new_block());
+    let expected = builder.func.add_param(retry, word);
+    builder.jump(retry, &[first]);
+
+    builder.block = retry;
+    let field = shift.map_or(expected, |shift| builder.op(Op::LShr, &[expected, shift]));
+    let old = builder.resize(field, ty, false);
+    let mut new = apply(builder, op, old, &operands);
+    if let Some(shift) = shift {
+        let changes = builder.op(Op::Xor, &[old, new]);
+        let changes = builder.resize(changes, word, false);
+        let changes = builder.op(Op::Shl, &[changes, shift]);
+        new = builder.op(Op::Xor, &[expected, changes]);
+    }
+    address.extend([expected, new]);
+    let found = builder.typed(swap, word, &address);
+    let is_done = builder.icmp(IntCond::Eq, found, expected);
+    builder.branch(is_done, (done, &[]), (retry, &[found]));
+    builder.block = done;
+    old
+}
+
+/// The value that `op` leaves in memory.
+fn apply(builder: &mut Builder, op: AtomicOp, old: Value, operands: &[Value]) -> Value {
+    let operand = operands[0];
+    let simple = match op {
+        AtomicOp::Swap => return operand,
+        AtomicOp::CompareSwap => {
+            let matches = builder.icmp(IntCond::Eq, old, operand);
+            return builder.select(matches, operands[1], old);
+        }
+        AtomicOp::Nand => {
+            let both = builder.op(Op::And, &[old, operand]);
+            return builder.not(both);
+        }
+        AtomicOp::IncWrap => {
+            let (wraps, next) = (builder.icmp(IntCond::Uge, old, operand), builder.op_imm(Op::IAdd, old, 1));
+            let zero = builder.constant(builder.ty(old), 0);
+            return builder.select(wraps, zero, next);
+        }
+        AtomicOp::DecWrap => {
+            // Zero wraps to the largest value, which no operand is above.
+            let previous = builder.op_imm(Op::ISub, old, 1);
+            return builder.op(Op::UMin, &[previous, operand]);
+        }
+        AtomicOp::SubIfAbove => {
+            let (fits, less) =
+                (builder.icmp(IntCond::Uge, old, operand), builder.op(Op::ISub, &[old, operand]));
+            return builder.select(fits, less, old);
+        }
+        AtomicOp::Add => Op::IAdd,
+        AtomicOp::Sub => Op::ISub,
+        AtomicOp::And => Op::And,
+        AtomicOp::Or => Op::Or,
+        AtomicOp::Xor => Op::Xor,
+        AtomicOp::SMin => Op::SMin,
+        AtomicOp::SMax => Op::SMax,
+        AtomicOp::UMin => Op::UMin,
+        AtomicOp::UMax => Op::UMax,
+        AtomicOp::SubSat => Op::USubSat,
+        AtomicOp::FAdd => Op::FAdd,
+        AtomicOp::FSub => Op::FSub,
+        AtomicOp::FMin => Op::FMin,
+        AtomicOp::FMax => Op::FMax,
+        AtomicOp::FMinimum => Op::FMinimum,
+        AtomicOp::FMaximum => Op::FMaximum,
+        AtomicOp::PackedFAdd => Op::Packed(Packed::FAdd),
+        AtomicOp::PackedFSub => Op::Packed(Packed::FSub),
+        AtomicOp::PackedFMin => Op::Packed(Packed::FMin),
+        AtomicOp::PackedFMax => Op::Packed(Packed::FMax),
+    };
+    builder.op(simple, &[old, operand])
+}
