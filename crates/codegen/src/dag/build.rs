@@ -1,0 +1,171 @@
+//! Builds the DAG.
+//!
+//! Needs a structurized function and its memory layout. Guarantees blocks in layout order, launch values in place
+//! of the entry's parameters, and constants in place of addresses in LDS and private memory.
+
+use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
+use wavesmith_ir::op::{IntCond, Space, SystemValue};
+use wavesmith_ir::{
+    Block, Convention, Flags, Function, Inst, Location, Op, Terminator, Type, Value, ValueDef,
+};
+use wavesmith_isa::Target;
+
+use super::walk::Nodes;
+use super::{BlockData, Dag, Kind, Node, Phase};
+use crate::Result;
+use crate::control::Structure;
+use crate::layout::{Layout, register};
+
+struct Builder<'a> {
+    dag: &'a mut Dag,
+    func: &'a Function,
+    structure: &'a Structure,
+    layout: &'a Layout,
+    nodes: Vec<PackedOption<Node>>,
+}
+
+impl Dag {
+    pub(crate) fn build(
+        &mut self,
+        func: &Function,
+        structure: &Structure,
+        layout: &Layout,
+        target: Target,
+    ) -> Result<()> {
+        (self.target, self.convention, self.attributes) =
+            (target, func.signature.convention, func.attributes);
+        (self.phase, self.error) = (Phase::Build, None);
+        self.blocks.clear();
+        self.launch_values.clear();
+        self.nodes.clear();
+        self.pool.clear();
+        self.order.clear();
+        self.constants.clear();
+        let mut builder =
+            Builder { dag: self, func, structure, layout, nodes: vec![None.into(); func.value_count()] };
+        structure.order.iter().for_each(|&block| builder.block(block));
+        self.count_uses();
+        self.error.take().map_or(Ok(()), Err)
+    }
+}
+
+impl Builder<'_> {
+    fn node(&mut self, value: Value) -> Node {
+        self.nodes[value.index()].expand().unwrap_or_else(|| {
+            let node = match self.func.def(value) {
+                ValueDef::Const(bits) => self.dag.constant(self.func.ty(value), bits),
+                _ => self.dag.undef(self.func.ty(value)),
+            };
+            self.nodes[value.index()] = node.into();
+            node
+        })
+    }
+
+    fn block(&mut self, block: Block) {
+        let (func, start) = (self.func, self.dag.order.len());
+        (self.dag.block, self.dag.loc) = (self.dag.blocks.next_key(), func.loc);
+        for (index, &param) in func[block].params.iter().enumerate() {
+            let node = match block {
+                Function::ENTRY => self.input(func.signature.inputs[index], func.ty(param)),
+                _ => self.analysed(Kind::Param, param, &[]),
+            };
+            self.nodes[param.index()] = node.into();
+        }
+        func[block].insts.iter().for_each(|&inst| self.inst(inst));
+        let mut args: Nodes = func.terminator_uses(block).map(|value| self.node(value)).collect();
+        if let Terminator::Return(_) = func[block].terminator {
+            for (arg, location) in args.iter_mut().zip(&func.signature.outputs) {
+                *arg = self.output(*arg, *location);
+            }
+        }
+        self.dag.push(Kind::Exit, Type::B32, Flags::empty(), &args);
+        let placed = &self.structure.blocks[self.dag.block];
+        self.dag.blocks.push(BlockData {
+            nodes: start..self.dag.order.len(),
+            successors: placed.successors.clone(),
+            splits_lanes: placed.splits_lanes,
+            plan: placed.plan,
+            loop_depth: placed.loop_depth,
+        });
+    }
+
+    /// A node that takes its bit from the analysis.
+    fn analysed(&mut self, kind: Kind, value: Value, args: &[Node]) -> Node {
+        let node = self.dag.push(kind, self.func.ty(value), Flags::empty(), args);
+        self.dag.nodes[node].divergent = self.structure.is_divergent(value);
+        node
+    }
+
+    fn input(&mut self, location: Location, ty: Type) -> Node {
+        let dword = self.dag.launch_value(Kind::Input(register(location)), Type::B32);
+        if ty != Type::Bool {
+            return self.dag.resize(dword, ty, false);
+        }
+        let bit = self.dag.op_imm(Op::And, dword, 1);
+        self.dag.op_imm(Op::ICmp(IntCond::Ne), bit, 0)
+    }
+
+    fn output(&mut self, value: Node, location: Location) -> Node {
+        let dword = self.dag.low(value);
+        match location {
+            Location::Sgpr(_) => self.dag.op(Op::ReadFirstLane, &[dword]),
+            Location::Vgpr(_) if self.func.attributes.wqm_outputs => self.dag.op(Op::Wqm, &[dword]),
+            Location::Vgpr(_) => dword,
+        }
+    }
+
+    fn inst(&mut self, inst: Inst) {
+        let (func, data) = (self.func, &self.func[inst]);
+        let args: Nodes = func.args(inst).iter().map(|&arg| self.node(arg)).collect();
+        let mut results = func.results(inst);
+        let ty = results.clone().next().map_or(Type::B32, |first| func.ty(first));
+        self.dag.loc = data.loc;
+        let node = match data.op {
+            Op::Load(_) | Op::BufferLoad(_) | Op::ImageRead(_) | Op::DivScale => {
+                let node = self.dag.push_parts(data.op, &args, results.map(|result| func.ty(result)));
+                for (index, result) in results.enumerate() {
+                    self.nodes[result.index()] = self.dag.part(node, index).into();
+                }
+                return;
+            }
+            Op::LoopOut => self.analysed(data.op.into(), results.at(0), &args),
+            Op::PtrAdd => self.dag.make(Op::IAdd, ty, data.flags, &args),
+            Op::SlotAddr(slot) => self.dag.u32(self.layout.slot(slot)),
+            Op::GlobalAddr(global) if let Some(offset) = self.layout.lds_offset(global) => {
+                self.dag.u32(offset)
+            }
+            Op::GlobalAddr(_) if ty == Type::B32 => {
+                let whole = self.dag.typed(data.op, Type::B64, &[]);
+                self.dag.low(whole)
+            }
+            Op::ToFlat(Space::Global | Space::Constant | Space::Flat)
+            | Op::FromFlat(Space::Global | Space::Constant | Space::Flat) => args[0],
+            Op::System(value) => self.system_value(value),
+            op => self.dag.make(op, ty, data.flags, &args),
+        };
+        if let Some(result) = results.next() {
+            self.nodes[result.index()] = node.into();
+        }
+    }
+
+    fn system_value(&mut self, value: SystemValue) -> Node {
+        use SystemValue::*;
+        let dag = &mut *self.dag;
+        let is_given = match value {
+            LaneId | WaveSize | FixedLdsSize | ProgramCounter => true,
+            KernargPtr | HiddenArgPtr | DispatchPtr | QueuePtr | DispatchId => {
+                dag.convention == Convention::Kernel
+            }
+            _ => matches!(dag.convention, Convention::Kernel | Convention::Compute),
+        };
+        match value {
+            _ if !is_given => dag.refuse(&format!("`{value}` in a {} shader", dag.convention), value.ty()),
+            _ if dag.possible_result(Op::System(value), Type::B32, Flags::empty(), &[]) == 0 => dag.u32(0),
+            WaveSize => dag.u32(dag.target.wave_size().lanes()),
+            FixedLdsSize => dag.u32(self.layout.lds_bytes),
+            LaneId | WaveId => dag.typed(Op::System(value), Type::B32, &[]),
+            _ => dag.system(value),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Combines that need to know a node's users.
+//!
+//! Needs use counts. Guarantees that 64-bit arithmetic is done in 32 bits where its high half is unused or known,
+//! and that multiplies are fused into adds where the flags allow. Use counts are fresh afterwards.
+
+use cranelift_entity::EntityRef;
+use wavesmith_ir::op::IntCond;
+use wavesmith_ir::{Denormals, Flags, Op, Type};
+use wavesmith_isa::{Feature, Opcode};
+
+use super::{Dag, Kind, Node, Phase};
+use crate::Result;
+
+impl Dag {
+    pub(crate) fn combine(&mut self) -> Result<()> {
+        let needs_high = self.high_halves_needed();
+        self.rewrite(Phase::Combine, |dag, node| {
+            let Some(op) = dag.op_of(node) else { return None.into() };
+            match op {
+                Op::FAdd | Op::FSub => dag.fuse_multiply(node, op),
+                Op::FMulAdd => Some(dag.multiply_add(node)),
+                Op::ICmp(cond) => dag.narrow_compare(node, cond),
+                _ if dag.ty(node) != Type::B64 => None,
+                _ if !needs_high[node.index()] => dag.low_half_only(node, op),
+                _ => dag.narrow_known(node, op).or_else(|| dag.widening_multiply(node, op)),
+            }
+            .into()
+        })?;
+        self.count_uses();
+        Ok(())
+    }
+
+    /// For each `B64` node, whether anything depends on its high half.
+    fn high_halves_needed(&self) -> Vec<bool> {
+        let mut needed = vec![false; self.node_count()];
+        for &node in self.order.iter().rev().filter(|&&node| self.is_live(node)) {
+            let amount = || self.as_constant(self.arg(node, 1));
+            let passes_on = match self.op_of(node) {
+                Some(Op::Trunc) => false,
+                Some(Op::And) if amount().is_some_and(|mask| mask >> 32 == 0) => false,
+                Some(Op::Shl) if let Some(amount) = amount() => amount < 32 && needed[node.index()],
+                Some(Op::IAdd | Op::ISub | Op::IMul | Op::And | Op::Or | Op::Xor | Op::Select) => {
+                    needed[node.index()]
+                }
+                _ => true,
+            };
+            for arg in self.args(node) {
+                needed[arg.index()] |= passes_on;
+            }
+        }
+        needed
+    }
+
+    fn on_low_halves(&mut self, node: Node, op: Op, flags: Flags) -> Node {
+        let mut args = self.operands(node);
+        for arg in &mut args {
+            *arg = if self.ty(*arg) == Type::B64 { self.low(*arg) } else { *arg };
+        }
+        self.flagged(op, flags, &args)
+    }
+
+    fn low_half_only(&mut self, node: Node, op: Op) -> Option<Node> {
+        let low = match op {
+            Op::IAdd | Op::ISub | Op::IMul | Op::And | Op::Or | Op::Xor | Op::Select => {
+                self.on_low_halves(node, op, Flags::empty())
+            }
+            Op::Shl if self.as_constant(self.arg(node, 1))? < 32 => {
+                self.on_low_halves(node, op, Flags::empty())
+            }
+            Op::LShr | Op::AShr if self.is_divergent(node) && self.as_constant(self.arg(node, 1))? < 32 => {
+                let [low, high] = self.halves(self.arg(node, 0));
+                self.op(Op::FunnelShr, &[high, low, self.arg(node, 1)])
+            }
+            _ => return None,
+        };
+        let high = self.undef(Type::B32);
+        Some(self.concat(low, high))
+    }
+
+    /// Arithmetic whose result is known to fit in 32 bits, and the idioms that extend a low half in place.
+    fn narrow_known(&mut self, node: Node, op: Op) -> Option<Node> {
+        if let Some((shifted, down)) = self.matching_imm(node, Op::AShr)
+            && let Some((value, 32)) = self.matching_imm(shifted, Op::Shl)
+            && down <= 32
+        {
+            let low = self.low(value);
+            let extended = self.resize(low, Type::B64, true);
+            return Some(self.op_imm(Op::Shl, extended, 32 - down));
+        }
+        let is_ring_op = matches!(op, Op::IAdd | Op::ISub | Op::IMul | Op::And)
+            || self.matching_imm(node, Op::Shl).is_some_and(|(_, amount)| amount < 32);
+        let (unsigned, signed) = (self.unsigned_width(node) <= 32, self.signed_width(node) <= 32);
+        (is_ring_op && (unsigned || signed)).then(|| {
+            let low =
+                self.on_low_halves(node, op, if unsigned { Flags::NO_UNSIGNED_WRAP } else { Flags::empty() });
+            self.resize(low, Type::B64, !unsigned)
+        })
+    }
+
+    fn narrow_compare(&mut self, node: Node, cond: IntCond) -> Option<Node> {
+        let [a, b] = self.matching(node, Op::ICmp(cond)).filter(|&[a, _]| self.ty(a) == Type::B64)?;
+        let unsigned_width = self.unsigned_width(a).max(self.unsigned_width(b));
+        let fits = self.signed_width(a).max(self.signed_width(b)) <= 32
+            || (unsigned_width <= 32 && !cond.is_signed());
+        fits.then(|| self.on_low_halves(node, Op::ICmp(cond), Flags::empty()))
+    }
+
+    /// An index that is extended, scaled and added to an address takes one vector instruction.
+    fn widening_multiply(&mut self, node: Node, op: Op) -> Option<Node> {
+        let [a, b] = self.matching(node, Op::IAdd).filter(|_| op == Op::IAdd && self.is_divergent(node))?;
+        [(a, b), (b, a)].into_iter().find_map(|(product, addend)| {
+            let (x, y) = match self.matching_imm(product, Op::Shl) {
+                Some((index, amount)) => (index, self.constant(Type::B64, 1 << amount)),
+                None => self.matching(product, Op::IMul)?.into(),
+            };
+            let unsigned = self.unsigned_width(x).max(self.unsigned_width(y)) <= 32;
+            let signed = self.signed_width(x).max(self.signed_width(y)) <= 32;
+            let is_offset = self.as_constant(addend).is_some() && self[product].uses > 1;
+            let is_local = self[product].block == self.block && self.is_divergent(product);
+            ((unsigned || signed) && is_local && !is_offset).then(|| {
+                let (x, y) = (self.low(x), self.low(y));
+                self.mad_wide(x, y, addend, !unsigned)
+            })
+        })
+    }
+
+    /// The fastest way to multiply and add in one instruction. `FMad` rounds as the two operations would.
+    fn fused_op(&self, ty: Type, may_contract: bool) -> Option<Op> {
+        let flushes = self.attributes.f32_denormals == Denormals::Flush;
+        let fma_is_fast = ty != Type::B32 || self.target.has_feature(Feature::FastFma);
+        match () {
+            () if ty == Type::B32 && flushes && self.target.has(Opcode::VMadF32) => Some(Op::FMad),
+            () => (may_contract && fma_is_fast).then_some(Op::Fma),
+        }
+    }
+
+    fn multiply_add(&mut self, node: Node) -> Node {
+        let (args, flags) = (self.operands(node), self[node].flags);
+        if let Some(fused) = self.fused_op(self.ty(node), true) {
+            return self.flagged(fused, flags, &args);
+        }
+        let product = self.flagged(Op::FMul, flags, &args[..2]);
+        self.flagged(Op::FAdd, flags, &[product, args[2]])
+    }
+
+    fn fuse_multiply(&mut self, node: Node, op: Op) -> Option<Node> {
+        let [a, b] = self.matching(node, op)?;
+        let is_difference = op == Op::FSub;
+        let candidates = [(a, false, b, is_difference), (b, is_difference, a, false)].map(
+            |(term, negated, other, negate_other)| {
+                let (product, negated) =
+                    self.matching(term, Op::FNeg).map_or((term, negated), |[it]| (it, !negated));
+                let is_local = self[product].kind == Kind::Op(Op::FMul) && self[product].block == self.block;
+                let may_contract = (self[node].flags & self[product].flags).contains(Flags::CONTRACT);
+                let fused = self.fused_op(self.ty(node), may_contract).filter(|_| is_local)?;
+                Some((fused, product, negated, other, negate_other))
+            },
+        );
+        let (fused, product, negated, other, negate_other) =
+            candidates.into_iter().flatten().min_by_key(|&(_, product, ..)| self[product].uses)?;
+        let [x, y] = self.matching(product, Op::FMul)?;
+        let [y, addend] = [(y, negated), (other, negate_other)]
+            .map(|(it, negate)| if negate { self.op(Op::FNeg, &[it]) } else { it });
+        Some(self.flagged(fused, self[node].flags & self[product].flags, &[x, y, addend]))
+    }
+}

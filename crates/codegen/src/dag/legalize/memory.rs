@@ -1,0 +1,225 @@
+//! Cuts loads and stores into pieces that are one instruction each: a byte, 16 bits, or a run of dwords.
+
+use smallvec::SmallVec;
+use wavesmith_ir::op::{
+    Access, BufferAccess, BufferFormat, Fence, MemFlags, Ordering, Space, Spaces, SystemValue,
+};
+use wavesmith_ir::{Convention, Flags, Op, Type};
+use wavesmith_isa::{Feature, Opcode};
+
+use crate::dag::walk::{Nodes, Visit};
+use crate::dag::{Dag, Kind, Node};
+
+/// Which operand of a buffer access is its offset.
+const BUFFER_OFFSET: usize = 5;
+
+/// `count` values of one type, starting `offset` bytes into an access.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Piece {
+    offset: u32,
+    ty: Type,
+    count: u32,
+}
+
+/// Values with their byte offsets, ascending.
+type Bytes = SmallVec<[(u32, Node); 8]>;
+
+impl Dag {
+    /// Whether the scalar unit can do this load, given the operands that make its address.
+    pub fn is_scalar_load(&self, op: Op, address: &[Node]) -> bool {
+        let is_unchanging = match op {
+            Op::Load(access) if access.is_plain() && access.align() >= 4 => match access.space {
+                Space::Global => access.flags.intersects(MemFlags::INVARIANT | MemFlags::UNCLOBBERED),
+                space => space.is_constant(),
+            },
+            Op::BufferLoad(buffer) => {
+                let is_plain = buffer.format == BufferFormat::Raw && !buffer.indexed && !buffer.swizzled;
+                is_plain && buffer.align_log2 >= 2 && buffer.flags.contains(MemFlags::INVARIANT)
+            }
+            _ => false,
+        };
+        is_unchanging && !self.any_divergent(address)
+    }
+
+    pub(super) fn legalize_access(&mut self, node: Node, op: Op) -> Visit {
+        let args = self.operands(node);
+        match op {
+            Op::Load(access) => {
+                self.fenced(access, |dag, access| dag.legalize_load(node, Op::Load(access), args))
+            }
+            Op::Store(access) => {
+                self.fenced(access, |dag, access| dag.legalize_store(Op::Store(access), &args, 1))
+            }
+            Op::Atomic(atomic, access) => self.fenced(access, |dag, access| {
+                Visit::Replaced(dag.push(Op::Atomic(atomic, access), dag.ty(node), Flags::empty(), &args))
+            }),
+            Op::BufferLoad(buffer) if buffer.format == BufferFormat::Raw => {
+                self.legalize_load(node, op, args)
+            }
+            Op::BufferStore(buffer) if buffer.format == BufferFormat::Raw => {
+                self.legalize_store(op, &args, BufferAccess::ADDRESS_OPERANDS)
+            }
+            _ => Visit::Kept,
+        }
+    }
+
+    /// Puts fences round a relaxed access, which `emit` makes afresh.
+    fn fenced(&mut self, access: Access, emit: impl FnOnce(&mut Dag, Access) -> Visit) -> Visit {
+        let fence = |dag: &mut Dag, ordering| {
+            let fence = Fence { ordering, scope: access.scope, spaces: Spaces::all() };
+            dag.push(Op::Fence(fence), Type::B32, Flags::empty(), &[]);
+        };
+        if access.ordering.releases() {
+            fence(self, Ordering::Release);
+        }
+        let ordering =
+            if access.ordering == Ordering::NotAtomic { access.ordering } else { Ordering::Relaxed };
+        let visit = emit(self, Access { ordering, ..access });
+        if access.ordering.acquires() {
+            fence(self, Ordering::Acquire);
+        }
+        visit
+    }
+
+    fn legalize_load(&mut self, node: Node, mut op: Op, mut address: Nodes) -> Visit {
+        let (ty, count) = (self.ty(node), u32::from(self[node].parts));
+        let skipped =
+            if let Op::Load(access) = &mut op { self.prepare_load(access, &mut address[0]) } else { 0 };
+        let is_scalar = self.is_scalar_load(op, &address);
+        let mut loaded = Bytes::new();
+        for piece in self.pieces(op, ty, skipped + ty.bytes() * count, is_scalar) {
+            let (op, address) = self.at_offset(op, &address, piece);
+            let load = self.push_parts(op, &address, (0..piece.count).map(|_| piece.ty));
+            loaded.extend(
+                (0..piece.count).map(|index| (piece.offset + 4 * index, self.part(load, index as usize))),
+            );
+        }
+        for index in 0..count {
+            let part = self.part(node, index as usize);
+            if self.is_live(part) {
+                let value = self.read_bytes(&loaded, skipped + index * ty.bytes(), ty);
+                self.replace(part, value);
+            }
+        }
+        Visit::Removed
+    }
+
+    /// Widens a 32-bit address. A narrow load of launch data moves back to the start of its dword, so that the
+    /// scalar unit can do it; this gives the bytes that it went back by.
+    fn prepare_load(&mut self, access: &mut Access, address: &mut Node) -> u32 {
+        if access.space == Space::Constant32 {
+            (access.space, *address) = (Space::Constant, self.complete_address(*address));
+        }
+        let (base, offset) = self.matching_imm(*address, Op::IAdd).unwrap_or((*address, 0));
+        use SystemValue::{DispatchPtr, HiddenArgPtr, KernargPtr};
+        let is_launch_data =
+            matches!(self[base].kind, Kind::Op(Op::System(KernargPtr | HiddenArgPtr | DispatchPtr)));
+        if access.align() >= 4 || !access.is_plain() || !is_launch_data {
+            return 0;
+        }
+        (access.align_log2, *address) = (2, self.op_imm(Op::IAdd, base, offset & !3));
+        offset as u32 & 3
+    }
+
+    fn legalize_store(&mut self, op: Op, args: &[Node], address_operands: usize) -> Visit {
+        let (address, values) = args.split_at(address_operands);
+        let ty = self.ty(values[0]);
+        let stored: Bytes = (0..).step_by(ty.bytes() as usize).zip(values.iter().copied()).collect();
+        for piece in self.pieces(op, ty, ty.bytes() * values.len() as u32, false) {
+            let (op, mut args) = self.at_offset(op, address, piece);
+            args.extend(
+                (0..piece.count).map(|index| self.read_bytes(&stored, piece.offset + 4 * index, piece.ty)),
+            );
+            self.push(op, Type::B32, Flags::empty(), &args);
+        }
+        Visit::Removed
+    }
+
+    /// The operation and address operands for `piece`. A narrow piece claims no alignment for the scalar unit.
+    fn at_offset(&mut self, op: Op, address: &[Node], piece: Piece) -> (Op, Nodes) {
+        let align_log2 = |whole: u8| {
+            let kept = whole.min(piece.offset.trailing_zeros() as u8);
+            if piece.ty < Type::B32 { kept.min(1) } else { kept }
+        };
+        let (op, index) = match op {
+            Op::Load(it) => (Op::Load(Access { align_log2: align_log2(it.align_log2), ..it }), 0),
+            Op::Store(it) => (Op::Store(Access { align_log2: align_log2(it.align_log2), ..it }), 0),
+            Op::BufferLoad(it) => {
+                (Op::BufferLoad(BufferAccess { align_log2: align_log2(it.align_log2), ..it }), BUFFER_OFFSET)
+            }
+            _ => (op, BUFFER_OFFSET),
+        };
+        let mut address = Nodes::from_slice(address);
+        if piece.offset > 0 {
+            let offset = self.constant(self.ty(address[index]), piece.offset.into());
+            address[index] = self.flagged(Op::IAdd, Flags::NO_UNSIGNED_WRAP, &[address[index], offset]);
+        }
+        (op, address)
+    }
+
+    /// The value of type `ty` that starts `offset` bytes into `bytes`.
+    fn read_bytes(&mut self, bytes: &Bytes, offset: u32, ty: Type) -> Node {
+        let (start, holder) = bytes[bytes.partition_point(|&(start, _)| start <= offset) - 1];
+        let (inside, room) = (offset - start, self.ty(holder).bytes());
+        if let Some(half) = Type::from_bits(ty.bits() / 2).filter(|_| inside + ty.bytes() > room) {
+            let (low, high) =
+                (self.read_bytes(bytes, offset, half), self.read_bytes(bytes, offset + half.bytes(), half));
+            return self.concat(low, high);
+        }
+        if inside == 0 {
+            return self.resize(holder, ty, false);
+        }
+        let wide = if room < 4 { self.low(holder) } else { holder };
+        let shifted = self.op_imm(Op::LShr, wide, (8 * inside).into());
+        self.resize(shifted, ty, false)
+    }
+
+    fn pieces(&self, op: Op, element: Type, size: u32, is_scalar: bool) -> SmallVec<[Piece; 4]> {
+        let (space, align) = match op {
+            Op::Load(access) | Op::Store(access) => (Some(access.space), access.align()),
+            Op::BufferLoad(it) | Op::BufferStore(it) => {
+                (None, element.bytes().max(1 << it.align_log2.min(8)))
+            }
+            _ => (None, 1),
+        };
+        // HSA runs with unaligned access to global memory turned on.
+        let any_alignment =
+            self.convention == Convention::Kernel && matches!(space, Some(Space::Global | Space::Constant));
+        let (mut pieces, mut offset) = (SmallVec::new(), 0u32);
+        while offset < size {
+            let (left, align) = (size - offset, align.min(1 << offset.trailing_zeros().min(8)));
+            let (ty, count) = match left.min(if any_alignment { 4 } else { align }) {
+                _ if is_scalar => (Type::B32, self.scalar_dwords(space, left.div_ceil(4), align)),
+                1 => (Type::B8, 1),
+                2 | 3 => (Type::B16, 1),
+                _ => (Type::B32, self.vector_dwords(space, left / 4, align)),
+            };
+            pieces.push(Piece { offset, ty, count });
+            offset += ty.bytes() * count;
+        }
+        pieces
+    }
+
+    /// A scalar load may read more than is wanted where that cannot fault: in a buffer, or within its alignment.
+    fn scalar_dwords(&self, space: Option<Space>, wanted: u32, align: u32) -> u32 {
+        let rounded_up = wanted.next_power_of_two();
+        match wanted.min(16) {
+            3 if self.target.has(Opcode::SLoadB96) => 3,
+            3 | 6 | 7 | 12..16 if space.is_none() || align >= 4 * rounded_up => rounded_up,
+            wanted => 1 << wanted.ilog2(),
+        }
+    }
+
+    fn vector_dwords(&self, space: Option<Space>, wanted: u32, align: u32) -> u32 {
+        let must_be_aligned = self.target.has_feature(Feature::LdsMisalignedBug);
+        match (space, wanted.min(4)) {
+            (Some(Space::Private), _) if !self.target.has_feature(Feature::ArchitectedScratch) => 1,
+            (Some(Space::Flat), _) if !self.target.has_wide_flat_scratch() => 1,
+            (Some(Space::Flat), wanted) if must_be_aligned && align < 16 => wanted.min(align / 4),
+            // Below their full alignment, two and four dwords take the instructions with two addresses.
+            (Some(Space::Lds), 3) if align < 16 => 2,
+            (Some(Space::Lds), 4) if align < 8 => 2,
+            (_, wanted) => wanted,
+        }
+    }
+}

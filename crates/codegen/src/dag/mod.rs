@@ -1,0 +1,250 @@
+//! The selection DAG: one graph of operations for the whole function, with a divergence bit on every node.
+//!
+//! A node is divergent if it is a source of divergence or has a divergent operand, unless it is always uniform
+//! (`control::Variance`). Block parameters, and values that leave a loop, take their bit from the analysis; the
+//! other values of another block keep the bit that they have there. The nodes of a block stand in program order,
+//! and that ordering carries no divergence. Constants and launch values stand in no block.
+//!
+//! A phase visits the nodes in that order and may replace each. Every user comes later, so when the phase reaches
+//! it, it takes the new operand and its bit is set again, in either direction, and so on through its own users.
+
+mod bits;
+mod build;
+mod combine;
+mod expand;
+mod legalize;
+mod make;
+mod print;
+mod simplify;
+mod walk;
+
+use std::ops::Range;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use wavesmith_ir::op::Space;
+use wavesmith_ir::{Attributes, Block, Convention, Flags, Op, SourceLoc, Type};
+use wavesmith_isa::{Processor, Reg, Target};
+
+use crate::Error;
+use crate::control::Variance;
+use crate::mir::Plan;
+use bits::Known;
+pub(crate) use legalize::identity;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Node(u32);
+entity_impl!(Node, "n");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// Loads, image reads and `DivScale` give their values through `Part` nodes. `PtrAdd` has become `IAdd`.
+    Op(Op),
+    Const(u64),
+    Undef,
+    /// A register of a shader, as the launch fills it.
+    Input(Reg),
+    /// The high half of the flat addresses of LDS or private memory.
+    Aperture(Space),
+    Param,
+    /// One result of its operand. Part `i` of node `n` is node `n + 1 + i`.
+    Part(u8),
+    /// A narrow value as `B32`, with anything in the other bits.
+    AnyExt,
+    /// The 64-bit product of two `B32` operands, plus a `B64` one.
+    MadWide {
+        signed: bool,
+    },
+    /// Ends a block. The operands are the arguments of a jump, the condition of a branch, or what is returned.
+    Exit,
+}
+
+impl From<Op> for Kind {
+    fn from(op: Op) -> Kind {
+        Kind::Op(op)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct NodeData {
+    pub kind: Kind,
+    /// Of its value, or of its first part.
+    pub ty: Type,
+    pub flags: Flags,
+    pub divergent: bool,
+    /// The number of `Part` nodes that follow.
+    pub parts: u8,
+    pub block: Block,
+    pub loc: SourceLoc,
+    /// Uses by live nodes, as of the last `count_uses`.
+    pub uses: u32,
+    known: Known,
+    args: (u32, u32),
+    /// Itself, unless a phase has replaced it.
+    replacement: Node,
+}
+
+const _: () = assert!(size_of::<NodeData>() <= 64);
+
+#[derive(Clone, Debug)]
+pub struct BlockData {
+    /// A range of `Dag::order`: parameters first, and the `Exit` last.
+    nodes: Range<usize>,
+    pub successors: SmallVec<[Block; 2]>,
+    /// Whether the plan lets lanes part ways at its branch, whatever the condition's bit has become.
+    pub splits_lanes: bool,
+    pub plan: Plan,
+    pub loop_depth: u32,
+}
+
+/// What a node computes, for finding an equal one.
+type Key = (Kind, Type, Flags, [Node; 3]);
+
+pub struct Dag {
+    pub target: Target,
+    pub convention: Convention,
+    pub attributes: Attributes,
+    /// In layout order.
+    pub blocks: PrimaryMap<Block, BlockData>,
+    /// The launch values that have been asked for.
+    pub launch_values: Vec<Node>,
+    nodes: PrimaryMap<Node, NodeData>,
+    pool: Vec<Node>,
+    order: Vec<Node>,
+    spare_order: Vec<Node>,
+    constants: FxHashMap<(Type, u64), Node>,
+    /// The nodes that the current phase has made in the current block.
+    made: FxHashMap<Key, Node>,
+    /// Where new nodes go, and what they are made for.
+    block: Block,
+    loc: SourceLoc,
+    phase: Phase,
+    error: Option<Error>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Build,
+    Combine,
+    /// Each new node is made legal at once.
+    Legalize,
+}
+
+impl Default for Dag {
+    fn default() -> Dag {
+        Dag {
+            target: Target::new(Processor::Gfx1030),
+            convention: Convention::default(),
+            attributes: Attributes::default(),
+            blocks: PrimaryMap::new(),
+            launch_values: Vec::new(),
+            nodes: PrimaryMap::new(),
+            pool: Vec::new(),
+            order: Vec::new(),
+            spare_order: Vec::new(),
+            constants: FxHashMap::default(),
+            made: FxHashMap::default(),
+            block: Block::default(),
+            loc: SourceLoc::default(),
+            phase: Phase::Build,
+            error: None,
+        }
+    }
+}
+
+impl Dag {
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn nodes_of(&self, block: Block) -> &[Node] {
+        &self.order[self.blocks[block].nodes.clone()]
+    }
+
+    pub fn args(&self, node: Node) -> &[Node] {
+        let (start, end) = self[node].args;
+        &self.pool[start as usize..end as usize]
+    }
+
+    pub fn arg(&self, node: Node, index: usize) -> Node {
+        self.args(node)[index]
+    }
+
+    pub fn part(&self, node: Node, index: usize) -> Node {
+        Node(node.0 + 1 + index as u32)
+    }
+
+    pub fn ty(&self, node: Node) -> Type {
+        self[node].ty
+    }
+
+    pub fn is_divergent(&self, node: Node) -> bool {
+        self[node].divergent
+    }
+
+    pub fn any_divergent(&self, nodes: &[Node]) -> bool {
+        nodes.iter().any(|&node| self.is_divergent(node))
+    }
+
+    pub fn op_of(&self, node: Node) -> Option<Op> {
+        if let Kind::Op(op) = self[node].kind { Some(op) } else { None }
+    }
+
+    pub fn as_constant(&self, node: Node) -> Option<u64> {
+        if let Kind::Const(bits) = self[node].kind { Some(bits) } else { None }
+    }
+
+    /// The operands of `node`, if it is `op`.
+    pub fn matching<const N: usize>(&self, node: Node, op: Op) -> Option<[Node; N]> {
+        if self[node].kind == Kind::Op(op) { self.args(node).try_into().ok() } else { None }
+    }
+
+    /// The first operand of `node` and its constant second one, if it is `op`.
+    pub fn matching_imm(&self, node: Node, op: Op) -> Option<(Node, u64)> {
+        let [value, constant] = self.matching(node, op)?;
+        Some((value, self.as_constant(constant)?))
+    }
+
+    /// Whether `node` is used or has an effect, as of the last `count_uses`.
+    pub fn is_live(&self, node: Node) -> bool {
+        match self[node] {
+            NodeData { uses: 1.., .. } | NodeData { kind: Kind::Exit | Kind::Param, .. } => true,
+            NodeData { kind: Kind::Op(op), .. } => op.has_side_effect(),
+            _ => false,
+        }
+    }
+
+    /// The bit that a node of this kind has with these operands, unless it comes from the analysis.
+    fn divergence(&self, kind: Kind, args: &[Node]) -> Option<bool> {
+        let variance = match kind {
+            Kind::Param | Kind::Op(Op::LoopOut) => return None,
+            Kind::Op(op) => Variance::of(op),
+            Kind::Input(reg) if reg.is_vgpr() => Variance::Source,
+            _ => Variance::Operands,
+        };
+        Some(variance == Variance::Source || (variance == Variance::Operands && self.any_divergent(args)))
+    }
+
+    /// Computes every node's bit afresh, and complains of one that differs.
+    pub fn verify(&self) -> crate::Result<()> {
+        for &node in &self.order {
+            let args = self.args(node);
+            if let Some(stale) = args.iter().find(|&&arg| self[arg].replacement != arg) {
+                return Err(Error::internal(format!("{node} uses {stale}, which was replaced")));
+            }
+            if self.divergence(self[node].kind, args).is_some_and(|bit| bit != self.is_divergent(node)) {
+                return Err(Error::internal(format!("{node} has the wrong divergence bit")));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl std::ops::Index<Node> for Dag {
+    type Output = NodeData;
+
+    fn index(&self, node: Node) -> &NodeData {
+        &self.nodes[node]
+    }
+}

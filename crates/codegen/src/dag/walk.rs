@@ -1,0 +1,102 @@
+//! The walks that phases are made of.
+
+use smallvec::SmallVec;
+
+use super::{Dag, Kind, Node, Phase};
+use crate::Result;
+
+pub(super) type Nodes = SmallVec<[Node; 8]>;
+
+/// What a phase did with a node.
+pub(super) enum Visit {
+    Kept,
+    Replaced(Node),
+    /// It has no result, or each of its parts has been given a replacement.
+    Removed,
+}
+
+impl From<Option<Node>> for Visit {
+    fn from(replacement: Option<Node>) -> Visit {
+        replacement.map_or(Visit::Kept, Visit::Replaced)
+    }
+}
+
+impl Dag {
+    /// Sets `uses` on every node, counting live users only.
+    pub(super) fn count_uses(&mut self) {
+        self.nodes.values_mut().for_each(|data| data.uses = 0);
+        for &node in self.order.iter().rev() {
+            if self.is_live(node) {
+                let (start, end) = self.nodes[node].args;
+                for &arg in &self.pool[start as usize..end as usize] {
+                    self.nodes[arg].uses += 1;
+                }
+            }
+        }
+    }
+
+    /// Visits each live node with its operands up to date, and drops the others. New nodes go before it.
+    pub(super) fn rewrite(
+        &mut self,
+        phase: Phase,
+        mut visit: impl FnMut(&mut Dag, Node) -> Visit,
+    ) -> Result<()> {
+        let old_order = std::mem::replace(&mut self.order, std::mem::take(&mut self.spare_order));
+        self.order.clear();
+        self.phase = phase;
+        for block in self.blocks.keys() {
+            self.block = block;
+            self.made.clear();
+            let start = self.order.len();
+            for &node in &old_order[self.blocks[block].nodes.clone()] {
+                if !self.is_live(node) || self[node].replacement != node {
+                    continue;
+                }
+                self.loc = self[node].loc;
+                let simpler = if self.update_operands(node) { self.simplify_node(node) } else { None };
+                match simpler.map_or_else(|| visit(self, node), Visit::Replaced) {
+                    Visit::Kept => self.order.push(node),
+                    Visit::Replaced(new) => self.replace(node, new),
+                    Visit::Removed => {}
+                }
+            }
+            self.blocks[block].nodes = start..self.order.len();
+        }
+        self.spare_order = old_order;
+        self.error.take().map_or(Ok(()), Err)
+    }
+
+    pub(super) fn replace(&mut self, old: Node, new: Node) {
+        self.nodes[old].replacement = new;
+        self.nodes[new].uses += self[old].uses;
+    }
+
+    /// Takes the replacements of `node`'s operands, and sets its bits from theirs. Says whether any was replaced.
+    fn update_operands(&mut self, node: Node) -> bool {
+        let (start, end) = self[node].args;
+        let mut replaced = false;
+        for arg in &mut self.pool[start as usize..end as usize] {
+            let new = self.nodes[*arg].replacement;
+            replaced |= std::mem::replace(arg, new) != new;
+        }
+        let data = self[node];
+        if data.kind != Kind::Param {
+            let args = self.args(node);
+            let (divergent, known) =
+                (self.divergence(data.kind, args), self.compute_known(data.kind, data.ty, data.flags, args));
+            self.nodes[node].divergent = divergent.unwrap_or(data.divergent);
+            self.nodes[node].known = known;
+        }
+        replaced
+    }
+
+    fn simplify_node(&mut self, node: Node) -> Option<Node> {
+        let data = self[node];
+        self.simplify(data.kind, data.ty, data.flags, &self.operands(node))
+    }
+
+    /// A copy of the operands, to hold while making nodes.
+    pub(super) fn operands(&self, node: Node) -> Nodes {
+        Nodes::from_slice(self.args(node))
+    }
+}

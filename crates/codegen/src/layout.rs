@@ -1,0 +1,85 @@
+//! Places a function's variables in LDS and in private memory, and holds them to the target's limits.
+
+use rustc_hash::FxHashMap;
+use wavesmith_ir::op::Space;
+use wavesmith_ir::{Block, Function, GlobalId, Location, Module, Op, Slot};
+use wavesmith_isa::{Reg, Target};
+
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub(crate) struct Layout {
+    lds: FxHashMap<GlobalId, u32>,
+    slots: FxHashMap<Slot, u32>,
+    /// Up to where dynamic LDS starts.
+    pub lds_bytes: u32,
+    pub frame_bytes: u32,
+    /// A flat address may point into private memory.
+    pub exposes_frame: bool,
+}
+
+pub(crate) fn register(location: Location) -> Reg {
+    match location {
+        Location::Sgpr(number) => Reg::sgpr(number),
+        Location::Vgpr(number) => Reg::vgpr(number),
+    }
+}
+
+impl Layout {
+    /// Gives room to the variables that `blocks` name.
+    pub fn new(module: &Module, func: &Function, blocks: &[Block], target: Target) -> Result<Layout> {
+        let (mut globals, mut slots, mut layout) = (Vec::new(), Vec::new(), Layout::default());
+        for &inst in blocks.iter().flat_map(|&block| &func[block].insts) {
+            match func[inst].op {
+                Op::GlobalAddr(id) if module.globals[id].space == Space::Lds => {
+                    globals.push((id, module.globals[id].size, module.globals[id].align));
+                }
+                Op::SlotAddr(id) => {
+                    slots.push((id, u64::from(func.slots[id].size).max(1), func.slots[id].align.max(4)))
+                }
+                Op::ToFlat(Space::Private) => layout.exposes_frame = true,
+                _ => {}
+            }
+        }
+        let too_large = |what: &str, bytes: u64, limit: u32| {
+            Error::Limit(format!(
+                "`{}` needs {bytes} bytes of {what}; the limit on {} is {limit}",
+                func.name,
+                target.name()
+            ))
+        };
+        let (lds_limit, frame_limit) = (target.lds_size(), target.max_scratch_per_lane());
+        layout.lds_bytes =
+            place(globals, &mut layout.lds, lds_limit).map_err(|bytes| too_large("LDS", bytes, lds_limit))?;
+        layout.frame_bytes = place(slots, &mut layout.slots, frame_limit)
+            .map_err(|bytes| too_large("scratch for each lane", bytes, frame_limit))?
+            .next_multiple_of(4);
+        Ok(layout)
+    }
+
+    pub fn lds_offset(&self, global: GlobalId) -> Option<u32> {
+        self.lds.get(&global).copied()
+    }
+
+    pub fn slot(&self, slot: Slot) -> u32 {
+        self.slots[&slot]
+    }
+}
+
+/// Lays out variables of a size and alignment, the most aligned first, and those without a size together at the
+/// end. Gives the total, as an error if it exceeds `limit`.
+fn place<K: Copy + Ord + std::hash::Hash>(
+    mut variables: Vec<(K, u64, u32)>,
+    offsets: &mut FxHashMap<K, u32>,
+    limit: u32,
+) -> std::result::Result<u32, u64> {
+    variables.sort_unstable_by_key(|&(id, size, align)| (size == 0, std::cmp::Reverse(align), size, id));
+    variables.dedup();
+    let mut end = 0u64;
+    for (id, size, align) in variables {
+        let offset = end.next_multiple_of(align.into());
+        offsets.insert(id, offset as u32);
+        end = offset + size;
+    }
+    u32::try_from(end).ok().filter(|&end| end <= limit).ok_or(end)
+}
