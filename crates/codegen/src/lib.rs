@@ -1,11 +1,20 @@
 //! Internal to Wavesmith: from SSA to machine code. No stability is promised.
 
+mod abi;
+pub mod control;
+pub mod dag;
+mod dead_code;
+mod driver;
 mod error;
 pub mod finish;
+mod layout;
 pub mod mir;
+mod prepare;
 pub mod program;
 mod regalloc;
+mod select;
 
+pub use driver::{Backend, Observer, Output, Snapshot, pass_names};
 pub use error::{Error, Result};
 
 /// Choices that the caller makes for one compile.

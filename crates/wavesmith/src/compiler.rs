@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use crate::pending::{self as codegen, Backend};
+use wavesmith_codegen::{self as codegen, Backend};
 use wavesmith_ir::{Function, Module};
 use wavesmith_isa as isa;
 use wavesmith_opt::{self as opt, Optimizer};

@@ -4,7 +4,7 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use crate::pending::{self as codegen, Backend, Snapshot, mir};
+use wavesmith_codegen::{self as codegen, Backend, Snapshot, mir};
 use wavesmith_elf::CodeObject;
 use wavesmith_ir::text::print_module;
 use wavesmith_ir::{FuncId, Function, Module};

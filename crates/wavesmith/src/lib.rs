@@ -32,7 +32,6 @@ mod monitor;
 mod options;
 mod output;
 mod package;
-mod pending;
 mod source;
 mod statistics;
 mod target;

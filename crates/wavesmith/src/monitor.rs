@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use crate::pending::Snapshot;
+use wavesmith_codegen::Snapshot;
 use wavesmith_ir::{Function, Module};
 
 use crate::inspect::{Observer, Step};

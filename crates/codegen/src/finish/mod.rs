@@ -65,6 +65,10 @@ const PASSES: [(&str, Pass); 9] = [
     ("clauses", |finisher, program, target| clauses::run(&mut finisher.spare, program, target)),
 ];
 
+pub(crate) fn pass_names() -> impl Iterator<Item = &'static str> {
+    PASSES.into_iter().map(|pass| pass.0)
+}
+
 impl Finisher {
     /// Runs the passes, shows each result to `after_pass`, and encodes. No further register is used, but
     /// branches of any length are reached.

@@ -6,7 +6,7 @@ mod registers;
 
 use std::time::{Duration, Instant};
 
-use crate::pending as codegen;
+use wavesmith_codegen as codegen;
 use wavesmith_elf::{Container, Program};
 use wavesmith_ir::{Attributes, Convention, Function, SourceLoc};
 use wavesmith_isa as isa;

@@ -1,0 +1,297 @@
+//! The contract with the launch: which registers arrive filled, and what the code object says of the function.
+
+use wavesmith_elf::hsa::{self, AddressSpace, ValueKind};
+use wavesmith_elf::{FloatMode, Kernel, KernelInputs, Mode, SystemValues, UserSgprs};
+use wavesmith_ir::op::{Axis, Space, SystemValue};
+use wavesmith_ir::{ArgKind, Convention, Denormals, Function, KernelArg, Op};
+use wavesmith_isa::{Feature, Reg, Target};
+
+use crate::dag::{Dag, Kind, Node};
+use crate::layout::{Layout, register};
+use crate::mir::{self, DescriptorSource, Frame};
+use crate::{Error, Options, Result};
+
+/// The VGPRs of each pixel input, in the order of `SPI_PS_INPUT_ADDR`; the later ones take one each.
+const BARYCENTRIC_VGPRS: [u32; 7] = [2, 2, 2, 3, 2, 2, 2];
+/// On the geometry stage: where the scratch offset and the first user SGPR arrive.
+const PRIMITIVE_SCRATCH_OFFSET: Reg = Reg::sgpr(5);
+const PRIMITIVE_USER_DATA: Reg = Reg::sgpr(8);
+
+/// Where a system value arrives. A 64-bit one takes the next register too.
+#[derive(Clone, Copy)]
+pub(crate) struct Field {
+    pub reg: Reg,
+    pub offset: u32,
+    pub width: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Launch {
+    fields: Vec<(SystemValue, Field)>,
+    inputs: KernelInputs,
+    /// Where the hidden arguments start among a kernel's.
+    pub hidden_offset: u32,
+    frame: Frame,
+    sgprs: u32,
+    vgprs: u32,
+}
+
+fn find(dag: &Dag, value: SystemValue) -> Option<Node> {
+    dag.launch_values
+        .iter()
+        .copied()
+        .find(|&node| dag[node].kind == Kind::Op(Op::System(value)) && dag.is_live(node))
+}
+
+impl Launch {
+    /// Enables what the code uses, whatever its attributes claim.
+    pub fn new(dag: &Dag, func: &Function, layout: &Layout) -> Launch {
+        let explicit_bytes = explicit_bytes(func);
+        let mut launch = Launch {
+            hidden_offset: explicit_bytes.next_multiple_of(hsa::HIDDEN_ARGS_ALIGN),
+            ..Launch::default()
+        };
+        let needs_set_up = !dag.target.has_feature(Feature::ArchitectedScratch);
+        launch.frame.bytes = layout.frame_bytes;
+        if dag.convention == Convention::Kernel {
+            launch.assign_pointers(dag, needs_set_up, layout.exposes_frame);
+        } else {
+            launch.count_shader_inputs(func);
+            let table =
+                if dag.convention == Convention::Primitive { PRIMITIVE_USER_DATA } else { Reg::sgpr(0) };
+            let offset = if dag.convention == Convention::Compute { 16 } else { 0 };
+            launch.frame.descriptor = needs_set_up.then_some(DescriptorSource::GlobalTable { table, offset });
+        }
+        if matches!(dag.convention, Convention::Kernel | Convention::Compute) {
+            launch.assign_group_ids(dag);
+            launch.assign_local_ids(dag);
+        }
+        let wave_offset = if dag.convention == Convention::Primitive {
+            PRIMITIVE_SCRATCH_OFFSET
+        } else {
+            Reg::sgpr(launch.sgprs as u8)
+        };
+        launch.frame.wave_offset = needs_set_up.then_some(wave_offset);
+        launch
+    }
+
+    pub fn field(&self, value: SystemValue) -> Option<Field> {
+        self.fields.iter().find(|field| field.0 == value).map(|field| field.1)
+    }
+
+    pub fn system_values(&self) -> SystemValues {
+        self.inputs.system
+    }
+
+    fn assign(&mut self, value: SystemValue, reg: Reg, offset: u32, width: u32) {
+        self.fields.push((value, Field { reg, offset, width }));
+    }
+
+    fn enable(&mut self, user: UserSgprs) -> Reg {
+        let first = Reg::sgpr(self.sgprs as u8);
+        self.inputs.user_sgprs |= user;
+        self.sgprs += user.count();
+        first
+    }
+
+    fn assign_pointers(&mut self, dag: &Dag, needs_set_up: bool, exposes_frame: bool) {
+        // Only allocation knows whether anything spills, and by then the other registers are fixed.
+        if needs_set_up {
+            self.enable(UserSgprs::PRIVATE_SEGMENT_BUFFER);
+            self.frame.descriptor = Some(DescriptorSource::Launch);
+        }
+        for (value, user) in [
+            (SystemValue::DispatchPtr, UserSgprs::DISPATCH_PTR),
+            (SystemValue::QueuePtr, UserSgprs::QUEUE_PTR),
+            (SystemValue::KernargPtr, UserSgprs::KERNARG_SEGMENT_PTR),
+            (SystemValue::DispatchId, UserSgprs::DISPATCH_ID),
+        ] {
+            let serves_hidden =
+                value == SystemValue::KernargPtr && find(dag, SystemValue::HiddenArgPtr).is_some();
+            if serves_hidden || find(dag, value).is_some() {
+                let reg = self.enable(user);
+                self.assign(value, reg, 0, 32);
+            }
+        }
+        if needs_set_up && exposes_frame {
+            self.frame.flat_init = Some(self.enable(UserSgprs::FLAT_SCRATCH_INIT));
+        }
+        if dag.target.has_feature(Feature::UserSgprInit16Bug) && !dag.target.is_wave64() {
+            let ids =
+                Axis::ALL.iter().filter(|&&axis| find(dag, SystemValue::group_id(axis)).is_some()).count();
+            self.sgprs = self.sgprs.max(16 - ids as u32);
+        }
+        self.inputs.user_sgpr_count = self.sgprs;
+    }
+
+    fn count_shader_inputs(&mut self, func: &Function) {
+        self.sgprs = func.attributes.input_sgprs.into();
+        for reg in func.signature.inputs.iter().map(|&location| register(location)) {
+            let count = if reg.is_vgpr() { &mut self.vgprs } else { &mut self.sgprs };
+            *count = (*count).max(reg.as_vgpr().or(reg.as_sgpr()).map_or(0, |number| u32::from(number) + 1));
+        }
+        let addressed =
+            (0..u16::BITS as usize).filter(|bit| func.attributes.pixel_inputs.addressed >> bit & 1 != 0);
+        self.vgprs =
+            self.vgprs.max(addressed.map(|bit| BARYCENTRIC_VGPRS.get(bit).copied().unwrap_or(1)).sum());
+    }
+
+    fn assign_group_ids(&mut self, dag: &Dag) {
+        let is_architected = dag.target.has_feature(Feature::ArchitectedSgprs);
+        for &axis in Axis::ALL.iter().filter(|&&axis| find(dag, SystemValue::group_id(axis)).is_some()) {
+            self.inputs.system.workgroup_id[axis as usize] = true;
+            let (reg, offset, width) = match axis {
+                _ if !is_architected => (Reg::sgpr(self.sgprs as u8), 0, 32),
+                Axis::X => (Reg::ttmp(9), 0, 32),
+                Axis::Y => (Reg::ttmp(7), 0, 16),
+                Axis::Z => (Reg::ttmp(7), 16, 16),
+            };
+            self.sgprs += u32::from(!is_architected);
+            self.assign(SystemValue::group_id(axis), reg, offset, width);
+        }
+        if is_architected {
+            self.assign(SystemValue::WaveId, Reg::ttmp(8), 25, 5);
+        }
+    }
+
+    fn assign_local_ids(&mut self, dag: &Dag) {
+        let last =
+            Axis::ALL.iter().rposition(|&axis| find(dag, SystemValue::local_id(axis)).is_some()).unwrap_or(0);
+        let is_packed = dag.target.has_feature(Feature::PackedWorkItemIds);
+        self.inputs.system.workitem_id = last as u8;
+        self.vgprs = self.vgprs.max(if is_packed { 1 } else { last as u32 + 1 });
+        for &axis in Axis::ALL {
+            let (number, offset, width) =
+                if is_packed && last > 0 { (0, 10 * axis as u32, 10) } else { (axis as u8, 0, 32) };
+            self.assign(SystemValue::local_id(axis), Reg::vgpr(number), offset, width);
+        }
+    }
+
+    /// An empty machine function with this launch and with the register limits that hold for it.
+    pub fn machine_function(
+        &self,
+        dag: &Dag,
+        func: &Function,
+        layout: &Layout,
+        options: &Options,
+    ) -> Result<mir::Function> {
+        let (target, lanes) = (dag.target, workgroup_size(dag));
+        if lanes > target.max_workgroup_size() {
+            let limit = target.max_workgroup_size();
+            return Err(Error::Limit(format!(
+                "`{}` has workgroups of {lanes} lanes; the limit is {limit}",
+                func.name
+            )));
+        }
+        let waves = target.min_waves_for_workgroup(lanes).max(func.attributes.min_waves.unwrap_or(1));
+        let mut machine = mir::Function::new(target, dag.convention);
+        machine.outputs = func.signature.outputs.iter().map(|&location| register(location)).collect();
+        (machine.launch_sgprs, machine.launch_vgprs, machine.frame) = (self.sgprs, self.vgprs, self.frame);
+        machine.max_vgprs = target.max_vgprs_for_waves(waves).min(options.max_vgprs.unwrap_or(u32::MAX));
+        machine.max_sgprs = target.max_sgprs_for_waves(waves).min(options.max_sgprs.unwrap_or(u32::MAX));
+        machine.max_waves = target.waves_for_workgroups(layout.lds_bytes, lanes);
+        Ok(machine)
+    }
+
+    pub fn kernel(&self, dag: &Dag, func: &Function, uses_scratch: bool) -> Kernel {
+        let mut args: Vec<hsa::KernelArg> = func.signature.kernel_args.iter().map(kernel_arg).collect();
+        let mut kernarg_align = func.signature.kernel_args.iter().map(|arg| arg.align).max().unwrap_or(4);
+        let mut kernarg_bytes = explicit_bytes(func).next_multiple_of(4);
+        if let Some(pointer) = find(dag, SystemValue::HiddenArgPtr) {
+            let read = hidden_bytes_read(dag, pointer);
+            args.extend(hsa::hidden_args(self.hidden_offset, |bytes| {
+                read[bytes.start as usize..bytes.end as usize].contains(&true)
+            }));
+            (kernarg_bytes, kernarg_align) =
+                (self.hidden_offset + hsa::HIDDEN_ARGS_BYTES, kernarg_align.max(hsa::HIDDEN_ARGS_ALIGN));
+        }
+        Kernel {
+            inputs: KernelInputs { scratch: uses_scratch, ..self.inputs },
+            args,
+            kernarg_bytes,
+            kernarg_align,
+            max_workgroup_size: dag.max_workgroup_size(),
+            required_workgroup_size: func.attributes.workgroup_size,
+            uniform_workgroups: func.attributes.uniform_workgroups,
+        }
+    }
+}
+
+/// The lanes that must fit on one compute unit together.
+pub(crate) fn workgroup_size(dag: &Dag) -> u32 {
+    match dag.convention {
+        Convention::Kernel | Convention::Compute => dag.max_workgroup_size(),
+        _ => dag.target.wave_size().lanes(),
+    }
+}
+
+pub(crate) fn mode(func: &Function, target: Target) -> Mode {
+    let bits = |denormals| if denormals == Denormals::Preserve { FloatMode::IEEE.denorm_32 } else { 0 };
+    let (denorm_32, denorm_16_64) =
+        (bits(func.attributes.f32_denormals), bits(func.attributes.f16_f64_denormals));
+    let float = FloatMode { denorm_32, denorm_16_64, ..FloatMode::IEEE };
+    Mode { float, ieee: func.attributes.ieee, wgp: !target.cu_mode(), ..Mode::kernel(target.wave_size()) }
+}
+
+fn explicit_bytes(func: &Function) -> u32 {
+    func.signature
+        .kernel_args
+        .iter()
+        .map(|arg| arg.offset.saturating_add(arg.size).min(1 << 30))
+        .max()
+        .unwrap_or(0)
+}
+
+/// Which bytes of the hidden arguments the code may read: all, if the pointer does more than address loads.
+fn hidden_bytes_read(dag: &Dag, pointer: Node) -> [bool; hsa::HIDDEN_ARGS_BYTES as usize] {
+    let offset_of = |node: Node| match dag.matching_imm(node, Op::IAdd) {
+        Some((base, offset)) if base == pointer => Some(offset as usize),
+        _ => (node == pointer).then_some(0),
+    };
+    let mut read = [false; hsa::HIDDEN_ARGS_BYTES as usize];
+    for &node in dag.blocks.keys().flat_map(|block| dag.nodes_of(block)).filter(|&&node| dag.is_live(node)) {
+        let Some(offset) = dag.args(node).iter().find_map(|&arg| offset_of(arg)) else { continue };
+        match dag.op_of(node) {
+            Some(Op::Load(_)) => {
+                for index in (0..dag[node].parts.into()).filter(|&index| dag.is_live(dag.part(node, index))) {
+                    read.iter_mut()
+                        .skip(offset.saturating_add(4 * index))
+                        .take(4)
+                        .for_each(|byte| *byte = true);
+                }
+            }
+            _ if offset_of(node).is_some() => {}
+            _ => read.fill(true),
+        }
+    }
+    read
+}
+
+fn kernel_arg(arg: &KernelArg) -> hsa::KernelArg {
+    let value_kind = match arg.kind {
+        ArgKind::ByValue => ValueKind::ByValue,
+        ArgKind::Buffer => ValueKind::GlobalBuffer,
+        ArgKind::DynamicLds => ValueKind::DynamicSharedPointer,
+        ArgKind::Image => ValueKind::Image,
+        ArgKind::Sampler => ValueKind::Sampler,
+        ArgKind::Pipe => ValueKind::Pipe,
+        ArgKind::Queue => ValueKind::Queue,
+    };
+    let space = match arg.space {
+        Space::Global => AddressSpace::Global,
+        Space::Constant | Space::Constant32 => AddressSpace::Constant,
+        Space::Lds => AddressSpace::Local,
+        Space::Private => AddressSpace::Private,
+        Space::Flat => AddressSpace::Generic,
+    };
+    let text = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+    hsa::KernelArg {
+        address_space: matches!(arg.kind, ArgKind::Buffer | ArgKind::DynamicLds).then_some(space),
+        name: text(&arg.name),
+        offset: arg.offset,
+        pointee_align: (arg.kind == ArgKind::DynamicLds).then_some(arg.pointee_align.max(1)),
+        size: arg.size,
+        type_name: text(&arg.type_name),
+        value_kind,
+    }
+}

@@ -1,0 +1,153 @@
+//! Accesses through a buffer descriptor.
+
+use wavesmith_ir::op::{BufferAccess, BufferFormat};
+use wavesmith_ir::{Op, Type};
+use wavesmith_isa::{Access, AccessKind, Feature, Half, Memory, ModifierFlags, Modifiers, Opcode, Space};
+
+use super::Selector;
+use super::address::Wrap;
+use super::emit::{Args, Dwords};
+use super::memory::{Transfer, order_flags};
+use crate::dag::Node;
+use crate::mir::{Arg, Class, InstFlags};
+
+impl Selector<'_> {
+    pub(super) fn buffer_access(&mut self, node: Node, buffer: BufferAccess) -> Dwords {
+        let (dag, target) = (self.dag, self.func.target);
+        let (address, values) = dag.args(node).split_at(BufferAccess::ADDRESS_OPERANDS);
+        let &[.., index, offset, scalar_offset] = address else { return Dwords::NONE };
+        let descriptor = self.tuple(&address[..4]);
+        if matches!(dag.op_of(node), Some(op @ Op::BufferLoad(_)) if dag.is_scalar_load(op, address)) {
+            return self.scalar_buffer_load(node, &descriptor, offset, scalar_offset);
+        }
+        let mut transfer = self.transfer(node, values);
+        let is_d16 = buffer.format != BufferFormat::Raw && transfer.ty == Type::B16;
+        let opcode = match buffer.format {
+            BufferFormat::Raw => self.memory_opcode(Space::Buffer, &mut transfer),
+            _ => self.format_opcode(buffer, &mut transfer, values),
+        };
+        let result = self.new_tuple(Class::Vgpr, transfer.result_dwords);
+        let Some(opcode) = opcode else { return self.deliver(node, &result) };
+
+        let wrap = if buffer.swizzled { Wrap::Never } else { Wrap::Same };
+        let (base, offset) = self.split_offset(offset, target.offset_range(Space::Buffer), wrap);
+        let parts = [(buffer.indexed.then_some(index), ModifierFlags::IDXEN), (base, ModifierFlags::OFFEN)];
+        let (mut vector, mut modifiers) = (Args::new(), Modifiers::offset(offset));
+        for (part, flag) in parts {
+            vector.extend(part.map(|part| self.place(part)[0]));
+            modifiers.flags.set(flag, part.is_some());
+        }
+        modifiers.imm = if buffer.format == BufferFormat::Typed { buffer.typed_format.into() } else { 0 };
+        modifiers.cache = target.with_llvm_policy(
+            self.cache_policy(transfer.kind, buffer.flags, None),
+            transfer.kind,
+            buffer.policy,
+        );
+        let scalar = match self.place(scalar_offset)[0] {
+            constant @ Arg::Const(1..) if !target.has_constant_soffset() => {
+                self.copy(Class::Sgpr, constant).into()
+            }
+            scalar => scalar,
+        };
+        let sources: [&[Arg]; 4] = [&descriptor, &vector, &[scalar], &transfer.data];
+        let mut inst = self.func.new_inst(opcode, &[&result], &sources[..opcode.info().sources.len()]);
+        inst.flags = order_flags(buffer.flags, transfer.atomic.is_some());
+        inst.flags.set(
+            InstFlags::DIVERGENT_OPERAND,
+            dag.any_divergent(&address[..4]) || dag.is_divergent(scalar_offset),
+        );
+        self.push(inst.with_modifiers(modifiers));
+        if is_d16 {
+            self.deliver_halves(node, &result, dag[node].parts.into())
+        } else {
+            self.deliver(node, &result)
+        }
+    }
+
+    /// The instruction that converts by a format. It packs the data of a 16-bit one.
+    fn format_opcode(
+        &mut self,
+        buffer: BufferAccess,
+        transfer: &mut Transfer,
+        values: &[Node],
+    ) -> Option<Opcode> {
+        let components = transfer.result_dwords.max(values.len()) as u8;
+        let half = (transfer.ty == Type::B16).then_some(Half::Low);
+        if half.is_some() {
+            transfer.data = self.halves_as_data(values);
+            transfer.result_dwords = self.func.target.d16_dwords(transfer.result_dwords as u8).into();
+        }
+        let space = if buffer.format == BufferFormat::Typed { Space::TypedBuffer } else { Space::Buffer };
+        let access = match transfer.kind {
+            AccessKind::Load => Access::LoadFormat { components, half },
+            _ => Access::StoreFormat { components, half },
+        };
+        let opcode = Memory { space, access }.opcode();
+        if opcode.is_none() {
+            self.refuse("such a formatted buffer access");
+        }
+        opcode
+    }
+
+    fn scalar_buffer_load(
+        &mut self,
+        node: Node,
+        descriptor: &[Arg],
+        offset: Node,
+        scalar_offset: Node,
+    ) -> Dwords {
+        let target = self.func.target;
+        let (mut base, mut immediate) =
+            self.split_offset(offset, target.offset_range(Space::ScalarBuffer), Wrap::Never);
+        let has_scalar_offset = self.dag.as_constant(scalar_offset) != Some(0);
+        if immediate % 4 != 0
+            || ((base.is_some() || has_scalar_offset) && !target.has_smem_register_and_offset())
+        {
+            (base, immediate) = (Some(offset), 0);
+        }
+        let register = match (base, has_scalar_offset) {
+            (None, false) => Dwords::NONE,
+            (None, true) => self.place(scalar_offset),
+            (Some(base), false) => self.place(base),
+            (Some(base), true) => self.alu(Opcode::SAddI32, &[base, scalar_offset]),
+        };
+        self.emit_scalar_load(
+            node,
+            Space::ScalarBuffer,
+            [descriptor, &register],
+            immediate,
+            InstFlags::INVARIANT,
+        )
+    }
+
+    /// 16-bit values in pairs, the first in the low half.
+    pub(super) fn pack_pairs(&mut self, values: &[Node]) -> Args {
+        let pair = |pair: &[Node]| {
+            self.pack_halves(self.half(pair[0]), pair.get(1).map_or((Arg::Undef, false), |&it| self.half(it)))
+        };
+        values.chunks(2).map(pair).collect()
+    }
+
+    /// 16-bit values as the data of a format or image instruction.
+    pub(super) fn halves_as_data(&mut self, values: &[Node]) -> Args {
+        if self.func.target.has_feature(Feature::UnpackedD16) {
+            self.tuple(values)
+        } else {
+            self.pack_pairs(values)
+        }
+    }
+
+    /// Gives the first `count` parts of `node` the 16-bit results in `result`, and a further one its last dword.
+    pub(super) fn deliver_halves(&mut self, node: Node, result: &[Arg], count: usize) -> Dwords {
+        let parts = usize::from(self.dag[node].parts);
+        let is_packed = result.len() < parts;
+        let place = |index: usize| match (is_packed, index % 2) {
+            _ if index >= count => result[result.len() - 1].into(),
+            (false, _) => result[index].into(),
+            (true, 0) => result[index / 2].into(),
+            (true, _) => self.compute(Opcode::VLshrrevB32, &[&[Arg::Const(16)], &[result[index / 2]]]),
+        };
+        let places: smallvec::SmallVec<[Dwords; 5]> = (0..parts).map(place).collect();
+        self.set_parts(node, places)
+    }
+}

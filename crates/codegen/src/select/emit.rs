@@ -1,0 +1,219 @@
+//! Places of values, and the making of instructions.
+
+use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
+use wavesmith_ir::Type;
+use wavesmith_isa::{Modifiers, Opcode, OperandClass, OperandInfo, ValueType};
+
+use super::Selector;
+use crate::dag::{Kind, Node};
+use crate::mir::{Arg, Class, Inst, Op, Value};
+
+/// How many copies of constants and scalars are kept for reuse. More would cost registers.
+const COPIES_KEPT: usize = 8;
+
+pub(super) type Args = SmallVec<[Arg; 8]>;
+
+/// Up to two dwords, or one mask.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Dwords {
+    args: [Arg; 2],
+    len: u8,
+}
+
+impl Dwords {
+    pub const NONE: Dwords = Dwords { args: [Arg::Undef; 2], len: 0 };
+
+    pub fn pair(low: Arg, high: Arg) -> Dwords {
+        Dwords { args: [low, high], len: 2 }
+    }
+
+    pub fn constant(bits: u32) -> Dwords {
+        Arg::Const(bits).into()
+    }
+
+    pub fn of(args: &[Arg]) -> Dwords {
+        Dwords {
+            args: [0, 1].map(|index| args.get(index).copied().unwrap_or(Arg::Undef)),
+            len: args.len().min(2) as u8,
+        }
+    }
+
+    pub fn low(self) -> Dwords {
+        self.args[0].into()
+    }
+
+    pub fn high(self) -> Dwords {
+        self.args[1].into()
+    }
+
+    /// The same shape with `change` applied to each dword.
+    pub fn map(mut self, mut change: impl FnMut(Arg) -> Arg) -> Dwords {
+        self.args[..self.len.into()].iter_mut().for_each(|arg| *arg = change(*arg));
+        self
+    }
+}
+
+impl From<Arg> for Dwords {
+    fn from(arg: Arg) -> Dwords {
+        Dwords { args: [arg, Arg::Undef], len: 1 }
+    }
+}
+
+impl std::ops::Deref for Dwords {
+    type Target = [Arg];
+
+    fn deref(&self) -> &[Arg] {
+        &self.args[..self.len.into()]
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn place(&self, node: Node) -> Dwords {
+        match (self.dag[node].kind, self.dag.ty(node)) {
+            (Kind::Const(bits), Type::Bool) => Dwords::of(self.func.constant_mask(bits != 0)),
+            (Kind::Undef, Type::Bool) => Dwords::of(self.func.constant_mask(false)),
+            (Kind::Const(bits), Type::B64) => {
+                Dwords::pair(Arg::Const(bits as u32), Arg::Const((bits >> 32) as u32))
+            }
+            (Kind::Const(bits), _) => Dwords::constant(bits as u32),
+            (Kind::Undef, Type::B64) => Dwords::pair(Arg::Undef, Arg::Undef),
+            (Kind::Undef, _) => Arg::Undef.into(),
+            _ => self.places[node.index()],
+        }
+    }
+
+    /// The place of an operand of `node`.
+    pub(super) fn arg(&self, node: Node, index: usize) -> Dwords {
+        self.place(self.dag.arg(node, index))
+    }
+
+    /// The dwords of `nodes`, one after another.
+    pub(super) fn tuple(&self, nodes: &[Node]) -> Args {
+        let mut args = Args::new();
+        nodes.iter().for_each(|&node| args.extend_from_slice(&self.place(node)));
+        args
+    }
+
+    pub(super) fn in_vgpr(&self, node: Node) -> bool {
+        self.place(node).iter().any(|&arg| self.func.is_vgpr(arg))
+    }
+
+    pub(super) fn new_tuple(&mut self, class: Class, dwords: usize) -> Args {
+        (0..dwords).map(|_| self.func.new_value(class).into()).collect()
+    }
+
+    /// New values for one of type `ty`. A `Bool` is a mask, whatever `class` is.
+    pub(super) fn new_place(&mut self, ty: Type, class: Class) -> Dwords {
+        let first = self.func.new_value(if ty == Type::Bool { Class::Mask } else { class }).into();
+        if ty == Type::B64 { Dwords::pair(first, self.func.new_value(class).into()) } else { first.into() }
+    }
+
+    fn new_def(&mut self, row: &OperandInfo) -> Dwords {
+        let ty = match row.ty {
+            ValueType::LaneMask => Type::Bool,
+            ValueType::B64 | ValueType::I64 | ValueType::F64 => Type::B64,
+            _ => Type::B32,
+        };
+        self.new_place(ty, if row.class == OperandClass::Vgpr { Class::Vgpr } else { Class::Sgpr })
+    }
+
+    /// A new value of `class` that holds `arg`.
+    pub(super) fn copy(&mut self, class: Class, arg: Arg) -> Value {
+        let (value, mut inst) = self.func.copy_to(class, if arg == Arg::Undef { Arg::Const(0) } else { arg });
+        inst.loc = self.loc;
+        self.code.push(inst);
+        value
+    }
+
+    /// `arg` as a VGPR.
+    pub(super) fn vgpr(&mut self, arg: Arg) -> Arg {
+        if self.func.is_vgpr(arg) { arg } else { self.copy(Class::Vgpr, arg).into() }
+    }
+
+    /// Appends `inst`, after whatever copies its sources need.
+    pub(super) fn push(&mut self, mut inst: Inst) {
+        if let Some(opcode) = inst.opcode().filter(|&opcode| !self.func.target.has(opcode)) {
+            return self.refuse(&format!("`{}`", opcode.name()));
+        }
+        let Selector { func, code, copies, loc, .. } = self;
+        func.legalize_sources(&inst, |func, class, arg, in_tuple| {
+            let known = copies.iter().find(|copy| (copy.0, copy.1) == (class, arg) && !in_tuple);
+            known.map(|copy| copy.2).unwrap_or_else(|| {
+                let (value, mut copy) = func.copy_to(class, arg);
+                copy.loc = *loc;
+                code.push(copy);
+                if !in_tuple {
+                    copies.insert(0, (class, arg, value));
+                    copies.truncate(COPIES_KEPT);
+                }
+                value
+            })
+        });
+        if inst.writes_scc() {
+            self.scc = None;
+        }
+        inst.loc = self.loc;
+        self.code.push(inst);
+    }
+
+    /// Appends an instruction with plain modifiers.
+    pub(super) fn emit(&mut self, op: impl Into<Op>, defs: &[&[Arg]], sources: &[&[Arg]]) {
+        let inst = self.func.new_inst(op, defs, sources);
+        self.push(inst);
+    }
+
+    /// Appends an instruction that has only an immediate.
+    pub(super) fn emit_imm(&mut self, opcode: Opcode, imm: u16) {
+        let inst = self.func.new_inst(opcode, &[], &[]);
+        self.push(inst.with_modifiers(Modifiers::imm(imm)));
+    }
+
+    /// An instruction with new values for the defs that its row has, which is not appended yet.
+    pub(super) fn with_defs(&mut self, opcode: Opcode, sources: &[&[Arg]]) -> (Inst, [Dwords; 2]) {
+        let mut defs = [Dwords::NONE; 2];
+        defs.iter_mut().zip(opcode.info().defs).for_each(|(def, row)| *def = self.new_def(row));
+        (self.func.new_inst(opcode, &[&defs[0], &defs[1]], sources), defs)
+    }
+
+    /// Appends an instruction, and gives its result and its carry.
+    pub(super) fn compute_both(&mut self, opcode: Opcode, sources: &[&[Arg]]) -> [Dwords; 2] {
+        let (inst, defs) = self.with_defs(opcode, sources);
+        self.push(inst);
+        defs
+    }
+
+    pub(super) fn compute(&mut self, opcode: Opcode, sources: &[&[Arg]]) -> Dwords {
+        self.compute_both(opcode, sources)[0]
+    }
+
+    pub(super) fn compute_with(
+        &mut self,
+        opcode: Opcode,
+        sources: &[&[Arg]],
+        modifiers: Modifiers,
+    ) -> Dwords {
+        let (inst, [result, _]) = self.with_defs(opcode, sources);
+        self.push(inst.with_modifiers(modifiers));
+        result
+    }
+
+    /// Appends a scalar instruction whose result is a mask, given its opcodes for wave32 and wave64.
+    pub(super) fn compute_mask(&mut self, [wave32, wave64]: [Opcode; 2], sources: &[&[Arg]]) -> Dwords {
+        let result = self.new_place(Type::Bool, Class::Mask);
+        self.emit(self.func.target.by_wave_size(wave32, wave64), &[&result], sources);
+        result
+    }
+
+    pub(super) fn set_m0(&mut self, value: Dwords) {
+        self.emit(Opcode::SMovB32, &[&[Arg::M0]], &[&value]);
+    }
+
+    /// Gives the parts of `node` their places.
+    pub(super) fn set_parts(&mut self, node: Node, places: impl IntoIterator<Item = Dwords>) -> Dwords {
+        for (index, place) in places.into_iter().take(self.dag[node].parts.into()).enumerate() {
+            self.places[self.dag.part(node, index).index()] = place;
+        }
+        Dwords::NONE
+    }
+}

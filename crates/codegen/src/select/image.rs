@@ -1,0 +1,140 @@
+//! Image instructions.
+
+use wavesmith_ir::op::{ImageAccess, ImageFlags, ImageKind};
+use wavesmith_ir::{Convention, Type};
+use wavesmith_isa::{Dim, Feature, Image, ImageOp, Lod, ModifierFlags, Modifiers};
+
+use super::emit::{Args, Dwords};
+use super::memory::order_flags;
+use super::{Selector, opcodes};
+use crate::dag::Node;
+use crate::mir::{Arg, Class, InstFlags};
+
+fn variant(access: ImageAccess, data: Type, g16: bool) -> Option<Image> {
+    let op = match access.kind {
+        ImageKind::Sample => ImageOp::Sample,
+        ImageKind::Gather => ImageOp::Gather4,
+        ImageKind::Lod => ImageOp::GetLod,
+        ImageKind::Load => ImageOp::Load,
+        ImageKind::Size => ImageOp::ResInfo,
+        ImageKind::Store => ImageOp::Store,
+        ImageKind::Atomic => {
+            let is_float = opcodes::atomic_kind(access.atomic, data)?.1.is_float();
+            let (op, ty) =
+                opcodes::atomic_kind(access.atomic, Type::B32).filter(|_| !is_float || data == Type::B32)?;
+            ImageOp::Atomic(op, ty)
+        }
+    };
+    let has = |flag| access.variant.contains(flag);
+    let lods = [
+        (ImageFlags::GRADIENTS, Lod::Derivatives),
+        (ImageFlags::LEVEL, Lod::Level),
+        (ImageFlags::BIAS, Lod::Bias),
+        (ImageFlags::LEVEL_ZERO, Lod::Zero),
+    ];
+    let lod = lods
+        .into_iter()
+        .find(|&(flag, _)| has(flag) && op != ImageOp::ResInfo)
+        .map_or(Lod::Implicit, |(_, lod)| lod);
+    let lod = if lod == Lod::Zero && access.sampler_dwords() == 0 { Lod::Implicit } else { lod };
+    Some(Image {
+        op,
+        lod,
+        compare: has(ImageFlags::COMPARE),
+        offset: has(ImageFlags::OFFSET),
+        clamp: has(ImageFlags::CLAMP),
+        g16,
+    })
+}
+
+impl Selector<'_> {
+    pub(super) fn image_access(&mut self, node: Node, access: ImageAccess) -> Dwords {
+        let (dag, target) = (self.dag, self.func.target);
+        let (descriptors, rest) =
+            dag.args(node).split_at(ImageAccess::DESCRIPTOR_DWORDS + access.sampler_dwords());
+        let (values, addresses) = rest.split_at(access.data_operands());
+        let mut transfer = self.transfer(node, values);
+        let (address, a16, g16) = self.image_address(access, addresses);
+        let is_d16 = transfer.ty == Type::B16;
+        if is_d16 {
+            transfer.data = self.halves_as_data(values);
+        }
+        let image = variant(access, transfer.ty, g16 && target.has_feature(Feature::G16));
+        let is_encodable = (a16 || g16) <= target.has_feature(Feature::A16)
+            && (a16 == g16
+                || target.has_feature(Feature::G16)
+                || !access.variant.contains(ImageFlags::GRADIENTS))
+            && !(is_d16 && access.kind == ImageKind::Gather && target.has_feature(Feature::Gather4D16Bug));
+        let Some((image, opcode)) =
+            image.and_then(|image| Some((image, image.opcode()?))).filter(|_| is_encodable)
+        else {
+            self.refuse(&format!("such an image {}", access.kind));
+            let result = self.new_tuple(Class::Vgpr, transfer.result_dwords);
+            return self.deliver(node, &result);
+        };
+
+        let mut modifiers = Modifiers { dim: Dim::ALL[access.dim as usize], ..Modifiers::default() };
+        modifiers.dmask =
+            if transfer.atomic.is_some() { (1 << transfer.data.len()) - 1 } else { access.channels };
+        modifiers.cache = target.with_llvm_policy(
+            self.cache_policy(transfer.kind, access.flags, None),
+            transfer.kind,
+            access.policy,
+        );
+        let counts_texels = if image.has_sampler() {
+            access.variant.contains(ImageFlags::UNNORMALIZED)
+        } else {
+            target.marks_unsampled_images()
+        };
+        for (flag, is_set) in [
+            (ModifierFlags::UNORM, counts_texels),
+            (ModifierFlags::A16, a16),
+            (ModifierFlags::D16, is_d16),
+            (ModifierFlags::TFE, access.variant.contains(ImageFlags::FAULT_STATUS)),
+            (ModifierFlags::LWE, access.variant.contains(ImageFlags::LOD_STATUS)),
+        ] {
+            modifiers.flags.set(flag, is_set);
+        }
+        let result_dwords =
+            if transfer.result_dwords == 0 { 0 } else { target.image_data_dwords(image, &modifiers).into() };
+        let result = self.new_tuple(Class::Vgpr, result_dwords);
+        // A texel that is not resident is not written, so with a status the results start as zeros.
+        let zeros: Args = result.iter().map(|_| Arg::Const(0)).collect();
+        let (descriptor, sampler) = descriptors.split_at(ImageAccess::DESCRIPTOR_DWORDS);
+        let sources: [&[Arg]; 5] =
+            [&self.tuple(descriptor), &self.tuple(sampler), &transfer.data, &address, &zeros];
+        let mut inst =
+            self.func.new_inst(opcode, &[&result], &sources[..4 + usize::from(access.has_status())]);
+        let separate = usize::from(target.max_image_address_operands(image));
+        if address.len() <= separate || target.has_partial_nsa() {
+            inst.loose_addresses = (address.len().min(separate) - 1) as u8;
+        }
+        inst.flags = order_flags(access.flags, transfer.atomic.is_some());
+        inst.flags.set(InstFlags::TIED, access.has_status());
+        inst.flags.set(InstFlags::DIVERGENT_OPERAND, dag.any_divergent(descriptors));
+        inst.flags.set(InstFlags::NEEDS_WQM, image.needs_quad() && dag.convention == Convention::Pixel);
+        self.push(inst.with_modifiers(modifiers));
+        if is_d16 {
+            self.deliver_halves(node, &result, access.data_results())
+        } else {
+            self.deliver(node, &result)
+        }
+    }
+
+    /// The address registers, and whether the coordinates and the gradients are 16 bits wide.
+    fn image_address(&mut self, access: ImageAccess, addresses: &[Node]) -> (Args, bool, bool) {
+        let variant = if access.kind == ImageKind::Size { ImageFlags::empty() } else { access.variant };
+        let leading = (variant & (ImageFlags::OFFSET | ImageFlags::BIAS | ImageFlags::COMPARE))
+            .bits()
+            .count_ones() as usize;
+        let per_axis = if variant.contains(ImageFlags::GRADIENTS) { access.dim.gradients() } else { 0 };
+        let (gradients, coordinates) = addresses[leading..].split_at(2 * per_axis);
+        let dag = self.dag;
+        let is_narrow = |group: &[Node]| group.first().is_some_and(|&first| dag.ty(first) == Type::B16);
+        let mut address = self.tuple(&addresses[..leading]);
+        for group in [&gradients[..per_axis], &gradients[per_axis..], coordinates] {
+            address.extend(if is_narrow(group) { self.pack_pairs(group) } else { self.tuple(group) });
+        }
+        (address, is_narrow(coordinates), is_narrow(gradients))
+    }
+}

@@ -1,0 +1,193 @@
+//! Instruction selection, driven by the divergence bits.
+//!
+//! Needs a legal DAG with use counts. Guarantees machine IR on the lane graph, with legal operands, except that a
+//! uniform value that only the vector unit computes may stand in a scalar's place: `fix_sgpr_copies` repairs that.
+//! Every live node is selected in order, and a user that folds it leaves its instruction to `dead_code`.
+
+mod address;
+mod alu;
+mod buffer;
+mod compare;
+mod emit;
+mod fuse;
+mod graphics;
+mod image;
+mod integer;
+mod launch;
+mod memory;
+mod opcodes;
+mod sync;
+mod wave;
+
+use cranelift_entity::EntityRef;
+use wavesmith_ir::op::Effect;
+use wavesmith_ir::{Op, SourceLoc, Type};
+
+use crate::abi::Launch;
+use crate::dag::{Dag, Kind, Node};
+use crate::mir::{self, Arg, Block, Class, Inst, Test, Value};
+use crate::{Error, Result};
+use emit::Dwords;
+pub(crate) use memory::vector_space;
+pub(crate) use opcodes::atomic_opcode;
+
+struct Selector<'a> {
+    dag: &'a Dag,
+    func: &'a mut mir::Function,
+    /// Where each node's value is. A narrow value has anything in its other bits.
+    places: Vec<Dwords>,
+    /// The narrow loads that extend their sign, for their only user.
+    extends_sign: Vec<bool>,
+    block: Block,
+    code: Vec<Inst>,
+    loc: SourceLoc,
+    /// Copies of constants and scalars that this block made lately.
+    copies: Vec<(Class, Arg, Value)>,
+    /// The condition that SCC holds.
+    scc: Option<Node>,
+    /// The kernel's argument pointer, and where the hidden arguments start from there.
+    hidden_args: (Dwords, u32),
+    /// A scalar load may still be reading memory that a later store changes.
+    scalar_load_may_race: bool,
+    error: Option<Error>,
+}
+
+pub(crate) fn run(dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Result<()> {
+    func.blocks.reserve(dag.blocks.len());
+    func.classes.reserve(dag.node_count());
+    let mut selector = Selector {
+        dag,
+        func,
+        places: vec![Dwords::NONE; dag.node_count()],
+        extends_sign: vec![false; dag.node_count()],
+        block: mir::Function::ENTRY,
+        code: Vec::new(),
+        loc: SourceLoc::default(),
+        copies: Vec::new(),
+        scc: None,
+        hidden_args: (Dwords::NONE, launch.hidden_offset),
+        scalar_load_may_race: false,
+        error: None,
+    };
+    dag.blocks.keys().for_each(|block| selector.declare_block(block));
+    selector.launch_values(launch);
+    for block in dag.blocks.keys() {
+        selector.block = block;
+        selector.code.reserve(dag.nodes_of(block).len());
+        for &node in dag.nodes_of(block).iter().filter(|&&node| dag.is_live(node)) {
+            selector.loc = dag[node].loc;
+            selector.node(node);
+        }
+        selector.func[block].insts = std::mem::take(&mut selector.code);
+        selector.copies.clear();
+        selector.scc = None;
+    }
+    selector.error.map_or(Ok(()), Err)
+}
+
+impl Selector<'_> {
+    /// Makes the block with its parameters, and notes what its nodes need to know of their users.
+    fn declare_block(&mut self, block: Block) {
+        let (dag, source) = (self.dag, &self.dag.blocks[block]);
+        let mut data =
+            mir::BlockData { plan: source.plan, loop_depth: source.loop_depth, ..Default::default() };
+        data.lane.successors = source.successors.clone();
+        for &node in dag.nodes_of(block) {
+            match dag[node].kind {
+                Kind::Param => {
+                    let class = if dag.is_divergent(node) { Class::Vgpr } else { Class::Sgpr };
+                    let place = self.new_place(dag.ty(node), class);
+                    data.lane.params.extend(place.iter().filter_map(|arg| arg.value()));
+                    self.places[node.index()] = place;
+                }
+                Kind::Op(Op::SExt) if dag.is_live(node) && dag[dag.arg(node, 0)].uses == 1 => {
+                    self.extends_sign[dag.arg(node, 0).index()] = true;
+                }
+                _ => {}
+            }
+        }
+        self.func.blocks.push(data);
+    }
+
+    fn node(&mut self, node: Node) {
+        let place = match self.dag[node].kind {
+            Kind::Op(op) => match op.effect() {
+                Effect::Pure => self.pure(node, op),
+                Effect::Read | Effect::Write => self.access(node, op),
+                Effect::Convergent => self.across_lanes(node, op),
+                Effect::Ordered => self.ordered(node, op),
+            },
+            Kind::AnyExt => self.arg(node, 0),
+            Kind::MadWide { signed } => self.mad_wide(node, signed),
+            Kind::Exit => return self.exit(node),
+            _ => return,
+        };
+        self.places[node.index()] = place;
+    }
+
+    /// Refuses the function because the target lacks `what`.
+    fn refuse(&mut self, what: &str) {
+        self.error.get_or_insert(Error::unsupported(
+            format!("{} has no {what}", self.func.target.name()),
+            self.loc,
+        ));
+    }
+
+    fn exit(&mut self, node: Node) {
+        let (dag, block) = (self.dag, self.block);
+        self.drain_scalar_loads();
+        match dag.blocks[block].successors[..] {
+            [_, _] => self.branch(dag.arg(node, 0)),
+            [next] => {
+                let classes =
+                    self.func[next].lane.params.iter().map(|&param| self.func.classes[param]).collect();
+                self.pass(dag.args(node), classes);
+            }
+            _ => {
+                let classes =
+                    self.func.outputs.iter().map(|reg| if reg.is_vgpr() { Class::Vgpr } else { Class::Sgpr });
+                self.pass(dag.args(node), classes.collect());
+            }
+        }
+    }
+
+    fn branch(&mut self, condition: Node) {
+        let (test, inverted) = if self.dag.blocks[self.block].splits_lanes {
+            let inner = self.inverted(condition);
+            (Test::Lanes(self.mask_value(inner.unwrap_or(condition))), inner.is_some())
+        } else {
+            (Test::Scc, self.set_scc(condition))
+        };
+        let data = &mut self.func[self.block];
+        data.test = test;
+        if inverted {
+            data.lane.successors.reverse();
+        }
+    }
+
+    /// Passes `values` along this block's only edge, as values of `classes`.
+    fn pass(&mut self, values: &[Node], classes: Vec<Class>) {
+        let is_bare = self.code.is_empty();
+        let mut args = Vec::with_capacity(classes.len());
+        for &value in values {
+            let place = self.place(value);
+            args.extend(place.iter().take(if self.dag.ty(value) == Type::B64 { 2 } else { 1 }));
+        }
+        for (arg, class) in args.iter_mut().zip(classes) {
+            let needs_copy = match *arg {
+                Arg::Undef => false,
+                Arg::Value(value) => class == Class::Vgpr && self.func.classes[value] != class,
+                _ => true,
+            };
+            if needs_copy {
+                *arg = self.copy(class, *arg).into();
+            }
+        }
+        self.func[self.block].lane.args = args;
+        // An arm that only passes values on costs no branch or mask while it stays empty.
+        let before = Block::new(self.block.index().saturating_sub(1));
+        if is_bare && self.func[before].lane.successors.len() == 2 && before != self.block {
+            self.func[before].insts.append(&mut self.code);
+        }
+    }
+}

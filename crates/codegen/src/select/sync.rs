@@ -1,0 +1,160 @@
+//! Fences, barriers, and the other operations that stay in order.
+
+use wavesmith_ir::op::{Fence, MachineOp, MemFlags, Scope, Spaces};
+use wavesmith_ir::{Convention, Op, Type};
+use wavesmith_isa::Opcode::*;
+use wavesmith_isa::{AccessKind, CachePolicy, Counter, Hwreg, Modifiers, Reach, Wait, message};
+
+use super::Selector;
+use super::emit::Dwords;
+use crate::dag::Node;
+use crate::mir::{Arg, Class, InstFlags, Pseudo};
+
+/// The immediate of `s_trap` that HSA's handler takes for an abort.
+const TRAP_ABORT: u16 = 2;
+
+fn reach(scope: Scope) -> Reach {
+    match scope {
+        Scope::Lane | Scope::Wave => Reach::Wave,
+        Scope::Workgroup => Reach::Workgroup,
+        Scope::Agent => Reach::Device,
+        Scope::System => Reach::System,
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn ordered(&mut self, node: Node, op: Op) -> Dwords {
+        let args = self.dag.args(node);
+        match op {
+            Op::Barrier => self.barrier(),
+            Op::Demote => {
+                let keep = Arg::from(self.mask_value(args[0]));
+                self.emit(Pseudo::Demote, &[], &[&[keep]]);
+            }
+            Op::IsLive => return self.pseudo_mask(Pseudo::IsLive, &[]),
+            Op::InitExec => self.init_exec(self.arg(node, 0)),
+            Op::InitExecFromInput => self.init_exec_from_input(args[0], args[1]),
+            Op::Export(export) => self.export(node, export),
+            Op::SendMessage(message) => {
+                self.set_m0(self.arg(node, 0));
+                self.emit_imm(SSendmsg, message);
+            }
+            Op::Machine(op, imm) => return self.machine(node, op, imm),
+            _ => self.refuse(&format!("`{}` at this stage", op.name())),
+        }
+        Dwords::NONE
+    }
+
+    /// `scope` is that of an atomic access.
+    pub(super) fn cache_policy(
+        &self,
+        kind: AccessKind,
+        flags: MemFlags,
+        scope: Option<Scope>,
+    ) -> CachePolicy {
+        let target = self.func.target;
+        let coherent = flags.contains(MemFlags::COHERENT).then_some(Scope::Agent);
+        match scope.max(coherent) {
+            _ if flags.contains(MemFlags::VOLATILE) && kind != AccessKind::Atomic && scope.is_none() => {
+                target.volatile_policy(kind)
+            }
+            Some(scope) => target.coherent_policy(kind, reach(scope)),
+            None if flags.contains(MemFlags::NON_TEMPORAL) => target.streaming_policy(kind),
+            None => CachePolicy::default(),
+        }
+    }
+
+    /// Waits for `counters` to drain. `finish` drops the part of it that has nothing to wait for.
+    fn wait(&mut self, counters: &[Counter]) {
+        let target = self.func.target;
+        let wait = counters.iter().fold(Wait::NONE, |wait, &counter| wait.with(counter, 0));
+        wait.on(target).emit(target, |physical| {
+            let sources: &[&[Arg]] = &[&[]];
+            let inst =
+                self.func.new_inst(physical.opcode, &[], &sources[..physical.opcode.info().sources.len()]);
+            self.push(inst.with_modifiers(physical.modifiers));
+        });
+    }
+
+    pub(super) fn wait_for_memory(&mut self, spaces: Spaces) {
+        let all = [Counter::Load, Counter::Store, Counter::Sample, Counter::Lds];
+        let first = if spaces.contains(Spaces::GLOBAL) { 0 } else { 3 };
+        self.wait(&all[first..if spaces.contains(Spaces::LDS) { 4 } else { 3 }]);
+    }
+
+    /// A vector store can overtake a scalar load of the same place, so such loads finish before one may follow.
+    pub(super) fn drain_scalar_loads(&mut self) {
+        if std::mem::take(&mut self.scalar_load_may_race) {
+            self.wait(&[Counter::Scalar]);
+        }
+    }
+
+    pub(super) fn fence(&mut self, fence: Fence) {
+        let (target, reach) = (self.func.target, reach(fence.scope));
+        self.emit(Pseudo::ScheduleBarrier, &[], &[]);
+        if reach == Reach::Wave {
+            return;
+        }
+        let mut spaces = fence.spaces;
+        spaces.set(Spaces::GLOBAL, spaces.contains(Spaces::GLOBAL) && target.reorders_memory_within(reach));
+        let maintain = |this: &mut Self, (opcode, cache)| {
+            let inst = this.func.new_inst(opcode, &[], &[]);
+            this.push(inst.with_modifiers(Modifiers { cache, ..Modifiers::default() }));
+        };
+        if spaces.contains(Spaces::GLOBAL) && fence.ordering.releases() {
+            target.release_steps(reach).for_each(|step| maintain(self, step));
+        }
+        self.wait_for_memory(spaces);
+        if spaces.contains(Spaces::GLOBAL) && fence.ordering.acquires() {
+            let is_hsa = self.dag.convention == Convention::Kernel;
+            target.acquire_steps(reach, is_hsa).for_each(|step| maintain(self, step));
+        }
+    }
+
+    fn barrier(&mut self) {
+        let target = self.func.target;
+        let is_compute = matches!(self.dag.convention, Convention::Kernel | Convention::Compute);
+        if is_compute && self.dag.max_workgroup_size() <= target.wave_size().lanes() {
+            self.emit(Pseudo::ScheduleBarrier, &[], &[]);
+        } else if target.has(SBarrier) {
+            self.emit(SBarrier, &[], &[]);
+        } else {
+            // Barrier -1 is the workgroup's.
+            self.emit(SBarrierSignal, &[], &[&[Arg::Const(u32::MAX)]]);
+            self.emit_imm(SBarrierWait, u16::MAX);
+        }
+    }
+
+    fn machine(&mut self, node: Node, op: MachineOp, imm: u16) -> Dwords {
+        let target = self.func.target;
+        let read = |this: &mut Self, opcode, ty, imm| {
+            let result = this.new_place(ty, Class::Sgpr);
+            let inst = this.func.new_inst(opcode, &[&result], &[]);
+            this.push(inst.with_modifiers(Modifiers::imm(imm)).with_flags(InstFlags::ORDERED));
+            result
+        };
+        match op {
+            MachineOp::ScheduleBarrier => self.emit(Pseudo::ScheduleBarrier, &[], &[]),
+            MachineOp::Nop => self.emit_imm(SNop, imm),
+            MachineOp::Sleep => self.emit_imm(SSleep, imm),
+            MachineOp::SetPriority => self.emit_imm(SSetprio, imm),
+            MachineOp::Wait => self.emit_imm(SWaitcnt, imm),
+            MachineOp::Trap if self.dag.convention == Convention::Kernel => {
+                self.emit_imm(STrap, if imm == 0 { TRAP_ABORT } else { imm })
+            }
+            MachineOp::Trap | MachineOp::EndProgram => self.emit(SEndpgm, &[], &[]),
+            MachineOp::SetRegister => {
+                _ = self.compute_with(SSetregB32, &[&self.arg(node, 0)], Modifiers::imm(imm))
+            }
+            MachineOp::GetRegister => return read(self, SGetregB32, Type::B32, imm),
+            MachineOp::Clock if target.has(SMemtime) => return read(self, SMemtime, Type::B64, 0),
+            MachineOp::Clock => {
+                let low = read(self, SGetregB32, Type::B32, Hwreg::whole(Hwreg::SHADER_CYCLES).bits());
+                return Dwords::pair(low[0], Arg::Const(0));
+            }
+            MachineOp::RealTime if target.has(SMemrealtime) => return read(self, SMemrealtime, Type::B64, 0),
+            MachineOp::RealTime => return read(self, SSendmsgRtnB64, Type::B64, message::RTN_GET_REALTIME),
+        }
+        Dwords::NONE
+    }
+}
