@@ -14,7 +14,7 @@ use crate::finish::{self, Finisher};
 use crate::layout::Layout;
 use crate::program::Program;
 use crate::regalloc::Allocator;
-use crate::{Error, Options, Result, dead_code, mir, prepare, select};
+use crate::{Error, Options, Result, dead_code, fix_sgpr_copies, m0, mir, prepare, select, wqm};
 
 type Pass<T> = (&'static str, fn(&mut T) -> Result<()>);
 
@@ -23,8 +23,13 @@ const DAG_PASSES: &[Pass<Dag>] = &[("combine", Dag::combine), ("legalize", Dag::
 const MACHINE_PASSES: &[Pass<mir::Function>] = &[
     // First, so that folded instructions do not count as users.
     ("machine-dead-code", dead_code::run),
+    ("fix-sgpr-copies", fix_sgpr_copies::run),
+    // It must see the scalar instructions that have just become vector ones.
+    ("wqm", wqm::run),
     ("masks", control::masks::run),
     ("dead-masks", dead_code::run),
+    // After the last removal of dead code, which expects m0 to be set in the block that reads it.
+    ("m0", m0::run),
 ];
 
 /// The passes, in the order that they run.

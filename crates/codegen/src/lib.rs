@@ -7,12 +7,15 @@ mod dead_code;
 mod driver;
 mod error;
 pub mod finish;
+mod fix_sgpr_copies;
 mod layout;
+mod m0;
 pub mod mir;
 mod prepare;
 pub mod program;
 mod regalloc;
 mod select;
+mod wqm;
 
 pub use driver::{Backend, Observer, Output, Snapshot, pass_names};
 pub use error::{Error, Result};

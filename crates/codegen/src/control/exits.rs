@@ -36,7 +36,7 @@ pub(super) fn unify(func: &mut Function) {
     }
     for (block, index) in kills {
         let inst = func[block].insts[index];
-        func[inst].op = Op::Demote;
+        func[inst].op = Op::Kill;
         leave_unless(func, block, index + 1, func.args(inst)[0], (exit, &nothing));
         if func.signature.convention != Convention::Pixel {
             func[block].insts.pop();

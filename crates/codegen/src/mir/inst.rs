@@ -69,10 +69,11 @@ named_enum! {
         StrictWwm = "strict_wwm",
         /// A VGPR from a VGPR, and from a VGPR, an SGPR or a constant.
         SetInactive = "set_inactive",
-        /// Takes the mask of lanes to keep. Where lanes must also stop, a divergent branch to the returning
-        /// block follows, so no EXEC needs to lose them for good. That block's end needs EXEC to be the live
-        /// lanes if the function has outputs.
+        /// Takes the mask of lanes to keep; the others go on as helpers.
         Demote = "demote",
+        /// As `Demote`, but a branch follows that takes the other lanes to the returning block, so no EXEC needs to
+        /// lose them for good. That block needs EXEC to be the live lanes if the function has outputs.
+        Kill = "kill",
         /// Gives a mask.
         IsLive = "is_live",
         WasLive = "was_live",
@@ -183,11 +184,15 @@ impl Inst {
         use Pseudo::*;
         self.is(OpcodeFlags::STORES | OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::WRITES_EXEC)
             || self.flags.contains(InstFlags::ORDERED)
-            || matches!(self.op, Op::Pseudo(ScheduleBarrier | EndUnlessScc | WriteVariable | Demote))
+            || matches!(self.op, Op::Pseudo(ScheduleBarrier | EndUnlessScc | WriteVariable | Demote | Kill))
     }
 
     pub fn with_modifiers(self, modifiers: Modifiers) -> Inst {
         Inst { modifiers, ..self }
+    }
+
+    pub fn at(self, loc: SourceLoc) -> Inst {
+        Inst { loc, ..self }
     }
 
     pub fn with_flags(self, flags: InstFlags) -> Inst {

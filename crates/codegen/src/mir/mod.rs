@@ -102,6 +102,15 @@ impl BlockData {
         self.insts.iter().rposition(|inst| !inst.flags.contains(InstFlags::TAIL)).map_or(0, |last| last + 1)
     }
 
+    /// Whether SCC is live before each instruction, and at the end.
+    pub fn scc_liveness(&self) -> Vec<bool> {
+        let mut is_live = vec![self.test == Test::Scc; self.insts.len() + 1];
+        for (index, inst) in self.insts.iter().enumerate().rev() {
+            is_live[index] = inst.reads_scc() || (is_live[index + 1] && !inst.writes_scc());
+        }
+        is_live
+    }
+
     /// Whether lanes that came along different edges may run it together, so that its parameters differ by lane.
     pub fn may_join_lanes(&self) -> bool {
         self.plan.arrival != Arrival::Together

@@ -29,7 +29,7 @@ mod spill;
 #[cfg(test)]
 mod tests;
 mod vcc;
-mod waterfall;
+pub(crate) mod waterfall;
 
 use wavesmith_elf::Resources;
 

@@ -27,9 +27,9 @@ impl Selector<'_> {
         let args = self.dag.args(node);
         match op {
             Op::Barrier => self.barrier(),
-            Op::Demote => {
+            op @ (Op::Demote | Op::Kill) => {
                 let keep = Arg::from(self.mask_value(args[0]));
-                self.emit(Pseudo::Demote, &[], &[&[keep]]);
+                self.emit(if op == Op::Kill { Pseudo::Kill } else { Pseudo::Demote }, &[], &[&[keep]]);
             }
             Op::IsLive => return self.pseudo_mask(Pseudo::IsLive, &[]),
             Op::InitExec => self.init_exec(self.arg(node, 0)),

@@ -1,0 +1,195 @@
+//! Finds the cut, and the instructions before it that helper lanes must run.
+//!
+//! Marks spread backwards from dword to dword, so the components of a vector are followed one by one, and so is
+//! each argument of a parameter.
+
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use wavesmith_ir::Convention;
+use wavesmith_ir::analysis::{Cfg, Groups};
+use wavesmith_isa::{Format, OpcodeFlags};
+
+use super::{Origin, origins, scc_writer};
+use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
+
+/// A place between instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Point {
+    pub block: Block,
+    pub index: usize,
+}
+
+pub(super) struct Marks {
+    /// From here on everything is exact.
+    pub cut: Point,
+    /// For each block before the cut, the instructions that run in WQM.
+    pub in_wqm: SecondaryMap<Block, Vec<bool>>,
+    /// The values that helper lanes need.
+    pub needed: EntitySet<Value>,
+    /// The values that helper lanes cannot have, because they derive from the result of an atomic.
+    pub unavailable: EntitySet<Value>,
+}
+
+fn is_private_store(func: &Function, inst: &Inst) -> bool {
+    inst.is(OpcodeFlags::STORES)
+        && (inst.opcode().is_some_and(|opcode| opcode.format() == Format::Scratch)
+            || func.sources(inst).contains(&Arg::ScratchDescriptor))
+}
+
+/// Whether others could see it if a helper lane ran `inst`.
+pub(super) fn needs_exact(func: &Function, inst: &Inst) -> bool {
+    (inst.is(OpcodeFlags::STORES) && !is_private_store(func, inst))
+        || inst.opcode().is_some_and(|opcode| opcode.format() == Format::Exp)
+}
+
+/// Whether every lane that the wave has runs the block.
+pub(super) fn is_top_level(func: &Function, block: Block) -> bool {
+    func[block].plan.stop.is_none()
+}
+
+impl Marks {
+    /// Nothing if the function needs no helper lanes.
+    pub fn of(func: &Function) -> Option<Marks> {
+        let cut = find_cut(func)?;
+        let mut marker = Marker {
+            func,
+            cfg: Cfg::new(func.blocks.len(), |block| func[block].lane.successors.iter().copied()),
+            origins: origins(func),
+            marks: Marks {
+                cut,
+                in_wqm: SecondaryMap::new(),
+                needed: EntitySet::new(),
+                unavailable: unavailable(func),
+            },
+            work: Vec::new(),
+        };
+        let blocks = || func.blocks.keys().take(cut.block.index() + 1);
+        blocks().for_each(|block| marker.marks.in_wqm[block] = vec![false; func[block].insts.len()]);
+        blocks().for_each(|block| marker.seed(block));
+        marker.spread();
+        Some(marker.marks)
+    }
+}
+
+fn needs_helpers(inst: &Inst) -> bool {
+    inst.flags.contains(InstFlags::NEEDS_WQM) || inst.op == Op::Pseudo(Pseudo::Wqm)
+}
+
+/// The first point after the last need that every lane passes exactly once, and all together.
+fn find_cut(func: &Function) -> Option<Point> {
+    let last = |test: &dyn Fn(&Inst) -> bool| {
+        func.blocks
+            .iter()
+            .rev()
+            .find_map(|(block, data)| Some(Point { block, index: data.insts.iter().rposition(test)? + 1 }))
+    };
+    // A lane that is demoted, and not killed, goes on through branches, which only WQM provides for.
+    let need = last(&|inst| needs_helpers(inst) || inst.op == Op::Pseudo(Pseudo::Demote));
+    let need = need.filter(|_| func.convention == Convention::Pixel)?;
+    let need = need.max(last(&|inst| inst.op == Op::Pseudo(Pseudo::SoftWqm)).unwrap_or(need));
+    let mut furthest = Function::ENTRY;
+    for (block, data) in &func.blocks {
+        if block >= need.block.max(furthest) && is_top_level(func, block) && data.loop_depth == 0 {
+            return Some(need.max(Point { block, index: 0 }));
+        }
+        furthest = data.lane.successors.iter().copied().fold(furthest, Block::max);
+    }
+    func.blocks.iter().next_back().map(|(block, data)| Point { block, index: data.insts.len() })
+}
+
+fn unavailable(func: &Function) -> EntitySet<Value> {
+    let insts = || func.blocks.values().flat_map(|data| &data.insts);
+    let mut work: Vec<Value> =
+        insts().filter(|inst| needs_exact(func, inst)).flat_map(|inst| func.defined_values(inst)).collect();
+    let mut reached = EntitySet::new();
+    if work.is_empty() {
+        return reached;
+    }
+    let mut flows = Vec::new();
+    for inst in insts() {
+        flows.extend(
+            func.used_values(inst).flat_map(|source| func.defined_values(inst).map(move |def| (source, def))),
+        );
+    }
+    for links in func.blocks.values().map(|data| &data.lane) {
+        let params = links.successors.iter().flat_map(|&next| &func[next].lane.params);
+        flows.extend(links.args.iter().zip(params).filter_map(|(arg, &param)| Some((arg.value()?, param))));
+    }
+    let flows = Groups::new(func.classes.len(), &flows);
+    while let Some(value) = work.pop() {
+        // What is in an SGPR, every lane has.
+        if func.classes[value] != Class::Sgpr && reached.insert(value) {
+            work.extend(&flows[value]);
+        }
+    }
+    reached
+}
+
+struct Marker<'a> {
+    func: &'a Function,
+    cfg: Cfg,
+    origins: SecondaryMap<Value, Origin>,
+    marks: Marks,
+    work: Vec<Value>,
+}
+
+impl Marker<'_> {
+    fn seed(&mut self, block: Block) {
+        let (func, cut) = (self.func, self.marks.cut);
+        let data = &func[block];
+        for (index, inst) in data.insts.iter().enumerate().filter(|&(index, _)| Point { block, index } < cut)
+        {
+            // In a branch that only helpers take, exact mode has no lane from which an address could be read.
+            let needs_a_lane = inst.opcode().is_some_and(|opcode| opcode.format() == Format::Smem)
+                && !is_top_level(func, block);
+            let is_seed = needs_helpers(inst)
+                || matches!(inst.op, Op::Pseudo(Pseudo::SoftWqm))
+                || needs_a_lane
+                || is_private_store(func, inst);
+            if is_seed {
+                self.mark(block, index);
+            }
+        }
+        // Helper lanes take every branch before the cut.
+        match data.test {
+            Test::Lanes(mask) if block < cut.block => self.work.push(mask),
+            Test::Scc if block < cut.block => {
+                scc_writer(func, block, data.insts.len())
+                    .into_iter()
+                    .for_each(|index| self.mark(block, index));
+            }
+            _ => {}
+        }
+    }
+
+    fn mark(&mut self, block: Block, index: usize) {
+        let mut next = Some(index);
+        while let Some(index) = next {
+            let inst = &self.func[block].insts[index];
+            if needs_exact(self.func, inst) || std::mem::replace(&mut self.marks.in_wqm[block][index], true) {
+                return;
+            }
+            self.work.extend(self.func.used_values(inst));
+            next = inst.reads_scc().then(|| scc_writer(self.func, block, index)).flatten();
+        }
+    }
+
+    fn spread(&mut self) {
+        while let Some(value) = self.work.pop() {
+            if !self.marks.needed.insert(value) {
+                continue;
+            }
+            match self.origins[value] {
+                Origin::Launch => {}
+                Origin::Inst(block, index) => self.mark(block, index as usize),
+                Origin::Param(block, index) => {
+                    let args = self
+                        .cfg
+                        .predecessors(block)
+                        .iter()
+                        .map(|&from| self.func[from].lane.args[index as usize]);
+                    self.work.extend(args.filter_map(Arg::value));
+                }
+            }
+        }
+    }
+}

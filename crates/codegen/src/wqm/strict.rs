@@ -1,0 +1,268 @@
+//! Regions that run with whole quads or the whole wave, whatever branch their lanes are on.
+//!
+//! What such a region writes would destroy other branches' values in the same register, so its VGPRs are listed as
+//! `whole_wave`. They are not safe to keep either: the next trip of a loop overwrites the lanes that have left. So
+//! whatever leaves the block, other than for another strict instruction, is first copied in the block's own lanes.
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use smallvec::SmallVec;
+use wavesmith_ir::Convention;
+use wavesmith_isa::{Format, Opcode};
+
+use super::mark::is_top_level;
+use super::{
+    Code, MOV, OR_SAVE_EXEC, Origin, WHOLE_QUADS, depends_on_exec, names_exec, origins, plain_copy,
+    scc_writer, writes_exec,
+};
+use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Value};
+
+/// The lanes that a strict region turns on.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Extent {
+    Quads,
+    Wave,
+}
+
+impl Extent {
+    /// The extent that `inst` asks for, of itself or of its source.
+    pub fn of(inst: &Inst) -> Option<Extent> {
+        match inst.op {
+            Op::Pseudo(Pseudo::StrictWwm) => Some(Extent::Wave),
+            Op::Pseudo(Pseudo::StrictWqm) => Some(Extent::Quads),
+            _ => inst.flags.contains(InstFlags::NEEDS_STRICT_WQM).then_some(Extent::Quads),
+        }
+    }
+}
+
+fn reads_quad(inst: &Inst) -> bool {
+    inst.opcode().is_some_and(|opcode| opcode.format() == Format::Vinterp)
+}
+
+/// In a block that all lanes run, WQM has whole quads already. A parameter that is loaded and used there needs no
+/// region of its own, if its users run in WQM too.
+pub(super) fn relax_parameter_loads(func: &mut Function) {
+    let is_load = |inst: &Inst| inst.flags.contains(InstFlags::NEEDS_STRICT_WQM);
+    if func.convention != Convention::Pixel
+        || !func.blocks.values().any(|data| data.insts.iter().any(is_load))
+    {
+        return;
+    }
+    let escaping = escaping(func, &origins(func), |_, _| false);
+    for block in func.blocks.keys() {
+        let mut insts = std::mem::take(&mut func[block].insts);
+        let mut relaxed = EntitySet::new();
+        for inst in insts.iter_mut().filter(|_| is_top_level(func, block)) {
+            if is_load(inst) && !func.defined_values(inst).any(|value| escaping.contains(value)) {
+                relaxed.extend(func.defined_values(inst));
+                inst.flags = (inst.flags - InstFlags::NEEDS_STRICT_WQM) | InstFlags::NEEDS_WQM;
+            } else if reads_quad(inst) && func.used_values(inst).any(|value| relaxed.contains(value)) {
+                inst.flags |= InstFlags::NEEDS_WQM;
+            }
+        }
+        func[block].insts = insts;
+    }
+}
+
+/// The results that are passed along an edge, or used in another block by an instruction that is not `exempt`.
+fn escaping(
+    func: &Function,
+    origins: &SecondaryMap<Value, Origin>,
+    exempt: impl Fn(Block, usize) -> bool,
+) -> EntitySet<Value> {
+    let mut escaping = EntitySet::new();
+    for (block, data) in &func.blocks {
+        let users = data.insts.iter().enumerate().filter(|&(index, _)| !exempt(block, index));
+        let used = users.flat_map(|(_, inst)| func.used_values(inst));
+        escaping
+            .extend(used.filter(|&value| matches!(origins[value], Origin::Inst(home, _) if home != block)));
+        escaping.extend(data.lane.args.iter().filter_map(|arg| arg.value()));
+    }
+    escaping
+}
+
+/// For each instruction, the lanes that must run it.
+type Extents = SecondaryMap<Block, Vec<Option<Extent>>>;
+
+/// Gives the extents, and the launch inputs that strict instructions read.
+fn mark(func: &Function, origins: &SecondaryMap<Value, Origin>) -> (Extents, Vec<Value>) {
+    let mut extents = Extents::new();
+    let mut work = Vec::new();
+    // What derives from a `SetInactive`, and so has a meaning in every lane.
+    let mut is_wide = EntitySet::new();
+    let producers = |inst: &Inst, skipped: usize, extent: Extent| {
+        func.sources(inst)[skipped..].iter().filter_map(move |arg| Some((origins[arg.value()?], extent)))
+    };
+    for (block, data) in &func.blocks {
+        extents[block] = vec![None; data.insts.len()];
+        for (index, inst) in (0..).zip(&data.insts) {
+            match (Extent::of(inst), inst.op) {
+                (Some(extent), Op::Pseudo(_)) => work.extend(producers(inst, 0, extent)),
+                (Some(extent), _) => work.push((Origin::Inst(block, index), extent)),
+                _ if inst.op == Op::Pseudo(Pseudo::SetInactive)
+                    || func.used_values(inst).any(|value| is_wide.contains(value)) =>
+                {
+                    is_wide.extend(func.defined_values(inst));
+                }
+                _ => {}
+            }
+        }
+    }
+    let mut inputs = Vec::new();
+    while let Some((origin, extent)) = work.pop() {
+        let Origin::Inst(block, index) = origin else { continue };
+        let inst = &func[block].insts[index as usize];
+        // A ballot or a first lane of the program's own lanes means what it did.
+        let counts_lanes = inst.opcode() == Some(Opcode::VReadfirstlaneB32) || names_exec(func, inst);
+        let stays_out = inst.has_side_effect()
+            || matches!(inst.op, Op::Pseudo(Pseudo::HoldMask | Pseudo::StrictWqm | Pseudo::StrictWwm))
+            || (counts_lanes && !func.used_values(inst).any(|value| is_wide.contains(value)));
+        if stays_out || extents[block][index as usize] >= Some(extent) {
+            continue;
+        }
+        extents[block][index as usize] = Some(extent);
+        let skipped = usize::from(inst.op == Op::Pseudo(Pseudo::SetInactive));
+        work.extend(producers(inst, skipped, extent));
+        let sources = func.sources(inst)[skipped..].iter().filter(|&&arg| func.is_vgpr(arg));
+        inputs.extend(
+            sources.filter_map(|arg| arg.value()).filter(|&value| matches!(origins[value], Origin::Launch)),
+        );
+        let scc = inst.reads_scc().then(|| scc_writer(func, block, index as usize)).flatten();
+        work.extend(scc.map(|writer| (Origin::Inst(block, writer as u32), extent)));
+    }
+    inputs.sort_unstable();
+    inputs.dedup();
+    (extents, inputs)
+}
+
+pub(super) fn widen(func: &mut Function) {
+    let origins = origins(func);
+    let (mut extents, inputs) = mark(func, &origins);
+    let reads_directly =
+        |block: Block, index: usize| extents[block][index].is_some() || reads_quad(&func[block].insts[index]);
+    let escaping = escaping(func, &origins, reads_directly);
+    let mut widener = Widener {
+        code: Code { func, insts: Vec::new() },
+        escaping,
+        narrow: SecondaryMap::new(),
+        wide_inputs: SecondaryMap::new(),
+        region: None,
+        uncopied: Vec::new(),
+    };
+    for block in widener.code.func.blocks.keys() {
+        let inputs = if block == Function::ENTRY { &inputs[..] } else { &[] };
+        widener.block(block, std::mem::take(&mut extents[block]), inputs);
+    }
+}
+
+struct Widener<'a> {
+    code: Code<'a>,
+    escaping: EntitySet<Value>,
+    /// For a whole-wave value that escapes, its ordinary copy.
+    narrow: SecondaryMap<Value, PackedOption<Value>>,
+    /// For a launch input, a whole-wave copy, made before other branches can reuse its register.
+    wide_inputs: SecondaryMap<Value, PackedOption<Value>>,
+    /// The open region, and the lanes that were on before it.
+    region: Option<(Extent, [Arg; 1])>,
+    /// What the open region has written that escapes.
+    uncopied: Vec<Value>,
+}
+
+impl Widener<'_> {
+    fn block(&mut self, block: Block, extents: Vec<Option<Extent>>, inputs: &[Value]) {
+        let scc_live = self.code.func[block].scc_liveness();
+        let old = std::mem::take(&mut self.code.func[block].insts);
+        for &input in inputs {
+            self.enter(Some(Extent::Wave), false);
+            let (copy, inst) = self.code.func.copy_to(Class::Vgpr, input.into());
+            self.wide_inputs[input] = copy.into();
+            self.push_wide(inst);
+        }
+        for (index, (inst, extent)) in old.into_iter().zip(extents).enumerate() {
+            let func = &*self.code.func;
+            if !depends_on_exec(func, &inst)
+                && !writes_exec(func, &inst)
+                && inst.op != Op::Pseudo(Pseudo::EndUnlessScc)
+            {
+                self.redirect(&inst, extent.is_some());
+                self.code.insts.push(inst);
+                continue;
+            }
+            self.enter(extent, scc_live[index]);
+            self.redirect(&inst, extent.is_some() || reads_quad(&inst));
+            match (inst.op, self.region) {
+                (Op::Pseudo(Pseudo::SetInactive), Some((_, active))) => self.set_inactive(&inst, active),
+                (Op::Pseudo(Pseudo::StrictWqm | Pseudo::StrictWwm), _) => {
+                    self.code.insts.push(plain_copy(self.code.func, &inst))
+                }
+                (Op::Pseudo(Pseudo::Wqm | Pseudo::SoftWqm), Some(_)) => {
+                    let copy = plain_copy(self.code.func, &inst);
+                    self.push_wide(copy);
+                }
+                (_, Some(_)) => self.push_wide(inst),
+                (_, None) => self.code.insts.push(inst),
+            }
+        }
+        self.enter(None, false);
+        let data = &mut self.code.func[block];
+        for arg in &mut data.lane.args {
+            *arg = arg.value().and_then(|value| self.narrow[value].expand()).map_or(*arg, Arg::Value);
+        }
+        data.insts = std::mem::take(&mut self.code.insts);
+    }
+
+    /// Makes `inst` read the copies that suit it.
+    fn redirect(&mut self, inst: &Inst, is_wide: bool) {
+        let copies = if is_wide { &self.wide_inputs } else { &self.narrow };
+        for arg in self.code.func.sources_mut(inst) {
+            *arg = arg.value().and_then(|value| copies[value].expand()).map_or(*arg, Arg::Value);
+        }
+    }
+
+    fn enter(&mut self, extent: Option<Extent>, is_scc_live: bool) {
+        if self.region.map(|(open, _)| open) == extent {
+            return;
+        }
+        if let Some((_, lanes)) = self.region.take() {
+            self.code.set_exec(MOV, &lanes);
+            for value in self.uncopied.drain(..) {
+                let (copy, inst) = self.code.func.copy_to(Class::Vgpr, value.into());
+                self.narrow[value] = copy.into();
+                self.code.insts.push(inst);
+            }
+        }
+        self.region = extent.map(|extent| {
+            let lanes = self.code.around_scc(is_scc_live, |code| match extent {
+                Extent::Wave => code.define(OR_SAVE_EXEC, &[code.func.constant_mask(true)]),
+                Extent::Quads => {
+                    let lanes = code.define(MOV, &[code.func.exec()]);
+                    code.set_exec(WHOLE_QUADS, &lanes);
+                    lanes
+                }
+            });
+            (extent, lanes)
+        });
+    }
+
+    fn push_wide(&mut self, inst: Inst) {
+        let func = &mut *self.code.func;
+        let written: SmallVec<[Value; 4]> =
+            func.defined_values(&inst).filter(|&value| func.classes[value] == Class::Vgpr).collect();
+        self.uncopied.extend(written.iter().filter(|&&value| self.escaping.contains(value)));
+        func.whole_wave.extend(written);
+        self.code.insts.push(inst.with_flags(InstFlags::WHOLE_WAVE));
+    }
+
+    fn set_inactive(&mut self, inst: &Inst, active: [Arg; 1]) {
+        let func = &mut *self.code.func;
+        let (def, own, other) = (func.defs(inst)[0], func.source(inst, 0)[0], func.source(inst, 1)[0]);
+        let select = func.new_inst(Opcode::VCndmaskB32, &[&[def]], &[&[other], &[own], &active]).at(inst.loc);
+        let mut copies = SmallVec::<[Inst; 2]>::new();
+        func.legalize_sources(&select, |func, class, arg, _| {
+            let (copy, inst) = func.copy_to(class, arg);
+            copies.push(inst);
+            copy
+        });
+        copies.into_iter().chain([select]).for_each(|inst| self.push_wide(inst));
+    }
+}
