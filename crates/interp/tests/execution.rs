@@ -94,6 +94,19 @@ fn a_cycle_with_two_entries_runs_each_lane_as_if_alone() {
 }
 
 #[test]
+fn lanes_meet_again_after_a_cycle_with_two_entries() {
+    let body = "is_low:bool = icmp.ult id, 2
+            branch is_low, side, test
+        side:
+            jump test
+        test:
+            branch true, after, side
+        after:
+            result = ballot true";
+    assert_eq!(run(4, "", body), exact([15; 4]));
+}
+
+#[test]
 fn waves_exchange_through_lds_at_a_barrier_inside_a_call() {
     let declarations = "global g0 \"shared\" lds size 160 align 4
         func \"wait\" {}

@@ -130,8 +130,13 @@ impl<'a> Pure<'a> {
             Op::High => a.field(self.result.bits(), self.result),
             Op::Concat => a.joined(args[1], ty.bits()),
             Op::Shl | Op::LShr | Op::AShr if a.unspecified != 0 && self.flags.is_empty() => {
-                let amount = args[1].known().filter(|&amount| amount < ty.bits().into())?;
+                let amount =
+                    args[1].known().filter(|&amount| ty >= Type::B32 || amount < ty.bits().into())?;
                 a.rearranged(|bits| self.on_bits([bits, amount, 0, 0]).bits)
+            }
+            Op::UBitField | Op::SBitField if a.unspecified != 0 => {
+                let (offset, width) = args[1].known().zip(args[2].known())?;
+                a.rearranged(|bits| self.on_bits([bits, offset, width, 0]).bits)
             }
             Op::FNeg => return Some(self.with_sign(a, Scalar::partial(!a.bits, a.unspecified))),
             Op::FAbs => return Some(self.with_sign(a, Scalar::exact(0))),
