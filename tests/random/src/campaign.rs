@@ -5,7 +5,7 @@ use std::fmt;
 
 use wavesmith_ir::Op;
 use wavesmith_ir::analysis::Cfg;
-use wavesmith_isa::Target;
+use wavesmith_isa::{Processor, Target};
 
 use crate::{Case, Failure, Features, Generated, Optimization, Outcome, Setup, generate};
 
@@ -14,6 +14,8 @@ use crate::{Case, Failure, Features, Generated, Optimization, Outcome, Setup, ge
 pub struct Campaign {
     pub features: Features,
     pub targets: Vec<Target>,
+    /// Whether a fifth of the programs go to any processor of the target's generation, in either CU mode.
+    pub has_siblings: bool,
     /// Settings that all programs get, as in the text form.
     pub settings: Vec<String>,
 }
@@ -24,6 +26,7 @@ impl Default for Campaign {
         Campaign {
             features: Features::all(),
             targets: Target::representatives().collect(),
+            has_siblings: true,
             settings: Vec::new(),
         }
     }
@@ -36,11 +39,22 @@ impl Campaign {
             (seed as usize / self.targets.len(), self.targets[seed as usize % self.targets.len()]);
         let mut setup =
             Setup { tight: round % 2 == 1, optimization: Optimization::ALL[round % 3], ..Setup::new(target) };
+        if self.has_siblings && round % 5 == 4 {
+            setup.target = sibling(target, seed)?;
+        }
         for setting in &self.settings {
             setup.set(setting)?;
         }
         Ok(generate(seed, self.features, setup))
     }
+}
+
+fn sibling(target: Target, seed: u64) -> anyhow::Result<Target> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let family: Vec<_> =
+        Processor::ALL.iter().filter(|other| other.generation() == target.generation()).collect();
+    let sibling = Target::new(*family[rng.usize(..family.len())]).with_wave_size(target.wave_size())?;
+    Ok(if rng.bool() { sibling.with_cu_mode(true) } else { sibling })
 }
 
 /// Counts outcomes, and describes the programs that passed.

@@ -88,7 +88,7 @@ impl Setup {
 impl fmt::Display for Setup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Setup { target, tight, optimization, groups, group: [x, y, z], coverage, data } = self;
-        write!(f, "target={}:wave{} tight={tight} optimize={optimization} ", target.name(), self.lanes())?;
+        write!(f, "target={} tight={tight} optimize={optimization} ", wavesmith::Target::from(*target))?;
         write!(f, "groups={groups} group={x},{y},{z} coverage={coverage:x} data={data}")
     }
 }

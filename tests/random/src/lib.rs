@@ -18,6 +18,7 @@ mod shrink;
 pub use campaign::{Campaign, Report};
 pub use case::{Case, Optimization, Setup};
 pub use check::{Checker, Failure, Outcome, Subject};
+pub use data::float_bits;
 pub use features::Features;
 pub use generate::{Generated, generate};
 pub use shrink::shrink;

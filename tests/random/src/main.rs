@@ -78,6 +78,7 @@ impl Choice {
         campaign.features -= self.without.iter().copied().collect();
         if !self.target.is_empty() {
             campaign.targets.clone_from(&self.target);
+            campaign.has_siblings = false;
         }
         campaign
     }
@@ -120,7 +121,7 @@ fn run(
         report.add(seed, &program, &outcome);
         match outcome {
             Outcome::Failed(failure) if report.failures[&failure.kind].0.len() <= most => {
-                write_shrunk(checker, program.case, failure, &folder.join(format!("{seed}.ir")))?;
+                write_shrunk(checker, program.case, failure, &folder.join(format!("{seed}.wsir")))?;
             }
             Outcome::Failed(failure) if most > 0 => eprintln!("seed {seed}: {}", failure.kind),
             Outcome::Undefined(error) if most > 0 => eprintln!("seed {seed} has no defined result: {error}"),

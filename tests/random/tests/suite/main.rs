@@ -1,0 +1,66 @@
+//! The short seeded run, the shapes that broke other compilers, and the programs that once broke this one.
+
+mod edge_values;
+mod written;
+
+use std::fs;
+use std::path::Path;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use wavesmith_random::Optimization::{Full, Light, None as Unoptimized};
+use wavesmith_random::{Campaign, Case, Checker, Outcome, Report, Subject};
+
+/// Two turns through every target, register limit and level of optimisation.
+const SEEDS: u64 = 120;
+
+fn main() {
+    let mut trials = vec![
+        Trial::test("seeded::compiler", || seeded(Subject::Compiler)),
+        Trial::test("seeded::optimizer", || seeded(Subject::Optimizer)),
+    ];
+    for (name, text) in files("known-faults") {
+        let variants = [(false, Unoptimized), (true, Unoptimized), (true, Full)];
+        trials.push(Trial::test(name, move || none_of(written::failures(written::kernel(&text), &variants))));
+    }
+    for (name, case) in edge_values::cases() {
+        let variants = [(false, Light); 3];
+        trials.push(Trial::test(format!("edge-values::{name}"), move || {
+            none_of(written::failures(case, &variants))
+        }));
+    }
+    trials.extend(files("found").into_iter().map(|(name, text)| Trial::test(name, move || replay(&text))));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn files(folder: &str) -> Vec<(String, String)> {
+    let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    let read = |path: &Path| {
+        (format!("{folder}::{}", path.file_stem().unwrap().display()), fs::read_to_string(path).unwrap())
+    };
+    paths.iter().map(|path| read(path)).collect()
+}
+
+fn none_of(failures: Vec<String>) -> Result<(), Failed> {
+    if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
+}
+
+fn seeded(subject: Subject) -> Result<(), Failed> {
+    let (campaign, mut checker, mut report) = (Campaign::default(), Checker::new(subject), Report::default());
+    for seed in 0..SEEDS {
+        let program = campaign.program(seed)?;
+        report.add(seed, &program, &checker.check(&program.case));
+    }
+    let is_searching = report.passed >= SEEDS * 19 / 20 && report.nested_divergent_loops >= SEEDS / 5;
+    let spills = subject == Subject::Optimizer || report.spilling >= SEEDS / 5;
+    if report.failed() == 0 && is_searching && spills { Ok(()) } else { Err(report.into()) }
+}
+
+fn replay(text: &str) -> Result<(), Failed> {
+    match Checker::default().check(&text.parse::<Case>()?) {
+        Outcome::Passed(_) => Ok(()),
+        Outcome::Undefined(error) => Err(error.into()),
+        Outcome::Failed(failure) => Err(failure.message.into()),
+    }
+}
