@@ -13,7 +13,9 @@ mod features;
 mod generate;
 mod layout;
 mod reference;
+mod shapes;
 mod shrink;
+mod written;
 
 pub use campaign::{Campaign, Report};
 pub use case::{Case, Optimization, Setup};
@@ -21,4 +23,6 @@ pub use check::{Checker, Failure, Outcome, Subject};
 pub use data::float_bits;
 pub use features::Features;
 pub use generate::{Generated, generate};
+pub use shapes::Shape;
 pub use shrink::shrink;
+pub use written::kernel;

@@ -1,9 +1,7 @@
 //! Division, square roots and conversions on all pairs of edge values.
 
 use wavesmith_ir::Type;
-use wavesmith_random::{Case, float_bits};
-
-use crate::written::kernel;
+use wavesmith_random::{Case, float_bits, kernel};
 
 const COUNT: usize = 32;
 
@@ -77,6 +75,7 @@ fn on_pairs(values: &[u64], ty: Type, result: Type, operation: &str) -> Case {
             branch more, head(next), after
         after:\n"
     ))
+    .unwrap()
 }
 
 /// Every case, with its name.

@@ -1,14 +1,15 @@
 //! The short seeded run, the shapes that broke other compilers, and the programs that once broke this one.
 
 mod edge_values;
-mod written;
+mod robustness;
 
 use std::fs;
 use std::path::Path;
 
 use libtest_mimic::{Arguments, Failed, Trial};
+use wavesmith_isa::Target;
 use wavesmith_random::Optimization::{Full, Light, None as Unoptimized};
-use wavesmith_random::{Campaign, Case, Checker, Outcome, Report, Subject};
+use wavesmith_random::{Campaign, Case, Checker, Optimization, Outcome, Report, Shape, Subject, kernel};
 
 /// Two turns through every target, register limit and level of optimisation.
 const SEEDS: u64 = 120;
@@ -17,16 +18,24 @@ fn main() {
     let mut trials = vec![
         Trial::test("seeded::compiler", || seeded(Subject::Compiler)),
         Trial::test("seeded::optimizer", || seeded(Subject::Optimizer)),
+        Trial::test("output-is-deterministic", robustness::output_is_deterministic),
     ];
+    for &shape in Shape::ALL {
+        let variants = [(false, Full), (true, Unoptimized)];
+        trials.push(Trial::test(format!("shapes::{shape}"), move || {
+            none_of(failures(shape.case(1)?, &variants))
+        }));
+        trials.push(Trial::test(format!("small-stack::{shape}"), move || {
+            robustness::fits_a_small_stack(shape)
+        }));
+    }
     for (name, text) in files("known-faults") {
         let variants = [(false, Unoptimized), (true, Unoptimized), (true, Full)];
-        trials.push(Trial::test(name, move || none_of(written::failures(written::kernel(&text), &variants))));
+        trials.push(Trial::test(name, move || none_of(failures(kernel(&text)?, &variants))));
     }
     for (name, case) in edge_values::cases() {
         let variants = [(false, Light); 3];
-        trials.push(Trial::test(format!("edge-values::{name}"), move || {
-            none_of(written::failures(case, &variants))
-        }));
+        trials.push(Trial::test(format!("edge-values::{name}"), move || none_of(failures(case, &variants))));
     }
     trials.extend(files("found").into_iter().map(|(name, text)| Trial::test(name, move || replay(&text))));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
@@ -63,4 +72,24 @@ fn replay(text: &str) -> Result<(), Failed> {
         Outcome::Undefined(error) => Err(error.into()),
         Outcome::Failed(failure) => Err(failure.message.into()),
     }
+}
+
+/// Runs on every generation in each wave size, with these register limits and optimisations. Successive runs
+/// differ in their data, order of waves, direction of error, and CU mode. Gives the failures.
+fn failures(mut case: Case, variants: &[(bool, Optimization)]) -> Vec<String> {
+    let mut checker = Checker::default();
+    let mut failures = Vec::new();
+    for target in Target::representatives() {
+        for (index, &(tight, optimization)) in variants.iter().enumerate() {
+            case.setup.target = if index == 1 { target.with_cu_mode(true) } else { target };
+            (case.setup.tight, case.setup.optimization) = (tight, optimization);
+            case.setup.data += 1;
+            match checker.check(&case) {
+                Outcome::Passed(_) => {}
+                Outcome::Undefined(error) => failures.push(format!("{}: {error}", case.setup)),
+                Outcome::Failed(failure) => failures.push(format!("{}: {}", case.setup, failure.message)),
+            }
+        }
+    }
+    failures
 }
