@@ -35,7 +35,7 @@ impl Program {
     fn write_assembly(&self, out: &mut String) -> fmt::Result {
         let is_hsa = matches!(self.container, Container::Hsa);
         if is_hsa {
-            writeln!(out, "\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version 5", self.target)?;
+            writeln!(out, "\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version 5", self.target_id())?;
         }
         writeln!(out, "\t.text")?;
         for (index, function) in self.functions.iter().enumerate() {
