@@ -123,6 +123,7 @@ bitflags::bitflags! {
         /// An image instruction with a list of address registers.
         const ADDRESS_LIST = 1 << 24;
         const LITERAL = 1 << 25;
+        const SAVES_EXEC = 1 << 26;
 
         const VMEM = Self::BUFFER.bits() | Self::IMAGE.bits() | Self::FLAT.bits() | Self::SEGMENT.bits();
     }

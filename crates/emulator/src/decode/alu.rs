@@ -5,7 +5,7 @@ use wavesmith_isa::{
     Select, Target, Unused, ValueType,
 };
 
-use super::scalar_number;
+use super::{MadOverlap, mad_overlap, scalar_number};
 use crate::alu::{MAX_SOURCES, Operation};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::wave::{EXEC, VCC};
@@ -118,6 +118,8 @@ pub(crate) struct Alu {
     /// An SGPR for a scalar instruction and a VGPR for a vector one.
     pub destination: Option<u8>,
     pub wide: bool,
+    /// The high half of the result is undefined.
+    pub spoils_high: bool,
     pub placement: Option<Placement>,
     /// The SGPRs that get a vector instruction's flags.
     pub flag_mask: Option<u8>,
@@ -162,6 +164,7 @@ impl Alu {
             source_count: 0,
             destination: value.and_then(|(range, _)| range.first.as_vgpr().or(scalar_number(range.first))),
             wide: info.defs.first().is_some_and(|def| is_wide(def.ty)),
+            spoils_high: mad_overlap(target, inst) == MadOverlap::HighAddend,
             placement: placement(target, inst),
             flag_mask: mask.and_then(|(range, _)| scalar_number(range.first)),
             writes_scc: opcode.is(OpcodeFlags::WRITES_SCC),

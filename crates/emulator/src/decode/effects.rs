@@ -125,6 +125,7 @@ fn particulars(target: Target, inst: &Inst) -> Class {
     let is_float_atomic = matches!(access, Some(Access::Atomic(_, ty)) if ty.is_float())
         || opcode.image().is_some_and(|image| matches!(image.op, ImageOp::Atomic(_, ty) if ty.is_float()));
     class.set(Class::FLOAT_ATOMIC, is_float_atomic && opcode.format().is_vmem());
+    class.set(Class::SAVES_EXEC, opcode.is(OpcodeFlags::WRITES_EXEC) && opcode.format().is_salu());
     class.set(Class::BRANCH, opcode.is(OpcodeFlags::BRANCH));
     class.set(Class::TRANSCENDENTAL, opcode.is(OpcodeFlags::TRANSCENDENTAL));
     class.set(Class::DPP, matches!(inst.modifiers.extension, Extension::Dpp(_)));

@@ -188,8 +188,6 @@ fn forbidden(target: Target, decoded: &Decoded) -> Option<&'static str> {
     let inst = &decoded.inst;
     let (format, offset) = (inst.opcode.format(), inst.modifiers.offset);
     let is_branch = inst.opcode.info().immediate == Some(Immediate::Branch);
-    let overlaps =
-        || inst.defs[0].regs().is_some_and(|def| inst.source_regs().any(|source| source.overlaps(def)));
     Some(match target.generation() {
         Generation::Gfx9 if format == Format::Scratch && offset < 0 && inst.sources[1].regs().is_some() => {
             "NegativeScratchOffset: a negative immediate with an SGPR offset"
@@ -209,15 +207,33 @@ fn forbidden(target: Target, decoded: &Decoded) -> Option<&'static str> {
         Generation::Gfx10 if format == Format::Scratch && offset < 0 && offset % 4 != 0 => {
             "NegativeUnalignedScratchOffset: a negative immediate is no multiple of 4"
         }
-        Generation::Gfx11
-            if matches!(inst.opcode, Opcode::VMadU64U32 | Opcode::VMadI64I32)
-                && is_rdna3_0(target)
-                && overlaps() =>
-        {
+        Generation::Gfx11 if mad_overlap(target, inst) == MadOverlap::Harmful => {
             "MADIntraFwd: the result overlaps a source"
         }
         _ => return None,
     })
+}
+
+/// How the result of a 64-bit multiply-add lies over its sources, on chips that write it too early.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum MadOverlap {
+    None,
+    /// Only over the high half of the addend. That spoils the high half of the result, which LLVM
+    /// accepts when it wants a 32-bit multiply-add.
+    HighAddend,
+    Harmful,
+}
+
+fn mad_overlap(target: Target, inst: &Inst) -> MadOverlap {
+    let is_affected = matches!(inst.opcode, Opcode::VMadU64U32 | Opcode::VMadI64I32) && is_rdna3_0(target);
+    let Some(result) = inst.defs[0].regs().filter(|_| is_affected) else { return MadOverlap::None };
+    if inst.source_regs().any(|source| result.contains(source.first)) {
+        MadOverlap::Harmful
+    } else if inst.source_regs().any(|source| result.overlaps(source)) {
+        MadOverlap::HighAddend
+    } else {
+        MadOverlap::None
+    }
 }
 
 /// RDNA 3 proper, which has forwarding faults that RDNA 3.5 mended.
@@ -255,5 +271,23 @@ fn needs(generation: Generation, effects: &Effects) -> Needs {
         } else {
             2 * u32::from(scalars >> VCC & 3 != 0)
         },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wavesmith_isa::Processor;
+
+    use super::*;
+
+    #[test]
+    fn every_opcode_but_two_has_an_action() {
+        for target in Processor::ALL.iter().map(|&processor| Target::new(processor)) {
+            for &opcode in Opcode::ALL.iter().filter(|&&opcode| target.has(opcode)) {
+                let op = Op::new(target, 0, &Decoded { inst: Inst::new(opcode, &[], &[]), dual: None, words: 1 });
+                let is_unknown = matches!(op.action, Action::Refuse(Fault::UnknownInstruction));
+                assert_eq!(is_unknown, matches!(opcode, Opcode::VMullitF32 | Opcode::VMqsadU32U8), "{opcode:?}");
+            }
+        }
     }
 }

@@ -237,7 +237,8 @@ impl Machine<'_> {
             (Some(register), None) => {
                 self.wave.vector_mut(register).merge(&results.value[0], active);
                 if alu.wide {
-                    self.wave.vector_mut(register + 1).merge(&results.value[1], active);
+                    let high = if alu.spoils_high { &Column::UNDEFINED } else { &results.value[1] };
+                    self.wave.vector_mut(register + 1).merge(high, active);
                 }
             }
             (None, _) => {}

@@ -42,9 +42,10 @@ impl Rdna1 {
                 }
             }
         }
+        // LLVM guards only the destination that an instruction names, and its code runs on these chips.
+        let written = next.writes.scalar & if next.is(Class::SAVES_EXEC) { !EXEC_SET } else { u128::MAX };
         forbid(
-            next.is(Class::SALU | Class::SMEM)
-                && self.read_by_memory.iter().any(|read| read & next.writes.scalar != 0),
+            next.is(Class::SALU | Class::SMEM) && self.read_by_memory.iter().any(|read| read & written != 0),
             "VMEMtoScalarWrite: a scalar instruction overwrites what vector memory or LDS has yet to read",
         )
     }

@@ -134,6 +134,7 @@ impl MaskWrite {
             self.rewritten_by_valu &= VCC_SET;
         }
         if !next.is(Class::SALU | Class::VALU | Class::BRANCH) {
+            self.read_as_mask &= !next.writes.scalar;
             return Ok(());
         }
         let is_valu = next.is(Class::VALU);

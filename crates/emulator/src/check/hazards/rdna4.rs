@@ -42,7 +42,10 @@ impl SgprRead {
             next.reads.scalar & self.written_by_valu != 0,
             "VALUReadSGPR: VALU reads an SGPR that it has read and rewritten, with no wait for va_sdst or va_vcc 0",
         )?;
-        self.record(next);
+        // The return address of a call is ready by the time that the callee starts.
+        if !next.is(Class::CALL) {
+            self.record(next);
+        }
         Ok(())
     }
 

@@ -1,0 +1,7 @@
+//! Small programs that are put together instruction by instruction, so that no compiler is involved.
+
+mod assemble;
+mod draw;
+mod resources;
+mod strictness;
+mod workgroups;
