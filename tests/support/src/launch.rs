@@ -57,6 +57,16 @@ impl Launch {
 
     /// Runs the kernel of `object` on a new emulated device. Gives the final contents of [`Self::buffers`].
     pub fn emulate(&self, object: &[u8], options: Options) -> Result<(Vec<Vec<u8>>, Statistics)> {
+        self.emulate_padded(object, options, 0)
+    }
+
+    /// Likewise, with `padding` zero bytes after each buffer.
+    pub fn emulate_padded(
+        &self,
+        object: &[u8],
+        options: Options,
+        padding: usize,
+    ) -> Result<(Vec<Vec<u8>>, Statistics)> {
         let mut device = Device::new(options);
         let program = device.load(object)?;
         let kernel = program.kernels().iter().find(|kernel| kernel.metadata.name == self.kernel);
@@ -70,7 +80,7 @@ impl Launch {
             Arg::Unbacked(_) => Argument::Buffer(0),
             Arg::Buffer(buffer) => {
                 let bytes = buffer.initial_bytes();
-                let address = device.memory.allocate(&bytes);
+                let address = device.memory.allocate(&[&bytes[..], &vec![0; padding]].concat());
                 buffers.push((address, bytes.len()));
                 Argument::Buffer(address)
             }

@@ -1,6 +1,7 @@
 //! The sets that can be run, one module each.
 
 mod clients;
+mod emulator;
 mod isa_tables;
 mod llvm_amdgpu;
 mod piglit;
@@ -23,6 +24,10 @@ pub struct Suite {
 pub const SUITES: &[Suite] = &[
     Suite { name: "isa-tables", folder: None, run: isa_tables::run },
     Suite { name: "piglit-cl-llc", folder: Some(piglit::FOLDER), run: piglit::run_with_llc },
+    Suite { name: "piglit-cl-no-waits", folder: Some(piglit::FOLDER), run: piglit::run_without_waits },
+    Suite { name: "emulator-hazards", folder: None, run: emulator::hazards::run },
+    Suite { name: "emulator-folding", folder: None, run: emulator::folding::run },
+    Suite { name: "emulator-shaders", folder: None, run: emulator::shaders::run },
     Suite { name: "piglit-cl", folder: Some(piglit::FOLDER), run: piglit::run },
     Suite { name: "llvm-amdgpu", folder: Some(llvm_amdgpu::FOLDER), run: llvm_amdgpu::run },
     Suite { name: "comgr", folder: None, run: clients::run_comgr },

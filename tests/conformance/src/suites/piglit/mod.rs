@@ -5,12 +5,13 @@ mod header;
 
 use std::collections::HashMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use wavesmith::{Input, Output};
-use wavesmith_emulator::Options;
+use wavesmith_emulator::{Error, Fault, Options, Space};
 use wavesmith_isa::Target;
 
 use self::header::Test;
+use super::emulator::without_waits;
 use crate::case::{Case, Outcome, wave_sizes};
 use crate::context::{CASE_SEPARATOR, Context};
 use crate::manifest::Row;
@@ -18,12 +19,24 @@ use crate::{compile, encoding};
 
 pub const FOLDER: &str = "piglit-cl";
 
+/// Drivers hand out whole pages.
+const PAGE_BYTES: usize = 4096;
+
+/// One test, with the object to run it on.
+struct Trial<'a> {
+    context: &'a Context,
+    row: &'a Row,
+    target: Target,
+    test: &'a Test,
+    object: &'a [u8],
+}
+
 /// A code object, or why there is none.
 type Built = Result<Vec<u8>, Outcome>;
 
 pub fn run(context: &Context) -> Result<Vec<Case>> {
     context.tools.require(&encoding::TOOLS)?;
-    run_set(context, |row, ir, kernel, target| {
+    run_set(context, gives_expected_values, |row, ir, kernel, target| {
         let mut options = compile::options();
         options.entry = kernel.map(String::from);
         Ok(compile::compile(context, row.file(), Input::LlvmIr(ir), target, &options)?.map(Output::into_elf))
@@ -31,8 +44,17 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
 }
 
 pub fn run_with_llc(context: &Context) -> Result<Vec<Case>> {
+    run_llc_objects(context, gives_expected_values)
+}
+
+/// Shows that the emulator would notice if the waits were missing.
+pub fn run_without_waits(context: &Context) -> Result<Vec<Case>> {
+    run_llc_objects(context, misses_its_waits)
+}
+
+fn run_llc_objects(context: &Context, judge: fn(&Trial) -> Result<Outcome>) -> Result<Vec<Case>> {
     context.tools.require(&["llc-22", "ld.lld-22"])?;
-    run_set(context, |row, ir, _, target| {
+    run_set(context, judge, |row, ir, _, target| {
         let object = context.tools.llc_and_link(ir, target)?;
         context.keep(row.file(), target, "llc.co", &object)?;
         Ok(Ok(object))
@@ -42,6 +64,7 @@ pub fn run_with_llc(context: &Context) -> Result<Vec<Case>> {
 /// `build` is given a file's IR, and the one kernel to compile if the whole file was refused.
 fn run_set(
     context: &Context,
+    judge: fn(&Trial) -> Result<Outcome>,
     build: impl Fn(&Row, &[u8], Option<&str>, Target) -> Result<Built> + Sync,
 ) -> Result<Vec<Case>> {
     context.tools.require(&["clang-22"])?;
@@ -65,7 +88,7 @@ fn run_set(
                     (whole_file, _) => whole_file.clone(),
                 };
                 match (built, test) {
-                    (Ok(object), Some(test)) => execute(test, &object),
+                    (Ok(object), Some(test)) => judge(&Trial { context, row, target, test, object: &object }),
                     (Ok(_), None) => Ok(Outcome::Passed),
                     (Err(outcome), _) => Ok(outcome),
                 }
@@ -88,9 +111,33 @@ fn to_ir(context: &Context, row: &Row, target: Target) -> Result<Vec<u8>> {
     Ok(ir)
 }
 
-fn execute(test: &Test, object: &[u8]) -> Result<Outcome> {
+fn fault<T>(run: &Result<T>) -> Option<&Fault> {
+    run.as_ref().err()?.downcast_ref::<Error>()?.fault()
+}
+
+fn misses_its_waits(trial: &Trial) -> Result<Outcome> {
+    let run = trial.test.launch()?.emulate(&without_waits(trial.object, trial.target)?, Options::default());
+    if !matches!(fault(&run), Some(Fault::MissingWait { .. })) {
+        run?;
+        bail!("it runs without its waits");
+    }
+    Ok(Outcome::Passed)
+}
+
+fn gives_expected_values(trial: &Trial) -> Result<Outcome> {
+    let &Trial { context, row, target, test, object } = trial;
     let launch = test.launch()?;
-    let (results, _) = launch.emulate(object, Options::default())?;
+    let mut run = launch.emulate(object, Options::default());
+    let overruns =
+        |run: &Result<_>| matches!(fault(run), Some(Fault::WildAddress { space: Space::Global, .. }));
+    // A few tests run past the end of their own buffers. llc's object tells them from a miscompile.
+    if overruns(&run) {
+        let reference = context.tools.llc_and_link(&to_ir(context, row, target)?, target)?;
+        if overruns(&launch.emulate(&reference, Options::default())) {
+            run = launch.emulate_padded(object, Options::default(), PAGE_BYTES);
+        }
+    }
+    let (results, _) = run?;
     let verdict = launch.check(&results);
     if test.expects_failure() {
         ensure!(verdict.is_err(), "the results match, but the test expects them not to");
