@@ -21,7 +21,8 @@ impl Line {
         self.decoded.map_or(1, |decoded| decoded.words)
     }
 
-    fn branch_target(&self) -> Option<u32> {
+    /// The offset that a branch goes to.
+    pub fn branch_target(&self) -> Option<u32> {
         let inst = self.decoded?.inst;
         (inst.opcode.info().immediate == Some(Immediate::Branch)).then_some(())?;
         (self.offset + 4).checked_add_signed(4 * i32::from(inst.modifiers.imm as i16))

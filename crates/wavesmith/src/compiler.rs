@@ -110,7 +110,7 @@ impl Compiler {
         let interface = package::Interface::of(&function);
         let &Options { max_vgprs, max_sgprs, verify, .. } = monitor.options;
         let options = codegen::Options { max_vgprs, max_sgprs, verify };
-        let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(snapshot));
+        let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(*snapshot));
         let code = self.backend.compile(module, function, machine, &options, &mut observe);
         monitor.proceed()?;
         let code = code.map_err(|error| backend_error(input, &interface.name, error))?;

@@ -40,7 +40,7 @@ impl<'a> Monitor<'a> {
     }
 
     /// Call this when a pass has ended. `snapshot` is what it left, if there is anything to show.
-    pub fn after(&mut self, pass: &'static str, snapshot: Option<&Snapshot<'_>>) -> ControlFlow<()> {
+    pub fn after(&mut self, pass: &'static str, snapshot: Option<Snapshot<'_>>) -> ControlFlow<()> {
         self.last_pass = pass;
         let mut stopped = self.options.cancel.as_ref().is_some_and(|cancel| cancel.is_cancelled());
         if let Some(observer) = self.observer.as_mut().filter(|_| self.stop.is_none()) {
@@ -58,7 +58,7 @@ impl<'a> Monitor<'a> {
     pub fn after_ir(&mut self, pass: &'static str, module: &Module, function: &Function) {
         let fault =
             self.options.verify.then(|| wavesmith_ir::verify_function(module, function).err()).flatten();
-        _ = self.after(pass, Some(&Snapshot::Ir(function)));
+        _ = self.after(pass, Some(Snapshot::Ir(function)));
         if let Some(fault) = fault {
             self.stop
                 .get_or_insert_with(|| Error::new(ErrorKind::Internal, format!("after {pass}, {fault}")));

@@ -1,4 +1,5 @@
 use wavesmith_elf::{Container, Program};
+use wavesmith_ir::SourceLoc;
 
 use crate::{Abi, Diagnostic, Error, Statistics, Target};
 
@@ -8,6 +9,8 @@ pub struct Output {
     pub(crate) elf: Vec<u8>,
     pub(crate) program: Program,
     pub(crate) entry_points: Vec<EntryPoint>,
+    /// For each entry point, where each instruction came from.
+    pub(crate) origins: Vec<Vec<SourceLoc>>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 

@@ -2,6 +2,8 @@
 
 mod describe;
 mod plan;
+mod report;
+mod watch;
 
 use std::fs;
 use std::num::NonZeroUsize;
@@ -15,6 +17,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use wavesmith::{Compiler, Input, Options, Output, Target};
 
 use self::plan::Job;
+use self::watch::Times;
 use crate::diagnostics::{Format, Message, Source, Status};
 use crate::files;
 use crate::stats::{self, Record};
@@ -67,9 +70,8 @@ pub struct Args {
     /// Files to compile at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Check the compiler's own work after each pass
-    #[arg(long, help_heading = "Looking inside")]
-    verify: bool,
+    #[command(flatten)]
+    inside: watch::Args,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -118,12 +120,16 @@ enum StatsFormat {
 impl Args {
     /// An option that was given and that names the file for one compile's result.
     fn single_output_option(&self) -> Option<&'static str> {
-        self.output.as_ref().map(|_| "-o")
+        let options =
+            [("-o", &self.output), ("--graphviz", &self.inside.graphviz), ("--report", &self.inside.report)];
+        options.into_iter().find(|option| option.1.is_some()).map(|option| option.0)
     }
 
     /// The files that are written beside the outputs.
     fn side_outputs(&self) -> impl Iterator<Item = (&'static str, &Path)> {
-        [("--stats", &self.stats)].into_iter().filter_map(|(option, path)| Some((option, path.as_deref()?)))
+        [("--stats", &self.stats), ("--report", &self.inside.report)]
+            .into_iter()
+            .filter_map(|(option, path)| Some((option, path.as_deref()?)))
     }
 
     fn options(&self) -> Options {
@@ -131,16 +137,17 @@ impl Args {
         options.entry = self.entry.clone();
         options.max_vgprs = self.max_vgprs;
         options.max_sgprs = self.max_sgprs;
-        options.verify = self.verify;
+        options.verify = self.inside.verify;
         options
     }
 }
 
 /// What one input leaves for the end of the batch.
 #[derive(Default)]
-struct Report {
+struct Summary {
     status: Status,
     records: Vec<Record>,
+    times: Times,
 }
 
 /// What all threads of a batch share.
@@ -157,12 +164,12 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
     let threads = args.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
 
     // Each thread keeps one compiler warm, and takes the next file when it is free.
-    let mut reports: Vec<Report> = jobs.iter().map(|_| Report::default()).collect();
-    let queue = Mutex::new(jobs.iter().zip(&mut reports));
+    let mut summaries: Vec<Summary> = jobs.iter().map(|_| Summary::default()).collect();
+    let queue = Mutex::new(jobs.iter().zip(&mut summaries));
     let work = || {
         let mut compiler = Compiler::new();
-        while let Some((job, report)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-            batch.run_job(&mut compiler, job, report);
+        while let Some((job, summary)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+            batch.run_job(&mut compiler, job, summary);
             batch.progress.inc(1);
         }
     };
@@ -175,8 +182,11 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
     });
     batch.progress.finish_and_clear();
 
-    let status = reports.iter().map(|report| report.status).max().unwrap_or_default();
-    let records: Vec<_> = reports.into_iter().flat_map(|report| report.records).collect();
+    let status = summaries.iter().map(|summary| summary.status).max().unwrap_or_default();
+    let mut times = Times::default();
+    summaries.iter().for_each(|summary| times.merge(&summary.times));
+    files::print_message(&times.to_table());
+    let records: Vec<_> = summaries.into_iter().flat_map(|summary| summary.records).collect();
     if let Some(path) = args.stats.as_ref().filter(|_| !records.is_empty()) {
         let text = match args.stats_format {
             StatsFormat::Json => stats::to_json_lines(&records)?,
@@ -197,37 +207,57 @@ fn progress_bar(files: usize, format: Format) -> Result<ProgressBar> {
 }
 
 impl Batch<'_> {
-    fn run_job(&self, compiler: &mut Compiler, job: &Job, report: &mut Report) {
-        let mut say = |(message, status): (Message, Status)| {
-            self.progress.suspend(|| files::print_message(&message.render(self.format)));
-            report.status = report.status.max(status);
-        };
+    fn run_job(&self, compiler: &mut Compiler, job: &Job, summary: &mut Summary) {
         let sources = match files::read(&job.input) {
             Ok(bytes) => [Source { name: files::display_name(&job.input), bytes }],
-            Err(error) => return say(Message::from_error(&error)),
+            Err(error) => return self.say(Message::from_error(&error), summary),
         };
         for (target, path) in &job.outputs {
-            let mut say = |(message, status): (Message, Status)| {
-                say((message.for_target((job.outputs.len() > 1).then(|| target.to_string())), status));
-            };
-            let output = Input::detect(&sources[0].bytes)
-                .and_then(|input| compiler.compile(target, input, &self.options));
-            let output = match output {
-                Ok(output) => output,
-                Err(error) => {
-                    say(Message::refusal(&error, &sources));
-                    continue;
+            let mut messages = Vec::new();
+            match self.compile(compiler, &sources, target, summary) {
+                Ok(output) => {
+                    let warnings = output.warnings().iter();
+                    messages
+                        .extend(warnings.map(|warning| (Message::warning(warning, &sources), Status::Done)));
+                    match self.write(&output, path) {
+                        Ok(()) => summary.records.extend(Record::all(&sources[0].name, &output)),
+                        Err(error) => messages.push(Message::from_error(&error)),
+                    }
                 }
-            };
-            output
-                .warnings()
-                .iter()
-                .for_each(|warning| say((Message::warning(warning, &sources), Status::Done)));
-            match self.write(&output, path) {
-                Ok(()) => report.records.extend(Record::all(&sources[0].name, &output)),
-                Err(error) => say(Message::from_error(&error)),
+                Err(error) => messages.push(Message::refusal(&error, &sources)),
+            }
+            for (message, status) in messages {
+                self.say(
+                    (message.for_target((job.outputs.len() > 1).then(|| target.to_string())), status),
+                    summary,
+                );
             }
         }
+    }
+
+    fn say(&self, (message, status): (Message, Status), summary: &mut Summary) {
+        self.progress.suspend(|| files::print_message(&message.render(self.format)));
+        summary.status = summary.status.max(status);
+    }
+
+    fn compile(
+        &self,
+        compiler: &mut Compiler,
+        sources: &[Source],
+        target: &Target,
+        summary: &mut Summary,
+    ) -> Result<Output, wavesmith::Error> {
+        let input = Input::detect(&sources[0].bytes)?;
+        let Some(mut watch) = self.args.inside.watch() else {
+            return compiler.compile(target, input, &self.options);
+        };
+        let output = compiler.compile_observed(target, input, &self.options, &mut |step| watch.observe(step));
+        self.progress.suspend(|| files::print_message(&watch.dumps));
+        summary.times.merge(&watch.times);
+        if let Err(error) = watch.write_files(&sources[0].name, input, output.as_ref().ok()) {
+            self.say(Message::from_error(&error), summary);
+        }
+        output
     }
 
     fn write(&self, output: &Output, path: &Path) -> Result<()> {

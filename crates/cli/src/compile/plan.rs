@@ -26,7 +26,10 @@ pub fn jobs(args: &Args) -> Result<Vec<Job>> {
     let inputs = inputs(&args.inputs)?;
     let is_single = inputs.len() == 1 && targets.len() == 1;
     if !is_single && let Some(option) = args.single_output_option() {
-        return Err(wrong_usage(format!("{option} takes one input and one target; for more, use --out-dir")));
+        return Err(wrong_usage(format!(
+            "{option} takes one input and one target{}",
+            if option == "-o" { "; for more, use --out-dir" } else { "" }
+        )));
     }
     let to_terminal = is_single && args.out_dir.is_none();
     let job = |(input, name): (PathBuf, PathBuf)| {

@@ -114,6 +114,8 @@ named_flags! {
         NEEDS_WQM = "needs_wqm",
         /// Its result is wrong unless whole quads run it, whatever branch their lanes are on.
         NEEDS_STRICT_WQM = "needs_strict_wqm",
+        /// It runs with helper lanes on, as `wqm` arranged.
+        IN_WQM = "in_wqm",
         /// It runs with more lanes than its block has, as `wqm` arranged.
         WHOLE_WAVE = "whole_wave",
         /// A scalar operand may differ by lane. For `fix_sgpr_copies`, which makes it `WATERFALL`, or else knows

@@ -90,7 +90,7 @@ pub(crate) fn finish(
     started: Instant,
 ) -> Result<Output, Error> {
     let Source { input, module, mut warnings, .. } = source;
-    let (mut functions, mut entry_points) = (Vec::new(), Vec::new());
+    let (mut functions, mut entry_points, mut origins) = (Vec::new(), Vec::new(), Vec::new());
     for entry in compiled {
         let statistics = Statistics::of(&entry, machine);
         if let Some(message) = statistics.warning(&entry.interface.name) {
@@ -108,6 +108,7 @@ pub(crate) fn finish(
             statistics,
         });
         functions.push(entry.code.function);
+        origins.push(entry.code.locs);
     }
     let data = data::collect(module, &mut functions);
     let program = Program { target: machine, container, functions, data };
@@ -119,5 +120,5 @@ pub(crate) fn finish(
         entry.statistics.compile_time += shared_time;
         entry.registers = registers::of(&program, index);
     }
-    Ok(Output { elf, program, entry_points, warnings })
+    Ok(Output { elf, program, entry_points, origins, warnings })
 }

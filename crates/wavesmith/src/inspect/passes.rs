@@ -1,11 +1,8 @@
-//! For those who work on the compiler, or want to see why a shader came out as it did. The names of
-//! passes and the text forms may change in any release.
+//! Runs single passes, for `wavesmith opt` and for tests of one pass.
 
 use std::ops::ControlFlow;
-use std::time::Duration;
 
 use wavesmith_codegen::{self as codegen, Backend, Snapshot, mir};
-use wavesmith_elf::CodeObject;
 use wavesmith_ir::text::print_module;
 use wavesmith_ir::{FuncId, Function, Module};
 use wavesmith_isa as isa;
@@ -17,33 +14,7 @@ use crate::source::{Source, parse_text};
 use crate::{Compiler, Error, ErrorKind, Input, Options, Target};
 
 /// The name that stands for all passes over the IR, in their usual order.
-const WHOLE_OPTIMIZER: &str = "optimize";
-
-/// Is called after each pass. `Break` cancels the compile.
-pub type Observer<'a> = dyn FnMut(&Step<'_>) -> ControlFlow<()> + 'a;
-
-/// One pass that has ended.
-pub struct Step<'a> {
-    /// The entry point that it worked on.
-    pub entry: &'a str,
-    /// Its name.
-    pub pass: &'static str,
-    /// How long it took.
-    pub time: Duration,
-    pub(crate) snapshot: Option<&'a Snapshot<'a>>,
-}
-
-impl Step<'_> {
-    /// The program as the pass left it. Writing the object leaves none.
-    pub fn text(&self) -> Option<String> {
-        self.snapshot.map(ToString::to_string)
-    }
-}
-
-/// The instructions of any code object for a supported processor.
-pub fn disassemble(object: &[u8]) -> Result<String, Error> {
-    Ok(CodeObject::parse(object)?.disassemble())
-}
+pub const WHOLE_OPTIMIZER: &str = "optimize";
 
 /// The names that [`run_passes`] takes, in the order of a compile.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {

@@ -1,0 +1,61 @@
+//! For those who work on the compiler, or want to see why a shader came out as it did. The names of
+//! passes and the text forms may change in any release.
+
+mod graphviz;
+mod passes;
+mod pressure;
+mod rows;
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use wavesmith_codegen::Snapshot;
+use wavesmith_elf::CodeObject;
+
+pub use self::passes::{WHOLE_OPTIMIZER, pass_names, run_passes};
+pub use self::rows::{Divergence, Form, Row, source_lines};
+use crate::{Error, Output};
+
+/// Is called after each pass. `Break` cancels the compile.
+pub type Observer<'a> = dyn FnMut(&Step<'_>) -> ControlFlow<()> + 'a;
+
+/// One pass that has ended. Besides [`pass_names`] there are `read` before them and `write` after.
+pub struct Step<'a> {
+    /// The entry point that it worked on.
+    pub entry: &'a str,
+    /// Its name.
+    pub pass: &'static str,
+    /// How long it took.
+    pub time: Duration,
+    pub(crate) snapshot: Option<Snapshot<'a>>,
+}
+
+impl Step<'_> {
+    /// The program as the pass left it. Writing the object leaves none.
+    pub fn text(&self) -> Option<String> {
+        self.snapshot.map(|snapshot| snapshot.to_string())
+    }
+
+    /// The same text line by line, with what is known of each.
+    pub fn rows(&self) -> Option<(Form, Vec<Row>)> {
+        self.snapshot.map(rows::of_snapshot)
+    }
+
+    /// The graphs that exist after this pass, in Graphviz's language: `dag`, or `lane-cfg` and `wave-cfg`.
+    pub fn graphs(&self) -> Vec<(&'static str, String)> {
+        self.snapshot.map_or_else(Vec::new, graphviz::of_snapshot)
+    }
+}
+
+/// The finished code of the entry point with this index, with the registers that are live at each instruction.
+pub fn assembly_rows(output: &Output, entry: usize) -> Vec<Row> {
+    match output.origins.get(entry) {
+        Some(origins) => rows::of_listing(&output.program.listing(entry), origins),
+        None => Vec::new(),
+    }
+}
+
+/// The instructions of any code object for a supported processor.
+pub fn disassemble(object: &[u8]) -> Result<String, Error> {
+    Ok(CodeObject::parse(object)?.disassemble())
+}
