@@ -29,7 +29,7 @@ use crate::mir::{self, Arg, Block, Class, Inst, Test, Value};
 use crate::{Error, Result};
 use emit::Dwords;
 pub(crate) use memory::vector_space;
-pub(crate) use opcodes::atomic_opcode;
+pub(crate) use opcodes::{atomic_opcode, dot as dot_opcode};
 
 struct Selector<'a> {
     dag: &'a Dag,

@@ -6,6 +6,7 @@ use wavesmith_ir::{Flags, Op, Type};
 use wavesmith_isa::Opcode;
 
 use crate::dag::{Dag, Node};
+use crate::select::dot_opcode;
 
 impl Dag {
     fn half_of(&mut self, pair: Node, is_high: bool) -> Node {
@@ -29,25 +30,8 @@ impl Dag {
         Some(self.op(Op::Concat, &halves))
     }
 
-    fn has_dot(&self, dot: Dot) -> bool {
-        use Opcode::*;
-        let candidates: &[Opcode] = match (dot.bits, dot.first_signed, dot.second_signed) {
-            _ if dot.float => &[VDot2F32F16],
-            (16, false, false) => &[VDot2U32U16],
-            (16, true, true) => &[VDot2I32I16],
-            (16, ..) => &[],
-            (8, false, false) => &[VDot4U32U8],
-            (8, true, true) => &[VDot4I32I8, VDot4I32Iu8],
-            (8, ..) => &[VDot4I32Iu8],
-            (_, false, false) => &[VDot8U32U4],
-            (_, true, true) => &[VDot8I32I4, VDot8I32Iu4],
-            _ => &[VDot8I32Iu4],
-        };
-        candidates.iter().any(|&opcode| self.target.has(opcode))
-    }
-
     pub(super) fn dot_product(&mut self, dot: Dot, a: Node, b: Node, accumulator: Node) -> Option<Node> {
-        if self.has_dot(dot) {
+        if dot_opcode(self.target, dot).is_some() {
             return None;
         }
         if dot.float {
