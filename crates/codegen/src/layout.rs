@@ -29,6 +29,7 @@ impl Layout {
     /// Gives room to the variables that `blocks` name.
     pub fn new(module: &Module, func: &Function, blocks: &[Block], target: Target) -> Result<Layout> {
         let (mut globals, mut slots, mut layout) = (Vec::new(), Vec::new(), Layout::default());
+        let mut has_private_access = false;
         for &inst in blocks.iter().flat_map(|&block| &func[block].insts) {
             match func[inst].op {
                 Op::GlobalAddr(id) if module.globals[id].space == Space::Lds => {
@@ -38,6 +39,7 @@ impl Layout {
                     slots.push((id, u64::from(func.slots[id].size).max(1), func.slots[id].align.max(4)))
                 }
                 Op::ToFlat(Space::Private) => layout.exposes_frame = true,
+                Op::Load(access) | Op::Store(access) => has_private_access |= access.space == Space::Private,
                 _ => {}
             }
         }
@@ -54,6 +56,10 @@ impl Layout {
         layout.frame_bytes = place(slots, &mut layout.slots, frame_limit)
             .map_err(|bytes| too_large("scratch for each lane", bytes, frame_limit))?
             .next_multiple_of(4);
+        // An access to no object at all still needs scratch to be set up.
+        if has_private_access || layout.exposes_frame {
+            layout.frame_bytes = layout.frame_bytes.max(4);
+        }
         Ok(layout)
     }
 

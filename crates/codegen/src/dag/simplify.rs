@@ -72,7 +72,11 @@ impl Dag {
             (Op::High, Kind::Op(Op::Concat)) => inner(self, 1),
             (Op::Trunc, Kind::Op(Op::Concat | Op::Trunc)) => self.resize(inner(self, 0), ty, false),
             // Legalising makes an extension from 8 to 16 bits into exactly this.
-            (Op::Trunc, Kind::Op(Op::ZExt | Op::SExt) | Kind::AnyExt) if ty == Type::B16 && self.ty(inner(self, 0)) < ty => return None,
+            (Op::Trunc, Kind::Op(Op::ZExt | Op::SExt) | Kind::AnyExt)
+                if ty == Type::B16 && self.ty(inner(self, 0)) < ty =>
+            {
+                return None;
+            }
             (Op::Trunc, Kind::Op(Op::ZExt) | Kind::AnyExt) => self.resize(inner(self, 0), ty, false),
             (Op::Trunc | Op::SExt, Kind::Op(Op::SExt)) => self.resize(inner(self, 0), ty, true),
             (Op::ZExt | Op::SExt, Kind::Op(Op::ZExt)) => self.resize(inner(self, 0), ty, false),

@@ -109,14 +109,16 @@ impl Selector<'_> {
         }
     }
 
-    /// The instruction for `transfer` in `space`. An atomic that exists only with a result gets one.
+    /// The instruction for `transfer` in `space`. An atomic that exists only with a result, as the clamping subtraction
+    /// does, gets one.
     pub(super) fn memory_opcode(&mut self, space: Space, transfer: &mut Transfer) -> Option<Opcode> {
         let (target, bytes) = (self.func.target, transfer.bytes());
         let opcode = match transfer.atomic {
             Some(op) => {
                 let with_result = |returns| opcodes::atomic_opcode(target, space, op, transfer.ty, returns);
                 let opcode = with_result(transfer.result_dwords > 0).or_else(|| with_result(true));
-                if opcode.and_then(|opcode| opcode.info().defs.first()).is_some_and(|def| !def.optional) {
+                let def = opcode.and_then(|opcode| opcode.info().defs.first());
+                if def.is_some_and(|def| !def.optional || op == AtomicOp::SubSat) {
                     transfer.result_dwords = transfer.ty.bytes() as usize / 4;
                 }
                 opcode
