@@ -1,7 +1,7 @@
 //! The graphics state that follows from the shaders' code, under the names that PAL's metadata gives it.
 
 use crate::ReadError;
-use crate::metadata::{Field, Value, record};
+use crate::metadata::{Field, Value, keywords, record};
 
 /// Declares a record that is also a hardware register: `@ n` is the field's lowest bit.
 macro_rules! register {
@@ -81,6 +81,9 @@ record! {
         pub vgt_gs_max_vert_out: Option<u32>,
         pub vgt_esgs_ring_itemsize: Option<u32>,
         pub vgt_primitive_id_en: Option<bool>,
+        /// A vertex that provokes one primitive is not shared with another that it would provoke.
+        pub ngg_disable_provok_reuse: Option<bool>,
+        pub vgt_gs_out_prim_type: Option<VgtGsOutPrimType>,
         pub vgt_reuse_off: Option<bool>,
         pub spi_shader_idx_format: Option<u8>,
         /// Per position export: 0 if absent, 4 for four components.
@@ -155,6 +158,7 @@ record! {
     pub struct SpiPsInControl {
         pub num_interps: u8,
         pub param_gen: bool,
+        pub bc_optimize_disable: bool,
     }
 }
 
@@ -171,6 +175,39 @@ record! {
     /// Whether points generate texture coordinates.
     pub struct SpiInterpControl {
         pub point_sprite_ena: bool,
+        pub point_sprite_override_x: Option<PointSpriteSelect>,
+        pub point_sprite_override_y: Option<PointSpriteSelect>,
+        pub point_sprite_override_z: Option<PointSpriteSelect>,
+        pub point_sprite_override_w: Option<PointSpriteSelect>,
+    }
+}
+
+keywords! {
+    /// What one channel of a point's generated attribute holds.
+    pub enum PointSpriteSelect {
+        Zero = "Zero",
+        One = "One",
+        S = "S",
+        T = "T",
+        Interpolated = "None",
+    }
+}
+
+record! {
+    /// What the NGG stage puts out.
+    pub struct VgtGsOutPrimType {
+        pub outprim_type: Option<PrimitiveType>,
+    }
+}
+
+keywords! {
+    /// The class of a primitive, in the hardware's order.
+    pub enum PrimitiveType {
+        PointList = "PointList",
+        LineStrip = "LineStrip",
+        TriStrip = "TriStrip",
+        Rect2d = "Rect2d",
+        RectList = "RectList",
     }
 }
 
@@ -230,6 +267,32 @@ register! {
         pub vs_out_cc_dist0_vec_ena: bool @ 22,
         pub vs_out_cc_dist1_vec_ena: bool @ 23,
         pub vs_out_misc_side_bus_ena: bool @ 24,
+    }
+}
+
+impl PaClVsOutCntl {
+    /// Enables the distances that have a bit in `clips` and in `culls`, and nothing else.
+    pub fn for_distances(clips: u8, culls: u8) -> Self {
+        let [clip, cull] = [clips, culls].map(|bits| move |index: u8| bits >> index & 1 == 1);
+        Self {
+            clip_dist_ena_0: clip(0),
+            clip_dist_ena_1: clip(1),
+            clip_dist_ena_2: clip(2),
+            clip_dist_ena_3: clip(3),
+            clip_dist_ena_4: clip(4),
+            clip_dist_ena_5: clip(5),
+            clip_dist_ena_6: clip(6),
+            clip_dist_ena_7: clip(7),
+            cull_dist_ena_0: cull(0),
+            cull_dist_ena_1: cull(1),
+            cull_dist_ena_2: cull(2),
+            cull_dist_ena_3: cull(3),
+            cull_dist_ena_4: cull(4),
+            cull_dist_ena_5: cull(5),
+            cull_dist_ena_6: cull(6),
+            cull_dist_ena_7: cull(7),
+            ..Self::default()
+        }
     }
 }
 

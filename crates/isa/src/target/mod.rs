@@ -2,6 +2,7 @@
 
 mod caches;
 mod feature;
+mod graphics;
 mod instructions;
 mod memory;
 mod parse;

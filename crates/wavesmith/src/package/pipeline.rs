@@ -154,7 +154,7 @@ fn add_graphics_state(registers: &mut GraphicsRegisters, entry: &Compiled, stage
     registers.spi_ps_input_addr = Some(pal::PsInputs::from_bits(inputs.addressed.into()));
     registers.spi_ps_input_ena = Some(pal::PsInputs::from_bits(inputs.enabled.into()));
     registers.spi_ps_in_control =
-        Some(pal::SpiPsInControl { num_interps: exports.attributes, param_gen: false });
+        Some(pal::SpiPsInControl { num_interps: exports.attributes, ..Default::default() });
     registers.spi_ps_input_cntl =
         (0..exports.attributes).map(|offset| pal::SpiPsInputCntl { offset, ..Default::default() }).collect();
     registers.spi_shader_col_format = Some(pal::SpiShaderColFormat(exports.color_formats));

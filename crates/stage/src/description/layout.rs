@@ -1,0 +1,229 @@
+//! Where descriptors and push constants are.
+
+use super::check_distinct;
+use crate::user_data::ENTRIES;
+use crate::{Result, mismatch, within};
+
+described! {
+    /// A pipeline layout, in terms of *user data*: 128 dwords that the driver sets for each draw or dispatch.
+    /// They hold set pointers, push constants and the descriptors of dynamic buffers. Each stage gets some of
+    /// these entries in user SGPRs, and reads the others from a table in memory.
+    #[derive(Default)]
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub struct Layout {
+        /// In any order.
+        pub sets: Vec<SetLayout>,
+        /// Needed if a shader reads any.
+        pub push_constants: Option<PushConstants>,
+        /// What the user SGPRs of each stage hold.
+        pub user_sgprs: UserSgprs,
+    }
+}
+
+described! {
+    /// One descriptor set.
+    pub struct SetLayout {
+        /// Its number in the shaders.
+        pub set: u32,
+        /// The entry that holds the low half of its address. The high half is that of the shader's code.
+        pub entry: u32,
+        /// In any order.
+        pub bindings: Vec<Binding>,
+    }
+}
+
+impl SetLayout {
+    /// The set `set`, whose address is in `entry`.
+    pub fn new(set: u32, entry: u32, bindings: Vec<Binding>) -> SetLayout {
+        SetLayout { set, entry, bindings }
+    }
+}
+
+described! {
+    /// One descriptor, or an array of them.
+    #[derive(Copy)]
+    pub struct Binding {
+        /// Its number in the shaders.
+        pub binding: u32,
+        /// What it holds.
+        pub kind: DescriptorKind,
+        /// In bytes from the start of the set; a multiple of 4.
+        #[cfg_attr(feature = "serde", serde(default))]
+        pub offset: u32,
+        /// The bytes from one element to the next. By default, [`DescriptorKind::bytes`].
+        pub stride: Option<u32>,
+        /// The number of elements, if it is fixed.
+        pub count: Option<u32>,
+        /// Where the sampler is within an element of a combined image and sampler. By default, after the image.
+        pub sampler_offset: Option<u32>,
+        /// The sampler of every element, which is then not loaded.
+        pub immutable_sampler: Option<[u32; 4]>,
+        /// For a dynamic buffer: its descriptors are not in the set, but in user data from this entry on, with
+        /// their dynamic offsets added.
+        pub dynamic_entry: Option<u32>,
+        /// A descriptor that the shader does not reach may be invalid.
+        #[cfg_attr(feature = "serde", serde(default))]
+        pub partially_bound: bool,
+    }
+}
+
+impl Binding {
+    /// Descriptors of `kind`, packed from `offset` on.
+    pub fn new(binding: u32, kind: DescriptorKind, offset: u32) -> Binding {
+        Binding {
+            binding,
+            kind,
+            offset,
+            stride: None,
+            count: None,
+            sampler_offset: None,
+            immutable_sampler: None,
+            dynamic_entry: None,
+            partially_bound: false,
+        }
+    }
+}
+
+described! {
+    /// Vulkan's descriptor types.
+    #[derive(Copy)]
+    pub enum DescriptorKind {
+        /// A buffer descriptor without a stride.
+        UniformBuffer,
+        /// Likewise.
+        StorageBuffer,
+        /// A buffer descriptor with a stride and a format.
+        UniformTexelBuffer,
+        /// Likewise.
+        StorageTexelBuffer,
+        /// A sampler descriptor.
+        Sampler,
+        /// An image descriptor.
+        SampledImage,
+        /// An image descriptor, then a sampler's.
+        CombinedImageSampler,
+        /// An image descriptor.
+        StorageImage,
+        /// Likewise.
+        InputAttachment,
+        /// Any one descriptor, at the start of its element.
+        Mutable,
+    }
+}
+
+impl DescriptorKind {
+    /// The size of one element's descriptors.
+    pub fn bytes(self) -> u32 {
+        match self {
+            Self::CombinedImageSampler => 48,
+            Self::SampledImage | Self::StorageImage | Self::InputAttachment | Self::Mutable => 32,
+            _ => 16,
+        }
+    }
+}
+
+described! {
+    /// Where the push constants are in user data.
+    #[derive(Copy)]
+    pub struct PushConstants {
+        /// The entry that holds their first four bytes.
+        pub entry: u32,
+        /// Their size.
+        pub bytes: u32,
+    }
+}
+
+impl PushConstants {
+    /// `bytes` bytes from `entry` on.
+    pub fn new(entry: u32, bytes: u32) -> PushConstants {
+        PushConstants { entry, bytes }
+    }
+}
+
+described! {
+    /// For each stage, its user SGPRs in order; the first is always the global table. A stage that is left out
+    /// gets what it uses, as far as that fits.
+    #[derive(Default)]
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub struct UserSgprs {
+        /// At most 16.
+        pub compute: Option<Vec<UserSgpr>>,
+        /// At most 32, or 16 on gfx803. A primitive shader gets them from s8 on.
+        pub vertex: Option<Vec<UserSgpr>>,
+        /// At most 32, or 16 on gfx803.
+        pub fragment: Option<Vec<UserSgpr>>,
+    }
+}
+
+described! {
+    /// What one user SGPR holds. A table is given by the low half of its address, as a set is.
+    #[derive(Copy)]
+    pub enum UserSgpr {
+        /// The driver's table, with the descriptors of scratch memory and of the attribute ring.
+        GlobalTable,
+        /// This entry of user data.
+        Entry(u32),
+        /// A table with entry n at byte 4 n, for the entries that are in no SGPR or are indexed dynamically.
+        SpillTable,
+        /// A table with a buffer descriptor for each vertex binding.
+        VertexBufferTable,
+        /// The draw's first vertex, or its vertex offset.
+        BaseVertex,
+        /// The draw's first instance.
+        BaseInstance,
+        /// The draw's index.
+        DrawIndex,
+        /// The view's index.
+        ViewIndex,
+        /// The low half of the address of the three workgroup counts.
+        WorkgroupCountsLow,
+        /// The high half, which must come next.
+        WorkgroupCountsHigh,
+        /// Nothing that the shader reads.
+        Unused,
+    }
+}
+
+/// Refuses `dwords` entries from `first` on if they do not all exist.
+pub(crate) fn check_entries(first: u32, dwords: u64) -> Result<()> {
+    within(u64::from(first) + dwords, ENTRIES.into(), "the number of user data entries")
+}
+
+impl Layout {
+    pub(super) fn check(&self) -> Result<()> {
+        check_distinct("set", self.sets.iter().map(|set| set.set))?;
+        for set in &self.sets {
+            check_entries(set.entry, 1)?;
+            check_distinct("binding", set.bindings.iter().map(|binding| binding.binding))?;
+            for binding in &set.bindings {
+                let refuse = |what| mismatch(format!("set {}, binding {}: {what}", set.set, binding.binding));
+                let sizes = [Some(binding.offset), binding.stride, binding.sampler_offset];
+                if sizes.into_iter().flatten().any(|bytes| !bytes.is_multiple_of(4)) {
+                    return refuse("offsets and strides must be multiples of 4");
+                }
+                if let Some(entry) = binding.dynamic_entry {
+                    if !matches!(binding.kind, DescriptorKind::UniformBuffer | DescriptorKind::StorageBuffer)
+                    {
+                        return refuse("only uniform and storage buffers can be dynamic");
+                    }
+                    check_entries(entry, binding.dynamic_dwords())?;
+                }
+            }
+        }
+        self.push_constants
+            .iter()
+            .try_for_each(|push| check_entries(push.entry, push.bytes.div_ceil(4).into()))
+    }
+}
+
+impl Binding {
+    pub(crate) fn element_bytes(&self) -> u32 {
+        self.stride.unwrap_or(self.kind.bytes())
+    }
+
+    /// The entries that a dynamic binding takes.
+    pub(crate) fn dynamic_dwords(&self) -> u64 {
+        let elements_before_last = u64::from(self.count.unwrap_or(1).saturating_sub(1));
+        (elements_before_last * u64::from(self.element_bytes()) + u64::from(self.kind.bytes())) / 4
+    }
+}

@@ -1,0 +1,81 @@
+//! What a caller says about a pipeline: where resources are, and the fixed state that bears on the code.
+//!
+//! Start from `Default::default()` or `new`, and set fields. With the cargo feature `serde` each type reads and
+//! writes the form that `wavesmith compile --pipeline` takes.
+
+#![warn(missing_docs)]
+
+/// Declares a type of the description.
+macro_rules! described {
+    ($(#[$meta:meta])* pub $kind:ident $name:ident $body:tt) => {
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+        #[cfg_attr(feature = "serde", serde(rename_all = "snake_case", deny_unknown_fields))]
+        #[non_exhaustive]
+        $(#[$meta])*
+        pub $kind $name $body
+    };
+}
+
+mod format;
+mod graphics;
+mod layout;
+
+pub(crate) use format::Numeric;
+pub use format::{Format, FormatError};
+pub(crate) use graphics::MAX_COLOR_TARGETS;
+pub use graphics::{
+    ColorTarget, Multisample, Primitives, Rate, Varying, VertexAttribute, VertexBinding, VertexInput,
+};
+pub(crate) use layout::check_entries;
+pub use layout::{Binding, DescriptorKind, Layout, PushConstants, SetLayout, UserSgpr, UserSgprs};
+
+use crate::{Result, mismatch};
+
+described! {
+    /// The state of one pipeline. What is left out gets a default that suits any shader.
+    #[derive(Default)]
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub struct Pipeline {
+        /// Where descriptors and push constants are. Without one, a layout is chosen and reported.
+        pub layout: Option<Layout>,
+        /// An access outside a buffer must not affect any access inside it.
+        pub robust_buffer_access: bool,
+        /// The value of `DeviceIndex`.
+        pub device_index: u32,
+        /// Without it, each location reads four 32-bit components from the binding of its own number.
+        pub vertex_input: Option<VertexInput>,
+        /// What is drawn.
+        pub primitives: Primitives,
+        /// Whether the vertex shader runs as a primitive shader. By default it does from gfx1010 on.
+        pub ngg: Option<bool>,
+        /// Each view is drawn to the layer of its index.
+        pub multiview: bool,
+        /// What each attribute slot holds, for stages that are compiled apart. Without it, location n is slot n.
+        pub varyings: Option<Vec<Varying>>,
+        /// Samples and coverage.
+        pub multisample: Multisample,
+        /// Without it, each location that the shader writes has four 32-bit components.
+        pub color_targets: Option<Vec<ColorTarget>>,
+    }
+}
+
+impl Pipeline {
+    /// Checks what can be checked without the shaders.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.layout.iter().try_for_each(Layout::check)?;
+        self.vertex_input.iter().try_for_each(VertexInput::check)?;
+        self.color_targets.iter().try_for_each(|targets| ColorTarget::check_all(targets))?;
+        self.multisample.check()
+    }
+}
+
+/// Refuses a list that names something twice.
+fn check_distinct(what: &str, numbers: impl Iterator<Item = u32>) -> Result<()> {
+    let mut numbers: Vec<u32> = numbers.collect();
+    numbers.sort_unstable();
+    match numbers.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => mismatch(format!("the pipeline description has {what} {} twice", pair[0])),
+        None => Ok(()),
+    }
+}

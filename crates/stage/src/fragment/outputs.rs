@@ -1,0 +1,230 @@
+//! A pixel's exports: depth first, then each colour in the format that its attachment needs.
+
+use wavesmith_elf::pal::{CbShaderMask, GraphicsRegisters, SpiShaderColFormat};
+use wavesmith_ir::op::stage::BuiltIn;
+use wavesmith_ir::op::{Dpp, Export, IntCond, Pack, SystemValue};
+use wavesmith_ir::{Op, Type, Value};
+use wavesmith_isa::ExportTarget;
+
+use crate::description::{ColorTarget, Format, MAX_COLOR_TARGETS, Numeric};
+use crate::lowering::{Channels, Lowering};
+use crate::{Result, within};
+
+/// The values of `SPI_SHADER_COL_FORMAT` and `SPI_SHADER_Z_FORMAT`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ExportFormat {
+    Red = 1,
+    RedGreen,
+    RedAlpha,
+    Half,
+    Unorm16,
+    Snorm16,
+    Uint16,
+    Sint16,
+    Full,
+}
+
+impl ExportFormat {
+    /// The cheapest format that loses nothing that the attachment keeps.
+    fn of(format: Format, blends: bool, needs_alpha: bool) -> ExportFormat {
+        let has = |channel| format.position(channel).is_some();
+        match (format.widest(), format.numeric) {
+            (..=16, Numeric::Uint) => ExportFormat::Uint16,
+            (..=16, Numeric::Sint) => ExportFormat::Sint16,
+            (..=11, _) | (16, Numeric::Sfloat) => ExportFormat::Half,
+            // These two cannot be blended.
+            (..=16, Numeric::Unorm) if !blends => ExportFormat::Unorm16,
+            (..=16, Numeric::Snorm) if !blends => ExportFormat::Snorm16,
+            _ => match (has(1), has(2), has(3) || needs_alpha) {
+                (false, false, false) => ExportFormat::Red,
+                (true, false, false) => ExportFormat::RedGreen,
+                (false, false, true) => ExportFormat::RedAlpha,
+                _ => ExportFormat::Full,
+            },
+        }
+    }
+
+    fn channels(self) -> u8 {
+        match self {
+            ExportFormat::Red => 0b0001,
+            ExportFormat::RedGreen => 0b0011,
+            ExportFormat::RedAlpha => 0b1001,
+            _ => 0b1111,
+        }
+    }
+
+    fn packing(self) -> Option<Pack> {
+        match self {
+            ExportFormat::Half => Some(Pack::HalfTowardZero),
+            ExportFormat::Unorm16 => Some(Pack::Unorm),
+            ExportFormat::Snorm16 => Some(Pack::Snorm),
+            ExportFormat::Uint16 => Some(Pack::Unsigned),
+            ExportFormat::Sint16 => Some(Pack::Signed),
+            _ => None,
+        }
+    }
+}
+
+struct Color {
+    /// The second colour of dual-source blending has location 1.
+    location: usize,
+    format: ExportFormat,
+    channels: Channels,
+}
+
+pub(super) struct Outputs {
+    /// Depth, stencil reference, sample mask, and the alpha for coverage.
+    depth: Channels,
+    colors: Vec<Color>,
+    is_dual_source: bool,
+}
+
+impl Outputs {
+    pub fn collect(lowering: &Lowering) -> Result<Outputs> {
+        let (func, needs, pipeline) = (&*lowering.code.func, lowering.needs, lowering.pipeline);
+        let (mut written, mut second) = ([[None; 4]; MAX_COLOR_TARGETS], [None; 4]);
+        for (varying, value) in needs.outputs(func) {
+            within(
+                u64::from(varying.location) + 1,
+                MAX_COLOR_TARGETS as u64,
+                "the number of colour outputs",
+            )?;
+            let channels =
+                if varying.second_source { &mut second } else { &mut written[usize::from(varying.location)] };
+            channels[usize::from(varying.component)] = Some(value);
+        }
+        let target_at = |location: usize| match &pipeline.color_targets {
+            Some(targets) => targets.iter().find(|target| target.location == location as u32).copied(),
+            None => Some(ColorTarget::new(location as u32, Format::WIDEST)),
+        };
+        let is_dual_source = match pipeline.color_targets {
+            Some(_) => target_at(0).is_some_and(|target| target.dual_source),
+            None => second != [None; 4],
+        };
+        let covers = pipeline.multisample.alpha_to_coverage;
+        let format_at = |location| match target_at(location) {
+            Some(ColorTarget { format, blend, dual_source, .. }) => {
+                let blends = blend || dual_source;
+                Some(ExportFormat::of(format, blends, blends || covers && location == 0))
+            }
+            None => (covers && location == 0).then_some(ExportFormat::RedAlpha),
+        };
+        let color =
+            |location, target, channels| Some(Color { location, format: format_at(target)?, channels });
+        let colors = if is_dual_source {
+            [color(0, 0, written[0]), color(1, 0, second)].into_iter().flatten().collect()
+        } else {
+            let used = written.into_iter().enumerate().filter(|pair| pair.1 != [None; 4]);
+            used.filter_map(|(location, channels)| color(location, location, channels)).collect()
+        };
+
+        // After early tests, a depth or stencil value comes too late.
+        let is_late = !lowering.interface.early_fragment_tests;
+        let [depth, stencil, mask] =
+            [(BuiltIn::FragDepth, is_late), (BuiltIn::StencilRef, is_late), (BuiltIn::SampleMask, true)]
+                .map(|(built_in, counts)| needs.written::<1>(func, built_in)[0].filter(|_| counts));
+        let carries_alpha = covers
+            && depth.or(stencil).or(mask).is_some()
+            && lowering.target.takes_coverage_from_depth_export();
+        Ok(Outputs {
+            depth: [depth, stencil, mask, written[0][3].filter(|_| carries_alpha)],
+            colors,
+            is_dual_source,
+        })
+    }
+
+    /// Whether it exports depth, a stencil reference and a sample mask.
+    pub fn depth_parts(&self) -> [bool; 3] {
+        [0, 1, 2].map(|index| self.depth[index].is_some())
+    }
+
+    fn needs_null_export(&self, lowering: &Lowering) -> bool {
+        let is_empty = self.colors.is_empty() && self.depth == [None; 4];
+        is_empty && (lowering.needs.kills || !lowering.target.may_omit_pixel_export())
+    }
+
+    pub fn describe(&self, registers: &mut GraphicsRegisters, lowering: &Lowering) {
+        // Exports are numbered without gaps, but the mask is by attachment.
+        let (mut formats, mut masks) = (SpiShaderColFormat::default(), CbShaderMask::default());
+        for (format, color) in formats.0.iter_mut().zip(&self.colors) {
+            (*format, masks.0[color.location]) = (color.format as u8, color.format.channels());
+        }
+        if self.needs_null_export(lowering) {
+            // Without room for an export the hardware would ignore which lanes are left.
+            formats.0[0] = ExportFormat::Red as u8;
+        }
+        (registers.spi_shader_col_format, registers.cb_shader_mask) = (Some(formats), Some(masks));
+        registers.spi_shader_z_format = Some(match self.depth.iter().rposition(Option::is_some) {
+            None => 0,
+            Some(0) => ExportFormat::Red as u8,
+            Some(1) => ExportFormat::RedGreen as u8,
+            Some(_) => ExportFormat::Full as u8,
+        });
+    }
+
+    pub fn emit(&self, lowering: &mut Lowering) {
+        let target = lowering.target;
+        let mut exports = Vec::new();
+        if self.depth != [None; 4] {
+            exports.push((ExportTarget::MrtZ, self.depth, false));
+        }
+        for (index, color) in (0..).zip(&self.colors) {
+            let compressed = color.format.packing().is_some() && target.has_compressed_exports();
+            exports.push((ExportTarget::Mrt(index), convert(lowering, color), compressed));
+        }
+        if let [.., first, second] = &mut exports[..]
+            && self.is_dual_source
+            && target.interleaves_dual_source()
+        {
+            [first.1, second.1] = interleave(lowering, first.1, second.1);
+            [first.0, second.0] = [0, 1].map(ExportTarget::DualSourceBlend);
+        }
+        if self.needs_null_export(lowering) {
+            let null =
+                if target.has_compressed_exports() { ExportTarget::Null } else { ExportTarget::Mrt(0) };
+            exports.push((null, [None; 4], false));
+        }
+        for (index, &(to, channels, compressed)) in exports.iter().enumerate() {
+            let done = index + 1 == exports.len();
+            let valid_mask = done && target.has_compressed_exports();
+            lowering.export(to, channels, Export { compressed, done, valid_mask, ..Export::default() });
+        }
+    }
+}
+
+fn convert(lowering: &mut Lowering, color: &Color) -> Channels {
+    let [red, green, blue, alpha] = color.channels;
+    if let Some(pack) = color.format.packing() {
+        let zero = lowering.code.u32(0);
+        let mut pair = |low: Option<Value>, high: Option<Value>| {
+            low.or(high)
+                .map(|_| lowering.code.op(Op::Pack(pack), &[low.unwrap_or(zero), high.unwrap_or(zero)]))
+        };
+        return [pair(red, green), pair(blue, alpha), None, None];
+    }
+    match color.format {
+        ExportFormat::Red => [red, None, None, None],
+        ExportFormat::RedGreen => [red, green, None, None],
+        ExportFormat::RedAlpha if lowering.target.exports_alpha_second() => [red, alpha, None, None],
+        ExportFormat::RedAlpha => [red, None, None, alpha],
+        _ => color.channels,
+    }
+}
+
+/// In each pair of lanes, one export gets both colours of the even pixel, and the other those of the odd one.
+fn interleave(lowering: &mut Lowering, first: Channels, second: Channels) -> [Channels; 2] {
+    let code = &mut lowering.code;
+    let lane = code.op(Op::System(SystemValue::LaneId), &[]);
+    let parity = code.op_imm(Op::And, lane, 1);
+    let is_even = code.op_imm(Op::ICmp(IntCond::Eq), parity, 0);
+    let mut exports = [[None; 4]; 2];
+    for (index, (first, second)) in first.into_iter().zip(second).enumerate() {
+        let Some(either) = first.or(second) else { continue };
+        let own = [first.unwrap_or(either), second.unwrap_or(either)];
+        let neighbour =
+            own.map(|value| code.op(Op::Dpp(Dpp::quad([1, 0, 3, 2])), &[code.func.undef(Type::B32), value]));
+        let mixed = [code.select(is_even, own[0], neighbour[1]), code.select(is_even, neighbour[0], own[1])];
+        [exports[0][index], exports[1][index]] = mixed.map(|value| Some(code.op(Op::Wqm, &[value])));
+    }
+    exports
+}

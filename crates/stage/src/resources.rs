@@ -1,0 +1,180 @@
+//! Descriptors and push constants, as user SGPRs and loads from tables.
+
+use wavesmith_ir::op::stage::{DescriptorPart, DescriptorUse};
+use wavesmith_ir::op::{Access, MemFlags, Space, StageOp};
+use wavesmith_ir::{Flags, Function, Op, Type, Value};
+
+use crate::description::{Binding, DescriptorKind, PushConstants, UserSgpr};
+use crate::layout::Place;
+use crate::lowering::{Lowering, Values};
+use crate::needs::Needs;
+use crate::user_data::Demand;
+use crate::{Result, mismatch};
+
+/// The entries that a shader's descriptors and push constants come from.
+pub fn demand(func: &Function, needs: &Needs, places: &[Place], push: PushConstants) -> Result<Demand> {
+    let mut demand = Demand::default();
+    for &(inst, op) in &needs.operations {
+        let constant = func.args(inst).first().and_then(|&arg| func.as_constant(arg));
+        match op {
+            StageOp::Descriptor(used) => {
+                let Place { set_entry, binding } = places[used.resource as usize];
+                match (binding.dynamic_entry, constant) {
+                    _ if immutable_sampler(&binding, used).is_some() => {}
+                    (None, _) => demand.pointers.add(set_entry.into(), 1),
+                    (Some(first), None) => demand.indexed.add(first.into(), binding.dynamic_dwords()),
+                    (Some(first), Some(element)) => {
+                        if element >= binding.count.unwrap_or(1).into() {
+                            let number = binding.binding;
+                            return mismatch(format!(
+                                "the dynamic binding {number} has no element {element}"
+                            ));
+                        }
+                        demand.constants.add(dynamic_entry(first, &binding, element).into(), 4);
+                    }
+                }
+            }
+            StageOp::PushConstant(_) if push.bytes == 0 => {
+                return mismatch("the shader reads push constants, which the layout lacks");
+            }
+            StageOp::PushConstant(_) => match constant {
+                None => demand.indexed.add(push.entry.into(), push.bytes.div_ceil(4).into()),
+                Some(offset) => {
+                    let places = constant_places(func, offset, func.results(inst), push);
+                    for (_, offset, ty) in places.filter(|place| needs.is_used(place.0)) {
+                        let dwords = (offset % 4 + u64::from(ty.bytes())).div_ceil(4);
+                        demand.constants.add(u64::from(push.entry) + offset / 4, dwords);
+                    }
+                }
+            },
+            _ => {}
+        }
+    }
+    Ok(demand)
+}
+
+/// Those of `results` that lie inside the push constants, each with its offset and type.
+fn constant_places(
+    func: &Function,
+    offset: u64,
+    results: impl Iterator<Item = Value>,
+    push: PushConstants,
+) -> impl Iterator<Item = (Value, u64, Type)> {
+    let places = results.zip(0..).map(move |(value, index)| {
+        let ty = func.ty(value);
+        (value, offset + index * u64::from(ty.bytes()), ty)
+    });
+    places.take_while(move |&(_, offset, ty)| offset + u64::from(ty.bytes()) <= push.bytes.into())
+}
+
+fn immutable_sampler(binding: &Binding, used: DescriptorUse) -> Option<[u32; 4]> {
+    binding.immutable_sampler.filter(|_| used.part == DescriptorPart::Sampler)
+}
+
+fn dynamic_entry(first: u32, binding: &Binding, element: u64) -> u32 {
+    first + element as u32 * binding.element_bytes() / 4
+}
+
+impl Lowering<'_> {
+    /// `count` dwords at a fixed offset in a table.
+    pub fn load_table(&mut self, table: Value, offset: u32, count: usize) -> Values {
+        self.load_constants(table, offset, MemFlags::SPECULATABLE, 4, &[Type::B32; 8][..count])
+    }
+
+    fn load_constants(
+        &mut self,
+        base: Value,
+        offset: u32,
+        flags: MemFlags,
+        align: u32,
+        types: &[Type],
+    ) -> Values {
+        let address = if offset == 0 { base } else { self.add_offset(base, None, offset) };
+        let access = Access { flags: flags | MemFlags::INVARIANT, ..Access::new(Space::Constant32, align) };
+        self.code.inst(Op::Load(access), Flags::empty(), &[address], types).collect()
+    }
+
+    /// `base + scaled * factor`, or without `scaled`, `base + factor`; within one table.
+    fn add_offset(&mut self, base: Value, scaled: Option<Value>, factor: u32) -> Value {
+        let mut offset = self.code.u32(factor);
+        if let Some(scaled) = scaled {
+            offset = self.code.flagged(Op::IMul, Flags::NO_UNSIGNED_WRAP, &[scaled, offset]);
+        }
+        self.code.flagged(Op::PtrAdd, Flags::NO_UNSIGNED_WRAP | Flags::IN_BOUNDS, &[base, offset])
+    }
+
+    /// One entry of user data, from wherever the stage has it.
+    fn entry(&mut self, entry: u32) -> Value {
+        self.find_user_sgpr(UserSgpr::Entry(entry)).unwrap_or_else(|| {
+            let table = self.user_sgpr(UserSgpr::SpillTable);
+            self.load_table(table, 4 * entry, 1)[0]
+        })
+    }
+
+    pub fn descriptor(&mut self, used: DescriptorUse, element: Value) -> Values {
+        let Place { set_entry, binding } = self.places[used.resource as usize];
+        let (constant, stride) = (self.code.func.as_constant(element), binding.element_bytes());
+        if let Some(sampler) = immutable_sampler(&binding, used) {
+            return sampler.into_iter().map(|dword| self.code.u32(dword)).collect();
+        }
+        let (table, mut offset) = match (binding.dynamic_entry, constant) {
+            (Some(first), Some(element)) => {
+                return (dynamic_entry(first, &binding, element)..)
+                    .take(4)
+                    .map(|entry| self.entry(entry))
+                    .collect();
+            }
+            (Some(first), None) => (self.user_sgpr(UserSgpr::SpillTable), 4 * first),
+            (None, _) => (self.entry(set_entry), binding.offset),
+        };
+        if used.part == DescriptorPart::Sampler && binding.kind == DescriptorKind::CombinedImageSampler {
+            offset =
+                offset.wrapping_add(binding.sampler_offset.unwrap_or(DescriptorKind::SampledImage.bytes()));
+        }
+        let is_inside = constant.is_some_and(|element| element < binding.count.unwrap_or(1).into());
+        let flags = if is_inside { MemFlags::SPECULATABLE } else { MemFlags::empty() };
+        let (base, offset) = match constant {
+            Some(element) => (table, offset.wrapping_add((element as u32).wrapping_mul(stride))),
+            None => (self.add_offset(table, Some(element), stride), offset),
+        };
+        self.load_constants(base, offset, flags, 4, &[Type::B32; 8][..used.part.dwords()])
+    }
+
+    /// What lies outside the layout's push constants is undefined; at a constant offset it is 0.
+    pub fn push_constant(&mut self, offset: Value, align_log2: u8, results: &[Value]) -> Values {
+        let (push, ty) = (self.push_constants, self.code.ty(results[0]));
+        let Some(offset) = self.code.func.as_constant(offset) else {
+            let table = self.user_sgpr(UserSgpr::SpillTable);
+            let base = self.add_offset(table, Some(offset), 1);
+            let types = &[ty; 16][..results.len()];
+            return self.load_constants(
+                base,
+                4 * push.entry,
+                MemFlags::empty(),
+                1 << align_log2.min(2),
+                types,
+            );
+        };
+        let mut values = Values::from_elem(self.code.constant(ty, 0), results.len());
+        let places: smallvec::SmallVec<[_; 16]> =
+            constant_places(self.code.func, offset, results.iter().copied(), push).collect();
+        for (value, (_, offset, _)) in
+            values.iter_mut().zip(places).filter(|pair| self.needs.is_used(pair.1.0))
+        {
+            let entry = push.entry + offset as u32 / 4;
+            let low = self.entry(entry);
+            *value = match ty {
+                Type::B32 => low,
+                Type::B64 => {
+                    let high = self.entry(entry + 1);
+                    self.code.op(Op::Concat, &[low, high])
+                }
+                _ => {
+                    let moved = self.code.op_imm(Op::LShr, low, offset % 4 * 8);
+                    self.code.resize(moved, ty, false)
+                }
+            };
+        }
+        values
+    }
+}

@@ -1,0 +1,192 @@
+//! Image accesses and queries, from Vulkan's addresses to the hardware's.
+
+use smallvec::SmallVec;
+use wavesmith_ir::op::stage::{Property, Query, Texture};
+use wavesmith_ir::op::{Dim, FloatCond, ImageAccess, ImageFlags, ImageKind, MemFlags};
+use wavesmith_ir::{Flags, Op, Type, Value};
+
+use crate::lowering::{Lowering, Values};
+
+const FACES: u64 = 6;
+/// A sampled cube's slice is its face plus this many times its layer.
+const SLICES_PER_CUBE: f32 = 8.0;
+/// Each part of an offset has this many bits, in a byte of its own.
+const OFFSET_BITS: u32 = 6;
+/// The offset and width of the stride in a buffer descriptor's second dword.
+pub const STRIDE_FIELD: [u32; 2] = [16, 14];
+
+/// The addresses that differ between Vulkan and the hardware.
+struct Position {
+    /// Along the screen's x, then along its y.
+    gradients: Values,
+    coordinates: Values,
+}
+
+impl Lowering<'_> {
+    fn float(&mut self, op: Op, args: &[Value]) -> Value {
+        self.code.flagged(op, Flags::CONTRACT | Flags::NO_SIGNED_ZEROS, args)
+    }
+
+    pub fn texture(&mut self, texture: Texture, mut args: &[Value], results: &[Value]) -> Values {
+        let mut access = texture.access;
+        let count = |flags| (texture.access.variant & flags).iter().count();
+        let mut take = |count: usize| args.split_off(..count).unwrap_or_default();
+        let head = take(ImageAccess::DESCRIPTOR_DWORDS + access.sampler_dwords() + access.data_operands());
+        let offset = take(count(ImageFlags::OFFSET) * texture.axes());
+        let bias_and_reference = take(count(ImageFlags::BIAS | ImageFlags::COMPARE));
+        let gradients = Values::from_slice(take(2 * count(ImageFlags::GRADIENTS) * texture.axes()));
+        let mut position =
+            Position { gradients, coordinates: Values::from_slice(take(texture.coordinates())) };
+
+        let is_sampled = access.sampler_dwords() > 0;
+        let has_layer = texture.cube_array || matches!(access.dim, Dim::D1Array | Dim::D2Array);
+        if let Some(layer) = position.coordinates.last_mut().filter(|_| is_sampled && has_layer) {
+            // The hardware would truncate it.
+            *layer = self.code.op(Op::RoundEven, &[*layer]);
+        }
+        if texture.is_sampled_cube() {
+            position = self.project_onto_face(&position);
+        }
+        if access.kind == ImageKind::Gather && texture.integer && self.target.has_integer_gather_bug() {
+            self.step_back_half_a_texel(&head[..ImageAccess::DESCRIPTOR_DWORDS], access.dim, &mut position);
+        }
+        if self.hardware_dim(access.dim) != access.dim {
+            access.dim = self.hardware_dim(access.dim);
+            let zero = self.code.u32(0);
+            position.coordinates.insert(1, if is_sampled { self.code.f32(0.5) } else { zero });
+            position.gradients = position.gradients.iter().flat_map(|&gradient| [gradient, zero]).collect();
+        }
+
+        let mut operands: SmallVec<[Value; 32]> = SmallVec::from_slice(head);
+        operands.extend(self.pack_offset(offset));
+        for part in [bias_and_reference, &position.gradients, &position.coordinates, args] {
+            operands.extend_from_slice(part);
+        }
+        let op = if matches!(access.kind, ImageKind::Store | ImageKind::Atomic) {
+            Op::ImageWrite(access)
+        } else {
+            Op::ImageRead(ImageAccess { flags: self.relaxed(access.flags), ..access })
+        };
+        let types: SmallVec<[Type; 5]> = results.iter().map(|&result| self.code.ty(result)).collect();
+        self.code.inst(op, Flags::empty(), &operands, &types).collect()
+    }
+
+    fn hardware_dim(&self, dim: Dim) -> Dim {
+        match dim {
+            Dim::D1 if self.target.has_1d_images_as_2d() => Dim::D2,
+            Dim::D1Array if self.target.has_1d_images_as_2d() => Dim::D2Array,
+            _ => dim,
+        }
+    }
+
+    fn pack_offset(&mut self, parts: &[Value]) -> Option<Value> {
+        parts.iter().zip(0..).fold(None, |packed, (&part, index)| {
+            let bits = self.code.op_imm(Op::And, part, (1 << OFFSET_BITS) - 1);
+            Some(packed.map_or(bits, |packed| self.pack(packed, bits, 8 * index)))
+        })
+    }
+
+    /// A direction becomes two coordinates in 1..=2 on a face, and a slice.
+    fn project_onto_face(&mut self, position: &Position) -> Position {
+        let direction = &position.coordinates[..3];
+        let [face, s, t, major] =
+            [Op::CubeId, Op::CubeSc, Op::CubeTc, Op::CubeMa].map(|op| self.code.op(op, direction));
+        // `major` is twice the major axis.
+        let magnitude = self.code.op(Op::FAbs, &[major]);
+        let (scale, middle) = (self.code.op(Op::Rcp, &[magnitude]), self.code.f32(1.5));
+        let mut coordinates: Values =
+            [s, t].into_iter().map(|part| self.float(Op::FMulAdd, &[part, scale, middle])).collect();
+        coordinates.push(position.coordinates.get(3).map_or(face, |&layer| {
+            // Clamping the slice instead would change the face.
+            let (zero, slices) = (self.code.f32(0.0), self.code.f32(SLICES_PER_CUBE));
+            let layer = self.float(Op::FMax, &[layer, zero]);
+            self.float(Op::FMulAdd, &[layer, slices, face])
+        }));
+        let mut gradients = Values::new();
+        for &[x, y, z] in position.gradients.as_chunks().0 {
+            // The quotient rule, for `s / |major|`.
+            let [along_s, along_t, along_major] = self.turn_to_face(face, major, [x, y, z]);
+            let factor = self.code.f32(-2.0);
+            let shrink = [scale, factor]
+                .into_iter()
+                .fold(along_major, |value, factor| self.float(Op::FMul, &[value, factor]));
+            for (part, along) in [(s, along_s), (t, along_t)] {
+                let numerator = self.float(Op::FMulAdd, &[part, shrink, along]);
+                gradients.push(self.float(Op::FMul, &[numerator, scale]));
+            }
+        }
+        Position { gradients, coordinates }
+    }
+
+    /// A vector's parts along a face's two axes, and away from the cube's centre.
+    fn turn_to_face(&mut self, face: Value, major: Value, [x, y, z]: [Value; 3]) -> [Value; 3] {
+        let code = &mut self.code;
+        let [is_x, is_x_or_y] = [2.0, 4.0].map(|bound| {
+            let bound = code.f32(bound);
+            code.fcmp(FloatCond::Olt, face, bound)
+        });
+        let sign = code.op_imm(Op::And, major, Type::B32.sign_bit());
+        let [signed_x, signed_y, signed_z] = [x, y, z].map(|part| code.op(Op::Xor, &[part, sign]));
+        let [minus_y, minus_signed_z] = [y, signed_z].map(|part| code.op(Op::FNeg, &[part]));
+        [[minus_signed_z, x, signed_x], [minus_y, signed_z, minus_y], [signed_x, signed_y, signed_z]].map(
+            |by_axis| {
+                let other = code.select(is_x_or_y, by_axis[1], by_axis[2]);
+                code.select(is_x, by_axis[0], other)
+            },
+        )
+    }
+
+    fn step_back_half_a_texel(&mut self, descriptor: &[Value], dim: Dim, position: &mut Position) {
+        let (level, half) = (self.code.u32(0), self.code.f32(-0.5));
+        for (coordinate, extent) in
+            position.coordinates.iter_mut().zip(self.image_size(descriptor, dim, level, 0b11))
+        {
+            let extent = self.code.typed(Op::UToF, Type::B32, &[extent]);
+            let texel = self.code.op(Op::Rcp, &[extent]);
+            *coordinate = self.float(Op::FMulAdd, &[texel, half, *coordinate]);
+        }
+    }
+
+    /// Some of the width, the height, the depth and the number of levels.
+    fn image_size(&mut self, descriptor: &[Value], dim: Dim, level: Value, channels: u8) -> Values {
+        let (kind, dim, flags) = (ImageKind::Size, self.hardware_dim(dim), MemFlags::INVARIANT);
+        let access = ImageAccess { kind, dim, channels, flags, ..ImageAccess::default() };
+        let mut args = Values::from_slice(descriptor);
+        args.push(level);
+        self.code
+            .inst(Op::ImageRead(access), Flags::empty(), &args, &[Type::B32; 4][..access.data_results()])
+            .collect()
+    }
+
+    pub fn query(&mut self, Query { property, dim }: Query, args: &[Value], count: usize) -> Values {
+        let value = match property {
+            Property::Size => {
+                let skips_height = dim == Dim::D1Array && self.hardware_dim(dim) != dim;
+                let channels = if skips_height { 0b101 } else { (1 << count) - 1 };
+                let (descriptor, level) = args.split_at(ImageAccess::DESCRIPTOR_DWORDS);
+                let mut size = self.image_size(descriptor, dim, level[0], channels);
+                if let Some(faces) = size.get_mut(2).filter(|_| dim == Dim::Cube) {
+                    *faces = self.code.op_imm(Op::UDiv, *faces, FACES);
+                }
+                return size;
+            }
+            Property::Levels => {
+                let level = self.code.u32(0);
+                return self.image_size(args, dim, level, 0b1000);
+            }
+            Property::Samples => {
+                let [offset, width] = self.target.image_samples_field();
+                let (one, log2) = (self.code.u32(1), self.field(args[3], offset, width));
+                self.code.op(Op::Shl, &[one, log2])
+            }
+            Property::Texels if self.target.counts_records_in_bytes() => {
+                // A null descriptor has no stride.
+                let stride = self.field(args[1], STRIDE_FIELD[0], STRIDE_FIELD[1]);
+                let stride = self.code.op_imm(Op::UMax, stride, 1);
+                self.code.op(Op::UDiv, &[args[2], stride])
+            }
+            Property::Texels | Property::Bytes => args[2],
+        };
+        Values::from_slice(&[value])
+    }
+}

@@ -1,0 +1,153 @@
+//! Loads a vertex's attributes, ahead of the shader's own code.
+
+use wavesmith_ir::op::{self, BufferAccess, MemFlags};
+use wavesmith_ir::shader::MAX_LOCATIONS;
+use wavesmith_ir::{Flags, Op, Type, Value};
+use wavesmith_isa::{BufferFormat, DataFormat, NumberFormat};
+
+use super::Ids;
+use crate::description::{Format, Numeric, Rate, UserSgpr, VertexAttribute, VertexBinding};
+use crate::lowering::{Channels, Lowering, Values};
+use crate::{Result, mismatch};
+
+const DESCRIPTOR_BYTES: u32 = 16;
+
+/// The components that the shader reads and that the attributes have, by location.
+pub(super) fn attributes(lowering: &mut Lowering, ids: Ids) -> Result<[Channels; MAX_LOCATIONS]> {
+    // One more, for an attribute of 64-bit components at the last location.
+    let mut read = [0u8; MAX_LOCATIONS + 1];
+    lowering.needs.inputs().for_each(|input| read[usize::from(input.location)] |= 1 << input.component);
+    let input = lowering.pipeline.vertex_input.as_ref();
+    let mut values = [[None; 4]; MAX_LOCATIONS];
+    for location in 0..MAX_LOCATIONS {
+        let number = location as u32;
+        let attribute = match input {
+            Some(input) => input.attributes.iter().find(|attribute| attribute.location == number).copied(),
+            None => Some(VertexAttribute::new(number, number, Format::WIDEST, 0)),
+        };
+        let Some(attribute) = attribute else { continue };
+        let is_long = attribute.format.widths().map(u32::from).sum::<u32>() > 128;
+        let wanted = read[location] | if is_long { read[location + 1] << 4 } else { 0 };
+        if wanted != 0 {
+            let binding = input
+                .and_then(|input| input.bindings.iter().find(|given| given.binding == attribute.binding));
+            let binding = binding.copied().unwrap_or(VertexBinding::new(attribute.binding, Rate::Vertex));
+            let dwords = Fetch::new(lowering, ids, attribute, binding).channels(wanted)?;
+            let places = values[location..].as_flattened_mut().iter_mut();
+            places.zip(dwords).for_each(|(place, dword)| *place = dword.or(*place));
+        }
+    }
+    Ok(values)
+}
+
+struct Fetch<'a, 'b> {
+    lowering: &'a mut Lowering<'b>,
+    attribute: VertexAttribute,
+    /// Of the attribute's address, as far as it is known.
+    alignment: u32,
+    /// The buffer's descriptor, and the element's index.
+    element: Values,
+}
+
+impl<'a, 'b> Fetch<'a, 'b> {
+    fn new(
+        lowering: &'a mut Lowering<'b>,
+        ids: Ids,
+        attribute: VertexAttribute,
+        binding: VertexBinding,
+    ) -> Self {
+        let table = lowering.user_sgpr(UserSgpr::VertexBufferTable);
+        let mut element = lowering.load_table(table, attribute.binding * DESCRIPTOR_BYTES, 4);
+        element.push(match binding.rate {
+            Rate::Vertex => ids.vertex_index(lowering),
+            Rate::Instance => ids.instance_index(lowering, binding.divisor.unwrap_or(1)),
+        });
+        let alignment = 1 << (binding.alignment.unwrap_or(1).max(1) | attribute.offset).trailing_zeros();
+        Fetch { lowering, attribute, alignment, element }
+    }
+
+    /// The dwords that have a bit in `wanted`, in the shader's order; there are eight for 64-bit components.
+    fn channels(&mut self, wanted: u8) -> Result<[Option<Value>; 8]> {
+        let format = self.attribute.format;
+        let position = |dword: usize| match format.widest() {
+            _ if wanted >> dword & 1 == 0 => None,
+            64 => format.position(dword / 2).map(|position| 2 * position + dword % 2),
+            _ => format.position(dword).filter(|_| dword < 4),
+        };
+        let positions: [Option<usize>; 8] = std::array::from_fn(position);
+        let Some(last) = positions.into_iter().flatten().max() else { return Ok([None; 8]) };
+        let components =
+            if format.widest() >= 32 { self.load(None, 0, last + 1) } else { self.convert(last + 1)? };
+        Ok(positions.map(|position| position.map(|position| components[position])))
+    }
+
+    /// Raw dwords, or the components of a format with this number.
+    fn load(&mut self, typed_format: Option<u8>, offset: u32, count: usize) -> Values {
+        let code = &mut self.lowering.code;
+        let access = BufferAccess {
+            format: if typed_format.is_some() { op::BufferFormat::Typed } else { op::BufferFormat::Raw },
+            typed_format: typed_format.unwrap_or(0),
+            indexed: true,
+            align_log2: if typed_format.is_some() { 0 } else { 2 },
+            flags: MemFlags::INVARIANT,
+            ..BufferAccess::default()
+        };
+        let mut args = self.element.clone();
+        args.extend([self.attribute.offset + offset, 0].map(|offset| code.u32(offset)));
+        code.inst(Op::BufferLoad(access), Flags::empty(), &args, &[Type::B32; 8][..count]).collect()
+    }
+
+    /// The target's number for the format that has these widths and the attribute's kind of number.
+    fn hardware_format(&self, widths: &[u8]) -> Option<u8> {
+        let number = match self.attribute.format.numeric {
+            Numeric::Unorm => NumberFormat::Unorm,
+            Numeric::Snorm => NumberFormat::Snorm,
+            Numeric::Uscaled => NumberFormat::Uscaled,
+            Numeric::Sscaled => NumberFormat::Sscaled,
+            Numeric::Uint => NumberFormat::Uint,
+            Numeric::Sint => NumberFormat::Sint,
+            Numeric::Ufloat | Numeric::Sfloat => NumberFormat::Float,
+            Numeric::Srgb => return None,
+        };
+        let data = DataFormat::ALL.into_iter().find(|data| data.component_bits() == widths)?;
+        BufferFormat { data, number }.bits(self.lowering.target)
+    }
+
+    /// The first `count` components of a format that the hardware converts.
+    fn convert(&mut self, count: usize) -> Result<Values> {
+        let (format, target) = (self.attribute.format, self.lowering.target);
+        let widths: Vec<u8> = format.widths().collect();
+        let is_even = widths.iter().all(|&width| width == widths[0]);
+        let bytes = widths.iter().copied().map(u32::from).sum::<u32>() / 8;
+        let is_aligned = !is_even || !target.typed_loads_need_alignment() || self.alignment >= bytes;
+        if let Some(whole) = self.hardware_format(&widths).filter(|_| is_aligned) {
+            let mut components = self.load(Some(whole), 0, count);
+            if let Some(alpha) =
+                components.get_mut(3).filter(|_| widths[3] == 2 && target.has_unsigned_alpha_bug())
+            {
+                *alpha = self.signed_alpha().unwrap_or(*alpha);
+            }
+            return Ok(components);
+        }
+        let Some(single) = self.hardware_format(&widths[..1]).filter(|_| is_even) else {
+            return mismatch(format!("{format} is no vertex format"));
+        };
+        Ok((0..count as u32)
+            .map(|index| self.load(Some(single), index * u32::from(widths[0] / 8), 1)[0])
+            .collect())
+    }
+
+    /// The top two bits as a number of the format's kind, if that is signed.
+    fn signed_alpha(&mut self) -> Option<Value> {
+        let numeric = self.attribute.format.numeric;
+        matches!(numeric, Numeric::Snorm | Numeric::Sscaled | Numeric::Sint).then(|| {
+            let packed = self.load(None, 0, 1)[0];
+            let code = &mut self.lowering.code;
+            let mut alpha = code.op_imm(Op::AShr, packed, 30);
+            if numeric == Numeric::Snorm {
+                alpha = code.op_imm(Op::SMax, alpha, u64::MAX);
+            }
+            if numeric == Numeric::Sint { alpha } else { code.typed(Op::SToF, Type::B32, &[alpha]) }
+        })
+    }
+}

@@ -1,0 +1,177 @@
+//! A vertex's position exports, and its varyings as exports or as stores to the attribute ring.
+
+use wavesmith_elf::pal::{GraphicsRegisters, PaClVsOutCntl, SpiVsOutConfig};
+use wavesmith_ir::op::stage::BuiltIn;
+use wavesmith_ir::op::{BufferAccess, Export, Fence, MemFlags, Ordering, Scope, Spaces, StageOp};
+use wavesmith_ir::{Op, Value};
+use wavesmith_isa::{ExportTarget, Target};
+
+use super::ngg;
+use crate::description::{UserSgpr, Varying};
+use crate::lowering::{Channels, Lowering};
+use crate::texture::STRIDE_FIELD;
+use crate::varyings::{self, Slots};
+use crate::{Result, within};
+
+/// Clip and cull distances together.
+const MAX_DISTANCES: usize = 8;
+/// A value of `SPI_SHADER_POS_FORMAT`.
+const FOUR_COMPONENTS: u8 = 4;
+/// Where the attribute ring's descriptor is in the global table, in bytes.
+const RING_DESCRIPTOR: u32 = 44 * 4;
+const SLOT_BYTES: u32 = 16;
+
+pub(super) struct Outputs {
+    position: Channels,
+    point_size: Option<Value>,
+    layer: Option<Value>,
+    viewport: Option<Value>,
+    /// Clip distances, then cull distances.
+    distances: Vec<Option<Value>>,
+    clip_count: usize,
+    slots: Vec<Channels>,
+}
+
+impl Outputs {
+    pub fn collect(lowering: &mut Lowering, slots: &Slots, primitive_id: Option<Value>) -> Result<Outputs> {
+        let (needs, zero) = (lowering.needs, lowering.code.u32(0));
+        let view = lowering.pipeline.multiview.then(|| lowering.user_sgpr(UserSgpr::ViewIndex));
+        let func = &*lowering.code.func;
+        let mut values = vec![[None; 4]; slots.contents().len()];
+        let writes = needs
+            .operations
+            .iter()
+            .filter(|pair| matches!(pair.1, StageOp::Output(_) | StageOp::WriteBuiltIn(_)));
+        let written = writes.filter_map(|&(inst, op)| Some((varyings::component(op)?, func.args(inst)[0])));
+        for ((varying, component), value) in
+            written.chain(primitive_id.map(|id| ((Varying::PrimitiveId, 0), id)))
+        {
+            if let Some(slot) = slots.find(varying) {
+                values[slot][usize::from(component)] = Some(value);
+            }
+        }
+        for (index, value) in values.as_flattened_mut().iter_mut().enumerate() {
+            if let Some(is_read) = slots.is_read(index / 4, index % 4) {
+                *value = is_read.then_some(value.unwrap_or(zero));
+            }
+        }
+
+        let [clip, cull] = [BuiltIn::ClipDistance, BuiltIn::CullDistance].map(|built_in| {
+            let all = needs.written::<MAX_DISTANCES>(func, built_in);
+            all[..all.iter().rposition(Option::is_some).map_or(0, |last| last + 1)].to_vec()
+        });
+        within(
+            (clip.len() + cull.len()) as u64,
+            MAX_DISTANCES as u64,
+            "the number of clip and cull distances",
+        )?;
+        let one = |built_in| needs.written::<1>(func, built_in)[0];
+        Ok(Outputs {
+            position: needs.written(func, BuiltIn::Position),
+            point_size: one(BuiltIn::PointSize),
+            layer: view.or(one(BuiltIn::Layer)),
+            viewport: one(BuiltIn::ViewportIndex),
+            clip_count: clip.len(),
+            distances: [clip, cull].concat(),
+            slots: values,
+        })
+    }
+
+    fn has_miscellany(&self) -> bool {
+        self.point_size.or(self.layer).or(self.viewport).is_some()
+    }
+
+    pub fn describe(&self, registers: &mut GraphicsRegisters, target: Target) {
+        let count = 1 + usize::from(self.has_miscellany()) + self.distances.len().div_ceil(4);
+        registers.spi_shader_pos_format =
+            Some(std::array::from_fn(|index| u8::from(index < count) * FOUR_COMPONENTS));
+        registers.spi_vs_out_config = Some(SpiVsOutConfig {
+            no_pc_export: self.slots.is_empty(),
+            vs_export_count: self.slots.len().saturating_sub(1) as u8,
+        });
+        // A primitive that lies wholly outside a clip plane can be culled as well.
+        let culls: u32 =
+            self.distances.iter().rev().fold(0, |bits, distance| bits << 1 | u32::from(distance.is_some()));
+        let clips = culls & ((1 << self.clip_count) - 1);
+        registers.pa_cl_vs_out_cntl = Some(PaClVsOutCntl {
+            use_vtx_point_size: self.point_size.is_some(),
+            use_vtx_render_target_indx: self.layer.is_some(),
+            use_vtx_viewport_indx: self.viewport.is_some(),
+            vs_out_misc_vec_ena: self.has_miscellany(),
+            vs_out_cc_dist0_vec_ena: !self.distances.is_empty(),
+            vs_out_cc_dist1_vec_ena: self.distances.len() > 4,
+            vs_out_misc_side_bus_ena: self.has_miscellany() || count > 1 && target.distances_use_side_bus(),
+            ..PaClVsOutCntl::for_distances(clips as u8, culls as u8)
+        });
+        registers.vgt_reuse_off = Some(self.viewport.is_some());
+    }
+
+    pub fn emit(&self, lowering: &mut Lowering) {
+        let target = lowering.target;
+        let stores_first = target.attributes_precede_position() && !self.slots.is_empty();
+        if stores_first {
+            self.store_to_ring(lowering);
+        }
+        // With no attribute to wait for, pixels could be shaded before the vertex's own stores have landed.
+        if stores_first || lowering.interface.writes_memory && self.slots.is_empty() {
+            let fence = Fence { ordering: Ordering::Release, scope: Scope::Agent, spaces: Spaces::GLOBAL };
+            lowering.code.effect(Op::Fence(fence), &[]);
+        }
+        self.export_positions(lowering);
+        if !target.has_attribute_ring() {
+            for (slot, channels) in self.written_slots() {
+                lowering.export(ExportTarget::Parameter(slot as u8), channels, Export::default());
+            }
+        } else if !stores_first && !self.slots.is_empty() {
+            self.store_to_ring(lowering);
+        }
+    }
+
+    fn written_slots(&self) -> impl Iterator<Item = (u32, Channels)> {
+        (0..).zip(self.slots.iter().copied()).filter(|slot| slot.1 != [None; 4])
+    }
+
+    fn export_positions(&self, lowering: &mut Lowering) {
+        let origin = [0.0, 0.0, 0.0, 1.0].map(|part| lowering.code.f32(part));
+        let mut vectors = vec![std::array::from_fn(|index| self.position[index].or(Some(origin[index])))];
+        match self.viewport {
+            Some(viewport) if lowering.target.packs_viewport_with_layer() => {
+                let both = lowering.pack(self.layer.unwrap_or(origin[0]), viewport, 16);
+                vectors.push([self.point_size, None, Some(both), None]);
+            }
+            viewport => {
+                vectors.extend(self.has_miscellany().then_some([self.point_size, None, self.layer, viewport]))
+            }
+        }
+        let distances = self.distances.chunks(4);
+        vectors.extend(distances.map(|four| std::array::from_fn(|index| four.get(index).copied().flatten())));
+        for (index, &channels) in vectors.iter().enumerate() {
+            let valid_mask = index == 0 && lowering.target.position_needs_valid_mask();
+            let flags = Export { done: index + 1 == vectors.len(), valid_mask, ..Export::default() };
+            lowering.export(ExportTarget::Position(index as u8), channels, flags);
+        }
+    }
+
+    fn store_to_ring(&self, lowering: &mut Lowering) {
+        let table = lowering.user_sgpr(UserSgpr::GlobalTable);
+        let mut element = lowering.load_table(table, RING_DESCRIPTOR, 4);
+        if self.slots.len() > 1 {
+            // The driver's descriptor has the stride of one slot.
+            let more = (self.slots.len() as u32 - 1) * SLOT_BYTES;
+            element[1] = lowering.code.op_imm(Op::IAdd, element[1], u64::from(more) << STRIDE_FIELD[0]);
+        }
+        element.push(ngg::thread(lowering));
+        let (base, zero) = (ngg::ring_offset(lowering), lowering.code.u32(0));
+        let flags = MemFlags::COHERENT;
+        let access =
+            BufferAccess { indexed: true, swizzled: true, align_log2: 4, flags, ..BufferAccess::default() };
+        for (slot, channels) in self.written_slots() {
+            let mut args = element.clone();
+            args.extend([lowering.code.u32(slot * SLOT_BYTES), base]);
+            // Whole slots fill cache lines, which then need not be read first.
+            let filler = channels.into_iter().flatten().next().unwrap_or(zero);
+            args.extend(channels.map(|channel| channel.unwrap_or(filler)));
+            lowering.code.effect(Op::BufferStore(access), &args);
+        }
+    }
+}
