@@ -17,13 +17,8 @@ pub const HEADER_WORDS: u32 = 5;
 const BOUND_WORD: usize = 3;
 
 /// Whether `bytes` start as SPIR-V does, in either byte order.
-pub fn is_binary(bytes: &[u8]) -> bool {
+fn is_binary(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&MAGIC_NUMBER.to_be_bytes())
-}
-
-/// Whether `bytes` look like GLSL, HLSL or SPIR-V assembly, for which `read` says what to run.
-pub fn is_source_text(bytes: &[u8]) -> bool {
-    classify_text(bytes) != Cause::NotSpirv
 }
 
 fn classify_text(bytes: &[u8]) -> Cause {

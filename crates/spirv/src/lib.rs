@@ -16,7 +16,6 @@ mod reader;
 
 use wavesmith_ir::shader::{Shader, ShaderStage};
 
-pub use binary::{is_binary, is_source_text};
 pub use error::{Cause, Error};
 
 /// The most ids that a module may have. It is SPIR-V's own universal limit.
@@ -26,10 +25,13 @@ pub const MAX_EXPANSION: usize = 16_000_000;
 
 /// The value of a specialisation constant.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum SpecValue {
+    /// For a boolean.
     Bool(bool),
     /// Suits any type that holds it.
     Int(i128),
+    /// For a float of any width.
     Float(f64),
     /// The bits as Vulkan passes them; those beyond the type's width are dropped.
     Bits(u64),

@@ -15,12 +15,13 @@ mod user_data;
 mod varyings;
 mod vertex;
 
+use cranelift_entity::EntityRef;
 use wavesmith_elf::SystemValues;
 use wavesmith_elf::pal::{self, ApiStage, GraphicsRegisters, HardwareStage, PipelineKind};
 use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart};
 use wavesmith_ir::op::{Access, MemFlags, Space};
 use wavesmith_ir::shader::{Shader, ShaderStage};
-use wavesmith_ir::{Convention, Function, Module, Op, Type, Value};
+use wavesmith_ir::{Convention, Function, GlobalId, Inst, Module, Op, Type, Value};
 use wavesmith_isa::Target;
 
 use self::description::{Layout, Pipeline, UserSgpr, Varying};
@@ -49,16 +50,6 @@ fn within(amount: u64, limit: u64, what: &'static str) -> Result<()> {
     if amount <= limit { Ok(()) } else { Err(Error::Limit { what, limit }) }
 }
 
-/// Shaders after lowering.
-#[derive(Debug)]
-pub struct Lowered {
-    /// Holds the globals of all stages, and no function.
-    pub module: Module,
-    /// In the order in which the shaders were given.
-    pub functions: Vec<Function>,
-    pub state: State,
-}
-
 /// What a driver must know of lowered shaders.
 #[derive(Debug)]
 pub struct State {
@@ -81,8 +72,14 @@ struct StageState {
     writes_memory: bool,
 }
 
-/// Lowers a compute shader, or a vertex shader, a fragment shader or both. Both are linked.
-pub fn lower(mut shaders: Vec<Shader>, pipeline: &Pipeline, target: Target) -> Result<Lowered> {
+/// Lowers a compute shader, or a vertex shader, a fragment shader or both, which are then linked. Gives their
+/// functions in the same order, and adds their globals to `module`.
+pub fn lower(
+    mut shaders: Vec<Shader>,
+    pipeline: &Pipeline,
+    target: Target,
+    module: &mut Module,
+) -> Result<(Vec<Function>, State)> {
     use ShaderStage::{Fragment, Vertex};
     let stages: Vec<ShaderStage> = shaders.iter().map(|shader| shader.interface.stage).collect();
     if !matches!(stages[..], [_] | [Vertex, Fragment] | [Fragment, Vertex]) {
@@ -91,7 +88,7 @@ pub fn lower(mut shaders: Vec<Shader>, pipeline: &Pipeline, target: Target) -> R
     }
     pipeline.check()?;
     let layout = pipeline.layout.clone().map_or_else(|| layout::choose(&shaders), Ok)?;
-    let mut module = merge_globals(&mut shaders);
+    shaders.iter_mut().for_each(|shader| move_globals(shader, module));
     let needs: Vec<Needs> = shaders.iter().map(|shader| Needs::of(shader.function())).collect();
     let needs_of = |stage| stages.iter().position(|&other| other == stage).map(|index| &needs[index]);
     let slots = Slots::assign(needs_of(Vertex), needs_of(Fragment), pipeline)?;
@@ -117,37 +114,28 @@ pub fn lower(mut shaders: Vec<Shader>, pipeline: &Pipeline, target: Target) -> R
         let mut lowering = Lowering::new(&mut func, &interface, needs, pipeline, &state.layout, target)?;
         match interface.stage {
             ShaderStage::Compute => lowering.rewrite(&mut Compute),
-            Vertex => {
-                vertex::lower(&mut lowering, &mut module, &slots, state.graphics.get_or_insert_default())?
-            }
+            Vertex => vertex::lower(&mut lowering, module, &slots, state.graphics.get_or_insert_default())?,
             Fragment => fragment::lower(&mut lowering, &slots, state.graphics.get_or_insert_default())?,
         }
         let user_data = lowering.finish();
         state.add_stage(&func, interface.writes_memory, user_data);
         functions.push(func);
     }
-    Ok(Lowered { module, functions, state })
+    Ok((functions, state))
 }
 
-/// Moves the globals of all shaders into one module.
-fn merge_globals(shaders: &mut [Shader]) -> Module {
-    let mut module = Module::default();
-    for shader in shaders {
-        let first = module.globals.len() as u32;
-        for (_, mut global) in std::mem::take(&mut shader.module.globals) {
-            global.name = format!("{}.{}", shader.interface.stage, global.name);
-            module.globals.push(global);
-        }
-        let func = shader.function_mut();
-        // The reader takes the addresses of a graphics shader's globals in its entry block.
-        for index in 0..func[Function::ENTRY].insts.len() {
-            let inst = func[Function::ENTRY].insts[index];
-            if let Op::GlobalAddr(id) = &mut func[inst].op {
-                *id = wavesmith_ir::GlobalId::from_u32(id.as_u32() + first);
-            }
+fn move_globals(shader: &mut Shader, module: &mut Module) {
+    let first = module.globals.len();
+    for (_, mut global) in std::mem::take(&mut shader.module.globals) {
+        global.name = format!("{}.{}", global.name, module.globals.len());
+        module.globals.push(global);
+    }
+    let func = shader.function_mut();
+    for inst in (0..func.inst_count()).map(Inst::new).filter(|_| first > 0) {
+        if let Op::GlobalAddr(id) = &mut func[inst].op {
+            *id = GlobalId::new(first + id.index());
         }
     }
-    module
 }
 
 struct Compute;

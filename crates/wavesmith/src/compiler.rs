@@ -63,6 +63,10 @@ impl Compiler {
     }
 
     fn run(&mut self, target: &Target, input: Input<'_>, monitor: &mut Monitor<'_>) -> Result<Output, Error> {
+        #[cfg(feature = "spirv")]
+        if let Input::SpirV(bytes) = input {
+            return self.run_spirv(target, bytes, monitor);
+        }
         let started = Instant::now();
         let mut source = Source::read(input, monitor.options)?;
         let entries = source.entry_points(monitor.options.entry.as_deref())?;
@@ -97,6 +101,12 @@ impl Compiler {
         monitor.proceed()?;
         function.attributes.wave_size = Some(machine.wave_size().lanes());
         let options = optimizer_options(input, machine);
+        #[cfg(feature = "spirv")]
+        let options = opt::Options {
+            buffers_in_bounds: matches!(input, Input::SpirV(_))
+                && !monitor.options.pipeline.robust_buffer_access,
+            ..options
+        };
         let optimized = if monitor.options.skip_optimizer {
             self.optimizer.run_pass(opt::Pass::Inline, module, &mut function, options).map(drop)
         } else {

@@ -115,6 +115,12 @@ impl Error {
         self
     }
 
+    #[cfg(feature = "spirv")]
+    pub(crate) fn in_input(mut self, input: usize) -> Error {
+        self.diagnostic.input = input;
+        self
+    }
+
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Error {
         self.diagnostic.help = Some(help.into());
         self

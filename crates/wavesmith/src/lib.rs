@@ -35,6 +35,8 @@ mod package;
 mod source;
 mod statistics;
 mod target;
+#[cfg(feature = "spirv")]
+pub mod vulkan;
 
 pub use builder::{KernelBuilder, Variable};
 pub use compiler::Compiler;

@@ -11,6 +11,12 @@ pub struct Options {
     pub max_vgprs: Option<u32>,
     /// The most SGPRs that an entry point may use.
     pub max_sgprs: Option<u32>,
+    /// Values for the specialisation constants of SPIR-V, by their ids. An id that a module lacks has no effect.
+    #[cfg(feature = "spirv")]
+    pub specialization: Vec<(u32, crate::vulkan::SpecValue)>,
+    /// The pipeline that SPIR-V shaders are for.
+    #[cfg(feature = "spirv")]
+    pub pipeline: crate::vulkan::Pipeline,
     /// Checks the compiler's own work after each pass. It is several times slower.
     pub verify: bool,
     /// Only inlines calls, so that tests reach the backend with what the optimiser would remove.

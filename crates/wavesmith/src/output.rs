@@ -12,6 +12,8 @@ pub struct Output {
     /// For each entry point, where each instruction came from.
     pub(crate) origins: Vec<Vec<SourceLoc>>,
     pub(crate) warnings: Vec<Diagnostic>,
+    #[cfg(feature = "spirv")]
+    pub(crate) pipeline: Option<crate::vulkan::Pipeline>,
 }
 
 impl Output {

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use wavesmith::{Output, Raw};
 
-pub fn to_json(output: &Output, raw: &Raw) -> String {
+pub fn to_json(output: &Output, raw: &Raw) -> anyhow::Result<String> {
     let entry_points = output.entry_points().iter().zip(&raw.entry_offsets).map(|(entry, offset)| {
         let registers: Map<_, _> =
             entry.registers.iter().map(|register| (register.name.clone(), register.value.into())).collect();
@@ -20,12 +20,15 @@ pub fn to_json(output: &Output, raw: &Raw) -> String {
             "registers": registers,
         })
     });
-    let description = json!({
+    let mut description = json!({
         "target": output.target().name(),
         "image_bytes": raw.image.len(),
         "align": raw.align,
         "pointer_offsets": raw.pointer_offsets,
         "entry_points": Value::from_iter(entry_points),
     });
-    format!("{description:#}\n")
+    if let Some(pipeline) = output.pipeline() {
+        description["pipeline"] = super::vulkan::to_json(pipeline)?;
+    }
+    Ok(format!("{description:#}\n"))
 }

@@ -3,6 +3,7 @@
 mod describe;
 mod plan;
 mod report;
+pub mod vulkan;
 mod watch;
 
 use std::fs;
@@ -26,6 +27,7 @@ const EXAMPLES: &str = "\
 Examples:
   wavesmith compile saxpy.ll --target gfx1030 -o saxpy.co
   wavesmith compile blur.comp.spv --target gfx1100 --wave 64 --emit asm
+  wavesmith compile --link lit.vert.spv lit.frag.spv --pipeline lit.json --target gfx1201 -o lit.co
   wavesmith compile shaders --target gfx900,gfx1030 --out-dir build --stats - --stats-format table";
 
 #[derive(clap::Args)]
@@ -70,6 +72,8 @@ pub struct Args {
     /// Files to compile at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    vulkan: vulkan::Args,
     #[command(flatten)]
     inside: watch::Args,
 }
@@ -120,25 +124,34 @@ enum StatsFormat {
 impl Args {
     /// An option that was given and that names the file for one compile's result.
     fn single_output_option(&self) -> Option<&'static str> {
-        let options =
-            [("-o", &self.output), ("--graphviz", &self.inside.graphviz), ("--report", &self.inside.report)];
+        let options = [
+            ("-o", &self.output),
+            ("--pipeline-out", &self.vulkan.pipeline_out),
+            ("--graphviz", &self.inside.graphviz),
+            ("--report", &self.inside.report),
+        ];
         options.into_iter().find(|option| option.1.is_some()).map(|option| option.0)
     }
 
     /// The files that are written beside the outputs.
     fn side_outputs(&self) -> impl Iterator<Item = (&'static str, &Path)> {
-        [("--stats", &self.stats), ("--report", &self.inside.report)]
-            .into_iter()
-            .filter_map(|(option, path)| Some((option, path.as_deref()?)))
+        [
+            ("--stats", &self.stats),
+            ("--pipeline-out", &self.vulkan.pipeline_out),
+            ("--report", &self.inside.report),
+        ]
+        .into_iter()
+        .filter_map(|(option, path)| Some((option, path.as_deref()?)))
     }
 
-    fn options(&self) -> Options {
+    fn options(&self) -> Result<Options> {
         let mut options = Options::default();
         options.entry = self.entry.clone();
         options.max_vgprs = self.max_vgprs;
         options.max_sgprs = self.max_sgprs;
         options.verify = self.inside.verify;
-        options
+        self.vulkan.apply(&mut options)?;
+        Ok(options)
     }
 }
 
@@ -160,7 +173,7 @@ struct Batch<'a> {
 
 pub fn run(args: &Args, format: Format) -> Result<Status> {
     let jobs = plan::jobs(args)?;
-    let batch = Batch { args, options: args.options(), format, progress: progress_bar(jobs.len(), format)? };
+    let batch = Batch { args, options: args.options()?, format, progress: progress_bar(jobs.len(), format)? };
     let threads = args.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
 
     // Each thread keeps one compiler warm, and takes the next file when it is free.
@@ -208,8 +221,9 @@ fn progress_bar(files: usize, format: Format) -> Result<ProgressBar> {
 
 impl Batch<'_> {
     fn run_job(&self, compiler: &mut Compiler, job: &Job, summary: &mut Summary) {
-        let sources = match files::read(&job.input) {
-            Ok(bytes) => [Source { name: files::display_name(&job.input), bytes }],
+        let read = |path: &PathBuf| Ok(Source { name: files::display_name(path), bytes: files::read(path)? });
+        let sources = match job.inputs().map(read).collect::<Result<Vec<_>>>() {
+            Ok(sources) => sources,
             Err(error) => return self.say(Message::from_error(&error), summary),
         };
         for (target, path) in &job.outputs {
@@ -248,10 +262,19 @@ impl Batch<'_> {
         summary: &mut Summary,
     ) -> Result<Output, wavesmith::Error> {
         let input = Input::detect(&sources[0].bytes)?;
+        let linked = self.args.vulkan.link.then(|| vulkan::shaders(sources, &self.options));
         let Some(mut watch) = self.args.inside.watch() else {
-            return compiler.compile(target, input, &self.options);
+            return match &linked {
+                Some(shaders) => compiler.link(target, shaders, &self.options),
+                None => compiler.compile(target, input, &self.options),
+            };
         };
-        let output = compiler.compile_observed(target, input, &self.options, &mut |step| watch.observe(step));
+        let output = match &linked {
+            Some(shaders) => {
+                compiler.link_observed(target, shaders, &self.options, &mut |step| watch.observe(step))
+            }
+            None => compiler.compile_observed(target, input, &self.options, &mut |step| watch.observe(step)),
+        };
         self.progress.suspend(|| files::print_message(&watch.dumps));
         summary.times.merge(&watch.times);
         if let Err(error) = watch.write_files(&sources[0].name, input, output.as_ref().ok()) {
@@ -264,14 +287,19 @@ impl Batch<'_> {
         if let Some(folder) = path.parent().filter(|_| self.args.output.is_none()) {
             fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
+        if let Some(path) = &self.args.vulkan.pipeline_out {
+            let pipeline =
+                output.pipeline().context("--pipeline-out needs SPIR-V that makes one pipeline")?;
+            files::write(path, format!("{:#}\n", vulkan::to_json(pipeline)?).as_bytes())?;
+        }
         match self.args.emit {
             Emit::Obj => files::write_binary(path, output.elf()),
             Emit::Asm => files::write(path, output.assembly()?.as_bytes()),
-            Emit::Json => files::write(path, describe::to_json(output, &output.raw()?).as_bytes()),
+            Emit::Json => files::write(path, describe::to_json(output, &output.raw()?)?.as_bytes()),
             Emit::Raw => {
                 let raw = output.raw()?;
                 if files::is_regular(path) {
-                    files::write(&plan::description_path(path), describe::to_json(output, &raw).as_bytes())?;
+                    files::write(&plan::description_path(path), describe::to_json(output, &raw)?.as_bytes())?;
                 }
                 files::write_binary(path, &raw.image)
             }

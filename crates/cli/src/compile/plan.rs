@@ -18,12 +18,24 @@ const EXTENSIONS: [&str; 3] = ["ll", "spv", "wsir"];
 /// One input, and its output for each target.
 pub struct Job {
     pub input: PathBuf,
+    /// The shader that it is linked with, if that is in another file.
+    linked: Option<PathBuf>,
     pub outputs: Vec<(Target, PathBuf)>,
+}
+
+impl Job {
+    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.input].into_iter().chain(&self.linked)
+    }
 }
 
 pub fn jobs(args: &Args) -> Result<Vec<Job>> {
     let targets = targets(args)?;
-    let inputs = inputs(&args.inputs)?;
+    let mut inputs = inputs(&args.inputs)?;
+    if args.vulkan.link && inputs.len() > 2 {
+        return Err(wrong_usage("--link takes two shaders, or one module that holds both"));
+    }
+    let linked = if args.vulkan.link && inputs.len() == 2 { inputs.pop().map(|input| input.0) } else { None };
     let is_single = inputs.len() == 1 && targets.len() == 1;
     if !is_single && let Some(option) = args.single_output_option() {
         return Err(wrong_usage(format!(
@@ -42,7 +54,11 @@ pub fn jobs(args: &Args) -> Result<Vec<Job>> {
                 path.join(&name).with_added_extension(args.emit.extension())
             }
         };
-        Job { outputs: targets.iter().map(|target| (*target, output(target))).collect(), input }
+        Job {
+            outputs: targets.iter().map(|target| (*target, output(target))).collect(),
+            input,
+            linked: linked.clone(),
+        }
     };
     let jobs: Vec<_> = inputs.into_iter().map(job).collect();
     check_overlaps(&jobs, args)?;
@@ -110,8 +126,9 @@ fn identity(path: &Path) -> PathBuf {
 /// Nothing that is written may land on an input or on another output.
 fn check_overlaps(jobs: &[Job], args: &Args) -> Result<()> {
     let mut claims = HashMap::new();
-    for job in jobs.iter().filter(|job| !files::is_standard(&job.input)) {
-        claims.insert(identity(&job.input), format!("the input {}", job.input.display()));
+    let inputs = jobs.iter().flat_map(Job::inputs).map(PathBuf::as_path).chain(args.vulkan.input());
+    for input in inputs.filter(|input| !files::is_standard(input)) {
+        claims.insert(identity(input), format!("the input {}", input.display()));
     }
     let mut claim = |path: &Path, owner: String| {
         let is_device = fs::metadata(path).is_ok_and(|metadata| !metadata.is_file());

@@ -37,7 +37,9 @@ pub struct Args {
 }
 
 fn dump_points() -> impl Iterator<Item = &'static str> {
-    ["all", "read"].into_iter().chain(inspect::pass_names().filter(|&name| name != inspect::WHOLE_OPTIMIZER))
+    ["all", "read", "stage"]
+        .into_iter()
+        .chain(inspect::pass_names().filter(|&name| name != inspect::WHOLE_OPTIMIZER))
 }
 
 impl Args {

@@ -135,11 +135,11 @@ record! {
     }
 }
 
-record! {
+register! {
     /// The size of one NGG group.
     pub struct GeNggSubgrpCntl {
-        pub prim_amp_factor: u32,
-        pub threads_per_subgroup: u32,
+        pub prim_amp_factor: u32 @ 0,
+        pub threads_per_subgroup: u32 @ 9,
     }
 }
 
@@ -162,12 +162,12 @@ record! {
     }
 }
 
-record! {
+register! {
     /// The meaning of the pixel shader's position and face inputs.
     pub struct SpiBarycCntl {
         /// 0 for the pixel's centre, 2 for the sample.
-        pub pos_float_location: u8,
-        pub front_face_all_bits: bool,
+        pub pos_float_location: u8 @ 16,
+        pub front_face_all_bits: bool @ 24,
     }
 }
 

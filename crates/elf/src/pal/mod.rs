@@ -1,6 +1,7 @@
 //! The metadata of a PAL pipeline, version 3.
 
 mod graphics;
+mod graphics_values;
 mod program_registers;
 
 use std::hash::Hasher;

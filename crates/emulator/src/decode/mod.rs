@@ -284,9 +284,14 @@ mod tests {
     fn every_opcode_but_two_has_an_action() {
         for target in Processor::ALL.iter().map(|&processor| Target::new(processor)) {
             for &opcode in Opcode::ALL.iter().filter(|&&opcode| target.has(opcode)) {
-                let op = Op::new(target, 0, &Decoded { inst: Inst::new(opcode, &[], &[]), dual: None, words: 1 });
+                let op =
+                    Op::new(target, 0, &Decoded { inst: Inst::new(opcode, &[], &[]), dual: None, words: 1 });
                 let is_unknown = matches!(op.action, Action::Refuse(Fault::UnknownInstruction));
-                assert_eq!(is_unknown, matches!(opcode, Opcode::VMullitF32 | Opcode::VMqsadU32U8), "{opcode:?}");
+                assert_eq!(
+                    is_unknown,
+                    matches!(opcode, Opcode::VMullitF32 | Opcode::VMqsadU32U8),
+                    "{opcode:?}"
+                );
             }
         }
     }

@@ -233,7 +233,7 @@ impl<'a> PixelStage<'a> {
         let sample = quad.sample.map_or((centre_point, centre), at);
         let partly_covered = coverage != 0 && (coverage.count_ones() as usize) < face.samples();
         let centroid = if partly_covered { at(coverage.trailing_zeros() as usize).1 } else { centre };
-        let control = self.registers.spi_baryc_cntl.clone().unwrap_or_default();
+        let control = self.registers.spi_baryc_cntl.unwrap_or_default();
         let (point, position) = if control.pos_float_location == 0 { (centre_point, centre) } else { sample };
 
         let mut values = [0; PIXEL_INPUT_VGPRS];

@@ -43,7 +43,8 @@ impl Machine<'_> {
             let values = match variant.op {
                 ImageOp::GetLod => [texture.level(lod), lod, 0.0, 0.0].map(f32::to_bits),
                 ImageOp::Gather4 => {
-                    texture.gather(request.point, lod, inst.modifiers.dmask.trailing_zeros() as usize % 4)?
+                    let point = texture.gather_point(request.point, self.generation());
+                    texture.gather(point, lod, inst.modifiers.dmask.trailing_zeros() as usize % 4)?
                 }
                 _ => texture.sample(request.point, lod)?,
             };

@@ -261,7 +261,8 @@ impl Select {
 
     /// Arranges channels from memory for the shader.
     pub(crate) fn gather(selects: [Select; 4], channels: [u32; 4], one: u32) -> [u32; 4] {
-        selects.map(|select| [0, one, 0, 0, channels[0], channels[1], channels[2], channels[3]][select as usize])
+        selects
+            .map(|select| [0, one, 0, 0, channels[0], channels[1], channels[2], channels[3]][select as usize])
     }
 
     /// Arranges the shader's values for memory.

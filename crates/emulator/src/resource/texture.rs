@@ -1,5 +1,7 @@
 //! Filtering: from coordinates and a level of detail to a colour, for one lane.
 
+use wavesmith_isa::Generation;
+
 use super::{AddressMode, Border, Dimension, Filter, Image, Sampler, Select};
 use crate::alu::float;
 use crate::error::{Fault, Space};
@@ -95,6 +97,15 @@ impl Texture<'_> {
             mix(z.1, |k| mix(y.1, |j| mix(x.1, |i| self.texel(point, level, [x.0 + i, y.0 + j, z.0 + k]))))
         })?;
         Ok(Select::gather(self.image.select, channels, self.image.format.one()))
+    }
+
+    /// GFX8 filters integers by the nearest texel even in a gather, which then starts half a texel further on.
+    pub fn gather_point(&self, mut point: Point, generation: Generation) -> Point {
+        if generation == Generation::Gfx8 && self.image.format.is_integer() {
+            let size = self.image.level_size(self.image.base_level);
+            (0..2).for_each(|axis| point.coordinates[axis] += 0.5 / self.scale(size[axis]));
+        }
+        point
     }
 
     /// One channel of the four texels that a linear filter would read.

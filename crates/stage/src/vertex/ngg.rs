@@ -94,7 +94,7 @@ pub(super) fn prologue(
     }
     let id_table = primitive_id.map(|_| {
         let table = module.globals.push(Global {
-            name: "primitive_ids".to_owned(),
+            name: format!("primitive_ids.{}", module.globals.len()),
             space: Space::Lds,
             size: 4 * u64::from(GROUP_SIZE),
             align: 4,

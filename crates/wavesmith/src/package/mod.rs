@@ -19,6 +19,8 @@ use crate::{Abi, Diagnostic, EntryPoint, Error, ErrorKind, Output, Stage, Statis
 pub(crate) struct Interface {
     pub name: String,
     pub loc: SourceLoc,
+    /// Which of several linked inputs it is from.
+    pub input: usize,
     pub convention: Convention,
     pub attributes: Attributes,
     exports: Exports,
@@ -30,6 +32,7 @@ impl Interface {
         Interface {
             name: function.name.clone(),
             loc: function.loc,
+            input: 0,
             convention,
             attributes: function.attributes,
             exports: if convention == Convention::Kernel {
@@ -96,6 +99,7 @@ pub(crate) fn finish(
         if let Some(message) = statistics.warning(&entry.interface.name) {
             warnings.push(Diagnostic {
                 location: locate(input, entry.interface.loc),
+                input: entry.interface.input,
                 ..Diagnostic::new(message)
             });
         }
@@ -120,5 +124,13 @@ pub(crate) fn finish(
         entry.statistics.compile_time += shared_time;
         entry.registers = registers::of(&program, index);
     }
-    Ok(Output { elf, program, entry_points, origins, warnings })
+    Ok(Output {
+        elf,
+        program,
+        entry_points,
+        origins,
+        warnings,
+        #[cfg(feature = "spirv")]
+        pipeline: None,
+    })
 }

@@ -2,6 +2,7 @@
 
 use wavesmith_elf::pal::{GraphicsRegisters, Stage};
 use wavesmith_elf::{Container, Program, ProgramRegisters};
+use wavesmith_isa::Target;
 
 use crate::Register;
 
@@ -20,15 +21,15 @@ pub(super) fn of(program: &Program, function: usize) -> Vec<Register> {
     match (stage.map(|entry| entry.0), graphics) {
         (Some(Stage::Ps), Some(graphics)) => {
             list.add_all([("SPI_SHADER_PGM_RSRC1_PS", rsrc1), ("SPI_SHADER_PGM_RSRC2_PS", rsrc2)]);
-            list.add_pixel_state(graphics);
+            list.add_pixel_state(graphics, program.target);
         }
         (Some(Stage::Vs), Some(graphics)) => {
             list.add_all([("SPI_SHADER_PGM_RSRC1_VS", rsrc1), ("SPI_SHADER_PGM_RSRC2_VS", rsrc2)]);
-            list.add_vertex_state(graphics);
+            list.add_vertex_state(graphics, program.target);
         }
         (Some(Stage::Gs), Some(graphics)) => {
             list.add_all([("SPI_SHADER_PGM_RSRC1_GS", rsrc1), ("SPI_SHADER_PGM_RSRC2_GS", rsrc2)]);
-            list.add_vertex_state(graphics);
+            list.add_vertex_state(graphics, program.target);
         }
         _ => {
             list.add_all([
@@ -60,7 +61,7 @@ impl List {
         registers.into_iter().for_each(|(name, value)| self.add(name, Some(value)));
     }
 
-    fn add_vertex_state(&mut self, state: &GraphicsRegisters) {
+    fn add_vertex_state(&mut self, state: &GraphicsRegisters, target: Target) {
         let nibbles =
             |formats: [u8; 5]| formats.iter().rev().fold(0, |bits, &format| bits << 4 | u32::from(format));
         self.add("SPI_SHADER_POS_FORMAT", state.spi_shader_pos_format.map(nibbles));
@@ -68,9 +69,20 @@ impl List {
         self.add("PA_CL_VS_OUT_CNTL", state.pa_cl_vs_out_cntl.map(|register| register.bits()));
         self.add("PA_CL_VTE_CNTL", state.pa_cl_vte_cntl.map(|register| register.bits()));
         self.add("PA_SU_VTX_CNTL", state.pa_su_vtx_cntl.map(|register| register.bits()));
+        self.add("VGT_SHADER_STAGES_EN", state.shader_stages_bits(target));
+        self.add("VGT_PRIMITIVEID_EN", state.primitive_id_bits(target));
+        self.add("VGT_REUSE_OFF", state.vgt_reuse_off.map(u32::from));
+        self.add("VGT_GS_MAX_VERT_OUT", state.vgt_gs_max_vert_out);
+        self.add("VGT_ESGS_RING_ITEMSIZE", state.vgt_esgs_ring_itemsize);
+        let primitives = state.vgt_gs_out_prim_type.as_ref().and_then(|register| register.outprim_type);
+        self.add("VGT_GS_OUT_PRIM_TYPE", primitives.map(|class| class as u32));
+        self.add("GE_NGG_SUBGRP_CNTL", state.ge_ngg_subgrp_cntl.map(|register| register.bits()));
+        self.add("GE_MAX_OUTPUT_PER_SUBGROUP", state.max_verts_per_subgroup);
+        let sizes = state.group_size_register(target);
+        self.add_all(sizes.into_iter().chain(state.attribute_count_register(target)));
     }
 
-    fn add_pixel_state(&mut self, state: &GraphicsRegisters) {
+    fn add_pixel_state(&mut self, state: &GraphicsRegisters, target: Target) {
         self.add("SPI_PS_INPUT_ENA", state.spi_ps_input_ena.map(|register| register.bits()));
         self.add("SPI_PS_INPUT_ADDR", state.spi_ps_input_addr.map(|register| register.bits()));
         for (index, register) in state.spi_ps_input_cntl.iter().enumerate() {
@@ -80,5 +92,9 @@ impl List {
         self.add("SPI_SHADER_Z_FORMAT", state.spi_shader_z_format.map(u32::from));
         self.add("CB_SHADER_MASK", state.cb_shader_mask.map(|register| register.bits()));
         self.add("DB_SHADER_CONTROL", state.db_shader_control.map(|register| register.bits()));
+        self.add("SPI_PS_IN_CONTROL", state.pixel_control_bits(target));
+        self.add("SPI_BARYC_CNTL", state.spi_baryc_cntl.map(|register| register.bits()));
+        self.add("SPI_INTERP_CONTROL_0", state.point_sprite_bits());
+        self.add("PA_SC_MODE_CNTL_1.PS_ITER_SAMPLE", state.ps_iter_sample.map(u32::from));
     }
 }

@@ -1,0 +1,90 @@
+//! The values of the graphics registers that PAL puts together from several fields, or by generation.
+
+use wavesmith_isa::{Generation, Target};
+
+use super::GraphicsRegisters;
+
+/// Puts each value at its bit.
+fn pack<const N: usize>(fields: [(u32, u32); N]) -> u32 {
+    fields.into_iter().map(|(value, shift)| value << shift).sum()
+}
+
+impl GraphicsRegisters {
+    /// `VGT_SHADER_STAGES_EN`
+    pub fn shader_stages_bits(&self, target: Target) -> Option<u32> {
+        let stages = self.vgt_shader_stages_en.as_ref()?;
+        let wave32 = (!target.is_wave64()).into();
+        let common = pack([
+            (stages.gs_stage_en.into(), 5),
+            (wave32, if stages.primgen_en { 22 } else { 23 }),
+            (stages.primgen_passthru_no_msg.into(), 26),
+        ]);
+        let groups = if target.generation() >= Generation::Gfx9 { stages.max_primgroup_in_wave } else { 0 };
+        let before_gfx12 = pack([
+            (stages.es_stage_en.into(), 3),
+            (stages.vs_stage_en.into(), 6),
+            (stages.primgen_en.into(), 13),
+            (groups.into(), 15),
+            (stages.primgen_passthru_en.into(), 25),
+        ]);
+        Some(if target.generation() >= Generation::Gfx12 { common } else { common | before_gfx12 })
+    }
+
+    /// `VGT_PRIMITIVEID_EN`
+    pub fn primitive_id_bits(&self, target: Target) -> Option<u32> {
+        let enabled = self.vgt_primitive_id_en? && target.generation() < Generation::Gfx12;
+        Some(pack([(enabled.into(), 0), (self.ngg_disable_provok_reuse.unwrap_or(false).into(), 2)]))
+    }
+
+    /// The register that sizes NGG groups, and its value. `GE_CNTL` also has fields of the driver's own.
+    pub fn group_size_register(&self, target: Target) -> Option<(&'static str, u32)> {
+        let group = self.vgt_gs_onchip_cntl.as_ref()?;
+        let (vertices, primitives) = (group.es_verts_per_subgroup, group.gs_prims_per_subgroup);
+        Some(if target.generation() >= Generation::Gfx11 {
+            ("GE_CNTL", pack([(primitives, 0), (vertices, 9)]))
+        } else {
+            (
+                "VGT_GS_ONCHIP_CNTL",
+                pack([(vertices, 0), (primitives, 11), (group.gs_inst_prims_per_subgrp, 22)]),
+            )
+        })
+    }
+
+    /// The register that counts the vertex stage's attributes, and its value.
+    pub fn attribute_count_register(&self, target: Target) -> Option<(&'static str, u32)> {
+        let config = self.spi_vs_out_config.as_ref()?;
+        let count = config.vs_export_count.into();
+        let has_none = (config.no_pc_export && target.generation() >= Generation::Gfx10).into();
+        let read = self.spi_ps_in_control.as_ref().map_or(0, |control| control.num_interps.into());
+        Some(if target.generation() >= Generation::Gfx12 {
+            ("SPI_SHADER_GS_OUT_CONFIG_PS", pack([(count, 0), (has_none, 10), (read, 11)]))
+        } else {
+            ("SPI_VS_OUT_CONFIG", pack([(count, 1), (has_none, 7)]))
+        })
+    }
+
+    /// `SPI_PS_IN_CONTROL`
+    pub fn pixel_control_bits(&self, target: Target) -> Option<u32> {
+        let control = self.spi_ps_in_control.as_ref()?;
+        let count = if target.generation() >= Generation::Gfx12 { 0 } else { control.num_interps };
+        Some(pack([
+            (count.into(), 0),
+            (control.param_gen.into(), 6),
+            (control.bc_optimize_disable.into(), 14),
+            ((!target.is_wave64()).into(), 15),
+        ]))
+    }
+
+    /// `SPI_INTERP_CONTROL_0`, with flat shading on, as the attributes' own controls expect.
+    pub fn point_sprite_bits(&self) -> Option<u32> {
+        let control = self.spi_interp_control.as_ref()?;
+        Some(pack([
+            (1, 0),
+            (control.point_sprite_ena.into(), 1),
+            (control.point_sprite_override_x? as u32, 2),
+            (control.point_sprite_override_y? as u32, 5),
+            (control.point_sprite_override_z? as u32, 8),
+            (control.point_sprite_override_w? as u32, 11),
+        ]))
+    }
+}

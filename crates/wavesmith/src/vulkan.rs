@@ -1,0 +1,220 @@
+//! Vulkan shaders: how to describe their pipeline, and how to link two of them.
+//!
+//! [`Compiler::compile`] takes SPIR-V as it takes any input, with [`Options::pipeline`] and
+//! [`Options::specialization`]. [`Compiler::link`] makes one pipeline of a vertex and a fragment shader.
+//!
+//! ```
+//! use wavesmith::vulkan::{Binding, DescriptorKind, Layout, PushConstants, SetLayout};
+//!
+//! let mut layout = Layout::default();
+//! let bindings = vec![Binding::new(0, DescriptorKind::StorageBuffer, 0)];
+//! layout.sets.push(SetLayout::new(0, 0, bindings));
+//! layout.push_constants = Some(PushConstants::new(1, 16));
+//! let mut options = wavesmith::Options::default();
+//! options.pipeline.layout = Some(layout);
+//! ```
+
+use std::time::Instant;
+
+use wavesmith_elf::{Container, pal};
+use wavesmith_ir::Module;
+use wavesmith_ir::shader::ShaderStage;
+use wavesmith_spirv as spirv;
+pub use wavesmith_spirv::SpecValue;
+use wavesmith_stage as stage;
+pub use wavesmith_stage::description::*;
+
+use crate::inspect::Observer;
+use crate::monitor::Monitor;
+use crate::package::{self, Compiled};
+use crate::source::Source;
+use crate::{Compiler, Error, ErrorKind, Input, Location, Options, Output, Stage, Target};
+
+/// One stage of a pipeline.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Shader<'a> {
+    /// The module.
+    pub spirv: &'a [u8],
+    /// The entry point, if the module has several. By default, [`Options::entry`].
+    pub entry: Option<&'a str>,
+    /// Its stage, if that is needed to tell it from the others.
+    pub stage: Option<Stage>,
+    /// By default, [`Options::specialization`].
+    pub specialization: Option<&'a [(u32, SpecValue)]>,
+}
+
+impl<'a> Shader<'a> {
+    /// The module's only entry point.
+    pub fn new(spirv: &'a [u8]) -> Shader<'a> {
+        Shader { spirv, entry: None, stage: None, specialization: None }
+    }
+
+    fn read(&self, options: &Options) -> Result<wavesmith_ir::shader::Shader, Error> {
+        let stage = self.stage.map(|stage| match stage {
+            Stage::Kernel | Stage::Compute => ShaderStage::Compute,
+            Stage::Vertex => ShaderStage::Vertex,
+            Stage::Fragment => ShaderStage::Fragment,
+        });
+        let entry = self.entry.or(options.entry.as_deref());
+        let specialization = self.specialization.unwrap_or(&options.specialization);
+        spirv::read(self.spirv, &spirv::Options { entry, stage, specialization }).map_err(reader_error)
+    }
+}
+
+impl Compiler {
+    /// Compiles a vertex and a fragment shader, or any one shader, into a pipeline. Varyings that the fragment
+    /// shader does not read are dropped.
+    pub fn link(
+        &mut self,
+        target: &Target,
+        shaders: &[Shader<'_>],
+        options: &Options,
+    ) -> Result<Output, Error> {
+        self.guarded(Monitor::new(options, None), |compiler, monitor| {
+            compiler.run_vulkan(target, &[shaders], monitor)
+        })
+    }
+
+    /// Likewise, and shows `observer` each shader after each pass.
+    pub fn link_observed<'a>(
+        &mut self,
+        target: &Target,
+        shaders: &[Shader<'_>],
+        options: &'a Options,
+        observer: &'a mut Observer<'a>,
+    ) -> Result<Output, Error> {
+        self.guarded(Monitor::new(options, Some(observer)), |compiler, monitor| {
+            compiler.run_vulkan(target, &[shaders], monitor)
+        })
+    }
+
+    /// The entry points of a module make a pipeline if they can, and otherwise an unlinked object.
+    pub(crate) fn run_spirv(
+        &mut self,
+        target: &Target,
+        bytes: &[u8],
+        monitor: &mut Monitor<'_>,
+    ) -> Result<Output, Error> {
+        let mut entries = spirv::entry_points(bytes).map_err(reader_error)?;
+        entries.retain(|entry| monitor.options.entry.as_ref().is_none_or(|name| *name == entry.name));
+        if entries.len() < 2 {
+            return self.run_vulkan(target, &[&[Shader::new(bytes)]], monitor);
+        }
+        let shaders = entries.iter().map(|entry| {
+            let stage = entry.stage.map(|stage| match stage {
+                ShaderStage::Compute => Stage::Compute,
+                ShaderStage::Vertex => Stage::Vertex,
+                ShaderStage::Fragment => Stage::Fragment,
+            });
+            Shader { entry: Some(&entry.name), stage, ..Shader::new(bytes) }
+        });
+        let shaders: Vec<Shader> = shaders.collect();
+        let has = |stage| shaders.iter().any(|shader| shader.stage == Some(stage));
+        let is_pair = shaders.len() == 2 && has(Stage::Vertex) && has(Stage::Fragment);
+        let pipelines: Vec<&[Shader]> = shaders.chunks(if is_pair { 2 } else { 1 }).collect();
+        // All of them are the one input.
+        let mut output = self.run_vulkan(target, &pipelines, monitor).map_err(|error| error.in_input(0))?;
+        output.warnings.iter_mut().for_each(|warning| warning.input = 0);
+        Ok(output)
+    }
+
+    fn run_vulkan(
+        &mut self,
+        target: &Target,
+        pipelines: &[&[Shader<'_>]],
+        monitor: &mut Monitor<'_>,
+    ) -> Result<Output, Error> {
+        let (started, machine, options) = (Instant::now(), target.machine_for(None)?, monitor.options);
+        // Each stage's module is only a place for messages to point into.
+        let input = Input::SpirV(&[]);
+        let (mut module, mut compiled, mut states) = (Module::default(), Vec::<Compiled>::new(), Vec::new());
+        for shaders in pipelines {
+            let mut read = Vec::with_capacity(shaders.len());
+            for (index, shader) in shaders.iter().enumerate() {
+                let shader = shader.read(options).map_err(|error| error.in_input(index))?;
+                package::choose_abi(target, shader.module.functions.values())?;
+                if shaders.len() == 1 {
+                    monitor.enter(&shader.function().name);
+                    monitor.after_ir("read", &shader.module, shader.function());
+                    monitor.proceed()?;
+                }
+                read.push(shader);
+            }
+            let (functions, state) =
+                stage::lower(read, &options.pipeline, machine, &mut module).map_err(stage_error)?;
+            for (index, function) in functions.into_iter().enumerate() {
+                monitor.enter(&function.name);
+                // An observer sees one entry point after the other, so linked ones begin here.
+                monitor.after_ir(if shaders.len() == 1 { "stage" } else { "read" }, &module, &function);
+                let entry = self.compile_function(input, &module, function, machine, monitor);
+                let mut entry = entry.map_err(|error| error.in_input(index))?;
+                entry.interface.input = index;
+                compiled.push(entry);
+            }
+            states.push(state);
+        }
+
+        let state = states.pop().filter(|_| states.is_empty());
+        let metadata = match &state {
+            Some(state) => state.metadata(
+                compiled.iter_mut().map(|entry| (&mut entry.code.function, entry.code.system)),
+                machine,
+            ),
+            None => unlinked(&mut compiled),
+        };
+        let container = Container::Pal(Box::new(metadata));
+        let mut output = package::finish(Source::new(input, module), machine, container, compiled, started)?;
+        output.pipeline = state.map(|state| {
+            let mut pipeline = options.pipeline.clone();
+            pipeline.varyings = Some(state.varyings).filter(|slots| !slots.is_empty());
+            pipeline.layout = Some(state.layout);
+            pipeline
+        });
+        _ = monitor.after("write", None);
+        Ok(output)
+    }
+}
+
+/// Entry points of different stages may share a name, which their symbols then cannot.
+fn unlinked(compiled: &mut [Compiled]) -> pal::Pipeline {
+    let mut names = std::collections::BTreeSet::new();
+    for entry in compiled {
+        if !names.insert(entry.interface.name.as_str()) {
+            entry.code.function.name = format!("{}.{}", entry.interface.name, entry.interface.convention);
+        }
+    }
+    pal::Pipeline { spill_threshold: pal::NO_SPILL, ..pal::Pipeline::default() }
+}
+
+impl Output {
+    /// For a pipeline from SPIR-V: the description that it was compiled with, with what was left open filled
+    /// in. That is the layout, each stage's user SGPRs, and the varyings.
+    pub fn pipeline(&self) -> Option<&Pipeline> {
+        self.pipeline.as_ref()
+    }
+}
+
+fn reader_error(error: spirv::Error) -> Error {
+    let kind = match error.cause {
+        spirv::Cause::Invalid(_) | spirv::Cause::NotSpirv => ErrorKind::Invalid,
+        spirv::Cause::Unsupported(_) | spirv::Cause::Assembly | spirv::Cause::Source => {
+            ErrorKind::Unsupported
+        }
+        spirv::Cause::Limit { .. } => ErrorKind::Limit,
+        spirv::Cause::Options(_) => ErrorKind::Options,
+    };
+    match error.instruction {
+        Some((word, name)) => {
+            Error::new(kind, format!("{name}: {}", error.cause)).at(Some(Location::Word(word as usize)))
+        }
+        None => Error::new(kind, error.cause),
+    }
+}
+
+fn stage_error(error: stage::Error) -> Error {
+    Error::new(
+        if matches!(error, stage::Error::Limit { .. }) { ErrorKind::Limit } else { ErrorKind::Options },
+        error,
+    )
+}
