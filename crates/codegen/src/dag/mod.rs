@@ -16,6 +16,8 @@ mod legalize;
 mod make;
 mod print;
 mod simplify;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::ops::Range;

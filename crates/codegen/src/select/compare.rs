@@ -48,7 +48,7 @@ impl Selector<'_> {
             .filter(|&opcode| self.func.target.has(opcode))
     }
 
-    fn compare(&mut self, node: Node, invert: bool) -> Option<Dwords> {
+    pub(super) fn compare(&mut self, node: Node, invert: bool) -> Option<Dwords> {
         if self.compare_opcode(node, CompareForm::Scalar, false).is_some() {
             let is_clear_if_true = self.set_scc(node) != invert;
             let arms = [!is_clear_if_true, is_clear_if_true].map(|set| self.func.constant_mask(set));

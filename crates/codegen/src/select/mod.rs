@@ -153,8 +153,18 @@ impl Selector<'_> {
 
     fn branch(&mut self, condition: Node) {
         let (test, inverted) = if self.dag.blocks[self.block].splits_lanes {
-            let inner = self.inverted(condition);
-            (Test::Lanes(self.mask_value(inner.unwrap_or(condition))), inner.is_some())
+            let (condition, inverted) =
+                self.inverted(condition).map_or((condition, false), |inner| (inner, true));
+            // EXEC is narrowed best, with `v_cmpx`, by a compare that holds for the lanes which go on at once.
+            let is_opposite = self.true_arm_runs_first() == inverted && self.is_foldable(condition);
+            match is_opposite
+                .then(|| self.compare(condition, true))
+                .flatten()
+                .and_then(|mask| mask[0].value())
+            {
+                Some(inverse) => (Test::Lanes(inverse), !inverted),
+                None => (Test::Lanes(self.mask_value(condition)), inverted),
+            }
         } else {
             (Test::Scc, self.set_scc(condition))
         };
@@ -163,6 +173,15 @@ impl Selector<'_> {
         if inverted {
             data.lane.successors.reverse();
         }
+    }
+
+    /// Of this block's branch. An arm that only passes values on does not count as running.
+    fn true_arm_runs_first(&self) -> bool {
+        let arms = &self.dag.blocks[self.block].successors;
+        let first = &self.dag.blocks[arms[0].min(arms[1])];
+        let only_passes_on = self.dag.nodes_of(arms[0].min(arms[1])).len() == 1
+            && matches!(first.successors[..], [next] if first.plan.stop.is_some_and(|stop| stop < next));
+        (arms[0] < arms[1]) != only_passes_on
     }
 
     /// Passes `values` along this block's only edge, as values of `classes`.

@@ -12,10 +12,12 @@ use crate::mir::{Arg, Arrival, Block, BlockData, Class, Function, Test, Value};
 #[derive(Clone, Copy)]
 pub(super) enum Duty {
     /// Keeps the lanes for the arm that comes first, and leaves the others waiting for `second`.
+    /// If the first arm is empty, its lanes may go straight to waiting for the block after it.
     Split {
         condition: Value,
         first_is_true: bool,
         second: Block,
+        after_first: Option<Block>,
     },
     /// The active lanes wait for this block.
     Wait(Block),
@@ -144,24 +146,33 @@ fn renumber(
         match func[block].lane.successors[..] {
             [next] => {
                 let reached = &gates[wave_successor(&func[block], next)];
+                is_bare_arm[block] = gate.is_first_arm && func[block].insts.is_empty();
                 if reached.body != gates[next].body {
                     let is_added_to =
                         reached.keeps_active && matches!(func[reached.body].plan.arrival, Arrival::Gather(_));
-                    let own = [Some(Duty::Wait(gates[next].body)), is_added_to.then_some(Duty::ClearExec)];
-                    duties[block].insert_many(0, own.into_iter().flatten());
+                    duties[block].insert_many(0, is_added_to.then_some(Duty::ClearExec));
+                    match duties[Block::new(block.index().saturating_sub(1))].first_mut() {
+                        Some(Duty::Split { after_first, .. }) if is_bare_arm[block] => {
+                            *after_first = Some(gates[next].body)
+                        }
+                        _ => duties[block].insert(0, Duty::Wait(gates[next].body)),
+                    }
                 } else if reached.body <= block {
                     func[block].wave.successors.push(reached.body);
                 }
-                if gate.is_first_arm && func[block].insts.is_empty() {
-                    is_bare_arm[block] = true;
-                }
+
                 move_scalar_args(func, block, gates[next].body, &mut mask_args);
             }
             [a, b] => match std::mem::take(&mut func[block].test) {
                 Test::Lanes(condition) => {
                     duties[block].insert(
                         0,
-                        Duty::Split { condition, first_is_true: a < b, second: gates[a.max(b)].body },
+                        Duty::Split {
+                            condition,
+                            first_is_true: a < b,
+                            second: gates[a.max(b)].body,
+                            after_first: None,
+                        },
                     );
                 }
                 test => {

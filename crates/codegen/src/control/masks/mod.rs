@@ -25,6 +25,7 @@ pub(crate) fn run(func: &mut Function) -> Result<()> {
         variables: Variables::new(),
         renamed: SecondaryMap::new(),
         bits: SecondaryMap::new(),
+        merges: SecondaryMap::new(),
         held: SecondaryMap::new(),
         joined: SecondaryMap::new(),
         named: FxHashMap::default(),
@@ -60,7 +61,6 @@ enum Bits {
 /// What happens at the end of a block for the sake of later ones.
 #[derive(Clone, Copy)]
 enum Opening {
-    SaveExec,
     Clear(Variable),
     Forget(Variable),
 }
@@ -71,6 +71,8 @@ struct Lowering<'a> {
     variables: Variables,
     renamed: SecondaryMap<Value, Option<Value>>,
     bits: SecondaryMap<Value, Bits>,
+    /// What was merged to make a mask, and in which block.
+    merges: SecondaryMap<Value, Option<(Value, Block)>>,
     /// The variables of held masks, of rebuilt parameters, of `wqm`, and of blocks whose lanes gather.
     held: SecondaryMap<Value, Option<Variable>>,
     joined: SecondaryMap<Value, Option<Variable>>,
@@ -89,7 +91,7 @@ impl Lowering<'_> {
     fn declare_variables(&mut self) -> Result<()> {
         let mut outside_loops = Function::ENTRY;
         for block in self.func.blocks.keys() {
-            let data = &self.func[block];
+            let data = &self.func.blocks[block];
             if data.loop_depth == 0 {
                 outside_loops = block;
             }
@@ -111,15 +113,15 @@ impl Lowering<'_> {
             match data.plan.arrival {
                 Arrival::Together => {}
                 Arrival::Restore(origin) | Arrival::Flip(origin) => {
-                    self.openings[origin].push(Opening::SaveExec)
+                    self.saved[origin].get_or_insert_with(|| self.func.classes.push(Class::Mask));
                 }
                 Arrival::Gather(origin) => {
                     let variable = self.variables.declare();
                     self.gathered[block] = Some(variable);
                     self.openings[origin].push(Opening::Clear(variable));
-                    self.graph.lane_predecessors[block]
-                        .iter()
-                        .for_each(|&from| self.variables.may_write(variable, from));
+                    for &from in &self.graph.lane_predecessors[block] {
+                        self.variables.may_write(variable, self.graph.merge_point(from));
+                    }
                 }
             }
         }
@@ -180,8 +182,6 @@ impl Lowering<'_> {
         self.flags = InstFlags::TAIL;
         for opening in std::mem::take(&mut self.openings[block]) {
             match opening {
-                Opening::SaveExec if self.saved[block].is_some() => {}
-                Opening::SaveExec => self.saved[block] = Some(self.copy(self.func.exec())),
                 Opening::Clear(variable) => {
                     let none = self.copy(self.func.constant_mask(false));
                     self.bits[none] = Bits::All(false);
@@ -191,10 +191,18 @@ impl Lowering<'_> {
             }
         }
         self.pass_args();
-        for duty in std::mem::take(&mut self.graph.duties[block]) {
-            self.perform(duty);
+        let duties = std::mem::take(&mut self.graph.duties[block]);
+        if !matches!(duties.first(), Some(Duty::Split { .. })) {
+            self.save_exec();
         }
+        duties.into_iter().for_each(|duty| self.perform(duty));
         self.func[block].insts = std::mem::take(&mut self.code);
+    }
+
+    fn save_exec(&mut self) {
+        if let Some(saved) = self.saved[self.block] {
+            self.emit(MOV, &[saved.into()], &[self.func.exec()]);
+        }
     }
 
     fn read(&mut self, variable: Variable) -> Option<Value> {
@@ -291,6 +299,7 @@ impl Lowering<'_> {
         let (exec, new) = (self.func.exec(), [value.into()]);
         let merged = match self.read(variable).filter(|&old| old != value) {
             None => value,
+            Some(old) if self.has_merged(old, value) => old,
             Some(old) => match (self.bits[old], self.bits[value]) {
                 (Bits::All(before), Bits::All(after)) if before == after => old,
                 (_, Bits::All(set)) => self.binary(if set { OR } else { AND_NOT }, &[old.into()], exec),
@@ -307,7 +316,13 @@ impl Lowering<'_> {
                 }
             },
         };
+        self.merges[merged] = Some((value, self.block));
         self.variables.write(variable, self.block, Some(merged));
+    }
+
+    /// Whether the branch that led here made `mask` by merging `value` for both its arms.
+    fn has_merged(&self, mask: Value, value: Value) -> bool {
+        matches!(self.graph.lane_predecessors[self.block], [branch] if self.merges[mask] == Some((value, branch)))
     }
 
     /// Adds `lanes` to those that wait for `block`.
@@ -326,10 +341,15 @@ impl Lowering<'_> {
     fn perform(&mut self, duty: Duty) {
         let exec = self.func.exec();
         match duty {
-            Duty::Split { condition, first_is_true, second } => {
+            Duty::Split { condition, first_is_true, second, after_first } => {
                 let condition = [self.current(condition).into()];
                 let (first, other) = if first_is_true { (AND, AND_NOT) } else { (AND_NOT, AND) };
                 self.add_waiting(second, |this| Some(this.binary(other, exec, &condition)));
+                if let Some(block) = after_first {
+                    self.add_waiting(block, |this| Some(this.binary(first, exec, &condition)));
+                }
+                // Last, so that the two can become one instruction.
+                self.save_exec();
                 self.emit(first, exec, &[exec, &condition]);
             }
             Duty::Wait(block) => self.add_waiting(block, |_| None),
