@@ -76,6 +76,9 @@ impl Survey {
     fn of(func: &Function) -> Survey {
         let mut survey = Survey::default();
         for (block, data) in &func.blocks {
+            for value in data.insts.iter().flat_map(|inst| func.defined_values(inst)) {
+                survey.homes[value] = block;
+            }
             for &param in &data.lane.params {
                 survey.homes[param] = block;
                 if func.classes[param] == Class::Sgpr {
@@ -114,7 +117,6 @@ impl Survey {
         // The scalar instructions that SCC ties together so far. Those between them that ignore SCC stand apart.
         let mut chain = Vec::new();
         for (index, inst) in data.insts.iter().enumerate() {
-            func.defined_values(inst).for_each(|value| self.homes[value] = block);
             func.used_values(inst).for_each(|value| self.note_block(value, block));
             if inst.reads_scc() || (inst.writes_scc() && scc_live[index + 1]) {
                 chain.push(index);

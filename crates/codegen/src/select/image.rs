@@ -27,6 +27,7 @@ fn variant(access: ImageAccess, data: Type, g16: bool) -> Option<Image> {
     };
     let has = |flag| access.variant.contains(flag);
     let lods = [
+        (ImageFlags::COARSE, Lod::CoarseDerivatives),
         (ImageFlags::GRADIENTS, Lod::Derivatives),
         (ImageFlags::LEVEL, Lod::Level),
         (ImageFlags::BIAS, Lod::Bias),

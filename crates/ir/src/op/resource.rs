@@ -94,6 +94,8 @@ named_flags! {
         FAULT_STATUS = "tfe",
         /// The same result tells whether the level of detail was clamped.
         LOD_STATUS = "lwe",
+        /// With `GRADIENTS`: one lane's gradients may serve its whole quad (to gfx10).
+        COARSE = "coarse",
     }
 }
 

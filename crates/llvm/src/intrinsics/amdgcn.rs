@@ -58,6 +58,7 @@ pub enum Amdgcn {
     Atomic(AtomicOp),
     /// `ds_append` or `ds_consume`.
     Counter(AtomicOp),
+    LoadToLds,
     CastNonNull,
     MakeResource,
 }
@@ -100,6 +101,8 @@ impl Amdgcn {
             | "s.prefetch.data"
             | "s.incperflevel"
             | "s.decperflevel" => Hint,
+            // A sample whose result is dropped only warms the cache.
+            _ if name.starts_with("image.sample.") && name.ends_with(".nortn") => Hint,
             "s.sendmsg" => SendMessage,
             "s.sendmsg.rtn" => ReadMessage,
             "frexp.exp" => Resized(Op::FrexpExp, true),
@@ -125,6 +128,7 @@ impl Amdgcn {
             "global.atomic.csub" => Atomic(AtomicOp::SubSat),
             "ds.append" => Counter(AtomicOp::Add),
             "ds.consume" => Counter(AtomicOp::Sub),
+            "global.load.lds" | "load.to.lds" => LoadToLds,
             "addrspacecast.nonnull" => CastNonNull,
             "make.buffer.rsrc" => MakeResource,
             _ => match ["ds.", "global.atomic.", "flat.atomic."]
@@ -284,6 +288,16 @@ impl Translator<'_, '_> {
             Amdgcn::QuadSad { op, packed } => self.quad_sad(op, packed, call),
             Amdgcn::Atomic(op) => self.atomic_intrinsic(op, call),
             Amdgcn::Counter(op) => self.counter(op, call),
+            Amdgcn::LoadToLds => {
+                let [pointer, base, size, offset, _policy] = self.exactly(&call.args)?;
+                let (unit, offset) = (self.lds_transfer_unit(size)?, self.dword(offset)?);
+                let mut place = self.place(pointer, unit.bytes())?;
+                let ty = self.b.ty(place.address);
+                let distance = resize(&mut self.b, offset, ty, true);
+                place.address = self.b.op(Op::PtrAdd, &[place.address, distance]);
+                let value = place.load_units(&mut self.b, 1, unit)[0];
+                self.store_by_lane(base, offset, value)
+            }
             Amdgcn::CastNonNull => {
                 let [pointer] = self.exactly(&call.args)?;
                 Ok(self.cast_address_space(pointer.clone(), call.result)?.parts)

@@ -1,27 +1,31 @@
 //! The buffer intrinsics: `{raw,struct}[.ptr].{buffer,tbuffer}.*` and `s.buffer.load`.
 
 use smallvec::SmallVec;
-use wavesmith_ir::op::{AtomicOp, BufferAccess, BufferFormat, MemFlags};
+use wavesmith_ir::op::{AtomicOp, BufferAccess, BufferFormat, MemFlags, Space, SystemValue};
 use wavesmith_ir::{Flags, Op, Type, Value, limits};
 
 use super::Call;
 use crate::body::Translator;
 use crate::error::Result;
 use crate::lower::access::{from_units, units};
-use crate::lower::bits::Bits;
+use crate::lower::bits::{Bits, resize};
 use crate::lower::{Operand, Parts};
-use crate::types::{Scalar, Ty};
+use crate::types::{Scalar, Ty, container};
 
 /// Bits of the last argument. The swizzle bit is 3 before gfx12 and 6 since.
 const SWIZZLE_BITS: u64 = 1 << 3 | 1 << 6;
 const VOLATILE_BIT: u64 = 1 << 31;
 const POLICY_BITS: u64 = 0x7f;
+/// Among the operands of a buffer access.
+const OFFSET_OPERAND: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Action {
     Load,
     /// `s.buffer.load`, which has one offset.
     ScalarLoad,
+    /// Each lane's value goes to its own dword of LDS.
+    LoadToLds,
     Store,
     Atomic(AtomicOp),
 }
@@ -72,6 +76,7 @@ impl Buffer {
                     flags = MemFlags::VOLATILE;
                     (Action::Load, Raw)
                 }
+                "buffer.load.lds" => (Action::LoadToLds, Raw),
                 "buffer.load.format" => (Action::Load, Described),
                 "tbuffer.load" => (Action::Load, Typed),
                 "buffer.store" => (Action::Store, Raw),
@@ -97,6 +102,7 @@ impl Translator<'_, '_> {
     pub(super) fn buffer_intrinsic(&mut self, buffer: Buffer, call: &Call) -> Result<Parts> {
         let data_count = match buffer.action {
             Action::Load | Action::ScalarLoad => 0,
+            Action::LoadToLds => return self.buffer_load_to_lds(buffer, call),
             Action::Store => 1,
             Action::Atomic(op) => op.operand_count(),
         };
@@ -165,6 +171,41 @@ impl Translator<'_, '_> {
         }
     }
 
+    /// The LDS address and the size follow the descriptor, and an offset for both sides precedes the policy.
+    fn buffer_load_to_lds(&mut self, buffer: Buffer, call: &Call) -> Result<Parts> {
+        let [descriptor, base, size, middle @ .., offset, policy] = &call.args[..] else {
+            return Err(self.wrong_count());
+        };
+        let (unit, offset) = (self.lds_transfer_unit(size)?, self.dword(offset)?);
+        let args: Vec<Operand> = [descriptor].into_iter().chain(middle).chain([policy]).cloned().collect();
+        let (mut access, mut address) = self.buffer_address(buffer, &args)?;
+        access.align_log2 = unit.bytes().ilog2() as u8;
+        address[OFFSET_OPERAND] = self.b.op(Op::IAdd, &[address[OFFSET_OPERAND], offset]);
+        let value = self.b.typed(Op::BufferLoad(access), unit, &address);
+        self.store_by_lane(base, offset, value)
+    }
+
+    /// What each lane moves in a load to LDS, given its size in bytes.
+    pub(super) fn lds_transfer_unit(&self, size: &Operand) -> Result<Type> {
+        match self.immediate(size)? {
+            bytes @ (1 | 2 | 4) => Ok(container(8 * bytes as u32)),
+            bytes => Err(self.unsupported_use(format_args!("of {bytes} bytes"))),
+        }
+    }
+
+    /// Stores a value, zero-extended, in this lane's dword from `base + offset` on.
+    pub(super) fn store_by_lane(&mut self, base: &Operand, offset: Value, value: Value) -> Result<Parts> {
+        self.scalar(base.ty, |scalar| scalar == Scalar::Ptr(Space::Lds))?;
+        let (mut place, b) = (self.place(base, 4)?, &mut self.b);
+        let lane = b.typed(Op::System(SystemValue::LaneId), Type::B32, &[]);
+        for distance in [b.op_imm(Op::Shl, lane, 2), offset] {
+            place.address = b.op(Op::PtrAdd, &[place.address, distance]);
+        }
+        let dword = resize(b, value, Type::B32, false);
+        place.store_units(b, &[dword]);
+        Ok(Parts::new())
+    }
+
     /// Reads the descriptor, [index,] offset, [scalar offset,] [format,] and cache policy.
     fn buffer_address(
         &mut self,
@@ -180,7 +221,7 @@ impl Translator<'_, '_> {
             operands.push(given.transpose()?.unwrap_or_else(|| self.b.u32(0)));
         }
         match (middle.as_slice(), access.format) {
-            ([format], BufferFormat::Typed) => access.typed_format = self.field(format, 7)?,
+            ([format], BufferFormat::Typed) => access.typed_format = self.immediate(format)? as u8 & 0x7f,
             ([], BufferFormat::Raw | BufferFormat::Described) => {}
             _ => return Err(self.wrong_count()),
         }
@@ -207,11 +248,10 @@ impl Translator<'_, '_> {
 
     /// The address operands of one of the accesses that a long vector is cut into.
     fn run_address(&mut self, address: &Operands, run: usize, unit: Type) -> Operands {
-        const OFFSET: usize = 5;
         let mut operands = address.clone();
         if run > 0 {
             let bytes = (run * limits::MAX_ACCESS_VALUES) as u64 * u64::from(unit.bytes());
-            operands[OFFSET] = self.b.op_imm(Op::IAdd, address[OFFSET], bytes);
+            operands[OFFSET_OPERAND] = self.b.op_imm(Op::IAdd, address[OFFSET_OPERAND], bytes);
         }
         operands
     }

@@ -35,6 +35,7 @@ pub fn from_name(name: &str) -> Option<ImageAccess> {
         image.variant |= match (image.kind, word) {
             (ImageKind::Load | ImageKind::Store, "mip") => ImageFlags::LEVEL,
             (ImageKind::Sample, "d") => ImageFlags::GRADIENTS,
+            (ImageKind::Sample, "cd") => ImageFlags::GRADIENTS | ImageFlags::COARSE,
             (ImageKind::Sample | ImageKind::Gather, _) => match word {
                 "o" => ImageFlags::OFFSET,
                 "b" => ImageFlags::BIAS,

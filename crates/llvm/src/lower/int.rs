@@ -148,7 +148,8 @@ impl Int {
     }
 
     pub fn is_negative(self, b: &mut Builder, x: &[Value]) -> Value {
-        Int(self.top_bits()).compare_imm(b, IntCond::Slt, &x[x.len() - 1..], 0)
+        let top = sign_extend(b, x[x.len() - 1], self.top_bits());
+        Int(self.part_type().bits()).compare_imm(b, IntCond::Slt, &[top], 0)
     }
 
     pub fn negate_if(self, b: &mut Builder, condition: Value, x: &[Value]) -> Parts {
