@@ -1,12 +1,12 @@
 //! Runs a file's launches: compiled on the emulator, and as it is on the interpreter.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use wavesmith::Input;
 use wavesmith_emulator::{Approximation, Options, WaveOrder};
 use wavesmith_interp::{self as interp, Argument, Machine};
 use wavesmith_ir::{ArgKind, Module};
 use wavesmith_isa::Target;
-use wavesmith_test_support::{Arg, Launch};
+use wavesmith_test_support::{Arg, Launch, shade};
 
 use crate::file::TestFile;
 
@@ -16,9 +16,7 @@ const TIGHT_SGPRS: u32 = 32;
 
 /// Once as the file asks, and once with few registers and with the waves in reverse order.
 pub fn on_emulator(file: &TestFile, launches: &[Launch], target: Target) -> Result<()> {
-    let mut tight = file.options.clone();
-    tight.max_vgprs = tight.max_vgprs.or(Some(TIGHT_VGPRS));
-    tight.max_sgprs = tight.max_sgprs.or(Some(TIGHT_SGPRS));
+    let tight = with_few_registers(file);
     let approximations = approximations(file)?;
     for (options, wave_order, variant) in [
         (&file.options, WaveOrder::Forward, "plain"),
@@ -40,6 +38,29 @@ pub fn on_emulator(file: &TestFile, launches: &[Launch], target: Target) -> Resu
         }
     }
     Ok(())
+}
+
+fn with_few_registers(file: &TestFile) -> wavesmith::Options {
+    let mut tight = file.options.clone();
+    tight.max_vgprs = tight.max_vgprs.or(Some(TIGHT_VGPRS));
+    tight.max_sgprs = tight.max_sgprs.or(Some(TIGHT_SGPRS));
+    tight
+}
+
+/// What a pixel shader does, which must be the same on each target, and with few registers.
+pub fn on_quads(file: &TestFile) -> Result<String> {
+    let tight = with_few_registers(file);
+    let mut first = None;
+    for &target in &file.targets {
+        for (options, variant) in [(&file.options, "plain"), (&tight, "few registers")] {
+            let output = file.compile(target, options).with_context(|| format!("{target}, {variant}"))?;
+            let shaded = shade(output.elf(), &output.entry_points()[0].symbol, target);
+            let shaded = shaded.with_context(|| format!("{target}, {variant}"))?;
+            let expected = first.get_or_insert_with(|| shaded.clone());
+            ensure!(*expected == shaded, "{target} ({variant}) gives\n{shaded}but the first gave\n{expected}");
+        }
+    }
+    first.context("there is no target")
 }
 
 fn approximations(file: &TestFile) -> Result<Vec<Approximation>> {

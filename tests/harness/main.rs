@@ -95,6 +95,12 @@ impl Plan {
                     self.add(format!("{name}:{line} {view}"), move || claim.check(&file, &view));
                 }
             }
+            "pixels" => {
+                let golden = Golden { path: file.path.with_extension("pixels") };
+                self.goldens.insert(golden.path.clone());
+                let file = file.clone();
+                self.add(name, move || golden.check(&execute::on_quads(&file)?));
+            }
             "refuse" => {
                 let file = file.clone();
                 self.add(name, move || expect::refusal(&file, &text));

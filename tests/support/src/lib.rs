@@ -2,10 +2,12 @@
 
 mod directives;
 mod launch;
+mod pixels;
 mod tools;
 mod values;
 
 pub use directives::{Directive, directives, launches};
 pub use launch::{Arg, Buffer, Launch};
+pub use pixels::shade;
 pub use tools::{INPUT, OUTPUT, Tools, llvm_target_args};
 pub use values::{Scalar, Tolerance, Values};

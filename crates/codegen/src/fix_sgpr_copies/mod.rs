@@ -14,6 +14,8 @@
 mod choose;
 mod recipe;
 mod rewrite;
+#[cfg(test)]
+mod tests;
 
 use wavesmith_isa::OperandClass;
 

@@ -5,6 +5,7 @@ mod emulator;
 mod isa_tables;
 mod llvm_amdgpu;
 mod piglit;
+mod pixel_shaders;
 
 use anyhow::Result;
 
@@ -30,6 +31,7 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "emulator-shaders", folder: None, run: emulator::shaders::run },
     Suite { name: "piglit-cl", folder: Some(piglit::FOLDER), run: piglit::run },
     Suite { name: "llvm-amdgpu", folder: Some(llvm_amdgpu::FOLDER), run: llvm_amdgpu::run },
+    Suite { name: "pixel-shaders", folder: None, run: pixel_shaders::run },
     Suite { name: "comgr", folder: None, run: clients::run_comgr },
     Suite { name: "tinygrad", folder: None, run: clients::run_tinygrad },
 ];

@@ -1,0 +1,17 @@
+; A derivative as front ends write it: a difference within the quad, wrapped in `wqm`.
+; pixels: main
+
+define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr addrspace(4) inreg %in,
+    i32 inreg %primitive, float %x, float %y, i32 %pixel) "InitialPSInputAddr"="7" {
+entry:
+  %own = getelementptr i32, ptr addrspace(1) %out, i32 %pixel
+  %square = fmul float %x, %x
+  %scaled = fmul float %square, 256.0
+  store i32 7, ptr addrspace(1) %own
+  %left = call float @llvm.amdgcn.update.dpp.f32(float poison, float %scaled, i32 160, i32 15, i32 15, i1 true)
+  %right = call float @llvm.amdgcn.update.dpp.f32(float poison, float %scaled, i32 245, i32 15, i32 15, i1 true)
+  %difference = fsub float %right, %left
+  %slope = call float @llvm.amdgcn.wqm.f32(float %difference)
+  call void @llvm.amdgcn.exp.f32(i32 0, i32 1, float %slope, float poison, float poison, float poison, i1 true, i1 true)
+  ret void
+}

@@ -1,0 +1,22 @@
+; Coordinates pass through private memory, so helper lanes must store there too.
+; pixels: main
+
+define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr addrspace(4) inreg %in,
+    i32 inreg %primitive, float %x, float %y, i32 %pixel) "InitialPSInputAddr"="7" {
+entry:
+  %image = load <8 x i32>, ptr addrspace(4) %in
+  %own = getelementptr i32, ptr addrspace(1) %out, i32 %pixel
+  %sampler.at = getelementptr i8, ptr addrspace(4) %in, i32 64
+  %sampler = load <4 x i32>, ptr addrspace(4) %sampler.at
+  %array = alloca [2 x float], addrspace(5)
+  %bit = and i32 %pixel, 1
+  %at = getelementptr float, ptr addrspace(5) %array, i32 %bit
+  store i32 7, ptr addrspace(1) %own
+  %scaled = fmul float %x, 2.0
+  store volatile float %scaled, ptr addrspace(5) %at
+  %u = load volatile float, ptr addrspace(5) %at
+  %texel = call float @llvm.amdgcn.image.sample.2d.f32.f32(i32 1, float %u, float %y,
+      <8 x i32> %image, <4 x i32> %sampler, i1 false, i32 0, i32 0)
+  call void @llvm.amdgcn.exp.f32(i32 0, i32 1, float %texel, float poison, float poison, float poison, i1 true, i1 true)
+  ret void
+}
