@@ -1,7 +1,7 @@
 //! Arithmetic that the compiler expands, run on the emulator on edge values and compared with the interpreter.
 //!
 //! Each case runs on the vector and on the scalar unit, with the hardware's approximations exact, low and high.
-//! `WAVESMITH_ARITHMETIC_ROWS` sets how many rows of operands it gets.
+//! `WAVESMITH_ARITHMETIC_ROWS` sets how many rows of operands it gets, and runs it on every generation.
 
 mod operands;
 mod run;

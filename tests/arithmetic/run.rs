@@ -11,8 +11,9 @@ use wavesmith_ir::{Attributes, Denormals, Flags, Op, Type};
 
 use crate::operands::{Operand, Random};
 
-/// Between them, they take every path of the expansions.
-const TARGETS: [&str; 3] = ["gfx803", "gfx1030", "gfx1201"];
+/// Targets, and whether the operands are uniform there. Between them they take most paths of the expansions.
+const USUAL_RUNS: [(&str, bool); 3] = [("gfx803", false), ("gfx1030", false), ("gfx1201", true)];
+const GENERATIONS: [&str; 6] = ["gfx803", "gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1201"];
 const DEFAULT_ROWS: usize = 384;
 /// On the scalar unit a row takes a whole wave, so only one in this many is run.
 const SCALAR_STEP: usize = 23;
@@ -29,6 +30,10 @@ pub struct Case {
 
 type Row = [u64; 3];
 
+fn thorough_rows() -> Option<usize> {
+    std::env::var("WAVESMITH_ARITHMETIC_ROWS").ok().map(|rows| rows.parse().unwrap())
+}
+
 impl Case {
     pub fn new(op: Op, operands: &[Operand]) -> Case {
         Case {
@@ -41,8 +46,7 @@ impl Case {
 
     /// Every pair of edge values, then random ones. Some dividends lie beside a multiple of the divisor.
     fn rows(&self) -> Vec<Row> {
-        let count =
-            std::env::var("WAVESMITH_ARITHMETIC_ROWS").map_or(DEFAULT_ROWS, |rows| rows.parse().unwrap());
+        let count = thorough_rows().unwrap_or(DEFAULT_ROWS);
         let edges: Vec<Vec<u64>> = self.operands.iter().take(2).map(|operand| operand.edges()).collect();
         let edge_rows: usize = edges.iter().map(Vec::len).product();
         let mut random = Random(1);
@@ -141,12 +145,7 @@ impl Case {
             )
         };
         let expected: Vec<Scalar> = rows.iter().map(meaning).collect();
-        ensure!(
-            is_scalar
-                || self.operands.contains(&Operand::Constant(types[0], 0))
-                || expected.iter().any(|&it| it != Scalar::any(self.result)),
-            "nothing is checked"
-        );
+        ensure!(is_scalar || expected.iter().any(|&it| it != Scalar::any(self.result)), "nothing is checked");
         let approximates = ["rcp", "rsq", "sqrt", "exp", "log"].map(|name| format!("_{name}_"));
         let assembly = output.assembly()?;
         let models = if approximates.iter().any(|name| assembly.contains(name)) { 3 } else { 1 };
@@ -182,6 +181,10 @@ fn emulate(elf: &[u8], rows: &[Row], is_scalar: bool, approximation: Approximati
 /// Runs every case everywhere, and reports the first failure of each.
 pub fn check(cases: impl IntoIterator<Item = Case>) {
     let mut compiler = Compiler::new();
+    let runs = match thorough_rows() {
+        Some(_) => GENERATIONS.into_iter().flat_map(|target| [(target, false), (target, true)]).collect(),
+        None => USUAL_RUNS.to_vec(),
+    };
     let mut run_everywhere = |case: &Case| {
         let has_floats = case.operands.iter().any(|operand| matches!(operand, Operand::Float(_)));
         for &denormals in Denormals::ALL.iter().take(if has_floats { 2 } else { 1 }) {
@@ -191,9 +194,7 @@ pub fn check(cases: impl IntoIterator<Item = Case>) {
                 ieee: true,
                 ..Attributes::default()
             };
-            for (target, is_scalar) in
-                TARGETS.into_iter().flat_map(|target| [(target, false), (target, true)])
-            {
+            for &(target, is_scalar) in &runs {
                 let unit = if is_scalar { "scalar" } else { "vector" };
                 case.run(&mut compiler, target, &attributes, is_scalar)
                     .with_context(|| format!("{case:?} on {target}, {unit}, {denormals}"))?;
