@@ -14,6 +14,7 @@ pub mod mir;
 mod prepare;
 pub mod program;
 mod regalloc;
+mod schedule;
 mod select;
 mod wqm;
 

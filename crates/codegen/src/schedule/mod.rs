@@ -1,0 +1,78 @@
+//! Reorders the instructions within each block, before allocation. Needs both graphs, and keeps SSA.
+//!
+//! Occupancy comes first. If pressure costs waves, `sink` moves instructions down to their uses, which never
+//! raises it. Then `hoist` issues loads early and in clauses, with the registers that this occupancy leaves free.
+
+mod hoist;
+mod live;
+mod region;
+mod sink;
+#[cfg(test)]
+mod tests;
+
+use crate::mir::{Block, Function};
+use hoist::Hoister;
+use live::{LiveOut, Pressure};
+use region::Region;
+use sink::Sinker;
+
+/// Keeps its memory from one function to the next.
+#[derive(Default)]
+pub(crate) struct Scheduler {
+    live_out: LiveOut,
+    region: Region,
+    hoister: Hoister,
+    sinker: Sinker,
+    peaks: Vec<(Block, Pressure)>,
+}
+
+impl Scheduler {
+    pub(crate) fn run(&mut self, func: &mut Function) {
+        let Scheduler { live_out, region, hoister, sinker, peaks } = self;
+        live_out.compute(func);
+        peaks.clear();
+        for (block, _) in func.blocks.iter().filter(|(_, data)| !data.insts.is_empty()) {
+            peaks.push((block, region.measure(func, block, live_out)));
+        }
+        let highest = |peaks: &[(Block, Pressure)]| peaks.iter().fold(Pressure::default(), |most, it| most.max(it.1));
+
+        let goal = room(func, waves(func, highest(peaks)) + 1);
+        let mut ceiling = highest(peaks);
+        ceiling.scalars = ceiling.scalars.max(goal.scalars);
+        for (block, peak) in peaks.iter_mut().filter(|(_, peak)| peak.exceeds(goal)) {
+            region.read(func, *block, live_out);
+            sinker.run(func, *block, region);
+            let lowered = region.measure(func, *block, live_out);
+            // Fewer VGPRs may have been bought with SGPRs.
+            match lowered.exceeds(ceiling) {
+                true => sinker.undo(func, *block),
+                false => *peak = lowered,
+            }
+        }
+
+        let limit = room(func, waves(func, highest(peaks)));
+        for &(block, _) in peaks.iter() {
+            if func[block].insts.iter().skip(1).any(|inst| region::latency(func, inst).is_some()) {
+                region.read(func, block, live_out);
+                hoister.run(func, block, region, limit);
+            }
+        }
+    }
+}
+
+/// The occupancy that `pressure` allows at best.
+fn waves(func: &Function, pressure: Pressure) -> u32 {
+    let target = func.target;
+    let sgprs = (pressure.scalars as u32).min(func.max_sgprs) + target.extra_sgprs(true, false);
+    let vgprs = (pressure.vectors as u32).min(func.max_vgprs);
+    target.waves_for_vgprs(vgprs).min(target.waves_for_sgprs(sgprs)).min(func.max_waves)
+}
+
+/// The pressure that allocation can be expected to fit in the registers of `waves`. Tuples leave gaps, the more so
+/// among SGPRs, which are aligned and must also hold the scratch descriptor.
+fn room(func: &Function, waves: u32) -> Pressure {
+    let waves = waves.min(func.max_waves);
+    let vgprs = func.target.max_vgprs_for_waves(waves).min(func.max_vgprs) as i32;
+    let sgprs = func.target.max_sgprs_for_waves(waves).min(func.max_sgprs) as i32;
+    Pressure { vectors: vgprs - vgprs / 8 - 1, scalars: sgprs - sgprs / 8 - 4 }
+}

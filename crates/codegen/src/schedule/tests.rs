@@ -1,0 +1,71 @@
+use super::Scheduler;
+use crate::mir::{self, text};
+
+/// The opcodes of block 0 after scheduling.
+fn schedule(body: &str, max_vgprs: u32) -> Vec<&'static str> {
+    let source = format!("machine compute\ninput %v0 v0\ninput %s0 s0\ninput %s1 s1\nb0:\n{body}\nend");
+    let mut func = text::parse_function(&source, "gfx1030".parse().unwrap()).unwrap();
+    func.max_vgprs = max_vgprs;
+    Scheduler::default().run(&mut func);
+    mir::verify(&func, true).unwrap();
+    func[mir::Function::ENTRY].insts.iter().filter_map(|inst| inst.opcode()).map(|it| it.name()).collect()
+}
+
+const TWO_LOADS: &str = "
+    %va = global_load_b32 %v0, [%s0 %s1]
+    %vb = v_not_b32 %va
+    BETWEEN
+    %vc = v_lshlrev_b32 2, %v0
+    %vd = global_load_b32 %vc, [%s0 %s1] FLAGS
+    ds_store_b32 %vb, %vd";
+
+fn position_of_second_load(between: &str, flags: &str) -> usize {
+    let order = schedule(&TWO_LOADS.replace("BETWEEN", between).replace("FLAGS", flags), 256);
+    order.iter().rposition(|&name| name == "global_load_b32").unwrap()
+}
+
+#[test]
+fn independent_loads_form_a_clause() {
+    let order = schedule(&TWO_LOADS.replace("BETWEEN", "").replace("FLAGS", ""), 256);
+    assert_eq!(order, ["v_lshlrev_b32", "global_load_b32", "global_load_b32", "v_not_b32", "ds_store_b32"]);
+}
+
+#[test]
+fn a_load_passes_only_what_cannot_affect_it() {
+    let store = "global_store_b32 %v0, [%s0 %s1], %vb";
+    for (between, flags, position) in [
+        ("ds_store_b32 %v0, %vb", "", 2),
+        (store, "", 4),
+        (store, "!invariant", 2),
+        ("s_barrier", "", 4),
+        ("exec_lo = s_mov_b32 %s0", "!invariant", 4),
+        ("", "!ordered", 3),
+    ] {
+        assert_eq!(position_of_second_load(between, flags), position, "{between} {flags}");
+    }
+}
+
+#[test]
+fn a_carry_stays_with_its_sum() {
+    let order = schedule(
+        "%va = v_not_b32 %v0
+        s_cmp_eq_u32 %s0, 0
+        %sa = s_cselect_b32 1, 2
+        %sb = s_add_u32 %s0, 4
+        %sc = s_addc_u32 %s1, 0
+        %sd = s_load_b32 [%sb %sc], off
+        %vb = v_add3_u32 %va, %sa, %sd
+        ds_store_b32 %v0, %vb",
+        256,
+    );
+    assert_eq!(order[..5], ["s_add_u32", "s_addc_u32", "s_load_b32", "v_not_b32", "s_cmp_eq_u32"]);
+}
+
+#[test]
+fn loads_are_spread_out_where_registers_are_short() {
+    let loads = (0..8).map(|n| format!("[%va{n} %vb{n} %vc{n} %vd{n}] = global_load_b128 %v0, [%s0 %s1]\n"));
+    let stores = (0..8).map(|n| format!("ds_store_b128 %v0, [%va{n} %vb{n} %vc{n} %vd{n}]\n"));
+    let body: String = loads.chain(stores).collect();
+    let loads_before_first_store = |limit| schedule(&body, limit).iter().position(|&name| name == "ds_store_b128");
+    assert_eq!([256, 24].map(loads_before_first_store), [Some(8), Some(4)]);
+}
