@@ -14,6 +14,7 @@ use crate::finish::{self, Finisher};
 use crate::layout::Layout;
 use crate::program::Program;
 use crate::regalloc::Allocator;
+use crate::schedule::Scheduler;
 use crate::{Error, Options, Result, dead_code, fix_sgpr_copies, m0, mir, prepare, select, wqm};
 
 type Pass<T> = (&'static str, fn(&mut T) -> Result<()>);
@@ -38,7 +39,7 @@ pub fn pass_names() -> impl Iterator<Item = &'static str> {
         .chain(DAG_PASSES.iter().map(|pass| pass.0))
         .chain(["select"])
         .chain(MACHINE_PASSES.iter().map(|pass| pass.0))
-        .chain(["regalloc"])
+        .chain(["schedule", "regalloc"])
         .chain(finish::pass_names())
 }
 
@@ -88,6 +89,7 @@ pub struct Output {
 #[derive(Default)]
 pub struct Backend {
     dag: Dag,
+    scheduler: Scheduler,
     allocator: Allocator,
     finisher: Finisher,
 }
@@ -154,6 +156,8 @@ impl Backend {
             blame(name, pass(&mut machine))?;
             run.after(name, Snapshot::Machine(&machine))?;
         }
+        self.scheduler.run(&mut machine);
+        run.after("schedule", Snapshot::Machine(&machine))?;
 
         let (program, mut resources) = blame("regalloc", self.allocator.run(&mut machine, options.verify))?;
         run.after("regalloc", Snapshot::Physical(&program, target))?;
@@ -186,6 +190,10 @@ impl Backend {
 
     /// Runs one pass on machine IR, and verifies the result.
     pub fn run_machine_pass(&mut self, name: &str, func: &mut mir::Function) -> Result<()> {
+        if name == "schedule" {
+            self.scheduler.run(func);
+            return blame(name, mir::verify(func, false));
+        }
         let unknown =
             || Error::unsupported(format!("`{name}` is not a pass on machine IR"), SourceLoc::default());
         let (_, pass) = MACHINE_PASSES.iter().find(|pass| pass.0 == name).ok_or_else(unknown)?;

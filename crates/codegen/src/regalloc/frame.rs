@@ -19,6 +19,9 @@ const SCALARS_PER_DWORD: u32 = 16;
 /// The bit of a descriptor's last dword that makes the stride of its swizzle 64 lanes rather than 32.
 const WAVE64_STRIDE_BIT: i64 = 21;
 
+/// With fewer SGPRs than this, the widest tuples may need all that are free to be consecutive.
+const SMALL_FILE: u32 = 64;
+
 pub(super) struct Layout {
     pub usage: PerBank<Usage>,
     target: Target,
@@ -65,27 +68,33 @@ impl Layout {
     pub fn reserve_sgprs(&mut self, func: &Function, scalars_in_memory: bool) {
         if self.scratch_bytes() > 0 || scalars_in_memory {
             self.descriptor = func.frame.descriptor.map(|source| match source {
-                DescriptorSource::Launch => self.reserve(0, 4),
-                DescriptorSource::GlobalTable { .. } => self.reserve(self.launched[Bank::Scalar], 4),
+                DescriptorSource::Launch => self.reserve_at(0, 4),
+                DescriptorSource::GlobalTable { .. } => self.reserve(func, 4),
             });
         }
         let whole_wave = self.usage[Bank::WholeWave];
         if scalars_in_memory || whole_wave.has_copies || whole_wave.spills.slots > 0 {
             let width = self.target.wave_size().mask_dwords();
-            self.saved_exec = Some(self.reserve(self.launched[Bank::Scalar], width));
+            self.saved_exec = Some(self.reserve(func, width));
         }
         let has_far_slots =
             self.scratch_bytes() > self.slots_start() && self.is_far(self.scratch_bytes() - 4);
         if scalars_in_memory || has_far_slots {
-            self.far_offset = Some(self.reserve(self.launched[Bank::Scalar], 1));
+            self.far_offset = Some(self.reserve(func, 1));
         }
     }
 
-    fn reserve(&mut self, lowest: u32, width: u8) -> Reg {
-        let mut first = (lowest as u16).next_multiple_of(width.into());
-        while self.reserved_sgprs.iter().any(|number| (first..first + u16::from(width)).contains(number)) {
-            first += u16::from(width);
-        }
+    /// Finds room above the launch's SGPRs: as low as possible, unless that would cut a small file in two.
+    fn reserve(&mut self, func: &Function, width: u8) -> Reg {
+        let (step, reserved) = (u32::from(width), &self.reserved_sgprs);
+        let is_free = |first: &u32| !reserved.iter().any(|&it| (*first..first + step).contains(&it.into()));
+        let lowest = self.launched[Bank::Scalar].next_multiple_of(step);
+        let mut within = (lowest..func.max_sgprs / step * step).step_by(width.into()).filter(is_free);
+        let found = if func.max_sgprs < SMALL_FILE { within.next_back() } else { within.next() };
+        self.reserve_at(found.unwrap_or(lowest.max(func.max_sgprs).next_multiple_of(step)) as u16, width)
+    }
+
+    fn reserve_at(&mut self, first: u16, width: u8) -> Reg {
         self.reserved_sgprs.extend(first..first + u16::from(width));
         Reg::sgpr(first as u8)
     }

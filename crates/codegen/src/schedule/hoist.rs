@@ -55,11 +55,24 @@ impl Hoister {
         self.progress.clear();
         let mut writers = Writers::all(0);
         for (unit, next) in region.units.iter().zip(1..) {
-            self.progress.push(Progress { earliest: writers.of(unit.reads).max().unwrap_or(0), ..Progress::default() });
+            self.progress.push(Progress {
+                earliest: writers.of(unit.reads).max().unwrap_or(0),
+                ..Progress::default()
+            });
             writers.set(unit.writes, next);
         }
         let insts = &func[block].insts;
-        let mut pass = Pass { state: self, func, insts, region, limit, cursor: 0, round: 0, arrived: [0; 3], next_try: 0 };
+        let mut pass = Pass {
+            state: self,
+            func,
+            insts,
+            region,
+            limit,
+            cursor: 0,
+            round: 0,
+            arrived: [0; 3],
+            next_try: 0,
+        };
         pass.run();
         std::mem::swap(&mut self.insts, &mut func[block].insts);
     }
@@ -111,7 +124,9 @@ impl Pass<'_> {
         for inst in &self.insts[self.region.units[self.cursor].range()] {
             for value in self.func.used_values(inst) {
                 self.region.locals[value].uses -= 1;
-                if let Some(load) = self.region.definer(value).filter(|&it| it != self.cursor && self.is_in_flight(it)) {
+                if let Some(load) =
+                    self.region.definer(value).filter(|&it| it != self.cursor && self.is_in_flight(it))
+                {
                     self.wait_for(load);
                 }
             }
@@ -198,8 +213,10 @@ impl Pass<'_> {
         let mut next = 0;
         while let Some(&user) = self.state.cone.get(next) {
             next += 1;
-            let sources = self.insts[self.region.units[user].range()].iter().flat_map(|it| self.func.used_values(it));
-            for index in sources.filter_map(|value| self.region.definer(value)).filter(|&index| index != user) {
+            let sources =
+                self.insts[self.region.units[user].range()].iter().flat_map(|it| self.func.used_values(it));
+            for index in sources.filter_map(|value| self.region.definer(value)).filter(|&index| index != user)
+            {
                 let progress = self.state.progress[index];
                 if self.is_in_flight(index) {
                     return Err(Obstacle::Arrival(index));
@@ -224,10 +241,13 @@ impl Pass<'_> {
         let growth = self.estimate(cone, here);
         if let Some(position) = self.find_excess(here, growth.peak) {
             let insts = cone.iter().flat_map(|&index| &self.insts[self.region.units[index].range()]);
-            insts.flat_map(|inst| self.func.used_values(inst)).for_each(|value| self.region.locals[value].uses += 1);
+            insts
+                .flat_map(|inst| self.func.used_values(inst))
+                .for_each(|value| self.region.locals[value].uses += 1);
             return Err(Obstacle::Pressure(self.region.unit_of[position] as usize + 1));
         }
-        if (self.region.pressure[here] + clause.held + growth.peak).exceeds(self.limit) && growth.peak.exceeds(Pressure::default())
+        if (self.region.pressure[here] + clause.held + growth.peak).exceeds(self.limit)
+            && growth.peak.exceeds(Pressure::default())
             || clause.delay + address.len() > MAX_DELAY
         {
             self.close(clause);
@@ -281,14 +301,16 @@ impl Pass<'_> {
 
     /// The last position at which the move would raise pressure to more than the limit.
     fn find_excess(&self, here: usize, peak: Pressure) -> Option<usize> {
-        let is_excess = |pressure: Pressure, change: Pressure| (pressure + change).exceeds(self.limit.max(pressure));
+        let is_excess =
+            |pressure: Pressure, change: Pressure| (pressure + change).exceeds(self.limit.max(pressure));
         let mut change = Pressure::default();
         let mut steps = self.region.pressure[here..].iter().zip(&self.state.changes).enumerate().rev();
         let last = steps.find(|&(_, (&pressure, &step))| {
             change += step;
             is_excess(pressure, change)
         });
-        last.map(|(distance, _)| here + distance).or(is_excess(self.region.pressure[here], peak).then_some(here))
+        last.map(|(distance, _)| here + distance)
+            .or(is_excess(self.region.pressure[here], peak).then_some(here))
     }
 }
 

@@ -131,14 +131,21 @@ impl LiveOut {
         self.remote_uses.sort_unstable();
     }
 
-    fn walk(&mut self, func: &Function, predecessors: &Groups<Block, Block>, uses: &[(Value, Block)], number: u32) {
+    fn walk(
+        &mut self,
+        func: &Function,
+        predecessors: &Groups<Block, Block>,
+        uses: &[(Value, Block)],
+        number: u32,
+    ) {
         let value = uses[0].0;
         let (home, weight) = (Block::new(self.homes[value][0] as usize), Pressure::of(func, value));
         self.pending.extend(uses.iter().map(|it| it.1));
         self.pending.iter().chain([&home]).for_each(|&block| self.marks[block].at_start = number);
         while let Some(block) = self.pending.pop() {
             for &before in &predecessors[block] {
-                let seen = std::mem::replace(&mut self.marks[before], Marks { at_start: number, at_end: number });
+                let seen =
+                    std::mem::replace(&mut self.marks[before], Marks { at_start: number, at_end: number });
                 if seen.at_end != number {
                     self.totals[before] += weight;
                 }
@@ -148,11 +155,15 @@ impl LiveOut {
             }
         }
         let blocks = uses.iter().map(|it| it.1).chain([home]);
-        self.mentioned.extend(blocks.filter(|&block| self.marks[block].at_end == number).map(|block| (block, value)));
+        self.mentioned
+            .extend(blocks.filter(|&block| self.marks[block].at_end == number).map(|block| (block, value)));
     }
 }
 
 fn predecessors(func: &Function, links: fn(&BlockData) -> &Links) -> Groups<Block, Block> {
-    let edges = func.blocks.iter().flat_map(|(block, data)| links(data).successors.iter().map(move |&to| (to, block)));
+    let edges = func
+        .blocks
+        .iter()
+        .flat_map(|(block, data)| links(data).successors.iter().map(move |&to| (to, block)));
     Groups::new(func.blocks.len(), &edges.collect::<Vec<_>>())
 }

@@ -34,7 +34,8 @@ impl Scheduler {
         for (block, _) in func.blocks.iter().filter(|(_, data)| !data.insts.is_empty()) {
             peaks.push((block, region.measure(func, block, live_out)));
         }
-        let highest = |peaks: &[(Block, Pressure)]| peaks.iter().fold(Pressure::default(), |most, it| most.max(it.1));
+        let highest =
+            |peaks: &[(Block, Pressure)]| peaks.iter().fold(Pressure::default(), |most, it| most.max(it.1));
 
         let goal = room(func, waves(func, highest(peaks)) + 1);
         let mut ceiling = highest(peaks);

@@ -218,8 +218,11 @@ fn describe(func: &Function, inst: &Inst, position: u32) -> Unit {
             let flagged = |flag, resources| if opcode.is(flag) { resources } else { Resources::empty() };
             reads |= flagged(OpcodeFlags::READS_EXEC, Resources::EXEC);
             reads.set(Resources::M0, reads.contains(Resources::M0) || func.target.reads_m0(opcode));
-            writes |= flagged(OpcodeFlags::WRITES_EXEC, Resources::EXEC) | flagged(OpcodeFlags::WRITES_M0, Resources::M0);
-            if opcode.is(OpcodeFlags::LOADS | OpcodeFlags::STORES) && !inst.flags.contains(InstFlags::INVARIANT) {
+            writes |= flagged(OpcodeFlags::WRITES_EXEC, Resources::EXEC)
+                | flagged(OpcodeFlags::WRITES_M0, Resources::M0);
+            if opcode.is(OpcodeFlags::LOADS | OpcodeFlags::STORES)
+                && !inst.flags.contains(InstFlags::INVARIANT)
+            {
                 reads |= memory(func, inst, opcode);
                 writes |= flagged(OpcodeFlags::STORES, memory(func, inst, opcode));
             }
@@ -233,7 +236,14 @@ fn describe(func: &Function, inst: &Inst, position: u32) -> Unit {
     if inst.flags.contains(InstFlags::ORDERED) {
         writes |= Resources::MEMORY;
     }
-    Unit { start: position, end: position + 1, reads, writes, is_movable: writes.is_empty(), latency: latency(func, inst) }
+    Unit {
+        start: position,
+        end: position + 1,
+        reads,
+        writes,
+        is_movable: writes.is_empty(),
+        latency: latency(func, inst),
+    }
 }
 
 fn memory(func: &Function, inst: &Inst, opcode: Opcode) -> Resources {

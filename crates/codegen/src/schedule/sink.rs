@@ -37,7 +37,10 @@ impl Sinker {
             }
             while let Some(index) = self.candidates.pop() {
                 let may_move = region.units[index].is_movable && self.fences[index] as usize >= cursor;
-                if may_move && !self.is_taken[index] && gains(func, &insts[region.units[index].range()], region) {
+                if may_move
+                    && !self.is_taken[index]
+                    && gains(func, &insts[region.units[index].range()], region)
+                {
                     self.take(func, insts, region, index);
                 }
             }

@@ -66,6 +66,7 @@ fn loads_are_spread_out_where_registers_are_short() {
     let loads = (0..8).map(|n| format!("[%va{n} %vb{n} %vc{n} %vd{n}] = global_load_b128 %v0, [%s0 %s1]\n"));
     let stores = (0..8).map(|n| format!("ds_store_b128 %v0, [%va{n} %vb{n} %vc{n} %vd{n}]\n"));
     let body: String = loads.chain(stores).collect();
-    let loads_before_first_store = |limit| schedule(&body, limit).iter().position(|&name| name == "ds_store_b128");
+    let loads_before_first_store =
+        |limit| schedule(&body, limit).iter().position(|&name| name == "ds_store_b128");
     assert_eq!([256, 24].map(loads_before_first_store), [Some(8), Some(4)]);
 }

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use wavesmith_ir::SourceLoc;
 use wavesmith_ir::analysis::{Cfg, Dominators};
-use wavesmith_isa::Opcode;
+use wavesmith_isa::{Format, Opcode};
 
 use super::choose::Choice;
 use super::loops::Loop;
@@ -76,6 +76,21 @@ fn find_mode_switches(func: &Function, cx: &Context) -> Vec<u32> {
     points
 }
 
+/// How many scalar instructions at the start of a function it takes to turn on all the lanes that have inputs.
+fn launch_length(func: &Function, insts: &[Inst]) -> usize {
+    let is_scalar =
+        |inst: &Inst| inst.opcode().is_some_and(|it| it.format().is_salu() || it.format() == Format::Smem);
+    let leading = &insts[..insts.iter().take_while(|inst| is_scalar(inst)).count()];
+    let enters_wqm = |inst: &Inst| {
+        matches!(inst.opcode(), Some(Opcode::SWqmB32 | Opcode::SWqmB64)) && operands::writes_exec(func, inst)
+    };
+    let last = leading
+        .iter()
+        .position(enters_wqm)
+        .or(leading.iter().rposition(|inst| operands::writes_exec(func, inst)));
+    last.map_or(0, |position| position + 1)
+}
+
 struct Rewriter<'a> {
     func: &'a mut Function,
     cx: &'a Context<'a>,
@@ -108,16 +123,22 @@ impl Rewriter<'_> {
         let insts = std::mem::take(&mut self.func[block].insts);
         self.flags = InstFlags::empty();
 
-        let mut arrivals = graph::links(&self.func[block], cx.bank).params.clone();
-        if node.index() == 0 {
-            arrivals.extend(self.func.inputs.iter().map(|&(input, _)| input));
-        }
-        for value in arrivals.into_iter().filter(|&value| !self.fates[value].is_passed_in_slot) {
-            self.define(value, span.start);
+        for param in graph::links(&self.func[block], cx.bank).params.clone() {
+            if !self.fates[param].is_passed_in_slot {
+                self.define(param, span.start);
+            }
         }
         // A tail holds no vector code, and the lanes of the block are gone after it.
         let (body, tail) = insts.split_at(if cx.bank.holds_vgprs() { tail_start } else { insts.len() });
-        for (inst, point) in body.iter().zip((span.start + 1..).step_by(2)) {
+        let mut skipped = 0;
+        if node.index() == 0 {
+            if cx.bank.holds_vgprs() {
+                skipped = launch_length(self.func, body);
+                self.out.extend_from_slice(&body[..skipped]);
+            }
+            self.func.inputs.clone().into_iter().for_each(|(input, _)| self.define(input, span.start));
+        }
+        for (inst, point) in body.iter().zip((span.start + 1..).step_by(2)).skip(skipped) {
             self.inst(inst, point);
         }
         self.end_block(span.end - 1);
