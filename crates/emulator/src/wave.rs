@@ -1,5 +1,7 @@
 //! The registers of one wave.
 
+use std::ops::Range;
+
 use wavesmith_isa::Generation;
 
 use crate::alu::float::Mode;
@@ -35,6 +37,8 @@ impl Column {
     pub const UNDEFINED: Column =
         Column { bits: [GARBAGE; MAX_LANES], poison: [u32::MAX; MAX_LANES], poisoned: u64::MAX };
 
+    pub const ZERO: Column = Column { bits: [0; MAX_LANES], poison: [0; MAX_LANES], poisoned: 0 };
+
     #[inline]
     pub fn get(&self, lane: usize) -> Word {
         let poison = if self.poisoned >> lane & 1 != 0 { self.poison[lane] } else { 0 };
@@ -59,27 +63,15 @@ impl Column {
         }
     }
 
-    /// Copies `from`, but counts as defined outside the lanes of `active`.
-    #[inline]
-    pub fn load(&mut self, from: &Column, active: u64) {
-        self.bits = from.bits;
-        self.poisoned = from.poisoned & active;
-        if self.poisoned != 0 {
-            self.poison = from.poison;
-        }
-    }
-
     /// Copies the lanes of `active`.
     #[inline]
     pub fn merge(&mut self, from: &Column, active: u64) {
-        const HALF: usize = MAX_LANES / 2;
-        for (half, mask) in [active as u32, (active >> HALF) as u32].into_iter().enumerate() {
-            let (to, from) =
-                (&mut self.bits.as_chunks_mut::<HALF>().0[half], &from.bits.as_chunks::<HALF>().0[half]);
+        let (to_halves, from_halves) = (self.bits.as_chunks_mut::<32>().0, from.bits.as_chunks::<32>().0);
+        for (half, mask) in [active as u32, (active >> 32) as u32].into_iter().enumerate() {
             match mask {
                 0 => {}
-                u32::MAX => *to = *from,
-                _ => (0..HALF).for_each(|i| to[i] = if mask & LANE_BITS[i] != 0 { from[i] } else { to[i] }),
+                u32::MAX => to_halves[half] = from_halves[half],
+                _ => blend(&mut to_halves[half], &from_halves[half], mask),
             }
         }
         self.poisoned = self.poisoned & !active | from.poisoned & active;
@@ -95,21 +87,22 @@ impl Column {
         }
     }
 
-    /// Spreads a lane mask, one bit to each lane.
-    pub fn spread(&mut self, mask: Wide) {
-        let halves = [mask.bits as u32, (mask.bits >> 32) as u32];
-        for (bits, half) in self.bits.as_chunks_mut::<32>().0.iter_mut().zip(halves) {
-            (0..32).for_each(|i| bits[i] = u32::from(half & LANE_BITS[i] != 0));
+    /// Spreads a lane mask, one bit to each lane of `active` at least.
+    pub fn spread(&mut self, mask: Wide, active: u64) {
+        for quad in quads(active) {
+            self.bits.as_chunks_mut().0[quad] =
+                QUAD_MASKS[(mask.bits >> (4 * quad)) as usize % 16].map(|all| all & 1);
         }
         self.poisoned = mask.poison;
-        lanes(mask.poison).for_each(|lane| self.poison[lane] = 1);
+        lanes(mask.poison & active).for_each(|lane| self.poison[lane] = 1);
     }
 
-    /// The inverse of [`spread`](Self::spread), with zeros outside the lanes of `active`.
+    /// The inverse of [`spread`](Self::spread) for a column of zeros and ones, with zeros outside the lanes of `active`.
     pub fn collect(&self, active: u64) -> Wide {
-        let half = |bits: &[u32; 32]| (0..32).fold(0, |mask, i| mask | LANE_BITS[i] & bits[i].wrapping_neg());
-        let halves = self.bits.as_chunks::<32>().0;
-        let bits = u64::from(half(&halves[1])) << 32 | u64::from(half(&halves[0]));
+        let bits = quads(active).fold(0, |bits, quad| {
+            let [a, b, c, d] = self.bits.as_chunks().0[quad];
+            bits | u64::from(a | b << 1 | c << 2 | d << 3) << (4 * quad)
+        });
         Wide { bits: bits & active, poison: self.poisoned & active }
     }
 
@@ -118,16 +111,30 @@ impl Column {
     }
 }
 
-/// A table, because the host's baseline vector unit cannot shift each element by its own amount.
-const LANE_BITS: [u32; 32] = {
-    let mut bits = [0; 32];
-    let mut lane = 0;
-    while lane < 32 {
-        bits[lane] = 1 << lane;
-        lane += 1;
+/// The quads from the first that has a lane of `active` to the last.
+#[inline]
+pub(crate) fn quads(active: u64) -> Range<usize> {
+    active.trailing_zeros() as usize / 4
+        ..(MAX_LANES - active.leading_zeros() as usize).div_ceil(4).min(MAX_LANES / 4)
+}
+
+/// Four bits of a mask, each widened to a dword. The host's vector unit selects with these.
+const QUAD_MASKS: [[u32; 4]; 16] = {
+    let mut masks = [[0; 4]; 16];
+    let mut index = 0;
+    while index < 64 {
+        masks[index / 4][index % 4] = if (index / 4) >> (index % 4) & 1 != 0 { u32::MAX } else { 0 };
+        index += 1;
     }
-    bits
+    masks
 };
+
+fn blend(to: &mut [u32; 32], from: &[u32; 32], mask: u32) {
+    for (quad, (to, from)) in to.as_chunks_mut::<4>().0.iter_mut().zip(from.as_chunks::<4>().0).enumerate() {
+        let taken = QUAD_MASKS[(mask >> (4 * quad)) as usize % 16];
+        *to = [0, 1, 2, 3].map(|lane| to[lane] & !taken[lane] | from[lane] & taken[lane]);
+    }
+}
 
 /// Everything that one wave owns.
 #[derive(Debug)]

@@ -27,7 +27,7 @@ use crate::word::Wide;
 pub(crate) const MAX_SOURCES: usize = 4;
 
 /// The low and the high dword of each source, by lane.
-pub(crate) type SourceColumns = [[Column; 2]; MAX_SOURCES];
+pub(crate) type SourceColumns<'a> = [[&'a Column; 2]; MAX_SOURCES];
 
 /// What an operation gives, by lane.
 #[derive(Debug)]
@@ -56,7 +56,7 @@ type WaveFunction = fn(&SourceColumns, &mut ResultColumns, &Env, Range<usize>);
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Operation {
     pub lane: LaneFunction,
-    /// The same for a run of lanes at once, without `clamp` or `omod`. Only common opcodes have it.
+    /// The same for a run of quads at once, without `clamp` or `omod`. Only common opcodes have it.
     pub wave: Option<WaveFunction>,
 }
 
@@ -112,17 +112,17 @@ impl Operation {
     }
 }
 
-/// Runs `lane` over `lanes`, in a loop that the host's compiler can vectorise.
+/// Runs `function` over whole quads, in a form that the host's compiler can vectorise.
 #[inline(always)]
 fn sweep<R: Output>(
     function: impl Fn(&[u64; MAX_SOURCES], &Env) -> (u64, bool),
     sources: &SourceColumns,
     results: &mut ResultColumns,
     env: &Env,
-    lanes: Range<usize>,
+    quads: Range<usize>,
 ) {
     let env = Env { clamp: false, omod: Omod::None, ..*env };
-    for lane in lanes.start..lanes.end.min(MAX_LANES) {
+    for lane in 4 * quads.start..4 * quads.end.min(MAX_LANES / 4) {
         let source =
             |i: usize| u64::from(sources[i][1].bits[lane]) << 32 | u64::from(sources[i][0].bits[lane]);
         let (value, flag) = function(&[source(0), source(1), source(2), source(3)], &env);
@@ -152,7 +152,7 @@ macro_rules! op {
     }};
     (@wave plain $lane:ident $output:ty) => { None };
     (@wave fast $lane:ident $output:ty) => {
-        Some(|sources, results, env, lanes| $crate::alu::sweep::<$output>($lane, sources, results, env, lanes))
+        Some(|sources, results, env, quads| $crate::alu::sweep::<$output>($lane, sources, results, env, quads))
     };
     (@types $wave:tt fn($($input:ty),*) -> $output:ty, |$($name:ident),* $(; $env:ident)?| $body:expr) => {
         op!(@build $wave ($($name: $input),*) $($env)? -> $output, $body)

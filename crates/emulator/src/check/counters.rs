@@ -108,6 +108,8 @@ pub(crate) struct Counters {
     issued: [u32; QUEUES],
     unreadable: Registers,
     unwritable: Registers,
+    /// No register is owned.
+    is_idle: bool,
 }
 
 impl Counters {
@@ -119,6 +121,7 @@ impl Counters {
             issued: [0; QUEUES],
             unreadable: none,
             unwritable: none,
+            is_idle: true,
         }
     }
 
@@ -131,9 +134,7 @@ impl Counters {
     /// Faults if the instruction touches a register that an event owns.
     #[inline]
     pub fn check(&self, effects: &Effects) -> Result<(), Fault> {
-        if effects.reads.common(&self.unreadable).is_none()
-            && effects.writes.common(&self.unwritable).is_none()
-        {
+        if self.is_idle || !(effects.reads.meets(&self.unreadable) | effects.writes.meets(&self.unwritable)) {
             return Ok(());
         }
         self.find_owner(effects)
@@ -198,13 +199,14 @@ impl Counters {
 
     fn own(&mut self, event: Event) {
         self.unwritable |= event.owns;
+        self.is_idle = self.unwritable == Registers::default();
         if !event.queue.holds_sources() {
             self.unreadable |= event.owns;
         }
     }
 
     fn recollect(&mut self) {
-        (self.unreadable, self.unwritable) = Default::default();
+        (self.unreadable, self.unwritable, self.is_idle) = (Registers::default(), Registers::default(), true);
         for queue in 0..QUEUES {
             for index in 0..self.queues[queue].len() {
                 self.own(self.queues[queue][index]);

@@ -64,11 +64,13 @@ pub(crate) struct Source {
     pub flip: u32,
     /// Every lane reads this lane of its quad.
     pub quad_lane: Option<u8>,
+    /// None of the above, and no DPP: each lane reads its own bits as they are.
+    pub unmodified: bool,
 }
 
 impl Source {
     const fn plain(origin: Origin, wide: bool) -> Source {
-        Source { origin, wide, part: Part::Whole, clear: 0, flip: 0, quad_lane: None }
+        Source { origin, wide, part: Part::Whole, clear: 0, flip: 0, quad_lane: None, unmodified: true }
     }
 
     /// An operand without modifiers.
@@ -265,6 +267,9 @@ fn explicit_source(inst: &Inst, index: usize) -> Source {
         source.flip = if bit(modifiers.neg) { sign } else { 0 } | u32::from(high_flipped) << 31;
     }
     source.quad_lane = quad_lane(inst.opcode, index);
+    let crosses_lanes = source.quad_lane.is_some()
+        || (index == 0 && matches!(modifiers.extension, Extension::Dpp(_) | Extension::Dpp8(_)));
+    source.unmodified = source.part == Part::Whole && source.clear | source.flip == 0 && !crosses_lanes;
     source
 }
 

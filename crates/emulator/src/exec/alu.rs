@@ -7,13 +7,14 @@ use super::cross_lane::dpp_source;
 use crate::alu::{Env, MAX_SOURCES, Operation, ResultColumns, SourceColumns};
 use crate::decode::alu::{Alu, ExecWrite, INDEXED_DESTINATION, Origin, Part, Placement, Source};
 use crate::error::{Fault, Sink};
-use crate::wave::{Column, EXEC, M0, MAX_LANES};
+use crate::wave::{Column, EXEC, M0, quads};
 use crate::word::{GARBAGE, Wide, Word, lanes, low_bits};
 
 /// The operands of the vector instruction that is being executed.
 #[derive(Debug)]
 pub(crate) struct Staging {
-    sources: SourceColumns,
+    /// Those that cannot be read where they lie.
+    sources: [[Column; 2]; MAX_SOURCES],
     /// The second is for the other half of a dual-issue pair.
     results: [ResultColumns; 2],
 }
@@ -21,7 +22,7 @@ pub(crate) struct Staging {
 impl Default for Staging {
     fn default() -> Self {
         const PAIR: [Column; 2] = [Column::UNDEFINED; 2];
-        const RESULTS: ResultColumns = ResultColumns { value: PAIR, flag: Column::UNDEFINED };
+        const RESULTS: ResultColumns = ResultColumns { value: PAIR, flag: Column::ZERO };
         Staging { sources: [PAIR; MAX_SOURCES], results: [RESULTS; 2] }
     }
 }
@@ -54,7 +55,7 @@ impl Machine<'_> {
     }
 
     /// A source that is the same in every lane, after its modifiers.
-    #[inline]
+    #[inline(always)]
     fn uniform(&self, source: &Source) -> Wide {
         let value = match source.origin {
             Origin::Scalar(first) if source.wide => self.wave.pair(first),
@@ -62,15 +63,7 @@ impl Machine<'_> {
             Origin::Constant(bits) => Wide::new(if source.wide { bits } else { bits & low_bits(32) }),
             _ => self.wave.scc.into(),
         };
-        if source.part == Part::Whole && source.clear | source.flip == 0 {
-            return value;
-        }
-        let (value, shift) = match source.wide {
-            true => (value, 32),
-            false => (value.low().map(|bits| source.part.take(bits)).into(), 0),
-        };
-        let cleared = value.map(|bits| bits & !(u64::from(source.clear) << shift));
-        Wide { bits: cleared.bits ^ u64::from(source.flip) << shift, ..cleared }
+        if source.unmodified { value } else { modified(source, value) }
     }
 
     #[inline]
@@ -146,58 +139,41 @@ impl Machine<'_> {
         if active == 0 {
             return 0;
         }
-        let mut poisoned = 0;
         for (index, source) in alu.sources().iter().enumerate() {
-            self.fetch(source, index, active);
-            if let (0, Origin::Vector(register), Extension::Dpp(_) | Extension::Dpp8(_)) =
-                (index, source.origin, alu.extension)
-            {
-                active = self.fetch_across_lanes(register, alu.extension, active);
-            }
-            let [low, high] = &mut self.staging.sources[index];
-            if matches!(source.origin, Origin::Vector(_)) {
-                modify(source, low, high);
-            }
-            poisoned |= low.poisoned | if source.wide { high.poisoned } else { 0 };
+            active = self.stage(alu, source, index, active);
         }
         let (operation, env) = self.prepare(alu);
-        let (sources, results) = (&self.staging.sources, &mut self.staging.results[slot]);
+        let Staging { sources: staged, results } = &mut *self.staging;
+        let mut sources: SourceColumns = staged.each_ref().map(|pair| pair.each_ref());
+        let mut poisoned = 0;
+        for (columns, source) in sources.iter_mut().zip(alu.sources()) {
+            if let (Origin::Vector(register), true) = (source.origin, source.unmodified) {
+                *columns = [self.wave.vector(register), self.wave.vector(register + u8::from(source.wide))];
+            }
+            poisoned |= columns[0].poisoned | columns[usize::from(source.wide)].poisoned;
+        }
+        let results = &mut results[slot];
         let mut one_by_one = active;
         if let Some(sweep) = operation.wave.filter(|_| !alu.clamp && alu.omod == Omod::None) {
-            let span = active.trailing_zeros() as usize..MAX_LANES - active.leading_zeros() as usize;
-            sweep(sources, results, &env, span);
+            sweep(&sources, results, &env, quads(active));
             (results.value[0].poisoned, results.value[1].poisoned, results.flag.poisoned) = (0, 0, 0);
             one_by_one &= poisoned;
         }
-        for lane in lanes(one_by_one) {
-            let mut values = [Wide::default(); MAX_SOURCES];
-            for ((value, [low, high]), source) in values.iter_mut().zip(sources).zip(alu.sources()) {
-                *value = Wide::join(low.get(lane), if source.wide { high.get(lane) } else { Word::ZERO });
-            }
-            let (value, flag) = operation.evaluate(&values, &env);
-            results.value[0].set(lane, value.low());
-            results.value[1].set(lane, value.high());
-            results.flag.set(lane, flag.low());
+        if one_by_one != 0 {
+            evaluate_lanes(operation, &env, alu.sources(), &sources, results, one_by_one);
         }
         active
     }
 
+    /// Copies a source to the staging area, unless it can be read where it lies. Returns the lanes that
+    /// may still write.
     #[inline]
-    fn fetch(&mut self, source: &Source, index: usize, active: u64) {
-        match (source.origin, source.quad_lane) {
-            (Origin::Vector(register), Some(quad_lane)) => {
-                let (from, to) = (self.wave.vector(register), &mut self.staging.sources[index][0]);
-                lanes(active).for_each(|lane| to.set(lane, from.get(lane & !3 | usize::from(quad_lane))));
-            }
-            (Origin::Vector(register), None) => {
-                let [low, high] = &mut self.staging.sources[index];
-                low.load(self.wave.vector(register), active);
-                if source.wide {
-                    high.load(self.wave.vector(register + 1), active);
-                }
-            }
-            (Origin::Mask(first), _) => self.staging.sources[index][0].spread(self.wave.mask(first)),
-            (Origin::LaneNumber, _) => {
+    fn stage(&mut self, alu: &Alu, source: &Source, index: usize, active: u64) -> u64 {
+        match source.origin {
+            Origin::Vector(_) if source.unmodified => {}
+            Origin::Vector(register) => return self.stage_modified(alu, source, register, index, active),
+            Origin::Mask(first) => self.staging.sources[index][0].spread(self.wave.mask(first), active),
+            Origin::LaneNumber => {
                 let column = &mut self.staging.sources[index][0];
                 (column.bits, column.poisoned) = (std::array::from_fn(|lane| lane as u32), 0);
             }
@@ -210,18 +186,30 @@ impl Machine<'_> {
                 }
             }
         }
+        active
     }
 
-    /// Fetches source 0 through DPP, and returns the lanes that may still write.
-    fn fetch_across_lanes(&mut self, register: u8, extension: Extension, exec: u64) -> u64 {
-        let (from, to) = (self.wave.vector(register), &mut self.staging.sources[0][0]);
-        lanes(exec).fold(0, |active, lane| match dpp_source(extension, lane, exec, from) {
-            Some(word) => {
-                to.set(lane, word);
-                active | 1 << lane
+    fn stage_modified(&mut self, alu: &Alu, source: &Source, register: u8, index: usize, exec: u64) -> u64 {
+        let (from, [low, high]) = (self.wave.vector(register), &mut self.staging.sources[index]);
+        let mut active = exec;
+        low.poisoned = 0;
+        if let Some(quad_lane) = source.quad_lane {
+            lanes(exec).for_each(|lane| low.set(lane, from.get(lane & !3 | usize::from(quad_lane))));
+        } else if index == 0 && matches!(alu.extension, Extension::Dpp(_) | Extension::Dpp8(_)) {
+            for lane in lanes(exec) {
+                match dpp_source(alu.extension, lane, exec, from) {
+                    Some(word) => low.set(lane, word),
+                    None => active &= !(1 << lane),
+                }
             }
-            None => active,
-        })
+        } else {
+            low.merge(from, exec);
+        }
+        if source.wide {
+            high.merge(self.wave.vector(register + 1), exec);
+        }
+        modify(source, low, high);
+        active
     }
 
     #[inline]
@@ -250,6 +238,36 @@ impl Machine<'_> {
             self.wave.set_mask(EXEC, results.flag.collect(active));
         }
     }
+}
+
+fn evaluate_lanes(
+    operation: Operation,
+    env: &Env,
+    sources: &[Source],
+    columns: &SourceColumns,
+    results: &mut ResultColumns,
+    active: u64,
+) {
+    for lane in lanes(active) {
+        let mut values = [Wide::default(); MAX_SOURCES];
+        for ((value, [low, high]), source) in values.iter_mut().zip(columns).zip(sources) {
+            *value = Wide::join(low.get(lane), if source.wide { high.get(lane) } else { Word::ZERO });
+        }
+        let (value, flag) = operation.evaluate(&values, env);
+        results.value[0].set(lane, value.low());
+        results.value[1].set(lane, value.high());
+        results.flag.set(lane, flag.low());
+    }
+}
+
+/// Applies a scalar source's selection, `abs` and `neg`.
+fn modified(source: &Source, value: Wide) -> Wide {
+    let (value, shift) = match source.wide {
+        true => (value, 32),
+        false => (value.low().map(|bits| source.part.take(bits)).into(), 0),
+    };
+    let cleared = value.map(|bits| bits & !(u64::from(source.clear) << shift));
+    Wide { bits: cleared.bits ^ u64::from(source.flip) << shift, ..cleared }
 }
 
 /// Applies a VGPR source's selection, `abs` and `neg`.

@@ -112,7 +112,7 @@ impl Replay {
             let had_results = self.writes != Registers::default();
             self.reads |= next.reads;
             self.writes |= next.writes;
-            let clobbers = had_results && self.reads.common(&self.writes).is_some();
+            let clobbers = had_results && self.reads.meets(&self.writes);
             forbid(clobbers, "XnackReplay: a run of memory instructions overwrites one of its own inputs")?;
         }
         Ok(())
