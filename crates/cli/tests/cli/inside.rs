@@ -1,0 +1,36 @@
+//! The commands and options that show the compiler at work.
+
+use crate::{Folder, SAXPY};
+
+#[test]
+fn opt_reads_what_it_prints() {
+    let folder = Folder::with(&[("k.ll", SAXPY)]);
+    folder.expect(0, "opt k.ll --passes optimize -o k.wsir");
+    assert_eq!(folder.expect(0, "opt k.wsir").text(), folder.text("k.wsir"));
+    folder.expect(0, "opt k.wsir --passes dag").prints(&["divergent", "uniform"]);
+    folder.expect(0, "opt k.wsir --passes select -o k.mir");
+    folder.expect(0, "opt k.mir --passes machine-dead-code").prints(&["machine kernel"]);
+    folder.expect(2, "opt k.ll --passes inlin").says(&["inline"]);
+}
+
+#[test]
+fn watching_a_compile_does_not_change_it() {
+    let folder = Folder::with(&[("k.ll", SAXPY)]);
+    folder.expect(0, "compile k.ll --target gfx900 -o plain.co");
+    let options = "--verify --dump-after read,select --time-passes --graphviz graphs --report k.html";
+    let ended = folder.expect(0, &format!("compile k.ll --target gfx900 -o watched.co {options}"));
+    ended.says(&["; saxpy after read\nkernel", "; saxpy after select\nmachine", "regalloc", "total"]);
+    assert_eq!(folder.read("plain.co"), folder.read("watched.co"));
+    assert_eq!(folder.list("graphs"), ["saxpy.dag.dot", "saxpy.lane-cfg.dot", "saxpy.wave-cfg.dot"]);
+}
+
+#[test]
+fn names_stay_text() {
+    let name = "../</script><!--<b>/* data */";
+    let folder = Folder::with(&[("k.ll", &SAXPY.replace("@saxpy", &format!("@\"{name}\"")))]);
+    let ended = folder.expect(0, "compile k.ll --target gfx900 --report k.html --graphviz graphs --stats -");
+    assert_eq!(crate::json_lines(ended.text())[0]["entry"], name);
+    assert_eq!(folder.list("graphs")[0], "entry-0.dag.dot");
+    let page = folder.text("k.html");
+    assert_eq!((page.matches("</script>").count(), page.matches("<!--").count()), (2, 0));
+}
