@@ -57,7 +57,10 @@ pub fn on_quads(file: &TestFile) -> Result<String> {
             let shaded = shade(output.elf(), &output.entry_points()[0].symbol, target);
             let shaded = shaded.with_context(|| format!("{target}, {variant}"))?;
             let expected = first.get_or_insert_with(|| shaded.clone());
-            ensure!(*expected == shaded, "{target} ({variant}) gives\n{shaded}but the first gave\n{expected}");
+            ensure!(
+                *expected == shaded,
+                "{target} ({variant}) gives\n{shaded}but the first gave\n{expected}"
+            );
         }
     }
     first.context("there is no target")

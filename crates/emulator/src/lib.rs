@@ -21,6 +21,7 @@ mod timing;
 mod wave;
 mod word;
 
+pub use check::check_hazards;
 pub use device::{Device, Program};
 pub use error::{Error, Fault, Register, Sink, Site, Space, Trap};
 pub use launch::kernel::{Argument, Dispatch};

@@ -39,27 +39,47 @@ pub fn shade(object: &[u8], function: &str, target: Target) -> Result<String> {
     for coverage in COVERAGES {
         let mut device = Device::new(Options::default());
         let program = device.load(object)?;
-        let (out, resources) = (device.memory.allocate(&[0; 8 * PIXELS]), resources(&mut device, target.generation())?);
-        let pointers = [out, resources].into_iter().flat_map(|address| [address as u32, (address >> 32) as u32]);
-        let by_pixel = |value: fn(usize) -> u32| std::array::from_fn(|lane| value(lane.wrapping_sub(first_lane) % PIXELS));
+        let (out, resources) =
+            (device.memory.allocate(&[0; 8 * PIXELS]), resources(&mut device, target.generation())?);
+        let pointers =
+            [out, resources].into_iter().flat_map(|address| [address as u32, (address >> 32) as u32]);
+        let by_pixel = |value: fn(usize) -> u32| {
+            std::array::from_fn(|lane| value(lane.wrapping_sub(first_lane) % PIXELS))
+        };
         let two = 2f32.to_bits();
         let launch = WaveLaunch {
             exec: u64::from(coverage) << first_lane,
-            sgprs: [Sgpr::GlobalTable].into_iter().chain(pointers.map(Sgpr::Value)).chain([Sgpr::PrimitiveMask]).collect(),
+            sgprs: [Sgpr::GlobalTable]
+                .into_iter()
+                .chain(pointers.map(Sgpr::Value))
+                .chain([Sgpr::PrimitiveMask])
+                .collect(),
             vgprs: Vgprs::Quads(vec![
                 by_pixel(|pixel| centre(pixel / 4 * 2 + pixel % 2)),
                 by_pixel(|pixel| centre(pixel / 2 % 2)),
                 by_pixel(|pixel| pixel as u32),
             ]),
-            primitives: vec![Primitive { first_quad: 0, attributes: vec![[[0, two, 0], [0, 0, two], [0; 3], [0; 3]]] }],
+            primitives: vec![Primitive {
+                first_quad: 0,
+                attributes: vec![[[0, two, 0], [0, 0, two], [0; 3], [0; 3]]],
+            }],
             ..WaveLaunch::new(function, target.wave_size())
         };
         writeln!(text, "covered {coverage:04x}")?;
         let result = device.run_wave(&program, &launch).map_err(anyhow::Error::new);
-        text += &result.and_then(|result| exports(&result, first_lane)).with_context(|| format!("coverage {coverage:04x}"))?;
+        text += &result
+            .and_then(|result| exports(&result, first_lane))
+            .with_context(|| format!("coverage {coverage:04x}"))?;
         let (stored, _) = device.memory.read(out, 8 * PIXELS)?.as_chunks::<4>();
-        for (index, dwords) in stored.chunks(PIXELS).enumerate().filter(|(_, dwords)| dwords.iter().any(|&dword| dword != [0; 4])) {
-            text += &row(&format!("out {index}"), dwords.iter().map(|&dword| u32::from_le_bytes(dword).to_string()));
+        for (index, dwords) in stored
+            .chunks(PIXELS)
+            .enumerate()
+            .filter(|(_, dwords)| dwords.iter().any(|&dword| dword != [0; 4]))
+        {
+            text += &row(
+                &format!("out {index}"),
+                dwords.iter().map(|&dword| u32::from_le_bytes(dword).to_string()),
+            );
         }
     }
     Ok(text)
@@ -75,14 +95,22 @@ fn row(title: &str, cells: impl Iterator<Item = String>) -> String {
 
 /// A row for each channel that any pixel exports.
 fn exports(result: &WaveResult, first_lane: usize) -> Result<String> {
-    ensure!(result.exports.iter().filter(|export| export.done).count() == 1, "exactly one export must be `done`");
+    ensure!(
+        result.exports.iter().filter(|export| export.done).count() == 1,
+        "exactly one export must be `done`"
+    );
     let mut text = String::new();
     for export in result.exports.iter().filter(|export| export.lanes != 0) {
         ensure!(export.lanes & !(0xffff << first_lane) == 0, "a lane without a pixel exports");
-        for (name, words) in "xyzw".chars().zip(&export.data).filter_map(|(name, words)| Some((name, words.as_ref()?))) {
+        for (name, words) in
+            "xyzw".chars().zip(&export.data).filter_map(|(name, words)| Some((name, words.as_ref()?)))
+        {
             let cells = (first_lane..first_lane + PIXELS).map(|lane| match export.lanes >> lane & 1 {
                 0 => Ok(".".to_owned()),
-                _ => words[lane].defined().map(|bits| f32::from_bits(bits).to_string()).context("an export is undefined"),
+                _ => words[lane]
+                    .defined()
+                    .map(|bits| f32::from_bits(bits).to_string())
+                    .context("an export is undefined"),
             });
             text += &row(&format!("export {name}"), cells.collect::<Result<Vec<_>>>()?.into_iter());
         }
@@ -96,7 +124,8 @@ fn resources(device: &mut Device, generation: Generation) -> Result<u64> {
     let mut words = [0; 32];
     words[16..20].copy_from_slice(&Sampler::new(Filter::Nearest).encode(generation));
     for index in 0..2 {
-        let shape = Image::new(Dimension::D2, Format::uniform(1, 32, Number::Float), [IMAGE_SIZE, IMAGE_SIZE, 1]);
+        let shape =
+            Image::new(Dimension::D2, Format::uniform(1, 32, Number::Float), [IMAGE_SIZE, IMAGE_SIZE, 1]);
         let mut image = Image { levels: IMAGE_SIZE.ilog2() + 1, ..shape };
         image.address = device.memory.allocate(&vec![0; image.bytes()]);
         for level in 0..image.levels {
@@ -109,7 +138,8 @@ fn resources(device: &mut Device, generation: Generation) -> Result<u64> {
         let pointer = table + 32 * index as u64;
         words[8 * index..][..8].copy_from_slice(&image.encode(generation));
         words[20 + 2 * index..][..2].copy_from_slice(&[pointer as u32, (pointer >> 32) as u32]);
-        words[24 + 4 * index..][..4].copy_from_slice(&Buffer::raw(image.address, image.bytes() as u32).encode(generation));
+        words[24 + 4 * index..][..4]
+            .copy_from_slice(&Buffer::raw(image.address, image.bytes() as u32).encode(generation));
     }
     device.memory.write(table, words.map(u32::to_le_bytes).as_flattened())?;
     Ok(table)

@@ -46,8 +46,7 @@ impl Tools {
         let mut versions = self.versions.lock().unwrap_or_else(PoisonError::into_inner);
         if !versions.contains_key(program) {
             let output = Command::new(program).arg("--version").output();
-            let output =
-                output.with_context(|| format!("cannot run `{program}`; .ci/tools installs it"))?;
+            let output = output.with_context(|| format!("cannot run `{program}`; .ci/tools installs it"))?;
             versions.insert(program.to_owned(), output.stdout);
         }
         Ok(versions[program].clone())
@@ -83,8 +82,7 @@ impl Tools {
 
     /// The folder of AMD's device library, from `$WAVESMITH_DEVICE_LIBS`.
     pub fn device_libraries(&self) -> Result<PathBuf> {
-        let advice =
-            "set WAVESMITH_DEVICE_LIBS to the folder that holds ocml.bc; .ci/tools installs it";
+        let advice = "set WAVESMITH_DEVICE_LIBS to the folder that holds ocml.bc; .ci/tools installs it";
         let folder = PathBuf::from(env::var_os("WAVESMITH_DEVICE_LIBS").context(advice)?);
         ensure!(folder.join("ocml.bc").is_file(), advice);
         Ok(std::path::absolute(folder)?)

@@ -138,15 +138,16 @@ impl Emitter {
 #[cfg(test)]
 mod tests {
     use super::super::testing::*;
-    use super::super::write_assembly;
     use super::*;
+    use wavesmith_elf::Listing;
 
     fn emitted(target: &str, blocks: Vec<(Vec<Inst>, Exit)>) -> String {
         let target = target.parse().unwrap();
         let code = run(&mut program(blocks), target).unwrap();
-        let mut text = String::new();
-        write_assembly(&code.words, &code.references, target, 0, &mut text);
-        text.lines().map(str::trim).collect::<Vec<_>>().join("; ")
+        let listing = Listing::new(target, 0, &code.words, &code.references);
+        let label = |offset| listing.label(offset).map(|label| format!("{label}:"));
+        let lines = listing.lines().iter().flat_map(|line| [label(line.offset), Some(listing.text(line))]);
+        lines.chain([label(4 * code.words.len() as u32)]).flatten().collect::<Vec<_>>().join("; ")
     }
 
     #[test]
@@ -159,7 +160,7 @@ mod tests {
         ];
         assert_eq!(
             emitted("gfx900", blocks),
-            ".LBB0_0:; s_cbranch_scc1 .LBB0_1; s_cbranch_vccz .LBB0_0; s_branch .LBB0_1; .LBB0_1:; v_mov_b32_e64 v0, v1; s_endpgm"
+            ".L0_0:; s_cbranch_scc1 .L0_1; s_cbranch_vccz .L0_0; s_branch .L0_1; .L0_1:; v_mov_b32_e64 v0, v1; s_endpgm"
         );
     }
 
@@ -172,7 +173,7 @@ mod tests {
         ];
         assert_eq!(
             emitted("gfx900", blocks),
-            "s_cbranch_scc0 .LBB0_0; s_branch .LBB0_1; .LBB0_0:; v_mov_b32_e64 v0, v1; .LBB0_1:"
+            "s_cbranch_scc0 .L0_0; s_branch .L0_1; .L0_0:; v_mov_b32_e64 v0, v1; .L0_1:"
         );
     }
 

@@ -1,7 +1,6 @@
 //! Everything after register allocation: from a [`Program`] in long encodings to finished words.
 
 mod alu_delays;
-mod assembly;
 mod clauses;
 mod dataflow;
 mod dual_issue;
@@ -15,8 +14,6 @@ mod shrink;
 #[cfg(test)]
 mod testing;
 mod waits;
-
-pub use assembly::write_assembly;
 
 use crate::Result;
 use crate::program::{Instruction, Program};

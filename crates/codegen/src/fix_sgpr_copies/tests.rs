@@ -73,8 +73,15 @@ fn a_counter_moves_in_every_order_of_blocks() {
         let classes: Vec<Class> = params.iter().map(|&param| func.classes[param]).collect();
         use Class::*;
         assert_eq!(classes, [Vgpr, Sgpr, Mask, Vgpr, Mask, Vgpr, Mask], "{}", text());
-        let count = |opcode| func.blocks.values().flat_map(|data| &data.insts).filter(|inst| inst.opcode() == Some(opcode)).count();
-        let counts = [Opcode::VAddNcU32, Opcode::SAddU32, Opcode::SAddI32, Opcode::VReadfirstlaneB32].map(count);
+        let count = |opcode| {
+            func.blocks
+                .values()
+                .flat_map(|data| &data.insts)
+                .filter(|inst| inst.opcode() == Some(opcode))
+                .count()
+        };
+        let counts =
+            [Opcode::VAddNcU32, Opcode::SAddU32, Opcode::SAddI32, Opcode::VReadfirstlaneB32].map(count);
         assert_eq!(counts, [1, 0, 1, 0], "{}", text());
     }
 }

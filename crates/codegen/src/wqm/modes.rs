@@ -52,7 +52,8 @@ pub(super) fn switch(func: &mut Function) {
         }
         let mut switches = switches.into_iter().peekable();
         let mut saved = None;
-        let mut is_wqm = block != Function::ENTRY && marks.as_ref().is_some_and(|marks| block <= marks.cut.block);
+        let mut is_wqm =
+            block != Function::ENTRY && marks.as_ref().is_some_and(|marks| block <= marks.cut.block);
         for index in 0..=old.len() {
             if block == Function::ENTRY && index == start {
                 live.capture(code);
@@ -75,7 +76,9 @@ pub(super) fn switch(func: &mut Function) {
                         code.set_exec(WHOLE_QUADS, &left);
                     }
                 }
-                _ if is_wqm && depends_on_exec(code.func, inst) => code.insts.push(inst.with_flags(InstFlags::IN_WQM)),
+                _ if is_wqm && depends_on_exec(code.func, inst) => {
+                    code.insts.push(inst.with_flags(InstFlags::IN_WQM))
+                }
                 _ => code.insts.push(*inst),
             }
         }

@@ -69,8 +69,12 @@ impl Not for VectorSet {
 impl Registers {
     pub const ALL: Registers = Registers { scalar: u128::MAX, vector: VectorSet([u128::MAX; 2]) };
 
-    /// A register that is in both sets.
     #[inline]
+    pub fn meets(&self, other: &Registers) -> bool {
+        (self.scalar & other.scalar != 0) | self.vector.meets(other.vector)
+    }
+
+    /// A register that is in both sets.
     pub fn common(&self, other: &Registers) -> Option<Register> {
         let (scalar, vector) = (self.scalar & other.scalar, self.vector & other.vector);
         if scalar != 0 {
@@ -122,8 +126,7 @@ bitflags::bitflags! {
         const DENORM_MODE = 1 << 23;
         /// An image instruction with a list of address registers.
         const ADDRESS_LIST = 1 << 24;
-        const LITERAL = 1 << 25;
-        const SAVES_EXEC = 1 << 26;
+        const SAVES_EXEC = 1 << 25;
 
         const VMEM = Self::BUFFER.bits() | Self::IMAGE.bits() | Self::FLAT.bits() | Self::SEGMENT.bits();
     }

@@ -58,9 +58,6 @@ fn add_registers(effects: &mut Effects, target: Target, inst: &Inst) {
         if operand.ty == ValueType::LaneMask {
             effects.lane_mask |= operand_set(source).scalar;
         }
-        if source.constant().is_some_and(|bits| !operand.ty.is_inline(bits)) {
-            effects.class |= Class::LITERAL;
-        }
     }
     inst.nsa.vgprs().iter().for_each(|&number| effects.reads |= operand_set(Operand::vgpr(number)));
     if opcode.is(OpcodeFlags::READS_VCC) {

@@ -2,10 +2,12 @@
 
 mod clients;
 mod emulator;
+mod hazards;
 mod isa_tables;
 mod llvm_amdgpu;
 mod piglit;
 mod pixel_shaders;
+mod shaders;
 
 use anyhow::Result;
 
@@ -23,6 +25,7 @@ pub struct Suite {
 }
 
 pub const SUITES: &[Suite] = &[
+    Suite { name: "hazards", folder: None, run: hazards::run },
     Suite { name: "isa-tables", folder: None, run: isa_tables::run },
     Suite { name: "piglit-cl-llc", folder: Some(piglit::FOLDER), run: piglit::run_with_llc },
     Suite { name: "piglit-cl-no-waits", folder: Some(piglit::FOLDER), run: piglit::run_without_waits },
@@ -32,6 +35,21 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "piglit-cl", folder: Some(piglit::FOLDER), run: piglit::run },
     Suite { name: "llvm-amdgpu", folder: Some(llvm_amdgpu::FOLDER), run: llvm_amdgpu::run },
     Suite { name: "pixel-shaders", folder: None, run: pixel_shaders::run },
+    Suite {
+        name: shaders::LLPC,
+        folder: Some(shaders::LLPC),
+        run: |context| shaders::run(context, shaders::LLPC),
+    },
+    Suite {
+        name: shaders::SPIRV_CROSS,
+        folder: Some(shaders::SPIRV_CROSS),
+        run: |context| shaders::run(context, shaders::SPIRV_CROSS),
+    },
+    Suite {
+        name: shaders::GLSLANG,
+        folder: Some(shaders::GLSLANG),
+        run: |context| shaders::run(context, shaders::GLSLANG),
+    },
     Suite { name: "comgr", folder: None, run: clients::run_comgr },
     Suite { name: "tinygrad", folder: None, run: clients::run_tinygrad },
 ];

@@ -17,18 +17,27 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
     context.tools.require(&["llc-22"])?;
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../files/pixels");
     let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    paths.retain(|path| context.wants_stage("fragment") && path.extension().is_some_and(|extension| extension == "ll"));
+    paths.retain(|path| {
+        context.wants_stage("fragment") && path.extension().is_some_and(|extension| extension == "ll")
+    });
     paths.sort();
     let mut cases = Vec::new();
     for path in paths {
-        let (name, text) = (path.file_name().unwrap_or_default().to_string_lossy(), fs::read_to_string(&path)?);
+        let (name, text) =
+            (path.file_name().unwrap_or_default().to_string_lossy(), fs::read_to_string(&path)?);
         let directives = directives(&text, ";");
-        let words = |key: &'static str| directives.iter().filter(move |it| it.key == key).flat_map(|it| it.text.split_whitespace());
+        let words = |key: &'static str| {
+            directives.iter().filter(move |it| it.key == key).flat_map(|it| it.text.split_whitespace())
+        };
         let targets = words("targets").map(str::parse).collect::<Result<Vec<Target>, _>>()?;
-        let is_meant = |processor: Target| targets.is_empty() || targets.iter().any(|it| it.generation() == processor.generation());
+        let is_meant = |processor: Target| {
+            targets.is_empty() || targets.iter().any(|it| it.generation() == processor.generation())
+        };
         for function in words("pixels").filter(|_| context.wants_case(&name)) {
             for &processor in context.targets.iter().filter(|&&processor| is_meant(processor)) {
-                let outcome = Outcome::in_each_wave_size(processor, |target| check(context, &name, &text, function, target));
+                let outcome = Outcome::in_each_wave_size(processor, |target| {
+                    check(context, &name, &text, function, target)
+                });
                 cases.push(Case::new(&*name, processor, outcome));
             }
         }
@@ -37,10 +46,11 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
 }
 
 fn check(context: &Context, name: &str, text: &str, function: &str, target: Target) -> Result<Outcome> {
-    let output = match compile::compile(context, name, Input::LlvmIr(text.as_bytes()), target, &compile::options())? {
-        Ok(output) => output,
-        Err(refusal) => return Ok(refusal),
-    };
+    let output =
+        match compile::compile(context, name, Input::LlvmIr(text.as_bytes()), target, &compile::options())? {
+            Ok(output) => output,
+            Err(refusal) => return Ok(refusal),
+        };
     let ours = shade(output.elf(), &output.entry_points()[0].symbol, target)?;
     let object = context.tools.llc(text.as_bytes(), "amdgcn-amd-amdpal", target)?;
     context.keep(name, target, "llc.co", &object)?;

@@ -110,8 +110,7 @@ impl Rule for ValuPartialForwarding {
     }
 }
 
-/// Trigger: in wave64, an SGPR that VALU has read as a lane mask is rewritten and then read. The danger passes
-/// once VALU reads another SGPR.
+/// Trigger: in wave64, an SGPR that VALU has read as a lane mask is rewritten and then read.
 /// Remedy: before the read, wait for `sa_sdst`, or for `va_sdst` or `va_vcc` if VALU did the rewriting.
 #[derive(Clone, Default, PartialEq)]
 pub struct ValuMaskWrite {
@@ -126,15 +125,15 @@ impl Rule for ValuMaskWrite {
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
-        self.rewritten.check(next, remedy);
+        self.rewritten.check(next, next.is_valu || next.format.is_salu(), remedy);
     }
 
     #[inline]
     fn record(&mut self, issued: &Issue) {
         self.rewritten.note_waits(issued);
-        if issued.is_valu && issued.sgpr_reads() != 0 {
+        if issued.is_valu {
             let info = issued.inst.opcode.info();
-            self.masks = match info.sources.get(2) {
+            self.masks |= match info.sources.get(2) {
                 _ if info.flags.contains(OpcodeFlags::READS_VCC) => VCC,
                 Some(source) if source.ty == ValueType::LaneMask => scalars(issued.inst.sources[2]),
                 _ => 0,
@@ -155,21 +154,21 @@ impl Rule for ValuMaskWrite {
 #[derive(Clone, Default, PartialEq)]
 pub struct PendingWrites {
     pub by_salu: Scalars,
-    /// The scalar unit waits for these by itself.
     pub by_valu: Scalars,
 }
 
 impl PendingWrites {
+    /// `can_overtake_valu` tells whether `next` must wait for the writes by VALU too.
     #[inline]
-    pub fn check(&self, next: &Issue, remedy: &mut Remedy) {
+    pub fn check(&self, next: &Issue, can_overtake_valu: bool, remedy: &mut Remedy) {
         let reads = if next.is_valu || next.format.is_salu() { next.sgpr_reads() } else { 0 };
         if reads & self.by_salu != 0 {
             remedy.drain(Dependency::SaSdst);
         }
-        if next.is_valu && reads & self.by_valu & VCC != 0 {
+        if can_overtake_valu && reads & self.by_valu & VCC != 0 {
             remedy.drain(Dependency::VaVcc);
         }
-        if next.is_valu && reads & self.by_valu & !VCC != 0 {
+        if can_overtake_valu && reads & self.by_valu & !VCC != 0 {
             remedy.drain(Dependency::VaSdst);
         }
     }

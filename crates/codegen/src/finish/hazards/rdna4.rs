@@ -23,7 +23,7 @@ fn whole_pairs(set: Scalars) -> Scalars {
 impl Rule for ValuReadSgpr {
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
-        self.rewritten.check(next, remedy);
+        self.rewritten.check(next, next.is_valu, remedy);
     }
 
     #[inline]

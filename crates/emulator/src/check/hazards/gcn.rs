@@ -55,7 +55,9 @@ impl<'code> WaitStates<'code> {
             "v_div_fmas reads VCC within 4 states of a VALU write",
         )?;
         if next.is(Class::DPP) {
-            let hit = self.within(2, |e| e.is(Class::VALU) && e.writes.vector.meets(next.reads.vector));
+            // It reads its destination too, for the lanes that it does not write.
+            let read = next.reads.vector | next.writes.vector;
+            let hit = self.within(2, |e| e.is(Class::VALU) && e.writes.vector.meets(read));
             forbid(hit, "DPP reads a VGPR within 2 states of a VALU write")?;
             forbid(self.valu_wrote(EXEC_SET, 5), "DPP follows a VALU write of EXEC within 5 states")?;
         }

@@ -138,7 +138,7 @@ impl MaskWrite {
             return Ok(());
         }
         let is_valu = next.is(Class::VALU);
-        let unsettled = self.rewritten_by_salu | if is_valu { self.rewritten_by_valu } else { 0 };
+        let unsettled = self.rewritten_by_salu | self.rewritten_by_valu;
         forbid(
             next.reads.scalar & unsettled != 0,
             "VALUMaskWrite: an SGPR that was read as a lane mask and then rewritten is read with no wait",
@@ -146,10 +146,7 @@ impl MaskWrite {
         let rewritten = if is_valu { &mut self.rewritten_by_valu } else { &mut self.rewritten_by_salu };
         *rewritten |= next.writes.scalar & self.read_as_mask;
         self.read_as_mask &= !next.writes.scalar;
-        // Any other use of the scalar read port lets the late read finish.
-        if is_valu && (next.reads.scalar & !EXEC_SET != 0 || next.is(Class::LITERAL)) {
-            self.read_as_mask = next.lane_mask & !(EXEC_SET | 1 << M0 | 1 << NULL);
-        }
+        self.read_as_mask |= next.lane_mask & !(next.writes.scalar | EXEC_SET | 1 << M0 | 1 << NULL);
         Ok(())
     }
 }

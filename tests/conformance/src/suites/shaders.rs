@@ -1,0 +1,48 @@
+//! Single Vulkan shaders from other projects' tests. They have no expected results: each must compile, with
+//! default state, to something that LLVM's tools accept, or be refused by name.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use wavesmith::Input;
+use wavesmith_test_support::{INPUT, OUTPUT};
+
+use crate::case::{Case, Outcome};
+use crate::context::Context;
+use crate::manifest::Row;
+use crate::{compile, encoding};
+
+pub const LLPC: &str = "llpc-shaderdb";
+pub const SPIRV_CROSS: &str = "spirv-cross";
+pub const GLSLANG: &str = "glslang";
+
+pub fn run(context: &Context, folder: &str) -> Result<Vec<Case>> {
+    context.tools.require(&encoding::TOOLS)?;
+    context.tools.require(&["glslangValidator", "spirv-as"])?;
+    context.for_each_file(folder, |row, target| {
+        let outcome = Outcome::of(|| {
+            let spirv = build(context, row)?;
+            let output =
+                compile::compile(context, row.file(), Input::SpirV(&spirv), target, &compile::options())?;
+            Ok(output.err().unwrap_or(Outcome::Passed))
+        });
+        let part = if row.stage() == "compute" { "compute shaders" } else { "vertex and fragment shaders" };
+        vec![Case { part: Some(part.to_owned()), ..Case::new(row.file(), target, outcome) }]
+    })
+}
+
+fn build(context: &Context, row: &Row) -> Result<Vec<u8>> {
+    let (text, environment) = (row.contents()?, row.column("target_env")?);
+    match (row.column("format")?, Path::new(row.file()).extension().and_then(|extension| extension.to_str()))
+    {
+        ("spvasm", _) => {
+            context.tools.run("spirv-as", &["--target-env", environment, INPUT, "-o", OUTPUT], &text)
+        }
+        ("glsl", Some(stage)) => {
+            let environment = if environment == "vulkan1.1spv1.4" { "spirv1.4" } else { environment };
+            let args = ["-V", "--target-env", environment, "-S", stage, INPUT, "-o", OUTPUT];
+            context.tools.run("glslangValidator", &args, &text)
+        }
+        (format, _) => bail!("the format `{format}` is unknown"),
+    }
+}
