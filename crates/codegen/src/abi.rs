@@ -188,7 +188,8 @@ impl Launch {
         machine.outputs = func.signature.outputs.iter().map(|&location| register(location)).collect();
         (machine.launch_sgprs, machine.launch_vgprs, machine.frame) = (self.sgprs, self.vgprs, self.frame);
         machine.max_vgprs = target.max_vgprs_for_waves(waves).min(options.max_vgprs.unwrap_or(u32::MAX));
-        machine.max_sgprs = target.max_sgprs_for_waves(waves).min(options.max_sgprs.unwrap_or(u32::MAX));
+        let ordinary_sgprs = options.max_sgprs.unwrap_or(u32::MAX).saturating_sub(machine.special_sgprs());
+        machine.max_sgprs = target.max_sgprs_for_waves(waves).min(ordinary_sgprs);
         machine.max_waves = target.waves_for_workgroups(layout.lds_bytes, lanes);
         Ok(machine)
     }

@@ -109,6 +109,10 @@ impl Memory {
         let bytes = self.host_bytes(address, actual.len())?;
         let mut offset = 0;
         while let Some(first) = bytes.get(offset) {
+            if first.ty == Type::B8 && first.bits == actual[offset] {
+                offset += 1;
+                continue;
+            }
             let is_whole = first.index == 0 && offset + first.ty.bytes() as usize <= bytes.len();
             let ty = if is_whole { first.ty } else { Type::B8 };
             let range = offset..offset + ty.bytes() as usize;

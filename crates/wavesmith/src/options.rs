@@ -9,7 +9,7 @@ pub struct Options {
     pub entry: Option<String>,
     /// The most VGPRs that an entry point may use. What does not fit is spilled.
     pub max_vgprs: Option<u32>,
-    /// The most SGPRs that an entry point may use.
+    /// The most SGPRs that an entry point may use, with VCC and the other special ones.
     pub max_sgprs: Option<u32>,
     /// Values for the specialisation constants of SPIR-V, by their ids. An id that a module lacks has no effect.
     #[cfg(feature = "spirv")]

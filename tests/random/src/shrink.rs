@@ -61,12 +61,14 @@ pub fn shrink(checker: &mut Checker, case: Case, failure: Failure) -> (Case, Fai
     shrinker.attempt(|case| case.module.functions.values_mut().for_each(tidy));
     loop {
         shrinker.simplify_setup();
+        shrinker.attempt(|case| case.module.functions.values_mut().for_each(drop_meetings));
         let functions = shrinker.best.module.functions.keys().rev();
         let steps: Vec<(FuncId, Edit)> = functions.flat_map(|id| EDITS.map(|edit| (id, edit))).collect();
         if steps.into_iter().filter(|&(id, edit)| shrinker.apply(id, edit)).count() == 0 {
             shrinker.attempt(|case| case.module.functions.values_mut().for_each(join_blocks));
             shrinker.attempt(drop_callees);
             shrinker.attempt(|case| case.module.globals.clear());
+            shrinker.attempt(|case| case.module.functions.values_mut().for_each(|func| func.slots.clear()));
             return (shrinker.best, shrinker.failure);
         }
     }
@@ -74,9 +76,6 @@ pub fn shrink(checker: &mut Checker, case: Case, failure: Failure) -> (Case, Fai
 
 impl Shrinker<'_> {
     fn attempt(&mut self, change: impl FnOnce(&mut Case)) -> bool {
-        if self.tries == MAX_TRIES {
-            return false;
-        }
         self.tries += 1;
         let mut case = self.best.clone();
         change(&mut case);
@@ -111,7 +110,7 @@ impl Shrinker<'_> {
             loop {
                 let list = candidates(&self.best.module.functions[id], edit);
                 end = end.min(list.len());
-                if end == 0 {
+                if end == 0 || self.tries >= MAX_TRIES {
                     break;
                 }
                 let run: Range<usize> = end.saturating_sub(length)..end;
@@ -237,6 +236,10 @@ fn tidy(func: &mut Function) {
         func[block].terminator = terminator;
     }
     cfg.order()[1..].iter().for_each(|&block| func[block].params.retain(|&param| needed[param]));
+}
+
+fn drop_meetings(func: &mut Function) {
+    func.blocks.values_mut().for_each(|block| (block.merge, block.continue_at) = (None, None));
 }
 
 /// Appends each block to its only predecessor, where that just jumps to it.

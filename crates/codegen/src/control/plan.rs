@@ -209,6 +209,10 @@ impl Planner<'_> {
     /// The nearest block that all lanes of `block` have come through since its loop's trip began.
     fn origin(&self, block: Block) -> Block {
         let mut above = self.order.dominators.parent(block);
+        // Ways out of a loop can lie between its latch and that block's dominator, which the wave may then not run.
+        if self.loops.innermost(block).is_some_and(|id| self.order.latches[id] == block) {
+            above = self.order.dominators.common(above, self.order.blocks[self.order.position(block) - 1]);
+        }
         while let Some(id) = self.loops.innermost(above).filter(|&id| !self.loops.contains(id, block)) {
             above = self.order.dominators.parent(self.loops[id].header);
         }

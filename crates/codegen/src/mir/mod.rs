@@ -193,6 +193,11 @@ impl Function {
         self.classes.push(class)
     }
 
+    /// The most SGPRs that it may hold besides those that `max_sgprs` bounds: VCC, the xnack mask and flat scratch.
+    pub fn special_sgprs(&self) -> u32 {
+        self.target.extra_sgprs(true, self.frame.flat_init.is_some())
+    }
+
     /// The class of `arg`, if it is a value.
     pub fn class_of(&self, arg: Arg) -> Option<Class> {
         arg.value().map(|value| self.classes[value])

@@ -16,8 +16,8 @@ use crate::{Error, Result};
 
 type Check = std::result::Result<(), String>;
 
-fn require(holds: bool, message: &str) -> Check {
-    if holds { Ok(()) } else { Err(message.to_owned()) }
+fn require(holds: bool, message: impl std::fmt::Display) -> Check {
+    if holds { Ok(()) } else { Err(message.to_string()) }
 }
 
 /// `copies_fixed` says that `fix_sgpr_copies` has run, so that no VGPR may stand in a scalar's place.
@@ -69,7 +69,7 @@ impl Verifier<'_> {
                     true => from <= position,
                     false => graph.dominators.dominates(home, block),
                 });
-                require(dominates, &format!("the definition of {value} does not dominate its use"))
+                require(dominates, format_args!("the definition of {value} does not dominate its use"))
             };
             let mut has_scc = false;
             for (index, inst) in data.insts.iter().enumerate() {
@@ -92,7 +92,10 @@ impl Verifier<'_> {
     }
 
     fn define(&mut self, value: Value, block: Block, position: usize) -> Check {
-        require(self.homes[value].replace((block, position)).is_none(), &format!("{value} is defined twice"))
+        require(
+            self.homes[value].replace((block, position)).is_none(),
+            format_args!("{value} is defined twice"),
+        )
     }
 
     fn check_edges(&self, graph: &Graph, block: Block) -> Check {
@@ -106,7 +109,7 @@ impl Verifier<'_> {
                     let class = self.func.classes[param];
                     let is_unfixed = !self.copies_fixed && class == Class::Sgpr && self.func.is_vgpr(arg);
                     let fits = arg == Arg::Undef || self.func.class_of(arg) == Some(class) || is_unfixed;
-                    require(fits, &format!("the argument for {param} is of another class"))
+                    require(fits, format_args!("the argument for {param} is of another class"))
                 })
             }
             _ => {

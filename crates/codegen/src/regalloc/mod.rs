@@ -139,7 +139,8 @@ impl Allocator {
         }
         let excess = scalar.registers.saturating_sub(func.max_sgprs);
         if excess > 0 && !bounds.tighten(Bank::Scalar, &scalar, excess) {
-            return Err(too_few("SGPRs", scalar.registers, func.max_sgprs));
+            let special = func.special_sgprs();
+            return Err(too_few("SGPRs", scalar.registers + special, func.max_sgprs + special));
         }
         Ok((vgprs_fit(func, &layout, bounds)? && excess == 0).then_some(layout))
     }

@@ -97,8 +97,10 @@ impl Selector<'_> {
         ] {
             modifiers.flags.set(flag, is_set);
         }
-        let result_dwords =
-            if transfer.result_dwords == 0 { 0 } else { target.image_data_dwords(image, &modifiers).into() };
+        let result_dwords = match transfer.result_dwords {
+            dwords if dwords == 0 || transfer.atomic.is_some() => dwords,
+            _ => target.image_data_dwords(image, &modifiers).into(),
+        };
         let result = self.new_tuple(Class::Vgpr, result_dwords);
         // A texel that is not resident is not written, so with a status the results start as zeros.
         let zeros: Args = result.iter().map(|_| Arg::Const(0)).collect();

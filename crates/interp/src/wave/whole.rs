@@ -26,6 +26,7 @@ impl Wave<'_> {
             let mut result = [Scalar::any(func.ty(func.result(step))); MAX_LANES];
             if func[step].op == Op::SetInactive {
                 result = std::array::from_fn(|lane| match has(self.frame.active, lane) {
+                    true if has(self.helpers, lane) => self.get(args[0], lane).either(operands[1][lane]),
                     true => self.get(args[0], lane),
                     false => operands[1][lane],
                 });

@@ -21,7 +21,7 @@ impl Target {
 
     /// Whether `ds_bpermute_b32` reaches every lane, and not only those of the same half of a wave64.
     pub fn permutes_whole_wave(self) -> bool {
-        self.generation() < Generation::Gfx10 || !self.is_wave64()
+        !(Generation::Gfx10..Generation::Gfx12).contains(&self.generation()) || !self.is_wave64()
     }
 
     /// Whether an image access without a sampler sets `unorm`.

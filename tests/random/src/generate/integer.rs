@@ -174,10 +174,13 @@ impl Writer<'_> {
 
     fn launch_value(&mut self) -> Value {
         use SystemValue::*;
+        let has_wave_id = self.code.func.attributes.workgroup_size.is_some()
+            || self.shared.target.has_feature(wavesmith_isa::Feature::ArchitectedSgprs);
         let value = match (self.shared.is_pixel, self.uniform) {
             (true, true) => WaveSize,
             (true, false) => LaneId,
-            (false, true) => self.pick(&[GroupIdX, GroupIdY, GroupIdZ, WaveSize, WaveId]),
+            (false, true) if has_wave_id && self.chance(25) => WaveId,
+            (false, true) => self.pick(&[GroupIdX, GroupIdY, GroupIdZ, WaveSize]),
             (false, false) => self.pick(&[LocalIdX, LocalIdY, LocalIdZ, LaneId]),
         };
         self.code.op(Op::System(value), &[])

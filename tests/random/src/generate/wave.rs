@@ -148,7 +148,8 @@ impl Writer<'_> {
             2 => {
                 let pattern = if self.chance(40) { 0x8000 + self.below(0x100) } else { self.below(0x8000) };
                 let word = self.word(1);
-                self.code.op(Op::Swizzle(pattern as u16), &[word])
+                let moved = self.code.op(Op::Swizzle(pattern as u16), &[word]);
+                self.with_helpers(moved)
             }
             3 if generation >= Generation::Gfx10 => {
                 let selectors = self.below(1 << 24);
@@ -167,9 +168,15 @@ impl Writer<'_> {
             }
             _ => {
                 let dpp = self.dpp();
-                self.code.op(Op::Dpp(dpp), &[old, source])
+                let moved = self.code.op(Op::Dpp(dpp), &[old, source]);
+                self.with_helpers(moved)
             }
         }
+    }
+
+    /// A move within a quad may read a helper lane, which runs only if it is asked for.
+    fn with_helpers(&mut self, moved: Value) -> Value {
+        if self.shared.is_pixel { self.at(PINNED, |writer| writer.code.op(Op::Wqm, &[moved])) } else { moved }
     }
 
     /// A few steps that every lane of the wave takes, as in a hand-written scan.
