@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use anyhow::Result;
+use wavesmith::vulkan::Shader;
 use wavesmith::{Compiler, ErrorKind, Input, Options, Output};
 use wavesmith_isa::Target;
 
@@ -31,16 +32,42 @@ pub fn compile(
     target: Target,
     options: &Options,
 ) -> Result<Result<Output, Outcome>> {
-    let output = match COMPILER.with_borrow_mut(|compiler| compiler.compile(&target.into(), input, options)) {
+    let result = COMPILER.with_borrow_mut(|compiler| compiler.compile(&target.into(), input, options));
+    let output = accept(context, file, target, result)?;
+    if let Ok(output) = &output {
+        encoding::check(&context.tools, output.elf(), &output.assembly()?, target)?;
+    }
+    Ok(output)
+}
+
+/// Likewise for the shaders of a pipeline, but without the encoding checks.
+pub fn link(
+    context: &Context,
+    file: &str,
+    shaders: &[Shader<'_>],
+    target: Target,
+    options: &Options,
+) -> Result<Result<Output, Outcome>> {
+    let result = COMPILER.with_borrow_mut(|compiler| compiler.link(&target.into(), shaders, options));
+    accept(context, file, target, result)
+}
+
+fn accept(
+    context: &Context,
+    file: &str,
+    target: Target,
+    result: Result<Output, wavesmith::Error>,
+) -> Result<Result<Output, Outcome>> {
+    let output = match result {
         Ok(output) => output,
         Err(error) if error.kind() == ErrorKind::Internal => {
             return Err(anyhow::Error::new(error).context("internal error"));
         }
         Err(error) => return Ok(Err(Outcome::Unsupported(error.to_string()))),
     };
-    let assembly = output.assembly()?;
-    context.keep(file, target, "co", output.elf())?;
-    context.keep(file, target, "s", assembly.as_bytes())?;
-    encoding::check(&context.tools, output.elf(), &assembly, target)?;
+    if context.keep.is_some() {
+        context.keep(file, target, "co", output.elf())?;
+        context.keep(file, target, "s", output.assembly()?.as_bytes())?;
+    }
     Ok(Ok(output))
 }

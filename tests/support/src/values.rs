@@ -54,7 +54,8 @@ impl Scalar {
         }
     }
 
-    fn to_f64(self, bits: u64) -> f64 {
+    /// The number with these bits.
+    pub fn to_f64(self, bits: u64) -> f64 {
         match self {
             Self::Float(2) => {
                 let double: Double = Half::from_bits(bits.into()).convert(&mut false).value;
@@ -67,7 +68,7 @@ impl Scalar {
     }
 
     /// The value's place among all values of the type. Both zeros have place 0.
-    fn rank(self, bits: u64) -> i128 {
+    pub fn rank(self, bits: u64) -> i128 {
         let sign = 1 << (8 * self.size() - 1);
         match self {
             Self::Signed(_) if bits & sign != 0 => i128::from(bits) - 2 * i128::from(sign),
@@ -76,7 +77,8 @@ impl Scalar {
         }
     }
 
-    fn show(self, bits: u64) -> String {
+    /// The number and its bits, for a message.
+    pub fn show(self, bits: u64) -> String {
         match self {
             Self::Float(_) => format!("{:e} ({bits:#x})", self.to_f64(bits)),
             _ => format!("{} ({bits:#x})", self.rank(bits)),

@@ -1,11 +1,13 @@
 //! Expands the atomics that the target has no instruction for into compare-and-swap loops, on the whole dword where
 //! the value is narrower. Private memory belongs to one lane, so there a load and a store do.
 
-use wavesmith_ir::op::{Access, AtomicOp, BufferAccess, IntCond, MemFlags, Ordering, Packed, Space};
+use wavesmith_ir::op::{
+    Access, AtomicOp, BufferAccess, ImageAccess, ImageKind, IntCond, MemFlags, Ordering, Packed, Space,
+};
 use wavesmith_ir::{Builder, Function, Inst, Op, Type, Value};
 use wavesmith_isa::Target;
 
-use crate::select::{atomic_opcode, vector_space};
+use crate::select::{atomic_opcode, has_image_atomic, vector_space};
 
 /// Which operand of a buffer access is its offset.
 const BUFFER_OFFSET: usize = 5;
@@ -15,6 +17,9 @@ fn is_native(func: &Function, inst: Inst, target: Target) -> bool {
         Op::Atomic(_, access) if access.space == Space::Private => return false,
         Op::Atomic(op, access) => (op, vector_space(target, access.space), access.flags),
         Op::BufferAtomic(op, _) => (op, wavesmith_isa::Space::Buffer, MemFlags::NATIVE_FLOAT),
+        Op::ImageWrite(access) if access.kind == ImageKind::Atomic => {
+            return has_image_atomic(target, access, func.ty(func.result(inst)));
+        }
         _ => return true,
     };
     let is_float = matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax | AtomicOp::PackedFAdd);
@@ -66,10 +71,17 @@ fn expand_one(builder: &mut Builder, inst: Inst) -> Value {
             let load = BufferAccess { align_log2: 2, flags: MemFlags::COHERENT, ..buffer };
             (op, Op::BufferLoad(load), Op::BufferAtomic(AtomicOp::CompareSwap, buffer), BUFFER_OFFSET)
         }
+        Op::ImageWrite(image) => {
+            let swap = Op::ImageWrite(ImageAccess { atomic: AtomicOp::CompareSwap, ..image });
+            (image.atomic, swap, swap, 0)
+        }
         _ => return builder.func.result(inst),
     };
     let mut address = builder.func.args(inst).to_vec();
-    let operands = address.split_off(address.len() - op.operand_count());
+    let is_image = matches!(swap, Op::ImageWrite(_));
+    let data_index =
+        if is_image { ImageAccess::DESCRIPTOR_DWORDS } else { address.len() - op.operand_count() };
+    let operands: Vec<Value> = address.drain(data_index..data_index + op.operand_count()).collect();
     if matches!(load, Op::Load(access) if access.space == Space::Private) {
         let access = Access::new(Space::Private, ty.bytes());
         let old = builder.load(access, ty, address[0]);
@@ -83,7 +95,8 @@ fn expand_one(builder: &mut Builder, inst: Inst) -> Value {
         let byte = builder.op_imm(Op::And, low, 3);
         builder.op_imm(Op::Shl, byte, 3)
     });
-    let first = builder.typed(load, word, &address);
+    // A load would convert a texel, so the first swap finds out what is there.
+    let first = if is_image { builder.constant(word, 0) } else { builder.typed(load, word, &address) };
     let (retry, done) = (builder.func.new_block(), builder.func.new_block());
     let expected = builder.func.add_param(retry, word);
     builder.jump(retry, &[first]);
@@ -98,7 +111,7 @@ fn expand_one(builder: &mut Builder, inst: Inst) -> Value {
         let changes = builder.op(Op::Shl, &[changes, shift]);
         new = builder.op(Op::Xor, &[expected, changes]);
     }
-    address.extend([expected, new]);
+    address.splice(data_index..data_index, [expected, new]);
     let found = builder.typed(swap, word, &address);
     let is_done = builder.icmp(IntCond::Eq, found, expected);
     builder.branch(is_done, (done, &[]), (retry, &[found]));

@@ -2,7 +2,7 @@
 
 use wavesmith_ir::op::{ImageAccess, ImageFlags, ImageKind};
 use wavesmith_ir::{Convention, Type};
-use wavesmith_isa::{Dim, Feature, Image, ImageOp, Lod, ModifierFlags, Modifiers};
+use wavesmith_isa::{Dim, Feature, Image, ImageOp, Lod, ModifierFlags, Modifiers, Target};
 
 use super::emit::{Args, Dwords};
 use super::memory::order_flags;
@@ -46,6 +46,12 @@ fn variant(access: ImageAccess, data: Type, g16: bool) -> Option<Image> {
         clamp: has(ImageFlags::CLAMP),
         g16,
     })
+}
+
+/// Whether the atomic is an instruction of the target, or else cannot be made of others.
+pub(crate) fn has_image_atomic(target: Target, access: ImageAccess, data: Type) -> bool {
+    let opcode = variant(access, data, false).and_then(Image::opcode);
+    data < Type::B32 || opcode.is_some_and(|opcode| target.has(opcode))
 }
 
 impl Selector<'_> {

@@ -28,6 +28,7 @@ use crate::dag::{Dag, Kind, Node};
 use crate::mir::{self, Arg, Block, Class, Inst, Test, Value};
 use crate::{Error, Result};
 use emit::Dwords;
+pub(crate) use image::has_image_atomic;
 pub(crate) use memory::vector_space;
 pub(crate) use opcodes::{atomic_opcode, dot as dot_opcode};
 

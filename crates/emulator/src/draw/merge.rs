@@ -45,7 +45,8 @@ pub(super) fn test(
     reference: Option<u8>,
 ) -> Result<bool, Error> {
     let [near, far] = draw.viewport.depth;
-    let depth = depth.max(near.min(far)).min(near.max(far));
+    let depth = if draw.depth_clamp { depth.max(near.min(far)).min(near.max(far)) } else { depth };
+    let depth = if draw.unrestricted_depth { depth } else { depth.clamp(0.0, 1.0) };
     let mut depth_passes = true;
     if let Some(target) = &draw.depth {
         let stored = f32::from_bits(sample.read(memory, &target.image)?[0]);
@@ -100,17 +101,26 @@ pub(super) fn write_color(
     color: &Color,
 ) -> Result<(), Error> {
     let (image, mask) = (&target.image, target.write_mask & color.mask);
-    let blend = target.blend.filter(|_| !image.format.is_integer());
-    if mask == 0xf && blend.is_none() {
+    let blend = target.blend.filter(|_| !image.format.is_integer() && target.logic_op.is_none());
+    let logic_op = target.logic_op.filter(|_| !matches!(image.format.number, Number::Float | Number::Srgb));
+    if mask == 0xf && blend.is_none() && logic_op.is_none() {
         return sample.write(memory, image, color.channels);
     }
     let old = sample.read(memory, image)?;
     let new = blend.map_or(color.channels, |blend| blended(&blend, image.format.number, color, old));
+    let new = logic_op.map_or(new, |table| combined(table, image, new, old));
     sample.write(
         memory,
         image,
         [0, 1, 2, 3].map(|channel| if mask >> channel & 1 != 0 { new[channel] } else { old[channel] }),
     )
+}
+
+fn combined(table: u8, image: &Image, new: [u32; 4], old: [u32; 4]) -> [u32; 4] {
+    let [new, old] = [new, old].map(|values| image.format.pack(Select::scatter(image.select, values)));
+    let cases = [new & old, new & !old, !new & old, !new & !old];
+    let texel = (0..4).filter(|case| table >> case & 1 != 0).fold(0, |bits, case| bits | cases[case]);
+    Select::gather(image.select, image.format.unpack(texel), image.format.one())
 }
 
 fn blended(blend: &Blend, number: Number, color: &Color, old: [u32; 4]) -> [u32; 4] {

@@ -68,11 +68,14 @@ impl Device {
 }
 
 impl Topology {
-    fn corners(self) -> usize {
+    /// The vertices of one primitive.
+    pub fn corners(self) -> usize {
         match self {
             Topology::Points => 1,
-            Topology::Lines | Topology::LineStrip => 2,
-            Topology::Triangles | Topology::TriangleStrip | Topology::TriangleFan => 3,
+            Topology::Lines | Topology::LineStrip | Topology::AdjacentLines | Topology::AdjacentLineStrip => {
+                2
+            }
+            _ => 3,
         }
     }
 }
@@ -92,6 +95,13 @@ fn assemble(topology: Topology, indices: &[Option<u32>]) -> Vec<u32> {
                 ids.extend(windows.enumerate().flat_map(|(i, w)| [w[0], w[1 + i % 2], w[2 - i % 2]]));
             }
             Topology::TriangleFan => ids.extend(windows.flat_map(|w| [w[1], w[2], run[0]])),
+            Topology::AdjacentLines => ids.extend(run.chunks_exact(4).flat_map(|w| [w[1], w[2]])),
+            Topology::AdjacentLineStrip => ids.extend(run.windows(4).flat_map(|w| [w[1], w[2]])),
+            Topology::AdjacentTriangles => ids.extend(run.chunks_exact(6).flat_map(|w| [w[0], w[2], w[4]])),
+            Topology::AdjacentTriangleStrip => {
+                let windows = run.windows(6).step_by(2).enumerate();
+                ids.extend(windows.flat_map(|(i, w)| [w[0], w[2 + i % 2 * 2], w[4 - i % 2 * 2]]));
+            }
         }
     }
     ids

@@ -35,6 +35,8 @@ pub struct Draw {
     pub line_width: f32,
     /// Clamps depth to the viewport's range, and does not clip to the near and far planes.
     pub depth_clamp: bool,
+    /// Otherwise depth is clamped to 0..=1.
+    pub unrestricted_depth: bool,
     /// Added to the depth of triangles.
     pub depth_bias: DepthBias,
     /// By location.
@@ -64,6 +66,7 @@ impl Draw {
             cull: [false; 2],
             line_width: 1.0,
             depth_clamp: false,
+            unrestricted_depth: false,
             depth_bias: DepthBias::default(),
             color_targets: Vec::new(),
             depth: None,
@@ -94,6 +97,14 @@ pub enum Topology {
     TriangleStrip,
     /// Each with the next and the very first.
     TriangleFan,
+    /// The middle two of each four.
+    AdjacentLines,
+    /// A strip without its first and last vertex.
+    AdjacentLineStrip,
+    /// Triangles of every second vertex.
+    AdjacentTriangles,
+    /// A strip of every second vertex.
+    AdjacentTriangleStrip,
 }
 
 /// The mapping from normalised device coordinates to pixels and depths.
@@ -138,11 +149,13 @@ pub struct ColorTarget {
     pub write_mask: u8,
     /// `None` replaces the old colour.
     pub blend: Option<Blend>,
+    /// Replaces blending. It is Vulkan's number for the operation, whose bits are its truth table.
+    pub logic_op: Option<u8>,
 }
 
 impl From<Image> for ColorTarget {
     fn from(image: Image) -> Self {
-        ColorTarget { image, write_mask: 0xf, blend: None }
+        ColorTarget { image, write_mask: 0xf, blend: None, logic_op: None }
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Format {
 }
 
 /// The channel widths of each data format, by its number on GCN.
-const DATA_FORMATS: [[u8; 4]; 20] = [
+const DATA_FORMATS: [[u8; 4]; 21] = [
     [0; 4],
     [8, 0, 0, 0],
     [16, 0, 0, 0],
@@ -57,7 +57,11 @@ const DATA_FORMATS: [[u8; 4]; 20] = [
     [5, 5, 5, 1],
     [1, 5, 5, 5],
     [4; 4],
+    [24, 8, 0, 0],
 ];
+
+/// The data formats from this one on are for images only.
+const FIRST_IMAGE_FORMAT: u32 = 16;
 
 /// RDNA numbers the pairs of data format and number in runs: (first code, data format, numbers).
 type Run = (u32, usize, &'static [Number]);
@@ -83,14 +87,14 @@ const GFX10_RUNS: &[Run] = &[
     (1, 1, FIXED), (7, 2, ALL), (14, 3, FIXED), (20, 4, WIDE), (23, 5, ALL), (30, 6, ALL), (37, 7, ALL),
     (44, 8, FIXED), (50, 9, FIXED), (56, 10, FIXED), (62, 11, WIDE), (65, 12, ALL), (72, 13, WIDE),
     (75, 14, WIDE), (128, 1, SRGB), (129, 3, SRGB), (130, 10, SRGB), (133, 16, UNORM), (134, 17, UNORM),
-    (135, 18, UNORM), (136, 19, UNORM),
+    (135, 18, UNORM), (136, 19, UNORM), (141, 20, UNORM),
 ];
 #[rustfmt::skip]
 const GFX11_RUNS: &[Run] = &[
     (1, 1, FIXED), (7, 2, ALL), (14, 3, FIXED), (20, 4, WIDE), (23, 5, ALL), (30, 6, FLOAT), (31, 7, FLOAT),
     (32, 8, UNSCALED), (36, 9, FIXED), (42, 10, FIXED), (48, 11, WIDE), (51, 12, ALL), (58, 13, WIDE),
     (61, 14, WIDE), (64, 1, SRGB), (65, 3, SRGB), (66, 10, SRGB), (68, 16, UNORM), (69, 17, UNORM),
-    (70, 18, UNORM), (71, 19, UNORM),
+    (70, 18, UNORM), (71, 19, UNORM), (76, 20, UNORM),
 ];
 
 fn runs(generation: Generation) -> &'static [Run] {
@@ -122,6 +126,17 @@ impl Format {
     /// Whether registers hold the channels as integers rather than as floats.
     pub fn is_integer(self) -> bool {
         matches!(self.number, Number::Uint | Number::Sint)
+    }
+
+    /// Whether an image descriptor can name it. GCN has the same formats as RDNA 1.
+    pub fn suits_images(self, generation: Generation) -> bool {
+        self.unified_code(generation).is_some()
+    }
+
+    /// Whether a buffer descriptor can.
+    pub fn suits_buffers(self, generation: Generation) -> bool {
+        let is_plain = self.split_code().is_some_and(|(data, _)| data < FIRST_IMAGE_FORMAT);
+        is_plain && self.number != Number::Srgb && self.suits_images(generation)
     }
 
     /// The format with GCN's data format and number format.
@@ -164,6 +179,13 @@ impl Format {
             texel >>= width;
         }
         values
+    }
+
+    /// [`unpack`](Self::unpack), of a texel as it lies in memory.
+    pub fn unpack_bytes(self, texel: &[u8]) -> [u32; 4] {
+        let mut bytes = [0; 16];
+        bytes[..self.bytes()].copy_from_slice(&texel[..self.bytes()]);
+        self.unpack(u128::from_le_bytes(bytes))
     }
 
     /// The texel that is nearest to these register values.
@@ -266,7 +288,7 @@ impl Select {
     }
 
     /// Arranges the shader's values for memory.
-    pub(crate) fn scatter<T: Copy + Default>(selects: [Select; 4], values: [T; 4]) -> [T; 4] {
+    pub fn scatter<T: Copy + Default>(selects: [Select; 4], values: [T; 4]) -> [T; 4] {
         let mut channels = [T::default(); 4];
         for (select, value) in selects.into_iter().zip(values).rev() {
             if let Some(channel) = select.channel() {

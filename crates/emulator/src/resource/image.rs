@@ -205,9 +205,7 @@ impl Image {
 
     /// The channels of the texel at `address`, in their order in memory.
     pub(crate) fn read(&self, memory: &Memory, address: u64) -> Result<[u32; 4], Error> {
-        let mut texel = [0; 16];
-        texel[..self.format.bytes()].copy_from_slice(memory.read(address, self.format.bytes())?);
-        Ok(self.format.unpack(u128::from_le_bytes(texel)))
+        Ok(self.format.unpack_bytes(memory.read(address, self.format.bytes())?))
     }
 
     /// The descriptor's eight dwords. A format that the generation lacks is written as invalid.

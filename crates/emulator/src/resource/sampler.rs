@@ -54,7 +54,7 @@ pub enum Compare {
 
 impl Compare {
     /// Whether `new` passes against `stored`.
-    pub(crate) fn passes<T: PartialOrd>(self, new: T, stored: T) -> bool {
+    pub fn passes<T: PartialOrd>(self, new: T, stored: T) -> bool {
         match new.partial_cmp(&stored) {
             Some(ordering) => self as u32 >> (ordering as i32 + 1) & 1 != 0,
             None => matches!(self, Compare::NotEqual | Compare::Always),

@@ -343,11 +343,14 @@ impl Reader<'_> {
     pub(super) fn end_shader(&mut self) -> Result<()> {
         self.fetch(self.entry.instruction.offset)?;
         for id in self.entry.instruction.rest(self.entry.first_variable) {
-            // An initialiser writes an output that the code never names.
+            // An initialiser writes an output that the code never names, or a shared block that others alias.
             let entry = *self.ids.get(id);
             if entry.def == Def::Global && Instruction::at(self.words, entry.offset)?.len() > 3 {
-                let is_output = matches!(self.types[entry.ty].kind, Kind::Pointer(StorageClass::Output, _));
-                is_output.then(|| self.pointer(id)).transpose()?;
+                let is_seen = match self.types[entry.ty].kind {
+                    Kind::Pointer(StorageClass::Workgroup, ty) => self.is_block(ty),
+                    kind => matches!(kind, Kind::Pointer(StorageClass::Output, _)),
+                };
+                is_seen.then(|| self.pointer(id)).transpose()?;
             }
         }
         let mut writes = Vec::new();

@@ -208,10 +208,14 @@ impl Reader<'_> {
         Ok(Some(address))
     }
 
+    pub(super) fn is_block(&self, ty: TypeId) -> bool {
+        self.annotations.get(self.types[ty].decorations).marks.contains(Marks::BLOCK)
+    }
+
     fn shared_variable(&mut self, variable: Declaration) -> Result<Pointer> {
         require(self.interface.stage == ShaderStage::Compute, "only a compute shader has shared memory")?;
         let data = self.types[variable.ty];
-        let is_block = self.annotations.get(data.decorations).marks.contains(Marks::BLOCK);
+        let is_block = self.is_block(variable.ty);
         let layout = if is_block { Layout::Explicit } else { Layout::Natural };
         let mut pointer = Pointer::new(Base::PushConstants, layout, variable.ty, WIDE_ALIGN, Marks::empty());
         // A size of 0 would ask for dynamic shared memory.

@@ -7,6 +7,7 @@ mod isa_tables;
 mod llvm_amdgpu;
 mod piglit;
 mod pixel_shaders;
+mod scripts;
 mod shaders;
 
 use anyhow::Result;
@@ -49,6 +50,26 @@ pub const SUITES: &[Suite] = &[
         name: shaders::GLSLANG,
         folder: Some(shaders::GLSLANG),
         run: |context| shaders::run(context, shaders::GLSLANG),
+    },
+    Suite {
+        name: scripts::CTS,
+        folder: Some(scripts::CTS),
+        run: |context| scripts::run(context, scripts::CTS),
+    },
+    Suite {
+        name: scripts::AMBER,
+        folder: Some(scripts::AMBER),
+        run: |context| scripts::run(context, scripts::AMBER),
+    },
+    Suite {
+        name: scripts::VKRUNNER,
+        folder: Some(scripts::VKRUNNER),
+        run: |context| scripts::run(context, scripts::VKRUNNER),
+    },
+    Suite {
+        name: scripts::PIGLIT,
+        folder: Some(scripts::PIGLIT),
+        run: |context| scripts::run(context, scripts::PIGLIT),
     },
     Suite { name: "comgr", folder: None, run: clients::run_comgr },
     Suite { name: "tinygrad", folder: None, run: clients::run_tinygrad },

@@ -5,12 +5,11 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use wavesmith::Input;
-use wavesmith_test_support::{INPUT, OUTPUT};
 
 use crate::case::{Case, Outcome};
 use crate::context::Context;
 use crate::manifest::Row;
-use crate::{compile, encoding};
+use crate::{compile, encoding, spirv};
 
 pub const LLPC: &str = "llpc-shaderdb";
 pub const SPIRV_CROSS: &str = "spirv-cross";
@@ -18,12 +17,13 @@ pub const GLSLANG: &str = "glslang";
 
 pub fn run(context: &Context, folder: &str) -> Result<Vec<Case>> {
     context.tools.require(&encoding::TOOLS)?;
-    context.tools.require(&["glslangValidator", "spirv-as"])?;
+    context.tools.require(&spirv::TOOLS)?;
     context.for_each_file(folder, |row, target| {
         let outcome = Outcome::of(|| {
-            let spirv = build(context, row)?;
+            let module = build(context, row)?;
+            context.keep(row.file(), target, "spv", &module)?;
             let output =
-                compile::compile(context, row.file(), Input::SpirV(&spirv), target, &compile::options())?;
+                compile::compile(context, row.file(), Input::SpirV(&module), target, &compile::options())?;
             Ok(output.err().unwrap_or(Outcome::Passed))
         });
         let part = if row.stage() == "compute" { "compute shaders" } else { "vertex and fragment shaders" };
@@ -35,14 +35,8 @@ fn build(context: &Context, row: &Row) -> Result<Vec<u8>> {
     let (text, environment) = (row.contents()?, row.column("target_env")?);
     match (row.column("format")?, Path::new(row.file()).extension().and_then(|extension| extension.to_str()))
     {
-        ("spvasm", _) => {
-            context.tools.run("spirv-as", &["--target-env", environment, INPUT, "-o", OUTPUT], &text)
-        }
-        ("glsl", Some(stage)) => {
-            let environment = if environment == "vulkan1.1spv1.4" { "spirv1.4" } else { environment };
-            let args = ["-V", "--target-env", environment, "-S", stage, INPUT, "-o", OUTPUT];
-            context.tools.run("glslangValidator", &args, &text)
-        }
+        ("spvasm", _) => spirv::assemble(&context.tools, &text, environment),
+        ("glsl", Some(stage)) => spirv::from_glsl(&context.tools, &text, stage, environment),
         (format, _) => bail!("the format `{format}` is unknown"),
     }
 }

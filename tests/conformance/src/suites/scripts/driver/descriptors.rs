@@ -1,0 +1,82 @@
+//! Lays out a pipeline's resources, and writes their descriptors.
+
+use std::cmp::Reverse;
+
+use anyhow::{Context, Result};
+use wavesmith::vulkan::{self, DescriptorKind, Layout, PushConstants, SetLayout};
+use wavesmith_emulator::resource::Buffer;
+
+use super::Driver;
+use crate::suites::scripts::script::{Binding, Descriptor, Pipeline};
+use crate::suites::scripts::unsupported;
+
+/// What every Vulkan device offers. A shader may declare more than its script fills.
+const LEAST_PUSH_BYTES: usize = 128;
+
+impl Driver<'_> {
+    /// The layout, and the user data that goes with it. Sets and bindings lie in falling order, so that
+    /// nothing can be right by being derived from its number.
+    pub(super) fn bind(&mut self, pipeline: &Pipeline) -> Result<(Layout, Vec<u32>)> {
+        let (mut layout, mut user_data) = (Layout::default(), Vec::new());
+        let mut bindings: Vec<&Binding> = pipeline.bindings.iter().collect();
+        bindings.sort_by_key(|binding| Reverse((binding.set, binding.binding)));
+        for set in bindings.chunk_by(|a, b| a.set == b.set) {
+            let (mut table, mut described) = (Vec::new(), Vec::new());
+            for given in set {
+                let mut binding = vulkan::Binding::new(given.binding, given.kind, 4 * table.len() as u32);
+                binding.count = Some(given.elements.len() as u32);
+                binding.dynamic_entry = given.is_dynamic.then_some(user_data.len() as u32);
+                described.push(binding);
+                for element in &given.elements {
+                    let words = self.descriptor(given.kind, element)?;
+                    if given.is_dynamic { &mut user_data } else { &mut table }.extend(words);
+                }
+            }
+            layout.sets.push(SetLayout::new(set[0].set, user_data.len() as u32, described));
+            let bytes: Vec<u8> = table.into_iter().flat_map(u32::to_le_bytes).collect();
+            user_data.push(self.device.memory.allocate_table(&bytes) as u32);
+        }
+        let mut push = pipeline.push_constants.map_or(Ok(&[][..]), |buffer| self.contents(buffer))?.to_vec();
+        push.resize(push.len().next_multiple_of(4).max(LEAST_PUSH_BYTES), 0);
+        layout.push_constants = Some(PushConstants::new(user_data.len() as u32, push.len() as u32));
+        user_data.extend(push.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)));
+        Ok((layout, user_data))
+    }
+
+    fn descriptor(&self, kind: DescriptorKind, descriptor: &Descriptor) -> Result<Vec<u32>> {
+        let generation = self.target.generation();
+        let sampler = descriptor.sampler.iter().flat_map(|sampler| sampler.encode(generation));
+        let Some(id) = descriptor.buffer else {
+            return Ok(sampler.chain(std::iter::repeat(0)).take(kind.bytes() as usize / 4).collect());
+        };
+        let (buffer, address) = (&self.script.buffers[id], self.addresses[id] + u64::from(descriptor.offset));
+        let bytes = descriptor.range.unwrap_or((buffer.bytes.len() as u32).saturating_sub(descriptor.offset));
+        let format = || buffer.element.format.as_ref().context("the buffer has no format");
+        match kind {
+            DescriptorKind::UniformBuffer | DescriptorKind::StorageBuffer => {
+                Ok(Buffer::raw(address, bytes.next_multiple_of(4)).encode(generation).into())
+            }
+            DescriptorKind::UniformTexelBuffer | DescriptorKind::StorageTexelBuffer => {
+                let (format, stride) = (format()?, buffer.element.stride as u32);
+                if !format.hardware().suits_buffers(generation) {
+                    return unsupported(format!("the hardware has no texel buffers of {}", format.name));
+                }
+                let records = Buffer::structured(generation, address, stride, bytes / stride);
+                Ok(Buffer { format: Some(format.hardware()), select: format.select(), ..records }
+                    .encode(generation)
+                    .into())
+            }
+            _ => {
+                if !format()?.hardware().suits_images(generation) {
+                    return unsupported(format!("the hardware has no images of {}", format()?.name));
+                }
+                Ok(self
+                    .image(id, descriptor.base_level)?
+                    .encode(generation)
+                    .into_iter()
+                    .chain(sampler)
+                    .collect())
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! A script's buffers as images: their memory, clearing and resolving.
+
+use anyhow::{Context, Result};
+use wavesmith_emulator::resource::{Dimension, Image, Select};
+use wavesmith_isa::Generation;
+
+use super::Driver;
+use crate::suites::scripts::format::TexelFormat;
+use crate::suites::scripts::script::{Buffer, BufferId, ClearValues, Pipeline};
+
+/// The buffer's texels or depths, at address 0.
+fn unplaced(buffer: &Buffer) -> Option<Image> {
+    let format = buffer.element.format.as_ref()?;
+    let dimension = if buffer.samples > 1 { Dimension::D2Multisample } else { buffer.dimension };
+    let image = Image::new(dimension, format.hardware(), buffer.size);
+    Some(Image { select: format.select(), levels: buffer.levels, samples: buffer.samples, ..image })
+}
+
+/// What a buffer's memory starts with.
+pub fn storage(buffer: &Buffer) -> Vec<u8> {
+    let mut bytes = buffer.bytes.repeat(buffer.samples as usize);
+    if let Some(image) = unplaced(buffer) {
+        for level in 1..image.levels {
+            let size = image.level_offset(level + 1) - image.level_offset(level);
+            bytes.extend(buffer.bytes.iter().take(size as usize));
+        }
+    }
+    bytes.resize(bytes.len().next_multiple_of(4), 0);
+    bytes
+}
+
+impl Driver<'_> {
+    pub(super) fn image(&self, id: BufferId, base_level: u32) -> Result<Image> {
+        let mut image = unplaced(&self.script.buffers[id]).context("the image has no format")?;
+        if image.dimension == Dimension::D1 && self.target.generation() == Generation::Gfx9 {
+            image.dimension = Dimension::D2;
+        }
+        Ok(Image { address: self.addresses[id], base_level, ..image })
+    }
+
+    /// The depths and the stencil values of a pipeline, as far as it has them.
+    pub(super) fn depth_and_stencil(&self, pipeline: &Pipeline) -> Result<[Option<Image>; 2]> {
+        let Some(id) = pipeline.depth_stencil else { return Ok([None; 2]) };
+        let (image, format) = (self.image(id, 0)?, self.script.buffers[id].element.format.as_ref());
+        let depth = format.is_some_and(TexelFormat::has_depth).then_some(image);
+        let address = image.address + depth.map_or(0, |depth| depth.bytes() as u64);
+        let stencil = Image { address, format: TexelFormat::STENCIL, select: Select::IDENTITY, ..image };
+        Ok([depth, format.is_some_and(|format| format.has_stencil).then_some(stencil)])
+    }
+
+    pub(super) fn clear(&mut self, pipeline: &Pipeline, values: ClearValues) -> Result<()> {
+        for color in &pipeline.colors {
+            self.fill(self.image(color.buffer, color.level)?, values.color.map(f32::to_bits))?;
+        }
+        for (image, value) in
+            self.depth_and_stencil(pipeline)?.into_iter().zip([values.depth.to_bits(), values.stencil])
+        {
+            image.map_or(Ok(()), |image| self.fill(image, [value, 0, 0, 0]))?;
+        }
+        self.resolve(pipeline)
+    }
+
+    fn fill(&mut self, image: Image, values: [u32; 4]) -> Result<()> {
+        let (size, [start, end]) =
+            (image.format.bytes(), [0, 1].map(|next| image.level_offset(image.base_level + next)));
+        let texel = image.format.pack(Select::scatter(image.select, values)).to_le_bytes();
+        Ok(self
+            .device
+            .memory
+            .write(image.address + start, &texel[..size].repeat((end - start) as usize / size))?)
+    }
+
+    /// Averages the samples of each colour attachment that has somewhere to resolve to.
+    pub(super) fn resolve(&mut self, pipeline: &Pipeline) -> Result<()> {
+        let multisampled =
+            pipeline.colors.iter().filter(|color| self.script.buffers[color.buffer].samples > 1);
+        for (color, &to) in multisampled.zip(&pipeline.resolves) {
+            let image = self.image(color.buffer, 0)?;
+            let (format, size) = (image.format, image.format.bytes());
+            let mut resolved = Vec::new();
+            for pixel in
+                self.device.memory.read(image.address, image.bytes())?.chunks(size * image.samples as usize)
+            {
+                let mean = pixel.chunks(size).fold([0.0; 4], |sum, sample| {
+                    let channels = format.unpack_bytes(sample).map(f32::from_bits);
+                    [0, 1, 2, 3].map(|channel| sum[channel] + channels[channel] / image.samples as f32)
+                });
+                let texel = format.pack(mean.map(f32::to_bits)).to_le_bytes();
+                resolved.extend(if format.is_integer() { &pixel[..size] } else { &texel[..size] });
+            }
+            self.device.memory.write(self.addresses[to], &resolved)?;
+        }
+        Ok(())
+    }
+}
