@@ -190,6 +190,10 @@ impl State {
         for (stage, (function, system)) in self.stages.iter().zip(compiled) {
             function.name = stage.hardware.entry_symbol();
             let mut settings = HardwareStage::new(function, target, &stage.user_sgprs);
+            if stage.hardware != pal::Stage::Cs {
+                (settings.uses_uavs, settings.writes_uavs) =
+                    (Some(stage.writes_memory), Some(stage.writes_memory));
+            }
             match stage.hardware {
                 pal::Stage::Cs => {
                     settings.threadgroup_dimensions = stage.workgroup_size;
@@ -197,8 +201,8 @@ impl State {
                         (Some(PipelineKind::Compute), Some(system.into()));
                 }
                 pal::Stage::Ps => {
-                    (settings.uses_uavs, settings.writes_uavs) =
-                        (Some(stage.writes_memory), Some(stage.writes_memory));
+                    settings.uses_prim_id = Some(self.varyings.contains(&Varying::PrimitiveId));
+                    pipeline.ps_sample_mask = graphics.map(GraphicsRegisters::uses_sample_mask);
                     settings.writes_depth =
                         graphics.and_then(|state| Some(state.db_shader_control?.z_export_enable));
                     pipeline.num_interpolants = graphics.map(|state| state.spi_ps_input_cntl.len() as u32);
@@ -206,6 +210,7 @@ impl State {
                 hardware => {
                     pipeline.kind =
                         Some(if hardware == pal::Stage::Gs { PipelineKind::Ngg } else { PipelineKind::VsPs });
+                    pipeline.ngg_subgroup_size = graphics.and_then(|state| state.max_verts_per_subgroup);
                     pipeline.uses_viewport_array_index =
                         graphics.and_then(|state| Some(state.pa_cl_vs_out_cntl?.use_vtx_viewport_indx));
                 }

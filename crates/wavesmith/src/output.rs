@@ -124,6 +124,7 @@ impl Stage {
 #[non_exhaustive]
 pub struct Register {
     /// AMD's name for it, such as `COMPUTE_PGM_RSRC1`. Its address differs between generations.
+    /// `REGISTER.FIELD` is one field of a register whose other fields are the driver's.
     pub name: String,
     /// What to write to it.
     pub value: u32,

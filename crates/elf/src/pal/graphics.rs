@@ -75,6 +75,8 @@ record! {
         pub es_vgpr_comp_cnt: Option<u8>,
         /// Primitive input VGPRs, less one, of the NGG stage.
         pub gs_vgpr_comp_cnt: Option<u8>,
+        pub ia_multi_vgt_param: Option<IaMultiVgtParam>,
+        pub vgt_gs_mode: Option<VgtGsMode>,
         pub vgt_gs_onchip_cntl: Option<VgtGsOnchipCntl>,
         pub ge_ngg_subgrp_cntl: Option<GeNggSubgrpCntl>,
         pub max_verts_per_subgroup: Option<u32>,
@@ -123,6 +125,22 @@ record! {
         pub primgen_en: bool,
         pub primgen_passthru_en: bool,
         pub primgen_passthru_no_msg: bool,
+    }
+}
+
+record! {
+    /// How primitives are dealt out to the shader engines.
+    pub struct IaMultiVgtParam {
+        /// How many go together, less one.
+        pub primgroup_size: u32,
+    }
+}
+
+register! {
+    /// What the geometry stage does, to gfx10.3.
+    pub struct VgtGsMode {
+        pub mode: u8 @ 0,
+        pub gs_write_optimize: bool @ 20,
     }
 }
 
@@ -212,7 +230,7 @@ keywords! {
 }
 
 record! {
-    /// Clipping.
+    /// Clipping. The register's other fields follow from the driver's own state.
     pub struct PaClClipCntl {
         pub dx_linear_attr_clip_ena: bool,
         pub rasterization_kill: bool,

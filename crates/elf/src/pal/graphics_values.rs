@@ -4,6 +4,12 @@ use wavesmith_isa::{Generation, Target};
 
 use super::GraphicsRegisters;
 
+/// In `GE_CNTL`: the number of vertices does not end a group.
+const UNGROUPED_VERTICES: u32 = 256;
+
+/// A bit of `SPI_PS_INPUT_ENA`.
+const COVERAGE_INPUT: usize = 14;
+
 /// Puts each value at its bit.
 fn pack<const N: usize>(fields: [(u32, u32); N]) -> u32 {
     fields.into_iter().map(|(value, shift)| value << shift).sum()
@@ -36,18 +42,43 @@ impl GraphicsRegisters {
         Some(pack([(enabled.into(), 0), (self.ngg_disable_provok_reuse.unwrap_or(false).into(), 2)]))
     }
 
-    /// The register that sizes NGG groups, and its value. `GE_CNTL` also has fields of the driver's own.
-    pub fn group_size_register(&self, target: Target) -> Option<(&'static str, u32)> {
-        let group = self.vgt_gs_onchip_cntl.as_ref()?;
-        let (vertices, primitives) = (group.es_verts_per_subgroup, group.gs_prims_per_subgroup);
-        Some(if target.generation() >= Generation::Gfx11 {
-            ("GE_CNTL", pack([(primitives, 0), (vertices, 9)]))
-        } else {
-            (
-                "VGT_GS_ONCHIP_CNTL",
-                pack([(vertices, 0), (primitives, 11), (group.gs_inst_prims_per_subgrp, 22)]),
-            )
-        })
+    /// `VGT_GS_ONCHIP_CNTL`, which gfx11 drops.
+    pub fn on_chip_bits(&self, target: Target) -> Option<u32> {
+        let group = self.vgt_gs_onchip_cntl.as_ref().filter(|_| target.generation() < Generation::Gfx11)?;
+        Some(pack([
+            (group.es_verts_per_subgroup, 0),
+            (group.gs_prims_per_subgroup, 11),
+            (group.gs_inst_prims_per_subgrp, 22),
+        ]))
+    }
+
+    /// `GE_CNTL`, from gfx10 on. A driver adds the bit for stippled lines.
+    pub fn group_size_bits(&self, target: Target) -> Option<u32> {
+        let (primitives, vertices) = match &self.vgt_gs_onchip_cntl {
+            Some(group) => (group.gs_prims_per_subgroup, group.es_verts_per_subgroup),
+            None => (self.ia_multi_vgt_param.as_ref()?.primgroup_size + 1, UNGROUPED_VERTICES),
+        };
+        let (vertices, per_engine) = match target.generation() {
+            Generation::Gfx8 | Generation::Gfx9 => return None,
+            // It tests the count only after it has let a whole primitive in, which may have six vertices.
+            Generation::Gfx10 if self.vgt_gs_onchip_cntl.is_some() => (vertices.saturating_sub(5), 0),
+            Generation::Gfx10 | Generation::Gfx10_3 => (vertices, 0),
+            Generation::Gfx11 => (vertices, 252),
+            Generation::Gfx12 => (vertices, 256),
+        };
+        Some(pack([(primitives, 0), (vertices, 9), (per_engine, 21)]))
+    }
+
+    /// The fields that lie in registers which are otherwise the driver's, each named `REGISTER.FIELD`.
+    pub fn pixel_fields(&self, target: Target) -> [(&'static str, Option<u32>); 2] {
+        let is_gfx12 = target.generation() >= Generation::Gfx12;
+        let per_sample =
+            if is_gfx12 { "PA_SC_SHADER_CONTROL.PS_ITER_SAMPLE" } else { "PA_SC_MODE_CNTL_1.PS_ITER_SAMPLE" };
+        let depth = self.db_shader_control.filter(|_| is_gfx12).map(|control| control.conservative_z_export);
+        [
+            (per_sample, self.ps_iter_sample.map(u32::from)),
+            ("PA_SC_HISZ_CONTROL.CONSERVATIVE_Z_EXPORT", depth.map(u32::from)),
+        ]
     }
 
     /// The register that counts the vertex stage's attributes, and its value.
@@ -61,6 +92,12 @@ impl GraphicsRegisters {
         } else {
             ("SPI_VS_OUT_CONFIG", pack([(count, 1), (has_none, 7)]))
         })
+    }
+
+    /// Whether the pixel shader reads or writes the sample mask.
+    pub fn uses_sample_mask(&self) -> bool {
+        self.spi_ps_input_ena.is_some_and(|inputs| inputs.0[COVERAGE_INPUT])
+            || self.db_shader_control.is_some_and(|control| control.mask_export_enable)
     }
 
     /// `SPI_PS_IN_CONTROL`

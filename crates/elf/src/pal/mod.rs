@@ -37,7 +37,11 @@ record! {
         pub hardware_stages: Vec<(Stage, HardwareStage)>,
         /// Never zero in an object: the writer derives it from the code if it is left so.
         pub internal_pipeline_hash: [u64; 2],
+        /// The lanes of an NGG group. Without it PAL lets 256 vertices into a group, whatever the registers say.
+        pub ngg_subgroup_size: Option<u32> = ".nggSubgroupSize",
         pub num_interpolants: Option<u32>,
+        /// The pixel shader reads or writes the sample mask.
+        pub ps_sample_mask: Option<bool>,
         /// Version 2 has these (register number, value) pairs in place of named fields. They are only read.
         pub registers: Vec<(u32, u32)>,
         /// The functions that are not the entry of a stage, by symbol.
@@ -128,6 +132,7 @@ record! {
         /// The meaning of each user SGPR.
         pub user_data_reg_map: UserDataMap,
         pub user_sgprs: u32,
+        pub uses_prim_id: Option<bool>,
         pub uses_uavs: Option<bool>,
         pub vgpr_count: u32,
         pub wavefront_size: u32,

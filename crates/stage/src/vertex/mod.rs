@@ -4,7 +4,9 @@ mod fetch;
 mod ngg;
 mod outputs;
 
-use wavesmith_elf::pal::{GraphicsRegisters, PaClClipCntl, PaClVteCntl, PaSuVtxCntl, VgtShaderStagesEn};
+use wavesmith_elf::pal::{
+    GraphicsRegisters, IaMultiVgtParam, PaClClipCntl, PaClVteCntl, PaSuVtxCntl, VgtGsMode, VgtShaderStagesEn,
+};
 use wavesmith_ir::op::stage::{self, BuiltIn, BuiltInPart};
 use wavesmith_ir::shader::MAX_LOCATIONS;
 use wavesmith_ir::{Convention, Location, Module, Op, Value};
@@ -21,6 +23,14 @@ const LEGACY_ID_VGPRS: [u8; 3] = [2, 0, 3];
 
 /// Pixel centres are at halves, and vertices round to even at 1/256 of a pixel.
 const VERTEX_SNAPPING: PaSuVtxCntl = PaSuVtxCntl { pix_center: true, round_mode: 2, quant_mode: 5 };
+
+/// The primitives that go to one shader engine together. The hardware needs at least 4.
+const PRIMITIVE_GROUP: u32 = 128;
+
+/// Values of `VGT_GS_MODE`. The legacy stage gets primitive ids only in scenario A.
+const NO_GEOMETRY: VgtGsMode = VgtGsMode { mode: 0, gs_write_optimize: false };
+const SCENARIO_A: VgtGsMode = VgtGsMode { mode: 1, gs_write_optimize: false };
+const SCENARIO_G: VgtGsMode = VgtGsMode { mode: 3, gs_write_optimize: true };
 
 pub fn uses_ngg(pipeline: &Pipeline, target: Target) -> Result<bool> {
     match pipeline.ngg {
@@ -96,6 +106,12 @@ pub fn lower(
     } else {
         registers.vs_vgpr_comp_cnt = Some(reach(instance, vgprs[2]).max(reach(primitive, vgprs[0])));
     }
+    registers.vgt_gs_mode =
+        lowering.target.has_legacy_vertex_stage().then_some(match (is_ngg, passes_primitive_id) {
+            (true, _) => SCENARIO_G,
+            (false, true) => SCENARIO_A,
+            (false, false) => NO_GEOMETRY,
+        });
     registers.vgt_shader_stages_en = Some(stages);
     registers.vgt_primitive_id_en = Some(passes_primitive_id);
     describe_fixed_state(registers);
@@ -104,6 +120,7 @@ pub fn lower(
 
 /// What Vulkan's rules fix, and PAL takes from the pipeline.
 fn describe_fixed_state(registers: &mut GraphicsRegisters) {
+    registers.ia_multi_vgt_param = Some(IaMultiVgtParam { primgroup_size: PRIMITIVE_GROUP - 1 });
     registers.pa_su_vtx_cntl = Some(VERTEX_SNAPPING);
     registers.pa_cl_clip_cntl =
         Some(PaClClipCntl { dx_linear_attr_clip_ena: true, rasterization_kill: false });

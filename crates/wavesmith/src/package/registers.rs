@@ -78,8 +78,12 @@ impl List {
         self.add("VGT_GS_OUT_PRIM_TYPE", primitives.map(|class| class as u32));
         self.add("GE_NGG_SUBGRP_CNTL", state.ge_ngg_subgrp_cntl.map(|register| register.bits()));
         self.add("GE_MAX_OUTPUT_PER_SUBGROUP", state.max_verts_per_subgroup);
-        let sizes = state.group_size_register(target);
-        self.add_all(sizes.into_iter().chain(state.attribute_count_register(target)));
+        self.add("VGT_GS_MODE", state.vgt_gs_mode.map(|register| register.bits()));
+        self.add("VGT_GS_ONCHIP_CNTL", state.on_chip_bits(target));
+        self.add("GE_CNTL", state.group_size_bits(target));
+        self.add_all(state.attribute_count_register(target));
+        let clipping = state.pa_cl_clip_cntl.as_ref().map(|control| control.dx_linear_attr_clip_ena.into());
+        self.add("PA_CL_CLIP_CNTL.DX_LINEAR_ATTR_CLIP_ENA", clipping);
     }
 
     fn add_pixel_state(&mut self, state: &GraphicsRegisters, target: Target) {
@@ -95,6 +99,6 @@ impl List {
         self.add("SPI_PS_IN_CONTROL", state.pixel_control_bits(target));
         self.add("SPI_BARYC_CNTL", state.spi_baryc_cntl.map(|register| register.bits()));
         self.add("SPI_INTERP_CONTROL_0", state.point_sprite_bits());
-        self.add("PA_SC_MODE_CNTL_1.PS_ITER_SAMPLE", state.ps_iter_sample.map(u32::from));
+        state.pixel_fields(target).into_iter().for_each(|(name, value)| self.add(name, value));
     }
 }
