@@ -107,11 +107,9 @@ pub fn run(args: &Args) -> Result<Status> {
 
 fn read(path: &Path) -> Result<BTreeMap<Key, Record>> {
     let name = files::display_name(path);
-    let text = String::from_utf8(files::read(path)?).with_context(|| format!("{name} is not UTF-8 text"))?;
+    let text = files::read_text(path)?;
     let mut records = BTreeMap::new();
-    for record in
-        serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter::<Record>()
-    {
+    for record in serde_json::Deserializer::from_str(&text).into_iter::<Record>() {
         let record = record.with_context(|| format!("{name} is not what `compile --stats` writes"))?;
         let Record { file, entry, stage, target, wave_size, .. } = record.clone();
         let label = label(&record).join(" ");
@@ -124,7 +122,7 @@ fn read(path: &Path) -> Result<BTreeMap<Key, Record>> {
 }
 
 fn label(record: &Record) -> Vec<String> {
-    row![record.file, record.entry, format!("{}:wave{}", record.target, record.wave_size)]
+    row![record.file, record.entry, record.stage, format!("{}:wave{}", record.target, record.wave_size)]
 }
 
 /// Each figure that changed for better or worse: whether for worse, and its description.

@@ -4,10 +4,13 @@ use std::cell::RefCell;
 use std::fmt;
 use std::io::IsTerminal;
 use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde::Serialize;
 use wavesmith::{Diagnostic, ErrorKind, Location};
+
+use crate::files;
 
 /// The exit status. A batch ends with the greatest of its files'.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,6 +76,17 @@ enum Severity {
 pub struct Source {
     pub name: String,
     pub bytes: Vec<u8>,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> anyhow::Result<Source> {
+        Ok(Source { name: files::display_name(path), bytes: files::read(path)? })
+    }
+
+    /// The input that holds an entry point: linked files have one each.
+    pub fn of_entry(sources: &[Source], entry: usize) -> &Source {
+        sources.get(entry).unwrap_or(&sources[0])
+    }
 }
 
 /// One error or warning. Its fields are the keys of the JSON form.

@@ -1,11 +1,14 @@
 //! Reads and writes files. `-` is standard input or output.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use wavesmith::MAX_INPUT_BYTES;
+
+use crate::diagnostics::wrong_usage;
 
 pub fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
@@ -40,6 +43,46 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     let size = read().with_context(|| format!("cannot read {}", display_name(path)))?;
     ensure!(size <= limit, "{} is larger than the limit of {limit} bytes", display_name(path));
     Ok(bytes)
+}
+
+/// Likewise for UTF-8 text, which comes without its byte order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = String::from_utf8(read(path)?).ok();
+    let text = text.with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", display_name(path)))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// The same for every spelling of one file, as far as the file exists.
+pub fn identity(path: &Path) -> PathBuf {
+    let by_folder =
+        || Some(fs::canonicalize(std::path::absolute(path).ok()?.parent()?).ok()?.join(path.file_name()?));
+    fs::canonicalize(path)
+        .ok()
+        .or_else(by_folder)
+        .or_else(|| std::path::absolute(path).ok())
+        .unwrap_or_default()
+}
+
+/// The files that a command reads and writes, so that nothing is written over one of them.
+pub struct Claims(HashMap<PathBuf, String>);
+
+impl Claims {
+    pub fn of_inputs<'a>(inputs: impl Iterator<Item = &'a Path>) -> Claims {
+        let files = inputs.filter(|input| !is_standard(input));
+        Claims(files.map(|input| (identity(input), format!("the input {}", input.display()))).collect())
+    }
+
+    /// Adds a file that will be written. `owner` names it in a message.
+    pub fn add(&mut self, path: &Path, owner: &str) -> Result<()> {
+        let is_device = fs::metadata(path).is_ok_and(|metadata| !metadata.is_file());
+        let key = if is_standard(path) { PathBuf::new() } else { identity(path) };
+        match self.0.insert(key, owner.to_owned()).filter(|_| !is_device) {
+            Some(other) => {
+                Err(wrong_usage(format!("{owner} would overwrite {other}, at {}", path.display())))
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 /// Writes a file so that it appears whole or not at all.

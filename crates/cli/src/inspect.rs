@@ -29,7 +29,7 @@ pub struct OptArgs {
 }
 
 pub fn opt(args: &OptArgs, format: Format) -> Result<Status> {
-    let source = Source { name: files::display_name(&args.file), bytes: files::read(&args.file)? };
+    let source = Source::read(&args.file)?;
     let passes: Vec<_> = args.passes.iter().map(String::as_str).collect();
     match inspect::run_passes(&args.target, &source.bytes, &passes) {
         Ok(text) => files::write(&args.output, text.as_bytes()).map(|()| Status::Done),

@@ -3,11 +3,14 @@
 mod compare;
 mod compile;
 mod diagnostics;
+mod draw;
 mod files;
 mod inspect;
+mod numbers;
 mod run;
 mod stats;
 mod table;
+mod vulkan;
 
 use std::process::ExitCode;
 
@@ -19,7 +22,8 @@ const EXAMPLES: &str = "\
 Examples:
   wavesmith compile saxpy.ll --target gfx1030 -o saxpy.co
   wavesmith compile shaders --target gfx1030,gfx1100 --out-dir build --stats build/stats.jsonl
-  wavesmith run saxpy.co --kernel saxpy --groups 1 --group-size 64 --arg f32:2 --arg in:x.bin --arg inout:y.bin
+  wavesmith run saxpy.co --kernel saxpy --groups 1 --group-size 64 --arg out:256:r.bin --arg f32:2 --arg in:x.bin --arg in:y.bin
+  wavesmith draw plasma.frag.spv --size 640x360 -o plasma.png
 
 Exit status: 0 done, 1 input refused or run failed, 2 wrong usage, 3 internal error.";
 
@@ -40,6 +44,8 @@ enum Command {
     Compile(Box<compile::Args>),
     /// Run a kernel of an HSA code object on the emulator
     Run(run::Args),
+    /// Draw with Vulkan shaders on the emulator, and write a PNG file
+    Draw(Box<draw::Args>),
     /// Run single passes on IR or machine IR, and print the result
     Opt(inspect::OptArgs),
     /// Print the instructions of a code object
@@ -60,6 +66,7 @@ fn main() -> ExitCode {
     let result = diagnostics::catching_panics(|| match command {
         Command::Compile(args) => compile::run(&args, format),
         Command::Run(args) => run::run(&args),
+        Command::Draw(args) => draw::run(&args, format),
         Command::Opt(args) => inspect::opt(&args, format),
         Command::Disasm(args) => inspect::disasm(&args),
         Command::Compare(args) => compare::run(&args),

@@ -1,14 +1,15 @@
 //! `wavesmith run`: launches one kernel on the emulator.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use wavesmith::MAX_INPUT_BYTES;
-use wavesmith_emulator::{Argument, Device, Dispatch, Options, UndefinedValues};
+use wavesmith_emulator::{Argument, Device, Dispatch, Options, Statistics, UndefinedValues};
 
 use crate::diagnostics::{Status, wrong_usage};
 use crate::files;
+use crate::numbers::Number;
 
 const ARGUMENT_FORMS: &str = "\
 Each --arg is one of these. TYPE is u8, u16, u32, u64, i8, i16, i32, i64, f32 or f64.
@@ -77,68 +78,6 @@ impl FromStr for Extent {
     }
 }
 
-/// A type of number, with its size in bytes.
-#[derive(Clone, Copy)]
-enum Number {
-    Unsigned(usize),
-    Signed(usize),
-    Single,
-    Double,
-}
-
-impl Number {
-    fn from_name(name: &str) -> Result<Number> {
-        Ok(match (name, name.get(1..).and_then(|bits| bits.parse::<usize>().ok())) {
-            ("u8" | "u16" | "u32" | "u64", Some(bits)) => Number::Unsigned(bits / 8),
-            ("i8" | "i16" | "i32" | "i64", Some(bits)) => Number::Signed(bits / 8),
-            ("f32", _) => Number::Single,
-            ("f64", _) => Number::Double,
-            _ => bail!("`{name}` is no kind of argument; `wavesmith run --help` lists them"),
-        })
-    }
-
-    fn size(self) -> usize {
-        match self {
-            Number::Unsigned(size) | Number::Signed(size) => size,
-            Number::Single => 4,
-            Number::Double => 8,
-        }
-    }
-
-    fn parse(self, text: &str) -> Option<u64> {
-        let bits = 8 * self.size();
-        let (range, hex) = match self {
-            Number::Single => return Some(text.parse::<f32>().ok()?.to_bits().into()),
-            Number::Double => return Some(text.parse::<f64>().ok()?.to_bits()),
-            // Hexadecimal gives the bits, whatever the sign.
-            Number::Signed(_) if !text.starts_with("0x") => (-1 << (bits - 1)..1 << (bits - 1), None),
-            _ => (0..1 << bits, text.strip_prefix("0x")),
-        };
-        let value = hex.map_or_else(|| text.parse(), |digits| i128::from_str_radix(digits, 16)).ok()?;
-        range.contains(&value).then_some(value as u64)
-    }
-
-    fn parse_list(self, text: &str) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        for item in text.split(',').map(str::trim) {
-            let value = self.parse(item).with_context(|| format!("`{item}` is not a number of that type"))?;
-            bytes.extend(&value.to_le_bytes()[..self.size()]);
-        }
-        Ok(bytes)
-    }
-
-    fn format(self, bytes: &[u8]) -> String {
-        let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        let unused = 64 - 8 * self.size();
-        match self {
-            Number::Unsigned(_) => bits.to_string(),
-            Number::Signed(_) => ((bits << unused) as i64 >> unused).to_string(),
-            Number::Single => format!("{:?}", f32::from_bits(bits as u32)),
-            Number::Double => format!("{:?}", f64::from_bits(bits)),
-        }
-    }
-}
-
 #[derive(Clone)]
 enum Contents {
     Bytes(Vec<u8>),
@@ -188,6 +127,11 @@ impl FromStr for Arg {
                 .filter(|parts| !parts.1.is_empty())
                 .with_context(|| format!("expected {kind}:{form}"))
         };
+        let number = |name: &str| {
+            Number::from_name(name).with_context(|| {
+                format!("`{name}` is no kind of argument; `wavesmith run --help` lists them")
+            })
+        };
         Ok(match kind {
             "value" => Arg::Value(Contents::File(rest.into())),
             "in" => Arg::Buffer(Contents::File(rest.into()), None),
@@ -198,15 +142,15 @@ impl FromStr for Arg {
             }
             "list" => {
                 let (name, values) = two("TYPE:VALUES")?;
-                Arg::Buffer(Contents::Bytes(Number::from_name(name)?.parse_list(values)?), None)
+                Arg::Buffer(Contents::Bytes(number(name)?.parse_list(values)?), None)
             }
             "print" => {
                 let (name, count) = two("TYPE:COUNT")?;
-                let number = Number::from_name(name)?;
+                let number = number(name)?;
                 Arg::Buffer(Contents::zeros(count, number.size())?, Some(Sink::Print(number)))
             }
             "local" => Arg::Local(rest.parse().map_err(|_| anyhow!("`{rest}` is not a size"))?),
-            name => Arg::Value(Contents::Bytes(Number::from_name(name)?.parse_list(rest)?)),
+            name => Arg::Value(Contents::Bytes(number(name)?.parse_list(rest)?)),
         })
     }
 }
@@ -255,15 +199,17 @@ pub fn run(args: &Args) -> Result<Status> {
             }
         }
     }
-    if let Some(path) = &args.stats {
-        let json = serde_json::json!({
-            "executed_instructions": statistics.executed_instructions,
-            "cycles": statistics.cycles,
-            "waves": statistics.waves,
-        });
-        files::write(path, format!("{json}\n").as_bytes())?;
-    }
+    args.stats.iter().try_for_each(|path| write_statistics(path, &statistics))?;
     Ok(Status::Done)
+}
+
+pub fn write_statistics(path: &Path, statistics: &Statistics) -> Result<()> {
+    let json = serde_json::json!({
+        "executed_instructions": statistics.executed_instructions,
+        "cycles": statistics.cycles,
+        "waves": statistics.waves,
+    });
+    files::write(path, format!("{json}\n").as_bytes())
 }
 
 fn grid_size(args: &Args) -> Result<[u32; 3]> {

@@ -1,8 +1,11 @@
 //! What `compile --stats` writes and `compare` reads: one record for each entry point.
+//!
+//! Old files must stay readable. So a key never changes its meaning, and a new one needs `#[serde(default)]`.
 
 use serde::{Deserialize, Serialize};
 use wavesmith::Output;
 
+use crate::diagnostics::Source;
 use crate::table::{self, row};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,11 +30,11 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn all(file: &str, output: &Output) -> Vec<Record> {
-        let record = |entry: &wavesmith::EntryPoint| {
+    pub fn all(sources: &[Source], output: &Output) -> Vec<Record> {
+        let record = |(index, entry): (usize, &wavesmith::EntryPoint)| {
             let statistics = entry.statistics;
             Record {
-                file: file.to_owned(),
+                file: Source::of_entry(sources, index).name.clone(),
                 entry: entry.name.clone(),
                 stage: entry.stage.name().to_owned(),
                 target: output.target().name().to_owned(),
@@ -49,7 +52,7 @@ impl Record {
                 compile_us: statistics.compile_time.as_micros() as u64,
             }
         };
-        output.entry_points().iter().map(record).collect()
+        output.entry_points().iter().enumerate().map(record).collect()
     }
 }
 
@@ -61,6 +64,7 @@ pub fn to_table(records: &[Record]) -> String {
     let header = row![
         "file",
         "entry",
+        "stage",
         "target",
         "wave",
         "instructions",
@@ -78,6 +82,7 @@ pub fn to_table(records: &[Record]) -> String {
         row![
             record.file,
             record.entry,
+            record.stage,
             record.target,
             record.wave_size,
             record.instructions,
@@ -92,5 +97,5 @@ pub fn to_table(records: &[Record]) -> String {
             record.compile_us,
         ]
     });
-    table::render(&[header].into_iter().chain(rows).collect::<Vec<_>>(), 3)
+    table::render(&[header].into_iter().chain(rows).collect::<Vec<_>>(), 4)
 }

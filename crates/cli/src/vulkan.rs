@@ -1,41 +1,33 @@
-//! The options of `wavesmith compile` that are about Vulkan shaders.
+//! The options about Vulkan shaders that `compile` and `draw` share.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde_json::{Map, Value};
+use anyhow::{Context, Result, bail};
 use wavesmith::vulkan::{Pipeline, Shader, SpecValue};
 use wavesmith::{Options, Stage};
 
 use crate::diagnostics::Source;
 use crate::files;
 
-/// The version of the pipeline description's JSON form.
-const VERSION: u64 = 1;
+pub const HEADING: &str = "Vulkan shaders";
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Vulkan shaders")]
-#[group(skip)]
-pub struct Args {
-    /// Make one pipeline of a vertex and a fragment shader; --entry may then name both, as VERTEX,FRAGMENT
-    #[arg(long)]
-    pub link: bool,
+#[command(next_help_heading = HEADING)]
+pub struct State {
     /// Set a specialisation constant to a number, true or false
     #[arg(long = "spec", value_name = "ID=VALUE", value_delimiter = ',', value_parser = parse_constant)]
     constants: Vec<(u32, SpecValue)>,
     /// Read the descriptor layout, vertex input and colour targets from this JSON file
     #[arg(long, value_name = "FILE")]
     pipeline: Option<PathBuf>,
-    /// Write the description that was used, with the layout that was chosen, to this file or `-`
-    #[arg(long, value_name = "FILE")]
-    pub pipeline_out: Option<PathBuf>,
 }
 
-impl Args {
+impl State {
     pub fn apply(&self, options: &mut Options) -> Result<()> {
         options.specialization.clone_from(&self.constants);
         if let Some(path) = &self.pipeline {
-            options.pipeline = read_pipeline(path)?;
+            options.pipeline = Pipeline::from_json(&files::read_text(path)?)
+                .with_context(|| format!("{} is no pipeline description", files::display_name(path)))?;
         }
         Ok(())
     }
@@ -71,34 +63,4 @@ pub fn shaders<'a>(sources: &'a [Source], options: &'a Options) -> Vec<Shader<'a
         shader
     };
     sources.iter().cycle().take(2).enumerate().map(shader).collect()
-}
-
-pub fn read_pipeline(path: &Path) -> Result<Pipeline> {
-    let bytes = files::read(path)?;
-    let parse = || {
-        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let mut fields: Map<String, Value> = serde_json::from_slice(text)?;
-        let version = fields.remove("version").context("it needs \"version\": 1")?;
-        ensure!(version == VERSION, "its version is {version}, and this release reads {VERSION}");
-        Ok(serde_json::from_value(fields.into())?)
-    };
-    parse().with_context(|| format!("{} is no pipeline description", files::display_name(path)))
-}
-
-/// The form that `read_pipeline` reads, without the fields that have no value.
-pub fn to_json(pipeline: &Pipeline) -> Result<Value> {
-    let mut json = serde_json::to_value(pipeline)?;
-    json["version"] = VERSION.into();
-    let mut pending = vec![&mut json];
-    while let Some(value) = pending.pop() {
-        match value {
-            Value::Object(fields) => {
-                fields.retain(|_, field| !field.is_null());
-                pending.extend(fields.values_mut());
-            }
-            Value::Array(items) => pending.extend(items),
-            _ => {}
-        }
-    }
-    Ok(json)
 }

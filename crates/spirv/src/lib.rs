@@ -10,6 +10,7 @@ mod body;
 mod code;
 mod error;
 mod fold;
+mod lines;
 mod math;
 mod module;
 mod reader;
@@ -17,6 +18,7 @@ mod reader;
 use wavesmith_ir::shader::{Shader, ShaderStage};
 
 pub use error::{Cause, Error};
+pub use lines::{Line, lines};
 
 /// The most ids that a module may have. It is SPIR-V's own universal limit.
 pub const MAX_ID_BOUND: u32 = 4_194_303;

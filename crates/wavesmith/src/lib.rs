@@ -19,7 +19,8 @@
 //! input and options always give the same bytes. The library has no global state, starts no threads
 //! and prints nothing.
 //!
-//! The cargo features `llvm` and `spirv`, both on by default, each add one reader.
+//! The cargo features `llvm` and `spirv`, both on by default, each add one reader. `serde` adds the JSON
+//! form of a Vulkan pipeline's description.
 
 #![warn(missing_docs)]
 
@@ -46,5 +47,13 @@ pub use options::{Cancel, Options};
 pub use output::{EntryPoint, Output, Raw, Register, Stage};
 pub use statistics::{OccupancyLimit, Statistics};
 pub use target::{Abi, Target};
-#[doc(no_inline)]
-pub use wavesmith_ir as ir;
+
+/// What a front end needs of the IR, beside [`KernelBuilder`].
+///
+/// Use these types to build code, not to look into it. Releases add operations, variants and record fields, so
+/// match them with a wildcard, and start a record from its `Default`. The fields of [`Module`](ir::Module) and
+/// [`Builder`](ir::Builder) are internal.
+pub mod ir {
+    #[doc(no_inline)]
+    pub use wavesmith_ir::{Builder, Flags, Module, Op, Type, Value, op};
+}

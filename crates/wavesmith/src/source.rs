@@ -36,7 +36,8 @@ impl<'a> Source<'a> {
             Input::IrText(text) => Self::verified(input, parse_text(text, wavesmith_ir::text::parse_module)?),
             Input::Module(module) => Self::verified(input, module.clone()),
             Input::SpirV(_) => {
-                Err(Error::new(ErrorKind::Unsupported, "this build of Wavesmith does not read SPIR-V"))
+                Err(Error::new(ErrorKind::Unsupported, "this build of Wavesmith does not read SPIR-V")
+                    .with_help("enable the cargo feature `spirv`"))
             }
         }
     }

@@ -7,6 +7,7 @@ use crate::{Error, ErrorKind};
 
 /// The conventions by which a runtime loads and launches code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Abi {
     /// A linked code object of version 5, for ROCm, HIP and OpenCL. It holds only kernels.
     Hsa,

@@ -62,6 +62,29 @@ impl<'a> Shader<'a> {
     }
 }
 
+/// The name and the stage of each entry point of a module. One of a stage that is not compiled has `None`.
+pub fn entry_points(spirv: &[u8]) -> Result<Vec<(String, Option<Stage>)>, Error> {
+    let stage = |stage| match stage {
+        ShaderStage::Compute => Stage::Compute,
+        ShaderStage::Vertex => Stage::Vertex,
+        ShaderStage::Fragment => Stage::Fragment,
+    };
+    let entries = spirv::entry_points(spirv).map_err(reader_error)?;
+    Ok(entries.into_iter().map(|entry| (entry.name, entry.stage.map(stage))).collect())
+}
+
+/// Each entry point of a module alone, as the optimiser would get it.
+pub(crate) fn lower(target: &Target, bytes: &[u8], options: &Options) -> Result<Module, Error> {
+    let (mut module, machine) = (Module::default(), target.machine_for(None)?);
+    for (name, stage) in entry_points(bytes)? {
+        let shader = Shader { entry: Some(&name), stage, ..Shader::new(bytes) }.read(options)?;
+        let (functions, _) =
+            stage::lower(vec![shader], &options.pipeline, machine, &mut module).map_err(stage_error)?;
+        module.functions.extend(functions);
+    }
+    Ok(module)
+}
+
 impl Compiler {
     /// Compiles a vertex and a fragment shader, or any one shader, into a pipeline. Varyings that the fragment
     /// shader does not read are dropped.
@@ -96,20 +119,15 @@ impl Compiler {
         bytes: &[u8],
         monitor: &mut Monitor<'_>,
     ) -> Result<Output, Error> {
-        let mut entries = spirv::entry_points(bytes).map_err(reader_error)?;
-        entries.retain(|entry| monitor.options.entry.as_ref().is_none_or(|name| *name == entry.name));
+        let mut entries = entry_points(bytes)?;
+        entries.retain(|entry| monitor.options.entry.as_ref().is_none_or(|name| *name == entry.0));
         if entries.len() < 2 {
             return self.run_vulkan(target, &[&[Shader::new(bytes)]], monitor);
         }
-        let shaders = entries.iter().map(|entry| {
-            let stage = entry.stage.map(|stage| match stage {
-                ShaderStage::Compute => Stage::Compute,
-                ShaderStage::Vertex => Stage::Vertex,
-                ShaderStage::Fragment => Stage::Fragment,
-            });
-            Shader { entry: Some(&entry.name), stage, ..Shader::new(bytes) }
-        });
-        let shaders: Vec<Shader> = shaders.collect();
+        let shaders: Vec<Shader> = entries
+            .iter()
+            .map(|(name, stage)| Shader { entry: Some(name), stage: *stage, ..Shader::new(bytes) })
+            .collect();
         let has = |stage| shaders.iter().any(|shader| shader.stage == Some(stage));
         let is_pair = shaders.len() == 2 && has(Stage::Vertex) && has(Stage::Fragment);
         let pipelines: Vec<&[Shader]> = shaders.chunks(if is_pair { 2 } else { 1 }).collect();

@@ -3,6 +3,9 @@
 use serde_json::{Map, Value, json};
 use wavesmith::{Output, Raw};
 
+/// Keys may be added within a version.
+const VERSION: u32 = 1;
+
 pub fn to_json(output: &Output, raw: &Raw) -> anyhow::Result<String> {
     let entry_points = output.entry_points().iter().zip(&raw.entry_offsets).map(|(entry, offset)| {
         let registers: Map<_, _> =
@@ -21,6 +24,7 @@ pub fn to_json(output: &Output, raw: &Raw) -> anyhow::Result<String> {
         })
     });
     let mut description = json!({
+        "version": VERSION,
         "target": output.target().name(),
         "image_bytes": raw.image.len(),
         "align": raw.align,
@@ -28,7 +32,7 @@ pub fn to_json(output: &Output, raw: &Raw) -> anyhow::Result<String> {
         "entry_points": Value::from_iter(entry_points),
     });
     if let Some(pipeline) = output.pipeline() {
-        description["pipeline"] = super::vulkan::to_json(pipeline)?;
+        description["pipeline"] = serde_json::from_str(&pipeline.to_json())?;
     }
     Ok(format!("{description:#}\n"))
 }

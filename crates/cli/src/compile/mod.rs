@@ -3,7 +3,6 @@
 mod describe;
 mod plan;
 mod report;
-pub mod vulkan;
 mod watch;
 
 use std::fs;
@@ -20,8 +19,8 @@ use wavesmith::{Compiler, Input, Options, Output, Target};
 use self::plan::Job;
 use self::watch::Times;
 use crate::diagnostics::{Format, Message, Source, Status};
-use crate::files;
 use crate::stats::{self, Record};
+use crate::{files, vulkan};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -72,8 +71,14 @@ pub struct Args {
     /// Files to compile at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Make one pipeline of a vertex and a fragment shader; --entry may then name both, as VERTEX,FRAGMENT
+    #[arg(long, help_heading = vulkan::HEADING)]
+    link: bool,
     #[command(flatten)]
-    vulkan: vulkan::Args,
+    state: vulkan::State,
+    /// Write the description that was used, with the layout that was chosen, to this file or `-`
+    #[arg(long, value_name = "FILE", help_heading = vulkan::HEADING)]
+    pipeline_out: Option<PathBuf>,
     #[command(flatten)]
     inside: watch::Args,
 }
@@ -126,7 +131,7 @@ impl Args {
     fn single_output_option(&self) -> Option<&'static str> {
         let options = [
             ("-o", &self.output),
-            ("--pipeline-out", &self.vulkan.pipeline_out),
+            ("--pipeline-out", &self.pipeline_out),
             ("--graphviz", &self.inside.graphviz),
             ("--report", &self.inside.report),
         ];
@@ -135,13 +140,9 @@ impl Args {
 
     /// The files that are written beside the outputs.
     fn side_outputs(&self) -> impl Iterator<Item = (&'static str, &Path)> {
-        [
-            ("--stats", &self.stats),
-            ("--pipeline-out", &self.vulkan.pipeline_out),
-            ("--report", &self.inside.report),
-        ]
-        .into_iter()
-        .filter_map(|(option, path)| Some((option, path.as_deref()?)))
+        [("--stats", &self.stats), ("--pipeline-out", &self.pipeline_out), ("--report", &self.inside.report)]
+            .into_iter()
+            .filter_map(|(option, path)| Some((option, path.as_deref()?)))
     }
 
     fn options(&self) -> Result<Options> {
@@ -150,7 +151,7 @@ impl Args {
         options.max_vgprs = self.max_vgprs;
         options.max_sgprs = self.max_sgprs;
         options.verify = self.inside.verify;
-        self.vulkan.apply(&mut options)?;
+        self.state.apply(&mut options)?;
         Ok(options)
     }
 }
@@ -221,8 +222,7 @@ fn progress_bar(files: usize, format: Format) -> Result<ProgressBar> {
 
 impl Batch<'_> {
     fn run_job(&self, compiler: &mut Compiler, job: &Job, summary: &mut Summary) {
-        let read = |path: &PathBuf| Ok(Source { name: files::display_name(path), bytes: files::read(path)? });
-        let sources = match job.inputs().map(read).collect::<Result<Vec<_>>>() {
+        let sources = match job.inputs().map(|path| Source::read(path)).collect::<Result<Vec<_>>>() {
             Ok(sources) => sources,
             Err(error) => return self.say(Message::from_error(&error), summary),
         };
@@ -234,7 +234,7 @@ impl Batch<'_> {
                     messages
                         .extend(warnings.map(|warning| (Message::warning(warning, &sources), Status::Done)));
                     match self.write(&output, path) {
-                        Ok(()) => summary.records.extend(Record::all(&sources[0].name, &output)),
+                        Ok(()) => summary.records.extend(Record::all(&sources, &output)),
                         Err(error) => messages.push(Message::from_error(&error)),
                     }
                 }
@@ -262,7 +262,7 @@ impl Batch<'_> {
         summary: &mut Summary,
     ) -> Result<Output, wavesmith::Error> {
         let input = Input::detect(&sources[0].bytes)?;
-        let linked = self.args.vulkan.link.then(|| vulkan::shaders(sources, &self.options));
+        let linked = self.args.link.then(|| vulkan::shaders(sources, &self.options));
         let Some(mut watch) = self.args.inside.watch() else {
             return match &linked {
                 Some(shaders) => compiler.link(target, shaders, &self.options),
@@ -277,7 +277,7 @@ impl Batch<'_> {
         };
         self.progress.suspend(|| files::print_message(&watch.dumps));
         summary.times.merge(&watch.times);
-        if let Err(error) = watch.write_files(&sources[0].name, input, output.as_ref().ok()) {
+        if let Err(error) = watch.write_files(sources, output.as_ref().ok()) {
             self.say(Message::from_error(&error), summary);
         }
         output
@@ -287,10 +287,10 @@ impl Batch<'_> {
         if let Some(folder) = path.parent().filter(|_| self.args.output.is_none()) {
             fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
-        if let Some(path) = &self.args.vulkan.pipeline_out {
+        if let Some(path) = &self.args.pipeline_out {
             let pipeline =
                 output.pipeline().context("--pipeline-out needs SPIR-V that makes one pipeline")?;
-            files::write(path, format!("{:#}\n", vulkan::to_json(pipeline)?).as_bytes())?;
+            files::write(path, pipeline.to_json().as_bytes())?;
         }
         match self.args.emit {
             Emit::Obj => files::write_binary(path, output.elf()),

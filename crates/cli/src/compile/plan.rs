@@ -1,7 +1,6 @@
 //! Decides, before anything is compiled, which files are read and where each result goes.
 
-use std::collections::HashMap;
-use std::fs;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -32,10 +31,10 @@ impl Job {
 pub fn jobs(args: &Args) -> Result<Vec<Job>> {
     let targets = targets(args)?;
     let mut inputs = inputs(&args.inputs)?;
-    if args.vulkan.link && inputs.len() > 2 {
+    if args.link && inputs.len() > 2 {
         return Err(wrong_usage("--link takes two shaders, or one module that holds both"));
     }
-    let linked = if args.vulkan.link && inputs.len() == 2 { inputs.pop().map(|input| input.0) } else { None };
+    let linked = if args.link && inputs.len() == 2 { inputs.pop().map(|input| input.0) } else { None };
     let is_single = inputs.len() == 1 && targets.len() == 1;
     if !is_single && let Some(option) = args.single_output_option() {
         return Err(wrong_usage(format!(
@@ -107,49 +106,25 @@ fn inputs(paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>> {
             inputs.push((path.clone(), path.file_name().unwrap_or_default().into()));
         }
     }
-    let mut seen = std::collections::HashSet::new();
-    inputs.retain(|(file, name)| seen.insert((identity(file), name.clone())));
+    let mut seen = HashSet::new();
+    inputs.retain(|(file, name)| seen.insert((files::identity(file), name.clone())));
     Ok(inputs)
-}
-
-/// The same for every spelling of one file, as far as the file exists.
-fn identity(path: &Path) -> PathBuf {
-    let by_folder =
-        || Some(fs::canonicalize(std::path::absolute(path).ok()?.parent()?).ok()?.join(path.file_name()?));
-    fs::canonicalize(path)
-        .ok()
-        .or_else(by_folder)
-        .or_else(|| std::path::absolute(path).ok())
-        .unwrap_or_default()
 }
 
 /// Nothing that is written may land on an input or on another output.
 fn check_overlaps(jobs: &[Job], args: &Args) -> Result<()> {
-    let mut claims = HashMap::new();
-    let inputs = jobs.iter().flat_map(Job::inputs).map(PathBuf::as_path).chain(args.vulkan.input());
-    for input in inputs.filter(|input| !files::is_standard(input)) {
-        claims.insert(identity(input), format!("the input {}", input.display()));
-    }
-    let mut claim = |path: &Path, owner: String| {
-        let is_device = fs::metadata(path).is_ok_and(|metadata| !metadata.is_file());
-        let key = if files::is_standard(path) { PathBuf::new() } else { identity(path) };
-        match claims.insert(key, owner.clone()).filter(|_| !is_device) {
-            Some(other) => {
-                Err(wrong_usage(format!("{owner} would overwrite {other}, at {}", path.display())))
-            }
-            None => Ok(()),
-        }
-    };
+    let inputs = jobs.iter().flat_map(Job::inputs).map(PathBuf::as_path).chain(args.state.input());
+    let mut claims = files::Claims::of_inputs(inputs);
     for job in jobs {
         for (_, output) in &job.outputs {
             let owner = format!("the output of {}", files::display_name(&job.input));
             if args.emit == Emit::Raw && files::is_regular(output) {
-                claim(&description_path(output), owner.clone())?;
+                claims.add(&description_path(output), &owner)?;
             }
-            claim(output, owner)?;
+            claims.add(output, &owner)?;
         }
     }
-    args.side_outputs().try_for_each(|(option, path)| claim(path, option.to_owned()))
+    args.side_outputs().try_for_each(|(option, path)| claims.add(path, option))
 }
 
 /// Where the register values go that belong to a raw image.

@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
+use wavesmith::Output;
 use wavesmith::inspect::{self, Step};
-use wavesmith::{Input, Output};
 
 use super::report::Report;
+use crate::diagnostics::Source;
 use crate::files;
 use crate::table::{self, row};
 
@@ -95,7 +96,7 @@ impl Watch<'_> {
     }
 
     /// Writes what there is, also of a compile that failed: that is when it is needed most.
-    pub fn write_files(&self, name: &str, input: Input<'_>, output: Option<&Output>) -> Result<()> {
+    pub fn write_files(&self, sources: &[Source], output: Option<&Output>) -> Result<()> {
         if let Some(folder) = &self.args.graphviz {
             fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
             for ((entry, kind), text) in &self.graphs {
@@ -106,16 +107,23 @@ impl Watch<'_> {
             }
         }
         match self.args.report.as_ref().filter(|_| !self.entries.is_empty()) {
-            Some(path) => files::write(path, self.report.to_html(name, input, output).as_bytes()),
+            Some(path) => files::write(path, self.report.to_html(sources, output).as_bytes()),
             None => Ok(()),
         }
     }
 
-    /// An entry point's name may hold anything, so only a plain one names a file.
+    /// An entry point's name may hold anything, and need not be unique. So only a plain one names a file.
     fn file_stem(&self, entry: usize) -> String {
         let is_plain =
             |name: &&String| name.len() < 200 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        self.entries.get(entry).filter(is_plain).cloned().unwrap_or_else(|| format!("entry-{entry}"))
+        let is_first =
+            |name: &&String| !self.entries[..entry].iter().any(|other| other.eq_ignore_ascii_case(name));
+        self.entries
+            .get(entry)
+            .filter(is_plain)
+            .filter(is_first)
+            .cloned()
+            .unwrap_or_else(|| format!("entry-{entry}"))
     }
 }
 

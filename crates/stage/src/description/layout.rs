@@ -143,6 +143,8 @@ impl PushConstants {
 described! {
     /// For each stage, its user SGPRs in order; the first is always the global table. A stage that is left out
     /// gets what it uses, as far as that fits.
+    ///
+    /// PAL itself loads only lists whose entries stand together, and whose `BaseInstance` follows `BaseVertex`.
     #[derive(Default)]
     #[cfg_attr(feature = "serde", serde(default))]
     pub struct UserSgprs {

@@ -19,6 +19,8 @@ macro_rules! described {
 
 mod format;
 mod graphics;
+#[cfg(feature = "serde")]
+mod json;
 mod layout;
 
 pub(crate) use format::Numeric;
@@ -27,6 +29,8 @@ pub(crate) use graphics::MAX_COLOR_TARGETS;
 pub use graphics::{
     ColorTarget, Multisample, Primitives, Rate, Varying, VertexAttribute, VertexBinding, VertexInput,
 };
+#[cfg(feature = "serde")]
+pub use json::JsonError;
 pub(crate) use layout::check_entries;
 pub use layout::{Binding, DescriptorKind, Layout, PushConstants, SetLayout, UserSgpr, UserSgprs};
 
@@ -37,6 +41,8 @@ described! {
     #[derive(Default)]
     #[cfg_attr(feature = "serde", serde(default))]
     pub struct Pipeline {
+        #[cfg(feature = "serde")]
+        version: json::Version,
         /// Where descriptors and push constants are. Without one, a layout is chosen and reported.
         pub layout: Option<Layout>,
         /// An access outside a buffer must not affect any access inside it.

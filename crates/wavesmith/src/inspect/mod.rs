@@ -2,6 +2,7 @@
 //! passes and the text forms may change in any release.
 
 mod graphviz;
+mod origins;
 mod passes;
 mod pressure;
 mod rows;
@@ -12,8 +13,9 @@ use std::time::Duration;
 use wavesmith_codegen::Snapshot;
 use wavesmith_elf::CodeObject;
 
+pub use self::origins::{Origin, origins};
 pub use self::passes::{WHOLE_OPTIMIZER, pass_names, run_passes};
-pub use self::rows::{Divergence, Form, Row, source_lines};
+pub use self::rows::{Divergence, Form, Row};
 use crate::{Error, Output};
 
 /// Is called after each pass. `Break` cancels the compile.

@@ -67,7 +67,11 @@ fn run_on_ir(
             format!("`{pass}` works on the IR, so it cannot follow `{}`", later[0]),
         ));
     }
-    let mut source = Source::read(input, monitor.options)?;
+    let mut source = match input {
+        #[cfg(feature = "spirv")]
+        Input::SpirV(bytes) => Source::new(input, crate::vulkan::lower(target, bytes, monitor.options)?),
+        _ => Source::read(input, monitor.options)?,
+    };
     let entries: Vec<FuncId> = source.module.entry_points().collect();
     let machine = source.machine(target, &entries)?;
     let (mut optimizer, options) = (Optimizer::default(), optimizer_options(input, machine));

@@ -1,7 +1,5 @@
 //! Printed programs, line by line, with what each line came from.
 
-use std::collections::BTreeMap;
-
 use wavesmith_codegen::dag::{Dag, Node};
 use wavesmith_codegen::program::Program;
 use wavesmith_codegen::{Snapshot, mir};
@@ -9,7 +7,6 @@ use wavesmith_elf::Listing;
 use wavesmith_ir::{Block, Function, SourceLoc, Value};
 
 use super::pressure;
-use crate::{Input, Location};
 
 /// The representation that a pass works on. Within one, a value keeps its name from pass to pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -142,33 +139,4 @@ pub(super) fn of_listing(listing: &Listing<'_>, origins: &[SourceLoc]) -> Vec<Ro
         rows.push(Row { text: format!("    {}", listing.text(line)), live_registers: Some(live), ..known });
     }
     rows
-}
-
-/// Where each of these [`Row::origin`]s is: `file:line` if the input has debug information, and
-/// otherwise its place in the input.
-pub fn source_lines(input: Input<'_>, origins: impl IntoIterator<Item = u32>) -> BTreeMap<u32, String> {
-    let debug_line = debug_lines(input);
-    let line_ends: Vec<_> =
-        input.bytes().iter().enumerate().filter(|byte| *byte.1 == b'\n').map(|byte| byte.0).collect();
-    let place = |origin: u32| match input {
-        Input::SpirV(_) => Location::Word(origin as usize).to_string(),
-        _ => format!("line {}", line_ends.partition_point(|&end| end < origin as usize) + 1),
-    };
-    origins.into_iter().map(|origin| (origin, debug_line(origin).unwrap_or_else(|| place(origin)))).collect()
-}
-
-#[cfg(feature = "llvm")]
-fn debug_lines(input: Input<'_>) -> impl Fn(u32) -> Option<String> {
-    let options = wavesmith_llvm::Options { source_lines: true, ..Default::default() };
-    let read = matches!(input, Input::LlvmIr(_)).then(|| wavesmith_llvm::read(input.bytes(), &options).ok());
-    let lines = read.flatten().map(|output| output.source_lines).unwrap_or_default();
-    move |origin| {
-        let found = lines.get(SourceLoc(origin))?;
-        Some(format!("{}:{}", lines.files.get(found.file)?.rsplit(['/', '\\']).next()?, found.line))
-    }
-}
-
-#[cfg(not(feature = "llvm"))]
-fn debug_lines(_: Input<'_>) -> impl Fn(u32) -> Option<String> {
-    |_| None
 }

@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use wavesmith::inspect::{self, Divergence, Form, Row, Step};
 use wavesmith::{Input, Output};
 
+use crate::diagnostics::Source;
+
 struct Column {
     pass: &'static str,
     form: Form,
@@ -29,23 +31,24 @@ impl Report {
     }
 
     /// `output` is `None` if the compile failed.
-    pub fn to_html(&self, file: &str, input: Input<'_>, output: Option<&Output>) -> String {
-        let mut all_origins = BTreeSet::new();
-        let mut entries = Vec::new();
-        for (index, (name, columns)) in self.0.iter().enumerate() {
-            let origins: BTreeSet<u32> =
+    pub fn to_html(&self, sources: &[Source], output: Option<&Output>) -> String {
+        let entry = |(index, (name, columns)): (usize, &(String, Vec<Column>))| {
+            let offsets: BTreeSet<u32> =
                 columns.iter().flat_map(|column| &column.rows).filter_map(|row| row.origin).collect();
-            entries.push(json!({
+            let input = Input::detect(&Source::of_entry(sources, index).bytes);
+            let origins = input.map(|input| inspect::origins(input, &offsets)).unwrap_or_default();
+            json!({
                 "name": name,
+                "stage": output.and_then(|output| Some(output.entry_points().get(index)?.stage.name())),
                 "summary": output.and_then(|output| summary(output, index)),
-                "input": input_rows(input, &origins),
+                "places": Value::from_iter(origins.iter().map(|origin| (origin.offset.to_string(), &*origin.place))),
+                "input": Value::from_iter(origins.iter().map(|origin| json!([origin.text, origin.offset, "", null]))),
                 "passes": pass_columns(columns),
                 "assembly": output.map(|output| rows_json(&inspect::assembly_rows(output, index))),
-            }));
-            all_origins.extend(origins);
-        }
-        let data =
-            json!({ "file": file, "places": inspect::source_lines(input, all_origins), "entries": entries });
+            })
+        };
+        let names: Vec<_> = sources.iter().map(|source| &*source.name).collect();
+        let data = json!({ "file": names.join(" + "), "entries": Value::from_iter(self.0.iter().enumerate().map(entry)) });
         // The data goes in last, so that nothing in it is taken for a placeholder.
         include_str!("page.html")
             .replace("/* style */", include_str!("page.css"))
@@ -93,15 +96,4 @@ fn rows_json(rows: &[Row]) -> Value {
         json!([row.text, row.origin, classes.join(" "), row.live_registers])
     };
     rows.iter().map(row).collect()
-}
-
-/// The instructions of a text input that the entry point came from.
-fn input_rows(input: Input<'_>, origins: &BTreeSet<u32>) -> Option<Value> {
-    let (Input::LlvmIr(text) | Input::IrText(text)) = input else { return None };
-    let row = |&origin: &u32| {
-        let rest = text.get(origin as usize..).unwrap_or_default();
-        let line = rest[..rest.len().min(400)].split(|&byte| byte == b'\n').next().unwrap_or_default();
-        json!([String::from_utf8_lossy(line).trim_end(), origin, "", null])
-    };
-    Some(origins.iter().map(row).collect())
 }

@@ -7,6 +7,9 @@ const byId = (id) => document.getElementById(id);
 const NAME = /(%[\w.]+|\b[vsnb]\d+\b|\b[vs]\[\d+:\d+\]|\bblock\d+|\.L\d+_\d+)/;
 const SHOWN_AT_FIRST = new Set(["input", "structurize", "wqm", "assembly"]);
 
+// Where each origin of the shown entry point is in the source.
+let places = {};
+
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
   node.className = className;
@@ -25,7 +28,7 @@ function makeRow([text, origin, classes, live], peaks, showsPlace) {
   const row = element("div", `row ${classes}`);
   if (origin !== null) {
     row.dataset.origin = origin;
-    row.title = report.places[origin] ?? "";
+    row.title = places[origin] ?? "";
   }
   if (live) row.append(bar("sgprs", live[0], peaks[0]), bar("vgprs", live[1], peaks[1]));
   if (showsPlace && (live || origin !== null)) row.append(element("span", "place", row.title));
@@ -86,11 +89,12 @@ byId("columns").onclick = ({ target }) => {
 
 function showEntry(entry) {
   selection = {};
+  places = entry.places;
   byId("summary").textContent = entry.summary ?? "The compile failed. The last column is the last pass that ended.";
   byId("passes").replaceChildren();
   byId("columns").replaceChildren();
   const columns = [
-    ...(entry.input ? [{ title: "input", form: "Input", rows: entry.input }] : []),
+    { title: "input", form: "Input", rows: entry.input },
     ...entry.passes,
     ...(entry.assembly ? [{ title: "assembly", form: "Assembly", rows: entry.assembly }] : []),
   ];
@@ -106,6 +110,6 @@ function showEntry(entry) {
 
 document.title = `${report.file}: Wavesmith report`;
 byId("file").textContent = report.file;
-byId("entry").append(...report.entries.map((entry) => new Option(entry.name)));
+byId("entry").append(...report.entries.map(({ name, stage }) => new Option(stage ? `${name} (${stage})` : name)));
 byId("entry").onchange = ({ target }) => showEntry(report.entries[target.selectedIndex]);
 showEntry(report.entries[0]);

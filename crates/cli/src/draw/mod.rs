@@ -1,0 +1,270 @@
+//! `wavesmith draw`: one draw on the emulator, into a PNG file.
+
+mod bind;
+mod picture;
+mod triangle;
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail, ensure};
+use wavesmith::vulkan::{ColorTarget, Pipeline, Primitives, Shader, entry_points};
+use wavesmith::{Compiler, Input, Options, Stage, Target};
+use wavesmith_emulator::Device;
+use wavesmith_emulator::draw::{
+    self, Blend, BlendEquation, BlendFactor, BlendInput, BlendOp, DepthTarget, Draw,
+};
+use wavesmith_emulator::resource::{Compare, Dimension, Format, Image, Number};
+
+use self::picture::Picture;
+use crate::diagnostics::{self, Message, Source, Status, wrong_usage};
+use crate::{files, run, vulkan};
+
+const EXAMPLES: &str = "\
+DATA is a file, or numbers after their type, such as f32:0,0.5,1. The types are u8 to u64, i8 to i64, f32 and f64.
+
+Examples:
+  wavesmith draw plasma.frag.spv --size 640x360 --push f32:0.5 -o plasma.png
+  wavesmith draw lit.vert.spv lit.frag.spv --vertex-buffer 16:mesh.bin --bind 0=camera.bin --bind 1=wood.png -o lit.png
+  wavesmith draw lit.co --pipeline lit.json --vertices 36 -o lit.png";
+
+/// The widest and the tallest image that the hardware draws to or samples.
+const MAX_EXTENT: u32 = 16384;
+/// These two bound the emulator's memory.
+const MAX_SAMPLES: u64 = 1 << 26;
+const MAX_VERTICES: i64 = 1 << 24;
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// SPIR-V of a vertex and a fragment shader, or of a fragment shader to run over the whole picture; or a compiled pipeline
+    #[arg(required = true, num_args = 1..=2, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The PNG file, or `-` for standard output
+    #[arg(short, long, value_name = "FILE.png")]
+    output: PathBuf,
+    /// The processor to compile for and to emulate [default: gfx1030]
+    #[arg(short, long, value_name = "NAME")]
+    target: Option<Target>,
+    /// The entry point, or two as VERTEX,FRAGMENT
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+    /// The size of the picture
+    #[arg(long, value_name = "WIDTHxHEIGHT", default_value = "256x256")]
+    size: Size,
+    /// The samples in each pixel [default: the description's, else 1]
+    #[arg(long, value_name = "N")]
+    samples: Option<u32>,
+    /// The background, each part from 0 to 1
+    #[arg(long, value_name = "R,G,B[,A]", default_value = "0,0,0")]
+    clear: Color,
+    /// How vertices form primitives [default: a list of the description's primitives]
+    #[arg(long, value_enum)]
+    topology: Option<Topology>,
+    /// The number of vertices [default: all indices, else all of the first vertex buffer, else 3]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=MAX_VERTICES))]
+    vertices: Option<u32>,
+    /// The number of instances
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    instances: u32,
+    /// Write executed instructions and modelled cycles to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+    #[command(flatten)]
+    resources: bind::Args,
+    #[command(flatten)]
+    state: vulkan::State,
+}
+
+#[derive(Clone, Copy)]
+struct Size([u32; 2]);
+
+impl FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Size, String> {
+        let extent = |text: &str| text.trim().parse().ok().filter(|size| (1..=MAX_EXTENT).contains(size));
+        let (width, height) = text.split_once(['x', ',']).unwrap_or((text, text));
+        let size = extent(width).zip(extent(height)).map(|size| Size(size.into()));
+        size.ok_or_else(|| format!("expected a size such as 640x360, from 1 to {MAX_EXTENT} each way"))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Color([f32; 4]);
+
+impl FromStr for Color {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Color, &'static str> {
+        let part = |text: &str| text.trim().parse().ok().filter(|part| (0.0..=1.0).contains(part));
+        match text.split(',').map(part).collect::<Option<Vec<f32>>>().as_deref() {
+            Some(&[red, green, blue]) => Ok(Color([red, green, blue, 1.0])),
+            Some(&[red, green, blue, alpha]) => Ok(Color([red, green, blue, alpha])),
+            _ => Err("expected three or four numbers from 0 to 1"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Topology {
+    Points,
+    Lines,
+    LineStrip,
+    Triangles,
+    TriangleStrip,
+    TriangleFan,
+}
+
+impl Topology {
+    fn parts(self) -> (draw::Topology, Primitives) {
+        match self {
+            Topology::Points => (draw::Topology::Points, Primitives::Points),
+            Topology::Lines => (draw::Topology::Lines, Primitives::Lines),
+            Topology::LineStrip => (draw::Topology::LineStrip, Primitives::Lines),
+            Topology::Triangles => (draw::Topology::Triangles, Primitives::Triangles),
+            Topology::TriangleStrip => (draw::Topology::TriangleStrip, Primitives::Triangles),
+            Topology::TriangleFan => (draw::Topology::TriangleFan, Primitives::Triangles),
+        }
+    }
+
+    fn list_of(primitives: Primitives) -> Topology {
+        match primitives {
+            Primitives::Points => Topology::Points,
+            Primitives::Lines => Topology::Lines,
+            _ => Topology::Triangles,
+        }
+    }
+}
+
+pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
+    let inputs = args.inputs.iter().map(PathBuf::as_path).chain(args.state.input());
+    let outputs = [("-o", Some(args.output.as_path())), ("--stats", args.stats.as_deref())];
+    let mut claims = files::Claims::of_inputs(inputs.chain(args.resources.files()));
+    outputs
+        .into_iter()
+        .try_for_each(|(option, path)| path.map_or(Ok(()), |path| claims.add(path, option)))?;
+
+    let sources = args.inputs.iter().map(|path| Source::read(path)).collect::<Result<Vec<_>>>()?;
+    let mut options = Options::default();
+    options.entry.clone_from(&args.entry);
+    args.state.apply(&mut options)?;
+    let pipeline = &mut options.pipeline;
+    let topology = args.topology.unwrap_or(Topology::list_of(pipeline.primitives));
+    pipeline.primitives = topology.parts().1;
+    pipeline.multisample.samples = args.samples.or(pipeline.multisample.samples);
+
+    let (object, pipeline) = match &sources[..] {
+        [object] if object.bytes.starts_with(b"\x7fELF") => {
+            if args.target.is_some() || args.entry.is_some() || !options.specialization.is_empty() {
+                return Err(wrong_usage("--target, --entry and --spec do not apply to a compiled pipeline"));
+            }
+            (object.bytes.clone(), options.pipeline)
+        }
+        _ => match compile(args, &sources, options)? {
+            Ok(output) => {
+                for warning in output.warnings() {
+                    files::print_message(&Message::warning(warning, &sources).render(format));
+                }
+                let pipeline = output.pipeline().cloned().unwrap_or_default();
+                (output.into_elf(), pipeline)
+            }
+            Err((message, status)) => {
+                files::print_message(&message.render(format));
+                return Ok(status);
+            }
+        },
+    };
+
+    let mut device = Device::default();
+    let program = device.load(&object).with_context(|| sources[0].name.clone())?;
+    let mut draw = Draw::new(topology.parts().0, 0, args.size.0);
+    draw.instances = 0..args.instances;
+    args.resources.bind(&mut device, &program, &pipeline, &mut draw, args.vertices)?;
+    let color = add_targets(args, &mut device, &pipeline, &mut draw)?;
+    let statistics = device.draw(&program, &draw)?;
+
+    let samples = device.memory.read(color.address, color.bytes())?;
+    files::write_binary(&args.output, &Picture::resolve(args.size.0, samples).to_png()?)?;
+    args.stats.iter().try_for_each(|path| run::write_statistics(path, &statistics))?;
+    Ok(Status::Done)
+}
+
+/// Links the shaders. A fragment shader that comes alone gets a vertex shader that covers the picture.
+fn compile(
+    args: &Args,
+    sources: &[Source],
+    mut options: Options,
+) -> Result<Result<wavesmith::Output, (Message, Status)>> {
+    let target = args.target.map_or_else(|| "gfx1030".parse(), Ok)?;
+    options.pipeline.color_targets.get_or_insert(vec![ColorTarget::new(0, "R8G8B8A8_UNORM".parse()?)]);
+    let refused = |error: &wavesmith::Error, sources| Ok(Err(Message::refusal(error, sources)));
+    for (index, source) in sources.iter().enumerate() {
+        match Input::detect(&source.bytes) {
+            Ok(Input::SpirV(_)) => {}
+            Ok(_) => bail!("{} is not SPIR-V; compile it first, and draw the object", source.name),
+            Err(error) => return refused(&error, &sources[index..]),
+        }
+    }
+    let triangle = triangle::vertex_shader();
+    let mut shaders = vulkan::shaders(sources, &options);
+    if let [source] = sources
+        && !options.entry.as_ref().is_some_and(|names| names.contains(','))
+    {
+        let stages: Vec<_> = match entry_points(&source.bytes) {
+            Ok(entries) => entries
+                .into_iter()
+                .filter(|entry| options.entry.as_ref().is_none_or(|name| *name == entry.0))
+                .filter_map(|entry| entry.1)
+                .collect(),
+            Err(error) => return refused(&error, sources),
+        };
+        ensure!(
+            stages.is_empty() || stages.contains(&Stage::Fragment),
+            "{} has no fragment shader",
+            source.name
+        );
+        if !stages.contains(&Stage::Vertex) {
+            let mut cover = Shader::new(&triangle);
+            cover.entry = Some(triangle::ENTRY);
+            shaders = vec![shaders[1], cover];
+        }
+    }
+    Ok(Compiler::new().link(&target, &shaders, &options).map_err(|error| Message::refusal(&error, sources)))
+}
+
+/// Adds a cleared colour target at location 0 and a depth buffer, and gives the colour target.
+fn add_targets(args: &Args, device: &mut Device, pipeline: &Pipeline, draw: &mut Draw) -> Result<Image> {
+    let ([width, height], samples) = (args.size.0, pipeline.multisample.samples.unwrap_or(1));
+    let count = u64::from(width * height) * u64::from(samples);
+    ensure!(count <= MAX_SAMPLES, "the picture has {count} samples, and the limit is {MAX_SAMPLES}");
+    let mut image = |format, texel: [u8; 4]| {
+        let dimension = if samples > 1 { Dimension::D2Multisample } else { Dimension::D2 };
+        let address = device.memory.allocate(&texel.repeat(count as usize));
+        Image { address, samples, ..Image::new(dimension, format, [width, height, 1]) }
+    };
+    let described = pipeline.color_targets.iter().flatten().find(|target| target.location == 0);
+    let name = described.map(|target| target.format.to_string()).unwrap_or_default();
+    ensure!(!name.contains("INT"), "a picture cannot show {name}, whose channels are integers");
+    let number = if name.contains("SRGB") { Number::Srgb } else { Number::Unorm };
+    let color = image(Format::uniform(4, 8, number), args.clear.0.map(|part| (255.0 * part).round() as u8));
+
+    let over = |source| BlendEquation {
+        source,
+        destination: BlendFactor::OneMinusAlpha(BlendInput::Source),
+        op: BlendOp::Add,
+    };
+    let blend = described.is_some_and(|target| target.blend).then(|| Blend {
+        color: over(BlendFactor::Alpha(BlendInput::Source)),
+        alpha: over(BlendFactor::One),
+        constant: [0.0; 4],
+    });
+    draw.color_targets = vec![Some(draw::ColorTarget { blend, ..color.into() })];
+    draw.depth = Some(DepthTarget {
+        image: image(Format::uniform(1, 32, Number::Float), 1f32.to_le_bytes()),
+        compare: Compare::LessOrEqual,
+        write: true,
+        bounds: None,
+    });
+    Ok(color)
+}
