@@ -5,11 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use wavesmith::Input;
 use wavesmith_isa::Target;
 use wavesmith_test_support::Tools;
 
 use crate::cost::Wavesmith;
-use crate::{Workload, execute};
+use crate::kernels::{Workload, execute};
 
 const HEADER: &str = "file\tkernel\ttarget\tinstructions\twaves_per_simd\n";
 
@@ -64,7 +65,7 @@ fn measure(tools: &Tools, files: &[(String, PathBuf)]) -> Result<Vec<Entry>> {
             let spelling = wavesmith::Target::from(target);
             let compile = || {
                 let workload = Workload::load(tools, name, path, &[], target)?;
-                let output = Wavesmith::new(target).compile(&workload.ir)?;
+                let output = Wavesmith::new(target).compile(Input::LlvmIr(&workload.ir))?;
                 execute(&workload.launches, output.elf(), &tools.llc_and_link(&workload.ir, target)?)?;
                 anyhow::Ok(output)
             };

@@ -9,12 +9,17 @@ use wavesmith_test_support::{INPUT, Tools, llvm_target_args};
 pub struct Code {
     /// In all its functions, without padding.
     pub instructions: u64,
-    /// The most of any kernel.
+    pub registers: Option<Registers>,
+    /// The mean over its kernels.
+    pub waves_per_simd: f64,
+}
+
+/// The most of any kernel.
+#[derive(Clone, Copy)]
+pub struct Registers {
     pub vgprs: u32,
     pub sgprs: u32,
     pub scratch_bytes: u32,
-    /// The mean over its kernels.
-    pub waves_per_simd: f64,
 }
 
 impl Code {
@@ -41,9 +46,11 @@ impl Code {
             instructions: functions
                 .map(|function| before(function.address + function.size) - before(function.address))
                 .sum(),
-            vgprs: kernels().map(|of| of.vgpr_count).max().unwrap_or(0),
-            sgprs: kernels().map(|of| of.sgpr_count).max().unwrap_or(0),
-            scratch_bytes: kernels().map(|of| of.private_segment_fixed_size).max().unwrap_or(0),
+            registers: Some(Registers {
+                vgprs: kernels().map(|of| of.vgpr_count).max().unwrap_or(0),
+                sgprs: kernels().map(|of| of.sgpr_count).max().unwrap_or(0),
+                scratch_bytes: kernels().map(|of| of.private_segment_fixed_size).max().unwrap_or(0),
+            }),
             waves_per_simd: f64::from(waves.sum::<u32>()) / object.kernels.len().max(1) as f64,
         })
     }

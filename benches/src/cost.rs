@@ -18,7 +18,7 @@ use wavesmith_test_support::llvm_target_args;
 pub struct Cost {
     pub time: Duration,
     /// The resident peak of a whole process that compiles only this input.
-    pub memory_bytes: u64,
+    pub memory_bytes: Option<u64>,
 }
 
 /// One compiler serves all inputs, as it does in a driver.
@@ -32,37 +32,38 @@ impl Wavesmith {
         Self { target, compiler: Compiler::new() }
     }
 
-    pub fn compile(&mut self, ir: &[u8]) -> Result<Output> {
-        Ok(self.compiler.compile(&self.target.into(), Input::LlvmIr(ir), &Options::default())?)
+    pub fn compile(&mut self, input: Input) -> Result<Output> {
+        Ok(self.compiler.compile(&self.target.into(), input, &Options::default())?)
     }
 
-    pub fn cost(&mut self, ir: &[u8], runs: u32) -> Result<Cost> {
+    /// The fastest of `runs` compiles.
+    pub fn time(&mut self, input: Input, runs: u32) -> Result<Duration> {
         let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime));
         let mut time = Duration::MAX;
         for _ in 0..runs {
             let started = now()?;
-            self.compile(ir)?;
+            self.compile(input)?;
             time = time.min(now()? - started);
         }
+        Ok(time)
+    }
+
+    pub fn cost(&mut self, ir: &[u8], runs: u32) -> Result<Cost> {
+        let time = self.time(Input::LlvmIr(ir), runs)?;
         let (file, target) = (temporary(ir)?, wavesmith::Target::from(self.target).to_string());
         let probe = Command::new(std::env::current_exe()?)
             .args(["--target", &target, "--memory-probe"])
             .arg(file.path())
             .output()?;
-        Ok(Cost {
-            time,
-            memory_bytes: String::from_utf8(probe.stdout)?
-                .trim()
-                .parse()
-                .context("the memory probe failed")?,
-        })
+        let peak = String::from_utf8(probe.stdout)?.trim().parse().context("the memory probe failed")?;
+        Ok(Cost { time, memory_bytes: Some(peak) })
     }
 }
 
 /// The child process of [`Wavesmith::cost`]. It asks the kernel itself, because the peak that a
 /// parent is told is never below the parent's own size.
 pub fn probe_memory(file: &Path, target: Target) -> Result<()> {
-    Wavesmith::new(target).compile(&fs::read(file)?)?;
+    Wavesmith::new(target).compile(Input::LlvmIr(&fs::read(file)?))?;
     let status = fs::read_to_string("/proc/self/status")?;
     let peak = status
         .lines()
@@ -94,12 +95,12 @@ impl Llc {
             .args(["-mtriple=amdgcn-amd-amdhsa", "-O2", "-filetype=obj"])
             .args(llvm_target_args(self.target));
         command.arg(input.path()).arg("-o").arg(output.path()).stderr(Stdio::null());
-        let mut cost = Cost { time: Duration::MAX, memory_bytes: 0 };
+        let mut cost = Cost { time: Duration::MAX, memory_bytes: None };
         for _ in 0..self.runs {
             let ended = command.spawn()?.wait4()?;
             ensure!(ended.status.success(), "llc ended with {}", ended.status);
             let time = (ended.rusage.utime + ended.rusage.stime).saturating_sub(self.start_up);
-            cost = Cost { time: cost.time.min(time), memory_bytes: ended.rusage.maxrss };
+            cost = Cost { time: cost.time.min(time), memory_bytes: Some(ended.rusage.maxrss) };
         }
         Ok(cost)
     }

@@ -21,6 +21,13 @@ pub struct Comparison {
     pub peer: Sample,
 }
 
+impl Comparison {
+    /// The first folder below the one that was given.
+    fn folder(&self) -> Option<&str> {
+        self.name.split_once('/').map(|(folder, _)| folder)
+    }
+}
+
 struct Metric {
     name: &'static str,
     decimals: usize,
@@ -41,12 +48,12 @@ const WAVES: Metric =
 const METRICS: [Metric; 8] = [
     TIME,
     INSTRUCTIONS,
-    metric("VGPRs", 0, |sample| Some(sample.code.vgprs.into())),
-    metric("SGPRs", 0, |sample| Some(sample.code.sgprs.into())),
-    metric("scratch", 0, |sample| Some(sample.code.scratch_bytes.into())),
+    metric("VGPRs", 0, |sample| Some(sample.code.registers?.vgprs.into())),
+    metric("SGPRs", 0, |sample| Some(sample.code.registers?.sgprs.into())),
+    metric("scratch", 0, |sample| Some(sample.code.registers?.scratch_bytes.into())),
     WAVES,
     metric("cycles", 0, |sample| Some(sample.cycles? as f64)),
-    Metric { adds_up: false, ..metric("peak MB", 1, |sample| Some(sample.cost?.memory_bytes as f64 / 1e6)) },
+    Metric { adds_up: false, ..metric("peak MB", 1, |sample| Some(sample.cost?.memory_bytes? as f64 / 1e6)) },
 ];
 
 impl Metric {
@@ -99,10 +106,19 @@ pub fn render(comparisons: &[Comparison]) -> String {
             metric.pair(comparison).map_or("-".into(), |pair| metric.show(pair))
         }));
     }
+    let mut out = format!("{}\n{}", columns(&inputs), summarize(&metrics, comparisons));
+    let folders: Vec<_> = comparisons.chunk_by(|a, b| a.folder() == b.folder()).collect();
+    for part in folders.iter().filter(|_| folders.len() > 1) {
+        out += &format!("\nOnly {}:\n{}", part[0].folder().unwrap_or("."), summarize(&metrics, part));
+    }
+    out
+}
+
+fn summarize(metrics: &[&Metric], comparisons: &[Comparison]) -> String {
     let mut summary = vec![["", "total", "ratio", "geometric mean", "worst"].map(String::from).to_vec()];
     summary.extend(metrics.iter().map(|metric| metric.summary(comparisons)));
 
-    let mut out = format!("{}\n{}\n", columns(&inputs), columns(&summary));
+    let mut out = columns(&summary);
     if let (Some(time), Some(instructions)) = (TIME.total(comparisons), INSTRUCTIONS.total(comparisons)) {
         let (ours, peer) = (1e3 * time.0 / instructions.0, 1e3 * time.1 / instructions.1);
         out +=

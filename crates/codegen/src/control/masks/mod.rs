@@ -127,10 +127,8 @@ impl Lowering<'_> {
         }
         self.func.blocks.keys().rev().try_for_each(|block| self.declare_joined(block))?;
         for (block, openings) in self.openings.iter() {
-            for opening in openings {
-                if let Opening::Clear(variable) | Opening::Forget(variable) = *opening {
-                    self.variables.may_write(variable, block);
-                }
+            for &(Opening::Clear(variable) | Opening::Forget(variable)) in openings {
+                self.variables.may_write(variable, block);
             }
         }
         self.variables.seal();

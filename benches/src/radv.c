@@ -1,0 +1,222 @@
+// Compiles Vulkan shaders with RADV, which needs no GPU for that, and says what each cost.
+//
+// The arguments are the wave size and the number of timed runs. The first line of output names the driver.
+// Each line of input, `STAGE ENTRY PATH COUNT` and then COUNT times `SET BINDING TYPE ELEMENTS`, is answered with
+// a line of tab-separated `NAME=VALUE` pairs. Stages and types are Vulkan's numbers.
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan.h>
+
+enum { MAX_SETS = 32, MAX_BINDINGS = 256, LOCATIONS = 32, TARGETS = 8, MAX_STATISTICS = 64 };
+
+static PFN_vkGetInstanceProcAddr find;
+static VkInstance instance;
+static VkDevice device;
+static VkShaderStageFlags sizable_stages;
+static uint32_t lanes, push_bytes;
+
+#define VK(name) ((PFN_vk##name)find(instance, "vk" #name))
+#define TYPE(name) .sType = VK_STRUCTURE_TYPE_##name
+
+static void require(int holds, const char *what) {
+    if (!holds) {
+        fprintf(stderr, "cannot %s\n", what);
+        exit(1);
+    }
+}
+
+// Every feature is on but robust access, which Wavesmith's default state lacks too.
+static void start_driver(void) {
+    void *driver = dlopen("libvulkan_radeon.so", RTLD_NOW);
+    require(driver != NULL, "load libvulkan_radeon.so");
+    find = (PFN_vkGetInstanceProcAddr)dlsym(driver, "vk_icdGetInstanceProcAddr");
+    VkApplicationInfo application = {TYPE(APPLICATION_INFO), .apiVersion = VK_API_VERSION_1_3};
+    VkInstanceCreateInfo instance_info = {TYPE(INSTANCE_CREATE_INFO), .pApplicationInfo = &application};
+    require(VK(CreateInstance)(&instance_info, NULL, &instance) == VK_SUCCESS, "create an instance");
+    VkPhysicalDevice gpu;
+    uint32_t count = 1;
+    require(VK(EnumeratePhysicalDevices)(instance, &count, &gpu) >= 0 && count, "find this processor in this Mesa");
+
+    VkPhysicalDeviceVulkan13Properties limits = {TYPE(PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES)};
+    VkPhysicalDeviceVulkan12Properties names = {TYPE(PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES), .pNext = &limits};
+    VkPhysicalDeviceProperties2 properties = {TYPE(PHYSICAL_DEVICE_PROPERTIES_2), .pNext = &names};
+    VK(GetPhysicalDeviceProperties2)(gpu, &properties);
+    sizable_stages = limits.requiredSubgroupSizeStages;
+    push_bytes = properties.properties.limits.maxPushConstantsSize;
+    printf("%s\n", names.driverInfo);
+
+    VkPhysicalDeviceGraphicsPipelineLibraryFeaturesEXT libraries = {
+        TYPE(PHYSICAL_DEVICE_GRAPHICS_PIPELINE_LIBRARY_FEATURES_EXT)};
+    VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
+        TYPE(PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), .pNext = &libraries};
+    VkPhysicalDeviceVulkan13Features third = {TYPE(PHYSICAL_DEVICE_VULKAN_1_3_FEATURES), .pNext = &statistics};
+    VkPhysicalDeviceVulkan12Features second = {TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES), .pNext = &third};
+    VkPhysicalDeviceVulkan11Features first = {TYPE(PHYSICAL_DEVICE_VULKAN_1_1_FEATURES), .pNext = &second};
+    VkPhysicalDeviceFeatures2 features = {TYPE(PHYSICAL_DEVICE_FEATURES_2), .pNext = &first};
+    VK(GetPhysicalDeviceFeatures2)(gpu, &features);
+    features.features.robustBufferAccess = VK_FALSE;
+    third.robustImageAccess = VK_FALSE;
+
+    const char *extensions[] = {VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
+                                VK_KHR_PIPELINE_LIBRARY_EXTENSION_NAME,
+                                VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME};
+    VkDeviceQueueCreateInfo queue = {TYPE(DEVICE_QUEUE_CREATE_INFO), .queueCount = 1, .pQueuePriorities = &(float){1}};
+    VkDeviceCreateInfo device_info = {TYPE(DEVICE_CREATE_INFO),   .pNext = &features,
+                                      .queueCreateInfoCount = 1,  .pQueueCreateInfos = &queue,
+                                      .enabledExtensionCount = 3, .ppEnabledExtensionNames = extensions};
+    require(VK(CreateDevice)(gpu, &device_info, NULL, &device) == VK_SUCCESS, "create a device");
+}
+
+// Reads the bindings from the input. The objects live until the program ends.
+static VkPipelineLayout read_layout(VkShaderStageFlags stage, unsigned count) {
+    static VkDescriptorSetLayoutBinding bindings[MAX_SETS][MAX_BINDINGS];
+    uint32_t lengths[MAX_SETS] = {0}, set_count = 0;
+    while (count--) {
+        unsigned set, number, type, elements;
+        require(scanf("%u %u %u %u", &set, &number, &type, &elements) == 4, "read a binding");
+        require(set < MAX_SETS && lengths[set] < MAX_BINDINGS, "hold so many bindings");
+        bindings[set][lengths[set]++] = (VkDescriptorSetLayoutBinding){number, type, elements, stage, NULL};
+        set_count = set < set_count ? set_count : set + 1;
+    }
+    VkDescriptorSetLayout sets[MAX_SETS];
+    for (uint32_t set = 0; set < set_count; set++) {
+        VkDescriptorSetLayoutCreateInfo info = {TYPE(DESCRIPTOR_SET_LAYOUT_CREATE_INFO), .bindingCount = lengths[set],
+                                                .pBindings = bindings[set]};
+        require(VK(CreateDescriptorSetLayout)(device, &info, NULL, &sets[set]) == VK_SUCCESS, "create a set layout");
+    }
+    VkPipelineLayoutCreateInfo info = {TYPE(PIPELINE_LAYOUT_CREATE_INFO), .setLayoutCount = set_count,
+                                       .pSetLayouts = sets, .pushConstantRangeCount = 1,
+                                       .pPushConstantRanges = &(VkPushConstantRange){stage, 0, push_bytes}};
+    VkPipelineLayout layout;
+    require(VK(CreatePipelineLayout)(device, &info, NULL, &layout) == VK_SUCCESS, "create a pipeline layout");
+    return layout;
+}
+
+static VkShaderModule load_module(const char *path) {
+    FILE *file = fopen(path, "rb");
+    require(file && fseek(file, 0, SEEK_END) == 0, "open a shader");
+    VkShaderModuleCreateInfo info = {TYPE(SHADER_MODULE_CREATE_INFO), .codeSize = ftell(file)};
+    uint32_t *words = malloc(info.codeSize);
+    rewind(file);
+    require(words && fread(words, info.codeSize, 1, file) == 1, "read a shader");
+    info.pCode = words;
+    VkShaderModule module;
+    require(VK(CreateShaderModule)(device, &info, NULL, &module) == VK_SUCCESS, "create a module");
+    free(words);
+    fclose(file);
+    return module;
+}
+
+static long long cpu_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+// A graphics stage becomes a library together with the fixed state on its outer side, so it needs no prolog or
+// epilog and keeps all its varyings. Every attribute and colour target has four 32-bit channels.
+static VkPipeline compile(VkPipelineShaderStageCreateInfo stage, VkPipelineLayout layout, VkPipelineCreateFlags flags,
+                          long long *time) {
+    VkVertexInputAttributeDescription attributes[LOCATIONS];
+    for (uint32_t at = 0; at < LOCATIONS; at++)
+        attributes[at] = (VkVertexInputAttributeDescription){at, 0, VK_FORMAT_R32G32B32A32_SFLOAT, 16 * at};
+    VkFormat formats[TARGETS];
+    VkPipelineColorBlendAttachmentState blends[TARGETS];
+    for (int at = 0; at < TARGETS; at++) {
+        formats[at] = VK_FORMAT_R32G32B32A32_SFLOAT;
+        blends[at] = (VkPipelineColorBlendAttachmentState){.colorWriteMask = 0xf};
+    }
+    VkPipelineRenderingCreateInfo targets = {
+        TYPE(PIPELINE_RENDERING_CREATE_INFO), .colorAttachmentCount = TARGETS, .pColorAttachmentFormats = formats,
+        .depthAttachmentFormat = VK_FORMAT_D32_SFLOAT_S8_UINT, .stencilAttachmentFormat = VK_FORMAT_D32_SFLOAT_S8_UINT};
+    VkGraphicsPipelineLibraryCreateInfoEXT library = {TYPE(GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT), .pNext = &targets};
+    if (stage.stage == VK_SHADER_STAGE_VERTEX_BIT)
+        library.flags = VK_GRAPHICS_PIPELINE_LIBRARY_VERTEX_INPUT_INTERFACE_BIT_EXT |
+                        VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT;
+    else
+        library.flags = VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT |
+                        VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_OUTPUT_INTERFACE_BIT_EXT;
+    VkGraphicsPipelineCreateInfo graphics = {
+        TYPE(GRAPHICS_PIPELINE_CREATE_INFO),
+        .pNext = &library,
+        .flags = flags | VK_PIPELINE_CREATE_LIBRARY_BIT_KHR,
+        .stageCount = 1,
+        .pStages = &stage,
+        .layout = layout,
+        .pVertexInputState = &(VkPipelineVertexInputStateCreateInfo){
+            TYPE(PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO), .vertexBindingDescriptionCount = 1,
+            .pVertexBindingDescriptions = &(VkVertexInputBindingDescription){.stride = 16 * LOCATIONS},
+            .vertexAttributeDescriptionCount = LOCATIONS, .pVertexAttributeDescriptions = attributes},
+        .pInputAssemblyState = &(VkPipelineInputAssemblyStateCreateInfo){
+            TYPE(PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO), .topology = VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST},
+        .pViewportState = &(VkPipelineViewportStateCreateInfo){
+            TYPE(PIPELINE_VIEWPORT_STATE_CREATE_INFO), .viewportCount = 1, .scissorCount = 1,
+            .pViewports = &(VkViewport){.width = 1, .height = 1, .maxDepth = 1}, .pScissors = &(VkRect2D){.extent = {1, 1}}},
+        .pRasterizationState =
+            &(VkPipelineRasterizationStateCreateInfo){TYPE(PIPELINE_RASTERIZATION_STATE_CREATE_INFO), .lineWidth = 1},
+        .pMultisampleState =
+            &(VkPipelineMultisampleStateCreateInfo){TYPE(PIPELINE_MULTISAMPLE_STATE_CREATE_INFO), .rasterizationSamples = 1},
+        .pDepthStencilState = &(VkPipelineDepthStencilStateCreateInfo){
+            TYPE(PIPELINE_DEPTH_STENCIL_STATE_CREATE_INFO), .depthTestEnable = VK_TRUE, .depthWriteEnable = VK_TRUE,
+            .depthCompareOp = VK_COMPARE_OP_LESS},
+        .pColorBlendState = &(VkPipelineColorBlendStateCreateInfo){
+            TYPE(PIPELINE_COLOR_BLEND_STATE_CREATE_INFO), .attachmentCount = TARGETS, .pAttachments = blends},
+    };
+    VkComputePipelineCreateInfo compute = {TYPE(COMPUTE_PIPELINE_CREATE_INFO), .flags = flags, .stage = stage,
+                                           .layout = layout};
+
+    PFN_vkCreateComputePipelines create_compute = VK(CreateComputePipelines);
+    PFN_vkCreateGraphicsPipelines create_graphics = VK(CreateGraphicsPipelines);
+    VkPipeline pipeline;
+    long long started = cpu_nanoseconds();
+    VkResult result = stage.stage == VK_SHADER_STAGE_COMPUTE_BIT
+                          ? create_compute(device, VK_NULL_HANDLE, 1, &compute, NULL, &pipeline)
+                          : create_graphics(device, VK_NULL_HANDLE, 1, &graphics, NULL, &pipeline);
+    *time = cpu_nanoseconds() - started;
+    require(result == VK_SUCCESS, "create a pipeline");
+    return pipeline;
+}
+
+static void print_statistics(VkPipeline pipeline) {
+    VkPipelineExecutableStatisticKHR statistics[MAX_STATISTICS];
+    uint32_t count = MAX_STATISTICS;
+    for (uint32_t at = 0; at < count; at++)
+        statistics[at] = (VkPipelineExecutableStatisticKHR){TYPE(PIPELINE_EXECUTABLE_STATISTIC_KHR)};
+    VkPipelineExecutableInfoKHR executable = {TYPE(PIPELINE_EXECUTABLE_INFO_KHR), .pipeline = pipeline};
+    VK(GetPipelineExecutableStatisticsKHR)(device, &executable, &count, statistics);
+    for (uint32_t at = 0; at < count; at++)
+        printf("%s=%llu\t", statistics[at].name, (unsigned long long)statistics[at].value.u64);
+}
+
+int main(int argc, char **argv) {
+    require(argc == 3, "run without a wave size and a number of runs");
+    lanes = atoi(argv[1]);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    start_driver();
+    char entry[256], path[4096];
+    unsigned kind, binding_count;
+    while (scanf("%u %255s %4095s %u", &kind, entry, path, &binding_count) == 4) {
+        VkPipelineLayout layout = read_layout(kind, binding_count);
+        VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size = {
+            TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO), .requiredSubgroupSize = lanes};
+        VkPipelineShaderStageCreateInfo stage = {TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO), .stage = kind, .pName = entry,
+                                                 .module = load_module(path),
+                                                 .pNext = sizable_stages & kind ? &size : NULL};
+        // Gathering statistics takes time, so that compile is not timed.
+        long long time, fastest = 0;
+        VkPipeline pipeline = compile(stage, layout, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR, &time);
+        print_statistics(pipeline);
+        VK(DestroyPipeline)(device, pipeline, NULL);
+        for (int run = atoi(argv[2]); run > 0; run--) {
+            VK(DestroyPipeline)(device, compile(stage, layout, 0, &time), NULL);
+            fastest = fastest && fastest < time ? fastest : time;
+        }
+        printf("Nanoseconds=%lld\n", fastest);
+        VK(DestroyShaderModule)(device, stage.module, NULL);
+    }
+    return 0;
+}

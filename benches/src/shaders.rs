@@ -1,0 +1,48 @@
+//! Vulkan shaders, beside RADV with ACO.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use wavesmith::Input;
+use wavesmith_isa::Target;
+
+use crate::code::Code;
+use crate::cost::{Cost, Wavesmith};
+use crate::radv::Radv;
+use crate::report::{Comparison, Sample};
+use crate::{Args, Results};
+
+pub fn run(args: &Args, files: &[(String, PathBuf)], target: Target) -> Result<Results> {
+    let runs = if args.no_timing { 0 } else { args.runs };
+    let start = || Radv::start(args.mesa.as_deref(), target, runs);
+    let (mut radv, mut wavesmith) = (start()?, Wavesmith::new(target));
+    let mut results = Results::new(format!("RADV with ACO, {}", radv.version));
+    for (name, path) in files {
+        results.add(name, compare(name, path, runs, &mut wavesmith, &mut radv));
+        if radv.has_ended()? {
+            radv = start()?;
+        }
+    }
+    Ok(results)
+}
+
+fn compare(
+    name: &str,
+    path: &Path,
+    runs: u32,
+    wavesmith: &mut Wavesmith,
+    radv: &mut Radv,
+) -> Result<Comparison> {
+    let spirv = fs::read(path)?;
+    let output = wavesmith.compile(Input::SpirV(&spirv))?;
+    let [entry] = output.entry_points() else { bail!("the module has several entry points") };
+    let code = Code {
+        instructions: entry.statistics.instructions.into(),
+        registers: None,
+        waves_per_simd: entry.statistics.waves_per_simd.into(),
+    };
+    let time = (runs > 0).then(|| wavesmith.time(Input::SpirV(&spirv), runs)).transpose()?;
+    let ours = Sample { code, cost: time.map(|time| Cost { time, memory_bytes: None }), cycles: None };
+    Ok(Comparison { name: name.to_owned(), ours, peer: radv.compile(&spirv)? })
+}
