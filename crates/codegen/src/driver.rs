@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::ControlFlow;
 
-use wavesmith_elf::SystemValues;
+use wavesmith_elf::{Resources, SystemValues};
 use wavesmith_ir::{Convention, Function, Module, SourceLoc};
 use wavesmith_isa::Target;
 
@@ -14,8 +14,8 @@ use crate::finish::{self, Finisher};
 use crate::layout::Layout;
 use crate::program::Program;
 use crate::regalloc::Allocator;
-use crate::schedule::Scheduler;
-use crate::{Error, Options, Result, dead_code, fix_sgpr_copies, m0, mir, prepare, select, wqm};
+use crate::schedule::{Budget, Scheduler};
+use crate::{Error, Options, Result, dead_code, fix_sgpr_copies, m0, mir, pair_lds, prepare, select, wqm};
 
 type Pass<T> = (&'static str, fn(&mut T) -> Result<()>);
 
@@ -25,6 +25,7 @@ const MACHINE_PASSES: &[Pass<mir::Function>] = &[
     // First, so that folded instructions do not count as users.
     ("machine-dead-code", dead_code::run),
     ("fix-sgpr-copies", fix_sgpr_copies::run),
+    ("pair-lds", pair_lds::run),
     // It must see the scalar instructions that have just become vector ones.
     ("wqm", wqm::run),
     ("masks", control::masks::run),
@@ -124,6 +125,23 @@ fn blame<T>(pass: &str, result: Result<T>) -> Result<T> {
     })
 }
 
+/// Tuples leave gaps that the scheduler can only guess. If they cost a wave, it gets one more try with less room.
+fn allocate(
+    allocator: &mut Allocator,
+    scheduler: &mut Scheduler,
+    mut func: mir::Function,
+    budget: Budget,
+    verify: bool,
+) -> Result<(Program, Resources)> {
+    let spare = budget.is_tight.then(|| func.clone());
+    let first = allocator.run(&mut func, verify)?;
+    let Some(mut func) = spare.filter(|_| first.1.vgprs > budget.vgprs) else { return Ok(first) };
+    scheduler.run(&mut func, 2 * (first.1.vgprs - budget.vgprs) + 1);
+    let second = allocator.run(&mut func, verify)?;
+    let waves = |(_, resources): &(Program, Resources)| func.target.waves_for_vgprs(resources.vgprs);
+    Ok(if waves(&second) > waves(&first) { second } else { first })
+}
+
 impl Backend {
     /// `func` is an entry point without calls, and `module` has its globals.
     pub fn compile(
@@ -156,10 +174,11 @@ impl Backend {
             blame(name, pass(&mut machine))?;
             run.after(name, Snapshot::Machine(&machine))?;
         }
-        self.scheduler.run(&mut machine);
+        let budget = self.scheduler.run(&mut machine, 0);
         run.after("schedule", Snapshot::Machine(&machine))?;
 
-        let (program, mut resources) = blame("regalloc", self.allocator.run(&mut machine, options.verify))?;
+        let allocated = allocate(&mut self.allocator, &mut self.scheduler, machine, budget, options.verify);
+        let (program, mut resources) = blame("regalloc", allocated)?;
         run.after("regalloc", Snapshot::Physical(&program, target))?;
         let after_pass = &mut |name, program: &Program| run.after(name, Snapshot::Physical(program, target));
         let code = blame("finish", self.finisher.run(program, target, after_pass))?;
@@ -191,7 +210,7 @@ impl Backend {
     /// Runs one pass on machine IR, and verifies the result.
     pub fn run_machine_pass(&mut self, name: &str, func: &mut mir::Function) -> Result<()> {
         if name == "schedule" {
-            self.scheduler.run(func);
+            self.scheduler.run(func, 0);
             return blame(name, mir::verify(func, false));
         }
         let unknown =

@@ -11,6 +11,7 @@ mod fix_sgpr_copies;
 mod layout;
 mod m0;
 pub mod mir;
+mod pair_lds;
 mod prepare;
 pub mod program;
 mod regalloc;

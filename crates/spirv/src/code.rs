@@ -15,7 +15,7 @@ use crate::fold;
 pub type Scalars = SmallVec<[Value; 16]>;
 
 /// The scalars of one SPIR-V value, in the order of its members. Runs never change, so they can be shared.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Run {
     start: u32,
     len: u32,

@@ -35,6 +35,8 @@ pub struct Reader<'a> {
     pub flow: Flow,
     pub pointers: Vec<Pointer>,
     pub variables: Variables,
+    /// The factors of each product of two matrices that may be rearranged.
+    pub factors: rustc_hash::FxHashMap<Run, [Operand; 2]>,
     /// The calls that are being inlined, the innermost last.
     pub frames: Vec<Frame>,
 
@@ -78,6 +80,7 @@ impl<'a> Reader<'a> {
             flow: Flow::default(),
             pointers: Vec::new(),
             variables: Variables::default(),
+            factors: Default::default(),
             frames: Vec::new(),
             offset: 0,
             home: MODULE_SCOPE,

@@ -8,8 +8,14 @@ use wavesmith_ir::op::IntCond;
 use wavesmith_ir::{Denormals, Flags, Op, Type};
 use wavesmith_isa::{Feature, Opcode};
 
+use super::walk::Nodes;
 use super::{Dag, Kind, Node, Phase};
 use crate::Result;
+
+const REARRANGES: Flags = Flags::REASSOCIATE.union(Flags::CONTRACT);
+/// Bounds on a sum of products that is rebuilt: its terms, and the nodes since its end.
+const MAX_PRODUCTS: usize = 8;
+const MAX_DELAY: usize = 24;
 
 impl Dag {
     pub(crate) fn combine(&mut self) -> Result<()> {
@@ -17,7 +23,7 @@ impl Dag {
         self.rewrite(Phase::Combine, |dag, node| {
             let Some(op) = dag.op_of(node) else { return None.into() };
             match op {
-                Op::FAdd | Op::FSub => dag.fuse_multiply(node, op),
+                Op::FAdd | Op::FSub => dag.fuse_multiply(node, op).or_else(|| dag.sink_addend(node, op)),
                 Op::FMulAdd => Some(dag.multiply_add(node)),
                 Op::ICmp(cond) => dag.narrow_compare(node, cond),
                 _ if dag.ty(node) != Type::B64 => None,
@@ -162,5 +168,37 @@ impl Dag {
         let [y, addend] = [(y, negated), (other, negate_other)]
             .map(|(it, negate)| if negate { self.op(Op::FNeg, &[it]) } else { it });
         Some(self.flagged(fused, self[node].flags & self[product].flags, &[x, y, addend]))
+    }
+
+    /// Adds to a sum of products at its start, where a lone multiply has room for an addend.
+    fn sink_addend(&mut self, node: Node, op: Op) -> Option<Node> {
+        let ([a, b], flags) = (self.matching(node, op)?, self[node].flags);
+        let fused = self.fused_op(self.ty(node), true).filter(|_| flags.contains(REARRANGES))?;
+        let orders = [(a, b), (b, a)].into_iter().take(if op == Op::FAdd { 2 } else { 1 });
+        let (chain, other) =
+            { orders }.find_map(|(sum, other)| Some((self.products_of(sum, fused)?, other)))?;
+        let addend = if op == Op::FSub { self.op(Op::FNeg, &[other]) } else { other };
+        Some(chain.into_iter().rev().fold(addend, |sum, link| {
+            self.flagged(fused, flags & self[link].flags, &[self.arg(link, 0), self.arg(link, 1), sum])
+        }))
+    }
+
+    /// The links of a chain of multiply-adds that ends in `sum`, back to the multiply that starts it.
+    fn products_of(&self, sum: Node, fused: Op) -> Option<Nodes> {
+        // The chain moves down to the current node, and its factors stay in registers until then.
+        self.order.iter().rev().take(MAX_DELAY).find(|&&recent| recent == sum)?;
+        let (mut chain, mut link) = (Nodes::new(), sum);
+        loop {
+            let data = &self[link];
+            if data.uses != 1 || data.block != self.block || !data.flags.contains(REARRANGES) {
+                return None;
+            }
+            chain.push(link);
+            match self.op_of(link)? {
+                Op::FMul => return Some(chain),
+                op if op == fused && chain.len() < MAX_PRODUCTS => link = self.arg(link, 2),
+                _ => return None,
+            }
+        }
     }
 }

@@ -49,6 +49,8 @@ pub enum Kind {
     Input(Reg),
     /// The high half of the flat addresses of LDS or private memory.
     Aperture(Space),
+    /// The whole address of which such a register holds the low half. The high half is that of the code.
+    Table(Reg),
     Param,
     /// One result of its operand. Part `i` of node `n` is node `n + 1 + i`.
     Part(u8),

@@ -16,6 +16,7 @@ impl Dag {
             Kind::Undef => "undef".to_owned(),
             Kind::Input(reg) => format!("input.{reg}"),
             Kind::Aperture(space) => format!("aperture.{space}"),
+            Kind::Table(reg) => format!("table.{reg}"),
             Kind::Param => "param".to_owned(),
             Kind::Part(index) => format!("part.{index}"),
             Kind::AnyExt => "any_ext".to_owned(),

@@ -89,6 +89,9 @@ impl Dag {
                 let wide = self.low(value);
                 self.sign_extend_field(wide, self.ty(value).bits())
             }
+            (Op::SToF, _) if self.ty(value) == Type::B32 && self.unsigned_width(value) <= 8 => {
+                self.typed(Op::UToF, ty, &[value])
+            }
             (Op::FNeg, Kind::Op(Op::FNeg)) => inner(self, 0),
             (Op::FAbs, Kind::Op(Op::FNeg | Op::FAbs)) => self.op(Op::FAbs, &[inner(self, 0)]),
             _ => return None,
@@ -145,6 +148,15 @@ impl Dag {
                     && first + constant < width =>
             {
                 self.op_imm(op, inner, first + constant)
+            }
+            // In this order the two are one bit field.
+            Op::LShr
+                if ty == Type::B32
+                    && let Some((inner, mask)) = self.matching_imm(value, Op::And)
+                    && ((mask >> constant) + 1).is_power_of_two() =>
+            {
+                let shifted = self.op_imm(op, inner, constant);
+                self.op_imm(Op::And, shifted, mask >> constant)
             }
             Op::ICmp(IntCond::Ult | IntCond::Ne) if possible < constant => self.constant(Type::Bool, 1),
             Op::ICmp(IntCond::Ugt) if possible <= constant => self.constant(Type::Bool, 0),

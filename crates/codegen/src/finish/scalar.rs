@@ -2,6 +2,7 @@
 //!
 //! - scalar instructions whose results are never used go, writes of EXEC among them;
 //! - a compare with zero goes if SCC already holds its result;
+//! - a value that only goes to m0 is computed there;
 //! - a narrowing of EXEC that is at once turned into its complement narrows the other way;
 //! - a copy of EXEC and a narrowing become one `saveexec`, and a compare and a narrowing one `v_cmpx`.
 //!
@@ -73,6 +74,7 @@ pub fn run(scratch: &mut Scratch, program: &mut Program, target: Target) {
         let mut code = Code { target, insts: &mut data.insts, uses };
         for index in (0..code.insts.len()).rev() {
             code.fuse_narrowing(index, live);
+            code.compute_in_m0(index, live);
             code.uses[index].is_removed = !code.uses[index].step_back(&mut live);
         }
         let mut uses = uses.iter();
@@ -226,6 +228,21 @@ impl Code<'_> {
         if needs_copy && self.target.has(opcode) {
             self.replace(index, Inst::new(opcode, &[saved?], &[mask]));
             self.uses[index - 1].is_removed = true;
+        }
+        Some(())
+    }
+
+    /// Has the instruction before a copy to m0 write its result there. `live` holds after the copy.
+    #[inline]
+    fn compute_in_m0(&mut self, index: usize, live: Scalars) -> Option<()> {
+        let copy = self.inst(index).filter(|inst| inst.opcode == SMovB32 && inst.defs[0] == Operand::M0)?;
+        let (source, before) = (copy.sources[0], index.checked_sub(1)?);
+        let mut inst =
+            *self.inst(before).filter(|inst| inst.defs[0] == source && inst.opcode.info().tied.is_none())?;
+        if self.uses[before].is_pure && scalars(source) & live == 0 {
+            inst.defs[0] = Operand::M0;
+            self.replace(before, inst);
+            self.uses[index].is_removed = true;
         }
         Some(())
     }

@@ -6,12 +6,15 @@
 
 use super::dataflow::{Change, Editor, Edits, State};
 use super::footprint::{Footprint, Registers};
-use crate::program::{BlockData, Exit, Program};
+use crate::program::{BlockData, Exit, Instruction, Program};
 use smallvec::SmallVec;
 use wavesmith_isa::{
     Counter, ExportTarget, Feature, Format, ImageOp, Inst, Modifiers, Opcode, OpcodeFlags, Operand, Reg,
     RegRange, Scope, Target, Wait,
 };
+
+/// A wait may come this many instructions early to save another. That bounds the overlap which it can cost.
+const LOOKAHEAD: usize = 5;
 
 /// A kind of operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,7 +151,10 @@ impl InFlight {
             }
             (Some(kind), _) => self.issue(target, kind, inst.def_regs()),
             (None, opcode) if opcode.format().is_vmem() => {
-                self.busy |= 1 << target.counter(Counter::Store) as u8 | 1 << Counter::Load as u8;
+                let only_invalidates =
+                    matches!(opcode, Opcode::BufferGl0Inv | Opcode::BufferGl1Inv | Opcode::GlobalInv);
+                self.busy |= u8::from(!only_invalidates) << target.counter(Counter::Store) as u8
+                    | 1 << Counter::Load as u8;
                 if opcode.format() == Format::Flat {
                     self.issue(target, Kind::FlatMemory, inst.def_regs());
                     self.issue(target, Kind::FlatLds, inst.def_regs());
@@ -173,6 +179,16 @@ impl InFlight {
                 || (footprint.writes.overlaps(pending.range) && !lands_after(pending.kind))
         });
         conflicts.fold(Wait::NONE, |wait, pending| wait.with(pending.kind.counter(target), pending.later))
+    }
+
+    /// Makes `wait` serve the next few vector instructions too, as far as they need the same counters.
+    fn anticipate(&self, target: Target, wait: Wait, rest: &[Instruction]) -> Wait {
+        let next = rest.iter().take(LOOKAHEAD).take_while(|next| next.inst.opcode.format().is_vop());
+        let later = next.fold(Wait::NONE, |later, next| {
+            later.merge(self.needed(target, &Footprint::of(target, &next.inst), None))
+        });
+        let others = Counter::ALL.into_iter().filter(|&counter| wait.get(counter).is_none());
+        wait.merge(others.fold(later, Wait::without))
     }
 
     /// Forgets what `wait` finishes, and returns the part of it that has something to wait for.
@@ -213,6 +229,9 @@ fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Ed
         let mut wait = std::mem::take(&mut asked);
         if !state.pending.is_empty() {
             wait = wait.merge(state.needed(target, &Footprint::of(target, inst), Kind::of(inst)));
+            if wait != Wait::NONE && format.is_vop() {
+                wait = state.anticipate(target, wait, &block.insts[index + 1..]);
+            }
         }
         if !format.is_vop() {
             wait = wait.merge(required_by_hardware(target, inst));

@@ -127,6 +127,8 @@ named_flags! {
         INVARIANT = "invariant",
         /// A volatile or atomic access: it stays, and stays in order.
         ORDERED = "ordered",
+        /// A copy that puts a value in a tuple once for all its readers. It goes only if it moves nothing.
+        KEPT_COPY = "kept_copy",
     }
 }
 

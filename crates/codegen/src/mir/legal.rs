@@ -1,7 +1,7 @@
 //! Makes the sources of an instruction fit what the hardware can encode.
 
 use smallvec::SmallVec;
-use wavesmith_isa::{ConstantForm, Extension, Format, Opcode, OpcodeFlags, OperandClass, ValueType};
+use wavesmith_isa::{ConstantForm, Extension, Feature, Format, Opcode, OpcodeFlags, OperandClass, ValueType};
 
 use super::{Arg, Class, Function, Inst, InstFlags, Value};
 
@@ -74,7 +74,11 @@ impl Function {
         let Some(opcode) = inst.opcode() else { return };
         let (info, target) = (opcode.info(), self.target);
         let is_valu = info.format.is_valu();
-        let is_extended = inst.modifiers.extension != Extension::None;
+        let needs_vgprs = match inst.modifiers.extension {
+            Extension::None => false,
+            Extension::Sdwa(_) => !target.has_feature(Feature::SdwaScalar),
+            _ => true,
+        };
         let mut bus =
             Bus { free: if is_valu { target.constant_bus_limit(opcode) } else { u8::MAX }, ..Bus::default() };
         if opcode.is(OpcodeFlags::READS_VCC | OpcodeFlags::READS_M0) {
@@ -90,7 +94,7 @@ impl Function {
                     None => (OperandClass::Vgpr, ValueType::Variable),
                 };
                 let class =
-                    if is_extended && class == OperandClass::Any { OperandClass::Vgpr } else { class };
+                    if needs_vgprs && class == OperandClass::Any { OperandClass::Vgpr } else { class };
                 let operand = self.source(inst, index);
                 let is_movable =
                     matches!(class, OperandClass::Any | OperandClass::Vgpr) && ty != ValueType::LaneMask;
@@ -134,7 +138,7 @@ impl Function {
     /// Before gfx10 a literal needs a short encoding, which has it in source 0 and has no modifiers.
     fn valu_takes_literal(&self, inst: &Inst, opcode: Opcode) -> bool {
         let info = opcode.info();
-        self.target.has_vop3_literal() && info.format.is_vop()
+        self.target.has_vop3_literal() && info.format.is_vop() && inst.modifiers.extension == Extension::None
             || opcode == Opcode::VMovB32
             || matches!(self.target.format(opcode), Some(Format::Vop1 | Format::Vop2))
                 && info.defs.len() == 1

@@ -295,6 +295,7 @@ impl Lowering<'_> {
             Some(temporaries) if inst.flags.contains(InstFlags::WATERFALL) => {
                 waterfall::expand(self.func.target, lowered, temporaries, &mut self.out)
             }
+            _ if inst.flags.contains(InstFlags::KEPT_COPY) && lowered.defs[0] == lowered.sources[0] => Ok(()),
             _ => {
                 self.out.push(lowered);
                 Ok(())

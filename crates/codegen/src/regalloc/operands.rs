@@ -44,9 +44,11 @@ pub(super) fn loose_dwords(inst: &Inst, index: usize, len: usize) -> usize {
     if index == IMAGE_ADDRESSES { usize::from(inst.loose_addresses).min(len.saturating_sub(1)) } else { 0 }
 }
 
-/// The addend of a multiply-add that has a short encoding if its result replaces that addend.
+/// The source that the result would best replace: that of a copy, or the addend of a multiply-add that then has a
+/// short encoding.
 pub(super) fn accumulator(func: &Function, inst: &Inst) -> Option<Value> {
     let short = match inst.opcode()? {
+        _ if inst.flags.contains(InstFlags::KEPT_COPY) => return func.sources(inst)[0].value(),
         Opcode::VFmaF32 => Opcode::VFmacF32,
         Opcode::VMadF32 => Opcode::VMacF32,
         Opcode::VFmaF16 => Opcode::VFmacF16,

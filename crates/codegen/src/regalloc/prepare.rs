@@ -106,7 +106,7 @@ impl Preparer {
 }
 
 fn is_needless_copy(func: &Function, inst: &Inst, assignment: &Assignment) -> bool {
-    if !operands::is_move(inst) {
+    if !operands::is_move(inst) || inst.flags.contains(InstFlags::KEPT_COPY) {
         return false;
     }
     let (results, sources) = (func.defs(inst), func.sources(inst));

@@ -26,8 +26,19 @@ pub(crate) struct Scheduler {
     peaks: Vec<(Block, Pressure)>,
 }
 
+/// The VGPRs that a schedule is meant to fit in.
+#[derive(Clone, Copy)]
+pub(crate) struct Budget {
+    pub vgprs: u32,
+    /// Whether allocation could well need more.
+    pub is_tight: bool,
+}
+
 impl Scheduler {
-    pub(crate) fn run(&mut self, func: &mut Function) {
+    /// Leaves `margin` more VGPRs than usual for the gaps between tuples.
+    pub(crate) fn run(&mut self, func: &mut Function, margin: u32) -> Budget {
+        let room =
+            |func: &Function, waves| room(func, waves) - Pressure { vectors: margin as i32, scalars: 0 };
         let Scheduler { live_out, region, hoister, sinker, peaks } = self;
         live_out.compute(func);
         peaks.clear();
@@ -51,13 +62,17 @@ impl Scheduler {
             }
         }
 
-        let limit = room(func, waves(func, highest(peaks)));
-        for &(block, _) in peaks.iter() {
-            if func[block].insts.iter().skip(1).any(|inst| region::latency(func, inst).is_some()) {
-                region.read(func, block, live_out);
-                hoister.run(func, block, region, limit);
+        let waves = waves(func, highest(peaks));
+        let limit = room(func, waves);
+        for (block, peak) in peaks.iter_mut() {
+            if func[*block].insts.iter().skip(1).any(|inst| region::latency(func, inst).is_some()) {
+                region.read(func, *block, live_out);
+                hoister.run(func, *block, region, limit);
+                *peak = region.pressure.iter().fold(*peak, |most, &it| most.max(it));
             }
         }
+        let vgprs = func.target.max_vgprs_for_waves(waves);
+        Budget { vgprs, is_tight: 3 * highest(peaks).vectors as u32 > 2 * vgprs && vgprs < func.max_vgprs }
     }
 }
 

@@ -6,7 +6,7 @@ use wavesmith_isa::{Extension, Modifiers, Omod, Opcode, OpcodeFlags, ValueType};
 
 use super::emit::Dwords;
 use super::{Selector, opcodes};
-use crate::dag::{Node, identity};
+use crate::dag::{Kind, Node, identity};
 use crate::mir::{Arg, Inst, InstFlags, Pseudo};
 
 impl Selector<'_> {
@@ -83,17 +83,19 @@ impl Selector<'_> {
         Some(with_dpp.unwrap_or_else(|| self.valu_with(opcode, args, modifiers)))
     }
 
-    /// The source for operand `index` of `opcode`, with its sign changes moved into `modifiers`.
-    pub(super) fn source(
+    /// `node` less the sign changes that operand `index` of `opcode` can take, which go into `modifiers`.
+    pub(super) fn without_signs(
         &self,
         opcode: Opcode,
         index: usize,
         mut node: Node,
         modifiers: &mut Modifiers,
-    ) -> Dwords {
+    ) -> Node {
+        if !matches!(self.dag[node].kind, Kind::Op(Op::FNeg | Op::FAbs)) {
+            return node;
+        }
         let (info, bit) = (opcode.info(), 1 << index);
-        let ty = info.sources[index].ty;
-        let width = match ty {
+        let width = match info.sources[index].ty {
             ValueType::F16 => Some(Type::B16),
             ValueType::F64 => Some(Type::B64),
             ValueType::F32 | ValueType::B32 => Some(Type::B32),
@@ -108,11 +110,46 @@ impl Selector<'_> {
                 (node, modifiers.abs) = (inner, modifiers.abs | bit);
             }
         }
-        self.place(node).map(|arg| match arg {
-            Arg::Const(bits) if ty.is_16_bit() => Arg::Const(bits & 0xffff),
-            Arg::Undef if self.place(node).len() == 1 => Arg::Const(0),
-            arg => arg,
-        })
+        node
+    }
+
+    /// The place of `node` as operand `index` of `opcode`, with nothing folded.
+    pub(super) fn whole_source(&self, opcode: Opcode, index: usize, node: Node) -> Dwords {
+        let place = self.place(node);
+        match *place {
+            [Arg::Const(bits)] if opcode.info().sources[index].ty.is_16_bit() => {
+                Dwords::constant(bits & 0xffff)
+            }
+            [Arg::Undef] => Dwords::constant(0),
+            _ => place,
+        }
+    }
+
+    /// The source for operand `index` of `opcode`, with its sign changes and choice of half moved into `modifiers`.
+    pub(super) fn source(
+        &mut self,
+        opcode: Opcode,
+        index: usize,
+        node: Node,
+        modifiers: &mut Modifiers,
+    ) -> Dwords {
+        let (node, info) = (self.without_signs(opcode, index, node, modifiers), opcode.info());
+        let ty = info.sources[index].ty;
+        match self.dag.as_constant(node) {
+            Some(bits) if ty == ValueType::F64 && bits as u32 != 0 && !ty.is_inline(bits) => {
+                self.wide_constant(bits)
+            }
+            None if ty == ValueType::F16
+                && info.format.is_vop()
+                && self.func.target.has_op_sel(opcode)
+                && let (whole, true) = self.half(node)
+                && self.func.is_vgpr(whole) =>
+            {
+                modifiers.op_sel |= 1 << index;
+                whole.into()
+            }
+            _ => self.whole_source(opcode, index, node),
+        }
     }
 
     /// An instruction on `nodes`, which is not appended yet.
@@ -139,6 +176,9 @@ impl Selector<'_> {
     }
 
     pub(super) fn valu_with(&mut self, opcode: Opcode, nodes: &[Node], modifiers: Modifiers) -> Dwords {
+        if let Some(result) = self.with_sdwa(opcode, nodes, modifiers) {
+            return result;
+        }
         let (inst, [result, _]) = self.alu_inst(opcode, nodes, modifiers);
         self.push(inst);
         result
@@ -147,7 +187,10 @@ impl Selector<'_> {
     /// Reads one operand from another lane as part of the instruction. Lanes that the move would not write either
     /// do not exist, or would get the identity and so keep the other operand.
     pub(super) fn with_dpp(&mut self, op: Op, opcode: Opcode, args: &[Node]) -> Option<Dwords> {
-        let &[moved, other] = args else { return None };
+        let &[mut moved, mut other] = args else { return None };
+        if op.is_commutative() && !matches!(self.dag.op_of(moved), Some(Op::Dpp(_))) {
+            (moved, other) = (other, moved);
+        }
         let Some(Op::Dpp(dpp)) = self.dag.op_of(moved) else { return None };
         let is_plain = self.dag.ty(moved) == Type::B32
             && opcode.info().defs.len() == 1
@@ -176,6 +219,9 @@ impl Selector<'_> {
 
     /// `FNeg` or `FAbs` for a user that takes no modifiers.
     fn change_sign(&mut self, node: Node, op: Op) -> Dwords {
+        if let Some(negated) = (op == Op::FNeg).then(|| self.negated(self.dag.arg(node, 0))).flatten() {
+            return negated;
+        }
         let (ty, value) = (self.dag.ty(node), self.arg(node, 0));
         let sign: u32 = if ty == Type::B16 { 1 << 15 } else { 1 << 31 };
         let (opcodes, mask) = match op {
@@ -185,6 +231,22 @@ impl Selector<'_> {
         let top = if ty == Type::B64 { value.high() } else { value };
         let top = self.compute(opcodes[usize::from(self.func.is_vgpr(top[0]))], &[&[Arg::Const(mask)], &top]);
         if ty == Type::B64 { Dwords::pair(value[0], top[0]) } else { top }
+    }
+
+    /// The opposite of a product or a sum, from operands of the opposite sign.
+    fn negated(&mut self, node: Node) -> Option<Dwords> {
+        let (op, ty) = (self.dag.op_of(node)?, self.dag.ty(node));
+        // Terms that cancel give +0 either way.
+        let ignores_zero_sign = self.dag[node].flags.contains(Flags::NO_SIGNED_ZEROS);
+        let neg = match op {
+            Op::FAdd | Op::FSub if ignores_zero_sign => 0b011,
+            Op::Fma | Op::FMad | Op::FMul if ignores_zero_sign => {
+                0b101 & ((1 << self.dag.args(node).len()) - 1)
+            }
+            _ => return None,
+        };
+        let opcode = opcodes::vector(op, ty, ty).filter(|_| self.is_foldable(node) && self.in_vgpr(node))?;
+        Some(self.valu_with(opcode, self.dag.args(node), Modifiers { neg, ..Modifiers::default() }))
     }
 
     fn canonicalize(&mut self, value: Node, clamp: bool) -> Dwords {
@@ -274,16 +336,6 @@ impl Selector<'_> {
         modifiers.op_sel |= if halves[0].1 { bit } else { 0 };
         modifiers.op_sel_hi &= if halves[1].1 { u8::MAX } else { !bit };
         halves[0].0.into()
-    }
-
-    /// The dword that holds a 16-bit value, and whether it is in the high half.
-    pub(super) fn half(&self, node: Node) -> (Arg, bool) {
-        let shifted =
-            self.dag.matching(node, Op::Trunc).and_then(|[wide]| self.dag.matching_imm(wide, Op::LShr));
-        match shifted {
-            Some((whole, 16)) if self.dag.ty(whole) >= Type::B32 => (self.place(whole)[0], true),
-            _ => (self.place(node)[0], false),
-        }
     }
 }
 

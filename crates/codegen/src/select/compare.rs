@@ -1,5 +1,6 @@
 //! Conditions. Each is a lane mask; a uniform one is also put in SCC, right before each use of it there.
 
+use cranelift_entity::EntityRef;
 use wavesmith_ir::op::{FloatCond, IntCond};
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::Opcode::{self, *};
@@ -49,13 +50,16 @@ impl Selector<'_> {
     }
 
     pub(super) fn compare(&mut self, node: Node, invert: bool) -> Option<Dwords> {
-        if self.compare_opcode(node, CompareForm::Scalar, false).is_some() {
+        let vector = self.compare_opcode(node, CompareForm::Vector, invert);
+        // The scalar unit takes two instructions to make a mask.
+        let is_shorter = self.feeds_lanes[node.index()]
+            && vector.is_some_and(|opcode| self.fits_bus(opcode, self.dag.args(node)));
+        if !is_shorter && self.compare_opcode(node, CompareForm::Scalar, false).is_some() {
             let is_clear_if_true = self.set_scc(node) != invert;
             let arms = [!is_clear_if_true, is_clear_if_true].map(|set| self.func.constant_mask(set));
             return Some(self.compute_mask([SCselectB32, SCselectB64], &arms));
         }
-        let opcode = self.compare_opcode(node, CompareForm::Vector, invert)?;
-        Some(self.alu(opcode, self.dag.args(node)))
+        Some(self.alu(vector?, self.dag.args(node)))
     }
 
     pub(super) fn boolean(&mut self, node: Node, op: Op) -> Dwords {
@@ -99,14 +103,18 @@ impl Selector<'_> {
     /// Puts a uniform condition in SCC, and says whether it is inverted there.
     pub(super) fn set_scc(&mut self, condition: Node) -> bool {
         let (condition, flips) = self.inverted(condition).map_or((condition, false), |inner| (inner, true));
+        // Most scalar instructions leave "not zero" in SCC, which makes that test free.
+        let tests_zero =
+            self.dag.matching_imm(condition, Op::ICmp(IntCond::Eq)).is_some_and(|(_, it)| it == 0);
+        let opcode = self.compare_opcode(condition, CompareForm::Scalar, tests_zero);
         if self.scc != Some(condition) {
-            match self.compare_opcode(condition, CompareForm::Scalar, false) {
+            match opcode {
                 Some(opcode) => self.alu(opcode, self.dag.args(condition)),
                 None => self.compute_mask(MASK_AND, &[&self.place(condition), self.func.exec()]),
             };
             self.scc = Some(condition);
         }
-        flips
+        flips != (tests_zero && opcode.is_some())
     }
 
     pub(super) fn select(&mut self, node: Node) -> Dwords {

@@ -11,6 +11,10 @@ use crate::mir::{Arg, Class, Inst, Op, Value};
 
 /// How many copies of constants and scalars are kept for reuse. More would cost registers.
 const COPIES_KEPT: usize = 8;
+/// Likewise for 64-bit constants, which polynomials need by the dozen; and after how many instructions without a
+/// use one gives way to another.
+const WIDE_CONSTANTS_KEPT: usize = 26;
+const WIDE_CONSTANT_LIFE: usize = 300;
 
 pub(super) type Args = SmallVec<[Arg; 8]>;
 
@@ -124,6 +128,24 @@ impl Selector<'_> {
         inst.loc = self.loc;
         self.code.push(inst);
         value
+    }
+
+    /// A 64-bit constant in SGPRs.
+    pub(super) fn wide_constant(&mut self, bits: u64) -> Dwords {
+        let now = self.code.len();
+        self.wide_constants.retain(|&(.., used)| now - used < WIDE_CONSTANT_LIFE);
+        if let Some((_, place, used)) = self.wide_constants.iter_mut().find(|known| known.0 == bits) {
+            *used = now;
+            return *place;
+        }
+        let [low, high] = [bits, bits >> 32].map(|half| self.copy(Class::Sgpr, Arg::Const(half as u32)));
+        let place = Dwords::pair(low.into(), high.into());
+        // Where SGPRs limit occupancy, half as many are kept.
+        let sgprs_are_free = self.func.target.waves_for_sgprs(self.func.max_sgprs) >= self.func.max_waves;
+        if self.wide_constants.len() < WIDE_CONSTANTS_KEPT >> usize::from(!sgprs_are_free) {
+            self.wide_constants.push((bits, place, now));
+        }
+        place
     }
 
     /// `arg` as a VGPR.

@@ -109,7 +109,8 @@ impl Selector<'_> {
 
     pub(super) fn fused_float(&mut self, node: Node, op: Op) -> Option<Dwords> {
         match op {
-            Op::FMul => self.with_output_modifier(node),
+            Op::FMul => self.with_output_modifier(node).or_else(|| self.mixed_precision(node, op)),
+            Op::Fma | Op::FAdd | Op::FSub => self.mixed_precision(node, op),
             Op::FMin | Op::FMax if self.dag.ty(node) == Type::B32 => {
                 self.median(node, op).or_else(|| self.three_operand(node, op))
             }
@@ -125,7 +126,7 @@ impl Selector<'_> {
             let operands = [dag.arg(inner, 0), dag.arg(inner, 1), other];
             // A shift is worth repeating in each of its users, which then need not wait for it.
             let is_shared_shift = opcode == VLshlAddU32 && dag[inner].block == self.block;
-            let is_own = self.in_vgpr(inner) && (self.is_foldable(inner) || is_shared_shift);
+            let is_own = self.is_foldable(inner) || (is_shared_shift && self.in_vgpr(inner));
             (is_own && !operands.iter().any(is_moved) && self.fits_bus(opcode, &operands))
                 .then_some((opcode, operands))
         })?;
@@ -133,7 +134,7 @@ impl Selector<'_> {
     }
 
     /// Whether a long instruction on `operands` needs no copy first, which would undo the saving.
-    fn fits_bus(&self, opcode: Opcode, operands: &[Node]) -> bool {
+    pub(super) fn fits_bus(&self, opcode: Opcode, operands: &[Node]) -> bool {
         let (target, ty) = (self.func.target, opcode.info().sources[0].ty);
         let (mut scalars, mut literals) = (0, 0);
         for &operand in operands.iter().filter(|&&operand| !self.in_vgpr(operand)) {

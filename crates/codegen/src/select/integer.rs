@@ -49,8 +49,12 @@ impl Selector<'_> {
         }
     }
 
-    /// `node` as a constant field of a dword: the unsigned or signed one of `opcodes`, value, offset and width.
-    fn as_bit_field(&self, node: Node, [unsigned, signed]: [Opcode; 2]) -> Option<(Opcode, Node, u32, u32)> {
+    /// `node` as a constant field of a dword: the unsigned or the signed choice, value, offset and width.
+    pub(super) fn as_bit_field<T: Copy>(
+        &self,
+        node: Node,
+        [unsigned, signed]: [T; 2],
+    ) -> Option<(T, Node, u32, u32)> {
         let dag = self.dag;
         let field = |opcode, [value, offset, width]: [Node; 3]| {
             let (offset, width) = (dag.as_constant(offset)? as u32 % 32, dag.as_constant(width)? as u32 % 32);

@@ -10,11 +10,11 @@ use super::Selector;
 use super::emit::Dwords;
 use crate::abi::{Field, Launch};
 use crate::dag::Kind;
-use crate::mir::{Arg, Class};
+use crate::mir::{Arg, Class, InstFlags};
 
 impl Selector<'_> {
     pub(super) fn launch_values(&mut self, launch: &Launch) {
-        let dag = self.dag;
+        let (dag, mut counter) = (self.dag, None);
         for &node in dag.launch_values.iter().filter(|&&node| dag.is_live(node)) {
             self.places[node.index()] = match dag[node].kind {
                 Kind::Input(reg) => self.input(reg).into(),
@@ -22,7 +22,14 @@ impl Selector<'_> {
                     let base = if space == Space::Lds { Reg::SHARED_BASE } else { Reg::PRIVATE_BASE };
                     self.compute(SMovB64, &[&[Arg::Fixed(base), Arg::Fixed(base.offset(1))]]).high()
                 }
-                Kind::Op(Op::System(SystemValue::ProgramCounter)) => self.program_counter(),
+                Kind::Table(reg) => {
+                    let halves = [self.input(reg), counter.get_or_insert_with(|| self.program_counter())[1]];
+                    let [low, high] = halves.map(|half| self.kept_copy(half));
+                    Dwords::pair(low, high)
+                }
+                Kind::Op(Op::System(SystemValue::ProgramCounter)) => {
+                    *counter.get_or_insert_with(|| self.program_counter())
+                }
                 Kind::Op(Op::System(SystemValue::HiddenArgPtr)) => {
                     self.hidden_args.0 = self.system_value(launch, SystemValue::KernargPtr);
                     let offset = Dwords::pair(Arg::Const(launch.hidden_offset), Arg::Const(0));
@@ -32,6 +39,12 @@ impl Selector<'_> {
                 _ => Dwords::NONE,
             };
         }
+    }
+
+    fn kept_copy(&mut self, source: Arg) -> Arg {
+        let (copy, inst) = self.func.copy_to(Class::Sgpr, source);
+        self.push(inst.with_flags(InstFlags::KEPT_COPY));
+        copy.into()
     }
 
     /// What `reg` holds at launch.

@@ -16,6 +16,7 @@ mod integer;
 mod launch;
 mod memory;
 mod opcodes;
+mod parts;
 mod sync;
 mod wave;
 
@@ -39,11 +40,15 @@ struct Selector<'a> {
     places: Vec<Dwords>,
     /// The narrow loads that extend their sign, for their only user.
     extends_sign: Vec<bool>,
+    /// The conditions that divergent nodes use as lane masks.
+    feeds_lanes: Vec<bool>,
     block: Block,
     code: Vec<Inst>,
     loc: SourceLoc,
     /// Copies of constants and scalars that this block made lately.
     copies: Vec<(Class, Arg, Value)>,
+    /// The 64-bit constants that this block has put in SGPRs, each with where it was last used.
+    wide_constants: Vec<(u64, Dwords, usize)>,
     /// The condition that SCC holds.
     scc: Option<Node>,
     /// The kernel's argument pointer, and where the hidden arguments start from there.
@@ -65,6 +70,8 @@ pub(crate) fn run(dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Resul
         code: Vec::new(),
         loc: SourceLoc::default(),
         copies: Vec::new(),
+        wide_constants: Vec::new(),
+        feeds_lanes: vec![false; dag.node_count()],
         scc: None,
         hidden_args: (Dwords::NONE, launch.hidden_offset),
         scalar_load_may_race: false,
@@ -81,6 +88,7 @@ pub(crate) fn run(dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Resul
         }
         selector.func[block].insts = std::mem::take(&mut selector.code);
         selector.copies.clear();
+        selector.wide_constants.clear();
         selector.scc = None;
     }
     selector.error.map_or(Ok(()), Err)
@@ -103,6 +111,9 @@ impl Selector<'_> {
                 }
                 Kind::Op(Op::SExt) if dag.is_live(node) && dag[dag.arg(node, 0)].uses == 1 => {
                     self.extends_sign[dag.arg(node, 0).index()] = true;
+                }
+                Kind::Op(Op::Select | Op::And | Op::Or) if dag.is_divergent(node) => {
+                    dag.args(node).iter().for_each(|arg| self.feeds_lanes[arg.index()] = true);
                 }
                 _ => {}
             }

@@ -167,6 +167,11 @@ impl<'a> Context<'a> {
                     tokens.eat(Token::String);
                 }
             }
+            // More alignment lets wider accesses be used, and costs no padding at such a size.
+            let global = &mut self.output.module.globals[id];
+            if global.space == Space::Lds && global.size > 0 {
+                global.align = global.align.max(1 << global.size.trailing_zeros().min(4));
+            }
             self.add_data(self.output.module.globals[id].align.into(), at)?;
         }
         Ok(())

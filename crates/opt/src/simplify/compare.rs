@@ -136,9 +136,20 @@ impl Walk<'_> {
         self.select_extremum(condition, a, b)
     }
 
+    /// Whether exactly one of two conditions holds.
+    fn are_opposite(&self, a: Value, b: Value) -> bool {
+        match self.source(a).zip(self.source(b)) {
+            Some(((Op::ICmp(first), x), (Op::ICmp(second), y))) => first.inverse() == second && x == y,
+            Some(((Op::FCmp(first), x), (Op::FCmp(second), y))) => first.inverse() == second && x == y,
+            _ => self.complement_of(a) == Some(b) || self.complement_of(b) == Some(a),
+        }
+    }
+
     fn select_booleans(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
-        let known =
-            |value, as_condition| self.constant_of(value).or((value == condition).then_some(as_condition));
+        let known = |value, as_condition: u64| {
+            let is_opposite = || self.are_opposite(value, condition).then_some(as_condition ^ 1);
+            self.constant_of(value).or((value == condition).then_some(as_condition)).or_else(is_opposite)
+        };
         let (op, is_inverted, other) = match (known(a, 1), known(b, 0)) {
             (Some(1), _) => (Op::Or, false, b),
             (_, Some(0)) => (Op::And, false, a),

@@ -115,7 +115,9 @@ impl<'a> Planner<'a> {
         let mut plans = Vec::new();
         for id in self.loops.loops.keys().rev() {
             let mut summary = self.summarize(id, &summaries);
+            // Copies of a loop that stays are larger and no faster.
             if !summary.has_unrolled_part
+                && (self.children[id].is_empty() || summary.indexes_array)
                 && let Some(plan) = self.plan(id, summary)
                 && let Some(left) = room.checked_sub(plan.copies * summary.size)
             {

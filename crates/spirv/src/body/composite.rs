@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 use spirv::Op;
+use wavesmith_ir::Flags;
 use wavesmith_ir::op::IntCond;
 
 use crate::binary::Instruction;
@@ -12,6 +13,17 @@ use crate::reader::{Operand, Reader};
 
 /// The component of a shuffle that has no source.
 const UNDEFINED_COMPONENT: u32 = u32::MAX;
+
+/// How often a product of matrices is taken apart for one vector.
+const MAX_SPLITS: usize = 4;
+
+/// The scalars of a matrix, column after column.
+#[derive(Clone, Copy)]
+struct Grid {
+    run: Run,
+    columns: usize,
+    rows: usize,
+}
 
 impl Reader<'_> {
     pub(super) fn composite(&mut self, inst: Instruction, ty: TypeId) -> Result<Run> {
@@ -111,20 +123,59 @@ impl Reader<'_> {
         Ok(operand)
     }
 
-    /// Each is a product of two matrices, where a vector is one column or, if so marked, one row.
     fn product(&mut self, inst: Instruction) -> Result<Run> {
         let (left, right) = (self.matrix(inst, 0)?, self.matrix(inst, 1)?);
-        let shape = |operand: Operand, is_row: bool| {
-            let (columns, rows) = self.types.shape(operand.ty);
-            if is_row { (rows, columns) } else { (columns, rows) }
-        };
-        let (inner, rows) = shape(left, matches!(inst.op, Op::Dot | Op::VectorTimesMatrix));
-        let (columns, right_rows) = shape(right, inst.op == Op::OuterProduct);
-        require(inner == right_rows, "the sizes of its operands do not match")?;
-        Ok(self.code.map(columns * rows, |code, index| {
-            let (column, row) = (index / rows, index % rows);
-            code.sum_of_products(inner, |code, step| {
-                [code.at(left.run, step * rows + row), code.at(right.run, column * inner + step)]
+        let may_rearrange = self.code.float_flags.contains(Flags::REASSOCIATE);
+        let is_vector = |operand: Operand| self.types.shape(operand.ty).0 == 1;
+        match inst.op {
+            Op::MatrixTimesVector if may_rearrange && is_vector(right) => {
+                self.transform(left, right.run, false)
+            }
+            Op::VectorTimesMatrix if may_rearrange && is_vector(left) => {
+                self.transform(right, left.run, true)
+            }
+            _ => {
+                let left_grid = self.grid(left, matches!(inst.op, Op::Dot | Op::VectorTimesMatrix));
+                let product = self.multiply(left_grid, self.grid(right, inst.op == Op::OuterProduct))?;
+                if inst.op == Op::MatrixTimesMatrix && may_rearrange {
+                    self.factors.insert(product, [left, right]);
+                }
+                Ok(product)
+            }
+        }
+    }
+
+    /// Applies `matrix` to a vector one factor at a time, which takes a quarter of the work of multiplying them.
+    fn transform(&mut self, matrix: Operand, mut vector: Run, is_row: bool) -> Result<Run> {
+        let (mut pending, mut splits) = (SmallVec::<[Operand; 4]>::from_slice(&[matrix]), 0);
+        while let Some(factor) = pending.pop() {
+            if let Some(&[left, right]) = self.factors.get(&factor.run).filter(|_| splits < MAX_SPLITS) {
+                pending.extend(if is_row { [right, left] } else { [left, right] });
+                splits += 1;
+                continue;
+            }
+            let (matrix, run, length) = (self.grid(factor, false), vector, vector.len());
+            vector = match is_row {
+                true => self.multiply(Grid { run, columns: length, rows: 1 }, matrix)?,
+                false => self.multiply(matrix, Grid { run, columns: 1, rows: length })?,
+            };
+        }
+        Ok(vector)
+    }
+
+    /// A vector is one column or, if so marked, one row.
+    fn grid(&self, operand: Operand, is_row: bool) -> Grid {
+        let (columns, rows) = self.types.shape(operand.ty);
+        let (columns, rows) = if is_row { (rows, columns) } else { (columns, rows) };
+        Grid { run: operand.run, columns, rows }
+    }
+
+    fn multiply(&mut self, left: Grid, right: Grid) -> Result<Run> {
+        require(left.columns == right.rows, "the sizes of its operands do not match")?;
+        Ok(self.code.map(right.columns * left.rows, |code, index| {
+            let (column, row) = (index / left.rows, index % left.rows);
+            code.sum_of_products(left.columns, |code, step| {
+                [code.at(left.run, step * left.rows + row), code.at(right.run, column * right.rows + step)]
             })
         }))
     }

@@ -62,6 +62,9 @@ impl Reader<'_> {
     pub(super) fn extended(&mut self, whole: Instruction, id: u32, ty: TypeId) -> Result<Run> {
         let (number, inst) = (whole.word(1)?, whole.nested(whole.op, 2));
         self.code.float_flags = self.float_flags(id, self.types[ty].width);
+        if matches!(Glsl::from_u32(number), Some(Glsl::NMin | Glsl::NMax | Glsl::NClamp)) {
+            self.code.float_flags -= wavesmith_ir::Flags::NO_NANS;
+        }
         match (self.ids.get(whole.word(0)?).def, Glsl::from_u32(number), Trinary::from_u32(number)) {
             (Def::InstructionSet(InstructionSet::Glsl), Some(op), _) => self.glsl(op, inst, ty),
             (Def::InstructionSet(InstructionSet::TrinaryMinMax), _, Some(op)) => self.trinary(op, inst),

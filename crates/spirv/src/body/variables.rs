@@ -143,9 +143,9 @@ impl Reader<'_> {
             ));
         }
         let only_value = match (variable.initializer, stores) {
-            (Some(id), 0) => Some(id),
-            (None, 1) => Some(stored),
-            _ => None,
+            (initializer, 0) => initializer,
+            (_, UNCOUNTED) => None,
+            (initializer, _) => Some(stored).filter(|_| initializer.is_none_or(|id| id == stored)),
         };
         if let Some(id) =
             only_value.filter(|&id| self.is_module_value(id) && self.ids.get(id).ty == variable.ty)

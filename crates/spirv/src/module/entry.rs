@@ -14,9 +14,10 @@ use crate::reader::Reader;
 /// Vulkan devices from AMD report this as `maxComputeWorkGroupInvocations`.
 const MAX_WORKGROUP_SIZE: u64 = 1024;
 
-/// What Vulkan allows any float instruction that says nothing else. It would allow assuming that there are
-/// no infinities and NaNs too, but real shaders test for them.
-const DEFAULT_FREEDOM: Flags = Flags::CONTRACT.union(Flags::REASSOCIATE).union(Flags::NO_SIGNED_ZEROS);
+/// What Vulkan allows any float instruction that says nothing else. Real shaders test for infinities and NaNs
+/// all the same, so no pass folds a comparison because of these flags.
+const DEFAULT_FREEDOM: Flags =
+    Flags::CONTRACT.union(Flags::REASSOCIATE).union(Flags::NO_SIGNED_ZEROS).union(Flags::NO_NANS);
 
 /// An `OpEntryPoint`.
 pub struct Declared<'a> {
@@ -144,7 +145,7 @@ impl Reader<'_> {
         let decorations = self.decorations(id);
         let mut flags = decorations.fast_math.map_or(self.modes.freedom[width as usize], fast_math_flags);
         if decorations.marks.contains(Marks::NO_CONTRACTION) || self.annotations.has_invariant {
-            flags -= Flags::CONTRACT | Flags::REASSOCIATE;
+            flags -= Flags::CONTRACT | Flags::REASSOCIATE | Flags::NO_NANS;
         }
         flags | self.modes.precision
     }
@@ -198,7 +199,8 @@ impl Reader<'_> {
             }
             Some(SignedZeroInfNanPreserve) => {
                 let width = Type::from_bits(inst.word(2)?).unwrap_or(Type::B32);
-                self.modes.freedom[width as usize] -= Flags::NO_SIGNED_ZEROS | Flags::REASSOCIATE;
+                self.modes.freedom[width as usize] -=
+                    Flags::NO_SIGNED_ZEROS | Flags::REASSOCIATE | Flags::NO_NANS;
             }
             Some(FPFastMathDefault) => {
                 let ty = self.types[self.type_of(inst.word(2)?)?];

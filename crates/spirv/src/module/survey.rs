@@ -54,7 +54,7 @@ pub struct Graph {
 pub struct Usage {
     /// The instructions that write it, or `UNCOUNTED` if a callee does.
     pub stores: u32,
-    /// The id that the last of them stores, if it writes the whole variable; else 0.
+    /// The id that all of them store, if they write the whole variable; else 0.
     pub stored: u32,
     /// An index into it is not a constant.
     pub is_indexed: bool,
@@ -198,8 +198,9 @@ impl Reader<'_> {
 
     fn survey_store(&mut self, pointer: u32, value: u32) {
         let usage = &mut self.survey.usages[self.ids.get(pointer).usage as usize];
+        let is_same = usage.variable == pointer && (usage.stores == 0 || usage.stored == value);
+        usage.stored = if is_same { value } else { 0 };
         usage.stores += 1;
-        usage.stored = if usage.variable == pointer { value } else { 0 };
     }
 
     /// What a callee does to a parameter, it does to the arguments. Each usage changes at most twice.

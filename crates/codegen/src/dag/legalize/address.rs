@@ -37,10 +37,26 @@ impl Dag {
         let split =
             self.matching_imm(address, Op::IAdd).filter(|&(_, offset)| stays_inside && offset < 1 << 31);
         let (base, offset) = split.unwrap_or((address, 0));
-        let counter = self.system(SystemValue::ProgramCounter);
-        let high = self.op(Op::High, &[counter]);
-        let base = self.concat(base, high);
-        self.op_imm(Op::IAdd, base, offset)
+        let indexed =
+            self.matching(base, Op::IAdd).filter(|_| self[base].flags.contains(Flags::NO_UNSIGNED_WRAP));
+        let whole = if let Some(table) = self.table(base) {
+            table
+        } else if let Some([start, index]) = indexed
+            && let Some(table) = self.table(start)
+        {
+            let index = self.resize(index, Type::B64, false);
+            self.op(Op::IAdd, &[table, index])
+        } else {
+            let counter = self.system(SystemValue::ProgramCounter);
+            let high = self.op(Op::High, &[counter]);
+            self.concat(base, high)
+        };
+        self.op_imm(Op::IAdd, whole, offset)
+    }
+
+    fn table(&mut self, address: Node) -> Option<Node> {
+        let Kind::Input(reg) = self[address].kind else { return None };
+        (!reg.is_vgpr()).then(|| self.launch_value(Kind::Table(reg), Type::B64))
     }
 
     fn aperture(&mut self, space: Space) -> Node {
