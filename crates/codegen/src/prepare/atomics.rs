@@ -1,5 +1,6 @@
 //! Expands the atomics that the target has no instruction for into compare-and-swap loops, on the whole dword where
-//! the value is narrower. Private memory belongs to one lane, so there a load and a store do.
+//! the value is narrower. Private memory belongs to one lane, so there a load and a store do. Its dwords are not
+//! consecutive, so a flat atomic of 64 bits must branch to that if its address is private.
 
 use wavesmith_ir::op::{
     Access, AtomicOp, BufferAccess, ImageAccess, ImageKind, IntCond, MemFlags, Ordering, Packed, Space,
@@ -29,28 +30,71 @@ fn is_native(func: &Function, inst: Inst, target: Target) -> bool {
 }
 
 pub(super) fn expand(func: &mut Function, target: Target) {
+    let mut insts = func.blocks.values().flat_map(|block| &block.insts);
+    let exposes_frame = !func.slots.is_empty() && insts.any(|&inst| func[inst].op == Op::ToFlat(Space::Private));
+    let needs_branch = |func: &Function, inst| exposes_frame && may_span_private_dwords(func, inst);
     let mut changed = false;
     for block in func.blocks.keys() {
-        if func[block].insts.iter().all(|&inst| is_native(func, inst, target)) {
+        if func[block].insts.iter().all(|&inst| is_native(func, inst, target) && !needs_branch(func, inst)) {
             continue;
         }
         changed = true;
         let (insts, terminator) = (std::mem::take(&mut func[block].insts), func[block].terminator);
         let mut builder = Builder::new(func, block);
         for inst in insts {
-            if is_native(builder.func, inst, target) {
+            builder.loc = builder.func[inst].loc;
+            let old = if needs_branch(builder.func, inst) {
+                branch_on_space(&mut builder, inst, target)
+            } else if is_native(builder.func, inst, target) {
                 builder.keep(inst);
+                continue;
             } else {
-                builder.loc = builder.func[inst].loc;
-                let old = expand_one(&mut builder, inst);
-                builder.func.replace(builder.func.result(inst), old);
-            }
+                expand_one(&mut builder, inst)
+            };
+            builder.func.replace(builder.func.result(inst), old);
         }
         builder.func[builder.block].terminator = terminator;
     }
     if changed {
         func.resolve_aliases();
     }
+}
+
+fn may_span_private_dwords(func: &Function, inst: Inst) -> bool {
+    matches!(func[inst].op, Op::Atomic(_, access) if access.space == Space::Flat
+        && !access.flags.contains(MemFlags::NOT_PRIVATE)
+        && func.ty(func.result(inst)) == Type::B64)
+}
+
+/// Gives the old value.
+fn branch_on_space(builder: &mut Builder, inst: Inst, target: Target) -> Value {
+    let (atomic @ Op::Atomic(op, _), args) = (builder.func[inst].op, builder.func.args(inst).to_vec()) else {
+        return builder.func.result(inst);
+    };
+    let [private, shared, done] = [(); 3].map(|()| builder.func.new_block());
+    let is_private = builder.typed(Op::IsSpace(Space::Private), Type::Bool, &args[..1]);
+    builder.branch(is_private, (private, &[]), (shared, &[]));
+
+    builder.block = private;
+    let address = builder.typed(Op::FromFlat(Space::Private), Type::B32, &args[..1]);
+    let old = update_private(builder, op, Type::B64, address, &args[1..]);
+    builder.jump(done, &[old]);
+
+    builder.block = shared;
+    let is_native = is_native(builder.func, inst, target);
+    let old = if is_native { builder.typed(atomic, Type::B64, &args) } else { expand_one(builder, inst) };
+    builder.jump(done, &[old]);
+    builder.block = done;
+    builder.func.add_param(done, Type::B64)
+}
+
+/// Gives the old value.
+fn update_private(builder: &mut Builder, op: AtomicOp, ty: Type, address: Value, operands: &[Value]) -> Value {
+    let access = Access::new(Space::Private, ty.bytes());
+    let old = builder.load(access, ty, address);
+    let new = apply(builder, op, old, operands);
+    builder.store(access, address, new);
+    old
 }
 
 /// Gives the old value.
@@ -83,11 +127,7 @@ fn expand_one(builder: &mut Builder, inst: Inst) -> Value {
         if is_image { ImageAccess::DESCRIPTOR_DWORDS } else { address.len() - op.operand_count() };
     let operands: Vec<Value> = address.drain(data_index..data_index + op.operand_count()).collect();
     if matches!(load, Op::Load(access) if access.space == Space::Private) {
-        let access = Access::new(Space::Private, ty.bytes());
-        let old = builder.load(access, ty, address[0]);
-        let new = apply(builder, op, old, &operands);
-        builder.store(access, address[0], new);
-        return old;
+        return update_private(builder, op, ty, address[0], &operands);
     }
     let shift = (ty < word).then(|| {
         let low = builder.resize(address[offset_index], Type::B32, false);

@@ -6,7 +6,7 @@
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use wavesmith_ir::Convention;
 use wavesmith_ir::analysis::{Cfg, Groups};
-use wavesmith_isa::{Format, OpcodeFlags};
+use wavesmith_isa::{Format, Opcode, OpcodeFlags, Reg};
 
 use super::{Origin, origins, scc_writer};
 use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
@@ -67,6 +67,14 @@ impl Marks {
         blocks().for_each(|block| marker.seed(block));
         marker.spread();
         Some(marker.marks)
+    }
+}
+
+/// Whether `inst` takes a scalar for an address or a lane's number even when no lane is on.
+fn addresses_without_lanes(func: &Function, inst: &Inst) -> bool {
+    match inst.opcode() {
+        Some(Opcode::VReadlaneB32 | Opcode::VWritelaneB32) => !matches!(func.source(inst, 1), [Arg::Const(_)]),
+        opcode => opcode.is_some_and(|opcode| opcode.format() == Format::Smem),
     }
 }
 
@@ -138,9 +146,8 @@ impl Marker<'_> {
         let data = &func[block];
         for (index, inst) in data.insts.iter().enumerate().filter(|&(index, _)| Point { block, index } < cut)
         {
-            // In a branch that only helpers take, exact mode has no lane from which an address could be read.
-            let needs_a_lane = inst.opcode().is_some_and(|opcode| opcode.format() == Format::Smem)
-                && !is_top_level(func, block);
+            // In a branch that only helpers take, exact mode has no lane from which an operand could be read.
+            let needs_a_lane = !is_top_level(func, block) && addresses_without_lanes(func, inst);
             let is_seed = needs_helpers(inst)
                 || matches!(inst.op, Op::Pseudo(Pseudo::SoftWqm))
                 || needs_a_lane
@@ -169,6 +176,11 @@ impl Marker<'_> {
                 return;
             }
             self.work.extend(self.func.used_values(inst));
+            if self.func.sources(inst).contains(&Arg::M0) {
+                let mut before = self.func[block].insts[..index].iter();
+                let init = before.rfind(|init| self.func.writes_fixed(init, Reg::M0));
+                self.work.extend(init.into_iter().flat_map(|init| self.func.used_values(init)));
+            }
             next = inst.reads_scc().then(|| scc_writer(self.func, block, index)).flatten();
         }
     }

@@ -1,7 +1,7 @@
 //! Operations that read other lanes.
 
 use wavesmith_ir::op::{Axis, Derivative, Dpp, ReduceOp, Reduction, Scan};
-use wavesmith_ir::{Inst, Op, Type};
+use wavesmith_ir::{Inst, Op, Type, Value};
 
 use super::instruction::{narrowed, widened};
 use super::{Group, Lanes, Wave, has, lanes_of};
@@ -34,6 +34,15 @@ impl Wave<'_> {
         let (op, ty) = (func[inst].op, func.ty(func.result(inst)));
         let attributes = &self.callers.first().unwrap_or(&self.frame).func.attributes;
         let certain = if active == self.frame.active { active & !self.helpers } else { active };
+        let strays = self.strays & !active;
+        let with_strays = |(lanes, &arg): (&&[Scalar], &Value)| {
+            let lanes = lanes.iter().enumerate();
+            lanes.map(|(lane, &own)| if has(strays, lane) { Scalar::any(func.ty(arg)) } else { own }).collect()
+        };
+        let blurred: Vec<Vec<Scalar>> =
+            operands.iter().zip(func.args(inst)).filter(|_| strays != 0).map(with_strays).collect();
+        let blurred: Vec<&[Scalar]> = blurred.iter().map(Vec::as_slice).collect();
+        let (operands, active) = (if strays == 0 { operands } else { &blurred }, active | strays);
         let across =
             Across { pure: Pure::plain(op, attributes, ty), operands, size: self.size, active, certain };
         match op {

@@ -81,6 +81,8 @@ pub(crate) struct Wave<'a> {
     launched: u64,
     /// Lanes that run, but are not or no longer live.
     helpers: u64,
+    /// Helpers that no longer run here. An implementation may go on running them, anywhere.
+    strays: u64,
     /// Lanes that an `init_exec` or the launch made live, and that nothing has killed or demoted.
     live: u64,
     private: Memory,
@@ -149,6 +151,7 @@ impl<'a> Wave<'a> {
             size,
             launched: lanes,
             helpers: active & !lanes,
+            strays: 0,
             live: lanes,
             private: Memory::default(),
             steps: 0,
@@ -233,8 +236,13 @@ impl<'a> Wave<'a> {
         let (Step::Run(block) | Step::Repeat(block)) = self.frame.schedule.steps[step];
         (self.frame.block, self.frame.next, self.frame.active) = (block, 0, lanes);
         // A quad with no live lane left needs no helpers, and they might loop for ever.
-        self.frame.active &= !self.helpers | whole_quads(self.live);
+        self.drop_helpers(self.frame.active & self.helpers & !whole_quads(self.live));
         Ok(Progress::Running)
+    }
+
+    fn drop_helpers(&mut self, lanes: u64) {
+        self.frame.active &= !lanes;
+        self.strays |= lanes;
     }
 
     /// The active lanes in which `condition` holds. Helpers for which it is unspecified are dropped.
@@ -243,7 +251,7 @@ impl<'a> Wave<'a> {
         for lane in lanes_of(self.frame.active) {
             match self.get(condition, lane).known() {
                 Some(bit) => holds |= bit << lane,
-                None if has(self.helpers, lane) => self.frame.active &= !(1 << lane),
+                None if has(self.helpers, lane) => self.drop_helpers(1 << lane),
                 None => return Err(Fault::Unspecified(what)),
             }
         }

@@ -28,6 +28,7 @@ impl Wave<'_> {
                 result = std::array::from_fn(|lane| match has(self.frame.active, lane) {
                     true if has(self.helpers, lane) => self.get(args[0], lane).either(operands[1][lane]),
                     true => self.get(args[0], lane),
+                    false if has(self.strays, lane) => result[lane],
                     false => operands[1][lane],
                 });
             } else {

@@ -67,7 +67,7 @@ impl Writer<'_> {
                 let (op, word) = (self.pick(&[Op::Wqm, Op::StrictWqm]), self.word(1));
                 let lanes = [(); 4].map(|()| self.below(4) as u8);
                 let moved = self.code.op(Op::Dpp(Dpp::quad(lanes)), &[word, word]);
-                let copy = self.code.op(op, &[moved]);
+                let copy = self.at(super::PINNED, |writer| writer.code.op(op, &[moved]));
                 self.observe(copy);
             }
             11 if self.context.lockstep && self.has(Features::HARDWARE) => {
