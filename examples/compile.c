@@ -1,4 +1,7 @@
-/* Compiles one file through the C API: compile INPUT TARGET OUTPUT */
+/* Compiles one file through the C API, or links a vertex and a fragment shader:
+ *
+ *     compile TARGET OUTPUT INPUT
+ *     compile TARGET OUTPUT VERTEX.spv FRAGMENT.spv */
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,34 +36,43 @@ static void describe(const WavesmithEntryPoint *entry) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 4) {
-        fprintf(stderr, "usage: %s INPUT TARGET OUTPUT\n", argv[0]);
+    int inputs = argc - 3;
+    if (inputs != 1 && inputs != 2) {
+        fprintf(stderr, "usage: %s TARGET OUTPUT INPUT [FRAGMENT]\n", argv[0]);
         return 2;
     }
-    size_t size;
-    void *input = read_file(argv[1], &size);
-    if (!input) {
-        perror(argv[1]);
-        return 1;
+    void *files[2] = {NULL, NULL};
+    size_t sizes[2] = {0, 0};
+    for (int i = 0; i < inputs; i++) {
+        if (!(files[i] = read_file(argv[3 + i], &sizes[i]))) {
+            perror(argv[3 + i]);
+            free(files[0]);
+            return 1;
+        }
     }
 
     WavesmithCompiler *compiler = wavesmith_compiler_new();
     WavesmithOptions *options = wavesmith_options_new();
     wavesmith_options_set_register_limits(options, 64, 0);
 
-    WavesmithResult *result = wavesmith_compile(compiler, argv[2], input, size, options);
+    WavesmithShader vertex = {.spirv = files[0], .size = sizes[0]}, fragment = {.spirv = files[1], .size = sizes[1]};
+    WavesmithResult *result = inputs == 1 ? wavesmith_compile(compiler, argv[1], files[0], sizes[0], options)
+                                          : wavesmith_link(compiler, argv[1], &vertex, &fragment, options);
     fputs(wavesmith_result_log(result), stderr);
     int done = wavesmith_result_status(result) == WAVESMITH_STATUS_OK;
     for (size_t i = 0; i < wavesmith_result_entry_point_count(result); i++)
         describe(wavesmith_result_entry_point(result, i));
-    if (done && !write_file(argv[3], wavesmith_result_elf(result))) {
-        perror(argv[3]);
+    if (wavesmith_result_pipeline(result))
+        fputs(wavesmith_result_pipeline(result), stdout);
+    if (done && !write_file(argv[2], wavesmith_result_elf(result))) {
+        perror(argv[2]);
         done = 0;
     }
 
     wavesmith_result_free(result);
     wavesmith_options_free(options);
     wavesmith_compiler_free(compiler);
-    free(input);
+    free(files[0]);
+    free(files[1]);
     return done ? 0 : 1;
 }

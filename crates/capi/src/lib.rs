@@ -7,6 +7,7 @@
 
 mod options;
 mod result;
+mod vulkan;
 
 use std::ffi::{CStr, c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,6 +16,7 @@ use wavesmith::{Compiler, Input, Options, Output};
 
 pub use crate::options::*;
 pub use crate::result::*;
+pub use crate::vulkan::*;
 
 /// Compiles one input after another, and keeps its working memory between them. One thread may use
 /// it at a time.
@@ -53,7 +55,7 @@ pub unsafe extern "C" fn wavesmith_compile(
     options: Option<&WavesmithOptions>,
 ) -> Box<WavesmithResult> {
     // SAFETY: the caller's promise.
-    let (target, input) = unsafe { (string(target), bytes(input, size)) };
+    let (target, input) = unsafe { (string(target), items(input.cast(), size)) };
     guarded(compiler, target, options, |compiler, target, options| {
         Ok(compiler.compile(target, Input::detect(input.ok_or_else(|| Failure::null("input"))?)?, options)?)
     })
@@ -70,6 +72,12 @@ fn guarded(
         let target = target.ok_or_else(|| Failure::null("target"))?.parse()?;
         let defaults = WavesmithOptions::default();
         let options = options.unwrap_or(&defaults);
+        if let Some(fault) = &options.pipeline_fault {
+            return Err(Failure(
+                WavesmithStatus::Options,
+                format!("the pipeline description is wrong: {fault}"),
+            ));
+        }
         WavesmithResult::new(work(&mut compiler.0, &options.apply_to(target), &options.options)?)
     };
     let outcome = catch_unwind(AssertUnwindSafe(compile));
@@ -88,10 +96,10 @@ unsafe fn string(text: *const c_char) -> Option<String> {
 }
 
 /// # Safety
-/// `data` is null, or points at `size` bytes that outlive `'a`.
-unsafe fn bytes<'a>(data: *const c_void, size: usize) -> Option<&'a [u8]> {
+/// `data` is null, or points at `count` items that outlive `'a`.
+unsafe fn items<'a, T>(data: *const T, count: usize) -> Option<&'a [T]> {
     // SAFETY: the caller's promise.
-    (!data.is_null()).then(|| unsafe { std::slice::from_raw_parts(data.cast(), size) })
+    (!data.is_null()).then(|| unsafe { std::slice::from_raw_parts(data, count) })
 }
 
 #[cfg(test)]
@@ -143,11 +151,50 @@ mod tests {
     }
 
     #[test]
+    fn constants_and_the_description_reach_the_code() {
+        let spirv = include_bytes!("../../../examples/scale.comp.spv");
+        let (mut compiler, mut options) = (wavesmith_compiler_new(), wavesmith_options_new());
+        let mut compile_with = |json: &CStr| {
+            // SAFETY: the pointers come from references.
+            unsafe {
+                wavesmith_options_set_constants(
+                    Some(&mut options),
+                    &WavesmithConstant { id: 7, bits: 0x4123_4567 },
+                    1,
+                );
+                let is_read = wavesmith_options_set_pipeline(Some(&mut options), json.as_ptr());
+                let (input, size) = (spirv.as_ptr().cast(), spirv.len());
+                let mut result =
+                    wavesmith_compile(Some(&mut compiler), c"gfx900".as_ptr(), input, size, Some(&options));
+                let texts = [
+                    wavesmith_result_log(Some(&result)),
+                    wavesmith_result_assembly(Some(&mut result)),
+                    wavesmith_result_pipeline(Some(&mut result)),
+                ];
+                (is_read, texts.map(|text| string(text).unwrap_or_default()))
+            }
+        };
+        let (is_read, [log, ..]) = compile_with(c"{\"version\": 2}");
+        assert!(!is_read && log.contains("the version is 2"), "{log}");
+        let (is_read, [_, assembly, pipeline]) = compile_with(c"{\"device_index\": 5}");
+        assert!(is_read && assembly.contains("0x41234567"), "{assembly}");
+        assert!(
+            pipeline.contains("\"device_index\": 5") && pipeline.contains("storage_buffer"),
+            "{pipeline}"
+        );
+    }
+
+    #[test]
     fn null_pointers_are_errors() {
         // SAFETY: null is allowed.
         let result = unsafe { wavesmith_compile(None, null(), null(), 9, None) };
         assert_eq!(wavesmith_result_status(Some(&result)), WavesmithStatus::Options);
         assert_eq!(wavesmith_result_elf(Some(&result)).size, 0);
         assert_eq!(wavesmith_result_entry_point_count(None), 0);
+        // SAFETY: likewise.
+        let linked = unsafe {
+            wavesmith_link(Some(&mut wavesmith_compiler_new()), c"gfx900".as_ptr(), None, None, None)
+        };
+        assert_eq!(wavesmith_result_status(Some(&linked)), WavesmithStatus::Options);
     }
 }

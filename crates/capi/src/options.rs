@@ -7,6 +7,8 @@ use wavesmith::{Abi, Cancel, Options, Target};
 pub struct WavesmithOptions {
     pub(crate) options: Options,
     abi: Option<Abi>,
+    /// Why the last pipeline description was not read. Each compile reports it.
+    pub(crate) pipeline_fault: Option<String>,
 }
 
 /// A flag that stops compiles from another thread.

@@ -4,7 +4,7 @@ use std::ptr::null;
 
 use wavesmith::{EntryPoint, ErrorKind, Output, Raw};
 
-/// How a compile ended.
+/// How a compile ended. Later versions may add reasons for a failure.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WavesmithStatus {
@@ -77,14 +77,18 @@ pub struct WavesmithEntryPoint {
     /// For each workgroup.
     pub lds_bytes: u32,
     pub waves_per_simd: u32,
+    /// Why no more fit: "hardware", "vgprs", "sgprs", "lds" or "workgroup_size".
+    pub occupancy_limit: *const c_char,
 }
 
-/// What a compile gave. Every pointer that it hands out is valid until it is freed.
+/// What a compile gave. Every pointer that it hands out is valid until it is freed. One thread may use it at
+/// a time.
 pub struct WavesmithResult {
     status: WavesmithStatus,
     log: CString,
     code: Option<(Output, Raw)>,
     assembly: Option<CString>,
+    pipeline: Option<CString>,
     entry_points: Vec<WavesmithEntryPoint>,
     /// What `entry_points` points into.
     strings: Vec<CString>,
@@ -122,7 +126,16 @@ fn c_string(text: &str) -> CString {
 impl WavesmithResult {
     fn empty(status: WavesmithStatus, log: &str) -> Self {
         let (entry_points, strings, registers) = Default::default();
-        Self { status, log: c_string(log), code: None, assembly: None, entry_points, strings, registers }
+        Self {
+            status,
+            log: c_string(log),
+            code: None,
+            assembly: None,
+            pipeline: None,
+            entry_points,
+            strings,
+            registers,
+        }
     }
 
     pub(crate) fn failed(Failure(status, message): Failure) -> Self {
@@ -167,6 +180,7 @@ impl WavesmithResult {
             scratch_bytes: of.scratch_bytes,
             lds_bytes: of.lds_bytes,
             waves_per_simd: of.waves_per_simd,
+            occupancy_limit: self.keep(of.occupancy_limit.name()),
         };
         self.entry_points.push(entry_point);
     }
@@ -217,6 +231,15 @@ pub extern "C" fn wavesmith_result_assembly(result: Option<&mut WavesmithResult>
             catch_unwind(AssertUnwindSafe(|| Some(c_string(&output.assembly().ok()?)))).unwrap_or(None);
     }
     assembly.as_ref().map_or(null(), |text| text.as_ptr())
+}
+
+/// For a pipeline from SPIR-V, its description as JSON, with the layout that was chosen. It is made on the first
+/// call. It is null for any other result.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_result_pipeline(result: Option<&mut WavesmithResult>) -> *const c_char {
+    let Some(WavesmithResult { code: Some((output, _)), pipeline, .. }) = result else { return null() };
+    let Some(description) = output.pipeline() else { return null() };
+    pipeline.get_or_insert_with(|| c_string(&description.to_json())).as_ptr()
 }
 
 /// How many entry points were compiled.
