@@ -2,9 +2,11 @@
 
 mod batch;
 mod compile;
+mod draw;
 mod inside;
 mod manual;
 mod run;
+mod stored;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -93,6 +95,13 @@ impl Ended {
         }
         self
     }
+}
+
+fn pixels(file: &[u8]) -> Vec<[u8; 4]> {
+    let mut reader = png::Decoder::new(std::io::Cursor::new(file)).read_info().unwrap();
+    let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+    assert_eq!(reader.next_frame(&mut bytes).unwrap().color_type, png::ColorType::Rgba);
+    bytes.as_chunks().0.to_vec()
 }
 
 fn json_lines(text: &str) -> Vec<Value> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::{Folder, PROGRAM};
+use crate::{Folder, PROGRAM, pixels};
 
 #[test]
 fn every_command_prints_what_the_page_shows() {
@@ -32,8 +32,30 @@ fn every_command_prints_what_the_page_shows() {
             );
             commands += 1;
         }
+        if page.ends_with("README.md") {
+            assert_alike(&folder.read("knot.png"), &fs::read(root.join("docs/knot.png")).unwrap());
+        }
     }
     assert!(commands > 0);
+}
+
+#[test]
+fn the_reference_names_every_operation() {
+    let page = include_str!("../../../../docs/ir.md");
+    for name in wavesmith::ir::Op::NAMES {
+        assert!(["`", ".", "{"].iter().any(|end| page.contains(&format!("`{name}{end}"))), "{name}");
+    }
+}
+
+/// Other code rounds differently, which moves a few samples across an edge.
+fn assert_alike(drawn: &[u8], shown: &[u8]) {
+    let (drawn, shown) = (pixels(drawn), pixels(shown));
+    let is_off = |(a, b): &(&[u8; 4], &[u8; 4])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > 2);
+    let off = drawn.iter().zip(&shown).filter(is_off).count();
+    assert!(
+        drawn.len() == shown.len() && off < shown.len() / 1000,
+        "{off} pixels differ from the README's picture"
+    );
 }
 
 /// All that the command prints. It must succeed, unless it reports an error.

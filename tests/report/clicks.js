@@ -1,0 +1,48 @@
+// Runs after a report's own script, and puts "passed" or the first fault in the title.
+
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const shown = () => all("section:not([hidden])");
+const column = (form) => document.querySelector(`section[data-form="${form}"]:not([hidden])`);
+const rowWith = (text, form) => all(".row", column(form)).find((row) => row.textContent.includes(text));
+const colour = (selector, property) => getComputedStyle(document.querySelector(selector))[property];
+
+function expect(holds, what) {
+  if (!holds) throw new Error(`expected that ${what}`);
+}
+
+const tests = {
+  names() {
+    expect(all("img, b").length === 0, "no name becomes markup");
+    expect(all("option")[0].text.startsWith("</script><img src=x>"), "the entry point keeps its name");
+    rowWith('%"<b>sum" =', "Input").click();
+    expect(shown().every((section) => all(".followed", section).length > 0), "a click reaches every column");
+    expect(rowWith("v_fma", "Assembly").matches(".followed"), "the call leads to its instruction");
+
+    const [button, before] = [all("nav button").find(({ textContent }) => textContent === "select"), shown().length];
+    button.click();
+    expect(shown().length === before + 1 && all(".followed", shown().at(-2)).length > 0, "a pass opens, with the mark");
+    button.click();
+    expect(shown().length === before, "it closes again");
+  },
+
+  scene() {
+    const entry = document.getElementById("entry");
+    entry.selectedIndex = 1;
+    entry.dispatchEvent(new Event("change"));
+    expect(colour("main .uniform", "color") !== colour("main .divergent", "color"), "divergence has its colour");
+    expect(colour("main .wqm", "backgroundColor") !== colour("main .row", "backgroundColor"), "so has whole-quad mode");
+    expect(all(".bar.vgprs").some(({ textContent }) => textContent > 4), "pressure is plotted");
+
+    const sample = rowWith("image_sample", "Assembly");
+    all(".name", sample)[0].click();
+    expect(all(".followed", column("Input"))[0].textContent.includes("OpImageSample"), "it leads back to the input");
+    expect(all(".marked", column("Assembly")).length > 0, "its register is marked");
+  },
+};
+
+try {
+  tests[document.currentScript.dataset.test]();
+  document.title = "passed";
+} catch (error) {
+  document.title = error.message;
+}
