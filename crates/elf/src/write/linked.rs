@@ -19,6 +19,8 @@ const SYMBOL_BYTES: u64 = size_of::<elf::Sym64<Endianness>>() as u64;
 const RELOCATION_BYTES: u64 = size_of::<elf::Rela64<Endianness>>() as u64;
 const DYNAMIC_BYTES: u64 = size_of::<elf::Dyn64<Endianness>>() as u64;
 const BLOOM_SHIFT: u32 = 26;
+/// A local symbol for constants that follow the descriptors. A disassembler takes a descriptor to end at the next symbol.
+const CONSTANTS: &[u8] = b"__constants";
 
 pub(super) fn write(program: &Program) -> Result<Vec<u8>, WriteError> {
     let mut sections = Sections::new(program);
@@ -32,6 +34,11 @@ pub(super) fn write(program: &Program) -> Result<Vec<u8>, WriteError> {
     let mut file = Vec::new();
     let mut writer = Writer::new(Endianness::Little, true, &mut file);
     let mut plan = Plan::declare(&mut writer, &sections, note.len() as u64, pointer_count, &exports);
+    let descriptors_end = Sections::descriptor_offset(program.kernels().count());
+    if sections.bytes(Section::ReadOnly).len() as u64 > descriptors_end {
+        writer.reserve_symbol_index(Some(plan.section(Section::ReadOnly).index));
+        plan.constants = Some((writer.add_string(CONSTANTS), descriptors_end));
+    }
     plan.place(&mut writer, &hashes)?;
     let pointers = sections.link(program, plan.sections.map(|section| section.address));
 
@@ -74,6 +81,8 @@ struct Plan {
     sections: [Placed; Section::ALL.len()],
     /// For each export, in the dynamic and the static string table.
     names: Vec<(StringId, StringId)>,
+    /// The name and offset of [`CONSTANTS`].
+    constants: Option<(StringId, u64)>,
     dynsym: u64,
     gnu_hash: u64,
     hash: u64,
@@ -230,6 +239,18 @@ impl Plan {
     fn write_symbols(&self, writer: &mut Writer<'_>, exports: &[Export]) {
         writer.pad_until(self.section(Section::Zeroed).offset);
         writer.write_null_symbol();
+        if let Some((name, offset)) = self.constants {
+            let section = self.section(Section::ReadOnly);
+            writer.write_symbol(&object::write::elf::Sym {
+                section: Some(section.index.0),
+                st_name: writer.string_offset(Some(name)),
+                st_info: elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_OBJECT),
+                st_other: elf::SymbolOther(0),
+                st_shndx: elf::SHN_UNDEF,
+                st_value: section.address + offset,
+                st_size: section.size - offset,
+            });
+        }
         for (export, &(_, name)) in exports.iter().zip(&self.names) {
             writer
                 .write_symbol(&export.symbol(writer.string_offset(Some(name)), self.section(export.section)));
@@ -256,7 +277,7 @@ impl Plan {
             }
             self.section(section).write_header(writer, section);
         }
-        writer.write_symtab_section_header(1);
+        writer.write_symtab_section_header(1 + u32::from(self.constants.is_some()));
         writer.write_shstrtab_section_header();
         writer.write_strtab_section_header();
     }

@@ -32,7 +32,9 @@ pub fn check(tools: &Tools, file: &[u8], object: &CodeObject<'_>, target: Target
         let index =
             |address: u64| instructions.partition_point(|instruction| instruction.0 + shift < address);
         let body = &instructions[index(symbol.address)..index(symbol.address + symbol.size)];
-        ensure!(!body.is_empty(), "`{}` has no instructions", symbol.name);
+        // A shader that runs on into an epilog may have nothing to do.
+        let may_be_empty = symbol.size == 0 && object.kernel(symbol.name).is_none();
+        ensure!(may_be_empty || !body.is_empty(), "`{}` has no instructions", symbol.name);
         check_function(object, symbol, &Usage::of(body), target)
             .with_context(|| format!("`{}`", symbol.name))?;
     }

@@ -47,7 +47,13 @@ fn load(file: &File<'_>, name: &str, addresses: &Addresses) -> Result<(u64, Vec<
     let dynamic = dynamic.filter_map(|(address, relocation)| Some((address.checked_sub(start)?, relocation)));
     for (offset, relocation) in section.relocations().chain(dynamic).filter(|entry| entry.0 < section.size())
     {
-        let field = field(file, &relocation, start + offset, addresses)?;
+        // LLVM's objects for PAL keep the addend in the field itself.
+        let stored = bytes.get(offset as usize..).and_then(<[u8]>::first_chunk).context("stray relocation")?;
+        let addend = match relocation.has_implicit_addend() {
+            true => i32::from_le_bytes(*stored).into(),
+            false => relocation.addend(),
+        };
+        let field = field(file, &relocation, addend, start + offset, addresses)?;
         bytes
             .get_mut(offset as usize..offset as usize + field.len())
             .context("stray relocation")?
@@ -57,7 +63,7 @@ fn load(file: &File<'_>, name: &str, addresses: &Addresses) -> Result<(u64, Vec<
 }
 
 /// The bytes that a relocation at `place` stands for.
-fn field(file: &File<'_>, relocation: &Relocation, place: u64, addresses: &Addresses) -> Result<Vec<u8>> {
+fn field(file: &File<'_>, relocation: &Relocation, addend: i64, place: u64, addresses: &Addresses) -> Result<Vec<u8>> {
     let symbol = match relocation.target() {
         RelocationTarget::Symbol(index) => {
             let symbol = file.symbol_by_index(index)?;
@@ -66,7 +72,7 @@ fn field(file: &File<'_>, relocation: &Relocation, place: u64, addresses: &Addre
         }
         _ => 0,
     };
-    let value = symbol.wrapping_add_signed(relocation.addend());
+    let value = symbol.wrapping_add_signed(addend);
     let distance = value.wrapping_sub(place).to_le_bytes();
     let RelocationFlags::Elf { r_type } = relocation.flags() else { bail!("not an ELF relocation") };
     // ABS64 and RELATIVE64, REL64, REL32_LO, REL32_HI.

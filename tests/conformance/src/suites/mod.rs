@@ -4,6 +4,7 @@ mod clients;
 mod emulator;
 mod hazards;
 mod isa_tables;
+mod lavapipe;
 mod llvm_amdgpu;
 mod piglit;
 mod pixel_shaders;
@@ -71,6 +72,7 @@ pub const SUITES: &[Suite] = &[
         folder: Some(scripts::PIGLIT),
         run: |context| scripts::run(context, scripts::PIGLIT),
     },
+    Suite { name: "lavapipe", folder: None, run: lavapipe::run },
     Suite { name: "comgr", folder: None, run: clients::run_comgr },
     Suite { name: "tinygrad", folder: None, run: clients::run_tinygrad },
 ];
