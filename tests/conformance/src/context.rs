@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -14,10 +15,15 @@ use crate::manifest::{self, Row};
 /// Separates a file's name from the number of a case in it.
 pub const CASE_SEPARATOR: char = '#';
 
+/// A file that takes longer is named, so that a long run can be explained.
+const SLOW: Duration = Duration::from_secs(5);
+
 pub struct Context {
     pub corpus: PathBuf,
     /// The processors, each in its default wave size.
     pub targets: Vec<Target>,
+    /// How many of them each file of the corpus runs on.
+    pub targets_per_file: usize,
     pub stages: Vec<String>,
     pub case_filters: Vec<String>,
     pub keep: Option<PathBuf>,
@@ -43,17 +49,28 @@ impl Context {
             && (self.case_filters.is_empty() || self.case_filters.iter().any(could_match))
     }
 
-    /// Calls `check` in parallel for each selected row of a set's manifest on each processor.
+    /// Calls `check` in parallel for each selected row of a set's manifest on each of its processors.
     pub fn for_each_file(
         &self,
         folder: &str,
         check: impl Fn(&Row, Target) -> Vec<Case> + Sync,
     ) -> Result<Vec<Case>> {
-        let mut rows = manifest::read(&self.corpus.join(folder))?;
-        rows.retain(|row| self.wants_row(row));
-        let jobs: Vec<_> =
-            rows.iter().flat_map(|row| self.targets.iter().map(move |&target| (row, target))).collect();
-        Ok(jobs.into_par_iter().with_max_len(1).flat_map_iter(|(row, target)| check(row, target)).collect())
+        let rows = manifest::read(&self.corpus.join(folder))?;
+        let count = self.targets_per_file.min(self.targets.len());
+        let jobs: Vec<_> = (rows.iter().enumerate().filter(|(_, row)| self.wants_row(row)))
+            .flat_map(|(index, row)| {
+                let targets = self.targets.iter().cycle().skip(index * count % self.targets.len());
+                targets.take(count).map(move |&target| (row, target))
+            })
+            .collect();
+        let timed = |(row, target): (&Row, Target)| {
+            let (started, cases) = (Instant::now(), check(row, target));
+            if started.elapsed() > SLOW {
+                println!("  slow: {} {}, {:.0?}", row.file(), target.name(), started.elapsed());
+            }
+            cases
+        };
+        Ok(jobs.into_par_iter().with_max_len(1).flat_map_iter(timed).collect())
     }
 
     /// Saves something made from `file`, if `--keep` asks for it.

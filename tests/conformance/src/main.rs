@@ -13,6 +13,7 @@ mod spirv;
 mod suites;
 mod summary;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -43,6 +44,9 @@ struct Args {
     /// Run on this processor, in each of its wave sizes
     #[arg(long = "target", value_name = "NAME", default_values = DEFAULT_TARGETS)]
     targets: Vec<Target>,
+    /// Run each file of the corpus on only this many of the processors, in rotation [default: all]
+    #[arg(long, value_name = "N")]
+    spread: Option<NonZeroUsize>,
     /// Run the files that a manifest gives this stage [default: all]
     #[arg(long = "stage", value_name = "NAME", value_parser = ["kernel", "compute", "fragment", "vertex", "mixed"])]
     stages: Vec<String>,
@@ -81,6 +85,7 @@ fn run(mut args: Args) -> Result<bool> {
     args.targets.dedup_by_key(|target| target.name());
     let context = Context {
         corpus,
+        targets_per_file: args.spread.map_or(usize::MAX, NonZeroUsize::get),
         targets: args.targets,
         stages: args.stages,
         case_filters: args.cases,

@@ -7,16 +7,18 @@ define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr a
     i32 inreg %primitive, float %x, float %y, i32 %pixel) "InitialPSInputAddr"="7" {
 entry:
   %image = load <8 x i32>, ptr addrspace(4) %in
-  %own = getelementptr i32, ptr addrspace(1) %out, i32 %pixel
+  %own = shl i32 %pixel, 2
+  %results.at = getelementptr i8, ptr addrspace(4) %in, i32 128
+  %results = load <4 x i32>, ptr addrspace(4) %results.at
   %sampler.at = getelementptr i8, ptr addrspace(4) %in, i32 64
   %sampler = load <4 x i32>, ptr addrspace(4) %sampler.at
-  store i32 7, ptr addrspace(1) %own
+  call void @llvm.amdgcn.raw.buffer.store.i32(i32 7, <4 x i32> %results, i32 %own, i32 0, i32 0)
   %right = icmp uge i32 %pixel, 8
   br i1 %right, label %rewrite, label %join
 
 rewrite:
   %scaled = fmul float %x, 2.0
-  store i32 8, ptr addrspace(1) %own
+  call void @llvm.amdgcn.raw.buffer.store.i32(i32 8, <4 x i32> %results, i32 %own, i32 0, i32 0)
   %half.new = insertelement <2 x float> <float 0.375, float 0.25>, float %scaled, i32 0
   br label %join
 

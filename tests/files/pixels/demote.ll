@@ -6,7 +6,9 @@ define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr a
     i32 inreg %primitive, float %x, float %y, i32 %pixel) "InitialPSInputAddr"="7" {
 entry:
   %image = load <8 x i32>, ptr addrspace(4) %in
-  %own = getelementptr i32, ptr addrspace(1) %out, i32 %pixel
+  %own = shl i32 %pixel, 2
+  %results.at = getelementptr i8, ptr addrspace(4) %in, i32 128
+  %results = load <4 x i32>, ptr addrspace(4) %results.at
   %sampler.at = getelementptr i8, ptr addrspace(4) %in, i32 64
   %sampler = load <4 x i32>, ptr addrspace(4) %sampler.at
   %column = and i32 %pixel, 1
@@ -23,7 +25,7 @@ more:
 join:
   %live = call i1 @llvm.amdgcn.live.mask()
   %mark = select i1 %live, i32 1, i32 2
-  store i32 %mark, ptr addrspace(1) %own
+  call void @llvm.amdgcn.raw.buffer.store.i32(i32 %mark, <4 x i32> %results, i32 %own, i32 0, i32 0)
   %u = fmul float %x, 4.0
   %texel = call float @llvm.amdgcn.image.sample.2d.f32.f32(i32 1, float %u, float %y,
       <8 x i32> %image, <4 x i32> %sampler, i1 false, i32 0, i32 0)

@@ -5,7 +5,9 @@
 define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr addrspace(4) inreg %in,
     i32 inreg %primitive, float %x, float %y, i32 %pixel) "InitialPSInputAddr"="7" {
 entry:
-  %own = getelementptr i32, ptr addrspace(1) %out, i32 %pixel
+  %own = shl i32 %pixel, 2
+  %results.at = getelementptr i8, ptr addrspace(4) %in, i32 128
+  %results = load <4 x i32>, ptr addrspace(4) %results.at
   %sampler.at = getelementptr i8, ptr addrspace(4) %in, i32 64
   %sampler = load <4 x i32>, ptr addrspace(4) %sampler.at
   %quad = lshr i32 %pixel, 2
@@ -20,7 +22,7 @@ entry:
   %buffer = load <4 x i32>, ptr addrspace(4) %buffer.at
   %offset = shl i32 %quad, 2
   %loaded = call float @llvm.amdgcn.raw.buffer.load.f32(<4 x i32> %buffer, i32 0, i32 %offset, i32 0)
-  store i32 %which, ptr addrspace(1) %own
+  call void @llvm.amdgcn.raw.buffer.store.i32(i32 %which, <4 x i32> %results, i32 %own, i32 0, i32 0)
   %sum = fadd float %texel, %loaded
   call void @llvm.amdgcn.exp.f32(i32 0, i32 1, float %sum, float poison, float poison, float poison, i1 true, i1 true)
   ret void

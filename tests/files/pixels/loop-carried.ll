@@ -7,11 +7,13 @@ define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr a
     i32 inreg %primitive, float %x, float %y, i32 %pixel) "InitialPSInputAddr"="7" {
 entry:
   %image = load <8 x i32>, ptr addrspace(4) %in
-  %own = getelementptr i32, ptr addrspace(1) %out, i32 %pixel
+  %own = shl i32 %pixel, 2
+  %results.at = getelementptr i8, ptr addrspace(4) %in, i32 128
+  %results = load <4 x i32>, ptr addrspace(4) %results.at
   %sampler.at = getelementptr i8, ptr addrspace(4) %in, i32 64
   %sampler = load <4 x i32>, ptr addrspace(4) %sampler.at
   %start = fadd float %x, 0.125
-  store volatile i32 7, ptr addrspace(1) %own
+  call void @llvm.amdgcn.raw.buffer.store.i32(i32 7, <4 x i32> %results, i32 %own, i32 0, i32 0)
   %quad = lshr i32 %pixel, 2
   br label %loop
 

@@ -7,7 +7,9 @@ define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr a
     i32 inreg %primitive, float %x, float %y, i32 %pixel) "InitialPSInputAddr"="7" {
 entry:
   %image = load <8 x i32>, ptr addrspace(4) %in
-  %own = getelementptr i32, ptr addrspace(1) %out, i32 %pixel
+  %own = shl i32 %pixel, 2
+  %results.at = getelementptr i8, ptr addrspace(4) %in, i32 128
+  %results = load <4 x i32>, ptr addrspace(4) %results.at
   %sampler.at = getelementptr i8, ptr addrspace(4) %in, i32 64
   %sampler = load <4 x i32>, ptr addrspace(4) %sampler.at
   %u = fmul float %x, 2.0
@@ -16,7 +18,7 @@ entry:
   %second = call float @llvm.amdgcn.image.sample.2d.f32.f32(i32 1, float %y, float %x,
       <8 x i32> %image, <4 x i32> %sampler, i1 false, i32 0, i32 0)
   %sum = fadd float %first, %second
-  store i32 7, ptr addrspace(1) %own
+  call void @llvm.amdgcn.raw.buffer.store.i32(i32 7, <4 x i32> %results, i32 %own, i32 0, i32 0)
   call void @llvm.amdgcn.exp.f32(i32 0, i32 1, float %sum, float poison, float poison, float poison, i1 true, i1 true)
   ret void
 }

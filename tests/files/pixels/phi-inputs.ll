@@ -5,7 +5,9 @@ define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr a
     i32 inreg %primitive, float %x, float %y, i32 %pixel) "InitialPSInputAddr"="7" {
 entry:
   %image = load <8 x i32>, ptr addrspace(4) %in
-  %own = getelementptr i32, ptr addrspace(1) %out, i32 %pixel
+  %own = shl i32 %pixel, 2
+  %results.at = getelementptr i8, ptr addrspace(4) %in, i32 128
+  %results = load <4 x i32>, ptr addrspace(4) %results.at
   %sampler.at = getelementptr i8, ptr addrspace(4) %in, i32 64
   %sampler = load <4 x i32>, ptr addrspace(4) %sampler.at
   %bit = and i32 %pixel, 4
@@ -14,13 +16,13 @@ entry:
 
 near:
   %twice = fmul float %x, 2.0
-  store i32 1, ptr addrspace(1) %own
+  call void @llvm.amdgcn.raw.buffer.store.i32(i32 1, <4 x i32> %results, i32 %own, i32 0, i32 0)
   br label %join
 
 far:
   %more = fmul float %y, 4.0
-  %second = getelementptr i32, ptr addrspace(1) %own, i32 16
-  store i32 2, ptr addrspace(1) %second
+  %second = add i32 %own, 64
+  call void @llvm.amdgcn.raw.buffer.store.i32(i32 2, <4 x i32> %results, i32 %second, i32 0, i32 0)
   br label %join
 
 join:

@@ -5,7 +5,9 @@ define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr a
     i32 inreg %primitive, float %x, float %y, i32 %pixel) "InitialPSInputAddr"="7" {
 entry:
   %image = load <8 x i32>, ptr addrspace(4) %in
-  %own = getelementptr i32, ptr addrspace(1) %out, i32 %pixel
+  %own = shl i32 %pixel, 2
+  %results.at = getelementptr i8, ptr addrspace(4) %in, i32 128
+  %results = load <4 x i32>, ptr addrspace(4) %results.at
   %sampler.at = getelementptr i8, ptr addrspace(4) %in, i32 64
   %sampler = load <4 x i32>, ptr addrspace(4) %sampler.at
   %wide = load volatile <28 x i32>, ptr addrspace(1) %out
@@ -13,7 +15,7 @@ entry:
   %splat = shufflevector <28 x i32> %splat.0, <28 x i32> poison, <28 x i32> zeroinitializer
   %terms = xor <28 x i32> %wide, %splat
   %total = call i32 @llvm.vector.reduce.umax.v28i32(<28 x i32> %terms)
-  store volatile i32 %total, ptr addrspace(1) %own
+  call void @llvm.amdgcn.raw.buffer.store.i32(i32 %total, <4 x i32> %results, i32 %own, i32 0, i32 0)
   %last = getelementptr i32, ptr addrspace(1) %out, i32 31
   %zero = load volatile i32, ptr addrspace(1) %last
   %zeros.0 = insertelement <28 x i32> poison, i32 %zero, i32 0

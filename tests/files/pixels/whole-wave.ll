@@ -5,7 +5,9 @@
 define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr addrspace(4) inreg %in,
     i32 inreg %primitive, float %x, float %y, i32 %pixel) "InitialPSInputAddr"="7" {
 entry:
-  %own = getelementptr i32, ptr addrspace(1) %out, i32 %pixel
+  %own = shl i32 %pixel, 2
+  %results.at = getelementptr i8, ptr addrspace(4) %in, i32 128
+  %results = load <4 x i32>, ptr addrspace(4) %results.at
   %kept = mul i32 %pixel, 3
   %column = and i32 %pixel, 1
   %right = icmp ne i32 %column, 0
@@ -21,7 +23,7 @@ count:
   br label %join
 
 other:
-  store i32 %kept, ptr addrspace(1) %own
+  call void @llvm.amdgcn.raw.buffer.store.i32(i32 %kept, <4 x i32> %results, i32 %own, i32 0, i32 0)
   br label %join
 
 join:

@@ -16,6 +16,7 @@
 //! | 64 | a sampler that takes the nearest texel of the nearest level |
 //! | 80, 88 | pointers to the two image descriptors |
 //! | 96, 112 | raw buffers over the same texels |
+//! | 128 | a raw buffer over `%out`. llc lets helper lanes store through a pointer, but not through a buffer. |
 //!
 //! Channel 0 of attribute 0 interpolates to `2 * x`, and channel 1 to `2 * y`.
 
@@ -39,8 +40,8 @@ pub fn shade(object: &[u8], function: &str, target: Target) -> Result<String> {
     for coverage in COVERAGES {
         let mut device = Device::new(Options::default());
         let program = device.load(object)?;
-        let (out, resources) =
-            (device.memory.allocate(&[0; 8 * PIXELS]), resources(&mut device, target.generation())?);
+        let out = device.memory.allocate(&[0; 8 * PIXELS]);
+        let resources = resources(&mut device, out, target.generation())?;
         let pointers =
             [out, resources].into_iter().flat_map(|address| [address as u32, (address >> 32) as u32]);
         let by_pixel = |value: fn(usize) -> u32| {
@@ -119,9 +120,10 @@ fn exports(result: &WaveResult, first_lane: usize) -> Result<String> {
 }
 
 /// Gives the address of `%in`.
-fn resources(device: &mut Device, generation: Generation) -> Result<u64> {
-    let table = device.memory.allocate(&[0; 128]);
-    let mut words = [0; 32];
+fn resources(device: &mut Device, out: u64, generation: Generation) -> Result<u64> {
+    let table = device.memory.allocate(&[0; 144]);
+    let mut words = [0; 36];
+    words[32..].copy_from_slice(&Buffer::raw(out, 8 * PIXELS as u32).encode(generation));
     words[16..20].copy_from_slice(&Sampler::new(Filter::Nearest).encode(generation));
     for index in 0..2 {
         let shape =

@@ -13,7 +13,7 @@ use wavesmith_isa::Opcode;
 
 use super::recipe::Recipe;
 use super::{passed, scalar_sources};
-use crate::mir::{Block, Class, Function, Inst, InstFlags, Test, Value};
+use crate::mir::{Block, Class, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
 use crate::{Error, Result};
 
 /// The scalar unit works beside the vector unit, and a read makes it wait for that.
@@ -218,13 +218,14 @@ struct Chooser<'a> {
     fates: SecondaryMap<UnitId, Fate>,
     /// A forest whose trees are the webs.
     parents: SecondaryMap<UnitId, PackedOption<UnitId>>,
+    keeps_params: bool,
 }
 
 pub(super) fn choose(func: &Function) -> Result<Choices> {
     let survey = Survey::of(func);
     let uses = Groups::new(func.classes.len(), &survey.uses);
     let mut chooser =
-        Chooser { func, survey: &survey, uses, fates: SecondaryMap::new(), parents: SecondaryMap::new() };
+        Chooser { func, survey: &survey, uses, fates: SecondaryMap::new(), parents: SecondaryMap::new(), keeps_params: false };
     let is_vgpr = |value: Value| func.classes[value] == Class::Vgpr;
 
     let joins = func.blocks.values().filter(|data| data.may_join_lanes()).flat_map(|data| &data.lane.params);
@@ -232,6 +233,10 @@ pub(super) fn choose(func: &Function) -> Result<Choices> {
         chooser.spread(joins.filter_map(|&param| survey.param_units[param].expand()).collect(), Fate::Moves);
     let mut divergent = EntitySet::new();
     divergent.extend(joined.iter().flat_map(|&unit| survey.results(unit)).copied());
+
+    // Idle lanes can compute a moved instruction again, but a parameter never reaches them.
+    let mut insts = func.blocks.values().flat_map(|data| &data.insts);
+    chooser.keeps_params = insts.any(|inst| matches!(inst.op, Op::Pseudo(Pseudo::StrictWqm | Pseudo::StrictWwm)));
 
     let (mut fed_params, mut fed_code) = (Vec::new(), Vec::new());
     for &(_, used) in survey.uses.iter().filter(|&&(value, _)| is_vgpr(value)) {
@@ -252,7 +257,9 @@ impl Chooser<'_> {
     fn spread(&mut self, mut work: Vec<UnitId>, fate: Fate) -> Vec<UnitId> {
         let mut reached = Vec::new();
         while let Some(unit) = work.pop() {
-            if self.fates[unit] == Fate::Stays && self.survey.units[unit].is_movable {
+            let data = &self.survey.units[unit];
+            let is_kept = self.keeps_params && data.members.is_empty();
+            if self.fates[unit] == Fate::Stays && data.is_movable && !is_kept {
                 self.fates[unit] = fate;
                 reached.push(unit);
                 work.extend(self.survey.results(unit).iter().flat_map(|&result| self.users(result)));

@@ -135,12 +135,14 @@ impl BusyMap {
     }
 }
 
+type Priority = (bool, usize, u32);
+
 #[derive(Default)]
 pub(super) struct Planner {
     /// One more than the highest register of any group.
     pub registers: u32,
     busy: BusyMap,
-    order: Vec<(Reverse<(bool, usize, u32)>, Group)>,
+    order: Vec<(Reverse<Priority>, Group)>,
     /// The register that was last given to a value of each of regalloc2's slots.
     hints: Vec<u16>,
 }

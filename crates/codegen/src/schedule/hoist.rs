@@ -109,8 +109,8 @@ impl Pass<'_> {
                     self.state.waiting.push((index, Obstacle::Cursor(earliest)));
                     self.next_try = self.next_try.min(earliest);
                 }
-                horizon = index + 1;
             }
+            horizon = count.min(cursor + WINDOW);
             if cursor >= self.next_try {
                 self.pull_loads();
             }

@@ -90,7 +90,7 @@ impl Selector<'_> {
             return Address { vector: Dwords::NONE, scalar: arguments, offset };
         }
         // The hardware drops the low bits of each part, so each must be a multiple of 4 on its own.
-        let is_aligned = |part: Node| self.dag.possible_bits(part) % 4 == 0 && offset % 4 == 0;
+        let is_aligned = |part: Node| self.dag.possible_bits(part).is_multiple_of(4) && offset % 4 == 0;
         match self.split_base(base) {
             _ if offset % 4 != 0 => Address { vector: Dwords::NONE, scalar: self.place(address), offset: 0 },
             Some((base, Some(part)))

@@ -54,7 +54,7 @@ pub(super) fn switch(func: &mut Function) {
         let mut saved = None;
         let mut is_wqm =
             block != Function::ENTRY && marks.as_ref().is_some_and(|marks| block <= marks.cut.block);
-        for index in 0..=old.len() {
+        for (index, &is_scc_live) in scc_live.iter().enumerate() {
             if block == Function::ENTRY && index == start {
                 live.capture(code);
             }
@@ -63,7 +63,7 @@ pub(super) fn switch(func: &mut Function) {
                 match saved.take() {
                     Some::<[Arg; 1]>(lanes) => code.set_exec(MOV, &lanes),
                     None => {
-                        saved = code.around_scc(scc_live[index], |code| enter(code, &live, to, is_top_level))
+                        saved = code.around_scc(is_scc_live, |code| enter(code, &live, to, is_top_level))
                     }
                 }
             }

@@ -62,7 +62,7 @@ pub(super) fn read(
         let plain = plain
             .into_iter()
             .flat_map(|table| table.0)
-            .map(|entry| (elf::Rela64::from(entry.clone()), false));
+            .map(|entry| (elf::Rela64::from(*entry), false));
         let explicit = explicit.into_iter().flat_map(|table| table.0).map(|entry| (*entry, true));
         for (entry, has_addend) in plain.chain(explicit) {
             budget = budget.checked_sub(1).ok_or(ReadError::Damaged("its relocation sections overlap"))?;

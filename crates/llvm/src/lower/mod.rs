@@ -52,7 +52,7 @@ impl Operand {
 pub fn do_while(
     b: &mut Builder,
     initial: &[Value],
-    body: &mut dyn FnMut(&mut Builder, &[Value]) -> (Parts, Value),
+    body: &mut impl FnMut(&mut Builder, &[Value]) -> (Parts, Value),
 ) -> Parts {
     let (header, exit) = (b.func.new_block(), b.func.new_block());
     let state: Parts = initial.iter().map(|&value| b.func.add_param(header, b.func.ty(value))).collect();

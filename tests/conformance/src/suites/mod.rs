@@ -72,6 +72,7 @@ pub const SUITES: &[Suite] = &[
         folder: Some(scripts::PIGLIT),
         run: |context| scripts::run(context, scripts::PIGLIT),
     },
+    Suite { name: "own-scripts", folder: None, run: |context| scripts::run(context, scripts::OWN) },
     Suite { name: "lavapipe", folder: None, run: lavapipe::run },
     Suite { name: "comgr", folder: None, run: clients::run_comgr },
     Suite { name: "tinygrad", folder: None, run: clients::run_tinygrad },

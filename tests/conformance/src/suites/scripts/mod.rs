@@ -30,6 +30,8 @@ pub const CTS: &str = "cts-amber";
 pub const AMBER: &str = "amber";
 pub const VKRUNNER: &str = "vkrunner";
 pub const PIGLIT: &str = "piglit-vulkan";
+/// An absolute path, which takes the place of the corpus.
+pub const OWN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts");
 
 /// What the compiler refuses, or the hardware or this runner lacks.
 #[derive(Debug)]
