@@ -17,7 +17,7 @@ void main() {
     float lattice = shape <= SHADOW ? texture(tiles, uv).a : 1.0;
     vec3 glaze = shape >= SHADOW ? texture(tiles, 0.6 * to_eye.xz * mat2(0.8, 0.6, -0.6, 0.8)).rgb : GOLD;
     // The edge of a hole covers some of a pixel's four samples.
-    float edge = max(fwidth(lattice), 0.001);
+    float edge = max(fwidthFine(lattice), 0.001);
     int covered = clamp(int((lattice - 0.5) / edge * 4.0 + 2.5), 0, 4);
     if (covered == 0)
         discard;

@@ -56,7 +56,8 @@ impl Case {
             if number < edge_rows {
                 row[0] = edges[0][number % edges[0].len()];
                 row[1] = edges.get(1).map_or(0, |second| second[number / edges[0].len()]);
-            } else if matches!(self.op, Op::UDiv | Op::URem | Op::SDiv | Op::SRem) && number.is_multiple_of(2) {
+            } else if matches!(self.op, Op::UDiv | Op::URem | Op::SDiv | Op::SRem) && number.is_multiple_of(2)
+            {
                 row[0] = self.operands[0]
                     .fit((row[0] - row[0].checked_rem(row[1]).unwrap_or(0)).wrapping_sub(random.next() % 2));
             }

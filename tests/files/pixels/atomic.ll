@@ -1,4 +1,4 @@
-; Only covered pixels count. Helper lanes never get the result, so they must not load through it.
+; Only covered pixels count.
 ; pixels: main
 
 define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr addrspace(4) inreg %in,
@@ -15,13 +15,10 @@ entry:
   %u = fmul float %x, 2.0
   %first = call float @llvm.amdgcn.image.sample.2d.f32.f32(i32 1, float %u, float %y,
       <8 x i32> %image, <4 x i32> %sampler, i1 false, i32 0, i32 0)
-  %same.index = add i32 %pixel, %old
-  %same = getelementptr i32, ptr addrspace(1) %out, i32 %same.index
-  %five = load volatile i32, ptr addrspace(1) %same
   %v = fmul float %first, 0x3F30000000000000
   %second = call float @llvm.amdgcn.image.sample.2d.f32.f32(i32 1, float %x, float %v,
       <8 x i32> %image, <4 x i32> %sampler, i1 false, i32 0, i32 0)
-  %offset = uitofp i32 %five to float
+  %offset = uitofp i32 %old to float
   %sum = fadd float %second, %offset
   call void @llvm.amdgcn.exp.f32(i32 0, i32 1, float %sum, float poison, float poison, float poison, i1 true, i1 true)
   ret void

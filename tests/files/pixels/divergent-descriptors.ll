@@ -21,7 +21,7 @@ entry:
   %buffer.at = getelementptr <4 x i32>, ptr addrspace(4) %buffers, i32 %column
   %buffer = load <4 x i32>, ptr addrspace(4) %buffer.at
   %offset = shl i32 %quad, 2
-  %loaded = call float @llvm.amdgcn.raw.buffer.load.f32(<4 x i32> %buffer, i32 0, i32 %offset, i32 0)
+  %loaded = call float @llvm.amdgcn.raw.buffer.load.f32(<4 x i32> %buffer, i32 %offset, i32 0, i32 0)
   call void @llvm.amdgcn.raw.buffer.store.i32(i32 %which, <4 x i32> %results, i32 %own, i32 0, i32 0)
   %sum = fadd float %texel, %loaded
   call void @llvm.amdgcn.exp.f32(i32 0, i32 1, float %sum, float poison, float poison, float poison, i1 true, i1 true)

@@ -37,6 +37,7 @@ impl Variance {
             | InverseBallot
             | WasLive
             | IsLive
+            | QuadIsLive
             | InterpP1(_)
             | InterpP2(_)
             | InterpMov(_)

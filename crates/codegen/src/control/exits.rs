@@ -1,7 +1,8 @@
 //! Gives a function one empty block that returns, and that every block can reach.
 //!
 //! A killed lane branches there, so no mask that is restored later can bring it back. So does a demoted one, if
-//! nothing after it needs helpers. An endless loop gets an exit that is never taken.
+//! nothing after it needs helpers, or if it is in a loop and its quad has no live lane left: a loop may rely on
+//! demotion to end. An endless loop gets an exit that is never taken.
 
 use cranelift_entity::EntityRef;
 use wavesmith_ir::analysis::Cfg;
@@ -34,7 +35,14 @@ pub(super) fn unify(func: &mut Function) {
             _ => {}
         }
     }
-    for (block, index) in kills {
+    for (block, index, ending) in kills {
+        if ending == Ending::Quad {
+            let rest = func[block].insts.split_off(index + 1);
+            let stay = Builder::new(func, block).op(Op::QuadIsLive, &[]);
+            func[block].insts.extend(rest);
+            leave_unless(func, block, index + 2, stay, (exit, &nothing));
+            continue;
+        }
         let inst = func[block].insts[index];
         func[inst].op = Op::Kill;
         leave_unless(func, block, index + 1, func.args(inst)[0], (exit, &nothing));
@@ -54,8 +62,28 @@ fn mark_ancestors(cfg: &Cfg, block: Block, marked: &mut [bool]) {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    Lane,
+    /// The lane goes on as a helper while its quad has a live one.
+    Quad,
+}
+
+/// For each place in the order, whether an edge goes back over it. That holds for every block on a cycle.
+fn may_repeat(func: &Function, cfg: &Cfg) -> Vec<bool> {
+    let mut places = vec![usize::MAX; cfg.block_count()];
+    cfg.order().iter().enumerate().for_each(|(place, block)| places[block.index()] = place);
+    let (mut repeats, mut earliest) = (vec![false; cfg.order().len()], usize::MAX);
+    for (place, &block) in cfg.order().iter().enumerate().rev() {
+        earliest =
+            func[block].terminator.successors().map(|next| places[next.index()]).fold(earliest, usize::min);
+        repeats[place] = earliest <= place;
+    }
+    repeats
+}
+
 /// The instructions that end lanes, each block's from last to first.
-fn find_kills(func: &Function, cfg: &Cfg) -> Vec<(Block, usize)> {
+fn find_kills(func: &Function, cfg: &Cfg) -> Vec<(Block, usize, Ending)> {
     let ops = |block: Block| func[block].insts.iter().map(|&inst| func[inst].op);
     if !cfg.order().iter().any(|&block| ops(block).any(|op| matches!(op, Op::Kill | Op::Demote))) {
         return Vec::new();
@@ -65,13 +93,15 @@ fn find_kills(func: &Function, cfg: &Cfg) -> Vec<(Block, usize)> {
         mark_ancestors(cfg, block, &mut reaches_need);
     }
     let mut kills = Vec::new();
-    for &block in cfg.order() {
+    for (&block, repeats) in cfg.order().iter().zip(may_repeat(func, cfg)) {
         let mut needs_helpers = func.attributes.wqm_outputs
             || func[block].terminator.successors().any(|next| reaches_need[next.index()]);
         for (index, op) in ops(block).enumerate().rev() {
             needs_helpers |= op.needs_helper_lanes() && func.signature.convention == Convention::Pixel;
             if op == Op::Kill || (op == Op::Demote && !needs_helpers) {
-                kills.push((block, index));
+                kills.push((block, index, Ending::Lane));
+            } else if op == Op::Demote && repeats {
+                kills.push((block, index, Ending::Quad));
             }
         }
     }

@@ -39,7 +39,8 @@ fn pair_first(target: Target, insts: &mut [Instruction]) -> bool {
         return false;
     }
     // What the partner must be independent of. It may overwrite a source of the first, but not of those between.
-    let mut passed = Footprint { writes: Footprint::of(target, &first).writes, ..Footprint::default() };
+    let mut passed = Footprint::default();
+    let mut passed_count = 0;
     for distance in 1..insts.len().min(WINDOW) {
         let inst = &insts[distance].inst;
         let format = inst.opcode.format();
@@ -49,22 +50,28 @@ fn pair_first(target: Target, insts: &mut [Instruction]) -> bool {
         {
             return false;
         }
+        if !is_candidate(inst)
+            || result_bank(inst) == result_bank(&first)
+            || inst.sources.contains(&first.defs[0])
+        {
+            continue;
+        }
+        // Footprints are dear, so they are taken only now that there is a candidate.
+        if passed_count == 0 {
+            (passed.writes, passed_count) = (Footprint::of(target, &first).writes, 1);
+        }
+        insts[passed_count..distance].iter().for_each(|between| passed.add(target, &between.inst));
+        passed_count = distance;
         let own = Footprint::of(target, inst);
         let is_free = !own.reads.meets(&passed.writes)
             && !own.writes.meets(&passed.writes)
             && !own.writes.meets(&passed.reads);
-        if is_free
-            && is_candidate(inst)
-            && result_bank(inst) != result_bank(&first)
-            && let Some([x, y]) = arrange(target, &first, inst)
-        {
+        if is_free && let Some([x, y]) = arrange(target, &first, inst) {
             insts[1..=distance].rotate_right(1);
             (insts[0].inst, insts[1].inst) =
                 (x.with_encoding(Encoding::Dual), y.with_encoding(Encoding::Dual));
             return true;
         }
-        passed.reads |= own.reads;
-        passed.writes |= own.writes;
     }
     false
 }

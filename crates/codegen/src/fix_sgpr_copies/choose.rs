@@ -224,8 +224,14 @@ struct Chooser<'a> {
 pub(super) fn choose(func: &Function) -> Result<Choices> {
     let survey = Survey::of(func);
     let uses = Groups::new(func.classes.len(), &survey.uses);
-    let mut chooser =
-        Chooser { func, survey: &survey, uses, fates: SecondaryMap::new(), parents: SecondaryMap::new(), keeps_params: false };
+    let mut chooser = Chooser {
+        func,
+        survey: &survey,
+        uses,
+        fates: SecondaryMap::new(),
+        parents: SecondaryMap::new(),
+        keeps_params: false,
+    };
     let is_vgpr = |value: Value| func.classes[value] == Class::Vgpr;
 
     let joins = func.blocks.values().filter(|data| data.may_join_lanes()).flat_map(|data| &data.lane.params);
@@ -236,7 +242,8 @@ pub(super) fn choose(func: &Function) -> Result<Choices> {
 
     // Idle lanes can compute a moved instruction again, but a parameter never reaches them.
     let mut insts = func.blocks.values().flat_map(|data| &data.insts);
-    chooser.keeps_params = insts.any(|inst| matches!(inst.op, Op::Pseudo(Pseudo::StrictWqm | Pseudo::StrictWwm)));
+    chooser.keeps_params =
+        insts.any(|inst| matches!(inst.op, Op::Pseudo(Pseudo::StrictWqm | Pseudo::StrictWwm)));
 
     let (mut fed_params, mut fed_code) = (Vec::new(), Vec::new());
     for &(_, used) in survey.uses.iter().filter(|&&(value, _)| is_vgpr(value)) {

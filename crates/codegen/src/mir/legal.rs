@@ -1,7 +1,9 @@
 //! Makes the sources of an instruction fit what the hardware can encode.
 
 use smallvec::SmallVec;
-use wavesmith_isa::{ConstantForm, Extension, Feature, Format, Opcode, OpcodeFlags, OperandClass, ValueType};
+use wavesmith_isa::{
+    ConstantForm, Extension, Feature, Format, Opcode, OpcodeFlags, OperandClass, OperandInfo, ValueType,
+};
 
 use super::{Arg, Class, Function, Inst, InstFlags, Value};
 
@@ -84,6 +86,9 @@ impl Function {
         if opcode.is(OpcodeFlags::READS_VCC | OpcodeFlags::READS_M0) {
             bus.take_slot();
         }
+        if !needs_vgprs && self.is_plainly_legal(inst, opcode, bus.free) {
+            return;
+        }
         let takes_literal = info.format.is_salu() || self.valu_takes_literal(inst, opcode);
         // Sources that cannot move to VGPRs have the first claim on the bus.
         for movable in [false, true] {
@@ -133,6 +138,30 @@ impl Function {
                 }
             }
         }
+    }
+
+    /// Recognises the usual instruction, which has only inline constants and values of the right file.
+    fn is_plainly_legal(&self, inst: &Inst, opcode: Opcode, bus_slots: u8) -> bool {
+        use OperandClass::{Any, Scalar, Sgpr, Vgpr};
+        let (rows, mut scalars) = (opcode.info().sources, 0);
+        let is_in = |arg: &Arg, in_vgpr| matches!(*arg, Arg::Value(value) if (self.classes[value] == Class::Vgpr) == in_vgpr);
+        let fits = |(index, row): (usize, &OperandInfo)| match (row.class, self.source(inst, index)) {
+            (Any | Vgpr, args) if args.iter().all(|arg| is_in(arg, true)) => true,
+            (Any | Scalar, &[Arg::Const(bits)]) => {
+                matches!(
+                    self.target.resolve(row.ty).constant_form(bits.into()),
+                    Some(ConstantForm::Inline(_))
+                )
+            }
+            (Any | Scalar | Sgpr, args) => {
+                scalars += 1;
+                args.iter().all(|arg| is_in(arg, false))
+            }
+            _ => false,
+        };
+        inst.source_count() <= rows.len()
+            && rows[..inst.source_count()].iter().enumerate().all(fits)
+            && scalars <= bus_slots
     }
 
     /// Before gfx10 a literal needs a short encoding, which has it in source 0 and has no modifiers.

@@ -31,7 +31,8 @@ fn is_native(func: &Function, inst: Inst, target: Target) -> bool {
 
 pub(super) fn expand(func: &mut Function, target: Target) {
     let mut insts = func.blocks.values().flat_map(|block| &block.insts);
-    let exposes_frame = !func.slots.is_empty() && insts.any(|&inst| func[inst].op == Op::ToFlat(Space::Private));
+    let exposes_frame =
+        !func.slots.is_empty() && insts.any(|&inst| func[inst].op == Op::ToFlat(Space::Private));
     let needs_branch = |func: &Function, inst| exposes_frame && may_span_private_dwords(func, inst);
     let mut changed = false;
     for block in func.blocks.keys() {
@@ -89,7 +90,13 @@ fn branch_on_space(builder: &mut Builder, inst: Inst, target: Target) -> Value {
 }
 
 /// Gives the old value.
-fn update_private(builder: &mut Builder, op: AtomicOp, ty: Type, address: Value, operands: &[Value]) -> Value {
+fn update_private(
+    builder: &mut Builder,
+    op: AtomicOp,
+    ty: Type,
+    address: Value,
+    operands: &[Value],
+) -> Value {
     let access = Access::new(Space::Private, ty.bytes());
     let old = builder.load(access, ty, address);
     let new = apply(builder, op, old, operands);

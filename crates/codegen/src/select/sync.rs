@@ -32,6 +32,10 @@ impl Selector<'_> {
                 self.emit(if op == Op::Kill { Pseudo::Kill } else { Pseudo::Demote }, &[], &[&[keep]]);
             }
             Op::IsLive => return self.pseudo_mask(Pseudo::IsLive, &[]),
+            Op::QuadIsLive => {
+                let live = self.pseudo_mask(Pseudo::IsLive, &[]);
+                return self.compute_mask([SWqmB32, SWqmB64], &[&live]);
+            }
             Op::InitExec => self.init_exec(self.arg(node, 0)),
             Op::InitExecFromInput => self.init_exec_from_input(args[0], args[1]),
             Op::Export(export) => self.export(node, export),

@@ -167,7 +167,8 @@ impl Selector<'_> {
         let (target, Some(offset)) = (self.func.target, self.dag.as_constant(offset)) else {
             return self.refuse("way to set EXEC from a field at a varying offset");
         };
-        let count = self.compute(SBfeU32, &[&self.place(input), &[Arg::Const(7 << 16 | (offset as u32 % 32))]]);
+        let count =
+            self.compute(SBfeU32, &[&self.place(input), &[Arg::Const(7 << 16 | (offset as u32 % 32))]]);
         let mut mask = self.compute(SBfmB64, &[&count, &[Arg::Const(0)]]);
         if target.is_wave64() {
             // The instruction takes its width modulo 64.

@@ -73,7 +73,9 @@ impl Marks {
 /// Whether `inst` takes a scalar for an address or a lane's number even when no lane is on.
 fn addresses_without_lanes(func: &Function, inst: &Inst) -> bool {
     match inst.opcode() {
-        Some(Opcode::VReadlaneB32 | Opcode::VWritelaneB32) => !matches!(func.source(inst, 1), [Arg::Const(_)]),
+        Some(Opcode::VReadlaneB32 | Opcode::VWritelaneB32) => {
+            !matches!(func.source(inst, 1), [Arg::Const(_)])
+        }
         opcode => opcode.is_some_and(|opcode| opcode.format() == Format::Smem),
     }
 }

@@ -62,9 +62,7 @@ pub(super) fn switch(func: &mut Function) {
                 is_wqm = to == Mode::Wqm;
                 match saved.take() {
                     Some::<[Arg; 1]>(lanes) => code.set_exec(MOV, &lanes),
-                    None => {
-                        saved = code.around_scc(is_scc_live, |code| enter(code, &live, to, is_top_level))
-                    }
+                    None => saved = code.around_scc(is_scc_live, |code| enter(code, &live, to, is_top_level)),
                 }
             }
             let Some(inst) = old.get(index) else { break };

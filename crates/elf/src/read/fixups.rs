@@ -59,10 +59,8 @@ pub(super) fn read(
             }
             symbols = sections.symbol_table_by_index(LE, file, link)?;
         }
-        let plain = plain
-            .into_iter()
-            .flat_map(|table| table.0)
-            .map(|entry| (elf::Rela64::from(*entry), false));
+        let plain =
+            plain.into_iter().flat_map(|table| table.0).map(|entry| (elf::Rela64::from(*entry), false));
         let explicit = explicit.into_iter().flat_map(|table| table.0).map(|entry| (*entry, true));
         for (entry, has_addend) in plain.chain(explicit) {
             budget = budget.checked_sub(1).ok_or(ReadError::Damaged("its relocation sections overlap"))?;

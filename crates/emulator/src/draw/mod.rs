@@ -31,7 +31,10 @@ impl Device {
         let vertex = pipeline
             .stage(if is_ngg { Stage::Gs } else { Stage::Vs })
             .ok_or_else(|| missing("vertex stage"))?;
-        let pixel = pipeline.stage(Stage::Ps).ok_or_else(|| missing("pixel stage"))?;
+        let pixel = pipeline.stage(Stage::Ps);
+        if pixel.is_none() && draw.depth.is_some() {
+            return Err(missing("pixel stage, and drawing only depth is not modelled"));
+        }
         let rasteriser = Rasteriser::new(draw)?;
         self.with_temporaries(|device| {
             let generation = program.target().generation();
@@ -49,19 +52,25 @@ impl Device {
             let corners = draw.topology.corners();
             let mut vertices =
                 VertexStage::new(&mut device.memory, program, vertex, registers, values, corners)?;
-            let mut pixels = PixelStage::new(&mut device.memory, program, pixel, registers, values, draw)?;
+            let mut pixels = pixel
+                .map(|pixel| PixelStage::new(&mut device.memory, program, pixel, registers, values, draw))
+                .transpose()?;
             let ids = assemble(draw.topology, &draw.indices);
             for instance in 0..draw.instances.len() as u32 {
                 let batch = vertices.primitives_per_batch;
                 for (first, ids) in (0..).step_by(batch).zip(ids.chunks(batch * corners)) {
                     for primitive in vertices.shade(device, ids, instance, first)? {
-                        rasteriser.draw(&primitive, |face| pixels.shade(device, face))?;
+                        if let Some(pixels) = &mut pixels {
+                            rasteriser.draw(&primitive, |face| pixels.shade(device, face))?;
+                        }
                     }
                 }
             }
-            pixels.flush(device)?;
             let mut statistics = vertices.statistics();
-            statistics += pixels.statistics();
+            if let Some(pixels) = &mut pixels {
+                pixels.flush(device)?;
+                statistics += pixels.statistics();
+            }
             Ok(statistics)
         })
     }

@@ -37,7 +37,9 @@ impl Wave<'_> {
         let strays = self.strays & !active;
         let with_strays = |(lanes, &arg): (&&[Scalar], &Value)| {
             let lanes = lanes.iter().enumerate();
-            lanes.map(|(lane, &own)| if has(strays, lane) { Scalar::any(func.ty(arg)) } else { own }).collect()
+            lanes
+                .map(|(lane, &own)| if has(strays, lane) { Scalar::any(func.ty(arg)) } else { own })
+                .collect()
         };
         let blurred: Vec<Vec<Scalar>> =
             operands.iter().zip(func.args(inst)).filter(|_| strays != 0).map(with_strays).collect();
@@ -51,6 +53,9 @@ impl Wave<'_> {
             Op::Reduce(reduction) => across.reduce(reduction, result),
             Op::WasLive => lanes_of(active).for_each(|lane| result[lane] = has(self.launched, lane).into()),
             Op::IsLive => lanes_of(active).for_each(|lane| result[lane] = has(self.live, lane).into()),
+            Op::QuadIsLive => {
+                lanes_of(active).for_each(|lane| result[lane] = (self.live >> (lane & !3) & 0xf != 0).into());
+            }
             // The three terms are loaded for whole quads, and the instructions that read them need no helpers.
             Op::ParamLoad(attribute) => lanes_of(active).for_each(|lane| {
                 result[lane] = if lane % 4 == 3 { across.any() } else { group.term(attribute, lane % 4) };

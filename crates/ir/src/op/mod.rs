@@ -276,6 +276,8 @@ table::operations! {
         Demote = "demote" (Bool),
         /// Whether this lane is neither a helper nor demoted.
         IsLive = "is_live" () -> Bool,
+        /// Whether any lane of this one's quad is, active or not.
+        QuadIsLive = "quad_is_live" () -> Bool,
         /// First in the entry block: the active lanes, as a constant.
         InitExec = "init_exec" (B64),
         /// First in the entry block: activates as many lanes as a 7-bit field says; input, constant offset.

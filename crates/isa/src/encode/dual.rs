@@ -3,10 +3,10 @@
 use super::vector::ConstantBus;
 use super::{Checked, EncodeError, Encoder, Fields, Illegal, Words, require};
 use crate::layout::{Field, LayoutKind, code};
-use crate::{Generation, Inst, Modifiers, Opcode, Target};
+use crate::{Generation, Inst, Modifiers, Opcode, Operand, Target};
 
 /// The number of register banks that each source can be read from.
-const BANKS: [u16; 3] = [4, 4, 2];
+const BANKS: [u8; 3] = [4, 4, 2];
 
 /// Appends the pair `x` and `y`, whatever their own `encoding`. Both read their sources before either writes.
 pub fn encode_dual(target: Target, x: &Inst, y: &Inst, out: &mut Vec<u32>) -> Result<(), EncodeError> {
@@ -22,6 +22,14 @@ pub fn can_dual_issue(target: Target, x: &Inst, y: &Inst) -> bool {
 
 fn pair(target: Target, x: &Inst, y: &Inst) -> Checked<Words> {
     require(target.has_dual_issue(), Illegal::Encoding)?;
+    // On gfx12 the second of two moves reads through the port of source 2.
+    let is_move_pair = x.opcode == Opcode::VMovB32 && y.opcode == Opcode::VMovB32;
+    if !(is_move_pair && target.generation() >= Generation::Gfx12) {
+        for ((first, second), banks) in x.sources.iter().zip(&y.sources).zip(BANKS) {
+            let bank = |operand: &Operand| Some(operand.regs()?.first.as_vgpr()? % banks);
+            require(bank(first).is_none() || bank(first) != bank(second), Illegal::Bank)?;
+        }
+    }
     let mut fields = Fields::new(target, LayoutKind::Vopd)?;
     let mut bus = ConstantBus::default();
     let x = half(target, x, &mut fields, &mut bus, [Field::Op, Field::Src0, Field::Src1])?;
@@ -29,13 +37,6 @@ fn pair(target: Target, x: &Inst, y: &Inst) -> Checked<Words> {
     require(bus.count() <= 2, Illegal::ConstantBus)?;
     require(x.literal.zip(y.literal).is_none_or(|(first, second)| first == second), Illegal::Literal)?;
 
-    // On gfx12 the second of two moves reads through the port of source 2.
-    let is_move_pair = x.inst.opcode == Opcode::VMovB32 && y.inst.opcode == Opcode::VMovB32;
-    if !(is_move_pair && target.generation() >= Generation::Gfx12) {
-        for ((first, second), banks) in x.sources.into_iter().zip(y.sources).zip(BANKS) {
-            require(first.min(second) < code::FIRST_VGPR || first % banks != second % banks, Illegal::Bank)?;
-        }
-    }
     require(x.defs[0] % 2 != y.defs[0] % 2, Illegal::Bank)?;
     fields.set(Field::Dst, x.defs[0] as u8)?;
     fields.set(Field::DstY, y.defs[0] as u8 / 2)?;

@@ -150,8 +150,10 @@ impl Reader<'_> {
                 }
                 Op::Store => self.survey_store(inst.word(0)?, inst.word(1)?),
                 Op::CopyMemory => self.survey_store(inst.word(0)?, 0),
-                Op::ExtInst if [GlslStd450Op::Modf as u32, GlslStd450Op::Frexp as u32].contains(&inst.word(3)?) => {
-                        self.survey_store(inst.optional(5).unwrap_or(0), 0);
+                Op::ExtInst
+                    if [GlslStd450Op::Modf as u32, GlslStd450Op::Frexp as u32].contains(&inst.word(3)?) =>
+                {
+                    self.survey_store(inst.optional(5).unwrap_or(0), 0);
                 }
                 Op::FunctionCall => {
                     let callee = inst.word(2)?;

@@ -48,7 +48,8 @@ fn load(file: &File<'_>, name: &str, addresses: &Addresses) -> Result<(u64, Vec<
     for (offset, relocation) in section.relocations().chain(dynamic).filter(|entry| entry.0 < section.size())
     {
         // LLVM's objects for PAL keep the addend in the field itself.
-        let stored = bytes.get(offset as usize..).and_then(<[u8]>::first_chunk).context("stray relocation")?;
+        let stored =
+            bytes.get(offset as usize..).and_then(<[u8]>::first_chunk).context("stray relocation")?;
         let addend = match relocation.has_implicit_addend() {
             true => i32::from_le_bytes(*stored).into(),
             false => relocation.addend(),
@@ -63,7 +64,13 @@ fn load(file: &File<'_>, name: &str, addresses: &Addresses) -> Result<(u64, Vec<
 }
 
 /// The bytes that a relocation at `place` stands for.
-fn field(file: &File<'_>, relocation: &Relocation, addend: i64, place: u64, addresses: &Addresses) -> Result<Vec<u8>> {
+fn field(
+    file: &File<'_>,
+    relocation: &Relocation,
+    addend: i64,
+    place: u64,
+    addresses: &Addresses,
+) -> Result<Vec<u8>> {
     let symbol = match relocation.target() {
         RelocationTarget::Symbol(index) => {
             let symbol = file.symbol_by_index(index)?;

@@ -70,7 +70,11 @@ fn check(tools: &Tools, lines: &[&str], target: Target) -> Result<Outcome> {
     };
     let assemble = |mir: &[u8]| llc("-start-after=branch-relaxation -filetype=obj", mir);
     let bare = assemble(module.as_bytes())?;
-    let mended = assemble(&llc("-run-pass=post-RA-hazard-rec,amdgpu-wait-sgpr-hazards", module.as_bytes())?)?;
+    let mended = llc("-run-pass=post-RA-hazard-rec,amdgpu-wait-sgpr-hazards", module.as_bytes())?;
+    // In wave32 llc prints an operand that it cannot read back.
+    let mended = String::from_utf8(mended)?
+        .replace("implicit $mode, implicit $vcc_lo", "implicit $mode, implicit $vcc");
+    let mended = assemble(mended.as_bytes())?;
     for index in 0..count {
         let (bare, theirs) = (function(&bare, index, target)?, function(&mended, index, target)?);
         let mut ours = bare.clone();

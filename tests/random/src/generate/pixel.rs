@@ -53,7 +53,7 @@ impl Writer<'_> {
                 self.code.effect(op, &[stays]);
             }
             7 => {
-                let op = self.pick(&[Op::IsLive, Op::WasLive]);
+                let op = self.pick(&[Op::IsLive, Op::WasLive, Op::QuadIsLive]);
                 let is_live = self.code.op(op, &[]);
                 self.consume(is_live, Class::BOOL);
             }

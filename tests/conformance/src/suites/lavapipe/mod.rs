@@ -27,8 +27,9 @@ const INSTANCES: u32 = 3;
 const TEXTURE_SIZE: u32 = 128;
 const LEVELS: u32 = TEXTURE_SIZE.ilog2() + 1;
 
-/// A pixel is off if a channel differs by more than this, out of 255.
-const CHANNEL_TOLERANCE: u8 = 3;
+/// A pixel is off if a channel differs by more than this, out of 255. Neighbouring levels differ by 64 in blue, and
+/// Vulkan promises the level of detail to only four bits.
+const CHANNEL_TOLERANCE: u8 = 4;
 /// The share of pixels that may be off. Rounding decides on which side of an edge or a discard a few fall.
 const SHARE_TOLERANCE: f64 = 0.005;
 

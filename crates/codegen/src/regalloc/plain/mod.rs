@@ -5,11 +5,14 @@
 //! what gets a spill slot in one goes on to the next. Every plain operand is `Any`, which Ion never splits or
 //! evicts. What the planner placed appears as values fixed to their registers, or as clobbers if it is brief.
 
+mod heirs;
+mod view;
+
 use cranelift_entity::EntityRef;
 use regalloc2::checker::Checker;
 use regalloc2::{
-    Inst, InstRange, MachineEnv, Operand, OperandConstraint, OperandKind, OperandPos, PReg, PRegSet,
-    RegClass, RegallocOptions, VReg,
+    MachineEnv, Operand, OperandConstraint, OperandKind, OperandPos, PReg, PRegSet, RegClass,
+    RegallocOptions, VReg,
 };
 
 use super::bank::{Assignment, Bank};
@@ -18,6 +21,8 @@ use super::group::Groups;
 use super::liveness::{Liveness, Phi, Use};
 use crate::mir::{Function, Value};
 use crate::{Error, Result};
+use heirs::Heirs;
+use view::{Code, Kind, View};
 
 /// Register 63 of `Int` means "none".
 const CLASS: RegClass = RegClass::Float;
@@ -48,8 +53,8 @@ pub(super) struct Leftover {
 enum Role {
     Absent,
     Free(VReg),
-    /// It takes over the register of this value, which dies where it is defined.
-    Heir(Value),
+    /// It goes on in the register of an earlier value.
+    Heir(VReg),
     Fixed(VReg, PReg),
 }
 
@@ -65,7 +70,7 @@ pub(super) struct PlainAllocator {
     clobbers: Vec<u64>,
     /// For each point, how many earlier ones have a pending value live.
     pending_before: Vec<i32>,
-    is_argument: Vec<bool>,
+    heirs: Heirs,
 }
 
 impl PlainAllocator {
@@ -100,10 +105,13 @@ impl PlainAllocator {
         self.roles.resize(cx.func.classes.len(), Role::Absent);
         self.operand_of.resize(cx.func.classes.len(), 0);
         // Ion coalesces along edges in the order of the arguments' numbers. Back edges matter most.
-        for pending in self.pending.iter().rev() {
-            self.roles[pending.value.index()] = Role::Free(self.code.new_vreg());
+        self.heirs.find(cx, &self.pending);
+        for &Leftover { value, .. } in self.pending.iter().rev() {
+            let founder = self.heirs.founder(value);
+            let vreg = self.vreg(founder).unwrap_or_else(|| self.code.new_vreg());
+            self.roles[value.index()] = Role::Heir(vreg);
+            self.roles[founder.index()] = Role::Free(vreg);
         }
-        self.find_heirs(cx);
         self.count_pending(cx);
 
         self.clobbers.clear();
@@ -132,33 +140,6 @@ impl PlainAllocator {
         }
     }
 
-    /// Lets the result of a multiply-add go on as its addend, unless that may cost a copy on an edge.
-    fn find_heirs(&mut self, cx: &Context) {
-        let liveness = cx.liveness;
-        if liveness.accumulations.is_empty() {
-            return;
-        }
-        self.is_argument.clear();
-        self.is_argument.resize(cx.func.classes.len(), false);
-        liveness.phis.iter().filter_map(|phi| phi.arg).for_each(|arg| self.is_argument[arg.index()] = true);
-        for accumulation in &liveness.accumulations {
-            let (result, addend) = (accumulation.result, accumulation.addend);
-            let founder = match self.roles[addend.index()] {
-                Role::Free(_) => addend,
-                Role::Heir(founder) => founder,
-                _ => continue,
-            };
-            let enters_block =
-                liveness.life(founder).home.start <= cx.graph.span(liveness.life(result).node).start;
-            if matches!(self.roles[result.index()], Role::Free(_))
-                && liveness.hull(result).len() > 1
-                && (enters_block || !self.is_argument[result.index()])
-            {
-                self.roles[result.index()] = Role::Heir(founder);
-            }
-        }
-    }
-
     fn count_pending(&mut self, cx: &Context) {
         let counts = &mut self.pending_before;
         counts.clear();
@@ -175,14 +156,10 @@ impl PlainAllocator {
     }
 
     fn vreg(&self, value: Value) -> Option<VReg> {
-        match self.roles[self.founder(value).index()] {
-            Role::Free(vreg) | Role::Fixed(vreg, _) => Some(vreg),
-            _ => None,
+        match self.roles[value.index()] {
+            Role::Free(vreg) | Role::Heir(vreg) | Role::Fixed(vreg, _) => Some(vreg),
+            Role::Absent => None,
         }
-    }
-
-    fn founder(&self, value: Value) -> Value {
-        if let Role::Heir(founder) = self.roles[value.index()] { founder } else { value }
     }
 
     fn is_free(&self, value: Value) -> bool {
@@ -235,7 +212,7 @@ impl PlainAllocator {
             let Some(vreg) = self.vreg(value) else { continue };
             // With no constraint to meet, an earlier use in the block of the definition says nothing.
             let life = cx.liveness.life(value);
-            if life.node != node || life.home.end == end {
+            if life.node != node || (life.home.end == end && !self.heirs.is_covered(value)) {
                 let position = if end > write { OperandPos::Late } else { OperandPos::Early };
                 self.code.operands.push(Operand::new(
                     vreg,
@@ -314,11 +291,7 @@ impl PlainAllocator {
                 .map_err(|errors| Error::internal(format!("regalloc2's checker failed: {errors:?}")))?;
         }
         self.pending.retain_mut(|pending| {
-            let founder = if let Role::Heir(founder) = self.roles[pending.value.index()] {
-                founder
-            } else {
-                pending.value
-            };
+            let founder = self.heirs.founder(pending.value);
             let allocation = output.allocs[self.operand_of[founder.index()] as usize];
             match allocation.as_reg() {
                 Some(preg) => assignment[pending.value].number = window.start + preg.hw_enc() as u16,
@@ -327,157 +300,5 @@ impl PlainAllocator {
             allocation.is_stack()
         });
         Ok(())
-    }
-}
-
-/// A function as regalloc2 sees it: only those instructions that matter to the run.
-#[derive(Default)]
-struct Code {
-    vregs: usize,
-    /// With one more at the end, where the last one's lists end.
-    blocks: Vec<BlockStart>,
-    insts: Vec<InstData>,
-    operands: Vec<Operand>,
-    params: Vec<VReg>,
-    args: Vec<VReg>,
-}
-
-#[derive(Clone, Copy)]
-struct BlockStart {
-    inst: u32,
-    param: u32,
-    arg: u32,
-}
-
-#[derive(Clone, Copy)]
-struct InstData {
-    operands_start: u32,
-    operands_end: u32,
-    clobbers: u64,
-    kind: Kind,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Plain,
-    Branch,
-    Return,
-}
-
-impl Code {
-    fn clear(&mut self) {
-        self.vregs = 0;
-        self.blocks.clear();
-        self.insts.clear();
-        self.operands.clear();
-        self.params.clear();
-        self.args.clear();
-    }
-
-    fn new_vreg(&mut self) -> VReg {
-        self.vregs += 1;
-        VReg::new(self.vregs - 1, CLASS)
-    }
-
-    fn start_block(&mut self) {
-        let [inst, param, arg] = [self.insts.len(), self.params.len(), self.args.len()].map(|len| len as u32);
-        self.blocks.push(BlockStart { inst, param, arg });
-    }
-
-    fn operands_taken(&self) -> u32 {
-        self.insts.last().map_or(0, |inst| inst.operands_end)
-    }
-
-    fn end_inst(&mut self, clobbers: u64) {
-        if clobbers != 0 || self.operands.len() as u32 != self.operands_taken() {
-            self.push_inst(clobbers, Kind::Plain);
-        }
-    }
-
-    fn push_inst(&mut self, clobbers: u64, kind: Kind) {
-        let (operands_start, operands_end) = (self.operands_taken(), self.operands.len() as u32);
-        self.insts.push(InstData { operands_start, operands_end, clobbers, kind });
-    }
-}
-
-struct View<'a> {
-    code: &'a Code,
-    graph: &'a Graph,
-}
-
-impl View<'_> {
-    fn bounds(&self, node: Node, field: impl Fn(&BlockStart) -> u32) -> std::ops::Range<usize> {
-        field(&self.code.blocks[node.index()]) as usize..field(&self.code.blocks[node.index() + 1]) as usize
-    }
-
-    fn is_on_edge(&self, inst: Inst) -> bool {
-        let insts = &self.code.insts;
-        insts[inst.index()].kind != Kind::Plain
-            || inst.index().checked_sub(1).is_some_and(|before| insts[before].kind != Kind::Plain)
-    }
-}
-
-impl regalloc2::Function for View<'_> {
-    fn num_insts(&self) -> usize {
-        self.code.insts.len()
-    }
-
-    fn num_blocks(&self) -> usize {
-        self.graph.len()
-    }
-
-    fn num_vregs(&self) -> usize {
-        self.code.vregs
-    }
-
-    fn entry_block(&self) -> Node {
-        Node::new(0)
-    }
-
-    fn block_insns(&self, node: Node) -> InstRange {
-        let insts = self.bounds(node, |start| start.inst);
-        InstRange::new(Inst::new(insts.start), Inst::new(insts.end))
-    }
-
-    fn block_succs(&self, node: Node) -> &[Node] {
-        self.graph.successors(node)
-    }
-
-    fn block_preds(&self, node: Node) -> &[Node] {
-        self.graph.predecessors(node)
-    }
-
-    fn block_params(&self, node: Node) -> &[VReg] {
-        &self.code.params[self.bounds(node, |start| start.param)]
-    }
-
-    fn branch_blockparams(&self, node: Node, _: Inst, _: usize) -> &[VReg] {
-        &self.code.args[self.bounds(node, |start| start.arg)]
-    }
-
-    fn is_ret(&self, inst: Inst) -> bool {
-        self.code.insts[inst.index()].kind == Kind::Return
-    }
-
-    fn is_branch(&self, inst: Inst) -> bool {
-        self.code.insts[inst.index()].kind == Kind::Branch
-    }
-
-    fn inst_operands(&self, inst: Inst) -> &[Operand] {
-        let data = &self.code.insts[inst.index()];
-        &self.code.operands[data.operands_start as usize..data.operands_end as usize]
-    }
-
-    fn inst_clobbers(&self, inst: Inst) -> PRegSet {
-        let (mut set, mut bits) = (PRegSet::empty(), self.code.insts[inst.index()].clobbers);
-        while bits != 0 {
-            set.add(PReg::new(bits.trailing_zeros() as usize, CLASS));
-            bits &= bits - 1;
-        }
-        set
-    }
-
-    fn spillslot_size(&self, _: RegClass) -> usize {
-        1
     }
 }

@@ -1,0 +1,158 @@
+//! The function that regalloc2 is shown.
+
+use regalloc2::{Inst, InstRange, Operand, PReg, PRegSet, RegClass, VReg};
+
+use super::CLASS;
+use crate::regalloc::graph::{Graph, Node};
+
+/// A function as regalloc2 sees it: only those instructions that matter to the run.
+#[derive(Default)]
+pub(super) struct Code {
+    vregs: usize,
+    /// With one more at the end, where the last one's lists end.
+    blocks: Vec<BlockStart>,
+    insts: Vec<InstData>,
+    pub operands: Vec<Operand>,
+    pub params: Vec<VReg>,
+    pub args: Vec<VReg>,
+}
+
+#[derive(Clone, Copy)]
+struct BlockStart {
+    inst: u32,
+    param: u32,
+    arg: u32,
+}
+
+#[derive(Clone, Copy)]
+struct InstData {
+    operands_start: u32,
+    operands_end: u32,
+    clobbers: u64,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Plain,
+    Branch,
+    Return,
+}
+
+impl Code {
+    pub fn clear(&mut self) {
+        self.vregs = 0;
+        self.blocks.clear();
+        self.insts.clear();
+        self.operands.clear();
+        self.params.clear();
+        self.args.clear();
+    }
+
+    pub fn new_vreg(&mut self) -> VReg {
+        self.vregs += 1;
+        VReg::new(self.vregs - 1, CLASS)
+    }
+
+    pub fn start_block(&mut self) {
+        let [inst, param, arg] = [self.insts.len(), self.params.len(), self.args.len()].map(|len| len as u32);
+        self.blocks.push(BlockStart { inst, param, arg });
+    }
+
+    fn operands_taken(&self) -> u32 {
+        self.insts.last().map_or(0, |inst| inst.operands_end)
+    }
+
+    pub fn end_inst(&mut self, clobbers: u64) {
+        if clobbers != 0 || self.operands.len() as u32 != self.operands_taken() {
+            self.push_inst(clobbers, Kind::Plain);
+        }
+    }
+
+    pub fn push_inst(&mut self, clobbers: u64, kind: Kind) {
+        let (operands_start, operands_end) = (self.operands_taken(), self.operands.len() as u32);
+        self.insts.push(InstData { operands_start, operands_end, clobbers, kind });
+    }
+}
+
+pub(super) struct View<'a> {
+    pub code: &'a Code,
+    pub graph: &'a Graph,
+}
+
+impl View<'_> {
+    fn bounds(&self, node: Node, field: impl Fn(&BlockStart) -> u32) -> std::ops::Range<usize> {
+        field(&self.code.blocks[node.index()]) as usize..field(&self.code.blocks[node.index() + 1]) as usize
+    }
+
+    pub fn is_on_edge(&self, inst: Inst) -> bool {
+        let insts = &self.code.insts;
+        insts[inst.index()].kind != Kind::Plain
+            || inst.index().checked_sub(1).is_some_and(|before| insts[before].kind != Kind::Plain)
+    }
+}
+
+impl regalloc2::Function for View<'_> {
+    fn num_insts(&self) -> usize {
+        self.code.insts.len()
+    }
+
+    fn num_blocks(&self) -> usize {
+        self.graph.len()
+    }
+
+    fn num_vregs(&self) -> usize {
+        self.code.vregs
+    }
+
+    fn entry_block(&self) -> Node {
+        Node::new(0)
+    }
+
+    fn block_insns(&self, node: Node) -> InstRange {
+        let insts = self.bounds(node, |start| start.inst);
+        InstRange::new(Inst::new(insts.start), Inst::new(insts.end))
+    }
+
+    fn block_succs(&self, node: Node) -> &[Node] {
+        self.graph.successors(node)
+    }
+
+    fn block_preds(&self, node: Node) -> &[Node] {
+        self.graph.predecessors(node)
+    }
+
+    fn block_params(&self, node: Node) -> &[VReg] {
+        &self.code.params[self.bounds(node, |start| start.param)]
+    }
+
+    fn branch_blockparams(&self, node: Node, _: Inst, _: usize) -> &[VReg] {
+        &self.code.args[self.bounds(node, |start| start.arg)]
+    }
+
+    fn is_ret(&self, inst: Inst) -> bool {
+        self.code.insts[inst.index()].kind == Kind::Return
+    }
+
+    fn is_branch(&self, inst: Inst) -> bool {
+        self.code.insts[inst.index()].kind == Kind::Branch
+    }
+
+    fn inst_operands(&self, inst: Inst) -> &[Operand] {
+        let data = &self.code.insts[inst.index()];
+        &self.code.operands[data.operands_start as usize..data.operands_end as usize]
+    }
+
+    fn inst_clobbers(&self, inst: Inst) -> PRegSet {
+        let (mut set, mut bits) = (PRegSet::empty(), self.code.insts[inst.index()].clobbers);
+        while bits != 0 {
+            set.add(PReg::new(bits.trailing_zeros() as usize, CLASS));
+            bits &= bits - 1;
+        }
+        set
+    }
+
+    fn spillslot_size(&self, _: RegClass) -> usize {
+        1
+    }
+}
