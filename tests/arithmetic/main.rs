@@ -45,7 +45,8 @@ fn division_by_constants() {
         let ty = dividend.ty();
         let cases =
             move |op, divisor: i64| Case::new(op, &[dividend, Constant(ty, divisor as u64 & ty.mask())]);
-        divisors.into_iter().flat_map(move |divisor| [Op::URem, Op::SDiv].map(|op| cases(op, divisor)))
+        let divisors = divisors.into_iter().filter(move |&divisor| divisor as u64 & ty.mask() != 0);
+        divisors.flat_map(move |divisor| [Op::URem, Op::SDiv].map(|op| cases(op, divisor)))
     }));
 }
 

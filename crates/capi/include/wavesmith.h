@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// How a compile ended.
+// How a compile ended. Later versions may add reasons for a failure.
 typedef enum WavesmithStatus {
   // There is code.
   WAVESMITH_STATUS_OK = 0,
@@ -36,7 +36,8 @@ typedef struct WavesmithCompiler WavesmithCompiler;
 // The settings of a compile. Any number of compiles may read them at once.
 typedef struct WavesmithOptions WavesmithOptions;
 
-// What a compile gave. Every pointer that it hands out is valid until it is freed.
+// What a compile gave. Every pointer that it hands out is valid until it is freed. One thread may use it at
+// a time.
 typedef struct WavesmithResult WavesmithResult;
 
 // Memory that a result owns.
@@ -88,7 +89,29 @@ typedef struct WavesmithEntryPoint {
   // For each workgroup.
   uint32_t lds_bytes;
   uint32_t waves_per_simd;
+  // Why no more fit: "hardware", "vgprs", "sgprs", "lds" or "workgroup_size".
+  const char *occupancy_limit;
 } WavesmithEntryPoint;
+
+// The value of a specialisation constant.
+typedef struct WavesmithConstant {
+  // Its `constant_id`. One that the module lacks has no effect.
+  uint32_t id;
+  // The bits as Vulkan passes them.
+  uint64_t bits;
+} WavesmithConstant;
+
+// One stage of a pipeline.
+typedef struct WavesmithShader {
+  // The module, and its size in bytes.
+  const void *spirv;
+  size_t size;
+  // The entry point. It may be null if the module has only one of this stage.
+  const char *entry;
+  // Null stands for the constants of the options.
+  const struct WavesmithConstant *constants;
+  size_t constant_count;
+} WavesmithShader;
 
 #ifdef __cplusplus
 extern "C" {
@@ -160,6 +183,10 @@ struct WavesmithRaw wavesmith_result_raw(const struct WavesmithResult *result);
 // The same object as assembly, which is made on the first call. It is null after a failure.
 const char *wavesmith_result_assembly(struct WavesmithResult *result);
 
+// For a pipeline from SPIR-V, its description as JSON, with the layout that was chosen. It is made on the first
+// call. It is null for any other result.
+const char *wavesmith_result_pipeline(struct WavesmithResult *result);
+
 // How many entry points were compiled.
 size_t wavesmith_result_entry_point_count(const struct WavesmithResult *result);
 
@@ -169,6 +196,32 @@ const struct WavesmithEntryPoint *wavesmith_result_entry_point(const struct Wave
 
 // Frees a result.
 void wavesmith_result_free(struct WavesmithResult *result);
+
+// Replaces the specialisation constants. They are copied.
+//
+// # Safety
+// `constants` is null or points at `count` of them.
+void wavesmith_options_set_constants(struct WavesmithOptions *options,
+                                     const struct WavesmithConstant *constants,
+                                     size_t count);
+
+// Sets the pipeline description, as JSON, or with null the default one. If the text is wrong, this gives false,
+// and a compile with these options fails and says why.
+//
+// # Safety
+// `json` is null or ends in a NUL.
+bool wavesmith_options_set_pipeline(struct WavesmithOptions *options,
+                                    const char *json);
+
+// Compiles a vertex and a fragment shader into one pipeline. It is otherwise like `wavesmith_compile`.
+//
+// # Safety
+// `target` is null or ends in a NUL. Each pointer in a shader is null, or points at what its field says.
+struct WavesmithResult *wavesmith_link(struct WavesmithCompiler *compiler,
+                                       const char *target,
+                                       const struct WavesmithShader *vertex,
+                                       const struct WavesmithShader *fragment,
+                                       const struct WavesmithOptions *options);
 
 #ifdef __cplusplus
 }  // extern "C"

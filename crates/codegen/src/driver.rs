@@ -14,7 +14,7 @@ use crate::finish::{self, Finisher};
 use crate::layout::Layout;
 use crate::program::Program;
 use crate::regalloc::Allocator;
-use crate::schedule::{Budget, Scheduler};
+use crate::schedule::{Budget, Pressure, Scheduler};
 use crate::{Error, Options, Result, dead_code, fix_sgpr_copies, m0, mir, pair_lds, prepare, select, wqm};
 
 type Pass<T> = (&'static str, fn(&mut T) -> Result<()>);
@@ -135,10 +135,17 @@ fn allocate(
 ) -> Result<(Program, Resources)> {
     let spare = budget.is_tight.then(|| func.clone());
     let first = allocator.run(&mut func, verify)?;
-    let Some(mut func) = spare.filter(|_| first.1.vgprs > budget.vgprs) else { return Ok(first) };
-    scheduler.run(&mut func, 2 * (first.1.vgprs - budget.vgprs) + 1);
+    let target = func.target;
+    let waves = |(_, used): &(Program, Resources)| {
+        target.waves_for_vgprs(used.vgprs).min(target.waves_for_sgprs(used.total_sgprs(target)))
+    };
+    let Some(mut func) = spare.filter(|_| waves(&first) < budget.waves) else { return Ok(first) };
+    let margin = |used: u32, allowed: u32| if used > allowed { 2 * (used - allowed) as i32 + 1 } else { 0 };
+    let vectors = margin(first.1.vgprs, target.max_vgprs_for_waves(budget.waves));
+    let scalars = margin(first.1.sgprs, target.max_sgprs_for_waves(budget.waves));
+    scheduler.unhoist(&mut func);
+    scheduler.run(&mut func, Pressure { vectors, scalars });
     let second = allocator.run(&mut func, verify)?;
-    let waves = |(_, resources): &(Program, Resources)| func.target.waves_for_vgprs(resources.vgprs);
     Ok(if waves(&second) > waves(&first) { second } else { first })
 }
 
@@ -174,7 +181,7 @@ impl Backend {
             blame(name, pass(&mut machine))?;
             run.after(name, Snapshot::Machine(&machine))?;
         }
-        let budget = self.scheduler.run(&mut machine, 0);
+        let budget = self.scheduler.run(&mut machine, Pressure::default());
         run.after("schedule", Snapshot::Machine(&machine))?;
 
         let allocated = allocate(&mut self.allocator, &mut self.scheduler, machine, budget, options.verify);
@@ -210,7 +217,7 @@ impl Backend {
     /// Runs one pass on machine IR, and verifies the result.
     pub fn run_machine_pass(&mut self, name: &str, func: &mut mir::Function) -> Result<()> {
         if name == "schedule" {
-            self.scheduler.run(func, 0);
+            self.scheduler.run(func, Pressure::default());
             return blame(name, mir::verify(func, false));
         }
         let unknown =

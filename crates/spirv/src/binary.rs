@@ -16,6 +16,9 @@ pub const HEADER_WORDS: u32 = 5;
 
 const BOUND_WORD: usize = 3;
 
+/// `OpFDot2MixAcc32VALVE` and `OpFDot2MixAcc16VALVE`, which `spirv` lacks. They are read as `OpDot` with an addend.
+const MIXED_DOTS: [u32; 2] = [6916, 6917];
+
 /// Whether `bytes` start as SPIR-V does, in either byte order.
 fn is_binary(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&MAGIC_NUMBER.to_be_bytes())
@@ -91,7 +94,11 @@ impl<'a> Instruction<'a> {
         let Some(operands) = words.get(start + 1..start + count) else {
             return invalid(if count == 0 { "its word count is 0" } else { "the module is cut short" });
         };
-        let Some(op) = Op::from_u32(first & 0xffff) else { return unsupported("this instruction") };
+        let op = match Op::from_u32(first & 0xffff) {
+            Some(op) => op,
+            None if MIXED_DOTS.contains(&(first & 0xffff)) && operands.len() == 5 => Op::Dot,
+            None => return unsupported("this instruction"),
+        };
         Ok(Instruction { op, offset, operands })
     }
 

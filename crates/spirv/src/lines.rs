@@ -5,7 +5,8 @@ use spirv::Op;
 
 use crate::binary::{self, HEADER_WORDS, Instruction};
 
-const DEBUG_INFO: &str = "NonSemantic.Shader.DebugInfo.100";
+/// A version number follows.
+const DEBUG_INFO: &str = "NonSemantic.Shader.DebugInfo.";
 /// Instructions of that set.
 const DEBUG_SOURCE: u32 = 35;
 const DEBUG_LINE: u32 = 103;
@@ -34,7 +35,7 @@ pub fn lines(bytes: &[u8], is_wanted: impl Fn(u32) -> bool) -> Vec<Line> {
         let word = |index| inst.optional(index).unwrap_or(0);
         let file = |index| files.get(&word(index)).copied();
         match inst.op {
-            Op::ExtInstImport if inst.string(1).is_ok_and(|name| name.0 == DEBUG_INFO) => {
+            Op::ExtInstImport if inst.string(1).is_ok_and(|name| name.0.starts_with(DEBUG_INFO)) => {
                 debug_set = Some(word(0));
             }
             Op::String => _ = files.insert(word(0), inst),

@@ -136,6 +136,14 @@ impl Code {
     }
 
     pub fn mix(&mut self, x: Value, y: Value, weight: Value) -> Value {
+        let single = |value| self.func.as_constant(value).filter(|_| self.ty(value) == Type::B32);
+        if let [Some(start), Some(end)] = [x, y].map(|end| single(end).map(|bits| f32::from_bits(bits as u32)))
+            && start + (end - start) == end
+            && self.float_flags.contains(Flags::REASSOCIATE)
+        {
+            let span = self.float_like(x, (end - start).into());
+            return self.mad(span, weight, x);
+        }
         // `x - weight * x` is exactly 0 at a weight of 1, so both ends give the operands themselves.
         let rest = if self.func.as_constant(weight).is_some() || !self.float_flags.contains(Flags::CONTRACT) {
             let complement = self.subtract_from(1.0, weight);

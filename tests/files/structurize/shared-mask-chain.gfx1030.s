@@ -8,8 +8,8 @@ parity_until:
 .L0_0:
 	v_cmp_lt_u32_e32 vcc_lo, s4, v0
 	s_and_b32 s5, s11, exec_lo
-	s_andn2_b32 s6, s9, exec_lo
-	s_or_b32 s9, s6, s5
+	s_andn2_b32 s10, s9, exec_lo
+	s_or_b32 s9, s10, s5
 	s_andn2_b32 s10, exec_lo, vcc_lo
 	s_and_b32 exec_lo, exec_lo, vcc_lo
 	s_cbranch_execz .L0_1
@@ -18,12 +18,12 @@ parity_until:
 	s_waitcnt lgkmcnt(0)
 	s_add_u32 s6, s2, s6
 	s_addc_u32 s7, s3, s7
-	s_load_dword s7, s[6:7], 0x0
-	s_not_b32 s6, s11
+	s_load_dword s6, s[6:7], 0x0
+	s_not_b32 s5, s11
 	s_waitcnt lgkmcnt(0)
-	v_add_nc_u32_e32 v1, s7, v0
+	v_add_nc_u32_e32 v1, s6, v0
 	v_cmp_ge_u32_e32 vcc_lo, 0x64, v1
-	s_and_b32 s5, s6, exec_lo
+	s_and_b32 s5, s5, exec_lo
 	s_andn2_b32 s6, s9, exec_lo
 	s_or_b32 s9, s6, s5
 	s_and_b32 exec_lo, exec_lo, vcc_lo

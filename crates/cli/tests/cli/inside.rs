@@ -6,7 +6,12 @@ use crate::{Folder, SAXPY};
 fn opt_reads_what_it_prints() {
     let folder = Folder::with(&[("k.ll", SAXPY)]);
     folder.expect(0, "opt k.ll --passes optimize -o k.wsir");
-    assert_eq!(folder.expect(0, "opt k.wsir").text(), folder.text("k.wsir"));
+    // Reading numbers the values anew, so the code is what must be equal.
+    folder.expect(0, "compile k.ll -t gfx1030 --emit raw -o first.bin");
+    folder.expect(0, "compile k.wsir -t gfx1030 --emit raw -o second.bin");
+    assert_eq!(folder.read("first.bin"), folder.read("second.bin"));
+    folder.expect(0, "opt k.wsir -o again.wsir");
+    assert_eq!(folder.expect(0, "opt again.wsir").text(), folder.text("again.wsir"));
     folder.expect(0, "opt k.wsir --passes dag").prints(&["divergent", "uniform"]);
     folder.expect(0, "opt k.wsir --passes select -o k.mir");
     folder.expect(0, "opt k.mir --passes machine-dead-code").prints(&["machine kernel"]);

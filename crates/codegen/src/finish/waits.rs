@@ -307,7 +307,7 @@ mod tests {
 
     #[test]
     fn counts_later_operations_of_the_same_kind() {
-        let code = vec![load(0), load(1), store(9), mov(2, 0), mov(3, 1)];
+        let code = vec![load(0), load(1), store(9), mov(2, 0), Inst::with_imm(SNop, 0), mov(3, 1)];
         assert_eq!(straight("gfx900", code.clone()), ["cnt vmcnt(2)", "cnt vmcnt(1)"]);
         assert_eq!(straight("gfx1030", code.clone()), ["cnt vmcnt(1)", "cnt vmcnt(0)"]);
         assert_eq!(straight("gfx1201", code), ["_loadcnt 0x1", "_loadcnt 0x0"]);
@@ -315,6 +315,11 @@ mod tests {
             straight("gfx1030", vec![lds_load(0), scalar_load(0, 2), lds_load(1), mov(2, 0)]),
             ["cnt lgkmcnt(1)"]
         );
+    }
+
+    #[test]
+    fn neighbours_share_a_wait() {
+        assert_eq!(straight("gfx1030", vec![load(0), load(1), mov(2, 0), mov(3, 1)]), ["cnt vmcnt(0)"]);
     }
 
     #[test]

@@ -149,9 +149,9 @@ impl Rewriter<'_> {
     fn loop_over(&mut self, inst: &Inst, looped: &[usize]) -> Inst {
         let mut sources: SmallVec<[SmallVec<[Arg; 8]>; 4]> =
             (0..inst.source_count()).map(|index| self.func.source(inst, index).into()).collect();
-        let mut dwords = 0;
+        let rows = inst.opcode().map_or(&[][..], |opcode| opcode.info().sources);
+        let shapes: SmallVec<[_; 3]> = looped.iter().map(|&index| (&rows[index], sources[index].len())).collect();
         for &index in looped {
-            dwords += sources[index].len();
             for arg in &mut sources[index] {
                 if !self.func.is_vgpr(*arg) {
                     // An undefined dword would never be found equal to itself.
@@ -162,7 +162,7 @@ impl Rewriter<'_> {
                 }
             }
         }
-        let count = waterfall::temporaries(self.func.target, dwords);
+        let count = waterfall::temporaries(self.func.target, &shapes);
         let temporaries: SmallVec<[Arg; 24]> =
             (0..count).map(|_| self.func.new_value(Class::Sgpr).into()).collect();
         let result: SmallVec<[Arg; 8]> = self.func.def(inst, 0).into();

@@ -121,7 +121,8 @@ named_flags! {
         /// A scalar operand may differ by lane. For `fix_sgpr_copies`, which makes it `WATERFALL`, or else knows
         /// that a VGPR in a scalar operand holds the same value in all lanes.
         DIVERGENT_OPERAND = "divergent_operand",
-        /// Scalar operands hold VGPRs, and def 1 the SGPRs for a loop over their distinct values.
+        /// Scalar operands hold VGPRs, and def 1 the SGPRs for a loop over their distinct values. A descriptor of
+        /// two dwords is the address to load it from; for a sampler, plus `Modifiers::offset`.
         WATERFALL = "waterfall",
         /// A load that no store can affect.
         INVARIANT = "invariant",

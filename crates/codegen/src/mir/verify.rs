@@ -12,6 +12,7 @@ use wavesmith_isa::{OperandClass, OperandInfo};
 use super::{
     Arg, Block, BlockData, Class, Function, Inst, InstFlags, Links, Test, Value, constant_bits, text,
 };
+use crate::regalloc::waterfall;
 use crate::{Error, Result};
 
 type Check = std::result::Result<(), String>;
@@ -128,9 +129,15 @@ impl Verifier<'_> {
         require(!in_tail || func.defs(inst).iter().all(|&def| !func.is_vgpr(def)), "a tail writes a VGPR")?;
         let info = opcode.info();
         require(inst.source_count() >= info.sources.len(), "sources are missing")?;
+        let loops = inst.flags.intersects(InstFlags::DIVERGENT_OPERAND | InstFlags::WATERFALL);
         let may_hold_vgprs = !self.copies_fixed || inst.flags.contains(InstFlags::WATERFALL);
         for (index, row) in info.sources.iter().enumerate() {
-            self.check_operand(func.source(inst, index), row, may_hold_vgprs)?;
+            let source = func.source(inst, index);
+            if loops && waterfall::is_address(row, source.len()) {
+                require(source.iter().all(|&arg| func.is_vgpr(arg)), "a descriptor's address is not in VGPRs")?;
+            } else {
+                self.check_operand(source, row, may_hold_vgprs)?;
+            }
         }
         info.defs
             .iter()

@@ -1,8 +1,11 @@
 //! Expands an instruction whose scalar operands differ by lane into a loop over their distinct values.
 //!
 //! Each trip reads the operands of the first lane that is left, and runs the instruction for all lanes that agree.
+//! A descriptor that is given as its address is loaded in the loop.
 
-use wavesmith_isa::{Inst, Opcode, Operand, OperandClass, Reg, RegRange, Target};
+use cranelift_entity::EntityRef;
+use wavesmith_ir::Block;
+use wavesmith_isa::{Format, Inst, Modifiers, Opcode, Operand, OperandClass, OperandInfo, Reg, RegRange, Target};
 
 use super::lower::Emitter;
 use crate::program::Exit;
@@ -11,10 +14,24 @@ use crate::{Error, Result};
 /// The lanes at the start, those that agree, and a third that has two jobs in turn.
 const MASKS: usize = 3;
 
-/// The SGPRs that a loop needs, given the dwords of its operands. The masks follow those.
-pub(crate) fn temporaries(target: Target, dwords: usize) -> usize {
-    let mask = usize::from(target.wave_size().mask_dwords());
-    dwords.next_multiple_of(mask) + MASKS * mask
+const ADDRESS_DWORDS: u8 = 2;
+
+/// Whether a source of this many dwords is the address of its descriptor. All such sources hold the same address.
+pub(crate) fn is_address(row: &OperandInfo, dwords: usize) -> bool {
+    row.class == OperandClass::Sgpr && dwords == ADDRESS_DWORDS.into()
+}
+
+fn scalar_dwords(target: Target, row: &OperandInfo, given: u8) -> u8 {
+    row.ty.dwords(target.wave_size()).unwrap_or(given)
+}
+
+/// The SGPRs that a loop needs, given the row and the dwords of each source that it reads: the operands, an address
+/// if there is one, and the masks.
+pub(crate) fn temporaries(target: Target, sources: &[(&OperandInfo, usize)]) -> usize {
+    let operands: u8 = sources.iter().map(|&(row, dwords)| scalar_dwords(target, row, dwords as u8)).sum();
+    let has_address = sources.iter().any(|&(row, dwords)| is_address(row, dwords));
+    let before_masks = operands.next_multiple_of(2) + if has_address { ADDRESS_DWORDS } else { 0 };
+    usize::from(before_masks) + MASKS * usize::from(target.wave_size().mask_dwords())
 }
 
 /// `inst` has VGPRs in scalar operands. `temporaries` overlaps none of its sources, and SCC is dead.
@@ -29,28 +46,45 @@ pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out:
         Inst::new(target.by_wave_size(wave32, wave64), &[def], sources)
     };
 
-    out.push(on_masks(SMovB32, SMovB64, all, &[exec]));
-    let header = out.next_block();
-    out.end_block(Exit::Jump(header));
+    let rows = inst.opcode.info().sources;
+    let in_vgprs = |source: &Operand, row: &OperandInfo| {
+        source.regs().filter(|regs| regs.is_vgpr() && matches!(row.class, OperandClass::Sgpr | OperandClass::Scalar))
+    };
+    let has_address =
+        inst.sources.iter().zip(rows).any(|(source, row)| in_vgprs(source, row).is_some_and(|it| is_address(row, it.len.into())));
 
-    // Descriptors come before a scalar offset, and the larger first, so each stays aligned.
+    out.push(on_masks(SMovB32, SMovB64, all, &[exec]));
+    let (header, after) = (out.next_block(), Block::new(out.next_block().index() + 1));
+    // Without a lane there is no address to load from.
+    let skip = Exit::Branch { opcode: SCbranchExecz, taken: after, otherwise: header };
+    out.end_block(if has_address { skip } else { Exit::Jump(header) });
+
     let mut pairs = Vec::new();
-    let mut next = temporaries.first;
-    for (source, row) in inst.sources.iter_mut().zip(inst.opcode.info().sources) {
-        if let (OperandClass::Sgpr | OperandClass::Scalar, Some(vgprs)) =
-            (row.class, source.regs().filter(|regs| regs.is_vgpr()))
-        {
-            *source = Operand::Reg(next.range(vgprs.len));
-            pairs.extend(
-                (0..vgprs.len)
-                    .step_by(2)
-                    .map(|at| (next.offset(at), vgprs.first.offset(at), (vgprs.len - at).min(2))),
-            );
-            for (scalar, vector) in next.range(vgprs.len).iter().zip(vgprs.iter()) {
-                out.push(Inst::new(VReadfirstlaneB32, &[scalar.into()], &[vector.into()]));
-            }
-            next = next.offset(vgprs.len);
+    let mut read_first = |scalars: Reg, vgprs: RegRange, out: &mut Emitter| {
+        let pair = |at| (scalars.offset(at), vgprs.first.offset(at), (vgprs.len - at).min(2));
+        pairs.extend((0..vgprs.len).step_by(2).map(pair));
+        for (scalar, vector) in scalars.range(vgprs.len).iter().zip(vgprs.iter()) {
+            out.push(Inst::new(VReadfirstlaneB32, &[scalar.into()], &[vector.into()]));
         }
+    };
+    // Descriptors come before a scalar offset, and the larger first, so each stays aligned.
+    let (mut next, mut address) = (temporaries.first, None);
+    let sampler_offset = if inst.opcode.format() == Format::Mimg { std::mem::take(&mut inst.modifiers.offset) } else { 0 };
+    for (index, (source, row)) in inst.sources.iter_mut().zip(rows).enumerate() {
+        let Some(vgprs) = in_vgprs(source, row) else { continue };
+        let scalars = next.range(scalar_dwords(target, row, vgprs.len));
+        if is_address(row, vgprs.len.into()) {
+            let address = *address.get_or_insert_with(|| {
+                let first = temporaries.first.offset(temporaries.len - MASKS as u8 * width - ADDRESS_DWORDS);
+                read_first(first, vgprs, out);
+                Operand::Reg(first.range(ADDRESS_DWORDS))
+            });
+            let load = Inst::new(if scalars.len == 8 { SLoadB256 } else { SLoadB128 }, &[scalars.into()], &[address]);
+            out.push(load.with_modifiers(Modifiers::offset(if index == 0 { 0 } else { sampler_offset })));
+        } else {
+            read_first(next, vgprs, out);
+        }
+        (*source, next) = (scalars.into(), next.offset(scalars.len));
     }
     if pairs.is_empty() {
         return Err(Error::internal("a loop over descriptors has none in VGPRs"));
@@ -69,8 +103,7 @@ pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out:
     out.push(on_masks(SAndSaveexecB32, SAndSaveexecB64, spare, &[agreeing]));
     out.push(inst);
     out.push(on_masks(SXorB32, SXorB64, exec, &[exec, spare]));
-    let otherwise = out.next_block();
-    out.end_block(Exit::Branch { opcode: SCbranchExecnz, taken: header, otherwise });
+    out.end_block(Exit::Branch { opcode: SCbranchExecnz, taken: header, otherwise: after });
     out.push(on_masks(SMovB32, SMovB64, exec, &[all]));
     Ok(())
 }

@@ -49,8 +49,9 @@ pub(super) struct Hoister {
 }
 
 impl Hoister {
-    pub fn run(&mut self, func: &mut Function, block: Block, region: &mut Region, limit: Pressure) {
-        self.insts.clear();
+    /// Gives the old order.
+    pub fn run(&mut self, func: &mut Function, block: Block, region: &mut Region, limit: Pressure) -> Vec<Inst> {
+        self.insts.reserve(func[block].insts.len());
         self.waiting.clear();
         self.progress.clear();
         let mut writers = Writers::all(0);
@@ -74,7 +75,7 @@ impl Hoister {
             next_try: 0,
         };
         pass.run();
-        std::mem::swap(&mut self.insts, &mut func[block].insts);
+        std::mem::replace(&mut func[block].insts, std::mem::take(&mut self.insts))
     }
 }
 

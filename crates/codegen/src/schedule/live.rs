@@ -9,7 +9,7 @@ use crate::mir::{Block, BlockData, Class, Function, Links, Value};
 
 /// A number of registers of each file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Pressure {
+pub(crate) struct Pressure {
     pub vectors: i32,
     pub scalars: i32,
 }

@@ -1,7 +1,7 @@
 //! Reorders the instructions within each block, before allocation. Needs both graphs, and keeps SSA.
 //!
-//! Occupancy comes first. If pressure costs waves, `sink` moves instructions down to their uses, which never
-//! raises it. Then `hoist` issues loads early and in clauses, with the registers that this occupancy leaves free.
+//! Occupancy comes first. If pressure costs waves, `sink` moves instructions down to their uses, where that
+//! lowers it. Then `hoist` issues loads early and in clauses, with the registers that this occupancy leaves free.
 
 mod hoist;
 mod live;
@@ -10,11 +10,12 @@ mod sink;
 #[cfg(test)]
 mod tests;
 
-use crate::mir::{Block, Function};
+use crate::mir::{Block, Function, Inst};
 use hoist::Hoister;
-use live::{LiveOut, Pressure};
+use live::LiveOut;
+pub(crate) use live::Pressure;
 use region::Region;
-use sink::Sinker;
+use sink::{Manner, Sinker};
 
 /// Keeps its memory from one function to the next.
 #[derive(Default)]
@@ -24,22 +25,23 @@ pub(crate) struct Scheduler {
     hoister: Hoister,
     sinker: Sinker,
     peaks: Vec<(Block, Pressure)>,
+    unhoisted: Vec<(Block, Vec<Inst>)>,
 }
 
-/// The VGPRs that a schedule is meant to fit in.
+/// The occupancy that a schedule is meant to keep.
 #[derive(Clone, Copy)]
 pub(crate) struct Budget {
-    pub vgprs: u32,
-    /// Whether allocation could well need more.
+    pub waves: u32,
+    /// Whether allocation could well need more registers than that leaves.
     pub is_tight: bool,
 }
 
 impl Scheduler {
-    /// Leaves `margin` more VGPRs than usual for the gaps between tuples.
-    pub(crate) fn run(&mut self, func: &mut Function, margin: u32) -> Budget {
-        let room =
-            |func: &Function, waves| room(func, waves) - Pressure { vectors: margin as i32, scalars: 0 };
-        let Scheduler { live_out, region, hoister, sinker, peaks } = self;
+    /// Leaves `margin` more registers than usual for the gaps between tuples.
+    pub(crate) fn run(&mut self, func: &mut Function, margin: Pressure) -> Budget {
+        let room = |func: &Function, waves| room(func, waves) - margin;
+        let Scheduler { live_out, region, hoister, sinker, peaks, unhoisted } = self;
+unhoisted.clear();
         live_out.compute(func);
         peaks.clear();
         for (block, _) in func.blocks.iter().filter(|(_, data)| !data.insts.is_empty()) {
@@ -49,16 +51,18 @@ impl Scheduler {
             |peaks: &[(Block, Pressure)]| peaks.iter().fold(Pressure::default(), |most, it| most.max(it.1));
 
         let goal = room(func, waves(func, highest(peaks)) + 1);
-        let mut ceiling = highest(peaks);
-        ceiling.scalars = ceiling.scalars.max(goal.scalars);
-        for (block, peak) in peaks.iter_mut().filter(|(_, peak)| peak.exceeds(goal)) {
-            region.read(func, *block, live_out);
-            sinker.run(func, *block, region);
-            let lowered = region.measure(func, *block, live_out);
-            // Fewer VGPRs may have been bought with SGPRs.
-            match lowered.exceeds(ceiling) {
-                true => sinker.undo(func, *block),
-                false => *peak = lowered,
+        let most_scalars = highest(peaks).scalars.max(goal.scalars);
+        for manner in [Manner::Safe, Manner::Eager] {
+            for (block, peak) in peaks.iter_mut().filter(|(_, peak)| peak.exceeds(goal)) {
+                region.read(func, *block, live_out);
+                sinker.run(func, *block, region, manner);
+                let lowered = region.measure(func, *block, live_out);
+                // Fewer VGPRs may have been bought with SGPRs.
+                let ceiling = Pressure { vectors: peak.vectors.max(goal.vectors), scalars: most_scalars };
+                match lowered.exceeds(ceiling) || !peak.exceeds(lowered) {
+                    true => sinker.undo(func, *block),
+                    false => *peak = lowered,
+                }
             }
         }
 
@@ -67,12 +71,20 @@ impl Scheduler {
         for (block, peak) in peaks.iter_mut() {
             if func[*block].insts.iter().skip(1).any(|inst| region::latency(func, inst).is_some()) {
                 region.read(func, *block, live_out);
-                hoister.run(func, *block, region, limit);
+                unhoisted.push((*block, hoister.run(func, *block, region, limit)));
                 *peak = region.pressure.iter().fold(*peak, |most, &it| most.max(it));
             }
         }
-        let vgprs = func.target.max_vgprs_for_waves(waves);
-        Budget { vgprs, is_tight: 3 * highest(peaks).vectors as u32 > 2 * vgprs && vgprs < func.max_vgprs }
+        let (most, target) = (highest(peaks), func.target);
+        let is_near = |pressure: i32, registers, limit| 3 * pressure as u32 > 2 * registers && registers < limit;
+        let is_tight = is_near(most.vectors, target.max_vgprs_for_waves(waves), func.max_vgprs)
+            || is_near(most.scalars, target.max_sgprs_for_waves(waves), func.max_sgprs);
+        Budget { waves, is_tight }
+    }
+
+    /// Takes the loads of the function that was last scheduled back down.
+    pub(crate) fn unhoist(&mut self, func: &mut Function) {
+        self.unhoisted.drain(..).for_each(|(block, insts)| func[block].insts = insts);
     }
 }
 

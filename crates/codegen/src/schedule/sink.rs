@@ -1,11 +1,20 @@
-//! Lowers the pressure of a block. Going backwards, a unit is taken as soon as all its users have been, provided
-//! that it ends at least as many lives as it lengthens. So VGPR pressure rises nowhere.
+//! Lowers the pressure of a block. Going backwards, a unit is taken as soon as all its users have been.
+
+use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
 use super::live::Pressure;
 use super::region::{Region, Writers};
 use crate::mir::{Block, Function, Inst, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Manner {
+    /// Only a unit that ends at least as many lives as it lengthens moves. VGPR pressure rises nowhere.
+    Safe,
+    /// Whole expressions move, each with its deepest operand first. Pressure may rise where they share values.
+    Eager,
+}
 
 #[derive(Default)]
 pub(super) struct Sinker {
@@ -14,11 +23,13 @@ pub(super) struct Sinker {
     /// For each unit, the first later one that writes what it reads.
     fences: Vec<u32>,
     is_taken: Vec<bool>,
+    /// For each unit, the longest chain that ends in it.
+    depths: Vec<u32>,
     candidates: Vec<usize>,
 }
 
 impl Sinker {
-    pub fn run(&mut self, func: &mut Function, block: Block, region: &mut Region) {
+    pub fn run(&mut self, func: &mut Function, block: Block, region: &mut Region, manner: Manner) {
         let count = region.units.len();
         self.insts.clear();
         self.is_taken.clear();
@@ -31,6 +42,13 @@ impl Sinker {
         }
 
         let insts = &func[block].insts;
+        self.depths.clear();
+        self.depths.resize(count, 0);
+        for (index, unit) in region.units.iter().enumerate().filter(|_| manner == Manner::Eager) {
+            let sources = insts[unit.range()].iter().flat_map(|inst| func.used_values(inst));
+            let deepest = sources.filter_map(|value| Some(self.depths[region.definer(value)?])).max();
+            self.depths[index] = deepest.unwrap_or(0) + 1;
+        }
         for cursor in (0..count).rev() {
             if !self.is_taken[cursor] {
                 self.take(func, insts, region, cursor);
@@ -39,7 +57,7 @@ impl Sinker {
                 let may_move = region.units[index].is_movable && self.fences[index] as usize >= cursor;
                 if may_move
                     && !self.is_taken[index]
-                    && gains(func, &insts[region.units[index].range()], region)
+                    && change(func, &insts[region.units[index].range()], region).is_some_and(|change| manner == Manner::Eager || (change.vectors, change.scalars) <= (0, 0))
                 {
                     self.take(func, insts, region, index);
                 }
@@ -56,6 +74,7 @@ impl Sinker {
 
     fn take(&mut self, func: &Function, insts: &[Inst], region: &mut Region, index: usize) {
         self.is_taken[index] = true;
+        let waiting = self.candidates.len();
         for inst in insts[region.units[index].range()].iter().rev() {
             self.insts.push(*inst);
             for value in func.used_values(inst) {
@@ -68,18 +87,19 @@ impl Sinker {
                 }
             }
         }
+        self.candidates[waiting..].sort_by_key(|&index| Reverse(self.depths[index]));
     }
 }
 
-/// Whether `unit` has no users left above, and taking it now costs no registers.
-fn gains(func: &Function, unit: &[Inst], region: &Region) -> bool {
+/// What taking `unit` now does to the pressure. Nothing if it has users left above.
+fn change(func: &Function, unit: &[Inst], region: &Region) -> Option<Pressure> {
     let mut change = Pressure::default();
     let mut sources: SmallVec<[Value; 16]> = unit.iter().flat_map(|inst| func.used_values(inst)).collect();
     for value in unit.iter().flat_map(|inst| func.defined_values(inst)) {
         let (local, before) = (region.locals[value], sources.len());
         sources.retain(|source| *source != value);
         if local.uses as usize > before - sources.len() {
-            return false;
+            return None;
         }
         if local.outlives {
             change -= Pressure::of(func, value);
@@ -90,5 +110,5 @@ fn gains(func: &Function, unit: &[Inst], region: &Region) -> bool {
     for &value in sources.iter().filter(|&&value| !region.locals[value].outlives) {
         change += Pressure::of(func, value);
     }
-    (change.vectors, change.scalars) <= (0, 0)
+    Some(change)
 }

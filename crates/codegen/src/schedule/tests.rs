@@ -6,7 +6,7 @@ fn schedule(body: &str, max_vgprs: u32) -> Vec<&'static str> {
     let source = format!("machine compute\ninput %v0 v0\ninput %s0 s0\ninput %s1 s1\nb0:\n{body}\nend");
     let mut func = text::parse_function(&source, "gfx1030".parse().unwrap()).unwrap();
     func.max_vgprs = max_vgprs;
-    Scheduler::default().run(&mut func, 0);
+    Scheduler::default().run(&mut func, super::Pressure::default());
     mir::verify(&func, true).unwrap();
     func[mir::Function::ENTRY].insts.iter().filter_map(|inst| inst.opcode()).map(|it| it.name()).collect()
 }

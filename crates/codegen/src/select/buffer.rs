@@ -16,7 +16,7 @@ impl Selector<'_> {
         let (dag, target) = (self.dag, self.func.target);
         let (address, values) = dag.args(node).split_at(BufferAccess::ADDRESS_OPERANDS);
         let &[.., index, offset, scalar_offset] = address else { return Dwords::NONE };
-        let descriptor = self.tuple(&address[..4]);
+        let descriptor = self.descriptor(&address[..4]);
         if matches!(dag.op_of(node), Some(op @ Op::BufferLoad(_)) if dag.is_scalar_load(op, address)) {
             return self.scalar_buffer_load(node, &descriptor, offset, scalar_offset);
         }

@@ -10,11 +10,14 @@ use crate::dag::{Kind, Node};
 use crate::mir::{Arg, Class, Inst, Op, Value};
 
 /// How many copies of constants and scalars are kept for reuse. More would cost registers.
-const COPIES_KEPT: usize = 8;
+const VGPR_COPIES_KEPT: usize = 6;
+const SGPR_COPIES_KEPT: usize = 20;
 /// Likewise for 64-bit constants, which polynomials need by the dozen; and after how many instructions without a
 /// use one gives way to another.
 const WIDE_CONSTANTS_KEPT: usize = 26;
 const WIDE_CONSTANT_LIFE: usize = 300;
+/// Once those places are taken, this many more hold the latest constants.
+const RECENT_WIDE_CONSTANTS: usize = 2;
 
 pub(super) type Args = SmallVec<[Arg; 8]>;
 
@@ -142,9 +145,11 @@ impl Selector<'_> {
         let place = Dwords::pair(low.into(), high.into());
         // Where SGPRs limit occupancy, half as many are kept.
         let sgprs_are_free = self.func.target.waves_for_sgprs(self.func.max_sgprs) >= self.func.max_waves;
-        if self.wide_constants.len() < WIDE_CONSTANTS_KEPT >> usize::from(!sgprs_are_free) {
-            self.wide_constants.push((bits, place, now));
+        let kept = WIDE_CONSTANTS_KEPT >> usize::from(!sgprs_are_free);
+        if self.wide_constants.len() == kept + RECENT_WIDE_CONSTANTS {
+            self.wide_constants.remove(kept);
         }
+        self.wide_constants.push((bits, place, now));
         place
     }
 
@@ -158,19 +163,23 @@ impl Selector<'_> {
         if let Some(opcode) = inst.opcode().filter(|&opcode| !self.func.target.has(opcode)) {
             return self.refuse(&format!("`{}`", opcode.name()));
         }
-        let Selector { func, code, copies, loc, .. } = self;
+        let Selector { func, code, vgpr_copies, sgpr_copies, loc, .. } = self;
         func.legalize_sources(&inst, |func, class, arg, in_tuple| {
-            let known = copies.iter().find(|copy| (copy.0, copy.1) == (class, arg) && !in_tuple);
-            known.map(|copy| copy.2).unwrap_or_else(|| {
-                let (value, mut copy) = func.copy_to(class, arg);
-                copy.loc = *loc;
-                code.push(copy);
-                if !in_tuple {
-                    copies.insert(0, (class, arg, value));
-                    copies.truncate(COPIES_KEPT);
-                }
+            let (copies, kept) = match class {
+                Class::Vgpr => (&mut *vgpr_copies, VGPR_COPIES_KEPT),
+                _ => (&mut *sgpr_copies, SGPR_COPIES_KEPT),
+            };
+            let known = copies.iter().position(|copy| (copy.0, copy.1) == (class, arg) && !in_tuple);
+            let value = known.map(|index| copies.remove(index).2).unwrap_or_else(|| {
+                let (value, copy) = func.copy_to(class, arg);
+                code.push(copy.at(*loc));
                 value
-            })
+            });
+            if !in_tuple {
+                copies.insert(0, (class, arg, value));
+                copies.truncate(kept);
+            }
+            value
         });
         if inst.writes_scc() {
             self.scc = None;

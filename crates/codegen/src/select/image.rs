@@ -111,8 +111,9 @@ impl Selector<'_> {
         // A texel that is not resident is not written, so with a status the results start as zeros.
         let zeros: Args = result.iter().map(|_| Arg::Const(0)).collect();
         let (descriptor, sampler) = descriptors.split_at(ImageAccess::DESCRIPTOR_DWORDS);
-        let sources: [&[Arg]; 5] =
-            [&self.tuple(descriptor), &self.tuple(sampler), &transfer.data, &address, &zeros];
+        let ([descriptor, sampler], sampler_offset) = self.image_descriptors(descriptor, sampler);
+        modifiers.offset = sampler_offset;
+        let sources: [&[Arg]; 5] = [&descriptor, &sampler, &transfer.data, &address, &zeros];
         let mut inst =
             self.func.new_inst(opcode, &[&result], &sources[..4 + usize::from(access.has_status())]);
         let separate = usize::from(target.max_image_address_operands(image));

@@ -8,6 +8,7 @@ mod address;
 mod alu;
 mod buffer;
 mod compare;
+mod descriptor;
 mod emit;
 mod fuse;
 mod graphics;
@@ -45,8 +46,9 @@ struct Selector<'a> {
     block: Block,
     code: Vec<Inst>,
     loc: SourceLoc,
-    /// Copies of constants and scalars that this block made lately.
-    copies: Vec<(Class, Arg, Value)>,
+    /// Copies of constants and scalars that this block used lately, the latest first.
+    vgpr_copies: Vec<(Class, Arg, Value)>,
+    sgpr_copies: Vec<(Class, Arg, Value)>,
     /// The 64-bit constants that this block has put in SGPRs, each with where it was last used.
     wide_constants: Vec<(u64, Dwords, usize)>,
     /// The condition that SCC holds.
@@ -69,7 +71,7 @@ pub(crate) fn run(dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Resul
         block: mir::Function::ENTRY,
         code: Vec::new(),
         loc: SourceLoc::default(),
-        copies: Vec::new(),
+        vgpr_copies: Vec::new(), sgpr_copies: Vec::new(),
         wide_constants: Vec::new(),
         feeds_lanes: vec![false; dag.node_count()],
         scc: None,
@@ -87,7 +89,7 @@ pub(crate) fn run(dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Resul
             selector.node(node);
         }
         selector.func[block].insts = std::mem::take(&mut selector.code);
-        selector.copies.clear();
+        selector.vgpr_copies.clear(); selector.sgpr_copies.clear();
         selector.wide_constants.clear();
         selector.scc = None;
     }

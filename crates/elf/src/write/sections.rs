@@ -45,10 +45,14 @@ pub(crate) struct Sections {
 
 impl Sections {
     pub fn new(program: &Program) -> Self {
+        Self::with_descriptors(program, program.kernels().count())
+    }
+
+    pub fn with_descriptors(program: &Program, count: usize) -> Self {
         let mut sections =
             Self { contents: Default::default(), function_offsets: Vec::new(), data_places: Vec::new() };
         sections.add_code(program);
-        for _ in program.kernels() {
+        for _ in 0..count {
             sections.add(
                 Section::ReadOnly,
                 &[],

@@ -5,7 +5,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use half::f16;
 use rustc_apfloat::ieee::{Double, Half, Quad, Single};
-use rustc_apfloat::{Float, FloatConvert, Round};
+use rustc_apfloat::{Float, FloatConvert, Round, Status};
 
 use crate::options::Approximation;
 
@@ -324,7 +324,10 @@ pub(crate) fn div_fmas<T: Real>(a: T, b: T, quotient: T, scaled: bool) -> T {
     }
     let wide = |value: T| -> Quad { value.soft().convert(&mut false).value };
     let scale = if quotient.exponent() > T::BIAS { T::DIVISION_SCALE.0 } else { -T::DIVISION_SCALE.0 };
-    T::from_quad(wide(a).mul_add(wide(b), wide(quotient)).value.scalbn(scale))
+    // Rounding to odd keeps a result that is just beside a tie from being rounded twice.
+    let sum = wide(a).mul_add_r(wide(b), wide(quotient), Round::TowardZero);
+    let odd = Quad::from_bits(sum.value.to_bits() | u128::from(sum.status.contains(Status::INEXACT)));
+    T::from_quad(odd.scalbn(scale))
 }
 
 /// Gives a quotient its sign and its special cases.

@@ -9,7 +9,7 @@ mod trips;
 use cranelift_entity::EntityRef;
 use wavesmith_ir::analysis::{Groups, Loop, Loops};
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{Block, Function, Inst, Op, Terminator, Value};
+use wavesmith_ir::{Block, Function, Inst, Op, Terminator, Value, ValueDef};
 
 use crate::address::Address;
 use crate::cost::cost;
@@ -117,7 +117,7 @@ impl<'a> Planner<'a> {
             let mut summary = self.summarize(id, &summaries);
             // Copies of a loop that stays are larger and no faster.
             if !summary.has_unrolled_part
-                && (self.children[id].is_empty() || summary.indexes_array)
+                && (summary.indexes_array || self.children[id].iter().all(|&child| self.is_counted_by(child, id)))
                 && let Some(plan) = self.plan(id, summary)
                 && let Some(left) = room.checked_sub(plan.copies * summary.size)
             {
@@ -132,6 +132,29 @@ impl<'a> Planner<'a> {
             self.find_outputs(&mut plans);
         }
         plans
+    }
+
+    /// Whether `inner` starts or ends at a counter of `outer`, so that its copies may be unrolled in turn.
+    fn is_counted_by(&self, inner: Loop, outer: Loop) -> bool {
+        let (func, header) = (self.func, self.loops[inner].header);
+        let is_counter = |value: Value| {
+            let base = Address::of(func, value).base;
+            base.is_some_and(|base| func.def(base) == ValueDef::Param(self.loops[outer].header))
+        };
+        let starts_at_counter = |value: Value| {
+            let base = Address::of(func, value).base;
+            let Some(index) = func[header].params.iter().position(|&param| Some(param) == base) else { return false };
+            let edges = self.graph.sources(header).flat_map(|from| func[from].terminator.edges());
+            edges.filter(|edge| edge.block == header).any(|edge| is_counter(func[edge.args][index]))
+        };
+        self.members[inner].iter().any(|&block| {
+            let Terminator::Branch(condition, _) = func[block].terminator else { return false };
+            match func.producer(condition).map(|test| func.args(test)) {
+                Some(&[a, b]) if func.as_constant(b).is_some() => starts_at_counter(a),
+                Some(&[a, b]) => is_counter(a) || is_counter(b),
+                _ => false,
+            }
+        })
     }
 
     fn summarize(&self, id: Loop, summaries: &[Summary]) -> Summary {

@@ -1,7 +1,7 @@
 //! Instructions that work on each component by itself: arithmetic, comparisons and conversions.
 
 use spirv::Op;
-use wavesmith_ir::op::{Axis, Derivative, FloatCond, IntCond, MachineOp, Pack};
+use wavesmith_ir::op::{Axis, Derivative, Dot, FloatCond, IntCond, MachineOp, Pack};
 use wavesmith_ir::{Flags, Op as Ir, Type, Value};
 
 use crate::binary::Instruction;
@@ -112,6 +112,7 @@ impl Reader<'_> {
                 Ok(self.code.run([combined]))
             }
             Op::Select => self.select(inst),
+            Op::Dot if inst.len() == 3 => self.mixed_dot(inst, width),
 
             Op::ConvertFToS => self.each(inst, Float, |code, [x]| code.typed(Ir::FToS, width, &[x])),
             Op::ConvertFToU => self.each(inst, Float, |code, [x]| code.typed(Ir::FToU, width, &[x])),
@@ -185,6 +186,21 @@ impl Reader<'_> {
                 .code
                 .zip([conditions, if_true, if_false], |code, [condition, a, b]| code.select(condition, a, b)),
         })
+    }
+
+    /// Of two pairs of halves, plus an addend.
+    fn mixed_dot(&mut self, inst: Instruction, width: Type) -> Result<Run> {
+        let pairs = [self.numbers(inst, 0, Class::Float)?, self.numbers(inst, 1, Class::Float)?];
+        let (addend, code) = (self.scalar(inst, 2, Class::Float)?, &mut self.code);
+        let [a, b] = pairs.map(|pair| {
+            let halves: [Value; 2] = code.array(pair);
+            code.op(Ir::Concat, &halves)
+        });
+        let dot = Dot { bits: 16, float: true, first_signed: false, second_signed: false, saturate: false };
+        let addend = code.convert_float(addend, Type::B32);
+        let sum = code.op(Ir::Dot(dot), &[a, b, addend]);
+        let sum = code.convert_float(sum, width);
+        Ok(code.run([sum]))
     }
 
     /// Along one axis, or the sum of the magnitudes along both.

@@ -42,8 +42,11 @@ const SUPPORTED: &[Capability] = &[
     DemoteToHelperInvocation, StencilExportEXT, SampleMaskPostDepthCoverage,
 ];
 
+/// `DotProductFloat16AccFloat32VALVE` and `DotProductFloat16AccFloat16VALVE`, which `spirv` lacks.
+const MIXED_DOTS: [u32; 2] = [6912, 6913];
+
 pub fn check(number: u32) -> Result<()> {
-    if SUPPORTED.iter().any(|&capability| capability as u32 == number) {
+    if MIXED_DOTS.contains(&number) || SUPPORTED.iter().any(|&capability| capability as u32 == number) {
         return Ok(());
     }
     unsupported(format_args!("the capability {}", name_of(number, Capability::from_u32)))

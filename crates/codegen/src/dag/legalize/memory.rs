@@ -9,6 +9,7 @@ use wavesmith_isa::{Feature, Opcode};
 
 use crate::dag::walk::{Nodes, Visit};
 use crate::dag::{Dag, Kind, Node};
+use crate::select::vector_space;
 
 /// Which operand of a buffer access is its offset.
 const BUFFER_OFFSET: usize = 5;
@@ -154,7 +155,28 @@ impl Dag {
             let offset = self.constant(self.ty(address[index]), piece.offset.into());
             address[index] = self.flagged(Op::IAdd, Flags::NO_UNSIGNED_WRAP, &[address[index], offset]);
         }
+        if matches!(op, Op::Load(it) | Op::Store(it) if matches!(it.space, Space::Global | Space::Constant)) {
+            address[0] = self.near_far_offset(address[0]).unwrap_or(address[0]);
+        }
         (op, address)
+    }
+
+    /// Cuts a constant that no instruction has room for into a round part, which neighbours share, and the rest.
+    fn near_far_offset(&mut self, address: Node) -> Option<Node> {
+        let (base, offset) = self.matching_imm(address, Op::IAdd).filter(|_| self.is_divergent(address))?;
+        let range = self.target.offset_range(vector_space(self.target, Space::Global));
+        if *range.end() == 0 || i32::try_from(offset as i64).is_ok_and(|offset| range.contains(&offset)) {
+            return None;
+        }
+        let near = offset & *range.end() as u64;
+        let table = self.matching(base, Op::IAdd).filter(|&[table, index]| {
+            !self.is_divergent(table) && self.matching_imm(index, Op::Concat).is_some_and(|(_, high)| high == 0)
+        });
+        let far = self.op_imm(Op::IAdd, table.map_or(base, |[table, _]| table), offset - near);
+        let far = table.map_or(far, |[_, index]| self.op(Op::IAdd, &[far, index]));
+        // Simplifying would join the two parts again.
+        let near = self.constant(Type::B64, near);
+        Some(self.push(Op::IAdd, Type::B64, Flags::empty(), &[far, near]))
     }
 
     /// The value of type `ty` that starts `offset` bytes into `bytes`.

@@ -1,0 +1,27 @@
+; 23 instructions, 11 SGPRs, 3 VGPRs
+collatz:
+	s_load_dwordx2 s[0:1], s[4:5], 0x0
+	v_add_u32_e32 v1, 1, v0
+	s_mov_b32 s6, 0
+	s_mov_b64 s[2:3], exec
+.L0_0:
+	v_mov_b32_e32 v2, s6
+	v_cmpx_ne_u32_e32 vcc, 1, v1
+	s_cbranch_execz .L0_1
+	v_and_b32_e32 v2, 1, v1
+	v_cmp_ne_u32_e32 vcc, 0, v2
+	s_and_saveexec_b64 s[4:5], vcc
+	v_lshl_add_u32 v1, v1, 1, v1
+	v_add_u32_e32 v1, 1, v1
+	s_andn2_b64 exec, s[4:5], exec
+	v_lshrrev_b32_e32 v1, 1, v1
+	s_mov_b64 exec, s[4:5]
+	s_add_i32 s6, s6, 1
+	s_branch .L0_0
+.L0_1:
+	s_mov_b64 exec, s[2:3]
+	v_lshlrev_b32_e32 v0, 2, v0
+	s_waitcnt lgkmcnt(0)
+	s_nop 0
+	global_store_dword v0, v2, s[0:1]
+	s_endpgm
