@@ -137,7 +137,8 @@ impl Code {
 
     pub fn mix(&mut self, x: Value, y: Value, weight: Value) -> Value {
         let single = |value| self.func.as_constant(value).filter(|_| self.ty(value) == Type::B32);
-        if let [Some(start), Some(end)] = [x, y].map(|end| single(end).map(|bits| f32::from_bits(bits as u32)))
+        if let [Some(start), Some(end)] =
+            [x, y].map(|end| single(end).map(|bits| f32::from_bits(bits as u32)))
             && start + (end - start) == end
             && self.float_flags.contains(Flags::REASSOCIATE)
         {

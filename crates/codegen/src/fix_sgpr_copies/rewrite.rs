@@ -150,7 +150,8 @@ impl Rewriter<'_> {
         let mut sources: SmallVec<[SmallVec<[Arg; 8]>; 4]> =
             (0..inst.source_count()).map(|index| self.func.source(inst, index).into()).collect();
         let rows = inst.opcode().map_or(&[][..], |opcode| opcode.info().sources);
-        let shapes: SmallVec<[_; 3]> = looped.iter().map(|&index| (&rows[index], sources[index].len())).collect();
+        let shapes: SmallVec<[_; 3]> =
+            looped.iter().map(|&index| (&rows[index], sources[index].len())).collect();
         for &index in looped {
             for arg in &mut sources[index] {
                 if !self.func.is_vgpr(*arg) {

@@ -134,7 +134,10 @@ impl Verifier<'_> {
         for (index, row) in info.sources.iter().enumerate() {
             let source = func.source(inst, index);
             if loops && waterfall::is_address(row, source.len()) {
-                require(source.iter().all(|&arg| func.is_vgpr(arg)), "a descriptor's address is not in VGPRs")?;
+                require(
+                    source.iter().all(|&arg| func.is_vgpr(arg)),
+                    "a descriptor's address is not in VGPRs",
+                )?;
             } else {
                 self.check_operand(source, row, may_hold_vgprs)?;
             }

@@ -5,7 +5,9 @@
 
 use cranelift_entity::EntityRef;
 use wavesmith_ir::Block;
-use wavesmith_isa::{Format, Inst, Modifiers, Opcode, Operand, OperandClass, OperandInfo, Reg, RegRange, Target};
+use wavesmith_isa::{
+    Format, Inst, Modifiers, Opcode, Operand, OperandClass, OperandInfo, Reg, RegRange, Target,
+};
 
 use super::lower::Emitter;
 use crate::program::Exit;
@@ -48,10 +50,15 @@ pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out:
 
     let rows = inst.opcode.info().sources;
     let in_vgprs = |source: &Operand, row: &OperandInfo| {
-        source.regs().filter(|regs| regs.is_vgpr() && matches!(row.class, OperandClass::Sgpr | OperandClass::Scalar))
+        source
+            .regs()
+            .filter(|regs| regs.is_vgpr() && matches!(row.class, OperandClass::Sgpr | OperandClass::Scalar))
     };
-    let has_address =
-        inst.sources.iter().zip(rows).any(|(source, row)| in_vgprs(source, row).is_some_and(|it| is_address(row, it.len.into())));
+    let has_address = inst
+        .sources
+        .iter()
+        .zip(rows)
+        .any(|(source, row)| in_vgprs(source, row).is_some_and(|it| is_address(row, it.len.into())));
 
     out.push(on_masks(SMovB32, SMovB64, all, &[exec]));
     let (header, after) = (out.next_block(), Block::new(out.next_block().index() + 1));
@@ -69,7 +76,8 @@ pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out:
     };
     // Descriptors come before a scalar offset, and the larger first, so each stays aligned.
     let (mut next, mut address) = (temporaries.first, None);
-    let sampler_offset = if inst.opcode.format() == Format::Mimg { std::mem::take(&mut inst.modifiers.offset) } else { 0 };
+    let sampler_offset =
+        if inst.opcode.format() == Format::Mimg { std::mem::take(&mut inst.modifiers.offset) } else { 0 };
     for (index, (source, row)) in inst.sources.iter_mut().zip(rows).enumerate() {
         let Some(vgprs) = in_vgprs(source, row) else { continue };
         let scalars = next.range(scalar_dwords(target, row, vgprs.len));
@@ -79,7 +87,11 @@ pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out:
                 read_first(first, vgprs, out);
                 Operand::Reg(first.range(ADDRESS_DWORDS))
             });
-            let load = Inst::new(if scalars.len == 8 { SLoadB256 } else { SLoadB128 }, &[scalars.into()], &[address]);
+            let load = Inst::new(
+                if scalars.len == 8 { SLoadB256 } else { SLoadB128 },
+                &[scalars.into()],
+                &[address],
+            );
             out.push(load.with_modifiers(Modifiers::offset(if index == 0 { 0 } else { sampler_offset })));
         } else {
             read_first(next, vgprs, out);

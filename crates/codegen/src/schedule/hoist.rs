@@ -50,7 +50,13 @@ pub(super) struct Hoister {
 
 impl Hoister {
     /// Gives the old order.
-    pub fn run(&mut self, func: &mut Function, block: Block, region: &mut Region, limit: Pressure) -> Vec<Inst> {
+    pub fn run(
+        &mut self,
+        func: &mut Function,
+        block: Block,
+        region: &mut Region,
+        limit: Pressure,
+    ) -> Vec<Inst> {
         self.insts.reserve(func[block].insts.len());
         self.waiting.clear();
         self.progress.clear();

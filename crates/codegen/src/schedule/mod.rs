@@ -2,16 +2,21 @@
 //!
 //! Occupancy comes first. If pressure costs waves, `sink` moves instructions down to their uses, where that
 //! lowers it. Then `hoist` issues loads early and in clauses, with the registers that this occupancy leaves free.
+//! Where stalls take instructions of their own, `interleave` spends a few more on avoiding them.
 
 mod hoist;
+mod interleave;
 mod live;
 mod region;
 mod sink;
 #[cfg(test)]
 mod tests;
 
+use wavesmith_isa::Feature;
+
 use crate::mir::{Block, Function, Inst};
 use hoist::Hoister;
+use interleave::Interleaver;
 use live::LiveOut;
 pub(crate) use live::Pressure;
 use region::Region;
@@ -24,6 +29,7 @@ pub(crate) struct Scheduler {
     region: Region,
     hoister: Hoister,
     sinker: Sinker,
+    interleaver: Interleaver,
     peaks: Vec<(Block, Pressure)>,
     unhoisted: Vec<(Block, Vec<Inst>)>,
 }
@@ -40,8 +46,8 @@ impl Scheduler {
     /// Leaves `margin` more registers than usual for the gaps between tuples.
     pub(crate) fn run(&mut self, func: &mut Function, margin: Pressure) -> Budget {
         let room = |func: &Function, waves| room(func, waves) - margin;
-        let Scheduler { live_out, region, hoister, sinker, peaks, unhoisted } = self;
-unhoisted.clear();
+        let Scheduler { live_out, region, hoister, sinker, interleaver, peaks, unhoisted } = self;
+        unhoisted.clear();
         live_out.compute(func);
         peaks.clear();
         for (block, _) in func.blocks.iter().filter(|(_, data)| !data.insts.is_empty()) {
@@ -75,8 +81,17 @@ unhoisted.clear();
                 *peak = region.pressure.iter().fold(*peak, |most, &it| most.max(it));
             }
         }
+        if func.target.has_feature(Feature::DelayAlu) {
+            interleaver.start(func);
+            let has_room = |peak: &Pressure| peak.vectors + interleave::AHEAD as i32 <= limit.vectors;
+            for (block, peak) in peaks.iter_mut().filter(|(_, peak)| has_room(peak)) {
+                interleaver.run(func, *block);
+                peak.vectors += interleave::AHEAD as i32;
+            }
+        }
         let (most, target) = (highest(peaks), func.target);
-        let is_near = |pressure: i32, registers, limit| 3 * pressure as u32 > 2 * registers && registers < limit;
+        let is_near =
+            |pressure: i32, registers, limit| 3 * pressure as u32 > 2 * registers && registers < limit;
         let is_tight = is_near(most.vectors, target.max_vgprs_for_waves(waves), func.max_vgprs)
             || is_near(most.scalars, target.max_sgprs_for_waves(waves), func.max_sgprs);
         Budget { waves, is_tight }

@@ -57,7 +57,9 @@ impl Sinker {
                 let may_move = region.units[index].is_movable && self.fences[index] as usize >= cursor;
                 if may_move
                     && !self.is_taken[index]
-                    && change(func, &insts[region.units[index].range()], region).is_some_and(|change| manner == Manner::Eager || (change.vectors, change.scalars) <= (0, 0))
+                    && change(func, &insts[region.units[index].range()], region).is_some_and(|change| {
+                        manner == Manner::Eager || (change.vectors, change.scalars) <= (0, 0)
+                    })
                 {
                     self.take(func, insts, region, index);
                 }

@@ -33,10 +33,13 @@ impl Selector<'_> {
             let is_table = access.space == Space::Constant && access.is_plain() && access.align() >= 4;
             is_table.then_some((Entry { address, base, offset }, 4 * u64::from(index)))
         };
-        let (first, 0) = place(*dwords.first().filter(|&&first| dag.is_divergent(first))?)? else { return None };
+        let (first, 0) = place(*dwords.first().filter(|&&first| dag.is_divergent(first))?)? else {
+            return None;
+        };
         let follows = |(&dword, distance): (&Node, u64)| {
             place(dword).is_some_and(|(entry, inside)| {
-                entry.base == first.base && entry.offset.wrapping_add(inside) == first.offset.wrapping_add(distance)
+                entry.base == first.base
+                    && entry.offset.wrapping_add(inside) == first.offset.wrapping_add(distance)
             })
         };
         let is_whole = dwords.iter().zip((0..).step_by(4)).all(follows);
@@ -54,7 +57,10 @@ impl Selector<'_> {
         let first = self.descriptor(image);
         let Some(entry) = self.table_entry(image) else { return ([first, self.descriptor(sampler)], 0) };
         let beside = self.table_entry(sampler).filter(|other| other.base == entry.base);
-        match beside.map(|other| other.offset.wrapping_sub(entry.offset)).filter(|&gap| gap < FURTHEST_SAMPLER) {
+        match beside
+            .map(|other| other.offset.wrapping_sub(entry.offset))
+            .filter(|&gap| gap < FURTHEST_SAMPLER)
+        {
             Some(gap) => ([first.clone(), first], gap as i32),
             None => ([first, self.tuple(sampler)], 0),
         }

@@ -71,7 +71,8 @@ pub(crate) fn run(dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Resul
         block: mir::Function::ENTRY,
         code: Vec::new(),
         loc: SourceLoc::default(),
-        vgpr_copies: Vec::new(), sgpr_copies: Vec::new(),
+        vgpr_copies: Vec::new(),
+        sgpr_copies: Vec::new(),
         wide_constants: Vec::new(),
         feeds_lanes: vec![false; dag.node_count()],
         scc: None,
@@ -89,7 +90,8 @@ pub(crate) fn run(dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Resul
             selector.node(node);
         }
         selector.func[block].insts = std::mem::take(&mut selector.code);
-        selector.vgpr_copies.clear(); selector.sgpr_copies.clear();
+        selector.vgpr_copies.clear();
+        selector.sgpr_copies.clear();
         selector.wide_constants.clear();
         selector.scc = None;
     }

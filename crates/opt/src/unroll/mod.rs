@@ -117,7 +117,8 @@ impl<'a> Planner<'a> {
             let mut summary = self.summarize(id, &summaries);
             // Copies of a loop that stays are larger and no faster.
             if !summary.has_unrolled_part
-                && (summary.indexes_array || self.children[id].iter().all(|&child| self.is_counted_by(child, id)))
+                && (summary.indexes_array
+                    || self.children[id].iter().all(|&child| self.is_counted_by(child, id)))
                 && let Some(plan) = self.plan(id, summary)
                 && let Some(left) = room.checked_sub(plan.copies * summary.size)
             {
@@ -143,7 +144,9 @@ impl<'a> Planner<'a> {
         };
         let starts_at_counter = |value: Value| {
             let base = Address::of(func, value).base;
-            let Some(index) = func[header].params.iter().position(|&param| Some(param) == base) else { return false };
+            let Some(index) = func[header].params.iter().position(|&param| Some(param) == base) else {
+                return false;
+            };
             let edges = self.graph.sources(header).flat_map(|from| func[from].terminator.edges());
             edges.filter(|edge| edge.block == header).any(|edge| is_counter(func[edge.args][index]))
         };

@@ -170,7 +170,8 @@ impl Dag {
         }
         let near = offset & *range.end() as u64;
         let table = self.matching(base, Op::IAdd).filter(|&[table, index]| {
-            !self.is_divergent(table) && self.matching_imm(index, Op::Concat).is_some_and(|(_, high)| high == 0)
+            !self.is_divergent(table)
+                && self.matching_imm(index, Op::Concat).is_some_and(|(_, high)| high == 0)
         });
         let far = self.op_imm(Op::IAdd, table.map_or(base, |[table, _]| table), offset - near);
         let far = table.map_or(far, |[_, index]| self.op(Op::IAdd, &[far, index]));
