@@ -2,7 +2,8 @@
 //!
 //! What such a region writes would destroy other branches' values in the same register, so its VGPRs are listed as
 //! `whole_wave`. They are not safe to keep either: the next trip of a loop overwrites the lanes that have left. So
-//! whatever leaves the block, other than for another strict instruction, is first copied in the block's own lanes.
+//! whatever leaves the block, other than for a strict instruction of the same trip, is first copied in the block's
+//! own lanes.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -48,7 +49,7 @@ pub(super) fn relax_parameter_loads(func: &mut Function) {
     {
         return;
     }
-    let escaping = escaping(func, &origins(func), |_, _| false);
+    let escaping = escaping(func, &origins(func), |_, _, _| false);
     for block in func.blocks.keys() {
         let mut insts = std::mem::take(&mut func[block].insts);
         let mut relaxed = EntitySet::new();
@@ -64,16 +65,16 @@ pub(super) fn relax_parameter_loads(func: &mut Function) {
     }
 }
 
-/// The results that are passed along an edge, or used in another block by an instruction that is not `exempt`.
+/// The results that are passed along an edge, or used in another block by an instruction that is not `exempt` for them.
 fn escaping(
     func: &Function,
     origins: &SecondaryMap<Value, Origin>,
-    exempt: impl Fn(Block, usize) -> bool,
+    exempt: impl Fn(Block, usize, Value) -> bool,
 ) -> EntitySet<Value> {
     let mut escaping = EntitySet::new();
     for (block, data) in &func.blocks {
-        let users = data.insts.iter().enumerate().filter(|&(index, _)| !exempt(block, index));
-        let used = users.flat_map(|(_, inst)| func.used_values(inst));
+        let exempt = &exempt;
+        let used = data.insts.iter().enumerate().flat_map(|(index, inst)| func.used_values(inst).filter(move |&value| !exempt(block, index, value)));
         escaping
             .extend(used.filter(|&value| matches!(origins[value], Origin::Inst(home, _) if home != block)));
         escaping.extend(data.lane.args.iter().filter_map(|arg| arg.value()));
@@ -81,23 +82,49 @@ fn escaping(
     escaping
 }
 
+/// Knows which values a strict instruction may have computed with more lanes.
+struct Reach {
+    origins: SecondaryMap<Value, Origin>,
+    /// For a block that lanes may have left for good, the last block of its innermost loop.
+    loop_ends: SecondaryMap<Block, PackedOption<Block>>,
+}
+
+impl Reach {
+    fn of(func: &Function) -> Reach {
+        let (mut loop_ends, mut open) = (SecondaryMap::new(), Vec::new());
+        for (block, data) in func.blocks.iter().rev() {
+            open.extend(data.lane.successors.iter().filter(|&&next| next <= block).map(|&header| (header, block)));
+            loop_ends[block] = open.last().filter(|_| !is_top_level(func, block)).map(|&(_, end)| end).into();
+            open.pop_if(|&mut (header, _)| header == block);
+        }
+        Reach { origins: origins(func), loop_ends }
+    }
+
+    /// Whether `value` comes to `user` from the same trip of every loop.
+    fn extends(&self, value: Value, user: Block) -> bool {
+        !matches!(self.origins[value], Origin::Inst(home, _) if self.loop_ends[home].expand().is_some_and(|end| user > end))
+    }
+}
+
 /// For each instruction, the lanes that must run it.
 type Extents = SecondaryMap<Block, Vec<Option<Extent>>>;
 
 /// Gives the extents, and the launch inputs that strict instructions read.
-fn mark(func: &Function, origins: &SecondaryMap<Value, Origin>) -> (Extents, Vec<Value>) {
+fn mark(func: &Function, reach: &Reach) -> (Extents, Vec<Value>) {
+    let origins = &reach.origins;
     let mut extents = Extents::new();
     let mut work = Vec::new();
     // What derives from a `SetInactive`, and so has a meaning in every lane.
     let mut is_wide = EntitySet::new();
-    let producers = |inst: &Inst, skipped: usize, extent: Extent| {
-        func.sources(inst)[skipped..].iter().filter_map(move |arg| Some((origins[arg.value()?], extent)))
+    let producers = |block: Block, inst: &Inst, skipped: usize, extent: Extent| {
+        let sources = func.sources(inst)[skipped..].iter().filter_map(|arg| arg.value());
+        sources.filter(move |&value| reach.extends(value, block)).map(move |value| (origins[value], extent))
     };
     for (block, data) in &func.blocks {
         extents[block] = vec![None; data.insts.len()];
         for (index, inst) in (0..).zip(&data.insts) {
             match (Extent::of(inst), inst.op) {
-                (Some(extent), Op::Pseudo(_)) => work.extend(producers(inst, 0, extent)),
+                (Some(extent), Op::Pseudo(_)) => work.extend(producers(block, inst, 0, extent)),
                 (Some(extent), _) => work.push((Origin::Inst(block, index), extent)),
                 _ if inst.op == Op::Pseudo(Pseudo::SetInactive)
                     || func.used_values(inst).any(|value| is_wide.contains(value)) =>
@@ -122,7 +149,7 @@ fn mark(func: &Function, origins: &SecondaryMap<Value, Origin>) -> (Extents, Vec
         }
         extents[block][index as usize] = Some(extent);
         let skipped = usize::from(inst.op == Op::Pseudo(Pseudo::SetInactive));
-        work.extend(producers(inst, skipped, extent));
+        work.extend(producers(block, inst, skipped, extent));
         let sources = func.sources(inst)[skipped..].iter().filter(|&&arg| func.is_vgpr(arg));
         inputs.extend(
             sources.filter_map(|arg| arg.value()).filter(|&value| matches!(origins[value], Origin::Launch)),
@@ -136,13 +163,15 @@ fn mark(func: &Function, origins: &SecondaryMap<Value, Origin>) -> (Extents, Vec
 }
 
 pub(super) fn widen(func: &mut Function) {
-    let origins = origins(func);
-    let (mut extents, inputs) = mark(func, &origins);
-    let reads_directly =
-        |block: Block, index: usize| extents[block][index].is_some() || reads_quad(&func[block].insts[index]);
-    let escaping = escaping(func, &origins, reads_directly);
+    let reach = Reach::of(func);
+    let (mut extents, inputs) = mark(func, &reach);
+    let reads_directly = |block: Block, index: usize, value| {
+        (extents[block][index].is_some() && reach.extends(value, block)) || reads_quad(&func[block].insts[index])
+    };
+    let escaping = escaping(func, &reach.origins, reads_directly);
     let mut widener = Widener {
         code: Code { func, insts: Vec::new() },
+        reach,
         escaping,
         narrow: SecondaryMap::new(),
         wide_inputs: SecondaryMap::new(),
@@ -157,6 +186,7 @@ pub(super) fn widen(func: &mut Function) {
 
 struct Widener<'a> {
     code: Code<'a>,
+    reach: Reach,
     escaping: EntitySet<Value>,
     /// For a whole-wave value that escapes, its ordinary copy.
     narrow: SecondaryMap<Value, PackedOption<Value>>,
@@ -184,12 +214,12 @@ impl Widener<'_> {
                 && !writes_exec(func, &inst)
                 && inst.op != Op::Pseudo(Pseudo::EndUnlessScc)
             {
-                self.redirect(&inst, extent.is_some());
+                self.redirect(block, &inst, extent.is_some());
                 self.code.insts.push(inst);
                 continue;
             }
             self.enter(extent, scc_live[index]);
-            self.redirect(&inst, extent.is_some() || reads_quad(&inst));
+            self.redirect(block, &inst, extent.is_some());
             match (inst.op, self.region) {
                 (Op::Pseudo(Pseudo::SetInactive), Some((_, active))) => self.set_inactive(&inst, active),
                 (Op::Pseudo(Pseudo::StrictWqm | Pseudo::StrictWwm), _) => {
@@ -212,10 +242,12 @@ impl Widener<'_> {
     }
 
     /// Makes `inst` read the copies that suit it.
-    fn redirect(&mut self, inst: &Inst, is_wide: bool) {
-        let copies = if is_wide { &self.wide_inputs } else { &self.narrow };
+    fn redirect(&mut self, block: Block, inst: &Inst, is_strict: bool) {
         for arg in self.code.func.sources_mut(inst) {
-            *arg = arg.value().and_then(|value| copies[value].expand()).map_or(*arg, Arg::Value);
+            let Some(value) = arg.value() else { continue };
+            let is_wide = (is_strict && self.reach.extends(value, block)) || reads_quad(inst);
+            let copies = if is_wide { &self.wide_inputs } else { &self.narrow };
+            *arg = copies[value].expand().map_or(*arg, Arg::Value);
         }
     }
 
