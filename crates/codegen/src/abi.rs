@@ -132,8 +132,8 @@ impl Launch {
         }
         let addressed =
             (0..u16::BITS as usize).filter(|bit| func.attributes.pixel_inputs.addressed >> bit & 1 != 0);
-        self.vgprs =
-            self.vgprs.max(addressed.map(|bit| BARYCENTRIC_VGPRS.get(bit).copied().unwrap_or(1)).sum());
+        let from_hardware = addressed.map(|bit| BARYCENTRIC_VGPRS.get(bit).copied().unwrap_or(1)).sum();
+        self.vgprs = self.vgprs.max(func.attributes.input_vgprs.unwrap_or(from_hardware).min(u8::MAX.into()));
     }
 
     fn assign_group_ids(&mut self, dag: &Dag) {

@@ -109,6 +109,8 @@ record! {
         /// Shaders: the SGPRs that the launch fills, used or not. Workgroup ids and the scratch offset follow.
         input_sgprs: u8,
         pixel_inputs: PixelInputs,
+        /// Pixel shaders: the VGPRs that arrive filled, if a prolog delivers others than `pixel_inputs` would.
+        input_vgprs: Option<u32>,
         /// Pixel shaders: helper lanes must compute the returned VGPRs too.
         wqm_outputs: bool,
     }

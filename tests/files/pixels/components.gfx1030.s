@@ -1,4 +1,4 @@
-; 30 instructions, 22 SGPRs, 6 VGPRs
+; 30 instructions, 22 SGPRs, 5 VGPRs
 _amdgpu_ps_main:
 	s_mov_b32 s0, s3
 	s_mov_b32 s1, s4
@@ -12,9 +12,9 @@ _amdgpu_ps_main:
 	s_mov_b32 s4, exec_lo
 	s_mov_b32 exec_lo, s4
 	v_lshlrev_b32_e32 v3, 2, v2
-	v_mov_b32_e32 v5, 7
+	v_mov_b32_e32 v4, 7
 	s_waitcnt lgkmcnt(0)
-	buffer_store_dword v5, v3, s[16:19], 0 offen
+	buffer_store_dword v4, v3, s[16:19], 0 offen
 	s_wqm_b32 exec_lo, s4
 	v_cmp_le_u32_e32 vcc_lo, 8, v2
 	v_mov_b32_e32 v2, 0x3ec00000

@@ -1,4 +1,4 @@
-; 20 instructions, 24 SGPRs, 6 VGPRs
+; 20 instructions, 24 SGPRs, 4 VGPRs
 _amdgpu_ps_main:
 	s_mov_b32 s0, s3
 	s_mov_b32 s1, s4

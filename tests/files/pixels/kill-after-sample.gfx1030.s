@@ -1,4 +1,4 @@
-; 28 instructions, 22 SGPRs, 6 VGPRs
+; 28 instructions, 22 SGPRs, 3 VGPRs
 _amdgpu_ps_main:
 	s_mov_b32 s0, s3
 	s_mov_b32 s1, s4

@@ -1,4 +1,4 @@
-; 32 instructions, 22 SGPRs, 6 VGPRs
+; 32 instructions, 22 SGPRs, 5 VGPRs
 _amdgpu_ps_main:
 	s_mov_b32 s0, s3
 	s_mov_b32 s1, s4
@@ -14,9 +14,9 @@ _amdgpu_ps_main:
 	v_lshlrev_b32_e32 v4, 2, v2
 	v_add_f32_e32 v3, 0x3e000000, v0
 	s_mov_b32 exec_lo, s5
-	v_mov_b32_e32 v5, 7
+	v_mov_b32_e32 v0, 7
 	s_waitcnt lgkmcnt(0)
-	buffer_store_dword v5, v4, s[16:19], 0 offen
+	buffer_store_dword v0, v4, s[16:19], 0 offen
 	s_wqm_b32 exec_lo, s5
 	v_lshrrev_b32_e32 v4, 2, v2
 	s_mov_b32 s7, 0

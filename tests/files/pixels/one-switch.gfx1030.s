@@ -1,4 +1,4 @@
-; 24 instructions, 20 SGPRs, 6 VGPRs
+; 24 instructions, 20 SGPRs, 4 VGPRs
 _amdgpu_ps_main:
 	s_mov_b32 s0, s3
 	s_mov_b32 s1, s4
@@ -16,10 +16,10 @@ _amdgpu_ps_main:
 	s_waitcnt lgkmcnt(0)
 	s_clause 0x1
 	image_sample v2, [v2, v1], s[8:15], s[0:3] dmask:0x1 dim:SQ_RSRC_IMG_2D
-	image_sample v4, [v1, v0], s[8:15], s[0:3] dmask:0x1 dim:SQ_RSRC_IMG_2D
+	image_sample v0, [v1, v0], s[8:15], s[0:3] dmask:0x1 dim:SQ_RSRC_IMG_2D
 	s_mov_b32 exec_lo, s4
 	s_waitcnt vmcnt(0)
-	v_add_f32_e32 v2, v2, v4
+	v_add_f32_e32 v2, v2, v0
 	v_mov_b32_e32 v0, 7
 	buffer_store_dword v0, v3, s[16:19], 0 offen
 	exp mrt0 v2, off, off, off done vm

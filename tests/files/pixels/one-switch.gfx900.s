@@ -1,4 +1,4 @@
-; 25 instructions, 28 SGPRs, 6 VGPRs
+; 25 instructions, 28 SGPRs, 5 VGPRs
 _amdgpu_ps_main:
 	s_mov_b32 s0, s3
 	s_mov_b32 s1, s4

@@ -3,6 +3,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
+use wavesmith_isa::Opcode;
 
 use super::bank::{Assignment, Bank, Place};
 use super::operands;
@@ -23,6 +24,7 @@ impl Preparer {
     pub fn run(&mut self, func: &mut Function, assignment: &mut Assignment) {
         assignment.reset(func);
         self.remove_copies(func, assignment);
+        func.blocks.keys().for_each(|block| copy_before_branch(func, block, assignment));
         self.vcc.run(func, assignment);
         if func.target.is_wave64() {
             self.split_masks(func, assignment);
@@ -102,6 +104,33 @@ impl Preparer {
                 args.push(self.high_half(args[index]).unwrap_or(Arg::Undef));
             }
         }
+    }
+}
+
+/// A value that is passed twice needs a copy. If both arms of a branch do only that, one copy before it serves them.
+fn copy_before_branch(func: &mut Function, block: Block, assignment: &mut Assignment) {
+    let &[first, second] = &func[block].lane.successors[..] else { return };
+    if [first, second].iter().any(|&arm| func[arm].tail_start() > 0) {
+        return;
+    }
+    let mut sorted = func[first].lane.args.iter().filter_map(|arg| arg.value()).collect::<Vec<_>>();
+    sorted.sort_unstable();
+    for value in sorted.chunk_by(Value::eq).filter(|equal| equal.len() > 1).map(|equal| equal[0]) {
+        let repeat = |arm: Block| {
+            let places = func[arm].lane.args.iter().enumerate().filter(|&(_, &arg)| arg == value.into());
+            places.map(|(index, _)| index).nth(1)
+        };
+        let ([Some(in_first), Some(in_second)], Bank::Vector) =
+            ([first, second].map(repeat), assignment[value].bank)
+        else {
+            continue;
+        };
+        let copy = Arg::from(assignment.new_value(func, Place::first_of(Bank::Vector)));
+        let inst =
+            func.new_inst(Opcode::VMovB32, &[&[copy]], &[&[value.into()]]).with_flags(InstFlags::KEPT_COPY);
+        let end = func[block].tail_start();
+        func[block].insts.insert(end, inst);
+        (func[first].lane.args[in_first], func[second].lane.args[in_second]) = (copy, copy);
     }
 }
 

@@ -81,7 +81,8 @@ fn addresses_without_lanes(func: &Function, inst: &Inst) -> bool {
 }
 
 fn needs_helpers(inst: &Inst) -> bool {
-    inst.flags.contains(InstFlags::NEEDS_WQM) || matches!(inst.op, Op::Pseudo(Pseudo::Wqm | Pseudo::StrictWqm))
+    inst.flags.contains(InstFlags::NEEDS_WQM)
+        || matches!(inst.op, Op::Pseudo(Pseudo::Wqm | Pseudo::StrictWqm))
 }
 
 /// The first point after the last need that every lane passes exactly once, and all together.

@@ -74,7 +74,9 @@ fn escaping(
     let mut escaping = EntitySet::new();
     for (block, data) in &func.blocks {
         let exempt = &exempt;
-        let used = data.insts.iter().enumerate().flat_map(|(index, inst)| func.used_values(inst).filter(move |&value| !exempt(block, index, value)));
+        let used = data.insts.iter().enumerate().flat_map(|(index, inst)| {
+            func.used_values(inst).filter(move |&value| !exempt(block, index, value))
+        });
         escaping
             .extend(used.filter(|&value| matches!(origins[value], Origin::Inst(home, _) if home != block)));
         escaping.extend(data.lane.args.iter().filter_map(|arg| arg.value()));
@@ -93,7 +95,9 @@ impl Reach {
     fn of(func: &Function) -> Reach {
         let (mut loop_ends, mut open) = (SecondaryMap::new(), Vec::new());
         for (block, data) in func.blocks.iter().rev() {
-            open.extend(data.lane.successors.iter().filter(|&&next| next <= block).map(|&header| (header, block)));
+            open.extend(
+                data.lane.successors.iter().filter(|&&next| next <= block).map(|&header| (header, block)),
+            );
             loop_ends[block] = open.last().filter(|_| !is_top_level(func, block)).map(|&(_, end)| end).into();
             open.pop_if(|&mut (header, _)| header == block);
         }
@@ -166,7 +170,8 @@ pub(super) fn widen(func: &mut Function) {
     let reach = Reach::of(func);
     let (mut extents, inputs) = mark(func, &reach);
     let reads_directly = |block: Block, index: usize, value| {
-        (extents[block][index].is_some() && reach.extends(value, block)) || reads_quad(&func[block].insts[index])
+        (extents[block][index].is_some() && reach.extends(value, block))
+            || reads_quad(&func[block].insts[index])
     };
     let escaping = escaping(func, &reach.origins, reads_directly);
     let mut widener = Widener {

@@ -49,7 +49,9 @@ pub(crate) fn div_scale(attributes: &Attributes, ty: Type, args: [Scalar; 3]) ->
 impl Pure<'_> {
     pub(super) fn division_step(&self, bits: [u64; MAX_OPERANDS]) -> Scalar {
         let format = Format::of(self.ty);
-        let [a, b, c] = [bits[0], bits[1], bits[2]].map(|bits| self.read(bits));
+        // The last step takes denormals as they are, whatever the mode.
+        let read = |bits| if self.op == Op::DivFmas { format.widen(bits) } else { self.read(bits) };
+        let [a, b, c] = [bits[0], bits[1], bits[2]].map(read);
         match self.op {
             Op::TrigPreop => {
                 self.write(segment_of_two_over_pi(format.biased_exponent(bits[0]), bits[1] as i32 & 31))

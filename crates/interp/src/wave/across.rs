@@ -242,8 +242,8 @@ impl Across<'_> {
             let is_ordered = self.order_matters(reduction.op, members);
             for lane in lanes_of(members) {
                 let value = if reduction.scan == Scan::None { total } else { result[lane] };
-                let is_zero_sum =
-                    reduction.op == ReduceOp::FAdd && Format::of(self.pure.ty).magnitude(value.bits) == 0;
+                let is_zero_sum = reduction.op == ReduceOp::FAdd
+                    && Format::of(self.pure.ty).magnitude(value.bits & !value.unspecified) == 0;
                 result[lane] = match (is_ordered, is_zero_sum) {
                     (true, _) => self.any(),
                     (false, true) => value.either(Scalar::exact(value.bits ^ self.pure.ty.sign_bit())),

@@ -326,6 +326,9 @@ impl<'a> Translator<'_, 'a> {
         self.b.func[Function::ENTRY].params = kept;
         self.b.func.signature.inputs = locations;
         self.b.func.attributes.input_sgprs = registers.sgprs as u8;
+        let declares_all = u32::from(addressed) >> input_bit.min(PIXEL_INPUTS) == 0;
+        self.b.func.attributes.input_vgprs =
+            (self.header.convention == Convention::Pixel && declares_all).then_some(registers.vgprs as u32);
         Ok(())
     }
 }
