@@ -76,7 +76,7 @@ impl Selector<'_> {
         let Some((image, opcode)) =
             image.and_then(|image| Some((image, image.opcode()?))).filter(|_| is_encodable)
         else {
-            self.refuse(&format!("such an image {}", access.kind));
+            self.refuse(&format!("such image {}", access.kind));
             let result = self.new_tuple(Class::Vgpr, transfer.result_dwords);
             return self.deliver(node, &result);
         };

@@ -131,7 +131,7 @@ impl Selector<'_> {
             }
         };
         if opcode.is_none() {
-            self.refuse(&format!("such an access of {bytes} bytes"));
+            self.refuse(&format!("such access of {bytes} bytes"));
         }
         opcode
     }

@@ -1,12 +1,13 @@
 //! Fragment shaders, on the hardware's pixel stage.
 
+mod dual_source;
 mod inputs;
 mod outputs;
 
 use wavesmith_elf::pal::{DbShaderControl, GraphicsRegisters};
-use wavesmith_ir::Value;
 use wavesmith_ir::op::stage::{BuiltInPart, Varying};
 use wavesmith_ir::shader::DepthPromise;
+use wavesmith_ir::{Block, Value};
 
 use self::inputs::Inputs;
 use self::outputs::Outputs;
@@ -21,13 +22,19 @@ const EARLY_Z_THEN_LATE_Z: u8 = 1;
 struct Fragment {
     inputs: Inputs,
     outputs: Outputs,
+    /// Where discarded lanes go, if the exports need them.
+    meeting: Option<Block>,
 }
 
 pub fn lower(lowering: &mut Lowering, slots: &Slots, registers: &mut GraphicsRegisters) -> Result<()> {
-    let mut stage = Fragment { inputs: Inputs::new(lowering)?, outputs: Outputs::collect(lowering)? };
+    let mut stage =
+        Fragment { inputs: Inputs::new(lowering)?, outputs: Outputs::collect(lowering)?, meeting: None };
     stage.inputs.describe(registers, slots);
     stage.outputs.describe(registers, lowering);
     lowering.rewrite(&mut stage);
+    if let Some(meeting) = stage.meeting {
+        dual_source::divert_kills(&mut lowering.code, meeting);
+    }
 
     let (interface, [depth, stencil, mask]) = (lowering.interface, stage.outputs.depth_parts());
     // A shader with effects must run for the fragments that fail the tests, unless it asks for early ones.
@@ -62,6 +69,6 @@ impl StageCode for Fragment {
     }
 
     fn end(&mut self, lowering: &mut Lowering) {
-        self.outputs.emit(lowering);
+        self.meeting = self.outputs.emit(lowering);
     }
 }

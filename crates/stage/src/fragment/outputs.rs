@@ -2,10 +2,11 @@
 
 use wavesmith_elf::pal::{CbShaderMask, GraphicsRegisters, SpiShaderColFormat};
 use wavesmith_ir::op::stage::BuiltIn;
-use wavesmith_ir::op::{Dpp, Export, IntCond, Pack, SystemValue};
-use wavesmith_ir::{Op, Type, Value};
+use wavesmith_ir::op::{Export, Pack};
+use wavesmith_ir::{Block, Op, Value};
 use wavesmith_isa::ExportTarget;
 
+use super::dual_source;
 use crate::description::{ColorTarget, Format, MAX_COLOR_TARGETS, Numeric};
 use crate::lowering::{Channels, Lowering};
 use crate::{Result, within};
@@ -162,9 +163,10 @@ impl Outputs {
         });
     }
 
-    pub fn emit(&self, lowering: &mut Lowering) {
+    /// Gives the block that lanes which are discarded must reach too, if there is one.
+    pub fn emit(&self, lowering: &mut Lowering) -> Option<Block> {
         let target = lowering.target;
-        let mut exports = Vec::new();
+        let (mut exports, mut meeting) = (Vec::new(), None);
         if self.depth != [None; 4] {
             exports.push((ExportTarget::MrtZ, self.depth, false));
         }
@@ -172,11 +174,15 @@ impl Outputs {
             let compressed = color.format.packing().is_some() && target.has_compressed_exports();
             exports.push((ExportTarget::Mrt(index), convert(lowering, color), compressed));
         }
+        let interleaves = self.is_dual_source && target.interleaves_dual_source();
+        if interleaves && lowering.needs.kills {
+            let values = exports.iter_mut().flat_map(|export| export.1.iter_mut().flatten());
+            meeting = Some(dual_source::start_meeting(&mut lowering.code, values));
+        }
         if let [.., first, second] = &mut exports[..]
-            && self.is_dual_source
-            && target.interleaves_dual_source()
+            && interleaves
         {
-            [first.1, second.1] = interleave(lowering, first.1, second.1);
+            [first.1, second.1] = dual_source::interleave(&mut lowering.code, first.1, second.1);
             [first.0, second.0] = [0, 1].map(ExportTarget::DualSourceBlend);
         }
         if self.needs_null_export(lowering) {
@@ -189,6 +195,7 @@ impl Outputs {
             let valid_mask = done && target.has_compressed_exports();
             lowering.export(to, channels, Export { compressed, done, valid_mask, ..Export::default() });
         }
+        meeting
     }
 }
 
@@ -209,22 +216,4 @@ fn convert(lowering: &mut Lowering, color: &Color) -> Channels {
         ExportFormat::RedAlpha => [red, None, None, alpha],
         _ => color.channels,
     }
-}
-
-/// In each pair of lanes, one export gets both colours of the even pixel, and the other those of the odd one.
-fn interleave(lowering: &mut Lowering, first: Channels, second: Channels) -> [Channels; 2] {
-    let code = &mut lowering.code;
-    let lane = code.op(Op::System(SystemValue::LaneId), &[]);
-    let parity = code.op_imm(Op::And, lane, 1);
-    let is_even = code.op_imm(Op::ICmp(IntCond::Eq), parity, 0);
-    let mut exports = [[None; 4]; 2];
-    for (index, (first, second)) in first.into_iter().zip(second).enumerate() {
-        let Some(either) = first.or(second) else { continue };
-        let own = [first.unwrap_or(either), second.unwrap_or(either)];
-        let neighbour =
-            own.map(|value| code.op(Op::Dpp(Dpp::quad([1, 0, 3, 2])), &[code.func.undef(Type::B32), value]));
-        let mixed = [code.select(is_even, own[0], neighbour[1]), code.select(is_even, neighbour[0], own[1])];
-        [exports[0][index], exports[1][index]] = mixed.map(|value| Some(code.op(Op::Wqm, &[value])));
-    }
-    exports
 }
