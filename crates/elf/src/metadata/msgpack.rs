@@ -9,7 +9,7 @@ const MAX_DEPTH: u32 = 32;
 
 impl<'a> Value<'a> {
     pub fn to_msgpack(&self) -> Vec<u8> {
-        let mut out = encode::ByteBuf::with_capacity(1024);
+        let mut out = encode::ByteBuf::with_capacity(4096);
         self.write(&mut out);
         out.into_vec()
     }

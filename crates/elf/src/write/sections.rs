@@ -39,6 +39,8 @@ struct Contents {
 /// The contents of a program's sections. Descriptors come first in theirs, where tinygrad looks.
 pub(crate) struct Sections {
     contents: [Contents; Section::ALL.len()],
+    /// A flat image has none.
+    descriptors: usize,
     pub function_offsets: Vec<u64>,
     pub data_places: Vec<(Section, u64)>,
 }
@@ -49,8 +51,12 @@ impl Sections {
     }
 
     pub fn with_descriptors(program: &Program, count: usize) -> Self {
-        let mut sections =
-            Self { contents: Default::default(), function_offsets: Vec::new(), data_places: Vec::new() };
+        let mut sections = Self {
+            contents: Default::default(),
+            descriptors: count,
+            function_offsets: Vec::new(),
+            data_places: Vec::new(),
+        };
         sections.add_code(program);
         for _ in 0..count {
             sections.add(
@@ -133,7 +139,7 @@ impl Sections {
                 self.patch(Section::Text, start + u64::from(reference.literal_offset), &literal);
             }
         }
-        for (index, function, kernel) in program.kernels() {
+        for (index, function, kernel) in program.kernels().take(self.descriptors) {
             let offset = Self::descriptor_offset(index);
             let entry = text + self.function_offsets[index];
             let entry_offset = entry.wrapping_sub(addresses[Section::ReadOnly as usize] + offset) as i64;
