@@ -85,7 +85,7 @@ fn innermost_loops(func: &Function, cfg: &Cfg) -> Vec<Option<Loop>> {
 /// `writes` is in layout order, in which every path but a back edge runs forwards.
 fn hoist(func: &mut Function, cfg: &Cfg, writes: &[(Block, Content)]) {
     let (dominators, loops) = (Dominators::of(cfg), innermost_loops(func, cfg));
-    let mut homes = SecondaryMap::<Value, PackedOption<Block>>::new();
+    let mut homes = SecondaryMap::<Value, PackedOption<Block>>::with_capacity(func.classes.len());
     for (block, data) in &func.blocks {
         let results = data.insts.iter().flat_map(|inst| func.defined_values(inst));
         results.chain(data.wave.params.iter().copied()).for_each(|value| homes[value] = block.into());
@@ -130,7 +130,7 @@ fn hoist(func: &mut Function, cfg: &Cfg, writes: &[(Block, Content)]) {
 fn drop_redundant(func: &mut Function, cfg: &Cfg) {
     let last_write = |block: Block| func[block].insts.iter().rev().find_map(|inst| written(func, inst));
     let last_writes: Vec<Option<Content>> = func.blocks.keys().map(last_write).collect();
-    let mut on_entry = SecondaryMap::<Block, Content>::new();
+    let mut on_entry = SecondaryMap::<Block, Content>::with_capacity(func.blocks.len());
     on_entry[Function::ENTRY] = Content::Unknown;
     let mut work = vec![Function::ENTRY];
     while let Some(block) = work.pop() {

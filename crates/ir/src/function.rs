@@ -279,21 +279,18 @@ impl Function {
 
     /// Rewrites all uses of replaced values.
     pub fn resolve_aliases(&mut self) {
-        for index in 0..self.values.len() {
-            let mut value = Value::new(index);
-            let last = self.resolve(value);
-            while let ValueDef::Alias(next) = self.def(value) {
-                self.values[value].def = ValueDef::Alias(last);
-                value = next;
-            }
-        }
         let conditions = self.blocks.values_mut().filter_map(|block| match &mut block.terminator {
             Terminator::Branch(condition, _) => Some(condition),
             _ => None,
         });
         for value in self.pool.iter_mut().chain(conditions) {
-            if let ValueDef::Alias(new) = self.values[*value].def {
-                *value = new;
+            let mut link = *value;
+            while let ValueDef::Alias(next) = self.values[*value].def {
+                *value = next;
+            }
+            // Shortening the chain keeps the next walk short.
+            while let ValueDef::Alias(next) = &mut self.values[link].def {
+                link = std::mem::replace(next, *value);
             }
         }
     }

@@ -83,6 +83,7 @@ impl Editor {
         {
             let mut copied = 0;
             self.spare.clear();
+            self.spare.reserve(block.insts.len() + range.len());
             for &(index, ref change) in &self.edits[range.clone()] {
                 self.spare.extend_from_slice(&block.insts[copied..index]);
                 copied = index + usize::from(!matches!(change, Change::InsertBefore(_)));

@@ -28,7 +28,8 @@ impl Cfg {
         let mut position = vec![UNREACHED; blocks];
         let mut order = Vec::with_capacity(blocks);
         let mut search_tree = Vec::with_capacity(blocks);
-        let mut stack = vec![(entry, successors(entry))];
+        let mut stack = Vec::with_capacity(blocks);
+        stack.push((entry, successors(entry)));
         search_tree.push((entry, entry));
         position[entry.index()] = 0;
         while let Some((block, rest)) = stack.last_mut() {

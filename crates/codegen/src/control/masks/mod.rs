@@ -24,7 +24,7 @@ pub(crate) fn run(func: &mut Function) -> Result<()> {
     let mut lowering = Lowering {
         variables: Variables::new(),
         renamed: SecondaryMap::new(),
-        bits: SecondaryMap::new(),
+        bits: SecondaryMap::with_capacity(func.classes.len()),
         merges: SecondaryMap::new(),
         held: SecondaryMap::new(),
         joined: SecondaryMap::new(),

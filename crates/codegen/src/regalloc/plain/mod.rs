@@ -3,7 +3,8 @@
 //!
 //! A class of regalloc2 has at most 64 registers, so a larger budget is offered in windows, from the top down, and
 //! what gets a spill slot in one goes on to the next. Every plain operand is `Any`, which Ion never splits or
-//! evicts. What the planner placed appears as values fixed to their registers, or as clobbers if it is brief.
+//! evicts. What the planner placed appears as values fixed to their registers, or as clobbers if few values
+//! start during its life.
 
 mod heirs;
 mod view;
@@ -28,8 +29,8 @@ use view::{Code, Kind, View};
 const CLASS: RegClass = RegClass::Float;
 /// The class's last register is named as the scratch for edge moves, so that Ion does not go looking for one.
 const WINDOW: u32 = PReg::MAX as u32;
-/// A placed value that is live for at most this many points costs less as clobbers.
-const BRIEF: u32 = 8;
+/// A placed value costs less as clobbers if it needs at most this many.
+const MOST_CLOBBERS: usize = 16;
 
 pub(super) struct Context<'a> {
     pub func: &'a Function,
@@ -66,8 +67,10 @@ pub(super) struct PlainAllocator {
     roles: Vec<Role>,
     /// For each `Free` value, an operand that names it.
     operand_of: Vec<u32>,
-    /// For each point, the registers of the window that brief values hold.
+    /// For each point, the registers of the window that it clobbers.
     clobbers: Vec<u64>,
+    /// The points at which chains of pending values start, in order.
+    births: Vec<u32>,
     /// For each point, how many earlier ones have a pending value live.
     pending_before: Vec<i32>,
     heirs: Heirs,
@@ -113,6 +116,10 @@ impl PlainAllocator {
             self.roles[founder.index()] = Role::Free(vreg);
         }
         self.count_pending(cx);
+        let founders = self.pending.iter().filter(|it| matches!(self.roles[it.value.index()], Role::Free(_)));
+        self.births.clear();
+        self.births.extend(founders.map(|it| liveness.life(it.value).home.start));
+        self.births.dedup();
 
         self.clobbers.clear();
         self.clobbers.resize(cx.graph.points() as usize, 0);
@@ -124,11 +131,12 @@ impl PlainAllocator {
                 continue;
             }
             let index = usize::from(number - window.start);
-            if liveness.life(value).is_local() && hull.len() <= BRIEF {
-                // Whatever is live at a read was live at the write before it.
-                (hull.start..hull.end)
-                    .step_by(2)
-                    .for_each(|point| self.clobbers[point as usize] |= 1 << index);
+            let [first, end] = [hull.start, hull.end].map(|at| self.births.partition_point(|&it| it < at));
+            if liveness.life(value).is_local() && end - first < MOST_CLOBBERS {
+                // Within a block, whatever overlaps it is live at its start or starts during it.
+                for &point in self.births[first..end].iter().chain([&hull.start]) {
+                    self.clobbers[point as usize] |= 1 << index;
+                }
             } else {
                 self.roles[value.index()] = Role::Fixed(self.code.new_vreg(), PReg::new(index, CLASS));
             }
