@@ -57,6 +57,8 @@ impl Pure<'_> {
                 self.write(segment_of_two_over_pi(format.biased_exponent(bits[0]), bits[1] as i32 & 31))
             }
             Op::DivFmas if bits[3] == 0 => self.write(self.fused(a, b, c)),
+            // The hardware scales before it rounds, so a sum that overflows here may not there.
+            Op::DivFmas if self.read(self.write(self.fused(a, b, c)).bits).is_infinite() => self.any(),
             Op::DivFmas => {
                 let direction = if format.biased_exponent(bits[2]) > format.bias() { 1 } else { -1 };
                 let result = self.write(scale(self.fused(a, b, c), direction * scaling(self.ty)));
