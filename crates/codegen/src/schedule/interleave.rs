@@ -76,7 +76,7 @@ impl Interleaver {
                 *ready = if *ready == NOT_YET { 0 } else { *ready };
                 due = due.max(*ready);
             }
-            for later in index + 1..insts.len().min(index + WINDOW) {
+            for (later, candidate) in insts.iter().enumerate().skip(index + 1).take(WINDOW - 1) {
                 if due <= self.now
                     || ahead == AHEAD
                     || [index, later].iter().any(|&at| self.kinds[at] == Kind::Barrier)
@@ -84,9 +84,9 @@ impl Interleaver {
                     break;
                 }
                 let is_ready =
-                    || func.used_values(&insts[later]).all(|value| self.ready[value.index()] <= self.now);
+                    || func.used_values(candidate).all(|value| self.ready[value.index()] <= self.now);
                 if self.kinds[later] == Kind::Movable && is_ready() {
-                    self.place(func, &insts[later], later);
+                    self.place(func, candidate, later);
                     ahead += 1;
                 }
             }
