@@ -186,8 +186,9 @@ impl<'a> Planner<'a> {
         // The last test is followed by no trip.
         let most = budget.trips.min(budget.cost / summary.cost) + 1;
         let stays = |block| {
-            self.loops.contains(id, block)
-                && (self.loops.innermost(block) != Some(id) || !self.loops.is_on_way_out(block))
+            // A header is marked if its whole loop is on the way out of another.
+            let is_own = block != header && self.loops.innermost(block) == Some(id);
+            self.loops.contains(id, block) && !(is_own && self.loops.is_on_way_out(block))
         };
         let exits = self.members[id].iter().filter(|&&block| self.graph.dominators().dominates(block, latch));
         let counted = exits.filter_map(|&block| {
