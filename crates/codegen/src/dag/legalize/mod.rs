@@ -30,6 +30,15 @@ impl Dag {
         Ok(())
     }
 
+    fn is_within_a_turn(&self, angle: Node) -> bool {
+        match (self.op_of(angle), &self.operands(angle)[..]) {
+            (Some(Op::FSub), &[from, whole]) => {
+                self.op_of(whole) == Some(Op::RoundEven) && self.operands(whole)[0] == from
+            }
+            (op, _) => op == Some(Op::Fract),
+        }
+    }
+
     /// Legal nodes with the same value, or `None` if this one would be legal.
     pub(super) fn legalize_value(
         &mut self,
@@ -48,10 +57,14 @@ impl Dag {
             IMul | UMin | UMax | SMin | SMax if ty < Type::B32 => self.legalize_integer(op, ty, args),
             ToFlat(_) | FromFlat(_) | IsSpace(_) => Some(self.convert_address(op, args[0])),
             System(_) | MbcntHi | InverseBallot => self.legalize_lane_value(op, args),
-            SinTurns | CosTurns
-                if !self.target.has_full_range_trig() && self.op_of(args[0]) != Some(Fract) =>
-            {
-                let turn = self.op(Fract, args);
+            SinTurns | CosTurns if !self.target.has_full_range_trig() && !self.is_within_a_turn(args[0]) => {
+                // The fraction of a small negative half would keep too few of its bits.
+                let turn = if ty == Type::B16 {
+                    let whole = self.op(RoundEven, args);
+                    self.op(FSub, &[args[0], whole])
+                } else {
+                    self.op(Fract, args)
+                };
                 Some(self.push(op, ty, flags, &[turn]))
             }
             _ if op.effect() == Effect::Convergent => self.legalize_exchange(op, ty, args),
