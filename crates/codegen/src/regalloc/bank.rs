@@ -104,7 +104,7 @@ impl Assignment {
     /// A value of `bank` that will hold what `original` does.
     pub fn new_copy(&mut self, func: &mut Function, bank: Bank, original: Value) -> Value {
         let copy = self.new_value(func, Place::first_of(bank));
-        self.originals.insert(copy, original);
+        self.originals.insert(copy, self.original(original));
         copy
     }
 
