@@ -68,8 +68,8 @@ pub(crate) trait Real:
     type Soft: Float + FloatConvert<Quad>;
     const WIDTH: u32;
     const FRACTION_BITS: u32;
-    /// How far `div_scale` moves an exponent, and from which difference of exponents.
-    const DIVISION_SCALE: (i32, i32);
+    /// How far `div_scale` moves an exponent, from which difference of exponents, and up to which of the numerator.
+    const DIVISION_SCALE: (i32, i32, i32);
     const PRECISION: Precision;
     const SIGN: u64 = 1 << (Self::WIDTH - 1);
     const QUIET: u64 = 1 << (Self::FRACTION_BITS - 1);
@@ -122,7 +122,7 @@ macro_rules! real {
             type Soft = $soft;
             const WIDTH: u32 = $width;
             const FRACTION_BITS: u32 = <$type>::MANTISSA_DIGITS - 1;
-            const DIVISION_SCALE: (i32, i32) = $scale;
+            const DIVISION_SCALE: (i32, i32, i32) = $scale;
             const PRECISION: Precision = $precision;
 
             fn raw(self) -> u64 {
@@ -140,8 +140,8 @@ macro_rules! real {
         }
     };
 }
-real!(f32, Single, 32, (64, 96), Precision::Single);
-real!(f64, Double, 64, (128, 768), Precision::HalfAndDouble);
+real!(f32, Single, 32, (64, 96, 23), Precision::Single);
+real!(f64, Double, 64, (128, 768, 53), Precision::HalfAndDouble);
 
 /// The value of a half. A signalling NaN stays one.
 pub(crate) fn widen_half(bits: u16) -> f64 {
@@ -293,7 +293,7 @@ pub(crate) fn cos_turns(turns: f64) -> f64 {
 /// Scales `value`, which is the numerator or the denominator, so that the steps of a division meet no
 /// denormal. The flag says that the quotient has to be scaled back.
 pub(crate) fn div_scale<T: Real>(value: T, denominator: T, numerator: T) -> (T, bool) {
-    let (scale, gap) = T::DIVISION_SCALE;
+    let (scale, gap, tiny_numerator) = T::DIVISION_SCALE;
     if numerator.zero() || denominator.zero() {
         return (f32::NAN.into(), false);
     }
@@ -310,7 +310,7 @@ pub(crate) fn div_scale<T: Real>(value: T, denominator: T, numerator: T) -> (T, 
         (ldexp(value, -scale), false)
     } else if tiny_quotient {
         scale_only(numerator, scale)
-    } else if numerator.exponent() <= T::FRACTION_BITS as i32 + 1 {
+    } else if numerator.exponent() <= tiny_numerator {
         (ldexp(value, scale), false)
     } else {
         (value, false)
