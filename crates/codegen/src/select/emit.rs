@@ -181,7 +181,8 @@ impl Selector<'_> {
             }
             value
         });
-        if inst.writes_scc() {
+        // A vector memory access may yet become a loop over its descriptors, which overwrites SCC.
+        if inst.writes_scc() || inst.opcode().is_some_and(|opcode| opcode.format().is_vmem()) {
             self.scc = None;
         }
         inst.loc = self.loc;
