@@ -17,10 +17,7 @@ use wavesmith_isa::Target;
 use crate::case::{Case, Outcome};
 use crate::context::Context;
 
-const SHADERS: [&[u8]; 2] = [
-    include_bytes!("../../../../../examples/scene/knot.vert.spv"),
-    include_bytes!("../../../../../examples/scene/knot.frag.spv"),
-];
+const SHADERS: [&[u8]; 2] = [include_bytes!("knot.vert.spv"), include_bytes!("knot.frag.spv")];
 const SIZE: [u32; 2] = [320, 160];
 const VERTICES: u32 = 15360;
 const INSTANCES: u32 = 3;
