@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::bank::Bank;
 use super::ranges::Range;
+use crate::live_spans::Predecessors;
 use crate::mir::{Block, BlockData, Function, Links};
 
 pub(super) fn links(data: &BlockData, bank: Bank) -> &Links {
@@ -97,5 +98,15 @@ impl Graph {
     /// One more than the last point.
     pub fn points(&self) -> u32 {
         2 * self.boundaries[self.len()] + 2
+    }
+}
+
+impl Predecessors for Graph {
+    fn node_count(&self) -> u32 {
+        self.len() as u32
+    }
+
+    fn predecessors_of(&self, node: u32) -> impl Iterator<Item = u32> {
+        self.predecessors[node as usize].iter().map(|before| before.raw_u32())
     }
 }

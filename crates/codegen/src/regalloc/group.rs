@@ -3,7 +3,7 @@
 //! Each tuple result starts a group. So does each tuple that is read: its columns hold temporaries, which are live
 //! at that instruction only and stand for the copies that would build it. The launch inputs form one group, pinned
 //! to register 0. Groups then merge wherever that saves a copy and no column gets two values at one point. A value
-//! that ends up with no tuple is *plain*, and is left to regalloc2.
+//! that ends up with no tuple is *plain*, and is left to regalloc2, unless the function is too large for that.
 
 use std::cmp::Reverse;
 
@@ -20,6 +20,9 @@ use crate::mir::{Arg, Function, Value};
 
 /// Merging never makes a group wider than this, unless one of the two already is: wide groups are hard to place.
 const MAX_MERGED_WIDTH: usize = 8;
+
+/// regalloc2's time grows with the product of a function's points and its pressure. Above this, no value is plain.
+const MOST_PLAIN_AREA: u64 = 1 << 19;
 
 /// Values that share a register.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -117,7 +120,8 @@ impl Groups {
         self.column_of.resize(func.classes.len(), None.into());
         self.read_columns.clear();
         self.read_columns.resize(liveness.tuple_reads.len(), Column(0));
-        let mut builder = Builder { out: self, func, bank, liveness, assignment };
+        let plans_all = u64::from(graph.points()) * u64::from(liveness.pressure) > MOST_PLAIN_AREA;
+        let mut builder = Builder { out: self, func, bank, liveness, assignment, plans_all };
         let pinned = builder.pin_inputs(graph, reserved);
         for &result in &liveness.tuple_results {
             builder.add_result(result, result.len);
@@ -129,6 +133,9 @@ impl Groups {
         builder.merge_outputs(graph, pinned);
         for accumulation in &liveness.accumulations {
             builder.merge_values(accumulation.result, accumulation.addend);
+        }
+        if plans_all {
+            liveness.values.iter().for_each(|&value| _ = builder.column(value));
         }
     }
 
@@ -266,6 +273,7 @@ struct Builder<'a> {
     bank: Bank,
     liveness: &'a Liveness,
     assignment: &'a Assignment,
+    plans_all: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -427,18 +435,22 @@ impl<'a> Builder<'a> {
     }
 
     fn merge_values(&mut self, a: Value, b: Value) {
-        if !self.out.kinship.is_marked(a) {
+        if !self.plans_all && !self.out.kinship.is_marked(a) {
             return;
         }
-        if let Some(column) = self.out.column_of[a.index()].expand() {
-            self.join(b, column);
-        } else if let Some(column) = self.out.column_of[b.index()].expand() {
-            self.join(a, column);
-        } else {
-            let column = self.out.new_group(1, Alignment::ANY, false);
-            self.settle(a, column);
-            self.join(b, column);
-        }
+        let has_column = |value: Value| self.out.column_of[value.index()].is_some();
+        let (host, guest) = if has_column(b) && !has_column(a) { (b, a) } else { (a, b) };
+        let column = self.column(host);
+        self.join(guest, column);
+    }
+
+    /// Gives `value` a group of its own if it has none.
+    fn column(&mut self, value: Value) -> Column {
+        self.out.column_of[value.index()].expand().unwrap_or_else(|| {
+            let column = self.out.new_group(1, Alignment::ANY, self.plans_all);
+            self.settle(value, column);
+            column
+        })
     }
 
     /// Indices into a list with these loop depths, deepest first.

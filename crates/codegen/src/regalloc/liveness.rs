@@ -1,7 +1,7 @@
 //! Reads a function once for one bank: where each value is live, and all else that later steps need to know.
 //!
-//! Most values never leave their block. For each of the others a walk goes back from its uses to its definition,
-//! so no table of blocks by values is needed.
+//! Most values never leave their block. `LiveSpans` follows each of the others, so no table of blocks by values is
+//! needed.
 
 use cranelift_entity::EntityRef;
 
@@ -9,6 +9,7 @@ use super::bank::{Assignment, Bank};
 use super::graph::{self, Graph, Node};
 use super::operands;
 use super::ranges::Range;
+use crate::live_spans::LiveSpans;
 use crate::mir::{Arg, Function, Inst, InstFlags, Value};
 
 /// A read by an instruction, or by something outside the bank at the end of a block.
@@ -97,13 +98,6 @@ struct RemoteUse {
     previous: u32,
 }
 
-/// The state of a node in the walk for one value.
-#[derive(Clone, Copy, Default)]
-struct Visit {
-    walk: u32,
-    live_until: u32,
-}
-
 const NONE: u32 = u32::MAX;
 
 /// All lists are in layout order.
@@ -122,8 +116,8 @@ pub(super) struct Liveness {
     lives: Vec<Life>,
     ranges: Vec<Range>,
     remote_uses: Vec<RemoteUse>,
-    visits: Vec<Visit>,
-    pending: Vec<Node>,
+    spans: LiveSpans,
+    pieces: Vec<Range>,
     pressure_steps: Vec<i32>,
 }
 
@@ -136,7 +130,7 @@ impl Liveness {
         for index in 0..self.values.len() {
             let value = self.values[index];
             if !self.life(value).is_local() {
-                self.walk(graph, value, index as u32 + 1);
+                self.walk(graph, value);
             }
         }
         self.measure_pressure(graph);
@@ -176,8 +170,7 @@ impl Liveness {
         self.accumulations.clear();
         self.ranges.clear();
         self.remote_uses.clear();
-        self.visits.clear();
-        self.visits.resize(graph.len(), Visit::default());
+        self.spans.start(graph);
         let unborn = Life {
             node: Node::invalid(),
             home: Range::default(),
@@ -188,43 +181,27 @@ impl Liveness {
         self.lives.resize(self.lives.len().max(func.classes.len()), unborn);
     }
 
-    fn walk(&mut self, graph: &Graph, value: Value, walk: u32) {
+    fn walk(&mut self, graph: &Graph, value: Value) {
         let life = self.lives[value.index()];
-        self.visits[life.node.index()] = Visit { walk, live_until: life.home.end };
-        let mut last = life.node;
-        let mut reach = |node: Node, end: u32, pending: &mut Vec<Node>| {
-            let visit = &mut self.visits[node.index()];
-            if visit.walk == walk {
-                visit.live_until = visit.live_until.max(end);
-            } else if node > life.node {
-                *visit = Visit { walk, live_until: end };
-                last = last.max(node);
-                pending.push(node);
-            }
-        };
-        let mut next = life.remote;
-        while let Some(remote) = self.remote_uses.get(next as usize) {
-            reach(remote.node, remote.end, &mut self.pending);
-            next = remote.previous;
-        }
-        while let Some(node) = self.pending.pop() {
-            for &before in graph.predecessors(node) {
-                reach(before, graph.span(before).end, &mut self.pending);
-            }
-        }
+        let remote = |index: u32| self.remote_uses.get(index as usize);
+        let uses = std::iter::successors(remote(life.remote), |it| remote(it.previous));
+        let spans = self.spans.find(graph, life.node.raw_u32(), uses.clone().map(|it| it.node.raw_u32()));
+        self.pieces.clear();
+        self.pieces.extend(spans.iter().map(|span| {
+            let [first, last] = [span.start, span.end - 1].map(|node| graph.span(Node::new(node as usize)));
+            Range { start: first.start.max(life.home.start), end: last.end }
+        }));
+        let later_uses = uses.filter(|it| it.node > life.node);
+        self.pieces.extend(later_uses.map(|it| Range { start: graph.span(it.node).start, end: it.end }));
+        self.pieces.sort_unstable_by_key(|piece| piece.start);
 
         let first_range = self.ranges.len() as u32;
-        let mut open = Range { start: life.home.start, end: self.visits[life.node.index()].live_until };
-        for index in life.node.index() + 1..=last.index() {
-            let visit = self.visits[index];
-            if visit.walk == walk {
-                let start = graph.span(Node::new(index)).start;
-                if start != open.end {
-                    self.ranges.push(open);
-                    open.start = start;
-                }
-                open.end = visit.live_until;
+        let mut open = life.home;
+        for &piece in &self.pieces {
+            if piece.start > open.end {
+                self.ranges.push(std::mem::replace(&mut open, piece));
             }
+            open.end = open.end.max(piece.end);
         }
         self.ranges.push(open);
         self.lives[value.index()] = Life { first_range, end_range: self.ranges.len() as u32, ..life };

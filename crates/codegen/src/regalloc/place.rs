@@ -43,7 +43,7 @@ impl RegisterSet {
 
 /// A cell of one level stands for 16 of the level below.
 const FAN_OUT_BITS: u32 = 4;
-const SUMMARY_LEVELS: usize = 2;
+const SUMMARY_LEVELS: usize = 3;
 
 #[derive(Clone, Copy, Default)]
 struct Summary {

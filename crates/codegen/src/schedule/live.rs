@@ -1,10 +1,11 @@
-//! What is live at the end of each block. A walk goes back from each use outside a value's own block.
+//! What is live at the end of each block.
 
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavesmith_ir::analysis::Groups;
 
+use crate::live_spans::{LiveSpans, Predecessors};
 use crate::mir::{Block, BlockData, Class, Function, Links, Value};
 
 /// A number of registers of each file.
@@ -60,11 +61,44 @@ impl SubAssign for Pressure {
     }
 }
 
-/// The number of the last walk that found its value live at the start and at the end of a block.
-#[derive(Clone, Copy, Default)]
-struct Marks {
-    at_start: u32,
-    at_end: u32,
+/// The lane graph or the wave graph. Its nodes are the blocks that have an edge in it.
+struct Graph {
+    /// For each block, how many nodes come before it. One more stands at the end.
+    nodes: Vec<u32>,
+    predecessors: Groups<Block, Block>,
+    /// For each node, how much more is live at its end than at the end of the one before.
+    steps: Vec<Pressure>,
+}
+
+impl Graph {
+    fn new(func: &Function, links: fn(&BlockData) -> &Links) -> Graph {
+        let (mut nodes, mut edges) = (vec![0; func.blocks.len() + 1], Vec::with_capacity(2 * func.blocks.len()));
+        for (from, data) in &func.blocks {
+            for &to in &links(data).successors {
+                (nodes[from.index()], nodes[to.index()]) = (1, 1);
+                edges.push((to, from));
+            }
+        }
+        let count = nodes.iter_mut().fold(0, |count, node| count + std::mem::replace(node, count)) as usize;
+        for block in edges.iter_mut().flat_map(|(to, from)| [to, from]) {
+            *block = Block::from_u32(nodes[block.index()]);
+        }
+        Graph { nodes, predecessors: Groups::new(count, &edges), steps: vec![Pressure::default(); count + 1] }
+    }
+
+    fn node(&self, block: Block) -> Option<u32> {
+        Some(self.nodes[block.index()]).filter(|&node| node < self.nodes[block.index() + 1])
+    }
+}
+
+impl Predecessors for Graph {
+    fn node_count(&self) -> u32 {
+        self.steps.len() as u32 - 1
+    }
+
+    fn predecessors_of(&self, node: u32) -> impl Iterator<Item = u32> {
+        self.predecessors[Block::from_u32(node)].iter().map(|before| before.as_u32())
+    }
 }
 
 #[derive(Default)]
@@ -75,8 +109,7 @@ pub(super) struct LiveOut {
     /// The block that defines each value, and the last one seen to mention it.
     homes: SecondaryMap<Value, [u32; 2]>,
     remote_uses: Vec<(Value, Block)>,
-    marks: SecondaryMap<Block, Marks>,
-    pending: Vec<Block>,
+    spans: LiveSpans,
 }
 
 impl LiveOut {
@@ -87,16 +120,9 @@ impl LiveOut {
             return;
         }
         self.find_remote_uses(func);
-        let (lane, wave) = (predecessors(func, |data| &data.lane), predecessors(func, |data| &data.wave));
-        self.marks.clear();
-        self.marks.resize(func.blocks.len());
         self.totals.resize(func.blocks.len());
-        let remote_uses = std::mem::take(&mut self.remote_uses);
-        for (uses, number) in remote_uses.chunk_by(|a, b| a.0 == b.0).zip(1..) {
-            let predecessors = if func.classes[uses[0].0] == Class::Vgpr { &lane } else { &wave };
-            self.walk(func, predecessors, uses, number);
-        }
-        self.remote_uses = remote_uses;
+        self.follow(func, Graph::new(func, |data| &data.lane), |class| class == Class::Vgpr);
+        self.follow(func, Graph::new(func, |data| &data.wave), |class| class != Class::Vgpr);
         self.mentioned.sort_unstable();
     }
 
@@ -131,39 +157,29 @@ impl LiveOut {
         self.remote_uses.sort_unstable();
     }
 
-    fn walk(
-        &mut self,
-        func: &Function,
-        predecessors: &Groups<Block, Block>,
-        uses: &[(Value, Block)],
-        number: u32,
-    ) {
-        let value = uses[0].0;
-        let (home, weight) = (Block::new(self.homes[value][0] as usize), Pressure::of(func, value));
-        self.pending.extend(uses.iter().map(|it| it.1));
-        self.pending.iter().chain([&home]).for_each(|&block| self.marks[block].at_start = number);
-        while let Some(block) = self.pending.pop() {
-            for &before in &predecessors[block] {
-                let seen =
-                    std::mem::replace(&mut self.marks[before], Marks { at_start: number, at_end: number });
-                if seen.at_end != number {
-                    self.totals[before] += weight;
-                }
-                if seen.at_start != number && before > home {
-                    self.pending.push(before);
-                }
+    /// Adds the values that live along `graph`.
+    fn follow(&mut self, func: &Function, mut graph: Graph, lives_on_it: impl Fn(Class) -> bool) {
+        self.spans.start(&graph);
+        let by_value = self.remote_uses.chunk_by(|a, b| a.0 == b.0);
+        for uses in by_value.filter(|uses| lives_on_it(func.classes[uses[0].0])) {
+            let (value, users) = (uses[0].0, uses.iter().map(|it| it.1));
+            let (home, weight) = (Block::from_u32(self.homes[value][0]), Pressure::of(func, value));
+            let used_in = users.clone().filter_map(|block| graph.node(block));
+            let spans = self.spans.find(&graph, graph.nodes[home.index()], used_in);
+            for span in spans {
+                graph.steps[span.start as usize] += weight;
+                graph.steps[span.end as usize] -= weight;
             }
+            let is_live_out = |node: u32| {
+                spans.get(spans.partition_point(|it| it.end <= node)).is_some_and(|it| it.start <= node)
+            };
+            let outlived = users.chain([home]).filter(|&block| graph.node(block).is_some_and(is_live_out));
+            self.mentioned.extend(outlived.map(|block| (block, value)));
         }
-        let blocks = uses.iter().map(|it| it.1).chain([home]);
-        self.mentioned
-            .extend(blocks.filter(|&block| self.marks[block].at_end == number).map(|block| (block, value)));
+        let mut live = Pressure::default();
+        for (block, &step) in func.blocks.keys().filter(|&block| graph.node(block).is_some()).zip(&graph.steps) {
+            live += step;
+            self.totals[block] += live;
+        }
     }
-}
-
-fn predecessors(func: &Function, links: fn(&BlockData) -> &Links) -> Groups<Block, Block> {
-    let edges = func
-        .blocks
-        .iter()
-        .flat_map(|(block, data)| links(data).successors.iter().map(move |&to| (to, block)));
-    Groups::new(func.blocks.len(), &edges.collect::<Vec<_>>())
 }

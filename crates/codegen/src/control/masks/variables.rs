@@ -2,22 +2,70 @@
 //!
 //! Blocks are filled in layout order, and values are looked up on demand (after Braun et al., "Simple and Efficient
 //! Construction of SSA Form"). Since the blocks that may write a variable are known beforehand, a lookup goes
-//! straight to a block's dominator when no write lies between the two.
+//! straight to a dominator when no write lies between the two.
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavesmith_ir::analysis::{Cfg, Dominators};
 
+use crate::ladder::Ladder;
 use crate::mir::{Arg, Block, Class, Function, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Variable(u32);
 entity_impl!(Variable);
 
+struct Graph {
+    cfg: Cfg,
+    dominators: Ladder,
+    /// For each block, the end of the layout that the paths from its far dominator to it run through.
+    far_ends: Vec<usize>,
+}
+
+impl Graph {
+    fn new(func: &Function) -> Graph {
+        let cfg = Cfg::new(func.blocks.len(), |block| func[block].wave.successors.iter().copied());
+        let tree = Dominators::of(&cfg);
+        let mut graph = Graph { cfg, dominators: Ladder::default(), far_ends: Vec::new() };
+        for block in func.blocks.keys() {
+            let rung = graph.dominators.push(Some(tree.parent(block).as_u32()).filter(|_| block != Function::ENTRY));
+            let mut end = graph.near_end(block);
+            if let Some(parent) = graph.dominators.get(rung.parent).filter(|_| rung.far != rung.parent) {
+                end = end.max(graph.far_ends[rung.parent as usize]).max(graph.far_ends[parent.far as usize]);
+            }
+            graph.far_ends.push(end);
+        }
+        graph
+    }
+
+    fn latch(&self, block: Block) -> Option<Block> {
+        self.cfg.predecessors(block).iter().copied().find(|&from| from >= block)
+    }
+
+    /// As `far_ends`, for the nearest dominator.
+    fn near_end(&self, block: Block) -> usize {
+        self.latch(block).map_or(block.index(), |latch| latch.index() + 1)
+    }
+
+    /// A dominator at whose end a variable has the value that it has at the start of `block`.
+    fn unchanged_since(&self, block: Block, writers: &[Block]) -> Option<Block> {
+        let is_written = |after: u32, end: usize| {
+            let next = writers.partition_point(|writer| writer.as_u32() <= after);
+            writers.get(next).is_some_and(|writer| writer.index() < end)
+        };
+        let rung = self.dominators.get(block.as_u32()).filter(|_| block != Function::ENTRY)?;
+        if !is_written(rung.far, self.far_ends[block.index()]) {
+            return Some(Block::from_u32(rung.far));
+        }
+        let joins = self.cfg.predecessors(block).len() > 1 && is_written(rung.parent, self.near_end(block));
+        (!joins).then_some(Block::from_u32(rung.parent))
+    }
+}
+
 pub(super) struct Variables {
     /// The wave graph, once a variable is read.
-    graph: Option<(Cfg, Dominators)>,
+    graph: Option<Graph>,
     writers: PrimaryMap<Variable, SmallVec<[Block; 4]>>,
     /// The latest value of a variable in a block; `None` is undefined.
     values: FxHashMap<(Variable, Block), Option<Value>>,
@@ -49,30 +97,17 @@ impl Variables {
 
     /// The value so far in `block`. All earlier blocks must be complete.
     pub fn read(&mut self, func: &mut Function, variable: Variable, block: Block) -> Option<Value> {
-        let (cfg, dominators) = self.graph.get_or_insert_with(|| {
-            let cfg = Cfg::new(func.blocks.len(), |block| func[block].wave.successors.iter().copied());
-            let dominators = Dominators::of(&cfg);
-            (cfg, dominators)
-        });
-        let writers = &self.writers[variable];
-        let is_written = |after: Block, before: usize| {
-            writers
-                .get(writers.partition_point(|&writer| writer <= after))
-                .is_some_and(|writer| writer.index() < before)
-        };
+        let graph = self.graph.get_or_insert_with(|| Graph::new(func));
         let mut stack: SmallVec<[Block; 16]> = [block].into_iter().collect();
         while let Some(&at) = stack.last() {
             if self.values.contains_key(&(variable, at)) {
                 stack.pop();
                 continue;
             }
-            let (above, predecessors) = (dominators.parent(at), cfg.predecessors(at));
-            let latch = predecessors.iter().copied().find(|&from| from >= at);
-            let joins = predecessors.len() > 1
-                && is_written(above, latch.map_or(at.index(), |latch| latch.index() + 1));
-            let sources: SmallVec<[Block; 4]> = match joins {
-                true => predecessors.iter().copied().filter(|&from| from < at).collect(),
-                false => Some(above).filter(|_| at != Function::ENTRY).into_iter().collect(),
+            let above = graph.unchanged_since(at, &self.writers[variable]);
+            let sources: SmallVec<[Block; 4]> = match above {
+                None => graph.cfg.predecessors(at).iter().copied().filter(|&from| from < at).collect(),
+                Some(above) => [above].into_iter().collect(),
             };
             let depth = stack.len();
             stack
@@ -82,7 +117,8 @@ impl Variables {
             }
             let value_from = |from: Block| self.values[&(variable, from)];
             let mut value = sources.first().and_then(|&first| value_from(first));
-            if joins && (latch.is_some() || sources.iter().any(|&from| value_from(from) != value)) {
+            let latch = graph.latch(at).filter(|_| above.is_none());
+            if latch.is_some() || sources.iter().any(|&from| value_from(from) != value) {
                 let param = func.new_value(Class::Mask);
                 func[at].wave.params.push(param);
                 sources.iter().for_each(|&from| {
