@@ -9,7 +9,7 @@ use std::ops::Range;
 use crate::ladder::Ladder;
 
 /// Shortcuts are made when the walks have taken this many steps for each node.
-const STEPS_BEFORE_SHORTCUTS: usize = 16;
+const STEPS_BEFORE_SHORTCUTS: usize = 12;
 /// The search for one node's shortcut gives up after this many steps for each of its edges.
 const SEARCH_STEPS: usize = 64;
 
@@ -19,16 +19,12 @@ pub(crate) trait Predecessors {
     fn predecessors_of(&self, node: u32) -> impl Iterator<Item = u32>;
 }
 
-/// The last walks that found their value live at the start and at the end of a node.
-#[derive(Clone, Copy, Default)]
-struct Marks {
-    at_start: u32,
-    at_end: u32,
-}
-
 #[derive(Default)]
 pub(crate) struct LiveSpans {
-    marks: Vec<Marks>,
+    /// For each node, the last walk that found its value live at the start.
+    entered: Vec<u32>,
+    /// A bit for each node at whose end the value is live. All are clear between walks.
+    covered: Vec<u64>,
     walk: u32,
     steps: usize,
     pending: Vec<u32>,
@@ -38,8 +34,9 @@ pub(crate) struct LiveSpans {
 
 impl LiveSpans {
     pub fn start(&mut self, graph: &impl Predecessors) {
-        self.marks.clear();
-        self.marks.resize(graph.node_count() as usize, Marks::default());
+        self.entered.clear();
+        self.entered.resize(graph.node_count() as usize, 0);
+        self.covered.resize(self.entered.len() / 64 + 1, 0);
         self.shortcuts.clear();
         (self.walk, self.steps) = (0, 0);
     }
@@ -51,7 +48,7 @@ impl LiveSpans {
         home: u32,
         uses: impl Iterator<Item = u32>,
     ) -> &[Range<u32>] {
-        if self.steps > STEPS_BEFORE_SHORTCUTS * self.marks.len() && self.shortcuts.get(0).is_none() {
+        if self.steps > STEPS_BEFORE_SHORTCUTS * self.entered.len() && self.shortcuts.get(0).is_none() {
             self.make_shortcuts(graph);
         }
         self.walk(graph, home, uses, usize::MAX);
@@ -67,38 +64,30 @@ impl LiveSpans {
         limit: usize,
     ) -> Option<u32> {
         self.walk += 1;
-        self.spans.clear();
         self.pending.clear();
         uses.for_each(|node| self.enter(node, home));
-        let mut lowest = home;
-        while let Some(node) = self.pending.pop() {
-            let shortcut = self.shortcuts.get(node).filter(|it| (home..node).contains(&it.parent));
-            if let Some(shortcut) = shortcut {
+        let (mut lowest, mut end) = (home, home);
+        while self.steps < limit
+            && let Some(node) = self.pending.pop()
+        {
+            if let Some(shortcut) = self.shortcuts.get(node).filter(|it| (home..node).contains(&it.parent)) {
                 self.cover(if shortcut.far >= home { shortcut.far } else { shortcut.parent }..node, home);
-            } else {
-                for before in graph.predecessors_of(node) {
-                    if before < home {
-                        lowest = lowest.min(before);
-                    } else if std::mem::replace(&mut self.marks[before as usize].at_end, self.walk) != self.walk {
-                        self.cover(before..before + 1, home);
-                    }
+                end = end.max(node);
+                continue;
+            }
+            for before in graph.predecessors_of(node) {
+                (lowest, end) = (lowest.min(before), end.max(before + 1));
+                if before >= home {
+                    self.cover(before..before + 1, home);
                 }
             }
-            if self.steps >= limit {
-                return None;
-            }
         }
-        self.spans.sort_unstable_by_key(|span| span.start);
-        self.spans.dedup_by(|next, kept| {
-            let touches = next.start <= kept.end;
-            kept.end = if touches { kept.end.max(next.end) } else { kept.end };
-            touches
-        });
-        Some(lowest)
+        self.take_spans(home..end);
+        self.pending.is_empty().then_some(lowest)
     }
 
     fn enter(&mut self, node: u32, home: u32) {
-        if node > home && std::mem::replace(&mut self.marks[node as usize].at_start, self.walk) != self.walk {
+        if node > home && std::mem::replace(&mut self.entered[node as usize], self.walk) != self.walk {
             self.pending.push(node);
         }
     }
@@ -106,14 +95,37 @@ impl LiveSpans {
     fn cover(&mut self, span: Range<u32>, home: u32) {
         self.steps += 1;
         self.enter(span.start, home);
-        match self.spans.last_mut() {
-            Some(last) if last.start == span.end => last.start = span.start,
-            _ => self.spans.push(span),
+        let [first, last] = [span.start, span.end - 1].map(|node| node as usize / 64);
+        let (from_start, to_end) = (u64::MAX << (span.start % 64), u64::MAX >> (63 - (span.end - 1) % 64));
+        if first == last {
+            self.covered[first] |= from_start & to_end;
+        } else {
+            self.covered[first] |= from_start;
+            self.covered[first + 1..last].fill(u64::MAX);
+            self.covered[last] |= to_end;
+        }
+    }
+
+    /// Turns the bits, which all lie within `nodes`, into spans.
+    fn take_spans(&mut self, nodes: Range<u32>) {
+        self.spans.clear();
+        let mut carry = 0;
+        for index in nodes.start / 64..=nodes.end / 64 {
+            let word = std::mem::take(&mut self.covered[index as usize]);
+            let mut borders = word ^ (word << 1 | std::mem::replace(&mut carry, word >> 63));
+            while borders != 0 {
+                let node = 64 * index + borders.trailing_zeros();
+                match self.spans.last_mut().filter(|span| Range::is_empty(span)) {
+                    Some(open) => open.end = node,
+                    None => self.spans.push(node..node),
+                }
+                borders &= borders - 1;
+            }
         }
     }
 
     fn make_shortcuts(&mut self, graph: &impl Predecessors) {
-        let mut headers = vec![None; self.marks.len()];
+        let mut headers = vec![None; self.entered.len()];
         for node in 0..graph.node_count() {
             let latches = graph.predecessors_of(node).filter(|&from| from >= node);
             latches.for_each(|latch| headers[latch as usize] = Some(node));

@@ -23,7 +23,7 @@ struct Fixup {
 struct Emitter {
     target: Target,
     code: Code,
-    /// The first word of each block.
+    /// The first word of each block, and the end of the last.
     starts: Vec<usize>,
     fixups: Vec<Fixup>,
     /// The byte offset that the last `s_getpc_b64` gives.
@@ -49,7 +49,7 @@ pub fn run(program: &mut Program, target: Target) -> Result<Code> {
                     return Err(Error::Limit("the function has too many long branches".into()));
                 }
                 Err(_) => {
-                    islands::insert(program, target)?;
+                    islands::insert(program, &emitter.starts, target)?;
                     (has_islands, is_final) = (true, false);
                     break;
                 }
@@ -80,7 +80,7 @@ impl Emitter {
         let mut emitter = Emitter {
             target,
             code,
-            starts: Vec::with_capacity(program.blocks.len()),
+            starts: Vec::with_capacity(program.blocks.len() + 1),
             fixups: Vec::new(),
             pc_offset: 0,
         };
@@ -99,6 +99,7 @@ impl Emitter {
                 emitter.issue(&[Instruction { inst: Inst::new(opcode, &[], &[]), loc }])?;
             }
         }
+        emitter.starts.push(emitter.code.words.len());
         emitter.code.instructions = emitter.code.locs.len() as u32;
         Ok(emitter)
     }

@@ -17,8 +17,9 @@ const STRETCH_WORDS: usize = 8 * 1024;
 const DUAL_WORDS: usize = 3;
 const EXIT_WORDS: usize = 2;
 
-pub fn insert(program: &mut Program, target: Target) -> Result<()> {
-    let stretches = cut(program, target)?;
+/// `starts` has the first word of each block, and the end of the last.
+pub fn insert(program: &mut Program, starts: &[usize], target: Target) -> Result<()> {
+    let stretches = cut(program, starts, target)?;
     // Island n lies between stretches n and n + 1. This is the first one on the way, if the way is long.
     let first_hop = |from: usize, to: Block| match stretches[to.index()] {
         stretch if stretch > from + 1 => Some(from),
@@ -63,12 +64,19 @@ pub fn insert(program: &mut Program, target: Target) -> Result<()> {
 }
 
 /// Splits blocks so that each stretch ends with one, and returns the stretch of every block.
-fn cut(program: &mut Program, target: Target) -> Result<Vec<usize>> {
+fn cut(program: &mut Program, starts: &[usize], target: Target) -> Result<Vec<usize>> {
     let mut pieces = PrimaryMap::<Block, BlockData>::new();
     let (mut stretches, mut first_pieces, mut last_pieces) = (Vec::new(), Vec::new(), Vec::new());
     let (mut stretch, mut words) = (0, 0);
-    for data in program.blocks.values() {
+    for (block, data) in std::mem::take(&mut program.blocks) {
         first_pieces.push(pieces.next_key());
+        let size = starts[block.index() + 1] - starts[block.index()] + EXIT_WORDS;
+        if words + size < STRETCH_WORDS {
+            words += size;
+            last_pieces.push(pieces.push(data));
+            stretches.push(stretch);
+            continue;
+        }
         let (mut start, mut clause_end) = (0, 0);
         let ends = issues(&data.insts).map(|(index, issue)| (index, Some(&issue[0].inst)));
         for (index, inst) in ends.chain([(data.insts.len(), None)]) {

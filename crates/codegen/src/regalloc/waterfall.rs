@@ -13,7 +13,8 @@ use super::lower::Emitter;
 use crate::program::Exit;
 use crate::{Error, Result};
 
-/// The lanes at the start, those that agree, and a third that has two jobs in turn.
+/// The lanes at the start, those that agree, and a spare one. An address is done with before the spare is written,
+/// so it lies there too.
 const MASKS: usize = 3;
 
 const ADDRESS_DWORDS: u8 = 2;
@@ -32,8 +33,9 @@ fn scalar_dwords(target: Target, row: &OperandInfo, given: u8) -> u8 {
 pub(crate) fn temporaries(target: Target, sources: &[(&OperandInfo, usize)]) -> usize {
     let operands: u8 = sources.iter().map(|&(row, dwords)| scalar_dwords(target, row, dwords as u8)).sum();
     let has_address = sources.iter().any(|&(row, dwords)| is_address(row, dwords));
-    let before_masks = operands.next_multiple_of(2) + if has_address { ADDRESS_DWORDS } else { 0 };
-    usize::from(before_masks) + MASKS * usize::from(target.wave_size().mask_dwords())
+    let width = target.wave_size().mask_dwords();
+    let beyond_spare = if has_address { ADDRESS_DWORDS - width } else { 0 };
+    usize::from(operands.next_multiple_of(2) + beyond_spare) + MASKS * usize::from(width)
 }
 
 /// `inst` has VGPRs in scalar operands. `temporaries` overlaps none of its sources, and SCC is dead.
@@ -67,9 +69,10 @@ pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out:
     out.end_block(if has_address { skip } else { Exit::Jump(header) });
 
     let mut pairs = Vec::new();
-    let mut read_first = |scalars: Reg, vgprs: RegRange, out: &mut Emitter| {
+    let mut read_first = |scalars: Reg, vgprs: RegRange, is_address: bool, out: &mut Emitter| {
         let pair = |at| (scalars.offset(at), vgprs.first.offset(at), (vgprs.len - at).min(2));
-        pairs.extend((0..vgprs.len).step_by(2).map(pair));
+        let position = if is_address { 0 } else { pairs.len() };
+        pairs.splice(position..position, (0..vgprs.len).step_by(2).map(pair));
         for (scalar, vector) in scalars.range(vgprs.len).iter().zip(vgprs.iter()) {
             out.push(Inst::new(VReadfirstlaneB32, &[scalar.into()], &[vector.into()]));
         }
@@ -83,8 +86,8 @@ pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out:
         let scalars = next.range(scalar_dwords(target, row, vgprs.len));
         if is_address(row, vgprs.len.into()) {
             let address = *address.get_or_insert_with(|| {
-                let first = temporaries.first.offset(temporaries.len - MASKS as u8 * width - ADDRESS_DWORDS);
-                read_first(first, vgprs, out);
+                let first = temporaries.first.offset(temporaries.len - 2 * width - ADDRESS_DWORDS);
+                read_first(first, vgprs, true, out);
                 Operand::Reg(first.range(ADDRESS_DWORDS))
             });
             let load = Inst::new(
@@ -94,7 +97,7 @@ pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out:
             );
             out.push(load.with_modifiers(Modifiers::offset(if index == 0 { 0 } else { sampler_offset })));
         } else {
-            read_first(next, vgprs, out);
+            read_first(next, vgprs, false, out);
         }
         (*source, next) = (scalars.into(), next.offset(scalars.len));
     }

@@ -8,8 +8,6 @@ use super::Selector;
 use super::emit::Args;
 use crate::dag::{Kind, Node};
 
-/// With fewer, the address has no room beside the descriptors and the masks of the loop.
-const LEAST_SGPRS: u32 = 40;
 /// How far a sampler may lie after its image. Every target's scalar loads reach that.
 const FURTHEST_SAMPLER: u64 = 1 << 12;
 
@@ -43,7 +41,7 @@ impl Selector<'_> {
             })
         };
         let is_whole = dwords.iter().zip((0..).step_by(4)).all(follows);
-        (is_whole && self.in_vgpr(first.address) && self.func.max_sgprs >= LEAST_SGPRS).then_some(first)
+        (is_whole && self.in_vgpr(first.address)).then_some(first)
     }
 
     /// The operand for a buffer's descriptor.

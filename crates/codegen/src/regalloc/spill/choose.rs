@@ -7,7 +7,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{SecondaryMap, entity_impl};
+use wavesmith_ir::analysis::Groups;
 
 use super::{Context, Fates};
 use crate::mir::{Function, Value};
@@ -44,7 +45,11 @@ struct Mention {
     depth: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Point(u32);
+entity_impl!(Point);
+
+#[derive(Clone, Copy)]
 enum Event {
     RangeEnds(Value),
     RangeStarts(Value),
@@ -84,16 +89,15 @@ pub(super) fn run(func: &Function, cx: &Context, fates: &mut Fates) -> Choice {
         mentions: &mentions,
         states: SecondaryMap::with_capacity(func.classes.len()),
         candidates: BinaryHeap::new(),
-        locked: Vec::new(),
+        fresh: Vec::new(),
         resident: 0,
         cuts: Vec::new(),
     };
     for (index, mention) in mentions.iter().enumerate().rev() {
         sweep.states[mention.value].next = index as u32;
     }
-    for events in find_events(cx, &mentions).chunk_by(|a, b| a.0 == b.0) {
-        sweep.step(events);
-    }
+    let events = find_events(cx, &mentions);
+    (0..cx.graph.points()).for_each(|point| sweep.step(point, &events[Point(point)]));
     let mut cuts = sweep.cuts;
     cuts.sort_unstable();
 
@@ -165,17 +169,15 @@ fn find_mentions(cx: &Context, fates: &Fates) -> (Vec<Mention>, Vec<(Node, Value
     (mentions, preloads)
 }
 
-fn find_events(cx: &Context, mentions: &[Mention]) -> Vec<(u32, Event)> {
-    let mut events: Vec<_> =
-        mentions.iter().zip(0..).map(|(it, index)| (it.point, Event::Mention(index))).collect();
-    for &value in &cx.liveness.values {
-        for range in cx.liveness.ranges(value) {
-            events.extend([(range.start, Event::RangeStarts(value)), (range.end, Event::RangeEnds(value))]);
-        }
-    }
-    events.extend(cx.liveness.phis.iter().map(|phi| (cx.graph.span(phi.from).end - 1, Event::Edge)));
-    events.sort_unstable();
-    events
+/// By point, and at one point in the order of `Event`'s variants.
+fn find_events(cx: &Context, mentions: &[Mention]) -> Groups<Point, Event> {
+    let (liveness, mut events) = (cx.liveness, Vec::new());
+    let ranges = || liveness.values.iter().flat_map(|&value| liveness.ranges(value).iter().map(move |it| (value, it)));
+    events.extend(ranges().map(|(value, range)| (Point(range.end), Event::RangeEnds(value))));
+    events.extend(ranges().map(|(value, range)| (Point(range.start), Event::RangeStarts(value))));
+    events.extend(mentions.iter().zip(0..).map(|(it, index)| (Point(it.point), Event::Mention(index))));
+    events.extend(liveness.phis.iter().map(|phi| (Point(cx.graph.span(phi.from).end - 1), Event::Edge)));
+    Groups::new(cx.graph.points() as usize, &events)
 }
 
 struct Sweep<'a> {
@@ -184,8 +186,8 @@ struct Sweep<'a> {
     mentions: &'a [Mention],
     states: SecondaryMap<Value, State>,
     candidates: BinaryHeap<Candidate>,
-    /// Candidates that the current point needs.
-    locked: Vec<Candidate>,
+    /// Candidates that are not in the heap yet. Most are stale before any victim is needed.
+    fresh: Vec<Candidate>,
     /// How many values are live and in registers.
     resident: u32,
     cuts: Vec<(Value, u32)>,
@@ -193,15 +195,25 @@ struct Sweep<'a> {
 
 impl Sweep<'_> {
     /// Takes the events of one point.
-    fn step(&mut self, events: &[(u32, Event)]) {
-        let (point, mut room) = (events[0].0, self.cx.room);
-        for &(_, event) in events {
+    fn step(&mut self, point: u32, events: &[Event]) {
+        if events.is_empty() {
+            return;
+        }
+        let mut room = self.cx.room;
+        for &event in events {
             match event {
                 Event::RangeEnds(value) => self.update(value, |state| state.is_live = false),
                 Event::RangeStarts(value) => self.start_range(value, point),
                 Event::Mention(index) => self.mention(index),
                 Event::Edge => room = self.cx.room.saturating_sub(EDGE_TEMPORARIES),
             }
+        }
+        if self.resident > room {
+            let is_current = |it: &Candidate| it.version == self.states[it.value].version;
+            if self.candidates.len() > 4 * self.resident as usize {
+                self.candidates.retain(is_current);
+            }
+            self.candidates.extend(self.fresh.drain(..).filter(is_current));
         }
         while self.resident > room
             && let Some(candidate) = self.candidates.pop()
@@ -211,14 +223,13 @@ impl Sweep<'_> {
                 continue;
             }
             if state.locked_until > point {
-                self.locked.push(candidate);
+                self.fresh.push(candidate);
             } else {
                 self.fates[value].is_cut = true;
                 self.cuts.push((value, point));
                 self.update(value, |state| state.is_resident = false);
             }
         }
-        self.candidates.extend(self.locked.drain(..));
     }
 
     fn start_range(&mut self, value: Value, point: u32) {
@@ -263,6 +274,6 @@ impl Sweep<'_> {
             _ => 2 * next.map_or(0, |it| it.depth).max(store_depth) + 1,
         };
         let next_use = next.map_or(u32::MAX, |it| it.point);
-        self.candidates.push(Candidate { cost: Reverse(cost), next_use, value, version: state.version });
+        self.fresh.push(Candidate { cost: Reverse(cost), next_use, value, version: state.version });
     }
 }
