@@ -22,7 +22,7 @@ use crate::mir::{Arg, Function, Value};
 const MAX_MERGED_WIDTH: usize = 8;
 
 /// regalloc2's time grows with the product of a function's points and its pressure. Above this, no value is plain.
-const MOST_PLAIN_AREA: u64 = 1 << 19;
+const MOST_PLAIN_AREA: u64 = 1 << 18;
 
 /// Values that share a register.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -72,7 +72,8 @@ struct Graph {
 
 impl Graph {
     fn new(func: &Function, links: fn(&BlockData) -> &Links) -> Graph {
-        let (mut nodes, mut edges) = (vec![0; func.blocks.len() + 1], Vec::with_capacity(2 * func.blocks.len()));
+        let (mut nodes, mut edges) =
+            (vec![0; func.blocks.len() + 1], Vec::with_capacity(2 * func.blocks.len()));
         for (from, data) in &func.blocks {
             for &to in &links(data).successors {
                 (nodes[from.index()], nodes[to.index()]) = (1, 1);
@@ -177,7 +178,9 @@ impl LiveOut {
             self.mentioned.extend(outlived.map(|block| (block, value)));
         }
         let mut live = Pressure::default();
-        for (block, &step) in func.blocks.keys().filter(|&block| graph.node(block).is_some()).zip(&graph.steps) {
+        for (block, &step) in
+            func.blocks.keys().filter(|&block| graph.node(block).is_some()).zip(&graph.steps)
+        {
             live += step;
             self.totals[block] += live;
         }

@@ -2,6 +2,7 @@
 
 pub(crate) mod alu;
 mod effects;
+mod exchange;
 
 use wavesmith_isa::{
     Decoded, Format, Generation, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target,
@@ -47,6 +48,8 @@ pub(crate) enum Action {
     Scalar(Alu),
     Vector(Alu),
     Dual(Box<[Alu; 2]>),
+    /// Of two SGPRs or two VGPRs.
+    Exchange([Reg; 2]),
     /// A branch to this instruction, or to none.
     Branch(Option<usize>),
     /// Waits, hints and the like: only the checkers care.
@@ -88,6 +91,7 @@ impl Code {
                 code.ops[index].action = Action::Branch(code.index_of(code.ops[index].branch_target()).ok());
             }
         }
+        exchange::fuse(&mut code.ops);
         code
     }
 

@@ -1,6 +1,6 @@
 //! Instructions that move values between lanes.
 
-use wavesmith_isa::{DppControl, Extension, Generation, Inst, Opcode};
+use wavesmith_isa::{DppControl, Extension, Generation, Inst, Opcode, Reg};
 
 use super::{Machine, required_vgpr};
 use crate::check::counters::Queue;
@@ -72,7 +72,7 @@ impl Machine<'_> {
         match inst.opcode {
             VReadfirstlaneB32 | VReadlaneB32 => self.read_lane(inst)?,
             VWritelaneB32 => self.write_lane(inst)?,
-            VSwapB32 => self.swap(inst)?,
+            VSwapB32 => self.swap([required_vgpr(inst.defs[0])?, required_vgpr(inst.defs[1])?]),
             VPermlane64B32 if self.wave.lanes < MAX_LANES => {}
             VPermlane64B32 => {
                 let source = self.wave.vector(required_vgpr(inst.sources[0])?).clone();
@@ -127,13 +127,25 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn swap(&mut self, inst: &Inst) -> Result<(), Fault> {
-        let (registers, exec) =
-            ([required_vgpr(inst.defs[0])?, required_vgpr(inst.defs[1])?], self.wave.exec());
+    /// As three exclusive ors do it, which for SGPRs leave in SCC whether the first is not zero.
+    pub(super) fn exchange(&mut self, [a, b]: [Reg; 2]) -> Result<(), Fault> {
+        let (Some(a), Some(b)) = (a.as_sgpr(), b.as_sgpr()) else {
+            self.swap([required_vgpr(a.into())?, required_vgpr(b.into())?]);
+            return Ok(());
+        };
+        let (first, second) = (self.wave.scalar(a), self.wave.scalar(b));
+        self.wave.set_scalar(a, second);
+        self.wave.set_scalar(b, first);
+        let is_in_doubt = second.poison != 0 && second.bits & !second.poison == 0;
+        self.wave.scc = Word { bits: (second.bits != 0).into(), poison: is_in_doubt.into() };
+        Ok(())
+    }
+
+    fn swap(&mut self, registers: [u8; 2]) {
+        let exec = self.wave.exec();
         let [first, second] = registers.map(|register| self.wave.vector(register).clone());
         self.wave.vector_mut(registers[0]).merge(&second, exec);
         self.wave.vector_mut(registers[1]).merge(&first, exec);
-        Ok(())
     }
 
     fn permute_rows(&mut self, inst: &Inst) -> Result<(), Fault> {

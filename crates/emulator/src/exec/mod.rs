@@ -133,6 +133,7 @@ impl Machine<'_> {
             Action::Scalar(alu) => self.scalar_alu(alu),
             Action::Vector(alu) => self.vector_alu(alu)?,
             Action::Dual(pair) => self.dual_alu(pair),
+            Action::Exchange(registers) => self.exchange(*registers)?,
             Action::Branch(target) => return self.branch(op, *target),
             Action::Nothing => {}
             Action::Control => return self.control(code, op),

@@ -59,6 +59,17 @@ fn undefined_bits_that_matter_are_followed() {
 }
 
 #[test]
+fn an_exchange_by_exclusive_ors_keeps_undefined_bits_apart() {
+    let target = target("gfx1030");
+    for (moving, xor, a, b) in [(SMovB32, SXorB32, s(8), s(9)), (VMovB32, VXorB32, v(8), v(9))] {
+        let exchange = [op(moving, a, [int(7)]), op(xor, a, [a, b]), op(xor, b, [a, b]), op(xor, a, [a, b])];
+        let then_observe = |reg| fault(target, &[&exchange[..], &[mov(v(1), reg), observe(v(1))]].concat());
+        assert_eq!(then_observe(b), None);
+        assert_eq!(then_observe(a), undefined(Sink::Export, Some(0)));
+    }
+}
+
+#[test]
 fn inactive_lanes_stay_undefined() {
     let target = target("gfx1030");
     let exec = |mask| op(SMovB32, target.exec(), [int(mask)]);

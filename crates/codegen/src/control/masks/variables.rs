@@ -29,7 +29,8 @@ impl Graph {
         let tree = Dominators::of(&cfg);
         let mut graph = Graph { cfg, dominators: Ladder::default(), far_ends: Vec::new() };
         for block in func.blocks.keys() {
-            let rung = graph.dominators.push(Some(tree.parent(block).as_u32()).filter(|_| block != Function::ENTRY));
+            let rung =
+                graph.dominators.push(Some(tree.parent(block).as_u32()).filter(|_| block != Function::ENTRY));
             let mut end = graph.near_end(block);
             if let Some(parent) = graph.dominators.get(rung.parent).filter(|_| rung.far != rung.parent) {
                 end = end.max(graph.far_ends[rung.parent as usize]).max(graph.far_ends[parent.far as usize]);

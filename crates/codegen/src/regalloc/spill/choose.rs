@@ -172,7 +172,8 @@ fn find_mentions(cx: &Context, fates: &Fates) -> (Vec<Mention>, Vec<(Node, Value
 /// By point, and at one point in the order of `Event`'s variants.
 fn find_events(cx: &Context, mentions: &[Mention]) -> Groups<Point, Event> {
     let (liveness, mut events) = (cx.liveness, Vec::new());
-    let ranges = || liveness.values.iter().flat_map(|&value| liveness.ranges(value).iter().map(move |it| (value, it)));
+    let ranges =
+        || liveness.values.iter().flat_map(|&value| liveness.ranges(value).iter().map(move |it| (value, it)));
     events.extend(ranges().map(|(value, range)| (Point(range.end), Event::RangeEnds(value))));
     events.extend(ranges().map(|(value, range)| (Point(range.start), Event::RangeStarts(value))));
     events.extend(mentions.iter().zip(0..).map(|(it, index)| (Point(it.point), Event::Mention(index))));
