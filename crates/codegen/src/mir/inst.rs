@@ -227,7 +227,7 @@ impl Inst {
         self.ends[Inst::MAX_DEFS - 1..].windows(2).any(|pair| pair[1] - pair[0] > 1)
     }
 
-    pub(super) fn source_range(&self) -> Range<usize> {
+    pub(crate) fn source_range(&self) -> Range<usize> {
         self.range(Inst::MAX_DEFS..self.ends.len())
     }
 }

@@ -3,7 +3,7 @@
 //! Each tuple result starts a group. So does each tuple that is read: its columns hold temporaries, which are live
 //! at that instruction only and stand for the copies that would build it. The launch inputs form one group, pinned
 //! to register 0. Groups then merge wherever that saves a copy and no column gets two values at one point. A value
-//! that ends up with no tuple is *plain*, and is left to regalloc2, unless the function is too large for that.
+//! that ends up with no tuple is *plain*, and is left to regalloc2, unless the `Scope` takes it in.
 
 use std::cmp::Reverse;
 
@@ -12,6 +12,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 use wavesmith_isa::Reg;
 
+use super::Context;
 use super::bank::{Assignment, Bank, Place};
 use super::graph::Graph;
 use super::liveness::{Dwords, Liveness, TupleRead};
@@ -21,8 +22,12 @@ use crate::mir::{Arg, Function, Value};
 /// Merging never makes a group wider than this, unless one of the two already is: wide groups are hard to place.
 const MAX_MERGED_WIDTH: usize = 8;
 
-/// regalloc2's time grows with the product of a function's points and its pressure. Above this, no value is plain.
-const MOST_PLAIN_AREA: u64 = 1 << 18;
+/// Which values the planner places.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    Tuples,
+    All,
+}
 
 /// Values that share a register.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,23 +109,15 @@ pub(super) struct Groups {
 }
 
 impl Groups {
-    /// `reserved` registers are kept from all values.
-    pub fn build(
-        &mut self,
-        func: &Function,
-        bank: Bank,
-        graph: &Graph,
-        liveness: &Liveness,
-        assignment: &Assignment,
-        reserved: &[u16],
-    ) {
+    pub fn build(&mut self, cx: &Context, assignment: &Assignment, scope: Scope) {
+        let Context { func, bank, graph, liveness, reserved, .. } = *cx;
         self.groups.clear();
         self.columns.clear();
         self.column_of.clear();
         self.column_of.resize(func.classes.len(), None.into());
         self.read_columns.clear();
         self.read_columns.resize(liveness.tuple_reads.len(), Column(0));
-        let plans_all = u64::from(graph.points()) * u64::from(liveness.pressure) > MOST_PLAIN_AREA;
+        let plans_all = scope == Scope::All;
         let mut builder = Builder { out: self, func, bank, liveness, assignment, plans_all };
         let pinned = builder.pin_inputs(graph, reserved);
         for &result in &liveness.tuple_results {

@@ -32,6 +32,7 @@ mod vcc;
 pub(crate) mod waterfall;
 
 use wavesmith_elf::Resources;
+use wavesmith_isa::Target;
 
 use crate::mir::Function;
 use crate::program::Program;
@@ -39,7 +40,7 @@ use crate::{Error, Result};
 use bank::{Assignment, Bank, PerBank};
 use frame::Layout;
 use graph::Graph;
-use group::Groups;
+use group::{Groups, Scope};
 use liveness::Liveness;
 use place::Planner;
 use plain::PlainAllocator;
@@ -58,6 +59,21 @@ pub(crate) struct Allocator {
     assignment: Assignment,
     /// The function as it was before anything was spilled.
     unspilled: Option<Function>,
+}
+
+/// regalloc2's time grows with the product of a bank's points and its pressure. Above this, the planner does its job.
+const MOST_PLAIN_AREA: u64 = 1 << 18;
+
+/// One bank of a function, once it is spilled.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    func: &'a Function,
+    bank: Bank,
+    graph: &'a Graph,
+    liveness: &'a Liveness,
+    /// Registers that no value may have.
+    reserved: &'a [u16],
+    verify: bool,
 }
 
 /// What one attempt may use.
@@ -169,22 +185,47 @@ impl Allocator {
             liveness.compute(func, bank, graph, assignment);
         }
 
-        groups.build(func, bank, graph, liveness, assignment, reserved);
+        let cx = Context { func, bank, graph, liveness, reserved, verify };
+        let fewest = (liveness.pressure + reserved.len() as u32).max(layout.launched(bank));
+        let is_large = u64::from(graph.points()) * u64::from(liveness.pressure) > MOST_PLAIN_AREA;
+        groups.build(&cx, assignment, if is_large { Scope::All } else { Scope::Tuples });
         planner.place_groups(groups, graph.points());
-        if planner.registers > if bank.holds_vgprs() { func.max_vgprs } else { func.max_sgprs } {
-            return Ok(Usage { registers: planner.registers, ..usage });
+        usage.registers = planner.registers.max(fewest);
+        if planner.registers <= if bank.holds_vgprs() { func.max_vgprs } else { func.max_sgprs } {
+            usage.has_copies = groups.assign(func, bank, liveness, assignment);
+            let leftovers = plain.run(&cx, groups, usage.registers, assignment)?;
+            planner.place_leftovers(leftovers, liveness, groups, assignment);
+            let numbers = liveness.values.iter().map(|&value| u32::from(assignment[value].number) + 1);
+            usage.registers = numbers.fold(planner.registers.max(layout.launched(bank)), u32::max);
         }
-        usage.has_copies = groups.assign(func, bank, liveness, assignment);
-        let budget =
-            planner.registers.max(liveness.pressure + reserved.len() as u32).max(layout.launched(bank));
-        let context = plain::Context { func, graph, liveness, groups, reserved, verify };
-        let leftovers = plain.run(&context, bank, budget, assignment)?;
-        planner.place_leftovers(leftovers, liveness, groups, assignment);
 
-        let numbers = liveness.values.iter().map(|&value| u32::from(assignment[value].number) + 1);
-        usage.registers = numbers.fold(planner.registers.max(layout.launched(bank)), u32::max);
+        let goal = |registers| next_goal(func, bank, registers).filter(|&goal| goal >= fewest);
+        if goal(usage.registers).is_some() {
+            groups.build(&cx, assignment, Scope::All);
+        }
+        while goal(usage.registers).is_some_and(|goal| planner.squeeze(groups, graph.points(), goal)) {
+            usage.has_copies = groups.assign(func, bank, liveness, assignment);
+            usage.registers = planner.registers.max(layout.launched(bank));
+        }
         Ok(usage)
     }
+}
+
+/// The most registers with which `bank` would be better off than with `registers`: within its limit, or with one
+/// more wave.
+fn next_goal(func: &Function, bank: Bank, registers: u32) -> Option<u32> {
+    let target = func.target;
+    let (limit, waves, for_waves): (_, _, fn(_, _) -> _) = match bank {
+        Bank::Vector => (func.max_vgprs, target.waves_for_vgprs(registers), Target::max_vgprs_for_waves),
+        Bank::Scalar => {
+            let all = registers + target.extra_sgprs(true, false);
+            (func.max_sgprs, target.waves_for_sgprs(all), Target::max_sgprs_for_waves)
+        }
+        _ => return None,
+    };
+    let goal =
+        if waves < func.max_waves && registers <= limit { for_waves(target, waves + 1) } else { limit };
+    (goal < registers).then_some(goal)
 }
 
 /// If the VGPRs of all banks are too many, tightens `bounds`.

@@ -11,6 +11,9 @@ use super::ranges::Range;
 /// The registers that the planner can tell apart. What fits none of them is put just beyond, over any limit.
 const REGISTERS: u16 = 256;
 
+/// The orders that `squeeze` tries.
+const SQUEEZES: usize = 5;
+
 #[derive(Clone, Copy, Default)]
 struct RegisterSet([u64; REGISTERS as usize / 64]);
 
@@ -149,14 +152,40 @@ pub(super) struct Planner {
 
 impl Planner {
     pub fn place_groups(&mut self, groups: &mut Groups, points: u32) {
-        self.busy.reset(points);
-        self.registers = 0;
         self.order.clear();
         self.order.extend(groups.planned().map(|(group, data)| {
             let area = groups.occupancy(group).flatten().fold(0, |sum: u32, it| sum.saturating_add(it.len()));
             (Reverse((data.alignment.is_pinned(), data.width(), area)), group)
         }));
         self.order.sort_unstable();
+        self.place_in_order(groups, points);
+    }
+
+    /// Looks for an order in which the groups take at most `goal` registers. The order of their births leaves no gap
+    /// between single values. After each try, the groups that did not fit go first.
+    pub fn squeeze(&mut self, groups: &mut Groups, points: u32, goal: u32) -> bool {
+        self.order.clear();
+        self.order.extend(groups.planned().map(|(group, data)| {
+            let birth = groups.occupancy(group).filter_map(|ranges| Some(ranges.first()?.start)).min();
+            (Reverse((data.alignment.is_pinned(), 0, !birth.unwrap_or(0))), group)
+        }));
+        self.order.sort_unstable();
+        for _ in 0..SQUEEZES {
+            self.place_in_order(groups, points);
+            if self.registers <= goal {
+                return true;
+            }
+            self.order.sort_by_key(|&(_, group)| {
+                let data = &groups.groups[group];
+                (!data.alignment.is_pinned(), u32::from(data.base) + data.width() as u32 <= goal)
+            });
+        }
+        false
+    }
+
+    fn place_in_order(&mut self, groups: &mut Groups, points: u32) {
+        self.busy.reset(points);
+        self.registers = 0;
         for &(_, group) in &self.order {
             let data = &groups.groups[group];
             let mut base = 0;

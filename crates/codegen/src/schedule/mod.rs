@@ -1,12 +1,14 @@
 //! Reorders the instructions within each block, before allocation. Needs both graphs, and keeps SSA.
 //!
 //! Occupancy comes first. If pressure costs waves, `sink` moves instructions down to their uses, where that
-//! lowers it. Then `hoist` issues loads early and in clauses, with the registers that this occupancy leaves free.
+//! lowers it, and `recompute` is tried. Then `hoist` issues loads early and in clauses, with the registers that this
+//! occupancy leaves free.
 //! Where stalls take instructions of their own, `interleave` spends a few more on avoiding them.
 
 mod hoist;
 mod interleave;
 mod live;
+mod recompute;
 mod region;
 mod sink;
 #[cfg(test)]
@@ -45,35 +47,14 @@ pub(crate) struct Budget {
 impl Scheduler {
     /// Leaves `margin` more registers than usual for the gaps between tuples.
     pub(crate) fn run(&mut self, func: &mut Function, margin: Pressure) -> Budget {
-        let room = |func: &Function, waves| room(func, waves) - margin;
-        let Scheduler { live_out, region, hoister, sinker, interleaver, peaks, unhoisted } = self;
-        unhoisted.clear();
-        live_out.compute(func);
-        peaks.clear();
-        for (block, _) in func.blocks.iter().filter(|(_, data)| !data.insts.is_empty()) {
-            peaks.push((block, region.measure(func, block, live_out)));
-        }
-        let highest =
-            |peaks: &[(Block, Pressure)]| peaks.iter().fold(Pressure::default(), |most, it| most.max(it.1));
+        self.unhoisted.clear();
+        self.measure(func);
+        self.sink(func, margin);
+        self.recompute(func, margin);
 
-        let goal = room(func, waves(func, highest(peaks)) + 1);
-        let most_scalars = highest(peaks).scalars.max(goal.scalars);
-        for manner in [Manner::Safe, Manner::Eager] {
-            for (block, peak) in peaks.iter_mut().filter(|(_, peak)| peak.exceeds(goal)) {
-                region.read(func, *block, live_out);
-                sinker.run(func, *block, region, manner);
-                let lowered = region.measure(func, *block, live_out);
-                // Fewer VGPRs may have been bought with SGPRs.
-                let ceiling = Pressure { vectors: peak.vectors.max(goal.vectors), scalars: most_scalars };
-                match lowered.exceeds(ceiling) || !peak.exceeds(lowered) {
-                    true => sinker.undo(func, *block),
-                    false => *peak = lowered,
-                }
-            }
-        }
-
+        let Scheduler { live_out, region, hoister, interleaver, peaks, unhoisted, .. } = self;
         let waves = waves(func, highest(peaks));
-        let limit = room(func, waves);
+        let limit = room(func, waves) - margin;
         for (block, peak) in peaks.iter_mut() {
             if func[*block].insts.iter().skip(1).any(|inst| region::latency(func, inst).is_some()) {
                 region.read(func, *block, live_out);
@@ -97,10 +78,64 @@ impl Scheduler {
         Budget { waves, is_tight }
     }
 
+    fn measure(&mut self, func: &Function) {
+        self.live_out.compute(func);
+        self.peaks.clear();
+        for (block, _) in func.blocks.iter().filter(|(_, data)| !data.insts.is_empty()) {
+            self.peaks.push((block, self.region.measure(func, block, &self.live_out)));
+        }
+    }
+
+    fn sink(&mut self, func: &mut Function, margin: Pressure) {
+        let Scheduler { live_out, region, sinker, peaks, .. } = self;
+        let goal = room(func, waves(func, highest(peaks)) + 1) - margin;
+        let most_scalars = highest(peaks).scalars.max(goal.scalars);
+        for manner in [Manner::Safe, Manner::Eager] {
+            for (block, peak) in peaks.iter_mut().filter(|(_, peak)| peak.exceeds(goal)) {
+                region.read(func, *block, live_out);
+                sinker.run(func, *block, region, manner);
+                let lowered = region.measure(func, *block, live_out);
+                // Fewer VGPRs may have been bought with SGPRs.
+                let ceiling = Pressure { vectors: peak.vectors.max(goal.vectors), scalars: most_scalars };
+                match lowered.exceeds(ceiling) || !peak.exceeds(lowered) {
+                    true => sinker.undo(func, *block),
+                    false => *peak = lowered,
+                }
+            }
+        }
+    }
+
+    /// Keeps the added instructions only if they win a wave.
+    fn recompute(&mut self, func: &mut Function, margin: Pressure) {
+        let most = highest(&self.peaks);
+        let before = waves(func, most);
+        if waves(func, Pressure { vectors: 0, ..most }) == before {
+            return;
+        }
+        let goal = room(func, before + 1).vectors;
+        let is_crowded = |block| {
+            self.peaks.binary_search_by_key(&block, |it| it.0).is_ok_and(|at| self.peaks[at].1.vectors > goal)
+        };
+        let Some(mut old_code) = recompute::run(func, is_crowded) else { return };
+        let old = (std::mem::take(&mut self.live_out), std::mem::take(&mut self.peaks));
+        self.measure(func);
+        let lowered = highest(&self.peaks);
+        if waves(func, lowered) > before && lowered.scalars <= most.scalars.max(room(func, before).scalars) {
+            self.sink(func, margin);
+        } else {
+            recompute::exchange(func, &mut old_code);
+            (self.live_out, self.peaks) = old;
+        }
+    }
+
     /// Takes the loads of the function that was last scheduled back down.
     pub(crate) fn unhoist(&mut self, func: &mut Function) {
         self.unhoisted.drain(..).for_each(|(block, insts)| func[block].insts = insts);
     }
+}
+
+fn highest(peaks: &[(Block, Pressure)]) -> Pressure {
+    peaks.iter().fold(Pressure::default(), |most, it| most.max(it.1))
 }
 
 /// The occupancy that `pressure` allows at best.

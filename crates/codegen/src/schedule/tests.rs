@@ -70,3 +70,22 @@ fn loads_are_spread_out_where_registers_are_short() {
         |limit| schedule(&body, limit).iter().position(|&name| name == "ds_store_b128");
     assert_eq!([256, 24].map(loads_before_first_store), [Some(8), Some(4)]);
 }
+
+/// How many additions are left of a block that uses `count` sums twice, far apart.
+fn additions(count: u32, second_use: &str) -> usize {
+    let first = (0..count).map(|n| format!("%va{n} = v_add_nc_u32 {n}, %v0\nds_store_b32 %va{n}, %v0\n"));
+    let second = (0..count).map(|n| second_use.replace('$', &n.to_string()) + "\n");
+    let between = "ds_store_b32 %v0, %v0\n".repeat(40);
+    let order = schedule(&first.chain([between]).chain(second).collect::<String>(), 256);
+    order.iter().filter(|&&name| name == "v_add_nc_u32").count()
+}
+
+#[test]
+fn cheap_values_are_computed_again_only_for_a_wave() {
+    assert_eq!([20, 100].map(|count| additions(count, "ds_store_b32 %va$, %v0")), [20, 200]);
+}
+
+#[test]
+fn a_value_whose_other_lanes_are_read_is_held() {
+    assert_eq!(additions(100, "%sa$ = v_readlane_b32 %va$, 3"), 100);
+}

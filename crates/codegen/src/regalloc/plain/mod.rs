@@ -32,13 +32,13 @@ const WINDOW: u32 = PReg::MAX as u32;
 /// A placed value costs less as clobbers if it needs at most this many.
 const MOST_CLOBBERS: usize = 16;
 
-pub(super) struct Context<'a> {
-    pub func: &'a Function,
-    pub graph: &'a Graph,
-    pub liveness: &'a Liveness,
-    pub groups: &'a Groups,
-    pub reserved: &'a [u16],
-    pub verify: bool,
+struct Context<'a> {
+    func: &'a Function,
+    graph: &'a Graph,
+    liveness: &'a Liveness,
+    groups: &'a Groups,
+    reserved: &'a [u16],
+    verify: bool,
 }
 
 /// A plain value without a register.
@@ -80,11 +80,13 @@ impl PlainAllocator {
     /// Uses the first `budget` registers, and returns the values that found no room, in order of definition.
     pub fn run(
         &mut self,
-        cx: &Context,
-        bank: Bank,
+        cx: &super::Context,
+        groups: &Groups,
         budget: u32,
         assignment: &mut Assignment,
     ) -> Result<&[Leftover]> {
+        let super::Context { func, bank, graph, liveness, reserved, verify } = *cx;
+        let cx = &Context { func, graph, liveness, groups, reserved, verify };
         let plain = cx.liveness.values.iter().filter(|&&value| cx.groups.is_plain(value));
         self.pending.clear();
         self.pending.extend(plain.zip(0..).map(|(&value, slot)| Leftover { value, slot }));
