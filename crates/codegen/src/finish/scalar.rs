@@ -2,6 +2,7 @@
 //!
 //! - scalar instructions whose results are never used go, writes of EXEC among them;
 //! - a compare with zero goes if SCC already holds its result;
+//! - a constant with few readers becomes their literal, where getting VCC has given them an encoding with room for it;
 //! - a value that only goes to m0 is computed there;
 //! - a narrowing of EXEC that is at once turned into its complement narrows the other way;
 //! - a copy of EXEC and a narrowing become one `saveexec`, and a compare and a narrowing one `v_cmpx`.
@@ -9,12 +10,19 @@
 //! An instruction to be removed is only marked at first, so that indices hold until the end.
 
 use super::footprint::{SCC, Scalars, implicit_scalars, scalars};
+use super::shrink;
 use crate::program::{BlockData, Exit, Instruction, Program};
 use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
 use wavesmith_isa::Opcode::*;
 use wavesmith_isa::{
-    Compare, CompareForm, Extension, Feature, Inst, Opcode, OpcodeFlags, Operand, Reg, Target,
+    Compare, CompareForm, Encoding, Extension, Feature, Inst, Opcode, OpcodeFlags, Operand, Reg, Target,
 };
+
+/// Each copy of a literal takes a word, and its move two.
+const MOST_LITERAL_COPIES: usize = 4;
+/// How far after its move the register of a literal must be free again.
+const LITERAL_WINDOW: usize = 128;
 
 #[derive(Default)]
 pub struct Scratch {
@@ -72,7 +80,9 @@ pub fn run(scratch: &mut Scratch, program: &mut Program, target: Target) {
         let mut live = scratch.live_out(data, target);
         let uses = &mut scratch.uses[scratch.starts[block.index()]..][..data.insts.len()];
         let mut code = Code { target, insts: &mut data.insts, uses };
+        let live_out = live;
         for index in (0..code.insts.len()).rev() {
+            code.fold_literal(index, live_out, &mut live);
             code.fuse_narrowing(index, live);
             code.compute_in_m0(index, live);
             code.uses[index].is_removed = !code.uses[index].step_back(&mut live);
@@ -243,6 +253,37 @@ impl Code<'_> {
             inst.defs[0] = Operand::M0;
             self.replace(before, inst);
             self.uses[index].is_removed = true;
+        }
+        Some(())
+    }
+
+    /// Hands the constant that instruction `index` moves to all its readers. `live` holds after the move.
+    #[inline]
+    fn fold_literal(&mut self, index: usize, live_out: Scalars, live: &mut Scalars) -> Option<()> {
+        let mov = self.inst(index).filter(|inst| inst.opcode == SMovB32)?;
+        let (register, literal) = (mov.defs[0], Operand::Const(mov.sources[0].constant()?));
+        let (bit, mut folded) = (scalars(register), SmallVec::<[_; MOST_LITERAL_COPIES]>::new());
+        register.regs()?.first.as_sgpr()?;
+        let mut outlives = bit & live_out != 0;
+        for later in (index + 1..self.insts.len()).filter(|&later| !self.uses[later].is_removed) {
+            if later > index + LITERAL_WINDOW {
+                return None;
+            }
+            if self.uses[later].reads & bit != 0 {
+                let mut inst = self.insts[later].inst;
+                let is_sum = matches!(inst.opcode, VAddCoU32 | VSubCoU32) && folded.len() < MOST_LITERAL_COPIES;
+                *inst.sources.iter_mut().find(|source| is_sum && **source == register)? = literal;
+                shrink::shrink_vector(self.target, &mut inst);
+                folded.push((later, Some(inst).filter(|it| it.encoding == Encoding::Short)?));
+            }
+            if self.uses[later].writes & bit != 0 {
+                outlives = false;
+                break;
+            }
+        }
+        if !outlives {
+            folded.into_iter().for_each(|(later, inst)| self.replace(later, inst));
+            *live &= !bit;
         }
         Some(())
     }

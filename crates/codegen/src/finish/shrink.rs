@@ -28,7 +28,7 @@ pub fn run(program: &mut Program, target: Target) {
     }
 }
 
-fn shrink_vector(target: Target, inst: &mut Inst) {
+pub(super) fn shrink_vector(target: Target, inst: &mut Inst) {
     if (Modifiers { op_sel: 0, ..inst.modifiers }) != Modifiers::default() {
         return;
     }
