@@ -284,7 +284,8 @@ impl Function {
             _ => None,
         });
         for value in self.pool.iter_mut().chain(conditions) {
-            let mut link = *value;
+            let ValueDef::Alias(mut link) = self.values[*value].def else { continue };
+            *value = link;
             while let ValueDef::Alias(next) = self.values[*value].def {
                 *value = next;
             }

@@ -36,7 +36,6 @@ pub struct Editor {
     /// Blocks to visit, by sweep and then in layout order.
     queue: BinaryHeap<Reverse<(u32, Block)>>,
     queued: Vec<bool>,
-    spare: Vec<Instruction>,
 }
 
 impl Editor {
@@ -78,27 +77,36 @@ impl Editor {
     }
 
     fn apply(&mut self, program: &mut Program) {
-        for (block, range) in
-            program.blocks.values_mut().zip(&self.ranges).filter(|(_, range)| !range.is_empty())
-        {
-            let mut copied = 0;
-            self.spare.clear();
-            self.spare.reserve(block.insts.len() + range.len());
-            for &(index, ref change) in &self.edits[range.clone()] {
-                self.spare.extend_from_slice(&block.insts[copied..index]);
-                copied = index + usize::from(!matches!(change, Change::InsertBefore(_)));
-                if let &(Change::InsertBefore(inst) | Change::Replace(inst)) = change {
-                    let loc = block
-                        .insts
-                        .get(index)
-                        .or(block.insts.last())
-                        .map(|cause| cause.loc)
-                        .unwrap_or_default();
-                    self.spare.push(Instruction { inst, loc });
-                }
+        for (block, range) in program.blocks.values_mut().zip(&self.ranges) {
+            if !range.is_empty() {
+                apply(&mut block.insts, &self.edits[range.clone()]);
             }
-            self.spare.extend_from_slice(&block.insts[copied..]);
-            std::mem::swap(&mut block.insts, &mut self.spare);
         }
     }
+}
+
+/// Goes backwards, so that each instruction moves once. Only a removal leaves a gap to close.
+fn apply(insts: &mut Vec<Instruction>, edits: &[(usize, Change)]) {
+    let count = insts.len();
+    let last_loc = insts.last().map(|last| last.loc).unwrap_or_default();
+    for (index, change) in edits {
+        match *change {
+            Change::InsertBefore(inst) => insts.push(Instruction { inst, loc: last_loc }),
+            Change::Replace(inst) => insts[*index].inst = inst,
+            Change::Remove => {}
+        }
+    }
+    let (mut unmoved, mut filled) = (count, insts.len());
+    for &(index, ref change) in edits.iter().rev().filter(|edit| !matches!(edit.1, Change::Replace(_))) {
+        let loc = if index < count { insts[index].loc } else { last_loc };
+        let first = index + usize::from(matches!(change, Change::Remove));
+        filled -= unmoved - first;
+        insts.copy_within(first..unmoved, filled);
+        unmoved = index;
+        if let Change::InsertBefore(inst) = *change {
+            filled -= 1;
+            insts[filled] = Instruction { inst, loc };
+        }
+    }
+    insts.drain(unmoved..filled);
 }

@@ -75,7 +75,12 @@ fn short_multiply_add(
     };
     let sources = if swap { [right, left, addend] } else { [left, right, addend] };
     let short = Inst::new(opcode, &inst.defs[..1], &sources).with_encoding(Encoding::Short);
-    (inst.modifiers.op_sel == 0 && is_encodable(target, &short)).then_some(short)
+    // The usual case needs no encoder: it reads what the long form read.
+    let is_usual = opcode == accumulate && !ty.is_16_bit();
+    let fits = || {
+        if is_usual { sources[1].is_vgpr() && target.has_short(opcode) } else { is_encodable(target, &short) }
+    };
+    (inst.modifiers.op_sel == 0 && fits()).then_some(short)
 }
 
 /// The SOPK form of a scalar instruction whose literal fits 16 bits.

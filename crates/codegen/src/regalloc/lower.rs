@@ -146,7 +146,8 @@ impl Lowering<'_> {
 
     fn block(&mut self, data: &mir::BlockData) -> Result<()> {
         let func = self.func;
-        self.out.insts.reserve(data.insts.len());
+        // With room for copies, and for what is inserted later.
+        self.out.insts.reserve(data.insts.len() * 3 / 2);
         let (body, tail) = data.insts.split_at(data.tail_start());
         let returned = || data.lane.args.iter().copied().zip(func.outputs.iter().copied());
         let returns = data.lane.successors.is_empty();

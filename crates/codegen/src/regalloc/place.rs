@@ -61,6 +61,8 @@ struct Summary {
 struct BusyMap {
     points: Vec<RegisterSet>,
     summaries: [Vec<Summary>; SUMMARY_LEVELS],
+    /// How many of those the function is long enough to need.
+    levels: usize,
 }
 
 /// Splits `cells` into those before, within and after whole cells of the next level. The middle part is given in
@@ -84,7 +86,8 @@ impl BusyMap {
     fn reset(&mut self, points: u32) {
         self.points.clear();
         self.points.resize(points as usize, RegisterSet::default());
-        for (level, cells) in self.summaries.iter_mut().enumerate() {
+        self.levels = ((points / 4).max(1).ilog2() / FAN_OUT_BITS).clamp(1, SUMMARY_LEVELS as u32) as usize;
+        for (level, cells) in self.summaries[..self.levels].iter_mut().enumerate() {
             cells.clear();
             cells.resize(end_cells(Range::point(points), level)[0] + 1, Summary::default());
         }
@@ -95,13 +98,13 @@ impl BusyMap {
         for part in [before, after] {
             self.points[part].iter_mut().for_each(|set| set.insert(number));
         }
-        for (level, cells) in self.summaries.iter_mut().enumerate() {
+        for (level, cells) in self.summaries[..self.levels].iter_mut().enumerate() {
             end_cells(range, level).into_iter().for_each(|cell| cells[cell].somewhere.insert(number));
             if whole.is_empty() {
                 continue;
             }
             let [before, next, after] =
-                if level + 1 < SUMMARY_LEVELS { split(whole) } else { [whole, 0..0, 0..0] };
+                if level + 1 < self.levels { split(whole) } else { [whole, 0..0, 0..0] };
             for cell in before.chain(after) {
                 cells[cell].throughout.insert(number);
                 cells[cell].somewhere.insert(number);
@@ -117,13 +120,13 @@ impl BusyMap {
             for part in [before, after] {
                 self.points[part].iter().for_each(|set| busy.add(set));
             }
-            for (level, cells) in self.summaries.iter().enumerate() {
+            for (level, cells) in self.summaries[..self.levels].iter().enumerate() {
                 end_cells(range, level).into_iter().for_each(|cell| busy.add(&cells[cell].throughout));
                 if whole.is_empty() {
                     continue;
                 }
                 let [before, next, after] =
-                    if level + 1 < SUMMARY_LEVELS { split(whole) } else { [whole, 0..0, 0..0] };
+                    if level + 1 < self.levels { split(whole) } else { [whole, 0..0, 0..0] };
                 before.chain(after).for_each(|cell| busy.add(&cells[cell].somewhere));
                 whole = next;
             }

@@ -81,6 +81,7 @@ impl Scheduler {
     fn measure(&mut self, func: &Function) {
         self.live_out.compute(func);
         self.peaks.clear();
+        self.region.measured = None;
         for (block, _) in func.blocks.iter().filter(|(_, data)| !data.insts.is_empty()) {
             self.peaks.push((block, self.region.measure(func, block, &self.live_out)));
         }
@@ -98,7 +99,10 @@ impl Scheduler {
                 // Fewer VGPRs may have been bought with SGPRs.
                 let ceiling = Pressure { vectors: peak.vectors.max(goal.vectors), scalars: most_scalars };
                 match lowered.exceeds(ceiling) || !peak.exceeds(lowered) {
-                    true => sinker.undo(func, *block),
+                    true => {
+                        sinker.undo(func, *block);
+                        region.measured = None;
+                    }
                     false => *peak = lowered,
                 }
             }
@@ -125,6 +129,7 @@ impl Scheduler {
         } else {
             recompute::exchange(func, &mut old_code);
             (self.live_out, self.peaks) = old;
+            self.region.measured = None;
         }
     }
 

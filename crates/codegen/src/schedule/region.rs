@@ -107,6 +107,8 @@ pub(super) struct Region {
     pub pressure: Vec<Pressure>,
     pub locals: SecondaryMap<Value, Local>,
     walk: u32,
+    /// The block that `pressure` and `locals` are fresh for. Whoever changes its code clears this.
+    pub measured: Option<Block>,
 }
 
 impl Region {
@@ -114,6 +116,7 @@ impl Region {
     pub fn measure(&mut self, func: &Function, block: Block, live_out: &LiveOut) -> Pressure {
         let data = &func[block];
         self.start_walk(func);
+        self.measured = Some(block);
         let outliving = Local { walk: self.walk, outlives: true, ..Local::default() };
         let mut live = live_out.total(block);
         live_out.mentioned(block).for_each(|value| self.locals[value] = outliving);
@@ -165,8 +168,11 @@ impl Region {
 
     /// Fills everything.
     pub fn read(&mut self, func: &Function, block: Block, live_out: &LiveOut) {
-        self.measure(func, block, live_out);
+        if self.measured != Some(block) {
+            self.measure(func, block, live_out);
+        }
         let data = &func[block];
+        self.measured = None;
         self.units.clear();
         let mut scc_is_live = data.test == Test::Scc;
         // What ends the block is one unit, so that nothing lands inside it.

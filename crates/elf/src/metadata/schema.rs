@@ -121,7 +121,7 @@ macro_rules! record {
         $($(#[$field_meta:meta])* pub $field:ident: $type:ty $(= $key:literal)?,)*
     }) => {
         $(#[$meta])*
-        #[derive(Clone, Debug, Default, PartialEq, Eq)]
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
         pub struct $name {
             $($(#[$field_meta])* pub $field: $type,)*
         }

@@ -29,7 +29,7 @@ macro_rules! register {
 macro_rules! packed_register {
     ($(#[$meta:meta])* pub struct $name:ident([$type:ident; $count:literal]), $width:literal bits each: $keys:expr) => {
         $(#[$meta])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         pub struct $name(pub [$type; $count]);
 
         impl $name {

@@ -4,7 +4,7 @@ mod graphics;
 mod graphics_values;
 mod program_registers;
 
-use std::hash::Hasher;
+use std::hash::{Hash, Hasher};
 
 pub use graphics::*;
 use wavesmith_isa::Target;
@@ -292,7 +292,7 @@ impl UserData {
 }
 
 /// The contents of all user SGPRs that a stage can have.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct UserDataMap(pub [UserData; 32]);
 
 impl Field for UserDataMap {
@@ -341,6 +341,6 @@ fn content_hash(pipeline: &Pipeline, program: &Program) -> [u64; 2] {
     program.functions.iter().flat_map(|function| &function.code).for_each(|&word| contents.write_u32(word));
     program.data.iter().for_each(|data| contents.write(&data.bytes));
     let mut settings = rustc_hash::FxHasher::default();
-    settings.write(&pipeline.to_value().map(|value| value.to_msgpack()).unwrap_or_default());
+    pipeline.hash(&mut settings);
     [contents.finish() | 1, settings.finish() | 1]
 }

@@ -312,6 +312,7 @@ impl Op {
         matches!(self, Op::Shl | Op::LShr | Op::AShr)
     }
 
+    #[inline]
     pub fn effect(self) -> Effect {
         match self {
             Op::Load(access) if !access.is_plain() => Effect::Write,

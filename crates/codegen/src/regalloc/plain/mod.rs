@@ -32,6 +32,9 @@ const WINDOW: u32 = PReg::MAX as u32;
 /// A placed value costs less as clobbers if it needs at most this many.
 const MOST_CLOBBERS: usize = 16;
 
+/// This many SGPRs with nothing to coalesce are left over at once: starting regalloc2 costs more than placing them.
+const FEW_VALUES: usize = 32;
+
 struct Context<'a> {
     func: &'a Function,
     graph: &'a Graph,
@@ -90,8 +93,9 @@ impl PlainAllocator {
         let plain = cx.liveness.values.iter().filter(|&&value| cx.groups.is_plain(value));
         self.pending.clear();
         self.pending.extend(plain.zip(0..).map(|(&value, slot)| Leftover { value, slot }));
+        let is_trivial = bank == Bank::Scalar && liveness.phis.is_empty() && self.pending.len() <= FEW_VALUES;
         // A whole-wave value's definition need not dominate its uses along the wave graph, as regalloc2 demands.
-        let mut top = if bank == Bank::WholeWave { 0 } else { budget };
+        let mut top = if bank == Bank::WholeWave || is_trivial { 0 } else { budget };
         while top > 0 && !self.pending.is_empty() {
             let window = top.saturating_sub(WINDOW) as u16..top as u16;
             self.cast(cx, &window, assignment);
@@ -207,6 +211,7 @@ impl PlainAllocator {
     }
 
     /// Ends an instruction that has the operands so far and the clobbers of `point`, unless it would have nothing.
+    #[inline]
     fn clobber(&mut self, point: u32) {
         let point = point as usize;
         let matters = self.pending_before[point] != self.pending_before[point + 1];

@@ -12,6 +12,9 @@ pub(super) struct Code {
     /// With one more at the end, where the last one's lists end.
     blocks: Vec<BlockStart>,
     insts: Vec<InstData>,
+    /// The first is empty.
+    clobber_sets: Vec<PRegSet>,
+    last_clobbers: u64,
     pub operands: Vec<Operand>,
     pub params: Vec<VReg>,
     pub args: Vec<VReg>,
@@ -28,7 +31,7 @@ struct BlockStart {
 struct InstData {
     operands_start: u32,
     operands_end: u32,
-    clobbers: u64,
+    clobber_set: u32,
     kind: Kind,
 }
 
@@ -44,6 +47,9 @@ impl Code {
         self.vregs = 0;
         self.blocks.clear();
         self.insts.clear();
+        self.clobber_sets.clear();
+        self.clobber_sets.push(PRegSet::empty());
+        self.last_clobbers = 0;
         self.operands.clear();
         self.params.clear();
         self.args.clear();
@@ -71,7 +77,25 @@ impl Code {
 
     pub fn push_inst(&mut self, clobbers: u64, kind: Kind) {
         let (operands_start, operands_end) = (self.operands_taken(), self.operands.len() as u32);
-        self.insts.push(InstData { operands_start, operands_end, clobbers, kind });
+        let clobber_set = if clobbers == 0 { 0 } else { self.add_clobber_set(clobbers) };
+        self.insts.push(InstData { operands_start, operands_end, clobber_set, kind });
+    }
+
+    /// Each set is made from the one before, from which it seldom differs much.
+    fn add_clobber_set(&mut self, clobbers: u64) -> u32 {
+        let mut set = self.clobber_sets[self.clobber_sets.len() - 1];
+        let mut changes = clobbers ^ std::mem::replace(&mut self.last_clobbers, clobbers);
+        while changes != 0 {
+            let register = PReg::new(changes.trailing_zeros() as usize, CLASS);
+            if set.contains(register) {
+                set.remove(register)
+            } else {
+                set.add(register)
+            }
+            changes &= changes - 1;
+        }
+        self.clobber_sets.push(set);
+        self.clobber_sets.len() as u32 - 1
     }
 }
 
@@ -144,12 +168,7 @@ impl regalloc2::Function for View<'_> {
     }
 
     fn inst_clobbers(&self, inst: Inst) -> PRegSet {
-        let (mut set, mut bits) = (PRegSet::empty(), self.code.insts[inst.index()].clobbers);
-        while bits != 0 {
-            set.add(PReg::new(bits.trailing_zeros() as usize, CLASS));
-            bits &= bits - 1;
-        }
-        set
+        self.code.clobber_sets[self.code.insts[inst.index()].clobber_set as usize]
     }
 
     fn spillslot_size(&self, _: RegClass) -> usize {
