@@ -17,7 +17,7 @@ static HEAP: PeakAlloc = PeakAlloc;
 
 const SCALES: [u32; 3] = [1, 10, 100];
 const MOST_GROWTH: f64 = 15.0;
-const TIMED_RUNS: usize = 5;
+const TIMED_RUNS: usize = 9;
 
 /// Measures how compile time and memory grow with the size of a function.
 #[derive(Parser)]
@@ -34,6 +34,9 @@ struct Args {
     /// Only compile once at this scale, for a profiler
     #[arg(long, value_name = "SCALE")]
     once: Option<u32>,
+    /// Print the milliseconds that it took. Valgrind cannot run the clock
+    #[arg(long, hide = true, requires = "once")]
+    print_time: bool,
 }
 
 fn shape(name: &str) -> Result<Shape> {
@@ -54,7 +57,11 @@ fn main() -> Result<ExitCode> {
     let shapes = if args.shapes.is_empty() { Shape::ALL } else { &args.shapes };
     if let Some(scale) = args.once {
         for shape in shapes {
-            compile_measured(&shape.case(scale)?.module, &args.target)?;
+            let module = shape.case(scale)?.module;
+            match args.print_time {
+                true => println!("{}", milliseconds(&module, &args.target)?),
+                false => _ = compile_measured(&module, &args.target)?,
+            }
         }
         return Ok(ExitCode::SUCCESS);
     }
@@ -66,8 +73,7 @@ fn main() -> Result<ExitCode> {
     let mut holds = true;
     for &shape in shapes {
         let mut smaller: Option<Cost> = None;
-        for scale in SCALES {
-            let cost = measure(shape, scale, &args).with_context(|| format!("{shape} at scale {scale}"))?;
+        for (scale, cost) in SCALES.into_iter().zip(measure(shape, &args).context(shape.name())?) {
             let growth =
                 smaller.map(|smaller| [cost.work / smaller.work, cost.megabytes / smaller.megabytes]);
             holds &= growth.iter().flatten().all(|&factor| factor <= MOST_GROWTH);
@@ -87,18 +93,26 @@ fn main() -> Result<ExitCode> {
     Ok(if holds { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn measure(shape: Shape, scale: u32, args: &Args) -> Result<Cost> {
-    let module = shape.case(scale)?.module;
-    HEAP.reset_peak_usage();
-    let before = HEAP.current_usage();
-    let emitted = compile_measured(&module, &args.target)?;
-    let megabytes = (HEAP.peak_usage() - before) as f64 / 1e6;
-    let work = if args.callgrind {
-        count_instructions(shape, scale, &args.target)? / 1e6
-    } else {
-        fastest_milliseconds(&module, &args.target)?
-    };
-    Ok(Cost { emitted, work, megabytes })
+/// One cost for each scale.
+fn measure(shape: Shape, args: &Args) -> Result<Vec<Cost>> {
+    let mut costs = Vec::new();
+    for scale in SCALES {
+        let module = shape.case(scale)?.module;
+        HEAP.reset_peak_usage();
+        let before = HEAP.current_usage();
+        let emitted = compile_measured(&module, &args.target)?;
+        let megabytes = (HEAP.peak_usage() - before) as f64 / 1e6;
+        let work = if args.callgrind { count_instructions(shape, scale, &args.target)? / 1e6 } else { 0.0 };
+        costs.push(Cost { emitted, work, megabytes });
+    }
+    // Where the machine's speed drifts, only a short run can fall wholly in a good spell. So the scales take turns,
+    // and the mean counts rather than the least.
+    for _ in 0..if args.callgrind { 0 } else { TIMED_RUNS } {
+        for (scale, cost) in SCALES.into_iter().zip(&mut costs) {
+            cost.work += time_in_new_process(shape, scale, &args.target)? / TIMED_RUNS as f64;
+        }
+    }
+    Ok(costs)
 }
 
 /// Compiles with a new compiler, and gives the instructions emitted. Callgrind finds this function by name.
@@ -108,15 +122,24 @@ fn compile_measured(module: &Module, target: &Target) -> Result<u32> {
     Ok(output.entry_points()[0].statistics.instructions)
 }
 
-fn fastest_milliseconds(module: &Module, target: &Target) -> Result<f64> {
+fn milliseconds(module: &Module, target: &Target) -> Result<f64> {
     let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime));
-    let mut fastest = Duration::MAX;
-    for _ in 0..TIMED_RUNS {
-        let start = now()?;
-        compile_measured(module, target)?;
-        fastest = fastest.min(now()? - start);
-    }
-    Ok(fastest.as_secs_f64() * 1e3)
+    let start = now()?;
+    compile_measured(module, target)?;
+    Ok((now()? - start).as_secs_f64() * 1e3)
+}
+
+fn once(shape: Shape, scale: u32, target: &Target) -> [String; 5] {
+    [shape.name(), "--target", &target.to_string(), "--once", &scale.to_string()].map(String::from)
+}
+
+/// In one process, a compile would pay for the heap that the one before it left, or gain from it.
+fn time_in_new_process(shape: Shape, scale: u32, target: &Target) -> Result<f64> {
+    let output = Command::new(std::env::current_exe()?)
+        .args(once(shape, scale, target))
+        .arg("--print-time")
+        .output()?;
+    String::from_utf8(output.stdout)?.trim().parse().context("the timed compile failed")
 }
 
 fn count_instructions(shape: Shape, scale: u32, target: &Target) -> Result<f64> {
@@ -124,7 +147,7 @@ fn count_instructions(shape: Shape, scale: u32, target: &Target) -> Result<f64> 
     let mut valgrind = Command::new("valgrind");
     valgrind.args(["--quiet", "--tool=callgrind", "--toggle-collect=*compile_measured*"]);
     valgrind.arg(format!("--callgrind-out-file={}", profile.path().display())).arg(std::env::current_exe()?);
-    valgrind.args([shape.name(), "--target", &target.to_string(), "--once", &scale.to_string()]);
+    valgrind.args(once(shape, scale, target));
     ensure!(valgrind.status().context("cannot run valgrind")?.success(), "the compile failed under valgrind");
     let text = std::fs::read_to_string(profile.path())?;
     Ok(text

@@ -36,25 +36,21 @@ pub(super) struct Graph {
 impl Graph {
     pub fn build(&mut self, func: &Function, bank: Bank) {
         self.blocks.clear();
-        self.boundaries.clear();
         self.nodes.clear();
         self.nodes.resize(func.blocks.len(), Node::invalid());
         // Any valid node marks a block as reached until its turn comes.
         self.nodes[Function::ENTRY.index()] = Node::new(0);
-        let mut number = 0;
         for (block, data) in &func.blocks {
             if self.nodes[block.index()].is_invalid() {
                 continue;
             }
             self.nodes[block.index()] = Node::new(self.blocks.len());
             self.blocks.push(block);
-            self.boundaries.push(number);
-            number += data.insts.len() as u32 + 1;
             for next in links(data, bank).successors.iter().filter(|&&next| next > block) {
                 self.nodes[next.index()] = Node::new(0);
             }
         }
-        self.boundaries.push(number);
+        self.number_points(func);
 
         self.successors.clear();
         self.predecessors.clear();
@@ -68,6 +64,16 @@ impl Graph {
             }
             self.successors.push(successors);
         }
+    }
+
+    /// All that is needed again when only the instructions have changed.
+    pub fn number_points(&mut self, func: &Function) {
+        self.boundaries.clear();
+        self.boundaries.push(0);
+        self.boundaries.extend(self.blocks.iter().scan(0, |number, &block| {
+            *number += func[block].insts.len() as u32 + 1;
+            Some(*number)
+        }));
     }
 
     pub fn len(&self) -> usize {

@@ -181,15 +181,20 @@ impl Allocator {
             // Spilling right up to the bound would leave no room for the gaps between tuples.
             let room = bound.saturating_sub(reserved.len() as u32 + 1 + bound / 16);
             usage.spills = spill::run(func, bank, graph, liveness, assignment, room);
-            graph.build(func, bank);
+            graph.number_points(func);
             liveness.compute(func, bank, graph, assignment);
         }
 
         let cx = Context { func, bank, graph, liveness, reserved, verify };
         let fewest = (liveness.pressure + reserved.len() as u32).max(layout.launched(bank));
         let is_large = u64::from(graph.points()) * u64::from(liveness.pressure) > MOST_PLAIN_AREA;
-        groups.build(&cx, assignment, if is_large { Scope::All } else { Scope::Tuples });
-        planner.place_groups(groups, graph.points());
+        if is_large {
+            groups.build(&cx, assignment, Scope::All);
+            planner.place_by_birth(groups, graph.points());
+        } else {
+            groups.build(&cx, assignment, Scope::Tuples);
+            planner.place_by_size(groups, graph.points());
+        }
         usage.registers = planner.registers.max(fewest);
         if planner.registers <= if bank.holds_vgprs() { func.max_vgprs } else { func.max_sgprs } {
             usage.has_copies = groups.assign(func, bank, liveness, assignment);
@@ -200,8 +205,9 @@ impl Allocator {
         }
 
         let goal = |registers| next_goal(func, bank, registers).filter(|&goal| goal >= fewest);
-        if goal(usage.registers).is_some() {
+        if goal(usage.registers).is_some() && !is_large {
             groups.build(&cx, assignment, Scope::All);
+            planner.place_by_birth(groups, graph.points());
         }
         while goal(usage.registers).is_some_and(|goal| planner.squeeze(groups, graph.points(), goal)) {
             usage.has_copies = groups.assign(func, bank, liveness, assignment);

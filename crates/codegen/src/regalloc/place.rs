@@ -1,4 +1,4 @@
-//! The planner: gives each group the lowest base at which it fits, widest first and then largest first.
+//! The planner: gives each group the lowest base at which it fits.
 
 use std::cmp::Reverse;
 
@@ -12,7 +12,7 @@ use super::ranges::Range;
 const REGISTERS: u16 = 256;
 
 /// The orders that `squeeze` tries.
-const SQUEEZES: usize = 5;
+const SQUEEZES: usize = 4;
 
 #[derive(Clone, Copy, Default)]
 struct RegisterSet([u64; REGISTERS as usize / 64]);
@@ -154,7 +154,8 @@ pub(super) struct Planner {
 }
 
 impl Planner {
-    pub fn place_groups(&mut self, groups: &mut Groups, points: u32) {
+    /// Places the groups widest first, and then largest first.
+    pub fn place_by_size(&mut self, groups: &mut Groups, points: u32) {
         self.order.clear();
         self.order.extend(groups.planned().map(|(group, data)| {
             let area = groups.occupancy(group).flatten().fold(0, |sum: u32, it| sum.saturating_add(it.len()));
@@ -164,26 +165,31 @@ impl Planner {
         self.place_in_order(groups, points);
     }
 
-    /// Looks for an order in which the groups take at most `goal` registers. The order of their births leaves no gap
-    /// between single values. After each try, the groups that did not fit go first.
-    pub fn squeeze(&mut self, groups: &mut Groups, points: u32, goal: u32) -> bool {
+    /// Places the groups in the order of their births, which leaves no gap between single values.
+    pub fn place_by_birth(&mut self, groups: &mut Groups, points: u32) {
         self.order.clear();
         self.order.extend(groups.planned().map(|(group, data)| {
             let birth = groups.occupancy(group).filter_map(|ranges| Some(ranges.first()?.start)).min();
             (Reverse((data.alignment.is_pinned(), 0, !birth.unwrap_or(0))), group)
         }));
         self.order.sort_unstable();
+        self.place_in_order(groups, points);
+    }
+
+    /// Looks for an order in which the placed groups take at most `goal` registers. After each try, those that did
+    /// not fit go first.
+    pub fn squeeze(&mut self, groups: &mut Groups, points: u32, goal: u32) -> bool {
         for _ in 0..SQUEEZES {
-            self.place_in_order(groups, points);
             if self.registers <= goal {
-                return true;
+                break;
             }
             self.order.sort_by_key(|&(_, group)| {
                 let data = &groups.groups[group];
                 (!data.alignment.is_pinned(), u32::from(data.base) + data.width() as u32 <= goal)
             });
+            self.place_in_order(groups, points);
         }
-        false
+        self.registers <= goal
     }
 
     fn place_in_order(&mut self, groups: &mut Groups, points: u32) {

@@ -107,6 +107,8 @@ pub(super) struct LiveOut {
     totals: SecondaryMap<Block, Pressure>,
     /// The live values that a block defines or uses, in order of the blocks.
     mentioned: Vec<(Block, Value)>,
+    /// Where each block's part of `mentioned` starts and ends.
+    parts: SecondaryMap<Block, [u32; 2]>,
     /// The block that defines each value, and the last one seen to mention it.
     homes: SecondaryMap<Value, [u32; 2]>,
     remote_uses: Vec<(Value, Block)>,
@@ -117,6 +119,7 @@ impl LiveOut {
     pub fn compute(&mut self, func: &Function) {
         self.totals.clear();
         self.mentioned.clear();
+        self.parts.clear();
         if func.blocks.len() == 1 {
             return;
         }
@@ -125,6 +128,11 @@ impl LiveOut {
         self.follow(func, Graph::new(func, |data| &data.lane), |class| class == Class::Vgpr);
         self.follow(func, Graph::new(func, |data| &data.wave), |class| class != Class::Vgpr);
         self.mentioned.sort_unstable();
+        let mut end = 0;
+        for part in self.mentioned.chunk_by(|a, b| a.0 == b.0) {
+            self.parts[part[0].0] = [end, end + part.len() as u32];
+            end += part.len() as u32;
+        }
     }
 
     /// All that its successors need, other than its arguments.
@@ -134,8 +142,8 @@ impl LiveOut {
 
     /// The part of `total` that `block` defines or uses.
     pub fn mentioned(&self, block: Block) -> impl Iterator<Item = Value> {
-        let from = &self.mentioned[self.mentioned.partition_point(|it| it.0 < block)..];
-        from.iter().take_while(move |it| it.0 == block).map(|it| it.1)
+        let [start, end] = self.parts[block];
+        self.mentioned[start as usize..end as usize].iter().map(|it| it.1)
     }
 
     fn find_remote_uses(&mut self, func: &Function) {

@@ -93,6 +93,10 @@ impl Scheduler {
         let most_scalars = highest(peaks).scalars.max(goal.scalars);
         for manner in [Manner::Safe, Manner::Eager] {
             for (block, peak) in peaks.iter_mut().filter(|(_, peak)| peak.exceeds(goal)) {
+                // No order helps with SGPRs that outlive the block.
+                if peak.vectors <= goal.vectors && live_out.total(*block).scalars > goal.scalars {
+                    continue;
+                }
                 region.read(func, *block, live_out);
                 sinker.run(func, *block, region, manner);
                 let lowered = region.measure(func, *block, live_out);

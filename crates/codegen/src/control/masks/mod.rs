@@ -174,9 +174,8 @@ impl Lowering<'_> {
     fn lower_block(&mut self, block: Block) {
         (self.block, self.flags) = (block, InstFlags::empty());
         self.take_params();
-        let insts = std::mem::take(&mut self.func[block].insts);
-        self.code.reserve(insts.len() + 4);
-        insts.into_iter().for_each(|inst| self.lower_inst(inst));
+        let mut insts = std::mem::take(&mut self.func[block].insts);
+        insts.drain(..).for_each(|inst| self.lower_inst(inst));
         self.flags = InstFlags::TAIL;
         for opening in std::mem::take(&mut self.openings[block]) {
             match opening {
@@ -194,7 +193,9 @@ impl Lowering<'_> {
             self.save_exec();
         }
         duties.into_iter().for_each(|duty| self.perform(duty));
-        self.func[block].insts = std::mem::take(&mut self.code);
+        insts.reserve_exact(self.code.len());
+        insts.append(&mut self.code);
+        self.func[block].insts = insts;
     }
 
     fn save_exec(&mut self) {

@@ -4,7 +4,7 @@
 //! Construction of SSA Form"). Since the blocks that may write a variable are known beforehand, a lookup goes
 //! straight to a dominator when no write lies between the two.
 
-use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavesmith_ir::analysis::{Cfg, Dominators};
@@ -69,14 +69,14 @@ pub(super) struct Variables {
     graph: Option<Graph>,
     writers: PrimaryMap<Variable, SmallVec<[Block; 4]>>,
     /// The latest value of a variable in a block; `None` is undefined.
-    values: FxHashMap<(Variable, Block), Option<Value>>,
+    values: SecondaryMap<Variable, FxHashMap<Block, Option<Value>>>,
     /// Back-edge arguments that are still to be looked up: the latch, the argument's position, the variable.
     open: Vec<(Block, usize, Variable)>,
 }
 
 impl Variables {
     pub fn new() -> Variables {
-        Variables { graph: None, writers: PrimaryMap::new(), values: FxHashMap::default(), open: Vec::new() }
+        Variables { graph: None, writers: PrimaryMap::new(), values: SecondaryMap::new(), open: Vec::new() }
     }
 
     pub fn declare(&mut self) -> Variable {
@@ -93,15 +93,16 @@ impl Variables {
     }
 
     pub fn write(&mut self, variable: Variable, block: Block, value: Option<Value>) {
-        self.values.insert((variable, block), value);
+        self.values[variable].insert(block, value);
     }
 
     /// The value so far in `block`. All earlier blocks must be complete.
     pub fn read(&mut self, func: &mut Function, variable: Variable, block: Block) -> Option<Value> {
         let graph = self.graph.get_or_insert_with(|| Graph::new(func));
+        let values = &mut self.values[variable];
         let mut stack: SmallVec<[Block; 16]> = [block].into_iter().collect();
         while let Some(&at) = stack.last() {
-            if self.values.contains_key(&(variable, at)) {
+            if values.contains_key(&at) {
                 stack.pop();
                 continue;
             }
@@ -111,12 +112,11 @@ impl Variables {
                 Some(above) => [above].into_iter().collect(),
             };
             let depth = stack.len();
-            stack
-                .extend(sources.iter().copied().filter(|&from| !self.values.contains_key(&(variable, from))));
+            stack.extend(sources.iter().copied().filter(|&from| !values.contains_key(&from)));
             if stack.len() > depth {
                 continue;
             }
-            let value_from = |from: Block| self.values[&(variable, from)];
+            let value_from = |from: Block| values[&from];
             let mut value = sources.first().and_then(|&first| value_from(first));
             let latch = graph.latch(at).filter(|_| above.is_none());
             if latch.is_some() || sources.iter().any(|&from| value_from(from) != value) {
@@ -131,9 +131,9 @@ impl Variables {
                 }
                 value = Some(param);
             }
-            self.values.insert((variable, at), value);
+            values.insert(at, value);
         }
-        self.values[&(variable, block)]
+        values[&block]
     }
 
     /// Fills in the back edges, once all blocks are complete.

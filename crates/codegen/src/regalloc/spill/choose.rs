@@ -102,11 +102,13 @@ pub(super) fn run(func: &Function, cx: &Context, fates: &mut Fates) -> Choice {
     cuts.sort_unstable();
 
     // Loading a parameter on the edge only to store it again gains nothing.
-    for phi in &cx.liveness.phis {
-        let first_cut = cuts.get(cuts.partition_point(|it| it.0 < phi.param)).filter(|it| it.0 == phi.param);
-        let own = &mentions[mentions.partition_point(|it| it.value < phi.param)..];
-        let first_use = own.first().filter(|it| it.value == phi.param).map_or(u32::MAX, |it| it.point);
-        fates[phi.param].is_passed_in_slot |= first_cut.is_some_and(|it| it.1 < first_use);
+    for &(value, point) in cuts.chunk_by(|a, b| a.0 == b.0).map(|own| &own[0]) {
+        let life = cx.liveness.life(value);
+        if life.node.index() > 0 && life.home.start == cx.graph.span(life.node).start {
+            let own = &mentions[mentions.partition_point(|it| it.value < value)..];
+            let first_use = own.first().filter(|it| it.value == value).map_or(u32::MAX, |it| it.point);
+            fates[value].is_passed_in_slot |= point < first_use;
+        }
     }
     Choice { cuts, preloads }
 }

@@ -120,7 +120,7 @@ impl Rewriter<'_> {
         while self.open_loops.pop_if(|it| it.last < node).is_some() {}
         self.open_loops.extend(cx.loops.innermost(node).filter(|it| it.header == node));
         let tail_start = self.func[block].tail_start();
-        let insts = std::mem::take(&mut self.func[block].insts);
+        let mut insts = std::mem::take(&mut self.func[block].insts);
         self.flags = InstFlags::empty();
 
         for param in graph::links(&self.func[block], cx.bank).params.clone() {
@@ -143,7 +143,9 @@ impl Rewriter<'_> {
         }
         self.end_block(span.end - 1);
         self.out.extend_from_slice(tail);
-        self.func[block].insts = std::mem::take(&mut self.out);
+        insts.clear();
+        insts.append(&mut self.out);
+        self.func[block].insts = insts;
     }
 
     fn inst(&mut self, inst: &Inst, point: u32) {
