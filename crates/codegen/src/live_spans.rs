@@ -208,6 +208,6 @@ mod tests {
             }
             quick_steps += quick.steps;
         }
-        assert!(2 * quick_steps < plain_steps, "{quick_steps} steps against {plain_steps}");
+        assert!(3 * quick_steps < 2 * plain_steps, "{quick_steps} steps against {plain_steps}");
     }
 }

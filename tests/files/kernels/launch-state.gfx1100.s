@@ -4,19 +4,19 @@ ids:
 	v_bfe_u32 v3, v0, 0, 10
 	v_bfe_u32 v2, v0, 10, 10
 	v_bfe_u32 v0, v0, 20, 10
-	s_delay_alu instid0(VALU_DEP_1)
+	s_delay_alu instid0(VALU_DEP_1) | instskip(SKIP_4) | instid1(VALU_DEP_1)
 	v_lshlrev_b32_e32 v0, 2, v0
-	s_waitcnt lgkmcnt(0)
-	s_lshl_b32 s5, s14, 3
-	s_lshl_b32 s6, s15, 4
+	s_lshl_b32 s8, s14, 3
+	s_lshl_b32 s9, s15, 4
 	v_lshl_or_b32 v2, v2, 1, v3
-	s_or_b32 s5, s5, s6
-	s_delay_alu instid0(VALU_DEP_1) | instskip(SKIP_3) | instid1(VALU_DEP_1)
-	v_or3_b32 v2, v2, v0, s5
-	s_and_b32 s0, s0, 0xff
-	s_bfe_i32 s1, s4, 0x100000
-	s_add_i32 s0, s0, s1
-	v_add3_u32 v3, s0, s7, v2
+	s_or_b32 s10, s8, s9
+	v_or3_b32 v2, v2, v0, s10
+	s_waitcnt lgkmcnt(0)
+	s_and_b32 s11, s0, 0xff
+	s_bfe_i32 s12, s4, 0x100000
+	s_add_i32 s13, s11, s12
+	s_delay_alu instid0(SALU_CYCLE_1)
+	v_add3_u32 v3, s13, s7, v2
 	v_mad_i64_i32 v[0:1], vcc_lo, v2, 4, s[2:3]
 	global_store_b32 v[0:1], v3, off
 	s_endpgm

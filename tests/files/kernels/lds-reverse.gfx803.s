@@ -1,4 +1,4 @@
-; 20 instructions, 9 SGPRs, 5 VGPRs, 600 bytes of LDS
+; 19 instructions, 9 SGPRs, 5 VGPRs, 600 bytes of LDS
 reverse:
 	s_load_dwordx2 s[0:1], s[4:5], 0x0
 	v_lshlrev_b32_e32 v4, 2, v0
@@ -13,8 +13,7 @@ reverse:
 	ds_write_b32 v4, v3
 	s_waitcnt lgkmcnt(0)
 	s_barrier
-	s_movk_i32 s0, 0x95
-	v_sub_u32_e32 v0, vcc, s0, v0
+	v_sub_u32_e32 v0, vcc, 0x95, v0
 	v_lshlrev_b32_e32 v0, 2, v0
 	ds_read_b32 v0, v0
 	s_waitcnt lgkmcnt(0)

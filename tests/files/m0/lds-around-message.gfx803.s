@@ -1,11 +1,10 @@
-; 26 instructions, 9 SGPRs, 3 VGPRs, 256 bytes of LDS
+; 25 instructions, 9 SGPRs, 3 VGPRs, 256 bytes of LDS
 count:
 	s_load_dwordx4 s[0:3], s[4:5], 0x0
 	v_lshlrev_b32_e32 v1, 2, v0
 	s_mov_b32 m0, -1
 	ds_write_b32 v1, v0
-	s_waitcnt lgkmcnt(0)
-	s_mov_b32 s3, 0
+	s_mov_b32 s4, 0
 .L0_0:
 	s_mov_b32 m0, -1
 	ds_read_b32 v2, v1
@@ -15,8 +14,8 @@ count:
 	s_mov_b32 m0, 0
 	s_nop 0
 	s_sendmsg sendmsg(MSG_INTERRUPT)
-	s_add_i32 s3, s3, 1
-	s_cmp_lt_u32 s3, s2
+	s_add_i32 s4, s4, 1
+	s_cmp_lt_u32 s4, s2
 	s_cbranch_scc1 .L0_0
 	s_mov_b32 m0, -1
 	ds_read_b32 v2, v1

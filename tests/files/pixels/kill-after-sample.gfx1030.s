@@ -17,7 +17,7 @@ _amdgpu_ps_main:
 	s_mov_b32 exec_lo, s4
 	s_waitcnt vmcnt(0)
 	v_cmp_gt_f32_e32 vcc_lo, 0x41900000, v1
-	s_and_b32 s1, s4, vcc_lo
+	s_and_b32 s5, s4, vcc_lo
 	s_cbranch_scc0 .L0_1
 	s_and_b32 exec_lo, exec_lo, vcc_lo
 	s_cbranch_execz .L0_0

@@ -18,19 +18,19 @@ _amdgpu_ps_main:
 	s_mov_b32 exec_lo, s4
 	v_and_b32_e32 v4, 3, v2
 	v_cmp_eq_u32_e32 vcc_lo, 3, v4
-	s_and_saveexec_b32 s1, vcc_lo
+	s_and_saveexec_b32 s5, vcc_lo
 	s_cbranch_execz .L0_0
-	s_mov_b32 s0, exec_lo
-	s_wqm_b32 exec_lo, s0
+	s_mov_b32 s6, exec_lo
+	s_wqm_b32 exec_lo, s6
 	lds_param_load v5, attr0.y wait_vdst:15
-	s_mov_b32 exec_lo, s0
+	s_mov_b32 exec_lo, s6
 	v_interp_p10_f32 v2, v5, v0, v5 wait_exp:0
 	s_delay_alu instid0(VALU_DEP_1) | instskip(SKIP_1) | instid1(VALU_DEP_1)
 	v_interp_p2_f32 v2, v5, v1, v2 wait_exp:7
 	s_waitcnt vmcnt(0)
 	v_mul_f32_e32 v3, 0x41800000, v2
 .L0_0:
-	s_mov_b32 exec_lo, s1
+	s_mov_b32 exec_lo, s5
 	s_waitcnt vmcnt(0)
 	exp mrt0 v3, off, off, off done
 	s_endpgm

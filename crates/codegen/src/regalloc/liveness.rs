@@ -4,6 +4,7 @@
 //! needed.
 
 use cranelift_entity::EntityRef;
+use wavesmith_isa::OpcodeFlags;
 
 use super::bank::{Assignment, Bank};
 use super::graph::{self, Graph, Node};
@@ -112,6 +113,8 @@ pub(super) struct Liveness {
     pub accumulations: Vec<Accumulation>,
     /// The most values that are live at one point.
     pub pressure: u32,
+    /// Those of `tuple_results` that come from memory.
+    loaded_tuples: Vec<Dwords>,
     /// Meaningful for `values` only.
     lives: Vec<Life>,
     ranges: Vec<Range>,
@@ -137,6 +140,25 @@ impl Liveness {
         let mut accumulations = std::mem::take(&mut self.accumulations);
         accumulations.retain(|it| self.ends_at(it.addend, self.life(it.result).home.start));
         self.accumulations = accumulations;
+    }
+
+    /// Keeps the unread dwords of a load live until one of the others has been read. Whatever took their registers
+    /// earlier would have to wait for the load. `pressure` does not count them.
+    pub fn hold_unread_results(&mut self, func: &Function, graph: &Graph) {
+        for result in &self.loaded_tuples {
+            let values = || result.of(func).iter().filter_map(|arg| arg.value());
+            let read_until = |life: Life| match life.home.len() {
+                1 => (!life.is_local()).then(|| graph.span(life.node).end),
+                _ => Some(life.home.end),
+            };
+            let Some(end) = values().filter_map(|value| read_until(self.lives[value.index()])).min() else {
+                continue;
+            };
+            for value in values() {
+                let life = &mut self.lives[value.index()];
+                life.home.end = if life.is_local() { life.home.end.max(end) } else { life.home.end };
+            }
+        }
     }
 
     pub fn life(&self, value: Value) -> &Life {
@@ -166,6 +188,7 @@ impl Liveness {
         self.uses.clear();
         self.phis.clear();
         self.tuple_results.clear();
+        self.loaded_tuples.clear();
         self.tuple_reads.clear();
         self.accumulations.clear();
         self.ranges.clear();
@@ -290,6 +313,7 @@ impl Scan<'_> {
             for result in (0..Inst::MAX_DEFS).map(|index| Dwords::new(inst.def_dwords(index))) {
                 if result.len > 1 && self.own(result.of(func)[0]).is_some() {
                     self.out.tuple_results.push(result);
+                    self.out.loaded_tuples.extend(inst.is(OpcodeFlags::LOADS).then_some(result));
                 }
             }
         } else if let Some(result) = defs.first().and_then(|&def| self.own(def))

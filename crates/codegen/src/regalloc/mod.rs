@@ -183,6 +183,8 @@ impl Allocator {
             usage.spills = spill::run(func, bank, graph, liveness, assignment, room);
             graph.number_points(func);
             liveness.compute(func, bank, graph, assignment);
+        } else if bank == Bank::Scalar && 2 * usage.pressure < bound {
+            liveness.hold_unread_results(func, graph);
         }
 
         let cx = Context { func, bank, graph, liveness, reserved, verify };
@@ -199,7 +201,7 @@ impl Allocator {
         if planner.registers <= if bank.holds_vgprs() { func.max_vgprs } else { func.max_sgprs } {
             usage.has_copies = groups.assign(func, bank, liveness, assignment);
             let leftovers = plain.run(&cx, groups, usage.registers, assignment)?;
-            planner.place_leftovers(leftovers, liveness, groups, assignment);
+            planner.place_leftovers(leftovers, usage.registers, liveness, groups, assignment);
             let numbers = liveness.values.iter().map(|&value| u32::from(assignment[value].number) + 1);
             usage.registers = numbers.fold(planner.registers.max(layout.launched(bank)), u32::max);
         }

@@ -217,6 +217,7 @@ impl Planner {
     pub fn place_leftovers(
         &mut self,
         leftovers: &[Leftover],
+        budget: u32,
         liveness: &Liveness,
         groups: &Groups,
         assignment: &mut Assignment,
@@ -229,12 +230,16 @@ impl Planner {
             self.busy.occupy(liveness.ranges(value), assignment[value].number);
         }
         self.hints.clear();
+        let mut latest = 0;
         for &Leftover { value, slot } in leftovers {
             let (ranges, slot) = (liveness.ranges(value), slot as usize);
             let busy = self.busy.busy_in(ranges);
             self.hints.resize(self.hints.len().max(slot + 1), REGISTERS);
             if busy.contains(self.hints[slot]) {
-                self.hints[slot] = busy.first_absent(Alignment { period: 1, phase: 0 });
+                // Taking the registers in turn spares waits for the readers of one that has just become free.
+                let in_turn = (latest + 1..budget as u16).find(|&number| !busy.contains(number));
+                latest = in_turn.unwrap_or_else(|| busy.first_absent(Alignment { period: 1, phase: 0 }));
+                self.hints[slot] = latest;
             }
             assignment[value].number = self.hints[slot];
             self.busy.occupy(ranges, self.hints[slot]);

@@ -25,6 +25,11 @@ fn main() {
         trials.push(Trial::test(format!("shapes::{shape}"), move || {
             none_of(failures(shape.case(1)?, &variants))
         }));
+        // Large enough for liveness to take shortcuts, and for the planner to place every value.
+        trials.push(Trial::test(format!("large-shapes::{shape}"), move || {
+            let targets = ["gfx900".parse()?, "gfx1201".parse()?];
+            none_of(failures_on(targets, shape.case(12)?, &[(false, Unoptimized)]))
+        }));
         trials.push(Trial::test(format!("small-stack::{shape}"), move || {
             robustness::fits_a_small_stack(shape)
         }));
@@ -76,10 +81,18 @@ fn replay(text: &str) -> Result<(), Failed> {
 
 /// Runs on every generation in each wave size, with these register limits and optimisations. Successive runs
 /// differ in their data, order of waves, direction of error, and CU mode. Gives the failures.
-fn failures(mut case: Case, variants: &[(bool, Optimization)]) -> Vec<String> {
+fn failures(case: Case, variants: &[(bool, Optimization)]) -> Vec<String> {
+    failures_on(Target::representatives(), case, variants)
+}
+
+fn failures_on(
+    targets: impl IntoIterator<Item = Target>,
+    mut case: Case,
+    variants: &[(bool, Optimization)],
+) -> Vec<String> {
     let mut checker = Checker::default();
     let mut failures = Vec::new();
-    for target in Target::representatives() {
+    for target in targets {
         for (index, &(tight, optimization)) in variants.iter().enumerate() {
             case.setup.target = if index == 1 { target.with_cu_mode(true) } else { target };
             (case.setup.tight, case.setup.optimization) = (tight, optimization);
