@@ -271,8 +271,9 @@ impl Code<'_> {
             }
             if self.uses[later].reads & bit != 0 {
                 let mut inst = self.insts[later].inst;
-                let is_sum =
-                    matches!(inst.opcode, VAddCoU32 | VSubCoU32) && folded.len() < MOST_LITERAL_COPIES;
+                let is_sum = matches!(inst.opcode, VAddCoU32 | VSubCoU32)
+                    && inst.encoding == Encoding::Long
+                    && folded.len() < MOST_LITERAL_COPIES;
                 *inst.sources.iter_mut().find(|source| is_sum && **source == register)? = literal;
                 shrink::shrink_vector(self.target, &mut inst);
                 folded.push((later, Some(inst).filter(|it| it.encoding == Encoding::Short)?));

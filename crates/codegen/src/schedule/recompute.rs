@@ -170,9 +170,11 @@ impl Rewriter<'_> {
             let sources: SmallVec<[Value; 8]> = self.func.used_values(&inst).collect();
             let mut copies: SmallVec<[(Value, Value); 4]> = SmallVec::new();
             for value in sources {
-                let Facts { mentioned, copy, .. } = self.facts[value];
+                let Facts { mentioned, copy, is_pinned, .. } = self.facts[value];
                 let is_far = self.position - mentioned > NEAR && mentioned < crowded_until;
+                // A pinned sum has a copy too if its carry was needed.
                 if self.func.classes[value] == Class::Vgpr
+                    && !is_pinned
                     && (is_far || copy.is_some())
                     && let Some(cone) = self.cone(value)
                 {

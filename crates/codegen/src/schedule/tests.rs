@@ -1,14 +1,23 @@
 use super::Scheduler;
 use crate::mir::{self, text};
 
-/// The opcodes of block 0 after scheduling.
-fn schedule(body: &str, max_vgprs: u32) -> Vec<&'static str> {
+fn scheduled(body: &str, max_vgprs: u32) -> mir::Function {
     let source = format!("machine compute\ninput %v0 v0\ninput %s0 s0\ninput %s1 s1\nb0:\n{body}\nend");
     let mut func = text::parse_function(&source, "gfx1030".parse().unwrap()).unwrap();
     func.max_vgprs = max_vgprs;
     Scheduler::default().run(&mut func, super::Pressure::default());
     mir::verify(&func, true).unwrap();
-    func[mir::Function::ENTRY].insts.iter().filter_map(|inst| inst.opcode()).map(|it| it.name()).collect()
+    func
+}
+
+/// The opcodes of block 0 after scheduling.
+fn schedule(body: &str, max_vgprs: u32) -> Vec<&'static str> {
+    scheduled(body, max_vgprs)[mir::Function::ENTRY]
+        .insts
+        .iter()
+        .filter_map(|inst| inst.opcode())
+        .map(|it| it.name())
+        .collect()
 }
 
 const TWO_LOADS: &str = "
@@ -88,4 +97,22 @@ fn cheap_values_are_computed_again_only_for_a_wave() {
 #[test]
 fn a_value_whose_other_lanes_are_read_is_held() {
     assert_eq!(additions(100, "%sa$ = v_readlane_b32 %va$, 3"), 100);
+}
+
+#[test]
+fn a_sum_that_is_copied_for_its_carry_is_still_read_across_lanes_from_the_original() {
+    let sums = (0..100).map(|n| format!("%va{n} = v_add_nc_u32 {n}, %v0\nds_store_b32 %va{n}, %v0\n"));
+    let uses = (0..100).map(|n| format!("ds_store_b32 %va{n}, %v0\n"));
+    let wide = "%vlow, %mcarry = v_add_co_u32 %s0, %v0
+        %vhigh, %mrest = v_add_co_ci_u32 0, 0, %mcarry
+        ds_store_b32 %vlow, %vhigh\n";
+    let narrowed = "exec_lo = s_mov_b32 1\nds_store_b32 %v0, %vhigh\n%sa = v_readlane_b32 %vlow, 3";
+    let func = scheduled(&[wide, &sums.chain(uses).collect::<String>(), narrowed].concat(), 256);
+    let named = |name| {
+        let insts = func[mir::Function::ENTRY].insts.iter();
+        insts.filter(|inst| inst.opcode().is_some_and(|it| it.name() == name)).collect::<Vec<_>>()
+    };
+    let (sums, reads) = (named("v_add_co_u32"), named("v_readlane_b32"));
+    assert_eq!(sums.len(), 2);
+    assert_eq!(func.source(reads[0], 0), func.def(sums[0], 0));
 }
