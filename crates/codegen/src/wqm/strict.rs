@@ -9,7 +9,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 use wavesmith_ir::Convention;
-use wavesmith_isa::{Format, Opcode};
+use wavesmith_isa::{Format, Opcode, OpcodeFlags};
 
 use super::mark::is_top_level;
 use super::{
@@ -110,6 +110,47 @@ impl Reach {
     }
 }
 
+/// The values that no region can compute for more lanes: what derives from a parameter, a side effect or a loop that
+/// has been left.
+fn confined(func: &Function, reach: &Reach) -> EntitySet<Value> {
+    let mut confined = EntitySet::new();
+    let is_per_lane = |value: &Value| func.classes[*value] != Class::Sgpr;
+    for (block, data) in &func.blocks {
+        confined.extend(data.lane.params.iter().copied().filter(is_per_lane));
+        for inst in data.insts.iter().filter(|inst| inst.op != Op::Pseudo(Pseudo::SetInactive)) {
+            if keeps_own_lanes(inst) || reads_confined(func, reach, &confined, block, inst) {
+                confined.extend(func.defined_values(inst).filter(is_per_lane));
+            }
+        }
+    }
+    confined
+}
+
+fn reads_confined(
+    func: &Function,
+    reach: &Reach,
+    confined: &EntitySet<Value>,
+    block: Block,
+    inst: &Inst,
+) -> bool {
+    let mut per_lane = func.used_values(inst).filter(|&value| func.classes[value] != Class::Sgpr);
+    per_lane.any(|value| confined.contains(value) || !reach.extends(value, block))
+}
+
+fn keeps_own_lanes(inst: &Inst) -> bool {
+    inst.has_side_effect()
+        || matches!(inst.op, Op::Pseudo(Pseudo::HoldMask | Pseudo::StrictWqm | Pseudo::StrictWwm))
+}
+
+/// Whether a lane that runs `inst` needs a valid address.
+fn loads_by_address(inst: &Inst) -> bool {
+    inst.opcode().is_some_and(|opcode| {
+        opcode.is(OpcodeFlags::LOADS)
+            && !opcode.is(OpcodeFlags::CROSS_LANE)
+            && opcode.format() != Format::Mimg
+    })
+}
+
 /// For each instruction, the lanes that must run it.
 type Extents = SecondaryMap<Block, Vec<Option<Extent>>>;
 
@@ -139,14 +180,14 @@ fn mark(func: &Function, reach: &Reach) -> (Extents, Vec<Value>) {
             }
         }
     }
-    let mut inputs = Vec::new();
+    let (mut inputs, confined) = (Vec::new(), confined(func, reach));
     while let Some((origin, extent)) = work.pop() {
         let Origin::Inst(block, index) = origin else { continue };
         let inst = &func[block].insts[index as usize];
         // A ballot or a first lane of the program's own lanes means what it did.
         let counts_lanes = inst.opcode() == Some(Opcode::VReadfirstlaneB32) || names_exec(func, inst);
-        let stays_out = inst.has_side_effect()
-            || matches!(inst.op, Op::Pseudo(Pseudo::HoldMask | Pseudo::StrictWqm | Pseudo::StrictWwm))
+        let stays_out = keeps_own_lanes(inst)
+            || (loads_by_address(inst) && reads_confined(func, reach, &confined, block, inst))
             || (counts_lanes && !func.used_values(inst).any(|value| is_wide.contains(value)));
         if stays_out || extents[block][index as usize] >= Some(extent) {
             continue;
