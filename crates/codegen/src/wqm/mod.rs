@@ -33,9 +33,13 @@ pub(crate) fn run(func: &mut Function) -> Result<()> {
     strict::relax_parameter_loads(func);
     modes::switch(func);
     if any(func, |inst| strict::Extent::of(inst).is_some()) {
+        // These go first, so that a value which leaves its block through one is seen to.
+        drop_copies(func, |inst| matches!(inst.op, Op::Pseudo(Pseudo::Wqm | Pseudo::SoftWqm)));
         strict::widen(func);
     }
-    drop_copies(func);
+    let insts = func.blocks.values_mut().flat_map(|data| &mut data.insts);
+    insts.for_each(|inst| inst.flags.remove(InstFlags::NEEDS_WQM | InstFlags::NEEDS_STRICT_WQM));
+    drop_copies(func, concerns_this_pass);
     Ok(())
 }
 
@@ -50,14 +54,13 @@ fn concerns_this_pass(inst: &Inst) -> bool {
         )
 }
 
-/// The pseudo-instructions that are left by now only copy their first source.
-fn drop_copies(func: &mut Function) {
+/// Removes pseudo-instructions that by now only copy their first source.
+fn drop_copies(func: &mut Function, is_copy: fn(&Inst) -> bool) {
     let mut sources = SecondaryMap::<Value, PackedOption<Value>>::new();
     for block in func.blocks.keys() {
         let mut insts = std::mem::take(&mut func[block].insts);
         insts.retain_mut(|inst| {
-            inst.flags.remove(InstFlags::NEEDS_WQM | InstFlags::NEEDS_STRICT_WQM);
-            if !concerns_this_pass(inst) {
+            if !is_copy(inst) {
                 return true;
             }
             let (def, source) = (func.defs(inst)[0], func.sources(inst)[0]);

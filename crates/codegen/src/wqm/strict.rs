@@ -271,10 +271,6 @@ impl Widener<'_> {
                 (Op::Pseudo(Pseudo::StrictWqm | Pseudo::StrictWwm), _) => {
                     self.code.insts.push(plain_copy(self.code.func, &inst))
                 }
-                (Op::Pseudo(Pseudo::Wqm | Pseudo::SoftWqm), Some(_)) => {
-                    let copy = plain_copy(self.code.func, &inst);
-                    self.push_wide(copy);
-                }
                 (_, Some(_)) => self.push_wide(inst),
                 (_, None) => self.code.insts.push(inst),
             }
