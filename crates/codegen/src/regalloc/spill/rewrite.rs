@@ -9,7 +9,7 @@ use wavesmith_isa::{Format, Opcode};
 use super::choose::Choice;
 use super::loops::Loop;
 use super::{Context, Fates, Slot};
-use crate::mir::{Arg, Function, Inst, InstFlags, Pseudo, Value};
+use crate::mir::{Arg, Function, Inst, InstFlags, Op, Pseudo, Value};
 use crate::regalloc::bank::{Assignment, Bank};
 use crate::regalloc::copies::{ParallelCopy, Step};
 use crate::regalloc::graph::{self, Node};
@@ -78,8 +78,10 @@ fn find_mode_switches(func: &Function, cx: &Context) -> Vec<u32> {
 
 /// How many scalar instructions at the start of a function it takes to turn on all the lanes that have inputs.
 fn launch_length(func: &Function, insts: &[Inst]) -> usize {
-    let is_scalar =
-        |inst: &Inst| inst.opcode().is_some_and(|it| it.format().is_salu() || it.format() == Format::Smem);
+    let is_scalar = |inst: &Inst| match inst.op {
+        Op::Machine(opcode) => opcode.format().is_salu() || opcode.format() == Format::Smem,
+        Op::Pseudo(pseudo) => matches!(pseudo, Pseudo::DataAddress | Pseudo::ScheduleBarrier),
+    };
     let leading = &insts[..insts.iter().take_while(|inst| is_scalar(inst)).count()];
     let enters_wqm = |inst: &Inst| {
         matches!(inst.opcode(), Some(Opcode::SWqmB32 | Opcode::SWqmB64)) && operands::writes_exec(func, inst)
