@@ -227,7 +227,7 @@ impl Inst {
         self.ends[Inst::MAX_DEFS - 1..].windows(2).any(|pair| pair[1] - pair[0] > 1)
     }
 
-    pub(crate) fn source_range(&self) -> Range<usize> {
+    pub(super) fn source_range(&self) -> Range<usize> {
         self.range(Inst::MAX_DEFS..self.ends.len())
     }
 }
@@ -334,5 +334,11 @@ impl Function {
     /// Whether `inst` names `reg` as a def.
     pub fn writes_fixed(&self, inst: &Inst, reg: Reg) -> bool {
         self.defs(inst).contains(&Arg::Fixed(reg))
+    }
+
+    pub(crate) fn writes_exec(&self, inst: &Inst) -> bool {
+        inst.is(OpcodeFlags::WRITES_EXEC)
+            || self.writes_fixed(inst, Reg::EXEC_LO)
+            || self.writes_fixed(inst, Reg::EXEC_HI)
     }
 }

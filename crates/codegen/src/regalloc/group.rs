@@ -124,7 +124,9 @@ impl Groups {
             builder.add_result(result, result.len);
         }
         builder.merge_ties();
-        builder.find_kin(graph);
+        if !plans_all {
+            builder.find_kin(graph);
+        }
         builder.merge_phis(graph);
         builder.merge_reads();
         builder.merge_outputs(graph, pinned);

@@ -1,6 +1,6 @@
 //! What instructions ask of the registers of their operands.
 
-use wavesmith_isa::{Access, Feature, Format, ImageOp, Opcode, OpcodeFlags, Reg};
+use wavesmith_isa::{Access, Feature, Format, ImageOp, Opcode};
 
 use crate::mir::{Arg, Function, Inst, InstFlags, Value};
 
@@ -70,10 +70,4 @@ pub(super) fn is_move(inst: &Inst) -> bool {
     matches!(inst.opcode(), Some(Opcode::VMovB32 | Opcode::SMovB32 | Opcode::SMovB64))
         && inst.source_count() == 1
         && inst.modifiers == Default::default()
-}
-
-pub(super) fn writes_exec(func: &Function, inst: &Inst) -> bool {
-    inst.is(OpcodeFlags::WRITES_EXEC)
-        || func.writes_fixed(inst, Reg::EXEC_LO)
-        || func.writes_fixed(inst, Reg::EXEC_HI)
 }

@@ -188,7 +188,7 @@ impl Rewriter<'_> {
             let inst = if copies.is_empty() { inst } else { renamed(self.func, &inst, &copies) };
             self.code.push(inst);
             self.position += 1;
-            if inst.is(OpcodeFlags::WRITES_EXEC) || self.func.defs(&inst).contains(&self.func.exec()[0]) {
+            if self.func.writes_exec(&inst) {
                 self.lanes_since = self.position;
             }
         }
@@ -236,8 +236,7 @@ impl Rewriter<'_> {
 
     fn copy(&mut self, inst: &Inst) {
         let mut copies: SmallVec<[(Value, Value); 8]> = SmallVec::new();
-        for position in inst.source_range() {
-            let Some(value) = self.func.pool()[position].value() else { continue };
+        for value in self.func.used_values(inst).collect::<SmallVec<[_; 4]>>() {
             copies.extend(self.take_copy(value).map(|copy| (value, copy)));
         }
         for value in self.func.defined_values(inst).collect::<SmallVec<[_; 4]>>() {

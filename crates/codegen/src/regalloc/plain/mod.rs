@@ -16,11 +16,12 @@ use regalloc2::{
     RegallocOptions, VReg,
 };
 
+use super::Context;
 use super::bank::{Assignment, Bank};
-use super::graph::{self, Graph, Node};
+use super::graph::{self, Node};
 use super::group::Groups;
-use super::liveness::{Liveness, Phi, Use};
-use crate::mir::{Function, Value};
+use super::liveness::{Phi, Use};
+use crate::mir::Value;
 use crate::{Error, Result};
 use heirs::Heirs;
 use view::{Code, Kind, View};
@@ -34,15 +35,6 @@ const MOST_CLOBBERS: usize = 16;
 
 /// This many SGPRs with nothing to coalesce are left over at once: starting regalloc2 costs more than placing them.
 const FEW_VALUES: usize = 32;
-
-struct Context<'a> {
-    func: &'a Function,
-    graph: &'a Graph,
-    liveness: &'a Liveness,
-    groups: &'a Groups,
-    reserved: &'a [u16],
-    verify: bool,
-}
 
 /// A plain value without a register.
 #[derive(Clone, Copy)]
@@ -83,14 +75,13 @@ impl PlainAllocator {
     /// Uses the first `budget` registers, and returns the values that found no room, in order of definition.
     pub fn run(
         &mut self,
-        cx: &super::Context,
+        cx: &Context,
         groups: &Groups,
         budget: u32,
         assignment: &mut Assignment,
     ) -> Result<&[Leftover]> {
-        let super::Context { func, bank, graph, liveness, reserved, verify } = *cx;
-        let cx = &Context { func, graph, liveness, groups, reserved, verify };
-        let plain = cx.liveness.values.iter().filter(|&&value| cx.groups.is_plain(value));
+        let Context { bank, liveness, .. } = *cx;
+        let plain = cx.liveness.values.iter().filter(|&&value| groups.is_plain(value));
         self.pending.clear();
         self.pending.extend(plain.zip(0..).map(|(&value, slot)| Leftover { value, slot }));
         let is_trivial = bank == Bank::Scalar && liveness.phis.is_empty() && self.pending.len() <= FEW_VALUES;
@@ -98,7 +89,7 @@ impl PlainAllocator {
         let mut top = if bank == Bank::WholeWave || is_trivial { 0 } else { budget };
         while top > 0 && !self.pending.is_empty() {
             let window = top.saturating_sub(WINDOW) as u16..top as u16;
-            self.cast(cx, &window, assignment);
+            self.cast(cx, groups, &window, assignment);
             self.write_code(cx, bank);
             self.solve(cx, &window, assignment)?;
             top = window.start.into();
@@ -107,7 +98,13 @@ impl PlainAllocator {
     }
 
     /// Decides each value's role.
-    fn cast(&mut self, cx: &Context, window: &std::ops::Range<u16>, assignment: &Assignment) {
+    fn cast(
+        &mut self,
+        cx: &Context,
+        groups: &Groups,
+        window: &std::ops::Range<u16>,
+        assignment: &Assignment,
+    ) {
         let liveness = cx.liveness;
         self.code.clear();
         self.roles.clear();
@@ -129,7 +126,7 @@ impl PlainAllocator {
 
         self.clobbers.clear();
         self.clobbers.resize(cx.graph.points() as usize, 0);
-        for &value in liveness.values.iter().filter(|&&value| !cx.groups.is_plain(value)) {
+        for &value in liveness.values.iter().filter(|&&value| !groups.is_plain(value)) {
             let (number, hull) = (assignment[value].number, liveness.hull(value));
             let meets_pending =
                 self.pending_before[hull.start as usize] != self.pending_before[hull.end as usize];
@@ -147,7 +144,7 @@ impl PlainAllocator {
                 self.roles[value.index()] = Role::Fixed(self.code.new_vreg(), PReg::new(index, CLASS));
             }
         }
-        for temporary in cx.groups.temporaries.iter().filter(|it| window.contains(&it.number)) {
+        for temporary in groups.temporaries.iter().filter(|it| window.contains(&it.number)) {
             for point in temporary.range.start..temporary.range.end {
                 self.clobbers[point as usize] |= 1 << (temporary.number - window.start);
             }

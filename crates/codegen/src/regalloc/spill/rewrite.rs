@@ -71,7 +71,7 @@ fn find_mode_switches(func: &Function, cx: &Context) -> Vec<u32> {
     for node in cx.graph.nodes().filter(|_| cx.bank == Bank::Vector) {
         let data = &func[cx.graph.block(node)];
         let body = data.insts[..data.tail_start()].iter().zip((cx.graph.span(node).start + 2..).step_by(2));
-        points.extend(body.filter(|(inst, _)| operands::writes_exec(func, inst)).map(|(_, point)| point));
+        points.extend(body.filter(|(inst, _)| func.writes_exec(inst)).map(|(_, point)| point));
     }
     points
 }
@@ -84,12 +84,10 @@ fn launch_length(func: &Function, insts: &[Inst]) -> usize {
     };
     let leading = &insts[..insts.iter().take_while(|inst| is_scalar(inst)).count()];
     let enters_wqm = |inst: &Inst| {
-        matches!(inst.opcode(), Some(Opcode::SWqmB32 | Opcode::SWqmB64)) && operands::writes_exec(func, inst)
+        matches!(inst.opcode(), Some(Opcode::SWqmB32 | Opcode::SWqmB64)) && func.writes_exec(inst)
     };
-    let last = leading
-        .iter()
-        .position(enters_wqm)
-        .or(leading.iter().rposition(|inst| operands::writes_exec(func, inst)));
+    let last =
+        leading.iter().position(enters_wqm).or(leading.iter().rposition(|inst| func.writes_exec(inst)));
     last.map_or(0, |position| position + 1)
 }
 
