@@ -156,6 +156,10 @@ void wavesmith_options_set_register_limits(struct WavesmithOptions *options, uin
 // Writes a PAL object also for kernels, which otherwise get an HSA one.
 void wavesmith_options_set_pal_abi(struct WavesmithOptions *options, bool enabled);
 
+// Compiles LLVM IR that was made for another generation, or for another xnack or sramecc setting,
+// with a warning. Such IR is otherwise refused.
+void wavesmith_options_set_retarget(struct WavesmithOptions *options, bool enabled);
+
 // Makes compiles watch this flag, or with null none. The flag may be freed at any time.
 void wavesmith_options_set_cancel(struct WavesmithOptions *options, const struct WavesmithCancel *cancel);
 

@@ -68,6 +68,15 @@ pub extern "C" fn wavesmith_options_set_pal_abi(options: Option<&mut WavesmithOp
     }
 }
 
+/// Compiles LLVM IR that was made for another generation, or for another xnack or sramecc setting,
+/// with a warning. Such IR is otherwise refused.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_options_set_retarget(options: Option<&mut WavesmithOptions>, enabled: bool) {
+    if let Some(options) = options {
+        options.options.retarget = enabled;
+    }
+}
+
 /// Makes compiles watch this flag, or with null none. The flag may be freed at any time.
 #[unsafe(no_mangle)]
 pub extern "C" fn wavesmith_options_set_cancel(

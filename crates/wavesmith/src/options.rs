@@ -17,6 +17,9 @@ pub struct Options {
     /// The pipeline that SPIR-V shaders are for.
     #[cfg(feature = "spirv")]
     pub pipeline: crate::vulkan::Pipeline,
+    /// Compiles LLVM IR that was made for another generation, or for another xnack or sramecc setting, with a
+    /// warning. Such IR is otherwise refused, because it may hold facts that are wrong on this target.
+    pub retarget: bool,
     /// Checks the compiler's own work after each pass. It is several times slower.
     pub verify: bool,
     /// Only inlines calls, so that tests reach the backend with what the optimiser would remove.
