@@ -37,6 +37,11 @@ pub fn processors() -> Vec<Row<4>> {
     rows(include_str!("../processors.txt"))
 }
 
+/// Rows of a processor and its other names, for processors that we lack too. The section is the architecture.
+pub fn other_names() -> Vec<Row<2>> {
+    rows(include_str!("../other-names.txt"))
+}
+
 /// The tables are part of this crate, so a malformed line is a build failure and not an error value.
 fn rows<const COLUMNS: usize>(table: &'static str) -> Vec<Row<COLUMNS>> {
     let mut section = "";

@@ -22,6 +22,17 @@ pub fn generate() -> String {
              wave64_vgprs: {vgprs}, features: {features} }},\n"
         );
     }
+    let other_names = wavesmith_isa_defs::other_names().into_iter().flat_map(|row| {
+        let [processor, others] = row.cells;
+        let names = others.split_whitespace().chain([processor]);
+        names.map(move |name| {
+            format!(
+                "OtherName {{ name: {name:?}, processor: {processor:?}, architecture: {:?} }}",
+                row.section
+            )
+        })
+    });
+    let other_names = join(other_names, ",\n");
     format!(
         "/// A GPU that we generate code for.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -30,6 +41,7 @@ pub fn generate() -> String {
             /// Every processor, oldest generation first.
             pub const ALL: &[Processor] = &[{all}];
         }}
-        static PROCESSORS: [ProcessorInfo; Processor::ALL.len()] = [{table}];"
+        static PROCESSORS: [ProcessorInfo; Processor::ALL.len()] = [{table}];
+        static OTHER_NAMES: &[OtherName] = &[{other_names}];"
     )
 }

@@ -108,7 +108,7 @@ pub enum Feature {
 }
 
 impl Feature {
-    pub(super) const fn bit(self) -> u64 {
+    pub(super) const fn bit(self) -> u128 {
         1 << self as u32
     }
 }

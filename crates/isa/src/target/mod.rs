@@ -46,7 +46,14 @@ struct ProcessorInfo {
     generation: Generation,
     machine: u8,
     wave64_vgprs: u16,
-    features: u64,
+    features: u128,
+}
+
+/// A name that LLVM has for a processor, which we may not support.
+struct OtherName {
+    name: &'static str,
+    processor: &'static str,
+    architecture: &'static str,
 }
 
 impl Processor {

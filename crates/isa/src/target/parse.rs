@@ -1,6 +1,6 @@
 //! Targets from text: `gfx1030`, `gfx900:xnack-`, `gfx1100:wave64`, `amdgcn-amd-amdhsa--gfx1030`.
 
-use super::{Processor, Target, WaveSize};
+use super::{OTHER_NAMES, Processor, Target, WaveSize};
 use std::str::FromStr;
 use target_lexicon::{Architecture, OperatingSystem, Triple};
 
@@ -17,6 +17,10 @@ pub enum Os {
 pub enum TargetError {
     #[error("unknown processor `{name}`{}", suggestion.map_or(String::new(), |name| format!("; did you mean `{name}`?")))]
     UnknownProcessor { name: String, suggestion: Option<&'static str> },
+    #[error("`{name}` is an AMD processor ({architecture}) that Wavesmith does not support")]
+    UnsupportedProcessor { name: &'static str, architecture: &'static str },
+    #[error("`{0}` is one of LLVM's generic targets, which Wavesmith does not support; name one processor")]
+    GenericTarget(&'static str),
     #[error(
         "unknown target option `{0}`; the options are xnack+, xnack-, sramecc+, sramecc-, wave32, wave64, cumode"
     )]
@@ -61,16 +65,26 @@ impl FromStr for Processor {
     type Err = TargetError;
 
     fn from_str(name: &str) -> Result<Self, TargetError> {
-        Self::ALL.iter().copied().find(|processor| processor.name() == name).ok_or_else(|| {
-            let typed = name.to_lowercase();
-            let distances = Self::ALL.iter().map(|known| (edit_distance(&typed, known.name()), known.name()));
-            let nearest =
-                distances.min_by_key(|&(distance, _)| distance).filter(|&(distance, _)| distance <= 3);
-            TargetError::UnknownProcessor {
-                name: name.to_string(),
-                suggestion: nearest.map(|(_, name)| name),
-            }
-        })
+        let supported = |name| Self::ALL.iter().copied().find(|processor| processor.name() == name);
+        if let Some(processor) = supported(name) {
+            return Ok(processor);
+        }
+        let typed = name.to_lowercase();
+        if let Some(other) = OTHER_NAMES.iter().find(|other| other.name == typed) {
+            return supported(other.processor).ok_or(match other.processor {
+                "generic" => TargetError::GenericTarget(other.name),
+                _ => TargetError::UnsupportedProcessor { name: other.name, architecture: other.architecture },
+            });
+        }
+        // A whole processor number that we have never heard of may be a newer chip, and is no slip of the hand.
+        let is_numbered = name.strip_prefix("gfx").is_some_and(|number| {
+            number.chars().all(|digit| digit.is_ascii_hexdigit())
+                && number.len() == if number.starts_with('1') { 4 } else { 3 }
+        });
+        let distances = Self::ALL.iter().map(|known| (edit_distance(&typed, known.name()), known.name()));
+        let nearest = distances.min_by_key(|&(distance, _)| distance);
+        let suggestion = nearest.filter(|&(distance, _)| distance <= 3 && !is_numbered).map(|(_, name)| name);
+        Err(TargetError::UnknownProcessor { name: name.to_string(), suggestion })
     }
 }
 
@@ -79,15 +93,24 @@ impl Target {
     pub fn parse_with_os(text: &str) -> Result<(Target, Option<Os>), TargetError> {
         let mut parts = text.split(':');
         let head = parts.next().unwrap_or_default();
-        let (os, name) = match head.rsplit_once('-') {
-            Some((triple, name)) if triple.contains('-') && name.starts_with("gfx") => {
-                (Os::from_triple(triple)?, name)
+        // The names of generic targets hold hyphens themselves.
+        let (os, name) = match head.rfind("gfx").map(|start| head.split_at(start)) {
+            Some(("", name)) => (None, name),
+            Some((triple, name)) if triple.ends_with('-') => {
+                (Os::from_triple(&triple[..triple.len() - 1])?, name)
             }
-            Some((triple, _)) if triple.contains('-') => {
-                Os::from_triple(head)?;
-                return Err(TargetError::MissingProcessor(head.to_string()));
-            }
-            _ => (None, head),
+            _ => match head.rsplit_once('-') {
+                Some((triple, name))
+                    if triple.contains('-') && OTHER_NAMES.iter().any(|other| other.name == name) =>
+                {
+                    (Os::from_triple(triple)?, name)
+                }
+                Some((triple, _)) if triple.contains('-') => {
+                    Os::from_triple(head)?;
+                    return Err(TargetError::MissingProcessor(head.to_string()));
+                }
+                _ => (None, head),
+            },
         };
         Ok((parts.try_fold(Target::new(name.parse()?), Target::with_option)?, os))
     }
@@ -145,6 +168,22 @@ mod tests {
         assert_eq!(read("amdgcn-amd-amdhsa--gfx900:xnack-"), Ok((0x22c, 64, Some(Os::Hsa))));
         assert_eq!(read("amdgcn--amdpal-gfx1201"), Ok((0x04e, 32, Some(Os::Pal))));
         assert_eq!(read("amdgcn-mesa-mesa3d--gfx803"), Ok((0x02a, 64, Some(Os::Mesa))));
+    }
+
+    #[test]
+    fn a_real_processor_is_not_corrected_to_another() {
+        let message = |text: &str| text.parse::<Target>().unwrap_err().to_string();
+        assert_eq!(
+            message("gfx90a:xnack-"),
+            "`gfx90a` is an AMD processor (CDNA) that Wavesmith does not support"
+        );
+        assert!(message("amdgcn-amd-amdhsa--hawaii").starts_with("`hawaii` is an AMD processor (GCN 2)"));
+        for generic in ["gfx10-3-generic", "amdgcn-amd-amdhsa--gfx9-4-generic", "generic-hsa"] {
+            assert!(message(generic).contains("generic targets"), "{generic}");
+        }
+        assert_eq!(message("gfx1310"), "unknown processor `gfx1310`");
+        assert_eq!(message("gfx103"), "unknown processor `gfx103`; did you mean `gfx803`?");
+        assert_eq!("polaris10".parse(), Ok(Processor::Gfx803));
     }
 
     #[test]
