@@ -72,7 +72,7 @@ pub fn spaces_read(op: Op) -> Spaces {
 pub fn spaces_changed(op: Op) -> Spaces {
     match op {
         Op::Store(access) if access.is_plain() => access.space.writable(),
-        Op::BufferStore(buffer) if !buffer.flags.contains(MemFlags::VOLATILE) => Spaces::GLOBAL,
+        Op::BufferStore(buffer) if buffer.is_plain() => Spaces::GLOBAL,
         Op::Kill | Op::Demote | Op::IsLive | Op::QuadIsLive | Op::Export(_) => Spaces::empty(),
         _ if op.has_side_effect() => Spaces::all(),
         _ => Spaces::empty(),

@@ -214,7 +214,8 @@ impl<'a> Lowering<'a> {
 
     /// The flags of a load, given what the whole shader does.
     pub fn relaxed(&self, mut flags: MemFlags) -> MemFlags {
-        if !self.interface.writes_memory && !flags.intersects(MemFlags::COHERENT | MemFlags::VOLATILE) {
+        let memory_changes = self.interface.writes_memory || self.needs.acquires;
+        if !memory_changes && !flags.intersects(MemFlags::COHERENT | MemFlags::VOLATILE) {
             flags |= MemFlags::INVARIANT;
         }
         flags

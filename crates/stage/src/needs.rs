@@ -1,8 +1,8 @@
 //! One walk over a shader that finds the stage operations whose results are used.
 
 use cranelift_entity::EntitySet;
-use wavesmith_ir::op::StageOp;
 use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Varying};
+use wavesmith_ir::op::{Spaces, StageOp};
 use wavesmith_ir::{Function, Inst, Op, Value};
 
 #[derive(Default)]
@@ -12,6 +12,8 @@ pub struct Needs {
     pub operations: Vec<(Inst, StageOp)>,
     /// It may discard or demote.
     pub kills: bool,
+    /// It may come to see what others have written to global memory since its launch.
+    pub acquires: bool,
 }
 
 impl Needs {
@@ -23,6 +25,9 @@ impl Needs {
                 match func[inst].op {
                     Op::Stage(op) => needs.operations.push((inst, op)),
                     Op::Kill | Op::Demote => needs.kills = true,
+                    Op::Fence(fence) => {
+                        needs.acquires |= fence.ordering.acquires() && fence.spaces.contains(Spaces::GLOBAL)
+                    }
                     _ => {}
                 }
             }

@@ -1,31 +1,42 @@
-//! Expands the atomics that the target has no instruction for into compare-and-swap loops, on the whole dword where
-//! the value is narrower. Private memory belongs to one lane, so there a load and a store do. Its dwords are not
-//! consecutive, so a flat atomic of 64 bits must branch to that if its address is private.
+//! Expands atomics into compare-and-swap loops where the target has no instruction, or one that may fail on the memory
+//! in question. A loop works on the whole dword where the value is narrower. Private memory belongs to one lane, so
+//! there a load and a store do. Its dwords are not consecutive, so a flat atomic of 64 bits must branch to that if its
+//! address is private.
 
 use wavesmith_ir::op::{
-    Access, AtomicOp, BufferAccess, ImageAccess, ImageKind, IntCond, MemFlags, Ordering, Packed, Space,
+    Access, AtomicOp, BufferAccess, ImageAccess, ImageKind, IntCond, MemFlags, Ordering, Packed, Scope, Space,
 };
-use wavesmith_ir::{Builder, Function, Inst, Op, Type, Value};
+use wavesmith_ir::{Builder, Flags, Function, Inst, Op, Type, Value};
 use wavesmith_isa::Target;
 
-use crate::select::{atomic_opcode, has_image_atomic, vector_space};
+use crate::select::{atomic_opcode, has_image_atomic, reach, vector_space};
 
 /// Which operand of a buffer access is its offset.
 const BUFFER_OFFSET: usize = 5;
 
 fn is_native(func: &Function, inst: Inst, target: Target) -> bool {
-    let (op, space, flags) = match func[inst].op {
+    let (op, space, flags, scope) = match func[inst].op {
         Op::Atomic(_, access) if access.space == Space::Private => return false,
-        Op::Atomic(op, access) => (op, vector_space(target, access.space), access.flags),
-        Op::BufferAtomic(op, _) => (op, wavesmith_isa::Space::Buffer, MemFlags::NATIVE_FLOAT),
+        Op::Atomic(op, access) => (op, vector_space(target, access.space), access.flags, access.scope),
+        Op::BufferAtomic(op, buffer) => {
+            // Without a scope, it asks for the instruction itself.
+            let flags = if buffer.scope == Scope::Lane { MemFlags::all() } else { buffer.flags };
+            (op, wavesmith_isa::Space::Buffer, flags, buffer.scope)
+        }
         Op::ImageWrite(access) if access.kind == ImageKind::Atomic => {
             return has_image_atomic(target, access, func.ty(func.result(inst)));
         }
         _ => return true,
     };
-    let is_float = matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax | AtomicOp::PackedFAdd);
-    let is_allowed =
-        !is_float || space == wavesmith_isa::Space::Lds || flags.contains(MemFlags::NATIVE_FLOAT);
+    let is_allowed = match op {
+        _ if space == wavesmith_isa::Space::Lds => true,
+        // The three that PCIe carries.
+        AtomicOp::Add | AtomicOp::Swap | AtomicOp::CompareSwap => true,
+        AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax | AtomicOp::PackedFAdd => {
+            flags.contains(MemFlags::NATIVE_FLOAT)
+        }
+        _ => flags.contains(MemFlags::NOT_REMOTE) || target.has_remote_atomics(reach(scope)),
+    };
     is_allowed && atomic_opcode(target, space, op, func.ty(func.result(inst)), true).is_some()
 }
 
@@ -33,7 +44,7 @@ pub(super) fn expand(func: &mut Function, target: Target) {
     let mut insts = func.blocks.values().flat_map(|block| &block.insts);
     let exposes_frame =
         !func.slots.is_empty() && insts.any(|&inst| func[inst].op == Op::ToFlat(Space::Private));
-    let needs_branch = |func: &Function, inst| exposes_frame && may_span_private_dwords(func, inst);
+    let needs_branch = |func: &Function, inst| exposes_frame && may_span_private_dwords(func, inst, target);
     let mut changed = false;
     for block in func.blocks.keys() {
         if func[block].insts.iter().all(|&inst| is_native(func, inst, target) && !needs_branch(func, inst)) {
@@ -50,9 +61,11 @@ pub(super) fn expand(func: &mut Function, target: Target) {
                 builder.keep(inst);
                 continue;
             } else {
-                expand_one(&mut builder, inst)
+                Some(expand_one(&mut builder, inst))
             };
-            builder.func.replace(builder.func.result(inst), old);
+            if let Some(old) = old {
+                builder.func.replace(builder.func.result(inst), old);
+            }
         }
         builder.func[builder.block].terminator = terminator;
     }
@@ -61,32 +74,51 @@ pub(super) fn expand(func: &mut Function, target: Target) {
     }
 }
 
-fn may_span_private_dwords(func: &Function, inst: Inst) -> bool {
-    matches!(func[inst].op, Op::Atomic(_, access) if access.space == Space::Flat
+fn may_span_private_dwords(func: &Function, inst: Inst, target: Target) -> bool {
+    let must_stay_whole =
+        |access: Access| access.ordering != Ordering::NotAtomic && !target.has_wide_flat_scratch();
+    let (access, value) = match func[inst].op {
+        Op::Atomic(_, access) => (access, func.result(inst)),
+        Op::Load(access) if must_stay_whole(access) && func.results(inst).len() == 1 => {
+            (access, func.result(inst))
+        }
+        Op::Store(access) if must_stay_whole(access) => (access, func.args(inst)[1]),
+        _ => return false,
+    };
+    access.space == Space::Flat
         && !access.flags.contains(MemFlags::NOT_PRIVATE)
-        && func.ty(func.result(inst)) == Type::B64)
+        && func.ty(value) == Type::B64
 }
 
-/// Gives the old value.
-fn branch_on_space(builder: &mut Builder, inst: Inst, target: Target) -> Value {
-    let (atomic @ Op::Atomic(op, _), args) = (builder.func[inst].op, builder.func.args(inst).to_vec()) else {
-        return builder.func.result(inst);
-    };
+/// Gives the old value, except for a store.
+fn branch_on_space(builder: &mut Builder, inst: Inst, target: Target) -> Option<Value> {
+    let (op, args) = (builder.func[inst].op, builder.func.args(inst).to_vec());
+    let results: &[Type] = if matches!(op, Op::Store(_)) { &[] } else { &[Type::B64] };
     let [private, shared, done] = [(); 3].map(|()| builder.func.new_block());
     let is_private = builder.typed(Op::IsSpace(Space::Private), Type::Bool, &args[..1]);
     builder.branch(is_private, (private, &[]), (shared, &[]));
 
     builder.block = private;
     let address = builder.typed(Op::FromFlat(Space::Private), Type::B32, &args[..1]);
-    let old = update_private(builder, op, Type::B64, address, &args[1..]);
-    builder.jump(done, &[old]);
+    let access = Access::new(Space::Private, Type::B64.bytes());
+    let old = match op {
+        Op::Atomic(op, _) => Some(update_private(builder, op, Type::B64, address, &args[1..])),
+        Op::Load(_) => Some(builder.load(access, Type::B64, address)),
+        _ => {
+            builder.effect(Op::Store(access), &[&[address], &args[1..]].concat());
+            None
+        }
+    };
+    builder.jump(done, old.as_slice());
 
     builder.block = shared;
-    let is_native = is_native(builder.func, inst, target);
-    let old = if is_native { builder.typed(atomic, Type::B64, &args) } else { expand_one(builder, inst) };
-    builder.jump(done, &[old]);
+    let old = match is_native(builder.func, inst, target) {
+        true => builder.inst(op, Flags::empty(), &args, results).next(),
+        false => Some(expand_one(builder, inst)),
+    };
+    builder.jump(done, old.as_slice());
     builder.block = done;
-    builder.func.add_param(done, Type::B64)
+    old.map(|_| builder.func.add_param(done, Type::B64))
 }
 
 /// Gives the old value.

@@ -38,8 +38,9 @@ impl Selector<'_> {
             modifiers.flags.set(flag, part.is_some());
         }
         modifiers.imm = if buffer.format == BufferFormat::Typed { buffer.typed_format.into() } else { 0 };
+        let scope = transfer.atomic_scope(buffer.scope);
         modifiers.cache = target.with_llvm_policy(
-            self.cache_policy(transfer.kind, buffer.flags, None),
+            self.cache_policy(transfer.kind, buffer.flags, scope),
             transfer.kind,
             buffer.policy,
         );
@@ -51,12 +52,13 @@ impl Selector<'_> {
         };
         let sources: [&[Arg]; 4] = [&descriptor, &vector, &[scalar], &transfer.data];
         let mut inst = self.func.new_inst(opcode, &[&result], &sources[..opcode.info().sources.len()]);
-        inst.flags = order_flags(buffer.flags, transfer.atomic.is_some());
+        inst.flags = order_flags(buffer.flags, scope.is_some());
         inst.flags.set(
             InstFlags::DIVERGENT_OPERAND,
             dag.any_divergent(&address[..4]) || dag.is_divergent(scalar_offset),
         );
         self.push(inst.with_modifiers(modifiers));
+        self.complete_volatile(transfer.kind, buffer.flags);
         if is_d16 {
             self.deliver_halves(node, &result, dag[node].parts.into())
         } else {

@@ -84,8 +84,9 @@ impl Selector<'_> {
         let mut modifiers = Modifiers { dim: Dim::ALL[access.dim as usize], ..Modifiers::default() };
         modifiers.dmask =
             if transfer.atomic.is_some() { (1 << transfer.data.len()) - 1 } else { access.channels };
+        let scope = transfer.atomic_scope(access.scope);
         modifiers.cache = target.with_llvm_policy(
-            self.cache_policy(transfer.kind, access.flags, None),
+            self.cache_policy(transfer.kind, access.flags, scope),
             transfer.kind,
             access.policy,
         );
@@ -120,11 +121,12 @@ impl Selector<'_> {
         if address.len() <= separate || target.has_partial_nsa() {
             inst.loose_addresses = (address.len().min(separate) - 1) as u8;
         }
-        inst.flags = order_flags(access.flags, transfer.atomic.is_some());
+        inst.flags = order_flags(access.flags, scope.is_some());
         inst.flags.set(InstFlags::TIED, access.has_status());
         inst.flags.set(InstFlags::DIVERGENT_OPERAND, dag.any_divergent(descriptors));
         inst.flags.set(InstFlags::NEEDS_WQM, image.needs_quad() && dag.convention == Convention::Pixel);
         self.push(inst.with_modifiers(modifiers));
+        self.complete_volatile(transfer.kind, access.flags);
         if is_d16 {
             self.deliver_halves(node, &result, access.data_results())
         } else {

@@ -24,6 +24,11 @@ pub(super) struct Transfer {
 }
 
 impl Transfer {
+    /// The scope of a buffer or image access with this `scope` field, if it is atomic.
+    pub fn atomic_scope(&self, scope: ir::Scope) -> Option<ir::Scope> {
+        (self.atomic.is_some() || scope > ir::Scope::Lane).then_some(scope)
+    }
+
     pub fn bytes(&self) -> u8 {
         let dwords = if self.kind == AccessKind::Load { self.result_dwords } else { self.data.len() };
         if self.ty < Type::B32 { self.ty.bytes() as u8 } else { 4 * dwords as u8 }
@@ -196,8 +201,8 @@ impl Selector<'_> {
         };
         let constant = if access.space.is_constant() { MemFlags::INVARIANT } else { MemFlags::empty() };
         self.push(inst.with_flags(order_flags(access.flags | constant, is_atomic)));
-        if access.flags.contains(MemFlags::VOLATILE) && space != Space::Lds && transfer.atomic.is_none() {
-            self.wait_for_memory(ir::Spaces::GLOBAL);
+        if space != Space::Lds {
+            self.complete_volatile(transfer.kind, access.flags);
         }
         self.deliver(node, &result)
     }

@@ -33,6 +33,7 @@ use emit::Dwords;
 pub(crate) use image::has_image_atomic;
 pub(crate) use memory::vector_space;
 pub(crate) use opcodes::{atomic_opcode, dot as dot_opcode};
+pub(crate) use sync::reach;
 
 struct Selector<'a> {
     dag: &'a Dag,

@@ -13,7 +13,7 @@ use crate::mir::{Arg, Class, InstFlags, Pseudo};
 /// The immediate of `s_trap` that HSA's handler takes for an abort.
 const TRAP_ABORT: u16 = 2;
 
-fn reach(scope: Scope) -> Reach {
+pub(crate) fn reach(scope: Scope) -> Reach {
     match scope {
         Scope::Lane | Scope::Wave => Reach::Wave,
         Scope::Workgroup => Reach::Workgroup,
@@ -57,14 +57,23 @@ impl Selector<'_> {
         scope: Option<Scope>,
     ) -> CachePolicy {
         let target = self.func.target;
-        let coherent = flags.contains(MemFlags::COHERENT).then_some(Scope::Agent);
-        match scope.max(coherent) {
-            _ if flags.contains(MemFlags::VOLATILE) && kind != AccessKind::Atomic && scope.is_none() => {
-                target.volatile_policy(kind)
-            }
-            Some(scope) => target.coherent_policy(kind, reach(scope)),
-            None if flags.contains(MemFlags::NON_TEMPORAL) => target.streaming_policy(kind),
-            None => CachePolicy::default(),
+        let mut policy = scope.map(|scope| target.coherent_policy(kind, reach(scope))).unwrap_or_default();
+        if flags.contains(MemFlags::COHERENT) {
+            policy = policy.union(target.device_policy(kind));
+        }
+        if flags.contains(MemFlags::VOLATILE) && kind != AccessKind::Atomic {
+            policy = policy.union(target.volatile_policy(kind));
+        }
+        if flags.contains(MemFlags::NON_TEMPORAL) && scope.is_none() {
+            policy = policy.union(target.streaming_policy(kind));
+        }
+        policy
+    }
+
+    /// Volatile loads and stores become visible in program order, so each is waited for.
+    pub(super) fn complete_volatile(&mut self, kind: AccessKind, flags: MemFlags) {
+        if flags.contains(MemFlags::VOLATILE) && kind != AccessKind::Atomic {
+            self.wait_for_memory(Spaces::GLOBAL);
         }
     }
 
@@ -80,7 +89,7 @@ impl Selector<'_> {
         });
     }
 
-    pub(super) fn wait_for_memory(&mut self, spaces: Spaces) {
+    fn wait_for_memory(&mut self, spaces: Spaces) {
         let all = [Counter::Load, Counter::Store, Counter::Sample, Counter::Lds];
         let first = if spaces.contains(Spaces::GLOBAL) { 0 } else { 3 };
         self.wait(&all[first..if spaces.contains(Spaces::LDS) { 4 } else { 3 }]);

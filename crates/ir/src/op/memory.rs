@@ -50,7 +50,7 @@ named_flags! {
 }
 
 named_flags! {
-    pub struct MemFlags: u8 {
+    pub struct MemFlags: u16 {
         VOLATILE = "volatile",
         NON_TEMPORAL = "nontemporal",
         /// Nothing writes this location while the shader runs.
@@ -66,6 +66,8 @@ named_flags! {
         NOT_PRIVATE = "not_private",
         /// Nothing has written this location since the launch, although something may do so later.
         UNCLOBBERED = "unclobbered",
+        /// An integer atomic may be the hardware's own, although PCIe carries only add, swap and compare-and-swap.
+        NOT_REMOTE = "not_remote",
     }
 }
 

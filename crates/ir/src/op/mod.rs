@@ -316,11 +316,8 @@ impl Op {
     pub fn effect(self) -> Effect {
         match self {
             Op::Load(access) if !access.is_plain() => Effect::Write,
-            Op::BufferLoad(BufferAccess { flags, .. }) | Op::ImageRead(ImageAccess { flags, .. })
-                if flags.contains(MemFlags::VOLATILE) =>
-            {
-                Effect::Write
-            }
+            Op::BufferLoad(buffer) if !buffer.is_plain() => Effect::Write,
+            Op::ImageRead(image) if !image.is_plain() => Effect::Write,
             _ => self.listed_effect(),
         }
     }

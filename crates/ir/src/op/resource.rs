@@ -1,6 +1,6 @@
 //! Buffers, images, attributes and exports, as the hardware has them.
 
-use super::{AtomicOp, MemFlags};
+use super::{AtomicOp, MemFlags, Scope};
 use crate::{named_enum, named_flags, record};
 
 named_enum! {
@@ -30,12 +30,19 @@ record! {
         flags: MemFlags,
         /// The target's own cache bits, as LLVM's intrinsics number them, on top of what `flags` ask for.
         policy: u8,
+        /// Beyond `Lane`, the access is a relaxed atomic one at this scope.
+        scope: Scope,
     }
 }
 
 impl BufferAccess {
     /// The descriptor's four dwords, the index, the offset and the scalar offset.
     pub const ADDRESS_OPERANDS: usize = 7;
+
+    /// Neither volatile nor atomic.
+    pub fn is_plain(self) -> bool {
+        self.scope == Scope::Lane && !self.flags.contains(MemFlags::VOLATILE)
+    }
 }
 
 named_enum! {
@@ -112,13 +119,19 @@ record! {
         variant: ImageFlags,
         atomic: AtomicOp,
         flags: MemFlags,
-        /// As in `BufferAccess`.
+        /// As in `BufferAccess`, as is the next.
         policy: u8,
+        scope: Scope,
     }
 }
 
 impl ImageAccess {
     pub const DESCRIPTOR_DWORDS: usize = 8;
+
+    /// Neither volatile nor atomic.
+    pub fn is_plain(self) -> bool {
+        self.scope == Scope::Lane && !self.flags.contains(MemFlags::VOLATILE)
+    }
 
     pub fn sampler_dwords(self) -> usize {
         if matches!(self.kind, ImageKind::Sample | ImageKind::Gather | ImageKind::Lod) { 4 } else { 0 }

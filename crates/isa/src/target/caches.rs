@@ -23,6 +23,19 @@ pub enum Reach {
 /// An instruction that writes back or invalidates a cache.
 pub type CacheStep = (Opcode, CachePolicy);
 
+impl CachePolicy {
+    /// Goes past each cache that either goes past. The hint is that of `self`, if it has one.
+    pub fn union(self, other: CachePolicy) -> CachePolicy {
+        CachePolicy {
+            glc: self.glc || other.glc,
+            slc: self.slc || other.slc,
+            dlc: self.dlc || other.dlc,
+            scope: self.scope.max(other.scope),
+            hint: if self.hint == 0 { other.hint } else { self.hint },
+        }
+    }
+}
+
 impl Target {
     /// Whether a workgroup may spread over two compute units, each with a first-level cache of its own.
     fn splits_workgroups(self) -> bool {
@@ -58,6 +71,18 @@ impl Target {
             dlc: glc && reach > Reach::Workgroup && has_middle_cache_bit,
             ..CachePolicy::default()
         }
+    }
+
+    /// For Vulkan's coherent memory. To gfx10.3 a store without `glc` may leave its line in the first-level cache.
+    pub fn device_policy(self, kind: AccessKind) -> CachePolicy {
+        let policy = self.coherent_policy(kind, Reach::Device);
+        let evicts = kind == AccessKind::Store && self.generation() < Generation::Gfx11;
+        CachePolicy { glc: policy.glc || evicts, ..policy }
+    }
+
+    /// Whether every integer atomic works within `reach` on another device's fine-grained memory.
+    pub fn has_remote_atomics(self, reach: Reach) -> bool {
+        self.generation() >= Generation::Gfx12 && reach < Reach::System
     }
 
     /// For a volatile access.

@@ -31,12 +31,15 @@ impl Translator<'_, '_> {
                 }
                 "fpmath" => self.relax(first, node)?,
                 "mmra" => self.narrow_fence(first, node)?,
+                "amdgpu.no.remote.memory" => self.add_memory_flags(first, MemFlags::NOT_REMOTE),
                 "amdgpu.no.fine.grained.memory" => is_coarse_grained = true,
                 "amdgpu.ignore.denormal.mode" => ignores_denormals = true,
                 _ => {}
             }
         }
         if is_coarse_grained {
+            // The caches serve atomics on coarse-grained memory, wherever it is.
+            self.add_memory_flags(first, MemFlags::NOT_REMOTE);
             self.allow_native_atomic(first, ignores_denormals);
         }
         Ok(())
@@ -51,7 +54,9 @@ impl Translator<'_, '_> {
     fn add_memory_flags(&mut self, first: usize, flags: MemFlags) {
         self.edit(first, |inst| match &mut inst.op {
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => access.flags |= flags,
-            Op::BufferLoad(buffer) | Op::BufferStore(buffer) => buffer.flags |= flags,
+            Op::BufferLoad(buffer) | Op::BufferStore(buffer) | Op::BufferAtomic(_, buffer) => {
+                buffer.flags |= flags
+            }
             _ => {}
         });
     }
@@ -60,7 +65,8 @@ impl Translator<'_, '_> {
     fn allow_native_atomic(&mut self, first: usize, ignores_denormals: bool) {
         let func = &*self.b.func;
         let adds_floats = (first..func.inst_count()).map(Inst::new).any(|inst| {
-            matches!(func[inst].op, Op::Atomic(AtomicOp::FAdd, _)) && func.ty(func.result(inst)) == Type::B32
+            matches!(func[inst].op, Op::Atomic(AtomicOp::FAdd, _) | Op::BufferAtomic(AtomicOp::FAdd, _))
+                && func.ty(func.result(inst)) == Type::B32
         });
         if !adds_floats || ignores_denormals || func.attributes.f32_denormals == Denormals::Flush {
             self.add_memory_flags(first, MemFlags::NATIVE_FLOAT);
@@ -93,9 +99,9 @@ impl Translator<'_, '_> {
                 if key == "amdgpu-synchronize-as" || key == "amdgpu-as" =>
             {
                 match &**memory {
-                    "global" | "image" => Spaces::GLOBAL,
+                    "global" => Spaces::GLOBAL,
                     "local" => Spaces::LDS,
-                    _ => Spaces::empty(),
+                    _ => Spaces::GLOBAL | Spaces::LDS,
                 }
             }
             _ => Spaces::empty(),

@@ -1,7 +1,7 @@
 //! The buffer intrinsics: `{raw,struct}[.ptr].{buffer,tbuffer}.*` and `s.buffer.load`.
 
 use smallvec::SmallVec;
-use wavesmith_ir::op::{AtomicOp, BufferAccess, BufferFormat, MemFlags, Space, SystemValue};
+use wavesmith_ir::op::{AtomicOp, BufferAccess, BufferFormat, MemFlags, Scope, Space, SystemValue};
 use wavesmith_ir::{Flags, Op, Type, Value, limits};
 
 use super::Call;
@@ -64,7 +64,7 @@ impl Buffer {
     pub fn from_name(name: &str) -> Option<Buffer> {
         use BufferFormat::*;
         let (family, rest) = name.split_once('.')?;
-        let mut flags = MemFlags::empty();
+        let (mut flags, mut scope) = (MemFlags::empty(), Scope::Lane);
         let (action, format) = match (family, rest.strip_prefix("ptr.").unwrap_or(rest)) {
             ("s", "buffer.load") => {
                 flags = MemFlags::INVARIANT;
@@ -73,7 +73,8 @@ impl Buffer {
             ("raw" | "struct", operation) => match operation {
                 "buffer.load" => (Action::Load, Raw),
                 "atomic.buffer.load" => {
-                    flags = MemFlags::VOLATILE;
+                    // Its cache bits say how far it reaches.
+                    scope = Scope::Wave;
                     (Action::Load, Raw)
                 }
                 "buffer.load.lds" => (Action::LoadToLds, Raw),
@@ -82,16 +83,13 @@ impl Buffer {
                 "buffer.store" => (Action::Store, Raw),
                 "buffer.store.format" => (Action::Store, Described),
                 "tbuffer.store" => (Action::Store, Typed),
-                _ => {
-                    flags = MemFlags::NATIVE_FLOAT;
-                    (Action::Atomic(atomic_op(operation.strip_prefix("buffer.atomic.")?)?), Raw)
-                }
+                _ => (Action::Atomic(atomic_op(operation.strip_prefix("buffer.atomic.")?)?), Raw),
             },
             _ => return None,
         };
         Some(Buffer {
             action,
-            access: BufferAccess { format, indexed: family == "struct", flags, ..Default::default() },
+            access: BufferAccess { format, indexed: family == "struct", flags, scope, ..Default::default() },
         })
     }
 }

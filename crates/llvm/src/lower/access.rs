@@ -1,7 +1,7 @@
 //! Loads, stores and atomics of scalars and vectors, through plain and buffer pointers.
 
 use smallvec::SmallVec;
-use wavesmith_ir::op::{Access, AtomicOp, BufferAccess, Fence, MemFlags, Ordering, Scope, Spaces};
+use wavesmith_ir::op::{Access, AtomicOp, BufferAccess, Fence, Ordering, Scope, Spaces};
 use wavesmith_ir::{Builder, Flags, Op, Type, Value, limits};
 
 use super::Parts;
@@ -108,11 +108,11 @@ impl Place {
             args.extend_from_slice(data);
             return b.inst(op, Flags::empty(), &args, types);
         };
-        let Access { align_log2, mut flags, ordering, scope, .. } = self.access;
-        if ordering != Ordering::NotAtomic && !matches!(op, Op::Atomic(..)) {
-            flags |= MemFlags::VOLATILE | MemFlags::COHERENT;
+        let Access { align_log2, flags, ordering, scope, .. } = self.access;
+        let mut buffer = BufferAccess { align_log2, flags, ..BufferAccess::default() };
+        if ordering != Ordering::NotAtomic {
+            buffer.scope = scope.max(Scope::Wave);
         }
-        let buffer = BufferAccess { align_log2, flags, ..BufferAccess::default() };
         let op = match op {
             Op::Atomic(atomic, _) => Op::BufferAtomic(atomic, buffer),
             Op::Store(_) => Op::BufferStore(buffer),

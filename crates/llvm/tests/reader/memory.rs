@@ -169,7 +169,10 @@ fn scopes_and_metadata_shape_accesses() {
         (Scope::Agent, Ordering::AcqRel, MemFlags::VOLATILE | MemFlags::NOT_PRIVATE)
     );
     // The hardware's add would flush denormals.
-    assert_eq!((add.scope, add.flags, max.flags), (Scope::System, MemFlags::empty(), MemFlags::NATIVE_FLOAT));
+    assert_eq!(
+        (add.scope, add.flags, max.flags),
+        (Scope::System, MemFlags::NOT_REMOTE, MemFlags::NOT_REMOTE | MemFlags::NATIVE_FLOAT)
+    );
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Atomic instructions and barriers. Each is a relaxed operation between the fences that its semantics ask for.
 
 use spirv::{MemorySemantics, Op};
-use wavesmith_ir::op::{Access, AtomicOp, Fence, MemFlags, Ordering, Scope, Space, Spaces};
+use wavesmith_ir::op::{Access, AtomicOp, BufferAccess, Fence, MemFlags, Ordering, Scope, Space, Spaces};
 use wavesmith_ir::shader::ShaderStage;
 use wavesmith_ir::{Op as Ir, Type, Value};
 
@@ -47,11 +47,12 @@ pub(super) fn is_atomic(op: Op) -> bool {
 }
 
 impl Action {
+    /// Vulkan's atomics synchronise only within the device, so the hardware's own always do.
     pub(super) fn flags(self) -> MemFlags {
         match self {
-            Action::Load | Action::Store => MemFlags::VOLATILE | MemFlags::COHERENT,
+            Action::Load | Action::Store => MemFlags::COHERENT,
             Action::Update(AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) => MemFlags::NATIVE_FLOAT,
-            Action::Update(_) => MemFlags::empty(),
+            Action::Update(_) => MemFlags::NOT_REMOTE,
         }
     }
 }
@@ -160,9 +161,11 @@ impl Reader<'_> {
         fence.spaces |=
             if let Base::Memory(space, _) = pointer.base { space.writable() } else { Spaces::GLOBAL };
         self.half_fence(fence, Ordering::Release);
+        // Shaders written before the memory model count on the device's scope, whatever they name.
+        let scope = fence.scope.max(Scope::Agent);
         let old = match pointer.base {
-            Base::Texel(texel) => self.texel_atomic(texel, action, data.width, &operands)?,
-            _ => self.memory_atomic(&pointer, action, fence.scope, &operands)?,
+            Base::Texel(texel) => self.texel_atomic(texel, action, scope, data.width, &operands)?,
+            _ => self.memory_atomic(&pointer, action, scope, &operands)?,
         };
         self.half_fence(fence, Ordering::Acquire);
         if action != Action::Load {
@@ -182,8 +185,8 @@ impl Reader<'_> {
         let field = Field { offset: pointer.place.offset, width, flags: action.flags() };
         let (op, mut args) = match self.route(pointer, field, Hints::default()) {
             Route::Memory(address, access) if matches!(access.space, Space::Global | Space::Lds) => {
-                let flags = action.flags() & MemFlags::NATIVE_FLOAT;
-                let access = Access { flags, ordering: Ordering::Relaxed, scope, ..access };
+                let scope = if access.space == Space::Lds { Scope::Workgroup } else { scope };
+                let access = Access { ordering: Ordering::Relaxed, scope, ..access };
                 let op = match action {
                     Action::Load => Ir::Load(access),
                     Action::Store => Ir::Store(access),
@@ -192,6 +195,7 @@ impl Reader<'_> {
                 (op, Scalars::from_slice(&[address]))
             }
             Route::Buffer(operands, access) => {
+                let access = BufferAccess { scope, ..access };
                 let op = match action {
                     Action::Load => Ir::BufferLoad(access),
                     Action::Store => Ir::BufferStore(access),

@@ -151,6 +151,7 @@ impl<'a> Reader<'a> {
                     matches!(self.types[ty].kind, Kind::Pointer(..)) || ty == self.type_of(inst.word(0)?)?;
                 require(fits, "its argument has another type")?;
                 self.bind(inst.word(1)?, ty, def)?;
+                self.qualify_parameter(inst.word(1)?, ty)?;
             }
             self.work += 1;
             inst = self.fetch(inst.end())?;

@@ -3,7 +3,7 @@
 use spirv::{ImageOperands, Op};
 use wavesmith_ir::op::stage::{BuiltIn, Property, Query, Texture};
 use wavesmith_ir::op::{
-    BufferAccess, BufferFormat, Dim, ImageAccess, ImageFlags, ImageKind, IntCond, MemFlags, StageOp,
+    BufferAccess, BufferFormat, Dim, ImageAccess, ImageFlags, ImageKind, IntCond, MemFlags, Scope, StageOp,
 };
 use wavesmith_ir::{Flags, Op as Ir, Type, Value};
 
@@ -69,7 +69,23 @@ struct Extras {
     sample: Option<Value>,
     clamp: Option<Value>,
     flags: MemFlags,
+    /// As in `Hints`.
+    non_private: bool,
+    /// That of an atomic access.
+    scope: Scope,
     sign_extend: bool,
+}
+
+impl Extras {
+    /// How an image with these marks is accessed.
+    fn memory_flags(&self, marks: Marks) -> MemFlags {
+        let flags = marks.memory_flags() | self.flags;
+        if flags.contains(MemFlags::COHERENT) || self.non_private {
+            flags - MemFlags::INVARIANT
+        } else {
+            flags
+        }
+    }
 }
 
 /// The dwords that an access gives, and its residency status if that was asked for.
@@ -206,7 +222,8 @@ impl Reader<'_> {
                 ImageOperands::VOLATILE_TEXEL => extras.flags |= MemFlags::VOLATILE | MemFlags::COHERENT,
                 ImageOperands::NONTEMPORAL => extras.flags |= MemFlags::NON_TEMPORAL,
                 ImageOperands::SIGN_EXTEND => extras.sign_extend = true,
-                ImageOperands::NON_PRIVATE_TEXEL | ImageOperands::ZERO_EXTEND => {}
+                ImageOperands::NON_PRIVATE_TEXEL => extras.non_private = true,
+                ImageOperands::ZERO_EXTEND => {}
                 _ => return unsupported("one of its image operands"),
             }
         }
@@ -275,7 +292,7 @@ impl Reader<'_> {
         require(!image.is_buffer() && !image.ty.multisampled, "this image cannot be sampled")?;
         let extras = self.extras(inst, 2 + usize::from(compares || kind == ImageKind::Gather))?;
         let mut access = ImageAccess { kind, dim: image.dim(), channels, ..ImageAccess::default() };
-        access.flags = MemFlags::INVARIANT | (extras.flags & MemFlags::NON_TEMPORAL);
+        access.flags = extras.memory_flags(Marks::NON_WRITABLE);
         access.variant.set(ImageFlags::FAULT_STATUS, is_sparse);
         let cube_array = access.dim == Dim::Cube && image.ty.arrayed && kind != ImageKind::Lod;
         let texture = Texture { access, cube_array, integer: self.types[image.ty.texel].class == Class::Int };
@@ -351,23 +368,32 @@ impl Reader<'_> {
     }
 
     fn image_flags(&self, image: Image, extras: &Extras) -> MemFlags {
-        let unknown = if image.ty.storage { Marks::COHERENT } else { Marks::NON_WRITABLE };
-        let mut flags =
-            self.descriptor_marks(image.descriptors).unwrap_or(unknown).memory_flags() | extras.flags;
-        flags.set(
-            MemFlags::INVARIANT,
-            flags.contains(MemFlags::INVARIANT) && !flags.contains(MemFlags::COHERENT),
-        );
-        flags
+        let unknown = match image.ty.storage {
+            true => Marks::COHERENT | self.variables.buffer_marks & Marks::VOLATILE,
+            false => Marks::NON_WRITABLE,
+        };
+        extras.memory_flags(self.descriptor_marks(image.descriptors).unwrap_or(unknown))
     }
 
     /// The operands that reach one texel of a buffer, and the access.
-    fn buffer_texel(&mut self, image: Image, coordinates: Run, flags: MemFlags) -> (Scalars, BufferAccess) {
+    fn buffer_texel(
+        &mut self,
+        image: Image,
+        coordinates: Run,
+        flags: MemFlags,
+        scope: Scope,
+    ) -> (Scalars, BufferAccess) {
         let (mut args, zero) = (self.code.copy(image.descriptors), self.code.u32(0));
         args.extend([self.code.at(coordinates, 0), zero, zero]);
         (
             args,
-            BufferAccess { format: BufferFormat::Described, indexed: true, flags, ..BufferAccess::default() },
+            BufferAccess {
+                format: BufferFormat::Described,
+                indexed: true,
+                flags,
+                scope,
+                ..BufferAccess::default()
+            },
         )
     }
 
@@ -380,7 +406,7 @@ impl Reader<'_> {
         data: &[Value],
         access: &mut ImageAccess,
     ) -> Result<Scalars> {
-        access.dim = image.dim();
+        (access.dim, access.scope) = (image.dim(), extras.scope);
         let has_samples = matches!(access.dim, Dim::D2Msaa | Dim::D2MsaaArray);
         let mut address =
             self.code.copy(coordinates.part(0, access.dim.coordinates() - usize::from(has_samples)));
@@ -414,7 +440,7 @@ impl Reader<'_> {
     ) -> Result<Texels> {
         let flags = self.image_flags(image, &extras);
         if image.is_buffer() {
-            let (args, access) = self.buffer_texel(image, at, flags);
+            let (args, access) = self.buffer_texel(image, at, flags, extras.scope);
             let dwords = self.code.several(Ir::BufferLoad(access), &args, Type::B32, count).collect();
             return Ok(Texels { dwords, status: None });
         }
@@ -448,7 +474,7 @@ impl Reader<'_> {
         self.interface.writes_memory = true;
         let flags = self.image_flags(image, &extras) - MemFlags::INVARIANT;
         if image.is_buffer() {
-            let (mut args, access) = self.buffer_texel(image, at, flags);
+            let (mut args, access) = self.buffer_texel(image, at, flags, extras.scope);
             args.extend_from_slice(dwords);
             self.code.effect(Ir::BufferStore(access), &args);
             return Ok(());
@@ -473,12 +499,13 @@ impl Reader<'_> {
         &mut self,
         texel: Texel,
         action: Action,
+        scope: Scope,
         width: Type,
         data: &[Value],
     ) -> Result<Option<Value>> {
         require(width >= Type::B32, "a texel must have 32 or 64 bits")?;
         let (image, flags) = (self.image_of(texel.image_type, texel.image)?, action.flags());
-        let extras = Extras { sample: Some(texel.sample), flags, ..Extras::default() };
+        let extras = Extras { sample: Some(texel.sample), flags, scope, ..Extras::default() };
         let dwords = width.bytes() as usize / 4;
         Ok(match action {
             Action::Load => {
@@ -490,7 +517,7 @@ impl Reader<'_> {
                 self.write_texel(image, texel.coordinates, extras, parts).map(|()| None)?
             }
             Action::Update(op) if image.is_buffer() => {
-                let (mut args, access) = self.buffer_texel(image, texel.coordinates, flags);
+                let (mut args, access) = self.buffer_texel(image, texel.coordinates, flags, scope);
                 args.extend_from_slice(data);
                 let access = BufferAccess { format: BufferFormat::Raw, ..access };
                 self.code.several(Ir::BufferAtomic(op, access), &args, width, 1).next()

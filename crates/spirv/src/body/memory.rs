@@ -20,6 +20,8 @@ pub struct Hints {
     pub flags: MemFlags,
     /// Of the whole address; 0 if not given.
     pub align: u32,
+    /// An acquire may bring it others' writes, even through a variable that this shader cannot write.
+    pub non_private: bool,
 }
 
 /// One scalar of an object in memory.
@@ -52,6 +54,7 @@ fn hints(inst: Instruction, index: usize) -> Result<(Hints, usize)> {
     hints.flags.set(MemFlags::VOLATILE, mask.contains(MemoryAccess::VOLATILE));
     hints.flags.set(MemFlags::NON_TEMPORAL, mask.contains(MemoryAccess::NONTEMPORAL));
     hints.flags.set(MemFlags::COHERENT, !scoped.is_empty() || mask.contains(MemoryAccess::VOLATILE));
+    hints.non_private = mask.contains(MemoryAccess::NON_PRIVATE_POINTER);
     Ok((hints, index + 1 + usize::from(is_aligned) + scoped.iter().count()))
 }
 
@@ -231,7 +234,7 @@ impl Reader<'_> {
             .trailing_zeros();
         let align_log2 = known.max(hinted).max(stored_width(field.width).bytes().ilog2()) as u8;
         let mut flags = field.flags | hints.flags;
-        if flags.contains(MemFlags::COHERENT) {
+        if flags.contains(MemFlags::COHERENT) || hints.non_private {
             flags -= MemFlags::INVARIANT;
         }
         match pointer.base {

@@ -321,6 +321,21 @@ impl Reader<'_> {
         Ok(Pointer::new(base, Layout::Descriptors, variable.ty, 1, marks))
     }
 
+    /// A parameter may be coherent or volatile where its argument is not.
+    pub(super) fn qualify_parameter(&mut self, id: u32, ty: TypeId) -> Result<()> {
+        let marks = self.decorations(id).marks & (Marks::COHERENT | Marks::VOLATILE);
+        if marks.is_empty() || !matches!(self.types[ty].kind, Kind::Pointer(..)) {
+            return Ok(());
+        }
+        let mut pointer = self.pointer(id)?;
+        pointer.place.marks |= marks;
+        if let Base::Resource(resource) = pointer.base {
+            // A loaded image knows only which resource it is.
+            self.variables.resources[resource as usize].marks |= marks;
+        }
+        self.define_pointer(id, ty, pointer)
+    }
+
     /// Turns a pointer to one buffer of a resource into a pointer to its first byte.
     pub(super) fn open_buffer(&mut self, pointer: &mut Pointer) {
         if let (Base::Resource(resource), Kind::Struct { .. }) =

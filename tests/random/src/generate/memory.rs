@@ -345,7 +345,8 @@ impl Writer<'_> {
 
     fn atomic_access(&mut self, space: Space, ty: Type) -> Access {
         let ordering = if self.chance(60) { Ordering::Relaxed } else { self.pick(&Ordering::ALL[1..]) };
-        Access { ordering, scope: self.pick(&Scope::ALL[1..]), ..Access::new(space, ty.bytes()) }
+        let flags = if self.chance(70) { MemFlags::NOT_REMOTE } else { MemFlags::empty() };
+        Access { ordering, flags, scope: self.pick(&Scope::ALL[1..]), ..Access::new(space, ty.bytes()) }
     }
 
     fn own_atomic(&mut self) {

@@ -34,8 +34,9 @@ impl Dag {
                 space => space.is_constant(),
             },
             Op::BufferLoad(buffer) => {
-                let is_plain = buffer.format == BufferFormat::Raw && !buffer.indexed && !buffer.swizzled;
-                is_plain && buffer.align_log2 >= 2 && buffer.flags.contains(MemFlags::INVARIANT)
+                let is_raw = buffer.format == BufferFormat::Raw && !buffer.indexed && !buffer.swizzled;
+                let is_cached = buffer.is_plain() && buffer.policy == 0;
+                is_raw && is_cached && buffer.align_log2 >= 2 && buffer.flags.contains(MemFlags::INVARIANT)
             }
             _ => false,
         };
@@ -205,6 +206,7 @@ impl Dag {
             }
             _ => (None, 1),
         };
+        let is_atomic = matches!(op, Op::Load(it) | Op::Store(it) if it.ordering != Ordering::NotAtomic);
         // HSA runs with unaligned access to global memory turned on.
         let any_alignment =
             self.convention == Convention::Kernel && matches!(space, Some(Space::Global | Space::Constant));
@@ -215,6 +217,8 @@ impl Dag {
                 _ if is_scalar => (Type::B32, self.scalar_dwords(space, left.div_ceil(4), align)),
                 1 => (Type::B8, 1),
                 2 | 3 => (Type::B16, 1),
+                // Half of a value must never be seen. `prepare` has dealt with private memory behind a flat address.
+                _ if is_atomic && space != Some(Space::Private) && align >= 8 && left >= 8 => (Type::B32, 2),
                 _ => (Type::B32, self.vector_dwords(space, left / 4, align)),
             };
             pieces.push(Piece { offset, ty, count });
