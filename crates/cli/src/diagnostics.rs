@@ -22,13 +22,35 @@ pub enum Status {
     Internal = 3,
 }
 
-/// An error with another exit status than [`Status::Failed`].
+/// An error that knows its message and its exit status.
 #[derive(Debug)]
-pub struct Fault(Status, String);
+pub struct Fault {
+    pub message: Message,
+    pub status: Status,
+}
+
+impl Fault {
+    fn new(status: Status, message: String) -> Fault {
+        let help = (status == Status::Internal).then(bug_report);
+        Fault { message: Message { message, help, ..Message::default() }, status }
+    }
+}
+
+impl From<anyhow::Error> for Fault {
+    fn from(error: anyhow::Error) -> Fault {
+        let text = format!("{error:#}");
+        let is_internal =
+            error.downcast_ref().is_some_and(|error: &wavesmith::Error| error.kind() == ErrorKind::Internal);
+        match error.downcast::<Fault>() {
+            Ok(fault) => Fault { message: Message { message: text, ..fault.message }, ..fault },
+            Err(_) => Fault::new(if is_internal { Status::Internal } else { Status::Failed }, text),
+        }
+    }
+}
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.1)
+        f.write_str(&self.message.message)
     }
 }
 
@@ -36,7 +58,7 @@ impl std::error::Error for Fault {}
 
 /// An error for options that do not go together.
 pub fn wrong_usage(message: impl Into<String>) -> anyhow::Error {
-    Fault(Status::Usage, message.into()).into()
+    Fault::new(Status::Usage, message.into()).into()
 }
 
 thread_local! {
@@ -51,7 +73,7 @@ pub fn catching_panics(command: impl FnOnce() -> anyhow::Result<Status>) -> anyh
     }
     panic::catch_unwind(AssertUnwindSafe(command)).unwrap_or_else(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
-        Err(Fault(Status::Internal, format!("internal error: {}", text.unwrap_or("panic"))).into())
+        Err(Fault::new(Status::Internal, format!("internal error: {}", text.unwrap_or("panic"))).into())
     })
 }
 
@@ -64,7 +86,7 @@ pub enum Format {
     Json,
 }
 
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Severity {
     #[default]
@@ -83,6 +105,10 @@ impl Source {
         Ok(Source { name: files::display_name(path), bytes: files::read(path)? })
     }
 
+    pub fn is_object(&self) -> bool {
+        self.bytes.starts_with(b"\x7fELF")
+    }
+
     /// The input that holds an entry point: linked files have one each.
     pub fn of_entry(sources: &[Source], entry: usize) -> &Source {
         sources.get(entry).unwrap_or(&sources[0])
@@ -90,7 +116,7 @@ impl Source {
 }
 
 /// One error or warning. Its fields are the keys of the JSON form.
-#[derive(Default, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Message {
     level: Severity,
     kind: Option<&'static str>,
@@ -106,6 +132,7 @@ pub struct Message {
 }
 
 /// A source line, and the bytes of it to underline.
+#[derive(Debug)]
 struct Excerpt {
     text: String,
     span: std::ops::Range<usize>,
@@ -127,18 +154,8 @@ impl Excerpt {
 }
 
 impl Message {
-    /// An error from anywhere but the compiler.
-    pub fn from_error(error: &anyhow::Error) -> (Message, Status) {
-        let status = match error.downcast_ref::<wavesmith::Error>() {
-            Some(error) if error.kind() == ErrorKind::Internal => Status::Internal,
-            _ => error.downcast_ref::<Fault>().map_or(Status::Failed, |fault| fault.0),
-        };
-        let help = (status == Status::Internal).then(bug_report);
-        (Message { message: format!("{error:#}"), help, ..Message::default() }, status)
-    }
-
     /// The compiler's refusal of one of `sources`.
-    pub fn refusal(error: &wavesmith::Error, sources: &[Source]) -> (Message, Status) {
+    pub fn refusal(error: &wavesmith::Error, sources: &[Source]) -> Fault {
         let mut message = Message::about(error.diagnostic(), sources);
         message.kind = Some(match error.kind() {
             ErrorKind::Invalid => "invalid",
@@ -148,20 +165,19 @@ impl Message {
             _ => "internal",
         });
         if error.kind() != ErrorKind::Internal {
-            return (message, Status::Failed);
+            return Fault { message, status: Status::Failed };
         }
-        (
-            Message {
-                message: format!("internal error: {}", message.message),
-                help: Some(bug_report()),
-                ..message
-            },
-            Status::Internal,
-        )
+        message.message.insert_str(0, "internal error: ");
+        Fault { message: Message { help: Some(bug_report()), ..message }, status: Status::Internal }
     }
 
     pub fn warning(diagnostic: &Diagnostic, sources: &[Source]) -> Message {
         Message { level: Severity::Warning, ..Message::about(diagnostic, sources) }
+    }
+
+    /// A warning about the command, and not about a place in an input.
+    pub fn plain_warning(message: String) -> Message {
+        Message { level: Severity::Warning, message, ..Message::default() }
     }
 
     /// Names the target, for a run that has several.
@@ -188,12 +204,12 @@ impl Message {
         message
     }
 
-    /// The text for standard error, with its line end.
-    pub fn render(&self, format: Format) -> String {
-        match format {
-            Format::Json => serde_json::to_string(self).unwrap_or_default() + "\n",
-            Format::Human => self.render_for_people() + "\n",
-        }
+    pub fn print(&self, format: Format) {
+        let text = match format {
+            Format::Json => serde_json::to_string(self).unwrap_or_default(),
+            Format::Human => self.render_for_people(),
+        };
+        files::print_message(&(text + "\n"));
     }
 
     fn render_for_people(&self) -> String {

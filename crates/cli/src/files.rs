@@ -63,13 +63,24 @@ pub fn identity(path: &Path) -> PathBuf {
         .unwrap_or_default()
 }
 
-/// The files that a command reads and writes, so that nothing is written over one of them.
+/// The files that a command reads and writes, so that nothing is written over one of them. Every command that
+/// writes a file claims it here first, after all its inputs.
+#[derive(Clone, Default)]
 pub struct Claims(HashMap<PathBuf, String>);
 
 impl Claims {
-    pub fn of_inputs<'a>(inputs: impl Iterator<Item = &'a Path>) -> Claims {
-        let files = inputs.filter(|input| !is_standard(input));
-        Claims(files.map(|input| (identity(input), format!("the input {}", input.display()))).collect())
+    pub fn of_inputs<'a>(inputs: impl IntoIterator<Item = &'a Path>) -> Claims {
+        let mut claims = Claims::default();
+        claims.read(inputs);
+        claims
+    }
+
+    pub fn read<'a>(&mut self, inputs: impl IntoIterator<Item = &'a Path>) {
+        for input in inputs {
+            // The shell may have opened a file as standard input.
+            let file = if is_standard(input) { Path::new("/dev/stdin") } else { input };
+            self.0.insert(identity(file), format!("the input {}", display_name(input)));
+        }
     }
 
     /// Adds a file that will be written. `owner` names it in a message.
@@ -82,6 +93,11 @@ impl Claims {
             }
             None => Ok(()),
         }
+    }
+
+    /// Likewise for one that may follow others on standard output.
+    pub fn append(&mut self, path: &Path, owner: &str) -> Result<()> {
+        self.add(path, owner).or_else(|error| if is_standard(path) { Ok(()) } else { Err(error) })
     }
 }
 

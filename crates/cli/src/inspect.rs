@@ -6,8 +6,9 @@ use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 use wavesmith::{Target, inspect};
 
-use crate::diagnostics::{Format, Message, Source, Status};
+use crate::diagnostics::{Message, Source, Status};
 use crate::files;
+use crate::settings::DEFAULT_TARGET;
 use crate::table::{self, row};
 
 #[derive(clap::Args)]
@@ -21,24 +22,21 @@ pub struct OptArgs {
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = PossibleValuesParser::new(inspect::pass_names()))]
     passes: Vec<String>,
     /// The processor, for the passes that need one
-    #[arg(long, value_name = "NAME", default_value = "gfx1030")]
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_TARGET)]
     target: Target,
     /// Where to write the result
     #[arg(short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
 }
 
-pub fn opt(args: &OptArgs, format: Format) -> Result<Status> {
+pub fn opt(args: &OptArgs) -> Result<Status> {
+    files::Claims::of_inputs([args.file.as_path()]).add(&args.output, "-o")?;
     let source = Source::read(&args.file)?;
     let passes: Vec<_> = args.passes.iter().map(String::as_str).collect();
-    match inspect::run_passes(&args.target, &source.bytes, &passes) {
-        Ok(text) => files::write(&args.output, text.as_bytes()).map(|()| Status::Done),
-        Err(error) => {
-            let (message, status) = Message::refusal(&error, &[source]);
-            files::print_message(&message.render(format));
-            Ok(status)
-        }
-    }
+    let text = inspect::run_passes(&args.target, &source.bytes, &passes)
+        .map_err(|error| Message::refusal(&error, &[source]))?;
+    files::write(&args.output, text.as_bytes())?;
+    Ok(Status::Done)
 }
 
 #[derive(clap::Args)]

@@ -1,28 +1,31 @@
 //! The `wavesmith` program.
 
+mod bind;
 mod compare;
 mod compile;
+mod data;
 mod diagnostics;
 mod draw;
 mod files;
 mod inspect;
 mod numbers;
+mod picture;
 mod run;
+mod settings;
 mod stats;
 mod table;
-mod vulkan;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::diagnostics::{Format, Message, Status};
+use crate::diagnostics::{Fault, Format, Status};
 
 const EXAMPLES: &str = "\
 Examples:
   wavesmith compile saxpy.ll --target gfx1030 -o saxpy.co
   wavesmith compile shaders --target gfx1030,gfx1100 --out-dir build --stats build/stats.jsonl
-  wavesmith run saxpy.co --kernel saxpy --groups 1 --group-size 64 --arg out:256:r.bin --arg f32:2 --arg in:x.bin --arg in:y.bin
+  wavesmith run saxpy.ll --group-size 64 --arg out:256:r.bin --arg f32:2 --arg in:x.bin --arg in:y.bin
   wavesmith draw plasma.frag.spv --size 640x360 -o plasma.png
 
 Exit status: 0 done, 1 input refused or run failed, 2 wrong usage, 3 internal error.";
@@ -42,8 +45,8 @@ struct Cli {
 enum Command {
     /// Compile LLVM IR, SPIR-V or IR text to code objects
     Compile(Box<compile::Args>),
-    /// Run a kernel of an HSA code object on the emulator
-    Run(run::Args),
+    /// Run a kernel or a compute shader on the emulator
+    Run(Box<run::Args>),
     /// Draw with Vulkan shaders on the emulator, and write a PNG file
     Draw(Box<draw::Args>),
     /// Run single passes on IR or machine IR, and print the result
@@ -65,17 +68,17 @@ fn main() -> ExitCode {
     let Cli { command, message_format: format } = Cli::parse();
     let result = diagnostics::catching_panics(|| match command {
         Command::Compile(args) => compile::run(&args, format),
-        Command::Run(args) => run::run(&args),
+        Command::Run(args) => run::run(&args, format),
         Command::Draw(args) => draw::run(&args, format),
-        Command::Opt(args) => inspect::opt(&args, format),
+        Command::Opt(args) => inspect::opt(&args),
         Command::Disasm(args) => inspect::disasm(&args),
         Command::Compare(args) => compare::run(&args),
         Command::Targets => inspect::targets(),
         Command::Completions { shell } => completions(shell),
     });
     let status = result.unwrap_or_else(|error| {
-        let (message, status) = Message::from_error(&error);
-        files::print_message(&message.render(format));
+        let Fault { message, status } = error.into();
+        message.print(format);
         status
     });
     ExitCode::from(status as u8)

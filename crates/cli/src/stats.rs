@@ -2,10 +2,14 @@
 //!
 //! Old files must stay readable. So a key never changes its meaning, and a new one needs `#[serde(default)]`.
 
+use std::path::Path;
+
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use wavesmith::Output;
 
 use crate::diagnostics::Source;
+use crate::files;
 use crate::table::{self, row};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -98,4 +102,14 @@ pub fn to_table(records: &[Record]) -> String {
         ]
     });
     table::render(&[header].into_iter().chain(rows).collect::<Vec<_>>(), 4)
+}
+
+/// Writes what a run or a draw cost.
+pub fn write_emulated(path: &Path, statistics: &wavesmith_emulator::Statistics) -> Result<()> {
+    let json = serde_json::json!({
+        "executed_instructions": statistics.executed_instructions,
+        "cycles": statistics.cycles,
+        "waves": statistics.waves,
+    });
+    files::write(path, format!("{json}\n").as_bytes())
 }

@@ -37,6 +37,8 @@ pub enum SpecValue {
     Float(f64),
     /// The bits as Vulkan passes them; those beyond the type's width are dropped.
     Bits(u64),
+    /// Likewise, but bits beyond the type's width are an error.
+    ExactBits(u64),
 }
 
 /// Which shader of a module to read.
@@ -62,6 +64,25 @@ pub fn entry_points(bytes: &[u8]) -> Result<Vec<EntryPoint>, Error> {
     let words = binary::words(bytes)?;
     let declared = module::entry::declared(&words)?;
     Ok(declared.into_iter().map(|entry| EntryPoint { stage: entry.stage(), name: entry.name }).collect())
+}
+
+/// The `SpecId`s of a module's specialisation constants.
+pub fn specialization_ids(bytes: &[u8]) -> Result<Vec<u32>, Error> {
+    let words = binary::words(bytes)?;
+    let (mut ids, mut offset) = (Vec::new(), binary::HEADER_WORDS);
+    while (offset as usize) < words.len() {
+        let inst = binary::Instruction::at(&words, offset)
+            .map_err(|cause| binary::locate(&words, offset, *cause))?;
+        match inst.op {
+            spirv::Op::Decorate if inst.optional(1) == Some(spirv::Decoration::SpecId as u32) => {
+                ids.extend(inst.optional(2));
+            }
+            spirv::Op::Function => break,
+            _ => {}
+        }
+        offset = inst.end();
+    }
+    Ok(ids)
 }
 
 /// Translates one entry point of a module.

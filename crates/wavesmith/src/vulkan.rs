@@ -73,6 +73,11 @@ pub fn entry_points(spirv: &[u8]) -> Result<Vec<(String, Option<Stage>)>, Error>
     Ok(entries.into_iter().map(|entry| (entry.name, entry.stage.map(stage))).collect())
 }
 
+/// The ids of a module's specialisation constants.
+pub fn specialization_ids(spirv: &[u8]) -> Result<Vec<u32>, Error> {
+    spirv::specialization_ids(spirv).map_err(reader_error)
+}
+
 /// Each entry point of a module alone, as the optimiser would get it.
 pub(crate) fn lower(target: &Target, bytes: &[u8], options: &Options) -> Result<Module, Error> {
     let (mut module, machine) = (Module::default(), target.machine_for(None)?);

@@ -5,6 +5,7 @@ mod plan;
 mod report;
 mod watch;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -12,15 +13,15 @@ use std::sync::Mutex;
 use std::thread;
 
 use anyhow::{Context, Result};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use wavesmith::{Compiler, Input, Options, Output, Target};
 
 use self::plan::Job;
 use self::watch::Times;
-use crate::diagnostics::{Format, Message, Source, Status};
+use crate::diagnostics::{Fault, Format, Message, Source, Status};
+use crate::files::{self, Claims};
+use crate::settings::{self, Settings};
 use crate::stats::{self, Record};
-use crate::{files, vulkan};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,21 +48,11 @@ pub struct Args {
     /// What to write
     #[arg(long, value_enum, default_value_t, value_name = "FORM")]
     emit: Emit,
-    /// Lanes in a wave [default: the input's, else the processor's]
-    #[arg(long, value_name = "LANES", value_parser = PossibleValuesParser::new(["32", "64"]).try_map(|lanes| lanes.parse::<u32>()))]
-    wave: Option<u32>,
     /// The runtime that loads the object [default: hsa for kernels, pal for shaders]
     #[arg(long, value_enum)]
     abi: Option<AbiName>,
-    /// Compile only this entry point
-    #[arg(long, value_name = "NAME")]
-    entry: Option<String>,
-    /// Use at most this many VGPRs, and spill what does not fit
-    #[arg(long, value_name = "N")]
-    max_vgprs: Option<u32>,
-    /// Use at most this many SGPRs
-    #[arg(long, value_name = "N")]
-    max_sgprs: Option<u32>,
+    #[command(flatten)]
+    settings: Settings,
     /// Write the statistics of each entry point to this file, or `-` for standard output
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
@@ -71,13 +62,11 @@ pub struct Args {
     /// Files to compile at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Make one pipeline of a vertex and a fragment shader; --entry may then name both, as VERTEX,FRAGMENT
-    #[arg(long, help_heading = vulkan::HEADING)]
+    /// Make one pipeline of a vertex and a fragment shader
+    #[arg(long, help_heading = settings::VULKAN)]
     link: bool,
-    #[command(flatten)]
-    state: vulkan::State,
     /// Write the description that was used, with the layout that was chosen, to this file or `-`
-    #[arg(long, value_name = "FILE", help_heading = vulkan::HEADING)]
+    #[arg(long, value_name = "FILE", help_heading = settings::VULKAN)]
     pipeline_out: Option<PathBuf>,
     #[command(flatten)]
     inside: watch::Args,
@@ -144,16 +133,6 @@ impl Args {
             .into_iter()
             .filter_map(|(option, path)| Some((option, path.as_deref()?)))
     }
-
-    fn options(&self) -> Result<Options> {
-        let mut options = Options::default();
-        options.entry = self.entry.clone();
-        options.max_vgprs = self.max_vgprs;
-        options.max_sgprs = self.max_sgprs;
-        options.verify = self.inside.verify;
-        self.state.apply(&mut options)?;
-        Ok(options)
-    }
 }
 
 /// What one input leaves for the end of the batch.
@@ -162,19 +141,24 @@ struct Summary {
     status: Status,
     records: Vec<Record>,
     times: Times,
+    constants: BTreeSet<u32>,
 }
 
 /// What all threads of a batch share.
 struct Batch<'a> {
     args: &'a Args,
     options: Options,
+    claims: Claims,
     format: Format,
     progress: ProgressBar,
 }
 
 pub fn run(args: &Args, format: Format) -> Result<Status> {
     let jobs = plan::jobs(args)?;
-    let batch = Batch { args, options: args.options()?, format, progress: progress_bar(jobs.len(), format)? };
+    let claims = plan::claim_files(&jobs, args)?;
+    let mut options = args.settings.options()?;
+    options.verify = args.inside.verify;
+    let batch = Batch { args, options, claims, format, progress: progress_bar(jobs.len(), format)? };
     let threads = args.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
 
     // Each thread keeps one compiler warm, and takes the next file when it is free.
@@ -197,6 +181,10 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
     batch.progress.finish_and_clear();
 
     let status = summaries.iter().map(|summary| summary.status).max().unwrap_or_default();
+    if status == Status::Done {
+        let constants = summaries.iter().flat_map(|summary| &summary.constants).copied().collect();
+        args.settings.warn_of_other_constants(&constants, format);
+    }
     let mut times = Times::default();
     summaries.iter().for_each(|summary| times.merge(&summary.times));
     files::print_message(&times.to_table());
@@ -224,33 +212,39 @@ impl Batch<'_> {
     fn run_job(&self, compiler: &mut Compiler, job: &Job, summary: &mut Summary) {
         let sources = match job.inputs().map(|path| Source::read(path)).collect::<Result<Vec<_>>>() {
             Ok(sources) => sources,
-            Err(error) => return self.say(Message::from_error(&error), summary),
+            Err(error) => return self.say(error.into(), summary),
         };
+        summary.constants = self.args.settings.constants_of(&sources);
         for (target, path) in &job.outputs {
             let mut messages = Vec::new();
             match self.compile(compiler, &sources, target, summary) {
                 Ok(output) => {
                     let warnings = output.warnings().iter();
-                    messages
-                        .extend(warnings.map(|warning| (Message::warning(warning, &sources), Status::Done)));
+                    messages.extend(warnings.map(|warning| Fault {
+                        message: Message::warning(warning, &sources),
+                        status: Status::Done,
+                    }));
                     match self.write(&output, path) {
                         Ok(()) => summary.records.extend(Record::all(&sources, &output)),
-                        Err(error) => messages.push(Message::from_error(&error)),
+                        Err(error) => messages.push(error.into()),
                     }
                 }
                 Err(error) => messages.push(Message::refusal(&error, &sources)),
             }
-            for (message, status) in messages {
+            for Fault { message, status } in messages {
                 self.say(
-                    (message.for_target((job.outputs.len() > 1).then(|| target.to_string())), status),
+                    Fault {
+                        message: message.for_target((job.outputs.len() > 1).then(|| target.to_string())),
+                        status,
+                    },
                     summary,
                 );
             }
         }
     }
 
-    fn say(&self, (message, status): (Message, Status), summary: &mut Summary) {
-        self.progress.suspend(|| files::print_message(&message.render(self.format)));
+    fn say(&self, Fault { message, status }: Fault, summary: &mut Summary) {
+        self.progress.suspend(|| message.print(self.format));
         summary.status = summary.status.max(status);
     }
 
@@ -262,7 +256,7 @@ impl Batch<'_> {
         summary: &mut Summary,
     ) -> Result<Output, wavesmith::Error> {
         let input = Input::detect(&sources[0].bytes)?;
-        let linked = self.args.link.then(|| vulkan::shaders(sources, &self.options));
+        let linked = self.args.link.then(|| settings::shaders(sources, &self.options));
         let Some(mut watch) = self.args.inside.watch() else {
             return match &linked {
                 Some(shaders) => compiler.link(target, shaders, &self.options),
@@ -277,8 +271,8 @@ impl Batch<'_> {
         };
         self.progress.suspend(|| files::print_message(&watch.dumps));
         summary.times.merge(&watch.times);
-        if let Err(error) = watch.write_files(sources, output.as_ref().ok()) {
-            self.say(Message::from_error(&error), summary);
+        if let Err(error) = watch.write_files(self.claims.clone(), sources, output.as_ref().ok()) {
+            self.say(error.into(), summary);
         }
         output
     }

@@ -59,20 +59,13 @@ pub fn jobs(args: &Args) -> Result<Vec<Job>> {
             linked: linked.clone(),
         }
     };
-    let jobs: Vec<_> = inputs.into_iter().map(job).collect();
-    check_overlaps(&jobs, args)?;
-    Ok(jobs)
+    Ok(inputs.into_iter().map(job).collect())
 }
 
 fn targets(args: &Args) -> Result<Vec<Target>> {
     let mut targets = Vec::new();
-    for mut target in args.targets.iter().copied() {
-        if let Some(lanes) = args.wave {
-            if target.wave_size().is_some_and(|chosen| chosen != lanes) {
-                return Err(wrong_usage(format!("--wave {lanes} contradicts --target {target}")));
-            }
-            target = target.with_wave_size(lanes).map_err(|error| wrong_usage(error.to_string()))?;
-        }
+    for &target in &args.targets {
+        let mut target = args.settings.target(target)?;
         match args.abi {
             Some(AbiName::Hsa) => target = target.with_abi(Abi::Hsa),
             Some(AbiName::Pal) => target = target.with_abi(Abi::Pal),
@@ -112,8 +105,8 @@ fn inputs(paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>> {
 }
 
 /// Nothing that is written may land on an input or on another output.
-fn check_overlaps(jobs: &[Job], args: &Args) -> Result<()> {
-    let inputs = jobs.iter().flat_map(Job::inputs).map(PathBuf::as_path).chain(args.state.input());
+pub fn claim_files(jobs: &[Job], args: &Args) -> Result<files::Claims> {
+    let inputs = jobs.iter().flat_map(Job::inputs).map(PathBuf::as_path).chain(args.settings.input());
     let mut claims = files::Claims::of_inputs(inputs);
     for job in jobs {
         for (_, output) in &job.outputs {
@@ -124,7 +117,8 @@ fn check_overlaps(jobs: &[Job], args: &Args) -> Result<()> {
             claims.add(output, &owner)?;
         }
     }
-    args.side_outputs().try_for_each(|(option, path)| claims.add(path, option))
+    args.side_outputs().try_for_each(|(option, path)| claims.add(path, option))?;
+    Ok(claims)
 }
 
 /// Where the register values go that belong to a raw image.

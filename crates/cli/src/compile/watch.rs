@@ -96,14 +96,18 @@ impl Watch<'_> {
     }
 
     /// Writes what there is, also of a compile that failed: that is when it is needed most.
-    pub fn write_files(&self, sources: &[Source], output: Option<&Output>) -> Result<()> {
+    pub fn write_files(
+        &self,
+        mut claims: files::Claims,
+        sources: &[Source],
+        output: Option<&Output>,
+    ) -> Result<()> {
         if let Some(folder) = &self.args.graphviz {
             fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
             for ((entry, kind), text) in &self.graphs {
-                files::write(
-                    &folder.join(format!("{}.{kind}.dot", self.file_stem(*entry))),
-                    text.as_bytes(),
-                )?;
+                let path = folder.join(format!("{}.{kind}.dot", self.file_stem(*entry)));
+                claims.add(&path, "--graphviz")?;
+                files::write(&path, text.as_bytes())?;
             }
         }
         match self.args.report.as_ref().filter(|_| !self.entries.is_empty()) {

@@ -1,8 +1,7 @@
 //! `wavesmith draw`: one draw on the emulator, into a PNG file.
 
-mod bind;
-mod picture;
 mod triangle;
+mod vertices;
 
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -16,22 +15,22 @@ use wavesmith_emulator::draw::{
 };
 use wavesmith_emulator::resource::{Compare, Dimension, Format, Image, Number};
 
-use self::picture::Picture;
+use crate::data::{Resource, Results};
 use crate::diagnostics::{self, Message, Source, Status, wrong_usage};
-use crate::{files, run, vulkan};
+use crate::picture::{MAX_SAMPLES, Picture, Size};
+use crate::settings::{self, DEFAULT_TARGET, Settings};
+use crate::{bind, files, stats};
 
 const EXAMPLES: &str = "\
 DATA is a file, or numbers after their type, such as f32:0,0.5,1. The types are u8 to u64, i8 to i64, f32 and f64.
+--bind also takes the forms that `wavesmith run --help` lists, which print or save what the shaders wrote.
 
 Examples:
   wavesmith draw plasma.frag.spv --size 640x360 --push f32:0.5 -o plasma.png
   wavesmith draw lit.vert.spv lit.frag.spv --vertex-buffer 16:mesh.bin --bind 0=camera.bin --bind 1=wood.png -o lit.png
   wavesmith draw lit.co --pipeline lit.json --vertices 36 -o lit.png";
 
-/// The widest and the tallest image that the hardware draws to or samples.
-const MAX_EXTENT: u32 = 16384;
-/// These two bound the emulator's memory.
-const MAX_SAMPLES: u64 = 1 << 26;
+/// It bounds the emulator's memory.
 const MAX_VERTICES: i64 = 1 << 24;
 
 #[derive(clap::Args)]
@@ -46,9 +45,6 @@ pub struct Args {
     /// The processor to compile for and to emulate [default: gfx1030]
     #[arg(short, long, value_name = "NAME")]
     target: Option<Target>,
-    /// The entry point, or two as VERTEX,FRAGMENT
-    #[arg(long, value_name = "NAME")]
-    entry: Option<String>,
     /// The size of the picture
     #[arg(long, value_name = "WIDTHxHEIGHT", default_value = "256x256")]
     size: Size,
@@ -71,23 +67,11 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
     #[command(flatten)]
-    resources: bind::Args,
+    settings: Settings,
     #[command(flatten)]
-    state: vulkan::State,
-}
-
-#[derive(Clone, Copy)]
-struct Size([u32; 2]);
-
-impl FromStr for Size {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Size, String> {
-        let extent = |text: &str| text.trim().parse().ok().filter(|size| (1..=MAX_EXTENT).contains(size));
-        let (width, height) = text.split_once(['x', ',']).unwrap_or((text, text));
-        let size = extent(width).zip(extent(height)).map(|size| Size(size.into()));
-        size.ok_or_else(|| format!("expected a size such as 640x360, from 1 to {MAX_EXTENT} each way"))
-    }
+    bindings: bind::Args,
+    #[command(flatten)]
+    vertex_data: vertices::Args,
 }
 
 #[derive(Clone, Copy)]
@@ -138,55 +122,57 @@ impl Topology {
 }
 
 pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
-    let inputs = args.inputs.iter().map(PathBuf::as_path).chain(args.state.input());
-    let outputs = [("-o", Some(args.output.as_path())), ("--stats", args.stats.as_deref())];
-    let mut claims = files::Claims::of_inputs(inputs.chain(args.resources.files()));
-    outputs
-        .into_iter()
-        .try_for_each(|(option, path)| path.map_or(Ok(()), |path| claims.add(path, option)))?;
+    let inputs = args.inputs.iter().map(PathBuf::as_path).chain(args.settings.input());
+    let mut claims = files::Claims::of_inputs(inputs);
+    claims.read(args.bindings.push_files().chain(args.vertex_data.files()));
+    Resource::claim(args.bindings.resources(), &mut claims)?;
+    args.stats.iter().try_for_each(|path| claims.append(path, "--stats"))?;
+    claims.add(&args.output, "-o")?;
 
     let sources = args.inputs.iter().map(|path| Source::read(path)).collect::<Result<Vec<_>>>()?;
-    let mut options = Options::default();
-    options.entry.clone_from(&args.entry);
-    args.state.apply(&mut options)?;
+    let mut options = args.settings.options()?;
     let pipeline = &mut options.pipeline;
     let topology = args.topology.unwrap_or(Topology::list_of(pipeline.primitives));
     pipeline.primitives = topology.parts().1;
     pipeline.multisample.samples = args.samples.or(pipeline.multisample.samples);
 
     let (object, pipeline) = match &sources[..] {
-        [object] if object.bytes.starts_with(b"\x7fELF") => {
-            if args.target.is_some() || args.entry.is_some() || !options.specialization.is_empty() {
-                return Err(wrong_usage("--target, --entry and --spec do not apply to a compiled pipeline"));
+        [object] if object.is_object() => {
+            if args.target.is_some() || options.entry.is_some() {
+                return Err(wrong_usage("--target and --entry do not apply to a compiled pipeline"));
             }
+            args.settings.check_for_object()?;
             (object.bytes.clone(), options.pipeline)
         }
-        _ => match compile(args, &sources, options)? {
-            Ok(output) => {
-                for warning in output.warnings() {
-                    files::print_message(&Message::warning(warning, &sources).render(format));
-                }
-                let pipeline = output.pipeline().cloned().unwrap_or_default();
-                (output.into_elf(), pipeline)
-            }
-            Err((message, status)) => {
-                files::print_message(&message.render(format));
-                return Ok(status);
-            }
-        },
+        _ => {
+            let output = compile(args, &sources, options, format)?;
+            let pipeline = output.pipeline().cloned().unwrap_or_default();
+            (output.into_elf(), pipeline)
+        }
     };
 
     let mut device = Device::default();
     let program = device.load(&object).with_context(|| sources[0].name.clone())?;
     let mut draw = Draw::new(topology.parts().0, 0, args.size.0);
     draw.instances = 0..args.instances;
-    args.resources.bind(&mut device, &program, &pipeline, &mut draw, args.vertices)?;
+    let metadata = program.pipeline().filter(|metadata| metadata.graphics_registers.is_some());
+    let metadata = metadata.context(
+        "the object is no graphics pipeline; `wavesmith run` launches kernels and compute shaders",
+    )?;
+    ensure!(
+        metadata.hardware_stages.len() == 2,
+        "the object has only one stage; give the SPIR-V, or link two stages with `wavesmith compile --link`"
+    );
+    let mut results = Results::default();
+    draw.user_data = args.bindings.user_data(&mut device, &program, &pipeline, &mut results)?;
+    args.vertex_data.bind(&mut device, &program, &pipeline, &mut draw, args.vertices)?;
     let color = add_targets(args, &mut device, &pipeline, &mut draw)?;
     let statistics = device.draw(&program, &draw)?;
 
     let samples = device.memory.read(color.address, color.bytes())?;
     files::write_binary(&args.output, &Picture::resolve(args.size.0, samples).to_png()?)?;
-    args.stats.iter().try_for_each(|path| run::write_statistics(path, &statistics))?;
+    results.deliver(&device)?;
+    args.stats.iter().try_for_each(|path| stats::write_emulated(path, &statistics))?;
     Ok(Status::Done)
 }
 
@@ -195,10 +181,11 @@ fn compile(
     args: &Args,
     sources: &[Source],
     mut options: Options,
-) -> Result<Result<wavesmith::Output, (Message, Status)>> {
-    let target = args.target.map_or_else(|| "gfx1030".parse(), Ok)?;
+    format: diagnostics::Format,
+) -> Result<wavesmith::Output> {
+    let target = args.settings.target(args.target.map_or_else(|| DEFAULT_TARGET.parse(), Ok)?)?;
     options.pipeline.color_targets.get_or_insert(vec![ColorTarget::new(0, "R8G8B8A8_UNORM".parse()?)]);
-    let refused = |error: &wavesmith::Error, sources| Ok(Err(Message::refusal(error, sources)));
+    let refused = |error: &wavesmith::Error, sources| Err(Message::refusal(error, sources).into());
     for (index, source) in sources.iter().enumerate() {
         match Input::detect(&source.bytes) {
             Ok(Input::SpirV(_)) => {}
@@ -207,7 +194,7 @@ fn compile(
         }
     }
     let triangle = triangle::vertex_shader();
-    let mut shaders = vulkan::shaders(sources, &options);
+    let mut shaders = settings::shaders(sources, &options);
     if let [source] = sources
         && !options.entry.as_ref().is_some_and(|names| names.contains(','))
     {
@@ -230,7 +217,7 @@ fn compile(
             shaders = vec![shaders[1], cover];
         }
     }
-    Ok(Compiler::new().link(&target, &shaders, &options).map_err(|error| Message::refusal(&error, sources)))
+    args.settings.accept(Compiler::new().link(&target, &shaders, &options), sources, format)
 }
 
 /// Adds a cleared colour target at location 0 and a depth buffer, and gives the colour target.

@@ -5,6 +5,7 @@ mod compile;
 mod draw;
 mod inside;
 mod manual;
+mod overwrite;
 mod run;
 mod stored;
 

@@ -151,6 +151,13 @@ impl Reader<'_> {
         Ok(match (value, ty.class) {
             (SpecValue::Bits(bits), Class::Bool) => self.code.bool(bits as u32 != 0),
             (SpecValue::Bits(bits), _) => self.code.constant(ty.width, bits),
+            (SpecValue::ExactBits(bits), class) => {
+                if bits > if class == Class::Bool { 1 } else { ty.width.mask() } {
+                    let message = format!("specialisation constant {spec_id} is too narrow for {bits:#x}");
+                    return Err(Cause::Options(message).into());
+                }
+                return self.specialize(spec_id, SpecValue::Bits(bits), ty);
+            }
             (SpecValue::Bool(value), Class::Bool) => self.code.bool(value),
             (SpecValue::Int(value @ (0 | 1)), Class::Bool) => self.code.bool(value == 1),
             (SpecValue::Int(value), Class::Int) if range.contains(&value) => {

@@ -1,11 +1,29 @@
 //! Pictures with 8 bits each of red, green, blue and alpha, and their PNG form.
 
 use std::io::Cursor;
+use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use png::{ColorType, Transformations};
 
-use super::{MAX_EXTENT, MAX_SAMPLES};
+/// The widest and the tallest image that the hardware draws to or samples.
+const MAX_EXTENT: u32 = 16384;
+/// It bounds the emulator's memory.
+pub const MAX_SAMPLES: u64 = 1 << 26;
+
+#[derive(Clone, Copy)]
+pub struct Size(pub [u32; 2]);
+
+impl FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Size, String> {
+        let extent = |text: &str| text.trim().parse().ok().filter(|size| (1..=MAX_EXTENT).contains(size));
+        let (width, height) = text.split_once(['x', ',']).unwrap_or((text, text));
+        let size = extent(width).zip(extent(height)).map(|size| Size(size.into()));
+        size.ok_or_else(|| format!("expected a size such as 640x360, from 1 to {MAX_EXTENT} each way"))
+    }
+}
 
 pub struct Picture {
     pub size: [u32; 2],
@@ -14,6 +32,11 @@ pub struct Picture {
 }
 
 impl Picture {
+    pub fn blank(Size(size): Size) -> Result<Picture> {
+        check_size(size)?;
+        Ok(Picture { size, pixels: vec![[0; 4]; (size[0] * size[1]) as usize] })
+    }
+
     /// Averages the samples of each pixel, which lie together.
     pub fn resolve(size: [u32; 2], samples: &[u8]) -> Picture {
         let samples = samples.as_chunks().0;
@@ -38,10 +61,7 @@ impl Picture {
         decoder.set_transformations(Transformations::ALPHA | Transformations::normalize_to_color8());
         let mut reader = decoder.read_info()?;
         let (width, height) = reader.info().size();
-        ensure!(
-            width.max(height) <= MAX_EXTENT && u64::from(width * height) <= MAX_SAMPLES,
-            "{width}x{height} is too large for a texture"
-        );
+        check_size([width, height])?;
         let mut bytes = vec![0; reader.output_buffer_size().context("it is too large")?];
         let frame = reader.next_frame(&mut bytes)?;
         let pixels = match frame.color_type {
@@ -62,6 +82,14 @@ impl Picture {
         writer.finish()?;
         Ok(file)
     }
+}
+
+fn check_size([width, height]: [u32; 2]) -> Result<()> {
+    ensure!(
+        width.max(height) <= MAX_EXTENT && u64::from(width * height) <= MAX_SAMPLES,
+        "{width}x{height} is too large for a texture"
+    );
+    Ok(())
 }
 
 fn average(pixels: &[[u8; 4]]) -> [u8; 4] {

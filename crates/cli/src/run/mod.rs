@@ -1,0 +1,193 @@
+//! `wavesmith run`: launches one kernel or compute shader on the emulator.
+
+mod kernel;
+mod shader;
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow, bail};
+use wavesmith::{Compiler, Input, Target};
+use wavesmith_emulator::{Device, Options, UndefinedValues};
+
+use crate::data::{Data, Resource, Results};
+use crate::diagnostics::{Format, Source, Status, wrong_usage};
+use crate::files::Claims;
+use crate::settings::{DEFAULT_TARGET, Settings};
+use crate::{bind, stats};
+
+const ARGUMENT_FORMS: &str = "\
+A buffer for --arg or --bind is one of these. TYPE is u8, u16, u32, u64, i8, i16, i32, i64, f32 or f64.
+  in:FILE                     the file's contents
+  out:BYTES:FILE              zeros, written to the file after the run
+  inout:FILE                  the file's contents, written back after the run
+  list:TYPE:VALUE[,VALUE...]  these numbers
+  show:TYPE:VALUE[,VALUE...]  these numbers, printed after the run
+  print:TYPE:COUNT            zeros, printed after the run
+
+An --arg may also be:
+  TYPE:VALUE[,VALUE...]       a number, or a vector
+  value:FILE                  the file's bytes, as for a struct
+  local:BYTES                 a pointer to LDS
+
+An image for --bind is a PNG file, inout:FILE.png, or out:WIDTHxHEIGHT:FILE.png.
+
+Examples:
+  wavesmith run add.ll --group-size 4 --arg print:f32:4 --arg list:f32:1,2,3,4 --arg f32:0.5
+  wavesmith run scale.comp.spv --groups 2 --bind 0=in:x.bin --bind 3=print:f32:8 --push f32:2";
+
+#[derive(clap::Args)]
+#[command(after_help = ARGUMENT_FORMS)]
+pub struct Args {
+    /// Anything that `compile` reads, or a code object from Wavesmith or from LLVM
+    input: PathBuf,
+    /// The processor to compile for and to emulate [default: gfx1030]
+    #[arg(short, long, value_name = "NAME")]
+    target: Option<Target>,
+    /// The kernel or shader to launch [default: the only one]
+    #[arg(long, value_name = "NAME", conflicts_with = "entry")]
+    kernel: Option<String>,
+    /// The number of workgroups
+    #[arg(long, value_name = "X[,Y,Z]", default_value = "1")]
+    groups: Extent,
+    /// The work-items in each [default: the size that the input fixes]
+    #[arg(long, value_name = "X[,Y,Z]")]
+    group_size: Option<Extent>,
+    /// The kernel's next argument
+    #[arg(long = "arg", value_name = "KIND:VALUE")]
+    args: Vec<Arg>,
+    /// LDS beyond the kernel's own, as for HIP's `extern __shared__`
+    #[arg(long, visible_alias = "dynamic-lds", value_name = "BYTES", default_value_t = 0)]
+    lds: u32,
+    /// Take a wave that executes more instructions than this for an endless loop
+    #[arg(long, value_name = "N", default_value_t = Options::default().step_limit)]
+    step_limit: u64,
+    /// Let the kernel store values that nothing wrote, such as a struct's padding
+    #[arg(long)]
+    allow_undefined_stores: bool,
+    /// Write executed instructions and modelled cycles to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    bindings: bind::Args,
+}
+
+impl Args {
+    fn entry(&self) -> Option<&str> {
+        self.kernel.as_deref().or(self.settings.entry.as_deref())
+    }
+
+    fn grid_size(&self, group_size: [u32; 3]) -> Result<[u32; 3]> {
+        let mut grid = self.groups.sizes;
+        for (extent, size) in grid.iter_mut().zip(group_size) {
+            *extent = extent
+                .checked_mul(size)
+                .ok_or_else(|| wrong_usage("a grid is limited to 2^32 - 1 work-items each way"))?;
+        }
+        Ok(grid)
+    }
+
+    fn claim_files(&self) -> Result<()> {
+        let values =
+            self.args.iter().filter_map(|arg| if let Arg::Value(data) = arg { data.file() } else { None });
+        let buffers = self
+            .args
+            .iter()
+            .filter_map(|arg| if let Arg::Buffer(buffer) = arg { Some(buffer) } else { None });
+        let mut claims = Claims::of_inputs(self.settings.input().into_iter().chain([self.input.as_path()]));
+        claims.read(values.chain(self.bindings.push_files()));
+        Resource::claim(buffers.chain(self.bindings.resources()), &mut claims)?;
+        self.stats.iter().try_for_each(|path| claims.append(path, "--stats"))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Extent {
+    sizes: [u32; 3],
+    dimensions: u32,
+}
+
+impl From<[u32; 3]> for Extent {
+    fn from(sizes: [u32; 3]) -> Extent {
+        Extent { sizes, dimensions: sizes.iter().rposition(|&size| size > 1).unwrap_or(0) as u32 + 1 }
+    }
+}
+
+impl FromStr for Extent {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Extent, &'static str> {
+        let given = text
+            .split(',')
+            .map(|size| size.trim().parse().ok().filter(|&size| size > 0))
+            .collect::<Option<Vec<u32>>>();
+        let given = given.filter(|sizes| sizes.len() <= 3).ok_or("expected one to three positive numbers")?;
+        Ok(Extent {
+            sizes: std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(1)),
+            dimensions: given.len() as u32,
+        })
+    }
+}
+
+#[derive(Clone)]
+enum Arg {
+    Value(Data),
+    Buffer(Resource),
+    Local(u32),
+}
+
+impl FromStr for Arg {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Arg> {
+        if let Some(buffer) = Resource::parse(text)? {
+            return Ok(Arg::Buffer(buffer));
+        }
+        let (kind, rest) =
+            text.split_once(':').filter(|parts| !parts.1.is_empty()).context("expected KIND:VALUE")?;
+        Ok(match (kind, text.parse()?) {
+            ("value", _) => Arg::Value(Data::File(rest.into())),
+            ("local", _) => Arg::Local(rest.parse().map_err(|_| anyhow!("`{rest}` is not a size"))?),
+            (_, numbers @ Data::Numbers(..)) => Arg::Value(numbers),
+            _ => bail!("`{kind}` is no kind of argument; `wavesmith run --help` lists them"),
+        })
+    }
+}
+
+pub fn run(args: &Args, format: Format) -> Result<Status> {
+    args.claim_files()?;
+    let sources = [Source::read(&args.input)?];
+    let mut options = args.settings.options()?;
+    options.entry = args.entry().map(String::from);
+    let compiled;
+    let (object, description) = if sources[0].is_object() {
+        args.settings.check_for_object()?;
+        (&sources[0].bytes[..], Some(&options.pipeline))
+    } else {
+        let target = args.settings.target(args.target.map_or_else(|| DEFAULT_TARGET.parse(), Ok)?)?;
+        let result = Input::detect(&sources[0].bytes)
+            .and_then(|input| Compiler::new().compile(&target, input, &options));
+        compiled = args.settings.accept(result, &sources, format)?;
+        (compiled.elf(), compiled.pipeline())
+    };
+
+    let undefined =
+        if args.allow_undefined_stores { UndefinedValues::AllowStores } else { UndefinedValues::Forbid };
+    let mut device = Device::new(Options { step_limit: args.step_limit, undefined, ..Options::default() });
+    let program = device.load(object).with_context(|| sources[0].name.clone())?;
+    let processor = program.target().name();
+    if let Some(target) = args.target.filter(|target| target.name() != processor) {
+        return Err(wrong_usage(format!("the object is for {processor}, and not for {target}")));
+    }
+    let mut results = Results::default();
+    let statistics = match program.kernels() {
+        [] => shader::launch(args, &mut device, &program, description, &mut results)
+            .with_context(|| sources[0].name.clone())?,
+        _ => kernel::launch(args, &mut device, &program, &mut results)?,
+    };
+    results.deliver(&device)?;
+    args.stats.iter().try_for_each(|path| stats::write_emulated(path, &statistics))?;
+    Ok(Status::Done)
+}

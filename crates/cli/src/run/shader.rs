@@ -1,0 +1,62 @@
+//! Dispatches a compute shader of a PAL pipeline.
+
+use anyhow::{Context, Result};
+use wavesmith::vulkan::Pipeline;
+use wavesmith_elf::pal::Stage;
+use wavesmith_emulator::{Device, Program, Statistics};
+
+use super::{Arg, Args};
+use crate::bind;
+use crate::data::Results;
+use crate::diagnostics::wrong_usage;
+
+/// A shader in LLVM IR or IR text has no `description`: its arguments are the user data.
+pub fn launch<'a>(
+    args: &'a Args,
+    device: &mut Device,
+    program: &Program,
+    description: Option<&Pipeline>,
+    results: &mut Results<'a>,
+) -> Result<Statistics> {
+    let metadata = program.pipeline().context("it holds no kernel or shader")?;
+    let fixed = metadata.stage(Stage::Cs).context(match metadata.hardware_stages.is_empty() {
+        true => "it holds several shaders and is no pipeline; compile one of them, with --entry",
+        false => "it holds no kernel or compute shader; `wavesmith draw` runs vertex and fragment shaders",
+    })?;
+    let size = fixed.threadgroup_dimensions.context("the shader has no fixed workgroup size")?;
+    if args.group_size.is_some_and(|given| given.sizes != size) {
+        let [x, y, z] = size;
+        return Err(wrong_usage(format!("the shader has workgroups of {x},{y},{z}; leave out --group-size")));
+    }
+    if args.lds > 0 {
+        return Err(wrong_usage("--lds is for kernels; a shader has only the LDS that it declares"));
+    }
+    args.grid_size(size)?;
+    let user_data = match description {
+        Some(_) if !args.args.is_empty() => {
+            return Err(wrong_usage(
+                "a Vulkan shader takes --bind BINDING=DATA and --push in place of --arg; an object also needs \
+                 the --pipeline that `wavesmith compile --pipeline-out` wrote",
+            ));
+        }
+        Some(description) => args.bindings.user_data(device, program, description, results)?,
+        None if !args.bindings.is_empty() => {
+            return Err(wrong_usage(
+                "this shader takes its user data from --arg; --bind and --push are for SPIR-V",
+            ));
+        }
+        None => {
+            let mut entries = Vec::new();
+            for arg in &args.args {
+                entries.extend(match arg {
+                    Arg::Value(data) => data.load()?,
+                    Arg::Buffer(resource) => results.buffer(device, resource)?.0.to_le_bytes().into(),
+                    Arg::Local(_) => return Err(wrong_usage("only a kernel takes a pointer to LDS")),
+                });
+                entries.resize(entries.len().next_multiple_of(4), 0);
+            }
+            bind::to_words(&entries)
+        }
+    };
+    Ok(device.dispatch_pipeline(program, args.groups.sizes, &user_data)?)
+}
