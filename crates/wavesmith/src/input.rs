@@ -1,4 +1,4 @@
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, foreign};
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const SPIRV_MAGIC: u32 = 0x0723_0203;
@@ -28,29 +28,22 @@ impl<'a> Input<'a> {
         {
             return Ok(Input::SpirV(bytes));
         }
-        let refuse = |what: &str, help: &str| {
-            Err(Error::new(ErrorKind::Unsupported, format!("the input is {what}, which is not read"))
-                .with_help(help))
-        };
-        match first_word(bytes) {
-            _ if bytes.starts_with(b"\x7fELF") => {
-                refuse("an ELF file", "`wavesmith disasm` shows a code object")
-            }
-            _ if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") => {
-                refuse("UTF-16 text", "save it as UTF-8")
-            }
-            b"ir" | b"global" | b"func" | b"kernel" | b"compute" | b"vertex" | b"primitive" | b"pixel"
-                if !is_opencl(bytes) =>
-            {
-                Ok(Input::IrText(bytes))
-            }
-            b"OpCapability" => refuse("SPIR-V assembly", "assemble it first: spirv-as FILE -o FILE.spv"),
-            b"#version" => refuse("GLSL", "compile it to SPIR-V first: glslangValidator -V FILE -o FILE.spv"),
-            b"#include" | b"#define" | b"#pragma" | b"kernel" | b"__kernel" | b"__global__" => refuse(
-                "source code",
-                "compile it to LLVM IR first; for OpenCL: clang -target amdgcn-amd-amdhsa -mcpu=PROCESSOR -O2 -S -emit-llvm FILE",
-            ),
-            _ => Ok(Input::LlvmIr(bytes)),
+        let mut words = words(bytes);
+        // OpenCL can start with `kernel` too.
+        if let Some(
+            b"ir" | b"global" | b"func" | b"kernel" | b"compute" | b"vertex" | b"primitive" | b"pixel",
+        ) = words.next()
+            && !words.next().is_some_and(|word| word == b"void" || word.starts_with(b"__attribute__"))
+        {
+            return Ok(Input::IrText(bytes));
+        }
+        match foreign::recognize(bytes) {
+            Some(format) => Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("the input is {}, which is not read", format.name),
+            )
+            .with_help(format.advice)),
+            None => Ok(Input::LlvmIr(bytes)),
         }
     }
 
@@ -62,20 +55,14 @@ impl<'a> Input<'a> {
     }
 }
 
-/// The words of a text, without comment lines in the style of LLVM or of C.
-pub(crate) fn words(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+/// The lines of a text, trimmed, without those that are comments in the style of LLVM or of C.
+pub(crate) fn code_lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     let lines = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).split(|&byte| byte == b'\n');
-    let code = lines.filter(|line| !matches!(line.trim_ascii_start().first(), Some(b';' | b'/' | b'*')));
-    code.flat_map(|line| line.split(u8::is_ascii_whitespace)).filter(|word| !word.is_empty())
+    lines.map(<[u8]>::trim_ascii).filter(|line| !matches!(line.first(), None | Some(b';' | b'/' | b'*')))
 }
 
-fn first_word(bytes: &[u8]) -> &[u8] {
-    words(bytes).next().unwrap_or_default()
-}
-
-/// OpenCL and our own text can both start with `kernel`.
-fn is_opencl(bytes: &[u8]) -> bool {
-    words(bytes).nth(1) == Some(b"void")
+pub(crate) fn words(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    code_lines(bytes).flat_map(|line| line.split(u8::is_ascii_whitespace)).filter(|word| !word.is_empty())
 }
 
 #[cfg(test)]
@@ -88,12 +75,41 @@ mod tests {
         assert!(matches!(detect("\u{feff}; ModuleID = 'k.cl'\r\ntarget triple"), Ok(Input::LlvmIr(_))));
         assert!(matches!(detect("; a comment\nkernel \"k\" {"), Ok(Input::IrText(_))));
         assert!(matches!(detect("\x03\x02\x23\x07"), Ok(Input::SpirV(_))));
-        for (text, tool) in [
-            ("// blur\n#version 450", "glslangValidator"),
-            ("; SPIR-V\n   OpCapability Shader", "spirv-as"),
-            ("/* add\n */\nkernel void add(", "clang"),
+        for llvm in ["@compute = global i32 0", "%cbuffer = type { i32 }", "declare void @SV_Target()", ""] {
+            assert!(matches!(detect(llvm), Ok(Input::LlvmIr(_))), "{llvm}");
+        }
+    }
+
+    #[test]
+    fn each_foreign_format_gets_its_own_advice() {
+        let bundle = "\n; __CLANG_OFFLOAD_BUNDLE____START__ hip-amdgcn-amd-amdhsa--gfx900\ntarget triple\n";
+        assert!(Input::detect(bundle.as_bytes()).is_ok());
+        for (text, name, tool) in [
+            (&b"// blur\n#version 450"[..], "GLSL", "glslangValidator"),
+            (b"layout(location = 0) out vec4 o;", "GLSL", "glslangValidator"),
+            (b"; SPIR-V\n   OpCapability Shader", "SPIR-V assembly", "spirv-as"),
+            (b"/* add\n */\nkernel void add(", "OpenCL", "-target amdgcn"),
+            (b"#pragma once\ntypedef int t;\n__kernel void add(", "OpenCL", "-target amdgcn"),
+            (
+                b"#include <hip/hip_runtime.h>\nextern \"C\" __global__ void k()",
+                "HIP",
+                "--offload-device-only",
+            ),
+            (b"#include \"common.hlsli\"\nRWStructuredBuffer<uint> v;", "HLSL", "dxc -spirv"),
+            (b"float4 main(float2 t : TEXCOORD0) : SV_TARGET {", "HLSL", "dxc -spirv"),
+            (b"struct S { a: u32 }\n@group(0) @binding(0) var<storage> s: S;", "WGSL", "naga"),
+            (b"@compute @workgroup_size(1)\nfn main() {}", "WGSL", "naga"),
+            (b"#include <metal_stdlib>\nkernel void k(", "Metal", "SPIR-V"),
+            (b"#include \"k.h\"\nint f();", "source code", "SPIR-V"),
+            (b"DXBC\x01\x02", "DXBC or DXIL", "dxil-spirv"),
+            (b"__CLANG_OFFLOAD_BUNDLE__\x02\0", "bundle", "--no-gpu-bundle-output"),
+            (b"CCOB\x02\0", "bundle", "--no-gpu-bundle-output"),
+            (bundle.repeat(2).as_bytes(), "bundle", "--no-gpu-bundle-output"),
+            (b"# RUN: llc\n--- |\n  define void @f() {", "machine IR", "LLVM IR"),
+            (b"\t.amdgcn_target \"amdgcn-amd-amdhsa--gfx900\"", "assembly", "llvm-mc"),
         ] {
-            assert!(detect(text).unwrap_err().to_string().contains(tool));
+            let message = Input::detect(text).unwrap_err().to_string();
+            assert!(message.contains(name) && message.contains(tool), "{name}: {message}");
         }
     }
 }

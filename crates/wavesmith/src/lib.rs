@@ -27,6 +27,7 @@
 mod builder;
 mod compiler;
 mod error;
+mod foreign;
 mod input;
 pub mod inspect;
 mod monitor;
