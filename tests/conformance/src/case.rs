@@ -8,8 +8,6 @@ use wavesmith_isa::{Target, WaveSize};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
     Passed,
-    /// There is nothing to check, for this reason. It needs no entry in the known failures.
-    Skipped(String),
     /// Wavesmith refuses it by name. It counts as skipped, and must be among the known failures.
     Unsupported(String),
     /// A wrong result, a broken rule or an internal error. It must be among the known failures.
@@ -53,7 +51,7 @@ impl Outcome {
     pub fn reason(&self) -> Option<&str> {
         match self {
             Outcome::Passed => None,
-            Outcome::Skipped(reason) | Outcome::Unsupported(reason) | Outcome::Failed(reason) => Some(reason),
+            Outcome::Unsupported(reason) | Outcome::Failed(reason) => Some(reason),
         }
     }
 }
@@ -65,6 +63,17 @@ pub fn wave_sizes(processor: Target) -> impl Iterator<Item = Target> {
         .filter_map(move |size| processor.with_wave_size(size).ok())
 }
 
+/// What a pass shows. Each has a total of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Evidence {
+    /// Our code ran and gave the right results.
+    Executed,
+    /// Our code was made, and other tools read or compared it.
+    Compiled,
+    /// The emulator or the instruction tables agree with other projects' code.
+    Judges,
+}
+
 /// One case on one processor.
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -73,12 +82,14 @@ pub struct Case {
     pub target: Target,
     /// The part of the set whose share of passes it counts towards, if the set has parts.
     pub part: Option<String>,
+    /// Nothing ran, although its set's other cases do.
+    pub compiled_only: bool,
     pub outcome: Outcome,
 }
 
 impl Case {
     /// A case of a set without parts.
     pub fn new(name: impl Into<String>, target: Target, outcome: Outcome) -> Self {
-        Self { name: name.into(), target, part: None, outcome }
+        Self { name: name.into(), target, part: None, compiled_only: false, outcome }
     }
 }

@@ -63,7 +63,10 @@ fn accept(
         Err(error) if error.kind() == ErrorKind::Internal => {
             return Err(anyhow::Error::new(error).context("internal error"));
         }
-        Err(error) => return Ok(Err(Outcome::Unsupported(error.to_string()))),
+        // Only the first line is listed. The place, which moves with the tool that made the input, follows.
+        Err(error) => {
+            return Ok(Err(Outcome::Unsupported(format!("{}\n    {error}", error.diagnostic().message))));
+        }
     };
     if context.keep.is_some() {
         context.keep(file, target, "co", output.elf())?;

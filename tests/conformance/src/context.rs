@@ -24,6 +24,8 @@ pub struct Context {
     pub targets: Vec<Target>,
     /// How many of them each file of the corpus runs on.
     pub targets_per_file: usize,
+    /// Moves every file on by this many processors.
+    pub rotation: usize,
     pub stages: Vec<String>,
     pub case_filters: Vec<String>,
     pub keep: Option<PathBuf>,
@@ -56,11 +58,10 @@ impl Context {
         check: impl Fn(&Row, Target) -> Vec<Case> + Sync,
     ) -> Result<Vec<Case>> {
         let rows = manifest::read(&self.corpus.join(folder))?;
-        let count = self.targets_per_file.min(self.targets.len());
         let jobs: Vec<_> = (rows.iter().enumerate().filter(|(_, row)| self.wants_row(row)))
             .flat_map(|(index, row)| {
-                let targets = self.targets.iter().cycle().skip(index * count % self.targets.len());
-                targets.take(count).map(move |&target| (row, target))
+                share(&self.targets, self.targets_per_file, index, self.rotation)
+                    .map(move |&target| (row, target))
             })
             .collect();
         let timed = |(row, target): (&Row, Target)| {
@@ -84,5 +85,25 @@ impl Context {
         );
         fs::create_dir_all(folder)?;
         Ok(fs::write(folder.join(name), contents)?)
+    }
+}
+
+/// The `count` processors whose turn it is for the file with this index.
+fn share<T>(all: &[T], count: usize, index: usize, rotation: usize) -> impl Iterator<Item = &T> {
+    let count = count.min(all.len());
+    all.iter().cycle().skip((index * count + rotation) % all.len()).take(count)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_rotations_bring_each_file_to_every_processor() {
+        let all = [0, 1, 2, 3, 4, 5];
+        for index in 0..12 {
+            let mut met: Vec<_> =
+                (0..6).flat_map(|turn| super::share(&all, 1, index, turn)).copied().collect();
+            met.sort();
+            assert_eq!(met, all);
+        }
     }
 }

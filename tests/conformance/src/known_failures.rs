@@ -1,21 +1,24 @@
 //! The checked-in lists of cases that do not pass, one file for each set.
 //!
-//! A line has four columns: the case, its processors, `unsupported` or `failed`, and the reason.
+//! A line has the case, its processors, `unsupported` or `failed`, and the start of the case's message. A fifth
+//! column may explain it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use crate::case::{Case, Outcome};
 
 const UNSUPPORTED: &str = "unsupported";
 const FAILED: &str = "failed";
 
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Entry {
     status: &'static str,
-    reason: String,
+    message: String,
+    explanation: Option<String>,
 }
 
 pub struct KnownFailures {
@@ -24,12 +27,26 @@ pub struct KnownFailures {
     entries: BTreeMap<(String, String), Entry>,
 }
 
-/// The word that a case with this outcome must be listed with, if any.
-fn status(outcome: &Outcome) -> Option<&'static str> {
-    match outcome {
-        Outcome::Passed | Outcome::Skipped(_) => None,
-        Outcome::Unsupported(_) => Some(UNSUPPORTED),
-        Outcome::Failed(_) => Some(FAILED),
+impl Entry {
+    /// What a case with this outcome must be listed with, if anything.
+    fn of(outcome: &Outcome) -> Option<Entry> {
+        let (status, reason) = match outcome {
+            Outcome::Passed => return None,
+            Outcome::Unsupported(reason) => (UNSUPPORTED, reason),
+            Outcome::Failed(reason) => (FAILED, reason),
+        };
+        let message = reason.lines().next().unwrap_or(status).replace('\t', " ");
+        Some(Entry { status, message, explanation: None })
+    }
+
+    fn parse(columns: &[&str]) -> Option<Entry> {
+        let ([status, message], explanation) = columns.split_first_chunk()?;
+        let status = [UNSUPPORTED, FAILED].into_iter().find(|known| known == status)?;
+        (!message.is_empty() && explanation.len() < 2).then(|| Entry {
+            status,
+            message: message.to_string(),
+            explanation: explanation.first().map(ToString::to_string),
+        })
     }
 }
 
@@ -49,22 +66,16 @@ impl KnownFailures {
     fn parse(path: PathBuf, text: &str) -> Result<Self> {
         let mut entries = BTreeMap::new();
         for (index, line) in text.lines().enumerate() {
-            let (case, targets, status, reason) = match line.split('\t').collect::<Vec<_>>()[..] {
-                [case, targets, UNSUPPORTED, reason] if !reason.is_empty() => {
-                    (case, targets, UNSUPPORTED, reason)
-                }
-                [case, targets, FAILED, reason] if !reason.is_empty() => (case, targets, FAILED, reason),
-                _ => bail!(
-                    "{}:{}: expected a case, processors, a status and a reason",
+            let columns: Vec<_> = line.split('\t').collect();
+            let entry = columns.get(2..).and_then(Entry::parse).with_context(|| {
+                format!(
+                    "{}:{}: expected a case, processors, a status and a message",
                     path.display(),
                     index + 1
-                ),
-            };
-            for target in targets.split(' ') {
-                entries.insert(
-                    (case.to_owned(), target.to_owned()),
-                    Entry { status, reason: reason.to_owned() },
-                );
+                )
+            })?;
+            for target in columns[1].split(' ') {
+                entries.insert((columns[0].to_owned(), target.to_owned()), entry.clone());
             }
         }
         Ok(Self { path, entries })
@@ -73,25 +84,29 @@ impl KnownFailures {
     /// How the case's outcome differs from the recorded one, if it does.
     pub fn surprise(&self, case: &Case) -> Option<String> {
         let reason = case.outcome.reason().unwrap_or("it passes");
-        match (self.entries.get(&key(case)).map(|entry| entry.status), status(&case.outcome)) {
-            (listed, actual) if listed == actual => None,
-            (None, Some(actual)) => Some(format!("{actual}: {reason}")),
-            (Some(listed), Some(actual)) => Some(format!("listed as {listed}, but {actual}: {reason}")),
-            (listed, None) => Some(format!("listed as {}, but {reason}", listed?)),
+        match (self.entries.get(&key(case)), Entry::of(&case.outcome)) {
+            (None, None) => None,
+            (None, Some(actual)) => Some(format!("{}: {reason}", actual.status)),
+            (Some(listed), None) => Some(format!("listed as {}, but {reason}", listed.status)),
+            (Some(listed), Some(actual)) => {
+                let is_same = listed.status == actual.status && actual.message.starts_with(&listed.message);
+                (!is_same).then(|| {
+                    format!(
+                        "listed as {} ({}), but {}: {reason}",
+                        listed.status, listed.message, actual.status
+                    )
+                })
+            }
         }
     }
 
-    /// Rewrites the file to match these cases. An entry that is still right keeps its reason.
+    /// Rewrites the file to match these cases. An entry that is still right stays as it is.
     pub fn update(&mut self, cases: &[Case]) -> Result<()> {
         for case in cases {
-            match status(&case.outcome) {
+            match Entry::of(&case.outcome) {
                 _ if self.surprise(case).is_none() => {}
                 None => _ = self.entries.remove(&key(case)),
-                Some(status) => {
-                    let reason =
-                        case.outcome.reason().and_then(|reason| reason.lines().next()).unwrap_or(status);
-                    self.entries.insert(key(case), Entry { status, reason: reason.replace('\t', " ") });
-                }
+                Some(entry) => _ = self.entries.insert(key(case), entry),
             }
         }
         let written = match self.entries.is_empty() {
@@ -106,11 +121,12 @@ impl KnownFailures {
     fn to_text(&self) -> String {
         let mut lines: BTreeMap<_, Vec<&str>> = BTreeMap::new();
         for ((case, target), entry) in &self.entries {
-            lines.entry((case, entry.status, &entry.reason)).or_default().push(target);
+            lines.entry((case, entry)).or_default().push(target);
         }
-        let line = |((case, status, reason), mut targets): (_, Vec<&str>)| {
+        let line = |((case, entry), mut targets): ((_, &Entry), Vec<&str>)| {
             targets.sort_by_key(|target| (target.len(), *target));
-            format!("{case}\t{}\t{status}\t{reason}\n", targets.join(" "))
+            let explanation = entry.explanation.as_ref().map(|text| format!("\t{text}")).unwrap_or_default();
+            format!("{case}\t{}\t{}\t{}{explanation}\n", targets.join(" "), entry.status, entry.message)
         };
         lines.into_iter().map(line).collect()
     }
@@ -122,12 +138,16 @@ mod tests {
 
     #[test]
     fn the_list_can_be_wrong_in_either_direction() {
-        let text = "a.cl#1\tgfx900 gfx1030\tunsupported\tinline assembly\n";
+        let text = "a.cl#1\tgfx1100\tfailed\twrong value\tthe test is at fault\n\
+                    a.cl#1\tgfx900 gfx1030\tunsupported\tinline assembly\n";
         let known = KnownFailures::parse(PathBuf::new(), text).unwrap();
         let surprises = |target: &str, outcome| {
             known.surprise(&Case::new("a.cl#1", target.parse().unwrap(), outcome)).is_some()
         };
-        assert!(!surprises("gfx1030", Outcome::Unsupported("worded otherwise".into())));
+        assert!(!surprises("gfx1030", Outcome::Unsupported("inline assembly is not supported".into())));
+        assert!(surprises("gfx1030", Outcome::Unsupported("another cause".into())));
+        assert!(!surprises("gfx1100", Outcome::Failed("wrong value at 3".into())));
+        assert!(surprises("gfx1100", Outcome::Failed("panic: wrong value".into())));
         assert!(surprises("gfx1030", Outcome::Passed));
         assert!(surprises("gfx1030", Outcome::Failed("wrong value".into())));
         assert!(surprises("gfx803", Outcome::Unsupported("inline assembly".into())));

@@ -15,7 +15,7 @@ mod summary;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Parser;
@@ -30,6 +30,10 @@ use crate::summary::Summary;
 
 /// One processor of each generation.
 const DEFAULT_TARGETS: [&str; 6] = ["gfx803", "gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1201"];
+
+/// What a manifest's stage column can hold.
+const STAGES: [&str; 9] =
+    ["kernel", "compute", "fragment", "vertex", "mixed", "geometry", "tessellation", "mesh", "rays"];
 
 /// Checks Wavesmith against outside test suites and tools.
 #[derive(Parser)]
@@ -47,8 +51,11 @@ struct Args {
     /// Run each file of the corpus on only this many of the processors, in rotation [default: all]
     #[arg(long, value_name = "N")]
     spread: Option<NonZeroUsize>,
+    /// Where the rotation of --spread starts [default: a number that changes with each commit]
+    #[arg(long, value_name = "N", requires = "spread")]
+    rotation: Option<usize>,
     /// Run the files that a manifest gives this stage [default: all]
-    #[arg(long = "stage", value_name = "NAME", value_parser = ["kernel", "compute", "fragment", "vertex", "mixed"])]
+    #[arg(long = "stage", value_name = "NAME", value_parser = STAGES)]
     stages: Vec<String>,
     /// Run the cases whose name contains this text, and say why each one does not pass
     #[arg(long = "case", value_name = "TEXT")]
@@ -83,8 +90,14 @@ fn run(mut args: Args) -> Result<bool> {
     ensure!(corpus.is_dir(), "the corpus {} is not a folder", corpus.display());
     args.targets.sort_by_key(|target| (target.generation(), target.name()));
     args.targets.dedup_by_key(|target| target.name());
+    let rotation = args.spread.map_or(0, |_| {
+        let rotation = args.rotation.or_else(commit_number).unwrap_or(0) % args.targets.len();
+        println!("--rotation {rotation} repeats this run's choice of processors");
+        rotation
+    });
     let context = Context {
         corpus,
+        rotation,
         targets_per_file: args.spread.map_or(usize::MAX, NonZeroUsize::get),
         targets: args.targets,
         stages: args.stages,
@@ -102,9 +115,15 @@ fn run(mut args: Args) -> Result<bool> {
         if args.update_known_failures {
             known.update(&cases)?;
         }
-        summary.report(suite.name, &cases, &known, !context.case_filters.is_empty(), started.elapsed());
+        summary.report(suite, &cases, &known, !context.case_filters.is_empty(), started.elapsed());
     }
     Ok(summary.finish())
+}
+
+/// The first digits of the checkout's commit, so that in time every file meets every processor.
+fn commit_number() -> Option<usize> {
+    let git = Command::new("git").args(["-C", env!("CARGO_MANIFEST_DIR"), "rev-parse", "HEAD"]).output();
+    usize::from_str_radix(str::from_utf8(git.ok()?.stdout.get(..7)?).ok()?, 16).ok()
 }
 
 /// A corpus may lack some sets, but not one that is asked for by name, and not all of them.

@@ -30,6 +30,14 @@ impl Row {
         &self.columns["stage"]
     }
 
+    /// The part of its set that a shader counts towards. `classic` names that of the vertex and fragment stages.
+    pub fn part<'a>(&'a self, classic: &'a str) -> &'a str {
+        match self.stage() {
+            "vertex" | "fragment" | "mixed" => classic,
+            stage => stage,
+        }
+    }
+
     pub fn contents(&self) -> Result<Vec<u8>> {
         let path = self.folder.join(self.file());
         fs::read(&path).with_context(|| format!("cannot read {}", path.display()))

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::case::{Case, Outcome};
+use crate::case::{Case, Evidence, Outcome};
 use crate::known_failures::KnownFailures;
+use crate::suites::Suite;
 
 #[derive(Default)]
 struct Counts {
     passed: usize,
     failed: usize,
     unsupported: usize,
-    skipped: usize,
 }
 
 impl Counts {
@@ -20,18 +20,18 @@ impl Counts {
             Outcome::Passed => &mut self.passed,
             Outcome::Failed(_) => &mut self.failed,
             Outcome::Unsupported(_) => &mut self.unsupported,
-            Outcome::Skipped(_) => &mut self.skipped,
         } += 1;
     }
 
     fn all(&self) -> usize {
-        self.passed + self.failed + self.unsupported + self.skipped
+        self.passed + self.failed + self.unsupported
     }
 }
 
 #[derive(Default)]
 pub struct Summary {
     total: Counts,
+    by_evidence: BTreeMap<Evidence, Counts>,
     surprises: usize,
 }
 
@@ -39,16 +39,21 @@ impl Summary {
     /// With `explain`, every case that does not pass gets its whole reason, expected or not.
     pub fn report(
         &mut self,
-        set: &str,
+        suite: &Suite,
         cases: &[Case],
         known: &KnownFailures,
         explain: bool,
         time: Duration,
     ) {
-        println!("{set} ({:.0?})", time);
+        println!("{} ({time:.0?})", suite.name);
         let mut rows: BTreeMap<_, Counts> = BTreeMap::new();
         for case in cases {
             self.total.add(&case.outcome);
+            let evidence = match suite.evidence {
+                Evidence::Executed if case.compiled_only => Evidence::Compiled,
+                evidence => evidence,
+            };
+            self.by_evidence.entry(evidence).or_default().add(&case.outcome);
             let target = case.target;
             rows.entry((case.part.as_deref(), target.generation(), target.name()))
                 .or_default()
@@ -62,19 +67,26 @@ impl Summary {
             }
         }
         for ((part, _, target), counts) in rows {
-            let Counts { passed, failed, unsupported, skipped } = counts;
+            let Counts { passed, failed, unsupported } = counts;
             let share = 100.0 * passed as f64 / counts.all() as f64;
             let part = part.map(|part| format!("  {part}")).unwrap_or_default();
             println!(
-                "  {target:8} pass {passed:4} ({share:5.1}%)  fail {failed:4}  unsupported {unsupported:4}  \
-                 skip {skipped:4}{part}"
+                "  {target:8} pass {passed:4} ({share:5.1}%)  fail {failed:4}  unsupported {unsupported:4}{part}"
             );
         }
     }
 
-    /// Prints the last line, and tells whether the run succeeded.
+    /// Prints the totals, and tells whether the run succeeded.
     pub fn finish(self) -> bool {
-        let Counts { passed, failed, unsupported, skipped } = self.total;
+        for (evidence, Counts { passed, failed, unsupported }) in &self.by_evidence {
+            let what = match evidence {
+                Evidence::Executed => "Our code, executed",
+                Evidence::Compiled => "Our code, compiled only",
+                Evidence::Judges => "The emulator and the tables",
+            };
+            println!("{what:28} pass {passed:6}  fail {failed:4}  unsupported {unsupported:4}");
+        }
+        let Counts { passed, failed, unsupported } = self.total;
         if self.total.all() == 0 {
             println!("No case was selected.");
         } else if self.surprises > 0 {
@@ -84,7 +96,7 @@ impl Summary {
                 self.surprises
             );
         }
-        println!("{passed} passed, {failed} failed, {} skipped", unsupported + skipped);
+        println!("{passed} passed, {failed} failed, {unsupported} skipped");
         self.total.all() > 0 && self.surprises == 0
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use wavesmith::Input;
 use wavesmith_isa::{Generation, Processor, Target, WaveSize};
 
@@ -13,8 +13,9 @@ use crate::manifest::Row;
 use crate::{compile, encoding};
 
 pub const FOLDER: &str = "llvm-amdgpu";
+pub const WIDE: &str = "llvm-wide";
 
-/// The files that we aim to compile. A refusal of any other is a right answer.
+/// The files that we aim to compile have a share of their own.
 const IN_SCOPE: &str = "kernels and compute, pixel or vertex shaders that llc compiles";
 const OTHERS: &str = "other files";
 const CONVENTIONS: [&str; 4] = ["kernel", "cs", "ps", "vs"];
@@ -24,33 +25,60 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
     context.for_each_file(FOLDER, |row, processor| {
         let mut in_scope = false;
         let outcome = Outcome::of(|| {
-            if row.file().ends_with(".mir") {
-                return Ok(Outcome::Skipped("LLVM's machine IR is not an input format".into()));
-            }
             let (text, verdict) = (row.contents()?, llc_verdict(row, processor)?);
-            in_scope = verdict != "no"
+            in_scope = ["yes", "wave64"].contains(&verdict)
                 && row.column("conventions")?.split(',').all(|convention| CONVENTIONS.contains(&convention))
                 && is_self_contained(&String::from_utf8_lossy(&text));
-            let target =
-                if verdict == "wave64" { processor.with_wave_size(WaveSize::Wave64)? } else { processor };
-            Ok(match check(context, row, &text, target)? {
-                Outcome::Unsupported(reason) if !in_scope => Outcome::Skipped(reason),
-                outcome => outcome,
-            })
+            check(context, row, &text, processor, verdict == "wave64")
         });
         let part = Some(if in_scope { IN_SCOPE } else { OTHERS }.to_owned());
         vec![Case { part, ..Case::new(row.file(), processor, outcome) }]
     })
 }
 
-/// A file that names its own wave size gets that one.
-fn check(context: &Context, row: &Row, text: &[u8], mut target: Target) -> Result<Outcome> {
-    let names = |feature: &str| String::from_utf8_lossy(text).contains(feature);
-    if names("+wavefrontsize64") && !names("+wavefrontsize32") {
+/// Tests of calls, inline assembly, matrices, rays and debug information.
+pub fn run_wide(context: &Context) -> Result<Vec<Case>> {
+    context.tools.require(&encoding::TOOLS)?;
+    context.for_each_file(WIDE, |row, processor| {
+        let outcome =
+            Outcome::of(|| check(context, row, &row.contents()?, processor, row.column("wave")? == "64"));
+        let part = row.column("topic").ok().map(String::from);
+        vec![Case { part, ..Case::new(row.file(), processor, outcome) }]
+    })
+}
+
+/// A file that names its own wave size gets that one. If the file is refused, each entry point is tried alone and
+/// the message counts the refused ones, so that one of them does not hide the rest.
+fn check(context: &Context, row: &Row, bytes: &[u8], mut target: Target, wave64: bool) -> Result<Outcome> {
+    let text = String::from_utf8_lossy(bytes);
+    if wave64 || text.contains("+wavefrontsize64") && !text.contains("+wavefrontsize32") {
         target = target.with_wave_size(WaveSize::Wave64)?;
     }
-    let output = compile::compile(context, row.file(), Input::LlvmIr(text), target, &compile::options())?;
-    Ok(output.err().unwrap_or(Outcome::Passed))
+    let compile = |entry: Option<&str>| {
+        let mut options = compile::options();
+        options.entry = entry.map(String::from);
+        let output = compile::compile(context, row.file(), Input::LlvmIr(bytes), target, &options)?;
+        anyhow::Ok(output.err().unwrap_or(Outcome::Passed))
+    };
+    let entries: Vec<_> = entry_points(&text).collect();
+    match compile(None)? {
+        Outcome::Unsupported(reason) if entries.len() > 1 => {
+            let mut refused = 0;
+            for &entry in &entries {
+                let outcome = compile(Some(entry)).with_context(|| format!("`{entry}` alone"))?;
+                refused += usize::from(outcome != Outcome::Passed);
+            }
+            Ok(Outcome::Unsupported(format!("{refused} of {} entry points: {reason}", entries.len())))
+        }
+        outcome => Ok(outcome),
+    }
+}
+
+fn entry_points(text: &str) -> impl Iterator<Item = &str> {
+    let is_entry = |word: &str| word.strip_prefix("amdgpu_").is_some_and(|name| CONVENTIONS.contains(&name));
+    let definitions = text.lines().filter(|line| line.trim_start().starts_with("define "));
+    let entries = definitions.filter(move |line| line.split_whitespace().any(is_entry));
+    entries.filter_map(|line| Some(called_names(line).next()?.trim_matches('"')))
 }
 
 /// Whether llc compiles the file: `yes`, `no` or `wave64`. The manifest has a column for each

@@ -13,12 +13,14 @@ mod shaders;
 
 use anyhow::Result;
 
-use crate::case::Case;
+use crate::case::Evidence::{Compiled, Executed, Judges};
+use crate::case::{Case, Evidence};
 use crate::context::Context;
 
 pub struct Suite {
     /// For `--set`, and for its file in `known-failures/`.
     pub name: &'static str,
+    pub evidence: Evidence,
     /// Its folder in the corpus, if it reads one.
     pub folder: Option<&'static str>,
     /// Gives each case once for each of the context's processors. An error, such as a missing tool,
@@ -27,53 +29,86 @@ pub struct Suite {
 }
 
 pub const SUITES: &[Suite] = &[
-    Suite { name: "hazards", folder: None, run: hazards::run },
-    Suite { name: "isa-tables", folder: None, run: isa_tables::run },
-    Suite { name: "piglit-cl-llc", folder: Some(piglit::FOLDER), run: piglit::run_with_llc },
-    Suite { name: "piglit-cl-no-waits", folder: Some(piglit::FOLDER), run: piglit::run_without_waits },
-    Suite { name: "emulator-hazards", folder: None, run: emulator::hazards::run },
-    Suite { name: "emulator-folding", folder: None, run: emulator::folding::run },
-    Suite { name: "emulator-shaders", folder: None, run: emulator::shaders::run },
-    Suite { name: "piglit-cl", folder: Some(piglit::FOLDER), run: piglit::run },
-    Suite { name: "llvm-amdgpu", folder: Some(llvm_amdgpu::FOLDER), run: llvm_amdgpu::run },
-    Suite { name: "pixel-shaders", folder: None, run: pixel_shaders::run },
+    Suite { name: "hazards", evidence: Compiled, folder: None, run: hazards::run },
+    Suite { name: "isa-tables", evidence: Judges, folder: None, run: isa_tables::run },
+    Suite {
+        name: "piglit-cl-llc",
+        evidence: Judges,
+        folder: Some(piglit::FOLDER),
+        run: piglit::run_with_llc,
+    },
+    Suite {
+        name: "piglit-cl-no-waits",
+        evidence: Judges,
+        folder: Some(piglit::FOLDER),
+        run: piglit::run_without_waits,
+    },
+    Suite { name: "emulator-hazards", evidence: Judges, folder: None, run: emulator::hazards::run },
+    Suite { name: "emulator-folding", evidence: Judges, folder: None, run: emulator::folding::run },
+    Suite { name: "emulator-shaders", evidence: Judges, folder: None, run: emulator::shaders::run },
+    Suite { name: "piglit-cl", evidence: Executed, folder: Some(piglit::FOLDER), run: piglit::run },
+    Suite {
+        name: "llvm-amdgpu",
+        evidence: Compiled,
+        folder: Some(llvm_amdgpu::FOLDER),
+        run: llvm_amdgpu::run,
+    },
+    Suite {
+        name: llvm_amdgpu::WIDE,
+        evidence: Compiled,
+        folder: Some(llvm_amdgpu::WIDE),
+        run: llvm_amdgpu::run_wide,
+    },
+    Suite { name: "pixel-shaders", evidence: Executed, folder: None, run: pixel_shaders::run },
     Suite {
         name: shaders::LLPC,
+        evidence: Compiled,
         folder: Some(shaders::LLPC),
         run: |context| shaders::run(context, shaders::LLPC),
     },
     Suite {
         name: shaders::SPIRV_CROSS,
+        evidence: Compiled,
         folder: Some(shaders::SPIRV_CROSS),
         run: |context| shaders::run(context, shaders::SPIRV_CROSS),
     },
     Suite {
         name: shaders::GLSLANG,
+        evidence: Compiled,
         folder: Some(shaders::GLSLANG),
         run: |context| shaders::run(context, shaders::GLSLANG),
     },
     Suite {
         name: scripts::CTS,
+        evidence: Executed,
         folder: Some(scripts::CTS),
         run: |context| scripts::run(context, scripts::CTS),
     },
     Suite {
         name: scripts::AMBER,
+        evidence: Executed,
         folder: Some(scripts::AMBER),
         run: |context| scripts::run(context, scripts::AMBER),
     },
     Suite {
         name: scripts::VKRUNNER,
+        evidence: Executed,
         folder: Some(scripts::VKRUNNER),
         run: |context| scripts::run(context, scripts::VKRUNNER),
     },
     Suite {
         name: scripts::PIGLIT,
+        evidence: Executed,
         folder: Some(scripts::PIGLIT),
         run: |context| scripts::run(context, scripts::PIGLIT),
     },
-    Suite { name: "own-scripts", folder: None, run: |context| scripts::run(context, scripts::OWN) },
-    Suite { name: "lavapipe", folder: None, run: lavapipe::run },
-    Suite { name: "comgr", folder: None, run: clients::run_comgr },
-    Suite { name: "tinygrad", folder: None, run: clients::run_tinygrad },
+    Suite {
+        name: "own-scripts",
+        evidence: Executed,
+        folder: None,
+        run: |context| scripts::run(context, scripts::OWN),
+    },
+    Suite { name: "lavapipe", evidence: Executed, folder: None, run: lavapipe::run },
+    Suite { name: "comgr", evidence: Compiled, folder: None, run: clients::run_comgr },
+    Suite { name: "tinygrad", evidence: Compiled, folder: None, run: clients::run_tinygrad },
 ];

@@ -26,8 +26,10 @@ pub fn run(context: &Context, folder: &str) -> Result<Vec<Case>> {
                 compile::compile(context, row.file(), Input::SpirV(&module), target, &compile::options())?;
             Ok(output.err().unwrap_or(Outcome::Passed))
         });
-        let part = if row.stage() == "compute" { "compute shaders" } else { "vertex and fragment shaders" };
-        vec![Case { part: Some(part.to_owned()), ..Case::new(row.file(), target, outcome) }]
+        vec![Case {
+            part: Some(format!("{} shaders", row.part("vertex and fragment"))),
+            ..Case::new(row.file(), target, outcome)
+        }]
     })
 }
 

@@ -96,7 +96,7 @@ fn run_set(
         };
         if tests.is_empty() {
             // Such a file only has to build.
-            return vec![Case::new(row.file(), processor, check(None))];
+            return vec![Case { compiled_only: true, ..Case::new(row.file(), processor, check(None)) }];
         }
         let names = (1..).map(|number| format!("{}{CASE_SEPARATOR}{number}", row.file()));
         let wanted = names.zip(&tests).filter(|(name, _)| context.wants_case(name));

@@ -19,7 +19,7 @@ use wavesmith_emulator::UndefinedValues;
 
 use self::data::Dialect;
 use self::driver::Driver;
-use self::script::Script;
+use self::script::{Command, Script};
 use self::words::Words;
 use crate::case::{Case, Outcome};
 use crate::context::Context;
@@ -52,16 +52,21 @@ fn unsupported<T>(what: impl Into<String>) -> Result<T> {
 pub fn run(context: &Context, folder: &str) -> Result<Vec<Case>> {
     context.tools.require(&spirv::TOOLS)?;
     context.for_each_file(folder, |row, processor| {
+        let mut compiled_only = false;
         let outcome = Outcome::in_each_wave_size(processor, |target| {
-            let result = parse(row)
-                .and_then(|script| Driver::new(context, row, &script, target, UndefinedValues::Forbid).run());
+            let result = parse(row).and_then(|script| {
+                let runs =
+                    |command: &Command| matches!(command, Command::Dispatch { .. } | Command::Draw { .. });
+                compiled_only = !script.commands.iter().any(|(_, command)| runs(command));
+                Driver::new(context, row, &script, target, UndefinedValues::Forbid).run()
+            });
             match result {
                 Ok(()) => Ok(Outcome::Passed),
                 Err(error) => Ok(Outcome::Unsupported(error.downcast::<Unsupported>()?.0)),
             }
         });
-        let part = if row.stage() == "compute" { "compute scripts" } else { "graphics scripts" };
-        vec![Case { part: Some(part.to_owned()), ..Case::new(row.file(), processor, outcome) }]
+        let part = Some(format!("{} scripts", row.part("graphics")));
+        vec![Case { part, compiled_only, ..Case::new(row.file(), processor, outcome) }]
     })
 }
 
