@@ -176,14 +176,14 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
     let undefined =
         if args.allow_undefined_stores { UndefinedValues::AllowStores } else { UndefinedValues::Forbid };
     let mut device = Device::new(Options { step_limit: args.step_limit, undefined, ..Options::default() });
-    let program = device.load(object).with_context(|| sources[0].name.clone())?;
+    let mut program = device.load(object).with_context(|| sources[0].name.clone())?;
     let processor = program.target().name();
     if let Some(target) = args.target.filter(|target| target.name() != processor) {
         return Err(wrong_usage(format!("the object is for {processor}, and not for {target}")));
     }
     let mut results = Results::default();
     let statistics = match program.kernels() {
-        [] => shader::launch(args, &mut device, &program, description, &mut results)
+        [] => shader::launch(args, &mut device, &mut program, description, &mut results)
             .with_context(|| sources[0].name.clone())?,
         _ => kernel::launch(args, &mut device, &program, &mut results)?,
     };

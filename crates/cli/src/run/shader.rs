@@ -14,16 +14,17 @@ use crate::diagnostics::wrong_usage;
 pub fn launch<'a>(
     args: &'a Args,
     device: &mut Device,
-    program: &Program,
+    program: &mut Program,
     description: Option<&Pipeline>,
     results: &mut Results<'a>,
 ) -> Result<Statistics> {
     let metadata = program.pipeline().context("it holds no kernel or shader")?;
-    let fixed = metadata.stage(Stage::Cs).context(match metadata.hardware_stages.is_empty() {
+    metadata.stage(Stage::Cs).context(match metadata.hardware_stages.is_empty() {
         true => "it holds several shaders and is no pipeline; compile one of them, with --entry",
         false => "it holds no kernel or compute shader; `wavesmith draw` runs vertex and fragment shaders",
     })?;
-    let size = fixed.threadgroup_dimensions.context("the shader has no fixed workgroup size")?;
+    let size = program.fix_group_size(args.group_size.map(|given| given.sizes));
+    let size = size.ok_or_else(|| wrong_usage("the shader has no fixed size; give --group-size"))?;
     if args.group_size.is_some_and(|given| given.sizes != size) {
         let [x, y, z] = size;
         return Err(wrong_usage(format!("the shader has workgroups of {x},{y},{z}; leave out --group-size")));

@@ -113,7 +113,7 @@ fn other_formats_get_advice() {
 fn wrong_usage_exits_with_2() {
     let folder = Folder::with(&[("k.ll", SAXPY), ("l.ll", SAXPY)]);
     folder.expect(2, "compile k.ll").says(&["--target"]);
-    folder.expect(2, "compile k.ll --target gfx1003").says(&["did you mean"]);
+    folder.expect(2, "compile k.ll --target gxf1030").says(&["did you mean"]);
     folder.expect(2, "compile k.ll --target gfx900 --wave 32").says(&["gfx900 does not support wave32"]);
     folder.expect(2, "compile k.ll l.ll --target gfx900 -o k.co").says(&["--out-dir"]);
     folder.expect(2, "compile k.ll --target gfx900 -o ./k.ll").says(&["would overwrite the input"]);

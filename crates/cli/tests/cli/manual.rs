@@ -25,7 +25,8 @@ fn every_command_prints_what_the_page_shows() {
             let step = step.replace("\\\n", " ");
             let (command, shown) = step.split_once('\n').unwrap_or((&step, ""));
             // Cargo has built the program already.
-            let command = &command.replace(&format!("cargo run -p {} --", env!("CARGO_PKG_NAME")), "wavesmith");
+            let command =
+                &command.replace(&format!("cargo run -p {} --", env!("CARGO_PKG_NAME")), "wavesmith");
             let printed = shell(&folder, command);
             assert!(
                 matches(shown.trim_end(), printed.trim_end()),

@@ -4,7 +4,8 @@ use crate::{Folder, SAXPY};
 
 #[test]
 fn no_command_overwrites_its_input() {
-    let folder = Folder::with(&[("k.ll", SAXPY), ("x.bin", "abcd"), ("p.json", "{}"), ("g/saxpy.dag.dot", SAXPY)]);
+    let folder =
+        Folder::with(&[("k.ll", SAXPY), ("x.bin", "abcd"), ("p.json", "{}"), ("g/saxpy.dag.dot", SAXPY)]);
     folder.write("s.spv", include_bytes!("../../../../examples/scale.comp.spv"));
     folder.write("f.spv", include_bytes!("shaders/paint.frag.spv"));
     folder.expect(0, "compile k.ll -t gfx1030 -o k.co");

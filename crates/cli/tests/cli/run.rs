@@ -81,7 +81,10 @@ fn dynamic_lds_is_given_by_size() {
         }";
     let folder = Folder::with(&[("k.ll", kernel)]);
     for option in ["--lds", "--dynamic-lds"] {
-        assert_eq!(folder.expect(0, &format!("run k.ll --group-size 1 --arg print:u32:1 {option} 4004")).text(), "5\n");
+        assert_eq!(
+            folder.expect(0, &format!("run k.ll --group-size 1 --arg print:u32:1 {option} 4004")).text(),
+            "5\n"
+        );
     }
     folder.expect(1, "run k.ll --group-size 1 --arg print:u32:1 --lds 16").says(&["wild address"]);
 }
@@ -97,7 +100,8 @@ fn compute_shaders() -> Folder {
 fn a_compute_shader_prints_and_saves_its_results() {
     let folder = compute_shaders();
     for target in ["gfx803", "gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1201:wave64"] {
-        let command = format!("run square.spv -t {target} --bind 0=show:u32:0,1,2,3 --bind 1.2=out:4x1:p.png");
+        let command =
+            format!("run square.spv -t {target} --bind 0=show:u32:0,1,2,3 --bind 1.2=out:4x1:p.png");
         assert_eq!(folder.expect(0, &command).text(), "0 1 4 9\n");
         assert_eq!(pixels(&folder.read("p.png")), [0, 1, 4, 9].map(|red| [red, 0, 1, 0]));
     }
@@ -120,13 +124,14 @@ fn a_compute_shader_prints_and_saves_its_results() {
 
 #[test]
 fn a_compute_shader_in_llvm_ir_takes_its_user_data_from_arguments() {
-    let shader = "define amdgpu_cs void @main(i32 inreg %table, ptr addrspace(1) inreg %out, i32 inreg %x) #0 {
+    let shader =
+        "define amdgpu_cs void @main(i32 inreg %table, ptr addrspace(1) inreg %out, i32 inreg %x) #0 {
           store i32 %x, ptr addrspace(1) %out
           ret void
         }
         attributes #0 = { \"amdgpu-flat-work-group-size\"=\"1,1\" }";
     let folder = Folder::with(&[("s.ll", shader)]);
-    assert_eq!(folder.expect(0, "run s.ll --arg print:u32:1 --arg u32:7").text(), "7\n");
+    assert_eq!(folder.expect(0, "run s.ll --group-size 1 --arg print:u32:1 --arg u32:7").text(), "7\n");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Starting waves as the hardware and its drivers do.
 
 mod compute;
+mod group_size;
 pub(crate) mod kernel;
 pub(crate) mod pal;
 pub(crate) mod pixel_inputs;
