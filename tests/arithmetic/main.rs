@@ -2,9 +2,14 @@
 //!
 //! Each case runs on the vector and on the scalar unit, with the hardware's approximations exact, low and high.
 //! `WAVESMITH_ARITHMETIC_ROWS` sets how many rows of operands it gets, and runs it on every generation.
+//!
+//! The modules do the same from the input languages, and compare with the host's arithmetic.
 
+mod glsl;
+mod intrinsics;
 mod operands;
 mod run;
+mod sweep;
 
 use wavesmith_ir::Type::{B8, B16, B32, B64};
 use wavesmith_ir::op::{Dot, Packed};

@@ -13,7 +13,7 @@ use crate::operands::{Operand, Random};
 
 /// Targets, and whether the operands are uniform there. Between them they take most paths of the expansions.
 const USUAL_RUNS: [(&str, bool); 3] = [("gfx803", false), ("gfx1030", false), ("gfx1201", true)];
-const GENERATIONS: [&str; 6] = ["gfx803", "gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1201"];
+pub const GENERATIONS: [&str; 6] = ["gfx803", "gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1201"];
 const DEFAULT_ROWS: usize = 384;
 /// On the scalar unit a row takes a whole wave, so only one in this many is run.
 const SCALAR_STEP: usize = 23;
@@ -28,7 +28,7 @@ pub struct Case {
     pub result: Type,
 }
 
-type Row = [u64; 3];
+pub type Row = [u64; 3];
 
 fn thorough_rows() -> Option<usize> {
     std::env::var("WAVESMITH_ARITHMETIC_ROWS").ok().map(|rows| rows.parse().unwrap())
@@ -165,8 +165,21 @@ impl Case {
     }
 }
 
-fn emulate(elf: &[u8], rows: &[Row], is_scalar: bool, approximation: Approximation) -> Result<Vec<u64>> {
-    let bytes: Vec<u8> = rows.iter().flat_map(|&[a, b, c]| [a, b, c, 0]).flat_map(u64::to_le_bytes).collect();
+/// The rows as a kernel reads them, each with room for its result.
+pub fn to_bytes(rows: &[Row]) -> Vec<u8> {
+    rows.iter()
+        .map(|&[a, b, c]| [a, b, c, 0].map(u64::to_le_bytes))
+        .collect::<Vec<_>>()
+        .into_flattened()
+        .into_flattened()
+}
+
+pub fn results_of(bytes: &[u8]) -> Result<Vec<u64>> {
+    bytes.chunks(ROW_BYTES).map(|row| Ok(u64::from_le_bytes(row[24..].try_into()?))).collect()
+}
+
+pub fn emulate(elf: &[u8], rows: &[Row], is_scalar: bool, approximation: Approximation) -> Result<Vec<u64>> {
+    let bytes = to_bytes(rows);
     let mut device = Device::new(wavesmith_emulator::Options { approximation, ..Default::default() });
     let program = device.load(elf)?;
     let address = device.memory.allocate(&bytes);
@@ -175,8 +188,7 @@ fn emulate(elf: &[u8], rows: &[Row], is_scalar: bool, approximation: Approximati
         &program,
         &Dispatch::new("k", [rows.len() as u32, 1, 1], group, vec![Argument::Buffer(address)]),
     )?;
-    let results = device.memory.read(address, bytes.len() as _)?;
-    results.chunks(ROW_BYTES).map(|row| Ok(u64::from_le_bytes(row[24..].try_into()?))).collect()
+    results_of(device.memory.read(address, bytes.len() as _)?)
 }
 
 /// Runs every case everywhere, and reports the first failure of each.

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, PI, TAU};
 
-use wavesmith_ir::op::FloatCond;
+use wavesmith_ir::op::{FloatCond, IntCond};
 use wavesmith_ir::{Flags, Op, Type, Value};
 
 use crate::code::{Code, Run};
@@ -11,8 +11,24 @@ use crate::code::{Code, Run};
 const ATAN: [f64; 5] = [-0.333_088_984, 0.196_182_944, -0.122_514_569, 0.058_769_733_1, -0.013_954_888_9];
 /// `asin(x) = x + x^3 p(x^2)` on 0..=0.5, fitted for a relative error of 1.8e-6.
 const ASIN: [f64; 3] = [0.166_801_26, 0.071_899_797, 0.064_107_303_3];
+/// Beyond this a square could overflow, and adding 1 to it changes nothing.
+const HUGE: f64 = (1u64 << 32) as f64;
 
 impl Code {
+    /// Whether the instruction must be right for NaNs and infinities.
+    fn keeps_special_values(&self) -> bool {
+        !self.float_flags.contains(Flags::NO_NANS)
+    }
+
+    /// The result of an odd function of `x`, whose formula loses the sign of zero.
+    fn with_zero_sign(&mut self, result: Value, x: Value) -> Value {
+        if self.float_flags.contains(Flags::NO_SIGNED_ZEROS) {
+            result
+        } else {
+            self.op(Op::CopySign, &[result, x])
+        }
+    }
+
     pub fn add(&mut self, a: Value, b: Value) -> Value {
         self.float_op(Op::FAdd, &[a, b])
     }
@@ -132,7 +148,10 @@ impl Code {
     pub fn sign(&mut self, x: Value) -> Value {
         let (one, is_nonzero) = (self.float_like(x, 1.0), self.fcmp_imm(FloatCond::One, x, 0.0));
         let unit = self.op(Op::CopySign, &[one, x]);
-        self.select(is_nonzero, unit, x)
+        // A denormal that the comparison took for zero must not come out as it is.
+        let is_free = self.float_flags.contains(Flags::NO_NANS | Flags::NO_SIGNED_ZEROS);
+        let otherwise = if is_free { self.float_like(x, 0.0) } else { self.op(Op::Canonicalize, &[x]) };
+        self.select(is_nonzero, unit, otherwise)
     }
 
     pub fn mix(&mut self, x: Value, y: Value, weight: Value) -> Value {
@@ -146,7 +165,9 @@ impl Code {
             return self.mad(span, weight, x);
         }
         // `x - weight * x` is exactly 0 at a weight of 1, so both ends give the operands themselves.
-        let rest = if self.func.as_constant(weight).is_some() || !self.float_flags.contains(Flags::CONTRACT) {
+        let rest = if self.func.as_constant(weight).is_some()
+            || !self.float_flags.contains(Flags::CONTRACT | Flags::NO_NANS)
+        {
             let complement = self.subtract_from(1.0, weight);
             self.mul(x, complement)
         } else {
@@ -195,7 +216,14 @@ impl Code {
             }
         }
         let log2 = self.log2(x);
-        let product = self.mul(log2, y);
+        // Zero times anything is zero in the legacy product, so `x^0` and `1^y` are always 1.
+        let product = match self.ty(x) {
+            _ if self.func.as_constant(y).is_some_and(|bits| bits & !self.ty(y).sign_bit() != 0) => {
+                self.mul(log2, y)
+            }
+            Type::B16 if !self.keeps_special_values() => self.mul(log2, y),
+            _ => self.in_single([log2, y], |code, factors| code.op(Op::FMulLegacy, &factors)),
+        };
         self.exp2(product)
     }
 
@@ -221,29 +249,54 @@ impl Code {
         self.mad(sum, cube, x)
     }
 
-    /// The angle of the point (`x`, `y`), neither of which is negative.
-    fn first_quadrant_angle(&mut self, y: Value, x: Value) -> Value {
-        let (smaller, larger) = (self.float_op(Op::FMin, &[x, y]), self.float_op(Op::FMax, &[x, y]));
-        let ratio = self.div(smaller, larger);
+    /// The angle of the point (`x`, `y`), neither of which is negative, given the lesser over the greater.
+    fn first_quadrant_angle(&mut self, y: Value, x: Value, ratio: Value) -> Value {
         let square = self.mul(ratio, ratio);
         let angle = self.odd_polynomial(ratio, square, ATAN);
         let (is_steep, mirrored) =
             (self.op(Op::FCmp(FloatCond::Ogt), &[y, x]), self.subtract_from(FRAC_PI_2, angle));
-        self.select(is_steep, mirrored, angle)
+        let angle = self.select(is_steep, mirrored, angle);
+        if !self.keeps_special_values() {
+            return angle;
+        }
+        // The minimum and the maximum have dropped it.
+        let (has_nan, nan) = (self.op(Op::FCmp(FloatCond::Uno), &[y, x]), self.float_like(x, f64::NAN));
+        self.select(has_nan, nan, angle)
     }
 
     pub fn atan(&mut self, x: Value) -> Value {
         let (magnitude, one) = (self.abs(x), self.float_like(x, 1.0));
-        let angle = self.first_quadrant_angle(magnitude, one);
+        let [lesser, greater] = [Op::FMin, Op::FMax].map(|op| self.float_op(op, &[magnitude, one]));
+        let ratio = self.div(lesser, greater);
+        let angle = self.first_quadrant_angle(magnitude, one, ratio);
         self.op(Op::CopySign, &[angle, x])
     }
 
     pub fn atan2(&mut self, y: Value, x: Value) -> Value {
-        // The origin has no angle, but shaders rely on getting a number there.
         let (height, width) = (self.abs(y), self.abs(x));
-        let width = self.float_imm(Op::FMax, width, f32::MIN_POSITIVE.into());
-        let angle = self.first_quadrant_angle(height, width);
-        let (is_left, mirrored) = (self.fcmp_imm(FloatCond::Olt, x, 0.0), self.subtract_from(PI, angle));
+        let [lesser, greater] = [Op::FMin, Op::FMax].map(|op| self.float_op(op, &[width, height]));
+        // The origin has no angle, but shaders rely on getting a number there.
+        let flushes = self.float_flags.contains(Flags::APPROXIMATE);
+        let least = if flushes { f32::MIN_POSITIVE } else { 0f32.next_up() };
+        let greater = self.float_imm(Op::FMax, greater, least.into());
+        let mut ratio = if flushes {
+            // The reciprocal of a number above 2^126 would be flushed.
+            let root = self.inverse_sqrt(greater);
+            [root, root].into_iter().fold(lesser, |product, factor| self.op(Op::FMul, &[product, factor]))
+        } else {
+            self.div(lesser, greater)
+        };
+        if self.keeps_special_values() {
+            let (both_infinite, one) =
+                (self.fcmp_imm(FloatCond::Oeq, lesser, f64::INFINITY), self.float_like(x, 1.0));
+            ratio = self.select(both_infinite, one, ratio);
+        }
+        let angle = self.first_quadrant_angle(height, width, ratio);
+        let is_left = match self.float_flags.contains(Flags::NO_SIGNED_ZEROS) {
+            true => self.fcmp_imm(FloatCond::Olt, x, 0.0),
+            false => self.icmp_imm(IntCond::Slt, x, 0),
+        };
+        let mirrored = self.subtract_from(PI, angle);
         let angle = self.select(is_left, mirrored, angle);
         self.op(Op::CopySign, &[angle, y])
     }
@@ -274,13 +327,23 @@ impl Code {
         self.select(is_negative, mirrored, angle)
     }
 
-    /// `(e^x op e^-x) / 2`
-    pub fn sinh_or_cosh(&mut self, op: Op, x: Value) -> Value {
-        let scaled = self.float_imm(Op::FMul, x, LOG2_E);
-        let opposite = self.neg(scaled);
-        let powers = [self.exp2(scaled), self.exp2(opposite)];
-        let twice = self.float_op(op, &powers);
-        self.float_imm(Op::FMul, twice, 0.5)
+    /// `e^x / 2` and `e^-x / 2`. Halving afterwards would overflow early.
+    fn half_powers(&mut self, x: Value) -> [Value; 2] {
+        [LOG2_E, -LOG2_E].map(|scale| {
+            let exponent = self.mad_imm(x, scale, -1.0);
+            self.exp2(exponent)
+        })
+    }
+
+    pub fn sinh(&mut self, x: Value) -> Value {
+        let [rising, falling] = self.half_powers(x);
+        let difference = self.sub(rising, falling);
+        self.with_zero_sign(difference, x)
+    }
+
+    pub fn cosh(&mut self, x: Value) -> Value {
+        let [rising, falling] = self.half_powers(x);
+        self.add(rising, falling)
     }
 
     /// `1 - 2 / (e^2x + 1)`, which reaches both limits without overflow.
@@ -289,7 +352,8 @@ impl Code {
         let power = self.exp2(scaled);
         let denominator = self.float_imm(Op::FAdd, power, 1.0);
         let reciprocal = self.reciprocal(denominator);
-        self.mad_imm(reciprocal, -2.0, 1.0)
+        let result = self.mad_imm(reciprocal, -2.0, 1.0);
+        self.with_zero_sign(result, x)
     }
 
     /// `log(x + sqrt(x^2 + term))`
@@ -297,8 +361,12 @@ impl Code {
         let term = self.float_like(x, term);
         let square = self.mad(x, x, term);
         let root = self.sqrt(square);
-        let sum = self.add(x, root);
-        self.log(sum)
+        let (sum, is_huge) = (self.add(x, root), self.fcmp_imm(FloatCond::Ogt, x, HUGE));
+        // There the sum is `2x`, which can overflow too.
+        let [ln_2, zero] = [LN_2, 0.0].map(|constant| self.float_like(x, constant));
+        let (argument, offset) = (self.select(is_huge, x, sum), self.select(is_huge, ln_2, zero));
+        let log2 = self.log2(argument);
+        self.mad(log2, ln_2, offset)
     }
 
     pub fn asinh(&mut self, x: Value) -> Value {
@@ -311,7 +379,8 @@ impl Code {
         let (above, below) = (self.float_imm(Op::FAdd, x, 1.0), self.subtract_from(1.0, x));
         let ratio = self.div(above, below);
         let log2 = self.log2(ratio);
-        self.float_imm(Op::FMul, log2, LN_2 / 2.0)
+        let result = self.float_imm(Op::FMul, log2, LN_2 / 2.0);
+        self.with_zero_sign(result, x)
     }
 
     /// The determinant of some `rows` and `columns`, given as bit sets, of a square matrix of `size` at most 4.

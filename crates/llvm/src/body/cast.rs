@@ -6,7 +6,7 @@ use wavesmith_ir::{Builder, Flags, Op, Type, Value};
 use super::Translator;
 use super::opcode::Cast;
 use crate::error::Result;
-use crate::lower::bits::{Bits, concat, half};
+use crate::lower::bits::{Bits, concat, half, without_gaps};
 use crate::lower::int::Int;
 use crate::lower::{Operand, Parts, float, single, vector};
 use crate::types::{Scalar, Ty};
@@ -34,7 +34,7 @@ impl Translator<'_, '_> {
             }
         };
         if cast == Cast::Bits {
-            return self.bitcast(value, ty);
+            return Ok(self.bitcast(value, ty));
         }
         if cast == Cast::AddressSpace && matches!(from, Scalar::Ptr(_)) != matches!(to, Scalar::Ptr(_)) {
             return Err(self.unsupported_use(format_args!("from `{from}` to `{to}`")));
@@ -47,13 +47,12 @@ impl Translator<'_, '_> {
         })
     }
 
-    fn bitcast(&mut self, value: Operand, ty: Ty) -> Result<Operand> {
-        self.require_dense(value.ty)?;
-        self.require_dense(ty)?;
-        if value.ty.parts() == ty.parts() {
-            return Ok(Operand { ty, ..value });
+    fn bitcast(&mut self, value: Operand, ty: Ty) -> Operand {
+        if value.ty.parts() == ty.parts() && Bits::is_dense(value.ty) && Bits::is_dense(ty) {
+            return Operand { ty, ..value };
         }
-        Ok(Operand { ty, parts: Bits::of(value.ty, &value.parts).read(&mut self.b, 0, ty) })
+        let dense = without_gaps(&mut self.b, value.ty, &value.parts);
+        Operand { ty, parts: Bits::of(value.ty, &dense).read(&mut self.b, 0, ty) }
     }
 
     /// Refuses to treat as plain bits a vector whose elements end within their last part, such as `<2 x i65>`.

@@ -14,6 +14,8 @@ use crate::types::{Scalar, Ty};
 
 /// What `s_sendmsg_rtn` is asked for the fixed-rate clock.
 const GET_REAL_TIME: u64 = 0x83;
+/// The cache policy that has only `slc`.
+const STREAMING_POLICY: u64 = 2;
 /// The barrier of the whole workgroup, as `i32` and as `i16`.
 const WORKGROUP_BARRIER: [u64; 2] = [u32::MAX as u64, u16::MAX as u64];
 
@@ -55,7 +57,8 @@ pub enum Amdgcn {
         op: Op,
         packed: bool,
     },
-    Atomic(AtomicOp),
+    /// The ordering holds unless an argument gives one.
+    Atomic(AtomicOp, Ordering),
     /// `ds_append` or `ds_consume`.
     Counter(AtomicOp),
     LoadToLds,
@@ -76,6 +79,8 @@ impl Amdgcn {
             },
             mixed: name.starts_with("sudot"),
         };
+        // LLVM reads these as an `atomicrmw` with the strongest ordering.
+        let atomic = |op| Atomic(op, Ordering::SeqCst);
         Some(match name {
             _ if let Some(value) = system_value(name) => Direct(Op::System(value)),
             _ if let Some(op) = arithmetic(name) => Direct(op),
@@ -122,10 +127,10 @@ impl Amdgcn {
             "qsad.pk.u16.u8" => QuadSad { op: Op::SadU8, packed: true },
             "mqsad.pk.u16.u8" => QuadSad { op: Op::MsadU8, packed: true },
             "mqsad.u32.u8" => QuadSad { op: Op::MsadU8, packed: false },
-            "atomic.inc" => Atomic(AtomicOp::IncWrap),
-            "atomic.dec" => Atomic(AtomicOp::DecWrap),
-            "atomic.cond.sub.u32" => Atomic(AtomicOp::SubIfAbove),
-            "global.atomic.csub" => Atomic(AtomicOp::SubSat),
+            "atomic.inc" => atomic(AtomicOp::IncWrap),
+            "atomic.dec" => atomic(AtomicOp::DecWrap),
+            "atomic.cond.sub.u32" => atomic(AtomicOp::SubIfAbove),
+            "global.atomic.csub" => atomic(AtomicOp::SubSat),
             "ds.append" => Counter(AtomicOp::Add),
             "ds.consume" => Counter(AtomicOp::Sub),
             "global.load.lds" | "load.to.lds" => LoadToLds,
@@ -135,9 +140,11 @@ impl Amdgcn {
                 .iter()
                 .find_map(|family| name.strip_prefix(family))?
             {
-                "fadd" => Atomic(AtomicOp::FAdd),
-                "fmin" | "fmin.num" => Atomic(AtomicOp::FMin),
-                "fmax" | "fmax.num" => Atomic(AtomicOp::FMax),
+                "fadd" => atomic(AtomicOp::FAdd),
+                "fmin" => atomic(AtomicOp::FMin),
+                "fmin.num" => Atomic(AtomicOp::FMin, Ordering::Relaxed),
+                "fmax" => atomic(AtomicOp::FMax),
+                "fmax.num" => Atomic(AtomicOp::FMax, Ordering::Relaxed),
                 _ => return None,
             },
         })
@@ -216,7 +223,7 @@ impl Translator<'_, '_> {
     pub(super) fn amdgcn_intrinsic(&mut self, intrinsic: Amdgcn, call: &Call) -> Result<Parts> {
         // The IR's 16-bit operations are on halves.
         if call.args.iter().any(|arg| arg.ty.element() == Some(Scalar::BFloat))
-            && !matches!(intrinsic, Amdgcn::Atomic(_))
+            && !matches!(intrinsic, Amdgcn::Atomic(..))
         {
             return Err(self.unsupported_use("on `bfloat`"));
         }
@@ -286,12 +293,18 @@ impl Translator<'_, '_> {
             }
             Amdgcn::Dot { dot, mixed } => self.dot(dot, mixed, call),
             Amdgcn::QuadSad { op, packed } => self.quad_sad(op, packed, call),
-            Amdgcn::Atomic(op) => self.atomic_intrinsic(op, call),
+            Amdgcn::Atomic(op, ordering) => self.atomic_intrinsic(op, ordering, call),
             Amdgcn::Counter(op) => self.counter(op, call),
             Amdgcn::LoadToLds => {
-                let [pointer, base, size, offset, _policy] = self.exactly(&call.args)?;
+                let [pointer, base, size, offset, policy] = self.exactly(&call.args)?;
                 let (unit, offset) = (self.lds_transfer_unit(size)?, self.dword(offset)?);
                 let mut place = self.place(pointer, unit.bytes())?;
+                // No access passes more caches than a volatile one.
+                place.access.flags |= match self.immediate(policy)? {
+                    0 => MemFlags::empty(),
+                    STREAMING_POLICY => MemFlags::NON_TEMPORAL,
+                    _ => MemFlags::VOLATILE,
+                };
                 let ty = self.b.ty(place.address);
                 let distance = resize(&mut self.b, offset, ty, true);
                 place.address = self.b.op(Op::PtrAdd, &[place.address, distance]);
@@ -365,12 +378,12 @@ impl Translator<'_, '_> {
     }
 
     /// The older ones also take an ordering, a scope and whether they are volatile.
-    fn atomic_intrinsic(&mut self, op: AtomicOp, call: &Call) -> Result<Parts> {
+    fn atomic_intrinsic(&mut self, op: AtomicOp, ordering: Ordering, call: &Call) -> Result<Parts> {
         let [pointer, value, rest @ ..] = &call.args[..] else { return Err(self.wrong_count()) };
         self.require_type(value.ty, call.result)?;
         let mut place = self.writable_place(pointer, value.ty.bits() / 8)?;
-        (place.access.ordering, place.access.scope) = (Ordering::Relaxed, Scope::Agent);
-        place.access.flags = MemFlags::NATIVE_FLOAT | MemFlags::NOT_PRIVATE;
+        (place.access.ordering, place.access.scope) = (ordering, Scope::Agent);
+        place.access.flags = MemFlags::NATIVE_FLOAT | MemFlags::NOT_PRIVATE | MemFlags::NOT_REMOTE;
         if !rest.is_empty() {
             let [ordering, _, is_volatile] = self.exactly(rest)?;
             place.access.ordering = match self.immediate(ordering)? {
@@ -387,10 +400,11 @@ impl Translator<'_, '_> {
 
     /// Moves a counter in LDS by the number of active lanes, and gives all of them its old value.
     fn counter(&mut self, op: AtomicOp, call: &Call) -> Result<Parts> {
-        let [pointer, _] = self.exactly(&call.args)?;
+        let [pointer, is_volatile] = self.exactly(&call.args)?;
         self.scalar(pointer.ty, |scalar| scalar == Scalar::Ptr(Space::Lds))?;
         let mut place = self.place(pointer, 4)?;
         (place.access.ordering, place.access.scope) = (Ordering::Relaxed, Scope::Workgroup);
+        place.access.flags.set(MemFlags::VOLATILE, self.switch_argument(is_volatile)?);
         let b = &mut self.b;
         let (all, zero) = (b.bool(true), b.u32(0));
         let active = b.typed(Op::Ballot, Type::B64, &[all]);

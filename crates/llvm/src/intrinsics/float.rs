@@ -10,7 +10,7 @@ use crate::body::Translator;
 use crate::error::Result;
 use crate::lower::bits::{half, resize};
 use crate::lower::int::Int;
-use crate::lower::{Operand, Parts, float, single, vector};
+use crate::lower::{Operand, Parts, float, power, single, vector};
 use crate::types::{Scalar, Ty};
 
 /// The bits of `llvm.is.fpclass`, which are those of `Op::FClass`.
@@ -26,6 +26,9 @@ pub enum Float {
     Exponential(Op),
     /// `SinTurns` or `CosTurns`, of radians.
     Trigonometric(Op),
+    /// The sine and the cosine, of an angle whose unit is this many turns.
+    SinCos(f64),
+    Modf,
     Power,
     IntegerPower,
     MinMaxNumber(Op),
@@ -73,6 +76,9 @@ impl Float {
             "log10" => Exponential(Op::Log10),
             "sin" => Trigonometric(Op::SinTurns),
             "cos" => Trigonometric(Op::CosTurns),
+            "sincos" => SinCos(1.0 / TAU),
+            "sincospi" => SinCos(0.5),
+            "modf" => Modf,
             "pow" => Power,
             "powi" => IntegerPower,
             "minimumnum" => MinMaxNumber(Op::FMin),
@@ -118,12 +124,30 @@ impl Translator<'_, '_> {
                 Ok(vector::apply(&mut self.b, op, flags, element, &call.args).parts)
             }
             Float::Exponential(op) => self.approximation(call, 1, &|b, x| b.flagged(op, flags, x)),
-            Float::Trigonometric(op) => self.approximation(call, 1, &|b, x| {
-                let factor = float::constant(b, b.ty(x[0]), 1.0 / TAU);
-                let turns = b.flagged(Op::FMul, flags, &[x[0], factor]);
-                b.flagged(op, flags, &[turns])
-            }),
-            Float::Power => self.approximation(call, 2, &|b, x| power(b, flags, x[0], x[1])),
+            Float::Trigonometric(op) => {
+                self.approximation(call, 1, &|b, x| float::trigonometric(b, op, flags, x[0], 1.0 / TAU))
+            }
+            Float::SinCos(scale) => {
+                let element = self.pair_of_floats(call)?;
+                self.require_approximation(element)?;
+                let both = [Op::SinTurns, Op::CosTurns].map(|op| {
+                    self.map_floats(element, &call.args, &|b, x| {
+                        float::trigonometric(b, op, flags, x[0], scale)
+                    })
+                });
+                Ok(both.into_iter().flatten().collect())
+            }
+            Float::Modf => {
+                let element = self.pair_of_floats(call)?;
+                let mut parts = self.map_floats(element, &call.args, &|b, x| float::signed_fraction(b, x[0]));
+                parts.extend(vector::apply(&mut self.b, Op::FTrunc, flags, element, &call.args).parts);
+                Ok(parts)
+            }
+            Float::Power => {
+                let is_precise =
+                    call.result.element() == Some(Scalar::Float) && !flags.contains(Flags::APPROXIMATE);
+                self.approximation(call, 2, &|b, x| power::real(b, flags, is_precise, x[0], x[1]))
+            }
             Float::MinMaxNumber(op) => {
                 let element = self.alike_floats(call, 2)?;
                 Ok(self
@@ -134,14 +158,14 @@ impl Translator<'_, '_> {
                 Ok(self.map_floats(element, &call.args, &|b, x| b.op(Op::Canonicalize, x)))
             }
             Float::IntegerPower => {
-                let [_, exponent] = self.exactly(&call.args)?;
-                let (base, element) =
-                    (self.like_result(call, 1)?.0, self.element(call.result, Scalar::is_float)?);
-                let bits = exponent
-                    .as_constant(&self.b)
-                    .ok_or_else(|| self.unsupported_use("with a variable power"))?;
-                let exponent = self.b.ty(exponent.parts[0]).signed(bits);
-                Ok(self.map_floats(element, base, &|b, x| float::power(b, flags, x[0], exponent)))
+                let [base, exponent] = self.exactly(&call.args)?;
+                self.require_type(base.ty, call.result)?;
+                let element = self.element(base.ty, Scalar::is_float)?;
+                let int = self.scalar(exponent.ty, |scalar| matches!(scalar, Scalar::Int(2..=64)))?;
+                let raise = &|b: &mut Builder, x: &[Value]| {
+                    power::whole(b, flags, x[0], Int(int.bits()), &exponent.parts)
+                };
+                Ok(self.map_floats(element, &call.args[..1], raise))
             }
             Float::Ldexp => self.ldexp(call),
             Float::Frexp => self.frexp(call),
@@ -205,10 +229,21 @@ impl Translator<'_, '_> {
         count: usize,
         compute: &dyn Fn(&mut Builder, &[Value]) -> Value,
     ) -> Result<Parts> {
-        match self.alike_floats(call, count)? {
-            Scalar::Double => Err(self.unsupported_use("on `double`")),
-            element => Ok(self.map_floats(element, &call.args, compute)),
-        }
+        let element = self.alike_floats(call, count)?;
+        self.require_approximation(element)?;
+        Ok(self.map_floats(element, &call.args, compute))
+    }
+
+    fn require_approximation(&self, element: Scalar) -> Result<()> {
+        if element == Scalar::Double { Err(self.unsupported_use("on `double`")) } else { Ok(()) }
+    }
+
+    /// Checks that the result is a pair of the one argument's type, and gives its element.
+    fn pair_of_floats(&mut self, call: &Call) -> Result<Scalar> {
+        let [value] = self.exactly(&call.args)?;
+        let pair = self.pair_type(value.ty, value.ty)?;
+        self.require_type(call.result, pair)?;
+        self.element(value.ty, Scalar::is_float)
     }
 
     fn ldexp(&mut self, call: &Call) -> Result<Parts> {
@@ -297,16 +332,6 @@ impl Translator<'_, '_> {
         };
         Ok(vector::map(&mut self.b, call.result, &call.args, convert).parts)
     }
-}
-
-/// `exp2(y * log2(x))`, where zero times anything is zero, so that `x^0` and `1^y` are always 1.
-fn power(b: &mut Builder, flags: Flags, x: Value, y: Value) -> Value {
-    let ty = b.ty(x);
-    let [x, y] = [x, y].map(|value| float::widen(b, value, Type::B32));
-    let logarithm = b.flagged(Op::Log2, flags, &[x]);
-    let product = b.flagged(Op::FMulLegacy, flags, &[y, logarithm]);
-    let result = b.flagged(Op::Exp2, flags, &[product]);
-    if ty == Type::B32 { result } else { b.typed(Op::FConvert, ty, &[result]) }
 }
 
 /// A float as a half: rounded toward zero, then one step further out if that is the way and bits were lost.

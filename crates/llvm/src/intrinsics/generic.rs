@@ -1,4 +1,4 @@
-//! Target-independent intrinsics other than arithmetic: hints, block transfers, masked accesses and traps.
+//! Target-independent intrinsics other than arithmetic: hints, block transfers, counters and traps.
 
 use wavesmith_ir::op::{Access, MachineOp, MemFlags, Space, SystemValue};
 use wavesmith_ir::{Builder, Op, Type};
@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::lower::access::Place;
 use crate::lower::bits::resize;
 use crate::lower::int::Int;
-use crate::lower::{Operand, Parts, if_then, single, transfer, vector};
+use crate::lower::{Parts, single, transfer, vector};
 use crate::types::{Scalar, Ty};
 
 /// The numbers that HSA's trap handler knows.
@@ -22,16 +22,14 @@ pub enum Generic {
     Hint,
     /// Gives its first argument.
     Identity,
+    /// Every function is inlined, so none has a caller to return to.
+    ReturnAddress,
     IsConstant,
     ObjectSize,
     PointerMask,
     Copy,
     Move,
     Fill,
-    /// `masked.load` or `masked.gather`.
-    MaskedLoad,
-    /// `masked.store` or `masked.scatter`.
-    MaskedStore,
     Machine(MachineOp, u16),
     /// An integer of this type, at this offset from a pointer that the launch provides.
     LaunchValue(SystemValue, u8, Type),
@@ -67,14 +65,13 @@ impl Generic {
             | "ptr.annotation"
             | "launder.invariant.group"
             | "strip.invariant.group" => Identity,
+            "returnaddress" => ReturnAddress,
             "is.constant" => IsConstant,
             "objectsize" => ObjectSize,
             "ptrmask" => PointerMask,
             "memcpy" | "memcpy.inline" => Copy,
             "memmove" => Move,
             "memset" | "memset.inline" => Fill,
-            "masked.load" | "masked.gather" => MaskedLoad,
-            "masked.store" | "masked.scatter" => MaskedStore,
             "trap" => Machine(MachineOp::Trap, ABORT_TRAP),
             "debugtrap" => Machine(MachineOp::Trap, DEBUG_TRAP),
             "readcyclecounter" => Machine(MachineOp::Clock, 0),
@@ -98,6 +95,12 @@ impl Translator<'_, '_> {
         match generic {
             Generic::Hint => self.undefined(call.result),
             Generic::Identity => Ok(self.like_result(call, 1)?.0[0].parts.clone()),
+            Generic::ReturnAddress => {
+                let [depth] = self.exactly(&call.args)?;
+                self.immediate(depth)?;
+                let pointer = self.scalar(call.result, |scalar| matches!(scalar, Scalar::Ptr(_)))?;
+                Ok(single(self.b.constant(pointer.part_type(), 0)))
+            }
             Generic::IsConstant => {
                 let [value] = self.exactly(&call.args)?;
                 let is_constant = value.parts.iter().all(|&part| self.b.func.as_constant(part).is_some());
@@ -120,8 +123,6 @@ impl Translator<'_, '_> {
             Generic::Copy | Generic::Move | Generic::Fill => {
                 self.transfer(generic, call).map(|()| Parts::new())
             }
-            Generic::MaskedLoad => self.masked_load(call),
-            Generic::MaskedStore => self.masked_store(call).map(|()| Parts::new()),
             Generic::Machine(op, immediate) => self.direct(Op::Machine(op, immediate), call, &call.args),
             Generic::LaunchValue(pointer, offset, ty) => {
                 let b = &mut self.b;
@@ -153,75 +154,6 @@ impl Translator<'_, '_> {
                 return Err(self.unsupported_use("on `ptr addrspace(7)`"));
             }
             _ => transfer::copy_overlapping(&mut self.b, to, from, length),
-        }
-        Ok(())
-    }
-
-    /// Before LLVM 22 the alignment is an argument after the pointer; since, it is the pointer's attribute.
-    fn masked_alignment<'c>(
-        &self,
-        args: &'c [Operand],
-        expected: usize,
-        attribute: u32,
-    ) -> Result<(u32, &'c [Operand])> {
-        match args.split_first() {
-            Some((align, rest)) if rest.len() == expected => Ok((self.field(align, 32)?, rest)),
-            _ => Ok((attribute, args)),
-        }
-    }
-
-    /// The place of each element of a masked access, given one pointer or a vector of them.
-    fn masked_places(&mut self, pointer: &Operand, align: u32, ty: Ty, mask: &Operand) -> Result<Vec<Place>> {
-        let Ty::Vector(length, element) = ty else { return Err(self.wrong_type(ty)) };
-        self.require_type(mask.ty, Ty::Vector(length, Scalar::Int(1)))?;
-        let step = self
-            .context
-            .types
-            .step(ty, None)
-            .ok_or_else(|| self.unsupported_use(format_args!("of `{element}`")))?;
-        let places = (0..ty.length()).map(|index| match pointer.ty {
-            Ty::Vector(count, scalar) if count == length => {
-                let own = Operand { ty: Ty::Scalar(scalar), parts: pointer.element(&mut self.b, index) };
-                self.place(&own, align)
-            }
-            _ => {
-                // The address of an element that is masked off need not lie in the object.
-                let mut place = self.place(pointer, align)?;
-                place.address = self.b.op_imm(Op::PtrAdd, place.address, step.bytes(index as i64));
-                place.access = place.access.at_offset(step.bytes(index as i64));
-                Ok(place)
-            }
-        });
-        places.collect()
-    }
-
-    fn masked_load(&mut self, call: &Call) -> Result<Parts> {
-        let (pointer, rest) = call.args.split_first().ok_or_else(|| self.wrong_count())?;
-        let (align, rest) = self.masked_alignment(rest, 2, call.aligns[0])?;
-        let [mask, fallback] = self.exactly(rest)?;
-        self.require_type(fallback.ty, call.result)?;
-        let places = self.masked_places(pointer, align, call.result, mask)?;
-        let ty = Ty::Scalar(self.element(call.result, |_| true)?);
-        let mut elements = Parts::new();
-        for (index, place) in places.into_iter().enumerate() {
-            let otherwise = fallback.element(&mut self.b, index);
-            elements.extend(if_then(&mut self.b, mask.parts[index], &otherwise, &mut |b| place.load(b, ty)));
-        }
-        Ok(Operand::pack(&mut self.b, call.result, elements).parts)
-    }
-
-    fn masked_store(&mut self, call: &Call) -> Result<()> {
-        let [value, pointer, rest @ ..] = &call.args[..] else { return Err(self.wrong_count()) };
-        let (align, rest) = self.masked_alignment(rest, 1, call.aligns[1])?;
-        let [mask] = self.exactly(rest)?;
-        self.element(pointer.ty, |element| !matches!(element, Scalar::Ptr(space) if space.is_constant()))?;
-        let ty = Ty::Scalar(self.element(value.ty, |_| true)?);
-        for (index, place) in self.masked_places(pointer, align, value.ty, mask)?.into_iter().enumerate() {
-            if_then(&mut self.b, mask.parts[index], &[], &mut |b| {
-                let element = value.element(b, index);
-                place.store(b, ty, &element);
-                Parts::new()
-            });
         }
         Ok(())
     }

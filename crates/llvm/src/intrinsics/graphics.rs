@@ -98,7 +98,7 @@ impl Translator<'_, '_> {
     fn attribute(&self, channel: &Operand, index: &Operand) -> Result<Attribute> {
         Ok(Attribute {
             channel: self.field(channel, 2)?,
-            index: self.immediate(index)? as u8 & 0x3f,
+            index: self.field(index, 6)?,
             ..Attribute::default()
         })
     }

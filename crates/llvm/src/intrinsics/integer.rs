@@ -7,6 +7,7 @@ use super::Call;
 use crate::body::Translator;
 use crate::error::Result;
 use crate::lower::int::Int;
+use crate::lower::int_intrinsics::Fixed;
 use crate::lower::{Operand, Parts, vector};
 use crate::types::{Scalar, Ty};
 
@@ -26,6 +27,7 @@ pub enum Integer {
         op: Op,
         signed: bool,
     },
+    Fixed(Fixed),
     /// -1, 0 or 1, given the condition for "less".
     Compare(IntCond),
     Reduce(Op),
@@ -51,6 +53,15 @@ impl Integer {
             "bswap" => Reverse(Op::ByteSwap),
             "fshl" | "fshr" => Funnel { left: name == "fshl" },
             "sshl.sat" | "ushl.sat" => SaturatingShl { signed: name.starts_with('s') },
+            _ if let "smul.fix" | "umul.fix" | "sdiv.fix" | "udiv.fix" =
+                name.strip_suffix(".sat").unwrap_or(name) =>
+            {
+                Integer::Fixed(self::Fixed {
+                    divides: name.contains("div"),
+                    signed: name.starts_with('s'),
+                    saturates: name.ends_with(".sat"),
+                })
+            }
             "scmp" => Compare(IntCond::Slt),
             "ucmp" => Compare(IntCond::Ult),
             "sadd.with.overflow" | "uadd.with.overflow" => {
@@ -77,12 +88,13 @@ impl Integer {
         })
     }
 
-    /// How many integers of one type it takes, and whether an `i1` constant follows them.
+    /// How many integers of one type it takes, and whether a constant follows them.
     fn arguments(self) -> (usize, bool) {
         match self {
             Integer::Abs | Integer::Count(Op::LeadingZeros | Op::TrailingZeros) => (1, true),
             Integer::Count(_) | Integer::Reverse(_) | Integer::Reduce(_) => (1, false),
             Integer::Funnel { .. } => (3, false),
+            Integer::Fixed(_) => (2, true),
             _ => (2, false),
         }
     }
@@ -90,13 +102,13 @@ impl Integer {
 
 impl Translator<'_, '_> {
     pub(super) fn integer_intrinsic(&mut self, integer: Integer, call: &Call) -> Result<Parts> {
-        let (count, has_switch) = integer.arguments();
-        if call.args.len() != count + usize::from(has_switch) {
+        let (count, has_constant) = integer.arguments();
+        if call.args.len() != count + usize::from(has_constant) {
             return Err(self.wrong_count());
         }
         let (args, ty) = (&call.args[..count], call.args[0].ty);
         args.iter().try_for_each(|arg| self.require_type(arg.ty, ty))?;
-        let excludes_edge_case = has_switch && self.switch_argument(&call.args[count])?;
+        let constant = if has_constant { self.immediate(&call.args[count])? } else { 0 };
         let element = self.element(ty, Scalar::is_int)?;
         let int = Int(element.bits());
         let compute: &mut dyn FnMut(&mut Builder, &[Parts]) -> Parts = match integer {
@@ -115,8 +127,14 @@ impl Translator<'_, '_> {
             Integer::Abs => &mut |b, x| int.abs(b, &x[0]),
             Integer::Funnel { left } => &mut move |b, x| int.funnel(b, left, &x[0], &x[1], &x[2]),
             Integer::SaturatingShl { signed } => &mut move |b, x| int.saturating_shl(b, signed, &x[0], &x[1]),
+            Integer::Fixed(fixed) if constant.saturating_add(fixed.signed.into()) > int.0.into() => {
+                return Err(self.invalid("the scale is too large for the type"));
+            }
+            Integer::Fixed(fixed) => {
+                &mut move |b, x| int.fixed_point(b, fixed, constant as i64, &x[0], &x[1])
+            }
             Integer::Count(op) => &mut move |b, x| {
-                let count = int.count(b, op, &x[0], !excludes_edge_case);
+                let count = int.count(b, op, &x[0], constant == 0);
                 Int(32).resize(b, &[count], int, false)
             },
         };

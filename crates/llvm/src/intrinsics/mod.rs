@@ -9,6 +9,7 @@ mod generic;
 mod graphics;
 mod image;
 mod integer;
+mod masked;
 mod wave;
 
 use std::borrow::Cow;
@@ -26,6 +27,7 @@ pub enum Intrinsic {
     Generic(generic::Generic),
     Integer(integer::Integer),
     Float(float::Float),
+    Masked(masked::Masked),
     Amdgcn(amdgcn::Amdgcn),
     Wave(wave::Wave),
     Graphics(graphics::Graphics),
@@ -52,6 +54,7 @@ impl Intrinsic {
         let Some(name) = name.strip_prefix("amdgcn.") else {
             return (float::Float::from_name(name).map(Intrinsic::Float))
                 .or_else(|| integer::Integer::from_name(name).map(Intrinsic::Integer))
+                .or_else(|| masked::Masked::from_name(name).map(Intrinsic::Masked))
                 .or_else(|| generic::Generic::from_name(name).map(Intrinsic::Generic));
         };
         (amdgcn::Amdgcn::from_name(name).map(Intrinsic::Amdgcn))
@@ -88,6 +91,7 @@ impl Translator<'_, '_> {
             Intrinsic::Generic(generic) => self.generic_intrinsic(generic, &call),
             Intrinsic::Integer(integer) => self.integer_intrinsic(integer, &call),
             Intrinsic::Float(float) => self.float_intrinsic(float, &call),
+            Intrinsic::Masked(masked) => self.masked_intrinsic(masked, &call),
             Intrinsic::Amdgcn(amdgcn) => self.amdgcn_intrinsic(amdgcn, &call),
             Intrinsic::Wave(wave) => self.wave_intrinsic(wave, &call),
             Intrinsic::Graphics(graphics) => self.graphics_intrinsic(graphics, &call),

@@ -76,6 +76,29 @@ pub fn concat(b: &mut Builder, low: Value, high: Value) -> Value {
     }
 }
 
+/// The parts of a scalar or vector, moved down so that each element starts where the one before it ends.
+pub fn without_gaps(b: &mut Builder, ty: Ty, parts: &[Value]) -> Parts {
+    if Bits::is_dense(ty) {
+        return Parts::from_slice(parts);
+    }
+    let width = ty.bits() as usize / ty.length();
+    let mut limbs = Parts::from_elem(b.constant(Type::B64, 0), ty.bits().div_ceil(64) as usize);
+    for (index, element) in parts.chunks(width.div_ceil(64)).enumerate() {
+        let (first, skipped) = (index * width / 64, (index * width % 64) as u64);
+        for (position, &part) in (first..).zip(element) {
+            for (position, op, amount) in
+                [(position, Op::Shl, skipped), (position + 1, Op::LShr, 64 - skipped)]
+            {
+                if let Some(limb) = limbs.get_mut(position).filter(|_| amount < 64) {
+                    let piece = b.op_imm(op, part, amount);
+                    *limb = b.op(Op::Or, &[*limb, piece]);
+                }
+            }
+        }
+    }
+    limbs
+}
+
 /// A string of bits, held `stride` to a value, the lowest first. Zeros follow its end.
 #[derive(Clone, Copy)]
 pub struct Bits<'v> {
@@ -89,14 +112,18 @@ impl<'v> Bits<'v> {
         ty.length() == 1 || ty.element().is_some_and(|element| element.bits() % element.part_bits() == 0)
     }
 
-    /// The bits of a dense scalar or vector.
+    /// The bits of a scalar or vector whose parts have no gaps.
     pub fn of(ty: Ty, parts: &'v [Value]) -> Bits<'v> {
         Bits { parts, stride: ty.parts().1 }
     }
 
-    /// Reads a dense scalar or vector from the bit at `offset` on.
+    /// Reads a scalar or vector from the bit at `offset` on.
     pub fn read(self, b: &mut Builder, offset: u32, ty: Ty) -> Parts {
-        self.split(b, offset, ty.bits(), ty.parts().1)
+        if Bits::is_dense(ty) {
+            return self.split(b, offset, ty.bits(), ty.parts().1);
+        }
+        let width = ty.bits() / ty.length() as u32;
+        (0..ty.length() as u32).flat_map(|index| self.split(b, offset + index * width, width, 64)).collect()
     }
 
     /// Cuts `length` bits, from `offset` on, into values of `stride` bits each.

@@ -19,6 +19,16 @@ pub fn constant(b: &mut Builder, ty: Type, value: f64) -> Value {
     b.constant(ty, bits)
 }
 
+/// `value op constant`
+pub fn with_constant(b: &mut Builder, op: Op, value: Value, number: f64) -> Value {
+    let number = constant(b, b.ty(value), number);
+    b.op(op, &[value, number])
+}
+
+pub fn compare_with(b: &mut Builder, cond: FloatCond, value: Value, number: f64) -> Value {
+    with_constant(b, Op::FCmp(cond), value, number)
+}
+
 /// The value in a type that the IR computes with.
 pub fn promote(b: &mut Builder, ty: Scalar, value: Value) -> Value {
     if ty != Scalar::BFloat {
@@ -49,8 +59,27 @@ pub fn apply(b: &mut Builder, ty: Scalar, op: Op, flags: Flags, args: &[Value]) 
         return b.inst(op, flags, args, &[ty.part_type()]).at(0);
     }
     let args: SmallVec<[Value; 4]> = args.iter().map(|&arg| promote(b, ty, arg)).collect();
+    if op == Op::Fma && !flags.contains(Flags::APPROXIMATE) {
+        return fused_bfloat(b, [args[0], args[1], args[2]]);
+    }
     let result = b.flagged(op, flags, &args);
     demote(b, ty, result)
+}
+
+/// A product can be a tie that an addend of any smallness breaks, so the sum is rounded to odd (Knuth's two-sum).
+fn fused_bfloat(b: &mut Builder, args: [Value; 3]) -> Value {
+    let [x, y, addend] = args.map(|arg| widen(b, arg, Type::B64));
+    let product = b.op(Op::FMul, &[x, y]);
+    let sum = b.op(Op::FAdd, &[product, addend]);
+    let addend_kept = b.op(Op::FSub, &[sum, product]);
+    let product_kept = b.op(Op::FSub, &[sum, addend_kept]);
+    let lost = [[product, product_kept], [addend, addend_kept]].map(|terms| b.op(Op::FSub, &terms));
+    let error = b.op(Op::FAdd, &lost);
+    // Its sign says whether the exact sum is nearer to zero.
+    let outward = b.op(Op::FMul, &[error, sum]);
+    let [grew, inexact] = [FloatCond::Olt, FloatCond::One].map(|cond| compare_with(b, cond, outward, 0.0));
+    let odd = made_odd(b, sum, grew, inexact);
+    convert(b, Flags::empty(), Scalar::Double, Scalar::BFloat, odd)
 }
 
 pub fn convert(b: &mut Builder, flags: Flags, from: Scalar, to: Scalar, value: Value) -> Value {
@@ -68,11 +97,14 @@ pub fn convert(b: &mut Builder, flags: Flags, from: Scalar, to: Scalar, value: V
 fn round_to_odd(b: &mut Builder, exact: Value, nearest: Value) -> Value {
     let widened = b.typed(Op::FConvert, Type::B64, &[nearest]);
     let [exact, widened] = [exact, widened].map(|value| b.op(Op::FAbs, &[value]));
-    let grew = b.fcmp(FloatCond::Ogt, widened, exact);
-    let step = b.typed(Op::SExt, Type::B32, &[grew]);
+    let [grew, inexact] = [FloatCond::Ogt, FloatCond::One].map(|cond| b.fcmp(cond, widened, exact));
+    made_odd(b, nearest, grew, inexact)
+}
+
+fn made_odd(b: &mut Builder, nearest: Value, grew: Value, inexact: Value) -> Value {
+    let step = b.typed(Op::SExt, b.ty(nearest), &[grew]);
     let truncated = b.op(Op::IAdd, &[nearest, step]);
-    let inexact = b.fcmp(FloatCond::One, widened, exact);
-    let sticky = b.typed(Op::ZExt, Type::B32, &[inexact]);
+    let sticky = b.typed(Op::ZExt, b.ty(nearest), &[inexact]);
     b.op(Op::Or, &[truncated, sticky])
 }
 
@@ -180,19 +212,23 @@ pub fn min_max_number(b: &mut Builder, op: Op, flags: Flags, x: Value, y: Value)
     b.select(equal, merged, result)
 }
 
-/// `x` to a constant power, by repeated squaring.
-pub fn power(b: &mut Builder, flags: Flags, x: Value, exponent: i64) -> Value {
-    let one = constant(b, b.ty(x), 1.0);
-    let magnitude = exponent.unsigned_abs();
-    let Some(highest) = magnitude.checked_ilog2() else { return one };
-    let mut result = x;
-    for bit in (0..highest).rev() {
-        result = b.flagged(Op::FMul, flags, &[result, result]);
-        if magnitude >> bit & 1 == 1 {
-            result = b.flagged(Op::FMul, flags, &[result, x]);
-        }
-    }
-    if exponent < 0 { b.flagged(Op::FDiv, flags, &[one, result]) } else { result }
+/// `SinTurns` or `CosTurns` of `x * scale` turns. The product of halves would lose the angle's low bits.
+pub fn trigonometric(b: &mut Builder, op: Op, flags: Flags, x: Value, scale: f64) -> Value {
+    let ty = b.ty(x);
+    let x = if flags.contains(Flags::APPROXIMATE) { x } else { widen(b, x, Type::B32) };
+    let scale = constant(b, b.ty(x), scale);
+    let turns = b.flagged(Op::FMul, flags, &[x, scale]);
+    let result = b.flagged(op, flags, &[turns]);
+    if b.ty(result) == ty { result } else { b.typed(Op::FConvert, ty, &[result]) }
+}
+
+/// The fraction that `llvm.modf` gives: it has the sign of `x`, and is zero for an infinity.
+pub fn signed_fraction(b: &mut Builder, x: Value) -> Value {
+    let (magnitude, zero) = (b.op(Op::FAbs, &[x]), b.constant(b.ty(x), 0));
+    let is_infinite = compare_with(b, FloatCond::Oeq, magnitude, f64::INFINITY);
+    let fraction = b.op(Op::Fract, &[magnitude]);
+    let fraction = b.select(is_infinite, zero, fraction);
+    b.op(Op::CopySign, &[fraction, x])
 }
 
 /// Runs `compute` on promoted operands, and rounds its result back.

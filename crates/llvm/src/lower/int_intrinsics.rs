@@ -1,4 +1,4 @@
-//! Overflow, saturation, funnel shifts and bit counts, at any width.
+//! Overflow, saturation, fixed point, funnel shifts and bit counts, at any width.
 
 use wavesmith_ir::op::IntCond;
 use wavesmith_ir::{Builder, Op, Type, Value};
@@ -6,6 +6,14 @@ use wavesmith_ir::{Builder, Op, Type, Value};
 use super::bits::resize;
 use super::int::{Int, select};
 use super::{Parts, single};
+
+/// A multiplication or division of fixed-point numbers.
+#[derive(Clone, Copy, Debug)]
+pub struct Fixed {
+    pub divides: bool,
+    pub signed: bool,
+    pub saturates: bool,
+}
 
 impl Int {
     /// `IAdd`, `ISub` or `IMul`, and whether it overflowed.
@@ -61,6 +69,41 @@ impl Int {
         let overflowed = self.compare(b, IntCond::Ne, &restored, x);
         let limit = if signed { self.signed_limit(b, x) } else { self.extreme(b, false, true) };
         select(b, overflowed, &limit, &result)
+    }
+
+    /// Operands and result have `scale` bits of fraction. It rounds down, as llc does.
+    pub fn fixed_point(self, b: &mut Builder, fixed: Fixed, scale: i64, x: &[Value], y: &[Value]) -> Parts {
+        let Fixed { divides, signed, saturates } = fixed;
+        let double = Int(2 * self.0);
+        let [x, y] = [x, y].map(|value| self.resize(b, value, double, signed));
+        let mut exact = if divides {
+            let dividend = double.op_imm(b, Op::Shl, &x, scale);
+            if signed {
+                double.floored_quotient(b, &dividend, &y)
+            } else {
+                double.op(b, Op::UDiv, &dividend, &y)
+            }
+        } else {
+            let product = double.op(b, Op::IMul, &x, &y);
+            double.op_imm(b, if signed { Op::AShr } else { Op::LShr }, &product, scale)
+        };
+        let bounds: &[(Op, bool)] =
+            if signed { &[(Op::SMin, true), (Op::SMax, false)] } else { &[(Op::UMin, true)] };
+        for &(op, greatest) in bounds.iter().filter(|_| saturates) {
+            let bound = self.extreme(b, signed, greatest);
+            let bound = self.resize(b, &bound, double, signed);
+            exact = double.op(b, op, &exact, &bound);
+        }
+        double.resize(b, &exact, self, false)
+    }
+
+    fn floored_quotient(self, b: &mut Builder, x: &[Value], y: &[Value]) -> Parts {
+        let quotient = self.op(b, Op::SDiv, x, y);
+        let (taken, signs) = (self.op(b, Op::IMul, &quotient, y), self.op(b, Op::Xor, x, y));
+        let conditions = [self.compare(b, IntCond::Ne, &taken, x), self.is_negative(b, &signs)];
+        let was_raised = b.op(Op::And, &conditions);
+        let step = Int(1).resize(b, &[was_raised], self, false);
+        self.op(b, Op::ISub, &quotient, &step)
     }
 
     /// The extreme that has the sign of `x`.

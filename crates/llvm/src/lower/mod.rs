@@ -5,6 +5,7 @@ pub mod bits;
 pub mod float;
 pub mod int;
 pub mod int_intrinsics;
+pub mod power;
 pub mod transfer;
 pub mod vector;
 mod wide;

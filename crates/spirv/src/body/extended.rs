@@ -24,8 +24,8 @@ fn formula(op: Glsl) -> Option<fn(&mut Code, Value) -> Value> {
         Glsl::Asin => Code::asin,
         Glsl::Acos => Code::acos,
         Glsl::Atan => Code::atan,
-        Glsl::Sinh => |code, x| code.sinh_or_cosh(Ir::FSub, x),
-        Glsl::Cosh => |code, x| code.sinh_or_cosh(Ir::FAdd, x),
+        Glsl::Sinh => Code::sinh,
+        Glsl::Cosh => Code::cosh,
         Glsl::Tanh => Code::tanh,
         Glsl::Asinh => Code::asinh,
         Glsl::Acosh => |code, x| code.area_function(x, -1.0),
@@ -289,7 +289,7 @@ impl Code {
         self.chain([Ir::SMax, Ir::SMin], args)
     }
 
-    fn in_single<const N: usize>(
+    pub fn in_single<const N: usize>(
         &mut self,
         args: [Value; N],
         function: impl Fn(&mut Code, [Value; N]) -> Value,

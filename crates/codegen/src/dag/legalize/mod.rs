@@ -30,13 +30,18 @@ impl Dag {
         Ok(())
     }
 
-    fn is_within_a_turn(&self, angle: Node) -> bool {
-        match (self.op_of(angle), &self.operands(angle)[..]) {
-            (Some(Op::FSub), &[from, whole]) => {
-                self.op_of(whole) == Some(Op::RoundEven) && self.operands(whole)[0] == from
-            }
-            (op, _) => op == Some(Op::Fract),
+    /// The angle less its whole turns. The fraction of a small negative angle keeps few of its bits, and loses
+    /// the sign of zero.
+    fn within_a_turn(&mut self, op: Op, flags: Flags, angle: Node) -> Node {
+        if self.op_of(angle) == Some(Op::Fract) {
+            return angle;
         }
+        if self.ty(angle) == Type::B32 && flags.contains(Flags::APPROXIMATE | Flags::NO_SIGNED_ZEROS) {
+            return self.op(Op::Fract, &[angle]);
+        }
+        let magnitude = self.op(Op::FAbs, &[angle]);
+        let fraction = self.op(Op::Fract, &[magnitude]);
+        if op == Op::CosTurns { fraction } else { self.op(Op::CopySign, &[fraction, angle]) }
     }
 
     /// Legal nodes with the same value, or `None` if this one would be legal.
@@ -57,15 +62,9 @@ impl Dag {
             IMul | UMin | UMax | SMin | SMax if ty < Type::B32 => self.legalize_integer(op, ty, args),
             ToFlat(_) | FromFlat(_) | IsSpace(_) => Some(self.convert_address(op, args[0])),
             System(_) | MbcntHi | InverseBallot => self.legalize_lane_value(op, args),
-            SinTurns | CosTurns if !self.target.has_full_range_trig() && !self.is_within_a_turn(args[0]) => {
-                // The fraction of a small negative half would keep too few of its bits.
-                let turn = if ty == Type::B16 {
-                    let whole = self.op(RoundEven, args);
-                    self.op(FSub, &[args[0], whole])
-                } else {
-                    self.op(Fract, args)
-                };
-                Some(self.push(op, ty, flags, &[turn]))
+            SinTurns | CosTurns if !self.target.has_full_range_trig() => {
+                let turn = self.within_a_turn(op, flags, args[0]);
+                (turn != args[0]).then(|| self.push(op, ty, flags, &[turn]))
             }
             _ if op.effect() == Effect::Convergent => self.legalize_exchange(op, ty, args),
             _ if op.effect() == Effect::Pure => self.expand(op, ty, flags, args),
