@@ -61,6 +61,13 @@ pub fn wrong_usage(message: impl Into<String>) -> anyhow::Error {
     Fault::new(Status::Usage, message.into()).into()
 }
 
+/// Warns of each erratum that the emulator met and passed over.
+pub fn warn_of_errata(device: &wavesmith_emulator::Device, format: Format) {
+    for fault in &device.tolerated {
+        Message::plain_warning(format!("on a GPU this code may fail, because of {fault}")).print(format);
+    }
+}
+
 thread_local! {
     /// Where this thread last panicked, for the report of the internal error.
     static PANIC_PLACE: RefCell<Option<String>> = const { RefCell::new(None) };

@@ -6,7 +6,7 @@ use wavesmith_elf::{CodeObject, LoadedKernel, SymbolKind, pal};
 use wavesmith_isa::{Target, WaveSize};
 
 use crate::decode::Code;
-use crate::error::Error;
+use crate::error::{Error, Fault};
 use crate::memory::Memory;
 use crate::options::Options;
 
@@ -17,6 +17,8 @@ pub struct Device {
     pub memory: Memory,
     /// The switches for the launches that follow.
     pub options: Options,
+    /// One fault for each erratum that a launch ran into, of those in [`Options::tolerate`].
+    pub tolerated: Vec<Fault>,
 }
 
 /// A code object in the memory of one [`Device`].
@@ -44,7 +46,7 @@ pub(crate) struct Function {
 impl Device {
     /// A GPU with empty memory.
     pub fn new(options: Options) -> Device {
-        Device { memory: Memory::default(), options }
+        Device { options, ..Device::default() }
     }
 
     /// Loads and relocates an HSA or PAL code object, linked or not.

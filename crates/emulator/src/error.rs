@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use wavesmith_isa::Feature;
+
 /// Why an object could not be loaded, launched or run to its end.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -103,9 +105,9 @@ pub enum Fault {
         /// The wave that stored.
         writer: u32,
     },
-    /// Two instructions are too close, or lack what must stand between them.
-    #[error("hazard: {0}")]
-    Hazard(&'static str),
+    /// The code runs into this erratum of its processor, in the way that the text says.
+    #[error("{}: {}", .0.name(), .1)]
+    Erratum(Feature, &'static str),
     /// A register lies beyond what the launch allocated.
     #[error("{register} is beyond the {allocated} that are allocated")]
     RegisterOutOfRange {

@@ -1,5 +1,18 @@
 //! The switches of a run, and what a run reports.
 
+use wavesmith_isa::Feature;
+
+use crate::error::Fault;
+
+/// The errata that most objects of some other compiler run into: of llc 22, of a driver, or of Wavesmith 0.1.
+pub const WIDESPREAD_ERRATA: &[Feature] = &[
+    Feature::DualIssueInterlockHazard,
+    Feature::UserSgprInit16Bug,
+    Feature::NggBug,
+    Feature::NggWgpModeBug,
+    Feature::EmptyExportBug,
+];
+
 /// How the emulator uses the freedom that the hardware has, and how strict it is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Options {
@@ -11,6 +24,8 @@ pub struct Options {
     pub step_limit: u64,
     /// Where undefined values are errors.
     pub undefined: UndefinedValues,
+    /// Errata that are noted in [`Device::tolerated`](crate::Device::tolerated), and do not stop the run.
+    pub tolerate: &'static [Feature],
 }
 
 impl Default for Options {
@@ -20,6 +35,23 @@ impl Default for Options {
             wave_order: WaveOrder::Forward,
             step_limit: 20_000_000,
             undefined: UndefinedValues::Forbid,
+            tolerate: WIDESPREAD_ERRATA,
+        }
+    }
+}
+
+impl Options {
+    /// Passes `fault` on, unless it is an erratum to tolerate. The first fault of each such erratum joins `noted`.
+    #[cold]
+    pub(crate) fn raise(&self, fault: Fault, noted: &mut Vec<Fault>) -> Result<(), Fault> {
+        match fault {
+            Fault::Erratum(erratum, _) if self.tolerate.contains(&erratum) => {
+                if !noted.iter().any(|known| matches!(known, Fault::Erratum(other, _) if *other == erratum)) {
+                    noted.push(fault);
+                }
+                Ok(())
+            }
+            _ => Err(fault),
         }
     }
 }

@@ -158,6 +158,8 @@ pub(crate) struct Wave {
     pub used: Needs,
     /// Its last store to the attribute ring, as a number among its stores.
     pub last_ring_store: Option<u32>,
+    /// Whether it has gone on past an `s_trap` that should have stopped it.
+    pub has_lost_abort: bool,
     pub exports: Vec<Export>,
     pub messages: Vec<Message>,
 }
@@ -178,6 +180,7 @@ impl Wave {
             clock: Clock::default(),
             used: Needs::default(),
             last_ring_store: None,
+            has_lost_abort: false,
             exports: Vec::new(),
             messages: Vec::new(),
         }
@@ -193,7 +196,7 @@ impl Wave {
         self.flat_scratch = [Word::UNDEFINED; 2];
         self.vectors.fill(Column::UNDEFINED);
         self.counters.reset();
-        self.last_ring_store = None;
+        (self.last_ring_store, self.has_lost_abort) = (None, false);
         self.exports.clear();
         self.messages.clear();
     }

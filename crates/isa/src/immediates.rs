@@ -111,6 +111,8 @@ pub mod message {
     pub const DEALLOC_VGPRS: u16 = 3;
     /// From gfx9: reserves room for the vertices and primitives counted in m0.
     pub const GS_ALLOC_REQ: u16 = 9;
+    /// Returns the doorbell of the wave's queue.
+    pub const RTN_GET_DOORBELL: u16 = 128;
     /// From gfx11: returns the constant-rate clock.
     pub const RTN_GET_REALTIME: u16 = 131;
 }

@@ -55,6 +55,12 @@ pub struct Inst {
 const _: () = assert!(size_of::<Inst>() <= 144);
 
 impl Inst {
+    /// Whether source `index` of a mixed-precision instruction is a 32-bit float. An inline constant there is still
+    /// given as a half, as its row says, but an [`Operand::Literal`] has all 32 bits.
+    pub fn reads_single_for_half(&self, index: usize) -> bool {
+        self.opcode.is(crate::OpcodeFlags::MIXED) && index < 3 && self.modifiers.op_sel_hi >> index & 1 == 0
+    }
+
     /// An instruction with plain modifiers, in the long encoding if it has one.
     pub fn new(opcode: Opcode, defs: &[Operand], sources: &[Operand]) -> Self {
         let has_long = opcode.format().is_vop() && !opcode.is(OpcodeFlags::SHORT_ONLY);

@@ -8,10 +8,10 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail};
 use wavesmith::{Compiler, Input, Target};
-use wavesmith_emulator::{Device, Options, UndefinedValues};
+use wavesmith_emulator::{Device, Options, UndefinedValues, WIDESPREAD_ERRATA};
 
 use crate::data::{Data, Resource, Results};
-use crate::diagnostics::{Format, Source, Status, wrong_usage};
+use crate::diagnostics::{Format, Source, Status, warn_of_errata, wrong_usage};
 use crate::files::Claims;
 use crate::settings::{DEFAULT_TARGET, Settings};
 use crate::{bind, stats};
@@ -175,7 +175,9 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
 
     let undefined =
         if args.allow_undefined_stores { UndefinedValues::AllowStores } else { UndefinedValues::Forbid };
-    let mut device = Device::new(Options { step_limit: args.step_limit, undefined, ..Options::default() });
+    let options =
+        Options { step_limit: args.step_limit, undefined, tolerate: WIDESPREAD_ERRATA, ..Options::default() };
+    let mut device = Device::new(options);
     let mut program = device.load(object).with_context(|| sources[0].name.clone())?;
     let processor = program.target().name();
     if let Some(target) = args.target.filter(|target| target.name() != processor) {
@@ -187,6 +189,7 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
             .with_context(|| sources[0].name.clone())?,
         _ => kernel::launch(args, &mut device, &program, &mut results)?,
     };
+    warn_of_errata(&device, format);
     results.deliver(&device)?;
     args.stats.iter().try_for_each(|path| stats::write_emulated(path, &statistics))?;
     Ok(Status::Done)

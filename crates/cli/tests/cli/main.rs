@@ -3,6 +3,7 @@
 mod batch;
 mod compile;
 mod draw;
+mod errata;
 mod inside;
 mod manual;
 mod overwrite;

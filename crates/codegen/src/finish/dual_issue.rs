@@ -5,7 +5,9 @@
 
 use super::footprint::Footprint;
 use crate::program::{Instruction, Program};
-use wavesmith_isa::{Encoding, Extension, Format, Inst, OpcodeFlags, Target, can_dual_issue};
+use wavesmith_isa::{
+    Encoding, Extension, Feature, Format, Inst, OpcodeFlags, Operand, Target, can_dual_issue,
+};
 
 /// How far ahead a partner is looked for.
 const WINDOW: usize = 8;
@@ -76,12 +78,22 @@ fn pair_first(target: Target, insts: &mut [Instruction]) -> bool {
     false
 }
 
+/// Whether both read an even VGPR, or both an odd one, as their first or as their second source.
+fn share_a_parity(first: &Inst, second: &Inst) -> bool {
+    let parity = |source: Operand| Some(source.regs()?.first.as_vgpr()? % 2);
+    (0..2).any(|index| {
+        parity(first.sources[index]).is_some_and(|own| Some(own) == parity(second.sources[index]))
+    })
+}
+
 /// An order of the two, and of their sources, that the hardware takes.
 fn arrange(target: Target, first: &Inst, second: &Inst) -> Option<[Inst; 2]> {
     // X is never made to overwrite a source of Y.
     let may_lead = !first.source_regs().any(|source| second.def_regs().any(|result| result.overlaps(source)));
     let fits = |first: &Inst, second: &Inst| {
-        if can_dual_issue(target, first, second) {
+        if target.has_feature(Feature::DualIssueInterlockHazard) && share_a_parity(first, second) {
+            None
+        } else if can_dual_issue(target, first, second) {
             Some([*first, *second])
         } else {
             (may_lead && can_dual_issue(target, second, first)).then_some([*second, *first])
@@ -114,6 +126,20 @@ mod tests {
             assert!(!paired(&[mov(0, 4), obstacle, mov(1, 5)]).contains("dual"));
         }
         assert!(!paired(&[mov(0, 5), mov(1, 0)]).contains("dual"));
+    }
+
+    #[test]
+    fn like_sources_differ_in_parity_on_rdna3() {
+        let on = |target, insts: [Inst; 2]| {
+            let short = insts.map(|inst| inst.with_encoding(Encoding::Short)).into();
+            after(target, vec![(short, Exit::Epilog)], run).contains("dual")
+        };
+        let shift = op(VLshlrevB32, &[v(1)], &[Operand::int(4), v(6)]);
+        let subtract = |first| op(VSubF32, &[v(0)], &[v(first), v(4)]);
+        assert!(!on("gfx1100", [mov(0, 4), mov(1, 6)]));
+        assert!(!on("gfx1151", [subtract(8), shift]));
+        assert!(on("gfx1151", [subtract(9), shift]), "the sources change places");
+        assert!(on("gfx1201", [subtract(8), shift]));
     }
 
     #[test]

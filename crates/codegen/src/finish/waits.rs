@@ -276,10 +276,12 @@ fn insert(target: Target, wait: Wait, index: usize, edits: &mut Edits) {
 #[inline]
 fn required_by_hardware(target: Target, inst: &Inst) -> Wait {
     let is_plain_store = inst.opcode.is(OpcodeFlags::STORES) && !inst.opcode.is_atomic();
-    if inst.opcode == Opcode::SBarrier && !target.has_feature(Feature::StoreCounter) {
-        // GCN cannot take a memory exception while it stands at a barrier.
+    if inst.opcode == Opcode::SBarrier && target.has_feature(Feature::BarrierDrainHazard) {
         Wait::ALL.on(target)
-    } else if is_plain_store && inst.modifiers.cache.scope == Scope::System {
+    } else if is_plain_store
+        && inst.modifiers.cache.scope == Scope::System
+        && target.has_feature(Feature::SystemStoreHazard)
+    {
         Wait::ALL.without(Counter::Export).without(Counter::Lds)
     } else {
         Wait::NONE

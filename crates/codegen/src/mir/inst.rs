@@ -51,6 +51,9 @@ named_enum! {
         /// Unless SCC is set, the wave sends the export that a pixel shader owes when all its pixels are dead,
         /// and ends. Made by `wqm`; allocation expands it.
         EndUnlessScc = "end_unless_scc",
+        /// A kernel aborts its dispatch. Its source, where the trap handler needs one, is the queue's address.
+        /// Allocation expands it.
+        Abort = "abort",
         /// Allocation's own: a value goes to the slot that the modifiers name, or comes from it.
         Spill = "spill",
         Reload = "reload",
@@ -189,7 +192,10 @@ impl Inst {
         use Pseudo::*;
         self.is(OpcodeFlags::STORES | OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::WRITES_EXEC)
             || self.flags.contains(InstFlags::ORDERED)
-            || matches!(self.op, Op::Pseudo(ScheduleBarrier | EndUnlessScc | WriteVariable | Demote | Kill))
+            || matches!(
+                self.op,
+                Op::Pseudo(ScheduleBarrier | EndUnlessScc | Abort | WriteVariable | Demote | Kill)
+            )
     }
 
     pub fn with_modifiers(self, modifiers: Modifiers) -> Inst {

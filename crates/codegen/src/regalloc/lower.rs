@@ -6,14 +6,14 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 use wavesmith_elf::Resources;
 use wavesmith_ir::SourceLoc;
-use wavesmith_isa::{self as isa, Nsa, Opcode, Operand, Reg, RegRange};
+use wavesmith_isa::{self as isa, ExportTarget, Nsa, Opcode, Operand, Reg, RegRange};
 
 use super::bank::{Assignment, Bank};
 use super::check::{Effect, Location, Trace};
 use super::copies::{ParallelCopy, Step};
 use super::frame::{Direction, Layout};
 use super::spill::Slot;
-use super::{operands, waterfall};
+use super::{abort, operands, waterfall};
 use crate::mir::{self, Arg, Block, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
 use crate::program::{BlockData, Exit, Instruction, Program};
 use crate::{Error, Result};
@@ -34,6 +34,7 @@ pub(super) fn run(
         parallel: ParallelCopy::default(),
         steps: Vec::new(),
         early_ends: Vec::new(),
+        aborts: false,
     };
     lowering.function()?;
     Ok((lowering.out.program, lowering.resources))
@@ -85,6 +86,7 @@ struct Lowering<'a> {
     steps: Vec<Step<Reg>>,
     /// The blocks that end in an `EndUnlessScc`.
     early_ends: Vec<Block>,
+    aborts: bool,
 }
 
 impl Lowering<'_> {
@@ -112,6 +114,9 @@ impl Lowering<'_> {
             self.out.program.blocks[last].exit = self.exit(&func[block], |next| firsts[next].unwrap())?;
         }
         self.add_early_end();
+        if self.aborts {
+            self.resources.sgprs = self.resources.sgprs.max(abort::SGPRS);
+        }
         Ok(())
     }
 
@@ -135,13 +140,25 @@ impl Lowering<'_> {
         let target = self.func.target;
         let mov = target.by_wave_size(Opcode::SMovB32, Opcode::SMovB64);
         self.out.push(isa::Inst::new(mov, &[target.exec()], &[Operand::int(0)]));
-        self.out.push(isa::Inst::new(Opcode::Exp, &[], &[]).with_modifiers(target.empty_export()));
+        self.out.push(
+            isa::Inst::new(Opcode::Exp, &[], &[])
+                .with_modifiers(target.empty_export(self.formatted_target())),
+        );
         let taken = self.out.end_block(Exit::End);
         for &block in &self.early_ends {
             let otherwise = Block::new(block.index() + 1);
             self.out.program.blocks[block].exit =
                 Exit::Branch { opcode: Opcode::SCbranchScc0, taken, otherwise };
         }
+    }
+
+    /// The first colour target has a format, unless the shader exports depth alone.
+    fn formatted_target(&self) -> ExportTarget {
+        let insts = self.out.program.blocks.values().flat_map(|block| &block.insts).map(|it| &it.inst);
+        let exports = insts.filter(|inst| inst.opcode == Opcode::Exp);
+        let is_depth = exports.map(|export| export.modifiers.imm == ExportTarget::MrtZ.bits());
+        let is_depth_only = is_depth.reduce(|all, this| all && this) == Some(true);
+        if is_depth_only && self.func.outputs.is_empty() { ExportTarget::MrtZ } else { ExportTarget::Mrt(0) }
     }
 
     fn block(&mut self, data: &mir::BlockData) -> Result<()> {
@@ -309,6 +326,10 @@ impl Lowering<'_> {
         let out = &mut self.out;
         match (pseudo, first(operands.defs[0]), operands.sources[0]) {
             (Pseudo::ScheduleBarrier, ..) => {}
+            (Pseudo::Abort, _, queue) => {
+                abort::expand(self.func.target, queue, out);
+                self.aborts = true;
+            }
             (Pseudo::EndUnlessScc, ..) => self.early_ends.push(out.end_block(Exit::End)),
             (Pseudo::DataAddress, Some(low), Operand::Const(global)) => {
                 let [low, high, both] = [low.into(), low.offset(1).into(), operands.defs[0]];

@@ -1,7 +1,7 @@
 //! Register allocation, from machine IR to a `Program`.
 //!
-//! Needs both graphs, no dead code, and no pseudo-instruction but `DataAddress`, `ScheduleBarrier` and
-//! `EndUnlessScc`. The function is used up. Each `Bank` of registers goes through the same steps:
+//! Needs both graphs, no dead code, and no pseudo-instruction but `DataAddress`, `ScheduleBarrier`, `Abort`
+//! and `EndUnlessScc`. The function is used up. Each `Bank` of registers goes through the same steps:
 //!
 //! 1. `liveness`, along the bank's graph;
 //! 2. `spill`, if more values are live at once than the bank may hold;
@@ -12,6 +12,7 @@
 //! reads a tuple, and on edges. Tuples can leave gaps that make a bank larger than its pressure. If a limit is then
 //! exceeded, everything starts again with a lower bound on pressure.
 
+mod abort;
 mod bank;
 mod check;
 mod copies;

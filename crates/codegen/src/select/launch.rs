@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use wavesmith_ir::op::{Space, SystemValue};
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::Opcode::*;
-use wavesmith_isa::{Feature, Reg};
+use wavesmith_isa::Reg;
 
 use super::Selector;
 use super::emit::Dwords;
@@ -38,6 +38,9 @@ impl Selector<'_> {
                 Kind::Op(Op::System(value)) => self.system_value(launch, value),
                 _ => Dwords::NONE,
             };
+        }
+        if launch.aborts_by_queue {
+            self.queue = self.system_value(launch, SystemValue::QueuePtr);
         }
     }
 
@@ -79,10 +82,9 @@ impl Selector<'_> {
 
     fn program_counter(&mut self) -> Dwords {
         let counter = self.compute(SGetpcB64, &[]);
-        if !self.func.target.has_feature(Feature::ArchitectedSgprs) {
+        if !self.func.target.getpc_zero_extends() {
             return counter;
         }
-        // There it comes zero-extended from 48 bits.
         Dwords::pair(counter[0], self.compute(SSextI32I16, &[&counter.high()])[0])
     }
 }

@@ -56,6 +56,8 @@ struct Selector<'a> {
     scc: Option<Node>,
     /// The kernel's argument pointer, and where the hidden arguments start from there.
     hidden_args: (Dwords, u32),
+    /// The queue's address, if an abort needs it.
+    queue: Dwords,
     /// A scalar load may still be reading memory that a later store changes.
     scalar_load_may_race: bool,
     error: Option<Error>,
@@ -78,6 +80,7 @@ pub(crate) fn run(dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Resul
         feeds_lanes: vec![false; dag.node_count()],
         scc: None,
         hidden_args: (Dwords::NONE, launch.hidden_offset),
+        queue: Dwords::NONE,
         scalar_load_may_race: false,
         error: None,
     };

@@ -7,11 +7,9 @@ use wavesmith_isa::{AccessKind, CachePolicy, Counter, Hwreg, Modifiers, Reach, W
 
 use super::Selector;
 use super::emit::Dwords;
+use crate::abi::is_abort;
 use crate::dag::Node;
 use crate::mir::{Arg, Class, InstFlags, Pseudo};
-
-/// The immediate of `s_trap` that HSA's handler takes for an abort.
-const TRAP_ABORT: u16 = 2;
 
 pub(crate) fn reach(scope: Scope) -> Reach {
     match scope {
@@ -152,10 +150,17 @@ impl Selector<'_> {
             MachineOp::Sleep => self.emit_imm(SSleep, imm),
             MachineOp::SetPriority => self.emit_imm(SSetprio, imm),
             MachineOp::Wait => self.emit_imm(SWaitcnt, imm),
-            MachineOp::Trap if self.dag.convention == Convention::Kernel => {
-                self.emit_imm(STrap, if imm == 0 { TRAP_ABORT } else { imm })
-            }
-            MachineOp::Trap | MachineOp::EndProgram => self.emit(SEndpgm, &[], &[]),
+            MachineOp::Trap => match (self.dag.convention == Convention::Kernel, is_abort(imm)) {
+                (true, true) => {
+                    let queue = self.queue;
+                    self.emit(Pseudo::Abort, &[], &[&queue[..]][..usize::from(!queue.is_empty())]);
+                }
+                (true, false) => self.emit_imm(STrap, imm),
+                // Shaders have no trap handler.
+                (false, true) => self.emit(SEndpgm, &[], &[]),
+                (false, false) => {}
+            },
+            MachineOp::EndProgram => self.emit(SEndpgm, &[], &[]),
             MachineOp::SetRegister => {
                 _ = self.compute_with(SSetregB32, &[&self.arg(node, 0)], Modifiers::imm(imm))
             }

@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 
-use crate::error::Register;
+use crate::error::{Fault, Register};
 use crate::word::low_bits;
 
 /// A set of registers.
@@ -126,7 +126,13 @@ bitflags::bitflags! {
         const DENORM_MODE = 1 << 23;
         /// An image instruction with a list of address registers.
         const ADDRESS_LIST = 1 << 24;
-        const SAVES_EXEC = 1 << 25;
+        /// One whose list makes it 4 or more dwords long.
+        const LONG_ADDRESS_LIST = 1 << 25;
+        const WRITE_LANE = 1 << 26;
+        const SET_VSKIP = 1 << 27;
+        const BARRIER = 1 << 28;
+        /// `GS_ALLOC_REQ`
+        const ALLOCATION = 1 << 29;
 
         const VMEM = Self::BUFFER.bits() | Self::IMAGE.bits() | Self::FLAT.bits() | Self::SEGMENT.bits();
     }
@@ -168,6 +174,10 @@ pub(crate) struct Effects {
     pub extra_states: u8,
     /// How many instructions `s_clause` groups.
     pub clause_length: u8,
+    /// What `s_setprio` sets.
+    pub priority: Option<u8>,
+    /// The erratum that it runs into wherever it stands.
+    pub erratum: Option<Box<Fault>>,
     pub alu_waits: AluWaits,
     pub counter_waits: Option<super::counters::Waits>,
     /// Loads with the same order write their registers one after the other.

@@ -5,7 +5,8 @@ use wavesmith_isa::{
     Select, Target, Unused, ValueType,
 };
 
-use super::{MadOverlap, mad_overlap, scalar_number};
+use super::errata::{MadOverlap, mad_overlap};
+use super::scalar_number;
 use crate::alu::{MAX_SOURCES, Operation};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::wave::{EXEC, VCC};
@@ -236,7 +237,9 @@ fn explicit_source(inst: &Inst, index: usize) -> Source {
         Origin::Scalar(first) if ty == ValueType::LaneMask => {
             return Source::plain(Origin::Mask(first), false);
         }
-        Origin::Constant(bits) if is_mixed && !bit(modifiers.op_sel_hi) => {
+        Origin::Constant(bits)
+            if inst.reads_single_for_half(index) && inst.sources[index] == Operand::Const(bits) =>
+        {
             let single = ty.inline_code(bits).and_then(|code| ValueType::F32.inline_value(code));
             source.origin = Origin::Constant(single.unwrap_or(bits));
         }

@@ -1,11 +1,11 @@
 //! Works out, from an instruction's operands, what the checkers need to know about it.
 
 use wavesmith_isa::{
-    Access, Counter, Decoded, Depctr, Dependency, Extension, Format, Generation, Hwreg, ImageOp, Inst,
-    ModifierFlags, Opcode, OpcodeFlags, Operand, Reg, RegRange, Target, ValueType, Wait,
+    Access, Counter, Decoded, Depctr, Dependency, Extension, Feature, Format, Generation, Hwreg, ImageOp,
+    Inst, ModifierFlags, Opcode, OpcodeFlags, Operand, Reg, RegRange, Target, ValueType, Wait, message,
 };
 
-use super::scalar_number;
+use super::{errata, scalar_number};
 use crate::check::counters::{EXPORT_QUEUES, Queue, Waits};
 use crate::check::effects::{AluWaits, Class, Effects, Registers, VectorSet, scalar_set};
 
@@ -13,7 +13,7 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
     let inst = &decoded.inst;
     let (opcode, imm) = (inst.opcode, inst.modifiers.imm);
     let mut effects = Effects {
-        class: unit(inst) | particulars(target, inst),
+        class: unit(inst) | particulars(inst),
         alu_waits: alu_waits(inst),
         counter_waits: counter_waits(target, inst),
         return_order: return_order(target, inst),
@@ -21,6 +21,8 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
         extra_states: if opcode == Opcode::SNop { imm as u8 & 0xf } else { 0 },
         clause_length: if opcode == Opcode::SClause { (imm as u8 & 0x3f) + 1 } else { 0 },
         late_store_data: late_store_data(inst),
+        priority: (opcode == Opcode::SSetprio).then_some(imm as u8 & 3),
+        erratum: errata::of(target, decoded).map(Box::new),
         ..Effects::default()
     };
     if matches!(opcode, Opcode::VReadlaneB32 | Opcode::VWritelaneB32) {
@@ -99,8 +101,9 @@ fn unit(inst: &Inst) -> Class {
     }
 }
 
-fn particulars(target: Target, inst: &Inst) -> Class {
+fn particulars(inst: &Inst) -> Class {
     use Opcode::*;
+    const VSKIP_BIT: u8 = 28;
     const RETURN_ADDRESS: Reg = Reg::sgpr(30);
     let opcode = inst.opcode;
     let mut class = match opcode {
@@ -113,6 +116,9 @@ fn particulars(target: Target, inst: &Inst) -> Class {
         VNop => Class::VECTOR_NOP,
         SSetregB32 | SSetregImm32B32 => Class::SET_REGISTER,
         SGetregB32 => Class::GET_REGISTER,
+        VWritelaneB32 => Class::WRITE_LANE,
+        SBarrier => Class::BARRIER,
+        SSendmsg if inst.modifiers.imm == message::GS_ALLOC_REQ => Class::MESSAGE | Class::ALLOCATION,
         SSendmsg | STtracedata => Class::MESSAGE,
         SMovrelsB32 | SMovrelsB64 | SMovreldB32 | SMovreldB64 => Class::EARLY_M0,
         SDenormMode => Class::DENORM_MODE,
@@ -122,11 +128,15 @@ fn particulars(target: Target, inst: &Inst) -> Class {
     let is_float_atomic = matches!(access, Some(Access::Atomic(_, ty)) if ty.is_float())
         || opcode.image().is_some_and(|image| matches!(image.op, ImageOp::Atomic(_, ty) if ty.is_float()));
     class.set(Class::FLOAT_ATOMIC, is_float_atomic && opcode.format().is_vmem());
-    class.set(Class::SAVES_EXEC, opcode.is(OpcodeFlags::WRITES_EXEC) && opcode.format().is_salu());
+    let field = Hwreg::from_bits(inst.modifiers.imm);
+    let holds_vskip =
+        field.id == Hwreg::MODE && field.offset <= VSKIP_BIT && VSKIP_BIT < field.offset + field.size;
+    class.set(Class::SET_VSKIP, class.contains(Class::SET_REGISTER) && holds_vskip);
     class.set(Class::BRANCH, opcode.is(OpcodeFlags::BRANCH));
     class.set(Class::TRANSCENDENTAL, opcode.is(OpcodeFlags::TRANSCENDENTAL));
     class.set(Class::DPP, matches!(inst.modifiers.extension, Extension::Dpp(_)));
-    class.set(Class::ADDRESS_LIST, !inst.nsa.vgprs().is_empty() && target.generation() == Generation::Gfx10);
+    class.set(Class::ADDRESS_LIST, !inst.nsa.vgprs().is_empty());
+    class.set(Class::LONG_ADDRESS_LIST, inst.nsa.vgprs().len() > 4);
     class
 }
 
@@ -180,6 +190,11 @@ fn return_order(target: Target, inst: &Inst) -> Option<Queue> {
         _ if target.generation() >= Generation::Gfx12 => None,
         // Only GFX8 reaches global memory through flat instructions.
         Format::Flat if target.generation() > Generation::Gfx8 => None,
+        _ if matches!(inst.opcode, Opcode::ImageSample | Opcode::ImageSampleL | Opcode::ImageSampleLz)
+            && target.has_feature(Feature::PointSampleHazard) =>
+        {
+            None
+        }
         _ if inst.opcode.image().is_some_and(|image| image.has_sampler()) => Some(Queue::Sample),
         format => format.is_vmem().then_some(Queue::Load),
     }

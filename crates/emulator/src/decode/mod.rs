@@ -2,11 +2,10 @@
 
 pub(crate) mod alu;
 mod effects;
+mod errata;
 mod exchange;
 
-use wavesmith_isa::{
-    Decoded, Format, Generation, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target,
-};
+use wavesmith_isa::{Decoded, Generation, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target};
 
 use self::alu::Alu;
 use crate::check::effects::{Class, Effects};
@@ -106,12 +105,11 @@ impl Op {
     fn new(target: Target, address: u64, decoded: &Decoded) -> Op {
         let inst = &decoded.inst;
         let effects = effects::of(target, decoded);
-        let action = match (forbidden(target, decoded), &decoded.dual) {
-            (Some(rule), _) => Some(Action::Refuse(Fault::Hazard(rule))),
-            (None, Some(second)) => Alu::new(target, inst)
+        let action = match &decoded.dual {
+            Some(second) => Alu::new(target, inst)
                 .zip(Alu::new(target, second))
                 .map(|pair| Action::Dual(Box::new(pair.into()))),
-            (None, None) => action(target, inst, &effects),
+            None => action(target, inst, &effects),
         };
         let rate = effects.is(Class::VALU).then(|| rate(inst.opcode));
         Op {
@@ -185,64 +183,6 @@ fn action(target: Target, inst: &Inst, effects: &Effects) -> Option<Action> {
         _ if opcode.format().is_valu() => return None,
         _ => Action::Control,
     })
-}
-
-/// The faults of particular chips that one instruction alone can run into.
-fn forbidden(target: Target, decoded: &Decoded) -> Option<&'static str> {
-    let inst = &decoded.inst;
-    let (format, offset) = (inst.opcode.format(), inst.modifiers.offset);
-    let is_branch = inst.opcode.info().immediate == Some(Immediate::Branch);
-    Some(match target.generation() {
-        Generation::Gfx9 if format == Format::Scratch && offset < 0 && inst.sources[1].regs().is_some() => {
-            "NegativeScratchOffset: a negative immediate with an SGPR offset"
-        }
-        Generation::Gfx10 if is_branch && inst.modifiers.imm == 0x3f => {
-            "Offset3f: a branch has the offset 0x3f"
-        }
-        Generation::Gfx10 if inst.opcode == Opcode::SSetInstPrefetchDistance => {
-            "InstFwdPrefetch: s_inst_prefetch"
-        }
-        Generation::Gfx10 if format == Format::Flat && offset != 0 => {
-            "FlatSegmentOffset: a flat access has an offset"
-        }
-        Generation::Gfx10 if format == Format::Mimg && decoded.words > 3 => {
-            "NSAMaxSize: an image instruction is longer than 3 dwords"
-        }
-        Generation::Gfx10 if format == Format::Scratch && offset < 0 && offset % 4 != 0 => {
-            "NegativeUnalignedScratchOffset: a negative immediate is no multiple of 4"
-        }
-        Generation::Gfx11 if mad_overlap(target, inst) == MadOverlap::Harmful => {
-            "MADIntraFwd: the result overlaps a source"
-        }
-        _ => return None,
-    })
-}
-
-/// How the result of a 64-bit multiply-add lies over its sources, on chips that write it too early.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum MadOverlap {
-    None,
-    /// Only over the high half of the addend. That spoils the high half of the result, which LLVM
-    /// accepts when it wants a 32-bit multiply-add.
-    HighAddend,
-    Harmful,
-}
-
-fn mad_overlap(target: Target, inst: &Inst) -> MadOverlap {
-    let is_affected = matches!(inst.opcode, Opcode::VMadU64U32 | Opcode::VMadI64I32) && is_rdna3_0(target);
-    let Some(result) = inst.defs[0].regs().filter(|_| is_affected) else { return MadOverlap::None };
-    if inst.source_regs().any(|source| result.contains(source.first)) {
-        MadOverlap::Harmful
-    } else if inst.source_regs().any(|source| result.overlaps(source)) {
-        MadOverlap::HighAddend
-    } else {
-        MadOverlap::None
-    }
-}
-
-/// RDNA 3 proper, which has forwarding faults that RDNA 3.5 mended.
-pub(crate) fn is_rdna3_0(target: Target) -> bool {
-    target.name().starts_with("gfx110")
 }
 
 fn rate(opcode: Opcode) -> Rate {

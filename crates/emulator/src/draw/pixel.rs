@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use half::f16;
 use wavesmith_elf::pal::{GraphicsRegisters, HardwareStage, SpiPsInputCntl};
-use wavesmith_isa::Generation;
+use wavesmith_isa::{ExportTarget, Feature, Generation};
 
 use super::exports::PixelExports;
 use super::merge::{self, Sample};
@@ -62,12 +62,25 @@ impl<'a> PixelStage<'a> {
         values: DriverValues,
         draw: &'a Draw,
     ) -> Result<Self, Error> {
-        let runner = Runner::new(memory, program, pal::setup(program, settings)?, 1)?;
+        let mut runner = Runner::new(memory, program, pal::setup(program, settings)?, 1)?;
         let interpolants = registers.spi_ps_in_control.as_ref().map_or(0, |control| control.num_interps);
         super::require(
             usize::from(interpolants) <= registers.spi_ps_input_cntl.len(),
             "each interpolant needs its SPI_PS_INPUT_CNTL",
         )?;
+        // The primitive mask follows the user SGPRs.
+        runner.check_input_sgprs(settings.user_sgprs as usize + 1);
+        let has_parameter = interpolants != 0
+            || registers.spi_ps_in_control.as_ref().is_some_and(|control| control.param_gen);
+        runner.avoid(
+            Feature::PixelLdsBug,
+            settings.lds_size != 0 && !has_parameter,
+            "a pixel shader has LDS but no parameter",
+        );
+        runner.setup.unformatted_targets = [
+            (registers.spi_shader_col_format.unwrap_or_default().0[0] == 0).then_some(ExportTarget::Mrt(0)),
+            (registers.spi_shader_z_format.unwrap_or(0) == 0).then_some(ExportTarget::MrtZ),
+        ];
         Ok(PixelStage {
             registers,
             draw,

@@ -5,7 +5,7 @@
 use std::rc::Rc;
 
 use wavesmith_elf::pal::{GraphicsRegisters, HardwareStage};
-use wavesmith_isa::{ExportTarget, Generation, message};
+use wavesmith_isa::{ExportTarget, Feature, Generation, message};
 
 use super::require;
 use crate::device::{Device, Program};
@@ -97,7 +97,10 @@ impl<'a> VertexStage<'a> {
             }
         });
         let ring = values.attribute_ring.map(|ring| Buffer { stride: attributes * ring.stride, ..ring });
-        let runner = Runner::new(memory, program, setup, (vertices as usize).div_ceil(setup.lanes()))?;
+        let mut runner = Runner::new(memory, program, setup, (vertices as usize).div_ceil(setup.lanes()))?;
+        runner.setup.follows_parameters = true;
+        runner.avoid(Feature::NggBug, is_ngg, "the vertex shader is a primitive shader");
+        runner.avoid(Feature::NggWgpModeBug, is_ngg && setup.wgp, "a primitive shader runs in WGP mode");
         let user_sgprs = pal::user_sgprs(memory, &runner, settings, &values);
         Ok(VertexStage {
             runner,

@@ -1,6 +1,6 @@
 //! Branches, calls, barriers, messages, hardware registers and cache control.
 
-use wavesmith_isa::{Format, Generation, Hwreg, Inst, Opcode, Operand, message};
+use wavesmith_isa::{Feature, Format, Hwreg, Inst, Opcode, Operand, message};
 
 use super::{Flow, Machine, Stop, scalar_register};
 use crate::check::counters::Queue;
@@ -14,6 +14,8 @@ use crate::word::{Wide, Word};
 
 /// The operand of a barrier instruction that names the whole workgroup.
 const WORKGROUP_BARRIER: u16 = u16::MAX;
+/// The bit of an interrupt's payload that makes the kernel driver abort the queue.
+const WAVE_ABORT: u32 = 1 << 10;
 
 impl Machine<'_> {
     #[inline]
@@ -44,8 +46,15 @@ impl Machine<'_> {
         let inst = &op.inst;
         let imm = inst.modifiers.imm;
         match inst.opcode {
-            SEndpgm => return Ok(Flow::Stop(Stop::End)),
-            STrap => return Err(Fault::Trapped),
+            SEndpgm => {
+                self.avoid(
+                    Feature::TrapNopBug,
+                    self.wave.has_lost_abort,
+                    "the wave ends after s_trap 2, and the abort is lost",
+                )?;
+                return Ok(Flow::Stop(Stop::End));
+            }
+            STrap => return self.trap(imm),
             SBarrier => return self.barrier(),
             SBarrierSignal if inst.sources[0].constant().is_some_and(|id| id as u16 == WORKGROUP_BARRIER) => {
                 return Ok(Flow::Stop(Stop::Arrive));
@@ -82,7 +91,14 @@ impl Machine<'_> {
                     Sink::Branch,
                     None,
                 )?;
+                if imm == message::INTERRUPT && payload.bits & WAVE_ABORT != 0 && self.wave.has_lost_abort {
+                    return Err(Fault::Trapped);
+                }
                 self.wave.messages.push(Message { code: imm, payload });
+            }
+            SSendmsgRtnB32 if imm == message::RTN_GET_DOORBELL => {
+                self.write_scalar(inst.defs[0], Wide::new(0));
+                self.issue(Queue::Scalar, op);
             }
             SMemtime | SMemrealtime | SSendmsgRtnB32 | SSendmsgRtnB64 => {
                 self.write_scalar(inst.defs[0], Wide::new(self.wave.clock.now()));
@@ -101,13 +117,10 @@ impl Machine<'_> {
         self.write_scalar(op.inst.defs[0], Wide::new(self.base + op.next_address()));
     }
 
-    fn barrier(&self) -> Result<Flow, Fault> {
+    fn barrier(&mut self) -> Result<Flow, Fault> {
         let busy = |queue| !self.wave.counters.in_flight(queue).is_empty();
-        if self.generation() < Generation::Gfx10
-            && [Queue::Load, Queue::Lds, Queue::Scalar].into_iter().any(busy)
-        {
-            return Err(Fault::Hazard("GCN needs its counters drained before s_barrier"));
-        }
+        let is_busy = [Queue::Load, Queue::Lds, Queue::Scalar].into_iter().any(busy);
+        self.avoid(Feature::BarrierDrainHazard, is_busy, "a memory access is in flight at s_barrier")?;
         Ok(Flow::Stop(Stop::ArriveAndWait))
     }
 

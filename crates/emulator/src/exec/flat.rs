@@ -1,6 +1,6 @@
 //! Accesses by address: scalar loads, and flat, global and scratch instructions.
 
-use wavesmith_isa::{Access, Generation, Inst, Memory, Space};
+use wavesmith_isa::{Access, Feature, Generation, Inst, Memory, Space};
 
 use super::access::{Place, Transfer, parts};
 use super::{Machine, required_vgpr, scalar_register, vector_register};
@@ -83,6 +83,13 @@ impl Machine<'_> {
             if ((base | own) as i32) < 0 && self.generation() < Generation::Gfx12 {
                 return Err(Fault::Illegal("a register part of a scratch address is negative"));
             }
+            let has_both = inst.sources[..2].iter().all(|part| part.regs().is_some());
+            let carries = (own & 3) + (base.wrapping_add_signed(inst.modifiers.offset) & 3) > 3;
+            self.avoid(
+                Feature::ScratchSwizzleBug,
+                has_both && carries,
+                "the parts of the address carry out of bit 1",
+            )?;
             let offset = base.wrapping_add(own).wrapping_add_signed(inst.modifiers.offset);
             self.transfer(transfer, Place::Buffer(&scratch, Element::private(offset, lane)), lane)
         })

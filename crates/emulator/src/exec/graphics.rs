@@ -1,6 +1,6 @@
 //! Interpolation from the parameters in LDS, and exports.
 
-use wavesmith_isa::{ExportTarget, Generation, Inst, ModifierFlags, Opcode, Operand};
+use wavesmith_isa::{ExportTarget, Feature, Inst, ModifierFlags, Opcode, Operand};
 
 use super::access::Place;
 use super::{Machine, required_vgpr, vector_register};
@@ -25,8 +25,7 @@ pub(crate) fn parameter_offset(attribute: u32, primitive: u32, primitives: u32, 
 }
 
 /// Pixel waves may start as soon as the positions are complete.
-const LATE_RING_STORE: Fault =
-    Fault::Hazard("AttributeRing: its stores must complete before the last position export");
+const LATE_RING_STORE: &str = "stores to the ring must complete before the last position export";
 
 fn ends_positions(export: &Export) -> bool {
     export.done && matches!(export.target, ExportTarget::Position(_))
@@ -109,7 +108,7 @@ impl Machine<'_> {
     pub(super) fn note_ring_store(&mut self) -> Result<(), Fault> {
         self.wave.last_ring_store = Some(self.wave.counters.in_flight(Queue::Store).end);
         let exported = self.wave.exports.iter().any(ends_positions);
-        if exported && self.generation() == Generation::Gfx11 { Err(LATE_RING_STORE) } else { Ok(()) }
+        self.avoid(Feature::AttributeRingHazard, exported, LATE_RING_STORE)
     }
 
     pub(super) fn export(&mut self, op: &Op) -> Result<(), Fault> {
@@ -118,7 +117,8 @@ impl Machine<'_> {
         let columns =
             op.inst.sources.map(|source| vector_register(source).map(|register| self.wave.vector(register)));
         let poisoned = columns.iter().flatten().fold(0, |poisoned, column| poisoned | column.poisoned & exec);
-        self.forbid_undefined(poisoned != 0, Sink::Export, lanes(poisoned).next())?;
+        let is_followed = self.setup.follows_parameters && matches!(target, ExportTarget::Parameter(_));
+        self.forbid_undefined(poisoned != 0 && !is_followed, Sink::Export, lanes(poisoned).next())?;
         let export = Export {
             target,
             lanes: exec,
@@ -132,9 +132,8 @@ impl Machine<'_> {
         }
         let stores = self.wave.counters.in_flight(Queue::Store);
         let ring_busy = self.wave.last_ring_store.is_some_and(|store| stores.contains(&store));
-        if ring_busy && ends_positions(&export) && self.generation() == Generation::Gfx11 {
-            return Err(LATE_RING_STORE);
-        }
+        self.avoid(Feature::AttributeRingHazard, ring_busy && ends_positions(&export), LATE_RING_STORE)?;
+        self.check_export_errata(&export)?;
         self.wave.exports.push(export);
         let queue = match target {
             ExportTarget::Position(_) => Queue::PositionExport,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wavesmith_isa::{Access, Generation, Inst, Opcode, Operand};
+use wavesmith_isa::{Access, Feature, Generation, Inst, Opcode, Operand};
 
 use super::access::{Place, Transfer, wild};
 use super::{Machine, required_vgpr, vector_register};
@@ -141,8 +141,11 @@ impl Machine<'_> {
         match self.generation() {
             _ if address & (u32::from(bytes).next_power_of_two() - 1) == 0 => Ok(Place::Local(address)),
             Generation::Gfx8 => Err(Fault::Illegal("an LDS access is not aligned")),
-            Generation::Gfx10 if bytes > 4 && self.setup.wgp => {
-                Err(Fault::Hazard("LdsMisaligned: in WGP mode an access of several dwords is not aligned"))
+            _ if bytes > 4 && self.setup.wgp && self.target.has_feature(Feature::LdsMisalignedBug) => {
+                Err(Fault::Erratum(
+                    Feature::LdsMisalignedBug,
+                    "in WGP mode an access of several dwords is not aligned",
+                ))
             }
             _ => Ok(Place::Local(address)),
         }

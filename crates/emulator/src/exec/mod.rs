@@ -5,6 +5,7 @@ mod alu;
 mod buffer;
 mod control;
 mod cross_lane;
+mod errata;
 mod flat;
 mod graphics;
 mod image;
@@ -53,6 +54,7 @@ pub(crate) struct Machine<'a> {
     pub lds: &'a mut Lds,
     pub staging: &'a mut Staging,
     pub options: &'a Options,
+    pub tolerated: &'a mut Vec<Fault>,
     pub setup: &'a Setup,
     pub target: Target,
     /// The device address of the object's address 0.
@@ -74,7 +76,7 @@ impl Machine<'_> {
                 return Ok(Stop::End);
             }
             self.admit(op)?;
-            hazards.step(&op.effects)?;
+            hazards.step(&op.effects).or_else(|fault| self.options.raise(fault, self.tolerated))?;
             let flow = self.execute(code, op)?;
             if op.effects.writes.scalar >> EXEC != 0 {
                 self.forbid_undefined(self.wave.mask(EXEC).poison != 0, Sink::Branch, None)?;
@@ -139,7 +141,10 @@ impl Machine<'_> {
             Action::Control => return self.control(code, op),
             Action::CrossLane => self.cross_lane(op)?,
             Action::Memory(memory) => self.memory_instruction(op, *memory)?,
-            Action::Image(image) => self.image_instruction(op, *image)?,
+            Action::Image(image) => {
+                self.check_image_errata(&op.inst, *image)?;
+                self.image_instruction(op, *image)?;
+            }
             Action::Interpolate => self.interpolate(op)?,
             Action::Export => self.export(op)?,
             Action::Refuse(fault) => return Err(fault.clone()),

@@ -2,7 +2,7 @@
 
 use wavesmith_elf::hsa::{KernelArg, ValueKind};
 use wavesmith_elf::{LoadedKernel, UserSgprs};
-use wavesmith_isa::{Generation, WaveSize};
+use wavesmith_isa::{Feature, Generation, WaveSize};
 
 use super::compute::{Grid, Inputs};
 use super::runner::{Runner, Setup, split};
@@ -93,7 +93,7 @@ impl Device {
             let queue = allocate_queue(&mut device.memory);
             let (arguments, lds_bytes) = lay_out_arguments(kernel, dispatch, queue)?;
             let arguments = device.memory.allocate_protected(arguments, usize::MAX);
-            let setup = setup(kernel, lds_bytes);
+            let setup = setup(kernel, lds_bytes, queue);
             let packet = device.memory.allocate_words(&packet(program, kernel, dispatch, &setup, arguments));
             let waves = (grid.group_items() as usize).div_ceil(setup.lanes());
             let mut runner = Runner::new(&mut device.memory, program, setup, waves)?;
@@ -113,7 +113,7 @@ fn check_launch(program: &Program, kernel: &LoadedKernel, grid: &Grid) -> Result
     let system_sgprs =
         inputs.system.workgroup_id.iter().chain([&inputs.system.workgroup_info]).filter(|&&on| on);
     let input_sgprs = inputs.user_sgpr_count + system_sgprs.count() as u32;
-    let needs_16_inputs = matches!(program.target().name(), "gfx1100" | "gfx1102")
+    let needs_16_inputs = program.target().has_feature(Feature::UserSgprInit16Bug)
         && kernel.descriptor.mode.wave_size == WaveSize::Wave32;
     let reason = if grid.group_items() > metadata.max_flat_workgroup_size {
         format!("the kernel allows workgroups of at most {} work-items", metadata.max_flat_workgroup_size)
@@ -122,14 +122,14 @@ fn check_launch(program: &Program, kernel: &LoadedKernel, grid: &Grid) -> Result
     } else if metadata.kernarg_segment_size > MAX_ARGUMENT_BYTES {
         format!("the kernel has more than {MAX_ARGUMENT_BYTES} bytes of arguments")
     } else if needs_16_inputs && input_sgprs < 16 {
-        "UserSGPRInit16: in wave32 this processor needs at least 16 user and system SGPRs".into()
+        "user-sgpr-init16-bug: in wave32 this processor needs at least 16 user and system SGPRs".into()
     } else {
         return Ok(());
     };
     Err(Error::Launch(reason))
 }
 
-fn setup(kernel: &LoadedKernel, lds_bytes: u32) -> Setup {
+fn setup(kernel: &LoadedKernel, lds_bytes: u32, queue: u64) -> Setup {
     let descriptor = &kernel.descriptor;
     let stack = if descriptor.uses_dynamic_stack { DYNAMIC_STACK_BYTES } else { 0 };
     Setup {
@@ -138,6 +138,9 @@ fn setup(kernel: &LoadedKernel, lds_bytes: u32) -> Setup {
         wave_size: descriptor.mode.wave_size,
         mode: Mode::new(descriptor.mode.float.bits(), descriptor.mode.dx10_clamp, descriptor.mode.ieee),
         wgp: descriptor.mode.wgp,
+        queue: Some(queue),
+        follows_parameters: false,
+        unformatted_targets: [None; 2],
         sgprs: descriptor.sgprs,
         vgprs: descriptor.vgprs.min(256),
         lds_bytes,

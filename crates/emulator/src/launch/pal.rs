@@ -53,6 +53,9 @@ pub(crate) fn setup(program: &Program, settings: &HardwareStage) -> Result<Setup
         vgprs: settings.vgpr_count.clamp(1, 512).next_multiple_of(vgpr_granule),
         lds_bytes: settings.lds_size,
         scratch_bytes: if settings.scratch_en { settings.scratch_memory_size } else { 0 },
+        queue: None,
+        follows_parameters: false,
+        unformatted_targets: [None; 2],
     })
 }
 
@@ -124,6 +127,9 @@ impl Device {
             let workgroup_counts = Some(device.memory.allocate_words(&groups));
             let values = DriverValues { entries: user_data, workgroup_counts, ..DriverValues::default() };
             let user_sgprs = user_sgprs(&mut device.memory, &runner, settings, &values);
+            let system_sgprs =
+                system.workgroup_id.into_iter().chain([system.workgroup_info]).filter(|&on| on);
+            runner.check_input_sgprs(user_sgprs.len() + system_sgprs.count());
             grid.run(
                 device,
                 &mut runner,

@@ -1,11 +1,11 @@
 //! Runs the waves of one workgroup after another: their turns, their barriers and their statistics.
 
-use wavesmith_isa::{Generation, WaveSize};
+use wavesmith_isa::{ExportTarget, Feature, Generation, WaveSize};
 
 use crate::alu::float::Mode;
 use crate::check::counters::Queue;
-use crate::check::hazards::{Chip, Hazards};
-use crate::decode::{Code, is_rdna3_0};
+use crate::check::hazards::Hazards;
+use crate::decode::Code;
 use crate::device::{Device, Program};
 use crate::error::{Error, Fault, Site, Trap};
 use crate::exec::{Lds, Machine, Staging, Stop};
@@ -39,6 +39,12 @@ pub(crate) struct Setup {
     pub lds_bytes: u32,
     /// For each lane.
     pub scratch_bytes: u32,
+    /// The address of a kernel's queue.
+    pub queue: Option<u64>,
+    /// Whether a pixel shader follows, which faults if it uses an undefined parameter. Their export then does not.
+    pub follows_parameters: bool,
+    /// Those of the first colour target and the depth target for which a draw has no format.
+    pub unformatted_targets: [Option<ExportTarget>; 2],
 }
 
 impl Setup {
@@ -77,6 +83,8 @@ pub(crate) struct Runner<'a> {
     staging: Box<Staging>,
     total: Clock,
     waves_launched: u64,
+    /// The errata that the launch itself runs into, for the first wave to report.
+    errata: Vec<Fault>,
 }
 
 impl<'a> Runner<'a> {
@@ -122,11 +130,25 @@ impl<'a> Runner<'a> {
             staging: Box::default(),
             total: Clock::default(),
             waves_launched: 0,
+            errata: Vec::new(),
         })
     }
 
     pub fn generation(&self) -> Generation {
         self.program.target().generation()
+    }
+
+    /// Makes the launch fault if `is_triggered` and the processor has `erratum`.
+    pub fn avoid(&mut self, erratum: Feature, is_triggered: bool, what: &'static str) {
+        if is_triggered && self.program.target().has_feature(erratum) {
+            self.errata.push(Fault::Erratum(erratum, what));
+        }
+    }
+
+    /// For a compute or pixel shader whose waves start with this many user and system SGPRs.
+    pub fn check_input_sgprs(&mut self, count: usize) {
+        let is_short = count < 16 && self.setup.wave_size == WaveSize::Wave32;
+        self.avoid(Feature::UserSgprInit16Bug, is_short, "a wave32 starts with fewer than 16 SGPRs");
     }
 
     /// Resets LDS and `count` waves. The caller then fills their input registers.
@@ -137,12 +159,6 @@ impl<'a> Runner<'a> {
     ) -> Result<(&mut [Wave], &Scratch), Error> {
         let (setup, target) = (self.setup, self.program.target());
         let entry = self.code.index_of(setup.entry).map_err(|fault| Error::Launch(fault.to_string()))?;
-        let chip = Chip {
-            generation: target.generation(),
-            rdna3_forwarding: is_rdna3_0(target),
-            xnack: target.may_replay(),
-            wave64: setup.wave_size == WaveSize::Wave64,
-        };
         self.lds.reset(setup.lds_bytes, count);
         self.progress.clear();
         for (wave, &offset) in self.waves.iter_mut().zip(&self.scratch.offsets).take(count) {
@@ -151,11 +167,11 @@ impl<'a> Runner<'a> {
             if let Some((region, _)) = memory.find_mut(scratch) {
                 region.forget();
             }
-            if chip.generation >= Generation::Gfx11 && setup.scratch_bytes != 0 {
+            if target.generation() >= Generation::Gfx11 && setup.scratch_bytes != 0 {
                 wave.flat_scratch = split(scratch).map(Word::new);
             }
             self.progress.push(Progress {
-                hazards: Hazards::new(chip),
+                hazards: Hazards::new(target, setup.wave_size),
                 arrivals: 0,
                 arrival_time: 0,
                 waiting: false,
@@ -167,6 +183,9 @@ impl<'a> Runner<'a> {
 
     /// Runs the started waves to their end.
     pub fn run_group(&mut self, device: &mut Device, id: [u32; 3]) -> Result<&[Wave], Error> {
+        for fault in std::mem::take(&mut self.errata) {
+            device.options.raise(fault, &mut device.tolerated).map_err(|fault| self.trap(id, 0, fault))?;
+        }
         let count = self.progress.len();
         let mut turns = Turns::new(device.options.wave_order, count, self.waves_launched);
         let mut running = count;
@@ -224,6 +243,7 @@ impl<'a> Runner<'a> {
             lds: &mut self.lds,
             staging: &mut self.staging,
             options: &device.options,
+            tolerated: &mut device.tolerated,
             setup: &self.setup,
             target: self.program.target(),
             base: self.program.base,

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod draw;
+mod errata;
 mod resources;
 mod strictness;
 mod workgroups;

@@ -146,7 +146,7 @@ fn wait_states_are_counted() {
         let select = op(VReadlaneB32, s(1), [v(0), s(0)]);
         fault(target("gfx900"), &[op(VReadfirstlaneB32, s(0), [v(0)]), Inst::with_imm(SNop, nops), select])
     };
-    assert!(matches!(after(2), Some(Fault::Hazard(_))));
+    assert!(matches!(after(2), Some(Fault::Erratum(..))));
     assert_eq!(after(3), None);
 }
 
@@ -218,4 +218,18 @@ fn overlapping_loads_take_fewer_cycles() {
         .map(|body| run(target, &body).unwrap().statistics);
     assert_eq!((together.executed_instructions, apart.executed_instructions), (5, 5));
     assert!(together.cycles < apart.cycles);
+}
+
+#[test]
+fn a_mixed_precision_literal_keeps_all_its_bits() {
+    let target = target("gfx1030");
+    // v_fma_mix_f32 v1, LITERAL, v0, 0. The second literal ends in the bits of a half that is an inline constant.
+    for (literal, expected) in [(8f32.to_bits(), 24.0), (0x3f80_3c00, 3.0 * f32::from_bits(0x3f80_3c00))] {
+        let words = [0xcc20_0001, 0x0202_00ff, literal];
+        let mix = wavesmith_isa::decode(target, &words).unwrap().inst;
+        let main = function(target, "main", &[mov(v(0), float(3.0)), mix, observe(v(1))]);
+        assert_eq!(main.code[2..5], words);
+        let result = run_on(&mut Device::default(), target, &launch(target), main).unwrap();
+        assert_eq!(f32::from_bits(result.exports[0].channels(0)[0].bits), expected);
+    }
 }

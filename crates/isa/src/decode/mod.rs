@@ -183,6 +183,9 @@ impl Decoder<'_> {
         let inline = u8::try_from(code).ok().and_then(|code| ty.inline_value(code));
         inst.sources[index] = match inline {
             Some(bits) => Operand::Const(bits),
+            None if code == code::LITERAL && inst.reads_single_for_half(index) => {
+                Operand::Literal(self.literal(ValueType::F32)?)
+            }
             None if code == code::LITERAL => match self.literal(ty)? {
                 bits if ty.is_inline(bits) => Operand::Literal(bits),
                 bits => Operand::Const(bits),

@@ -32,7 +32,12 @@ impl Encoder<'_> {
                 Operand::Reg(addresses) if info.format == Format::Mimg && index == 3 => addresses.len,
                 _ => self.target.source_dwords(inst, index),
             };
-            self.sources[index] = self.operand_code(source, row, dwords, wrong)?;
+            self.sources[index] = match source {
+                Operand::Literal(bits) if inst.reads_single_for_half(index) => {
+                    self.use_literal(bits as u32)?
+                }
+                _ => self.operand_code(source, row, dwords, wrong)?,
+            };
         }
         require(info.format == Format::Mimg || inst.nsa.vgprs().is_empty(), Illegal::Encoding)?;
         require(info.tied.is_none_or(|tied| inst.sources[usize::from(tied)] == inst.defs[0]), Illegal::Tie)

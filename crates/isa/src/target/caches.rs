@@ -117,7 +117,9 @@ impl Target {
                 ..policy
             };
         }
-        let dlc = policy.dlc || (bits & 4 != 0 && self.generation() >= Generation::Gfx10);
+        let takes_dlc = self.generation() >= Generation::Gfx10
+            && (kind == AccessKind::Load || !self.has_feature(Feature::StoreDlcBug));
+        let dlc = policy.dlc || (bits & 4 != 0 && takes_dlc);
         CachePolicy { glc: policy.glc || bits & 1 != 0, slc: policy.slc || bits & 2 != 0, dlc, ..policy }
     }
 

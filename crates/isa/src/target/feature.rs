@@ -1,6 +1,6 @@
 //! What `isa-defs/processors.txt` can say about a processor.
 
-/// A capability or a fault that some processors have.
+/// A capability or an erratum that some processors have. `docs/errata.md` describes the errata.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Feature {
     /// Can replay memory instructions after a page fault.
@@ -57,16 +57,17 @@ pub enum Feature {
     ArchitectedScratch,
     /// Workgroup ids arrive in trap temporaries.
     ArchitectedSgprs,
+
     /// Software keeps certain instructions a number of wait states apart.
-    GcnWaitStates,
+    WaitStateHazard,
     /// Interpolation and `s_movrel` need a wait state after a scalar write of m0.
-    ReadM0Hazards,
-    /// A negative scratch immediate fails together with an SGPR offset.
-    NegativeScratchOffsetBug,
-    /// A negative scratch immediate must be a multiple of 4.
-    NegativeUnalignedScratchOffsetBug,
-    /// d16 `image_gather4` writes unpacked.
-    Gather4D16Bug,
+    ReadM0Hazard,
+    /// A write of half of VCC does not update its zero flag.
+    PartialVccHazard,
+    /// A wave cannot take a memory exception while it stands at a barrier.
+    BarrierDrainHazard,
+    /// A page fault repeats a whole run of memory instructions.
+    XnackReplayHazard,
     /// A scalar write can overtake vector memory's read of the register.
     VmemToScalarWriteHazard,
     /// A VALU write can overtake a scalar load's read of the register.
@@ -77,37 +78,108 @@ pub enum Feature {
     VcmpxPermlaneHazard,
     /// LDS and vector memory accesses race across a branch.
     LdsBranchVmemWarHazard,
-    /// A branch must not have the offset 0x3f.
-    Offset3fBug,
-    /// Flat instructions ignore their offset for global memory.
-    FlatOffsetBug,
-    /// Non-sequential image addresses are limited to five, stay out of clauses and upset a following buffer access.
-    NsaBugs,
-    /// In WGP mode, multi-dword LDS and flat accesses must be aligned.
-    LdsMisalignedBug,
     /// `s_denorm_mode` must not closely follow a float atomic.
     FloatAtomicDenormHazard,
+    /// In CU mode, a barrier can overtake a vector memory access.
+    ReleaseBarrierHazard,
+    /// Non-sequential image addresses upset a following buffer access.
+    NsaToBufferHazard,
+    /// Non-sequential image addresses may not directly follow `v_writelane_b32`.
+    NsaAfterWritelaneHazard,
+    /// More than five of them may not directly follow a scalar write of EXEC.
+    NsaAfterExecWriteHazard,
     /// A transcendental's result can be read too early.
     TransUseHazard,
     /// In wave64, forwarding fails across a scalar write of EXEC.
     PartialForwardingHazard,
     /// In wave64, rewriting an SGPR that was read as a lane mask needs a wait.
     MaskWriteHazard,
-    /// A parameter load can overtake earlier uses of its destination.
-    LdsDirectHazards,
-    /// The result of `v_mad_u64_u32` and `v_mad_i64_i32` must not overlap their sources.
-    MadIntraForwardingBug,
-    /// In wave32, user and system SGPRs must total at least 16.
-    UserSgprInit16Bug,
-    /// `image_msaa_load` ignores the descriptor's swizzle.
-    MsaaLoadSwizzleBug,
-    /// A wave must lower its priority after its exports.
-    ExportPriorityBug,
+    /// A dual-issue pair can read a stale VGPR if like sources have the same parity.
+    DualIssueInterlockHazard,
+    /// A parameter load can overtake VALU's use of its destination.
+    LdsDirectValuHazard,
+    /// A parameter load can overtake a memory instruction's use of its destination.
+    LdsDirectVmemHazard,
+    /// A sample that needs no filtering can overtake other samples.
+    PointSampleHazard,
     /// Rewriting an SGPR that VALU has read needs a wait before the next read.
     ReadSgprHazard,
+    /// A store at system scope needs earlier accesses to have finished.
+    SystemStoreHazard,
+    /// DPP moves the second source of reversed integer subtractions and shifts.
+    ReversedDppBug,
+    /// A negative scratch immediate fails together with an SGPR offset.
+    NegativeScratchOffsetBug,
+    /// A negative scratch immediate must be a multiple of 4.
+    NegativeUnalignedScratchOffsetBug,
+    /// The vector and scalar parts of a scratch address must not carry out of their two low bits.
+    ScratchSwizzleBug,
+    /// A scalar load that runs over the end of its buffer touches the memory there.
+    ScalarOverrunBug,
+    /// d16 `image_gather4` counts its registers as if it wrote unpacked.
+    Gather4D16Bug,
+    /// A branch must not have the offset 0x3f.
+    Offset3fBug,
+    /// `s_inst_prefetch` can hang.
+    PrefetchBug,
+    /// Flat instructions ignore their offset for global memory.
+    FlatOffsetBug,
+    /// In WGP mode, multi-dword LDS and flat accesses must be aligned.
+    LdsMisalignedBug,
+    /// Stores and atomics must not have `dlc`.
+    StoreDlcBug,
+    /// Non-sequential image addresses are limited to five.
+    NsaSizeBug,
+    /// Non-sequential image addresses must stay out of clauses.
+    NsaClauseBug,
+    /// A clause is limited to 32 instructions.
+    LongClauseBug,
+    /// The result of `v_mad_u64_u32` and `v_mad_i64_i32` must not overlap their sources.
+    MadIntraForwardingBug,
+    /// Dot products must not select halves.
+    DotOpSelBug,
+    /// `image_msaa_load` ignores the descriptor's swizzle.
+    MsaaLoadSwizzleBug,
+    /// `s_getpc_b64` gives 48 bits only, which must be sign-extended to address data.
+    GetpcZeroExtendBug,
+    /// In wave32, user and system SGPRs must total at least 16.
+    UserSgprInit16Bug,
+    /// The trap handler cannot find the wave's queue, and takes its address in `s[0:1]`.
+    TrapQueueBug,
+    /// `s_trap 2` can be a no-op.
+    TrapNopBug,
+    /// Primitive shaders are unreliable.
+    NggBug,
+    /// A primitive shader in WGP mode can hang.
+    NggWgpModeBug,
+    /// All waves of a group must have started before `GS_ALLOC_REQ`.
+    NggLaunchHazard,
+    /// A wave without lanes skips its first position export and hangs, unless that has `vm` or `done`.
+    PositionSkipBug,
+    /// Without attributes, pixels can be shaded before the vertex shader's stores have landed.
+    EarlyRasterizationHazard,
+    /// Stores to the attribute ring must be complete before the position is exported.
+    AttributeRingHazard,
+    /// A wave must lower its priority after its exports.
+    ExportPriorityBug,
+    /// There is no null target, and an empty export needs a target that has a format.
+    EmptyExportBug,
+    /// A pixel shader with LDS needs a parameter.
+    PixelLdsBug,
+    /// A typed load must be aligned to its whole format, not only to one component.
+    TypedLoadAlignmentBug,
+    /// Typed loads take a 2-bit alpha as unsigned, whatever the format says.
+    UnsignedAlphaBug,
+    /// A gather from an integer image starts at the nearest texel, half a texel too far on.
+    IntegerGatherBug,
 }
 
 impl Feature {
+    /// Whether it is a fault, and not a capability.
+    pub fn is_erratum(self) -> bool {
+        self.name().ends_with("-bug") || self.name().ends_with("-hazard")
+    }
+
     pub(super) const fn bit(self) -> u128 {
         1 << self as u32
     }

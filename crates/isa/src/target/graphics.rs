@@ -1,6 +1,6 @@
 //! What the graphics stages and the texture unit ask of a shader.
 
-use super::{Generation, Target};
+use super::{Feature, Generation, Target};
 
 impl Target {
     /// Whether vertex shaders can run on the hardware's own vertex stage.
@@ -25,7 +25,7 @@ impl Target {
 
     /// Whether all waves of a group must have started before that message.
     pub fn ngg_needs_launch_barrier(self) -> bool {
-        self.generation() == Generation::Gfx10
+        self.has_feature(Feature::NggLaunchHazard)
     }
 
     /// Whether a primitive shader's inputs are packed: see [`Self::ngg_id_vgprs`]. Its vertex indices then take
@@ -46,12 +46,12 @@ impl Target {
 
     /// Whether those stores must be complete before the position is exported.
     pub fn attributes_precede_position(self) -> bool {
-        self.generation() == Generation::Gfx11
+        self.has_feature(Feature::AttributeRingHazard)
     }
 
     /// Whether the first position export needs its valid-mask bit, lest a wave without lanes skip it and hang.
     pub fn position_needs_valid_mask(self) -> bool {
-        self.generation() == Generation::Gfx10
+        self.has_feature(Feature::PositionSkipBug)
     }
 
     /// Whether the viewport index is exported in the upper half of the layer, not in a channel of its own.
@@ -105,12 +105,12 @@ impl Target {
 
     /// Whether a typed load must be aligned to its whole format, not only to one component.
     pub fn typed_loads_need_alignment(self) -> bool {
-        self.generation() >= Generation::Gfx10
+        self.has_feature(Feature::TypedLoadAlignmentBug)
     }
 
     /// Whether typed loads take a 2-bit alpha as unsigned, whatever the format says.
     pub fn has_unsigned_alpha_bug(self) -> bool {
-        self.generation() == Generation::Gfx8
+        self.has_feature(Feature::UnsignedAlphaBug)
     }
 
     /// Whether drivers describe 1D images as 2D ones, because only those can be tiled.
@@ -120,7 +120,7 @@ impl Target {
 
     /// Whether a gather from an integer image starts at the nearest texel, half a texel too far on.
     pub fn has_integer_gather_bug(self) -> bool {
-        self.generation() == Generation::Gfx8
+        self.has_feature(Feature::IntegerGatherBug)
     }
 
     /// Whether a buffer descriptor with a stride still counts its size in bytes.

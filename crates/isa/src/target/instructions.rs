@@ -58,7 +58,7 @@ impl Target {
 
     /// Whether `s_getpc_b64` gives 48 bits only, which must be sign-extended to address data.
     pub fn getpc_zero_extends(self) -> bool {
-        self.generation() >= Generation::Gfx12
+        self.has_feature(Feature::GetpcZeroExtendBug)
     }
 
     /// Whether `v_cmpx` writes a lane mask as well as EXEC.

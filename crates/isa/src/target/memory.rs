@@ -87,7 +87,8 @@ impl Target {
     pub fn max_image_address_operands(self, image: Image) -> u8 {
         match self.generation() {
             Generation::Gfx8 | Generation::Gfx9 => 1,
-            Generation::Gfx10_3 => 13,
+            _ if self.has_feature(Feature::NsaSizeBug) => 5,
+            Generation::Gfx10 | Generation::Gfx10_3 => 13,
             Generation::Gfx12 if image.has_sampler() || image.op == ImageOp::MsaaLoad => 4,
             _ => 5,
         }
@@ -124,11 +125,12 @@ impl Target {
         }
     }
 
-    /// The modifiers of the export that ends a pixel shader which has nothing to export.
-    pub fn empty_export(self) -> Modifiers {
-        let (destination, flags) = match self.has_export(ExportTarget::Null) {
-            true => (ExportTarget::Null, ModifierFlags::DONE | ModifierFlags::VALID_MASK),
-            false => (ExportTarget::Mrt(0), ModifierFlags::DONE),
+    /// The modifiers of the export that ends a pixel shader which has nothing to export. `formatted` is a
+    /// target for which the pipeline has a format.
+    pub fn empty_export(self, formatted: ExportTarget) -> Modifiers {
+        let (destination, flags) = match self.has_feature(Feature::EmptyExportBug) {
+            true => (formatted, ModifierFlags::DONE),
+            false => (ExportTarget::Null, ModifierFlags::DONE | ModifierFlags::VALID_MASK),
         };
         Modifiers { flags, ..Modifiers::imm(destination.bits()) }
     }

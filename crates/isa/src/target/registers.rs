@@ -1,11 +1,16 @@
 //! Register files and occupancy.
 
-use super::{Generation, Target};
+use super::{Feature, Generation, Target};
 
 impl Target {
     /// The ordinary SGPRs that an instruction can name. VCC is not among them.
     pub fn addressable_sgprs(self) -> u32 {
         if self.generation() >= Generation::Gfx10 { 106 } else { 102 }
+    }
+
+    /// The fewest SGPRs that the launch of a compute or pixel wave may fill.
+    pub fn min_input_sgprs(self) -> u32 {
+        if self.has_feature(Feature::UserSgprInit16Bug) && !self.is_wave64() { 16 } else { 0 }
     }
 
     /// The VGPRs that an instruction can name.

@@ -10,7 +10,7 @@ use wavesmith_elf::pal::{
 use wavesmith_ir::op::stage::{self, BuiltIn, BuiltInPart};
 use wavesmith_ir::shader::MAX_LOCATIONS;
 use wavesmith_ir::{Convention, Location, Module, Op, Value};
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 
 use self::outputs::Outputs;
 use crate::description::{Pipeline, UserSgpr, Varying};
@@ -38,7 +38,7 @@ pub fn uses_ngg(pipeline: &Pipeline, target: Target) -> Result<bool> {
         Some(false) if !target.has_legacy_vertex_stage() => {
             mismatch(format!("{} has only NGG", target.name()))
         }
-        chosen => Ok(chosen.unwrap_or(target.has_ngg())),
+        chosen => Ok(chosen.unwrap_or(target.has_ngg() && !target.has_feature(Feature::NggBug))),
     }
 }
 

@@ -4,7 +4,7 @@ use wavesmith_elf::pal::{GraphicsRegisters, PaClVsOutCntl, SpiVsOutConfig};
 use wavesmith_ir::op::stage::BuiltIn;
 use wavesmith_ir::op::{BufferAccess, Export, Fence, MemFlags, Ordering, Scope, Spaces, StageOp};
 use wavesmith_ir::{Op, Value};
-use wavesmith_isa::{ExportTarget, Target};
+use wavesmith_isa::{ExportTarget, Feature, Target};
 
 use super::ngg;
 use crate::description::{UserSgpr, Varying};
@@ -113,7 +113,8 @@ impl Outputs {
             self.store_to_ring(lowering);
         }
         // With no attribute to wait for, pixels could be shaded before the vertex's own stores have landed.
-        if stores_first || lowering.interface.writes_memory && self.slots.is_empty() {
+        let rasterizes_early = self.slots.is_empty() && target.has_feature(Feature::EarlyRasterizationHazard);
+        if stores_first || lowering.interface.writes_memory && rasterizes_early {
             let fence = Fence { ordering: Ordering::Release, scope: Scope::Agent, spaces: Spaces::GLOBAL };
             lowering.code.effect(Op::Fence(fence), &[]);
         }

@@ -6,7 +6,7 @@ use wavesmith_elf::pal::{
 };
 use wavesmith_ir::op::{Effect, Export};
 use wavesmith_ir::{Convention, Function, Op};
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 
 use super::Compiled;
 use crate::source::operations;
@@ -79,7 +79,7 @@ pub(super) fn infer(target: Target, compiled: &mut [Compiled]) -> Pipeline {
         }
         _ => false,
     };
-    let user_data: Option<Vec<_>> = compiled.iter().map(user_data).collect();
+    let user_data: Option<Vec<_>> = compiled.iter().map(|entry| user_data(entry, target)).collect();
     let Some(user_data) = user_data.filter(|_| is_pipeline) else { return pipeline };
 
     for ((entry, (api_stage, stage)), user_data) in compiled.iter_mut().zip(stages).zip(user_data) {
@@ -89,7 +89,7 @@ pub(super) fn infer(target: Target, compiled: &mut [Compiled]) -> Pipeline {
             settings.threadgroup_dimensions = entry.interface.attributes.workgroup_size;
             pipeline.compute_registers = Some(entry.code.system.into());
         } else {
-            add_graphics_state(pipeline.graphics_registers.get_or_insert_default(), entry, stage);
+            add_graphics_state(pipeline.graphics_registers.get_or_insert_default(), entry, stage, target);
         }
         pipeline.hardware_stages.push((stage, settings));
         pipeline
@@ -117,7 +117,7 @@ fn stages(convention: Convention) -> (ApiStage, Stage) {
 
 /// A shader's first user SGPR is PAL's global table, and the rest are the client's entries in order.
 /// A kernel gets all that HSA would give it from the client. `None` if no stage has that many.
-fn user_data(entry: &Compiled) -> Option<Vec<UserData>> {
+fn user_data(entry: &Compiled, target: Target) -> Option<Vec<UserData>> {
     let inputs = u32::from(entry.interface.attributes.input_sgprs);
     let (count, limit) = match entry.interface.convention {
         Convention::Kernel | Convention::Function => {
@@ -131,15 +131,21 @@ fn user_data(entry: &Compiled) -> Option<Vec<UserData>> {
         Convention::Pixel => (inputs.saturating_sub(1), 32),
     };
     let meanings = [UserData::GlobalTable].into_iter().chain((0..=u8::MAX).map(UserData::Entry));
-    (count <= limit).then(|| meanings.take(count as usize).collect())
+    let mut data: Vec<_> = meanings.take(count as usize).collect();
+    if entry.interface.convention == Convention::Compute {
+        data.resize(count.max(target.min_input_sgprs()) as usize, UserData::Unmapped);
+    }
+    (count <= limit).then_some(data)
 }
 
-fn add_graphics_state(registers: &mut GraphicsRegisters, entry: &Compiled, stage: Stage) {
+fn add_graphics_state(registers: &mut GraphicsRegisters, entry: &Compiled, stage: Stage, target: Target) {
     let exports = &entry.interface.exports;
     if stage != Stage::Ps {
         registers.spi_shader_pos_format = Some(exports.position_formats);
+        // An attribute that nothing exports holds the pixels back until the shader's stores have landed.
+        let must_finish = exports.writes_memory && target.has_feature(Feature::EarlyRasterizationHazard);
         registers.spi_vs_out_config = Some(pal::SpiVsOutConfig {
-            no_pc_export: exports.parameters == 0,
+            no_pc_export: exports.parameters == 0 && !must_finish,
             vs_export_count: exports.parameters.saturating_sub(1),
         });
         // Nothing says which input VGPRs the shader takes for what, so it gets them all.
@@ -153,11 +159,19 @@ fn add_graphics_state(registers: &mut GraphicsRegisters, entry: &Compiled, stage
     let inputs = entry.interface.attributes.pixel_inputs;
     registers.spi_ps_input_addr = Some(pal::PsInputs::from_bits(inputs.addressed.into()));
     registers.spi_ps_input_ena = Some(pal::PsInputs::from_bits(inputs.enabled.into()));
+    let has_lds = entry.code.function.resources.lds_bytes != 0;
+    let param_gen = has_lds && exports.attributes == 0 && target.has_feature(Feature::PixelLdsBug);
     registers.spi_ps_in_control =
-        Some(pal::SpiPsInControl { num_interps: exports.attributes, ..Default::default() });
+        Some(pal::SpiPsInControl { num_interps: exports.attributes, param_gen, ..Default::default() });
     registers.spi_ps_input_cntl =
         (0..exports.attributes).map(|offset| pal::SpiPsInputCntl { offset, ..Default::default() }).collect();
-    registers.spi_shader_col_format = Some(pal::SpiShaderColFormat(exports.color_formats));
+    let mut formats = exports.color_formats;
+    if formats == [0; 8] && exports.depth_channels == 0 && (exports.kills || !target.may_omit_pixel_export())
+    {
+        // Without room for an export the hardware would ignore which lanes are left.
+        formats[0] = FORMAT_32_R;
+    }
+    registers.spi_shader_col_format = Some(pal::SpiShaderColFormat(formats));
     registers.cb_shader_mask = Some(pal::CbShaderMask(exports.color_channels));
     registers.spi_shader_z_format = Some(match exports.depth_channels {
         0 => 0,

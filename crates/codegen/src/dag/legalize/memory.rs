@@ -230,9 +230,13 @@ impl Dag {
     /// A scalar load may read more than is wanted where that cannot fault: in a buffer, or within its alignment.
     fn scalar_dwords(&self, space: Option<Space>, wanted: u32, align: u32) -> u32 {
         let rounded_up = wanted.next_power_of_two();
+        let may_overrun = match space {
+            None => !self.target.has_feature(Feature::ScalarOverrunBug),
+            Some(_) => align >= 4 * rounded_up,
+        };
         match wanted.min(16) {
             3 if self.target.has(Opcode::SLoadB96) => 3,
-            3 | 6 | 7 | 12..16 if space.is_none() || align >= 4 * rounded_up => rounded_up,
+            3 | 6 | 7 | 12..16 if may_overrun => rounded_up,
             wanted => 1 << wanted.ilog2(),
         }
     }

@@ -3,7 +3,7 @@
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{EXEC, M0, Scalars, VCC, Vgprs, scalars};
 use std::ops::BitOrAssign;
-use wavesmith_isa::{Extension, Feature, Format, Hwreg, Inst, Opcode, OpcodeFlags, Operand};
+use wavesmith_isa::{Extension, Feature, Format, Hwreg, Inst, Opcode, OpcodeFlags, Operand, Target};
 
 /// What happened in each of the last `N` wait states, the newest first.
 #[derive(Clone, PartialEq)]
@@ -44,7 +44,8 @@ impl<T: Copy + Default + BitOrAssign, const N: usize> History<T, N> {
 /// | a VGPR is written | DPP reads it, or keeps some of its lanes | 2 |
 /// | `s_setreg` | `s_getreg` or `s_setreg` of that register | 2 |
 /// | a store of more than 64 bits | VALU overwrites its data | 1 |
-/// | SALU writes m0 | a message; on gfx9 also interpolation and `s_movrel` | 1 |
+/// | SALU writes m0 | a message | 1 |
+/// | `s_setreg` of the VSKIP bit | a vector instruction | 2 |
 #[derive(Clone, Default, PartialEq)]
 pub struct WaitStates {
     valu_scalar_writes: History<Scalars, 5>,
@@ -53,6 +54,14 @@ pub struct WaitStates {
     register_sets: History<u64, 2>,
     wide_store_data: Vgprs,
     wrote_m0: bool,
+    /// The wait states until a new VSKIP bit holds.
+    vskip_settles: u8,
+}
+
+fn covers_vskip(inst: &Inst) -> bool {
+    const VSKIP: u8 = 28;
+    let Hwreg { id, offset, size } = Hwreg::from_bits(inst.modifiers.imm);
+    id == Hwreg::MODE && (offset..offset + size).contains(&VSKIP)
 }
 
 fn hardware_register(inst: &Inst) -> u64 {
@@ -73,6 +82,10 @@ fn wide_store_data(issue: &Issue) -> Vgprs {
 }
 
 impl Rule for WaitStates {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::WaitStateHazard)
+    }
+
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
         use Opcode::*;
@@ -91,11 +104,11 @@ impl Rule for WaitStates {
                 let used = footprint.reads.vgprs | footprint.writes.vgprs;
                 after_valu_write(5, EXEC).max(self.vgpr_writes.missing(2, |written| written.meets(&used)))
             }
-            opcode if opcode.is(OpcodeFlags::READS_M0) && next.format != Format::Vop1 => {
-                u8::from(self.wrote_m0 && next.target.has_feature(Feature::ReadM0Hazards))
-            }
             _ => 0,
         });
+        if self.vskip_settles != 0 && !next.format.is_salu() && next.format != Format::Smem {
+            remedy.wait_states(self.vskip_settles);
+        }
         remedy.wait_states(u8::from(next.is_valu && self.wide_store_data.meets(&footprint.writes.vgprs)));
     }
 
@@ -108,6 +121,10 @@ impl Rule for WaitStates {
             self.vgpr_writes.push(writes.vgprs);
             self.register_sets.push(if sets_register { hardware_register(issued.inst) } else { 0 });
         }
+        self.vskip_settles = match sets_register && covers_vskip(issued.inst) {
+            true => 2,
+            false => self.vskip_settles.saturating_sub(issued.wait_states()),
+        };
         self.wide_store_data = wide_store_data(issued);
         self.wrote_m0 = !issued.is_valu && writes.scalars & M0 != 0;
     }
@@ -118,6 +135,34 @@ impl Rule for WaitStates {
         self.register_sets.merge(&other.register_sets);
         self.wide_store_data |= other.wide_store_data;
         self.wrote_m0 |= other.wrote_m0;
+        self.vskip_settles = self.vskip_settles.max(other.vskip_settles);
+    }
+}
+
+/// Trigger: SALU writes m0, and the next instruction interpolates or is `s_movrel`.
+/// Remedy: 1 wait state.
+#[derive(Clone, Default, PartialEq)]
+pub struct ReadM0(bool);
+
+impl Rule for ReadM0 {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::ReadM0Hazard)
+    }
+
+    #[inline]
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        remedy.wait_states(u8::from(
+            self.0 && next.inst.opcode.is(OpcodeFlags::READS_M0) && next.format != Format::Vop1,
+        ));
+    }
+
+    #[inline]
+    fn record(&mut self, issued: &Issue) {
+        self.0 = !issued.is_valu && issued.footprint.writes.scalars & M0 != 0;
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.0 |= other.0;
     }
 }
 
@@ -127,6 +172,10 @@ impl Rule for WaitStates {
 pub struct StaleVccz(bool);
 
 impl Rule for StaleVccz {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::PartialVccHazard)
+    }
+
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
         if self.0 && matches!(next.inst.opcode, Opcode::SCbranchVccz | Opcode::SCbranchVccnz) {

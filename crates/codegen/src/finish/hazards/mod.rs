@@ -1,8 +1,9 @@
 //! Keeps apart the instructions that the hardware does not interlock.
 //!
-//! Each rule is a type that remembers just enough of the past to recognise its trigger. The rules run together
-//! over the wave CFG; where paths join, each keeps the worse of what it knows. A remedy is itself an
-//! instruction, and passes through all the rules like any other. A *wait state* is one issued instruction.
+//! Each rule is a type that answers for one erratum, and remembers just enough of the past to recognise its
+//! trigger. The rules run together over the wave CFG; where paths join, each keeps the worse of what it knows. A
+//! remedy is itself an instruction, and passes through all the rules like any other. A *wait state* is one issued
+//! instruction.
 
 mod gcn;
 mod rdna1;
@@ -12,6 +13,7 @@ mod shared;
 #[cfg(test)]
 mod tests;
 
+use self::{gcn::*, rdna1::*, rdna3::*, rdna4::*, shared::*};
 use super::dataflow::{Change, Editor, Edits, State};
 use super::footprint::{EXEC, Footprint, M0, SCC, Scalars, issues};
 use crate::program::{Exit, Program};
@@ -23,38 +25,31 @@ pub fn resolve(program: &mut Program, target: Target) {
     run(&mut Editor::default(), program, target);
 }
 
-pub(super) fn run(editor: &mut Editor, program: &mut Program, target: Target) {
-    use {rdna1::*, rdna3::*, rdna4::*, shared::*};
-    type Gcn = (XnackReplay, (gcn::WaitStates, gcn::StaleVccz));
-    type Rdna2 = (FloatAtomicToDenormMode, ReleaseBeforeBarrier);
-    type ScalarRaces = (VmemToScalarWrite, (SmemToVectorWrite, VcmpxExecWar));
-    type Rdna1 = ((Rdna2, XnackReplay), ((ScalarRaces, LdsBranchVmemWar), (VcmpxPermlane, NsaToBuffer)));
-    type Later = (VcmpxPermlane, (LdsDirect, ReleaseBeforeBarrier));
-    type Rdna3 = (Later, (ValuTransUse, (ValuPartialForwarding, ValuMaskWrite)));
-    type Rdna4 = (Later, ValuReadSgpr);
+// Rules that processors have together. A bundle only saves time and space: each rule still asks for its own erratum.
+type Gcn = (WaitStates, (ReadM0, StaleVccz));
+type Rdna2 = (FloatAtomicToDenormMode, NsaAfterExecWrite);
+type ScalarRaces = (VmemToScalarWrite, (SmemToVectorWrite, VcmpxExecWar));
+type Rdna1 = ((ScalarRaces, LdsBranchVmemWar), (NsaToBuffer, NsaAfterWritelane));
+type Rdna3 = (ValuTransUse, (ValuPartialForwarding, ValuMaskWrite));
+type LdsDirect = (LdsDirectValu, LdsDirectVmem);
+type Rdna = (VcmpxPermlane, ReleaseBeforeBarrier);
+type Every = (((Gcn, XnackReplay), (Rdna1, Rdna2)), ((Rdna, LdsDirect), (Rdna3, ValuReadSgpr)));
 
+pub(super) fn run(editor: &mut Editor, program: &mut Program, target: Target) {
     if target.has_feature(Feature::ExportPriorityBug) {
         lower_priority_after_exports(program);
     }
-    if target.has_feature(Feature::GcnWaitStates) {
-        apply::<Gcn>(editor, program, target);
-    } else if target.has_feature(Feature::VmemToScalarWriteHazard) {
-        apply::<Rdna1>(editor, program, target);
-    } else if target.has_feature(Feature::ReadSgprHazard) {
-        apply::<Rdna4>(editor, program, target);
-    } else if target.has_feature(Feature::MaskWriteHazard) {
-        apply::<Rdna3>(editor, program, target);
-    } else if target.cu_mode() || contains(program, Opcode::SDenormMode) {
-        apply::<Rdna2>(editor, program, target);
-    }
+    let needed = Every::count(target);
+    _ = apply::<(Rdna2, ReleaseBeforeBarrier)>(editor, program, target, needed)
+        || apply::<(Gcn, XnackReplay)>(editor, program, target, needed)
+        || apply::<((Rdna, XnackReplay), (Rdna1, Rdna2))>(editor, program, target, needed)
+        || apply::<((Rdna, LdsDirect), Rdna3)>(editor, program, target, needed)
+        || apply::<((Rdna, LdsDirect), ValuReadSgpr)>(editor, program, target, needed)
+        || apply::<Every>(editor, program, target, needed);
 }
 
-fn contains(program: &Program, opcode: Opcode) -> bool {
-    program
-        .blocks
-        .values()
-        .flat_map(|block| &block.insts)
-        .any(|instruction| instruction.inst.opcode == opcode)
+fn contains(program: &Program, matches: impl Fn(&Inst) -> bool) -> bool {
+    program.blocks.values().flat_map(|block| &block.insts).any(|instruction| matches(&instruction.inst))
 }
 
 /// One instruction, or a dual-issue pair, about to be issued.
@@ -140,8 +135,16 @@ impl Remedy {
 
 /// A hazard. Its default is the state with nothing to fear.
 trait Rule: Clone + Default + PartialEq {
-    /// Whether `target` has it, given that its generation may.
-    fn applies(_target: Target) -> bool {
+    /// Whether `target` has its erratum, in a mode in which that matters.
+    fn applies(target: Target) -> bool;
+
+    /// How many rules apply, of those that it is made of.
+    fn count(target: Target) -> u32 {
+        Self::applies(target).into()
+    }
+
+    /// Whether it may ask for anything before `inst`. A program with no such instruction is not walked.
+    fn guards(_target: Target, _inst: &Inst) -> bool {
         true
     }
 
@@ -156,6 +159,19 @@ trait Rule: Clone + Default + PartialEq {
 }
 
 impl<A: Rule, B: Rule> Rule for (A, B) {
+    fn applies(_target: Target) -> bool {
+        true
+    }
+
+    fn count(target: Target) -> u32 {
+        A::count(target) + B::count(target)
+    }
+
+    #[inline]
+    fn guards(target: Target, inst: &Inst) -> bool {
+        (A::guards(target, inst) && A::applies(target)) || (B::guards(target, inst) && B::applies(target))
+    }
+
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
         if A::applies(next.target) {
@@ -190,8 +206,14 @@ impl<R: Rule> State for R {
     }
 }
 
-fn apply<R: Rule>(editor: &mut Editor, program: &mut Program, target: Target) {
-    editor.run(program, |program, block, rules: &mut R, edits| visit(program, block, target, rules, edits));
+/// Runs the bundle `R` if it holds all the `needed` rules, and tells whether it does.
+fn apply<R: Rule>(editor: &mut Editor, program: &mut Program, target: Target, needed: u32) -> bool {
+    let suffices = R::count(target) == needed;
+    if suffices && contains(program, |inst| R::guards(target, inst)) {
+        editor
+            .run(program, |program, block, rules: &mut R, edits| visit(program, block, target, rules, edits));
+    }
+    suffices
 }
 
 fn visit<R: Rule>(program: &Program, block: Block, target: Target, rules: &mut R, edits: &mut Edits) {

@@ -2,7 +2,7 @@
 
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{EXEC, SCC, Scalars};
-use wavesmith_isa::{Counter, Dependency, Format, Inst, Opcode, OpcodeFlags, Operand, Wait};
+use wavesmith_isa::{Counter, Dependency, Feature, Format, Inst, Opcode, OpcodeFlags, Operand, Target, Wait};
 
 fn waits_for_zero(issued: &Issue, counter: Counter) -> bool {
     issued.format.is_salu()
@@ -16,6 +16,10 @@ fn waits_for_zero(issued: &Issue, counter: Counter) -> bool {
 pub struct VmemToScalarWrite(Scalars);
 
 impl Rule for VmemToScalarWrite {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::VmemToScalarWriteHazard)
+    }
+
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
         if !next.is_valu && next.footprint.writes.scalars & self.0 != 0 {
@@ -43,6 +47,10 @@ impl Rule for VmemToScalarWrite {
 pub struct SmemToVectorWrite(Scalars);
 
 impl Rule for SmemToVectorWrite {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::SmemToVectorWriteHazard)
+    }
+
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
         if next.is_valu && next.footprint.writes.scalars & self.0 != 0 {
@@ -72,6 +80,10 @@ impl Rule for SmemToVectorWrite {
 pub struct VcmpxExecWar(bool);
 
 impl Rule for VcmpxExecWar {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::VcmpxExecWarHazard)
+    }
+
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
         if self.0 && next.is_valu && next.footprint.writes.scalars & EXEC != 0 {
@@ -109,6 +121,10 @@ impl LdsBranchVmemWar {
 }
 
 impl Rule for LdsBranchVmemWar {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::LdsBranchVmemWarHazard)
+    }
+
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
         if next.is_vector_access() && self.before_branch & !Self::kind(next) != 0 {
@@ -138,6 +154,10 @@ impl Rule for LdsBranchVmemWar {
 pub struct NsaToBuffer(bool);
 
 impl Rule for NsaToBuffer {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::NsaToBufferHazard)
+    }
+
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
         let is_buffer = matches!(next.format, Format::Mubuf | Format::Mtbuf);
@@ -147,6 +167,31 @@ impl Rule for NsaToBuffer {
     #[inline]
     fn record(&mut self, issued: &Issue) {
         self.0 = !issued.inst.nsa.vgprs().is_empty();
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.0 |= other.0;
+    }
+}
+
+/// Trigger: `v_writelane_b32`, and directly after it an image instruction with separate addresses.
+/// Remedy: 1 wait state.
+#[derive(Clone, Default, PartialEq)]
+pub struct NsaAfterWritelane(bool);
+
+impl Rule for NsaAfterWritelane {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::NsaAfterWritelaneHazard)
+    }
+
+    #[inline]
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        remedy.wait_states(u8::from(self.0 && !next.inst.nsa.vgprs().is_empty()));
+    }
+
+    #[inline]
+    fn record(&mut self, issued: &Issue) {
+        self.0 = issued.inst.opcode == Opcode::VWritelaneB32;
     }
 
     fn merge(&mut self, other: &Self) {

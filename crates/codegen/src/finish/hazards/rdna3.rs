@@ -1,4 +1,4 @@
-//! gfx11. `LdsDirect` holds on gfx12 too.
+//! gfx11. The rules for parameter loads hold on gfx12 too.
 
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{EXEC, Scalars, VCC, Vgprs, scalars};
@@ -120,7 +120,7 @@ pub struct ValuMaskWrite {
 
 impl Rule for ValuMaskWrite {
     fn applies(target: Target) -> bool {
-        target.is_wave64()
+        target.is_wave64() && target.has_feature(Feature::MaskWriteHazard)
     }
 
     #[inline]
@@ -139,7 +139,8 @@ impl Rule for ValuMaskWrite {
                 _ => 0,
             };
         }
-        let rewritten = issued.sgpr_writes() & self.masks;
+        // Until a wait has passed, a second write can overtake the read as well as the first.
+        let rewritten = issued.sgpr_writes() & (self.masks | self.rewritten.by_salu | self.rewritten.by_valu);
         self.rewritten.add(issued, rewritten);
         self.masks &= !rewritten;
     }
@@ -201,56 +202,83 @@ impl PendingWrites {
     }
 }
 
-/// Trigger: a parameter load overwrites a VGPR that VALU, or vector memory or LDS, may still be using.
-/// Remedy: wait for `va_vdst`, or for `vm_vsrc`, in the load's own fields where it has them.
+/// Trigger: a parameter load overwrites a VGPR that VALU may still be using.
+/// Remedy: wait for `va_vdst`, in the load's own field.
 #[derive(Clone, Default, PartialEq)]
-pub struct LdsDirect {
-    used_by_valu: Vgprs,
-    used_by_memory: Vgprs,
-}
+pub struct LdsDirectValu(Vgprs);
 
-impl Rule for LdsDirect {
+impl Rule for LdsDirectValu {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::LdsDirectValuHazard)
+    }
+
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
-        if next.format != Format::Ldsdir {
-            return;
-        }
-        let (result, modifiers) = (&next.footprint.writes.vgprs, &next.inst.modifiers);
-        if self.used_by_valu.meets(result) && modifiers.wait != 0 {
+        if next.format == Format::Ldsdir
+            && next.inst.modifiers.wait != 0
+            && self.0.meets(&next.footprint.writes.vgprs)
+        {
             remedy.drain(Dependency::VaVdst);
         }
-        if self.used_by_memory.meets(result) && !modifiers.has(ModifierFlags::WAIT_VMEM_SOURCES) {
+    }
+
+    #[inline]
+    fn record(&mut self, issued: &Issue) {
+        if issued.is_valu {
+            self.0 |= issued.footprint.reads.vgprs | issued.footprint.writes.vgprs;
+        } else if issued.drains_valu() {
+            self.0 = Vgprs::NONE;
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.0 |= other.0;
+    }
+}
+
+/// Trigger: a parameter load overwrites a VGPR that vector memory or LDS may still be using.
+/// Remedy: wait for `vm_vsrc`, in the load's own field where it has one.
+#[derive(Clone, Default, PartialEq)]
+pub struct LdsDirectVmem(Vgprs);
+
+impl Rule for LdsDirectVmem {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::LdsDirectVmemHazard)
+    }
+
+    #[inline]
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        if next.format == Format::Ldsdir
+            && !next.inst.modifiers.has(ModifierFlags::WAIT_VMEM_SOURCES)
+            && self.0.meets(&next.footprint.writes.vgprs)
+        {
             remedy.drain(Dependency::VmVsrc);
         }
     }
 
     #[inline]
     fn record(&mut self, issued: &Issue) {
-        let used = issued.footprint.reads.vgprs | issued.footprint.writes.vgprs;
-        if issued.is_valu {
-            self.used_by_valu |= used;
-        } else if issued.drains_valu() {
-            self.used_by_valu = Vgprs::NONE;
-        }
-        let waits =
-            issued.drains(Dependency::VmVsrc) || issued.inst.modifiers.has(ModifierFlags::WAIT_VMEM_SOURCES);
-        if issued.is_valu || issued.format == Format::Exp || waits {
-            self.used_by_memory = Vgprs::NONE;
+        if issued.is_valu
+            || issued.format == Format::Exp
+            || issued.drains(Dependency::VmVsrc)
+            || issued.inst.modifiers.has(ModifierFlags::WAIT_VMEM_SOURCES)
+        {
+            self.0 = Vgprs::NONE;
         } else if issued.is_vector_access() {
-            self.used_by_memory |= used;
+            self.0 |= issued.footprint.reads.vgprs | issued.footprint.writes.vgprs;
         }
     }
 
     fn merge(&mut self, other: &Self) {
-        self.used_by_valu |= other.used_by_valu;
-        self.used_by_memory |= other.used_by_memory;
+        self.0 |= other.0;
     }
 }
 
 /// Trigger: on gfx11.5, waves that export can starve one another.
-/// Remedy: such a shader runs at priority 2, and drops to 0 after each run of exports until that has gone out.
+/// Remedy: such a shader runs at priority 2 or above, and drops to 0 after each run of exports until that has
+/// gone out.
 pub fn lower_priority_after_exports(program: &mut Program) {
-    if !super::contains(program, Opcode::Exp) {
+    if !super::contains(program, |inst| inst.opcode == Opcode::Exp) {
         return;
     }
     let located = |inst| Instruction { inst, loc: Default::default() };
@@ -260,7 +288,10 @@ pub fn lower_priority_after_exports(program: &mut Program) {
     for (number, block) in program.blocks.values_mut().enumerate() {
         let mut insts = std::mem::take(&mut block.insts).into_iter().peekable();
         block.insts.extend((number == 0).then(|| located(normal)));
-        while let Some(instruction) = insts.next() {
+        while let Some(mut instruction) = insts.next() {
+            if instruction.inst.opcode == Opcode::SSetprio {
+                instruction.inst.modifiers.imm = ((instruction.inst.modifiers.imm & 3) + 2).min(3);
+            }
             block.insts.push(instruction);
             let remedy = match (instruction.inst.opcode, insts.peek().map(|next| next.inst.opcode)) {
                 (Opcode::Exp, Some(Opcode::Exp)) => &[][..],

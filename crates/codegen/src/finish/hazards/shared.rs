@@ -2,7 +2,7 @@
 
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{EXEC, Footprint, Registers};
-use wavesmith_isa::{Dependency, Encoding, Format, Inst, Opcode, OpcodeFlags, Target, Wait};
+use wavesmith_isa::{Dependency, Encoding, Feature, Format, Inst, Opcode, OpcodeFlags, Target, Wait};
 
 /// Trigger: with xnack, a page fault repeats a whole run of scalar or of vector memory instructions. So once a
 /// run has a result, it may not overwrite any of its inputs, in registers or in memory.
@@ -23,7 +23,7 @@ impl XnackReplay {
 
 impl Rule for XnackReplay {
     fn applies(target: Target) -> bool {
-        target.may_replay()
+        target.has_feature(Feature::XnackReplayHazard) && target.may_replay()
     }
 
     #[inline]
@@ -62,6 +62,10 @@ impl Rule for XnackReplay {
 pub struct VcmpxPermlane(bool);
 
 impl Rule for VcmpxPermlane {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::VcmpxPermlaneHazard)
+    }
+
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
         if self.0 && (next.inst.opcode.is_row_permute() || next.inst.opcode == Opcode::VPermlane64B32) {
@@ -89,6 +93,15 @@ impl Rule for VcmpxPermlane {
 pub struct FloatAtomicToDenormMode(u8);
 
 impl Rule for FloatAtomicToDenormMode {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::FloatAtomicDenormHazard)
+    }
+
+    #[inline]
+    fn guards(_target: Target, inst: &Inst) -> bool {
+        inst.opcode == Opcode::SDenormMode
+    }
+
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
         if next.inst.opcode == Opcode::SDenormMode {
@@ -119,17 +132,53 @@ pub struct ReleaseBeforeBarrier(bool);
 
 impl Rule for ReleaseBeforeBarrier {
     fn applies(target: Target) -> bool {
-        target.cu_mode()
+        target.has_feature(Feature::ReleaseBarrierHazard) && target.cu_mode()
+    }
+
+    #[inline]
+    fn guards(_target: Target, inst: &Inst) -> bool {
+        matches!(inst.opcode, Opcode::SBarrier | Opcode::SBarrierSignal)
     }
 
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
-        if self.0 && matches!(next.inst.opcode, Opcode::SBarrier | Opcode::SBarrierSignal) {
+        if self.0 && Self::guards(next.target, next.inst) {
             remedy.drain(Dependency::VmVsrc);
         }
     }
 
     fn record(&mut self, issued: &Issue) {
         self.0 = issued.format.is_vmem() || (self.0 && !issued.drains(Dependency::VmVsrc));
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.0 |= other.0;
+    }
+}
+
+/// Trigger: a scalar write of EXEC, and directly after it an image instruction of 4 or more dwords.
+/// Remedy: 1 wait state.
+#[derive(Clone, Default, PartialEq)]
+pub struct NsaAfterExecWrite(bool);
+
+impl Rule for NsaAfterExecWrite {
+    fn applies(target: Target) -> bool {
+        target.has_feature(Feature::NsaAfterExecWriteHazard)
+    }
+
+    #[inline]
+    fn guards(_target: Target, inst: &Inst) -> bool {
+        // The first two dwords hold one address, and each further dword four.
+        inst.nsa.vgprs().len() > 4
+    }
+
+    #[inline]
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        remedy.wait_states(u8::from(self.0 && Self::guards(next.target, next.inst)));
+    }
+
+    #[inline]
+    fn record(&mut self, issued: &Issue) {
+        self.0 = issued.format.is_salu() && issued.footprint.writes.scalars & EXEC != 0;
     }
 
     fn merge(&mut self, other: &Self) {

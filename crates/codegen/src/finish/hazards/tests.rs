@@ -71,6 +71,7 @@ fn gcn_wait_states() {
         ],
         "s_nop 1",
     );
+    check("gfx803", &[op(SSetregB32, &[], &[s(0)]).with_modifiers(mode), mov(0, 1)], "s_nop 1");
     check("gfx900", &[wide_store, mov(2, 5)], "s_nop 0");
     check("gfx900", &[op(SMovB32, &[Operand::M0], &[s(0)]), op(VInterpMovF32, &[v(0)], &[])], "s_nop 0");
     assert_eq!(
@@ -116,6 +117,13 @@ fn rdna1() {
     check("gfx1010", &[cmpx, permlane], "v_mov_b32_e32 v3, v3");
     check("gfx1201", &[cmpx, permlane], "v_mov_b32_e32 v3, v3");
     check("gfx1010", &[image, buffer], "s_nop 0");
+    check("gfx1010", &[op(VWritelaneB32, &[v(5)], &[s(0), Operand::int(3), v(5)]), image], "s_nop 0");
+    let mut long =
+        op(ImageSampleD, &[v(9)], &[Operand::sgprs(0, 8), Operand::sgprs(8, 4), Operand::Off, v(0)]);
+    (long.nsa, long.modifiers) = (Nsa::new(&[2, 4, 6, 8, 10]).unwrap(), image.modifiers);
+    let set_exec = op(SMovB32, &[Reg::EXEC_LO.into()], &[s(12)]);
+    check("gfx1030", &[set_exec, long], "s_nop 0");
+    assert_eq!(in_line("gfx1030", &[set_exec, image]), "");
     check("gfx1030", &[atomic, Inst::with_imm(SDenormMode, 0)], "s_nop 2");
     check("gfx1030:cumode", &[store(0), op(SBarrier, &[], &[])], "s_waitcnt_depctr depctr_vm_vsrc(0)");
 
@@ -175,6 +183,8 @@ fn exports_lower_the_priority() {
     let export = op(Exp, &[], &[v(0)]);
     assert_eq!(in_line("gfx1150", &[export, export]), "s_setprio 2; s_setprio 0; s_nop 0; s_nop 0");
     assert_eq!(in_line("gfx1100", &[export]), "");
+    let asked = vec![(vec![Inst::with_imm(SSetprio, 1), export], Exit::End)];
+    assert!(after("gfx1150", asked, resolve).starts_with("s_setprio 2; s_setprio 3; exp"));
 }
 
 #[test]

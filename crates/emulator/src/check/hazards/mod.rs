@@ -1,15 +1,16 @@
 //! Hazards: sequences of instructions that hardware does not interlock.
 //!
 //! Written apart from the compiler's hazard pass, and in another way: that one searches paths, while this
-//! one is a state machine over the instructions that a wave really executes. Each rule has the name that
-//! AMD's other compilers give it.
+//! one is a state machine over the instructions that a wave really executes. Each rule runs on the
+//! processors that have its erratum.
 
 mod gcn;
+mod graphics;
 mod rdna1;
 mod rdna3;
 mod rdna4;
 
-use wavesmith_isa::Generation;
+use wavesmith_isa::{Feature, Generation, Target, WaveSize};
 
 use super::effects::{Class, Effects, Registers};
 use crate::error::Fault;
@@ -18,102 +19,135 @@ use crate::wave::{EXEC, VCC};
 const EXEC_SET: u128 = 3 << EXEC;
 const VCC_SET: u128 = 3 << VCC;
 
-/// What decides which rules apply.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Chip {
-    pub generation: Generation,
-    /// RDNA 3.5 mended the forwarding hazards of RDNA 3.
-    pub rdna3_forwarding: bool,
-    /// Whether memory instructions may be replayed after a page fault.
-    pub xnack: bool,
-    pub wave64: bool,
+fn forbid(broken: bool, erratum: Feature, what: &'static str) -> Result<(), Fault> {
+    if broken { Err(Fault::Erratum(erratum, what)) } else { Ok(()) }
 }
 
-fn forbid(broken: bool, rule: &'static str) -> Result<(), Fault> {
-    if broken { Err(Fault::Hazard(rule)) } else { Ok(()) }
+/// Checks an instruction against one erratum, and records what that needs.
+type Step = for<'code> fn(&mut History<'code>, &'code Effects) -> Result<(), Fault>;
+
+/// When a rule matters, on a processor that has its erratum.
+#[derive(Clone, Copy)]
+enum When {
+    Always,
+    Wave64,
+    Replayed,
 }
 
-/// The hazard state of one wave.
-#[derive(Debug)]
-pub(crate) struct Hazards<'code> {
-    chip: Chip,
+const RULES: &[(Feature, When, Step)] = &[
+    (Feature::XnackReplayHazard, When::Replayed, |past, next| past.replay.step(next)),
+    (Feature::WaitStateHazard, When::Always, |past, next| past.wait_states.step(next)),
+    (Feature::ReadM0Hazard, When::Always, |past, next| gcn::read_m0(past.previous, next)),
+    (Feature::PartialVccHazard, When::Always, |past, next| past.vcc.step(next)),
+    (Feature::VcmpxPermlaneHazard, When::Always, |past, next| past.permlane.step(next)),
+    (Feature::SmemToVectorWriteHazard, When::Always, |past, next| past.rdna1.smem_to_vector_write(next)),
+    (Feature::VcmpxExecWarHazard, When::Always, |past, next| past.rdna1.vcmpx_exec_war(next)),
+    (Feature::LdsBranchVmemWarHazard, When::Always, |past, next| past.rdna1.lds_branch_vmem_war(next)),
+    (Feature::VmemToScalarWriteHazard, When::Always, |past, next| past.rdna1.vmem_to_scalar_write(next)),
+    (Feature::NsaClauseBug, When::Always, |past, next| past.rdna1.nsa_in_clause(next)),
+    (Feature::NsaAfterWritelaneHazard, When::Always, |past, next| {
+        rdna1::nsa_after_writelane(past.previous, next)
+    }),
+    (Feature::NsaAfterExecWriteHazard, When::Always, |past, next| {
+        rdna1::nsa_after_exec_write(past.previous, next)
+    }),
+    (Feature::FloatAtomicDenormHazard, When::Always, |past, next| past.denorm_mode.step(next)),
+    (Feature::TransUseHazard, When::Always, |past, next| past.forwarding.trans_use(next)),
+    (Feature::PartialForwardingHazard, When::Wave64, |past, next| past.forwarding.partial_forwarding(next)),
+    (Feature::LdsDirectValuHazard, When::Always, |past, next| past.forwarding.parameter_after_valu(next)),
+    (Feature::LdsDirectVmemHazard, When::Always, |past, next| past.forwarding.parameter_after_memory(next)),
+    (Feature::MaskWriteHazard, When::Wave64, |past, next| past.mask_write.step(next)),
+    (Feature::ReadSgprHazard, When::Always, |past, next| past.sgpr_read.step(next)),
+    (Feature::NggLaunchHazard, When::Always, |past, next| past.launch.step(next)),
+    (Feature::ExportPriorityBug, When::Always, |past, next| past.priority.step(next)),
+];
+
+/// What the rules remember of the instructions that a wave has executed.
+#[derive(Debug, Default)]
+struct History<'code> {
+    previous: Option<&'code Effects>,
     replay: Replay,
     permlane: Permlane,
-    gcn: gcn::WaitStates<'code>,
+    wait_states: gcn::WaitStates<'code>,
+    vcc: gcn::VccFlag,
     rdna1: rdna1::Rdna1,
     denorm_mode: rdna1::DenormMode,
     forwarding: rdna3::Forwarding,
     mask_write: rdna3::MaskWrite,
     sgpr_read: rdna4::SgprRead,
+    launch: graphics::Launch,
+    priority: graphics::Priority,
+}
+
+/// The hazard state of one wave.
+#[derive(Debug)]
+pub(crate) struct Hazards<'code> {
+    steps: Vec<Step>,
+    /// Whether a rule looks at what is under way in the vector pipeline.
+    follows_pipeline: bool,
+    past: History<'code>,
 }
 
 impl<'code> Hazards<'code> {
-    pub fn new(chip: Chip) -> Self {
+    pub fn new(target: Target, wave_size: WaveSize) -> Self {
+        let matters = |when| match when {
+            When::Always => true,
+            When::Wave64 => wave_size == WaveSize::Wave64,
+            When::Replayed => target.may_replay(),
+        };
+        let rules = RULES.iter().filter(|&&(erratum, when, _)| target.has_feature(erratum) && matters(when));
+        let replay = Replay { repeats_vectors: target.generation() < Generation::Gfx10, ..Replay::default() };
         Hazards {
-            chip,
-            replay: Default::default(),
-            permlane: Default::default(),
-            gcn: Default::default(),
-            rdna1: Default::default(),
-            denorm_mode: Default::default(),
-            forwarding: Default::default(),
-            mask_write: Default::default(),
-            sgpr_read: Default::default(),
+            follows_pipeline: rules.clone().any(|rule| rdna3::Forwarding::ERRATA.contains(&rule.0)),
+            steps: rules.map(|rule| rule.2).collect(),
+            past: History { replay, ..History::default() },
         }
     }
 
-    /// Checks the next instruction against those before it, and records it.
+    /// Checks the next instruction, alone and against those before it, and records it.
     #[inline]
     pub fn step(&mut self, next: &'code Effects) -> Result<(), Fault> {
-        let chip = self.chip;
-        if chip.xnack {
-            self.replay.step(next, chip.generation)?;
+        if self.follows_pipeline {
+            self.past.forwarding.apply_waits(next);
         }
-        match chip.generation {
-            Generation::Gfx8 | Generation::Gfx9 => self.gcn.step(next, chip.generation),
-            Generation::Gfx10 => {
-                self.permlane.step(next)?;
-                self.rdna1.step(next)?;
-                self.denorm_mode.step(next)
-            }
-            Generation::Gfx10_3 => self.denorm_mode.step(next),
-            generation => {
-                self.permlane.step(next)?;
-                self.forwarding.step(next, chip)?;
-                match generation >= Generation::Gfx12 {
-                    true => self.sgpr_read.step(next),
-                    false if chip.wave64 => self.mask_write.step(next),
-                    false => Ok(()),
-                }
-            }
+        self.steps.iter().try_for_each(|step| step(&mut self.past, next))?;
+        if self.follows_pipeline {
+            self.past.forwarding.record(next);
         }
+        self.past.previous = Some(next);
+        next.erratum.as_deref().cloned().map_or(Ok(()), Err)
     }
 }
 
 /// After a page fault a whole run of memory instructions is executed again, so it must keep its inputs.
 #[derive(Debug, Default)]
 struct Replay {
+    repeats_vectors: bool,
     class: Class,
     reads: Registers,
     writes: Registers,
 }
 
 impl Replay {
-    fn step(&mut self, next: &Effects, generation: Generation) -> Result<(), Fault> {
-        let class = match next.is(Class::VMEM) && generation < Generation::Gfx10 {
+    fn step(&mut self, next: &Effects) -> Result<(), Fault> {
+        let class = match next.is(Class::VMEM) && self.repeats_vectors {
             true => Class::VMEM,
             false => next.class & Class::SMEM,
         };
         if class.is_empty() {
             self.class = class;
         } else if class != self.class {
-            *self = Replay { class, reads: next.reads, writes: next.writes };
+            (self.class, self.reads, self.writes) = (class, next.reads, next.writes);
         } else {
             let had_results = self.writes != Registers::default();
             self.reads |= next.reads;
             self.writes |= next.writes;
             let clobbers = had_results && self.reads.meets(&self.writes);
-            forbid(clobbers, "XnackReplay: a run of memory instructions overwrites one of its own inputs")?;
+            forbid(
+                clobbers,
+                Feature::XnackReplayHazard,
+                "a run of memory instructions overwrites one of its own inputs",
+            )?;
         }
         Ok(())
     }
@@ -129,7 +163,8 @@ impl Permlane {
         if next.is(Class::VALU) && !next.is(Class::VECTOR_NOP) {
             forbid(
                 self.after_cmpx && next.is(Class::PERMLANE),
-                "VcmpxPermlane: v_permlane follows v_cmpx with no VALU instruction between",
+                Feature::VcmpxPermlaneHazard,
+                "v_permlane follows v_cmpx with no VALU instruction between",
             )?;
             self.after_cmpx = next.writes.scalar & EXEC_SET != 0;
         }

@@ -1,4 +1,6 @@
-//! GFX10.1, and the one rule that GFX10.3 keeps.
+//! GFX10.1, and the rules that GFX10.3 keeps.
+
+use wavesmith_isa::Feature;
 
 use super::{EXEC_SET, forbid};
 use crate::check::counters::Queue;
@@ -19,15 +21,7 @@ pub(super) struct Rdna1 {
 const MEMORY_QUEUES: [Queue; 3] = [Queue::Load, Queue::Store, Queue::Lds];
 
 impl Rdna1 {
-    pub fn step(&mut self, next: &Effects) -> Result<(), Fault> {
-        self.vmem_to_scalar_write(next)?;
-        self.smem_to_vector_write(next)?;
-        self.vcmpx_exec_war(next)?;
-        self.lds_branch_vmem_war(next)?;
-        self.address_lists(next)
-    }
-
-    fn vmem_to_scalar_write(&mut self, next: &Effects) -> Result<(), Fault> {
+    pub fn vmem_to_scalar_write(&mut self, next: &Effects) -> Result<(), Fault> {
         if next.is(Class::VMEM | Class::LDS) {
             let stores = next.writes.vector.is_empty();
             let queue = if next.is(Class::LDS) { 2 } else { usize::from(stores) };
@@ -42,15 +36,15 @@ impl Rdna1 {
                 }
             }
         }
-        // LLVM guards only the destination that an instruction names, and its code runs on these chips.
-        let written = next.writes.scalar & if next.is(Class::SAVES_EXEC) { !EXEC_SET } else { u128::MAX };
         forbid(
-            next.is(Class::SALU | Class::SMEM) && self.read_by_memory.iter().any(|read| read & written != 0),
-            "VMEMtoScalarWrite: a scalar instruction overwrites what vector memory or LDS has yet to read",
+            next.is(Class::SALU | Class::SMEM)
+                && self.read_by_memory.iter().any(|read| read & next.writes.scalar != 0),
+            Feature::VmemToScalarWriteHazard,
+            "a scalar instruction overwrites what vector memory or LDS has yet to read",
         )
     }
 
-    fn smem_to_vector_write(&mut self, next: &Effects) -> Result<(), Fault> {
+    pub fn smem_to_vector_write(&mut self, next: &Effects) -> Result<(), Fault> {
         if next.is(Class::SMEM) {
             self.read_by_smem |= next.reads.scalar;
         } else if next.is(Class::SALU) || next.counter_waits.is_some_and(|waits| waits.drains(Queue::Scalar))
@@ -59,30 +53,33 @@ impl Rdna1 {
         }
         forbid(
             next.is(Class::VALU) && next.writes.scalar & self.read_by_smem != 0,
-            "SMEMtoVectorWrite: VALU overwrites an SGPR that a scalar load has yet to read",
+            Feature::SmemToVectorWriteHazard,
+            "VALU overwrites an SGPR that a scalar load has yet to read",
         )
     }
 
-    fn vcmpx_exec_war(&mut self, next: &Effects) -> Result<(), Fault> {
+    pub fn vcmpx_exec_war(&mut self, next: &Effects) -> Result<(), Fault> {
         if !next.is(Class::VALU) {
             self.exec_read_by_scalar &= !next.alu_waits.sa_sdst;
             self.exec_read_by_scalar |= next.reads.scalar & EXEC_SET != 0;
         } else if next.writes.scalar != 0 {
             forbid(
                 self.exec_read_by_scalar && next.writes.scalar & EXEC_SET != 0,
-                "VcmpxExecWAR: VALU overwrites EXEC before a scalar instruction has read it",
+                Feature::VcmpxExecWarHazard,
+                "VALU overwrites EXEC before a scalar instruction has read it",
             )?;
             self.exec_read_by_scalar = false;
         }
         Ok(())
     }
 
-    fn lds_branch_vmem_war(&mut self, next: &Effects) -> Result<(), Fault> {
+    pub fn lds_branch_vmem_war(&mut self, next: &Effects) -> Result<(), Fault> {
         if next.is(Class::LDS | Class::BUFFER | Class::IMAGE | Class::SEGMENT) {
             let class = next.class & Class::LDS;
             forbid(
                 self.last_access.is_some_and(|(last, branched)| branched && last != class),
-                "LdsBranchVmemWAR: a branch parts an LDS and a vector memory access with no wait for vscnt 0",
+                Feature::LdsBranchVmemWarHazard,
+                "a branch parts an LDS and a vector memory access with no wait for vscnt 0",
             )?;
             self.last_access = Some((class, false));
         } else if next.is(Class::CALL) || next.counter_waits.is_some_and(|waits| waits.drains(Queue::Store)) {
@@ -93,14 +90,32 @@ impl Rdna1 {
         Ok(())
     }
 
-    fn address_lists(&mut self, next: &Effects) -> Result<(), Fault> {
+    pub fn nsa_in_clause(&mut self, next: &Effects) -> Result<(), Fault> {
         forbid(
             self.clause_left > 0 && next.is(Class::ADDRESS_LIST),
-            "NSAClause: an image instruction with an address list is in a clause",
+            Feature::NsaClauseBug,
+            "an image instruction with an address list is in a clause",
         )?;
         self.clause_left = self.clause_left.saturating_sub(1).max(next.clause_length);
         Ok(())
     }
+}
+
+pub(super) fn nsa_after_writelane(previous: Option<&Effects>, next: &Effects) -> Result<(), Fault> {
+    forbid(
+        next.is(Class::ADDRESS_LIST) && previous.is_some_and(|previous| previous.is(Class::WRITE_LANE)),
+        Feature::NsaAfterWritelaneHazard,
+        "an image instruction with an address list directly follows v_writelane_b32",
+    )
+}
+
+pub(super) fn nsa_after_exec_write(previous: Option<&Effects>, next: &Effects) -> Result<(), Fault> {
+    let sets_exec = |previous: &Effects| previous.is(Class::SALU) && previous.writes.scalar & EXEC_SET != 0;
+    forbid(
+        next.is(Class::LONG_ADDRESS_LIST) && previous.is_some_and(sets_exec),
+        Feature::NsaAfterExecWriteHazard,
+        "an image instruction of 4 or more dwords directly follows a scalar write of EXEC",
+    )
 }
 
 #[derive(Debug, Default)]
@@ -112,7 +127,8 @@ impl DenormMode {
     pub fn step(&mut self, next: &Effects) -> Result<(), Fault> {
         forbid(
             self.states_left > 0 && next.is(Class::DENORM_MODE),
-            "FPAtomicToDenormMode: s_denorm_mode follows a float atomic within 3 states",
+            Feature::FloatAtomicDenormHazard,
+            "s_denorm_mode follows a float atomic within 3 states",
         )?;
         self.states_left = match next.is(Class::VALU) || next.counter_waits.is_some() {
             true => 0,

@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::{Chip, EXEC_SET, VCC_SET, forbid};
+use wavesmith_isa::Feature;
+
+use super::{EXEC_SET, VCC_SET, forbid};
 use crate::check::counters::Queue;
 use crate::check::effects::{Class, Effects, VectorSet};
 use crate::error::Fault;
@@ -30,15 +32,15 @@ pub(super) struct Forwarding {
 }
 
 impl Forwarding {
-    pub fn step(&mut self, next: &Effects, chip: Chip) -> Result<(), Fault> {
-        self.apply_waits(next);
+    pub const ERRATA: [Feature; 4] = [
+        Feature::TransUseHazard,
+        Feature::PartialForwardingHazard,
+        Feature::LdsDirectValuHazard,
+        Feature::LdsDirectVmemHazard,
+    ];
+
+    pub fn record(&mut self, next: &Effects) {
         if next.is(Class::VALU) {
-            if chip.rdna3_forwarding {
-                self.trans_use(next)?;
-            }
-            if chip.wave64 && chip.generation < wavesmith_isa::Generation::Gfx12 {
-                self.partial_forwarding(next)?;
-            }
             self.under_way.truncate(PIPELINE_DEPTH - 1);
             self.under_way.push_front(Valu {
                 reads: next.reads.vector,
@@ -46,17 +48,14 @@ impl Forwarding {
                 transcendental: next.is(Class::TRANSCENDENTAL),
                 after_exec_write: std::mem::take(&mut self.exec_written),
             });
-        } else if next.is(Class::PARAMETER_LOAD) {
-            self.parameter_load(next)?;
         } else if next.is(Class::VMEM | Class::LDS) {
             self.used_by_memory = self.used_by_memory | next.reads.vector | next.writes.vector;
         } else {
             self.exec_written |= next.writes.scalar & EXEC_SET != 0;
         }
-        Ok(())
     }
 
-    fn apply_waits(&mut self, next: &Effects) {
+    pub fn apply_waits(&mut self, next: &Effects) {
         let allowed =
             if next.is(Class::VMEM | Class::LDS | Class::EXPORT) { 0 } else { next.alu_waits.va_vdst.into() };
         // A transcendental overtakes others, after which only a wait for all of them is sure.
@@ -72,13 +71,17 @@ impl Forwarding {
         }
     }
 
-    fn trans_use(&self, next: &Effects) -> Result<(), Fault> {
+    pub fn trans_use(&self, next: &Effects) -> Result<(), Fault> {
+        if !next.is(Class::VALU) {
+            return Ok(());
+        }
         let mut sources = next.reads.vector;
         let mut transcendentals = 0;
         for valu in self.under_way.iter().take(6) {
             forbid(
                 valu.transcendental && transcendentals <= 1 && valu.writes.meets(sources),
-                "VALUTransUse: VALU reads a transcendental's result too soon, with no wait for va_vdst 0",
+                Feature::TransUseHazard,
+                "VALU reads a transcendental's result too soon, with no wait for va_vdst 0",
             )?;
             transcendentals += u32::from(valu.transcendental);
             sources = sources & !valu.writes;
@@ -86,7 +89,10 @@ impl Forwarding {
         Ok(())
     }
 
-    fn partial_forwarding(&self, next: &Effects) -> Result<(), Fault> {
+    pub fn partial_forwarding(&self, next: &Effects) -> Result<(), Fault> {
+        if !next.is(Class::VALU) {
+            return Ok(());
+        }
         let writes_source = |valu: &Valu| valu.writes.meets(next.reads.vector);
         let Some(newest) = self.under_way.iter().take(5).position(writes_source) else { return Ok(()) };
         let mut sources = next.reads.vector;
@@ -94,7 +100,8 @@ impl Forwarding {
         for valu in self.under_way.iter().skip(newest).take(4) {
             forbid(
                 before_exec_write && valu.writes.meets(sources),
-                "VALUPartialForwarding: VALU reads VGPRs written just before and just after a write of EXEC",
+                Feature::PartialForwardingHazard,
+                "VALU reads VGPRs written just before and just after a write of EXEC",
             )?;
             sources = sources & !valu.writes;
             before_exec_write |= valu.after_exec_write;
@@ -102,14 +109,20 @@ impl Forwarding {
         Ok(())
     }
 
-    fn parameter_load(&self, next: &Effects) -> Result<(), Fault> {
+    pub fn parameter_after_valu(&self, next: &Effects) -> Result<(), Fault> {
         forbid(
-            self.under_way.iter().any(|valu| (valu.reads | valu.writes).meets(next.writes.vector)),
-            "LdsDirectVALU: a parameter load overwrites a VGPR that VALU still uses",
-        )?;
+            next.is(Class::PARAMETER_LOAD)
+                && self.under_way.iter().any(|valu| (valu.reads | valu.writes).meets(next.writes.vector)),
+            Feature::LdsDirectValuHazard,
+            "a parameter load overwrites a VGPR that VALU still uses",
+        )
+    }
+
+    pub fn parameter_after_memory(&self, next: &Effects) -> Result<(), Fault> {
         forbid(
-            self.used_by_memory.meets(next.writes.vector),
-            "LdsDirectVMEM: a parameter load overwrites a VGPR that a memory instruction still uses",
+            next.is(Class::PARAMETER_LOAD) && self.used_by_memory.meets(next.writes.vector),
+            Feature::LdsDirectVmemHazard,
+            "a parameter load overwrites a VGPR that a memory instruction still uses",
         )
     }
 }
@@ -141,7 +154,8 @@ impl MaskWrite {
         let unsettled = self.rewritten_by_salu | self.rewritten_by_valu;
         forbid(
             next.reads.scalar & unsettled != 0,
-            "VALUMaskWrite: an SGPR that was read as a lane mask and then rewritten is read with no wait",
+            Feature::MaskWriteHazard,
+            "an SGPR that was read as a lane mask and then rewritten is read with no wait",
         )?;
         let rewritten = if is_valu { &mut self.rewritten_by_valu } else { &mut self.rewritten_by_salu };
         *rewritten |= next.writes.scalar & self.read_as_mask;

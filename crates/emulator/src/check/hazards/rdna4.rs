@@ -1,5 +1,7 @@
 //! GFX12: the vector unit keeps copies of the SGPR pairs that it has read, and a write reaches them late.
 
+use wavesmith_isa::Feature;
+
 use super::{VCC_SET, forbid};
 use crate::check::effects::{Class, Effects};
 use crate::error::Fault;
@@ -36,11 +38,13 @@ impl SgprRead {
         }
         forbid(
             next.reads.scalar & self.written_by_salu != 0,
-            "VALUReadSGPR: an SGPR that VALU has read and SALU has rewritten is read with no wait for sa_sdst 0",
+            Feature::ReadSgprHazard,
+            "an SGPR that VALU has read and SALU has rewritten is read with no wait for sa_sdst 0",
         )?;
         forbid(
             next.reads.scalar & self.written_by_valu != 0,
-            "VALUReadSGPR: VALU reads an SGPR that it has read and rewritten, with no wait for va_sdst or va_vcc 0",
+            Feature::ReadSgprHazard,
+            "VALU reads an SGPR that it has read and rewritten, with no wait for va_sdst or va_vcc 0",
         )?;
         // The return address of a call is ready by the time that the callee starts.
         if !next.is(Class::CALL) {
