@@ -8,6 +8,7 @@
 mod glsl;
 mod intrinsics;
 mod operands;
+mod rounding;
 mod run;
 mod sweep;
 

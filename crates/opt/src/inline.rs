@@ -39,6 +39,10 @@ fn calls(func: &Function, order: &[Block]) -> Vec<(FuncId, Inst)> {
     insts.filter_map(|&inst| Some((callee_of(func, inst)?, inst))).collect()
 }
 
+fn own_size(func: &Function, order: &[Block]) -> usize {
+    func.slots.len() + order.iter().map(|&block| func[block].insts.len() + 1).sum::<usize>()
+}
+
 impl Inliner {
     pub fn run(&mut self, module: &Module, func: &mut Function, graph: &Graph) -> Result<Change, Error> {
         if !graph.insts(func).any(|inst| callee_of(func, inst).is_some()) {
@@ -46,8 +50,14 @@ impl Inliner {
         }
         let mut work = graph.order().to_vec();
         let size = self.measure(module, func, &work)?;
-        if size > limits::MAX_INSTRUCTIONS {
-            return Err(Error::TooLarge { function: func.name.clone(), loc: func.loc });
+        let written = self.callees.iter().map(|(&id, callee)| own_size(&module.functions[id], &callee.order));
+        let added = size.saturating_sub(own_size(func, &work) + written.sum::<usize>());
+        for (amount, limit, what) in
+            [(added, limits::MAX_EXPANSION, "that inlining may add"), (size, limits::MAX_INSTRUCTIONS, "after inlining")]
+        {
+            if amount > limit {
+                return Err(Error::TooLarge { function: func.name.clone(), limit, what, loc: func.loc });
+            }
         }
         func.reserve(size);
         while let Some(block) = work.pop() {
@@ -60,9 +70,6 @@ impl Inliner {
     /// Finds everything that `root` calls, and gives its size after inlining.
     fn measure(&mut self, module: &Module, root: &Function, order: &[Block]) -> Result<usize, Error> {
         self.callees.clear();
-        let own_size = |func: &Function, order: &[Block]| {
-            func.slots.len() + order.iter().map(|&block| func[block].insts.len() + 1).sum::<usize>()
-        };
         let mut stack = vec![(None, calls(root, order), own_size(root, order))];
         let mut total = 0;
         while let Some((current, pending, size)) = stack.last_mut() {

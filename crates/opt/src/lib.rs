@@ -13,13 +13,14 @@ mod inline;
 mod meetings;
 mod merge;
 mod promote;
+mod rounding;
 mod selects;
 mod simplify;
 mod sink;
 mod spaces;
 mod unroll;
 
-use wavesmith_ir::{Function, Module, SourceLoc, limits, named_enum};
+use wavesmith_ir::{Function, Module, SourceLoc, named_enum};
 
 use graph::{Change, Graph};
 use promote::Indexing;
@@ -28,6 +29,8 @@ named_enum! {
     /// A step that can be run alone.
     pub enum Pass {
         Inline = "inline",
+        /// If the rounding mode changes, hides from later passes what depends on it. They are wrong without it.
+        PinRounding = "pin-rounding",
         /// Slots that are accessed at constant offsets become values.
         Promote = "promote",
         /// So do small slots that are indexed by variables.
@@ -52,8 +55,8 @@ named_enum! {
 pub enum Error {
     #[error("recursion is not supported: `{function}` calls itself, directly or not")]
     Recursion { function: String, loc: SourceLoc },
-    #[error("`{function}` exceeds the limit of {} instructions after inlining", limits::MAX_INSTRUCTIONS)]
-    TooLarge { function: String, loc: SourceLoc },
+    #[error("`{function}` exceeds the limit of {limit} instructions {what}")]
+    TooLarge { function: String, limit: usize, what: &'static str, loc: SourceLoc },
 }
 
 impl Error {
@@ -128,6 +131,7 @@ struct Pipeline<'a> {
 impl Pipeline<'_> {
     fn run_all(&mut self) -> Result<(), Error> {
         self.run(Pass::Inline)?;
+        self.run(Pass::PinRounding)?;
         let restructure = self.run(Pass::Promote)? || self.options.restructure;
         self.tidy()?;
         for _ in 0..MAX_ROUNDS {
@@ -169,6 +173,7 @@ impl Pipeline<'_> {
     fn run(&mut self, pass: Pass) -> Result<bool, Error> {
         let Pipeline { optimizer, module, func, options, graph: cached, .. } = self;
         let can_apply = match pass {
+            Pass::PinRounding => rounding::is_needed(func),
             Pass::Promote | Pass::PromoteIndexed => !func.slots.is_empty(),
             Pass::InferSpaces | Pass::Selects | Pass::Unroll | Pass::Hoist | Pass::Sink => {
                 !func[Function::ENTRY].terminator.edges().is_empty()
@@ -181,6 +186,7 @@ impl Pipeline<'_> {
         let graph = cached.get_or_insert_with(|| Graph::of(func));
         let change = match pass {
             Pass::Inline => optimizer.inliner.run(module, func, graph)?,
+            Pass::PinRounding => rounding::run(func, graph),
             Pass::Promote => optimizer.promoter.run(func, graph, Indexing::Constant),
             Pass::PromoteIndexed => optimizer.promoter.run(func, graph, Indexing::Variable),
             Pass::Simplify => optimizer.simplifier.run(module, func, graph, *options),

@@ -5,7 +5,7 @@
 
 use cranelift_entity::EntityRef;
 use wavesmith_ir::analysis::Groups;
-use wavesmith_ir::op::{Scan, Space, SystemValue};
+use wavesmith_ir::op::{Bank, Scan, Space, SystemValue};
 use wavesmith_ir::{Attributes, Block, Function, Inst, Location, Op, Terminator, Value};
 
 use super::order::Order;
@@ -54,6 +54,7 @@ impl Variance {
             | Permlane64
             | Reduce(_)
             | Derivative(_)
+            | Opaque(Bank::Vector)
             | SetInactive => Variance::Source,
             _ => Variance::Operands,
         }

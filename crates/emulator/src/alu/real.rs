@@ -226,7 +226,8 @@ fn mixed_mad(sources: [u64; 3], env: &Env) -> f32 {
     (a * b).flushed() + c
 }
 
-/// The operations on singles and doubles that round differently in each mode.
+/// The operations that round differently in each mode. A sum of halves can be inexact as a double, or a zero whose
+/// sign depends on the mode.
 pub(super) fn directed(opcode: Opcode) -> Option<Operation> {
     use Opcode::*;
     Some(match opcode {
@@ -243,6 +244,14 @@ pub(super) fn directed(opcode: Opcode) -> Option<Operation> {
         VAddF64 => op!(f64, |a, b; env| sum(a, b, env)),
         VMulF64 => op!(f64, |a, b; env| product(a, b, env)),
         VFmaF64 => op!(f64, |a, b, c; env| fused(a, b, c, env)),
+        VAddF16 | SAddF16 => op!(F16, |a, b; env| sum(a, b, env)),
+        VSubF16 | SSubF16 => op!(F16, |a, b; env| sum(a, -b, env)),
+        VSubrevF16 => op!(F16, |a, b; env| sum(-a, b, env)),
+        VFmaF16 | VFmaLegacyF16 | VFmacF16 | VFmamkF16 | VFmaakF16 | SFmacF16 => {
+            op!(F16, |a, b, c; env| fused(a, b, c, env))
+        }
+        VPkAddF16 => op!([F16; 2], |a, b; env| each_half(a, b, |a, b| sum(a, b, env))),
+        VPkFmaF16 => op!([F16; 2], |a, b, c; env| [0, 1].map(|i| fused(a[i], b[i], c[i], env))),
         VCvtF32F64 => op!(f64 => f32, |a; env| narrowed(a, env)),
         VCvtF32I32 | SCvtF32I32 => op!(i32 => f32, |a; env| narrowed(a.into(), env)),
         VCvtF32U32 | SCvtF32U32 => op!(u32 => f32, |a; env| narrowed(a.into(), env)),

@@ -10,6 +10,9 @@ use crate::memory::WINDOW;
 use crate::pure::{MAX_OPERANDS, Pure, div_scale};
 use crate::{Exported, Fault, Scalar};
 
+/// The only rounding mode.
+const NEAREST: Scalar = Scalar::exact(0);
+
 impl<'a> Wave<'a> {
     pub(super) fn execute(&mut self, group: &mut Group<'a>, inst: Inst) -> Result<Progress, Fault> {
         let func = self.frame.func;
@@ -50,6 +53,12 @@ impl<'a> Wave<'a> {
             }
             Op::Machine(MachineOp::Trap, _) => return Err(Fault::Unreachable),
             Op::Machine(MachineOp::SetRegister, _) => return Err(Fault::NotModelled("hardware registers")),
+            Op::Machine(MachineOp::GetRounding, _) => self.set_active(func.result(inst), &[NEAREST; MAX_LANES]),
+            Op::Machine(MachineOp::SetRounding, _) => {
+                if lanes_of(self.frame.active).any(|lane| self.get(args[0], lane) != NEAREST) {
+                    return Err(Fault::NotModelled("directed rounding"));
+                }
+            }
             Op::Machine(MachineOp::EndProgram, _) => return Ok(Progress::Ended),
             // Clocks and registers give any value, which results hold from the start.
             Op::Machine(..) => {}

@@ -1,6 +1,6 @@
 //! Flags and variants of arithmetic.
 
-use crate::{Op, named_enum, named_flags, record};
+use crate::{Builder, Op, Type, Value, named_enum, named_flags, record};
 
 named_flags! {
     /// What an instruction promises or allows. Where a promise is broken, the result is unspecified.
@@ -89,6 +89,30 @@ impl FloatCond {
 
     pub fn inverse(self) -> FloatCond {
         FloatCond::ALL[self as usize ^ 0b1111]
+    }
+}
+
+named_enum! {
+    /// Numbered as in the mode that `MachineOp::GetRounding` gives.
+    pub enum Rounding {
+        Nearest = "nearest",
+        Upward = "upward",
+        Downward = "downward",
+        TowardZero = "toward_zero",
+    }
+}
+
+impl Rounding {
+    /// The mode in which floats of every width round this way.
+    pub fn everywhere(self) -> u32 {
+        self as u32 * 0b101
+    }
+
+    /// Appends the test whether floats of type `ty` round this way in `mode`.
+    pub fn holds(self, b: &mut Builder, mode: Value, ty: Type) -> Value {
+        let mask = if ty == Type::B32 { 0b11 } else { 0b1100 };
+        let field = b.op_imm(Op::And, mode, mask);
+        b.op_imm(Op::ICmp(IntCond::Eq), field, u64::from(self.everywhere()) & mask)
     }
 }
 

@@ -12,12 +12,12 @@ pub mod stage;
 mod table;
 mod wave;
 
-pub use arith::{Dot, Flags, FloatCond, IntCond, Pack, Packed};
+pub use arith::{Dot, Flags, FloatCond, IntCond, Pack, Packed, Rounding};
 pub use memory::{Access, AtomicOp, Fence, MemFlags, Ordering, Scope, Space, Spaces};
 pub use resource::{Attribute, BufferAccess, BufferFormat, Dim, Export, ImageAccess, ImageFlags, ImageKind};
 pub use stage::StageOp;
 pub use table::{Effect, Shape, TypeRule};
-pub use wave::{Axis, Derivative, Dpp, MachineOp, Permlane, ReduceOp, Reduction, Scan, SystemValue};
+pub use wave::{Axis, Bank, Derivative, Dpp, MachineOp, Permlane, ReduceOp, Reduction, Scan, SystemValue};
 
 use crate::{FuncId, GlobalId, Slot};
 
@@ -78,7 +78,8 @@ table::operations! {
         /// The upper half; `Trunc` gives the lower.
         High = "high" (T) -> Half,
 
-        /// Float arithmetic rounds to nearest even, in the function's denormal modes. NaN payloads are unspecified.
+        /// Float arithmetic rounds to nearest even unless the mode is changed, in the function's denormal modes.
+        /// NaN payloads are unspecified.
         FAdd = "fadd" (F, F) -> F,
         FSub = "fsub" (F, F) -> F,
         FMul = "fmul" (F, F) -> F,
@@ -285,6 +286,8 @@ table::operations! {
         Export(Export) = "export" (B32, B32, B32, B32),
         /// `s_sendmsg` with this immediate, and the value of m0.
         SendMessage(u16) = "send_message" (B32),
+        /// A copy that no pass sees through. It is not ordered with memory.
+        Opaque(Bank) = "opaque" (T) -> T,
         /// A scalar instruction with this immediate: see `MachineOp`.
         Machine(MachineOp, u16) = "machine" (..),
         /// Arguments and results as the callee declares them.
@@ -331,6 +334,15 @@ impl Op {
     /// it is not hoisted, sunk, merged with one in another block, or copied into branches.
     pub fn is_convergent(self) -> bool {
         matches!(self.effect(), Effect::Convergent | Effect::Ordered) || self.needs_helper_lanes()
+    }
+
+    /// Whether float arithmetic may round differently after it.
+    pub fn changes_float_mode(self) -> bool {
+        match self {
+            // The modes are the first eight bits of register 1. The immediate has the register, then the offset.
+            Op::Machine(MachineOp::SetRegister, field) => field & 0x3f == 1 && field >> 6 & 0x1f < 8,
+            op => matches!(op, Op::Machine(MachineOp::SetRounding, _)),
+        }
     }
 
     /// Whether it reads values that helper lanes compute.

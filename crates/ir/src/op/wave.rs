@@ -135,6 +135,16 @@ record! {
 }
 
 named_enum! {
+    /// Where the result of `Op::Opaque` is held.
+    pub enum Bank {
+        /// Wherever its operand is.
+        Any = "any",
+        /// In a VGPR. It counts as divergent.
+        Vector = "vector",
+    }
+}
+
+named_enum! {
     /// Instructions that talk to the wave's machinery. They take and give nothing unless said.
     pub enum MachineOp {
         /// Emits nothing, and nothing moves across it.
@@ -151,6 +161,10 @@ named_enum! {
         GetRegister = "get_register",
         /// Takes `B32`.
         SetRegister = "set_register",
+        /// Gives `B32`: the wave's `Rounding` of singles in bits 0 and 1, and of other floats in bits 2 and 3.
+        GetRounding = "get_rounding",
+        /// Takes such a `B32`, which all lanes agree on.
+        SetRounding = "set_rounding",
         /// Gives `B64`: a count of shader clocks.
         Clock = "clock",
         /// Gives `B64`: a count at a fixed rate.
@@ -160,12 +174,12 @@ named_enum! {
 
 impl MachineOp {
     pub fn operand(self) -> Option<Type> {
-        (self == MachineOp::SetRegister).then_some(Type::B32)
+        matches!(self, MachineOp::SetRegister | MachineOp::SetRounding).then_some(Type::B32)
     }
 
     pub fn result(self) -> Option<Type> {
         match self {
-            MachineOp::GetRegister => Some(Type::B32),
+            MachineOp::GetRegister | MachineOp::GetRounding => Some(Type::B32),
             MachineOp::Clock | MachineOp::RealTime => Some(Type::B64),
             _ => None,
         }

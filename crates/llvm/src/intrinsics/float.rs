@@ -2,13 +2,12 @@
 
 use std::f64::consts::TAU;
 
-use wavesmith_ir::op::{FloatCond, IntCond, Pack};
-use wavesmith_ir::{Builder, Flags, Op, Type, Value};
+use wavesmith_ir::op::Bank;
+use wavesmith_ir::{Builder, Flags, Op, Value};
 
 use super::Call;
 use crate::body::Translator;
 use crate::error::Result;
-use crate::lower::bits::{half, resize};
 use crate::lower::int::Int;
 use crate::lower::{Operand, Parts, float, power, single, vector};
 use crate::types::{Scalar, Ty};
@@ -20,8 +19,6 @@ const ALL_CLASSES: u64 = 0x3ff;
 pub enum Float {
     /// An IR operation, with its number of operands.
     Plain(Op, usize),
-    /// As `Plain`, when its metadata asks for no other rounding.
-    Constrained(Op, usize),
     /// An operation that the hardware only has below 64 bits.
     Exponential(Op),
     /// `SinTurns` or `CosTurns`, of radians.
@@ -36,7 +33,8 @@ pub enum Float {
     Frexp,
     Class,
     /// Rounds with this operation, and converts.
-    ToInteger(Op),
+    ToInteger { op: Op, signed: bool },
+    FromInteger { signed: bool },
     SaturatingToInteger {
         signed: bool,
     },
@@ -86,10 +84,10 @@ impl Float {
             "ldexp" => Ldexp,
             "frexp" => Frexp,
             "is.fpclass" => Class,
-            "lround" | "llround" => ToInteger(Op::Round),
-            "lrint" | "llrint" => ToInteger(Op::RoundEven),
+            "lround" | "llround" => ToInteger { op: Op::Round, signed: true },
+            "lrint" | "llrint" => ToInteger { op: Op::RoundEven, signed: true },
             "fptosi.sat" | "fptoui.sat" => SaturatingToInteger { signed: name == "fptosi.sat" },
-            "convert.to.fp16" | "convert.from.fp16" | "fptrunc.round" => Convert,
+            "convert.to.fp16" | "convert.from.fp16" => Convert,
             "arithmetic.fence" => Fence,
             "vector.reduce.fadd" => Accumulate(Op::FAdd),
             "vector.reduce.fmul" => Accumulate(Op::FMul),
@@ -97,29 +95,16 @@ impl Float {
             "vector.reduce.fmax" => Reduce(Op::FMax),
             "vector.reduce.fminimum" => Reduce(Op::FMinimum),
             "vector.reduce.fmaximum" => Reduce(Op::FMaximum),
-            _ => match name.strip_prefix("experimental.constrained.")? {
-                "fadd" => Constrained(Op::FAdd, 2),
-                "fsub" => Constrained(Op::FSub, 2),
-                "fmul" => Constrained(Op::FMul, 2),
-                "fdiv" => Constrained(Op::FDiv, 2),
-                "fma" => Constrained(Op::Fma, 3),
-                "sqrt" => Constrained(Op::Sqrt, 1),
-                "fptrunc" | "fpext" => Convert,
-                "ldexp" => Ldexp,
-                _ => return None,
-            },
+            _ => return None,
         })
     }
 }
 
 impl Translator<'_, '_> {
     pub(super) fn float_intrinsic(&mut self, intrinsic: Float, call: &Call) -> Result<Parts> {
-        if !matches!(intrinsic, Float::Convert) {
-            self.require_nearest(call)?;
-        }
         let flags = call.flags;
         match intrinsic {
-            Float::Plain(op, count) | Float::Constrained(op, count) => {
+            Float::Plain(op, count) => {
                 let element = self.alike_floats(call, count)?;
                 Ok(vector::apply(&mut self.b, op, flags, element, &call.args).parts)
             }
@@ -154,8 +139,8 @@ impl Translator<'_, '_> {
                     .map_floats(element, &call.args, &|b, x| float::min_max_number(b, op, flags, x[0], x[1])))
             }
             Float::Fence => {
-                let element = self.alike_floats(call, 1)?;
-                Ok(self.map_floats(element, &call.args, &|b, x| b.op(Op::Canonicalize, x)))
+                self.alike_floats(call, 1)?;
+                Ok(call.args[0].parts.iter().map(|&part| self.b.op(Op::Opaque(Bank::Any), &[part])).collect())
             }
             Float::IntegerPower => {
                 let [base, exponent] = self.exactly(&call.args)?;
@@ -170,12 +155,19 @@ impl Translator<'_, '_> {
             Float::Ldexp => self.ldexp(call),
             Float::Frexp => self.frexp(call),
             Float::Class => self.class(call),
-            Float::ToInteger(rounding) => self.float_to_integer(call, &|b, from, to, x| {
-                let rounded = float::apply(b, from, rounding, flags, &[x]);
-                float::to_int(b, from, to, true, rounded)
+            Float::ToInteger { op, signed } => self.float_to_integer(call, &|b, from, to, x| {
+                let rounded = float::apply(b, from, op, flags, &[x]);
+                float::to_int(b, from, to, signed, rounded)
             }),
             Float::SaturatingToInteger { signed } => self
                 .float_to_integer(call, &|b, from, to, x| float::to_int_saturating(b, from, to, signed, x)),
+            Float::FromInteger { signed } => {
+                let [value] = self.exactly(&call.args)?;
+                let (from, to) = (self.element(value.ty, Scalar::is_int)?, self.element(call.result, Scalar::is_float)?);
+                self.require_type(call.result, value.ty.with_element(to))?;
+                let convert = &mut |b: &mut Builder, x: &[Parts]| single(float::from_int(b, Int(from.bits()), signed, to, &x[0]));
+                Ok(vector::map(&mut self.b, call.result, &call.args, convert).parts)
+            }
             Float::Convert => self.convert_float(call),
             Float::Reduce(op) => {
                 let [vector] = self.exactly(&call.args)?;
@@ -194,17 +186,8 @@ impl Translator<'_, '_> {
         }
     }
 
-    /// Code runs in one rounding mode, which `round.dynamic` would let a program change.
-    fn require_nearest(&self, call: &Call) -> Result<()> {
-        match call.strings.iter().find(|string| string.starts_with("round.") && *string != "round.tonearest")
-        {
-            Some(mode) => Err(self.unsupported_use(format_args!("with `{}`", mode.escape_debug()))),
-            None => Ok(()),
-        }
-    }
-
     /// Checks that there are `count` arguments of the result's type, and gives its element.
-    fn alike_floats(&self, call: &Call, count: usize) -> Result<Scalar> {
+    pub(super) fn alike_floats(&self, call: &Call, count: usize) -> Result<Scalar> {
         self.exactly::<0>(self.like_result(call, count)?.1)?;
         self.element(call.result, Scalar::is_float)
     }
@@ -214,7 +197,7 @@ impl Translator<'_, '_> {
         self.require_type(call.result, Ty::Scalar(element)).map(|()| element)
     }
 
-    fn map_floats(
+    pub(super) fn map_floats(
         &mut self,
         element: Scalar,
         args: &[Operand],
@@ -295,7 +278,7 @@ impl Translator<'_, '_> {
         Ok(vector::map(&mut self.b, call.result, &call.args[..1], test).parts)
     }
 
-    fn float_to_integer(
+    pub(super) fn float_to_integer(
         &mut self,
         call: &Call,
         convert: &dyn Fn(&mut Builder, Scalar, Int, Value) -> Parts,
@@ -318,34 +301,7 @@ impl Translator<'_, '_> {
         });
         let (from, to) = (from?, to?);
         self.require_type(call.result.with_element(to), value.ty.with_element(to))?;
-        let mode = call.strings.first().map(|mode| &**mode);
-        let convert: &mut dyn FnMut(&mut Builder, &[Parts]) -> Parts = match (from, to, mode) {
-            (
-                Scalar::Float,
-                Scalar::Half,
-                Some(mode @ ("round.towardzero" | "round.upward" | "round.downward")),
-            ) => &mut move |b, x| single(narrow_directed(b, mode, x[0][0])),
-            _ => {
-                self.require_nearest(call)?;
-                &mut |b, x| single(float::convert(b, call.flags, from, to, x[0][0]))
-            }
-        };
+        let convert = &mut |b: &mut Builder, x: &[Parts]| single(float::convert(b, call.flags, from, to, x[0][0]));
         Ok(vector::map(&mut self.b, call.result, &call.args, convert).parts)
     }
-}
-
-/// A float as a half: rounded toward zero, then one step further out if that is the way and bits were lost.
-fn narrow_directed(b: &mut Builder, mode: &str, value: Value) -> Value {
-    let packed = b.op(Op::Pack(Pack::HalfTowardZero), &[value, value]);
-    let truncated = half(b, packed, false);
-    if mode == "round.towardzero" {
-        return truncated;
-    }
-    let widened = b.typed(Op::FConvert, Type::B32, &[truncated]);
-    let inexact = b.fcmp(FloatCond::One, widened, value);
-    let outward = if mode == "round.upward" { IntCond::Sge } else { IntCond::Slt };
-    let goes_out = Int(32).compare_imm(b, outward, &[value], 0);
-    let steps = b.op(Op::And, &[inexact, goes_out]);
-    let step = resize(b, steps, Type::B16, false);
-    b.op(Op::IAdd, &[truncated, step])
 }

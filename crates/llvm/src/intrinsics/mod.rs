@@ -3,6 +3,7 @@
 //! The types in a name are ignored, as LLVM ignores them: those of the call decide.
 
 mod amdgcn;
+pub mod assembly;
 mod buffer;
 mod float;
 mod generic;
@@ -10,6 +11,7 @@ mod graphics;
 mod image;
 mod integer;
 mod masked;
+mod rounding;
 mod wave;
 
 use std::borrow::Cow;
@@ -27,6 +29,7 @@ pub enum Intrinsic {
     Generic(generic::Generic),
     Integer(integer::Integer),
     Float(float::Float),
+    Rounded(rounding::Rounded),
     Masked(masked::Masked),
     Amdgcn(amdgcn::Amdgcn),
     Wave(wave::Wave),
@@ -54,6 +57,7 @@ impl Intrinsic {
         let Some(name) = name.strip_prefix("amdgcn.") else {
             return (float::Float::from_name(name).map(Intrinsic::Float))
                 .or_else(|| integer::Integer::from_name(name).map(Intrinsic::Integer))
+                .or_else(|| rounding::Rounded::from_name(name).map(Intrinsic::Rounded))
                 .or_else(|| masked::Masked::from_name(name).map(Intrinsic::Masked))
                 .or_else(|| generic::Generic::from_name(name).map(Intrinsic::Generic));
         };
@@ -91,6 +95,7 @@ impl Translator<'_, '_> {
             Intrinsic::Generic(generic) => self.generic_intrinsic(generic, &call),
             Intrinsic::Integer(integer) => self.integer_intrinsic(integer, &call),
             Intrinsic::Float(float) => self.float_intrinsic(float, &call),
+            Intrinsic::Rounded(rounded) => self.rounded_intrinsic(rounded, &call),
             Intrinsic::Masked(masked) => self.masked_intrinsic(masked, &call),
             Intrinsic::Amdgcn(amdgcn) => self.amdgcn_intrinsic(amdgcn, &call),
             Intrinsic::Wave(wave) => self.wave_intrinsic(wave, &call),
@@ -98,6 +103,12 @@ impl Translator<'_, '_> {
             Intrinsic::Buffer(buffer) => self.buffer_intrinsic(buffer, &call),
             Intrinsic::Image(image) => self.image_intrinsic(image, &call),
         }?;
+        self.result_of(&call, parts)
+    }
+
+    /// Checks that the parts are those of the call's type.
+    #[inline]
+    fn result_of(&self, call: &Call, parts: Parts) -> Result<Operand> {
         if !parts.iter().map(|&part| self.b.ty(part)).eq(self.part_types(call.result)?) {
             return Err(self.wrong_type(call.result));
         }

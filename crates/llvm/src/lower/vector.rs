@@ -2,11 +2,11 @@
 
 use smallvec::SmallVec;
 use wavesmith_ir::op::Packed;
-use wavesmith_ir::{Builder, Flags, Op, Type, Value};
+use wavesmith_ir::{Builder, Flags, Op, Type, Value, limits};
 
 use super::bits::{concat, half};
 use super::int::Int;
-use super::{Operand, Parts, float, single};
+use super::{FREE_EXPANSION, Operand, Parts, float, single};
 use crate::types::{Scalar, Ty};
 
 impl Operand {
@@ -47,8 +47,13 @@ pub fn map(
     args: &[Operand],
     compute: &mut dyn FnMut(&mut Builder, &[Parts]) -> Parts,
 ) -> Operand {
-    let mut results = Parts::new();
+    let (mut results, most) = (Parts::new(), b.func.inst_count() + limits::MAX_EXPANSION + FREE_EXPANSION);
     for index in 0..ty.length() {
+        // The instruction is sure to be refused, so any parts of the right types will do for the rest.
+        if b.func.inst_count() > most {
+            results = results.iter().copied().cycle().take(results.len() / index * ty.length()).collect();
+            break;
+        }
         let elements: SmallVec<[Parts; 3]> = args.iter().map(|arg| arg.element(b, index)).collect();
         results.extend_from_slice(&compute(b, &elements));
     }

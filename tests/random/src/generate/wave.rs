@@ -1,6 +1,6 @@
 //! Operations across lanes.
 
-use wavesmith_ir::op::{Dpp, IntCond, MachineOp, Permlane, ReduceOp, Reduction, Scan, SystemValue};
+use wavesmith_ir::op::{Bank, Dpp, IntCond, MachineOp, Permlane, ReduceOp, Reduction, Scan, SystemValue};
 use wavesmith_ir::{Op, Type, Value};
 use wavesmith_isa::{Feature, Generation};
 
@@ -14,6 +14,11 @@ impl Writer<'_> {
             6..9 if self.has(Features::CROSS_LANE) => {
                 let value = if self.chance(25) { self.whole_wave() } else { self.lane_movement() };
                 (value, Class::Int(self.code.ty(value)))
+            }
+            9 if self.has(Features::HARDWARE) && self.chance(30) => {
+                let class = Class::Int(self.pick(&[Type::B8, Type::B16, Type::B32, Type::B64]));
+                let (bank, value) = (self.pick(Bank::ALL), self.expression(class, 2));
+                (self.code.op(Op::Opaque(bank), &[value]), class)
             }
             9 if self.has(Features::HARDWARE) => {
                 let op = self.pick(&[

@@ -9,16 +9,20 @@ mod integer;
 mod memory;
 mod wave;
 
+use wavesmith_ir::limits::MAX_LEGAL_EXPANSION;
 use wavesmith_ir::op::Effect;
 use wavesmith_ir::{Flags, Op, Type};
 
+use super::walk::Visit;
 use super::{Dag, Kind, Node, Phase};
-use crate::Result;
+use crate::{Error, Result};
 pub(crate) use wave::identity;
 
 impl Dag {
     pub(crate) fn legalize(&mut self) -> Result<()> {
+        let most = self.node_count() + MAX_LEGAL_EXPANSION;
         self.rewrite(Phase::Legalize, |dag, node| match dag[node] {
+            _ if dag.node_count() > most => Visit::Kept,
             super::NodeData { kind: Kind::Op(op), .. }
                 if matches!(op.effect(), Effect::Read | Effect::Write) =>
             {
@@ -26,6 +30,11 @@ impl Dag {
             }
             data => dag.legalize_value(data.kind, data.ty, data.flags, &dag.operands(node)).into(),
         })?;
+        if self.node_count() > most {
+            return Err(Error::Limit(format!(
+                "its expansion into the target's operations exceeds the limit of {MAX_LEGAL_EXPANSION}"
+            )));
+        }
         self.count_uses();
         Ok(())
     }
