@@ -5,7 +5,6 @@ mod baseline;
 mod code;
 mod cost;
 mod kernels;
-mod radv;
 mod report;
 mod shaders;
 

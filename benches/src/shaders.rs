@@ -2,20 +2,21 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use wavesmith::Input;
 use wavesmith_isa::Target;
+use wavesmith_test_support::{Radv, Work};
 
 use crate::code::Code;
 use crate::cost::{Cost, Wavesmith};
-use crate::radv::Radv;
 use crate::report::{Comparison, Sample};
 use crate::{Args, Results};
 
 pub fn run(args: &Args, files: &[(String, PathBuf)], target: Target) -> Result<Results> {
     let runs = if args.no_timing { 0 } else { args.runs };
-    let start = || Radv::start(args.mesa.as_deref(), target, runs);
+    let start = || Radv::start(args.mesa.as_deref(), target, Work::Timing(runs));
     let (mut radv, mut wavesmith) = (start()?, Wavesmith::new(target));
     let mut results = Results::new(format!("RADV with ACO, {}", radv.version));
     for (name, path) in files {
@@ -44,5 +45,18 @@ fn compare(
     };
     let time = (runs > 0).then(|| wavesmith.time(Input::SpirV(&spirv), runs)).transpose()?;
     let ours = Sample { code, cost: time.map(|time| Cost { time, memory_bytes: None }), cycles: None };
-    Ok(Comparison { name: name.to_owned(), ours, peer: radv.compile(&spirv)? })
+    Ok(Comparison { name: name.to_owned(), ours, peer: sample(radv, &spirv)? })
+}
+
+fn sample(radv: &mut Radv, spirv: &[u8]) -> Result<Sample> {
+    let compiled = radv.compile(spirv)?;
+    let time = Duration::from_nanos(compiled.figure("Nanoseconds")?);
+    let code = Code {
+        instructions: compiled.figure("Instructions")?,
+        // RADV gives what it allocates, which is not comparable with what Wavesmith uses.
+        registers: None,
+        waves_per_simd: compiled.figure("Subgroups per SIMD")? as f64,
+    };
+    let cost = (!time.is_zero()).then_some(Cost { time, memory_bytes: None });
+    Ok(Sample { code, cost, cycles: None })
 }

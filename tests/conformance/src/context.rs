@@ -51,6 +51,11 @@ impl Context {
             && (self.case_filters.is_empty() || self.case_filters.iter().any(could_match))
     }
 
+    /// The processors for the file, or the row of a table, with this index.
+    pub fn targets_of(&self, index: usize) -> impl Iterator<Item = Target> {
+        share(&self.targets, self.targets_per_file, index, self.rotation).copied()
+    }
+
     /// Calls `check` in parallel for each selected row of a set's manifest on each of its processors.
     pub fn for_each_file(
         &self,
@@ -59,10 +64,7 @@ impl Context {
     ) -> Result<Vec<Case>> {
         let rows = manifest::read(&self.corpus.join(folder))?;
         let jobs: Vec<_> = (rows.iter().enumerate().filter(|(_, row)| self.wants_row(row)))
-            .flat_map(|(index, row)| {
-                share(&self.targets, self.targets_per_file, index, self.rotation)
-                    .map(move |&target| (row, target))
-            })
+            .flat_map(|(index, row)| self.targets_of(index).map(move |target| (row, target)))
             .collect();
         let timed = |(row, target): (&Row, Target)| {
             let (started, cases) = (Instant::now(), check(row, target));

@@ -3,11 +3,13 @@
 mod directives;
 mod launch;
 mod pixels;
+mod radv;
 mod tools;
 mod values;
 
 pub use directives::{Directive, directives, launches};
 pub use launch::{Arg, Buffer, Launch};
 pub use pixels::shade;
+pub use radv::{Compiled, Radv, Work};
 pub use tools::{INPUT, OUTPUT, Tools, llvm_target_args};
 pub use values::{Scalar, Tolerance, Values};

@@ -32,6 +32,8 @@ fn clobbers(op: Op, kernel_publishes: bool) -> bool {
         Op::Load(access) | Op::Atomic(_, access) if access.ordering.acquires() => true,
         Op::Fence(fence) => fence.ordering.acquires() && (fence.scope > Scope::Workgroup || kernel_publishes),
         Op::Barrier => kernel_publishes,
+        // These have no ordering of their own, and llc takes them for acquires.
+        Op::BufferLoad(_) | Op::ImageRead(_) => op.has_side_effect(),
         op => writes_global(op),
     }
 }

@@ -327,7 +327,8 @@ impl Reader<'_> {
         if marks.is_empty() || !matches!(self.types[ty].kind, Kind::Pointer(..)) {
             return Ok(());
         }
-        let mut pointer = self.pointer(id)?;
+        let Def::Pointer(index) = self.ids.entry(id)?.def else { return Ok(()) };
+        let mut pointer = self.pointers[index as usize];
         pointer.place.marks |= marks;
         if let Base::Resource(resource) = pointer.base {
             // A loaded image knows only which resource it is.

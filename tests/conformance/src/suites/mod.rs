@@ -6,6 +6,7 @@ mod hazards;
 mod isa_tables;
 mod lavapipe;
 mod llvm_amdgpu;
+mod memory_model;
 mod piglit;
 mod pixel_shaders;
 mod scripts;
@@ -59,6 +60,8 @@ pub const SUITES: &[Suite] = &[
         folder: Some(llvm_amdgpu::WIDE),
         run: llvm_amdgpu::run_wide,
     },
+    Suite { name: "memory-model", evidence: Compiled, folder: None, run: memory_model::kernels::run },
+    Suite { name: "memory-model-spirv", evidence: Compiled, folder: None, run: memory_model::shaders::run },
     Suite { name: "pixel-shaders", evidence: Executed, folder: None, run: pixel_shaders::run },
     Suite {
         name: shaders::LLPC,

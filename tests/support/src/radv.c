@@ -1,17 +1,19 @@
 // Compiles Vulkan shaders with RADV, which needs no GPU for that, and says what each cost.
 //
-// The arguments are the wave size and the number of timed runs. The first line of output names the driver.
+// The arguments are the wave size and the number of timed runs, or `listing` for the assembly. The first line of output
+// names the driver.
 // Each line of input, `STAGE ENTRY PATH COUNT` and then COUNT times `SET BINDING TYPE ELEMENTS`, is answered with
 // a line of tab-separated `NAME=VALUE` pairs. Stages and types are Vulkan's numbers.
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan.h>
 
-enum { MAX_SETS = 32, MAX_BINDINGS = 256, LOCATIONS = 32, TARGETS = 8, MAX_STATISTICS = 64 };
+enum { MAX_SETS = 32, MAX_BINDINGS = 256, LOCATIONS = 32, TARGETS = 8, MAX_STATISTICS = 64, MAX_TEXTS = 8 };
 
 static PFN_vkGetInstanceProcAddr find;
 static VkInstance instance;
@@ -192,9 +194,35 @@ static void print_statistics(VkPipeline pipeline) {
         printf("%s=%llu\t", statistics[at].name, (unsigned long long)statistics[at].value.u64);
 }
 
+// In the answer, its lines end in carriage returns.
+static void print_assembly(VkPipeline pipeline) {
+    VkPipelineExecutableInternalRepresentationKHR texts[MAX_TEXTS];
+    uint32_t count = MAX_TEXTS;
+    for (uint32_t at = 0; at < count; at++)
+        texts[at] = (VkPipelineExecutableInternalRepresentationKHR){TYPE(PIPELINE_EXECUTABLE_INTERNAL_REPRESENTATION_KHR)};
+    VkPipelineExecutableInfoKHR executable = {TYPE(PIPELINE_EXECUTABLE_INFO_KHR), .pipeline = pipeline};
+    VK(GetPipelineExecutableInternalRepresentationsKHR)(device, &executable, &count, texts);
+    for (uint32_t at = 0; at < count; at++) {
+        if (strcmp(texts[at].name, "Assembly") != 0)
+            continue;
+        char *text = texts[at].pData = calloc(texts[at].dataSize + 1, 1);
+        require(text != NULL, "hold the assembly");
+        VK(GetPipelineExecutableInternalRepresentationsKHR)(device, &executable, &count, texts);
+        printf("Assembly=");
+        for (char *next = text; *next; next++)
+            putchar(*next == '\n' ? '\r' : *next == '\t' ? ' ' : *next);
+        putchar('\t');
+        free(text);
+        return;
+    }
+}
+
 int main(int argc, char **argv) {
     require(argc == 3, "run without a wave size and a number of runs");
     lanes = atoi(argv[1]);
+    int lists = strcmp(argv[2], "listing") == 0;
+    VkPipelineCreateFlags captures = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
+                                     (lists ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0);
     setvbuf(stdout, NULL, _IOLBF, 0);
     start_driver();
     char entry[256], path[4096];
@@ -208,8 +236,10 @@ int main(int argc, char **argv) {
                                                  .pNext = sizable_stages & kind ? &size : NULL};
         // Gathering statistics takes time, so that compile is not timed.
         long long time, fastest = 0;
-        VkPipeline pipeline = compile(stage, layout, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR, &time);
+        VkPipeline pipeline = compile(stage, layout, captures, &time);
         print_statistics(pipeline);
+        if (lists)
+            print_assembly(pipeline);
         VK(DestroyPipeline)(device, pipeline, NULL);
         for (int run = atoi(argv[2]); run > 0; run--) {
             VK(DestroyPipeline)(device, compile(stage, layout, 0, &time), NULL);

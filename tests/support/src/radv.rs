@@ -5,19 +5,45 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 use wavesmith_ir::shader::{Resource, ResourceKind, ShaderStage};
 use wavesmith_isa::Target;
 
-use crate::code::Code;
-use crate::cost::Cost;
-use crate::report::Sample;
-
 /// The elements of a descriptor array without a size.
 const UNSIZED_COUNT: u32 = 1024;
+
+/// What to find out about each shader, besides RADV's statistics.
+#[derive(Clone, Copy)]
+pub enum Work {
+    /// The fastest of this many compiles, as the figure `Nanoseconds`.
+    Timing(u32),
+    /// Its machine code.
+    Listing,
+}
+
+/// What RADV says about a shader.
+pub struct Compiled(HashMap<String, String>);
+
+impl Compiled {
+    fn text(&self, name: &str) -> Result<&str> {
+        Ok(self.0.get(name).with_context(|| format!("RADV gives no `{name}`"))?)
+    }
+
+    pub fn figure(&self, name: &str) -> Result<u64> {
+        Ok(self.text(name)?.parse()?)
+    }
+
+    /// The text of each instruction, and its words, which the listing has in a comment.
+    pub fn instructions(&self) -> Result<Vec<(&str, Vec<u32>)>> {
+        let lines = self.text("Assembly")?.split('\r').filter_map(|line| line.rsplit_once(';'));
+        let words = |comment: &str| -> Result<_, _> {
+            comment.split_whitespace().map(|word| u32::from_str_radix(word, 16)).collect()
+        };
+        lines.map(|(text, comment)| Ok((text.trim(), words(comment)?))).collect()
+    }
+}
 
 pub struct Radv {
     /// Mesa's version.
@@ -28,8 +54,8 @@ pub struct Radv {
 }
 
 impl Radv {
-    /// `mesa` is a folder of libraries to use instead of the system's. With no runs, nothing is timed.
-    pub fn start(mesa: Option<&Path>, target: Target, runs: u32) -> Result<Radv> {
+    /// `mesa` is a folder of libraries to use instead of the system's.
+    pub fn start(mesa: Option<&Path>, target: Target, work: Work) -> Result<Radv> {
         let folder = tempfile::tempdir()?;
         let (source, program) = (folder.path().join("radv.c"), folder.path().join("radv"));
         fs::write(&source, include_str!("radv.c"))?;
@@ -49,8 +75,12 @@ impl Radv {
         let sizes = if target.is_wave64() { "gpl" } else { "gpl,cswave32,pswave32,gewave32" };
         // Wavesmith adds no code for culling primitives, so RADV must not either.
         command.env("RADV_DEBUG", "nocache,nonggc").env("RADV_PERFTEST", sizes);
+        command.env("MESA_VK_IGNORE_CONFORMANCE_WARNING", "true");
         command.env("MESA_SHADER_CACHE_DISABLE", "true").envs(mesa.map(|mesa| ("LD_LIBRARY_PATH", mesa)));
-        command.args([target.wave_size().lanes(), runs].map(|number| number.to_string()));
+        command.arg(target.wave_size().lanes().to_string()).arg(match work {
+            Work::Timing(runs) => runs.to_string(),
+            Work::Listing => "listing".into(),
+        });
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let answers = BufReader::new(process.stdout.take().context("no output")?);
         let mut radv = Radv { version: String::new(), process, answers, folder };
@@ -71,25 +101,14 @@ impl Radv {
         Ok(self.process.try_wait()?.is_some())
     }
 
-    pub fn compile(&mut self, spirv: &[u8]) -> Result<Sample> {
+    pub fn compile(&mut self, spirv: &[u8]) -> Result<Compiled> {
         let path = self.folder.path().join("shader.spv");
         fs::write(&path, spirv)?;
         let request = request(spirv, &path)?;
         writeln!(self.process.stdin.as_ref().context("no input")?, "{request}")?;
         let answer = self.answer()?;
-        let figures: HashMap<_, _> = answer.split('\t').filter_map(|pair| pair.split_once('=')).collect();
-        let figure = |name: &str| {
-            anyhow::Ok(figures.get(name).with_context(|| format!("RADV gives no `{name}`"))?.parse::<u64>()?)
-        };
-        let time = Duration::from_nanos(figure("Nanoseconds")?);
-        let code = Code {
-            instructions: figure("Instructions")?,
-            // RADV gives what it allocates, which is not comparable with what Wavesmith uses.
-            registers: None,
-            waves_per_simd: figure("Subgroups per SIMD")? as f64,
-        };
-        let cost = (!time.is_zero()).then_some(Cost { time, memory_bytes: None });
-        Ok(Sample { code, cost, cycles: None })
+        let pairs = answer.split('\t').filter_map(|pair| pair.split_once('='));
+        Ok(Compiled(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()))
     }
 }
 
