@@ -13,6 +13,7 @@ pub(crate) struct Layout {
     slots: FxHashMap<Slot, u32>,
     /// Up to where dynamic LDS starts.
     pub lds_bytes: u32,
+    pub has_dynamic_lds: bool,
     pub frame_bytes: u32,
     /// A flat address may point into private memory.
     pub exposes_frame: bool,
@@ -51,9 +52,10 @@ impl Layout {
             ))
         };
         let (lds_limit, frame_limit) = (target.lds_size(), target.max_scratch_per_lane());
+        layout.has_dynamic_lds = globals.iter().any(|&(_, size, _)| size == 0);
         layout.lds_bytes =
-            place(globals, &mut layout.lds, lds_limit).map_err(|bytes| too_large("LDS", bytes, lds_limit))?;
-        layout.frame_bytes = place(slots, &mut layout.slots, frame_limit)
+            place(globals, func.attributes.reserved_lds, &mut layout.lds, lds_limit).map_err(|bytes| too_large("LDS", bytes, lds_limit))?;
+        layout.frame_bytes = place(slots, 0, &mut layout.slots, frame_limit)
             .map_err(|bytes| too_large("scratch for each lane", bytes, frame_limit))?
             .next_multiple_of(4);
         // An access to no object at all still needs scratch to be set up.
@@ -72,16 +74,17 @@ impl Layout {
     }
 }
 
-/// Lays out variables of a size and alignment, the most aligned first, and those without a size together at the
-/// end. Gives the total, as an error if it exceeds `limit`.
+/// Lays out variables of a size and alignment from `start` on, the most aligned first, and those without a size
+/// together at the end. Gives the total, as an error if it exceeds `limit`.
 fn place<K: Copy + Ord + std::hash::Hash>(
     mut variables: Vec<(K, u64, u32)>,
+    start: u32,
     offsets: &mut FxHashMap<K, u32>,
     limit: u32,
 ) -> std::result::Result<u32, u64> {
     variables.sort_unstable_by_key(|&(id, size, align)| (size == 0, std::cmp::Reverse(align), size, id));
     variables.dedup();
-    let mut end = 0u64;
+    let mut end = u64::from(start);
     for (id, size, align) in variables {
         let offset = end.next_multiple_of(align.into());
         offsets.insert(id, offset as u32);

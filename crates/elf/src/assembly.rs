@@ -8,7 +8,7 @@ use crate::program::Section;
 use crate::registers::Layout;
 use crate::write::CodePadding;
 use crate::{
-    CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, Listing, Program, UserSgprs,
+    CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, Listing, PointerForm, Program, UserSgprs,
     WriteError,
 };
 
@@ -40,7 +40,8 @@ impl Program {
         writeln!(out, "\t.text")?;
         for (index, function) in self.functions.iter().enumerate() {
             writeln!(out, "\n\t.p2align {}", CODE_ALIGN.ilog2())?;
-            write_export(out, &function.name, "function")?;
+            write_export(out, &function.name, "function", false)?;
+            writeln!(out, "{}:", Name(&function.name))?;
             self.listing(index).write(out, None)?;
             writeln!(out, "\t.size {}, {}", Name(&function.name), function.code_bytes())?;
         }
@@ -114,9 +115,9 @@ impl Program {
     }
 }
 
-fn write_export(out: &mut String, name: &str, kind: &str) -> fmt::Result {
-    let name = Name(name);
-    writeln!(out, "\t.globl {name}\n\t.protected {name}\n\t.type {name},@{kind}\n{name}:")
+fn write_export(out: &mut String, name: &str, kind: &str, weak: bool) -> fmt::Result {
+    let (name, binding) = (Name(name), if weak { "weak" } else { "globl" });
+    writeln!(out, "\t.{binding} {name}\n\t.protected {name}\n\t.type {name},@{kind}")
 }
 
 fn write_data(out: &mut String, index: usize, data: &Data) -> fmt::Result {
@@ -126,9 +127,14 @@ fn write_data(out: &mut String, index: usize, data: &Data) -> fmt::Result {
         Section::ReadOnly | Section::Text => "\"a\",@progbits",
     };
     writeln!(out, "\n\t.section {},{attributes}\n\t.p2align {}", data.section().name(), data.align.ilog2())?;
-    if let Some(symbol) = &data.symbol {
-        write_export(out, symbol, "object")?;
-        writeln!(out, "\t.size {}, {}", Name(symbol), data.size)?;
+    for symbol in &data.symbols {
+        let name = Name(&symbol.name);
+        write_export(out, &symbol.name, "object", symbol.weak)?;
+        match symbol.offset {
+            0 => writeln!(out, "{name}:")?,
+            offset => writeln!(out, "\t.set {name}, {}+{offset}", DataLabel(index))?,
+        }
+        writeln!(out, "\t.size {name}, {}", symbol.size)?;
     }
     writeln!(out, "{}:", DataLabel(index))?;
     let mut pointers = data.pointers.clone();
@@ -136,8 +142,13 @@ fn write_data(out: &mut String, index: usize, data: &Data) -> fmt::Result {
     let mut written = 0;
     for pointer in pointers {
         write_bytes(out, data, written..pointer.offset)?;
-        writeln!(out, "\t.quad {}{:+}", DataLabel(pointer.data), pointer.addend)?;
-        written = pointer.offset + 8;
+        let (directive, origin) = match pointer.form {
+            PointerForm::Absolute => ("quad", ""),
+            PointerForm::Distance32 => ("long", "-."),
+            PointerForm::Distance64 => ("quad", "-."),
+        };
+        writeln!(out, "\t.{directive} {}{:+}{origin}", DataLabel(pointer.data), pointer.addend)?;
+        written = pointer.offset + pointer.form.bytes();
     }
     write_bytes(out, data, written..data.size)?;
     writeln!(out, "\t.p2align 2")

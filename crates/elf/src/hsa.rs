@@ -11,6 +11,7 @@ record! {
     /// The whole note.
     pub struct Metadata {
         pub kernels: Vec<KernelMetadata> = "amdhsa.kernels",
+        pub printf: Vec<String> = "amdhsa.printf",
         pub target: String = "amdhsa.target",
         pub version: [u32; 2] = "amdhsa.version",
     }
@@ -23,6 +24,8 @@ record! {
         pub group_segment_fixed_size: u32,
         pub kernarg_segment_align: u32,
         pub kernarg_segment_size: u32,
+        /// Absent from the kernels that only the application launches.
+        pub kind: Option<KernelKind>,
         pub max_flat_workgroup_size: u32,
         pub name: String,
         pub private_segment_fixed_size: u32,
@@ -35,18 +38,37 @@ record! {
         /// 1 if the grid must be a whole number of workgroups.
         pub uniform_work_group_size: Option<u32>,
         pub uses_dynamic_stack: bool,
+        pub vec_type_hint: Option<String>,
         pub vgpr_count: u32,
         pub vgpr_spill_count: u32,
         pub wavefront_size: u32,
         pub workgroup_processor_mode: Option<u32>,
+        pub workgroup_size_hint: Option<[u32; 3]>,
+    }
+}
+
+keywords! {
+    /// Whether the runtime launches a kernel itself: after it loads the object, or before it unloads it.
+    pub enum KernelKind {
+        Normal = "normal",
+        Init = "init",
+        Fini = "fini",
     }
 }
 
 record! {
     /// One explicit or hidden kernel argument.
     pub struct KernelArg {
+        /// Of an image or a pipe, as the source declares it.
+        pub access: Option<Access>,
+        /// What the code does with the memory behind a pointer.
+        pub actual_access: Option<Access>,
         /// Of a pointer.
         pub address_space: Option<AddressSpace>,
+        pub is_const: Option<bool>,
+        pub is_pipe: Option<bool>,
+        pub is_restrict: Option<bool>,
+        pub is_volatile: Option<bool>,
         pub name: Option<String>,
         pub offset: u32,
         /// Of a [`ValueKind::DynamicSharedPointer`].
@@ -55,6 +77,15 @@ record! {
         /// The type as the source language spells it.
         pub type_name: Option<String>,
         pub value_kind: ValueKind,
+    }
+}
+
+keywords! {
+    /// How a kernel uses the memory behind an argument.
+    pub enum Access {
+        ReadOnly = "read_only",
+        WriteOnly = "write_only",
+        ReadWrite = "read_write",
     }
 }
 
@@ -143,13 +174,13 @@ pub const HIDDEN_ARGS: [(ValueKind, u32, u32); 23] = [
     (ValueKind::HiddenQueuePtr, 200, 8),
 ];
 
-/// The hidden arguments in a block at `block_offset` for which `is_read` accepts the byte range
-/// within the block. A runtime fills only those that are listed.
+/// The hidden arguments in a block at `block_offset` for which `is_read` accepts the kind and the byte
+/// range within the block. A runtime fills only those that are listed.
 pub fn hidden_args(
     block_offset: u32,
-    is_read: impl Fn(std::ops::Range<u32>) -> bool,
+    is_read: impl Fn(ValueKind, std::ops::Range<u32>) -> bool,
 ) -> impl Iterator<Item = KernelArg> {
-    HIDDEN_ARGS.into_iter().filter(move |&(_, offset, size)| is_read(offset..offset + size)).map(
+    HIDDEN_ARGS.into_iter().filter(move |&(kind, offset, size)| is_read(kind, offset..offset + size)).map(
         move |(value_kind, offset, size)| KernelArg {
             offset: block_offset + offset,
             size,

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use wavesmith_isa::Target;
 
-use crate::hsa::{self, KernelArg, KernelMetadata};
+use crate::hsa::{self, KernelArg, KernelKind, KernelMetadata};
 use crate::metadata::{Field, Value};
 use crate::registers::Layout;
 use crate::{
@@ -18,6 +18,8 @@ pub struct Program {
     pub container: Container,
     pub functions: Vec<Function>,
     pub data: Vec<Data>,
+    /// HSA only: the entries of `amdhsa.printf`.
+    pub printf_formats: Vec<String>,
 }
 
 /// The kind of object to write.
@@ -53,6 +55,9 @@ pub struct Kernel {
     pub required_workgroup_size: Option<[u32; 3]>,
     /// The code assumes that the grid is a whole number of workgroups.
     pub uniform_workgroups: bool,
+    pub kind: Option<KernelKind>,
+    pub workgroup_size_hint: Option<[u32; 3]>,
+    pub vector_hint: Option<String>,
 }
 
 /// A literal in code that holds half of the distance from a result of `s_getpc_b64` to some data.
@@ -88,8 +93,8 @@ impl Half {
 /// A global variable or constant in device memory.
 #[derive(Clone, Debug, Default)]
 pub struct Data {
-    /// The symbol by which the host finds it, if it is exported.
-    pub symbol: Option<String>,
+    /// The names by which the host finds it.
+    pub symbols: Vec<DataSymbol>,
     /// The initial value. Zeros follow, up to `size`.
     pub bytes: Vec<u8>,
     pub size: u64,
@@ -98,9 +103,35 @@ pub struct Data {
     pub pointers: Vec<DataPointer>,
 }
 
-/// Eight bytes of data that the loader sets to the address of other data.
+/// A name for some data, or for a part of it.
+#[derive(Clone, Debug, Default)]
+pub struct DataSymbol {
+    pub name: String,
+    pub offset: u64,
+    pub size: u64,
+    pub weak: bool,
+}
+
+/// How an address is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PointerForm {
+    /// All 64 bits, which the loader fills in.
+    Absolute,
+    /// Counted from the place where it is stored.
+    Distance32,
+    Distance64,
+}
+
+impl PointerForm {
+    pub(crate) fn bytes(self) -> u64 {
+        if self == PointerForm::Distance32 { 4 } else { 8 }
+    }
+}
+
+/// The address of some data, stored in other data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DataPointer {
+    pub form: PointerForm,
     pub offset: u64,
     /// Index in [`Program::data`].
     pub data: usize,
@@ -175,6 +206,7 @@ impl Function {
             group_segment_fixed_size: self.resources.lds_bytes,
             kernarg_segment_align: kernel.kernarg_align.max(4),
             kernarg_segment_size: kernel.kernarg_bytes,
+            kind: kernel.kind,
             max_flat_workgroup_size: kernel.max_workgroup_size,
             name: self.name.clone(),
             private_segment_fixed_size: self.resources.scratch_bytes,
@@ -184,10 +216,12 @@ impl Function {
             symbol: self.descriptor_symbol(),
             uniform_work_group_size: kernel.uniform_workgroups.then_some(1),
             uses_dynamic_stack: false,
+            vec_type_hint: kernel.vector_hint.clone(),
             vgpr_count: self.resources.vgprs,
             vgpr_spill_count: self.resources.spilled_vgprs,
             wavefront_size: self.mode.wave_size.lanes(),
             workgroup_processor_mode: Layout::of(target).rdna_modes.then_some(self.mode.wgp.into()),
+            workgroup_size_hint: kernel.workgroup_size_hint,
         }
     }
 
@@ -220,7 +254,7 @@ impl Program {
                 let kernels =
                     self.kernels().map(|(_, function, kernel)| function.kernel_metadata(kernel, self.target));
                 let metadata =
-                    hsa::Metadata { kernels: kernels.collect(), target: self.target_id(), version: [1, 2] };
+                    hsa::Metadata { kernels: kernels.collect(), printf: self.printf_formats.clone(), target: self.target_id(), version: [1, 2] };
                 let mut value = metadata.to_value();
                 if let Some(Value::Map(entries)) = &mut value
                     && metadata.kernels.is_empty()
@@ -255,7 +289,7 @@ impl Program {
             require(data.align.is_power_of_two(), "an alignment is not a power of two")?;
             require(data.bytes.len() as u64 <= data.size, "data is longer than its size")?;
             let fits = |pointer: &DataPointer| {
-                pointer.data < self.data.len() && pointer.offset.saturating_add(8) <= data.size
+                pointer.data < self.data.len() && pointer.offset.saturating_add(pointer.form.bytes()) <= data.size
             };
             require(data.pointers.iter().all(fits), "a pointer in data is out of range")?;
         }
@@ -265,7 +299,7 @@ impl Program {
     fn check_names(&self) -> Result<(), WriteError> {
         let functions = self.functions.iter().map(|function| &function.name);
         let mut names = FxHashSet::default();
-        for name in functions.chain(self.data.iter().filter_map(|data| data.symbol.as_ref())) {
+        for name in functions.chain(self.data.iter().flat_map(|data| &data.symbols).map(|symbol| &symbol.name)) {
             if name.is_empty() || name.contains('\0') {
                 return Err(WriteError::SymbolName(name.clone()));
             }

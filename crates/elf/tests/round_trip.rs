@@ -35,7 +35,7 @@ fn function(name: &str, target: Target) -> Function {
                 },
                 scratch: false,
             },
-            args: [buffer].into_iter().chain(hidden_args(8, |bytes| bytes.contains(&12))).collect(),
+            args: [buffer].into_iter().chain(hidden_args(8, |_, bytes| bytes.contains(&12))).collect(),
             kernarg_bytes: 264,
             kernarg_align: 8,
             max_workgroup_size: 256,
@@ -47,7 +47,7 @@ fn function(name: &str, target: Target) -> Function {
 fn program(processor: &str) -> Program {
     let target: Target = processor.parse().unwrap();
     let data = |symbol: &str, size, writable| Data {
-        symbol: Some(symbol.into()),
+        symbols: vec![DataSymbol { name: symbol.into(), size, ..DataSymbol::default() }],
         size,
         align: 8,
         writable,
@@ -60,11 +60,12 @@ fn program(processor: &str) -> Program {
         data: vec![
             Data { bytes: vec![1, 2, 3, 4, 5], ..data("table", 7, false) },
             Data {
-                pointers: vec![DataPointer { offset: 8, data: 2, addend: 4 }],
+                pointers: vec![DataPointer { form: PointerForm::Absolute, offset: 8, data: 2, addend: 4 }],
                 ..data("pointer", 16, false)
             },
             data("zeros", 5000, true),
         ],
+        printf_formats: Vec::new(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use wavesmith_ir::op::{Export, Space};
-use wavesmith_ir::{Convention, FuncId, Function, GlobalId, Module, Type};
+use wavesmith_ir::{AddressForm, Convention, FuncId, Function, GlobalId, Module, Type};
 
 use crate::schedule::Schedule;
 use crate::wave::{Group, Progress, Wave, lanes_of};
@@ -115,7 +115,8 @@ impl<'m> Machine<'m> {
     pub fn new(module: &'m Module, options: Options) -> Machine<'m> {
         let mut memory = Memory::default();
         let mut addresses = SecondaryMap::new();
-        let mut lds_bytes = 0u64;
+        let reserved = module.functions.values().map(|func| func.attributes.reserved_lds).max();
+        let mut lds_bytes = u64::from(reserved.unwrap_or(0));
         let mut globals: Vec<_> = module.globals.iter().collect();
         globals.sort_by_key(|(_, global)| (global.size == 0, std::cmp::Reverse(global.align)));
         for (id, global) in globals {
@@ -131,7 +132,9 @@ impl<'m> Machine<'m> {
         for (id, global) in module.globals.iter().filter(|(_, global)| global.space != Space::Lds) {
             for pointer in &global.relocations {
                 let target = addresses[pointer.target].wrapping_add_signed(pointer.addend);
-                memory.store(addresses[id] + pointer.offset, Type::B64, Scalar::exact(target));
+                let (place, ty) = (addresses[id] + pointer.offset, pointer.form.ty());
+                let origin = if pointer.form == AddressForm::Absolute { 0 } else { place };
+                memory.store(place, ty, Scalar::exact(target.wrapping_sub(origin) & ty.mask()));
             }
             if global.read_only || global.space.is_constant() {
                 memory.protect(addresses[id]);

@@ -58,7 +58,12 @@ pub fn float_value(ty: Type, bits: u64) -> f64 {
 
 /// Whether arithmetic of this width reads and writes denormals as zero.
 pub fn flushes(ty: Type, attributes: &Attributes) -> bool {
-    Denormals::Flush == if ty == Type::B32 { attributes.f32_denormals } else { attributes.f16_f64_denormals }
+    attributes.denormals(ty) == Denormals::Flush
+}
+
+/// Whether it does neither.
+pub fn keeps_denormals(ty: Type, attributes: &Attributes) -> bool {
+    attributes.denormals(ty) == Denormals::Preserve
 }
 
 /// Compares two integers of type `ty`.
@@ -171,15 +176,15 @@ fn from_integer(value: i128, ty: Type) -> Option<u64> {
     }
 }
 
-/// `bits`, or a zero of its sign if it is a denormal and the mode flushes those.
-fn flush(bits: u64, ty: Type, attributes: &Attributes) -> u64 {
+/// `bits`, or a zero of its sign if it is a denormal and `flushes` holds.
+fn flush(bits: u64, ty: Type, flushes: bool) -> u64 {
     let precision = match ty {
         Type::B64 => Double::PRECISION,
         Type::B32 => Single::PRECISION,
         _ => Half::PRECISION,
     };
     let is_tiny = (bits & !ty.sign_bit()) >> (precision - 1) == 0;
-    if is_tiny && flushes(ty, attributes) { bits & ty.sign_bit() } else { bits }
+    if is_tiny && flushes { bits & ty.sign_bit() } else { bits }
 }
 
 fn float<F: Format>(
@@ -190,8 +195,10 @@ fn float<F: Format>(
     attributes: &Attributes,
 ) -> Option<u64> {
     use Op::*;
-    let [a, b, c] = raw.map(|bits| F::from_bits(flush(bits, ty, attributes).into()));
-    let unchanged = |index: usize| flush(raw[index], ty, attributes) == raw[index];
+    let read = |bits| flush(bits, ty, attributes.denormals(ty).flushes_inputs());
+    let write = |bits, ty| flush(bits, ty, attributes.denormals(ty).flushes_outputs());
+    let [a, b, c] = raw.map(|bits| F::from_bits(read(bits).into()));
+    let unchanged = |index: usize| write(read(raw[index]), ty) == raw[index];
     let one = F::from_u128(1).value;
     let integral = |round| a.round_to_integral(round).value;
     let result = match op {
@@ -200,7 +207,7 @@ fn float<F: Format>(
             return Some(cond as u64 >> outcome & 1);
         }
         FClass => return Some(raw[1] >> class(F::from_bits(raw[0].into())) & 1),
-        FConvert => return Some(flush(convert(a, result_type), result_type, attributes)),
+        FConvert => return Some(write(convert(a, result_type), result_type)),
         FToS | FToU => return to_integer(a, result_type, op == FToS),
         FAdd => (a + b).value,
         FSub => (a - b).value,
@@ -242,7 +249,7 @@ fn float<F: Format>(
             (!nearest.is_denormal()).then_some(nearest)?
         }
     };
-    Some(flush(bits_of(if result.is_nan() { F::NAN } else { result }), ty, attributes))
+    Some(write(bits_of(if result.is_nan() { F::NAN } else { result }), ty))
 }
 
 /// A function that the hardware approximates, with enough precision for 32 bits.

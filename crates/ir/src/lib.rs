@@ -23,10 +23,10 @@ pub use function::{
     Block, BlockData, Edge, Function, Inst, InstData, Results, Slot, SlotData, SourceLoc, Terminator, Value,
     ValueDef, ValueList,
 };
-pub use module::{FuncId, Global, GlobalId, Module, Relocation};
+pub use module::{AddressForm, Alias, FuncId, Global, GlobalId, Module, Relocation};
 pub use op::{Flags, Op};
 pub use signature::{
-    ArgKind, Attributes, Convention, Denormals, KernelArg, Location, PixelInputs, Signature,
+    ArgAccess, ArgKind, ArgQualifiers, Attributes, Convention, Denormals, KernelArg, KernelRole, Services, Location, PixelInputs, Signature,
 };
 pub use types::Type;
 pub use verify::{VerifyError, verify_function, verify_inst, verify_module};

@@ -2,8 +2,8 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::Function;
 use crate::op::Space;
+use crate::{Function, Type, named_enum};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
 pub struct FuncId(u32);
@@ -17,10 +17,12 @@ entity_impl!(GlobalId, "g");
 pub struct Module {
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
+    /// What the runtime needs to print the records in a kernel's printf buffer, in the metadata's syntax.
+    pub printf_formats: Vec<String>,
 }
 
 /// A variable in global, constant or LDS memory.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Global {
     pub name: String,
     pub space: Space,
@@ -35,14 +37,43 @@ pub struct Global {
     pub read_only: bool,
     /// The host can look it up by name.
     pub exported: bool,
+    /// Its symbol, if it is exported, gives way to another object's.
+    pub weak: bool,
+    pub aliases: Vec<Alias>,
 }
 
-/// The 64-bit address of a global, stored in the value of another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A further name by which the host can look up a global, or a part of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Alias {
+    pub name: String,
+    pub offset: u64,
+    pub size: u64,
+    pub weak: bool,
+}
+
+/// The address of a global, stored in the value of another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Relocation {
     pub offset: u64,
     pub target: GlobalId,
     pub addend: i64,
+    pub form: AddressForm,
+}
+
+named_enum! {
+    pub enum AddressForm {
+        /// All 64 bits.
+        Absolute = "pointer",
+        /// Counted from the place where it is stored.
+        Distance32 = "distance32",
+        Distance64 = "distance64",
+    }
+}
+
+impl AddressForm {
+    pub fn ty(self) -> Type {
+        if self == AddressForm::Distance32 { Type::B32 } else { Type::B64 }
+    }
 }
 
 impl Module {

@@ -1,7 +1,7 @@
 //! How a function is launched or called, and the modes that it runs in.
 
 use crate::op::Space;
-use crate::{Type, named_enum, record};
+use crate::{Type, named_enum, named_flags, record};
 
 named_enum! {
     pub enum Convention {
@@ -42,6 +42,8 @@ pub struct Signature {
     pub outputs: Vec<Location>,
     /// Kernels only: the explicit arguments.
     pub kernel_args: Vec<KernelArg>,
+    /// Kernels only: OpenCL's `vec_type_hint`, which the host can ask for, or empty.
+    pub vector_hint: String,
 }
 
 /// One argument in the kernarg segment, as the code object's metadata describes it.
@@ -58,6 +60,54 @@ pub struct KernelArg {
     pub space: Space,
     /// For `ArgKind::DynamicLds`.
     pub pointee_align: u32,
+    /// What the source declares of an image or a pipe.
+    pub access: ArgAccess,
+    /// What the code does with the memory behind a pointer.
+    pub actual_access: ArgAccess,
+    pub qualifiers: ArgQualifiers,
+}
+
+named_enum! {
+    pub enum ArgAccess {
+        Unstated = "none",
+        ReadOnly = "read_only",
+        WriteOnly = "write_only",
+        ReadWrite = "read_write",
+    }
+}
+
+named_flags! {
+    /// As the source declares them. The host can ask for them, and they mean nothing to the code.
+    pub struct ArgQualifiers: u8 {
+        CONST = "const",
+        RESTRICT = "restrict",
+        VOLATILE = "volatile",
+    }
+}
+
+named_enum! {
+    /// Who launches a kernel.
+    pub enum KernelRole {
+        /// The application.
+        Normal = "normal",
+        /// The runtime, on one lane, when it has loaded the object.
+        Init = "init",
+        /// Likewise, before it unloads the object.
+        Fini = "fini",
+    }
+}
+
+named_flags! {
+    /// The hidden arguments for which a runtime sets something up, or refuses the launch if it cannot.
+    pub struct Services: u8 {
+        PRINTF = "printf",
+        HOSTCALL = "hostcall",
+        MULTIGRID_SYNC = "multigrid_sync",
+        HEAP = "heap",
+        DEFAULT_QUEUE = "default_queue",
+        COMPLETION_ACTION = "completion_action",
+        QUEUE = "queue",
+    }
 }
 
 named_enum! {
@@ -78,6 +128,18 @@ named_enum! {
         Preserve = "preserve",
         /// Arithmetic reads and writes denormals as zero, keeping the sign.
         Flush = "flush",
+        FlushInputs = "flush_inputs",
+        FlushOutputs = "flush_outputs",
+    }
+}
+
+impl Denormals {
+    pub fn flushes_inputs(self) -> bool {
+        matches!(self, Denormals::Flush | Denormals::FlushInputs)
+    }
+
+    pub fn flushes_outputs(self) -> bool {
+        matches!(self, Denormals::Flush | Denormals::FlushOutputs)
     }
 }
 
@@ -113,5 +175,21 @@ record! {
         input_vgprs: Option<u32>,
         /// Pixel shaders: helper lanes must compute the returned VGPRs too.
         wqm_outputs: bool,
+        /// A workgroup stays on one compute unit, whatever the target says.
+        cu_mode: bool,
+        /// The bytes at the start of LDS that the code addresses by number. Variables follow them.
+        reserved_lds: u32,
+        role: KernelRole,
+        /// Kernels: a load at an unknown place among the hidden arguments reads none of these.
+        unused_services: Services,
+        /// Kernels: the size that the host is advised to launch with.
+        workgroup_size_hint: Option<[u32; 3]>,
+    }
+}
+
+impl Attributes {
+    /// The mode of arithmetic of this width.
+    pub fn denormals(&self, ty: Type) -> Denormals {
+        if ty == Type::B32 { self.f32_denormals } else { self.f16_f64_denormals }
     }
 }

@@ -3,6 +3,8 @@
 //! One quick walk finds where each function, global and metadata node stands (`syntax`). Only what an entry
 //! point reaches is then parsed, type-checked and translated, in one step and with no tree between (`body`,
 //! `intrinsics`). Vectors, aggregates and integers of unusual widths become scalars on the way (`lower`).
+//!
+//! Whatever is read is obeyed, or is on the list in `syntax::ignored`, or is refused by name.
 
 mod body;
 mod error;
@@ -11,6 +13,8 @@ mod lower;
 mod symbols;
 mod syntax;
 mod types;
+
+use std::collections::BTreeSet;
 
 use wavesmith_ir::{Module, limits};
 
@@ -23,7 +27,7 @@ use syntax::outline::Outline;
 /// What to read.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'a> {
-    /// Reads only this entry point and what it calls. If there is no such entry point, the module is empty.
+    /// Reads only this entry point, the kernels that the runtime launches itself, and what they call.
     pub entry: Option<&'a str>,
     /// Fills `Output::source_lines`.
     pub source_lines: bool,
@@ -35,11 +39,13 @@ pub struct Output {
     /// The entry points in the order of the text, and the functions and globals that they reach. It is well
     /// formed, and each `SourceLoc` is a byte offset in the text.
     pub module: Module,
-    /// The `"target-cpu"` of the first entry point that has one.
-    pub target_cpu: Option<String>,
+    /// Those that the triple names, and the `"target-cpu"` of each function that was read.
+    pub processors: BTreeSet<String>,
     /// The wave size of the first entry point whose `"target-features"` name one.
     pub wave_size: Option<u32>,
-    pub triple: Option<String>,
+    /// Whether the code was made for xnack on or off, if it says.
+    pub xnack: Option<bool>,
+    pub sramecc: Option<bool>,
     pub warnings: Vec<Warning>,
     pub source_lines: SourceLines,
 }
@@ -49,7 +55,7 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
 }
 
-/// Reads the bytes of a `.ll` file.
+/// Reads the bytes of a `.ll` file. All offsets count in the text that `String::from_utf8_lossy` makes of them.
 pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
     if bytes.len() > limits::MAX_INPUT_BYTES {
         return Err(Error::limit(0, "the size of the input in bytes", limits::MAX_INPUT_BYTES));
@@ -59,10 +65,10 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
             "this is LLVM bitcode: turn it into text with `llvm-dis`, or run clang with `-S -emit-llvm`";
         return Err(Error::new(ErrorKind::Unsupported, 0, advice.to_owned()));
     }
-    let text = std::str::from_utf8(bytes)
-        .map_err(|error| Error::invalid(error.valid_up_to() as u32, "the text is not encoded as UTF-8"))?;
-    let outline = Outline::of(text)?;
+    let text = String::from_utf8_lossy(bytes);
+    let outline = Outline::of(&text)?;
     let mut context = Context::new(&outline, options.source_lines);
+    context.read_settings()?;
     context.request_entry_points(options.entry)?;
     while let Some((id, header)) = context.next_function() {
         context.output.module.functions[id] = body::translate(&mut context, &header)?;

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use wavesmith_codegen::{self as codegen, Backend};
-use wavesmith_ir::{Function, Module};
+use wavesmith_ir::{Attributes, Function, Module};
 use wavesmith_isa as isa;
 use wavesmith_opt::{self as opt, Optimizer};
 
@@ -70,8 +70,9 @@ impl Compiler {
         let started = Instant::now();
         let mut source = Source::read(input, monitor.options)?;
         let entries = source.entry_points(monitor.options.entry.as_deref())?;
-        let machine = source.machine(target, &entries)?;
+        let machine = source.machine(target, &entries, monitor.options)?;
         let abi = package::choose_abi(target, entries.iter().map(|&id| &source.module.functions[id]))?;
+        package::check_abi(abi, &source.module, &entries)?;
 
         let calls_entry_points = source.calls_entry_points();
         let mut compiled = Vec::with_capacity(entries.len());
@@ -99,6 +100,7 @@ impl Compiler {
     ) -> Result<Compiled, Error> {
         let started = Instant::now();
         monitor.proceed()?;
+        let machine = in_mode_of(&function.attributes, machine);
         function.attributes.wave_size = Some(machine.wave_size().lanes());
         let options = optimizer_options(input, machine);
         #[cfg(feature = "spirv")]
@@ -126,6 +128,11 @@ impl Compiler {
         let code = code.map_err(|error| backend_error(input, &interface.name, error))?;
         Ok(Compiled { interface, code, time: started.elapsed() })
     }
+}
+
+/// The machine as one entry point sees it. Each has its own descriptor, and so its own choice of CU mode.
+pub(crate) fn in_mode_of(attributes: &Attributes, machine: isa::Target) -> isa::Target {
+    machine.with_cu_mode(machine.cu_mode() || attributes.cu_mode)
 }
 
 pub(crate) fn optimizer_options(input: Input<'_>, machine: isa::Target) -> opt::Options {

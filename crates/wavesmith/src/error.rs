@@ -38,7 +38,17 @@ pub enum Location {
 }
 
 impl Location {
-    pub(crate) fn in_text(text: &[u8], offset: usize) -> Location {
+    /// `offset` counts in the text that the readers see, where a fault in the UTF-8 has become one character.
+    pub(crate) fn in_text(text: &[u8], mut offset: usize) -> Location {
+        let mut passed = 0;
+        for chunk in text.utf8_chunks() {
+            passed += chunk.valid().len();
+            if passed >= offset || chunk.invalid().is_empty() {
+                break;
+            }
+            passed += chunk.invalid().len();
+            offset = (offset + chunk.invalid().len()).saturating_sub(char::REPLACEMENT_CHARACTER.len_utf8());
+        }
         let before = &text[..offset.min(text.len())];
         let before = before.strip_prefix(crate::input::BYTE_ORDER_MARK).unwrap_or(before);
         let lines = before.split(|&byte| byte == b'\n');
@@ -163,5 +173,12 @@ mod tests {
         assert_eq!(Location::in_text(text, 4), Location::Text { offset: 4, line: 1, column: 2 });
         assert_eq!(Location::in_text(text, 10), Location::Text { offset: 10, line: 2, column: 3 });
         assert_eq!(Location::in_text(text, 99), Location::Text { offset: 11, line: 2, column: 4 });
+    }
+
+    #[test]
+    fn offsets_count_the_bytes_of_the_input() {
+        let text = b"; \xe9\xff\nx";
+        let offset = String::from_utf8_lossy(text).find('x').unwrap();
+        assert_eq!(Location::in_text(text, offset), Location::Text { offset: 5, line: 2, column: 1 });
     }
 }

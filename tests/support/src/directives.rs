@@ -75,6 +75,7 @@ fn parse_run(words: &[&str]) -> Result<Launch> {
         group: padded(group.as_ref().unwrap_or(&grid), 1),
         grid: padded(&grid, 1),
         offset: padded(&offset.unwrap_or_default(), 0).map(u64::from),
+        dynamic_lds_bytes: 0,
         args: Vec::new(),
     })
 }

@@ -18,6 +18,7 @@ pub struct Launch {
     pub group: [u32; 3],
     pub offset: [u64; 3],
     pub dimensions: u32,
+    pub dynamic_lds_bytes: u32,
     pub args: Vec<Arg>,
 }
 
@@ -88,6 +89,7 @@ impl Launch {
         let dispatch = Dispatch {
             dimensions: self.dimensions,
             global_offset: self.offset,
+            dynamic_lds_bytes: self.dynamic_lds_bytes,
             ..Dispatch::new(&self.kernel, self.grid, self.group, arguments.collect())
         };
         let statistics = device.dispatch(&program, &dispatch)?;

@@ -9,7 +9,7 @@ use object::{Endianness, elf};
 
 use super::{Export, NOTE_ALIGN, Placed, Sections};
 use crate::program::Section;
-use crate::{OS_ABI_HSA, Program, WriteError, relocation};
+use crate::{OS_ABI_HSA, PointerForm, Program, WriteError, relocation};
 
 /// The ELF ABI version of code object version 5.
 const ABI_VERSION: u8 = 3;
@@ -29,7 +29,8 @@ pub(super) fn write(program: &Program) -> Result<Vec<u8>, WriteError> {
     let hashes = Hashes::new(exports.len() as u32);
     // A GNU hash table needs its symbols grouped by bucket.
     exports.sort_by_cached_key(|export| elf::gnu_hash(export.name.as_bytes()) % hashes.buckets);
-    let pointer_count = program.data.iter().map(|data| data.pointers.len() as u64).sum();
+    let pointers = program.data.iter().flat_map(|data| &data.pointers);
+    let pointer_count = pointers.filter(|pointer| pointer.form == PointerForm::Absolute).count() as u64;
 
     let mut file = Vec::new();
     let mut writer = Writer::new(Endianness::Little, true, &mut file);

@@ -48,6 +48,7 @@ impl Program {
 struct Export {
     name: String,
     kind: elf::SymbolType,
+    weak: bool,
     section: Section,
     offset: u64,
     size: u64,
@@ -58,25 +59,26 @@ impl Export {
         let functions =
             program.functions.iter().zip(&sections.function_offsets).map(|(function, &offset)| Export {
                 name: function.name.clone(),
-                kind: elf::STT_FUNC,
+                kind: elf::STT_FUNC, weak: false,
                 section: Section::Text,
                 offset,
                 size: function.code_bytes().into(),
             });
         let descriptors = program.kernels().map(|(index, function, _)| Export {
             name: function.descriptor_symbol(),
-            kind: elf::STT_OBJECT,
+            kind: elf::STT_OBJECT, weak: false,
             section: Section::ReadOnly,
             offset: Sections::descriptor_offset(index),
             size: KernelDescriptor::SIZE as u64,
         });
-        let data = program.data.iter().zip(&sections.data_places).filter_map(|(data, &(section, offset))| {
-            Some(Export {
-                name: data.symbol.clone()?,
+        let data = program.data.iter().zip(&sections.data_places).flat_map(|(data, &(section, offset))| {
+            data.symbols.iter().map(move |symbol| Export {
+                name: symbol.name.clone(),
                 kind: elf::STT_OBJECT,
+                weak: symbol.weak,
                 section,
-                offset,
-                size: data.size,
+                offset: offset + symbol.offset,
+                size: symbol.size,
             })
         });
         functions.chain(descriptors).chain(data).collect()
@@ -86,7 +88,7 @@ impl Export {
         Sym {
             section: Some(section.index.0),
             st_name,
-            st_info: elf::SymbolInfo::new(elf::STB_GLOBAL, self.kind),
+            st_info: elf::SymbolInfo::new(if self.weak { elf::STB_WEAK } else { elf::STB_GLOBAL }, self.kind),
             st_other: elf::SymbolOther(0).with_visibility(elf::STV_PROTECTED),
             st_shndx: elf::SHN_UNDEF,
             st_value: section.address + self.offset,

@@ -5,7 +5,7 @@ use object::{Endianness, elf};
 
 use super::{Export, NOTE_ALIGN, Placed, Sections};
 use crate::program::Section;
-use crate::{Half, OS_ABI_PAL, Program, WriteError, relocation};
+use crate::{Half, OS_ABI_PAL, PointerForm, Program, WriteError, relocation};
 
 pub(super) fn write(program: &Program) -> Result<Vec<u8>, WriteError> {
     let sections = Sections::new(program);
@@ -138,7 +138,12 @@ fn relocations(program: &Program, sections: &Sections, symbols: [Option<SymbolIn
         let pointers = holder.pointers.iter();
         data.entries.extend(
             pointers.map(|pointer| {
-                entry(start + pointer.offset, relocation::ABS64, pointer.data, pointer.addend)
+                let kind = match pointer.form {
+                    PointerForm::Absolute => relocation::ABS64,
+                    PointerForm::Distance32 => relocation::REL32,
+                    PointerForm::Distance64 => relocation::REL64,
+                };
+                entry(start + pointer.offset, kind, pointer.data, pointer.addend)
             }),
         );
     }

@@ -3,7 +3,7 @@
 use wavesmith_isa::{Generation, Target};
 
 use crate::program::Section;
-use crate::{CODE_ALIGN, KernelDescriptor, Program};
+use crate::{CODE_ALIGN, KernelDescriptor, PointerForm, Program};
 
 /// What follows the last function, so that instruction prefetch stays inside the object.
 pub(crate) struct CodePadding {
@@ -147,10 +147,18 @@ impl Sections {
             self.patch(Section::ReadOnly, offset, &descriptor.to_bytes(program.target));
         }
         let mut pointers = Vec::new();
-        for (holder, address) in program.data.iter().zip(&data) {
-            pointers.extend(holder.pointers.iter().map(|pointer| {
-                (address + pointer.offset, data[pointer.data].wrapping_add_signed(pointer.addend))
-            }));
+        for (index, holder) in program.data.iter().enumerate() {
+            let (section, start) = self.data_places[index];
+            for pointer in &holder.pointers {
+                let place = data[index] + pointer.offset;
+                let value = data[pointer.data].wrapping_add_signed(pointer.addend);
+                if pointer.form == PointerForm::Absolute {
+                    pointers.push((place, value));
+                } else {
+                    let distance = value.wrapping_sub(place).to_le_bytes();
+                    self.patch(section, start + pointer.offset, &distance[..pointer.form.bytes() as usize]);
+                }
+            }
         }
         pointers
     }

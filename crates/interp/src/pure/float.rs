@@ -137,7 +137,7 @@ impl Pure<'_> {
 
     pub(super) fn read(&self, bits: u64) -> f64 {
         let format = Format::of(self.ty);
-        format.widen(if self.flushes(self.ty) { format.flushed(bits) } else { bits })
+        format.widen(if self.attributes.denormals(self.ty).flushes_inputs() { format.flushed(bits) } else { bits })
     }
 
     pub(super) fn write(&self, value: f64) -> Scalar {
@@ -146,7 +146,7 @@ impl Pure<'_> {
             return format.nan(true);
         }
         let bits = format.narrow(value);
-        if !self.flushes(self.result) {
+        if !self.attributes.denormals(self.result).flushes_outputs() {
             return Scalar::exact(bits);
         }
         // Whether a value is flushed before or after it is rounded is open.

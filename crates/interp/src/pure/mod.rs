@@ -75,9 +75,9 @@ impl<'a> Pure<'a> {
         Scalar::any(self.result)
     }
 
+    /// Whether inputs or outputs are flushed.
     fn flushes(&self, ty: Type) -> bool {
-        let Attributes { f32_denormals, f16_f64_denormals, .. } = *self.attributes;
-        Denormals::Flush == if ty == Type::B32 { f32_denormals } else { f16_f64_denormals }
+        self.attributes.denormals(ty) != Denormals::Preserve
     }
 
     fn on_bits(&self, args: [u64; MAX_OPERANDS]) -> Scalar {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{FORMAT_VERSION, ParseError, Parsed, Token, Tokens};
 use crate::{
-    Block, Edge, Flags, Function, Global, GlobalId, Module, Op, Relocation, Slot, SlotData, SourceLoc,
+    AddressForm, Block, Edge, Flags, Function, Global, GlobalId, Module, Op, Relocation, Slot, SlotData, SourceLoc,
     Terminator, Type, Value, limits, verify_module,
 };
 
@@ -29,6 +29,8 @@ pub fn parse_module(text: &str) -> Parsed<Module> {
         if tokens.eat("global") {
             let global = parse_global(&mut tokens, module.globals.next_key())?;
             module.globals.push(global);
+        } else if tokens.eat("printf") {
+            module.printf_formats.push(tokens.parse()?);
         } else {
             module.functions.push(parse_function(&mut tokens)?);
         }
@@ -50,17 +52,22 @@ fn parse_global(tokens: &mut Tokens, id: GlobalId) -> Parsed<Global> {
     tokens.expect(&id.to_string())?;
     let (name, space) = (tokens.parse()?, tokens.parse()?);
     let (size, align) = size_and_align(tokens)?;
-    let (read_only, exported) = (tokens.eat("read_only"), tokens.eat("exported"));
+    let [read_only, exported, weak] = ["read_only", "exported", "weak"].map(|word| tokens.eat(word));
     let init = if tokens.eat("init") { tokens.parse()? } else { Vec::new() };
     let mut relocations = Vec::new();
-    while tokens.eat("pointer") {
+    while AddressForm::from_name(tokens.peek_text()).is_some() {
         relocations.push(Relocation {
+            form: tokens.parse()?,
             offset: tokens.parse()?,
             target: tokens.parse()?,
             addend: tokens.parse()?,
         });
     }
-    Ok(Global { name, space, size, align, init, relocations, read_only, exported })
+    let mut aliases = Vec::new();
+    while tokens.eat("alias") {
+        aliases.push(tokens.parse()?);
+    }
+    Ok(Global { name, space, size, align, init, relocations, read_only, exported, weak, aliases })
 }
 
 fn parse_function(tokens: &mut Tokens) -> Parsed<Function> {
@@ -85,6 +92,9 @@ fn parse_function(tokens: &mut Tokens) -> Parsed<Function> {
     loop {
         if tokens.eat("arg") {
             func.signature.kernel_args.push(tokens.parse()?);
+        } else if tokens.peek_text() == "vector_hint" && names_string(tokens) {
+            tokens.advance();
+            func.signature.vector_hint = tokens.parse()?;
         } else if tokens.eat("slot") {
             tokens.expect(&Slot::new(func.slots.len()).to_string())?;
             let (size, align) = size_and_align(tokens)?;
@@ -99,6 +109,13 @@ fn parse_function(tokens: &mut Tokens) -> Parsed<Function> {
         body.block(tokens)?;
     }
     body.finish()
+}
+
+/// Whether a string follows the next word, which is then no block's name.
+fn names_string(tokens: &Tokens) -> bool {
+    let mut ahead = tokens.clone();
+    ahead.advance();
+    ahead.peek() == Token::Quoted
 }
 
 /// A name's meaning, and where it was first used if it has no definition yet.

@@ -5,10 +5,11 @@ use std::fmt::Write;
 use super::{FORMAT_VERSION, Parsed, Text, Tokens, to_text};
 use crate::analysis::Cfg;
 use crate::{
-    Block, Edge, Function, Inst, KernelArg, Location, Module, Terminator, Type, Value, ValueDef, record_text,
+    Alias, Block, Edge, Function, Inst, KernelArg, Location, Module, Terminator, Type, Value, ValueDef, record_text,
 };
 
-record_text!(KernelArg { name, type_name, offset, size, align, kind, space, pointee_align });
+record_text!(KernelArg { name, type_name, offset, size, align, kind, space, pointee_align, access, actual_access, qualifiers });
+record_text!(Alias { name, offset, size, weak });
 
 impl Text for Location {
     fn print(&self, out: &mut String) {
@@ -33,16 +34,22 @@ pub fn print_module(module: &Module) -> String {
     for (id, global) in &module.globals {
         let (name, space, size, align) = (to_text(&global.name), global.space, global.size, global.align);
         _ = write!(out, "global {id} {name} {space} size {size} align {align}");
-        for (holds, word) in [(global.read_only, " read_only"), (global.exported, " exported")] {
+        for (holds, word) in [(global.read_only, " read_only"), (global.exported, " exported"), (global.weak, " weak")] {
             out.push_str(if holds { word } else { "" });
         }
         if !global.init.is_empty() {
             _ = write!(out, " init {}", to_text(&global.init));
         }
         for pointer in &global.relocations {
-            _ = write!(out, " pointer {} {} {}", pointer.offset, pointer.target, pointer.addend);
+            _ = write!(out, " {} {} {} {}", pointer.form, pointer.offset, pointer.target, pointer.addend);
+        }
+        for alias in &global.aliases {
+            _ = write!(out, " alias {}", to_text(alias));
         }
         out.push('\n');
+    }
+    for format in &module.printf_formats {
+        _ = writeln!(out, "printf {}", to_text(format));
     }
     for func in module.functions.values() {
         out.push('\n');
@@ -63,6 +70,9 @@ pub fn print_function(func: &Function, note: &dyn Fn(Value) -> Option<&'static s
     _ = writeln!(out, " {}", to_text(&func.attributes));
     for arg in &signature.kernel_args {
         _ = writeln!(out, "    arg {}", to_text(arg));
+    }
+    if !signature.vector_hint.is_empty() {
+        _ = writeln!(out, "    vector_hint {}", to_text(&signature.vector_hint));
     }
     for (slot, data) in &func.slots {
         _ = writeln!(out, "    slot {slot} size {} align {}", data.size, data.align);

@@ -115,13 +115,21 @@ impl Target {
         Ok((parts.try_fold(Target::new(name.parse()?), Target::with_option)?, os))
     }
 
+    /// The same target with sramecc on or off.
+    pub fn with_sramecc(self, enabled: bool) -> Result<Self, TargetError> {
+        Ok(Self { sramecc: self.choose(self.sramecc, enabled, "sramecc")?, ..self })
+    }
+
+    /// The sramecc setting.
+    pub fn sramecc(self) -> super::Setting {
+        self.sramecc
+    }
+
     fn with_option(self, option: &str) -> Result<Target, TargetError> {
         let enabled = option.ends_with('+');
         match option {
             "xnack+" | "xnack-" => self.with_xnack(enabled),
-            "sramecc+" | "sramecc-" => {
-                Ok(Target { sramecc: self.choose(self.sramecc, enabled, "sramecc")?, ..self })
-            }
+            "sramecc+" | "sramecc-" => self.with_sramecc(enabled),
             "wave32" => self.with_wave_size(WaveSize::Wave32),
             "wave64" => self.with_wave_size(WaveSize::Wave64),
             "cumode" => Ok(self.with_cu_mode(true)),

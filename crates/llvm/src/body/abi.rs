@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use wavesmith_ir::op::{Access, MemFlags, Space, SystemValue};
-use wavesmith_ir::{ArgKind, Convention, Function, KernelArg, Location, Op, PixelInputs, Type, Value};
+use wavesmith_ir::{ArgAccess, ArgKind, ArgQualifiers, Convention, Function, KernelArg, Location, Op, PixelInputs, Type, Value};
 
 use super::locals::LocalId;
 use super::{Translator, invariant};
@@ -136,13 +136,20 @@ impl<'a> Translator<'_, 'a> {
         };
         args.push(KernelArg {
             name: param.name.as_ref().map_or_else(String::new, |name| name.text().to_owned()),
-            type_name: String::new(),
             offset: offset as u32,
             size: layout.size as u32,
             align,
             kind,
             space,
             pointee_align: if kind == ArgKind::DynamicLds { attributes.align.unwrap_or(1) } else { 0 },
+            // Without `noalias`, the kernel may reach the same memory through another argument.
+            actual_access: match attributes {
+                _ if !attributes.no_alias => ArgAccess::Unstated,
+                _ if attributes.read_only => ArgAccess::ReadOnly,
+                _ if attributes.write_only => ArgAccess::WriteOnly,
+                _ => ArgAccess::Unstated,
+            },
+            ..KernelArg::default()
         });
         if attributes.by_reference.is_some() {
             let ty = Ty::Scalar(Scalar::Ptr(Space::Constant));
@@ -256,14 +263,16 @@ impl<'a> Translator<'_, 'a> {
 
     fn finish_kernel(&mut self, received: &[Received]) -> Result<()> {
         let header = self.header;
-        let [names, types, base_types, qualifiers] = ["name", "type", "base_type", "type_qual"]
+        let [names, types, base_types, qualifiers, accesses] = ["name", "type", "base_type", "type_qual", "access_qual"]
             .map(|key| header.argument_strings(self.context.outline, key));
-        let (names, types, base_types, qualifiers) = (names?, types?, base_types?, qualifiers?);
+        let (names, types, base_types, qualifiers, accesses) = (names?, types?, base_types?, qualifiers?, accesses?);
         for (index, arg) in self.b.func.signature.kernel_args.iter_mut().enumerate() {
             if !names[index].is_empty() {
                 arg.name = names[index].to_string();
             }
             arg.type_name = types[index].to_string();
+            arg.access = ArgAccess::from_name(&accesses[index]).unwrap_or_default();
+            arg.qualifiers = qualifiers[index].split(' ').filter_map(ArgQualifiers::from_word).collect();
             arg.kind = match &*base_types[index] {
                 _ if qualifiers[index].contains("pipe") => ArgKind::Pipe,
                 "sampler_t" => ArgKind::Sampler,

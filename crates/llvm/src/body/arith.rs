@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::lower::bits::Bits;
 use crate::lower::int::{Int, select};
 use crate::lower::{Operand, Parts, float, single, vector};
+use crate::syntax::tokens::Token;
 use crate::types::{Scalar, Ty};
 
 impl Translator<'_, '_> {
@@ -60,10 +61,15 @@ impl Translator<'_, '_> {
         class: fn(Scalar) -> bool,
         compare: impl Fn(&mut Builder, Scalar, &[Value], &[Value]) -> Value,
     ) -> Result<Operand> {
+        // In a constant, the parentheses open after the condition.
+        let is_constant = self.constant_depth > 0;
+        if is_constant {
+            self.tokens.expect(Token::OpenParen)?;
+        }
         let x = self.typed_operand()?;
         let element = self.element(x.ty, class)?;
         self.comma()?;
-        let y = self.operand(x.ty)?;
+        let y = if is_constant { self.operand_of_type(x.ty)? } else { self.operand(x.ty)? };
         Ok(match x.ty.with_element(Scalar::Int(1)) {
             Ty::BOOL => Operand::single(Ty::BOOL, compare(&mut self.b, element, &x.parts, &y.parts)),
             ty => vector::map(&mut self.b, ty, &[x, y], &mut |b, args| {

@@ -6,6 +6,7 @@ use wavesmith_ir::{Denormals, Flags, Inst, InstData, Op, Type};
 
 use super::Translator;
 use crate::error::Result;
+use crate::syntax::ignored::Ignorable;
 use crate::syntax::metadata::{Item, Node};
 use crate::syntax::tokens::Token;
 
@@ -18,7 +19,7 @@ impl Translator<'_, '_> {
     pub(super) fn attachments(&mut self, first: usize) -> Result<()> {
         let (mut is_coarse_grained, mut ignores_denormals) = (false, false);
         while self.tokens.peek() == Token::Attachment {
-            let name = self.tokens.take().rsplit('!').next().unwrap_or_default();
+            let (at, name) = (self.tokens.offset(), self.tokens.attachment());
             let node = self.context.outline.node(&mut self.tokens)?;
             match name {
                 "dbg" if let Some(locations) = &mut self.context.debug_locations => {
@@ -34,7 +35,7 @@ impl Translator<'_, '_> {
                 "amdgpu.no.remote.memory" => self.add_memory_flags(first, MemFlags::NOT_REMOTE),
                 "amdgpu.no.fine.grained.memory" => is_coarse_grained = true,
                 "amdgpu.ignore.denormal.mode" => ignores_denormals = true,
-                _ => {}
+                _ => Ignorable::Attachment.check(name, at)?,
             }
         }
         if is_coarse_grained {

@@ -8,7 +8,9 @@ use super::opcode::Opcode;
 use crate::error::{Error, Result};
 use crate::intrinsics::{Call, Intrinsic};
 use crate::lower::{Operand, Parts, transfer};
-use crate::syntax::header::{ParamAttributes, is_linkage_or_convention, string_attribute};
+use crate::syntax::attributes::ParamAttributes;
+use crate::syntax::header::is_convention;
+use crate::syntax::ignored::Ignorable;
 use crate::syntax::tokens::{Name, Token};
 use crate::types::{Scalar, Ty};
 
@@ -16,7 +18,7 @@ impl<'a> Translator<'_, 'a> {
     pub(super) fn call(&mut self) -> Result<Operand> {
         self.keyword = "call";
         let flags = self.flags();
-        while is_linkage_or_convention(self.tokens.word()) {
+        while is_convention(self.tokens.word()) {
             self.tokens.advance();
         }
         self.param_attributes()?;
@@ -95,17 +97,28 @@ impl<'a> Translator<'_, 'a> {
     fn call_attributes(&mut self) -> Result<()> {
         loop {
             match self.tokens.peek() {
-                Token::AttributeGroup => self.tokens.advance(),
-                Token::String => drop(string_attribute(&mut self.tokens)?),
-                Token::OpenBracket => self.tokens.skip_group()?,
+                Token::AttributeGroup | Token::String => self.context.check_attribute(&mut self.tokens)?,
+                Token::OpenBracket => self.operand_bundles()?,
                 Token::Word
                     if !self.tokens.starts_line() && Opcode::from_word(self.tokens.text()).is_none() =>
                 {
-                    self.tokens.skip_keyword()?;
+                    self.context.check_attribute(&mut self.tokens)?;
                 }
                 _ => return Ok(()),
             }
         }
+    }
+
+    fn operand_bundles(&mut self) -> Result<()> {
+        self.tokens.advance();
+        let mut count = 0;
+        while self.tokens.list_continues(count, Token::CloseBracket)? {
+            count += 1;
+            let at = self.tokens.offset();
+            Ignorable::Bundle.check(&self.tokens.string()?, at)?;
+            self.tokens.skip_group()?;
+        }
+        Ok(())
     }
 
     fn call_function(&mut self, name: &Name<'a>, call: Call, at: u32) -> Result<Operand> {

@@ -14,9 +14,18 @@ use crate::types::{Scalar, Ty};
 impl Translator<'_, '_> {
     pub(super) fn cast(&mut self, cast: Cast) -> Result<Operand> {
         let flags = self.flags();
+        let from_bytes = self.tokens.is_byte_type();
         let value = self.typed_operand()?;
         self.tokens.expect_word("to")?;
+        let to_bytes = self.tokens.is_byte_type();
         let ty = self.ty()?;
+        // A byte type is read as an integer, but unlike one it can be bitcast to and from a pointer.
+        let is_pointer = |ty: Ty| ty.element().is_some_and(Scalar::is_pointer);
+        let cast = match cast {
+            Cast::Bits if from_bytes && is_pointer(ty) => Cast::IntToPtr,
+            Cast::Bits if to_bytes && is_pointer(value.ty) => Cast::PtrToInt,
+            _ => cast,
+        };
         self.convert(cast, flags, value, ty)
     }
 

@@ -37,6 +37,7 @@ const BYTES_PER_INSTRUCTION: usize = 40;
 pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<Function> {
     let mut func = Function::new(header.name.clone(), header.convention);
     func.attributes = header.attributes;
+    func.signature.vector_hint.clone_from(&header.vector_hint);
     func.loc = SourceLoc(header.at);
     func.reserve(
         (header.body.len() / BYTES_PER_INSTRUCTION).min(limits::MAX_INSTRUCTIONS) + 2 * header.params.len(),
@@ -83,8 +84,20 @@ impl Translator<'_, '_> {
             self.start_block(is_entry)?;
             is_entry = false;
             while !self.statement()? {}
+            // The order of a value's uses means nothing to the program.
+            while self.tokens.eat_word("uselistorder") {
+                self.skip_use_order()?;
+            }
         }
         Ok(())
+    }
+
+    #[cold]
+    fn skip_use_order(&mut self) -> Result<()> {
+        while !self.tokens.eat(Token::Comma) {
+            self.tokens.skip_group()?;
+        }
+        self.tokens.skip_group()
     }
 
     /// Reads one instruction, and says whether it ended the block.

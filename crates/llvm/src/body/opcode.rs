@@ -141,7 +141,7 @@ impl Translator<'_, '_> {
                 b"nsw" => Flags::NO_SIGNED_WRAP,
                 b"exact" | b"disjoint" => Flags::EXACT,
                 b"inbounds" => Flags::IN_BOUNDS,
-                b"nneg" | b"samesign" | b"nusw" => Flags::empty(),
+                b"nneg" | b"samesign" | b"nusw" | b"nonnull" => Flags::empty(),
                 b"nnan" => Flags::NO_NANS,
                 b"ninf" => Flags::NO_INFS,
                 b"nsz" => Flags::NO_SIGNED_ZEROS,

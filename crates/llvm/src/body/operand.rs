@@ -1,6 +1,6 @@
 //! Operands: names, literals and constant expressions.
 
-use wavesmith_ir::{Op, limits};
+use wavesmith_ir::{Builder, Op, limits};
 
 use super::Translator;
 use super::opcode::Opcode;
@@ -154,20 +154,31 @@ impl Translator<'_, '_> {
     fn global_address(&mut self, ty: Ty) -> Result<Parts> {
         let at = self.tokens.offset();
         let name = self.tokens.name(Token::Global)?;
-        let id = self.context.global(&name, ty, at)?;
-        let space = self.context.output.module.globals[id].space;
-        let address = self.b.typed(Op::GlobalAddr(id), space.address_type(), &[]);
+        let (place, space) = self.context.global(&name, ty, at)?;
+        let offset = |b: &mut Builder| b.constant(space.address_type(), place.offset);
+        let address = match place.base {
+            Some(id) => {
+                let start = self.b.typed(Op::GlobalAddr(id), space.address_type(), &[]);
+                if place.offset == 0 {
+                    start
+                } else {
+                    let offset = offset(&mut self.b);
+                    self.b.op(Op::IAdd, &[start, offset])
+                }
+            }
+            None => offset(&mut self.b),
+        };
         let is_flat = ty != Ty::Scalar(Scalar::Ptr(space));
         Ok(single(if is_flat { self.b.op(Op::ToFlat(space), &[address]) } else { address }))
     }
 
     fn constant_expression(&mut self, ty: Ty) -> Result<Parts> {
-        use Op::{IAdd, IMul, ISub, Shl, Xor};
         let word = self.tokens.word();
         let opcode = match Opcode::from_word(word) {
             Some(opcode @ (Opcode::Cast(_) | Opcode::GetElementPtr)) => opcode,
             Some(opcode @ (Opcode::ExtractElement | Opcode::InsertElement | Opcode::ShuffleVector)) => opcode,
-            Some(opcode @ Opcode::Integer(IAdd | ISub | IMul | Shl | Xor)) => opcode,
+            Some(opcode @ (Opcode::Integer(_) | Opcode::Float(..) | Opcode::Select)) => opcode,
+            Some(opcode @ (Opcode::ICmp | Opcode::FCmp)) => opcode,
             None if matches!(word, "blockaddress" | "dso_local_equivalent" | "no_cfi" | "ptrauth") => {
                 return Err(Error::unsupported(self.tokens.offset(), format!("`{word}`")));
             }
@@ -183,7 +194,9 @@ impl Translator<'_, '_> {
         if self.tokens.word() == "inrange" {
             self.tokens.skip_keyword()?;
         }
-        self.tokens.expect(Token::OpenParen)?;
+        if !matches!(opcode, Opcode::ICmp | Opcode::FCmp) {
+            self.tokens.expect(Token::OpenParen)?;
+        }
         let value = self.instruction(opcode)?;
         self.tokens.expect(Token::CloseParen)?;
         self.require_type(value.ty, ty)?;

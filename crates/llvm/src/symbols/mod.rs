@@ -1,16 +1,21 @@
 //! The state of reading one module: which functions and globals have been asked for, and what they became.
 
+mod exports;
+mod expression;
 mod globals;
+mod initializer;
+mod settings;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-use wavesmith_ir::{FuncId, Function, GlobalId};
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavesmith_ir::op::Space;
+use wavesmith_ir::{Convention, FuncId, Function, Services};
 
 use crate::error::{Error, Result};
 use crate::intrinsics::Intrinsic;
-use crate::syntax::header::{self, Header};
+use crate::syntax::header::Header;
 use crate::syntax::metadata::Node;
 use crate::syntax::outline::{Outline, SymbolKind};
 use crate::syntax::tokens::{Name, Token};
@@ -27,10 +32,18 @@ pub struct Context<'a> {
     pub debug_locations: Option<Vec<(u32, Node)>>,
     /// This and the next are keyed by the index of the symbol in the outline.
     functions: FxHashMap<usize, (FuncId, Rc<Header<'a>>)>,
-    globals: FxHashMap<usize, GlobalId>,
+    globals: FxHashMap<usize, (expression::Constant, Space)>,
+    /// The variables in `@llvm.used`, likewise.
+    kept: FxHashSet<usize>,
+    exports: exports::Exports,
+    checked_groups: FxHashSet<u32>,
     pending_functions: VecDeque<(FuncId, Rc<Header<'a>>)>,
     pending_globals: Vec<globals::Pending>,
     data_bytes: u64,
+    /// The end of the last variable that the input has given an address in LDS.
+    laid_out_lds: u32,
+    /// How many expressions and aliases enclose the constant that is being read.
+    constant_depth: usize,
 }
 
 impl<'a> Context<'a> {
@@ -38,33 +51,20 @@ impl<'a> Context<'a> {
         Context {
             outline,
             types: Types::default(),
-            output: Output { triple: outline.triple.as_deref().map(str::to_owned), ..Output::default() },
+            output: Output { processors: outline.processor.iter().cloned().collect(), ..Output::default() },
             intrinsics: FxHashMap::default(),
             debug_locations: source_lines.then(Vec::new),
             functions: FxHashMap::default(),
             globals: FxHashMap::default(),
+            kept: FxHashSet::default(),
+            exports: exports::Exports::default(),
+            checked_groups: FxHashSet::default(),
             pending_functions: VecDeque::new(),
             pending_globals: Vec::new(),
             data_bytes: 0,
+            laid_out_lds: 0,
+            constant_depth: 0,
         }
-    }
-
-    /// Asks for all entry points, or for the one of this name.
-    pub fn request_entry_points(&mut self, only: Option<&str>) -> Result<()> {
-        for (index, symbol) in self.outline.symbols.iter().enumerate() {
-            let SymbolKind::Definition { convention, .. } = symbol.kind else { continue };
-            if only.is_none_or(|name| name == symbol.name.symbol())
-                && header::convention(convention, symbol.at)?.is_entry()
-            {
-                let (_, header) = self.request_function(index)?;
-                let output = &mut self.output;
-                output.wave_size = output.wave_size.or(header.attributes.wave_size);
-                if output.target_cpu.is_none() {
-                    output.target_cpu = header.target_cpu.as_deref().map(str::to_owned);
-                }
-            }
-        }
-        Ok(())
     }
 
     /// Asks for the function that a call at `at` names.
@@ -83,8 +83,8 @@ impl<'a> Context<'a> {
         if let Some(known) = self.functions.get(&index) {
             return Ok(known.clone());
         }
-        let symbol = &self.outline.symbols[index];
-        let header = Header::parse(self.outline, &mut self.types, symbol, &mut self.output.warnings)?;
+        let outline = self.outline;
+        let header = Header::parse(self, &outline.symbols[index])?;
         let id = self.output.module.functions.push(Function::new("", header.convention));
         let function = (id, Rc::new(header));
         self.functions.insert(index, function.clone());
@@ -97,7 +97,7 @@ impl<'a> Context<'a> {
         self.pending_functions.pop_front()
     }
 
-    /// The index of a symbol, after following aliases.
+    /// The index of a symbol, after following the aliases that are plain names.
     fn resolve(&mut self, name: &Name<'a>, at: u32) -> Result<usize> {
         let mut name = name.clone();
         for _ in 0..wavesmith_ir::limits::MAX_NESTING {
@@ -116,7 +116,7 @@ impl<'a> Context<'a> {
             tokens.expect(Token::Comma)?;
             let target_type = self.types.parse(self.outline, &mut tokens);
             if target_type.is_err() || tokens.peek() != Token::Global {
-                return Err(Error::unsupported(symbol.at, "an alias of a constant expression"));
+                return Ok(index);
             }
             name = tokens.name(Token::Global)?;
         }
@@ -124,13 +124,41 @@ impl<'a> Context<'a> {
     }
 
     pub fn finish(mut self) -> Result<Output> {
-        if !self.output.module.functions.is_empty() {
-            self.request_exported_globals()?;
+        if self.output.module.functions.is_empty() {
+            return Ok(self.output);
         }
+        self.check_hidden_arguments()?;
+        self.finish_exports()?;
         self.read_initializers()?;
+        let module = &mut self.output.module;
+        let sized = self.functions.values().filter(|(_, header)| header.states_lds_size);
+        let sized: FxHashSet<u32> = sized.map(|(_, header)| header.at).collect();
+        for func in module.functions.values_mut().filter(|func| func.signature.convention.is_entry()) {
+            // Without the input's own figure, there is room for all that it has laid out.
+            if !sized.contains(&func.loc.0) {
+                func.attributes.reserved_lds = self.laid_out_lds;
+            }
+            if module.printf_formats.is_empty() && func.signature.convention == Convention::Kernel {
+                func.attributes.unused_services |= Services::PRINTF;
+            }
+            self.output.wave_size = self.output.wave_size.or(func.attributes.wave_size);
+        }
         if let Some(locations) = &self.debug_locations {
             self.output.source_lines = SourceLines::resolve(self.outline, locations);
         }
         Ok(self.output)
+    }
+
+    /// Mesa's runtime lays them out in a way of its own.
+    fn check_hidden_arguments(&self) -> Result<()> {
+        match &self.outline.triple {
+            Some((triple, at))
+                if triple.contains("mesa3d")
+                    && self.intrinsics.contains_key(&Name::Text("llvm.amdgcn.implicitarg.ptr".into())) =>
+            {
+                Err(Error::unsupported(*at, "reading the hidden arguments of `mesa3d`"))
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -1,92 +1,42 @@
-//! What stands before a function's body: its convention, parameters and attributes.
+//! What stands before a function's body: its linkage, convention, parameters and attributes.
 
 use std::borrow::Cow;
 
-use wavesmith_ir::{Attributes, Convention, Denormals};
+use wavesmith_ir::{Attributes, Convention};
 
+use super::attributes::{FunctionAttributes, ParamAttributes};
+use super::ignored::Ignorable;
 use super::metadata::{Item, Node};
 use super::outline::{Outline, Symbol, SymbolKind};
 use super::tokens::{Name, Token, Tokens};
-use crate::error::{Error, Result, Warning};
-use crate::types::{Ty, Types};
+use crate::error::{Error, Result};
+use crate::symbols::Context;
+use crate::types::{Scalar, Ty, Types};
 
-/// The attributes of a parameter, argument or result that change what is compiled.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct ParamAttributes {
-    pub in_sgprs: bool,
-    pub no_alias: bool,
-    pub read_only: bool,
-    /// `Some(true)` for `signext`, `Some(false)` for `zeroext`.
-    pub extension: Option<bool>,
-    pub align: Option<u32>,
-    pub by_value: Option<Ty>,
-    pub by_reference: Option<Ty>,
+/// Who else can name a symbol, and who defines it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Linkage {
+    Local,
+    Public,
+    Weak,
+    /// Weak, and a module that does not use it may drop it.
+    LinkOnce,
+    /// Another module defines it, and this is a copy of its value.
+    Copy,
+    Undefined,
 }
 
-impl ParamAttributes {
-    pub fn parse<'a>(outline: &Outline<'a>, types: &mut Types, tokens: &mut Tokens<'a>) -> Result<Self> {
-        let mut attributes = ParamAttributes::default();
-        loop {
-            match tokens.word() {
-                "" if tokens.peek() == Token::String => {
-                    string_attribute(tokens)?;
-                    continue;
-                }
-                "" => return Ok(attributes),
-                "inreg" => attributes.in_sgprs = true,
-                "noalias" => attributes.no_alias = true,
-                "readonly" => attributes.read_only = true,
-                "signext" => attributes.extension = Some(true),
-                "zeroext" => attributes.extension = Some(false),
-                "align" => {
-                    tokens.advance();
-                    let parenthesised = tokens.eat(Token::OpenParen);
-                    attributes.align = Some(tokens.alignment()?);
-                    if parenthesised {
-                        tokens.expect(Token::CloseParen)?;
-                    }
-                    continue;
-                }
-                word @ ("byval" | "byref") => {
-                    tokens.advance();
-                    tokens.expect(Token::OpenParen)?;
-                    let ty = Some(types.parse_sized(outline, tokens)?);
-                    *(if word == "byval" {
-                        &mut attributes.by_value
-                    } else {
-                        &mut attributes.by_reference
-                    }) = ty;
-                    tokens.expect(Token::CloseParen)?;
-                    continue;
-                }
-                "noundef"
-                | "captures"
-                | "nocapture"
-                | "writeonly"
-                | "readnone"
-                | "nonnull"
-                | "range"
-                | "immarg"
-                | "dereferenceable"
-                | "dereferenceable_or_null"
-                | "nofpclass"
-                | "returned"
-                | "sret"
-                | "nofree"
-                | "writable"
-                | "initializes"
-                | "dead_on_unwind"
-                | "dead_on_return"
-                | "elementtype"
-                | "nest"
-                | "noext"
-                | "allocalign"
-                | "allocptr"
-                | "alignstack" => {}
-                _ => return Ok(attributes),
-            }
-            tokens.skip_keyword()?;
-        }
+impl Linkage {
+    pub fn from_word(word: &str) -> Option<Linkage> {
+        Some(match word {
+            "private" | "internal" => Linkage::Local,
+            "common" | "appending" => Linkage::Public,
+            "weak" | "weak_odr" => Linkage::Weak,
+            "linkonce" | "linkonce_odr" => Linkage::LinkOnce,
+            "available_externally" => Linkage::Copy,
+            "external" | "extern_weak" => Linkage::Undefined,
+            _ => return None,
+        })
     }
 }
 
@@ -104,16 +54,17 @@ pub struct Header<'a> {
     pub result: Ty,
     pub result_attributes: ParamAttributes,
     pub params: Vec<Param<'a>>,
+    /// A callee has the defaults: its modes are those of the entry point that it is inlined into.
     pub attributes: Attributes,
-    pub target_cpu: Option<Cow<'a, str>>,
     /// Float atomics may use the hardware's own instructions.
     pub unsafe_float_atomics: bool,
+    /// `attributes.reserved_lds` is the input's own figure.
+    pub states_lds_size: bool,
+    pub vector_hint: String,
     /// The `!kernel_arg_*` attachments, by the rest of their names.
     argument_metadata: Vec<(&'a str, Node)>,
     /// The offsets after the opening and the closing brace.
     pub body: std::ops::Range<u32>,
-    /// `"denormal-fp-math-f32"`, which wins over the general mode wherever it stands.
-    f32_denormals: Option<Denormals>,
 }
 
 /// The convention that a keyword from the outline names.
@@ -125,57 +76,31 @@ pub fn convention(keyword: &str, at: u32) -> Result<Convention> {
         "amdgpu_vs" => Ok(Convention::Vertex),
         "amdgpu_ps" => Ok(Convention::Pixel),
         "cc" => Err(Error::unsupported(at, "a numbered calling convention")),
-        _ => Err(Error::unsupported(at, format!("the calling convention `{keyword}`"))),
+        _ => Err(Ignorable::Convention.refusal(keyword, at)),
     }
 }
 
-/// Whether a word says how a symbol is linked or called, which is nothing to a function that we inline.
-pub fn is_linkage_or_convention(word: &str) -> bool {
-    matches!(
-        word,
-        "private"
-            | "internal"
-            | "available_externally"
-            | "linkonce"
-            | "linkonce_odr"
-            | "weak"
-            | "weak_odr"
-            | "common"
-            | "appending"
-            | "extern_weak"
-            | "external"
-            | "dso_local"
-            | "dso_preemptable"
-            | "default"
-            | "hidden"
-            | "protected"
-            | "dllimport"
-            | "dllexport"
-            | "ccc"
-            | "fastcc"
-            | "coldcc"
-            | "spir_func"
-            | "spir_kernel"
-    ) || word.starts_with("amdgpu_")
+/// Whether a word says how a function is called. The callee's own convention is checked when it is read.
+pub fn is_convention(word: &str) -> bool {
+    Ignorable::Convention.contains(word) || word == "spir_kernel" || word.starts_with("amdgpu_")
 }
 
 impl<'a> Header<'a> {
-    pub fn parse(
-        outline: &Outline<'a>,
-        types: &mut Types,
-        symbol: &Symbol<'a>,
-        warnings: &mut Vec<Warning>,
-    ) -> Result<Header<'a>> {
-        let SymbolKind::Definition { convention: keyword, end } = symbol.kind else {
-            return Err(Error::invalid(
-                symbol.at,
-                format!("`@{}` is not a function with a body", symbol.name),
-            ));
+    pub fn parse(context: &mut Context<'a>, symbol: &Symbol<'a>) -> Result<Header<'a>> {
+        let SymbolKind::Definition { convention: keyword } = symbol.kind else {
+            return Err(Error::invalid(symbol.at, format!("`@{}` is not a function with a body", symbol.name)));
         };
         let convention = convention(keyword, symbol.at)?;
+        let (outline, types) = (context.outline, &mut context.types);
         let tokens = &mut outline.tokens(symbol.at);
         tokens.advance();
-        while is_linkage_or_convention(tokens.word()) {
+        // The runtime can launch every entry point, and no other function gets a symbol.
+        while let word = tokens.word()
+            && (is_convention(word)
+                || Linkage::from_word(word).is_some()
+                || word == "hidden"
+                || Ignorable::SymbolKeyword.contains(word))
+        {
             tokens.advance();
         }
         let result_attributes = ParamAttributes::parse(outline, types, tokens)?;
@@ -188,108 +113,62 @@ impl<'a> Header<'a> {
             result,
             result_attributes,
             params: parse_params(outline, types, tokens)?,
-            attributes: Attributes { ieee: convention == Convention::Kernel, ..Attributes::default() },
-            target_cpu: None,
+            attributes: Attributes::default(),
             unsafe_float_atomics: false,
+            states_lds_size: false,
+            vector_hint: String::new(),
             argument_metadata: Vec::new(),
-            body: 0..end,
-            f32_denormals: None,
+            body: 0..symbol.end,
         };
-        header.parse_tail(outline, tokens, warnings)?;
+        header.parse_tail(context, tokens)?;
         header.body.start = tokens.offset() + 1;
-        header.attributes.f32_denormals = header.f32_denormals.unwrap_or(header.attributes.f16_f64_denormals);
         Ok(header)
     }
 
     /// Reads from the end of the parameters up to the opening brace.
-    fn parse_tail(
-        &mut self,
-        outline: &Outline<'a>,
-        tokens: &mut Tokens<'a>,
-        warnings: &mut Vec<Warning>,
-    ) -> Result<()> {
+    fn parse_tail(&mut self, context: &mut Context<'a>, tokens: &mut Tokens<'a>) -> Result<()> {
+        let (outline, is_entry) = (context.outline, self.convention.is_entry());
+        let mut attributes = FunctionAttributes::new(self.convention);
+        let (mut workgroup_size, mut workgroup_size_hint) = (None, None);
         loop {
             let at = tokens.offset();
-            match tokens.peek() {
-                Token::OpenBrace => return Ok(()),
-                Token::String => self.string_attribute(tokens)?,
-                Token::AttributeGroup => {
-                    match outline.attribute_groups.get(&tokens.id(Token::AttributeGroup)?) {
-                        // The modes of a callee are those of the entry point that it is inlined into.
-                        Some(_) if !self.convention.is_entry() => {}
-                        Some(&start) => self.attribute_group(&mut outline.tokens(start))?,
-                        None => {
-                            let message = "this attribute group is not defined, and is taken to be empty";
-                            warnings.push(Warning { offset: at as usize, message: message.to_owned() });
-                        }
-                    }
-                }
-                Token::MetadataName => {
-                    let name = tokens.take();
+            match (tokens.peek(), tokens.word()) {
+                (Token::OpenBrace, _) => break,
+                (Token::AttributeGroup, _) if is_entry => context.read_attribute_group(tokens, &mut attributes)?,
+                (Token::AttributeGroup, _) => context.check_attribute(tokens)?,
+                (Token::MetadataName, _) => {
+                    let name = &tokens.take()[1..];
                     let node = outline.node(tokens)?;
-                    if name == "!reqd_work_group_size" {
-                        self.attributes.workgroup_size = Some(workgroup_size(&outline.tuple(node)?, at)?);
-                    } else if let Some(rest) = name.strip_prefix("!kernel_arg_") {
-                        self.argument_metadata.push((rest, node));
+                    match name {
+                        "reqd_work_group_size" => workgroup_size = Some(sizes(&outline.tuple(node)?, at)?),
+                        "work_group_size_hint" => {
+                            if let [Item::Integer(x), Item::Integer(y), Item::Integer(z)] = outline.tuple(node)?[..] {
+                                workgroup_size_hint = Some([x, y, z].map(|size| size as u32));
+                            }
+                        }
+                        "vec_type_hint" => self.vector_hint = vector_hint(context, node)?,
+                        "kernel_arg_name" | "kernel_arg_type" | "kernel_arg_base_type" | "kernel_arg_type_qual"
+                        | "kernel_arg_access_qual" => self.argument_metadata.push((&name["kernel_arg_".len()..], node)),
+                        _ => Ignorable::Attachment.check(name, at)?,
                     }
                 }
-                Token::Word if matches!(tokens.text(), "prefix" | "prologue" | "personality" | "gc") => {
-                    return Err(Error::unsupported(at, format!("a function with `{}`", tokens.text())));
+                (_, word @ ("prefix" | "prologue" | "personality" | "gc")) => {
+                    return Err(Error::unsupported(at, format!("a function with `{word}`")));
                 }
-                Token::Word => tokens.skip_keyword()?,
-                Token::Integer => tokens.advance(),
+                (_, "section") => {
+                    tokens.advance();
+                    Ignorable::Section.check(&tokens.string()?, at)?;
+                }
+                (Token::Word | Token::String, _) => attributes.read(tokens)?,
                 _ => return Err(tokens.expected("an attribute or `{`")),
             }
         }
-    }
-
-    fn attribute_group(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
-        tokens.expect(Token::OpenBrace)?;
-        while tokens.peek() != Token::CloseBrace {
-            if tokens.peek() == Token::String {
-                self.string_attribute(tokens)?
-            } else {
-                tokens.skip_group()?
-            }
+        if is_entry {
+            self.attributes = Attributes { workgroup_size, workgroup_size_hint, ..attributes.to_ir() };
+            self.states_lds_size = attributes.lds_size.is_some();
         }
-        Ok(())
-    }
-
-    fn string_attribute(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
-        let at = tokens.offset();
-        let (key, value) = string_attribute(tokens)?;
-        let number = |position: usize| {
-            let number =
-                value.split(',').nth(position).and_then(|digits| match digits.trim().strip_prefix("0x") {
-                    Some(hex) => u32::from_str_radix(hex, 16).ok(),
-                    None => digits.trim().parse().ok(),
-                });
-            number.ok_or_else(|| Error::invalid(at, format!("the attribute `{key}` has a malformed value")))
-        };
-        let attributes = &mut self.attributes;
-        match &*key {
-            "target-cpu" if !value.is_empty() => self.target_cpu = Some(value),
-            "target-features" => {
-                attributes.wave_size = value.rsplit(',').find_map(|feature| match feature {
-                    "+wavefrontsize32" => Some(32),
-                    "+wavefrontsize64" => Some(64),
-                    _ => None,
-                });
-            }
-            "denormal-fp-math" => attributes.f16_f64_denormals = denormals(&value),
-            "denormal-fp-math-f32" => self.f32_denormals = Some(denormals(&value)),
-            "amdgpu-ieee" => attributes.ieee = value == "true",
-            "amdgpu-flat-work-group-size" => {
-                attributes.max_workgroup_size = Some(number(1)?).filter(|size| (1..=1024).contains(size));
-            }
-            "amdgpu-waves-per-eu" => attributes.min_waves = Some(number(0)?).filter(|&waves| waves > 0),
-            "uniform-work-group-size" => attributes.uniform_workgroups = value != "false",
-            "InitialPSInputAddr" => attributes.pixel_inputs.addressed = number(0)? as u16,
-            "amdgpu-ps-wqm-outputs" => attributes.wqm_outputs = true,
-            "amdgpu-unsafe-fp-atomics" => self.unsafe_float_atomics = value == "true",
-            _ => {}
-        }
-        Ok(())
+        self.unsafe_float_atomics = attributes.unsafe_float_atomics;
+        context.note_origin(&attributes, self.at)
     }
 
     /// The strings of `!kernel_arg_NAME`, one for each parameter. Missing ones are empty.
@@ -320,24 +199,17 @@ fn parse_params<'a>(
         }
         let ty = types.parse_sized(outline, tokens)?;
         let attributes = ParamAttributes::parse(outline, types, tokens)?;
-        let name = if tokens.peek() == Token::Local { Some(tokens.name(Token::Local)?) } else { None };
+        let name = match tokens.peek() {
+            Token::Word => return Err(Ignorable::ParamKeyword.refusal(tokens.text(), tokens.offset())),
+            Token::Local => Some(tokens.name(Token::Local)?),
+            _ => None,
+        };
         params.push(Param { name, ty, attributes, at });
     }
     Ok(params)
 }
 
-/// Reads `"key"` or `"key"="value"`.
-pub fn string_attribute<'a>(tokens: &mut Tokens<'a>) -> Result<(Cow<'a, str>, Cow<'a, str>)> {
-    let key = tokens.string()?;
-    Ok((key, if tokens.eat(Token::Equals) { tokens.string()? } else { Cow::Borrowed("") }))
-}
-
-/// The attribute is `OUTPUT[,INPUT]`. Flushing an output is only ever allowed, so the input decides.
-fn denormals(value: &str) -> Denormals {
-    if value.ends_with("preserve-sign") { Denormals::Flush } else { Denormals::Preserve }
-}
-
-fn workgroup_size(items: &[Item], at: u32) -> Result<[u32; 3]> {
+fn sizes(items: &[Item], at: u32) -> Result<[u32; 3]> {
     match *items {
         [Item::Integer(x @ 1..=1024), Item::Integer(y @ 1..=1024), Item::Integer(z @ 1..=1024)]
             if x * y * z <= 1024 =>
@@ -348,4 +220,20 @@ fn workgroup_size(items: &[Item], at: u32) -> Result<[u32; 3]> {
             Err(Error::invalid(at, "`!reqd_work_group_size` must be three sizes with a product of 1 to 1024"))
         }
     }
+}
+
+/// OpenCL's name for a type. The node holds a value of it, and whether it is signed.
+fn vector_hint(context: &mut Context, node: Node) -> Result<String> {
+    let outline = context.outline;
+    let ty = context.types.parse(outline, &mut outline.elements(node)?)?;
+    let sign = if outline.tuple(node)?.get(1) == Some(&Item::Integer(0)) { "u" } else { "" };
+    let element = match ty.element() {
+        Some(Scalar::Int(8)) => format!("{sign}char"),
+        Some(Scalar::Int(16)) => format!("{sign}short"),
+        Some(Scalar::Int(32)) => format!("{sign}int"),
+        Some(Scalar::Int(64)) => format!("{sign}long"),
+        Some(element) => element.to_string(),
+        None => "unknown".to_owned(),
+    };
+    Ok(if let Ty::Vector(length, _) = ty { format!("{element}{length}") } else { element })
 }

@@ -1,5 +1,7 @@
 //! The bits of integer and floating-point literals.
 
+use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
+use rustc_apfloat::{Float, Round, Status};
 use smallvec::{SmallVec, smallvec};
 
 use super::tokens::{Token, Tokens};
@@ -23,10 +25,11 @@ pub fn scalar(tokens: &mut Tokens, ty: Scalar) -> Result<Limbs> {
         (Token::Word, Scalar::Int(1)) if matches!(text, "true" | "false") => {
             Some(smallvec![u64::from(text == "true")])
         }
-        (Token::Float | Token::HexFloat, _) if ty.is_float() => {
+        (token @ (Token::Float | Token::HexFloat), _) if ty.is_float() => {
             let inexact =
                 || Error::invalid(tokens.offset(), format!("`{text}` is not a value of type `{ty}`"));
-            Some(smallvec![float(text, ty).ok_or_else(inexact)?])
+            let bits = if token == Token::Float { number(text, ty) } else { bits(text, ty) };
+            Some(smallvec![bits.ok_or_else(inexact)?])
         }
         _ => None,
     };
@@ -55,15 +58,46 @@ fn integer(digits: &str, radix: u32, negative: bool, bits: u32) -> Limbs {
     limbs
 }
 
-/// Decimal and plain hex literals are doubles, which a narrower type must hold exactly.
-fn float(text: &str, ty: Scalar) -> Option<u64> {
-    let sixteen_bits = |digits| u16::from_str_radix(digits, 16).ok().map(u64::from);
-    let value = match (text.get(..3), ty) {
-        (Some("0xH"), Scalar::Half) | (Some("0xR"), Scalar::BFloat) => return sixteen_bits(&text[3..]),
-        _ if let Some(digits) = text.strip_prefix("0x") => {
-            f64::from_bits(u64::from_str_radix(digits, 16).ok()?)
+/// A number is rounded to the type, but may neither overflow nor vanish.
+fn number(text: &str, ty: Scalar) -> Option<u64> {
+    // The host reads the common cases much faster.
+    let is_plain = |value: f64, is_normal: bool| is_normal || value == 0.0 && text.bytes().all(|byte| !matches!(byte, b'1'..=b'9'));
+    match ty {
+        Scalar::Float if let Ok(value) = text.parse::<f32>() && is_plain(value.into(), value.is_normal()) => Some(value.to_bits().into()),
+        Scalar::Double if let Ok(value) = text.parse::<f64>() && is_plain(value, value.is_normal()) => Some(value.to_bits()),
+        Scalar::Half => rounded::<Half>(text),
+        Scalar::BFloat => rounded::<BFloat>(text),
+        Scalar::Float => rounded::<Single>(text),
+        _ => rounded::<Double>(text),
+    }
+}
+
+fn rounded<F: Float>(text: &str) -> Option<u64> {
+    let magnitude = text.trim_start_matches(['+', '-']);
+    let payload = |start| u128::from_str_radix(magnitude.strip_prefix(start)?.strip_suffix(')')?, 16).ok();
+    let value = match magnitude {
+        "inf" => F::INFINITY,
+        "qnan" => F::NAN,
+        _ if magnitude.starts_with("nan") => F::qnan(Some(payload("nan(0x")?)),
+        _ if magnitude.starts_with("snan") => F::snan(Some(payload("snan(0x")?)),
+        _ => {
+            let parsed = F::from_str_r(magnitude, Round::NearestTiesToEven).ok()?;
+            let vanishes = parsed.value.is_zero() && parsed.status != Status::OK;
+            (parsed.value.is_finite() && !vanishes).then_some(parsed.value)?
         }
-        _ => text.parse().ok()?,
+    };
+    Some(if text.starts_with('-') { -value } else { value }.to_bits() as u64)
+}
+
+/// Without a letter for the type, these are the bits of a double, which a narrower type must hold exactly.
+fn bits(text: &str, ty: Scalar) -> Option<u64> {
+    let sixteen_bits = |digits| u16::from_str_radix(digits, 16).ok().map(u64::from);
+    let value = match (text.split_at(3), ty) {
+        (("0xH", digits), Scalar::Half) | (("0xR", digits), Scalar::BFloat) => return sixteen_bits(digits),
+        (("f0x", digits), _) => {
+            return u64::from_str_radix(digits, 16).ok().filter(|_| 4 * digits.len() == ty.bits() as usize);
+        }
+        _ => f64::from_bits(u64::from_str_radix(&text[2..], 16).ok()?),
     };
     if ty == Scalar::Double {
         return Some(value.to_bits());

@@ -14,6 +14,16 @@ use crate::types::Scalar;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Node(u32);
 
+impl Node {
+    pub fn at(offset: u32) -> Node {
+        Node(offset)
+    }
+
+    pub fn offset(self) -> u32 {
+        self.0
+    }
+}
+
 /// An element of a tuple, or the value of a field.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Item<'a> {
@@ -41,12 +51,17 @@ impl<'a> Outline<'a> {
         }
     }
 
-    /// The elements of `!{...}`.
-    pub fn tuple(&self, node: Node) -> Result<SmallVec<[Item<'a>; 4]>> {
+    /// A cursor at the first element of `!{...}`.
+    pub fn elements(&self, node: Node) -> Result<Tokens<'a>> {
         let mut tokens = self.tokens(node.0);
         tokens.eat_word("distinct");
         tokens.expect(Token::Bang)?;
-        tokens.expect(Token::OpenBrace)?;
+        tokens.expect(Token::OpenBrace).map(|()| tokens)
+    }
+
+    /// The elements of `!{...}`.
+    pub fn tuple(&self, node: Node) -> Result<SmallVec<[Item<'a>; 4]>> {
+        let mut tokens = self.elements(node)?;
         let mut items = SmallVec::new();
         while tokens.list_continues(items.len(), Token::CloseBrace)? {
             items.push(self.item(&mut tokens)?);

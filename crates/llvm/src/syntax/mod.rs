@@ -1,6 +1,9 @@
 //! The parts of the grammar that build no instructions.
 
+pub mod attributes;
 pub mod header;
+pub mod ignored;
+mod layout;
 pub mod literal;
 pub mod metadata;
 pub mod outline;

@@ -8,6 +8,8 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+use super::layout;
+use super::metadata::Node;
 use super::tokens::{Name, Token, Tokens};
 use crate::error::{Error, Result};
 
@@ -16,11 +18,8 @@ pub enum SymbolKind<'a> {
     /// A variable or an alias.
     Data,
     Declaration,
-    /// `convention` is its keyword, or empty; `end` is the offset after the body.
-    Definition {
-        convention: &'a str,
-        end: u32,
-    },
+    /// `convention` is its keyword, or empty.
+    Definition { convention: &'a str },
 }
 
 /// Something named with `@`.
@@ -29,13 +28,21 @@ pub struct Symbol<'a> {
     pub kind: SymbolKind<'a>,
     /// The offset of its first token.
     pub at: u32,
+    /// No token of it starts here or later.
+    pub end: u32,
 }
 
 /// The maps give the offset of what follows the `=`.
 #[derive(Default)]
 pub struct Outline<'a> {
     pub text: &'a str,
-    pub triple: Option<Cow<'a, str>>,
+    /// With its offset.
+    pub triple: Option<(Cow<'a, str>, u32)>,
+    data_layout: Option<(Cow<'a, str>, u32)>,
+    /// The one that the triple names.
+    pub processor: Option<String>,
+    /// Each name, its offset and its list.
+    pub named_metadata: Vec<(&'a str, u32, Node)>,
     pub symbols: Vec<Symbol<'a>>,
     /// Indices into `symbols`.
     pub symbol_names: FxHashMap<Name<'a>, usize>,
@@ -66,6 +73,10 @@ impl<'a> Outline<'a> {
             let end = outline.entity(&mut tokens)?;
             tokens = outline.tokens(end);
         }
+        // Last, because a foreign triple is the better explanation.
+        if let Some((text, at)) = &outline.data_layout {
+            layout::check_data_layout(text, *at)?;
+        }
         match outline.last_metadata {
             Some((id, at)) if !outline.metadata.contains_key(&id) => {
                 Err(Error::invalid(at, format!("metadata `!{id}` is not defined; is the text cut short?")))
@@ -90,7 +101,14 @@ impl<'a> Outline<'a> {
                 }
                 return self.skip_bracketed(start);
             }
-            (Token::MetadataName, _) => return self.skip_bracketed(at),
+            (Token::MetadataName, _) => {
+                let name = &tokens.take()[1..];
+                let start = after_equals(tokens)?;
+                self.named_metadata.push((name, at, Node::at(start)));
+                return self.skip_bracketed(start);
+            }
+            // The order of a value's uses means nothing to the program.
+            (Token::Word, "uselistorder" | "uselistorder_bb") => return self.skip_bracketed(at),
             (Token::Word, "attributes") => {
                 tokens.advance();
                 let id = tokens.id(Token::AttributeGroup)?;
@@ -103,8 +121,8 @@ impl<'a> Outline<'a> {
             (Token::Global, _) => {
                 let name = tokens.name(Token::Global)?;
                 after_equals(tokens)?;
-                self.add_symbol(Symbol { name, kind: SymbolKind::Data, at })?;
-                true
+                let end = self.skip_continued(at)?;
+                return self.add_symbol(Symbol { name, kind: SymbolKind::Data, at, end }).map(|()| end);
             }
             (Token::Local, _) => {
                 let name = tokens.name(Token::Local)?;
@@ -123,6 +141,26 @@ impl<'a> Outline<'a> {
         self.skip_continued(at)
     }
 
+    /// The offset of what follows a variable's value: the first comma or attribute group outside all brackets.
+    pub fn after_value(&self, symbol: &Symbol) -> u32 {
+        let (mut depth, mut in_string, mut in_comment) = (0, false, false);
+        let text = &self.text.as_bytes()[symbol.at as usize..symbol.end as usize];
+        let length = text.iter().position(|&byte| {
+            match byte {
+                _ if in_comment => in_comment = byte != b'\n',
+                b'"' => in_string = !in_string,
+                _ if in_string => {}
+                b';' => in_comment = true,
+                b'(' | b'[' | b'{' | b'<' => depth += 1,
+                b')' | b']' | b'}' | b'>' => depth -= 1,
+                b',' | b'#' => return depth == 0,
+                _ => {}
+            }
+            false
+        });
+        length.map_or(symbol.end, |length| symbol.at + length as u32)
+    }
+
     fn add_symbol(&mut self, symbol: Symbol<'a>) -> Result<()> {
         if self.symbol_names.insert(symbol.name.clone(), self.symbols.len()).is_some() {
             return Err(Error::invalid(symbol.at, format!("`@{}` is defined twice", symbol.name)));
@@ -133,6 +171,7 @@ impl<'a> Outline<'a> {
 
     fn setting(&mut self, tokens: &mut Tokens<'a>) -> Result<u32> {
         let at = tokens.offset();
+        let is_target = tokens.word() == "target";
         let is_triple = match tokens.take() {
             "module" => return Err(Error::unsupported(at, "inline assembly (`module asm`)")),
             "target" if tokens.eat_word("triple") => true,
@@ -142,12 +181,10 @@ impl<'a> Outline<'a> {
         tokens.expect(Token::Equals)?;
         let value = tokens.string()?;
         if is_triple && !value.is_empty() {
-            if value.split('-').next() != Some("amdgcn") {
-                let construct =
-                    format!("IR for `{}`, which is not an `amdgcn` triple,", value.escape_debug());
-                return Err(Error::unsupported(at, construct));
-            }
-            self.triple = Some(value);
+            self.processor = layout::processor_of_triple(&value, at)?;
+            self.triple = Some((value, at));
+        } else if is_target {
+            self.data_layout = Some((value, at));
         }
         Ok(tokens.offset())
     }
@@ -170,11 +207,11 @@ impl<'a> Outline<'a> {
         let (kind, end) = if has_body {
             let body = self.skip(tokens.offset(), Extent::Header)?;
             let end = self.skip(body, Extent::Body)?;
-            (SymbolKind::Definition { convention, end }, end)
+            (SymbolKind::Definition { convention }, end)
         } else {
             (SymbolKind::Declaration, self.skip_continued(tokens.offset())?)
         };
-        self.add_symbol(Symbol { name, kind, at })?;
+        self.add_symbol(Symbol { name, kind, at, end })?;
         Ok(end)
     }
 

@@ -16,7 +16,8 @@ use crate::error::{Error, Result};
 pub enum Token {
     #[regex("[a-zA-Z_][a-zA-Z_0-9]*")]
     Word,
-    #[regex("i[0-9]+", priority = 10)]
+    /// Or a byte type, whose bits may also be a pointer's.
+    #[regex("[ib][0-9]+", priority = 10)]
     IntType,
     #[regex("%(?&name)")]
     Local,
@@ -31,8 +32,11 @@ pub enum Token {
     #[regex("[us]0x[0-9a-fA-F]+", priority = 10)]
     HexInteger,
     #[regex(r"[-+]?[0-9]+\.[0-9]*([eE][-+]?[0-9]+)?")]
+    #[regex(r"[-+]?0x[0-9a-fA-F]+\.[0-9a-fA-F]*[pP][-+]?[0-9]+")]
+    #[regex(r"[-+](inf|qnan|s?nan\(0x[0-9a-fA-F]+\))")]
     Float,
-    #[regex("0x[HRKLM]?[0-9a-fA-F]+")]
+    /// The bits of a float.
+    #[regex("(0x[HRKLM]?|f0x)[0-9a-fA-F]+", priority = 10)]
     HexFloat,
     #[regex(r#""[^"]*""#)]
     String,
@@ -215,6 +219,11 @@ impl<'a> Tokens<'a> {
         self.lexer.span().start as u32
     }
 
+    #[inline]
+    pub fn is_byte_type(&self) -> bool {
+        self.next == Token::IntType && self.text().starts_with('b')
+    }
+
     pub fn starts_line(&self) -> bool {
         self.lexer.source()[..self.offset() as usize].trim_end_matches([' ', '\t']).ends_with('\n')
     }
@@ -274,6 +283,11 @@ impl<'a> Tokens<'a> {
         let text = self.text();
         self.expect(token)?;
         Ok(Name::new(if token == Token::Label { &text[..text.len() - 1] } else { &text[1..] }))
+    }
+
+    /// Passes an `Attachment`, and gives its name.
+    pub fn attachment(&mut self) -> &'a str {
+        self.take().rsplit('!').next().unwrap_or_default()
     }
 
     pub fn string(&mut self) -> Result<Cow<'a, str>> {

@@ -110,8 +110,7 @@ fn attributes_set_modes_and_sizes() {
         (attributes.workgroup_size, attributes.max_workgroup_size, attributes.min_waves),
         (Some([8, 4, 2]), Some(256), Some(4))
     );
-    assert_eq!((output.target_cpu.as_deref(), output.wave_size), (Some("gfx1030"), Some(64)));
-    assert_eq!(output.triple.as_deref(), Some("amdgcn-amd-amdhsa"));
+    assert_eq!((output.processors, output.wave_size), (["gfx1030".into()].into(), Some(64)));
     assert_eq!(output.warnings.len(), 1, "`#7` is not defined");
 }
 

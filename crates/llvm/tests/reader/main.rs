@@ -4,6 +4,7 @@ mod floats;
 mod integers;
 mod interfaces;
 mod memory;
+mod modules;
 mod refusals;
 mod spelling;
 mod vectors;

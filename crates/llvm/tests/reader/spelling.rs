@@ -56,11 +56,20 @@ fn spelling_changes_nothing() {
             .replace("%2 = call", "tail call noundef range(i32 0, 1024)")
             .replace("() #0", "() nounwind readnone"),
         CLEAN.replace("%2", "%4000000000"),
+        CLEAN.replace("1.0", "f0x3F800000").replace("i32", "b32").replace(".b32", ".i32"),
+        CLEAN.replace("br label %tail\n", "br label %tail\n  uselistorder ptr addrspace(1) %at, { 1, 0 }\n"),
         with_debug_info(),
     ];
     for variant in variants {
         assert_eq!(print_module(&read(&variant).module), expected, "{variant}");
     }
+}
+
+#[test]
+fn a_comment_may_hold_any_byte() {
+    let text = [b"; caf\xe9 \xff\n", CLEAN.as_bytes()].concat();
+    let output = wavesmith_llvm::read(&text, &Options::default()).unwrap();
+    assert_eq!(print_module(&output.module), print_module(&read(CLEAN).module));
 }
 
 #[test]

@@ -62,8 +62,8 @@ impl Walk<'_> {
             }
             // Widening loses nothing.
             (Op::FConvert, (Op::FConvert, &[x])) if self.func.ty(x) == ty && ty < self.func.ty(a) => {
-                let loses_denormals = fold::flushes(ty, &self.func.attributes)
-                    || ty == Type::B32 && fold::flushes(Type::B64, &self.func.attributes);
+                let loses_denormals = !fold::keeps_denormals(ty, &self.func.attributes)
+                    || ty == Type::B32 && !fold::keeps_denormals(Type::B64, &self.func.attributes);
                 (!loses_denormals).then_some(x)
             }
             _ => None,

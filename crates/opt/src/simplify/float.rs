@@ -19,7 +19,7 @@ impl Walk<'_> {
 
     /// Whether `node` may give `value` as it is, where it would only have flushed it.
     fn may_pass_through(&self, node: Node, value: Value) -> bool {
-        !fold::flushes(node.ty, &self.func.attributes)
+        fold::keeps_denormals(node.ty, &self.func.attributes)
             || node.flags.contains(Flags::REASSOCIATE)
             || self.is_result_of_arithmetic(value)
     }

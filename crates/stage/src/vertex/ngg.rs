@@ -98,10 +98,7 @@ pub(super) fn prologue(
             space: Space::Lds,
             size: 4 * u64::from(GROUP_SIZE),
             align: 4,
-            init: Vec::new(),
-            relocations: Vec::new(),
-            read_only: false,
-            exported: false,
+            ..Global::default()
         });
         lowering.code.typed(Op::GlobalAddr(table), Type::B32, &[])
     });

@@ -32,7 +32,8 @@ pub fn origins(input: Input<'_>, offsets: &BTreeSet<u32>) -> Vec<Origin> {
             .map(origin)
             .collect();
     }
-    let (bytes, debug_line) = (input.bytes(), debug_lines(input));
+    let text = String::from_utf8_lossy(input.bytes());
+    let (bytes, debug_line) = (text.as_bytes(), debug_lines(input));
     let line_ends: Vec<_> = (0..bytes.len()).filter(|&index| bytes[index] == b'\n').collect();
     let origin = |&offset: &u32| {
         let rest = bytes.get(offset as usize..).unwrap_or_default();

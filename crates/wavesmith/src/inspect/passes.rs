@@ -8,7 +8,7 @@ use wavesmith_ir::{FuncId, Function, Module};
 use wavesmith_isa as isa;
 use wavesmith_opt::{Optimizer, Pass};
 
-use crate::compiler::{backend_error, optimizer_error, optimizer_options};
+use crate::compiler::{in_mode_of, backend_error, optimizer_error, optimizer_options};
 use crate::monitor::Monitor;
 use crate::source::{Source, parse_text};
 use crate::{Compiler, Error, ErrorKind, Input, Options, Target};
@@ -73,7 +73,7 @@ fn run_on_ir(
         _ => Source::read(input, monitor.options)?,
     };
     let entries: Vec<FuncId> = source.module.entry_points().collect();
-    let machine = source.machine(target, &entries)?;
+    let machine = source.machine(target, &entries, monitor.options)?;
     let (mut optimizer, options) = (Optimizer::default(), optimizer_options(input, machine));
     let mut module = source.module;
     for &id in &entries {
@@ -96,6 +96,7 @@ fn run_on_ir(
         optimizer
             .run_pass(Pass::Inline, &module, &mut function, options)
             .map_err(|error| optimizer_error(input, error))?;
+        let machine = in_mode_of(&function.attributes, machine);
         texts.push(generate_until(last, input, &module, function, machine)?);
     }
     Ok(texts.join("\n"))

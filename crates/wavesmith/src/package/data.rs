@@ -1,14 +1,17 @@
 //! Chooses the globals that go into the object.
 
-use wavesmith_elf::{Data, DataPointer, Function};
+use wavesmith_elf::{Data, DataPointer, DataSymbol, Function, PointerForm};
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{Global, Module};
+use wavesmith_ir::{AddressForm, Alias, Global, Module};
 
 /// The globals that the host or the code can reach, in the module's order. References arrive as
 /// indices of globals and leave as indices in the result.
 pub(super) fn collect(module: Module, functions: &mut [Function]) -> Vec<Data> {
     let globals: Vec<Global> = module.globals.into_iter().map(|(_, global)| global).collect();
-    let is_exported = |&index: &usize| globals[index].exported && globals[index].space != Space::Lds;
+    let is_exported = |&index: &usize| {
+        let global = &globals[index];
+        (global.exported || !global.aliases.is_empty()) && global.space != Space::Lds
+    };
     let referenced =
         functions.iter().flat_map(|function| &function.references).map(|reference| reference.data);
     let mut pending: Vec<usize> = (0..globals.len()).filter(is_exported).chain(referenced).collect();
@@ -29,13 +32,20 @@ pub(super) fn collect(module: Module, functions: &mut [Function]) -> Vec<Data> {
     }
     let to_data = |global: Global| {
         let pointers = global.relocations.iter().map(|relocation| DataPointer {
+            form: match relocation.form {
+                AddressForm::Absolute => PointerForm::Absolute,
+                AddressForm::Distance32 => PointerForm::Distance32,
+                AddressForm::Distance64 => PointerForm::Distance64,
+            },
             offset: relocation.offset,
             data: new_index[relocation.target.as_u32() as usize],
             addend: relocation.addend,
         });
+        let own = Alias { name: global.name, offset: 0, size: global.size, weak: global.weak };
+        let names = global.exported.then_some(own).into_iter().chain(global.aliases);
         Data {
             pointers: pointers.collect(),
-            symbol: global.exported.then_some(global.name),
+            symbols: names.map(|Alias { name, offset, size, weak }| DataSymbol { name, offset, size, weak }).collect(),
             bytes: global.init,
             size: global.size,
             align: global.align.into(),

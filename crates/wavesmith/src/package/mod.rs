@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use wavesmith_codegen as codegen;
 use wavesmith_elf::{Container, Program};
-use wavesmith_ir::{Attributes, Convention, Function, SourceLoc};
+use wavesmith_ir::{Attributes, Convention, FuncId, Function, KernelRole, Module, SourceLoc};
 use wavesmith_isa as isa;
 
 use self::pipeline::Exports;
@@ -76,6 +76,17 @@ pub(crate) fn choose_abi<'a>(
     }
 }
 
+/// Refuses what only the runtimes of the HSA ABI would act on.
+pub(crate) fn check_abi(abi: Abi, module: &Module, entries: &[FuncId]) -> Result<(), Error> {
+    let has_role = |&id: &FuncId| module.functions[id].attributes.role != KernelRole::Normal;
+    let construct = match abi {
+        Abi::Pal if entries.iter().any(has_role) => "global constructors and destructors",
+        Abi::Pal if !module.printf_formats.is_empty() => "printf formats",
+        _ => return Ok(()),
+    };
+    Err(Error::new(ErrorKind::Unsupported, format!("{construct} are not supported in a PAL object")))
+}
+
 /// The kind of object for entry points that came with no description of their pipeline.
 pub(crate) fn container(abi: Abi, machine: isa::Target, compiled: &mut [Compiled]) -> Container {
     match abi {
@@ -92,10 +103,10 @@ pub(crate) fn finish(
     compiled: Vec<Compiled>,
     started: Instant,
 ) -> Result<Output, Error> {
-    let Source { input, module, mut warnings, .. } = source;
+    let Source { input, mut module, mut warnings, .. } = source;
     let (mut functions, mut entry_points, mut origins) = (Vec::new(), Vec::new(), Vec::new());
     for entry in compiled {
-        let statistics = Statistics::of(&entry, machine);
+        let statistics = Statistics::of(&entry, crate::compiler::in_mode_of(&entry.interface.attributes, machine));
         if let Some(message) = statistics.warning(&entry.interface.name) {
             warnings.push(Diagnostic {
                 location: locate(input, entry.interface.loc),
@@ -114,8 +125,9 @@ pub(crate) fn finish(
         functions.push(entry.code.function);
         origins.push(entry.code.locs);
     }
+    let printf_formats = std::mem::take(&mut module.printf_formats);
     let data = data::collect(module, &mut functions);
-    let program = Program { target: machine, container, functions, data };
+    let program = Program { target: machine, container, functions, data, printf_formats };
     let elf = program.to_elf()?;
 
     let own_time: Duration = entry_points.iter().map(|entry| entry.statistics.compile_time).sum();

@@ -49,17 +49,15 @@ impl Globals {
             space,
             size: size.into(),
             align: 16,
-            init: Vec::new(),
-            relocations: Vec::new(),
             read_only: space != Space::Lds,
-            exported: false,
+            ..Global::default()
         };
         let table = features.contains(Features::GLOBAL).then(|| {
             let init = (0..TABLE_BYTES - 8).map(|_| rng.u8(..)).collect();
             module.globals.push(Global { init, ..blank("table", Space::Constant, TABLE_BYTES) })
         });
         let indirect = table.filter(|_| rng.u32(..4) == 0).map(|target| {
-            let relocations = vec![Relocation { offset: 0, target, addend: 16 }];
+            let relocations = vec![Relocation { target, addend: 16, ..Relocation::default() }];
             module.globals.push(Global { relocations, ..blank("indirect", Space::Constant, 8) })
         });
         let [lds_counter, lds] = [("counter", 4), ("shared", LDS_STRIDE * group_size)].map(|(name, size)| {

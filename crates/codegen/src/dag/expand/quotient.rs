@@ -24,7 +24,7 @@ impl Dag {
                 return self.times_reciprocal(a, reciprocal);
             }
             Type::B32 if flags.contains(Flags::RELAXED) => return self.relaxed_quotient(a, b),
-            Type::B32 if self.flushes(Type::B32) => self.quotient_of_mantissas(a, b),
+            Type::B32 if !fold::keeps_denormals(Type::B32, &self.attributes) => self.quotient_of_mantissas(a, b),
             Type::B32 | Type::B64 => {
                 let ([divisor, _], [dividend, is_scaled]) =
                     (self.div_scale([b, b, a]), self.div_scale([a, b, a]));

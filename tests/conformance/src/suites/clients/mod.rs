@@ -122,13 +122,13 @@ fn for_each_kernel(
 }
 
 /// The folder that `variable` names, which must hold `file`.
-fn installed(variable: &str, file: &str) -> Result<PathBuf> {
+pub(super) fn installed(variable: &str, file: &str) -> Result<PathBuf> {
     let folder = env::var_os(variable).map(PathBuf::from).filter(|folder| folder.join(file).is_file());
     let advice = || format!("set {variable} to the folder that holds {file}; .ci/tools installs it");
     Ok(fs::canonicalize(folder.with_context(advice)?)?)
 }
 
-fn output(command: &mut Command, input: &[u8]) -> Result<String> {
+pub(super) fn output(command: &mut Command, input: &[u8]) -> Result<String> {
     let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(input)?;
     let ended = command

@@ -85,6 +85,7 @@ impl Test {
         }
         ensure!(args.keys().copied().eq(0..args.len()), "the test leaves out an argument");
         Ok(Launch {
+            dynamic_lds_bytes: 0,
             kernel: self.get("kernel_name").context("the test names no kernel")?.to_owned(),
             grid,
             group: self.triple("local_size", dimensions, 1)?.unwrap_or_else(|| largest_even_group(grid)),

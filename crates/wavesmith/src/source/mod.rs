@@ -1,9 +1,11 @@
-//! An input read into IR, and the rules by which it meets a target.
+//! An input read into IR.
 
-use wavesmith_ir::op::Effect;
-use wavesmith_ir::{FuncId, Function, Module, Op, SourceLoc};
+mod made_for;
+
+use wavesmith_ir::{FuncId, Function, KernelRole, Module, Op, SourceLoc};
 use wavesmith_isa as isa;
 
+use self::made_for::MadeFor;
 use crate::{Diagnostic, Error, ErrorKind, Input, Location, MAX_INPUT_BYTES, Options, Target};
 
 /// How many entry points a message lists by name.
@@ -12,16 +14,13 @@ const NAMES_SHOWN: usize = 8;
 pub(crate) struct Source<'a> {
     pub input: Input<'a>,
     pub module: Module,
-    /// The processor that the input was made for, if it says.
-    processor: Option<String>,
-    /// Likewise the lanes in a wave.
-    wave_size: Option<u32>,
+    made_for: MadeFor,
     pub warnings: Vec<Diagnostic>,
 }
 
 impl<'a> Source<'a> {
     pub fn new(input: Input<'a>, module: Module) -> Self {
-        Self { input, module, processor: None, wave_size: None, warnings: Vec::new() }
+        Self { input, module, made_for: MadeFor::default(), warnings: Vec::new() }
     }
 
     pub fn read(input: Input<'a>, options: &Options) -> Result<Self, Error> {
@@ -65,7 +64,10 @@ impl<'a> Source<'a> {
         };
         let read = |entry| llvm::read(text, &llvm::Options { entry, ..llvm::Options::default() });
         let mut output = read(options.entry.as_deref()).map_err(refusal)?;
-        if options.entry.is_some() && output.module.entry_points().next().is_none() {
+        let functions = &output.module.functions;
+        if let Some(name) = &options.entry
+            && !output.module.entry_points().any(|id| functions[id].name == *name)
+        {
             // The error will list the entry points that there are.
             output = read(None).unwrap_or(output);
         }
@@ -74,8 +76,7 @@ impl<'a> Source<'a> {
             ..Diagnostic::new(warning.message)
         });
         Ok(Self {
-            processor: output.target_cpu,
-            wave_size: output.wave_size,
+            made_for: MadeFor { processors: output.processors, wave_size: output.wave_size, xnack: output.xnack, sramecc: output.sramecc },
             warnings: warnings.collect(),
             ..Self::new(Input::LlvmIr(text), output.module)
         })
@@ -87,13 +88,15 @@ impl<'a> Source<'a> {
             .with_help("enable the cargo feature `llvm`"))
     }
 
-    /// The entry points to compile. There is at least one.
+    /// The entry points to compile. There is at least one, and those that the runtime launches itself come last.
     pub fn entry_points(&self, wanted: Option<&str>) -> Result<Vec<FuncId>, Error> {
         let name = |id: FuncId| self.module.functions[id].name.as_str();
-        let chosen: Vec<_> =
-            self.module.entry_points().filter(|&id| wanted.is_none_or(|wanted| wanted == name(id))).collect();
+        let is_wanted = |id: FuncId| wanted.is_none_or(|wanted| wanted == name(id));
+        let has_role = |id: FuncId| self.module.functions[id].attributes.role != KernelRole::Normal;
+        let mut chosen: Vec<_> = self.module.entry_points().filter(|&id| is_wanted(id) || has_role(id)).collect();
+        chosen.sort_by_key(|&id| has_role(id));
         match wanted {
-            _ if !chosen.is_empty() => Ok(chosen),
+            _ if chosen.iter().any(|&id| is_wanted(id)) => Ok(chosen),
             Some(wanted) => {
                 let mut names: Vec<_> = self.module.entry_points().map(name).take(NAMES_SHOWN + 1).collect();
                 names.iter_mut().skip(NAMES_SHOWN).for_each(|name| *name = "...");
@@ -110,43 +113,9 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// The machine to compile for. The target's processor wins over the input's. The input's wave
-    /// size wins over the default, and must not contradict one that was chosen.
-    pub fn machine(&mut self, target: &Target, entries: &[FuncId]) -> Result<isa::Target, Error> {
-        let mut sizes = entries
-            .iter()
-            .filter_map(|&id| self.module.functions[id].attributes.wave_size)
-            .chain(self.wave_size);
-        let wave_size = sizes.next();
-        if sizes.any(|size| Some(size) != wave_size) {
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                "the entry points were made for different wave sizes",
-            )
-            .with_help("compile one entry point at a time"));
-        }
-        // Code that never looks at other lanes can move to a processor that lacks its wave size.
-        let lacks_size = wave_size.is_some_and(|lanes| !target.wave_sizes().any(|size| size == lanes));
-        let moves = lacks_size && !self.module.functions.values().any(depends_on_wave_size);
-        let machine = target.machine_for(wave_size.filter(|_| !moves))?;
-
-        let other = self.processor.take().filter(|name| name != target.name() && !name.is_empty());
-        if let Some(origin) =
-            other.or_else(|| wave_size.filter(|_| moves).map(|lanes| format!("wave{lanes}")))
-        {
-            let size = if moves { format!(" in wave{}", machine.wave_size().lanes()) } else { String::new() };
-            self.warnings.push(Diagnostic {
-                help: Some(format!(
-                    "clang builds such facts into its output; run it with -mcpu={}",
-                    target.name()
-                )),
-                ..Diagnostic::new(format!(
-                    "the input was made for {origin}, but is compiled for {}{size}",
-                    target.name()
-                ))
-            });
-        }
-        Ok(machine)
+    /// The machine to compile for.
+    pub fn machine(&mut self, target: &Target, entries: &[FuncId], options: &Options) -> Result<isa::Target, Error> {
+        self.made_for.machine(&self.module, entries, target, options.retarget, &mut self.warnings)
     }
 
     /// The function of an entry point, moved out of the module unless a call needs it there.
@@ -174,16 +143,6 @@ pub(crate) fn operations(function: &Function) -> impl Iterator<Item = Op> {
     function.blocks.values().flat_map(|block| &block.insts).map(|&inst| function[inst].op)
 }
 
-fn depends_on_wave_size(function: &Function) -> bool {
-    operations(function).any(|op| {
-        op.effect() == Effect::Convergent
-            || matches!(
-                op,
-                Op::MbcntLo | Op::MbcntHi | Op::InverseBallot | Op::InitExec | Op::InitExecFromInput
-            )
-    })
-}
-
 pub(crate) fn locate(input: Input<'_>, loc: SourceLoc) -> Option<Location> {
     match input {
         _ if loc == SourceLoc::default() => None,
@@ -198,10 +157,7 @@ pub(crate) fn parse_text<T>(
     bytes: &[u8],
     parse: impl FnOnce(&str) -> wavesmith_ir::text::Parsed<T>,
 ) -> Result<T, Error> {
-    let invalid = |message: &str, offset| {
-        Error::new(ErrorKind::Invalid, message).at(Some(Location::in_text(bytes, offset)))
-    };
-    let text =
-        str::from_utf8(bytes).map_err(|error| invalid("the text is not UTF-8", error.valid_up_to()))?;
-    parse(text).map_err(|error| invalid(&error.message, error.offset))
+    parse(&String::from_utf8_lossy(bytes)).map_err(|error| {
+        Error::new(ErrorKind::Invalid, &error.message).at(Some(Location::in_text(bytes, error.offset)))
+    })
 }

@@ -1,9 +1,11 @@
 //! The contract with the launch: which registers arrive filled, and what the code object says of the function.
 
-use wavesmith_elf::hsa::{self, AddressSpace, ValueKind};
+mod arguments;
+
+use wavesmith_elf::hsa::{self, KernelKind};
 use wavesmith_elf::{FloatMode, Kernel, KernelInputs, Mode, SystemValues, UserSgprs};
-use wavesmith_ir::op::{Axis, Space, SystemValue};
-use wavesmith_ir::{ArgKind, Convention, Denormals, Function, KernelArg, Op};
+use wavesmith_ir::op::{Axis, SystemValue};
+use wavesmith_ir::{ArgKind, Convention, Denormals, Function, KernelRole, Op};
 use wavesmith_isa::{Feature, Reg, Target};
 
 use crate::dag::{Dag, Kind, Node};
@@ -31,6 +33,7 @@ pub(crate) struct Launch {
     inputs: KernelInputs,
     /// Where the hidden arguments start among a kernel's.
     pub hidden_offset: u32,
+    has_dynamic_lds: bool,
     frame: Frame,
     sgprs: u32,
     vgprs: u32,
@@ -49,6 +52,8 @@ impl Launch {
         let explicit_bytes = explicit_bytes(func);
         let mut launch = Launch {
             hidden_offset: explicit_bytes.next_multiple_of(hsa::HIDDEN_ARGS_ALIGN),
+            has_dynamic_lds: layout.has_dynamic_lds
+                || func.signature.kernel_args.iter().any(|arg| arg.kind == ArgKind::DynamicLds),
             ..Launch::default()
         };
         let needs_set_up = !dag.target.has_feature(Feature::ArchitectedScratch);
@@ -195,14 +200,11 @@ impl Launch {
     }
 
     pub fn kernel(&self, dag: &Dag, func: &Function, uses_scratch: bool) -> Kernel {
-        let mut args: Vec<hsa::KernelArg> = func.signature.kernel_args.iter().map(kernel_arg).collect();
+        let mut args: Vec<hsa::KernelArg> = func.signature.kernel_args.iter().map(arguments::explicit).collect();
         let mut kernarg_align = func.signature.kernel_args.iter().map(|arg| arg.align).max().unwrap_or(4);
         let mut kernarg_bytes = explicit_bytes(func).next_multiple_of(4);
         if let Some(pointer) = find(dag, SystemValue::HiddenArgPtr) {
-            let read = hidden_bytes_read(dag, pointer);
-            args.extend(hsa::hidden_args(self.hidden_offset, |bytes| {
-                read[bytes.start as usize..bytes.end as usize].contains(&true)
-            }));
+            args.extend(arguments::hidden(dag, pointer, self.hidden_offset, self.has_dynamic_lds));
             (kernarg_bytes, kernarg_align) =
                 (self.hidden_offset + hsa::HIDDEN_ARGS_BYTES, kernarg_align.max(hsa::HIDDEN_ARGS_ALIGN));
         }
@@ -214,6 +216,13 @@ impl Launch {
             max_workgroup_size: dag.max_workgroup_size(),
             required_workgroup_size: func.attributes.workgroup_size,
             uniform_workgroups: func.attributes.uniform_workgroups,
+            kind: match func.attributes.role {
+                KernelRole::Normal => None,
+                KernelRole::Init => Some(KernelKind::Init),
+                KernelRole::Fini => Some(KernelKind::Fini),
+            },
+            workgroup_size_hint: func.attributes.workgroup_size_hint,
+            vector_hint: arguments::text(&func.signature.vector_hint),
         }
     }
 }
@@ -227,7 +236,8 @@ pub(crate) fn workgroup_size(dag: &Dag) -> u32 {
 }
 
 pub(crate) fn mode(func: &Function, target: Target) -> Mode {
-    let bits = |denormals| if denormals == Denormals::Preserve { FloatMode::IEEE.denorm_32 } else { 0 };
+    // Bit 0 lets denormals in, and bit 1 lets them out.
+    let bits = |mode: Denormals| u8::from(!mode.flushes_inputs()) | u8::from(!mode.flushes_outputs()) << 1;
     let (denorm_32, denorm_16_64) =
         (bits(func.attributes.f32_denormals), bits(func.attributes.f16_f64_denormals));
     let float = FloatMode { denorm_32, denorm_16_64, ..FloatMode::IEEE };
@@ -243,56 +253,3 @@ fn explicit_bytes(func: &Function) -> u32 {
         .unwrap_or(0)
 }
 
-/// Which bytes of the hidden arguments the code may read: all, if the pointer does more than address loads.
-fn hidden_bytes_read(dag: &Dag, pointer: Node) -> [bool; hsa::HIDDEN_ARGS_BYTES as usize] {
-    let offset_of = |node: Node| match dag.matching_imm(node, Op::IAdd) {
-        Some((base, offset)) if base == pointer => Some(offset as usize),
-        _ => (node == pointer).then_some(0),
-    };
-    let mut read = [false; hsa::HIDDEN_ARGS_BYTES as usize];
-    for &node in dag.blocks.keys().flat_map(|block| dag.nodes_of(block)).filter(|&&node| dag.is_live(node)) {
-        let Some(offset) = dag.args(node).iter().find_map(|&arg| offset_of(arg)) else { continue };
-        match dag.op_of(node) {
-            Some(Op::Load(_)) => {
-                for index in (0..dag[node].parts.into()).filter(|&index| dag.is_live(dag.part(node, index))) {
-                    read.iter_mut()
-                        .skip(offset.saturating_add(4 * index))
-                        .take(4)
-                        .for_each(|byte| *byte = true);
-                }
-            }
-            _ if offset_of(node).is_some() => {}
-            _ => read.fill(true),
-        }
-    }
-    read
-}
-
-fn kernel_arg(arg: &KernelArg) -> hsa::KernelArg {
-    let value_kind = match arg.kind {
-        ArgKind::ByValue => ValueKind::ByValue,
-        ArgKind::Buffer => ValueKind::GlobalBuffer,
-        ArgKind::DynamicLds => ValueKind::DynamicSharedPointer,
-        ArgKind::Image => ValueKind::Image,
-        ArgKind::Sampler => ValueKind::Sampler,
-        ArgKind::Pipe => ValueKind::Pipe,
-        ArgKind::Queue => ValueKind::Queue,
-    };
-    let space = match arg.space {
-        Space::Global => AddressSpace::Global,
-        Space::Constant | Space::Constant32 => AddressSpace::Constant,
-        Space::Lds => AddressSpace::Local,
-        Space::Private => AddressSpace::Private,
-        Space::Flat => AddressSpace::Generic,
-    };
-    let text = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
-    hsa::KernelArg {
-        address_space: matches!(arg.kind, ArgKind::Buffer | ArgKind::DynamicLds).then_some(space),
-        name: text(&arg.name),
-        offset: arg.offset,
-        pointee_align: (arg.kind == ArgKind::DynamicLds).then_some(arg.pointee_align.max(1)),
-        size: arg.size,
-        type_name: text(&arg.type_name),
-        value_kind,
-    }
-}

@@ -1,0 +1,134 @@
+//! What a module says of itself and of its machine: named metadata, module flags and attribute groups.
+
+use super::Context;
+use super::globals::Prefix;
+use crate::error::{Error, ErrorKind, Result, Warning};
+use crate::syntax::attributes::FunctionAttributes;
+use crate::syntax::header::Linkage;
+use crate::syntax::ignored::Ignorable;
+use crate::syntax::metadata::{Item, Node};
+use crate::syntax::outline::SymbolKind;
+use crate::syntax::tokens::{Name, Token, Tokens};
+
+impl<'a> Context<'a> {
+    pub fn read_settings(&mut self) -> Result<()> {
+        let outline = self.outline;
+        for &(name, at, node) in &outline.named_metadata {
+            let read = match name {
+                "llvm.module.flags" => Self::module_flag,
+                "llvm.printf.fmts" => Self::printf_format,
+                _ => {
+                    Ignorable::NamedMetadata.check(name, at)?;
+                    continue;
+                }
+            };
+            for item in outline.tuple(node)? {
+                let Item::Node(entry) = item else {
+                    return Err(Error::invalid(at, format!("`!{name}` must list nodes")));
+                };
+                read(self, entry)?;
+            }
+        }
+        self.check_library_version()
+    }
+
+    fn module_flag(&mut self, node: Node) -> Result<()> {
+        let at = node.offset();
+        let [_, Item::String(name), value] = &self.outline.tuple(node)?[..] else {
+            return Err(Error::invalid(at, "a module flag must be a behaviour, a name and a value"));
+        };
+        match (&**name, value) {
+            ("amdhsa_code_object_version" | "amdgpu_code_object_version", &Item::Integer(version)) => {
+                check_version(version, at)
+            }
+            ("amdgpu.xnack", &Item::Integer(on)) => agree(&mut self.output.xnack, Some(on != 0), "xnack", at),
+            ("amdgpu.sramecc", &Item::Integer(on)) => agree(&mut self.output.sramecc, Some(on != 0), "sramecc", at),
+            // Any mode, or the relaxed one. The strict one forbids joining accesses.
+            ("amdgpu.buffer.oob.mode" | "amdgpu.tbuffer.oob.mode", Item::Integer(0 | 1)) => Ok(()),
+            (name, _) => Ignorable::ModuleFlag.check(name, at),
+        }
+    }
+
+    fn printf_format(&mut self, node: Node) -> Result<()> {
+        if let Some(Item::String(format)) = self.outline.tuple(node)?.first() {
+            if format.contains(char::REPLACEMENT_CHARACTER) {
+                return Err(Error::unsupported(node.offset(), "a printf format that is not UTF-8"));
+            }
+            self.output.module.printf_formats.push(format.to_string());
+        }
+        Ok(())
+    }
+
+    /// The device library chooses the layout of the hidden arguments by this constant.
+    fn check_library_version(&mut self) -> Result<()> {
+        let outline = self.outline;
+        let symbol = outline.symbol_names.get(&Name::Text("__oclc_ABI_version".into())).map(|&index| &outline.symbols[index]);
+        let Some(symbol) = symbol.filter(|symbol| symbol.kind == SymbolKind::Data) else { return Ok(()) };
+        let mut tokens = outline.tokens(symbol.at);
+        if Prefix::parse(&mut tokens)?.linkage == Linkage::Undefined {
+            return Ok(());
+        }
+        tokens.advance();
+        tokens.expect(Token::IntType)?;
+        check_version(tokens.integer()?, symbol.at)
+    }
+
+    /// Reads a reference to a group into `attributes`.
+    pub fn read_attribute_group(&mut self, tokens: &mut Tokens<'a>, attributes: &mut FunctionAttributes<'a>) -> Result<()> {
+        let at = tokens.offset();
+        match self.outline.attribute_groups.get(&tokens.id(Token::AttributeGroup)?) {
+            Some(&start) => attributes.read_group(&mut self.outline.tokens(start)),
+            None => {
+                let message = "this attribute group is not defined, and is taken to be empty";
+                self.output.warnings.push(Warning { offset: at as usize, message: message.to_owned() });
+                Ok(())
+            }
+        }
+    }
+
+    /// Passes an attribute, or a group of them, of a call or a callee. The modes that they state are what the code
+    /// assumes of its entry point, so only what we do not know matters, and which machine they name.
+    pub fn check_attribute(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
+        let (at, mut attributes) = (tokens.offset(), FunctionAttributes::default());
+        if tokens.peek() != Token::AttributeGroup {
+            attributes.read(tokens)?;
+        } else if let id = tokens.id(Token::AttributeGroup)?
+            && self.checked_groups.insert(id)
+            && let Some(&start) = self.outline.attribute_groups.get(&id)
+        {
+            attributes.read_group(&mut self.outline.tokens(start))?;
+        }
+        self.note_origin(&attributes, at)
+    }
+
+    /// Records the machine that some code was made for.
+    pub fn note_origin(&mut self, attributes: &FunctionAttributes, at: u32) -> Result<()> {
+        if let Some(processor) = &attributes.processor
+            && !self.output.processors.contains(&**processor)
+        {
+            self.output.processors.insert(processor.to_string());
+        }
+        agree(&mut self.output.xnack, attributes.xnack, "xnack", at)?;
+        agree(&mut self.output.sramecc, attributes.sramecc, "sramecc", at)
+    }
+}
+
+/// Versions 5 and 6 have the same hidden arguments.
+fn check_version(version: i64, at: u32) -> Result<()> {
+    if matches!(version, 500 | 600) {
+        return Ok(());
+    }
+    let message = format!(
+        "IR for code object version {} is not supported; make it again with `-mcode-object-version=5`",
+        version / 100
+    );
+    Err(Error::new(ErrorKind::Unsupported, at, message))
+}
+
+/// A code object has one setting for all its code.
+fn agree(setting: &mut Option<bool>, stated: Option<bool>, name: &str, at: u32) -> Result<()> {
+    if stated.is_some_and(|stated| *setting.get_or_insert(stated) != stated) {
+        return Err(Error::invalid(at, format!("the module asks for `{name}` both on and off")));
+    }
+    Ok(())
+}

@@ -1,0 +1,247 @@
+//! The attributes of functions and calls, and of their parameters and results.
+
+use std::borrow::Cow;
+
+use wavesmith_ir::{Attributes, Convention, Denormals, KernelRole, Services};
+
+use super::ignored::Ignorable;
+use super::outline::Outline;
+use super::tokens::{Token, Tokens};
+use crate::error::{Error, Result};
+use crate::types::{Ty, Types};
+
+/// The room that every kernel has for hidden arguments.
+const HIDDEN_ARGUMENT_BYTES: u32 = 256;
+
+/// The attributes of a parameter, argument or result that change what is compiled.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ParamAttributes {
+    pub in_sgprs: bool,
+    pub no_alias: bool,
+    pub read_only: bool,
+    pub write_only: bool,
+    /// `Some(true)` for `signext`, `Some(false)` for `zeroext`.
+    pub extension: Option<bool>,
+    pub align: Option<u32>,
+    pub by_value: Option<Ty>,
+    pub by_reference: Option<Ty>,
+}
+
+impl ParamAttributes {
+    /// Stops at the first word that is no attribute, which may be a type or a value.
+    pub fn parse<'a>(outline: &Outline<'a>, types: &mut Types, tokens: &mut Tokens<'a>) -> Result<Self> {
+        let mut attributes = ParamAttributes::default();
+        loop {
+            let at = tokens.offset();
+            match tokens.word() {
+                "" if tokens.peek() == Token::String => {
+                    return Err(Ignorable::ParamKeyword.refusal(&tokens.string()?, at));
+                }
+                "" => return Ok(attributes),
+                "inreg" => attributes.in_sgprs = true,
+                "noalias" => attributes.no_alias = true,
+                "readonly" => attributes.read_only = true,
+                "writeonly" => attributes.write_only = true,
+                "signext" => attributes.extension = Some(true),
+                "zeroext" => attributes.extension = Some(false),
+                "align" => {
+                    tokens.advance();
+                    let parenthesised = tokens.eat(Token::OpenParen);
+                    attributes.align = Some(tokens.alignment()?);
+                    if parenthesised {
+                        tokens.expect(Token::CloseParen)?;
+                    }
+                    continue;
+                }
+                word @ ("byval" | "byref") => {
+                    tokens.advance();
+                    tokens.expect(Token::OpenParen)?;
+                    let ty = Some(types.parse_sized(outline, tokens)?);
+                    *(if word == "byval" { &mut attributes.by_value } else { &mut attributes.by_reference }) = ty;
+                    tokens.expect(Token::CloseParen)?;
+                    continue;
+                }
+                word @ ("inalloca" | "preallocated" | "swifterror") => {
+                    return Err(Ignorable::ParamKeyword.refusal(word, at));
+                }
+                word if Ignorable::ParamKeyword.contains(word) => {}
+                word if word.ends_with("cc") => return Err(Ignorable::Convention.refusal(word, at)),
+                _ => return Ok(attributes),
+            }
+            tokens.skip_keyword()?;
+        }
+    }
+}
+
+/// What the attributes of a function say. Those that come later win.
+#[derive(Default)]
+pub struct FunctionAttributes<'a> {
+    modes: Attributes,
+    /// It wins over the general mode wherever it stands.
+    f32_denormals: Option<Denormals>,
+    /// Float atomics may use the hardware's own instructions.
+    pub unsafe_float_atomics: bool,
+    /// How much LDS the input has laid out for this kernel, if it says.
+    pub lds_size: Option<u32>,
+    pub processor: Option<Cow<'a, str>>,
+    pub xnack: Option<bool>,
+    pub sramecc: Option<bool>,
+}
+
+impl<'a> FunctionAttributes<'a> {
+    pub fn new(convention: Convention) -> Self {
+        let modes = Attributes { ieee: convention == Convention::Kernel, ..Attributes::default() };
+        FunctionAttributes { modes, ..Self::default() }
+    }
+
+    pub fn to_ir(&self) -> Attributes {
+        Attributes {
+            f32_denormals: self.f32_denormals.unwrap_or(self.modes.f16_f64_denormals),
+            reserved_lds: self.lds_size.unwrap_or(0),
+            ..self.modes
+        }
+    }
+
+    /// Reads `{ ATTRIBUTE... }`.
+    pub fn read_group(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
+        tokens.expect(Token::OpenBrace)?;
+        while tokens.peek() != Token::CloseBrace {
+            self.read(tokens)?;
+        }
+        Ok(())
+    }
+
+    /// Reads one attribute, which is a keyword or a string.
+    pub fn read(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
+        let at = tokens.offset();
+        match tokens.word() {
+            "" if tokens.peek() == Token::String => self.string(tokens),
+            "" => Err(tokens.expected("an attribute")),
+            "denormal_fpenv" => self.denormal_environment(tokens),
+            word => {
+                Ignorable::FunctionKeyword.check(word, at)?;
+                tokens.skip_keyword()?;
+                if tokens.eat(Token::Equals) || matches!(word, "align" | "partition") {
+                    tokens.advance();
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// Reads `"key"` or `"key"="value"`.
+    fn string(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
+        let (at, key) = (tokens.offset(), tokens.string()?);
+        let value = if tokens.eat(Token::Equals) { tokens.string()? } else { Cow::Borrowed("") };
+        let number = |position: usize| {
+            let number =
+                value.split(',').nth(position).and_then(|digits| match digits.trim().strip_prefix("0x") {
+                    Some(hex) => u32::from_str_radix(hex, 16).ok(),
+                    None => digits.trim().parse().ok(),
+                });
+            number.ok_or_else(|| Error::invalid(at, format!("the attribute `{key}` has a malformed value")))
+        };
+        let denormals = || {
+            let (output, input) = value.split_once(',').unwrap_or((&value, &value));
+            denormals(output.trim(), input.trim(), at)
+        };
+        // For an attribute with one value, or a range of them, that is what we do anyway.
+        let require = |holds: bool| {
+            let construct = || format!("the attribute `{key}` with the value `{}`", value.escape_debug());
+            if holds { Ok(()) } else { Err(Error::unsupported(at, construct())) }
+        };
+        let modes = &mut self.modes;
+        match &*key {
+            "target-cpu" => self.processor = Some(value).filter(|name| !name.is_empty() && !name.starts_with("generic")),
+            "target-features" => self.features(&value, at)?,
+            "denormal-fp-math" => modes.f16_f64_denormals = denormals()?,
+            "denormal-fp-math-f32" => self.f32_denormals = Some(denormals()?),
+            "amdgpu-ieee" => modes.ieee = value == "true",
+            "amdgpu-flat-work-group-size" => {
+                modes.max_workgroup_size = Some(number(1)?).filter(|size| (1..=1024).contains(size));
+            }
+            "amdgpu-waves-per-eu" => modes.min_waves = Some(number(0)?).filter(|&waves| waves > 0),
+            "uniform-work-group-size" => modes.uniform_workgroups = value != "false",
+            "InitialPSInputAddr" => modes.pixel_inputs.addressed = number(0)? as u16,
+            "amdgpu-ps-wqm-outputs" => modes.wqm_outputs = true,
+            "amdgpu-unsafe-fp-atomics" => self.unsafe_float_atomics = value == "true",
+            "amdgpu-lds-size" => self.lds_size = Some(number(0)?),
+            "device-init" => modes.role = KernelRole::Init,
+            "device-fini" => modes.role = KernelRole::Fini,
+            "amdgpu-no-hostcall-ptr" => modes.unused_services |= Services::HOSTCALL,
+            "amdgpu-no-multigrid-sync-arg" => modes.unused_services |= Services::MULTIGRID_SYNC,
+            "amdgpu-no-heap-ptr" => modes.unused_services |= Services::HEAP,
+            "amdgpu-no-default-queue" => modes.unused_services |= Services::DEFAULT_QUEUE,
+            "amdgpu-no-completion-action" => modes.unused_services |= Services::COMPLETION_ACTION,
+            "amdgpu-no-queue-ptr" => modes.unused_services |= Services::QUEUE,
+            "amdgpu-implicitarg-num-bytes" => require(number(0)? <= HIDDEN_ARGUMENT_BYTES)?,
+            "amdgpu-dx10-clamp" => require(value == "true")?,
+            "amdgpu-color-export" => require(number(0)? == 1)?,
+            "amdgpu-depth-export" | "amdgpu-dynamic-vgpr-block-size" => require(number(0)? == 0)?,
+            "amdgpu-git-ptr-high" => require(number(0)? == u32::MAX)?,
+            "amdgpu-cluster-dims" => require(matches!(&*value, "0,0,0" | "1,1,1"))?,
+            "use-soft-float" => require(value == "false")?,
+            key => Ignorable::FunctionString.check(key, at)?,
+        }
+        Ok(())
+    }
+
+    fn features(&mut self, list: &str, at: u32) -> Result<()> {
+        for feature in list.split(',').filter(|feature| !feature.is_empty()) {
+            let (name, enabled) = match feature.strip_prefix('-') {
+                Some(name) => (name, false),
+                None => (feature.strip_prefix('+').unwrap_or(feature), true),
+            };
+            match name {
+                "wavefrontsize32" if enabled => self.modes.wave_size = Some(32),
+                "wavefrontsize64" if enabled => self.modes.wave_size = Some(64),
+                "cumode" => self.modes.cu_mode = enabled,
+                "xnack" => self.xnack = Some(enabled),
+                "sramecc" => self.sramecc = Some(enabled),
+                "wavefrontsize16" | "wavefrontsize32" | "wavefrontsize64" | "tgsplit" | "precise-memory"
+                | "dynamic-vgpr"
+                    if !enabled => {}
+                _ if Ignorable::Feature.contains(name) => {}
+                _ => return Err(Ignorable::Feature.refusal(feature, at)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads `denormal_fpenv([MODE][,] [float: MODE])`, in which a mode is `OUTPUT[|INPUT]`.
+    fn denormal_environment(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
+        tokens.advance();
+        tokens.expect(Token::OpenParen)?;
+        let mut count = 0;
+        while tokens.list_continues(count, Token::CloseParen)? {
+            count += 1;
+            let is_for_singles = tokens.text() == "float:" && tokens.eat(Token::Label);
+            let (at, output) = (tokens.offset(), tokens.take());
+            let input = if tokens.eat(Token::Bar) { tokens.take() } else { output };
+            let mode = denormals(output, input, at)?;
+            if is_for_singles {
+                self.f32_denormals = Some(mode);
+            } else {
+                self.modes.f16_f64_denormals = mode;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Code for a dynamic mode is right in any. The hardware cannot flush to positive zero, which is only a permission
+/// for an output, but a demand for an input.
+fn denormals(output: &str, input: &str, at: u32) -> Result<Denormals> {
+    let flushes = |mode: &str, is_input: bool| match mode {
+        "preserve-sign" | "preservesign" => Ok(true),
+        "ieee" | "dynamic" | "" => Ok(false),
+        "positive-zero" | "positivezero" if !is_input => Ok(false),
+        _ => Err(Error::unsupported(at, format!("the denormal mode `{}`", mode.escape_debug()))),
+    };
+    Ok(match (flushes(output, false)?, flushes(input, true)?) {
+        (false, false) => Denormals::Preserve,
+        (false, true) => Denormals::FlushInputs,
+        (true, false) => Denormals::FlushOutputs,
+        (true, true) => Denormals::Flush,
+    })
+}

@@ -1,0 +1,107 @@
+//! The rules by which the machine that an input was made for meets a target.
+//!
+//! A front end builds facts of its processor into the IR: descriptor bits, cache policies, and the branches of the
+//! device library. Those are the same throughout a generation, which is why LLVM can have one generic target for
+//! each. Which instructions a processor has does not matter, as each operation is held against the target itself.
+
+use std::collections::BTreeSet;
+
+use wavesmith_ir::op::Effect;
+use wavesmith_ir::{FuncId, Function, Module, Op};
+use wavesmith_isa::{self as isa, Setting, TargetError};
+
+use super::operations;
+use crate::{Diagnostic, Error, ErrorKind, Target};
+
+/// What the input says, if it does.
+#[derive(Default)]
+pub(super) struct MadeFor {
+    pub processors: BTreeSet<String>,
+    pub wave_size: Option<u32>,
+    pub xnack: Option<bool>,
+    pub sramecc: Option<bool>,
+}
+
+impl MadeFor {
+    /// The input decides what the target leaves open, and must not contradict what it does not.
+    pub fn machine(
+        &self,
+        module: &Module,
+        entries: &[FuncId],
+        target: &Target,
+        retarget: bool,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<isa::Target, Error> {
+        let mut differs = |origin: &str, actual: &str, is_safe: bool| {
+            let message = format!("the input was made for {}, but is compiled for {actual}", origin.escape_debug());
+            let help = format!("clang builds such facts into its output; run it with -mcpu={}", target.machine);
+            if !is_safe && !retarget {
+                let help = format!("{help}, or use --retarget if the code does not depend on them");
+                return Err(Error::new(ErrorKind::Options, message).with_help(help));
+            }
+            warnings.push(Diagnostic { help: Some(help), ..Diagnostic::new(message) });
+            Ok(())
+        };
+        let mut others = self.processors.iter().filter(|name| name.parse() != Ok(target.machine.processor()));
+        let foreign = others.clone().find(|name| architecture(name) != Some(target.architecture()));
+        // A generic target is made for every processor of its generation.
+        let other = foreign.or_else(|| others.find(|name| !name.ends_with("-generic")));
+        if let Some(other) = other {
+            differs(other, target.name(), foreign.is_none())?;
+        }
+
+        let wave_size = self.wave_size(module, entries)?;
+        // Code that never looks at other lanes can move to a processor that lacks its wave size.
+        let lacks_size = wave_size.filter(|&lanes| !target.wave_sizes().any(|size| size == lanes));
+        let moved = lacks_size.filter(|_| !module.functions.values().any(depends_on_wave_size));
+        let mut machine = target.machine_for(wave_size.filter(|_| moved.is_none()))?;
+        if let (Some(lanes), None) = (moved, other) {
+            differs(&format!("wave{lanes}"), &format!("{} in wave{}", target.name(), machine.wave_size().lanes()), true)?;
+        }
+
+        let mut choose = |name: &str, stated: Option<bool>, setting: Setting| match (stated, setting) {
+            (Some(true), Setting::Off | Setting::Unsupported) => {
+                differs(&format!("{name}+"), &target.machine.to_string(), false).map(|()| None)
+            }
+            (Some(false), Setting::On) => differs(&format!("{name}-"), &target.machine.to_string(), false).map(|()| None),
+            _ => Ok(stated),
+        };
+        if let Some(enabled) = choose("xnack", self.xnack, machine.xnack())? {
+            machine = machine.with_xnack(enabled)?;
+        }
+        if let Some(enabled) = choose("sramecc", self.sramecc, machine.sramecc())? {
+            machine = machine.with_sramecc(enabled)?;
+        }
+        Ok(machine)
+    }
+
+    fn wave_size(&self, module: &Module, entries: &[FuncId]) -> Result<Option<u32>, Error> {
+        let mut sizes = entries.iter().filter_map(|&id| module.functions[id].attributes.wave_size).chain(self.wave_size);
+        let first = sizes.next();
+        if sizes.any(|size| Some(size) != first) {
+            return Err(Error::new(ErrorKind::Unsupported, "the entry points were made for different wave sizes")
+                .with_help("compile one entry point at a time"));
+        }
+        Ok(first)
+    }
+}
+
+/// The architecture of any processor that LLVM names. That of a generic target is its first processor's.
+fn architecture(name: &str) -> Option<&'static str> {
+    let first = name.strip_suffix("-generic").map(|family| {
+        let length = if family.starts_with("gfx1") { "gfx1000" } else { "gfx900" }.len();
+        format!("{:0<length$}", family.replace('-', ""))
+    });
+    match first.as_deref().unwrap_or(name).parse() {
+        Ok(processor) => Some(Target::from(isa::Target::new(processor)).architecture()),
+        Err(TargetError::UnsupportedProcessor { architecture, .. }) => Some(architecture),
+        Err(_) => None,
+    }
+}
+
+fn depends_on_wave_size(function: &Function) -> bool {
+    operations(function).any(|op| {
+        op.effect() == Effect::Convergent
+            || matches!(op, Op::MbcntLo | Op::MbcntHi | Op::InverseBallot | Op::InitExec | Op::InitExecFromInput)
+    })
+}
