@@ -91,7 +91,7 @@ impl Args {
                     Some(entry) => (&mut entries, 4 * u64::from(entry)),
                     None => (&mut table, binding.offset.into()),
                 };
-                let stride = u64::from(binding.stride.unwrap_or(binding.kind.bytes()));
+                let stride = u64::from(binding.element_bytes());
                 // Every element of an array gets the same resource.
                 for index in
                     0..u64::from(binding.count.unwrap_or(1).min(if stride == 0 { 1 } else { u32::MAX }))
@@ -137,18 +137,23 @@ impl Args {
             let advice = || format!("give {what} with --bind {}.{}=...", set.set, binding.binding);
             given.map(|descriptor| &descriptor.resource).with_context(advice)
         };
-        let sampler = resource::Sampler::new(Filter::Linear).encode(generation).to_vec();
+        let linear = resource::Sampler::new(Filter::Linear).encode(generation);
+        // An immutable sampler has no room in the set.
+        let sampler = |offset: u32| binding.immutable_sampler.is_none().then(|| (offset.into(), linear.to_vec()));
         Ok(match binding.kind {
-            Sampler => vec![(0, sampler)],
+            Sampler => sampler(0).into_iter().collect(),
             UniformBuffer | StorageBuffer => {
                 let (address, size) = results.buffer(device, data("a buffer")?)?;
                 let buffer = Buffer::raw(address, size as u32);
                 vec![(0, buffer.encode(generation).to_vec())]
             }
             CombinedImageSampler | SampledImage | StorageImage | InputAttachment => {
-                let image = (0, results.image(device, data("a PNG file")?)?.encode(generation).to_vec());
-                let sampler = (binding.sampler_offset.unwrap_or(SampledImage.bytes()).into(), sampler);
-                [image].into_iter().chain((binding.kind == CombinedImageSampler).then_some(sampler)).collect()
+                let mut image = results.image(device, data("a PNG file")?)?;
+                // As RADV writes them.
+                image.write_compression = binding.kind == StorageImage;
+                let fmask = binding.fmask_offset.map(|offset| (offset.into(), vec![0; 8]));
+                let sampler = sampler(binding.sampler_offset.unwrap_or(SampledImage.bytes())).filter(|_| binding.kind == CombinedImageSampler);
+                [(0, image.encode(generation).to_vec())].into_iter().chain(fmask).chain(sampler).collect()
             }
             other => bail!("--bind cannot make a {other:?}"),
         })

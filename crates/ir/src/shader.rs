@@ -55,6 +55,8 @@ pub struct Resource {
     pub kind: ResourceKind,
     /// The number of descriptors; `None` for an array without a size.
     pub count: Option<u32>,
+    /// It is read as an image with several samples, which may be compressed.
+    pub uses_fmask: bool,
 }
 
 named_enum! {
@@ -72,6 +74,8 @@ pub struct Interface {
     pub stage: ShaderStage,
     pub resources: Vec<Resource>,
     pub push_constant_bytes: u32,
+    /// Where the push constants that are indexed dynamically end.
+    pub indexed_push_constant_bytes: u64,
     /// It stores to buffers or images, or updates them atomically.
     pub writes_memory: bool,
     /// It has inputs that make it run once for each sample.

@@ -6,6 +6,7 @@
 mod buffer_format;
 mod constant;
 mod decode;
+pub mod descriptor;
 mod encode;
 mod immediates;
 mod inst;

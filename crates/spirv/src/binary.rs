@@ -69,6 +69,18 @@ pub fn id_bound(words: &[Word]) -> u32 {
     u32::from_le_bytes(words[BOUND_WORD])
 }
 
+/// The offset after the end of the function that holds `offset`, whatever opcodes lie between.
+pub fn skip_function(words: &[Word], mut offset: u32) -> Result<u32> {
+    loop {
+        let first = words.get(offset as usize).map_or(0, |&word| u32::from_le_bytes(word));
+        require(first >> 16 != 0, "its function has no end")?;
+        offset += first >> 16;
+        if first & 0xffff == Op::FunctionEnd as u32 {
+            return Ok(offset);
+        }
+    }
+}
+
 /// Places `cause` at the instruction that starts at `offset`, if one does.
 pub fn locate(words: &[Word], offset: u32, cause: Cause) -> Error {
     let instruction = words.get(offset as usize).filter(|_| offset >= HEADER_WORDS).map(|&word| {

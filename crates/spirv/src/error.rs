@@ -68,6 +68,29 @@ pub(crate) fn within(amount: u64, limit: u64, what: &'static str) -> Result<()> 
     if amount <= limit { Ok(()) } else { Err(Box::new(Cause::Limit { what, limit })) }
 }
 
+/// Refuses the lowest bit that `$bits` has beyond `$known`, a mask of the type `$mask`.
+macro_rules! known_bits {
+    ($mask:ty, $bits:expr, $known:expr) => {
+        match $bits & !$known.bits() {
+            0 => Ok(()),
+            others => {
+                let bit = 1 << others.trailing_zeros();
+                let name = <$mask>::from_bits_retain(bit).iter_names().next().map(|named| named.0);
+                $crate::error::unsupported_bit(stringify!($mask), bit, name)
+            }
+        }
+    };
+}
+pub(crate) use known_bits;
+
+#[cold]
+pub(crate) fn unsupported_bit(mask: &str, bit: u32, name: Option<&str>) -> Result<()> {
+    match name {
+        Some(name) => unsupported(format_args!("the bit {name} of {mask}")),
+        None => unsupported(format_args!("the bit {bit:#x} of {mask}")),
+    }
+}
+
 /// The name of an enumerant, or its number if it has none.
 pub(crate) fn name_of<T: fmt::Debug>(number: u32, lookup: fn(u32) -> Option<T>) -> String {
     lookup(number).map_or_else(|| number.to_string(), |known| format!("{known:?}"))

@@ -15,6 +15,7 @@ use crate::error::{Error, Result, invalid, require, within};
 use crate::module::decorations::Annotations;
 use crate::module::entry::{self, Declared, Modes};
 use crate::module::ids::{Def, Entry, Ids, MODULE_SCOPE};
+use crate::module::refusals::Refusals;
 use crate::module::survey::Survey;
 use crate::module::types::{Class, TypeId, Types};
 use crate::{MAX_EXPANSION, Options};
@@ -28,6 +29,7 @@ pub struct Reader<'a> {
     pub annotations: Annotations,
     pub types: Types,
     pub survey: Survey,
+    pub refusals: Refusals,
 
     pub code: Code,
     pub globals: PrimaryMap<GlobalId, Global>,
@@ -74,6 +76,7 @@ impl<'a> Reader<'a> {
             annotations: Annotations::default(),
             types: Types::default(),
             survey: Survey::default(),
+            refusals: Refusals::default(),
             code: Code::new(func, words.len()),
             globals: PrimaryMap::new(),
             interface: Interface { stage, ..Interface::default() },
@@ -89,7 +92,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn run(mut self) -> std::result::Result<Shader, Error> {
-        self.read_module().map_err(|cause| binary::locate(self.words, self.offset, *cause))?;
+        self.read_module().map_err(|cause| binary::locate(self.words, self.blamed(), *cause))?;
         let module = Module { functions: [self.code.func].into_iter().collect(), globals: self.globals };
         Ok(Shader { module, interface: self.interface })
     }
@@ -128,18 +131,18 @@ impl<'a> Reader<'a> {
     pub fn lookup(&self, id: u32) -> Result<Entry> {
         let entry = *self.ids.get(id);
         let is_visible = match entry.home {
-            MODULE_SCOPE => entry.def != Def::None,
+            MODULE_SCOPE => !matches!(entry.def, Def::None | Def::Refused(_)),
             home if home == self.home => entry.offset < self.offset,
             home => self.frames.last().is_some_and(|frame| frame.dominates(home, self.home)),
         };
-        if is_visible { Ok(entry) } else { invalid(format_args!("%{id} is not defined here")) }
+        if is_visible { Ok(entry) } else { self.unfit(id, "defined here") }
     }
 
     #[inline]
     pub fn type_of(&self, id: u32) -> Result<TypeId> {
         match self.ids.get(id).def {
             Def::Type(ty) => Ok(ty),
-            _ => invalid(format_args!("%{id} is not a type")),
+            _ => self.unfit(id, "a type"),
         }
     }
 
@@ -207,7 +210,10 @@ impl<'a> Reader<'a> {
             return invalid(format_args!("%{id} is defined twice"));
         }
         (entry.def, entry.ty, entry.home, entry.offset) = (def, ty, self.home, self.offset);
-        Ok(())
+        match entry.decorations {
+            0 => Ok(()),
+            index => self.check_decorations(index),
+        }
     }
 
     /// Makes `id` the value `run`, which must have the shape of `ty`.

@@ -1,6 +1,7 @@
 //! Chooses a layout where the caller gave none, and finds each resource in a layout.
 
 use wavesmith_ir::shader::{Resource, ResourceKind, Shader};
+use wavesmith_isa::{Feature, Target};
 
 use crate::description::{Binding, DescriptorKind, Layout, PushConstants, SetLayout, check_entries};
 use crate::{Result, mismatch, within};
@@ -37,20 +38,20 @@ fn common_kind(a: DescriptorKind, b: DescriptorKind) -> DescriptorKind {
 
 /// The sets that the shaders use take the first entries, in order, and the push constants follow. In a set the
 /// bindings that are used are packed in order, but arrays without a size go last.
-pub fn choose(shaders: &[Shader]) -> Result<Layout> {
+pub fn choose(shaders: &[Shader], target: Target) -> Result<Layout> {
     let mut resources: Vec<Resource> =
         shaders.iter().flat_map(|shader| &shader.interface.resources).copied().collect();
     resources.sort_by_key(|resource| (resource.set, resource.binding));
     let mut layout = Layout::default();
     for (entry, set) in (0..).zip(resources.chunk_by(|a, b| a.set == b.set)) {
         let mut bindings: Vec<Binding> =
-            set.chunk_by(|a, b| a.binding == b.binding).map(binding_for).collect();
+            set.chunk_by(|a, b| a.binding == b.binding).map(|aliases| binding_for(aliases, target)).collect();
         bindings.sort_by_key(|binding| binding.count.is_none());
         let (mut offset, last) = (0u64, bindings.len() - 1);
         for (index, binding) in bindings.iter_mut().enumerate() {
             binding.count = binding.count.or((index < last).then_some(UNSIZED_COUNT));
             binding.offset = offset as u32;
-            offset += u64::from(binding.count.unwrap_or(1)) * u64::from(binding.kind.bytes());
+            offset += u64::from(binding.count.unwrap_or(1)) * u64::from(binding.element_bytes());
             within(offset, u32::MAX.into(), "the size of a descriptor set in bytes")?;
         }
         layout.sets.push(SetLayout::new(set[0].set, entry, bindings));
@@ -62,12 +63,14 @@ pub fn choose(shaders: &[Shader]) -> Result<Layout> {
     Ok(layout)
 }
 
-fn binding_for(aliases: &[Resource]) -> Binding {
+fn binding_for(aliases: &[Resource], target: Target) -> Binding {
     let first = descriptor_kind(aliases[0].kind);
     let kind = aliases.iter().fold(first, |kind, alias| common_kind(kind, descriptor_kind(alias.kind)));
     let mut binding = Binding::new(aliases[0].binding, kind, 0);
     binding.count = aliases.iter().try_fold(1, |most: u32, alias| Some(most.max(alias.count?)));
-    binding.stride = Some(kind.bytes());
+    let has_fmask = target.has_feature(Feature::Fmask) && aliases.iter().any(|alias| alias.uses_fmask);
+    binding.fmask_offset = has_fmask.then_some(kind.bytes());
+    binding.stride = Some(binding.element_bytes());
     binding
 }
 

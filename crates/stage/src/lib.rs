@@ -87,7 +87,7 @@ pub fn lower(
         return mismatch(format!("linking takes one vertex and one fragment shader, not these: {names}"));
     }
     pipeline.check()?;
-    let layout = pipeline.layout.clone().map_or_else(|| layout::choose(&shaders), Ok)?;
+    let layout = pipeline.layout.clone().map_or_else(|| layout::choose(&shaders, target), Ok)?;
     shaders.iter_mut().for_each(|shader| move_globals(shader, module));
     let needs: Vec<Needs> = shaders.iter().map(|shader| Needs::of(shader.function())).collect();
     let needs_of = |stage| stages.iter().position(|&other| other == stage).map(|index| &needs[index]);

@@ -61,7 +61,7 @@ impl<'a> Lowering<'a> {
     ) -> Result<Lowering<'a>> {
         let places = layout::locate(layout, &interface.resources)?;
         let push_constants = layout.push_constants.unwrap_or(PushConstants::new(0, 0));
-        let mut demand = resources::demand(func, needs, &places, push_constants)?;
+        let mut demand = resources::demand(func, needs, interface, &places, push_constants)?;
         demand.special = special_sgprs(interface.stage, needs, pipeline);
         let (given, room) = match interface.stage {
             ShaderStage::Compute => (&layout.user_sgprs.compute, COMPUTE_USER_SGPRS),
@@ -192,6 +192,10 @@ impl<'a> Lowering<'a> {
             StageOp::Input(varying) => Values::from_slice(&[stage.input(self, varying, &args)]),
             StageOp::Texture(texture) => self.texture(texture, &args, &results),
             StageOp::Query(query) => self.query(query, &args, results.len()),
+            StageOp::FragmentMask(dim) => Values::from_slice(&[self.fragment_mask(dim, &args)]),
+            StageOp::Fragment(dim) => Values::from_slice(&[self.fragment(dim, &args)]),
+            // The fragment stage sees to it last.
+            StageOp::Discard => return self.code.keep(inst),
             StageOp::WriteBuiltIn(_) | StageOp::Output(_) => return,
             StageOp::End => return stage.end(self),
         };

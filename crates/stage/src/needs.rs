@@ -23,8 +23,8 @@ impl Needs {
             for &inst in &data.insts {
                 func.args(inst).iter().for_each(|&arg| _ = needs.used.insert(arg));
                 match func[inst].op {
+                    Op::Kill | Op::Demote | Op::Stage(StageOp::Discard) => needs.kills = true,
                     Op::Stage(op) => needs.operations.push((inst, op)),
-                    Op::Kill | Op::Demote => needs.kills = true,
                     Op::Fence(fence) => {
                         needs.acquires |= fence.ordering.acquires() && fence.spaces.contains(Spaces::GLOBAL)
                     }

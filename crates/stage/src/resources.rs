@@ -2,9 +2,10 @@
 
 use wavesmith_ir::op::stage::{DescriptorPart, DescriptorUse};
 use wavesmith_ir::op::{Access, MemFlags, Space, StageOp};
+use wavesmith_ir::shader::Interface;
 use wavesmith_ir::{Flags, Function, Op, Type, Value};
 
-use crate::description::{Binding, DescriptorKind, PushConstants, UserSgpr};
+use crate::description::{Binding, PushConstants, UserSgpr};
 use crate::layout::Place;
 use crate::lowering::{Lowering, Values};
 use crate::needs::Needs;
@@ -12,15 +13,15 @@ use crate::user_data::Demand;
 use crate::{Result, mismatch};
 
 /// The entries that a shader's descriptors and push constants come from.
-pub fn demand(func: &Function, needs: &Needs, places: &[Place], push: PushConstants) -> Result<Demand> {
-    let mut demand = Demand::default();
+pub fn demand(func: &Function, needs: &Needs, interface: &Interface, places: &[Place], push: PushConstants) -> Result<Demand> {
+    let (mut demand, mut push_bytes) = (Demand::default(), 0);
     for &(inst, op) in &needs.operations {
         let constant = func.args(inst).first().and_then(|&arg| func.as_constant(arg));
         match op {
             StageOp::Descriptor(used) => {
                 let Place { set_entry, binding } = places[used.resource as usize];
                 match (binding.dynamic_entry, constant) {
-                    _ if immutable_sampler(&binding, used).is_some() => {}
+                    _ if constant_descriptor(&binding, used).is_some() => {}
                     (None, _) => demand.pointers.add(set_entry.into(), 1),
                     (Some(first), None) => demand.indexed.add(first.into(), binding.dynamic_dwords()),
                     (Some(first), Some(element)) => {
@@ -38,37 +39,47 @@ pub fn demand(func: &Function, needs: &Needs, places: &[Place], push: PushConsta
                 return mismatch("the shader reads push constants, which the layout lacks");
             }
             StageOp::PushConstant(_) => match constant {
-                None => demand.indexed.add(push.entry.into(), push.bytes.div_ceil(4).into()),
+                None => {
+                    demand.indexed.add(push.entry.into(), push.bytes.div_ceil(4).into());
+                    push_bytes = push_bytes.max(interface.indexed_push_constant_bytes);
+                }
                 Some(offset) => {
-                    let places = constant_places(func, offset, func.results(inst), push);
+                    let places = constant_places(func, offset, func.results(inst));
                     for (_, offset, ty) in places.filter(|place| needs.is_used(place.0)) {
                         let dwords = (offset % 4 + u64::from(ty.bytes())).div_ceil(4);
                         demand.constants.add(u64::from(push.entry) + offset / 4, dwords);
+                        push_bytes = push_bytes.max(offset + u64::from(ty.bytes()));
                     }
                 }
             },
             _ => {}
         }
     }
+    if push_bytes > push.bytes.into() {
+        return mismatch(format!("the shader reads {push_bytes} bytes of push constants, and the layout has {}", push.bytes));
+    }
     Ok(demand)
 }
 
-/// Those of `results` that lie inside the push constants, each with its offset and type.
+/// Each of `results` with its offset and type.
 fn constant_places(
     func: &Function,
     offset: u64,
     results: impl Iterator<Item = Value>,
-    push: PushConstants,
 ) -> impl Iterator<Item = (Value, u64, Type)> {
-    let places = results.zip(0..).map(move |(value, index)| {
+    results.zip(0..).map(move |(value, index)| {
         let ty = func.ty(value);
         (value, offset + index * u64::from(ty.bytes()), ty)
-    });
-    places.take_while(move |&(_, offset, ty)| offset + u64::from(ty.bytes()) <= push.bytes.into())
+    })
 }
 
-fn immutable_sampler(binding: &Binding, used: DescriptorUse) -> Option<[u32; 4]> {
-    binding.immutable_sampler.filter(|_| used.part == DescriptorPart::Sampler)
+/// The dwords of a descriptor that is not loaded.
+fn constant_descriptor(binding: &Binding, used: DescriptorUse) -> Option<&[u32]> {
+    match used.part {
+        DescriptorPart::Sampler => binding.immutable_sampler.as_ref().map(|dwords| &dwords[..]),
+        DescriptorPart::Fmask if binding.fmask_offset.is_none() => Some(&[0; 8]),
+        _ => None,
+    }
 }
 
 fn dynamic_entry(first: u32, binding: &Binding, element: u64) -> u32 {
@@ -114,8 +125,8 @@ impl Lowering<'_> {
     pub fn descriptor(&mut self, used: DescriptorUse, element: Value) -> Values {
         let Place { set_entry, binding } = self.places[used.resource as usize];
         let (constant, stride) = (self.code.func.as_constant(element), binding.element_bytes());
-        if let Some(sampler) = immutable_sampler(&binding, used) {
-            return sampler.into_iter().map(|dword| self.code.u32(dword)).collect();
+        if let Some(dwords) = constant_descriptor(&binding, used) {
+            return dwords.iter().map(|&dword| self.code.u32(dword)).collect();
         }
         let (table, mut offset) = match (binding.dynamic_entry, constant) {
             (Some(first), Some(element)) => {
@@ -127,10 +138,11 @@ impl Lowering<'_> {
             (Some(first), None) => (self.user_sgpr(UserSgpr::SpillTable), 4 * first),
             (None, _) => (self.entry(set_entry), binding.offset),
         };
-        if used.part == DescriptorPart::Sampler && binding.kind == DescriptorKind::CombinedImageSampler {
-            offset =
-                offset.wrapping_add(binding.sampler_offset.unwrap_or(DescriptorKind::SampledImage.bytes()));
-        }
+        offset = offset.wrapping_add(match used.part {
+            DescriptorPart::Sampler => binding.sampler_start(),
+            DescriptorPart::Fmask => binding.fmask_offset.unwrap_or(0),
+            DescriptorPart::Buffer | DescriptorPart::Image => 0,
+        });
         let is_inside = constant.is_some_and(|element| element < binding.count.unwrap_or(1).into());
         let flags = if is_inside { MemFlags::SPECULATABLE } else { MemFlags::empty() };
         let (base, offset) = match constant {
@@ -140,7 +152,6 @@ impl Lowering<'_> {
         self.load_constants(base, offset, flags, 4, &[Type::B32; 8][..used.part.dwords()])
     }
 
-    /// What lies outside the layout's push constants is undefined; at a constant offset it is 0.
     pub fn push_constant(&mut self, offset: Value, align_log2: u8, results: &[Value]) -> Values {
         let (push, ty) = (self.push_constants, self.code.ty(results[0]));
         let Some(offset) = self.code.func.as_constant(offset) else {
@@ -157,7 +168,7 @@ impl Lowering<'_> {
         };
         let mut values = Values::from_elem(self.code.constant(ty, 0), results.len());
         let places: smallvec::SmallVec<[_; 16]> =
-            constant_places(self.code.func, offset, results.iter().copied(), push).collect();
+            constant_places(self.code.func, offset, results.iter().copied()).collect();
         for (value, (_, offset, _)) in
             values.iter_mut().zip(places).filter(|pair| self.needs.is_used(pair.1.0))
         {

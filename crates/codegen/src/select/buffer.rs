@@ -50,9 +50,17 @@ impl Selector<'_> {
             }
             scalar => scalar,
         };
+        let has_status = buffer.format == BufferFormat::Sparse;
+        if has_status {
+            // A texel that is not resident is not written, so the results start as zeros.
+            transfer.data = result.iter().map(|_| Arg::Const(0)).collect();
+            modifiers.flags |= ModifierFlags::TFE;
+        }
         let sources: [&[Arg]; 4] = [&descriptor, &vector, &[scalar], &transfer.data];
-        let mut inst = self.func.new_inst(opcode, &[&result], &sources[..opcode.info().sources.len()]);
+        let count = opcode.info().sources.len() + usize::from(has_status);
+        let mut inst = self.func.new_inst(opcode, &[&result], &sources[..count]);
         inst.flags = order_flags(buffer.flags, scope.is_some());
+        inst.flags.set(InstFlags::TIED, has_status);
         inst.flags.set(
             InstFlags::DIVERGENT_OPERAND,
             dag.any_divergent(&address[..4]) || dag.is_divergent(scalar_offset),
@@ -73,7 +81,7 @@ impl Selector<'_> {
         transfer: &mut Transfer,
         values: &[Node],
     ) -> Option<Opcode> {
-        let components = transfer.result_dwords.max(values.len()) as u8;
+        let components = transfer.result_dwords.max(values.len()) as u8 - u8::from(buffer.format == BufferFormat::Sparse);
         let half = (transfer.ty == Type::B16).then_some(Half::Low);
         if half.is_some() {
             transfer.data = self.halves_as_data(values);

@@ -1,7 +1,8 @@
 //! Image instructions: their addresses and data, and those that use no sampler.
 
+use wavesmith_isa::descriptor::NULL_DWORD;
 use wavesmith_isa::{
-    Access, Generation, Half, Image as Variant, ImageOp, Inst, Lod, ModifierFlags, NumberType,
+    Access, Feature, Generation, Half, Image as Variant, ImageOp, Inst, Lod, ModifierFlags, NumberType,
 };
 
 use super::access::{Place, Transfer};
@@ -84,7 +85,7 @@ impl Machine<'_> {
             match Image::decode(&words, self.generation()) {
                 Some(image) => self.access_image(inst, variant, image)?,
                 // A null descriptor reads as zeros and drops writes.
-                None if words[1] == 0 => {
+                None if words[NULL_DWORD] == 0 => {
                     let registers = inst
                         .def_regs()
                         .flat_map(|range| range.iter())
@@ -104,7 +105,14 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn access_image(&mut self, inst: &Inst, variant: Variant, image: Image) -> Result<(), Fault> {
+    fn access_image(&mut self, inst: &Inst, variant: Variant, mut image: Image) -> Result<(), Fault> {
+        let reads = matches!(variant.op, ImageOp::Load | ImageOp::MsaaLoad | ImageOp::Sample | ImageOp::Gather4);
+        if reads && image.write_compression && self.target.has_feature(Feature::ImageLoadDccBug) {
+            return Err(Fault::Illegal("an image is read through a descriptor with WRITE_COMPRESS_ENABLE"));
+        }
+        if image.dimension == Dimension::D3 && self.target.has_feature(Feature::BaseSliceBug) {
+            image.base_layer = 0;
+        }
         let shape = self.shape(inst, image.dimension);
         let mut access = ImageAccess { inst, variant, image, shape, addresses: Addresses::default() };
         self.lay_out_addresses(&mut access)?;

@@ -1,12 +1,12 @@
 //! Image instructions with a sampler: from each lane's addresses to a point and a level of detail.
 
 use half::f16;
-use wavesmith_isa::{ImageOp, Lod, ModifierFlags};
+use wavesmith_isa::{Feature, ImageOp, Lod, ModifierFlags};
 
 use super::Machine;
 use super::image::{ImageAccess, Slot};
 use crate::error::Fault;
-use crate::resource::Sampler;
+use crate::resource::{Dimension, Sampler};
 use crate::resource::texture::{Point, Texture};
 use crate::wave::MAX_LANES;
 use crate::word::{lanes, sign_extend, whole_quads};
@@ -30,6 +30,9 @@ impl Machine<'_> {
         let sampler = Sampler::decode(&self.descriptor(inst.sources[1])?, self.generation());
         let mut sampler = sampler.ok_or(Fault::Illegal("the sampler descriptor is not supported"))?;
         sampler.unnormalized |= inst.modifiers.has(ModifierFlags::UNORM);
+        if variant.op == ImageOp::Gather4 {
+            self.check_gather(access, &sampler)?;
+        }
         // Derivatives read the registers of a quad whether its lanes are active or not.
         let mut requests = [Request::default(); MAX_LANES];
         for lane in lanes(if variant.needs_quad() { whole_quads(exec) } else { exec }) {
@@ -41,6 +44,8 @@ impl Machine<'_> {
             let lod = sampler.lod_bias + level_of_detail(&texture, variant.lod, &request, quad);
             let lod = if variant.clamp { lod.max(request.level) } else { lod };
             let values = match variant.op {
+                // Derivatives of zero give no infinity.
+                ImageOp::GetLod if lod == f32::NEG_INFINITY => [texture.level(lod), 0.0, 0.0, 0.0].map(f32::to_bits),
                 ImageOp::GetLod => [texture.level(lod), lod, 0.0, 0.0].map(f32::to_bits),
                 ImageOp::Gather4 => {
                     let point = texture.gather_point(request.point, self.generation());
@@ -52,6 +57,18 @@ impl Machine<'_> {
             self.write_channels(access, lane, values, request.poisoned || quad_poisoned)?;
         }
         Ok(())
+    }
+
+    fn check_gather(&self, access: &ImageAccess, sampler: &Sampler) -> Result<(), Fault> {
+        let image = &access.image;
+        let is_byte_cube = image.dimension == Dimension::Cube && image.format.is_integer() && image.format.bits == [8; 4];
+        if sampler.truncates {
+            Err(Fault::Illegal("a gather's sampler has TRUNC_COORD, which can move its footprint"))
+        } else if is_byte_cube && self.target.has_feature(Feature::IntegerGatherBug) {
+            Err(Fault::Illegal("a gather from a cube of 8-bit integers needs a scaled format"))
+        } else {
+            Ok(())
+        }
     }
 
     fn request(&self, access: &ImageAccess, lane: usize) -> Request {

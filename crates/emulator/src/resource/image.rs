@@ -1,8 +1,9 @@
 //! Image descriptors, and where an image's texels lie.
 
 use wavesmith_isa::Generation;
+use wavesmith_isa::descriptor::{FIRST_TYPE, ImageFields, TYPE};
 
-use super::{Field, Format, SELECT, Select};
+use super::{Field, Format, Number, SELECT, Select};
 use crate::error::Error;
 use crate::memory::Memory;
 
@@ -77,83 +78,28 @@ pub struct Image {
     pub base_level: u32,
     /// The layer that the shader sees as its first.
     pub base_layer: u32,
+    /// Stores may compress, from gfx1010 on. RADV sets this in storage images, and PAL in any.
+    pub write_compression: bool,
+    /// For an FMASK, the samples of its image.
+    pub fmask_samples: Option<u32>,
 }
 
 const BASE: Field = Field(0, 40);
-const TYPE: Field = Field(124, 4);
-/// The type of the first [`Dimension`].
-const FIRST_TYPE: u32 = 8;
 
-/// The fields that move between generations.
-struct Layout {
-    /// The data format on GCN, and the whole format on RDNA.
-    format: Field,
-    number_format: Field,
-    width: Field,
-    height: Field,
-    depth: Field,
-    pitch: Field,
-    base_level: Field,
-    last_level: Field,
-    max_mip: Field,
-    base_layer: Field,
-    /// Where it is apart from the depth.
-    last_layer: Field,
-    resource_level: Field,
+/// The FMASK formats with a fragment for each sample: their samples, and their place among all FMASK formats.
+const FMASK_FORMATS: [(u32, u32); 3] = [(2, 3), (4, 5), (8, 10)];
+
+/// The format and the number format of the FMASK format at `place`.
+fn fmask_code(place: u32, generation: Generation) -> Option<(u32, u32)> {
+    match generation {
+        Generation::Gfx8 => Some((44 + place, Number::Uint as u32)),
+        Generation::Gfx9 => Some((45, place)),
+        _ => (generation < Generation::Gfx11).then_some((156 + place, 0)),
+    }
 }
 
-const GFX8: Layout = Layout {
-    format: Field(52, 6),
-    number_format: Field(58, 4),
-    width: Field(64, 14),
-    height: Field(78, 14),
-    depth: Field(128, 13),
-    pitch: Field(141, 14),
-    base_level: Field(108, 4),
-    last_level: Field(112, 4),
-    max_mip: Field::ABSENT,
-    base_layer: Field(160, 13),
-    last_layer: Field(173, 13),
-    resource_level: Field::ABSENT,
-};
-const GFX9: Layout = Layout { max_mip: Field(188, 4), last_layer: Field::ABSENT, ..GFX8 };
-const GFX10: Layout = Layout {
-    format: Field(52, 9),
-    number_format: Field::ABSENT,
-    width: Field(62, 16),
-    height: Field(78, 16),
-    pitch: Field::ABSENT,
-    max_mip: Field(164, 4),
-    base_layer: Field(144, 13),
-    resource_level: Field(95, 1),
-    ..GFX9
-};
-const GFX11: Layout = Layout {
-    format: Field(52, 8),
-    width: Field(62, 14),
-    height: Field(78, 14),
-    max_mip: Field(48, 4),
-    resource_level: Field::ABSENT,
-    ..GFX10
-};
-const GFX12: Layout = Layout {
-    format: Field(49, 8),
-    depth: Field(128, 14),
-    base_level: Field(57, 5),
-    last_level: Field(111, 5),
-    max_mip: Field(44, 5),
-    resource_level: Field::ABSENT,
-    ..GFX10
-};
-
-fn layout(generation: Generation) -> &'static Layout {
-    match generation {
-        Generation::Gfx8 => &GFX8,
-        Generation::Gfx9 => &GFX9,
-        _ if generation < Generation::Gfx11 => &GFX10,
-        _ if generation < Generation::Gfx12 => &GFX11,
-        _ => &GFX12,
-    }
+fn fmask_texel(samples: u32) -> Format {
+    Format::uniform(1, if samples == 8 { 32 } else { 8 }, Number::Uint)
 }
 
 impl Image {
@@ -170,7 +116,26 @@ impl Image {
             samples: 1,
             base_level: 0,
             base_layer: 0,
+            write_compression: false,
+            fmask_samples: None,
         }
+    }
+
+    /// The FMASK of this image of 2, 4 or 8 samples, at address 0 until the caller places it. Each texel says
+    /// for each sample which of the image's samples holds its colour, in [`fragment_bits`](Self::fragment_bits).
+    pub fn fmask(&self) -> Image {
+        let dimension = if self.dimension.is_layered() { Dimension::D2Array } else { Dimension::D2 };
+        Image {
+            select: [Select::X; 4],
+            base_layer: self.base_layer,
+            fmask_samples: Some(self.samples),
+            ..Image::new(dimension, fmask_texel(self.samples), self.size)
+        }
+    }
+
+    /// The bits for each of `samples` samples in an FMASK's memory. A load widens them to 4.
+    pub fn fragment_bits(samples: u32) -> u32 {
+        samples.ilog2().next_power_of_two()
     }
 
     /// [`size`](Self::size) at a mip level.
@@ -205,15 +170,22 @@ impl Image {
 
     /// The channels of the texel at `address`, in their order in memory.
     pub(crate) fn read(&self, memory: &Memory, address: u64) -> Result<[u32; 4], Error> {
-        Ok(self.format.unpack_bytes(memory.read(address, self.format.bytes())?))
+        let mut channels = self.format.unpack_bytes(memory.read(address, self.format.bytes())?);
+        if let Some(samples) = self.fmask_samples {
+            let bits = Image::fragment_bits(samples);
+            channels[0] = (0..samples).map(|at| Field(at * bits, bits).get(&channels[..1]) << (4 * at)).sum();
+        }
+        Ok(channels)
     }
 
     /// The descriptor's eight dwords. A format that the generation lacks is written as invalid.
     pub fn encode(&self, generation: Generation) -> [u32; 8] {
-        let layout = layout(generation);
+        let layout = ImageFields::of(generation);
         let mut descriptor = [0; 8];
         let words = &mut descriptor;
+        let fmask = FMASK_FORMATS.iter().find(|format| Some(format.0) == self.fmask_samples);
         let (format, number) = match generation {
+            _ if let Some(&(_, place)) = fmask => fmask_code(place, generation).unwrap_or_default(),
             Generation::Gfx8 | Generation::Gfx9 => self.format.split_code().unwrap_or_default(),
             _ => (self.format.unified_code(generation).unwrap_or(0), 0),
         };
@@ -236,6 +208,7 @@ impl Image {
             (layout.last_level, last_level),
             (layout.max_mip, last_level),
             (layout.resource_level, 1),
+            (layout.write_compression, self.write_compression.into()),
         ] {
             field.set(words, value);
         }
@@ -244,16 +217,21 @@ impl Image {
 
     /// The inverse of [`encode`](Self::encode); `None` unless the words describe an image.
     pub fn decode(words: &[u32; 8], generation: Generation) -> Option<Image> {
-        let layout = layout(generation);
+        let layout = ImageFields::of(generation);
         let dimension = Dimension::from_code(TYPE.get(words).checked_sub(FIRST_TYPE)?);
+        let code = (layout.format.get(words), layout.number_format.get(words));
+        let fmask = FMASK_FORMATS.iter().find(|format| fmask_code(format.1, generation) == Some(code));
         let format = match generation {
-            Generation::Gfx8 | Generation::Gfx9 => {
-                Format::from_split_code(layout.format.get(words), layout.number_format.get(words))?
-            }
-            _ => Format::from_unified_code(layout.format.get(words), generation)?,
+            _ if let Some(&(samples, _)) = fmask => fmask_texel(samples),
+            Generation::Gfx8 | Generation::Gfx9 => Format::from_split_code(code.0, code.1)?,
+            _ => Format::from_unified_code(code.0, generation)?,
         };
         let layers_apart = generation == Generation::Gfx8 && dimension != Dimension::D3;
-        let depth = if layers_apart { layout.last_layer } else { layout.depth };
+        let depth = match dimension {
+            _ if layers_apart => layout.last_layer,
+            Dimension::D2 if ImageFields::keeps_pitch_in_depth(generation) => Field::ABSENT,
+            _ => layout.depth,
+        };
         let last_level = layout.last_level.get(words);
         let (levels, samples) =
             if dimension.is_multisample() { (1, 1 << last_level) } else { (last_level + 1, 1) };
@@ -267,6 +245,8 @@ impl Image {
             samples,
             base_level: layout.base_level.get(words),
             base_layer: layout.base_layer.get(words),
+            write_compression: layout.write_compression.get(words) != 0,
+            fmask_samples: fmask.map(|format| format.0),
         };
         (image.base_level < image.levels && image.base_layer < image.size[2]).then_some(image)
     }

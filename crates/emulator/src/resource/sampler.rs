@@ -1,6 +1,7 @@
 //! Sampler descriptors.
 
 use wavesmith_isa::Generation;
+use wavesmith_isa::descriptor::{TRUNC_COORD, UNNORMALIZED};
 
 use super::Field;
 use crate::word::sign_extend;
@@ -96,11 +97,12 @@ pub struct Sampler {
     pub border: Border,
     /// Whether coordinates count texels.
     pub unnormalized: bool,
+    /// `TRUNC_COORD`, without which the hardware may round to the texel beyond the nearest.
+    pub truncates: bool,
 }
 
 const ADDRESS_MODES: [Field; 3] = [Field(0, 3), Field(3, 3), Field(6, 3)];
 const COMPARE: Field = Field(12, 3);
-const UNNORMALIZED: Field = Field(15, 1);
 const LOD_BIAS: Field = Field(64, 14);
 const MAG_FILTER: Field = Field(84, 1);
 const MIN_FILTER: Field = Field(86, 1);
@@ -128,7 +130,13 @@ impl Sampler {
             compare: Compare::Never,
             border: Border::TransparentBlack,
             unnormalized: false,
+            truncates: false,
         }
+    }
+
+    /// With `TRUNC_COORD` where drivers set it: if both filters take the nearest texel.
+    pub fn with_truncation(self) -> Sampler {
+        Sampler { truncates: [self.mag_filter, self.min_filter] == [Filter::Nearest; 2], ..self }
     }
 
     /// The descriptor's four dwords.
@@ -144,6 +152,7 @@ impl Sampler {
         LOD_BIAS.set(words, (self.lod_bias.clamp(-16.0, 16.0) * LOD_SCALE) as i32 as u32);
         COMPARE.set(words, self.compare as u32);
         UNNORMALIZED.set(words, self.unnormalized);
+        TRUNC_COORD.set(words, self.truncates);
         MAG_FILTER.set(words, self.mag_filter as u32);
         MIN_FILTER.set(words, self.min_filter as u32);
         MIP_FILTER.set(words, self.mip_filter.map_or(0, |filter| filter as u32 + 1));
@@ -174,6 +183,7 @@ impl Sampler {
             compare: compares[COMPARE.get(words) as usize],
             border: *[TransparentBlack, OpaqueBlack, OpaqueWhite].get(BORDER.get(words) as usize)?,
             unnormalized: UNNORMALIZED.get(words) != 0,
+            truncates: TRUNC_COORD.get(words) != 0,
         })
     }
 }

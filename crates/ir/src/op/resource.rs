@@ -11,6 +11,8 @@ named_enum! {
         Described = "described",
         /// Converted by `BufferAccess::typed_format`.
         Typed = "typed",
+        /// A `Described` load of `B32` values, with one more result that tells whether they were resident.
+        Sparse = "sparse",
     }
 }
 

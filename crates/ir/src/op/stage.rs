@@ -43,6 +43,12 @@ stage_operations! {
     Texture(Texture) = "texture",
     /// The descriptor, then for `Property::Size` the mip level.
     Query(Query) = "query",
+    /// An FMASK's descriptor, then a texel's coordinates; gives the fragment of each sample, in 4 bits.
+    FragmentMask(Dim) = "fragment_mask",
+    /// Also takes a sample; gives its fragment.
+    Fragment(Dim) = "fragment",
+    /// As `Op::Kill`, but the lanes may go on as helpers.
+    Discard = "discard",
     /// Where the lanes that were not killed finish. A shader has at most one.
     End = "end",
 }
@@ -52,12 +58,14 @@ named_enum! {
         Buffer = "buffer",
         Image = "image",
         Sampler = "sampler",
+        /// A null descriptor where the image has none.
+        Fmask = "fmask",
     }
 }
 
 impl DescriptorPart {
     pub fn dwords(self) -> usize {
-        if self == DescriptorPart::Image { ImageAccess::DESCRIPTOR_DWORDS } else { 4 }
+        if matches!(self, DescriptorPart::Image | DescriptorPart::Fmask) { ImageAccess::DESCRIPTOR_DWORDS } else { 4 }
     }
 }
 
@@ -163,6 +171,7 @@ record! {
         cube_array: bool,
         /// The texels are integers.
         integer: bool,
+        storage: bool,
     }
 }
 
@@ -201,6 +210,8 @@ named_enum! {
         Texels = "texels",
         /// Of a uniform or storage buffer.
         Bytes = "bytes",
+        /// Of an image or a texel buffer, from four dwords: 0 for a null descriptor, else 1.
+        Bound = "bound",
     }
 }
 
@@ -238,8 +249,11 @@ impl StageOp {
                 let cubes = dim == Dim::Cube && results.len() == 3;
                 (ImageAccess::DESCRIPTOR_DWORDS + 1, dim.gradients() + usize::from(layers || cubes))
             }
-            StageOp::Query(Query { property: Property::Texels | Property::Bytes, .. }) => (4, 1),
+            StageOp::Query(Query { property: Property::Texels | Property::Bytes | Property::Bound, .. }) => (4, 1),
             StageOp::Query(_) => (ImageAccess::DESCRIPTOR_DWORDS, 1),
+            StageOp::FragmentMask(dim) => (ImageAccess::DESCRIPTOR_DWORDS + dim.coordinates(), 1),
+            StageOp::Fragment(dim) => (ImageAccess::DESCRIPTOR_DWORDS + dim.coordinates() + 1, 1),
+            StageOp::Discard => return args == [Type::Bool] && results.is_empty(),
             StageOp::End => (0, 0),
         };
         dwords(args, taken) && dwords(results, given)

@@ -1,6 +1,6 @@
 //! Instructions that work on each component by itself: arithmetic, comparisons and conversions.
 
-use spirv::Op;
+use spirv::{FPRoundingMode, Op};
 use wavesmith_ir::op::{Axis, Derivative, Dot, FloatCond, IntCond, MachineOp, Pack};
 use wavesmith_ir::{Flags, Op as Ir, Type, Value};
 
@@ -126,7 +126,7 @@ impl Reader<'_> {
                 self.each(inst, Int, |code, [x]| code.resize(x, width, false))
             }
             Op::ConvertPtrToU => self.each(inst, Class::Other, |code, [x]| code.resize(x, width, false)),
-            Op::FConvert if self.decorations(id).marks.contains(Marks::ROUND_TO_ZERO) => {
+            Op::FConvert if self.decorations(id).rounding == Some(FPRoundingMode::RTZ as u32) => {
                 if width != Type::B16 {
                     return unsupported("rounding toward zero to more than 16 bits");
                 }

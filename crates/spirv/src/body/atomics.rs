@@ -9,7 +9,7 @@ use super::memory::{Field, Hints, Route};
 use super::pointer::{Base, Pointer};
 use crate::binary::Instruction;
 use crate::code::{Run, Scalars};
-use crate::error::{Result, invalid, require, unsupported};
+use crate::error::{Result, invalid, known_bits, name_of, require, unsupported};
 use crate::module::types::{Class, Kind};
 use crate::reader::Reader;
 
@@ -70,19 +70,21 @@ fn ordering(semantics: MemorySemantics) -> Ordering {
 
 impl Reader<'_> {
     fn scope(&mut self, id: u32) -> Result<Scope> {
-        Ok(match spirv::Scope::from_u32(self.small_constant(id)?) {
+        let number = self.small_constant(id)?;
+        Ok(match spirv::Scope::from_u32(number) {
             Some(spirv::Scope::Invocation) => Scope::Lane,
             Some(spirv::Scope::Subgroup) => Scope::Wave,
             Some(spirv::Scope::Workgroup) => Scope::Workgroup,
             Some(spirv::Scope::Device | spirv::Scope::QueueFamily) => Scope::Agent,
             Some(spirv::Scope::CrossDevice) => Scope::System,
-            _ => return unsupported("this scope"),
+            _ => return unsupported(format_args!("the scope {}", name_of(number, spirv::Scope::from_u32))),
         })
     }
 
     /// Reads a scope and memory semantics.
     fn semantics(&mut self, scope: u32, semantics: u32) -> Result<Fence> {
-        let semantics = MemorySemantics::from_bits_truncate(self.small_constant(semantics)?);
+        let semantics = MemorySemantics::from_bits_retain(self.small_constant(semantics)?);
+        known_bits!(MemorySemantics, semantics.bits(), MemorySemantics::all())?;
         let global = MemorySemantics::UNIFORM_MEMORY
             | MemorySemantics::IMAGE_MEMORY
             | MemorySemantics::CROSS_WORKGROUP_MEMORY;
@@ -143,6 +145,9 @@ impl Reader<'_> {
     fn fenced(&mut self, inst: Instruction, action: Action) -> Result<Option<Value>> {
         let pointer = self.pointer(inst.word(0)?)?;
         let data = self.types[pointer.place.ty];
+        if matches!(data.kind, Kind::Vector(..)) {
+            return unsupported("an atomic vector");
+        }
         let is_float = action.flags() == MemFlags::NATIVE_FLOAT;
         let is_number = data.kind == Kind::Scalar && data.class != Class::Bool && data.width != Type::B8;
         require(is_number && (!is_float || data.class == Class::Float), "it points to an unsuitable type")?;

@@ -9,14 +9,15 @@ use std::rc::Rc;
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirv::Op;
-use wavesmith_ir::op::IntCond;
+use spirv::{LoopControl, Op, SelectionControl};
+use wavesmith_ir::op::{IntCond, StageOp};
 use wavesmith_ir::{Block, Function, Op as Ir, Terminator, Type, Value, ValueList};
 
 use crate::binary::Instruction;
 use crate::code::Run;
-use crate::error::{Result, invalid, require, unsupported};
+use crate::error::{Result, invalid, known_bits, require, unsupported};
 use crate::module::ids::Def;
+use crate::module::ignored;
 use crate::module::survey::{Graph, SourceFunction, is_terminator};
 use crate::module::types::{Class, Kind, TypeId};
 use crate::reader::Reader;
@@ -58,6 +59,11 @@ impl Frame {
         let above = self.local(above);
         graph.cfg.is_reachable(above) && graph.dominators.dominates(above, self.local(below))
     }
+}
+
+/// `OpKill` may leave a helper behind, and `OpTerminateInvocation` may not.
+fn ending(op: Op) -> Ir {
+    if op == Op::Kill { Ir::Stage(StageOp::Discard) } else { Ir::Kill }
 }
 
 impl<'a> Reader<'a> {
@@ -103,7 +109,7 @@ impl<'a> Reader<'a> {
     /// Begins a function, and gives the offset of its first instruction.
     fn enter(&mut self, id: u32, call: Option<Instruction>) -> Result<u32> {
         let Def::Function(index) = self.ids.get(id).def else {
-            return invalid(format_args!("%{id} is not a function"));
+            return self.unfit(id, "a function");
         };
         let function = index as usize;
         let SourceFunction { offset, blocks, returns, has_loops, is_active, .. } =
@@ -185,7 +191,10 @@ impl<'a> Reader<'a> {
         let merge = Some(self.target(inst.word(0)?)?);
         if inst.op == Op::SelectionMerge {
             self.code.func[self.code.block].merge = merge;
-        } else if let Some(header) = self.state(self.home).first {
+            return known_bits!(SelectionControl, inst.word(1)?, ignored::SELECTION_CONTROL);
+        }
+        known_bits!(LoopControl, inst.word(2)?, ignored::LOOP_CONTROL)?;
+        if let Some(header) = self.state(self.home).first {
             let continue_at = self.target(inst.word(1)?)?;
             let data = &mut self.code.func[header];
             (data.merge, data.continue_at) = (merge, Some(continue_at).filter(|&block| block != header));
@@ -206,10 +215,10 @@ impl<'a> Reader<'a> {
             Op::Switch => self.switch(inst),
             Op::Return | Op::ReturnValue => self.return_from(inst),
             Op::Unreachable => Ok(()),
-            _ => {
+            op => {
                 self.require_fragment()?;
                 let never = self.code.bool(false);
-                self.code.effect(Ir::Kill, &[never]);
+                self.code.effect(ending(op), &[never]);
                 self.code.func[self.code.block].terminator = Terminator::Return(ValueList::default());
                 Ok(())
             }
@@ -218,19 +227,19 @@ impl<'a> Reader<'a> {
 
     fn branch(&mut self, inst: Instruction) -> Result<()> {
         let (condition, labels) = (self.scalar(inst, 0, Class::Bool)?, [inst.word(1)?, inst.word(2)?]);
-        let only_kills = labels.map(|id| match self.ids.get(id).def {
-            Def::Label(block) => self.is_fragment() && self.survey.blocks[block as usize].only_kills,
-            _ => false,
+        let endings = labels.map(|id| match self.ids.get(id).def {
+            Def::Label(block) if self.is_fragment() => self.survey.blocks.get(block as usize)?.only_ends,
+            _ => None,
         });
         if let Some(bits) = self.code.func.as_constant(condition) {
             return self.jump(labels[usize::from(bits == 0)]);
         } else if labels[0] == labels[1] {
             return self.jump(labels[0]);
-        } else if only_kills[0] != only_kills[1] {
+        } else if let [Some(op), None] | [None, Some(op)] = endings {
             // `if (c) discard;` needs no branch.
-            let survives = if only_kills[0] { self.code.not(condition) } else { condition };
-            self.code.effect(Ir::Kill, &[survives]);
-            return self.jump(labels[usize::from(only_kills[0])]);
+            let survives = if endings[0].is_some() { self.code.not(condition) } else { condition };
+            self.code.effect(ending(op), &[survives]);
+            return self.jump(labels[usize::from(endings[0].is_some())]);
         }
         let targets = [self.target(labels[0])?, self.target(labels[1])?];
         self.flow.branch(&mut self.code, self.home, condition, targets);
@@ -401,7 +410,7 @@ impl<'a> Reader<'a> {
         loop {
             self.settle()?;
             let inst = self.fetch(*offset)?;
-            if !matches!(inst.op, Op::Phi | Op::Line | Op::NoLine) && !self.is_non_semantic(inst) {
+            if inst.op != Op::Phi && !self.has_no_effect(inst) {
                 return Ok(None);
             }
             *offset = inst.end();

@@ -10,7 +10,7 @@ use super::flow::Variable;
 use super::pointer::{Base, Layout, Place, Pointer};
 use crate::binary::Instruction;
 use crate::code::{Run, Scalars};
-use crate::error::{Result, invalid, require};
+use crate::error::{Result, invalid, known_bits, require};
 use crate::module::types::{Kind, stored_width};
 use crate::reader::Reader;
 
@@ -41,9 +41,17 @@ pub(super) enum Route {
     PushConstants(Value, u8),
 }
 
+const MEMORY_OPERANDS: MemoryAccess = MemoryAccess::VOLATILE
+    .union(MemoryAccess::ALIGNED)
+    .union(MemoryAccess::NONTEMPORAL)
+    .union(MemoryAccess::MAKE_POINTER_AVAILABLE)
+    .union(MemoryAccess::MAKE_POINTER_VISIBLE)
+    .union(MemoryAccess::NON_PRIVATE_POINTER);
+
 /// Reads the memory operands at `index`, and gives the index after them.
 fn hints(inst: Instruction, index: usize) -> Result<(Hints, usize)> {
     let Some(bits) = inst.optional(index) else { return Ok((Hints::default(), index)) };
+    known_bits!(MemoryAccess, bits, MEMORY_OPERANDS)?;
     let (mask, mut hints) = (MemoryAccess::from_bits_truncate(bits), Hints::default());
     let scoped = mask & (MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE);
     let is_aligned = mask.contains(MemoryAccess::ALIGNED);
@@ -268,6 +276,12 @@ impl Reader<'_> {
                     self.code.several(Ir::BufferLoad(access), &operands, width, count)
                 }
                 Route::PushConstants(offset, align_log2) => {
+                    if let Some(dynamic) = pointer.dynamic {
+                        let bytes = count as u64 * u64::from(width.bytes());
+                        let end = fields[0].offset.saturating_add(dynamic.greatest).saturating_add(bytes);
+                        let known = &mut self.interface.indexed_push_constant_bytes;
+                        *known = end.max(*known);
+                    }
                     self.code.several(Ir::Stage(StageOp::PushConstant(align_log2)), &[offset], width, count)
                 }
             };

@@ -20,8 +20,9 @@ use spirv::Op;
 use wavesmith_ir::Op as Ir;
 
 use crate::binary::Instruction;
-use crate::error::{Result, invalid, require};
+use crate::error::{Result, invalid, require, unsupported};
 use crate::module::ids::{Def, InstructionSet};
+use crate::module::ignored;
 use crate::reader::Reader;
 
 impl Reader<'_> {
@@ -30,14 +31,7 @@ impl Reader<'_> {
         use Op::*;
         match inst.op {
             Store => self.store_instruction(inst),
-            Line
-            | NoLine
-            | Nop
-            | AssumeTrueKHR
-            | LifetimeStart
-            | LifetimeStop
-            | ExtInstWithForwardRefsKHR => Ok(()),
-            ExtInst if self.is_non_semantic(inst) => Ok(()),
+            _ if self.has_no_effect(inst) => Ok(()),
             SelectionMerge | LoopMerge => self.merge_instruction(inst),
             CopyMemory => self.copy_memory(inst),
             ImageWrite => self.write_image(inst),
@@ -56,7 +50,13 @@ impl Reader<'_> {
 
     fn translate_with_result(&mut self, whole: Instruction) -> Result<()> {
         use Op::*;
-        let (ty, id, inst) = (self.type_of(whole.word(0)?)?, whole.word(1)?, whole.nested(whole.op, 2));
+        let ty = match whole.optional(0).map(|id| self.ids.get(id).def) {
+            Some(Def::Type(ty)) => ty,
+            Some(Def::None | Def::Refused(_)) => return self.unfit(whole.word(0)?, "defined here"),
+            // It has no result.
+            _ => return unsupported("this instruction"),
+        };
+        let (id, inst) = (whole.word(1)?, whole.nested(whole.op, 2));
         let run = match inst.op {
             Load => self.load_instruction(inst)?,
             Variable => return self.local_variable(inst, id, ty),
@@ -73,20 +73,29 @@ impl Reader<'_> {
                 return self.bind(id, source_type, def);
             }
             Undef => return self.bind(id, ty, Def::Undef),
-            ExtInst => self.extended(inst, id, ty)?,
+            ExtInst => self.lookup(inst.word(0)?).and_then(|_| self.extended(inst, id, ty))?,
             ArrayLength => self.array_length(inst, ty)?,
             PtrEqual | PtrNotEqual | PtrDiff => self.compare_pointers(inst, ty)?,
             op if image::is_image_operation(op) => self.image_operation(inst, id, ty)?,
             op if atomics::is_atomic(op) => self.atomic(inst)?,
-            op if subgroup::is_subgroup_operation(op) => self.subgroup_operation(inst, ty)?,
+            op if subgroup::is_subgroup_operation(op) => {
+                let run = self.subgroup_operation(inst, ty)?;
+                if self.modes.keeps_helpers { self.code.zip([run], |code, [it]| code.op(Ir::Wqm, &[it])) } else { run }
+            }
             _ => self.arithmetic(inst, id, ty)?,
         };
         self.define(id, ty, run)
     }
 
-    fn is_non_semantic(&self, inst: Instruction) -> bool {
-        let set = inst.optional(2).map(|id| self.ids.get(id).def);
-        inst.op == Op::ExtInst && set == Some(Def::InstructionSet(InstructionSet::NonSemantic))
+    #[inline]
+    pub fn has_no_effect(&self, inst: Instruction) -> bool {
+        match inst.op {
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                let set = inst.optional(2).map(|id| self.ids.get(id).def);
+                set == Some(Def::InstructionSet(InstructionSet::NonSemantic))
+            }
+            op => ignored::instruction(op),
+        }
     }
 
     fn require_fragment(&self) -> Result<()> {

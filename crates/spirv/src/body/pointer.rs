@@ -138,13 +138,16 @@ impl Reader<'_> {
         let (first, marks) = (self.code.at(run, 0), self.decorations(id).marks);
         let new = |base, layout| Pointer::new(base, layout, pointee, 1, marks);
         Ok(match class {
-            StorageClass::PhysicalStorageBuffer => new(Base::Memory(Space::Global, first), Layout::Explicit),
+            StorageClass::PhysicalStorageBuffer => {
+                // What one pointer cannot write, another may.
+                Pointer::new(Base::Memory(Space::Global, first), Layout::Explicit, pointee, 1, marks | Marks::ALIASED)
+            }
             StorageClass::Workgroup => new(Base::Memory(Space::Lds, first), self.variables.shared_layout()),
             StorageClass::StorageBuffer | StorageClass::Uniform => {
                 let mut pointer = new(Base::Buffer(run.part(0, 4)), Layout::Explicit);
                 pointer.dynamic = Some(Dynamic { value: self.code.at(run, 4), step: 1, greatest: 0 });
                 // Which variable it came from is lost.
-                pointer.place.marks |= self.variables.buffer_marks & (Marks::COHERENT | Marks::VOLATILE);
+                pointer.place.marks |= self.variables.buffer_marks & (Marks::COHERENT | Marks::VOLATILE | Marks::ALIASED);
                 pointer
             }
             _ => return unsupported(format_args!("a variable pointer into {class:?} storage")),

@@ -121,6 +121,7 @@ impl Reader<'_> {
     fn add_vector_ports(&mut self, ty: TypeId, cursor: &mut Cursor, is_interpolated: bool) -> Result<()> {
         let data = self.types[ty];
         let port = |role| Port { role, width: data.width, is_written: false, read: None };
+        self.interface.per_sample |= is_interpolated && cursor.marks.contains(Marks::SAMPLE);
         if let Some((built_in, index)) = &mut cursor.built_in {
             for _ in 0..data.scalars {
                 self.variables.ports.scalars.push(port(Role::BuiltIn(*built_in, *index)));
@@ -156,7 +157,6 @@ impl Reader<'_> {
                 sampling,
             )
         };
-        self.interface.per_sample |= has(Marks::SAMPLE);
         for index in 0..data.scalars as u32 {
             let dword = location * 4 + cursor.component + index * dwords;
             let (location, component, second_source) =
@@ -345,12 +345,16 @@ impl Reader<'_> {
         for id in self.entry.instruction.rest(self.entry.first_variable) {
             // An initialiser writes an output that the code never names, or a shared block that others alias.
             let entry = *self.ids.get(id);
-            if entry.def == Def::Global && Instruction::at(self.words, entry.offset)?.len() > 3 {
-                let is_seen = match self.types[entry.ty].kind {
-                    Kind::Pointer(StorageClass::Workgroup, ty) => self.is_block(ty),
-                    kind => matches!(kind, Kind::Pointer(StorageClass::Output, _)),
-                };
-                is_seen.then(|| self.pointer(id)).transpose()?;
+            if !matches!(entry.def, Def::Global | Def::Refused(_)) {
+                continue;
+            }
+            let variable = Instruction::at(self.words, entry.offset)?;
+            let is_seen = match (variable.optional(2).and_then(StorageClass::from_u32), self.types[entry.ty].kind) {
+                (Some(StorageClass::Workgroup), Kind::Pointer(_, ty)) => self.is_block(ty),
+                (class, _) => class == Some(StorageClass::Output),
+            };
+            if is_seen && variable.op == spirv::Op::Variable && variable.len() > 3 {
+                self.pointer(id)?;
             }
         }
         let mut writes = Vec::new();

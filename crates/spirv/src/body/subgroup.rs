@@ -6,7 +6,7 @@ use wavesmith_ir::{Op as Ir, Type, Value};
 
 use crate::binary::Instruction;
 use crate::code::{Code, Run};
-use crate::error::{Result, require, unsupported};
+use crate::error::{Result, name_of, require, unsupported};
 use crate::module::types::{Class, TypeId};
 use crate::reader::Reader;
 
@@ -187,7 +187,7 @@ impl Reader<'_> {
             Some(GroupOperation::Reduce | GroupOperation::ClusteredReduce) => Ok(Scan::None),
             Some(GroupOperation::InclusiveScan) => Ok(Scan::Inclusive),
             Some(GroupOperation::ExclusiveScan) => Ok(Scan::Exclusive),
-            _ => unsupported("this group operation"),
+            _ => unsupported(format_args!("the group operation {}", name_of(inst.word(0)?, GroupOperation::from_u32))),
         }
     }
 

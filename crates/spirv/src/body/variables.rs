@@ -89,6 +89,9 @@ impl Reader<'_> {
         let (entry, offset) = (*self.ids.get(id), self.offset);
         let inst = self.fetch(entry.offset)?;
         let variable = self.declaration(inst.nested(inst.op, 2), id, entry.ty)?;
+        if let Some(value) = variable.initializer.filter(|&value| matches!(self.ids.get(value).def, Def::Refused(_))) {
+            return self.unfit(value, "a constant");
+        }
         let is_constant = variable.initializer.is_none_or(|value| {
             self.is_module_value(value)
                 || self.ids.get(value).def == Def::Undef && self.ids.get(value).offset < inst.offset
@@ -316,7 +319,8 @@ impl Reader<'_> {
         self.variables.buffer_marks |= members.fold(marks, Marks::union);
         self.work += self.types.members(ty).len();
         let base = Base::Resource(self.interface.resources.len() as u32);
-        self.interface.resources.push(Resource { set: decorations.set.unwrap_or(0), binding, kind, count });
+        let uses_fmask = matches!(self.types[ty].kind, Kind::Image(image) | Kind::SampledImage(image) if image.uses_fmask());
+        self.interface.resources.push(Resource { set: decorations.set.unwrap_or(0), binding, kind, count, uses_fmask });
         self.variables.resources.push(ResourceState { marks, loaded: None });
         Ok(Pointer::new(base, Layout::Descriptors, variable.ty, 1, marks))
     }
@@ -360,16 +364,17 @@ impl Reader<'_> {
         }
         let is_promised_uniform = pointer.dynamic.is_some() && !self.annotations.has_non_uniform;
         let index = if is_promised_uniform { self.code.op(Ir::ReadFirstLane, &[element]) } else { element };
-        let parts: &[DescriptorPart] = match self.interface.resources[resource as usize].kind {
-            ResourceKind::CombinedImageSampler => &[DescriptorPart::Image, DescriptorPart::Sampler],
+        let Resource { kind, uses_fmask, .. } = self.interface.resources[resource as usize];
+        let parts: &[DescriptorPart] = match kind {
+            ResourceKind::CombinedImageSampler => &[DescriptorPart::Image, DescriptorPart::Fmask, DescriptorPart::Sampler],
             ResourceKind::Sampler => &[DescriptorPart::Sampler],
             ResourceKind::SampledImage | ResourceKind::StorageImage | ResourceKind::InputAttachment => {
-                &[DescriptorPart::Image]
+                &[DescriptorPart::Image, DescriptorPart::Fmask]
             }
             _ => &[DescriptorPart::Buffer],
         };
         let mut dwords = Scalars::new();
-        for &part in parts {
+        for &part in parts.iter().filter(|&&part| uses_fmask || part != DescriptorPart::Fmask) {
             let op = Ir::Stage(StageOp::Descriptor(DescriptorUse { resource, part }));
             dwords.extend(self.code.several(op, &[index], Type::B32, part.dwords()));
         }

@@ -1,15 +1,30 @@
 //! Everything before the first function. Variables are only noted here: they are set up at their first use.
 
-use spirv::{AddressingModel, BuiltIn, Op};
+use spirv::{AddressingModel, BuiltIn, MemoryModel, Op};
+use wavesmith_ir::shader::ShaderStage;
 use wavesmith_ir::{Type, Value};
 
-use super::capabilities;
 use super::ids::{Def, InstructionSet};
+use super::ignored;
 use super::types::{Class, Kind, TypeData, TypeId};
 use crate::SpecValue;
 use crate::binary::{HEADER_WORDS, Instruction};
 use crate::error::{Cause, Result, invalid, name_of, require, unsupported};
 use crate::reader::Reader;
+
+/// The most characters of an instruction set's name that a message quotes.
+const NAME_SHOWN: usize = 80;
+
+fn check_models(inst: Instruction) -> Result<()> {
+    let (addressing, memory) = (inst.word(0)?, inst.word(1)?);
+    match (AddressingModel::from_u32(addressing), MemoryModel::from_u32(memory)) {
+        (Some(AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64), model) => match model {
+            Some(MemoryModel::Simple | MemoryModel::GLSL450 | MemoryModel::Vulkan) => Ok(()),
+            _ => unsupported(format_args!("the memory model {}", name_of(memory, MemoryModel::from_u32))),
+        },
+        _ => unsupported(format_args!("the addressing model {}", name_of(addressing, AddressingModel::from_u32))),
+    }
+}
 
 impl Reader<'_> {
     /// Gives the offset of the first function.
@@ -20,48 +35,44 @@ impl Reader<'_> {
             if inst.op == Op::Function {
                 return Ok(offset);
             }
-            self.declare(inst)?;
+            if let Err(cause) = self.declare(inst) {
+                let Some(id) = self.optional_result(inst) else { return Err(cause) };
+                self.postpone(id, cause)?;
+            }
             self.settle()?;
             offset = inst.end();
         }
     }
 
+    /// The id that a declaration defines, if it has no effect but through that id.
+    fn optional_result(&self, inst: Instruction) -> Option<u32> {
+        use Op::*;
+        let id = match inst.op {
+            // They add to the declaration before them.
+            TypeStructContinuedINTEL | ConstantCompositeContinuedINTEL | SpecConstantCompositeContinuedINTEL => None,
+            op if op.is_type() || matches!(op, ExtInstImport | ConstantStringAMDX | SpecConstantStringAMDX) => inst.optional(0),
+            op if op.is_constant() || matches!(op, Variable | UntypedVariableKHR | Undef | ExtInst) => inst.optional(1),
+            _ => None,
+        }?;
+        let is_size = self.decorations(id).built_in == Some(BuiltIn::WorkgroupSize as u32);
+        (!is_size || inst.op == Variable || self.interface.stage != ShaderStage::Compute).then_some(id)
+    }
+
     fn declare(&mut self, inst: Instruction) -> Result<()> {
         use Op::*;
         match inst.op {
-            Name
-            | MemberName
-            | Source
-            | SourceContinued
-            | SourceExtension
-            | String
-            | Line
-            | NoLine
-            | ModuleProcessed
-            | Nop
-            | Extension
-            | EntryPoint
-            | DecorationGroup
-            | DecorateId
-            | DecorateString
-            | MemberDecorateString
-            | ExtInstWithForwardRefsKHR => Ok(()),
-            Capability => capabilities::check(inst.word(0)?),
+            // `entry` has read it.
+            EntryPoint => Ok(()),
+            _ if self.has_no_effect(inst) => Ok(()),
             ExtInstImport => self.import(inst),
-            MemoryModel => match AddressingModel::from_u32(inst.word(0)?) {
-                Some(AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64) => Ok(()),
-                _ => unsupported(format_args!(
-                    "the addressing model {}",
-                    name_of(inst.word(0)?, AddressingModel::from_u32)
-                )),
-            },
+            MemoryModel => check_models(inst),
             ExecutionMode | ExecutionModeId => {
                 if inst.word(0)? == self.entry.function {
                     self.modes.pending.push(inst.offset);
                 }
                 Ok(())
             }
-            Decorate | MemberDecorate | GroupDecorate | GroupMemberDecorate => self.annotate(inst),
+            op if op.is_annotation() => self.annotate(inst),
             TypeVoid | TypeBool | TypeInt | TypeFloat | TypeVector | TypeMatrix | TypeImage | TypeSampler
             | TypeSampledImage | TypeArray | TypeRuntimeArray | TypeStruct | TypePointer
             | TypeForwardPointer | TypeFunction => self.declare_type(inst),
@@ -70,11 +81,6 @@ impl Reader<'_> {
                 self.survey_variable(inst)
             }
             Undef => self.bind(inst.word(1)?, self.type_of(inst.word(0)?)?, Def::Undef),
-            ExtInst
-                if self.ids.get(inst.word(2)?).def == Def::InstructionSet(InstructionSet::NonSemantic) =>
-            {
-                Ok(())
-            }
             ConstantTrue
             | ConstantFalse
             | Constant
@@ -87,7 +93,7 @@ impl Reader<'_> {
             | SpecConstantOp
             | ConstantCompositeReplicateEXT
             | SpecConstantCompositeReplicateEXT => self.declare_constant(inst),
-            _ => unsupported("this instruction, outside a function,"),
+            _ => unsupported("this declaration"),
         }
     }
 
@@ -95,9 +101,11 @@ impl Reader<'_> {
         let set = match &*inst.string(1)?.0 {
             "GLSL.std.450" => InstructionSet::Glsl,
             "SPV_AMD_shader_trinary_minmax" => InstructionSet::TrinaryMinMax,
-            "DebugInfo" | "OpenCL.DebugInfo.100" => InstructionSet::NonSemantic,
-            name if name.starts_with("NonSemantic.") => InstructionSet::NonSemantic,
-            name => return unsupported(format_args!("the instruction set `{}`", name.escape_debug())),
+            name if ignored::instruction_set(name) => InstructionSet::NonSemantic,
+            name => {
+                let name: String = name.escape_debug().take(NAME_SHOWN).collect();
+                return unsupported(format_args!("the instruction set `{name}`"));
+            }
         };
         self.bind(inst.word(0)?, TypeId::VOID, Def::InstructionSet(set))
     }
@@ -114,7 +122,7 @@ impl Reader<'_> {
             }
             Op::SpecConstantOp => {
                 // What does not fold stays behind as instructions in the entry block.
-                let Some(op) = Op::from_u32(inst.word(2)?) else { return unsupported("its operation") };
+                let Some(op) = Op::from_u32(inst.word(2)?) else { return unsupported(format_args!("the opcode {}", inst.word(2)?)) };
                 self.arithmetic(inst.nested(op, 3), id, ty)?
             }
             _ => {

@@ -1,12 +1,14 @@
-//! Decorations of ids and of struct members. Those that do not bear on the code are dropped.
+//! Decorations of ids and of struct members. One that is not understood is refused where its target is defined.
 
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, FPRoundingMode, Op};
+use spirv::{Decoration, FPFastMathMode, FPRoundingMode, LinkageType, Op};
 use wavesmith_ir::named_flags;
 use wavesmith_ir::op::MemFlags;
 
+use super::entry::FAST_MATH;
+use super::ignored;
 use crate::binary::Instruction;
-use crate::error::{Result, unsupported};
+use crate::error::{Result, known_bits, name_of, unsupported};
 use crate::reader::Reader;
 
 named_flags! {
@@ -26,7 +28,6 @@ named_flags! {
         NO_CONTRACTION = "no_contraction",
         NO_SIGNED_WRAP = "no_signed_wrap",
         NO_UNSIGNED_WRAP = "no_unsigned_wrap",
-        ROUND_TO_ZERO = "round_to_zero",
     }
 }
 
@@ -50,6 +51,8 @@ macro_rules! decorations {
         #[derive(Clone, Copy, Debug, Default)]
         pub struct Decorations {
             pub marks: Marks,
+            /// The number of a decoration that is not supported.
+            refused: Option<u32>,
             $(pub $field: Option<u32>,)*
         }
 
@@ -64,6 +67,7 @@ macro_rules! decorations {
 
             fn include(&mut self, other: &Decorations) {
                 self.marks |= other.marks;
+                self.refused = self.refused.or(other.refused);
                 $(self.$field = other.$field.or(self.$field);)*
             }
         }
@@ -82,6 +86,7 @@ decorations! {
     array_stride: ArrayStride,
     matrix_stride: MatrixStride,
     fast_math: FPFastMathMode,
+    rounding: FPRoundingMode,
 }
 
 pub struct Annotations {
@@ -113,7 +118,9 @@ impl Annotations {
 
     /// Reads the decoration that starts at operand `index`.
     fn parse(&mut self, inst: Instruction, index: usize) -> Result<Option<Decorations>> {
-        let Some(decoration) = Decoration::from_u32(inst.word(index)?) else { return Ok(None) };
+        let number = inst.word(index)?;
+        let refused = Decorations { refused: Some(number), ..Decorations::default() };
+        let Some(decoration) = Decoration::from_u32(number) else { return Ok(Some(refused)) };
         let value = inst.optional(index + 1);
         let marks = match decoration {
             Decoration::Block => Marks::BLOCK,
@@ -130,17 +137,22 @@ impl Annotations {
             Decoration::NoContraction => Marks::NO_CONTRACTION,
             Decoration::NoSignedWrap => Marks::NO_SIGNED_WRAP,
             Decoration::NoUnsignedWrap => Marks::NO_UNSIGNED_WRAP,
-            Decoration::FPRoundingMode => match value.and_then(FPRoundingMode::from_u32) {
-                Some(FPRoundingMode::RTE) => Marks::empty(),
-                Some(FPRoundingMode::RTZ) => Marks::ROUND_TO_ZERO,
-                _ => return unsupported("rounding toward an infinity"),
-            },
-            Decoration::ExplicitInterpAMD => return unsupported("the decoration ExplicitInterpAMD"),
-            _ => {
+            Decoration::NonUniform | Decoration::Invariant => {
                 self.has_non_uniform |= decoration == Decoration::NonUniform;
                 self.has_invariant |= decoration == Decoration::Invariant;
-                return Ok(Decorations::valued(decoration, value));
+                return Ok(None);
             }
+            // Nothing is linked, so only an import matters.
+            Decoration::LinkageAttributes => {
+                let linkage = LinkageType::from_u32(inst.word(inst.string(index + 1)?.1)?);
+                let is_defined = matches!(linkage, Some(LinkageType::Export | LinkageType::LinkOnceODR));
+                return Ok((!is_defined).then_some(refused));
+            }
+            _ if ignored::decoration(decoration) => return Ok(None),
+            _ => match Decorations::valued(decoration, value) {
+                Some(kept) => return inst.word(index + 1).map(|_| Some(kept)),
+                None => return Ok(Some(refused)),
+            },
         };
         Ok(Some(Decorations { marks, ..Decorations::default() }))
     }
@@ -161,14 +173,35 @@ impl Reader<'_> {
         self.annotations.get(self.ids.get(id).decorations)
     }
 
+    /// Refuses what cannot be obeyed among the decorations of the current instruction's result, or of a member.
+    #[inline]
+    pub fn check_decorations(&self, index: u32) -> Result<()> {
+        let decorations = self.annotations.get(index);
+        if let Some(number) = decorations.refused {
+            return unsupported(format_args!("the decoration {}", name_of(number, Decoration::from_u32)));
+        }
+        decorations.rounding.map_or(Ok(()), |mode| self.check_rounding(mode))?;
+        known_bits!(FPFastMathMode, decorations.fast_math.unwrap_or(0), FAST_MATH)
+    }
+
+    fn check_rounding(&self, mode: u32) -> Result<()> {
+        match (Instruction::at(self.words, self.offset)?.op, FPRoundingMode::from_u32(mode)) {
+            (Op::FConvert, Some(FPRoundingMode::RTE | FPRoundingMode::RTZ)) => Ok(()),
+            _ => {
+                let name = name_of(mode, FPRoundingMode::from_u32);
+                unsupported(format_args!("the decoration FPRoundingMode {name} on this instruction"))
+            }
+        }
+    }
+
     pub(super) fn annotate(&mut self, inst: Instruction) -> Result<()> {
         let target = inst.word(0)?;
         match inst.op {
-            Op::Decorate => match self.annotations.parse(inst, 1)? {
+            Op::Decorate | Op::DecorateId | Op::DecorateString => match self.annotations.parse(inst, 1)? {
                 Some(more) => self.decorate(target, &more),
                 None => Ok(()),
             },
-            Op::MemberDecorate => {
+            Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => {
                 if let Some(more) = self.annotations.parse(inst, 2)? {
                     self.decorate_member(target, inst.word(1)?, &more);
                 }

@@ -5,10 +5,11 @@ use wavesmith_ir::shader::{DepthPromise, ShaderStage};
 use wavesmith_ir::{Denormals, Flags, Type};
 
 use super::decorations::Marks;
+use super::ignored;
 use super::types::Class;
 use crate::Options;
 use crate::binary::{HEADER_WORDS, Instruction, Word, locate};
-use crate::error::{Cause, Error, Result, invalid, name_of, require, unsupported, within};
+use crate::error::{Cause, Error, Result, invalid, known_bits, name_of, require, unsupported, within};
 use crate::reader::Reader;
 
 /// Vulkan devices from AMD report this as `maxComputeWorkGroupInvocations`.
@@ -18,6 +19,15 @@ const MAX_WORKGROUP_SIZE: u64 = 1024;
 /// all the same, so no pass folds a comparison because of these flags.
 const DEFAULT_FREEDOM: Flags =
     Flags::CONTRACT.union(Flags::REASSOCIATE).union(Flags::NO_SIGNED_ZEROS).union(Flags::NO_NANS);
+
+/// The bits of a fast-math mode that are understood.
+pub(super) const FAST_MATH: FPFastMathMode = ignored::FAST_MATH
+    .union(FPFastMathMode::NOT_NAN)
+    .union(FPFastMathMode::NOT_INF)
+    .union(FPFastMathMode::NSZ)
+    .union(FPFastMathMode::FAST)
+    .union(FPFastMathMode::ALLOW_CONTRACT)
+    .union(FPFastMathMode::ALLOW_REASSOC);
 
 /// An `OpEntryPoint`.
 pub struct Declared<'a> {
@@ -105,6 +115,8 @@ pub struct Modes {
     pub workgroup_size: Option<[u32; 3]>,
     /// Conversions must round to nearest even; without this either direction will do.
     pub rounds_to_nearest: bool,
+    /// Helper lanes must take part in subgroup operations.
+    pub keeps_helpers: bool,
     /// By `Type`: what float instructions of that width may do.
     freedom: [Flags; Type::ALL.len()],
     precision: Flags,
@@ -116,6 +128,7 @@ impl Default for Modes {
             pending: Vec::new(),
             workgroup_size: None,
             rounds_to_nearest: false,
+            keeps_helpers: false,
             freedom: [DEFAULT_FREEDOM; Type::ALL.len()],
             precision: Flags::APPROXIMATE | Flags::RECIPROCAL,
         }
@@ -136,6 +149,14 @@ fn fast_math_flags(bits: u32) -> Flags {
         .filter(|pair| mode.intersects(pair.0 | FPFastMathMode::FAST))
         .map(|pair| pair.1)
         .collect()
+}
+
+/// The operand of a mode that applies to one width.
+fn float_width(mode: Instruction) -> Result<Type> {
+    match Type::from_bits(mode.word(2)?) {
+        Some(width) if width >= Type::B16 => Ok(width),
+        _ => unsupported(format_args!("a mode for floats of {} bits", mode.word(2)?)),
+    }
 }
 
 impl Reader<'_> {
@@ -187,7 +208,7 @@ impl Reader<'_> {
             }
             Some(mode @ (DenormPreserve | DenormFlushToZero)) => {
                 let denormals = if mode == DenormPreserve { Denormals::Preserve } else { Denormals::Flush };
-                if inst.word(2)? != 32 {
+                if float_width(inst)? != Type::B32 {
                     if wide_denormals.replace(denormals).is_some_and(|other| other != denormals) {
                         return unsupported("having different denormal modes at 16 and 64 bits");
                     }
@@ -198,14 +219,15 @@ impl Reader<'_> {
                 }
             }
             Some(SignedZeroInfNanPreserve) => {
-                let width = Type::from_bits(inst.word(2)?).unwrap_or(Type::B32);
-                self.modes.freedom[width as usize] -=
+                self.modes.freedom[float_width(inst)? as usize] -=
                     Flags::NO_SIGNED_ZEROS | Flags::REASSOCIATE | Flags::NO_NANS;
             }
             Some(FPFastMathDefault) => {
                 let ty = self.types[self.type_of(inst.word(2)?)?];
                 require(ty.class == Class::Float, "its type is not a float")?;
-                self.modes.freedom[ty.width as usize] = fast_math_flags(self.small_constant(inst.word(3)?)?);
+                let bits = self.small_constant(inst.word(3)?)?;
+                known_bits!(FPFastMathMode, bits, FAST_MATH)?;
+                self.modes.freedom[ty.width as usize] = fast_math_flags(bits);
             }
             Some(ContractionOff) => self.modes.freedom.iter_mut().for_each(|flags| *flags -= Flags::CONTRACT),
             Some(RoundingModeRTE) => self.modes.rounds_to_nearest = true,
@@ -213,24 +235,9 @@ impl Reader<'_> {
             Some(PostDepthCoverage) => self.interface.post_depth_coverage = true,
             Some(DepthLess) => self.interface.depth_promise = DepthPromise::Less,
             Some(DepthGreater) => self.interface.depth_promise = DepthPromise::Greater,
-            // These are hints, or ask for what always holds.
-            Some(
-                OriginUpperLeft
-                | DepthReplacing
-                | DepthUnchanged
-                | StencilRefReplacingEXT
-                | SubgroupUniformControlFlowKHR
-                | MaximallyReconvergesKHR
-                | QuadDerivativesKHR
-                | RequireFullQuadsKHR
-                | EarlyAndLateFragmentTestsAMD
-                | StencilRefUnchangedFrontAMD
-                | StencilRefGreaterFrontAMD
-                | StencilRefLessFrontAMD
-                | StencilRefUnchangedBackAMD
-                | StencilRefGreaterBackAMD
-                | StencilRefLessBackAMD,
-            ) => {}
+            // Lanes always reconverge as early as they can.
+            Some(RequireFullQuadsKHR | MaximallyReconvergesKHR) => self.modes.keeps_helpers = self.is_fragment(),
+            Some(mode) if ignored::execution_mode(mode) => {}
             _ => {
                 let name = name_of(number, ExecutionMode::from_u32);
                 return unsupported(format_args!("the execution mode {name}"));

@@ -32,6 +32,8 @@ pub enum Def {
     /// An index into `Survey::functions`.
     Function(u32),
     InstructionSet(InstructionSet),
+    /// An index into `Refusals`.
+    Refused(u32),
 }
 
 #[derive(Clone, Copy, Debug)]

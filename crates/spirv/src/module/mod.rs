@@ -1,9 +1,10 @@
 //! What a module declares ahead of its code.
 
-mod capabilities;
 mod declarations;
 pub mod decorations;
 pub mod entry;
 pub mod ids;
+pub mod ignored;
+pub mod refusals;
 pub mod survey;
 pub mod types;

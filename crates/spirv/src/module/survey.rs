@@ -4,14 +4,15 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
-use spirv::{GlslStd450Op, Op};
+use spirv::{FunctionControl, GlslStd450Op, Op};
 use wavesmith_ir::Block;
 use wavesmith_ir::analysis::{Cfg, Dominators, Groups};
 
 use super::ids::{Def, MODULE_SCOPE};
+use super::ignored;
 use super::types::TypeId;
-use crate::binary::Instruction;
-use crate::error::{Result, invalid, require};
+use crate::binary::{Instruction, skip_function};
+use crate::error::{Result, invalid, known_bits, require, unsupported};
 use crate::reader::Reader;
 
 /// A `Usage::stores` that translation never counts down to 0.
@@ -22,8 +23,8 @@ pub struct SourceBlock {
     /// The offset of the instruction after its label.
     pub start: u32,
     pub terminator: u32,
-    /// It does nothing but end the invocation.
-    pub only_kills: bool,
+    /// The instruction with which it ends the invocation, if it does nothing else.
+    pub only_ends: Option<Op>,
 }
 
 #[derive(Clone, Debug)]
@@ -90,8 +91,14 @@ impl Reader<'_> {
         while (offset as usize) < self.words.len() {
             let inst = self.fetch(offset)?;
             offset = match inst.op {
-                Op::Function => self.survey_function(inst)?,
-                Op::Line | Op::NoLine | Op::Nop | Op::ExtInst => inst.end(),
+                Op::Function => match self.survey_function(inst) {
+                    Ok(end) => end,
+                    Err(cause) => {
+                        self.postpone(inst.word(1)?, cause)?;
+                        skip_function(self.words, offset)?
+                    }
+                },
+                _ if self.has_no_effect(inst) => inst.end(),
                 _ => return invalid("it stands between functions"),
             };
         }
@@ -103,6 +110,7 @@ impl Reader<'_> {
     fn survey_function(&mut self, header: Instruction) -> Result<u32> {
         let index = self.survey.functions.len() as u32;
         self.bind(header.word(1)?, self.type_of(header.word(0)?)?, Def::Function(index))?;
+        known_bits!(FunctionControl, header.word(2)?, ignored::FUNCTION_CONTROL)?;
         let first_block = self.survey.blocks.len() as u32;
         let mut function = SourceFunction {
             offset: header.offset,
@@ -129,7 +137,7 @@ impl Reader<'_> {
                     offset = self.survey_block(offset, &mut function)?;
                 }
                 Op::FunctionEnd => break,
-                Op::Line | Op::NoLine | Op::Nop | Op::ExtInst => {}
+                _ if self.has_no_effect(inst) => {}
                 _ => return invalid("it stands outside a block"),
             }
         }
@@ -165,10 +173,13 @@ impl Reader<'_> {
                 Op::Label | Op::Function | Op::FunctionEnd => {
                     return invalid("the block before it has no end");
                 }
+                Op::IgnoreIntersectionKHR | Op::TerminateRayKHR | Op::EmitMeshTasksEXT => {
+                    return unsupported("this instruction");
+                }
                 op if is_terminator(op) => {
                     function.returns += u32::from(matches!(op, Op::Return | Op::ReturnValue));
-                    let only_kills = is_empty && matches!(op, Op::Kill | Op::TerminateInvocation);
-                    self.survey.blocks.push(SourceBlock { start, terminator: offset, only_kills });
+                    let only_ends = (is_empty && matches!(op, Op::Kill | Op::TerminateInvocation)).then_some(op);
+                    self.survey.blocks.push(SourceBlock { start, terminator: offset, only_ends });
                     return Ok(inst.end());
                 }
                 _ => {}

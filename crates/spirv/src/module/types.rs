@@ -3,7 +3,7 @@
 use std::ops::Index;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use spirv::{Dim, Op, StorageClass};
+use spirv::{Dim, FPEncoding, Op, StorageClass};
 use wavesmith_ir::Type;
 use wavesmith_ir::limits::{MAX_AGGREGATE_SCALARS, MAX_NESTING};
 
@@ -40,6 +40,21 @@ pub struct ImageType {
     pub multisampled: bool,
     pub storage: bool,
     pub texel: TypeId,
+}
+
+impl ImageType {
+    /// A storage image is never compressed with one.
+    pub fn uses_fmask(self) -> bool {
+        self.multisampled && (!self.storage || self.dim == Dim::DimSubpassData)
+    }
+
+    /// Those of its descriptor, then of its FMASK's.
+    pub fn dwords(self) -> u32 {
+        match self.dim {
+            Dim::DimBuffer => 4,
+            _ => 8 << u32::from(self.uses_fmask()),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -249,7 +264,7 @@ impl Reader<'_> {
             Op::TypeVoid | Op::TypeFunction => self.types[TypeId::VOID],
             Op::TypeBool => TypeData::flat(Kind::Scalar, Class::Bool, Type::Bool, 1),
             Op::TypeInt => match Type::from_bits(inst.word(1)?) {
-                None | Some(Type::Bool) => return unsupported("this integer width"),
+                None | Some(Type::Bool) => return unsupported(format_args!("an integer of {} bits", inst.word(1)?)),
                 Some(width) => TypeData {
                     signed: inst.word(2)? != 0,
                     ..TypeData::flat(Kind::Scalar, Class::Int, width, 1)
@@ -259,7 +274,12 @@ impl Reader<'_> {
                 Some(width) if width >= Type::B16 && inst.len() == 2 => {
                     TypeData::flat(Kind::Scalar, Class::Float, width, 1)
                 }
-                _ => return unsupported("this float format"),
+                _ => {
+                    return match inst.optional(2).map(|encoding| name_of(encoding, FPEncoding::from_u32)) {
+                        Some(name) => unsupported(format_args!("the float encoding {name}")),
+                        None => unsupported(format_args!("a float of {} bits", inst.word(1)?)),
+                    };
+                }
             },
             Op::TypeVector | Op::TypeMatrix => self.parse_vector_or_matrix(inst)?,
             Op::TypeArray | Op::TypeRuntimeArray => {
@@ -288,12 +308,12 @@ impl Reader<'_> {
             }
             Op::TypeImage => {
                 let image = self.parse_image(inst)?;
-                opaque(Kind::Image(image), if image.dim == Dim::DimBuffer { 4 } else { 8 })
+                opaque(Kind::Image(image), image.dwords())
             }
             Op::TypeSampler => opaque(Kind::Sampler, 4),
             _ => match self.types[self.type_of(inst.word(1)?)?].kind {
                 Kind::Image(image) if image.dim == Dim::DimBuffer => opaque(Kind::SampledImage(image), 4),
-                Kind::Image(image) => opaque(Kind::SampledImage(image), 12),
+                Kind::Image(image) => opaque(Kind::SampledImage(image), image.dwords() + 4),
                 _ => return invalid("its operand is not an image type"),
             },
         })
@@ -302,7 +322,12 @@ impl Reader<'_> {
     fn parse_vector_or_matrix(&self, inst: Instruction) -> Result<TypeData> {
         let (element, count) = (self.type_of(inst.word(1)?)?, inst.word(2)?);
         let inner = self.types[element];
-        require((2..=4).contains(&count), "it must have 2, 3 or 4 components")?;
+        require(count >= 2, "it must have at least 2 components")?;
+        if count > 4 {
+            return unsupported(format_args!("having {count} components"));
+        } else if matches!(inner.kind, Kind::Pointer(..)) {
+            return unsupported("a vector of pointers");
+        }
         if inst.op == Op::TypeMatrix {
             let is_column = matches!(inner.kind, Kind::Vector(..)) && inner.class == Class::Float;
             require(is_column, "its columns are not vectors of floats")?;
@@ -321,6 +346,7 @@ impl Reader<'_> {
             let inner = self.types[ty];
             let offset = data.size.next_multiple_of(inner.align.into());
             let decorations = self.annotations.of_member(inst.word(0)?, index as u32);
+            self.check_decorations(decorations)?;
             self.types.members.push(Member { ty, decorations, first_scalar: data.scalars, offset });
             data.size = (offset + inner.size).min(HUGE);
             data.scalars = (data.scalars + inner.scalars).min(HUGE);

@@ -1,6 +1,6 @@
 //! Where descriptors and push constants are.
 
-use super::check_distinct;
+use super::{check_distinct, overlap};
 use crate::user_data::ENTRIES;
 use crate::{Result, mismatch, within};
 
@@ -50,12 +50,15 @@ described! {
         /// In bytes from the start of the set; a multiple of 4.
         #[cfg_attr(feature = "serde", serde(default))]
         pub offset: u32,
-        /// The bytes from one element to the next. By default, [`DescriptorKind::bytes`].
+        /// The bytes from one element to the next. By default, [`DescriptorKind::bytes`], or up to the end of an FMASK.
         pub stride: Option<u32>,
         /// The number of elements, if it is fixed.
         pub count: Option<u32>,
         /// Where the sampler is within an element of a combined image and sampler. By default, after the image.
         pub sampler_offset: Option<u32>,
+        /// Where the descriptor of an image's FMASK is, from the start of its element. It is null for an image
+        /// without one. Without this, images with several samples must be stored expanded. gfx11 and gfx12 have no FMASK.
+        pub fmask_offset: Option<u32>,
         /// The sampler of every element, which is then not loaded.
         pub immutable_sampler: Option<[u32; 4]>,
         /// For a dynamic buffer: its descriptors are not in the set, but in user data from this entry on, with
@@ -77,6 +80,7 @@ impl Binding {
             stride: None,
             count: None,
             sampler_offset: None,
+            fmask_offset: None,
             immutable_sampler: None,
             dynamic_entry: None,
             partially_bound: false,
@@ -193,18 +197,23 @@ pub(crate) fn check_entries(first: u32, dwords: u64) -> Result<()> {
 
 impl Layout {
     pub(super) fn check(&self) -> Result<()> {
+        use DescriptorKind::*;
         check_distinct("set", self.sets.iter().map(|set| set.set))?;
         for set in &self.sets {
             check_entries(set.entry, 1)?;
             check_distinct("binding", set.bindings.iter().map(|binding| binding.binding))?;
             for binding in &set.bindings {
                 let refuse = |what| mismatch(format!("set {}, binding {}: {what}", set.set, binding.binding));
-                let sizes = [Some(binding.offset), binding.stride, binding.sampler_offset];
+                let sizes = [Some(binding.offset), binding.stride, binding.sampler_offset, binding.fmask_offset];
                 if sizes.into_iter().flatten().any(|bytes| !bytes.is_multiple_of(4)) {
                     return refuse("offsets and strides must be multiples of 4");
                 }
+                let can_have_fmask = matches!(binding.kind, SampledImage | CombinedImageSampler | InputAttachment | Mutable);
+                if binding.fmask_offset.is_some() && !can_have_fmask {
+                    return refuse("only sampled images and input attachments have an FMASK");
+                }
                 if let Some(entry) = binding.dynamic_entry {
-                    if !matches!(binding.kind, DescriptorKind::UniformBuffer | DescriptorKind::StorageBuffer)
+                    if !matches!(binding.kind, UniformBuffer | StorageBuffer)
                     {
                         return refuse("only uniform and storage buffers can be dynamic");
                     }
@@ -214,13 +223,24 @@ impl Layout {
         }
         self.push_constants
             .iter()
-            .try_for_each(|push| check_entries(push.entry, push.bytes.div_ceil(4).into()))
+            .try_for_each(|push| check_entries(push.entry, push.bytes.div_ceil(4).into()))?;
+        overlap::check(self)
     }
 }
 
 impl Binding {
-    pub(crate) fn element_bytes(&self) -> u32 {
-        self.stride.unwrap_or(self.kind.bytes())
+    /// The bytes from one element to the next: `stride`, or its default.
+    pub fn element_bytes(&self) -> u32 {
+        let fmask_end = self.fmask_offset.map_or(0, |offset| offset.saturating_add(DescriptorKind::SampledImage.bytes()));
+        self.stride.unwrap_or(self.kind.bytes().max(fmask_end))
+    }
+
+    /// Where the sampler is within an element.
+    pub(crate) fn sampler_start(&self) -> u32 {
+        match self.kind {
+            DescriptorKind::CombinedImageSampler => self.sampler_offset.unwrap_or(DescriptorKind::SampledImage.bytes()),
+            _ => 0,
+        }
     }
 
     /// The entries that a dynamic binding takes.

@@ -22,6 +22,7 @@ mod graphics;
 #[cfg(feature = "serde")]
 mod json;
 mod layout;
+mod overlap;
 
 pub(crate) use format::Numeric;
 pub use format::{Format, FormatError};
@@ -47,6 +48,9 @@ described! {
         pub layout: Option<Layout>,
         /// An access outside a buffer must not affect any access inside it.
         pub robust_buffer_access: bool,
+        /// What the driver's descriptors may hold.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Descriptors::is_default"))]
+        pub descriptors: Descriptors,
         /// The value of `DeviceIndex`.
         pub device_index: u32,
         /// Without it, each location reads four 32-bit components from the binding of its own number.
@@ -63,6 +67,36 @@ described! {
         pub multisample: Multisample,
         /// Without it, each location that the shader writes has four 32-bit components.
         pub color_targets: Option<Vec<ColorTarget>>,
+    }
+}
+
+described! {
+    /// What a driver's descriptors may hold that a shader must allow for. By default they may hold all of it, as
+    /// RADV's and PAL's do. Each `false` saves a few instructions.
+    #[derive(Copy)]
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub struct Descriptors {
+        /// An image or a texel buffer may be a null descriptor, whose size, levels and samples are 0.
+        pub null: bool,
+        /// A sampler may have `TRUNC_COORD`, which a gather must clear.
+        pub truncated_coordinates: bool,
+        /// An image may have `WRITE_COMPRESS_ENABLE`, which reads must clear on some processors.
+        pub write_compression: bool,
+        /// A 2D storage image may be one slice of a 3D image, which gfx9 must address as 3D.
+        pub slice_views: bool,
+    }
+}
+
+impl Default for Descriptors {
+    fn default() -> Descriptors {
+        Descriptors { null: true, truncated_coordinates: true, write_compression: true, slice_views: true }
+    }
+}
+
+#[cfg(feature = "serde")]
+impl Descriptors {
+    fn is_default(&self) -> bool {
+        *self == Descriptors::default()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Fragment shaders, on the hardware's pixel stage.
 
+mod discard;
 mod dual_source;
 mod inputs;
 mod outputs;
@@ -32,6 +33,9 @@ pub fn lower(lowering: &mut Lowering, slots: &Slots, registers: &mut GraphicsReg
     stage.inputs.describe(registers, slots);
     stage.outputs.describe(registers, lowering);
     lowering.rewrite(&mut stage);
+    if lowering.needs.kills {
+        discard::lower(lowering.code.func);
+    }
     if let Some(meeting) = stage.meeting {
         dual_source::divert_kills(&mut lowering.code, meeting);
     }

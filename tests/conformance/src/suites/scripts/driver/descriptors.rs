@@ -1,10 +1,11 @@
-//! Lays out a pipeline's resources, and writes their descriptors.
+//! Lays out a pipeline's resources, and writes their descriptors as RADV does.
 
 use std::cmp::Reverse;
 
 use anyhow::{Context, Result};
 use wavesmith::vulkan::{self, DescriptorKind, Layout, PushConstants, SetLayout};
-use wavesmith_emulator::resource::Buffer;
+use wavesmith_emulator::resource::{Buffer, Image};
+use wavesmith_isa::Feature;
 
 use super::Driver;
 use crate::suites::scripts::script::{Binding, Descriptor, Pipeline};
@@ -26,9 +27,16 @@ impl Driver<'_> {
                 let mut binding = vulkan::Binding::new(given.binding, given.kind, 4 * table.len() as u32);
                 binding.count = Some(given.elements.len() as u32);
                 binding.dynamic_entry = given.is_dynamic.then_some(user_data.len() as u32);
+                let is_sampled = matches!(given.kind, DescriptorKind::SampledImage | DescriptorKind::CombinedImageSampler);
+                if is_sampled && self.target.has_feature(Feature::Fmask) {
+                    let image = DescriptorKind::SampledImage.bytes();
+                    (binding.fmask_offset, binding.sampler_offset) = (Some(image), Some(2 * image));
+                    binding.stride = Some(given.kind.bytes() + image);
+                }
                 described.push(binding);
                 for element in &given.elements {
-                    let words = self.descriptor(given.kind, element)?;
+                    let mut words = self.descriptor(&binding, element)?;
+                    words.resize(binding.element_bytes() as usize / 4, 0);
                     if given.is_dynamic { &mut user_data } else { &mut table }.extend(words);
                 }
             }
@@ -43,11 +51,11 @@ impl Driver<'_> {
         Ok((layout, user_data))
     }
 
-    fn descriptor(&self, kind: DescriptorKind, descriptor: &Descriptor) -> Result<Vec<u32>> {
-        let generation = self.target.generation();
-        let sampler = descriptor.sampler.iter().flat_map(|sampler| sampler.encode(generation));
+    fn descriptor(&mut self, binding: &vulkan::Binding, descriptor: &Descriptor) -> Result<Vec<u32>> {
+        let (generation, kind) = (self.target.generation(), binding.kind);
+        let sampler = descriptor.sampler.iter().flat_map(|sampler| sampler.with_truncation().encode(generation));
         let Some(id) = descriptor.buffer else {
-            return Ok(sampler.chain(std::iter::repeat(0)).take(kind.bytes() as usize / 4).collect());
+            return Ok(sampler.collect());
         };
         let (buffer, address) = (&self.script.buffers[id], self.addresses[id] + u64::from(descriptor.offset));
         let bytes = descriptor.range.unwrap_or((buffer.bytes.len() as u32).saturating_sub(descriptor.offset));
@@ -70,12 +78,15 @@ impl Driver<'_> {
                 if !format()?.hardware().suits_images(generation) {
                     return unsupported(format!("the hardware has no images of {}", format()?.name));
                 }
-                Ok(self
-                    .image(id, descriptor.base_level)?
-                    .encode(generation)
-                    .into_iter()
-                    .chain(sampler)
-                    .collect())
+                // PAL allows it in any image.
+                let write_compression = kind == DescriptorKind::StorageImage || self.is_second_run;
+                let mut image = Image { write_compression, ..self.image(id, descriptor.base_level)? };
+                let fmask = match binding.fmask_offset {
+                    Some(_) if image.samples > 1 => self.compress(&mut image)?.encode(generation).into(),
+                    Some(_) => vec![0; 8],
+                    None => Vec::new(),
+                };
+                Ok(image.encode(generation).into_iter().chain(fmask).chain(sampler).collect())
             }
         }
     }

@@ -38,6 +38,18 @@ impl Driver<'_> {
         Ok(Image { address: self.addresses[id], base_level, ..image })
     }
 
+    /// Moves `image` to a copy whose samples lie in reverse order, and gives the FMASK that says so.
+    pub(super) fn compress(&mut self, image: &mut Image) -> Result<Image> {
+        let (memory, samples, size) = (&mut self.device.memory, image.samples, image.format.bytes());
+        let pixels = memory.read(image.address, image.bytes())?.chunks(size * samples as usize);
+        let reversed: Vec<u8> = pixels.flat_map(|pixel| pixel.rchunks(size)).flatten().copied().collect();
+        image.address = memory.allocate(&reversed);
+        let (fmask, bits) = (image.fmask(), Image::fragment_bits(samples));
+        let mask: u32 = (0..samples).map(|sample| (samples - 1 - sample) << (bits * sample)).sum();
+        let texel = &mask.to_le_bytes()[..fmask.format.bytes()];
+        Ok(Image { address: memory.allocate(&texel.repeat(fmask.bytes() / texel.len())), ..fmask })
+    }
+
     /// The depths and the stencil values of a pipeline, as far as it has them.
     pub(super) fn depth_and_stencil(&self, pipeline: &Pipeline) -> Result<[Option<Image>; 2]> {
         let Some(id) = pipeline.depth_stencil else { return Ok([None; 2]) };

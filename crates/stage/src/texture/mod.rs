@@ -1,13 +1,18 @@
 //! Image accesses and queries, from Vulkan's addresses to the hardware's.
 
+mod fields;
+mod fmask;
+mod gather;
+
 use smallvec::SmallVec;
-use wavesmith_ir::op::stage::{Property, Query, Texture};
-use wavesmith_ir::op::{Dim, FloatCond, ImageAccess, ImageFlags, ImageKind, MemFlags};
+use wavesmith_ir::op::stage::Texture;
+use wavesmith_ir::op::{Axis, Derivative, Dim, FloatCond, ImageAccess, ImageFlags, ImageKind};
 use wavesmith_ir::{Flags, Op, Type, Value};
+use wavesmith_isa::Feature;
+use wavesmith_isa::descriptor::TRUNC_COORD;
 
 use crate::lowering::{Lowering, Values};
 
-const FACES: u64 = 6;
 /// A sampled cube's slice is its face plus this many times its layer.
 const SLICES_PER_CUBE: f32 = 8.0;
 /// Each part of an offset has this many bits, in a byte of its own.
@@ -31,13 +36,15 @@ impl Lowering<'_> {
         let mut access = texture.access;
         let count = |flags| (texture.access.variant & flags).iter().count();
         let mut take = |count: usize| args.split_off(..count).unwrap_or_default();
-        let head = take(ImageAccess::DESCRIPTOR_DWORDS + access.sampler_dwords() + access.data_operands());
+        let mut head = Values::from_slice(take(ImageAccess::DESCRIPTOR_DWORDS + access.sampler_dwords() + access.data_operands()));
         let offset = take(count(ImageFlags::OFFSET) * texture.axes());
         let bias_and_reference = take(count(ImageFlags::BIAS | ImageFlags::COMPARE));
         let gradients = Values::from_slice(take(2 * count(ImageFlags::GRADIENTS) * texture.axes()));
         let mut position =
             Position { gradients, coordinates: Values::from_slice(take(texture.coordinates())) };
 
+        let is_flat = (access.kind == ImageKind::Lod).then(|| self.is_flat(&position.coordinates[..texture.axes()]));
+        self.clear_harmful_fields(access.kind, &mut head);
         let is_sampled = access.sampler_dwords() > 0;
         let has_layer = texture.cube_array || matches!(access.dim, Dim::D1Array | Dim::D2Array);
         if let Some(layer) = position.coordinates.last_mut().filter(|_| is_sampled && has_layer) {
@@ -47,8 +54,15 @@ impl Lowering<'_> {
         if texture.is_sampled_cube() {
             position = self.project_onto_face(&position);
         }
-        if access.kind == ImageKind::Gather && texture.integer && self.target.has_integer_gather_bug() {
-            self.step_back_half_a_texel(&head[..ImageAccess::DESCRIPTOR_DWORDS], access.dim, &mut position);
+        let gathers_integers = access.kind == ImageKind::Gather && texture.integer;
+        let mut is_scaled = None;
+        if gathers_integers && self.target.has_feature(Feature::IntegerGatherBug) {
+            is_scaled = self.mend_integer_gather(&mut head, access.dim, &mut position.coordinates);
+        }
+        let may_be_slice = texture.storage && access.dim == Dim::D2 && self.pipeline.descriptors.slice_views;
+        if may_be_slice && self.target.has_feature(Feature::BaseSliceBug) {
+            access.dim = Dim::D3;
+            position.coordinates.push(self.base_slice(&head, args.first().copied()));
         }
         if self.hardware_dim(access.dim) != access.dim {
             access.dim = self.hardware_dim(access.dim);
@@ -57,7 +71,7 @@ impl Lowering<'_> {
             position.gradients = position.gradients.iter().flat_map(|&gradient| [gradient, zero]).collect();
         }
 
-        let mut operands: SmallVec<[Value; 32]> = SmallVec::from_slice(head);
+        let mut operands: SmallVec<[Value; 32]> = SmallVec::from_slice(&head);
         operands.extend(self.pack_offset(offset));
         for part in [bias_and_reference, &position.gradients, &position.coordinates, args] {
             operands.extend_from_slice(part);
@@ -68,7 +82,49 @@ impl Lowering<'_> {
             Op::ImageRead(ImageAccess { flags: self.relaxed(access.flags), ..access })
         };
         let types: SmallVec<[Type; 5]> = results.iter().map(|&result| self.code.ty(result)).collect();
-        self.code.inst(op, Flags::empty(), &operands, &types).collect()
+        let mut values: Values = self.code.inst(op, Flags::empty(), &operands, &types).collect();
+        if let Some(is_scaled) = is_scaled {
+            self.unscale(is_scaled, &mut values[..access.data_results()]);
+        }
+        if let Some(is_flat) = is_flat {
+            // The hardware gives 0 for the logarithm of 0.
+            let least = self.code.f32(f32::MIN);
+            values[1] = self.code.select(is_flat, least, values[1]);
+        }
+        values
+    }
+
+    /// Whether all derivatives of the coordinates are zero.
+    fn is_flat(&mut self, coordinates: &[Value]) -> Value {
+        let (zero, mut is_flat) = (self.code.f32(0.0), self.code.bool(true));
+        for (&coordinate, axis) in coordinates.iter().flat_map(|it| [(it, Axis::X), (it, Axis::Y)]) {
+            let change = self.code.op(Op::Derivative(Derivative { axis, fine: false }), &[coordinate]);
+            let is_zero = self.code.fcmp(FloatCond::Oeq, change, zero);
+            is_flat = self.code.op(Op::And, &[is_flat, is_zero]);
+        }
+        is_flat
+    }
+
+    /// Drivers set these for other accesses through the same descriptors.
+    fn clear_harmful_fields(&mut self, kind: ImageKind, descriptors: &mut [Value]) {
+        let (image, sampler) = descriptors.split_at_mut(ImageAccess::DESCRIPTOR_DWORDS);
+        let written = &self.pipeline.descriptors;
+        let reads = matches!(kind, ImageKind::Load | ImageKind::Sample | ImageKind::Gather);
+        if reads && written.write_compression && self.target.has_feature(Feature::ImageLoadDccBug) {
+            self.clear_field(image, self.image_fields().write_compression);
+        }
+        if kind == ImageKind::Gather && written.truncated_coordinates {
+            self.clear_field(sampler, TRUNC_COORD);
+        }
+    }
+
+    /// The third address of a 2D access, whose descriptor may be that of one slice of a 3D image. The hardware
+    /// reads as many coordinates as the descriptor's type has, and then the level.
+    fn base_slice(&mut self, descriptor: &[Value], level: Option<Value>) -> Value {
+        let slice = self.read_field(descriptor, self.image_fields().base_layer);
+        let Some(level) = level else { return slice };
+        let is_3d = self.has_type(descriptor, Dim::D3);
+        self.code.select(is_3d, slice, level)
     }
 
     fn hardware_dim(&self, dim: Dim) -> Dim {
@@ -134,59 +190,5 @@ impl Lowering<'_> {
                 code.select(is_x, by_axis[0], other)
             },
         )
-    }
-
-    fn step_back_half_a_texel(&mut self, descriptor: &[Value], dim: Dim, position: &mut Position) {
-        let (level, half) = (self.code.u32(0), self.code.f32(-0.5));
-        for (coordinate, extent) in
-            position.coordinates.iter_mut().zip(self.image_size(descriptor, dim, level, 0b11))
-        {
-            let extent = self.code.typed(Op::UToF, Type::B32, &[extent]);
-            let texel = self.code.op(Op::Rcp, &[extent]);
-            *coordinate = self.float(Op::FMulAdd, &[texel, half, *coordinate]);
-        }
-    }
-
-    /// Some of the width, the height, the depth and the number of levels.
-    fn image_size(&mut self, descriptor: &[Value], dim: Dim, level: Value, channels: u8) -> Values {
-        let (kind, dim, flags) = (ImageKind::Size, self.hardware_dim(dim), MemFlags::INVARIANT);
-        let access = ImageAccess { kind, dim, channels, flags, ..ImageAccess::default() };
-        let mut args = Values::from_slice(descriptor);
-        args.push(level);
-        self.code
-            .inst(Op::ImageRead(access), Flags::empty(), &args, &[Type::B32; 4][..access.data_results()])
-            .collect()
-    }
-
-    pub fn query(&mut self, Query { property, dim }: Query, args: &[Value], count: usize) -> Values {
-        let value = match property {
-            Property::Size => {
-                let skips_height = dim == Dim::D1Array && self.hardware_dim(dim) != dim;
-                let channels = if skips_height { 0b101 } else { (1 << count) - 1 };
-                let (descriptor, level) = args.split_at(ImageAccess::DESCRIPTOR_DWORDS);
-                let mut size = self.image_size(descriptor, dim, level[0], channels);
-                if let Some(faces) = size.get_mut(2).filter(|_| dim == Dim::Cube) {
-                    *faces = self.code.op_imm(Op::UDiv, *faces, FACES);
-                }
-                return size;
-            }
-            Property::Levels => {
-                let level = self.code.u32(0);
-                return self.image_size(args, dim, level, 0b1000);
-            }
-            Property::Samples => {
-                let [offset, width] = self.target.image_samples_field();
-                let (one, log2) = (self.code.u32(1), self.field(args[3], offset, width));
-                self.code.op(Op::Shl, &[one, log2])
-            }
-            Property::Texels if self.target.counts_records_in_bytes() => {
-                // A null descriptor has no stride.
-                let stride = self.field(args[1], STRIDE_FIELD[0], STRIDE_FIELD[1]);
-                let stride = self.code.op_imm(Op::UMax, stride, 1);
-                self.code.op(Op::UDiv, &[args[2], stride])
-            }
-            Property::Texels | Property::Bytes => args[2],
-        };
-        Values::from_slice(&[value])
     }
 }

@@ -1,35 +1,33 @@
 //! Image instructions. Addresses and texels are made 32 bits wide; the rest is left to stage lowering.
 
+mod texels;
+
 use spirv::{ImageOperands, Op};
-use wavesmith_ir::op::stage::{BuiltIn, Property, Query, Texture};
+use wavesmith_ir::op::stage::{Property, Query, Texture};
 use wavesmith_ir::op::{
-    BufferAccess, BufferFormat, Dim, ImageAccess, ImageFlags, ImageKind, IntCond, MemFlags, Scope, StageOp,
+    Dim, ImageAccess, ImageFlags, ImageKind, IntCond, MemFlags, Scope, StageOp,
 };
 use wavesmith_ir::{Flags, Op as Ir, Type, Value};
 
-use super::atomics::Action;
-use super::pointer::{Base, Layout, Pointer, Texel};
 use crate::binary::Instruction;
 use crate::code::{Run, Scalars};
-use crate::error::{Result, invalid, require, unsupported};
+use crate::error::{Result, invalid, known_bits, require, unsupported};
 use crate::module::decorations::Marks;
 use crate::module::types::{Class, ImageType, Kind, TypeId};
 use crate::reader::Reader;
 
-/// Says that each sample has a fragment of its own, as it does in an image without FMASK.
-const IDENTITY_FRAGMENT_MASK: u32 = 0x7654_3210;
-
 pub(super) fn is_image_operation(op: Op) -> bool {
     let is_between = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
     is_between(Op::SampledImage, Op::ImageQuerySamples)
-        || is_between(Op::ImageSparseSampleImplicitLod, Op::ImageSparseTexelsResident)
+        || is_between(Op::ImageSparseSampleImplicitLod, Op::ImageSparseSampleDrefExplicitLod)
+        || is_between(Op::ImageSparseFetch, Op::ImageSparseTexelsResident)
         || matches!(op, Op::ImageSparseRead | Op::FragmentMaskFetchAMD | Op::FragmentFetchAMD)
 }
 
 #[derive(Clone, Copy)]
 struct Image {
     ty: ImageType,
-    /// The image's dwords, then the sampler's if it has one.
+    /// The image's dwords, then those of its FMASK and its sampler if it has them.
     descriptors: Run,
 }
 
@@ -40,6 +38,14 @@ impl Image {
 
     fn descriptor(self) -> Run {
         self.descriptors.part(0, ImageAccess::DESCRIPTOR_DWORDS)
+    }
+
+    fn without_sampler(self) -> Run {
+        self.descriptors.part(0, self.ty.dwords() as usize)
+    }
+
+    fn has_samples(self) -> bool {
+        matches!(self.dim(), Dim::D2Msaa | Dim::D2MsaaArray)
     }
 
     fn dim(self) -> Dim {
@@ -67,13 +73,16 @@ struct Extras {
     /// One for each texel of a gather.
     four_offsets: Option<Run>,
     sample: Option<Value>,
+    /// A sample that has been through the FMASK.
+    fragment: Option<Value>,
     clamp: Option<Value>,
     flags: MemFlags,
     /// As in `Hints`.
     non_private: bool,
     /// That of an atomic access.
     scope: Scope,
-    sign_extend: bool,
+    /// How a narrow integer is widened, if not as its type says.
+    is_signed: Option<bool>,
 }
 
 impl Extras {
@@ -113,21 +122,23 @@ impl Reader<'_> {
         )?;
         let count = if texel.width == Type::B64 { 2 } else { texel.scalars as usize };
         let Texels { dwords, status } = match inst.op {
-            Image => return Ok(image.descriptor()),
+            Image => return Ok(image.without_sampler()),
             SampledImage if image.is_buffer() => return Ok(image.descriptors),
             SampledImage => {
                 let sampler = self.operand(inst.word(1)?)?.run;
-                return Ok(self.code.concat(&[image.descriptor(), sampler]));
+                return Ok(self.code.concat(&[image.without_sampler(), sampler]));
             }
             ImageQuerySize | ImageQuerySizeLod | ImageQueryLevels | ImageQuerySamples => {
                 Texels { dwords: self.query(inst, image, texel.scalars as usize)?, status: None }
             }
             FragmentMaskFetchAMD => {
-                Texels { dwords: Scalars::from_slice(&[self.code.u32(IDENTITY_FRAGMENT_MASK)]), status: None }
+                let coordinates = self.widened(inst.word(1)?, Class::Int)?;
+                let address = self.texel_address(image, coordinates, &Extras::default())?;
+                Texels { dwords: Scalars::from_slice(&[self.read_fmask(image, &address, None)]), status: None }
             }
             ImageFetch | ImageSparseFetch | ImageRead | ImageSparseRead | FragmentFetchAMD => {
                 let extras = match inst.op {
-                    FragmentFetchAMD => Extras { sample: Some(self.dword(inst, 2)?), ..Extras::default() },
+                    FragmentFetchAMD => Extras { fragment: Some(self.dword(inst, 2)?), ..Extras::default() },
                     _ => self.extras(inst, 2)?,
                 };
                 let coordinates = self.widened(inst.word(1)?, Class::Int)?;
@@ -140,7 +151,10 @@ impl Reader<'_> {
         let values: Scalars = match (texel.width, texel.class, &dwords[..]) {
             // The only formats of 64 bits have one channel.
             (Type::B64, _, &[low, high]) if !is_query => {
-                let rest = [0, 0, 1].map(|bits| self.code.constant(Type::B64, bits));
+                let query = StageOp::Query(Query { property: Property::Bound, dim: image.dim() });
+                let alpha = self.checked(query, &self.code.copy(image.descriptors.part(0, 4)), Type::B32, 1)[0];
+                let zero = self.code.constant(Type::B64, 0);
+                let rest = [zero, zero, self.code.resize(alpha, Type::B64, false)];
                 [self.code.op(Ir::Concat, &[low, high])]
                     .into_iter()
                     .chain(rest)
@@ -221,10 +235,10 @@ impl Reader<'_> {
                 }
                 ImageOperands::VOLATILE_TEXEL => extras.flags |= MemFlags::VOLATILE | MemFlags::COHERENT,
                 ImageOperands::NONTEMPORAL => extras.flags |= MemFlags::NON_TEMPORAL,
-                ImageOperands::SIGN_EXTEND => extras.sign_extend = true,
+                ImageOperands::SIGN_EXTEND => extras.is_signed = Some(true),
                 ImageOperands::NON_PRIVATE_TEXEL => extras.non_private = true,
-                ImageOperands::ZERO_EXTEND => {}
-                _ => return unsupported("one of its image operands"),
+                ImageOperands::ZERO_EXTEND => extras.is_signed = Some(false),
+                _ => known_bits!(ImageOperands, operand.bits(), ImageOperands::empty())?,
             }
         }
         Ok(extras)
@@ -295,7 +309,8 @@ impl Reader<'_> {
         access.flags = extras.memory_flags(Marks::NON_WRITABLE);
         access.variant.set(ImageFlags::FAULT_STATUS, is_sparse);
         let cube_array = access.dim == Dim::Cube && image.ty.arrayed && kind != ImageKind::Lod;
-        let texture = Texture { access, cube_array, integer: self.types[image.ty.texel].class == Class::Int };
+        let integer = self.types[image.ty.texel].class == Class::Int;
+        let texture = Texture { access, cube_array, integer, storage: false };
 
         let given = self.widened(inst.word(1)?, Class::Float)?;
         let mut coordinates = self.code.copy(given.part(0, texture.coordinates()));
@@ -365,170 +380,5 @@ impl Reader<'_> {
             self.require_fragment()?;
         }
         Ok(self.texture(texture, &args))
-    }
-
-    fn image_flags(&self, image: Image, extras: &Extras) -> MemFlags {
-        let unknown = match image.ty.storage {
-            true => Marks::COHERENT | self.variables.buffer_marks & Marks::VOLATILE,
-            false => Marks::NON_WRITABLE,
-        };
-        extras.memory_flags(self.descriptor_marks(image.descriptors).unwrap_or(unknown))
-    }
-
-    /// The operands that reach one texel of a buffer, and the access.
-    fn buffer_texel(
-        &mut self,
-        image: Image,
-        coordinates: Run,
-        flags: MemFlags,
-        scope: Scope,
-    ) -> (Scalars, BufferAccess) {
-        let (mut args, zero) = (self.code.copy(image.descriptors), self.code.u32(0));
-        args.extend([self.code.at(coordinates, 0), zero, zero]);
-        (
-            args,
-            BufferAccess {
-                format: BufferFormat::Described,
-                indexed: true,
-                flags,
-                scope,
-                ..BufferAccess::default()
-            },
-        )
-    }
-
-    /// The operands that reach one texel of an image, with `data` in its place among them.
-    fn image_texel(
-        &mut self,
-        image: Image,
-        coordinates: Run,
-        extras: Extras,
-        data: &[Value],
-        access: &mut ImageAccess,
-    ) -> Result<Scalars> {
-        (access.dim, access.scope) = (image.dim(), extras.scope);
-        let has_samples = matches!(access.dim, Dim::D2Msaa | Dim::D2MsaaArray);
-        let mut address =
-            self.code.copy(coordinates.part(0, access.dim.coordinates() - usize::from(has_samples)));
-        let mut offset = extras.offset.map_or_else(Scalars::new, |offset| self.code.copy(offset));
-        if image.ty.dim == spirv::Dim::DimSubpassData {
-            self.require_fragment()?;
-            offset = address;
-            address = (0..2).map(|axis| self.stage_built_in(BuiltIn::PixelCoord, axis)).collect();
-            address.push(self.stage_built_in(BuiltIn::AttachmentLayer, 0));
-        }
-        for (coordinate, offset) in address.iter_mut().zip(offset).take(access.dim.gradients()) {
-            *coordinate = self.code.op(Ir::IAdd, &[*coordinate, offset]);
-        }
-        let level =
-            extras.level.filter(|&level| !has_samples && self.code.func.as_constant(level) != Some(0));
-        access.variant.set(ImageFlags::LEVEL, level.is_some());
-        let mut args = self.code.copy(image.descriptor());
-        args.extend(
-            data.iter().copied().chain(address).chain(extras.sample.filter(|_| has_samples)).chain(level),
-        );
-        Ok(args)
-    }
-
-    fn read_texel(
-        &mut self,
-        image: Image,
-        at: Run,
-        extras: Extras,
-        count: usize,
-        is_sparse: bool,
-    ) -> Result<Texels> {
-        let flags = self.image_flags(image, &extras);
-        if image.is_buffer() {
-            let (args, access) = self.buffer_texel(image, at, flags, extras.scope);
-            let dwords = self.code.several(Ir::BufferLoad(access), &args, Type::B32, count).collect();
-            return Ok(Texels { dwords, status: None });
-        }
-        let mut access =
-            ImageAccess { kind: ImageKind::Load, channels: (1 << count) - 1, flags, ..Default::default() };
-        access.variant.set(ImageFlags::FAULT_STATUS, is_sparse);
-        let args = self.image_texel(image, at, extras, &[], &mut access)?;
-        Ok(self.texture(Texture { access, ..Texture::default() }, &args))
-    }
-
-    pub(super) fn write_image(&mut self, inst: Instruction) -> Result<()> {
-        let (image, coordinates) = (self.image(inst.word(0)?)?, self.widened(inst.word(1)?, Class::Int)?);
-        let (texel, extras) = (self.operand(inst.word(2)?)?, self.extras(inst, 3)?);
-        let (data, values) = (self.types[texel.ty], self.code.copy(texel.run));
-        require(
-            matches!(data.class, Class::Int | Class::Float) && values.len() <= 4,
-            "its texel is not a vector",
-        )?;
-        let signed = extras.sign_extend || data.signed;
-        let dwords: Scalars = match (data.width, data.class) {
-            (Type::B64, _) => self.code.halves(values[0]).into_iter().collect(),
-            (_, Class::Float) => {
-                values.iter().map(|&value| self.code.convert_float(value, Type::B32)).collect()
-            }
-            _ => values.iter().map(|&value| self.code.resize(value, Type::B32, signed)).collect(),
-        };
-        self.write_texel(image, coordinates, extras, &dwords)
-    }
-
-    fn write_texel(&mut self, image: Image, at: Run, extras: Extras, dwords: &[Value]) -> Result<()> {
-        self.interface.writes_memory = true;
-        let flags = self.image_flags(image, &extras) - MemFlags::INVARIANT;
-        if image.is_buffer() {
-            let (mut args, access) = self.buffer_texel(image, at, flags, extras.scope);
-            args.extend_from_slice(dwords);
-            self.code.effect(Ir::BufferStore(access), &args);
-            return Ok(());
-        }
-        let channels = (1 << dwords.len()) - 1;
-        let mut access = ImageAccess { kind: ImageKind::Store, channels, flags, ..ImageAccess::default() };
-        let args = self.image_texel(image, at, extras, dwords, &mut access)?;
-        self.texture(Texture { access, ..Texture::default() }, &args);
-        Ok(())
-    }
-
-    pub(super) fn texel_pointer(&mut self, inst: Instruction) -> Result<Pointer> {
-        let pointer = self.pointer(inst.word(0)?)?;
-        let descriptors = self.load(pointer, Default::default())?;
-        let image = self.image_of(pointer.place.ty, descriptors)?;
-        let (coordinates, sample) = (self.widened(inst.word(1)?, Class::Int)?, self.dword(inst, 2)?);
-        let texel = Texel { image: descriptors, image_type: pointer.place.ty, coordinates, sample };
-        Ok(Pointer::new(Base::Texel(texel), Layout::Scalars, image.ty.texel, 1, Marks::empty()))
-    }
-
-    pub(super) fn texel_atomic(
-        &mut self,
-        texel: Texel,
-        action: Action,
-        scope: Scope,
-        width: Type,
-        data: &[Value],
-    ) -> Result<Option<Value>> {
-        require(width >= Type::B32, "a texel must have 32 or 64 bits")?;
-        let (image, flags) = (self.image_of(texel.image_type, texel.image)?, action.flags());
-        let extras = Extras { sample: Some(texel.sample), flags, scope, ..Extras::default() };
-        let dwords = width.bytes() as usize / 4;
-        Ok(match action {
-            Action::Load => {
-                let loaded = self.read_texel(image, texel.coordinates, extras, dwords, false)?.dwords;
-                Some(if dwords == 2 { self.code.op(Ir::Concat, &loaded) } else { loaded[0] })
-            }
-            Action::Store => {
-                let parts = if dwords == 2 { &self.code.halves(data[0]) } else { data };
-                self.write_texel(image, texel.coordinates, extras, parts).map(|()| None)?
-            }
-            Action::Update(op) if image.is_buffer() => {
-                let (mut args, access) = self.buffer_texel(image, texel.coordinates, flags, scope);
-                args.extend_from_slice(data);
-                let access = BufferAccess { format: BufferFormat::Raw, ..access };
-                self.code.several(Ir::BufferAtomic(op, access), &args, width, 1).next()
-            }
-            Action::Update(atomic) => {
-                let mut access =
-                    ImageAccess { kind: ImageKind::Atomic, channels: 1, atomic, flags, ..Default::default() };
-                let args = self.image_texel(image, texel.coordinates, extras, data, &mut access)?;
-                self.checked(StageOp::Texture(Texture { access, ..Texture::default() }), &args, width, 1)
-                    .pop()
-            }
-        })
     }
 }

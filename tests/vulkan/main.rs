@@ -1,0 +1,8 @@
+//! Vulkan shaders through the Rust API: what the reader refuses, and the contract with a driver.
+//!
+//! Each module in `shaders` is made from the source beside it with `glslangValidator -V -g0`.
+
+mod descriptors;
+mod driver;
+mod layout;
+mod reader;
