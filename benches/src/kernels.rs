@@ -92,7 +92,7 @@ pub fn execute(launches: &[Launch], ours: &[u8], theirs: &[u8]) -> Result<Option
     let mut cycles = (0, 0);
     for launch in launches {
         let (reference, their_run) =
-            launch.emulate(theirs, Options::default()).context("running llc's object")?;
+            launch.emulate(theirs, Options::for_any_compiler()).context("running llc's object")?;
         let (results, our_run) = launch.emulate(ours, Options::default()).context("running our object")?;
         launch
             .check_against(&reference, &results)

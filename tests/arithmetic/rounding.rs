@@ -38,7 +38,10 @@ fn rounded(format: Format, round: Round, compute: impl Fn(Round) -> StatusAnd<Qu
     {
         value.convert_r(round, &mut false).value.to_bits() as u64
     }
-    [narrow::<Half>, narrow::<BFloat>, narrow::<Single>, narrow::<Double>][format as usize](value.value, round)
+    [narrow::<Half>, narrow::<BFloat>, narrow::<Single>, narrow::<Double>][format as usize](
+        value.value,
+        round,
+    )
 }
 
 /// The host's root, and a nudge that has the sign of what is left over.
@@ -52,7 +55,13 @@ fn root([x, ..]: [Quad; 3], round: Round) -> StatusAnd<Quad> {
 }
 
 /// Runs each body, and compares the bits. All NaNs are alike.
-fn check(bodies: &[String], operand: &str, result: Format, rows: &[Row], expected: impl Fn(&Row) -> u64) -> Result<()> {
+fn check(
+    bodies: &[String],
+    operand: &str,
+    result: Format,
+    rows: &[Row],
+    expected: impl Fn(&Row) -> u64,
+) -> Result<()> {
     let expected: Vec<u64> = rows.iter().map(expected).collect();
     for (body, target) in bodies.iter().flat_map(|body| TARGETS.map(|target| (body, target))) {
         let place = || format!("`{body}` of {operand} on {target}");
@@ -60,7 +69,8 @@ fn check(bodies: &[String], operand: &str, result: Format, rows: &[Row], expecte
         for model in [Low, High] {
             let results = emulate(output.elf(), rows, false, model).with_context(place)?;
             for ((row, &expected), actual) in rows.iter().zip(&expected).zip(results) {
-                let is_right = actual == expected || [actual, expected].iter().all(|&bits| result.value(bits).is_nan());
+                let is_right =
+                    actual == expected || [actual, expected].iter().all(|&bits| result.value(bits).is_nan());
                 ensure!(is_right, "{}: {row:x?} gave {actual:#x}, not {expected:#x}", place());
             }
         }
@@ -69,14 +79,19 @@ fn check(bodies: &[String], operand: &str, result: Format, rows: &[Row], expecte
 }
 
 fn in_mode(number: usize, code: &str) -> String {
-    format!("call void @llvm.set.rounding(i32 {number})\n{code}\ncall void @llvm.set.rounding(i32 {})", 3 - number)
+    format!(
+        "call void @llvm.set.rounding(i32 {number})\n{code}\ncall void @llvm.set.rounding(i32 {})",
+        3 - number
+    )
 }
 
 /// The constrained intrinsic with the mode's name, and with `round.dynamic` after the mode is set.
 fn constrained(number: usize, name: &str, result: Format, operands: &str) -> [String; 2] {
     let call = |mode| {
         let (result, name) = (result.name(), format!("llvm.experimental.constrained.{name}"));
-        format!(r#"%r = call {result} @{name}({operands}, metadata !"round.{mode}", metadata !"fpexcept.strict")"#)
+        format!(
+            r#"%r = call {result} @{name}({operands}, metadata !"round.{mode}", metadata !"fpexcept.strict")"#
+        )
     };
     [call(MODES[number].1), in_mode(number, &call("dynamic"))]
 }
@@ -97,7 +112,9 @@ fn arithmetic_follows_the_mode() {
         ("rint", 1, |[x, ..], round| Status::OK.and(x.round_to_integral(round).value)),
     ];
     let mut results = Vec::new();
-    for (format, (name, arity, exact)) in Format::ALL.into_iter().flat_map(|format| operations.map(|it| (format, it))) {
+    for (format, (name, arity, exact)) in
+        Format::ALL.into_iter().flat_map(|format| operations.map(|it| (format, it)))
+    {
         let rows = format.rows(arity);
         for (number, round) in each_mode() {
             let bodies = constrained(number, name, format, &["T %a", "T %b", "T %c"][..arity].join(", "));
@@ -106,7 +123,8 @@ fn arithmetic_follows_the_mode() {
                 Format::BFloat => continue,
                 _ => &bodies,
             };
-            let expected = |row: &Row| rounded(format, round, |round| exact(row.map(|bits| widen(format, bits)), round));
+            let expected =
+                |row: &Row| rounded(format, round, |round| exact(row.map(|bits| widen(format, bits)), round));
             results.push(check(bodies, &format.name(), format, &rows, expected));
         }
     }
@@ -142,15 +160,21 @@ fn conversions_follow_the_mode() {
     let mut results = Vec::new();
     for (number, round) in each_mode() {
         for (from, to) in [(Float, Half), (Double, Half), (Double, Float)] {
-            let named = format!(r#"%r = call {} @llvm.fptrunc.round(T %a, metadata !"round.{}")"#, to.name(), MODES[number].1);
+            let named = format!(
+                r#"%r = call {} @llvm.fptrunc.round(T %a, metadata !"round.{}")"#,
+                to.name(),
+                MODES[number].1
+            );
             let [fixed, dynamic] = constrained(number, "fptrunc", to, "T %a");
             let bodies = [in_mode((number + 1) % 4, &named), named, fixed, dynamic];
             let expected = |row: &Row| rounded(to, round, |_| Status::OK.and(widen(from, row[0])));
             results.push(check(&bodies, &from.name(), to, &from.rows(1), expected));
         }
-        for (ty, to) in [Type::B16, Type::B32, Type::B64].into_iter().flat_map(|ty| WIDTHS.map(|to| (ty, to))) {
+        for (ty, to) in [Type::B16, Type::B32, Type::B64].into_iter().flat_map(|ty| WIDTHS.map(|to| (ty, to)))
+        {
             for name in ["sitofp", "uitofp"] {
-                let whole = |bits: u64| if name == "sitofp" { i128::from(ty.signed(bits)) } else { bits.into() };
+                let whole =
+                    |bits: u64| if name == "sitofp" { i128::from(ty.signed(bits)) } else { bits.into() };
                 let expected = |row: &Row| rounded(to, round, |_| Quad::from_i128(whole(row[0])));
                 let bodies = &constrained(number, name, to, "T %a")[1..];
                 results.push(check(bodies, &format!("i{}", ty.bits()), to, &integer_rows(ty), expected));
@@ -164,7 +188,10 @@ fn integer_rows(ty: Type) -> Vec<Row> {
     let (operand, random) = (Operand::Integer(ty), &mut Random(1));
     let edges = operand.edges();
     let pairs = edges.iter().flat_map(|&x| edges.iter().map(move |&y| [x, y, 0]));
-    pairs.chain(std::iter::repeat_with(|| [operand.random(random), operand.random(random), 0])).take(1024).collect()
+    pairs
+        .chain(std::iter::repeat_with(|| [operand.random(random), operand.random(random), 0]))
+        .take(1024)
+        .collect()
 }
 
 /// Their expansions hold float arithmetic.
@@ -177,7 +204,13 @@ fn exact_operations_ignore_the_mode() {
             let remainder = |row: &Row| format.bits(format.value(row[0]) % format.value(row[1]));
             results.push(check(&[in_mode(number, "%r = frem T %a, %b")], &name, format, &rows, remainder));
             let round = |row: &Row| format.bits(format.value(row[0]).round());
-            results.push(check(&[in_mode(number, "%r = call T @llvm.round(T %a)")], &name, format, &rows, round));
+            results.push(check(
+                &[in_mode(number, "%r = call T @llvm.round(T %a)")],
+                &name,
+                format,
+                &rows,
+                round,
+            ));
             let body = format!("%odd = or T %b, 1\n%q = udiv T %a, %odd\n%r = bitcast T %q to {name}");
             let (integer, quotient) = (format!("i{}", ty.bits()), |row: &Row| row[0] / (row[1] | 1));
             results.push(check(&[in_mode(number, &body)], &integer, format, &integer_rows(ty), quotient));
@@ -204,7 +237,9 @@ fn plain_arithmetic_is_neither_folded_nor_merged_nor_hoisted() -> Result<()> {
         %other = fsub T %down, %third
         %r = fadd T %gap, %other";
     let rows = [[1.0, 1e-20, 0.0].map(|it| Format::Float.bits(it))];
-    check(&[body.to_owned()], "float", Format::Float, &rows, |_| Format::Float.bits(2f64.powi(-23) + 2f64.powi(-25)))
+    check(&[body.to_owned()], "float", Format::Float, &rows, |_| {
+        Format::Float.bits(2f64.powi(-23) + 2f64.powi(-25))
+    })
 }
 
 /// From 8 on, singles round one way and the other widths another.

@@ -54,7 +54,7 @@ pub fn on_quads(file: &TestFile) -> Result<String> {
     for &target in &file.targets {
         for (options, variant) in [(&file.options, "plain"), (&tight, "few registers")] {
             let output = file.compile(target, options).with_context(|| format!("{target}, {variant}"))?;
-            let shaded = shade(output.elf(), &output.entry_points()[0].symbol, target);
+            let shaded = shade(output.elf(), &output.entry_points()[0].symbol, target, Options::default());
             let shaded = shaded.with_context(|| format!("{target}, {variant}"))?;
             let expected = first.get_or_insert_with(|| shaded.clone());
             ensure!(

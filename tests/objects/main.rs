@@ -16,7 +16,11 @@ fn compile(text: &str, target: &str) -> Output {
     let output = try_compile(text, target, &Options::default()).unwrap();
     let module = wavesmith_llvm::read(text.as_bytes(), &Default::default()).unwrap().module;
     let printed = wavesmith_ir::text::print_module(&module);
-    let again = Compiler::new().compile(&target.parse().unwrap(), Input::IrText(printed.as_bytes()), &Options::default());
+    let again = Compiler::new().compile(
+        &target.parse().unwrap(),
+        Input::IrText(printed.as_bytes()),
+        &Options::default(),
+    );
     assert_eq!(again.unwrap().assembly().unwrap(), output.assembly().unwrap());
     output
 }

@@ -31,7 +31,10 @@ fn only_hidden_arguments_that_can_be_read_are_listed() {
     let at = |offset: &str| format!("%field = getelementptr i8, ptr addrspace(4) %hidden, i64 {offset}");
     let chosen = hidden_arguments(&format!("%offset = select i1 %c, i64 12, i64 18\n{}", at("%offset")), "");
     assert!(chosen.contains(&"group_size_x") && chosen.contains(&"remainder_x"), "{chosen:?}");
-    assert!(chosen.iter().all(|name| name.starts_with("group_size") || name.starts_with("remainder")), "{chosen:?}");
+    assert!(
+        chosen.iter().all(|name| name.starts_with("group_size") || name.starts_with("remainder")),
+        "{chosen:?}"
+    );
 
     let walked = "br label %loop
         loop:
@@ -46,7 +49,14 @@ fn only_hidden_arguments_that_can_be_read_are_listed() {
         assert_eq!((promised.len(), promised.last()), (13, Some(&"grid_dims")));
         assert_eq!(
             hidden_arguments(anywhere, "")[13..],
-            ["hostcall_buffer", "multigrid_sync_arg", "heap_v1", "default_queue", "completion_action", "queue_ptr"]
+            [
+                "hostcall_buffer",
+                "multigrid_sync_arg",
+                "heap_v1",
+                "default_queue",
+                "completion_action",
+                "queue_ptr"
+            ]
         );
     }
     assert_eq!(hidden_arguments(&at("96"), promises), ["heap_v1"], "the code outweighs its attributes");
@@ -84,7 +94,10 @@ fn arguments_keep_their_qualifiers() {
     let flags = kernel.args.iter().map(|arg| [arg.is_const, arg.is_restrict, arg.is_volatile, arg.is_pipe]);
     let flags: Vec<_> = flags.map(|flags| flags.map(|flag| u8::from(flag == Some(true)))).collect();
     assert_eq!(flags, [[0; 4], [0; 4], [1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]);
-    assert_eq!((kernel.vec_type_hint.as_deref(), kernel.workgroup_size_hint), (Some("uint4"), Some([8, 2, 1])));
+    assert_eq!(
+        (kernel.vec_type_hint.as_deref(), kernel.workgroup_size_hint),
+        (Some("uint4"), Some([8, 2, 1]))
+    );
 }
 
 #[test]
@@ -96,5 +109,8 @@ fn each_kernel_has_its_own_modes() {
     );
     let object = CodeObject::parse(output.elf()).unwrap();
     let modes = ["a", "b"].map(|name| object.kernel(name).unwrap().descriptor.mode);
-    assert_eq!(modes.map(|mode| (mode.wgp, mode.float.denorm_32, mode.float.denorm_16_64)), [(false, 2, 3), (true, 1, 1)]);
+    assert_eq!(
+        modes.map(|mode| (mode.wgp, mode.float.denorm_32, mode.float.denorm_16_64)),
+        [(false, 2, 3), (true, 1, 1)]
+    );
 }

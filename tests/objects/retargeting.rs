@@ -24,9 +24,15 @@ fn verdict(text: &str, target: &str) -> Verdict {
         Ok(output) if output.warnings().is_empty() => Silent,
         Ok(_) => Warned,
         Err(error) => {
-            assert!(error.kind() == ErrorKind::Options && error.to_string().contains("--retarget"), "{error}");
+            assert!(
+                error.kind() == ErrorKind::Options && error.to_string().contains("--retarget"),
+                "{error}"
+            );
             options.retarget = true;
-            assert_eq!(try_compile(text, target, &options).unwrap().warnings()[0].message, error.diagnostic().message);
+            assert_eq!(
+                try_compile(text, target, &options).unwrap().warnings()[0].message,
+                error.diagnostic().message
+            );
             Refused
         }
     }
@@ -49,9 +55,15 @@ fn another_generation_is_refused() {
         ("gfx9-generic", "gfx906", Silent),
         ("generic", "gfx1201", Silent),
     ] {
-        assert_eq!(verdict(&kernel(&format!(r#""target-cpu"="{origin}""#)), target), expected, "{origin} on {target}");
+        assert_eq!(
+            verdict(&kernel(&format!(r#""target-cpu"="{origin}""#)), target),
+            expected,
+            "{origin} on {target}"
+        );
     }
-    for (version, expected) in [("10.33", Silent), ("10.3", Silent), ("10.30", Warned), ("10.1", Refused), ("11", Refused)] {
+    for (version, expected) in
+        [("10.33", Silent), ("10.3", Silent), ("10.30", Warned), ("10.1", Refused), ("11", Refused)]
+    {
         let text = format!("target triple = \"amdgpu{version}-amd-amdhsa\"\n{}", kernel(""));
         assert_eq!(verdict(&text, "gfx1033"), expected, "{version}");
     }
@@ -72,9 +84,14 @@ fn xnack_and_sramecc_are_taken_from_the_input_or_agree_with_it() {
         ("-xnack", "gfx1030", Silent),
         ("+xnack", "gfx900:xnack+", Silent),
     ] {
-        assert_eq!(verdict(&kernel(&format!(r#""target-features"="{feature}""#)), target), expected, "{feature} on {target}");
+        assert_eq!(
+            verdict(&kernel(&format!(r#""target-features"="{feature}""#)), target),
+            expected,
+            "{feature} on {target}"
+        );
     }
-    let text = kernel(r#""target-features"="-sramecc""#) + "!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdgpu.xnack\", i32 1}";
+    let text = kernel(r#""target-features"="-sramecc""#)
+        + "!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdgpu.xnack\", i32 1}";
     let assembly = try_compile(&text, "gfx906", &Options::default()).unwrap().assembly().unwrap();
     assert!(assembly.contains("gfx906:sramecc-:xnack+"), "{assembly}");
 }

@@ -25,7 +25,10 @@ fn variables_and_their_aliases_have_symbols() {
     let (object, assembly) = (CodeObject::parse(output.elf()).unwrap(), output.assembly().unwrap());
     let image = object.image(0);
     let value = |name| object.symbol(name).map(|symbol| (image[symbol.address as usize], symbol.size));
-    assert_eq!(["counter", "fallback", "flat", "second"].map(value), [0, 1, 1, 3].map(|byte| Some((byte, 4))));
+    assert_eq!(
+        ["counter", "fallback", "flat", "second"].map(value),
+        [0, 1, 1, 3].map(|byte| Some((byte, 4)))
+    );
     assert_eq!(["pair", "secret", "virtuals", "k", "k.kd"].map(value), [None; 5]);
     assert!(object.symbol("shown.kd").is_some());
     for line in [".weak counter", ".weak fallback", ".weak flat", ".globl second"] {
@@ -36,7 +39,9 @@ fn variables_and_their_aliases_have_symbols() {
 /// Each function appends its digit to `@log`.
 fn with_constructors() -> String {
     let list = |name: &str, entries: [(u32, u32); 3]| {
-        let entries = entries.map(|(priority, digit)| format!("{{ i32, ptr, ptr }} {{ i32 {priority}, ptr @f{digit}, ptr null }}"));
+        let entries = entries.map(|(priority, digit)| {
+            format!("{{ i32, ptr, ptr }} {{ i32 {priority}, ptr @f{digit}, ptr null }}")
+        });
         format!("@llvm.global_{name} = appending global [3 x {{ i32, ptr, ptr }}] [{}]\n", entries.join(", "))
     };
     let functions = (1..=6).map(|digit| {

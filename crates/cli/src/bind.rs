@@ -139,7 +139,8 @@ impl Args {
         };
         let linear = resource::Sampler::new(Filter::Linear).encode(generation);
         // An immutable sampler has no room in the set.
-        let sampler = |offset: u32| binding.immutable_sampler.is_none().then(|| (offset.into(), linear.to_vec()));
+        let sampler =
+            |offset: u32| binding.immutable_sampler.is_none().then(|| (offset.into(), linear.to_vec()));
         Ok(match binding.kind {
             Sampler => sampler(0).into_iter().collect(),
             UniformBuffer | StorageBuffer => {
@@ -152,7 +153,8 @@ impl Args {
                 // As RADV writes them.
                 image.write_compression = binding.kind == StorageImage;
                 let fmask = binding.fmask_offset.map(|offset| (offset.into(), vec![0; 8]));
-                let sampler = sampler(binding.sampler_offset.unwrap_or(SampledImage.bytes())).filter(|_| binding.kind == CombinedImageSampler);
+                let sampler = sampler(binding.sampler_offset.unwrap_or(SampledImage.bytes()))
+                    .filter(|_| binding.kind == CombinedImageSampler);
                 [(0, image.encode(generation).to_vec())].into_iter().chain(fmask).chain(sampler).collect()
             }
             other => bail!("--bind cannot make a {other:?}"),

@@ -53,8 +53,8 @@ impl Layout {
         };
         let (lds_limit, frame_limit) = (target.lds_size(), target.max_scratch_per_lane());
         layout.has_dynamic_lds = globals.iter().any(|&(_, size, _)| size == 0);
-        layout.lds_bytes =
-            place(globals, func.attributes.reserved_lds, &mut layout.lds, lds_limit).map_err(|bytes| too_large("LDS", bytes, lds_limit))?;
+        layout.lds_bytes = place(globals, func.attributes.reserved_lds, &mut layout.lds, lds_limit)
+            .map_err(|bytes| too_large("LDS", bytes, lds_limit))?;
         layout.frame_bytes = place(slots, 0, &mut layout.slots, frame_limit)
             .map_err(|bytes| too_large("scratch for each lane", bytes, frame_limit))?
             .next_multiple_of(4);

@@ -8,8 +8,8 @@ use crate::program::Section;
 use crate::registers::Layout;
 use crate::write::CodePadding;
 use crate::{
-    CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, Listing, PointerForm, Program, UserSgprs,
-    WriteError,
+    CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, Listing, PointerForm, Program,
+    UserSgprs, WriteError,
 };
 
 impl Program {

@@ -24,7 +24,9 @@ mod write;
 pub use descriptor::{KernelDescriptor, KernelInputs, UserSgprs};
 pub use error::{ReadError, WriteError};
 pub use listing::{Line, Listing};
-pub use program::{Container, Data, DataPointer, DataReference, DataSymbol, PointerForm, Function, Half, Kernel, Program};
+pub use program::{
+    Container, Data, DataPointer, DataReference, DataSymbol, Function, Half, Kernel, PointerForm, Program,
+};
 pub use raw::{RawFunction, RawProgram};
 pub use read::{Abi, CodeObject, LoadedKernel, Segment, Symbol, SymbolKind};
 pub use registers::{FloatMode, Mode, ProgramRegisters, Resources, SystemValues};

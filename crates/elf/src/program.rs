@@ -253,8 +253,12 @@ impl Program {
             Container::Hsa => {
                 let kernels =
                     self.kernels().map(|(_, function, kernel)| function.kernel_metadata(kernel, self.target));
-                let metadata =
-                    hsa::Metadata { kernels: kernels.collect(), printf: self.printf_formats.clone(), target: self.target_id(), version: [1, 2] };
+                let metadata = hsa::Metadata {
+                    kernels: kernels.collect(),
+                    printf: self.printf_formats.clone(),
+                    target: self.target_id(),
+                    version: [1, 2],
+                };
                 let mut value = metadata.to_value();
                 if let Some(Value::Map(entries)) = &mut value
                     && metadata.kernels.is_empty()
@@ -289,7 +293,8 @@ impl Program {
             require(data.align.is_power_of_two(), "an alignment is not a power of two")?;
             require(data.bytes.len() as u64 <= data.size, "data is longer than its size")?;
             let fits = |pointer: &DataPointer| {
-                pointer.data < self.data.len() && pointer.offset.saturating_add(pointer.form.bytes()) <= data.size
+                pointer.data < self.data.len()
+                    && pointer.offset.saturating_add(pointer.form.bytes()) <= data.size
             };
             require(data.pointers.iter().all(fits), "a pointer in data is out of range")?;
         }
@@ -299,7 +304,9 @@ impl Program {
     fn check_names(&self) -> Result<(), WriteError> {
         let functions = self.functions.iter().map(|function| &function.name);
         let mut names = FxHashSet::default();
-        for name in functions.chain(self.data.iter().flat_map(|data| &data.symbols).map(|symbol| &symbol.name)) {
+        for name in
+            functions.chain(self.data.iter().flat_map(|data| &data.symbols).map(|symbol| &symbol.name))
+        {
             if name.is_empty() || name.contains('\0') {
                 return Err(WriteError::SymbolName(name.clone()));
             }

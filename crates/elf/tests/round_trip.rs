@@ -165,7 +165,7 @@ fn unusable_programs_are_refused() {
         program.to_elf().unwrap_err()
     };
     assert!(matches!(
-        refusal(|p| p.data[0].symbol = Some("first.kd".into())),
+        refusal(|p| p.data[0].symbols[0].name = "first.kd".into()),
         WriteError::DuplicateSymbol(_)
     ));
     assert!(matches!(refusal(|p| p.functions[0].name = "a\0b".into()), WriteError::SymbolName(_)));

@@ -28,7 +28,7 @@ pub use launch::kernel::{Argument, Dispatch};
 pub use launch::pixel_inputs::{PIXEL_INPUT_VGPRS, PixelInput};
 pub use launch::single_wave::{Primitive, Sgpr, Vgprs, WaveLaunch, WaveResult};
 pub use memory::Memory;
-pub use options::{Approximation, Options, Statistics, UndefinedValues, WIDESPREAD_ERRATA, WaveOrder};
+pub use options::{Approximation, Options, Statistics, UndefinedValues, WaveOrder};
 pub use output::{Export, Message};
 pub use wave::MAX_LANES;
 pub use word::Word;

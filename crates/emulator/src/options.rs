@@ -5,7 +5,7 @@ use wavesmith_isa::Feature;
 use crate::error::Fault;
 
 /// The errata that most objects of some other compiler run into: of llc 22, of a driver, or of Wavesmith 0.1.
-pub const WIDESPREAD_ERRATA: &[Feature] = &[
+const WIDESPREAD_ERRATA: &[Feature] = &[
     Feature::DualIssueInterlockHazard,
     Feature::UserSgprInit16Bug,
     Feature::NggBug,
@@ -35,12 +35,17 @@ impl Default for Options {
             wave_order: WaveOrder::Forward,
             step_limit: 20_000_000,
             undefined: UndefinedValues::Forbid,
-            tolerate: WIDESPREAD_ERRATA,
+            tolerate: &[],
         }
     }
 }
 
 impl Options {
+    /// The defaults, for an object that may be another compiler's.
+    pub fn for_any_compiler() -> Options {
+        Options { tolerate: WIDESPREAD_ERRATA, ..Options::default() }
+    }
+
     /// Passes `fault` on, unless it is an erratum to tolerate. The first fault of each such erratum joins `noted`.
     #[cold]
     pub(crate) fn raise(&self, fault: Fault, noted: &mut Vec<Fault>) -> Result<(), Fault> {

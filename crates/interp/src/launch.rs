@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use wavesmith_ir::op::{Export, Space};
-use wavesmith_ir::{AddressForm, Convention, FuncId, Function, GlobalId, Module, Type};
+use wavesmith_ir::{AddressForm, Convention, FuncId, Function, GlobalId, Module};
 
 use crate::schedule::Schedule;
 use crate::wave::{Group, Progress, Wave, lanes_of};

@@ -26,7 +26,8 @@ pub use function::{
 pub use module::{AddressForm, Alias, FuncId, Global, GlobalId, Module, Relocation};
 pub use op::{Flags, Op};
 pub use signature::{
-    ArgAccess, ArgKind, ArgQualifiers, Attributes, Convention, Denormals, KernelArg, KernelRole, Services, Location, PixelInputs, Signature,
+    ArgAccess, ArgKind, ArgQualifiers, Attributes, Convention, Denormals, KernelArg, KernelRole, Location,
+    PixelInputs, Services, Signature,
 };
 pub use types::Type;
 pub use verify::{VerifyError, verify_function, verify_inst, verify_module};

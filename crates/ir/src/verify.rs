@@ -55,12 +55,18 @@ fn check_global(module: &Module, global: &Global, data_bytes: u64) -> Check {
     require(global.init.len() as u64 <= global.size, "the value is larger than the global")?;
     require(global.space != Space::Lds || global.init.is_empty(), "LDS cannot be initialised")?;
     let is_inside = |offset: u64, size| offset.saturating_add(size) <= global.size;
-    require(global.aliases.iter().all(|alias| is_inside(alias.offset, alias.size)), "an alias lies outside the global")?;
+    require(
+        global.aliases.iter().all(|alias| is_inside(alias.offset, alias.size)),
+        "an alias lies outside the global",
+    )?;
     require(global.space != Space::Lds || global.aliases.is_empty(), "LDS cannot have an alias")?;
     global.relocations.iter().try_for_each(|pointer| {
         let target = module.globals.get(pointer.target);
         require(target.is_some_and(|target| target.space != Space::Lds), "a stored pointer has no target")?;
-        require(is_inside(pointer.offset, pointer.form.ty().bytes().into()), "a stored pointer lies outside the global")
+        require(
+            is_inside(pointer.offset, pointer.form.ty().bytes().into()),
+            "a stored pointer lies outside the global",
+        )
     })
 }
 

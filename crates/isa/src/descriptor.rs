@@ -108,12 +108,8 @@ const GFX10: ImageFields = ImageFields {
     write_compression: Field(212, 1),
     ..GFX9
 };
-const GFX11: ImageFields = ImageFields {
-    format: Field(52, 8),
-    max_mip: Field(48, 4),
-    resource_level: Field::ABSENT,
-    ..GFX10
-};
+const GFX11: ImageFields =
+    ImageFields { format: Field(52, 8), max_mip: Field(48, 4), resource_level: Field::ABSENT, ..GFX10 };
 const GFX12: ImageFields = ImageFields {
     format: Field(49, 8),
     width: Field(62, 16),

@@ -84,8 +84,15 @@ impl Hwreg {
     /// From gfx10.
     pub const FLAT_SCRATCH_LO: u8 = 20;
     pub const FLAT_SCRATCH_HI: u8 = 21;
-    /// On gfx10.3 and gfx11.
+    /// From gfx10.3.
     pub const SHADER_CYCLES: u8 = 29;
+    /// With `Feature::WideCycleCounter`.
+    pub const SHADER_CYCLES_HI: u8 = 30;
+
+    /// The rounding of singles, then that of the other widths.
+    pub const ROUNDING: Self = Self { id: Self::MODE, offset: 0, size: 4 };
+    /// The whole cycle counter, without `Feature::WideCycleCounter`.
+    pub const NARROW_CYCLES: Self = Self { id: Self::SHADER_CYCLES, offset: 0, size: 20 };
 
     /// All of register `id`.
     pub const fn whole(id: u8) -> Self {

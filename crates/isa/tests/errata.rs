@@ -12,16 +12,25 @@ struct Row {
     remedy: &'static str,
     processors: &'static str,
     is_emulated: bool,
+    stops_emulator: bool,
 }
 
 fn rows() -> Vec<Row> {
     let row = |line: &'static str| {
         let cells: Vec<_> = line.trim_matches('|').split('|').map(str::trim).collect();
-        let [name, _, remedy, processors, _, emulator @ ("yes" | "no")] = cells[..] else {
-            panic!("a row has a name, a trigger, a remedy, processors, a source, and yes or no: {line}");
+        let [name, _, remedy, processors, _, emulator @ ("yes" | "shows" | "no")] = cells[..] else {
+            panic!(
+                "a row has a name, a trigger, a remedy, processors, a source, and yes, shows or no: {line}"
+            );
         };
         assert!(!cells.contains(&""), "an empty cell: {line}");
-        Row { name: name.trim_matches('`'), remedy, processors, is_emulated: emulator == "yes" }
+        Row {
+            name: name.trim_matches('`'),
+            remedy,
+            processors,
+            is_emulated: emulator != "no",
+            stops_emulator: emulator == "yes",
+        }
     };
     PAGE.lines().filter(|line| line.starts_with("| `")).map(row).collect()
 }
@@ -138,7 +147,7 @@ fn each_erratum_is_read_where_its_row_says() {
         );
         assert!(row.is_emulated || !is_unused, "nothing reads `{name}`");
         assert!(
-            !row.is_emulated || !mentions(&tests, erratum).is_empty(),
+            !row.stops_emulator || !mentions(&tests, erratum).is_empty(),
             "no test makes the emulator fault on `{name}`"
         );
     }

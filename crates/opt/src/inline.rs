@@ -52,9 +52,10 @@ impl Inliner {
         let size = self.measure(module, func, &work)?;
         let written = self.callees.iter().map(|(&id, callee)| own_size(&module.functions[id], &callee.order));
         let added = size.saturating_sub(own_size(func, &work) + written.sum::<usize>());
-        for (amount, limit, what) in
-            [(added, limits::MAX_EXPANSION, "that inlining may add"), (size, limits::MAX_INSTRUCTIONS, "after inlining")]
-        {
+        for (amount, limit, what) in [
+            (added, limits::MAX_EXPANSION, "that inlining may add"),
+            (size, limits::MAX_INSTRUCTIONS, "after inlining"),
+        ] {
             if amount > limit {
                 return Err(Error::TooLarge { function: func.name.clone(), limit, what, loc: func.loc });
             }

@@ -24,9 +24,15 @@ enum Treatment {
 fn treatment(func: &Function, inst: Inst) -> Option<Treatment> {
     use Op::*;
     Some(match func[inst].op {
-        FAdd | FSub | FMul | Fma | FMulAdd | FMad | FMulLegacy | FmaLegacy | SToF | UToF => Treatment::Follows,
-        Op::Packed(self::Packed::FAdd | self::Packed::FSub | self::Packed::FMul | self::Packed::Fma) => Treatment::Follows,
-        UDiv | SDiv | URem | SRem | FRem | Round | Exp2 | Exp | Exp10 | Log2 | Log | Log10 => Treatment::Shielded,
+        FAdd | FSub | FMul | Fma | FMulAdd | FMad | FMulLegacy | FmaLegacy | SToF | UToF => {
+            Treatment::Follows
+        }
+        Op::Packed(self::Packed::FAdd | self::Packed::FSub | self::Packed::FMul | self::Packed::Fma) => {
+            Treatment::Follows
+        }
+        UDiv | SDiv | URem | SRem | FRem | Round | Exp2 | Exp | Exp10 | Log2 | Log | Log10 => {
+            Treatment::Shielded
+        }
         // LLVM and Mesa disagree on which half of the mode the conversion from a double follows.
         FConvert if func.ty(func.result(inst)) < func.ty(func.args(inst)[0]) => Treatment::Stepped,
         FDiv | Sqrt | Ldexp => Treatment::Stepped,
@@ -60,7 +66,8 @@ pub fn run(func: &mut Function, graph: &Graph) -> Change {
 fn pin(b: &mut Builder, inst: Inst, treatment: Treatment) -> Value {
     let (op, ty) = (b.func[inst].op, b.ty(b.func.result(inst)));
     let mode = (treatment != Treatment::Follows).then(|| {
-        let (mode, nearest) = (b.typed(Op::Machine(MachineOp::GetRounding, 0), Type::B32, &[]), Rounding::Nearest);
+        let (mode, nearest) =
+            (b.typed(Op::Machine(MachineOp::GetRounding, 0), Type::B32, &[]), Rounding::Nearest);
         let nearest = b.u32(nearest.everywhere());
         b.effect(Op::Machine(MachineOp::SetRounding, 0), &[nearest]);
         mode
@@ -86,7 +93,11 @@ fn comparable(b: &mut Builder, op: Op, args: &[Value], nearest: Value) -> [Value
     // A residual of halves could underflow.
     let ty = b.ty(args[0]).max(Type::B32);
     let magnitude = |b: &mut Builder, value| {
-        let value = if b.ty(value) == ty { b.op(Op::Canonicalize, &[value]) } else { b.typed(Op::FConvert, ty, &[value]) };
+        let value = if b.ty(value) == ty {
+            b.op(Op::Canonicalize, &[value])
+        } else {
+            b.typed(Op::FConvert, ty, &[value])
+        };
         b.op(Op::FAbs, &[value])
     };
     let (x, nearest) = (magnitude(b, args[0]), magnitude(b, nearest));
@@ -119,9 +130,11 @@ fn comparable(b: &mut Builder, op: Op, args: &[Value], nearest: Value) -> [Value
 /// `nearest`, or its neighbour if it lies on the side of the exact result that `mode` forbids.
 fn step(b: &mut Builder, mode: Value, nearest: Value, exact: Value, rounded: Value) -> Value {
     let ty = b.ty(nearest);
-    let [upward, downward, toward_zero] = [Rounding::Upward, Rounding::Downward, Rounding::TowardZero].map(|it| it.holds(b, mode, ty));
+    let [upward, downward, toward_zero] =
+        [Rounding::Upward, Rounding::Downward, Rounding::TowardZero].map(|it| it.holds(b, mode, ty));
     let is_negative = b.op_imm(Op::ICmp(IntCond::Slt), nearest, 0);
-    let [outward, inward] = [[downward, upward], [upward, downward]].map(|[x, y]| b.select(is_negative, x, y));
+    let [outward, inward] =
+        [[downward, upward], [upward, downward]].map(|[x, y]| b.select(is_negative, x, y));
     let inward = b.op(Op::Or, &[inward, toward_zero]);
     let steps = [(outward, FloatCond::Ogt, Op::IAdd), (inward, FloatCond::Olt, Op::ISub)];
     let stepped = steps.into_iter().fold(nearest, |bits, (is_wanted, cond, op)| {

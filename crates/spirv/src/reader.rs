@@ -93,7 +93,11 @@ impl<'a> Reader<'a> {
 
     pub fn run(mut self) -> std::result::Result<Shader, Error> {
         self.read_module().map_err(|cause| binary::locate(self.words, self.blamed(), *cause))?;
-        let module = Module { functions: [self.code.func].into_iter().collect(), globals: self.globals };
+        let module = Module {
+            functions: [self.code.func].into_iter().collect(),
+            globals: self.globals,
+            ..Module::default()
+        };
         Ok(Shader { module, interface: self.interface })
     }
 

@@ -68,7 +68,10 @@ impl<'a> Lowering<'a> {
             ShaderStage::Vertex => (&layout.user_sgprs.vertex, target.graphics_user_sgprs()),
             ShaderStage::Fragment => (&layout.user_sgprs.fragment, target.graphics_user_sgprs()),
         };
-        let user_data = UserData::assign(&demand, given.as_deref(), room, interface.stage.name())?;
+        let mut user_data = UserData::assign(&demand, given.as_deref(), room, interface.stage.name())?;
+        if interface.stage != ShaderStage::Vertex {
+            user_data.pad(target);
+        }
         let first_user_sgpr =
             if func.signature.convention == Convention::Primitive { NGG_SYSTEM_SGPRS } else { 0 };
         func.attributes.input_sgprs = first_user_sgpr + user_data.sgprs.len() as u8;

@@ -13,7 +13,13 @@ use crate::user_data::Demand;
 use crate::{Result, mismatch};
 
 /// The entries that a shader's descriptors and push constants come from.
-pub fn demand(func: &Function, needs: &Needs, interface: &Interface, places: &[Place], push: PushConstants) -> Result<Demand> {
+pub fn demand(
+    func: &Function,
+    needs: &Needs,
+    interface: &Interface,
+    places: &[Place],
+    push: PushConstants,
+) -> Result<Demand> {
     let (mut demand, mut push_bytes) = (Demand::default(), 0);
     for &(inst, op) in &needs.operations {
         let constant = func.args(inst).first().and_then(|&arg| func.as_constant(arg));
@@ -56,7 +62,10 @@ pub fn demand(func: &Function, needs: &Needs, interface: &Interface, places: &[P
         }
     }
     if push_bytes > push.bytes.into() {
-        return mismatch(format!("the shader reads {push_bytes} bytes of push constants, and the layout has {}", push.bytes));
+        return mismatch(format!(
+            "the shader reads {push_bytes} bytes of push constants, and the layout has {}",
+            push.bytes
+        ));
     }
     Ok(demand)
 }

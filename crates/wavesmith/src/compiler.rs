@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use wavesmith_codegen::{self as codegen, Backend};
-use wavesmith_ir::{Attributes, Function, Module};
+use wavesmith_ir::{Attributes, Convention, Function, Module};
 use wavesmith_isa as isa;
 use wavesmith_opt::{self as opt, Optimizer};
 
@@ -100,7 +100,7 @@ impl Compiler {
     ) -> Result<Compiled, Error> {
         let started = Instant::now();
         monitor.proceed()?;
-        let machine = in_mode_of(&function.attributes, machine);
+        let machine = in_mode_of(function.signature.convention, &function.attributes, machine);
         function.attributes.wave_size = Some(machine.wave_size().lanes());
         let options = optimizer_options(input, machine);
         #[cfg(feature = "spirv")]
@@ -131,8 +131,13 @@ impl Compiler {
 }
 
 /// The machine as one entry point sees it. Each has its own descriptor, and so its own choice of CU mode.
-pub(crate) fn in_mode_of(attributes: &Attributes, machine: isa::Target) -> isa::Target {
-    machine.with_cu_mode(machine.cu_mode() || attributes.cu_mode)
+pub(crate) fn in_mode_of(
+    convention: Convention,
+    attributes: &Attributes,
+    machine: isa::Target,
+) -> isa::Target {
+    let can_hang = convention == Convention::Primitive && machine.has_feature(isa::Feature::NggWgpModeBug);
+    machine.with_cu_mode(machine.cu_mode() || attributes.cu_mode || can_hang)
 }
 
 pub(crate) fn optimizer_options(input: Input<'_>, machine: isa::Target) -> opt::Options {

@@ -38,6 +38,7 @@ impl World {
             step_limit: 2_000_000,
             // Programs store unspecified results on purpose.
             undefined: UndefinedValues::AllowStores,
+            ..Options::default()
         };
         let (device, data) = (Device::new(options), Data::new(setup));
         let mut world = World {

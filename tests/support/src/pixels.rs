@@ -33,12 +33,12 @@ const IMAGE_SIZE: u32 = 16;
 const COVERAGES: [u16; 4] = [0xffff, 0x6c2e, 0x0800, 0xf0f0];
 
 /// What the function exports and stores. It is the same on every target.
-pub fn shade(object: &[u8], function: &str, target: Target) -> Result<String> {
+pub fn shade(object: &[u8], function: &str, target: Target, options: Options) -> Result<String> {
     // In wave64 the quads lie across both halves of the wave.
     let first_lane = target.by_wave_size(0, 24);
     let mut text = String::new();
     for coverage in COVERAGES {
-        let mut device = Device::new(Options::default());
+        let mut device = Device::new(options);
         let program = device.load(object)?;
         let out = device.memory.allocate(&[0; 8 * PIXELS]);
         let resources = resources(&mut device, out, target.generation())?;

@@ -140,7 +140,7 @@ fn request(spirv: &[u8], path: &Path) -> Result<String> {
         ShaderStage::Compute => 0x20,
     };
     let mut bindings = BTreeMap::new();
-    for &Resource { set, binding, kind, count } in &shader.interface.resources {
+    for &Resource { set, binding, kind, count, .. } in &shader.interface.resources {
         let count = count.unwrap_or(UNSIZED_COUNT);
         let (known, most) = bindings.entry((set, binding)).or_insert((kind, count));
         *most = count.max(*most);

@@ -9,11 +9,11 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail, ensure};
 use wavesmith::vulkan::{ColorTarget, Pipeline, Primitives, Shader, entry_points};
 use wavesmith::{Compiler, Input, Options, Stage, Target};
+use wavesmith_emulator::Device;
 use wavesmith_emulator::draw::{
     self, Blend, BlendEquation, BlendFactor, BlendInput, BlendOp, DepthTarget, Draw,
 };
 use wavesmith_emulator::resource::{Compare, Dimension, Format, Image, Number};
-use wavesmith_emulator::{Device, WIDESPREAD_ERRATA};
 
 use crate::data::{Resource, Results};
 use crate::diagnostics::{self, Message, Source, Status, wrong_usage};
@@ -151,8 +151,7 @@ pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
         }
     };
 
-    let mut device =
-        Device::new(wavesmith_emulator::Options { tolerate: WIDESPREAD_ERRATA, ..Default::default() });
+    let mut device = Device::new(wavesmith_emulator::Options::for_any_compiler());
     let program = device.load(&object).with_context(|| sources[0].name.clone())?;
     let mut draw = Draw::new(topology.parts().0, 0, args.size.0);
     draw.instances = 0..args.instances;

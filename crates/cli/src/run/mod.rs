@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail};
 use wavesmith::{Compiler, Input, Target};
-use wavesmith_emulator::{Device, Options, UndefinedValues, WIDESPREAD_ERRATA};
+use wavesmith_emulator::{Device, Options, UndefinedValues};
 
 use crate::data::{Data, Resource, Results};
 use crate::diagnostics::{Format, Source, Status, warn_of_errata, wrong_usage};
@@ -175,8 +175,7 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
 
     let undefined =
         if args.allow_undefined_stores { UndefinedValues::AllowStores } else { UndefinedValues::Forbid };
-    let options =
-        Options { step_limit: args.step_limit, undefined, tolerate: WIDESPREAD_ERRATA, ..Options::default() };
+    let options = Options { step_limit: args.step_limit, undefined, ..Options::for_any_compiler() };
     let mut device = Device::new(options);
     let mut program = device.load(object).with_context(|| sources[0].name.clone())?;
     let processor = program.target().name();

@@ -127,11 +127,12 @@ fn the_input_chooses_the_wave_size_but_not_the_processor() {
         Folder::with(&[("wide.ll", &made_for("gfx1030", 64)), ("narrow.ll", &made_for("gfx1030", 32))]);
     folder.expect(0, "compile wide.ll --target gfx1030 --stats -").prints(&["\"wave_size\":64"]);
     folder.expect(1, "compile wide.ll --target gfx1030 --wave 32").says(&["made for wave64"]);
+    folder.expect(1, "compile wide.ll --target gfx1100").says(&["made for gfx1030", "--retarget"]);
+    folder.expect(0, "compile wide.ll --target gfx1100 --retarget --stats -").prints(&["gfx1100"]);
     folder
-        .expect(0, "compile wide.ll --target gfx1100 --stats -")
-        .says(&["warning: ", "gfx1030"])
-        .prints(&["gfx1100"]);
-    folder.expect(0, "compile narrow.ll --target gfx900").says(&["warning: ", "in wave64"]);
+        .expect(0, "compile narrow.ll --target gfx900 --retarget --stats -")
+        .says(&["warning: "])
+        .prints(&["\"wave_size\":64"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ mod arguments;
 
 use wavesmith_elf::hsa::{self, KernelKind};
 use wavesmith_elf::{FloatMode, Kernel, KernelInputs, Mode, SystemValues, UserSgprs};
-use wavesmith_ir::op::{Axis, SystemValue};
+use wavesmith_ir::op::{Axis, MachineOp, SystemValue};
 use wavesmith_ir::{ArgKind, Convention, Denormals, Function, KernelRole, Op};
 use wavesmith_isa::{Feature, Reg, Target};
 
@@ -18,6 +18,9 @@ const BARYCENTRIC_VGPRS: [u32; 7] = [2, 2, 2, 3, 2, 2, 2];
 /// On the geometry stage: where the scratch offset and the first user SGPR arrive.
 const PRIMITIVE_SCRATCH_OFFSET: Reg = Reg::sgpr(5);
 const PRIMITIVE_USER_DATA: Reg = Reg::sgpr(8);
+
+/// The immediate of `s_trap` with which a kernel aborts its dispatch.
+pub(crate) const TRAP_ABORT: u16 = 2;
 
 /// Where a system value arrives. A 64-bit one takes the next register too.
 #[derive(Clone, Copy)]
@@ -33,6 +36,8 @@ pub(crate) struct Launch {
     inputs: KernelInputs,
     /// Where the hidden arguments start among a kernel's.
     pub hidden_offset: u32,
+    /// An abort must pass the queue's address.
+    pub aborts_by_queue: bool,
     has_dynamic_lds: bool,
     frame: Frame,
     sgprs: u32,
@@ -44,6 +49,11 @@ fn find(dag: &Dag, value: SystemValue) -> Option<Node> {
         .iter()
         .copied()
         .find(|&node| dag[node].kind == Kind::Op(Op::System(value)) && dag.is_live(node))
+}
+
+fn can_abort(dag: &Dag) -> bool {
+    let mut nodes = dag.blocks.keys().flat_map(|block| dag.nodes_of(block));
+    nodes.any(|&node| dag.op_of(node) == Some(Op::Machine(MachineOp::Trap, TRAP_ABORT)))
 }
 
 impl Launch {
@@ -59,9 +69,13 @@ impl Launch {
         let needs_set_up = !dag.target.has_feature(Feature::ArchitectedScratch);
         launch.frame.bytes = layout.frame_bytes;
         if dag.convention == Convention::Kernel {
+            launch.aborts_by_queue = dag.target.has_feature(Feature::TrapQueueBug) && can_abort(dag);
             launch.assign_pointers(dag, needs_set_up, layout.exposes_frame);
         } else {
             launch.count_shader_inputs(func);
+            if dag.convention == Convention::Compute {
+                launch.sgprs = launch.sgprs.max(dag.target.min_input_sgprs());
+            }
             let table =
                 if dag.convention == Convention::Primitive { PRIMITIVE_USER_DATA } else { Reg::sgpr(0) };
             let offset = if dag.convention == Convention::Compute { 16 } else { 0 };
@@ -111,9 +125,12 @@ impl Launch {
             (SystemValue::KernargPtr, UserSgprs::KERNARG_SEGMENT_PTR),
             (SystemValue::DispatchId, UserSgprs::DISPATCH_ID),
         ] {
-            let serves_hidden =
-                value == SystemValue::KernargPtr && find(dag, SystemValue::HiddenArgPtr).is_some();
-            if serves_hidden || find(dag, value).is_some() {
+            let serves_another = match value {
+                SystemValue::KernargPtr => find(dag, SystemValue::HiddenArgPtr).is_some(),
+                SystemValue::QueuePtr => self.aborts_by_queue,
+                _ => false,
+            };
+            if serves_another || find(dag, value).is_some() {
                 let reg = self.enable(user);
                 self.assign(value, reg, 0, 32);
             }
@@ -121,11 +138,8 @@ impl Launch {
         if needs_set_up && exposes_frame {
             self.frame.flat_init = Some(self.enable(UserSgprs::FLAT_SCRATCH_INIT));
         }
-        if dag.target.has_feature(Feature::UserSgprInit16Bug) && !dag.target.is_wave64() {
-            let ids =
-                Axis::ALL.iter().filter(|&&axis| find(dag, SystemValue::group_id(axis)).is_some()).count();
-            self.sgprs = self.sgprs.max(16 - ids as u32);
-        }
+        let ids = Axis::ALL.iter().filter(|&&axis| find(dag, SystemValue::group_id(axis)).is_some()).count();
+        self.sgprs = self.sgprs.max(dag.target.min_input_sgprs().saturating_sub(ids as u32));
         self.inputs.user_sgpr_count = self.sgprs;
     }
 
@@ -200,7 +214,8 @@ impl Launch {
     }
 
     pub fn kernel(&self, dag: &Dag, func: &Function, uses_scratch: bool) -> Kernel {
-        let mut args: Vec<hsa::KernelArg> = func.signature.kernel_args.iter().map(arguments::explicit).collect();
+        let mut args: Vec<hsa::KernelArg> =
+            func.signature.kernel_args.iter().map(arguments::explicit).collect();
         let mut kernarg_align = func.signature.kernel_args.iter().map(|arg| arg.align).max().unwrap_or(4);
         let mut kernarg_bytes = explicit_bytes(func).next_multiple_of(4);
         if let Some(pointer) = find(dag, SystemValue::HiddenArgPtr) {
@@ -252,4 +267,3 @@ fn explicit_bytes(func: &Function) -> u32 {
         .max()
         .unwrap_or(0)
 }
-

@@ -46,7 +46,7 @@ pub fn run(program: &mut Program, target: Target) -> Result<Code> {
                 }
                 Ok(distance) => emitter.code.words[word] |= u32::from(distance.cast_unsigned()),
                 Err(_) if has_islands => {
-                    return Err(Error::Limit("the function has too many long branches".into()));
+                    return Err(Error::Limit(islands::limit()));
                 }
                 Err(_) => {
                     islands::insert(program, &emitter.starts, target)?;

@@ -2,7 +2,7 @@
 
 use crate::program::Instruction;
 use std::ops::{BitOr, BitOrAssign};
-use wavesmith_isa::{Encoding, Format, Inst, Opcode, OpcodeFlags, Operand, Reg, RegRange, Target};
+use wavesmith_isa::{Encoding, Feature, Format, Inst, Opcode, OpcodeFlags, Operand, Reg, RegRange, Target};
 
 /// A set of scalar registers, by [`Reg::index`].
 pub type Scalars = u128;
@@ -165,6 +165,9 @@ pub fn implicit_scalars(target: Target, opcode: Opcode) -> (Scalars, Scalars) {
         // An indexed scalar move may touch any SGPR.
         let is_indexed = opcode.format() == Format::Sop1;
         reads |= if is_indexed { M0 | (M0 - 1) } else { M0 };
+    }
+    if opcode == Opcode::STrap && target.has_feature(Feature::TrapQueueBug) {
+        reads |= scalars(Operand::sgprs(0, 2));
     }
     let writes = when(OpcodeFlags::WRITES_EXEC, exec)
         | when(OpcodeFlags::WRITES_SCC, SCC)

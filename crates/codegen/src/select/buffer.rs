@@ -81,7 +81,8 @@ impl Selector<'_> {
         transfer: &mut Transfer,
         values: &[Node],
     ) -> Option<Opcode> {
-        let components = transfer.result_dwords.max(values.len()) as u8 - u8::from(buffer.format == BufferFormat::Sparse);
+        let components =
+            transfer.result_dwords.max(values.len()) as u8 - u8::from(buffer.format == BufferFormat::Sparse);
         let half = (transfer.ty == Type::B16).then_some(Half::Low);
         if half.is_some() {
             transfer.data = self.halves_as_data(values);

@@ -1,13 +1,13 @@
 //! Fences, barriers, and the other operations that stay in order.
 
-use wavesmith_ir::op::{Fence, MachineOp, MemFlags, Scope, Spaces};
+use wavesmith_ir::op::{Bank, Fence, MachineOp, MemFlags, Scope, Spaces};
 use wavesmith_ir::{Convention, Op, Type};
 use wavesmith_isa::Opcode::*;
-use wavesmith_isa::{AccessKind, CachePolicy, Counter, Hwreg, Modifiers, Reach, Wait, message};
+use wavesmith_isa::{AccessKind, CachePolicy, Counter, Feature, Hwreg, Modifiers, Reach, Wait, message};
 
 use super::Selector;
 use super::emit::Dwords;
-use crate::abi::is_abort;
+use crate::abi::TRAP_ABORT;
 use crate::dag::Node;
 use crate::mir::{Arg, Class, InstFlags, Pseudo};
 
@@ -41,10 +41,20 @@ impl Selector<'_> {
                 self.set_m0(self.arg(node, 0));
                 self.emit_imm(SSendmsg, message);
             }
+            Op::Opaque(bank) => return self.opaque(node, bank),
             Op::Machine(op, imm) => return self.machine(node, op, imm),
             _ => self.refuse(&format!("`{}` at this stage", op.name())),
         }
         Dwords::NONE
+    }
+
+    /// Only constants need hiding here: later passes fold nothing else, and move nothing past a change of mode.
+    fn opaque(&mut self, node: Node, bank: Bank) -> Dwords {
+        self.arg(node, 0).map(|arg| match arg {
+            _ if bank == Bank::Vector => self.vgpr(arg),
+            Arg::Value(_) => arg,
+            _ => self.copy(Class::Sgpr, arg).into(),
+        })
     }
 
     /// `scope` is that of an atomic access.
@@ -150,7 +160,7 @@ impl Selector<'_> {
             MachineOp::Sleep => self.emit_imm(SSleep, imm),
             MachineOp::SetPriority => self.emit_imm(SSetprio, imm),
             MachineOp::Wait => self.emit_imm(SWaitcnt, imm),
-            MachineOp::Trap => match (self.dag.convention == Convention::Kernel, is_abort(imm)) {
+            MachineOp::Trap => match (self.dag.convention == Convention::Kernel, imm == TRAP_ABORT) {
                 (true, true) => {
                     let queue = self.queue;
                     self.emit(Pseudo::Abort, &[], &[&queue[..]][..usize::from(!queue.is_empty())]);
@@ -161,13 +171,23 @@ impl Selector<'_> {
                 (false, false) => {}
             },
             MachineOp::EndProgram => self.emit(SEndpgm, &[], &[]),
-            MachineOp::SetRegister => {
-                _ = self.compute_with(SSetregB32, &[&self.arg(node, 0)], Modifiers::imm(imm))
+            MachineOp::SetRegister | MachineOp::SetRounding => {
+                let field = if op == MachineOp::SetRounding { Hwreg::ROUNDING.bits() } else { imm };
+                self.compute_with(SSetregB32, &[&self.arg(node, 0)], Modifiers::imm(field));
             }
+            MachineOp::GetRounding => return read(self, SGetregB32, Type::B32, Hwreg::ROUNDING.bits()),
             MachineOp::GetRegister => return read(self, SGetregB32, Type::B32, imm),
             MachineOp::Clock if target.has(SMemtime) => return read(self, SMemtime, Type::B64, 0),
+            MachineOp::Clock if target.has_feature(Feature::WideCycleCounter) => {
+                let [before, low, high] =
+                    [Hwreg::SHADER_CYCLES_HI, Hwreg::SHADER_CYCLES, Hwreg::SHADER_CYCLES_HI]
+                        .map(|id| read(self, SGetregB32, Type::B32, Hwreg::whole(id).bits()));
+                // If the low half wrapped between the reads, it was 0 at some moment among them.
+                self.emit(SCmpEqU32, &[], &[&before, &high]);
+                return Dwords::pair(self.compute(SCselectB32, &[&low, &[Arg::Const(0)]])[0], high[0]);
+            }
             MachineOp::Clock => {
-                let low = read(self, SGetregB32, Type::B32, Hwreg::whole(Hwreg::SHADER_CYCLES).bits());
+                let low = read(self, SGetregB32, Type::B32, Hwreg::NARROW_CYCLES.bits());
                 return Dwords::pair(low[0], Arg::Const(0));
             }
             MachineOp::RealTime if target.has(SMemrealtime) => return read(self, SMemrealtime, Type::B64, 0),

@@ -59,14 +59,16 @@ impl Export {
         let functions =
             program.functions.iter().zip(&sections.function_offsets).map(|(function, &offset)| Export {
                 name: function.name.clone(),
-                kind: elf::STT_FUNC, weak: false,
+                kind: elf::STT_FUNC,
+                weak: false,
                 section: Section::Text,
                 offset,
                 size: function.code_bytes().into(),
             });
         let descriptors = program.kernels().map(|(index, function, _)| Export {
             name: function.descriptor_symbol(),
-            kind: elf::STT_OBJECT, weak: false,
+            kind: elf::STT_OBJECT,
+            weak: false,
             section: Section::ReadOnly,
             offset: Sections::descriptor_offset(index),
             size: KernelDescriptor::SIZE as u64,

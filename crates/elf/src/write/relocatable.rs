@@ -136,16 +136,14 @@ fn relocations(program: &Program, sections: &Sections, symbols: [Option<SymbolIn
     let mut data = Table { name: b".rela.data", section: Section::Writable, entries: Vec::new() };
     for (holder, (_, start)) in program.data.iter().zip(&sections.data_places) {
         let pointers = holder.pointers.iter();
-        data.entries.extend(
-            pointers.map(|pointer| {
-                let kind = match pointer.form {
-                    PointerForm::Absolute => relocation::ABS64,
-                    PointerForm::Distance32 => relocation::REL32,
-                    PointerForm::Distance64 => relocation::REL64,
-                };
-                entry(start + pointer.offset, kind, pointer.data, pointer.addend)
-            }),
-        );
+        data.entries.extend(pointers.map(|pointer| {
+            let kind = match pointer.form {
+                PointerForm::Absolute => relocation::ABS64,
+                PointerForm::Distance32 => relocation::REL32,
+                PointerForm::Distance64 => relocation::REL64,
+            };
+            entry(start + pointer.offset, kind, pointer.data, pointer.addend)
+        }));
     }
     [text, data]
 }

@@ -160,6 +160,7 @@ impl Machine<'_> {
             Hwreg::FLAT_SCRATCH_LO => self.wave.flat_scratch[0],
             Hwreg::FLAT_SCRATCH_HI => self.wave.flat_scratch[1],
             Hwreg::SHADER_CYCLES => Word::new(self.wave.clock.now() as u32),
+            Hwreg::SHADER_CYCLES_HI => Word::new((self.wave.clock.now() >> 32) as u32),
             _ => Word::ZERO,
         };
         self.write_scalar(inst.defs[0], register.field(field.offset.into(), field.size.into()).into());

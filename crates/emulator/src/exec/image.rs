@@ -106,10 +106,10 @@ impl Machine<'_> {
     }
 
     fn access_image(&mut self, inst: &Inst, variant: Variant, mut image: Image) -> Result<(), Fault> {
-        let reads = matches!(variant.op, ImageOp::Load | ImageOp::MsaaLoad | ImageOp::Sample | ImageOp::Gather4);
-        if reads && image.write_compression && self.target.has_feature(Feature::ImageLoadDccBug) {
-            return Err(Fault::Illegal("an image is read through a descriptor with WRITE_COMPRESS_ENABLE"));
-        }
+        let reads =
+            matches!(variant.op, ImageOp::Load | ImageOp::MsaaLoad | ImageOp::Sample | ImageOp::Gather4);
+        let what = "an image is read through a descriptor with WRITE_COMPRESS_ENABLE";
+        self.avoid(Feature::ImageLoadDccBug, reads && image.write_compression, what)?;
         if image.dimension == Dimension::D3 && self.target.has_feature(Feature::BaseSliceBug) {
             image.base_layer = 0;
         }

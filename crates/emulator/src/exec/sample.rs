@@ -6,8 +6,8 @@ use wavesmith_isa::{Feature, ImageOp, Lod, ModifierFlags};
 use super::Machine;
 use super::image::{ImageAccess, Slot};
 use crate::error::Fault;
-use crate::resource::{Dimension, Sampler};
 use crate::resource::texture::{Point, Texture};
+use crate::resource::{Dimension, Sampler};
 use crate::wave::MAX_LANES;
 use crate::word::{lanes, sign_extend, whole_quads};
 
@@ -45,7 +45,9 @@ impl Machine<'_> {
             let lod = if variant.clamp { lod.max(request.level) } else { lod };
             let values = match variant.op {
                 // Derivatives of zero give no infinity.
-                ImageOp::GetLod if lod == f32::NEG_INFINITY => [texture.level(lod), 0.0, 0.0, 0.0].map(f32::to_bits),
+                ImageOp::GetLod if lod == f32::NEG_INFINITY => {
+                    [texture.level(lod), 0.0, 0.0, 0.0].map(f32::to_bits)
+                }
                 ImageOp::GetLod => [texture.level(lod), lod, 0.0, 0.0].map(f32::to_bits),
                 ImageOp::Gather4 => {
                     let point = texture.gather_point(request.point, self.generation());
@@ -61,7 +63,8 @@ impl Machine<'_> {
 
     fn check_gather(&self, access: &ImageAccess, sampler: &Sampler) -> Result<(), Fault> {
         let image = &access.image;
-        let is_byte_cube = image.dimension == Dimension::Cube && image.format.is_integer() && image.format.bits == [8; 4];
+        let is_byte_cube =
+            image.dimension == Dimension::Cube && image.format.is_integer() && image.format.bits == [8; 4];
         if sampler.truncates {
             Err(Fault::Illegal("a gather's sampler has TRUNC_COORD, which can move its footprint"))
         } else if is_byte_cube && self.target.has_feature(Feature::IntegerGatherBug) {

@@ -371,6 +371,20 @@ fn accesses() {
         gather.modifiers.flags |= Flags::D16;
         execute(target, &[mov(v(1), int(0)), gather], |device| texture(device, target, Dimension::D2, false))
     });
+    check(Feature::ImageLoadDccBug, |target, is_mended| {
+        let load = image(ImageLoad, v(4), Dim::D2, Operand::vgprs(0, 2), &[]);
+        execute(target, &[mov(v(1), int(0)), load], |device| {
+            let plain = resource::Image::new(
+                Dimension::D2,
+                resource::Format::uniform(4, 8, Number::Unorm),
+                [1, 1, 1],
+            );
+            let mut words = texture(device, target, Dimension::D2, false);
+            words[6] =
+                resource::Image { write_compression: !is_mended, ..plain }.encode(target.generation())[6];
+            words
+        })
+    });
     check(Feature::MsaaLoadSwizzleBug, |target, is_mended| {
         let load = image(ImageMsaaLoad, Operand::vgprs(4, 4), Dim::D2Msaa, Operand::vgprs(0, 3), &[]);
         let body = [mov(v(1), int(0)), mov(v(2), int(0)), load];

@@ -137,7 +137,11 @@ impl Pure<'_> {
 
     pub(super) fn read(&self, bits: u64) -> f64 {
         let format = Format::of(self.ty);
-        format.widen(if self.attributes.denormals(self.ty).flushes_inputs() { format.flushed(bits) } else { bits })
+        format.widen(if self.attributes.denormals(self.ty).flushes_inputs() {
+            format.flushed(bits)
+        } else {
+            bits
+        })
     }
 
     pub(super) fn write(&self, value: f64) -> Scalar {

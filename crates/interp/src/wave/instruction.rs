@@ -53,7 +53,9 @@ impl<'a> Wave<'a> {
             }
             Op::Machine(MachineOp::Trap, _) => return Err(Fault::Unreachable),
             Op::Machine(MachineOp::SetRegister, _) => return Err(Fault::NotModelled("hardware registers")),
-            Op::Machine(MachineOp::GetRounding, _) => self.set_active(func.result(inst), &[NEAREST; MAX_LANES]),
+            Op::Machine(MachineOp::GetRounding, _) => {
+                self.set_active(func.result(inst), &[NEAREST; MAX_LANES])
+            }
             Op::Machine(MachineOp::SetRounding, _) => {
                 if lanes_of(self.frame.active).any(|lane| self.get(args[0], lane) != NEAREST) {
                     return Err(Fault::NotModelled("directed rounding"));
@@ -62,6 +64,8 @@ impl<'a> Wave<'a> {
             Op::Machine(MachineOp::EndProgram, _) => return Ok(Progress::Ended),
             // Clocks and registers give any value, which results hold from the start.
             Op::Machine(..) => {}
+            Op::Opaque(_) => lanes_of(self.frame.active)
+                .for_each(|lane| self.set(func.result(inst), lane, self.get(args[0], lane))),
             Op::DivScale => self.scale_for_division(inst),
             _ => {
                 let mut result = [Scalar::exact(0); MAX_LANES];

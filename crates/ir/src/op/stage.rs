@@ -65,7 +65,11 @@ named_enum! {
 
 impl DescriptorPart {
     pub fn dwords(self) -> usize {
-        if matches!(self, DescriptorPart::Image | DescriptorPart::Fmask) { ImageAccess::DESCRIPTOR_DWORDS } else { 4 }
+        if matches!(self, DescriptorPart::Image | DescriptorPart::Fmask) {
+            ImageAccess::DESCRIPTOR_DWORDS
+        } else {
+            4
+        }
     }
 }
 
@@ -249,7 +253,9 @@ impl StageOp {
                 let cubes = dim == Dim::Cube && results.len() == 3;
                 (ImageAccess::DESCRIPTOR_DWORDS + 1, dim.gradients() + usize::from(layers || cubes))
             }
-            StageOp::Query(Query { property: Property::Texels | Property::Bytes | Property::Bound, .. }) => (4, 1),
+            StageOp::Query(Query {
+                property: Property::Texels | Property::Bytes | Property::Bound, ..
+            }) => (4, 1),
             StageOp::Query(_) => (ImageAccess::DESCRIPTOR_DWORDS, 1),
             StageOp::FragmentMask(dim) => (ImageAccess::DESCRIPTOR_DWORDS + dim.coordinates(), 1),
             StageOp::Fragment(dim) => (ImageAccess::DESCRIPTOR_DWORDS + dim.coordinates() + 1, 1),

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::{FORMAT_VERSION, ParseError, Parsed, Token, Tokens};
 use crate::{
-    AddressForm, Block, Edge, Flags, Function, Global, GlobalId, Module, Op, Relocation, Slot, SlotData, SourceLoc,
-    Terminator, Type, Value, limits, verify_module,
+    AddressForm, Block, Edge, Flags, Function, Global, GlobalId, Module, Op, Relocation, Slot, SlotData,
+    SourceLoc, Terminator, Type, Value, limits, verify_module,
 };
 
 pub fn parse_module(text: &str) -> Parsed<Module> {

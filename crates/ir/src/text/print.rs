@@ -5,10 +5,23 @@ use std::fmt::Write;
 use super::{FORMAT_VERSION, Parsed, Text, Tokens, to_text};
 use crate::analysis::Cfg;
 use crate::{
-    Alias, Block, Edge, Function, Inst, KernelArg, Location, Module, Terminator, Type, Value, ValueDef, record_text,
+    Alias, Block, Edge, Function, Inst, KernelArg, Location, Module, Terminator, Type, Value, ValueDef,
+    record_text,
 };
 
-record_text!(KernelArg { name, type_name, offset, size, align, kind, space, pointee_align, access, actual_access, qualifiers });
+record_text!(KernelArg {
+    name,
+    type_name,
+    offset,
+    size,
+    align,
+    kind,
+    space,
+    pointee_align,
+    access,
+    actual_access,
+    qualifiers
+});
 record_text!(Alias { name, offset, size, weak });
 
 impl Text for Location {
@@ -34,7 +47,9 @@ pub fn print_module(module: &Module) -> String {
     for (id, global) in &module.globals {
         let (name, space, size, align) = (to_text(&global.name), global.space, global.size, global.align);
         _ = write!(out, "global {id} {name} {space} size {size} align {align}");
-        for (holds, word) in [(global.read_only, " read_only"), (global.exported, " exported"), (global.weak, " weak")] {
+        for (holds, word) in
+            [(global.read_only, " read_only"), (global.exported, " exported"), (global.weak, " weak")]
+        {
             out.push_str(if holds { word } else { "" });
         }
         if !global.init.is_empty() {

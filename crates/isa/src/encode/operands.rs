@@ -36,6 +36,11 @@ impl Encoder<'_> {
                 Operand::Literal(bits) if inst.reads_single_for_half(index) => {
                     self.use_literal(bits as u32)?
                 }
+                Operand::Const(bits) if inst.reads_single_for_half(index) => match row.ty.constant_form(bits)
+                {
+                    Some(ConstantForm::Inline(code)) => code.into(),
+                    _ => return Err(Illegal::Constant),
+                },
                 _ => self.operand_code(source, row, dwords, wrong)?,
             };
         }

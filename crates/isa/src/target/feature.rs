@@ -33,10 +33,6 @@ pub enum Feature {
     DualIssue,
     /// `s_delay_alu`
     DelayAlu,
-    /// `s_set_gpr_idx_on`
-    VgprIndexMode,
-    /// `v_movrel*`
-    Movrel,
     /// 16-bit image addresses.
     A16,
     /// 16-bit derivatives, chosen apart from the addresses.
@@ -57,6 +53,10 @@ pub enum Feature {
     ArchitectedScratch,
     /// Workgroup ids arrive in trap temporaries.
     ArchitectedSgprs,
+    /// The cycle counter has 64 bits, in two hardware registers.
+    WideCycleCounter,
+    /// Images with several samples can be compressed with an FMASK.
+    Fmask,
 
     /// Software keeps certain instructions a number of wait states apart.
     WaitStateHazard,
@@ -172,6 +172,10 @@ pub enum Feature {
     UnsignedAlphaBug,
     /// A gather from an integer image starts at the nearest texel, half a texel too far on.
     IntegerGatherBug,
+    /// A load from an image whose descriptor allows compressed writes can go wrong.
+    ImageLoadDccBug,
+    /// A 3D descriptor's first slice is ignored, so a 2D view of one slice shows slice 0.
+    BaseSliceBug,
 }
 
 impl Feature {

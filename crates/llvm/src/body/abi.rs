@@ -2,7 +2,10 @@
 
 use smallvec::SmallVec;
 use wavesmith_ir::op::{Access, MemFlags, Space, SystemValue};
-use wavesmith_ir::{ArgAccess, ArgKind, ArgQualifiers, Convention, Function, KernelArg, Location, Op, PixelInputs, Type, Value};
+use wavesmith_ir::{
+    ArgAccess, ArgKind, ArgQualifiers, Convention, Function, KernelArg, Location, Op, PixelInputs, Type,
+    Value,
+};
 
 use super::locals::LocalId;
 use super::{Translator, invariant};
@@ -263,9 +266,11 @@ impl<'a> Translator<'_, 'a> {
 
     fn finish_kernel(&mut self, received: &[Received]) -> Result<()> {
         let header = self.header;
-        let [names, types, base_types, qualifiers, accesses] = ["name", "type", "base_type", "type_qual", "access_qual"]
-            .map(|key| header.argument_strings(self.context.outline, key));
-        let (names, types, base_types, qualifiers, accesses) = (names?, types?, base_types?, qualifiers?, accesses?);
+        let [names, types, base_types, qualifiers, accesses] =
+            ["name", "type", "base_type", "type_qual", "access_qual"]
+                .map(|key| header.argument_strings(self.context.outline, key));
+        let (names, types, base_types, qualifiers, accesses) =
+            (names?, types?, base_types?, qualifiers?, accesses?);
         for (index, arg) in self.b.func.signature.kernel_args.iter_mut().enumerate() {
             if !names[index].is_empty() {
                 arg.name = names[index].to_string();

@@ -6,7 +6,7 @@ use wavesmith_ir::{Flags, Op, Type};
 use super::Translator;
 use super::opcode::Opcode;
 use crate::error::{Error, Result};
-use crate::intrinsics::{Call, Intrinsic};
+use crate::intrinsics::{Call, Intrinsic, assembly};
 use crate::lower::{Operand, Parts, transfer};
 use crate::syntax::attributes::ParamAttributes;
 use crate::syntax::header::is_convention;
@@ -27,12 +27,12 @@ impl<'a> Translator<'_, 'a> {
         let (at, spelling) = (self.tokens.offset(), self.tokens.text());
         let name = match self.tokens.peek() {
             Token::Global => self.tokens.name(Token::Global)?,
-            Token::Word if spelling == "asm" => return Err(Error::unsupported(at, "inline assembly")),
+            Token::Word if spelling == "asm" => return self.assembly(flags, result),
             Token::Word | Token::Local => return Err(Error::unsupported(at, "an indirect call")),
             _ => return Err(self.tokens.expected("a function")),
         };
         let intrinsic = self.find_intrinsic(&name, at)?;
-        let mut call = Call { flags, result, args: Default::default(), aligns: [1; 2], strings: Vec::new() };
+        let mut call = Call::new(flags, result);
         self.arguments(&mut call)?;
         self.call_attributes()?;
         match intrinsic {
@@ -42,6 +42,25 @@ impl<'a> Translator<'_, 'a> {
             }
             None => self.call_function(&name, call, at),
         }
+    }
+
+    #[cold]
+    fn assembly(&mut self, flags: Flags, result: Ty) -> Result<Operand> {
+        let at = self.tokens.offset();
+        self.keyword = self.tokens.take();
+        // These say how the text is to be read and placed, and there is none.
+        while matches!(self.tokens.word(), "sideeffect" | "alignstack" | "inteldialect" | "unwind") {
+            self.tokens.advance();
+        }
+        if !assembly::is_blank(&self.tokens.string()?) {
+            return Err(Error::unsupported(at, "inline assembly that holds an instruction"));
+        }
+        self.comma()?;
+        let constraints = self.tokens.string()?;
+        let mut call = Call::new(flags, result);
+        self.arguments(&mut call)?;
+        self.call_attributes()?;
+        self.blank_assembly(&constraints, &call)
     }
 
     fn find_intrinsic(&mut self, name: &Name<'a>, at: u32) -> Result<Option<Intrinsic>> {

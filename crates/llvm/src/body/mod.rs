@@ -22,7 +22,7 @@ use std::fmt::Display;
 use wavesmith_ir::{Builder, Function, SourceLoc, limits};
 
 use crate::error::{Error, Result};
-use crate::lower::Operand;
+use crate::lower::{FREE_EXPANSION, Operand};
 use crate::symbols::Context;
 use crate::syntax::header::Header;
 use crate::syntax::tokens::{Token, Tokens};
@@ -125,6 +125,11 @@ impl Translator<'_, '_> {
             self.define(name, result)?;
         } else if name.is_some() {
             return Err(self.invalid("it gives no value to name"));
+        }
+        self.context.expansion += (self.b.func.inst_count() - first_inst).saturating_sub(FREE_EXPANSION);
+        if self.context.expansion > limits::MAX_EXPANSION {
+            let what = "the number of scalar instructions that wide vectors and integers expand to";
+            return Err(Error::limit(self.at, what, limits::MAX_EXPANSION));
         }
         self.check_size().map(|()| opcode.is_terminator())
     }

@@ -37,9 +37,12 @@ impl Translator<'_, '_> {
     pub fn blank_assembly(&mut self, constraints: &str, call: &Call) -> Result<Operand> {
         let (mut outputs, mut inputs, mut clobbers_memory) = (Vec::new(), call.args.iter(), false);
         for constraint in constraints.split(',').filter(|constraint| !constraint.is_empty()) {
-            let unknown = || self.unsupported(format_args!("the assembly constraint `{}`", constraint.escape_debug()));
+            let unknown =
+                || self.unsupported(format_args!("the assembly constraint `{}`", constraint.escape_debug()));
             match constraint.strip_prefix('=').map(|class| class.trim_start_matches('&')) {
-                Some(class @ ("v" | "s" | "r")) => outputs.push(Output { is_vector: class == "v", tied: None }),
+                Some(class @ ("v" | "s" | "r")) => {
+                    outputs.push(Output { is_vector: class == "v", tied: None })
+                }
                 Some(_) => return Err(unknown()),
                 // With no instruction, no register changes.
                 None if constraint.starts_with("~{") => clobbers_memory |= constraint == "~{memory}",
@@ -48,7 +51,8 @@ impl Translator<'_, '_> {
                     match constraint.parse::<usize>() {
                         Ok(index) => {
                             let output = outputs.get_mut(index).filter(|output| output.tied.is_none());
-                            output.ok_or_else(|| self.invalid("an input is tied to no free output"))?.tied = Some(input);
+                            output.ok_or_else(|| self.invalid("an input is tied to no free output"))?.tied =
+                                Some(input);
                         }
                         Err(_) if constraint.chars().all(|class| "vsrinIJABCDX".contains(class)) => {}
                         Err(_) => return Err(unknown()),
@@ -65,12 +69,16 @@ impl Translator<'_, '_> {
         let mut parts = Parts::new();
         for (index, output) in outputs.iter().enumerate() {
             let ty = match call.result {
-                Ty::Aggregate(id) => self.context.types.member(id, index as u64).map_or(Ty::Void, |member| member.ty),
+                Ty::Aggregate(id) => {
+                    self.context.types.member(id, index as u64).map_or(Ty::Void, |member| member.ty)
+                }
                 ty => ty,
             };
             self.element(ty, |_| true)?;
             let value = match output.tied {
-                Some(input) if input.ty != ty => return Err(self.unsupported("assembly that ties operands of two types")),
+                Some(input) if input.ty != ty => {
+                    return Err(self.unsupported("assembly that ties operands of two types"));
+                }
                 Some(input) => input.parts.clone(),
                 None => self.part_types(ty)?.into_iter().map(|part| self.b.constant(part, 0)).collect(),
             };

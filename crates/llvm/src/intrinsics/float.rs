@@ -33,8 +33,13 @@ pub enum Float {
     Frexp,
     Class,
     /// Rounds with this operation, and converts.
-    ToInteger { op: Op, signed: bool },
-    FromInteger { signed: bool },
+    ToInteger {
+        op: Op,
+        signed: bool,
+    },
+    FromInteger {
+        signed: bool,
+    },
     SaturatingToInteger {
         signed: bool,
     },
@@ -163,9 +168,12 @@ impl Translator<'_, '_> {
                 .float_to_integer(call, &|b, from, to, x| float::to_int_saturating(b, from, to, signed, x)),
             Float::FromInteger { signed } => {
                 let [value] = self.exactly(&call.args)?;
-                let (from, to) = (self.element(value.ty, Scalar::is_int)?, self.element(call.result, Scalar::is_float)?);
+                let (from, to) =
+                    (self.element(value.ty, Scalar::is_int)?, self.element(call.result, Scalar::is_float)?);
                 self.require_type(call.result, value.ty.with_element(to))?;
-                let convert = &mut |b: &mut Builder, x: &[Parts]| single(float::from_int(b, Int(from.bits()), signed, to, &x[0]));
+                let convert = &mut |b: &mut Builder, x: &[Parts]| {
+                    single(float::from_int(b, Int(from.bits()), signed, to, &x[0]))
+                };
                 Ok(vector::map(&mut self.b, call.result, &call.args, convert).parts)
             }
             Float::Convert => self.convert_float(call),
@@ -301,7 +309,8 @@ impl Translator<'_, '_> {
         });
         let (from, to) = (from?, to?);
         self.require_type(call.result.with_element(to), value.ty.with_element(to))?;
-        let convert = &mut |b: &mut Builder, x: &[Parts]| single(float::convert(b, call.flags, from, to, x[0][0]));
+        let convert =
+            &mut |b: &mut Builder, x: &[Parts]| single(float::convert(b, call.flags, from, to, x[0][0]));
         Ok(vector::map(&mut self.b, call.result, &call.args, convert).parts)
     }
 }

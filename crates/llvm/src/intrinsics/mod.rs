@@ -89,6 +89,14 @@ pub struct Call<'a> {
     pub strings: Vec<Cow<'a, str>>,
 }
 
+impl Call<'_> {
+    /// With no arguments yet.
+    #[inline]
+    pub fn new(flags: Flags, result: Ty) -> Self {
+        Call { flags, result, args: SmallVec::new(), aligns: [1; 2], strings: Vec::new() }
+    }
+}
+
 impl Translator<'_, '_> {
     pub fn intrinsic(&mut self, intrinsic: Intrinsic, call: Call) -> Result<Operand> {
         let parts = match intrinsic {

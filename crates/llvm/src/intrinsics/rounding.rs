@@ -44,7 +44,9 @@ pub enum Rounded {
     /// The mode means nothing to it.
     Unaffected(Float),
     /// To a whole number, which is a float unless `to_integer`.
-    Whole { to_integer: bool },
+    Whole {
+        to_integer: bool,
+    },
     Compare,
 }
 
@@ -65,7 +67,9 @@ impl Rounded {
                 name @ ("fma" | "fmuladd" | "sqrt" | "ldexp" | "powi") => Arithmetic(Float::from_name(name)?),
                 "frem" => Unaffected(Float::Plain(Op::FRem, 2)),
                 "fpext" => Unaffected(Float::Convert),
-                name @ ("fptosi" | "fptoui") => Unaffected(Float::ToInteger { op: Op::FTrunc, signed: name == "fptosi" }),
+                name @ ("fptosi" | "fptoui") => {
+                    Unaffected(Float::ToInteger { op: Op::FTrunc, signed: name == "fptosi" })
+                }
                 "rint" | "nearbyint" => Whole { to_integer: false },
                 "lrint" | "llrint" => Whole { to_integer: true },
                 "fcmp" | "fcmps" => Compare,
@@ -83,7 +87,8 @@ impl Translator<'_, '_> {
                 let b = &mut self.b;
                 let mode = get_mode(b);
                 let number = look_up(b, TABLES[0], mode);
-                let (is_mixed, raised) = (b.op_imm(Op::ICmp(IntCond::Uge), number, GAP), b.op_imm(Op::IAdd, number, GAP));
+                let (is_mixed, raised) =
+                    (b.op_imm(Op::ICmp(IntCond::Uge), number, GAP), b.op_imm(Op::IAdd, number, GAP));
                 Ok(single(b.select(is_mixed, raised, number)))
             }
             Rounded::Set => {
@@ -148,7 +153,8 @@ impl Translator<'_, '_> {
 
     fn narrow(&mut self, call: &Call) -> Result<Parts> {
         let [value] = self.exactly(&call.args)?;
-        let (from, to) = (self.element(value.ty, Scalar::is_float)?, self.element(call.result, Scalar::is_float)?);
+        let (from, to) =
+            (self.element(value.ty, Scalar::is_float)?, self.element(call.result, Scalar::is_float)?);
         self.require_type(call.result, value.ty.with_element(to))?;
         match (from, to, self.named_rounding(call)?) {
             (_, Scalar::BFloat, Some(Rounding::Nearest)) => self.float_intrinsic(Float::Convert, call),
@@ -167,7 +173,11 @@ impl Translator<'_, '_> {
             None => get_mode(&mut self.b),
         };
         let round = |b: &mut Builder, x: &[Value]| {
-            let others = [(Rounding::Upward, Op::Ceil), (Rounding::Downward, Op::Floor), (Rounding::TowardZero, Op::FTrunc)];
+            let others = [
+                (Rounding::Upward, Op::Ceil),
+                (Rounding::Downward, Op::Floor),
+                (Rounding::TowardZero, Op::FTrunc),
+            ];
             others.into_iter().fold(b.op(Op::RoundEven, x), |otherwise, (rounding, op)| {
                 let (holds, whole) = (rounding.holds(b, mode, b.ty(x[0])), b.op(op, x));
                 b.select(holds, whole, otherwise)

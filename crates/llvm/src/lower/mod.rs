@@ -15,6 +15,10 @@ use wavesmith_ir::{Builder, Value};
 
 use crate::types::Ty;
 
+/// The scalar instructions that each instruction of the text may become without counting towards
+/// `limits::MAX_EXPANSION`, so that a long file of ordinary vector code is not refused.
+pub const FREE_EXPANSION: usize = 64;
+
 /// The IR values that hold one LLVM value: see `types`.
 pub type Parts = SmallVec<[Value; 4]>;
 

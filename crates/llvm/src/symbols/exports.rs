@@ -50,8 +50,10 @@ impl<'a> Context<'a> {
             linkage.advance();
             let keeps_name = aliases.is_empty() || Linkage::from_word(linkage.word()) != Some(Linkage::Local);
             let named = keeps_name.then_some(index).into_iter().chain(aliases.iter().copied());
-            let names: Vec<_> =
-                named.map(|index| self.outline.symbols[index].name.symbol()).filter(|name| is_wanted(name)).collect();
+            let names: Vec<_> = named
+                .map(|index| self.outline.symbols[index].name.symbol())
+                .filter(|name| is_wanted(name))
+                .collect();
             if !names.is_empty() && header::convention(convention, symbol.at)?.is_entry() {
                 let (id, _) = self.request_function(index)?;
                 if !aliases.is_empty() {
@@ -59,7 +61,9 @@ impl<'a> Context<'a> {
                 }
             }
         }
-        LIFETIME_KERNELS.into_iter().try_for_each(|(list, kernel, role)| self.add_lifetime_kernel(list, kernel, role))
+        LIFETIME_KERNELS
+            .into_iter()
+            .try_for_each(|(list, kernel, role)| self.add_lifetime_kernel(list, kernel, role))
     }
 
     fn find_exports(&mut self) -> Result<()> {
@@ -129,7 +133,8 @@ impl<'a> Context<'a> {
             calls.reverse();
         }
         let mut func = Function::new(kernel, Convention::Kernel);
-        func.attributes = Attributes { role, ieee: true, max_workgroup_size: Some(1), ..Attributes::default() };
+        func.attributes =
+            Attributes { role, ieee: true, max_workgroup_size: Some(1), ..Attributes::default() };
         func.loc = SourceLoc(symbol.at);
         let mut b = Builder::new(&mut func, Function::ENTRY);
         b.loc = SourceLoc(symbol.at);
@@ -166,7 +171,8 @@ impl<'a> Context<'a> {
             fields.expect(Token::Comma)?;
             self.types.parse(self.outline, &mut fields)?;
             let at = fields.offset();
-            let refusal = || Error::unsupported(at, format!("anything but a `void ()` function in `@{}`", list.name));
+            let refusal =
+                || Error::unsupported(at, format!("anything but a `void ()` function in `@{}`", list.name));
             if fields.peek() == Token::Global {
                 let (id, callee) = self.callee(&fields.name(Token::Global)?, at)?;
                 if callee.convention.is_entry() || callee.result != Ty::Void || !callee.params.is_empty() {
@@ -213,7 +219,8 @@ impl<'a> Context<'a> {
         tokens.advance();
         let ty = self.types.parse(self.outline, &mut tokens)?;
         let global = &mut self.output.module.globals[base];
-        let outside = || Error::unsupported(symbol.at, format!("an alias outside its variable (`@{}`)", symbol.name));
+        let outside =
+            || Error::unsupported(symbol.at, format!("an alias outside its variable (`@{}`)", symbol.name));
         let room = global.size.checked_sub(address.offset).ok_or_else(outside)?;
         let size = if ty.is_sized() { self.types.layout(ty).size.min(room) } else { room };
         global.aliases.push(Alias { name: symbol.name.symbol(), offset: address.offset, size, weak });

@@ -78,7 +78,9 @@ impl<'a> Context<'a> {
         let at = tokens.offset();
         match self.types.parse(self.outline, tokens)? {
             Ty::Scalar(scalar) if scalar.bits() <= 64 => Ok(scalar),
-            ty => Err(Error::unsupported(at, format!("an expression on `{}` in a global", self.types.show(ty)))),
+            ty => {
+                Err(Error::unsupported(at, format!("an expression on `{}` in a global", self.types.show(ty))))
+            }
         }
     }
 
@@ -114,7 +116,8 @@ impl<'a> Context<'a> {
         }
         let read = match word {
             "getelementptr" => Self::element_address,
-            "trunc" | "zext" | "sext" | "bitcast" | "addrspacecast" | "inttoptr" | "ptrtoint" | "ptrtoaddr" => Self::cast,
+            "trunc" | "zext" | "sext" | "bitcast" | "addrspacecast" | "inttoptr" | "ptrtoint"
+            | "ptrtoaddr" => Self::cast,
             "add" | "sub" | "mul" | "shl" | "lshr" | "ashr" | "and" | "or" | "xor" => Self::binary,
             _ => return Err(refusal()),
         };
@@ -127,7 +130,9 @@ impl<'a> Context<'a> {
         let (ty, a) = self.typed_constant(tokens)?;
         tokens.expect(Token::Comma)?;
         let (_, b) = self.typed_constant(tokens)?;
-        let numbers = |combine: &dyn Fn(u64, u64) -> u64| Some(Constant::number(combine(a.as_number()?, b.as_number()?)));
+        let numbers = |combine: &dyn Fn(u64, u64) -> u64| {
+            Some(Constant::number(combine(a.as_number()?, b.as_number()?)))
+        };
         let result = match word {
             "add" => a.plus(b),
             "sub" => a.plus(b.negated()),
@@ -148,7 +153,9 @@ impl<'a> Context<'a> {
         let to = self.scalar_type(tokens)?;
         let result = match (word, value.as_number(), to) {
             _ if from.bits() == to.bits() => Some(value),
-            ("addrspacecast", Some(0), Scalar::Ptr(Space::Lds | Space::Private)) => Some(Constant::number(u64::MAX)),
+            ("addrspacecast", Some(0), Scalar::Ptr(Space::Lds | Space::Private)) => {
+                Some(Constant::number(u64::MAX))
+            }
             ("addrspacecast", ..) => None,
             ("sext", Some(number), _) => Some(Constant::number(signed(number, from.bits()) as u64)),
             (_, number, _) => (number.is_some() || to.bits() < from.bits()).then_some(value),

@@ -29,7 +29,8 @@ impl Prefix {
         tokens.expect(Token::Global)?;
         tokens.expect(Token::Equals)?;
         let (pointer, linkage) = (Scalar::Ptr(Space::Flat), Linkage::Public);
-        let mut prefix = Prefix { pointer, linkage, hidden: false, unnamed: false, externally_initialized: false };
+        let mut prefix =
+            Prefix { pointer, linkage, hidden: false, unnamed: false, externally_initialized: false };
         loop {
             match tokens.word() {
                 "global" | "constant" | "alias" => return Ok(prefix),
@@ -122,7 +123,12 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn variable(&mut self, symbol: &Symbol<'a>, prefix: &Prefix, tokens: &mut Tokens<'a>) -> Result<(Constant, Space)> {
+    fn variable(
+        &mut self,
+        symbol: &Symbol<'a>,
+        prefix: &Prefix,
+        tokens: &mut Tokens<'a>,
+    ) -> Result<(Constant, Space)> {
         let refuse = |what| Err(Error::unsupported(symbol.at, format!("{what} (`@{}`)", symbol.name)));
         let space = match prefix.pointer {
             Scalar::Ptr(Space::Flat) => Space::Global,
@@ -188,7 +194,12 @@ impl<'a> Context<'a> {
                         [Item::Integer(start @ 0..0xffff_ffff), Item::Integer(end)] if end == start + 1 => {
                             suffix.address = Some(start as u32);
                         }
-                        _ => return Err(Error::unsupported(at, "`!absolute_symbol` with a range of addresses")),
+                        _ => {
+                            return Err(Error::unsupported(
+                                at,
+                                "`!absolute_symbol` with a range of addresses",
+                            ));
+                        }
                     },
                     _ => Ignorable::Attachment.check(name, at)?,
                 }

@@ -75,7 +75,10 @@ impl Initializer<'_, '_> {
                 self.write(position, limbs.iter().flat_map(|limb| limb.to_le_bytes()), scalar.bits().into());
             }
             (Ty::Vector(..), word) => {
-                return Err(Error::unsupported(self.tokens.offset(), format!("a vector `{word}` in the value of a global")));
+                return Err(Error::unsupported(
+                    self.tokens.offset(),
+                    format!("a vector `{word}` in the value of a global"),
+                ));
             }
             _ => return Err(self.tokens.expected("a constant")),
         }

@@ -30,6 +30,8 @@ pub struct Context<'a> {
     pub intrinsics: FxHashMap<Name<'a>, Intrinsic>,
     /// The offset and `!dbg` node of each instruction, if they are wanted.
     pub debug_locations: Option<Vec<(u32, Node)>>,
+    /// The instructions made so far that count towards `limits::MAX_EXPANSION`.
+    pub expansion: usize,
     /// This and the next are keyed by the index of the symbol in the outline.
     functions: FxHashMap<usize, (FuncId, Rc<Header<'a>>)>,
     globals: FxHashMap<usize, (expression::Constant, Space)>,
@@ -54,6 +56,7 @@ impl<'a> Context<'a> {
             output: Output { processors: outline.processor.iter().cloned().collect(), ..Output::default() },
             intrinsics: FxHashMap::default(),
             debug_locations: source_lines.then(Vec::new),
+            expansion: 0,
             functions: FxHashMap::default(),
             globals: FxHashMap::default(),
             kept: FxHashSet::default(),

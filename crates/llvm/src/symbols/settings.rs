@@ -42,7 +42,9 @@ impl<'a> Context<'a> {
                 check_version(version, at)
             }
             ("amdgpu.xnack", &Item::Integer(on)) => agree(&mut self.output.xnack, Some(on != 0), "xnack", at),
-            ("amdgpu.sramecc", &Item::Integer(on)) => agree(&mut self.output.sramecc, Some(on != 0), "sramecc", at),
+            ("amdgpu.sramecc", &Item::Integer(on)) => {
+                agree(&mut self.output.sramecc, Some(on != 0), "sramecc", at)
+            }
             // Any mode, or the relaxed one. The strict one forbids joining accesses.
             ("amdgpu.buffer.oob.mode" | "amdgpu.tbuffer.oob.mode", Item::Integer(0 | 1)) => Ok(()),
             (name, _) => Ignorable::ModuleFlag.check(name, at),
@@ -62,7 +64,10 @@ impl<'a> Context<'a> {
     /// The device library chooses the layout of the hidden arguments by this constant.
     fn check_library_version(&mut self) -> Result<()> {
         let outline = self.outline;
-        let symbol = outline.symbol_names.get(&Name::Text("__oclc_ABI_version".into())).map(|&index| &outline.symbols[index]);
+        let symbol = outline
+            .symbol_names
+            .get(&Name::Text("__oclc_ABI_version".into()))
+            .map(|&index| &outline.symbols[index]);
         let Some(symbol) = symbol.filter(|symbol| symbol.kind == SymbolKind::Data) else { return Ok(()) };
         let mut tokens = outline.tokens(symbol.at);
         if Prefix::parse(&mut tokens)?.linkage == Linkage::Undefined {
@@ -74,7 +79,11 @@ impl<'a> Context<'a> {
     }
 
     /// Reads a reference to a group into `attributes`.
-    pub fn read_attribute_group(&mut self, tokens: &mut Tokens<'a>, attributes: &mut FunctionAttributes<'a>) -> Result<()> {
+    pub fn read_attribute_group(
+        &mut self,
+        tokens: &mut Tokens<'a>,
+        attributes: &mut FunctionAttributes<'a>,
+    ) -> Result<()> {
         let at = tokens.offset();
         match self.outline.attribute_groups.get(&tokens.id(Token::AttributeGroup)?) {
             Some(&start) => attributes.read_group(&mut self.outline.tokens(start)),

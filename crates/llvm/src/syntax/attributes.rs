@@ -57,7 +57,11 @@ impl ParamAttributes {
                     tokens.advance();
                     tokens.expect(Token::OpenParen)?;
                     let ty = Some(types.parse_sized(outline, tokens)?);
-                    *(if word == "byval" { &mut attributes.by_value } else { &mut attributes.by_reference }) = ty;
+                    *(if word == "byval" {
+                        &mut attributes.by_value
+                    } else {
+                        &mut attributes.by_reference
+                    }) = ty;
                     tokens.expect(Token::CloseParen)?;
                     continue;
                 }
@@ -152,7 +156,9 @@ impl<'a> FunctionAttributes<'a> {
         };
         let modes = &mut self.modes;
         match &*key {
-            "target-cpu" => self.processor = Some(value).filter(|name| !name.is_empty() && !name.starts_with("generic")),
+            "target-cpu" => {
+                self.processor = Some(value).filter(|name| !name.is_empty() && !name.starts_with("generic"))
+            }
             "target-features" => self.features(&value, at)?,
             "denormal-fp-math" => modes.f16_f64_denormals = denormals()?,
             "denormal-fp-math-f32" => self.f32_denormals = Some(denormals()?),

@@ -88,7 +88,10 @@ pub fn is_convention(word: &str) -> bool {
 impl<'a> Header<'a> {
     pub fn parse(context: &mut Context<'a>, symbol: &Symbol<'a>) -> Result<Header<'a>> {
         let SymbolKind::Definition { convention: keyword } = symbol.kind else {
-            return Err(Error::invalid(symbol.at, format!("`@{}` is not a function with a body", symbol.name)));
+            return Err(Error::invalid(
+                symbol.at,
+                format!("`@{}` is not a function with a body", symbol.name),
+            ));
         };
         let convention = convention(keyword, symbol.at)?;
         let (outline, types) = (context.outline, &mut context.types);
@@ -134,7 +137,9 @@ impl<'a> Header<'a> {
             let at = tokens.offset();
             match (tokens.peek(), tokens.word()) {
                 (Token::OpenBrace, _) => break,
-                (Token::AttributeGroup, _) if is_entry => context.read_attribute_group(tokens, &mut attributes)?,
+                (Token::AttributeGroup, _) if is_entry => {
+                    context.read_attribute_group(tokens, &mut attributes)?
+                }
                 (Token::AttributeGroup, _) => context.check_attribute(tokens)?,
                 (Token::MetadataName, _) => {
                     let name = &tokens.take()[1..];
@@ -142,13 +147,20 @@ impl<'a> Header<'a> {
                     match name {
                         "reqd_work_group_size" => workgroup_size = Some(sizes(&outline.tuple(node)?, at)?),
                         "work_group_size_hint" => {
-                            if let [Item::Integer(x), Item::Integer(y), Item::Integer(z)] = outline.tuple(node)?[..] {
+                            if let [Item::Integer(x), Item::Integer(y), Item::Integer(z)] =
+                                outline.tuple(node)?[..]
+                            {
                                 workgroup_size_hint = Some([x, y, z].map(|size| size as u32));
                             }
                         }
                         "vec_type_hint" => self.vector_hint = vector_hint(context, node)?,
-                        "kernel_arg_name" | "kernel_arg_type" | "kernel_arg_base_type" | "kernel_arg_type_qual"
-                        | "kernel_arg_access_qual" => self.argument_metadata.push((&name["kernel_arg_".len()..], node)),
+                        "kernel_arg_name"
+                        | "kernel_arg_type"
+                        | "kernel_arg_base_type"
+                        | "kernel_arg_type_qual"
+                        | "kernel_arg_access_qual" => {
+                            self.argument_metadata.push((&name["kernel_arg_".len()..], node))
+                        }
                         _ => Ignorable::Attachment.check(name, at)?,
                     }
                 }

@@ -38,10 +38,13 @@ impl Ignorable {
             // A library function that must not be recognised, and none is.
             Ignorable::FunctionString => name.starts_with("no-builtin-"),
             // Instructions and faults of a processor, on which the target's own table decides.
-            Ignorable::Feature => ["-insts", "-inst", "-bug", "-hazard"].iter().any(|end| name.ends_with(end)),
+            Ignorable::Feature => {
+                ["-insts", "-inst", "-bug", "-hazard"].iter().any(|end| name.ends_with(end))
+            }
             // A loader finds data by its symbol. The exceptions are the sections that loaders themselves read.
             Ignorable::Section => {
-                let special = [".init", ".fini", ".preinit", ".ctors", ".dtors", ".note", ".amdgpu", ".AMDGPU"];
+                let special =
+                    [".init", ".fini", ".preinit", ".ctors", ".dtors", ".note", ".amdgpu", ".AMDGPU"];
                 !special.iter().any(|start| name.starts_with(start))
             }
             _ => false,

@@ -29,7 +29,8 @@ pub fn check_data_layout(layout: &str, at: u32) -> Result<()> {
 
 fn is_ours(part: &str) -> Option<bool> {
     let (letter, rest) = part.split_at_checked(1)?;
-    let mut numbers = rest.split(':').map(|digits| if digits.is_empty() { Some(0) } else { digits.parse::<u32>().ok() });
+    let mut numbers =
+        rest.split(':').map(|digits| if digits.is_empty() { Some(0) } else { digits.parse::<u32>().ok() });
     let mut number = || numbers.next().flatten();
     Some(match letter {
         // Names, native widths, the stack and default address spaces, which the rest of the text spells out.

@@ -61,10 +61,22 @@ fn integer(digits: &str, radix: u32, negative: bool, bits: u32) -> Limbs {
 /// A number is rounded to the type, but may neither overflow nor vanish.
 fn number(text: &str, ty: Scalar) -> Option<u64> {
     // The host reads the common cases much faster.
-    let is_plain = |value: f64, is_normal: bool| is_normal || value == 0.0 && text.bytes().all(|byte| !matches!(byte, b'1'..=b'9'));
+    let is_plain = |value: f64, is_normal: bool| {
+        is_normal || value == 0.0 && text.bytes().all(|byte| !matches!(byte, b'1'..=b'9'))
+    };
     match ty {
-        Scalar::Float if let Ok(value) = text.parse::<f32>() && is_plain(value.into(), value.is_normal()) => Some(value.to_bits().into()),
-        Scalar::Double if let Ok(value) = text.parse::<f64>() && is_plain(value, value.is_normal()) => Some(value.to_bits()),
+        Scalar::Float
+            if let Ok(value) = text.parse::<f32>()
+                && is_plain(value.into(), value.is_normal()) =>
+        {
+            Some(value.to_bits().into())
+        }
+        Scalar::Double
+            if let Ok(value) = text.parse::<f64>()
+                && is_plain(value, value.is_normal()) =>
+        {
+            Some(value.to_bits())
+        }
         Scalar::Half => rounded::<Half>(text),
         Scalar::BFloat => rounded::<BFloat>(text),
         Scalar::Float => rounded::<Single>(text),

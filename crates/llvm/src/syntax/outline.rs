@@ -19,7 +19,9 @@ pub enum SymbolKind<'a> {
     Data,
     Declaration,
     /// `convention` is its keyword, or empty.
-    Definition { convention: &'a str },
+    Definition {
+        convention: &'a str,
+    },
 }
 
 /// Something named with `@`.
@@ -251,7 +253,9 @@ impl<'a> Outline<'a> {
             at += distance + 1;
             match bytes[at - 1] {
                 b'\n' | b';' if extent == Extent::Statement && depth == 0 => return Ok(at as u32 - 1),
-                b'{' if extent == Extent::Header && depth == 0 => return Ok(at as u32),
+                b'{' if extent == Extent::Header && depth == 0 && bytes[at - 2] != b'!' => {
+                    return Ok(at as u32);
+                }
                 b'}' if extent == Extent::Body && depth == 1 => return Ok(at as u32),
                 b'(' | b'[' | b'{' => depth += 1,
                 b')' | b']' | b'}' => {

@@ -15,7 +15,9 @@ fn unknown_attributes_are_refused_wherever_they_stand() {
         let message = format!("the attribute `{name}`");
         let group = format!("\nattributes #0 = {{ nounwind ^{attribute} }}");
         let calls = |call: &str, callee: &str| {
-            format!("define amdgpu_kernel void @k() {{\ncall void @f() {call}\nret void }}\ndefine void @f() {callee} {{ ret void }}")
+            format!(
+                "define amdgpu_kernel void @k() {{\ncall void @f() {call}\nret void }}\ndefine void @f() {callee} {{ ret void }}"
+            )
         };
         for text in [
             format!("define amdgpu_kernel void @k() ^{attribute} {{ ret void }}"),
@@ -45,7 +47,11 @@ fn values_that_we_do_not_obey_are_refused() {
         refused(&format!("define amdgpu_kernel void @k() ^{attribute} {{ ret void }}"), Unsupported, message);
     }
     refused_body("store i32 0, ptr %p^, !novel !{}", Unsupported, "the metadata `novel`");
-    refused_body(r#"call void @llvm.assume(i1 %c) [ "cold"(), ^"deopt"(i32 1) ]"#, Unsupported, "bundle `deopt`");
+    refused_body(
+        r#"call void @llvm.assume(i1 %c) [ "cold"(), ^"deopt"(i32 1) ]"#,
+        Unsupported,
+        "bundle `deopt`",
+    );
     refused_body("call ^swiftcc void @elsewhere()", Unsupported, "the calling convention `swiftcc`");
 }
 
@@ -89,7 +95,11 @@ fn unknown_parts_of_a_module_are_refused() {
 fn both_halves_of_a_denormal_mode_are_read() {
     for (attribute, singles, others) in [
         (r#""denormal-fp-math"="preserve-sign""#, Flush, Flush),
-        (r#""denormal-fp-math-f32"="preserve-sign,ieee" "denormal-fp-math"="ieee,preserve-sign""#, FlushOutputs, FlushInputs),
+        (
+            r#""denormal-fp-math-f32"="preserve-sign,ieee" "denormal-fp-math"="ieee,preserve-sign""#,
+            FlushOutputs,
+            FlushInputs,
+        ),
         (r#""denormal-fp-math"="positive-zero,dynamic""#, Preserve, Preserve),
         ("denormal_fpenv(ieee|preservesign)", FlushInputs, FlushInputs),
         ("denormal_fpenv(preservesign|ieee, float: dynamic)", Preserve, FlushOutputs),

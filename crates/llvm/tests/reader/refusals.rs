@@ -7,7 +7,7 @@ use crate::spelling::CLEAN;
 
 /// `^` marks where the error must point.
 #[track_caller]
-fn refused(marked: &str, kind: ErrorKind, message: &str) {
+pub fn refused(marked: &str, kind: ErrorKind, message: &str) {
     let error =
         wavesmith_llvm::read(marked.replace('^', "").as_bytes(), &Default::default()).expect_err(marked);
     assert!(error.to_string().contains(message) && error.kind() == kind, "{error:?} in {marked}");
@@ -15,7 +15,7 @@ fn refused(marked: &str, kind: ErrorKind, message: &str) {
 }
 
 #[track_caller]
-fn refused_body(body: &str, kind: ErrorKind, message: &str) {
+pub fn refused_body(body: &str, kind: ErrorKind, message: &str) {
     let text = format!(
         "define amdgpu_kernel void @k(i32 %i, float %f, i1 %c, ptr %p) {{\nentry:\n{body}\nret void\n}}"
     );
@@ -26,7 +26,7 @@ fn refused_body(body: &str, kind: ErrorKind, message: &str) {
 fn ill_typed_instructions() {
     refused_body("%a = add i64 ^%i, 1", Invalid, "`%i` is `i64` here, but `i32` elsewhere");
     refused_body("^%a = add float %f, %f", Invalid, "`add`: the type `float` does not fit");
-    refused_body("%a = fadd float %f, ^0.1", Invalid, "not a value of type `float`");
+    refused_body("%a = fadd float %f, ^1.0e60", Invalid, "not a value of type `float`");
     refused_body("^%a = zext i32 %i to i16", Invalid, "cannot turn `i32` into `i16`");
     refused_body("^%a = bitcast ptr %p to i64", Invalid, "cannot turn");
     refused_body("^%a = load i32, i32 %i", Invalid, "`load`");
@@ -62,7 +62,7 @@ fn ill_formed_control_flow() {
 
 #[test]
 fn unsupported_constructs_are_named() {
-    refused_body("call void ^asm \"\", \"\"()", Unsupported, "inline assembly");
+    refused_body("call void ^asm \"s_nop 0\", \"\"()", Unsupported, "inline assembly");
     refused_body("call void ^%p()", Unsupported, "indirect call");
     refused_body("call void ^@elsewhere()", Unsupported, "undefined function `@elsewhere`");
     refused_body(

@@ -80,7 +80,11 @@ impl Reader<'_> {
             op if atomics::is_atomic(op) => self.atomic(inst)?,
             op if subgroup::is_subgroup_operation(op) => {
                 let run = self.subgroup_operation(inst, ty)?;
-                if self.modes.keeps_helpers { self.code.zip([run], |code, [it]| code.op(Ir::Wqm, &[it])) } else { run }
+                if self.modes.keeps_helpers {
+                    self.code.zip([run], |code, [it]| code.op(Ir::Wqm, &[it]))
+                } else {
+                    run
+                }
             }
             _ => self.arithmetic(inst, id, ty)?,
         };

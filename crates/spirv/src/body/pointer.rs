@@ -140,14 +140,21 @@ impl Reader<'_> {
         Ok(match class {
             StorageClass::PhysicalStorageBuffer => {
                 // What one pointer cannot write, another may.
-                Pointer::new(Base::Memory(Space::Global, first), Layout::Explicit, pointee, 1, marks | Marks::ALIASED)
+                Pointer::new(
+                    Base::Memory(Space::Global, first),
+                    Layout::Explicit,
+                    pointee,
+                    1,
+                    marks | Marks::ALIASED,
+                )
             }
             StorageClass::Workgroup => new(Base::Memory(Space::Lds, first), self.variables.shared_layout()),
             StorageClass::StorageBuffer | StorageClass::Uniform => {
                 let mut pointer = new(Base::Buffer(run.part(0, 4)), Layout::Explicit);
                 pointer.dynamic = Some(Dynamic { value: self.code.at(run, 4), step: 1, greatest: 0 });
                 // Which variable it came from is lost.
-                pointer.place.marks |= self.variables.buffer_marks & (Marks::COHERENT | Marks::VOLATILE | Marks::ALIASED);
+                pointer.place.marks |=
+                    self.variables.buffer_marks & (Marks::COHERENT | Marks::VOLATILE | Marks::ALIASED);
                 pointer
             }
             _ => return unsupported(format_args!("a variable pointer into {class:?} storage")),

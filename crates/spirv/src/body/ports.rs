@@ -349,10 +349,11 @@ impl Reader<'_> {
                 continue;
             }
             let variable = Instruction::at(self.words, entry.offset)?;
-            let is_seen = match (variable.optional(2).and_then(StorageClass::from_u32), self.types[entry.ty].kind) {
-                (Some(StorageClass::Workgroup), Kind::Pointer(_, ty)) => self.is_block(ty),
-                (class, _) => class == Some(StorageClass::Output),
-            };
+            let is_seen =
+                match (variable.optional(2).and_then(StorageClass::from_u32), self.types[entry.ty].kind) {
+                    (Some(StorageClass::Workgroup), Kind::Pointer(_, ty)) => self.is_block(ty),
+                    (class, _) => class == Some(StorageClass::Output),
+                };
             if is_seen && variable.op == spirv::Op::Variable && variable.len() > 3 {
                 self.pointer(id)?;
             }

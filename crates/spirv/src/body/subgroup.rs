@@ -187,7 +187,10 @@ impl Reader<'_> {
             Some(GroupOperation::Reduce | GroupOperation::ClusteredReduce) => Ok(Scan::None),
             Some(GroupOperation::InclusiveScan) => Ok(Scan::Inclusive),
             Some(GroupOperation::ExclusiveScan) => Ok(Scan::Exclusive),
-            _ => unsupported(format_args!("the group operation {}", name_of(inst.word(0)?, GroupOperation::from_u32))),
+            _ => unsupported(format_args!(
+                "the group operation {}",
+                name_of(inst.word(0)?, GroupOperation::from_u32)
+            )),
         }
     }
 

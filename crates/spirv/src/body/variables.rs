@@ -89,7 +89,9 @@ impl Reader<'_> {
         let (entry, offset) = (*self.ids.get(id), self.offset);
         let inst = self.fetch(entry.offset)?;
         let variable = self.declaration(inst.nested(inst.op, 2), id, entry.ty)?;
-        if let Some(value) = variable.initializer.filter(|&value| matches!(self.ids.get(value).def, Def::Refused(_))) {
+        if let Some(value) =
+            variable.initializer.filter(|&value| matches!(self.ids.get(value).def, Def::Refused(_)))
+        {
             return self.unfit(value, "a constant");
         }
         let is_constant = variable.initializer.is_none_or(|value| {
@@ -182,8 +184,7 @@ impl Reader<'_> {
         init: Vec<u8>,
     ) -> (GlobalId, Value) {
         let (name, read_only) = (format!("spirv.{id}"), space.is_constant());
-        let global =
-            Global { name, space, size, align, init, relocations: Vec::new(), read_only, exported: false };
+        let global = Global { name, space, size, align, init, read_only, ..Global::default() };
         let global = self.globals.push(global);
         let block = std::mem::replace(&mut self.code.block, Function::ENTRY);
         let address = self.code.typed(Ir::GlobalAddr(global), space.address_type(), &[]);
@@ -320,7 +321,13 @@ impl Reader<'_> {
         self.work += self.types.members(ty).len();
         let base = Base::Resource(self.interface.resources.len() as u32);
         let uses_fmask = matches!(self.types[ty].kind, Kind::Image(image) | Kind::SampledImage(image) if image.uses_fmask());
-        self.interface.resources.push(Resource { set: decorations.set.unwrap_or(0), binding, kind, count, uses_fmask });
+        self.interface.resources.push(Resource {
+            set: decorations.set.unwrap_or(0),
+            binding,
+            kind,
+            count,
+            uses_fmask,
+        });
         self.variables.resources.push(ResourceState { marks, loaded: None });
         Ok(Pointer::new(base, Layout::Descriptors, variable.ty, 1, marks))
     }
@@ -366,7 +373,9 @@ impl Reader<'_> {
         let index = if is_promised_uniform { self.code.op(Ir::ReadFirstLane, &[element]) } else { element };
         let Resource { kind, uses_fmask, .. } = self.interface.resources[resource as usize];
         let parts: &[DescriptorPart] = match kind {
-            ResourceKind::CombinedImageSampler => &[DescriptorPart::Image, DescriptorPart::Fmask, DescriptorPart::Sampler],
+            ResourceKind::CombinedImageSampler => {
+                &[DescriptorPart::Image, DescriptorPart::Fmask, DescriptorPart::Sampler]
+            }
             ResourceKind::Sampler => &[DescriptorPart::Sampler],
             ResourceKind::SampledImage | ResourceKind::StorageImage | ResourceKind::InputAttachment => {
                 &[DescriptorPart::Image, DescriptorPart::Fmask]

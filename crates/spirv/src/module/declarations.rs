@@ -22,7 +22,10 @@ fn check_models(inst: Instruction) -> Result<()> {
             Some(MemoryModel::Simple | MemoryModel::GLSL450 | MemoryModel::Vulkan) => Ok(()),
             _ => unsupported(format_args!("the memory model {}", name_of(memory, MemoryModel::from_u32))),
         },
-        _ => unsupported(format_args!("the addressing model {}", name_of(addressing, AddressingModel::from_u32))),
+        _ => unsupported(format_args!(
+            "the addressing model {}",
+            name_of(addressing, AddressingModel::from_u32)
+        )),
     }
 }
 
@@ -49,9 +52,17 @@ impl Reader<'_> {
         use Op::*;
         let id = match inst.op {
             // They add to the declaration before them.
-            TypeStructContinuedINTEL | ConstantCompositeContinuedINTEL | SpecConstantCompositeContinuedINTEL => None,
-            op if op.is_type() || matches!(op, ExtInstImport | ConstantStringAMDX | SpecConstantStringAMDX) => inst.optional(0),
-            op if op.is_constant() || matches!(op, Variable | UntypedVariableKHR | Undef | ExtInst) => inst.optional(1),
+            TypeStructContinuedINTEL
+            | ConstantCompositeContinuedINTEL
+            | SpecConstantCompositeContinuedINTEL => None,
+            op if op.is_type()
+                || matches!(op, ExtInstImport | ConstantStringAMDX | SpecConstantStringAMDX) =>
+            {
+                inst.optional(0)
+            }
+            op if op.is_constant() || matches!(op, Variable | UntypedVariableKHR | Undef | ExtInst) => {
+                inst.optional(1)
+            }
             _ => None,
         }?;
         let is_size = self.decorations(id).built_in == Some(BuiltIn::WorkgroupSize as u32);
@@ -122,7 +133,9 @@ impl Reader<'_> {
             }
             Op::SpecConstantOp => {
                 // What does not fold stays behind as instructions in the entry block.
-                let Some(op) = Op::from_u32(inst.word(2)?) else { return unsupported(format_args!("the opcode {}", inst.word(2)?)) };
+                let Some(op) = Op::from_u32(inst.word(2)?) else {
+                    return unsupported(format_args!("the opcode {}", inst.word(2)?));
+                };
                 self.arithmetic(inst.nested(op, 3), id, ty)?
             }
             _ => {

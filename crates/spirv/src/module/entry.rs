@@ -236,7 +236,9 @@ impl Reader<'_> {
             Some(DepthLess) => self.interface.depth_promise = DepthPromise::Less,
             Some(DepthGreater) => self.interface.depth_promise = DepthPromise::Greater,
             // Lanes always reconverge as early as they can.
-            Some(RequireFullQuadsKHR | MaximallyReconvergesKHR) => self.modes.keeps_helpers = self.is_fragment(),
+            Some(RequireFullQuadsKHR | MaximallyReconvergesKHR) => {
+                self.modes.keeps_helpers = self.is_fragment()
+            }
             Some(mode) if ignored::execution_mode(mode) => {}
             _ => {
                 let name = name_of(number, ExecutionMode::from_u32);

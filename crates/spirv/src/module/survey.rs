@@ -178,7 +178,8 @@ impl Reader<'_> {
                 }
                 op if is_terminator(op) => {
                     function.returns += u32::from(matches!(op, Op::Return | Op::ReturnValue));
-                    let only_ends = (is_empty && matches!(op, Op::Kill | Op::TerminateInvocation)).then_some(op);
+                    let only_ends =
+                        (is_empty && matches!(op, Op::Kill | Op::TerminateInvocation)).then_some(op);
                     self.survey.blocks.push(SourceBlock { start, terminator: offset, only_ends });
                     return Ok(inst.end());
                 }

@@ -264,7 +264,9 @@ impl Reader<'_> {
             Op::TypeVoid | Op::TypeFunction => self.types[TypeId::VOID],
             Op::TypeBool => TypeData::flat(Kind::Scalar, Class::Bool, Type::Bool, 1),
             Op::TypeInt => match Type::from_bits(inst.word(1)?) {
-                None | Some(Type::Bool) => return unsupported(format_args!("an integer of {} bits", inst.word(1)?)),
+                None | Some(Type::Bool) => {
+                    return unsupported(format_args!("an integer of {} bits", inst.word(1)?));
+                }
                 Some(width) => TypeData {
                     signed: inst.word(2)? != 0,
                     ..TypeData::flat(Kind::Scalar, Class::Int, width, 1)

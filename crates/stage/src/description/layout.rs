@@ -204,17 +204,18 @@ impl Layout {
             check_distinct("binding", set.bindings.iter().map(|binding| binding.binding))?;
             for binding in &set.bindings {
                 let refuse = |what| mismatch(format!("set {}, binding {}: {what}", set.set, binding.binding));
-                let sizes = [Some(binding.offset), binding.stride, binding.sampler_offset, binding.fmask_offset];
+                let sizes =
+                    [Some(binding.offset), binding.stride, binding.sampler_offset, binding.fmask_offset];
                 if sizes.into_iter().flatten().any(|bytes| !bytes.is_multiple_of(4)) {
                     return refuse("offsets and strides must be multiples of 4");
                 }
-                let can_have_fmask = matches!(binding.kind, SampledImage | CombinedImageSampler | InputAttachment | Mutable);
+                let can_have_fmask =
+                    matches!(binding.kind, SampledImage | CombinedImageSampler | InputAttachment | Mutable);
                 if binding.fmask_offset.is_some() && !can_have_fmask {
                     return refuse("only sampled images and input attachments have an FMASK");
                 }
                 if let Some(entry) = binding.dynamic_entry {
-                    if !matches!(binding.kind, UniformBuffer | StorageBuffer)
-                    {
+                    if !matches!(binding.kind, UniformBuffer | StorageBuffer) {
                         return refuse("only uniform and storage buffers can be dynamic");
                     }
                     check_entries(entry, binding.dynamic_dwords())?;
@@ -231,14 +232,17 @@ impl Layout {
 impl Binding {
     /// The bytes from one element to the next: `stride`, or its default.
     pub fn element_bytes(&self) -> u32 {
-        let fmask_end = self.fmask_offset.map_or(0, |offset| offset.saturating_add(DescriptorKind::SampledImage.bytes()));
+        let fmask_end =
+            self.fmask_offset.map_or(0, |offset| offset.saturating_add(DescriptorKind::SampledImage.bytes()));
         self.stride.unwrap_or(self.kind.bytes().max(fmask_end))
     }
 
     /// Where the sampler is within an element.
     pub(crate) fn sampler_start(&self) -> u32 {
         match self.kind {
-            DescriptorKind::CombinedImageSampler => self.sampler_offset.unwrap_or(DescriptorKind::SampledImage.bytes()),
+            DescriptorKind::CombinedImageSampler => {
+                self.sampler_offset.unwrap_or(DescriptorKind::SampledImage.bytes())
+            }
             _ => 0,
         }
     }

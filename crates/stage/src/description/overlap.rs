@@ -76,9 +76,18 @@ fn add_binding(strips: &mut Vec<Strip>, set: u32, binding: &Binding, start: u64)
     let Some(others) = binding.count.unwrap_or(1).checked_sub(1) else { return };
     for (part, place) in parts {
         let Some((offset, bytes)) = place else { continue };
-        let (start, bytes, span) = (start + u64::from(offset), u64::from(bytes), u64::from(others) * u64::from(stride));
-        let (owner, stride) = (Owner::Binding(set, binding.binding, part), if span == 0 { bytes } else { stride.into() });
-        strips.push(Strip { owner, start, end: (start + bytes).saturating_add(span), bytes, stride, is_shared });
+        let (start, bytes, span) =
+            (start + u64::from(offset), u64::from(bytes), u64::from(others) * u64::from(stride));
+        let (owner, stride) =
+            (Owner::Binding(set, binding.binding, part), if span == 0 { bytes } else { stride.into() });
+        strips.push(Strip {
+            owner,
+            start,
+            end: (start + bytes).saturating_add(span),
+            bytes,
+            stride,
+            is_shared,
+        });
     }
 }
 
@@ -90,7 +99,9 @@ fn check_strips(strips: &mut Vec<Strip>, (unit, unit_bytes): (&str, u64)) -> Res
         open.retain(|earlier| earlier.end > strip.start);
         let Strip { owner, stride, bytes, .. } = strip;
         if stride < bytes {
-            return mismatch(format!("{owner}: its elements of {bytes} bytes overlap, as its stride is {stride}"));
+            return mismatch(format!(
+                "{owner}: its elements of {bytes} bytes overlap, as its stride is {stride}"
+            ));
         } else if let Some(Strip { owner: earlier, .. }) = open.iter().find(|earlier| earlier.meets(&strip)) {
             let place = strip.start / unit_bytes;
             return mismatch(format!("in the layout, {earlier} and {owner} overlap from {unit} {place} on"));
@@ -113,6 +124,7 @@ pub(super) fn check(layout: &Layout) -> Result<()> {
         check_strips(&mut table, ("byte", 1))?;
     }
     let push = layout.push_constants;
-    user_data.extend(push.map(|push| Strip::entries(Owner::PushConstants, push.entry, push.bytes.div_ceil(4))));
+    user_data
+        .extend(push.map(|push| Strip::entries(Owner::PushConstants, push.entry, push.bytes.div_ceil(4))));
     check_strips(&mut user_data, ("entry", ENTRY_BYTES))
 }

@@ -58,8 +58,11 @@ fn resume_dead_ends(func: &mut Function) {
     if !cfg.order().iter().any(|&block| ending(func, block) == Some(DISCARD)) {
         return;
     }
-    let is_end = |block: Block| matches!(func[block].terminator, Terminator::Return(_)) && ending(func, block).is_none();
-    let (finishing, needy) = (reaching(&cfg, is_end), reaching(&cfg, |block| holds(func, block, reads_neighbours)));
+    let is_end = |block: Block| {
+        matches!(func[block].terminator, Terminator::Return(_)) && ending(func, block).is_none()
+    };
+    let (finishing, needy) =
+        (reaching(&cfg, is_end), reaching(&cfg, |block| holds(func, block, reads_neighbours)));
     // The blocks that do nothing but discard, on every path.
     let mut bare = EntitySet::new();
     for &block in cfg.order().iter().rev() {
@@ -93,7 +96,11 @@ fn resume_dead_ends(func: &mut Function) {
             let survives = if side == 0 { code.not(condition) } else { condition };
             code.effect(DISCARD, &[survives]);
             func[block].terminator = Terminator::Jump(other);
-        } else if cfg.predecessors(dead_end).iter().all(|&from| from == block || cfg.is_retreating(from, dead_end)) {
+        } else if cfg
+            .predecessors(dead_end)
+            .iter()
+            .all(|&from| from == block || cfg.is_retreating(from, dead_end))
+        {
             ways_on[dead_end.index()] = Some(other);
         }
     }
@@ -114,7 +121,11 @@ fn demote(func: &mut Function) {
             }
         }
     }
-    let has_loops = || cfg.order().iter().any(|&from| func[from].terminator.successors().any(|to| cfg.is_retreating(from, to)));
+    let has_loops = || {
+        cfg.order()
+            .iter()
+            .any(|&from| func[from].terminator.successors().any(|to| cfg.is_retreating(from, to)))
+    };
     if !demoted.is_empty() && has_loops() {
         bound_loops(func, &cfg, demoted);
     }
@@ -178,11 +189,18 @@ fn bound_loops(func: &mut Function, cfg: &Cfg, mut demoted: Vec<(Block, Value)>)
 }
 
 /// The first branch that every iteration passes and that can leave the loop for good code, and its side that does.
-fn regular_exit(func: &Function, cfg: &Cfg, dominators: &Dominators, loops: &Loops, id: Loop) -> Option<(Block, usize)> {
+fn regular_exit(
+    func: &Function,
+    cfg: &Cfg,
+    dominators: &Dominators,
+    loops: &Loops,
+    id: Loop,
+) -> Option<(Block, usize)> {
     let header = loops.loops[id].header;
     let latches = cfg.predecessors(header).iter().copied().filter(|&from| loops.contains(id, from));
     let last = latches.reduce(|a, b| dominators.common(a, b))?;
-    let passed = std::iter::successors(Some(last), |&block| (block != header).then(|| dominators.parent(block)));
+    let passed =
+        std::iter::successors(Some(last), |&block| (block != header).then(|| dominators.parent(block)));
     let leaves = |next: Block| !loops.contains(id, next) && ending(func, next).is_none();
     passed.filter_map(|block| Some((block, func[block].terminator.successors().position(leaves)?))).last()
 }

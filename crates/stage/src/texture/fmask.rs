@@ -18,14 +18,16 @@ impl Lowering<'_> {
         let is_placed = self.places.iter().any(|place| place.binding.fmask_offset.is_some());
         (is_placed && self.target.has_feature(Feature::Fmask)).then(|| {
             let flags = self.relaxed(MemFlags::empty());
-            let access = ImageAccess { kind: ImageKind::Load, dim, channels: 1, flags, ..ImageAccess::default() };
+            let access =
+                ImageAccess { kind: ImageKind::Load, dim, channels: 1, flags, ..ImageAccess::default() };
             [self.is_bound(operands), self.code.typed(Op::ImageRead(access), Type::B32, operands)]
         })
     }
 
     pub fn fragment_mask(&mut self, dim: Dim, args: &[Value]) -> Value {
         let identity = self.code.u32(IDENTITY);
-        self.load_fmask(dim, args).map_or(identity, |[is_bound, mask]| self.code.select(is_bound, mask, identity))
+        self.load_fmask(dim, args)
+            .map_or(identity, |[is_bound, mask]| self.code.select(is_bound, mask, identity))
     }
 
     pub fn fragment(&mut self, dim: Dim, args: &[Value]) -> Value {

@@ -14,7 +14,12 @@ const TO_SCALED: u32 = 2;
 impl Lowering<'_> {
     /// Steps back by half a texel. That is not exact at a cube's edges, so where floats can hold a cube's texels it
     /// is read as floats instead. Gives whether it is.
-    pub(super) fn mend_integer_gather(&mut self, descriptors: &mut [Value], dim: Dim, coordinates: &mut [Value]) -> Option<Value> {
+    pub(super) fn mend_integer_gather(
+        &mut self,
+        descriptors: &mut [Value],
+        dim: Dim,
+        coordinates: &mut [Value],
+    ) -> Option<Value> {
         let (image, sampler) = descriptors.split_at_mut(ImageAccess::DESCRIPTOR_DWORDS);
         let (fields, level, half) = (self.image_fields(), self.code.u32(0), self.code.f32(-0.5));
         let is_scaled = (dim == Dim::Cube).then(|| self.field_is(image, fields.format, FOUR_BYTES));
@@ -25,7 +30,8 @@ impl Lowering<'_> {
             let extent = self.code.typed(Op::UToF, Type::B32, &[extent]);
             let texel = self.code.op(Op::Rcp, &[extent]);
             let moved = self.float(Op::FMulAdd, &[texel, half, *coordinate]);
-            *coordinate = is_scaled.map_or(moved, |is_scaled| self.code.select(is_scaled, *coordinate, moved));
+            *coordinate =
+                is_scaled.map_or(moved, |is_scaled| self.code.select(is_scaled, *coordinate, moved));
         }
         let (is_scaled, number) = (is_scaled?, fields.number_format);
         let dword = &mut image[number.dword()];

@@ -36,14 +36,17 @@ impl Lowering<'_> {
         let mut access = texture.access;
         let count = |flags| (texture.access.variant & flags).iter().count();
         let mut take = |count: usize| args.split_off(..count).unwrap_or_default();
-        let mut head = Values::from_slice(take(ImageAccess::DESCRIPTOR_DWORDS + access.sampler_dwords() + access.data_operands()));
+        let mut head = Values::from_slice(take(
+            ImageAccess::DESCRIPTOR_DWORDS + access.sampler_dwords() + access.data_operands(),
+        ));
         let offset = take(count(ImageFlags::OFFSET) * texture.axes());
         let bias_and_reference = take(count(ImageFlags::BIAS | ImageFlags::COMPARE));
         let gradients = Values::from_slice(take(2 * count(ImageFlags::GRADIENTS) * texture.axes()));
         let mut position =
             Position { gradients, coordinates: Values::from_slice(take(texture.coordinates())) };
 
-        let is_flat = (access.kind == ImageKind::Lod).then(|| self.is_flat(&position.coordinates[..texture.axes()]));
+        let is_flat =
+            (access.kind == ImageKind::Lod).then(|| self.is_flat(&position.coordinates[..texture.axes()]));
         self.clear_harmful_fields(access.kind, &mut head);
         let is_sampled = access.sampler_dwords() > 0;
         let has_layer = texture.cube_array || matches!(access.dim, Dim::D1Array | Dim::D2Array);

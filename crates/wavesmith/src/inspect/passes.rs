@@ -8,7 +8,7 @@ use wavesmith_ir::{FuncId, Function, Module};
 use wavesmith_isa as isa;
 use wavesmith_opt::{Optimizer, Pass};
 
-use crate::compiler::{in_mode_of, backend_error, optimizer_error, optimizer_options};
+use crate::compiler::{backend_error, in_mode_of, optimizer_error, optimizer_options};
 use crate::monitor::Monitor;
 use crate::source::{Source, parse_text};
 use crate::{Compiler, Error, ErrorKind, Input, Options, Target};
@@ -96,7 +96,7 @@ fn run_on_ir(
         optimizer
             .run_pass(Pass::Inline, &module, &mut function, options)
             .map_err(|error| optimizer_error(input, error))?;
-        let machine = in_mode_of(&function.attributes, machine);
+        let machine = in_mode_of(function.signature.convention, &function.attributes, machine);
         texts.push(generate_until(last, input, &module, function, machine)?);
     }
     Ok(texts.join("\n"))

@@ -45,7 +45,9 @@ pub(super) fn collect(module: Module, functions: &mut [Function]) -> Vec<Data> {
         let names = global.exported.then_some(own).into_iter().chain(global.aliases);
         Data {
             pointers: pointers.collect(),
-            symbols: names.map(|Alias { name, offset, size, weak }| DataSymbol { name, offset, size, weak }).collect(),
+            symbols: names
+                .map(|Alias { name, offset, size, weak }| DataSymbol { name, offset, size, weak })
+                .collect(),
             bytes: global.init,
             size: global.size,
             align: global.align.into(),

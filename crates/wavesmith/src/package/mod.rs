@@ -12,6 +12,7 @@ use wavesmith_ir::{Attributes, Convention, FuncId, Function, KernelRole, Module,
 use wavesmith_isa as isa;
 
 use self::pipeline::Exports;
+use crate::compiler::in_mode_of;
 use crate::source::{Source, locate};
 use crate::{Abi, Diagnostic, EntryPoint, Error, ErrorKind, Output, Stage, Statistics, Target};
 
@@ -106,7 +107,8 @@ pub(crate) fn finish(
     let Source { input, mut module, mut warnings, .. } = source;
     let (mut functions, mut entry_points, mut origins) = (Vec::new(), Vec::new(), Vec::new());
     for entry in compiled {
-        let statistics = Statistics::of(&entry, crate::compiler::in_mode_of(&entry.interface.attributes, machine));
+        let machine = in_mode_of(entry.interface.convention, &entry.interface.attributes, machine);
+        let statistics = Statistics::of(&entry, machine);
         if let Some(message) = statistics.warning(&entry.interface.name) {
             warnings.push(Diagnostic {
                 location: locate(input, entry.interface.loc),

@@ -33,8 +33,10 @@ impl MadeFor {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<isa::Target, Error> {
         let mut differs = |origin: &str, actual: &str, is_safe: bool| {
-            let message = format!("the input was made for {}, but is compiled for {actual}", origin.escape_debug());
-            let help = format!("clang builds such facts into its output; run it with -mcpu={}", target.machine);
+            let message =
+                format!("the input was made for {}, but is compiled for {actual}", origin.escape_debug());
+            let help =
+                format!("clang builds such facts into its output; run it with -mcpu={}", target.machine);
             if !is_safe && !retarget {
                 let help = format!("{help}, or use --retarget if the code does not depend on them");
                 return Err(Error::new(ErrorKind::Options, message).with_help(help));
@@ -56,14 +58,20 @@ impl MadeFor {
         let moved = lacks_size.filter(|_| !module.functions.values().any(depends_on_wave_size));
         let mut machine = target.machine_for(wave_size.filter(|_| moved.is_none()))?;
         if let (Some(lanes), None) = (moved, other) {
-            differs(&format!("wave{lanes}"), &format!("{} in wave{}", target.name(), machine.wave_size().lanes()), true)?;
+            differs(
+                &format!("wave{lanes}"),
+                &format!("{} in wave{}", target.name(), machine.wave_size().lanes()),
+                true,
+            )?;
         }
 
         let mut choose = |name: &str, stated: Option<bool>, setting: Setting| match (stated, setting) {
             (Some(true), Setting::Off | Setting::Unsupported) => {
                 differs(&format!("{name}+"), &target.machine.to_string(), false).map(|()| None)
             }
-            (Some(false), Setting::On) => differs(&format!("{name}-"), &target.machine.to_string(), false).map(|()| None),
+            (Some(false), Setting::On) => {
+                differs(&format!("{name}-"), &target.machine.to_string(), false).map(|()| None)
+            }
             _ => Ok(stated),
         };
         if let Some(enabled) = choose("xnack", self.xnack, machine.xnack())? {
@@ -76,11 +84,15 @@ impl MadeFor {
     }
 
     fn wave_size(&self, module: &Module, entries: &[FuncId]) -> Result<Option<u32>, Error> {
-        let mut sizes = entries.iter().filter_map(|&id| module.functions[id].attributes.wave_size).chain(self.wave_size);
+        let mut sizes =
+            entries.iter().filter_map(|&id| module.functions[id].attributes.wave_size).chain(self.wave_size);
         let first = sizes.next();
         if sizes.any(|size| Some(size) != first) {
-            return Err(Error::new(ErrorKind::Unsupported, "the entry points were made for different wave sizes")
-                .with_help("compile one entry point at a time"));
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "the entry points were made for different wave sizes",
+            )
+            .with_help("compile one entry point at a time"));
         }
         Ok(first)
     }
@@ -102,6 +114,9 @@ fn architecture(name: &str) -> Option<&'static str> {
 fn depends_on_wave_size(function: &Function) -> bool {
     operations(function).any(|op| {
         op.effect() == Effect::Convergent
-            || matches!(op, Op::MbcntLo | Op::MbcntHi | Op::InverseBallot | Op::InitExec | Op::InitExecFromInput)
+            || matches!(
+                op,
+                Op::MbcntLo | Op::MbcntHi | Op::InverseBallot | Op::InitExec | Op::InitExecFromInput
+            )
     })
 }

@@ -76,7 +76,12 @@ impl<'a> Source<'a> {
             ..Diagnostic::new(warning.message)
         });
         Ok(Self {
-            made_for: MadeFor { processors: output.processors, wave_size: output.wave_size, xnack: output.xnack, sramecc: output.sramecc },
+            made_for: MadeFor {
+                processors: output.processors,
+                wave_size: output.wave_size,
+                xnack: output.xnack,
+                sramecc: output.sramecc,
+            },
             warnings: warnings.collect(),
             ..Self::new(Input::LlvmIr(text), output.module)
         })
@@ -93,7 +98,8 @@ impl<'a> Source<'a> {
         let name = |id: FuncId| self.module.functions[id].name.as_str();
         let is_wanted = |id: FuncId| wanted.is_none_or(|wanted| wanted == name(id));
         let has_role = |id: FuncId| self.module.functions[id].attributes.role != KernelRole::Normal;
-        let mut chosen: Vec<_> = self.module.entry_points().filter(|&id| is_wanted(id) || has_role(id)).collect();
+        let mut chosen: Vec<_> =
+            self.module.entry_points().filter(|&id| is_wanted(id) || has_role(id)).collect();
         chosen.sort_by_key(|&id| has_role(id));
         match wanted {
             _ if chosen.iter().any(|&id| is_wanted(id)) => Ok(chosen),
@@ -114,7 +120,12 @@ impl<'a> Source<'a> {
     }
 
     /// The machine to compile for.
-    pub fn machine(&mut self, target: &Target, entries: &[FuncId], options: &Options) -> Result<isa::Target, Error> {
+    pub fn machine(
+        &mut self,
+        target: &Target,
+        entries: &[FuncId],
+        options: &Options,
+    ) -> Result<isa::Target, Error> {
         self.made_for.machine(&self.module, entries, target, options.retarget, &mut self.warnings)
     }
 

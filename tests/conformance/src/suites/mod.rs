@@ -11,6 +11,7 @@ mod piglit;
 mod pixel_shaders;
 mod scripts;
 mod shaders;
+mod triton;
 
 use anyhow::Result;
 
@@ -114,4 +115,5 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "lavapipe", evidence: Executed, folder: None, run: lavapipe::run },
     Suite { name: "comgr", evidence: Compiled, folder: None, run: clients::run_comgr },
     Suite { name: "tinygrad", evidence: Compiled, folder: None, run: clients::run_tinygrad },
+    Suite { name: "triton", evidence: Executed, folder: None, run: triton::run },
 ];

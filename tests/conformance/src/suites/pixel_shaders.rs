@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use wavesmith::Input;
+use wavesmith_emulator::Options;
 use wavesmith_isa::Target;
 use wavesmith_test_support::{directives, shade};
 
@@ -51,10 +52,11 @@ fn check(context: &Context, name: &str, text: &str, function: &str, target: Targ
             Ok(output) => output,
             Err(refusal) => return Ok(refusal),
         };
-    let ours = shade(output.elf(), &output.entry_points()[0].symbol, target)?;
+    let ours = shade(output.elf(), &output.entry_points()[0].symbol, target, Options::default())?;
     let object = context.tools.llc(text.as_bytes(), "amdgcn-amd-amdpal", target)?;
     context.keep(name, target, "llc.co", &object)?;
-    let theirs = shade(&object, function, target).map_err(|error| error.context("llc's code"))?;
+    let theirs = shade(&object, function, target, Options::for_any_compiler())
+        .map_err(|error| error.context("llc's code"))?;
     ensure!(ours == theirs, "we give\n{ours}but llc gives\n{theirs}");
     Ok(Outcome::Passed)
 }

@@ -4,7 +4,7 @@
 //! the denormal mode.
 
 use wavesmith_ir::op::FloatCond;
-use wavesmith_ir::{Flags, Op, Type, fold};
+use wavesmith_ir::{Denormals, Flags, Op, Type, fold};
 
 use crate::dag::{Dag, Node};
 
@@ -24,7 +24,15 @@ impl Dag {
                 return self.times_reciprocal(a, reciprocal);
             }
             Type::B32 if flags.contains(Flags::RELAXED) => return self.relaxed_quotient(a, b),
-            Type::B32 if !fold::keeps_denormals(Type::B32, &self.attributes) => self.quotient_of_mantissas(a, b),
+            // `DivFixup` would read a denormal quotient as zero. Doubles are wide enough to round twice.
+            Type::B32 if self.attributes.f32_denormals == Denormals::FlushInputs => {
+                let [a, b] = [a, b].map(|operand| self.typed(Op::FConvert, Type::B64, &[operand]));
+                let quotient = self.float_quotient(flags, a, b);
+                return self.typed(Op::FConvert, Type::B32, &[quotient]);
+            }
+            Type::B32 if !fold::keeps_denormals(Type::B32, &self.attributes) => {
+                self.quotient_of_mantissas(a, b)
+            }
             Type::B32 | Type::B64 => {
                 let ([divisor, _], [dividend, is_scaled]) =
                     (self.div_scale([b, b, a]), self.div_scale([a, b, a]));

@@ -4,9 +4,7 @@ mod texels;
 
 use spirv::{ImageOperands, Op};
 use wavesmith_ir::op::stage::{Property, Query, Texture};
-use wavesmith_ir::op::{
-    Dim, ImageAccess, ImageFlags, ImageKind, IntCond, MemFlags, Scope, StageOp,
-};
+use wavesmith_ir::op::{Dim, ImageAccess, ImageFlags, ImageKind, IntCond, MemFlags, Scope, StageOp};
 use wavesmith_ir::{Flags, Op as Ir, Type, Value};
 
 use crate::binary::Instruction;
@@ -134,7 +132,10 @@ impl Reader<'_> {
             FragmentMaskFetchAMD => {
                 let coordinates = self.widened(inst.word(1)?, Class::Int)?;
                 let address = self.texel_address(image, coordinates, &Extras::default())?;
-                Texels { dwords: Scalars::from_slice(&[self.read_fmask(image, &address, None)]), status: None }
+                Texels {
+                    dwords: Scalars::from_slice(&[self.read_fmask(image, &address, None)]),
+                    status: None,
+                }
             }
             ImageFetch | ImageSparseFetch | ImageRead | ImageSparseRead | FragmentFetchAMD => {
                 let extras = match inst.op {
@@ -152,7 +153,8 @@ impl Reader<'_> {
             // The only formats of 64 bits have one channel.
             (Type::B64, _, &[low, high]) if !is_query => {
                 let query = StageOp::Query(Query { property: Property::Bound, dim: image.dim() });
-                let alpha = self.checked(query, &self.code.copy(image.descriptors.part(0, 4)), Type::B32, 1)[0];
+                let alpha =
+                    self.checked(query, &self.code.copy(image.descriptors.part(0, 4)), Type::B32, 1)[0];
                 let zero = self.code.constant(Type::B64, 0);
                 let rest = [zero, zero, self.code.resize(alpha, Type::B64, false)];
                 [self.code.op(Ir::Concat, &[low, high])]

@@ -1,7 +1,9 @@
 //! Accesses to one texel of an image or a buffer: loads, stores and atomics.
 
 use wavesmith_ir::op::stage::{BuiltIn, Texture};
-use wavesmith_ir::op::{BufferAccess, BufferFormat, Dim, ImageAccess, ImageFlags, ImageKind, MemFlags, Scope, StageOp};
+use wavesmith_ir::op::{
+    BufferAccess, BufferFormat, Dim, ImageAccess, ImageFlags, ImageKind, MemFlags, Scope, StageOp,
+};
 use wavesmith_ir::{Op as Ir, Type, Value};
 
 use super::{Extras, Image, Texels};
@@ -24,7 +26,13 @@ impl Reader<'_> {
     }
 
     /// The operands that reach one texel of a buffer, and the access.
-    fn buffer_texel(&mut self, image: Image, coordinates: Run, extras: &Extras, flags: MemFlags) -> Result<(Scalars, BufferAccess)> {
+    fn buffer_texel(
+        &mut self,
+        image: Image,
+        coordinates: Run,
+        extras: &Extras,
+        flags: MemFlags,
+    ) -> Result<(Scalars, BufferAccess)> {
         let (mut args, zero) = (self.code.copy(image.descriptors), self.code.u32(0));
         let index = self.texel_address(image, coordinates, extras)?.pop();
         self.code.expect(index.is_some());
@@ -34,9 +42,15 @@ impl Reader<'_> {
     }
 
     /// A texel's coordinates and layer.
-    pub(super) fn texel_address(&mut self, image: Image, coordinates: Run, extras: &Extras) -> Result<Scalars> {
+    pub(super) fn texel_address(
+        &mut self,
+        image: Image,
+        coordinates: Run,
+        extras: &Extras,
+    ) -> Result<Scalars> {
         let dim = image.dim();
-        let mut address = self.code.copy(coordinates.part(0, dim.coordinates() - usize::from(image.has_samples())));
+        let mut address =
+            self.code.copy(coordinates.part(0, dim.coordinates() - usize::from(image.has_samples())));
         let mut offset = extras.offset.map_or_else(Scalars::new, |offset| self.code.copy(offset));
         if image.ty.dim == spirv::Dim::DimSubpassData {
             self.require_fragment()?;
@@ -76,7 +90,9 @@ impl Reader<'_> {
             sample @ Some(_) if image.ty.uses_fmask() => Some(self.read_fmask(image, &address, sample)),
             sample => sample.or(extras.fragment),
         };
-        let level = extras.level.filter(|&level| !image.has_samples() && self.code.func.as_constant(level) != Some(0));
+        let level = extras
+            .level
+            .filter(|&level| !image.has_samples() && self.code.func.as_constant(level) != Some(0));
         access.variant.set(ImageFlags::LEVEL, level.is_some());
         let mut args = self.code.copy(image.descriptor());
         args.extend(data.iter().copied().chain(address).chain(fragment).chain(level));
@@ -98,7 +114,8 @@ impl Reader<'_> {
                 access.format = BufferFormat::Sparse;
             }
             let count = count + usize::from(is_sparse);
-            let mut dwords: Scalars = self.code.several(Ir::BufferLoad(access), &args, Type::B32, count).collect();
+            let mut dwords: Scalars =
+                self.code.several(Ir::BufferLoad(access), &args, Type::B32, count).collect();
             let status = if is_sparse { dwords.pop() } else { None };
             return Ok(Texels { dwords, status });
         }

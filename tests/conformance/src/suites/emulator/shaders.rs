@@ -83,7 +83,7 @@ fn compile(context: &Context, target: Target, shaders: &[Shader]) -> Result<Vec<
 }
 
 fn check(shader: &Shader, target: Target, object: &[u8]) -> Result<()> {
-    let (generation, mut device) = (target.generation(), Device::new(Options::default()));
+    let (generation, mut device) = (target.generation(), Device::new(Options::for_any_compiler()));
     let program = device.load(object)?;
     let (shape, filter) = shader.resources.split_once(' ').unwrap_or((shader.resources, "linear"));
     let floats: Vec<u8> = (0..32u8).flat_map(|value| f32::from(value).to_le_bytes()).collect();

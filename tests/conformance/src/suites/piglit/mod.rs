@@ -29,6 +29,7 @@ struct Trial<'a> {
     target: Target,
     test: &'a Test,
     object: &'a [u8],
+    options: Options,
 }
 
 /// A code object, or why there is none.
@@ -36,7 +37,7 @@ type Built = Result<Vec<u8>, Outcome>;
 
 pub fn run(context: &Context) -> Result<Vec<Case>> {
     context.tools.require(&encoding::TOOLS)?;
-    run_set(context, gives_expected_values, |row, ir, kernel, target| {
+    run_set(context, gives_expected_values, Options::default(), |row, ir, kernel, target| {
         let mut options = compile::options();
         options.entry = kernel.map(String::from);
         Ok(compile::compile(context, row.file(), Input::LlvmIr(ir), target, &options)?.map(Output::into_elf))
@@ -54,7 +55,7 @@ pub fn run_without_waits(context: &Context) -> Result<Vec<Case>> {
 
 fn run_llc_objects(context: &Context, judge: fn(&Trial) -> Result<Outcome>) -> Result<Vec<Case>> {
     context.tools.require(&["llc-22", "ld.lld-22"])?;
-    run_set(context, judge, |row, ir, _, target| {
+    run_set(context, judge, Options::for_any_compiler(), |row, ir, _, target| {
         let object = context.tools.llc_and_link(ir, target)?;
         context.keep(row.file(), target, "llc.co", &object)?;
         Ok(Ok(object))
@@ -65,6 +66,7 @@ fn run_llc_objects(context: &Context, judge: fn(&Trial) -> Result<Outcome>) -> R
 fn run_set(
     context: &Context,
     judge: fn(&Trial) -> Result<Outcome>,
+    options: Options,
     build: impl Fn(&Row, &[u8], Option<&str>, Target) -> Result<Built> + Sync,
 ) -> Result<Vec<Case>> {
     context.tools.require(&["clang-22"])?;
@@ -88,7 +90,9 @@ fn run_set(
                     (whole_file, _) => whole_file.clone(),
                 };
                 match (built, test) {
-                    (Ok(object), Some(test)) => judge(&Trial { context, row, target, test, object: &object }),
+                    (Ok(object), Some(test)) => {
+                        judge(&Trial { context, row, target, test, object: &object, options })
+                    }
                     (Ok(_), None) => Ok(Outcome::Passed),
                     (Err(outcome), _) => Ok(outcome),
                 }
@@ -116,7 +120,7 @@ fn fault<T>(run: &Result<T>) -> Option<&Fault> {
 }
 
 fn misses_its_waits(trial: &Trial) -> Result<Outcome> {
-    let run = trial.test.launch()?.emulate(&without_waits(trial.object, trial.target)?, Options::default());
+    let run = trial.test.launch()?.emulate(&without_waits(trial.object, trial.target)?, trial.options);
     if !matches!(fault(&run), Some(Fault::MissingWait { .. })) {
         run?;
         bail!("it runs without its waits");
@@ -125,16 +129,16 @@ fn misses_its_waits(trial: &Trial) -> Result<Outcome> {
 }
 
 fn gives_expected_values(trial: &Trial) -> Result<Outcome> {
-    let &Trial { context, row, target, test, object } = trial;
+    let &Trial { context, row, target, test, object, options } = trial;
     let launch = test.launch()?;
-    let mut run = launch.emulate(object, Options::default());
+    let mut run = launch.emulate(object, options);
     let overruns =
         |run: &Result<_>| matches!(fault(run), Some(Fault::WildAddress { space: Space::Global, .. }));
     // A few tests run past the end of their own buffers. llc's object tells them from a miscompile.
     if overruns(&run) {
         let reference = context.tools.llc_and_link(&to_ir(context, row, target)?, target)?;
-        if overruns(&launch.emulate(&reference, Options::default())) {
-            run = launch.emulate_padded(object, Options::default(), PAGE_BYTES);
+        if overruns(&launch.emulate(&reference, Options::for_any_compiler())) {
+            run = launch.emulate_padded(object, options, PAGE_BYTES);
         }
     }
     let (results, _) = run?;

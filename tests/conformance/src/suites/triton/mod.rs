@@ -52,16 +52,21 @@ fn check(context: &Context, folder: &Path, mut launch: Launch, target: Target) -
     launch.args.extend([Arg::Unbacked(0), Arg::Unbacked(0)]);
 
     let theirs = fs::read(file.with_extension("hsaco"))?;
-    let (expected, _) = launch.emulate(&theirs, Options::default()).context("running Triton's binary")?;
+    let (expected, _) =
+        launch.emulate(&theirs, Options::for_any_compiler()).context("running Triton's binary")?;
     for ((index, buffer), bytes) in launch.buffers().zip(&expected) {
         let is_written = *bytes != buffer.initial_bytes();
-        ensure!(is_written == buffer.after.is_some(), "Triton's binary does not use argument {index} as stated");
+        ensure!(
+            is_written == buffer.after.is_some(),
+            "Triton's binary does not use argument {index} as stated"
+        );
     }
     let ir = fs::read(file.with_extension("ll"))?;
-    let ours = match compile::compile(context, &launch.kernel, Input::LlvmIr(&ir), target, &compile::options())? {
-        Ok(ours) => ours,
-        Err(refusal) => return Ok(refusal),
-    };
+    let ours =
+        match compile::compile(context, &launch.kernel, Input::LlvmIr(&ir), target, &compile::options())? {
+            Ok(ours) => ours,
+            Err(refusal) => return Ok(refusal),
+        };
     launch.check_against(&expected, &launch.emulate(ours.elf(), Options::default())?.0)?;
     Ok(Outcome::Passed)
 }

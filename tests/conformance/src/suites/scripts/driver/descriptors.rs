@@ -27,7 +27,8 @@ impl Driver<'_> {
                 let mut binding = vulkan::Binding::new(given.binding, given.kind, 4 * table.len() as u32);
                 binding.count = Some(given.elements.len() as u32);
                 binding.dynamic_entry = given.is_dynamic.then_some(user_data.len() as u32);
-                let is_sampled = matches!(given.kind, DescriptorKind::SampledImage | DescriptorKind::CombinedImageSampler);
+                let is_sampled =
+                    matches!(given.kind, DescriptorKind::SampledImage | DescriptorKind::CombinedImageSampler);
                 if is_sampled && self.target.has_feature(Feature::Fmask) {
                     let image = DescriptorKind::SampledImage.bytes();
                     (binding.fmask_offset, binding.sampler_offset) = (Some(image), Some(2 * image));
@@ -53,7 +54,8 @@ impl Driver<'_> {
 
     fn descriptor(&mut self, binding: &vulkan::Binding, descriptor: &Descriptor) -> Result<Vec<u32>> {
         let (generation, kind) = (self.target.generation(), binding.kind);
-        let sampler = descriptor.sampler.iter().flat_map(|sampler| sampler.with_truncation().encode(generation));
+        let sampler =
+            descriptor.sampler.iter().flat_map(|sampler| sampler.with_truncation().encode(generation));
         let Some(id) = descriptor.buffer else {
             return Ok(sampler.collect());
         };
