@@ -30,7 +30,8 @@ fn queried(driver: &mut Driver) -> Vec<Vec<u32>> {
     ]
 }
 
-const ANSWERS: [[i32; 4]; 6] = [[2047, 1, 6, 77], [3, 16384, 2046, 0], [4, 4, 3, 0], [2, 3, 10, 0], [5, 3, 9, 1], [7, 9, 2, 4]];
+const ANSWERS: [[i32; 4]; 6] =
+    [[2047, 1, 6, 77], [3, 16384, 2046, 0], [4, 4, 3, 0], [2, 3, 10, 0], [5, 3, 9, 1], [7, 9, 2, 4]];
 
 #[test]
 fn queries_describe_the_view() {
@@ -93,10 +94,15 @@ fn gathered(driver: &mut Driver, cube_bits: u8) -> Vec<Vec<u32>> {
 
 #[test]
 fn gathers_take_the_four_middle_texels() {
-    for (mut driver, bits) in drivers().map(|driver| (driver, 8)).chain(drivers().map(|driver| (driver, 16))) {
+    for (mut driver, bits) in drivers().map(|driver| (driver, 8)).chain(drivers().map(|driver| (driver, 16)))
+    {
         let bindings = gathered(&mut driver, bits);
         assert_eq!(bindings[0][8] >> 27 & 1, 1);
-        driver.expect(GATHERS, &bindings, [0, 100, 150, -100].map(|first| [9, 10, 6, 5].map(|at| first + at)));
+        driver.expect(
+            GATHERS,
+            &bindings,
+            [0, 100, 150, -100].map(|first| [9, 10, 6, 5].map(|at| first + at)),
+        );
 
         driver.pipeline.descriptors.truncated_coordinates = false;
         assert!(driver.run::<4>(GATHERS, &bindings).unwrap_err().to_string().contains("TRUNC_COORD"));

@@ -6,7 +6,11 @@ use wavesmith_emulator::resource::{Buffer, Dimension, Format, Image};
 use wavesmith_emulator::{Device, Error};
 use wavesmith_isa::{Generation, Target};
 
-pub fn compile(module: &[u8], target: &wavesmith::Target, mut options: Options) -> Result<Output, wavesmith::Error> {
+pub fn compile(
+    module: &[u8],
+    target: &wavesmith::Target,
+    mut options: Options,
+) -> Result<Output, wavesmith::Error> {
     options.verify = true;
     Compiler::new().compile(target, Input::SpirV(module), &options)
 }
@@ -60,7 +64,11 @@ impl Driver {
     }
 
     /// Binding 0 takes the result. Each later one gets its dwords in every element, as far as there is room.
-    pub fn run<const N: usize>(&mut self, module: &[u8], bindings: &[Vec<u32>]) -> Result<[[i32; 4]; N], Error> {
+    pub fn run<const N: usize>(
+        &mut self,
+        module: &[u8],
+        bindings: &[Vec<u32>],
+    ) -> Result<[[i32; 4]; N], Error> {
         let output = self.compile(module);
         let result = self.device.memory.allocate(&vec![0xcd; 16 * N]);
         let first = Buffer::raw(result, 16 * N as u32).encode(self.generation()).to_vec();

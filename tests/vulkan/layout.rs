@@ -9,7 +9,10 @@ use crate::driver::compile;
 /// The shader's own binding is in set 0, whose address is in entry 0. `others` are in set 1.
 fn layout(entry: u32, others: &[Binding], push: (u32, u32)) -> Layout {
     let mut layout = Layout::default();
-    layout.sets = vec![SetLayout::new(0, 0, vec![Binding::new(0, StorageBuffer, 0)]), SetLayout::new(1, entry, others.into())];
+    layout.sets = vec![
+        SetLayout::new(0, 0, vec![Binding::new(0, StorageBuffer, 0)]),
+        SetLayout::new(1, entry, others.into()),
+    ];
     layout.push_constants = Some(PushConstants::new(push.0, push.1));
     layout
 }
@@ -18,7 +21,8 @@ fn layout(entry: u32, others: &[Binding], push: (u32, u32)) -> Layout {
 #[track_caller]
 fn check(layout: Layout, is_indexed: bool, refusal: &str) {
     let mut options = Options::default();
-    (options.pipeline.layout, options.specialization) = (Some(layout), vec![(0, SpecValue::Bool(is_indexed))]);
+    (options.pipeline.layout, options.specialization) =
+        (Some(layout), vec![(0, SpecValue::Bool(is_indexed))]);
     match compile(include_bytes!("shaders/push.comp.spv"), &"gfx1030".parse().unwrap(), options) {
         Ok(_) => assert_eq!(refusal, ""),
         Err(error) => {
@@ -50,7 +54,11 @@ fn entries_do_not_overlap() {
         binding
     };
     check(layout(1, &[dynamic(0, 4), dynamic(1, 12)], (2, 8)), false, "");
-    check(layout(0, &[], (2, 8)), false, "the address of set 0 and the address of set 1 overlap from entry 0");
+    check(
+        layout(0, &[], (2, 8)),
+        false,
+        "the address of set 0 and the address of set 1 overlap from entry 0",
+    );
     check(layout(3, &[], (2, 8)), false, "the push constants and the address of set 1 overlap from entry 3");
     check(layout(1, &[dynamic(0, 4)], (2, 12)), false, "the push constants and set 1, binding 0");
     check(layout(1, &[dynamic(0, 4), dynamic(1, 11)], (2, 8)), false, "binding 0 and set 1, binding 1");

@@ -38,13 +38,16 @@ const UNKNOWN: u32 = 60000;
 
 /// A module with the compute shader `main` and the ray generation shader `other`.
 fn module(declarations: &[Words], main: &[Words], other: &[Words]) -> Vec<u8> {
-    let entry = |model: ExecutionModel, id, name| op(Op::EntryPoint, &[vec![model as u32, id], string(name)].concat());
+    let entry = |model: ExecutionModel, id, name| {
+        op(Op::EntryPoint, &[vec![model as u32, id], string(name)].concat())
+    };
     let function = |id: u32, body: &[Words]| {
         let head = [op(Op::Function, &[VOID, id, 0, SIGNATURE]), op(Op::Label, &[id + 10])];
         [&head, body, &[op(Op::Return, &[]), op(Op::FunctionEnd, &[])]].concat().concat()
     };
     let opcode = |inst: &&Words| Op::from_u32(inst[0] & 0xffff);
-    let (annotations, others): (Vec<&Words>, _) = declarations.iter().partition(|inst| opcode(inst).is_some_and(Op::is_annotation));
+    let (annotations, others): (Vec<&Words>, _) =
+        declarations.iter().partition(|inst| opcode(inst).is_some_and(Op::is_annotation));
     let words = [
         vec![spirv::MAGIC_NUMBER, 0x10300, 0, 100, 0],
         op(Op::MemoryModel, &[0, 1]),
@@ -93,7 +96,9 @@ fn capabilities_and_extensions_are_no_obstacle() {
 
 #[test]
 fn declarations_count_where_they_are_used() {
-    let variable = |class: StorageClass, ty| [op(Op::TypePointer, &[B, class as u32, ty]), op(Op::Variable, &[B, C, class as u32])];
+    let variable = |class: StorageClass, ty| {
+        [op(Op::TypePointer, &[B, class as u32, ty]), op(Op::Variable, &[B, C, class as u32])]
+    };
     let copy = [op(Op::CopyObject, &[POINTER, D, C])];
     for (ty, name) in [
         (op(Op::TypeRayQueryKHR, &[A]), "OpTypeRayQueryKHR"),
@@ -172,7 +177,11 @@ fn every_decoration_is_understood_or_refused() {
 
 #[test]
 fn unknown_modes_and_built_ins_are_refused() {
-    for (number, name) in [(ExecutionMode::Xfb as u32, "Xfb"), (ExecutionMode::RoundingModeRTZ as u32, "RoundingModeRTZ"), (UNKNOWN, "60000")] {
+    for (number, name) in [
+        (ExecutionMode::Xfb as u32, "Xfb"),
+        (ExecutionMode::RoundingModeRTZ as u32, "RoundingModeRTZ"),
+        (UNKNOWN, "60000"),
+    ] {
         let mode = |id| [op(Op::ExecutionMode, &[id, number, 32])];
         assert_eq!(refusal(&mode(OTHER), &[], &[]), None);
         assert!(refusal(&mode(MAIN), &[], &[]).unwrap().contains(name));
@@ -201,6 +210,11 @@ fn unknown_bits_of_masks_are_refused() {
     only_use_is_refused(&fast, &[op(Op::IAdd, &[INT, A, ONE, ONE])], "0x100 of FPFastMathMode");
     let image = [op(Op::TypeImage, &[A, INT, 0, 0, 0, 0, 2, 0]), op(Op::Undef, &[A, B])];
     only_use_is_refused(&image, &[op(Op::ImageRead, &[INT, C, B, ONE, 1 << 15])], "0x8000 of ImageOperands");
-    let callee = [op(Op::Function, &[VOID, A, 1 << 8, SIGNATURE]), op(Op::Label, &[B]), op(Op::Return, &[]), op(Op::FunctionEnd, &[])];
+    let callee = [
+        op(Op::Function, &[VOID, A, 1 << 8, SIGNATURE]),
+        op(Op::Label, &[B]),
+        op(Op::Return, &[]),
+        op(Op::FunctionEnd, &[]),
+    ];
     only_use_is_refused(&callee, &[op(Op::FunctionCall, &[VOID, C, A])], "0x100 of FunctionControl");
 }

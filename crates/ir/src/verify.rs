@@ -244,7 +244,12 @@ fn fits_variadic(module: &Module, op: Op, args: &[Type], results: &[Type]) -> bo
     let atomic = |data: &[Type], count| data.len() == count && is_run(data, 2) && results == &data[..1];
     let buffer_data = |buffer: BufferAccess, data: &[Type]| match buffer.format {
         BufferFormat::Raw => is_run(data, most),
-        _ => is_run(data, 4) && matches!(data[0], Type::B16 | Type::B32),
+        BufferFormat::Sparse => {
+            matches!(op, Op::BufferLoad(_)) && is_run(data, 5) && data.len() > 1 && data[0] == Type::B32
+        }
+        BufferFormat::Described | BufferFormat::Typed => {
+            is_run(data, 4) && matches!(data[0], Type::B16 | Type::B32)
+        }
     };
     match op {
         Op::DivScale => {

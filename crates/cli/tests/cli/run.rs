@@ -149,3 +149,22 @@ fn a_hexadecimal_constant_is_bits_and_an_unknown_id_gets_a_warning() {
     let [warning] = &json_lines(&ended.stderr)[..] else { panic!("{}", ended.stderr) };
     assert!(warning["level"] == "warning" && warning["message"].as_str().unwrap().contains("--spec 9"));
 }
+
+#[test]
+fn constructors_run_before_the_kernel() {
+    let text = "@answer = addrspace(1) global i32 0
+        @llvm.global_ctors = appending addrspace(1) global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 1, ptr @set, ptr null }]
+        define internal void @set() {
+          store i32 42, ptr addrspace(1) @answer
+          ret void
+        }
+        define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+          %value = load i32, ptr addrspace(1) @answer
+          store i32 %value, ptr addrspace(1) %out
+          ret void
+        }";
+    let folder = Folder::with(&[("k.ll", text)]);
+    folder.expect(0, "run k.ll --group-size 1 --arg print:u32:1").prints(&["42"]);
+    folder.expect(0, "compile k.ll --target gfx803 -o k.co");
+    folder.expect(0, "run k.co --kernel k --group-size 1 --arg print:u32:1").prints(&["42"]);
+}

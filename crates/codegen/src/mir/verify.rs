@@ -7,7 +7,7 @@
 
 use cranelift_entity::SecondaryMap;
 use wavesmith_ir::analysis::{Cfg, Dominators};
-use wavesmith_isa::{OperandClass, OperandInfo};
+use wavesmith_isa::{ModifierFlags, OperandClass, OperandInfo};
 
 use super::{
     Arg, Block, BlockData, Class, Function, Inst, InstFlags, Links, Test, Value, constant_bits, text,
@@ -142,10 +142,12 @@ impl Verifier<'_> {
                 self.check_operand(source, row, may_hold_vgprs)?;
             }
         }
-        info.defs
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, row)| self.check_operand(func.def(inst, index), row, false))
+        // A row's width leaves out the residency status.
+        let status = usize::from(inst.modifiers.has(ModifierFlags::TFE));
+        info.defs.iter().enumerate().try_for_each(|(index, row)| {
+            let def = func.def(inst, index);
+            self.check_operand(&def[..def.len().saturating_sub(status)], row, false)
+        })
     }
 
     fn check_operand(&self, operand: &[Arg], row: &OperandInfo, may_hold_vgprs: bool) -> Check {
