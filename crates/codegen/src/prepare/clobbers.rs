@@ -7,7 +7,7 @@
 
 use cranelift_entity::EntitySet;
 use wavesmith_ir::analysis::Cfg;
-use wavesmith_ir::op::{ImageKind, MemFlags, Scope, Space, Spaces};
+use wavesmith_ir::op::{ImageKind, MemFlags, Ordering, Scope, Space, Spaces};
 use wavesmith_ir::{Block, Convention, Function, Op};
 
 fn writes_global(op: Op) -> bool {
@@ -30,6 +30,9 @@ fn signals(op: Op) -> bool {
 fn clobbers(op: Op, kernel_publishes: bool) -> bool {
     match op {
         Op::Load(access) | Op::Atomic(_, access) if access.ordering.acquires() => true,
+        // These order no later load, but llc keeps such a load out of the scalar cache, and programs may lean on that.
+        Op::Store(access) if access.ordering != Ordering::NotAtomic => true,
+        Op::Atomic(_, access) if access.ordering.releases() => true,
         Op::Fence(fence) => fence.ordering.acquires() && (fence.scope > Scope::Workgroup || kernel_publishes),
         Op::Barrier => kernel_publishes,
         // These have no ordering of their own, and llc takes them for acquires.

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, ensure};
 use wavesmith::{Compiler, Input};
 use wavesmith_elf::CodeObject;
-use wavesmith_isa::Target;
+use wavesmith_isa::{Generation, Target};
 use wavesmith_test_support::{INPUT, OUTPUT, llvm_target_args};
 
 use super::guarantees::{self, Guarantee, Order, Plain, Role};
@@ -170,6 +170,22 @@ impl Kernel {
         )
     }
 
+    /// Whether llc's code has `guarantee` only because it reads or reuses a result. AMDGPUUsage's tables of code
+    /// sequences ask for none of these waits.
+    fn waits_for_a_register(&self, target: Target, guarantee: Guarantee) -> bool {
+        let has = |text: &str| self.subject.contains(text);
+        match (target.generation(), guarantee) {
+            (Generation::Gfx11, Guarantee::CompletesInLds(..)) => {
+                has("load volatile") && self.shape.is_uniform
+            }
+            (Generation::Gfx11, Guarantee::Completes(Role::Before(Plain::Load), _)) => has("!\"local\""),
+            (Generation::Gfx8, Guarantee::Completes(..)) => {
+                has("cmpxchg ptr addrspace(7) %p7, i64") && has("workgroup")
+            }
+            _ => false,
+        }
+    }
+
     fn name(&self) -> String {
         let address = if self.shape.is_uniform { "uniform" } else { "divergent" };
         let result = if self.shape.is_used || self.result.is_none() { "" } else { ", unused" };
@@ -277,8 +293,8 @@ fn accesses(space: u8, mut add: impl FnMut(&str, Vec<Kernel>)) {
 
     let promised = pairs(&SCOPES[..2], &PROMISES);
     for (index, op) in TYPICAL_UPDATES.into_iter().chain(OTHER_UPDATES).enumerate() {
-        // llc has no code for these through a buffer pointer.
-        if space == BUFFER && op.contains('_') {
+        // llc 22 has no code for these through a buffer pointer, and aborts on `usub_sat` that may reach LDS.
+        if space == BUFFER && op.contains('_') || op == "usub_sat" && space != GLOBAL {
             continue;
         }
         let scopes = if TYPICAL_UPDATES.contains(&op) { &SCOPES[..] } else { &SCOPES[..5] };
@@ -384,6 +400,7 @@ fn compare(context: &Context, row: &Row<Kernel>, target: Target) -> Result<Vec<C
         // Only an atomic access must be one instruction.
         let is_atomic = kernel.subject.contains("syncscope");
         wanted.retain(|&it| kernel.order.asks_for(it) && (it != Guarantee::Whole || is_atomic));
+        wanted.retain(|&it| !kernel.waits_for_a_register(target, it));
         Ok(Comparison { name: format!("k{index} {}", kernel.name()), target, ours: code(&ours)?, wanted })
     };
     row.programs.iter().enumerate().map(compare).collect()
