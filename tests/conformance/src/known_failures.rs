@@ -89,7 +89,7 @@ impl KnownFailures {
             (None, Some(actual)) => Some(format!("{}: {reason}", actual.status)),
             (Some(listed), None) => Some(format!("listed as {}, but {reason}", listed.status)),
             (Some(listed), Some(actual)) => {
-                let is_same = listed.status == actual.status && actual.message.starts_with(&listed.message);
+                let is_same = listed.status == actual.status && fits(&actual.message, &listed.message);
                 (!is_same).then(|| {
                     format!(
                         "listed as {} ({}), but {}: {reason}",
@@ -132,6 +132,13 @@ impl KnownFailures {
     }
 }
 
+/// Whether `message` starts as `pattern` does, in which `...` stands for any text.
+fn fits(message: &str, pattern: &str) -> bool {
+    let mut parts = pattern.split("...");
+    let rest = parts.next().and_then(|start| message.strip_prefix(start));
+    rest.and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -153,5 +160,7 @@ mod tests {
         assert!(surprises("gfx803", Outcome::Unsupported("inline assembly".into())));
         assert!(!surprises("gfx803", Outcome::Passed));
         assert_eq!(known.to_text(), text);
+        assert!(fits("wave64: `v_mov` at 0x10: a hazard", "wave64: ...a hazard"));
+        assert!(!fits("wave64: `v_mov` at 0x10: a wild address", "wave64: ...a hazard"));
     }
 }

@@ -222,7 +222,7 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
         let chosen: Vec<_> = folded.iter().filter(|(expression, _)| applies(expression)).collect();
         let module: String =
             chosen.iter().map(|(expression, _)| expression.kernels()).collect::<Result<_>>()?;
-        let mut device = Device::new(Options::default());
+        let mut device = Device::new(Options::for_any_compiler());
         let load = |target: Target| {
             let object = context.tools.llc(module.as_bytes(), "amdgcn-amd-amdhsa", target)?;
             context.keep("folding", target, "o", &object)?;
