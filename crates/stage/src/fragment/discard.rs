@@ -7,7 +7,7 @@
 
 use cranelift_entity::{EntityRef, EntitySet};
 use wavesmith_ir::analysis::{Cfg, Dominators, Loop, Loops};
-use wavesmith_ir::op::{Access, Space, StageOp};
+use wavesmith_ir::op::{Access, IntCond, Space, StageOp};
 use wavesmith_ir::{Block, Builder, Edge, Function, Inst, Op, SlotData, Terminator, Type, Value};
 
 const DISCARD: Op = Op::Stage(StageOp::Discard);
@@ -150,7 +150,7 @@ impl Survival {
 
     fn read(&self, code: &mut Builder) -> Value {
         let dword = code.load(Access::new(Space::Private, 4), Type::B32, self.0);
-        code.resize(dword, Type::Bool, false)
+        code.op_imm(Op::ICmp(IntCond::Ne), dword, 0)
     }
 }
 
@@ -177,13 +177,19 @@ fn bound_loops(func: &mut Function, cfg: &Cfg, mut demoted: Vec<(Block, Value)>)
         let exit = regular_exit(func, cfg, &dominators, &loops, id);
         let mut code = Builder::new(func, exit.map_or(loops.loops[id].header, |exit| exit.0));
         let survives = survival.read(&mut code);
-        let stays = code.op(Op::QuadAny, &[survives]);
         match (exit, code.func[code.block].terminator) {
             (Some((block, side)), Terminator::Branch(condition, edges)) => {
+                // Helpers leave with the last survivor. One more trip would spoil the values that it needs of them.
+                let goes_on = if side == 0 { code.not(condition) } else { condition };
+                let leads = code.op(Op::And, &[survives, goes_on]);
+                let stays = code.op(Op::QuadAny, &[leads]);
                 let (op, forced) = if side == 0 { (Op::Or, code.not(stays)) } else { (Op::And, stays) };
                 func[block].terminator = Terminator::Branch(code.op(op, &[condition, forced]), edges);
             }
-            _ => code.effect(Op::Kill, &[stays]),
+            _ => {
+                let stays = code.op(Op::QuadAny, &[survives]);
+                code.effect(Op::Kill, &[stays]);
+            }
         }
     }
 }
