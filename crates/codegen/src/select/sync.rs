@@ -100,7 +100,9 @@ impl Selector<'_> {
     fn wait_for_memory(&mut self, spaces: Spaces) {
         let all = [Counter::Load, Counter::Store, Counter::Sample, Counter::Lds];
         let first = if spaces.contains(Spaces::GLOBAL) { 0 } else { 3 };
-        self.wait(&all[first..if spaces.contains(Spaces::LDS) { 4 } else { 3 }]);
+        // A flat access also counts as one of LDS, wherever it goes.
+        let is_flat = spaces.contains(Spaces::GLOBAL) && !self.func.target.has(GlobalLoadB32);
+        self.wait(&all[first..if spaces.contains(Spaces::LDS) || is_flat { 4 } else { 3 }]);
     }
 
     /// A vector store can overtake a scalar load of the same place, so such loads finish before one may follow.
@@ -117,7 +119,10 @@ impl Selector<'_> {
             return;
         }
         let mut spaces = fence.spaces;
-        spaces.set(Spaces::GLOBAL, spaces.contains(Spaces::GLOBAL) && target.reorders_memory_within(reach));
+        // Where one cache keeps a workgroup's accesses in order, ACO still waits, as another wave may signal in LDS.
+        if self.is_lone_wave() && !target.reorders_memory_within(reach) {
+            spaces.remove(Spaces::GLOBAL);
+        }
         let maintain = |this: &mut Self, (opcode, cache)| {
             let inst = this.func.new_inst(opcode, &[], &[]);
             this.push(inst.with_modifiers(Modifiers { cache, ..Modifiers::default() }));
@@ -132,10 +137,15 @@ impl Selector<'_> {
         }
     }
 
+    /// Whether the workgroup has only this wave.
+    fn is_lone_wave(&self) -> bool {
+        let is_compute = matches!(self.dag.convention, Convention::Kernel | Convention::Compute);
+        is_compute && self.dag.max_workgroup_size() <= self.func.target.wave_size().lanes()
+    }
+
     fn barrier(&mut self) {
         let target = self.func.target;
-        let is_compute = matches!(self.dag.convention, Convention::Kernel | Convention::Compute);
-        if is_compute && self.dag.max_workgroup_size() <= target.wave_size().lanes() {
+        if self.is_lone_wave() {
             self.emit(Pseudo::ScheduleBarrier, &[], &[]);
         } else if target.has(SBarrier) {
             self.emit(SBarrier, &[], &[]);
