@@ -119,7 +119,8 @@ fn parse_constant(text: &str) -> Result<(u32, SpecValue)> {
     let digits = value.strip_prefix("0x").or(value.strip_prefix("0X"));
     let value = match (value.parse(), value.parse(), value.parse(), digits) {
         (Ok(truth), ..) => SpecValue::Bool(truth),
-        (_, Ok(integer), ..) => SpecValue::Int(integer),
+        // No integer is a negative zero.
+        (_, Ok(integer), ..) if value != "-0" => SpecValue::Int(integer),
         (.., Ok(float), _) => SpecValue::Float(float),
         (.., Some(digits)) => SpecValue::ExactBits(u64::from_str_radix(digits, 16)?),
         _ => bail!("the value must be a number, true or false"),

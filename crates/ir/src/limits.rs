@@ -12,8 +12,12 @@ pub const MAX_AGGREGATE_SCALARS: usize = 16_384;
 pub const MAX_DATA_BYTES: u64 = 256 << 20;
 /// Instructions of one function, after inlining and unrolling.
 pub const MAX_INSTRUCTIONS: usize = 4_000_000;
-/// Instructions that a reader, or inlining, may make beyond those that the input spells out.
-pub const MAX_EXPANSION: usize = 1_000_000;
+/// Instructions that wide vectors and integers may become in one module, beyond those that the input spells out.
+pub const MAX_EXPANSION: usize = 250_000;
+/// Instructions that inlining may add to one function, beyond those of its callees.
+pub const MAX_INLINED: usize = 1_000_000;
+/// Machine instructions of one code object.
+pub const MAX_OBJECT_INSTRUCTIONS: usize = 8_000_000;
 /// Nodes that legalisation may make for one function. Each can cost 1 KiB by the time that it is encoded.
 pub const MAX_LEGAL_EXPANSION: usize = 2_000_000;
 /// Values that one load or store moves.

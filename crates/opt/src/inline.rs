@@ -53,7 +53,7 @@ impl Inliner {
         let written = self.callees.iter().map(|(&id, callee)| own_size(&module.functions[id], &callee.order));
         let added = size.saturating_sub(own_size(func, &work) + written.sum::<usize>());
         for (amount, limit, what) in [
-            (added, limits::MAX_EXPANSION, "that inlining may add"),
+            (added, limits::MAX_INLINED, "that inlining may add"),
             (size, limits::MAX_INSTRUCTIONS, "after inlining"),
         ] {
             if amount > limit {

@@ -55,6 +55,10 @@ named_enum! {
 pub enum Error {
     #[error("recursion is not supported: `{function}` calls itself, directly or not")]
     Recursion { function: String, loc: SourceLoc },
+    #[error(
+        "directed rounding of this operation is not supported if only inputs or only results are flushed"
+    )]
+    HalfFlushedRounding { loc: SourceLoc },
     #[error("`{function}` exceeds the limit of {limit} instructions {what}")]
     TooLarge { function: String, limit: usize, what: &'static str, loc: SourceLoc },
 }
@@ -62,7 +66,9 @@ pub enum Error {
 impl Error {
     pub fn loc(&self) -> SourceLoc {
         match *self {
-            Error::Recursion { loc, .. } | Error::TooLarge { loc, .. } => loc,
+            Error::Recursion { loc, .. }
+            | Error::HalfFlushedRounding { loc }
+            | Error::TooLarge { loc, .. } => loc,
         }
     }
 }
@@ -186,7 +192,7 @@ impl Pipeline<'_> {
         let graph = cached.get_or_insert_with(|| Graph::of(func));
         let change = match pass {
             Pass::Inline => optimizer.inliner.run(module, func, graph)?,
-            Pass::PinRounding => rounding::run(func, graph),
+            Pass::PinRounding => rounding::run(func, graph)?,
             Pass::Promote => optimizer.promoter.run(func, graph, Indexing::Constant),
             Pass::PromoteIndexed => optimizer.promoter.run(func, graph, Indexing::Variable),
             Pass::Simplify => optimizer.simplifier.run(module, func, graph, *options),

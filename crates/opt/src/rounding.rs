@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use wavesmith_ir::op::{Bank, FloatCond, IntCond, MachineOp, Packed, Rounding};
 use wavesmith_ir::{Builder, Flags, Function, Inst, Op, Type, Value};
 
+use crate::Error;
 use crate::graph::{Change, Graph};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,12 +45,16 @@ pub fn is_needed(func: &Function) -> bool {
     func.blocks.values().any(|block| block.insts.iter().any(|&inst| func[inst].op.changes_float_mode()))
 }
 
-pub fn run(func: &mut Function, graph: &Graph) -> Change {
+pub fn run(func: &mut Function, graph: &Graph) -> Result<Change, Error> {
     for &block in graph.order() {
         let insts = std::mem::take(&mut func[block].insts);
         let b = &mut Builder::new(func, block);
         for inst in insts {
             match treatment(b.func, inst) {
+                // Stepping reads its operands and writes its result through an instruction that flushes both alike.
+                Some(Treatment::Stepped) if is_half_flushed(b.func, inst) => {
+                    return Err(Error::HalfFlushedRounding { loc: b.func[inst].loc });
+                }
                 Some(treatment) => {
                     b.loc = b.func[inst].loc;
                     let pinned = pin(b, inst, treatment);
@@ -60,7 +65,13 @@ pub fn run(func: &mut Function, graph: &Graph) -> Change {
         }
     }
     func.resolve_aliases();
-    Change::Code
+    Ok(Change::Code)
+}
+
+fn is_half_flushed(func: &Function, inst: Inst) -> bool {
+    let modes =
+        [func.args(inst)[0], func.result(inst)].map(|value| func.attributes.denormals(func.ty(value)));
+    modes.iter().any(|mode| mode.flushes_inputs() != mode.flushes_outputs())
 }
 
 fn pin(b: &mut Builder, inst: Inst, treatment: Treatment) -> Value {

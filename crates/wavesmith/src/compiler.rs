@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use wavesmith_codegen::{self as codegen, Backend};
+use wavesmith_ir::limits::MAX_OBJECT_INSTRUCTIONS;
 use wavesmith_ir::{Attributes, Convention, Function, Module};
 use wavesmith_isa as isa;
 use wavesmith_opt::{self as opt, Optimizer};
@@ -75,12 +76,21 @@ impl Compiler {
         package::check_abi(abi, &source.module, &entries)?;
 
         let calls_entry_points = source.calls_entry_points();
-        let mut compiled = Vec::with_capacity(entries.len());
+        let (mut compiled, mut instructions) = (Vec::with_capacity(entries.len()), 0);
         for id in entries {
             let function = source.take(id, calls_entry_points);
             monitor.enter(&function.name);
             monitor.after_ir("read", &source.module, &function);
-            compiled.push(self.compile_function(input, &source.module, function, machine, monitor)?);
+            let entry = self.compile_function(input, &source.module, function, machine, monitor)?;
+            instructions += entry.code.instructions as usize;
+            if instructions > MAX_OBJECT_INSTRUCTIONS {
+                let message =
+                    format!("the entry points exceed the limit of {MAX_OBJECT_INSTRUCTIONS} instructions");
+                return Err(
+                    Error::new(ErrorKind::Limit, message).with_help("compile one entry point at a time")
+                );
+            }
+            compiled.push(entry);
         }
 
         let container = package::container(abi, machine, &mut compiled);
@@ -151,7 +161,7 @@ pub(crate) fn optimizer_options(input: Input<'_>, machine: isa::Target) -> opt::
 
 pub(crate) fn optimizer_error(input: Input<'_>, error: opt::Error) -> Error {
     let kind =
-        if matches!(error, opt::Error::Recursion { .. }) { ErrorKind::Unsupported } else { ErrorKind::Limit };
+        if matches!(error, opt::Error::TooLarge { .. }) { ErrorKind::Limit } else { ErrorKind::Unsupported };
     Error::new(kind, &error).at(locate(input, error.loc()))
 }
 

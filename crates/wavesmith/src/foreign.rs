@@ -51,18 +51,37 @@ const FORMATS: &[Format] = &[
     text("SPIR-V assembly", &["opcapability "], "assemble it first: spirv-as FILE -o FILE.spv"),
     text(
         "GLSL",
-        &["#version", "#extension", "layout(", "layout ("],
+        &["#version", "#extension", "layout(", "layout (", "uniform texture", "gl_position", "gl_frag"],
         "compile it to SPIR-V first: glslangValidator -V FILE -o FILE.spv",
     ),
     text(
         "WGSL",
-        &["@compute", "@vertex", "@fragment", "@group(", "@builtin(", "@location(", "var<"],
+        &[
+            "@compute",
+            "@vertex",
+            "@fragment",
+            "@group(",
+            "@builtin(",
+            "@location(",
+            "var<",
+            ": f32",
+            ": u32",
+            ": i32",
+            ": vec",
+            "-> f32",
+            "-> vec",
+        ],
         "compile it to SPIR-V first: naga FILE FILE.spv",
     ),
     text(
         "HLSL",
         &[
-            "[numthreads",
+            "numthreads",
+            "rwbuffer<",
+            "rwtexture",
+            ": position",
+            ": texcoord",
+            ": color",
             "[shader(",
             "[[vk::",
             ".hlsl",
@@ -81,7 +100,7 @@ const FORMATS: &[Format] = &[
     ),
     text(
         "Metal",
-        &["metal_stdlib"],
+        &["metal_stdlib", "[[buffer(", "[[thread_", "[[stage_in"],
         "write the shader in a language that compiles to SPIR-V, such as GLSL or HLSL",
     ),
     text(
@@ -98,6 +117,11 @@ const FORMATS: &[Format] = &[
         "LLVM's machine IR",
         &["--- |", "tracksregliveness:", "body: "],
         "give the LLVM IR that it was made from",
+    ),
+    text(
+        "MLIR",
+        &["module {", "module attributes", "func.func"],
+        "lower it to the LLVM dialect, then run mlir-translate --mlir-to-llvmir FILE",
     ),
     text("AMDGPU assembly", &[".amdgcn_target", ".amdhsa_kernel", "s_endpgm"], "assemble it with llvm-mc"),
 ];

@@ -58,7 +58,15 @@ impl<'a> Input<'a> {
 /// The lines of a text, trimmed, without those that are comments in the style of LLVM or of C.
 pub(crate) fn code_lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     let lines = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).split(|&byte| byte == b'\n');
-    lines.map(<[u8]>::trim_ascii).filter(|line| !matches!(line.first(), None | Some(b';' | b'/' | b'*')))
+    let mut in_comment = false;
+    lines.map(<[u8]>::trim_ascii).filter_map(move |mut line| {
+        if in_comment || line.starts_with(b"/*") {
+            let end = line.windows(2).position(|pair| pair == b"*/");
+            in_comment = end.is_none();
+            line = line[end? + 2..].trim_ascii();
+        }
+        (!matches!(line.first(), None | Some(b';' | b'/'))).then_some(line)
+    })
 }
 
 pub(crate) fn words(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -101,6 +109,12 @@ mod tests {
             (b"@compute @workgroup_size(1)\nfn main() {}", "WGSL", "naga"),
             (b"#include <metal_stdlib>\nkernel void k(", "Metal", "SPIR-V"),
             (b"#include \"k.h\"\nint f();", "source code", "SPIR-V"),
+            (b"float4 main(float4 p : POSITION) : COLOR {", "HLSL", "dxc -spirv"),
+            (b"/* from a\n #version 450 shader\n*/ [ numthreads(1, 1, 1) ]", "HLSL", "dxc -spirv"),
+            (b"uniform texture2D t;", "GLSL", "glslangValidator"),
+            (b"fn half(x: f32) -> f32 {", "WGSL", "naga"),
+            (b"kernel void f(device float *a [[buffer(0)]])", "Metal", "SPIR-V"),
+            (b"module {\n  tt.func @k()", "MLIR", "mlir-translate"),
             (b"DXBC\x01\x02", "DXBC or DXIL", "dxil-spirv"),
             (b"__CLANG_OFFLOAD_BUNDLE__\x02\0", "bundle", "--no-gpu-bundle-output"),
             (b"CCOB\x02\0", "bundle", "--no-gpu-bundle-output"),

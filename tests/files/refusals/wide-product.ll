@@ -1,5 +1,5 @@
 ; Each type is within its limit, but the product would take millions of instructions.
-; refuse: that wide vectors and integers expand to exceeds the limit of 1000000
+; refuse: that wide vectors and integers expand to exceeds the limit of 250000
 ; targets: gfx1030
 target triple = "amdgcn-amd-amdhsa"
 define amdgpu_kernel void @k(ptr addrspace(1) %p) {

@@ -104,6 +104,9 @@ impl Selector<'_> {
         ] {
             modifiers.flags.set(flag, is_set);
         }
+        if modifiers.has(ModifierFlags::LWE) && !image.has_sampler() && !target.marks_unsampled_images() {
+            self.refuse("level-of-detail status without a sampler");
+        }
         let result_dwords = match transfer.result_dwords {
             dwords if dwords == 0 || transfer.atomic.is_some() => dwords,
             _ => target.image_data_dwords(image, &modifiers).into(),

@@ -24,7 +24,7 @@ impl Target {
         !(Generation::Gfx10..Generation::Gfx12).contains(&self.generation()) || !self.is_wave64()
     }
 
-    /// Whether an image access without a sampler sets `unorm`.
+    /// Whether an image access without a sampler has the bits `unorm`, which it then sets, and `lwe`.
     pub fn marks_unsampled_images(self) -> bool {
         self.generation() < Generation::Gfx12
     }

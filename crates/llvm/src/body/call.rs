@@ -6,11 +6,12 @@ use wavesmith_ir::{Flags, Op, Type};
 use super::Translator;
 use super::opcode::Opcode;
 use crate::error::{Error, Result};
-use crate::intrinsics::{Call, Intrinsic, assembly};
+use crate::intrinsics::{Call, Intrinsic};
 use crate::lower::{Operand, Parts, transfer};
 use crate::syntax::attributes::ParamAttributes;
 use crate::syntax::header::is_convention;
 use crate::syntax::ignored::Ignorable;
+use crate::syntax::literal::is_blank;
 use crate::syntax::tokens::{Name, Token};
 use crate::types::{Scalar, Ty};
 
@@ -52,7 +53,7 @@ impl<'a> Translator<'_, 'a> {
         while matches!(self.tokens.word(), "sideeffect" | "alignstack" | "inteldialect" | "unwind") {
             self.tokens.advance();
         }
-        if !assembly::is_blank(&self.tokens.string()?) {
+        if !is_blank(&self.tokens.string()?) {
             return Err(Error::unsupported(at, "inline assembly that holds an instruction"));
         }
         self.comma()?;

@@ -86,7 +86,8 @@ impl Opcode {
             b"fptosi" => Opcode::Cast(Cast::FloatToInt { signed: true }),
             b"uitofp" => Opcode::Cast(Cast::IntToFloat { signed: false }),
             b"sitofp" => Opcode::Cast(Cast::IntToFloat { signed: true }),
-            b"ptrtoint" => Opcode::Cast(Cast::PtrToInt),
+            // The address is a pointer's low bits, and the result's type says how many.
+            b"ptrtoint" | b"ptrtoaddr" => Opcode::Cast(Cast::PtrToInt),
             b"inttoptr" => Opcode::Cast(Cast::IntToPtr),
             b"bitcast" => Opcode::Cast(Cast::Bits),
             b"addrspacecast" => Opcode::Cast(Cast::AddressSpace),
@@ -109,7 +110,7 @@ impl Opcode {
             b"switch" => Opcode::Switch,
             b"ret" => Opcode::Ret,
             b"unreachable" => Opcode::Unreachable,
-            b"indirectbr" | b"callbr" | b"invoke" | b"resume" | b"landingpad" | b"va_arg" | b"ptrtoaddr"
+            b"indirectbr" | b"callbr" | b"invoke" | b"resume" | b"landingpad" | b"va_arg"
             | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret" => {
                 Opcode::Unsupported
             }

@@ -10,25 +10,10 @@ use crate::lower::bits::resize;
 use crate::lower::{Operand, Parts};
 use crate::types::Ty;
 
-/// Whether the text holds only white space and comments.
-pub fn is_blank(mut text: &str) -> bool {
-    loop {
-        text = text.trim_start();
-        let rest = match text.strip_prefix("/*") {
-            Some(comment) => comment.split_once("*/").map(|(_, rest)| rest),
-            None if text.starts_with([';', '#']) || text.starts_with("//") => {
-                Some(text.split_once(['\n', '\r']).map_or("", |(_, rest)| rest))
-            }
-            None => return text.is_empty(),
-        };
-        let Some(rest) = rest else { return false };
-        text = rest;
-    }
-}
-
 #[derive(Clone, Copy)]
 struct Output<'c> {
-    is_vector: bool,
+    /// `v`, `s`, or `r` for either.
+    class: &'c str,
     /// The input that shares its register.
     tied: Option<&'c Operand>,
 }
@@ -40,9 +25,7 @@ impl Translator<'_, '_> {
             let unknown =
                 || self.unsupported(format_args!("the assembly constraint `{}`", constraint.escape_debug()));
             match constraint.strip_prefix('=').map(|class| class.trim_start_matches('&')) {
-                Some(class @ ("v" | "s" | "r")) => {
-                    outputs.push(Output { is_vector: class == "v", tied: None })
-                }
+                Some(class @ ("v" | "s" | "r")) => outputs.push(Output { class, tied: None }),
                 Some(_) => return Err(unknown()),
                 // With no instruction, no register changes.
                 None if constraint.starts_with("~{") => clobbers_memory |= constraint == "~{memory}",
@@ -82,19 +65,19 @@ impl Translator<'_, '_> {
                 Some(input) => input.parts.clone(),
                 None => self.part_types(ty)?.into_iter().map(|part| self.b.constant(part, 0)).collect(),
             };
-            parts.extend(value.into_iter().map(|part| held(&mut self.b, output.is_vector, part)));
+            parts.extend(value.into_iter().map(|part| held(&mut self.b, output.class, part)));
         }
         self.result_of(call, parts)
     }
 }
 
 /// The value after a stay in a VGPR, or in an SGPR, which holds the first active lane's.
-fn held(b: &mut Builder, is_vector: bool, value: Value) -> Value {
+fn held(b: &mut Builder, class: &str, value: Value) -> Value {
     let ty = b.ty(value);
     let mut value = resize(b, value, ty.max(Type::B32), false);
-    if !is_vector {
+    if class == "s" {
         value = b.op(Op::ReadFirstLane, &[value]);
     }
-    let hidden = b.op(Op::Opaque(if is_vector { Bank::Vector } else { Bank::Any }), &[value]);
+    let hidden = b.op(Op::Opaque(if class == "v" { Bank::Vector } else { Bank::Any }), &[value]);
     resize(b, hidden, ty, false)
 }

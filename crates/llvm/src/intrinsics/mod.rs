@@ -3,7 +3,7 @@
 //! The types in a name are ignored, as LLVM ignores them: those of the call decide.
 
 mod amdgcn;
-pub mod assembly;
+mod assembly;
 mod buffer;
 mod float;
 mod generic;

@@ -30,8 +30,10 @@ pub fn real(b: &mut Builder, flags: Flags, is_precise: bool, x: Value, y: Value)
     let product = b.op(Op::FMulLegacy, &[y, logarithm]);
     let mut magnitude = b.flagged(Op::Exp2, precision, &[product]);
     if is_precise {
-        let (base, classes) = (b.op(Op::Canonicalize, &[base]), b.u32(POSITIVE_FINITE));
-        let conditions = [b.op(Op::FClass, &[base, classes]), b.fcmp(FloatCond::Ord, y, y)];
+        // Unlike a class test, a compare takes a denormal as the mode has it.
+        let (zero, classes) = (b.f32(0.0), b.u32(POSITIVE_FINITE));
+        let tests = [b.op(Op::FClass, &[base, classes]), b.fcmp(FloatCond::Ogt, base, zero)];
+        let conditions = [b.op(Op::And, &tests), b.fcmp(FloatCond::Ord, y, y)];
         let (is_ordinary, precise) = (b.op(Op::And, &conditions), precise_power(b, base, y));
         magnitude = b.select(is_ordinary, precise, magnitude);
     }

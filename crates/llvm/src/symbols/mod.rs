@@ -136,15 +136,16 @@ impl<'a> Context<'a> {
         let module = &mut self.output.module;
         let sized = self.functions.values().filter(|(_, header)| header.states_lds_size);
         let sized: FxHashSet<u32> = sized.map(|(_, header)| header.at).collect();
+        let has_other_lds =
+            module.globals.values().any(|global| global.space == Space::Lds && global.size > 0);
         for func in module.functions.values_mut().filter(|func| func.signature.convention.is_entry()) {
-            // Without the input's own figure, there is room for all that it has laid out.
-            if !sized.contains(&func.loc.0) {
-                func.attributes.reserved_lds = self.laid_out_lds;
+            // Without the input's own figure, or with variables still to place, all that it has laid out is kept free.
+            if !sized.contains(&func.loc.0) || has_other_lds {
+                func.attributes.reserved_lds = func.attributes.reserved_lds.max(self.laid_out_lds);
             }
             if module.printf_formats.is_empty() && func.signature.convention == Convention::Kernel {
                 func.attributes.unused_services |= Services::PRINTF;
             }
-            self.output.wave_size = self.output.wave_size.or(func.attributes.wave_size);
         }
         if let Some(locations) = &self.debug_locations {
             self.output.source_lines = SourceLines::resolve(self.outline, locations);

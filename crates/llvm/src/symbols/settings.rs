@@ -117,6 +117,13 @@ impl<'a> Context<'a> {
         {
             self.output.processors.insert(processor.to_string());
         }
+        if let Some(lanes) = attributes.to_ir().wave_size
+            && *self.output.wave_size.get_or_insert(lanes) != lanes
+        {
+            let message =
+                "the functions were made for different wave sizes; compile one entry point at a time";
+            return Err(Error::new(ErrorKind::Unsupported, at, message.into()));
+        }
         agree(&mut self.output.xnack, attributes.xnack, "xnack", at)?;
         agree(&mut self.output.sramecc, attributes.sramecc, "sramecc", at)
     }

@@ -199,8 +199,12 @@ impl<'a> FunctionAttributes<'a> {
                 None => (feature.strip_prefix('+').unwrap_or(feature), true),
             };
             match name {
-                "wavefrontsize32" if enabled => self.modes.wave_size = Some(32),
-                "wavefrontsize64" if enabled => self.modes.wave_size = Some(64),
+                "wavefrontsize32" | "wavefrontsize64" if enabled => {
+                    let lanes = if name == "wavefrontsize32" { 32 } else { 64 };
+                    if *self.modes.wave_size.get_or_insert(lanes) != lanes {
+                        return Err(Error::invalid(at, "the features name both wave sizes"));
+                    }
+                }
                 "cumode" => self.modes.cu_mode = enabled,
                 "xnack" => self.xnack = Some(enabled),
                 "sramecc" => self.sramecc = Some(enabled),

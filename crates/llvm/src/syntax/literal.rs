@@ -38,6 +38,22 @@ pub fn scalar(tokens: &mut Tokens, ty: Scalar) -> Result<Limbs> {
     Ok(limbs)
 }
 
+/// Whether a text of assembly holds only white space and comments.
+pub fn is_blank(mut text: &str) -> bool {
+    loop {
+        text = text.trim_start();
+        let rest = match text.strip_prefix("/*") {
+            Some(comment) => comment.split_once("*/").map(|(_, rest)| rest),
+            None if text.starts_with([';', '#']) || text.starts_with("//") => {
+                Some(text.split_once(['\n', '\r']).map_or("", |(_, rest)| rest))
+            }
+            None => return text.is_empty(),
+        };
+        let Some(rest) = rest else { return false };
+        text = rest;
+    }
+}
+
 fn integer(digits: &str, radix: u32, negative: bool, bits: u32) -> Limbs {
     let mut limbs: Limbs = smallvec![0; bits.div_ceil(64) as usize];
     let multiply_add = |limbs: &mut [u64], factor: u32, addend: u32| {

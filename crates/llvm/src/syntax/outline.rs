@@ -9,6 +9,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::layout;
+use super::literal::is_blank;
 use super::metadata::Node;
 use super::tokens::{Name, Token, Tokens};
 use crate::error::{Error, Result};
@@ -175,7 +176,13 @@ impl<'a> Outline<'a> {
         let at = tokens.offset();
         let is_target = tokens.word() == "target";
         let is_triple = match tokens.take() {
-            "module" => return Err(Error::unsupported(at, "inline assembly (`module asm`)")),
+            "module" => {
+                tokens.expect_word("asm")?;
+                if !is_blank(&tokens.string()?) {
+                    return Err(Error::unsupported(at, "inline assembly (`module asm`)"));
+                }
+                return Ok(tokens.offset());
+            }
             "target" if tokens.eat_word("triple") => true,
             "target" => tokens.expect_word("datalayout").map(|()| false)?,
             _ => false,
@@ -263,6 +270,10 @@ impl<'a> Outline<'a> {
                     depth = depth.checked_sub(1).ok_or_else(unmatched)?;
                 }
                 b';' => at += self.text[at..].find('\n').unwrap_or(bytes.len() - at),
+                b'/' if bytes.get(at) == Some(&b'*') => {
+                    let unclosed = || Error::invalid(at as u32 - 1, "the comment is not closed");
+                    at += 3 + self.text[at + 1..].find("*/").ok_or_else(unclosed)?;
+                }
                 b'"' => {
                     let unclosed = || Error::invalid(at as u32 - 1, "the string is not closed");
                     at += 1 + bytes[at..].iter().position(|&byte| byte == b'"').ok_or_else(unclosed)?;
@@ -293,8 +304,8 @@ fn after_equals(tokens: &Tokens) -> Result<u32> {
     if tokens.peek() == Token::Equals { Ok(tokens.offset() + 1) } else { Err(tokens.expected("`=`")) }
 }
 
-static BODY_STOPS: [bool; 256] = byte_set(b"{}\";!");
-static STATEMENT_STOPS: [bool; 256] = byte_set(b"()[]{}\";!\n");
+static BODY_STOPS: [bool; 256] = byte_set(b"{}\";!/");
+static STATEMENT_STOPS: [bool; 256] = byte_set(b"()[]{}\";!/\n");
 
 const fn byte_set(mut members: &[u8]) -> [bool; 256] {
     let mut set = [false; 256];

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\u{feff}]+")]
 #[logos(skip(r";[^\n]*", allow_greedy = true))]
+#[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
 #[logos(subpattern name = r#"[-a-zA-Z$._0-9]+|"[^"]*""#)]
 #[logos(subpattern metadata = r"![-a-zA-Z$._][-a-zA-Z$._0-9\\]*")]
 pub enum Token {
