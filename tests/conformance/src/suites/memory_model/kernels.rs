@@ -176,7 +176,7 @@ impl Kernel {
         let has = |text: &str| self.subject.contains(text);
         match (target.generation(), guarantee) {
             (Generation::Gfx11, Guarantee::CompletesInLds(..)) => {
-                has("load volatile") && self.shape.is_uniform
+                (has("load volatile") || has("store volatile")) && self.shape.is_uniform
             }
             (Generation::Gfx11, Guarantee::Completes(Role::Before(Plain::Load), _)) => has("!\"local\""),
             (Generation::Gfx8, Guarantee::Completes(..)) => {
