@@ -8,14 +8,15 @@ use wavesmith_ir::{Convention, Function, Module, SourceLoc};
 use wavesmith_isa::Target;
 
 use crate::abi::{self, Launch};
-use crate::control::{self, Structure};
+use crate::analysis::variables::VariableLayout;
 use crate::dag::Dag;
 use crate::finish::{self, Finisher};
-use crate::layout::Layout;
-use crate::program::Program;
+use crate::mir::program::Program;
+use crate::optimize::{dead_code, pair_lds};
 use crate::regalloc::Allocator;
 use crate::schedule::{Budget, Pressure, Scheduler};
-use crate::{Error, Options, Result, dead_code, fix_sgpr_copies, m0, mir, pair_lds, prepare, select, wqm};
+use crate::structurize::{self, Structure};
+use crate::{Error, Options, Result, fix_sgpr_copies, m0, masks, mir, prepare, select, wqm};
 
 type Pass<T> = (&'static str, fn(&mut T) -> Result<()>);
 
@@ -28,7 +29,7 @@ const MACHINE_PASSES: &[Pass<mir::Function>] = &[
     ("pair-lds", pair_lds::run),
     // It must see the scalar instructions that have just become vector ones.
     ("wqm", wqm::run),
-    ("masks", control::masks::run),
+    ("masks", masks::run),
     ("dead-masks", dead_code::run),
     // After the last removal of dead code, which expects m0 to be set in the block that reads it.
     ("m0", m0::run),
@@ -162,10 +163,10 @@ impl Backend {
         let (mut run, dag) = (Run { module, verify: options.verify, observer }, &mut self.dag);
         prepare::run(&mut func, target);
         run.after("prepare", Snapshot::Ir(&func))?;
-        let structure = control::structurize(&mut func);
+        let structure = structurize::structurize(&mut func);
         run.after("structurize", Snapshot::Structured(&func, &structure))?;
 
-        let layout = Layout::new(module, &func, &structure.order, target)?;
+        let layout = VariableLayout::new(module, &func, &structure.order, target)?;
         dag.build(&func, &structure, &layout, target)?;
         run.after("dag", Snapshot::Dag(dag))?;
         for &(name, pass) in DAG_PASSES {

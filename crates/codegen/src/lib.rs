@@ -1,24 +1,21 @@
 //! Internal to Wavesmith: from SSA to machine code. No stability is promised.
 
 mod abi;
-pub mod control;
+mod analysis;
 pub mod dag;
-mod dead_code;
 mod driver;
 mod error;
 pub mod finish;
 mod fix_sgpr_copies;
-mod ladder;
-mod layout;
-mod live_spans;
 mod m0;
+mod masks;
 pub mod mir;
-mod pair_lds;
+mod optimize;
 mod prepare;
-pub mod program;
 mod regalloc;
 mod schedule;
 mod select;
+pub mod structurize;
 mod wqm;
 
 pub use driver::{Backend, Observer, Output, Snapshot, pass_names};

@@ -8,8 +8,8 @@ use wavesmith_ir::op::{Axis, MachineOp, SystemValue};
 use wavesmith_ir::{ArgKind, Convention, Denormals, Function, KernelRole, Op};
 use wavesmith_isa::{Feature, Reg, Target};
 
+use crate::analysis::variables::{VariableLayout, register};
 use crate::dag::{Dag, Kind, Node};
-use crate::layout::{Layout, register};
 use crate::mir::{self, DescriptorSource, Frame};
 use crate::{Error, Options, Result};
 
@@ -58,7 +58,7 @@ fn can_abort(dag: &Dag) -> bool {
 
 impl Launch {
     /// Enables what the code uses, whatever its attributes claim.
-    pub fn new(dag: &Dag, func: &Function, layout: &Layout) -> Launch {
+    pub fn new(dag: &Dag, func: &Function, layout: &VariableLayout) -> Launch {
         let explicit_bytes = explicit_bytes(func);
         let mut launch = Launch {
             hidden_offset: explicit_bytes.next_multiple_of(hsa::HIDDEN_ARGS_ALIGN),
@@ -191,7 +191,7 @@ impl Launch {
         &self,
         dag: &Dag,
         func: &Function,
-        layout: &Layout,
+        layout: &VariableLayout,
         options: &Options,
     ) -> Result<mir::Function> {
         let (target, lanes) = (dag.target, workgroup_size(dag));

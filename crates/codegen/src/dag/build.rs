@@ -14,14 +14,14 @@ use wavesmith_isa::Target;
 use super::walk::Nodes;
 use super::{BlockData, Dag, Kind, Node, Phase};
 use crate::Result;
-use crate::control::Structure;
-use crate::layout::{Layout, register};
+use crate::analysis::variables::{VariableLayout, register};
+use crate::structurize::Structure;
 
 struct Builder<'a> {
     dag: &'a mut Dag,
     func: &'a Function,
     structure: &'a Structure,
-    layout: &'a Layout,
+    layout: &'a VariableLayout,
     nodes: Vec<PackedOption<Node>>,
 }
 
@@ -30,7 +30,7 @@ impl Dag {
         &mut self,
         func: &Function,
         structure: &Structure,
-        layout: &Layout,
+        layout: &VariableLayout,
         target: Target,
     ) -> Result<()> {
         (self.target, self.convention, self.attributes) =

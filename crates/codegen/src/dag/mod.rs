@@ -1,7 +1,7 @@
 //! The selection DAG: one graph of operations for the whole function, with a divergence bit on every node.
 //!
 //! A node is divergent if it is a source of divergence or has a divergent operand, unless it is always uniform
-//! (`control::Variance`). Block parameters, and values that leave a loop, take their bit from the analysis; the
+//! (`structurize::Variance`). Block parameters, and values that leave a loop, take their bit from the analysis; the
 //! other values of another block keep the bit that they have there. The nodes of a block stand in program order,
 //! and that ordering carries no divergence. Constants and launch values stand in no block.
 //!
@@ -30,8 +30,8 @@ use wavesmith_ir::{Attributes, Block, Convention, Flags, Op, SourceLoc, Type};
 use wavesmith_isa::{Processor, Reg, Target};
 
 use crate::Error;
-use crate::control::Variance;
 use crate::mir::Plan;
+use crate::structurize::Variance;
 use bits::Known;
 pub(crate) use legalize::identity;
 

@@ -6,8 +6,8 @@ use wavesmith_ir::text::parse_module;
 use wavesmith_isa::{Processor, Target};
 
 use super::{Dag, Node, Phase};
-use crate::control::structurize;
-use crate::layout::Layout;
+use crate::analysis::variables::VariableLayout;
+use crate::structurize::structurize;
 
 const KERNEL: &str = r#"
 kernel "k"
@@ -31,7 +31,7 @@ fn build() -> Dag {
     let (module, target) = (parse_module(KERNEL).unwrap(), Target::new(Processor::Gfx1030));
     let mut func = module.functions.values().next().unwrap().clone();
     let structure = structurize(&mut func);
-    let layout = Layout::new(&module, &func, &structure.order, target).unwrap();
+    let layout = VariableLayout::new(&module, &func, &structure.order, target).unwrap();
     let mut dag = Dag::default();
     dag.build(&func, &structure, &layout, target).unwrap();
     dag

@@ -3,7 +3,7 @@
 //! before it in the layout.
 
 use super::footprint::issues;
-use crate::program::{Instruction, Program};
+use crate::mir::program::{Instruction, Program};
 use wavesmith_isa::{Delay, DelayAlu, Feature, Format, Inst, Opcode, OpcodeFlags, Reg, Target};
 
 /// In cycles, each of which issues one instruction.

@@ -1,7 +1,7 @@
 //! Puts `s_clause` before runs of vector loads that probably touch neighbouring memory, so that other waves'
 //! loads do not come between them. Loads that depend on one another already have a wait between them.
 
-use crate::program::{Instruction, Program};
+use crate::mir::program::{Instruction, Program};
 use wavesmith_isa::{Feature, Format, Inst, Opcode, OpcodeFlags, Operand, Target};
 
 /// What the loads of one clause have in common: format, use of the sampler, and descriptor or base.

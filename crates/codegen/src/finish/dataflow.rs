@@ -4,7 +4,7 @@
 //! An edit may shrink the state that leaves a block, but entry states never shrink, so the visits end, and each
 //! block was last visited with a state that covers all its predecessors.
 
-use crate::program::{Instruction, Program};
+use crate::mir::program::{Instruction, Program};
 use cranelift_entity::EntityRef;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -4,7 +4,7 @@
 //! Needs short encodings. A pair is two neighbours in the `Dual` encoding, X first; nothing may come between.
 
 use super::footprint::Footprint;
-use crate::program::{Instruction, Program};
+use crate::mir::program::{Instruction, Program};
 use wavesmith_isa::{
     Encoding, Extension, Feature, Format, Inst, OpcodeFlags, Operand, Target, can_dual_issue,
 };

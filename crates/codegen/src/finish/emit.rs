@@ -3,7 +3,7 @@
 
 use super::footprint::issues;
 use super::{Code, islands};
-use crate::program::{Exit, Instruction, Program};
+use crate::mir::program::{Exit, Instruction, Program};
 use crate::{Error, Result};
 use cranelift_entity::EntityRef;
 use wavesmith_elf::{DataReference, Half};

@@ -4,7 +4,7 @@
 //! Blocks keep their order and are numbered anew. Which branch instructions an exit takes is left to `emit`.
 
 use super::footprint::{EXEC, Footprint};
-use crate::program::{BlockData, Exit, Program};
+use crate::mir::program::{BlockData, Exit, Program};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use wavesmith_ir::Block;
 use wavesmith_isa::{Format, Inst, Opcode, OpcodeFlags, Target};

@@ -1,6 +1,6 @@
 //! The registers that an instruction reads and writes, implicit ones included, as bit sets.
 
-use crate::program::Instruction;
+use crate::mir::program::Instruction;
 use std::ops::{BitOr, BitOrAssign};
 use wavesmith_isa::{Encoding, Feature, Format, Inst, Opcode, OpcodeFlags, Operand, Reg, RegRange, Target};
 

@@ -5,7 +5,7 @@
 //! after the hazard pass. It runs only if some branch is out of range.
 
 use super::footprint::issues;
-use crate::program::{BlockData, Exit, Instruction, Program};
+use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use crate::{Error, Result};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use std::collections::BTreeSet;

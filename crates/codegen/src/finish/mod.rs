@@ -16,7 +16,7 @@ mod testing;
 mod waits;
 
 use crate::Result;
-use crate::program::{Instruction, Program};
+use crate::mir::program::{Instruction, Program};
 use wavesmith_elf::DataReference;
 use wavesmith_ir::SourceLoc;
 use wavesmith_isa::Target;

@@ -11,7 +11,7 @@
 
 use super::footprint::{SCC, Scalars, implicit_scalars, scalars};
 use super::shrink;
-use crate::program::{BlockData, Exit, Instruction, Program};
+use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use wavesmith_isa::Opcode::*;

@@ -2,7 +2,7 @@
 //!
 //! Before gfx10 the long encodings hold no literal, so this pass is also what makes a literal legal there.
 
-use crate::program::Program;
+use crate::mir::program::Program;
 use wavesmith_isa::Opcode::*;
 use wavesmith_isa::{
     Compare, CompareForm, Encoding, Feature, Inst, Modifiers, Opcode, Operand, Target, ValueType,

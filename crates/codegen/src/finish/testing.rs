@@ -1,10 +1,10 @@
 //! Short ways to write programs in tests.
 
-pub use crate::program::Exit;
+pub use crate::mir::program::Exit;
 pub use wavesmith_isa::Opcode::*;
 pub use wavesmith_isa::{Inst, Operand, Reg};
 
-use crate::program::{BlockData, Instruction, Program};
+use crate::mir::program::{BlockData, Instruction, Program};
 use cranelift_entity::EntityRef;
 use wavesmith_ir::Block;
 use wavesmith_isa::{Opcode, Target};

@@ -6,7 +6,7 @@
 
 use super::dataflow::{Change, Editor, Edits, State};
 use super::footprint::{Footprint, Registers};
-use crate::program::{BlockData, Exit, Instruction, Program};
+use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use smallvec::SmallVec;
 use wavesmith_isa::{
     Counter, ExportTarget, Feature, Format, ImageOp, Inst, Modifiers, Opcode, OpcodeFlags, Operand, Reg,

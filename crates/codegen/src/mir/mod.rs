@@ -6,12 +6,13 @@
 //! its block's only one carries arguments. Blocks are numbered in layout order, each loop's blocks together, and
 //! only a loop's back edge goes backwards. A block without predecessors, other than block 0, is not in that graph.
 //!
-//! Until `control::masks` has run, the wave graph is empty, and is implied by each block's `Plan`; all parameters
+//! Until `masks` has run, the wave graph is empty, and is implied by each block's `Plan`; all parameters
 //! are on the lane graph, and no instruction sets EXEC for a branch. Afterwards scalar parameters are on the wave
 //! graph, and the `TAIL` of a block sets EXEC for its successor.
 
 mod inst;
 mod legal;
+pub mod program;
 pub mod text;
 mod verify;
 

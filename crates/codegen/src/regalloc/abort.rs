@@ -4,7 +4,7 @@ use wavesmith_isa::{Feature, Inst, Modifiers, Opcode, Operand, Target, message};
 
 use super::lower::Emitter;
 use crate::abi::TRAP_ABORT;
-use crate::program::Exit;
+use crate::mir::program::Exit;
 
 /// An interrupt's payload: the queue's doorbell, and the bit that makes the kernel driver abort that queue.
 const DOORBELL_MASK: u64 = 0x3ff;

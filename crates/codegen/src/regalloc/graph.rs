@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::bank::Bank;
 use super::ranges::Range;
-use crate::live_spans::Predecessors;
+use crate::analysis::live_spans::Predecessors;
 use crate::mir::{Block, BlockData, Function, Links};
 
 pub(super) fn links(data: &BlockData, bank: Bank) -> &Links {

@@ -10,7 +10,7 @@ use super::bank::{Assignment, Bank};
 use super::graph::{self, Graph, Node};
 use super::operands;
 use super::ranges::Range;
-use crate::live_spans::LiveSpans;
+use crate::analysis::live_spans::LiveSpans;
 use crate::mir::{Arg, Function, Inst, InstFlags, Value};
 
 /// A read by an instruction, or by something outside the bank at the end of a block.

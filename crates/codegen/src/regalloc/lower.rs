@@ -14,8 +14,8 @@ use super::copies::{ParallelCopy, Step};
 use super::frame::{Direction, Layout};
 use super::spill::Slot;
 use super::{abort, operands, waterfall};
+use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use crate::mir::{self, Arg, Block, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
-use crate::program::{BlockData, Exit, Instruction, Program};
 use crate::{Error, Result};
 
 pub(super) fn run(

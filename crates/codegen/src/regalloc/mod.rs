@@ -36,7 +36,7 @@ use wavesmith_elf::Resources;
 use wavesmith_isa::Target;
 
 use crate::mir::Function;
-use crate::program::Program;
+use crate::mir::program::Program;
 use crate::{Error, Result};
 use bank::{Assignment, Bank, PerBank};
 use frame::Layout;

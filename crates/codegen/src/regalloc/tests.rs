@@ -6,8 +6,8 @@ use wavesmith_elf::Resources;
 use wavesmith_isa::{Encoding, Feature, Reg, Target, is_encodable};
 
 use super::Allocator;
+use crate::mir::program::Program;
 use crate::mir::{DescriptorSource, Frame, Function, text};
-use crate::program::Program;
 use crate::{Error, Result};
 use generator::Generator;
 

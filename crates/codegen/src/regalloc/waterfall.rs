@@ -10,7 +10,7 @@ use wavesmith_isa::{
 };
 
 use super::lower::Emitter;
-use crate::program::Exit;
+use crate::mir::program::Exit;
 use crate::{Error, Result};
 
 /// The lanes at the start, those that agree, and a spare one. An address is done with before the spare is written,

@@ -5,7 +5,7 @@ use std::ops::{Add, AddAssign, Sub, SubAssign};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavesmith_ir::analysis::Groups;
 
-use crate::live_spans::{LiveSpans, Predecessors};
+use crate::analysis::live_spans::{LiveSpans, Predecessors};
 use crate::mir::{Block, BlockData, Class, Function, Links, Value};
 
 /// A number of registers of each file.

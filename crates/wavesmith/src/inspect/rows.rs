@@ -1,7 +1,7 @@
 //! Printed programs, line by line, with what each line came from.
 
 use wavesmith_codegen::dag::{Dag, Node};
-use wavesmith_codegen::program::Program;
+use wavesmith_codegen::mir::program::Program;
 use wavesmith_codegen::{Snapshot, mir};
 use wavesmith_elf::Listing;
 use wavesmith_ir::{Block, Function, SourceLoc, Value};

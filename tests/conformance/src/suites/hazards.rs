@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result, ensure};
 use object::{Object, ObjectSection, ObjectSymbol};
 use rayon::prelude::*;
 use wavesmith_codegen::finish::hazards;
-use wavesmith_codegen::program::{BlockData, Exit, Instruction, Program};
+use wavesmith_codegen::mir::program::{BlockData, Exit, Instruction, Program};
 use wavesmith_emulator::check_hazards;
 use wavesmith_isa::{
     Depctr, Dependency, Format, Generation, Inst, ModifierFlags, Opcode, Target, decode, encode,

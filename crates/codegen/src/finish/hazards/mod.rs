@@ -16,7 +16,7 @@ mod tests;
 use self::{gcn::*, rdna1::*, rdna3::*, rdna4::*, shared::*};
 use super::dataflow::{Change, Editor, Edits, State};
 use super::footprint::{EXEC, Footprint, M0, SCC, Scalars, issues};
-use crate::program::{Exit, Program};
+use crate::mir::program::{Exit, Program};
 use wavesmith_ir::Block;
 use wavesmith_isa::{Depctr, Dependency, Feature, Format, Inst, ModifierFlags, Opcode, Target};
 

@@ -2,7 +2,7 @@
 
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{EXEC, Scalars, VCC, Vgprs, scalars};
-use crate::program::{Exit, Instruction, Program};
+use crate::mir::program::{Exit, Instruction, Program};
 use std::array;
 use wavesmith_isa::{
     Dependency, Feature, Format, Inst, ModifierFlags, Modifiers, Opcode, OpcodeFlags, Operand, Target,

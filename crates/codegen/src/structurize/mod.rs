@@ -13,7 +13,6 @@ mod escapes;
 mod exits;
 mod heap;
 mod irreducible;
-pub(crate) mod masks;
 mod order;
 mod plan;
 mod shape;

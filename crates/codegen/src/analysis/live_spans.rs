@@ -2,11 +2,11 @@
 //!
 //! Many values that live across many blocks would make that quadratic. So once the walks have been long, each
 //! block gets a *shortcut* to an earlier one, if a value that is live at its start is live in exactly the blocks
-//! between. Shortcuts chain, and a `Ladder` crosses a chain in few steps.
+//! between. Shortcuts chain, and jump pointers cross a chain in few steps.
 
 use std::ops::Range;
 
-use crate::ladder::Ladder;
+use crate::analysis::jump_pointers::JumpPointers;
 
 /// Shortcuts are made when the walks have taken this many steps for each node.
 const STEPS_BEFORE_SHORTCUTS: usize = 12;
@@ -29,7 +29,7 @@ pub(crate) struct LiveSpans {
     steps: usize,
     pending: Vec<u32>,
     spans: Vec<Range<u32>>,
-    shortcuts: Ladder,
+    shortcuts: JumpPointers,
 }
 
 impl LiveSpans {

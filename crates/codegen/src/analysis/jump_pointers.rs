@@ -2,7 +2,7 @@
 //! Stack").
 
 #[derive(Clone, Copy)]
-pub(crate) struct Rung {
+pub(crate) struct Ancestors {
     /// A root is its own parent.
     pub parent: u32,
     /// The parent, or the `far` of the parent's `far`.
@@ -12,26 +12,26 @@ pub(crate) struct Rung {
 
 /// Nodes are numbered as they are added.
 #[derive(Default)]
-pub(crate) struct Ladder(Vec<Rung>);
+pub(crate) struct JumpPointers(Vec<Ancestors>);
 
-impl Ladder {
+impl JumpPointers {
     pub fn clear(&mut self) {
         self.0.clear();
     }
 
-    pub fn get(&self, node: u32) -> Option<Rung> {
+    pub fn get(&self, node: u32) -> Option<Ancestors> {
         self.0.get(node as usize).copied()
     }
 
-    pub fn push(&mut self, parent: Option<u32>) -> Rung {
+    pub fn push(&mut self, parent: Option<u32>) -> Ancestors {
         let node = self.0.len() as u32;
-        let rung = parent.map_or(Rung { parent: node, far: node, depth: 0 }, |parent| {
+        let ancestors = parent.map_or(Ancestors { parent: node, far: node, depth: 0 }, |parent| {
             let first = self.0[parent as usize];
             let second = self.0[first.far as usize];
             let is_even = first.depth - second.depth == second.depth - self.0[second.far as usize].depth;
-            Rung { parent, far: if is_even { second.far } else { parent }, depth: first.depth + 1 }
+            Ancestors { parent, far: if is_even { second.far } else { parent }, depth: first.depth + 1 }
         });
-        self.0.push(rung);
-        rung
+        self.0.push(ancestors);
+        ancestors
     }
 }

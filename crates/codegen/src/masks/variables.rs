@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavesmith_ir::analysis::{Cfg, Dominators};
 
-use crate::ladder::Ladder;
+use crate::analysis::jump_pointers::JumpPointers;
 use crate::mir::{Arg, Block, Class, Function, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -18,7 +18,7 @@ entity_impl!(Variable);
 
 struct Graph {
     cfg: Cfg,
-    dominators: Ladder,
+    dominators: JumpPointers,
     /// For each block, the end of the layout that the paths from its far dominator to it run through.
     far_ends: Vec<usize>,
 }
@@ -27,13 +27,17 @@ impl Graph {
     fn new(func: &Function) -> Graph {
         let cfg = Cfg::new(func.blocks.len(), |block| func[block].wave.successors.iter().copied());
         let tree = Dominators::of(&cfg);
-        let mut graph = Graph { cfg, dominators: Ladder::default(), far_ends: Vec::new() };
+        let mut graph = Graph { cfg, dominators: JumpPointers::default(), far_ends: Vec::new() };
         for block in func.blocks.keys() {
-            let rung =
+            let ancestors =
                 graph.dominators.push(Some(tree.parent(block).as_u32()).filter(|_| block != Function::ENTRY));
             let mut end = graph.near_end(block);
-            if let Some(parent) = graph.dominators.get(rung.parent).filter(|_| rung.far != rung.parent) {
-                end = end.max(graph.far_ends[rung.parent as usize]).max(graph.far_ends[parent.far as usize]);
+            if let Some(parent) =
+                graph.dominators.get(ancestors.parent).filter(|_| ancestors.far != ancestors.parent)
+            {
+                end = end
+                    .max(graph.far_ends[ancestors.parent as usize])
+                    .max(graph.far_ends[parent.far as usize]);
             }
             graph.far_ends.push(end);
         }
@@ -55,12 +59,13 @@ impl Graph {
             let next = writers.partition_point(|writer| writer.as_u32() <= after);
             writers.get(next).is_some_and(|writer| writer.index() < end)
         };
-        let rung = self.dominators.get(block.as_u32()).filter(|_| block != Function::ENTRY)?;
-        if !is_written(rung.far, self.far_ends[block.index()]) {
-            return Some(Block::from_u32(rung.far));
+        let ancestors = self.dominators.get(block.as_u32()).filter(|_| block != Function::ENTRY)?;
+        if !is_written(ancestors.far, self.far_ends[block.index()]) {
+            return Some(Block::from_u32(ancestors.far));
         }
-        let joins = self.cfg.predecessors(block).len() > 1 && is_written(rung.parent, self.near_end(block));
-        (!joins).then_some(Block::from_u32(rung.parent))
+        let joins =
+            self.cfg.predecessors(block).len() > 1 && is_written(ancestors.parent, self.near_end(block));
+        (!joins).then_some(Block::from_u32(ancestors.parent))
     }
 }
 

@@ -8,7 +8,7 @@ use wavesmith_isa::{Reg, Target};
 use crate::{Error, Result};
 
 #[derive(Default)]
-pub(crate) struct Layout {
+pub(crate) struct VariableLayout {
     lds: FxHashMap<GlobalId, u32>,
     slots: FxHashMap<Slot, u32>,
     /// Up to where dynamic LDS starts.
@@ -26,10 +26,10 @@ pub(crate) fn register(location: Location) -> Reg {
     }
 }
 
-impl Layout {
+impl VariableLayout {
     /// Gives room to the variables that `blocks` name.
-    pub fn new(module: &Module, func: &Function, blocks: &[Block], target: Target) -> Result<Layout> {
-        let (mut globals, mut slots, mut layout) = (Vec::new(), Vec::new(), Layout::default());
+    pub fn new(module: &Module, func: &Function, blocks: &[Block], target: Target) -> Result<VariableLayout> {
+        let (mut globals, mut slots, mut layout) = (Vec::new(), Vec::new(), VariableLayout::default());
         let mut has_private_access = false;
         for &inst in blocks.iter().flat_map(|&block| &func[block].insts) {
             match func[inst].op {

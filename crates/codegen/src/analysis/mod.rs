@@ -1,0 +1,5 @@
+//! Analyses that more than one pass uses.
+
+pub mod jump_pointers;
+pub mod live_spans;
+pub mod variables;

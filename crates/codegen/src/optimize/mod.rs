@@ -1,0 +1,4 @@
+//! Small optimisations of machine IR in SSA form.
+
+pub mod dead_code;
+pub mod pair_lds;
