@@ -194,14 +194,14 @@ impl Liveness {
         self.ranges.clear();
         self.remote_uses.clear();
         self.spans.start(graph);
-        let unborn = Life {
+        let undefined = Life {
             node: Node::invalid(),
             home: Range::default(),
             remote: NONE,
             first_range: 0,
             end_range: 0,
         };
-        self.lives.resize(self.lives.len().max(func.classes.len()), unborn);
+        self.lives.resize(self.lives.len().max(func.classes.len()), undefined);
     }
 
     fn walk(&mut self, graph: &Graph, value: Value) {

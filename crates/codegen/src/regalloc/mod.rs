@@ -5,8 +5,7 @@
 //!
 //! 1. `liveness`, along the bank's graph;
 //! 2. `spill`, if more values are live at once than the bank may hold;
-//! 3. `group` ties values into tuples, which regalloc2 cannot express, and `place` gives those their registers;
-//! 4. `plain` has regalloc2 allocate all other values around them.
+//! 3. `colour`, which gives each value its register.
 //!
 //! A value keeps one register for its whole life, so `lower` has copies to write only before an instruction that
 //! reads a tuple, and on edges. Tuples can leave gaps that make a bank larger than its pressure. If a limit is then
@@ -15,15 +14,13 @@
 mod abort;
 mod bank;
 mod check;
+mod colour;
 mod copies;
 mod frame;
 mod graph;
-mod group;
 mod liveness;
 mod lower;
 mod operands;
-mod place;
-mod plain;
 mod prepare;
 mod ranges;
 mod spill;
@@ -33,18 +30,15 @@ mod vcc;
 pub(crate) mod waterfall;
 
 use wavesmith_elf::Resources;
-use wavesmith_isa::Target;
 
 use crate::mir::Function;
 use crate::mir::program::Program;
 use crate::{Error, Result};
 use bank::{Assignment, Bank, PerBank};
+use colour::{Colourer, Context};
 use frame::Layout;
 use graph::Graph;
-use group::{Groups, Scope};
 use liveness::Liveness;
-use place::Planner;
-use plain::PlainAllocator;
 use prepare::Preparer;
 use spill::Spills;
 
@@ -54,27 +48,10 @@ pub(crate) struct Allocator {
     preparer: Preparer,
     graph: Graph,
     liveness: Liveness,
-    groups: Groups,
-    planner: Planner,
-    plain: PlainAllocator,
+    colourer: Colourer,
     assignment: Assignment,
     /// The function as it was before anything was spilled.
     unspilled: Option<Function>,
-}
-
-/// regalloc2's time grows with the product of a bank's points and its pressure. Above this, the planner does its job.
-const MOST_PLAIN_AREA: u64 = 1 << 18;
-
-/// One bank of a function, once it is spilled.
-#[derive(Clone, Copy)]
-struct Context<'a> {
-    func: &'a Function,
-    bank: Bank,
-    graph: &'a Graph,
-    liveness: &'a Liveness,
-    /// Registers that no value may have.
-    reserved: &'a [u16],
-    verify: bool,
 }
 
 /// What one attempt may use.
@@ -170,7 +147,7 @@ impl Allocator {
         layout: &Layout,
         verify: bool,
     ) -> Result<Usage> {
-        let Allocator { graph, liveness, groups, planner, plain, assignment, .. } = self;
+        let Allocator { graph, liveness, colourer, assignment, .. } = self;
         let reserved = layout.reserved(bank);
         let bound = bounds.pressure[bank];
         graph.build(func, bank);
@@ -189,52 +166,9 @@ impl Allocator {
         }
 
         let cx = Context { func, bank, graph, liveness, reserved, verify };
-        let fewest = (liveness.pressure + reserved.len() as u32).max(layout.launched(bank));
-        let is_large = u64::from(graph.points()) * u64::from(liveness.pressure) > MOST_PLAIN_AREA;
-        if is_large {
-            groups.build(&cx, assignment, Scope::All);
-            planner.place_by_birth(groups, graph.points());
-        } else {
-            groups.build(&cx, assignment, Scope::Tuples);
-            planner.place_by_size(groups, graph.points());
-        }
-        usage.registers = planner.registers.max(fewest);
-        if planner.registers <= if bank.holds_vgprs() { func.max_vgprs } else { func.max_sgprs } {
-            usage.has_copies = groups.assign(func, bank, liveness, assignment);
-            let leftovers = plain.run(&cx, groups, usage.registers, assignment)?;
-            planner.place_leftovers(leftovers, usage.registers, liveness, groups, assignment);
-            let numbers = liveness.values.iter().map(|&value| u32::from(assignment[value].number) + 1);
-            usage.registers = numbers.fold(planner.registers.max(layout.launched(bank)), u32::max);
-        }
-
-        let goal = |registers| next_goal(func, bank, registers).filter(|&goal| goal >= fewest);
-        if goal(usage.registers).is_some() && !is_large {
-            groups.build(&cx, assignment, Scope::All);
-            planner.place_by_birth(groups, graph.points());
-        }
-        while goal(usage.registers).is_some_and(|goal| planner.squeeze(groups, graph.points(), goal)) {
-            usage.has_copies = groups.assign(func, bank, liveness, assignment);
-            usage.registers = planner.registers.max(layout.launched(bank));
-        }
+        (usage.registers, usage.has_copies) = colourer.run(&cx, layout.launched(bank), assignment)?;
         Ok(usage)
     }
-}
-
-/// The most registers with which `bank` would be better off than with `registers`: within its limit, or with one
-/// more wave.
-fn next_goal(func: &Function, bank: Bank, registers: u32) -> Option<u32> {
-    let target = func.target;
-    let (limit, waves, for_waves): (_, _, fn(_, _) -> _) = match bank {
-        Bank::Vector => (func.max_vgprs, target.waves_for_vgprs(registers), Target::max_vgprs_for_waves),
-        Bank::Scalar => {
-            let all = registers + target.extra_sgprs(true, false);
-            (func.max_sgprs, target.waves_for_sgprs(all), Target::max_sgprs_for_waves)
-        }
-        _ => return None,
-    };
-    let goal =
-        if waves < func.max_waves && registers <= limit { for_waves(target, waves + 1) } else { limit };
-    (goal < registers).then_some(goal)
 }
 
 /// If the VGPRs of all banks are too many, tightens `bounds`.

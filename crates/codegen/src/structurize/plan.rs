@@ -23,7 +23,7 @@ const PRECISE_ROUNDS: usize = 24;
 /// A block is at twice its position, and the end of a loop right after its latch.
 type Place = usize;
 
-struct Planner<'a> {
+struct PathPlanner<'a> {
     func: &'a Function,
     order: &'a Order,
     loops: &'a Loops,
@@ -50,7 +50,7 @@ pub(super) fn plan(
     divergence: &mut Divergence,
 ) -> (PrimaryMap<Block, Placed>, Vec<bool>) {
     let (blocks, loop_count) = (order.blocks.len(), loops.loops.len());
-    let mut planner = Planner {
+    let mut planner = PathPlanner {
         func,
         order,
         loops,
@@ -79,7 +79,7 @@ pub(super) fn plan(
     (planner.layout(), planner.divergent_loops)
 }
 
-impl Planner<'_> {
+impl PathPlanner<'_> {
     fn place(&self, block: Block) -> Place {
         2 * self.order.position(block)
     }

@@ -28,7 +28,7 @@ struct Switch {
 pub(super) fn switch(func: &mut Function) {
     let marks = Marks::of(func);
     let mut live = LiveMask::new(func);
-    let mut planner = marks.as_ref().map(|marks| Planner { marks, stale: marks.unavailable.clone() });
+    let mut planner = marks.as_ref().map(|marks| ModePlanner { marks, stale: marks.unavailable.clone() });
     for block in func.blocks.keys() {
         let scc_live = func[block].scc_liveness();
         // Whatever sets the lanes of the launch comes before all else.
@@ -117,13 +117,13 @@ fn steer_helpers(code: &mut Code, live: &LiveMask, block: Block, condition: Valu
     }
 }
 
-struct Planner<'a> {
+struct ModePlanner<'a> {
     marks: &'a Marks,
     /// The values that helper lanes lack.
     stale: EntitySet<Value>,
 }
 
-impl Planner<'_> {
+impl ModePlanner<'_> {
     /// The switches of a block that is not after the cut, from `start` on.
     fn plan(&mut self, func: &Function, block: Block, start: usize, scc_live: &[bool]) -> Vec<Switch> {
         let (data, cut) = (&func[block], self.marks.cut);

@@ -10,7 +10,7 @@ use std::collections::BinaryHeap;
 use cranelift_entity::{SecondaryMap, entity_impl};
 use wavesmith_ir::analysis::Groups;
 
-use super::{Context, Fates};
+use super::context::{Context, Decisions};
 use crate::mir::{Function, Value};
 use crate::regalloc::graph::{self, Node};
 
@@ -80,12 +80,12 @@ struct Candidate {
     version: u32,
 }
 
-pub(super) fn run(func: &Function, cx: &Context, fates: &mut Fates) -> Choice {
-    limit_params(func, cx, fates);
-    let (mentions, preloads) = find_mentions(cx, fates);
+pub(super) fn run(func: &Function, cx: &Context, decisions: &mut Decisions) -> Choice {
+    limit_params(func, cx, decisions);
+    let (mentions, preloads) = find_mentions(cx, decisions);
     let mut sweep = Sweep {
         cx,
-        fates,
+        decisions,
         mentions: &mentions,
         states: SecondaryMap::with_capacity(func.classes.len()),
         candidates: BinaryHeap::new(),
@@ -107,14 +107,14 @@ pub(super) fn run(func: &Function, cx: &Context, fates: &mut Fates) -> Choice {
         if life.node.index() > 0 && life.home.start == cx.graph.span(life.node).start {
             let own = &mentions[mentions.partition_point(|it| it.value < value)..];
             let first_use = own.first().filter(|it| it.value == value).map_or(u32::MAX, |it| it.point);
-            fates[value].is_passed_in_slot |= point < first_use;
+            decisions[value].is_passed_in_slot |= point < first_use;
         }
     }
     Choice { cuts, preloads }
 }
 
 /// Leaves each block only as many parameters in registers as an edge has room to load: those used soonest.
-fn limit_params(func: &Function, cx: &Context, fates: &mut Fates) {
+fn limit_params(func: &Function, cx: &Context, decisions: &mut Decisions) {
     let mut first_use = SecondaryMap::with_default(u32::MAX);
     cx.liveness.uses.iter().rev().for_each(|it| first_use[it.value] = it.end);
     let most = (cx.room.saturating_sub(EDGE_TEMPORARIES) * 7 / 8) as usize;
@@ -123,16 +123,16 @@ fn limit_params(func: &Function, cx: &Context, fates: &mut Fates) {
         params.clone_from(&graph::links(&func[cx.graph.block(node)], cx.bank).params);
         params.sort_by_key(|&param| first_use[param]);
         for &param in params.iter().skip(most) {
-            (fates[param].is_passed_in_slot, fates[param].is_cut) = (true, true);
+            (decisions[param].is_passed_in_slot, decisions[param].is_cut) = (true, true);
         }
     }
     if cx.room == 0 {
-        cx.liveness.values.iter().for_each(|&value| fates[value].is_cut = true);
+        cx.liveness.values.iter().for_each(|&value| decisions[value].is_cut = true);
     }
 }
 
 /// All mentions, in order of their values and then their points, and the preloads among them.
-fn find_mentions(cx: &Context, fates: &Fates) -> (Vec<Mention>, Vec<(Node, Value)>) {
+fn find_mentions(cx: &Context, decisions: &Decisions) -> (Vec<Mention>, Vec<(Node, Value)>) {
     let (graph, liveness) = (cx.graph, cx.liveness);
     let (mut mentions, mut preloads) = (Vec::with_capacity(liveness.uses.len()), Vec::new());
     let mut last_loop: SecondaryMap<Value, Option<Node>> = SecondaryMap::new();
@@ -158,7 +158,7 @@ fn find_mentions(cx: &Context, fates: &Fates) -> (Vec<Mention>, Vec<(Node, Value
         add(it.value, node, it.point(), Need::Register { through_write: it.end > it.point() + 1 });
     }
     for phi in &liveness.phis {
-        let need = if fates[phi.param].is_passed_in_slot {
+        let need = if decisions[phi.param].is_passed_in_slot {
             Need::Store
         } else {
             Need::Register { through_write: false }
@@ -185,7 +185,7 @@ fn find_events(cx: &Context, mentions: &[Mention]) -> Groups<Point, Event> {
 
 struct Sweep<'a> {
     cx: &'a Context<'a>,
-    fates: &'a mut Fates,
+    decisions: &'a mut Decisions,
     mentions: &'a [Mention],
     states: SecondaryMap<Value, State>,
     candidates: BinaryHeap<Candidate>,
@@ -228,7 +228,7 @@ impl Sweep<'_> {
             if state.locked_until > point {
                 self.fresh.push(candidate);
             } else {
-                self.fates[value].is_cut = true;
+                self.decisions[value].is_cut = true;
                 self.cuts.push((value, point));
                 self.update(value, |state| state.is_resident = false);
             }
@@ -237,7 +237,7 @@ impl Sweep<'_> {
 
     fn start_range(&mut self, value: Value, point: u32) {
         let life = self.cx.liveness.life(value);
-        let is_definition = life.home.start == point && !self.fates[value].is_passed_in_slot;
+        let is_definition = life.home.start == point && !self.decisions[value].is_passed_in_slot;
         let is_param = point == self.cx.graph.span(life.node).start && life.node.index() > 0;
         self.update(value, |state| {
             state.is_live = true;
@@ -268,12 +268,12 @@ impl Sweep<'_> {
             return;
         }
         self.resident += 1;
-        let (fate, loops) = (self.fates[value], &self.cx.loops);
+        let (decision, loops) = (self.decisions[value], &self.cx.loops);
         let next = self.mentions.get(state.next as usize).filter(|it| it.value == value);
-        let store_depth = if fate.is_cut { 0 } else { loops.depth(self.cx.liveness.life(value).node) };
+        let store_depth = if decision.is_cut { 0 } else { loops.depth(self.cx.liveness.life(value).node) };
         let cost = match next {
             Some(next) if next.need == Need::Store => 0,
-            _ if fate.constant.is_some() => 2 * next.map_or(0, |it| it.depth),
+            _ if decision.constant.is_some() => 2 * next.map_or(0, |it| it.depth),
             _ => 2 * next.map_or(0, |it| it.depth).max(store_depth) + 1,
         };
         let next_use = next.map_or(u32::MAX, |it| it.point);

@@ -10,19 +10,21 @@
 //! care than this: no reload of a VGPR is used past a write of EXEC inside a block.
 
 mod choose;
+mod context;
 mod loops;
 mod rewrite;
 mod slots;
 
-use cranelift_entity::SecondaryMap;
 use wavesmith_isa::Modifiers;
 
 use super::bank::{Assignment, Bank};
 use super::graph::Graph;
 use super::liveness::Liveness;
 use super::operands;
-use crate::mir::{Function, Inst, Value};
+use crate::mir::{Function, Inst};
+use context::{Context, Decisions};
 use loops::Loops;
+pub(super) use slots::Spills;
 
 /// Room for one dword of a bank. `Layout` says where that is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,34 +46,6 @@ impl Slot {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct Spills {
-    pub values: u32,
-    pub slots: u32,
-}
-
-/// What is known and decided about one value.
-#[derive(Clone, Copy, Default)]
-struct Fate {
-    constant: Option<u32>,
-    is_cut: bool,
-    /// A parameter that arrives in its slot.
-    is_passed_in_slot: bool,
-    slot: Option<u32>,
-}
-
-type Fates = SecondaryMap<Value, Fate>;
-
-/// The analyses that all steps share.
-struct Context<'a> {
-    bank: Bank,
-    graph: &'a Graph,
-    liveness: &'a Liveness,
-    loops: Loops,
-    /// The most values that may be live at once. With 0, every use gets a reload of its own.
-    room: u32,
-}
-
 pub(super) fn run(
     func: &mut Function,
     bank: Bank,
@@ -81,18 +55,18 @@ pub(super) fn run(
     room: u32,
 ) -> Spills {
     let cx = Context { bank, graph, liveness, loops: Loops::new(graph), room };
-    let mut fates = Fates::with_capacity(func.classes.len());
+    let mut decisions = Decisions::with_capacity(func.classes.len());
     // A whole-wave constant has the value only in the lanes that its definition ran.
     if bank != Bank::WholeWave {
         for inst in func.blocks.values().flat_map(|data| &data.insts).filter(|inst| operands::is_move(inst)) {
             let is_whole = func.defs(inst).len() == func.sources(inst).len();
             for (index, value) in func.defined_values(inst).enumerate().filter(|_| is_whole) {
-                fates[value].constant = operands::constant_result(func, inst, index);
+                decisions[value].constant = operands::constant_result(func, inst, index);
             }
         }
     }
-    let choice = choose::run(func, &cx, &mut fates);
-    let spills = slots::assign(&cx, &mut fates);
-    rewrite::run(func, &cx, &fates, &choice, assignment);
+    let choice = choose::run(func, &cx, &mut decisions);
+    let spills = slots::assign(&cx, &mut decisions);
+    rewrite::run(func, &cx, &decisions, &choice, assignment);
     spills
 }

@@ -6,9 +6,10 @@ use wavesmith_ir::SourceLoc;
 use wavesmith_ir::analysis::{Cfg, Dominators};
 use wavesmith_isa::{Format, Opcode};
 
+use super::Slot;
 use super::choose::Choice;
+use super::context::{Context, Decisions};
 use super::loops::Loop;
-use super::{Context, Fates, Slot};
 use crate::mir::{Arg, Function, Inst, InstFlags, Op, Pseudo, Value};
 use crate::regalloc::bank::{Assignment, Bank};
 use crate::regalloc::copies::{ParallelCopy, Step};
@@ -27,7 +28,7 @@ struct Copy {
 pub(super) fn run(
     func: &mut Function,
     cx: &Context,
-    fates: &Fates,
+    decisions: &Decisions,
     choice: &Choice,
     assignment: &mut Assignment,
 ) {
@@ -40,7 +41,7 @@ pub(super) fn run(
         is_read: SecondaryMap::with_capacity(func.classes.len()),
         func,
         cx,
-        fates,
+        decisions,
         cuts: &choice.cuts,
         preloads: &choice.preloads,
         assignment,
@@ -54,14 +55,17 @@ pub(super) fn run(
 
     let is_read = rewriter.is_read;
     let is_dead_constant = |arg: &Arg| {
-        arg.value()
-            .is_some_and(|value| fates[value].constant.is_some() && fates[value].is_cut && !is_read[value])
+        arg.value().is_some_and(|value| {
+            decisions[value].constant.is_some() && decisions[value].is_cut && !is_read[value]
+        })
     };
     for block in cx.graph.nodes().map(|node| cx.graph.block(node)) {
         let mut insts = std::mem::take(&mut func[block].insts);
         insts.retain(|inst| !(operands::is_move(inst) && func.defs(inst).iter().all(is_dead_constant)));
         func[block].insts = insts;
-        graph::links_mut(&mut func[block], cx.bank).params.retain(|&param| !fates[param].is_passed_in_slot);
+        graph::links_mut(&mut func[block], cx.bank)
+            .params
+            .retain(|&param| !decisions[param].is_passed_in_slot);
     }
 }
 
@@ -94,7 +98,7 @@ fn launch_length(func: &Function, insts: &[Inst]) -> usize {
 struct Rewriter<'a> {
     func: &'a mut Function,
     cx: &'a Context<'a>,
-    fates: &'a Fates,
+    decisions: &'a Decisions,
     cuts: &'a [(Value, u32)],
     /// Those that are still to come.
     preloads: &'a [(Node, Value)],
@@ -124,7 +128,7 @@ impl Rewriter<'_> {
         self.flags = InstFlags::empty();
 
         for param in graph::links(&self.func[block], cx.bank).params.clone() {
-            if !self.fates[param].is_passed_in_slot {
+            if !self.decisions[param].is_passed_in_slot {
                 self.define(param, span.start);
             }
         }
@@ -173,13 +177,13 @@ impl Rewriter<'_> {
     }
 
     fn cut_value(&self, arg: Arg) -> Option<Value> {
-        arg.value().filter(|&value| self.fates[value].is_cut)
+        arg.value().filter(|&value| self.decisions[value].is_cut)
     }
 
     fn define(&mut self, value: Value, point: u32) {
-        if self.fates[value].is_cut {
+        if self.decisions[value].is_cut {
             self.copies[value] = Some(Copy { value, node: self.node, expires: self.next_cut(value, point) });
-            self.fates[value].slot.into_iter().for_each(|slot| self.store(value, slot));
+            self.decisions[value].slot.into_iter().for_each(|slot| self.store(value, slot));
         }
     }
 
@@ -219,14 +223,17 @@ impl Rewriter<'_> {
 
     /// A new value of `bank` that holds `value`.
     fn load(&mut self, value: Value, bank: Bank) -> Value {
-        let fate = self.fates[value];
-        if let Some(slot) = fate.slot {
+        let decision = self.decisions[value];
+        if let Some(slot) = decision.slot {
             return self.load_slot(value, slot, bank);
         }
         let copy = self.assignment.new_copy(self.func, bank, value);
         let mov = if bank.holds_vgprs() { Opcode::VMovB32 } else { Opcode::SMovB32 };
-        let inst =
-            self.func.new_inst(mov, &[&[copy.into()]], &[&[Arg::Const(fate.constant.unwrap_or_default())]]);
+        let inst = self.func.new_inst(
+            mov,
+            &[&[copy.into()]],
+            &[&[Arg::Const(decision.constant.unwrap_or_default())]],
+        );
         self.emit(inst);
         copy
     }
@@ -274,7 +281,7 @@ impl Rewriter<'_> {
         let (mut in_registers, mut in_slots) = (Vec::new(), Vec::new());
         let args = std::mem::take(&mut graph::links_mut(&mut self.func[block], bank).args);
         for (arg, param) in args.into_iter().zip(params) {
-            match self.fates[param].slot.filter(|_| self.fates[param].is_passed_in_slot) {
+            match self.decisions[param].slot.filter(|_| self.decisions[param].is_passed_in_slot) {
                 Some(slot) => in_slots.extend(arg.value().map(|value| (slot, value))),
                 None => in_registers.push(self.fetch(arg, point)),
             }
@@ -291,7 +298,7 @@ impl Rewriter<'_> {
             self.preloads = rest;
             let Some(entered) = cx.loops.innermost(cx.graph.successors(node)[0]) else { continue };
             let end = cx.graph.span(entered.last).end;
-            if self.fates[value].is_cut
+            if self.decisions[value].is_cut
                 && end <= self.expiry(value, point)
                 && self.reaching_copy(value, end).is_none()
             {
@@ -305,11 +312,14 @@ impl Rewriter<'_> {
         let (mut between_slots, mut others) = (ParallelCopy::default(), Vec::new());
         let mut contents = FxHashMap::default();
         for &(to, value) in args {
-            let fate = self.fates[value];
-            if fate.slot == Some(to) {
+            let decision = self.decisions[value];
+            if decision.slot == Some(to) {
                 continue;
             }
-            match (if fate.is_cut { self.reaching_copy(value, point + 1) } else { Some(value) }, fate.slot) {
+            match (
+                if decision.is_cut { self.reaching_copy(value, point + 1) } else { Some(value) },
+                decision.slot,
+            ) {
                 (None, Some(from)) => {
                     between_slots.add(to, from);
                     contents.insert(from, value);

@@ -6,9 +6,15 @@ use std::collections::BinaryHeap;
 
 use cranelift_entity::SecondaryMap;
 
-use super::{Context, Fates, Spills};
+use super::context::{Context, Decisions};
 use crate::mir::Value;
 use crate::regalloc::ranges::{Range, RangeSet};
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Spills {
+    pub values: u32,
+    pub slots: u32,
+}
 
 /// Values that share a slot.
 struct Web {
@@ -24,8 +30,8 @@ impl Web {
     }
 }
 
-pub(super) fn assign(cx: &Context, fates: &mut Fates) -> Spills {
-    let mut webs = find_webs(cx, fates);
+pub(super) fn assign(cx: &Context, decisions: &mut Decisions) -> Spills {
+    let mut webs = find_webs(cx, decisions);
     webs.sort_by_key(|web| web.hull.start);
     let mut spills = Spills::default();
     let (mut free, mut taken) = (BinaryHeap::new(), BinaryHeap::new());
@@ -40,16 +46,18 @@ pub(super) fn assign(cx: &Context, fates: &mut Fates) -> Spills {
         taken.push(Reverse((web.hull.end, slot)));
         spills.slots = spills.slots.max(slot + 1);
         spills.values += 1;
-        web.values.iter().for_each(|&value| fates[value].slot = Some(slot));
+        web.values.iter().for_each(|&value| decisions[value].slot = Some(slot));
     }
     spills
 }
 
-fn find_webs(cx: &Context, fates: &Fates) -> Vec<Web> {
+fn find_webs(cx: &Context, decisions: &Decisions) -> Vec<Web> {
     let liveness = cx.liveness;
     let mut webs = Vec::new();
     let mut web_of: SecondaryMap<Value, Option<usize>> = SecondaryMap::new();
-    for &value in liveness.values.iter().filter(|&&it| fates[it].is_cut && fates[it].constant.is_none()) {
+    for &value in
+        liveness.values.iter().filter(|&&it| decisions[it].is_cut && decisions[it].constant.is_none())
+    {
         web_of[value] = Some(webs.len());
         webs.push(Web {
             values: vec![value],
@@ -57,7 +65,8 @@ fn find_webs(cx: &Context, fates: &Fates) -> Vec<Web> {
             hull: liveness.hull(value),
         });
     }
-    let mut phis: Vec<_> = liveness.phis.iter().filter(|phi| fates[phi.param].is_passed_in_slot).collect();
+    let mut phis: Vec<_> =
+        liveness.phis.iter().filter(|phi| decisions[phi.param].is_passed_in_slot).collect();
     phis.sort_by_key(|phi| Reverse(cx.loops.depth(phi.from)));
     for phi in phis {
         let Some(param) = web_of[phi.param] else { continue };

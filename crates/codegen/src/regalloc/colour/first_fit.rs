@@ -1,18 +1,18 @@
-//! The planner: gives each group the lowest base at which it fits.
+//! First fit: gives each group the lowest base at which it fits.
 
 use std::cmp::Reverse;
 
-use super::bank::Assignment;
+use super::adapter::Leftover;
 use super::group::{Alignment, Group, Groups};
-use super::liveness::Liveness;
-use super::plain::Leftover;
-use super::ranges::Range;
+use crate::regalloc::bank::Assignment;
+use crate::regalloc::liveness::Liveness;
+use crate::regalloc::ranges::Range;
 
-/// The registers that the planner can tell apart. What fits none of them is put just beyond, over any limit.
+/// The registers that first fit can tell apart. What fits none of them is put just beyond, over any limit.
 const REGISTERS: u16 = 256;
 
-/// The orders that `squeeze` tries.
-const SQUEEZES: usize = 4;
+/// The orders that `retry` tries.
+const RETRIES: usize = 4;
 
 #[derive(Clone, Copy, Default)]
 struct RegisterSet([u64; REGISTERS as usize / 64]);
@@ -144,7 +144,7 @@ impl BusyMap {
 type Priority = (bool, usize, u32);
 
 #[derive(Default)]
-pub(super) struct Planner {
+pub(super) struct FirstFit {
     /// One more than the highest register of any group.
     pub registers: u32,
     busy: BusyMap,
@@ -153,11 +153,11 @@ pub(super) struct Planner {
     hints: Vec<u16>,
 }
 
-impl Planner {
+impl FirstFit {
     /// Places the groups widest first, and then largest first.
     pub fn place_by_size(&mut self, groups: &mut Groups, points: u32) {
         self.order.clear();
-        self.order.extend(groups.planned().map(|(group, data)| {
+        self.order.extend(groups.precoloured().map(|(group, data)| {
             let area = groups.occupancy(group).flatten().fold(0, |sum: u32, it| sum.saturating_add(it.len()));
             (Reverse((data.alignment.is_pinned(), data.width(), area)), group)
         }));
@@ -165,12 +165,12 @@ impl Planner {
         self.place_in_order(groups, points);
     }
 
-    /// Places the groups in the order of their births, which leaves no gap between single values.
-    pub fn place_by_birth(&mut self, groups: &mut Groups, points: u32) {
+    /// Places the groups in the order in which their live ranges start, which leaves no gap between single values.
+    pub fn place_by_start(&mut self, groups: &mut Groups, points: u32) {
         self.order.clear();
-        self.order.extend(groups.planned().map(|(group, data)| {
-            let birth = groups.occupancy(group).filter_map(|ranges| Some(ranges.first()?.start)).min();
-            (Reverse((data.alignment.is_pinned(), 0, !birth.unwrap_or(0))), group)
+        self.order.extend(groups.precoloured().map(|(group, data)| {
+            let start = groups.occupancy(group).filter_map(|ranges| Some(ranges.first()?.start)).min();
+            (Reverse((data.alignment.is_pinned(), 0, !start.unwrap_or(0))), group)
         }));
         self.order.sort_unstable();
         self.place_in_order(groups, points);
@@ -178,8 +178,8 @@ impl Planner {
 
     /// Looks for an order in which the placed groups take at most `goal` registers. After each try, those that did
     /// not fit go first.
-    pub fn squeeze(&mut self, groups: &mut Groups, points: u32, goal: u32) -> bool {
-        for _ in 0..SQUEEZES {
+    pub fn retry(&mut self, groups: &mut Groups, points: u32, goal: u32) -> bool {
+        for _ in 0..RETRIES {
             if self.registers <= goal {
                 break;
             }
@@ -213,7 +213,7 @@ impl Planner {
         }
     }
 
-    /// Places the plain values for which regalloc2 found no register within the budget.
+    /// Places the ungrouped values for which regalloc2 found no register within the budget.
     pub fn place_leftovers(
         &mut self,
         leftovers: &[Leftover],
@@ -226,7 +226,7 @@ impl Planner {
             return;
         }
         leftovers.iter().for_each(|leftover| assignment[leftover.value].number = REGISTERS);
-        for &value in liveness.values.iter().filter(|&&value| groups.is_plain(value)) {
+        for &value in liveness.values.iter().filter(|&&value| groups.is_ungrouped(value)) {
             self.busy.occupy(liveness.ranges(value), assignment[value].number);
         }
         self.hints.clear();

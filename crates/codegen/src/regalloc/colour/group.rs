@@ -3,7 +3,7 @@
 //! Each tuple result starts a group. So does each tuple that is read: its columns hold temporaries, which are live
 //! at that instruction only and stand for the copies that would build it. The launch inputs form one group, pinned
 //! to register 0. Groups then merge wherever that saves a copy and no column gets two values at one point. A value
-//! that ends up with no tuple is *plain*, and is left to regalloc2, unless the `Scope` takes it in.
+//! that ends up with no tuple is *ungrouped*, and is left to regalloc2, unless the `Scope` takes it in.
 
 use std::cmp::Reverse;
 
@@ -12,17 +12,17 @@ use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 use wavesmith_isa::Reg;
 
-use super::Context;
-use super::bank::{Assignment, Bank, Place};
-use super::graph::Graph;
-use super::liveness::{Dwords, Liveness, TupleRead};
-use super::ranges::{Range, RangeSet};
+use super::context::Context;
 use crate::mir::{Arg, Function, Value};
+use crate::regalloc::bank::{Assignment, Bank, Place};
+use crate::regalloc::graph::Graph;
+use crate::regalloc::liveness::{Dwords, Liveness, TupleRead};
+use crate::regalloc::ranges::{Range, RangeSet};
 
 /// Merging never makes a group wider than this, unless one of the two already is: wide groups are hard to place.
 const MAX_MERGED_WIDTH: usize = 8;
 
-/// Which values the planner places.
+/// Which values first fit places.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Scope {
     Tuples,
@@ -77,7 +77,7 @@ pub(super) struct GroupData {
     columns: SmallVec<[Column; MAX_MERGED_WIDTH]>,
     pub alignment: Alignment,
     /// Whether anything in it has a demand that regalloc2 cannot meet.
-    is_planned: bool,
+    is_precoloured: bool,
     pub base: u16,
 }
 
@@ -99,11 +99,11 @@ pub(super) struct Groups {
     pub groups: PrimaryMap<Group, GroupData>,
     pub temporaries: Vec<Temporary>,
     columns: PrimaryMap<Column, ColumnData>,
-    /// After `assign`, nothing for exactly the plain values.
+    /// After `assign`, nothing for exactly the ungrouped values.
     column_of: Vec<PackedOption<Column>>,
     /// The first column of each of `Liveness::tuple_reads`.
     read_columns: Vec<Column>,
-    kinship: Kinship,
+    webs: Webs,
     /// Indices, with the loop depth that ranks them.
     order: Vec<(Reverse<u32>, u32)>,
 }
@@ -117,15 +117,15 @@ impl Groups {
         self.column_of.resize(func.classes.len(), None.into());
         self.read_columns.clear();
         self.read_columns.resize(liveness.tuple_reads.len(), Column(0));
-        let plans_all = scope == Scope::All;
-        let mut builder = Builder { out: self, func, bank, liveness, assignment, plans_all };
+        let takes_all = scope == Scope::All;
+        let mut builder = Builder { out: self, func, bank, liveness, assignment, takes_all };
         let pinned = builder.pin_inputs(graph, reserved);
         for &result in &liveness.tuple_results {
             builder.add_result(result, result.len);
         }
         builder.merge_ties();
-        if !plans_all {
-            builder.find_kin(graph);
+        if !takes_all {
+            builder.find_webs(graph);
         }
         builder.merge_phis(graph);
         builder.merge_reads();
@@ -133,14 +133,14 @@ impl Groups {
         for accumulation in &liveness.accumulations {
             builder.merge_values(accumulation.result, accumulation.addend);
         }
-        if plans_all {
+        if takes_all {
             liveness.values.iter().for_each(|&value| _ = builder.column(value));
         }
     }
 
-    /// The groups that the planner must place.
-    pub fn planned(&self) -> impl Iterator<Item = (Group, &GroupData)> {
-        self.groups.iter().filter(|(_, data)| data.is_planned && data.width() > 0)
+    /// The groups that first fit must place.
+    pub fn precoloured(&self) -> impl Iterator<Item = (Group, &GroupData)> {
+        self.groups.iter().filter(|(_, data)| data.is_precoloured && data.width() > 0)
     }
 
     /// Where each column of `group` is occupied.
@@ -148,7 +148,7 @@ impl Groups {
         self.groups[group].columns.iter().map(|&column| self.columns[column].ranges.ranges())
     }
 
-    pub fn is_plain(&self, value: Value) -> bool {
+    pub fn is_ungrouped(&self, value: Value) -> bool {
         self.column_of[value.index()].is_none()
     }
 
@@ -174,7 +174,7 @@ impl Groups {
             assignment.tuples[read.dwords.start as usize] = Place { bank, number: base };
             for (&arg, number) in read.dwords.of(func).iter().zip(base..) {
                 let is_in_place =
-                    |value| !self.is_plain(value) && assignment[value] == Place { bank, number };
+                    |value| !self.is_ungrouped(value) && assignment[value] == Place { bank, number };
                 if arg != Arg::Undef && !arg.value().is_some_and(is_in_place) {
                     self.temporaries.push(Temporary { number, range: read.range });
                     has_copies |= arg.value().is_some_and(|value| assignment[value].bank == bank);
@@ -187,7 +187,7 @@ impl Groups {
     fn number(&mut self, column: Column) -> Option<u16> {
         let (group, offset) = self.position(column);
         let data = &self.groups[group];
-        data.is_planned.then_some(data.base + offset as u16)
+        data.is_precoloured.then_some(data.base + offset as u16)
     }
 
     fn root(&mut self, mut column: Column) -> Column {
@@ -205,7 +205,7 @@ impl Groups {
     }
 
     /// Returns its first column. The others are numbered on from there.
-    fn new_group(&mut self, width: u32, alignment: Alignment, is_planned: bool) -> Column {
+    fn new_group(&mut self, width: u32, alignment: Alignment, is_precoloured: bool) -> Column {
         let (group, first) = (self.groups.next_key(), self.columns.next_key());
         let mut columns = SmallVec::new();
         for offset in 0..width as i32 {
@@ -217,7 +217,7 @@ impl Groups {
                 offset,
             }));
         }
-        self.groups.push(GroupData { columns, alignment, is_planned, base: 0 });
+        self.groups.push(GroupData { columns, alignment, is_precoloured, base: 0 });
         first
     }
 
@@ -247,10 +247,10 @@ impl Groups {
             return false;
         }
 
-        let is_planned = kept.is_planned || gone.is_planned;
+        let is_precoloured = kept.is_precoloured || gone.is_precoloured;
         let moved = std::mem::take(&mut self.groups[right].columns);
         let kept = &mut self.groups[left];
-        (kept.alignment, kept.is_planned) = (alignment, is_planned);
+        (kept.alignment, kept.is_precoloured) = (alignment, is_precoloured);
         for (&column, offset) in moved.iter().zip(shift..) {
             let data = &mut self.columns[column];
             if let Some(&target) = kept.columns.get(offset) {
@@ -272,7 +272,7 @@ struct Builder<'a> {
     bank: Bank,
     liveness: &'a Liveness,
     assignment: &'a Assignment,
-    plans_all: bool,
+    takes_all: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -290,7 +290,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Puts `value`, which has no column yet, in one that is free where it is live.
-    fn settle(&mut self, value: Value, column: Column) {
+    fn insert(&mut self, value: Value, column: Column) {
         self.out.column_of[value.index()] = column.into();
         self.out.columns[column].ranges.absorb(RangeSet::new(self.liveness.ranges(value)));
     }
@@ -303,7 +303,7 @@ impl<'a> Builder<'a> {
         let root = self.out.root(column);
         let fits = !self.out.columns[root].ranges.overlaps(&RangeSet::new(self.liveness.ranges(value)));
         if fits {
-            self.settle(value, root);
+            self.insert(value, root);
         }
         fits
     }
@@ -325,7 +325,7 @@ impl<'a> Builder<'a> {
         }
         for &(value, reg) in &func.inputs {
             if let Some((value, number)) = self.own(value.into()).zip(number_in(self.bank, reg)) {
-                self.settle(value, Column(first.0 + number));
+                self.insert(value, Column(first.0 + number));
             }
         }
         first
@@ -335,7 +335,7 @@ impl<'a> Builder<'a> {
         let first = self.out.new_group(width, self.alignment(width), true);
         for (value, column) in result.of(self.func).iter().zip(first.0..) {
             if let Some(value) = value.value() {
-                self.settle(value, Column(column));
+                self.insert(value, Column(column));
             }
         }
         first
@@ -412,29 +412,25 @@ impl<'a> Builder<'a> {
     }
 
     /// Finds the values from which a chain of edges and accumulations leads to a tuple.
-    fn find_kin(&mut self, graph: &Graph) {
+    fn find_webs(&mut self, graph: &Graph) {
         let (func, liveness) = (self.func, self.liveness);
         let outputs = self.outputs(graph);
-        let kinship = &mut self.out.kinship;
-        kinship.reset(func.classes.len());
+        let webs = &mut self.out.webs;
+        webs.reset(func.classes.len());
         if liveness.phis.is_empty() && liveness.accumulations.is_empty() {
             return;
         }
-        liveness
-            .phis
-            .iter()
-            .filter_map(|phi| Some((phi.param, phi.arg?)))
-            .for_each(|(a, b)| kinship.join(a, b));
-        liveness.accumulations.iter().for_each(|it| kinship.join(it.result, it.addend));
+        liveness.phis.iter().filter_map(|phi| Some((phi.param, phi.arg?))).for_each(|(a, b)| webs.join(a, b));
+        liveness.accumulations.iter().for_each(|it| webs.join(it.result, it.addend));
         let grouped =
             liveness.values.iter().copied().filter(|value| self.out.column_of[value.index()].is_some());
         let read =
             liveness.tuple_reads.iter().flat_map(|it| it.dwords.of(func)).filter_map(|arg| arg.value());
-        grouped.chain(read).chain(outputs.iter().map(|it| it.0)).for_each(|value| kinship.mark(value));
+        grouped.chain(read).chain(outputs.iter().map(|it| it.0)).for_each(|value| webs.mark(value));
     }
 
     fn merge_values(&mut self, a: Value, b: Value) {
-        if !self.plans_all && !self.out.kinship.is_marked(a) {
+        if !self.takes_all && !self.out.webs.is_marked(a) {
             return;
         }
         let has_column = |value: Value| self.out.column_of[value.index()].is_some();
@@ -446,8 +442,8 @@ impl<'a> Builder<'a> {
     /// Gives `value` a group of its own if it has none.
     fn column(&mut self, value: Value) -> Column {
         self.out.column_of[value.index()].expand().unwrap_or_else(|| {
-            let column = self.out.new_group(1, Alignment::ANY, self.plans_all);
-            self.settle(value, column);
+            let column = self.out.new_group(1, Alignment::ANY, self.takes_all);
+            self.insert(value, column);
             column
         })
     }
@@ -506,12 +502,12 @@ fn number_in(bank: Bank, reg: Reg) -> Option<u32> {
 
 /// Disjoint sets of values, some of which are marked.
 #[derive(Default)]
-struct Kinship {
+struct Webs {
     parents: Vec<u32>,
     marks: Vec<bool>,
 }
 
-impl Kinship {
+impl Webs {
     fn reset(&mut self, values: usize) {
         self.parents.clear();
         self.parents.extend(0..values as u32);

@@ -2,8 +2,10 @@
 
 use regalloc2::{Inst, InstRange, Operand, PReg, PRegSet, RegClass, VReg};
 
-use super::CLASS;
 use crate::regalloc::graph::{Graph, Node};
+
+/// Register 63 of `Int` means "none".
+pub(super) const CLASS: RegClass = RegClass::Float;
 
 /// A function as regalloc2 sees it: only those instructions that matter to the run.
 #[derive(Default)]
@@ -37,7 +39,7 @@ struct InstData {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
-    Plain,
+    Ordinary,
     Branch,
     Return,
 }
@@ -71,7 +73,7 @@ impl Code {
 
     pub fn end_inst(&mut self, clobbers: u64) {
         if clobbers != 0 || self.operands.len() as u32 != self.operands_taken() {
-            self.push_inst(clobbers, Kind::Plain);
+            self.push_inst(clobbers, Kind::Ordinary);
         }
     }
 
@@ -111,8 +113,8 @@ impl View<'_> {
 
     pub fn is_on_edge(&self, inst: Inst) -> bool {
         let insts = &self.code.insts;
-        insts[inst.index()].kind != Kind::Plain
-            || inst.index().checked_sub(1).is_some_and(|before| insts[before].kind != Kind::Plain)
+        insts[inst.index()].kind != Kind::Ordinary
+            || inst.index().checked_sub(1).is_some_and(|before| insts[before].kind != Kind::Ordinary)
     }
 }
 

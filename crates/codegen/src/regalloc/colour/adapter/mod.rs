@@ -1,33 +1,30 @@
-//! Has regalloc2 allocate the plain values: it gets the bank's graph, computes their liveness, coalesces their
+//! Has regalloc2 allocate the ungrouped values: it gets the bank's graph, computes their liveness, coalesces their
 //! block parameters and chooses their registers.
 //!
 //! A class of regalloc2 has at most 64 registers, so a larger budget is offered in windows, from the top down, and
-//! what gets a spill slot in one goes on to the next. Every plain operand is `Any`, which Ion never splits or
-//! evicts. What the planner placed appears as values fixed to their registers, or as clobbers if few values
+//! what gets a spill slot in one goes on to the next. Every operand of theirs is `Any`, which Ion never splits or
+//! evicts. What first fit placed appears as values fixed to their registers, or as clobbers if few values
 //! start during its life.
 
-mod heirs;
+mod chains;
 mod view;
 
 use cranelift_entity::EntityRef;
 use regalloc2::checker::Checker;
 use regalloc2::{
-    MachineEnv, Operand, OperandConstraint, OperandKind, OperandPos, PReg, PRegSet, RegClass,
-    RegallocOptions, VReg,
+    MachineEnv, Operand, OperandConstraint, OperandKind, OperandPos, PReg, PRegSet, RegallocOptions, VReg,
 };
 
-use super::Context;
-use super::bank::{Assignment, Bank};
-use super::graph::{self, Node};
+use super::context::Context;
 use super::group::Groups;
-use super::liveness::{Phi, Use};
 use crate::mir::Value;
+use crate::regalloc::bank::{Assignment, Bank};
+use crate::regalloc::graph::{self, Node};
+use crate::regalloc::liveness::{Phi, Use};
 use crate::{Error, Result};
-use heirs::Heirs;
-use view::{Code, Kind, View};
+use chains::Chains;
+use view::{CLASS, Code, Kind, View};
 
-/// Register 63 of `Int` means "none".
-const CLASS: RegClass = RegClass::Float;
 /// The class's last register is named as the scratch for edge moves, so that Ion does not go looking for one.
 const WINDOW: u32 = PReg::MAX as u32;
 /// A placed value costs less as clobbers if it needs at most this many.
@@ -36,7 +33,7 @@ const MOST_CLOBBERS: usize = 16;
 /// This many SGPRs with nothing to coalesce are left over at once: starting regalloc2 costs more than placing them.
 const FEW_VALUES: usize = 32;
 
-/// A plain value without a register.
+/// An ungrouped value without a register.
 #[derive(Clone, Copy)]
 pub(super) struct Leftover {
     pub value: Value,
@@ -50,12 +47,12 @@ enum Role {
     Absent,
     Free(VReg),
     /// It goes on in the register of an earlier value.
-    Heir(VReg),
+    Chained(VReg),
     Fixed(VReg, PReg),
 }
 
 #[derive(Default)]
-pub(super) struct PlainAllocator {
+pub(super) struct Adapter {
     context: regalloc2::Ctx,
     code: Code,
     pending: Vec<Leftover>,
@@ -65,13 +62,13 @@ pub(super) struct PlainAllocator {
     /// For each point, the registers of the window that it clobbers.
     clobbers: Vec<u64>,
     /// The points at which chains of pending values start, in order.
-    births: Vec<u32>,
+    starts: Vec<u32>,
     /// For each point, how many earlier ones have a pending value live.
     pending_before: Vec<i32>,
-    heirs: Heirs,
+    chains: Chains,
 }
 
-impl PlainAllocator {
+impl Adapter {
     /// Uses the first `budget` registers, and returns the values that found no room, in order of definition.
     pub fn run(
         &mut self,
@@ -81,15 +78,15 @@ impl PlainAllocator {
         assignment: &mut Assignment,
     ) -> Result<&[Leftover]> {
         let Context { bank, liveness, .. } = *cx;
-        let plain = cx.liveness.values.iter().filter(|&&value| groups.is_plain(value));
+        let ungrouped = cx.liveness.values.iter().filter(|&&value| groups.is_ungrouped(value));
         self.pending.clear();
-        self.pending.extend(plain.zip(0..).map(|(&value, slot)| Leftover { value, slot }));
+        self.pending.extend(ungrouped.zip(0..).map(|(&value, slot)| Leftover { value, slot }));
         let is_trivial = bank == Bank::Scalar && liveness.phis.is_empty() && self.pending.len() <= FEW_VALUES;
         // A whole-wave value's definition need not dominate its uses along the wave graph, as regalloc2 demands.
         let mut top = if bank == Bank::WholeWave || is_trivial { 0 } else { budget };
         while top > 0 && !self.pending.is_empty() {
             let window = top.saturating_sub(WINDOW) as u16..top as u16;
-            self.cast(cx, groups, &window, assignment);
+            self.assign_roles(cx, groups, &window, assignment);
             self.write_code(cx, bank);
             self.solve(cx, &window, assignment)?;
             top = window.start.into();
@@ -98,7 +95,7 @@ impl PlainAllocator {
     }
 
     /// Decides each value's role.
-    fn cast(
+    fn assign_roles(
         &mut self,
         cx: &Context,
         groups: &Groups,
@@ -111,22 +108,22 @@ impl PlainAllocator {
         self.roles.resize(cx.func.classes.len(), Role::Absent);
         self.operand_of.resize(cx.func.classes.len(), 0);
         // Ion coalesces along edges in the order of the arguments' numbers. Back edges matter most.
-        self.heirs.find(cx, &self.pending);
+        self.chains.find(cx, self.pending.iter().map(|it| it.value));
         for &Leftover { value, .. } in self.pending.iter().rev() {
-            let founder = self.heirs.founder(value);
-            let vreg = self.vreg(founder).unwrap_or_else(|| self.code.new_vreg());
-            self.roles[value.index()] = Role::Heir(vreg);
-            self.roles[founder.index()] = Role::Free(vreg);
+            let head = self.chains.head(value);
+            let vreg = self.vreg(head).unwrap_or_else(|| self.code.new_vreg());
+            self.roles[value.index()] = Role::Chained(vreg);
+            self.roles[head.index()] = Role::Free(vreg);
         }
         self.count_pending(cx);
-        let founders = self.pending.iter().filter(|it| matches!(self.roles[it.value.index()], Role::Free(_)));
-        self.births.clear();
-        self.births.extend(founders.map(|it| liveness.life(it.value).home.start));
-        self.births.dedup();
+        let heads = self.pending.iter().filter(|it| matches!(self.roles[it.value.index()], Role::Free(_)));
+        self.starts.clear();
+        self.starts.extend(heads.map(|it| liveness.life(it.value).home.start));
+        self.starts.dedup();
 
         self.clobbers.clear();
         self.clobbers.resize(cx.graph.points() as usize, 0);
-        for &value in liveness.values.iter().filter(|&&value| !groups.is_plain(value)) {
+        for &value in liveness.values.iter().filter(|&&value| !groups.is_ungrouped(value)) {
             let (number, hull) = (assignment[value].number, liveness.hull(value));
             let meets_pending =
                 self.pending_before[hull.start as usize] != self.pending_before[hull.end as usize];
@@ -134,10 +131,10 @@ impl PlainAllocator {
                 continue;
             }
             let index = usize::from(number - window.start);
-            let [first, end] = [hull.start, hull.end].map(|at| self.births.partition_point(|&it| it < at));
+            let [first, end] = [hull.start, hull.end].map(|at| self.starts.partition_point(|&it| it < at));
             if liveness.life(value).is_local() && end - first < MOST_CLOBBERS {
                 // Within a block, whatever overlaps it is live at its start or starts during it.
-                for &point in self.births[first..end].iter().chain([&hull.start]) {
+                for &point in self.starts[first..end].iter().chain([&hull.start]) {
                     self.clobbers[point as usize] |= 1 << index;
                 }
             } else {
@@ -168,13 +165,13 @@ impl PlainAllocator {
 
     fn vreg(&self, value: Value) -> Option<VReg> {
         match self.roles[value.index()] {
-            Role::Free(vreg) | Role::Heir(vreg) | Role::Fixed(vreg, _) => Some(vreg),
+            Role::Free(vreg) | Role::Chained(vreg) | Role::Fixed(vreg, _) => Some(vreg),
             Role::Absent => None,
         }
     }
 
     fn is_free(&self, value: Value) -> bool {
-        matches!(self.roles[value.index()], Role::Free(_) | Role::Heir(_))
+        matches!(self.roles[value.index()], Role::Free(_) | Role::Chained(_))
     }
 
     fn write_code(&mut self, cx: &Context, bank: Bank) {
@@ -224,7 +221,7 @@ impl PlainAllocator {
             let Some(vreg) = self.vreg(value) else { continue };
             // With no constraint to meet, an earlier use in the block of the definition says nothing.
             let life = cx.liveness.life(value);
-            if life.node != node || (life.home.end == end && !self.heirs.is_covered(value)) {
+            if life.node != node || (life.home.end == end && !self.chains.is_covered(value)) {
                 let position = if end > write { OperandPos::Late } else { OperandPos::Early };
                 self.code.operands.push(Operand::new(
                     vreg,
@@ -239,7 +236,7 @@ impl PlainAllocator {
     fn add_def(&mut self, value: Value, is_param: bool) {
         self.operand_of[value.index()] = self.code.operands.len() as u32;
         self.code.operands.push(match self.roles[value.index()] {
-            Role::Absent | Role::Heir(_) => return,
+            Role::Absent | Role::Chained(_) => return,
             Role::Fixed(vreg, preg) => Operand::reg_fixed_def(vreg, preg),
             Role::Free(vreg) if !is_param => Operand::any_def(vreg),
             Role::Free(vreg) => {
@@ -303,8 +300,8 @@ impl PlainAllocator {
                 .map_err(|errors| Error::internal(format!("regalloc2's checker failed: {errors:?}")))?;
         }
         self.pending.retain_mut(|pending| {
-            let founder = self.heirs.founder(pending.value);
-            let allocation = output.allocs[self.operand_of[founder.index()] as usize];
+            let head = self.chains.head(pending.value);
+            let allocation = output.allocs[self.operand_of[head.index()] as usize];
             match allocation.as_reg() {
                 Some(preg) => assignment[pending.value].number = window.start + preg.hw_enc() as u16,
                 None => pending.slot = allocation.index() as u32,
