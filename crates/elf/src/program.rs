@@ -1,6 +1,7 @@
 //! What goes into a code object.
 
 use rustc_hash::FxHashSet;
+pub use wavesmith_isa::Half;
 use wavesmith_isa::Target;
 
 use crate::hsa::{self, KernelArg, KernelKind, KernelMetadata};
@@ -71,23 +72,6 @@ pub struct DataReference {
     /// Index in [`Program::data`].
     pub data: usize,
     pub addend: i64,
-}
-
-/// One dword of a 64-bit value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Half {
-    Low,
-    High,
-}
-
-impl Half {
-    /// This half of `value`.
-    pub fn of(self, value: u64) -> u32 {
-        match self {
-            Half::Low => value as u32,
-            Half::High => (value >> 32) as u32,
-        }
-    }
 }
 
 /// A global variable or constant in device memory.

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::Half;
+
 /// One 32-bit register. [`Reg::index`] is dense, so that tables can be indexed by it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Reg(pub(crate) u16);
@@ -124,6 +126,9 @@ pub enum Operand {
     Const(u64),
     /// A constant stored as a literal even though it may fit inline, so that it can be patched.
     Literal(u64),
+    /// A literal that a relocation fills in: half of the distance from the result of the last `s_getpc_b64` to the
+    /// data with this number. It is encoded as zero.
+    Symbol(u32, Half),
 }
 
 impl Operand {

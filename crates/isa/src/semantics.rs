@@ -133,11 +133,21 @@ pub enum Space {
     Scratch,
 }
 
-/// One half of a register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// One half of a register, or of a 64-bit value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Half {
     Low,
     High,
+}
+
+impl Half {
+    /// This dword of `value`.
+    pub fn of(self, value: u64) -> u32 {
+        match self {
+            Half::Low => value as u32,
+            Half::High => (value >> 32) as u32,
+        }
+    }
 }
 
 /// The operation of an atomic.

@@ -1,12 +1,12 @@
-//! Encodes a program: chooses the branch instructions for each exit, fills in their distances, and notes the
-//! literals that stand for addresses of data.
+//! Encodes a program: chooses the branch instructions for each exit, fills in their distances, and gives each
+//! symbol operand a relocation.
 
 use super::footprint::issues;
 use super::{Code, islands};
 use crate::mir::program::{Exit, Instruction, Program};
 use crate::{Error, Result};
 use cranelift_entity::EntityRef;
-use wavesmith_elf::{DataReference, Half};
+use wavesmith_elf::DataReference;
 use wavesmith_ir::{Block, SourceLoc};
 use wavesmith_isa::{Feature, Inst, Opcode, Operand, Target, encode, encode_dual};
 
@@ -115,22 +115,14 @@ impl Emitter {
         self.code.locs.push(issue[0].loc);
 
         let end = 4 * words.len() as u32;
-        match (inst.opcode, inst.sources) {
-            (Opcode::SGetpcB64, _) => self.pc_offset = end,
-            (
-                Opcode::SAddU32 | Opcode::SAddcU32,
-                [Operand::Literal(key), ..] | [_, Operand::Literal(key), ..],
-            ) => {
-                words[end as usize / 4 - 1] = 0;
-                self.code.references.push(DataReference {
-                    literal_offset: end - 4,
-                    pc_offset: self.pc_offset,
-                    half: if key % 2 == 0 { Half::Low } else { Half::High },
-                    data: key as usize / 2,
-                    addend: 0,
-                });
+        if inst.opcode == Opcode::SGetpcB64 {
+            self.pc_offset = end;
+        }
+        for source in &inst.sources {
+            if let Operand::Symbol(data, half) = *source {
+                let (literal_offset, pc_offset, data) = (end - 4, self.pc_offset, data as usize);
+                self.code.references.push(DataReference { literal_offset, pc_offset, half, data, addend: 0 });
             }
-            _ => {}
         }
         Ok(())
     }
@@ -140,7 +132,7 @@ impl Emitter {
 mod tests {
     use super::super::testing::*;
     use super::*;
-    use wavesmith_elf::Listing;
+    use wavesmith_elf::{Half, Listing};
 
     fn emitted(target: &str, blocks: Vec<(Vec<Inst>, Exit)>) -> String {
         let target = target.parse().unwrap();
@@ -197,8 +189,8 @@ mod tests {
         let insts = vec![
             op(SGetpcB64, &[Operand::sgprs(0, 2)], &[]),
             Inst::with_imm(SNop, 0),
-            op(SAddU32, &[s(0)], &[s(0), Operand::Literal(6)]),
-            op(SAddcU32, &[s(1)], &[s(1), Operand::Literal(7)]),
+            op(SAddU32, &[s(0)], &[s(0), Operand::Symbol(3, Half::Low)]),
+            op(SAddcU32, &[s(1)], &[s(1), Operand::Symbol(3, Half::High)]),
         ];
         let text = emitted("gfx900", vec![(insts, Exit::Epilog)]);
         assert!(

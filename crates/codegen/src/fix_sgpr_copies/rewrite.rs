@@ -8,8 +8,7 @@ use wavesmith_isa::Opcode;
 
 use super::choose::Choices;
 use super::{passed, scalar_sources};
-use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Value};
-use crate::regalloc::waterfall;
+use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Value, waterfall};
 
 struct Rewriter<'a> {
     func: &'a mut Function,

@@ -15,6 +15,7 @@ mod legal;
 pub mod program;
 pub mod text;
 mod verify;
+pub(crate) mod waterfall;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;

@@ -21,8 +21,6 @@ pub struct BlockData {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Instruction {
-    /// `Operand::Literal(2 * g)` in an `s_add_u32` stands for the low half of the distance from the result of
-    /// the last `s_getpc_b64` to global `g`, and `Literal(2 * g + 1)` in an `s_addc_u32` for the high half.
     pub inst: Inst,
     pub loc: SourceLoc,
 }

@@ -11,8 +11,8 @@ use wavesmith_isa::{ModifierFlags, OperandClass, OperandInfo};
 
 use super::{
     Arg, Block, BlockData, Class, Function, Inst, InstFlags, Links, Test, Value, constant_bits, text,
+    waterfall,
 };
-use crate::regalloc::waterfall;
 use crate::{Error, Result};
 
 type Check = std::result::Result<(), String>;

@@ -9,7 +9,7 @@ use wavesmith_ir::op::{
 use wavesmith_ir::{Builder, Flags, Function, Inst, Op, Type, Value};
 use wavesmith_isa::Target;
 
-use crate::select::{atomic_opcode, has_image_atomic, reach, vector_space};
+use crate::analysis::legality::{atomic_opcode, has_image_atomic, reach, vector_space};
 
 /// Which operand of a buffer access is its offset.
 const BUFFER_OFFSET: usize = 5;

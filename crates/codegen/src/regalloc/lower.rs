@@ -337,11 +337,15 @@ impl Lowering<'_> {
                 if self.func.target.getpc_zero_extends() {
                     out.push(isa::Inst::new(Opcode::SSextI32I16, &[high], &[high]));
                 }
-                out.push(isa::Inst::new(Opcode::SAddU32, &[low], &[low, Operand::Literal(2 * global)]));
+                out.push(isa::Inst::new(
+                    Opcode::SAddU32,
+                    &[low],
+                    &[low, Operand::Symbol(global as u32, isa::Half::Low)],
+                ));
                 out.push(isa::Inst::new(
                     Opcode::SAddcU32,
                     &[high],
-                    &[high, Operand::Literal(2 * global + 1)],
+                    &[high, Operand::Symbol(global as u32, isa::Half::High)],
                 ));
             }
             (Pseudo::Reload, Some(reg), _) => {

@@ -27,7 +27,7 @@ mod spill;
 #[cfg(test)]
 mod tests;
 mod vcc;
-pub(crate) mod waterfall;
+mod waterfall;
 
 use wavesmith_elf::Resources;
 

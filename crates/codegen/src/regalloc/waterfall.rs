@@ -11,32 +11,8 @@ use wavesmith_isa::{
 
 use super::lower::Emitter;
 use crate::mir::program::Exit;
+use crate::mir::waterfall::{ADDRESS_DWORDS, is_address, scalar_dwords};
 use crate::{Error, Result};
-
-/// The lanes at the start, those that agree, and a spare one. An address is done with before the spare is written,
-/// so it lies there too.
-const MASKS: usize = 3;
-
-const ADDRESS_DWORDS: u8 = 2;
-
-/// Whether a source of this many dwords is the address of its descriptor. All such sources hold the same address.
-pub(crate) fn is_address(row: &OperandInfo, dwords: usize) -> bool {
-    row.class == OperandClass::Sgpr && dwords == ADDRESS_DWORDS.into()
-}
-
-fn scalar_dwords(target: Target, row: &OperandInfo, given: u8) -> u8 {
-    row.ty.dwords(target.wave_size()).unwrap_or(given)
-}
-
-/// The SGPRs that a loop needs, given the row and the dwords of each source that it reads: the operands, an address
-/// if there is one, and the masks.
-pub(crate) fn temporaries(target: Target, sources: &[(&OperandInfo, usize)]) -> usize {
-    let operands: u8 = sources.iter().map(|&(row, dwords)| scalar_dwords(target, row, dwords as u8)).sum();
-    let has_address = sources.iter().any(|&(row, dwords)| is_address(row, dwords));
-    let width = target.wave_size().mask_dwords();
-    let beyond_spare = if has_address { ADDRESS_DWORDS - width } else { 0 };
-    usize::from(operands.next_multiple_of(2) + beyond_spare) + MASKS * usize::from(width)
-}
 
 /// `inst` has VGPRs in scalar operands. `temporaries` overlaps none of its sources, and SCC is dead.
 pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out: &mut Emitter) -> Result<()> {

@@ -6,6 +6,7 @@ use wavesmith_isa::{Extension, Modifiers, Omod, Opcode, OpcodeFlags, ValueType};
 
 use super::emit::Dwords;
 use super::{Selector, opcodes};
+use crate::analysis::legality::dot_opcode;
 use crate::dag::{Kind, Node, identity};
 use crate::mir::{Arg, Inst, InstFlags, Pseudo};
 
@@ -24,7 +25,7 @@ impl Selector<'_> {
             Op::DivScale => self.div_scale(node),
             Op::DivFmas => self.div_fmas(node),
             Op::Packed(packed) => self.packed(node, packed),
-            Op::Dot(dot) if let Some(opcode) = opcodes::dot(dag.target, dot) => {
+            Op::Dot(dot) if let Some(opcode) = dot_opcode(dag.target, dot) => {
                 let signs = u8::from(dot.first_signed) | u8::from(dot.second_signed) << 1;
                 let neg = if opcode.is(OpcodeFlags::SIGN_MODIFIERS) { signs } else { 0 };
                 self.valu_with(

@@ -2,57 +2,14 @@
 
 use wavesmith_ir::op::{ImageAccess, ImageFlags, ImageKind};
 use wavesmith_ir::{Convention, Type};
-use wavesmith_isa::{Dim, Feature, Image, ImageOp, Lod, ModifierFlags, Modifiers, Target};
+use wavesmith_isa::{Dim, Feature, ModifierFlags, Modifiers};
 
+use super::Selector;
 use super::emit::{Args, Dwords};
 use super::memory::order_flags;
-use super::{Selector, opcodes};
+use crate::analysis::legality::image_variant;
 use crate::dag::Node;
 use crate::mir::{Arg, Class, InstFlags};
-
-fn variant(access: ImageAccess, data: Type, g16: bool) -> Option<Image> {
-    let op = match access.kind {
-        ImageKind::Sample => ImageOp::Sample,
-        ImageKind::Gather => ImageOp::Gather4,
-        ImageKind::Lod => ImageOp::GetLod,
-        ImageKind::Load => ImageOp::Load,
-        ImageKind::Size => ImageOp::ResInfo,
-        ImageKind::Store => ImageOp::Store,
-        ImageKind::Atomic => {
-            let is_float = opcodes::atomic_kind(access.atomic, data)?.1.is_float();
-            let (op, ty) =
-                opcodes::atomic_kind(access.atomic, Type::B32).filter(|_| !is_float || data == Type::B32)?;
-            ImageOp::Atomic(op, ty)
-        }
-    };
-    let has = |flag| access.variant.contains(flag);
-    let lods = [
-        (ImageFlags::COARSE, Lod::CoarseDerivatives),
-        (ImageFlags::GRADIENTS, Lod::Derivatives),
-        (ImageFlags::LEVEL, Lod::Level),
-        (ImageFlags::BIAS, Lod::Bias),
-        (ImageFlags::LEVEL_ZERO, Lod::Zero),
-    ];
-    let lod = lods
-        .into_iter()
-        .find(|&(flag, _)| has(flag) && op != ImageOp::ResInfo)
-        .map_or(Lod::Implicit, |(_, lod)| lod);
-    let lod = if lod == Lod::Zero && access.sampler_dwords() == 0 { Lod::Implicit } else { lod };
-    Some(Image {
-        op,
-        lod,
-        compare: has(ImageFlags::COMPARE),
-        offset: has(ImageFlags::OFFSET),
-        clamp: has(ImageFlags::CLAMP),
-        g16,
-    })
-}
-
-/// Whether the atomic is an instruction of the target, or else cannot be made of others.
-pub(crate) fn has_image_atomic(target: Target, access: ImageAccess, data: Type) -> bool {
-    let opcode = variant(access, data, false).and_then(Image::opcode);
-    data < Type::B32 || opcode.is_some_and(|opcode| target.has(opcode))
-}
 
 impl Selector<'_> {
     pub(super) fn image_access(&mut self, node: Node, access: ImageAccess) -> Dwords {
@@ -66,7 +23,7 @@ impl Selector<'_> {
         if is_d16 {
             transfer.data = self.halves_as_data(values);
         }
-        let image = variant(access, transfer.ty, g16 && target.has_feature(Feature::G16));
+        let image = image_variant(access, transfer.ty, g16 && target.has_feature(Feature::G16));
         let is_encodable = access.has_status() == access.variant.contains(ImageFlags::FAULT_STATUS)
             && (a16 || g16) <= target.has_feature(Feature::A16)
             && (a16 == g16

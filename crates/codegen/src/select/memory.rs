@@ -5,9 +5,10 @@ use wavesmith_ir::op::{self as ir, AtomicOp, BufferFormat, MemFlags, Ordering};
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::{Access, AccessKind, Feature, Memory, ModifierFlags, Modifiers, Opcode, Space};
 
+use super::Selector;
 use super::address::{Address, Wrap};
 use super::emit::{Args, Dwords};
-use super::{Selector, opcodes};
+use crate::analysis::legality::{atomic_opcode, vector_space};
 use crate::dag::Node;
 use crate::mir::{Arg, Class, InstFlags};
 
@@ -32,17 +33,6 @@ impl Transfer {
     pub fn bytes(&self) -> u8 {
         let dwords = if self.kind == AccessKind::Load { self.result_dwords } else { self.data.len() };
         if self.ty < Type::B32 { self.ty.bytes() as u8 } else { 4 * dwords as u8 }
-    }
-}
-
-/// The instructions through which the vector unit reaches `space`.
-pub(crate) fn vector_space(target: wavesmith_isa::Target, space: ir::Space) -> Space {
-    match space {
-        ir::Space::Lds => Space::Lds,
-        ir::Space::Private if target.has_feature(Feature::ArchitectedScratch) => Space::Scratch,
-        ir::Space::Private => Space::Buffer,
-        _ if space == ir::Space::Flat || !target.has(Opcode::GlobalLoadB32) => Space::Flat,
-        _ => Space::Global,
     }
 }
 
@@ -120,7 +110,7 @@ impl Selector<'_> {
         let (target, bytes) = (self.func.target, transfer.bytes());
         let opcode = match transfer.atomic {
             Some(op) => {
-                let with_result = |returns| opcodes::atomic_opcode(target, space, op, transfer.ty, returns);
+                let with_result = |returns| atomic_opcode(target, space, op, transfer.ty, returns);
                 let opcode = with_result(transfer.result_dwords > 0).or_else(|| with_result(true));
                 let def = opcode.and_then(|opcode| opcode.info().defs.first());
                 if def.is_some_and(|def| !def.optional || op == AtomicOp::SubSat) {

@@ -30,10 +30,6 @@ use crate::dag::{Dag, Kind, Node};
 use crate::mir::{self, Arg, Block, Class, Inst, Test, Value};
 use crate::{Error, Result};
 use emit::Dwords;
-pub(crate) use image::has_image_atomic;
-pub(crate) use memory::vector_space;
-pub(crate) use opcodes::{atomic_opcode, dot as dot_opcode};
-pub(crate) use sync::reach;
 
 struct Selector<'a> {
     dag: &'a Dag,

@@ -1,9 +1,8 @@
 //! The operations that are one instruction each.
 
-use wavesmith_ir::op::{AtomicOp, Dot, Pack, Packed};
+use wavesmith_ir::op::{Pack, Packed};
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::Opcode::{self, *};
-use wavesmith_isa::{Access, Memory, NumberType, Space, Target};
 
 /// The vector instruction for `op` with this first operand and result, taking the operands in order.
 pub(super) fn vector(op: Op, from: Type, to: Type) -> Option<Opcode> {
@@ -185,67 +184,4 @@ pub(super) fn packed(op: Packed) -> Option<Opcode> {
         Packed::FMax => VPkMaxF16,
         Packed::FNeg => return None,
     })
-}
-
-/// The instruction for a dot product, if the target has one.
-pub(crate) fn dot(target: Target, dot: Dot) -> Option<Opcode> {
-    let candidates: &[Opcode] = match (dot.bits, dot.first_signed, dot.second_signed) {
-        _ if dot.float => &[VDot2F32F16],
-        (16, false, false) => &[VDot2U32U16],
-        (16, true, true) => &[VDot2I32I16],
-        (8, false, false) => &[VDot4U32U8],
-        (8, true, true) => &[VDot4I32I8, VDot4I32Iu8],
-        (8, ..) => &[VDot4I32Iu8],
-        (4, false, false) => &[VDot8U32U4],
-        (4, true, true) => &[VDot8I32I4, VDot8I32Iu4],
-        (4, ..) => &[VDot8I32Iu4],
-        _ => &[],
-    };
-    candidates.iter().copied().find(|&opcode| target.has(opcode))
-}
-
-/// The hardware's name for an atomic operation on `ty`.
-pub(super) fn atomic_kind(op: AtomicOp, ty: Type) -> Option<(wavesmith_isa::AtomicOp, NumberType)> {
-    use wavesmith_isa::AtomicOp::*;
-    let [unsigned, signed, float] = match ty {
-        Type::B32 => [NumberType::U32, NumberType::I32, NumberType::F32],
-        Type::B64 => [NumberType::U64, NumberType::I64, NumberType::F64],
-        _ => return None,
-    };
-    Some(match op {
-        AtomicOp::Swap => (Swap, unsigned),
-        AtomicOp::CompareSwap => (CompareSwap, unsigned),
-        AtomicOp::Add => (Add, unsigned),
-        AtomicOp::Sub => (Sub, unsigned),
-        AtomicOp::And => (And, unsigned),
-        AtomicOp::Or => (Or, unsigned),
-        AtomicOp::Xor => (Xor, unsigned),
-        AtomicOp::SMin => (Min, signed),
-        AtomicOp::SMax => (Max, signed),
-        AtomicOp::UMin => (Min, unsigned),
-        AtomicOp::UMax => (Max, unsigned),
-        AtomicOp::IncWrap => (Inc, unsigned),
-        AtomicOp::DecWrap => (Dec, unsigned),
-        AtomicOp::SubIfAbove => (CondSub, unsigned),
-        AtomicOp::SubSat => (SubClamp, unsigned),
-        AtomicOp::FAdd => (Add, float),
-        AtomicOp::FMin => (Min, float),
-        AtomicOp::FMax => (Max, float),
-        AtomicOp::PackedFAdd if ty == Type::B32 => (Add, NumberType::V2F16),
-        _ => return None,
-    })
-}
-
-/// The instruction for an atomic operation, if the target has one.
-pub(crate) fn atomic_opcode(
-    target: Target,
-    space: Space,
-    op: AtomicOp,
-    ty: Type,
-    returns: bool,
-) -> Option<Opcode> {
-    let (op, ty) = atomic_kind(op, ty)?;
-    let access =
-        if space == Space::Lds && returns { Access::AtomicReturn(op, ty) } else { Access::Atomic(op, ty) };
-    Memory { space, access }.opcode().filter(|&opcode| target.has(opcode))
 }

@@ -8,17 +8,9 @@ use wavesmith_isa::{AccessKind, CachePolicy, Counter, Feature, Hwreg, Modifiers,
 use super::Selector;
 use super::emit::Dwords;
 use crate::abi::TRAP_ABORT;
+use crate::analysis::legality::reach;
 use crate::dag::Node;
 use crate::mir::{Arg, Class, InstFlags, Pseudo};
-
-pub(crate) fn reach(scope: Scope) -> Reach {
-    match scope {
-        Scope::Lane | Scope::Wave => Reach::Wave,
-        Scope::Workgroup => Reach::Workgroup,
-        Scope::Agent => Reach::Device,
-        Scope::System => Reach::System,
-    }
-}
 
 impl Selector<'_> {
     pub(super) fn ordered(&mut self, node: Node, op: Op) -> Dwords {

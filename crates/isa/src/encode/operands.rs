@@ -76,6 +76,7 @@ impl Encoder<'_> {
             (Operand::Const(bits) | Operand::Literal(bits), Any | Scalar | Literal) => {
                 self.use_literal(row.ty.literal(bits).ok_or(Illegal::Constant)?)
             }
+            (Operand::Symbol(..), Any | Scalar) if dwords == 1 => self.use_literal(0),
             _ => Err(wrong),
         }
     }

@@ -6,7 +6,7 @@ mod vector;
 
 use crate::constant::write_inline;
 use crate::{
-    Decoded, Encoding, Format, Inst, ModifierFlags, Modifiers, OpcodeInfo, Operand, OperandClass,
+    Decoded, Encoding, Format, Half, Inst, ModifierFlags, Modifiers, OpcodeInfo, Operand, OperandClass,
     OperandInfo, Target,
 };
 use std::fmt::{self, Display, Formatter, Write};
@@ -109,6 +109,8 @@ fn operand_text(target: Target, operand: Operand, row: OperandInfo) -> impl Disp
         Operand::Off => f.write_str("off"),
         Operand::Null => f.write_str("null"),
         Operand::Reg(range) => range.fmt(f),
+        Operand::Symbol(data, Half::Low) => write!(f, ".Ldata{data}@rel32@lo"),
+        Operand::Symbol(data, Half::High) => write!(f, ".Ldata{data}@rel32@hi"),
         Operand::Const(bits) | Operand::Literal(bits) => {
             let word = ty.literal(bits).map_or(bits, u64::from);
             let inline = ty.inline_code(bits).filter(|_| row.class != OperandClass::Literal);

@@ -5,8 +5,8 @@ use wavesmith_ir::op::{Dot, Packed};
 use wavesmith_ir::{Flags, Op, Type};
 use wavesmith_isa::Opcode;
 
+use crate::analysis::legality::dot_opcode;
 use crate::dag::{Dag, Node};
-use crate::select::dot_opcode;
 
 impl Dag {
     fn half_of(&mut self, pair: Node, is_high: bool) -> Node {

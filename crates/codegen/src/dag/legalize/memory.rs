@@ -7,9 +7,9 @@ use wavesmith_ir::op::{
 use wavesmith_ir::{Convention, Flags, Op, Type};
 use wavesmith_isa::{Feature, Opcode};
 
+use crate::analysis::legality::vector_space;
 use crate::dag::walk::{Nodes, Visit};
 use crate::dag::{Dag, Kind, Node};
-use crate::select::vector_space;
 
 /// Which operand of a buffer access is its offset.
 const BUFFER_OFFSET: usize = 5;
