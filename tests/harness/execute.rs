@@ -14,13 +14,14 @@ use crate::file::TestFile;
 const TIGHT_VGPRS: u32 = 24;
 const TIGHT_SGPRS: u32 = 32;
 
-/// Once as the file asks, and once with few registers and with the waves in reverse order.
+/// As the file asks, with few registers and with the waves in reverse order, and with `-O0`.
 pub fn on_emulator(file: &TestFile, launches: &[Launch], target: Target) -> Result<()> {
     let tight = with_few_registers(file);
     let approximations = approximations(file)?;
     for (options, wave_order, variant) in [
         (&file.options, WaveOrder::Forward, "plain"),
         (&tight, WaveOrder::Backward, "few registers, last wave first"),
+        (&with_o0(file), WaveOrder::Forward, "-O0"),
     ] {
         let output = file.compile(target, options).context(variant)?;
         for (index, launch) in launches.iter().enumerate() {
@@ -47,12 +48,20 @@ fn with_few_registers(file: &TestFile) -> wavesmith::Options {
     tight
 }
 
-/// What a pixel shader does, which must be the same on each target, and with few registers.
+fn with_o0(file: &TestFile) -> wavesmith::Options {
+    let mut options = file.options.clone();
+    options.opt_level = wavesmith::OptLevel::Minimal;
+    options
+}
+
+/// What a pixel shader does, which must be the same on each target, with few registers, and with `-O0`.
 pub fn on_quads(file: &TestFile) -> Result<String> {
     let tight = with_few_registers(file);
     let mut first = None;
     for &target in &file.targets {
-        for (options, variant) in [(&file.options, "plain"), (&tight, "few registers")] {
+        for (options, variant) in
+            [(&file.options, "plain"), (&tight, "few registers"), (&with_o0(file), "-O0")]
+        {
             let output = file.compile(target, options).with_context(|| format!("{target}, {variant}"))?;
             let shaded = shade(output.elf(), &output.entry_points()[0].symbol, target, Options::default());
             let shaded = shaded.with_context(|| format!("{target}, {variant}"))?;

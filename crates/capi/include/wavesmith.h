@@ -150,6 +150,9 @@ void wavesmith_options_free(struct WavesmithOptions *options);
 // `name` is null or ends in a NUL.
 void wavesmith_options_set_entry(struct WavesmithOptions *options, const char *name);
 
+// Level 0 compiles fastest, for debugging and first frames. Any other optimises fully, as is the default.
+void wavesmith_options_set_opt_level(struct WavesmithOptions *options, uint32_t level);
+
 // Limits the registers of each entry point. 0 is no limit.
 void wavesmith_options_set_register_limits(struct WavesmithOptions *options, uint32_t vgprs, uint32_t sgprs);
 

@@ -1,6 +1,6 @@
 use std::ffi::c_char;
 
-use wavesmith::{Abi, Cancel, Options, Target};
+use wavesmith::{Abi, Cancel, OptLevel, Options, Target};
 
 /// The settings of a compile. Any number of compiles may read them at once.
 #[derive(Default)]
@@ -45,6 +45,14 @@ pub unsafe extern "C" fn wavesmith_options_set_entry(
     if let Some(options) = options {
         // SAFETY: the caller's promise.
         options.options.entry = unsafe { crate::string(name) };
+    }
+}
+
+/// Level 0 compiles fastest, for debugging and first frames. Any other optimises fully, as is the default.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_options_set_opt_level(options: Option<&mut WavesmithOptions>, level: u32) {
+    if let Some(options) = options {
+        options.options.opt_level = if level == 0 { OptLevel::Minimal } else { OptLevel::Full };
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use wavesmith::vulkan::{self, Pipeline, Shader, SpecValue};
-use wavesmith::{Options, Output, Stage, Target};
+use wavesmith::{OptLevel, Options, Output, Stage, Target};
 
 use crate::diagnostics::{Format, Message, Source, wrong_usage};
 use crate::files;
@@ -23,6 +23,9 @@ pub struct Settings {
     /// Take only this entry point; of a vertex and a fragment shader, both as VERTEX,FRAGMENT
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
+    /// -O0 compiles fastest; -O1, -O2 and -O3 all optimise fully [default: 2]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(..=3))]
+    opt_level: Option<u8>,
     /// Use at most this many VGPRs, and spill what does not fit
     #[arg(long, value_name = "N")]
     max_vgprs: Option<u32>,
@@ -44,6 +47,7 @@ impl Settings {
     pub fn options(&self) -> Result<Options> {
         let mut options = Options::default();
         options.entry.clone_from(&self.entry);
+        options.opt_level = if self.opt_level == Some(0) { OptLevel::Minimal } else { OptLevel::Full };
         options.max_vgprs = self.max_vgprs;
         options.max_sgprs = self.max_sgprs;
         options.retarget = self.retarget;
@@ -73,6 +77,7 @@ impl Settings {
     pub fn check_for_object(&self) -> Result<()> {
         let given = [
             ("--wave", self.wave.is_some()),
+            ("-O", self.opt_level.is_some()),
             ("--max-vgprs", self.max_vgprs.is_some()),
             ("--max-sgprs", self.max_sgprs.is_some()),
             ("--retarget", self.retarget),

@@ -166,6 +166,8 @@ record! {
         uniform_workgroups: bool,
         /// The wave size that the code was written for.
         wave_size: Option<u32>,
+        /// Nothing depends on what an access outside a buffer does, or on its neighbours being unaffected.
+        buffers_in_bounds: bool,
         /// Registers must leave room for this many waves on a SIMD.
         min_waves: Option<u32>,
         /// Shaders: the SGPRs that the launch fills, used or not. Workgroup ids and the scratch offset follow.

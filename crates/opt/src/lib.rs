@@ -1,7 +1,8 @@
 //! Internal to Wavesmith: target-neutral optimisation. No stability is promised.
 //!
 //! Every pass takes a valid function and leaves one, with no aliases. None changes which lanes run a convergent
-//! operation together, and none gives up precision that flags did not allow.
+//! operation together, and none gives up precision that flags did not allow. All that a pass may assume, such as
+//! the wave size, is in the function's attributes.
 
 mod address;
 mod blocks;
@@ -67,16 +68,15 @@ impl Error {
     }
 }
 
-/// What passes may assume.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Options {
-    /// Folds `SystemValue::WaveSize`.
-    pub wave_size: Option<u32>,
-    /// The input has not been through an optimiser, so loops and small branches are worth restructuring.
-    /// Variables that are still in slots tell the same.
-    pub restructure: bool,
-    /// Nothing depends on what an access outside a buffer does, or on its neighbours being unaffected.
-    pub buffers_in_bounds: bool,
+/// How much time a compile spends on making the code fast.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum OptLevel {
+    /// `-O0`: the fastest compile, for debugging and first frames.
+    Minimal,
+    /// `-O2`: every optimisation.
+    #[default]
+    Full,
 }
 
 /// Owns the memory that passes reuse from one function to the next.
@@ -96,21 +96,15 @@ impl Optimizer {
         &mut self,
         module: &Module,
         func: &mut Function,
-        options: Options,
+        level: OptLevel,
         observe: &mut dyn FnMut(Pass, &Function),
     ) -> Result<(), Error> {
-        Pipeline { optimizer: self, module, func, options, observe, graph: None }.run_all()
+        Pipeline { optimizer: self, module, func, observe, graph: None }.run_all(level)
     }
 
     /// Runs one pass, and tells whether it changed anything.
-    pub fn run_pass(
-        &mut self,
-        pass: Pass,
-        module: &Module,
-        func: &mut Function,
-        options: Options,
-    ) -> Result<bool, Error> {
-        Pipeline { optimizer: self, module, func, options, observe: &mut |_, _| {}, graph: None }.run(pass)
+    pub fn run_pass(&mut self, pass: Pass, module: &Module, func: &mut Function) -> Result<bool, Error> {
+        Pipeline { optimizer: self, module, func, observe: &mut |_, _| {}, graph: None }.run(pass)
     }
 }
 
@@ -122,38 +116,39 @@ struct Pipeline<'a> {
     optimizer: &'a mut Optimizer,
     module: &'a Module,
     func: &'a mut Function,
-    options: Options,
     observe: &'a mut dyn FnMut(Pass, &Function),
     /// Kept until a pass changes an edge.
     graph: Option<Graph>,
 }
 
 impl Pipeline<'_> {
-    fn run_all(&mut self) -> Result<(), Error> {
+    fn run_all(&mut self, level: OptLevel) -> Result<(), Error> {
         self.run(Pass::Inline)?;
         self.run(Pass::PinRounding)?;
-        let restructure = self.run(Pass::Promote)? || self.options.restructure;
+        // Even the fastest compile gains by these, since they leave less for the later steps.
+        self.run(Pass::Promote)?;
         self.tidy()?;
+        if level == OptLevel::Minimal {
+            return Ok(());
+        }
         for _ in 0..MAX_ROUNDS {
             // Costs and trip counts can only be judged on tidy code.
             let changed = self.run(Pass::Promote)?
                 || self.run(Pass::InferSpaces)?
-                || restructure && (self.run(Pass::Selects)? | self.run(Pass::Unroll)?)
+                || (self.run(Pass::Selects)? | self.run(Pass::Unroll)?)
                 || self.run(Pass::PromoteIndexed)?;
             if !changed {
                 break;
             }
             self.tidy()?;
         }
-        if restructure && self.run(Pass::Hoist)? {
+        if self.run(Pass::Hoist)? {
             self.tidy()?;
         }
         if self.run(Pass::MergeAccesses)? {
             self.run(Pass::DeadCode)?;
         }
-        if restructure {
-            self.run(Pass::Sink)?;
-        }
+        self.run(Pass::Sink)?;
         Ok(())
     }
 
@@ -171,7 +166,7 @@ impl Pipeline<'_> {
     }
 
     fn run(&mut self, pass: Pass) -> Result<bool, Error> {
-        let Pipeline { optimizer, module, func, options, graph: cached, .. } = self;
+        let Pipeline { optimizer, module, func, graph: cached, .. } = self;
         let can_apply = match pass {
             Pass::PinRounding => rounding::is_needed(func),
             Pass::Promote | Pass::PromoteIndexed => !func.slots.is_empty(),
@@ -189,14 +184,14 @@ impl Pipeline<'_> {
             Pass::PinRounding => rounding::run(func, graph),
             Pass::Promote => optimizer.promoter.run(func, graph, Indexing::Constant),
             Pass::PromoteIndexed => optimizer.promoter.run(func, graph, Indexing::Variable),
-            Pass::Simplify => optimizer.simplifier.run(module, func, graph, *options),
+            Pass::Simplify => optimizer.simplifier.run(module, func, graph),
             Pass::InferSpaces => spaces::run(func, graph),
             Pass::DeadCode => optimizer.sweeper.run(func, graph),
             Pass::Blocks => blocks::run(func, graph),
             Pass::Selects => selects::run(func, graph),
             Pass::Unroll => unroll::run(func, graph),
             Pass::Hoist => hoist::run(func, graph),
-            Pass::MergeAccesses => optimizer.merger.run(module, func, graph, *options),
+            Pass::MergeAccesses => optimizer.merger.run(module, func, graph),
             Pass::Sink => sink::run(func, graph),
         };
         if change == Change::Edges {

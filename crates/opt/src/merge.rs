@@ -9,7 +9,6 @@ use smallvec::SmallVec;
 use wavesmith_ir::op::{Access, BufferAccess, BufferFormat, Effect, Space, Spaces};
 use wavesmith_ir::{Block, Builder, Flags, Function, Inst, Module, Op, Type, Value, limits};
 
-use crate::Options;
 use crate::address::{self, Address, BUFFER_OFFSET};
 use crate::graph::{Change, Graph};
 
@@ -98,7 +97,7 @@ pub struct Merger {
 }
 
 impl Merger {
-    pub fn run(&mut self, module: &Module, func: &mut Function, graph: &Graph, options: Options) -> Change {
+    pub fn run(&mut self, module: &Module, func: &mut Function, graph: &Graph) -> Change {
         let mut changed = false;
         for &block in graph.order() {
             for (position, &inst) in func[block].insts.iter().enumerate() {
@@ -107,11 +106,11 @@ impl Merger {
                     continue;
                 }
                 match describe(module, func, inst, position) {
-                    Some((kind, member)) => self.add(func, options, kind, member),
-                    None if op.effect() == Effect::Ordered => self.close_if(func, options, |_| true),
+                    Some((kind, member)) => self.add(func, kind, member),
+                    None if op.effect() == Effect::Ordered => self.close_if(func, |_| true),
                     None => {
                         let (read, changed) = (address::spaces_read(op), address::spaces_changed(op));
-                        self.close_if(func, options, |group| {
+                        self.close_if(func, |group| {
                             group.kind.base.spaces.intersects(if is_store(group.kind.op) {
                                 read | changed
                             } else {
@@ -121,7 +120,7 @@ impl Merger {
                     }
                 }
             }
-            self.close_if(func, options, |_| true);
+            self.close_if(func, |_| true);
             changed |= self.rewrite(func, block);
         }
         if changed {
@@ -130,10 +129,10 @@ impl Merger {
         Change::Code.only_if(changed)
     }
 
-    fn add(&mut self, func: &Function, options: Options, kind: Kind, member: Member) {
+    fn add(&mut self, func: &Function, kind: Kind, member: Member) {
         let (bytes, stores) = (member.bytes(), is_store(kind.op));
         let mut excess = self.open.len().saturating_sub(MAX_OPEN_GROUPS);
-        self.close_if(func, options, |group| {
+        self.close_if(func, |group| {
             let (theirs, ours) = (group.kind.base, kind.base);
             if std::mem::take(&mut excess) > 0 || group.members.len() == MAX_MEMBERS {
                 return true;
@@ -162,13 +161,13 @@ impl Merger {
         self.open.push(Group { kind, members: smallvec::smallvec![member], overwritten });
     }
 
-    fn close_if(&mut self, func: &Function, options: Options, must_close: impl FnMut(&mut Group) -> bool) {
+    fn close_if(&mut self, func: &Function, must_close: impl FnMut(&mut Group) -> bool) {
         for Group { kind, mut members, .. } in self.open.extract_if(.., must_close) {
             members.sort_by_key(|member| member.address.offset);
             let mut rest = &members[..];
             while rest.len() > 1 {
                 let run;
-                (run, rest) = rest.split_at(run_length(func, options, kind, rest));
+                (run, rest) = rest.split_at(run_length(func, kind, rest));
                 let positions = run.iter().map(|member| member.position);
                 let place = if is_store(kind.op) { positions.max() } else { positions.min() };
                 if let Some(place) = place.filter(|_| run.len() > 1) {
@@ -258,12 +257,12 @@ fn run_align_log2(func: &Function, run: &[Member]) -> u8 {
 }
 
 /// How many of `members`, which are sorted by offset, can be one access.
-fn run_length(func: &Function, options: Options, kind: Kind, members: &[Member]) -> usize {
+fn run_length(func: &Function, kind: Kind, members: &[Member]) -> usize {
     let start = members[0].address.offset;
     let align = 1i64 << run_align_log2(func, members).min(8);
     let may_be_scalar = kind.base.spaces.is_empty() && !is_store(kind.op) && kind.unit == Type::B32;
     let mut most = if may_be_scalar { SCALAR_BYTES } else { VECTOR_BYTES };
-    if kind.base.buffer.is_some() && !options.buffers_in_bounds {
+    if kind.base.buffer.is_some() && !func.attributes.buffers_in_bounds {
         // Bounds are checked a dword at a time, and an offset must not wrap round in the middle of an access.
         if kind.unit < Type::B32 || align < 4 {
             return 1;

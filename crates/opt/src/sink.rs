@@ -9,7 +9,7 @@ use wavesmith_ir::analysis::{Dominators, Loops};
 use wavesmith_ir::op::Effect;
 use wavesmith_ir::{Block, Function, Inst, Op, Value};
 
-use crate::address::is_invariant_load;
+use crate::address::{Address, is_invariant_load};
 use crate::graph::{Change, Graph};
 
 /// Steps up the dominator tree after which an instruction is left where it is.
@@ -85,6 +85,11 @@ fn destination(
 ) -> Option<Block> {
     let op = func[inst].op;
     if !(op.effect() == Effect::Pure || is_invariant_load(op)) || matches!(op, Op::System(_)) {
+        return None;
+    }
+    // Kernel arguments are loaded together at the start, where one wait serves all.
+    let base = || func.producer(Address::of(func, func.args(inst)[0]).base?);
+    if matches!(op, Op::Load(_)) && base().is_some_and(|base| matches!(func[base].op, Op::System(_))) {
         return None;
     }
     // With more operands than results, moving down takes registers, and only pays if some lanes skip it.

@@ -75,6 +75,8 @@ impl<'a> Lowering<'a> {
         let first_user_sgpr =
             if func.signature.convention == Convention::Primitive { NGG_SYSTEM_SGPRS } else { 0 };
         func.attributes.input_sgprs = first_user_sgpr + user_data.sgprs.len() as u8;
+        func.attributes.wave_size = Some(target.wave_size().lanes());
+        func.attributes.buffers_in_bounds = !pipeline.robust_buffer_access;
 
         let body = func.new_block();
         func[body] = std::mem::take(&mut func[Function::ENTRY]);

@@ -12,7 +12,7 @@ use crate::inspect::Observer;
 use crate::monitor::Monitor;
 use crate::package::{self, Compiled};
 use crate::source::{Source, locate};
-use crate::{Error, ErrorKind, Input, Options, Output, Target};
+use crate::{Error, ErrorKind, Input, OptLevel, Options, Output, Target};
 
 /// Compiles one input after another, and keeps its working memory between them.
 #[derive(Default)]
@@ -49,9 +49,20 @@ impl Compiler {
     pub(crate) fn guarded<T>(
         &mut self,
         mut monitor: Monitor<'_>,
-        work: impl FnOnce(&mut Compiler, &mut Monitor<'_>) -> Result<T, Error>,
+        mut work: impl FnMut(&mut Compiler, &mut Monitor<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        catch_unwind(AssertUnwindSafe(|| work(self, &mut monitor))).unwrap_or_else(|panic| {
+        let attempts = || match work(self, &mut monitor) {
+            // Optimisation may remove what the target lacks, or make the code fit.
+            Err(error)
+                if monitor.level == OptLevel::Minimal
+                    && matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Limit) =>
+            {
+                monitor.level = OptLevel::Full;
+                work(self, &mut monitor)
+            }
+            result => result,
+        };
+        catch_unwind(AssertUnwindSafe(attempts)).unwrap_or_else(|panic| {
             *self = Compiler::new();
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
             let when = match monitor.last_pass {
@@ -102,19 +113,13 @@ impl Compiler {
         monitor.proceed()?;
         let machine = in_mode_of(function.signature.convention, &function.attributes, machine);
         function.attributes.wave_size = Some(machine.wave_size().lanes());
-        let options = optimizer_options(input, machine);
-        #[cfg(feature = "spirv")]
-        let options = opt::Options {
-            buffers_in_bounds: matches!(input, Input::SpirV(_))
-                && !monitor.options.pipeline.robust_buffer_access,
-            ..options
-        };
         let optimized = if monitor.options.skip_optimizer {
-            self.optimizer.run_pass(opt::Pass::Inline, module, &mut function, options).map(drop)
+            self.optimizer.run_pass(opt::Pass::Inline, module, &mut function).map(drop)
         } else {
+            let level = monitor.level;
             let mut observe =
                 |pass: opt::Pass, function: &Function| monitor.after_ir(pass.name(), module, function);
-            self.optimizer.optimize(module, &mut function, options, &mut observe)
+            self.optimizer.optimize(module, &mut function, level, &mut observe)
         };
         monitor.proceed()?;
         optimized.map_err(|error| optimizer_error(input, error))?;
@@ -138,15 +143,6 @@ pub(crate) fn in_mode_of(
 ) -> isa::Target {
     let can_hang = convention == Convention::Primitive && machine.has_feature(isa::Feature::NggWgpModeBug);
     machine.with_cu_mode(machine.cu_mode() || attributes.cu_mode || can_hang)
-}
-
-pub(crate) fn optimizer_options(input: Input<'_>, machine: isa::Target) -> opt::Options {
-    // LLVM IR has usually been through LLVM's own optimiser.
-    opt::Options {
-        wave_size: Some(machine.wave_size().lanes()),
-        restructure: !matches!(input, Input::LlvmIr(_) | Input::IrText(_)),
-        ..opt::Options::default()
-    }
 }
 
 pub(crate) fn optimizer_error(input: Input<'_>, error: opt::Error) -> Error {

@@ -48,6 +48,7 @@ pub use options::{Cancel, Options};
 pub use output::{EntryPoint, Output, Raw, Register, Stage};
 pub use statistics::{OccupancyLimit, Statistics};
 pub use target::{Abi, Target};
+pub use wavesmith_opt::OptLevel;
 
 /// What a front end needs of the IR, beside [`KernelBuilder`].
 ///

@@ -7,10 +7,12 @@ use wavesmith_codegen::Snapshot;
 use wavesmith_ir::{Function, Module};
 
 use crate::inspect::{Observer, Step};
-use crate::{Error, ErrorKind, Options};
+use crate::{Error, ErrorKind, OptLevel, Options};
 
 pub(crate) struct Monitor<'a> {
     pub options: &'a Options,
+    /// That of the options, unless the input has turned out to need more.
+    pub level: OptLevel,
     observer: Option<&'a mut Observer<'a>>,
     /// The entry point that is being compiled. It is kept only for an observer.
     entry: String,
@@ -25,6 +27,7 @@ impl<'a> Monitor<'a> {
     pub fn new(options: &'a Options, observer: Option<&'a mut Observer<'a>>) -> Self {
         Self {
             options,
+            level: options.opt_level,
             observer,
             entry: String::new(),
             pass_started: Instant::now(),
@@ -41,10 +44,19 @@ impl<'a> Monitor<'a> {
 
     /// Call this when a pass has ended. `snapshot` is what it left, if there is anything to show.
     pub fn after(&mut self, pass: &'static str, snapshot: Option<Snapshot<'_>>) -> ControlFlow<()> {
+        self.show(pass, snapshot, None)
+    }
+
+    fn show(
+        &mut self,
+        pass: &'static str,
+        snapshot: Option<Snapshot<'_>>,
+        module: Option<&Module>,
+    ) -> ControlFlow<()> {
         self.last_pass = pass;
         let mut stopped = self.options.cancel.as_ref().is_some_and(|cancel| cancel.is_cancelled());
         if let Some(observer) = self.observer.as_mut().filter(|_| self.stop.is_none()) {
-            let step = Step { entry: &self.entry, pass, time: self.pass_started.elapsed(), snapshot };
+            let step = Step { entry: &self.entry, pass, time: self.pass_started.elapsed(), snapshot, module };
             stopped |= observer(&step).is_break();
             self.pass_started = Instant::now();
         }
@@ -58,7 +70,7 @@ impl<'a> Monitor<'a> {
     pub fn after_ir(&mut self, pass: &'static str, module: &Module, function: &Function) {
         let fault =
             self.options.verify.then(|| wavesmith_ir::verify_function(module, function).err()).flatten();
-        _ = self.after(pass, Some(Snapshot::Ir(function)));
+        _ = self.show(pass, Some(Snapshot::Ir(function)), Some(module));
         if let Some(fault) = fault {
             self.stop
                 .get_or_insert_with(|| Error::new(ErrorKind::Internal, format!("after {pass}, {fault}")));

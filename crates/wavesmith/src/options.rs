@@ -1,12 +1,16 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::OptLevel;
+
 /// The settings of one compile. Start from [`Options::default`] and set fields.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
     /// Compiles only this entry point. Otherwise all of them go into one object.
     pub entry: Option<String>,
+    /// An input that compiles only with [`OptLevel::Full`] gets that level, whatever this says.
+    pub opt_level: OptLevel,
     /// The most VGPRs that an entry point may use. What does not fit is spilled.
     pub max_vgprs: Option<u32>,
     /// The most SGPRs that an entry point may use, with VCC and the other special ones.

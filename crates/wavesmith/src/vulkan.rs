@@ -169,7 +169,10 @@ impl Compiler {
             for (index, function) in functions.into_iter().enumerate() {
                 monitor.enter(&function.name);
                 // An observer sees one entry point after the other, so linked ones begin here.
-                monitor.after_ir(if shaders.len() == 1 { "stage" } else { "read" }, &module, &function);
+                if shaders.len() > 1 {
+                    monitor.after_ir("read", &module, &function);
+                }
+                monitor.after_ir("stage", &module, &function);
                 let entry = self.compile_function(input, &module, function, machine, monitor);
                 let mut entry = entry.map_err(|error| error.in_input(index))?;
                 entry.interface.input = index;

@@ -10,6 +10,7 @@ use wavesmith_isa::Target;
 use crate::case::Outcome;
 use crate::context::Context;
 use crate::encoding;
+use crate::reproduce::Dumps;
 
 thread_local! {
     /// One compiler serves many cases, as it does in a driver, so that stale state shows.
@@ -32,8 +33,11 @@ pub fn compile(
     target: Target,
     options: &Options,
 ) -> Result<Result<Output, Outcome>> {
-    let result = COMPILER.with_borrow_mut(|compiler| compiler.compile(&target.into(), input, options));
-    let output = accept(context, file, target, result)?;
+    let mut dumps = Dumps::default();
+    let result = COMPILER.with_borrow_mut(|compiler| {
+        compiler.compile_observed(&target.into(), input, options, &mut |step| dumps.observe(step))
+    });
+    let output = accept(context, file, target, result, matches!(input, Input::SpirV(_)).then_some(dumps))?;
     if let Ok(output) = &output {
         encoding::check(&context.tools, output.elf(), &output.assembly()?, target)?;
     }
@@ -48,8 +52,11 @@ pub fn link(
     target: Target,
     options: &Options,
 ) -> Result<Result<Output, Outcome>> {
-    let result = COMPILER.with_borrow_mut(|compiler| compiler.link(&target.into(), shaders, options));
-    accept(context, file, target, result)
+    let mut dumps = Dumps::default();
+    let result = COMPILER.with_borrow_mut(|compiler| {
+        compiler.link_observed(&target.into(), shaders, options, &mut |step| dumps.observe(step))
+    });
+    accept(context, file, target, result, Some(dumps))
 }
 
 fn accept(
@@ -57,6 +64,7 @@ fn accept(
     file: &str,
     target: Target,
     result: Result<Output, wavesmith::Error>,
+    dumps: Option<Dumps>,
 ) -> Result<Result<Output, Outcome>> {
     let output = match result {
         Ok(output) => output,
@@ -71,6 +79,9 @@ fn accept(
     if context.keep.is_some() {
         context.keep(file, target, "co", output.elf())?;
         context.keep(file, target, "s", output.assembly()?.as_bytes())?;
+    }
+    if let Some(dumps) = dumps {
+        COMPILER.with_borrow_mut(|compiler| dumps.check(compiler, &target.into(), &output))?;
     }
     Ok(Ok(output))
 }

@@ -9,6 +9,7 @@ mod context;
 mod encoding;
 mod known_failures;
 mod manifest;
+mod reproduce;
 mod spirv;
 mod suites;
 mod summary;

@@ -1,25 +1,23 @@
-; 22 instructions, 9 SGPRs, 3 VGPRs
+; 20 instructions, 9 SGPRs, 3 VGPRs
 collatz:
 	s_load_dwordx2 s[0:1], s[4:5], 0x0
 	v_add_nc_u32_e32 v1, 1, v0
-	s_mov_b32 s3, 0
-	s_mov_b32 s4, exec_lo
+	s_mov_b32 s2, 0
+	s_mov_b32 s3, exec_lo
 .L0_0:
-	v_mov_b32_e32 v2, s3
+	v_mov_b32_e32 v2, s2
 	v_cmpx_ne_u32_e32 1, v1
 	s_cbranch_execz .L0_1
 	v_and_b32_e32 v2, 1, v1
 	v_cmp_ne_u32_e32 vcc_lo, 0, v2
-	s_and_saveexec_b32 s2, vcc_lo
-	v_lshl_add_u32 v1, v1, 1, v1
-	v_add_nc_u32_e32 v1, 1, v1
-	s_andn2_b32 exec_lo, s2, exec_lo
+	v_lshl_add_u32 v2, v1, 1, v1
+	v_add_nc_u32_e32 v2, 1, v2
 	v_lshrrev_b32_e32 v1, 1, v1
-	s_mov_b32 exec_lo, s2
-	s_add_i32 s3, s3, 1
+	v_cndmask_b32_e32 v1, v1, v2, vcc_lo
+	s_add_i32 s2, s2, 1
 	s_branch .L0_0
 .L0_1:
-	s_mov_b32 exec_lo, s4
+	s_mov_b32 exec_lo, s3
 	v_lshlrev_b32_e32 v0, 2, v0
 	s_waitcnt lgkmcnt(0)
 	global_store_dword v0, v2, s[0:1]

@@ -1,4 +1,4 @@
-; 23 instructions, 11 SGPRs, 3 VGPRs
+; 21 instructions, 11 SGPRs, 3 VGPRs
 collatz:
 	s_load_dwordx2 s[0:1], s[4:5], 0x0
 	v_add_u32_e32 v1, 1, v0
@@ -10,12 +10,10 @@ collatz:
 	s_cbranch_execz .L0_1
 	v_and_b32_e32 v2, 1, v1
 	v_cmp_ne_u32_e32 vcc, 0, v2
-	s_and_saveexec_b64 s[4:5], vcc
-	v_lshl_add_u32 v1, v1, 1, v1
-	v_add_u32_e32 v1, 1, v1
-	s_andn2_b64 exec, s[4:5], exec
+	v_lshl_add_u32 v2, v1, 1, v1
+	v_add_u32_e32 v2, 1, v2
 	v_lshrrev_b32_e32 v1, 1, v1
-	s_mov_b64 exec, s[4:5]
+	v_cndmask_b32_e32 v1, v1, v2, vcc
 	s_add_i32 s6, s6, 1
 	s_branch .L0_0
 .L0_1:

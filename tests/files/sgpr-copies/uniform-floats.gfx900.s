@@ -1,23 +1,24 @@
-; 27 instructions, 12 SGPRs, 4 VGPRs
+; 28 instructions, 12 SGPRs, 4 VGPRs
 scale:
 	s_load_dwordx4 s[0:3], s[4:5], 0x0
 	s_nop 0
-	s_load_dword s4, s[4:5], 0x10
+	s_load_dword s5, s[4:5], 0x10
 	s_waitcnt lgkmcnt(0)
-	v_mul_f32_e64 v1, s4, 2.0
+	v_mul_f32_e64 v1, s5, 2.0
 	v_cvt_u32_f32_e32 v2, v1
 	v_readfirstlane_b32 s4, v2
 	s_ashr_i32 s5, s4, 31
 	s_lshl_b64 s[6:7], s[4:5], 2
 	s_add_u32 s2, s2, s6
 	s_addc_u32 s3, s3, s7
-	s_load_dword s3, s[2:3], 0x0
+	s_load_dword s5, s[2:3], 0x0
 	v_mul_f32_e32 v1, v1, v1
 	v_cvt_u32_f32_e32 v1, v1
+	s_waitcnt lgkmcnt(0)
+	s_lshl_b32 s3, s5, 1
 	s_mov_b32 s2, 0
 .L0_0:
-	s_waitcnt lgkmcnt(0)
-	v_lshl_add_u32 v1, s3, 1, v1
+	v_add_u32_e32 v1, s3, v1
 	s_add_i32 s2, s2, 1
 	s_cmp_lt_u32 s2, s4
 	s_cbranch_scc1 .L0_0

@@ -1,12 +1,13 @@
 ; 26 instructions, 9 SGPRs, 3 VGPRs
 twins:
-	s_load_dwordx2 s[0:1], s[4:5], 0x0
+	s_load_dwordx4 s[0:3], s[4:5], 0x0
 	v_mov_b32_e32 v2, 9
 	s_mov_b32 s4, 0
 	v_mov_b32_e32 v1, v0
 	s_mov_b32 s5, exec_lo
 .L0_0:
 	v_cmp_lt_u32_e32 vcc_lo, s4, v0
+	s_waitcnt lgkmcnt(0)
 	s_andn2_b32 s3, exec_lo, vcc_lo
 	s_and_b32 exec_lo, exec_lo, vcc_lo
 	v_add_nc_u32_e32 v2, 2, v1
@@ -17,12 +18,11 @@ twins:
 	s_or_b32 exec_lo, exec_lo, s3
 	s_cbranch_execz .L0_1
 	s_add_i32 s4, s4, 1
-	s_cmp_lt_u32 s4, 3
+	s_cmp_lt_u32 s4, s2
 	s_cbranch_scc1 .L0_0
 .L0_1:
 	s_mov_b32 exec_lo, s5
 	v_lshlrev_b32_e32 v0, 3, v0
-	s_waitcnt lgkmcnt(0)
 	global_store_dword v0, v1, s[0:1]
 	s_waitcnt_vscnt null, 0x0
 	global_store_dword v0, v2, s[0:1] offset:4

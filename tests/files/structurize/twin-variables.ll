@@ -4,8 +4,9 @@
 ; expect: gfx1030 has at most 3 "v_mov_b32"
 ; run: twins grid=4
 ; arg: out u32[8] 0 9  3 3  4 4  4 4
+; arg: u32 3
 
-define amdgpu_kernel void @twins(ptr addrspace(1) %out) {
+define amdgpu_kernel void @twins(ptr addrspace(1) %out, i32 %trips) {
 entry:
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
   br label %head
@@ -27,7 +28,7 @@ latch:
   %first.next = phi i32 [ %first, %head ], [ %capped, %update ]
   %second.next = phi i32 [ %second, %head ], [ %capped, %update ]
   %trip.next = add i32 %trip, 1
-  %again = icmp ult i32 %trip.next, 3
+  %again = icmp ult i32 %trip.next, %trips
   br i1 %again, label %head, label %end
 
 end:

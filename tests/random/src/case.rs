@@ -16,9 +16,15 @@ wavesmith_ir::named_enum! {
     pub enum Optimization {
         /// Only inlining.
         None = "none",
-        /// The passes for input that is optimised already.
+        /// `-O0`.
         Light = "light",
         Full = "full",
+    }
+}
+
+impl Optimization {
+    pub(crate) fn level(self) -> wavesmith::OptLevel {
+        if self == Optimization::Light { wavesmith::OptLevel::Minimal } else { wavesmith::OptLevel::Full }
     }
 }
 

@@ -5,7 +5,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use wavesmith::{Compiler, Input, Output, Statistics};
 use wavesmith_emulator::WaveResult;
-use wavesmith_ir::text::print_module;
 use wavesmith_ir::{Function, verify_function, verify_module};
 use wavesmith_isa::ExportTarget;
 use wavesmith_opt::{Optimizer, Pass};
@@ -109,10 +108,8 @@ impl Checker {
         options.max_vgprs = setup.tight.then_some(TIGHT_VGPRS);
         options.max_sgprs = setup.tight.then_some(TIGHT_SGPRS);
         options.skip_optimizer = setup.optimization == Optimization::None;
-        // Text counts as optimised already.
-        let text = (setup.optimization == Optimization::Light).then(|| print_module(&case.module));
-        let input = text.as_ref().map_or(Input::Module(&case.module), |text| Input::IrText(text.as_bytes()));
-        self.compiler.compile(&setup.target.into(), input, &options)
+        options.opt_level = setup.optimization.level();
+        self.compiler.compile(&setup.target.into(), Input::Module(&case.module), &options)
     }
 
     fn check_compiler(
@@ -141,10 +138,8 @@ impl Checker {
     }
 
     fn check_optimizer(&mut self, case: &Case, world: &World, reference: &Reference) -> Result<(), Failure> {
-        let restructure = case.setup.optimization != Optimization::Light;
-        let options =
-            wavesmith_opt::Options { wave_size: Some(case.setup.lanes()), restructure, ..Default::default() };
         let mut function = case.module.functions[case.entry()].clone();
+        function.attributes.wave_size = Some(case.setup.lanes());
         let mut module = case.module.clone();
         let mut check = |function: &Function| {
             verify_function(&case.module, function).map_err(|error| Failure::new("invalid", error))?;
@@ -157,18 +152,22 @@ impl Checker {
             let mut passes = Pass::ALL.to_vec();
             fastrand::Rng::with_seed(case.setup.data.into()).shuffle(&mut passes[1..]);
             return passes.into_iter().try_for_each(|pass| {
-                let ran = self.optimizer.run_pass(pass, &case.module, &mut function, options);
+                let ran = self.optimizer.run_pass(pass, &case.module, &mut function);
                 ran.map_err(|error| Failure::new("optimiser", error))?;
                 check(&function).map_err(|failure| failure.within(pass.name()))
             });
         }
         let mut verdict = Ok(());
-        let optimized =
-            self.optimizer.optimize(&case.module, &mut function, options, &mut |pass, function| {
+        let optimized = self.optimizer.optimize(
+            &case.module,
+            &mut function,
+            case.setup.optimization.level(),
+            &mut |pass, function| {
                 if verdict.is_ok() {
                     verdict = check(function).map_err(|failure| failure.within(pass.name()));
                 }
-            });
+            },
+        );
         verdict.and(optimized.map_err(|error| Failure::new("optimiser", error)))
     }
 }

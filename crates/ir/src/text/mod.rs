@@ -7,7 +7,7 @@ mod tokens;
 
 pub use declare::{Text, print_after_dot, to_text};
 pub use parse::parse_module;
-pub use print::{print_function, print_module};
+pub use print::{print_function, print_header, print_module};
 pub use tokens::{ParseError, Parsed, Token, Tokens};
 
 #[doc(hidden)]

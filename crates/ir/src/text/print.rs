@@ -43,6 +43,12 @@ impl Text for Location {
 }
 
 pub fn print_module(module: &Module) -> String {
+    let functions = module.functions.values().map(|func| print_function(func, &|_| None));
+    functions.fold(print_header(module), |out, text| out + "\n" + &text)
+}
+
+/// All of a module that stands before its functions.
+pub fn print_header(module: &Module) -> String {
     let mut out = format!("ir {FORMAT_VERSION}\n");
     for (id, global) in &module.globals {
         let (name, space, size, align) = (to_text(&global.name), global.space, global.size, global.align);
@@ -65,10 +71,6 @@ pub fn print_module(module: &Module) -> String {
     }
     for format in &module.printf_formats {
         _ = writeln!(out, "printf {}", to_text(format));
-    }
-    for func in module.functions.values() {
-        out.push('\n');
-        out.push_str(&print_function(func, &|_| None));
     }
     out
 }

@@ -73,7 +73,7 @@ impl Walk<'_> {
             SystemValue::LocalIdX => local_id(0),
             SystemValue::LocalIdY => local_id(1),
             SystemValue::LocalIdZ => local_id(2),
-            SystemValue::LaneId => (self.options.wave_size.unwrap_or(64) - 1).into(),
+            SystemValue::LaneId => (attributes.wave_size.unwrap_or(64) - 1).into(),
             SystemValue::KernargPtr => multiple_of_power(4),
             SystemValue::HiddenArgPtr | SystemValue::DispatchPtr => multiple_of_power(3),
             _ => u64::MAX,

@@ -19,7 +19,6 @@ use wavesmith_ir::analysis::Dominators;
 use wavesmith_ir::op::{Effect, Spaces, SystemValue};
 use wavesmith_ir::{Block, Flags, Function, Inst, Module, Op, SourceLoc, Type, Value, ValueDef, fold};
 
-use crate::Options;
 use crate::graph::{Change, Graph, reset};
 use memory::Versions;
 use numbering::Table;
@@ -42,7 +41,7 @@ pub struct Simplifier {
 }
 
 impl Simplifier {
-    pub fn run(&mut self, module: &Module, func: &mut Function, graph: &Graph, options: Options) -> Change {
+    pub fn run(&mut self, module: &Module, func: &mut Function, graph: &Graph) -> Change {
         self.table.reset(graph.order().iter().map(|&block| func[block].insts.len()).sum());
         reset(&mut self.zeros, func.value_count(), 0);
         reset(&mut self.outcomes, if graph.order().len() > 1 { func.value_count() } else { 0 }, None);
@@ -54,7 +53,6 @@ impl Simplifier {
             func,
             graph,
             dominators: graph.dominators(),
-            options,
             block: Function::ENTRY,
             loc: SourceLoc::default(),
             versions: Versions::default(),
@@ -78,7 +76,6 @@ struct Walk<'a> {
     func: &'a mut Function,
     graph: &'a Graph,
     dominators: &'a Dominators,
-    options: Options,
     /// The memories that a trip round a cycle may change.
     written: Spaces,
     block: Block,
@@ -192,7 +189,7 @@ impl Walk<'_> {
             FConvert | SToF | UToF | FToS | FToU => self.convert(node),
             PtrAdd | FromFlat(_) | IsSpace(_) => self.pointer(node),
             System(SystemValue::WaveSize) => {
-                self.options.wave_size.map(|size| self.constant(node.ty, size.into()))
+                self.func.attributes.wave_size.map(|size| self.constant(node.ty, size.into()))
             }
             _ => self.float(node),
         };

@@ -40,7 +40,7 @@ impl Walk<'_> {
             }
             Op::BufferLoad(buffer) | Op::BufferStore(buffer) | Op::BufferAtomic(_, buffer) => {
                 let [mut offset, scalar] = [0, 1].map(|step| self.func.args(inst)[BUFFER_OFFSET + step]);
-                if self.options.buffers_in_bounds {
+                if self.func.attributes.buffers_in_bounds {
                     offset = self.add_constants_last(offset, Op::IAdd);
                 }
                 buffer.align_log2 =

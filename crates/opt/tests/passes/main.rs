@@ -9,7 +9,7 @@ mod values;
 use wavesmith_interp::{Argument, Dispatch, Machine};
 use wavesmith_ir::text::{parse_module, print_function};
 use wavesmith_ir::{Function, Module, verify_function};
-use wavesmith_opt::{Error, Optimizer, Options};
+use wavesmith_opt::{Error, OptLevel, Optimizer};
 
 const LANES: u32 = 13;
 const BYTES_PER_LANE: u32 = 64;
@@ -83,8 +83,8 @@ fn try_optimize(module: &Module) -> Result<Optimized, Error> {
         let mismatch = expected.memory.first_mismatch(*address, &bytes).unwrap();
         assert!(mismatch.is_none(), "after {pass}: {mismatch:?}\n{text}");
     };
-    let options = Options { wave_size: Some(32), restructure: true, ..Options::default() };
-    Optimizer::default().optimize(module, &mut func, options, &mut check)?;
+    func.attributes.wave_size = Some(32);
+    Optimizer::default().optimize(module, &mut func, OptLevel::Full, &mut check)?;
     Ok(Optimized(print_function(&func, &|_| None)))
 }
 

@@ -12,6 +12,8 @@ use std::time::Duration;
 
 use wavesmith_codegen::Snapshot;
 use wavesmith_elf::CodeObject;
+use wavesmith_ir::Module;
+use wavesmith_ir::text::print_header;
 
 pub use self::origins::{Origin, origins};
 pub use self::passes::{WHOLE_OPTIMIZER, pass_names, run_passes};
@@ -30,15 +32,18 @@ pub struct Step<'a> {
     /// How long it took.
     pub time: Duration,
     pub(crate) snapshot: Option<Snapshot<'a>>,
+    pub(crate) module: Option<&'a Module>,
 }
 
 impl Step<'_> {
     /// The program as the pass left it. Writing the object leaves none.
+    ///
+    /// After `stage` and the optimiser's passes it is IR text with its globals, which can be compiled again.
     pub fn text(&self) -> Option<String> {
-        self.snapshot.map(|snapshot| snapshot.to_string())
+        Some(format!("{}{}", self.module.map(print_header).unwrap_or_default(), self.snapshot?))
     }
 
-    /// The same text line by line, with what is known of each.
+    /// The function's text line by line, with what is known of each.
     pub fn rows(&self) -> Option<(Form, Vec<Row>)> {
         self.snapshot.map(rows::of_snapshot)
     }

@@ -8,7 +8,7 @@ use wavesmith_ir::{FuncId, Function, Module};
 use wavesmith_isa as isa;
 use wavesmith_opt::{Optimizer, Pass};
 
-use crate::compiler::{backend_error, in_mode_of, optimizer_error, optimizer_options};
+use crate::compiler::{backend_error, in_mode_of, optimizer_error};
 use crate::monitor::Monitor;
 use crate::source::{Source, parse_text};
 use crate::{Compiler, Error, ErrorKind, Input, Options, Target};
@@ -74,19 +74,21 @@ fn run_on_ir(
     };
     let entries: Vec<FuncId> = source.module.entry_points().collect();
     let machine = source.machine(target, &entries, monitor.options)?;
-    let (mut optimizer, options) = (Optimizer::default(), optimizer_options(input, machine));
+    let mut optimizer = Optimizer::default();
     let mut module = source.module;
     for &id in &entries {
         let mut function = module.functions[id].clone();
+        let stated = function.attributes.wave_size.replace(machine.wave_size().lanes());
         for &name in ir_passes {
             let result = match Pass::from_name(name) {
-                Some(pass) => optimizer.run_pass(pass, &module, &mut function, options).map(drop),
-                None => optimizer.optimize(&module, &mut function, options, &mut |_, _| {}),
+                Some(pass) => optimizer.run_pass(pass, &module, &mut function).map(drop),
+                None => optimizer.optimize(&module, &mut function, monitor.level, &mut |_, _| {}),
             };
             result.map_err(|error| optimizer_error(input, error))?;
             monitor.after_ir(Pass::from_name(name).map_or(WHOLE_OPTIMIZER, Pass::name), &module, &function);
             monitor.proceed()?;
         }
+        function.attributes.wave_size = stated;
         module.functions[id] = function;
     }
     let Some(last) = later.last() else { return Ok(print_module(&module)) };
@@ -94,7 +96,7 @@ fn run_on_ir(
     for id in entries {
         let mut function = module.functions[id].clone();
         optimizer
-            .run_pass(Pass::Inline, &module, &mut function, options)
+            .run_pass(Pass::Inline, &module, &mut function)
             .map_err(|error| optimizer_error(input, error))?;
         let machine = in_mode_of(function.signature.convention, &function.attributes, machine);
         texts.push(generate_until(last, input, &module, function, machine)?);

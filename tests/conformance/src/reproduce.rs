@@ -1,0 +1,43 @@
+//! A shader's dump after `stage`, compiled as IR text, must give the shader's own instructions.
+
+use std::ops::ControlFlow;
+
+use anyhow::{Context, Result, bail, ensure};
+use wavesmith::inspect::{self, Step};
+use wavesmith::{Compiler, Input, Options, Output, Target};
+
+/// What `--dump-after stage` prints, for each entry point in turn.
+#[derive(Default)]
+pub struct Dumps(Vec<String>);
+
+impl Dumps {
+    pub fn observe(&mut self, step: &Step<'_>) -> ControlFlow<()> {
+        if step.pass == "stage" {
+            self.0.extend(step.text());
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// `output` is that of the compile that was observed. The dumps get none of its options.
+    pub fn check(&self, compiler: &mut Compiler, target: &Target, output: &Output) -> Result<()> {
+        let entries = output.entry_points();
+        ensure!(self.0.len() == entries.len(), "{} dumps for {} shaders", self.0.len(), entries.len());
+        for (index, (dump, entry)) in self.0.iter().zip(entries).enumerate() {
+            let what = || format!("the {} shader's dump after `stage`", entry.stage.name());
+            let input = Input::detect(dump.as_bytes()).with_context(what)?;
+            let again = compiler.compile(target, input, &Options::default()).with_context(what)?;
+            let (ours, theirs) = (instructions(output, index), instructions(&again, 0));
+            if let Some((own, other)) = ours.iter().zip(&theirs).find(|(own, other)| own != other) {
+                bail!("{} gives `{}` in place of `{}`", what(), other.trim(), own.trim());
+            }
+            ensure!(ours.len() == theirs.len(), "{} gives code of another length", what());
+        }
+        Ok(())
+    }
+}
+
+/// Labels lose the number of their function.
+fn instructions(output: &Output, entry: usize) -> Vec<String> {
+    let prefix = format!(".L{entry}_");
+    inspect::assembly_rows(output, entry).iter().map(|row| row.text.replace(&prefix, ".L")).collect()
+}
