@@ -1,13 +1,13 @@
 //! A run of many programs, and its report.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 
 use wavesmith_ir::Op;
 use wavesmith_ir::analysis::Cfg;
 use wavesmith_isa::{Processor, Target};
 
-use crate::{Case, Failure, Features, Generated, Optimization, Outcome, Setup, generate};
+use crate::{Case, Failure, Features, Format, Generated, Optimization, Outcome, Setup, generate};
 
 /// What seeds stand for.
 #[derive(Clone, Debug)]
@@ -33,12 +33,16 @@ impl Default for Campaign {
 }
 
 impl Campaign {
-    /// Consecutive seeds go through all combinations of target, register limits and optimisation.
+    /// Consecutive seeds go through all combinations of target, register limits, optimisation and format.
+    /// One in three becomes SPIR-V.
     pub fn program(&self, seed: u64) -> anyhow::Result<Generated> {
         let (round, target) =
             (seed as usize / self.targets.len(), self.targets[seed as usize % self.targets.len()]);
         let mut setup =
             Setup { tight: round % 2 == 1, optimization: Optimization::ALL[round % 3], ..Setup::new(target) };
+        if (seed as usize + round / 3) % 3 == 2 {
+            setup.format = Format::Spirv;
+        }
         if self.has_siblings && round % 5 == 4 {
             setup.target = sibling(target, seed)?;
         }
@@ -57,6 +61,22 @@ fn sibling(target: Target, seed: u64) -> anyhow::Result<Target> {
     Ok(if rng.bool() { sibling.with_cu_mode(true) } else { sibling })
 }
 
+/// What a SPIR-V program may hold, and a piece of text that shows it.
+const SPIRV_TRAITS: [(&str, &str); 12] = [
+    ("fragment shaders", "OpEntryPoint Fragment"),
+    ("loops", "OpLoopMerge"),
+    ("switches", "OpSwitch"),
+    ("phis", "OpPhi"),
+    ("calls", "OpFunctionCall"),
+    ("private variables", "OpTypePointer Private"),
+    ("workgroup variables", "OpTypePointer Workgroup"),
+    ("composites", "OpCompositeInsert"),
+    ("subgroup operations", "OpGroupNonUniform"),
+    ("derivatives", "OpDPd"),
+    ("images", "OpTypeImage"),
+    ("descriptors by lane", " NonUniform\n"),
+];
+
 /// Counts outcomes, and describes the programs that passed.
 #[derive(Default)]
 pub struct Report {
@@ -70,6 +90,10 @@ pub struct Report {
     ir_sizes: Vec<u32>,
     machine_sizes: Vec<u32>,
     operations: BTreeSet<&'static str>,
+    pub spirv: u64,
+    /// How many of those have each of `SPIRV_TRAITS`.
+    pub spirv_traits: [u64; SPIRV_TRAITS.len()],
+    spirv_opcodes: HashSet<String>,
 }
 
 impl Report {
@@ -83,7 +107,9 @@ impl Report {
                     .0
                     .push(seed);
             }
-            Outcome::Passed(statistics) => {
+            Outcome::Passed(compiled) => {
+                let statistics = compiled.as_ref().map(|compiled| compiled.statistics);
+                compiled.iter().flat_map(|compiled| &compiled.spirv).for_each(|text| self.add_spirv(text));
                 self.passed += 1;
                 self.nested_divergent_loops += u64::from(program.has_nested_divergent_loops);
                 self.pixel_shaders += u64::from(program.case.is_pixel());
@@ -104,6 +130,18 @@ impl Report {
             }
         }
         self.ir_sizes.push(size);
+    }
+
+    fn add_spirv(&mut self, text: &str) {
+        self.spirv += 1;
+        for (count, (_, sign)) in self.spirv_traits.iter_mut().zip(SPIRV_TRAITS) {
+            *count += u64::from(text.contains(sign));
+        }
+        for opcode in text.lines().filter_map(|line| line.split(' ').find(|word| word.starts_with("Op"))) {
+            if !self.spirv_opcodes.contains(opcode) {
+                self.spirv_opcodes.insert(opcode.to_owned());
+            }
+        }
     }
 
     pub fn failed(&self) -> usize {
@@ -139,6 +177,13 @@ impl fmt::Display for Report {
             f,
             "{spilling:.1}% spill, {nested:.1}% have nested divergent loops, {pixel:.1}% are pixel shaders"
         )?;
+        if self.spirv > 0 {
+            let traits = SPIRV_TRAITS.iter().zip(self.spirv_traits);
+            let traits: Vec<_> =
+                traits.map(|((name, _), count)| format!("{}% {name}", 100 * count / self.spirv)).collect();
+            let (share, opcodes) = (share(self.spirv), self.spirv_opcodes.len());
+            writeln!(f, "{share:.1}% are SPIR-V, with {opcodes} opcodes; of those, {}", traits.join(", "))?;
+        }
         let missing = self.missing_operations();
         writeln!(
             f,

@@ -28,10 +28,19 @@ impl Optimization {
     }
 }
 
+wavesmith_ir::named_enum! {
+    /// How the compiler is given the program.
+    pub enum Format {
+        Ir = "ir",
+        Spirv = "spirv",
+    }
+}
+
 /// Everything about a run but the program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Setup {
     pub target: Target,
+    pub format: Format,
     /// At most 24 VGPRs and 32 SGPRs.
     pub tight: bool,
     pub optimization: Optimization,
@@ -39,7 +48,7 @@ pub struct Setup {
     pub group: [u32; 3],
     /// The covered pixels of a pixel shader's one wave.
     pub coverage: u64,
-    /// Seeds the inputs, and the emulator's order of waves and direction of error.
+    /// Seeds the inputs, the spelling in SPIR-V, and the emulator's order of waves and direction of error.
     pub data: u32,
 }
 
@@ -48,6 +57,7 @@ impl Setup {
     pub fn new(target: Target) -> Setup {
         Setup {
             target,
+            format: Format::Ir,
             tight: false,
             optimization: Optimization::None,
             groups: 1,
@@ -73,6 +83,7 @@ impl Setup {
     pub fn set(&mut self, setting: &str) -> Result<()> {
         match setting.split_once('=').with_context(|| format!("`{setting}` is not NAME=VALUE"))? {
             ("target", name) => self.target = name.parse()?,
+            ("format", name) => self.format = Format::from_name(name).context("`format` is ir or spirv")?,
             ("tight", holds) => self.tight = holds.parse()?,
             ("optimize", name) => {
                 let level = Optimization::ALL.iter().find(|level| level.name() == name);
@@ -93,9 +104,9 @@ impl Setup {
 
 impl fmt::Display for Setup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Setup { target, tight, optimization, groups, group: [x, y, z], coverage, data } = self;
+        let Setup { target, format, tight, optimization, groups, group: [x, y, z], coverage, data } = self;
         write!(f, "target={} tight={tight} optimize={optimization} ", wavesmith::Target::from(*target))?;
-        write!(f, "groups={groups} group={x},{y},{z} coverage={coverage:x} data={data}")
+        write!(f, "format={format} groups={groups} group={x},{y},{z} coverage={coverage:x} data={data}")
     }
 }
 
@@ -109,6 +120,11 @@ pub struct Case {
 impl Case {
     pub fn entry(&self) -> FuncId {
         self.module.functions.keys().next_back().unwrap_or_default()
+    }
+
+    /// As assembly. Only what was generated for [`Format::Spirv`] has this form.
+    pub fn spirv(&self) -> Result<String> {
+        crate::spirv::write(self)
     }
 
     pub fn is_pixel(&self) -> bool {

@@ -8,10 +8,11 @@ use wavesmith_emulator::WaveResult;
 use wavesmith_ir::{Function, verify_function, verify_module};
 use wavesmith_isa::ExportTarget;
 use wavesmith_opt::{Optimizer, Pass};
+use wavesmith_test_support::assemble;
 
 use crate::emulate::World;
 use crate::reference::{Actual, Reference};
-use crate::{Case, Optimization};
+use crate::{Case, Format, Optimization};
 
 const TIGHT_VGPRS: u32 = 24;
 const TIGHT_SGPRS: u32 = 32;
@@ -57,10 +58,17 @@ impl Failure {
     }
 }
 
+/// What a program was compiled from and to.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    /// The assembly, if the compiler got SPIR-V.
+    pub spirv: Option<String>,
+    pub statistics: Statistics,
+}
+
 #[derive(Clone, Debug)]
 pub enum Outcome {
-    /// With what the code costs, if it was compiled.
-    Passed(Option<Statistics>),
+    Passed(Option<Compiled>),
     /// The program has no defined result, so it shows nothing.
     Undefined(wavesmith_interp::Error),
     Failed(Failure),
@@ -101,7 +109,11 @@ impl Checker {
     }
 
     /// Compiles with all verifiers on.
-    pub fn compile(&mut self, case: &Case) -> Result<Output, wavesmith::Error> {
+    pub fn compile(&mut self, case: &Case) -> Result<Output, Failure> {
+        self.compile_from(case, spirv(case)?.as_deref())
+    }
+
+    fn compile_from(&mut self, case: &Case, spirv: Option<&str>) -> Result<Output, Failure> {
         let setup = &case.setup;
         let mut options = wavesmith::Options::default();
         options.verify = true;
@@ -109,7 +121,14 @@ impl Checker {
         options.max_sgprs = setup.tight.then_some(TIGHT_SGPRS);
         options.skip_optimizer = setup.optimization == Optimization::None;
         options.opt_level = setup.optimization.level();
-        self.compiler.compile(&setup.target.into(), Input::Module(&case.module), &options)
+        let binary = spirv
+            .map(assemble)
+            .transpose()
+            .map_err(|error| Failure::new("assembler", format!("{error:#}")))?;
+        let input = binary.as_deref().map_or(Input::Module(&case.module), Input::SpirV);
+        self.compiler
+            .compile(&setup.target.into(), input, &options)
+            .map_err(|error| Failure::new("compiler", error))
     }
 
     fn check_compiler(
@@ -117,24 +136,23 @@ impl Checker {
         case: &Case,
         world: &mut World,
         reference: &Reference,
-    ) -> Result<Statistics, Failure> {
-        let output = self.compile(case).map_err(|error| Failure::new("compiler", error))?;
-        let entry = &output.entry_points()[0];
-        let statistics = entry.statistics;
+    ) -> Result<Compiled, Failure> {
+        let spirv = spirv(case)?;
+        let output = self.compile_from(case, spirv.as_deref())?;
+        let statistics = output.entry_points()[0].statistics;
         if case.setup.tight && (statistics.vgprs > TIGHT_VGPRS || statistics.sgprs > TIGHT_SGPRS) {
             return Err(Failure::new(
                 "limits",
                 format!("{} VGPRs and {} SGPRs", statistics.vgprs, statistics.sgprs),
             ));
         }
-        let wave =
-            world.run(case, output.elf(), &entry.symbol).map_err(|error| Failure::new("emulator", error))?;
+        let wave = world.run(case, &output).map_err(|error| Failure::new("emulator", error))?;
         let outputs = reference
             .outputs()
             .map(|(address, size)| world.device.memory.read(address, size).unwrap_or_default().to_vec());
         let pixels = wave.as_ref().map_or(Ok(Vec::new()), exported_pixels)?;
         reference.compare(&Actual { outputs, pixels })?;
-        Ok(statistics)
+        Ok(Compiled { spirv, statistics })
     }
 
     fn check_optimizer(&mut self, case: &Case, world: &World, reference: &Reference) -> Result<(), Failure> {
@@ -170,6 +188,11 @@ impl Checker {
         );
         verdict.and(optimized.map_err(|error| Failure::new("optimiser", error)))
     }
+}
+
+fn spirv(case: &Case) -> Result<Option<String>, Failure> {
+    let text = (case.setup.format == Format::Spirv).then(|| case.spirv());
+    text.transpose().map_err(|error| Failure::new("not SPIR-V", error))
 }
 
 /// A wave must end with exactly one export that is `done`, whose lanes are the pixels that survive.

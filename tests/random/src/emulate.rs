@@ -1,17 +1,21 @@
 //! The emulated device of a run. It lays out memory, and the interpreter uses the same addresses.
 
+use anyhow::{Context, Result};
+use wavesmith::Output;
+use wavesmith::vulkan::Layout;
 use wavesmith_emulator::resource::{Buffer, Compare, Dimension, Filter, Format, Image, Number, Sampler};
 use wavesmith_emulator::{
-    Approximation, Argument, Device, Dispatch, Error, Options, PixelInput, Primitive, Sgpr, UndefinedValues,
-    Vgprs, WaveLaunch, WaveOrder, WaveResult,
+    Approximation, Argument, Device, Dispatch, Options, PixelInput, Primitive, Program, Sgpr,
+    UndefinedValues, Vgprs, WaveLaunch, WaveOrder, WaveResult,
 };
 use wavesmith_interp::Resources;
 use wavesmith_ir::op::Dim;
+use wavesmith_test_support::{bind, fragment_sgprs};
 
 use crate::data::Data;
 use crate::layout::{
-    DESCRIPTOR_SPACING, IMAGE_DEPTH, IMAGE_LEVELS, IMAGE_SIDE, INPUT_BYTES, INPUT_STRIDE, RECORD_BYTES,
-    SAMPLED_DIMS,
+    COUNTER_BYTES, DESCRIPTOR_SPACING, IMAGE_DEPTH, IMAGE_LEVELS, IMAGE_SIDE, INPUT_BYTES, INPUT_STRIDE,
+    Pointer, RECORD_BYTES, SAMPLED_DIMS,
 };
 use crate::{Case, Setup};
 
@@ -52,7 +56,7 @@ impl World {
         let Data { records, input, counters, texels, .. } = &mut world.data;
         let contents = [records, input, counters, texels].map(std::mem::take);
         let [records, input, counters, texels] = contents.map(|bytes| world.allocate(bytes));
-        let table = world.descriptors(setup, records, input, texels);
+        let table = world.descriptors(setup, [records, input, counters, texels]);
         world.pointers = [records, input, world.allocate(table), counters];
         let block =
             world.pointers.iter().flat_map(|pointer| pointer.to_le_bytes()).chain(world.data.words.clone());
@@ -67,7 +71,7 @@ impl World {
     }
 
     /// The table, in the order of `layout::Descriptor`.
-    fn descriptors(&mut self, setup: &Setup, records: u64, input: u64, texels: u64) -> Vec<u8> {
+    fn descriptors(&mut self, setup: &Setup, [records, input, counters, texels]: [u64; 4]) -> Vec<u8> {
         let (half, items) = (INPUT_BYTES / 2, setup.items());
         let halves = [input, input + u64::from(half)];
         let mut entries = Vec::new();
@@ -99,6 +103,8 @@ impl World {
                     .map(|address| self.image(setup, Image { address, levels: IMAGE_LEVELS, ..image })),
             );
         }
+        entries.push(self.buffer(setup, input, 0, INPUT_BYTES));
+        entries.push(self.buffer(setup, counters, 0, COUNTER_BYTES));
         entries.iter_mut().for_each(|entry| entry.resize(DESCRIPTOR_SPACING as usize / 4, 0));
         entries.into_iter().flatten().flat_map(u32::to_le_bytes).collect()
     }
@@ -124,28 +130,65 @@ impl World {
         words.into()
     }
 
-    /// Runs the function `symbol` of a code object. A pixel shader gives what its wave left.
-    pub fn run(&mut self, case: &Case, object: &[u8], symbol: &str) -> Result<Option<WaveResult>, Error> {
-        let (program, setup) = (self.device.load(object)?, &case.setup);
-        if !case.is_pixel() {
-            let arguments = self
-                .pointers
-                .map(Argument::Buffer)
-                .into_iter()
-                .chain([Argument::Value(self.data.words.clone())]);
-            let dispatch = Dispatch::new(symbol, setup.grid(), setup.group, arguments.collect());
-            return self.device.dispatch(&program, &dispatch).map(|_| None);
-        }
+    /// Runs the compiled case. A pixel shader gives what its wave left.
+    pub fn run(&mut self, case: &Case, output: &Output) -> Result<Option<WaveResult>> {
+        let (program, setup) = (self.device.load(output.elf())?, &case.setup);
+        let symbol = &output.entry_points()[0].symbol;
+        let layout = output.pipeline().and_then(|pipeline| pipeline.layout.as_ref());
+        let (sgprs, attributes) = match (layout, case.is_pixel()) {
+            (None, false) => {
+                let words = Argument::Value(self.data.words.clone());
+                let arguments = self.pointers.map(Argument::Buffer).into_iter().chain([words]).collect();
+                self.device
+                    .dispatch(&program, &Dispatch::new(symbol, setup.grid(), setup.group, arguments))?;
+                return Ok(None);
+            }
+            (Some(layout), false) => {
+                let user_data = self.bind(layout)?;
+                self.device.dispatch_pipeline(&program, [setup.groups, 1, 1], &user_data)?;
+                return Ok(None);
+            }
+            (None, true) => {
+                let [low, high] = [self.arguments as u32, (self.arguments >> 32) as u32].map(Sgpr::Value);
+                let sgprs = vec![Sgpr::GlobalTable, Sgpr::Value(0), low, high, Sgpr::PrimitiveMask];
+                (sgprs, self.data.attributes.clone())
+            }
+            (Some(layout), true) => {
+                let user_data = self.bind(layout)?;
+                let attributes = slots(&program)?.map(|slot| self.data.attributes[slot]).collect();
+                (fragment_sgprs(&mut self.device, layout, &user_data)?, attributes)
+            }
+        };
         let mut inputs = vec![[0; 64]; PixelInput::PerspectiveCenter.vgprs().start];
         inputs.extend(self.data.barycentrics);
-        let [low, high] = [self.arguments as u32, (self.arguments >> 32) as u32].map(Sgpr::Value);
         let launch = WaveLaunch {
             exec: setup.coverage,
-            sgprs: vec![Sgpr::GlobalTable, Sgpr::Value(0), low, high, Sgpr::PrimitiveMask],
+            sgprs,
             vgprs: Vgprs::PixelInputs(inputs),
-            primitives: vec![Primitive { first_quad: 0, attributes: self.data.attributes.clone() }],
+            primitives: vec![Primitive { first_quad: 0, attributes }],
             ..WaveLaunch::new(symbol, setup.target.wave_size())
         };
-        self.device.run_wave(&program, &launch).map(Some)
+        Ok(Some(self.device.run_wave(&program, &launch)?))
     }
+
+    /// A binding's number is its entry in the descriptor table, and the arguments are the push constants.
+    fn bind(&mut self, layout: &Layout) -> Result<Vec<u32>> {
+        let contents = |address| {
+            let buffer = self.buffers.iter().find(|buffer| buffer.0 == address);
+            buffer.map(|buffer| &buffer.1).context("there is no such buffer")
+        };
+        let table = contents(self.pointers[Pointer::Descriptors as usize])?;
+        bind(&mut self.device, layout, contents(self.arguments)?, |binding, element| {
+            let entry = &table[((binding.binding + element) * DESCRIPTOR_SPACING) as usize..];
+            let (dwords, _) = entry[..binding.kind.bytes() as usize].as_chunks();
+            Ok(dwords.iter().map(|&dword| u32::from_le_bytes(dword)).collect())
+        })
+    }
+}
+
+/// The slot that each attribute of a fragment shader comes from.
+fn slots(program: &Program) -> Result<impl Iterator<Item = usize>> {
+    let registers = program.pipeline().and_then(|pipeline| pipeline.graphics_registers.as_ref());
+    let controls = &registers.context("the object has no graphics registers")?.spi_ps_input_cntl;
+    Ok(controls.iter().map(|control| control.offset.into()))
 }

@@ -49,3 +49,14 @@ wavesmith_ir::named_flags! {
         PRESSURE = "pressure",
     }
 }
+
+impl Features {
+    /// Those that SPIR-V has no exact way to say.
+    pub const NOT_IN_SPIRV: Features = Features::LOOSE
+        .union(Features::HARDWARE)
+        .union(Features::GOTO)
+        .union(Features::IRREDUCIBLE)
+        .union(Features::FLAT)
+        .union(Features::UNALIGNED)
+        .union(Features::CROSS_LANE);
+}

@@ -60,7 +60,21 @@ pub enum Descriptor {
     Sampler,
     /// A pair for each of `SAMPLED_DIMS`.
     Sampled,
+    /// These two serve SPIR-V, which has no other way to a buffer.
+    WholeInput = Descriptor::Sampled as isize + 2 * SAMPLED_DIMS.len() as isize,
+    Counters,
 }
+
+/// Whether the entry, which is not the second of a pair, is the first of one.
+pub fn starts_pair(entry: u32) -> bool {
+    entry < Descriptor::RawRecords as u32
+        || (Descriptor::Sampled as u32..Descriptor::WholeInput as u32).contains(&entry)
+}
+
+/// In SPIR-V, a slot with this alignment is a `Private` variable, and any other a `Function` variable.
+pub const PRIVATE_ALIGN: u32 = 64;
+/// Only slots of at least this size are indexed by a value.
+pub const INDEXED_BYTES: u32 = 32;
 
 /// Interpolated attributes of a pixel shader.
 pub const ATTRIBUTES: u8 = 3;

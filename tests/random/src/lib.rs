@@ -1,7 +1,8 @@
 //! Random programs for Wavesmith.
 //!
 //! [`generate`] writes a program from a seed. A [`Checker`] runs it on the reference interpreter and, compiled,
-//! on the emulator, and compares what they leave. [`shrink`] makes a failing program small, and a [`Case`]
+//! on the emulator, and compares what they leave. The compiler gets it as IR or as SPIR-V.
+//! [`shrink`] makes a failing program small, and a [`Case`]
 //! prints as IR text that holds all that is needed to run it again.
 
 mod campaign;
@@ -15,11 +16,12 @@ mod layout;
 mod reference;
 mod shapes;
 mod shrink;
+mod spirv;
 mod written;
 
 pub use campaign::{Campaign, Report};
-pub use case::{Case, Optimization, Setup};
-pub use check::{Checker, Failure, Outcome, Subject};
+pub use case::{Case, Format, Optimization, Setup};
+pub use check::{Checker, Compiled, Failure, Outcome, Subject};
 pub use data::float_bits;
 pub use features::Features;
 pub use generate::{Generated, generate};

@@ -4,10 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use clap::{Args, Parser, Subcommand};
 use wavesmith_isa::Target;
-use wavesmith_random::{Campaign, Case, Checker, Failure, Features, Outcome, Report, Subject, shrink};
+use wavesmith_random::{
+    Campaign, Case, Checker, Failure, Features, Format, Outcome, Report, Subject, shrink,
+};
 
 #[derive(Parser)]
 #[command(about = "Holds compiled random programs against the reference interpreter")]
@@ -17,7 +19,7 @@ struct Cli {
     /// What to check.
     #[arg(long, global = true, value_enum, default_value_t)]
     subject: Subject,
-    /// Overrides a part of the setup: tight=true, optimize=none|light|full, target=gfx900.
+    /// Overrides a part of the setup: tight=true, optimize=none|light|full, format=ir|spirv, target=gfx900.
     #[arg(long, global = true, value_name = "NAME=VALUE")]
     set: Vec<String>,
 }
@@ -39,7 +41,13 @@ enum Command {
         out_dir: PathBuf,
     },
     /// Prints the program of a seed.
-    Show(Choice),
+    Show {
+        #[command(flatten)]
+        choice: Choice,
+        /// As the SPIR-V assembly that the compiler gets.
+        #[arg(long)]
+        spirv: bool,
+    },
     /// Runs a program that was written out.
     Replay {
         file: PathBuf,
@@ -93,8 +101,9 @@ fn main() -> Result<ExitCode> {
             std::panic::set_hook(Box::new(|_| {}));
             run(&mut checker, &choice.campaign(&cli.set), choice.seed, *count, *shrink, out_dir)?
         }
-        Command::Show(choice) => {
-            print!("{}", choice.campaign(&cli.set).program(choice.seed)?.case);
+        Command::Show { choice, spirv } => {
+            let case = choice.campaign(&cli.set).program(choice.seed)?.case;
+            print!("{}", if *spirv { case.spirv()? } else { case.to_string() });
             true
         }
         Command::Replay { file, assembly } => replay(&mut checker, file, &cli.set, *assembly)?,
@@ -141,6 +150,9 @@ fn write_shrunk(checker: &mut Checker, case: Case, failure: Failure, path: &Path
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     fs::write(path, format!("{comment}{case}"))
         .with_context(|| format!("cannot write {}", path.display()))?;
+    if let (Format::Spirv, Ok(text)) = (case.setup.format, case.spirv()) {
+        fs::write(path.with_extension("spvasm"), text)?;
+    }
     eprintln!("{}: {}", path.display(), failure.message);
     Ok(())
 }
@@ -150,7 +162,7 @@ fn replay(checker: &mut Checker, file: &Path, settings: &[String], prints_assemb
     let mut case: Case = text.parse().with_context(|| file.display().to_string())?;
     settings.iter().try_for_each(|setting| case.setup.set(setting))?;
     if prints_assembly {
-        print!("{}", checker.compile(&case)?.assembly()?);
+        print!("{}", checker.compile(&case).map_err(|failure| anyhow!(failure.message))?.assembly()?);
     }
     let outcome = checker.check(&case);
     match &outcome {

@@ -1,5 +1,7 @@
 //! A run on the interpreter, and the comparison of other runs with it.
 
+use std::collections::BTreeMap;
+
 use wavesmith_interp::{Argument, Dispatch, Error, Machine, Memory, Options, Scalar, WaveLaunch, WaveOutput};
 use wavesmith_ir::{Module, Type};
 
@@ -58,7 +60,7 @@ impl Reference {
     }
 
     fn pixels(&self) -> impl Iterator<Item = (usize, [Scalar; 4])> {
-        self.wave.iter().flat_map(|wave| &wave.exports).flat_map(|exported| {
+        let pixels = self.wave.iter().flat_map(|wave| &wave.exports).flat_map(|exported| {
             let lanes = (0..exported.data.len()).filter(|lane| exported.lanes >> lane & 1 != 0);
             let is_on = |channel: usize| exported.export.channels >> channel & 1 != 0;
             lanes.map(move |lane| {
@@ -69,7 +71,9 @@ impl Reference {
                     }),
                 )
             })
-        })
+        });
+        // Lanes that return early export apart from the others.
+        pixels.collect::<BTreeMap<_, _>>().into_iter()
     }
 
     /// One of the outcomes that this run allows.

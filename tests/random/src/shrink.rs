@@ -9,7 +9,8 @@ use wavesmith_ir::{
 };
 
 use crate::generate::PINNED;
-use crate::{Case, Checker, Failure, Optimization, Outcome};
+use crate::spirv::switch_selector;
+use crate::{Case, Checker, Failure, Format, Optimization, Outcome};
 
 /// Bounds the work on one program.
 const MAX_TRIES: usize = 6000;
@@ -19,6 +20,8 @@ const MAX_TRIES: usize = 6000;
 enum Edit {
     /// Makes a branch a jump along this edge.
     Decide(usize),
+    /// Makes the header of a construct jump to its merge block, whose parameters become constants.
+    Skip,
     /// Removes instructions that have an effect. Their results become constants.
     RemoveEffect,
     /// Replaces results by constants.
@@ -29,7 +32,8 @@ enum Edit {
     Forward,
 }
 
-const EDITS: [Edit; 8] = [
+const EDITS: [Edit; 9] = [
+    Edit::Skip,
     Edit::RemoveEffect,
     Edit::Decide(0),
     Edit::Decide(1),
@@ -61,7 +65,9 @@ pub fn shrink(checker: &mut Checker, case: Case, failure: Failure) -> (Case, Fai
     shrinker.attempt(|case| case.module.functions.values_mut().for_each(tidy));
     loop {
         shrinker.simplify_setup();
-        shrinker.attempt(|case| case.module.functions.values_mut().for_each(drop_meetings));
+        if shrinker.best.setup.format == Format::Ir {
+            shrinker.attempt(|case| case.module.functions.values_mut().for_each(drop_meetings));
+        }
         let functions = shrinker.best.module.functions.keys().rev();
         let steps: Vec<(FuncId, Edit)> = functions.flat_map(|id| EDITS.map(|edit| (id, edit))).collect();
         if steps.into_iter().filter(|&(id, edit)| shrinker.apply(id, edit)).count() == 0 {
@@ -104,11 +110,11 @@ impl Shrinker<'_> {
     /// Tells whether the edit succeeded anywhere.
     fn apply(&mut self, id: FuncId, edit: Edit) -> bool {
         let mut has_shrunk = false;
-        let mut length = candidates(&self.best.module.functions[id], edit).len();
+        let mut length = candidates(&self.best, id, edit).len();
         while length > 0 {
             let mut end = usize::MAX;
             loop {
-                let list = candidates(&self.best.module.functions[id], edit);
+                let list = candidates(&self.best, id, edit);
                 end = end.min(list.len());
                 if end == 0 || self.tries >= MAX_TRIES {
                     break;
@@ -123,14 +129,25 @@ impl Shrinker<'_> {
     }
 }
 
-fn candidates(func: &Function, edit: Edit) -> Vec<Candidate> {
+fn candidates(case: &Case, id: FuncId, edit: Edit) -> Vec<Candidate> {
+    let func = &case.module.functions[id];
     let cfg = Cfg::of(func);
     let blocks = cfg.order().iter().copied();
     let insts = blocks.clone().flat_map(|block| &func[block].insts).copied();
     let is_free = |inst: &Inst| func[*inst].loc == SourceLoc::default();
     match edit {
         Edit::Decide(_) => {
-            blocks.filter(|&block| func[block].terminator.edges().len() == 2).map(Candidate::Branch).collect()
+            // The loops and switches of SPIR-V go only as a whole.
+            let is_plain = |block: Block| {
+                let heads_selection = func[block].merge.is_some() && func[block].continue_at.is_none();
+                case.setup.format == Format::Ir || heads_selection && switch_selector(func, block).is_none()
+            };
+            let branches = blocks.filter(|&block| func[block].terminator.edges().len() == 2);
+            branches.filter(|&block| is_plain(block)).map(Candidate::Branch).collect()
+        }
+        Edit::Skip => {
+            let has_merge = |&block: &Block| func[block].merge.is_some_and(|merge| cfg.is_reachable(merge));
+            blocks.filter(has_merge).map(Candidate::Branch).collect()
         }
         Edit::RemoveEffect => insts
             .filter(|&inst| func[inst].op.has_side_effect() && !matches!(func[inst].op, Op::Export(_)))
@@ -165,7 +182,11 @@ fn rewrite(func: &mut Function, edit: Edit, run: &[Candidate]) {
         match (candidate, edit) {
             (Candidate::Branch(block), Edit::Decide(index)) => {
                 func[block].terminator = Terminator::Jump(func[block].terminator.edges()[index]);
+                if func[block].continue_at.is_none() {
+                    func[block].merge = None;
+                }
             }
+            (Candidate::Branch(block), _) => skip(func, block),
             (Candidate::Inst(inst), _) if func[inst].loc.0 > PINNED.0 => removed_groups.push(func[inst].loc),
             (Candidate::Inst(inst), _) => removed[inst] = true,
             (Candidate::Operand(inst, index), _) => {
@@ -173,7 +194,6 @@ fn rewrite(func: &mut Function, edit: Edit, run: &[Candidate]) {
                 removed[inst] = true;
             }
             (Candidate::Param(param, arg), _) => func.replace(param, arg),
-            (Candidate::Branch(_), _) => {}
         }
     }
     for block in func.blocks.keys() {
@@ -192,6 +212,14 @@ fn rewrite(func: &mut Function, edit: Edit, run: &[Candidate]) {
     }
     func.resolve_aliases();
     tidy(func);
+}
+
+fn skip(func: &mut Function, header: Block) {
+    let Some(merge) = func[header].merge.take() else { return };
+    let params = func[merge].params.clone();
+    let args: Vec<Value> = params.into_iter().map(|param| func.constant(func.ty(param), 1)).collect();
+    func[header].terminator = Terminator::Jump(func.edge(merge, &args));
+    func[header].continue_at = None;
 }
 
 /// Removes the instructions and block parameters that nothing needs.

@@ -1,15 +1,19 @@
-//! What Wavesmith's test suites and benchmarks share: outside tools, and launches with their data.
+//! What Wavesmith's test suites and benchmarks share: outside tools, a SPIR-V assembler, and launches with their data.
 
+mod assemble;
 mod directives;
 mod launch;
 mod pixels;
 mod radv;
 mod tools;
 mod values;
+mod vulkan;
 
+pub use assemble::assemble;
 pub use directives::{Directive, directives, launches};
 pub use launch::{Arg, Buffer, Launch};
 pub use pixels::shade;
 pub use radv::{Compiled, Radv, Work};
 pub use tools::{INPUT, OUTPUT, Tools, llvm_target_args};
 pub use values::{Scalar, Tolerance, Values};
+pub use vulkan::{bind, fragment_sgprs};

@@ -1,9 +1,9 @@
 //! Control flow. Block parameters are made where variables differ between the edges that meet.
 
-use wavesmith_ir::op::IntCond;
+use wavesmith_ir::op::{Bank, IntCond};
 use wavesmith_ir::{Block, Op, Type, Value};
 
-use super::{Class, Context, Known, Scope, Writer};
+use super::{Class, Context, Known, PINNED, Scope, Writer};
 use crate::Features;
 
 /// An edge whose target is not written yet.
@@ -16,7 +16,24 @@ pub(super) struct Exit {
 /// A place further on that statements may jump to.
 #[derive(Default)]
 pub(super) struct Label {
+    kind: LabelKind,
     exits: Vec<Exit>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum LabelKind {
+    /// Where the entry point stores its variables.
+    #[default]
+    End,
+    Switch,
+    Break,
+    Continue,
+}
+
+impl Label {
+    fn new(kind: LabelKind) -> Label {
+        Label { kind, exits: Vec::new() }
+    }
 }
 
 impl Writer<'_> {
@@ -32,6 +49,10 @@ impl Writer<'_> {
     /// The edge on which `condition` holds, and the other, in either order in the code.
     fn branch(&mut self, condition: Value) -> [Exit; 2] {
         let swapped = self.chance(20);
+        self.branch_in_order(condition, swapped)
+    }
+
+    fn branch_in_order(&mut self, condition: Value, swapped: bool) -> [Exit; 2] {
         let condition = if swapped { self.code.not(condition) } else { condition };
         self.code.branch(condition, (self.code.block, &[]), (self.code.block, &[]));
         [swapped, !swapped].map(|index| self.exit(index.into()))
@@ -170,18 +191,14 @@ impl Writer<'_> {
             writer.code.op_imm(Op::And, mixed, 7)
         });
         let (head, outer) = (self.head(), self.nest(uniform, false));
-        self.labels.push(Label::default());
-        let mut entries = Vec::new();
-        for case in 0..cases {
-            let matches = self.code.op_imm(Op::ICmp(IntCond::Eq), selector, case.into());
-            let [holds, fails] = self.branch(matches);
-            entries.push(holds);
-            self.meet(&[fails]);
-        }
-        entries.push(self.jump());
-        let (mut falls, mut ends) = (None, Vec::new());
+        self.labels.push(Label::new(LabelKind::Switch));
+        let mut entries = self.test_cases(selector, cases);
+        // Without a default, the last test leaves the switch.
+        let mut ends = entries.pop_if(|_| self.chance(25)).unwrap_or_default();
+        let mut falls = None;
         for entry in entries {
-            self.meet(&falls.take().into_iter().chain([entry]).collect::<Vec<_>>());
+            self.context.unconverged = outer.unconverged || self.shared.is_spirv && falls.is_some();
+            self.meet(&falls.take().into_iter().chain(entry).collect::<Vec<_>>());
             let size = self.below(room / cases + 1);
             self.statements(size);
             let end = self.jump();
@@ -191,6 +208,31 @@ impl Writer<'_> {
         let merge = self.meet(&ends);
         self.set_merge(head, merge);
         self.context = outer;
+    }
+
+    /// Compares with each number below `count`. Gives the edges into each case, and last into the default.
+    fn test_cases(&mut self, mut selector: Value, count: u32) -> Vec<Vec<Exit>> {
+        let location = if self.shared.is_spirv { PINNED } else { self.code.loc };
+        if self.shared.is_spirv {
+            selector = self.at(PINNED, |writer| writer.code.op(Op::Opaque(Bank::Any), &[selector]));
+        }
+        let mut entries: Vec<Vec<Exit>> = Vec::new();
+        for case in 0..count {
+            let matches =
+                self.at(location, |it| it.code.op_imm(Op::ICmp(IntCond::Eq), selector, case.into()));
+            let swapped = !self.shared.is_spirv && self.chance(20);
+            let [holds, fails] = self.branch_in_order(matches, swapped);
+            match self.chance(20).then_some(&mut entries).and_then(|entries| entries.first_mut()) {
+                Some(shared) => shared.push(holds),
+                None => entries.push(vec![holds]),
+            }
+            if case + 1 < count {
+                self.meet(&[fails]);
+            } else {
+                entries.push(vec![fails]);
+            }
+        }
+        entries
     }
 
     /// At most 4.
@@ -238,10 +280,13 @@ impl Writer<'_> {
         }
         let [more_breaks, mut continues] = self.loop_body(room, lockstep);
         breaks.extend(more_breaks);
-        if !continues.is_empty() && (!tests_first || self.shared.has_merges) {
+        if self.shared.is_spirv || !continues.is_empty() && (!tests_first || self.shared.has_merges) {
             continues.push(self.jump());
             let latch = self.meet(&std::mem::take(&mut continues));
             self.code.func[header].continue_at = self.shared.has_merges.then_some(latch);
+            if self.shared.is_spirv && self.has(Features::CALLS) && self.chance(15) {
+                self.call();
+            }
         }
         if tests_first {
             continues.push(self.jump());
@@ -264,7 +309,7 @@ impl Writer<'_> {
             self.statements(size);
             return Default::default();
         }
-        self.labels.extend([Label::default(), Label::default()]);
+        self.labels.extend([LabelKind::Break, LabelKind::Continue].map(Label::new));
         self.statements(size);
         let [continues, breaks] = [(); 2].map(|()| self.labels.pop().unwrap_or_default().exits);
         [breaks, continues]
@@ -278,7 +323,10 @@ impl Writer<'_> {
             return;
         }
         let reach = self.pick(&[2, 2, 4, 99]);
-        let label = labels.checked_sub(1 + self.below(reach.min(labels + 1)));
+        let mut label = labels.checked_sub(1 + self.below(reach.min(labels + 1)));
+        if self.shared.is_spirv && label.is_some() {
+            label = self.structured_label();
+        }
         let returns = self.returns.clone();
         if label.is_none() && returns.is_none() {
             return;
@@ -293,18 +341,44 @@ impl Writer<'_> {
         let [leaves, stays] = self.branch(condition);
         let size = if self.chance(50) { self.below(12) } else { 0 };
         let leaves = self.arm(leaves, size);
+        // SPIR-V lets a branch break or continue without a merge block.
+        let has_merge = !self.shared.is_spirv || size > 0 || label.is_none() || self.chance(50);
         match label {
             Some(label) => self.labels[label as usize].exits.push(leaves),
             None => {
                 self.meet(&[leaves]);
                 let last = self.word(0);
                 self.observe(last);
+                if self.pixel.is_some() {
+                    self.export(last);
+                }
                 self.return_from_function(&returns.unwrap_or_default());
             }
         }
         let merge = self.meet(&[stays]);
-        self.set_merge(head, merge);
+        if has_merge {
+            self.set_merge(head, merge);
+        }
         self.context = outer;
+    }
+
+    /// A label that SPIR-V lets this point jump to: one of the innermost loop, or that of a switch inside it.
+    fn structured_label(&mut self) -> Option<u32> {
+        let last = |kind| self.labels.iter().rposition(|label| label.kind == kind);
+        let switch = last(LabelKind::Switch).filter(|&index| index + 1 == self.labels.len());
+        let choices: Vec<usize> =
+            [switch, last(LabelKind::Break), last(LabelKind::Continue)].into_iter().flatten().collect();
+        self.shared.rng.choice(choices).map(|index| index as u32)
+    }
+
+    /// Ends a function with a branch whose merge block no lane reaches.
+    pub(super) fn return_on_both_arms(&mut self, classes: &[Class]) {
+        let (condition, head, never) = (self.condition(false), self.head(), self.code.func.new_block());
+        self.set_merge(head, never);
+        for exit in self.branch(condition) {
+            self.meet(&[exit]);
+            self.return_from_function(classes);
+        }
     }
 
     /// Blocks that branch to one another at random. Edges that go back use up a lane's fuel.
@@ -356,7 +430,7 @@ impl Writer<'_> {
     pub(super) fn partly_defined(&mut self) {
         let (uniform, class) = (self.chance(30), self.class());
         let condition = self.condition(uniform);
-        self.head();
+        let head = self.head();
         self.scope.variables.push(Known { value: self.code.func.undef(class.ty()), class, uniform });
         let [defines, skips] = self.branch(condition);
         self.meet(&[defines]);
@@ -364,7 +438,8 @@ impl Writer<'_> {
         variable.value = self.uniformly(uniform, |writer| writer.expression(class, 2));
         self.scope.variables.push(variable);
         let defined = self.jump();
-        self.meet(&[defined, skips]);
+        let merge = self.meet(&[defined, skips]);
+        self.set_merge(head, merge);
         let Some(joined) = self.scope.variables.pop() else { return };
         let otherwise = self.leaf(class);
         let value = self.code.select(condition, joined.value, otherwise);

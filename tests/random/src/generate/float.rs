@@ -84,8 +84,12 @@ impl Writer<'_> {
     }
 
     pub(super) fn bits_as_float(&mut self, bits: Value) -> Value {
-        let signalling = self.code.u32(1);
-        let is_signalling = self.code.op(Op::FClass, &[bits, signalling]);
+        let is_signalling = if self.shared.is_spirv {
+            self.code.fcmp(FloatCond::Uno, bits, bits)
+        } else {
+            let signalling = self.code.u32(1);
+            self.code.op(Op::FClass, &[bits, signalling])
+        };
         let otherwise = self.float_constant(self.code.ty(bits), 1.5);
         self.code.select(is_signalling, otherwise, bits)
     }
@@ -111,19 +115,19 @@ impl Writer<'_> {
                 let bits = if ty == Type::B32 { self.word(depth) } else { self.read_input(ty) };
                 return self.bits_as_float(bits);
             }
-            25..27 => {
+            25..27 if !self.shared.is_spirv => {
                 let [size, sign] = [(); 2].map(|()| self.expression(Class::Float(ty), depth));
                 let sign = self.settled(sign);
                 return self.code.op(Op::CopySign, &[size, sign]);
             }
-            27..30 => {
+            27..30 if !self.shared.is_spirv => {
                 let (value, power, amount) =
                     (self.expression(Class::Float(ty), depth), self.word(depth), self.pick(&[0, 20, 27]));
                 let power = self.code.op_imm(Op::AShr, power, amount);
                 return self.code.op(Op::Ldexp, &[value, power]);
             }
-            30..42 => return self.selecting(ty, depth),
-            42..54 => self.pick(RARE),
+            30..42 if !(self.shared.is_spirv && self.flushes(ty)) => return self.selecting(ty, depth),
+            42..54 => self.pick_op(RARE, ty),
             _ => self.pick(COMMON),
         };
         let args = self.float_operands(op, ty, depth);
@@ -147,7 +151,7 @@ impl Writer<'_> {
     }
 
     fn selecting(&mut self, ty: Type, depth: u32) -> Value {
-        let op = self.pick(SELECTING);
+        let op = self.pick_op(SELECTING, ty);
         let mut args = self.float_operands(op, ty, depth);
         if self.flushes(ty) {
             args.iter_mut().for_each(|arg| *arg = self.code.op(Op::Canonicalize, &[*arg]));
@@ -157,8 +161,9 @@ impl Writer<'_> {
 
     pub(super) fn float_predicate(&mut self, depth: u32) -> Value {
         let ty = self.float_type();
-        if self.chance(85) {
-            let op = Op::FCmp(self.pick(FloatCond::ALL));
+        if self.shared.is_spirv || self.chance(85) {
+            let comparisons: Vec<Op> = FloatCond::ALL.iter().copied().map(Op::FCmp).collect();
+            let op = self.pick_op(&comparisons, ty);
             let args = self.float_operands(op, ty, depth);
             return self.code.op(op, &args);
         }

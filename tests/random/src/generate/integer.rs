@@ -55,11 +55,12 @@ impl Writer<'_> {
             33..40 if self.has(Features::FLOAT) => return self.integer_from_float(ty, depth),
             40..48 if ty == Type::B32 && self.has(Features::HARDWARE) => return self.hardware_integer(depth),
             48..52 if ty == Type::B32 => {
-                let (op, from) = (self.pick(COUNTS), self.int_type());
+                let from = if self.shared.is_spirv { Type::B32 } else { self.int_type() };
+                let op = self.pick_op(COUNTS, from);
                 return self.on_integers(op, from, depth);
             }
             52..54 if ty == Type::B32 => return self.launch_value(),
-            54..68 => self.pick(RARE),
+            54..68 => self.pick_op(RARE, ty),
             _ => self.pick(COMMON),
         };
         self.on_integers(op, ty, depth)
@@ -140,7 +141,7 @@ impl Writer<'_> {
             return self.settled(value);
         }
         let op = self.pick(&[Op::FToS, Op::FToU]);
-        if ty != Type::B32 {
+        if ty != Type::B32 || self.shared.is_spirv {
             let bound = 2f64.powi(ty.bits() as i32 - if op == Op::FToS { 1 } else { 0 }).min(match from {
                 Type::B16 => 32768.0,
                 _ => f64::MAX,

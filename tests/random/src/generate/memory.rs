@@ -13,8 +13,8 @@ use wavesmith_ir::{
 use super::{Class, PINNED, Writer};
 use crate::Features;
 use crate::layout::{
-    COUNTER_BYTES, INPUT_BYTES, MAILBOX_OFFSET, OWN_BYTES, OWN_OFFSET, Pointer, RECORD_BYTES, UNIFORM_WORDS,
-    WORDS_OFFSET,
+    COUNTER_BYTES, INDEXED_BYTES, INPUT_BYTES, MAILBOX_OFFSET, OWN_BYTES, OWN_OFFSET, Pointer, RECORD_BYTES,
+    UNIFORM_WORDS, WORDS_OFFSET,
 };
 
 const TABLE_BYTES: u32 = 64;
@@ -73,6 +73,13 @@ struct Region {
     space: Space,
     base: Value,
     bytes: u32,
+}
+
+impl Region {
+    /// It is not one of the module's variables.
+    fn is_buffer(self) -> bool {
+        self.space == Space::Global || self.bytes == INPUT_BYTES
+    }
 }
 
 /// Loads one of the arguments' pointers.
@@ -147,8 +154,9 @@ impl Writer<'_> {
         }
     }
 
-    fn input_region(&mut self) -> Region {
-        if self.uniform && self.chance(50) {
+    /// In SPIR-V the arguments are push constants, which serve only for single words.
+    fn input_region(&mut self, is_for_word: bool) -> Region {
+        if self.uniform && (is_for_word || !self.shared.is_spirv) && self.chance(50) {
             let base = self.code.op_imm(Op::PtrAdd, self.anchors.arguments, WORDS_OFFSET.into());
             return Region { space: Space::Constant, base, bytes: 4 * UNIFORM_WORDS };
         }
@@ -162,14 +170,14 @@ impl Writer<'_> {
     }
 
     pub(super) fn read_input(&mut self, ty: Type) -> Value {
-        let region = self.input_region();
+        let region = self.input_region(ty == Type::B32);
         let offset = self.below(region.bytes / ty.bytes()) * ty.bytes();
         let address = self.advanced_by(region.base, offset);
         self.code.load(Access::new(region.space, ty.bytes()), ty, address)
     }
 
     pub(super) fn read_input_tuple(&mut self) -> Vec<Value> {
-        let (region, count) = (self.input_region(), self.pick(&[2, 3, 4, 4, 4, 8, 16]));
+        let (region, count) = (self.input_region(false), self.pick(&[2, 3, 4, 4, 4, 8, 16]));
         self.load_from(region, Type::B32, count, MemFlags::empty())
     }
 
@@ -178,6 +186,7 @@ impl Writer<'_> {
         let input = Region { space: Space::Global, base: self.anchors.input, bytes: INPUT_BYTES };
         let address_of = |writer: &mut Self, id| writer.code.typed(Op::GlobalAddr(id), Type::B64, &[]);
         match (self.below(8), table, indirect) {
+            (2 | 3, ..) if self.shared.is_spirv => input,
             (0 | 1, Some(table), _) => {
                 Region { space: Space::Constant, base: address_of(self, table), bytes: TABLE_BYTES }
             }
@@ -215,6 +224,12 @@ impl Writer<'_> {
                 base: writer.lds_of(lds, writer.anchors.local),
                 bytes: LOCAL_BYTES,
             }),
+            (1, _) if writer.shared.is_spirv => {
+                let indexed: Vec<_> =
+                    writer.in_memory.iter().filter(|it| it.bytes >= INDEXED_BYTES).collect();
+                let variable = writer.shared.rng.choice(indexed)?;
+                Some(Region { space: Space::Private, base: variable.address, bytes: variable.bytes })
+            }
             (1, _) if slots > 0 => {
                 let slot = Slot::new(writer.below(slots) as usize);
                 let bytes = writer.code.func.slots[slot].size;
@@ -259,7 +274,10 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn initialize_private(&mut self) {
+    pub(super) fn initialize_private(&mut self, is_entry_point: bool) {
+        if self.shared.is_spirv {
+            return self.declare_in_memory(is_entry_point);
+        }
         for _ in 0..if self.has(Features::PRIVATE) { self.below(3) } else { 0 } {
             let size = self.pick(&[LOCAL_BYTES, LOCAL_BYTES, 2 * LOCAL_BYTES]);
             let slot = self.code.func.slots.push(SlotData { size, align: 16 });
@@ -291,7 +309,9 @@ impl Writer<'_> {
         match self.below(20) {
             0..3 if self.has(Features::ATOMICS) => self.own_atomic(),
             3 if self.has(Features::ATOMICS) => self.count(),
-            4 if self.has(Features::ATOMICS | Features::FLOAT) => self.float_atomic(),
+            4 if self.has(Features::ATOMICS | Features::FLOAT) && !self.shared.is_spirv => {
+                self.float_atomic()
+            }
             5..9 if self.has(Features::BARRIERS) && self.context.lockstep => self.exchange(),
             9..12 if self.has(Features::GLOBAL) => {
                 let uniform = self.chance(40);
@@ -319,13 +339,14 @@ impl Writer<'_> {
     }
 
     /// A type, and how many values of it one access moves.
-    pub(super) fn run_of_values(&mut self) -> (Type, u32) {
-        let ty = self.int_type();
+    pub(super) fn run_of_values(&mut self, is_buffer: bool) -> (Type, u32) {
+        // Variables of SPIR-V hold only words.
+        let ty = if is_buffer || !self.shared.is_spirv { self.int_type() } else { Type::B32 };
         (ty, self.pick(&[1, 1, 1, 1, 2, 2, 3, 4, 4, 5, 8]).min(LOCAL_BYTES / ty.bytes()))
     }
 
     fn load_some(&mut self, region: Region, flags: MemFlags) {
-        let (ty, count) = self.run_of_values();
+        let (ty, count) = self.run_of_values(region.is_buffer());
         for value in self.load_from(region, ty, count, flags) {
             if self.chance(80) {
                 self.consume(value, Class::Int(ty));
@@ -334,7 +355,7 @@ impl Writer<'_> {
     }
 
     fn store_some(&mut self, region: Region, flags: MemFlags) {
-        let (ty, count) = self.run_of_values();
+        let (ty, count) = self.run_of_values(region.is_buffer());
         let align = self.alignment(ty, count);
         let mut args = vec![self.address_in(region, ty.bytes() * count, align)];
         args.extend((0..count).map(|_| self.expression(Class::Int(ty), u32::from(count < 3))));
@@ -349,7 +370,12 @@ impl Writer<'_> {
 
     fn own_atomic(&mut self) {
         let Some(region) = self.writable_region() else { return };
-        let ty = self.int_type();
+        let ty = match region.space {
+            _ if !self.shared.is_spirv => self.int_type(),
+            Space::Global => self.int_type().max(Type::B32),
+            Space::Lds => Type::B32,
+            _ => return,
+        };
         let (access, address) =
             (self.atomic_access(region.space, ty), self.address_in(region, ty.bytes(), ty.bytes()));
         let operand = self.expression(Class::Int(ty), 1);
@@ -379,7 +405,7 @@ impl Writer<'_> {
                 return self.code.effect(Op::Fence(fence), &[]);
             }
             _ => {
-                let op = self.pick(&AtomicOp::ALL[..AtomicOp::FAdd as usize]);
+                let op = self.pick_atomic(&AtomicOp::ALL[..AtomicOp::FAdd as usize]);
                 self.code.typed(
                     Op::Atomic(op, access),
                     ty,
@@ -451,7 +477,11 @@ impl Writer<'_> {
     fn exchange(&mut self) {
         let (posted, uniform) = (self.word(1), self.chance(30));
         let choice = self.uniformly(uniform, |writer| writer.word(0));
-        let lds = self.shared.globals.lds.filter(|_| self.chance(70));
+        let lds = self.shared.globals.lds.filter(|_| self.shared.is_spirv || self.chance(70));
+        // The buffers of SPIR-V are not declared coherent.
+        if lds.is_none() && self.shared.is_spirv {
+            return;
+        }
         let space = if lds.is_some() { Space::Lds } else { Space::Global };
         let [own, other] = self.at(PINNED, |writer| {
             let size = writer.shared.group_size;

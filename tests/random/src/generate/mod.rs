@@ -3,6 +3,8 @@
 //! A program is built in one walk, as statements that assign to variables. Every value that is kept for reuse
 //! is fully specified, except that a float may be any quiet NaN or either zero. Results with more freedom are
 //! only stored, where the comparison allows for it.
+//!
+//! A program that is to become SPIR-V keeps to what `crate::spirv` can write.
 
 mod control;
 mod float;
@@ -11,10 +13,11 @@ mod memory;
 mod pixel;
 mod program;
 mod resource;
+mod variables;
 mod wave;
 
 use fastrand::Rng;
-use wavesmith_ir::op::{Access, FloatCond, IntCond, Space};
+use wavesmith_ir::op::{Access, AtomicOp, FloatCond, IntCond, Space};
 use wavesmith_ir::{Builder, FuncId, Op, SourceLoc, Type, Value};
 use wavesmith_isa::Target;
 
@@ -27,17 +30,17 @@ use crate::layout::RESULT_BYTES;
 /// Instructions that share a higher location may be removed only together.
 pub(crate) const PINNED: SourceLoc = SourceLoc(1);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Class {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Class {
     Int(Type),
     Float(Type),
 }
 
 impl Class {
-    const BOOL: Class = Class::Int(Type::Bool);
-    const WORD: Class = Class::Int(Type::B32);
+    pub const BOOL: Class = Class::Int(Type::Bool);
+    pub const WORD: Class = Class::Int(Type::B32);
 
-    fn ty(self) -> Type {
+    pub fn ty(self) -> Type {
         let (Class::Int(ty) | Class::Float(ty)) = self;
         ty
     }
@@ -66,7 +69,7 @@ struct Context {
     writable: Vec<usize>,
     /// All work-items that still run come here equally often, so a barrier may stand here.
     lockstep: bool,
-    /// Inside a cycle with several entries, where the IR does not say which lanes run together.
+    /// Inside a cycle with several entries, or in SPIR-V after a case falls through, nothing says which lanes run together.
     unconverged: bool,
     depth: u32,
     divergent_loops: u32,
@@ -92,6 +95,8 @@ struct Anchors {
 #[derive(Clone, Debug)]
 struct Callee {
     id: FuncId,
+    /// The sizes of the variables that it takes by pointer.
+    variables: Vec<u32>,
     params: Vec<Class>,
     returns: Vec<Class>,
     is_convergent: bool,
@@ -103,13 +108,22 @@ struct Shared {
     features: Features,
     target: Target,
     is_pixel: bool,
+    is_spirv: bool,
     has_merges: bool,
     group_size: u32,
     globals: memory::Globals,
+    /// The sizes of the variables that every function has.
+    global_variables: Vec<u32>,
     callees: Vec<Callee>,
     next_result: u32,
     last_location: u32,
     has_nested_divergent_loops: bool,
+}
+
+impl Shared {
+    fn has_variables(&self) -> bool {
+        self.is_spirv && self.features.contains(Features::PRIVATE)
+    }
 }
 
 /// Writes one function.
@@ -118,6 +132,7 @@ struct Writer<'a> {
     shared: &'a mut Shared,
     anchors: Anchors,
     scope: Scope,
+    in_memory: Vec<variables::Variable>,
     context: Context,
     /// Expressions use only uniform values.
     uniform: bool,
@@ -150,6 +165,26 @@ impl Writer<'_> {
             let (needs, choice) = self.pick(choices);
             if self.has(needs) {
                 return choice;
+            }
+        }
+    }
+
+    /// One of `ops` that the program's format has for `ty`.
+    fn pick_op(&mut self, ops: &[Op], ty: Type) -> Op {
+        loop {
+            let op = self.pick(ops);
+            if !self.shared.is_spirv || crate::spirv::has_operation(op, ty) {
+                return op;
+            }
+        }
+    }
+
+    /// Likewise.
+    fn pick_atomic(&mut self, atomics: &[AtomicOp]) -> AtomicOp {
+        loop {
+            let atomic = self.pick(atomics);
+            if !self.shared.is_spirv || crate::spirv::atomic_opcode(atomic).is_some() {
+                return atomic;
             }
         }
     }
@@ -232,6 +267,14 @@ impl Writer<'_> {
 
     fn leaf(&mut self, class: Class) -> Value {
         const RECENT: usize = 24;
+        if class == Class::WORD
+            && !self.uniform
+            && !self.in_memory.is_empty()
+            && self.chance(25)
+            && let Some(word) = self.read_variable()
+        {
+            return word;
+        }
         let Scope { variables, results } = &self.scope;
         let pool = match self.shared.rng.u32(..20) {
             0..3 => return self.constant(class),
@@ -298,6 +341,10 @@ impl Writer<'_> {
     /// Makes a value matter: it goes into a variable, or else into the results.
     fn consume(&mut self, value: Value, class: Class) {
         self.remember(value, class);
+        if !self.in_memory.is_empty() && self.chance(40) {
+            let word = self.digest(value, class);
+            return self.assign_variable(word);
+        }
         let start = self.shared.rng.usize(..=self.context.writable.len());
         let (front, back) = self.context.writable.split_at(start);
         let fits = |&&index: &&usize| {
@@ -352,7 +399,8 @@ impl Writer<'_> {
 
     fn statement(&mut self, room: u32) {
         let may_nest = room >= 8 && self.context.depth < 6;
-        let is_converged = !self.context.unconverged;
+        let (is_converged, is_spirv) = (!self.context.unconverged, self.shared.is_spirv);
+        let may_use_pixels = self.pixel.is_some() || is_spirv && self.shared.is_pixel;
         match self.below(100) {
             0..14 if may_nest && self.has(Features::BRANCHES) => self.conditional(room),
             14..32 if may_nest && self.has(Features::LOOPS) && self.context.repeats < 20 => {
@@ -362,11 +410,14 @@ impl Writer<'_> {
             34..37 if may_nest && self.has(Features::GOTO) => self.goto_region(room),
             37..44 if self.has(Features::ESCAPES) => self.escape(),
             44..46 if self.has(Features::CALLS) => self.call(),
+            // SPIR-V has calls and switches in place of gotos.
+            34..36 if may_nest && is_spirv && self.has(Features::BRANCHES) => self.switch(room),
+            82..87 if is_spirv && self.has(Features::CALLS) => self.call(),
             46..47 if self.has(Features::UNDEF) => self.partly_defined(),
             47..59 => self.memory_statement(),
             59..63 => self.resource_statement(),
             63..70 if is_converged => self.wave_statement(),
-            70..82 if is_converged && self.pixel.is_some() => self.pixel_statement(),
+            70..82 if is_converged && may_use_pixels => self.pixel_statement(),
             82..87 if self.has(Features::LOOSE) => self.loose_statement(),
             _ => {
                 let (class, uniform, depth) = (self.class(), self.chance(30), 1 + self.below(3));

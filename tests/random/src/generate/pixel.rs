@@ -36,9 +36,9 @@ impl Inputs {
 
 impl Writer<'_> {
     pub(super) fn pixel_statement(&mut self) {
-        let Some(inputs) = self.pixel else { return };
+        let is_spirv = self.shared.is_spirv;
         match self.below(20) {
-            0..4 => {
+            0..4 if let Some(inputs) = self.pixel => {
                 let value = self.interpolate(inputs);
                 self.consume(value, Class::Float(Type::B32));
             }
@@ -53,10 +53,12 @@ impl Writer<'_> {
                 self.code.effect(op, &[stays]);
             }
             7 => {
-                let op = self.pick(&[Op::IsLive, Op::WasLive, Op::QuadIsLive]);
+                let op =
+                    if is_spirv { Op::IsLive } else { self.pick(&[Op::IsLive, Op::WasLive, Op::QuadIsLive]) };
                 let is_live = self.code.op(op, &[]);
                 self.consume(is_live, Class::BOOL);
             }
+            8..11 if is_spirv => self.quad_move(),
             8 | 9 => {
                 let (op, class) = (self.pick(&[Op::Wqm, Op::SoftWqm]), self.class());
                 let value = self.expression(class, 2);
@@ -78,7 +80,7 @@ impl Writer<'_> {
                 self.sample(true).into_iter().for_each(|value| self.observe(value))
             }
             _ => {
-                let ty = self.float_type().min(Type::B32);
+                let ty = if is_spirv { Type::B32 } else { self.float_type().min(Type::B32) };
                 let mut value = self.expression(Class::Float(ty), 2);
                 for _ in 0..self.pick(&[1, 1, 1, 2]) {
                     let derivative =
@@ -93,7 +95,13 @@ impl Writer<'_> {
     fn interpolate(&mut self, Inputs { primitive_mask, barycentrics: [i, j], .. }: Inputs) -> Value {
         let (index, channel) = (self.below(ATTRIBUTES.into()) as u8, self.below(4) as u8);
         let attribute = Attribute { index, channel, ..Attribute::default() };
-        if self.shared.target.generation() >= Generation::Gfx11 {
+        let in_two_steps = |writer: &mut Self| {
+            let partial = writer.code.op(Op::InterpP1(attribute), &[i, primitive_mask]);
+            writer.code.op(Op::InterpP2(attribute), &[partial, j, primitive_mask])
+        };
+        if self.shared.is_spirv {
+            self.at(super::PINNED, in_two_steps)
+        } else if self.shared.target.generation() >= Generation::Gfx11 {
             let terms = self.code.op(Op::ParamLoad(attribute), &[primitive_mask]);
             let partial = self.code.op(Op::InterpP10(attribute), &[terms, i, terms]);
             self.code.op(Op::InterpP20(attribute), &[terms, j, partial])
@@ -101,14 +109,13 @@ impl Writer<'_> {
             let term = self.below(3) as u8;
             self.code.op(Op::InterpMov(Attribute { term, ..attribute }), &[primitive_mask])
         } else {
-            let partial = self.code.op(Op::InterpP1(attribute), &[i, primitive_mask]);
-            self.code.op(Op::InterpP2(attribute), &[partial, j, primitive_mask])
+            in_two_steps(self)
         }
     }
 
     pub(super) fn export(&mut self, hash: Value) {
         let args = [hash, self.word(0), self.word(0), self.word(0)];
-        let channels = self.pick(&[15, 15, 1, 3, 9]);
+        let channels = if self.shared.is_spirv { 15 } else { self.pick(&[15, 15, 1, 3, 9]) };
         self.code.effect(
             Op::Export(Export { channels, done: true, valid_mask: true, ..Export::default() }),
             &args,

@@ -12,7 +12,7 @@ use super::control::Label;
 use super::memory::{Globals, pointer};
 use super::{Anchors, Callee, Class, Context, Known, PINNED, Scope, Shared, Writer, pixel};
 use crate::layout::{INPUT_BYTES, POINTERS, Pointer, RECORD_BYTES, UNIFORM_WORDS, WORDS_OFFSET};
-use crate::{Case, Features, Setup};
+use crate::{Case, Features, Format, Setup};
 
 /// A program, with what only its generator can say about it.
 pub struct Generated {
@@ -28,7 +28,9 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
     let is_left_out =
         |feature, rng: &mut Rng| rng.u32(..100) < if feature == Features::LOOPS { 8 } else { 30 };
     let features: Features = allowed.iter().filter(|&feature| !is_left_out(feature, &mut rng)).collect();
-    let is_pixel = features.contains(Features::PIXEL) && rng.u32(..4) == 0;
+    let is_spirv = setup.format == Format::Spirv;
+    let features = if is_spirv { (features - Features::NOT_IN_SPIRV) | Features::MERGES } else { features };
+    let is_pixel = features.contains(Features::PIXEL) && rng.u32(..if is_spirv { 2 } else { 4 }) == 0;
     choose_launch(&mut rng, &mut setup, is_pixel);
     let mut module = Module::default();
     let features =
@@ -41,14 +43,18 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
         features,
         target: setup.target,
         is_pixel,
+        is_spirv,
         has_merges: features.contains(Features::MERGES),
         group_size,
+        global_variables: Vec::new(),
         callees: Vec::new(),
         next_result: 0,
         last_location: PINNED.0,
         has_nested_divergent_loops: false,
     };
-    for _ in 0..if features.contains(Features::CALLS) { shared.rng.u32(..3) } else { 0 } {
+    shared.global_variables = Writer::variable_sizes(&mut shared, 2);
+    for _ in 0..if features.contains(Features::CALLS) { shared.rng.u32(..3) + u32::from(is_spirv) } else { 0 }
+    {
         write_callee(&mut module, &mut shared, attributes);
     }
     let convention = if is_pixel { Convention::Pixel } else { Convention::Kernel };
@@ -91,6 +97,7 @@ fn choose_attributes(rng: &mut Rng, setup: &Setup, is_pixel: bool) -> Attributes
     };
     match rng.u32(..4) {
         _ if is_pixel => {}
+        _ if setup.format == Format::Spirv => attributes.workgroup_size = Some(setup.group),
         0 => attributes.workgroup_size = Some(setup.group),
         1 => {}
         _ => attributes.max_workgroup_size = Some(256),
@@ -138,6 +145,7 @@ impl<'a> Writer<'a> {
             shared,
             anchors,
             scope,
+            in_memory: Vec::new(),
             context,
             uniform: false,
             labels: Vec::new(),
@@ -182,18 +190,28 @@ impl<'a> Writer<'a> {
                 self.observe(value);
                 stores_left -= 1;
             } else {
-                let (word, amount) = (self.digest(value, class), self.code.u32(5));
-                let rotated = self.code.op(Op::FunnelShr, &[hash, hash, amount]);
-                hash = self.code.op(Op::IAdd, &[rotated, word]);
+                let word = self.digest(value, class);
+                hash = self.mixed(hash, word);
             }
             if tuple.len() == 4 {
                 self.store_tuple(std::mem::take(&mut tuple));
                 stores_left -= 1;
             }
         }
+        hash = self.read_all_variables().into_iter().fold(hash, |hash, word| self.mixed(hash, word));
         tuple.push(hash);
         self.store_tuple(tuple);
         hash
+    }
+
+    fn mixed(&mut self, hash: Value, word: Value) -> Value {
+        let moved = if self.shared.is_spirv {
+            self.code.op_imm(Op::IMul, hash, 33)
+        } else {
+            let amount = self.code.u32(5);
+            self.code.op(Op::FunnelShr, &[hash, hash, amount])
+        };
+        self.code.op(Op::IAdd, &[moved, word])
     }
 
     fn store_tuple(&mut self, mut values: Vec<Value>) {
@@ -212,7 +230,8 @@ impl<'a> Writer<'a> {
         if callee.is_convergent && self.context.unconverged {
             return;
         }
-        let mut args = self.anchors.values().to_vec();
+        let Some(variables) = self.pass_variables(&callee.variables) else { return };
+        let mut args = [&self.anchors.values()[..], &variables].concat();
         args.extend(callee.params.iter().map(|&class| self.expression(class, 1)));
         let types: Vec<Type> = callee.returns.iter().map(|class| class.ty()).collect();
         let results = self.code.inst(Op::Call(callee.id), Default::default(), &args, &types);
@@ -226,6 +245,8 @@ fn write_callee(module: &mut Module, shared: &mut Shared, attributes: Attributes
     func.attributes = attributes;
     let anchors = Anchors::from_values(Anchors::TYPES.map(|ty| func.add_param(Function::ENTRY, ty)));
     let mut writer = Writer::new(Builder::new(&mut func, Function::ENTRY), shared, anchors);
+    let variables = Writer::variable_sizes(writer.shared, 2);
+    writer.receive_variables(&variables);
     let [params, returns] =
         [4, 3].map(|most| (0..writer.below(most)).map(|_| writer.class()).collect::<Vec<_>>());
     for &class in &params {
@@ -236,13 +257,17 @@ fn write_callee(module: &mut Module, shared: &mut Shared, attributes: Attributes
     writer.context = Context { unconverged: !is_convergent, repeats: 6, depth: 3, ..writer.context };
     writer.returns = Some(returns.clone());
     writer.declare_variables(0);
-    writer.initialize_private();
-    let size = 5 + writer.below(35);
+    writer.initialize_private(false);
+    let size = 5 + writer.below(if writer.shared.is_spirv { 70 } else { 35 });
     writer.statements(size);
-    writer.return_from_function(&returns);
+    if writer.shared.is_spirv && writer.has(Features::ESCAPES) && writer.chance(30) {
+        writer.return_on_both_arms(&returns);
+    } else {
+        writer.return_from_function(&returns);
+    }
     func.signature.returns = returns.iter().map(|class| class.ty()).collect();
     module.functions.push(func);
-    shared.callees.push(Callee { id, params, returns, is_convergent });
+    shared.callees.push(Callee { id, variables, params, returns, is_convergent });
 }
 
 fn write_main(func: &mut Function, shared: &mut Shared, group: [u32; 3]) {
@@ -258,7 +283,12 @@ fn write_main(func: &mut Function, shared: &mut Shared, group: [u32; 3]) {
     };
     let mut writer = Writer::new(code, shared, anchors);
     writer.pixel = pixel;
-    writer.returns = pixel.is_none().then(Vec::new);
+    // In SPIR-V every invocation must reach a barrier, and a fragment shader exports wherever it returns.
+    let may_return = match writer.shared.is_spirv {
+        true => !writer.has(Features::BARRIERS | Features::LDS),
+        false => pixel.is_none(),
+    };
+    writer.returns = may_return.then(Vec::new);
     writer.context.lockstep = true;
     let variables = match writer.below(100) {
         0..3 if writer.has(Features::PRESSURE) => 120 + writer.below(280),
@@ -266,7 +296,7 @@ fn write_main(func: &mut Function, shared: &mut Shared, group: [u32; 3]) {
         _ => 3 + writer.below(10),
     };
     writer.declare_variables(variables as usize);
-    writer.initialize_private();
+    writer.initialize_private(true);
     writer.initialize_lds();
     let size = if writer.chance(2) { 500 + writer.below(1000) } else { 20 + writer.below(240) };
     writer.labels.push(Label::default());

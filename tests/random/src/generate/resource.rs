@@ -35,7 +35,7 @@ impl Writer<'_> {
         match self.below(10) {
             0..3 if self.has(Features::BUFFERS) => self.read_buffer(),
             3..5 if self.has(Features::BUFFERS) => self.use_own_record(),
-            5 if self.has(Features::IMAGES) => self.write_image(),
+            5 if self.has(Features::IMAGES) && !self.shared.is_spirv => self.write_image(),
             6 if self.has(Features::IMAGES) => self.read_image(),
             7.. if self.has(Features::IMAGES | Features::FLOAT) => {
                 self.sample(false).into_iter().for_each(|value| self.observe(value));
@@ -61,11 +61,16 @@ impl Writer<'_> {
         })
     }
 
+    /// SPIR-V has no structured buffers.
+    fn chooses_index(&mut self, percent: u32) -> bool {
+        self.chance(percent) && !self.shared.is_spirv
+    }
+
     /// A type, a count and the access that moves them.
     fn buffer_access(&mut self, indexed: bool) -> (Type, u32, BufferAccess) {
         let (format, (ty, count)) = match indexed && self.chance(30) {
             true => (BufferFormat::Described, (Type::B32, 4)),
-            false => (BufferFormat::Raw, self.run_of_values()),
+            false => (BufferFormat::Raw, self.run_of_values(true)),
         };
         let count = count.min(INPUT_STRIDE / ty.bytes());
         let align = if format == BufferFormat::Raw { self.alignment(ty, count).max(ty.bytes()) } else { 16 };
@@ -89,7 +94,7 @@ impl Writer<'_> {
     }
 
     fn read_buffer(&mut self) {
-        let (indexed, uniform) = (self.chance(40), self.chance(30));
+        let (indexed, uniform) = (self.chooses_index(40), self.chance(30));
         let (ty, count, mut access) = self.buffer_access(indexed);
         access.flags = self.pick(&[MemFlags::empty(), MemFlags::INVARIANT]);
         let which = if indexed { Descriptor::StructuredInput } else { Descriptor::RawInput };
@@ -107,7 +112,7 @@ impl Writer<'_> {
     }
 
     fn use_own_record(&mut self) {
-        let (indexed, is_atomic) = (self.chance(50), self.has(Features::ATOMICS) && self.chance(30));
+        let (indexed, is_atomic) = (self.chooses_index(50), self.has(Features::ATOMICS) && self.chance(30));
         let (mut ty, mut count, mut access) = self.buffer_access(indexed);
         if is_atomic {
             (ty, count) = (ty.max(Type::B32), 1);
@@ -126,7 +131,7 @@ impl Writer<'_> {
         });
         args.push(self.anchors.item);
         args.extend(self.buffer_offsets(start, OWN_BYTES - ty.bytes() * count, access));
-        let atomic = self.pick(ATOMICS);
+        let atomic = self.pick_atomic(ATOMICS);
         let (op, operands, results) = match self.chance(50) {
             _ if is_atomic => (Op::BufferAtomic(atomic, access), atomic.operand_count(), 1),
             true => (Op::BufferStore(access), count as usize, 0),
@@ -160,7 +165,11 @@ impl Writer<'_> {
     }
 
     fn sampled_image(&mut self) -> (Dim, Vec<Value>) {
-        let index = if self.chance(50) { 0 } else { self.below(SAMPLED_DIMS.len() as u32) };
+        let mut index = if self.chance(50) { 0 } else { self.below(SAMPLED_DIMS.len() as u32) };
+        // For SPIR-V on gfx9, a driver would have to describe these as 2D.
+        if self.shared.is_spirv && matches!(SAMPLED_DIMS[index as usize], Dim::D1 | Dim::D1Array) {
+            index = 0;
+        }
         (SAMPLED_DIMS[index as usize], self.descriptor(Descriptor::Sampled as u32 + 2 * index, true, 8))
     }
 
@@ -178,7 +187,7 @@ impl Writer<'_> {
             channels: 1 + self.below(15) as u8,
             ..ImageAccess::default()
         };
-        if self.chance(25) {
+        if self.chance(25) && !self.shared.is_spirv {
             access.kind = ImageKind::Size;
             args.push(self.index_below(IMAGE_LEVELS));
         } else {
@@ -215,8 +224,8 @@ impl Writer<'_> {
             false => self.pick(&[ImageFlags::LEVEL, ImageFlags::LEVEL_ZERO, ImageFlags::GRADIENTS]),
         };
         let mut variant = if gathers { ImageFlags::LEVEL_ZERO } else { detail };
-        variant.set(ImageFlags::OFFSET, self.chance(20));
-        variant.set(ImageFlags::COMPARE, self.chance(15));
+        variant.set(ImageFlags::OFFSET, self.chance(20) && !self.shared.is_spirv);
+        variant.set(ImageFlags::COMPARE, self.chance(15) && !self.shared.is_spirv);
         let texel = 1.0 / IMAGE_SIDE as f32;
         if variant.contains(ImageFlags::OFFSET) {
             let word = self.word(0);

@@ -11,6 +11,10 @@ impl Writer<'_> {
     pub(super) fn wave_statement(&mut self) {
         let (value, class) = match self.below(10) {
             0..6 if self.has(Features::SUBGROUP) => self.subgroup(),
+            6 if self.shared.is_spirv && self.has(Features::SUBGROUP) => return self.quad_move(),
+            7 if self.has(Features::SUBGROUP) && !self.has(Features::CROSS_LANE) => {
+                (self.vote(), Class::BOOL)
+            }
             6..9 if self.has(Features::CROSS_LANE) => {
                 let value = if self.chance(25) { self.whole_wave() } else { self.lane_movement() };
                 (value, Class::Int(self.code.ty(value)))
@@ -76,7 +80,7 @@ impl Writer<'_> {
                 let lane = self.agreed(lane);
                 self.code.op(Op::ReadLane, &[operand, lane])
             }
-            6 => {
+            6 if !self.shared.is_spirv => {
                 let (written, lane) = (self.leaf(Class::Int(ty)), self.active_lane());
                 let args = [self.agreed(written), self.agreed(lane), operand];
                 self.code.op(Op::WriteLane, &args)
@@ -97,6 +101,23 @@ impl Writer<'_> {
             _ => return self.reduction(operand),
         };
         (value, Class::Int(self.code.ty(value)))
+    }
+
+    /// Whether something holds in some lane, or in none.
+    fn vote(&mut self) -> Value {
+        let (holds, cond) = (self.expression(Class::BOOL, 2), self.pick(&[IntCond::Ne, IntCond::Eq]));
+        let lanes = self.code.typed(Op::Ballot, Type::B64, &[holds]);
+        self.code.op_imm(Op::ICmp(cond), lanes, 0)
+    }
+
+    /// A broadcast or a swap within quads. What it reads from an inactive lane is unspecified.
+    pub(super) fn quad_move(&mut self) {
+        let (ty, lane, is_swap) = (self.int_type(), self.below(4) as u8, self.chance(60));
+        let lanes = [0, 1, 2, 3].map(|own| if is_swap && lane != 0 { own ^ lane } else { lane });
+        let args = [self.code.func.undef(ty), self.expression(Class::Int(ty), 1)];
+        let moved = self.code.op(Op::Dpp(Dpp { bound_zero: false, ..Dpp::quad(lanes) }), &args);
+        let moved = self.with_helpers(moved);
+        self.observe(moved);
     }
 
     fn reduction(&mut self, integer: Value) -> (Value, Class) {
