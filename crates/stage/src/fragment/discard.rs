@@ -7,7 +7,7 @@
 
 use cranelift_entity::{EntityRef, EntitySet};
 use wavesmith_ir::analysis::{Cfg, Dominators, Loop, Loops};
-use wavesmith_ir::op::{Access, Space, StageOp};
+use wavesmith_ir::op::{Access, IntCond, Space, StageOp};
 use wavesmith_ir::{Block, Builder, Edge, Function, Inst, Op, SlotData, Terminator, Type, Value};
 
 const DISCARD: Op = Op::Stage(StageOp::Discard);
@@ -150,7 +150,7 @@ impl Survival {
 
     fn read(&self, code: &mut Builder) -> Value {
         let dword = code.load(Access::new(Space::Private, 4), Type::B32, self.0);
-        code.resize(dword, Type::Bool, false)
+        code.op_imm(Op::ICmp(IntCond::Ne), dword, 0)
     }
 }
 
