@@ -1,7 +1,8 @@
 //! Runs a file's launches: compiled on the emulator, and as it is on the interpreter.
 
 use anyhow::{Context, Result, bail, ensure};
-use wavesmith::Input;
+use wavesmith::vulkan::Layout;
+use wavesmith::{Input, Output};
 use wavesmith_emulator::{Approximation, Options, WaveOrder};
 use wavesmith_interp::{self as interp, Argument, Machine};
 use wavesmith_ir::{ArgKind, Module};
@@ -26,9 +27,12 @@ pub fn on_emulator(file: &TestFile, launches: &[Launch], target: Target) -> Resu
         let output = file.compile(target, options).context(variant)?;
         for (index, launch) in launches.iter().enumerate() {
             for &approximation in &approximations {
-                let run =
-                    launch.emulate(output.elf(), Options { wave_order, approximation, ..Options::default() });
-                run.and_then(|(results, _)| launch.check(&results)).with_context(|| {
+                let options = Options { wave_order, approximation, ..Options::default() };
+                let run = match layout(&output) {
+                    Some(layout) => launch.emulate_pipeline(output.elf(), layout, options),
+                    None => launch.emulate(output.elf(), options).map(|(results, _)| results),
+                };
+                run.and_then(|results| launch.check(&results)).with_context(|| {
                     format!(
                         "run {} of `{}` ({variant}; {approximation:?} approximations)",
                         index + 1,
@@ -39,6 +43,10 @@ pub fn on_emulator(file: &TestFile, launches: &[Launch], target: Target) -> Resu
         }
     }
     Ok(())
+}
+
+fn layout(output: &Output) -> Option<&Layout> {
+    output.pipeline()?.layout.as_ref()
 }
 
 fn with_few_registers(file: &TestFile) -> wavesmith::Options {
@@ -63,7 +71,13 @@ pub fn on_quads(file: &TestFile) -> Result<String> {
             [(&file.options, "plain"), (&tight, "few registers"), (&with_o0(file), "-O0")]
         {
             let output = file.compile(target, options).with_context(|| format!("{target}, {variant}"))?;
-            let shaded = shade(output.elf(), &output.entry_points()[0].symbol, target, Options::default());
+            let shaded = shade(
+                output.elf(),
+                &output.entry_points()[0].symbol,
+                layout(&output),
+                target,
+                Options::default(),
+            );
             let shaded = shaded.with_context(|| format!("{target}, {variant}"))?;
             let expected = first.get_or_insert_with(|| shaded.clone());
             ensure!(

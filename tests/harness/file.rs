@@ -6,11 +6,12 @@ use std::{fmt, fs};
 use anyhow::{Context, Result, bail};
 use wavesmith::{Compiler, Input, Options, Output, inspect};
 use wavesmith_isa::Target;
-use wavesmith_test_support::{Directive, directives};
+use wavesmith_test_support::{Directive, assemble, directives};
 
 pub struct TestFile {
     pub name: String,
     pub path: PathBuf,
+    /// What the compiler gets. SPIR-V is assembled.
     pub source: Vec<u8>,
     pub directives: Vec<Directive>,
     /// For runs and refusals. By default each generation in each wave size.
@@ -34,13 +35,16 @@ impl fmt::Display for View {
     }
 }
 
-/// Reads `TARGET... [after PASS,PASS]`.
+/// Reads `TARGET... [after PASS,PASS]`. The target `all` is each generation in each wave size.
 pub fn views(text: &str) -> Result<Vec<View>> {
     let (targets, passes) =
         text.split_once(" after ").map_or((text, None), |(targets, passes)| (targets, Some(passes.trim())));
     let view = |name: &str| {
         Ok(View { target: name.parse()?, target_name: name.to_owned(), passes: passes.map(String::from) })
     };
+    if targets.trim() == "all" {
+        return Target::representatives().map(|it| view(&wavesmith::Target::from(it).to_string())).collect();
+    }
     targets.split_whitespace().map(view).collect()
 }
 
@@ -56,12 +60,19 @@ impl TestFile {
             targets: Vec::new(),
             options: Options::default(),
         };
+        if file.is_spirv() {
+            file.source = assemble(str::from_utf8(&file.source)?)?;
+        }
         file.targets = file.words("targets").map(str::parse).collect::<Result<_, _>>()?;
         if file.targets.is_empty() {
             file.targets.extend(Target::representatives());
         }
         file.options = file.read_options()?;
         Ok(file)
+    }
+
+    pub fn is_spirv(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension == "spvasm")
     }
 
     /// The words of all directives with this key.

@@ -19,7 +19,7 @@ use wavesmith_test_support::{Directive, launches};
 use crate::file::TestFile;
 use crate::golden::Golden;
 
-const INPUT_EXTENSIONS: [&str; 3] = ["ll", "wsir", "mir"];
+const INPUT_EXTENSIONS: [&str; 4] = ["spvasm", "ll", "wsir", "mir"];
 
 #[derive(Default)]
 struct Plan {
@@ -66,8 +66,11 @@ impl Plan {
                 let name = format!("{} run {}", file.name, wavesmith::Target::from(target));
                 self.add(name, move || execute::on_emulator(&file, &launches, target));
             }
-            let file = file.clone();
-            self.add(format!("{} interpret", file.name), move || execute::on_interpreter(&file, &launches));
+            // The interpreter does not model Vulkan's resources.
+            if !file.is_spirv() {
+                let (file, name) = (file.clone(), format!("{} interpret", file.name));
+                self.add(name, move || execute::on_interpreter(&file, &launches));
+            }
         }
         if self.trials.len() == count {
             bail!("the file has no directive that tests anything");

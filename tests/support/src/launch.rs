@@ -1,10 +1,12 @@
 //! One run of a kernel: its grid, its arguments and the results that it must leave.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use wavesmith_elf::hsa::ValueKind;
-use wavesmith_emulator::{Argument, Device, Dispatch, Options, Statistics};
+use wavesmith_elf::pal;
+use wavesmith_emulator::{Argument, Device, Dispatch, Options, Statistics, resource};
+use wavesmith_stage::description::Layout;
 
-use crate::{Scalar, Tolerance, Values};
+use crate::{Scalar, Tolerance, Values, bind};
 
 /// What a buffer holds where a test gives it no contents. A missing store cannot pass for a zero.
 const FILLER: u8 = 0xcd;
@@ -96,6 +98,36 @@ impl Launch {
         let results =
             buffers.into_iter().map(|(address, size)| Ok(device.memory.read(address, size)?.to_vec()));
         Ok((results.collect::<Result<_>>()?, statistics))
+    }
+
+    /// Runs a compute pipeline with this layout. The buffers are its descriptors, in the layout's order, and the
+    /// values are its push constants. Gives the final contents of [`Self::buffers`].
+    pub fn emulate_pipeline(&self, object: &[u8], layout: &Layout, options: Options) -> Result<Vec<Vec<u8>>> {
+        let mut device = Device::new(options);
+        let program = device.load(object)?;
+        let stage = program.pipeline().and_then(|pipeline| pipeline.stage(pal::Stage::Cs));
+        let size = stage.and_then(|stage| stage.threadgroup_dimensions).context("it is no compute shader")?;
+        ensure!(self.group == size, "the shader's workgroup is {size:?}");
+        ensure!((0..3).all(|axis| self.grid[axis].is_multiple_of(size[axis])), "a workgroup is partial");
+        let (mut buffers, mut push_constants) = (Vec::new(), Vec::new());
+        for arg in &self.args {
+            match arg {
+                Arg::Value(values) => push_constants.extend(values.to_bytes()),
+                Arg::Buffer(buffer) => {
+                    let bytes = buffer.initial_bytes();
+                    buffers.push((device.memory.allocate(&bytes), bytes.len()));
+                }
+                Arg::Unbacked(_) => bail!("a shader takes only buffers and values"),
+            }
+        }
+        let mut unbound = buffers.iter();
+        let user_data = bind(&mut device, layout, &push_constants, |_, _| {
+            let &(address, size) = unbound.next().context("the shader has more descriptors than buffers")?;
+            Ok(resource::Buffer::raw(address, size as u32).encode(program.target().generation()).into())
+        })?;
+        ensure!(unbound.next().is_none(), "the shader has fewer descriptors than buffers");
+        device.dispatch_pipeline(&program, [0, 1, 2].map(|axis| self.grid[axis] / size[axis]), &user_data)?;
+        buffers.into_iter().map(|(address, size)| Ok(device.memory.read(address, size)?.to_vec())).collect()
     }
 
     /// Fails unless `results`, the contents of [`Self::buffers`] after a run, are the expected ones.

@@ -19,21 +19,35 @@
 //! | 128 | a raw buffer over `%out`. llc lets helper lanes store through a pointer, but not through a buffer. |
 //!
 //! Channel 0 of attribute 0 interpolates to `2 * x`, and channel 1 to `2 * y`.
+//!
+//! A shader from SPIR-V has those two channels in its one input, and its pixels from (0.5, 0.5) to (7.5, 1.5) in
+//! `FragCoord`. A storage buffer is `%out`, and an array of images has the two images, with that sampler.
 
 use std::fmt::Write;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use wavesmith_emulator::resource::{Buffer, Dimension, Filter, Format, Image, Number, Sampler};
-use wavesmith_emulator::{Device, Options, Primitive, Sgpr, Vgprs, WaveLaunch, WaveResult};
+use wavesmith_emulator::{
+    Device, Options, PIXEL_INPUT_VGPRS, PixelInput, Primitive, Sgpr, Vgprs, WaveLaunch, WaveResult,
+};
 use wavesmith_isa::{Generation, Target};
+use wavesmith_stage::description::{DescriptorKind, Layout};
+
+use crate::{bind, fragment_sgprs};
 
 const PIXELS: usize = 16;
 const IMAGE_SIZE: u32 = 16;
 /// All; some of each quad, but never the first; one pixel; and two whole quads.
 const COVERAGES: [u16; 4] = [0xffff, 0x6c2e, 0x0800, 0xf0f0];
 
-/// What the function exports and stores. It is the same on every target.
-pub fn shade(object: &[u8], function: &str, target: Target, options: Options) -> Result<String> {
+/// What the function exports and stores. It is the same on every target. A shader from SPIR-V has a layout.
+pub fn shade(
+    object: &[u8],
+    function: &str,
+    layout: Option<&Layout>,
+    target: Target,
+    options: Options,
+) -> Result<String> {
     // In wave64 the quads lie across both halves of the wave.
     let first_lane = target.by_wave_size(0, 24);
     let mut text = String::new();
@@ -41,25 +55,31 @@ pub fn shade(object: &[u8], function: &str, target: Target, options: Options) ->
         let mut device = Device::new(options);
         let program = device.load(object)?;
         let out = device.memory.allocate(&[0; 8 * PIXELS]);
-        let resources = resources(&mut device, out, target.generation())?;
-        let pointers =
-            [out, resources].into_iter().flat_map(|address| [address as u32, (address >> 32) as u32]);
+        let (table, words) = resources(&mut device, out, target.generation())?;
         let by_pixel = |value: fn(usize) -> u32| {
             std::array::from_fn(|lane| value(lane.wrapping_sub(first_lane) % PIXELS))
+        };
+        let place = vec![by_pixel(|pixel| centre(column(pixel))), by_pixel(|pixel| centre(line(pixel)))];
+        let (sgprs, vgprs) = if let Some(layout) = layout {
+            let mut inputs = vec![[0; 64]; PIXEL_INPUT_VGPRS];
+            inputs[PixelInput::PerspectiveCenter.vgprs()].copy_from_slice(&place);
+            inputs[PixelInput::PositionX.vgprs()]
+                .fill(by_pixel(|pixel| (column(pixel) as f32 + 0.5).to_bits()));
+            inputs[PixelInput::PositionY.vgprs()]
+                .fill(by_pixel(|pixel| (line(pixel) as f32 + 0.5).to_bits()));
+            (bound_sgprs(&mut device, layout, &words)?, Vgprs::PixelInputs(inputs))
+        } else {
+            let halves =
+                [out, table].into_iter().flat_map(|address| [address as u32, (address >> 32) as u32]);
+            let sgprs = [Sgpr::GlobalTable].into_iter().chain(halves.map(Sgpr::Value));
+            let vgprs = [place, vec![by_pixel(|pixel| pixel as u32)]].concat();
+            (sgprs.chain([Sgpr::PrimitiveMask]).collect(), Vgprs::Quads(vgprs))
         };
         let two = 2f32.to_bits();
         let launch = WaveLaunch {
             exec: u64::from(coverage) << first_lane,
-            sgprs: [Sgpr::GlobalTable]
-                .into_iter()
-                .chain(pointers.map(Sgpr::Value))
-                .chain([Sgpr::PrimitiveMask])
-                .collect(),
-            vgprs: Vgprs::Quads(vec![
-                by_pixel(|pixel| centre(pixel / 4 * 2 + pixel % 2)),
-                by_pixel(|pixel| centre(pixel / 2 % 2)),
-                by_pixel(|pixel| pixel as u32),
-            ]),
+            sgprs,
+            vgprs,
             primitives: vec![Primitive {
                 first_quad: 0,
                 attributes: vec![[[0, two, 0], [0, 0, two], [0; 3], [0; 3]]],
@@ -84,6 +104,28 @@ pub fn shade(object: &[u8], function: &str, target: Target, options: Options) ->
         }
     }
     Ok(text)
+}
+
+fn bound_sgprs(device: &mut Device, layout: &Layout, words: &[u32; 36]) -> Result<Vec<Sgpr>> {
+    let user_data = bind(device, layout, &[], |binding, element| {
+        let (image, sampler) = (&words[8 * (element as usize % 2)..][..8], &words[16..20]);
+        Ok(match binding.kind {
+            DescriptorKind::StorageBuffer => words[32..].to_vec(),
+            DescriptorKind::SampledImage => image.to_vec(),
+            DescriptorKind::Sampler => sampler.to_vec(),
+            DescriptorKind::CombinedImageSampler => [image, sampler].concat(),
+            kind => bail!("there is no {kind:?}"),
+        })
+    })?;
+    fragment_sgprs(device, layout, &user_data)
+}
+
+fn column(pixel: usize) -> usize {
+    pixel / 4 * 2 + pixel % 2
+}
+
+fn line(pixel: usize) -> usize {
+    pixel / 2 % 2
 }
 
 fn centre(index: usize) -> u32 {
@@ -119,8 +161,8 @@ fn exports(result: &WaveResult, first_lane: usize) -> Result<String> {
     Ok(text)
 }
 
-/// Gives the address of `%in`.
-fn resources(device: &mut Device, out: u64, generation: Generation) -> Result<u64> {
+/// Gives the address and the contents of `%in`.
+fn resources(device: &mut Device, out: u64, generation: Generation) -> Result<(u64, [u32; 36])> {
     let table = device.memory.allocate(&[0; 144]);
     let mut words = [0; 36];
     words[32..].copy_from_slice(&Buffer::raw(out, 8 * PIXELS as u32).encode(generation));
@@ -144,5 +186,5 @@ fn resources(device: &mut Device, out: u64, generation: Generation) -> Result<u6
             .copy_from_slice(&Buffer::raw(image.address, image.bytes() as u32).encode(generation));
     }
     device.memory.write(table, words.map(u32::to_le_bytes).as_flattened())?;
-    Ok(table)
+    Ok((table, words))
 }

@@ -52,10 +52,10 @@ fn check(context: &Context, name: &str, text: &str, function: &str, target: Targ
             Ok(output) => output,
             Err(refusal) => return Ok(refusal),
         };
-    let ours = shade(output.elf(), &output.entry_points()[0].symbol, target, Options::default())?;
+    let ours = shade(output.elf(), &output.entry_points()[0].symbol, None, target, Options::default())?;
     let object = context.tools.llc(text.as_bytes(), "amdgcn-amd-amdpal", target)?;
     context.keep(name, target, "llc.co", &object)?;
-    let theirs = shade(&object, function, target, Options::for_any_compiler())
+    let theirs = shade(&object, function, None, target, Options::for_any_compiler())
         .map_err(|error| error.context("llc's code"))?;
     ensure!(ours == theirs, "we give\n{ours}but llc gives\n{theirs}");
     Ok(Outcome::Passed)
