@@ -2,8 +2,9 @@
 //!
 //! `wavesmith-isa` turns the rows into Rust at build time. `README.md` explains the notation.
 
-/// The generations that the tables name, oldest first.
-pub const GENERATIONS: [&str; 6] = ["gfx8", "gfx9", "gfx10", "gfx10.3", "gfx11", "gfx12"];
+mod tree;
+
+pub use tree::{Facts, Node, Tree};
 
 const INSTRUCTIONS: [&str; 5] = [
     include_str!("../instructions/scalar.txt"),
@@ -32,9 +33,14 @@ pub fn encodings() -> Vec<Row<5>> {
     rows(include_str!("../encodings.txt"))
 }
 
-/// Rows of name, ELF machine number, VGPRs and features. The section is the generation.
-pub fn processors() -> Vec<Row<4>> {
-    rows(include_str!("../processors.txt"))
+/// The generations and processors.
+pub fn tree() -> Tree {
+    Tree::read(include_str!("../processors.txt"))
+}
+
+/// Rows of a feature and its meaning.
+pub fn features() -> Vec<Row<2>> {
+    rows(include_str!("../features.txt"))
 }
 
 /// Rows of a processor and its other names, for processors that we lack too. The section is the architecture.

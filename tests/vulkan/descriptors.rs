@@ -2,7 +2,7 @@
 
 use wavesmith_emulator::resource::Dimension::*;
 use wavesmith_emulator::resource::{AddressMode, Buffer, Filter, Format, Image, Number, Sampler};
-use wavesmith_isa::Generation;
+use wavesmith_isa::{Generation, Feature};
 
 use crate::driver::{Driver, drivers};
 
@@ -45,13 +45,19 @@ fn queries_describe_the_view() {
 
 #[test]
 fn queries_see_through_pitches_and_sliced_views() {
-    for mut driver in drivers().filter(|driver| driver.generation() >= Generation::Gfx10) {
+    for mut driver in drivers() {
+let (sliced, has_pitch) = match driver.generation() {
+Generation::Gfx8 | Generation::Gfx9 => continue,
+Generation::Gfx10 => (1, false),
+Generation::Gfx10_3 | Generation::Gfx11 => (1, true),
+Generation::Gfx12 => (1 << 4, true),
+};
         let (mut bindings, mut answers) = (queried(&mut driver), ANSWERS);
         // Slices 3 to 7 of level 1.
         bindings[3][4] = 7 | 3 << 16;
-        bindings[3][5] |= if driver.generation() >= Generation::Gfx12 { 1 << 4 } else { 1 };
+        bindings[3][5] |= sliced;
         answers[3][2] = 5;
-        if driver.generation() >= Generation::Gfx10_3 {
+        if has_pitch {
             bindings[1] = driver.encode(Image::new(D2, FLOAT, [3, 4, 1]));
             bindings[1][4] = 63;
             answers[1] = [3, 4, 1, 0];
@@ -121,7 +127,11 @@ fn reads_clear_write_compression_where_it_harms_them() {
         let has_bug = ["gfx1032", "gfx1033", "gfx1035"].contains(&driver.target.name());
         let image = driver.counting(Image { write_compression: true, ..Image::new(D2, INT, [4, 4, 1]) }, 0);
         let bindings = stored(&mut driver, image);
-        assert_eq!(bindings[0][6] >> 20 & 1 == 1, driver.generation() >= Generation::Gfx10);
+        let has_bit = match driver.generation() {
+Generation::Gfx8 | Generation::Gfx9 => false,
+Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 | Generation::Gfx12 => true,
+};
+assert_eq!(bindings[0][6] >> 20 & 1 == 1, has_bit);
         driver.expect(STORAGE, &bindings, [[9, 14, 109, 115]]);
         driver.expect(STORAGE, &bindings, [[18, 15, 109, 115]]);
 
@@ -135,7 +145,7 @@ fn reads_clear_write_compression_where_it_harms_them() {
 
 #[test]
 fn gfx9_reaches_a_slice_of_a_volume() {
-    for mut driver in drivers().filter(|driver| driver.generation() == Generation::Gfx9) {
+    for mut driver in drivers().filter(|driver| driver.machine.has_feature(Feature::BaseSliceBug)) {
         let image = driver.counting(Image { base_layer: 2, ..Image::new(D3, INT, [4, 4, 3]) }, 0);
         let bindings = stored(&mut driver, image);
         driver.expect(STORAGE, &bindings, [[41, 46, 109, 115]]);
@@ -161,7 +171,7 @@ fn samples_go_through_the_fmask() {
                 let image = Image { samples: samples as u32, ..Image::new(dimension, INT, [2, 1, layers]) };
                 compressed(&mut driver, image, has_fmask)
             });
-            let is_used = has_fmask && driver.generation() < Generation::Gfx11;
+            let is_used = has_fmask && driver.machine.has_feature(Feature::Fmask);
             let [first, second] = if is_used { [samples - 1, samples - 2] } else { [0, 1] };
             let colors = [samples + first, samples + second, 2 * samples + second, samples + 1];
             driver.expect(SAMPLES, &bindings, [colors, [first | second << 4, 0, 0, 0]]);

@@ -4,7 +4,7 @@ use wavesmith::vulkan::Pipeline;
 use wavesmith::{Compiler, Input, Options, Output};
 use wavesmith_emulator::resource::{Buffer, Dimension, Format, Image};
 use wavesmith_emulator::{Device, Error};
-use wavesmith_isa::{Generation, Target};
+use wavesmith_isa::{Generation, Target, Feature};
 
 pub fn compile(
     module: &[u8],
@@ -51,7 +51,7 @@ impl Driver {
     }
 
     pub fn encode(&self, mut image: Image) -> Vec<u32> {
-        if image.dimension == Dimension::D1Array && self.generation() == Generation::Gfx9 {
+        if image.dimension == Dimension::D1Array && self.machine.has_feature(Feature::Promotes1dImages) {
             image.dimension = Dimension::D2Array;
         }
         image.encode(self.generation()).into()

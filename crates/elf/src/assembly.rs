@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use wavesmith_isa::WaveSize;
 
 use crate::program::Section;
-use crate::registers::Layout;
+use crate::registers::RegisterFields;
 use crate::write::CodePadding;
 use crate::{
     CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, Listing, PointerForm, Program,
@@ -25,7 +25,7 @@ impl Program {
     pub fn listing(&self, index: usize) -> Listing<'_> {
         let function = &self.functions[index];
         Listing::new(
-            Layout::of(self.target).target_in(function.mode.wave_size),
+            RegisterFields::of(self.target).target_in(function.mode.wave_size),
             index,
             &function.code,
             &function.references,
@@ -62,7 +62,7 @@ impl Program {
     }
 
     fn write_descriptor(&self, out: &mut String, function: &Function, kernel: &Kernel) -> fmt::Result {
-        let layout = Layout::of(self.target);
+        let layout = RegisterFields::of(self.target);
         let Function { resources, mode, .. } = *function;
         let inputs = kernel.inputs;
         let has = |value| u32::from(inputs.user_sgprs.contains(value));

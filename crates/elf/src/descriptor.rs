@@ -2,7 +2,7 @@
 
 use wavesmith_isa::{Target, WaveSize};
 
-use crate::registers::{Bits, Layout, rsrc1, rsrc2};
+use crate::registers::{Bits, RegisterFields, rsrc1, rsrc2};
 use crate::{FloatMode, Mode, ProgramRegisters, SystemValues};
 
 bitflags::bitflags! {
@@ -89,7 +89,7 @@ impl KernelDescriptor {
 
     /// The register values inside. The LDS size is left for the dispatcher to fill in.
     pub fn registers(&self, target: Target) -> ProgramRegisters {
-        let layout = Layout::of(target);
+        let layout = RegisterFields::of(target);
         ProgramRegisters {
             rsrc1: layout.common_rsrc1(self.sgprs.unwrap_or(0), self.vgprs, self.mode)
                 | layout.compute_rsrc1(self.mode),
@@ -120,7 +120,7 @@ impl KernelDescriptor {
 
     /// Decodes a descriptor for `target`. A mode that the processor lacks reads as off.
     pub fn from_bytes(bytes: &[u8; Self::SIZE], target: Target) -> Self {
-        let layout = Layout::of(target);
+        let layout = RegisterFields::of(target);
         let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
         let (first, second, properties) = (word(word::RSRC1), word(word::RSRC2), word(word::PROPERTIES));
         let wave_size =
@@ -131,7 +131,9 @@ impl KernelDescriptor {
             kernarg_bytes: word(word::KERNARG_BYTES),
             entry_offset: i64::from(word(word::ENTRY_HIGH)) << 32 | i64::from(word(word::ENTRY_LOW)),
             vgprs: (rsrc1::VGPR_BLOCKS.get(first) + 1) * layout.target_in(wave_size).vgpr_encoding_granule(),
-            sgprs: layout.sgpr_blocks.then(|| (rsrc1::SGPR_BLOCKS.get(first) + 1) * Layout::SGPR_GRANULE),
+            sgprs: layout
+                .sgpr_blocks
+                .then(|| (rsrc1::SGPR_BLOCKS.get(first) + 1) * RegisterFields::SGPR_GRANULE),
             mode: Mode {
                 wave_size,
                 float: FloatMode::from_bits(rsrc1::FLOAT_MODE.get(first) as u8),

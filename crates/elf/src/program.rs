@@ -6,7 +6,7 @@ use wavesmith_isa::Target;
 
 use crate::hsa::{self, KernelArg, KernelKind, KernelMetadata};
 use crate::metadata::{Field, Value};
-use crate::registers::Layout;
+use crate::registers::RegisterFields;
 use crate::{
     CODE_ALIGN, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelInputs, MAX_IMAGE_BYTES, Mode, Resources,
     WriteError, pal,
@@ -169,7 +169,7 @@ impl Function {
     }
 
     pub(crate) fn descriptor(&self, kernel: &Kernel, target: Target, entry_offset: i64) -> KernelDescriptor {
-        let layout = Layout::of(target);
+        let layout = RegisterFields::of(target);
         KernelDescriptor {
             lds_bytes: self.resources.lds_bytes,
             scratch_bytes: self.resources.scratch_bytes,
@@ -204,7 +204,7 @@ impl Function {
             vgpr_count: self.resources.vgprs,
             vgpr_spill_count: self.resources.spilled_vgprs,
             wavefront_size: self.mode.wave_size.lanes(),
-            workgroup_processor_mode: Layout::of(target).rdna_modes.then_some(self.mode.wgp.into()),
+            workgroup_processor_mode: RegisterFields::of(target).rdna_modes.then_some(self.mode.wgp.into()),
             workgroup_size_hint: kernel.workgroup_size_hint,
         }
     }

@@ -1,6 +1,6 @@
 //! The `PGM_RSRC` registers, which tell the hardware how to start a wave.
 
-use wavesmith_isa::{Feature, Generation, Target, WaveSize};
+use wavesmith_isa::{Feature, Target, WaveSize};
 
 /// What one function occupies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -150,9 +150,9 @@ pub(crate) mod rsrc2 {
     pub const LDS_BLOCKS: Bits = Bits::new(15, 9);
 }
 
-/// Which optional fields a generation's registers have.
+/// Which optional fields a processor's registers have.
 #[derive(Clone, Copy)]
-pub(crate) struct Layout {
+pub(crate) struct RegisterFields {
     target: Target,
     /// SGPRs are allocated by count, with the special ones among them.
     pub sgpr_blocks: bool,
@@ -166,21 +166,20 @@ pub(crate) struct Layout {
     pub prefetch: Option<Bits>,
 }
 
-impl Layout {
+impl RegisterFields {
     /// Bytes in one unit of the prefetch size.
     pub const PREFETCH_LINE: u32 = 128;
     pub const SGPR_GRANULE: u32 = 8;
 
     pub fn of(target: Target) -> Self {
-        let generation = target.generation();
+        let prefetch_bits = target.properties().prefetch_size_bits;
         Self {
             target,
-            sgpr_blocks: generation <= Generation::Gfx9,
-            ieee_and_clamp: generation < Generation::Gfx12,
-            rdna_modes: generation > Generation::Gfx9,
+            sgpr_blocks: target.counts_sgprs(),
+            ieee_and_clamp: target.has_feature(Feature::IeeeMode),
+            rdna_modes: target.has_feature(Feature::Wgp),
             architected_scratch: target.has_feature(Feature::ArchitectedScratch),
-            prefetch: (generation >= Generation::Gfx11)
-                .then(|| Bits::new(4, if generation >= Generation::Gfx12 { 8 } else { 6 })),
+            prefetch: (prefetch_bits != 0).then(|| Bits::new(4, prefetch_bits)),
         }
     }
 

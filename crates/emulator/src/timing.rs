@@ -10,11 +10,13 @@
 //!
 //! There are no caches, no bandwidth limit, no bank conflicts and no latency between ALU instructions.
 
-use wavesmith_isa::Generation;
+use wavesmith_isa::Target;
 
 use crate::check::counters::Queue;
 
 const BRANCH_STALL: u64 = 16;
+/// The lanes of all the SIMDs of a compute unit.
+const CU_LANES: u32 = 64;
 
 /// How long an instruction keeps the vector unit busy, compared with an add.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,9 +29,9 @@ pub(crate) enum Rate {
 }
 
 /// The issue cycles of an instruction; `rate` is `None` for a scalar one.
-pub(crate) fn issue_cycles(generation: Generation, lanes: usize, rate: Option<Rate>) -> u8 {
-    let simd_width = if generation < Generation::Gfx10 { 16 } else { 32 };
-    rate.map_or(1, |rate| (lanes / simd_width) as u8 * rate as u8)
+pub(crate) fn issue_cycles(target: Target, rate: Option<Rate>) -> u8 {
+    let simd_width = CU_LANES / target.properties().simds_per_cu;
+    rate.map_or(1, |rate| (target.wave_size().lanes() / simd_width) as u8 * rate as u8)
 }
 
 /// The cycles from an event's issue to its completion.
@@ -66,14 +68,7 @@ impl Clock {
 }
 
 /// How many waves one SIMD holds, given their VGPRs and each one's share of its workgroup's LDS.
-pub(crate) fn waves_in_flight(generation: Generation, lanes: usize, vgprs: u32, lds_per_wave: u32) -> u64 {
-    // The register file in VGPRs of 32 lanes, the unit in which it is handed out, and the share of LDS.
-    let (slots, file, granule, lds) = match generation {
-        Generation::Gfx8 | Generation::Gfx9 => (10, 512, 8, 16 << 10),
-        Generation::Gfx10 => (20, 1024, 8, 32 << 10),
-        Generation::Gfx10_3 => (16, 1024, 16, 32 << 10),
-        _ => (16, 1536, 24, 32 << 10),
-    };
-    let by_registers = file / (vgprs.max(1) * (lanes as u32 / 32)).next_multiple_of(granule);
-    by_registers.min(lds / lds_per_wave.max(1)).clamp(1, slots).into()
+pub(crate) fn waves_in_flight(target: Target, vgprs: u32, lds_per_wave: u32) -> u64 {
+    let lds_per_simd = target.properties().lds_bytes / target.properties().simds_per_cu;
+    target.waves_for_vgprs(vgprs).min(lds_per_simd / lds_per_wave.max(1)).max(1).into()
 }

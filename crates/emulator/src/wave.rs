@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wavesmith_isa::Generation;
+use wavesmith_isa::Target;
 
 use crate::alu::float::Mode;
 use crate::check::counters::Counters;
@@ -165,7 +165,7 @@ pub(crate) struct Wave {
 }
 
 impl Wave {
-    pub fn new(index: u32, lanes: usize, vgprs: u32, generation: Generation) -> Wave {
+    pub fn new(index: u32, lanes: usize, vgprs: u32, target: Target) -> Wave {
         Wave {
             index,
             lanes,
@@ -176,7 +176,7 @@ impl Wave {
             mode: Mode::default(),
             flat_scratch: [Word::UNDEFINED; 2],
             indexed_operands: 0,
-            counters: Counters::new(generation),
+            counters: Counters::new(target),
             clock: Clock::default(),
             used: Needs::default(),
             last_ring_store: None,

@@ -1,24 +1,21 @@
 //! `LayoutKind`, `Field`, and where each field lies in each layout of each generation.
 
-use crate::{camel_case, generation_index, join};
+use crate::{camel_case, join, option};
 use std::collections::BTreeSet;
-use wavesmith_isa_defs::{GENERATIONS, Row};
+use wavesmith_isa_defs::{Row, Tree};
 
-pub fn generate() -> String {
+pub fn generate(tree: &Tree) -> String {
     let rows = wavesmith_isa_defs::encodings();
     let kinds: BTreeSet<_> = rows.iter().map(|row| row.cells[0]).collect();
     let names: BTreeSet<_> = rows.iter().flat_map(fields).map(|(name, _)| name).collect();
-    let generations = (0..GENERATIONS.len()).map(|generation| {
-        let layouts = kinds.iter().map(|&kind| {
-            let current =
-                |row: &&Row<5>| row.cells[0] == kind && generation_index(row.cells[1]) <= generation;
-            match rows.iter().rfind(current) {
-                Some(row) if row.cells[2] != "-" => layout(row, &names),
-                _ => "None".to_string(),
-            }
-        });
-        format!("[{}]", join(layouts, ",\n"))
-    });
+    let mut generations: Vec<_> = tree.generations().map(|_| Vec::new()).collect();
+    for &kind in &kinds {
+        let entries: Vec<_> =
+            rows.iter().filter(|row| row.cells[0] == kind).map(|row| (row.cells[1], row)).collect();
+        for (layouts, row) in generations.iter_mut().zip(tree.inherit(&entries)) {
+            layouts.push(option(row.filter(|row| row.cells[2] != "-").map(|row| layout(row, &names))));
+        }
+    }
     let variants = |names: &BTreeSet<&str>, prefix| {
         join(names.iter().map(|name| format!("{prefix}{}", camel_case(name))), ",")
     };
@@ -29,13 +26,13 @@ pub fn generate() -> String {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Field {{ {} }}
         const FIELD_NAMES: [&str; {}] = {:?};
-        static LAYOUTS: [[Option<Layout>; {kind_count}]; Generation::ALL.len()] = [{}];",
+        static LAYOUTS: [[Option<BitLayout>; {kind_count}]; Generation::ALL.len()] = [{}];",
         variants(&kinds, ""),
         variants(&kinds, "LayoutKind::"),
         variants(&names, ""),
         names.len(),
         Vec::from_iter(&names),
-        join(generations, ",\n"),
+        join(generations.into_iter().map(|layouts| format!("[{}]", join(layouts, ",\n"))), ",\n"),
         kind_count = kinds.len(),
     )
 }
@@ -59,7 +56,7 @@ fn layout(row: &Row<5>, names: &BTreeSet<&str>) -> String {
         format!("[Piece({}), Piece({})]", low.replace(':', ","), high.replace(':', ","))
     });
     format!(
-        "Some(Layout {{ words: {words}, fixed: {:#x}, fixed_mask: {:#x}, fields: [{}] }})",
+        "BitLayout {{ words: {words}, fixed: {:#x}, fixed_mask: {:#x}, fields: [{}] }}",
         bits_where("1"),
         bits_where("01"),
         join(places, ",")

@@ -1,7 +1,7 @@
 //! `Opcode`, the table behind `Opcode::info`, and the lookups by meaning and by number.
 
-use crate::{camel_case, generation_index, join, semantics};
-use wavesmith_isa_defs::{GENERATIONS, Row};
+use crate::{camel_case, join, option, semantics};
+use wavesmith_isa_defs::{Row, Tree};
 
 /// An instruction's format, number and mnemonic on one generation.
 #[derive(Clone, Copy)]
@@ -11,13 +11,13 @@ struct Placement {
     mnemonic: &'static str,
 }
 
-pub fn generate() -> String {
+pub fn generate(tree: &Tree) -> String {
     let (mut variants, mut all, mut infos, mut by_meaning) = <(String, String, String, String)>::default();
-    let mut by_number = GENERATIONS.map(|_| Vec::new());
+    let mut by_number: Vec<_> = tree.generations().map(|_| Vec::new()).collect();
     for row in wavesmith_isa_defs::instructions() {
         let [name, operands, ..] = row.cells;
         let variant = camel_case(name);
-        let placements = placements(&row);
+        let placements = placements(tree, &row);
         let (info, meaning) = info(&row, &placements);
         variants += &format!("/// `{name}`: `{operands}`\n{variant},\n");
         all += &format!("Opcode::{variant},");
@@ -29,7 +29,7 @@ pub fn generate() -> String {
             list.extend(placement.map(|placement| (placement.number, variant.clone())));
         }
     }
-    let by_number = by_number.map(|mut list| {
+    let by_number = by_number.into_iter().map(|mut list| {
         list.sort();
         format!(
             "&[{}]",
@@ -56,9 +56,8 @@ pub fn generate() -> String {
 }
 
 /// Expands `gfx8=vop2.0x19:v_add_u32 gfx10=0x30f gfx12=-` to one entry for each generation.
-fn placements(row: &Row<4>) -> [Option<Placement>; GENERATIONS.len()] {
-    let mut placements = [None; GENERATIONS.len()];
-    for change in row.cells[3].split_whitespace() {
+fn placements(tree: &Tree, row: &Row<4>) -> Vec<Option<Placement>> {
+    let entries = row.cells[3].split_whitespace().map(|change| {
         let (generation, text) = change.split_once('=').expect("a number is `generation=number`");
         let placement = (text != "-").then(|| {
             let (text, mnemonic) = text.split_once(':').unwrap_or((text, row.cells[0]));
@@ -67,9 +66,9 @@ fn placements(row: &Row<4>) -> [Option<Placement>; GENERATIONS.len()] {
                 u16::from_str_radix(number.trim_start_matches("0x"), 16).expect("a hexadecimal number");
             Placement { format, number, mnemonic }
         });
-        placements[generation_index(generation)..].fill(placement);
-    }
-    placements
+        (generation, placement)
+    });
+    tree.inherit(&Vec::from_iter(entries)).into_iter().map(Option::flatten).collect()
 }
 
 /// The row's `OpcodeInfo`, and its `Semantics` if it has any.
@@ -129,10 +128,6 @@ fn info(row: &Row<4>, placements: &[Option<Placement>]) -> (String, Option<Strin
         join(placements, ","),
     );
     (info, meaning)
-}
-
-fn option(expression: Option<String>) -> String {
-    expression.map_or("None".to_string(), |expression| format!("Some({expression})"))
 }
 
 fn operand(word: &str) -> String {

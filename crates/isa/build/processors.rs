@@ -1,55 +1,68 @@
-//! `Processor` and its table, and the names of features.
+//! `Generation`, `Processor` and `Feature`, and the table of processors.
 
-use std::collections::BTreeSet;
+use wavesmith_isa_defs::{Facts, Node, Tree};
 
 use crate::{camel_case, join};
 
-pub fn generate() -> String {
-    let (mut variants, mut all, mut table) = (String::new(), String::new(), String::new());
-    let rows = wavesmith_isa_defs::processors();
-    for row in rows.iter().filter(|row| row.cells[0] != "all") {
-        let [name, machine, vgprs, own] = row.cells;
-        let shared = rows.iter().filter(|other| other.section == row.section && other.cells[0] == "all");
-        let variant = camel_case(name);
-        let generation = camel_case(row.section).replace('.', "_");
-        let features = shared.map(|other| other.cells[3]).chain([own]).flat_map(str::split_whitespace);
-        let features = join(features.map(|word| format!("Feature::{}.bit()", camel_case(word))), " | ");
-        variants += &format!("/// `{name}`\n{variant},\n");
-        all += &format!("Processor::{variant},");
-        table += &format!(
-            "ProcessorInfo {{ name: {name:?}, generation: Generation::{generation}, machine: {machine}, \
-             wave64_vgprs: {vgprs}, features: {features} }},\n"
-        );
-    }
-    let words: BTreeSet<_> = rows.iter().flat_map(|row| row.cells[3].split_whitespace()).collect();
-    let features = join(words.iter().map(|word| format!("Feature::{}", camel_case(word))), ", ");
-    let names = join(words.iter().map(|word| format!("Feature::{} => {word:?}", camel_case(word))), ",\n");
+pub fn generate(tree: &Tree) -> String {
+    let features = wavesmith_isa_defs::features();
+    let features: Vec<_> = features.iter().map(|row| (row.cells[0], row.cells[1])).collect();
+    let generations: Vec<_> = tree.generations().map(|node| (node.name, node.architecture)).collect();
+    let processors: Vec<_> = tree.processors().map(|node| (node.name, node.architecture)).collect();
     let other_names = wavesmith_isa_defs::other_names().into_iter().flat_map(|row| {
-        let [processor, others] = row.cells;
-        let names = others.split_whitespace().chain([processor]);
-        names.map(move |name| {
-            format!(
-                "OtherName {{ name: {name:?}, processor: {processor:?}, architecture: {:?} }}",
-                row.section
-            )
+        let ([processor, others], section) = (row.cells, row.section);
+        others.split_whitespace().chain([processor]).map(move |name| {
+            format!("OtherName {{ name: {name:?}, processor: {processor:?}, architecture: {section:?} }}")
         })
     });
-    let other_names = join(other_names, ",\n");
     format!(
-        "/// A GPU that we generate code for.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub enum Processor {{ {variants} }}
-        impl Processor {{
-            /// Every processor, oldest generation first.
-            pub const ALL: &[Processor] = &[{all}];
-        }}
-        impl Feature {{
-            /// Every feature.
-            pub const ALL: &[Feature] = &[{features}];
-            /// Its name in the table of processors.
-            pub fn name(self) -> &'static str {{ match self {{ {names} }} }}
-        }}
-        static PROCESSORS: [ProcessorInfo; Processor::ALL.len()] = [{table}];
-        static OTHER_NAMES: &[OtherName] = &[{other_names}];"
+        "/// A set of processors that share their encodings. Generations form a tree, and have no order.
+        {}
+        /// A GPU that we generate code for.
+        {}
+        /// A capability or an erratum that some processors have. `docs/errata.md` describes the errata.
+        {}
+        static PROCESSORS: [ProcessorInfo; Processor::ALL.len()] = [{}];
+        static OTHER_NAMES: &[OtherName] = &[{}];",
+        enumeration("Generation", &generations),
+        enumeration("Processor", &processors),
+        enumeration("Feature", &features),
+        join(tree.processors().map(|node| info(tree, node)), ",\n"),
+        join(other_names, ",\n"),
+    )
+}
+
+/// An enum with a variant for each name and its description.
+fn enumeration(ty: &str, rows: &[(&str, &str)]) -> String {
+    format!(
+        "#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum {ty} {{ {} }}
+        impl {ty} {{
+            /// All of them, in the order of their table.
+            pub const ALL: &[{ty}] = &[{}];
+            /// Its name in the tables.
+            pub fn name(self) -> &'static str {{ const NAMES: &[&str] = &{:?}; NAMES[self as usize] }}
+        }}",
+        join(rows.iter().map(|(name, text)| format!("#[doc = {text:?}] {}", camel_case(name))), ",\n"),
+        join(rows.iter().map(|row| format!("{ty}::{}", camel_case(row.0))), ","),
+        Vec::from_iter(rows.iter().map(|row| row.0)),
+    )
+}
+
+fn info(tree: &Tree, processor: &Node) -> String {
+    let Facts { features, properties } = tree.facts(processor);
+    // A value that is a word is a variant of the enum that is named after the key.
+    let properties = properties.iter().map(|(key, value)| match value.starts_with(char::is_alphabetic) {
+        true => format!("{}: {}::{}", key.replace('-', "_"), camel_case(key), camel_case(value)),
+        false => format!("{}: {value}", key.replace('-', "_")),
+    });
+    format!(
+        "ProcessorInfo {{ architecture: {:?}, generation: Generation::{}, machine: {}, \
+         features: feature_set(&[{}]), properties: Properties {{ {} }} }}",
+        processor.architecture,
+        camel_case(tree.generation(processor).name),
+        processor.machine.expect("a processor has a machine number"),
+        join(features.iter().map(|word| format!("Feature::{}", camel_case(word))), ","),
+        join(properties, ","),
     )
 }

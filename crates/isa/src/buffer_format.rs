@@ -1,6 +1,6 @@
 //! The formats of typed buffers and of images, and their numbers on each generation.
 
-use crate::{Generation, Target};
+use crate::{Feature, Target};
 
 /// The widths of a texel's components, highest first as AMD names them. The order is that of `dfmt`, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,9 +69,9 @@ impl DataFormat {
     }
 
     /// The number formats that go with it, in the order in which gfx10 and later number the pairs.
-    fn number_formats(self, generation: Generation) -> &'static [NumberFormat] {
+    fn number_formats(self, target: Target) -> &'static [NumberFormat] {
         use NumberFormat::*;
-        let is_trimmed = generation >= Generation::Gfx11;
+        let is_trimmed = target.has_feature(Feature::FewerFormats);
         match self {
             Self::D10_11_11 | Self::D11_11_10 if is_trimmed => &[Float],
             Self::D10_10_10_2 if is_trimmed => &[Unorm, Snorm, Uint, Sint],
@@ -107,19 +107,12 @@ pub struct BufferFormat {
 impl BufferFormat {
     /// The formats of `target`, each with its number: `dfmt | nfmt << 4` before gfx10, then a running count.
     pub fn all(target: Target) -> impl Iterator<Item = (BufferFormat, u8)> {
-        let generation = target.generation();
         let pairs = move |data: DataFormat| {
-            data.number_formats(generation).iter().map(move |&number| Self { data, number })
+            data.number_formats(target).iter().map(move |&number| Self { data, number })
         };
         DataFormat::ALL.into_iter().flat_map(pairs).zip(1..).map(move |(format, count)| {
-            (
-                format,
-                if generation >= Generation::Gfx10 {
-                    count
-                } else {
-                    format.data as u8 | (format.number as u8) << 4
-                },
-            )
+            let split = format.data as u8 | (format.number as u8) << 4;
+            (format, if target.has_feature(Feature::UnifiedFormats) { count } else { split })
         })
     }
 

@@ -66,6 +66,8 @@ pub struct ImageFields {
     pub height: Field,
     pub depth: Field,
     pub pitch: Field,
+    /// Whether `depth` may hold the pitch in the descriptor of a plain 2D image.
+    pub keeps_pitch_in_depth: bool,
     pub base_level: Field,
     /// With several samples, the logarithm of their number.
     pub last_level: Field,
@@ -86,6 +88,7 @@ const GFX8: ImageFields = ImageFields {
     height: Field(78, 14),
     depth: Field(128, 13),
     pitch: Field(141, 14),
+    keeps_pitch_in_depth: false,
     base_level: Field(108, 4),
     last_level: Field(112, 4),
     max_mip: Field::ABSENT,
@@ -108,8 +111,9 @@ const GFX10: ImageFields = ImageFields {
     write_compression: Field(212, 1),
     ..GFX9
 };
+const GFX10_3: ImageFields = ImageFields { keeps_pitch_in_depth: true, ..GFX10 };
 const GFX11: ImageFields =
-    ImageFields { format: Field(52, 8), max_mip: Field(48, 4), resource_level: Field::ABSENT, ..GFX10 };
+    ImageFields { format: Field(52, 8), max_mip: Field(48, 4), resource_level: Field::ABSENT, ..GFX10_3 };
 const GFX12: ImageFields = ImageFields {
     format: Field(49, 8),
     width: Field(62, 16),
@@ -121,7 +125,7 @@ const GFX12: ImageFields = ImageFields {
     max_mip: Field(44, 5),
     sliced: Field(164, 1),
     resource_level: Field::ABSENT,
-    ..GFX10
+    ..GFX10_3
 };
 
 impl ImageFields {
@@ -129,14 +133,10 @@ impl ImageFields {
         match generation {
             Generation::Gfx8 => &GFX8,
             Generation::Gfx9 => &GFX9,
-            _ if generation < Generation::Gfx11 => &GFX10,
-            _ if generation < Generation::Gfx12 => &GFX11,
-            _ => &GFX12,
+            Generation::Gfx10 => &GFX10,
+            Generation::Gfx10_3 => &GFX10_3,
+            Generation::Gfx11 => &GFX11,
+            Generation::Gfx12 => &GFX12,
         }
-    }
-
-    /// Whether `depth` may hold the pitch in the descriptor of a plain 2D image.
-    pub fn keeps_pitch_in_depth(generation: Generation) -> bool {
-        generation >= Generation::Gfx10_3
     }
 }

@@ -1,6 +1,6 @@
 //! The packed 16-bit immediates other than wait counts.
 
-use crate::{Generation, Target};
+use crate::{Feature, Target};
 
 /// A dependency counter of `s_waitcnt_depctr`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +45,7 @@ impl Depctr {
     /// Waits for nothing. Unused bits are zero.
     pub fn none(target: Target) -> Self {
         const HOLD_COUNT: u16 = 0x0080;
-        Self(0xff1f | if target.generation() >= Generation::Gfx10_3 { HOLD_COUNT } else { 0 })
+        Self(0xff1f | if target.has_feature(Feature::HoldCount) { HOLD_COUNT } else { 0 })
     }
 
     /// Also waits until `dependency` is zero.

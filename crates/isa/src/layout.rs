@@ -1,6 +1,8 @@
 //! The bit layouts of `isa-defs/encodings.txt`, and the operand codes that fill their fields.
 
-use crate::{Format, Generation, Image, ImageOp, ModifierFlags, Opcode, Reg, Target};
+use crate::{
+    Feature, FlatScratchSetup, Format, Generation, Image, ImageOp, ModifierFlags, Opcode, Reg, Target,
+};
 
 include!(concat!(env!("OUT_DIR"), "/layouts.rs"));
 
@@ -9,7 +11,7 @@ include!(concat!(env!("OUT_DIR"), "/layouts.rs"));
 struct Piece(u8, u8);
 
 /// Where the fields of one format lie on one generation. A field that is absent has width 0.
-pub(crate) struct Layout {
+pub(crate) struct BitLayout {
     pub words: usize,
     pub fixed: u32,
     pub fixed_mask: u32,
@@ -22,15 +24,15 @@ impl Field {
     }
 }
 
-impl Layout {
+impl BitLayout {
     #[inline]
-    pub fn get(target: Target, kind: LayoutKind) -> Option<&'static Layout> {
+    pub fn get(target: Target, kind: LayoutKind) -> Option<&'static BitLayout> {
         LAYOUTS[target.generation() as usize][kind as usize].as_ref()
     }
 
     /// The layout whose fixed bits match `word`. Where one pattern extends another, the longer wins.
-    pub fn identify(target: Target, word: u32) -> Option<(LayoutKind, &'static Layout)> {
-        let layouts = LAYOUT_KINDS.into_iter().filter_map(|kind| Some((kind, Layout::get(target, kind)?)));
+    pub fn identify(target: Target, word: u32) -> Option<(LayoutKind, &'static BitLayout)> {
+        let layouts = LAYOUT_KINDS.into_iter().filter_map(|kind| Some((kind, BitLayout::get(target, kind)?)));
         layouts
             .filter(|(_, layout)| layout.fixed_mask != 0 && word & layout.fixed_mask == layout.fixed)
             .max_by_key(|(_, layout)| layout.fixed_mask)
@@ -44,6 +46,11 @@ impl Layout {
 
     pub fn has(&self, field: Field) -> bool {
         self.width(field) != 0
+    }
+
+    /// The SGPRs in one step of a field that names a descriptor. A narrow one counts them in fours.
+    pub fn descriptor_unit(&self, field: Field) -> u16 {
+        if self.width(field) > 5 { 1 } else { 4 }
     }
 
     /// The bits of an instruction whose `field` is `value`, which must fit.
@@ -104,23 +111,29 @@ pub(crate) const EXPORT_FLAGS: [(Field, ModifierFlags); 3] = [
 pub(crate) const SEGMENTS: [Format; 3] = [Format::Flat, Format::Scratch, Format::Global];
 
 impl Target {
+    #[inline]
+    pub(crate) fn has_field(self, kind: LayoutKind, field: Field) -> bool {
+        BitLayout::get(self, kind).is_some_and(|layout| layout.has(field))
+    }
+
     /// The operand code of `null`.
     pub(crate) fn null_code(self) -> Option<u16> {
-        self.has_null().then_some(if self.generation() >= Generation::Gfx11 { 124 } else { 125 })
+        self.has_feature(Feature::NullRegister).then_some(self.properties().m0_code ^ 1)
     }
 
     /// The runs of scalar registers: first register, count and first operand code. A range stays within one.
     #[inline]
     pub(crate) fn scalar_runs(self) -> [(Reg, u16, u16); 11] {
-        let generation = self.generation();
-        let aperture = if generation >= Generation::Gfx9 { 1 } else { 0 };
+        let properties = self.properties();
+        let aperture = self.has_feature(Feature::ApertureRegisters).into();
+        let names_flat_scratch = properties.flat_scratch_setup != FlatScratchSetup::HardwareRegisters;
         [
             (Reg::sgpr(0), self.addressable_sgprs() as u16, 0),
             (Reg::VCC_LO, 2, 106),
             (Reg::EXEC_LO, 2, 126),
-            (Reg::M0, 1, if generation >= Generation::Gfx11 { 125 } else { 124 }),
-            if generation >= Generation::Gfx9 { (Reg::ttmp(0), 16, 108) } else { (Reg::ttmp(0), 12, 112) },
-            (Reg::FLAT_SCRATCH_LO, if generation >= Generation::Gfx10 { 0 } else { 2 }, 102),
+            (Reg::M0, 1, properties.m0_code),
+            (Reg::ttmp(0), properties.trap_temporaries, 124 - properties.trap_temporaries),
+            (Reg::FLAT_SCRATCH_LO, if names_flat_scratch { 2 } else { 0 }, 102),
             (Reg::SHARED_BASE, aperture, 235),
             (Reg::SHARED_LIMIT, aperture, 236),
             (Reg::PRIVATE_BASE, aperture, 237),
@@ -134,16 +147,17 @@ impl Target {
     pub(crate) fn long_opcode_base(self, format: Format) -> u16 {
         match format {
             Format::Vop2 => 0x100,
-            Format::Vop1 if self.generation() >= Generation::Gfx10 => 0x180,
-            Format::Vop1 => 0x140,
+            Format::Vop1 => self.properties().long_vop1_base,
             _ => 0,
         }
     }
 
-    /// The sources in the two data fields of an LDS instruction. Before gfx11 a compare-and-store has the
-    /// compared value first.
+    /// The sources in the two data fields of an LDS instruction.
     pub(crate) fn lds_data_order(self, opcode: Opcode) -> [u8; 2] {
-        if opcode.is_atomic() && opcode.info().sources.len() == 3 && self.generation() < Generation::Gfx11 {
+        if opcode.is_atomic()
+            && opcode.info().sources.len() == 3
+            && self.has_feature(Feature::LdsCompareFirst)
+        {
             [2, 1]
         } else {
             [1, 2]
@@ -153,7 +167,7 @@ impl Target {
     /// The layout of an image instruction.
     pub(crate) fn image_layout(self, image: Image) -> LayoutKind {
         let uses_sampler_path = image.has_sampler() || image.op == ImageOp::MsaaLoad;
-        if uses_sampler_path && self.generation() >= Generation::Gfx12 {
+        if uses_sampler_path && self.has_field(LayoutKind::Vsample, Field::Op) {
             LayoutKind::Vsample
         } else {
             LayoutKind::Mimg

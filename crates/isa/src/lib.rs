@@ -32,7 +32,7 @@ pub use opcode::{Format, Immediate, Opcode, OpcodeFlags, OpcodeInfo, OperandClas
 pub use operand::{Operand, Reg, RegRange};
 pub use semantics::*;
 pub use target::{
-    AccessKind, CacheStep, Feature, FlatScratchSetup, Generation, Os, Processor, Reach, Setting, Target,
-    TargetError, WaveSize,
+    AccessKind, CacheStep, Feature, FlatScratchSetup, Generation, Os, Processor, Properties, Reach, Setting,
+    Target, TargetError, WaveSize,
 };
 pub use wait::{Counter, Wait};

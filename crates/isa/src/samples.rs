@@ -1,6 +1,8 @@
 //! Instructions for testing the tables: each opcode in each form, with one operand or modifier varied at a time.
 //! Many candidates are illegal; `is_encodable` tells which.
 
+use crate::Feature;
+
 use crate::*;
 
 /// Candidates for `opcode`, legal or not. Each is in the form in which `decode` would give it.
@@ -62,7 +64,9 @@ fn plain(target: Target, opcode: Opcode) -> Inst {
             inst.sources[sources.len() / 2] = Operand::M0
         }
         (_, Format::Sopk) if opcode.name().starts_with("s_waitcnt") => inst.sources[0] = Operand::Null,
-        (_, Format::Vopc) if opcode.is(OpcodeFlags::WRITES_EXEC) && !target.cmpx_writes_mask() => {
+        (_, Format::Vopc)
+            if opcode.is(OpcodeFlags::WRITES_EXEC) && !target.has_feature(Feature::CmpxWritesMask) =>
+        {
             inst.defs[0] = Operand::Off
         }
         (_, Format::Smem | Format::Scratch) => inst.sources[1] = Operand::Off,
@@ -189,7 +193,7 @@ fn operand_changes(target: Target, form: &Inst) -> Vec<Inst> {
         (_, Format::Smem) => {
             change(&|inst| (inst.sources[1], inst.modifiers.offset) = (Operand::sgpr(5), 16))
         }
-        (_, Format::Mimg) if target.generation() >= Generation::Gfx10 => {
+        (_, Format::Mimg) if target.has_feature(Feature::ImageDim) => {
             for dim in Dim::ALL {
                 change(&|inst| (inst.modifiers.dim, inst.nsa) = (dim, Nsa::new(&[9]).unwrap_or_default()));
             }
@@ -247,7 +251,7 @@ fn modifier_changes(target: Target, form: &Inst) -> Vec<Modifiers> {
     }
     change(&|modifiers| (modifiers.attribute, modifiers.channel) = (21, 2));
     change(&|modifiers| modifiers.wait = 5);
-    let dims = if target.generation() >= Generation::Gfx10 { &Dim::ALL[..] } else { &[Dim::D1Array] };
+    let dims = if target.has_feature(Feature::ImageDim) { &Dim::ALL[..] } else { &[Dim::D1Array] };
     for flags in [ModifierFlags::empty(), ModifierFlags::A16, ModifierFlags::D16] {
         for (&dim, dmask) in dims.iter().zip([0x7, 0x1, 0xf, 0x2, 0x3, 0x8, 0x1, 0x4]) {
             change(&|modifiers| (modifiers.flags, modifiers.dim, modifiers.dmask) = (flags, dim, dmask));

@@ -1,7 +1,8 @@
 //! How many registers each operand takes, where the tables leave that to the modifiers.
 
+use crate::layout::{Field, LayoutKind};
 use crate::{
-    Access, Format, Generation, Inst, ModifierFlags, Nsa, Opcode, Operand, Reg, RegRange, Target, ValueType,
+    Access, Feature, Format, Inst, ModifierFlags, Nsa, Opcode, Operand, Reg, RegRange, Target, ValueType,
 };
 
 /// The address operands of an image instruction, as its encoding divides them.
@@ -60,7 +61,7 @@ impl Target {
     pub(crate) fn image_address_operands(self, inst: &Inst) -> Option<AddressOperands> {
         let image = inst.opcode.image()?;
         let count = self.image_address_dwords(image, &inst.modifiers);
-        let is_always_separate = self.generation() >= Generation::Gfx12;
+        let is_always_separate = !self.has_field(LayoutKind::Mimg, Field::Nsa);
         let limit = if is_always_separate || !inst.nsa.vgprs().is_empty() {
             self.max_image_address_operands(image)
         } else {
@@ -76,7 +77,8 @@ impl Target {
         let last = &mut operands.ranges[usize::from(len) - 1];
         last.len += count - len;
         let is_consecutive = last.iter().skip(1).all(|expected| addresses.next() == Some(expected));
-        (is_consecutive && (len == 1 || len == count || self.has_partial_nsa())).then_some(operands)
+        (is_consecutive && (len == 1 || len == count || self.has_feature(Feature::PartialNsa)))
+            .then_some(operands)
     }
 
     fn d16_format_dwords(self, opcode: Opcode) -> u8 {

@@ -1,6 +1,6 @@
 //! Wait counters, and the instructions that wait on them.
 
-use crate::{Feature, Generation, Inst, Modifiers, Opcode, Operand, Target};
+use crate::{Feature, Inst, Modifiers, Opcode, Operand, Target};
 
 /// A hardware counter of operations in flight. Older targets count several kinds together: see
 /// [`Target::counter`].
@@ -39,19 +39,15 @@ impl Target {
         }
     }
 
-    /// Whether two plain vector loads into one register write it in the order of their issue.
-    pub fn writes_loads_in_order(self) -> bool {
-        self.generation() < Generation::Gfx12
-    }
-
     /// The largest value of `counter`. Waiting for it waits for nothing.
     #[inline]
     pub fn counter_max(self, counter: Counter) -> u8 {
-        match (self.counter(counter), self.generation()) {
-            (Counter::Export, _) => 7,
-            (Counter::Scalar, _) => 31,
-            (_, Generation::Gfx8) | (Counter::Lds, Generation::Gfx9) => 15,
-            _ => 63,
+        match self.counter(counter) {
+            Counter::Load => self.properties().max_load_count,
+            Counter::Lds => self.properties().max_lds_count,
+            Counter::Store | Counter::Sample => 63,
+            Counter::Scalar => 31,
+            Counter::Export => 7,
         }
     }
 }
@@ -126,7 +122,7 @@ impl Wait {
     pub fn pack(self, target: Target) -> u16 {
         let [load, lds, export] = [Counter::Load, Counter::Lds, Counter::Export]
             .map(|counter| u16::from(self.0[counter as usize].min(target.counter_max(counter))));
-        if target.generation() >= Generation::Gfx11 {
+        if target.has_feature(Feature::ContiguousWaitcnt) {
             load << 10 | lds << 4 | export
         } else {
             load >> 4 << 14 | lds << 8 | export << 4 | load & 0xf
@@ -135,7 +131,7 @@ impl Wait {
 
     /// Reads the immediate of `s_waitcnt`.
     pub fn unpack(target: Target, imm: u16) -> Wait {
-        let (load, lds, export) = if target.generation() >= Generation::Gfx11 {
+        let (load, lds, export) = if target.has_feature(Feature::ContiguousWaitcnt) {
             (imm >> 10, imm >> 4, imm)
         } else {
             (imm >> 14 << 4 | imm & 0xf, imm >> 8, imm >> 4)

@@ -37,7 +37,7 @@ fn rows() -> Vec<Row> {
 
 fn feature(name: &str) -> Feature {
     let found = Feature::ALL.iter().find(|feature| feature.name() == name);
-    *found.unwrap_or_else(|| panic!("no processor has `{name}`"))
+    *found.unwrap_or_else(|| panic!("there is no feature `{name}`"))
 }
 
 fn root() -> PathBuf {
@@ -102,8 +102,10 @@ impl Compiler {
 fn each_erratum_has_one_row() {
     let mut listed: Vec<_> = rows().iter().map(|row| row.name).collect();
     let errata = Feature::ALL.iter().filter(|feature| feature.is_erratum());
+    let mut errata: Vec<_> = errata.map(|erratum| erratum.name()).collect();
     listed.sort_unstable();
-    assert_eq!(listed, errata.map(|erratum| erratum.name()).collect::<Vec<_>>());
+    errata.sort_unstable();
+    assert_eq!(listed, errata);
 }
 
 #[test]
@@ -156,8 +158,18 @@ fn each_erratum_is_read_where_its_row_says() {
 #[test]
 fn each_capability_is_read() {
     let (compiler, tables) = (Compiler::new(), code(&root().join("isa-defs/instructions")));
+    let emulator = code_of(&["emulator/src"]);
     for &feature in Feature::ALL.iter().filter(|feature| !feature.is_erratum()) {
         let is_needed = tables.contains(&format!("needs={}", feature.name()));
-        assert!(is_needed || compiler.reads(feature), "nothing reads `{}`", feature.name());
+        let is_emulated = !mentions(&emulator, feature).is_empty();
+        assert!(is_needed || is_emulated || compiler.reads(feature), "nothing reads `{}`", feature.name());
+    }
+}
+
+#[test]
+fn some_processor_has_each_feature() {
+    for &feature in Feature::ALL {
+        let is_used = Processor::ALL.iter().any(|&processor| Target::new(processor).has_feature(feature));
+        assert!(is_used, "no processor has `{}`", feature.name());
     }
 }

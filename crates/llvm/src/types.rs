@@ -224,7 +224,7 @@ impl Step {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Layout {
+pub struct TypeLayout {
     /// In bytes, with the padding that an array has between its elements.
     pub size: u64,
     pub align: u32,
@@ -238,7 +238,7 @@ struct Aggregate {
     members: Members,
     /// For a struct.
     fields: Vec<Member>,
-    layout: Layout,
+    layout: TypeLayout,
 }
 
 pub type PartTypes = SmallVec<[Type; 16]>;
@@ -272,7 +272,7 @@ impl Types {
         Ok(Ty::Aggregate(id))
     }
 
-    fn lay_out(&self, members: &Members) -> (Vec<Member>, Layout) {
+    fn lay_out(&self, members: &Members) -> (Vec<Member>, TypeLayout) {
         let align_up =
             |size: u64, align: u32| size.checked_next_multiple_of(align.into()).unwrap_or(u64::MAX);
         match *members {
@@ -280,17 +280,17 @@ impl Types {
                 let one = self.layout(element);
                 let [size, parts, weight] =
                     [one.size, one.parts, one.weight].map(|n| n.saturating_mul(length));
-                (Vec::new(), Layout { size, parts, weight, ..one })
+                (Vec::new(), TypeLayout { size, parts, weight, ..one })
             }
             Members::Struct { ref fields, packed } => {
-                let mut all = Layout { align: 1, ..Layout::default() };
+                let mut all = TypeLayout { align: 1, ..TypeLayout::default() };
                 let mut placed = Vec::with_capacity(fields.len());
                 for &ty in fields {
                     let field = self.layout(ty);
                     let align = if packed { 1 } else { field.align };
                     let offset = align_up(all.size, align);
                     placed.push(Member { ty, offset, first_part: all.parts });
-                    all = Layout {
+                    all = TypeLayout {
                         size: offset.saturating_add(field.size),
                         align: all.align.max(align),
                         parts: all.parts.saturating_add(field.parts),
@@ -298,14 +298,14 @@ impl Types {
                         depth: all.depth.max(field.depth),
                     };
                 }
-                (placed, Layout { size: align_up(all.size, all.align), ..all })
+                (placed, TypeLayout { size: align_up(all.size, all.align), ..all })
             }
         }
     }
 
     /// A type that is not sized takes no room.
     #[inline]
-    pub fn layout(&self, ty: Ty) -> Layout {
+    pub fn layout(&self, ty: Ty) -> TypeLayout {
         let bytes = ty.bits().div_ceil(8);
         let align = match ty {
             Ty::Aggregate(id) => return self.aggregates[id].layout,
@@ -313,7 +313,7 @@ impl Types {
             _ => bytes.next_power_of_two(),
         };
         let parts = ty.parts().0 as u64;
-        Layout { size: bytes.next_multiple_of(align).into(), align, parts, weight: parts, depth: 0 }
+        TypeLayout { size: bytes.next_multiple_of(align).into(), align, parts, weight: parts, depth: 0 }
     }
 
     pub fn members(&self, id: AggregateId) -> &Members {
@@ -323,7 +323,7 @@ impl Types {
     pub fn member(&self, id: AggregateId, index: u64) -> Option<Member> {
         match *self.members(id) {
             Members::Array(length, ty) => (index < length).then(|| {
-                let Layout { size, parts, .. } = self.layout(ty);
+                let TypeLayout { size, parts, .. } = self.layout(ty);
                 Member { ty, offset: index * size, first_part: index.saturating_mul(parts) }
             }),
             Members::Struct { .. } => self.aggregates[id].fields.get(usize::try_from(index).ok()?).copied(),

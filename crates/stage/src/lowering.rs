@@ -65,8 +65,8 @@ impl<'a> Lowering<'a> {
         demand.special = special_sgprs(interface.stage, needs, pipeline);
         let (given, room) = match interface.stage {
             ShaderStage::Compute => (&layout.user_sgprs.compute, COMPUTE_USER_SGPRS),
-            ShaderStage::Vertex => (&layout.user_sgprs.vertex, target.graphics_user_sgprs()),
-            ShaderStage::Fragment => (&layout.user_sgprs.fragment, target.graphics_user_sgprs()),
+            ShaderStage::Vertex => (&layout.user_sgprs.vertex, target.properties().graphics_user_sgprs),
+            ShaderStage::Fragment => (&layout.user_sgprs.fragment, target.properties().graphics_user_sgprs),
         };
         let mut user_data = UserData::assign(&demand, given.as_deref(), room, interface.stage.name())?;
         if interface.stage != ShaderStage::Vertex {

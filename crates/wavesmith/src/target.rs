@@ -1,7 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use wavesmith_isa::{self as isa, Generation, Os, Processor, WaveSize};
+use wavesmith_isa::{self as isa, Os, Processor, WaveSize};
 
 use crate::{Error, ErrorKind};
 
@@ -53,14 +53,7 @@ impl Target {
 
     /// The name of the processor's architecture, such as `RDNA 2`.
     pub fn architecture(&self) -> &'static str {
-        match self.machine.generation() {
-            Generation::Gfx8 => "GCN 3/4",
-            Generation::Gfx9 => "GCN 5",
-            Generation::Gfx10 => "RDNA 1",
-            Generation::Gfx10_3 => "RDNA 2",
-            Generation::Gfx11 => "RDNA 3",
-            Generation::Gfx12 => "RDNA 4",
-        }
+        self.machine.processor().architecture()
     }
 
     /// The wave sizes that the processor runs, the default first.

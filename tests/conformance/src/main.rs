@@ -89,7 +89,7 @@ fn run(mut args: Args) -> Result<bool> {
     let corpus = args.corpus.or_else(|| std::env::var_os("WAVESMITH_CORPUS").map(PathBuf::from));
     let corpus = corpus.context("name the corpus with --corpus DIR or WAVESMITH_CORPUS")?;
     ensure!(corpus.is_dir(), "the corpus {} is not a folder", corpus.display());
-    args.targets.sort_by_key(|target| (target.generation(), target.name()));
+    args.targets.sort_by_key(|target| target.processor() as usize);
     args.targets.dedup_by_key(|target| target.name());
     let rotation = args.spread.map_or(0, |_| {
         let rotation = args.rotation.or_else(commit_number).unwrap_or(0) % args.targets.len();

@@ -55,7 +55,7 @@ impl Summary {
             };
             self.by_evidence.entry(evidence).or_default().add(&case.outcome);
             let target = case.target;
-            rows.entry((case.part.as_deref(), target.generation(), target.name()))
+            rows.entry((case.part.as_deref(), target.processor() as usize, target.name()))
                 .or_default()
                 .add(&case.outcome);
             if let Some(surprise) = known.surprise(case) {

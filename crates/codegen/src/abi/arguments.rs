@@ -3,6 +3,7 @@
 use wavesmith_elf::hsa::{self, Access, AddressSpace, ValueKind};
 use wavesmith_ir::op::Space;
 use wavesmith_ir::{ArgAccess, ArgKind, ArgQualifiers, KernelArg, Op, Services};
+use wavesmith_isa::Feature;
 
 use crate::dag::{Dag, Node};
 
@@ -73,7 +74,9 @@ pub(super) fn hidden(
         ValueKind::HiddenCompletionAction => may_use(Services::COMPLETION_ACTION),
         ValueKind::HiddenQueuePtr => may_use(Services::QUEUE),
         ValueKind::HiddenDynamicLdsSize => has_dynamic_lds,
-        ValueKind::HiddenPrivateBase | ValueKind::HiddenSharedBase => !dag.target.has_aperture_registers(),
+        ValueKind::HiddenPrivateBase | ValueKind::HiddenSharedBase => {
+            !dag.target.has_feature(Feature::ApertureRegisters)
+        }
         _ => true,
     };
     hsa::hidden_args(block_offset, move |kind, bytes| {

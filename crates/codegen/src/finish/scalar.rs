@@ -222,7 +222,7 @@ impl Code<'_> {
             let form = if fuses { CompareForm::VectorExec } else { CompareForm::Vector };
             if let Some(opcode) = compare.and_then(|compare| Compare { form, ..compare }.opcode()) {
                 let mut inst = Inst { opcode, ..self.insts[before].inst };
-                if fuses && !self.target.cmpx_writes_mask() {
+                if fuses && !self.target.has_feature(Feature::CmpxWritesMask) {
                     inst.defs[0] = Operand::Off;
                 }
                 self.replace(before, inst);

@@ -171,7 +171,7 @@ impl InFlight {
         }
         let lands_after = |earlier: Kind| {
             let is_ordered =
-                earlier == Kind::Lds || (earlier == Kind::Load && target.writes_loads_in_order());
+                earlier == Kind::Lds || (earlier == Kind::Load && target.has_feature(Feature::OrderedLoads));
             kind == Some(earlier) && is_ordered
         };
         let conflicts = self.pending.iter().filter(|pending| {

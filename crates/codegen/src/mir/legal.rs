@@ -167,7 +167,9 @@ impl Function {
     /// Before gfx10 a literal needs a short encoding, which has it in source 0 and has no modifiers.
     fn valu_takes_literal(&self, inst: &Inst, opcode: Opcode) -> bool {
         let info = opcode.info();
-        self.target.has_vop3_literal() && info.format.is_vop() && inst.modifiers.extension == Extension::None
+        self.target.has_feature(Feature::Vop3Literal)
+            && info.format.is_vop()
+            && inst.modifiers.extension == Extension::None
             || opcode == Opcode::VMovB32
             || matches!(self.target.format(opcode), Some(Format::Vop1 | Format::Vop2))
                 && info.defs.len() == 1

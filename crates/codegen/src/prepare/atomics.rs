@@ -7,7 +7,7 @@ use wavesmith_ir::op::{
     Access, AtomicOp, BufferAccess, ImageAccess, ImageKind, IntCond, MemFlags, Ordering, Packed, Scope, Space,
 };
 use wavesmith_ir::{Builder, Flags, Function, Inst, Op, Type, Value};
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 
 use crate::analysis::legality::{atomic_opcode, has_image_atomic, reach, vector_space};
 
@@ -75,8 +75,9 @@ pub(super) fn expand(func: &mut Function, target: Target) {
 }
 
 fn may_span_private_dwords(func: &Function, inst: Inst, target: Target) -> bool {
-    let must_stay_whole =
-        |access: Access| access.ordering != Ordering::NotAtomic && !target.has_wide_flat_scratch();
+    let must_stay_whole = |access: Access| {
+        access.ordering != Ordering::NotAtomic && !target.has_feature(Feature::WideFlatScratch)
+    };
     let (access, value) = match func[inst].op {
         Op::Atomic(_, access) => (access, func.result(inst)),
         Op::Load(access) if must_stay_whole(access) && func.results(inst).len() == 1 => {

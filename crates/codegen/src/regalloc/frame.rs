@@ -194,7 +194,7 @@ impl Layout {
             ]
         };
         if let Some(init) = self.frame.flat_init {
-            match self.target.flat_scratch_setup() {
+            match self.target.properties().flat_scratch_setup {
                 FlatScratchSetup::SizeAndOffset => {
                     emit(Inst::new(
                         Opcode::SMovB32,

@@ -6,7 +6,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 use wavesmith_elf::Resources;
 use wavesmith_ir::SourceLoc;
-use wavesmith_isa::{self as isa, ExportTarget, Nsa, Opcode, Operand, Reg, RegRange};
+use wavesmith_isa::{self as isa, ExportTarget, Feature, Nsa, Opcode, Operand, Reg, RegRange};
 
 use super::bank::{Assignment, Bank};
 use super::check::{Effect, Location, Trace};
@@ -334,7 +334,7 @@ impl Lowering<'_> {
             (Pseudo::DataAddress, Some(low), Operand::Const(global)) => {
                 let [low, high, both] = [low.into(), low.offset(1).into(), operands.defs[0]];
                 out.push(isa::Inst::new(Opcode::SGetpcB64, &[both], &[]));
-                if self.func.target.getpc_zero_extends() {
+                if self.func.target.has_feature(Feature::GetpcZeroExtendBug) {
                     out.push(isa::Inst::new(Opcode::SSextI32I16, &[high], &[high]));
                 }
                 out.push(isa::Inst::new(

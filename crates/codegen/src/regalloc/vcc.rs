@@ -6,6 +6,8 @@
 
 use cranelift_entity::SecondaryMap;
 
+use wavesmith_isa::Feature;
+
 use super::bank::{Assignment, Bank, Place};
 use super::operands;
 use crate::mir::{Block, Class, Function, Inst, InstFlags, Value};
@@ -49,7 +51,10 @@ impl VccAssigner {
         self.find_intervals(func);
         self.chosen.clear();
         for mut interval in self.intervals.iter().copied() {
-            if interval.is_carry && interval.end == interval.start + 1 && func.target.has_null() {
+            if interval.is_carry
+                && interval.end == interval.start + 1
+                && func.target.has_feature(Feature::NullRegister)
+            {
                 assignment[interval.mask] = Place::first_of(Bank::Null);
                 interval.claim = interval.claim.min(Claim::Discardable);
             }

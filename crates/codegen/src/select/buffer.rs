@@ -45,7 +45,7 @@ impl Selector<'_> {
             buffer.policy,
         );
         let scalar = match self.place(scalar_offset)[0] {
-            constant @ Arg::Const(1..) if !target.has_constant_soffset() => {
+            constant @ Arg::Const(1..) if !target.has_feature(Feature::ConstantSoffset) => {
                 self.copy(Class::Sgpr, constant).into()
             }
             scalar => scalar,

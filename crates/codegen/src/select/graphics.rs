@@ -59,7 +59,7 @@ impl Selector<'_> {
         let target = self.func.target;
         let destination = match ExportTarget::from_bits(export.target.into()) {
             Some(ExportTarget::Null) if !target.has_export_modes() => Some(ExportTarget::Mrt(0)),
-            destination => destination.filter(|&destination| target.has_export_target(destination)),
+            destination => destination.filter(|&destination| target.has_export(destination)),
         };
         let Some(destination) = destination else {
             return self.refuse(&format!("export target {}", export.target));

@@ -75,7 +75,7 @@ impl Selector<'_> {
         let mut inst =
             self.func.new_inst(opcode, &[&result], &sources[..4 + usize::from(access.has_status())]);
         let separate = usize::from(target.max_image_address_operands(image));
-        if address.len() <= separate || target.has_partial_nsa() {
+        if address.len() <= separate || target.has_feature(Feature::PartialNsa) {
             inst.loose_addresses = (address.len().min(separate) - 1) as u8;
         }
         inst.flags = order_flags(access.flags, scope.is_some());

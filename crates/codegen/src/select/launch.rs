@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use wavesmith_ir::op::{Space, SystemValue};
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::Opcode::*;
-use wavesmith_isa::Reg;
+use wavesmith_isa::{Feature, Reg};
 
 use super::Selector;
 use super::emit::Dwords;
@@ -82,7 +82,7 @@ impl Selector<'_> {
 
     fn program_counter(&mut self) -> Dwords {
         let counter = self.compute(SGetpcB64, &[]);
-        if !self.func.target.getpc_zero_extends() {
+        if !self.func.target.has_feature(Feature::GetpcZeroExtendBug) {
             return counter;
         }
         Dwords::pair(counter[0], self.compute(SSextI32I16, &[&counter.high()])[0])

@@ -1,6 +1,6 @@
 //! The values of the graphics registers that PAL puts together from several fields, or by generation.
 
-use wavesmith_isa::{Generation, Target};
+use wavesmith_isa::{Feature, Generation, Target};
 
 use super::GraphicsRegisters;
 
@@ -25,26 +25,28 @@ impl GraphicsRegisters {
             (wave32, if stages.primgen_en { 22 } else { 23 }),
             (stages.primgen_passthru_no_msg.into(), 26),
         ]);
-        let groups = if target.generation() >= Generation::Gfx9 { stages.max_primgroup_in_wave } else { 0 };
-        let before_gfx12 = pack([
+        let groups =
+            if target.has_feature(Feature::PrimgroupsInWave) { stages.max_primgroup_in_wave } else { 0 };
+        let legacy = pack([
             (stages.es_stage_en.into(), 3),
             (stages.vs_stage_en.into(), 6),
             (stages.primgen_en.into(), 13),
             (groups.into(), 15),
             (stages.primgen_passthru_en.into(), 25),
         ]);
-        Some(if target.generation() >= Generation::Gfx12 { common } else { common | before_gfx12 })
+        Some(if target.has_feature(Feature::RegroupedGraphicsRegisters) { common } else { common | legacy })
     }
 
     /// `VGT_PRIMITIVEID_EN`
     pub fn primitive_id_bits(&self, target: Target) -> Option<u32> {
-        let enabled = self.vgt_primitive_id_en? && target.generation() < Generation::Gfx12;
+        let enabled = self.vgt_primitive_id_en? && !target.has_feature(Feature::RegroupedGraphicsRegisters);
         Some(pack([(enabled.into(), 0), (self.ngg_disable_provok_reuse.unwrap_or(false).into(), 2)]))
     }
 
     /// `VGT_GS_ONCHIP_CNTL`, which gfx11 drops.
     pub fn on_chip_bits(&self, target: Target) -> Option<u32> {
-        let group = self.vgt_gs_onchip_cntl.as_ref().filter(|_| target.generation() < Generation::Gfx11)?;
+        let group =
+            self.vgt_gs_onchip_cntl.as_ref().filter(|_| target.has_feature(Feature::OnChipControl))?;
         Some(pack([
             (group.es_verts_per_subgroup, 0),
             (group.gs_prims_per_subgroup, 11),
@@ -71,10 +73,14 @@ impl GraphicsRegisters {
 
     /// The fields that lie in registers which are otherwise the driver's, each named `REGISTER.FIELD`.
     pub fn pixel_fields(&self, target: Target) -> [(&'static str, Option<u32>); 2] {
-        let is_gfx12 = target.generation() >= Generation::Gfx12;
-        let per_sample =
-            if is_gfx12 { "PA_SC_SHADER_CONTROL.PS_ITER_SAMPLE" } else { "PA_SC_MODE_CNTL_1.PS_ITER_SAMPLE" };
-        let depth = self.db_shader_control.filter(|_| is_gfx12).map(|control| control.conservative_z_export);
+        let is_regrouped = target.has_feature(Feature::RegroupedGraphicsRegisters);
+        let per_sample = if is_regrouped {
+            "PA_SC_SHADER_CONTROL.PS_ITER_SAMPLE"
+        } else {
+            "PA_SC_MODE_CNTL_1.PS_ITER_SAMPLE"
+        };
+        let depth =
+            self.db_shader_control.filter(|_| is_regrouped).map(|control| control.conservative_z_export);
         [
             (per_sample, self.ps_iter_sample.map(u32::from)),
             ("PA_SC_HISZ_CONTROL.CONSERVATIVE_Z_EXPORT", depth.map(u32::from)),
@@ -85,9 +91,9 @@ impl GraphicsRegisters {
     pub fn attribute_count_register(&self, target: Target) -> Option<(&'static str, u32)> {
         let config = self.spi_vs_out_config.as_ref()?;
         let count = config.vs_export_count.into();
-        let has_none = (config.no_pc_export && target.generation() >= Generation::Gfx10).into();
+        let has_none = (config.no_pc_export && target.has_feature(Feature::OptionalParameters)).into();
         let read = self.spi_ps_in_control.as_ref().map_or(0, |control| control.num_interps.into());
-        Some(if target.generation() >= Generation::Gfx12 {
+        Some(if target.has_feature(Feature::RegroupedGraphicsRegisters) {
             ("SPI_SHADER_GS_OUT_CONFIG_PS", pack([(count, 0), (has_none, 10), (read, 11)]))
         } else {
             ("SPI_VS_OUT_CONFIG", pack([(count, 1), (has_none, 7)]))
@@ -103,7 +109,8 @@ impl GraphicsRegisters {
     /// `SPI_PS_IN_CONTROL`
     pub fn pixel_control_bits(&self, target: Target) -> Option<u32> {
         let control = self.spi_ps_in_control.as_ref()?;
-        let count = if target.generation() >= Generation::Gfx12 { 0 } else { control.num_interps };
+        let count =
+            if target.has_feature(Feature::RegroupedGraphicsRegisters) { 0 } else { control.num_interps };
         Some(pack([
             (count.into(), 0),
             (control.param_gen.into(), 6),

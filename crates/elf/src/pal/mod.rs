@@ -10,7 +10,7 @@ pub use graphics::*;
 use wavesmith_isa::Target;
 
 use crate::metadata::{Field, Value, keywords, record};
-use crate::registers::Layout;
+use crate::registers::RegisterFields;
 use crate::{Function, Program, ReadError, SystemValues};
 
 /// The version that we write.
@@ -145,7 +145,7 @@ record! {
 impl HardwareStage {
     /// The stage that starts `function` with these user SGPRs.
     pub fn new(function: &Function, target: Target, user_data: &[UserData]) -> Self {
-        let (resources, mode, layout) = (function.resources, function.mode, Layout::of(target));
+        let (resources, mode, layout) = (function.resources, function.mode, RegisterFields::of(target));
         Self {
             entry_point_symbol: function.name.clone(),
             float_mode: mode.float.bits(),

@@ -3,7 +3,7 @@
 use wavesmith_isa::Target;
 
 use super::{HardwareStage, Pipeline, Stage};
-use crate::registers::{Bits, Layout, rsrc2};
+use crate::registers::{Bits, RegisterFields, rsrc2};
 use crate::{Function, ProgramRegisters, SystemValues};
 
 /// Bytes in one unit of a register's LDS size.
@@ -29,7 +29,7 @@ impl Pipeline {
     pub(crate) fn program_registers(&self, function: &Function, target: Target) -> Option<ProgramRegisters> {
         let (stage, settings) = self.stage_of(function)?;
         let HardwareStage { sgpr_count, vgpr_count, scratch_en, user_sgprs, lds_size, .. } = *settings;
-        let layout = Layout::of(target);
+        let layout = RegisterFields::of(target);
         let graphics = self.graphics_registers.as_ref();
         // gfx12 always returns memory results in order, and has given the graphics bit away.
         let ordered = layout.rdna_modes && layout.ieee_and_clamp;

@@ -1,6 +1,6 @@
 //! Lays code and data out in sections, and resolves the references between them.
 
-use wavesmith_isa::{Generation, Target};
+use wavesmith_isa::Target;
 
 use crate::program::Section;
 use crate::{CODE_ALIGN, KernelDescriptor, PointerForm, Program};
@@ -18,12 +18,8 @@ impl CodePadding {
     pub const CODE_END: u32 = 0xbf9f_0000;
 
     pub fn of(target: Target) -> Option<Self> {
-        let line = match target.generation() {
-            Generation::Gfx8 | Generation::Gfx9 => return None,
-            generation if generation < Generation::Gfx11 => 64,
-            _ => 128,
-        };
-        Some(Self { align: line, bytes: 3 * line })
+        let line = target.properties().prefetch_line;
+        (line != 0).then_some(Self { align: line, bytes: 3 * line })
     }
 }
 

@@ -15,7 +15,7 @@ mod types;
 
 use std::ops::Range;
 
-use wavesmith_isa::{Generation, Omod, Opcode, Predicate};
+use wavesmith_isa::{Omod, Opcode, Predicate, Target};
 
 use self::float::Mode;
 use self::types::Output;
@@ -62,11 +62,11 @@ pub(crate) struct Operation {
 
 impl Operation {
     /// The operation of an ALU opcode, when floats round to nearest.
-    pub fn of(opcode: Opcode, generation: Generation) -> Option<Operation> {
+    pub fn of(opcode: Opcode, target: Target) -> Option<Operation> {
         if let Some(compare) = opcode.compare() {
             return compare::operation(compare);
         }
-        real::operation(opcode, generation)
+        real::operation(opcode, target)
             .or_else(|| convert::operation(opcode))
             .or_else(|| integer::operation(opcode))
             .or_else(|| bits::operation(opcode))

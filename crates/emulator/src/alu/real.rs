@@ -1,19 +1,18 @@
 //! Floating-point arithmetic, vector and scalar.
 
 use rustc_apfloat::{Float, Round};
-use wavesmith_isa::{Generation, Opcode};
+use wavesmith_isa::{Feature, Opcode, Target};
 
 use super::float::{self, Real, approximate, approximate_double, cube, maximum, minimum};
 use super::types::{F16, Flushed, Input, Unflushed, each_half, flush_half};
 use super::{Env, Operation, op};
 
-pub(super) fn operation(opcode: Opcode, generation: Generation) -> Option<Operation> {
+pub(super) fn operation(opcode: Opcode, target: Target) -> Option<Operation> {
     match opcode {
-        // GFX8 passes denormals through these in every mode.
-        Opcode::VMinF32 if generation == Generation::Gfx8 => {
+        Opcode::VMinF32 if target.has_feature(Feature::UnflushedMinMax) => {
             Some(op!(Unflushed<f32>, |a, b; env| min(a, b, env)))
         }
-        Opcode::VMaxF32 if generation == Generation::Gfx8 => {
+        Opcode::VMaxF32 if target.has_feature(Feature::UnflushedMinMax) => {
             Some(op!(Unflushed<f32>, |a, b; env| max(a, b, env)))
         }
         _ => single(opcode).or_else(|| double(opcode)).or_else(|| half(opcode)).or_else(|| packed(opcode)),

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use wavesmith_isa::Generation;
+use wavesmith_isa::{Feature, Target};
 
 use super::effects::{Effects, Registers};
 use crate::error::Fault;
@@ -30,17 +30,17 @@ pub(crate) const EXPORT_QUEUES: [Queue; 4] =
     [Queue::ColorExport, Queue::PositionExport, Queue::ParameterExport, Queue::ParameterLoad];
 
 impl Queue {
-    /// The queue that stands for this one on a generation with fewer counters.
-    fn on(self, generation: Generation) -> Queue {
+    /// The queue that stands for this one on a target with fewer counters.
+    fn on(self, target: Target) -> Queue {
         match self {
-            Queue::Sample if generation < Generation::Gfx12 => Queue::Load,
-            Queue::Store if generation < Generation::Gfx10 => Queue::Load,
+            Queue::Sample if !target.has_feature(Feature::SplitCounters) => Queue::Load,
+            Queue::Store if !target.has_feature(Feature::StoreCounter) => Queue::Load,
             queue => queue,
         }
     }
 
-    fn counter(self, generation: Generation) -> &'static str {
-        match (self, generation >= Generation::Gfx12) {
+    fn counter(self, target: Target) -> &'static str {
+        match (self, target.has_feature(Feature::SplitCounters)) {
             (Queue::Load | Queue::Sample, false) => "vmcnt",
             (Queue::Store, false) => "vscnt",
             (Queue::Lds | Queue::Scalar, false) => "lgkmcnt",
@@ -54,11 +54,11 @@ impl Queue {
     }
 
     /// The greatest count. Hardware stalls rather than pass it.
-    fn capacity(self, generation: Generation) -> usize {
+    fn capacity(self, target: Target) -> usize {
         match self {
-            Queue::Load if generation == Generation::Gfx8 => 15,
-            Queue::Lds if generation < Generation::Gfx10 => 15,
-            Queue::Load | Queue::Sample | Queue::Store | Queue::Lds | Queue::Scalar => 63,
+            Queue::Load => target.properties().max_load_count.into(),
+            Queue::Lds => target.properties().max_lds_count.into(),
+            Queue::Sample | Queue::Store | Queue::Scalar => 63,
             _ => 7,
         }
     }
@@ -103,7 +103,7 @@ struct Event {
 /// The events that one wave has in flight.
 #[derive(Debug)]
 pub(crate) struct Counters {
-    generation: Generation,
+    target: Target,
     queues: [VecDeque<Event>; QUEUES],
     issued: [u32; QUEUES],
     unreadable: Registers,
@@ -113,10 +113,10 @@ pub(crate) struct Counters {
 }
 
 impl Counters {
-    pub fn new(generation: Generation) -> Counters {
+    pub fn new(target: Target) -> Counters {
         let none = Registers::default();
         Counters {
-            generation,
+            target,
             queues: Default::default(),
             issued: [0; QUEUES],
             unreadable: none,
@@ -147,7 +147,7 @@ impl Counters {
             let in_order = effects.return_order.is_some() && effects.return_order == event.return_order;
             let overwritten = effects.writes.common(&event.owns).filter(|_| !in_order);
             if let Some(register) = read.or(overwritten) {
-                let counter = event.queue.counter(self.generation);
+                let counter = event.queue.counter(self.target);
                 return Err(Fault::MissingWait { register, counter, issued_at: event.address });
             }
         }
@@ -156,15 +156,14 @@ impl Counters {
 
     /// Records the event of the instruction at `address`.
     pub fn issue(&mut self, queue: Queue, effects: &Effects, address: u64, ready: u64) {
-        let queue = queue.on(self.generation);
+        let queue = queue.on(self.target);
         let owns = match queue.holds_sources() {
             true => Registers { scalar: 0, ..effects.reads },
             false => effects.writes,
         };
         let mut event = Event { queue, owns, return_order: effects.return_order, address, ready };
         let events = &mut self.queues[queue as usize];
-        let overflow =
-            if events.len() == queue.capacity(self.generation) { events.pop_front() } else { None };
+        let overflow = if events.len() == queue.capacity(self.target) { events.pop_front() } else { None };
         if let (Some(oldest), Queue::Scalar) = (overflow, queue) {
             // Some scalar load has completed, but not a known one.
             event.owns |= oldest.owns;
@@ -193,7 +192,7 @@ impl Counters {
 
     /// The events in flight, numbered in the order of their issue from 0.
     pub fn in_flight(&self, queue: Queue) -> std::ops::Range<u32> {
-        let index = queue.on(self.generation) as usize;
+        let index = queue.on(self.target) as usize;
         self.issued[index] - self.queues[index].len() as u32..self.issued[index]
     }
 

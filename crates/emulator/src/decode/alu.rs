@@ -1,7 +1,7 @@
 //! Where an ALU instruction's sources come from and where its results go, with all modifiers resolved.
 
 use wavesmith_isa::{
-    CompareForm, Extension, Format, Generation, Inst, Omod, Opcode, OpcodeFlags, Operand, Predicate, Reg,
+    CompareForm, Extension, Feature, Format, Inst, Omod, Opcode, OpcodeFlags, Operand, Predicate, Reg,
     Select, Target, Unused, ValueType,
 };
 
@@ -162,7 +162,7 @@ impl Alu {
         let mask = defs().find(|&(_, ty)| ty == ValueType::LaneMask);
         let mut alu = Alu {
             opcode,
-            operation: Operation::of(opcode, target.generation())?,
+            operation: Operation::of(opcode, target)?,
             sources: [Source::plain(Origin::Constant(0), false); MAX_SOURCES],
             source_count: 0,
             destination: value.and_then(|(range, _)| range.first.as_vgpr().or(scalar_number(range.first))),
@@ -308,10 +308,10 @@ fn placement(target: Target, inst: &Inst) -> Option<Placement> {
 
 /// GFX8 clears the rest of a 16-bit result's register, and so does GFX9 in the instructions it inherited.
 pub(crate) fn keeps_other_half(target: Target, opcode: Opcode) -> bool {
-    match (target.generation(), target.format(opcode)) {
-        (Generation::Gfx8, _) => false,
-        (Generation::Gfx9, Some(Format::Vop3 | Format::Vop3interp)) => !opcode.name().contains("legacy"),
-        (Generation::Gfx9, _) => matches!(opcode, Opcode::VMacF16 | Opcode::VMadakF16 | Opcode::VMadmkF16),
-        _ => true,
+    match target.format(opcode) {
+        _ if !target.has_feature(Feature::ClearsOtherHalf) => true,
+        _ if !target.has_feature(Feature::OpSel) => false,
+        Some(Format::Vop3 | Format::Vop3interp) => !opcode.name().contains("legacy"),
+        _ => matches!(opcode, Opcode::VMacF16 | Opcode::VMadakF16 | Opcode::VMadmkF16),
     }
 }

@@ -1,8 +1,8 @@
 //! Works out, from an instruction's operands, what the checkers need to know about it.
 
 use wavesmith_isa::{
-    Access, Counter, Decoded, Depctr, Dependency, Extension, Feature, Format, Generation, Hwreg, ImageOp,
-    Inst, ModifierFlags, Opcode, OpcodeFlags, Operand, Reg, RegRange, Target, ValueType, Wait, message,
+    Access, Counter, Decoded, Depctr, Dependency, Extension, Feature, Format, Hwreg, ImageOp, Inst,
+    ModifierFlags, Opcode, OpcodeFlags, Operand, Reg, RegRange, Target, ValueType, Wait, message,
 };
 
 use super::{errata, scalar_number};
@@ -167,7 +167,7 @@ fn counter_waits(target: Target, inst: &Inst) -> Option<Waits> {
         return Some(Waits::NONE.with(&EXPORT_QUEUES, inst.modifiers.wait.into()));
     }
     let wait = inst.opcode.format().is_salu().then(|| Wait::from_inst(target, inst))??;
-    let split = target.generation() >= Generation::Gfx12;
+    let split = target.has_feature(Feature::SplitCounters);
     let queues = |counter| -> &[Queue] {
         match counter {
             Counter::Load => &[Queue::Load],
@@ -187,9 +187,9 @@ fn return_order(target: Target, inst: &Inst) -> Option<Queue> {
     match inst.opcode.format() {
         Format::Ds => Some(Queue::Lds),
         Format::Ldsdir => Some(Queue::ParameterLoad),
-        _ if target.generation() >= Generation::Gfx12 => None,
-        // Only GFX8 reaches global memory through flat instructions.
-        Format::Flat if target.generation() > Generation::Gfx8 => None,
+        _ if !target.has_feature(Feature::OrderedLoads) => None,
+        // Without global instructions, flat ones reach global memory.
+        Format::Flat if target.has(Opcode::GlobalLoadB32) => None,
         _ if matches!(inst.opcode, Opcode::ImageSample | Opcode::ImageSampleL | Opcode::ImageSampleLz)
             && target.has_feature(Feature::PointSampleHazard) =>
         {

@@ -5,7 +5,7 @@ mod effects;
 mod errata;
 mod exchange;
 
-use wavesmith_isa::{Decoded, Generation, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target};
+use wavesmith_isa::{Decoded, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target};
 
 use self::alu::Alu;
 use crate::check::effects::{Class, Effects};
@@ -115,8 +115,8 @@ impl Op {
         Op {
             address,
             bytes: 4 * decoded.words as u8,
-            cycles: timing::issue_cycles(target.generation(), target.wave_size().lanes() as usize, rate),
-            needs: needs(target.generation(), &effects),
+            cycles: timing::issue_cycles(target, rate),
+            needs: needs(target, &effects),
             action: action.unwrap_or(Action::Refuse(Fault::UnknownInstruction)),
             effects,
             inst: *inst,
@@ -204,9 +204,9 @@ fn rate(opcode: Opcode) -> Rate {
     }
 }
 
-fn needs(generation: Generation, effects: &Effects) -> Needs {
+fn needs(target: Target, effects: &Effects) -> Needs {
     let scalars = effects.reads.scalar | effects.writes.scalar;
-    let numbered = if generation < Generation::Gfx10 { FLAT_SCRATCH } else { VCC };
+    let numbered = target.properties().sgprs;
     Needs {
         vgprs: (effects.reads.vector | effects.writes.vector).end(),
         sgprs: u128::BITS - (scalars & ((1 << numbered) - 1)).leading_zeros(),

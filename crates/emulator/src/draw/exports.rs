@@ -1,7 +1,7 @@
 //! Reads a pixel wave's exports in the formats that the metadata states.
 
 use wavesmith_elf::pal::GraphicsRegisters;
-use wavesmith_isa::{ExportTarget, Generation};
+use wavesmith_isa::{ExportTarget, Feature, Target};
 
 use super::require;
 use crate::error::Error;
@@ -33,7 +33,7 @@ pub(super) struct Color {
 pub(super) struct PixelExports<'a> {
     exports: &'a [Export],
     registers: &'a GraphicsRegisters,
-    generation: Generation,
+    target: Target,
     formats: [u8; 8],
     masks: [u8; 8],
 }
@@ -54,7 +54,7 @@ impl<'a> PixelExports<'a> {
     pub fn new(
         exports: &'a [Export],
         registers: &'a GraphicsRegisters,
-        generation: Generation,
+        target: Target,
     ) -> Result<Self, Error> {
         let (formats, masks) = (
             registers.spi_shader_col_format.unwrap_or_default().0,
@@ -62,22 +62,23 @@ impl<'a> PixelExports<'a> {
         );
         let kills = registers.db_shader_control.is_some_and(|control| control.kill_enable);
         match exports.split_last() {
-            None => {
-                require(generation >= Generation::Gfx10 && !kills, "the pixel shader must export something")?
-            }
+            None => require(
+                target.has_feature(Feature::OptionalPixelExport) && !kills,
+                "the pixel shader must export something",
+            )?,
             Some((last, others)) => {
                 require(
                     last.done && others.iter().all(|export| !export.done),
                     "the last export alone must have `done`",
                 )?;
-                require(
-                    last.valid_mask || generation >= Generation::Gfx11,
-                    "the last export must have `vm`",
-                )?;
+                require(last.valid_mask || !target.has_export_modes(), "the last export must have `vm`")?;
             }
         }
         let late_depth = exports.iter().skip(1).any(|export| export.target == ExportTarget::MrtZ);
-        require(!late_depth || generation < Generation::Gfx11, "depth must be exported first")?;
+        require(
+            !late_depth || !target.has_feature(Feature::CoverageFromDepthExport),
+            "depth must be exported first",
+        )?;
         for export in exports.iter().filter(|export| export.data.iter().any(Option::is_some)) {
             let code = match export.target {
                 ExportTarget::Mrt(index) | ExportTarget::DualSourceBlend(index) => {
@@ -87,13 +88,13 @@ impl<'a> PixelExports<'a> {
                 _ => format::NONE,
             };
             require(code != format::NONE, "the pixel shader exports to a target that has no format")?;
-            let compressed = packed_number(code).is_some() && generation < Generation::Gfx11;
+            let compressed = packed_number(code).is_some() && target.has_export_modes();
             require(
                 export.compressed == compressed,
                 "an export must be compressed exactly if its format is packed",
             )?;
         }
-        Ok(PixelExports { exports, registers, generation, formats, masks })
+        Ok(PixelExports { exports, registers, target, formats, masks })
     }
 
     /// The pixels that were not discarded.
@@ -150,7 +151,9 @@ impl<'a> PixelExports<'a> {
         let swapped = ExportTarget::DualSourceBlend(lane as u8 % 2);
         let (first, second) = match self.find(swapped) {
             Some(_) if location == 0 => (self.values(swapped, lane & !1)?, self.values(swapped, lane | 1)),
-            _ if self.generation >= Generation::Gfx11 => (self.values(ExportTarget::Mrt(index), lane)?, None),
+            _ if self.target.has_feature(Feature::InterleavedDualSource) => {
+                (self.values(ExportTarget::Mrt(index), lane)?, None)
+            }
             _ => (self.values(ExportTarget::Mrt(index), lane)?, self.values(ExportTarget::Mrt(1), lane)),
         };
         let code = self.formats[usize::from(index)];
@@ -169,7 +172,7 @@ impl<'a> PixelExports<'a> {
         match code {
             format::R32 => [x, 0, 0, one],
             format::GR32 => [x, y, 0, one],
-            format::AR32 => [x, 0, 0, if self.generation >= Generation::Gfx10 { y } else { w }],
+            format::AR32 => [x, 0, 0, if self.target.has_feature(Feature::AlphaSecond) { y } else { w }],
             _ => [x, y, z, w],
         }
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use half::f16;
 use wavesmith_elf::pal::{GraphicsRegisters, HardwareStage, SpiPsInputCntl};
-use wavesmith_isa::{ExportTarget, Feature, Generation};
+use wavesmith_isa::{ExportTarget, Feature};
 
 use super::exports::PixelExports;
 use super::merge::{self, Sample};
@@ -86,7 +86,8 @@ impl<'a> PixelStage<'a> {
             draw,
             layout: InputLayout::of(pal::pipeline(program)?)?,
             user_sgprs: pal::user_sgprs(memory, &runner, settings, &values),
-            passes_scratch_offset: settings.scratch_en && runner.generation() < Generation::Gfx11,
+            passes_scratch_offset: settings.scratch_en
+                && !runner.target().has_feature(Feature::ArchitectedScratch),
             runner,
             faces: Vec::new(),
             quads: Vec::new(),
@@ -150,7 +151,7 @@ impl<'a> PixelStage<'a> {
         let covered = self.start_wave(&mut device.memory)?;
         self.runner.run_group(device, [x, y, 0])?;
         let exports =
-            PixelExports::new(&self.runner.waves()[0].exports, self.registers, self.runner.generation())?;
+            PixelExports::new(&self.runner.waves()[0].exports, self.registers, self.runner.target())?;
         for lane in lanes(exports.survivors(covered)?) {
             let quad = &self.quads[lane / 4];
             let (face, pixel) = (&self.faces[quad.face], quad.pixel(lane));

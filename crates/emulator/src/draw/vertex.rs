@@ -5,7 +5,7 @@
 use std::rc::Rc;
 
 use wavesmith_elf::pal::{GraphicsRegisters, HardwareStage};
-use wavesmith_isa::{ExportTarget, Feature, Generation, message};
+use wavesmith_isa::{ExportTarget, Feature, Target, message};
 
 use super::require;
 use crate::device::{Device, Program};
@@ -69,10 +69,10 @@ impl<'a> VertexStage<'a> {
         mut values: DriverValues,
         corners: usize,
     ) -> Result<Self, Error> {
-        let (generation, setup) = (program.target().generation(), pal::setup(program, settings)?);
+        let (target, setup) = (program.target(), pal::setup(program, settings)?);
         let is_ngg = registers.vgt_shader_stages_en.as_ref().is_some_and(|stages| stages.primgen_en);
         require(
-            if is_ngg { generation >= Generation::Gfx10 } else { generation < Generation::Gfx11 },
+            target.has_feature(if is_ngg { Feature::Ngg } else { Feature::LegacyVertexStage }),
             "the processor lacks this vertex stage",
         )?;
         let (vertices, primitives) = match &registers.vgt_gs_onchip_cntl {
@@ -85,7 +85,7 @@ impl<'a> VertexStage<'a> {
         require(primitives_per_batch > 0, "an NGG group must have room for a primitive")?;
         let config = registers.spi_vs_out_config.as_ref().filter(|config| !config.no_pc_export);
         let attributes = config.map_or(0, |config| u32::from(config.vs_export_count) + 1);
-        values.attribute_ring = (generation >= Generation::Gfx11).then(|| {
+        values.attribute_ring = target.has_feature(Feature::AttributeRing).then(|| {
             let bytes =
                 RING_BLOCKS_BEFORE * RING_BLOCK + MAX_NGG_THREADS * attributes * RING_SWIZZLE.element_bytes;
             Buffer {
@@ -132,12 +132,8 @@ impl<'a> VertexStage<'a> {
             region.forget();
         }
         let count = ids.len().div_ceil(self.runner.setup.lanes());
-        let inputs = Inputs {
-            generation: self.runner.generation(),
-            registers: self.registers,
-            corners: self.corners,
-            batch,
-        };
+        let inputs =
+            Inputs { target: self.runner.target(), registers: self.registers, corners: self.corners, batch };
         let (waves, scratch) = self.runner.start_group(&mut device.memory, count)?;
         for (wave, &offset) in waves.iter_mut().zip(&scratch.offsets) {
             let first_user_sgpr = if self.is_ngg { NGG_SYSTEM_SGPRS } else { 0 };
@@ -164,15 +160,15 @@ impl<'a> VertexStage<'a> {
 }
 
 struct Inputs<'a> {
-    generation: Generation,
+    target: Target,
     registers: &'a GraphicsRegisters,
     corners: usize,
     batch: Batch<'a>,
 }
 
 /// The bits of each vertex index in a primitive's export, with its edge flag.
-fn index_bits(generation: Generation) -> usize {
-    if generation >= Generation::Gfx12 { 9 } else { 10 }
+fn index_bits(target: Target) -> usize {
+    if target.has_feature(Feature::PackedNggInputs) { 9 } else { 10 }
 }
 
 impl Inputs<'_> {
@@ -183,7 +179,7 @@ impl Inputs<'_> {
         wave.set_input(0, active, |lane| ids[lane]);
         for register in 1..=usize::from(self.registers.vs_vgpr_comp_cnt.unwrap_or(0).min(3)) {
             match register {
-                1 if self.generation >= Generation::Gfx10 => {}
+                1 if !self.target.has_feature(Feature::InstanceIdInV1) => {}
                 2 => wave.set_input(register, active, |lane| first_primitive + (lane / self.corners) as u32),
                 _ => wave.set_input(register, active, |_| instance),
             }
@@ -200,10 +196,13 @@ impl Inputs<'_> {
         let group_info = (totals[0] << 12 | totals[1] << 22) as u32;
         wave.set_inputs(2, [group_info, vertices | primitives << 8 | wave.index << 24 | waves << 28]);
         let ring_base = Some(RING_BLOCKS_BEFORE | 1 << 15);
-        wave.set_inputs(5, if self.generation >= Generation::Gfx11 { ring_base } else { scratch_offset });
+        wave.set_inputs(
+            5,
+            if self.target.has_feature(Feature::AttributeRing) { ring_base } else { scratch_offset },
+        );
 
-        let is_gfx12 = self.generation >= Generation::Gfx12;
-        let (vertex_id, instance_id, primitive_id) = if is_gfx12 { (3, 4, 1) } else { (5, 8, 2) };
+        let is_packed = self.target.has_feature(Feature::PackedNggInputs);
+        let (vertex_id, instance_id, primitive_id) = if is_packed { (3, 4, 1) } else { (5, 8, 2) };
         wave.set_input(vertex_id, low_bits(vertices), |lane| ids[first + lane]);
         if usize::from(self.registers.es_vgpr_comp_cnt.unwrap_or(0)) >= instance_id - vertex_id {
             wave.set_input(instance_id, low_bits(vertices), |_| *instance);
@@ -214,10 +213,10 @@ impl Inputs<'_> {
         let index = |lane: usize, corner: usize| {
             if corner < corners { ((first + lane) * corners + corner) as u32 } else { 0 }
         };
-        if is_gfx12
+        if is_packed
             || self.registers.vgt_shader_stages_en.as_ref().is_some_and(|stages| stages.primgen_passthru_en)
         {
-            let bits = index_bits(self.generation);
+            let bits = index_bits(self.target);
             wave.set_input(0, active, |lane| {
                 (0..3).map(|corner| index(lane, corner) << (bits * corner)).sum()
             });
@@ -266,7 +265,7 @@ impl Outputs<'_> {
         let request = self.waves[0].messages.iter().find(|sent| sent.code == message::GS_ALLOC_REQ);
         let counts = request.map(|sent| [0, 12].map(|shift| sent.payload.field(shift, 11).bits as usize));
         let [vertices, primitives] = counts.unwrap_or([input_vertices, input_vertices / stage.corners]);
-        let bits = index_bits(stage.runner.generation());
+        let bits = index_bits(stage.runner.target());
         let mut threads = Vec::new();
         for thread in 0..primitives {
             let found = self.export(thread, ExportTarget::Primitive).filter(|(export, _)| export.done);

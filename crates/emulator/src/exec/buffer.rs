@@ -1,7 +1,7 @@
 //! Buffer instructions, and the conversion of formatted data that they share with images.
 
 use half::f16;
-use wavesmith_isa::{Access, Generation, Half, Inst, Memory, ModifierFlags, Space};
+use wavesmith_isa::{Access, Feature, Half, Inst, Memory, ModifierFlags, Space};
 
 use super::access::{Place, Transfer, parts};
 use super::{Machine, vector_register};
@@ -51,9 +51,9 @@ impl Machine<'_> {
             return Ok(buffer);
         }
         let code = u32::from(inst.modifiers.imm);
-        let format = match self.generation() {
-            Generation::Gfx8 | Generation::Gfx9 => Format::from_split_code(code & 0xf, code >> 4),
-            generation => Format::from_unified_code(code, generation),
+        let format = match self.target.has_feature(Feature::UnifiedFormats) {
+            true => Format::from_unified_code(code, self.generation()),
+            false => Format::from_split_code(code & 0xf, code >> 4),
         };
         let format = format.ok_or(Fault::Illegal("the instruction's format is invalid"))?;
         Ok(Buffer { format: Some(format), select: Select::IDENTITY, ..buffer })
@@ -74,7 +74,7 @@ impl Machine<'_> {
             true => self.vector_address(first + u8::from(indexed), lane)?,
             false => 0,
         };
-        if buffer.add_lane && (own as i32) < 0 && self.generation() == Generation::Gfx8 {
+        if buffer.add_lane && (own as i32) < 0 && self.target.has_feature(Feature::RangeCheckedScratch) {
             return Err(Fault::Illegal("a register part of a scratch address is negative"));
         }
         Ok(Element {
@@ -136,9 +136,9 @@ impl Machine<'_> {
     /// The register and the bit offset of a 16-bit component. GFX8 gives each one a register.
     fn half_position(&self, registers: Components, index: u8) -> (u8, u32) {
         let position = index + u8::from(registers.half == Some(Half::High));
-        match self.generation() {
-            Generation::Gfx8 => (registers.first + index, 0),
-            _ => (registers.first + position / 2, u32::from(position % 2) * 16),
+        match self.target.has_feature(Feature::UnpackedD16) {
+            true => (registers.first + index, 0),
+            false => (registers.first + position / 2, u32::from(position % 2) * 16),
         }
     }
 
@@ -158,7 +158,7 @@ impl Machine<'_> {
                 _ => Word { bits: f16::from_f32(f32::from_bits(word.bits)).to_bits().into(), ..word },
             };
             let (register, offset) = self.half_position(registers, index);
-            let old = if self.generation() == Generation::Gfx8 {
+            let old = if self.target.has_feature(Feature::UnpackedD16) {
                 Word::ZERO
             } else {
                 self.wave.vector(register).get(lane)

@@ -1,6 +1,6 @@
 //! Instructions that move values between lanes.
 
-use wavesmith_isa::{DppControl, Extension, Generation, Inst, Opcode, Reg};
+use wavesmith_isa::{DppControl, Extension, Feature, Inst, Opcode, Reg, Target};
 
 use super::{Machine, required_vgpr};
 use crate::check::counters::Queue;
@@ -51,15 +51,15 @@ fn quad_lane(pattern: usize, lane: usize) -> usize {
 }
 
 /// The lane that `ds_swizzle_b32` reads. The FFT patterns are not modelled.
-fn swizzled_lane(pattern: usize, lane: usize, generation: Generation) -> Option<usize> {
+fn swizzled_lane(pattern: usize, lane: usize, target: Target) -> Option<usize> {
     let [low, middle, high] = [0, 5, 10].map(|shift| pattern >> shift & 31);
     let within = match pattern >> 13 & 7 {
         0..4 => (lane & low | middle) ^ high,
-        6 if generation > Generation::Gfx8 => {
+        6 if target.has_feature(Feature::SwizzleRotate) => {
             let rotated = if high & 1 == 0 { lane + middle } else { lane + 32 - middle };
             rotated & !low | lane & low
         }
-        7 if generation > Generation::Gfx8 => return None,
+        7 if target.has_feature(Feature::SwizzleRotate) => return None,
         _ => quad_lane(pattern, lane),
     };
     Some(lane & 32 | within & 31)
@@ -172,12 +172,12 @@ impl Machine<'_> {
     }
 
     fn swizzle(&mut self, inst: &Inst) -> Result<(), Fault> {
-        let (pattern, generation, exec) =
-            (usize::from(inst.modifiers.offset as u16), self.generation(), self.wave.exec());
-        swizzled_lane(pattern, 0, generation).ok_or(Fault::UnknownInstruction)?;
+        let (pattern, target, exec) =
+            (usize::from(inst.modifiers.offset as u16), self.target, self.wave.exec());
+        swizzled_lane(pattern, 0, target).ok_or(Fault::UnknownInstruction)?;
         let source = self.wave.vector(required_vgpr(inst.sources[0])?).clone();
         self.write_lanes(inst, |lane| {
-            swizzled_lane(pattern, lane, generation)
+            swizzled_lane(pattern, lane, target)
                 .map(|from| if exec >> from & 1 != 0 { source.get(from) } else { Word::ZERO })
         })
     }
@@ -185,9 +185,7 @@ impl Machine<'_> {
     fn permute(&mut self, inst: &Inst) -> Result<(), Fault> {
         let addresses = self.wave.vector(required_vgpr(inst.sources[0])?).clone();
         let data = self.wave.vector(required_vgpr(inst.sources[1])?).clone();
-        // GFX10 and GFX11 run a wave64 as two halves that cannot reach one another.
-        let halves = (Generation::Gfx10..Generation::Gfx12).contains(&self.generation());
-        let reach = if halves { 32 } else { self.wave.lanes };
+        let reach = if self.target.has_feature(Feature::HalfWavePermute) { 32 } else { self.wave.lanes };
         let other = |lane: usize| {
             let address = addresses.get(lane);
             let sum = Word { bits: address.bits.wrapping_add_signed(inst.modifiers.offset), ..address };

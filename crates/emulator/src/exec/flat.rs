@@ -1,6 +1,6 @@
 //! Accesses by address: scalar loads, and flat, global and scratch instructions.
 
-use wavesmith_isa::{Access, Feature, Generation, Inst, Memory, Space};
+use wavesmith_isa::{Access, Feature, FlatScratchSetup, Inst, Memory, Space};
 
 use super::access::{Place, Transfer, parts};
 use super::{Machine, required_vgpr, scalar_register, vector_register};
@@ -80,7 +80,7 @@ impl Machine<'_> {
         lanes(self.wave.exec()).try_for_each(|lane| {
             let own = vector_register(inst.sources[0])
                 .map_or(Ok(0), |register| self.vector_address(register, lane))?;
-            if ((base | own) as i32) < 0 && self.generation() < Generation::Gfx12 {
+            if ((base | own) as i32) < 0 && !self.target.has_feature(Feature::SignedScratchAddresses) {
                 return Err(Fault::Illegal("a register part of a scratch address is negative"));
             }
             let has_both = inst.sources[..2].iter().all(|part| part.regs().is_some());
@@ -114,7 +114,7 @@ impl Machine<'_> {
             self.transfer(transfer, place, lane)?;
         }
         // On GCN the counter that a flat access does not need may fall at any time.
-        let in_order = self.generation() >= Generation::Gfx10;
+        let in_order = self.target.has_feature(Feature::OrderedFlatCounts);
         if reaches_lds || in_order {
             self.issue_owning(Queue::Lds, op, reaches_lds);
         }
@@ -126,13 +126,15 @@ impl Machine<'_> {
 
     /// The scratch memory that FLAT_SCRATCH points to.
     fn flat_scratch(&self) -> Result<Buffer, Fault> {
-        let base = match self.generation() {
-            Generation::Gfx8 => {
+        let base = match self.target.properties().flat_scratch_setup {
+            FlatScratchSetup::SizeAndOffset => {
                 let blocks = Wide::from(self.wave.scalar(FLAT_SCRATCH + 1));
                 Wide { bits: WINDOW + (blocks.bits << 8), ..blocks }
             }
-            Generation::Gfx9 => self.wave.pair(FLAT_SCRATCH),
-            _ => Wide::join(self.wave.flat_scratch[0], self.wave.flat_scratch[1]),
+            FlatScratchSetup::Address => self.wave.pair(FLAT_SCRATCH),
+            FlatScratchSetup::HardwareRegisters => {
+                Wide::join(self.wave.flat_scratch[0], self.wave.flat_scratch[1])
+            }
         };
         self.forbid_undefined(base.poison != 0, Sink::Address, None)?;
         Ok(Buffer::scratch(base.bits, self.wave.lanes as u32))

@@ -1,9 +1,7 @@
 //! Image instructions: their addresses and data, and those that use no sampler.
 
 use wavesmith_isa::descriptor::NULL_DWORD;
-use wavesmith_isa::{
-    Access, Feature, Generation, Half, Image as Variant, ImageOp, Inst, Lod, ModifierFlags, NumberType,
-};
+use wavesmith_isa::{Access, Feature, Half, Image as Variant, ImageOp, Inst, Lod, ModifierFlags, NumberType};
 
 use super::access::{Place, Transfer};
 use super::buffer::Components;
@@ -129,7 +127,9 @@ impl Machine<'_> {
     fn shape(&self, inst: &Inst, described: Dimension) -> Dimension {
         use Dimension::*;
         match (described, inst.modifiers.dim.is_array()) {
-            _ if self.generation() >= Generation::Gfx10 => Dimension::from_code(inst.modifiers.dim as u32),
+            _ if self.target.has_feature(Feature::ImageDim) => {
+                Dimension::from_code(inst.modifiers.dim as u32)
+            }
             (D1 | D1Array, layered) => [D1, D1Array][usize::from(layered)],
             (D2 | D2Array, layered) => [D2, D2Array][usize::from(layered)],
             (D2Multisample | D2MultisampleArray, layered) => {
@@ -148,7 +148,7 @@ impl Machine<'_> {
         addresses.push((variant.lod == Lod::Bias).into(), a16);
         addresses.push(variant.compare.into(), false);
         if matches!(variant.lod, Lod::Derivatives | Lod::CoarseDerivatives) {
-            let g16 = variant.g16 || (a16 && self.generation() < Generation::Gfx10);
+            let g16 = variant.g16 || (a16 && !self.target.has_feature(Feature::G16));
             (0..2).for_each(|_| addresses.push(axes, g16));
         }
         let trailing = usize::from(variant.lod == Lod::Level || variant.clamp);

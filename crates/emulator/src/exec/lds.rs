@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wavesmith_isa::{Access, Feature, Generation, Inst, Opcode, Operand};
+use wavesmith_isa::{Access, Feature, Inst, Opcode, Operand};
 
 use super::access::{Place, Transfer, wild};
 use super::{Machine, required_vgpr, vector_register};
@@ -126,7 +126,9 @@ impl Machine<'_> {
 
     #[inline]
     fn check_m0_limit(&self, address: u32, lane: usize) -> Result<(), Fault> {
-        if self.generation() == Generation::Gfx8 && u64::from(address) >= self.scalar_address(Operand::M0)? {
+        if self.target.has_feature(Feature::LdsNeedsM0)
+            && u64::from(address) >= self.scalar_address(Operand::M0)?
+        {
             return Err(wild(Place::Local(address), 0, 1, Some(lane)));
         }
         Ok(())
@@ -138,9 +140,9 @@ impl Machine<'_> {
         let (Access::Load { bytes, .. } | Access::Store { bytes, .. }) = access else {
             return Ok(Place::Local(address));
         };
-        match self.generation() {
+        match self.target.has_feature(Feature::UnalignedLds) {
             _ if address & (u32::from(bytes).next_power_of_two() - 1) == 0 => Ok(Place::Local(address)),
-            Generation::Gfx8 => Err(Fault::Illegal("an LDS access is not aligned")),
+            false => Err(Fault::Illegal("an LDS access is not aligned")),
             _ if bytes > 4 && self.setup.wgp && self.target.has_feature(Feature::LdsMisalignedBug) => {
                 Err(Fault::Erratum(
                     Feature::LdsMisalignedBug,

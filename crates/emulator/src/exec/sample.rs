@@ -50,7 +50,7 @@ impl Machine<'_> {
                 }
                 ImageOp::GetLod => [texture.level(lod), lod, 0.0, 0.0].map(f32::to_bits),
                 ImageOp::Gather4 => {
-                    let point = texture.gather_point(request.point, self.generation());
+                    let point = texture.gather_point(request.point, self.target);
                     texture.gather(point, lod, inst.modifiers.dmask.trailing_zeros() as usize % 4)?
                 }
                 _ => texture.sample(request.point, lod)?,

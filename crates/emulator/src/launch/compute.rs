@@ -1,7 +1,7 @@
 //! Walks a grid of workgroups and gives each wave its ids: what HSA and PAL dispatches share.
 
 use wavesmith_elf::SystemValues;
-use wavesmith_isa::Generation;
+use wavesmith_isa::{Feature, Target};
 
 use super::runner::Runner;
 use crate::device::Device;
@@ -48,18 +48,18 @@ impl Grid {
         inputs: &Inputs,
     ) -> Result<Statistics, Error> {
         let [columns, rows, layers] = [0, 1, 2].map(|axis| self.size[axis].div_ceil(self.group_size[axis]));
-        let (generation, lanes) = (runner.generation(), runner.setup.lanes());
+        let (target, lanes) = (runner.target(), runner.setup.lanes());
         for id in (0..layers).flat_map(|z| (0..rows).flat_map(move |y| (0..columns).map(move |x| [x, y, z])))
         {
             let size = [0, 1, 2].map(|i| self.group_size[i].min(self.size[i] - id[i] * self.group_size[i]));
             let count = (size.iter().product::<u32>() as usize).div_ceil(lanes);
             let (waves, scratch) = runner.start_group(&mut device.memory, count)?;
             for (wave, &scratch_offset) in waves.iter_mut().zip(&scratch.offsets) {
-                let next = set_group_ids(wave, inputs, id, count as u32, generation);
-                if inputs.scratch && generation < Generation::Gfx11 {
+                let next = set_group_ids(wave, inputs, id, count as u32, target);
+                if inputs.scratch && !target.has_feature(Feature::ArchitectedScratch) {
                     wave.set_inputs(next, [scratch_offset]);
                 }
-                set_item_ids(wave, inputs.system, size, generation);
+                set_item_ids(wave, inputs.system, size, target);
             }
             runner.run_group(device, id)?;
         }
@@ -68,11 +68,11 @@ impl Grid {
 }
 
 /// Fills the user SGPRs and those that follow them, and returns the next one.
-fn set_group_ids(wave: &mut Wave, inputs: &Inputs, id: [u32; 3], waves: u32, generation: Generation) -> u8 {
+fn set_group_ids(wave: &mut Wave, inputs: &Inputs, id: [u32; 3], waves: u32, target: Target) -> u8 {
     (0..).zip(inputs.user_sgprs).for_each(|(register, &word)| wave.set_scalar(register, word));
     let mut next = inputs.user_sgprs.len() as u8;
     let enabled = inputs.system.workgroup_id;
-    if generation >= Generation::Gfx12 {
+    if target.has_feature(Feature::ArchitectedSgprs) {
         if enabled[1] || enabled[2] {
             wave.set_inputs(TTMP + 7, [id[1] | if enabled[2] { id[2] << 16 } else { 0 }]);
         }
@@ -81,12 +81,12 @@ fn set_group_ids(wave: &mut Wave, inputs: &Inputs, id: [u32; 3], waves: u32, gen
         next = wave.set_inputs(next, (0..3).filter(|&axis| enabled[axis]).map(|axis| id[axis]));
     }
     // The wave's index is there once for ordered append, and from GFX10.3 again in a field of its own.
-    let own_field = if generation >= Generation::Gfx10_3 { wave.index << 20 } else { 0 };
+    let own_field = if target.has_feature(Feature::WaveIdField) { wave.index << 20 } else { 0 };
     let info = u32::from(wave.index == 0) << 31 | own_field | wave.index << 6 | waves;
     wave.set_inputs(next, inputs.system.workgroup_info.then_some(info))
 }
 
-fn set_item_ids(wave: &mut Wave, system: SystemValues, size: [u32; 3], generation: Generation) {
+fn set_item_ids(wave: &mut Wave, system: SystemValues, size: [u32; 3], target: Target) {
     let first = wave.index * wave.lanes as u32;
     let active = low_bits((size.iter().product::<u32>() - first).min(wave.lanes as u32));
     wave.set_exec(active);
@@ -95,7 +95,7 @@ fn set_item_ids(wave: &mut Wave, system: SystemValues, size: [u32; 3], generatio
         [item % size[0], item / size[0] % size[1], item / (size[0] * size[1])]
     };
     let axes = 0..=usize::from(system.workitem_id.min(2));
-    if generation >= Generation::Gfx11 {
+    if target.has_feature(Feature::PackedWorkItemIds) {
         wave.set_input(0, active, |lane| axes.clone().map(|axis| id(lane)[axis] << (10 * axis)).sum());
     } else {
         axes.for_each(|axis| wave.set_input(axis, active, |lane| id(lane)[axis]));

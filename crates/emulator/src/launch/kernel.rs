@@ -2,7 +2,7 @@
 
 use wavesmith_elf::hsa::{KernelArg, ValueKind};
 use wavesmith_elf::{LoadedKernel, UserSgprs};
-use wavesmith_isa::{Feature, Generation, WaveSize};
+use wavesmith_isa::{Feature, FlatScratchSetup, WaveSize};
 
 use super::compute::{Grid, Inputs};
 use super::runner::{Runner, Setup, split};
@@ -249,18 +249,22 @@ fn user_sgprs(
     queue: u64,
     arguments: u64,
 ) -> Result<Vec<Word>, Error> {
-    let (inputs, generation, scratch) = (kernel.descriptor.inputs, runner.generation(), runner.scratch.base);
+    let (inputs, target, scratch) = (kernel.descriptor.inputs, runner.target(), runner.scratch.base);
     let mut sgprs = Vec::new();
     for input in inputs.user_sgprs {
         match input {
             UserSgprs::PRIVATE_SEGMENT_BUFFER => {
-                sgprs.extend(Buffer::scratch(scratch, runner.setup.lanes() as u32).encode(generation));
+                sgprs.extend(
+                    Buffer::scratch(scratch, runner.setup.lanes() as u32).encode(target.generation()),
+                );
             }
             UserSgprs::DISPATCH_PTR => sgprs.extend(split(packet)),
             UserSgprs::QUEUE_PTR => sgprs.extend(split(queue)),
             UserSgprs::KERNARG_SEGMENT_PTR => sgprs.extend(split(arguments)),
             UserSgprs::DISPATCH_ID => sgprs.extend(split(0)),
-            UserSgprs::FLAT_SCRATCH_INIT if generation == Generation::Gfx8 => {
+            UserSgprs::FLAT_SCRATCH_INIT
+                if target.properties().flat_scratch_setup == FlatScratchSetup::SizeAndOffset =>
+            {
                 sgprs.extend([(scratch - WINDOW) as u32, runner.setup.scratch_bytes]);
             }
             UserSgprs::FLAT_SCRATCH_INIT => sgprs.extend(split(scratch)),

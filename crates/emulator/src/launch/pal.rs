@@ -2,7 +2,7 @@
 
 use wavesmith_elf::SystemValues;
 use wavesmith_elf::pal::{HardwareStage, Pipeline, Stage, UserData};
-use wavesmith_isa::{Generation, WaveSize};
+use wavesmith_isa::WaveSize;
 
 use super::compute::{Grid, Inputs};
 use super::runner::{Runner, Setup, split};
@@ -41,7 +41,6 @@ pub(crate) fn pipeline(program: &Program) -> Result<&Pipeline, Error> {
 pub(crate) fn setup(program: &Program, settings: &HardwareStage) -> Result<Setup, Error> {
     let wave_size = WaveSize::from_lanes(settings.wavefront_size);
     let wave_size = wave_size.ok_or_else(|| Error::Launch("the metadata gives no wave size".into()))?;
-    let is_gcn = program.target().generation() < Generation::Gfx10;
     let vgpr_granule = if wave_size == WaveSize::Wave32 { 8 } else { 4 };
     Ok(Setup {
         entry: program.function(&settings.entry_point_symbol)?.address,
@@ -49,7 +48,7 @@ pub(crate) fn setup(program: &Program, settings: &HardwareStage) -> Result<Setup
         wave_size,
         mode: Mode::new(settings.float_mode, true, settings.ieee_mode.unwrap_or(false)),
         wgp: settings.wgp_mode.unwrap_or(false),
-        sgprs: is_gcn.then(|| settings.sgpr_count.clamp(1, 128).next_multiple_of(8)),
+        sgprs: program.target().counts_sgprs().then(|| settings.sgpr_count.clamp(1, 128).next_multiple_of(8)),
         vgprs: settings.vgpr_count.clamp(1, 512).next_multiple_of(vgpr_granule),
         lds_bytes: settings.lds_size,
         scratch_bytes: if settings.scratch_en { settings.scratch_memory_size } else { 0 },
@@ -65,7 +64,7 @@ pub(crate) fn allocate_global_table(
     runner: &Runner,
     attribute_ring: Option<Buffer>,
 ) -> u64 {
-    let generation = runner.generation();
+    let generation = runner.target().generation();
     let scratch = Some(Buffer::scratch(runner.scratch.base, 64));
     let mut table = [0; ATTRIBUTE_RING + 4];
     for (offset, buffer) in

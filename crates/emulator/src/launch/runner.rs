@@ -1,6 +1,6 @@
 //! Runs the waves of one workgroup after another: their turns, their barriers and their statistics.
 
-use wavesmith_isa::{ExportTarget, Feature, Generation, WaveSize};
+use wavesmith_isa::{ExportTarget, Feature, Target, WaveSize};
 
 use crate::alu::float::Mode;
 use crate::check::counters::Queue;
@@ -74,6 +74,8 @@ struct Progress<'a> {
 
 pub(crate) struct Runner<'a> {
     program: &'a Program,
+    /// The program's, in the wave size of this launch.
+    target: Target,
     code: &'a Code,
     pub setup: Setup,
     pub scratch: Scratch,
@@ -106,11 +108,9 @@ impl<'a> Runner<'a> {
                 )));
             }
         }
-        let generation = program.target().generation();
-        if generation < Generation::Gfx10 && setup.wave_size == WaveSize::Wave32 {
-            return Err(Error::Launch("this processor has no wave32".into()));
-        }
-        if generation >= Generation::Gfx12 {
+        let target = program.target().with_wave_size(setup.wave_size);
+        let target = target.map_err(|_| Error::Launch("this processor has no wave32".into()))?;
+        if !target.has_feature(Feature::IeeeMode) {
             // The two switches are gone, and what remains behaves like this.
             setup.mode = Mode::new(setup.mode.0 as u8, true, false);
         }
@@ -119,12 +119,13 @@ impl<'a> Runner<'a> {
         let offsets = (0..max_waves).map(|_| (memory.allocate_undefined(wave_bytes) - base) as u32).collect();
         Ok(Runner {
             program,
+            target,
             code: program.code(setup.wave_size),
             setup,
             scratch: Scratch { base, offsets },
             lds: Lds::default(),
             waves: (0..max_waves)
-                .map(|index| Wave::new(index as u32, setup.lanes(), setup.vgprs, generation))
+                .map(|index| Wave::new(index as u32, setup.lanes(), setup.vgprs, target))
                 .collect(),
             progress: Vec::new(),
             staging: Box::default(),
@@ -134,13 +135,13 @@ impl<'a> Runner<'a> {
         })
     }
 
-    pub fn generation(&self) -> Generation {
-        self.program.target().generation()
+    pub fn target(&self) -> Target {
+        self.target
     }
 
     /// Makes the launch fault if `is_triggered` and the processor has `erratum`.
     pub fn avoid(&mut self, erratum: Feature, is_triggered: bool, what: &'static str) {
-        if is_triggered && self.program.target().has_feature(erratum) {
+        if is_triggered && self.target.has_feature(erratum) {
             self.errata.push(Fault::Erratum(erratum, what));
         }
     }
@@ -157,7 +158,7 @@ impl<'a> Runner<'a> {
         memory: &mut Memory,
         count: usize,
     ) -> Result<(&mut [Wave], &Scratch), Error> {
-        let (setup, target) = (self.setup, self.program.target());
+        let (setup, target) = (self.setup, self.target);
         let entry = self.code.index_of(setup.entry).map_err(|fault| Error::Launch(fault.to_string()))?;
         self.lds.reset(setup.lds_bytes, count);
         self.progress.clear();
@@ -167,7 +168,7 @@ impl<'a> Runner<'a> {
             if let Some((region, _)) = memory.find_mut(scratch) {
                 region.forget();
             }
-            if target.generation() >= Generation::Gfx11 && setup.scratch_bytes != 0 {
+            if target.has_feature(Feature::ArchitectedScratch) && setup.scratch_bytes != 0 {
                 wave.flat_scratch = split(scratch).map(Word::new);
             }
             self.progress.push(Progress {
@@ -211,8 +212,7 @@ impl<'a> Runner<'a> {
 
     pub fn statistics(&self) -> Statistics {
         let lds_per_wave = self.setup.lds_bytes / self.waves.len().max(1) as u32;
-        let in_flight =
-            waves_in_flight(self.generation(), self.setup.lanes(), self.setup.vgprs, lds_per_wave);
+        let in_flight = waves_in_flight(self.target, self.setup.vgprs, lds_per_wave);
         Statistics {
             executed_instructions: self.total.instructions,
             cycles: self.total.issue + self.total.stall / in_flight,
@@ -245,7 +245,7 @@ impl<'a> Runner<'a> {
             options: &device.options,
             tolerated: &mut device.tolerated,
             setup: &self.setup,
-            target: self.program.target(),
+            target: self.target,
             base: self.program.base,
         };
         let stop = machine.run(self.code, &mut progress.hazards, length)?;

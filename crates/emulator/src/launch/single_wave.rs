@@ -3,7 +3,7 @@
 
 use wavesmith_elf::FloatMode;
 use wavesmith_elf::pal::{HardwareStage, Stage};
-use wavesmith_isa::{Generation, WaveSize};
+use wavesmith_isa::{Feature, WaveSize};
 
 use super::pal;
 use super::pixel_inputs::{InputLayout, parameter_bytes, primitive_mask, store_attribute};
@@ -108,7 +108,8 @@ impl Device {
         self.with_temporaries(|device| {
             let mut runner = Runner::new(&mut device.memory, program, setup, 1)?;
             let table = pal::allocate_global_table(&mut device.memory, &runner, None);
-            let passes_offset = setup.scratch_bytes != 0 && runner.generation() < Generation::Gfx11;
+            let passes_offset =
+                setup.scratch_bytes != 0 && !runner.target().has_feature(Feature::ArchitectedScratch);
             let (waves, scratch) = runner.start_group(&mut device.memory, 1)?;
             let starts = launch
                 .primitives

@@ -6,20 +6,46 @@ use super::{Field, Format, Number, SELECT, Select};
 
 const BASE: Field = Field(0, 48);
 const STRIDE: Field = Field(48, 14);
-const SWIZZLE: Field = Field(63, 1);
-/// From GFX11 the switch also gives the element size.
-const SWIZZLE_SIZE: Field = Field(62, 2);
 const RECORDS: Field = Field(64, 32);
 const NUMBER_FORMAT: Field = Field(108, 3);
 const DATA_FORMAT: Field = Field(111, 4);
-const GFX8_ELEMENT_SIZE: Field = Field(115, 2);
 const INDEX_STRIDE: Field = Field(117, 2);
 const ADD_LANE: Field = Field(119, 1);
-const GFX10_RESOURCE_LEVEL: Field = Field(120, 1);
 const BOUNDS_CHECK: Field = Field(124, 2);
 
-fn unified_format(generation: Generation) -> Field {
-    Field(108, if generation >= Generation::Gfx11 { 6 } else { 7 })
+/// What differs between generations.
+struct BufferFields {
+    /// Where it is absent, an element size other than 0 turns swizzling on.
+    swizzle: Field,
+    element_size: Field,
+    unified_format: Field,
+    resource_level: Field,
+    records: Records,
+}
+
+/// What the number of records counts.
+#[derive(PartialEq)]
+enum Records {
+    Bytes,
+    ByStride,
+    ByBoundsCheck,
+}
+
+impl BufferFields {
+    fn of(generation: Generation) -> BufferFields {
+        let (none, switch) = (Field::ABSENT, Field(63, 1));
+        let (swizzle, element_size, unified_format, resource_level, records) = match generation {
+            Generation::Gfx8 => (switch, Field(115, 2), none, none, Records::Bytes),
+            Generation::Gfx9 => (switch, none, none, none, Records::ByStride),
+            Generation::Gfx10 | Generation::Gfx10_3 => {
+                (switch, none, Field(108, 7), Field(120, 1), Records::ByBoundsCheck)
+            }
+            Generation::Gfx11 | Generation::Gfx12 => {
+                (none, Field(62, 2), Field(108, 6), none, Records::ByBoundsCheck)
+            }
+        };
+        BufferFields { swizzle, element_size, unified_format, resource_level, records }
+    }
 }
 
 /// What RDNA compares with the number of records. GCN decides this from the stride.
@@ -108,7 +134,8 @@ impl Buffer {
 
     /// `count` records that are addressed by index: a vertex buffer, or with a format a texel buffer.
     pub fn structured(generation: Generation, address: u64, stride: u32, count: u32) -> Buffer {
-        let records = if generation == Generation::Gfx8 { count * stride.max(1) } else { count };
+        let in_bytes = BufferFields::of(generation).records == Records::Bytes;
+        let records = if in_bytes { count * stride.max(1) } else { count };
         Buffer { stride, bounds_check: BoundsCheck::Index, ..Buffer::raw(address, records) }
     }
 
@@ -120,6 +147,7 @@ impl Buffer {
 
     /// The descriptor's four dwords. A format that the generation lacks is written as invalid.
     pub fn encode(&self, generation: Generation) -> [u32; 4] {
+        let fields = BufferFields::of(generation);
         let mut descriptor = [0; 4];
         let words = &mut descriptor;
         BASE.set(words, self.address);
@@ -128,21 +156,14 @@ impl Buffer {
         SELECT.set(words, Select::encode(self.select));
         ADD_LANE.set(words, self.add_lane);
         if let Some(swizzle) = self.swizzle {
-            let size = swizzle.element_bytes.ilog2() - 1;
             INDEX_STRIDE.set(words, swizzle.records.ilog2() - 3);
-            if generation >= Generation::Gfx11 {
-                SWIZZLE_SIZE.set(words, size);
-            } else {
-                SWIZZLE.set(words, true);
-            }
-            if generation == Generation::Gfx8 {
-                GFX8_ELEMENT_SIZE.set(words, size);
-            }
+            fields.swizzle.set(words, true);
+            fields.element_size.set(words, swizzle.element_bytes.ilog2() - 1);
         }
-        if generation >= Generation::Gfx10 {
+        if fields.unified_format != Field::ABSENT {
             let code = self.format.and_then(|format| format.unified_code(generation));
-            unified_format(generation).set(words, code.unwrap_or(0));
-            GFX10_RESOURCE_LEVEL.set(words, generation < Generation::Gfx11);
+            fields.unified_format.set(words, code.unwrap_or(0));
+            fields.resource_level.set(words, true);
             BOUNDS_CHECK.set(words, self.bounds_check as u32);
         } else if let Some((data, number)) = self.format.and_then(Format::split_code) {
             DATA_FORMAT.set(words, data);
@@ -153,14 +174,12 @@ impl Buffer {
 
     /// The inverse of [`encode`](Self::encode).
     pub fn decode(words: &[u32; 4], generation: Generation) -> Buffer {
-        let size = if generation >= Generation::Gfx11 {
-            Some(SWIZZLE_SIZE.get(words)).filter(|&size| size != 0)
-        } else {
-            let size = if generation == Generation::Gfx8 { GFX8_ELEMENT_SIZE.get(words) } else { 1 };
-            (SWIZZLE.get(words) != 0).then_some(size)
-        };
-        let format = if generation >= Generation::Gfx10 {
-            Format::from_unified_code(unified_format(generation).get(words), generation)
+        let fields = BufferFields::of(generation);
+        let size = if fields.element_size == Field::ABSENT { 1 } else { fields.element_size.get(words) };
+        let switch = if fields.swizzle == Field::ABSENT { fields.element_size } else { fields.swizzle };
+        let size = (switch.get(words) != 0).then_some(size);
+        let format = if fields.unified_format != Field::ABSENT {
+            Format::from_unified_code(fields.unified_format.get(words), generation)
         } else {
             Format::from_split_code(DATA_FORMAT.get(words), NUMBER_FORMAT.get(words))
         };
@@ -208,12 +227,12 @@ impl Buffer {
         let index_fits = index < self.records;
         let bytes_fit = |before: u64| before + end + u64::from(element.scalar_offset) <= self.records.into();
         let strided = self.stride != 0;
-        match (generation, self.bounds_check) {
+        match (BufferFields::of(generation).records, self.bounds_check) {
             _ if self.add_lane => true,
-            (Generation::Gfx8, _) if strided && self.swizzle.is_some() => index_fits,
-            (Generation::Gfx8, _) => bytes_fit(u64::from(index) * u64::from(self.stride)),
-            (Generation::Gfx9, _) if strided && element.index.is_some() => index_fits,
-            (Generation::Gfx9, _) => bytes_fit(0),
+            (Records::Bytes, _) if strided && self.swizzle.is_some() => index_fits,
+            (Records::Bytes, _) => bytes_fit(u64::from(index) * u64::from(self.stride)),
+            (Records::ByStride, _) if strided && element.index.is_some() => index_fits,
+            (Records::ByStride, _) => bytes_fit(0),
             (_, BoundsCheck::Index) => index_fits,
             (_, BoundsCheck::Disabled) => self.records != 0,
             (_, BoundsCheck::Raw) if !(strided && self.swizzle.is_some()) => bytes_fit(0),

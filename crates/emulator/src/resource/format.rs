@@ -98,7 +98,10 @@ const GFX11_RUNS: &[Run] = &[
 ];
 
 fn runs(generation: Generation) -> &'static [Run] {
-    if generation >= Generation::Gfx11 { GFX11_RUNS } else { GFX10_RUNS }
+    match generation {
+        Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 | Generation::Gfx10_3 => GFX10_RUNS,
+        Generation::Gfx11 | Generation::Gfx12 => GFX11_RUNS,
+    }
 }
 
 impl Format {

@@ -94,7 +94,8 @@ fn fmask_code(place: u32, generation: Generation) -> Option<(u32, u32)> {
     match generation {
         Generation::Gfx8 => Some((44 + place, Number::Uint as u32)),
         Generation::Gfx9 => Some((45, place)),
-        _ => (generation < Generation::Gfx11).then_some((156 + place, 0)),
+        Generation::Gfx10 | Generation::Gfx10_3 => Some((156 + place, 0)),
+        Generation::Gfx11 | Generation::Gfx12 => None,
     }
 }
 
@@ -184,10 +185,10 @@ impl Image {
         let mut descriptor = [0; 8];
         let words = &mut descriptor;
         let fmask = FMASK_FORMATS.iter().find(|format| Some(format.0) == self.fmask_samples);
-        let (format, number) = match generation {
-            _ if let Some(&(_, place)) = fmask => fmask_code(place, generation).unwrap_or_default(),
-            Generation::Gfx8 | Generation::Gfx9 => self.format.split_code().unwrap_or_default(),
-            _ => (self.format.unified_code(generation).unwrap_or(0), 0),
+        let (format, number) = match fmask {
+            Some(&(_, place)) => fmask_code(place, generation).unwrap_or_default(),
+            None if layout.number_format != Field::ABSENT => self.format.split_code().unwrap_or_default(),
+            None => (self.format.unified_code(generation).unwrap_or(0), 0),
         };
         let dimension = self.dimension;
         let last_level = if dimension.is_multisample() { self.samples.ilog2() } else { self.levels - 1 };
@@ -221,15 +222,15 @@ impl Image {
         let dimension = Dimension::from_code(TYPE.get(words).checked_sub(FIRST_TYPE)?);
         let code = (layout.format.get(words), layout.number_format.get(words));
         let fmask = FMASK_FORMATS.iter().find(|format| fmask_code(format.1, generation) == Some(code));
-        let format = match generation {
-            _ if let Some(&(samples, _)) = fmask => fmask_texel(samples),
-            Generation::Gfx8 | Generation::Gfx9 => Format::from_split_code(code.0, code.1)?,
-            _ => Format::from_unified_code(code.0, generation)?,
+        let format = match fmask {
+            Some(&(samples, _)) => fmask_texel(samples),
+            None if layout.number_format != Field::ABSENT => Format::from_split_code(code.0, code.1)?,
+            None => Format::from_unified_code(code.0, generation)?,
         };
-        let layers_apart = generation == Generation::Gfx8 && dimension != Dimension::D3;
+        let layers_apart = layout.last_layer != Field::ABSENT && dimension != Dimension::D3;
         let depth = match dimension {
             _ if layers_apart => layout.last_layer,
-            Dimension::D2 if ImageFields::keeps_pitch_in_depth(generation) => Field::ABSENT,
+            Dimension::D2 if layout.keeps_pitch_in_depth => Field::ABSENT,
             _ => layout.depth,
         };
         let last_level = layout.last_level.get(words);

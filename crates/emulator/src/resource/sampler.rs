@@ -112,7 +112,12 @@ const BORDER: Field = Field(126, 2);
 const LOD_SCALE: f32 = 256.0;
 
 fn lod_range(generation: Generation) -> [Field; 2] {
-    let width = if generation >= Generation::Gfx12 { 13 } else { 12 };
+    let width = match generation {
+        Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 => {
+            12
+        }
+        Generation::Gfx12 => 13,
+    };
     [Field(32, width), Field(32 + width, width)]
 }
 

@@ -1,6 +1,6 @@
 //! Filtering: from coordinates and a level of detail to a colour, for one lane.
 
-use wavesmith_isa::Generation;
+use wavesmith_isa::{Feature, Target};
 
 use super::{AddressMode, Border, Dimension, Filter, Image, Sampler, Select};
 use crate::alu::float;
@@ -100,8 +100,8 @@ impl Texture<'_> {
     }
 
     /// GFX8 filters integers by the nearest texel even in a gather, which then starts half a texel further on.
-    pub fn gather_point(&self, mut point: Point, generation: Generation) -> Point {
-        if generation == Generation::Gfx8 && self.image.format.is_integer() {
+    pub fn gather_point(&self, mut point: Point, target: Target) -> Point {
+        if target.has_feature(Feature::IntegerGatherBug) && self.image.format.is_integer() {
             let size = self.image.level_size(self.image.base_level);
             (0..2).for_each(|axis| point.coordinates[axis] += 0.5 / self.scale(size[axis]));
         }

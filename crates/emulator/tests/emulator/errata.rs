@@ -432,7 +432,7 @@ fn position_exports() {
             .with_modifiers(Modifiers { flags: Flags::IDXEN, ..Modifiers::default() });
         let body =
             exporting(&[store, wait(target, Counter::Store, u8::from(!is_mended)), position(Flags::DONE)]);
-        target.has_attribute_ring().then_some(())?;
+        target.has_feature(Feature::AttributeRing).then_some(())?;
         execute(target, &body, |device| {
             let raw = Buffer::raw(device.memory.allocate(&[0; 4096]), 4096);
             let ring = Buffer { stride: 16, swizzle: Some(Swizzle::ATTRIBUTE_RING), ..raw };
@@ -487,7 +487,7 @@ struct Shaders {
 }
 
 fn draw(target: Target, adjust: impl FnOnce(&mut Shaders)) -> Option<Result<(), Fault>> {
-    let is_ngg = !target.has_legacy_vertex_stage();
+    let is_ngg = !target.has_feature(Feature::LegacyVertexStage);
     let mut shaders = Shaders {
         is_ngg,
         wgp: false,

@@ -5,15 +5,15 @@ use wavesmith_emulator::resource::{
 };
 use wavesmith_emulator::{Device, Fault, Sgpr, Vgprs, WaveLaunch};
 use wavesmith_isa::Opcode::*;
-use wavesmith_isa::{Counter, Dim, Generation, Modifiers, Operand};
+use wavesmith_isa::{Counter, Dim, Generation, Modifiers, Operand, Processor};
 
 use crate::assemble::*;
 
 #[test]
 fn raw_buffers_have_the_words_that_drivers_write() {
-    let last_word = |generation| Buffer::raw(0, 0).encode(generation)[3];
+    let last_word = |processor: Processor| Buffer::raw(0, 0).encode(processor.generation())[3];
     assert_eq!(
-        [Generation::Gfx9, Generation::Gfx10_3, Generation::Gfx11].map(last_word),
+        [Processor::Gfx900, Processor::Gfx1030, Processor::Gfx1100].map(last_word),
         [0x0002_7fac, 0x3101_6fac, 0x3001_6fac]
     );
 }
@@ -36,7 +36,7 @@ fn descriptors_read_back() {
         address_modes: [AddressMode::ClampToBorder; 3],
         ..Sampler::new(Filter::Linear)
     };
-    for generation in Generation::ALL {
+    for &generation in Generation::ALL {
         assert_eq!(Image::decode(&image.encode(generation), generation), Some(image));
         assert_eq!(Sampler::decode(&sampler.encode(generation), generation), Some(sampler));
     }

@@ -2,7 +2,7 @@
 
 use super::{Decoder, Fields, Read};
 use crate::layout::{EXPORT_FLAGS, Field, IMAGE_FLAGS, SEGMENTS, code};
-use crate::{CachePolicy, Dim, Format, Generation, Inst, ModifierFlags, Nsa, Operand, Scope, Space};
+use crate::{CachePolicy, Dim, Feature, Format, Inst, ModifierFlags, Nsa, Operand, Scope, Space};
 
 impl Decoder<'_> {
     fn read_offset(&self, fields: &mut Fields, inst: &mut Inst, space: Space) {
@@ -31,7 +31,7 @@ impl Decoder<'_> {
     }
 
     fn set_descriptor(&mut self, fields: &mut Fields, field: Field, inst: &mut Inst, index: usize) -> Read {
-        let unit = if self.target.generation() >= Generation::Gfx12 { 1 } else { 4 };
+        let unit = fields.layout.descriptor_unit(field);
         self.set_register_source(inst, index, fields.get(field) * unit)
     }
 
@@ -51,7 +51,7 @@ impl Decoder<'_> {
         }
         let Some(memory) = inst.opcode.memory() else { return Ok(inst) };
         self.set_register_source(&mut inst, 0, 2 * fields.get(Field::Base))?;
-        let register = if self.target.has_null() {
+        let register = if self.target.has_feature(Feature::NullRegister) {
             self.read_offset(fields, &mut inst, memory.space);
             Some(fields.get(Field::Soffset)).filter(|&code| Some(code) != self.target.null_code())
         } else if fields.flag(Field::HasOffset) {
@@ -102,7 +102,7 @@ impl Decoder<'_> {
         let soffset = fields.get(Field::Soffset);
         self.require(soffset != code::LITERAL)?;
         self.set_source(&mut inst, 2, soffset)?;
-        if inst.sources[2] == Operand::Null && !self.target.has_constant_soffset() {
+        if inst.sources[2] == Operand::Null && !self.target.has_feature(Feature::ConstantSoffset) {
             inst.sources[2] = Operand::Const(0);
         }
         self.set_register_source(&mut inst, 3, fields.vgpr(Field::Data))?;
@@ -159,7 +159,7 @@ impl Decoder<'_> {
         }
         let count = self.target.image_address_dwords(image, &inst.modifiers);
         let leading = count.min(slots as u8) - 1;
-        self.require(leading == 0 || leading + 1 == count || self.target.has_partial_nsa())?;
+        self.require(leading == 0 || leading + 1 == count || self.target.has_feature(Feature::PartialNsa))?;
         let numbers = numbers.to_le_bytes();
         inst.nsa = Nsa::new(&numbers[..leading.into()]).ok_or(self.unsupported())?;
         inst.sources[3] =

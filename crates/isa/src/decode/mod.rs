@@ -4,7 +4,7 @@
 mod memory;
 mod vector;
 
-use crate::layout::{Field, Layout, LayoutKind, code, ones};
+use crate::layout::{BitLayout, Field, LayoutKind, code, ones};
 use crate::{Format, Inst, ModifierFlags, Opcode, Operand, OperandClass, Reg, Target, ValueType};
 
 /// One decoded instruction, or a dual-issue pair.
@@ -33,7 +33,7 @@ type Read<T = ()> = Result<T, DecodeError>;
 /// Decodes the instruction at the start of `words`.
 pub fn decode(target: Target, words: &[u32]) -> Result<Decoded, DecodeError> {
     let first = *words.first().ok_or(DecodeError::Truncated)?;
-    let (kind, _) = Layout::identify(target, first).ok_or(DecodeError::Unknown(first))?;
+    let (kind, _) = BitLayout::identify(target, first).ok_or(DecodeError::Unknown(first))?;
     let mut decoder = Decoder { target, words, position: 0, literal: None };
     let fields = &mut decoder.fields(kind)?;
     let mut dual = None;
@@ -75,7 +75,7 @@ pub fn decode(target: Target, words: &[u32]) -> Result<Decoded, DecodeError> {
 
 /// The fields of one layout, with a record of the bits that have been read.
 struct Fields {
-    layout: &'static Layout,
+    layout: &'static BitLayout,
     bits: u128,
     read: u128,
 }
@@ -134,7 +134,7 @@ impl Decoder<'_> {
     }
 
     fn fields(&mut self, kind: LayoutKind) -> Read<Fields> {
-        let layout = Layout::get(self.target, kind).ok_or(self.unsupported())?;
+        let layout = BitLayout::get(self.target, kind).ok_or(self.unsupported())?;
         let mut bits = 0;
         for index in 0..layout.words {
             bits |= u128::from(self.word()?) << (32 * index);

@@ -47,7 +47,8 @@ impl Decoder<'_> {
     }
 
     fn set_result(&self, inst: &mut Inst, code: u16) -> Read {
-        let writes_only_exec = inst.opcode.is(OpcodeFlags::WRITES_EXEC) && !self.target.cmpx_writes_mask();
+        let writes_only_exec =
+            inst.opcode.is(OpcodeFlags::WRITES_EXEC) && !self.target.has_feature(Feature::CmpxWritesMask);
         if writes_only_exec || inst.opcode.info().defs.is_empty() {
             Ok(())
         } else {

@@ -3,7 +3,7 @@
 use super::vector::ConstantBus;
 use super::{Checked, EncodeError, Encoder, Fields, Illegal, Words, require};
 use crate::layout::{Field, LayoutKind, code};
-use crate::{Generation, Inst, Modifiers, Opcode, Operand, Target};
+use crate::{Feature, Inst, Modifiers, Opcode, Operand, Target};
 
 /// The number of register banks that each source can be read from.
 const BANKS: [u8; 3] = [4, 4, 2];
@@ -22,9 +22,8 @@ pub fn can_dual_issue(target: Target, x: &Inst, y: &Inst) -> bool {
 
 fn pair(target: Target, x: &Inst, y: &Inst) -> Checked<Words> {
     require(target.has_dual_issue(), Illegal::Encoding)?;
-    // On gfx12 the second of two moves reads through the port of source 2.
     let is_move_pair = x.opcode == Opcode::VMovB32 && y.opcode == Opcode::VMovB32;
-    if !(is_move_pair && target.generation() >= Generation::Gfx12) {
+    if !(is_move_pair && target.has_feature(Feature::DualMovePort)) {
         for ((first, second), banks) in x.sources.iter().zip(&y.sources).zip(BANKS) {
             let bank = |operand: &Operand| Some(operand.regs()?.first.as_vgpr()? % banks);
             require(bank(first).is_none() || bank(first) != bank(second), Illegal::Bank)?;

@@ -3,8 +3,8 @@
 use super::{Checked, Encoder, Fields, Illegal, require};
 use crate::layout::{EXPORT_FLAGS, Field, IMAGE_FLAGS, LayoutKind, SEGMENTS, code};
 use crate::{
-    ExportTarget, Feature, Format, Generation, Image, ImageOp, Lod, ModifierFlags, Opcode, OpcodeFlags,
-    Operand, Reg, Space,
+    ExportTarget, Feature, Format, Image, ImageOp, Lod, ModifierFlags, Opcode, OpcodeFlags, Operand, Reg,
+    Space,
 };
 use std::mem::take;
 
@@ -48,7 +48,7 @@ impl Encoder<'_> {
     }
 
     fn set_descriptor(&self, fields: &mut Fields, field: Field, source: usize) -> Checked {
-        let unit = if self.target.generation() >= Generation::Gfx12 { 1 } else { 4 };
+        let unit = fields.layout.descriptor_unit(field);
         fields.set(field, self.sources[source] / unit)
     }
 
@@ -87,7 +87,7 @@ impl Encoder<'_> {
         self.set_descriptor(&mut fields, Field::Resource, 0)?;
         fields.set(Field::Address, self.sources[1] as u8)?;
         let soffset = match (self.inst.sources[2], self.target.null_code()) {
-            (Operand::Const(0), Some(null)) if !self.target.has_constant_soffset() => null,
+            (Operand::Const(0), Some(null)) if !self.target.has_feature(Feature::ConstantSoffset) => null,
             _ => self.sources[2],
         };
         fields.set(Field::Soffset, soffset)?;

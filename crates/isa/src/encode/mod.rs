@@ -11,7 +11,7 @@ mod vector;
 
 pub use dual::{can_dual_issue, encode_dual};
 
-use crate::layout::{Field, Layout, LayoutKind, ones};
+use crate::layout::{BitLayout, Field, LayoutKind, ones};
 use crate::{Encoding, Format, Inst, ModifierFlags, Modifiers, Opcode, OpcodeInfo, Target};
 
 /// Why an instruction cannot be encoded.
@@ -93,14 +93,14 @@ impl Words {
 
 /// The fields of one layout, as they are filled.
 struct Fields {
-    layout: &'static Layout,
+    layout: &'static BitLayout,
     bits: u128,
 }
 
 impl Fields {
     #[inline]
     fn new(target: Target, kind: LayoutKind) -> Checked<Self> {
-        let layout = Layout::get(target, kind).ok_or(Illegal::Encoding)?;
+        let layout = BitLayout::get(target, kind).ok_or(Illegal::Encoding)?;
         Ok(Self { layout, bits: layout.fixed.into() })
     }
 

@@ -3,8 +3,8 @@
 use super::{Checked, Encoder, Fields, Illegal, require};
 use crate::layout::{Field, LayoutKind, RESULT_BIT, code};
 use crate::{
-    Encoding, Extension, Feature, Format, Generation, ModifierFlags, Opcode, OpcodeFlags, Operand,
-    OperandClass, OperandInfo, Reg, RegRange, Sdwa, Select, Unused, ValueType,
+    Encoding, Extension, Feature, Format, ModifierFlags, Opcode, OpcodeFlags, Operand, OperandClass,
+    OperandInfo, Reg, RegRange, Sdwa, Select, Unused, ValueType,
 };
 use std::mem::take;
 
@@ -86,7 +86,10 @@ impl Encoder<'_> {
             operand.regs().is_some_and(|range| range.first > Reg::ttmp(15) && !range.is_vgpr())
         };
         if self.format == Format::Vopc && inst.opcode.is(OpcodeFlags::WRITES_EXEC) {
-            require((inst.defs[0] != Operand::Off) == self.target.cmpx_writes_mask(), Illegal::Def(0))?;
+            require(
+                (inst.defs[0] != Operand::Off) == self.target.has_feature(Feature::CmpxWritesMask),
+                Illegal::Def(0),
+            )?;
         }
         if self.info.sources.get(2).is_some_and(|row| row.ty == ValueType::LaneMask) {
             require(!is_special(inst.sources[2]), Illegal::Source(2))?;
@@ -169,7 +172,7 @@ impl Encoder<'_> {
     fn long(&mut self) -> Checked<Fields> {
         let opcode = self.inst.opcode;
         require(!opcode.is(OpcodeFlags::SHORT_ONLY), Illegal::Encoding)?;
-        require(self.literal.is_none() || self.target.has_vop3_literal(), Illegal::Literal)?;
+        require(self.literal.is_none() || self.target.has_feature(Feature::Vop3Literal), Illegal::Literal)?;
         self.number += self.target.long_opcode_base(self.format);
         let mut fields =
             self.start(if self.format == Format::Vop3p { LayoutKind::Vop3p } else { LayoutKind::Vop3 })?;
@@ -359,7 +362,7 @@ impl Encoder<'_> {
         fields.set(Field::Channel, channel)?;
         if self.format == Format::Ldsdir {
             fields.set(Field::Wait, take(&mut self.left.wait))?;
-            if self.target.generation() >= Generation::Gfx12 {
+            if fields.layout.has(Field::SkipVmemWait) {
                 fields.set(Field::SkipVmemWait, !self.take_flag(ModifierFlags::WAIT_VMEM_SOURCES))?;
             }
         } else if self.inst.opcode == Opcode::VInterpMovF32 {

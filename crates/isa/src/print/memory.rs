@@ -2,8 +2,7 @@
 
 use super::{Printer, list};
 use crate::{
-    Access, BufferFormat, ExportTarget, Feature, Format, Generation, ModifierFlags, OpcodeFlags, Operand,
-    Scope,
+    Access, BufferFormat, ExportTarget, Feature, Format, ModifierFlags, OpcodeFlags, Operand, Scope,
 };
 use std::fmt;
 
@@ -78,7 +77,7 @@ impl Printer<'_, '_> {
         self.data(3)?;
         self.source(1)?;
         self.source(0)?;
-        if self.inst.sources[2] == Operand::Const(0) && !self.target.has_constant_soffset() {
+        if self.inst.sources[2] == Operand::Const(0) && !self.target.has_feature(Feature::ConstantSoffset) {
             self.operand("null")?;
         } else {
             self.source(2)?;
@@ -102,7 +101,7 @@ impl Printer<'_, '_> {
         });
         let number =
             ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", "", "FLOAT"][format.number as usize];
-        if self.target.generation() >= Generation::Gfx10 {
+        if self.target.has_feature(Feature::UnifiedFormats) {
             write!(self.f, " format:[BUF_FMT{data}_{number}]")
         } else {
             write!(self.f, " format:[BUF_DATA_FORMAT{data},BUF_NUM_FORMAT_{number}]")
@@ -119,7 +118,7 @@ impl Printer<'_, '_> {
     pub(super) fn image(&mut self) -> fmt::Result {
         const DIMS: [&str; 8] =
             ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
-        let has_dim = self.target.generation() >= Generation::Gfx10;
+        let has_dim = self.target.has_feature(Feature::ImageDim);
         self.data(2)?;
         match self.target.image_address_operands(self.inst).as_ref().map(|operands| operands.as_slice()) {
             Some([only]) => self.operand(only),

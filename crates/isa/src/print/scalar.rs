@@ -1,9 +1,7 @@
 //! Scalar ALU instructions and their immediates.
 
 use super::Printer;
-use crate::{
-    Counter, Delay, DelayAlu, Depctr, Dependency, Generation, Hwreg, Immediate, Target, Wait, message,
-};
+use crate::{Counter, Delay, DelayAlu, Depctr, Dependency, Feature, Hwreg, Immediate, Target, Wait, message};
 use std::fmt::{self, Formatter};
 
 impl Printer<'_, '_> {
@@ -36,10 +34,10 @@ fn write_immediate(f: &mut Formatter, target: Target, kind: Immediate, imm: u16)
         },
         Immediate::Message => match imm {
             message::INTERRUPT => f.write_str("sendmsg(MSG_INTERRUPT)"),
-            message::DEALLOC_VGPRS if target.generation() >= Generation::Gfx11 => {
+            message::DEALLOC_VGPRS if target.has_feature(Feature::DeallocVgprs) => {
                 f.write_str("sendmsg(MSG_DEALLOC_VGPRS)")
             }
-            message::GS_ALLOC_REQ if target.generation() >= Generation::Gfx9 => {
+            message::GS_ALLOC_REQ if target.has_feature(Feature::Ngg) => {
                 f.write_str("sendmsg(MSG_GS_ALLOC_REQ)")
             }
             _ => write!(f, "{imm:#x}"),

@@ -2,9 +2,10 @@
 
 use super::{Printer, list, operand_text};
 use crate::layout::RESULT_BIT;
+use crate::layout::{Field, LayoutKind};
 use crate::{
-    Dpp, DppControl, Encoding, Extension, Feature, Format, Generation, ModifierFlags, Modifiers, Opcode,
-    OpcodeFlags, Operand, OperandClass, OperandInfo, Sdwa, ValueType,
+    Dpp, DppControl, Encoding, Extension, Feature, Format, ModifierFlags, Modifiers, Opcode, OpcodeFlags,
+    Operand, OperandClass, OperandInfo, Sdwa, ValueType,
 };
 use std::fmt;
 
@@ -194,9 +195,9 @@ impl Printer<'_, '_> {
         self.operand(format_args!("attr{attribute}.{}", ['x', 'y', 'z', 'w'][usize::from(channel & 3)]))?;
         self.vector_source(1)?;
         self.flags(&[(ModifierFlags::HIGH, "high")])?;
-        match (self.info.format, self.target.generation()) {
-            (Format::Ldsdir, Generation::Gfx11) => write!(self.f, " wait_vdst:{wait}"),
-            (Format::Ldsdir, _) => {
+        match (self.info.format, self.target.has_field(LayoutKind::Ldsdir, Field::SkipVmemWait)) {
+            (Format::Ldsdir, false) => write!(self.f, " wait_vdst:{wait}"),
+            (Format::Ldsdir, true) => {
                 let skips = !self.modifiers.has(ModifierFlags::WAIT_VMEM_SOURCES);
                 write!(self.f, " wait_va_vdst:{wait} wait_vm_vsrc:{}", u8::from(skips))
             }

@@ -1,6 +1,7 @@
 //! Cache controls, and what fences have to do.
 
 use super::{Feature, Generation, Target};
+use crate::layout::{Field, LayoutKind};
 use crate::{CachePolicy, Opcode, Scope};
 
 /// What a memory instruction does.
@@ -37,19 +38,14 @@ impl CachePolicy {
 }
 
 impl Target {
-    /// Whether a workgroup may spread over two compute units, each with a first-level cache of its own.
-    fn splits_workgroups(self) -> bool {
-        self.generation() >= Generation::Gfx10 && !self.cu_mode
-    }
-
-    /// Whether lanes within `reach` read through different caches.
+    /// Whether lanes within `reach` read through different caches. Each compute unit has one of its own.
     fn spans_caches(self, reach: Reach) -> bool {
-        reach > Reach::Workgroup || (reach == Reach::Workgroup && self.splits_workgroups())
+        reach > Reach::Workgroup || (reach == Reach::Workgroup && !self.cu_mode)
     }
 
     /// Whether lanes within `reach` may see global accesses out of order unless each is waited for.
     pub fn reorders_memory_within(self, reach: Reach) -> bool {
-        reach > Reach::Workgroup || (reach == Reach::Workgroup && self.generation() >= Generation::Gfx10)
+        reach > Reach::Workgroup || (reach == Reach::Workgroup && self.has_feature(Feature::Wgp))
     }
 
     /// For an access that all lanes within `reach` must see alike.
@@ -65,43 +61,41 @@ impl Target {
         }
         // Stores and atomics always reach the shared cache.
         let glc = kind == AccessKind::Load && self.spans_caches(reach);
-        let has_middle_cache_bit = matches!(self.generation(), Generation::Gfx10 | Generation::Gfx10_3);
-        CachePolicy {
-            glc,
-            dlc: glc && reach > Reach::Workgroup && has_middle_cache_bit,
-            ..CachePolicy::default()
-        }
+        let dlc = glc && reach > Reach::Workgroup && self.has_feature(Feature::DlcBypass);
+        CachePolicy { glc, dlc, ..CachePolicy::default() }
     }
 
-    /// For Vulkan's coherent memory. To gfx10.3 a store without `glc` may leave its line in the first-level cache.
+    /// For Vulkan's coherent memory.
     pub fn device_policy(self, kind: AccessKind) -> CachePolicy {
         let policy = self.coherent_policy(kind, Reach::Device);
-        let evicts = kind == AccessKind::Store && self.generation() < Generation::Gfx11;
+        let evicts = kind == AccessKind::Store && self.has_feature(Feature::GlcStoreEvicts);
         CachePolicy { glc: policy.glc || evicts, ..policy }
     }
 
     /// Whether every integer atomic works within `reach` on another device's fine-grained memory.
     pub fn has_remote_atomics(self, reach: Reach) -> bool {
-        self.generation() >= Generation::Gfx12 && reach < Reach::System
+        self.has_feature(Feature::RemoteAtomics) && reach < Reach::System
     }
 
     /// For a volatile access.
     pub fn volatile_policy(self, kind: AccessKind) -> CachePolicy {
         let policy = self.coherent_policy(kind, Reach::System);
-        CachePolicy { dlc: policy.dlc || self.generation() == Generation::Gfx11, ..policy }
+        CachePolicy { dlc: policy.dlc || self.has_feature(Feature::DlcNoAlloc), ..policy }
     }
 
     /// For data that is not worth keeping in a cache.
     pub fn streaming_policy(self, kind: AccessKind) -> CachePolicy {
+        let cached = CachePolicy::default();
+        if kind == AccessKind::Atomic {
+            return cached;
+        }
+        let (is_store, dlc) = (kind == AccessKind::Store, self.has_feature(Feature::DlcNoAlloc));
         match self.generation() {
-            _ if kind == AccessKind::Atomic => CachePolicy::default(),
-            Generation::Gfx12 => CachePolicy { hint: 1, ..CachePolicy::default() },
-            generation => CachePolicy {
-                glc: kind == AccessKind::Store || generation < Generation::Gfx10,
-                slc: true,
-                dlc: generation == Generation::Gfx11,
-                ..CachePolicy::default()
-            },
+            Generation::Gfx8 | Generation::Gfx9 => CachePolicy { glc: true, slc: true, ..cached },
+            Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 => {
+                CachePolicy { glc: is_store, slc: true, dlc, ..cached }
+            }
+            Generation::Gfx12 => CachePolicy { hint: 1, ..cached },
         }
     }
 
@@ -117,7 +111,7 @@ impl Target {
                 ..policy
             };
         }
-        let takes_dlc = self.generation() >= Generation::Gfx10
+        let takes_dlc = self.has_field(LayoutKind::Mubuf, Field::Dlc)
             && (kind == AccessKind::Load || !self.has_feature(Feature::StoreDlcBug));
         let dlc = policy.dlc || (bits & 4 != 0 && takes_dlc);
         CachePolicy { glc: policy.glc || bits & 1 != 0, slc: policy.slc || bits & 2 != 0, dlc, ..policy }
@@ -132,13 +126,15 @@ impl Target {
     /// What an acquire does after it has waited. Only HSA marks shared memory so that the rest can stay cached.
     pub fn acquire_steps(self, reach: Reach, is_hsa: bool) -> impl Iterator<Item = CacheStep> {
         let opcodes: &[Opcode] = match self.generation() {
-            _ if !self.spans_caches(reach) => &[],
             Generation::Gfx8 | Generation::Gfx9 if is_hsa => &[Opcode::BufferWbinvl1Vol],
             Generation::Gfx8 | Generation::Gfx9 => &[Opcode::BufferWbinvl1],
+            Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 => match reach {
+                Reach::Workgroup => &[Opcode::BufferGl0Inv],
+                _ => &[Opcode::BufferGl1Inv, Opcode::BufferGl0Inv],
+            },
             Generation::Gfx12 => &[Opcode::GlobalInv],
-            _ if reach == Reach::Workgroup => &[Opcode::BufferGl0Inv],
-            _ => &[Opcode::BufferGl1Inv, Opcode::BufferGl0Inv],
         };
+        let opcodes = if self.spans_caches(reach) { opcodes } else { &[] };
         let policy = self.coherent_policy(AccessKind::Store, reach);
         opcodes.iter().map(move |&opcode| (opcode, policy))
     }

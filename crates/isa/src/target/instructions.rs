@@ -1,6 +1,6 @@
 //! Which instructions and operands a target has.
 
-use super::{Feature, Generation, Target};
+use super::{Feature, Target};
 use crate::opcode::Placement;
 use crate::{
     DppControl, Format, Opcode, OpcodeFlags, Operand, OperandClass, OperandInfo, Reg, ValueType, WaveSize,
@@ -42,28 +42,7 @@ impl Target {
     #[inline]
     pub fn constant_bus_limit(self, opcode: Opcode) -> u8 {
         let is_wide_shift = matches!(opcode, Opcode::VLshlrevB64 | Opcode::VLshrrevB64 | Opcode::VAshrrevI64);
-        if self.generation() >= Generation::Gfx10 && !is_wide_shift { 2 } else { 1 }
-    }
-
-    /// Whether the long vector encodings take a literal.
-    #[inline]
-    pub fn has_vop3_literal(self) -> bool {
-        self.generation() >= Generation::Gfx10
-    }
-
-    /// Whether it has [`Operand::Null`].
-    pub fn has_null(self) -> bool {
-        self.generation() >= Generation::Gfx10
-    }
-
-    /// Whether `s_getpc_b64` gives 48 bits only, which must be sign-extended to address data.
-    pub fn getpc_zero_extends(self) -> bool {
-        self.has_feature(Feature::GetpcZeroExtendBug)
-    }
-
-    /// Whether `v_cmpx` writes a lane mask as well as EXEC.
-    pub fn cmpx_writes_mask(self) -> bool {
-        self.generation() < Generation::Gfx10
+        if is_wide_shift { 1 } else { self.properties().constant_bus }
     }
 
     /// Whether two vector instructions can be issued as one.
@@ -103,6 +82,11 @@ impl Target {
         }
     }
 
+    /// Whether `ds_bpermute_b32` reaches every lane, and not only those of the same half of a wave64.
+    pub fn permutes_whole_wave(self) -> bool {
+        !(self.has_feature(Feature::HalfWavePermute) && self.is_wave64())
+    }
+
     /// Whether `opcode` reads m0 here.
     #[inline]
     pub fn reads_m0(self, opcode: Opcode) -> bool {
@@ -127,31 +111,11 @@ impl Target {
             (_, VSExpF16 | VSLogF16 | VSRcpF16 | VSRsqF16 | VSSqrtF16) => false,
             (_, VCndmaskB16 | VAndB16 | VOrB16 | VXorB16) => false,
             (
-                _,
+                Some(format),
                 VMulLoU16 | VMaxU16 | VMaxI16 | VMinU16 | VMinI16 | VLshlrevB16 | VLshrrevB16 | VAshrrevI16,
-            ) => {
-                matches!(self.generation(), Generation::Gfx10 | Generation::Gfx10_3)
-            }
-            (Some(Format::Vop3 | Format::Vinterp), _) => {
-                self.generation() >= Generation::Gfx9 && has_halves()
-            }
+            ) => format == Format::Vop3 && !self.has_feature(Feature::True16),
+            (Some(Format::Vop3 | Format::Vinterp), _) => self.has_feature(Feature::OpSel) && has_halves(),
             _ => false,
-        }
-    }
-
-    /// Whether `opcode`, a vector instruction with a 16-bit result, leaves the other half of the register
-    /// alone rather than clearing it.
-    pub fn keeps_other_half(self, opcode: Opcode) -> bool {
-        match self.generation() {
-            Generation::Gfx8 => false,
-            Generation::Gfx9 => {
-                self.has_op_sel(opcode)
-                    || matches!(
-                        opcode,
-                        Opcode::VMacF16 | Opcode::VMadakF16 | Opcode::VMadmkF16 | Opcode::VInterpP2F16
-                    )
-            }
-            _ => true,
         }
     }
 

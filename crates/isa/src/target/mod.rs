@@ -1,52 +1,42 @@
 //! The processor and mode that code is for, and the questions that passes ask about it.
 
 mod caches;
-mod feature;
 mod graphics;
 mod instructions;
 mod memory;
 mod parse;
+mod properties;
 mod registers;
-mod selection;
 
 pub use caches::{AccessKind, CacheStep, Reach};
-pub use feature::Feature;
-pub use memory::FlatScratchSetup;
 pub use parse::{Os, TargetError};
+pub use properties::{FlatScratchSetup, Properties};
 
 use std::fmt;
 
 include!(concat!(env!("OUT_DIR"), "/processors.rs"));
 
-/// A set of processors that share their encodings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Generation {
-    /// GCN 3 and 4.
-    Gfx8,
-    /// GCN 5.
-    Gfx9,
-    /// RDNA 1.
-    Gfx10,
-    /// RDNA 2.
-    Gfx10_3,
-    /// RDNA 3 and 3.5.
-    Gfx11,
-    /// RDNA 4.
-    Gfx12,
-}
-
-impl Generation {
-    /// Every generation, oldest first.
-    pub const ALL: [Generation; 6] =
-        [Self::Gfx8, Self::Gfx9, Self::Gfx10, Self::Gfx10_3, Self::Gfx11, Self::Gfx12];
-}
-
 struct ProcessorInfo {
-    name: &'static str,
+    architecture: &'static str,
     generation: Generation,
     machine: u8,
-    wave64_vgprs: u16,
-    features: u128,
+    features: [bool; Feature::ALL.len()],
+    properties: Properties,
+}
+
+const fn feature_set(mut features: &[Feature]) -> [bool; Feature::ALL.len()] {
+    let mut set = [false; Feature::ALL.len()];
+    while let [first, rest @ ..] = features {
+        (set[*first as usize], features) = (true, rest);
+    }
+    set
+}
+
+impl Feature {
+    /// Whether it is a fault, and not a capability.
+    pub fn is_erratum(self) -> bool {
+        self.name().ends_with("-bug") || self.name().ends_with("-hazard")
+    }
 }
 
 /// A name that LLVM has for a processor, which we may not support.
@@ -58,7 +48,7 @@ struct OtherName {
 
 impl Processor {
     /// One processor of each generation.
-    pub const REPRESENTATIVES: [Processor; 6] =
+    pub const REPRESENTATIVES: [Processor; Generation::ALL.len()] =
         [Self::Gfx803, Self::Gfx900, Self::Gfx1010, Self::Gfx1030, Self::Gfx1100, Self::Gfx1201];
 
     #[inline]
@@ -66,9 +56,14 @@ impl Processor {
         &PROCESSORS[self as usize]
     }
 
-    /// Its name, such as `gfx1030`.
-    pub fn name(self) -> &'static str {
-        self.info().name
+    #[inline]
+    fn has(self, feature: Feature) -> bool {
+        self.info().features[feature as usize]
+    }
+
+    /// The name of its architecture, such as `RDNA 2`.
+    pub fn architecture(self) -> &'static str {
+        self.info().architecture
     }
 
     /// Its generation.
@@ -79,11 +74,7 @@ impl Processor {
 
     /// The wave sizes that it runs, the default first.
     pub fn wave_sizes(self) -> &'static [WaveSize] {
-        if self.generation() >= Generation::Gfx10 {
-            &[WaveSize::Wave32, WaveSize::Wave64]
-        } else {
-            &[WaveSize::Wave64]
-        }
+        if self.has(Feature::Wave32) { &[WaveSize::Wave32, WaveSize::Wave64] } else { &[WaveSize::Wave64] }
     }
 }
 
@@ -139,15 +130,13 @@ const SRAMECC_SHIFT: u32 = 10;
 impl Target {
     /// `processor` with LLVM's defaults: wave32 and WGP mode where they exist, and any xnack setting.
     pub fn new(processor: Processor) -> Self {
-        let any_if = |feature: Feature| {
-            if processor.info().features & feature.bit() != 0 { Setting::Any } else { Setting::Unsupported }
-        };
+        let any_if = |feature| if processor.has(feature) { Setting::Any } else { Setting::Unsupported };
         Self {
             processor,
             wave_size: processor.wave_sizes()[0],
             xnack: any_if(Feature::Xnack),
             sramecc: any_if(Feature::Sramecc),
-            cu_mode: processor.generation() < Generation::Gfx10,
+            cu_mode: !processor.has(Feature::Wgp),
         }
     }
 
@@ -169,9 +158,9 @@ impl Target {
         Ok(Self { wave_size, ..self })
     }
 
-    /// The same target, with workgroups confined to one compute unit or not. Before gfx10 they always are.
+    /// The same target, with workgroups confined to one compute unit or not. Without WGPs they always are.
     pub fn with_cu_mode(self, cu_mode: bool) -> Self {
-        Self { cu_mode: cu_mode || self.generation() < Generation::Gfx10, ..self }
+        Self { cu_mode: cu_mode || !self.has_feature(Feature::Wgp), ..self }
     }
 
     /// The same target with xnack on or off.
@@ -234,7 +223,13 @@ impl Target {
     /// Whether the processor has a feature or a fault.
     #[inline]
     pub fn has_feature(self, feature: Feature) -> bool {
-        self.processor.info().features & feature.bit() != 0
+        self.processor.has(feature)
+    }
+
+    /// The processor's register files, granules and limits.
+    #[inline]
+    pub fn properties(self) -> &'static Properties {
+        &self.processor.info().properties
     }
 
     /// The ELF header's `e_flags`, as of code object version 4.
@@ -266,7 +261,7 @@ impl Target {
         for (name, sign) in self.chosen_settings() {
             features += &format!(",{sign}{name}");
         }
-        if self.cu_mode && self.generation() >= Generation::Gfx10 {
+        if self.cu_mode && self.has_feature(Feature::Wgp) {
             features += ",+cumode";
         }
         features

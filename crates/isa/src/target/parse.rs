@@ -81,7 +81,8 @@ impl FromStr for Processor {
             number.chars().all(|digit| digit.is_ascii_hexdigit())
                 && number.len() == if number.starts_with('1') { 4 } else { 3 }
         });
-        let distances = Self::ALL.iter().map(|known| (edit_distance(&typed, known.name()), known.name()));
+        let distances =
+            Self::ALL.iter().map(|known| (strsim::levenshtein(&typed, known.name()), known.name()));
         let nearest = distances.min_by_key(|&(distance, _)| distance);
         let suggestion = nearest.filter(|&(distance, _)| distance <= 3 && !is_numbered).map(|(_, name)| name);
         Err(TargetError::UnknownProcessor { name: name.to_string(), suggestion })
@@ -144,21 +145,6 @@ impl FromStr for Target {
     fn from_str(text: &str) -> Result<Self, TargetError> {
         Ok(Self::parse_with_os(text)?.0)
     }
-}
-
-/// The Levenshtein distance.
-fn edit_distance(typed: &str, known: &str) -> usize {
-    let mut row: Vec<usize> = (0..=known.len()).collect();
-    for typed_byte in typed.bytes() {
-        let mut diagonal = row[0];
-        row[0] += 1;
-        for (index, known_byte) in known.bytes().enumerate() {
-            let replace = diagonal + usize::from(typed_byte != known_byte);
-            diagonal = row[index + 1];
-            row[index + 1] = replace.min(diagonal + 1).min(row[index] + 1);
-        }
-    }
-    row[known.len()]
 }
 
 #[cfg(test)]

@@ -1,11 +1,11 @@
 //! Register files and occupancy.
 
-use super::{Feature, Generation, Target};
+use super::{Feature, Target};
 
 impl Target {
     /// The ordinary SGPRs that an instruction can name. VCC is not among them.
     pub fn addressable_sgprs(self) -> u32 {
-        if self.generation() >= Generation::Gfx10 { 106 } else { 102 }
+        self.properties().sgprs
     }
 
     /// The fewest SGPRs that the launch of a compute or pixel wave may fill.
@@ -15,14 +15,19 @@ impl Target {
 
     /// The VGPRs that an instruction can name.
     pub fn addressable_vgprs(self) -> u32 {
-        256
+        self.properties().vgprs
+    }
+
+    /// Whether a wave takes the SGPRs that it asks for from a shared file, the extra ones among them.
+    pub fn counts_sgprs(self) -> bool {
+        self.properties().sgprs_per_simd != 0
     }
 
     /// The SGPRs that a wave holds beyond the ordinary ones, for VCC, the xnack mask and flat scratch.
     pub fn extra_sgprs(self, uses_vcc: bool, uses_flat_scratch: bool) -> u32 {
-        match self.generation() {
-            Generation::Gfx8 | Generation::Gfx9 if uses_flat_scratch => 6,
-            Generation::Gfx9 if self.may_replay() => 4,
+        match self.counts_sgprs() {
+            true if uses_flat_scratch => 6,
+            true if self.may_replay() => 4,
             _ => 2 * u32::from(uses_vcc),
         }
     }
@@ -34,21 +39,17 @@ impl Target {
     }
 
     fn vgprs_per_simd(self) -> u32 {
-        u32::from(self.processor.info().wave64_vgprs) * self.by_wave_size(2, 1)
+        self.properties().vgprs_per_simd * self.by_wave_size(2, 1)
     }
 
     /// The unit in which the hardware hands out VGPRs.
     pub fn vgpr_allocation_granule(self) -> u32 {
-        if self.generation() >= Generation::Gfx10_3 {
-            self.vgprs_per_simd() / 64
-        } else {
-            self.vgpr_encoding_granule()
-        }
+        self.properties().vgpr_granule * self.by_wave_size(2, 1)
     }
 
     /// The unit of the VGPR count in `PGM_RSRC1`.
     pub fn vgpr_encoding_granule(self) -> u32 {
-        self.by_wave_size(8, 4)
+        self.properties().vgpr_encoding_granule * self.by_wave_size(2, 1)
     }
 
     /// The VGPR field of `PGM_RSRC1`.
@@ -58,16 +59,12 @@ impl Target {
 
     /// The SGPR field of `PGM_RSRC1`, for a count that includes [`Target::extra_sgprs`].
     pub fn sgpr_blocks(self, sgprs: u32) -> u32 {
-        if self.generation() >= Generation::Gfx10 { 0 } else { sgprs.max(1).div_ceil(8) - 1 }
+        if self.counts_sgprs() { sgprs.max(1).div_ceil(8) - 1 } else { 0 }
     }
 
     /// The most waves that a SIMD holds.
     pub fn max_waves_per_simd(self) -> u32 {
-        match self.generation() {
-            Generation::Gfx8 | Generation::Gfx9 => 10,
-            Generation::Gfx10 => 20,
-            _ => 16,
-        }
+        self.properties().waves_per_simd
     }
 
     /// The waves that fit a SIMD if each uses `vgprs`.
@@ -78,20 +75,20 @@ impl Target {
 
     /// The waves that fit a SIMD if each uses `sgprs`, extra ones included.
     pub fn waves_for_sgprs(self, sgprs: u32) -> u32 {
-        if self.generation() >= Generation::Gfx10 {
+        if !self.counts_sgprs() {
             return self.max_waves_per_simd();
         }
-        (GCN_SGPRS_PER_SIMD / sgprs.max(1)).clamp(1, self.max_waves_per_simd())
+        (self.properties().sgprs_per_simd / sgprs.max(1)).clamp(1, self.max_waves_per_simd())
+    }
+
+    fn workgroup_compute_units(self) -> u32 {
+        if self.cu_mode { 1 } else { 2 }
     }
 
     /// The waves that fit a SIMD if workgroups of `workgroup_size` lanes use `lds_bytes` each.
     pub fn waves_for_workgroups(self, lds_bytes: u32, workgroup_size: u32) -> u32 {
-        let is_rdna = self.generation() >= Generation::Gfx10;
-        let (simds, compute_units) = match (is_rdna, self.cu_mode) {
-            (false, _) => (4, 1),
-            (true, true) => (2, 1),
-            (true, false) => (4, 2),
-        };
+        let compute_units = self.workgroup_compute_units();
+        let simds = self.properties().simds_per_cu * compute_units;
         let waves = workgroup_size.max(1).div_ceil(self.wave_size.lanes());
         let by_slots = self.max_waves_per_simd() * simds / waves;
         let by_barriers = if waves == 1 { by_slots } else { 16 * compute_units };
@@ -114,18 +111,16 @@ impl Target {
 
     /// The most ordinary SGPRs that still let a SIMD hold `waves`, with room for all the extra ones.
     pub fn max_sgprs_for_waves(self, waves: u32) -> u32 {
-        if self.generation() >= Generation::Gfx10 {
+        if !self.counts_sgprs() {
             return self.addressable_sgprs();
         }
-        let share = GCN_SGPRS_PER_SIMD / waves.clamp(1, self.max_waves_per_simd());
+        let share = self.properties().sgprs_per_simd / waves.clamp(1, self.max_waves_per_simd());
         (share - self.extra_sgprs(true, true)).min(self.addressable_sgprs())
     }
 
     /// The waves that each SIMD must hold for one workgroup of `workgroup_size` lanes to run at all.
     pub fn min_waves_for_workgroup(self, workgroup_size: u32) -> u32 {
-        let simds = if self.generation() >= Generation::Gfx10 && self.cu_mode { 2 } else { 4 };
+        let simds = self.properties().simds_per_cu * self.workgroup_compute_units();
         workgroup_size.max(1).div_ceil(self.wave_size.lanes()).div_ceil(simds)
     }
 }
-
-const GCN_SGPRS_PER_SIMD: u32 = 800;

@@ -211,7 +211,7 @@ impl Inputs {
             BuiltIn::SampleId => self.sample_id(lowering),
             BuiltIn::Layer | BuiltIn::AttachmentLayer => {
                 let ancillary = self.vgpr(lowering, Input::ANCILLARY, 0);
-                lowering.field(ancillary, LAYER_OFFSET, lowering.target.layer_bits())
+                lowering.field(ancillary, LAYER_OFFSET, lowering.target.properties().layer_bits)
             }
             BuiltIn::SampleMask if self.per_sample => {
                 // The hardware gives the whole pixel's coverage.

@@ -4,7 +4,7 @@ use wavesmith_elf::pal::{CbShaderMask, GraphicsRegisters, SpiShaderColFormat};
 use wavesmith_ir::op::stage::BuiltIn;
 use wavesmith_ir::op::{Export, Pack};
 use wavesmith_ir::{Block, Op, Value};
-use wavesmith_isa::ExportTarget;
+use wavesmith_isa::{ExportTarget, Feature};
 
 use super::dual_source;
 use crate::description::{ColorTarget, Format, MAX_COLOR_TARGETS, Numeric};
@@ -126,7 +126,7 @@ impl Outputs {
                 .map(|(built_in, counts)| needs.written::<1>(func, built_in)[0].filter(|_| counts));
         let carries_alpha = covers
             && depth.or(stencil).or(mask).is_some()
-            && lowering.target.takes_coverage_from_depth_export();
+            && lowering.target.has_feature(Feature::CoverageFromDepthExport);
         Ok(Outputs {
             depth: [depth, stencil, mask, written[0][3].filter(|_| carries_alpha)],
             colors,
@@ -141,7 +141,7 @@ impl Outputs {
 
     fn needs_null_export(&self, lowering: &Lowering) -> bool {
         let is_empty = self.colors.is_empty() && self.depth == [None; 4];
-        is_empty && (lowering.needs.kills || !lowering.target.may_omit_pixel_export())
+        is_empty && (lowering.needs.kills || !lowering.target.has_feature(Feature::OptionalPixelExport))
     }
 
     pub fn describe(&self, registers: &mut GraphicsRegisters, lowering: &Lowering) {
@@ -171,10 +171,10 @@ impl Outputs {
             exports.push((ExportTarget::MrtZ, self.depth, false));
         }
         for (index, color) in (0..).zip(&self.colors) {
-            let compressed = color.format.packing().is_some() && target.has_compressed_exports();
+            let compressed = color.format.packing().is_some() && target.has_export_modes();
             exports.push((ExportTarget::Mrt(index), convert(lowering, color), compressed));
         }
-        let interleaves = self.is_dual_source && target.interleaves_dual_source();
+        let interleaves = self.is_dual_source && target.has_feature(Feature::InterleavedDualSource);
         if interleaves && lowering.needs.kills {
             let values = exports.iter_mut().flat_map(|export| export.1.iter_mut().flatten());
             meeting = Some(dual_source::start_meeting(&mut lowering.code, values));
@@ -186,13 +186,12 @@ impl Outputs {
             [first.0, second.0] = [0, 1].map(ExportTarget::DualSourceBlend);
         }
         if self.needs_null_export(lowering) {
-            let null =
-                if target.has_compressed_exports() { ExportTarget::Null } else { ExportTarget::Mrt(0) };
+            let null = if target.has_export_modes() { ExportTarget::Null } else { ExportTarget::Mrt(0) };
             exports.push((null, [None; 4], false));
         }
         for (index, &(to, channels, compressed)) in exports.iter().enumerate() {
             let done = index + 1 == exports.len();
-            let valid_mask = done && target.has_compressed_exports();
+            let valid_mask = done && target.has_export_modes();
             lowering.export(to, channels, Export { compressed, done, valid_mask, ..Export::default() });
         }
         meeting
@@ -212,7 +211,9 @@ fn convert(lowering: &mut Lowering, color: &Color) -> Channels {
     match color.format {
         ExportFormat::Red => [red, None, None, None],
         ExportFormat::RedGreen => [red, green, None, None],
-        ExportFormat::RedAlpha if lowering.target.exports_alpha_second() => [red, alpha, None, None],
+        ExportFormat::RedAlpha if lowering.target.has_feature(Feature::AlphaSecond) => {
+            [red, alpha, None, None]
+        }
         ExportFormat::RedAlpha => [red, None, None, alpha],
         _ => color.channels,
     }

@@ -5,6 +5,7 @@
 use wavesmith_ir::op::stage::{Property, Query};
 use wavesmith_ir::op::{Dim, ImageAccess, IntCond};
 use wavesmith_ir::{Op, Type, Value};
+use wavesmith_isa::Feature;
 use wavesmith_isa::descriptor::{FIRST_TYPE, Field, ImageFields, NULL_DWORD, TYPE};
 
 use super::STRIDE_FIELD;
@@ -85,7 +86,7 @@ impl Lowering<'_> {
         match dim {
             Dim::Cube => self.code.op_imm(Op::UDiv, layers, FACES),
             // Drivers describe an array of one layer as a plain image.
-            Dim::D2Array if ImageFields::keeps_pitch_in_depth(self.target.generation()) => {
+            Dim::D2Array if ImageFields::of(self.target.generation()).keeps_pitch_in_depth => {
                 let (is_plain, one) = (self.has_type(descriptor, Dim::D2), self.code.u32(1));
                 self.code.select(is_plain, one, layers)
             }
@@ -110,7 +111,7 @@ impl Lowering<'_> {
                 only(self.code.op(Op::Shl, &[one, log2]))
             }
             Property::Bound => only(self.code.u32(1)),
-            Property::Texels if self.target.counts_records_in_bytes() => {
+            Property::Texels if self.target.has_feature(Feature::RecordsInBytes) => {
                 // A null descriptor has no stride.
                 let stride = self.field(args[1], STRIDE_FIELD[0], STRIDE_FIELD[1]);
                 let stride = self.code.op_imm(Op::UMax, stride, 1);

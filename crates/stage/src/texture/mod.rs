@@ -132,8 +132,8 @@ impl Lowering<'_> {
 
     fn hardware_dim(&self, dim: Dim) -> Dim {
         match dim {
-            Dim::D1 if self.target.has_1d_images_as_2d() => Dim::D2,
-            Dim::D1Array if self.target.has_1d_images_as_2d() => Dim::D2Array,
+            Dim::D1 if self.target.has_feature(Feature::Promotes1dImages) => Dim::D2,
+            Dim::D1Array if self.target.has_feature(Feature::Promotes1dImages) => Dim::D2Array,
             _ => dim,
         }
     }

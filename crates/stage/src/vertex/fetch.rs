@@ -3,7 +3,7 @@
 use wavesmith_ir::op::{self, BufferAccess, MemFlags};
 use wavesmith_ir::shader::MAX_LOCATIONS;
 use wavesmith_ir::{Flags, Op, Type, Value};
-use wavesmith_isa::{BufferFormat, DataFormat, NumberFormat};
+use wavesmith_isa::{BufferFormat, DataFormat, Feature, NumberFormat};
 
 use super::Ids;
 use crate::description::{Format, Numeric, Rate, UserSgpr, VertexAttribute, VertexBinding};
@@ -119,11 +119,13 @@ impl<'a, 'b> Fetch<'a, 'b> {
         let widths: Vec<u8> = format.widths().collect();
         let is_even = widths.iter().all(|&width| width == widths[0]);
         let bytes = widths.iter().copied().map(u32::from).sum::<u32>() / 8;
-        let is_aligned = !is_even || !target.typed_loads_need_alignment() || self.alignment >= bytes;
+        let is_aligned =
+            !is_even || !target.has_feature(Feature::TypedLoadAlignmentBug) || self.alignment >= bytes;
         if let Some(whole) = self.hardware_format(&widths).filter(|_| is_aligned) {
             let mut components = self.load(Some(whole), 0, count);
-            if let Some(alpha) =
-                components.get_mut(3).filter(|_| widths[3] == 2 && target.has_unsigned_alpha_bug())
+            if let Some(alpha) = components
+                .get_mut(3)
+                .filter(|_| widths[3] == 2 && target.has_feature(Feature::UnsignedAlphaBug))
             {
                 *alpha = self.signed_alpha().unwrap_or(*alpha);
             }

@@ -34,11 +34,13 @@ const SCENARIO_G: VgtGsMode = VgtGsMode { mode: 3, gs_write_optimize: true };
 
 pub fn uses_ngg(pipeline: &Pipeline, target: Target) -> Result<bool> {
     match pipeline.ngg {
-        Some(true) if !target.has_ngg() => mismatch(format!("{} has no NGG", target.name())),
-        Some(false) if !target.has_legacy_vertex_stage() => {
+        Some(true) if !target.has_feature(Feature::Ngg) => mismatch(format!("{} has no NGG", target.name())),
+        Some(false) if !target.has_feature(Feature::LegacyVertexStage) => {
             mismatch(format!("{} has only NGG", target.name()))
         }
-        chosen => Ok(chosen.unwrap_or(target.has_ngg() && !target.has_feature(Feature::NggBug))),
+        chosen => {
+            Ok(chosen.unwrap_or(target.has_feature(Feature::Ngg) && !target.has_feature(Feature::NggBug)))
+        }
     }
 }
 
@@ -106,12 +108,13 @@ pub fn lower(
     } else {
         registers.vs_vgpr_comp_cnt = Some(reach(instance, vgprs[2]).max(reach(primitive, vgprs[0])));
     }
-    registers.vgt_gs_mode =
-        lowering.target.has_legacy_vertex_stage().then_some(match (is_ngg, passes_primitive_id) {
+    registers.vgt_gs_mode = lowering.target.has_feature(Feature::LegacyVertexStage).then_some(
+        match (is_ngg, passes_primitive_id) {
             (true, _) => SCENARIO_G,
             (false, true) => SCENARIO_A,
             (false, false) => NO_GEOMETRY,
-        });
+        },
+    );
     registers.vgt_shader_stages_en = Some(stages);
     registers.vgt_primitive_id_en = Some(passes_primitive_id);
     describe_fixed_state(registers);

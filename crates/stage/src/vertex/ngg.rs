@@ -7,7 +7,7 @@ use wavesmith_elf::pal::{
 };
 use wavesmith_ir::op::{Access, Export, Fence, IntCond, Ordering, Scope, Space, Spaces, SystemValue};
 use wavesmith_ir::{Block, Global, Location, Module, Op, Terminator, Type, Value};
-use wavesmith_isa::{ExportTarget, message};
+use wavesmith_isa::{ExportTarget, Feature, message};
 
 use crate::description::Primitives;
 use crate::lowering::Lowering;
@@ -89,7 +89,7 @@ pub(super) fn prologue(
     lowering.code.func.attributes.max_workgroup_size = Some(GROUP_SIZE);
     let all_lanes = lowering.code.constant(Type::B64, u64::MAX);
     lowering.code.effect(Op::InitExec, &[all_lanes]);
-    if lowering.target.ngg_needs_allocation_message() {
+    if lowering.target.has_feature(Feature::NggAllocationMessage) {
         request_allocation(lowering);
     }
     let id_table = primitive_id.map(|_| {
@@ -146,7 +146,7 @@ fn element(lowering: &mut Lowering, table: Value, index: Value) -> Value {
 
 /// The group's first wave asks for room for all that came in.
 fn request_allocation(lowering: &mut Lowering) {
-    if lowering.target.ngg_needs_launch_barrier() {
+    if lowering.target.has_feature(Feature::NggLaunchHazard) {
         lowering.code.effect(Op::Barrier, &[]);
     }
     let wave = read(lowering, WAVE_INDEX);
@@ -165,8 +165,8 @@ pub(super) fn describe(
     passes_primitive_id: bool,
 ) {
     stages.primgen_en = true;
-    stages.primgen_passthru_no_msg = !lowering.target.ngg_needs_allocation_message();
-    if !lowering.target.has_packed_ngg_inputs() {
+    stages.primgen_passthru_no_msg = !lowering.target.has_feature(Feature::NggAllocationMessage);
+    if !lowering.target.has_feature(Feature::PackedNggInputs) {
         (stages.es_stage_en, stages.primgen_passthru_en) = (ES_STAGE_REAL, true);
         registers.vgt_esgs_ring_itemsize = Some(1);
     }

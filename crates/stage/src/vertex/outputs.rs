@@ -100,7 +100,8 @@ impl Outputs {
             vs_out_misc_vec_ena: self.has_miscellany(),
             vs_out_cc_dist0_vec_ena: !self.distances.is_empty(),
             vs_out_cc_dist1_vec_ena: self.distances.len() > 4,
-            vs_out_misc_side_bus_ena: self.has_miscellany() || count > 1 && target.distances_use_side_bus(),
+            vs_out_misc_side_bus_ena: self.has_miscellany()
+                || count > 1 && target.has_feature(Feature::DistanceSideBus),
             ..PaClVsOutCntl::for_distances(clips as u8, culls as u8)
         });
         registers.vgt_reuse_off = Some(self.viewport.is_some());
@@ -108,7 +109,7 @@ impl Outputs {
 
     pub fn emit(&self, lowering: &mut Lowering) {
         let target = lowering.target;
-        let stores_first = target.attributes_precede_position() && !self.slots.is_empty();
+        let stores_first = target.has_feature(Feature::AttributeRingHazard) && !self.slots.is_empty();
         if stores_first {
             self.store_to_ring(lowering);
         }
@@ -119,7 +120,7 @@ impl Outputs {
             lowering.code.effect(Op::Fence(fence), &[]);
         }
         self.export_positions(lowering);
-        if !target.has_attribute_ring() {
+        if !target.has_feature(Feature::AttributeRing) {
             for (slot, channels) in self.written_slots() {
                 lowering.export(ExportTarget::Parameter(slot as u8), channels, Export::default());
             }
@@ -136,7 +137,7 @@ impl Outputs {
         let origin = [0.0, 0.0, 0.0, 1.0].map(|part| lowering.code.f32(part));
         let mut vectors = vec![std::array::from_fn(|index| self.position[index].or(Some(origin[index])))];
         match self.viewport {
-            Some(viewport) if lowering.target.packs_viewport_with_layer() => {
+            Some(viewport) if lowering.target.has_feature(Feature::ViewportWithLayer) => {
                 let both = lowering.pack(self.layer.unwrap_or(origin[0]), viewport, 16);
                 vectors.push([self.point_size, None, Some(both), None]);
             }
@@ -147,7 +148,7 @@ impl Outputs {
         let distances = self.distances.chunks(4);
         vectors.extend(distances.map(|four| std::array::from_fn(|index| four.get(index).copied().flatten())));
         for (index, &channels) in vectors.iter().enumerate() {
-            let valid_mask = index == 0 && lowering.target.position_needs_valid_mask();
+            let valid_mask = index == 0 && lowering.target.has_feature(Feature::PositionSkipBug);
             let flags = Export { done: index + 1 == vectors.len(), valid_mask, ..Export::default() };
             lowering.export(ExportTarget::Position(index as u8), channels, flags);
         }

@@ -166,7 +166,9 @@ fn add_graphics_state(registers: &mut GraphicsRegisters, entry: &Compiled, stage
     registers.spi_ps_input_cntl =
         (0..exports.attributes).map(|offset| pal::SpiPsInputCntl { offset, ..Default::default() }).collect();
     let mut formats = exports.color_formats;
-    if formats == [0; 8] && exports.depth_channels == 0 && (exports.kills || !target.may_omit_pixel_export())
+    if formats == [0; 8]
+        && exports.depth_channels == 0
+        && (exports.kills || !target.has_feature(Feature::OptionalPixelExport))
     {
         // Without room for an export the hardware would ignore which lanes are left.
         formats[0] = FORMAT_32_R;

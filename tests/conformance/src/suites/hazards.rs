@@ -13,7 +13,7 @@ use wavesmith_codegen::finish::hazards;
 use wavesmith_codegen::mir::program::{BlockData, Exit, Instruction, Program};
 use wavesmith_emulator::check_hazards;
 use wavesmith_isa::{
-    Depctr, Dependency, Format, Generation, Inst, ModifierFlags, Opcode, Target, decode, encode,
+    Depctr, Dependency, Feature, Format, Inst, ModifierFlags, Opcode, Target, decode, encode,
 };
 use wavesmith_test_support::{INPUT, OUTPUT, Tools, llvm_target_args};
 
@@ -146,10 +146,10 @@ fn module(lines: &[&str], target: Target) -> Result<(String, usize)> {
         ("$lanes", target.by_wave_size("$exec_lo", "$exec")),
         ("$pair", target.by_wave_size("$sgpr4", "$sgpr4_sgpr5")),
         ("MASK_MOV", target.by_wave_size("S_MOV_B32", "S_MOV_B64")),
-        ("_VBUFFER", if target.generation() >= Generation::Gfx12 { "_VBUFFER" } else { "" }),
+        ("_VBUFFER", if target.has_feature(Feature::CacheScopes) { "_VBUFFER" } else { "" }),
         (
             "DS_WRITE_B32",
-            if target.generation() >= Generation::Gfx9 { "DS_WRITE_B32_gfx9" } else { "DS_WRITE_B32" },
+            if target.has_feature(Feature::LdsNeedsM0) { "DS_WRITE_B32" } else { "DS_WRITE_B32_gfx9" },
         ),
     ];
     Ok((

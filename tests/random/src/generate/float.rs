@@ -2,7 +2,7 @@
 
 use wavesmith_ir::op::{Dot, FloatCond, Pack, Packed, TypeRule};
 use wavesmith_ir::{Flags, Op, Type, Value};
-use wavesmith_isa::{Feature, Generation};
+use wavesmith_isa::{Feature, Opcode};
 
 use super::{Class, Writer};
 use crate::Features;
@@ -183,7 +183,7 @@ impl Writer<'_> {
             3 | 4 if hardware && self.has(Features::HALF) => return self.on_pairs_of_halves(),
             5..8 if hardware => {
                 ty = Type::B32;
-                let has_fused = self.shared.target.generation() >= Generation::Gfx10_3;
+                let has_fused = self.shared.target.has(Opcode::VFmaDx9ZeroF32);
                 if has_fused && self.chance(10) { Op::FmaLegacy } else { self.pick(ON_SINGLES) }
             }
             8..13 if ty != Type::B64 => self.pick(UP_TO_SINGLE),

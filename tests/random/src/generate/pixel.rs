@@ -3,7 +3,6 @@
 
 use wavesmith_ir::op::{Attribute, Axis, Derivative, Dpp, Export};
 use wavesmith_ir::{Builder, Function, Location, Op, PixelInputs, Type, Value};
-use wavesmith_isa::Generation;
 
 use super::{Class, Writer};
 use crate::Features;
@@ -101,7 +100,7 @@ impl Writer<'_> {
         };
         if self.shared.is_spirv {
             self.at(super::PINNED, in_two_steps)
-        } else if self.shared.target.generation() >= Generation::Gfx11 {
+        } else if self.shared.target.has_parameter_loads() {
             let terms = self.code.op(Op::ParamLoad(attribute), &[primitive_mask]);
             let partial = self.code.op(Op::InterpP10(attribute), &[terms, i, terms]);
             self.code.op(Op::InterpP20(attribute), &[terms, j, partial])

@@ -2,7 +2,7 @@
 
 use wavesmith_ir::op::{Bank, Dpp, IntCond, MachineOp, Permlane, ReduceOp, Reduction, Scan, SystemValue};
 use wavesmith_ir::{Op, Type, Value};
-use wavesmith_isa::{Feature, Generation};
+use wavesmith_isa::{Feature, Opcode};
 
 use super::{Class, PINNED, Writer};
 use crate::Features;
@@ -160,7 +160,7 @@ impl Writer<'_> {
     }
 
     fn lane_movement(&mut self) -> Value {
-        let (generation, ty) = (self.shared.target.generation(), self.int_type());
+        let (target, ty) = (self.shared.target, self.int_type());
         let [old, source] = [(); 2].map(|()| self.expression(Class::Int(ty), 1));
         match self.below(10) {
             0 | 1 => {
@@ -177,17 +177,17 @@ impl Writer<'_> {
                 let moved = self.code.op(Op::Swizzle(pattern as u16), &[word]);
                 self.with_helpers(moved)
             }
-            3 if generation >= Generation::Gfx10 => {
+            3 if target.has_feature(Feature::Dpp8) => {
                 let selectors = self.below(1 << 24);
                 self.code.op(Op::Dpp8(selectors), &[source])
             }
-            4 if generation >= Generation::Gfx10 => {
+            4 if target.has(Opcode::VPermlane16B32) => {
                 let permlane =
                     Permlane { cross: self.chance(50), fetch_inactive: false, bound_zero: self.chance(50) };
                 let selector = self.constant(Class::WORD);
                 self.code.op(Op::Permlane(permlane), &[old, source, selector, self.anchors.uniform_noise])
             }
-            5 if generation >= Generation::Gfx11 => {
+            5 if target.has(Opcode::VPermlane64B32) => {
                 let swapped = self.code.op(Op::Permlane64, &[source]);
                 self.observe(swapped);
                 old

@@ -3,6 +3,7 @@
 use wavesmith_elf::hsa::{HIDDEN_ARGS, ValueKind};
 use wavesmith_ir::op::{Access, IntCond, Space, SystemValue};
 use wavesmith_ir::{Convention, Flags, Op, Type};
+use wavesmith_isa::Feature;
 
 use crate::dag::{Dag, Kind, Node};
 
@@ -60,7 +61,7 @@ impl Dag {
     }
 
     fn aperture(&mut self, space: Space) -> Node {
-        if self.target.has_aperture_registers() {
+        if self.target.has_feature(Feature::ApertureRegisters) {
             return self.launch_value(Kind::Aperture(space), Type::B32);
         }
         let wanted =

@@ -245,7 +245,7 @@ impl Dag {
         let must_be_aligned = self.target.has_feature(Feature::LdsMisalignedBug);
         match (space, wanted.min(4)) {
             (Some(Space::Private), _) if !self.target.has_feature(Feature::ArchitectedScratch) => 1,
-            (Some(Space::Flat), _) if !self.target.has_wide_flat_scratch() => 1,
+            (Some(Space::Flat), _) if !self.target.has_feature(Feature::WideFlatScratch) => 1,
             (Some(Space::Flat), wanted) if must_be_aligned && align < 16 => wanted.min(align / 4),
             // Below their full alignment, two and four dwords take the instructions with two addresses.
             (Some(Space::Lds), 3) if align < 16 => 2,

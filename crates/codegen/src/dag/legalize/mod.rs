@@ -12,6 +12,7 @@ mod wave;
 use wavesmith_ir::limits::MAX_LEGAL_EXPANSION;
 use wavesmith_ir::op::Effect;
 use wavesmith_ir::{Flags, Op, Type};
+use wavesmith_isa::Feature;
 
 use super::walk::Visit;
 use super::{Dag, Kind, Node, Phase};
@@ -71,7 +72,7 @@ impl Dag {
             IMul | UMin | UMax | SMin | SMax if ty < Type::B32 => self.legalize_integer(op, ty, args),
             ToFlat(_) | FromFlat(_) | IsSpace(_) => Some(self.convert_address(op, args[0])),
             System(_) | MbcntHi | InverseBallot => self.legalize_lane_value(op, args),
-            SinTurns | CosTurns if !self.target.has_full_range_trig() => {
+            SinTurns | CosTurns if !self.target.has_feature(Feature::FullRangeTrig) => {
                 let turn = self.within_a_turn(op, flags, args[0]);
                 (turn != args[0]).then(|| self.push(op, ty, flags, &[turn]))
             }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 
 const VECTOR: usize = 0;
 const SCALAR: usize = 1;
@@ -149,7 +149,7 @@ impl Generator {
             16 => self.define(SCALAR, 8, format!("s_load_b256 {pointer}, off")),
             17 => self.define(SCALAR, 1, format!("s_bitset1_b32 {s}, {t}")),
             18 => {
-                let loose = if self.target.has_null() { 2 } else { 0 };
+                let loose = if self.target.has_feature(Feature::NullRegister) { 2 } else { 0 };
                 let fields = format!("{{dmask=7 dim=2 loose={loose}}}");
                 self.define(VECTOR, 3, format!("image_sample {image}, {buffer}, off, {address} {fields}"));
             }

@@ -10,7 +10,7 @@ mod rdna1;
 mod rdna3;
 mod rdna4;
 
-use wavesmith_isa::{Feature, Generation, Target, WaveSize};
+use wavesmith_isa::{Feature, Target, WaveSize};
 
 use super::effects::{Class, Effects, Registers};
 use crate::error::Fault;
@@ -96,7 +96,8 @@ impl<'code> Hazards<'code> {
             When::Replayed => target.may_replay(),
         };
         let rules = RULES.iter().filter(|&&(erratum, when, _)| target.has_feature(erratum) && matters(when));
-        let replay = Replay { repeats_vectors: target.generation() < Generation::Gfx10, ..Replay::default() };
+        let replay =
+            Replay { repeats_vectors: target.has_feature(Feature::ReplaysVectorMemory), ..Replay::default() };
         Hazards {
             follows_pipeline: rules.clone().any(|rule| rdna3::Forwarding::ERRATA.contains(&rule.0)),
             steps: rules.map(|rule| rule.2).collect(),

@@ -12,7 +12,7 @@ use wavesmith::{Compiler, Options};
 use wavesmith_emulator::Device;
 use wavesmith_emulator::draw::{DepthTarget, Draw, Topology};
 use wavesmith_emulator::resource::{Compare, Dimension, Filter, Format, Image, Number, Sampler};
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 
 use crate::case::{Case, Outcome};
 use crate::context::Context;
@@ -113,7 +113,8 @@ fn draw(scene: &Scene, target: Target, texels: &[u8]) -> Result<Vec<Pixel>> {
     options.pipeline.layout = Some(layout);
     options.pipeline.color_targets = Some(vec![ColorTarget::new(0, "R8G8B8A8_UNORM".parse()?)]);
     options.pipeline.multisample.samples = Some(samples);
-    options.pipeline.ngg = (scene.prefers_legacy && target.has_legacy_vertex_stage()).then_some(false);
+    options.pipeline.ngg =
+        (scene.prefers_legacy && target.has_feature(Feature::LegacyVertexStage)).then_some(false);
     let output = Compiler::new().link(&target.into(), &SHADERS.map(Shader::new), &options)?;
 
     let mut device = Device::default();

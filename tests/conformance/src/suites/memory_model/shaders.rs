@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, ensure};
 use wavesmith::{Compiler, Input};
 use wavesmith_elf::CodeObject;
-use wavesmith_isa::{Feature, Generation, Inst, Opcode, Target, decode};
+use wavesmith_isa::{Generation, Inst, Opcode, Target, decode};
 use wavesmith_test_support::{Compiled, Radv, Work};
 
 use super::guarantees::{self, Bit, Guarantee, Guarantees, Order, Plain, Role};
@@ -121,14 +121,18 @@ fn rows() -> Vec<Row<Shader>> {
 fn invalidation(target: Target, scope: Scope) -> Vec<(Opcode, Option<Bit>)> {
     use wavesmith_isa::Scope::{Device, ShaderEngine};
     let is_local = scope == Scope::Workgroup;
+    if scope == Scope::Subgroup || (is_local && target.cu_mode()) {
+        return vec![];
+    }
     match target.generation() {
-        _ if scope == Scope::Subgroup || (is_local && target.cu_mode()) => vec![],
         Generation::Gfx8 | Generation::Gfx9 => vec![(Opcode::BufferWbinvl1, None)],
-        _ if target.has_feature(Feature::CacheScopes) => {
+        Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 => match is_local {
+            true => vec![(Opcode::BufferGl0Inv, None)],
+            false => vec![(Opcode::BufferGl1Inv, None), (Opcode::BufferGl0Inv, None)],
+        },
+        Generation::Gfx12 => {
             vec![(Opcode::GlobalInv, Some(Bit::Scope(if is_local { ShaderEngine } else { Device })))]
         }
-        _ if is_local => vec![(Opcode::BufferGl0Inv, None)],
-        _ => vec![(Opcode::BufferGl1Inv, None), (Opcode::BufferGl0Inv, None)],
     }
 }
 

@@ -37,8 +37,11 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
         };
         Ok(launches.iter().map(case).collect())
     };
-    // Triton refuses the generations before RDNA 3.
-    let targets = context.targets.par_iter().filter(|target| target.generation() >= Generation::Gfx11);
+    let targets = context.targets.par_iter().filter(|target| match target.generation() {
+        Generation::Gfx11 | Generation::Gfx12 => true,
+        // Triton refuses these.
+        Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 | Generation::Gfx10_3 => false,
+    });
     Ok(targets.map(on_target).collect::<Result<Vec<Vec<Case>>>>()?.into_iter().flatten().collect())
 }
 

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use wavesmith::vulkan::{self, Primitives, VertexAttribute, VertexBinding, VertexInput};
 use wavesmith_emulator::draw::{ColorTarget, DepthTarget, Draw, StencilTarget};
 use wavesmith_emulator::resource::{Buffer, Compare};
+use wavesmith_isa::Feature;
 
 use super::Driver;
 use crate::suites::scripts::script::{Attribute, DrawCall, Pipeline};
@@ -74,7 +75,8 @@ impl Driver<'_> {
         (description.vertex_input, description.color_targets) = (Some(input), Some(targets));
         description.primitives =
             [Primitives::Points, Primitives::Lines, Primitives::Triangles][call.topology.corners() - 1];
-        description.ngg = (self.is_second_run && self.target.has_legacy_vertex_stage()).then_some(false);
+        description.ngg =
+            (self.is_second_run && self.target.has_feature(Feature::LegacyVertexStage)).then_some(false);
         Ok(description)
     }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use wavesmith_emulator::resource::{Dimension, Image, Select};
-use wavesmith_isa::Generation;
+use wavesmith_isa::Feature;
 
 use super::Driver;
 use crate::suites::scripts::format::TexelFormat;
@@ -32,7 +32,7 @@ pub fn storage(buffer: &Buffer) -> Vec<u8> {
 impl Driver<'_> {
     pub(super) fn image(&self, id: BufferId, base_level: u32) -> Result<Image> {
         let mut image = unplaced(&self.script.buffers[id]).context("the image has no format")?;
-        if image.dimension == Dimension::D1 && self.target.generation() == Generation::Gfx9 {
+        if image.dimension == Dimension::D1 && self.target.has_feature(Feature::Promotes1dImages) {
             image.dimension = Dimension::D2;
         }
         Ok(Image { address: self.addresses[id], base_level, ..image })
