@@ -57,7 +57,7 @@ impl Program {
         }
         let directive = if is_hsa { "amdgpu_metadata" } else { "amdgpu_pal_metadata" };
         writeln!(out, "\n\t.{directive}")?;
-        self.with_metadata(|document| document.write_yaml(out))?;
+        self.with_metadata(|document| crate::metadata::write_yaml(document, out))?;
         writeln!(out, "\t.end_{directive}")
     }
 

@@ -232,7 +232,7 @@ impl Program {
 
     /// Calls `consume` with the contents of the note.
     pub(crate) fn with_metadata<T>(&self, consume: impl FnOnce(&Value<'_>) -> T) -> T {
-        let document = |value: Option<Value<'_>>| consume(&value.unwrap_or(Value::Other));
+        let document = |value: Option<Value<'_>>| consume(&value.unwrap_or(Value::Nil));
         match &self.container {
             Container::Hsa => {
                 let kernels =
@@ -248,7 +248,7 @@ impl Program {
                     && metadata.kernels.is_empty()
                 {
                     // This list is required even when it is empty.
-                    entries.insert(0, (Value::Str("amdhsa.kernels"), Value::Array(Vec::new())));
+                    entries.insert(0, (Value::from("amdhsa.kernels"), Value::Array(Vec::new())));
                 }
                 document(value)
             }

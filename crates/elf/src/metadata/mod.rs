@@ -1,31 +1,38 @@
 //! The tree of maps, arrays and scalars that both ABIs keep in a note: MessagePack in an object,
 //! YAML in assembly.
 
-mod msgpack;
 mod schema;
 mod yaml;
 
-pub(crate) use schema::{Field, keywords, record};
+pub(crate) use rmpv::ValueRef as Value;
+pub(crate) use schema::{Field, as_text, keywords, record};
+pub(crate) use yaml::write_yaml;
 
-/// A node of a metadata document. Strings are borrowed from the typed model or from the file.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Value<'a> {
-    Bool(bool),
-    UInt(u64),
-    Str(&'a str),
-    Array(Vec<Value<'a>>),
-    Map(Vec<(Value<'a>, Value<'a>)>),
-    /// Nil, a float, a negative number or bytes. No key that we read holds one.
-    Other,
+/// Real documents nest six deep, and rmpv counts each level twice. The limit keeps a damaged one off the end of
+/// the stack.
+const MAX_DEPTH: usize = 64;
+
+pub(crate) fn to_msgpack(document: &Value) -> Vec<u8> {
+    let mut out = Vec::with_capacity(4096);
+    // Writing to a `Vec` cannot fail.
+    _ = rmpv::encode::write_value_ref(&mut out, document);
+    out
 }
 
-impl<'a> Value<'a> {
-    /// The entry of a map.
-    pub fn get(&self, key: &str) -> Option<&Value<'a>> {
-        let Value::Map(entries) = self else { return None };
-        entries
-            .iter()
-            .find(|(name, _)| matches!(name, Value::Str(name) if *name == key))
-            .map(|entry| &entry.1)
+/// Parses one document, or gives `None` if it is damaged.
+pub(crate) fn from_msgpack(mut bytes: &[u8]) -> Option<Value<'_>> {
+    rmpv::decode::read_value_ref_with_max_depth(&mut bytes, MAX_DEPTH).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn huge_lengths_and_deep_nests_are_damage() {
+        for marker in [0xdd, 0xdf, 0xdb, 0xc6] {
+            assert_eq!(from_msgpack(&[marker, 0xff, 0xff, 0xff, 0xff, 1]), None);
+        }
+        assert_eq!(from_msgpack(&[0x91; 100_000]), None);
     }
 }

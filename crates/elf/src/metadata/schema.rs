@@ -17,22 +17,25 @@ pub(crate) trait Field: Sized {
     where
         Self: Default,
     {
-        map.get(key).map_or_else(|| Ok(Self::default()), |value| Self::from_value(value, key))
+        let Value::Map(entries) = map else { return Ok(Self::default()) };
+        let entry = entries.iter().find(|entry| as_text(&entry.0) == Some(key));
+        entry.map_or_else(|| Ok(Self::default()), |entry| Self::from_value(&entry.1, key))
     }
+}
+
+pub(crate) fn as_text<'a>(value: &Value<'a>) -> Option<&'a str> {
+    if let Value::String(text) = *value { text.into_str() } else { None }
 }
 
 macro_rules! integer_fields {
     ($($type:ty),*) => {$(
         impl Field for $type {
             fn to_value(&self) -> Option<Value<'_>> {
-                Some(Value::UInt(u64::from(*self)))
+                Some(Value::from(*self))
             }
 
             fn from_value(value: &Value<'_>, key: &'static str) -> Result<Self, ReadError> {
-                match *value {
-                    Value::UInt(number) => number.try_into().map_err(|_| ReadError::MetadataKey(key)),
-                    _ => Err(ReadError::MetadataKey(key)),
-                }
+                value.as_u64().and_then(|number| number.try_into().ok()).ok_or(ReadError::MetadataKey(key))
             }
         }
     )*};
@@ -41,13 +44,13 @@ integer_fields!(u8, u32, u64);
 
 impl Field for bool {
     fn to_value(&self) -> Option<Value<'_>> {
-        Some(Value::Bool(*self))
+        Some(Value::Boolean(*self))
     }
 
     fn from_value(value: &Value<'_>, key: &'static str) -> Result<Self, ReadError> {
         match *value {
-            Value::Bool(flag) => Ok(flag),
-            Value::UInt(number @ (0 | 1)) => Ok(number == 1),
+            Value::Boolean(flag) => Ok(flag),
+            _ if let Some(number @ (0 | 1)) = value.as_u64() => Ok(number == 1),
             _ => Err(ReadError::MetadataKey(key)),
         }
     }
@@ -55,14 +58,11 @@ impl Field for bool {
 
 impl Field for String {
     fn to_value(&self) -> Option<Value<'_>> {
-        Some(Value::Str(self))
+        Some(Value::from(self.as_str()))
     }
 
     fn from_value(value: &Value<'_>, key: &'static str) -> Result<Self, ReadError> {
-        match *value {
-            Value::Str(text) => Ok(text.to_owned()),
-            _ => Err(ReadError::MetadataKey(key)),
-        }
+        as_text(value).map(str::to_owned).ok_or(ReadError::MetadataKey(key))
     }
 }
 
@@ -130,7 +130,7 @@ macro_rules! record {
             fn to_value(&self) -> Option<$crate::metadata::Value<'_>> {
                 let mut entries = Vec::with_capacity([$(stringify!($field)),*].len());
                 $(if let Some(value) = $crate::metadata::Field::to_value(&self.$field) {
-                    entries.push(($crate::metadata::Value::Str($crate::metadata::record!(@key $field $($key)?)), value));
+                    entries.push(($crate::metadata::Value::from($crate::metadata::record!(@key $field $($key)?)), value));
                 })*
                 Some($crate::metadata::Value::Map(entries))
             }
@@ -176,15 +176,11 @@ macro_rules! keywords {
 
         impl $crate::metadata::Field for $name {
             fn to_value(&self) -> Option<$crate::metadata::Value<'_>> {
-                Some($crate::metadata::Value::Str(self.keyword()))
+                Some($crate::metadata::Value::from(self.keyword()))
             }
 
             fn from_value(value: &$crate::metadata::Value<'_>, key: &'static str) -> Result<Self, $crate::ReadError> {
-                match *value {
-                    $crate::metadata::Value::Str(text) => Self::from_keyword(text),
-                    _ => None,
-                }
-                .ok_or($crate::ReadError::MetadataKey(key))
+                $crate::metadata::as_text(value).and_then(Self::from_keyword).ok_or($crate::ReadError::MetadataKey(key))
             }
         }
     };

@@ -2,73 +2,71 @@
 
 use std::fmt::{self, Write};
 
-use super::Value;
+use super::{Value, as_text};
 
 /// Words that LLVM would take for something other than a string, in any letter case.
 const RESERVED: [&str; 12] =
     ["y", "n", "yes", "no", "true", "false", "on", "off", "null", "inf", "infinity", "nan"];
 
-impl Value<'_> {
-    pub fn write_yaml(&self, out: &mut impl Write) -> fmt::Result {
-        out.write_str("---\n")?;
-        self.write_block(out, 0)?;
-        out.write_str("...\n")
-    }
+pub(crate) fn write_yaml(value: &Value, out: &mut impl Write) -> fmt::Result {
+    out.write_str("---\n")?;
+    write_block(value, out, 0)?;
+    out.write_str("...\n")
+}
 
-    fn fits_on_a_line(&self) -> bool {
-        match self {
-            Value::Map(entries) => entries.is_empty(),
-            Value::Array(items) => items.iter().all(Value::fits_on_a_line),
-            _ => true,
-        }
+fn fits_on_a_line(value: &Value) -> bool {
+    match value {
+        Value::Map(entries) => entries.is_empty(),
+        Value::Array(items) => items.iter().all(fits_on_a_line),
+        _ => true,
     }
+}
 
-    /// Writes whole lines. The cursor is already at `indent` on the first.
-    fn write_block(&self, out: &mut impl Write, indent: usize) -> fmt::Result {
-        let margin = |index: usize| if index == 0 { 0 } else { indent };
-        match self {
-            Value::Map(entries) if !entries.is_empty() => {
-                for (index, (key, value)) in entries.iter().enumerate() {
-                    write!(out, "{:1$}", "", margin(index))?;
-                    key.write_inline(out)?;
-                    if value.fits_on_a_line() {
-                        out.write_str(": ")?;
-                    } else {
-                        write!(out, ":\n{:1$}", "", indent + 2)?;
-                    }
-                    value.write_block(out, indent + 2)?;
+/// Writes whole lines. The cursor is already at `indent` on the first.
+fn write_block(value: &Value, out: &mut impl Write, indent: usize) -> fmt::Result {
+    let margin = |index: usize| if index == 0 { 0 } else { indent };
+    match value {
+        Value::Map(entries) if !entries.is_empty() => {
+            for (index, (key, value)) in entries.iter().enumerate() {
+                write!(out, "{:1$}", "", margin(index))?;
+                write_inline(key, out)?;
+                if fits_on_a_line(value) {
+                    out.write_str(": ")?;
+                } else {
+                    write!(out, ":\n{:1$}", "", indent + 2)?;
                 }
-                Ok(())
+                write_block(value, out, indent + 2)?;
             }
-            Value::Array(items) if !self.fits_on_a_line() => {
-                items.iter().enumerate().try_for_each(|(index, item)| {
-                    write!(out, "{:1$}- ", "", margin(index))?;
-                    item.write_block(out, indent + 2)
-                })
-            }
-            _ => {
-                self.write_inline(out)?;
-                out.write_char('\n')
-            }
+            Ok(())
+        }
+        Value::Array(items) if !fits_on_a_line(value) => {
+            items.iter().enumerate().try_for_each(|(index, item)| {
+                write!(out, "{:1$}- ", "", margin(index))?;
+                write_block(item, out, indent + 2)
+            })
+        }
+        _ => {
+            write_inline(value, out)?;
+            out.write_char('\n')
         }
     }
+}
 
-    fn write_inline(&self, out: &mut impl Write) -> fmt::Result {
-        match self {
-            Value::Bool(value) => write!(out, "{value}"),
-            Value::UInt(value) => write!(out, "{value}"),
-            Value::Str(text) => write_string(out, text),
-            Value::Array(items) => {
-                out.write_char('[')?;
-                for (index, item) in items.iter().enumerate() {
-                    out.write_str(if index == 0 { "" } else { ", " })?;
-                    item.write_inline(out)?;
-                }
-                out.write_char(']')
+fn write_inline(value: &Value, out: &mut impl Write) -> fmt::Result {
+    match value {
+        Value::Boolean(value) => write!(out, "{value}"),
+        Value::Integer(value) => write!(out, "{value}"),
+        _ if let Some(text) = as_text(value) => write_string(out, text),
+        Value::Array(items) => {
+            out.write_char('[')?;
+            for (index, item) in items.iter().enumerate() {
+                out.write_str(if index == 0 { "" } else { ", " })?;
+                write_inline(item, out)?;
             }
-            Value::Map(_) => out.write_str("{}"),
-            Value::Other => out.write_str("!nil ''"),
+            out.write_char(']')
         }
+        Value::Map(_) => out.write_str("{}"),
+        _ => out.write_str("!nil ''"),
     }
 }
 

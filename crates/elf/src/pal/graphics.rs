@@ -51,7 +51,7 @@ macro_rules! packed_register {
         impl Field for $name {
             fn to_value(&self) -> Option<Value<'_>> {
                 let entries = Self::KEYS.iter().zip(&self.0);
-                Some(Value::Map(entries.filter_map(|(key, field)| Some((Value::Str(key), field.to_value()?))).collect()))
+                Some(Value::Map(entries.filter_map(|(key, field)| Some((Value::from(*key), field.to_value()?))).collect()))
             }
 
             fn from_value(value: &Value<'_>, _: &'static str) -> Result<Self, ReadError> {

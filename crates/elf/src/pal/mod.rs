@@ -297,7 +297,7 @@ pub struct UserDataMap(pub [UserData; 32]);
 
 impl Field for UserDataMap {
     fn to_value(&self) -> Option<Value<'_>> {
-        Some(Value::Array(self.0.iter().map(|data| Value::UInt(data.code().into())).collect()))
+        Some(Value::Array(self.0.iter().map(|data| Value::from(data.code())).collect()))
     }
 
     fn from_value(value: &Value<'_>, key: &'static str) -> Result<Self, ReadError> {

@@ -13,7 +13,7 @@ use self::fixups::Fixup;
 use self::memory::Memory;
 pub use self::memory::Segment;
 use crate::hsa::{self, KernelMetadata};
-use crate::metadata::{Field, Value};
+use crate::metadata::{Field, Value, from_msgpack};
 use crate::{
     CODE_ALIGN, KernelDescriptor, NOTE_METADATA, NOTE_OWNER, OS_ABI_HSA, OS_ABI_MESA, OS_ABI_PAL, ReadError,
     pal,
@@ -235,7 +235,7 @@ fn metadata<'a>(sections: &SectionTable<'a>, file: &'a [u8]) -> Result<Option<Va
     let Some(mut notes) = section.notes(LE, file)? else { return Ok(None) };
     while let Some(note) = notes.next()? {
         if note.name() == NOTE_OWNER && note.n_type(LE) == NOTE_METADATA {
-            return Value::from_msgpack(note.desc())
+            return from_msgpack(note.desc())
                 .map(Some)
                 .ok_or(ReadError::Damaged("its metadata is not MessagePack"));
         }

@@ -27,7 +27,7 @@ impl Program {
 
     /// The contents of `.note`.
     fn note(&self) -> Vec<u8> {
-        let document = self.with_metadata(|value| value.to_msgpack());
+        let document = self.with_metadata(crate::metadata::to_msgpack);
         let header = [NOTE_OWNER.len() as u32 + 1, document.len() as u32, NOTE_METADATA.0];
         let mut note = Vec::with_capacity(document.len() + 24);
         note.extend(header.iter().flat_map(|word| word.to_le_bytes()));
