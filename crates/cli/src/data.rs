@@ -8,7 +8,8 @@ use wavesmith::MAX_INPUT_BYTES;
 use wavesmith_emulator::Device;
 use wavesmith_emulator::resource::{self, Dimension, Format, Image};
 
-use crate::files::{self, Claims};
+use crate::claims::Claims;
+use crate::files;
 use crate::numbers::Number;
 use crate::picture::{Picture, Size};
 

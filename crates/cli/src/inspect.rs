@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 use wavesmith::{Target, inspect};
 
+use crate::claims::Claims;
 use crate::diagnostics::{Message, Source, Status};
 use crate::files;
 use crate::settings::DEFAULT_TARGET;
@@ -30,7 +31,7 @@ pub struct OptArgs {
 }
 
 pub fn opt(args: &OptArgs) -> Result<Status> {
-    files::Claims::of_inputs([args.file.as_path()]).add(&args.output, "-o")?;
+    Claims::of_inputs([args.file.as_path()]).add(&args.output, "-o")?;
     let source = Source::read(&args.file)?;
     let passes: Vec<_> = args.passes.iter().map(String::as_str).collect();
     let text = inspect::run_passes(&args.target, &source.bytes, &passes)

@@ -1,6 +1,7 @@
 //! The `wavesmith` program.
 
 mod bind;
+mod claims;
 mod compare;
 mod compile;
 mod data;

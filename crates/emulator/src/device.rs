@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use wavesmith_elf::{CodeObject, LoadedKernel, SymbolKind, pal};
 use wavesmith_isa::{Target, WaveSize};
 
+use crate::check::hazards::Hazards;
 use crate::decode::Code;
 use crate::error::{Error, Fault};
 use crate::memory::Memory;
@@ -131,4 +132,11 @@ impl Program {
     fn target_for(&self, wave_size: WaveSize) -> Target {
         self.target.with_wave_size(wave_size).unwrap_or(self.target)
     }
+}
+
+/// Applies the hazard rules alone to instructions that are taken to run in the order given.
+pub fn check_hazards(target: Target, words: &[u32]) -> Result<(), Fault> {
+    let code = Code::decode(target, &[(0, words.to_vec())]);
+    let mut hazards = Hazards::new(target, target.wave_size());
+    code.ops.iter().try_for_each(|op| hazards.step(&op.effects))
 }

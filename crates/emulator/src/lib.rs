@@ -1,12 +1,13 @@
 //! Internal to Wavesmith: runs code objects on the CPU, strictly.
 //!
-//! The emulator judges the compiler, so the two share only the instruction tables and the object reader.
+//! The emulator judges the compiler, so the two share only the tables of `isa-defs` and the object reader.
 //! Whatever hardware could get wrong is an [`Error`] that names the instruction: see [`Fault`].
 //!
 //! Make a [`Device`], [`load`](Device::load) an object into it, fill its [`Memory`], and launch.
 
 mod alu;
 mod check;
+mod column;
 mod decode;
 mod device;
 pub mod draw;
@@ -16,13 +17,14 @@ mod launch;
 mod memory;
 mod options;
 mod output;
+mod registers;
 pub mod resource;
 mod timing;
 mod wave;
 mod word;
 
-pub use check::check_hazards;
-pub use device::{Device, Program};
+pub use column::MAX_LANES;
+pub use device::{Device, Program, check_hazards};
 pub use error::{Error, Fault, Register, Sink, Site, Space, Trap};
 pub use launch::kernel::{Argument, Dispatch};
 pub use launch::pixel_inputs::{PIXEL_INPUT_VGPRS, PixelInput};
@@ -30,5 +32,4 @@ pub use launch::single_wave::{Primitive, Sgpr, Vgprs, WaveLaunch, WaveResult};
 pub use memory::Memory;
 pub use options::{Approximation, Options, Statistics, UndefinedValues, WaveOrder};
 pub use output::{Export, Message};
-pub use wave::MAX_LANES;
 pub use word::Word;

@@ -2,7 +2,7 @@
 
 use wavesmith_isa::ExportTarget;
 
-use crate::wave::MAX_LANES;
+use crate::column::MAX_LANES;
 use crate::word::Word;
 
 /// One executed export instruction.

@@ -12,7 +12,7 @@
 
 use wavesmith_isa::Target;
 
-use crate::check::counters::Queue;
+use crate::check::queue::Queue;
 
 const BRANCH_STALL: u64 = 16;
 /// The lanes of all the SIMDs of a compute unit.

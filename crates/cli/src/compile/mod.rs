@@ -18,8 +18,9 @@ use wavesmith::{Compiler, Input, Options, Output, Target};
 
 use self::plan::Job;
 use self::watch::Times;
+use crate::claims::Claims;
 use crate::diagnostics::{Fault, Format, Message, Source, Status};
-use crate::files::{self, Claims};
+use crate::files;
 use crate::settings::{self, Settings};
 use crate::stats::{self, Record};
 

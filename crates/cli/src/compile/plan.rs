@@ -8,6 +8,7 @@ use walkdir::WalkDir;
 use wavesmith::{Abi, Target};
 
 use super::{AbiName, Args, Emit};
+use crate::claims::Claims;
 use crate::diagnostics::wrong_usage;
 use crate::files;
 
@@ -105,9 +106,9 @@ fn inputs(paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>> {
 }
 
 /// Nothing that is written may land on an input or on another output.
-pub fn claim_files(jobs: &[Job], args: &Args) -> Result<files::Claims> {
+pub fn claim_files(jobs: &[Job], args: &Args) -> Result<Claims> {
     let inputs = jobs.iter().flat_map(Job::inputs).map(PathBuf::as_path).chain(args.settings.input());
-    let mut claims = files::Claims::of_inputs(inputs);
+    let mut claims = Claims::of_inputs(inputs);
     for job in jobs {
         for (_, output) in &job.outputs {
             let owner = format!("the output of {}", files::display_name(&job.input));

@@ -12,6 +12,7 @@ use wavesmith::Output;
 use wavesmith::inspect::{self, Step};
 
 use super::report::Report;
+use crate::claims::Claims;
 use crate::diagnostics::Source;
 use crate::files;
 use crate::table::{self, row};
@@ -96,12 +97,7 @@ impl Watch<'_> {
     }
 
     /// Writes what there is, also of a compile that failed: that is when it is needed most.
-    pub fn write_files(
-        &self,
-        mut claims: files::Claims,
-        sources: &[Source],
-        output: Option<&Output>,
-    ) -> Result<()> {
+    pub fn write_files(&self, mut claims: Claims, sources: &[Source], output: Option<&Output>) -> Result<()> {
         if let Some(folder) = &self.args.graphviz {
             fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
             for ((entry, kind), text) in &self.graphs {

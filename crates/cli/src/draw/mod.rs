@@ -15,6 +15,7 @@ use wavesmith_emulator::draw::{
 };
 use wavesmith_emulator::resource::{Compare, Dimension, Format, Image, Number};
 
+use crate::claims::Claims;
 use crate::data::{Resource, Results};
 use crate::diagnostics::{self, Message, Source, Status, wrong_usage};
 use crate::picture::{MAX_SAMPLES, Picture, Size};
@@ -123,7 +124,7 @@ impl Topology {
 
 pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
     let inputs = args.inputs.iter().map(PathBuf::as_path).chain(args.settings.input());
-    let mut claims = files::Claims::of_inputs(inputs);
+    let mut claims = Claims::of_inputs(inputs);
     claims.read(args.bindings.push_files().chain(args.vertex_data.files()));
     Resource::claim(args.bindings.resources(), &mut claims)?;
     args.stats.iter().try_for_each(|path| claims.append(path, "--stats"))?;

@@ -10,9 +10,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use wavesmith::{Compiler, Input, Target};
 use wavesmith_emulator::{Device, Options, UndefinedValues};
 
+use crate::claims::Claims;
 use crate::data::{Data, Resource, Results};
 use crate::diagnostics::{Format, Source, Status, warn_of_errata, wrong_usage};
-use crate::files::Claims;
 use crate::settings::{DEFAULT_TARGET, Settings};
 use crate::{bind, stats};
 

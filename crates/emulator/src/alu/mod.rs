@@ -19,8 +19,8 @@ use wavesmith_isa::{Omod, Opcode, Predicate, Target};
 
 use self::float::Mode;
 use self::types::Output;
+use crate::column::{Column, MAX_LANES};
 use crate::options::Approximation;
-use crate::wave::{Column, MAX_LANES};
 use crate::word::Wide;
 
 /// The most sources that an operation has, counting implicit ones such as SCC.

@@ -2,6 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 
+use super::queue::{Queue, Waits};
 use crate::error::{Fault, Register};
 use crate::word::low_bits;
 
@@ -179,9 +180,9 @@ pub(crate) struct Effects {
     /// The erratum that it runs into wherever it stands.
     pub erratum: Option<Box<Fault>>,
     pub alu_waits: AluWaits,
-    pub counter_waits: Option<super::counters::Waits>,
+    pub counter_waits: Option<Waits>,
     /// Loads with the same order write their registers one after the other.
-    pub return_order: Option<super::counters::Queue>,
+    pub return_order: Option<Queue>,
 }
 
 impl Effects {

@@ -6,15 +6,4 @@
 pub(crate) mod counters;
 pub(crate) mod effects;
 pub(crate) mod hazards;
-
-use wavesmith_isa::Target;
-
-use crate::decode::Code;
-use crate::error::Fault;
-
-/// Applies the hazard rules alone to instructions that are taken to run in the order given.
-pub fn check_hazards(target: Target, words: &[u32]) -> Result<(), Fault> {
-    let code = Code::decode(target, &[(0, words.to_vec())]);
-    let mut hazards = hazards::Hazards::new(target, target.wave_size());
-    code.ops.iter().try_for_each(|op| hazards.step(&op.effects))
-}
+pub(crate) mod queue;

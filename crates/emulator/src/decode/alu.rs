@@ -6,10 +6,9 @@ use wavesmith_isa::{
 };
 
 use super::errata::{MadOverlap, mad_overlap};
-use super::scalar_number;
 use crate::alu::{MAX_SOURCES, Operation};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
-use crate::wave::{EXEC, VCC};
+use crate::registers::{EXEC, VCC, scalar_number};
 use crate::word::{low_bits, sign_extend};
 
 /// Where a source's bits lie.

@@ -5,9 +5,10 @@ use wavesmith_isa::{
     ModifierFlags, Opcode, OpcodeFlags, Operand, Reg, RegRange, Target, ValueType, Wait, message,
 };
 
-use super::{errata, scalar_number};
-use crate::check::counters::{EXPORT_QUEUES, Queue, Waits};
+use super::errata;
 use crate::check::effects::{AluWaits, Class, Effects, Registers, VectorSet, scalar_set};
+use crate::check::queue::{EXPORT_QUEUES, Queue, Waits};
+use crate::registers::scalar_number;
 
 pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
     let inst = &decoded.inst;

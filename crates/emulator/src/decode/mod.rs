@@ -10,8 +10,8 @@ use wavesmith_isa::{Decoded, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags
 use self::alu::Alu;
 use crate::check::effects::{Class, Effects};
 use crate::error::Fault;
+use crate::registers::{FLAT_SCRATCH, Needs, VCC};
 use crate::timing::{self, Rate};
-use crate::wave::{FLAT_SCRATCH, VCC};
 
 /// The instructions of one object, by ascending address. After each segment stands one that faults.
 #[derive(Debug)]
@@ -30,15 +30,6 @@ pub(crate) struct Op {
     pub action: Action,
     pub effects: Effects,
     pub inst: Inst,
-}
-
-/// How many registers a wave must have.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Needs {
-    pub vgprs: u32,
-    pub sgprs: u32,
-    /// GCN keeps VCC, the XNACK mask and FLAT_SCRATCH at the top of a wave's SGPRs.
-    pub special_sgprs: u32,
 }
 
 /// Which part of the emulator executes an instruction.
@@ -135,15 +126,6 @@ impl Op {
 
     pub fn branch_target(&self) -> u64 {
         self.next_address().wrapping_add_signed(4 * i64::from(self.inst.modifiers.imm as i16))
-    }
-}
-
-/// A scalar register's number in a wave, unless it is a read-only constant such as an aperture.
-pub(crate) fn scalar_number(register: Reg) -> Option<u8> {
-    match register {
-        Reg::FLAT_SCRATCH_LO => Some(FLAT_SCRATCH),
-        Reg::FLAT_SCRATCH_HI => Some(FLAT_SCRATCH + 1),
-        _ => (register <= Reg::EXEC_HI).then_some(register.index() as u8),
     }
 }
 

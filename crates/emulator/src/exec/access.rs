@@ -4,7 +4,7 @@ use wavesmith_isa::{Access, AtomicOp, Half, NumberType, Operand, Space as Addres
 
 use super::{Machine, required_vgpr, vector_register};
 use crate::alu::{MAX_SOURCES, atomic};
-use crate::check::counters::Queue;
+use crate::check::queue::Queue;
 use crate::decode::Op;
 use crate::error::{Fault, Sink, Space};
 use crate::resource::{Buffer, Element};

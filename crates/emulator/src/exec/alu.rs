@@ -5,9 +5,10 @@ use wavesmith_isa::{Extension, Omod, Operand, Unused};
 use super::Machine;
 use super::cross_lane::dpp_source;
 use crate::alu::{Env, MAX_SOURCES, Operation, ResultColumns, SourceColumns};
+use crate::column::{Column, quads};
 use crate::decode::alu::{Alu, ExecWrite, INDEXED_DESTINATION, Origin, Part, Placement, Source};
 use crate::error::{Fault, Sink};
-use crate::wave::{Column, EXEC, M0, quads};
+use crate::registers::{EXEC, M0};
 use crate::word::{GARBAGE, Wide, Word, lanes, low_bits};
 
 /// The operands of the vector instruction that is being executed.

@@ -3,13 +3,13 @@
 use wavesmith_isa::{Feature, Format, Hwreg, Inst, Opcode, Operand, message};
 
 use super::{Flow, Machine, Stop, scalar_register};
-use crate::check::counters::Queue;
 use crate::check::effects::{Registers, scalar_set};
-use crate::decode::{Code, Needs, Op};
+use crate::check::queue::Queue;
+use crate::decode::{Code, Op};
 use crate::error::{Fault, Sink};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::output::Message;
-use crate::wave::{EXEC, M0, VCC};
+use crate::registers::{EXEC, M0, Needs, VCC};
 use crate::word::{Wide, Word};
 
 /// The operand of a barrier instruction that names the whole workgroup.

@@ -3,11 +3,11 @@
 use wavesmith_isa::{DppControl, Extension, Feature, Inst, Opcode, Reg, Target};
 
 use super::{Machine, required_vgpr};
-use crate::check::counters::Queue;
 use crate::check::effects::Class;
+use crate::check::queue::Queue;
+use crate::column::{Column, MAX_LANES};
 use crate::decode::Op;
 use crate::error::{Fault, Sink};
-use crate::wave::{Column, MAX_LANES};
 use crate::word::{Word, lanes};
 
 /// What `lane` reads from `column` through DPP; `None` if it must not write.

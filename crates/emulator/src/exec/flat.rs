@@ -4,12 +4,12 @@ use wavesmith_isa::{Access, Feature, FlatScratchSetup, Inst, Memory, Space};
 
 use super::access::{Place, Transfer, parts};
 use super::{Machine, required_vgpr, scalar_register, vector_register};
-use crate::check::counters::Queue;
+use crate::check::queue::Queue;
 use crate::decode::Op;
 use crate::error::{Fault, Sink};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, WINDOW};
+use crate::registers::FLAT_SCRATCH;
 use crate::resource::{Buffer, Element};
-use crate::wave::FLAT_SCRATCH;
 use crate::word::{Wide, Word, lanes};
 
 impl Machine<'_> {

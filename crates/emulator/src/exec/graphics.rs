@@ -5,7 +5,7 @@ use wavesmith_isa::{ExportTarget, Feature, Inst, ModifierFlags, Opcode, Operand}
 use super::access::Place;
 use super::{Machine, required_vgpr, vector_register};
 use crate::alu::float::{narrow_to_half, saturate, widen_half};
-use crate::check::counters::Queue;
+use crate::check::queue::Queue;
 use crate::decode::Op;
 use crate::decode::alu::keeps_other_half;
 use crate::error::{Fault, Sink};

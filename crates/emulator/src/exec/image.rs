@@ -6,7 +6,7 @@ use wavesmith_isa::{Access, Feature, Half, Image as Variant, ImageOp, Inst, Lod,
 use super::access::{Place, Transfer};
 use super::buffer::Components;
 use super::{Machine, required_vgpr, vector_register};
-use crate::check::counters::Queue;
+use crate::check::queue::Queue;
 use crate::decode::Op;
 use crate::error::{Fault, Sink};
 use crate::resource::texture::read_texel;

@@ -6,7 +6,7 @@ use wavesmith_isa::{Access, Feature, Inst, Opcode, Operand};
 
 use super::access::{Place, Transfer, wild};
 use super::{Machine, required_vgpr, vector_register};
-use crate::check::counters::Queue;
+use crate::check::queue::Queue;
 use crate::decode::Op;
 use crate::error::Fault;
 use crate::memory::Region;

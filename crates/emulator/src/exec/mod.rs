@@ -11,22 +11,24 @@ mod graphics;
 mod image;
 mod lds;
 mod sample;
+mod setup;
 
 use wavesmith_isa::{Generation, Operand, Target};
 
 pub(crate) use self::alu::Staging;
 pub(crate) use self::graphics::{ATTRIBUTE_BYTES, parameter_offset};
 pub(crate) use self::lds::Lds;
-use crate::check::counters::Queue;
+pub(crate) use self::setup::Setup;
 use crate::check::effects::{Effects, Registers, VectorSet};
 use crate::check::hazards::Hazards;
-use crate::decode::{Action, Code, Needs, Op, scalar_number};
+use crate::check::queue::Queue;
+use crate::decode::{Action, Code, Op};
 use crate::error::{Fault, Register, Sink};
-use crate::launch::runner::Setup;
 use crate::memory::Memory;
 use crate::options::{Options, UndefinedValues};
+use crate::registers::{EXEC, NULL, Needs, scalar_number};
 use crate::timing::latency;
-use crate::wave::{EXEC, NULL, Wave};
+use crate::wave::Wave;
 use crate::word::{Wide, Word};
 
 /// Why a wave's turn ended.

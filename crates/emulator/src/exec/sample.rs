@@ -5,10 +5,10 @@ use wavesmith_isa::{Feature, ImageOp, Lod, ModifierFlags};
 
 use super::Machine;
 use super::image::{ImageAccess, Slot};
+use crate::column::MAX_LANES;
 use crate::error::Fault;
 use crate::resource::texture::{Point, Texture};
 use crate::resource::{Dimension, Sampler};
-use crate::wave::MAX_LANES;
 use crate::word::{lanes, sign_extend, whole_quads};
 
 /// One lane's address values.

@@ -7,7 +7,8 @@ use super::runner::Runner;
 use crate::device::Device;
 use crate::error::Error;
 use crate::options::Statistics;
-use crate::wave::{TTMP, Wave};
+use crate::registers::TTMP;
+use crate::wave::Wave;
 use crate::word::{Word, low_bits};
 
 const MAX_GROUP_SIZE: u64 = 1024;

@@ -5,10 +5,11 @@ use wavesmith_elf::pal::{HardwareStage, Pipeline, Stage, UserData};
 use wavesmith_isa::WaveSize;
 
 use super::compute::{Grid, Inputs};
-use super::runner::{Runner, Setup, split};
+use super::runner::{Runner, split};
 use crate::alu::float::Mode;
 use crate::device::{Device, Program};
 use crate::error::Error;
+use crate::exec::Setup;
 use crate::memory::Memory;
 use crate::options::Statistics;
 use crate::resource::Buffer;

@@ -1,14 +1,14 @@
 //! Runs the waves of one workgroup after another: their turns, their barriers and their statistics.
 
-use wavesmith_isa::{ExportTarget, Feature, Target, WaveSize};
+use wavesmith_isa::{Feature, Target, WaveSize};
 
 use crate::alu::float::Mode;
-use crate::check::counters::Queue;
 use crate::check::hazards::Hazards;
+use crate::check::queue::Queue;
 use crate::decode::Code;
 use crate::device::{Device, Program};
 use crate::error::{Error, Fault, Site, Trap};
-use crate::exec::{Lds, Machine, Staging, Stop};
+use crate::exec::{Lds, Machine, Setup, Staging, Stop};
 use crate::memory::Memory;
 use crate::options::{Statistics, WaveOrder};
 use crate::timing::{Clock, waves_in_flight};
@@ -22,36 +22,6 @@ const LONG_TURN: u64 = 20_000;
 const SHORT_TURN: u64 = 64;
 /// The scratch base lies this far before the first wave's memory, so that no wave's offset is 0.
 const FIRST_SCRATCH_OFFSET: u64 = 0x8000;
-
-/// What all the waves of a launch have in common.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Setup {
-    /// An address in the object.
-    pub entry: u64,
-    /// Where a shader that returns values runs into its epilog.
-    pub epilog: Option<u64>,
-    pub wave_size: WaveSize,
-    pub mode: Mode,
-    pub wgp: bool,
-    /// With the special registers. `None` where a wave has them all.
-    pub sgprs: Option<u32>,
-    pub vgprs: u32,
-    pub lds_bytes: u32,
-    /// For each lane.
-    pub scratch_bytes: u32,
-    /// The address of a kernel's queue.
-    pub queue: Option<u64>,
-    /// Whether a pixel shader follows, which faults if it uses an undefined parameter. Their export then does not.
-    pub follows_parameters: bool,
-    /// Those of the first colour target and the depth target for which a draw has no format.
-    pub unformatted_targets: [Option<ExportTarget>; 2],
-}
-
-impl Setup {
-    pub fn lanes(&self) -> usize {
-        self.wave_size.lanes() as usize
-    }
-}
 
 /// Where the waves' scratch memory lies.
 #[derive(Debug)]

@@ -7,12 +7,15 @@ use wavesmith_isa::{Feature, WaveSize};
 
 use super::pal;
 use super::pixel_inputs::{InputLayout, parameter_bytes, primitive_mask, store_attribute};
-use super::runner::{Runner, Setup};
+use super::runner::Runner;
+use crate::column::MAX_LANES;
 use crate::device::{Device, Program};
 use crate::error::Error;
+use crate::exec::Setup;
 use crate::options::Statistics;
 use crate::output::{Export, Message};
-use crate::wave::{MAX_LANES, VCC, Wave};
+use crate::registers::VCC;
+use crate::wave::Wave;
 use crate::word::{Word, whole_quads};
 
 /// The scratch memory and the LDS of a function that the metadata does not describe.

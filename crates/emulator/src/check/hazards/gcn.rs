@@ -5,7 +5,7 @@ use wavesmith_isa::Feature;
 use super::{EXEC_SET, VCC_SET, forbid};
 use crate::check::effects::{Class, Effects};
 use crate::error::Fault;
-use crate::wave::M0;
+use crate::registers::M0;
 
 const REMEMBERED: usize = 8;
 

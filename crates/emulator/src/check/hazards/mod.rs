@@ -14,7 +14,7 @@ use wavesmith_isa::{Feature, Target, WaveSize};
 
 use super::effects::{Class, Effects, Registers};
 use crate::error::Fault;
-use crate::wave::{EXEC, VCC};
+use crate::registers::{EXEC, VCC};
 
 const EXEC_SET: u128 = 3 << EXEC;
 const VCC_SET: u128 = 3 << VCC;

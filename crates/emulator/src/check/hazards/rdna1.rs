@@ -3,8 +3,8 @@
 use wavesmith_isa::Feature;
 
 use super::{EXEC_SET, forbid};
-use crate::check::counters::Queue;
 use crate::check::effects::{Class, Effects};
+use crate::check::queue::Queue;
 use crate::error::Fault;
 
 #[derive(Debug, Default)]

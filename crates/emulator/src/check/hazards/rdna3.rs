@@ -5,10 +5,10 @@ use std::collections::VecDeque;
 use wavesmith_isa::Feature;
 
 use super::{EXEC_SET, VCC_SET, forbid};
-use crate::check::counters::Queue;
 use crate::check::effects::{Class, Effects, VectorSet};
+use crate::check::queue::Queue;
 use crate::error::Fault;
-use crate::wave::{M0, NULL};
+use crate::registers::{M0, NULL};
 
 /// The most VALU instructions that are under way at once.
 const PIPELINE_DEPTH: usize = 15;

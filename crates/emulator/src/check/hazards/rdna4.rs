@@ -5,7 +5,7 @@ use wavesmith_isa::Feature;
 use super::{VCC_SET, forbid};
 use crate::check::effects::{Class, Effects};
 use crate::error::Fault;
-use crate::wave::M0;
+use crate::registers::M0;
 
 /// m0, null and EXEC are not copied.
 const COPIED: u128 = (1 << M0) - 1;

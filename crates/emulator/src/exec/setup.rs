@@ -1,0 +1,35 @@
+//! The settings that a launch gives its waves.
+
+use wavesmith_isa::{ExportTarget, WaveSize};
+
+use crate::alu::float::Mode;
+
+/// What all the waves of a launch have in common.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Setup {
+    /// An address in the object.
+    pub entry: u64,
+    /// Where a shader that returns values runs into its epilog.
+    pub epilog: Option<u64>,
+    pub wave_size: WaveSize,
+    pub mode: Mode,
+    pub wgp: bool,
+    /// With the special registers. `None` where a wave has them all.
+    pub sgprs: Option<u32>,
+    pub vgprs: u32,
+    pub lds_bytes: u32,
+    /// For each lane.
+    pub scratch_bytes: u32,
+    /// The address of a kernel's queue.
+    pub queue: Option<u64>,
+    /// Whether a pixel shader follows, which faults if it uses an undefined parameter. Their export then does not.
+    pub follows_parameters: bool,
+    /// Those of the first colour target and the depth target for which a draw has no format.
+    pub unformatted_targets: [Option<ExportTarget>; 2],
+}
+
+impl Setup {
+    pub fn lanes(&self) -> usize {
+        self.wave_size.lanes() as usize
+    }
+}
