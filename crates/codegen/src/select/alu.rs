@@ -19,6 +19,14 @@ impl Selector<'_> {
             Op::Trunc => self.arg(node, 0).low(),
             Op::High => self.arg(node, 0).high(),
             Op::Concat if ty == Type::B64 => Dwords::pair(self.arg(node, 0)[0], self.arg(node, 1)[0]),
+            Op::Concat => {
+                let [low, high] = [0, 1].map(|index| self.half(args[index]));
+                self.pack_halves(low, high).into()
+            }
+            Op::ZExt | Op::SExt => self.extend(node, op == Op::SExt),
+            Op::IAdd | Op::ISub if ty == Type::B64 => {
+                self.add_wide(op, self.arg(node, 0), self.arg(node, 1), dag.is_divergent(node))
+            }
             Op::Select => self.select(node),
             Op::FNeg | Op::FAbs => self.change_sign(node, op),
             Op::Saturate | Op::Canonicalize => self.canonicalize(args[0], op == Op::Saturate),
@@ -40,15 +48,11 @@ impl Selector<'_> {
                 self.emit(Pseudo::DataAddress, &[&address], &[&[Arg::Const(global.as_u32())]]);
                 address
             }
-            _ => (self.integer(node, op))
-                .or_else(|| self.scalar_float(node, op))
-                .or_else(|| self.fused_float(node, op))
-                .or_else(|| self.vector(node, Modifiers::default()))
-                .unwrap_or_else(|| {
-                    let from = args.first().map_or(ty, |&first| dag.ty(first));
-                    self.refuse(&format!("`{}` from {from} to {ty}", op.name()));
-                    self.new_place(ty, crate::mir::Class::Vgpr)
-                }),
+            _ => self.by_rule(node, op).unwrap_or_else(|| {
+                let from = args.first().map_or(ty, |&first| dag.ty(first));
+                self.refuse(&format!("`{}` from {from} to {ty}", op.name()));
+                self.new_place(ty, crate::mir::Class::Vgpr)
+            }),
         }
     }
 
@@ -62,7 +66,7 @@ impl Selector<'_> {
         self.dag[node].uses == 1 && self.dag[node].block == self.block
     }
 
-    fn scalar_float(&mut self, node: Node, op: Op) -> Option<Dwords> {
+    pub(super) fn scalar_float(&mut self, node: Node, op: Op) -> Option<Dwords> {
         let opcode =
             opcodes::scalar_float(op, self.dag.ty(*self.dag.args(node).first()?), self.dag.ty(node))?;
         (self.func.target.has(opcode) && self.is_all_scalar(node))
@@ -70,7 +74,7 @@ impl Selector<'_> {
     }
 
     /// `node` as the vector instruction of the table, if it has one.
-    fn vector(&mut self, node: Node, mut modifiers: Modifiers) -> Option<Dwords> {
+    pub(super) fn vector(&mut self, node: Node, mut modifiers: Modifiers) -> Option<Dwords> {
         let (op, args) = (self.dag.op_of(node)?, self.dag.args(node));
         let from = self.dag.ty(*args.first()?);
         modifiers.neg = if op == Op::FSub && from == Type::B64 { 0b10 } else { 0 };

@@ -50,75 +50,65 @@ impl Selector<'_> {
             .map(|(value, _)| value)
     }
 
-    pub(super) fn fused_scalar(&mut self, node: Node, op: Op, ty: Type) -> Option<Dwords> {
-        let wide = usize::from(ty == Type::B64);
-        if let Some(value) = self.inverted(node) {
-            return Some(self.alu([SNotB32, SNotB64][wide], &[value]));
-        }
-        let (opcode, a, b) = self.orders(node, op).find_map(|(inner, other)| match op {
-            Op::And => Some(([SAndNot1B32, SAndNot1B64][wide], other, self.inverted(inner)?)),
-            Op::Or => Some(([SOrNot1B32, SOrNot1B64][wide], other, self.inverted(inner)?)),
-            Op::IAdd if self.is_foldable(inner) && self.func.target.has(SLshl1AddU32) => {
-                let (value, amount) = self.dag.matching_imm(inner, Op::Shl)?;
-                let opcodes = [SLshl1AddU32, SLshl2AddU32, SLshl3AddU32, SLshl4AddU32];
-                Some((*opcodes.get((amount as usize).checked_sub(1)?)?, value, other))
-            }
-            _ => None,
+    pub(super) fn scalar_not(&mut self, node: Node, ty: Type) -> Option<Dwords> {
+        let value = self.inverted(node)?;
+        Some(self.alu(if ty == Type::B64 { SNotB64 } else { SNotB32 }, &[value]))
+    }
+
+    pub(super) fn scalar_with_inverted(&mut self, node: Node, op: Op, ty: Type) -> Option<Dwords> {
+        let operands =
+            self.orders(node, op).find_map(|(inner, other)| Some([other, self.inverted(inner)?]))?;
+        let opcodes = if op == Op::And { [SAndNot1B32, SAndNot1B64] } else { [SOrNot1B32, SOrNot1B64] };
+        Some(self.alu(opcodes[usize::from(ty == Type::B64)], &operands))
+    }
+
+    pub(super) fn scalar_shift_add(&mut self, node: Node) -> Option<Dwords> {
+        let (opcode, operands) = self.orders(node, Op::IAdd).find_map(|(inner, other)| {
+            let (value, amount) = self.dag.matching_imm(inner, Op::Shl)?;
+            let opcodes = [SLshl1AddU32, SLshl2AddU32, SLshl3AddU32, SLshl4AddU32];
+            let opcode = *opcodes.get((amount as usize).checked_sub(1)?)?;
+            (self.is_foldable(inner) && self.func.target.has(opcode)).then_some((opcode, [value, other]))
         })?;
-        Some(self.alu(opcode, &[a, b]))
+        Some(self.alu(opcode, &operands))
     }
 
-    /// For integer operations on dwords.
-    pub(super) fn fused_vector(&mut self, node: Node, op: Op) -> Option<Dwords> {
-        use Op::*;
-        if !matches!(op, IAdd | IMul | Shl | And | Or | Xor | UMin | UMax | SMin | SMax) {
-            return None;
-        }
-        if let Some(operands) = self.as_bit_select(node, op) {
-            return Some(self.alu(VBfiB32, &operands));
-        }
-        if let Some(median) = self.median(node, op) {
-            return Some(median);
-        }
+    /// Those of [`Self::orders`] whose first operand is vector work that `node` may take over.
+    fn foldable_orders(&self, node: Node, op: Op) -> impl Iterator<Item = (Node, Node)> {
+        self.orders(node, op).filter(|&(inner, _)| self.dag.is_divergent(inner) && self.is_foldable(inner))
+    }
+
+    /// A sum with a count of bits or a 24-bit product.
+    pub(super) fn accumulate(&mut self, node: Node) -> Option<Dwords> {
         let dag = self.dag;
-        for (inner, other) in self.orders(node, op) {
-            let is_own = dag.is_divergent(inner) && self.is_foldable(inner);
-            match (op, dag.op_of(inner)) {
-                (IAdd, Some(Popcount)) if is_own && dag.ty(dag.arg(inner, 0)) == Type::B32 => {
-                    return Some(self.alu(VBcntU32B32, &[dag.arg(inner, 0), other]));
-                }
-                (IAdd, _) if is_own && let Some(signed) = self.is_24_bit_product(inner) => {
-                    let opcode = if signed { VMadI32I24 } else { VMadU32U24 };
-                    return Some(self.alu(opcode, &[dag.arg(inner, 0), dag.arg(inner, 1), other]));
-                }
-                (And, _) if is_own && let Some(mask) = self.inverted(inner) => {
-                    return Some(
-                        self.compute(VBfiB32, &[&self.place(mask), &[Arg::Const(0)], &self.place(other)]),
-                    );
-                }
-                (IMul, _) if dag.target.has(VLshlAddU32) && self.is_24_bit_product(node).is_none() => {
-                    let below = dag.as_constant(other)?.checked_sub(1).filter(|it| it.is_power_of_two())?;
-                    let value = self.place(inner);
-                    return Some(self.compute(VLshlAddU32, &[&value, &[Arg::Const(below.ilog2())], &value]));
-                }
-                _ => {}
-            }
-        }
-        self.three_operand(node, op)
+        let (opcode, inner, other) = self.foldable_orders(node, Op::IAdd).find_map(|(inner, other)| {
+            let opcode = match dag.matching(inner, Op::Popcount) {
+                Some([bits]) if dag.ty(bits) == Type::B32 => VBcntU32B32,
+                _ => [VMadU32U24, VMadI32I24][usize::from(self.is_24_bit_product(inner)?)],
+            };
+            Some((opcode, dag.args(inner), other))
+        })?;
+        Some(match *inner {
+            [bits] => self.alu(opcode, &[bits, other]),
+            _ => self.alu(opcode, &[inner[0], inner[1], other]),
+        })
     }
 
-    pub(super) fn fused_float(&mut self, node: Node, op: Op) -> Option<Dwords> {
-        match op {
-            Op::FMul => self.with_output_modifier(node).or_else(|| self.mixed_precision(node, op)),
-            Op::Fma | Op::FAdd | Op::FSub => self.mixed_precision(node, op),
-            Op::FMin | Op::FMax if self.dag.ty(node) == Type::B32 => {
-                self.median(node, op).or_else(|| self.three_operand(node, op))
-            }
-            _ => None,
-        }
+    pub(super) fn and_with_inverted(&mut self, node: Node) -> Option<Dwords> {
+        let (mask, other) = self
+            .foldable_orders(node, Op::And)
+            .find_map(|(inner, other)| Some((self.inverted(inner)?, other)))?;
+        Some(self.compute(VBfiB32, &[&self.place(mask), &[Arg::Const(0)], &self.place(other)]))
     }
 
-    fn three_operand(&mut self, node: Node, op: Op) -> Option<Dwords> {
+    /// A product with one more than a power of two.
+    pub(super) fn product_by_shift_add(&mut self, node: Node) -> Option<Dwords> {
+        let (value, factor) = self.dag.matching_imm(node, Op::IMul)?;
+        let (value, below) = (self.place(value), factor.checked_sub(1).filter(|it| it.is_power_of_two())?);
+        (self.func.target.has(VLshlAddU32) && self.is_24_bit_product(node).is_none())
+            .then(|| self.compute(VLshlAddU32, &[&value, &[Arg::Const(below.ilog2())], &value]))
+    }
+
+    pub(super) fn three_operand(&mut self, node: Node, op: Op) -> Option<Dwords> {
         let dag = self.dag;
         let is_moved = |&arg: &Node| matches!(dag.op_of(arg), Some(Op::Dpp(_)));
         let (opcode, operands) = self.orders(node, op).find_map(|(inner, other)| {
@@ -147,7 +137,7 @@ impl Selector<'_> {
     }
 
     /// A clamp between constants.
-    fn median(&mut self, node: Node, op: Op) -> Option<Dwords> {
+    pub(super) fn median(&mut self, node: Node, op: Op) -> Option<Dwords> {
         let dag = self.dag;
         let (inner_op, opcode) = match op {
             Op::UMin => (Op::UMax, VMed3U32),
@@ -175,8 +165,8 @@ impl Selector<'_> {
             .then(|| self.alu(opcode, &[value, dag.arg(inner, 1), dag.arg(node, 1)]))
     }
 
-    /// The mask, and the values for its set and clear bits, if `node` picks bits from two values.
-    fn as_bit_select(&self, node: Node, op: Op) -> Option<[Node; 3]> {
+    /// Bits picked from two values by a mask.
+    pub(super) fn bit_select(&mut self, node: Node, op: Op) -> Option<Dwords> {
         let dag = self.dag;
         let are_opposite = |mask: Node, other: Node| {
             self.inverted(other) == Some(mask)
@@ -185,7 +175,8 @@ impl Selector<'_> {
                     .zip(dag.as_constant(other))
                     .is_some_and(|(a, b)| a ^ b == u32::MAX.into())
         };
-        self.orders(node, op).filter(|&(first, _)| self.is_foldable(first)).find_map(|(first, second)| {
+        let mut orders = self.orders(node, op).filter(|&(first, _)| self.is_foldable(first));
+        let operands = orders.find_map(|(first, second)| {
             self.orders(first, Op::And).find_map(|(mask, set)| match op {
                 Op::Or => self
                     .orders(second, Op::And)
@@ -197,6 +188,7 @@ impl Selector<'_> {
                     .map(|(set, clear)| [mask, set, clear]),
                 _ => None,
             })
-        })
+        })?;
+        Some(self.alu(VBfiB32, &operands))
     }
 }

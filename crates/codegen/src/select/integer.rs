@@ -11,42 +11,30 @@ use crate::dag::{Kind, Node};
 use crate::mir::{Arg, InstFlags};
 
 impl Selector<'_> {
-    /// `None` leaves `node` to the table of vector instructions.
-    pub(super) fn integer(&mut self, node: Node, op: Op) -> Option<Dwords> {
-        let from = self.dag.ty(*self.dag.args(node).first()?);
-        match op {
-            Op::IAdd | Op::ISub if from == Type::B64 => {
-                Some(self.add_wide(op, self.arg(node, 0), self.arg(node, 1), self.dag.is_divergent(node)))
-            }
-            Op::ZExt | Op::SExt => Some(self.extend(node, op == Op::SExt)),
-            Op::Concat => {
-                let [low, high] = [0, 1].map(|index| self.half(self.dag.arg(node, index)));
-                Some(self.pack_halves(low, high).into())
-            }
-            _ if self.dag.is_divergent(node) => self.vector_integer(node, op, from),
-            _ => self.scalar_integer(node, op, from).or_else(|| self.vector_integer(node, op, from)),
-        }
+    pub(super) fn scalar_integer(&mut self, node: Node, op: Op, from: Type) -> Option<Dwords> {
+        let opcode = opcodes::scalar_integer(op, from).filter(|&opcode| self.func.target.has(opcode))?;
+        Some(self.alu(opcode, self.dag.args(node)))
     }
 
-    fn scalar_integer(&mut self, node: Node, op: Op, from: Type) -> Option<Dwords> {
+    pub(super) fn scalar_funnel_shift(&mut self, node: Node) -> Option<Dwords> {
+        let amount = self.dag.as_constant(self.dag.arg(node, 2))? as u32 % 32;
+        let pair = Dwords::pair(self.arg(node, 1)[0], self.arg(node, 0)[0]);
+        Some(self.compute(SLshrB64, &[&pair, &[Arg::Const(amount)]]).low())
+    }
+
+    pub(super) fn scalar_24_bit_product(&mut self, node: Node) -> Option<Dwords> {
         let (dag, args) = (self.dag, self.dag.args(node));
-        let constant = |index: usize| dag.as_constant(args[index]).map(|bits| bits as u32 % 32);
-        if let Some((opcode, value, offset, width)) = self.as_bit_field(node, [SBfeU32, SBfeI32]) {
-            return Some(self.compute(opcode, &[&self.place(value), &[Arg::Const(width << 16 | offset)]]));
-        }
-        match op {
-            Op::FunnelShr => {
-                let pair = Dwords::pair(self.arg(node, 1)[0], self.arg(node, 0)[0]);
-                Some(self.compute(SLshrB64, &[&pair, &[Arg::Const(constant(2)?)]]).low())
-            }
-            Op::UMul24 if args.iter().all(|&arg| dag.unsigned_width(arg) <= 24) => {
-                Some(self.alu(SMulI32, args))
-            }
-            _ => self.fused_scalar(node, op, from).or_else(|| {
-                let opcode = opcodes::scalar_integer(op, from).filter(|&opcode| dag.target.has(opcode))?;
-                Some(self.alu(opcode, args))
-            }),
-        }
+        args.iter().all(|&arg| dag.unsigned_width(arg) <= 24).then(|| self.alu(SMulI32, args))
+    }
+
+    pub(super) fn scalar_bit_field(&mut self, node: Node) -> Option<Dwords> {
+        let (opcode, value, offset, width) = self.as_bit_field(node, [SBfeU32, SBfeI32])?;
+        Some(self.compute(opcode, &[&self.place(value), &[Arg::Const(width << 16 | offset)]]))
+    }
+
+    pub(super) fn vector_bit_field(&mut self, node: Node) -> Option<Dwords> {
+        let (opcode, value, offset, width) = self.as_bit_field(node, [VBfeU32, VBfeI32])?;
+        Some(self.compute(opcode, &[&self.place(value), &[Arg::Const(offset)], &[Arg::Const(width)]]))
     }
 
     /// `node` as a constant field of a dword: the unsigned or the signed choice, value, offset and width.
@@ -90,16 +78,9 @@ impl Selector<'_> {
         if self.func.target.has(plain) { plain } else { carrying }
     }
 
-    fn vector_integer(&mut self, node: Node, op: Op, from: Type) -> Option<Dwords> {
+    /// The operations that the table of vector instructions does not cover.
+    pub(super) fn vector_integer(&mut self, node: Node, op: Op, from: Type) -> Option<Dwords> {
         let (dag, args) = (self.dag, self.dag.args(node));
-        if let Some((opcode, value, offset, width)) = self.as_bit_field(node, [VBfeU32, VBfeI32]) {
-            return Some(
-                self.compute(opcode, &[&self.place(value), &[Arg::Const(offset)], &[Arg::Const(width)]]),
-            );
-        }
-        if let Some(fused) = (from == Type::B32).then(|| self.fused_vector(node, op)).flatten() {
-            return Some(fused);
-        }
         let clamped = Modifiers { clamp: true, ..Modifiers::default() };
         let by_width =
             |opcodes: [Opcode; 3]| opcodes.get((from as usize).checked_sub(Type::B16 as usize)?).copied();
@@ -129,18 +110,21 @@ impl Selector<'_> {
             Op::USubSat => self.valu_with(self.add_opcode(Op::ISub), args, clamped),
             Op::SAddSat => self.valu_with(VAddNcI32, args, clamped),
             Op::SSubSat => self.valu_with(VSubNcI32, args, clamped),
-            Op::UToF if dag.ty(node) == Type::B32 && dag.unsigned_width(args[0]) <= 8 => {
-                let masked = dag.matching_imm(args[0], Op::And).filter(|&(_, mask)| mask == 0xff);
-                let byte = masked.map_or(args[0], |(byte, _)| byte);
-                let (value, offset) =
-                    dag.matching_imm(byte, Op::LShr).filter(|(_, it)| it % 8 == 0).unwrap_or((byte, 0));
-                self.alu(
-                    [VCvtF32Ubyte0, VCvtF32Ubyte1, VCvtF32Ubyte2, VCvtF32Ubyte3][offset as usize / 8],
-                    &[value],
-                )
-            }
             _ => return None,
         })
+    }
+
+    pub(super) fn byte_to_float(&mut self, node: Node) -> Option<Dwords> {
+        let (dag, source) = (self.dag, self.dag.arg(node, 0));
+        if dag.ty(node) != Type::B32 || dag.unsigned_width(source) > 8 {
+            return None;
+        }
+        let masked = dag.matching_imm(source, Op::And).filter(|&(_, mask)| mask == 0xff);
+        let byte = masked.map_or(source, |(byte, _)| byte);
+        let (value, offset) =
+            dag.matching_imm(byte, Op::LShr).filter(|(_, it)| it % 8 == 0).unwrap_or((byte, 0));
+        let opcodes = [VCvtF32Ubyte0, VCvtF32Ubyte1, VCvtF32Ubyte2, VCvtF32Ubyte3];
+        Some(self.alu(opcodes[offset as usize / 8], &[value]))
     }
 
     /// If the fast 24-bit multiply gives the product `node`: whether the signed one does.
@@ -192,7 +176,7 @@ impl Selector<'_> {
     }
 
     /// From 8 or 16 bits to 32. A plain load has extended its value already.
-    fn extend(&mut self, node: Node, signed: bool) -> Dwords {
+    pub(super) fn extend(&mut self, node: Node, signed: bool) -> Dwords {
         let (dag, value) = (self.dag, self.dag.arg(node, 0));
         let (place, from) = (self.place(value), dag.ty(value));
         let is_loaded = matches!(dag[value].kind, Kind::Part(_)) && self.is_extending_load(dag.arg(value, 0));

@@ -18,6 +18,7 @@ mod launch;
 mod memory;
 mod opcodes;
 mod parts;
+mod rules;
 mod sync;
 mod wave;
 
