@@ -2,7 +2,7 @@
 
 use wavesmith_emulator::resource::Dimension::*;
 use wavesmith_emulator::resource::{AddressMode, Buffer, Filter, Format, Image, Number, Sampler};
-use wavesmith_isa::{Generation, Feature};
+use wavesmith_isa::{Feature, Generation};
 
 use crate::driver::{Driver, drivers};
 
@@ -46,12 +46,12 @@ fn queries_describe_the_view() {
 #[test]
 fn queries_see_through_pitches_and_sliced_views() {
     for mut driver in drivers() {
-let (sliced, has_pitch) = match driver.generation() {
-Generation::Gfx8 | Generation::Gfx9 => continue,
-Generation::Gfx10 => (1, false),
-Generation::Gfx10_3 | Generation::Gfx11 => (1, true),
-Generation::Gfx12 => (1 << 4, true),
-};
+        let (sliced, has_pitch) = match driver.generation() {
+            Generation::Gfx8 | Generation::Gfx9 => continue,
+            Generation::Gfx10 => (1, false),
+            Generation::Gfx10_3 | Generation::Gfx11 => (1, true),
+            Generation::Gfx12 => (1 << 4, true),
+        };
         let (mut bindings, mut answers) = (queried(&mut driver), ANSWERS);
         // Slices 3 to 7 of level 1.
         bindings[3][4] = 7 | 3 << 16;
@@ -128,10 +128,10 @@ fn reads_clear_write_compression_where_it_harms_them() {
         let image = driver.counting(Image { write_compression: true, ..Image::new(D2, INT, [4, 4, 1]) }, 0);
         let bindings = stored(&mut driver, image);
         let has_bit = match driver.generation() {
-Generation::Gfx8 | Generation::Gfx9 => false,
-Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 | Generation::Gfx12 => true,
-};
-assert_eq!(bindings[0][6] >> 20 & 1 == 1, has_bit);
+            Generation::Gfx8 | Generation::Gfx9 => false,
+            Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 | Generation::Gfx12 => true,
+        };
+        assert_eq!(bindings[0][6] >> 20 & 1 == 1, has_bit);
         driver.expect(STORAGE, &bindings, [[9, 14, 109, 115]]);
         driver.expect(STORAGE, &bindings, [[18, 15, 109, 115]]);
 

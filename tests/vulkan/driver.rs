@@ -4,7 +4,7 @@ use wavesmith::vulkan::Pipeline;
 use wavesmith::{Compiler, Input, Options, Output};
 use wavesmith_emulator::resource::{Buffer, Dimension, Format, Image};
 use wavesmith_emulator::{Device, Error};
-use wavesmith_isa::{Generation, Target, Feature};
+use wavesmith_isa::{Feature, Generation, Target};
 
 pub fn compile(
     module: &[u8],
