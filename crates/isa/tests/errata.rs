@@ -90,9 +90,11 @@ impl Compiler {
     fn reads(&self, feature: Feature) -> bool {
         let is_called = |before: &str| {
             let function = before.rsplit("fn ").next().unwrap().split(['(', '<']).next().unwrap();
-            [&self.passes, &self.isa]
-                .iter()
-                .any(|code| [".", "::"].iter().any(|lead| code.contains(&format!("{lead}{function}("))))
+            let count = |lead: &str| {
+                let text = format!("{lead}{function}(");
+                self.passes.matches(&text).count() + self.isa.matches(&text).count()
+            };
+            count(".") + count("::") + count(" ") > count("fn ")
         };
         !mentions(&self.passes, feature).is_empty() || mentions(&self.isa, feature).into_iter().any(is_called)
     }
