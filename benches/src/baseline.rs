@@ -1,18 +1,29 @@
-//! Keeps the code for the project's own kernels right, and from getting longer or losing occupancy.
+//! Keeps the code for the project's own kernels and shaders right, and from getting longer or losing occupancy.
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use wavesmith::Input;
+use wavesmith::{Input, Output};
+use wavesmith_emulator::Options;
 use wavesmith_isa::Target;
-use wavesmith_test_support::Tools;
+use wavesmith_test_support::{INPUT, OUTPUT, Tools, directives, launches};
 
 use crate::cost::Wavesmith;
 use crate::kernels::{Workload, execute};
 
 const HEADER: &str = "file\tkernel\ttarget\tinstructions\twaves_per_simd\n";
+
+const SHADERS: [&str; 7] = [
+    "benches/shaders/compact.comp",
+    "benches/shaders/lights.frag",
+    "benches/shaders/skin.vert",
+    "examples/scale.comp",
+    "examples/scene/knot.frag",
+    "examples/scene/knot.vert",
+    "examples/scene/tiles.frag",
+];
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Action {
@@ -25,7 +36,7 @@ type Entry = (String, [u32; 2]);
 
 pub fn run(action: Action, tools: &Tools, files: &[(String, PathBuf)]) -> Result<()> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("baseline.tsv");
-    let entries = measure(tools, files)?;
+    let entries = [measure_kernels(tools, files)?, measure_shaders(tools)?].concat();
     if action == Action::Update {
         let lines =
             entries.iter().map(|(key, [instructions, waves])| format!("{key}\t{instructions}\t{waves}\n"));
@@ -46,10 +57,7 @@ pub fn run(action: Action, tools: &Tools, files: &[(String, PathBuf)]) -> Result
             better += 1;
         }
     }
-    println!(
-        "{} kernels agree with llc's results; {better} are better than the baseline, {worse} worse",
-        entries.len()
-    );
+    println!("of {} figures, {better} are better than the baseline and {worse} worse", entries.len());
     ensure!(
         worse == 0,
         "if that is the price of something else, record it with `cargo benchmark --baseline update`"
@@ -58,24 +66,55 @@ pub fn run(action: Action, tools: &Tools, files: &[(String, PathBuf)]) -> Result
 }
 
 /// Every kernel on each generation in each wave size. Code that gives wrong results is never recorded.
-fn measure(tools: &Tools, files: &[(String, PathBuf)]) -> Result<Vec<Entry>> {
+fn measure_kernels(tools: &Tools, files: &[(String, PathBuf)]) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for (name, path) in files {
         for target in Target::representatives() {
-            let spelling = wavesmith::Target::from(target);
             let compile = || {
                 let workload = Workload::load(tools, name, path, &[], target)?;
                 let output = Wavesmith::new(target).compile(Input::LlvmIr(&workload.ir))?;
                 execute(&workload.launches, output.elf(), &tools.llc_and_link(&workload.ir, target)?)?;
                 anyhow::Ok(output)
             };
-            for entry in compile().with_context(|| format!("{name} on {spelling}"))?.entry_points() {
-                let figures = [entry.statistics.instructions, entry.statistics.waves_per_simd];
-                entries.push((format!("{name}\t{}\t{spelling}", entry.name), figures));
-            }
+            entries.extend(figures(name, target, compile())?);
         }
     }
     Ok(entries)
+}
+
+/// Likewise the GLSL shaders, each alone. Those with a launch must give its results.
+fn measure_shaders(tools: &Tools) -> Result<Vec<Entry>> {
+    let (root, mut entries) = (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), Vec::new());
+    for path in SHADERS.map(|path| root.join(path)) {
+        let [name, stage] =
+            [path.file_name(), path.extension()].map(|part| part.unwrap_or_default().to_string_lossy());
+        let source = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let args = ["-V", "--target-env", "vulkan1.2", "-S", &stage, INPUT, "-o", OUTPUT];
+        let spirv = tools.run("glslangValidator", &args, source.as_bytes())?;
+        for target in Target::representatives() {
+            let compile = || {
+                let output = Wavesmith::new(target).compile(Input::SpirV(&spirv))?;
+                let layout =
+                    output.pipeline().and_then(|it| it.layout.as_ref()).context("it has no layout")?;
+                for launch in launches(&directives(&source, "//"))? {
+                    launch.check(&launch.emulate_pipeline(output.elf(), layout, Options::default())?)?;
+                }
+                anyhow::Ok(output)
+            };
+            entries.extend(figures(&name, target, compile())?);
+        }
+    }
+    Ok(entries)
+}
+
+fn figures(name: &str, target: Target, output: Result<Output>) -> Result<Vec<Entry>> {
+    let spelling = wavesmith::Target::from(target);
+    let output = output.with_context(|| format!("{name} on {spelling}"))?;
+    let entries = output.entry_points().iter().map(|entry| {
+        let figures = [entry.statistics.instructions, entry.statistics.waves_per_simd];
+        (format!("{name}\t{}\t{spelling}", entry.name), figures)
+    });
+    Ok(entries.collect())
 }
 
 fn read(path: &Path) -> Result<HashMap<String, [u32; 2]>> {

@@ -43,7 +43,7 @@ struct Args {
     /// Write each kernel's IR and both objects to this folder
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
-    /// Hold the project's own kernels against benches/baseline.tsv, or rewrite that file
+    /// Hold the project's own kernels and shaders against benches/baseline.tsv, or rewrite that file
     #[arg(long, value_enum, exclusive = true)]
     baseline: Option<baseline::Action>,
     /// Compile this file once, and print the peak memory of the process
