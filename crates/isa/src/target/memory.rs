@@ -61,7 +61,7 @@ impl Target {
         }
     }
 
-    /// Whether an image access without a sampler sets `unorm`.
+    /// Whether an image access without a sampler has the bits `unorm`, which it then sets, and `lwe`.
     pub fn marks_unsampled_images(self) -> bool {
         self.has_field(LayoutKind::Mimg, Field::Unorm)
     }

@@ -177,13 +177,19 @@ fn bound_loops(func: &mut Function, cfg: &Cfg, mut demoted: Vec<(Block, Value)>)
         let exit = regular_exit(func, cfg, &dominators, &loops, id);
         let mut code = Builder::new(func, exit.map_or(loops.loops[id].header, |exit| exit.0));
         let survives = survival.read(&mut code);
-        let stays = code.op(Op::QuadAny, &[survives]);
         match (exit, code.func[code.block].terminator) {
             (Some((block, side)), Terminator::Branch(condition, edges)) => {
+                // Helpers leave with the last survivor. One more trip would spoil the values that it needs of them.
+                let goes_on = if side == 0 { code.not(condition) } else { condition };
+                let leads = code.op(Op::And, &[survives, goes_on]);
+                let stays = code.op(Op::QuadAny, &[leads]);
                 let (op, forced) = if side == 0 { (Op::Or, code.not(stays)) } else { (Op::And, stays) };
                 func[block].terminator = Terminator::Branch(code.op(op, &[condition, forced]), edges);
             }
-            _ => code.effect(Op::Kill, &[stays]),
+            _ => {
+                let stays = code.op(Op::QuadAny, &[survives]);
+                code.effect(Op::Kill, &[stays]);
+            }
         }
     }
 }
