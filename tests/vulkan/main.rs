@@ -2,6 +2,7 @@
 //!
 //! Each module in `shaders` is made from the source beside it with `glslangValidator -V -g0`.
 
+mod calls;
 mod descriptors;
 mod driver;
 mod layout;

@@ -5,13 +5,13 @@ use wavesmith::{ErrorKind, Options};
 
 use crate::driver::compile;
 
-type Words = Vec<u32>;
+pub type Words = Vec<u32>;
 
 fn raw(opcode: u32, operands: &[u32]) -> Words {
     [&[(operands.len() as u32 + 1) << 16 | opcode], operands].concat()
 }
 
-fn op(op: Op, operands: &[u32]) -> Words {
+pub fn op(op: Op, operands: &[u32]) -> Words {
     raw(op as u32, operands)
 }
 
@@ -24,20 +24,20 @@ fn string(text: &str) -> Words {
 // The ids of every module. `A` to `D` are free.
 const MAIN: u32 = 1;
 const OTHER: u32 = 2;
-const VOID: u32 = 3;
+pub const VOID: u32 = 3;
 const SIGNATURE: u32 = 4;
-const INT: u32 = 5;
-const ONE: u32 = 6;
-const POINTER: u32 = 7;
-const SHARED: u32 = 8;
-const A: u32 = 20;
-const B: u32 = 21;
-const C: u32 = 22;
-const D: u32 = 23;
+pub const INT: u32 = 5;
+pub const ONE: u32 = 6;
+pub const POINTER: u32 = 7;
+pub const SHARED: u32 = 8;
+pub const A: u32 = 20;
+pub const B: u32 = 21;
+pub const C: u32 = 22;
+pub const D: u32 = 23;
 const UNKNOWN: u32 = 60000;
 
 /// A module with the compute shader `main` and the ray generation shader `other`.
-fn module(declarations: &[Words], main: &[Words], other: &[Words]) -> Vec<u8> {
+pub fn module(declarations: &[Words], main: &[Words], other: &[Words]) -> Vec<u8> {
     let entry = |model: ExecutionModel, id, name| {
         op(Op::EntryPoint, &[vec![model as u32, id], string(name)].concat())
     };
@@ -49,7 +49,7 @@ fn module(declarations: &[Words], main: &[Words], other: &[Words]) -> Vec<u8> {
     let (annotations, others): (Vec<&Words>, _) =
         declarations.iter().partition(|inst| opcode(inst).is_some_and(Op::is_annotation));
     let words = [
-        vec![spirv::MAGIC_NUMBER, 0x10300, 0, 100, 0],
+        vec![spirv::MAGIC_NUMBER, 0x10300, 0, 1 << 20, 0],
         op(Op::MemoryModel, &[0, 1]),
         entry(ExecutionModel::GLCompute, MAIN, "main"),
         entry(ExecutionModel::RayGenerationKHR, OTHER, "other"),

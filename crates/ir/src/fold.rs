@@ -79,8 +79,8 @@ pub fn compare(cond: IntCond, ty: Type, a: u64, b: u64) -> bool {
     }
 }
 
-/// Operations on bits. The result may have bits above its width.
-fn integer(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
+/// The part of `evaluate` that no float mode affects. The result may have bits above its width.
+pub fn integer(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
     use Op::*;
     let (width, sign) = (ty.bits(), ty.sign_bit());
     let (x, y) = (i128::from(ty.signed(a)), i128::from(ty.signed(b)));

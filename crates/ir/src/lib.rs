@@ -14,6 +14,7 @@ mod module;
 pub mod op;
 pub mod shader;
 mod signature;
+pub mod ssa;
 pub mod text;
 mod types;
 mod verify;

@@ -7,7 +7,7 @@ use crate::{FuncId, Function, Module, named_enum};
 /// Locations that a stage's inputs or outputs may use.
 pub const MAX_LOCATIONS: usize = 32;
 
-/// The module has one function, which has no parameters, makes no calls and uses `Op::Stage`.
+/// The first function is the entry point, which has no parameters. It and its callees use `Op::Stage`.
 #[derive(Clone, Debug)]
 pub struct Shader {
     pub module: Module,

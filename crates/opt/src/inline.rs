@@ -7,12 +7,17 @@ use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavesmith_ir::analysis::Cfg;
+use wavesmith_ir::shader::Shader;
 use wavesmith_ir::{
-    Block, FuncId, Function, Inst, Module, Op, Slot, Terminator, Type, Value, ValueDef, ValueList, limits,
+    Block, Convention, FuncId, Function, Inst, Module, Op, Slot, Terminator, Type, Value, ValueDef,
+    ValueList, limits,
 };
 
 use crate::Error;
 use crate::graph::{Change, Graph};
+
+/// Calls and edges may pass any number of values. This many of them count as an instruction.
+const VALUES_PER_INSTRUCTION: usize = 8;
 
 struct Callee {
     /// Its reachable blocks, definitions before uses.
@@ -40,7 +45,24 @@ fn calls(func: &Function, order: &[Block]) -> Vec<(FuncId, Inst)> {
 }
 
 fn own_size(func: &Function, order: &[Block]) -> usize {
-    func.slots.len() + order.iter().map(|&block| func[block].insts.len() + 1).sum::<usize>()
+    let block_size = |&block: &Block| {
+        let calls = func[block].insts.iter().filter(|&&inst| callee_of(func, inst).is_some());
+        let passed =
+            calls.map(|&call| func.args(call).len()).sum::<usize>() + func.terminator_uses(block).count();
+        func[block].insts.len() + 1 + passed / VALUES_PER_INSTRUCTION
+    };
+    func.slots.len() + order.iter().map(block_size).sum::<usize>()
+}
+
+/// Leaves a shader with its entry point alone, which is what stage lowering needs.
+pub fn inline_shader(shader: &mut Shader) -> Result<(), Error> {
+    if shader.module.functions.len() > 1 {
+        let mut entry = std::mem::replace(shader.function_mut(), Function::new("", Convention::Function));
+        let graph = Graph::of(&entry);
+        Inliner::default().run(&shader.module, &mut entry, &graph)?;
+        shader.module.functions = [entry].into_iter().collect();
+    }
+    Ok(())
 }
 
 impl Inliner {

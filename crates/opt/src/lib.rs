@@ -24,6 +24,7 @@ mod unroll;
 use wavesmith_ir::{Function, Module, SourceLoc, named_enum};
 
 use graph::{Change, Graph};
+pub use inline::inline_shader;
 use promote::Indexing;
 
 named_enum! {

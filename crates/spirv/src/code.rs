@@ -7,9 +7,7 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 use wavesmith_ir::op::{FloatCond, IntCond, TypeRule};
-use wavesmith_ir::{Block, Flags, Function, Op, Results, SourceLoc, Type, Value, ValueDef};
-
-use crate::fold;
+use wavesmith_ir::{Block, Flags, Function, Op, Results, SourceLoc, Type, Value, fold};
 
 /// A short list of scalars.
 pub type Scalars = SmallVec<[Value; 16]>;
@@ -44,6 +42,8 @@ pub struct Code {
     pub loc: SourceLoc,
     /// What the float arithmetic of the current SPIR-V instruction may do.
     pub float_flags: Flags,
+    /// How many instructions all functions have been given.
+    pub appended: usize,
     scalars: Vec<Value>,
     mistyped: Cell<bool>,
 }
@@ -58,6 +58,7 @@ impl Code {
             block: Function::ENTRY,
             loc: SourceLoc::default(),
             float_flags: Flags::empty(),
+            appended: 0,
             scalars: Vec::with_capacity(2 * expected),
             mistyped: Cell::new(false),
         }
@@ -132,6 +133,11 @@ impl Code {
         })
     }
 
+    /// New parameters of `block`, with the types of `shape`.
+    pub fn add_params(&mut self, block: Block, shape: Run) -> Run {
+        self.zip([shape], |code, [scalar]| code.func.add_param(block, code.ty(scalar)))
+    }
+
     /// The runs one after another.
     pub fn concat(&mut self, runs: &[Run]) -> Run {
         let start = self.scalars.len();
@@ -159,7 +165,7 @@ impl Code {
     }
 
     pub fn is_undef(&self, value: Value) -> bool {
-        self.func.def(value) == ValueDef::Undef
+        value == self.func.undef(self.ty(value))
     }
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
@@ -181,9 +187,8 @@ impl Code {
 
     pub fn float(&mut self, ty: Type, value: f64) -> Value {
         let bits = match ty {
-            Type::B64 => value.to_bits(),
             Type::B32 => (value as f32).to_bits().into(),
-            _ => half::f16::from_f32(value as f32).to_bits().into(),
+            _ => fold::float_bits(ty, value),
         };
         self.constant(ty, bits)
     }
@@ -198,6 +203,7 @@ impl Code {
     pub fn inst(&mut self, op: Op, flags: Flags, args: &[Value], types: &[Type]) -> Results {
         let inst = self.func.new_inst(op, flags, args, types, self.loc);
         self.func[self.block].insts.push(inst);
+        self.appended += 1;
         self.func.results(inst)
     }
 
@@ -225,14 +231,22 @@ impl Code {
     #[inline]
     pub fn flagged(&mut self, op: Op, flags: Flags, args: &[Value]) -> Value {
         let ty = self.check(op, args).unwrap_or(Type::B32);
-        if let &[a, b] = args
-            && let Some(right) = self.func.as_constant(b)
-        {
-            if fold::is_identity(op, right) {
-                return a;
+        self.fold_or_append(op, flags, args, ty)
+    }
+
+    /// Array lengths and workgroup sizes need integers folded at once. It also keeps constant indices constant, and
+    /// lets the reader pass over the branches that specialisation has turned off.
+    #[inline]
+    fn fold_or_append(&mut self, op: Op, flags: Flags, args: &[Value], ty: Type) -> Value {
+        let constant = |index| args.get(index).map_or(Some(0), |&arg| self.func.as_constant(arg));
+        if let (1..=3, Some(b), false) = (args.len(), constant(1), self.is_mistyped()) {
+            // Most offsets have a part that is 0.
+            if b == 0 && matches!(op, Op::IAdd | Op::PtrAdd) || b == 1 && op == Op::IMul {
+                return args[0];
             }
-            let folded = self.func.as_constant(a).and_then(|left| fold::binary(op, self.ty(a), left, right));
-            if let Some(bits) = folded {
+            if let (Some(a), Some(c)) = (constant(0), constant(2))
+                && let Some(bits) = fold::integer(op, self.ty(args[0]), [a, b, c])
+            {
                 return self.constant(ty, bits);
             }
         }
@@ -257,7 +271,7 @@ impl Code {
     pub fn typed(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         self.check(op, args);
         self.expect(ty != Type::Bool);
-        self.inst(op, Flags::empty(), args, &[ty]).at(0)
+        self.fold_or_append(op, Flags::empty(), args, ty)
     }
 
     /// `value op constant`, where the constant has the type that `op` takes there.
@@ -301,12 +315,10 @@ impl Code {
 
     /// Truncates or extends an integer or a boolean to the integer type `ty`.
     pub fn resize(&mut self, value: Value, ty: Type, signed: bool) -> Value {
-        let from = self.ty(value);
-        match self.func.as_constant(value) {
-            _ if from == ty => value,
-            Some(bits) => self.constant(ty, if signed { from.signed(bits) as u64 } else { bits }),
-            None if from > ty => self.typed(Op::Trunc, ty, &[value]),
-            None => self.typed(if signed { Op::SExt } else { Op::ZExt }, ty, &[value]),
+        match self.ty(value).cmp(&ty) {
+            std::cmp::Ordering::Equal => value,
+            std::cmp::Ordering::Greater => self.typed(Op::Trunc, ty, &[value]),
+            std::cmp::Ordering::Less => self.typed(if signed { Op::SExt } else { Op::ZExt }, ty, &[value]),
         }
     }
 

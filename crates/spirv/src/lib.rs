@@ -1,15 +1,14 @@
 //! Internal to Wavesmith: the SPIR-V reader. No stability is promised.
 //!
 //! It reads the words in place, in three steps. `module` takes in the declarations and surveys the functions.
-//! `body` then translates what the entry point reaches, inlining each call where it stands, so that every
-//! logical pointer is known at compile time and most variables never touch memory. `code` appends the
-//! instructions, and checks their types: whatever the words are, the result is an error or well-formed IR.
+//! `body` then translates the functions that the entry point reaches. Every logical pointer is known at compile
+//! time, so most variables never touch memory. `code` appends the instructions, and checks their types: whatever
+//! the words are, the result is an error or well-formed IR.
 
 mod binary;
 mod body;
 mod code;
 mod error;
-mod fold;
 mod lines;
 mod math;
 mod module;
@@ -22,7 +21,7 @@ pub use lines::{Line, lines};
 
 /// The most ids that a module may have. It is SPIR-V's own universal limit.
 pub const MAX_ID_BOUND: u32 = 4_194_303;
-/// The most SPIR-V instructions and scalars that a shader may expand to, with its calls inlined.
+/// The most SPIR-V instructions and scalars that the functions of a shader may expand to.
 pub const MAX_EXPANSION: usize = 16_000_000;
 
 /// The value of a specialisation constant.

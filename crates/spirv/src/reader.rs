@@ -6,8 +6,7 @@ use wavesmith_ir::shader::{Interface, Shader, ShaderStage};
 use wavesmith_ir::{Convention, Function, Global, GlobalId, Module, SourceLoc, Value};
 
 use crate::binary::{self, Instruction, Word};
-use crate::body::control::Frame;
-use crate::body::flow::Flow;
+use crate::body::calls::{Calls, Frame};
 use crate::body::pointer::Pointer;
 use crate::body::variables::Variables;
 use crate::code::{Code, Run};
@@ -34,13 +33,10 @@ pub struct Reader<'a> {
     pub code: Code,
     pub globals: PrimaryMap<GlobalId, Global>,
     pub interface: Interface,
-    pub flow: Flow,
     pub pointers: Vec<Pointer>,
     pub variables: Variables,
-    /// The factors of each product of two matrices that may be rearranged.
-    pub factors: rustc_hash::FxHashMap<Run, [Operand; 2]>,
-    /// The calls that are being inlined, the innermost last.
-    pub frames: Vec<Frame>,
+    pub frame: Frame,
+    pub calls: Calls,
 
     /// The offset of the instruction that is being read.
     pub offset: u32,
@@ -80,11 +76,10 @@ impl<'a> Reader<'a> {
             code: Code::new(func, words.len()),
             globals: PrimaryMap::new(),
             interface: Interface { stage, ..Interface::default() },
-            flow: Flow::default(),
             pointers: Vec::new(),
             variables: Variables::default(),
-            factors: Default::default(),
-            frames: Vec::new(),
+            frame: Frame::default(),
+            calls: Calls::default(),
             offset: 0,
             home: MODULE_SCOPE,
             work: 0,
@@ -94,7 +89,7 @@ impl<'a> Reader<'a> {
     pub fn run(mut self) -> std::result::Result<Shader, Error> {
         self.read_module().map_err(|cause| binary::locate(self.words, self.blamed(), *cause))?;
         let module = Module {
-            functions: [self.code.func].into_iter().collect(),
+            functions: [self.code.func].into_iter().chain(self.calls.functions).collect(),
             globals: self.globals,
             ..Module::default()
         };
@@ -121,9 +116,9 @@ impl<'a> Reader<'a> {
     pub fn settle(&mut self) -> Result<()> {
         require(!self.code.is_mistyped(), "the types of its operands and result do not fit")?;
         self.work += 1;
-        let expansion = self.work + self.code.scalar_count() + self.flow.work;
-        within(expansion as u64, MAX_EXPANSION as u64, "the shader's size with its calls inlined")?;
-        within(self.code.func.inst_count() as u64, MAX_INSTRUCTIONS as u64, "the number of instructions")
+        let expansion = self.work + self.code.scalar_count();
+        within(expansion as u64, MAX_EXPANSION as u64, "the shader's size in instructions and scalars")?;
+        within(self.code.appended as u64, MAX_INSTRUCTIONS as u64, "the number of instructions")
     }
 
     pub fn is_fragment(&self) -> bool {
@@ -137,7 +132,7 @@ impl<'a> Reader<'a> {
         let is_visible = match entry.home {
             MODULE_SCOPE => !matches!(entry.def, Def::None | Def::Refused(_)),
             home if home == self.home => entry.offset < self.offset,
-            home => self.frames.last().is_some_and(|frame| frame.dominates(home, self.home)),
+            home => self.frame.walk.dominates(home, self.home),
         };
         if is_visible { Ok(entry) } else { self.unfit(id, "defined here") }
     }
@@ -152,8 +147,9 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn operand(&mut self, id: u32) -> Result<Operand> {
-        let Entry { def, ty, .. } = self.lookup(id)?;
+        let Entry { def, ty, home, .. } = self.lookup(id)?;
         let run = match def {
+            Def::Value(run) if home == MODULE_SCOPE && self.is_in_callee() => self.import(id, run),
             Def::Value(run) => run,
             _ => self.materialize(id, def, ty)?,
         };

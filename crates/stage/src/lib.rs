@@ -1,6 +1,6 @@
 //! Internal to Wavesmith: Vulkan resources and stages, lowered to the hardware's. No stability is promised.
 //!
-//! It needs shaders as the SPIR-V reader leaves them, and the caller's description of their pipeline. It
+//! It needs shaders from the SPIR-V reader with their calls inlined, and the caller's description of their pipeline. It
 //! guarantees functions without `Op::Stage` whose parameters are the registers of the launch, and gives the
 //! PAL metadata that such a launch takes. It runs before the optimiser, and leaves the tidying to it.
 

@@ -1,7 +1,7 @@
 //! One walk over a shader that finds the stage operations whose results are used.
 
 use cranelift_entity::EntitySet;
-use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Varying};
+use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, DescriptorPart, Varying};
 use wavesmith_ir::op::{Spaces, StageOp};
 use wavesmith_ir::{Function, Inst, Op, Value};
 
@@ -34,6 +34,16 @@ impl Needs {
             func.terminator_uses(block).for_each(|value| _ = needs.used.insert(value));
         }
         let mut operations = std::mem::take(&mut needs.operations);
+        // A sampler is loaded with its image even where it is unused: that load can serve the branches after it.
+        for pair in operations.windows(2) {
+            if let [(first, StageOp::Descriptor(image)), (next, StageOp::Descriptor(sampler))] = *pair
+                && (image.part, sampler.part, image.resource)
+                    == (DescriptorPart::Image, DescriptorPart::Sampler, sampler.resource)
+                && func.results(first).any(|value| needs.is_used(value))
+            {
+                needs.used.insert(func.result(next));
+            }
+        }
         operations.retain(|&(inst, op)| needs.is_live(func, inst, op));
         Needs { operations, ..needs }
     }

@@ -24,6 +24,7 @@ pub use wavesmith_spirv::SpecValue;
 use wavesmith_stage as stage;
 pub use wavesmith_stage::description::*;
 
+use crate::compiler::optimizer_error;
 use crate::inspect::Observer;
 use crate::monitor::Monitor;
 use crate::package::{self, Compiled};
@@ -58,7 +59,11 @@ impl<'a> Shader<'a> {
         });
         let entry = self.entry.or(options.entry.as_deref());
         let specialization = self.specialization.unwrap_or(&options.specialization);
-        spirv::read(self.spirv, &spirv::Options { entry, stage, specialization }).map_err(reader_error)
+        let mut shader = spirv::read(self.spirv, &spirv::Options { entry, stage, specialization })
+            .map_err(reader_error)?;
+        wavesmith_opt::inline_shader(&mut shader)
+            .map_err(|error| optimizer_error(Input::SpirV(self.spirv), error))?;
+        Ok(shader)
     }
 }
 

@@ -2,19 +2,16 @@
 //!
 //! A slot starts as 8-byte cells, and a cell is halved when some access takes less than all of it.
 
-use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use cranelift_entity::EntityRef;
+use wavesmith_ir::ssa::{SsaBuilder, Variable};
 use wavesmith_ir::{Function, Slot, Type};
 
-use super::survey::{SlotAccess, Survey};
+use super::survey::Survey;
 use crate::graph::reset;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Cell(u32);
-entity_impl!(Cell);
 
 /// What some bytes of a slot are made of.
 pub enum Piece {
-    Whole(Cell),
+    Whole(Variable),
     Halves(Type),
 }
 
@@ -24,8 +21,7 @@ pub struct Cells {
     starts: Vec<u32>,
     /// Whether a cell starts here.
     cuts: Vec<bool>,
-    cell_at: Vec<Cell>,
-    types: PrimaryMap<Cell, Type>,
+    cell_at: Vec<(Variable, Type)>,
 }
 
 fn half_of(ty: Type) -> Type {
@@ -33,7 +29,7 @@ fn half_of(ty: Type) -> Type {
 }
 
 impl Cells {
-    pub fn cut(&mut self, func: &Function, survey: &Survey) {
+    pub fn cut(&mut self, func: &Function, survey: &Survey, ssa: &mut SsaBuilder) {
         self.starts.clear();
         let mut bytes = 0;
         for (slot, data) in &func.slots {
@@ -41,19 +37,18 @@ impl Cells {
             bytes += if survey.needs_cells(slot) { data.size.next_multiple_of(8) } else { 0 };
         }
         reset(&mut self.cuts, bytes as usize, false);
-        for &(_, access) in &survey.accesses {
+        for &access in &survey.accesses {
             for start in survey.places(func, access) {
                 for offset in access.offsets(func, start) {
                     self.isolate(self.starts[access.slot.index()] + offset, access.ty.bytes());
                 }
             }
         }
-        self.types.clear();
         self.cell_at.clear();
         for word in self.cuts.chunks(8) {
             for cell in word.chunk_by(|_, &starts_cell| !starts_cell) {
-                let id = self.types.push(Type::from_bits(8 * cell.len() as u32).unwrap_or(Type::B8));
-                self.cell_at.extend(std::iter::repeat_n(id, cell.len()));
+                let ty = Type::from_bits(8 * cell.len() as u32).unwrap_or(Type::B8);
+                self.cell_at.extend(std::iter::repeat_n((ssa.declare(&[func.undef(ty)]), ty), cell.len()));
             }
         }
     }
@@ -69,32 +64,12 @@ impl Cells {
         }
     }
 
-    pub fn count(&self) -> usize {
-        self.types.len()
-    }
-
-    pub fn ty(&self, cell: Cell) -> Type {
-        self.types[cell]
-    }
-
     pub fn piece(&self, slot: Slot, offset: u32, ty: Type) -> Piece {
-        let cell = self.cell_at[(self.starts[slot.index()] + offset) as usize];
-        if self.types[cell] == ty && offset.is_multiple_of(ty.bytes()) {
+        let (cell, cell_type) = self.cell_at[(self.starts[slot.index()] + offset) as usize];
+        if cell_type == ty && offset.is_multiple_of(ty.bytes()) {
             Piece::Whole(cell)
         } else {
             Piece::Halves(half_of(ty))
-        }
-    }
-
-    /// Calls `visit` with each cell that `access` may touch.
-    pub fn touched(&self, func: &Function, survey: &Survey, access: SlotAccess, mut visit: impl FnMut(Cell)) {
-        let base = self.starts[access.slot.index()];
-        for start in survey.places(func, access) {
-            for offset in access.offsets(func, start) {
-                let [first, last] =
-                    [0, access.ty.bytes() - 1].map(|byte| self.cell_at[(base + offset + byte) as usize]);
-                (first.0..=last.0).for_each(|cell| visit(Cell(cell)));
-            }
         }
     }
 }

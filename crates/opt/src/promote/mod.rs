@@ -1,22 +1,19 @@
 //! Turns slots into values.
 //!
-//! A slot whose address only loads and stores see is cut into cells, each a variable. Parameters are placed on
-//! the iterated dominance frontier of a variable's stores (Cytron et al.), and one walk of the dominator tree
-//! renames. An access at a variable offset selects among all the places where it may lie. Dead parameters and
-//! address arithmetic are left behind.
+//! A slot whose address only loads and stores see is cut into cells, each a variable of the SSA builder. An access
+//! at a variable offset selects among all the places where it may lie. Dead parameters and address arithmetic are
+//! left behind.
 
 mod cells;
-mod placement;
 mod survey;
 
-use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
-use wavesmith_ir::analysis::Groups;
 use wavesmith_ir::op::IntCond;
+use wavesmith_ir::ssa::SsaBuilder;
 use wavesmith_ir::{Block, Builder, Function, Inst, Op, Slot, Type, Value};
 
-use crate::graph::{Change, Graph, reset};
-use cells::{Cell, Cells, Piece};
+use crate::graph::{Change, Graph};
+use cells::{Cells, Piece};
 use survey::{SlotAccess, Survey};
 
 /// Which accesses a slot may have, and still be promoted.
@@ -30,10 +27,7 @@ pub enum Indexing {
 pub struct Promoter {
     survey: Survey,
     cells: Cells,
-    /// What each cell holds at the point that the walk has reached.
-    current: Vec<Option<Value>>,
-    /// What to restore on leaving blocks.
-    undo: Vec<(Cell, Option<Value>)>,
+    ssa: SsaBuilder,
     spare: Vec<Inst>,
 }
 
@@ -42,46 +36,14 @@ impl Promoter {
         if !self.survey.choose(func, graph, indexing) {
             return Change::None;
         }
-        self.cells.cut(func, &self.survey);
-        let params = placement::place(func, graph, &self.survey, &self.cells);
-        self.rename(func, graph, &params);
+        self.ssa.clear();
+        self.cells.cut(func, &self.survey, &mut self.ssa);
+        graph.order().iter().for_each(|&block| self.rewrite_block(func, block));
+        if self.ssa.has_placeholders() {
+            self.ssa.finish(func, &graph.cfg, graph.dominators(), usize::MAX);
+        }
         func.resolve_aliases();
         Change::Code
-    }
-
-    fn rename(&mut self, func: &mut Function, graph: &Graph, params: &Groups<Block, Cell>) {
-        reset(&mut self.current, self.cells.count(), None);
-        self.undo.clear();
-        let dominators = graph.dominators();
-        let mut open: Vec<(Block, usize)> = Vec::new();
-        for &block in dominators.preorder() {
-            while let Some((_, mark)) = open.pop_if(|(above, _)| !dominators.dominates(*above, block)) {
-                for (cell, value) in self.undo.drain(mark..).rev() {
-                    self.current[cell.index()] = value;
-                }
-            }
-            open.push((block, self.undo.len()));
-            for &cell in &params[block] {
-                let param = func.add_param(block, self.cells.ty(cell));
-                self.set(cell, param);
-            }
-            self.rewrite_block(func, block);
-            let mut terminator = func[block].terminator;
-            for edge in terminator.edges_mut().iter_mut().filter(|edge| !params[edge.block].is_empty()) {
-                let args: SmallVec<[Value; 16]> =
-                    params[edge.block].iter().map(|&cell| self.get(func, cell)).collect();
-                edge.args = func.extend_list(edge.args, &args);
-            }
-            func[block].terminator = terminator;
-        }
-    }
-
-    fn set(&mut self, cell: Cell, value: Value) {
-        self.undo.push((cell, self.current[cell.index()].replace(value)));
-    }
-
-    fn get(&self, func: &Function, cell: Cell) -> Value {
-        self.current[cell.index()].unwrap_or_else(|| func.undef(self.cells.ty(cell)))
     }
 
     fn rewrite_block(&mut self, func: &mut Function, block: Block) {
@@ -134,9 +96,9 @@ impl Promoter {
         }
     }
 
-    fn read(&self, builder: &mut Builder, slot: Slot, offset: u32, ty: Type) -> Value {
+    fn read(&mut self, builder: &mut Builder, slot: Slot, offset: u32, ty: Type) -> Value {
         match self.cells.piece(slot, offset, ty) {
-            Piece::Whole(cell) => self.get(builder.func, cell),
+            Piece::Whole(cell) => self.ssa.read(builder.func, cell, builder.block, |_| false),
             Piece::Halves(half) => {
                 let halves = [0, half.bytes()].map(|step| self.read(builder, slot, offset + step, half));
                 builder.op(Op::Concat, &halves)
@@ -146,7 +108,7 @@ impl Promoter {
 
     fn write(&mut self, builder: &mut Builder, slot: Slot, offset: u32, value: Value) {
         match self.cells.piece(slot, offset, builder.ty(value)) {
-            Piece::Whole(cell) => self.set(cell, builder.func.resolve(value)),
+            Piece::Whole(cell) => self.ssa.write(cell, builder.block, builder.func.resolve(value), |_| false),
             Piece::Halves(half) => {
                 for (op, step) in [(Op::Trunc, 0), (Op::High, half.bytes())] {
                     let part = builder.typed(op, half, &[value]);

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{Block, Function, Inst, Op, Slot, Type, Value};
+use wavesmith_ir::{Function, Inst, Op, Slot, Type, Value};
 
 use super::Indexing;
 use crate::graph::{Graph, reset};
@@ -62,8 +62,8 @@ struct Usage {
 pub struct Survey {
     pointers: Vec<Option<Pointer>>,
     usage: Vec<Usage>,
-    /// Those of the chosen slots, in reverse postorder.
-    pub accesses: Vec<(Block, SlotAccess)>,
+    /// Those of the chosen slots.
+    pub accesses: Vec<SlotAccess>,
 }
 
 impl Survey {
@@ -74,7 +74,7 @@ impl Survey {
         self.accesses.clear();
         for &block in graph.order() {
             for &inst in &func[block].insts {
-                let followed = self.follow(func, block, inst);
+                let followed = self.follow(func, inst);
                 func.args(inst)[followed..].iter().for_each(|&arg| self.escape(arg));
             }
             func.terminator_uses(block).for_each(|value| self.escape(value));
@@ -93,7 +93,7 @@ impl Survey {
             }
         }
         let usage = &self.usage;
-        self.accesses.retain(|(_, access)| usage[access.slot.index()].is_promoted);
+        self.accesses.retain(|access| usage[access.slot.index()].is_promoted);
         self.usage.iter().any(|usage| usage.is_promoted)
     }
 
@@ -143,7 +143,7 @@ impl Survey {
     }
 
     /// Notes what `inst` does with a slot's address, and gives the number of leading operands accounted for.
-    fn follow(&mut self, func: &Function, block: Block, inst: Inst) -> usize {
+    fn follow(&mut self, func: &Function, inst: Inst) -> usize {
         let args = func.args(inst);
         let first = args.first().and_then(|arg| self.pointers[arg.index()]);
         let derived = match (func[inst].op, first) {
@@ -159,7 +159,7 @@ impl Survey {
             (_, Some(_)) => {
                 let Some(access) = self.access(func, inst) else { return 0 };
                 self.count(func, access);
-                self.accesses.push((block, access));
+                self.accesses.push(access);
                 return 1;
             }
             _ => return 0,

@@ -138,7 +138,7 @@ impl Reader<'_> {
                 let left_grid = self.grid(left, matches!(inst.op, Op::Dot | Op::VectorTimesMatrix));
                 let product = self.multiply(left_grid, self.grid(right, inst.op == Op::OuterProduct))?;
                 if inst.op == Op::MatrixTimesMatrix && may_rearrange {
-                    self.factors.insert(product, [left, right]);
+                    self.frame.factors.insert(self.code.at(product, 0), (product, [left, right]));
                 }
                 Ok(product)
             }
@@ -149,7 +149,10 @@ impl Reader<'_> {
     fn transform(&mut self, matrix: Operand, mut vector: Run, is_row: bool) -> Result<Run> {
         let (mut pending, mut splits) = (SmallVec::<[Operand; 4]>::from_slice(&[matrix]), 0);
         while let Some(factor) = pending.pop() {
-            if let Some(&[left, right]) = self.factors.get(&factor.run).filter(|_| splits < MAX_SPLITS) {
+            if let Some(&(product, [left, right])) = self.frame.factors.get(&self.code.at(factor.run, 0))
+                && self.code.get(product) == self.code.get(factor.run)
+                && splits < MAX_SPLITS
+            {
                 pending.extend(if is_row { [right, left] } else { [left, right] });
                 splits += 1;
                 continue;

@@ -1,65 +1,61 @@
-//! Blocks, branches, phis and calls.
+//! Blocks, branches and phis.
 //!
-//! A call is inlined by translating the callee's instructions again. Vulkan forbids recursion, so a function's
-//! ids belong to one call at a time. Blocks that no translated branch leads to are passed over.
+//! A function's blocks are read in reverse postorder, and those that no branch has led to are passed over. Each
+//! becomes the IR block that has its number in the function's `Graph`.
 
 use std::ops::Range;
 use std::rc::Rc;
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::{LoopControl, Op, SelectionControl};
 use wavesmith_ir::op::{IntCond, StageOp};
-use wavesmith_ir::{Block, Function, Op as Ir, Terminator, Type, Value, ValueList};
+use wavesmith_ir::{Block, Builder, Function, Op as Ir, Type, Value};
 
 use crate::binary::Instruction;
-use crate::code::Run;
-use crate::error::{Result, invalid, known_bits, require, unsupported};
+use crate::code::{Run, Scalars};
+use crate::error::{Result, invalid, known_bits, require};
 use crate::module::ids::Def;
 use crate::module::ignored;
-use crate::module::survey::{Graph, SourceFunction, is_terminator};
-use crate::module::types::{Class, Kind, TypeId};
+use crate::module::survey::{Graph, is_terminator, node};
+use crate::module::types::Class;
 use crate::reader::Reader;
 
-/// One call that is being inlined.
-pub struct Frame {
-    function: usize,
+/// How far the reading of a function's blocks has come.
+#[derive(Default)]
+pub struct Walk {
     blocks: Range<u32>,
-    /// A function of one block has none, and runs on in its caller's block.
+    /// A function of one block has none.
     graph: Option<Rc<Graph>>,
-    states: Vec<BlockState>,
-    /// How many blocks of the graph's order have been visited.
-    visited: usize,
-    /// The call's offset and block; `None` for the entry point.
-    caller: Option<(u32, u32)>,
-    /// Where the lanes meet when they have returned.
-    exit: Block,
-    /// What each return gives.
-    returns: SmallVec<[(TypeId, Def); 1]>,
+    /// The position of the current block in the graph's order.
+    position: usize,
+    /// The positions of the header and the last latch of each loop that may still have blocks to come.
+    open_loops: Vec<(usize, usize)>,
+    /// For each edge to a block, the SPIR-V block and the IR block that it leaves.
+    arrivals: SecondaryMap<Block, SmallVec<[(u32, Block); 2]>>,
+    /// The SPIR-V blocks whose phis became parameters.
+    joins: Vec<u32>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct BlockState {
-    /// The first of the IR blocks that it becomes.
-    first: Option<Block>,
-    /// Back edges whose blocks have not been visited.
-    awaited: u32,
-    /// While the phis of a successor are read: which of its edges comes from here.
-    arrival: u32,
-}
-
-impl Frame {
-    fn local(&self, block: u32) -> Block {
-        Block::new((block - self.blocks.start) as usize)
-    }
-
+impl Walk {
+    /// For SPIR-V blocks, of which `below` is this function's.
     pub fn dominates(&self, above: u32, below: u32) -> bool {
         let Some(graph) = self.graph.as_ref().filter(|_| self.blocks.contains(&above)) else { return false };
-        let above = self.local(above);
-        graph.cfg.is_reachable(above) && graph.dominators.dominates(above, self.local(below))
+        graph.dominators.dominates(node(&self.blocks, above), node(&self.blocks, below))
+    }
+
+    /// Whether `block` dominates `here`, and no block that is still to be read can run between them.
+    pub fn lasts(&self, block: Block, here: Block) -> bool {
+        self.graph.as_ref().is_none_or(|graph| {
+            graph.dominators.dominates(block, here)
+                && self.open_loops.last().is_none_or(|&(header, _)| header <= graph.cfg.position(block))
+        })
     }
 }
+
+/// Where a value was computed: the `Frame::serial` of its function, and its block.
+pub type Site = (usize, Block);
 
 /// `OpKill` may leave a helper behind, and `OpTerminateInvocation` may not.
 fn ending(op: Op) -> Ir {
@@ -68,13 +64,12 @@ fn ending(op: Op) -> Ir {
 
 impl<'a> Reader<'a> {
     pub fn translate_entry_point(&mut self) -> Result<()> {
-        self.jump_to_new_block();
-        let body = self.code.block;
-        let mut next = Some(self.enter(self.entry.function, None)?);
+        let entry = self.function(self.entry.function)?;
+        let mut next = Some(self.begin_function(entry, &[])?);
         while let Some(offset) = next {
             let inst = self.fetch(offset)?;
             next = match inst.op {
-                Op::FunctionCall => Some(self.enter(inst.word(2)?, Some(inst))?),
+                Op::FunctionCall => self.call(inst)?,
                 op if is_terminator(op) => {
                     self.terminate(inst)?;
                     self.settle()?;
@@ -84,128 +79,78 @@ impl<'a> Reader<'a> {
             };
             self.settle()?;
         }
-        self.flow.finish(&mut self.code);
+        let (function, mut body) = (&self.survey.functions[entry], Block::new(1));
+        if function.returns > 1 || function.has_loops {
+            // The lanes meet when they have returned.
+            let first = std::mem::replace(&mut body, self.code.func.new_block());
+            self.code.func[body].merge = Some(node(&function.blocks, function.blocks.end));
+            Builder::new(&mut self.code.func, body).jump(first, &[]);
+        }
         self.code.block = Function::ENTRY;
         self.finish_prologue(body);
         Ok(())
     }
 
-    fn frame(&mut self) -> &mut Frame {
-        let last = self.frames.len() - 1;
-        &mut self.frames[last]
-    }
-
-    fn state(&mut self, block: u32) -> &mut BlockState {
-        let frame = self.frame();
-        &mut frame.states[(block - frame.blocks.start) as usize]
-    }
-
-    fn jump_to_new_block(&mut self) {
-        let block = self.code.func.new_block();
-        self.flow.jump(&mut self.code, self.home, block);
-        self.flow.start(&mut self.code, block, false);
-    }
-
-    /// Begins a function, and gives the offset of its first instruction.
-    fn enter(&mut self, id: u32, call: Option<Instruction>) -> Result<u32> {
-        let Def::Function(index) = self.ids.get(id).def else {
-            return self.unfit(id, "a function");
-        };
-        let function = index as usize;
-        let SourceFunction { offset, blocks, returns, has_loops, is_active, .. } =
-            self.survey.functions[function].clone();
-        if is_active {
-            return unsupported("recursion");
-        } else if blocks.is_empty() {
-            return unsupported("calling a function that has no body");
-        }
-        self.survey.functions[function].is_active = true;
-        self.work += blocks.len();
+    /// Makes the blocks of a function, and gives the offset of its first instruction.
+    pub(super) fn begin_walk(&mut self, function: usize) -> Result<u32> {
+        let blocks = self.survey.functions[function].blocks.clone();
         let graph = if blocks.len() > 1 { Some(self.graph(function)?) } else { None };
-        let caller = call.map(|call| (call.offset, self.home));
-        self.bind_parameters(offset, blocks.start, call)?;
-
-        let (mut exit, mut states) = (self.code.block, Vec::new());
-        if graph.is_some() {
-            exit = self.code.func.new_block();
-            if returns > 1 || has_loops {
-                self.jump_to_new_block();
-                self.code.func[self.code.block].merge = Some(exit);
-            }
-            self.jump_to_new_block();
-            states = vec![BlockState::default(); blocks.len()];
-            states[0].first = Some(self.code.block);
+        // The entry point keeps its first block for what is declared outside functions.
+        if graph.is_some() || !self.is_in_callee() {
+            (0..=blocks.len()).for_each(|_| _ = self.code.func.new_block());
+            Builder::new(&mut self.code.func, Function::ENTRY).jump(Block::new(1), &[]);
+            self.code.block = Block::new(1);
         }
-        let start = self.survey.blocks[blocks.start as usize].start;
-        let returns = SmallVec::new();
-        self.frames.push(Frame { function, blocks, graph, states, visited: 1, caller, exit, returns });
-        Ok(start)
+        self.work += blocks.len();
+        self.home = blocks.start;
+        self.frame.walk = Walk { blocks, graph, position: 1, ..Walk::default() };
+        Ok(self.survey.blocks[self.home as usize].start)
     }
 
-    fn bind_parameters(&mut self, function: u32, first_block: u32, call: Option<Instruction>) -> Result<()> {
-        let mut arguments = SmallVec::<[(TypeId, Def); 8]>::new();
-        for id in call.iter().flat_map(|call| call.rest(3)) {
-            arguments.push(self.share(id)?);
-        }
-        self.work += arguments.len();
-        self.home = first_block;
-        let (mut arguments, mut inst) = (arguments.into_iter(), self.fetch(function)?);
-        while inst.op != Op::Label {
-            if inst.op == Op::FunctionParameter {
-                let Some((ty, def)) = arguments.next() else { return invalid("it is given no argument") };
-                let fits =
-                    matches!(self.types[ty].kind, Kind::Pointer(..)) || ty == self.type_of(inst.word(0)?)?;
-                require(fits, "its argument has another type")?;
-                self.bind(inst.word(1)?, ty, def)?;
-                self.qualify_parameter(inst.word(1)?, ty)?;
-            }
-            self.work += 1;
-            inst = self.fetch(inst.end())?;
-        }
-        require(arguments.next().is_none(), "its function is called with too many arguments")
+    pub(super) fn site(&self) -> Site {
+        (self.frame.serial, self.code.block)
     }
 
-    /// The type and meaning of `id`, for another id to take on. A pointer stays known at compile time.
-    pub(super) fn share(&mut self, id: u32) -> Result<(TypeId, Def)> {
-        if self.lookup(id)?.def == Def::Global {
-            self.pointer(id)?;
-        }
-        let entry = self.lookup(id)?;
-        match entry.def {
-            Def::Value(_) | Def::Null | Def::Undef | Def::Pointer(_) => Ok((entry.ty, entry.def)),
-            _ => invalid(format_args!("%{id} is not a value")),
-        }
+    /// Whether what was computed at `site` can be used where code is being appended.
+    pub(super) fn is_available(&self, (serial, block): Site) -> bool {
+        let dominates = |graph: &Rc<Graph>| graph.dominators.dominates(block, self.code.block);
+        serial == self.frame.serial && self.frame.walk.graph.as_ref().is_none_or(dominates)
     }
 
     /// The IR block for a label.
-    fn target(&mut self, id: u32) -> Result<Block> {
-        let frame = &self.frames[self.frames.len() - 1];
-        let block = self.label(id, &frame.blocks)?;
-        require(block != frame.blocks.start, "it names the function's first block")?;
-        let first = self.state(block).first.unwrap_or_else(|| self.code.func.new_block());
-        self.state(block).first = Some(first);
-        Ok(first)
+    fn target(&self, id: u32) -> Result<Block> {
+        let blocks = &self.frame.walk.blocks;
+        let block = self.label(id, blocks)?;
+        require(block != blocks.start, "it names the function's first block")?;
+        Ok(node(blocks, block))
     }
 
     pub(super) fn merge_instruction(&mut self, inst: Instruction) -> Result<()> {
-        let merge = Some(self.target(inst.word(0)?)?);
+        let header = self.code.block;
+        self.code.func[header].merge = Some(self.target(inst.word(0)?)?);
         if inst.op == Op::SelectionMerge {
-            self.code.func[self.code.block].merge = merge;
             return known_bits!(SelectionControl, inst.word(1)?, ignored::SELECTION_CONTROL);
         }
         known_bits!(LoopControl, inst.word(2)?, ignored::LOOP_CONTROL)?;
-        if let Some(header) = self.state(self.home).first {
-            let continue_at = self.target(inst.word(1)?)?;
-            let data = &mut self.code.func[header];
-            (data.merge, data.continue_at) = (merge, Some(continue_at).filter(|&block| block != header));
-        }
+        self.code.func[header].continue_at =
+            Some(self.target(inst.word(1)?)?).filter(|&block| block != header);
         Ok(())
     }
 
+    /// Ends the current block with edges to `targets`, which get their arguments later.
+    fn leave<const N: usize>(&mut self, targets: [Block; N]) -> Builder<'_> {
+        targets
+            .into_iter()
+            .for_each(|target| self.frame.walk.arrivals[target].push((self.home, self.code.block)));
+        Builder::new(&mut self.code.func, self.code.block)
+    }
+
     fn jump(&mut self, label: u32) -> Result<()> {
-        let target = self.target(label)?;
-        self.flow.jump(&mut self.code, self.home, target);
-        Ok(())
+        self.target(label).map(|target| self.leave([target]).jump(target, &[]))
+    }
+
+    fn fork(&mut self, condition: Value, targets: [Block; 2]) {
+        self.leave(targets).branch(condition, (targets[0], &[]), (targets[1], &[]));
     }
 
     fn terminate(&mut self, inst: Instruction) -> Result<()> {
@@ -213,13 +158,19 @@ impl<'a> Reader<'a> {
             Op::Branch => self.jump(inst.word(0)?),
             Op::BranchConditional => self.branch(inst),
             Op::Switch => self.switch(inst),
-            Op::Return | Op::ReturnValue => self.return_from(inst),
+            Op::Return | Op::ReturnValue => {
+                let Walk { blocks, graph, .. } = &self.frame.walk;
+                if graph.is_some() {
+                    Builder::new(&mut self.code.func, self.code.block).jump(node(blocks, blocks.end), &[]);
+                }
+                self.note_result(inst)
+            }
             Op::Unreachable => Ok(()),
+            // No lane goes on, so the block's end stays unreachable, in a callee too.
             op => {
                 self.require_fragment()?;
                 let never = self.code.bool(false);
                 self.code.effect(ending(op), &[never]);
-                self.code.func[self.code.block].terminator = Terminator::Return(ValueList::default());
                 Ok(())
             }
         }
@@ -241,8 +192,7 @@ impl<'a> Reader<'a> {
             self.code.effect(ending(op), &[survives]);
             return self.jump(labels[usize::from(endings[0].is_some())]);
         }
-        let targets = [self.target(labels[0])?, self.target(labels[1])?];
-        self.flow.branch(&mut self.code, self.home, condition, targets);
+        self.fork(condition, [self.target(labels[0])?, self.target(labels[1])?]);
         Ok(())
     }
 
@@ -274,11 +224,8 @@ impl<'a> Reader<'a> {
             let condition = self.equals_any(selector, literals);
             let is_last = index + 1 == cases.len();
             let otherwise = if is_last { self.target(default)? } else { self.code.func.new_block() };
-            let targets = [self.target(*label)?, otherwise];
-            self.flow.branch(&mut self.code, self.home, condition, targets);
-            if !is_last {
-                self.flow.start(&mut self.code, otherwise, false);
-            }
+            self.fork(condition, [self.target(*label)?, otherwise]);
+            self.code.block = otherwise;
         }
         Ok(())
     }
@@ -289,121 +236,63 @@ impl<'a> Reader<'a> {
         self.code.reduce(Ir::Or, tests)
     }
 
-    fn return_from(&mut self, inst: Instruction) -> Result<()> {
-        let function = self.frame().function;
-        let returned = match inst.op {
-            Op::Return => (TypeId::VOID, Def::Value(Run::default())),
-            _ if self.survey.functions[function].returns == 1 => self.share(inst.word(0)?)?,
-            _ => self.operand(inst.word(0)?).map(|value| (value.ty, Def::Value(value.run)))?,
-        };
-        let frame = self.frame();
-        require(frame.returns.first().is_none_or(|first| first.0 == returned.0), "it returns another type")?;
-        frame.returns.push(returned);
-        if frame.graph.is_some() {
-            let exit = frame.exit;
-            self.flow.jump(&mut self.code, self.home, exit);
+    /// At the end of a block: the offset at which reading goes on, or `None` at the shader's end.
+    pub(super) fn advance(&mut self) -> Result<Option<u32>> {
+        let walk = &mut self.frame.walk;
+        let Some(graph) = walk.graph.clone() else { return self.end_function() };
+        for (position, &block) in graph.cfg.order().iter().enumerate().skip(walk.position + 1) {
+            if walk.arrivals[block].is_empty() {
+                continue;
+            }
+            while walk.open_loops.pop_if(|&mut (_, latch)| latch < position).is_some() {}
+            let last_source = graph.cfg.predecessors(block).last().map(|&from| graph.cfg.position(from));
+            let latch = last_source.filter(|&source| source >= position);
+            walk.open_loops.extend(latch.map(|latch| (position, latch)));
+            walk.position = position;
+            (self.home, self.code.block) = (walk.blocks.start + block.as_u32() - 1, block);
+            let is_join = latch.is_some() || walk.arrivals[block].len() > 1;
+            return self.define_phis(is_join).map(Some);
         }
-        Ok(())
+        walk.open_loops.clear();
+        self.code.block = node(&walk.blocks, walk.blocks.end);
+        std::mem::take(&mut walk.joins).into_iter().try_for_each(|join| self.pass_phi_inputs(join))?;
+        self.end_function()
     }
 
-    /// After a terminator: the offset at which translation goes on, or `None` at the shader's end.
-    fn advance(&mut self) -> Result<Option<u32>> {
-        loop {
-            if let Some(start) = self.next_block()? {
-                return Ok(Some(start));
-            }
-            let Some(frame) = self.frames.pop() else { return Ok(None) };
-            self.survey.functions[frame.function].is_active = false;
-            let returned = self.join_returns(&frame);
-            let Some((offset, home)) = frame.caller else {
-                return if returned.is_some() { self.end_shader().map(|()| None) } else { Ok(None) };
-            };
-            self.home = home;
-            // If the callee never returns, the rest of the caller's block is dead.
-            if let Some((ty, def)) = returned {
-                let call = self.fetch(offset)?;
-                let expected = self.type_of(call.word(0)?)?;
-                let is_void = |ty| self.types[ty].kind == Kind::Void;
-                require(
-                    ty == expected || is_void(ty) && is_void(expected),
-                    "the callee returns another type",
-                )?;
-                self.bind(call.word(1)?, ty, def)?;
-                return Ok(Some(call.end()));
-            }
-        }
-    }
-
-    fn join_returns(&mut self, frame: &Frame) -> Option<(TypeId, Def)> {
-        let &(ty, def) = frame.returns.first()?;
-        if frame.graph.is_some() {
-            self.flow.start(&mut self.code, frame.exit, false);
-        }
-        if frame.returns.len() == 1 {
-            return Some((ty, def));
-        }
-        let runs = frame.returns.iter().map(|returned| match returned.1 {
-            Def::Value(run) => run,
-            _ => Run::default(),
-        });
-        Some((ty, Def::Value(self.flow.join(&mut self.code, frame.exit, &runs.collect::<Vec<_>>()))))
-    }
-
-    /// Leaves the current block, and starts the next one of its function that is reached.
-    fn next_block(&mut self) -> Result<Option<u32>> {
-        let Some(graph) = self.frame().graph.clone() else { return Ok(None) };
-        let base = self.frame().blocks.start;
-        loop {
-            let left = Block::new((self.home - base) as usize);
-            self.work += graph.successors[left].len();
-            for &header in graph.successors[left].iter().filter(|&&to| graph.cfg.is_retreating(left, to)) {
-                self.count_back_edge(base + header.index() as u32)?;
-            }
-            let Some(&next) = graph.cfg.order().get(self.frame().visited) else { return Ok(None) };
-            self.frame().visited += 1;
-            self.home = base + next.index() as u32;
-            let first = self.state(self.home).first;
-            if let Some(block) = first.filter(|&block| self.flow.arrival_count(block) > 0) {
-                let sources = graph.cfg.predecessors(next).iter();
-                let awaited = sources.filter(|&&from| graph.cfg.is_retreating(from, next)).count() as u32;
-                self.state(self.home).awaited = awaited;
-                self.flow.start(&mut self.code, block, awaited > 0);
-                return self.start_phis(block, awaited > 0).map(Some);
-            }
-        }
-    }
-
-    /// After the last back edge of a loop, its phis and variables get their arguments.
-    fn count_back_edge(&mut self, header: u32) -> Result<()> {
-        let state = self.state(header);
-        let awaited = state.awaited;
-        state.awaited = awaited.saturating_sub(1);
-        let Some(block) = state.first.filter(|_| awaited == 1) else { return Ok(()) };
-        let mut offset = self.survey.blocks[header as usize].start;
-        while let Some(phi) = self.next_phi(&mut offset)? {
-            for (index, input) in self.phi_inputs(phi, block)?.into_iter().enumerate() {
-                self.flow.pass(&self.code, block, index, input);
-            }
-        }
-        self.flow.close(&mut self.code, block);
-        Ok(())
-    }
-
-    /// Defines the phis of the current block, and gives the offset after them.
-    fn start_phis(&mut self, block: Block, is_loop_header: bool) -> Result<u32> {
+    /// Gives the offset after the phis of the current block.
+    fn define_phis(&mut self, is_join: bool) -> Result<u32> {
         let mut offset = self.survey.blocks[self.home as usize].start;
         while let Some(phi) = self.next_phi(&mut offset)? {
             let ty = self.type_of(phi.word(0)?)?;
-            let value = if is_loop_header {
-                let shape = self.undef(ty)?;
-                self.flow.add_parameters(&mut self.code, block, shape)
-            } else {
-                let inputs = self.phi_inputs(phi, block)?;
-                self.flow.join(&mut self.code, block, &inputs)
+            let value = match is_join {
+                true => self.undef(ty).map(|shape| self.code.add_params(self.code.block, shape))?,
+                false => self.phi_inputs(phi)?[0],
             };
             self.define(phi.word(1)?, ty, value)?;
         }
+        self.frame
+            .walk
+            .joins
+            .extend((!self.code.func[self.code.block].params.is_empty()).then_some(self.home));
         Ok(offset)
+    }
+
+    fn pass_phi_inputs(&mut self, join: u32) -> Result<()> {
+        let (block, mut offset) =
+            (node(&self.frame.walk.blocks, join), self.survey.blocks[join as usize].start);
+        let mut lists = vec![Scalars::new(); self.frame.walk.arrivals[block].len()];
+        self.home = join;
+        while let Some(phi) = self.next_phi(&mut offset)? {
+            for (list, input) in lists.iter_mut().zip(self.phi_inputs(phi)?) {
+                list.extend_from_slice(self.code.get(input));
+            }
+        }
+        for (&(_, from), list) in self.frame.walk.arrivals[block].iter().zip(lists) {
+            let args = self.code.func.new_list(&list);
+            let edges = self.code.func[from].terminator.edges_mut().iter_mut();
+            edges.filter(|edge| edge.block == block).for_each(|edge| edge.args = args);
+        }
+        Ok(())
     }
 
     fn next_phi(&mut self, offset: &mut u32) -> Result<Option<Instruction<'a>>> {
@@ -420,32 +309,29 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The phi's value on each edge of `block`, each looked up at the end of the block that it comes from.
-    fn phi_inputs(&mut self, phi: Instruction, block: Block) -> Result<SmallVec<[Run; 4]>> {
-        let (count, blocks) = (self.flow.arrival_count(block), self.frame().blocks.clone());
+    /// The phi's value on each edge to its block, each looked up at the end of the block that it comes from.
+    fn phi_inputs(&mut self, phi: Instruction) -> Result<SmallVec<[Run; 4]>> {
+        let (home, current, blocks) = (self.home, self.code.block, self.frame.walk.blocks.clone());
         let shape = self.type_of(phi.word(0)?).and_then(|ty| self.undef(ty))?;
-        for index in 0..count {
-            self.state(self.flow.arrival(block, index).source).arrival = index as u32;
+        let pair = |index| Ok((self.label(phi.word(index + 1)?, &blocks)?, phi.word(index)?));
+        let mut pairs = (2..phi.len()).step_by(2).map(pair).collect::<Result<SmallVec<[_; 4]>>>()?;
+        pairs.sort_unstable();
+        self.work += phi.len();
+        let mut inputs = SmallVec::new();
+        for (source, _) in self.frame.walk.arrivals[node(&blocks, home)].clone() {
+            let Ok(index) = pairs.binary_search_by_key(&source, |pair| pair.0) else {
+                return invalid("it lacks a predecessor's value");
+            };
+            (self.home, self.offset) = (source, self.survey.blocks[source as usize].terminator);
+            self.code.block = node(&blocks, source);
+            let input = self.operand(pairs[index].1);
+            (self.home, self.offset, self.code.block) = (home, phi.offset, current);
+            let input = input?.run;
+            require(self.code.same_types(shape, input), "one of its values has another type")?;
+            inputs.push(input);
+            self.work += input.len();
+            self.settle()?;
         }
-        self.work += count + phi.len();
-        let (home, current) = (self.home, self.code.block);
-        let mut inputs: SmallVec<[Option<Run>; 4]> = SmallVec::from_elem(None, count);
-        for index in (2..phi.len()).step_by(2) {
-            let source = self.label(phi.word(index + 1)?, &blocks)?;
-            let position = self.state(source).arrival as usize;
-            if position < count && self.flow.arrival(block, position).source == source {
-                (self.home, self.offset) = (source, self.survey.blocks[source as usize].terminator);
-                self.code.block = self.flow.arrival(block, position).from;
-                let input = self.operand(phi.word(index)?);
-                (self.home, self.offset, self.code.block) = (home, phi.offset, current);
-                let input = input?.run;
-                require(self.code.same_types(shape, input), "one of its values has another type")?;
-                inputs[position] = Some(input);
-            }
-        }
-        inputs
-            .into_iter()
-            .collect::<Option<_>>()
-            .map_or_else(|| invalid("it lacks a predecessor's value"), Ok)
+        Ok(inputs)
     }
 }

@@ -6,7 +6,6 @@ use wavesmith_ir::limits::MAX_ACCESS_VALUES;
 use wavesmith_ir::op::{Access, BufferAccess, IntCond, MemFlags, Space, StageOp};
 use wavesmith_ir::{Op as Ir, Type, Value};
 
-use super::flow::Variable;
 use super::pointer::{Base, Layout, Place, Pointer};
 use crate::binary::Instruction;
 use crate::code::{Run, Scalars};
@@ -98,10 +97,8 @@ impl Reader<'_> {
     #[inline]
     pub(super) fn load(&mut self, mut pointer: Pointer, hints: Hints) -> Result<Run> {
         match pointer.base {
-            Base::Registers(variable) | Base::Output(variable, _) => {
-                let whole = self.flow.read(&mut self.code, variable);
-                self.pick(&pointer, |_, offset, count| Ok(whole.part(offset, count)))
-            }
+            Base::Registers(variable) | Base::Output(variable, _) => self
+                .pick(&pointer, |reader, offset, count| Ok(reader.read_registers(variable, offset, count))),
             Base::Input(first) => self.load_input(&pointer, first, None),
             Base::Texel(_) => invalid("only atomic instructions can use a texel pointer"),
             _ => {
@@ -150,24 +147,6 @@ impl Reader<'_> {
             }
         }
         Ok(chosen)
-    }
-
-    fn store_registers(&mut self, pointer: &Pointer, variable: Variable, value: Run) {
-        if pointer.dynamic.is_none() && value.len() == self.flow.scalars(variable) {
-            return self.flow.write(&self.code, variable, value);
-        }
-        let mut whole = self.flow.read(&mut self.code, variable);
-        for (offset, selector) in pointer.candidates() {
-            let (old, mut new) = (whole.part(offset, value.len()), value);
-            if self.code.same_types(old, value) {
-                if let Some(dynamic) = pointer.dynamic {
-                    let is_it = self.code.icmp_imm(IntCond::Eq, dynamic.value, selector);
-                    new = self.code.zip([value, old], |code, [new, old]| code.select(is_it, new, old));
-                }
-                whole = self.code.insert(whole, offset, new);
-            }
-        }
-        self.flow.write(&self.code, variable, whole);
     }
 
     /// An image or a sampler, or an array of them.
@@ -255,8 +234,8 @@ impl Reader<'_> {
                 let access = Access { space, align_log2, flags: flags & kept, ..Access::default() };
                 Route::Memory(self.address(pointer, base, field.offset), access)
             }
-            Base::Buffer(descriptor) => {
-                let ([a, b, c, d], zero) = (self.code.array(descriptor), self.code.u32(0));
+            Base::Buffer([a, b, c, d]) => {
+                let zero = self.code.u32(0);
                 let operands = [a, b, c, d, zero, self.offset_value(pointer, field.offset), zero];
                 Route::Buffer(operands, BufferAccess { align_log2, flags, ..BufferAccess::default() })
             }

@@ -4,15 +4,16 @@
 
 mod arithmetic;
 mod atomics;
+pub mod calls;
 mod composite;
-pub mod control;
+mod control;
 mod extended;
-pub mod flow;
 mod image;
 mod integer;
 mod memory;
 pub mod pointer;
 mod ports;
+mod registers;
 mod subgroup;
 pub mod variables;
 
@@ -68,10 +69,10 @@ impl Reader<'_> {
                 let pointer = self.texel_pointer(inst)?;
                 return self.define_pointer(id, ty, pointer);
             }
-            CopyObject | ExpectKHR => {
-                let (source_type, def) = self.share(inst.word(0)?)?;
-                return self.bind(id, source_type, def);
-            }
+            CopyObject | ExpectKHR => match self.known_pointer(inst.word(0)?)? {
+                Some(pointer) => return self.define_pointer(id, ty, pointer),
+                None => self.operand(inst.word(0)?)?.run,
+            },
             Undef => return self.bind(id, ty, Def::Undef),
             ExtInst => self.lookup(inst.word(0)?).and_then(|_| self.extended(inst, id, ty))?,
             ArrayLength => self.array_length(inst, ty)?,

@@ -5,16 +5,16 @@ use wavesmith_ir::op::stage::{Property, Query};
 use wavesmith_ir::op::{IntCond, Space, StageOp};
 use wavesmith_ir::{Flags, Op as Ir, Type, Value};
 
-use super::flow::Variable;
+use super::registers::Variable;
 use crate::binary::Instruction;
 use crate::code::Run;
 use crate::error::{Result, invalid, require, unsupported};
 use crate::module::decorations::Marks;
-use crate::module::ids::Def;
+use crate::module::ids::{Def, MODULE_SCOPE};
 use crate::module::types::{Class, Kind, TypeId, stored_width};
 use crate::reader::{Operand, Reader};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Texel {
     pub image: Run,
     pub image_type: TypeId,
@@ -22,7 +22,7 @@ pub struct Texel {
     pub sample: Value,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Base {
     Registers(Variable),
     /// With the index of its first `Port`.
@@ -31,7 +31,7 @@ pub enum Base {
     Input(u32),
     Memory(Space, Value),
     /// A descriptor.
-    Buffer(Run),
+    Buffer([Value; 4]),
     PushConstants,
     /// An index into `Interface::resources`. The offset picks a descriptor.
     Resource(u32),
@@ -39,7 +39,7 @@ pub enum Base {
 }
 
 /// What an offset counts.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Layout {
     Scalars,
     Descriptors,
@@ -50,7 +50,7 @@ pub enum Layout {
 }
 
 /// A part of an object, at a constant offset.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Place {
     pub ty: TypeId,
     pub offset: u64,
@@ -62,7 +62,7 @@ pub struct Place {
 }
 
 /// The part of an offset that is not constant.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Dynamic {
     pub value: Value,
     /// It is a multiple of this.
@@ -71,7 +71,7 @@ pub struct Dynamic {
     pub greatest: u64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Pointer {
     pub base: Base,
     pub layout: Layout,
@@ -85,6 +85,16 @@ impl Pointer {
     pub fn new(base: Base, layout: Layout, ty: TypeId, align: u32, marks: Marks) -> Pointer {
         let place = Place { ty, offset: 0, marks, matrix_stride: 0, component_stride: 0 };
         Pointer { base, layout, align, place, dynamic: None }
+    }
+
+    /// What is not known at compile time, unless it points to a texel.
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let base = match &mut self.base {
+            Base::Memory(_, address) => std::slice::from_mut(address),
+            Base::Buffer(descriptor) => descriptor,
+            _ => &mut [],
+        };
+        base.iter_mut().chain(self.dynamic.as_mut().map(|dynamic| &mut dynamic.value))
     }
 
     /// The alignment of the address, leaving out its constant offset.
@@ -124,11 +134,30 @@ impl Reader<'_> {
 
     #[inline]
     pub fn pointer(&mut self, id: u32) -> Result<Pointer> {
-        match self.lookup(id)?.def {
-            Def::Pointer(index) => Ok(self.pointers[index as usize]),
-            Def::Global => self.global_variable(id),
-            _ => self.operand(id).and_then(|value| self.pointer_from_value(id, value)),
+        match self.known_pointer(id)? {
+            Some(pointer) => Ok(pointer),
+            None => self.operand(id).and_then(|value| self.pointer_from_value(id, value)),
         }
+    }
+
+    /// The pointer that `id` is, unless it is a value made of scalars.
+    #[inline]
+    pub(super) fn known_pointer(&mut self, id: u32) -> Result<Option<Pointer>> {
+        let entry = self.lookup(id)?;
+        let mut pointer = match entry.def {
+            Def::Pointer(index) => self.pointers[index as usize],
+            Def::Global => self.at_module_scope(|reader| reader.global_variable(id))?,
+            _ => return Ok(None),
+        };
+        if let Base::Memory(_, address) = &mut pointer.base
+            && entry.home == MODULE_SCOPE
+            && self.is_in_callee()
+        {
+            let own = self.code.run([*address]);
+            let copy = self.import(id, own);
+            *address = self.code.at(copy, 0);
+        }
+        Ok(Some(pointer))
     }
 
     fn pointer_from_value(&mut self, id: u32, Operand { ty, run }: Operand) -> Result<Pointer> {
@@ -150,7 +179,7 @@ impl Reader<'_> {
             }
             StorageClass::Workgroup => new(Base::Memory(Space::Lds, first), self.variables.shared_layout()),
             StorageClass::StorageBuffer | StorageClass::Uniform => {
-                let mut pointer = new(Base::Buffer(run.part(0, 4)), Layout::Explicit);
+                let mut pointer = new(Base::Buffer(self.code.array(run.part(0, 4))), Layout::Explicit);
                 pointer.dynamic = Some(Dynamic { value: self.code.at(run, 4), step: 1, greatest: 0 });
                 // Which variable it came from is lost.
                 pointer.place.marks |=
@@ -171,8 +200,7 @@ impl Reader<'_> {
             }
             Base::Buffer(descriptor) => {
                 let offset = self.offset_value(&pointer, pointer.place.offset);
-                let offset = self.code.run([offset]);
-                Ok(self.code.concat(&[descriptor, offset]))
+                Ok(self.code.run(descriptor.into_iter().chain([offset])))
             }
             _ => unsupported("a variable pointer to anything but a buffer or shared memory"),
         }
@@ -361,7 +389,7 @@ impl Reader<'_> {
         let array = self.member(pointer.layout, pointer.place, inst.word(1)? as usize)?;
         let (_, stride, _) = self.elements(pointer.layout, array)?;
         let query = StageOp::Query(Query { property: Property::Bytes, ..Query::default() });
-        let bytes = self.code.several(Ir::Stage(query), &self.code.copy(descriptor), Type::B32, 1).at(0);
+        let bytes = self.code.several(Ir::Stage(query), &descriptor, Type::B32, 1).at(0);
         let start = self.offset_value(&pointer, array.offset);
         let room = self.code.op(Ir::USubSat, &[bytes, start]);
         let length = self.code.op_imm(Ir::UDiv, room, stride);

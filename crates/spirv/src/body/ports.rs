@@ -7,17 +7,17 @@ use spirv::{BuiltIn as Spv, StorageClass};
 use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Interpolation, Number, Sampling, Varying};
 use wavesmith_ir::op::{Axis, IntCond, StageOp, SystemValue};
 use wavesmith_ir::shader::{MAX_LOCATIONS, ShaderStage};
-use wavesmith_ir::{Block, Flags, Op as Ir, Terminator, Type, Value, ValueList};
+use wavesmith_ir::{Flags, Op as Ir, Terminator, Type, Value, ValueList};
 
-use super::flow::Variable;
+use super::control::Site;
 use super::pointer::{Base, Layout, Pointer};
+use super::registers::Variable;
 use super::variables::Declaration;
 use crate::binary::Instruction;
 use crate::code::{Run, Scalars};
 use crate::error::{Result, invalid, name_of, require, unsupported, within};
 use crate::module::decorations::{Decorations, Marks};
 use crate::module::ids::Def;
-use crate::module::survey::UNCOUNTED;
 use crate::module::types::{Class, Kind, TypeId};
 use crate::reader::Reader;
 
@@ -39,7 +39,7 @@ struct Port {
     width: Type,
     is_written: bool,
     /// Where an input was last read, and its value.
-    read: Option<(Block, Value)>,
+    read: Option<(Site, Value)>,
 }
 
 #[derive(Default)]
@@ -87,8 +87,7 @@ impl Reader<'_> {
             return Ok(new(Base::Input(first as u32)));
         }
         require(self.interface.stage != ShaderStage::Compute, "a compute shader has no outputs")?;
-        let initial = self.initial_value(variable)?;
-        let registers = self.flow.declare(self.code.block, initial, UNCOUNTED);
+        let registers = self.register_variable(variable)?;
         self.variables.ports.outputs.push((registers, first));
         let pointer = new(Base::Output(registers, first as u32));
         if variable.initializer.is_some() {
@@ -202,7 +201,7 @@ impl Reader<'_> {
                 self.require_fragment()?;
                 return Ok(self.is_helper());
             }
-            (_, _, Some((block, value))) if self.flow.is_available(&self.code, block) => return Ok(value),
+            (_, _, Some((site, value))) if self.is_available(site) => return Ok(value),
             (Role::Varying(varying), ..) => {
                 require(
                     self.interface.stage != ShaderStage::Compute,
@@ -217,7 +216,7 @@ impl Reader<'_> {
                 }
             }
         };
-        self.variables.ports.scalars[index].read = Some((self.code.block, value));
+        self.variables.ports.scalars[index].read = Some((self.site(), value));
         Ok(value)
     }
 
@@ -358,14 +357,17 @@ impl Reader<'_> {
                 self.pointer(id)?;
             }
         }
-        let mut writes = Vec::new();
+        let (mut outputs, mut writes) = (Vec::new(), Vec::new());
         for (variable, first) in std::mem::take(&mut self.variables.ports.outputs) {
-            let values = self.flow.read(&mut self.code, variable);
-            for (index, value) in self.code.copy(values).into_iter().enumerate() {
-                let port = self.variables.ports.scalars[first + index];
-                if port.is_written && !self.code.is_undef(value) {
-                    self.write_port(port, value, &mut writes)?;
-                }
+            let values = self.read_registers(variable, 0, usize::MAX);
+            let ports = self.variables.ports.scalars[first..].iter().copied();
+            outputs.extend(ports.zip(self.code.copy(values)).filter(|(port, _)| port.is_written));
+        }
+        self.finish_registers()?;
+        for (port, value) in outputs {
+            let value = self.code.func.resolve(value);
+            if !self.code.is_undef(value) {
+                self.write_port(port, value, &mut writes)?;
             }
         }
         writes.into_iter().for_each(|(op, value)| self.code.effect(Ir::Stage(op), &[value]));

@@ -11,18 +11,20 @@ use wavesmith_ir::op::{Access, Fence, IntCond, Ordering, Scope, Space, Spaces, S
 use wavesmith_ir::shader::{Resource, ResourceKind, ShaderStage};
 use wavesmith_ir::{Block, Builder, Function, Global, GlobalId, Op as Ir, SlotData, Type, Value};
 
+use super::control::Site;
 use super::pointer::{Base, Layout, Pointer};
 use super::ports::Ports;
+use super::registers::{Name, Variable};
 use crate::binary::Instruction;
 use crate::code::{Run, Scalars};
 use crate::error::{Result, invalid, require, within};
 use crate::module::decorations::Marks;
 use crate::module::ids::Def;
-use crate::module::survey::{UNCOUNTED, Usage};
+use crate::module::survey::Usage;
 use crate::module::types::{Kind, TypeId, stored_width};
 use crate::reader::Reader;
 
-/// A store to a part of a variable in registers copies the list of all its scalars.
+/// A call passes all the scalars of a variable in registers that its callee uses.
 const MAX_REGISTER_SCALARS: u64 = 128;
 /// Lets the widest accesses be used.
 const WIDE_ALIGN: u32 = 16;
@@ -32,8 +34,8 @@ const CLEAR_BYTES: u64 = 4;
 #[derive(Clone, Copy)]
 struct ResourceState {
     marks: Marks,
-    /// The block, array element and dwords of the descriptor that was loaded last.
-    loaded: Option<(Block, Value, Run)>,
+    /// The site, array element and dwords of the descriptor that was loaded last.
+    loaded: Option<(Site, Value, Run)>,
 }
 
 #[derive(Default)]
@@ -43,10 +45,10 @@ pub struct Variables {
     resources: Vec<ResourceState>,
     /// The marks of all buffers that have been used, and of their members.
     pub(super) buffer_marks: Marks,
-    /// The address of the constant data for each id.
-    tables: FxHashMap<u32, Value>,
+    /// The constant data for each id.
+    tables: FxHashMap<u32, GlobalId>,
     /// Shared variables that are blocks all start at one address.
-    shared_blocks: Option<(GlobalId, Value)>,
+    shared_blocks: Option<GlobalId>,
     /// The shared variables that start as zeros.
     cleared: Vec<GlobalId>,
     data_bytes: u64,
@@ -84,7 +86,7 @@ impl Reader<'_> {
         self.define_pointer(id, ty, pointer)
     }
 
-    /// Sets up a module-scope variable. Whatever code that takes goes in the entry block.
+    /// Sets up a module-scope variable. It must run `at_module_scope`.
     pub(super) fn global_variable(&mut self, id: u32) -> Result<Pointer> {
         let (entry, offset) = (*self.ids.get(id), self.offset);
         let inst = self.fetch(entry.offset)?;
@@ -99,7 +101,6 @@ impl Reader<'_> {
                 || self.ids.get(value).def == Def::Undef && self.ids.get(value).offset < inst.offset
         });
         require(is_constant, "its initialiser is not a constant")?;
-        let block = std::mem::replace(&mut self.code.block, Function::ENTRY);
         let pointer = match variable.class {
             StorageClass::Private => self.private_variable(variable)?,
             StorageClass::Input | StorageClass::Output => self.port_variable(variable)?,
@@ -114,7 +115,6 @@ impl Reader<'_> {
             }
             _ => self.resource_variable(variable)?,
         };
-        self.code.block = block;
         self.settle()?;
         self.fetch(offset)?;
         self.ids.entry(id)?.def = Def::Pointer(self.pointers.len() as u32);
@@ -123,7 +123,7 @@ impl Reader<'_> {
     }
 
     /// The value that a variable starts with.
-    pub(super) fn initial_value(&mut self, variable: Declaration) -> Result<Run> {
+    fn initial_value(&mut self, variable: Declaration) -> Result<Run> {
         let shape = self.undef(variable.ty)?;
         let Some(id) = variable.initializer else { return Ok(shape) };
         let value = self.operand(id)?.run;
@@ -131,32 +131,34 @@ impl Reader<'_> {
         Ok(value)
     }
 
+    pub(super) fn register_variable(&mut self, variable: Declaration) -> Result<Variable> {
+        let (shape, initial) = (self.undef(variable.ty)?, self.initial_value(variable)?);
+        let name =
+            if variable.class == StorageClass::Function { Name::Local } else { Name::Module }(variable.id);
+        self.frame.registers.declare(name, self.code.get(shape));
+        if variable.initializer.is_some() {
+            self.write_registers(Variable { name, shape }, 0, initial);
+        }
+        Ok(Variable { name, shape })
+    }
+
     fn private_variable(&mut self, variable: Declaration) -> Result<Pointer> {
-        let Usage { stores, stored, is_indexed, .. } =
+        let Usage { is_written, stored, is_indexed, .. } =
             self.survey.usages[self.ids.get(variable.id).usage as usize];
         let data = self.types[variable.ty];
         let new = |base, layout, align| Pointer::new(base, layout, variable.ty, align, Marks::empty());
         if data.scalars <= MAX_REGISTER_SCALARS && !(is_indexed && data.has_array) {
-            // The functions that write a module-scope variable may be translated any number of times.
-            let stores =
-                if variable.class == StorageClass::Private && stores > 0 { UNCOUNTED } else { stores };
-            let initial = self.initial_value(variable)?;
-            return Ok(new(
-                Base::Registers(self.flow.declare(self.code.block, initial, stores)),
-                Layout::Scalars,
-                1,
-            ));
+            return Ok(new(Base::Registers(self.register_variable(variable)?), Layout::Scalars, 1));
         }
-        let only_value = match (variable.initializer, stores) {
-            (initializer, 0) => initializer,
-            (_, UNCOUNTED) => None,
-            (initializer, _) => Some(stored).filter(|_| initializer.is_none_or(|id| id == stored)),
+        let only_value = match variable.initializer {
+            initializer if !is_written => initializer,
+            initializer => Some(stored).filter(|_| initializer.is_none_or(|id| id == stored)),
         };
         if let Some(id) =
             only_value.filter(|&id| self.is_module_value(id) && self.ids.get(id).ty == variable.ty)
-            && let Some(address) = self.table(id)?
+            && let Some(table) = self.table(id)?
         {
-            return Ok(new(Base::Memory(Space::Constant, address), Layout::Natural, WIDE_ALIGN));
+            return Ok(new(self.base_of(table), Layout::Natural, WIDE_ALIGN));
         }
         self.count_data(data.size)?;
         let slot = self.code.func.slots.push(SlotData { size: data.size as u32, align: data.align.max(4) });
@@ -174,28 +176,20 @@ impl Reader<'_> {
         within(self.variables.data_bytes, MAX_DATA_BYTES, "the size of the variables in bytes")
     }
 
-    /// Adds a global, and takes its address in the entry block.
-    fn add_global(
-        &mut self,
-        id: u32,
-        space: Space,
-        size: u64,
-        align: u32,
-        init: Vec<u8>,
-    ) -> (GlobalId, Value) {
+    fn add_global(&mut self, id: u32, space: Space, size: u64, align: u32, init: Vec<u8>) -> GlobalId {
         let (name, read_only) = (format!("spirv.{id}"), space.is_constant());
-        let global = Global { name, space, size, align, init, read_only, ..Global::default() };
-        let global = self.globals.push(global);
-        let block = std::mem::replace(&mut self.code.block, Function::ENTRY);
-        let address = self.code.typed(Ir::GlobalAddr(global), space.address_type(), &[]);
-        self.code.block = block;
-        (global, address)
+        self.globals.push(Global { name, space, size, align, init, read_only, ..Global::default() })
     }
 
-    /// The address of a copy of the constant `id` in memory, if all its scalars are known.
-    fn table(&mut self, id: u32) -> Result<Option<Value>> {
-        if let Some(&address) = self.variables.tables.get(&id) {
-            return Ok(Some(address));
+    fn base_of(&mut self, global: GlobalId) -> Base {
+        let space = self.globals[global].space;
+        Base::Memory(space, self.code.typed(Ir::GlobalAddr(global), space.address_type(), &[]))
+    }
+
+    /// A copy of the constant `id` in memory, if all its scalars are known.
+    fn table(&mut self, id: u32) -> Result<Option<GlobalId>> {
+        if let Some(&table) = self.variables.tables.get(&id) {
+            return Ok(Some(table));
         }
         let value = self.operand(id)?;
         let size = self.types[value.ty].size;
@@ -207,9 +201,9 @@ impl Reader<'_> {
             let width = stored_width(field.width).bytes() as usize;
             bytes[field.offset as usize..][..width].copy_from_slice(&bits.to_le_bytes()[..width]);
         }
-        let (_, address) = self.add_global(id, Space::Constant, size, WIDE_ALIGN, bytes);
-        self.variables.tables.insert(id, address);
-        Ok(Some(address))
+        let table = self.add_global(id, Space::Constant, size, WIDE_ALIGN, bytes);
+        self.variables.tables.insert(id, table);
+        Ok(Some(table))
     }
 
     pub(super) fn is_block(&self, ty: TypeId) -> bool {
@@ -231,21 +225,21 @@ impl Reader<'_> {
             pointer.align = data.align.max(CLEAR_BYTES as u32);
         }
         let shared = self.variables.shared_blocks.filter(|_| is_block);
-        let (global, address) = shared
+        let global = shared
             .unwrap_or_else(|| self.add_global(variable.id, Space::Lds, size, pointer.align, Vec::new()));
         self.globals[global].size = self.globals[global].size.max(size);
         if is_block {
-            self.variables.shared_blocks = Some((global, address));
+            self.variables.shared_blocks = Some(global);
         }
         self.variables.cleared.extend(variable.initializer.map(|_| global));
-        pointer.base = Base::Memory(Space::Lds, address);
+        pointer.base = self.base_of(global);
         Ok(pointer)
     }
 
     /// Ends the entry block: the workgroup clears its shared variables together, then goes on to `body`.
     pub(super) fn finish_prologue(&mut self, body: Block) {
         if self.variables.cleared.is_empty() {
-            return;
+            return Builder::new(&mut self.code.func, Function::ENTRY).jump(body, &[]);
         }
         let lanes = u64::from(self.code.func.attributes.max_workgroup_size.unwrap_or(1));
         let lane = self.local_index();
@@ -333,19 +327,13 @@ impl Reader<'_> {
     }
 
     /// A parameter may be coherent or volatile where its argument is not.
-    pub(super) fn qualify_parameter(&mut self, id: u32, ty: TypeId) -> Result<()> {
+    pub(super) fn qualify_parameter(&mut self, id: u32, pointer: &mut Pointer) {
         let marks = self.decorations(id).marks & (Marks::COHERENT | Marks::VOLATILE);
-        if marks.is_empty() || !matches!(self.types[ty].kind, Kind::Pointer(..)) {
-            return Ok(());
-        }
-        let Def::Pointer(index) = self.ids.entry(id)?.def else { return Ok(()) };
-        let mut pointer = self.pointers[index as usize];
         pointer.place.marks |= marks;
         if let Base::Resource(resource) = pointer.base {
             // A loaded image knows only which resource it is.
             self.variables.resources[resource as usize].marks |= marks;
         }
-        self.define_pointer(id, ty, pointer)
     }
 
     /// Turns a pointer to one buffer of a resource into a pointer to its first byte.
@@ -354,18 +342,17 @@ impl Reader<'_> {
             (pointer.base, self.types[pointer.place.ty].kind)
         {
             let descriptor = self.descriptor(pointer, resource, pointer.place.offset);
-            let place = pointer.place;
-            *pointer =
-                Pointer::new(Base::Buffer(descriptor), Layout::Explicit, place.ty, WIDE_ALIGN, place.marks);
+            let (base, place) = (Base::Buffer(self.code.array(descriptor)), pointer.place);
+            *pointer = Pointer::new(base, Layout::Explicit, place.ty, WIDE_ALIGN, place.marks);
         }
     }
 
     /// The dwords of the array element that is `element` past the pointer's dynamic offset.
     pub(super) fn descriptor(&mut self, pointer: &Pointer, resource: u32, element: u64) -> Run {
         let element = self.offset_value(pointer, element);
-        if let Some((block, loaded, run)) = self.variables.resources[resource as usize].loaded
+        if let Some((site, loaded, run)) = self.variables.resources[resource as usize].loaded
             && loaded == element
-            && self.flow.is_available(&self.code, block)
+            && self.is_available(site)
         {
             return run;
         }
@@ -388,7 +375,7 @@ impl Reader<'_> {
             dwords.extend(self.code.several(op, &[index], Type::B32, part.dwords()));
         }
         let run = self.code.run(dwords);
-        self.variables.resources[resource as usize].loaded = Some((self.code.block, element, run));
+        self.variables.resources[resource as usize].loaded = Some((self.site(), element, run));
         run
     }
 

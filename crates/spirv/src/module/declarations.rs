@@ -75,7 +75,7 @@ impl Reader<'_> {
             // `entry` has read it.
             EntryPoint => Ok(()),
             _ if self.has_no_effect(inst) => Ok(()),
-            ExtInstImport => self.import(inst),
+            ExtInstImport => self.import_instruction_set(inst),
             MemoryModel => check_models(inst),
             ExecutionMode | ExecutionModeId => {
                 if inst.word(0)? == self.entry.function {
@@ -108,7 +108,7 @@ impl Reader<'_> {
         }
     }
 
-    fn import(&mut self, inst: Instruction) -> Result<()> {
+    fn import_instruction_set(&mut self, inst: Instruction) -> Result<()> {
         let set = match &*inst.string(1)?.0 {
             "GLSL.std.450" => InstructionSet::Glsl,
             "SPV_AMD_shader_trinary_minmax" => InstructionSet::TrinaryMinMax,

@@ -15,9 +15,6 @@ use crate::binary::{Instruction, skip_function};
 use crate::error::{Result, invalid, known_bits, require, unsupported};
 use crate::reader::Reader;
 
-/// A `Usage::stores` that translation never counts down to 0.
-pub const UNCOUNTED: u32 = u32::MAX;
-
 #[derive(Clone, Copy, Debug)]
 pub struct SourceBlock {
     /// The offset of the instruction after its label.
@@ -37,25 +34,28 @@ pub struct SourceFunction {
     parameters: u32,
     pub returns: u32,
     pub has_loops: bool,
-    /// It is being inlined.
+    /// It is being read, or waits at a call.
     pub is_active: bool,
     graph: Option<Rc<Graph>>,
 }
 
-/// The control flow of one function. Its `Block`s count from the function's first.
+/// The control flow of one function. Its blocks lie between an entry and an exit to which all returns lead.
 #[derive(Debug)]
 pub struct Graph {
     pub cfg: Cfg,
     pub dominators: Dominators,
-    pub successors: Groups<Block, Block>,
+}
+
+/// The number of one of a function's `blocks` in its `Graph`. Their end stands for the exit.
+pub fn node(blocks: &Range<u32>, block: u32) -> Block {
+    Block::from_u32(block - blocks.start + 1)
 }
 
 /// What happens to a variable, or to whatever a parameter points to.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
-    /// The instructions that write it, or `UNCOUNTED` if a callee does.
-    pub stores: u32,
-    /// The id that all of them store, if they write the whole variable; else 0.
+    pub is_written: bool,
+    /// The id that all stores store, if they write the whole variable and no callee does; else 0.
     pub stored: u32,
     /// An index into it is not a constant.
     pub is_indexed: bool,
@@ -210,9 +210,9 @@ impl Reader<'_> {
 
     fn survey_store(&mut self, pointer: u32, value: u32) {
         let usage = &mut self.survey.usages[self.ids.get(pointer).usage as usize];
-        let is_same = usage.variable == pointer && (usage.stores == 0 || usage.stored == value);
+        let is_same = usage.variable == pointer && (!usage.is_written || usage.stored == value);
         usage.stored = if is_same { value } else { 0 };
-        usage.stores += 1;
+        usage.is_written = true;
     }
 
     /// What a callee does to a parameter, it does to the arguments. Each usage changes at most twice.
@@ -232,13 +232,15 @@ impl Reader<'_> {
         let passed_as = Groups::new(usages.len(), &links);
         let mut changed: Vec<usize> = (0..usages.len()).collect();
         while let Some(parameter) = changed.pop() {
-            let Usage { stores, is_indexed, .. } = usages[parameter];
+            let Usage { is_written, is_indexed, .. } = usages[parameter];
             for &argument in &passed_as[Block::new(parameter)] {
                 let usage = &mut usages[argument as usize];
-                let before = (usage.stores, usage.is_indexed);
+                let before = (usage.is_written, usage.is_indexed);
                 usage.is_indexed |= is_indexed;
-                usage.stores = if stores > 0 { UNCOUNTED } else { usage.stores };
-                if before != (usage.stores, usage.is_indexed) {
+                if is_written {
+                    (usage.is_written, usage.stored) = (true, 0);
+                }
+                if before != (usage.is_written, usage.is_indexed) {
                     changed.push(argument as usize);
                 }
             }
@@ -266,14 +268,19 @@ impl Reader<'_> {
             return Ok(graph.clone());
         }
         let (blocks, call) = (self.survey.functions[function].blocks.clone(), self.offset);
-        let local = |block: u32| Block::new((block - blocks.start) as usize);
+        let local = |block| node(&blocks, block);
         let mut edges = Vec::with_capacity(2 * blocks.len());
+        edges.push((Block::new(0), local(blocks.start)));
         for block in blocks.clone() {
             let inst = self.fetch(self.survey.blocks[block as usize].terminator)?;
             let (targets, step) = match inst.op {
                 Op::Branch => (0..1, 1),
                 Op::BranchConditional => (1..3, 1),
                 Op::Switch => (1..inst.len(), 2 + usize::from(self.has_wide_cases(inst))),
+                Op::Return | Op::ReturnValue => {
+                    edges.push((local(block), local(blocks.end)));
+                    continue;
+                }
                 _ => continue,
             };
             for index in targets.step_by(step) {
@@ -283,12 +290,12 @@ impl Reader<'_> {
             }
         }
         self.fetch(self.survey.functions[function].offset)?;
-        let successors = Groups::new(blocks.len(), &edges);
-        let cfg = Cfg::new(blocks.len(), |block| successors[block].iter().copied());
+        let successors = Groups::new(blocks.len() + 2, &edges);
+        let cfg = Cfg::new(blocks.len() + 2, |block| successors[block].iter().copied());
         let dominators = Dominators::of(&cfg);
         require(dominators.is_reducible(&cfg), "its control flow is not structured: a loop has two entries")?;
         self.fetch(call)?;
-        let graph = Rc::new(Graph { cfg, dominators, successors });
+        let graph = Rc::new(Graph { cfg, dominators });
         self.survey.functions[function].graph = Some(graph.clone());
         Ok(graph)
     }

@@ -16,7 +16,7 @@ use crate::reader::Reader;
 /// Sizes and counts stop growing here, far above every limit, so that sums of them cannot overflow.
 const HUGE: u64 = 1 << 40;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct TypeId(u32);
 entity_impl!(TypeId, "type");
 
