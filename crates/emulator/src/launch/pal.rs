@@ -42,7 +42,7 @@ pub(crate) fn pipeline(program: &Program) -> Result<&Pipeline, Error> {
 pub(crate) fn setup(program: &Program, settings: &HardwareStage) -> Result<Setup, Error> {
     let wave_size = WaveSize::from_lanes(settings.wavefront_size);
     let wave_size = wave_size.ok_or_else(|| Error::Launch("the metadata gives no wave size".into()))?;
-    let vgpr_granule = if wave_size == WaveSize::Wave32 { 8 } else { 4 };
+    let vgpr_granule = program.target().properties().vgpr_encoding_granule * 64 / wave_size.lanes();
     Ok(Setup {
         entry: program.function(&settings.entry_point_symbol)?.address,
         epilog: None,

@@ -15,7 +15,6 @@ use crate::timing::{Clock, waves_in_flight};
 use crate::wave::Wave;
 use crate::word::Word;
 
-const MAX_LDS_BYTES: u32 = 64 << 10;
 const MAX_SCRATCH_BYTES: u32 = 256 << 10;
 /// In instructions. Long enough for a wave to reach its next barrier, as a rule.
 const LONG_TURN: u64 = 20_000;
@@ -68,9 +67,9 @@ impl<'a> Runner<'a> {
         max_waves: usize,
     ) -> Result<Self, Error> {
         for (what, bytes, limit) in [
-            ("LDS", setup.lds_bytes, MAX_LDS_BYTES),
+            ("LDS", setup.lds_bytes, program.target().lds_size()),
             ("scratch for each lane", setup.scratch_bytes, MAX_SCRATCH_BYTES),
-            ("VGPRs for each lane", setup.vgprs.saturating_mul(4), 256 * 4),
+            ("VGPRs for each lane", setup.vgprs.saturating_mul(4), program.target().addressable_vgprs() * 4),
         ] {
             if bytes > limit {
                 return Err(Error::Launch(format!(
