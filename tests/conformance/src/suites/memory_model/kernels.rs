@@ -174,15 +174,20 @@ impl Kernel {
     /// sequences ask for none of these waits.
     fn waits_for_a_register(&self, target: Target, guarantee: Guarantee) -> bool {
         let has = |text: &str| self.subject.contains(text);
-        match (target.generation(), guarantee) {
-            (Generation::Gfx11, Guarantee::CompletesInLds(..)) => {
-                (has("load volatile") || has("store volatile")) && self.shape.is_uniform
+        match target.generation() {
+            Generation::Gfx8 => {
+                matches!(guarantee, Guarantee::Completes(..))
+                    && has("cmpxchg ptr addrspace(7) %p7, i64")
+                    && has("workgroup")
             }
-            (Generation::Gfx11, Guarantee::Completes(Role::Before(Plain::Load), _)) => has("!\"local\""),
-            (Generation::Gfx8, Guarantee::Completes(..)) => {
-                has("cmpxchg ptr addrspace(7) %p7, i64") && has("workgroup")
-            }
-            _ => false,
+            Generation::Gfx11 => match guarantee {
+                Guarantee::CompletesInLds(..) => {
+                    (has("load volatile") || has("store volatile")) && self.shape.is_uniform
+                }
+                Guarantee::Completes(Role::Before(Plain::Load), _) => has("!\"local\""),
+                _ => false,
+            },
+            Generation::Gfx9 | Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx12 => false,
         }
     }
 
