@@ -91,6 +91,10 @@ typedef struct WavesmithEntryPoint {
   uint32_t waves_per_simd;
   // Why no more fit: "hardware", "vgprs", "sgprs", "lds" or "workgroup_size".
   const char *occupancy_limit;
+  // Values that got a register, one for each dword.
+  uint32_t values;
+  // Those whose register regalloc2 chose.
+  uint32_t regalloc2_values;
 } WavesmithEntryPoint;
 
 // The value of a specialisation constant.

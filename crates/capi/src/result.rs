@@ -79,6 +79,10 @@ pub struct WavesmithEntryPoint {
     pub waves_per_simd: u32,
     /// Why no more fit: "hardware", "vgprs", "sgprs", "lds" or "workgroup_size".
     pub occupancy_limit: *const c_char,
+    /// Values that got a register, one for each dword.
+    pub values: u32,
+    /// Those whose register regalloc2 chose.
+    pub regalloc2_values: u32,
 }
 
 /// What a compile gave. Every pointer that it hands out is valid until it is freed. One thread may use it at
@@ -181,6 +185,8 @@ impl WavesmithResult {
             lds_bytes: of.lds_bytes,
             waves_per_simd: of.waves_per_simd,
             occupancy_limit: self.keep(of.occupancy_limit.name()),
+            values: of.values,
+            regalloc2_values: of.regalloc2_values,
         };
         self.entry_points.push(entry_point);
     }

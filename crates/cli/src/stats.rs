@@ -30,6 +30,10 @@ pub struct Record {
     pub waves_per_simd: u32,
     #[serde(default)]
     pub occupancy_limit: String,
+    #[serde(default)]
+    pub values: u32,
+    #[serde(default)]
+    pub regalloc2_values: u32,
     pub compile_us: u64,
 }
 
@@ -53,6 +57,8 @@ impl Record {
                 lds_bytes: statistics.lds_bytes,
                 waves_per_simd: statistics.waves_per_simd,
                 occupancy_limit: statistics.occupancy_limit.name().to_owned(),
+                values: statistics.values,
+                regalloc2_values: statistics.regalloc2_values,
                 compile_us: statistics.compile_time.as_micros() as u64,
             }
         };

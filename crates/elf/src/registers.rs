@@ -13,6 +13,10 @@ pub struct Resources {
     pub uses_flat_scratch: bool,
     pub spilled_sgprs: u32,
     pub spilled_vgprs: u32,
+    /// Values that got a register, one for each dword.
+    pub values: u32,
+    /// Those whose register regalloc2 chose.
+    pub regalloc2_values: u32,
     /// For each lane.
     pub scratch_bytes: u32,
     /// For each workgroup, without what a launch adds.

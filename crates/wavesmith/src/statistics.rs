@@ -22,6 +22,10 @@ pub struct Statistics {
     pub spilled_sgprs: u32,
     /// Vector values that are kept in scratch memory.
     pub spilled_vgprs: u32,
+    /// Values that got a register, one for each dword.
+    pub values: u32,
+    /// Those whose register regalloc2 chose.
+    pub regalloc2_values: u32,
     /// Scratch memory for each lane.
     pub scratch_bytes: u32,
     /// LDS for each workgroup, without what a launch adds.
@@ -53,6 +57,8 @@ impl Statistics {
             vgprs: resources.vgprs,
             spilled_sgprs: resources.spilled_sgprs,
             spilled_vgprs: resources.spilled_vgprs,
+            values: resources.values,
+            regalloc2_values: resources.regalloc2_values,
             scratch_bytes: resources.scratch_bytes,
             lds_bytes: resources.lds_bytes,
             waves_per_simd: waves,

@@ -1,11 +1,11 @@
-; 21 instructions, 11 SGPRs, 3 VGPRs
+; 21 instructions, 13 SGPRs, 3 VGPRs
 collatz:
 	s_load_dwordx2 s[0:1], s[4:5], 0x0
 	v_add_u32_e32 v1, 1, v0
-	s_mov_b32 s6, 0
+	s_mov_b32 s8, 0
 	s_mov_b64 s[2:3], exec
 .L0_0:
-	v_mov_b32_e32 v2, s6
+	v_mov_b32_e32 v2, s8
 	v_cmpx_ne_u32_e32 vcc, 1, v1
 	s_cbranch_execz .L0_1
 	v_and_b32_e32 v2, 1, v1
@@ -14,7 +14,7 @@ collatz:
 	v_add_u32_e32 v2, 1, v2
 	v_lshrrev_b32_e32 v1, 1, v1
 	v_cndmask_b32_e32 v1, v1, v2, vcc
-	s_add_i32 s6, s6, 1
+	s_add_i32 s8, s8, 1
 	s_branch .L0_0
 .L0_1:
 	s_mov_b64 exec, s[2:3]

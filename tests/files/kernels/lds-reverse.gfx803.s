@@ -1,4 +1,4 @@
-; 19 instructions, 9 SGPRs, 5 VGPRs, 600 bytes of LDS
+; 19 instructions, 10 SGPRs, 5 VGPRs, 600 bytes of LDS
 reverse:
 	s_load_dwordx2 s[0:1], s[4:5], 0x0
 	v_lshlrev_b32_e32 v4, 2, v0

@@ -1,13 +1,13 @@
-; 14 instructions, 16 SGPRs, 2 VGPRs, 1200 bytes of scratch
+; 14 instructions, 19 SGPRs, 2 VGPRs, 1200 bytes of scratch
 lookup:
 	s_load_b64 s[0:1], s[0:1], 0x0
-	s_mov_b32 s2, 0
+	s_mov_b32 s18, 0
 .L0_0:
-	s_lshl_b32 s3, s2, 2
-	v_sub_nc_u32_e32 v1, s2, v0
-	scratch_store_b32 off, v1, s3
-	s_add_i32 s2, s2, 1
-	s_cmpk_lt_u32 s2, 0x12c
+	s_lshl_b32 s17, s18, 2
+	v_sub_nc_u32_e32 v1, s18, v0
+	scratch_store_b32 off, v1, s17
+	s_add_i32 s18, s18, 1
+	s_cmpk_lt_u32 s18, 0x12c
 	s_cbranch_scc1 .L0_0
 	v_lshlrev_b32_e32 v1, 3, v0
 	scratch_load_b32 v1, v1, off

@@ -1,20 +1,20 @@
-; 17 instructions, 16 SGPRs, 4 VGPRs
+; 17 instructions, 21 SGPRs, 4 VGPRs
 saxpy:
-	s_load_dwordx4 s[0:3], s[4:5], 0x0
-	s_load_dwordx4 s[8:11], s[4:5], 0x10
-	s_mul_i32 s4, s6, 50
-	v_add_u32_e32 v0, s4, v0
+	s_load_dwordx4 s[8:11], s[4:5], 0x0
+	s_load_dwordx4 s[12:15], s[4:5], 0x10
+	s_mul_i32 s16, s6, 50
+	v_add_u32_e32 v0, s16, v0
 	s_waitcnt lgkmcnt(0)
-	v_cmpx_gt_u32_e32 vcc, s10, v0
+	v_cmpx_gt_u32_e32 vcc, s14, v0
 	s_cbranch_execz .L0_0
-	v_mad_u64_u32 v[2:3], vcc, v0, 4, s[2:3]
-	v_mad_u64_u32 v[0:1], vcc, v0, 4, s[8:9]
+	v_mad_u64_u32 v[2:3], vcc, v0, 4, s[10:11]
+	v_mad_u64_u32 v[0:1], vcc, v0, 4, s[12:13]
 	s_nop 1
 	global_load_dword v2, v[2:3], off
 	s_nop 0
 	global_load_dword v3, v[0:1], off
 	s_waitcnt vmcnt(0)
-	v_fma_f32 v2, s0, v2, v3
+	v_fma_f32 v2, s8, v2, v3
 	global_store_dword v[0:1], v2, off
 .L0_0:
 	s_endpgm

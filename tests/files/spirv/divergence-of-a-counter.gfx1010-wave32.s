@@ -1,20 +1,20 @@
-; 19 instructions, 12 SGPRs, 2 VGPRs
+; 19 instructions, 17 SGPRs, 2 VGPRs
 _amdgpu_cs_main:
 	s_getpc_b64 s[8:9]
 	s_mov_b32 s8, s1
-	s_mov_b32 s3, 0
-	s_mov_b32 s4, exec_lo
+	s_mov_b32 s13, 0
+	s_mov_b32 s14, exec_lo
 .L0_0:
-	s_mul_i32 s5, s3, s3
-	s_add_i32 s1, s3, 1
-	v_cmp_lt_u32_e32 vcc_lo, s5, v0
-	v_mov_b32_e32 v1, s3
+	s_mul_i32 s12, s13, s13
+	s_add_i32 s11, s13, 1
+	v_cmp_lt_u32_e32 vcc_lo, s12, v0
+	v_mov_b32_e32 v1, s13
 	s_and_b32 exec_lo, exec_lo, vcc_lo
 	s_cbranch_execz .L0_1
-	s_mov_b32 s3, s1
+	s_mov_b32 s13, s11
 	s_branch .L0_0
 .L0_1:
-	s_mov_b32 exec_lo, s4
+	s_mov_b32 exec_lo, s14
 	s_load_dwordx4 s[4:7], s[8:9], 0x0
 	v_mul_lo_u32 v1, v1, s2
 	v_lshlrev_b32_e32 v0, 2, v0

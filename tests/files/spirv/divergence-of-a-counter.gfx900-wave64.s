@@ -1,17 +1,17 @@
-; 19 instructions, 14 SGPRs, 2 VGPRs
+; 19 instructions, 17 SGPRs, 2 VGPRs
 _amdgpu_cs_main:
 	s_getpc_b64 s[8:9]
 	s_mov_b32 s8, s1
-	s_mov_b32 s4, 0
+	s_mov_b32 s12, 0
 	s_mov_b64 s[0:1], exec
 .L0_0:
-	s_mul_i32 s5, s4, s4
-	s_add_i32 s3, s4, 1
-	v_cmp_lt_u32_e32 vcc, s5, v0
-	v_mov_b32_e32 v1, s4
+	s_mul_i32 s11, s12, s12
+	s_add_i32 s10, s12, 1
+	v_cmp_lt_u32_e32 vcc, s11, v0
+	v_mov_b32_e32 v1, s12
 	s_and_b64 exec, exec, vcc
 	s_cbranch_execz .L0_1
-	s_mov_b32 s4, s3
+	s_mov_b32 s12, s10
 	s_branch .L0_0
 .L0_1:
 	s_mov_b64 exec, s[0:1]

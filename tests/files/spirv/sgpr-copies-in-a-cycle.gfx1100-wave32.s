@@ -1,26 +1,26 @@
-; 22 instructions, 16 SGPRs, 2 VGPRs
+; 22 instructions, 24 SGPRs, 2 VGPRs
 _amdgpu_cs_main:
 	s_getpc_b64 s[4:5]
 	s_mov_b32 s4, s1
-	s_mov_b32 s6, 1
-	s_mov_b32 s3, 2
+	s_mov_b32 s23, 1
+	s_mov_b32 s22, 2
 .L0_0:
 	s_delay_alu instid0(SALU_CYCLE_1) | instskip(NEXT) | instid1(VALU_DEP_1)
-	v_cvt_f32_u32_e32 v1, s3
+	v_cvt_f32_u32_e32 v1, s22
 	v_mul_f32_e32 v1, s2, v1
 	s_delay_alu instid0(VALU_DEP_1) | instskip(NEXT) | instid1(VALU_DEP_1)
 	v_cvt_u32_f32_e32 v1, v1
-	v_readfirstlane_b32 s1, v1
-	s_add_i32 s0, s6, s1
-	s_cmp_lt_u32 s0, 20
+	v_readfirstlane_b32 s21, v1
+	s_add_i32 s20, s23, s21
+	s_cmp_lt_u32 s20, 20
 	s_cbranch_scc0 .L0_1
-	s_mov_b32 s6, s3
-	s_mov_b32 s3, s0
+	s_mov_b32 s23, s22
+	s_mov_b32 s22, s20
 	s_branch .L0_0
 .L0_1:
-	s_load_b128 s[0:3], s[4:5], 0x0
-	v_add_nc_u32_e32 v1, s6, v0
+	s_load_b128 s[16:19], s[4:5], 0x0
+	v_add_nc_u32_e32 v1, s23, v0
 	v_lshlrev_b32_e32 v0, 2, v0
 	s_waitcnt lgkmcnt(0)
-	buffer_store_b32 v1, v0, s[0:3], 0 offen
+	buffer_store_b32 v1, v0, s[16:19], 0 offen
 	s_endpgm

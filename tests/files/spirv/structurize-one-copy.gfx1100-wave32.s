@@ -1,24 +1,24 @@
-; 20 instructions, 18 SGPRs, 3 VGPRs
+; 20 instructions, 27 SGPRs, 3 VGPRs
 _amdgpu_cs_main:
 	s_getpc_b64 s[2:3]
 	s_mov_b32 s2, s1
-	s_mov_b32 s4, 0
+	s_mov_b32 s23, 0
 	v_mov_b32_e32 v1, 0
-	s_mov_b32 s5, exec_lo
+	s_mov_b32 s24, exec_lo
 .L0_0:
-	v_cmpx_ne_u32_e32 s4, v0
+	v_cmpx_ne_u32_e32 s23, v0
 	s_cbranch_execz .L0_1
-	s_and_b32 s1, s4, 1
+	s_and_b32 s21, s23, 1
 	s_delay_alu instid0(SALU_CYCLE_1) | instskip(SKIP_1) | instid1(VALU_DEP_1)
-	v_cmp_eq_u32_e64 vcc_lo, s1, 0
-	v_add3_u32 v2, s4, v0, v1
+	v_cmp_eq_u32_e64 vcc_lo, s21, 0
+	v_add3_u32 v2, s23, v0, v1
 	v_cndmask_b32_e32 v1, v2, v1, vcc_lo
-	s_add_i32 s4, s4, 1
+	s_add_i32 s23, s23, 1
 	s_branch .L0_0
 .L0_1:
-	s_mov_b32 exec_lo, s5
-	s_load_b128 s[0:3], s[2:3], 0x0
+	s_mov_b32 exec_lo, s24
+	s_load_b128 s[16:19], s[2:3], 0x0
 	v_lshlrev_b32_e32 v0, 2, v0
 	s_waitcnt lgkmcnt(0)
-	buffer_store_b32 v1, v0, s[0:3], 0 offen
+	buffer_store_b32 v1, v0, s[16:19], 0 offen
 	s_endpgm

@@ -1,30 +1,30 @@
 ; 28 instructions, 12 SGPRs, 3 VGPRs
 _amdgpu_ps_main:
-	s_mov_b64 s[4:5], exec
-	s_wqm_b64 exec, s[4:5]
-	s_getpc_b64 s[6:7]
-	s_mov_b32 s6, s1
-	s_load_dwordx4 s[0:3], s[6:7], 0x0
+	s_mov_b64 s[2:3], exec
+	s_wqm_b64 exec, s[2:3]
+	s_getpc_b64 s[8:9]
+	s_mov_b32 s8, s1
+	s_load_dwordx4 s[4:7], s[8:9], 0x0
 	v_cvt_u32_f32_e32 v0, v2
 	v_lshlrev_b32_e32 v0, 2, v0
 	v_cmp_gt_f32_e32 vcc, 4.0, v2
-	s_and_saveexec_b64 s[6:7], vcc
+	s_and_saveexec_b64 s[0:1], vcc
 	v_mul_f32_e32 v1, v2, v2
-	s_and_saveexec_b64 s[8:9], s[4:5]
+	s_and_saveexec_b64 s[8:9], s[2:3]
 	v_mov_b32_e32 v2, 1
 	s_waitcnt lgkmcnt(0)
-	buffer_store_dword v2, v0, s[0:3], 0 offen
+	buffer_store_dword v2, v0, s[4:7], 0 offen
 	s_waitcnt_depctr depctr_vm_vsrc(0)
 	s_mov_b64 exec, s[8:9]
-	s_andn2_b64 exec, s[6:7], exec
+	s_andn2_b64 exec, s[0:1], exec
 	v_mul_f32_e32 v1, 0x40400000, v2
-	s_and_saveexec_b64 s[8:9], s[4:5]
+	s_and_saveexec_b64 s[8:9], s[2:3]
 	v_mov_b32_e32 v2, 2
-	buffer_atomic_add v2, v0, s[0:3], 0 offen
+	buffer_atomic_add v2, v0, s[4:7], 0 offen
 	s_waitcnt_depctr depctr_vm_vsrc(0)
-	s_mov_b64 exec, s[6:7]
+	s_mov_b64 exec, s[0:1]
 	v_mov_b32_dpp v0, v1 quad_perm:[0,0,0,0] row_mask:0xf bank_mask:0xf bound_ctrl:1
 	v_sub_f32_dpp v0, v1, v0 quad_perm:[1,1,1,1] row_mask:0xf bank_mask:0xf bound_ctrl:1
-	s_mov_b64 exec, s[4:5]
+	s_mov_b64 exec, s[2:3]
 	exp mrt0 v0, off, off, off done vm
 	s_endpgm

@@ -77,6 +77,8 @@ fn statistics_have_the_documented_keys() {
     ] {
         assert!(records[0][key].is_u64(), "{key}");
     }
+    let [values, chosen] = ["values", "regalloc2_values"].map(|key| records[0][key].as_u64().unwrap());
+    assert!(0 < chosen && chosen < values, "{chosen} of {values}");
     folder
         .expect(0, "compile k.ll --target gfx900 -o k.co --stats - --stats-format table")
         .prints(&["limited by", "saxpy"]);

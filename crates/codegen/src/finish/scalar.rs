@@ -21,7 +21,7 @@ use wavesmith_isa::{
 
 /// Each copy of a literal takes a word, and its move two.
 const MOST_LITERAL_COPIES: usize = 4;
-/// How far after its move the register of a literal must be free again.
+/// How far after its move a literal may be read.
 const LITERAL_WINDOW: usize = 128;
 
 #[derive(Default)]
@@ -38,6 +38,8 @@ struct Use {
     writes: Scalars,
     /// Whether it does nothing but write those registers.
     is_pure: bool,
+    /// Known once the walk back has passed it.
+    live_after: Scalars,
     is_removed: bool,
 }
 
@@ -50,7 +52,7 @@ impl Use {
         let is_pure = inst.opcode.format().is_salu()
             && !inst.opcode.is(OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::BRANCH)
             && inst.def_regs().all(|range| range.first <= Reg::EXEC_HI);
-        Use { reads, writes, is_pure, is_removed: false }
+        Use { reads, writes, is_pure, live_after: 0, is_removed: false }
     }
 
     /// Takes `live` from after the instruction to before it, and tells whether the instruction is needed.
@@ -80,9 +82,9 @@ pub fn run(scratch: &mut Scratch, program: &mut Program, target: Target) {
         let mut live = scratch.live_out(data, target);
         let uses = &mut scratch.uses[scratch.starts[block.index()]..][..data.insts.len()];
         let mut code = Code { target, insts: &mut data.insts, uses };
-        let live_out = live;
         for index in (0..code.insts.len()).rev() {
-            code.fold_literal(index, live_out, &mut live);
+            code.uses[index].live_after = live;
+            code.fold_literal(index, &mut live);
             code.fuse_narrowing(index, live);
             code.compute_in_m0(index, live);
             code.uses[index].is_removed = !code.uses[index].step_back(&mut live);
@@ -138,7 +140,7 @@ struct Narrowing {
 impl Code<'_> {
     fn replace(&mut self, index: usize, inst: Inst) {
         self.insts[index].inst = inst;
-        self.uses[index] = Use::of(self.target, &inst);
+        self.uses[index] = Use { live_after: self.uses[index].live_after, ..Use::of(self.target, &inst) };
     }
 
     fn inst(&self, index: usize) -> Option<&Inst> {
@@ -259,15 +261,14 @@ impl Code<'_> {
 
     /// Hands the constant that instruction `index` moves to all its readers. `live` holds after the move.
     #[inline]
-    fn fold_literal(&mut self, index: usize, live_out: Scalars, live: &mut Scalars) -> Option<()> {
+    fn fold_literal(&mut self, index: usize, live: &mut Scalars) -> Option<()> {
         let mov = self.inst(index).filter(|inst| inst.opcode == SMovB32)?;
         let (register, literal) = (mov.defs[0], Operand::Const(mov.sources[0].constant()?));
         let (bit, mut folded) = (scalars(register), SmallVec::<[_; MOST_LITERAL_COPIES]>::new());
         register.regs()?.first.as_sgpr()?;
-        let mut outlives = bit & live_out != 0;
-        for later in (index + 1..self.insts.len()).filter(|&later| !self.uses[later].is_removed) {
-            if later > index + LITERAL_WINDOW {
-                return None;
+        for later in (index + 1..self.insts.len()).take(LITERAL_WINDOW) {
+            if self.uses[later].is_removed {
+                continue;
             }
             if self.uses[later].reads & bit != 0 {
                 let mut inst = self.insts[later].inst;
@@ -278,16 +279,13 @@ impl Code<'_> {
                 shrink::shrink_vector(self.target, &mut inst);
                 folded.push((later, Some(inst).filter(|it| it.encoding == Encoding::Short)?));
             }
-            if self.uses[later].writes & bit != 0 {
-                outlives = false;
-                break;
+            if self.uses[later].live_after & !self.uses[later].writes & bit == 0 {
+                folded.into_iter().for_each(|(later, inst)| self.replace(later, inst));
+                *live &= !bit;
+                return Some(());
             }
         }
-        if !outlives {
-            folded.into_iter().for_each(|(later, inst)| self.replace(later, inst));
-            *live &= !bit;
-        }
-        Some(())
+        None
     }
 
     fn compare_into(&self, index: usize, mask: Operand) -> Option<Compare> {
@@ -367,6 +365,22 @@ mod tests {
         assert!(looped(op(VMovB32, &[v(0)], &[s(0)])).contains("s_add_u32"));
         assert!(!looped(mov(0, 1)).contains("s_add_u32"));
         assert_eq!(improved(vec![(vec![count], Exit::Epilog)]), "s_add_u32 s0, s0, s1");
+    }
+
+    #[test]
+    fn a_literal_is_folded_once_its_register_is_dead() {
+        let folded = |tail: Vec<Inst>, exit| {
+            let mut insts = vec![
+                op(SMovB32, &[s(0)], &[Operand::Const(0x200)]),
+                op(VAddCoU32, &[v(0), Reg::VCC_LO.range(2).into()], &[s(0), v(1)]),
+            ];
+            insts.extend(tail);
+            let improve = |program: &mut Program, target| run(&mut Scratch::default(), program, target);
+            after("gfx803", vec![(insts, exit)], improve).contains("vcc, 0x200, v1")
+        };
+        assert!(folded(vec![mov(2, 3); 2 * LITERAL_WINDOW], Exit::End));
+        assert!(!folded(vec![op(VMovB32, &[v(2)], &[s(0)])], Exit::End));
+        assert!(!folded(vec![mov(2, 3)], Exit::Epilog));
     }
 
     #[test]

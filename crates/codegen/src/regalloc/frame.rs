@@ -175,6 +175,8 @@ impl Layout {
             uses_flat_scratch: scratch_bytes > 0 && self.frame.flat_init.is_some(),
             spilled_sgprs: self.usage[Bank::Scalar].spills.values,
             spilled_vgprs: self.usage[Bank::Vector].spills.values + self.usage[Bank::WholeWave].spills.values,
+            values: 0,
+            regalloc2_values: 0,
             scratch_bytes,
             ..Resources::default()
         })

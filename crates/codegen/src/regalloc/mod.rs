@@ -35,7 +35,7 @@ use crate::mir::Function;
 use crate::mir::program::Program;
 use crate::{Error, Result};
 use bank::{Assignment, Bank, PerBank};
-use colour::{Colourer, Context};
+use colour::{Colourer, Colouring, Context};
 use frame::Layout;
 use graph::Graph;
 use liveness::Liveness;
@@ -71,6 +71,8 @@ struct Usage {
     spills: Spills,
     /// Whether a tuple is put together by copies from the same bank.
     has_copies: bool,
+    values: u32,
+    regalloc2_values: u32,
 }
 
 impl Bounds {
@@ -105,7 +107,11 @@ impl Allocator {
         };
         let unspilled = self.unspilled.take();
         let mut trace = verify.then(check::Trace::default);
-        let lowered = lower::run(func, &self.assignment, layout, trace.as_mut())?;
+        let banks = [Bank::Scalar, Bank::Vector, Bank::WholeWave].map(|bank| layout.usage[bank]);
+        let mut lowered = lower::run(func, &self.assignment, layout, trace.as_mut())?;
+        let in_vcc = func.classes.keys().filter(|&value| self.assignment[value].bank == Bank::Vcc).count();
+        lowered.1.values = in_vcc as u32 + banks.iter().map(|it| it.values).sum::<u32>();
+        lowered.1.regalloc2_values = banks.iter().map(|it| it.regalloc2_values).sum();
         if let Some(trace) = trace {
             trace.check(unspilled.as_ref().unwrap_or(func), &self.assignment)?;
         }
@@ -165,8 +171,13 @@ impl Allocator {
             liveness.hold_unread_results(func, graph);
         }
 
-        let cx = Context { func, bank, graph, liveness, reserved, verify };
-        (usage.registers, usage.has_copies) = colourer.run(&cx, layout.launched(bank), assignment)?;
+        let cx = Context { func, bank, graph, liveness, reserved, launched: layout.launched(bank), verify };
+        Colouring {
+            registers: usage.registers,
+            has_copies: usage.has_copies,
+            values: usage.values,
+            regalloc2_values: usage.regalloc2_values,
+        } = colourer.run(&cx, assignment)?;
         Ok(usage)
     }
 }

@@ -14,6 +14,11 @@ impl Range {
         Range { start: point, end: point + 1 }
     }
 
+    /// The least range that holds both.
+    pub fn hull(self, other: Range) -> Range {
+        Range { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+
     pub fn len(self) -> u32 {
         self.end - self.start
     }

@@ -6,6 +6,7 @@ use wavesmith_elf::Resources;
 use wavesmith_isa::{Encoding, Feature, Reg, Target, is_encodable};
 
 use super::Allocator;
+use super::colour::Method;
 use crate::mir::program::Program;
 use crate::mir::{DescriptorSource, Frame, Function, text};
 use crate::{Error, Result};
@@ -107,6 +108,48 @@ fn short_masks_get_vcc_and_a_multiply_add_its_addend() {
     assert_eq!(lines[2], "v_fma_f32 v1, v0, v0, v1");
 }
 
+/// The function's values, and how many of them regalloc2 chose.
+fn shares(source: &str, max_sgprs: u32, forced: Option<Method>) -> (u32, u32) {
+    let (mut func, mut allocator) = (parse(source, target("gfx1030")), Allocator::default());
+    (func.max_sgprs, allocator.colourer.forced) = (max_sgprs, forced);
+    let (_, resources) = allocator.run(&mut func, true).unwrap();
+    (resources.values, resources.regalloc2_values)
+}
+
+#[test]
+fn regalloc2_chooses_single_values_of_both_banks_and_wide_scalar_tuples() {
+    let source = "machine compute
+        input %v0 v0
+        input %s0 s0
+        input %s1 s1
+        b0:
+            [%sa %sb %sc %sd] = s_load_b128 [%s0 %s1], off
+            %se = s_mul_i32 %sa, %sd
+            [%va %vb] = ds_load_b64 %v0
+            %mc = v_cmp_lt_u32 %se, %va
+            %vc = v_cndmask_b32 %va, %vb, %mc
+            ds_store_b32 %v0, %vc
+        end";
+    // The inputs, the tuple of VGPRs and the mask in VCC are never its choice.
+    assert_eq!(shares(source, 102, None), (12, 6));
+    assert_eq!(shares(source, 102, Some(Method::FirstFit)), (12, 0));
+    // No block lies above the inputs.
+    assert_eq!(shares(source, 6, None), (12, 2));
+}
+
+#[test]
+fn a_large_bank_is_left_to_first_fit() {
+    let sum = |terms: u32| {
+        let mut source = "machine compute\ninput %v0 v0\nb0:\n".to_owned();
+        (1..=terms).for_each(|term| source += &format!("%v{term} = v_not_b32 %v0\n"));
+        (0..10 * terms).for_each(|store| source += &format!("ds_store_b32 %v0, %v{}\n", 1 + store % terms));
+        source + "end"
+    };
+    assert_eq!(shares(&sum(100), 102, None), (101, 100));
+    assert_eq!(shares(&sum(120), 102, None), (121, 0));
+    assert_eq!(shares(&sum(120), 102, Some(Method::Regalloc2)), (121, 120));
+}
+
 #[test]
 fn a_limit_that_cannot_be_met_is_named() {
     let source = "machine compute
@@ -129,7 +172,9 @@ fn random_functions_fit_every_limit() {
     for seed in 0..seeds {
         let target = targets[seed % targets.len()];
         let source = Generator::function(seed as u64, target);
-        for (max_vgprs, max_sgprs) in [(256, 102), (64, 48), (24, 32)] {
+        for (round, (max_vgprs, max_sgprs)) in [(256, 102), (64, 48), (24, 32)].into_iter().enumerate() {
+            allocator.colourer.forced =
+                [None, Some(Method::Regalloc2), Some(Method::FirstFit)][(seed + round) % 3];
             let mut func = parse(&source, target);
             (func.max_vgprs, func.max_sgprs) = (max_vgprs, max_sgprs);
             func.frame.bytes = [0, 40_000][seed % 7 / 6];

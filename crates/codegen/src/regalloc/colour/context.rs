@@ -1,4 +1,4 @@
-//! What every step of colouring reads.
+//! What every step of colouring reads, and what colouring gives.
 
 use crate::mir::Function;
 use crate::regalloc::bank::Bank;
@@ -14,5 +14,38 @@ pub(in crate::regalloc) struct Context<'a> {
     pub liveness: &'a Liveness,
     /// Registers that no value may have.
     pub reserved: &'a [u16],
+    /// How many registers arrive filled.
+    pub launched: u32,
     pub verify: bool,
+}
+
+impl Context<'_> {
+    pub fn limit(&self) -> u32 {
+        if self.bank.holds_vgprs() { self.func.max_vgprs } else { self.func.max_sgprs }
+    }
+
+    /// How many SGPRs the bank may take without losing a wave that its pressure allows. 0 for VGPRs.
+    pub fn free_sgprs(&self) -> u32 {
+        if self.bank != Bank::Scalar {
+            return 0;
+        }
+        let target = self.func.target;
+        let waves = target.waves_for_sgprs(self.fewest_registers() + target.extra_sgprs(true, false));
+        target.max_sgprs_for_waves(waves.min(self.func.max_waves)).min(self.limit())
+    }
+
+    /// No colouring takes fewer.
+    pub fn fewest_registers(&self) -> u32 {
+        (self.liveness.pressure + self.reserved.len() as u32).max(self.launched)
+    }
+}
+/// What colouring a bank came to.
+#[derive(Clone, Copy, Default)]
+pub(in crate::regalloc) struct Colouring {
+    pub registers: u32,
+    /// Whether a tuple is put together by copies from the same bank.
+    pub has_copies: bool,
+    pub values: u32,
+    /// Those of `values` whose register regalloc2 chose.
+    pub regalloc2_values: u32,
 }

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::adapter::Leftover;
 use super::group::{Alignment, Group, Groups};
+use crate::mir::Value;
 use crate::regalloc::bank::Assignment;
 use crate::regalloc::liveness::Liveness;
 use crate::regalloc::ranges::Range;
@@ -141,6 +141,14 @@ impl BusyMap {
     }
 }
 
+/// A single value for which regalloc2 found no register.
+#[derive(Clone, Copy)]
+pub(super) struct Leftover {
+    pub value: Value,
+    /// Values that regalloc2 coalesced have the same.
+    pub slot: u32,
+}
+
 type Priority = (bool, usize, u32);
 
 #[derive(Default)]
@@ -154,26 +162,45 @@ pub(super) struct FirstFit {
 }
 
 impl FirstFit {
+    pub fn clear(&mut self, points: u32) {
+        self.busy.reset(points);
+        self.registers = 0;
+    }
+
+    pub fn put(&mut self, groups: &mut Groups, group: Group, base: u16) {
+        for (ranges, number) in groups.occupancy(group).zip(base..) {
+            self.busy.occupy(ranges, number);
+        }
+        self.registers = self.registers.max(u32::from(base) + groups.groups[group].width() as u32);
+        groups.groups[group].base = base;
+    }
+
+    /// A bit for each SGPR that is busy anywhere in `range`.
+    pub fn busy_sgprs(&self, range: Range) -> u128 {
+        let RegisterSet([low, high, ..]) = self.busy.busy_in(&[range]);
+        u128::from(high) << 64 | u128::from(low)
+    }
+
     /// Places the groups widest first, and then largest first.
-    pub fn place_by_size(&mut self, groups: &mut Groups, points: u32) {
+    pub fn place_by_size(&mut self, groups: &mut Groups) {
         self.order.clear();
-        self.order.extend(groups.precoloured().map(|(group, data)| {
+        self.order.extend(groups.unplaced().map(|(group, data)| {
             let area = groups.occupancy(group).flatten().fold(0, |sum: u32, it| sum.saturating_add(it.len()));
             (Reverse((data.alignment.is_pinned(), data.width(), area)), group)
         }));
         self.order.sort_unstable();
-        self.place_in_order(groups, points);
+        self.place_in_order(groups);
     }
 
     /// Places the groups in the order in which their live ranges start, which leaves no gap between single values.
-    pub fn place_by_start(&mut self, groups: &mut Groups, points: u32) {
+    pub fn place_by_start(&mut self, groups: &mut Groups) {
         self.order.clear();
-        self.order.extend(groups.precoloured().map(|(group, data)| {
-            let start = groups.occupancy(group).filter_map(|ranges| Some(ranges.first()?.start)).min();
-            (Reverse((data.alignment.is_pinned(), 0, !start.unwrap_or(0))), group)
+        self.order.extend(groups.unplaced().map(|(group, data)| {
+            let start = groups.hull(group).map_or(0, |hull| hull.start);
+            (Reverse((data.alignment.is_pinned(), 0, !start)), group)
         }));
         self.order.sort_unstable();
-        self.place_in_order(groups, points);
+        self.place_in_order(groups);
     }
 
     /// Looks for an order in which the placed groups take at most `goal` registers. After each try, those that did
@@ -187,15 +214,15 @@ impl FirstFit {
                 let data = &groups.groups[group];
                 (!data.alignment.is_pinned(), u32::from(data.base) + data.width() as u32 <= goal)
             });
-            self.place_in_order(groups, points);
+            self.clear(points);
+            self.place_in_order(groups);
         }
         self.registers <= goal
     }
 
-    fn place_in_order(&mut self, groups: &mut Groups, points: u32) {
-        self.busy.reset(points);
-        self.registers = 0;
-        for &(_, group) in &self.order {
+    fn place_in_order(&mut self, groups: &mut Groups) {
+        for index in 0..self.order.len() {
+            let group = self.order[index].1;
             let data = &groups.groups[group];
             let mut base = 0;
             if !data.alignment.is_pinned() {
@@ -205,19 +232,13 @@ impl FirstFit {
                 }
                 base = taken.first_absent(data.alignment);
             }
-            for (ranges, number) in groups.occupancy(group).zip(base..) {
-                self.busy.occupy(ranges, number);
-            }
-            self.registers = self.registers.max(u32::from(base) + data.width() as u32);
-            groups.groups[group].base = base;
+            self.put(groups, group, base);
         }
     }
 
-    /// Places the ungrouped values for which regalloc2 found no register within the budget.
     pub fn place_leftovers(
         &mut self,
         leftovers: &[Leftover],
-        budget: u32,
         liveness: &Liveness,
         groups: &Groups,
         assignment: &mut Assignment,
@@ -226,20 +247,16 @@ impl FirstFit {
             return;
         }
         leftovers.iter().for_each(|leftover| assignment[leftover.value].number = REGISTERS);
-        for &value in liveness.values.iter().filter(|&&value| groups.is_ungrouped(value)) {
+        for &value in liveness.values.iter().filter(|&&value| groups.is_single(value)) {
             self.busy.occupy(liveness.ranges(value), assignment[value].number);
         }
         self.hints.clear();
-        let mut latest = 0;
         for &Leftover { value, slot } in leftovers {
             let (ranges, slot) = (liveness.ranges(value), slot as usize);
             let busy = self.busy.busy_in(ranges);
             self.hints.resize(self.hints.len().max(slot + 1), REGISTERS);
             if busy.contains(self.hints[slot]) {
-                // Taking the registers in turn spares waits for the readers of one that has just become free.
-                let in_turn = (latest + 1..budget as u16).find(|&number| !busy.contains(number));
-                latest = in_turn.unwrap_or_else(|| busy.first_absent(Alignment { period: 1, phase: 0 }));
-                self.hints[slot] = latest;
+                self.hints[slot] = busy.first_absent(Alignment::ANY);
             }
             assignment[value].number = self.hints[slot];
             self.busy.occupy(ranges, self.hints[slot]);

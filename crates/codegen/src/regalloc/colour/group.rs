@@ -3,7 +3,7 @@
 //! Each tuple result starts a group. So does each tuple that is read: its columns hold temporaries, which are live
 //! at that instruction only and stand for the copies that would build it. The launch inputs form one group, pinned
 //! to register 0. Groups then merge wherever that saves a copy and no column gets two values at one point. A value
-//! that ends up with no tuple is *ungrouped*, and is left to regalloc2, unless the `Scope` takes it in.
+//! that ends up with no tuple is *single*, and leaves its group again, unless the `Scope` takes it in.
 
 use std::cmp::Reverse;
 
@@ -12,7 +12,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 use wavesmith_isa::Reg;
 
-use super::context::Context;
+use super::context::{Colouring, Context};
 use crate::mir::{Arg, Function, Value};
 use crate::regalloc::bank::{Assignment, Bank, Place};
 use crate::regalloc::graph::Graph;
@@ -22,7 +22,7 @@ use crate::regalloc::ranges::{Range, RangeSet};
 /// Merging never makes a group wider than this, unless one of the two already is: wide groups are hard to place.
 const MAX_MERGED_WIDTH: usize = 8;
 
-/// Which values first fit places.
+/// Which values stay in groups.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Scope {
     Tuples,
@@ -37,6 +37,11 @@ entity_impl!(Column);
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Group(u32);
 entity_impl!(Group);
+
+impl Group {
+    /// That of the launch inputs, the outputs and the reserved registers.
+    pub const PINNED: Group = Group(0);
+}
 
 struct ColumnData {
     /// Itself, until it is merged into another. The other fields count only until then.
@@ -54,7 +59,7 @@ pub(super) struct Alignment {
 }
 
 impl Alignment {
-    const ANY: Alignment = Alignment { period: 1, phase: 0 };
+    pub const ANY: Alignment = Alignment { period: 1, phase: 0 };
     const PINNED: Alignment = Alignment { period: Reg::COUNT as i32, phase: 0 };
 
     pub fn is_pinned(self) -> bool {
@@ -76,9 +81,11 @@ pub(super) struct GroupData {
     /// Empty once it is merged into another.
     columns: SmallVec<[Column; MAX_MERGED_WIDTH]>,
     pub alignment: Alignment,
-    /// Whether anything in it has a demand that regalloc2 cannot meet.
+    /// Whether it is placed as a whole, before the single values.
     is_precoloured: bool,
     pub base: u16,
+    /// Whether regalloc2 chose `base`.
+    pub is_by_regalloc2: bool,
 }
 
 impl GroupData {
@@ -99,11 +106,10 @@ pub(super) struct Groups {
     pub groups: PrimaryMap<Group, GroupData>,
     pub temporaries: Vec<Temporary>,
     columns: PrimaryMap<Column, ColumnData>,
-    /// After `assign`, nothing for exactly the ungrouped values.
+    /// After `assign`, nothing for exactly the single values.
     column_of: Vec<PackedOption<Column>>,
     /// The first column of each of `Liveness::tuple_reads`.
     read_columns: Vec<Column>,
-    webs: Webs,
     /// Indices, with the loop depth that ranks them.
     order: Vec<(Reverse<u32>, u32)>,
 }
@@ -124,9 +130,6 @@ impl Groups {
             builder.add_result(result, result.len);
         }
         builder.merge_ties();
-        if !takes_all {
-            builder.find_webs(graph);
-        }
         builder.merge_phis(graph);
         builder.merge_reads();
         builder.merge_outputs(graph, pinned);
@@ -138,9 +141,11 @@ impl Groups {
         }
     }
 
-    /// The groups that first fit must place.
-    pub fn precoloured(&self) -> impl Iterator<Item = (Group, &GroupData)> {
-        self.groups.iter().filter(|(_, data)| data.is_precoloured && data.width() > 0)
+    /// The groups that are left to first fit.
+    pub fn unplaced(&self) -> impl Iterator<Item = (Group, &GroupData)> {
+        self.groups
+            .iter()
+            .filter(|(_, data)| data.is_precoloured && !data.is_by_regalloc2 && data.width() > 0)
     }
 
     /// Where each column of `group` is occupied.
@@ -148,46 +153,57 @@ impl Groups {
         self.groups[group].columns.iter().map(|&column| self.columns[column].ranges.ranges())
     }
 
-    pub fn is_ungrouped(&self, value: Value) -> bool {
+    /// From the first point of `group` to its last.
+    pub fn hull(&self, group: Group) -> Option<Range> {
+        let ends = |ranges: &[Range]| Some(Range { start: ranges.first()?.start, end: ranges.last()?.end });
+        self.occupancy(group).filter_map(ends).reduce(Range::hull)
+    }
+
+    pub fn is_single(&self, value: Value) -> bool {
         self.column_of[value.index()].is_none()
     }
 
-    /// Records the registers of the placed groups. Returns whether a tuple needs a copy from within the bank.
-    pub fn assign(
-        &mut self,
-        func: &Function,
-        bank: Bank,
-        liveness: &Liveness,
-        assignment: &mut Assignment,
-    ) -> bool {
+    /// Records the registers of the placed groups, which take the first `registers`.
+    pub fn assign(&mut self, cx: &Context, registers: u32, assignment: &mut Assignment) -> Colouring {
+        let Context { func, bank, liveness, .. } = *cx;
+        let mut regalloc2_values = 0;
         for &value in &liveness.values {
-            match self.column_of[value.index()].expand().and_then(|column| self.number(column)) {
-                Some(number) => assignment[value].number = number,
-                None => self.column_of[value.index()] = None.into(),
+            match self.column_of[value.index()].map(|column| self.locate(column)) {
+                Some((data, number)) if data.is_precoloured => {
+                    assignment[value].number = number;
+                    regalloc2_values += u32::from(data.is_by_regalloc2);
+                }
+                _ => self.column_of[value.index()] = None.into(),
             }
         }
         assignment.tuples.resize(func.pool().len(), Place::default());
         self.temporaries.clear();
         let mut has_copies = false;
         for (index, read) in liveness.tuple_reads.iter().enumerate() {
-            let base = self.number(self.read_columns[index]).unwrap_or_default();
+            let base = self.locate(self.read_columns[index]).1;
             assignment.tuples[read.dwords.start as usize] = Place { bank, number: base };
             for (&arg, number) in read.dwords.of(func).iter().zip(base..) {
                 let is_in_place =
-                    |value| !self.is_ungrouped(value) && assignment[value] == Place { bank, number };
+                    |value| !self.is_single(value) && assignment[value] == Place { bank, number };
                 if arg != Arg::Undef && !arg.value().is_some_and(is_in_place) {
                     self.temporaries.push(Temporary { number, range: read.range });
                     has_copies |= arg.value().is_some_and(|value| assignment[value].bank == bank);
                 }
             }
         }
-        has_copies
+        Colouring {
+            registers: registers.max(cx.launched),
+            has_copies,
+            values: liveness.values.len() as u32,
+            regalloc2_values,
+        }
     }
 
-    fn number(&mut self, column: Column) -> Option<u16> {
+    /// The group of `column`, and its register if that group is placed.
+    fn locate(&mut self, column: Column) -> (&GroupData, u16) {
         let (group, offset) = self.position(column);
         let data = &self.groups[group];
-        data.is_precoloured.then_some(data.base + offset as u16)
+        (data, data.base + offset as u16)
     }
 
     fn root(&mut self, mut column: Column) -> Column {
@@ -217,7 +233,7 @@ impl Groups {
                 offset,
             }));
         }
-        self.groups.push(GroupData { columns, alignment, is_precoloured, base: 0 });
+        self.groups.push(GroupData { columns, alignment, is_precoloured, base: 0, is_by_regalloc2: false });
         first
     }
 
@@ -399,40 +415,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// The values that the function returns from this bank, each with the number of its register.
-    fn outputs(&self, graph: &Graph) -> SmallVec<[(Value, u32); 8]> {
-        let func = self.func;
-        if func.outputs.is_empty() {
-            return SmallVec::new();
-        }
-        let links = graph.nodes().map(|node| &func[graph.block(node)].lane);
-        let returned =
-            links.filter(|it| it.successors.is_empty()).flat_map(|it| it.args.iter().zip(&func.outputs));
-        returned.filter_map(|(&arg, &reg)| self.own(arg).zip(number_in(self.bank, reg))).collect()
-    }
-
-    /// Finds the values from which a chain of edges and accumulations leads to a tuple.
-    fn find_webs(&mut self, graph: &Graph) {
-        let (func, liveness) = (self.func, self.liveness);
-        let outputs = self.outputs(graph);
-        let webs = &mut self.out.webs;
-        webs.reset(func.classes.len());
-        if liveness.phis.is_empty() && liveness.accumulations.is_empty() {
-            return;
-        }
-        liveness.phis.iter().filter_map(|phi| Some((phi.param, phi.arg?))).for_each(|(a, b)| webs.join(a, b));
-        liveness.accumulations.iter().for_each(|it| webs.join(it.result, it.addend));
-        let grouped =
-            liveness.values.iter().copied().filter(|value| self.out.column_of[value.index()].is_some());
-        let read =
-            liveness.tuple_reads.iter().flat_map(|it| it.dwords.of(func)).filter_map(|arg| arg.value());
-        grouped.chain(read).chain(outputs.iter().map(|it| it.0)).for_each(|value| webs.mark(value));
-    }
-
     fn merge_values(&mut self, a: Value, b: Value) {
-        if !self.takes_all && !self.out.webs.is_marked(a) {
-            return;
-        }
         let has_column = |value: Value| self.out.column_of[value.index()].is_some();
         let (host, guest) = if has_column(b) && !has_column(a) { (b, a) } else { (a, b) };
         let column = self.column(host);
@@ -485,8 +468,14 @@ impl<'a> Builder<'a> {
     }
 
     fn merge_outputs(&mut self, graph: &Graph, pinned: Column) {
-        for (value, number) in self.outputs(graph) {
-            self.join(value, Column(pinned.0 + number));
+        let func = self.func;
+        let links = graph.nodes().map(|node| &func[graph.block(node)].lane);
+        for exit in links.filter(|it| it.successors.is_empty()) {
+            for (&arg, &reg) in exit.args.iter().zip(&func.outputs) {
+                if let Some((value, number)) = self.own(arg).zip(number_in(self.bank, reg)) {
+                    self.join(value, Column(pinned.0 + number));
+                }
+            }
         }
     }
 }
@@ -497,46 +486,5 @@ fn number_in(bank: Bank, reg: Reg) -> Option<u32> {
         Bank::Scalar => reg.as_sgpr().map(u32::from),
         Bank::Vector => reg.as_vgpr().map(u32::from),
         _ => None,
-    }
-}
-
-/// Disjoint sets of values, some of which are marked.
-#[derive(Default)]
-struct Webs {
-    parents: Vec<u32>,
-    marks: Vec<bool>,
-}
-
-impl Webs {
-    fn reset(&mut self, values: usize) {
-        self.parents.clear();
-        self.parents.extend(0..values as u32);
-        self.marks.clear();
-        self.marks.resize(values, false);
-    }
-
-    fn root(&mut self, value: Value) -> usize {
-        let mut index = value.index();
-        while self.parents[index] as usize != index {
-            self.parents[index] = self.parents[self.parents[index] as usize];
-            index = self.parents[index] as usize;
-        }
-        index
-    }
-
-    fn join(&mut self, a: Value, b: Value) {
-        let (a, b) = (self.root(a), self.root(b));
-        self.parents[a] = b as u32;
-    }
-
-    /// No sets may be joined afterwards.
-    fn mark(&mut self, value: Value) {
-        let root = self.root(value);
-        self.marks[root] = true;
-    }
-
-    fn is_marked(&mut self, value: Value) -> bool {
-        let root = self.root(value);
-        self.marks[root]
     }
 }

@@ -1,4 +1,10 @@
 //! Gives each value of a bank its register.
+//!
+//! Needs a pressure within the bank's limit. The result may still exceed that limit, through gaps between tuples.
+//!
+//! `group` ties the values of tuples together. `adapter` has regalloc2 allocate the wide tuples of SGPRs and all single
+//! values, and `first_fit` places what regalloc2 cannot express or finds no room for. If gaps then cost a wave or
+//! break the limit, `first_fit` tries to do better with all values.
 
 mod adapter;
 mod context;
@@ -9,72 +15,114 @@ use wavesmith_isa::Target;
 
 use super::bank::{Assignment, Bank};
 use crate::Result;
-use crate::mir::Function;
-use adapter::Adapter;
-pub(super) use context::Context;
+use adapter::{Ion, Singles, Tuples};
+pub(super) use context::{Colouring, Context};
 use first_fit::FirstFit;
-use group::{Groups, Scope};
+use group::{Group, Groups, Scope};
 
-/// regalloc2's time grows with the product of a bank's points and its pressure. Above this, first fit does its job.
+/// regalloc2's time grows with the product of a bank's points and its pressure. Above this, first fit is used.
 const MOST_REGALLOC2_AREA: u64 = 1 << 18;
+
+/// Who chooses the registers that regalloc2 could choose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Method {
+    Regalloc2,
+    FirstFit,
+}
 
 #[derive(Default)]
 pub(super) struct Colourer {
+    /// For tests: the method for every bank that it can colour, whatever that costs in time or waves.
+    pub forced: Option<Method>,
     groups: Groups,
     first_fit: FirstFit,
-    adapter: Adapter,
+    ion: Ion,
+    tuples: Tuples,
+    singles: Singles,
 }
 
 impl Colourer {
-    /// Returns how many registers the bank takes, and whether a tuple is put together by copies from it.
-    pub fn run(&mut self, cx: &Context, launched: u32, assignment: &mut Assignment) -> Result<(u32, bool)> {
-        let Colourer { groups, first_fit, adapter } = self;
-        let Context { func, bank, graph, liveness, reserved, .. } = *cx;
-        let mut has_copies = false;
-        let fewest = (liveness.pressure + reserved.len() as u32).max(launched);
-        let is_large = u64::from(graph.points()) * u64::from(liveness.pressure) > MOST_REGALLOC2_AREA;
-        if is_large {
-            groups.build(cx, assignment, Scope::All);
-            first_fit.place_by_start(groups, graph.points());
-        } else {
-            groups.build(cx, assignment, Scope::Tuples);
-            first_fit.place_by_size(groups, graph.points());
+    pub fn run(&mut self, cx: &Context, assignment: &mut Assignment) -> Result<Colouring> {
+        let is_large = u64::from(cx.graph.points()) * u64::from(cx.liveness.pressure) > MOST_REGALLOC2_AREA;
+        let method = match self.forced {
+            // A whole-wave value's definition need not dominate its uses along the wave graph, as regalloc2 demands.
+            _ if cx.bank == Bank::WholeWave => Method::FirstFit,
+            Some(method) => method,
+            None if is_large => Method::FirstFit,
+            None => Method::Regalloc2,
+        };
+        let mut best = match method {
+            Method::Regalloc2 => self.by_regalloc2(cx, assignment)?,
+            Method::FirstFit => {
+                self.place_all(cx, assignment);
+                self.groups.assign(cx, self.first_fit.registers, assignment)
+            }
+        };
+        if self.forced == Some(Method::Regalloc2) || next_goal(cx, best.registers).is_none() {
+            return Ok(best);
         }
-        let mut registers = first_fit.registers.max(fewest);
-        if first_fit.registers <= if bank.holds_vgprs() { func.max_vgprs } else { func.max_sgprs } {
-            has_copies = groups.assign(func, bank, liveness, assignment);
-            let leftovers = adapter.run(cx, groups, registers, assignment)?;
-            first_fit.place_leftovers(leftovers, registers, liveness, groups, assignment);
-            let numbers = liveness.values.iter().map(|&value| u32::from(assignment[value].number) + 1);
-            registers = numbers.fold(first_fit.registers.max(launched), u32::max);
+        if method == Method::Regalloc2 {
+            self.place_all(cx, assignment);
         }
+        while next_goal(cx, best.registers)
+            .is_some_and(|goal| self.first_fit.retry(&mut self.groups, cx.graph.points(), goal))
+        {
+            best = self.groups.assign(cx, self.first_fit.registers, assignment);
+        }
+        Ok(best)
+    }
 
-        let goal = |registers| next_goal(func, bank, registers).filter(|&goal| goal >= fewest);
-        if goal(registers).is_some() && !is_large {
-            groups.build(cx, assignment, Scope::All);
-            first_fit.place_by_start(groups, graph.points());
+    fn by_regalloc2(&mut self, cx: &Context, assignment: &mut Assignment) -> Result<Colouring> {
+        let Colourer { groups, first_fit, ion, tuples, singles, .. } = self;
+        let mut place_tuples = |by_regalloc2| {
+            groups.build(cx, assignment, Scope::Tuples);
+            first_fit.clear(cx.graph.points());
+            if by_regalloc2 {
+                first_fit.put(groups, Group::PINNED, 0);
+                tuples.run(cx, ion, groups, first_fit)?;
+            }
+            first_fit.place_by_size(groups);
+            Ok(first_fit.registers)
+        };
+        // Blocks leave wider gaps than first fit does, so they are given up where SGPRs are scarce.
+        if cx.bank != Bank::Scalar || place_tuples(true)? > cx.free_sgprs() {
+            place_tuples(false)?;
         }
-        while goal(registers).is_some_and(|goal| first_fit.retry(groups, graph.points(), goal)) {
-            has_copies = groups.assign(func, bank, liveness, assignment);
-            registers = first_fit.registers.max(launched);
+        let mut colouring = groups.assign(cx, first_fit.registers, assignment);
+        // Tuples that break the limit by themselves are placed again or spilled.
+        if first_fit.registers <= cx.limit() {
+            let liveness = cx.liveness;
+            let leftovers = singles.run(cx, ion, groups, colouring.registers, assignment)?;
+            first_fit.place_leftovers(leftovers, liveness, groups, assignment);
+            for &value in liveness.values.iter().filter(|&&value| groups.is_single(value)) {
+                colouring.registers = colouring.registers.max(u32::from(assignment[value].number) + 1);
+                colouring.regalloc2_values += 1;
+            }
+            colouring.regalloc2_values -= leftovers.len() as u32;
         }
-        Ok((registers, has_copies))
+        Ok(colouring)
+    }
+
+    fn place_all(&mut self, cx: &Context, assignment: &Assignment) {
+        self.groups.build(cx, assignment, Scope::All);
+        self.first_fit.clear(cx.graph.points());
+        self.first_fit.place_by_start(&mut self.groups);
     }
 }
 
 /// The most registers with which `bank` would be better off than with `registers`: within its limit, or with one
 /// more wave.
-fn next_goal(func: &Function, bank: Bank, registers: u32) -> Option<u32> {
-    let target = func.target;
-    let (limit, waves, for_waves): (_, _, fn(_, _) -> _) = match bank {
-        Bank::Vector => (func.max_vgprs, target.waves_for_vgprs(registers), Target::max_vgprs_for_waves),
+fn next_goal(cx: &Context, registers: u32) -> Option<u32> {
+    let (func, target, limit) = (cx.func, cx.func.target, cx.limit());
+    let (waves, for_waves): (_, fn(_, _) -> _) = match cx.bank {
+        Bank::Vector => (target.waves_for_vgprs(registers), Target::max_vgprs_for_waves),
         Bank::Scalar => {
             let all = registers + target.extra_sgprs(true, false);
-            (func.max_sgprs, target.waves_for_sgprs(all), Target::max_sgprs_for_waves)
+            (target.waves_for_sgprs(all), Target::max_sgprs_for_waves)
         }
         _ => return None,
     };
     let goal =
         if waves < func.max_waves && registers <= limit { for_waves(target, waves + 1) } else { limit };
-    (goal < registers).then_some(goal)
+    (cx.fewest_registers()..registers).contains(&goal).then_some(goal)
 }

@@ -24,12 +24,6 @@ struct Web {
     hull: Range,
 }
 
-impl Web {
-    fn stretch(&mut self, range: Range) {
-        self.hull = Range { start: self.hull.start.min(range.start), end: self.hull.end.max(range.end) };
-    }
-}
-
 pub(super) fn assign(cx: &Context, decisions: &mut Decisions) -> Spills {
     let mut webs = find_webs(cx, decisions);
     webs.sort_by_key(|web| web.hull.start);
@@ -70,7 +64,7 @@ fn find_webs(cx: &Context, decisions: &Decisions) -> Vec<Web> {
     phis.sort_by_key(|phi| Reverse(cx.loops.depth(phi.from)));
     for phi in phis {
         let Some(param) = web_of[phi.param] else { continue };
-        webs[param].stretch(Range::point(cx.graph.span(phi.from).end - 1));
+        webs[param].hull = webs[param].hull.hull(Range::point(cx.graph.span(phi.from).end - 1));
         let Some(arg) = phi.arg.and_then(|arg| web_of[arg]) else { continue };
         let Ok([mut kept, mut gone]) = webs.get_disjoint_mut([param, arg]) else { continue };
         if kept.ranges.overlaps(&gone.ranges) {
@@ -83,7 +77,7 @@ fn find_webs(cx: &Context, decisions: &Decisions) -> Vec<Web> {
         gone.values.iter().for_each(|&value| web_of[value] = Some(index));
         kept.values.append(&mut gone.values);
         kept.ranges.absorb(std::mem::take(&mut gone.ranges));
-        kept.stretch(gone.hull);
+        kept.hull = kept.hull.hull(gone.hull);
     }
     webs.retain(|web| !web.values.is_empty());
     webs

@@ -1,4 +1,4 @@
-//! Chains ungrouped values that follow one another without a gap, so that regalloc2 sees each chain as one value.
+//! Chains single values that follow one another without a gap, so that regalloc2 sees each chain as one value.
 //!
 //! The result of a multiply-add goes on as its addend, which gives it a short encoding. Any other result takes over
 //! from a source that dies, which only saves time: regalloc2's work grows with the number of values.

@@ -1,22 +1,66 @@
-//! The function that regalloc2 is shown.
+//! Runs Ion, regalloc2's backtracking allocator, on the code that it is shown.
+//!
+//! Every operand that is not fixed is `Any`, which Ion never splits or evicts.
 
-use regalloc2::{Inst, InstRange, Operand, PReg, PRegSet, RegClass, VReg};
+use regalloc2::checker::Checker;
+use regalloc2::{
+    Allocation, Inst, InstRange, MachineEnv, Operand, PReg, PRegSet, RegClass, RegallocOptions, VReg,
+};
 
 use crate::regalloc::graph::{Graph, Node};
+use crate::{Error, Result};
 
 /// Register 63 of `Int` means "none".
 pub(super) const CLASS: RegClass = RegClass::Float;
 
+#[derive(Default)]
+pub(in crate::regalloc::colour) struct Ion {
+    context: regalloc2::Ctx,
+    pub(super) code: Code,
+}
+
+impl Ion {
+    /// Returns the place of each operand. Without a `graph`, the code is one block.
+    pub(super) fn run(
+        &mut self,
+        graph: Option<&Graph>,
+        registers: impl Iterator<Item = usize>,
+        verify: bool,
+    ) -> Result<&[Allocation]> {
+        let mut offered = PRegSet::empty();
+        registers.for_each(|index| offered.add(PReg::new(index, CLASS)));
+        let env = MachineEnv {
+            preferred_regs_by_class: [PRegSet::empty(), offered, PRegSet::empty()],
+            non_preferred_regs_by_class: [PRegSet::empty(); 3],
+            scratch_by_class: [None, Some(PReg::new(PReg::MAX, CLASS)), None],
+            fixed_stack_slots: Vec::new(),
+        };
+        let function = View { code: &self.code, graph };
+        let options = RegallocOptions { validate_ssa: verify, ..RegallocOptions::default() };
+        let output = regalloc2::run_with_ctx(&function, &env, &options, &mut self.context)
+            .map_err(|error| Error::internal(format!("regalloc2 failed: {error}")))?;
+        // Its moves for edges are not used: they have to be ordered together with those of tuples.
+        if output.edits.iter().any(|(point, _)| !function.is_on_edge(point.inst())) {
+            return Err(Error::internal("regalloc2 split a value"));
+        }
+        if verify {
+            let mut checker = Checker::new(&function, &env);
+            checker.prepare(output);
+            checker
+                .run()
+                .map_err(|errors| Error::internal(format!("regalloc2's checker failed: {errors:?}")))?;
+        }
+        Ok(&output.allocs)
+    }
+}
+
 /// A function as regalloc2 sees it: only those instructions that matter to the run.
 #[derive(Default)]
 pub(super) struct Code {
-    vregs: usize,
+    pub vregs: usize,
     /// With one more at the end, where the last one's lists end.
     blocks: Vec<BlockStart>,
     insts: Vec<InstData>,
-    /// The first is empty.
-    clobber_sets: Vec<PRegSet>,
-    last_clobbers: u64,
     pub operands: Vec<Operand>,
     pub params: Vec<VReg>,
     pub args: Vec<VReg>,
@@ -33,7 +77,8 @@ struct BlockStart {
 struct InstData {
     operands_start: u32,
     operands_end: u32,
-    clobber_set: u32,
+    /// A bit for each register.
+    clobbers: u64,
     kind: Kind,
 }
 
@@ -49,9 +94,6 @@ impl Code {
         self.vregs = 0;
         self.blocks.clear();
         self.insts.clear();
-        self.clobber_sets.clear();
-        self.clobber_sets.push(PRegSet::empty());
-        self.last_clobbers = 0;
         self.operands.clear();
         self.params.clear();
         self.args.clear();
@@ -79,31 +121,13 @@ impl Code {
 
     pub fn push_inst(&mut self, clobbers: u64, kind: Kind) {
         let (operands_start, operands_end) = (self.operands_taken(), self.operands.len() as u32);
-        let clobber_set = if clobbers == 0 { 0 } else { self.add_clobber_set(clobbers) };
-        self.insts.push(InstData { operands_start, operands_end, clobber_set, kind });
-    }
-
-    /// Each set is made from the one before, from which it seldom differs much.
-    fn add_clobber_set(&mut self, clobbers: u64) -> u32 {
-        let mut set = self.clobber_sets[self.clobber_sets.len() - 1];
-        let mut changes = clobbers ^ std::mem::replace(&mut self.last_clobbers, clobbers);
-        while changes != 0 {
-            let register = PReg::new(changes.trailing_zeros() as usize, CLASS);
-            if set.contains(register) {
-                set.remove(register)
-            } else {
-                set.add(register)
-            }
-            changes &= changes - 1;
-        }
-        self.clobber_sets.push(set);
-        self.clobber_sets.len() as u32 - 1
+        self.insts.push(InstData { operands_start, operands_end, clobbers, kind });
     }
 }
 
-pub(super) struct View<'a> {
-    pub code: &'a Code,
-    pub graph: &'a Graph,
+struct View<'a> {
+    code: &'a Code,
+    graph: Option<&'a Graph>,
 }
 
 impl View<'_> {
@@ -111,7 +135,7 @@ impl View<'_> {
         field(&self.code.blocks[node.index()]) as usize..field(&self.code.blocks[node.index() + 1]) as usize
     }
 
-    pub fn is_on_edge(&self, inst: Inst) -> bool {
+    fn is_on_edge(&self, inst: Inst) -> bool {
         let insts = &self.code.insts;
         insts[inst.index()].kind != Kind::Ordinary
             || inst.index().checked_sub(1).is_some_and(|before| insts[before].kind != Kind::Ordinary)
@@ -124,7 +148,7 @@ impl regalloc2::Function for View<'_> {
     }
 
     fn num_blocks(&self) -> usize {
-        self.graph.len()
+        self.code.blocks.len() - 1
     }
 
     fn num_vregs(&self) -> usize {
@@ -141,11 +165,11 @@ impl regalloc2::Function for View<'_> {
     }
 
     fn block_succs(&self, node: Node) -> &[Node] {
-        self.graph.successors(node)
+        self.graph.map_or(&[], |graph| graph.successors(node))
     }
 
     fn block_preds(&self, node: Node) -> &[Node] {
-        self.graph.predecessors(node)
+        self.graph.map_or(&[], |graph| graph.predecessors(node))
     }
 
     fn block_params(&self, node: Node) -> &[VReg] {
@@ -164,13 +188,19 @@ impl regalloc2::Function for View<'_> {
         self.code.insts[inst.index()].kind == Kind::Branch
     }
 
+    #[inline]
     fn inst_operands(&self, inst: Inst) -> &[Operand] {
         let data = &self.code.insts[inst.index()];
         &self.code.operands[data.operands_start as usize..data.operands_end as usize]
     }
 
     fn inst_clobbers(&self, inst: Inst) -> PRegSet {
-        self.code.clobber_sets[self.code.insts[inst.index()].clobber_set as usize]
+        let (mut set, mut bits) = (PRegSet::empty(), self.code.insts[inst.index()].clobbers);
+        while bits != 0 {
+            set.add(PReg::new(bits.trailing_zeros() as usize, CLASS));
+            bits &= bits - 1;
+        }
+        set
     }
 
     fn spillslot_size(&self, _: RegClass) -> usize {
