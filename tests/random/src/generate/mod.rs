@@ -6,6 +6,7 @@
 //!
 //! A program that is to become SPIR-V keeps to what `crate::spirv` can write.
 
+mod atomics;
 mod control;
 mod float;
 mod integer;
