@@ -96,6 +96,19 @@ fn a_callee_is_read_once_for_each_shape_of_its_arguments() {
 }
 
 #[test]
+fn a_variable_that_is_declared_twice_is_invalid() {
+    let (class, wide, null) = (StorageClass::Function as u32, D + 1, D + 2);
+    let declarations = [
+        op(Op::TypePointer, &[A, class, INT]),
+        op(Op::TypeVector, &[B, INT, 4]),
+        op(Op::TypePointer, &[wide, class, B]),
+        op(Op::ConstantNull, &[B, null]),
+    ];
+    let main = [op(Op::Variable, &[A, C, class]), op(Op::Variable, &[wide, C, class, null])];
+    refused(&declarations, &main, ErrorKind::Invalid, "defined twice");
+}
+
+#[test]
 fn calls_may_nest_deeply() {
     let callees = chain(20_000, INT, |id, parameter, next| vec![call(id, next, parameter)]);
     assert_eq!(outcome(&callees, &[call(D, FIRST, ONE)]), Ok(()));

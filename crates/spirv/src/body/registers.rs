@@ -22,7 +22,7 @@ use crate::reader::Reader;
 pub enum Name {
     /// An id that is declared outside functions. The entry point owns it.
     Module(u32),
-    /// An id of the current function.
+    /// The offset of a declaration in the current function, whose id may turn out to be taken.
     Local(u32),
     /// One of the callers' own variables, which are numbered as the arguments point to them.
     Lent(usize),

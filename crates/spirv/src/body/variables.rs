@@ -133,8 +133,8 @@ impl Reader<'_> {
 
     pub(super) fn register_variable(&mut self, variable: Declaration) -> Result<Variable> {
         let (shape, initial) = (self.undef(variable.ty)?, self.initial_value(variable)?);
-        let name =
-            if variable.class == StorageClass::Function { Name::Local } else { Name::Module }(variable.id);
+        let is_local = variable.class == StorageClass::Function;
+        let name = if is_local { Name::Local(self.offset) } else { Name::Module(variable.id) };
         self.frame.registers.declare(name, self.code.get(shape));
         if variable.initializer.is_some() {
             self.write_registers(Variable { name, shape }, 0, initial);
