@@ -1,7 +1,8 @@
 //! Runs a file's launches: compiled on the emulator, and as it is on the interpreter.
 
 use anyhow::{Context, Result, bail, ensure};
-use wavesmith::Input;
+use wavesmith::vulkan::Layout;
+use wavesmith::{Input, Output};
 use wavesmith_emulator::{Approximation, Options, WaveOrder};
 use wavesmith_interp::{self as interp, Argument, Machine};
 use wavesmith_ir::{ArgKind, Module};
@@ -14,20 +15,24 @@ use crate::file::TestFile;
 const TIGHT_VGPRS: u32 = 24;
 const TIGHT_SGPRS: u32 = 32;
 
-/// Once as the file asks, and once with few registers and with the waves in reverse order.
+/// As the file asks, with few registers and with the waves in reverse order, and with `-O0`.
 pub fn on_emulator(file: &TestFile, launches: &[Launch], target: Target) -> Result<()> {
     let tight = with_few_registers(file);
     let approximations = approximations(file)?;
     for (options, wave_order, variant) in [
         (&file.options, WaveOrder::Forward, "plain"),
         (&tight, WaveOrder::Backward, "few registers, last wave first"),
+        (&with_o0(file), WaveOrder::Forward, "-O0"),
     ] {
         let output = file.compile(target, options).context(variant)?;
         for (index, launch) in launches.iter().enumerate() {
             for &approximation in &approximations {
-                let run =
-                    launch.emulate(output.elf(), Options { wave_order, approximation, ..Options::default() });
-                run.and_then(|(results, _)| launch.check(&results)).with_context(|| {
+                let options = Options { wave_order, approximation, ..Options::default() };
+                let run = match layout(&output) {
+                    Some(layout) => launch.emulate_pipeline(output.elf(), layout, options),
+                    None => launch.emulate(output.elf(), options).map(|(results, _)| results),
+                };
+                run.and_then(|results| launch.check(&results)).with_context(|| {
                     format!(
                         "run {} of `{}` ({variant}; {approximation:?} approximations)",
                         index + 1,
@@ -40,6 +45,10 @@ pub fn on_emulator(file: &TestFile, launches: &[Launch], target: Target) -> Resu
     Ok(())
 }
 
+fn layout(output: &Output) -> Option<&Layout> {
+    output.pipeline()?.layout.as_ref()
+}
+
 fn with_few_registers(file: &TestFile) -> wavesmith::Options {
     let mut tight = file.options.clone();
     tight.max_vgprs = tight.max_vgprs.or(Some(TIGHT_VGPRS));
@@ -47,14 +56,28 @@ fn with_few_registers(file: &TestFile) -> wavesmith::Options {
     tight
 }
 
-/// What a pixel shader does, which must be the same on each target, and with few registers.
+fn with_o0(file: &TestFile) -> wavesmith::Options {
+    let mut options = file.options.clone();
+    options.opt_level = wavesmith::OptLevel::Minimal;
+    options
+}
+
+/// What a pixel shader does, which must be the same on each target, with few registers, and with `-O0`.
 pub fn on_quads(file: &TestFile) -> Result<String> {
     let tight = with_few_registers(file);
     let mut first = None;
     for &target in &file.targets {
-        for (options, variant) in [(&file.options, "plain"), (&tight, "few registers")] {
+        for (options, variant) in
+            [(&file.options, "plain"), (&tight, "few registers"), (&with_o0(file), "-O0")]
+        {
             let output = file.compile(target, options).with_context(|| format!("{target}, {variant}"))?;
-            let shaded = shade(output.elf(), &output.entry_points()[0].symbol, target, Options::default());
+            let shaded = shade(
+                output.elf(),
+                &output.entry_points()[0].symbol,
+                layout(&output),
+                target,
+                Options::default(),
+            );
             let shaded = shaded.with_context(|| format!("{target}, {variant}"))?;
             let expected = first.get_or_insert_with(|| shaded.clone());
             ensure!(

@@ -91,6 +91,10 @@ typedef struct WavesmithEntryPoint {
   uint32_t waves_per_simd;
   // Why no more fit: "hardware", "vgprs", "sgprs", "lds" or "workgroup_size".
   const char *occupancy_limit;
+  // Values that got a register, one for each dword.
+  uint32_t values;
+  // Those whose register regalloc2 chose.
+  uint32_t regalloc2_values;
 } WavesmithEntryPoint;
 
 // The value of a specialisation constant.
@@ -149,6 +153,9 @@ void wavesmith_options_free(struct WavesmithOptions *options);
 // # Safety
 // `name` is null or ends in a NUL.
 void wavesmith_options_set_entry(struct WavesmithOptions *options, const char *name);
+
+// Level 0 compiles fastest, for debugging and first frames. Any other optimises fully, as is the default.
+void wavesmith_options_set_opt_level(struct WavesmithOptions *options, uint32_t level);
 
 // Limits the registers of each entry point. 0 is no limit.
 void wavesmith_options_set_register_limits(struct WavesmithOptions *options, uint32_t vgprs, uint32_t sgprs);

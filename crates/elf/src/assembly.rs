@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use wavesmith_isa::WaveSize;
 
 use crate::program::Section;
-use crate::registers::Layout;
+use crate::registers::RegisterFields;
 use crate::write::CodePadding;
 use crate::{
     CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, Listing, PointerForm, Program,
@@ -25,7 +25,7 @@ impl Program {
     pub fn listing(&self, index: usize) -> Listing<'_> {
         let function = &self.functions[index];
         Listing::new(
-            Layout::of(self.target).target_in(function.mode.wave_size),
+            RegisterFields::of(self.target).target_in(function.mode.wave_size),
             index,
             &function.code,
             &function.references,
@@ -57,12 +57,12 @@ impl Program {
         }
         let directive = if is_hsa { "amdgpu_metadata" } else { "amdgpu_pal_metadata" };
         writeln!(out, "\n\t.{directive}")?;
-        self.with_metadata(|document| document.write_yaml(out))?;
+        self.with_metadata(|document| crate::metadata::write_yaml(document, out))?;
         writeln!(out, "\t.end_{directive}")
     }
 
     fn write_descriptor(&self, out: &mut String, function: &Function, kernel: &Kernel) -> fmt::Result {
-        let layout = Layout::of(self.target);
+        let layout = RegisterFields::of(self.target);
         let Function { resources, mode, .. } = *function;
         let inputs = kernel.inputs;
         let has = |value| u32::from(inputs.user_sgprs.contains(value));

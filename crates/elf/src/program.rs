@@ -1,11 +1,12 @@
 //! What goes into a code object.
 
 use rustc_hash::FxHashSet;
+pub use wavesmith_isa::Half;
 use wavesmith_isa::Target;
 
 use crate::hsa::{self, KernelArg, KernelKind, KernelMetadata};
 use crate::metadata::{Field, Value};
-use crate::registers::Layout;
+use crate::registers::RegisterFields;
 use crate::{
     CODE_ALIGN, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelInputs, MAX_IMAGE_BYTES, Mode, Resources,
     WriteError, pal,
@@ -71,23 +72,6 @@ pub struct DataReference {
     /// Index in [`Program::data`].
     pub data: usize,
     pub addend: i64,
-}
-
-/// One dword of a 64-bit value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Half {
-    Low,
-    High,
-}
-
-impl Half {
-    /// This half of `value`.
-    pub fn of(self, value: u64) -> u32 {
-        match self {
-            Half::Low => value as u32,
-            Half::High => (value >> 32) as u32,
-        }
-    }
 }
 
 /// A global variable or constant in device memory.
@@ -185,7 +169,7 @@ impl Function {
     }
 
     pub(crate) fn descriptor(&self, kernel: &Kernel, target: Target, entry_offset: i64) -> KernelDescriptor {
-        let layout = Layout::of(target);
+        let layout = RegisterFields::of(target);
         KernelDescriptor {
             lds_bytes: self.resources.lds_bytes,
             scratch_bytes: self.resources.scratch_bytes,
@@ -220,7 +204,7 @@ impl Function {
             vgpr_count: self.resources.vgprs,
             vgpr_spill_count: self.resources.spilled_vgprs,
             wavefront_size: self.mode.wave_size.lanes(),
-            workgroup_processor_mode: Layout::of(target).rdna_modes.then_some(self.mode.wgp.into()),
+            workgroup_processor_mode: RegisterFields::of(target).rdna_modes.then_some(self.mode.wgp.into()),
             workgroup_size_hint: kernel.workgroup_size_hint,
         }
     }
@@ -248,7 +232,7 @@ impl Program {
 
     /// Calls `consume` with the contents of the note.
     pub(crate) fn with_metadata<T>(&self, consume: impl FnOnce(&Value<'_>) -> T) -> T {
-        let document = |value: Option<Value<'_>>| consume(&value.unwrap_or(Value::Other));
+        let document = |value: Option<Value<'_>>| consume(&value.unwrap_or(Value::Nil));
         match &self.container {
             Container::Hsa => {
                 let kernels =
@@ -264,7 +248,7 @@ impl Program {
                     && metadata.kernels.is_empty()
                 {
                     // This list is required even when it is empty.
-                    entries.insert(0, (Value::Str("amdhsa.kernels"), Value::Array(Vec::new())));
+                    entries.insert(0, (Value::from("amdhsa.kernels"), Value::Array(Vec::new())));
                 }
                 document(value)
             }

@@ -65,8 +65,8 @@ impl<'a> Lowering<'a> {
         demand.special = special_sgprs(interface.stage, needs, pipeline);
         let (given, room) = match interface.stage {
             ShaderStage::Compute => (&layout.user_sgprs.compute, COMPUTE_USER_SGPRS),
-            ShaderStage::Vertex => (&layout.user_sgprs.vertex, target.graphics_user_sgprs()),
-            ShaderStage::Fragment => (&layout.user_sgprs.fragment, target.graphics_user_sgprs()),
+            ShaderStage::Vertex => (&layout.user_sgprs.vertex, target.properties().graphics_user_sgprs),
+            ShaderStage::Fragment => (&layout.user_sgprs.fragment, target.properties().graphics_user_sgprs),
         };
         let mut user_data = UserData::assign(&demand, given.as_deref(), room, interface.stage.name())?;
         if interface.stage != ShaderStage::Vertex {
@@ -75,6 +75,8 @@ impl<'a> Lowering<'a> {
         let first_user_sgpr =
             if func.signature.convention == Convention::Primitive { NGG_SYSTEM_SGPRS } else { 0 };
         func.attributes.input_sgprs = first_user_sgpr + user_data.sgprs.len() as u8;
+        func.attributes.wave_size = Some(target.wave_size().lanes());
+        func.attributes.buffers_in_bounds = !pipeline.robust_buffer_access;
 
         let body = func.new_block();
         func[body] = std::mem::take(&mut func[Function::ENTRY]);

@@ -24,6 +24,7 @@ pub use wavesmith_spirv::SpecValue;
 use wavesmith_stage as stage;
 pub use wavesmith_stage::description::*;
 
+use crate::compiler::optimizer_error;
 use crate::inspect::Observer;
 use crate::monitor::Monitor;
 use crate::package::{self, Compiled};
@@ -58,7 +59,11 @@ impl<'a> Shader<'a> {
         });
         let entry = self.entry.or(options.entry.as_deref());
         let specialization = self.specialization.unwrap_or(&options.specialization);
-        spirv::read(self.spirv, &spirv::Options { entry, stage, specialization }).map_err(reader_error)
+        let mut shader = spirv::read(self.spirv, &spirv::Options { entry, stage, specialization })
+            .map_err(reader_error)?;
+        wavesmith_opt::inline_shader(&mut shader)
+            .map_err(|error| optimizer_error(Input::SpirV(self.spirv), error))?;
+        Ok(shader)
     }
 }
 
@@ -169,7 +174,10 @@ impl Compiler {
             for (index, function) in functions.into_iter().enumerate() {
                 monitor.enter(&function.name);
                 // An observer sees one entry point after the other, so linked ones begin here.
-                monitor.after_ir(if shaders.len() == 1 { "stage" } else { "read" }, &module, &function);
+                if shaders.len() > 1 {
+                    monitor.after_ir("read", &module, &function);
+                }
+                monitor.after_ir("stage", &module, &function);
                 let entry = self.compile_function(input, &module, function, machine, monitor);
                 let mut entry = entry.map_err(|error| error.in_input(index))?;
                 entry.interface.input = index;

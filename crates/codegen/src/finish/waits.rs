@@ -6,7 +6,7 @@
 
 use super::dataflow::{Change, Editor, Edits, State};
 use super::footprint::{Footprint, Registers};
-use crate::program::{BlockData, Exit, Instruction, Program};
+use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use smallvec::SmallVec;
 use wavesmith_isa::{
     Counter, ExportTarget, Feature, Format, ImageOp, Inst, Modifiers, Opcode, OpcodeFlags, Operand, Reg,
@@ -171,7 +171,7 @@ impl InFlight {
         }
         let lands_after = |earlier: Kind| {
             let is_ordered =
-                earlier == Kind::Lds || (earlier == Kind::Load && target.writes_loads_in_order());
+                earlier == Kind::Lds || (earlier == Kind::Load && target.has_feature(Feature::OrderedLoads));
             kind == Some(earlier) && is_ordered
         };
         let conflicts = self.pending.iter().filter(|pending| {

@@ -175,6 +175,8 @@ impl Layout {
             uses_flat_scratch: scratch_bytes > 0 && self.frame.flat_init.is_some(),
             spilled_sgprs: self.usage[Bank::Scalar].spills.values,
             spilled_vgprs: self.usage[Bank::Vector].spills.values + self.usage[Bank::WholeWave].spills.values,
+            values: 0,
+            regalloc2_values: 0,
             scratch_bytes,
             ..Resources::default()
         })
@@ -194,7 +196,7 @@ impl Layout {
             ]
         };
         if let Some(init) = self.frame.flat_init {
-            match self.target.flat_scratch_setup() {
+            match self.target.properties().flat_scratch_setup {
                 FlatScratchSetup::SizeAndOffset => {
                     emit(Inst::new(
                         Opcode::SMovB32,

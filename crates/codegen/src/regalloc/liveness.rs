@@ -10,7 +10,7 @@ use super::bank::{Assignment, Bank};
 use super::graph::{self, Graph, Node};
 use super::operands;
 use super::ranges::Range;
-use crate::live_spans::LiveSpans;
+use crate::analysis::live_spans::LiveSpans;
 use crate::mir::{Arg, Function, Inst, InstFlags, Value};
 
 /// A read by an instruction, or by something outside the bank at the end of a block.
@@ -194,14 +194,14 @@ impl Liveness {
         self.ranges.clear();
         self.remote_uses.clear();
         self.spans.start(graph);
-        let unborn = Life {
+        let undefined = Life {
             node: Node::invalid(),
             home: Range::default(),
             remote: NONE,
             first_range: 0,
             end_range: 0,
         };
-        self.lives.resize(self.lives.len().max(func.classes.len()), unborn);
+        self.lives.resize(self.lives.len().max(func.classes.len()), undefined);
     }
 
     fn walk(&mut self, graph: &Graph, value: Value) {

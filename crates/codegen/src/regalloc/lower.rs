@@ -6,7 +6,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 use wavesmith_elf::Resources;
 use wavesmith_ir::SourceLoc;
-use wavesmith_isa::{self as isa, ExportTarget, Nsa, Opcode, Operand, Reg, RegRange};
+use wavesmith_isa::{self as isa, ExportTarget, Feature, Nsa, Opcode, Operand, Reg, RegRange};
 
 use super::bank::{Assignment, Bank};
 use super::check::{Effect, Location, Trace};
@@ -14,8 +14,8 @@ use super::copies::{ParallelCopy, Step};
 use super::frame::{Direction, Layout};
 use super::spill::Slot;
 use super::{abort, operands, waterfall};
+use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use crate::mir::{self, Arg, Block, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
-use crate::program::{BlockData, Exit, Instruction, Program};
 use crate::{Error, Result};
 
 pub(super) fn run(
@@ -334,14 +334,18 @@ impl Lowering<'_> {
             (Pseudo::DataAddress, Some(low), Operand::Const(global)) => {
                 let [low, high, both] = [low.into(), low.offset(1).into(), operands.defs[0]];
                 out.push(isa::Inst::new(Opcode::SGetpcB64, &[both], &[]));
-                if self.func.target.getpc_zero_extends() {
+                if self.func.target.has_feature(Feature::GetpcZeroExtendBug) {
                     out.push(isa::Inst::new(Opcode::SSextI32I16, &[high], &[high]));
                 }
-                out.push(isa::Inst::new(Opcode::SAddU32, &[low], &[low, Operand::Literal(2 * global)]));
+                out.push(isa::Inst::new(
+                    Opcode::SAddU32,
+                    &[low],
+                    &[low, Operand::Symbol(global as u32, isa::Half::Low)],
+                ));
                 out.push(isa::Inst::new(
                     Opcode::SAddcU32,
                     &[high],
-                    &[high, Operand::Literal(2 * global + 1)],
+                    &[high, Operand::Symbol(global as u32, isa::Half::High)],
                 ));
             }
             (Pseudo::Reload, Some(reg), _) => {

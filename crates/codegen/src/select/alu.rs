@@ -6,6 +6,7 @@ use wavesmith_isa::{Extension, Modifiers, Omod, Opcode, OpcodeFlags, ValueType};
 
 use super::emit::Dwords;
 use super::{Selector, opcodes};
+use crate::analysis::legality::dot_opcode;
 use crate::dag::{Kind, Node, identity};
 use crate::mir::{Arg, Inst, InstFlags, Pseudo};
 
@@ -18,13 +19,21 @@ impl Selector<'_> {
             Op::Trunc => self.arg(node, 0).low(),
             Op::High => self.arg(node, 0).high(),
             Op::Concat if ty == Type::B64 => Dwords::pair(self.arg(node, 0)[0], self.arg(node, 1)[0]),
+            Op::Concat => {
+                let [low, high] = [0, 1].map(|index| self.half(args[index]));
+                self.pack_halves(low, high).into()
+            }
+            Op::ZExt | Op::SExt => self.extend(node, op == Op::SExt),
+            Op::IAdd | Op::ISub if ty == Type::B64 => {
+                self.add_wide(op, self.arg(node, 0), self.arg(node, 1), dag.is_divergent(node))
+            }
             Op::Select => self.select(node),
             Op::FNeg | Op::FAbs => self.change_sign(node, op),
             Op::Saturate | Op::Canonicalize => self.canonicalize(args[0], op == Op::Saturate),
             Op::DivScale => self.div_scale(node),
             Op::DivFmas => self.div_fmas(node),
             Op::Packed(packed) => self.packed(node, packed),
-            Op::Dot(dot) if let Some(opcode) = opcodes::dot(dag.target, dot) => {
+            Op::Dot(dot) if let Some(opcode) = dot_opcode(dag.target, dot) => {
                 let signs = u8::from(dot.first_signed) | u8::from(dot.second_signed) << 1;
                 let neg = if opcode.is(OpcodeFlags::SIGN_MODIFIERS) { signs } else { 0 };
                 self.valu_with(
@@ -39,15 +48,11 @@ impl Selector<'_> {
                 self.emit(Pseudo::DataAddress, &[&address], &[&[Arg::Const(global.as_u32())]]);
                 address
             }
-            _ => (self.integer(node, op))
-                .or_else(|| self.scalar_float(node, op))
-                .or_else(|| self.fused_float(node, op))
-                .or_else(|| self.vector(node, Modifiers::default()))
-                .unwrap_or_else(|| {
-                    let from = args.first().map_or(ty, |&first| dag.ty(first));
-                    self.refuse(&format!("`{}` from {from} to {ty}", op.name()));
-                    self.new_place(ty, crate::mir::Class::Vgpr)
-                }),
+            _ => self.by_rule(node, op).unwrap_or_else(|| {
+                let from = args.first().map_or(ty, |&first| dag.ty(first));
+                self.refuse(&format!("`{}` from {from} to {ty}", op.name()));
+                self.new_place(ty, crate::mir::Class::Vgpr)
+            }),
         }
     }
 
@@ -61,7 +66,7 @@ impl Selector<'_> {
         self.dag[node].uses == 1 && self.dag[node].block == self.block
     }
 
-    fn scalar_float(&mut self, node: Node, op: Op) -> Option<Dwords> {
+    pub(super) fn scalar_float(&mut self, node: Node, op: Op) -> Option<Dwords> {
         let opcode =
             opcodes::scalar_float(op, self.dag.ty(*self.dag.args(node).first()?), self.dag.ty(node))?;
         (self.func.target.has(opcode) && self.is_all_scalar(node))
@@ -69,7 +74,7 @@ impl Selector<'_> {
     }
 
     /// `node` as the vector instruction of the table, if it has one.
-    fn vector(&mut self, node: Node, mut modifiers: Modifiers) -> Option<Dwords> {
+    pub(super) fn vector(&mut self, node: Node, mut modifiers: Modifiers) -> Option<Dwords> {
         let (op, args) = (self.dag.op_of(node)?, self.dag.args(node));
         let from = self.dag.ty(*args.first()?);
         modifiers.neg = if op == Op::FSub && from == Type::B64 { 0b10 } else { 0 };

@@ -10,7 +10,7 @@ pub use graphics::*;
 use wavesmith_isa::Target;
 
 use crate::metadata::{Field, Value, keywords, record};
-use crate::registers::Layout;
+use crate::registers::RegisterFields;
 use crate::{Function, Program, ReadError, SystemValues};
 
 /// The version that we write.
@@ -145,7 +145,7 @@ record! {
 impl HardwareStage {
     /// The stage that starts `function` with these user SGPRs.
     pub fn new(function: &Function, target: Target, user_data: &[UserData]) -> Self {
-        let (resources, mode, layout) = (function.resources, function.mode, Layout::of(target));
+        let (resources, mode, layout) = (function.resources, function.mode, RegisterFields::of(target));
         Self {
             entry_point_symbol: function.name.clone(),
             float_mode: mode.float.bits(),
@@ -297,7 +297,7 @@ pub struct UserDataMap(pub [UserData; 32]);
 
 impl Field for UserDataMap {
     fn to_value(&self) -> Option<Value<'_>> {
-        Some(Value::Array(self.0.iter().map(|data| Value::UInt(data.code().into())).collect()))
+        Some(Value::Array(self.0.iter().map(|data| Value::from(data.code())).collect()))
     }
 
     fn from_value(value: &Value<'_>, key: &'static str) -> Result<Self, ReadError> {

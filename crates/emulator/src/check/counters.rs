@@ -5,90 +5,11 @@
 
 use std::collections::VecDeque;
 
-use wavesmith_isa::Generation;
+use wavesmith_isa::Target;
 
 use super::effects::{Effects, Registers};
+use super::queue::{QUEUES, Queue, Waits};
 use crate::error::Fault;
-
-/// A kind of event.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Queue {
-    Load,
-    Sample,
-    Store,
-    Lds,
-    /// Unlike the others, these complete in any order.
-    Scalar,
-    ColorExport,
-    PositionExport,
-    ParameterExport,
-    ParameterLoad,
-}
-
-const QUEUES: usize = Queue::ParameterLoad as usize + 1;
-pub(crate) const EXPORT_QUEUES: [Queue; 4] =
-    [Queue::ColorExport, Queue::PositionExport, Queue::ParameterExport, Queue::ParameterLoad];
-
-impl Queue {
-    /// The queue that stands for this one on a generation with fewer counters.
-    fn on(self, generation: Generation) -> Queue {
-        match self {
-            Queue::Sample if generation < Generation::Gfx12 => Queue::Load,
-            Queue::Store if generation < Generation::Gfx10 => Queue::Load,
-            queue => queue,
-        }
-    }
-
-    fn counter(self, generation: Generation) -> &'static str {
-        match (self, generation >= Generation::Gfx12) {
-            (Queue::Load | Queue::Sample, false) => "vmcnt",
-            (Queue::Store, false) => "vscnt",
-            (Queue::Lds | Queue::Scalar, false) => "lgkmcnt",
-            (Queue::Load, true) => "loadcnt",
-            (Queue::Sample, true) => "samplecnt",
-            (Queue::Store, true) => "storecnt",
-            (Queue::Lds, true) => "dscnt",
-            (Queue::Scalar, true) => "kmcnt",
-            _ => "expcnt",
-        }
-    }
-
-    /// The greatest count. Hardware stalls rather than pass it.
-    fn capacity(self, generation: Generation) -> usize {
-        match self {
-            Queue::Load if generation == Generation::Gfx8 => 15,
-            Queue::Lds if generation < Generation::Gfx10 => 15,
-            Queue::Load | Queue::Sample | Queue::Store | Queue::Lds | Queue::Scalar => 63,
-            _ => 7,
-        }
-    }
-
-    /// Whether an event holds on to its sources, and not to a result.
-    fn holds_sources(self) -> bool {
-        matches!(self, Queue::ColorExport | Queue::PositionExport | Queue::ParameterExport)
-    }
-}
-
-/// How many events of each kind may stay in flight.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Waits([u8; QUEUES]);
-
-impl Waits {
-    pub const NONE: Waits = Waits([u8::MAX; QUEUES]);
-
-    pub fn with(mut self, queues: &[Queue], count: u32) -> Waits {
-        for &queue in queues {
-            if queue != Queue::Scalar || count == 0 {
-                self.0[queue as usize] = count as u8;
-            }
-        }
-        self
-    }
-
-    pub fn drains(self, queue: Queue) -> bool {
-        self.0[queue as usize] == 0
-    }
-}
 
 #[derive(Debug, Clone, Copy)]
 struct Event {
@@ -103,7 +24,7 @@ struct Event {
 /// The events that one wave has in flight.
 #[derive(Debug)]
 pub(crate) struct Counters {
-    generation: Generation,
+    target: Target,
     queues: [VecDeque<Event>; QUEUES],
     issued: [u32; QUEUES],
     unreadable: Registers,
@@ -113,10 +34,10 @@ pub(crate) struct Counters {
 }
 
 impl Counters {
-    pub fn new(generation: Generation) -> Counters {
+    pub fn new(target: Target) -> Counters {
         let none = Registers::default();
         Counters {
-            generation,
+            target,
             queues: Default::default(),
             issued: [0; QUEUES],
             unreadable: none,
@@ -147,7 +68,7 @@ impl Counters {
             let in_order = effects.return_order.is_some() && effects.return_order == event.return_order;
             let overwritten = effects.writes.common(&event.owns).filter(|_| !in_order);
             if let Some(register) = read.or(overwritten) {
-                let counter = event.queue.counter(self.generation);
+                let counter = event.queue.counter(self.target);
                 return Err(Fault::MissingWait { register, counter, issued_at: event.address });
             }
         }
@@ -156,15 +77,14 @@ impl Counters {
 
     /// Records the event of the instruction at `address`.
     pub fn issue(&mut self, queue: Queue, effects: &Effects, address: u64, ready: u64) {
-        let queue = queue.on(self.generation);
+        let queue = queue.on(self.target);
         let owns = match queue.holds_sources() {
             true => Registers { scalar: 0, ..effects.reads },
             false => effects.writes,
         };
         let mut event = Event { queue, owns, return_order: effects.return_order, address, ready };
         let events = &mut self.queues[queue as usize];
-        let overflow =
-            if events.len() == queue.capacity(self.generation) { events.pop_front() } else { None };
+        let overflow = if events.len() == queue.capacity(self.target) { events.pop_front() } else { None };
         if let (Some(oldest), Queue::Scalar) = (overflow, queue) {
             // Some scalar load has completed, but not a known one.
             event.owns |= oldest.owns;
@@ -193,7 +113,7 @@ impl Counters {
 
     /// The events in flight, numbered in the order of their issue from 0.
     pub fn in_flight(&self, queue: Queue) -> std::ops::Range<u32> {
-        let index = queue.on(self.generation) as usize;
+        let index = queue.on(self.target) as usize;
         self.issued[index] - self.queues[index].len() as u32..self.issued[index]
     }
 

@@ -5,10 +5,10 @@ use wavesmith_isa::{Feature, ImageOp, Lod, ModifierFlags};
 
 use super::Machine;
 use super::image::{ImageAccess, Slot};
+use crate::column::MAX_LANES;
 use crate::error::Fault;
 use crate::resource::texture::{Point, Texture};
 use crate::resource::{Dimension, Sampler};
-use crate::wave::MAX_LANES;
 use crate::word::{lanes, sign_extend, whole_quads};
 
 /// One lane's address values.
@@ -50,7 +50,7 @@ impl Machine<'_> {
                 }
                 ImageOp::GetLod => [texture.level(lod), lod, 0.0, 0.0].map(f32::to_bits),
                 ImageOp::Gather4 => {
-                    let point = texture.gather_point(request.point, self.generation());
+                    let point = texture.gather_point(request.point, self.target);
                     texture.gather(point, lod, inst.modifiers.dmask.trailing_zeros() as usize % 4)?
                 }
                 _ => texture.sample(request.point, lod)?,

@@ -1,57 +1,26 @@
 //! Runs the waves of one workgroup after another: their turns, their barriers and their statistics.
 
-use wavesmith_isa::{ExportTarget, Feature, Generation, WaveSize};
+use wavesmith_isa::{Feature, Target, WaveSize};
 
 use crate::alu::float::Mode;
-use crate::check::counters::Queue;
 use crate::check::hazards::Hazards;
+use crate::check::queue::Queue;
 use crate::decode::Code;
 use crate::device::{Device, Program};
 use crate::error::{Error, Fault, Site, Trap};
-use crate::exec::{Lds, Machine, Staging, Stop};
+use crate::exec::{Lds, Machine, Setup, Staging, Stop};
 use crate::memory::Memory;
 use crate::options::{Statistics, WaveOrder};
 use crate::timing::{Clock, waves_in_flight};
 use crate::wave::Wave;
 use crate::word::Word;
 
-const MAX_LDS_BYTES: u32 = 64 << 10;
 const MAX_SCRATCH_BYTES: u32 = 256 << 10;
 /// In instructions. Long enough for a wave to reach its next barrier, as a rule.
 const LONG_TURN: u64 = 20_000;
 const SHORT_TURN: u64 = 64;
 /// The scratch base lies this far before the first wave's memory, so that no wave's offset is 0.
 const FIRST_SCRATCH_OFFSET: u64 = 0x8000;
-
-/// What all the waves of a launch have in common.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Setup {
-    /// An address in the object.
-    pub entry: u64,
-    /// Where a shader that returns values runs into its epilog.
-    pub epilog: Option<u64>,
-    pub wave_size: WaveSize,
-    pub mode: Mode,
-    pub wgp: bool,
-    /// With the special registers. `None` where a wave has them all.
-    pub sgprs: Option<u32>,
-    pub vgprs: u32,
-    pub lds_bytes: u32,
-    /// For each lane.
-    pub scratch_bytes: u32,
-    /// The address of a kernel's queue.
-    pub queue: Option<u64>,
-    /// Whether a pixel shader follows, which faults if it uses an undefined parameter. Their export then does not.
-    pub follows_parameters: bool,
-    /// Those of the first colour target and the depth target for which a draw has no format.
-    pub unformatted_targets: [Option<ExportTarget>; 2],
-}
-
-impl Setup {
-    pub fn lanes(&self) -> usize {
-        self.wave_size.lanes() as usize
-    }
-}
 
 /// Where the waves' scratch memory lies.
 #[derive(Debug)]
@@ -74,6 +43,8 @@ struct Progress<'a> {
 
 pub(crate) struct Runner<'a> {
     program: &'a Program,
+    /// The program's, in the wave size of this launch.
+    target: Target,
     code: &'a Code,
     pub setup: Setup,
     pub scratch: Scratch,
@@ -96,9 +67,9 @@ impl<'a> Runner<'a> {
         max_waves: usize,
     ) -> Result<Self, Error> {
         for (what, bytes, limit) in [
-            ("LDS", setup.lds_bytes, MAX_LDS_BYTES),
+            ("LDS", setup.lds_bytes, program.target().lds_size()),
             ("scratch for each lane", setup.scratch_bytes, MAX_SCRATCH_BYTES),
-            ("VGPRs for each lane", setup.vgprs.saturating_mul(4), 256 * 4),
+            ("VGPRs for each lane", setup.vgprs.saturating_mul(4), program.target().addressable_vgprs() * 4),
         ] {
             if bytes > limit {
                 return Err(Error::Launch(format!(
@@ -106,11 +77,9 @@ impl<'a> Runner<'a> {
                 )));
             }
         }
-        let generation = program.target().generation();
-        if generation < Generation::Gfx10 && setup.wave_size == WaveSize::Wave32 {
-            return Err(Error::Launch("this processor has no wave32".into()));
-        }
-        if generation >= Generation::Gfx12 {
+        let target = program.target().with_wave_size(setup.wave_size);
+        let target = target.map_err(|_| Error::Launch("this processor has no wave32".into()))?;
+        if !target.has_feature(Feature::IeeeMode) {
             // The two switches are gone, and what remains behaves like this.
             setup.mode = Mode::new(setup.mode.0 as u8, true, false);
         }
@@ -119,12 +88,13 @@ impl<'a> Runner<'a> {
         let offsets = (0..max_waves).map(|_| (memory.allocate_undefined(wave_bytes) - base) as u32).collect();
         Ok(Runner {
             program,
+            target,
             code: program.code(setup.wave_size),
             setup,
             scratch: Scratch { base, offsets },
             lds: Lds::default(),
             waves: (0..max_waves)
-                .map(|index| Wave::new(index as u32, setup.lanes(), setup.vgprs, generation))
+                .map(|index| Wave::new(index as u32, setup.lanes(), setup.vgprs, target))
                 .collect(),
             progress: Vec::new(),
             staging: Box::default(),
@@ -134,13 +104,13 @@ impl<'a> Runner<'a> {
         })
     }
 
-    pub fn generation(&self) -> Generation {
-        self.program.target().generation()
+    pub fn target(&self) -> Target {
+        self.target
     }
 
     /// Makes the launch fault if `is_triggered` and the processor has `erratum`.
     pub fn avoid(&mut self, erratum: Feature, is_triggered: bool, what: &'static str) {
-        if is_triggered && self.program.target().has_feature(erratum) {
+        if is_triggered && self.target.has_feature(erratum) {
             self.errata.push(Fault::Erratum(erratum, what));
         }
     }
@@ -157,7 +127,7 @@ impl<'a> Runner<'a> {
         memory: &mut Memory,
         count: usize,
     ) -> Result<(&mut [Wave], &Scratch), Error> {
-        let (setup, target) = (self.setup, self.program.target());
+        let (setup, target) = (self.setup, self.target);
         let entry = self.code.index_of(setup.entry).map_err(|fault| Error::Launch(fault.to_string()))?;
         self.lds.reset(setup.lds_bytes, count);
         self.progress.clear();
@@ -167,7 +137,7 @@ impl<'a> Runner<'a> {
             if let Some((region, _)) = memory.find_mut(scratch) {
                 region.forget();
             }
-            if target.generation() >= Generation::Gfx11 && setup.scratch_bytes != 0 {
+            if target.has_feature(Feature::ArchitectedScratch) && setup.scratch_bytes != 0 {
                 wave.flat_scratch = split(scratch).map(Word::new);
             }
             self.progress.push(Progress {
@@ -211,8 +181,7 @@ impl<'a> Runner<'a> {
 
     pub fn statistics(&self) -> Statistics {
         let lds_per_wave = self.setup.lds_bytes / self.waves.len().max(1) as u32;
-        let in_flight =
-            waves_in_flight(self.generation(), self.setup.lanes(), self.setup.vgprs, lds_per_wave);
+        let in_flight = waves_in_flight(self.target, self.setup.vgprs, lds_per_wave);
         Statistics {
             executed_instructions: self.total.instructions,
             cycles: self.total.issue + self.total.stall / in_flight,
@@ -245,7 +214,7 @@ impl<'a> Runner<'a> {
             options: &device.options,
             tolerated: &mut device.tolerated,
             setup: &self.setup,
-            target: self.program.target(),
+            target: self.target,
             base: self.program.base,
         };
         let stop = machine.run(self.code, &mut progress.hazards, length)?;

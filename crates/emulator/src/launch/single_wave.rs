@@ -3,16 +3,19 @@
 
 use wavesmith_elf::FloatMode;
 use wavesmith_elf::pal::{HardwareStage, Stage};
-use wavesmith_isa::{Generation, WaveSize};
+use wavesmith_isa::{Feature, WaveSize};
 
 use super::pal;
 use super::pixel_inputs::{InputLayout, parameter_bytes, primitive_mask, store_attribute};
-use super::runner::{Runner, Setup};
+use super::runner::Runner;
+use crate::column::MAX_LANES;
 use crate::device::{Device, Program};
 use crate::error::Error;
+use crate::exec::Setup;
 use crate::options::Statistics;
 use crate::output::{Export, Message};
-use crate::wave::{MAX_LANES, VCC, Wave};
+use crate::registers::VCC;
+use crate::wave::Wave;
 use crate::word::{Word, whole_quads};
 
 /// The scratch memory and the LDS of a function that the metadata does not describe.
@@ -108,7 +111,8 @@ impl Device {
         self.with_temporaries(|device| {
             let mut runner = Runner::new(&mut device.memory, program, setup, 1)?;
             let table = pal::allocate_global_table(&mut device.memory, &runner, None);
-            let passes_offset = setup.scratch_bytes != 0 && runner.generation() < Generation::Gfx11;
+            let passes_offset =
+                setup.scratch_bytes != 0 && !runner.target().has_feature(Feature::ArchitectedScratch);
             let (waves, scratch) = runner.start_group(&mut device.memory, 1)?;
             let starts = launch
                 .primitives

@@ -7,9 +7,9 @@ use wavesmith_ir::op::{
 use wavesmith_ir::{Convention, Flags, Op, Type};
 use wavesmith_isa::{Feature, Opcode};
 
+use crate::analysis::legality::vector_space;
 use crate::dag::walk::{Nodes, Visit};
 use crate::dag::{Dag, Kind, Node};
-use crate::select::vector_space;
 
 /// Which operand of a buffer access is its offset.
 const BUFFER_OFFSET: usize = 5;
@@ -245,7 +245,7 @@ impl Dag {
         let must_be_aligned = self.target.has_feature(Feature::LdsMisalignedBug);
         match (space, wanted.min(4)) {
             (Some(Space::Private), _) if !self.target.has_feature(Feature::ArchitectedScratch) => 1,
-            (Some(Space::Flat), _) if !self.target.has_wide_flat_scratch() => 1,
+            (Some(Space::Flat), _) if !self.target.has_feature(Feature::WideFlatScratch) => 1,
             (Some(Space::Flat), wanted) if must_be_aligned && align < 16 => wanted.min(align / 4),
             // Below their full alignment, two and four dwords take the instructions with two addresses.
             (Some(Space::Lds), 3) if align < 16 => 2,

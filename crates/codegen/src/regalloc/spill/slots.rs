@@ -6,9 +6,15 @@ use std::collections::BinaryHeap;
 
 use cranelift_entity::SecondaryMap;
 
-use super::{Context, Fates, Spills};
+use super::context::{Context, Decisions};
 use crate::mir::Value;
 use crate::regalloc::ranges::{Range, RangeSet};
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Spills {
+    pub values: u32,
+    pub slots: u32,
+}
 
 /// Values that share a slot.
 struct Web {
@@ -18,14 +24,8 @@ struct Web {
     hull: Range,
 }
 
-impl Web {
-    fn stretch(&mut self, range: Range) {
-        self.hull = Range { start: self.hull.start.min(range.start), end: self.hull.end.max(range.end) };
-    }
-}
-
-pub(super) fn assign(cx: &Context, fates: &mut Fates) -> Spills {
-    let mut webs = find_webs(cx, fates);
+pub(super) fn assign(cx: &Context, decisions: &mut Decisions) -> Spills {
+    let mut webs = find_webs(cx, decisions);
     webs.sort_by_key(|web| web.hull.start);
     let mut spills = Spills::default();
     let (mut free, mut taken) = (BinaryHeap::new(), BinaryHeap::new());
@@ -40,16 +40,18 @@ pub(super) fn assign(cx: &Context, fates: &mut Fates) -> Spills {
         taken.push(Reverse((web.hull.end, slot)));
         spills.slots = spills.slots.max(slot + 1);
         spills.values += 1;
-        web.values.iter().for_each(|&value| fates[value].slot = Some(slot));
+        web.values.iter().for_each(|&value| decisions[value].slot = Some(slot));
     }
     spills
 }
 
-fn find_webs(cx: &Context, fates: &Fates) -> Vec<Web> {
+fn find_webs(cx: &Context, decisions: &Decisions) -> Vec<Web> {
     let liveness = cx.liveness;
     let mut webs = Vec::new();
     let mut web_of: SecondaryMap<Value, Option<usize>> = SecondaryMap::new();
-    for &value in liveness.values.iter().filter(|&&it| fates[it].is_cut && fates[it].constant.is_none()) {
+    for &value in
+        liveness.values.iter().filter(|&&it| decisions[it].is_cut && decisions[it].constant.is_none())
+    {
         web_of[value] = Some(webs.len());
         webs.push(Web {
             values: vec![value],
@@ -57,11 +59,12 @@ fn find_webs(cx: &Context, fates: &Fates) -> Vec<Web> {
             hull: liveness.hull(value),
         });
     }
-    let mut phis: Vec<_> = liveness.phis.iter().filter(|phi| fates[phi.param].is_passed_in_slot).collect();
+    let mut phis: Vec<_> =
+        liveness.phis.iter().filter(|phi| decisions[phi.param].is_passed_in_slot).collect();
     phis.sort_by_key(|phi| Reverse(cx.loops.depth(phi.from)));
     for phi in phis {
         let Some(param) = web_of[phi.param] else { continue };
-        webs[param].stretch(Range::point(cx.graph.span(phi.from).end - 1));
+        webs[param].hull = webs[param].hull.hull(Range::point(cx.graph.span(phi.from).end - 1));
         let Some(arg) = phi.arg.and_then(|arg| web_of[arg]) else { continue };
         let Ok([mut kept, mut gone]) = webs.get_disjoint_mut([param, arg]) else { continue };
         if kept.ranges.overlaps(&gone.ranges) {
@@ -74,7 +77,7 @@ fn find_webs(cx: &Context, fates: &Fates) -> Vec<Web> {
         gone.values.iter().for_each(|&value| web_of[value] = Some(index));
         kept.values.append(&mut gone.values);
         kept.ranges.absorb(std::mem::take(&mut gone.ranges));
-        kept.stretch(gone.hull);
+        kept.hull = kept.hull.hull(gone.hull);
     }
     webs.retain(|web| !web.values.is_empty());
     webs
