@@ -7,6 +7,7 @@ use crate::error::Fault;
 /// The errata that most objects of some other compiler run into: of llc 22, of a driver, or of Wavesmith 0.1.
 const WIDESPREAD_ERRATA: &[Feature] = &[
     Feature::DualIssueInterlockHazard,
+    Feature::VmemToSaveexecHazard,
     Feature::UserSgprInit16Bug,
     Feature::NggBug,
     Feature::NggWgpModeBug,

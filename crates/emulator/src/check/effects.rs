@@ -134,6 +134,8 @@ bitflags::bitflags! {
         const BARRIER = 1 << 28;
         /// `GS_ALLOC_REQ`
         const ALLOCATION = 1 << 29;
+        /// It writes EXEC without naming it.
+        const IMPLIES_EXEC = 1 << 30;
 
         const VMEM = Self::BUFFER.bits() | Self::IMAGE.bits() | Self::FLAT.bits() | Self::SEGMENT.bits();
     }

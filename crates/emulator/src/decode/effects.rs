@@ -129,6 +129,7 @@ fn particulars(inst: &Inst) -> Class {
     let is_float_atomic = matches!(access, Some(Access::Atomic(_, ty)) if ty.is_float())
         || opcode.image().is_some_and(|image| matches!(image.op, ImageOp::Atomic(_, ty) if ty.is_float()));
     class.set(Class::FLOAT_ATOMIC, is_float_atomic && opcode.format().is_vmem());
+    class.set(Class::IMPLIES_EXEC, opcode.is(OpcodeFlags::WRITES_EXEC));
     let field = Hwreg::from_bits(inst.modifiers.imm);
     let holds_vskip =
         field.id == Hwreg::MODE && field.offset <= VSKIP_BIT && VSKIP_BIT < field.offset + field.size;

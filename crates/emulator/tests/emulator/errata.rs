@@ -155,7 +155,7 @@ fn sequences_on_rdna1_and_2() {
         |_| [buffer_load(1, 2), op(SMovB32, s(4), [int(0)])],
         vm_vsrc(),
     );
-    sequence(Feature::VmemToScalarWriteHazard, |target| [buffer_load(1, 2), save_exec(target)], vm_vsrc());
+    sequence(Feature::VmemToSaveexecHazard, |target| [buffer_load(1, 2), save_exec(target)], vm_vsrc());
     sequence(
         Feature::SmemToVectorWriteHazard,
         |_| [op(SLoadB32, s(4), [Operand::sgprs(0, 2)]), first_lane],

@@ -18,6 +18,7 @@ pub struct VmemToScalarWrite(Scalars);
 impl Rule for VmemToScalarWrite {
     fn applies(target: Target) -> bool {
         target.has_feature(Feature::VmemToScalarWriteHazard)
+            || target.has_feature(Feature::VmemToSaveexecHazard)
     }
 
     #[inline]

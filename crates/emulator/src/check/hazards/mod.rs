@@ -60,6 +60,8 @@ const RULES: &[(Feature, When, Step)] = &[
     (Feature::ReadSgprHazard, When::Always, |past, next| past.sgpr_read.step(next)),
     (Feature::NggLaunchHazard, When::Always, |past, next| past.launch.step(next)),
     (Feature::ExportPriorityBug, When::Always, |past, next| past.priority.step(next)),
+    // Last, since it may be tolerated and must hide no other fault.
+    (Feature::VmemToSaveexecHazard, When::Always, |past, next| past.rdna1.vmem_to_saveexec(next)),
 ];
 
 /// What the rules remember of the instructions that a wave has executed.
@@ -111,12 +113,16 @@ impl<'code> Hazards<'code> {
         if self.follows_pipeline {
             self.past.forwarding.apply_waits(next);
         }
-        self.steps.iter().try_for_each(|step| step(&mut self.past, next))?;
+        // Every rule records the instruction, since the run may go on after a fault.
+        let mut verdict = Ok(());
+        for step in &self.steps {
+            verdict = verdict.and(step(&mut self.past, next));
+        }
         if self.follows_pipeline {
             self.past.forwarding.record(next);
         }
         self.past.previous = Some(next);
-        next.erratum.as_deref().cloned().map_or(Ok(()), Err)
+        verdict.and_then(|()| next.erratum.as_deref().cloned().map_or(Ok(()), Err))
     }
 }
 

@@ -36,11 +36,20 @@ impl Rdna1 {
                 }
             }
         }
+        let named = next.writes.scalar & if next.is(Class::IMPLIES_EXEC) { !EXEC_SET } else { u128::MAX };
         forbid(
-            next.is(Class::SALU | Class::SMEM)
-                && self.read_by_memory.iter().any(|read| read & next.writes.scalar != 0),
+            next.is(Class::SALU | Class::SMEM) && self.read_by_memory.iter().any(|read| read & named != 0),
             Feature::VmemToScalarWriteHazard,
             "a scalar instruction overwrites what vector memory or LDS has yet to read",
+        )
+    }
+
+    /// It goes by what `vmem_to_scalar_write` has recorded.
+    pub fn vmem_to_saveexec(&self, next: &Effects) -> Result<(), Fault> {
+        forbid(
+            next.class.contains(Class::SALU | Class::IMPLIES_EXEC) && self.read_by_memory != [0; 3],
+            Feature::VmemToSaveexecHazard,
+            "a scalar instruction narrows EXEC, which vector memory or LDS has yet to read",
         )
     }
 
