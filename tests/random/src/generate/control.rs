@@ -270,6 +270,7 @@ impl Writer<'_> {
         for value in [counter, next] {
             self.scope.results.push(Known { value, class: Class::WORD, uniform: true });
         }
+        self.context.counter = Some(counter);
         let tests_first = self.chance(40);
         let mut breaks = Vec::new();
         if tests_first {
@@ -333,14 +334,24 @@ impl Writer<'_> {
         }
         let uniform = self.chance(25);
         let mut condition = self.condition(uniform);
-        if label.is_none_or(|label| label == 0) {
+        // Most conditions are the same on every trip.
+        if let Some(counter) = self.context.counter.filter(|_| !uniform && self.chance(40)) {
+            let trip = self.trip_bound(false, false);
+            condition = self.code.icmp(IntCond::Eq, counter, trip);
+        } else if label.is_none_or(|label| label == 0) {
             let rarely = self.uniformly(uniform, |writer| writer.opaque_condition(25));
             condition = self.code.op(Op::And, &[condition, rarely]);
         }
         let (head, outer) = (self.head(), self.nest(uniform, false));
         let [leaves, stays] = self.branch(condition);
         let size = if self.chance(50) { self.below(12) } else { 0 };
-        let leaves = self.arm(leaves, size);
+        let mut leaves = self.arm(leaves, size);
+        // Only an operation across lanes shows whether those that leave on different trips are kept apart.
+        if size > 0 && self.has(Features::SUBGROUP) && !self.context.unconverged {
+            self.meet(&[leaves]);
+            self.wave_statement();
+            leaves = self.jump();
+        }
         // SPIR-V lets a branch break or continue without a merge block.
         let has_merge = !self.shared.is_spirv || size > 0 || label.is_none() || self.chance(50);
         match label {

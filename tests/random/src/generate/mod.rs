@@ -74,6 +74,8 @@ struct Context {
     unconverged: bool,
     depth: u32,
     divergent_loops: u32,
+    /// Of the innermost loop.
+    counter: Option<Value>,
     /// An estimate of how often this point runs.
     repeats: u32,
 }
