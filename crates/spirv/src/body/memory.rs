@@ -6,7 +6,7 @@ use wavesmith_ir::limits::MAX_ACCESS_VALUES;
 use wavesmith_ir::op::{Access, BufferAccess, IntCond, MemFlags, Space, StageOp};
 use wavesmith_ir::{Op as Ir, Type, Value};
 
-use super::pointer::{Base, Layout, Place, Pointer};
+use super::pointer::{Base, OffsetUnit, Place, Pointer};
 use crate::binary::Instruction;
 use crate::code::{Run, Scalars};
 use crate::error::{Result, invalid, known_bits, require};
@@ -172,7 +172,7 @@ impl Reader<'_> {
         Ok(fields)
     }
 
-    fn collect_fields(&mut self, layout: Layout, place: Place, fields: &mut Fields) -> Result<()> {
+    fn collect_fields(&mut self, layout: OffsetUnit, place: Place, fields: &mut Fields) -> Result<()> {
         let data = self.types[place.ty];
         self.work += 1;
         match data.kind {
@@ -205,10 +205,10 @@ impl Reader<'_> {
         self.settle()?;
         match data.kind {
             Kind::Struct { count, .. } => (0..count as usize).try_fold(0, |end: u64, index| {
-                Ok(end.max(self.explicit_size(self.member(Layout::Explicit, place, index)?)?))
+                Ok(end.max(self.explicit_size(self.member(OffsetUnit::Explicit, place, index)?)?))
             }),
             Kind::Vector(..) | Kind::Matrix(..) | Kind::Array(..) => {
-                let (first, stride, count) = self.elements(Layout::Explicit, place)?;
+                let (first, stride, count) = self.elements(OffsetUnit::Explicit, place)?;
                 Ok(self.explicit_size(first)?.saturating_add(stride * u64::from(count.saturating_sub(1))))
             }
             _ => Ok(place.offset + data.size),

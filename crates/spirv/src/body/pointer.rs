@@ -40,7 +40,7 @@ pub enum Base {
 
 /// What an offset counts.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Layout {
+pub enum OffsetUnit {
     Scalars,
     Descriptors,
     /// Bytes, in our own layout.
@@ -74,7 +74,7 @@ pub struct Dynamic {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Pointer {
     pub base: Base,
-    pub layout: Layout,
+    pub layout: OffsetUnit,
     /// Of the base, in bytes.
     pub align: u32,
     pub place: Place,
@@ -82,7 +82,7 @@ pub struct Pointer {
 }
 
 impl Pointer {
-    pub fn new(base: Base, layout: Layout, ty: TypeId, align: u32, marks: Marks) -> Pointer {
+    pub fn new(base: Base, layout: OffsetUnit, ty: TypeId, align: u32, marks: Marks) -> Pointer {
         let place = Place { ty, offset: 0, marks, matrix_stride: 0, component_stride: 0 };
         Pointer { base, layout, align, place, dynamic: None }
     }
@@ -171,7 +171,7 @@ impl Reader<'_> {
                 // What one pointer cannot write, another may.
                 Pointer::new(
                     Base::Memory(Space::Global, first),
-                    Layout::Explicit,
+                    OffsetUnit::Explicit,
                     pointee,
                     1,
                     marks | Marks::ALIASED,
@@ -179,7 +179,7 @@ impl Reader<'_> {
             }
             StorageClass::Workgroup => new(Base::Memory(Space::Lds, first), self.variables.shared_layout()),
             StorageClass::StorageBuffer | StorageClass::Uniform => {
-                let mut pointer = new(Base::Buffer(self.code.array(run.part(0, 4))), Layout::Explicit);
+                let mut pointer = new(Base::Buffer(self.code.array(run.part(0, 4))), OffsetUnit::Explicit);
                 pointer.dynamic = Some(Dynamic { value: self.code.at(run, 4), step: 1, greatest: 0 });
                 // Which variable it came from is lost.
                 pointer.place.marks |=
@@ -227,15 +227,15 @@ impl Reader<'_> {
     }
 
     /// One member of a struct.
-    pub(super) fn member(&self, layout: Layout, place: Place, index: usize) -> Result<Place> {
+    pub(super) fn member(&self, layout: OffsetUnit, place: Place, index: usize) -> Result<Place> {
         let Some(member) = self.types.members(place.ty).get(index) else {
             return invalid(format_args!("the struct has no member {index}"));
         };
         let decorations = self.annotations.get(member.decorations);
         let offset = match (layout, decorations.offset) {
-            (Layout::Natural, _) => member.offset,
-            (Layout::Explicit, Some(offset)) => offset.into(),
-            (Layout::Explicit, None) => return invalid("a member of a block has no Offset"),
+            (OffsetUnit::Natural, _) => member.offset,
+            (OffsetUnit::Explicit, Some(offset)) => offset.into(),
+            (OffsetUnit::Explicit, None) => return invalid("a member of a block has no Offset"),
             _ => member.first_scalar,
         };
         Ok(Place {
@@ -248,18 +248,18 @@ impl Reader<'_> {
     }
 
     /// The first element of a vector, matrix or array, the distance between elements, and their number.
-    pub(super) fn elements(&self, layout: Layout, place: Place) -> Result<(Place, u64, u32)> {
+    pub(super) fn elements(&self, layout: OffsetUnit, place: Place) -> Result<(Place, u64, u32)> {
         let outer = &self.types[place.ty];
         let Some((ty, count)) = outer.elements() else {
             return invalid("it indexes what is not a composite");
         };
         let (mut first, bytes) = (Place { ty, ..place }, stored_width(outer.width).bytes());
         let stride = match (layout, outer.kind) {
-            (Layout::Scalars, _) => self.types[ty].scalars,
-            (Layout::Natural, _) => self.types[ty].size,
-            (Layout::Descriptors, _) => self.descriptor_count(ty).1.unwrap_or(0).into(),
-            (Layout::Explicit, Kind::Vector(..)) => place.component_stride.max(bytes).into(),
-            (Layout::Explicit, Kind::Matrix(..)) => {
+            (OffsetUnit::Scalars, _) => self.types[ty].scalars,
+            (OffsetUnit::Natural, _) => self.types[ty].size,
+            (OffsetUnit::Descriptors, _) => self.descriptor_count(ty).1.unwrap_or(0).into(),
+            (OffsetUnit::Explicit, Kind::Vector(..)) => place.component_stride.max(bytes).into(),
+            (OffsetUnit::Explicit, Kind::Matrix(..)) => {
                 require(place.matrix_stride != 0, "a matrix in a block has no MatrixStride")?;
                 if place.marks.contains(Marks::ROW_MAJOR) {
                     first.component_stride = place.matrix_stride;
@@ -268,7 +268,7 @@ impl Reader<'_> {
                     place.matrix_stride.into()
                 }
             }
-            (Layout::Explicit, _) => match self.annotations.get(outer.decorations).array_stride {
+            (OffsetUnit::Explicit, _) => match self.annotations.get(outer.decorations).array_stride {
                 Some(stride) => stride.into(),
                 None => return invalid("an array in a block has no ArrayStride"),
             },
@@ -308,7 +308,7 @@ impl Reader<'_> {
         let index = self.code.resize(index, if is_wide { Type::B64 } else { Type::B32 }, signed);
         if let Some(index) = self.code.func.as_constant(index) {
             // An index out of range is undefined, but valid; registers beyond the variable's do not exist.
-            let index = if pointer.layout == Layout::Scalars { index.min(last) } else { index };
+            let index = if pointer.layout == OffsetUnit::Scalars { index.min(last) } else { index };
             pointer.place.offset = first.offset.wrapping_add(index.wrapping_mul(stride));
             return Ok(());
         }
@@ -330,9 +330,9 @@ impl Reader<'_> {
     /// The distance between the objects that a pointer of type `ty` steps over.
     fn pointer_stride(&self, pointer: &Pointer, ty: TypeId) -> Result<u64> {
         match (pointer.layout, self.annotations.get(self.types[ty].decorations).array_stride) {
-            (Layout::Natural, _) => Ok(self.types[pointer.place.ty].size),
-            (Layout::Explicit, Some(stride)) => Ok(stride.into()),
-            (Layout::Descriptors, _) => Ok(1),
+            (OffsetUnit::Natural, _) => Ok(self.types[pointer.place.ty].size),
+            (OffsetUnit::Explicit, Some(stride)) => Ok(stride.into()),
+            (OffsetUnit::Descriptors, _) => Ok(1),
             _ => invalid("its pointer's type has no ArrayStride"),
         }
     }

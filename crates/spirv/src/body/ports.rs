@@ -10,7 +10,7 @@ use wavesmith_ir::shader::{MAX_LOCATIONS, ShaderStage};
 use wavesmith_ir::{Flags, Op as Ir, Terminator, Type, Value, ValueList};
 
 use super::control::Site;
-use super::pointer::{Base, Layout, Pointer};
+use super::pointer::{Base, OffsetUnit, Pointer};
 use super::registers::Variable;
 use super::variables::Declaration;
 use crate::binary::Instruction;
@@ -82,7 +82,7 @@ impl Reader<'_> {
         cursor.apply(&decorations, Marks::empty());
         let is_input = variable.class == StorageClass::Input;
         self.add_ports(variable.ty, &mut cursor, is_input && self.is_fragment())?;
-        let new = |base| Pointer::new(base, Layout::Scalars, variable.ty, 1, Marks::empty());
+        let new = |base| Pointer::new(base, OffsetUnit::Scalars, variable.ty, 1, Marks::empty());
         if is_input {
             return Ok(new(Base::Input(first as u32)));
         }

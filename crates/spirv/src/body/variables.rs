@@ -12,7 +12,7 @@ use wavesmith_ir::shader::{Resource, ResourceKind, ShaderStage};
 use wavesmith_ir::{Block, Builder, Function, Global, GlobalId, Op as Ir, SlotData, Type, Value};
 
 use super::control::Site;
-use super::pointer::{Base, Layout, Pointer};
+use super::pointer::{Base, OffsetUnit, Pointer};
 use super::ports::Ports;
 use super::registers::{Name, Variable};
 use crate::binary::Instruction;
@@ -55,8 +55,8 @@ pub struct Variables {
 }
 
 impl Variables {
-    pub(super) fn shared_layout(&self) -> Layout {
-        if self.shared_blocks.is_some() { Layout::Explicit } else { Layout::Natural }
+    pub(super) fn shared_layout(&self) -> OffsetUnit {
+        if self.shared_blocks.is_some() { OffsetUnit::Explicit } else { OffsetUnit::Natural }
     }
 }
 
@@ -107,7 +107,7 @@ impl Reader<'_> {
             StorageClass::Workgroup => self.shared_variable(variable)?,
             StorageClass::PushConstant => {
                 let pointer =
-                    Pointer::new(Base::PushConstants, Layout::Explicit, variable.ty, 4, Marks::empty());
+                    Pointer::new(Base::PushConstants, OffsetUnit::Explicit, variable.ty, 4, Marks::empty());
                 let bytes = self.explicit_size(pointer.place)?;
                 within(bytes, u16::MAX.into(), "the size of the push constants")?;
                 self.interface.push_constant_bytes = self.interface.push_constant_bytes.max(bytes as u32);
@@ -148,7 +148,7 @@ impl Reader<'_> {
         let data = self.types[variable.ty];
         let new = |base, layout, align| Pointer::new(base, layout, variable.ty, align, Marks::empty());
         if data.scalars <= MAX_REGISTER_SCALARS && !(is_indexed && data.has_array) {
-            return Ok(new(Base::Registers(self.register_variable(variable)?), Layout::Scalars, 1));
+            return Ok(new(Base::Registers(self.register_variable(variable)?), OffsetUnit::Scalars, 1));
         }
         let only_value = match variable.initializer {
             initializer if !is_written => initializer,
@@ -158,12 +158,12 @@ impl Reader<'_> {
             only_value.filter(|&id| self.is_module_value(id) && self.ids.get(id).ty == variable.ty)
             && let Some(table) = self.table(id)?
         {
-            return Ok(new(self.base_of(table), Layout::Natural, WIDE_ALIGN));
+            return Ok(new(self.base_of(table), OffsetUnit::Natural, WIDE_ALIGN));
         }
         self.count_data(data.size)?;
         let slot = self.code.func.slots.push(SlotData { size: data.size as u32, align: data.align.max(4) });
         let address = self.code.op(Ir::SlotAddr(slot), &[]);
-        let pointer = new(Base::Memory(Space::Private, address), Layout::Natural, data.align.max(4));
+        let pointer = new(Base::Memory(Space::Private, address), OffsetUnit::Natural, data.align.max(4));
         if variable.initializer.is_some() {
             let initial = self.initial_value(variable)?;
             self.store(pointer, initial, Default::default())?;
@@ -194,7 +194,7 @@ impl Reader<'_> {
         let value = self.operand(id)?;
         let size = self.types[value.ty].size;
         self.count_data(size)?;
-        let whole = Pointer::new(Base::PushConstants, Layout::Natural, value.ty, 1, Marks::empty());
+        let whole = Pointer::new(Base::PushConstants, OffsetUnit::Natural, value.ty, 1, Marks::empty());
         let mut bytes = vec![0; size as usize];
         for (field, &scalar) in self.fields(&whole)?.iter().zip(self.code.get(value.run)) {
             let Some(bits) = self.code.func.as_constant(scalar) else { return Ok(None) };
@@ -214,7 +214,7 @@ impl Reader<'_> {
         require(self.interface.stage == ShaderStage::Compute, "only a compute shader has shared memory")?;
         let data = self.types[variable.ty];
         let is_block = self.is_block(variable.ty);
-        let layout = if is_block { Layout::Explicit } else { Layout::Natural };
+        let layout = if is_block { OffsetUnit::Explicit } else { OffsetUnit::Natural };
         let mut pointer = Pointer::new(Base::PushConstants, layout, variable.ty, WIDE_ALIGN, Marks::empty());
         // A size of 0 would ask for dynamic shared memory.
         let size = if is_block { self.explicit_size(pointer.place)? } else { data.size }.max(1);
@@ -323,7 +323,7 @@ impl Reader<'_> {
             uses_fmask,
         });
         self.variables.resources.push(ResourceState { marks, loaded: None });
-        Ok(Pointer::new(base, Layout::Descriptors, variable.ty, 1, marks))
+        Ok(Pointer::new(base, OffsetUnit::Descriptors, variable.ty, 1, marks))
     }
 
     /// A parameter may be coherent or volatile where its argument is not.
@@ -343,7 +343,7 @@ impl Reader<'_> {
         {
             let descriptor = self.descriptor(pointer, resource, pointer.place.offset);
             let (base, place) = (Base::Buffer(self.code.array(descriptor)), pointer.place);
-            *pointer = Pointer::new(base, Layout::Explicit, place.ty, WIDE_ALIGN, place.marks);
+            *pointer = Pointer::new(base, OffsetUnit::Explicit, place.ty, WIDE_ALIGN, place.marks);
         }
     }
 

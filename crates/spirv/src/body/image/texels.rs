@@ -9,7 +9,7 @@ use wavesmith_ir::{Op as Ir, Type, Value};
 use super::{Extras, Image, Texels};
 use crate::binary::Instruction;
 use crate::body::atomics::Action;
-use crate::body::pointer::{Base, Layout, Pointer, Texel};
+use crate::body::pointer::{Base, OffsetUnit, Pointer, Texel};
 use crate::code::{Run, Scalars};
 use crate::error::{Result, require};
 use crate::module::decorations::Marks;
@@ -167,7 +167,7 @@ impl Reader<'_> {
         let image = self.image_of(pointer.place.ty, descriptors)?;
         let (coordinates, sample) = (self.widened(inst.word(1)?, Class::Int)?, self.dword(inst, 2)?);
         let texel = Texel { image: descriptors, image_type: pointer.place.ty, coordinates, sample };
-        Ok(Pointer::new(Base::Texel(texel), Layout::Scalars, image.ty.texel, 1, Marks::empty()))
+        Ok(Pointer::new(Base::Texel(texel), OffsetUnit::Scalars, image.ty.texel, 1, Marks::empty()))
     }
 
     pub(in crate::body) fn texel_atomic(
