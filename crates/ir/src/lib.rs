@@ -5,6 +5,7 @@
 //! Pointers are integers, and the address space belongs to the access. Blocks have parameters instead of
 //! phis. Constants are interned values that stand in no block.
 
+pub mod algebra;
 pub mod analysis;
 mod builder;
 pub mod fold;

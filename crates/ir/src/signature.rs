@@ -190,6 +190,12 @@ record! {
 }
 
 impl Attributes {
+    /// The most lanes in a workgroup.
+    pub fn workgroup_lanes(&self) -> u32 {
+        let exact = self.workgroup_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
+        exact.or(self.max_workgroup_size).unwrap_or(1024).max(1)
+    }
+
     /// The mode of arithmetic of this width.
     pub fn denormals(&self, ty: Type) -> Denormals {
         if ty == Type::B32 { self.f32_denormals } else { self.f16_f64_denormals }

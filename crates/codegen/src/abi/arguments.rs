@@ -1,6 +1,7 @@
 //! A kernel's arguments, as its metadata lists them.
 
 use wavesmith_elf::hsa::{self, Access, AddressSpace, ValueKind};
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::Space;
 use wavesmith_ir::{ArgAccess, ArgKind, ArgQualifiers, KernelArg, Op, Services};
 use wavesmith_isa::Feature;

@@ -228,7 +228,7 @@ impl Launch {
             args,
             kernarg_bytes,
             kernarg_align,
-            max_workgroup_size: dag.max_workgroup_size(),
+            max_workgroup_size: dag.attributes.workgroup_lanes(),
             required_workgroup_size: func.attributes.workgroup_size,
             uniform_workgroups: func.attributes.uniform_workgroups,
             kind: match func.attributes.role {
@@ -245,7 +245,7 @@ impl Launch {
 /// The lanes that must fit on one compute unit together.
 pub(crate) fn workgroup_size(dag: &Dag) -> u32 {
     match dag.convention {
-        Convention::Kernel | Convention::Compute => dag.max_workgroup_size(),
+        Convention::Kernel | Convention::Compute => dag.attributes.workgroup_lanes(),
         _ => dag.target.wave_size().lanes(),
     }
 }

@@ -5,6 +5,7 @@
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{IntCond, Space, SystemValue};
 use wavesmith_ir::{
     Block, Convention, Flags, Function, Inst, Location, Op, Terminator, Type, Value, ValueDef,
@@ -35,6 +36,7 @@ impl Dag {
     ) -> Result<()> {
         (self.target, self.convention, self.attributes) =
             (target, func.signature.convention, func.attributes);
+        self.attributes.wave_size = Some(target.wave_size().lanes());
         (self.phase, self.error) = (Phase::Build, None);
         self.blocks.clear();
         self.launch_values.clear();
@@ -161,7 +163,9 @@ impl Builder<'_> {
         };
         match value {
             _ if !is_given => dag.refuse(&format!("`{value}` in a {} shader", dag.convention), value.ty()),
-            _ if dag.possible_result(Op::System(value), Type::B32, Flags::empty(), &[]) == 0 => dag.u32(0),
+            _ if dag.compute_known(Op::System(value).into(), Type::B32, Flags::empty(), &[]).0 == 0 => {
+                dag.u32(0)
+            }
             WaveSize => dag.u32(dag.target.wave_size().lanes()),
             FixedLdsSize => dag.u32(self.layout.lds_bytes),
             LaneId | WaveId => dag.typed(Op::System(value), Type::B32, &[]),

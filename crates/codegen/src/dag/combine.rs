@@ -4,6 +4,7 @@
 //! and that multiplies are fused into adds where the flags allow. Use counts are fresh afterwards.
 
 use cranelift_entity::EntityRef;
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::IntCond;
 use wavesmith_ir::{Denormals, Flags, Op, Type};
 use wavesmith_isa::{Feature, Opcode};

@@ -1,6 +1,7 @@
 //! Makes nodes. Each is simplified first, shared with an equal one of its block, and in the legalising phase
 //! replaced by legal ones, so what comes back need not be the operation that was asked for.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{Effect, FloatCond, IntCond, SystemValue};
 use wavesmith_ir::{Flags, Op, Type, fold};
 
@@ -10,6 +11,10 @@ use crate::Error;
 impl Dag {
     /// Adds a node that stands in no block, exactly as given.
     pub(super) fn floating(&mut self, kind: Kind, ty: Type, flags: Flags, args: &[Node]) -> Node {
+        self.add(kind, ty, flags, args, self.compute_known(kind, ty, flags, args))
+    }
+
+    fn add(&mut self, kind: Kind, ty: Type, flags: Flags, args: &[Node], known: (u64, u32)) -> Node {
         let start = self.pool.len() as u32;
         self.pool.extend(args.iter().copied());
         self.nodes.push(NodeData {
@@ -21,7 +26,7 @@ impl Dag {
             block: self.block,
             loc: self.loc,
             uses: 0,
-            known: self.compute_known(kind, ty, flags, args),
+            known,
             args: (start, self.pool.len() as u32),
             replacement: self.nodes.next_key(),
         })
@@ -53,11 +58,14 @@ impl Dag {
     /// Any node with at most one result.
     pub(super) fn make(&mut self, kind: impl Into<Kind>, ty: Type, flags: Flags, args: &[Node]) -> Node {
         let kind = kind.into();
-        if let Some(simpler) = self.simplify(kind, ty, flags, args) {
+        let known = self.compute_known(kind, ty, flags, args);
+        if let Some(simpler) = self.simplify(kind, ty, flags, args, known.0) {
             return simpler;
         }
         if self.phase == Phase::Build {
-            return self.push(kind, ty, flags, args);
+            let node = self.add(kind, ty, flags, args, known);
+            self.order.push(node);
+            return node;
         }
         let is_pure = !matches!(kind, Kind::Op(op) if op.effect() != Effect::Pure);
         let key = (is_pure && (1..=3).contains(&args.len()))
@@ -79,20 +87,6 @@ impl Dag {
         self.error
             .get_or_insert(Error::unsupported(format!("{} has no {what}", self.target.name()), self.loc));
         self.undef(ty)
-    }
-
-    pub(super) fn constant(&mut self, ty: Type, bits: u64) -> Node {
-        let bits = bits & ty.mask();
-        if let Some(&node) = self.constants.get(&(ty, bits)) {
-            return node;
-        }
-        let node = self.floating(Kind::Const(bits), ty, Flags::empty(), &[]);
-        self.constants.insert((ty, bits), node);
-        node
-    }
-
-    pub(super) fn undef(&mut self, ty: Type) -> Node {
-        self.floating(Kind::Undef, ty, Flags::empty(), &[])
     }
 
     pub(super) fn u32(&mut self, value: u32) -> Node {
@@ -117,28 +111,9 @@ impl Dag {
         self.launch_value(Op::System(value).into(), value.ty())
     }
 
-    /// An operation whose type follows from its operands.
-    pub(super) fn op(&mut self, op: Op, args: &[Node]) -> Node {
-        self.flagged(op, Flags::empty(), args)
-    }
-
-    pub(super) fn flagged(&mut self, op: Op, flags: Flags, args: &[Node]) -> Node {
-        self.make(op, op.result_type(|index| self.ty(args[index])), flags, args)
-    }
-
     /// An operation with a result type of its own, such as a conversion.
     pub(super) fn typed(&mut self, kind: impl Into<Kind>, ty: Type, args: &[Node]) -> Node {
         self.make(kind, ty, Flags::empty(), args)
-    }
-
-    /// `value op constant`, where the constant has the type that `op` takes there.
-    pub(super) fn op_imm(&mut self, op: Op, value: Node, constant: u64) -> Node {
-        let constant = self.constant(if op.is_shift() { Type::B32 } else { self.ty(value) }, constant);
-        self.op(op, &[value, constant])
-    }
-
-    pub(super) fn not(&mut self, value: Node) -> Node {
-        self.op_imm(Op::Xor, value, u64::MAX)
     }
 
     pub(super) fn icmp(&mut self, cond: IntCond, a: Node, b: Node) -> Node {
@@ -151,15 +126,6 @@ impl Dag {
 
     pub(super) fn select(&mut self, condition: Node, if_true: Node, if_false: Node) -> Node {
         self.op(Op::Select, &[condition, if_true, if_false])
-    }
-
-    /// Truncates or extends an integer.
-    pub(super) fn resize(&mut self, value: Node, ty: Type, signed: bool) -> Node {
-        match self.ty(value).cmp(&ty) {
-            std::cmp::Ordering::Equal => value,
-            std::cmp::Ordering::Greater => self.typed(Op::Trunc, ty, &[value]),
-            std::cmp::Ordering::Less => self.typed(if signed { Op::SExt } else { Op::ZExt }, ty, &[value]),
-        }
     }
 
     /// The low dword of `value`. Above a narrow value's own bits it holds anything.

@@ -8,14 +8,13 @@
 //! A phase visits the nodes in that order and may replace each. Every user comes later, so when the phase reaches
 //! it, it takes the new operand and its bit is set again, in either direction, and so on through its own users.
 
-mod bits;
+mod algebra;
 mod build;
 mod combine;
 mod expand;
 mod legalize;
 mod make;
 mod print;
-mod simplify;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -32,7 +31,6 @@ use wavesmith_isa::{Processor, Reg, Target};
 use crate::Error;
 use crate::mir::Plan;
 use crate::structurize::Variance;
-use bits::Known;
 pub(crate) use legalize::identity;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -83,7 +81,8 @@ pub struct NodeData {
     pub loc: SourceLoc,
     /// Uses by live nodes, as of the last `count_uses`.
     pub uses: u32,
-    known: Known,
+    /// The bits that may be set, and the width of a signed integer that holds it.
+    known: (u64, u32),
     args: (u32, u32),
     /// Itself, unless a phase has replaced it.
     replacement: Node,
@@ -124,6 +123,8 @@ pub struct Dag {
     block: Block,
     loc: SourceLoc,
     phase: Phase,
+    /// How many rules of algebra are under way.
+    depth: u32,
     error: Option<Error>,
 }
 
@@ -152,6 +153,7 @@ impl Default for Dag {
             block: Block::default(),
             loc: SourceLoc::default(),
             phase: Phase::Build,
+            depth: 0,
             error: None,
         }
     }
@@ -179,10 +181,6 @@ impl Dag {
         Node(node.0 + 1 + index as u32)
     }
 
-    pub fn ty(&self, node: Node) -> Type {
-        self[node].ty
-    }
-
     pub fn is_divergent(&self, node: Node) -> bool {
         self[node].divergent
     }
@@ -193,21 +191,6 @@ impl Dag {
 
     pub fn op_of(&self, node: Node) -> Option<Op> {
         if let Kind::Op(op) = self[node].kind { Some(op) } else { None }
-    }
-
-    pub fn as_constant(&self, node: Node) -> Option<u64> {
-        if let Kind::Const(bits) = self[node].kind { Some(bits) } else { None }
-    }
-
-    /// The operands of `node`, if it is `op`.
-    pub fn matching<const N: usize>(&self, node: Node, op: Op) -> Option<[Node; N]> {
-        if self[node].kind == Kind::Op(op) { self.args(node).try_into().ok() } else { None }
-    }
-
-    /// The first operand of `node` and its constant second one, if it is `op`.
-    pub fn matching_imm(&self, node: Node, op: Op) -> Option<(Node, u64)> {
-        let [value, constant] = self.matching(node, op)?;
-        Some((value, self.as_constant(constant)?))
     }
 
     /// Whether `node` is used or has an effect, as of the last `count_uses`.

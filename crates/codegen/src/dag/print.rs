@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::text::to_text;
 
 use super::{Dag, Kind, Node};

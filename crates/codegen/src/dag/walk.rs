@@ -92,7 +92,7 @@ impl Dag {
 
     fn simplify_node(&mut self, node: Node) -> Option<Node> {
         let data = self[node];
-        self.simplify(data.kind, data.ty, data.flags, &self.operands(node))
+        self.simplify(data.kind, data.ty, data.flags, &self.operands(node), data.known.0)
     }
 
     /// A copy of the operands, to hold while making nodes.

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::SystemValue;
 use wavesmith_ir::{Flags, Op};
 use wavesmith_isa::Space;

@@ -1,5 +1,6 @@
 //! Pure operations, and the modifiers that their operands and results fold into.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::Packed;
 use wavesmith_ir::{Denormals, Flags, Op, Type};
 use wavesmith_isa::{Extension, Modifiers, Omod, Opcode, OpcodeFlags, ValueType};

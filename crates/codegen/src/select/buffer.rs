@@ -1,5 +1,6 @@
 //! Accesses through a buffer descriptor.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{BufferAccess, BufferFormat};
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::{Access, AccessKind, Feature, Half, Memory, ModifierFlags, Modifiers, Opcode, Space};

@@ -1,6 +1,7 @@
 //! Conditions. Each is a lane mask; a uniform one is also put in SCC, right before each use of it there.
 
 use cranelift_entity::EntityRef;
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{FloatCond, IntCond};
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::Opcode::{self, *};

@@ -2,6 +2,7 @@
 //! over its values compares two dwords and loads it on the scalar unit.
 
 use wavesmith_ir::Op;
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::Space;
 
 use super::Selector;

@@ -3,6 +3,7 @@
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use wavesmith_ir::Type;
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_isa::{Modifiers, Opcode, OperandClass, OperandInfo, ValueType};
 
 use super::Selector;

@@ -1,5 +1,6 @@
 //! Instructions that do the work of two or three nodes.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::{Flags, Op, Type};
 use wavesmith_isa::Opcode::{self, *};
 

@@ -1,5 +1,6 @@
 //! Image instructions.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{ImageAccess, ImageFlags, ImageKind};
 use wavesmith_ir::{Convention, Type};
 use wavesmith_isa::{Dim, Feature, ModifierFlags, Modifiers};

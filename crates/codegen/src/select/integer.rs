@@ -1,6 +1,7 @@
 //! Integer arithmetic: on the scalar unit when it is uniform, else on the vector unit.
 
 use cranelift_entity::EntityRef;
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::Opcode::{self, *};
 use wavesmith_isa::{Feature, Modifiers};

@@ -1,6 +1,7 @@
 //! Loads, stores and atomics through an address.
 
 use cranelift_entity::EntityRef;
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{self as ir, AtomicOp, BufferFormat, MemFlags, Ordering};
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::{Access, AccessKind, Feature, Memory, ModifierFlags, Modifiers, Opcode, Space};

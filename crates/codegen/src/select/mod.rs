@@ -23,6 +23,7 @@ mod sync;
 mod wave;
 
 use cranelift_entity::EntityRef;
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::Effect;
 use wavesmith_ir::{Op, SourceLoc, Type};
 

@@ -1,5 +1,6 @@
 //! Instructions that read a byte or a half of a register, and so save the one that would extract it.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::{Denormals, Op, Type};
 use wavesmith_isa::{Extension, Feature, Format, Modifiers, Omod, Opcode, Sdwa, Select};
 

@@ -3,6 +3,7 @@
 //! A rule emits its instructions and gives their result, or emits nothing and gives `None`. The first that gives a
 //! result wins. So scalar rules stand before vector ones, and those that cover several nodes before the tables.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::Modifiers;
 

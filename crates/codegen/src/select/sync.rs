@@ -132,7 +132,7 @@ impl Selector<'_> {
     /// Whether the workgroup has only this wave.
     fn is_lone_wave(&self) -> bool {
         let is_compute = matches!(self.dag.convention, Convention::Kernel | Convention::Compute);
-        is_compute && self.dag.max_workgroup_size() <= self.func.target.wave_size().lanes()
+        is_compute && self.dag.attributes.workgroup_lanes() <= self.func.target.wave_size().lanes()
     }
 
     fn barrier(&mut self) {

@@ -1,5 +1,6 @@
 //! Operations that read other lanes, or decide which lanes run.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op as ir;
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::Opcode::*;

@@ -2,6 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::{Block, Edge, Function, Op, Terminator, Value, ValueDef};
 
 use super::Walk;
@@ -87,7 +88,7 @@ impl Walk<'_> {
     fn select_arguments(&mut self, condition: Value, edges: [Edge; 2]) -> Edge {
         for index in 0..edges[0].args.len() {
             let [a, b] = edges.map(|edge| self.func.resolve(self.func[edge.args][index]));
-            self.func[edges[0].args][index] = self.emit(Op::Select, &[condition, a, b]);
+            self.func[edges[0].args][index] = self.op(Op::Select, &[condition, a, b]);
         }
         edges[0]
     }
@@ -107,7 +108,7 @@ impl Walk<'_> {
                     .filter(|&arg| arg != param)
             };
             let mut defined = args().filter(|&arg| !self.is_undef(arg));
-            let only = defined.next().unwrap_or(self.func.undef(self.func.ty(param)));
+            let only = defined.next().unwrap_or(self.func.undef(self.ty(param)));
             // Beside an undefined argument, only a constant is sure to be available on every path.
             let is_available = !matches!(self.func.def(only), ValueDef::Result(_) | ValueDef::Param(_))
                 || args().all(|arg| arg == only);
@@ -115,8 +116,8 @@ impl Walk<'_> {
                 drop(defined);
                 self.replace(param, only);
             } else {
-                let possible = args().fold(0, |bits, arg| bits | self.possible(arg));
-                self.state.zeros[param.index()] = !possible;
+                let possible = args().fold(0, |bits, arg| bits | self.possible_bits(arg));
+                self.state.possible[param.index()] = possible;
             }
         }
         self.graph.retain_params(self.func, block, |func, param| func.resolve(param) == param)

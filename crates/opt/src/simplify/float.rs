@@ -1,12 +1,14 @@
-//! Algebra of floats. A rule that can change a result asks for the flag that allows it.
+//! Algebra of floats and conversions. A rule that can change a result asks for the flag that allows it.
 
+use wavesmith_ir::algebra::{ValueGraph, fold_into_choice};
+use wavesmith_ir::op::FloatCond;
 use wavesmith_ir::{Flags, Op, Type, Value, fold};
 
 use super::{Node, Walk};
 
 impl Walk<'_> {
     fn float_of(&self, value: Value) -> Option<f64> {
-        self.constant_of(value).map(|bits| fold::float_value(self.func.ty(value), bits))
+        self.as_constant(value).map(|bits| fold::float_value(self.ty(value), bits))
     }
 
     fn is_result_of_arithmetic(&self, value: Value) -> bool {
@@ -28,18 +30,23 @@ impl Walk<'_> {
         use Op::*;
         let (op, [a, b, _]) = (node.op, node.args);
         match op {
+            FConvert | SToF | UToF | FToS | FToU => self.convert(node),
+            FCmp(cond @ (FloatCond::False | FloatCond::True)) => {
+                Some(self.constant(node.ty, (cond == FloatCond::True).into()))
+            }
+            FCmp(_) => fold_into_choice(self, node),
             FAdd | FSub => self.float_sum(node),
             FMul => self.float_product(node),
             FDiv => self.float_quotient(node),
             Fma | FMulAdd => self.fused(node),
-            FNeg => self.operands(a, FNeg).map(|[x]| x),
+            FNeg => self.matching(a, FNeg).map(|[x]| x),
             FAbs => match self.source(a)? {
-                (FNeg | FAbs | CopySign, &[x, ..]) => Some(self.emit(FAbs, &[x])),
+                (FNeg | FAbs | CopySign, &[x, ..]) => Some(self.op(FAbs, &[x])),
                 _ => None,
             },
             FMin | FMax if a == b && self.may_pass_through(node, a) => Some(a),
             FMin | FMax => self.clamp(node),
-            Saturate => self.operands::<1>(a, Saturate).map(|_| a),
+            Saturate => self.matching::<1>(a, Saturate).map(|_| a),
             Canonicalize => self.is_result_of_arithmetic(a).then_some(a),
             Floor | Ceil | FTrunc | RoundEven | Round => {
                 matches!(self.source(a)?.0, Floor | Ceil | FTrunc | RoundEven | Round | SToF | UToF)
@@ -55,13 +62,33 @@ impl Walk<'_> {
         }
     }
 
+    fn convert(&mut self, node: Node) -> Option<Value> {
+        let (op, ty, a) = (node.op, node.ty, node.args[0]);
+        if let Some(chosen) = fold_into_choice(self, node) {
+            return Some(chosen);
+        }
+        match (op, self.source(a)?) {
+            (Op::FToS | Op::FToU, (Op::FTrunc, &[x])) => Some(self.cast(op, ty, x)),
+            (Op::SToF, (Op::SExt, &[x])) | (Op::UToF, (Op::ZExt, &[x])) if self.ty(x) == Type::B32 => {
+                Some(self.cast(op, ty, x))
+            }
+            // Widening loses nothing.
+            (Op::FConvert, (Op::FConvert, &[x])) if self.ty(x) == ty && ty < self.ty(a) => {
+                let loses_denormals = !fold::keeps_denormals(ty, &self.func.attributes)
+                    || ty == Type::B32 && !fold::keeps_denormals(Type::B64, &self.func.attributes);
+                (!loses_denormals).then_some(x)
+            }
+            _ => None,
+        }
+    }
+
     /// Folds the constants of `(x op c) op k`.
     fn reassociate(&mut self, node: Node) -> Option<Value> {
         let [a, b, _] = node.args;
         let flags = node.flags & self.flags_of(a);
-        let (x, inner) = self.with_constant(a, node.op).filter(|_| flags.contains(Flags::REASSOCIATE))?;
+        let (x, inner) = self.matching_imm(a, node.op).filter(|_| flags.contains(Flags::REASSOCIATE))?;
         let both =
-            fold::evaluate(node.op, node.ty, node.ty, &[inner, self.constant_of(b)?], &self.func.attributes)?;
+            fold::evaluate(node.op, node.ty, node.ty, &[inner, self.as_constant(b)?], &self.func.attributes)?;
         let value = fold::float_value(node.ty, both);
         let is_sensible = value.is_finite()
             && (value != 0.0 || node.op == Op::FAdd && flags.contains(Flags::NO_SIGNED_ZEROS));
@@ -73,13 +100,13 @@ impl Walk<'_> {
         let is_neutral =
             |bits: u64| bits == ty.sign_bit() || bits == 0 && flags.contains(Flags::NO_SIGNED_ZEROS);
         let opposite = if node.op == Op::FAdd { Op::FSub } else { Op::FAdd };
-        if let Some([x]) = self.operands(b, Op::FNeg) {
+        if let Some([x]) = self.matching(b, Op::FNeg) {
             return Some(self.flagged(opposite, flags, &[a, x]));
         }
-        match (node.op, self.constant_of(a), self.constant_of(b)) {
+        match (node.op, self.as_constant(a), self.as_constant(b)) {
             (Op::FSub, _, Some(k)) => Some(self.flagged_imm(Op::FAdd, flags, a, k ^ ty.sign_bit())),
             (Op::FSub, Some(k), _) if is_neutral(k) && self.may_pass_through(node, b) => {
-                Some(self.emit(Op::FNeg, &[b]))
+                Some(self.op(Op::FNeg, &[b]))
             }
             (Op::FSub, ..) if a == b && flags.contains(Flags::NO_NANS) => Some(self.constant(ty, 0)),
             (Op::FAdd, _, Some(k)) if is_neutral(k) && self.may_pass_through(node, a) => Some(a),
@@ -90,15 +117,15 @@ impl Walk<'_> {
 
     fn float_product(&mut self, node: Node) -> Option<Value> {
         let (flags, [a, b, _]) = (node.flags, node.args);
-        if let Some([x]) = self.operands(a, Op::FNeg) {
-            if let Some([y]) = self.operands(b, Op::FNeg) {
+        if let Some([x]) = self.matching(a, Op::FNeg) {
+            if let Some([y]) = self.matching(b, Op::FNeg) {
                 return Some(self.flagged(Op::FMul, flags, &[x, y]));
             }
-            return self.constant_of(b).map(|k| self.flagged_imm(Op::FMul, flags, x, k ^ node.ty.sign_bit()));
+            return self.as_constant(b).map(|k| self.flagged_imm(Op::FMul, flags, x, k ^ node.ty.sign_bit()));
         }
         match self.float_of(b)? {
             1.0 if self.may_pass_through(node, a) => Some(a),
-            -1.0 if self.may_pass_through(node, a) => Some(self.emit(Op::FNeg, &[a])),
+            -1.0 if self.may_pass_through(node, a) => Some(self.op(Op::FNeg, &[a])),
             0.0 if flags.contains(Flags::NO_NANS | Flags::NO_SIGNED_ZEROS) => Some(self.constant(node.ty, 0)),
             _ => self.reassociate(node),
         }
@@ -133,7 +160,7 @@ impl Walk<'_> {
     fn fused(&mut self, node: Node) -> Option<Value> {
         let (flags, [a, b, c]) = (node.flags, node.args);
         let ignores_zero_sign = flags.contains(Flags::NO_SIGNED_ZEROS);
-        match (self.float_of(b), self.constant_of(c)) {
+        match (self.float_of(b), self.as_constant(c)) {
             (Some(1.0), _) => Some(self.flagged(Op::FAdd, flags, &[a, c])),
             (Some(-1.0), _) => Some(self.flagged(Op::FSub, flags, &[c, a])),
             (Some(0.0), _)
@@ -151,12 +178,12 @@ impl Walk<'_> {
     /// A minimum and a maximum that clamp to 0..=1.
     fn clamp(&mut self, node: Node) -> Option<Value> {
         let [a, b, _] = node.args;
-        let one = Some(fold::float_bits(node.ty, 1.0)).filter(|_| self.constant_of(b).is_some())?;
+        let one = Some(fold::float_bits(node.ty, 1.0)).filter(|_| self.as_constant(b).is_some())?;
         let (inner_op, bounds) =
             if node.op == Op::FMin { (Op::FMax, (0, one)) } else { (Op::FMin, (one, 0)) };
-        let (x, inner) = self.with_constant(a, inner_op)?;
+        let (x, inner) = self.matching_imm(a, inner_op)?;
         // With the minimum first, NaN gives 1.
         let keeps_nan = node.op == Op::FMin || self.flags_of(a).contains(Flags::NO_NANS);
-        (keeps_nan && (inner, self.constant_of(b)?) == bounds).then(|| self.emit(Op::Saturate, &[x]))
+        (keeps_nan && (inner, self.as_constant(b)?) == bounds).then(|| self.op(Op::Saturate, &[x]))
     }
 }

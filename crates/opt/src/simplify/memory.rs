@@ -4,6 +4,7 @@
 //! see the same version. The set of active lanes has one too, which never outlasts a block.
 
 use cranelift_entity::EntityRef;
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{Access, Effect, Space, Spaces, SystemValue};
 use wavesmith_ir::{Flags, Function, Inst, Op, Type};
 
@@ -110,7 +111,7 @@ impl Walk<'_> {
     fn is_settled(&mut self, inst: Inst) -> bool {
         let args = self.func.args(inst);
         let Some(&first) = args.first() else { return false };
-        let known = match (self.func[inst].op, self.constant_of(first)) {
+        let known = match (self.func[inst].op, self.as_constant(first)) {
             (Op::Kill | Op::Demote, Some(1)) => return true,
             (Op::Store(access), _) => {
                 return access.is_plain() && args[1..].iter().all(|&value| self.is_undef(value));
@@ -127,7 +128,7 @@ impl Walk<'_> {
             _ => return false,
         };
         let result = self.func.result(inst);
-        let known = self.constant(self.func.ty(result), known);
+        let known = self.constant(self.ty(result), known);
         self.replace(result, known);
         true
     }
@@ -136,7 +137,7 @@ impl Walk<'_> {
         let address = Address::of(self.func, self.func.args(load)[0]);
         let (Op::GlobalAddr(id), _) = self.source(address.base?)? else { return None };
         let (global, results) = (&self.module.globals[id], self.func.results(load));
-        let ty = self.func.ty(results.at(0));
+        let ty = self.ty(results.at(0));
         let (start, bytes) = (usize::try_from(address.offset).ok()?, ty.bytes() as usize);
         let is_inside = (start + bytes * results.len()) as u64 <= global.size;
         if !global.read_only || global.space == Space::Lds || !global.relocations.is_empty() || !is_inside {
@@ -156,8 +157,7 @@ impl Walk<'_> {
     fn widen_launch_data(&mut self, load: Inst, access: Access) -> Option<()> {
         use SystemValue::{DispatchPtr, HiddenArgPtr, KernargPtr};
         let (result, count) = (self.func.result(load), self.func.results(load).len());
-        let ty =
-            Some(self.func.ty(result)).filter(|&ty| ty < Type::B32 && count == 1 && access.is_invariant())?;
+        let ty = Some(self.ty(result)).filter(|&ty| ty < Type::B32 && count == 1 && access.is_invariant())?;
         let Address { base, offset, flags } = Address::of(self.func, self.func.args(load)[0]);
         let (Op::System(KernargPtr | HiddenArgPtr | DispatchPtr), _) = self.source(base?)? else {
             return None;
@@ -170,7 +170,7 @@ impl Walk<'_> {
         let op = Op::Load(Access { align_log2: 2, ..access });
         let wide = self.func.new_inst(op, Flags::empty(), &[address], &[Type::B32], self.loc);
         self.keep_unless_known(wide, 0);
-        let shifted = self.emit_imm(Op::LShr, self.func.resolve(self.func.result(wide)), 8 * within);
+        let shifted = self.op_imm(Op::LShr, self.func.resolve(self.func.result(wide)), 8 * within);
         let value = self.cast(Op::Trunc, ty, shifted);
         self.replace(result, value);
         Some(())

@@ -4,33 +4,27 @@
 //! Each instruction is seen once, after its operands have reached their final form. What a rule builds goes
 //! through the same steps. Instructions that fall out of use are left for `dead_code`.
 
-mod compare;
 mod control;
-mod convert;
 mod float;
-mod integer;
-mod known;
 mod memory;
 mod numbering;
 mod pointers;
 
 use cranelift_entity::EntityRef;
+use wavesmith_ir::algebra::{self, Expr, ValueGraph, multiples_of_power};
 use wavesmith_ir::analysis::Dominators;
 use wavesmith_ir::op::{Effect, Spaces, SystemValue};
-use wavesmith_ir::{Block, Flags, Function, Inst, Module, Op, SourceLoc, Type, Value, ValueDef, fold};
+use wavesmith_ir::{Attributes, Block, Flags, Function, Inst, Module, Op, SourceLoc, Type, Value, ValueDef};
 
 use crate::graph::{Change, Graph, reset};
 use memory::Versions;
 use numbering::Table;
 
-/// Rules may call rules this deep.
-const MAX_DEPTH: u32 = 6;
-
 #[derive(Default)]
 pub struct Simplifier {
     table: Table,
-    /// For each value, the bits that are known to be zero.
-    zeros: Vec<u64>,
+    /// For each value, the bits that may be set.
+    possible: Vec<u64>,
     /// For each condition, a block in which its outcome is known.
     outcomes: Vec<Option<(Block, bool)>>,
     /// For each block that has been walked and can be reached, the state of memory at its end.
@@ -43,7 +37,7 @@ pub struct Simplifier {
 impl Simplifier {
     pub fn run(&mut self, module: &Module, func: &mut Function, graph: &Graph) -> Change {
         self.table.reset(graph.order().iter().map(|&block| func[block].insts.len()).sum());
-        reset(&mut self.zeros, func.value_count(), 0);
+        reset(&mut self.possible, func.value_count(), u64::MAX);
         reset(&mut self.outcomes, if graph.order().len() > 1 { func.value_count() } else { 0 }, None);
         reset(&mut self.exits, func.blocks.len(), None);
         let mut walk = Walk {
@@ -87,14 +81,7 @@ struct Walk<'a> {
     change: Change,
 }
 
-/// A pure operation with one result. Operands that it lacks are undefined values.
-#[derive(Clone, Copy)]
-struct Node {
-    op: Op,
-    flags: Flags,
-    ty: Type,
-    args: [Value; 3],
-}
+type Node = Expr<Value>;
 
 impl Walk<'_> {
     fn run(&mut self) {
@@ -125,14 +112,14 @@ impl Walk<'_> {
         }
         if self.func.results(inst).len() == 1 && data.args.len() <= 3 {
             let result = self.func.result(inst);
-            let node = self.node(data.op, data.flags, self.func.ty(result), &self.func[data.args]);
+            let node = Expr::new(self, data.op, self.func.ty(result), data.flags, &self.func[data.args]);
             self.func[inst].op = node.op;
-            self.func[data.args].copy_from_slice(&node.args[..data.args.len()]);
-            let zeros = self.zeros_of(node);
-            if let Some(simpler) = self.simplify(node, zeros) {
+            self.func[data.args].copy_from_slice(node.operands());
+            let possible = self.possible_result(node);
+            if let Some(simpler) = algebra::simplify(self, node, possible) {
                 return self.replace(result, simpler);
             }
-            self.state.zeros[result.index()] = zeros;
+            self.state.possible[result.index()] = possible;
         }
         self.keep_unless_known(inst, 0);
     }
@@ -146,122 +133,28 @@ impl Walk<'_> {
         self.note(Change::Code);
     }
 
-    /// Puts a constant second where the operation allows it.
-    fn node(&self, mut op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Node {
-        let mut args = [self.func.undef(Type::B32); 3];
-        args[..operands.len()].copy_from_slice(operands);
-        if operands.len() > 1 && self.constant_of(args[0]).is_some() && self.constant_of(args[1]).is_none() {
-            let swapped = match op {
-                Op::ICmp(cond) => Some(Op::ICmp(cond.swapped())),
-                Op::FCmp(cond) => Some(Op::FCmp(cond.swapped())),
-                _ => op.is_commutative().then_some(op),
-            };
-            if let Some(swapped) = swapped {
-                op = swapped;
-                args.swap(0, 1);
-            }
+    /// Numbering may yet drop flags, so nothing is concluded from them.
+    fn possible_result(&self, node: Node) -> u64 {
+        match node.op {
+            Op::SlotAddr(slot) => multiples_of_power(self.func.slots[slot].align.trailing_zeros().min(2)),
+            Op::GlobalAddr(id) => multiples_of_power(self.module.globals[id].align.trailing_zeros().min(8)),
+            op => algebra::possible_bits(self, op, node.ty, Flags::empty(), node.operands()),
         }
-        Node { op, flags, ty, args }
+    }
+}
+
+impl ValueGraph for Walk<'_> {
+    type Value = Value;
+
+    fn attributes(&self) -> &Attributes {
+        &self.func.attributes
     }
 
-    /// A simpler value that equals `node`, whose known zeros are given.
-    fn simplify(&mut self, node: Node, zeros: u64) -> Option<Value> {
-        use Op::*;
-        if zeros & node.ty.mask() == node.ty.mask() {
-            return Some(self.constant(node.ty, 0));
-        }
-        if let Some(folded) = self.fold(node) {
-            return Some(folded);
-        }
-        if self.depth >= MAX_DEPTH {
-            return None;
-        }
-        self.depth += 1;
-        let simpler = match node.op {
-            IAdd | ISub | IMul | UDiv | SDiv | URem | SRem => self.arithmetic(node),
-            And | Or | Xor => self.logic(node),
-            Shl | LShr | AShr => self.shift(node),
-            UMin | UMax | SMin | SMax | IAbs => self.extremum(node),
-            ICmp(cond) => self.integer_compare(cond, node),
-            FCmp(cond) => self.float_compare(cond, node),
-            Select => self.select(node),
-            ZExt | SExt | Trunc | High | Concat => self.resize(node),
-            FConvert | SToF | UToF | FToS | FToU => self.convert(node),
-            PtrAdd | FromFlat(_) | IsSpace(_) => self.pointer(node),
-            System(SystemValue::WaveSize) => {
-                self.func.attributes.wave_size.map(|size| self.constant(node.ty, size.into()))
-            }
-            _ => self.float(node),
-        };
-        self.depth -= 1;
-        simpler
+    fn ty(&self, value: Value) -> Type {
+        self.func.ty(value)
     }
 
-    /// Evaluates an operation on constants. Zero stands in for what is undefined.
-    fn fold(&mut self, node: Node) -> Option<Value> {
-        let mut bits = [0; 3];
-        for (bits, &arg) in bits.iter_mut().zip(&node.args) {
-            *bits = match self.func.def(arg) {
-                ValueDef::Const(bits) => bits,
-                ValueDef::Undef => 0,
-                _ => return None,
-            };
-        }
-        let only_moves_bits = matches!(node.op, Op::Trunc | Op::High | Op::Concat);
-        if only_moves_bits && node.args.iter().all(|&arg| self.is_undef(arg)) {
-            return Some(self.func.undef(node.ty));
-        }
-        let result =
-            fold::evaluate(node.op, self.func.ty(node.args[0]), node.ty, &bits, &self.func.attributes)?;
-        Some(self.constant(node.ty, result))
-    }
-
-    /// The simplest value for a pure operation, appended to the block if it is new.
-    fn emit_typed(&mut self, op: Op, flags: Flags, ty: Type, args: &[Value]) -> Value {
-        let node = self.node(op, flags, ty, args);
-        let zeros = self.zeros_of(node);
-        if let Some(simpler) = self.simplify(node, zeros) {
-            return simpler;
-        }
-        let inst = self.func.new_inst(node.op, flags, &node.args[..args.len()], &[ty], self.loc);
-        let result = self.func.result(inst);
-        self.state.zeros.resize(self.func.value_count(), 0);
-        self.state.zeros[result.index()] = zeros;
-        self.note(Change::Code);
-        self.keep_unless_known(inst, 0);
-        self.func.resolve(result)
-    }
-
-    fn flagged(&mut self, op: Op, flags: Flags, args: &[Value]) -> Value {
-        self.emit_typed(op, flags, op.result_type(|index| self.func.ty(args[index])), args)
-    }
-
-    fn emit(&mut self, op: Op, args: &[Value]) -> Value {
-        self.flagged(op, Flags::empty(), args)
-    }
-
-    fn cast(&mut self, op: Op, ty: Type, value: Value) -> Value {
-        self.emit_typed(op, Flags::empty(), ty, &[value])
-    }
-
-    fn flagged_imm(&mut self, op: Op, flags: Flags, value: Value, bits: u64) -> Value {
-        let constant = self.constant(if op.is_shift() { Type::B32 } else { self.func.ty(value) }, bits);
-        self.flagged(op, flags, &[value, constant])
-    }
-
-    fn emit_imm(&mut self, op: Op, value: Value, bits: u64) -> Value {
-        self.flagged_imm(op, Flags::empty(), value, bits)
-    }
-
-    fn not(&mut self, value: Value) -> Value {
-        self.emit_imm(Op::Xor, value, u64::MAX)
-    }
-
-    fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        self.func.constant(ty, bits)
-    }
-
-    fn constant_of(&self, value: Value) -> Option<u64> {
+    fn as_constant(&self, value: Value) -> Option<u64> {
         self.func.as_constant(value)
     }
 
@@ -269,7 +162,6 @@ impl Walk<'_> {
         self.func.def(value) == ValueDef::Undef
     }
 
-    /// The operation that computes `value`, with its operands.
     fn source(&self, value: Value) -> Option<(Op, &[Value])> {
         self.func.producer(value).map(|inst| (self.func[inst].op, self.func.args(inst)))
     }
@@ -278,23 +170,45 @@ impl Walk<'_> {
         self.func.producer(value).map_or(Flags::empty(), |inst| self.func[inst].flags)
     }
 
-    /// The operands of `value`, if `op` computes it.
-    #[inline(always)]
-    fn operands<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
-        self.source(value).filter(|(found, _)| *found == op)?.1.try_into().ok()
+    fn possible_bits(&self, value: Value) -> u64 {
+        let noted = || self.state.possible.get(value.index()).unwrap_or(&u64::MAX) & self.ty(value).mask();
+        self.as_constant(value).unwrap_or_else(noted)
     }
 
-    /// The operands of `value`, if `op` computes it and the second is a constant.
-    #[inline(always)]
-    fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u64)> {
-        let [first, second] = self.operands(value, op)?;
-        Some((first, self.constant_of(second)?))
+    fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.func.constant(ty, bits)
     }
 
-    /// What `value` is the bitwise complement of.
-    fn complement_of(&self, value: Value) -> Option<Value> {
-        self.with_constant(value, Op::Xor)
-            .filter(|&(_, bits)| bits == self.func.ty(value).mask())
-            .map(|(of, _)| of)
+    fn undef(&mut self, ty: Type) -> Value {
+        self.func.undef(ty)
+    }
+
+    fn emit(&mut self, op: Op, ty: Type, flags: Flags, args: &[Value]) -> Value {
+        let node = Expr::new(self, op, ty, flags, args);
+        let possible = self.possible_result(node);
+        if let Some(simpler) = algebra::simplify(self, node, possible) {
+            return simpler;
+        }
+        let inst = self.func.new_inst(node.op, flags, node.operands(), &[ty], self.loc);
+        let result = self.func.result(inst);
+        self.state.possible.resize(self.func.value_count(), u64::MAX);
+        self.state.possible[result.index()] = possible;
+        self.note(Change::Code);
+        self.keep_unless_known(inst, 0);
+        self.func.resolve(result)
+    }
+
+    fn own_rules(&mut self, node: Node) -> Option<Value> {
+        match node.op {
+            Op::PtrAdd | Op::FromFlat(_) | Op::IsSpace(_) => self.pointer(node),
+            Op::System(SystemValue::WaveSize) => {
+                Some(self.constant(node.ty, self.func.attributes.wave_size?.into()))
+            }
+            _ => self.float(node),
+        }
+    }
+
+    fn depth(&mut self) -> &mut u32 {
+        &mut self.depth
     }
 }

@@ -1,5 +1,6 @@
 //! Algebra of addresses: their space, their alignment and their constant part.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::Space;
 use wavesmith_ir::{Flags, Inst, Op, Type, Value};
 
@@ -56,27 +57,27 @@ impl Walk<'_> {
     }
 
     fn align_log2(&self, address: Value) -> u8 {
-        self.possible(address).trailing_zeros().min(4) as u8
+        self.possible_bits(address).trailing_zeros().min(4) as u8
     }
 
     /// Turns `a[i + 1]` into `a[i]` plus a constant, so that neighbours share a base.
     fn add_constants_last(&mut self, address: Value, add: Op) -> Value {
         let top = Address::of(self.func, address);
         let Some(base) = top.base else { return address };
-        let ty = self.func.ty(address);
+        let ty = self.ty(address);
         let inner = self.constant_within(base, Widening::None, 0) & ty.mask();
         if inner == 0 {
             return address;
         }
         let base = self.without_constants(base, ty, Widening::None, 0);
-        self.emit_imm(add, base, inner.wrapping_add(top.offset as u64))
+        self.op_imm(add, base, inner.wrapping_add(top.offset as u64))
     }
 
     /// The operation that computes a part of an address, if a constant term can be moved out through it.
     fn linear(&self, value: Value, widening: Widening, depth: u32) -> Option<(Op, Value, Value)> {
         let (op, args) = self.source(value).filter(|_| depth < MAX_ADDRESS_DEPTH)?;
         let (&a, &b) = (args.first()?, args.last()?);
-        let (ty, flags) = (self.func.ty(value), self.flags_of(value));
+        let (ty, flags) = (self.ty(value), self.flags_of(value));
         let fits = |bound: Option<u64>| match widening {
             Widening::None => true,
             Widening::Unsigned => {
@@ -87,21 +88,21 @@ impl Walk<'_> {
             }
         };
         let is_linear = match op {
-            Op::IAdd | Op::PtrAdd => fits(self.possible(a).checked_add(self.possible(b))),
-            Op::Or => flags.contains(Flags::EXACT) || self.possible(a) & self.possible(b) == 0,
+            Op::IAdd | Op::PtrAdd => fits(self.possible_bits(a).checked_add(self.possible_bits(b))),
+            Op::Or => flags.contains(Flags::EXACT) || self.possible_bits(a) & self.possible_bits(b) == 0,
             Op::IMul | Op::Shl => self.scaled(value).is_some_and(|(_, scale)| {
-                fits(self.possible(a).checked_mul(scale))
+                fits(self.possible_bits(a).checked_mul(scale))
                     && (widening == Widening::None || scale < ty.sign_bit())
             }),
-            Op::ZExt | Op::SExt => widening == Widening::None && self.func.ty(a) == Type::B32,
+            Op::ZExt | Op::SExt => widening == Widening::None && self.ty(a) == Type::B32,
             _ => false,
         };
         is_linear.then_some((op, a, b))
     }
 
     fn constant_within(&self, value: Value, widening: Widening, depth: u32) -> u64 {
-        if let Some(bits) = self.constant_of(value) {
-            return if widening == Widening::Signed { self.func.ty(value).signed(bits) as u64 } else { bits };
+        if let Some(bits) = self.as_constant(value) {
+            return if widening == Widening::Signed { self.ty(value).signed(bits) as u64 } else { bits };
         }
         let within = |value, widening| self.constant_within(value, widening, depth + 1);
         match self.linear(value, widening, depth) {
@@ -117,12 +118,12 @@ impl Walk<'_> {
 
     /// `value` less `constant_within` it, at the width `ty`.
     fn without_constants(&mut self, value: Value, ty: Type, widening: Widening, depth: u32) -> Value {
-        if self.constant_of(value).is_some() {
+        if self.as_constant(value).is_some() {
             return self.constant(ty, 0);
         }
         let has_constant = self.constant_within(value, widening, depth) != 0;
         let Some((op, a, b)) = self.linear(value, widening, depth).filter(|_| has_constant) else {
-            return self.fit(value, ty, if widening == Widening::Signed { Op::SExt } else { Op::ZExt });
+            return self.resize(value, ty, widening == Widening::Signed);
         };
         match op {
             Op::ZExt => self.without_constants(a, ty, Widening::Unsigned, depth + 1),
@@ -130,11 +131,11 @@ impl Walk<'_> {
             Op::IMul | Op::Shl => {
                 let scale = self.scaled(value).map_or(0, |(_, scale)| scale);
                 let rest = self.without_constants(a, ty, widening, depth + 1);
-                self.emit_imm(Op::IMul, rest, scale)
+                self.op_imm(Op::IMul, rest, scale)
             }
             _ => {
                 let terms = [a, b].map(|term| self.without_constants(term, ty, widening, depth + 1));
-                self.emit(if op == Op::PtrAdd { op } else { Op::IAdd }, &terms)
+                self.op(if op == Op::PtrAdd { op } else { Op::IAdd }, &terms)
             }
         }
     }
@@ -142,11 +143,7 @@ impl Walk<'_> {
     pub(super) fn pointer(&mut self, node: Node) -> Option<Value> {
         let [a, b, _] = node.args;
         let Some((Op::ToFlat(space), &[narrow])) = self.source(a) else {
-            return match (node.op, self.constant_of(a), self.constant_of(b)) {
-                (Op::PtrAdd, Some(0), _) => Some(b),
-                (Op::PtrAdd, _, Some(k)) => self.add_constant(node, k),
-                _ => None,
-            };
+            return (node.op == Op::PtrAdd && self.as_constant(a) == Some(0)).then_some(b);
         };
         match node.op {
             Op::PtrAdd if space != Space::Constant32 => {
@@ -156,7 +153,7 @@ impl Walk<'_> {
                 let sum = self.flagged(Op::PtrAdd, flags, &[narrow, offset]);
                 Some(self.cast(Op::ToFlat(space), node.ty, sum))
             }
-            Op::FromFlat(to) if to == space || node.ty == Type::B64 && self.func.ty(narrow) == Type::B64 => {
+            Op::FromFlat(to) if to == space || node.ty == Type::B64 && self.ty(narrow) == Type::B64 => {
                 Some(narrow)
             }
             Op::IsSpace(asked) if asked != space && space != Space::Flat => Some(self.constant(node.ty, 0)),
@@ -171,16 +168,16 @@ impl Walk<'_> {
 
     /// The low bits of an offset, with its arithmetic done at that width.
     fn narrow_offset(&mut self, offset: Value, ty: Type, depth: u32) -> Value {
-        if self.func.ty(offset) > ty && depth < MAX_ADDRESS_DEPTH / 2 {
+        if self.ty(offset) > ty && depth < MAX_ADDRESS_DEPTH / 2 {
             if let Some((index, scale)) = self.scaled(offset) {
                 let index = self.narrow_offset(index, ty, depth + 1);
-                return self.emit_imm(Op::IMul, index, scale);
+                return self.op_imm(Op::IMul, index, scale);
             }
-            if let Some(terms) = self.operands::<2>(offset, Op::IAdd) {
+            if let Some(terms) = self.matching::<2>(offset, Op::IAdd) {
                 let terms = terms.map(|term| self.narrow_offset(term, ty, depth + 1));
-                return self.emit(Op::IAdd, &terms);
+                return self.op(Op::IAdd, &terms);
             }
         }
-        self.fit(offset, ty, Op::ZExt)
+        self.resize(offset, ty, false)
     }
 }

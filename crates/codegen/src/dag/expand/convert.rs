@@ -1,5 +1,6 @@
 //! Conversions that take more than one instruction. Each rounds only once.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::{Op, Type};
 
 use crate::dag::{Dag, Node};

@@ -3,6 +3,7 @@
 //! A constant divisor becomes a multiplication (Granlund and Montgomery). Any other goes through a float
 //! reciprocal that is pushed low by more than the hardware's error, so that estimates only ever fall short.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::IntCond;
 use wavesmith_ir::{Op, Type};
 

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::FloatCond;
 use wavesmith_ir::{Flags, Op, Type};
 

@@ -1,5 +1,6 @@
 //! Short expansions of float operations.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::FloatCond;
 use wavesmith_ir::{Flags, Op, Type, fold};
 use wavesmith_isa::Opcode;

@@ -1,5 +1,6 @@
 //! Integer operations at the widths that the hardware lacks.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::IntCond;
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::Opcode;

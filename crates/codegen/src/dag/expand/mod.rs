@@ -26,6 +26,7 @@ mod packed;
 mod quotient;
 mod remainder;
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::{Flags, Op, Type, fold};
 
 use super::{Dag, Node};

@@ -1,6 +1,7 @@
 //! Dot products and packed arithmetic, on processors without them.
 
 use smallvec::SmallVec;
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{Dot, Packed};
 use wavesmith_ir::{Flags, Op, Type};
 use wavesmith_isa::Opcode;

@@ -3,6 +3,7 @@
 //! The correctly rounded forms hold for any approximation within the hardware's stated error, and never switch
 //! the denormal mode.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::FloatCond;
 use wavesmith_ir::{Denormals, Flags, Op, Type, fold};
 

@@ -3,6 +3,7 @@
 //! Everything rests on one step in doubles: subtracting the nearest multiple of the divisor with a fused
 //! multiply-add, which is exact when the result is short enough.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::FloatCond;
 use wavesmith_ir::{Flags, Op, Type};
 

@@ -1,6 +1,7 @@
 //! Converts addresses between the spaces.
 
 use wavesmith_elf::hsa::{HIDDEN_ARGS, ValueKind};
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{Access, IntCond, Space, SystemValue};
 use wavesmith_ir::{Convention, Flags, Op, Type};
 use wavesmith_isa::Feature;

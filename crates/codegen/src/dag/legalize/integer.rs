@@ -1,5 +1,6 @@
 //! Widens narrow integers and splits wide ones.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::IntCond;
 use wavesmith_ir::{Op, Type};
 

@@ -1,6 +1,7 @@
 //! Cuts loads and stores into pieces that are one instruction each: a byte, 16 bits, or a run of dwords.
 
 use smallvec::SmallVec;
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{
     Access, BufferAccess, BufferFormat, Fence, MemFlags, Ordering, Space, Spaces, SystemValue,
 };

@@ -9,6 +9,7 @@ mod integer;
 mod memory;
 mod wave;
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::limits::MAX_LEGAL_EXPANSION;
 use wavesmith_ir::op::Effect;
 use wavesmith_ir::{Flags, Op, Type};

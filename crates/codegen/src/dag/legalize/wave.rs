@@ -1,5 +1,6 @@
 //! Turns operations across lanes into the exchanges of dwords that the hardware has.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::fold::float_bits;
 use wavesmith_ir::op::{Axis, Derivative, Dpp, IntCond, Permlane, Reduction, Scan, SystemValue};
 use wavesmith_ir::{Op, Type};
