@@ -182,7 +182,10 @@ impl Backend {
             blame(name, pass(&mut machine))?;
             run.after(name, Snapshot::Machine(&machine))?;
         }
-        let budget = self.scheduler.run(&mut machine, Pressure::default());
+        let budget = match options.skip_scheduler {
+            true => Budget::default(),
+            false => self.scheduler.run(&mut machine, Pressure::default()),
+        };
         run.after("schedule", Snapshot::Machine(&machine))?;
 
         let allocated = allocate(&mut self.allocator, &mut self.scheduler, machine, budget, options.verify);

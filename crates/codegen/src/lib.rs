@@ -27,6 +27,8 @@ pub struct Options {
     pub max_vgprs: Option<u32>,
     /// Ordinary SGPRs: VCC and the other special ones come on top.
     pub max_sgprs: Option<u32>,
+    /// Leaves the instructions in the order of the input, which saves compile time.
+    pub skip_scheduler: bool,
     /// Checks each pass's result, the register allocation included.
     pub verify: bool,
 }

@@ -136,7 +136,8 @@ impl Compiler {
 
         let interface = package::Interface::of(&function);
         let &Options { max_vgprs, max_sgprs, verify, .. } = monitor.options;
-        let options = codegen::Options { max_vgprs, max_sgprs, verify };
+        let skip_scheduler = monitor.level == OptLevel::Minimal;
+        let options = codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify };
         let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(*snapshot));
         let code = self.backend.compile(module, function, machine, &options, &mut observe);
         monitor.proceed()?;

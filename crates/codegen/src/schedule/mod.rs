@@ -37,7 +37,7 @@ pub(crate) struct Scheduler {
 }
 
 /// The occupancy that a schedule is meant to keep.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Budget {
     pub waves: u32,
     /// Whether allocation could well need more registers than that leaves.
