@@ -1,7 +1,7 @@
 //! Runs the passes. It alone verifies, reports to the observer, and names the pass that failed.
 
 use std::fmt;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use wavesmith_elf::{Resources, SystemValues};
 use wavesmith_ir::{Convention, Function, Module, SourceLoc};
@@ -10,39 +10,69 @@ use wavesmith_isa::Target;
 use crate::abi::{self, Launch};
 use crate::analysis::variables::VariableLayout;
 use crate::dag::Dag;
-use crate::finish::{self, Finisher};
+use crate::expand_pseudos::{aborts, addresses, early_exits, frame, waterfalls};
+use crate::finish::{Finisher, alu_delays, clauses, dual_issue, emit, flow, hazards, scalar, shrink, waits};
+use crate::mir::Phase;
 use crate::mir::program::Program;
+use crate::mir::text::Code;
 use crate::optimize::{dead_code, pair_lds};
 use crate::regalloc::Allocator;
 use crate::schedule::{Budget, Pressure, Scheduler};
 use crate::structurize::{self, Structure};
 use crate::{Error, Options, Result, fix_sgpr_copies, m0, masks, mir, prepare, select, wqm};
 
-type Pass<T> = (&'static str, fn(&mut T) -> Result<()>);
+/// A name, the phases that it accepts, the phase that it reaches, and its code.
+struct Pass(&'static str, Range<Phase>, Phase, Run);
 
-const DAG_PASSES: &[Pass<Dag>] = &[("combine", Dag::combine), ("legalize", Dag::legalize)];
+enum Run {
+    OnJob(fn(&mut Job) -> Result<()>),
+    OnDag(fn(&mut Dag) -> Result<()>),
+    OnSsa(fn(&mut mir::Function) -> Result<()>),
+    Expand(fn(&mut Program, Target) -> Result<()>),
+    Finish(fn(&mut Finisher, &mut Program, Target)),
+}
 
-const MACHINE_PASSES: &[Pass<mir::Function>] = &[
+#[rustfmt::skip]
+const PASSES: &[Pass] = { use {Phase::*, Run::*}; &[
+    Pass("prepare", Input..Prepare, Prepare, OnJob(|job| job.prepare())),
+    Pass("structurize", Prepare..Structurize, Structurize, OnJob(|job| job.structurize())),
+    Pass("dag", Structurize..Dag, Dag, OnJob(|job| job.build_dag())),
+    Pass("combine", Dag..Legalize, Dag, OnDag(|dag| dag.combine())),
+    Pass("legalize", Dag..Legalize, Legalize, OnDag(|dag| dag.legalize())),
+    Pass("select", Legalize..Select, Select, OnJob(|job| job.select())),
     // First, so that folded instructions do not count as users.
-    ("machine-dead-code", dead_code::run),
-    ("fix-sgpr-copies", fix_sgpr_copies::run),
-    ("pair-lds", pair_lds::run),
+    Pass("machine-dead-code", Select..M0, Select, OnSsa(dead_code::run)),
+    Pass("fix-sgpr-copies", Select..Wqm, FixSgprCopies, OnSsa(fix_sgpr_copies::run)),
+    Pass("pair-lds", FixSgprCopies..Masks, FixSgprCopies, OnSsa(pair_lds::run)),
     // It must see the scalar instructions that have just become vector ones.
-    ("wqm", wqm::run),
-    ("masks", masks::run),
-    ("dead-masks", dead_code::run),
-    // After the last removal of dead code, which expects m0 to be set in the block that reads it.
-    ("m0", m0::run),
-];
+    Pass("wqm", FixSgprCopies..Wqm, Wqm, OnSsa(wqm::run)),
+    Pass("masks", Wqm..Masks, Masks, OnSsa(masks::run)),
+    Pass("dead-masks", Masks..M0, Masks, OnSsa(dead_code::run)),
+    Pass("m0", Masks..M0, M0, OnSsa(m0::run)),
+    Pass("schedule", M0..Regalloc, M0, OnJob(|job| job.schedule())),
+    Pass("regalloc", M0..Regalloc, Regalloc, OnJob(|job| job.allocate())),
+    Pass("frame", Regalloc..Frame, Frame, Expand(frame::run)),
+    Pass("waterfalls", Frame..Waterfalls, Waterfalls, Expand(waterfalls::run)),
+    Pass("aborts", Waterfalls..Aborts, Aborts, OnJob(|job| aborts::run(&mut job.program, job.target, &mut job.resources))),
+    Pass("addresses", Aborts..Addresses, Addresses, Expand(addresses::run)),
+    Pass("early-exits", Addresses..EarlyExits, EarlyExits, Expand(early_exits::run)),
+    // Joins the blocks that mask operations are spread over.
+    Pass("simplify-flow", EarlyExits..Waits, EarlyExits, Finish(|it, code, on| flow::run(&mut it.flow, code, on))),
+    Pass("scalar-peepholes", EarlyExits..Shrink, EarlyExits, Finish(|it, code, on| scalar::run(&mut it.scalar, code, on))),
+    // Again, for the blocks that have just become empty or cheap.
+    Pass("simplify-flow", EarlyExits..Waits, EarlyExits, Finish(|it, code, on| flow::run(&mut it.flow, code, on))),
+    Pass("shrink", EarlyExits..Waits, Shrink, Finish(|_, code, on| shrink::run(code, on))),
+    Pass("waits", Shrink..Waits, Waits, Finish(|it, code, on| waits::run(&mut it.editor, code, on))),
+    // After the waits, so that no instruction moves above its wait; before hazards, which count instructions.
+    Pass("dual-issue", Waits..DualIssue, DualIssue, Finish(|_, code, on| dual_issue::run(code, on))),
+    Pass("hazards", DualIssue..Hazards, Hazards, Finish(|it, code, on| hazards::run(&mut it.editor, code, on))),
+    Pass("alu-delays", Hazards..Clauses, Hazards, Finish(|it, code, on| alu_delays::run(&mut it.spare, code, on))),
+    Pass("clauses", Hazards..Clauses, Clauses, Finish(|it, code, on| clauses::run(&mut it.spare, code, on))),
+]};
 
 /// The passes, in the order that they run.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
-    (["prepare", "structurize", "dag"].into_iter())
-        .chain(DAG_PASSES.iter().map(|pass| pass.0))
-        .chain(["select"])
-        .chain(MACHINE_PASSES.iter().map(|pass| pass.0))
-        .chain(["schedule", "regalloc"])
-        .chain(finish::pass_names())
+    PASSES.iter().map(|pass| pass.0)
 }
 
 /// A function as some pass left it.
@@ -68,7 +98,7 @@ impl fmt::Display for Snapshot<'_> {
             }
             Snapshot::Dag(dag) => dag.fmt(f),
             Snapshot::Machine(func) => f.write_str(&mir::text::print_function(func)),
-            Snapshot::Physical(program, target) => program.display(target).fmt(f),
+            Snapshot::Physical(program, target) => f.write_str(&mir::text::print_program(program, target)),
         }
     }
 }
@@ -96,26 +126,146 @@ pub struct Backend {
     finisher: Finisher,
 }
 
-struct Run<'a, 'b> {
+/// One function on its way through the passes. Its phase says which of its forms is the current one.
+struct Job<'a> {
+    backend: &'a mut Backend,
     module: &'a Module,
-    verify: bool,
-    observer: &'a mut Observer<'b>,
+    target: Target,
+    options: &'a Options,
+    phase: Phase,
+    func: Function,
+    structure: Structure,
+    variables: VariableLayout,
+    launch: Launch,
+    machine: mir::Function,
+    budget: Budget,
+    program: Program,
+    resources: Resources,
 }
 
-impl Run<'_, '_> {
-    fn after(&mut self, pass: &'static str, snapshot: Snapshot) -> Result<()> {
-        let checked = match snapshot {
-            _ if !self.verify => Ok(()),
+impl<'a> Job<'a> {
+    fn new(
+        backend: &'a mut Backend,
+        module: &'a Module,
+        func: Function,
+        target: Target,
+        options: &'a Options,
+    ) -> Job<'a> {
+        let (structure, variables, launch, budget, program, resources) = Default::default();
+        let (phase, machine) = (Phase::Input, mir::Function::new(target, func.signature.convention));
+        Job {
+            backend,
+            module,
+            target,
+            options,
+            phase,
+            func,
+            structure,
+            variables,
+            launch,
+            machine,
+            budget,
+            program,
+            resources,
+        }
+    }
+
+    fn enter(&mut self, phase: Phase) {
+        (self.phase, self.machine.phase, self.program.phase) = (phase, phase, phase);
+    }
+
+    fn snapshot(&self) -> Snapshot<'_> {
+        match self.phase {
+            phase if phase < Phase::Structurize => Snapshot::Ir(&self.func),
+            phase if phase < Phase::Dag => Snapshot::Structured(&self.func, &self.structure),
+            phase if phase < Phase::Select => Snapshot::Dag(&self.backend.dag),
+            phase if phase < Phase::Regalloc => Snapshot::Machine(&self.machine),
+            _ => Snapshot::Physical(&self.program, self.target),
+        }
+    }
+
+    fn verify(&self) -> Result<()> {
+        match self.snapshot() {
             Snapshot::Ir(func) | Snapshot::Structured(func, _) => {
                 wavesmith_ir::verify_function(self.module, func).map_err(Error::internal)
             }
             Snapshot::Dag(dag) => dag.verify(),
-            Snapshot::Machine(func) => mir::verify(func, !matches!(pass, "select" | "machine-dead-code")),
-            Snapshot::Physical(..) => Ok(()),
+            Snapshot::Machine(func) => mir::verify(func),
+            Snapshot::Physical(program, target) => mir::verify_program(program, target),
+        }
+    }
+
+    fn run(&mut self, &Pass(name, _, reached, ref run): &Pass, observer: &mut Observer) -> Result<()> {
+        let result = match run {
+            Run::OnJob(run) => run(self),
+            Run::OnDag(run) => run(&mut self.backend.dag),
+            Run::OnSsa(run) => run(&mut self.machine),
+            Run::Expand(run) => run(&mut self.program, self.target),
+            Run::Finish(run) => {
+                run(&mut self.backend.finisher, &mut self.program, self.target);
+                Ok(())
+            }
         };
-        let goes_on = (self.observer)(pass, &snapshot).is_continue();
-        blame(pass, checked)?;
+        blame(name, result)?;
+        self.enter(self.phase.max(reached));
+        // The observer sees even a faulty result.
+        let goes_on = observer(name, &self.snapshot()).is_continue();
+        if self.options.verify {
+            blame(name, self.verify())?;
+        }
         if goes_on { Ok(()) } else { Err(Error::Cancelled) }
+    }
+
+    fn prepare(&mut self) -> Result<()> {
+        prepare::run(&mut self.func, self.target);
+        Ok(())
+    }
+
+    fn structurize(&mut self) -> Result<()> {
+        self.structure = structurize::structurize(&mut self.func);
+        Ok(())
+    }
+
+    fn build_dag(&mut self) -> Result<()> {
+        self.variables = VariableLayout::new(self.module, &self.func, &self.structure.order, self.target)?;
+        self.backend.dag.build(&self.func, &self.structure, &self.variables, self.target)
+    }
+
+    fn select(&mut self) -> Result<()> {
+        let dag = &self.backend.dag;
+        self.launch = Launch::new(dag, &self.func, &self.variables);
+        self.machine = self.launch.machine_function(dag, &self.func, &self.variables, self.options)?;
+        select::run(dag, &self.launch, &mut self.machine)
+    }
+
+    fn schedule(&mut self) -> Result<()> {
+        if !self.options.skip_scheduler {
+            self.budget = self.backend.scheduler.run(&mut self.machine, Pressure::default());
+        }
+        Ok(())
+    }
+
+    /// Tuples leave gaps that the scheduler can only guess. If they cost a wave, it gets one more try with less room.
+    fn allocate(&mut self) -> Result<()> {
+        let Backend { allocator, scheduler, .. } = self.backend;
+        let (target, budget, verify) = (self.target, self.budget, self.options.verify);
+        let waves = |used: &Resources| {
+            target.waves_for_vgprs(used.vgprs).min(target.waves_for_sgprs(used.total_sgprs(target)))
+        };
+        let spare = budget.is_tight.then(|| self.machine.clone());
+        (self.program, self.resources) = allocator.run(&mut self.machine, verify)?;
+        let Some(mut func) = spare.filter(|_| waves(&self.resources) < budget.waves) else { return Ok(()) };
+        let margin =
+            |used: u32, allowed: u32| if used > allowed { 2 * (used - allowed) as i32 + 1 } else { 0 };
+        let vectors = margin(self.resources.vgprs, target.max_vgprs_for_waves(budget.waves));
+        let scalars = margin(self.resources.sgprs, target.max_sgprs_for_waves(budget.waves));
+        scheduler.unhoist(&mut func);
+        scheduler.run(&mut func, Pressure { vectors, scalars });
+        let second = allocator.run(&mut func, verify)?;
+        if waves(&second.1) > waves(&self.resources) {
+            (self.program, self.resources) = second;
+        }
+        Ok(())
     }
 }
 
@@ -126,107 +276,61 @@ fn blame<T>(pass: &str, result: Result<T>) -> Result<T> {
     })
 }
 
-/// Tuples leave gaps that the scheduler can only guess. If they cost a wave, it gets one more try with less room.
-fn allocate(
-    allocator: &mut Allocator,
-    scheduler: &mut Scheduler,
-    mut func: mir::Function,
-    budget: Budget,
-    verify: bool,
-) -> Result<(Program, Resources)> {
-    let spare = budget.is_tight.then(|| func.clone());
-    let first = allocator.run(&mut func, verify)?;
-    let target = func.target;
-    let waves = |(_, used): &(Program, Resources)| {
-        target.waves_for_vgprs(used.vgprs).min(target.waves_for_sgprs(used.total_sgprs(target)))
-    };
-    let Some(mut func) = spare.filter(|_| waves(&first) < budget.waves) else { return Ok(first) };
-    let margin = |used: u32, allowed: u32| if used > allowed { 2 * (used - allowed) as i32 + 1 } else { 0 };
-    let vectors = margin(first.1.vgprs, target.max_vgprs_for_waves(budget.waves));
-    let scalars = margin(first.1.sgprs, target.max_sgprs_for_waves(budget.waves));
-    scheduler.unhoist(&mut func);
-    scheduler.run(&mut func, Pressure { vectors, scalars });
-    let second = allocator.run(&mut func, verify)?;
-    Ok(if waves(&second) > waves(&first) { second } else { first })
-}
-
 impl Backend {
     /// `func` is an entry point without calls, and `module` has its globals.
     pub fn compile(
         &mut self,
         module: &Module,
-        mut func: Function,
+        func: Function,
         target: Target,
         options: &Options,
         observer: &mut Observer,
     ) -> Result<Output> {
-        let (mut run, dag) = (Run { module, verify: options.verify, observer }, &mut self.dag);
-        prepare::run(&mut func, target);
-        run.after("prepare", Snapshot::Ir(&func))?;
-        let structure = structurize::structurize(&mut func);
-        run.after("structurize", Snapshot::Structured(&func, &structure))?;
+        let mut job = Job::new(self, module, func, target, options);
+        PASSES.iter().try_for_each(|pass| job.run(pass, observer))?;
+        let Job { func, variables, launch, mut program, mut resources, .. } = job;
+        let code = blame("emit", emit::run(&mut program, target))?;
 
-        let layout = VariableLayout::new(module, &func, &structure.order, target)?;
-        dag.build(&func, &structure, &layout, target)?;
-        run.after("dag", Snapshot::Dag(dag))?;
-        for &(name, pass) in DAG_PASSES {
-            blame(name, pass(dag))?;
-            run.after(name, Snapshot::Dag(dag))?;
-        }
-
-        let launch = Launch::new(dag, &func, &layout);
-        let mut machine = launch.machine_function(dag, &func, &layout, options)?;
-        blame("select", select::run(dag, &launch, &mut machine))?;
-        run.after("select", Snapshot::Machine(&machine))?;
-        for &(name, pass) in MACHINE_PASSES {
-            blame(name, pass(&mut machine))?;
-            run.after(name, Snapshot::Machine(&machine))?;
-        }
-        let budget = match options.skip_scheduler {
-            true => Budget::default(),
-            false => self.scheduler.run(&mut machine, Pressure::default()),
-        };
-        run.after("schedule", Snapshot::Machine(&machine))?;
-
-        let allocated = allocate(&mut self.allocator, &mut self.scheduler, machine, budget, options.verify);
-        let (program, mut resources) = blame("regalloc", allocated)?;
-        run.after("regalloc", Snapshot::Physical(&program, target))?;
-        let after_pass = &mut |name, program: &Program| run.after(name, Snapshot::Physical(program, target));
-        let code = blame("finish", self.finisher.run(program, target, after_pass))?;
-
-        resources.lds_bytes = layout.lds_bytes;
-        let lanes = abi::workgroup_size(dag);
+        resources.lds_bytes = variables.lds_bytes;
+        let (sgprs, lanes) = (resources.total_sgprs(target), abi::workgroup_size(&self.dag));
         let is_kernel = func.signature.convention == Convention::Kernel;
         Ok(Output {
             system: launch.system_values(),
             instructions: code.instructions,
-            waves_per_simd: target.waves_per_simd(
-                resources.vgprs,
-                resources.total_sgprs(target),
-                layout.lds_bytes,
-                lanes,
-            ),
+            waves_per_simd: target.waves_per_simd(resources.vgprs, sgprs, resources.lds_bytes, lanes),
             locs: code.locs,
             function: wavesmith_elf::Function {
                 code: code.words,
                 references: code.references,
                 mode: abi::mode(&func, target),
-                kernel: is_kernel.then(|| launch.kernel(dag, &func, resources.scratch_bytes > 0)),
+                kernel: is_kernel.then(|| launch.kernel(&self.dag, &func, resources.scratch_bytes > 0)),
                 resources,
                 name: func.name,
             },
         })
     }
 
-    /// Runs one pass on machine IR, and verifies the result.
-    pub fn run_machine_pass(&mut self, name: &str, func: &mut mir::Function) -> Result<()> {
-        if name == "schedule" {
-            self.scheduler.run(func, Pressure::default());
-            return blame(name, mir::verify(func, false));
+    /// Runs exactly these passes on machine IR, and prints the result. Passes may be left out between them, as long
+    /// as the code verifies in the phase that the next one needs.
+    pub fn run_passes(&mut self, code: Code, target: Target, names: &[&str]) -> Result<String> {
+        let (module, options) = (Module::default(), Options { verify: true, ..Options::default() });
+        let mut job = Job::new(self, &module, Function::new("", Convention::Kernel), target, &options);
+        match code {
+            Code::Ssa(func) => (job.phase, job.machine) = (func.phase, func),
+            Code::Physical(program) => (job.phase, job.program) = (program.phase, program),
         }
-        let unknown =
-            || Error::unsupported(format!("`{name}` is not a pass on machine IR"), SourceLoc::default());
-        let (_, pass) = MACHINE_PASSES.iter().find(|pass| pass.0 == name).ok_or_else(unknown)?;
-        blame(name, pass(func).and_then(|()| mir::verify(func, name == "fix-sgpr-copies")))
+        for name in names {
+            let refuse = |why| Error::unsupported(format!("`{name}` {why}"), SourceLoc::default());
+            let pass = PASSES.iter().find(|pass| pass.0 == *name && pass.1.start >= Phase::Select);
+            let pass = pass.ok_or_else(|| refuse("is not a pass on machine IR".to_owned()))?;
+            let Range { start, end } = pass.1;
+            if job.phase >= end || (job.phase < Phase::Regalloc && start >= Phase::Regalloc) {
+                return Err(refuse(format!("runs between `{start}` and `{end}`, not after `{}`", job.phase)));
+            }
+            job.enter(job.phase.max(start));
+            job.verify().map_err(|error| refuse(format!("needs `{start}` to have run: {error}")))?;
+            job.run(pass, &mut |_, _| ControlFlow::Continue(()))?;
+        }
+        Ok(job.snapshot().to_string())
     }
 }

@@ -5,6 +5,7 @@ mod analysis;
 pub mod dag;
 mod driver;
 mod error;
+mod expand_pseudos;
 pub mod finish;
 mod fix_sgpr_copies;
 mod m0;
@@ -19,7 +20,7 @@ pub mod structurize;
 mod wqm;
 
 pub use driver::{Backend, Observer, Output, Snapshot, pass_names};
-pub use error::{Error, Result};
+pub use error::{Error, Limit, Result};
 
 /// Choices that the caller makes for one compile.
 #[derive(Clone, Copy, Debug, Default)]

@@ -11,7 +11,7 @@ use wavesmith_isa::{Feature, Reg, Target};
 use crate::analysis::variables::{VariableLayout, register};
 use crate::dag::{Dag, Kind, Node};
 use crate::mir::{self, DescriptorSource, Frame};
-use crate::{Error, Options, Result};
+use crate::{Limit, Options, Result};
 
 /// The VGPRs of each pixel input, in the order of `SPI_PS_INPUT_ADDR`; the later ones take one each.
 const BARYCENTRIC_VGPRS: [u32; 7] = [2, 2, 2, 3, 2, 2, 2];
@@ -196,11 +196,7 @@ impl Launch {
     ) -> Result<mir::Function> {
         let (target, lanes) = (dag.target, workgroup_size(dag));
         if lanes > target.max_workgroup_size() {
-            let limit = target.max_workgroup_size();
-            return Err(Error::Limit(format!(
-                "`{}` has workgroups of {lanes} lanes; the limit is {limit}",
-                func.name
-            )));
+            return Err(Limit::Workgroup { lanes, limit: target.max_workgroup_size() }.into());
         }
         let waves = target.min_waves_for_workgroup(lanes).max(func.attributes.min_waves.unwrap_or(1));
         let mut machine = mir::Function::new(target, dag.convention);

@@ -5,7 +5,7 @@ use wavesmith_ir::op::Space;
 use wavesmith_ir::{Block, Function, GlobalId, Location, Module, Op, Slot};
 use wavesmith_isa::{Reg, Target};
 
-use crate::{Error, Result};
+use crate::{Limit, Result};
 
 #[derive(Default)]
 pub(crate) struct VariableLayout {
@@ -44,19 +44,13 @@ impl VariableLayout {
                 _ => {}
             }
         }
-        let too_large = |what: &str, bytes: u64, limit: u32| {
-            Error::Limit(format!(
-                "`{}` needs {bytes} bytes of {what}; the limit on {} is {limit}",
-                func.name,
-                target.name()
-            ))
-        };
+        let processor = target.name();
         let (lds_limit, frame_limit) = (target.lds_size(), target.max_scratch_per_lane());
         layout.has_dynamic_lds = globals.iter().any(|&(_, size, _)| size == 0);
         layout.lds_bytes = place(globals, func.attributes.reserved_lds, &mut layout.lds, lds_limit)
-            .map_err(|bytes| too_large("LDS", bytes, lds_limit))?;
+            .map_err(|bytes| Limit::Lds { bytes, limit: lds_limit, processor })?;
         layout.frame_bytes = place(slots, 0, &mut layout.slots, frame_limit)
-            .map_err(|bytes| too_large("scratch for each lane", bytes, frame_limit))?
+            .map_err(|bytes| Limit::Scratch { bytes, limit: frame_limit, processor })?
             .next_multiple_of(4);
         // An access to no object at all still needs scratch to be set up.
         if has_private_access || layout.exposes_frame {

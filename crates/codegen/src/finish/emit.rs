@@ -4,7 +4,7 @@
 use super::footprint::issues;
 use super::{Code, islands};
 use crate::mir::program::{Exit, Instruction, Program};
-use crate::{Error, Result};
+use crate::{Error, Limit, Result};
 use cranelift_entity::EntityRef;
 use wavesmith_elf::DataReference;
 use wavesmith_ir::{Block, SourceLoc};
@@ -46,7 +46,7 @@ pub fn run(program: &mut Program, target: Target) -> Result<Code> {
                 }
                 Ok(distance) => emitter.code.words[word] |= u32::from(distance.cast_unsigned()),
                 Err(_) if has_islands => {
-                    return Err(Error::Limit(islands::limit()));
+                    return Err(Limit::FarBranches(islands::FAR_DESTINATIONS).into());
                 }
                 Err(_) => {
                     islands::insert(program, &emitter.starts, target)?;

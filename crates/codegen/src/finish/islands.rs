@@ -15,14 +15,9 @@ use wavesmith_isa::{Counter, Encoding, Feature, Opcode, Target, Wait, encoded_wo
 /// A branch reaches 32,767 words. It may have to cross two stretches and one island, or one and two.
 const STRETCH_WORDS: usize = 8 * 1024;
 /// Islands of up to this many branches are always in reach.
-const FAR_DESTINATIONS: usize = 12_000;
+pub const FAR_DESTINATIONS: usize = 12_000;
 const DUAL_WORDS: usize = 3;
 const EXIT_WORDS: usize = 2;
-
-/// Why a branch can be out of range even so: an island has grown too long.
-pub fn limit() -> String {
-    format!("branches to more than {FAR_DESTINATIONS} far destinations pass one point of the function")
-}
 
 /// `starts` has the first word of each block, and the end of the last.
 pub fn insert(program: &mut Program, starts: &[usize], target: Target) -> Result<()> {

@@ -50,7 +50,7 @@ pub fn program(blocks: Vec<(Vec<Inst>, Exit)>) -> Program {
     let blocks = blocks
         .into_iter()
         .map(|(insts, exit)| BlockData { insts: insts.into_iter().map(located).collect(), exit });
-    Program { blocks: blocks.collect() }
+    Program { blocks: blocks.collect(), ..Program::default() }
 }
 
 /// The program after `pass`, on one line and without the first label.
@@ -61,5 +61,14 @@ pub fn after(
 ) -> String {
     let (mut program, target) = (program(blocks), target.parse().unwrap());
     pass(&mut program, target);
-    program.display(target).to_string().lines().skip(1).map(str::trim).collect::<Vec<_>>().join("; ")
+    let mut lines = Vec::new();
+    for (block, data) in &program.blocks {
+        lines.push(format!("block{}:", block.index()));
+        lines.extend(data.insts.iter().map(|it| it.inst.display(target).to_string()));
+        lines.extend(program.exit_instructions(block).map(|(opcode, destination)| match destination {
+            Some(to) => format!("{} block{}", opcode.name(), to.index()),
+            None => opcode.name().to_owned(),
+        }));
+    }
+    lines[1..].join("; ")
 }

@@ -67,8 +67,9 @@ fn a_counter_moves_in_every_order_of_blocks() {
     for number in 0..(1..original.blocks.len()).product() {
         let mut func = permuted(&original, number);
         super::run(&mut func).unwrap();
+        func.phase = mir::Phase::FixSgprCopies;
         let text = || mir::text::print_function(&func);
-        mir::verify(&func, true).unwrap_or_else(|error| panic!("{error} in\n{}", text()));
+        mir::verify(&func).unwrap_or_else(|error| panic!("{error} in\n{}", text()));
 
         let classes: Vec<Class> = params.iter().map(|&param| func.classes[param]).collect();
         use Class::*;

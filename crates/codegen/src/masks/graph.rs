@@ -129,7 +129,6 @@ pub(super) fn build(func: &mut Function) -> WaveGraph {
             func[from].wave.successors.extend(std::iter::repeat_n(body, 1 + usize::from(may_skip)));
         }
     }
-    func.has_wave_graph = true;
     renumber(func, &gates, duties)
 }
 

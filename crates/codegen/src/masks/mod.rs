@@ -9,7 +9,6 @@ mod graph;
 mod variables;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use rustc_hash::FxHashMap;
 use wavesmith_isa::{CompareForm, Opcode};
 
 use crate::mir::{
@@ -28,7 +27,7 @@ pub(crate) fn run(func: &mut Function) -> Result<()> {
         merges: SecondaryMap::new(),
         held: SecondaryMap::new(),
         joined: SecondaryMap::new(),
-        named: FxHashMap::default(),
+        live_mask: None,
         gathered: SecondaryMap::new(),
         saved: SecondaryMap::new(),
         openings: SecondaryMap::new(),
@@ -73,10 +72,10 @@ struct Lowering<'a> {
     bits: SecondaryMap<Value, Bits>,
     /// What was merged to make a mask, and in which block.
     merges: SecondaryMap<Value, Option<(Value, Block)>>,
-    /// The variables of held masks, of rebuilt parameters, of `wqm`, and of blocks whose lanes gather.
+    /// The variables of held masks, of rebuilt parameters, of the live lanes, and of blocks whose lanes gather.
     held: SecondaryMap<Value, Option<Variable>>,
     joined: SecondaryMap<Value, Option<Variable>>,
-    named: FxHashMap<u16, Variable>,
+    live_mask: Option<Variable>,
     gathered: SecondaryMap<Block, Option<Variable>>,
     saved: SecondaryMap<Block, Option<Value>>,
     openings: SecondaryMap<Block, Vec<Opening>>,
@@ -97,8 +96,8 @@ impl Lowering<'_> {
             }
             for inst in &data.insts {
                 let variable = match inst.op {
-                    Op::Pseudo(Pseudo::WriteVariable) => {
-                        *self.named.entry(inst.modifiers.imm).or_insert_with(|| self.variables.declare())
+                    Op::Pseudo(Pseudo::WriteLiveMask) => {
+                        *self.live_mask.get_or_insert_with(|| self.variables.declare())
                     }
                     Op::Pseudo(Pseudo::HoldMask) => {
                         let variable = self.variables.declare();
@@ -245,14 +244,13 @@ impl Lowering<'_> {
             (Op::Pseudo(Pseudo::HoldMask), Some(def)) if let Some(variable) = self.held[def] => {
                 self.merge(variable, source())
             }
-            (Op::Pseudo(Pseudo::ReadVariable), Some(def)) => {
-                let variable =
-                    *self.named.entry(inst.modifiers.imm).or_insert_with(|| self.variables.declare());
+            (Op::Pseudo(Pseudo::ReadLiveMask), Some(def)) => {
+                let variable = *self.live_mask.get_or_insert_with(|| self.variables.declare());
                 self.renamed[def] = Some(self.read_any(variable));
             }
-            (Op::Pseudo(Pseudo::WriteVariable), _) => {
+            (Op::Pseudo(Pseudo::WriteLiveMask), _) if let Some(variable) = self.live_mask => {
                 let value = source().map(|value| self.current(value));
-                self.variables.write(self.named[&inst.modifiers.imm], self.block, value);
+                self.variables.write(variable, self.block, value);
             }
             (Op::Machine(opcode), Some(def)) if self.func.classes[def] == Class::Mask => {
                 let is_compare = opcode.compare().is_some_and(|compare| compare.form == CompareForm::Vector);

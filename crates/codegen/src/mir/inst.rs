@@ -7,10 +7,10 @@
 
 use std::ops::Range;
 
-use wavesmith_ir::{SourceLoc, named_enum, named_flags};
+use wavesmith_ir::{GlobalId, SourceLoc, named_enum, named_flags};
 use wavesmith_isa::{Modifiers, Opcode, OpcodeFlags, Reg};
 
-use super::{Function, Value};
+use super::{Function, SpillArea, Value};
 
 /// One dword of an operand, or a whole `Mask`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +24,10 @@ pub enum Arg {
     Fixed(Reg),
     /// All four SGPRs of the descriptor of this wave's scratch.
     ScratchDescriptor,
+    /// The source of `DataAddress`.
+    Global(GlobalId),
+    /// The last source of `Spill` and `Reload`: a dword of that area.
+    Slot(SpillArea, u32),
 }
 
 impl Arg {
@@ -41,29 +45,26 @@ impl From<Value> for Arg {
 }
 
 named_enum! {
-    /// Instructions that a later pass replaces.
+    /// Instructions that a later pass replaces. [`Pseudo::phases`] says which.
     pub enum Pseudo {
-        /// Two SGPRs get the address of the global whose number is the constant source. Writes SCC. Allocation
-        /// expands it as `program::Instruction` describes.
+        /// Two SGPRs get the address of a global. Writes SCC.
         DataAddress = "data_address",
-        /// Nothing moves across it. Allocation drops it.
+        /// Nothing moves across it.
         ScheduleBarrier = "schedule_barrier",
         /// Unless SCC is set, the wave sends the export that a pixel shader owes when all its pixels are dead,
-        /// and ends. Made by `wqm`; allocation expands it.
+        /// and ends.
         EndUnlessScc = "end_unless_scc",
         /// A kernel aborts its dispatch. Its source, where the trap handler needs one, is the queue's address.
-        /// Allocation expands it.
         Abort = "abort",
-        /// Allocation's own: a value goes to the slot that the modifiers name, or comes from it.
+        /// A value goes to a slot, or comes from it.
         Spill = "spill",
         Reload = "reload",
         /// A mask gets the source's bits in the active lanes, and keeps those that other lanes gave it on
-        /// earlier trips round the loops around it. For `masks`.
+        /// earlier trips round the loops around it.
         HoldMask = "hold_mask",
-        /// A mask gets what was last written, on the wave's path, to the variable numbered `Modifiers::imm`.
-        /// For `masks`, which makes SSA of them.
-        ReadVariable = "read_variable",
-        WriteVariable = "write_variable",
+        /// A mask gets the live lanes that were last written on the wave's path.
+        ReadLiveMask = "read_live_mask",
+        WriteLiveMask = "write_live_mask",
         /// From here on all are for `wqm`, and mean what the IR operations of the same name do. The first four
         /// copy one value to another of the same class.
         Wqm = "wqm",
@@ -125,7 +126,7 @@ named_flags! {
         /// that a VGPR in a scalar operand holds the same value in all lanes.
         DIVERGENT_OPERAND = "divergent_operand",
         /// Scalar operands hold VGPRs, and def 1 the SGPRs for a loop over their distinct values. A descriptor of
-        /// two dwords is the address to load it from; for a sampler, plus `Modifiers::offset`.
+        /// two dwords is the address to load it from; for a sampler, plus `Inst::sampler_offset`.
         WATERFALL = "waterfall",
         /// A load that no store can affect.
         INVARIANT = "invariant",
@@ -143,6 +144,8 @@ pub struct Inst {
     pub flags: InstFlags,
     /// This many of an image instruction's first addresses may lie anywhere; the rest are consecutive.
     pub loose_addresses: u8,
+    /// How many bytes after a sampler's address it lies, where a `WATERFALL` loop loads it.
+    pub sampler_offset: u16,
     pub loc: SourceLoc,
     start: u32,
     /// Where each def and then each source ends, counted from `start`.
@@ -194,7 +197,7 @@ impl Inst {
             || self.flags.contains(InstFlags::ORDERED)
             || matches!(
                 self.op,
-                Op::Pseudo(ScheduleBarrier | EndUnlessScc | Abort | WriteVariable | Demote | Kill)
+                Op::Pseudo(ScheduleBarrier | EndUnlessScc | Abort | WriteLiveMask | Demote | Kill)
             )
     }
 
@@ -260,6 +263,7 @@ impl Function {
             },
             flags: InstFlags::empty(),
             loose_addresses: 0,
+            sampler_offset: 0,
             loc: SourceLoc::default(),
             start: start as u32,
             ends,

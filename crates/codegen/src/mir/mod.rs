@@ -1,4 +1,5 @@
-//! Machine IR: the target's instructions in SSA form, with one value for each dword.
+//! Machine IR: the target's instructions in SSA form, with one value for each dword, and from allocation on
+//! a `program` on registers.
 //!
 //! Two graphs share the blocks. The *lane* graph is the path of one lane: a divergent `if` goes to one arm and
 //! then to the join. The *wave* graph is the path of the program counter, which visits both arms. VGPRs are live
@@ -10,11 +11,14 @@
 //! are on the lane graph, and no instruction sets EXEC for a branch. Afterwards scalar parameters are on the wave
 //! graph, and the `TAIL` of a block sets EXEC for its successor.
 
+mod frame;
 mod inst;
 mod legal;
+mod phase;
 pub mod program;
 pub mod text;
 mod verify;
+mod verify_program;
 pub(crate) mod waterfall;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
@@ -23,9 +27,12 @@ pub use wavesmith_ir::Block;
 use wavesmith_ir::{Convention, named_enum};
 use wavesmith_isa::{Reg, Target};
 
+pub use frame::{DescriptorSource, Frame, SpillArea};
 pub use inst::{Arg, Inst, InstFlags, Op, Pseudo};
 pub use legal::constant_bits;
+pub use phase::Phase;
 pub use verify::verify;
+pub use verify_program::verify_program;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -119,30 +126,9 @@ impl BlockData {
     }
 }
 
-/// Private memory, and where the launch leaves what it takes to reach it. Allocation adds its spill slots to
-/// `bytes` and, if any are needed at all, puts the set-up first in the code, before any input is overwritten.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Frame {
-    /// For each lane.
-    pub bytes: u32,
-    /// Nothing on targets whose scratch instructions need no set-up.
-    pub descriptor: Option<DescriptorSource>,
-    /// Holds the wave's offset in scratch if the launch enables scratch. It is not one of the `inputs`.
-    pub wave_offset: Option<Reg>,
-    /// A pair with "flat scratch init", if flat instructions may reach private memory.
-    pub flat_init: Option<Reg>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DescriptorSource {
-    /// It arrives in s0 to s3, which are not among the `inputs`.
-    Launch,
-    /// It lies `offset` bytes into PAL's global table, whose low address bits arrive in `table`.
-    GlobalTable { table: Reg, offset: u32 },
-}
-
 #[derive(Clone, Debug)]
 pub struct Function {
+    pub phase: Phase,
     pub target: Target,
     pub convention: Convention,
     pub blocks: PrimaryMap<Block, BlockData>,
@@ -163,8 +149,6 @@ pub struct Function {
     /// VGPR values that are written in lanes beyond those of their block, as `wqm` found. They are live along the
     /// wave graph, in registers that no other kind of value gets.
     pub whole_wave: Vec<Value>,
-    /// Whether the wave graph has been built.
-    pub has_wave_graph: bool,
     pool: Vec<Arg>,
 }
 
@@ -173,6 +157,7 @@ impl Function {
 
     pub fn new(target: Target, convention: Convention) -> Function {
         Function {
+            phase: Phase::Select,
             target,
             convention,
             blocks: PrimaryMap::new(),
@@ -186,9 +171,12 @@ impl Function {
             max_waves: target.max_waves_per_simd(),
             frame: Frame::default(),
             whole_wave: Vec::new(),
-            has_wave_graph: false,
             pool: Vec::new(),
         }
+    }
+
+    pub fn has_wave_graph(&self) -> bool {
+        self.phase >= Phase::Masks
     }
 
     pub fn new_value(&mut self, class: Class) -> Value {

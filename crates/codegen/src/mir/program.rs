@@ -1,16 +1,65 @@
 //! Code on physical registers: what allocation hands to the last passes.
 //!
-//! Instructions are in their long encodings, with no waits but those that fences ask for. Blocks form the
-//! wave CFG and stand in layout order; many are empty.
+//! Instructions start in their long encodings, with no waits but those that fences ask for. Blocks form the
+//! wave CFG and stand in layout order; many are empty. Pseudo-instructions are few and soon gone, so they are
+//! listed apart, and the later passes need not know of them.
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use std::fmt;
-use wavesmith_ir::{Block, SourceLoc};
-use wavesmith_isa::{Inst, Opcode, Target};
+use wavesmith_ir::{Block, GlobalId, SourceLoc};
+use wavesmith_isa::{Inst, Opcode, Operand, Reg, RegRange};
+
+use super::{Frame, Phase, SpillArea};
+use crate::Result;
 
 #[derive(Clone, Debug, Default)]
 pub struct Program {
+    pub phase: Phase,
+    pub frame: Frame,
     pub blocks: PrimaryMap<Block, BlockData>,
+    /// In the order of the code.
+    pub pseudos: Vec<PlacedPseudo>,
+}
+
+/// A pseudo-instruction on registers. Most are a [`super::Pseudo`] of the same name.
+#[derive(Clone, Copy, Debug)]
+pub enum LatePseudo {
+    Spill(Reg, SpillArea, u32),
+    Reload(Reg, SpillArea, u32),
+    /// To the first VGPR from the second, in all lanes.
+    WholeWaveCopy(Reg, Reg),
+    /// An instruction that was flagged `WATERFALL`, after the SGPRs for its loop and its sampler's offset.
+    Waterfall(RegRange, u16, Inst),
+    Abort(Operand),
+    DataAddress(Reg, GlobalId),
+    EndUnlessScc,
+}
+
+impl LatePseudo {
+    /// The first phase without it.
+    pub fn expanded_by(&self) -> Phase {
+        match self {
+            LatePseudo::Spill(..) | LatePseudo::Reload(..) | LatePseudo::WholeWaveCopy(..) => Phase::Frame,
+            LatePseudo::Waterfall(..) => Phase::Waterfalls,
+            LatePseudo::Abort(_) => Phase::Aborts,
+            LatePseudo::DataAddress(..) => Phase::Addresses,
+            LatePseudo::EndUnlessScc => Phase::EarlyExits,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct PlacedPseudo {
+    pub pseudo: LatePseudo,
+    pub block: Block,
+    /// How many of the block's instructions come before it.
+    pub index: usize,
+    pub loc: SourceLoc,
+}
+
+#[derive(Clone, Copy)]
+pub enum Statement<'a> {
+    Machine(&'a Instruction),
+    Pseudo(&'a PlacedPseudo),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -86,22 +135,86 @@ impl Program {
         instructions.into_iter().flatten()
     }
 
-    /// The blocks as assembly, with each half of a dual-issue pair on a line of its own.
-    pub fn display(&self, target: Target) -> impl fmt::Display + '_ {
-        fmt::from_fn(move |f| {
-            for (block, data) in &self.blocks {
-                writeln!(f, "block{}:", block.index())?;
-                for instruction in &data.insts {
-                    writeln!(f, "    {}", instruction.inst.display(target))?;
-                }
-                for (opcode, destination) in self.exit_instructions(block) {
-                    match destination {
-                        Some(to) => writeln!(f, "    {} block{}", opcode.name(), to.index())?,
-                        None => writeln!(f, "    {}", opcode.name())?,
+    /// The instructions and pseudo-instructions of `block`, in order.
+    pub fn statements(&self, block: Block) -> impl Iterator<Item = Statement<'_>> {
+        let first = self.pseudos.partition_point(|it| it.block < block);
+        let (mut pseudos, mut index) = (self.pseudos[first..].iter().peekable(), 0);
+        std::iter::from_fn(move || match pseudos.next_if(|it| (it.block, it.index) == (block, index)) {
+            Some(placed) => Some(Statement::Pseudo(placed)),
+            None => self.blocks[block].insts.get(index).inspect(|_| index += 1).map(Statement::Machine),
+        })
+    }
+
+    /// Replaces each pseudo-instruction that `phase` ends with what `write` makes of it, which may be several blocks.
+    pub(crate) fn expand(
+        &mut self,
+        phase: Phase,
+        mut write: impl FnMut(LatePseudo, &mut Builder) -> Result<()>,
+    ) -> Result<()> {
+        if !self.pseudos.iter().any(|it| it.pseudo.expanded_by() == phase) {
+            return Ok(());
+        }
+        let (mut out, mut pieces) = (Builder::default(), Vec::new());
+        for (block, data) in &self.blocks {
+            let first = out.block();
+            for statement in self.statements(block) {
+                match statement {
+                    Statement::Machine(instruction) => out.insts.push(*instruction),
+                    Statement::Pseudo(placed) => {
+                        out.loc = placed.loc;
+                        match placed.pseudo {
+                            pseudo if pseudo.expanded_by() == phase => write(pseudo, &mut out)?,
+                            later => out.push_pseudo(later),
+                        }
                     }
                 }
             }
-            Ok(())
-        })
+            pieces.push((first, out.end_block(data.exit)));
+        }
+        (self.blocks, self.pseudos) = (out.program.blocks, out.program.pseudos);
+        for &(_, last) in &pieces {
+            self.blocks[last].exit = self.blocks[last].exit.map(|to| pieces[to.index()].0);
+        }
+        Ok(())
+    }
+}
+
+/// A program that grows at its end.
+#[derive(Default)]
+pub(crate) struct Builder {
+    pub program: Program,
+    pub insts: Vec<Instruction>,
+    pub loc: SourceLoc,
+}
+
+impl Builder {
+    pub fn push(&mut self, inst: Inst) {
+        self.insts.push(Instruction { inst, loc: self.loc });
+    }
+
+    pub fn push_pseudo(&mut self, pseudo: LatePseudo) {
+        let (block, index) = (self.block(), self.insts.len());
+        self.program.pseudos.push(PlacedPseudo { pseudo, block, index, loc: self.loc });
+    }
+
+    /// The instruction that was just pushed, unless a pseudo-instruction follows it.
+    pub fn last_mut(&mut self) -> Option<&mut Inst> {
+        let end = (self.block(), self.insts.len());
+        let is_last = self.program.pseudos.last().is_none_or(|it| (it.block, it.index) != end);
+        self.insts.last_mut().filter(|_| is_last).map(|it| &mut it.inst)
+    }
+
+    /// The block that is being written.
+    pub fn block(&self) -> Block {
+        self.program.blocks.next_key()
+    }
+
+    /// The block that will be written after it.
+    pub fn next_block(&self) -> Block {
+        Block::new(self.block().index() + 1)
+    }
+
+    pub fn end_block(&mut self, exit: Exit) -> Block {
+        self.program.blocks.push(BlockData { insts: std::mem::take(&mut self.insts), exit })
     }
 }

@@ -1,5 +1,6 @@
-//! Checks machine IR:
+//! Checks machine IR in SSA form:
 //!
+//! - its pseudo-instructions, flags and graphs are those of its phase, and its limits are within the target's;
 //! - each value is defined once, and dominates its uses in the graph of its class;
 //! - edges match parameters, and none is critical;
 //! - operands have the widths and files that the opcode's row gives;
@@ -10,19 +11,19 @@ use wavesmith_ir::analysis::{Cfg, Dominators};
 use wavesmith_isa::{ModifierFlags, OperandClass, OperandInfo};
 
 use super::{
-    Arg, Block, BlockData, Class, Function, Inst, InstFlags, Links, Test, Value, constant_bits, text,
-    waterfall,
+    Arg, Block, BlockData, Class, Function, Inst, InstFlags, Links, Op, Phase, Pseudo, Test, Value,
+    constant_bits, text, waterfall,
 };
 use crate::{Error, Result};
 
-type Check = std::result::Result<(), String>;
+pub(super) type Check = std::result::Result<(), String>;
 
-fn require(holds: bool, message: impl std::fmt::Display) -> Check {
+pub(super) fn require(holds: bool, message: impl std::fmt::Display) -> Check {
     if holds { Ok(()) } else { Err(message.to_string()) }
 }
 
-/// `copies_fixed` says that `fix_sgpr_copies` has run, so that no VGPR may stand in a scalar's place.
-pub fn verify(func: &Function, copies_fixed: bool) -> Result<()> {
+pub fn verify(func: &Function) -> Result<()> {
+    let copies_fixed = func.phase >= Phase::FixSgprCopies;
     let mut verifier = Verifier { func, copies_fixed, homes: SecondaryMap::new() };
     verifier.check().map_err(|message| Error::internal(format!("invalid machine IR: {message}")))
 }
@@ -50,6 +51,7 @@ impl Graph {
 impl Verifier<'_> {
     fn check(&mut self) -> Check {
         let func = self.func;
+        self.check_header()?;
         func.inputs.iter().try_for_each(|&(value, _)| self.define(value, Function::ENTRY, 0))?;
         for (block, data) in &func.blocks {
             data.lane
@@ -62,7 +64,8 @@ impl Verifier<'_> {
             }
         }
         let lane = Graph::new(func, |data| &data.lane);
-        let wave = Graph::new(func, if func.has_wave_graph { |data| &data.wave } else { |data| &data.lane });
+        let wave =
+            Graph::new(func, if func.has_wave_graph() { |data| &data.wave } else { |data| &data.lane });
         for (block, data) in &func.blocks {
             let is_available = |value: Value, position: usize| {
                 let graph = if func.classes[value] == Class::Vgpr { &lane } else { &wave };
@@ -90,6 +93,23 @@ impl Verifier<'_> {
                 .map_err(|message| format!("end of {block}: {message}"))?;
         }
         Ok(())
+    }
+
+    fn check_header(&self) -> Check {
+        let (func, target) = (self.func, self.func.target);
+        let entry = func.blocks.get(Function::ENTRY).ok_or("there is no block")?;
+        let fits = func.launch_sgprs.max(func.max_sgprs) <= target.addressable_sgprs()
+            && func.launch_vgprs.max(func.max_vgprs) <= target.addressable_vgprs()
+            && (1..=target.max_waves_per_simd()).contains(&func.max_waves)
+            && func.frame.bytes <= target.max_scratch_per_lane();
+        require(fits, "a limit is beyond the target's")?;
+        match func.has_wave_graph() {
+            true => require(
+                entry.lane.successors.is_empty() || !entry.wave.successors.is_empty(),
+                "there is no wave graph",
+            ),
+            false => require(entry.wave.successors.is_empty(), "the wave graph comes with `masks`"),
+        }
     }
 
     fn define(&mut self, value: Value, block: Block, position: usize) -> Check {
@@ -124,6 +144,12 @@ impl Verifier<'_> {
     fn check_inst(&self, inst: &Inst, in_tail: bool) -> Check {
         let func = self.func;
         require(in_tail == inst.flags.contains(InstFlags::TAIL), "the tail is interrupted")?;
+        let needs_wqm = inst.flags.intersects(InstFlags::NEEDS_WQM | InstFlags::NEEDS_STRICT_WQM);
+        let is_in_phase = (!needs_wqm || func.phase < Phase::Wqm)
+            && !matches!(inst.op, Op::Pseudo(pseudo) if !pseudo.phases().contains(&func.phase));
+        require(is_in_phase, format_args!("it cannot stand after `{}`", func.phase))?;
+        let has_global = func.operands(inst).iter().any(|arg| matches!(arg, Arg::Global(_)));
+        require(has_global == (inst.op == Pseudo::DataAddress.into()), "a global is for `data_address`")?;
         let Some(opcode) = inst.opcode() else { return Ok(()) };
         require(func.target.has(opcode), "the target lacks it")?;
         require(!in_tail || func.defs(inst).iter().all(|&def| !func.is_vgpr(def)), "a tail writes a VGPR")?;

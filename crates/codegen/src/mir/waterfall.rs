@@ -1,12 +1,19 @@
 //! The operands of a `WATERFALL` instruction.
 
-use wavesmith_isa::{OperandClass, OperandInfo, Target};
+use wavesmith_isa::{Operand, OperandClass, OperandInfo, RegRange, Target};
 
 /// The lanes at the start, those that agree, and a spare one. An address is done with before the spare is written,
 /// so it lies there too.
 const MASKS: usize = 3;
 
 pub(crate) const ADDRESS_DWORDS: u8 = 2;
+
+/// The VGPRs that stand in a scalar source.
+pub(crate) fn looped(source: Operand, row: &OperandInfo) -> Option<RegRange> {
+    source
+        .regs()
+        .filter(|regs| regs.is_vgpr() && matches!(row.class, OperandClass::Sgpr | OperandClass::Scalar))
+}
 
 /// Whether a source of this many dwords is the address of its descriptor. All such sources hold the same address.
 pub(crate) fn is_address(row: &OperandInfo, dwords: usize) -> bool {

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
-use crate::mir::{Class, Function, Value};
+use crate::mir::{Arg, Class, Function, SpillArea, Value};
 
 /// Registers that are allocated together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -27,6 +27,15 @@ pub(super) enum Bank {
 impl Bank {
     pub fn holds_vgprs(self) -> bool {
         matches!(self, Bank::Vector | Bank::WholeWave)
+    }
+
+    /// One of its spill slots, as an operand.
+    pub fn slot(self, index: u32) -> Arg {
+        match self {
+            Bank::Vector => Arg::Slot(SpillArea::Vector, index),
+            Bank::WholeWave => Arg::Slot(SpillArea::WholeWave, index),
+            Bank::Scalar | Bank::Vcc | Bank::Null => Arg::Slot(SpillArea::Scalar, index),
+        }
     }
 
     /// The class of a value that is made for it.

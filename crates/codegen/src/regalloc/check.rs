@@ -12,15 +12,14 @@ use wavesmith_isa::{Operand, Reg};
 use super::bank::{Assignment, Bank};
 use super::frame::Layout;
 use super::lower::Operands;
-use super::spill::Slot;
 use super::{graph, operands};
-use crate::mir::{Arg, Block, Function, Inst, InstFlags, Op, Pseudo, Value, text};
+use crate::mir::{Arg, Block, Function, Inst, InstFlags, SpillArea, Value, text};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Location {
     Register(Bank, Reg),
-    Slot(Slot),
+    Slot(SpillArea, u32),
 }
 
 impl Location {
@@ -31,9 +30,7 @@ impl Location {
     /// The bank whose graph it follows.
     fn graph(self) -> Bank {
         match self {
-            Location::Register(Bank::Vector, _) | Location::Slot(Slot { bank: Bank::Vector, .. }) => {
-                Bank::Vector
-            }
+            Location::Register(Bank::Vector, _) | Location::Slot(SpillArea::Vector, _) => Bank::Vector,
             _ => Bank::Scalar,
         }
     }
@@ -83,15 +80,15 @@ impl Trace {
                 source_regs(operands, index).zip(func.source(inst, index)).filter_map(located)
             {
                 self.push(Effect::Read(location, value));
-                if inst.op == Op::Pseudo(Pseudo::Spill) {
-                    self.push(Effect::Write(Location::Slot(Slot::of(inst)), value));
+                if let Some(&Arg::Slot(area, slot)) = func.sources(inst).last() {
+                    self.push(Effect::Write(Location::Slot(area, slot), value));
                 }
             }
         }
         for (index, &def) in operands.defs.iter().enumerate() {
             for (location, value) in regs(def).zip(func.def(inst, index)).filter_map(located) {
-                if inst.op == Op::Pseudo(Pseudo::Reload) {
-                    self.push(Effect::Read(Location::Slot(Slot::of(inst)), value));
+                if let Some(&Arg::Slot(area, slot)) = func.sources(inst).last() {
+                    self.push(Effect::Read(Location::Slot(area, slot), value));
                 }
                 self.push(Effect::Write(location, value));
             }

@@ -1,21 +1,18 @@
-//! Writes the allocated function as a `Program`: operands become registers, copies build tuples and pass
-//! arguments, and pseudo-instructions are expanded.
+//! Writes the allocated function as a `Program`: operands become registers, and copies build tuples and pass
+//! arguments.
 
-use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 use wavesmith_elf::Resources;
-use wavesmith_ir::SourceLoc;
-use wavesmith_isa::{self as isa, ExportTarget, Feature, Nsa, Opcode, Operand, Reg, RegRange};
+use wavesmith_isa::{self as isa, Nsa, Opcode, Operand, Reg};
 
 use super::bank::{Assignment, Bank};
 use super::check::{Effect, Location, Trace};
 use super::copies::{ParallelCopy, Step};
-use super::frame::{Direction, Layout};
-use super::spill::Slot;
-use super::{abort, operands, waterfall};
-use crate::mir::program::{BlockData, Exit, Instruction, Program};
-use crate::mir::{self, Arg, Block, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
+use super::frame::Layout;
+use super::operands;
+use crate::mir::program::{Builder, Exit, LatePseudo, Program};
+use crate::mir::{self, Arg, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
 use crate::{Error, Result};
 
 pub(super) fn run(
@@ -30,42 +27,12 @@ pub(super) fn run(
         resources: layout.resources()?,
         layout,
         trace,
-        out: Emitter::default(),
+        out: Builder::default(),
         parallel: ParallelCopy::default(),
         steps: Vec::new(),
-        early_ends: Vec::new(),
-        aborts: false,
     };
     lowering.function()?;
     Ok((lowering.out.program, lowering.resources))
-}
-
-/// A program that grows at its end.
-#[derive(Default)]
-pub(super) struct Emitter {
-    program: Program,
-    insts: Vec<Instruction>,
-    loc: SourceLoc,
-}
-
-impl Emitter {
-    pub fn push(&mut self, inst: isa::Inst) {
-        self.insts.push(Instruction { inst, loc: self.loc });
-    }
-
-    /// The block that is being written.
-    pub fn block(&self) -> Block {
-        self.program.blocks.next_key()
-    }
-
-    /// The block that will be written after it.
-    pub fn next_block(&self) -> Block {
-        Block::new(self.block().index() + 1)
-    }
-
-    pub fn end_block(&mut self, exit: Exit) -> Block {
-        self.program.blocks.push(BlockData { insts: std::mem::take(&mut self.insts), exit })
-    }
 }
 
 /// The registers of one instruction. Loose image addresses come before the rest of their source.
@@ -81,84 +48,46 @@ struct Lowering<'a> {
     layout: Layout,
     trace: Option<&'a mut Trace>,
     resources: Resources,
-    out: Emitter,
+    out: Builder,
     parallel: ParallelCopy<Reg>,
     steps: Vec<Step<Reg>>,
-    /// The blocks that end in an `EndUnlessScc`.
-    early_ends: Vec<Block>,
-    aborts: bool,
 }
 
 impl Lowering<'_> {
     fn function(&mut self) -> Result<()> {
         let func = self.func;
         self.out.program.blocks.reserve(func.blocks.len());
-        self.layout.set_up(&mut |inst| self.out.push(inst));
+        self.out.program.frame = self.layout.frame();
+        // Blocks that are not in the wave graph are left out.
         let mut is_reached = SecondaryMap::with_capacity(func.blocks.len());
-        let mut firsts: SecondaryMap<Block, PackedOption<Block>> =
-            SecondaryMap::with_capacity(func.blocks.len());
-        let mut lasts = Vec::with_capacity(func.blocks.len());
+        let mut numbers = Vec::with_capacity(func.blocks.len());
         is_reached[Function::ENTRY] = true;
         for (block, data) in &func.blocks {
             if let Some(trace) = &mut self.trace {
                 trace.start_block();
             }
+            numbers.push(self.out.block());
             if is_reached[block] {
                 data.wave.successors.iter().for_each(|&next| is_reached[next] = true);
-                firsts[block] = self.out.block().into();
                 self.block(data)?;
-                lasts.push((block, self.out.end_block(Exit::End)));
+                self.out.end_block(self.exit(data)?);
             }
         }
-        for (block, last) in lasts {
-            self.out.program.blocks[last].exit = self.exit(&func[block], |next| firsts[next].unwrap())?;
-        }
-        self.add_early_end();
-        if self.aborts {
-            self.resources.sgprs = self.resources.sgprs.max(abort::SGPRS);
+        for data in self.out.program.blocks.values_mut() {
+            data.exit = data.exit.map(|to| numbers[to.index()]);
         }
         Ok(())
     }
 
-    fn exit(&self, data: &mir::BlockData, first_of: impl Fn(Block) -> Block) -> Result<Exit> {
+    fn exit(&self, data: &mir::BlockData) -> Result<Exit> {
         let opcode = match (&data.wave.successors[..], data.test) {
             ([], _) => return Ok(if self.func.outputs.is_empty() { Exit::End } else { Exit::Epilog }),
-            (&[next], _) => return Ok(Exit::Jump(first_of(next))),
+            (&[next], _) => return Ok(Exit::Jump(next)),
             (_, Test::Scc) => Opcode::SCbranchScc1,
             (_, Test::NoLanes) => Opcode::SCbranchExecz,
             _ => return Err(Error::internal("a branch of the wave graph has no test")),
         };
-        let [taken, otherwise] = [0, 1].map(|index| first_of(data.wave.successors[index]));
-        Ok(Exit::Branch { opcode, taken, otherwise })
-    }
-
-    /// The block in which a wave of dead pixels sends the export that it owes.
-    fn add_early_end(&mut self) {
-        if self.early_ends.is_empty() {
-            return;
-        }
-        let target = self.func.target;
-        let mov = target.by_wave_size(Opcode::SMovB32, Opcode::SMovB64);
-        self.out.push(isa::Inst::new(mov, &[target.exec()], &[Operand::int(0)]));
-        self.out.push(
-            isa::Inst::new(Opcode::Exp, &[], &[])
-                .with_modifiers(target.empty_export(self.formatted_target())),
-        );
-        let taken = self.out.end_block(Exit::End);
-        for &block in &self.early_ends {
-            let otherwise = Block::new(block.index() + 1);
-            self.out.program.blocks[block].exit =
-                Exit::Branch { opcode: Opcode::SCbranchScc0, taken, otherwise };
-        }
-    }
-
-    /// The first colour target has a format, unless the shader exports depth alone.
-    fn formatted_target(&self) -> ExportTarget {
-        let insts = self.out.program.blocks.values().flat_map(|block| &block.insts).map(|it| &it.inst);
-        let exports = insts.filter(|inst| inst.opcode == Opcode::Exp);
-        let is_depth = exports.map(|export| export.modifiers.imm == ExportTarget::MrtZ.bits());
-        let is_depth_only = is_depth.reduce(|all, this| all && this) == Some(true);
-        if is_depth_only && self.func.outputs.is_empty() { ExportTarget::MrtZ } else { ExportTarget::Mrt(0) }
+        Ok(Exit::Branch { opcode, taken: data.wave.successors[0], otherwise: data.wave.successors[1] })
     }
 
     fn block(&mut self, data: &mir::BlockData) -> Result<()> {
@@ -241,8 +170,7 @@ impl Lowering<'_> {
             let (low, high) = (low.regs()?.first, high.regs()?.first);
             (high.as_sgpr()? % 2 == 1 && low.offset(1) == high).then_some(Operand::from(low.range(2)))
         };
-        if let Some(last) =
-            self.out.insts.last_mut().map(|it| &mut it.inst).filter(|it| it.opcode == Opcode::SMovB32)
+        if let Some(last) = self.out.last_mut().filter(|it| it.opcode == Opcode::SMovB32)
             && let Some((to, from)) = pair(last.defs[0], to.into()).zip(pair(last.sources[0], from))
         {
             *last = isa::Inst::new(Opcode::SMovB64, &[to], &[from]);
@@ -292,7 +220,7 @@ impl Lowering<'_> {
         }
         match inst.op {
             Op::Machine(opcode) => self.machine_inst(opcode, inst, operands),
-            Op::Pseudo(pseudo) => self.expand(pseudo, inst, &operands),
+            Op::Pseudo(pseudo) => self.pseudo(pseudo, inst, &operands),
         }
     }
 
@@ -311,51 +239,25 @@ impl Lowering<'_> {
         }
         match operands.defs[1].regs() {
             Some(temporaries) if inst.flags.contains(InstFlags::WATERFALL) => {
-                waterfall::expand(self.func.target, lowered, temporaries, &mut self.out)
+                self.out.push_pseudo(LatePseudo::Waterfall(temporaries, inst.sampler_offset, lowered))
             }
-            _ if inst.flags.contains(InstFlags::KEPT_COPY) && lowered.defs[0] == lowered.sources[0] => Ok(()),
-            _ => {
-                self.out.push(lowered);
-                Ok(())
-            }
+            _ if inst.flags.contains(InstFlags::KEPT_COPY) && lowered.defs[0] == lowered.sources[0] => {}
+            _ => self.out.push(lowered),
         }
+        Ok(())
     }
 
-    fn expand(&mut self, pseudo: Pseudo, inst: &Inst, operands: &Operands) -> Result<()> {
-        let first = |operand: Operand| operand.regs().map(|range| range.first);
-        let out = &mut self.out;
-        match (pseudo, first(operands.defs[0]), operands.sources[0]) {
-            (Pseudo::ScheduleBarrier, ..) => {}
-            (Pseudo::Abort, _, queue) => {
-                abort::expand(self.func.target, queue, out);
-                self.aborts = true;
-            }
-            (Pseudo::EndUnlessScc, ..) => self.early_ends.push(out.end_block(Exit::End)),
-            (Pseudo::DataAddress, Some(low), Operand::Const(global)) => {
-                let [low, high, both] = [low.into(), low.offset(1).into(), operands.defs[0]];
-                out.push(isa::Inst::new(Opcode::SGetpcB64, &[both], &[]));
-                if self.func.target.has_feature(Feature::GetpcZeroExtendBug) {
-                    out.push(isa::Inst::new(Opcode::SSextI32I16, &[high], &[high]));
-                }
-                out.push(isa::Inst::new(
-                    Opcode::SAddU32,
-                    &[low],
-                    &[low, Operand::Symbol(global as u32, isa::Half::Low)],
-                ));
-                out.push(isa::Inst::new(
-                    Opcode::SAddcU32,
-                    &[high],
-                    &[high, Operand::Symbol(global as u32, isa::Half::High)],
-                ));
-            }
-            (Pseudo::Reload, Some(reg), _) => {
-                self.layout.transfer(Direction::Load, reg, Slot::of(inst), &mut |inst| out.push(inst))?;
-            }
-            (Pseudo::Spill, _, Operand::Reg(RegRange { first, .. })) => {
-                self.layout.transfer(Direction::Store, first, Slot::of(inst), &mut |inst| out.push(inst))?;
-            }
-            _ => return Err(Error::internal(format!("`{}` reached register allocation", pseudo.name()))),
-        }
+    fn pseudo(&mut self, pseudo: Pseudo, inst: &Inst, operands: &Operands) -> Result<()> {
+        let reg = operands.defs[0].regs().or(operands.sources[0].regs()).map(|range| range.first);
+        self.out.push_pseudo(match (pseudo, reg, self.func.sources(inst).last()) {
+            (Pseudo::ScheduleBarrier, ..) => return Ok(()),
+            (Pseudo::Abort, ..) => LatePseudo::Abort(operands.sources[0]),
+            (Pseudo::EndUnlessScc, ..) => LatePseudo::EndUnlessScc,
+            (Pseudo::DataAddress, Some(reg), Some(&Arg::Global(id))) => LatePseudo::DataAddress(reg, id),
+            (Pseudo::Reload, Some(reg), Some(&Arg::Slot(area, at))) => LatePseudo::Reload(reg, area, at),
+            (Pseudo::Spill, Some(reg), Some(&Arg::Slot(area, at))) => LatePseudo::Spill(reg, area, at),
+            _ => return Err(Error::internal(format!("`{pseudo}` reached register allocation"))),
+        });
         Ok(())
     }
 
@@ -401,7 +303,7 @@ impl Lowering<'_> {
     fn operand(&mut self, args: &[Arg]) -> Result<Operand> {
         let len = args.len() as u8;
         Ok(match args.first() {
-            None => Operand::Off,
+            None | Some(Arg::Global(_) | Arg::Slot(..)) => Operand::Off,
             Some(&Arg::Value(value)) => match self.assignment[value].bank {
                 Bank::Null => Operand::Null,
                 bank => {
@@ -435,10 +337,7 @@ impl Lowering<'_> {
             self.record(|layout| Effect::Read(Location::register(layout, from), value));
             self.record(|layout| Effect::Write(Location::register(layout, to), value));
             if [from, to].into_iter().all(|reg| self.layout.bank_of(reg) == Bank::WholeWave) {
-                self.layout.with_lanes(-1, &mut |inst| self.out.push(inst), |emit| {
-                    emit(isa::Inst::new(Opcode::VMovB32, &[to.into()], &[from.into()]));
-                    Ok(())
-                })?;
+                self.out.push_pseudo(LatePseudo::WholeWaveCopy(to, from));
             } else {
                 self.copy(to, from.into());
             }

@@ -1,7 +1,7 @@
 //! Register allocation, from machine IR to a `Program`.
 //!
-//! Needs both graphs, no dead code, and no pseudo-instruction but `DataAddress`, `ScheduleBarrier`, `Abort`
-//! and `EndUnlessScc`. The function is used up. Each `Bank` of registers goes through the same steps:
+//! Needs both graphs and no dead code. The function is used up. Spills stay pseudo-instructions, for `frame`.
+//! Each `Bank` of registers goes through the same steps:
 //!
 //! 1. `liveness`, along the bank's graph;
 //! 2. `spill`, if more values are live at once than the bank may hold;
@@ -11,7 +11,6 @@
 //! reads a tuple, and on edges. Tuples can leave gaps that make a bank larger than its pressure. If a limit is then
 //! exceeded, everything starts again with a lower bound on pressure.
 
-mod abort;
 mod bank;
 mod check;
 mod colour;
@@ -27,13 +26,12 @@ mod spill;
 #[cfg(test)]
 mod tests;
 mod vcc;
-mod waterfall;
 
 use wavesmith_elf::Resources;
 
 use crate::mir::Function;
 use crate::mir::program::Program;
-use crate::{Error, Result};
+use crate::{Limit, Result};
 use bank::{Assignment, Bank, PerBank};
 use colour::{Colourer, Colouring, Context};
 use frame::Layout;
@@ -140,7 +138,9 @@ impl Allocator {
         let excess = scalar.registers.saturating_sub(func.max_sgprs);
         if excess > 0 && !bounds.tighten(Bank::Scalar, &scalar, excess) {
             let special = func.special_sgprs();
-            return Err(too_few("SGPRs", scalar.registers + special, func.max_sgprs + special));
+            return Err(
+                Limit::Sgprs { needed: scalar.registers + special, limit: func.max_sgprs + special }.into()
+            );
         }
         Ok((vgprs_fit(func, &layout, bounds)? && excess == 0).then_some(layout))
     }
@@ -194,13 +194,6 @@ fn vgprs_fit(func: &Function, layout: &Layout, bounds: &mut Bounds) -> Result<bo
     };
     match order.into_iter().any(|bank| bounds.tighten(bank, &layout.usage[bank], excess)) {
         true => Ok(false),
-        false => Err(too_few("VGPRs", layout.vgprs(), func.max_vgprs)),
+        false => Err(Limit::Vgprs { needed: layout.vgprs(), limit: func.max_vgprs }.into()),
     }
-}
-
-fn too_few(file: &str, needed: u32, limit: u32) -> Error {
-    Error::Limit(format!(
-        "the limit of {limit} {file} cannot be met: with every value spilled, the inputs and the widest \
-         instruction still need {needed}"
-    ))
 }

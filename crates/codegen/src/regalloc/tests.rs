@@ -9,7 +9,7 @@ use super::Allocator;
 use super::colour::Method;
 use crate::mir::program::Program;
 use crate::mir::{DescriptorSource, Frame, Function, text};
-use crate::{Error, Result};
+use crate::{Error, Limit, Result};
 use generator::Generator;
 
 fn target(name: &str) -> Target {
@@ -160,8 +160,9 @@ fn a_limit_that_cannot_be_met_is_named() {
         end";
     let mut func = parse(source, target("gfx1030"));
     func.max_vgprs = 4;
-    let Err(Error::Limit(message)) = allocate(&mut func) else { panic!("it fitted") };
-    assert!(message.contains("limit of 4 VGPRs"), "{message}");
+    let Err(Error::Limit(Limit::Vgprs { needed: 5.., limit: 4 })) = allocate(&mut func) else {
+        panic!("it fitted")
+    };
 }
 
 #[test]

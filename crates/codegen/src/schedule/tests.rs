@@ -6,7 +6,8 @@ fn scheduled(body: &str, max_vgprs: u32) -> mir::Function {
     let mut func = text::parse_function(&source, "gfx1030".parse().unwrap()).unwrap();
     func.max_vgprs = max_vgprs;
     Scheduler::default().run(&mut func, super::Pressure::default());
-    mir::verify(&func, true).unwrap();
+    func.phase = mir::Phase::M0;
+    mir::verify(&func).unwrap();
     func
 }
 

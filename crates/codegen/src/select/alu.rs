@@ -46,7 +46,7 @@ impl Selector<'_> {
             Op::InterpP1(_) | Op::InterpP2(_) | Op::InterpMov(_) => self.interpolate(node, op),
             Op::GlobalAddr(global) => {
                 let address = self.new_place(ty, crate::mir::Class::Sgpr);
-                self.emit(Pseudo::DataAddress, &[&address], &[&[Arg::Const(global.as_u32())]]);
+                self.emit(Pseudo::DataAddress, &[&address], &[&[Arg::Global(global)]]);
                 address
             }
             _ => self.by_rule(node, op).unwrap_or_else(|| {

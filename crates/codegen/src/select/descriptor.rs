@@ -52,7 +52,7 @@ impl Selector<'_> {
     }
 
     /// The operands for an image and its sampler, and how far a sampler that shares the image's address lies after it.
-    pub(super) fn image_descriptors(&mut self, image: &[Node], sampler: &[Node]) -> ([Args; 2], i32) {
+    pub(super) fn image_descriptors(&mut self, image: &[Node], sampler: &[Node]) -> ([Args; 2], u16) {
         let first = self.descriptor(image);
         let Some(entry) = self.table_entry(image) else { return ([first, self.descriptor(sampler)], 0) };
         let beside = self.table_entry(sampler).filter(|other| other.base == entry.base);
@@ -60,7 +60,7 @@ impl Selector<'_> {
             .map(|other| other.offset.wrapping_sub(entry.offset))
             .filter(|&gap| gap < FURTHEST_SAMPLER)
         {
-            Some(gap) => ([first.clone(), first], gap as i32),
+            Some(gap) => ([first.clone(), first], gap as u16),
             None => ([first, self.tuple(sampler)], 0),
         }
     }

@@ -74,7 +74,6 @@ impl Selector<'_> {
         let zeros: Args = result.iter().map(|_| Arg::Const(0)).collect();
         let (descriptor, sampler) = descriptors.split_at(ImageAccess::DESCRIPTOR_DWORDS);
         let ([descriptor, sampler], sampler_offset) = self.image_descriptors(descriptor, sampler);
-        modifiers.offset = sampler_offset;
         let sources: [&[Arg]; 5] = [&descriptor, &sampler, &transfer.data, &address, &zeros];
         let mut inst =
             self.func.new_inst(opcode, &[&result], &sources[..4 + usize::from(access.has_status())]);
@@ -82,6 +81,7 @@ impl Selector<'_> {
         if address.len() <= separate || target.has_feature(Feature::PartialNsa) {
             inst.loose_addresses = (address.len().min(separate) - 1) as u8;
         }
+        inst.sampler_offset = sampler_offset;
         inst.flags = order_flags(access.flags, scope.is_some());
         inst.flags.set(InstFlags::TIED, access.has_status());
         inst.flags.set(InstFlags::DIVERGENT_OPERAND, dag.any_divergent(descriptors));

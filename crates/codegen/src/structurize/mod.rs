@@ -37,6 +37,7 @@ pub struct Placed {
     pub loop_depth: u32,
 }
 
+#[derive(Default)]
 pub struct Structure {
     /// The function's blocks, in layout order.
     pub order: Vec<Block>,

@@ -8,7 +8,7 @@ use crate::mir::{Arg, Class, Function, Inst, Op, Pseudo};
 pub(super) struct LiveMask {
     /// The lanes at launch. Outside pixel shaders every lane is live.
     launched: Option<[Arg; 1]>,
-    /// It changes, so it is kept in a variable.
+    /// It changes, so `masks` makes SSA of its reads and writes.
     pub changes: bool,
 }
 
@@ -32,7 +32,7 @@ impl LiveMask {
     }
 
     fn write(&self, code: &mut Code, mask: [Arg; 1]) {
-        code.insts.push(code.func.new_inst(Pseudo::WriteVariable, &[], &[&mask]));
+        code.insts.push(code.func.new_inst(Pseudo::WriteLiveMask, &[], &[&mask]));
     }
 
     fn at_launch(&self, code: &mut Code) -> [Arg; 1] {
@@ -45,7 +45,7 @@ impl LiveMask {
             return self.at_launch(code);
         }
         let mask = [code.func.new_value(Class::Mask).into()];
-        code.insts.push(code.func.new_inst(Pseudo::ReadVariable, &[&mask], &[]));
+        code.insts.push(code.func.new_inst(Pseudo::ReadLiveMask, &[&mask], &[]));
         mask
     }
 

@@ -21,7 +21,7 @@ use cranelift_entity::packed_option::PackedOption;
 use wavesmith_isa::{Format, Opcode, OpcodeFlags, Reg};
 
 use crate::Result;
-use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Value};
+use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Phase, Pseudo, Value};
 
 pub(crate) fn run(func: &mut Function) -> Result<()> {
     let any = |func: &Function, test: fn(&Inst) -> bool| {
@@ -44,14 +44,8 @@ pub(crate) fn run(func: &mut Function) -> Result<()> {
 }
 
 fn concerns_this_pass(inst: &Inst) -> bool {
-    use Pseudo::*;
     inst.flags.intersects(InstFlags::NEEDS_WQM | InstFlags::NEEDS_STRICT_WQM)
-        || matches!(
-            inst.op,
-            Op::Pseudo(
-                Wqm | SoftWqm | StrictWqm | StrictWwm | SetInactive | Demote | Kill | IsLive | WasLive
-            )
-        )
+        || matches!(inst.op, Op::Pseudo(pseudo) if pseudo.phases().end == Phase::Wqm)
 }
 
 /// Removes pseudo-instructions that by now only copy their first source.
@@ -119,10 +113,6 @@ fn scc_writer(func: &Function, block: Block, index: usize) -> Option<usize> {
 
 fn names_exec(func: &Function, inst: &Inst) -> bool {
     func.sources(inst).iter().any(|arg| matches!(arg, Arg::Fixed(Reg::EXEC_LO | Reg::EXEC_HI)))
-}
-
-fn writes_exec(func: &Function, inst: &Inst) -> bool {
-    inst.is(OpcodeFlags::WRITES_EXEC) || func.writes_fixed(inst, Reg::EXEC_LO)
 }
 
 /// Whether it matters to `inst` which lanes are on.

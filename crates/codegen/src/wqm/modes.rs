@@ -9,7 +9,7 @@ use wavesmith_isa::{Extension, Format, OpcodeFlags};
 
 use super::live::LiveMask;
 use super::mark::{Marks, is_top_level, needs_exact};
-use super::{AND, AND_SAVE_EXEC, Code, MOV, OR_NOT, WHOLE_QUADS, depends_on_exec, names_exec, writes_exec};
+use super::{AND, AND_SAVE_EXEC, Code, MOV, OR_NOT, WHOLE_QUADS, depends_on_exec, names_exec};
 use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub(super) fn switch(func: &mut Function) {
     for block in func.blocks.keys() {
         let scc_live = func[block].scc_liveness();
         // Whatever sets the lanes of the launch comes before all else.
-        let sets_lanes = |inst: &Inst| block == Function::ENTRY && writes_exec(func, inst);
+        let sets_lanes = |inst: &Inst| block == Function::ENTRY && func.writes_exec(inst);
         let start = func[block].insts.iter().rposition(sets_lanes).map_or(0, |last| last + 1);
         let planned = planner.as_mut().filter(|planner| block <= planner.marks.cut.block);
         let switches = planned.map_or_else(Vec::new, |planner| planner.plan(func, block, start, &scc_live));

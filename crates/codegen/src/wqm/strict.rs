@@ -14,7 +14,7 @@ use wavesmith_isa::{Format, Opcode, OpcodeFlags};
 use super::mark::is_top_level;
 use super::{
     Code, MOV, OR_SAVE_EXEC, Origin, WHOLE_QUADS, depends_on_exec, names_exec, origins, plain_copy,
-    scc_writer, writes_exec,
+    scc_writer,
 };
 use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Value};
 
@@ -257,7 +257,7 @@ impl Widener<'_> {
         for (index, (inst, extent)) in old.into_iter().zip(extents).enumerate() {
             let func = &*self.code.func;
             if !depends_on_exec(func, &inst)
-                && !writes_exec(func, &inst)
+                && !func.writes_exec(&inst)
                 && inst.op != Op::Pseudo(Pseudo::EndUnlessScc)
             {
                 self.redirect(block, &inst, extent.is_some());

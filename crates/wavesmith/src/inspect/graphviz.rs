@@ -9,7 +9,7 @@ const UNIFORM: &str = "#cfe3f7";
 pub(super) fn of_snapshot(snapshot: Snapshot<'_>) -> Vec<(&'static str, String)> {
     match snapshot {
         Snapshot::Dag(dag) => vec![("dag", dag_graph(dag))],
-        Snapshot::Machine(function) if function.has_wave_graph => {
+        Snapshot::Machine(function) if function.has_wave_graph() => {
             vec![
                 ("lane-cfg", cfg(function, |block| &block.lane)),
                 ("wave-cfg", cfg(function, |block| &block.wave)),

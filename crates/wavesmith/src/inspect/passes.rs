@@ -44,13 +44,9 @@ fn is_ir_pass(name: &str) -> bool {
 }
 
 fn run_on_machine_ir(machine: isa::Target, text: &[u8], passes: &[&str]) -> Result<String, Error> {
-    let mut function = parse_text(text, |text| mir::text::parse_function(text, machine))?;
-    let mut backend = Backend::default();
-    for &pass in passes {
-        let result = backend.run_machine_pass(pass, &mut function);
-        result.map_err(|error| backend_error(Input::IrText(text), pass, error))?;
-    }
-    Ok(mir::text::print_function(&function))
+    let code = parse_text(text, |text| mir::text::parse(text, machine))?;
+    let result = Backend::default().run_passes(code, machine, passes);
+    result.map_err(|error| backend_error(Input::IrText(text), "machine", error))
 }
 
 fn run_on_ir(

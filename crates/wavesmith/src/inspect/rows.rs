@@ -1,7 +1,7 @@
 //! Printed programs, line by line, with what each line came from.
 
 use wavesmith_codegen::dag::{Dag, Node};
-use wavesmith_codegen::mir::program::Program;
+use wavesmith_codegen::mir::program::{Program, Statement};
 use wavesmith_codegen::{Snapshot, mir};
 use wavesmith_elf::Listing;
 use wavesmith_ir::{Block, Function, SourceLoc, Value};
@@ -115,10 +115,13 @@ fn machine_rows(text: &str, function: &mir::Function) -> Vec<Row> {
 }
 
 fn physical_rows(text: &str, program: &Program) -> Vec<Row> {
-    by_position(text, |block, position| {
-        let instruction = program.blocks.get(block)?.insts.get(position)?;
-        Some(Row::of(instruction.loc, writes_lanes(&instruction.inst)))
-    })
+    let row = |statement| match statement {
+        Statement::Machine(it) => Row::of(it.loc, writes_lanes(&it.inst)),
+        Statement::Pseudo(it) => Row::of(it.loc, None),
+    };
+    let rows: Vec<Vec<Row>> =
+        program.blocks.keys().map(|block| program.statements(block).map(row).collect()).collect();
+    by_position(text, |block, position| rows.get(block.as_u32() as usize)?.get(position).cloned())
 }
 
 fn writes_lanes(inst: &wavesmith_isa::Inst) -> Option<bool> {

@@ -11,6 +11,7 @@ use object::{Object, ObjectSection, ObjectSymbol};
 use rayon::prelude::*;
 use wavesmith_codegen::finish::hazards;
 use wavesmith_codegen::mir::program::{BlockData, Exit, Instruction, Program};
+use wavesmith_codegen::mir::text::print_program;
 use wavesmith_emulator::check_hazards;
 use wavesmith_isa::{
     Depctr, Dependency, Feature, Format, Inst, ModifierFlags, Opcode, Target, decode, encode,
@@ -80,7 +81,11 @@ fn check(tools: &Tools, lines: &[&str], target: Target) -> Result<Outcome> {
         let mut ours = bare.clone();
         hazards::resolve(&mut ours, target);
         compare(target, [&bare, &theirs, &ours].map(short_path)).with_context(|| {
-            format!("llc has\n{}and we have\n{}", theirs.display(target), ours.display(target))
+            format!(
+                "llc has\n{}and we have\n{}",
+                print_program(&theirs, target),
+                print_program(&ours, target)
+            )
         })?;
     }
     Ok(Outcome::Passed)

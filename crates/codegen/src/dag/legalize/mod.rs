@@ -17,7 +17,7 @@ use wavesmith_isa::Feature;
 
 use super::walk::Visit;
 use super::{Dag, Kind, Node, Phase};
-use crate::{Error, Result};
+use crate::{Limit, Result};
 pub(crate) use wave::identity;
 
 impl Dag {
@@ -33,9 +33,7 @@ impl Dag {
             data => dag.legalize_value(data.kind, data.ty, data.flags, &dag.operands(node)).into(),
         })?;
         if self.node_count() > most {
-            return Err(Error::Limit(format!(
-                "its expansion into the target's operations exceeds the limit of {MAX_LEGAL_EXPANSION}"
-            )));
+            return Err(Limit::Expansion(MAX_LEGAL_EXPANSION).into());
         }
         self.count_uses();
         Ok(())

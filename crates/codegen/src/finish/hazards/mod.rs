@@ -35,7 +35,7 @@ type LdsDirect = (LdsDirectValu, LdsDirectVmem);
 type Rdna = (VcmpxPermlane, ReleaseBeforeBarrier);
 type Every = (((Gcn, XnackReplay), (Rdna1, Rdna2)), ((Rdna, LdsDirect), (Rdna3, ValuReadSgpr)));
 
-pub(super) fn run(editor: &mut Editor, program: &mut Program, target: Target) {
+pub(crate) fn run(editor: &mut Editor, program: &mut Program, target: Target) {
     if target.has_feature(Feature::ExportPriorityBug) {
         lower_priority_after_exports(program);
     }

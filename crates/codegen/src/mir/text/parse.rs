@@ -5,23 +5,52 @@ use rustc_hash::FxHashMap;
 use wavesmith_ir::text::{ParseError, Parsed, Token, Tokens};
 use wavesmith_isa::{Opcode, Reg, Target};
 
-use super::modifiers::Fields;
+use super::fields::{Field, Record};
+use super::physical;
+use crate::mir::program::Program;
 use crate::mir::{
-    Arg, Arrival, Block, BlockData, Class, Function, Inst, Links, Op, Pseudo, Test, Value, verify,
+    Arg, Arrival, Block, BlockData, Class, Function, Inst, Links, Op, Phase, Pseudo, Test, Value, verify,
+    verify_program,
 };
 
 /// The most dwords in one operand.
 const MAX_TUPLE: usize = 32;
 
-/// The result is verified, as it must be before `fix_sgpr_copies`.
-pub fn parse_function(text: &str, target: Target) -> Parsed<Function> {
+pub enum Code {
+    Ssa(Function),
+    Physical(Program),
+}
+
+/// The result is verified. Text that names no phase is taken to follow `select`, or `masks` if it has wave edges.
+pub fn parse(text: &str, target: Target) -> Parsed<Code> {
     let mut tokens = Tokens::new(text);
     tokens.expect("machine")?;
-    let func = Function::new(target, tokens.parse()?);
-    let mut parser = Parser { tokens, func, values: FxHashMap::default(), blocks_named: 1 };
-    parser.function()?;
-    verify(&parser.func, false).map_err(|error| ParseError { offset: 0, message: error.to_string() })?;
-    Ok(parser.func)
+    let convention = if tokens.peek_text() == "after" { Default::default() } else { tokens.parse()? };
+    let phase = if tokens.eat("after") { Some(tokens.parse()?) } else { None };
+    let (checked, code) = match phase {
+        Some(phase) if phase < Phase::Select => return Err(tokens.error("machine IR begins with `select`")),
+        Some(phase) if phase >= Phase::Regalloc => {
+            let program = physical::program(&mut tokens, phase)?;
+            (verify_program(&program, target), Code::Physical(program))
+        }
+        _ => {
+            let func = Function::new(target, convention);
+            let mut parser = Parser { tokens, func, values: FxHashMap::default(), blocks_named: 1 };
+            parser.function()?;
+            parser.func.phase = phase.unwrap_or(parser.func.phase);
+            tokens = parser.tokens;
+            (verify(&parser.func), Code::Ssa(parser.func))
+        }
+    };
+    tokens.end_line()?;
+    tokens.take(Token::End, "the end of the file")?;
+    checked.map(|()| code).map_err(|error| ParseError { offset: 0, message: error.to_string() })
+}
+
+#[cfg(test)]
+pub fn parse_function(text: &str, target: Target) -> Parsed<Function> {
+    let Code::Ssa(func) = parse(text, target)? else { panic!("it is allocated") };
+    Ok(func)
 }
 
 struct Parser<'a> {
@@ -36,15 +65,19 @@ impl Parser<'_> {
         loop {
             self.tokens.end_line()?;
             if self.tokens.eat("input") {
-                let (value, reg) = (self.value()?, self.register()?);
+                let (value, reg) = (self.value()?, Reg::read(&mut self.tokens)?);
                 let launched =
                     if reg.is_vgpr() { &mut self.func.launch_vgprs } else { &mut self.func.launch_sgprs };
                 *launched = (*launched)
                     .max(reg.as_vgpr().or(reg.as_sgpr()).map_or(0, |number| u32::from(number) + 1));
                 self.func.inputs.push((value, reg));
             } else if self.tokens.eat("output") {
-                let reg = self.register()?;
+                let reg = Reg::read(&mut self.tokens)?;
                 self.func.outputs.push(reg);
+            } else if self.tokens.eat("limits") {
+                self.func.read_record(&mut self.tokens)?;
+            } else if self.tokens.eat("frame") {
+                self.func.frame.read_record(&mut self.tokens)?;
             } else if self.tokens.eat("whole_wave") {
                 self.func.whole_wave = self.parenthesised(Self::value)?;
             } else {
@@ -58,8 +91,7 @@ impl Parser<'_> {
         if self.blocks_named > self.func.blocks.len() {
             return Err(self.tokens.error(format!("`b{}` is not defined", self.blocks_named - 1)));
         }
-        self.tokens.end_line()?;
-        self.tokens.take(Token::End, "the end of the file").map(drop)
+        Ok(())
     }
 
     fn parenthesised<T>(&mut self, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
@@ -104,7 +136,7 @@ impl Parser<'_> {
             } else if self.tokens.eat("lane") {
                 self.edges(&mut data.lane, &mut data.test)?;
             } else if self.tokens.eat("wave") {
-                self.func.has_wave_graph = true;
+                self.func.phase = Phase::Masks;
                 self.edges(&mut data.wave, &mut data.test)?;
             } else {
                 data.insts.push(self.inst()?);
@@ -143,12 +175,7 @@ impl Parser<'_> {
         let [defs, sources] =
             [&defs, &sources].map(|operands| operands.iter().map(Vec::as_slice).collect::<Vec<_>>());
         let mut inst = self.func.new_inst(op, &defs, &sources);
-        if self.tokens.peek_text() == "{" {
-            let fields: Fields = self.tokens.parse()?;
-            inst.modifiers =
-                fields.modifiers().ok_or_else(|| self.tokens.error("a modifier is out of range"))?;
-            inst.loose_addresses = fields.loose;
-        }
+        inst.read_record(&mut self.tokens)?;
         if self.tokens.eat("!") {
             inst.flags = self.tokens.parse()?;
         }
@@ -183,9 +210,10 @@ impl Parser<'_> {
                 true => Arg::Const(self.tokens.integer::<i32>()? as u32),
                 false => Arg::Const(self.tokens.integer()?),
             },
+            _ if self.tokens.eat("global") => Arg::Global(self.tokens.parse()?),
             _ if self.tokens.eat("undef") => Arg::Undef,
             _ if self.tokens.eat("scratch") => Arg::ScratchDescriptor,
-            _ => Arg::Fixed(self.register()?),
+            _ => Arg::Fixed(Reg::read(&mut self.tokens)?),
         })
     }
 
@@ -195,14 +223,5 @@ impl Parser<'_> {
         let class =
             Class::from_name(&name[..1]).ok_or_else(|| self.tokens.error("a value starts with s, v or m"))?;
         Ok(*self.values.entry(name).or_insert_with(|| self.func.new_value(class)))
-    }
-
-    fn register(&mut self) -> Parsed<Reg> {
-        let name = self.tokens.take(Token::Word, "a register")?;
-        let mut all = [Reg::sgpr(0), Reg::vgpr(0)]
-            .into_iter()
-            .flat_map(|first| (0..=u8::MAX).map(move |n| first.offset(n)));
-        all.find(|reg| reg.to_string() == name)
-            .ok_or_else(|| self.tokens.error(format!("unknown register `{name}`")))
     }
 }

@@ -4,17 +4,22 @@ use std::fmt::Write;
 
 use cranelift_entity::EntityRef;
 use wavesmith_ir::text::to_text;
+use wavesmith_isa::Modifiers;
 
-use super::modifiers::Fields;
-use crate::mir::{Arg, Arrival, Block, Function, Inst, Links, Op, Test, Value};
+use super::fields::Record;
+use crate::mir::{Arg, Arrival, Block, Frame, Function, Inst, Links, Op, Test, Value};
 
 pub fn print_function(func: &Function) -> String {
-    let mut out = format!("machine {}\n", func.convention);
+    let mut out = format!("machine {} after {}\n", func.convention, func.phase);
     for &(value, reg) in &func.inputs {
         _ = writeln!(out, "input {} {reg}", arg(func, value.into()));
     }
     for reg in &func.outputs {
         _ = writeln!(out, "output {reg}");
+    }
+    let limits = func.record("limits", &Function::new(func.target, func.convention));
+    for line in limits.into_iter().chain(func.frame.record("frame", &Frame::default())) {
+        _ = writeln!(out, "{line}");
     }
     if !func.whole_wave.is_empty() {
         _ = writeln!(out, "whole_wave{}", values(func, &func.whole_wave));
@@ -30,7 +35,7 @@ pub fn print_function(func: &Function) -> String {
             Test::NoLanes => " if no_lanes".to_owned(),
             Test::Lanes(mask) => format!(" if {}", arg(func, mask.into())),
         };
-        let (lane_test, wave_test) = if func.has_wave_graph { ("", &*test) } else { (&*test, "") };
+        let (lane_test, wave_test) = if func.has_wave_graph() { ("", &*test) } else { (&*test, "") };
         for (word, links, test) in [("lane", &data.lane, lane_test), ("wave", &data.wave, wave_test)] {
             if !links.successors.is_empty() || !links.args.is_empty() {
                 _ = writeln!(out, "    {word} {}{test}", edges(func, links));
@@ -52,9 +57,9 @@ pub fn print_inst(func: &Function, inst: &Inst) -> String {
     for index in 0..inst.source_count() {
         _ = write!(out, "{} {}", if index > 0 { "," } else { "" }, operand(func, func.source(inst, index)));
     }
-    if Fields::of(inst) != Fields::default() {
-        _ = write!(out, " {}", to_text(&Fields::of(inst)));
-    }
+    let mut plain = inst.with_modifiers(inst.opcode().map_or_else(Modifiers::default, Modifiers::for_opcode));
+    (plain.loose_addresses, plain.sampler_offset) = (0, 0);
+    out.extend(inst.record("", &plain));
     if !inst.flags.is_empty() {
         _ = write!(out, " !{}", to_text(&inst.flags));
     }
@@ -73,6 +78,8 @@ fn arg(func: &Function, arg: Arg) -> String {
         Arg::Undef => "undef".to_owned(),
         Arg::Fixed(reg) => reg.to_string(),
         Arg::ScratchDescriptor => "scratch".to_owned(),
+        Arg::Global(global) => format!("global {global}"),
+        Arg::Slot(area, index) => format!("{area} {index}"),
     }
 }
 

@@ -15,36 +15,14 @@ mod loops;
 mod rewrite;
 mod slots;
 
-use wavesmith_isa::Modifiers;
-
 use super::bank::{Assignment, Bank};
 use super::graph::Graph;
 use super::liveness::Liveness;
 use super::operands;
-use crate::mir::{Function, Inst};
+use crate::mir::Function;
 use context::{Context, Decisions};
 use loops::Loops;
 pub(super) use slots::Spills;
-
-/// Room for one dword of a bank. `Layout` says where that is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Slot {
-    pub bank: Bank,
-    pub index: u32,
-}
-
-impl Slot {
-    const BANKS: [Bank; 3] = [Bank::Scalar, Bank::Vector, Bank::WholeWave];
-
-    /// The slot of a `Spill` or a `Reload`.
-    pub fn of(inst: &Inst) -> Slot {
-        Slot { bank: Slot::BANKS[usize::from(inst.modifiers.imm)], index: inst.modifiers.offset as u32 }
-    }
-
-    fn modifiers(self) -> Modifiers {
-        Modifiers { imm: self.bank as u16, ..Modifiers::offset(self.index as i32) }
-    }
-}
 
 pub(super) fn run(
     func: &mut Function,

@@ -4,13 +4,12 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use wavesmith_ir::SourceLoc;
 use wavesmith_ir::analysis::{Cfg, Dominators};
-use wavesmith_isa::{Format, Opcode};
+use wavesmith_isa::Opcode;
 
-use super::Slot;
 use super::choose::Choice;
 use super::context::{Context, Decisions};
 use super::loops::Loop;
-use crate::mir::{Arg, Function, Inst, InstFlags, Op, Pseudo, Value};
+use crate::mir::{Arg, Function, Inst, InstFlags, Pseudo, Value};
 use crate::regalloc::bank::{Assignment, Bank};
 use crate::regalloc::copies::{ParallelCopy, Step};
 use crate::regalloc::graph::{self, Node};
@@ -80,13 +79,11 @@ fn find_mode_switches(func: &Function, cx: &Context) -> Vec<u32> {
     points
 }
 
-/// How many scalar instructions at the start of a function it takes to turn on all the lanes that have inputs.
+/// How many instructions at the start of a function it takes to turn on all the lanes that have inputs. None of them
+/// names a VGPR.
 fn launch_length(func: &Function, insts: &[Inst]) -> usize {
-    let is_scalar = |inst: &Inst| match inst.op {
-        Op::Machine(opcode) => opcode.format().is_salu() || opcode.format() == Format::Smem,
-        Op::Pseudo(pseudo) => matches!(pseudo, Pseudo::DataAddress | Pseudo::ScheduleBarrier),
-    };
-    let leading = &insts[..insts.iter().take_while(|inst| is_scalar(inst)).count()];
+    let is_scalar = |inst: &&Inst| !func.operands(inst).iter().any(|&arg| func.is_vgpr(arg));
+    let leading = &insts[..insts.iter().take_while(is_scalar).count()];
     let enters_wqm = |inst: &Inst| {
         matches!(inst.opcode(), Some(Opcode::SWqmB32 | Opcode::SWqmB64)) && func.writes_exec(inst)
     };
@@ -240,14 +237,14 @@ impl Rewriter<'_> {
 
     fn load_slot(&mut self, value: Value, index: u32, bank: Bank) -> Value {
         let copy = self.assignment.new_copy(self.func, bank, value);
-        let inst = self.func.new_inst(Pseudo::Reload, &[&[copy.into()]], &[]);
-        self.emit(inst.with_modifiers(Slot { bank: self.cx.bank, index }.modifiers()));
+        let inst = self.func.new_inst(Pseudo::Reload, &[&[copy.into()]], &[&[self.cx.bank.slot(index)]]);
+        self.emit(inst);
         copy
     }
 
     fn store(&mut self, value: Value, index: u32) {
-        let inst = self.func.new_inst(Pseudo::Spill, &[], &[&[value.into()]]);
-        self.emit(inst.with_modifiers(Slot { bank: self.cx.bank, index }.modifiers()));
+        let inst = self.func.new_inst(Pseudo::Spill, &[], &[&[value.into()], &[self.cx.bank.slot(index)]]);
+        self.emit(inst);
     }
 
     fn emit(&mut self, mut inst: Inst) {

@@ -150,7 +150,7 @@ impl Generator {
             17 => self.define(SCALAR, 1, format!("s_bitset1_b32 {s}, {t}")),
             18 => {
                 let loose = if self.target.has_feature(Feature::NullRegister) { 2 } else { 0 };
-                let fields = format!("{{dmask=7 dim=2 loose={loose}}}");
+                let fields = format!("{{dmask=7 dim=2 loose_addresses={loose}}}");
                 self.define(VECTOR, 3, format!("image_sample {image}, {buffer}, off, {address} {fields}"));
             }
             19 => {

@@ -1,10 +1,12 @@
-//! The code with which a kernel aborts its dispatch. It never returns, so it may overwrite any register.
+//! Writes the code with which a kernel aborts its dispatch. It never returns, so it may overwrite any register.
 
+use wavesmith_elf::Resources;
 use wavesmith_isa::{Feature, Inst, Modifiers, Opcode, Operand, Target, message};
 
-use super::lower::Emitter;
+use crate::Result;
 use crate::abi::TRAP_ABORT;
-use crate::mir::program::Exit;
+use crate::mir::Phase;
+use crate::mir::program::{Builder, Exit, LatePseudo, Program};
 
 /// An interrupt's payload: the queue's doorbell, and the bit that makes the kernel driver abort that queue.
 const DOORBELL_MASK: u64 = 0x3ff;
@@ -13,10 +15,20 @@ const WAVE_ABORT: u64 = 0x400;
 const FATAL_HALT: u16 = 5;
 
 /// The SGPRs that it overwrites, from s0 on.
-pub(super) const SGPRS: u32 = 2;
+const SGPRS: u32 = 2;
+
+pub(crate) fn run(program: &mut Program, target: Target, resources: &mut Resources) -> Result<()> {
+    program.expand(Phase::Aborts, |pseudo, out| {
+        if let LatePseudo::Abort(queue) = pseudo {
+            resources.sgprs = resources.sgprs.max(SGPRS);
+            abort(target, queue, out);
+        }
+        Ok(())
+    })
+}
 
 /// `queue` is the queue's address, where the handler needs it.
-pub(super) fn expand(target: Target, queue: Operand, out: &mut Emitter) {
+fn abort(target: Target, queue: Operand, out: &mut Builder) {
     if target.has_feature(Feature::TrapQueueBug) {
         out.push(Inst::new(Opcode::SMovB64, &[Operand::sgprs(0, 2)], &[queue]));
     }

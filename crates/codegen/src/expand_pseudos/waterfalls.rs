@@ -5,17 +5,24 @@
 
 use cranelift_entity::EntityRef;
 use wavesmith_ir::Block;
-use wavesmith_isa::{
-    Format, Inst, Modifiers, Opcode, Operand, OperandClass, OperandInfo, Reg, RegRange, Target,
-};
+use wavesmith_isa::{Inst, Modifiers, Opcode, Operand, Reg, RegRange, Target};
 
-use super::lower::Emitter;
-use crate::mir::program::Exit;
-use crate::mir::waterfall::{ADDRESS_DWORDS, is_address, scalar_dwords};
-use crate::{Error, Result};
+use crate::Result;
+use crate::mir::Phase;
+use crate::mir::program::{Builder, Exit, LatePseudo, Program};
+use crate::mir::waterfall::{ADDRESS_DWORDS, is_address, looped, scalar_dwords};
+
+pub(crate) fn run(program: &mut Program, target: Target) -> Result<()> {
+    program.expand(Phase::Waterfalls, |pseudo, out| {
+        if let LatePseudo::Waterfall(temporaries, sampler_offset, inst) = pseudo {
+            write_loop(target, inst, temporaries, sampler_offset.into(), out);
+        }
+        Ok(())
+    })
+}
 
 /// `inst` has VGPRs in scalar operands. `temporaries` overlaps none of its sources, and SCC is dead.
-pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out: &mut Emitter) -> Result<()> {
+fn write_loop(target: Target, mut inst: Inst, temporaries: RegRange, sampler_offset: i32, out: &mut Builder) {
     use Opcode::*;
     let width = target.wave_size().mask_dwords();
     let last_mask =
@@ -27,16 +34,11 @@ pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out:
     };
 
     let rows = inst.opcode.info().sources;
-    let in_vgprs = |source: &Operand, row: &OperandInfo| {
-        source
-            .regs()
-            .filter(|regs| regs.is_vgpr() && matches!(row.class, OperandClass::Sgpr | OperandClass::Scalar))
-    };
     let has_address = inst
         .sources
         .iter()
         .zip(rows)
-        .any(|(source, row)| in_vgprs(source, row).is_some_and(|it| is_address(row, it.len.into())));
+        .any(|(source, row)| looped(*source, row).is_some_and(|it| is_address(row, it.len.into())));
 
     out.push(on_masks(SMovB32, SMovB64, all, &[exec]));
     let (header, after) = (out.next_block(), Block::new(out.next_block().index() + 1));
@@ -45,7 +47,7 @@ pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out:
     out.end_block(if has_address { skip } else { Exit::Jump(header) });
 
     let mut pairs = Vec::new();
-    let mut read_first = |scalars: Reg, vgprs: RegRange, is_address: bool, out: &mut Emitter| {
+    let mut read_first = |scalars: Reg, vgprs: RegRange, is_address: bool, out: &mut Builder| {
         let pair = |at| (scalars.offset(at), vgprs.first.offset(at), (vgprs.len - at).min(2));
         let position = if is_address { 0 } else { pairs.len() };
         pairs.splice(position..position, (0..vgprs.len).step_by(2).map(pair));
@@ -55,10 +57,8 @@ pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out:
     };
     // Descriptors come before a scalar offset, and the larger first, so each stays aligned.
     let (mut next, mut address) = (temporaries.first, None);
-    let sampler_offset =
-        if inst.opcode.format() == Format::Mimg { std::mem::take(&mut inst.modifiers.offset) } else { 0 };
     for (index, (source, row)) in inst.sources.iter_mut().zip(rows).enumerate() {
-        let Some(vgprs) = in_vgprs(source, row) else { continue };
+        let Some(vgprs) = looped(*source, row) else { continue };
         let scalars = next.range(scalar_dwords(target, row, vgprs.len));
         if is_address(row, vgprs.len.into()) {
             let address = *address.get_or_insert_with(|| {
@@ -77,9 +77,6 @@ pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out:
         }
         (*source, next) = (scalars.into(), next.offset(scalars.len));
     }
-    if pairs.is_empty() {
-        return Err(Error::internal("a loop over descriptors has none in VGPRs"));
-    }
     for (index, (scalar, vector, len)) in pairs.into_iter().enumerate() {
         let sides = [scalar, vector].map(|first| Operand::Reg(first.range(len)));
         out.push(Inst::new(
@@ -96,5 +93,4 @@ pub(super) fn expand(target: Target, mut inst: Inst, temporaries: RegRange, out:
     out.push(on_masks(SXorB32, SXorB64, exec, &[exec, spare]));
     out.end_block(Exit::Branch { opcode: SCbranchExecnz, taken: header, otherwise: after });
     out.push(on_masks(SMovB32, SMovB64, exec, &[all]));
-    Ok(())
 }

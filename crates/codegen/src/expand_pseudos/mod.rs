@@ -1,0 +1,7 @@
+//! The passes that replace the pseudo-instructions which allocation leaves. Each costs nothing if it finds none.
+
+pub mod aborts;
+pub mod addresses;
+pub mod early_exits;
+pub mod frame;
+pub mod waterfalls;
