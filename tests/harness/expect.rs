@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, bail, ensure};
-use wavesmith::{ErrorKind, Statistics};
+use wavesmith::{ErrorKind, Statistics, inspect};
 
 use crate::file::{TestFile, View};
 
@@ -74,6 +74,27 @@ pub fn refusal(file: &TestFile, message: &str) -> Result<()> {
         let Err(error) = file.compile(target, &file.options) else { bail!("it compiles for {target}") };
         ensure!(error.kind() != ErrorKind::Internal, "internal error on {target}: {error}");
         ensure!(error.to_string().contains(message), "on {target} the error is: {error}");
+    }
+    Ok(())
+}
+
+/// The dump after each pass on machine IR must read back as it is, and go through the remaining passes. From
+/// allocation on, where no value is numbered anew, that must give the code of an unbroken compile.
+pub fn resumption(file: &TestFile, view: View) -> Result<()> {
+    let passes: Vec<&str> = inspect::pass_names().skip_while(|&name| name != "select").collect();
+    let dump = |pass: &str| file.render(&View { passes: Some(pass.to_owned()), ..view.clone() });
+    let unnumbered = |text: &str| {
+        let names = text.split('%').map(|rest| (&rest[..1], rest[1..].trim_start_matches(char::is_numeric)));
+        names.flat_map(<[&str; 2]>::from).collect::<String>()
+    };
+    let finished = dump(passes[passes.len() - 1])?;
+    for (index, pass) in passes.iter().enumerate().filter(|&(index, pass)| !passes[..index].contains(pass)) {
+        let text = dump(pass)?;
+        let run =
+            |passes| inspect::run_passes(&view.target.into(), text.as_bytes(), passes).context(text.clone());
+        let (again, resumed) = (run(&[])?, run(&passes[index + 1..])?);
+        ensure!(unnumbered(&again) == unnumbered(&text), "after {pass},\n{text}reads back as\n{again}");
+        ensure!(text.contains('%') || resumed == finished, "after {pass}, it goes on to\n{resumed}");
     }
     Ok(())
 }

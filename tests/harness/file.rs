@@ -24,7 +24,7 @@ pub struct TestFile {
 pub struct View {
     pub target: Target,
     /// As the directive spells it.
-    target_name: String,
+    pub target_name: String,
     pub passes: Option<String>,
 }
 

@@ -98,6 +98,12 @@ impl Plan {
                     self.add(format!("{name}:{line} {view}"), move || claim.check(&file, &view));
                 }
             }
+            "resume" => {
+                for view in file::views(&text)? {
+                    let file = file.clone();
+                    self.add(format!("{name} {view}"), move || expect::resumption(&file, view));
+                }
+            }
             "pixels" => {
                 let golden = Golden { path: file.path.with_extension("pixels") };
                 self.goldens.insert(golden.path.clone());

@@ -1,6 +1,7 @@
 ; An abort passes the queue's address in s[0:1] on gfx803. Where `s_trap 2` can be a no-op, the wave then raises
 ; the interrupt itself, and halts.
 ; golden: gfx803 gfx1100
+; resume: gfx803 gfx1100
 ; expect: gfx803 has 1 "s_mov_b64 s[0:1], s[4:5]"
 ; expect: gfx1100 gfx1101 gfx1102 gfx1103 gfx1100:wave64 has 1 "MSG_INTERRUPT"
 ; expect: gfx1100 gfx1101 gfx1102 gfx1103 gfx1100:wave64 has 1 "s_sethalt 5"

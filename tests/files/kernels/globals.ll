@@ -1,5 +1,6 @@
 ; Constants, variables with and without a value, and pointers between them, all found relative to the PC.
 ; golden: gfx1030 gfx1201
+; resume: gfx1201
 ; run: globals grid=2
 ; arg: out u32[6] 13 40 0 7 41 0
 

@@ -1,5 +1,6 @@
 ; An array that is too long for registers and is indexed by a divergent value lives in scratch memory.
 ; golden: gfx900 gfx1100
+; resume: gfx900
 ; expect: gfx900 gfx1100 has at least 1200 scratch_bytes
 ; run: lookup grid=70
 ; arg: out u32[70] range 0 1

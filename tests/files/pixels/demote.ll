@@ -1,5 +1,6 @@
 ; A demoted lane stores and exports nothing, but still gives its coordinates to its quad.
 ; golden: gfx1030
+; resume: gfx900
 ; pixels: main
 
 define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr addrspace(4) inreg %in,

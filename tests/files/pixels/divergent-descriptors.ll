@@ -1,5 +1,6 @@
 ; Each quad picks its own image, and each lane its own buffer. The index is used again after the loops.
 ; golden: gfx1030
+; resume: gfx1030
 ; pixels: main
 
 define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr addrspace(4) inreg %in,

@@ -1,6 +1,7 @@
 ; A parameter load needs whole quads. At the top WQM provides them; in a branch that splits quads it needs a region.
 ; targets: gfx1100 gfx1100:wave64 gfx1201
 ; golden: gfx1100
+; resume: gfx1201
 ; pixels: main
 
 define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr addrspace(4) inreg %in,

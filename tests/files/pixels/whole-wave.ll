@@ -1,5 +1,6 @@
 ; One arm counts its lanes in each quad with all lanes on. The other arm's value lives in those lanes meanwhile.
 ; golden: gfx1030
+; resume: gfx1030
 ; pixels: main
 
 define amdgpu_ps void @main(i32 inreg %table, ptr addrspace(1) inreg %out, ptr addrspace(4) inreg %in,

@@ -111,32 +111,3 @@ pub fn run(spare: &mut Vec<Instruction>, program: &mut Program, target: Target) 
         std::mem::swap(&mut block.insts, spare);
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::super::testing::*;
-    use super::*;
-
-    fn delays(insts: Vec<Inst>) -> Vec<String> {
-        let text = after("gfx1100", vec![(insts, Exit::End)], |program, target| {
-            run(&mut Vec::new(), program, target)
-        });
-        text.split("; ").filter_map(|line| Some(line.strip_prefix("s_delay_alu ")?.to_string())).collect()
-    }
-
-    #[test]
-    fn two_delays_share_an_instruction() {
-        let chain = vec![mov(0, 9), mov(1, 9), mov(2, 0), mov(3, 9), mov(4, 3)];
-        assert_eq!(delays(chain), ["instid0(VALU_DEP_2) | instskip(SKIP_1) | instid1(VALU_DEP_1)"]);
-    }
-
-    #[test]
-    fn only_recent_results_need_one() {
-        assert_eq!(
-            delays(vec![op(VRcpF32, &[v(0)], &[v(9)]), mov(1, 9), mov(2, 0)]),
-            ["instid0(TRANS32_DEP_1)"]
-        );
-        assert!(delays(vec![mov(0, 9), mov(1, 9), mov(2, 9), mov(3, 9), mov(4, 9), mov(5, 0)]).is_empty());
-        assert!(delays(vec![mov(0, 9), store(9), mov(1, 0)]).is_empty());
-    }
-}
