@@ -74,7 +74,7 @@ impl Colourer {
 
     fn by_regalloc2(&mut self, cx: &Context, assignment: &mut Assignment) -> Result<Colouring> {
         let Colourer { groups, first_fit, ion, tuples, singles, .. } = self;
-        let mut place_tuples = |by_regalloc2| {
+        let mut place_tuples = |by_regalloc2| -> Result<u32> {
             groups.build(cx, assignment, Scope::Tuples);
             first_fit.clear(cx.graph.points());
             if by_regalloc2 {
