@@ -1,5 +1,6 @@
 //! Pure operations, and the modifiers that their operands and results fold into.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::Packed;
 use wavesmith_ir::{Denormals, Flags, Op, Type};
 use wavesmith_isa::{Extension, Modifiers, Omod, Opcode, OpcodeFlags, ValueType};
@@ -45,7 +46,7 @@ impl Selector<'_> {
             Op::InterpP1(_) | Op::InterpP2(_) | Op::InterpMov(_) => self.interpolate(node, op),
             Op::GlobalAddr(global) => {
                 let address = self.new_place(ty, crate::mir::Class::Sgpr);
-                self.emit(Pseudo::DataAddress, &[&address], &[&[Arg::Const(global.as_u32())]]);
+                self.emit(Pseudo::DataAddress, &[&address], &[&[Arg::Global(global)]]);
                 address
             }
             _ => self.by_rule(node, op).unwrap_or_else(|| {
