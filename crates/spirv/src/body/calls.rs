@@ -155,7 +155,7 @@ impl Reader<'_> {
     fn begin_callee(&mut self, call: Instruction, shape: Shape) -> Result<u32> {
         let serial = 1 + self.calls.callers.len() + self.calls.functions.len();
         let mut func = Function::new(format!("spirv.{}.{serial}", call.word(2)?), Convention::Function);
-        (func.attributes, func.loc) = (self.code.func.attributes.clone(), SourceLoc(call.offset));
+        (func.attributes, func.loc) = (self.code.func.attributes, SourceLoc(call.offset));
         self.work += FUNCTION_WORK;
         let (frame, func) = (take(&mut self.frame), replace(&mut self.code.func, func));
         let (block, home) = (replace(&mut self.code.block, Function::ENTRY), self.home);
