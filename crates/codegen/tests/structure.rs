@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use wavesmith_codegen::mir::text;
-use wavesmith_codegen::{Backend, pass_names};
+use wavesmith_codegen::{Backend, mir, pass_names};
 
 /// What all passes share, then the passes in their order, and then what runs them.
 const MODULES: [&str; 18] = [
@@ -66,7 +65,7 @@ fn no_module_imports_a_later_one() {
 fn run(header: &str, body: &str, passes: &[&str]) -> Result<String, String> {
     let target = "gfx1100".parse().unwrap();
     let code =
-        text::parse(&format!("machine {header}\nb0:\n{body}\nend"), target).map_err(|error| error.message)?;
+        mir::parse(&format!("machine {header}\nb0:\n{body}\nend"), target).map_err(|error| error.message)?;
     Backend::default().run_passes(code, target, passes).map_err(|error| error.to_string())
 }
 

@@ -62,7 +62,7 @@ fn permuted(func: &Function, mut number: usize) -> Function {
 
 #[test]
 fn a_counter_moves_in_every_order_of_blocks() {
-    let original = mir::text::parse_function(COUNTER, "gfx1030".parse().unwrap()).unwrap();
+    let original = mir::parse_function(COUNTER, "gfx1030".parse().unwrap()).unwrap();
     let params: Vec<_> = original.blocks.values().flat_map(|data| data.lane.params.clone()).collect();
     for number in 0..(1..original.blocks.len()).product() {
         let mut func = permuted(&original, number);

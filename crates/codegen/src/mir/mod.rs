@@ -24,6 +24,7 @@ pub(crate) mod waterfall;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 pub use wavesmith_ir::Block;
+use wavesmith_ir::text::{ParseError, Parsed};
 use wavesmith_ir::{Convention, named_enum};
 use wavesmith_isa::{Reg, Target};
 
@@ -33,6 +34,22 @@ pub use legal::constant_bits;
 pub use phase::Phase;
 pub use verify::verify;
 pub use verify_program::verify_program;
+
+/// Reads the text form, and verifies the result.
+pub fn parse(source: &str, target: Target) -> Parsed<text::Code> {
+    let code = text::parse(source, target)?;
+    let checked = match &code {
+        text::Code::Ssa(func) => verify(func),
+        text::Code::Physical(program) => verify_program(program, target),
+    };
+    checked.map(|()| code).map_err(|error| ParseError { offset: 0, message: error.to_string() })
+}
+
+#[cfg(test)]
+pub fn parse_function(source: &str, target: Target) -> Parsed<Function> {
+    let text::Code::Ssa(func) = parse(source, target)? else { panic!("it is allocated") };
+    Ok(func)
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);

@@ -11,8 +11,8 @@ use wavesmith_isa::{Operand, Reg};
 
 use super::bank::{Assignment, Bank};
 use super::frame::Layout;
-use super::lower::Operands;
-use super::{graph, operands};
+use super::graph;
+use super::operands::{self, Operands};
 use crate::mir::{Arg, Block, Function, Inst, InstFlags, SpillArea, Value, text};
 use crate::{Error, Result};
 

@@ -10,7 +10,7 @@ use super::bank::{Assignment, Bank};
 use super::check::{Effect, Location, Trace};
 use super::copies::{ParallelCopy, Step};
 use super::frame::Layout;
-use super::operands;
+use super::operands::{self, Operands};
 use crate::mir::program::{Builder, Exit, LatePseudo, Program};
 use crate::mir::{self, Arg, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
 use crate::{Error, Result};
@@ -33,13 +33,6 @@ pub(super) fn run(
     };
     lowering.function()?;
     Ok((lowering.out.program, lowering.resources))
-}
-
-/// The registers of one instruction. Loose image addresses come before the rest of their source.
-pub(super) struct Operands {
-    pub defs: [Operand; Inst::MAX_DEFS],
-    pub sources: [Operand; Inst::MAX_SOURCES],
-    pub loose: SmallVec<[u8; Nsa::CAPACITY]>,
 }
 
 struct Lowering<'a> {

@@ -1,6 +1,7 @@
 //! What instructions ask of the registers of their operands.
 
-use wavesmith_isa::{Access, Feature, Format, ImageOp, Opcode};
+use smallvec::SmallVec;
+use wavesmith_isa::{Access, Feature, Format, ImageOp, Nsa, Opcode, Operand};
 
 use crate::mir::{Arg, Function, Inst, InstFlags, Value};
 
@@ -8,6 +9,13 @@ use crate::mir::{Arg, Function, Inst, InstFlags, Value};
 pub(super) const IMAGE_ADDRESSES: usize = 3;
 const IMAGE_DATA: usize = 2;
 const BUFFER_DATA: usize = 3;
+
+/// The registers of one instruction. Loose image addresses come before the rest of their source.
+pub(super) struct Operands {
+    pub defs: [Operand; Inst::MAX_DEFS],
+    pub sources: [Operand; Inst::MAX_SOURCES],
+    pub loose: SmallVec<[u8; Nsa::CAPACITY]>,
+}
 
 /// The source that must start at the same register as def 0.
 pub(super) fn tied_source(func: &Function, inst: &Inst) -> Option<usize> {

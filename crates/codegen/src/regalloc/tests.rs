@@ -8,7 +8,7 @@ use wavesmith_isa::{Encoding, Feature, Reg, Target, is_encodable};
 use super::Allocator;
 use super::colour::Method;
 use crate::mir::program::Program;
-use crate::mir::{DescriptorSource, Frame, Function, text};
+use crate::mir::{DescriptorSource, Frame, Function, parse_function};
 use crate::{Error, Limit, Result};
 use generator::Generator;
 
@@ -17,8 +17,7 @@ fn target(name: &str) -> Target {
 }
 
 fn parse(source: &str, target: Target) -> Function {
-    let mut func =
-        text::parse_function(source, target).unwrap_or_else(|error| panic!("{error:?} in\n{source}"));
+    let mut func = parse_function(source, target).unwrap_or_else(|error| panic!("{error:?} in\n{source}"));
     if !target.has_feature(Feature::ArchitectedScratch) {
         let descriptor = Some(DescriptorSource::GlobalTable { table: Reg::sgpr(0), offset: 0 });
         func.frame =

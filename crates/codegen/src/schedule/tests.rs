@@ -1,9 +1,9 @@
 use super::Scheduler;
-use crate::mir::{self, text};
+use crate::mir;
 
 fn scheduled(body: &str, max_vgprs: u32) -> mir::Function {
     let source = format!("machine compute\ninput %v0 v0\ninput %s0 s0\ninput %s1 s1\nb0:\n{body}\nend");
-    let mut func = text::parse_function(&source, "gfx1030".parse().unwrap()).unwrap();
+    let mut func = mir::parse_function(&source, "gfx1030".parse().unwrap()).unwrap();
     func.max_vgprs = max_vgprs;
     Scheduler::default().run(&mut func, super::Pressure::default());
     func.phase = mir::Phase::M0;

@@ -44,7 +44,7 @@ fn is_ir_pass(name: &str) -> bool {
 }
 
 fn run_on_machine_ir(machine: isa::Target, text: &[u8], passes: &[&str]) -> Result<String, Error> {
-    let code = parse_text(text, |text| mir::text::parse(text, machine))?;
+    let code = parse_text(text, |text| mir::parse(text, machine))?;
     let result = Backend::default().run_passes(code, machine, passes);
     result.map_err(|error| backend_error(Input::IrText(text), "machine", error))
 }

@@ -17,8 +17,7 @@ mod parse;
 mod physical;
 mod print;
 
-#[cfg(test)]
-pub use parse::parse_function;
-pub use parse::{Code, parse};
+pub use parse::Code;
+pub(super) use parse::parse;
 pub use physical::{print_physical_inst, print_program};
 pub use print::{print_function, print_inst};

@@ -2,15 +2,14 @@
 
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
-use wavesmith_ir::text::{ParseError, Parsed, Token, Tokens};
+use wavesmith_ir::text::{Parsed, Token, Tokens};
 use wavesmith_isa::{Opcode, Reg, Target};
 
 use super::fields::{Field, Record};
 use super::physical;
 use crate::mir::program::Program;
 use crate::mir::{
-    Arg, Arrival, Block, BlockData, Class, Function, Inst, Links, Op, Phase, Pseudo, Test, Value, verify,
-    verify_program,
+    Arg, Arrival, Block, BlockData, Class, Function, Inst, Links, Op, Phase, Pseudo, Test, Value,
 };
 
 /// The most dwords in one operand.
@@ -21,36 +20,27 @@ pub enum Code {
     Physical(Program),
 }
 
-/// The result is verified. Text that names no phase is taken to follow `select`, or `masks` if it has wave edges.
+/// Text that names no phase is taken to follow `select`, or `masks` if it has wave edges.
 pub fn parse(text: &str, target: Target) -> Parsed<Code> {
     let mut tokens = Tokens::new(text);
     tokens.expect("machine")?;
     let convention = if tokens.peek_text() == "after" { Default::default() } else { tokens.parse()? };
     let phase = if tokens.eat("after") { Some(tokens.parse()?) } else { None };
-    let (checked, code) = match phase {
+    let code = match phase {
         Some(phase) if phase < Phase::Select => return Err(tokens.error("machine IR begins with `select`")),
-        Some(phase) if phase >= Phase::Regalloc => {
-            let program = physical::program(&mut tokens, phase)?;
-            (verify_program(&program, target), Code::Physical(program))
-        }
+        Some(phase) if phase >= Phase::Regalloc => Code::Physical(physical::program(&mut tokens, phase)?),
         _ => {
             let func = Function::new(target, convention);
             let mut parser = Parser { tokens, func, values: FxHashMap::default(), blocks_named: 1 };
             parser.function()?;
             parser.func.phase = phase.unwrap_or(parser.func.phase);
             tokens = parser.tokens;
-            (verify(&parser.func), Code::Ssa(parser.func))
+            Code::Ssa(parser.func)
         }
     };
     tokens.end_line()?;
     tokens.take(Token::End, "the end of the file")?;
-    checked.map(|()| code).map_err(|error| ParseError { offset: 0, message: error.to_string() })
-}
-
-#[cfg(test)]
-pub fn parse_function(text: &str, target: Target) -> Parsed<Function> {
-    let Code::Ssa(func) = parse(text, target)? else { panic!("it is allocated") };
-    Ok(func)
+    Ok(code)
 }
 
 struct Parser<'a> {
