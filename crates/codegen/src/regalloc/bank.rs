@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
-use crate::mir::{Arg, Class, Function, SpillArea, Value};
+use crate::mir::{Arg, BlockData, Class, Function, Links, SpillArea, Value};
 
 /// Registers that are allocated together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -27,6 +27,15 @@ pub(super) enum Bank {
 impl Bank {
     pub fn holds_vgprs(self) -> bool {
         matches!(self, Bank::Vector | Bank::WholeWave)
+    }
+
+    /// The place of a block in the graph that the bank is live along.
+    pub fn links(self, data: &BlockData) -> &Links {
+        if self == Bank::Vector { &data.lane } else { &data.wave }
+    }
+
+    pub fn links_mut(self, data: &mut BlockData) -> &mut Links {
+        if self == Bank::Vector { &mut data.lane } else { &mut data.wave }
     }
 
     /// One of its spill slots, as an operand.

@@ -11,7 +11,6 @@ use wavesmith_isa::{Operand, Reg};
 
 use super::bank::{Assignment, Bank};
 use super::frame::Layout;
-use super::graph;
 use super::operands::{self, Operands};
 use crate::mir::{Arg, Block, Function, Inst, InstFlags, SpillArea, Value, text};
 use crate::{Error, Result};
@@ -208,9 +207,9 @@ impl Replay<'_> {
         at_start: &SecondaryMap<Block, Demands>,
     ) -> std::result::Result<Demands, String> {
         let (func, mut demands) = (self.func, Demands::default());
-        let links = graph::links(&func[block], self.bank);
+        let links = self.bank.links(&func[block]);
         for &next in &links.successors {
-            let params = &graph::links(&func[next], self.bank).params;
+            let params = &self.bank.links(&func[next]).params;
             let args: FxHashMap<Value, Arg> =
                 params.iter().copied().zip(links.args.iter().copied()).collect();
             for (&location, &value) in &at_start[next] {

@@ -7,10 +7,10 @@ use cranelift_entity::EntityRef;
 use wavesmith_isa::OpcodeFlags;
 
 use super::bank::{Assignment, Bank};
-use super::graph::{self, Graph, Node};
 use super::operands;
-use super::ranges::Range;
+use crate::analysis::graph::{Graph, Node};
 use crate::analysis::live_spans::LiveSpans;
+use crate::analysis::ranges::Range;
 use crate::mir::{Arg, Function, Inst, InstFlags, Value};
 
 /// A read by an instruction, or by something outside the bank at the end of a block.
@@ -269,7 +269,7 @@ impl Scan<'_> {
         if node.index() == 0 {
             func.inputs.iter().for_each(|&(input, _)| self.define(input.into(), span.start));
         }
-        let links = graph::links(data, self.bank);
+        let links = self.bank.links(data);
         links.params.iter().for_each(|&param| self.define(param.into(), span.start));
         for (inst, point) in data.insts.iter().zip((span.start + 1..).step_by(2)) {
             self.inst(inst, point);
@@ -277,7 +277,7 @@ impl Scan<'_> {
 
         let has_phis = self.bank != Bank::WholeWave && links.successors.len() == 1;
         if has_phis {
-            let params = &graph::links(&func[links.successors[0]], self.bank).params;
+            let params = &self.bank.links(&func[links.successors[0]]).params;
             for (&arg, &param) in links.args.iter().zip(params) {
                 let arg = self.own(arg);
                 arg.into_iter().for_each(|arg| self.extend(arg, span.end));

@@ -16,12 +16,10 @@ mod check;
 mod colour;
 mod copies;
 mod frame;
-mod graph;
 mod liveness;
 mod lower;
 mod operands;
 mod prepare;
-mod ranges;
 mod spill;
 #[cfg(test)]
 mod tests;
@@ -29,13 +27,13 @@ mod vcc;
 
 use wavesmith_elf::Resources;
 
+use crate::analysis::graph::Graph;
 use crate::mir::Function;
 use crate::mir::program::Program;
 use crate::{Limit, Result};
 use bank::{Assignment, Bank, PerBank};
 use colour::{Colourer, Colouring, Context};
 use frame::Layout;
-use graph::Graph;
 use liveness::Liveness;
 use prepare::Preparer;
 use spill::Spills;
@@ -156,7 +154,7 @@ impl Allocator {
         let Allocator { graph, liveness, colourer, assignment, .. } = self;
         let reserved = layout.reserved(bank);
         let bound = bounds.pressure[bank];
-        graph.build(func, bank);
+        graph.build(func, |data| bank.links(data));
         liveness.compute(func, bank, graph, assignment);
         let mut usage = Usage { pressure: liveness.pressure + reserved.len() as u32, ..Usage::default() };
         if usage.pressure > bound {

@@ -3,10 +3,10 @@
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use wavesmith_ir::analysis::Groups;
 
-use crate::analysis::live_spans::{LiveSpans, Predecessors};
-use crate::mir::{Block, BlockData, Class, Function, Links, Value};
+use crate::analysis::graph::{Graph, Node};
+use crate::analysis::live_spans::LiveSpans;
+use crate::mir::{Block, Class, Function, Value};
 
 /// A number of registers of each file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,47 +61,6 @@ impl SubAssign for Pressure {
     }
 }
 
-/// The lane graph or the wave graph. Its nodes are the blocks that have an edge in it.
-struct Graph {
-    /// For each block, how many nodes come before it. One more stands at the end.
-    nodes: Vec<u32>,
-    predecessors: Groups<Block, Block>,
-    /// For each node, how much more is live at its end than at the end of the one before.
-    steps: Vec<Pressure>,
-}
-
-impl Graph {
-    fn new(func: &Function, links: fn(&BlockData) -> &Links) -> Graph {
-        let (mut nodes, mut edges) =
-            (vec![0; func.blocks.len() + 1], Vec::with_capacity(2 * func.blocks.len()));
-        for (from, data) in &func.blocks {
-            for &to in &links(data).successors {
-                (nodes[from.index()], nodes[to.index()]) = (1, 1);
-                edges.push((to, from));
-            }
-        }
-        let count = nodes.iter_mut().fold(0, |count, node| count + std::mem::replace(node, count)) as usize;
-        for block in edges.iter_mut().flat_map(|(to, from)| [to, from]) {
-            *block = Block::from_u32(nodes[block.index()]);
-        }
-        Graph { nodes, predecessors: Groups::new(count, &edges), steps: vec![Pressure::default(); count + 1] }
-    }
-
-    fn node(&self, block: Block) -> Option<u32> {
-        Some(self.nodes[block.index()]).filter(|&node| node < self.nodes[block.index() + 1])
-    }
-}
-
-impl Predecessors for Graph {
-    fn node_count(&self) -> u32 {
-        self.steps.len() as u32 - 1
-    }
-
-    fn predecessors_of(&self, node: u32) -> impl Iterator<Item = u32> {
-        self.predecessors[Block::from_u32(node)].iter().map(|before| before.as_u32())
-    }
-}
-
 #[derive(Default)]
 pub(super) struct LiveOut {
     totals: SecondaryMap<Block, Pressure>,
@@ -112,6 +71,7 @@ pub(super) struct LiveOut {
     /// The block that defines each value, and the last one seen to mention it.
     homes: SecondaryMap<Value, [u32; 2]>,
     remote_uses: Vec<(Value, Block)>,
+    graph: Graph,
     spans: LiveSpans,
 }
 
@@ -125,8 +85,10 @@ impl LiveOut {
         }
         self.find_remote_uses(func);
         self.totals.resize(func.blocks.len());
-        self.follow(func, Graph::new(func, |data| &data.lane), |class| class == Class::Vgpr);
-        self.follow(func, Graph::new(func, |data| &data.wave), |class| class != Class::Vgpr);
+        self.graph.build(func, |data| &data.lane);
+        self.follow(func, |class| class == Class::Vgpr);
+        self.graph.build(func, |data| &data.wave);
+        self.follow(func, |class| class != Class::Vgpr);
         self.mentioned.sort_unstable();
         let mut end = 0;
         for part in self.mentioned.chunk_by(|a, b| a.0 == b.0) {
@@ -167,30 +129,30 @@ impl LiveOut {
     }
 
     /// Adds the values that live along `graph`.
-    fn follow(&mut self, func: &Function, mut graph: Graph, lives_on_it: impl Fn(Class) -> bool) {
-        self.spans.start(&graph);
+    fn follow(&mut self, func: &Function, lives_on_it: impl Fn(Class) -> bool) {
+        let (graph, mut steps) = (&self.graph, vec![Pressure::default(); self.graph.len() + 1]);
+        let node = |block| graph.node(block).map(Node::raw_u32);
+        self.spans.start(graph);
         let by_value = self.remote_uses.chunk_by(|a, b| a.0 == b.0);
         for uses in by_value.filter(|uses| lives_on_it(func.classes[uses[0].0])) {
             let (value, users) = (uses[0].0, uses.iter().map(|it| it.1));
             let (home, weight) = (Block::from_u32(self.homes[value][0]), Pressure::of(func, value));
-            let used_in = users.clone().filter_map(|block| graph.node(block));
-            let spans = self.spans.find(&graph, graph.nodes[home.index()], used_in);
+            let Some(first) = node(home) else { continue };
+            let spans = self.spans.find(graph, first, users.clone().filter_map(node));
             for span in spans {
-                graph.steps[span.start as usize] += weight;
-                graph.steps[span.end as usize] -= weight;
+                steps[span.start as usize] += weight;
+                steps[span.end as usize] -= weight;
             }
             let is_live_out = |node: u32| {
                 spans.get(spans.partition_point(|it| it.end <= node)).is_some_and(|it| it.start <= node)
             };
-            let outlived = users.chain([home]).filter(|&block| graph.node(block).is_some_and(is_live_out));
+            let outlived = users.chain([home]).filter(|&block| node(block).is_some_and(is_live_out));
             self.mentioned.extend(outlived.map(|block| (block, value)));
         }
         let mut live = Pressure::default();
-        for (block, &step) in
-            func.blocks.keys().filter(|&block| graph.node(block).is_some()).zip(&graph.steps)
-        {
+        for (node, step) in graph.nodes().zip(steps) {
             live += step;
-            self.totals[block] += live;
+            self.totals[graph.block(node)] += live;
         }
     }
 }

@@ -1,8 +1,8 @@
 //! What every step of colouring reads, and what colouring gives.
 
+use crate::analysis::graph::Graph;
 use crate::mir::Function;
 use crate::regalloc::bank::Bank;
-use crate::regalloc::graph::Graph;
 use crate::regalloc::liveness::Liveness;
 
 /// One bank of a function, once it is spilled.

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use super::group::{Alignment, Group, Groups};
+use crate::analysis::ranges::Range;
 use crate::mir::Value;
 use crate::regalloc::bank::Assignment;
 use crate::regalloc::liveness::Liveness;
-use crate::regalloc::ranges::Range;
 
 /// The registers that first fit can tell apart. What fits none of them is put just beyond, over any limit.
 const REGISTERS: u16 = 256;

@@ -13,11 +13,11 @@ use smallvec::SmallVec;
 use wavesmith_isa::Reg;
 
 use super::context::{Colouring, Context};
+use crate::analysis::graph::Graph;
+use crate::analysis::ranges::{Range, RangeSet};
 use crate::mir::{Arg, Function, Value};
 use crate::regalloc::bank::{Assignment, Bank, Place};
-use crate::regalloc::graph::Graph;
 use crate::regalloc::liveness::{Dwords, Liveness, TupleRead};
-use crate::regalloc::ranges::{Range, RangeSet};
 
 /// Merging never makes a group wider than this, unless one of the two already is: wide groups are hard to place.
 const MAX_MERGED_WIDTH: usize = 8;

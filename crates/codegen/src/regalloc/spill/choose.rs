@@ -11,8 +11,8 @@ use cranelift_entity::{SecondaryMap, entity_impl};
 use wavesmith_ir::analysis::Groups;
 
 use super::context::{Context, Decisions};
+use crate::analysis::graph::Node;
 use crate::mir::{Function, Value};
-use crate::regalloc::graph::{self, Node};
 
 /// The registers that copies between slots take on an edge.
 const EDGE_TEMPORARIES: u32 = 2;
@@ -120,7 +120,7 @@ fn limit_params(func: &Function, cx: &Context, decisions: &mut Decisions) {
     let most = (cx.room.saturating_sub(EDGE_TEMPORARIES) * 7 / 8) as usize;
     let mut params = Vec::new();
     for node in cx.graph.nodes().filter(|_| !cx.liveness.phis.is_empty()) {
-        params.clone_from(&graph::links(&func[cx.graph.block(node)], cx.bank).params);
+        params.clone_from(&cx.bank.links(&func[cx.graph.block(node)]).params);
         params.sort_by_key(|&param| first_use[param]);
         for &param in params.iter().skip(most) {
             (decisions[param].is_passed_in_slot, decisions[param].is_cut) = (true, true);

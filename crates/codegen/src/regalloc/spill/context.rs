@@ -3,9 +3,9 @@
 use cranelift_entity::SecondaryMap;
 
 use super::loops::Loops;
+use crate::analysis::graph::Graph;
 use crate::mir::Value;
 use crate::regalloc::bank::Bank;
-use crate::regalloc::graph::Graph;
 use crate::regalloc::liveness::Liveness;
 
 /// What is known and decided about one value.

@@ -1,6 +1,6 @@
 //! The loops of a bank's graph. Each is a run of nodes in layout order, from its header to its last back edge.
 
-use crate::regalloc::graph::{Graph, Node};
+use crate::analysis::graph::{Graph, Node};
 
 #[derive(Clone, Copy)]
 pub(super) struct Loop {

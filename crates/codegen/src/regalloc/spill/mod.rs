@@ -16,9 +16,9 @@ mod rewrite;
 mod slots;
 
 use super::bank::{Assignment, Bank};
-use super::graph::Graph;
 use super::liveness::Liveness;
 use super::operands;
+use crate::analysis::graph::Graph;
 use crate::mir::Function;
 use context::{Context, Decisions};
 use loops::Loops;

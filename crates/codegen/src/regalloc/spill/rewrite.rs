@@ -9,10 +9,10 @@ use wavesmith_isa::Opcode;
 use super::choose::Choice;
 use super::context::{Context, Decisions};
 use super::loops::Loop;
+use crate::analysis::graph::Node;
 use crate::mir::{Arg, Function, Inst, InstFlags, Pseudo, Value};
 use crate::regalloc::bank::{Assignment, Bank};
 use crate::regalloc::copies::{ParallelCopy, Step};
-use crate::regalloc::graph::{self, Node};
 use crate::regalloc::operands;
 
 /// The latest value that holds, in a register, one that was cut.
@@ -31,8 +31,7 @@ pub(super) fn run(
     choice: &Choice,
     assignment: &mut Assignment,
 ) {
-    let cfg =
-        Cfg::new(func.blocks.len(), |block| graph::links(&func[block], cx.bank).successors.iter().copied());
+    let cfg = Cfg::new(func.blocks.len(), |block| cx.bank.links(&func[block]).successors.iter().copied());
     let mut rewriter = Rewriter {
         dominators: Dominators::of(&cfg),
         mode_switches: find_mode_switches(func, cx),
@@ -62,9 +61,7 @@ pub(super) fn run(
         let mut insts = std::mem::take(&mut func[block].insts);
         insts.retain(|inst| !(operands::is_move(inst) && func.defs(inst).iter().all(is_dead_constant)));
         func[block].insts = insts;
-        graph::links_mut(&mut func[block], cx.bank)
-            .params
-            .retain(|&param| !decisions[param].is_passed_in_slot);
+        cx.bank.links_mut(&mut func[block]).params.retain(|&param| !decisions[param].is_passed_in_slot);
     }
 }
 
@@ -124,7 +121,7 @@ impl Rewriter<'_> {
         let mut insts = std::mem::take(&mut self.func[block].insts);
         self.flags = InstFlags::empty();
 
-        for param in graph::links(&self.func[block], cx.bank).params.clone() {
+        for param in cx.bank.links(&self.func[block]).params.clone() {
             if !self.decisions[param].is_passed_in_slot {
                 self.define(param, span.start);
             }
@@ -262,9 +259,9 @@ impl Rewriter<'_> {
     fn end_block(&mut self, point: u32) {
         let (bank, block) = (self.cx.bank, self.cx.graph.block(self.node));
         self.preload(point);
-        let links = graph::links(&self.func[block], bank);
+        let links = bank.links(&self.func[block]);
         let params = match links.successors[..] {
-            [next] if bank != Bank::WholeWave => graph::links(&self.func[next], bank).params.clone(),
+            [next] if bank != Bank::WholeWave => bank.links(&self.func[next]).params.clone(),
             _ => Vec::new(),
         };
         if bank != Bank::Vector || params.is_empty() {
@@ -276,14 +273,14 @@ impl Rewriter<'_> {
             return;
         }
         let (mut in_registers, mut in_slots) = (Vec::new(), Vec::new());
-        let args = std::mem::take(&mut graph::links_mut(&mut self.func[block], bank).args);
+        let args = std::mem::take(&mut bank.links_mut(&mut self.func[block]).args);
         for (arg, param) in args.into_iter().zip(params) {
             match self.decisions[param].slot.filter(|_| self.decisions[param].is_passed_in_slot) {
                 Some(slot) => in_slots.extend(arg.value().map(|value| (slot, value))),
                 None => in_registers.push(self.fetch(arg, point)),
             }
         }
-        graph::links_mut(&mut self.func[block], bank).args = in_registers;
+        bank.links_mut(&mut self.func[block]).args = in_registers;
         self.pass_in_slots(&in_slots, point);
     }
 

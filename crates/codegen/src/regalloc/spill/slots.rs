@@ -7,8 +7,8 @@ use std::collections::BinaryHeap;
 use cranelift_entity::SecondaryMap;
 
 use super::context::{Context, Decisions};
+use crate::analysis::ranges::{Range, RangeSet};
 use crate::mir::Value;
-use crate::regalloc::ranges::{Range, RangeSet};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Spills {

@@ -7,7 +7,7 @@ use regalloc2::{
     Allocation, Inst, InstRange, MachineEnv, Operand, PReg, PRegSet, RegClass, RegallocOptions, VReg,
 };
 
-use crate::regalloc::graph::{Graph, Node};
+use crate::analysis::graph::{Graph, Node};
 use crate::{Error, Result};
 
 /// Register 63 of `Int` means "none".

@@ -11,12 +11,12 @@ use regalloc2::{Operand, OperandConstraint, OperandKind, OperandPos, PReg, VReg}
 use super::chains::Chains;
 use super::ion::{CLASS, Code, Ion, Kind};
 use crate::Result;
+use crate::analysis::graph::Node;
 use crate::mir::Value;
 use crate::regalloc::bank::Assignment;
 use crate::regalloc::colour::context::Context;
 use crate::regalloc::colour::first_fit::Leftover;
 use crate::regalloc::colour::group::Groups;
-use crate::regalloc::graph::{self, Node};
 use crate::regalloc::liveness::{Phi, Use};
 
 /// The class's last register is named as the scratch for edge moves, so that Ion does not go looking for one.
@@ -184,7 +184,7 @@ impl Singles {
         let (mut values, mut uses, mut phis) = (&liveness.values[..], &liveness.uses[..], &liveness.phis[..]);
         for node in cx.graph.nodes() {
             let span = cx.graph.span(node);
-            let has_params = !graph::links(&cx.func[cx.graph.block(node)], cx.bank).params.is_empty();
+            let has_params = !cx.bank.links(&cx.func[cx.graph.block(node)]).params.is_empty();
             code.start_block();
             for write in (span.start..span.end).step_by(2) {
                 if write > span.start {

@@ -8,10 +8,10 @@ use regalloc2::{Operand, VReg};
 
 use super::ion::{CLASS, Ion, Kind};
 use crate::Result;
+use crate::analysis::ranges::Range;
 use crate::regalloc::colour::context::Context;
 use crate::regalloc::colour::first_fit::FirstFit;
 use crate::regalloc::colour::group::{Group, Groups};
-use crate::regalloc::ranges::Range;
 
 /// The alignment of every tuple wider than a pair.
 const ALIGNMENT: u32 = 4;

@@ -1,4 +1,4 @@
-//! The graph that a bank is live along, and the numbering of points in it.
+//! The lane graph or the wave graph, and the numbering of points in it.
 //!
 //! Instructions are numbered in layout order, with one extra number for each boundary between blocks. Number `i`
 //! has two points: it reads at `2 * i` and writes at `2 * i + 1`. A boundary reads the arguments of the block
@@ -6,24 +6,15 @@
 
 use cranelift_entity::EntityRef;
 /// A block that is in the graph. Nodes are numbered densely, in layout order.
-pub(super) use regalloc2::Block as Node;
+pub(crate) use regalloc2::Block as Node;
 use smallvec::SmallVec;
 
-use super::bank::Bank;
+use super::live_spans::Predecessors;
 use super::ranges::Range;
-use crate::analysis::live_spans::Predecessors;
 use crate::mir::{Block, BlockData, Function, Links};
 
-pub(super) fn links(data: &BlockData, bank: Bank) -> &Links {
-    if bank == Bank::Vector { &data.lane } else { &data.wave }
-}
-
-pub(super) fn links_mut(data: &mut BlockData, bank: Bank) -> &mut Links {
-    if bank == Bank::Vector { &mut data.lane } else { &mut data.wave }
-}
-
 #[derive(Default)]
-pub(super) struct Graph {
+pub(crate) struct Graph {
     blocks: Vec<Block>,
     nodes: Vec<Node>,
     /// The number of the boundary before each node, and of the last one.
@@ -34,7 +25,7 @@ pub(super) struct Graph {
 }
 
 impl Graph {
-    pub fn build(&mut self, func: &Function, bank: Bank) {
+    pub fn build(&mut self, func: &Function, links: impl Fn(&BlockData) -> &Links) {
         self.blocks.clear();
         self.nodes.clear();
         self.nodes.resize(func.blocks.len(), Node::invalid());
@@ -46,7 +37,7 @@ impl Graph {
             }
             self.nodes[block.index()] = Node::new(self.blocks.len());
             self.blocks.push(block);
-            for next in links(data, bank).successors.iter().filter(|&&next| next > block) {
+            for next in links(data).successors.iter().filter(|&&next| next > block) {
                 self.nodes[next.index()] = Node::new(0);
             }
         }
@@ -57,7 +48,7 @@ impl Graph {
         self.predecessors.resize_with(self.blocks.len(), SmallVec::new);
         for (index, &block) in self.blocks.iter().enumerate() {
             let mut successors = SmallVec::new();
-            for next in &links(&func[block], bank).successors {
+            for next in &links(&func[block]).successors {
                 let next = self.nodes[next.index()];
                 successors.push(next);
                 self.predecessors[next.index()].push(Node::new(index));
@@ -82,6 +73,10 @@ impl Graph {
 
     pub fn nodes(&self) -> impl Iterator<Item = Node> + use<> {
         (0..self.len()).map(Node::new)
+    }
+
+    pub fn node(&self, block: Block) -> Option<Node> {
+        Some(self.nodes[block.index()]).filter(|node| node.is_valid())
     }
 
     pub fn block(&self, node: Node) -> Block {

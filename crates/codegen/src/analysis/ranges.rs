@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 /// The points from `start` up to but not including `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Range {
+pub(crate) struct Range {
     pub start: u32,
     pub end: u32,
 }
@@ -26,7 +26,7 @@ impl Range {
 
 /// Disjoint ranges, in order.
 #[derive(Clone, Default)]
-pub(super) struct RangeSet(SmallVec<[Range; 2]>);
+pub(crate) struct RangeSet(SmallVec<[Range; 2]>);
 
 impl RangeSet {
     pub fn new(ranges: &[Range]) -> RangeSet {
