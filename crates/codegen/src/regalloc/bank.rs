@@ -46,16 +46,11 @@ impl Bank {
             Bank::Scalar | Bank::Vcc | Bank::Null => Arg::Slot(SpillArea::Scalar, index),
         }
     }
-
-    /// The class of a value that is made for it.
-    pub fn class(self) -> Class {
-        if self.holds_vgprs() { Class::Vgpr } else { Class::Sgpr }
-    }
 }
 
 /// Something for each bank that allocation fills.
 #[derive(Clone, Copy, Default)]
-pub(super) struct PerBank<T>([T; 3]);
+pub(super) struct PerBank<T>(pub [T; 3]);
 
 impl<T> PerBank<T> {
     pub fn new(scalar: T, vector: T, whole_wave: T) -> Self {
@@ -116,7 +111,7 @@ impl Assignment {
 
     pub fn new_value(&mut self, func: &mut Function, place: Place) -> Value {
         self.values.push(place);
-        func.new_value(place.bank.class())
+        func.new_value(if place.bank.holds_vgprs() { Class::Vgpr } else { Class::Sgpr })
     }
 
     /// A value of `bank` that will hold what `original` does.

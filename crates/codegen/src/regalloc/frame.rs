@@ -19,7 +19,8 @@ pub(super) struct Layout {
     target: Target,
     /// Without its slots, which `usage` has.
     frame: Frame,
-    launched: PerBank<u32>,
+    /// The registers that arrive filled.
+    pub launched: PerBank<u32>,
     /// The most SGPRs that are spilled to lanes.
     lane_slots: u32,
     reserved_sgprs: SmallVec<[u16; 8]>,
@@ -37,11 +38,6 @@ impl Layout {
             lane_slots: (func.max_vgprs / 6).max(1) * func.target.wave_size().lanes(),
             reserved_sgprs: SmallVec::new(),
         }
-    }
-
-    /// The registers of `bank` that arrive filled.
-    pub fn launched(&self, bank: Bank) -> u32 {
-        self.launched[bank]
     }
 
     /// The registers of `bank` that no value may have.
@@ -148,8 +144,8 @@ impl Layout {
             uses_flat_scratch: scratch_bytes > 0 && self.frame.flat_init.is_some(),
             spilled_sgprs: self.usage[Bank::Scalar].spills.values,
             spilled_vgprs: self.usage[Bank::Vector].spills.values + self.usage[Bank::WholeWave].spills.values,
-            values: 0,
-            regalloc2_values: 0,
+            values: self.usage.0.iter().map(|it| it.values).sum(),
+            regalloc2_values: self.usage.0.iter().map(|it| it.regalloc2_values).sum(),
             scratch_bytes,
             ..Resources::default()
         })

@@ -32,7 +32,7 @@ use crate::mir::Function;
 use crate::mir::program::Program;
 use crate::{Limit, Result};
 use bank::{Assignment, Bank, PerBank};
-use colour::{Colourer, Colouring, Context};
+use colour::{Colourer, Context};
 use frame::Layout;
 use liveness::Liveness;
 use prepare::Preparer;
@@ -68,6 +68,7 @@ struct Usage {
     /// Whether a tuple is put together by copies from the same bank.
     has_copies: bool,
     values: u32,
+    /// Those of `values` whose register regalloc2 chose.
     regalloc2_values: u32,
 }
 
@@ -103,11 +104,9 @@ impl Allocator {
         };
         let unspilled = self.unspilled.take();
         let mut trace = verify.then(check::Trace::default);
-        let banks = [Bank::Scalar, Bank::Vector, Bank::WholeWave].map(|bank| layout.usage[bank]);
         let mut lowered = lower::run(func, &self.assignment, layout, trace.as_mut())?;
         let in_vcc = func.classes.keys().filter(|&value| self.assignment[value].bank == Bank::Vcc).count();
-        lowered.1.values = in_vcc as u32 + banks.iter().map(|it| it.values).sum::<u32>();
-        lowered.1.regalloc2_values = banks.iter().map(|it| it.regalloc2_values).sum();
+        lowered.1.values += in_vcc as u32;
         if let Some(trace) = trace {
             trace.check(unspilled.as_ref().unwrap_or(func), &self.assignment)?;
         }
@@ -156,27 +155,20 @@ impl Allocator {
         let bound = bounds.pressure[bank];
         graph.build(func, |data| bank.links(data));
         liveness.compute(func, bank, graph, assignment);
-        let mut usage = Usage { pressure: liveness.pressure + reserved.len() as u32, ..Usage::default() };
-        if usage.pressure > bound {
-            usage.pressure = bound;
+        let (pressure, mut spills) = (liveness.pressure + reserved.len() as u32, Spills::default());
+        if pressure > bound {
             self.unspilled.get_or_insert_with(|| func.clone());
             // Spilling right up to the bound would leave no room for the gaps between tuples.
             let room = bound.saturating_sub(reserved.len() as u32 + 1 + bound / 16);
-            usage.spills = spill::run(func, bank, graph, liveness, assignment, room);
+            spills = spill::run(func, bank, graph, liveness, assignment, room);
             graph.number_points(func);
             liveness.compute(func, bank, graph, assignment);
-        } else if bank == Bank::Scalar && 2 * usage.pressure < bound {
+        } else if bank == Bank::Scalar && 2 * pressure < bound {
             liveness.hold_unread_results(func, graph);
         }
 
-        let cx = Context { func, bank, graph, liveness, reserved, launched: layout.launched(bank), verify };
-        Colouring {
-            registers: usage.registers,
-            has_copies: usage.has_copies,
-            values: usage.values,
-            regalloc2_values: usage.regalloc2_values,
-        } = colourer.run(&cx, assignment)?;
-        Ok(usage)
+        let cx = Context { func, bank, graph, liveness, reserved, launched: layout.launched[bank], verify };
+        Ok(Usage { pressure: pressure.min(bound), spills, ..colourer.run(&cx, assignment)? })
     }
 }
 

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use wavesmith_isa::{Access, Feature, Format, ImageOp, Nsa, Opcode, Operand};
 
-use crate::mir::{Arg, Function, Inst, InstFlags, Value};
+use crate::mir::{Function, Inst, InstFlags, Value};
 
 /// The source of an image instruction that holds its addresses.
 pub(super) const IMAGE_ADDRESSES: usize = 3;
@@ -64,14 +64,6 @@ pub(super) fn accumulator(func: &Function, inst: &Inst) -> Option<Value> {
     };
     let is_plain = inst.modifiers.neg | inst.modifiers.abs | inst.modifiers.op_sel == 0;
     func.source(inst, 2)[0].value().filter(|_| is_plain && func.target.has(short))
-}
-
-/// The constant that `inst` gives dword `index` of its result, if that is all it does.
-pub(super) fn constant_result(func: &Function, inst: &Inst, index: usize) -> Option<u32> {
-    match func.sources(inst).get(index) {
-        Some(&Arg::Const(bits)) if is_move(inst) => Some(bits),
-        _ => None,
-    }
 }
 
 pub(super) fn is_move(inst: &Inst) -> bool {

@@ -72,7 +72,10 @@ impl Preparer {
             for index in 0..func[block].insts.len() {
                 let inst = func[block].insts[index];
                 if func.operands(&inst).iter().any(|&arg| self.high_half(arg).is_some()) {
-                    func[block].insts[index] = self.split_operands(func, &inst);
+                    func[block].insts[index] = func.map_operands(&inst, |arg, out| {
+                        out.push(arg);
+                        out.extend(self.high_half(arg));
+                    });
                 }
             }
             self.split_edge(func, block);
@@ -86,13 +89,6 @@ impl Preparer {
 
     fn high_half(&self, arg: Arg) -> Option<Arg> {
         self.high_halves[arg.value()?].map(Arg::Value)
-    }
-
-    fn split_operands(&self, func: &mut Function, inst: &Inst) -> Inst {
-        func.map_operands(inst, |arg, out| {
-            out.push(arg);
-            out.extend(self.high_half(arg));
-        })
     }
 
     /// The high halves go after all other arguments.

@@ -1,4 +1,4 @@
-//! What every step of colouring reads, and what colouring gives.
+//! What every step of colouring reads.
 
 use crate::analysis::graph::Graph;
 use crate::mir::Function;
@@ -38,14 +38,4 @@ impl Context<'_> {
     pub fn fewest_registers(&self) -> u32 {
         (self.liveness.pressure + self.reserved.len() as u32).max(self.launched)
     }
-}
-/// What colouring a bank came to.
-#[derive(Clone, Copy, Default)]
-pub(in crate::regalloc) struct Colouring {
-    pub registers: u32,
-    /// Whether a tuple is put together by copies from the same bank.
-    pub has_copies: bool,
-    pub values: u32,
-    /// Those of `values` whose register regalloc2 chose.
-    pub regalloc2_values: u32,
 }

@@ -12,10 +12,11 @@ use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 use wavesmith_isa::Reg;
 
-use super::context::{Colouring, Context};
+use super::context::Context;
 use crate::analysis::graph::Graph;
 use crate::analysis::ranges::{Range, RangeSet};
 use crate::mir::{Arg, Function, Value};
+use crate::regalloc::Usage;
 use crate::regalloc::bank::{Assignment, Bank, Place};
 use crate::regalloc::liveness::{Dwords, Liveness, TupleRead};
 
@@ -164,7 +165,7 @@ impl Groups {
     }
 
     /// Records the registers of the placed groups, which take the first `registers`.
-    pub fn assign(&mut self, cx: &Context, registers: u32, assignment: &mut Assignment) -> Colouring {
+    pub fn assign(&mut self, cx: &Context, registers: u32, assignment: &mut Assignment) -> Usage {
         let Context { func, bank, liveness, .. } = *cx;
         let mut regalloc2_values = 0;
         for &value in &liveness.values {
@@ -191,12 +192,8 @@ impl Groups {
                 }
             }
         }
-        Colouring {
-            registers: registers.max(cx.launched),
-            has_copies,
-            values: liveness.values.len() as u32,
-            regalloc2_values,
-        }
+        let (registers, values) = (registers.max(cx.launched), liveness.values.len() as u32);
+        Usage { registers, has_copies, values, regalloc2_values, ..Usage::default() }
     }
 
     /// The group of `column`, and its register if that group is placed.

@@ -13,10 +13,11 @@ mod group;
 
 use wavesmith_isa::Target;
 
+use super::Usage;
 use super::bank::{Assignment, Bank};
 use crate::Result;
 use adapter::{Ion, Singles, Tuples};
-pub(super) use context::{Colouring, Context};
+pub(super) use context::Context;
 use first_fit::FirstFit;
 use group::{Group, Groups, Scope};
 
@@ -42,7 +43,7 @@ pub(super) struct Colourer {
 }
 
 impl Colourer {
-    pub fn run(&mut self, cx: &Context, assignment: &mut Assignment) -> Result<Colouring> {
+    pub fn run(&mut self, cx: &Context, assignment: &mut Assignment) -> Result<Usage> {
         let is_large = u64::from(cx.graph.points()) * u64::from(cx.liveness.pressure) > MOST_REGALLOC2_AREA;
         let method = match self.forced {
             // A whole-wave value's definition need not dominate its uses along the wave graph, as regalloc2 demands.
@@ -72,7 +73,7 @@ impl Colourer {
         Ok(best)
     }
 
-    fn by_regalloc2(&mut self, cx: &Context, assignment: &mut Assignment) -> Result<Colouring> {
+    fn by_regalloc2(&mut self, cx: &Context, assignment: &mut Assignment) -> Result<Usage> {
         let Colourer { groups, first_fit, ion, tuples, singles, .. } = self;
         let mut place_tuples = |by_regalloc2| -> Result<u32> {
             groups.build(cx, assignment, Scope::Tuples);

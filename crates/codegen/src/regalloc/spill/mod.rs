@@ -19,7 +19,7 @@ use super::bank::{Assignment, Bank};
 use super::liveness::Liveness;
 use super::operands;
 use crate::analysis::graph::Graph;
-use crate::mir::Function;
+use crate::mir::{Arg, Function};
 use context::{Context, Decisions};
 use loops::Loops;
 pub(super) use slots::Spills;
@@ -37,9 +37,11 @@ pub(super) fn run(
     // A whole-wave constant has the value only in the lanes that its definition ran.
     if bank != Bank::WholeWave {
         for inst in func.blocks.values().flat_map(|data| &data.insts).filter(|inst| operands::is_move(inst)) {
-            let is_whole = func.defs(inst).len() == func.sources(inst).len();
-            for (index, value) in func.defined_values(inst).enumerate().filter(|_| is_whole) {
-                decisions[value].constant = operands::constant_result(func, inst, index);
+            let (defs, sources) = (func.defs(inst), func.sources(inst));
+            for pair in defs.iter().zip(sources).filter(|_| defs.len() == sources.len()) {
+                if let (&Arg::Value(value), &Arg::Const(bits)) = pair {
+                    decisions[value].constant = Some(bits);
+                }
             }
         }
     }
