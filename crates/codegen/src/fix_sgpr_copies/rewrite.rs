@@ -85,10 +85,8 @@ impl Rewriter<'_> {
             self.func[block].lane.args[index] = match (arg.value(), class) {
                 (Some(value), Class::Sgpr) => self.scalar(value).into(),
                 (Some(value), Class::Vgpr) if self.func.classes[value] == Class::Sgpr => {
-                    let (copy, inst) =
-                        self.func.copy_to(Class::Vgpr, self.constants[value].map_or(arg, Arg::Const));
-                    self.code.push(inst);
-                    copy.into()
+                    let source = self.constants[value].map_or(arg, Arg::Const);
+                    self.func.push_copy(Class::Vgpr, source, &mut self.code).into()
                 }
                 _ => arg,
             };
@@ -155,10 +153,8 @@ impl Rewriter<'_> {
             for arg in &mut sources[index] {
                 if !self.func.is_vgpr(*arg) {
                     // An undefined dword would never be found equal to itself.
-                    let (copy, inst) =
-                        self.func.copy_to(Class::Vgpr, if *arg == Arg::Undef { Arg::Const(0) } else { *arg });
-                    self.code.push(inst);
-                    *arg = copy.into();
+                    let source = if *arg == Arg::Undef { Arg::Const(0) } else { *arg };
+                    *arg = self.func.push_copy(Class::Vgpr, source, &mut self.code).into();
                 }
             }
         }
@@ -174,12 +170,7 @@ impl Rewriter<'_> {
 
     /// Pushes an instruction in which an SGPR source has become a VGPR, or which is new.
     fn push_legalized(&mut self, inst: Inst) {
-        let code = &mut self.code;
-        self.func.legalize_sources(&inst, |func, class, arg, _| {
-            let (copy, inst) = func.copy_to(class, arg);
-            code.push(inst);
-            copy
-        });
+        self.func.legalize_sources(&inst, |func, class, arg, _| func.push_copy(class, arg, &mut self.code));
         let is_copy = matches!(inst.opcode(), Some(Opcode::VMovB32 | Opcode::SMovB32 | Opcode::SMovB64))
             && inst.modifiers == Default::default()
             && inst.flags.is_empty();

@@ -9,8 +9,9 @@ mod graph;
 mod variables;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use wavesmith_isa::{CompareForm, Opcode};
+use wavesmith_isa::CompareForm;
 
+use crate::mir::mask_op::{AND, AND_NOT, MOV, MaskOp, OR, OR_NOT};
 use crate::mir::{
     Arg, Arrival, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Test, Value, constant_bits,
 };
@@ -21,7 +22,7 @@ use variables::{Variable, Variables};
 pub(crate) fn run(func: &mut Function) -> Result<()> {
     let graph = graph::build(func);
     let mut lowering = Lowering {
-        variables: Variables::new(),
+        variables: Variables::default(),
         renamed: SecondaryMap::new(),
         bits: SecondaryMap::with_capacity(func.classes.len()),
         merges: SecondaryMap::new(),
@@ -253,14 +254,13 @@ impl Lowering<'_> {
                 self.variables.write(variable, self.block, value);
             }
             (Op::Machine(opcode), Some(def)) if self.func.classes[def] == Class::Mask => {
+                let lanes = self.func.target.wave_size().lanes();
                 let is_compare = opcode.compare().is_some_and(|compare| compare.form == CompareForm::Vector);
                 self.bits[def] = match constant_bits(self.func.sources(&inst)) {
                     _ if is_compare && !inst.flags.contains(InstFlags::WHOLE_WAVE) => {
                         Bits::Within(self.block)
                     }
-                    Some(bits)
-                        if opcode == self.opcode(MOV) && (bits == 0 || bits.count_ones() == self.lanes()) =>
-                    {
+                    Some(bits) if MOV.contains(&opcode) && (bits == 0 || bits.count_ones() == lanes) => {
                         Bits::All(bits != 0)
                     }
                     _ => Bits::Unknown,
@@ -372,16 +372,8 @@ impl Lowering<'_> {
         }
     }
 
-    fn lanes(&self) -> u32 {
-        self.func.target.wave_size().lanes()
-    }
-
-    fn opcode(&self, [wave32, wave64]: MaskOp) -> Opcode {
-        self.func.target.by_wave_size(wave32, wave64)
-    }
-
-    fn emit(&mut self, op: MaskOp, def: &[Arg], sources: &[&[Arg]]) {
-        let inst = self.func.new_inst(self.opcode(op), &[def], sources);
+    fn emit(&mut self, [wave32, wave64]: MaskOp, def: &[Arg], sources: &[&[Arg]]) {
+        let inst = self.func.new_inst(self.func.target.by_wave_size(wave32, wave64), &[def], sources);
         self.code.push(inst.with_flags(self.flags));
     }
 
@@ -399,12 +391,3 @@ impl Lowering<'_> {
         self.define(op, &[a, b])
     }
 }
-
-/// An operation on masks, for wave32 and for wave64.
-type MaskOp = [Opcode; 2];
-
-const MOV: MaskOp = [Opcode::SMovB32, Opcode::SMovB64];
-const AND: MaskOp = [Opcode::SAndB32, Opcode::SAndB64];
-const OR: MaskOp = [Opcode::SOrB32, Opcode::SOrB64];
-const AND_NOT: MaskOp = [Opcode::SAndNot1B32, Opcode::SAndNot1B64];
-const OR_NOT: MaskOp = [Opcode::SOrNot1B32, Opcode::SOrNot1B64];

@@ -69,6 +69,7 @@ impl Graph {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Variables {
     /// The wave graph, once a variable is read.
     graph: Option<Graph>,
@@ -80,10 +81,6 @@ pub(super) struct Variables {
 }
 
 impl Variables {
-    pub fn new() -> Variables {
-        Variables { graph: None, writers: PrimaryMap::new(), values: SecondaryMap::new(), open: Vec::new() }
-    }
-
     pub fn declare(&mut self) -> Variable {
         self.writers.push(SmallVec::new())
     }

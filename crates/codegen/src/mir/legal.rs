@@ -65,6 +65,13 @@ impl Function {
         (value, self.new_inst(opcode, &[&[value.into()]], &[source]))
     }
 
+    /// As `copy_to`, with the copy appended to `code`.
+    pub(crate) fn push_copy(&mut self, class: Class, arg: Arg, code: &mut Vec<Inst>) -> Value {
+        let (value, inst) = self.copy_to(class, arg);
+        code.push(inst);
+        value
+    }
+
     /// Rewrites the sources of `inst` that cannot stay as they are: scalars and constants where VGPRs are needed,
     /// those beyond the constant bus, literals that have no room, and constants in tuples. `copy` gives a value
     /// of a class that holds an argument, and is told whether it is for a tuple. VGPRs in scalar operands stay.

@@ -14,6 +14,7 @@
 mod frame;
 mod inst;
 mod legal;
+pub(crate) mod mask_op;
 mod phase;
 pub mod program;
 pub mod text;
@@ -21,7 +22,8 @@ mod verify;
 mod verify_program;
 pub(crate) mod waterfall;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 pub use wavesmith_ir::Block;
 use wavesmith_ir::text::{ParseError, Parsed};
@@ -234,6 +236,28 @@ impl Function {
     pub fn constant_mask(&self, set: bool) -> &'static [Arg] {
         const MASKS: [[Arg; 2]; 2] = [[Arg::Const(0); 2], [Arg::Const(u32::MAX); 2]];
         &MASKS[usize::from(set)][..self.target.wave_size().mask_dwords().into()]
+    }
+
+    /// Removes each instruction that `is_copy` accepts, and makes the users of its results read its sources.
+    pub(crate) fn forward_copies(&mut self, mut is_copy: impl FnMut(&mut Function, &mut Inst) -> bool) {
+        let mut sources = SecondaryMap::<Value, PackedOption<Value>>::new();
+        for block in self.blocks.keys() {
+            let mut insts = std::mem::take(&mut self[block].insts);
+            insts.retain_mut(|inst| {
+                if !is_copy(self, inst) {
+                    return true;
+                }
+                // A definition comes before its uses in layout order, so the source is resolved already.
+                for (result, source) in self.defined_values(inst).zip(self.used_values(inst)) {
+                    sources[result] = sources[source].expand().unwrap_or(source).into();
+                }
+                false
+            });
+            self[block].insts = insts;
+        }
+        if !sources.is_empty() {
+            self.rename_uses(|value| sources[value].expand().unwrap_or(value));
+        }
     }
 
     /// Rewrites every use of a value, on edges and in tests too.

@@ -14,8 +14,6 @@ use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Value};
 pub(super) struct Preparer {
     /// Whether any instruction runs with more lanes than its block has.
     pub has_whole_wave: bool,
-    /// For the result of a copy, its source.
-    sources: SecondaryMap<Value, PackedOption<Value>>,
     high_halves: SecondaryMap<Value, PackedOption<Value>>,
     vcc: VccAssigner,
 }
@@ -23,36 +21,15 @@ pub(super) struct Preparer {
 impl Preparer {
     pub fn run(&mut self, func: &mut Function, assignment: &mut Assignment) {
         assignment.reset(func);
-        self.remove_copies(func, assignment);
+        self.has_whole_wave = false;
+        func.forward_copies(|func, inst| {
+            self.has_whole_wave |= inst.flags.contains(InstFlags::WHOLE_WAVE);
+            is_needless_copy(func, inst, assignment)
+        });
         func.blocks.keys().for_each(|block| copy_before_branch(func, block, assignment));
         self.vcc.run(func, assignment);
         if func.target.is_wave64() {
             self.split_masks(func, assignment);
-        }
-    }
-
-    fn remove_copies(&mut self, func: &mut Function, assignment: &Assignment) {
-        self.sources.clear();
-        self.has_whole_wave = false;
-        let mut has_copies = false;
-        for block in func.blocks.keys() {
-            let mut insts = std::mem::take(&mut func[block].insts);
-            insts.retain(|inst| {
-                self.has_whole_wave |= inst.flags.contains(InstFlags::WHOLE_WAVE);
-                if !is_needless_copy(func, inst, assignment) {
-                    return true;
-                }
-                // A definition comes before its uses in layout order, so the source is resolved already.
-                for (result, source) in func.defined_values(inst).zip(func.used_values(inst)) {
-                    self.sources[result] = self.sources[source].expand().unwrap_or(source).into();
-                }
-                has_copies = true;
-                false
-            });
-            func[block].insts = insts;
-        }
-        if has_copies {
-            func.rename_uses(|value| self.sources[value].expand().unwrap_or(value));
         }
     }
 

@@ -10,10 +10,8 @@ use wavesmith_isa::{Compare, CompareForm, Modifiers, NumberType, Predicate};
 use super::emit::Dwords;
 use super::{Selector, opcodes};
 use crate::dag::Node;
+use crate::mir::mask_op::{AND, AND_NOT, MOV, OR, OR_NOT};
 use crate::mir::{Arg, Class, Value};
-
-pub(super) const MASK_AND: [Opcode; 2] = [SAndB32, SAndB64];
-pub(super) const MASK_MOV: [Opcode; 2] = [SMovB32, SMovB64];
 
 fn integer_compare(cond: IntCond, ty: Type) -> (Predicate, NumberType) {
     use NumberType::*;
@@ -70,21 +68,19 @@ impl Selector<'_> {
             return inverse.unwrap_or_else(|| self.compute_mask([SNotB32, SNotB64], &[&self.place(value)]));
         }
         let [plain, with_inverse] = match op {
-            Op::And => [MASK_AND, [SAndNot1B32, SAndNot1B64]],
-            Op::Or => [[SOrB32, SOrB64], [SOrNot1B32, SOrNot1B64]],
+            Op::And => [AND, AND_NOT],
+            Op::Or => [OR, OR_NOT],
             Op::Xor => [[SXorB32, SXorB64], [SXnorB32, SXnorB64]],
             Op::InverseBallot => {
                 let mask = self.arg(node, 0).map(|dword| self.first_lane(dword));
-                return self.compute_mask(MASK_MOV, &[&mask]);
+                return self.compute_mask(MOV, &[&mask]);
             }
             Op::FClass if let Some(opcode) = opcodes::vector(op, dag.ty(args[0]), Type::Bool) => {
                 return self.alu(opcode, args);
             }
             _ => {
                 let constant = Dwords::of(self.func.constant_mask(op == Op::FCmp(FloatCond::True)));
-                return self
-                    .compare(node, false)
-                    .unwrap_or_else(|| self.compute_mask(MASK_MOV, &[&constant]));
+                return self.compare(node, false).unwrap_or_else(|| self.compute_mask(MOV, &[&constant]));
             }
         };
         let (opcodes, a, b) = match (self.inverted(args[0]), self.inverted(args[1])) {
@@ -111,7 +107,7 @@ impl Selector<'_> {
         if self.scc != Some(condition) {
             match opcode {
                 Some(opcode) => self.alu(opcode, self.dag.args(condition)),
-                None => self.compute_mask(MASK_AND, &[&self.place(condition), self.func.exec()]),
+                None => self.compute_mask(AND, &[&self.place(condition), self.func.exec()]),
             };
             self.scc = Some(condition);
         }

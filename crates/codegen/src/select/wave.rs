@@ -7,9 +7,9 @@ use wavesmith_isa::Opcode::*;
 use wavesmith_isa::{CompareForm, Dpp, Dpp8, DppControl, Extension, Feature, Modifiers};
 
 use super::Selector;
-use super::compare::MASK_AND;
 use super::emit::Dwords;
 use crate::dag::Node;
+use crate::mir::mask_op::{AND, WHOLE_QUADS};
 use crate::mir::{Arg, Class, InstFlags, Pseudo};
 
 impl Selector<'_> {
@@ -55,8 +55,8 @@ impl Selector<'_> {
             }
             Op::Permlane64 => self.alu(VPermlane64B32, args),
             Op::QuadAny => {
-                let active = self.compute_mask(MASK_AND, &[&self.arg(node, 0), self.func.exec()]);
-                self.compute_mask([SWqmB32, SWqmB64], &[&active])
+                let active = self.compute_mask(AND, &[&self.arg(node, 0), self.func.exec()]);
+                self.compute_mask(WHOLE_QUADS, &[&active])
             }
             Op::Wqm => self.marked_copy(node, Pseudo::Wqm),
             Op::SoftWqm => self.marked_copy(node, Pseudo::SoftWqm),

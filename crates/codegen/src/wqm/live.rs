@@ -2,7 +2,8 @@
 
 use wavesmith_ir::Convention;
 
-use super::{AND, AND_NOT, Code, MOV};
+use super::Code;
+use crate::mir::mask_op::{AND, AND_NOT, MOV};
 use crate::mir::{Arg, Class, Function, Inst, Op, Pseudo};
 
 pub(super) struct LiveMask {

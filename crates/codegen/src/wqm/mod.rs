@@ -17,10 +17,10 @@ mod modes;
 mod strict;
 
 use cranelift_entity::SecondaryMap;
-use cranelift_entity::packed_option::PackedOption;
 use wavesmith_isa::{Format, Opcode, OpcodeFlags, Reg};
 
 use crate::Result;
+use crate::mir::mask_op::MaskOp;
 use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Phase, Pseudo, Value};
 
 pub(crate) fn run(func: &mut Function) -> Result<()> {
@@ -50,28 +50,17 @@ fn concerns_this_pass(inst: &Inst) -> bool {
 
 /// Removes pseudo-instructions that by now only copy their first source.
 fn drop_copies(func: &mut Function, is_copy: fn(&Inst) -> bool) {
-    let mut sources = SecondaryMap::<Value, PackedOption<Value>>::new();
-    for block in func.blocks.keys() {
-        let mut insts = std::mem::take(&mut func[block].insts);
-        insts.retain_mut(|inst| {
-            if !is_copy(inst) {
-                return true;
-            }
-            let (def, source) = (func.defs(inst)[0], func.sources(inst)[0]);
-            if let (Arg::Value(def), Arg::Value(source)) = (def, source)
-                && func.classes[def] == func.classes[source]
-            {
-                sources[def] = sources[source].expand().unwrap_or(source).into();
-                return false;
-            }
+    func.forward_copies(|func, inst| {
+        if !is_copy(inst) {
+            return false;
+        }
+        let [def, source] = [func.defs(inst)[0], func.sources(inst)[0]].map(|arg| func.class_of(arg));
+        let is_needless = def.is_some() && def == source;
+        if !is_needless {
             *inst = plain_copy(func, inst);
-            true
-        });
-        func[block].insts = insts;
-    }
-    if !sources.is_empty() {
-        func.rename_uses(|value| sources[value].expand().unwrap_or(value));
-    }
+        }
+        is_needless
+    });
 }
 
 /// A move from the first source of `inst` to its result.
@@ -130,17 +119,6 @@ fn depends_on_exec(func: &Function, inst: &Inst) -> bool {
         Op::Pseudo(_) => false,
     }
 }
-
-/// An operation on masks, for wave32 and for wave64.
-type MaskOp = [Opcode; 2];
-
-const MOV: MaskOp = [Opcode::SMovB32, Opcode::SMovB64];
-const AND: MaskOp = [Opcode::SAndB32, Opcode::SAndB64];
-const AND_NOT: MaskOp = [Opcode::SAndNot1B32, Opcode::SAndNot1B64];
-const OR_NOT: MaskOp = [Opcode::SOrNot1B32, Opcode::SOrNot1B64];
-const WHOLE_QUADS: MaskOp = [Opcode::SWqmB32, Opcode::SWqmB64];
-const AND_SAVE_EXEC: MaskOp = [Opcode::SAndSaveexecB32, Opcode::SAndSaveexecB64];
-const OR_SAVE_EXEC: MaskOp = [Opcode::SOrSaveexecB32, Opcode::SOrSaveexecB64];
 
 /// The new code of one block.
 struct Code<'a> {

@@ -9,7 +9,8 @@ use wavesmith_isa::{Extension, Format, OpcodeFlags};
 
 use super::live::LiveMask;
 use super::mark::{Marks, is_top_level, needs_exact};
-use super::{AND, AND_SAVE_EXEC, Code, MOV, OR_NOT, WHOLE_QUADS, depends_on_exec, names_exec};
+use super::{Code, depends_on_exec, names_exec};
+use crate::mir::mask_op::{AND, AND_SAVE_EXEC, MOV, OR_NOT, WHOLE_QUADS};
 use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

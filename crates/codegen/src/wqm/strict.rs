@@ -12,10 +12,8 @@ use wavesmith_ir::Convention;
 use wavesmith_isa::{Format, Opcode, OpcodeFlags};
 
 use super::mark::is_top_level;
-use super::{
-    Code, MOV, OR_SAVE_EXEC, Origin, WHOLE_QUADS, depends_on_exec, names_exec, origins, plain_copy,
-    scc_writer,
-};
+use super::{Code, Origin, depends_on_exec, names_exec, origins, plain_copy, scc_writer};
+use crate::mir::mask_op::{MOV, OR_SAVE_EXEC, WHOLE_QUADS};
 use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Value};
 
 /// The lanes that a strict region turns on.
@@ -300,9 +298,8 @@ impl Widener<'_> {
         if let Some((_, lanes)) = self.region.take() {
             self.code.set_exec(MOV, &lanes);
             for value in self.uncopied.drain(..) {
-                let (copy, inst) = self.code.func.copy_to(Class::Vgpr, value.into());
+                let copy = self.code.func.push_copy(Class::Vgpr, value.into(), &mut self.code.insts);
                 self.narrow[value] = copy.into();
-                self.code.insts.push(inst);
             }
         }
         self.region = extent.map(|extent| {
@@ -331,12 +328,8 @@ impl Widener<'_> {
         let func = &mut *self.code.func;
         let (def, own, other) = (func.defs(inst)[0], func.source(inst, 0)[0], func.source(inst, 1)[0]);
         let select = func.new_inst(Opcode::VCndmaskB32, &[&[def]], &[&[other], &[own], &active]).at(inst.loc);
-        let mut copies = SmallVec::<[Inst; 2]>::new();
-        func.legalize_sources(&select, |func, class, arg, _| {
-            let (copy, inst) = func.copy_to(class, arg);
-            copies.push(inst);
-            copy
-        });
+        let mut copies = Vec::new();
+        func.legalize_sources(&select, |func, class, arg, _| func.push_copy(class, arg, &mut copies));
         copies.into_iter().chain([select]).for_each(|inst| self.push_wide(inst));
     }
 }
