@@ -3,9 +3,6 @@
 use wavesmith_ir::op::{MemFlags, Spaces};
 use wavesmith_ir::{Builder, Flags, Function, Op, Value};
 
-/// The operand of a buffer access that holds its offset.
-pub const BUFFER_OFFSET: usize = 5;
-
 #[derive(Clone, Copy, Debug)]
 pub struct Address {
     /// `None` for an address that is only a constant.

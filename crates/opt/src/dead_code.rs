@@ -124,7 +124,7 @@ impl Sweeper {
             Op::Load(access) => (Op::Load(access.at_offset(skipped)), run, Some(0)),
             Op::BufferLoad(buffer) if buffer.format == BufferFormat::Raw && !buffer.swizzled => {
                 let align_log2 = buffer.align_log2.min(skipped.trailing_zeros() as u8);
-                (Op::BufferLoad(BufferAccess { align_log2, ..buffer }), run, Some(address::BUFFER_OFFSET))
+                (Op::BufferLoad(BufferAccess { align_log2, ..buffer }), run, Some(BufferAccess::OFFSET))
             }
             Op::BufferLoad(buffer) if buffer.format != BufferFormat::Sparse => (data.op, leading, None),
             Op::ImageRead(mut image) if image.kind != ImageKind::Gather && !image.has_status() => {

@@ -6,10 +6,10 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use wavesmith_ir::op::{Access, BufferAccess, BufferFormat, Effect, Space, Spaces};
+use wavesmith_ir::op::{BufferAccess, BufferFormat, Effect, Space, Spaces};
 use wavesmith_ir::{Block, Builder, Flags, Function, Inst, Module, Op, Type, Value, limits};
 
-use crate::address::{self, Address, BUFFER_OFFSET};
+use crate::address::{self, Address};
 use crate::graph::{Change, Graph};
 
 const MAX_OPEN_GROUPS: usize = 24;
@@ -73,19 +73,6 @@ fn hull(old: Range<i64>, new: Range<i64>) -> Range<i64> {
 
 fn is_store(op: Op) -> bool {
     matches!(op, Op::Store(_) | Op::BufferStore(_))
-}
-
-fn address_operand(op: Op) -> usize {
-    if matches!(op, Op::Load(_) | Op::Store(_)) { 0 } else { BUFFER_OFFSET }
-}
-
-fn align_log2(op: &mut Op) -> Option<&mut u8> {
-    match op {
-        Op::Load(Access { align_log2, .. }) | Op::Store(Access { align_log2, .. }) => Some(align_log2),
-        Op::BufferLoad(BufferAccess { align_log2, .. })
-        | Op::BufferStore(BufferAccess { align_log2, .. }) => Some(align_log2),
-        _ => None,
-    }
 }
 
 #[derive(Default)]
@@ -210,13 +197,13 @@ fn describe(module: &Module, func: &Function, inst: Inst, position: usize) -> Op
                 && address::spaces_changed(op) != Spaces::all() =>
         {
             (
-                Some([0, 1, 2, 3, BUFFER_OFFSET + 1].map(|index| args[index])),
+                Some([0, 1, 2, 3, BufferAccess::OFFSET + 1].map(|index| args[index])),
                 &args[BufferAccess::ADDRESS_OPERANDS..],
             )
         }
         _ => return None,
     };
-    let address = Address::of(func, args[address_operand(op)]);
+    let address = Address::of(func, args[op.address_operand()]);
     // Far apart, offsets could meet again by wrapping round.
     if address.offset.unsigned_abs() >= 1 << 30 {
         return None;
@@ -227,7 +214,7 @@ fn describe(module: &Module, func: &Function, inst: Inst, position: usize) -> Op
     };
     let spaces = address::spaces_read(op) | address::spaces_changed(op);
     let object = address.base.filter(|_| buffer.is_none()).and_then(|base| object_of(module, func, base));
-    *align_log2(&mut op)? = 0;
+    *op.align_log2_mut()? = 0;
     let kind =
         Kind { base: Base { value: address.base, buffer, spaces, object }, op, unit: ty.min(Type::B32) };
     Some((kind, Member { inst, position, address, ty, count }))
@@ -250,7 +237,7 @@ fn object_of(module: &Module, func: &Function, mut pointer: Value) -> Option<Op>
 /// The alignment of the first member's address, which the others may tell more about.
 fn run_align_log2(func: &Function, run: &[Member]) -> u8 {
     let from = |member: &Member| {
-        let own = align_log2(&mut { func[member.inst].op }).map_or(0, |align| *align);
+        let own = { func[member.inst].op }.align_log2_mut().map_or(0, |align| *align);
         own.min((member.address.offset - run[0].address.offset).trailing_zeros() as u8)
     };
     run.iter().map(from).max().unwrap_or(0)
@@ -302,7 +289,7 @@ fn emit_run(builder: &mut Builder, run: &[Member]) {
     let data = builder.func[first.inst];
     builder.loc = data.loc;
     let mut op = data.op;
-    if let Some(align) = align_log2(&mut op) {
+    if let Some(align) = op.align_log2_mut() {
         *align = run_align_log2(builder.func, run);
     }
     let start = first.address.offset;
@@ -310,7 +297,7 @@ fn emit_run(builder: &mut Builder, run: &[Member]) {
         run.iter().all(|member| member.ty == Type::B64 && (member.address.offset - start) % 8 == 0);
     let unit = if is_all_wide { Type::B64 } else { first.ty.min(Type::B32) };
     let index_of = |offset: i64| (offset - start) as usize / unit.bytes() as usize;
-    let operand = address_operand(op);
+    let operand = op.address_operand();
     let address_operands = if operand == 0 { 1 } else { BufferAccess::ADDRESS_OPERANDS };
     let mut args: SmallVec<[Value; 24]> = builder.func.args(first.inst)[..address_operands].into();
     if is_store(op) {

@@ -9,8 +9,9 @@ use crate::{Limit, Result};
 
 #[derive(Default)]
 pub(crate) struct VariableLayout {
-    lds: FxHashMap<GlobalId, u32>,
-    slots: FxHashMap<Slot, u32>,
+    /// The offset of each variable.
+    pub lds: FxHashMap<GlobalId, u32>,
+    pub slots: FxHashMap<Slot, u32>,
     /// Up to where dynamic LDS starts.
     pub lds_bytes: u32,
     pub has_dynamic_lds: bool,
@@ -57,14 +58,6 @@ impl VariableLayout {
             layout.frame_bytes = layout.frame_bytes.max(4);
         }
         Ok(layout)
-    }
-
-    pub fn lds_offset(&self, global: GlobalId) -> Option<u32> {
-        self.lds.get(&global).copied()
-    }
-
-    pub fn slot(&self, slot: Slot) -> u32 {
-        self.slots[&slot]
     }
 }
 

@@ -13,7 +13,7 @@ use wavesmith_ir::{
 use wavesmith_isa::Target;
 
 use super::walk::Nodes;
-use super::{BlockData, Dag, Kind, Node, Phase};
+use super::{Dag, Kind, Node, Phase};
 use crate::Result;
 use crate::analysis::variables::{VariableLayout, register};
 use crate::structurize::Structure;
@@ -38,7 +38,8 @@ impl Dag {
             (target, func.signature.convention, func.attributes);
         self.attributes.wave_size = Some(target.wave_size().lanes());
         (self.phase, self.error) = (Phase::Build, None);
-        self.blocks.clear();
+        self.blocks.clone_from(&structure.blocks);
+        self.spans.clear();
         self.launch_values.clear();
         self.nodes.clear();
         self.pool.clear();
@@ -66,7 +67,7 @@ impl Builder<'_> {
 
     fn block(&mut self, block: Block) {
         let (func, start) = (self.func, self.dag.order.len());
-        (self.dag.block, self.dag.loc) = (self.dag.blocks.next_key(), func.loc);
+        (self.dag.block, self.dag.loc) = (self.dag.spans.next_key(), func.loc);
         for (index, &param) in func[block].params.iter().enumerate() {
             let node = match block {
                 Function::ENTRY => self.input(func.signature.inputs[index], func.ty(param)),
@@ -82,14 +83,7 @@ impl Builder<'_> {
             }
         }
         self.dag.push(Kind::Exit, Type::B32, Flags::empty(), &args);
-        let placed = &self.structure.blocks[self.dag.block];
-        self.dag.blocks.push(BlockData {
-            nodes: start..self.dag.order.len(),
-            successors: placed.successors.clone(),
-            splits_lanes: placed.splits_lanes,
-            plan: placed.plan,
-            loop_depth: placed.loop_depth,
-        });
+        self.dag.spans.push(start..self.dag.order.len());
     }
 
     /// A node that takes its bit from the analysis.
@@ -133,8 +127,8 @@ impl Builder<'_> {
             }
             Op::LoopOut => self.analysed(data.op.into(), results.at(0), &args),
             Op::PtrAdd => self.dag.make(Op::IAdd, ty, data.flags, &args),
-            Op::SlotAddr(slot) => self.dag.u32(self.layout.slot(slot)),
-            Op::GlobalAddr(global) if let Some(offset) = self.layout.lds_offset(global) => {
+            Op::SlotAddr(slot) => self.dag.u32(self.layout.slots[&slot]),
+            Op::GlobalAddr(global) if let Some(&offset) = self.layout.lds.get(&global) => {
                 self.dag.u32(offset)
             }
             Op::GlobalAddr(_) if ty == Type::B32 => {

@@ -23,14 +23,12 @@ use std::ops::Range;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use wavesmith_ir::op::Space;
 use wavesmith_ir::{Attributes, Block, Convention, Flags, Op, SourceLoc, Type};
 use wavesmith_isa::{Processor, Reg, Target};
 
 use crate::Error;
-use crate::mir::Plan;
-use crate::structurize::Variance;
+use crate::structurize::{Placed, Variance};
 pub(crate) use legalize::identity;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -90,17 +88,6 @@ pub struct NodeData {
 
 const _: () = assert!(size_of::<NodeData>() <= 64);
 
-#[derive(Clone, Debug)]
-pub struct BlockData {
-    /// A range of `Dag::order`: parameters first, and the `Exit` last.
-    nodes: Range<usize>,
-    pub successors: SmallVec<[Block; 2]>,
-    /// Whether the plan lets lanes part ways at its branch, whatever the condition's bit has become.
-    pub splits_lanes: bool,
-    pub plan: Plan,
-    pub loop_depth: u32,
-}
-
 /// What a node computes, for finding an equal one.
 type Key = (Kind, Type, Flags, [Node; 3]);
 
@@ -109,7 +96,9 @@ pub struct Dag {
     pub convention: Convention,
     pub attributes: Attributes,
     /// In layout order.
-    pub blocks: PrimaryMap<Block, BlockData>,
+    pub blocks: PrimaryMap<Block, Placed>,
+    /// For each block a range of `order`: parameters first, and the `Exit` last.
+    spans: PrimaryMap<Block, Range<usize>>,
     /// The launch values that have been asked for.
     pub launch_values: Vec<Node>,
     nodes: PrimaryMap<Node, NodeData>,
@@ -143,6 +132,7 @@ impl Default for Dag {
             convention: Convention::default(),
             attributes: Attributes::default(),
             blocks: PrimaryMap::new(),
+            spans: PrimaryMap::new(),
             launch_values: Vec::new(),
             nodes: PrimaryMap::new(),
             pool: Vec::new(),
@@ -165,7 +155,7 @@ impl Dag {
     }
 
     pub fn nodes_of(&self, block: Block) -> &[Node] {
-        &self.order[self.blocks[block].nodes.clone()]
+        &self.order[self.spans[block].clone()]
     }
 
     pub fn args(&self, node: Node) -> &[Node] {

@@ -48,7 +48,7 @@ impl Dag {
             self.block = block;
             self.made.clear();
             let start = self.order.len();
-            for &node in &old_order[self.blocks[block].nodes.clone()] {
+            for &node in &old_order[self.spans[block].clone()] {
                 if !self.is_live(node) || self[node].replacement != node {
                     continue;
                 }
@@ -60,7 +60,7 @@ impl Dag {
                     Visit::Removed => {}
                 }
             }
-            self.blocks[block].nodes = start..self.order.len();
+            self.spans[block] = start..self.order.len();
         }
         self.spare_order = old_order;
         self.error.take().map_or(Ok(()), Err)

@@ -11,9 +11,6 @@ use wavesmith_isa::{Feature, Target};
 
 use crate::analysis::legality::{atomic_opcode, has_image_atomic, reach, vector_space};
 
-/// Which operand of a buffer access is its offset.
-const BUFFER_OFFSET: usize = 5;
-
 fn is_native(func: &Function, inst: Inst, target: Target) -> bool {
     let (op, space, flags, scope) = match func[inst].op {
         Op::Atomic(_, access) if access.space == Space::Private => return false,
@@ -141,23 +138,19 @@ fn update_private(
 fn expand_one(builder: &mut Builder, inst: Inst) -> Value {
     let ty = builder.ty(builder.func.result(inst));
     let word = ty.max(Type::B32);
-    let (op, load, swap, offset_index) = match builder.func[inst].op {
+    let (op, load, swap) = match builder.func[inst].op {
         Op::Atomic(op, access) => {
             let access = Access { align_log2: word.bytes().ilog2() as u8, ..access };
-            (
-                op,
-                Op::Load(Access { ordering: Ordering::Relaxed, ..access }),
-                Op::Atomic(AtomicOp::CompareSwap, access),
-                0,
-            )
+            let load = Access { ordering: Ordering::Relaxed, ..access };
+            (op, Op::Load(load), Op::Atomic(AtomicOp::CompareSwap, access))
         }
         Op::BufferAtomic(op, buffer) => {
             let load = BufferAccess { align_log2: 2, flags: MemFlags::COHERENT, ..buffer };
-            (op, Op::BufferLoad(load), Op::BufferAtomic(AtomicOp::CompareSwap, buffer), BUFFER_OFFSET)
+            (op, Op::BufferLoad(load), Op::BufferAtomic(AtomicOp::CompareSwap, buffer))
         }
         Op::ImageWrite(image) => {
             let swap = Op::ImageWrite(ImageAccess { atomic: AtomicOp::CompareSwap, ..image });
-            (image.atomic, swap, swap, 0)
+            (image.atomic, swap, swap)
         }
         _ => return builder.func.result(inst),
     };
@@ -170,6 +163,7 @@ fn expand_one(builder: &mut Builder, inst: Inst) -> Value {
         return update_private(builder, op, ty, address[0], &operands);
     }
     let shift = (ty < word).then(|| {
+        let offset_index = swap.address_operand();
         let low = builder.resize(address[offset_index], Type::B32, false);
         address[offset_index] = builder.op_imm(Op::And, address[offset_index], !3);
         let byte = builder.op_imm(Op::And, low, 3);

@@ -63,7 +63,7 @@ impl Selector<'_> {
 
     pub(super) fn boolean(&mut self, node: Node, op: Op) -> Dwords {
         let (dag, args) = (self.dag, self.dag.args(node));
-        if let Some(value) = self.inverted(node) {
+        if let Some(value) = self.dag.complement_of(node) {
             let inverse = self.is_foldable(value).then(|| self.compare(value, true)).flatten();
             return inverse.unwrap_or_else(|| self.compute_mask([SNotB32, SNotB64], &[&self.place(value)]));
         }
@@ -83,7 +83,7 @@ impl Selector<'_> {
                 return self.compare(node, false).unwrap_or_else(|| self.compute_mask(MOV, &[&constant]));
             }
         };
-        let (opcodes, a, b) = match (self.inverted(args[0]), self.inverted(args[1])) {
+        let (opcodes, a, b) = match (self.dag.complement_of(args[0]), self.dag.complement_of(args[1])) {
             (_, Some(b)) => (with_inverse, args[0], b),
             (Some(a), None) => (with_inverse, args[1], a),
             (None, None) => (plain, args[0], args[1]),
@@ -99,7 +99,8 @@ impl Selector<'_> {
 
     /// Puts a uniform condition in SCC, and says whether it is inverted there.
     pub(super) fn set_scc(&mut self, condition: Node) -> bool {
-        let (condition, flips) = self.inverted(condition).map_or((condition, false), |inner| (inner, true));
+        let (condition, flips) =
+            self.dag.complement_of(condition).map_or((condition, false), |inner| (inner, true));
         // Most scalar instructions leave "not zero" in SCC, which makes that test free.
         let tests_zero =
             self.dag.matching_imm(condition, Op::ICmp(IntCond::Eq)).is_some_and(|(_, it)| it == 0);
@@ -116,7 +117,7 @@ impl Selector<'_> {
 
     pub(super) fn select(&mut self, node: Node) -> Dwords {
         let (dag, args) = (self.dag, self.dag.args(node));
-        let (condition, if_true, if_false) = match self.inverted(args[0]) {
+        let (condition, if_true, if_false) = match self.dag.complement_of(args[0]) {
             Some(inner) => (inner, args[2], args[1]),
             None => (args[0], args[1], args[2]),
         };

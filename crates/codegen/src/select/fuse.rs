@@ -43,22 +43,14 @@ impl Selector<'_> {
         orders.into_iter().flatten().take(if op.is_commutative() { 2 } else { 1 })
     }
 
-    /// The operand of `node`, if that flips all its bits.
-    pub(super) fn inverted(&self, node: Node) -> Option<Node> {
-        self.dag
-            .matching_imm(node, Op::Xor)
-            .filter(|&(_, mask)| mask == self.dag.ty(node).mask())
-            .map(|(value, _)| value)
-    }
-
     pub(super) fn scalar_not(&mut self, node: Node, ty: Type) -> Option<Dwords> {
-        let value = self.inverted(node)?;
+        let value = self.dag.complement_of(node)?;
         Some(self.alu(if ty == Type::B64 { SNotB64 } else { SNotB32 }, &[value]))
     }
 
     pub(super) fn scalar_with_inverted(&mut self, node: Node, op: Op, ty: Type) -> Option<Dwords> {
         let operands =
-            self.orders(node, op).find_map(|(inner, other)| Some([other, self.inverted(inner)?]))?;
+            self.orders(node, op).find_map(|(inner, other)| Some([other, self.dag.complement_of(inner)?]))?;
         let opcodes = if op == Op::And { [SAndNot1B32, SAndNot1B64] } else { [SOrNot1B32, SOrNot1B64] };
         Some(self.alu(opcodes[usize::from(ty == Type::B64)], &operands))
     }
@@ -97,7 +89,7 @@ impl Selector<'_> {
     pub(super) fn and_with_inverted(&mut self, node: Node) -> Option<Dwords> {
         let (mask, other) = self
             .foldable_orders(node, Op::And)
-            .find_map(|(inner, other)| Some((self.inverted(inner)?, other)))?;
+            .find_map(|(inner, other)| Some((self.dag.complement_of(inner)?, other)))?;
         Some(self.compute(VBfiB32, &[&self.place(mask), &[Arg::Const(0)], &self.place(other)]))
     }
 
@@ -170,7 +162,7 @@ impl Selector<'_> {
     pub(super) fn bit_select(&mut self, node: Node, op: Op) -> Option<Dwords> {
         let dag = self.dag;
         let are_opposite = |mask: Node, other: Node| {
-            self.inverted(other) == Some(mask)
+            self.dag.complement_of(other) == Some(mask)
                 || dag
                     .as_constant(mask)
                     .zip(dag.as_constant(other))

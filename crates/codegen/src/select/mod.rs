@@ -172,7 +172,7 @@ impl Selector<'_> {
     fn branch(&mut self, condition: Node) {
         let (test, inverted) = if self.dag.blocks[self.block].splits_lanes {
             let (condition, inverted) =
-                self.inverted(condition).map_or((condition, false), |inner| (inner, true));
+                self.dag.complement_of(condition).map_or((condition, false), |inner| (inner, true));
             // EXEC is narrowed best, with `v_cmpx`, by a compare that holds for the lanes which go on at once.
             let is_opposite = self.true_arm_runs_first() == inverted && self.is_foldable(condition);
             match is_opposite

@@ -31,7 +31,7 @@ pub(crate) use divergence::Variance;
 #[derive(Clone, Debug)]
 pub struct Placed {
     pub successors: SmallVec<[Block; 2]>,
-    /// Its branch is divergent.
+    /// Lanes may part ways at its branch, even if the condition later proves uniform.
     pub splits_lanes: bool,
     pub plan: Plan,
     pub loop_depth: u32,

@@ -298,6 +298,21 @@ table::operations! {
 }
 
 impl Op {
+    /// The operand that holds the address of an access, or its offset into a buffer.
+    pub fn address_operand(self) -> usize {
+        let is_buffer = matches!(self, Op::BufferLoad(_) | Op::BufferStore(_) | Op::BufferAtomic(..));
+        if is_buffer { BufferAccess::OFFSET } else { 0 }
+    }
+
+    /// The alignment of a load or a store.
+    pub fn align_log2_mut(&mut self) -> Option<&mut u8> {
+        match self {
+            Op::Load(access) | Op::Store(access) => Some(&mut access.align_log2),
+            Op::BufferLoad(buffer) | Op::BufferStore(buffer) => Some(&mut buffer.align_log2),
+            _ => None,
+        }
+    }
+
     /// Whether the first two operands may be swapped.
     pub fn is_commutative(self) -> bool {
         use Op::*;

@@ -40,6 +40,8 @@ record! {
 impl BufferAccess {
     /// The descriptor's four dwords, the index, the offset and the scalar offset.
     pub const ADDRESS_OPERANDS: usize = 7;
+    /// Which of them is the offset.
+    pub const OFFSET: usize = 5;
 
     /// Neither volatile nor atomic.
     pub fn is_plain(self) -> bool {

@@ -5,7 +5,7 @@ use wavesmith_ir::op::Space;
 use wavesmith_ir::{Flags, Inst, Op, Type, Value};
 
 use super::{Node, Walk};
-use crate::address::{Address, BUFFER_OFFSET};
+use crate::address::Address;
 use crate::graph::Change;
 
 /// How far into an address its constants are looked for.
@@ -23,7 +23,8 @@ impl Walk<'_> {
     /// Gives an access the space and alignment that its address is known to have, with the constants added last.
     pub(super) fn refine_address(&mut self, inst: Inst) {
         let mut op = self.func[inst].op;
-        let (operand, address) = match &mut op {
+        let operand = op.address_operand();
+        let address = match &mut op {
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
                 let mut address = self.func.args(inst)[0];
                 if access.space == Space::Flat
@@ -37,16 +38,16 @@ impl Walk<'_> {
                     address = self.add_constants_last(address, Op::PtrAdd);
                 }
                 access.align_log2 = access.align_log2.max(self.align_log2(address));
-                (0, address)
+                address
             }
             Op::BufferLoad(buffer) | Op::BufferStore(buffer) | Op::BufferAtomic(_, buffer) => {
-                let [mut offset, scalar] = [0, 1].map(|step| self.func.args(inst)[BUFFER_OFFSET + step]);
+                let [mut offset, scalar] = [0, 1].map(|step| self.func.args(inst)[operand + step]);
                 if self.func.attributes.buffers_in_bounds {
                     offset = self.add_constants_last(offset, Op::IAdd);
                 }
                 buffer.align_log2 =
                     buffer.align_log2.max(self.align_log2(offset).min(self.align_log2(scalar)).min(2));
-                (BUFFER_OFFSET, offset)
+                offset
             }
             _ => return,
         };

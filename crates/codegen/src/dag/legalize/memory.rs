@@ -12,9 +12,6 @@ use crate::analysis::legality::vector_space;
 use crate::dag::walk::{Nodes, Visit};
 use crate::dag::{Dag, Kind, Node};
 
-/// Which operand of a buffer access is its offset.
-const BUFFER_OFFSET: usize = 5;
-
 /// `count` values of one type, starting `offset` bytes into an access.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Piece {
@@ -139,20 +136,12 @@ impl Dag {
     }
 
     /// The operation and address operands for `piece`. A narrow piece claims no alignment for the scalar unit.
-    fn at_offset(&mut self, op: Op, address: &[Node], piece: Piece) -> (Op, Nodes) {
-        let align_log2 = |whole: u8| {
-            let kept = whole.min(piece.offset.trailing_zeros() as u8);
-            if piece.ty < Type::B32 { kept.min(1) } else { kept }
-        };
-        let (op, index) = match op {
-            Op::Load(it) => (Op::Load(Access { align_log2: align_log2(it.align_log2), ..it }), 0),
-            Op::Store(it) => (Op::Store(Access { align_log2: align_log2(it.align_log2), ..it }), 0),
-            Op::BufferLoad(it) => {
-                (Op::BufferLoad(BufferAccess { align_log2: align_log2(it.align_log2), ..it }), BUFFER_OFFSET)
-            }
-            _ => (op, BUFFER_OFFSET),
-        };
-        let mut address = Nodes::from_slice(address);
+    fn at_offset(&mut self, mut op: Op, address: &[Node], piece: Piece) -> (Op, Nodes) {
+        if let Some(align_log2) = op.align_log2_mut() {
+            let kept = piece.offset.trailing_zeros().min((*align_log2).into()) as u8;
+            *align_log2 = if piece.ty < Type::B32 { kept.min(1) } else { kept };
+        }
+        let (index, mut address) = (op.address_operand(), Nodes::from_slice(address));
         if piece.offset > 0 {
             let offset = self.constant(self.ty(address[index]), piece.offset.into());
             address[index] = self.flagged(Op::IAdd, Flags::NO_UNSIGNED_WRAP, &[address[index], offset]);
