@@ -3,7 +3,7 @@
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{EXEC, M0, Scalars, VCC, Vgprs, scalars};
 use std::ops::BitOrAssign;
-use wavesmith_isa::{Extension, Feature, Format, Hwreg, Inst, Opcode, OpcodeFlags, Operand, Target};
+use wavesmith_isa::{Extension, Feature, Format, Hwreg, Inst, Opcode, OpcodeFlags, Operand};
 
 /// What happened in each of the last `N` wait states, the newest first.
 #[derive(Clone, PartialEq)]
@@ -82,9 +82,7 @@ fn wide_store_data(issue: &Issue) -> Vgprs {
 }
 
 impl Rule for WaitStates {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::WaitStateHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::WaitStateHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -145,9 +143,7 @@ impl Rule for WaitStates {
 pub struct ReadM0(bool);
 
 impl Rule for ReadM0 {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::ReadM0Hazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::ReadM0Hazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -161,9 +157,7 @@ impl Rule for ReadM0 {
         self.0 = !issued.is_valu && issued.footprint.writes.scalars & M0 != 0;
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }
 
 /// Trigger: half of VCC is written, which does not update its zero flag, and then a branch tests that flag.
@@ -172,9 +166,7 @@ impl Rule for ReadM0 {
 pub struct StaleVccz(bool);
 
 impl Rule for StaleVccz {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::PartialVccHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::PartialVccHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -191,7 +183,5 @@ impl Rule for StaleVccz {
         }
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }

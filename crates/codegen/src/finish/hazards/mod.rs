@@ -5,6 +5,15 @@
 //! remedy is itself an instruction, and passes through all the rules like any other. A *wait state* is one issued
 //! instruction.
 
+/// `Rule::merge` for a rule whose fields are all sets of dangers.
+macro_rules! merge_by_union {
+    ($($field:tt),*) => {
+        fn merge(&mut self, other: &Self) {
+            $(self.$field |= other.$field;)*
+        }
+    };
+}
+
 mod gcn;
 mod rdna1;
 mod rdna3;
@@ -135,8 +144,13 @@ impl Remedy {
 
 /// A hazard. Its default is the state with nothing to fear.
 trait Rule: Clone + Default + PartialEq {
+    /// A bundle has none, and a rule that depends on a mode as well answers `applies` itself.
+    const ERRATUM: Option<Feature> = None;
+
     /// Whether `target` has its erratum, in a mode in which that matters.
-    fn applies(target: Target) -> bool;
+    fn applies(target: Target) -> bool {
+        Self::ERRATUM.is_none_or(|erratum| target.has_feature(erratum))
+    }
 
     /// How many rules apply, of those that it is made of.
     fn count(target: Target) -> u32 {
@@ -159,10 +173,6 @@ trait Rule: Clone + Default + PartialEq {
 }
 
 impl<A: Rule, B: Rule> Rule for (A, B) {
-    fn applies(_target: Target) -> bool {
-        true
-    }
-
     fn count(target: Target) -> u32 {
         A::count(target) + B::count(target)
     }

@@ -2,7 +2,7 @@
 
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{EXEC, SCC, Scalars};
-use wavesmith_isa::{Counter, Dependency, Feature, Format, Inst, Opcode, OpcodeFlags, Operand, Target, Wait};
+use wavesmith_isa::{Counter, Dependency, Feature, Format, Inst, Opcode, OpcodeFlags, Operand, Wait};
 
 fn waits_for_zero(issued: &Issue, counter: Counter) -> bool {
     issued.format.is_salu()
@@ -16,9 +16,7 @@ fn waits_for_zero(issued: &Issue, counter: Counter) -> bool {
 pub struct VmemToScalarWrite(Scalars);
 
 impl Rule for VmemToScalarWrite {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::VmemToScalarWriteHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::VmemToScalarWriteHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -36,9 +34,7 @@ impl Rule for VmemToScalarWrite {
         }
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }
 
 /// Trigger: a scalar load reads an SGPR, and VALU writes it before the load has finished.
@@ -47,9 +43,7 @@ impl Rule for VmemToScalarWrite {
 pub struct SmemToVectorWrite(Scalars);
 
 impl Rule for SmemToVectorWrite {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::SmemToVectorWriteHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::SmemToVectorWriteHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -69,9 +63,7 @@ impl Rule for SmemToVectorWrite {
         }
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }
 
 /// Trigger: something other than VALU reads EXEC, and VALU writes it, with no VALU write of an SGPR between.
@@ -80,9 +72,7 @@ impl Rule for SmemToVectorWrite {
 pub struct VcmpxExecWar(bool);
 
 impl Rule for VcmpxExecWar {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::VcmpxExecWarHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::VcmpxExecWarHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -101,9 +91,7 @@ impl Rule for VcmpxExecWar {
         }
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }
 
 /// Trigger: an LDS access and a vector memory access, in either order, with a branch between.
@@ -121,9 +109,7 @@ impl LdsBranchVmemWar {
 }
 
 impl Rule for LdsBranchVmemWar {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::LdsBranchVmemWarHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::LdsBranchVmemWarHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -142,10 +128,7 @@ impl Rule for LdsBranchVmemWar {
         self.since_branch |= Self::kind(issued);
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.since_branch |= other.since_branch;
-        self.before_branch |= other.before_branch;
-    }
+    merge_by_union!(since_branch, before_branch);
 }
 
 /// Trigger: an image instruction with separate addresses, then a buffer access whose offset has bit 1 or 2 set.
@@ -154,9 +137,7 @@ impl Rule for LdsBranchVmemWar {
 pub struct NsaToBuffer(bool);
 
 impl Rule for NsaToBuffer {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::NsaToBufferHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::NsaToBufferHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -169,9 +150,7 @@ impl Rule for NsaToBuffer {
         self.0 = !issued.inst.nsa.vgprs().is_empty();
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }
 
 /// Trigger: `v_writelane_b32`, and directly after it an image instruction with separate addresses.
@@ -180,9 +159,7 @@ impl Rule for NsaToBuffer {
 pub struct NsaAfterWritelane(bool);
 
 impl Rule for NsaAfterWritelane {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::NsaAfterWritelaneHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::NsaAfterWritelaneHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -194,7 +171,5 @@ impl Rule for NsaAfterWritelane {
         self.0 = issued.inst.opcode == Opcode::VWritelaneB32;
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }

@@ -21,9 +21,7 @@ pub struct ValuTransUse {
 }
 
 impl Rule for ValuTransUse {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::TransUseHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::TransUseHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -208,9 +206,7 @@ impl PendingWrites {
 pub struct LdsDirectValu(Vgprs);
 
 impl Rule for LdsDirectValu {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::LdsDirectValuHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::LdsDirectValuHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -231,9 +227,7 @@ impl Rule for LdsDirectValu {
         }
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }
 
 /// Trigger: a parameter load overwrites a VGPR that vector memory or LDS may still be using.
@@ -242,9 +236,7 @@ impl Rule for LdsDirectValu {
 pub struct LdsDirectVmem(Vgprs);
 
 impl Rule for LdsDirectVmem {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::LdsDirectVmemHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::LdsDirectVmemHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -269,9 +261,7 @@ impl Rule for LdsDirectVmem {
         }
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }
 
 /// Trigger: on gfx11.5, waves that export can starve one another.

@@ -3,7 +3,7 @@
 use super::rdna3::PendingWrites;
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{Scalars, VCC};
-use wavesmith_isa::{Feature, Format, Target};
+use wavesmith_isa::{Feature, Format};
 
 /// Trigger: VALU has read an SGPR pair, at any time; one of its registers is rewritten, and then read by VALU,
 /// or by either ALU if SALU wrote it.
@@ -21,9 +21,7 @@ fn whole_pairs(set: Scalars) -> Scalars {
 }
 
 impl Rule for ValuReadSgpr {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::ReadSgprHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::ReadSgprHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {

@@ -48,12 +48,7 @@ impl Rule for XnackReplay {
         }
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.in_scalar_run |= other.in_scalar_run;
-        self.in_vector_run |= other.in_vector_run;
-        self.reads |= other.reads;
-        self.writes |= other.writes;
-    }
+    merge_by_union!(in_scalar_run, in_vector_run, reads, writes);
 }
 
 /// Trigger: `v_cmpx`, then `v_permlane*` with no other VALU instruction between.
@@ -62,9 +57,7 @@ impl Rule for XnackReplay {
 pub struct VcmpxPermlane(bool);
 
 impl Rule for VcmpxPermlane {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::VcmpxPermlaneHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::VcmpxPermlaneHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -82,9 +75,7 @@ impl Rule for VcmpxPermlane {
         }
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }
 
 /// Trigger: a float atomic, then `s_denorm_mode`, with no VALU instruction or counter wait between.
@@ -93,9 +84,7 @@ impl Rule for VcmpxPermlane {
 pub struct FloatAtomicToDenormMode(u8);
 
 impl Rule for FloatAtomicToDenormMode {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::FloatAtomicDenormHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::FloatAtomicDenormHazard);
 
     #[inline]
     fn guards(_target: Target, inst: &Inst) -> bool {
@@ -150,9 +139,7 @@ impl Rule for ReleaseBeforeBarrier {
         self.0 = issued.format.is_vmem() || (self.0 && !issued.drains(Dependency::VmVsrc));
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }
 
 /// Trigger: a scalar write of EXEC, and directly after it an image instruction of 4 or more dwords.
@@ -161,9 +148,7 @@ impl Rule for ReleaseBeforeBarrier {
 pub struct NsaAfterExecWrite(bool);
 
 impl Rule for NsaAfterExecWrite {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::NsaAfterExecWriteHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::NsaAfterExecWriteHazard);
 
     #[inline]
     fn guards(_target: Target, inst: &Inst) -> bool {
@@ -181,7 +166,5 @@ impl Rule for NsaAfterExecWrite {
         self.0 = issued.format.is_salu() && issued.footprint.writes.scalars & EXEC != 0;
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }
