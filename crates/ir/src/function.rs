@@ -1,11 +1,9 @@
 //! A function: flat tables of values, instructions and blocks.
 
-use std::ops::{Index, IndexMut};
-
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use crate::{Attributes, Convention, Flags, Op, Signature, Type};
+use crate::{Attributes, Convention, Flags, Op, Signature, Type, index};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -367,15 +365,6 @@ impl Function {
         value
     }
 
-    /// Gives the parameters of `from` to `to`, which has none.
-    pub fn move_params(&mut self, from: Block, to: Block) {
-        let params = std::mem::take(&mut self.blocks[from].params);
-        for &param in &params {
-            self.values[param].def = ValueDef::Param(to);
-        }
-        self.blocks[to].params = params;
-    }
-
     /// The condition, edge arguments and returned values of a block's terminator.
     pub fn terminator_uses(&self, block: Block) -> impl Iterator<Item = Value> {
         let terminator = &self.blocks[block].terminator;
@@ -388,44 +377,6 @@ impl Function {
     }
 }
 
-impl Index<Inst> for Function {
-    type Output = InstData;
-
-    fn index(&self, inst: Inst) -> &InstData {
-        &self.insts[inst]
-    }
-}
-
-impl IndexMut<Inst> for Function {
-    fn index_mut(&mut self, inst: Inst) -> &mut InstData {
-        &mut self.insts[inst]
-    }
-}
-
-impl Index<Block> for Function {
-    type Output = BlockData;
-
-    fn index(&self, block: Block) -> &BlockData {
-        &self.blocks[block]
-    }
-}
-
-impl IndexMut<Block> for Function {
-    fn index_mut(&mut self, block: Block) -> &mut BlockData {
-        &mut self.blocks[block]
-    }
-}
-
-impl Index<ValueList> for Function {
-    type Output = [Value];
-
-    fn index(&self, list: ValueList) -> &[Value] {
-        &self.pool[list.range()]
-    }
-}
-
-impl IndexMut<ValueList> for Function {
-    fn index_mut(&mut self, list: ValueList) -> &mut [Value] {
-        &mut self.pool[list.range()]
-    }
-}
+index!(Function[Inst] -> InstData: |func, inst| func.insts[inst]);
+index!(Function[Block] -> BlockData: |func, block| func.blocks[block]);
+index!(Function[ValueList] -> [Value]: |func, list| func.pool[list.range()]);

@@ -10,6 +10,7 @@ pub mod analysis;
 mod builder;
 pub mod fold;
 mod function;
+mod index;
 pub mod limits;
 mod module;
 pub mod op;

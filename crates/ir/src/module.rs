@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 use crate::op::Space;
-use crate::{Function, Type, named_enum};
+use crate::{Function, Type, named_enum, owning_record};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
 pub struct FuncId(u32);
@@ -42,13 +42,14 @@ pub struct Global {
     pub aliases: Vec<Alias>,
 }
 
-/// A further name by which the host can look up a global, or a part of it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Alias {
-    pub name: String,
-    pub offset: u64,
-    pub size: u64,
-    pub weak: bool,
+owning_record! {
+    /// A further name by which the host can look up a global, or a part of it.
+    pub struct Alias {
+        name: String,
+        offset: u64,
+        size: u64,
+        weak: bool,
+    }
 }
 
 /// The address of a global, stored in the value of another.

@@ -1,7 +1,7 @@
 //! How a function is launched or called, and the modes that it runs in.
 
 use crate::op::Space;
-use crate::{Type, named_enum, named_flags, record};
+use crate::{Type, named_enum, named_flags, owning_record, record};
 
 named_enum! {
     pub enum Convention {
@@ -46,25 +46,26 @@ pub struct Signature {
     pub vector_hint: String,
 }
 
-/// One argument in the kernarg segment, as the code object's metadata describes it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct KernelArg {
-    pub name: String,
-    /// The type in the source language, or empty.
-    pub type_name: String,
-    pub offset: u32,
-    pub size: u32,
-    pub align: u32,
-    pub kind: ArgKind,
-    /// Where a pointer points.
-    pub space: Space,
-    /// For `ArgKind::DynamicLds`.
-    pub pointee_align: u32,
-    /// What the source declares of an image or a pipe.
-    pub access: ArgAccess,
-    /// What the code does with the memory behind a pointer.
-    pub actual_access: ArgAccess,
-    pub qualifiers: ArgQualifiers,
+owning_record! {
+    /// One argument in the kernarg segment, as the code object's metadata describes it.
+    pub struct KernelArg {
+        name: String,
+        /// The type in the source language, or empty.
+        type_name: String,
+        offset: u32,
+        size: u32,
+        align: u32,
+        kind: ArgKind,
+        /// Where a pointer points.
+        space: Space,
+        /// For `ArgKind::DynamicLds`.
+        pointee_align: u32,
+        /// What the source declares of an image or a pipe.
+        access: ArgAccess,
+        /// What the code does with the memory behind a pointer.
+        actual_access: ArgAccess,
+        qualifiers: ArgQualifiers,
+    }
 }
 
 named_enum! {

@@ -27,7 +27,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 pub use wavesmith_ir::Block;
 use wavesmith_ir::text::{ParseError, Parsed};
-use wavesmith_ir::{Convention, named_enum};
+use wavesmith_ir::{Convention, index, named_enum};
 use wavesmith_isa::{Reg, Target};
 
 pub use frame::{DescriptorSource, Frame, SpillArea};
@@ -280,16 +280,4 @@ impl Function {
     }
 }
 
-impl std::ops::Index<Block> for Function {
-    type Output = BlockData;
-
-    fn index(&self, block: Block) -> &BlockData {
-        &self.blocks[block]
-    }
-}
-
-impl std::ops::IndexMut<Block> for Function {
-    fn index_mut(&mut self, block: Block) -> &mut BlockData {
-        &mut self.blocks[block]
-    }
-}
+index!(Function[Block] -> BlockData: |func, block| func.blocks[block]);

@@ -1,9 +1,8 @@
 //! The banks of registers, and the record of who got which.
 
-use std::ops::{Index, IndexMut};
-
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
+use wavesmith_ir::index;
 
 use crate::mir::{Arg, BlockData, Class, Function, Links, SpillArea, Value};
 
@@ -58,19 +57,7 @@ impl<T> PerBank<T> {
     }
 }
 
-impl<T> Index<Bank> for PerBank<T> {
-    type Output = T;
-
-    fn index(&self, bank: Bank) -> &T {
-        &self.0[bank as usize]
-    }
-}
-
-impl<T> IndexMut<Bank> for PerBank<T> {
-    fn index_mut(&mut self, bank: Bank) -> &mut T {
-        &mut self.0[bank as usize]
-    }
-}
+index!(PerBank<T>[Bank] -> T: |all, bank| all.0[bank as usize]);
 
 /// A register, counted from the start of its bank.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -132,16 +119,4 @@ impl Assignment {
     }
 }
 
-impl Index<Value> for Assignment {
-    type Output = Place;
-
-    fn index(&self, value: Value) -> &Place {
-        &self.values[value.index()]
-    }
-}
-
-impl IndexMut<Value> for Assignment {
-    fn index_mut(&mut self, value: Value) -> &mut Place {
-        &mut self.values[value.index()]
-    }
-}
+index!(Assignment[Value] -> Place: |assignment, value| assignment.values[value.index()]);

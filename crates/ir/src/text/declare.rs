@@ -123,22 +123,14 @@ macro_rules! named_flags {
     };
 }
 
-/// A small struct with public fields, written `{a=1 b=2}` without the fields that have their default.
+/// A struct with public fields, written `{a=1 b=2}` without the fields that have their default.
 #[macro_export]
-macro_rules! record {
+macro_rules! owning_record {
     ($(#[$meta:meta])* $vis:vis struct $name:ident { $($(#[$doc:meta])* $field:ident: $ty:ty,)* }) => {
         $(#[$meta])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
         $vis struct $name { $($(#[$doc])* pub $field: $ty,)* }
 
-        $crate::record_text!($name { $($field),* });
-    };
-}
-
-/// The text form of `record!`, for a struct that is declared elsewhere.
-#[macro_export]
-macro_rules! record_text {
-    ($name:ident { $($field:ident),* }) => {
         impl $crate::text::Text for $name {
             fn print(&self, out: &mut String) {
                 let (default, mut fields) = ($name::default(), Vec::new());
@@ -163,37 +155,33 @@ macro_rules! record_text {
     };
 }
 
-macro_rules! integer_text {
-    ($($ty:ty),*) => {$(
+/// As `owning_record!`, for a small struct that is `Copy`.
+#[macro_export]
+macro_rules! record {
+    ($($item:tt)*) => { $crate::owning_record! { #[derive(Copy)] $($item)* } };
+}
+
+/// `Text` for a type that prints as it is displayed.
+macro_rules! displayed_text {
+    ($($ty:ty),*: |$tokens:ident| $parse:expr) => {$(
         impl Text for $ty {
             fn print(&self, out: &mut String) {
                 out.push_str(&self.to_string());
             }
 
-            fn parse(tokens: &mut Tokens) -> Parsed<$ty> {
-                tokens.integer()
+            fn parse($tokens: &mut Tokens) -> Parsed<$ty> {
+                $parse
             }
         }
     )*};
 }
 
-integer_text!(u8, u16, u32, u64, i32, i64);
-
-macro_rules! entity_text {
-    ($($ty:ident $prefix:literal),*) => {$(
-        impl Text for $ty {
-            fn print(&self, out: &mut String) {
-                out.push_str(&self.to_string());
-            }
-
-            fn parse(tokens: &mut Tokens) -> Parsed<$ty> {
-                tokens.numbered($prefix).map($ty::new)
-            }
-        }
-    )*};
-}
-
-entity_text!(Block "b", FuncId "f", GlobalId "g", Slot "slot");
+displayed_text!(u8, u16, u32, u64, i32, i64: |tokens| tokens.integer());
+displayed_text!(bool: |it| if it.eat("true") { Ok(true) } else { it.expect("false").map(|()| false) });
+displayed_text!(Block: |tokens| tokens.numbered("b").map(Block::new));
+displayed_text!(FuncId: |tokens| tokens.numbered("f").map(FuncId::new));
+displayed_text!(GlobalId: |tokens| tokens.numbered("g").map(GlobalId::new));
+displayed_text!(Slot: |tokens| tokens.numbered("slot").map(Slot::new));
 
 impl Tokens<'_> {
     /// The number in a name such as `b7`.
@@ -203,16 +191,6 @@ impl Tokens<'_> {
         let number = number.ok_or_else(|| self.expected(&format!("a name like `{prefix}0`")))?;
         self.advance();
         Ok(number as usize)
-    }
-}
-
-impl Text for bool {
-    fn print(&self, out: &mut String) {
-        out.push_str(if *self { "true" } else { "false" });
-    }
-
-    fn parse(tokens: &mut Tokens) -> Parsed<bool> {
-        if tokens.eat("true") { Ok(true) } else { tokens.expect("false").map(|()| false) }
     }
 }
 

@@ -4,25 +4,7 @@ use std::fmt::Write;
 
 use super::{FORMAT_VERSION, Parsed, Text, Tokens, to_text};
 use crate::analysis::Cfg;
-use crate::{
-    Alias, Block, Edge, Function, Inst, KernelArg, Location, Module, Terminator, Type, Value, ValueDef,
-    record_text,
-};
-
-record_text!(KernelArg {
-    name,
-    type_name,
-    offset,
-    size,
-    align,
-    kind,
-    space,
-    pointee_align,
-    access,
-    actual_access,
-    qualifiers
-});
-record_text!(Alias { name, offset, size, weak });
+use crate::{Block, Edge, Function, Inst, Location, Module, Terminator, Type, Value, ValueDef};
 
 impl Text for Location {
     fn print(&self, out: &mut String) {

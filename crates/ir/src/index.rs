@@ -1,0 +1,23 @@
+//! Lets a table that a struct holds be indexed through the struct.
+
+/// Implements `Index` and `IndexMut` by an expression that names the place.
+#[macro_export]
+macro_rules! index {
+    ($ty:ident $(<$param:ident>)? [$key_ty:ty] -> $output:ty: |$it:ident, $key:ident| $place:expr) => {
+        impl$(<$param>)? std::ops::Index<$key_ty> for $ty$(<$param>)? {
+            type Output = $output;
+
+            fn index(&self, $key: $key_ty) -> &$output {
+                let $it = self;
+                &$place
+            }
+        }
+
+        impl$(<$param>)? std::ops::IndexMut<$key_ty> for $ty$(<$param>)? {
+            fn index_mut(&mut self, $key: $key_ty) -> &mut $output {
+                let $it = self;
+                &mut $place
+            }
+        }
+    };
+}
