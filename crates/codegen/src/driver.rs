@@ -295,7 +295,7 @@ impl Backend {
         let (sgprs, lanes) = (resources.total_sgprs(target), abi::workgroup_size(&self.dag));
         let is_kernel = func.signature.convention == Convention::Kernel;
         Ok(Output {
-            system: launch.system_values(),
+            system: launch.inputs.system,
             instructions: code.instructions,
             waves_per_simd: target.waves_per_simd(resources.vgprs, sgprs, resources.lds_bytes, lanes),
             locs: code.locs,

@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 
-use cranelift_entity::EntityRef;
 use wavesmith_ir::analysis::{Cfg, Dominators, Loops};
 use wavesmith_ir::{Block, Edge, Function, Inst, Terminator, Value};
 
@@ -91,13 +90,6 @@ impl Graph {
         let mut kept = kept.iter();
         func[block].params.retain(|_| kept.next() == Some(&true));
         true
-    }
-
-    /// The number of edges into each block.
-    pub fn edge_counts(&self) -> Vec<u32> {
-        (0..self.cfg.block_count())
-            .map(|index| self.cfg.predecessors(Block::new(index)).len() as u32)
-            .collect()
     }
 }
 

@@ -161,7 +161,7 @@ impl Pipeline<'_> {
 
     fn tidy(&mut self) -> Result<(), Error> {
         self.run(Pass::Simplify)?;
-        if self.optimizer.simplifier.settled_loop_params() {
+        if self.optimizer.simplifier.settled_loop_params {
             self.run(Pass::Simplify)?;
         }
         self.run(Pass::DeadCode)?;

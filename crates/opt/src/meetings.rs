@@ -19,12 +19,8 @@ pub fn tells_lanes_apart(op: Op) -> bool {
     op.is_convergent() || op.effect() == Effect::Write && !is_plain_store
 }
 
-fn has_marks(func: &Function, block: Block) -> bool {
-    func[block].merge.is_some() || func[block].continue_at.is_some()
-}
-
 pub fn drop_idle_marks(func: &mut Function, graph: &Graph) -> bool {
-    if !graph.order().iter().any(|&block| has_marks(func, block)) {
+    if !graph.order().iter().any(|&block| func[block].merge.or(func[block].continue_at).is_some()) {
         return false;
     }
     let is_live_header = live_headers(func, graph);

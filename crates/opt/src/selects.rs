@@ -22,7 +22,7 @@ const MAX_INSTS: usize = 48;
 struct Flattener<'a> {
     func: &'a mut Function,
     graph: &'a Graph,
-    edge_counts: Vec<u32>,
+    edge_counts: Vec<usize>,
     pinned: Vec<bool>,
 }
 
@@ -36,7 +36,8 @@ struct Side {
 
 pub fn run(func: &mut Function, graph: &Graph) -> Change {
     let pinned = meetings::pinned_blocks(func, graph);
-    let mut pass = Flattener { func, graph, edge_counts: graph.edge_counts(), pinned };
+    let edge_counts = func.blocks.keys().map(|block| graph.cfg.predecessors(block).len()).collect();
+    let mut pass = Flattener { func, graph, edge_counts, pinned };
     let mut changed = false;
     for &block in graph.order().iter().rev() {
         let Terminator::Branch(condition, edges) = pass.func[block].terminator else { continue };

@@ -3,7 +3,7 @@
 mod arguments;
 
 use wavesmith_elf::hsa::{self, KernelKind};
-use wavesmith_elf::{FloatMode, Kernel, KernelInputs, Mode, SystemValues, UserSgprs};
+use wavesmith_elf::{FloatMode, Kernel, KernelInputs, Mode, UserSgprs};
 use wavesmith_ir::op::{Axis, MachineOp, SystemValue};
 use wavesmith_ir::{ArgKind, Convention, Denormals, Function, KernelRole, Op};
 use wavesmith_isa::{Feature, Reg, Target};
@@ -33,7 +33,7 @@ pub(crate) struct Field {
 #[derive(Default)]
 pub(crate) struct Launch {
     fields: Vec<(SystemValue, Field)>,
-    inputs: KernelInputs,
+    pub inputs: KernelInputs,
     /// Where the hidden arguments start among a kernel's.
     pub hidden_offset: u32,
     /// An abort must pass the queue's address.
@@ -96,10 +96,6 @@ impl Launch {
 
     pub fn field(&self, value: SystemValue) -> Option<Field> {
         self.fields.iter().find(|field| field.0 == value).map(|field| field.1)
-    }
-
-    pub fn system_values(&self) -> SystemValues {
-        self.inputs.system
     }
 
     fn assign(&mut self, value: SystemValue, reg: Reg, offset: u32, width: u32) {

@@ -73,10 +73,6 @@ impl Editor {
                 }
             }
         }
-        self.apply(program);
-    }
-
-    fn apply(&mut self, program: &mut Program) {
         for (block, range) in program.blocks.values_mut().zip(&self.ranges) {
             if !range.is_empty() {
                 apply(&mut block.insts, &self.edits[range.clone()]);

@@ -117,7 +117,7 @@ impl Survey {
         // The scalar instructions that SCC ties together so far. Those between them that ignore SCC stand apart.
         let mut chain = Vec::new();
         for (index, inst) in data.insts.iter().enumerate() {
-            func.used_values(inst).for_each(|value| self.note_block(value, block));
+            self.leaves_home.extend(func.used_values(inst).filter(|&value| self.homes[value] != block));
             if inst.reads_scc() || (inst.writes_scc() && scc_live[index + 1]) {
                 chain.push(index);
                 if !scc_live[index + 1] {
@@ -188,12 +188,6 @@ impl Survey {
                 self.uses.push((value, unit.map_or(Use::Scalar, Use::Passed)));
                 self.leaves_home.insert(value);
             }
-        }
-    }
-
-    fn note_block(&mut self, value: Value, block: Block) {
-        if self.homes[value] != block {
-            self.leaves_home.insert(value);
         }
     }
 

@@ -7,7 +7,7 @@ use cranelift_entity::EntityRef;
 use wavesmith_isa::Reg;
 
 use crate::Result;
-use crate::mir::{Arg, Block, BlockData, Function, Inst, Links, Test, Value};
+use crate::mir::{Arg, Block, BlockData, Function, Links, Test, Value};
 
 /// A sweep follows a value round a loop once. After this many, all parameters of loops count as needed.
 const PRECISE_SWEEPS: usize = 8;
@@ -84,7 +84,7 @@ impl Marker<'_> {
                 continue;
             }
             needs_scc |= inst.reads_scc();
-            needs_m0 |= reads_m0_implicitly(func, inst);
+            needs_m0 |= inst.opcode().is_some_and(|opcode| func.target.reads_m0(opcode));
             for &source in func.sources(inst) {
                 match source {
                     Arg::Value(value) => self.live_values[value.index()] = true,
@@ -93,10 +93,6 @@ impl Marker<'_> {
             }
         }
     }
-}
-
-fn reads_m0_implicitly(func: &Function, inst: &Inst) -> bool {
-    inst.opcode().is_some_and(|opcode| func.target.reads_m0(opcode))
 }
 
 fn remove(func: &mut Function, live_insts: &[bool], live_values: &[bool]) {

@@ -4,12 +4,12 @@
 
 use smallvec::SmallVec;
 use wavesmith_elf::Resources;
-use wavesmith_isa::{Operand, Reg, Target};
+use wavesmith_isa::{Reg, Target};
 
 use super::Usage;
 use super::bank::{Bank, PerBank, Place};
 use crate::mir::{DescriptorSource, Frame, Function, SpillArea};
-use crate::{Error, Limit, Result};
+use crate::{Limit, Result};
 
 /// With fewer SGPRs than this, the widest tuples may need all that are free to be consecutive.
 const SMALL_FILE: u32 = 64;
@@ -123,12 +123,6 @@ impl Layout {
             Some(_) => Bank::WholeWave,
             None => Bank::Scalar,
         }
-    }
-
-    pub fn descriptor(&self) -> Result<Operand> {
-        let first =
-            self.frame.descriptor_sgprs.ok_or_else(|| Error::internal("scratch has no descriptor"))?;
-        Ok(first.range(4).into())
     }
 
     pub fn resources(&self) -> Result<Resources> {

@@ -309,7 +309,10 @@ impl Lowering<'_> {
             ),
             Some(Arg::Undef) => Reg::vgpr(0).range(len).into(),
             Some(Arg::Fixed(reg)) => reg.range(len).into(),
-            Some(Arg::ScratchDescriptor) => self.layout.descriptor()?,
+            Some(Arg::ScratchDescriptor) => {
+                let first = self.out.program.frame.descriptor_sgprs;
+                first.ok_or_else(|| Error::internal("scratch has no descriptor"))?.range(4).into()
+            }
         })
     }
 

@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavesmith_isa::{Extension, Format, Opcode, OpcodeFlags};
 
-use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Test, Value};
+use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Value};
 
 /// A value is held over this many instructions rather than computed again.
 const NEAR: u32 = 32;
@@ -261,9 +261,6 @@ fn drop_unused(func: &mut Function) {
         let mut insts = std::mem::take(&mut func[block].insts);
         let passed = func[block].lane.args.iter().chain(&func[block].wave.args).filter_map(|arg| arg.value());
         passed.for_each(|value| is_used[value] = true);
-        if let Test::Lanes(mask) = func[block].test {
-            is_used[mask] = true;
-        }
         insts.reverse();
         insts.retain(|inst| {
             let stays = func.defined_values(inst).any(|value| is_used[value]) || !is_cheap(func, inst);

@@ -77,7 +77,7 @@ enum User {
 }
 
 pub(super) struct Divergence {
-    divergent: Vec<bool>,
+    pub divergent: Vec<bool>,
     users: Groups<Value, User>,
     work: Vec<Value>,
     /// Blocks whose condition has become divergent, for `plan` to take.
@@ -141,9 +141,5 @@ impl Divergence {
                 }
             }
         }
-    }
-
-    pub fn into_bits(self) -> Vec<bool> {
-        self.divergent
     }
 }

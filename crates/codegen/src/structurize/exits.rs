@@ -71,12 +71,10 @@ enum Ending {
 
 /// For each place in the order, whether an edge goes back over it. That holds for every block on a cycle.
 fn may_repeat(func: &Function, cfg: &Cfg) -> Vec<bool> {
-    let mut places = vec![usize::MAX; cfg.block_count()];
-    cfg.order().iter().enumerate().for_each(|(place, block)| places[block.index()] = place);
     let (mut repeats, mut earliest) = (vec![false; cfg.order().len()], usize::MAX);
     for (place, &block) in cfg.order().iter().enumerate().rev() {
         earliest =
-            func[block].terminator.successors().map(|next| places[next.index()]).fold(earliest, usize::min);
+            func[block].terminator.successors().map(|next| cfg.position(next)).fold(earliest, usize::min);
         repeats[place] = earliest <= place;
     }
     repeats

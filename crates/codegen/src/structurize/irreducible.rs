@@ -9,7 +9,7 @@ use wavesmith_ir::op::IntCond;
 use wavesmith_ir::{Block, Builder, Function, Op, Type, Value};
 
 pub(super) fn give_cycles_one_entry(func: &mut Function, cfg: &Cfg) {
-    let mut search = Components::new(cfg.block_count());
+    let mut search = Components { group: vec![0; cfg.block_count()], last_group: 0 };
     let mut regions = vec![cfg.order().to_vec()];
     let mut entry_numbers: SecondaryMap<Block, Option<u32>> = SecondaryMap::new();
     let mut dispatches = Vec::new();
@@ -87,10 +87,6 @@ struct Components {
 }
 
 impl Components {
-    fn new(blocks: usize) -> Components {
-        Components { group: vec![0; blocks], last_group: 0 }
-    }
-
     fn together(&self, a: Block, b: Block) -> bool {
         self.group[a.index()] == self.group[b.index()]
     }

@@ -87,5 +87,5 @@ pub(crate) fn structurize(func: &mut Function) -> Structure {
     let mut divergence = divergence::Divergence::new(func, &order);
     let (blocks, divergent_loops) = plan::plan(func, &order, &loops, &escapes, &mut divergence);
     escapes::drop_needless(func, &escapes, &loops, &divergent_loops);
-    Structure { order: order.blocks, blocks, divergent: divergence.into_bits() }
+    Structure { order: order.blocks, blocks, divergent: divergence.divergent }
 }

@@ -31,7 +31,8 @@ pub struct Simplifier {
     exits: Vec<Option<Versions>>,
     /// The instructions of the current block so far.
     output: Vec<Inst>,
-    settled_loop_params: bool,
+    /// Whether the last run learnt something about a loop after it had walked it.
+    pub settled_loop_params: bool,
 }
 
 impl Simplifier {
@@ -56,11 +57,6 @@ impl Simplifier {
         };
         walk.run();
         walk.change
-    }
-
-    /// Whether the last run learnt something about a loop after it had walked it.
-    pub fn settled_loop_params(&self) -> bool {
-        self.settled_loop_params
     }
 }
 

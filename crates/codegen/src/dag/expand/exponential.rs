@@ -4,7 +4,7 @@ use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
 
 use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::FloatCond;
-use wavesmith_ir::{Flags, Op, Type};
+use wavesmith_ir::{Flags, Op, Type, fold};
 
 use crate::dag::{Dag, Node};
 
@@ -15,7 +15,7 @@ const EXPONENT_LIMIT: f64 = 256.0;
 
 impl Dag {
     fn needs_denormals(&self, ty: Type, flags: Flags) -> bool {
-        ty == Type::B32 && !self.flushes(ty) && !flags.contains(Flags::APPROXIMATE)
+        ty == Type::B32 && !fold::flushes(ty, &self.attributes) && !flags.contains(Flags::APPROXIMATE)
     }
 
     pub(super) fn exponential(&mut self, op: Op, flags: Flags, x: Node) -> Node {

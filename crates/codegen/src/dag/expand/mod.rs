@@ -27,7 +27,7 @@ mod quotient;
 mod remainder;
 
 use wavesmith_ir::algebra::ValueGraph;
-use wavesmith_ir::{Flags, Op, Type, fold};
+use wavesmith_ir::{Flags, Op, Type};
 
 use super::{Dag, Node};
 
@@ -66,10 +66,6 @@ impl Dag {
             (Packed(packed), _) => self.split_packed(packed, flags, args),
             _ => None,
         }
-    }
-
-    fn flushes(&self, ty: Type) -> bool {
-        fold::flushes(ty, &self.attributes)
     }
 
     /// `value op constant`, for floats.

@@ -94,7 +94,7 @@ impl Dag {
 
     /// Keeps the reciprocal clear of denormals, which it would flush.
     fn relaxed_quotient(&mut self, a: Node, b: Node) -> Node {
-        if !self.flushes(Type::B32) {
+        if !fold::flushes(Type::B32, &self.attributes) {
             let divisor = self.op(Op::FrexpMant, &[b]);
             let reciprocal = self.op(Op::Rcp, &[divisor]);
             if self.is_unit(a) {
@@ -131,7 +131,10 @@ impl Dag {
         let ty = self.ty(x);
         let is_approximate = flags.contains(Flags::APPROXIMATE);
         let is_relaxed = ty == Type::B32 && flags.contains(Flags::RELAXED);
-        if ty == Type::B16 || ty == Type::B32 && is_approximate || is_relaxed && self.flushes(ty) {
+        if ty == Type::B16
+            || ty == Type::B32 && is_approximate
+            || is_relaxed && fold::flushes(ty, &self.attributes)
+        {
             return self.op(Op::NativeSqrt, &[x]);
         }
         // Small operands are scaled up, so that neither they nor their residuals are denormal.
