@@ -10,13 +10,13 @@ pub mod analysis;
 mod builder;
 pub mod fold;
 mod function;
-mod index;
 pub mod limits;
 mod module;
 pub mod op;
 pub mod shader;
 mod signature;
 pub mod ssa;
+mod tables;
 pub mod text;
 mod types;
 mod verify;
@@ -32,5 +32,6 @@ pub use signature::{
     ArgAccess, ArgKind, ArgQualifiers, Attributes, Convention, Denormals, KernelArg, KernelRole, Location,
     PixelInputs, Services, Signature,
 };
+pub use tables::reset;
 pub use types::Type;
 pub use verify::{VerifyError, verify_function, verify_inst, verify_module};

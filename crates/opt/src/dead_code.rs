@@ -3,10 +3,10 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
 use wavesmith_ir::op::{BufferAccess, BufferFormat, ImageKind};
-use wavesmith_ir::{Builder, Function, Inst, Op, Slot, Terminator, Type, Value, ValueDef};
+use wavesmith_ir::{Builder, Function, Inst, Op, Slot, Terminator, Type, Value, ValueDef, reset};
 
 use crate::address;
-use crate::graph::{Change, Graph, reset};
+use crate::graph::{Change, Graph};
 
 #[derive(Default)]
 pub struct Sweeper {

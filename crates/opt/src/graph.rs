@@ -108,9 +108,3 @@ pub fn absorb(func: &mut Function, block: Block, edge: Edge) {
     data.insts.append(&mut next.insts);
     data.terminator = next.terminator;
 }
-
-/// Gives `table` this many entries, all `value`, in the memory that it has.
-pub fn reset<T: Clone>(table: &mut Vec<T>, len: usize, value: T) {
-    table.clear();
-    table.resize(len, value);
-}

@@ -10,7 +10,7 @@ use wavesmith_ir::analysis::Cfg;
 use wavesmith_ir::shader::Shader;
 use wavesmith_ir::{
     Block, Convention, FuncId, Function, Inst, Module, Op, Slot, Terminator, Type, Value, ValueDef,
-    ValueList, limits,
+    ValueList, limits, reset,
 };
 
 use crate::Error;
@@ -222,8 +222,7 @@ impl Copier {
     fn copy_body(&mut self, func: &mut Function, callee: &Function, order: &[Block], after: Block) -> Block {
         // Stands for the meeting points that the callee never reaches.
         let never = func.new_block();
-        self.blocks.clear();
-        self.blocks.resize(callee.blocks.len(), never);
+        reset(&mut self.blocks, callee.blocks.len(), never);
         for &block in order {
             self.blocks[block.index()] = func.new_block();
         }

@@ -8,6 +8,7 @@ use cranelift_entity::EntityRef;
 /// A block that is in the graph. Nodes are numbered densely, in layout order.
 pub(crate) use regalloc2::Block as Node;
 use smallvec::SmallVec;
+use wavesmith_ir::reset;
 
 use super::live_spans::Predecessors;
 use super::ranges::Range;
@@ -27,8 +28,7 @@ pub(crate) struct Graph {
 impl Graph {
     pub fn build(&mut self, func: &Function, links: impl Fn(&BlockData) -> &Links) {
         self.blocks.clear();
-        self.nodes.clear();
-        self.nodes.resize(func.blocks.len(), Node::invalid());
+        reset(&mut self.nodes, func.blocks.len(), Node::invalid());
         // Any valid node marks a block as reached until its turn comes.
         self.nodes[Function::ENTRY.index()] = Node::new(0);
         for (block, data) in &func.blocks {

@@ -9,7 +9,7 @@ use cranelift_entity::EntityRef;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
-use wavesmith_ir::Block;
+use wavesmith_ir::{Block, reset};
 use wavesmith_isa::Inst;
 
 /// What is known at one point. The default holds at the function's entry.
@@ -48,10 +48,8 @@ impl Editor {
         let count = program.blocks.len();
         let mut entries: Vec<Option<S>> = vec![None; count];
         self.edits.clear();
-        self.ranges.clear();
-        self.ranges.resize(count, 0..0);
-        self.queued.clear();
-        self.queued.resize(count, false);
+        reset(&mut self.ranges, count, 0..0);
+        reset(&mut self.queued, count, false);
         self.queue.extend(program.blocks.keys().next().map(|entry| Reverse((0, entry))));
 
         while let Some(Reverse((sweep, block))) = self.queue.pop() {

@@ -6,7 +6,7 @@
 use super::footprint::{EXEC, Footprint};
 use crate::mir::program::{BlockData, Exit, Program};
 use cranelift_entity::{EntityRef, PrimaryMap};
-use wavesmith_ir::Block;
+use wavesmith_ir::{Block, reset};
 use wavesmith_isa::{Format, Inst, Opcode, OpcodeFlags, Target};
 
 /// The cost, in plain ALU instructions, of code that is cheaper to run without lanes than to branch around.
@@ -27,8 +27,7 @@ pub fn run(scratch: &mut Scratch, program: &mut Program, target: Target) {
     if program.blocks.len() < 2 {
         return;
     }
-    scratch.destinations.clear();
-    scratch.destinations.resize(program.blocks.len(), None);
+    reset(&mut scratch.destinations, program.blocks.len(), None);
     // Backwards, so that an inner skip is gone by the time that the outer one is weighed.
     for block in program.blocks.keys().rev() {
         let exit = program.blocks[block].exit.map(|successor| scratch.destination(program, successor));
@@ -68,8 +67,7 @@ impl Scratch {
     }
 
     fn count_entrances(&mut self, program: &Program) {
-        self.entrances.clear();
-        self.entrances.resize(program.blocks.len(), 0);
+        reset(&mut self.entrances, program.blocks.len(), 0);
         self.entrances[0] = 1;
         self.stack.push(Block::new(0));
         while let Some(block) = self.stack.pop() {

@@ -11,9 +11,11 @@
 
 use super::footprint::{SCC, Scalars, implicit_scalars, scalars};
 use super::shrink;
+use crate::mir::mask_op::{AND, AND_NOT};
 use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
+use wavesmith_ir::reset;
 use wavesmith_isa::Opcode::*;
 use wavesmith_isa::{
     Compare, CompareForm, Encoding, Extension, Feature, Inst, Opcode, OpcodeFlags, Operand, Reg, Target,
@@ -97,8 +99,7 @@ pub fn run(scratch: &mut Scratch, program: &mut Program, target: Target) {
 impl Scratch {
     /// A register is live if a needed instruction reads it, so that whole chains die together.
     fn find_liveness(&mut self, program: &Program, target: Target) {
-        self.live_in.clear();
-        self.live_in.resize(program.blocks.len(), 0);
+        reset(&mut self.live_in, program.blocks.len(), 0);
         let mut analysed_with = vec![None; program.blocks.len()];
         let mut changed = program.blocks.values().any(|data| data.exit.successors().next().is_some());
         while std::mem::take(&mut changed) {
@@ -183,11 +184,8 @@ impl Code<'_> {
     }
 
     fn and_opcode(&self, inverted: bool) -> Opcode {
-        if inverted {
-            self.target.by_wave_size(SAndNot1B32, SAndNot1B64)
-        } else {
-            self.target.by_wave_size(SAndB32, SAndB64)
-        }
+        let [wave32, wave64] = if inverted { AND_NOT } else { AND };
+        self.target.by_wave_size(wave32, wave64)
     }
 
     /// `saved = exec; exec &= mask; exec = saved & !exec`, ending at `index`.

@@ -235,9 +235,8 @@ pub(super) fn choose(func: &Function) -> Result<Choices> {
     divergent.extend(joined.iter().flat_map(|&unit| survey.results(unit)).copied());
 
     // Idle lanes can compute a moved instruction again, but a parameter never reaches them.
-    let mut insts = func.blocks.values().flat_map(|data| &data.insts);
     chooser.keeps_params =
-        insts.any(|inst| matches!(inst.op, Op::Pseudo(Pseudo::StrictWqm | Pseudo::StrictWwm)));
+        func.insts().any(|inst| matches!(inst.op, Op::Pseudo(Pseudo::StrictWqm | Pseudo::StrictWwm)));
 
     let (mut fed_params, mut fed_code) = (Vec::new(), Vec::new());
     for &(_, used) in survey.uses.iter().filter(|&&(value, _)| is_vgpr(value)) {

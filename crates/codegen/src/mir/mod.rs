@@ -198,6 +198,11 @@ impl Function {
         self.phase >= Phase::Masks
     }
 
+    /// The instructions of all blocks, in layout order.
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.values().flat_map(|data| &data.insts)
+    }
+
     pub fn new_value(&mut self, class: Class) -> Value {
         self.classes.push(class)
     }

@@ -97,27 +97,17 @@ impl Marker<'_> {
 
 fn remove(func: &mut Function, live_insts: &[bool], live_values: &[bool]) {
     let mut is_live = live_insts.iter();
-    for block in func.blocks.keys() {
-        func[block].insts.retain(|_| is_live.next() == Some(&true));
-        let [lane, wave] = GRAPHS.map(|graph| {
-            let links = graph(&func[block]);
-            let params = &graph(&func[*links.successors.first()?]).params;
-            let kept = links.args.iter().zip(params).filter(|(_, param)| live_values[param.index()]);
-            params
-                .iter()
-                .any(|param| !live_values[param.index()])
-                .then(|| kept.map(|(&arg, _)| arg).collect())
-        });
-        let data = &mut func[block];
-        for (links, args) in [(&mut data.lane, lane), (&mut data.wave, wave)] {
-            if let Some(args) = args {
-                links.args = args;
-            }
+    func.blocks.values_mut().for_each(|data| data.insts.retain(|_| is_live.next() == Some(&true)));
+    let graphs: [fn(&mut BlockData) -> &mut Links; 2] = [|data| &mut data.lane, |data| &mut data.wave];
+    for links in graphs {
+        for block in func.blocks.keys() {
+            let Some(&next) = links(&mut func[block]).successors.first() else { continue };
+            let mut args = std::mem::take(&mut links(&mut func[block]).args);
+            let mut params = links(&mut func[next]).params.iter();
+            args.retain(|_| params.next().is_some_and(|param| live_values[param.index()]));
+            links(&mut func[block]).args = args;
         }
-    }
-    for data in func.blocks.values_mut() {
-        data.lane.params.retain(|param| live_values[param.index()]);
-        data.wave.params.retain(|param| live_values[param.index()]);
+        func.blocks.values_mut().for_each(|data| links(data).params.retain(|it| live_values[it.index()]));
     }
     func.inputs.retain(|(value, _)| live_values[value.index()]);
 }

@@ -4,6 +4,7 @@
 //! needed.
 
 use cranelift_entity::EntityRef;
+use wavesmith_ir::reset;
 use wavesmith_isa::OpcodeFlags;
 
 use super::bank::{Assignment, Bank};
@@ -85,6 +86,10 @@ pub(super) struct Life {
 }
 
 impl Life {
+    fn new(node: Node, point: u32) -> Life {
+        Life { node, home: Range::point(point), remote: NONE, first_range: 0, end_range: 0 }
+    }
+
     /// Whether it is live in one node only.
     pub fn is_local(&self) -> bool {
         self.remote == NONE
@@ -194,14 +199,7 @@ impl Liveness {
         self.ranges.clear();
         self.remote_uses.clear();
         self.spans.start(graph);
-        let undefined = Life {
-            node: Node::invalid(),
-            home: Range::default(),
-            remote: NONE,
-            first_range: 0,
-            end_range: 0,
-        };
-        self.lives.resize(self.lives.len().max(func.classes.len()), undefined);
+        self.lives.resize(self.lives.len().max(func.classes.len()), Life::new(Node::invalid(), 0));
     }
 
     fn walk(&mut self, graph: &Graph, value: Value) {
@@ -232,8 +230,7 @@ impl Liveness {
 
     fn measure_pressure(&mut self, graph: &Graph) {
         let mut steps = std::mem::take(&mut self.pressure_steps);
-        steps.clear();
-        steps.resize(graph.points() as usize + 1, 0);
+        reset(&mut steps, graph.points() as usize + 1, 0);
         for range in self.values.iter().flat_map(|&value| self.ranges(value)) {
             steps[range.start as usize] += 1;
             steps[range.end as usize] -= 1;
@@ -350,8 +347,7 @@ impl Scan<'_> {
     fn define(&mut self, def: Arg, point: u32) {
         let Some(value) = self.own(def) else { return };
         self.out.values.push(value);
-        self.out.lives[value.index()] =
-            Life { node: self.node, home: Range::point(point), remote: NONE, first_range: 0, end_range: 0 };
+        self.out.lives[value.index()] = Life::new(self.node, point);
     }
 
     fn read(&mut self, arg: Arg, end: u32) {

@@ -2,6 +2,7 @@
 //! `s_delay_alu`, and gives dual issue its partners. Nothing passes anything but plain arithmetic.
 
 use cranelift_entity::EntityRef;
+use wavesmith_ir::reset;
 use wavesmith_isa::{Opcode, OpcodeFlags};
 
 use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags};
@@ -50,8 +51,7 @@ pub(super) struct Interleaver {
 
 impl Interleaver {
     pub fn start(&mut self, func: &Function) {
-        self.ready.clear();
-        self.ready.resize(func.classes.len(), 0);
+        reset(&mut self.ready, func.classes.len(), 0);
         self.now = 0;
     }
 

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
+use wavesmith_ir::reset;
 use wavesmith_isa::{Format, Opcode, OpcodeFlags, Reg};
 
 use super::live::{LiveOut, Pressure};
@@ -126,8 +127,7 @@ impl Region {
             }
         }
 
-        self.pressure.clear();
-        self.pressure.resize(data.insts.len() + 1, live);
+        reset(&mut self.pressure, data.insts.len() + 1, live);
         let mut peak = live;
         for (position, inst) in data.insts.iter().enumerate().rev() {
             let mut at_write = live;

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use smallvec::SmallVec;
+use wavesmith_ir::reset;
 
 use super::live::Pressure;
 use super::region::{Region, Writers};
@@ -32,8 +33,7 @@ impl Sinker {
     pub fn run(&mut self, func: &mut Function, block: Block, region: &mut Region, manner: Manner) {
         let count = region.units.len();
         self.insts.clear();
-        self.is_taken.clear();
-        self.is_taken.resize(count, false);
+        reset(&mut self.is_taken, count, false);
         self.fences.resize(count, 0);
         let mut writers = Writers::all(u32::MAX);
         for (index, unit) in region.units.iter().enumerate().rev() {
@@ -42,8 +42,7 @@ impl Sinker {
         }
 
         let insts = &func[block].insts;
-        self.depths.clear();
-        self.depths.resize(count, 0);
+        reset(&mut self.depths, count, 0);
         for (index, unit) in region.units.iter().enumerate().filter(|_| manner == Manner::Eager) {
             let sources = insts[unit.range()].iter().flat_map(|inst| func.used_values(inst));
             let deepest = sources.filter_map(|value| Some(self.depths[region.definer(value)?])).max();

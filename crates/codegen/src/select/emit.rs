@@ -233,8 +233,12 @@ impl Selector<'_> {
 
     /// Appends a scalar instruction whose result is a mask, given its opcodes for wave32 and wave64.
     pub(super) fn compute_mask(&mut self, [wave32, wave64]: [Opcode; 2], sources: &[&[Arg]]) -> Dwords {
+        self.new_mask(self.func.target.by_wave_size(wave32, wave64), sources)
+    }
+
+    pub(super) fn new_mask(&mut self, op: impl Into<Op>, sources: &[&[Arg]]) -> Dwords {
         let result = self.new_place(Type::Bool, Class::Mask);
-        self.emit(self.func.target.by_wave_size(wave32, wave64), &[&result], sources);
+        self.emit(op, &[&result], sources);
         result
     }
 

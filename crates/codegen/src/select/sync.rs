@@ -21,9 +21,9 @@ impl Selector<'_> {
                 let keep = Arg::from(self.mask_value(args[0]));
                 self.emit(if op == Op::Kill { Pseudo::Kill } else { Pseudo::Demote }, &[], &[&[keep]]);
             }
-            Op::IsLive => return self.pseudo_mask(Pseudo::IsLive, &[]),
+            Op::IsLive => return self.new_mask(Pseudo::IsLive, &[]),
             Op::QuadIsLive => {
-                let live = self.pseudo_mask(Pseudo::IsLive, &[]);
+                let live = self.new_mask(Pseudo::IsLive, &[]);
                 return self.compute_mask([SWqmB32, SWqmB64], &[&live]);
             }
             Op::InitExec => self.init_exec(self.arg(node, 0)),

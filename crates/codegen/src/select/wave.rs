@@ -70,22 +70,16 @@ impl Selector<'_> {
                 self.emit(Pseudo::SetInactive, &[&result], &[&[active], &inactive]);
                 result
             }
-            Op::WasLive => self.pseudo_mask(Pseudo::WasLive, &[]),
+            Op::WasLive => self.new_mask(Pseudo::WasLive, &[]),
             Op::LoopOut if dag.ty(node) == Type::Bool => {
                 let mask = Arg::from(self.mask_value(args[0]));
-                self.pseudo_mask(Pseudo::HoldMask, &[&[mask]])
+                self.new_mask(Pseudo::HoldMask, &[&[mask]])
             }
             Op::LoopOut => {
                 self.arg(node, 0).map(|arg| if arg.value().is_some() { self.vgpr(arg) } else { arg })
             }
             _ => self.interpolate(node, op),
         }
-    }
-
-    pub(super) fn pseudo_mask(&mut self, pseudo: Pseudo, sources: &[&[Arg]]) -> Dwords {
-        let result = self.new_place(Type::Bool, Class::Mask);
-        self.emit(pseudo, &[&result], sources);
-        result
     }
 
     pub(super) fn first_lane(&mut self, dword: Arg) -> Arg {

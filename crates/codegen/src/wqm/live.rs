@@ -16,10 +16,7 @@ pub(super) struct LiveMask {
 impl LiveMask {
     pub fn new(func: &Function) -> LiveMask {
         let ends_lanes = |inst: &Inst| matches!(inst.op, Op::Pseudo(Pseudo::Demote | Pseudo::Kill));
-        LiveMask {
-            launched: None,
-            changes: func.blocks.values().any(|data| data.insts.iter().any(ends_lanes)),
-        }
+        LiveMask { launched: None, changes: func.insts().any(ends_lanes) }
     }
 
     /// At the start of the shader.

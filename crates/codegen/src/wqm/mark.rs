@@ -108,15 +108,17 @@ fn find_cut(func: &Function) -> Option<Point> {
 }
 
 fn unavailable(func: &Function) -> EntitySet<Value> {
-    let insts = || func.blocks.values().flat_map(|data| &data.insts);
-    let mut work: Vec<Value> =
-        insts().filter(|inst| needs_exact(func, inst)).flat_map(|inst| func.defined_values(inst)).collect();
+    let mut work: Vec<Value> = func
+        .insts()
+        .filter(|inst| needs_exact(func, inst))
+        .flat_map(|inst| func.defined_values(inst))
+        .collect();
     let mut reached = EntitySet::new();
     if work.is_empty() {
         return reached;
     }
     let mut flows = Vec::new();
-    for inst in insts() {
+    for inst in func.insts() {
         flows.extend(
             func.used_values(inst).flat_map(|source| func.defined_values(inst).map(move |def| (source, def))),
         );

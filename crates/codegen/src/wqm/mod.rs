@@ -24,15 +24,12 @@ use crate::mir::mask_op::MaskOp;
 use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Phase, Pseudo, Value};
 
 pub(crate) fn run(func: &mut Function) -> Result<()> {
-    let any = |func: &Function, test: fn(&Inst) -> bool| {
-        func.blocks.values().any(|data| data.insts.iter().any(test))
-    };
-    if !any(func, concerns_this_pass) {
+    if !func.insts().any(concerns_this_pass) {
         return Ok(());
     }
     strict::relax_parameter_loads(func);
     modes::switch(func);
-    if any(func, |inst| strict::Extent::of(inst).is_some()) {
+    if func.insts().any(|inst| strict::Extent::of(inst).is_some()) {
         // These go first, so that a value which leaves its block through one is seen to.
         drop_copies(func, |inst| matches!(inst.op, Op::Pseudo(Pseudo::Wqm | Pseudo::SoftWqm)));
         strict::widen(func);

@@ -42,9 +42,7 @@ fn reads_quad(inst: &Inst) -> bool {
 /// region of its own, if its users run in WQM too.
 pub(super) fn relax_parameter_loads(func: &mut Function) {
     let is_load = |inst: &Inst| inst.flags.contains(InstFlags::NEEDS_STRICT_WQM);
-    if func.convention != Convention::Pixel
-        || !func.blocks.values().any(|data| data.insts.iter().any(is_load))
-    {
+    if func.convention != Convention::Pixel || !func.insts().any(is_load) {
         return;
     }
     let escaping = escaping(func, &origins(func), |_, _, _| false);

@@ -4,10 +4,9 @@
 
 use cranelift_entity::EntityRef;
 use wavesmith_ir::ssa::{SsaBuilder, Variable};
-use wavesmith_ir::{Function, Slot, Type};
+use wavesmith_ir::{Function, Slot, Type, reset};
 
 use super::survey::Survey;
-use crate::graph::reset;
 
 /// What some bytes of a slot are made of.
 pub enum Piece {

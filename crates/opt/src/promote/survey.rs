@@ -2,10 +2,10 @@
 
 use cranelift_entity::EntityRef;
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{Function, Inst, Op, Slot, Type, Value};
+use wavesmith_ir::{Function, Inst, Op, Slot, Type, Value, reset};
 
 use super::Indexing;
-use crate::graph::{Graph, reset};
+use crate::graph::Graph;
 
 /// Bytes of one slot, and of all that one run promotes.
 const MAX_SLOT_BYTES: u32 = 16 << 10;

@@ -14,9 +14,11 @@ use cranelift_entity::EntityRef;
 use wavesmith_ir::algebra::{self, Expr, ValueGraph, multiples_of_power};
 use wavesmith_ir::analysis::Dominators;
 use wavesmith_ir::op::{Effect, Spaces, SystemValue};
-use wavesmith_ir::{Attributes, Block, Flags, Function, Inst, Module, Op, SourceLoc, Type, Value, ValueDef};
+use wavesmith_ir::{
+    Attributes, Block, Flags, Function, Inst, Module, Op, SourceLoc, Type, Value, ValueDef, reset,
+};
 
-use crate::graph::{Change, Graph, reset};
+use crate::graph::{Change, Graph};
 use memory::Versions;
 use numbering::Table;
 

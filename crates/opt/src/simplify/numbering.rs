@@ -7,10 +7,9 @@ use std::hash::{Hash, Hasher};
 
 use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHasher;
-use wavesmith_ir::{Block, Function, Inst, Op, Value};
+use wavesmith_ir::{Block, Function, Inst, Op, Value, reset};
 
 use super::Walk;
-use crate::graph::reset;
 
 #[derive(Clone, Copy, Default)]
 struct Entry {

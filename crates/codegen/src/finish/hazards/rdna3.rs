@@ -143,14 +143,11 @@ impl Rule for ValuMaskWrite {
         self.masks &= !rewritten;
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.masks |= other.masks;
-        self.rewritten.merge(&other.rewritten);
-    }
+    merge_by_union!(masks, rewritten);
 }
 
 /// Writes of SGPRs that must be waited for before an ALU instruction reads them.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct PendingWrites {
     pub by_salu: Scalars,
     pub by_valu: Scalars,
@@ -193,8 +190,10 @@ impl PendingWrites {
             self.by_salu |= written;
         }
     }
+}
 
-    pub fn merge(&mut self, other: &Self) {
+impl std::ops::BitOrAssign for PendingWrites {
+    fn bitor_assign(&mut self, other: Self) {
         self.by_salu |= other.by_salu;
         self.by_valu |= other.by_valu;
     }

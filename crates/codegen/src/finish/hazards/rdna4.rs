@@ -44,8 +44,5 @@ impl Rule for ValuReadSgpr {
         self.rewritten.add(issued, issued.sgpr_writes() & self.marked);
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.marked |= other.marked;
-        self.rewritten.merge(&other.rewritten);
-    }
+    merge_by_union!(marked, rewritten);
 }

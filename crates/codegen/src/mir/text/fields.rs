@@ -29,17 +29,12 @@ macro_rules! field {
     )*};
 }
 
-const UNUSED: [Unused; 3] = [Unused::Pad, Unused::Sext, Unused::Preserve];
-const OMODS: [Omod; 4] = [Omod::None, Omod::Mul2, Omod::Mul4, Omod::Div2];
-const SELECTS: [Select; 7] =
-    [Select::Byte0, Select::Byte1, Select::Byte2, Select::Byte3, Select::Word0, Select::Word1, Select::Dword];
-
 fn pick<T: Copy>(choices: &[T], index: u8) -> Option<T> {
     choices.get(usize::from(index)).copied()
 }
 
 field!(bool, u8, u16, u32, i32: |it| to_text(&it), |tokens| Some(tokens.parse()?));
-field!(Omod: |it| (it as u8).text(), |tokens| pick(&OMODS, tokens.parse()?));
+field!(Omod: |it| (it as u8).text(), |tokens| pick(&Omod::ALL, tokens.parse()?));
 field!(Scope: |it| (it as u8).text(), |tokens| pick(&Scope::ALL, tokens.parse()?));
 field!(Dim: |it| (it as u8).text(), |tokens| pick(&Dim::ALL, tokens.parse()?));
 field!(ModifierFlags: |it| it.bits().text(), |tokens| ModifierFlags::from_bits(tokens.parse()?));
@@ -111,8 +106,8 @@ impl Field for Extension {
             Some(Dpp { control, row_mask, bank_mask, bound_ctrl: bound != 0, fetch_inactive: fetch != 0 })
         };
         let sdwa = |[dst, unused, first, second, sext]: [u8; 5]| {
-            let sources = [pick(&SELECTS, first)?, pick(&SELECTS, second)?];
-            Some(Sdwa { dst: pick(&SELECTS, dst)?, unused: pick(&UNUSED, unused)?, sources, sext })
+            let sources = [pick(&Select::ALL, first)?, pick(&Select::ALL, second)?];
+            Some(Sdwa { dst: pick(&Select::ALL, dst)?, unused: pick(&Unused::ALL, unused)?, sources, sext })
         };
         let dpp8 = |[selectors, fetch]: [u32; 2]| Dpp8::from_bits(selectors, fetch != 0);
         let extension = match tokens.word()? {

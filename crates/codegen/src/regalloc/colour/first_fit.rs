@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use wavesmith_ir::reset;
+
 use super::group::{Alignment, Group, Groups};
 use crate::analysis::ranges::Range;
 use crate::mir::Value;
@@ -84,12 +86,10 @@ fn end_cells(range: Range, level: usize) -> [usize; 2] {
 
 impl BusyMap {
     fn reset(&mut self, points: u32) {
-        self.points.clear();
-        self.points.resize(points as usize, RegisterSet::default());
+        reset(&mut self.points, points as usize, RegisterSet::default());
         self.levels = ((points / 4).max(1).ilog2() / FAN_OUT_BITS).clamp(1, SUMMARY_LEVELS as u32) as usize;
         for (level, cells) in self.summaries[..self.levels].iter_mut().enumerate() {
-            cells.clear();
-            cells.resize(end_cells(Range::point(points), level)[0] + 1, Summary::default());
+            reset(cells, end_cells(Range::point(points), level)[0] + 1, Summary::default());
         }
     }
 

@@ -10,6 +10,7 @@ use std::cmp::Reverse;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use smallvec::SmallVec;
+use wavesmith_ir::reset;
 use wavesmith_isa::Reg;
 
 use super::context::Context;
@@ -120,10 +121,8 @@ impl Groups {
         let Context { func, bank, graph, liveness, reserved, .. } = *cx;
         self.groups.clear();
         self.columns.clear();
-        self.column_of.clear();
-        self.column_of.resize(func.classes.len(), None.into());
-        self.read_columns.clear();
-        self.read_columns.resize(liveness.tuple_reads.len(), Column(0));
+        reset(&mut self.column_of, func.classes.len(), None.into());
+        reset(&mut self.read_columns, liveness.tuple_reads.len(), Column(0));
         let takes_all = scope == Scope::All;
         let mut builder = Builder { out: self, func, bank, liveness, assignment, takes_all };
         let pinned = builder.pin_inputs(graph, reserved);

@@ -36,7 +36,7 @@ pub(super) fn run(
     let mut decisions = Decisions::with_capacity(func.classes.len());
     // A whole-wave constant has the value only in the lanes that its definition ran.
     if bank != Bank::WholeWave {
-        for inst in func.blocks.values().flat_map(|data| &data.insts).filter(|inst| operands::is_move(inst)) {
+        for inst in func.insts().filter(|inst| operands::is_move(inst)) {
             let (defs, sources) = (func.defs(inst), func.sources(inst));
             for pair in defs.iter().zip(sources).filter(|_| defs.len() == sources.len()) {
                 if let (&Arg::Value(value), &Arg::Const(bits)) = pair {

@@ -10,7 +10,7 @@ use super::choose::Choice;
 use super::context::{Context, Decisions};
 use super::loops::Loop;
 use crate::analysis::graph::Node;
-use crate::mir::{Arg, Function, Inst, InstFlags, Pseudo, Value};
+use crate::mir::{Arg, Function, Inst, InstFlags, Op, Pseudo, Value};
 use crate::regalloc::bank::{Assignment, Bank};
 use crate::regalloc::copies::{ParallelCopy, Step};
 use crate::regalloc::operands;
@@ -217,24 +217,18 @@ impl Rewriter<'_> {
 
     /// A new value of `bank` that holds `value`.
     fn load(&mut self, value: Value, bank: Bank) -> Value {
-        let decision = self.decisions[value];
-        if let Some(slot) = decision.slot {
-            return self.load_slot(value, slot, bank);
-        }
-        let copy = self.assignment.new_copy(self.func, bank, value);
-        let mov = if bank.holds_vgprs() { Opcode::VMovB32 } else { Opcode::SMovB32 };
-        let inst = self.func.new_inst(
-            mov,
-            &[&[copy.into()]],
-            &[&[Arg::Const(decision.constant.unwrap_or_default())]],
-        );
-        self.emit(inst);
-        copy
+        self.load_from(value, self.decisions[value].slot, bank)
     }
 
-    fn load_slot(&mut self, value: Value, index: u32, bank: Bank) -> Value {
+    /// Without a slot, `value` is a constant.
+    fn load_from(&mut self, value: Value, slot: Option<u32>, bank: Bank) -> Value {
         let copy = self.assignment.new_copy(self.func, bank, value);
-        let inst = self.func.new_inst(Pseudo::Reload, &[&[copy.into()]], &[&[self.cx.bank.slot(index)]]);
+        let mov = if bank.holds_vgprs() { Opcode::VMovB32 } else { Opcode::SMovB32 };
+        let (op, source) = match slot {
+            Some(index) => (Op::Pseudo(Pseudo::Reload), self.cx.bank.slot(index)),
+            None => (mov.into(), Arg::Const(self.decisions[value].constant.unwrap_or_default())),
+        };
+        let inst = self.func.new_inst(op, &[&[copy.into()]], &[&[source]]);
         self.emit(inst);
         copy
     }
@@ -326,11 +320,11 @@ impl Rewriter<'_> {
         for step in steps {
             match step {
                 Step::Move { to, from } => {
-                    let copy = self.load_slot(contents[&from], from, bank);
+                    let copy = self.load_from(contents[&from], Some(from), bank);
                     self.store(copy, to);
                 }
                 Step::Swap(a, b) => {
-                    let [in_a, in_b] = [a, b].map(|slot| self.load_slot(contents[&slot], slot, bank));
+                    let [in_a, in_b] = [a, b].map(|slot| self.load_from(contents[&slot], Some(slot), bank));
                     self.store(in_a, b);
                     self.store(in_b, a);
                     contents.insert(b, contents[&a]);

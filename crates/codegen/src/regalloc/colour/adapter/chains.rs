@@ -4,6 +4,7 @@
 //! from a source that dies, which only saves time: regalloc2's work grows with the number of values.
 
 use cranelift_entity::EntityRef;
+use wavesmith_ir::reset;
 
 use crate::mir::Value;
 use crate::regalloc::colour::context::Context;
@@ -30,8 +31,7 @@ impl Chains {
     /// `pending` is in order of definition.
     pub fn find(&mut self, cx: &Context, pending: impl Iterator<Item = Value>) {
         let (liveness, links) = (cx.liveness, &mut self.links);
-        links.clear();
-        links.resize(cx.func.classes.len(), Link::default());
+        reset(links, cx.func.classes.len(), Link::default());
         liveness.phis.iter().filter_map(|phi| phi.arg).for_each(|arg| links[arg.index()].is_argument = true);
         let (mut accumulations, mut uses) = (liveness.accumulations.iter().peekable(), &liveness.uses[..]);
         for value in pending {

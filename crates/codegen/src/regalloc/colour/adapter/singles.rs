@@ -7,6 +7,7 @@
 
 use cranelift_entity::EntityRef;
 use regalloc2::{Operand, OperandConstraint, OperandKind, OperandPos, PReg, VReg};
+use wavesmith_ir::reset;
 
 use super::chains::Chains;
 use super::ion::{CLASS, Code, Ion, Kind};
@@ -105,8 +106,7 @@ impl Singles {
     ) {
         let liveness = cx.liveness;
         code.clear();
-        self.roles.clear();
-        self.roles.resize(cx.func.classes.len(), Role::Absent);
+        reset(&mut self.roles, cx.func.classes.len(), Role::Absent);
         self.operand_of.resize(cx.func.classes.len(), 0);
         self.chains.find(cx, self.pending.iter().map(|it| it.value));
         // Ion coalesces along edges in the order of the arguments' numbers. Back edges matter most.
@@ -121,8 +121,7 @@ impl Singles {
         self.starts.extend(heads.map(|it| liveness.life(it.value).home.start));
         self.starts.dedup();
 
-        self.clobbers.clear();
-        self.clobbers.resize(cx.graph.points() as usize, 0);
+        reset(&mut self.clobbers, cx.graph.points() as usize, 0);
         for &value in liveness.values.iter().filter(|&&value| !groups.is_single(value)) {
             let number = assignment[value].number;
             if !window.contains(&number) {
@@ -153,8 +152,7 @@ impl Singles {
     /// Returns the most pending values that are live at once.
     fn count_pending(&mut self, cx: &Context) -> u32 {
         let counts = &mut self.pending_before;
-        counts.clear();
-        counts.resize(cx.graph.points() as usize + 1, 0);
+        reset(counts, cx.graph.points() as usize + 1, 0);
         for range in self.pending.iter().flat_map(|pending| cx.liveness.ranges(pending.value)) {
             counts[range.start as usize] += 1;
             counts[range.end as usize] -= 1;

@@ -1,4 +1,10 @@
-//! Lets a table that a struct holds be indexed through the struct.
+//! Plumbing for tables.
+
+/// Gives `table` this many entries, all `value`, in the memory that it has.
+pub fn reset<T: Clone>(table: &mut Vec<T>, len: usize, value: T) {
+    table.clear();
+    table.resize(len, value);
+}
 
 /// Implements `Index` and `IndexMut` by an expression that names the place.
 #[macro_export]
