@@ -28,6 +28,7 @@ enum Run {
     OnJob(fn(&mut Job) -> Result<()>),
     OnDag(fn(&mut Dag) -> Result<()>),
     OnSsa(fn(&mut mir::Function) -> Result<()>),
+    EditSsa(fn(&mut mir::Function)),
     Expand(fn(&mut Program, Target) -> Result<()>),
     Finish(fn(&mut Finisher, &mut Program, Target)),
 }
@@ -41,14 +42,14 @@ const PASSES: &[Pass] = { use {Phase::*, Run::*}; &[
     Pass("legalize", Dag..Legalize, Legalize, OnDag(|dag| dag.legalize())),
     Pass("select", Legalize..Select, Select, OnJob(|job| job.select())),
     // First, so that folded instructions do not count as users.
-    Pass("machine-dead-code", Select..M0, Select, OnSsa(dead_code::run)),
+    Pass("machine-dead-code", Select..M0, Select, EditSsa(dead_code::run)),
     Pass("fix-sgpr-copies", Select..Wqm, FixSgprCopies, OnSsa(fix_sgpr_copies::run)),
-    Pass("pair-lds", FixSgprCopies..Masks, FixSgprCopies, OnSsa(pair_lds::run)),
+    Pass("pair-lds", FixSgprCopies..Masks, FixSgprCopies, EditSsa(pair_lds::run)),
     // It must see the scalar instructions that have just become vector ones.
-    Pass("wqm", FixSgprCopies..Wqm, Wqm, OnSsa(wqm::run)),
+    Pass("wqm", FixSgprCopies..Wqm, Wqm, EditSsa(wqm::run)),
     Pass("masks", Wqm..Masks, Masks, OnSsa(masks::run)),
-    Pass("dead-masks", Masks..M0, Masks, OnSsa(dead_code::run)),
-    Pass("m0", Masks..M0, M0, OnSsa(m0::run)),
+    Pass("dead-masks", Masks..M0, Masks, EditSsa(dead_code::run)),
+    Pass("m0", Masks..M0, M0, EditSsa(m0::run)),
     Pass("schedule", M0..Regalloc, M0, OnJob(|job| job.schedule())),
     Pass("regalloc", M0..Regalloc, Regalloc, OnJob(|job| job.allocate())),
     Pass("frame", Regalloc..Frame, Frame, Expand(frame::run)),
@@ -196,16 +197,15 @@ impl<'a> Job<'a> {
     }
 
     fn run(&mut self, &Pass(name, _, reached, ref run): &Pass, observer: &mut Observer) -> Result<()> {
-        let result = match run {
-            Run::OnJob(run) => run(self),
-            Run::OnDag(run) => run(&mut self.backend.dag),
-            Run::OnSsa(run) => run(&mut self.machine),
-            Run::Expand(run) => run(&mut self.program, self.target),
-            Run::Finish(run) => {
-                run(&mut self.backend.finisher, &mut self.program, self.target);
-                Ok(())
-            }
-        };
+        let mut result = Ok(());
+        match run {
+            Run::OnJob(run) => result = run(self),
+            Run::OnDag(run) => result = run(&mut self.backend.dag),
+            Run::OnSsa(run) => result = run(&mut self.machine),
+            Run::EditSsa(run) => run(&mut self.machine),
+            Run::Expand(run) => result = run(&mut self.program, self.target),
+            Run::Finish(run) => run(&mut self.backend.finisher, &mut self.program, self.target),
+        }
         blame(name, result)?;
         self.enter(self.phase.max(reached));
         // The observer sees even a faulty result.

@@ -13,7 +13,6 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use wavesmith_ir::analysis::{Cfg, Dominators};
 use wavesmith_isa::{Opcode, OpcodeFlags, Reg};
 
-use crate::Result;
 use crate::mir::{Arg, Block, Function, Inst, Value};
 
 /// What m0 holds.
@@ -46,14 +45,14 @@ fn written(func: &Function, inst: &Inst) -> Option<Content> {
     })
 }
 
-pub(crate) fn run(func: &mut Function) -> Result<()> {
+pub(crate) fn run(func: &mut Function) {
     let mut writes = Vec::new();
     for (block, data) in &func.blocks {
         writes
             .extend(data.insts.iter().filter_map(|inst| written(func, inst)).map(|content| (block, content)));
     }
     if writes.is_empty() {
-        return Ok(());
+        return;
     }
     let cfg = Cfg::new(func.blocks.len(), |block| func[block].wave.successors.iter().copied());
     writes.retain(|&(block, _)| cfg.is_reachable(block));
@@ -61,7 +60,6 @@ pub(crate) fn run(func: &mut Function) -> Result<()> {
         hoist(func, &cfg, &writes);
     }
     drop_redundant(func, &cfg);
-    Ok(())
 }
 
 /// The blocks from a header to its latch, which are consecutive.

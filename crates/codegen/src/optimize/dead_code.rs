@@ -6,7 +6,6 @@
 use cranelift_entity::EntityRef;
 use wavesmith_isa::Reg;
 
-use crate::Result;
 use crate::mir::{Arg, Block, BlockData, Function, Links, Test, Value};
 
 /// A sweep follows a value round a loop once. After this many, all parameters of loops count as needed.
@@ -23,7 +22,7 @@ struct Marker<'a> {
     carried: Vec<(Value, Value)>,
 }
 
-pub(crate) fn run(func: &mut Function) -> Result<()> {
+pub(crate) fn run(func: &mut Function) {
     let mut marker = Marker {
         func,
         live_insts: vec![false; func.blocks.values().map(|data| data.insts.len()).sum()],
@@ -45,7 +44,6 @@ pub(crate) fn run(func: &mut Function) -> Result<()> {
     }
     let Marker { live_insts, live_values, .. } = marker;
     remove(func, &live_insts, &live_values);
-    Ok(())
 }
 
 impl Marker<'_> {

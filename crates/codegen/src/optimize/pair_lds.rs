@@ -6,7 +6,6 @@
 use smallvec::SmallVec;
 use wavesmith_isa::{Access, Format, Memory, Modifiers, Opcode, OpcodeFlags, Space};
 
-use crate::Result;
 use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Value};
 
 /// The most instructions between the two, since registers are held all that way.
@@ -32,7 +31,7 @@ struct Pair {
     step: i32,
 }
 
-pub(crate) fn run(func: &mut Function) -> Result<()> {
+pub(crate) fn run(func: &mut Function) {
     for block in func.blocks.keys() {
         let mut pairs = find_pairs(func, block);
         // A shifted base takes an instruction, which one pair alone does not repay.
@@ -46,7 +45,6 @@ pub(crate) fn run(func: &mut Function) -> Result<()> {
             rewrite(func, block, pairs);
         }
     }
-    Ok(())
 }
 
 impl Single {
