@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 
-use cranelift_entity::EntityRef;
 use wavesmith_ir::analysis::{Cfg, Dominators, Loops};
 use wavesmith_ir::{Block, Edge, Function, Inst, Terminator, Value};
 
@@ -92,13 +91,6 @@ impl Graph {
         func[block].params.retain(|_| kept.next() == Some(&true));
         true
     }
-
-    /// The number of edges into each block.
-    pub fn edge_counts(&self) -> Vec<u32> {
-        (0..self.cfg.block_count())
-            .map(|index| self.cfg.predecessors(Block::new(index)).len() as u32)
-            .collect()
-    }
 }
 
 /// Counts those of unreachable blocks too.
@@ -115,10 +107,4 @@ pub fn absorb(func: &mut Function, block: Block, edge: Edge) {
     let data = &mut func[block];
     data.insts.append(&mut next.insts);
     data.terminator = next.terminator;
-}
-
-/// Gives `table` this many entries, all `value`, in the memory that it has.
-pub fn reset<T: Clone>(table: &mut Vec<T>, len: usize, value: T) {
-    table.clear();
-    table.resize(len, value);
 }

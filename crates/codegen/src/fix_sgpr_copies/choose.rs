@@ -117,7 +117,7 @@ impl Survey {
         // The scalar instructions that SCC ties together so far. Those between them that ignore SCC stand apart.
         let mut chain = Vec::new();
         for (index, inst) in data.insts.iter().enumerate() {
-            func.used_values(inst).for_each(|value| self.note_block(value, block));
+            self.leaves_home.extend(func.used_values(inst).filter(|&value| self.homes[value] != block));
             if inst.reads_scc() || (inst.writes_scc() && scc_live[index + 1]) {
                 chain.push(index);
                 if !scc_live[index + 1] {
@@ -191,12 +191,6 @@ impl Survey {
         }
     }
 
-    fn note_block(&mut self, value: Value, block: Block) {
-        if self.homes[value] != block {
-            self.leaves_home.insert(value);
-        }
-    }
-
     fn results(&self, unit: UnitId) -> &[Value] {
         &self.results[self.units[unit].results.clone()]
     }
@@ -241,9 +235,8 @@ pub(super) fn choose(func: &Function) -> Result<Choices> {
     divergent.extend(joined.iter().flat_map(|&unit| survey.results(unit)).copied());
 
     // Idle lanes can compute a moved instruction again, but a parameter never reaches them.
-    let mut insts = func.blocks.values().flat_map(|data| &data.insts);
     chooser.keeps_params =
-        insts.any(|inst| matches!(inst.op, Op::Pseudo(Pseudo::StrictWqm | Pseudo::StrictWwm)));
+        func.insts().any(|inst| matches!(inst.op, Op::Pseudo(Pseudo::StrictWqm | Pseudo::StrictWwm)));
 
     let (mut fed_params, mut fed_code) = (Vec::new(), Vec::new());
     for &(_, used) in survey.uses.iter().filter(|&&(value, _)| is_vgpr(value)) {

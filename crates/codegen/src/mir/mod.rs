@@ -14,6 +14,7 @@
 mod frame;
 mod inst;
 mod legal;
+pub(crate) mod mask_op;
 mod phase;
 pub mod program;
 pub mod text;
@@ -21,10 +22,12 @@ mod verify;
 mod verify_program;
 pub(crate) mod waterfall;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 pub use wavesmith_ir::Block;
-use wavesmith_ir::{Convention, named_enum};
+use wavesmith_ir::text::{ParseError, Parsed};
+use wavesmith_ir::{Convention, index, named_enum};
 use wavesmith_isa::{Reg, Target};
 
 pub use frame::{DescriptorSource, Frame, SpillArea};
@@ -33,6 +36,22 @@ pub use legal::constant_bits;
 pub use phase::Phase;
 pub use verify::verify;
 pub use verify_program::verify_program;
+
+/// Reads the text form, and verifies the result.
+pub fn parse(source: &str, target: Target) -> Parsed<text::Code> {
+    let code = text::parse(source, target)?;
+    let checked = match &code {
+        text::Code::Ssa(func) => verify(func),
+        text::Code::Physical(program) => verify_program(program, target),
+    };
+    checked.map(|()| code).map_err(|error| ParseError { offset: 0, message: error.to_string() })
+}
+
+#[cfg(test)]
+pub fn parse_function(source: &str, target: Target) -> Parsed<Function> {
+    let text::Code::Ssa(func) = parse(source, target)? else { panic!("it is allocated") };
+    Ok(func)
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -179,6 +198,11 @@ impl Function {
         self.phase >= Phase::Masks
     }
 
+    /// The instructions of all blocks, in layout order.
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.values().flat_map(|data| &data.insts)
+    }
+
     pub fn new_value(&mut self, class: Class) -> Value {
         self.classes.push(class)
     }
@@ -219,6 +243,28 @@ impl Function {
         &MASKS[usize::from(set)][..self.target.wave_size().mask_dwords().into()]
     }
 
+    /// Removes each instruction that `is_copy` accepts, and makes the users of its results read its sources.
+    pub(crate) fn forward_copies(&mut self, mut is_copy: impl FnMut(&mut Function, &mut Inst) -> bool) {
+        let mut sources = SecondaryMap::<Value, PackedOption<Value>>::new();
+        for block in self.blocks.keys() {
+            let mut insts = std::mem::take(&mut self[block].insts);
+            insts.retain_mut(|inst| {
+                if !is_copy(self, inst) {
+                    return true;
+                }
+                // A definition comes before its uses in layout order, so the source is resolved already.
+                for (result, source) in self.defined_values(inst).zip(self.used_values(inst)) {
+                    sources[result] = sources[source].expand().unwrap_or(source).into();
+                }
+                false
+            });
+            self[block].insts = insts;
+        }
+        if !sources.is_empty() {
+            self.rename_uses(|value| sources[value].expand().unwrap_or(value));
+        }
+    }
+
     /// Rewrites every use of a value, on edges and in tests too.
     pub fn rename_uses(&mut self, mut rename: impl FnMut(Value) -> Value) {
         for block in self.blocks.values_mut() {
@@ -239,16 +285,4 @@ impl Function {
     }
 }
 
-impl std::ops::Index<Block> for Function {
-    type Output = BlockData;
-
-    fn index(&self, block: Block) -> &BlockData {
-        &self.blocks[block]
-    }
-}
-
-impl std::ops::IndexMut<Block> for Function {
-    fn index_mut(&mut self, block: Block) -> &mut BlockData {
-        &mut self.blocks[block]
-    }
-}
+index!(Function[Block] -> BlockData: |func, block| func.blocks[block]);

@@ -6,8 +6,7 @@
 use cranelift_entity::EntityRef;
 use wavesmith_isa::Reg;
 
-use crate::Result;
-use crate::mir::{Arg, Block, BlockData, Function, Inst, Links, Test, Value};
+use crate::mir::{Arg, Block, BlockData, Function, Links, Test, Value};
 
 /// A sweep follows a value round a loop once. After this many, all parameters of loops count as needed.
 const PRECISE_SWEEPS: usize = 8;
@@ -23,7 +22,7 @@ struct Marker<'a> {
     carried: Vec<(Value, Value)>,
 }
 
-pub(crate) fn run(func: &mut Function) -> Result<()> {
+pub(crate) fn run(func: &mut Function) {
     let mut marker = Marker {
         func,
         live_insts: vec![false; func.blocks.values().map(|data| data.insts.len()).sum()],
@@ -45,7 +44,6 @@ pub(crate) fn run(func: &mut Function) -> Result<()> {
     }
     let Marker { live_insts, live_values, .. } = marker;
     remove(func, &live_insts, &live_values);
-    Ok(())
 }
 
 impl Marker<'_> {
@@ -84,7 +82,7 @@ impl Marker<'_> {
                 continue;
             }
             needs_scc |= inst.reads_scc();
-            needs_m0 |= reads_m0_implicitly(func, inst);
+            needs_m0 |= inst.opcode().is_some_and(|opcode| func.target.reads_m0(opcode));
             for &source in func.sources(inst) {
                 match source {
                     Arg::Value(value) => self.live_values[value.index()] = true,
@@ -95,33 +93,19 @@ impl Marker<'_> {
     }
 }
 
-fn reads_m0_implicitly(func: &Function, inst: &Inst) -> bool {
-    inst.opcode().is_some_and(|opcode| func.target.reads_m0(opcode))
-}
-
 fn remove(func: &mut Function, live_insts: &[bool], live_values: &[bool]) {
     let mut is_live = live_insts.iter();
-    for block in func.blocks.keys() {
-        func[block].insts.retain(|_| is_live.next() == Some(&true));
-        let [lane, wave] = GRAPHS.map(|graph| {
-            let links = graph(&func[block]);
-            let params = &graph(&func[*links.successors.first()?]).params;
-            let kept = links.args.iter().zip(params).filter(|(_, param)| live_values[param.index()]);
-            params
-                .iter()
-                .any(|param| !live_values[param.index()])
-                .then(|| kept.map(|(&arg, _)| arg).collect())
-        });
-        let data = &mut func[block];
-        for (links, args) in [(&mut data.lane, lane), (&mut data.wave, wave)] {
-            if let Some(args) = args {
-                links.args = args;
-            }
+    func.blocks.values_mut().for_each(|data| data.insts.retain(|_| is_live.next() == Some(&true)));
+    let graphs: [fn(&mut BlockData) -> &mut Links; 2] = [|data| &mut data.lane, |data| &mut data.wave];
+    for links in graphs {
+        for block in func.blocks.keys() {
+            let Some(&next) = links(&mut func[block]).successors.first() else { continue };
+            let mut args = std::mem::take(&mut links(&mut func[block]).args);
+            let mut params = links(&mut func[next]).params.iter();
+            args.retain(|_| params.next().is_some_and(|param| live_values[param.index()]));
+            links(&mut func[block]).args = args;
         }
-    }
-    for data in func.blocks.values_mut() {
-        data.lane.params.retain(|param| live_values[param.index()]);
-        data.wave.params.retain(|param| live_values[param.index()]);
+        func.blocks.values_mut().for_each(|data| links(data).params.retain(|it| live_values[it.index()]));
     }
     func.inputs.retain(|(value, _)| live_values[value.index()]);
 }

@@ -1,11 +1,10 @@
 //! The banks of registers, and the record of who got which.
 
-use std::ops::{Index, IndexMut};
-
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
+use wavesmith_ir::index;
 
-use crate::mir::{Arg, Class, Function, SpillArea, Value};
+use crate::mir::{Arg, BlockData, Class, Function, Links, SpillArea, Value};
 
 /// Registers that are allocated together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -29,6 +28,15 @@ impl Bank {
         matches!(self, Bank::Vector | Bank::WholeWave)
     }
 
+    /// The place of a block in the graph that the bank is live along.
+    pub fn links(self, data: &BlockData) -> &Links {
+        if self == Bank::Vector { &data.lane } else { &data.wave }
+    }
+
+    pub fn links_mut(self, data: &mut BlockData) -> &mut Links {
+        if self == Bank::Vector { &mut data.lane } else { &mut data.wave }
+    }
+
     /// One of its spill slots, as an operand.
     pub fn slot(self, index: u32) -> Arg {
         match self {
@@ -37,16 +45,11 @@ impl Bank {
             Bank::Scalar | Bank::Vcc | Bank::Null => Arg::Slot(SpillArea::Scalar, index),
         }
     }
-
-    /// The class of a value that is made for it.
-    pub fn class(self) -> Class {
-        if self.holds_vgprs() { Class::Vgpr } else { Class::Sgpr }
-    }
 }
 
 /// Something for each bank that allocation fills.
 #[derive(Clone, Copy, Default)]
-pub(super) struct PerBank<T>([T; 3]);
+pub(super) struct PerBank<T>(pub [T; 3]);
 
 impl<T> PerBank<T> {
     pub fn new(scalar: T, vector: T, whole_wave: T) -> Self {
@@ -54,19 +57,7 @@ impl<T> PerBank<T> {
     }
 }
 
-impl<T> Index<Bank> for PerBank<T> {
-    type Output = T;
-
-    fn index(&self, bank: Bank) -> &T {
-        &self.0[bank as usize]
-    }
-}
-
-impl<T> IndexMut<Bank> for PerBank<T> {
-    fn index_mut(&mut self, bank: Bank) -> &mut T {
-        &mut self.0[bank as usize]
-    }
-}
+index!(PerBank<T>[Bank] -> T: |all, bank| all.0[bank as usize]);
 
 /// A register, counted from the start of its bank.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -107,7 +98,7 @@ impl Assignment {
 
     pub fn new_value(&mut self, func: &mut Function, place: Place) -> Value {
         self.values.push(place);
-        func.new_value(place.bank.class())
+        func.new_value(if place.bank.holds_vgprs() { Class::Vgpr } else { Class::Sgpr })
     }
 
     /// A value of `bank` that will hold what `original` does.
@@ -128,16 +119,4 @@ impl Assignment {
     }
 }
 
-impl Index<Value> for Assignment {
-    type Output = Place;
-
-    fn index(&self, value: Value) -> &Place {
-        &self.values[value.index()]
-    }
-}
-
-impl IndexMut<Value> for Assignment {
-    fn index_mut(&mut self, value: Value) -> &mut Place {
-        &mut self.values[value.index()]
-    }
-}
+index!(Assignment[Value] -> Place: |assignment, value| assignment.values[value.index()]);

@@ -4,13 +4,14 @@
 //! needed.
 
 use cranelift_entity::EntityRef;
+use wavesmith_ir::reset;
 use wavesmith_isa::OpcodeFlags;
 
 use super::bank::{Assignment, Bank};
-use super::graph::{self, Graph, Node};
 use super::operands;
-use super::ranges::Range;
+use crate::analysis::graph::{Graph, Node};
 use crate::analysis::live_spans::LiveSpans;
+use crate::analysis::ranges::Range;
 use crate::mir::{Arg, Function, Inst, InstFlags, Value};
 
 /// A read by an instruction, or by something outside the bank at the end of a block.
@@ -85,6 +86,10 @@ pub(super) struct Life {
 }
 
 impl Life {
+    fn new(node: Node, point: u32) -> Life {
+        Life { node, home: Range::point(point), remote: NONE, first_range: 0, end_range: 0 }
+    }
+
     /// Whether it is live in one node only.
     pub fn is_local(&self) -> bool {
         self.remote == NONE
@@ -194,14 +199,7 @@ impl Liveness {
         self.ranges.clear();
         self.remote_uses.clear();
         self.spans.start(graph);
-        let undefined = Life {
-            node: Node::invalid(),
-            home: Range::default(),
-            remote: NONE,
-            first_range: 0,
-            end_range: 0,
-        };
-        self.lives.resize(self.lives.len().max(func.classes.len()), undefined);
+        self.lives.resize(self.lives.len().max(func.classes.len()), Life::new(Node::invalid(), 0));
     }
 
     fn walk(&mut self, graph: &Graph, value: Value) {
@@ -232,8 +230,7 @@ impl Liveness {
 
     fn measure_pressure(&mut self, graph: &Graph) {
         let mut steps = std::mem::take(&mut self.pressure_steps);
-        steps.clear();
-        steps.resize(graph.points() as usize + 1, 0);
+        reset(&mut steps, graph.points() as usize + 1, 0);
         for range in self.values.iter().flat_map(|&value| self.ranges(value)) {
             steps[range.start as usize] += 1;
             steps[range.end as usize] -= 1;
@@ -269,7 +266,7 @@ impl Scan<'_> {
         if node.index() == 0 {
             func.inputs.iter().for_each(|&(input, _)| self.define(input.into(), span.start));
         }
-        let links = graph::links(data, self.bank);
+        let links = self.bank.links(data);
         links.params.iter().for_each(|&param| self.define(param.into(), span.start));
         for (inst, point) in data.insts.iter().zip((span.start + 1..).step_by(2)) {
             self.inst(inst, point);
@@ -277,7 +274,7 @@ impl Scan<'_> {
 
         let has_phis = self.bank != Bank::WholeWave && links.successors.len() == 1;
         if has_phis {
-            let params = &graph::links(&func[links.successors[0]], self.bank).params;
+            let params = &self.bank.links(&func[links.successors[0]]).params;
             for (&arg, &param) in links.args.iter().zip(params) {
                 let arg = self.own(arg);
                 arg.into_iter().for_each(|arg| self.extend(arg, span.end));
@@ -350,8 +347,7 @@ impl Scan<'_> {
     fn define(&mut self, def: Arg, point: u32) {
         let Some(value) = self.own(def) else { return };
         self.out.values.push(value);
-        self.out.lives[value.index()] =
-            Life { node: self.node, home: Range::point(point), remote: NONE, first_range: 0, end_range: 0 };
+        self.out.lives[value.index()] = Life::new(self.node, point);
     }
 
     fn read(&mut self, arg: Arg, end: u32) {

@@ -1,13 +1,21 @@
 //! What instructions ask of the registers of their operands.
 
-use wavesmith_isa::{Access, Feature, Format, ImageOp, Opcode};
+use smallvec::SmallVec;
+use wavesmith_isa::{Access, Feature, Format, ImageOp, Nsa, Opcode, Operand};
 
-use crate::mir::{Arg, Function, Inst, InstFlags, Value};
+use crate::mir::{Function, Inst, InstFlags, Value};
 
 /// The source of an image instruction that holds its addresses.
 pub(super) const IMAGE_ADDRESSES: usize = 3;
 const IMAGE_DATA: usize = 2;
 const BUFFER_DATA: usize = 3;
+
+/// The registers of one instruction. Loose image addresses come before the rest of their source.
+pub(super) struct Operands {
+    pub defs: [Operand; Inst::MAX_DEFS],
+    pub sources: [Operand; Inst::MAX_SOURCES],
+    pub loose: SmallVec<[u8; Nsa::CAPACITY]>,
+}
 
 /// The source that must start at the same register as def 0.
 pub(super) fn tied_source(func: &Function, inst: &Inst) -> Option<usize> {
@@ -56,14 +64,6 @@ pub(super) fn accumulator(func: &Function, inst: &Inst) -> Option<Value> {
     };
     let is_plain = inst.modifiers.neg | inst.modifiers.abs | inst.modifiers.op_sel == 0;
     func.source(inst, 2)[0].value().filter(|_| is_plain && func.target.has(short))
-}
-
-/// The constant that `inst` gives dword `index` of its result, if that is all it does.
-pub(super) fn constant_result(func: &Function, inst: &Inst, index: usize) -> Option<u32> {
-    match func.sources(inst).get(index) {
-        Some(&Arg::Const(bits)) if is_move(inst) => Some(bits),
-        _ => None,
-    }
 }
 
 pub(super) fn is_move(inst: &Inst) -> bool {

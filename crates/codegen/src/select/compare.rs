@@ -10,10 +10,8 @@ use wavesmith_isa::{Compare, CompareForm, Modifiers, NumberType, Predicate};
 use super::emit::Dwords;
 use super::{Selector, opcodes};
 use crate::dag::Node;
+use crate::mir::mask_op::{AND, AND_NOT, MOV, OR, OR_NOT};
 use crate::mir::{Arg, Class, Value};
-
-pub(super) const MASK_AND: [Opcode; 2] = [SAndB32, SAndB64];
-pub(super) const MASK_MOV: [Opcode; 2] = [SMovB32, SMovB64];
 
 fn integer_compare(cond: IntCond, ty: Type) -> (Predicate, NumberType) {
     use NumberType::*;
@@ -65,29 +63,27 @@ impl Selector<'_> {
 
     pub(super) fn boolean(&mut self, node: Node, op: Op) -> Dwords {
         let (dag, args) = (self.dag, self.dag.args(node));
-        if let Some(value) = self.inverted(node) {
+        if let Some(value) = self.dag.complement_of(node) {
             let inverse = self.is_foldable(value).then(|| self.compare(value, true)).flatten();
             return inverse.unwrap_or_else(|| self.compute_mask([SNotB32, SNotB64], &[&self.place(value)]));
         }
         let [plain, with_inverse] = match op {
-            Op::And => [MASK_AND, [SAndNot1B32, SAndNot1B64]],
-            Op::Or => [[SOrB32, SOrB64], [SOrNot1B32, SOrNot1B64]],
+            Op::And => [AND, AND_NOT],
+            Op::Or => [OR, OR_NOT],
             Op::Xor => [[SXorB32, SXorB64], [SXnorB32, SXnorB64]],
             Op::InverseBallot => {
                 let mask = self.arg(node, 0).map(|dword| self.first_lane(dword));
-                return self.compute_mask(MASK_MOV, &[&mask]);
+                return self.compute_mask(MOV, &[&mask]);
             }
             Op::FClass if let Some(opcode) = opcodes::vector(op, dag.ty(args[0]), Type::Bool) => {
                 return self.alu(opcode, args);
             }
             _ => {
                 let constant = Dwords::of(self.func.constant_mask(op == Op::FCmp(FloatCond::True)));
-                return self
-                    .compare(node, false)
-                    .unwrap_or_else(|| self.compute_mask(MASK_MOV, &[&constant]));
+                return self.compare(node, false).unwrap_or_else(|| self.compute_mask(MOV, &[&constant]));
             }
         };
-        let (opcodes, a, b) = match (self.inverted(args[0]), self.inverted(args[1])) {
+        let (opcodes, a, b) = match (self.dag.complement_of(args[0]), self.dag.complement_of(args[1])) {
             (_, Some(b)) => (with_inverse, args[0], b),
             (Some(a), None) => (with_inverse, args[1], a),
             (None, None) => (plain, args[0], args[1]),
@@ -103,7 +99,8 @@ impl Selector<'_> {
 
     /// Puts a uniform condition in SCC, and says whether it is inverted there.
     pub(super) fn set_scc(&mut self, condition: Node) -> bool {
-        let (condition, flips) = self.inverted(condition).map_or((condition, false), |inner| (inner, true));
+        let (condition, flips) =
+            self.dag.complement_of(condition).map_or((condition, false), |inner| (inner, true));
         // Most scalar instructions leave "not zero" in SCC, which makes that test free.
         let tests_zero =
             self.dag.matching_imm(condition, Op::ICmp(IntCond::Eq)).is_some_and(|(_, it)| it == 0);
@@ -111,7 +108,7 @@ impl Selector<'_> {
         if self.scc != Some(condition) {
             match opcode {
                 Some(opcode) => self.alu(opcode, self.dag.args(condition)),
-                None => self.compute_mask(MASK_AND, &[&self.place(condition), self.func.exec()]),
+                None => self.compute_mask(AND, &[&self.place(condition), self.func.exec()]),
             };
             self.scc = Some(condition);
         }
@@ -120,7 +117,7 @@ impl Selector<'_> {
 
     pub(super) fn select(&mut self, node: Node) -> Dwords {
         let (dag, args) = (self.dag, self.dag.args(node));
-        let (condition, if_true, if_false) = match self.inverted(args[0]) {
+        let (condition, if_true, if_false) = match self.dag.complement_of(args[0]) {
             Some(inner) => (inner, args[2], args[1]),
             None => (args[0], args[1], args[2]),
         };

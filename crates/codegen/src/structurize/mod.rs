@@ -31,7 +31,7 @@ pub(crate) use divergence::Variance;
 #[derive(Clone, Debug)]
 pub struct Placed {
     pub successors: SmallVec<[Block; 2]>,
-    /// Its branch is divergent.
+    /// Lanes may part ways at its branch, even if the condition later proves uniform.
     pub splits_lanes: bool,
     pub plan: Plan,
     pub loop_depth: u32,
@@ -87,5 +87,5 @@ pub(crate) fn structurize(func: &mut Function) -> Structure {
     let mut divergence = divergence::Divergence::new(func, &order);
     let (blocks, divergent_loops) = plan::plan(func, &order, &loops, &escapes, &mut divergence);
     escapes::drop_needless(func, &escapes, &loops, &divergent_loops);
-    Structure { order: order.blocks, blocks, divergent: divergence.into_bits() }
+    Structure { order: order.blocks, blocks, divergent: divergence.divergent }
 }

@@ -14,9 +14,11 @@ use cranelift_entity::EntityRef;
 use wavesmith_ir::algebra::{self, Expr, ValueGraph, multiples_of_power};
 use wavesmith_ir::analysis::Dominators;
 use wavesmith_ir::op::{Effect, Spaces, SystemValue};
-use wavesmith_ir::{Attributes, Block, Flags, Function, Inst, Module, Op, SourceLoc, Type, Value, ValueDef};
+use wavesmith_ir::{
+    Attributes, Block, Flags, Function, Inst, Module, Op, SourceLoc, Type, Value, ValueDef, reset,
+};
 
-use crate::graph::{Change, Graph, reset};
+use crate::graph::{Change, Graph};
 use memory::Versions;
 use numbering::Table;
 
@@ -31,7 +33,8 @@ pub struct Simplifier {
     exits: Vec<Option<Versions>>,
     /// The instructions of the current block so far.
     output: Vec<Inst>,
-    settled_loop_params: bool,
+    /// Whether the last run learnt something about a loop after it had walked it.
+    pub settled_loop_params: bool,
 }
 
 impl Simplifier {
@@ -56,11 +59,6 @@ impl Simplifier {
         };
         walk.run();
         walk.change
-    }
-
-    /// Whether the last run learnt something about a loop after it had walked it.
-    pub fn settled_loop_params(&self) -> bool {
-        self.settled_loop_params
     }
 }
 

@@ -21,9 +21,7 @@ pub struct ValuTransUse {
 }
 
 impl Rule for ValuTransUse {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::TransUseHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::TransUseHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -145,14 +143,11 @@ impl Rule for ValuMaskWrite {
         self.masks &= !rewritten;
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.masks |= other.masks;
-        self.rewritten.merge(&other.rewritten);
-    }
+    merge_by_union!(masks, rewritten);
 }
 
 /// Writes of SGPRs that must be waited for before an ALU instruction reads them.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct PendingWrites {
     pub by_salu: Scalars,
     pub by_valu: Scalars,
@@ -195,8 +190,10 @@ impl PendingWrites {
             self.by_salu |= written;
         }
     }
+}
 
-    pub fn merge(&mut self, other: &Self) {
+impl std::ops::BitOrAssign for PendingWrites {
+    fn bitor_assign(&mut self, other: Self) {
         self.by_salu |= other.by_salu;
         self.by_valu |= other.by_valu;
     }
@@ -208,9 +205,7 @@ impl PendingWrites {
 pub struct LdsDirectValu(Vgprs);
 
 impl Rule for LdsDirectValu {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::LdsDirectValuHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::LdsDirectValuHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -231,9 +226,7 @@ impl Rule for LdsDirectValu {
         }
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }
 
 /// Trigger: a parameter load overwrites a VGPR that vector memory or LDS may still be using.
@@ -242,9 +235,7 @@ impl Rule for LdsDirectValu {
 pub struct LdsDirectVmem(Vgprs);
 
 impl Rule for LdsDirectVmem {
-    fn applies(target: Target) -> bool {
-        target.has_feature(Feature::LdsDirectVmemHazard)
-    }
+    const ERRATUM: Option<Feature> = Some(Feature::LdsDirectVmemHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
@@ -269,9 +260,7 @@ impl Rule for LdsDirectVmem {
         }
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+    merge_by_union!(0);
 }
 
 /// Trigger: on gfx11.5, waves that export can starve one another.

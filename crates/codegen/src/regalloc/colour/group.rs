@@ -10,14 +10,16 @@ use std::cmp::Reverse;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use smallvec::SmallVec;
+use wavesmith_ir::reset;
 use wavesmith_isa::Reg;
 
-use super::context::{Colouring, Context};
+use super::context::Context;
+use crate::analysis::graph::Graph;
+use crate::analysis::ranges::{Range, RangeSet};
 use crate::mir::{Arg, Function, Value};
+use crate::regalloc::Usage;
 use crate::regalloc::bank::{Assignment, Bank, Place};
-use crate::regalloc::graph::Graph;
 use crate::regalloc::liveness::{Dwords, Liveness, TupleRead};
-use crate::regalloc::ranges::{Range, RangeSet};
 
 /// Merging never makes a group wider than this, unless one of the two already is: wide groups are hard to place.
 const MAX_MERGED_WIDTH: usize = 8;
@@ -119,10 +121,8 @@ impl Groups {
         let Context { func, bank, graph, liveness, reserved, .. } = *cx;
         self.groups.clear();
         self.columns.clear();
-        self.column_of.clear();
-        self.column_of.resize(func.classes.len(), None.into());
-        self.read_columns.clear();
-        self.read_columns.resize(liveness.tuple_reads.len(), Column(0));
+        reset(&mut self.column_of, func.classes.len(), None.into());
+        reset(&mut self.read_columns, liveness.tuple_reads.len(), Column(0));
         let takes_all = scope == Scope::All;
         let mut builder = Builder { out: self, func, bank, liveness, assignment, takes_all };
         let pinned = builder.pin_inputs(graph, reserved);
@@ -164,7 +164,7 @@ impl Groups {
     }
 
     /// Records the registers of the placed groups, which take the first `registers`.
-    pub fn assign(&mut self, cx: &Context, registers: u32, assignment: &mut Assignment) -> Colouring {
+    pub fn assign(&mut self, cx: &Context, registers: u32, assignment: &mut Assignment) -> Usage {
         let Context { func, bank, liveness, .. } = *cx;
         let mut regalloc2_values = 0;
         for &value in &liveness.values {
@@ -191,12 +191,8 @@ impl Groups {
                 }
             }
         }
-        Colouring {
-            registers: registers.max(cx.launched),
-            has_copies,
-            values: liveness.values.len() as u32,
-            regalloc2_values,
-        }
+        let (registers, values) = (registers.max(cx.launched), liveness.values.len() as u32);
+        Usage { registers, has_copies, values, regalloc2_values, ..Usage::default() }
     }
 
     /// The group of `column`, and its register if that group is placed.

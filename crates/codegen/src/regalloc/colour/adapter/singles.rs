@@ -7,16 +7,17 @@
 
 use cranelift_entity::EntityRef;
 use regalloc2::{Operand, OperandConstraint, OperandKind, OperandPos, PReg, VReg};
+use wavesmith_ir::reset;
 
 use super::chains::Chains;
 use super::ion::{CLASS, Code, Ion, Kind};
 use crate::Result;
+use crate::analysis::graph::Node;
 use crate::mir::Value;
 use crate::regalloc::bank::Assignment;
 use crate::regalloc::colour::context::Context;
 use crate::regalloc::colour::first_fit::Leftover;
 use crate::regalloc::colour::group::Groups;
-use crate::regalloc::graph::{self, Node};
 use crate::regalloc::liveness::{Phi, Use};
 
 /// The class's last register is named as the scratch for edge moves, so that Ion does not go looking for one.
@@ -105,8 +106,7 @@ impl Singles {
     ) {
         let liveness = cx.liveness;
         code.clear();
-        self.roles.clear();
-        self.roles.resize(cx.func.classes.len(), Role::Absent);
+        reset(&mut self.roles, cx.func.classes.len(), Role::Absent);
         self.operand_of.resize(cx.func.classes.len(), 0);
         self.chains.find(cx, self.pending.iter().map(|it| it.value));
         // Ion coalesces along edges in the order of the arguments' numbers. Back edges matter most.
@@ -121,8 +121,7 @@ impl Singles {
         self.starts.extend(heads.map(|it| liveness.life(it.value).home.start));
         self.starts.dedup();
 
-        self.clobbers.clear();
-        self.clobbers.resize(cx.graph.points() as usize, 0);
+        reset(&mut self.clobbers, cx.graph.points() as usize, 0);
         for &value in liveness.values.iter().filter(|&&value| !groups.is_single(value)) {
             let number = assignment[value].number;
             if !window.contains(&number) {
@@ -153,8 +152,7 @@ impl Singles {
     /// Returns the most pending values that are live at once.
     fn count_pending(&mut self, cx: &Context) -> u32 {
         let counts = &mut self.pending_before;
-        counts.clear();
-        counts.resize(cx.graph.points() as usize + 1, 0);
+        reset(counts, cx.graph.points() as usize + 1, 0);
         for range in self.pending.iter().flat_map(|pending| cx.liveness.ranges(pending.value)) {
             counts[range.start as usize] += 1;
             counts[range.end as usize] -= 1;
@@ -184,7 +182,7 @@ impl Singles {
         let (mut values, mut uses, mut phis) = (&liveness.values[..], &liveness.uses[..], &liveness.phis[..]);
         for node in cx.graph.nodes() {
             let span = cx.graph.span(node);
-            let has_params = !graph::links(&cx.func[cx.graph.block(node)], cx.bank).params.is_empty();
+            let has_params = !cx.bank.links(&cx.func[cx.graph.block(node)]).params.is_empty();
             code.start_block();
             for write in (span.start..span.end).step_by(2) {
                 if write > span.start {
