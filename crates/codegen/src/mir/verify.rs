@@ -122,6 +122,7 @@ impl Verifier<'_> {
     fn check_edges(&self, graph: &Graph, block: Block) -> Check {
         let links = (graph.links)(&self.func[block]);
         let params = |block| &(graph.links)(&self.func[block]).params;
+        require(!links.successors.contains(&Function::ENTRY), "an edge leads to the entry block")?;
         match links.successors[..] {
             [] => Ok(()),
             [only] => {

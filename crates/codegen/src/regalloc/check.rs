@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use wavesmith_isa::{Operand, Reg};
 
 use super::bank::{Assignment, Bank};
-use super::frame::Layout;
+use super::frame::RegisterLayout;
 use super::operands::{self, Operands};
 use crate::mir::{Arg, Block, Function, Inst, InstFlags, SpillArea, Value, text};
 use crate::{Error, Result};
@@ -22,7 +22,7 @@ pub(super) enum Location {
 }
 
 impl Location {
-    pub fn register(layout: &Layout, reg: Reg) -> Location {
+    pub fn register(layout: &RegisterLayout, reg: Reg) -> Location {
         Location::Register(layout.bank_of(reg), reg)
     }
 
@@ -68,7 +68,7 @@ impl Trace {
         func: &Function,
         inst: &Inst,
         operands: &Operands,
-        layout: &Layout,
+        layout: &RegisterLayout,
     ) -> Result<()> {
         check_constraints(func, inst, operands, layout).map_err(|message| {
             Error::internal(format!("wrong allocation: `{}` {message}", text::print_inst(func, inst)))
@@ -113,7 +113,7 @@ fn source_regs(operands: &Operands, index: usize) -> impl Iterator<Item = Reg> {
     loose.iter().map(|&number| Reg::vgpr(number)).chain(regs(operands.sources[index]))
 }
 
-fn check_constraints(func: &Function, inst: &Inst, operands: &Operands, layout: &Layout) -> Check {
+fn check_constraints(func: &Function, inst: &Inst, operands: &Operands, layout: &RegisterLayout) -> Check {
     let require = |holds: bool, message: &str| if holds { Ok(()) } else { Err(message.to_owned()) };
     for range in operands.defs.iter().chain(&operands.sources).filter_map(|operand| operand.regs()) {
         let alignment = func.target.sgpr_alignment(range.len);

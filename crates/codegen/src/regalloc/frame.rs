@@ -14,7 +14,7 @@ use crate::{Limit, Result};
 /// With fewer SGPRs than this, the widest tuples may need all that are free to be consecutive.
 const SMALL_FILE: u32 = 64;
 
-pub(super) struct Layout {
+pub(super) struct RegisterLayout {
     pub usage: PerBank<Usage>,
     target: Target,
     /// Without its slots, which `usage` has.
@@ -26,11 +26,11 @@ pub(super) struct Layout {
     reserved_sgprs: SmallVec<[u16; 8]>,
 }
 
-impl Layout {
-    pub fn new(func: &Function) -> Layout {
+impl RegisterLayout {
+    pub fn new(func: &Function) -> RegisterLayout {
         let set_up = [func.frame.wave_offset, func.frame.flat_init.map(|pair| pair.offset(1))];
         let launch_sgprs = set_up.into_iter().flatten().map(|reg| reg.index() as u32 + 1);
-        Layout {
+        RegisterLayout {
             usage: PerBank::default(),
             target: func.target,
             frame: func.frame,

@@ -9,7 +9,7 @@ use wavesmith_isa::{self as isa, Nsa, Opcode, Operand, Reg};
 use super::bank::{Assignment, Bank};
 use super::check::{Effect, Location, Trace};
 use super::copies::{ParallelCopy, Step};
-use super::frame::Layout;
+use super::frame::RegisterLayout;
 use super::operands::{self, Operands};
 use crate::mir::program::{Builder, Exit, LatePseudo, Program};
 use crate::mir::{self, Arg, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
@@ -18,7 +18,7 @@ use crate::{Error, Result};
 pub(super) fn run(
     func: &Function,
     assignment: &Assignment,
-    layout: Layout,
+    layout: RegisterLayout,
     trace: Option<&mut Trace>,
 ) -> Result<(Program, Resources)> {
     let mut lowering = Lowering {
@@ -38,7 +38,7 @@ pub(super) fn run(
 struct Lowering<'a> {
     func: &'a Function,
     assignment: &'a Assignment,
-    layout: Layout,
+    layout: RegisterLayout,
     trace: Option<&'a mut Trace>,
     resources: Resources,
     out: Builder,
@@ -113,7 +113,7 @@ impl Lowering<'_> {
         self.layout.reg(self.assignment[value])
     }
 
-    fn record(&mut self, effect: impl FnOnce(&Layout) -> Effect) {
+    fn record(&mut self, effect: impl FnOnce(&RegisterLayout) -> Effect) {
         if let Some(trace) = &mut self.trace {
             trace.push(effect(&self.layout));
         }

@@ -33,7 +33,7 @@ use crate::mir::program::Program;
 use crate::{Limit, Result};
 use bank::{Assignment, Bank, PerBank};
 use colour::{Colourer, Context};
-use frame::Layout;
+use frame::RegisterLayout;
 use liveness::Liveness;
 use prepare::Preparer;
 use spill::Spills;
@@ -114,8 +114,13 @@ impl Allocator {
     }
 
     /// Allocates all banks. If they do not fit, tightens `bounds` instead.
-    fn attempt(&mut self, func: &mut Function, bounds: &mut Bounds, verify: bool) -> Result<Option<Layout>> {
-        let mut layout = Layout::new(func);
+    fn attempt(
+        &mut self,
+        func: &mut Function,
+        bounds: &mut Bounds,
+        verify: bool,
+    ) -> Result<Option<RegisterLayout>> {
+        let mut layout = RegisterLayout::new(func);
         // VGPRs come first, since spilling them takes SGPRs.
         layout.usage[Bank::Vector] = self.allocate(func, Bank::Vector, bounds, &layout, verify)?;
         if self.preparer.has_whole_wave || !func.whole_wave.is_empty() {
@@ -147,7 +152,7 @@ impl Allocator {
         func: &mut Function,
         bank: Bank,
         bounds: &Bounds,
-        layout: &Layout,
+        layout: &RegisterLayout,
         verify: bool,
     ) -> Result<Usage> {
         let Allocator { graph, liveness, colourer, assignment, .. } = self;
@@ -173,7 +178,7 @@ impl Allocator {
 }
 
 /// If the VGPRs of all banks are too many, tightens `bounds`.
-fn vgprs_fit(func: &Function, layout: &Layout, bounds: &mut Bounds) -> Result<bool> {
+fn vgprs_fit(func: &Function, layout: &RegisterLayout, bounds: &mut Bounds) -> Result<bool> {
     let excess = layout.vgprs().saturating_sub(func.max_vgprs);
     if excess == 0 {
         return Ok(true);

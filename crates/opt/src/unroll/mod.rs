@@ -55,7 +55,7 @@ struct Summary {
     has_unrolled_part: bool,
 }
 
-struct Planner<'a> {
+struct UnrollPlanner<'a> {
     func: &'a Function,
     graph: &'a Graph,
     loops: &'a Loops,
@@ -70,7 +70,7 @@ pub fn run(func: &mut Function, graph: &Graph) -> Change {
     if !graph.has_cycle() || !graph.dominators().is_reducible(&graph.cfg) {
         return Change::None;
     }
-    let plans = Planner::new(func, graph, &graph.loops(func)).plan_all();
+    let plans = UnrollPlanner::new(func, graph, &graph.loops(func)).plan_all();
     if plans.is_empty() {
         return Change::None;
     }
@@ -92,12 +92,12 @@ fn indexes_array(func: &Function, inst: Inst) -> bool {
     false
 }
 
-impl<'a> Planner<'a> {
-    fn new(func: &'a Function, graph: &'a Graph, loops: &'a Loops) -> Planner<'a> {
+impl<'a> UnrollPlanner<'a> {
+    fn new(func: &'a Function, graph: &'a Graph, loops: &'a Loops) -> UnrollPlanner<'a> {
         let members: Vec<_> =
             graph.order().iter().filter_map(|&block| Some((loops.innermost(block)?, block))).collect();
         let children: Vec<_> = loops.loops.iter().filter_map(|(id, data)| Some((data.parent?, id))).collect();
-        Planner {
+        UnrollPlanner {
             func,
             graph,
             loops,
