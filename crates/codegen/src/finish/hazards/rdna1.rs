@@ -2,7 +2,7 @@
 
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{EXEC, SCC, Scalars};
-use wavesmith_isa::{Counter, Dependency, Feature, Format, Inst, Opcode, OpcodeFlags, Operand, Wait};
+use wavesmith_isa::{Counter, Dependency, Feature, Format, Inst, Opcode, OpcodeFlags, Operand, Target, Wait};
 
 fn waits_for_zero(issued: &Issue, counter: Counter) -> bool {
     issued.format.is_salu()
