@@ -56,6 +56,11 @@ impl Error {
     }
 }
 
+#[inline]
+pub(crate) fn within<T: Ord + std::fmt::Display>(amount: T, limit: T, at: u32, what: &str) -> Result<()> {
+    if amount <= limit { Ok(()) } else { Err(Error::limit(at, what, limit)) }
+}
+
 /// Something that was read, but perhaps not as its author meant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {

@@ -57,9 +57,7 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 
 /// Reads the bytes of a `.ll` file. All offsets count in the text that `String::from_utf8_lossy` makes of them.
 pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
-    if bytes.len() > limits::MAX_INPUT_BYTES {
-        return Err(Error::limit(0, "the size of the input in bytes", limits::MAX_INPUT_BYTES));
-    }
+    error::within(bytes.len(), limits::MAX_INPUT_BYTES, 0, "the size of the input in bytes")?;
     if is_bitcode(bytes) {
         let advice =
             "this is LLVM bitcode: turn it into text with `llvm-dis`, or run clang with `-S -emit-llvm`";
@@ -70,7 +68,7 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
     let mut context = Context::new(&outline, options.source_lines);
     context.read_settings()?;
     context.request_entry_points(options.entry)?;
-    while let Some((id, header)) = context.next_function() {
+    while let Some((id, header)) = context.pending_functions.pop_front() {
         context.output.module.functions[id] = body::translate(&mut context, &header)?;
     }
     context.finish()

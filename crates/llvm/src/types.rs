@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use wavesmith_ir::op::Space;
 use wavesmith_ir::{Type, limits};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, within};
 
 /// The widest integer that is read.
 pub const MAX_INTEGER_BITS: u32 = 1024;
@@ -94,6 +94,9 @@ impl Scalar {
         self.bits().div_ceil(self.part_bits()) as usize
     }
 }
+
+/// Whether a scalar is of some kind, such as [`Scalar::is_int`].
+pub type ScalarClass = fn(Scalar) -> bool;
 
 /// The narrowest IR type with at least this many bits, or `B64`.
 #[inline]
@@ -261,9 +264,7 @@ impl Types {
         let (fields, mut layout) = self.lay_out(&members);
         layout.weight = layout.weight.max(1);
         layout.depth += 1;
-        if layout.depth > limits::MAX_NESTING {
-            return Err(Error::limit(at, "the nesting of the type", limits::MAX_NESTING));
-        }
+        within(layout.depth, limits::MAX_NESTING, at, "the nesting of the type")?;
         if layout.size > 1 << 62 {
             return Err(Error::limit(at, "the size of the type in bytes", "2^62"));
         }
@@ -355,9 +356,8 @@ impl Types {
 
     /// The scalars and vectors within a value, each with its offset in bytes. Refuses one that is too large.
     pub fn leaves(&self, ty: Ty, at: u32) -> Result<SmallVec<[(Ty, u64); 4]>> {
-        if self.layout(ty).weight > limits::MAX_AGGREGATE_SCALARS as u64 {
-            return Err(Error::limit(at, "the number of scalars in a value", limits::MAX_AGGREGATE_SCALARS));
-        }
+        let most = limits::MAX_AGGREGATE_SCALARS as u64;
+        within(self.layout(ty).weight, most, at, "the number of scalars in a value")?;
         let mut leaves = SmallVec::new();
         self.collect_leaves(ty, 0, &mut leaves);
         Ok(leaves)

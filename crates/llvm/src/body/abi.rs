@@ -9,7 +9,7 @@ use wavesmith_ir::{
 
 use super::locals::LocalId;
 use super::{Translator, invariant};
-use crate::error::{Error, Result};
+use crate::error::{Result, within};
 use crate::lower::access::Place;
 use crate::lower::bits::{self, Bits};
 use crate::lower::int::Int;
@@ -74,9 +74,7 @@ impl Registers {
         } else {
             (&mut self.vgprs, MAX_SHADER_VGPRS, Location::Vgpr)
         };
-        if *count == limit {
-            return Err(Error::limit(at, "the number of registers that carry a shader's values", limit));
-        }
+        within(*count + 1, limit, at, "the number of registers that carry a shader's values")?;
         *count += 1;
         Ok(location(*count as u8 - 1))
     }
@@ -124,13 +122,8 @@ impl<'a> Translator<'_, 'a> {
         let args = &mut self.b.func.signature.kernel_args;
         let end = args.last().map_or(0, |last| last.offset + last.size);
         let offset = u64::from(end).next_multiple_of(align.into());
-        if (offset + layout.size).max(align.into()) > MAX_KERNARG_BYTES {
-            return Err(Error::limit(
-                self.at,
-                "the size of the kernel's arguments in bytes",
-                MAX_KERNARG_BYTES,
-            ));
-        }
+        let reach = (offset + layout.size).max(align.into());
+        within(reach, MAX_KERNARG_BYTES, self.at, "the size of the kernel's arguments in bytes")?;
         let (kind, space) = match param.ty {
             _ if attributes.by_reference.is_some() => (ArgKind::ByValue, Space::default()),
             Ty::Scalar(Scalar::Ptr(Space::Lds)) => (ArgKind::DynamicLds, Space::Lds),

@@ -9,10 +9,10 @@ use crate::lower::bits::Bits;
 use crate::lower::int::{Int, select};
 use crate::lower::{Operand, Parts, float, single, vector};
 use crate::syntax::tokens::Token;
-use crate::types::{Scalar, Ty};
+use crate::types::{Scalar, ScalarClass, Ty};
 
 impl Translator<'_, '_> {
-    pub(super) fn arithmetic(&mut self, op: Op, class: fn(Scalar) -> bool, arity: usize) -> Result<Operand> {
+    pub(super) fn arithmetic(&mut self, op: Op, class: ScalarClass, arity: usize) -> Result<Operand> {
         let flags = self.flags();
         let x = self.typed_operand()?;
         let element = self.element(x.ty, class)?;
@@ -58,7 +58,7 @@ impl Translator<'_, '_> {
 
     fn compare(
         &mut self,
-        class: fn(Scalar) -> bool,
+        class: ScalarClass,
         compare: impl Fn(&mut Builder, Scalar, &[Value], &[Value]) -> Value,
     ) -> Result<Operand> {
         // In a constant, the parentheses open after the condition.

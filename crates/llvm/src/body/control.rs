@@ -2,11 +2,11 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use wavesmith_ir::analysis::{Cfg, Dominators};
-use wavesmith_ir::{Block, Function, Value};
+use wavesmith_ir::{Block, Function, Value, limits};
 
 use super::Translator;
 use super::locals::LocalId;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, within};
 use crate::lower::{Operand, Parts};
 use crate::syntax::tokens::Token;
 use crate::types::Ty;
@@ -217,10 +217,7 @@ impl Translator<'_, '_> {
                 ));
             }
             total += args.len();
-            if total > wavesmith_ir::limits::MAX_INSTRUCTIONS {
-                let limit = wavesmith_ir::limits::MAX_INSTRUCTIONS;
-                return Err(Error::limit(target.at, "the number of values that phis receive", limit));
-            }
+            within(total, limits::MAX_INSTRUCTIONS, target.at, "the number of values that phis receive")?;
             let list = self.b.func.new_list(&args);
             self.b.func[edge.block].terminator.edges_mut()[edge.index].args = list;
         }

@@ -5,7 +5,7 @@ use wavesmith_ir::op::{Access, AtomicOp, IntCond, MemFlags, Ordering, Scope, Spa
 use wavesmith_ir::{Builder, Flags, Function, Op, SlotData, Type, Value, limits};
 
 use super::Translator;
-use crate::error::{Error, Result};
+use crate::error::{Result, within};
 use crate::lower::access::{self, Place, from_units};
 use crate::lower::bits::Bits;
 use crate::lower::int::Int;
@@ -42,9 +42,7 @@ impl Translator<'_, '_> {
 
     /// Gives the address of a new private variable.
     pub(super) fn new_slot(&mut self, size: u64, align: u32) -> Result<Value> {
-        if size.max(align.into()) > limits::MAX_DATA_BYTES {
-            return Err(Error::limit(self.at, "the size of the variable in bytes", limits::MAX_DATA_BYTES));
-        }
+        within(size.max(align.into()), limits::MAX_DATA_BYTES, self.at, "the size of the variable in bytes")?;
         let slot = self.b.func.slots.push(SlotData { size: size as u32, align });
         Ok(self.b.typed(Op::SlotAddr(slot), Type::B32, &[]))
     }

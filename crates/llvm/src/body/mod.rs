@@ -21,12 +21,12 @@ use std::fmt::Display;
 
 use wavesmith_ir::{Builder, Function, SourceLoc, limits};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, within};
 use crate::lower::{FREE_EXPANSION, Operand};
 use crate::symbols::Context;
 use crate::syntax::header::Header;
 use crate::syntax::tokens::{Token, Tokens};
-use crate::types::{PartTypes, Scalar, Ty};
+use crate::types::{PartTypes, Scalar, ScalarClass, Ty};
 use control::Flow;
 use locals::Locals;
 use opcode::Opcode;
@@ -127,54 +127,27 @@ impl Translator<'_, '_> {
             return Err(self.invalid("it gives no value to name"));
         }
         self.context.expansion += (self.b.func.inst_count() - first_inst).saturating_sub(FREE_EXPANSION);
-        if self.context.expansion > limits::MAX_EXPANSION {
-            let what = "the number of scalar instructions that wide vectors and integers expand to";
-            return Err(Error::limit(self.at, what, limits::MAX_EXPANSION));
-        }
-        self.check_size().map(|()| opcode.is_terminator())
+        let what = "the number of scalar instructions that wide vectors and integers expand to";
+        within(self.context.expansion, limits::MAX_EXPANSION, self.at, what)?;
+        self.check_size().map(|()| matches!(opcode, Opcode::Terminator(_)))
     }
 
     /// One instruction of the text can stand for thousands of scalar ones.
     #[inline]
     fn check_size(&self) -> Result<()> {
         let func = &self.b.func;
-        if func.value_count().max(func.inst_count()).max(self.locals.copied_parts / 8)
-            > limits::MAX_INSTRUCTIONS
-        {
-            return Err(Error::limit(self.at, "the number of scalar instructions", limits::MAX_INSTRUCTIONS));
-        }
-        Ok(())
+        let size = func.value_count().max(func.inst_count()).max(self.locals.copied_parts / 8);
+        within(size, limits::MAX_INSTRUCTIONS, self.at, "the number of scalar instructions")
     }
 
     fn instruction(&mut self, opcode: Opcode) -> Result<Operand> {
-        let nothing = |()| Operand::void();
         match opcode {
             Opcode::Integer(op) => self.arithmetic(op, Scalar::is_int, 2),
             Opcode::Float(op, arity) => self.arithmetic(op, Scalar::is_float, arity),
-            Opcode::ICmp => self.integer_compare(),
-            Opcode::FCmp => self.float_compare(),
-            Opcode::Select => self.select(),
-            Opcode::Freeze => self.freeze(),
             Opcode::Cast(cast) => self.cast(cast),
-            Opcode::ExtractElement => self.extract_element(),
-            Opcode::InsertElement => self.insert_element(),
-            Opcode::ShuffleVector => self.shuffle_vector(),
-            Opcode::ExtractValue => self.extract_value(),
-            Opcode::InsertValue => self.insert_value(),
-            Opcode::Alloca => self.alloca(),
-            Opcode::GetElementPtr => self.element_pointer(),
-            Opcode::Load => self.load(),
-            Opcode::Store => self.store().map(nothing),
-            Opcode::AtomicRmw => self.atomic_rmw(),
-            Opcode::CmpXchg => self.compare_exchange(),
-            Opcode::Fence => self.fence().map(nothing),
-            Opcode::TailCall => self.tokens.expect_word("call").and_then(|()| self.call()),
-            Opcode::Call => self.call(),
+            Opcode::Compare(read) | Opcode::Expression(read) | Opcode::Statement(read) => read(self),
+            Opcode::Effect(read) | Opcode::Terminator(read) => read(self).map(|()| Operand::void()),
             Opcode::Phi => self.phi(),
-            Opcode::Br => self.branch().map(nothing),
-            Opcode::Switch => self.switch().map(nothing),
-            Opcode::Ret => self.ret().map(nothing),
-            Opcode::Unreachable => Ok(Operand::void()),
             Opcode::Unsupported => Err(self.unsupported(format_args!("the instruction `{}`", self.keyword))),
         }
     }
@@ -230,12 +203,12 @@ impl Translator<'_, '_> {
 
     /// The element of a scalar or vector, which must be of the class.
     #[inline]
-    pub fn element(&self, ty: Ty, class: fn(Scalar) -> bool) -> Result<Scalar> {
+    pub fn element(&self, ty: Ty, class: ScalarClass) -> Result<Scalar> {
         ty.element().filter(|&element| class(element)).ok_or_else(|| self.wrong_type(ty))
     }
 
     /// As `element`, but not for a vector.
-    pub fn scalar(&self, ty: Ty, class: fn(Scalar) -> bool) -> Result<Scalar> {
+    pub fn scalar(&self, ty: Ty, class: ScalarClass) -> Result<Scalar> {
         match ty {
             Ty::Scalar(scalar) if class(scalar) => Ok(scalar),
             _ => Err(self.wrong_type(ty)),

@@ -3,6 +3,8 @@
 use wavesmith_ir::{Flags, Op};
 
 use super::Translator;
+use crate::error::Result;
+use crate::lower::Operand;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cast {
@@ -18,36 +20,22 @@ pub enum Cast {
     AddressSpace,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// Reads what follows an opcode.
+type Read<T> = fn(&mut Translator) -> Result<T>;
+
+#[derive(Clone, Copy)]
 pub enum Opcode {
     Integer(Op),
     /// With its number of operands.
     Float(Op, usize),
-    ICmp,
-    FCmp,
-    Select,
-    Freeze,
     Cast(Cast),
-    ExtractElement,
-    InsertElement,
-    ShuffleVector,
-    ExtractValue,
-    InsertValue,
-    Alloca,
-    GetElementPtr,
-    Load,
-    Store,
-    AtomicRmw,
-    CmpXchg,
-    Fence,
-    Call,
-    /// A word that `call` follows.
-    TailCall,
+    Compare(Read<Operand>),
+    /// Like those above, it may also stand in a constant.
+    Expression(Read<Operand>),
+    Statement(Read<Operand>),
+    Effect(Read<()>),
+    Terminator(Read<()>),
     Phi,
-    Br,
-    Switch,
-    Ret,
-    Unreachable,
     Unsupported,
 }
 
@@ -73,10 +61,10 @@ impl Opcode {
             b"fdiv" => Opcode::Float(Op::FDiv, 2),
             b"frem" => Opcode::Float(Op::FRem, 2),
             b"fneg" => Opcode::Float(Op::FNeg, 1),
-            b"icmp" => Opcode::ICmp,
-            b"fcmp" => Opcode::FCmp,
-            b"select" => Opcode::Select,
-            b"freeze" => Opcode::Freeze,
+            b"icmp" => Opcode::Compare(|body| body.integer_compare()),
+            b"fcmp" => Opcode::Compare(|body| body.float_compare()),
+            b"select" => Opcode::Expression(|body| body.select()),
+            b"freeze" => Opcode::Statement(|body| body.freeze()),
             b"trunc" => Opcode::Cast(Cast::Trunc),
             b"zext" => Opcode::Cast(Cast::Extend { signed: false }),
             b"sext" => Opcode::Cast(Cast::Extend { signed: true }),
@@ -91,35 +79,33 @@ impl Opcode {
             b"inttoptr" => Opcode::Cast(Cast::IntToPtr),
             b"bitcast" => Opcode::Cast(Cast::Bits),
             b"addrspacecast" => Opcode::Cast(Cast::AddressSpace),
-            b"extractelement" => Opcode::ExtractElement,
-            b"insertelement" => Opcode::InsertElement,
-            b"shufflevector" => Opcode::ShuffleVector,
-            b"extractvalue" => Opcode::ExtractValue,
-            b"insertvalue" => Opcode::InsertValue,
-            b"alloca" => Opcode::Alloca,
-            b"getelementptr" => Opcode::GetElementPtr,
-            b"load" => Opcode::Load,
-            b"store" => Opcode::Store,
-            b"atomicrmw" => Opcode::AtomicRmw,
-            b"cmpxchg" => Opcode::CmpXchg,
-            b"fence" => Opcode::Fence,
-            b"call" => Opcode::Call,
-            b"tail" | b"musttail" | b"notail" => Opcode::TailCall,
+            b"extractelement" => Opcode::Expression(|body| body.extract_element()),
+            b"insertelement" => Opcode::Expression(|body| body.insert_element()),
+            b"shufflevector" => Opcode::Expression(|body| body.shuffle_vector()),
+            b"extractvalue" => Opcode::Statement(|body| body.extract_value()),
+            b"insertvalue" => Opcode::Statement(|body| body.insert_value()),
+            b"alloca" => Opcode::Statement(|body| body.alloca()),
+            b"getelementptr" => Opcode::Expression(|body| body.element_pointer()),
+            b"load" => Opcode::Statement(|body| body.load()),
+            b"store" => Opcode::Effect(|body| body.store()),
+            b"atomicrmw" => Opcode::Statement(|body| body.atomic_rmw()),
+            b"cmpxchg" => Opcode::Statement(|body| body.compare_exchange()),
+            b"fence" => Opcode::Effect(|body| body.fence()),
+            b"call" => Opcode::Statement(|body| body.call()),
+            b"tail" | b"musttail" | b"notail" => {
+                Opcode::Statement(|body| body.tokens.expect_word("call").and_then(|()| body.call()))
+            }
             b"phi" => Opcode::Phi,
-            b"br" => Opcode::Br,
-            b"switch" => Opcode::Switch,
-            b"ret" => Opcode::Ret,
-            b"unreachable" => Opcode::Unreachable,
+            b"br" => Opcode::Terminator(|body| body.branch()),
+            b"switch" => Opcode::Terminator(|body| body.switch()),
+            b"ret" => Opcode::Terminator(|body| body.ret()),
+            b"unreachable" => Opcode::Terminator(|_| Ok(())),
             b"indirectbr" | b"callbr" | b"invoke" | b"resume" | b"landingpad" | b"va_arg"
             | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret" => {
                 Opcode::Unsupported
             }
             _ => return None,
         })
-    }
-
-    pub fn is_terminator(self) -> bool {
-        matches!(self, Opcode::Br | Opcode::Switch | Opcode::Ret | Opcode::Unreachable)
     }
 }
 

@@ -1,10 +1,10 @@
 //! Operands: names, literals and constant expressions.
 
-use wavesmith_ir::{Builder, Op, limits};
+use wavesmith_ir::{Op, limits};
 
 use super::Translator;
 use super::opcode::Opcode;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, within};
 use crate::lower::bits::is_undef;
 use crate::lower::{Operand, Parts, single};
 use crate::syntax::literal;
@@ -47,14 +47,13 @@ impl Translator<'_, '_> {
     }
 
     fn constant(&mut self, ty: Ty) -> Result<Parts> {
-        if self.constant_depth >= limits::MAX_NESTING {
-            return Err(Error::limit(
-                self.tokens.offset(),
-                "the nesting of the constant",
-                limits::MAX_NESTING,
-            ));
-        }
         self.constant_depth += 1;
+        within(
+            self.constant_depth,
+            limits::MAX_NESTING,
+            self.tokens.offset(),
+            "the nesting of the constant",
+        )?;
         let parts = match (self.tokens.word(), ty) {
             ("true" | "false", Ty::Scalar(scalar)) => self.literal(scalar),
             ("undef" | "poison", _) => {
@@ -155,18 +154,11 @@ impl Translator<'_, '_> {
         let at = self.tokens.offset();
         let name = self.tokens.name(Token::Global)?;
         let (place, space) = self.context.global(&name, ty, at)?;
-        let offset = |b: &mut Builder| b.constant(space.address_type(), place.offset);
-        let address = match place.base {
-            Some(id) => {
-                let start = self.b.typed(Op::GlobalAddr(id), space.address_type(), &[]);
-                if place.offset == 0 {
-                    start
-                } else {
-                    let offset = offset(&mut self.b);
-                    self.b.op(Op::IAdd, &[start, offset])
-                }
-            }
-            None => offset(&mut self.b),
+        let start = place.base.map(|id| self.b.typed(Op::GlobalAddr(id), space.address_type(), &[]));
+        let address = match start {
+            Some(start) if place.offset == 0 => start,
+            Some(start) => self.b.op_imm(Op::IAdd, start, place.offset),
+            None => self.b.constant(space.address_type(), place.offset),
         };
         let is_flat = ty != Ty::Scalar(Scalar::Ptr(space));
         Ok(single(if is_flat { self.b.op(Op::ToFlat(space), &[address]) } else { address }))
@@ -175,10 +167,8 @@ impl Translator<'_, '_> {
     fn constant_expression(&mut self, ty: Ty) -> Result<Parts> {
         let word = self.tokens.word();
         let opcode = match Opcode::from_word(word) {
-            Some(opcode @ (Opcode::Cast(_) | Opcode::GetElementPtr)) => opcode,
-            Some(opcode @ (Opcode::ExtractElement | Opcode::InsertElement | Opcode::ShuffleVector)) => opcode,
-            Some(opcode @ (Opcode::Integer(_) | Opcode::Float(..) | Opcode::Select)) => opcode,
-            Some(opcode @ (Opcode::ICmp | Opcode::FCmp)) => opcode,
+            Some(opcode @ (Opcode::Integer(_) | Opcode::Float(..) | Opcode::Cast(_))) => opcode,
+            Some(opcode @ (Opcode::Compare(_) | Opcode::Expression(_))) => opcode,
             None if matches!(word, "blockaddress" | "dso_local_equivalent" | "no_cfi" | "ptrauth") => {
                 return Err(Error::unsupported(self.tokens.offset(), format!("`{word}`")));
             }
@@ -194,7 +184,7 @@ impl Translator<'_, '_> {
         if self.tokens.word() == "inrange" {
             self.tokens.skip_keyword()?;
         }
-        if !matches!(opcode, Opcode::ICmp | Opcode::FCmp) {
+        if !matches!(opcode, Opcode::Compare(_)) {
             self.tokens.expect(Token::OpenParen)?;
         }
         let value = self.instruction(opcode)?;

@@ -101,7 +101,6 @@ impl Translator<'_, '_> {
             0 => (IntCond::Ule, value, last),
             _ => (IntCond::Ule, b.op_imm(Op::ISub, value, first), last - first),
         };
-        let right = b.constant(b.ty(value), right);
-        b.icmp(cond, left, right)
+        b.op_imm(Op::ICmp(cond), left, right)
     }
 }

@@ -134,12 +134,8 @@ impl Translator<'_, '_> {
             }
             (Action::Store, BufferFormat::Raw) => {
                 let (count, unit) = raw_units(ty);
-                let values = Bits::of(ty, &data[0].parts).split(
-                    &mut self.b,
-                    0,
-                    count as u32 * unit.bits(),
-                    unit.bits(),
-                );
+                let bits = Bits::of(ty, &data[0].parts);
+                let values = bits.split(&mut self.b, 0, count as u32 * unit.bits(), unit.bits());
                 for (index, run) in values.chunks(limits::MAX_ACCESS_VALUES).enumerate() {
                     let mut operands = self.run_address(&address, index, unit);
                     operands.extend_from_slice(run);

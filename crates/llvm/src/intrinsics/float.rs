@@ -10,7 +10,7 @@ use crate::body::Translator;
 use crate::error::Result;
 use crate::lower::int::Int;
 use crate::lower::{Operand, Parts, float, power, single, vector};
-use crate::types::{Scalar, Ty};
+use crate::types::{Scalar, ScalarClass, Ty};
 
 /// The bits of `llvm.is.fpclass`, which are those of `Op::FClass`.
 const ALL_CLASSES: u64 = 0x3ff;
@@ -167,10 +167,7 @@ impl Translator<'_, '_> {
             Float::SaturatingToInteger { signed } => self
                 .float_to_integer(call, &|b, from, to, x| float::to_int_saturating(b, from, to, signed, x)),
             Float::FromInteger { signed } => {
-                let [value] = self.exactly(&call.args)?;
-                let (from, to) =
-                    (self.element(value.ty, Scalar::is_int)?, self.element(call.result, Scalar::is_float)?);
-                self.require_type(call.result, value.ty.with_element(to))?;
+                let (from, to) = self.converted(call, Scalar::is_int, Scalar::is_float)?;
                 let convert = &mut |b: &mut Builder, x: &[Parts]| {
                     single(float::from_int(b, Int(from.bits()), signed, to, &x[0]))
                 };
@@ -198,6 +195,18 @@ impl Translator<'_, '_> {
     pub(super) fn alike_floats(&self, call: &Call, count: usize) -> Result<Scalar> {
         self.exactly::<0>(self.like_result(call, count)?.1)?;
         self.element(call.result, Scalar::is_float)
+    }
+
+    /// Checks that the one argument and the result have one length and these classes, and gives their elements.
+    pub(super) fn converted(
+        &self,
+        call: &Call,
+        from: ScalarClass,
+        to: ScalarClass,
+    ) -> Result<(Scalar, Scalar)> {
+        let [value] = self.exactly(&call.args)?;
+        let (from, to) = (self.element(value.ty, from)?, self.element(call.result, to)?);
+        self.require_type(call.result, value.ty.with_element(to)).map(|()| (from, to))
     }
 
     fn reduced_element(&self, call: &Call, vector: &Operand) -> Result<Scalar> {
@@ -291,14 +300,9 @@ impl Translator<'_, '_> {
         call: &Call,
         convert: &dyn Fn(&mut Builder, Scalar, Int, Value) -> Parts,
     ) -> Result<Parts> {
-        let [value] = self.exactly(&call.args)?;
-        let (from, to) =
-            (self.element(value.ty, Scalar::is_float)?, self.element(call.result, Scalar::is_int)?);
-        self.require_type(call.result, value.ty.with_element(to))?;
-        Ok(vector::map(&mut self.b, call.result, &call.args, &mut |b, x| {
-            convert(b, from, Int(to.bits()), x[0][0])
-        })
-        .parts)
+        let (from, to) = self.converted(call, Scalar::is_float, Scalar::is_int)?;
+        let convert = &mut |b: &mut Builder, x: &[Parts]| convert(b, from, Int(to.bits()), x[0][0]);
+        Ok(vector::map(&mut self.b, call.result, &call.args, convert).parts)
     }
 
     fn convert_float(&mut self, call: &Call) -> Result<Parts> {

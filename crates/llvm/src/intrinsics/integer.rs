@@ -36,6 +36,7 @@ pub enum Integer {
 impl Integer {
     pub fn from_name(name: &str) -> Option<Integer> {
         use Integer::*;
+        let signed = name.starts_with('s');
         Some(match name {
             "umin" => Binary(Op::UMin),
             "umax" => Binary(Op::UMax),
@@ -52,27 +53,21 @@ impl Integer {
             "bitreverse" => Reverse(Op::BitReverse),
             "bswap" => Reverse(Op::ByteSwap),
             "fshl" | "fshr" => Funnel { left: name == "fshl" },
-            "sshl.sat" | "ushl.sat" => SaturatingShl { signed: name.starts_with('s') },
+            "sshl.sat" | "ushl.sat" => SaturatingShl { signed },
             _ if let "smul.fix" | "umul.fix" | "sdiv.fix" | "udiv.fix" =
                 name.strip_suffix(".sat").unwrap_or(name) =>
             {
                 Integer::Fixed(self::Fixed {
                     divides: name.contains("div"),
-                    signed: name.starts_with('s'),
+                    signed,
                     saturates: name.ends_with(".sat"),
                 })
             }
             "scmp" => Compare(IntCond::Slt),
             "ucmp" => Compare(IntCond::Ult),
-            "sadd.with.overflow" | "uadd.with.overflow" => {
-                Overflowing { op: Op::IAdd, signed: name.starts_with('s') }
-            }
-            "ssub.with.overflow" | "usub.with.overflow" => {
-                Overflowing { op: Op::ISub, signed: name.starts_with('s') }
-            }
-            "smul.with.overflow" | "umul.with.overflow" => {
-                Overflowing { op: Op::IMul, signed: name.starts_with('s') }
-            }
+            "sadd.with.overflow" | "uadd.with.overflow" => Overflowing { op: Op::IAdd, signed },
+            "ssub.with.overflow" | "usub.with.overflow" => Overflowing { op: Op::ISub, signed },
+            "smul.with.overflow" | "umul.with.overflow" => Overflowing { op: Op::IMul, signed },
             _ => Reduce(match name.strip_prefix("vector.reduce.")? {
                 "add" => Op::IAdd,
                 "mul" => Op::IMul,

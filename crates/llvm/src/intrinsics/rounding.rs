@@ -152,10 +152,7 @@ impl Translator<'_, '_> {
     }
 
     fn narrow(&mut self, call: &Call) -> Result<Parts> {
-        let [value] = self.exactly(&call.args)?;
-        let (from, to) =
-            (self.element(value.ty, Scalar::is_float)?, self.element(call.result, Scalar::is_float)?);
-        self.require_type(call.result, value.ty.with_element(to))?;
+        let (from, to) = self.converted(call, Scalar::is_float, Scalar::is_float)?;
         match (from, to, self.named_rounding(call)?) {
             (_, Scalar::BFloat, Some(Rounding::Nearest)) => self.float_intrinsic(Float::Convert, call),
             (Scalar::Float, Scalar::Half, Some(rounding)) if rounding != Rounding::Nearest => {

@@ -9,7 +9,7 @@ use wavesmith_ir::{
 
 use super::Context;
 use super::globals::Prefix;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, within};
 use crate::syntax::header::{self, Linkage};
 use crate::syntax::ignored::Ignorable;
 use crate::syntax::outline::{Symbol, SymbolKind};
@@ -69,8 +69,7 @@ impl<'a> Context<'a> {
     fn find_exports(&mut self) -> Result<()> {
         let symbols = self.outline.symbols.iter().enumerate();
         for (index, symbol) in symbols.filter(|(_, symbol)| symbol.kind == SymbolKind::Data) {
-            let mut tokens = self.outline.tokens(symbol.at);
-            let prefix = Prefix::parse(&mut tokens)?;
+            let (prefix, tokens) = Prefix::of(self.outline, symbol)?;
             match symbol.name.text() {
                 // It has no value before the launch, and no address outside it.
                 _ if matches!(prefix.pointer, Scalar::Ptr(Space::Lds | Space::Private)) => {}
@@ -109,8 +108,7 @@ impl<'a> Context<'a> {
             let index = self.resolve(&tokens.name(Token::Global)?, list.at)?;
             let symbol = &self.outline.symbols[index];
             if symbol.kind == SymbolKind::Data && self.kept.insert(index) {
-                let mut definition = self.outline.tokens(symbol.at);
-                let prefix = Prefix::parse(&mut definition)?;
+                let (prefix, definition) = Prefix::of(self.outline, symbol)?;
                 if definition.word() != "alias" {
                     self.suffix(symbol)?;
                     self.exports.variables.extend(prefix.is_exported().then_some(index));
@@ -148,8 +146,8 @@ impl<'a> Context<'a> {
 
     /// Reads an array of priorities, functions and data. The data only says what the function may be dropped with.
     fn listed_functions(&mut self, list: &Symbol<'a>) -> Result<Vec<(u32, FuncId)>> {
-        let (tokens, mut calls) = (&mut self.outline.tokens(list.at), Vec::new());
-        let prefix = Prefix::parse(tokens)?;
+        let (prefix, tokens) = &mut Prefix::of(self.outline, list)?;
+        let mut calls = Vec::new();
         tokens.advance();
         self.types.parse(self.outline, tokens)?;
         if prefix.linkage == Linkage::Undefined || tokens.eat_word("zeroinitializer") {
@@ -195,10 +193,8 @@ impl<'a> Context<'a> {
             for name in names.drain(1..) {
                 let mut copy = functions[id].clone();
                 copied += copy.inst_count();
-                if copied > limits::MAX_INSTRUCTIONS {
-                    let what = "the number of instructions in the aliases of entry points";
-                    return Err(Error::limit(copy.loc.0, what, limits::MAX_INSTRUCTIONS));
-                }
+                let what = "the number of instructions in the aliases of entry points";
+                within(copied, limits::MAX_INSTRUCTIONS, copy.loc.0, what)?;
                 copy.name = name;
                 functions.push(copy);
             }
@@ -214,8 +210,8 @@ impl<'a> Context<'a> {
         let symbol = &self.outline.symbols[alias];
         let (address, space) = self.request_global(target)?;
         let Some(base) = address.base.filter(|_| space != Space::Lds) else { return Ok(()) };
-        let mut tokens = self.outline.tokens(symbol.at);
-        let weak = Prefix::parse(&mut tokens)?.is_weak();
+        let (prefix, mut tokens) = Prefix::of(self.outline, symbol)?;
+        let weak = prefix.is_weak();
         tokens.advance();
         let ty = self.types.parse(self.outline, &mut tokens)?;
         let global = &mut self.output.module.globals[base];

@@ -4,7 +4,7 @@ use wavesmith_ir::op::Space;
 use wavesmith_ir::{GlobalId, limits};
 
 use super::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, within};
 use crate::syntax::literal;
 use crate::syntax::tokens::{Token, Tokens};
 use crate::types::{Scalar, Ty};
@@ -86,10 +86,8 @@ impl<'a> Context<'a> {
 
     fn expression(&mut self, tokens: &mut Tokens<'a>, ty: Option<Scalar>) -> Result<(Scalar, Constant)> {
         let at = tokens.offset();
-        if self.constant_depth >= limits::MAX_NESTING {
-            return Err(Error::limit(at, "the nesting of the constant", limits::MAX_NESTING));
-        }
         self.constant_depth += 1;
+        within(self.constant_depth, limits::MAX_NESTING, at, "the nesting of the constant")?;
         let (ty, mut constant) = match (tokens.word(), ty) {
             ("", Some(ty)) if tokens.peek() == Token::Global => {
                 (ty, self.global(&tokens.name(Token::Global)?, Ty::Scalar(ty), at)?.0)

@@ -6,11 +6,11 @@ use wavesmith_ir::{Global, GlobalId, limits};
 use super::Context;
 use super::expression::Constant;
 use super::initializer::Initializer;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, within};
 use crate::syntax::header::Linkage;
 use crate::syntax::ignored::Ignorable;
 use crate::syntax::metadata::Item;
-use crate::syntax::outline::{Symbol, SymbolKind};
+use crate::syntax::outline::{Outline, Symbol, SymbolKind};
 use crate::syntax::tokens::{Name, Token, Tokens};
 use crate::types::{Scalar, Ty};
 
@@ -25,7 +25,9 @@ pub struct Prefix {
 }
 
 impl Prefix {
-    pub fn parse(tokens: &mut Tokens) -> Result<Prefix> {
+    /// Also gives a cursor at the keyword after it.
+    pub fn of<'a>(outline: &Outline<'a>, symbol: &Symbol) -> Result<(Prefix, Tokens<'a>)> {
+        let mut tokens = outline.tokens(symbol.at);
         tokens.expect(Token::Global)?;
         tokens.expect(Token::Equals)?;
         let (pointer, linkage) = (Scalar::Ptr(Space::Flat), Linkage::Public);
@@ -33,7 +35,7 @@ impl Prefix {
             Prefix { pointer, linkage, hidden: false, unnamed: false, externally_initialized: false };
         loop {
             match tokens.word() {
-                "global" | "constant" | "alias" => return Ok(prefix),
+                "global" | "constant" | "alias" => return Ok((prefix, tokens)),
                 "" => return Err(tokens.expected("`global`")),
                 "hidden" => prefix.hidden = true,
                 "unnamed_addr" => prefix.unnamed = true,
@@ -99,8 +101,7 @@ impl<'a> Context<'a> {
             return Ok(known);
         }
         let symbol = &self.outline.symbols[index];
-        let mut tokens = self.outline.tokens(symbol.at);
-        let prefix = Prefix::parse(&mut tokens)?;
+        let (prefix, mut tokens) = Prefix::of(self.outline, symbol)?;
         let place = if tokens.eat_word("alias") {
             self.aliasee(symbol, &mut tokens)?
         } else {
@@ -159,9 +160,7 @@ impl<'a> Context<'a> {
             align = align.max(1 << layout.size.trailing_zeros().min(4));
         }
         self.data_bytes += layout.size + u64::from(align);
-        if self.data_bytes > limits::MAX_DATA_BYTES {
-            return Err(Error::limit(symbol.at, "the size of the globals in bytes", limits::MAX_DATA_BYTES));
-        }
+        within(self.data_bytes, limits::MAX_DATA_BYTES, symbol.at, "the size of the globals in bytes")?;
         let exported = prefix.is_exported() && !in_lds;
         let id = self.output.module.globals.push(Global {
             name: symbol.name.symbol(),

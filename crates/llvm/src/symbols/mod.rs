@@ -39,7 +39,8 @@ pub struct Context<'a> {
     kept: FxHashSet<usize>,
     exports: exports::Exports,
     checked_groups: FxHashSet<u32>,
-    pending_functions: VecDeque<(FuncId, Rc<Header<'a>>)>,
+    /// The functions that have been asked for, and whose places in the module are still to be filled.
+    pub pending_functions: VecDeque<(FuncId, Rc<Header<'a>>)>,
     pending_globals: Vec<globals::Pending>,
     data_bytes: u64,
     /// The end of the last variable that the input has given an address in LDS.
@@ -95,11 +96,6 @@ impl<'a> Context<'a> {
         Ok(function)
     }
 
-    /// A function that has been asked for, and whose place in the module is still to be filled.
-    pub fn next_function(&mut self) -> Option<(FuncId, Rc<Header<'a>>)> {
-        self.pending_functions.pop_front()
-    }
-
     /// The index of a symbol, after following the aliases that are plain names.
     fn resolve(&mut self, name: &Name<'a>, at: u32) -> Result<usize> {
         let mut name = name.clone();
@@ -110,8 +106,7 @@ impl<'a> Context<'a> {
             if symbol.kind != SymbolKind::Data || self.globals.contains_key(&index) {
                 return Ok(index);
             }
-            let mut tokens = self.outline.tokens(symbol.at);
-            globals::Prefix::parse(&mut tokens)?;
+            let (_, mut tokens) = globals::Prefix::of(self.outline, symbol)?;
             if !tokens.eat_word("alias") {
                 return Ok(index);
             }

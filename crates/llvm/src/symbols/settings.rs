@@ -33,7 +33,7 @@ impl<'a> Context<'a> {
     }
 
     fn module_flag(&mut self, node: Node) -> Result<()> {
-        let at = node.offset();
+        let at = node.0;
         let [_, Item::String(name), value] = &self.outline.tuple(node)?[..] else {
             return Err(Error::invalid(at, "a module flag must be a behaviour, a name and a value"));
         };
@@ -54,7 +54,7 @@ impl<'a> Context<'a> {
     fn printf_format(&mut self, node: Node) -> Result<()> {
         if let Some(Item::String(format)) = self.outline.tuple(node)?.first() {
             if format.contains(char::REPLACEMENT_CHARACTER) {
-                return Err(Error::unsupported(node.offset(), "a printf format that is not UTF-8"));
+                return Err(Error::unsupported(node.0, "a printf format that is not UTF-8"));
             }
             self.output.module.printf_formats.push(format.to_string());
         }
@@ -64,13 +64,11 @@ impl<'a> Context<'a> {
     /// The device library chooses the layout of the hidden arguments by this constant.
     fn check_library_version(&mut self) -> Result<()> {
         let outline = self.outline;
-        let symbol = outline
-            .symbol_names
-            .get(&Name::Text("__oclc_ABI_version".into()))
-            .map(|&index| &outline.symbols[index]);
+        let index = outline.symbol_names.get(&Name::Text("__oclc_ABI_version".into()));
+        let symbol = index.map(|&index| &outline.symbols[index]);
         let Some(symbol) = symbol.filter(|symbol| symbol.kind == SymbolKind::Data) else { return Ok(()) };
-        let mut tokens = outline.tokens(symbol.at);
-        if Prefix::parse(&mut tokens)?.linkage == Linkage::Undefined {
+        let (prefix, mut tokens) = Prefix::of(outline, symbol)?;
+        if prefix.linkage == Linkage::Undefined {
             return Ok(());
         }
         tokens.advance();

@@ -12,17 +12,7 @@ use crate::types::Scalar;
 
 /// The offset of a node's definition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Node(u32);
-
-impl Node {
-    pub fn at(offset: u32) -> Node {
-        Node(offset)
-    }
-
-    pub fn offset(self) -> u32 {
-        self.0
-    }
-}
+pub struct Node(pub u32);
 
 /// An element of a tuple, or the value of a field.
 #[derive(Clone, Debug, PartialEq)]

@@ -95,53 +95,48 @@ impl<'a> Outline<'a> {
     /// Records one entity, and gives the offset after it.
     fn entity(&mut self, tokens: &mut Tokens<'a>) -> Result<u32> {
         let at = tokens.offset();
-        let is_new = match (tokens.peek(), tokens.word()) {
+        match (tokens.peek(), tokens.word()) {
             (Token::MetadataId, _) => {
                 let id = tokens.id(Token::MetadataId)?;
                 let start = after_equals(tokens)?;
                 if self.metadata.insert(id, start).is_some() {
                     return Err(Error::invalid(at, format!("metadata `!{id}` is defined twice")));
                 }
-                return self.skip_bracketed(start);
+                self.skip_bracketed(start)
             }
             (Token::MetadataName, _) => {
                 let name = &tokens.take()[1..];
                 let start = after_equals(tokens)?;
-                self.named_metadata.push((name, at, Node::at(start)));
-                return self.skip_bracketed(start);
+                self.named_metadata.push((name, at, Node(start)));
+                self.skip_bracketed(start)
             }
             // The order of a value's uses means nothing to the program.
-            (Token::Word, "uselistorder" | "uselistorder_bb") => return self.skip_bracketed(at),
+            (Token::Word, "uselistorder" | "uselistorder_bb") => self.skip_bracketed(at),
             (Token::Word, "attributes") => {
                 tokens.advance();
                 let id = tokens.id(Token::AttributeGroup)?;
                 let start = after_equals(tokens)?;
                 self.attribute_groups.insert(id, start);
-                return self.skip_bracketed(start);
+                self.skip_bracketed(start)
             }
-            (Token::Word, "define" | "declare") => return self.function(tokens),
-            (Token::Word, "target" | "source_filename" | "module") => return self.setting(tokens),
+            (Token::Word, "define" | "declare") => self.function(tokens),
+            (Token::Word, "target" | "source_filename" | "module") => self.setting(tokens),
             (Token::Global, _) => {
                 let name = tokens.name(Token::Global)?;
                 after_equals(tokens)?;
                 let end = self.skip_continued(at)?;
-                return self.add_symbol(Symbol { name, kind: SymbolKind::Data, at, end }).map(|()| end);
+                self.add_symbol(Symbol { name, kind: SymbolKind::Data, at, end }).map(|()| end)
             }
             (Token::Local, _) => {
                 let name = tokens.name(Token::Local)?;
-                self.types.insert(name, after_equals(tokens)?).is_none()
+                if self.types.insert(name, after_equals(tokens)?).is_some() {
+                    return Err(Error::invalid(at, "the type is defined twice"));
+                }
+                self.skip_continued(at)
             }
-            (Token::Comdat | Token::Summary, _) => true,
-            _ => {
-                return Err(
-                    tokens.expected("a function, global, type, attribute group or metadata of LLVM IR")
-                );
-            }
-        };
-        if !is_new {
-            return Err(Error::invalid(at, "the type is defined twice"));
+            (Token::Comdat | Token::Summary, _) => self.skip_continued(at),
+            _ => Err(tokens.expected("a function, global, type, attribute group or metadata of LLVM IR")),
         }
-        self.skip_continued(at)
     }
 
     /// The offset of what follows a variable's value: the first comma or attribute group outside all brackets.

@@ -5,7 +5,7 @@ use wavesmith_ir::op::Space;
 
 use super::outline::Outline;
 use super::tokens::{Token, Tokens};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, within};
 use crate::types::{MAX_INTEGER_BITS, Members, Scalar, Ty, Types};
 
 impl Types {
@@ -48,9 +48,7 @@ impl Types {
 
     fn compound<'a>(&mut self, outline: &Outline<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Result<Ty> {
         let at = tokens.offset();
-        if depth >= limits::MAX_NESTING {
-            return Err(Error::limit(at, "the nesting of the type", limits::MAX_NESTING));
-        }
+        within(depth + 1, limits::MAX_NESTING, at, "the nesting of the type")?;
         if tokens.peek() == Token::Local {
             return self.named(outline, tokens, depth);
         }
