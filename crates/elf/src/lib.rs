@@ -27,7 +27,7 @@ pub use listing::{Line, Listing};
 pub use program::{
     Container, Data, DataPointer, DataReference, DataSymbol, Function, Half, Kernel, PointerForm, Program,
 };
-pub use raw::{RawFunction, RawProgram};
+pub use raw::RawProgram;
 pub use read::{Abi, CodeObject, LoadedKernel, Segment, Symbol, SymbolKind};
 pub use registers::{FloatMode, Mode, ProgramRegisters, Resources, SystemValues};
 

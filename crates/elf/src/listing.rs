@@ -125,48 +125,31 @@ impl CodeObject<'_> {
         for (number, symbol) in functions.iter().enumerate() {
             // Functions that overlap are cut short, so that no byte is listed twice.
             let room = functions.get(number + 1).map_or(u64::MAX, |next| next.address - symbol.address);
+            let symbol = Symbol { size: symbol.size.min(room), ..**symbol };
             // Writing to a string cannot fail.
-            _ = self.write_function(
-                &mut out,
-                number,
-                &Symbol { size: symbol.size.min(room), ..**symbol },
-                &notes,
-            );
+            _ = self.write_function(&mut out, number, &symbol, &notes);
         }
         out
     }
 
     /// The wave size and the resources of the functions that have metadata.
     fn notes(&self) -> Notes<'_> {
-        let note = |lanes, [sgprs, vgprs, lds, scratch]: [u32; 4]| {
-            (
-                lanes,
-                format!(
-                    "wave{lanes}, {sgprs} SGPRs, {vgprs} VGPRs, {lds} bytes of LDS, {scratch} bytes of scratch"
-                ),
-            )
-        };
         let kernels = self.kernels.iter().map(|kernel| {
             let of = &kernel.metadata;
             let counts =
                 [of.sgpr_count, of.vgpr_count, of.group_segment_fixed_size, of.private_segment_fixed_size];
-            (of.name.as_str(), note(of.wavefront_size, counts))
+            (of.name.as_str(), (of.wavefront_size, counts))
         });
         let stages =
             self.pipeline().into_iter().flat_map(|pipeline: &pal::Pipeline| &pipeline.hardware_stages);
         let stages = stages.filter(|(_, of)| of.wavefront_size != 0).map(|(_, of)| {
             let counts = [of.sgpr_count, of.vgpr_count, of.lds_size, of.scratch_memory_size];
-            (of.entry_point_symbol.as_str(), note(of.wavefront_size, counts))
+            (of.entry_point_symbol.as_str(), (of.wavefront_size, counts))
         });
         let unlinked = self.pipeline().into_iter().flat_map(|pipeline| &pipeline.shader_functions);
         let unlinked = unlinked.filter(|(_, of)| of.wavefront_size != 0).map(|(name, of)| {
-            (
-                name.as_str(),
-                note(
-                    of.wavefront_size,
-                    [of.sgpr_count, of.vgpr_count, of.lds_size, of.stack_frame_size_in_bytes],
-                ),
-            )
+            let counts = [of.sgpr_count, of.vgpr_count, of.lds_size, of.stack_frame_size_in_bytes];
+            (name.as_str(), (of.wavefront_size, counts))
         });
         kernels.chain(stages).chain(unlinked).collect()
     }
@@ -180,8 +163,9 @@ impl CodeObject<'_> {
     ) -> fmt::Result {
         writeln!(out, "\n{}:", Name(symbol.name))?;
         let mut target = self.target;
-        if let Some((lanes, note)) = notes.get(symbol.name) {
-            writeln!(out, "\t; {note}")?;
+        if let Some((lanes, [sgprs, vgprs, lds, scratch])) = notes.get(symbol.name) {
+            write!(out, "\t; wave{lanes}, {sgprs} SGPRs, {vgprs} VGPRs, ")?;
+            writeln!(out, "{lds} bytes of LDS, {scratch} bytes of scratch")?;
             target = WaveSize::from_lanes(*lanes)
                 .and_then(|size| target.with_wave_size(size).ok())
                 .unwrap_or(target);
@@ -194,4 +178,4 @@ impl CodeObject<'_> {
     }
 }
 
-type Notes<'a> = rustc_hash::FxHashMap<&'a str, (u32, String)>;
+type Notes<'a> = rustc_hash::FxHashMap<&'a str, (u32, [u32; 4])>;

@@ -12,17 +12,8 @@ pub struct RawProgram {
     pub align: u64,
     /// Offsets of the 64-bit words to which the driver adds the image's address.
     pub pointers: Vec<u64>,
-    /// In the order of [`Program::functions`].
-    pub functions: Vec<RawFunction>,
-}
-
-/// One entry point of a [`RawProgram`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RawFunction {
-    /// Where its code starts in the image.
-    pub offset: u64,
-    /// `None` for a function that no hardware stage starts.
-    pub registers: Option<ProgramRegisters>,
+    /// Where each of [`Program::functions`] starts in the image.
+    pub entry_offsets: Vec<u64>,
 }
 
 impl Program {
@@ -48,16 +39,8 @@ impl Program {
             .for_each(|section| put(addresses[section as usize], sections.bytes(section)));
         pointers.iter().for_each(|&(place, value)| put(place, &value.to_le_bytes()));
 
-        let functions = sections.function_offsets.iter().enumerate();
-        let functions = functions
-            .map(|(index, &offset)| RawFunction { offset, registers: self.registers(index) })
-            .collect();
-        Ok(RawProgram {
-            image,
-            align,
-            pointers: pointers.into_iter().map(|(place, _)| place).collect(),
-            functions,
-        })
+        let pointers = pointers.into_iter().map(|(place, _)| place).collect();
+        Ok(RawProgram { image, align, pointers, entry_offsets: sections.function_offsets })
     }
 
     /// The `PGM_RSRC` values that start the function with this index, if a hardware stage does.

@@ -144,11 +144,12 @@ fn a_pipeline_reads_back() {
 
 #[test]
 fn the_raw_image_is_resolved() {
-    let raw = pal_program("gfx900").to_raw().unwrap();
+    let program = pal_program("gfx900");
+    let raw = program.to_raw().unwrap();
     let [pointer] = raw.pointers[..] else { panic!("one pointer expected") };
-    check_addresses(&raw.image, 0, raw.functions[1].offset, pointer + 8, pointer - 8);
-    assert_eq!(raw.functions[0].registers, Some(ProgramRegisters { rsrc1: 0xaf_0084, rsrc2: 4, rsrc3: 0 }));
-    assert_eq!(raw.functions[1].registers, None);
+    check_addresses(&raw.image, 0, raw.entry_offsets[1], pointer + 8, pointer - 8);
+    assert_eq!(program.registers(0), Some(ProgramRegisters { rsrc1: 0xaf_0084, rsrc2: 4, rsrc3: 0 }));
+    assert_eq!(program.registers(1), None);
 }
 
 #[test]

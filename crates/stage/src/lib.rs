@@ -95,7 +95,7 @@ pub fn lower(
 
     let mut state = State {
         layout,
-        varyings: slots.contents().to_vec(),
+        varyings: slots.contents.clone(),
         stages: Vec::new(),
         graphics: None,
         spill_threshold: pal::NO_SPILL,

@@ -1,7 +1,7 @@
 //! Gives each varying an attribute slot on which both stages agree.
 
 use wavesmith_ir::op::StageOp;
-use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart};
+use wavesmith_ir::op::stage::BuiltIn;
 
 use crate::description::{Pipeline, Varying};
 use crate::needs::Needs;
@@ -9,25 +9,22 @@ use crate::{Result, mismatch, within};
 
 pub const MAX_SLOTS: usize = 32;
 
-/// The varying and component that carry a built-in to the fragment shader, if one does.
-pub fn carrier(BuiltInPart { built_in, index }: BuiltInPart) -> Option<(Varying, u8)> {
-    let varying = match built_in {
-        BuiltIn::ClipDistance => Varying::ClipDistances(u32::from(index / 4)),
-        BuiltIn::CullDistance => Varying::CullDistances(u32::from(index / 4)),
-        BuiltIn::ViewportIndex => Varying::ViewportIndex,
-        BuiltIn::PrimitiveId => Varying::PrimitiveId,
-        _ => return None,
-    };
-    Some((varying, index % 4))
-}
-
 /// The varying and component that an operation reads or writes.
 pub fn component(op: StageOp) -> Option<(Varying, u8)> {
     match op {
         StageOp::Input(varying) | StageOp::Output(varying) => {
             Some((Varying::Location(varying.location.into()), varying.component))
         }
-        StageOp::ReadBuiltIn(part) | StageOp::WriteBuiltIn(part) => carrier(part),
+        StageOp::ReadBuiltIn(part) | StageOp::WriteBuiltIn(part) => {
+            let varying = match part.built_in {
+                BuiltIn::ClipDistance => Varying::ClipDistances(u32::from(part.index / 4)),
+                BuiltIn::CullDistance => Varying::CullDistances(u32::from(part.index / 4)),
+                BuiltIn::ViewportIndex => Varying::ViewportIndex,
+                BuiltIn::PrimitiveId => Varying::PrimitiveId,
+                _ => return None,
+            };
+            Some((varying, part.index % 4))
+        }
         _ => None,
     }
 }
@@ -47,7 +44,7 @@ fn collect(needs: &Needs, is_wanted: impl Fn(StageOp) -> bool) -> Vec<(Varying, 
 
 #[derive(Default)]
 pub struct Slots {
-    contents: Vec<Varying>,
+    pub contents: Vec<Varying>,
     /// For each slot, the components that the fragment shader reads, if that is known.
     read: Option<Vec<u8>>,
 }
@@ -89,10 +86,6 @@ impl Slots {
         let built_ins =
             used.iter().map(|entry| entry.0).filter(|&varying| with_built_ins && location(varying).is_none());
         Slots { contents: (0..end).map(Varying::Location).chain(built_ins).collect(), read: None }
-    }
-
-    pub fn contents(&self) -> &[Varying] {
-        &self.contents
     }
 
     pub fn find(&self, varying: Varying) -> Option<usize> {

@@ -106,7 +106,7 @@ impl Compiler {
 
         let container = package::container(abi, machine, &mut compiled);
         let output = package::finish(source, machine, container, compiled, started)?;
-        _ = monitor.after("write", None);
+        _ = monitor.after("write", None, None);
         Ok(output)
     }
 
@@ -138,7 +138,7 @@ impl Compiler {
         let &Options { max_vgprs, max_sgprs, verify, .. } = monitor.options;
         let skip_scheduler = monitor.level == OptLevel::Minimal;
         let options = codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify };
-        let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(*snapshot));
+        let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(*snapshot), None);
         let code = self.backend.compile(module, function, machine, &options, &mut observe);
         monitor.proceed()?;
         let code = code.map_err(|error| backend_error(input, &interface.name, error))?;

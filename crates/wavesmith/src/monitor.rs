@@ -42,12 +42,9 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    /// Call this when a pass has ended. `snapshot` is what it left, if there is anything to show.
-    pub fn after(&mut self, pass: &'static str, snapshot: Option<Snapshot<'_>>) -> ControlFlow<()> {
-        self.show(pass, snapshot, None)
-    }
-
-    fn show(
+    /// Call this when a pass has ended. `snapshot` is what it left, if there is anything to show,
+    /// and `module` has the globals of IR.
+    pub fn after(
         &mut self,
         pass: &'static str,
         snapshot: Option<Snapshot<'_>>,
@@ -70,7 +67,7 @@ impl<'a> Monitor<'a> {
     pub fn after_ir(&mut self, pass: &'static str, module: &Module, function: &Function) {
         let fault =
             self.options.verify.then(|| wavesmith_ir::verify_function(module, function).err()).flatten();
-        _ = self.show(pass, Some(Snapshot::Ir(function)), Some(module));
+        _ = self.after(pass, Some(Snapshot::Ir(function)), Some(module));
         if let Some(fault) = fault {
             self.stop
                 .get_or_insert_with(|| Error::new(ErrorKind::Internal, format!("after {pass}, {fault}")));

@@ -1,4 +1,4 @@
-use wavesmith_elf::{Container, Program};
+use wavesmith_elf::{Container, Program, RawProgram};
 use wavesmith_ir::SourceLoc;
 
 use crate::{Abi, Diagnostic, Error, Statistics, Target};
@@ -29,9 +29,8 @@ impl Output {
 
     /// The same code as one flat image, for a driver that programs the registers itself.
     pub fn raw(&self) -> Result<Raw, Error> {
-        let raw = self.program.to_raw()?;
-        let entry_offsets = raw.functions.iter().map(|function| function.offset).collect();
-        Ok(Raw { image: raw.image, align: raw.align, entry_offsets, pointer_offsets: raw.pointers })
+        let RawProgram { image, align, pointers, entry_offsets } = self.program.to_raw()?;
+        Ok(Raw { image, align, entry_offsets, pointer_offsets: pointers })
     }
 
     /// The same object as text that LLVM's assembler reads.

@@ -202,7 +202,7 @@ impl Compiler {
             pipeline.layout = Some(state.layout);
             pipeline
         });
-        _ = monitor.after("write", None);
+        _ = monitor.after("write", None, None);
         Ok(output)
     }
 }
@@ -244,8 +244,6 @@ fn reader_error(error: spirv::Error) -> Error {
 }
 
 fn stage_error(error: stage::Error) -> Error {
-    Error::new(
-        if matches!(error, stage::Error::Limit { .. }) { ErrorKind::Limit } else { ErrorKind::Options },
-        error,
-    )
+    let is_limit = matches!(error, stage::Error::Limit { .. });
+    Error::new(if is_limit { ErrorKind::Limit } else { ErrorKind::Options }, error)
 }

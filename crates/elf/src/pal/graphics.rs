@@ -21,6 +21,11 @@ macro_rules! register {
             pub fn bits(self) -> u32 {
                 0 $(| u32::from(self.$field) << $shift)*
             }
+
+            /// The inverse of [`Self::bits`], for a register whose fields are all flags.
+            pub fn from_flags(bits: u32) -> Self {
+                Self { $($field: (bits >> $shift & 1 == 1).into(),)* }
+            }
         }
     };
 }
@@ -285,32 +290,6 @@ register! {
         pub vs_out_cc_dist0_vec_ena: bool @ 22,
         pub vs_out_cc_dist1_vec_ena: bool @ 23,
         pub vs_out_misc_side_bus_ena: bool @ 24,
-    }
-}
-
-impl PaClVsOutCntl {
-    /// Enables the distances that have a bit in `clips` and in `culls`, and nothing else.
-    pub fn for_distances(clips: u8, culls: u8) -> Self {
-        let [clip, cull] = [clips, culls].map(|bits| move |index: u8| bits >> index & 1 == 1);
-        Self {
-            clip_dist_ena_0: clip(0),
-            clip_dist_ena_1: clip(1),
-            clip_dist_ena_2: clip(2),
-            clip_dist_ena_3: clip(3),
-            clip_dist_ena_4: clip(4),
-            clip_dist_ena_5: clip(5),
-            clip_dist_ena_6: clip(6),
-            clip_dist_ena_7: clip(7),
-            cull_dist_ena_0: cull(0),
-            cull_dist_ena_1: cull(1),
-            cull_dist_ena_2: cull(2),
-            cull_dist_ena_3: cull(3),
-            cull_dist_ena_4: cull(4),
-            cull_dist_ena_5: cull(5),
-            cull_dist_ena_6: cull(6),
-            cull_dist_ena_7: cull(7),
-            ..Self::default()
-        }
     }
 }
 

@@ -26,7 +26,9 @@ pub(super) fn write(program: &Program) -> Result<Vec<u8>, WriteError> {
     let mut sections = Sections::new(program);
     let note = program.note();
     let mut exports = Export::all(program, &sections);
-    let hashes = Hashes::new(exports.len() as u32);
+    let symbols = exports.len() as u32;
+    let hashes =
+        Hashes { symbols, buckets: (symbols / 4).max(1), bloom_words: (symbols / 8).next_power_of_two() };
     // A GNU hash table needs its symbols grouped by bucket.
     exports.sort_by_cached_key(|export| elf::gnu_hash(export.name.as_bytes()) % hashes.buckets);
     let pointers = program.data.iter().flat_map(|data| &data.pointers);
@@ -50,7 +52,11 @@ pub(super) fn write(program: &Program) -> Result<Vec<u8>, WriteError> {
     }
     plan.note.write(&mut writer, &note);
     plan.write_dynamic_symbols(&mut writer, &exports, &hashes);
-    write_pointers(&mut writer, &pointers);
+    for (r_offset, value) in pointers {
+        let entry = Rel { r_offset, r_sym: 0, r_type: relocation::RELATIVE64, r_addend: value as i64 };
+        writer.write_align_relocation();
+        writer.write_relocation(true, &entry);
+    }
     for section in [Section::ReadOnly, Section::Text] {
         plan.section(section).write(&mut writer, sections.bytes(section));
     }
@@ -66,12 +72,6 @@ struct Hashes {
     symbols: u32,
     buckets: u32,
     bloom_words: u32,
-}
-
-impl Hashes {
-    fn new(symbols: u32) -> Self {
-        Self { symbols, buckets: (symbols / 4).max(1), bloom_words: (symbols / 8).next_power_of_two() }
-    }
 }
 
 /// Where everything goes. In the first segment a file offset is also an address.
@@ -241,16 +241,8 @@ impl Plan {
         writer.pad_until(self.section(Section::Zeroed).offset);
         writer.write_null_symbol();
         if let Some((name, offset)) = self.constants {
-            let section = self.section(Section::ReadOnly);
-            writer.write_symbol(&object::write::elf::Sym {
-                section: Some(section.index.0),
-                st_name: writer.string_offset(Some(name)),
-                st_info: elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_OBJECT),
-                st_other: elf::SymbolOther(0),
-                st_shndx: elf::SHN_UNDEF,
-                st_value: section.address + offset,
-                st_size: section.size - offset,
-            });
+            let (section, name) = (self.section(Section::ReadOnly), writer.string_offset(Some(name)));
+            writer.write_symbol(&section.local_symbol(name, elf::STT_OBJECT, offset, section.size - offset));
         }
         for (export, &(_, name)) in exports.iter().zip(&self.names) {
             writer
@@ -281,15 +273,5 @@ impl Plan {
         writer.write_symtab_section_header(1 + u32::from(self.constants.is_some()));
         writer.write_shstrtab_section_header();
         writer.write_strtab_section_header();
-    }
-}
-
-fn write_pointers(writer: &mut Writer<'_>, pointers: &[(u64, u64)]) {
-    for &(r_offset, value) in pointers {
-        writer.write_align_relocation();
-        writer.write_relocation(
-            true,
-            &Rel { r_offset, r_sym: 0, r_type: relocation::RELATIVE64, r_addend: value as i64 },
-        );
     }
 }

@@ -88,13 +88,9 @@ impl Export {
 
     fn symbol(&self, st_name: u32, section: &Placed) -> Sym {
         Sym {
-            section: Some(section.index.0),
-            st_name,
             st_info: elf::SymbolInfo::new(if self.weak { elf::STB_WEAK } else { elf::STB_GLOBAL }, self.kind),
             st_other: elf::SymbolOther(0).with_visibility(elf::STV_PROTECTED),
-            st_shndx: elf::SHN_UNDEF,
-            st_value: section.address + self.offset,
-            st_size: self.size,
+            ..section.local_symbol(st_name, self.kind, self.offset, self.size)
         }
     }
 }
@@ -123,6 +119,18 @@ impl Placed {
         match sections.extent(section) {
             Some((size, align)) => Self::declare(writer, section.name(), size, align),
             None => Self { align: 1, ..Self::default() },
+        }
+    }
+
+    fn local_symbol(&self, st_name: u32, kind: elf::SymbolType, offset: u64, st_size: u64) -> Sym {
+        Sym {
+            section: Some(self.index.0),
+            st_name,
+            st_info: elf::SymbolInfo::new(elf::STB_LOCAL, kind),
+            st_other: elf::SymbolOther(0),
+            st_shndx: elf::SHN_UNDEF,
+            st_value: self.address + offset,
+            st_size,
         }
     }
 

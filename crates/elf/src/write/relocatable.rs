@@ -1,6 +1,6 @@
 //! A PAL object. PAL places each section itself, so references between them stay relocations.
 
-use object::write::elf::{Rel, Sym, SymbolIndex, Writer};
+use object::write::elf::{Rel, SymbolIndex, Writer};
 use object::{Endianness, elf};
 
 use super::{Export, NOTE_ALIGN, Placed, Sections};
@@ -65,7 +65,7 @@ pub(super) fn write(program: &Program) -> Result<Vec<u8>, WriteError> {
     writer.pad_until(tables_end);
     writer.write_null_symbol();
     for section in placed.iter().filter(|section| section.name.is_some()) {
-        writer.write_symbol(&section_symbol(section));
+        writer.write_symbol(&section.local_symbol(0, elf::STT_SECTION, 0, 0));
     }
     for (export, name) in exports.iter().zip(names) {
         writer
@@ -94,18 +94,6 @@ pub(super) fn write(program: &Program) -> Result<Vec<u8>, WriteError> {
     writer.write_shstrtab_section_header();
     writer.write_strtab_section_header();
     Ok(file)
-}
-
-fn section_symbol(section: &Placed) -> Sym {
-    Sym {
-        section: Some(section.index.0),
-        st_name: 0,
-        st_info: elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_SECTION),
-        st_other: elf::SymbolOther(0),
-        st_shndx: elf::SHN_UNDEF,
-        st_value: 0,
-        st_size: 0,
-    }
 }
 
 /// The relocations that apply to one section.

@@ -6,32 +6,19 @@ use std::str::FromStr;
 /// The letters of the components in names: the four channels, then padding and a shared exponent.
 const LETTERS: [char; 6] = ['R', 'G', 'B', 'A', 'X', 'E'];
 
-/// How a component's bits stand for a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Numeric {
-    Unorm,
-    Snorm,
-    Uscaled,
-    Sscaled,
-    Uint,
-    Sint,
-    Ufloat,
-    Sfloat,
-    Srgb,
-}
-
-impl Numeric {
-    const NAMES: [(Numeric, &str); 9] = [
-        (Numeric::Unorm, "UNORM"),
-        (Numeric::Snorm, "SNORM"),
-        (Numeric::Uscaled, "USCALED"),
-        (Numeric::Sscaled, "SSCALED"),
-        (Numeric::Uint, "UINT"),
-        (Numeric::Sint, "SINT"),
-        (Numeric::Ufloat, "UFLOAT"),
-        (Numeric::Sfloat, "SFLOAT"),
-        (Numeric::Srgb, "SRGB"),
-    ];
+wavesmith_ir::named_enum! {
+    /// How a component's bits stand for a number.
+    pub(crate) enum Numeric {
+        Unorm = "UNORM",
+        Snorm = "SNORM",
+        Uscaled = "USCALED",
+        Sscaled = "SSCALED",
+        Uint = "UINT",
+        Sint = "SINT",
+        Ufloat = "UFLOAT",
+        Sfloat = "SFLOAT",
+        Srgb = "SRGB",
+    }
 }
 
 /// The format of a vertex attribute or a colour target. Parse it from Vulkan's name, with or without
@@ -82,7 +69,7 @@ impl Format {
     fn parse(name: &str) -> Option<Format> {
         let mut parts = name.strip_prefix("VK_FORMAT_").unwrap_or(name).split('_');
         let (layout, numeric, pack) = (parts.next()?, parts.next()?, parts.next());
-        let numeric = Numeric::NAMES.iter().find(|entry| entry.1 == numeric)?.0;
+        let numeric = Numeric::from_name(numeric)?;
         let mut format = Format { components: [(0, 0); 4], count: 0, numeric, packed: pack.is_some() };
         let mut widths = layout.split(LETTERS);
         widths.next().filter(|before| before.is_empty())?;
@@ -141,7 +128,7 @@ impl fmt::Display for Format {
         components
             .iter()
             .try_for_each(|&(letter, width)| write!(f, "{}{width}", LETTERS[usize::from(letter)]))?;
-        write!(f, "_{}", Numeric::NAMES[self.numeric as usize].1)?;
+        write!(f, "_{}", self.numeric.name())?;
         if self.packed { write!(f, "_PACK{}", self.widths().sum::<u8>()) } else { Ok(()) }
     }
 }

@@ -4,7 +4,7 @@ use wavesmith_elf::pal::{
     GraphicsRegisters, PointSpriteSelect, PsInputs, SpiBarycCntl, SpiInterpControl, SpiPsInControl,
     SpiPsInputCntl,
 };
-use wavesmith_ir::op::stage::{self, BuiltIn, BuiltInPart, Interpolation, Sampling};
+use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Interpolation, Sampling};
 use wavesmith_ir::op::{Attribute, Axis, Derivative, Dpp, FloatCond, StageOp};
 use wavesmith_ir::{Location, Op, PixelInputs, Type, Value};
 
@@ -187,8 +187,8 @@ impl Inputs {
     }
 
     pub fn built_in(&self, lowering: &mut Lowering, part: BuiltInPart) -> Value {
-        if let Some(read) = Read::of(StageOp::ReadBuiltIn(part)) {
-            return self.read(lowering, read, &[]);
+        if let Some(value) = self.read(lowering, StageOp::ReadBuiltIn(part), &[]) {
+            return value;
         }
         match part.built_in {
             BuiltIn::FragCoord | BuiltIn::SamplePosition => {
@@ -225,14 +225,9 @@ impl Inputs {
         }
     }
 
-    pub fn varying(&self, lowering: &mut Lowering, varying: stage::Varying, args: &[Value]) -> Value {
-        match Read::of(StageOp::Input(varying)) {
-            Some(read) => self.read(lowering, read, args),
-            None => lowering.code.u32(0),
-        }
-    }
-
-    fn read(&self, lowering: &mut Lowering, read: Read, args: &[Value]) -> Value {
+    /// The value of an operation that reads an attribute.
+    pub fn read(&self, lowering: &mut Lowering, op: StageOp, args: &[Value]) -> Option<Value> {
+        let read = Read::of(op)?;
         let index = self.attributes.iter().position(|&source| source == read.source).unwrap_or(0) as u8;
         let attribute = Attribute { index, channel: read.component, ..Attribute::default() };
         let mask = lowering.register(self.primitive_mask);
@@ -247,7 +242,7 @@ impl Inputs {
                 _ => weights,
             }
         });
-        match weights {
+        Some(match weights {
             _ if lowering.target.has_parameter_loads() => {
                 from_parameters(lowering, attribute, mask, weights, args.is_empty())
             }
@@ -256,7 +251,7 @@ impl Inputs {
                 let partial = lowering.code.op(Op::InterpP1(attribute), &[i, mask]);
                 lowering.code.op(Op::InterpP2(attribute), &[partial, j, mask])
             }
-        }
+        })
     }
 }
 

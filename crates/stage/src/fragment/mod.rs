@@ -6,6 +6,7 @@ mod inputs;
 mod outputs;
 
 use wavesmith_elf::pal::{DbShaderControl, GraphicsRegisters};
+use wavesmith_ir::op::StageOp;
 use wavesmith_ir::op::stage::{BuiltInPart, Varying};
 use wavesmith_ir::shader::DepthPromise;
 use wavesmith_ir::{Block, Value};
@@ -69,7 +70,7 @@ impl StageCode for Fragment {
     }
 
     fn input(&mut self, lowering: &mut Lowering, varying: Varying, args: &[Value]) -> Value {
-        self.inputs.varying(lowering, varying, args)
+        self.inputs.read(lowering, StageOp::Input(varying), args).unwrap_or_else(|| lowering.code.u32(0))
     }
 
     fn end(&mut self, lowering: &mut Lowering) {

@@ -37,7 +37,7 @@ impl Outputs {
         let (needs, zero) = (lowering.needs, lowering.code.u32(0));
         let view = lowering.pipeline.multiview.then(|| lowering.user_sgpr(UserSgpr::ViewIndex));
         let func = &*lowering.code.func;
-        let mut values = vec![[None; 4]; slots.contents().len()];
+        let mut values = vec![[None; 4]; slots.contents.len()];
         let writes = needs
             .operations
             .iter()
@@ -102,7 +102,7 @@ impl Outputs {
             vs_out_cc_dist1_vec_ena: self.distances.len() > 4,
             vs_out_misc_side_bus_ena: self.has_miscellany()
                 || count > 1 && target.has_feature(Feature::DistanceSideBus),
-            ..PaClVsOutCntl::for_distances(clips as u8, culls as u8)
+            ..PaClVsOutCntl::from_flags(clips | culls << MAX_DISTANCES)
         });
         registers.vgt_reuse_off = Some(self.viewport.is_some());
     }
