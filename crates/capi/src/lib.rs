@@ -12,7 +12,7 @@ mod vulkan;
 use std::ffi::{CStr, c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use wavesmith::{Compiler, Input, Options, Output};
+use wavesmith::{Compiler, Input, Options, Output, Target};
 
 pub use crate::options::*;
 pub use crate::result::*;
@@ -65,11 +65,11 @@ fn guarded(
     compiler: Option<&mut WavesmithCompiler>,
     target: Option<String>,
     options: Option<&WavesmithOptions>,
-    work: impl FnOnce(&mut Compiler, &wavesmith::Target, &Options) -> Result<Output, Failure>,
+    work: impl FnOnce(&mut Compiler, &Target, &Options) -> Result<Output, Failure>,
 ) -> Box<WavesmithResult> {
     let compile = || {
         let compiler = compiler.ok_or_else(|| Failure::null("compiler"))?;
-        let target = target.ok_or_else(|| Failure::null("target"))?.parse()?;
+        let target: Target = target.ok_or_else(|| Failure::null("target"))?.parse()?;
         let defaults = WavesmithOptions::default();
         let options = options.unwrap_or(&defaults);
         if let Some(fault) = &options.pipeline_fault {
@@ -78,7 +78,8 @@ fn guarded(
                 format!("the pipeline description is wrong: {fault}"),
             ));
         }
-        WavesmithResult::new(work(&mut compiler.0, &options.apply_to(target), &options.options)?)
+        let target = options.abi.map_or(target, |abi| target.with_abi(abi));
+        WavesmithResult::new(work(&mut compiler.0, &target, &options.options)?)
     };
     let outcome = catch_unwind(AssertUnwindSafe(compile));
     Box::new(

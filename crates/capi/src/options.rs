@@ -1,12 +1,12 @@
 use std::ffi::c_char;
 
-use wavesmith::{Abi, Cancel, OptLevel, Options, Target};
+use wavesmith::{Abi, Cancel, OptLevel, Options};
 
 /// The settings of a compile. Any number of compiles may read them at once.
 #[derive(Default)]
 pub struct WavesmithOptions {
     pub(crate) options: Options,
-    abi: Option<Abi>,
+    pub(crate) abi: Option<Abi>,
     /// Why the last pipeline description was not read. Each compile reports it.
     pub(crate) pipeline_fault: Option<String>,
 }
@@ -14,12 +14,6 @@ pub struct WavesmithOptions {
 /// A flag that stops compiles from another thread.
 #[derive(Default)]
 pub struct WavesmithCancel(Cancel);
-
-impl WavesmithOptions {
-    pub(crate) fn apply_to(&self, target: Target) -> Target {
-        self.abi.map_or(target, |abi| target.with_abi(abi))
-    }
-}
 
 /// Makes the default options.
 #[unsafe(no_mangle)]

@@ -6,9 +6,10 @@ use wavesmith::{EntryPoint, ErrorKind, Output, Raw};
 
 /// How a compile ended. Later versions may add reasons for a failure.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum WavesmithStatus {
     /// There is code.
+    #[default]
     Ok = 0,
     /// The input breaks the rules of its language.
     Invalid = 1,
@@ -87,6 +88,7 @@ pub struct WavesmithEntryPoint {
 
 /// What a compile gave. Every pointer that it hands out is valid until it is freed. One thread may use it at
 /// a time.
+#[derive(Default)]
 pub struct WavesmithResult {
     status: WavesmithStatus,
     log: CString,
@@ -128,28 +130,14 @@ fn c_string(text: &str) -> CString {
 }
 
 impl WavesmithResult {
-    fn empty(status: WavesmithStatus, log: &str) -> Self {
-        let (entry_points, strings, registers) = Default::default();
-        Self {
-            status,
-            log: c_string(log),
-            code: None,
-            assembly: None,
-            pipeline: None,
-            entry_points,
-            strings,
-            registers,
-        }
-    }
-
     pub(crate) fn failed(Failure(status, message): Failure) -> Self {
-        Self::empty(status, &format!("error: {message}\n"))
+        Self { status, log: c_string(&format!("error: {message}\n")), ..Self::default() }
     }
 
     pub(crate) fn new(output: Output) -> Result<Self, Failure> {
         let raw = output.raw()?;
         let log: String = output.warnings().iter().map(|warning| format!("warning: {warning}\n")).collect();
-        let mut result = Self::empty(WavesmithStatus::Ok, &log);
+        let mut result = Self { log: c_string(&log), ..Self::default() };
         for (entry, &offset) in output.entry_points().iter().zip(&raw.entry_offsets) {
             result.add_entry_point(entry, offset);
         }

@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use wavesmith::Output;
 
 use crate::diagnostics::Source;
-use crate::files;
-use crate::table::{self, row};
+use crate::{files, table};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
@@ -70,44 +69,30 @@ pub fn to_json_lines(records: &[Record]) -> serde_json::Result<String> {
     records.iter().map(|record| Ok(serde_json::to_string(record)? + "\n")).collect()
 }
 
+struct Column(&'static str, fn(&Record) -> String);
+
+const COLUMNS: [Column; 15] = [
+    Column("file", |record| record.file.clone()),
+    Column("entry", |record| record.entry.clone()),
+    Column("stage", |record| record.stage.clone()),
+    Column("target", |record| record.target.clone()),
+    Column("wave", |record| record.wave_size.to_string()),
+    Column("instructions", |record| record.instructions.to_string()),
+    Column("bytes", |record| record.code_bytes.to_string()),
+    Column("sgprs", |record| record.sgprs.to_string()),
+    Column("vgprs", |record| record.vgprs.to_string()),
+    Column("spills s/v", |record| format!("{}/{}", record.spilled_sgprs, record.spilled_vgprs)),
+    Column("scratch", |record| record.scratch_bytes.to_string()),
+    Column("lds", |record| record.lds_bytes.to_string()),
+    Column("waves", |record| record.waves_per_simd.to_string()),
+    Column("limited by", |record| record.occupancy_limit.clone()),
+    Column("time µs", |record| record.compile_us.to_string()),
+];
+
 pub fn to_table(records: &[Record]) -> String {
-    let header = row![
-        "file",
-        "entry",
-        "stage",
-        "target",
-        "wave",
-        "instructions",
-        "bytes",
-        "sgprs",
-        "vgprs",
-        "spills s/v",
-        "scratch",
-        "lds",
-        "waves",
-        "limited by",
-        "time µs"
-    ];
-    let rows = records.iter().map(|record| {
-        row![
-            record.file,
-            record.entry,
-            record.stage,
-            record.target,
-            record.wave_size,
-            record.instructions,
-            record.code_bytes,
-            record.sgprs,
-            record.vgprs,
-            format!("{}/{}", record.spilled_sgprs, record.spilled_vgprs),
-            record.scratch_bytes,
-            record.lds_bytes,
-            record.waves_per_simd,
-            record.occupancy_limit,
-            record.compile_us,
-        ]
-    });
-    table::render(&[header].into_iter().chain(rows).collect::<Vec<_>>(), 4)
+    let mut rows = vec![COLUMNS.iter().map(|column| column.0.to_owned()).collect()];
+    rows.extend(records.iter().map(|record| COLUMNS.iter().map(|column| column.1(record)).collect()));
+    table::render(&rows, 4)
 }
 
 /// Writes what a run or a draw cost.

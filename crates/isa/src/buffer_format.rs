@@ -2,67 +2,42 @@
 
 use crate::{Feature, Target};
 
-/// The widths of a texel's components, highest first as AMD names them. The order is that of `dfmt`, from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum DataFormat {
-    D8 = 1,
-    D16,
-    D8_8,
-    D32,
-    D16_16,
-    D10_11_11,
-    D11_11_10,
-    D10_10_10_2,
-    D2_10_10_10,
-    D8_8_8_8,
-    D32_32,
-    D16_16_16_16,
-    D32_32_32,
-    D32_32_32_32,
+macro_rules! data_formats {
+    ($($name:ident $(= $number:literal)?: $bits:expr,)*) => {
+        /// The widths of a texel's components, highest first as AMD names them. The order is that of `dfmt`, from 1.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum DataFormat { $($name $(= $number)?,)* }
+
+        impl DataFormat {
+            /// Every data format.
+            pub const ALL: [DataFormat; 14] = [$(Self::$name,)*];
+
+            /// The width of each component, starting with x in the lowest bits.
+            pub fn component_bits(self) -> &'static [u8] {
+                match self { $(Self::$name => &$bits,)* }
+            }
+        }
+    };
+}
+
+data_formats! {
+    D8 = 1: [8],
+    D16: [16],
+    D8_8: [8; 2],
+    D32: [32],
+    D16_16: [16; 2],
+    D10_11_11: [11, 11, 10],
+    D11_11_10: [10, 11, 11],
+    D10_10_10_2: [2, 10, 10, 10],
+    D2_10_10_10: [10, 10, 10, 2],
+    D8_8_8_8: [8; 4],
+    D32_32: [32; 2],
+    D16_16_16_16: [16; 4],
+    D32_32_32: [32; 3],
+    D32_32_32_32: [32; 4],
 }
 
 impl DataFormat {
-    /// Every data format.
-    pub const ALL: [DataFormat; 14] = {
-        use DataFormat::*;
-        [
-            D8,
-            D16,
-            D8_8,
-            D32,
-            D16_16,
-            D10_11_11,
-            D11_11_10,
-            D10_10_10_2,
-            D2_10_10_10,
-            D8_8_8_8,
-            D32_32,
-            D16_16_16_16,
-            D32_32_32,
-            D32_32_32_32,
-        ]
-    };
-
-    /// The width of each component, starting with x in the lowest bits.
-    pub fn component_bits(self) -> &'static [u8] {
-        match self {
-            Self::D8 => &[8],
-            Self::D16 => &[16],
-            Self::D8_8 => &[8; 2],
-            Self::D32 => &[32],
-            Self::D16_16 => &[16; 2],
-            Self::D10_11_11 => &[11, 11, 10],
-            Self::D11_11_10 => &[10, 11, 11],
-            Self::D10_10_10_2 => &[2, 10, 10, 10],
-            Self::D2_10_10_10 => &[10, 10, 10, 2],
-            Self::D8_8_8_8 => &[8; 4],
-            Self::D32_32 => &[32; 2],
-            Self::D16_16_16_16 => &[16; 4],
-            Self::D32_32_32 => &[32; 3],
-            Self::D32_32_32_32 => &[32; 4],
-        }
-    }
-
     /// The size of a texel.
     pub fn bytes(self) -> u32 {
         u32::from(self.component_bits().iter().sum::<u8>()) / 8

@@ -85,10 +85,8 @@ pub(crate) use known_bits;
 
 #[cold]
 pub(crate) fn unsupported_bit(mask: &str, bit: u32, name: Option<&str>) -> Result<()> {
-    match name {
-        Some(name) => unsupported(format_args!("the bit {name} of {mask}")),
-        None => unsupported(format_args!("the bit {bit:#x} of {mask}")),
-    }
+    let bit = name.map_or_else(|| format!("{bit:#x}"), str::to_owned);
+    unsupported(format_args!("the bit {bit} of {mask}"))
 }
 
 /// The name of an enumerant, or its number if it has none.

@@ -13,8 +13,9 @@ use std::sync::Mutex;
 use std::thread;
 
 use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
-use wavesmith::{Compiler, Input, Options, Output, Target};
+use wavesmith::{Abi, Compiler, Input, Options, Output, Target};
 
 use self::plan::Job;
 use self::watch::Times;
@@ -50,8 +51,8 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t, value_name = "FORM")]
     emit: Emit,
     /// The runtime that loads the object [default: hsa for kernels, pal for shaders]
-    #[arg(long, value_enum)]
-    abi: Option<AbiName>,
+    #[arg(long, value_parser = PossibleValuesParser::new(["hsa", "pal"]).map(|name| if name == "hsa" { Abi::Hsa } else { Abi::Pal }))]
+    abi: Option<Abi>,
     #[command(flatten)]
     settings: Settings,
     /// Write the statistics of each entry point to this file, or `-` for standard output
@@ -99,12 +100,6 @@ impl Emit {
     fn is_text(self) -> bool {
         matches!(self, Emit::Asm | Emit::Json)
     }
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum AbiName {
-    Hsa,
-    Pal,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -217,29 +212,25 @@ impl Batch<'_> {
         };
         summary.constants = self.args.settings.constants_of(&sources);
         for (target, path) in &job.outputs {
-            let mut messages = Vec::new();
+            let named = (job.outputs.len() > 1).then(|| target.to_string());
+            let say = |Fault { message, status }, summary: &mut Summary| {
+                self.say(Fault { message: message.for_target(named.clone()), status }, summary);
+            };
             match self.compile(compiler, &sources, target, summary) {
                 Ok(output) => {
-                    let warnings = output.warnings().iter();
-                    messages.extend(warnings.map(|warning| Fault {
-                        message: Message::warning(warning, &sources),
-                        status: Status::Done,
-                    }));
-                    match self.write(&output, path) {
+                    let written = self.write(&output, path);
+                    for warning in output.warnings() {
+                        say(
+                            Fault { message: Message::warning(warning, &sources), status: Status::Done },
+                            summary,
+                        );
+                    }
+                    match written {
                         Ok(()) => summary.records.extend(Record::all(&sources, &output)),
-                        Err(error) => messages.push(error.into()),
+                        Err(error) => say(error.into(), summary),
                     }
                 }
-                Err(error) => messages.push(Message::refusal(&error, &sources)),
-            }
-            for Fault { message, status } in messages {
-                self.say(
-                    Fault {
-                        message: message.for_target((job.outputs.len() > 1).then(|| target.to_string())),
-                        status,
-                    },
-                    summary,
-                );
+                Err(error) => say(Message::refusal(&error, &sources), summary),
             }
         }
     }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
-use wavesmith::{Abi, Target};
+use wavesmith::Target;
 
-use super::{AbiName, Args, Emit};
+use super::{Args, Emit};
 use crate::claims::Claims;
 use crate::diagnostics::wrong_usage;
 use crate::files;
@@ -66,12 +66,8 @@ pub fn jobs(args: &Args) -> Result<Vec<Job>> {
 fn targets(args: &Args) -> Result<Vec<Target>> {
     let mut targets = Vec::new();
     for &target in &args.targets {
-        let mut target = args.settings.target(target)?;
-        match args.abi {
-            Some(AbiName::Hsa) => target = target.with_abi(Abi::Hsa),
-            Some(AbiName::Pal) => target = target.with_abi(Abi::Pal),
-            None => {}
-        }
+        let target = args.settings.target(target)?;
+        let target = args.abi.map_or(target, |abi| target.with_abi(abi));
         if !targets.contains(&target) {
             targets.push(target);
         }

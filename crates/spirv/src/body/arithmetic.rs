@@ -99,7 +99,10 @@ impl Reader<'_> {
             Op::FMod => self.each(inst, Float, |code, [x, y]| code.remainder(x, y, Ir::Floor)),
             Op::FmaKHR => self.each(inst, Float, |code, args: [Value; 3]| code.op(Ir::Fma, &args)),
             Op::IsNan => self.each(inst, Float, |code, [x]| code.op(Ir::FCmp(FloatCond::Uno), &[x, x])),
-            Op::IsInf => self.each(inst, Float, |code, [x]| code.op_imm32(Ir::FClass, x, INFINITIES)),
+            Op::IsInf => self.each(inst, Float, |code, [x]| {
+                let args = [x, code.u32(INFINITIES)];
+                code.op(Ir::FClass, &args)
+            }),
             Op::Not => self.each(inst, Int, |code, [x]| code.not(x)),
             Op::LogicalNot => self.each(inst, Bool, |code, [x]| code.not(x)),
             Op::LogicalEqual => self.each(inst, Bool, |code, [a, b]| {
@@ -218,12 +221,6 @@ impl Reader<'_> {
 }
 
 impl Code {
-    /// `op(value, constant)` for an operation whose second operand has 32 bits.
-    fn op_imm32(&mut self, op: Ir, value: Value, constant: u32) -> Value {
-        let constant = self.u32(constant);
-        self.op(op, &[value, constant])
-    }
-
     fn half_toward_zero(&mut self, x: Value) -> Value {
         let mut single = self.convert_float(x, Type::B32);
         if self.ty(x) == Type::B64 {
@@ -234,7 +231,7 @@ impl Code {
                 (self.op(Ir::FCmp(FloatCond::Ogt), &magnitudes), self.op_imm(Ir::ISub, single, 1));
             single = self.select(grew, smaller, single);
         }
-        let pair = self.op_imm32(Ir::Pack(Pack::HalfTowardZero), single, 0);
+        let pair = self.op_imm(Ir::Pack(Pack::HalfTowardZero), single, 0);
         self.resize(pair, Type::B16, false)
     }
 

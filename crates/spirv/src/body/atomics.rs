@@ -8,7 +8,7 @@ use wavesmith_ir::{Op as Ir, Type, Value};
 use super::memory::{Field, Hints, Route};
 use super::pointer::{Base, Pointer};
 use crate::binary::Instruction;
-use crate::code::{Run, Scalars};
+use crate::code::Scalars;
 use crate::error::{Result, invalid, known_bits, name_of, require, unsupported};
 use crate::module::types::{Class, Kind};
 use crate::reader::Reader;
@@ -21,7 +21,7 @@ pub(super) enum Action {
     Update(AtomicOp),
 }
 
-fn action(op: Op) -> Option<Action> {
+pub(super) fn action(op: Op) -> Option<Action> {
     Some(Action::Update(match op {
         Op::AtomicLoad => return Some(Action::Load),
         Op::AtomicExchange => AtomicOp::Swap,
@@ -40,10 +40,6 @@ fn action(op: Op) -> Option<Action> {
         Op::AtomicFMaxEXT => AtomicOp::FMax,
         _ => return None,
     }))
-}
-
-pub(super) fn is_atomic(op: Op) -> bool {
-    action(op).is_some()
 }
 
 impl Action {
@@ -133,16 +129,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    pub(super) fn atomic_store(&mut self, inst: Instruction) -> Result<()> {
-        self.fenced(inst, Action::Store).map(drop)
-    }
-
-    pub(super) fn atomic(&mut self, inst: Instruction) -> Result<Run> {
-        let old = self.fenced(inst, action(inst.op).unwrap_or(Action::Load))?;
-        Ok(self.code.run(old))
-    }
-
-    fn fenced(&mut self, inst: Instruction, action: Action) -> Result<Option<Value>> {
+    /// Gives the old value, unless it is a store.
+    pub(super) fn atomic(&mut self, inst: Instruction, action: Action) -> Result<Option<Value>> {
         let pointer = self.pointer(inst.word(0)?)?;
         let data = self.types[pointer.place.ty];
         if matches!(data.kind, Kind::Vector(..)) {

@@ -270,10 +270,9 @@ impl<'a> Reader<'a> {
             };
             self.define(phi.word(1)?, ty, value)?;
         }
-        self.frame
-            .walk
-            .joins
-            .extend((!self.code.func[self.code.block].params.is_empty()).then_some(self.home));
+        if !self.code.func[self.code.block].params.is_empty() {
+            self.frame.walk.joins.push(self.home);
+        }
         Ok(offset)
     }
 

@@ -37,7 +37,7 @@ impl Reader<'_> {
             CopyMemory => self.copy_memory(inst),
             ImageWrite => self.write_image(inst),
             ControlBarrier | MemoryBarrier => self.barrier(inst),
-            AtomicStore => self.atomic_store(inst),
+            AtomicStore => self.atomic(inst, atomics::Action::Store).map(drop),
             DemoteToHelperInvocation => {
                 self.require_fragment()?;
                 let never = self.code.bool(false);
@@ -78,7 +78,9 @@ impl Reader<'_> {
             ArrayLength => self.array_length(inst, ty)?,
             PtrEqual | PtrNotEqual | PtrDiff => self.compare_pointers(inst, ty)?,
             op if image::is_image_operation(op) => self.image_operation(inst, id, ty)?,
-            op if atomics::is_atomic(op) => self.atomic(inst)?,
+            op if let Some(action) = atomics::action(op) => {
+                self.atomic(inst, action).map(|old| self.code.run(old))?
+            }
             op if subgroup::is_subgroup_operation(op) => {
                 let run = self.subgroup_operation(inst, ty)?;
                 if self.modes.keeps_helpers {
