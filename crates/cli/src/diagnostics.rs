@@ -132,7 +132,8 @@ pub struct Message {
     line: Option<usize>,
     column: Option<usize>,
     word: Option<usize>,
-    target: Option<String>,
+    /// For a run that has several.
+    pub target: Option<String>,
     help: Option<String>,
     #[serde(skip)]
     excerpt: Option<Excerpt>,
@@ -185,11 +186,6 @@ impl Message {
     /// A warning about the command, and not about a place in an input.
     pub fn plain_warning(message: String) -> Message {
         Message { level: Severity::Warning, message, ..Message::default() }
-    }
-
-    /// Names the target, for a run that has several.
-    pub fn for_target(self, target: Option<String>) -> Message {
-        Message { target, ..self }
     }
 
     fn about(diagnostic: &Diagnostic, sources: &[Source]) -> Message {

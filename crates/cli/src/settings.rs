@@ -1,7 +1,7 @@
 //! The options of a compile, which `compile`, `run` and `draw` share.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -40,7 +40,7 @@ pub struct Settings {
     constants: Vec<(u32, SpecValue)>,
     /// Read the descriptor layout, vertex input and colour targets from this JSON file
     #[arg(long, value_name = "FILE", help_heading = VULKAN)]
-    pipeline: Option<PathBuf>,
+    pub pipeline: Option<PathBuf>,
 }
 
 impl Settings {
@@ -66,11 +66,6 @@ impl Settings {
             return Err(wrong_usage(format!("--wave {lanes} contradicts --target {target}")));
         }
         target.with_wave_size(lanes).map_err(|error| wrong_usage(error.to_string()))
-    }
-
-    /// The file that is read beside the inputs.
-    pub fn input(&self) -> Option<&Path> {
-        self.pipeline.as_deref()
     }
 
     /// Refuses the options that could only have changed an object when it was compiled.

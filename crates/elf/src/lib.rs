@@ -28,7 +28,7 @@ pub use program::{
     Container, Data, DataPointer, DataReference, DataSymbol, Function, Half, Kernel, PointerForm, Program,
 };
 pub use raw::RawProgram;
-pub use read::{Abi, CodeObject, LoadedKernel, Segment, Symbol, SymbolKind};
+pub use read::{CodeObject, LoadedKernel, Segment, Symbol, SymbolKind};
 pub use registers::{FloatMode, Mode, ProgramRegisters, Resources, SystemValues};
 
 /// The most memory that a loaded object may take, in bytes.

@@ -37,7 +37,8 @@ pub struct Listing<'a> {
     references: Vec<DataReference>,
     /// Keeps this function's labels apart from those of the others in its file.
     number: usize,
-    lines: Vec<Line>,
+    /// The instructions in order.
+    pub lines: Vec<Line>,
     /// The offsets that have a label, ascending.
     labels: Vec<u32>,
 }
@@ -61,11 +62,6 @@ impl<'a> Listing<'a> {
         let mut references = references.to_vec();
         references.sort_by_key(|reference| reference.literal_offset);
         Self { target, code, references, number, lines, labels }
-    }
-
-    /// The instructions in order.
-    pub fn lines(&self) -> &[Line] {
-        &self.lines
     }
 
     /// The label at an offset, if a branch goes there.

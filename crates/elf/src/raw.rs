@@ -20,7 +20,7 @@ impl Program {
     /// The flat image. The first function is at its start.
     pub fn to_raw(&self) -> Result<RawProgram, WriteError> {
         self.check()?;
-        let mut sections = Sections::with_descriptors(self, 0);
+        let mut sections = Sections::new(self, 0);
         let (mut end, mut align) = (0u64, 1);
         let mut addresses = [0; Section::ALL.len()];
         for section in [Section::Text, Section::ReadOnly, Section::Writable, Section::Zeroed] {

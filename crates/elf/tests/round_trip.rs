@@ -112,7 +112,7 @@ fn kernels_read_back_on_every_generation() {
         let program = program(processor);
         let file = program.to_elf().unwrap();
         let object = CodeObject::parse(&file).unwrap();
-        assert_eq!((object.abi, object.target.name()), (Abi::Hsa, processor));
+        assert_eq!((object.abi, object.target.name()), (wavesmith_isa::Os::Hsa, processor));
         for function in &program.functions {
             let (read, written) = (object.kernel(&function.name).unwrap(), function.kernel.as_ref().unwrap());
             assert_eq!(read.entry, object.symbol(&function.name).unwrap().address);

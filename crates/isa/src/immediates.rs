@@ -78,7 +78,6 @@ pub struct Hwreg {
 impl Hwreg {
     /// Rounding in bits 0 to 3, denormals in bits 4 to 7.
     pub const MODE: u8 = 1;
-    pub const STATUS: u8 = 2;
     /// The apertures, on gfx9 to gfx11.
     pub const SH_MEM_BASES: u8 = 15;
     /// From gfx10.

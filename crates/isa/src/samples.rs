@@ -1,8 +1,6 @@
 //! Instructions for testing the tables: each opcode in each form, with one operand or modifier varied at a time.
 //! Many candidates are illegal; `is_encodable` tells which.
 
-use crate::Feature;
-
 use crate::*;
 
 /// Candidates for `opcode`, legal or not. Each is in the form in which `decode` would give it.

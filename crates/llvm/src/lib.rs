@@ -50,15 +50,11 @@ pub struct Output {
     pub source_lines: SourceLines,
 }
 
-/// Whether the bytes are LLVM bitcode, bare or wrapped.
-pub fn is_bitcode(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
-}
-
 /// Reads the bytes of a `.ll` file. All offsets count in the text that `String::from_utf8_lossy` makes of them.
 pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
     error::within(bytes.len(), limits::MAX_INPUT_BYTES, 0, "the size of the input in bytes")?;
-    if is_bitcode(bytes) {
+    // Bitcode is bare or wrapped.
+    if bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b") {
         let advice =
             "this is LLVM bitcode: turn it into text with `llvm-dis`, or run clang with `-S -emit-llvm`";
         return Err(Error::new(ErrorKind::Unsupported, 0, advice.to_owned()));

@@ -19,11 +19,6 @@ const BOUND_WORD: usize = 3;
 /// `OpFDot2MixAcc32VALVE` and `OpFDot2MixAcc16VALVE`, which `spirv` lacks. They are read as `OpDot` with an addend.
 const MIXED_DOTS: [u32; 2] = [6916, 6917];
 
-/// Whether `bytes` start as SPIR-V does, in either byte order.
-fn is_binary(bytes: &[u8]) -> bool {
-    bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&MAGIC_NUMBER.to_be_bytes())
-}
-
 fn classify_text(bytes: &[u8]) -> Cause {
     let text = String::from_utf8_lossy(&bytes[..bytes.len().min(1 << 16)]);
     let starts_a_line = |marks: &[&str]| {
@@ -41,7 +36,7 @@ fn classify_text(bytes: &[u8]) -> Cause {
 
 /// The module's words, with a checked header. Only a big-endian module is copied.
 pub fn words(bytes: &[u8]) -> std::result::Result<Cow<'_, [Word]>, Error> {
-    if !is_binary(bytes) {
+    if !bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) && !bytes.starts_with(&MAGIC_NUMBER.to_be_bytes()) {
         return Err(classify_text(bytes).into());
     }
     checked_words(bytes).map_err(|cause| (*cause).into())

@@ -164,10 +164,6 @@ impl Code {
         self.func.ty(value)
     }
 
-    pub fn is_undef(&self, value: Value) -> bool {
-        value == self.func.undef(self.ty(value))
-    }
-
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.func.constant(ty, bits)
     }

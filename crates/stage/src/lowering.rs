@@ -70,7 +70,8 @@ impl<'a> Lowering<'a> {
         };
         let mut user_data = UserData::assign(&demand, given.as_deref(), room, interface.stage.name())?;
         if interface.stage != ShaderStage::Vertex {
-            user_data.pad(target);
+            let least = user_data.sgprs.len().max(target.min_input_sgprs() as usize);
+            user_data.sgprs.resize(least, UserSgpr::Unused);
         }
         let first_user_sgpr =
             if func.signature.convention == Convention::Primitive { NGG_SYSTEM_SGPRS } else { 0 };

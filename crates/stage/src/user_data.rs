@@ -1,7 +1,6 @@
 //! Decides which entries of user data a stage gets in SGPRs.
 
 use wavesmith_elf::pal;
-use wavesmith_isa::Target;
 
 use crate::description::UserSgpr;
 use crate::{Result, mismatch, within};
@@ -46,11 +45,6 @@ pub struct UserData {
 }
 
 impl UserData {
-    /// Adds the unused SGPRs that the launch of a compute or fragment shader needs on `target`.
-    pub fn pad(&mut self, target: Target) {
-        self.sgprs.resize(self.sgprs.len().max(target.min_input_sgprs() as usize), UserSgpr::Unused);
-    }
-
     /// Uses the caller's list if there is one, and else fills at most `room` SGPRs.
     pub fn assign(demand: &Demand, given: Option<&[UserSgpr]>, room: usize, stage: &str) -> Result<UserData> {
         let sgprs = given.map_or_else(|| choose(demand, room), <[UserSgpr]>::to_vec);

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use wavesmith_codegen::{self as codegen, Backend};
+use wavesmith_elf::Container;
 use wavesmith_ir::limits::MAX_OBJECT_INSTRUCTIONS;
 use wavesmith_ir::{Attributes, Convention, Function, Module};
 use wavesmith_isa as isa;
@@ -13,7 +14,7 @@ use crate::inspect::Observer;
 use crate::monitor::Monitor;
 use crate::package::{self, Compiled};
 use crate::source::{Source, locate};
-use crate::{Error, ErrorKind, Input, OptLevel, Options, Output, Target};
+use crate::{Abi, Error, ErrorKind, Input, OptLevel, Options, Output, Target};
 
 /// Compiles one input after another, and keeps its working memory between them.
 #[derive(Default)]
@@ -104,7 +105,10 @@ impl Compiler {
             compiled.push(entry);
         }
 
-        let container = package::container(abi, machine, &mut compiled);
+        let container = match abi {
+            Abi::Hsa => Container::Hsa,
+            Abi::Pal => Container::Pal(Box::new(package::pipeline::infer(machine, &mut compiled))),
+        };
         let output = package::finish(source, machine, container, compiled, started)?;
         _ = monitor.after("write", None, None);
         Ok(output)

@@ -212,9 +212,9 @@ impl Batch<'_> {
         };
         summary.constants = self.args.settings.constants_of(&sources);
         for (target, path) in &job.outputs {
-            let named = (job.outputs.len() > 1).then(|| target.to_string());
-            let say = |Fault { message, status }, summary: &mut Summary| {
-                self.say(Fault { message: message.for_target(named.clone()), status }, summary);
+            let say = |mut fault: Fault, summary: &mut Summary| {
+                fault.message.target = (job.outputs.len() > 1).then(|| target.to_string());
+                self.say(fault, summary);
             };
             match self.compile(compiler, &sources, target, summary) {
                 Ok(output) => {

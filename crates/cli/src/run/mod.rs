@@ -96,7 +96,8 @@ impl Args {
             .args
             .iter()
             .filter_map(|arg| if let Arg::Buffer(buffer) = arg { Some(buffer) } else { None });
-        let mut claims = Claims::of_inputs(self.settings.input().into_iter().chain([self.input.as_path()]));
+        let mut claims =
+            Claims::of_inputs(self.settings.pipeline.as_deref().into_iter().chain([self.input.as_path()]));
         claims.read(values.chain(self.bindings.push_files()));
         Resource::claim(buffers.chain(self.bindings.resources()), &mut claims)?;
         self.stats.iter().try_for_each(|path| claims.append(path, "--stats"))

@@ -139,7 +139,7 @@ mod tests {
         let code = run(&mut program(blocks), target).unwrap();
         let listing = Listing::new(target, 0, &code.words, &code.references);
         let label = |offset| listing.label(offset).map(|label| format!("{label}:"));
-        let lines = listing.lines().iter().flat_map(|line| [label(line.offset), Some(listing.text(line))]);
+        let lines = listing.lines.iter().flat_map(|line| [label(line.offset), Some(listing.text(line))]);
         lines.chain([label(4 * code.words.len() as u32)]).flatten().collect::<Vec<_>>().join("; ")
     }
 

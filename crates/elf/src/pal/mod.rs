@@ -253,32 +253,24 @@ impl UserData {
     /// The number of client entries.
     pub const ENTRIES: u32 = 128;
 
-    const SPECIAL: [UserData; 9] = [
-        Self::Unmapped,
-        Self::GlobalTable,
-        Self::SpillTable,
-        Self::BaseVertex,
-        Self::BaseInstance,
-        Self::DrawIndex,
-        Self::WorkgroupCounts,
-        Self::ViewId,
-        Self::VertexBufferTable,
+    const SPECIAL: [(UserData, u32); 9] = [
+        (Self::Unmapped, u32::MAX),
+        (Self::GlobalTable, 0x1000_0000),
+        (Self::SpillTable, 0x1000_0002),
+        (Self::BaseVertex, 0x1000_0003),
+        (Self::BaseInstance, 0x1000_0004),
+        (Self::DrawIndex, 0x1000_0005),
+        (Self::WorkgroupCounts, 0x1000_0006),
+        (Self::ViewId, 0x1000_000b),
+        (Self::VertexBufferTable, 0x1000_000f),
     ];
 
     /// The number in metadata.
     pub fn code(self) -> u32 {
         match self {
-            Self::Unmapped => u32::MAX,
             Self::Entry(index) => index.into(),
-            Self::GlobalTable => 0x1000_0000,
-            Self::SpillTable => 0x1000_0002,
-            Self::BaseVertex => 0x1000_0003,
-            Self::BaseInstance => 0x1000_0004,
-            Self::DrawIndex => 0x1000_0005,
-            Self::WorkgroupCounts => 0x1000_0006,
-            Self::ViewId => 0x1000_000b,
-            Self::VertexBufferTable => 0x1000_000f,
             Self::Other(code) => code,
+            _ => Self::SPECIAL.iter().find(|row| row.0 == self).map_or(u32::MAX, |row| row.1),
         }
     }
 
@@ -287,7 +279,7 @@ impl UserData {
         if code < Self::ENTRIES {
             return Self::Entry(code as u8);
         }
-        Self::SPECIAL.into_iter().find(|special| special.code() == code).unwrap_or(Self::Other(code))
+        Self::SPECIAL.iter().find(|row| row.1 == code).map_or(Self::Other(code), |row| row.0)
     }
 }
 

@@ -7,7 +7,7 @@ mod memory;
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, elf};
 use rustc_hash::FxHashMap;
-use wavesmith_isa::Target;
+use wavesmith_isa::{Os, Target};
 
 use self::fixups::Fixup;
 use self::memory::Memory;
@@ -22,21 +22,13 @@ use crate::{
 type Header = elf::FileHeader64<LE>;
 type SectionTable<'a> = object::read::elf::SectionTable<'a, Header>;
 
-/// Whose conventions an object follows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Abi {
-    Hsa,
-    Pal,
-    /// LLVM's output for Mesa, or for no system at all.
-    Mesa,
-}
-
 /// A parsed code object. Addresses count from the start of its image.
 #[derive(Clone, Debug)]
 pub struct CodeObject<'a> {
     /// The processor. Each kernel or stage has a wave size of its own.
     pub target: Target,
-    pub abi: Abi,
+    /// Whose conventions it follows. LLVM's output for no system at all counts as Mesa's.
+    pub abi: Os,
     /// By ascending address, without overlap.
     pub segments: Vec<Segment<'a>>,
     /// The defined functions and variables, by ascending address.
@@ -97,11 +89,11 @@ impl<'a> CodeObject<'a> {
             config: config(&sections, file)?,
         };
         match (abi, metadata(&sections, file)?) {
-            (Abi::Hsa, Some(document)) => {
+            (Os::Hsa, Some(document)) => {
                 object.kernels = object.load_kernels(hsa::Metadata::from_value(&document, "amdhsa")?)?;
             }
-            (Abi::Hsa, None) => return Err(ReadError::Damaged("it has no metadata note")),
-            (Abi::Pal, Some(document)) => object.pal = Some(pal::Metadata::from_value(&document, "amdpal")?),
+            (Os::Hsa, None) => return Err(ReadError::Damaged("it has no metadata note")),
+            (Os::Pal, Some(document)) => object.pal = Some(pal::Metadata::from_value(&document, "amdpal")?),
             _ => {}
         }
         Ok(object)
@@ -182,7 +174,7 @@ impl<'a> CodeObject<'a> {
     }
 }
 
-fn parse_header(file: &[u8]) -> Result<(&Header, Abi), ReadError> {
+fn parse_header(file: &[u8]) -> Result<(&Header, Os), ReadError> {
     let class_and_order = file.strip_prefix(&elf::ELFMAG).ok_or(ReadError::NotElf)?.get(..2);
     if class_and_order.is_some_and(|bytes| bytes != [elf::ELFCLASS64.0, elf::ELFDATA2LSB.0]) {
         return Err(ReadError::OtherMachine);
@@ -192,10 +184,10 @@ fn parse_header(file: &[u8]) -> Result<(&Header, Abi), ReadError> {
         return Err(ReadError::OtherMachine);
     }
     let abi = match (header.e_ident().os_abi, u32::from(header.e_ident().abi_version) + 2) {
-        (OS_ABI_HSA, 4..=6) => Abi::Hsa,
+        (OS_ABI_HSA, 4..=6) => Os::Hsa,
         (OS_ABI_HSA, version) => return Err(ReadError::Version(version)),
-        (OS_ABI_PAL, _) => Abi::Pal,
-        (OS_ABI_MESA | elf::ELFOSABI_NONE, _) => Abi::Mesa,
+        (OS_ABI_PAL, _) => Os::Pal,
+        (OS_ABI_MESA | elf::ELFOSABI_NONE, _) => Os::Mesa,
         _ => return Err(ReadError::Damaged("its OS ABI is unknown")),
     };
     Ok((header, abi))

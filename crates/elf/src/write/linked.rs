@@ -23,7 +23,7 @@ const BLOOM_SHIFT: u32 = 26;
 const CONSTANTS: &[u8] = b"__constants";
 
 pub(super) fn write(program: &Program) -> Result<Vec<u8>, WriteError> {
-    let mut sections = Sections::new(program);
+    let mut sections = Sections::new(program, program.kernels().count());
     let note = program.note();
     let mut exports = Export::all(program, &sections);
     let symbols = exports.len() as u32;

@@ -8,7 +8,7 @@ use crate::program::Section;
 use crate::{Half, OS_ABI_PAL, PointerForm, Program, WriteError, relocation};
 
 pub(super) fn write(program: &Program) -> Result<Vec<u8>, WriteError> {
-    let sections = Sections::new(program);
+    let sections = Sections::new(program, 0);
     let note_bytes = program.note();
     let exports = Export::all(program, &sections);
 

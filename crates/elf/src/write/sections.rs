@@ -42,11 +42,8 @@ pub(crate) struct Sections {
 }
 
 impl Sections {
-    pub fn new(program: &Program) -> Self {
-        Self::with_descriptors(program, program.kernels().count())
-    }
-
-    pub fn with_descriptors(program: &Program, count: usize) -> Self {
+    /// With room for `count` descriptors.
+    pub fn new(program: &Program, count: usize) -> Self {
         let mut sections = Self {
             contents: Default::default(),
             descriptors: count,
@@ -54,13 +51,9 @@ impl Sections {
             data_places: Vec::new(),
         };
         sections.add_code(program);
+        let size = KernelDescriptor::SIZE as u64;
         for _ in 0..count {
-            sections.add(
-                Section::ReadOnly,
-                &[],
-                KernelDescriptor::SIZE as u64,
-                KernelDescriptor::SIZE as u64,
-            );
+            sections.add(Section::ReadOnly, &[], size, size);
         }
         for data in &program.data {
             let section = data.section();

@@ -1,8 +1,7 @@
 //! Vector ALU and interpolation.
 
 use super::{Printer, list, operand_text};
-use crate::layout::RESULT_BIT;
-use crate::layout::{Field, LayoutKind};
+use crate::layout::{Field, LayoutKind, RESULT_BIT};
 use crate::{
     Dpp, DppControl, Encoding, Extension, Feature, Format, ModifierFlags, Modifiers, Opcode, OpcodeFlags,
     Operand, OperandClass, OperandInfo, Sdwa, ValueType,

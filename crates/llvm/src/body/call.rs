@@ -35,7 +35,6 @@ impl<'a> Translator<'_, 'a> {
         let intrinsic = self.find_intrinsic(&name, at)?;
         let mut call = Call::new(flags, result);
         self.arguments(&mut call)?;
-        self.call_attributes()?;
         match intrinsic {
             Some(intrinsic) => {
                 self.keyword = &spelling[1..];
@@ -60,7 +59,6 @@ impl<'a> Translator<'_, 'a> {
         let constraints = self.tokens.string()?;
         let mut call = Call::new(flags, result);
         self.arguments(&mut call)?;
-        self.call_attributes()?;
         self.blank_assembly(&constraints, &call)
     }
 
@@ -80,6 +78,7 @@ impl<'a> Translator<'_, 'a> {
         ParamAttributes::parse(self.context.outline, &mut self.context.types, &mut self.tokens)
     }
 
+    /// Also passes the attributes after them.
     fn arguments(&mut self, call: &mut Call<'a>) -> Result<()> {
         self.tokens.expect(Token::OpenParen)?;
         let mut count = 0;
@@ -99,7 +98,7 @@ impl<'a> Translator<'_, 'a> {
             self.check_size()?;
             call.args.push(arg);
         }
-        Ok(())
+        self.call_attributes()
     }
 
     /// Only strings matter. A value that debug information names does not count as used.

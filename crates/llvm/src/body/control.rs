@@ -19,10 +19,10 @@ entity_impl!(LabelId);
 pub struct Label {
     pub start: Block,
     /// The block in which its terminator begins.
-    end: Block,
-    phis: u32,
+    pub end: Block,
+    pub phis: u32,
     /// The offset of its first phi.
-    at: u32,
+    pub at: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -72,12 +72,6 @@ pub struct Flow {
     current: LabelId,
     incoming: Vec<Incoming>,
     edges: Vec<Edge>,
-}
-
-impl Flow {
-    pub fn add_label(&mut self, start: Block) -> LabelId {
-        self.labels.push(Label { start, end: start, phis: 0, at: 0 })
-    }
 }
 
 /// Where an edge leads: to one of LLVM's blocks, or to one that lowering made.

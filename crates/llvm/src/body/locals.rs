@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use wavesmith_ir::{Block, Function};
 
 use super::Translator;
-use super::control::{LabelId, Site, Use};
+use super::control::{Label, LabelId, Site, Use};
 use crate::error::{Error, Result};
 use crate::lower::{Operand, Parts};
 use crate::syntax::tokens::{Name, Token};
@@ -216,7 +216,8 @@ impl<'a> Translator<'_, 'a> {
 
     fn named_label(&mut self, name: Name<'a>, start: Option<Block>, at: u32) -> Result<(LocalId, LabelId)> {
         let id = self.locals.find(&name).unwrap_or_else(|| {
-            let label = self.flow.add_label(start.unwrap_or_else(|| self.b.func.new_block()));
+            let start = start.unwrap_or_else(|| self.b.func.new_block());
+            let label = self.flow.labels.push(Label { start, end: start, phis: 0, at: 0 });
             self.locals.add(name, Meaning::Label(label), at)
         });
         match self.locals.all[id].meaning {

@@ -120,9 +120,7 @@ impl Translator<'_, '_> {
                     &mut |b: &mut Builder, args: &[Parts]| Int(bits).op(b, Op::And, &args[0], &args[1]);
                 Ok(vector::map(&mut self.b, pointer.ty, &call.args, masked).parts)
             }
-            Generic::Copy | Generic::Move | Generic::Fill => {
-                self.transfer(generic, call).map(|()| Parts::new())
-            }
+            Generic::Copy | Generic::Move | Generic::Fill => self.transfer(generic, call),
             Generic::Machine(op, immediate) => self.direct(Op::Machine(op, immediate), call, &call.args),
             Generic::LaunchValue(pointer, offset, ty) => {
                 let b = &mut self.b;
@@ -134,7 +132,7 @@ impl Translator<'_, '_> {
         }
     }
 
-    fn transfer(&mut self, kind: Generic, call: &Call) -> Result<()> {
+    fn transfer(&mut self, kind: Generic, call: &Call) -> Result<Parts> {
         let [to, source, length, is_volatile] = self.exactly(&call.args)?;
         let flags = if self.switch_argument(is_volatile)? { MemFlags::VOLATILE } else { MemFlags::empty() };
         self.scalar(length.ty, |scalar| scalar.is_int() && scalar.bits() <= 64)?;
@@ -144,7 +142,7 @@ impl Translator<'_, '_> {
         if let Generic::Fill = kind {
             self.require_type(source.ty, Ty::int(8))?;
             transfer::fill(&mut self.b, to, source.parts[0], length);
-            return Ok(());
+            return Ok(Parts::new());
         }
         let mut from = self.place(source, call.aligns[1])?;
         from.access.flags = flags;
@@ -155,6 +153,6 @@ impl Translator<'_, '_> {
             }
             _ => transfer::copy_overlapping(&mut self.b, to, from, length),
         }
-        Ok(())
+        Ok(Parts::new())
     }
 }

@@ -11,7 +11,7 @@ use crate::types::{Scalar, Ty};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Masked {
-    stores: bool,
+    pub stores: bool,
     /// The elements that are masked off take no room in memory.
     is_packed: bool,
 }
@@ -30,14 +30,6 @@ impl Masked {
 }
 
 impl Translator<'_, '_> {
-    pub(super) fn masked_intrinsic(&mut self, masked: Masked, call: &Call) -> Result<Parts> {
-        if masked.stores {
-            self.masked_store(masked, call).map(|()| Parts::new())
-        } else {
-            self.masked_load(masked, call)
-        }
-    }
-
     /// Before LLVM 22 the alignment is an argument after the pointer; since, it is the pointer's attribute.
     fn masked_alignment<'c>(
         &self,
@@ -94,7 +86,7 @@ impl Translator<'_, '_> {
         places.collect()
     }
 
-    fn masked_load(&mut self, masked: Masked, call: &Call) -> Result<Parts> {
+    pub(super) fn masked_load(&mut self, masked: Masked, call: &Call) -> Result<Parts> {
         let (pointer, rest) = call.args.split_first().ok_or_else(|| self.wrong_count())?;
         let (align, rest) = self.masked_alignment(rest, 2, call.aligns[0])?;
         let [mask, fallback] = self.exactly(rest)?;
@@ -109,7 +101,7 @@ impl Translator<'_, '_> {
         Ok(Operand::pack(&mut self.b, call.result, elements).parts)
     }
 
-    fn masked_store(&mut self, masked: Masked, call: &Call) -> Result<()> {
+    pub(super) fn masked_store(&mut self, masked: Masked, call: &Call) -> Result<Parts> {
         let [value, pointer, rest @ ..] = &call.args[..] else { return Err(self.wrong_count()) };
         let (align, rest) = self.masked_alignment(rest, 1, call.aligns[1])?;
         let [mask] = self.exactly(rest)?;
@@ -124,6 +116,6 @@ impl Translator<'_, '_> {
                 Parts::new()
             });
         }
-        Ok(())
+        Ok(Parts::new())
     }
 }

@@ -34,14 +34,6 @@ pub fn from_units(b: &mut Builder, ty: Ty, values: Parts) -> Parts {
     if stride == ty.parts().1 { values } else { Bits { parts: &values, stride }.read(b, 0, ty) }
 }
 
-/// The reverse of `from_units`.
-pub fn to_units(b: &mut Builder, ty: Ty, parts: &[Value]) -> Parts {
-    match units(ty) {
-        (_, unit) if unit.bits() == ty.parts().1 => Parts::from_slice(parts),
-        (count, unit) => Bits::of(ty, parts).split(b, 0, count as u32 * unit.bits(), unit.bits()),
-    }
-}
-
 impl Place {
     pub fn new(address: Value, access: Access) -> Place {
         Place { address, buffer: None, access }
@@ -71,7 +63,11 @@ impl Place {
     }
 
     pub fn store(self, b: &mut Builder, ty: Ty, parts: &[Value]) {
-        let values = to_units(b, ty, parts);
+        let (count, unit) = units(ty);
+        if unit.bits() == ty.parts().1 {
+            return self.store_units(b, parts);
+        }
+        let values = Bits::of(ty, parts).split(b, 0, count as u32 * unit.bits(), unit.bits());
         self.store_units(b, &values);
     }
 

@@ -31,13 +31,9 @@ impl Initializer<'_, '_> {
         }
     }
 
-    fn ty(&mut self) -> Result<Ty> {
-        self.context.types.parse(self.context.outline, self.tokens)
-    }
-
     fn typed_value(&mut self, ty: Ty, position: u64) -> Result<()> {
         let at = self.tokens.offset();
-        if self.ty()? != ty {
+        if self.context.types.parse(self.context.outline, self.tokens)? != ty {
             return Err(Error::invalid(
                 at,
                 format!("expected a constant of type `{}`", self.context.types.show(ty)),

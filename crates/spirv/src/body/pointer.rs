@@ -169,15 +169,14 @@ impl Reader<'_> {
         Ok(match class {
             StorageClass::PhysicalStorageBuffer => {
                 // What one pointer cannot write, another may.
-                Pointer::new(
-                    Base::Memory(Space::Global, first),
-                    OffsetUnit::Explicit,
-                    pointee,
-                    1,
-                    marks | Marks::ALIASED,
-                )
+                let marks = marks | Marks::ALIASED;
+                Pointer::new(Base::Memory(Space::Global, first), OffsetUnit::Explicit, pointee, 1, marks)
             }
-            StorageClass::Workgroup => new(Base::Memory(Space::Lds, first), self.variables.shared_layout()),
+            StorageClass::Workgroup => {
+                let layout =
+                    self.variables.shared_blocks.map_or(OffsetUnit::Natural, |_| OffsetUnit::Explicit);
+                new(Base::Memory(Space::Lds, first), layout)
+            }
             StorageClass::StorageBuffer | StorageClass::Uniform => {
                 let mut pointer = new(Base::Buffer(self.code.array(run.part(0, 4))), OffsetUnit::Explicit);
                 pointer.dynamic = Some(Dynamic { value: self.code.at(run, 4), step: 1, greatest: 0 });

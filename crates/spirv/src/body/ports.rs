@@ -366,7 +366,7 @@ impl Reader<'_> {
         self.finish_registers()?;
         for (port, value) in outputs {
             let value = self.code.func.resolve(value);
-            if !self.code.is_undef(value) {
+            if value != self.code.func.undef(self.code.ty(value)) {
                 self.write_port(port, value, &mut writes)?;
             }
         }

@@ -48,16 +48,10 @@ pub struct Variables {
     /// The constant data for each id.
     tables: FxHashMap<u32, GlobalId>,
     /// Shared variables that are blocks all start at one address.
-    shared_blocks: Option<GlobalId>,
+    pub(super) shared_blocks: Option<GlobalId>,
     /// The shared variables that start as zeros.
     cleared: Vec<GlobalId>,
     data_bytes: u64,
-}
-
-impl Variables {
-    pub(super) fn shared_layout(&self) -> OffsetUnit {
-        if self.shared_blocks.is_some() { OffsetUnit::Explicit } else { OffsetUnit::Natural }
-    }
 }
 
 /// The operands of an `OpVariable`.

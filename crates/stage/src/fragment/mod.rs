@@ -41,7 +41,8 @@ pub fn lower(lowering: &mut Lowering, slots: &Slots, registers: &mut GraphicsReg
         dual_source::divert_kills(&mut lowering.code, meeting);
     }
 
-    let (interface, [depth, stencil, mask]) = (lowering.interface, stage.outputs.depth_parts());
+    let interface = lowering.interface;
+    let [depth, stencil, mask, _] = stage.outputs.depth.map(|part| part.is_some());
     // A shader with effects must run for the fragments that fail the tests, unless it asks for early ones.
     let always_runs = interface.writes_memory && !interface.early_fragment_tests;
     registers.db_shader_control = Some(DbShaderControl {

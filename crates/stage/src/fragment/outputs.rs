@@ -75,7 +75,7 @@ struct Color {
 
 pub(super) struct Outputs {
     /// Depth, stencil reference, sample mask, and the alpha for coverage.
-    depth: Channels,
+    pub depth: Channels,
     colors: Vec<Color>,
     is_dual_source: bool,
 }
@@ -132,11 +132,6 @@ impl Outputs {
             colors,
             is_dual_source,
         })
-    }
-
-    /// Whether it exports depth, a stencil reference and a sample mask.
-    pub fn depth_parts(&self) -> [bool; 3] {
-        [0, 1, 2].map(|index| self.depth[index].is_some())
     }
 
     fn needs_null_export(&self, lowering: &Lowering) -> bool {

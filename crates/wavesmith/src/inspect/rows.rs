@@ -132,7 +132,7 @@ fn writes_lanes(inst: &wavesmith_isa::Inst) -> Option<bool> {
 pub(super) fn of_listing(listing: &Listing<'_>, origins: &[SourceLoc]) -> Vec<Row> {
     let mut rows = Vec::new();
     for (index, (line, live)) in
-        listing.lines().iter().zip(pressure::live_registers(listing.lines())).enumerate()
+        listing.lines.iter().zip(pressure::live_registers(&listing.lines)).enumerate()
     {
         rows.extend(
             listing.label(line.offset).map(|label| Row { text: format!("{label}:"), ..Row::default() }),

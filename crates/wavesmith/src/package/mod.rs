@@ -1,7 +1,7 @@
 //! Puts compiled entry points into a code object.
 
 mod data;
-mod pipeline;
+pub(crate) mod pipeline;
 mod registers;
 
 use std::time::{Duration, Instant};
@@ -86,14 +86,6 @@ pub(crate) fn check_abi(abi: Abi, module: &Module, entries: &[FuncId]) -> Result
         _ => return Ok(()),
     };
     Err(Error::new(ErrorKind::Unsupported, format!("{construct} are not supported in a PAL object")))
-}
-
-/// The kind of object for entry points that came with no description of their pipeline.
-pub(crate) fn container(abi: Abi, machine: isa::Target, compiled: &mut [Compiled]) -> Container {
-    match abi {
-        Abi::Hsa => Container::Hsa,
-        Abi::Pal => Container::Pal(Box::new(pipeline::infer(machine, compiled))),
-    }
 }
 
 /// Writes the object. `started` is when reading began.

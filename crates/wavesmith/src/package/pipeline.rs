@@ -68,7 +68,7 @@ impl Exports {
 
 /// A loadable pipeline if the entry points make one, which gives them the names that PAL expects.
 /// Otherwise an unlinked object.
-pub(super) fn infer(target: Target, compiled: &mut [Compiled]) -> Pipeline {
+pub(crate) fn infer(target: Target, compiled: &mut [Compiled]) -> Pipeline {
     let mut pipeline = Pipeline { spill_threshold: pal::NO_SPILL, ..Pipeline::default() };
     let stages: Vec<_> = compiled.iter().map(|entry| stages(entry.interface.convention)).collect();
     let is_pipeline = match stages[..] {

@@ -32,17 +32,11 @@ pub(super) fn of(program: &Program, function: usize) -> Vec<Register> {
             list.add_vertex_state(graphics, program.target);
         }
         _ => {
-            list.add_all([
-                ("COMPUTE_PGM_RSRC1", rsrc1),
-                ("COMPUTE_PGM_RSRC2", rsrc2),
-                ("COMPUTE_PGM_RSRC3", rsrc3),
-            ]);
+            let names = ["COMPUTE_PGM_RSRC1", "COMPUTE_PGM_RSRC2", "COMPUTE_PGM_RSRC3"];
+            list.add_all(names.into_iter().zip([rsrc1, rsrc2, rsrc3]));
             if let Some(size) = stage.and_then(|entry| entry.1.threadgroup_dimensions) {
-                list.add_all(
-                    ["COMPUTE_NUM_THREAD_X", "COMPUTE_NUM_THREAD_Y", "COMPUTE_NUM_THREAD_Z"]
-                        .into_iter()
-                        .zip(size),
-                );
+                let names = ["COMPUTE_NUM_THREAD_X", "COMPUTE_NUM_THREAD_Y", "COMPUTE_NUM_THREAD_Z"];
+                list.add_all(names.into_iter().zip(size));
             }
         }
     }

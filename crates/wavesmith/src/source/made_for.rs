@@ -10,8 +10,8 @@ use wavesmith_ir::op::Effect;
 use wavesmith_ir::{FuncId, Function, Module, Op};
 use wavesmith_isa::{self as isa, Setting, TargetError};
 
-use super::operations;
-use crate::{Diagnostic, Error, ErrorKind, Target};
+use super::{Source, operations};
+use crate::{Diagnostic, Error, ErrorKind, Options, Target};
 
 /// What the input says, if it does.
 #[derive(Default)]
@@ -22,29 +22,30 @@ pub(super) struct MadeFor {
     pub sramecc: Option<bool>,
 }
 
-impl MadeFor {
-    /// The input decides what the target leaves open, and must not contradict what it does not.
+impl Source<'_> {
+    /// The machine to compile for. The input decides what the target leaves open, and must not
+    /// contradict what it does not.
     pub fn machine(
-        &self,
-        module: &Module,
-        entries: &[FuncId],
+        &mut self,
         target: &Target,
-        retarget: bool,
-        warnings: &mut Vec<Diagnostic>,
+        entries: &[FuncId],
+        options: &Options,
     ) -> Result<isa::Target, Error> {
+        let Source { module, made_for, warnings, .. } = self;
         let mut differs = |origin: &str, actual: &str, is_safe: bool| {
             let message =
                 format!("the input was made for {}, but is compiled for {actual}", origin.escape_debug());
             let help =
                 format!("clang builds such facts into its output; run it with -mcpu={}", target.machine);
-            if !is_safe && !retarget {
+            if !is_safe && !options.retarget {
                 let help = format!("{help}, or use --retarget if the code does not depend on them");
                 return Err(Error::new(ErrorKind::Options, message).with_help(help));
             }
             warnings.push(Diagnostic { help: Some(help), ..Diagnostic::new(message) });
             Ok(())
         };
-        let mut others = self.processors.iter().filter(|name| name.parse() != Ok(target.machine.processor()));
+        let mut others =
+            made_for.processors.iter().filter(|name| name.parse() != Ok(target.machine.processor()));
         let foreign = others.clone().find(|name| architecture(name) != Some(target.architecture()));
         // A generic target is made for every processor of its generation.
         let other = foreign.or_else(|| others.find(|name| !name.ends_with("-generic")));
@@ -52,7 +53,7 @@ impl MadeFor {
             differs(other, target.name(), foreign.is_none())?;
         }
 
-        let wave_size = self.wave_size(module, entries)?;
+        let wave_size = made_for.wave_size(module, entries)?;
         // Code that never looks at other lanes can move to a processor that lacks its wave size.
         let lacks_size = wave_size.filter(|&lanes| !target.wave_sizes().any(|size| size == lanes));
         let moved = lacks_size.filter(|_| !module.functions.values().any(depends_on_wave_size));
@@ -74,15 +75,17 @@ impl MadeFor {
             }
             _ => Ok(stated),
         };
-        if let Some(enabled) = choose("xnack", self.xnack, machine.xnack())? {
+        if let Some(enabled) = choose("xnack", made_for.xnack, machine.xnack())? {
             machine = machine.with_xnack(enabled)?;
         }
-        if let Some(enabled) = choose("sramecc", self.sramecc, machine.sramecc())? {
+        if let Some(enabled) = choose("sramecc", made_for.sramecc, machine.sramecc())? {
             machine = machine.with_sramecc(enabled)?;
         }
         Ok(machine)
     }
+}
 
+impl MadeFor {
     fn wave_size(&self, module: &Module, entries: &[FuncId]) -> Result<Option<u32>, Error> {
         let mut sizes =
             entries.iter().filter_map(|&id| module.functions[id].attributes.wave_size).chain(self.wave_size);

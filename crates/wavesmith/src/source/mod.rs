@@ -3,10 +3,9 @@
 mod made_for;
 
 use wavesmith_ir::{FuncId, Function, KernelRole, Module, Op, SourceLoc};
-use wavesmith_isa as isa;
 
 use self::made_for::MadeFor;
-use crate::{Diagnostic, Error, ErrorKind, Input, Location, MAX_INPUT_BYTES, Options, Target};
+use crate::{Diagnostic, Error, ErrorKind, Input, Location, MAX_INPUT_BYTES, Options};
 
 /// How many entry points a message lists by name.
 const NAMES_SHOWN: usize = 8;
@@ -117,16 +116,6 @@ impl<'a> Source<'a> {
             None => Err(Error::new(ErrorKind::Unsupported, "the input has no kernel or shader")
                 .with_help("an ordinary function is compiled only into the entry points that call it")),
         }
-    }
-
-    /// The machine to compile for.
-    pub fn machine(
-        &mut self,
-        target: &Target,
-        entries: &[FuncId],
-        options: &Options,
-    ) -> Result<isa::Target, Error> {
-        self.made_for.machine(&self.module, entries, target, options.retarget, &mut self.warnings)
     }
 
     /// The function of an entry point, moved out of the module unless a call needs it there.

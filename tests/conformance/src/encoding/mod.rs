@@ -4,7 +4,7 @@ mod disassembly;
 mod sections;
 
 use anyhow::{Context, Result, ensure};
-use wavesmith_elf::{Abi, CodeObject, pal};
+use wavesmith_elf::{CodeObject, pal};
 use wavesmith_isa::{Os, Target};
 use wavesmith_test_support::{INPUT, OUTPUT, Tools, llvm_target_args};
 
@@ -29,7 +29,7 @@ fn check_assembly(
     let raw_word = assembly.lines().find(|line| line.trim_start().starts_with(".long"));
     ensure!(raw_word.is_none(), "the assembly holds `{}`", raw_word.unwrap_or_default().trim());
 
-    let system = if object.abi == Abi::Hsa { Os::Hsa } else { Os::Pal };
+    let system = if object.abi == Os::Hsa { Os::Hsa } else { Os::Pal };
     let mut args = vec![format!("--triple={}", system.triple())];
     args.extend(llvm_target_args(target));
     args.extend(["--filetype=obj", INPUT, "-o", OUTPUT].map(String::from));
