@@ -50,17 +50,11 @@ pub struct Output {
     pub source_lines: SourceLines,
 }
 
-/// Whether the bytes are LLVM bitcode, bare or wrapped.
-pub fn is_bitcode(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
-}
-
 /// Reads the bytes of a `.ll` file. All offsets count in the text that `String::from_utf8_lossy` makes of them.
 pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
-    if bytes.len() > limits::MAX_INPUT_BYTES {
-        return Err(Error::limit(0, "the size of the input in bytes", limits::MAX_INPUT_BYTES));
-    }
-    if is_bitcode(bytes) {
+    error::within(bytes.len(), limits::MAX_INPUT_BYTES, 0, "the size of the input in bytes")?;
+    // Bitcode is bare or wrapped.
+    if bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b") {
         let advice =
             "this is LLVM bitcode: turn it into text with `llvm-dis`, or run clang with `-S -emit-llvm`";
         return Err(Error::new(ErrorKind::Unsupported, 0, advice.to_owned()));
@@ -70,7 +64,7 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
     let mut context = Context::new(&outline, options.source_lines);
     context.read_settings()?;
     context.request_entry_points(options.entry)?;
-    while let Some((id, header)) = context.next_function() {
+    while let Some((id, header)) = context.pending_functions.pop_front() {
         context.output.module.functions[id] = body::translate(&mut context, &header)?;
     }
     context.finish()

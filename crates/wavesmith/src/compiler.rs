@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use wavesmith_codegen::{self as codegen, Backend};
+use wavesmith_elf::Container;
 use wavesmith_ir::limits::MAX_OBJECT_INSTRUCTIONS;
 use wavesmith_ir::{Attributes, Convention, Function, Module};
 use wavesmith_isa as isa;
@@ -13,7 +14,7 @@ use crate::inspect::Observer;
 use crate::monitor::Monitor;
 use crate::package::{self, Compiled};
 use crate::source::{Source, locate};
-use crate::{Error, ErrorKind, Input, OptLevel, Options, Output, Target};
+use crate::{Abi, Error, ErrorKind, Input, OptLevel, Options, Output, Target};
 
 /// Compiles one input after another, and keeps its working memory between them.
 #[derive(Default)]
@@ -104,9 +105,12 @@ impl Compiler {
             compiled.push(entry);
         }
 
-        let container = package::container(abi, machine, &mut compiled);
+        let container = match abi {
+            Abi::Hsa => Container::Hsa,
+            Abi::Pal => Container::Pal(Box::new(package::pipeline::infer(machine, &mut compiled))),
+        };
         let output = package::finish(source, machine, container, compiled, started)?;
-        _ = monitor.after("write", None);
+        _ = monitor.after("write", None, None);
         Ok(output)
     }
 
@@ -138,7 +142,7 @@ impl Compiler {
         let &Options { max_vgprs, max_sgprs, verify, .. } = monitor.options;
         let skip_scheduler = monitor.level == OptLevel::Minimal;
         let options = codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify };
-        let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(*snapshot));
+        let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(*snapshot), None);
         let code = self.backend.compile(module, function, machine, &options, &mut observe);
         monitor.proceed()?;
         let code = code.map_err(|error| backend_error(input, &interface.name, error))?;

@@ -2,11 +2,11 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use wavesmith_ir::analysis::{Cfg, Dominators};
-use wavesmith_ir::{Block, Function, Value};
+use wavesmith_ir::{Block, Function, Value, limits};
 
 use super::Translator;
 use super::locals::LocalId;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, within};
 use crate::lower::{Operand, Parts};
 use crate::syntax::tokens::Token;
 use crate::types::Ty;
@@ -19,10 +19,10 @@ entity_impl!(LabelId);
 pub struct Label {
     pub start: Block,
     /// The block in which its terminator begins.
-    end: Block,
-    phis: u32,
+    pub end: Block,
+    pub phis: u32,
     /// The offset of its first phi.
-    at: u32,
+    pub at: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -72,12 +72,6 @@ pub struct Flow {
     current: LabelId,
     incoming: Vec<Incoming>,
     edges: Vec<Edge>,
-}
-
-impl Flow {
-    pub fn add_label(&mut self, start: Block) -> LabelId {
-        self.labels.push(Label { start, end: start, phis: 0, at: 0 })
-    }
 }
 
 /// Where an edge leads: to one of LLVM's blocks, or to one that lowering made.
@@ -217,10 +211,7 @@ impl Translator<'_, '_> {
                 ));
             }
             total += args.len();
-            if total > wavesmith_ir::limits::MAX_INSTRUCTIONS {
-                let limit = wavesmith_ir::limits::MAX_INSTRUCTIONS;
-                return Err(Error::limit(target.at, "the number of values that phis receive", limit));
-            }
+            within(total, limits::MAX_INSTRUCTIONS, target.at, "the number of values that phis receive")?;
             let list = self.b.func.new_list(&args);
             self.b.func[edge.block].terminator.edges_mut()[edge.index].args = list;
         }

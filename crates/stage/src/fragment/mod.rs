@@ -6,6 +6,7 @@ mod inputs;
 mod outputs;
 
 use wavesmith_elf::pal::{DbShaderControl, GraphicsRegisters};
+use wavesmith_ir::op::StageOp;
 use wavesmith_ir::op::stage::{BuiltInPart, Varying};
 use wavesmith_ir::shader::DepthPromise;
 use wavesmith_ir::{Block, Value};
@@ -40,7 +41,8 @@ pub fn lower(lowering: &mut Lowering, slots: &Slots, registers: &mut GraphicsReg
         dual_source::divert_kills(&mut lowering.code, meeting);
     }
 
-    let (interface, [depth, stencil, mask]) = (lowering.interface, stage.outputs.depth_parts());
+    let interface = lowering.interface;
+    let [depth, stencil, mask, _] = stage.outputs.depth.map(|part| part.is_some());
     // A shader with effects must run for the fragments that fail the tests, unless it asks for early ones.
     let always_runs = interface.writes_memory && !interface.early_fragment_tests;
     registers.db_shader_control = Some(DbShaderControl {
@@ -69,7 +71,7 @@ impl StageCode for Fragment {
     }
 
     fn input(&mut self, lowering: &mut Lowering, varying: Varying, args: &[Value]) -> Value {
-        self.inputs.varying(lowering, varying, args)
+        self.inputs.read(lowering, StageOp::Input(varying), args).unwrap_or_else(|| lowering.code.u32(0))
     }
 
     fn end(&mut self, lowering: &mut Lowering) {
