@@ -9,7 +9,7 @@ use crate::check::hazards::Hazards;
 use crate::decode::Code;
 use crate::error::{Error, Fault};
 use crate::memory::Memory;
-use crate::options::Options;
+use crate::options::{Options, Step};
 
 /// An emulated GPU. It takes on the processor of whichever program it runs.
 #[derive(Debug, Default)]
@@ -20,6 +20,8 @@ pub struct Device {
     pub options: Options,
     /// One fault for each erratum that a launch ran into, of those in [`Options::tolerate`].
     pub tolerated: Vec<Fault>,
+    /// If there is a list, each instruction that a wave executes is added to it.
+    pub trace: Option<Vec<Step>>,
 }
 
 /// A code object in the memory of one [`Device`].

@@ -97,14 +97,9 @@ pub enum Fault {
         /// The address of the instruction in flight.
         issued_at: u64,
     },
-    /// A wave read LDS that another had not finished writing when both met at a barrier.
-    #[error("missing wait: wave {writer} reached the barrier with its store to LDS {address:#x} in flight")]
-    StoreInFlight {
-        /// The LDS address.
-        address: u32,
-        /// The wave that stored.
-        writer: u32,
-    },
+    /// A read could miss a write that the program has put before it, or that it waits for.
+    #[error("stale read: {:#x} in {} could lack the write of {}: {}", .0.address, .0.space, .0.write, .0.cause)]
+    Stale(Box<StaleRead>),
     /// The code runs into this erratum of its processor, in the way that the text says.
     #[error("{}: {}", .0.name(), .1)]
     Erratum(Feature, &'static str),
@@ -143,6 +138,39 @@ pub enum Fault {
     /// A wave did not end within [`Options::step_limit`](crate::Options::step_limit).
     #[error("endless loop: no end after {0} instructions")]
     StepLimit(u64),
+}
+
+/// The write that a read could miss.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StaleRead {
+    /// The address space.
+    pub space: Space,
+    /// The first byte of the read.
+    pub address: u64,
+    /// The instruction that wrote there last.
+    pub write: Site,
+    /// What could hide it.
+    pub cause: Staleness,
+}
+
+/// Why a read could miss a write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Staleness {
+    /// A wait is missing: for the write, or for the read that told of it.
+    #[error("no wait keeps the read from overtaking it")]
+    InFlight,
+    /// The read goes through L1 on GCN or L0 on RDNA, which was not invalidated in time.
+    #[error("the compute unit's vector cache may hold the old value")]
+    VectorCache,
+    /// Likewise for GL1.
+    #[error("the shader array's cache may hold the old value")]
+    ArrayCache,
+    /// Likewise for the scalar cache.
+    #[error("the scalar cache may hold the old value")]
+    ScalarCache,
+    /// The wave waits for a store whose scope does not include it.
+    #[error("its scope does not reach the wave that waits for it")]
+    NarrowStore,
 }
 
 fn in_lane(lane: Option<u32>) -> String {

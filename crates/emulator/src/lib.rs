@@ -25,11 +25,11 @@ mod word;
 
 pub use column::MAX_LANES;
 pub use device::{Device, Program, check_hazards};
-pub use error::{Error, Fault, Register, Sink, Site, Space, Trap};
+pub use error::{Error, Fault, Register, Sink, Site, Space, StaleRead, Staleness, Trap};
 pub use launch::kernel::{Argument, Dispatch};
 pub use launch::pixel_inputs::{PIXEL_INPUT_VGPRS, PixelInput};
 pub use launch::single_wave::{Primitive, Sgpr, Vgprs, WaveLaunch, WaveResult};
 pub use memory::Memory;
-pub use options::{Approximation, Options, Statistics, UndefinedValues, WaveOrder};
+pub use options::{Approximation, Options, Statistics, Step, Synchronization, UndefinedValues, WaveOrder};
 pub use output::{Export, Message};
 pub use word::Word;

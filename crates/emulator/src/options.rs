@@ -19,8 +19,10 @@ const WIDESPREAD_ERRATA: &[Feature] = &[
 pub struct Options {
     /// The results of `rcp`, `rsq`, `sqrt`, `exp`, `log`, `sin` and `cos`.
     pub approximation: Approximation,
-    /// The order in which the waves of a workgroup advance.
+    /// The order in which waves and workgroups advance.
     pub wave_order: WaveOrder,
+    /// Which reads must see the writes that are ordered before them.
+    pub synchronization: Synchronization,
     /// The most instructions that one wave may execute.
     pub step_limit: u64,
     /// Where undefined values are errors.
@@ -34,6 +36,7 @@ impl Default for Options {
         Options {
             approximation: Approximation::Nearest,
             wave_order: WaveOrder::Forward,
+            synchronization: Synchronization::default(),
             step_limit: 20_000_000,
             undefined: UndefinedValues::Forbid,
             tolerate: &[],
@@ -73,15 +76,29 @@ pub enum Approximation {
     High,
 }
 
-/// How the waves of a workgroup take turns. A turn always ends, so waves may spin on one another.
+/// How waves and workgroups take turns. A turn always ends, so they may spin on one another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WaveOrder {
     /// The first wave runs far ahead of the second, and so on.
     Forward,
-    /// The last wave runs far ahead.
+    /// The last wave runs far ahead, in the last of a few workgroups.
     Backward,
-    /// Waves take short turns in an order drawn from this seed.
+    /// The waves of a few workgroups take short turns in an order drawn from this seed.
     Shuffled(u64),
+}
+
+/// What the program's atomics promise. Machine code does not say, so the caller does.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Synchronization {
+    /// No read is checked: for programs that race on purpose after they have synchronised.
+    Unchecked,
+    /// Some may be relaxed. Atomics and loads that go past the caches may then miss a write that is in flight.
+    #[default]
+    Relaxed,
+    /// All release and acquire, so every read is checked.
+    AcquireRelease,
+    /// All shared accesses have one total order, so a write also follows the read that has missed it.
+    Sequential,
 }
 
 /// Where a value that nothing wrote is an error.
@@ -93,6 +110,15 @@ pub enum UndefinedValues {
     AllowStores,
     /// Nowhere: unwritten registers hold arbitrary bits.
     Allow,
+}
+
+/// An instruction that a wave executed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Step {
+    /// The waves of a launch are numbered as they start.
+    pub wave: u32,
+    /// The instruction's address in the object.
+    pub address: u64,
 }
 
 /// What a launch executed.

@@ -4,6 +4,7 @@ use wavesmith_isa::Target;
 
 use crate::alu::float::Mode;
 use crate::check::counters::Counters;
+use crate::check::visibility::View;
 use crate::column::{Column, MAX_LANES};
 use crate::output::{Export, Message};
 use crate::registers::{EXEC, NULL, Needs};
@@ -27,6 +28,7 @@ pub(crate) struct Wave {
     /// Which operands m0 indexes, after `s_set_gpr_idx_on`.
     pub indexed_operands: u8,
     pub counters: Counters,
+    pub view: View,
     pub clock: Clock,
     /// The SGPRs that it has touched so far.
     pub used: Needs,
@@ -51,6 +53,7 @@ impl Wave {
             flat_scratch: [Word::UNDEFINED; 2],
             indexed_operands: 0,
             counters: Counters::new(target),
+            view: View::new(target),
             clock: Clock::default(),
             used: Needs::default(),
             last_ring_store: None,
@@ -61,7 +64,7 @@ impl Wave {
     }
 
     /// Makes every register undefined and every lane active.
-    pub fn reset(&mut self, pc: usize, mode: Mode) {
+    pub fn reset(&mut self, pc: usize, mode: Mode, target: Target) {
         (self.pc, self.mode, self.indexed_operands, self.clock) = (pc, mode, 0, Clock::default());
         self.scalars = [Word::UNDEFINED; 128];
         self.scalars[usize::from(NULL)] = Word::ZERO;
@@ -70,6 +73,7 @@ impl Wave {
         self.flat_scratch = [Word::UNDEFINED; 2];
         self.vectors.fill(Column::UNDEFINED);
         self.counters.reset();
+        self.view = View::new(target);
         (self.last_ring_store, self.has_lost_abort) = (None, false);
         self.exports.clear();
         self.messages.clear();

@@ -1,4 +1,4 @@
-//! The rules about time that hardware leaves to the compiler: waits and hazards.
+//! The rules about time that hardware leaves to the compiler: waits, hazards and the memory model.
 //!
 //! Instructions take effect at once in the emulator. These checkers follow each wave's executed stream
 //! and fault wherever hardware could have seen something else.
@@ -7,3 +7,4 @@ pub(crate) mod counters;
 pub(crate) mod effects;
 pub(crate) mod hazards;
 pub(crate) mod queue;
+pub(crate) mod visibility;

@@ -1,14 +1,16 @@
 //! Decodes a program once, into a form that needs no table look-up and no allocation to execute.
 
 pub(crate) mod alu;
+mod caches;
 mod effects;
 mod errata;
 mod exchange;
 
-use wavesmith_isa::{Decoded, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target};
+use wavesmith_isa::{Decoded, Feature, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target};
 
 use self::alu::Alu;
 use crate::check::effects::{Class, Effects};
+use crate::check::visibility::{Caches, Request};
 use crate::error::Fault;
 use crate::registers::{FLAT_SCRATCH, Needs, VCC};
 use crate::timing::{self, Rate};
@@ -17,6 +19,8 @@ use crate::timing::{self, Rate};
 #[derive(Debug)]
 pub(crate) struct Code {
     pub ops: Vec<Op>,
+    /// Whether any of them can see what another workgroup writes.
+    pub hears_other_groups: bool,
 }
 
 /// One instruction, ready to execute.
@@ -29,6 +33,8 @@ pub(crate) struct Op {
     pub needs: Needs,
     pub action: Action,
     pub effects: Effects,
+    pub request: Request,
+    pub invalidates: Caches,
     pub inst: Inst,
 }
 
@@ -75,7 +81,12 @@ impl Code {
             let end = start + 4 * words.len() as u64;
             ops.push(Op::refusal(end, Fault::WildJump(end)));
         }
-        let mut code = Code { ops };
+        let outermost = if target.has_feature(Feature::Wgp) { Caches::ARRAY } else { Caches::UNIT };
+        let hears_other_groups = ops.iter().any(|op| {
+            let reaches_memory = matches!(op.action, Action::Memory(_) | Action::Image(_));
+            op.invalidates.intersects(outermost | Caches::SCALAR) || (reaches_memory && op.request.hears_other_groups())
+        });
+        let mut code = Code { ops, hears_other_groups };
         for index in 0..code.ops.len() {
             if let Action::Branch(_) = code.ops[index].action {
                 code.ops[index].action = Action::Branch(code.index_of(code.ops[index].branch_target()).ok());
@@ -110,14 +121,16 @@ impl Op {
             needs: needs(target, &effects),
             action: action.unwrap_or(Action::Refuse(Fault::UnknownInstruction)),
             effects,
+            request: caches::request(target, inst),
+            invalidates: caches::invalidated(inst),
             inst: *inst,
         }
     }
 
     fn refusal(address: u64, fault: Fault) -> Op {
         let inst = Inst::with_imm(Opcode::SNop, 0);
-        let (needs, effects) = Default::default();
-        Op { address, bytes: 4, cycles: 0, needs, action: Action::Refuse(fault), effects, inst }
+        let (needs, effects, request, invalidates) = Default::default();
+        Op { address, bytes: 4, cycles: 0, needs, action: Action::Refuse(fault), effects, request, invalidates, inst }
     }
 
     pub fn next_address(&self) -> u64 {

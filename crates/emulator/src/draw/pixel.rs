@@ -225,7 +225,7 @@ impl<'a> PixelStage<'a> {
         for (index, face) in self.faces.iter().enumerate() {
             for (attribute, control) in self.registers.spi_ps_input_cntl[..count].iter().enumerate() {
                 store_attribute(
-                    &mut self.runner.lds,
+                    self.runner.lds(),
                     attribute,
                     index,
                     self.faces.len(),

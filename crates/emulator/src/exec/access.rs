@@ -5,6 +5,7 @@ use wavesmith_isa::{Access, AtomicOp, Half, NumberType, Operand, Space as Addres
 use super::{Machine, required_vgpr, vector_register};
 use crate::alu::{MAX_SOURCES, atomic};
 use crate::check::queue::Queue;
+use crate::check::visibility::{Touch, View};
 use crate::decode::Op;
 use crate::error::{Fault, Sink, Space};
 use crate::resource::{Buffer, Element};
@@ -113,13 +114,13 @@ impl Machine<'_> {
         if !address.is_multiple_of(u64::from(ty.bits() / 8)) {
             return Err(Fault::Illegal("an atomic is not aligned"));
         }
+        let mut sources = [Wide::default(); MAX_SOURCES];
+        let high = if wide { self.load(place, 4, 4, Some(lane))? } else { Word::ZERO };
+        sources[0] = Wide::join(self.load(place, 0, 4, Some(lane))?, high);
         let read = |first: u8| {
             let high = if wide { self.wave.vector(first + 1).get(lane) } else { Word::ZERO };
             Wide::join(self.wave.vector(first).get(lane), high)
         };
-        let mut sources = [Wide::default(); MAX_SOURCES];
-        let high = if wide { self.load(place, 4, 4, Some(lane))? } else { Word::ZERO };
-        sources[0] = Wide::join(self.load(place, 0, 4, Some(lane))?, high);
         sources[1] = read(transfer.data);
         if op == AtomicOp::CompareSwap {
             sources[2] = read(transfer.expected);
@@ -128,6 +129,9 @@ impl Machine<'_> {
         let words = [(sources[0].low(), new.low()), (sources[0].high(), new.high())];
         for (index, (old, new)) in (0..=u8::from(wide)).zip(words) {
             self.store(place, 4 * u32::from(index), 4, new, lane)?;
+            if new != old {
+                self.wave.view.note_change(self.launch);
+            }
             if let Some(first) = transfer.result {
                 self.wave.vector_mut(first + index).set(lane, old);
             }
@@ -138,30 +142,30 @@ impl Machine<'_> {
     /// Loads up to four bytes from `offset` past `place`. What a buffer does not contain reads as 0.
     #[inline]
     pub(super) fn load(
-        &self,
+        &mut self,
         place: Place,
         offset: u32,
         size: usize,
         lane: Option<usize>,
     ) -> Result<Word, Fault> {
-        let from_memory = |address: u64, offset: u32| {
-            let (region, start) = self.memory.find(address)?;
-            region.load(start, start + offset as usize, size)
-        };
-        let word = match place {
-            Place::Global(address) => from_memory(address, offset),
-            Place::Local(address) => self.lds.load(self.wave.index, address, offset, size)?,
+        let (space, start, offset_in_access) = match place {
+            Place::Global(address) => (Space::Global, address, offset),
+            Place::Local(address) => (Space::Local, address.into(), offset),
             Place::Buffer(buffer, element) => match element.advanced(offset) {
-                element if !buffer.contains(element, size as u32, self.generation()) => Some(Word::ZERO),
+                element if !buffer.contains(element, size as u32, self.generation()) => return Ok(Word::ZERO),
                 element if buffer.splits(element, size) => {
-                    Some((0..size as u32).try_fold(Word::ZERO, |word, byte| {
+                    return (0..size as u32).try_fold(Word::ZERO, |word, byte| {
                         Ok(word.with_field(8 * byte, 8, self.load(place, offset + byte, 1, lane)?))
-                    })?)
+                    });
                 }
-                element => from_memory(buffer.address_of(element), 0),
+                element => (space_of(buffer), buffer.address_of(element), 0),
             },
         };
-        word.ok_or_else(|| wild(place, offset, size, lane))
+        let found = if space == Space::Local { Some((&self.lds.region, start as usize)) } else { self.memory.find(start) };
+        let word = found.and_then(|(region, at)| region.load(at, at + offset_in_access as usize, size));
+        let word = word.ok_or_else(|| wild(place, offset, size, lane))?;
+        self.note_read(space, start + u64::from(offset_in_access), size)?;
+        Ok(word)
     }
 
     /// Stores up to four bytes. What a buffer does not contain is dropped.
@@ -174,14 +178,9 @@ impl Machine<'_> {
         word: Word,
         lane: usize,
     ) -> Result<(), Fault> {
-        let address = match place {
-            Place::Global(address) => address.wrapping_add(offset.into()),
-            Place::Local(address) => {
-                let event = self.wave.counters.in_flight(Queue::Lds).end;
-                let stored =
-                    self.lds.store(self.wave.index, event, address as usize + offset as usize, size, word);
-                return stored.ok_or_else(|| wild(place, offset, size, Some(lane)));
-            }
+        let (space, address) = match place {
+            Place::Global(address) => (Space::Global, address.wrapping_add(offset.into())),
+            Place::Local(address) => (Space::Local, u64::from(address) + u64::from(offset)),
             Place::Buffer(buffer, element) => match element.advanced(offset) {
                 element if !buffer.contains(element, size as u32, self.generation()) => return Ok(()),
                 element if buffer.splits(element, size) => {
@@ -189,16 +188,38 @@ impl Machine<'_> {
                         self.store(place, offset + byte, 1, word.field(8 * byte, 8), lane)
                     });
                 }
-                element => buffer.address_of(element),
+                element => (space_of(buffer), buffer.address_of(element)),
             },
         };
-        let stored = self
-            .memory
-            .find_mut(address)
-            .and_then(|(region, at)| region.store(at, size, word).map(|()| region.tracks_poison()));
+        let found = match space {
+            Space::Local => Some((&mut self.lds.region, address as usize)),
+            _ => self.memory.find_mut(address),
+        };
+        let stored = found.and_then(|(region, at)| region.store(at, size, word).map(|()| region.tracks_poison()));
         let tracked = stored.ok_or_else(|| wild(place, offset, size, Some(lane)))?;
+        if let Some((view, touch)) = self.touch(space, address, size) {
+            view.write(touch);
+        }
         self.forbid_undefined(word.poison != 0 && !tracked, Sink::Memory, Some(lane))
     }
+
+    /// Faults if the bytes could be stale.
+    #[inline]
+    pub(super) fn note_read(&mut self, space: Space, address: u64, size: usize) -> Result<(), Fault> {
+        self.touch(space, address, size).map_or(Ok(()), |(view, touch)| view.read(touch))
+    }
+
+    /// An access as the memory model sees it. No other wave shares scratch.
+    #[inline]
+    fn touch(&mut self, space: Space, address: u64, size: usize) -> Option<(&mut View, Touch<'_>)> {
+        let lds = (space == Space::Local).then_some(&mut self.lds.history);
+        let touch = Touch { launch: self.launch, lds, counters: &self.wave.counters, address, size };
+        (space != Space::Private).then_some((&mut self.wave.view, touch))
+    }
+}
+
+fn space_of(buffer: &Buffer) -> Space {
+    if buffer.add_lane { Space::Private } else { Space::Global }
 }
 
 #[cold]

@@ -112,7 +112,7 @@ impl Machine<'_> {
     }
 
     /// A texel's bits, and whether any is undefined.
-    fn load_texel(&self, place: Place, format: Format, lane: usize) -> Result<(u128, bool), Fault> {
+    fn load_texel(&mut self, place: Place, format: Format, lane: usize) -> Result<(u128, bool), Fault> {
         parts(format.bytes() as u8).try_fold((0, false), |(texel, poisoned), (offset, size)| {
             let word = self.load(place, offset, size, Some(lane))?;
             Ok((texel | u128::from(word.bits) << (8 * offset), poisoned || word.poison != 0))

@@ -104,13 +104,25 @@ impl Machine<'_> {
                 self.write_scalar(inst.defs[0], Wide::new(self.wave.clock.now()));
                 self.issue(Queue::Scalar, op);
             }
-            // There are no caches, but some of the instructions that control them count.
-            GlobalInv => self.issue(Queue::Load, op),
-            GlobalWb | GlobalWbinv => self.issue(Queue::Store, op),
-            opcode if matches!(opcode.format(), Format::Smem | Format::Mubuf) => {}
+            GlobalInv | GlobalWb | GlobalWbinv => self.control_caches(op),
+            opcode if matches!(opcode.format(), Format::Smem | Format::Mubuf) => self.control_caches(op),
             _ => return Err(Fault::UnknownInstruction),
         }
         Ok(Flow::Next)
+    }
+
+    /// Stores write through to the cache that the device shares, so a write-back only counts as one of them.
+    fn control_caches(&mut self, op: &Op) {
+        use Opcode::*;
+        // Only HSA maps shared memory as volatile.
+        if self.setup.queue.is_some() || !matches!(op.inst.opcode, BufferWbinvl1Vol | SDcacheInvVol) {
+            self.wave.view.invalidate(&self.wave.counters, op.invalidates);
+        }
+        match op.inst.opcode {
+            GlobalInv => self.issue(Queue::Load, op),
+            GlobalWb | GlobalWbinv => self.issue(Queue::Store, op),
+            _ => {}
+        }
     }
 
     fn write_next_address(&mut self, op: &Op) {

@@ -83,7 +83,7 @@ impl Machine<'_> {
             }
             DsSwizzleB32 => self.swizzle(inst)?,
             DsBpermuteB32 | DsBpermuteFiB32 | DsPermuteB32 => self.permute(inst)?,
-            DsAppend | DsConsume => self.append(inst)?,
+            DsAppend | DsConsume => self.append(op)?,
             _ => return Err(Fault::UnknownInstruction),
         }
         if op.effects.is(Class::LDS) {

@@ -8,7 +8,7 @@ use super::buffer::Components;
 use super::{Machine, required_vgpr, vector_register};
 use crate::check::queue::Queue;
 use crate::decode::Op;
-use crate::error::{Fault, Sink};
+use crate::error::{Fault, Sink, Space};
 use crate::resource::texture::read_texel;
 use crate::resource::{Dimension, Image, Number, Select};
 use crate::word::{Word, lanes};
@@ -204,6 +204,9 @@ impl Machine<'_> {
             (*value, poisoned) = (word.bits, poisoned || word.poison != 0);
         }
         let texel = Texel::new(access, values);
+        if let (ImageOp::Load, Some(address)) = (access.variant.op, texel.address(image, texel.sample)) {
+            self.note_read(Space::Global, address, image.format.bytes())?;
+        }
         let read = |sample: u32| match texel.address(image, sample) {
             Some(address) => read_texel(self.memory, image, address),
             None => Ok(image.format.unpack(0)),

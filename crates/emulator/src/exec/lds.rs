@@ -1,90 +1,27 @@
 //! A workgroup's LDS, and the instructions that reach it.
 
-use std::ops::Range;
-
-use wavesmith_isa::{Access, Feature, Inst, Opcode, Operand};
+use wavesmith_isa::{Access, Feature, Opcode, Operand};
 
 use super::access::{Place, Transfer, wild};
 use super::{Machine, required_vgpr, vector_register};
 use crate::check::queue::Queue;
+use crate::check::visibility::History;
 use crate::decode::Op;
 use crate::error::Fault;
 use crate::memory::Region;
 use crate::word::{Word, lanes};
 
-/// The last store to a dword.
-#[derive(Debug, Clone, Copy)]
-struct Stamp {
-    wave: u32,
-    /// Its number among that wave's LDS events.
-    event: u32,
-}
-
-/// What one wave had in flight at its barriers.
-#[derive(Debug, Clone, Default)]
-struct Arrivals {
-    count: usize,
-    /// By the barrier's parity: no wave is ever more than one barrier ahead of another.
-    in_flight: [Range<u32>; 2],
-}
-
 /// The local data share.
 #[derive(Debug, Default)]
 pub(crate) struct Lds {
     pub region: Region,
-    stamps: Vec<Option<Stamp>>,
-    arrivals: Vec<Arrivals>,
+    pub(super) history: History,
 }
 
 impl Lds {
-    pub fn reset(&mut self, bytes: u32, waves: usize) {
+    pub fn reset(&mut self, bytes: u32) {
         self.region.reset_undefined(bytes as usize);
-        self.stamps.clear();
-        self.stamps.resize(bytes.div_ceil(4) as usize, None);
-        self.arrivals.clear();
-        self.arrivals.resize(waves, Arrivals::default());
-    }
-
-    /// Notes that a wave reached a barrier with these LDS events unfinished.
-    pub fn arrive(&mut self, wave: usize, in_flight: Range<u32>) {
-        let arrivals = &mut self.arrivals[wave];
-        arrivals.count += 1;
-        arrivals.in_flight[arrivals.count % 2] = in_flight;
-    }
-
-    /// `None` outside the allocation.
-    #[inline]
-    pub(super) fn load(
-        &self,
-        wave: u32,
-        start: u32,
-        offset: u32,
-        size: usize,
-    ) -> Result<Option<Word>, Fault> {
-        let address = start as usize + offset as usize;
-        if let Some(&Some(stamp)) = self.stamps.get(address / 4) {
-            let barrier = self.arrivals[wave as usize].count % 2;
-            if stamp.wave != wave
-                && self.arrivals[stamp.wave as usize].in_flight[barrier].contains(&stamp.event)
-            {
-                return Err(Fault::StoreInFlight { address: address as u32, writer: stamp.wave });
-            }
-        }
-        Ok(self.region.load(start as usize, address, size))
-    }
-
-    #[inline]
-    pub(super) fn store(
-        &mut self,
-        wave: u32,
-        event: u32,
-        address: usize,
-        size: usize,
-        word: Word,
-    ) -> Option<()> {
-        self.region.store(address, size, word)?;
-        self.stamps[address / 4] = Some(Stamp { wave, event });
-        Some(())
+        self.history.clear();
     }
 }
 
@@ -154,13 +91,16 @@ impl Machine<'_> {
     }
 
     /// `ds_append` and `ds_consume`: one update of a counter for the whole wave.
-    pub(super) fn append(&mut self, inst: &Inst) -> Result<(), Fault> {
+    pub(super) fn append(&mut self, op: &Op) -> Result<(), Fault> {
+        let inst = &op.inst;
+        self.wave.view.begin(&self.wave.counters, op.address, op.request);
         let place =
             Place::Local((self.scalar_address(Operand::M0)? as u32 & 0xffff) + inst.modifiers.offset as u32);
         let count = self.wave.exec().count_ones() as i32;
         let old = self.load(place, 0, 4, None)?;
         let new = old.bits.wrapping_add_signed(if inst.opcode == Opcode::DsAppend { count } else { -count });
         self.store(place, 0, 4, Word::tainted(new, old.poison != 0), 0)?;
+        self.wave.view.note_change(self.launch);
         self.write_lanes(inst, |_| Some(old))
     }
 }

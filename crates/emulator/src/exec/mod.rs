@@ -13,6 +13,8 @@ mod lds;
 mod sample;
 mod setup;
 
+use std::ops::Range;
+
 use wavesmith_isa::{Generation, Operand, Target};
 
 pub(crate) use self::alu::Staging;
@@ -22,10 +24,11 @@ pub(crate) use self::setup::Setup;
 use crate::check::effects::{Effects, Registers, VectorSet};
 use crate::check::hazards::Hazards;
 use crate::check::queue::Queue;
+use crate::check::visibility::Launch;
 use crate::decode::{Action, Code, Op};
 use crate::error::{Fault, Register, Sink};
 use crate::memory::Memory;
-use crate::options::{Options, UndefinedValues};
+use crate::options::{Options, Step, UndefinedValues};
 use crate::registers::{EXEC, NULL, Needs, scalar_number};
 use crate::timing::latency;
 use crate::wave::Wave;
@@ -36,6 +39,8 @@ use crate::word::{Wide, Word};
 pub(crate) enum Stop {
     /// It has had its share.
     Pause,
+    /// It waits for memory to change.
+    Poll,
     Arrive,
     Wait,
     ArriveAndWait,
@@ -54,9 +59,11 @@ pub(crate) struct Machine<'a> {
     pub wave: &'a mut Wave,
     pub memory: &'a mut Memory,
     pub lds: &'a mut Lds,
+    pub launch: &'a mut Launch,
     pub staging: &'a mut Staging,
     pub options: &'a Options,
     pub tolerated: &'a mut Vec<Fault>,
+    pub trace: Option<&'a mut Vec<Step>>,
     pub setup: &'a Setup,
     pub target: Target,
     /// The device address of the object's address 0.
@@ -64,14 +71,15 @@ pub(crate) struct Machine<'a> {
 }
 
 impl Machine<'_> {
-    /// Executes up to `length` instructions. After a fault the program counter names the culprit.
+    /// Executes up to `length.end` instructions, or from `length.start` on until the wave waits for memory to change.
+    /// After a fault the program counter names the culprit.
     pub fn run<'code>(
         &mut self,
         code: &'code Code,
         hazards: &mut Hazards<'code>,
-        length: u64,
+        length: Range<u64>,
     ) -> Result<Stop, Fault> {
-        for _ in 0..length {
+        for executed in 0..length.end {
             let op = &code.ops[self.wave.pc];
             if Some(op.address) == self.setup.epilog {
                 self.check_waits(Registers::ALL, Registers::default())?;
@@ -89,6 +97,7 @@ impl Machine<'_> {
                     self.wave.pc = index;
                     self.wave.clock.take_branch();
                 }
+                Flow::Stop(Stop::Poll) if executed < length.start => self.wave.pc += 1,
                 Flow::Stop(stop) => {
                     self.wave.pc += 1;
                     return Ok(stop);
@@ -103,6 +112,9 @@ impl Machine<'_> {
     fn admit(&mut self, op: &Op) -> Result<(), Fault> {
         if self.wave.clock.instructions >= self.options.step_limit {
             return Err(Fault::StepLimit(self.options.step_limit));
+        }
+        if let Some(trace) = &mut self.trace {
+            trace.push(Step { wave: self.wave.view.agent.serial, address: op.address });
         }
         self.wave.clock.instructions += 1;
         self.wave.clock.issue += u64::from(op.cycles);
@@ -139,19 +151,28 @@ impl Machine<'_> {
             Action::Dual(pair) => self.dual_alu(pair),
             Action::Exchange(registers) => self.exchange(*registers)?,
             Action::Branch(target) => return self.branch(op, *target),
+            Action::Nothing if op.effects.alu_waits.vm_vsrc => self.wave.view.send_all(&self.wave.counters),
             Action::Nothing => {}
             Action::Control => return self.control(code, op),
             Action::CrossLane => self.cross_lane(op)?,
-            Action::Memory(memory) => self.memory_instruction(op, *memory)?,
+            Action::Memory(memory) => return self.access(op, |this| this.memory_instruction(op, *memory)),
             Action::Image(image) => {
                 self.check_image_errata(&op.inst, *image)?;
-                self.image_instruction(op, *image)?;
+                return self.access(op, |this| this.image_instruction(op, *image));
             }
             Action::Interpolate => self.interpolate(op)?,
             Action::Export => self.export(op)?,
             Action::Refuse(fault) => return Err(fault.clone()),
         }
         Ok(Flow::Next)
+    }
+
+    /// Runs an instruction that reaches memory.
+    #[inline]
+    fn access(&mut self, op: &Op, run: impl FnOnce(&mut Self) -> Result<(), Fault>) -> Result<Flow, Fault> {
+        self.wave.view.begin(&self.wave.counters, op.address, op.request);
+        run(self)?;
+        Ok(if self.wave.view.is_waiting() { Flow::Stop(Stop::Poll) } else { Flow::Next })
     }
 
     fn generation(&self) -> Generation {

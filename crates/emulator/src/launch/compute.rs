@@ -62,8 +62,9 @@ impl Grid {
                 }
                 set_item_ids(wave, inputs.system, size, target);
             }
-            runner.run_group(device, id)?;
+            runner.admit_group(device, id)?;
         }
+        runner.finish_groups(device)?;
         Ok(runner.statistics())
     }
 }

@@ -82,7 +82,7 @@ impl Dispatch {
 }
 
 impl Device {
-    /// Runs a kernel of `program` to its end, one workgroup after another.
+    /// Runs a kernel of `program` to its end.
     pub fn dispatch(&mut self, program: &Program, dispatch: &Dispatch) -> Result<Statistics, Error> {
         let names = || program.kernels.iter().map(|kernel| kernel.metadata.name.clone()).collect();
         let kernel = program.kernels.iter().find(|kernel| kernel.metadata.name == dispatch.kernel);

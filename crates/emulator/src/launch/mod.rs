@@ -1,9 +1,12 @@
 //! Starting waves as the hardware and its drivers do.
 
 mod compute;
+mod group;
 mod group_size;
 pub(crate) mod kernel;
 pub(crate) mod pal;
 pub(crate) mod pixel_inputs;
 pub(crate) mod runner;
 pub(crate) mod single_wave;
+mod residents;
+mod turns;

@@ -1,57 +1,61 @@
-//! Runs the waves of one workgroup after another: their turns, their barriers and their statistics.
+//! Runs the workgroups of one launch: their rooms, their scratch memory and their statistics.
 
 use wavesmith_isa::{Feature, Target, WaveSize};
 
+use super::group::Group;
+use super::residents::Residents;
 use crate::alu::float::Mode;
-use crate::check::hazards::Hazards;
-use crate::check::queue::Queue;
+use crate::check::visibility::{Agent, Launch};
 use crate::decode::Code;
 use crate::device::{Device, Program};
-use crate::error::{Error, Fault, Site, Trap};
-use crate::exec::{Lds, Machine, Setup, Staging, Stop};
+use crate::error::{Error, Fault};
+use crate::exec::{Lds, Setup, Staging};
 use crate::memory::Memory;
-use crate::options::{Statistics, WaveOrder};
+use crate::options::Statistics;
 use crate::timing::{Clock, waves_in_flight};
 use crate::wave::Wave;
-use crate::word::Word;
 
 const MAX_SCRATCH_BYTES: u32 = 256 << 10;
-/// In instructions. Long enough for a wave to reach its next barrier, as a rule.
-const LONG_TURN: u64 = 20_000;
-const SHORT_TURN: u64 = 64;
 /// The scratch base lies this far before the first wave's memory, so that no wave's offset is 0.
 const FIRST_SCRATCH_OFFSET: u64 = 0x8000;
 
 /// Where the waves' scratch memory lies.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Scratch {
     pub base: u64,
     /// For each wave of a group.
     pub offsets: Vec<u32>,
 }
 
-/// How far a wave has come.
-#[derive(Debug)]
-struct Progress<'a> {
-    hazards: Hazards<'a>,
-    /// How many barriers it has arrived at.
-    arrivals: u32,
-    arrival_time: u64,
-    waiting: bool,
-    ended: bool,
+impl Scratch {
+    /// For a group of `waves`, as temporaries of the device.
+    fn allocate(memory: &mut Memory, base: u64, setup: &Setup, waves: usize) -> Scratch {
+        let wave_bytes = setup.scratch_bytes.next_multiple_of(4) as usize * setup.lanes();
+        let offsets = (0..waves).map(|_| (memory.allocate_undefined(wave_bytes) - base) as u32).collect();
+        Scratch { base, offsets }
+    }
+}
+
+/// What the turns of all waves work with.
+pub(super) struct Shared<'a> {
+    pub program: &'a Program,
+    /// The program's, in the wave size of this launch.
+    pub target: Target,
+    pub code: &'a Code,
+    pub staging: Box<Staging>,
+    pub launch: Launch,
 }
 
 pub(crate) struct Runner<'a> {
-    program: &'a Program,
-    /// The program's, in the wave size of this launch.
-    target: Target,
-    code: &'a Code,
     pub setup: Setup,
+    /// That of the first room.
     pub scratch: Scratch,
-    pub lds: Lds,
-    waves: Vec<Wave>,
-    progress: Vec<Progress<'a>>,
-    staging: Box<Staging>,
+    pub(super) shared: Shared<'a>,
+    /// A room for each group that has been resident at the same time.
+    pub(super) groups: Vec<Group<'a>>,
+    /// That of the group that was started last.
+    pub(super) room: usize,
+    pub(super) residents: Residents,
     total: Clock,
     waves_launched: u64,
     /// The errata that the launch itself runs into, for the first wave to report.
@@ -84,20 +88,17 @@ impl<'a> Runner<'a> {
             setup.mode = Mode::new(setup.mode.0 as u8, true, false);
         }
         let base = memory.next_table_address() - FIRST_SCRATCH_OFFSET;
-        let wave_bytes = setup.scratch_bytes.next_multiple_of(4) as usize * setup.lanes();
-        let offsets = (0..max_waves).map(|_| (memory.allocate_undefined(wave_bytes) - base) as u32).collect();
+        let scratch = Scratch::allocate(memory, base, &setup, max_waves);
+        let code = program.code(setup.wave_size);
+        let mut launch = Launch::default();
+        launch.hears_other_groups = code.hears_other_groups;
         Ok(Runner {
-            program,
-            target,
-            code: program.code(setup.wave_size),
             setup,
-            scratch: Scratch { base, offsets },
-            lds: Lds::default(),
-            waves: (0..max_waves)
-                .map(|index| Wave::new(index as u32, setup.lanes(), setup.vgprs, target))
-                .collect(),
-            progress: Vec::new(),
-            staging: Box::default(),
+            shared: Shared { program, target, code, staging: Box::default(), launch },
+            groups: vec![Group::new(target, &setup, scratch.clone())],
+            scratch,
+            room: 0,
+            residents: Residents::default(),
             total: Clock::default(),
             waves_launched: 0,
             errata: Vec::new(),
@@ -105,12 +106,12 @@ impl<'a> Runner<'a> {
     }
 
     pub fn target(&self) -> Target {
-        self.target
+        self.shared.target
     }
 
     /// Makes the launch fault if `is_triggered` and the processor has `erratum`.
     pub fn avoid(&mut self, erratum: Feature, is_triggered: bool, what: &'static str) {
-        if is_triggered && self.target.has_feature(erratum) {
+        if is_triggered && self.target().has_feature(erratum) {
             self.errata.push(Fault::Erratum(erratum, what));
         }
     }
@@ -127,61 +128,46 @@ impl<'a> Runner<'a> {
         memory: &mut Memory,
         count: usize,
     ) -> Result<(&mut [Wave], &Scratch), Error> {
-        let (setup, target) = (self.setup, self.target);
-        let entry = self.code.index_of(setup.entry).map_err(|fault| Error::Launch(fault.to_string()))?;
-        self.lds.reset(setup.lds_bytes, count);
-        self.progress.clear();
-        for (wave, &offset) in self.waves.iter_mut().zip(&self.scratch.offsets).take(count) {
-            wave.reset(entry, setup.mode);
-            let scratch = self.scratch.base + u64::from(offset);
-            if let Some((region, _)) = memory.find_mut(scratch) {
-                region.forget();
-            }
-            if target.has_feature(Feature::ArchitectedScratch) && setup.scratch_bytes != 0 {
-                wave.flat_scratch = split(scratch).map(Word::new);
-            }
-            self.progress.push(Progress {
-                hazards: Hazards::new(target, setup.wave_size),
-                arrivals: 0,
-                arrival_time: 0,
-                waiting: false,
-                ended: false,
-            });
-        }
-        Ok((&mut self.waves[..count], &self.scratch))
+        let (setup, Shared { target, code, .. }) = (&self.setup, &self.shared);
+        let entry = code.index_of(setup.entry).map_err(|fault| Error::Launch(fault.to_string()))?;
+        let free = (0..self.groups.len()).find(|room| !self.residents.rooms.contains(room));
+        self.room = free.unwrap_or_else(|| {
+            let scratch = match setup.scratch_bytes {
+                0 => self.scratch.clone(),
+                _ => Scratch::allocate(memory, self.scratch.base, setup, self.scratch.offsets.len()),
+            };
+            self.groups.push(Group::new(*target, setup, scratch));
+            self.groups.len() - 1
+        });
+        let group = &mut self.groups[self.room];
+        group.reset(memory, *target, setup, entry, count);
+        Ok((&mut group.waves[..count], &group.scratch))
     }
 
-    /// Runs the started waves to their end.
+    /// Runs the started waves to their end, with no other group beside them.
     pub fn run_group(&mut self, device: &mut Device, id: [u32; 3]) -> Result<&[Wave], Error> {
-        for fault in std::mem::take(&mut self.errata) {
-            device.options.raise(fault, &mut device.tolerated).map_err(|fault| self.trap(id, 0, fault))?;
+        self.place_group(device, id)?;
+        let group = &mut self.groups[self.room];
+        while !group.has_ended() {
+            group.run_round(device, &mut self.shared, &self.setup, 0)?;
         }
-        let count = self.progress.len();
-        let mut turns = Turns::new(device.options.wave_order, count, self.waves_launched);
-        let mut running = count;
-        while running > 0 {
-            let (index, length) = turns.next();
-            if self.may_run(index) {
-                self.take_turn(device, index, length).map_err(|fault| self.trap(id, index, fault))?;
-                running -= usize::from(self.progress[index].ended);
-            }
-        }
-        for wave in &self.waves[..count] {
-            self.total.instructions += wave.clock.instructions;
-            self.total.issue += wave.clock.issue;
-            self.total.stall += wave.clock.stall;
-        }
-        self.waves_launched += count as u64;
-        Ok(&self.waves[..count])
+        self.retire(self.room);
+        Ok(self.waves())
     }
 
+    /// Those of the group that was started last.
     pub fn waves(&self) -> &[Wave] {
-        &self.waves
+        self.groups[self.room].started()
+    }
+
+    /// That of the group that was started last.
+    pub fn lds(&mut self) -> &mut Lds {
+        &mut self.groups[self.room].lds
     }
 
     pub fn statistics(&self) -> Statistics {
-        let lds_per_wave = self.setup.lds_bytes / self.waves.len().max(1) as u32;
-        let in_flight = waves_in_flight(self.target, self.setup.vgprs, lds_per_wave);
+        let lds_per_wave = self.setup.lds_bytes / self.scratch.offsets.len().max(1) as u32;
+        let in_flight = waves_in_flight(self.target(), self.setup.vgprs, lds_per_wave);
         Statistics {
             executed_instructions: self.total.instructions,
             cycles: self.total.issue + self.total.stall / in_flight,
@@ -189,88 +175,35 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// A wave leaves a barrier once every wave that has not ended has arrived there. The wave with the
-    /// fewest arrivals can always run, so a group cannot deadlock.
-    fn may_run(&mut self, index: usize) -> bool {
-        let Progress { arrivals, waiting, ended, .. } = self.progress[index];
-        if waiting && self.progress.iter().all(|other| other.ended || other.arrivals >= arrivals) {
-            if self.progress.iter().all(|other| other.arrivals <= arrivals) {
-                let last = self.progress.iter().map(|other| other.arrival_time).max().unwrap_or(0);
-                let waiters = self.waves.iter_mut().zip(&self.progress).filter(|(_, other)| other.waiting);
-                waiters.for_each(|(wave, _)| wave.clock.stall_until(last));
-            }
-            self.progress[index].waiting = false;
+    pub(super) fn place_group(&mut self, device: &mut Device, workgroup: [u32; 3]) -> Result<(), Error> {
+        let group = &mut self.groups[self.room];
+        if self.waves_launched + group.waves.len() as u64 > u32::MAX.into() {
+            return Err(Error::Launch("it has 2^32 waves or more".into()));
         }
-        !ended && !self.progress[index].waiting
+        let is_in_wgp = self.setup.wgp && self.shared.target.has_feature(Feature::Wgp);
+        let first = Agent { serial: self.waves_launched as u32, workgroup, index: 0, is_in_wgp };
+        group.place(first, device.options.wave_order);
+        self.waves_launched += group.started().len() as u64;
+        self.shared.launch.synchronization = device.options.synchronization;
+        std::mem::take(&mut self.errata).into_iter().try_for_each(|fault| {
+            let raised = device.options.raise(fault, &mut device.tolerated);
+            raised.map_err(|fault| group.trap(&self.shared, 0, fault))
+        })
     }
 
-    fn take_turn(&mut self, device: &mut Device, index: usize, length: u64) -> Result<(), Fault> {
-        let (wave, progress) = (&mut self.waves[index], &mut self.progress[index]);
-        let mut machine = Machine {
-            wave,
-            memory: &mut device.memory,
-            lds: &mut self.lds,
-            staging: &mut self.staging,
-            options: &device.options,
-            tolerated: &mut device.tolerated,
-            setup: &self.setup,
-            target: self.target,
-            base: self.program.base,
-        };
-        let stop = machine.run(self.code, &mut progress.hazards, length)?;
-        if let Stop::Arrive | Stop::ArriveAndWait = stop {
-            progress.arrivals += 1;
-            progress.arrival_time = wave.clock.now();
-            self.lds.arrive(index, wave.counters.in_flight(Queue::Lds));
+    /// Accounts for a group that has ended, and is no longer resident.
+    pub(super) fn retire(&mut self, room: usize) {
+        for wave in self.groups[room].started() {
+            self.total.instructions += wave.clock.instructions;
+            self.total.issue += wave.clock.issue;
+            self.total.stall += wave.clock.stall;
         }
-        progress.waiting = matches!(stop, Stop::Wait | Stop::ArriveAndWait);
-        progress.ended = stop == Stop::End;
-        Ok(())
-    }
-
-    fn trap(&self, workgroup: [u32; 3], index: usize, fault: Fault) -> Error {
-        let address = self.code.ops[self.waves[index].pc].address;
-        let instruction = self.program.disassemble(address, self.setup.wave_size);
-        Error::Trap(Box::new(Trap {
-            site: Site { address, instruction, workgroup, wave: index as u32 },
-            fault,
-        }))
+        let oldest = self.residents.rooms.first().map(|&room| self.groups[room].waves[0].view.agent.serial);
+        self.shared.launch.retire_before(oldest.unwrap_or(u32::MAX));
     }
 }
 
 /// The low and the high half.
 pub(crate) fn split(value: u64) -> [u32; 2] {
     [value as u32, (value >> 32) as u32]
-}
-
-/// Which wave runs next, and for how many instructions.
-struct Turns {
-    order: WaveOrder,
-    count: usize,
-    taken: u64,
-    group: u64,
-}
-
-impl Turns {
-    fn new(order: WaveOrder, count: usize, group: u64) -> Turns {
-        Turns { order, count, taken: 0, group }
-    }
-
-    fn next(&mut self) -> (usize, u64) {
-        let place = self.taken as usize % self.count;
-        self.taken += 1;
-        match self.order {
-            WaveOrder::Forward => (place, LONG_TURN),
-            WaveOrder::Backward => (self.count - 1 - place, LONG_TURN),
-            WaveOrder::Shuffled(seed) => {
-                let [first, second] = split([seed, self.group, self.taken].into_iter().fold(0, scramble));
-                (first as usize % self.count, 1 + u64::from(second) % SHORT_TURN)
-            }
-        }
-    }
-}
-
-fn scramble(state: u64, input: u64) -> u64 {
-    let product = u128::from(state ^ input ^ 0x5555_5555_5555_5555) * 0x9e37_79b9_7f4a_7c15;
-    (product >> 64) as u64 ^ product as u64
 }

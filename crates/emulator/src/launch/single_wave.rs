@@ -130,7 +130,7 @@ impl Device {
             for (index, primitive) in launch.primitives.iter().enumerate() {
                 for (attribute, terms) in primitive.attributes.iter().enumerate() {
                     let terms = terms.map(|channel| channel.map(Word::new));
-                    store_attribute(&mut runner.lds, attribute, index, launch.primitives.len(), &terms);
+                    store_attribute(runner.lds(), attribute, index, launch.primitives.len(), &terms);
                 }
             }
             let wave = &runner.run_group(device, [0; 3])?[0];

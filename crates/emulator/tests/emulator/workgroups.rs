@@ -2,7 +2,7 @@
 
 use wavesmith_elf::hsa::{KernelArg, ValueKind};
 use wavesmith_elf::{Container, Kernel, KernelInputs, SystemValues, UserSgprs};
-use wavesmith_emulator::{Argument, Device, Dispatch, Error, Fault, Options, WaveOrder};
+use wavesmith_emulator::{Argument, Device, Dispatch, Error, Fault, Options, Staleness, WaveOrder};
 use wavesmith_isa::Opcode::*;
 use wavesmith_isa::{Counter, Inst, Operand};
 
@@ -83,7 +83,7 @@ fn a_barrier_orders_finished_stores() {
 fn a_barrier_is_no_fence() {
     for order in ORDERS {
         let error = exchange(order, &[Inst::with_imm(SBarrier, 0)]).unwrap_err();
-        assert!(matches!(error.fault(), Some(Fault::StoreInFlight { .. })), "{error}");
+        assert!(matches!(error.fault(), Some(Fault::Stale(read)) if read.cause == Staleness::InFlight), "{error}");
     }
 }
 

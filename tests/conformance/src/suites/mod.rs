@@ -5,6 +5,7 @@ mod emulator;
 mod hazards;
 mod isa_tables;
 mod lavapipe;
+mod litmus;
 mod llvm_amdgpu;
 mod memory_model;
 mod piglit;
@@ -63,6 +64,7 @@ pub const SUITES: &[Suite] = &[
     },
     Suite { name: "memory-model", evidence: Compiled, folder: None, run: memory_model::kernels::run },
     Suite { name: "memory-model-spirv", evidence: Compiled, folder: None, run: memory_model::shaders::run },
+    Suite { name: "litmus", evidence: Executed, folder: None, run: litmus::run },
     Suite { name: "pixel-shaders", evidence: Executed, folder: None, run: pixel_shaders::run },
     Suite {
         name: shaders::LLPC,

@@ -100,7 +100,7 @@ fn swaps(inst: &Inst) -> bool {
 }
 
 /// Whether it loads, and its size in bytes as the table above counts them. `None` unless it is a load or a store.
-fn transfer(inst: &Inst) -> Option<(bool, u8)> {
+pub fn transfer(inst: &Inst) -> Option<(bool, u8)> {
     let texel = |channels: u8| [4, 1, 2, 4][usize::from(channels) - 1];
     if let Some(image) = inst.opcode.image().filter(|_| !inst.opcode.is_atomic()) {
         return Some((image.op != ImageOp::Store, texel(inst.modifiers.dmask.max(1).ilog2() as u8 + 1)));

@@ -1,9 +1,9 @@
 //! The memory model: for each way to synchronise, our code must guarantee all that a peer's does.
 //!
-//! The emulator has no caches, so it cannot judge this. A case is one row of a table of small programs, in both WGP and
+//! This reads the code, where the set `litmus` runs it. A case is one row of a table of small programs, in both WGP and
 //! CU mode. The case `control` damages our code, and passes only if the comparison notices each time.
 
-mod guarantees;
+pub mod guarantees;
 pub mod kernels;
 mod shader_text;
 pub mod shaders;
@@ -111,7 +111,7 @@ fn run<P: Sync>(
 }
 
 /// The processor in WGP mode, if it has that, and in CU mode.
-fn modes(processor: Target) -> Vec<Target> {
+pub fn modes(processor: Target) -> Vec<Target> {
     let mut modes = vec![processor.with_cu_mode(false), processor.with_cu_mode(true)];
     modes.dedup();
     modes

@@ -233,10 +233,14 @@ fn compare(
     modes(processor).into_iter().map(compare).collect()
 }
 
+pub fn mesa_folder() -> Result<PathBuf> {
+    let advice = "set WAVESMITH_MESA to the folder that holds libvulkan_radeon.so; .ci/tools installs it";
+    env::var_os("WAVESMITH_MESA").map(PathBuf::from).filter(|it| it.is_dir()).context(advice)
+}
+
 pub fn run(context: &Context) -> Result<Vec<Case>> {
     context.tools.require(&["spirv-as", "cc"])?;
-    let advice = "set WAVESMITH_MESA to the folder that holds libvulkan_radeon.so; .ci/tools installs it";
-    let mesa = env::var_os("WAVESMITH_MESA").map(PathBuf::from).filter(|it| it.is_dir()).context(advice)?;
+    let mesa = mesa_folder()?;
     let mut rows = rows();
     rows.retain(|row| {
         context.wants_stage(if row.programs[0].only_reads.is_some() { "fragment" } else { "compute" })

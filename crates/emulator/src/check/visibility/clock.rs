@@ -1,0 +1,149 @@
+//! Vector clocks over all the waves of a launch. Copies share their nodes, so a join costs only what differs.
+
+use std::rc::Rc;
+
+use crate::check::queue::Queue;
+
+const FANOUT_BITS: u32 = 3;
+const FANOUT: usize = 1 << FANOUT_BITS;
+
+/// The queues that writes go through. An atomic with a result is in that of the loads.
+const QUEUES: [Queue; 3] = [Queue::Load, Queue::Store, Queue::Lds];
+
+/// A number of one wave's events in each queue that holds writes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Counts([u32; QUEUES.len()]);
+
+impl Counts {
+    pub fn new(count: impl Fn(Queue) -> u32) -> Counts {
+        Counts(QUEUES.map(count))
+    }
+
+    pub fn of(self, queue: Queue) -> u32 {
+        QUEUES.iter().position(|&it| it == queue).map_or(0, |index| self.0[index])
+    }
+
+    pub fn max(self, other: Counts) -> Counts {
+        Counts(std::array::from_fn(|index| self.0[index].max(other.0[index])))
+    }
+}
+
+#[derive(Debug, Clone)]
+enum Node {
+    Leaf([Counts; FANOUT]),
+    Inner([Link; FANOUT]),
+}
+
+type Link = Option<Rc<Node>>;
+
+/// Counts for each wave, by its serial number.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Clock {
+    root: Link,
+    /// The levels above the leaves.
+    height: u32,
+}
+
+fn digit(wave: u32, level: u32) -> usize {
+    (wave >> (FANOUT_BITS * level)) as usize % FANOUT
+}
+
+fn height_for(wave: u32) -> u32 {
+    wave.max(1).ilog2() / FANOUT_BITS
+}
+
+impl Clock {
+    pub fn get(&self, wave: u32) -> Counts {
+        let (mut link, mut level) = (&self.root, self.height);
+        while let Some(node) = link.as_deref().filter(|_| height_for(wave) <= self.height) {
+            match node {
+                Node::Leaf(counts) => return counts[digit(wave, 0)],
+                Node::Inner(links) => (link, level) = (&links[digit(wave, level)], level - 1),
+            }
+        }
+        Counts::default()
+    }
+
+    /// Makes the counts of `wave` at least `counts`.
+    pub fn raise(&mut self, wave: u32, counts: Counts) {
+        let old = self.get(wave);
+        if old.max(counts) == old {
+            return;
+        }
+        self.grow(height_for(wave));
+        let mut link = &mut self.root;
+        for level in (0..=self.height).rev() {
+            let empty = || if level == 0 { Node::Leaf(Default::default()) } else { Node::Inner(Default::default()) };
+            match Rc::make_mut(link.get_or_insert_with(|| Rc::new(empty()))) {
+                Node::Leaf(all) => return all[digit(wave, 0)] = old.max(counts),
+                Node::Inner(links) => link = &mut links[digit(wave, level)],
+            }
+        }
+    }
+
+    pub fn join(&mut self, other: &Clock) {
+        if other.root.is_some() {
+            let mut other = other.clone();
+            other.grow(self.height);
+            self.grow(other.height);
+            join(&mut self.root, &other.root);
+        }
+    }
+
+    fn grow(&mut self, height: u32) {
+        for _ in self.height..height {
+            self.root = self.root.take().map(|old| {
+                let mut links: [Link; FANOUT] = Default::default();
+                links[0] = Some(old);
+                Rc::new(Node::Inner(links))
+            });
+        }
+        self.height = self.height.max(height);
+    }
+}
+
+fn covers(wide: &Link, narrow: &Link) -> bool {
+    let (Some(wide), Some(narrow)) = (wide, narrow) else { return narrow.is_none() };
+    Rc::ptr_eq(wide, narrow)
+        || match (&**wide, &**narrow) {
+            (Node::Leaf(wide), Node::Leaf(narrow)) => wide.iter().zip(narrow).all(|(a, b)| a.max(*b) == *a),
+            (Node::Inner(wide), Node::Inner(narrow)) => wide.iter().zip(narrow).all(|(a, b)| covers(a, b)),
+            _ => unreachable!("both have the same height"),
+        }
+}
+
+fn join(into: &mut Link, from: &Link) {
+    if covers(from, into) {
+        return into.clone_from(from);
+    }
+    if covers(into, from) {
+        return;
+    }
+    match (into.as_mut().map(Rc::make_mut), from.as_deref()) {
+        (Some(Node::Leaf(into)), Some(Node::Leaf(from))) => {
+            into.iter_mut().zip(from).for_each(|(a, b)| *a = a.max(*b));
+        }
+        (Some(Node::Inner(into)), Some(Node::Inner(from))) => {
+            into.iter_mut().zip(from).for_each(|(a, b)| join(a, b));
+        }
+        _ => unreachable!("both have the same height, and neither is empty"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_join_takes_the_greater_counts_and_leaves_copies_alone() {
+        let waves = [0, 7, 8, 100, 70_000, u32::MAX];
+        let (mut first, mut second) = (Clock::default(), Clock::default());
+        waves[..4].iter().for_each(|&wave| first.raise(wave, Counts([5, 1, 0])));
+        waves[2..].iter().for_each(|&wave| second.raise(wave, Counts([2, 3, 0])));
+        let copy = first.clone();
+        first.join(&second);
+        let expected = [[5, 1, 0], [5, 1, 0], [5, 3, 0], [5, 3, 0], [2, 3, 0], [2, 3, 0]];
+        assert_eq!(waves.map(|wave| first.get(wave).0), expected);
+        assert_eq!([8, 9, 70_000].map(|wave| copy.get(wave).0), [[5, 1, 0], [0; 3], [0; 3]]);
+    }
+}

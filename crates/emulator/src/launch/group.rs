@@ -1,0 +1,178 @@
+//! One workgroup on its compute unit: the turns of its waves, and their barriers.
+
+use wavesmith_isa::{Feature, Target};
+
+use super::runner::{Scratch, Shared, split};
+use super::turns::Turns;
+use crate::check::hazards::Hazards;
+use crate::check::visibility::{Agent, Knowledge};
+use crate::device::Device;
+use crate::error::{Error, Fault, Site, Trap};
+use crate::exec::{Lds, Machine, Setup, Stop};
+use crate::memory::Memory;
+use crate::options::WaveOrder;
+use crate::wave::Wave;
+use crate::word::Word;
+
+/// How far a wave has come.
+#[derive(Debug)]
+struct Progress<'a> {
+    hazards: Hazards<'a>,
+    /// How many barriers it has arrived at.
+    arrivals: u32,
+    arrival_time: u64,
+    waiting: bool,
+    ended: bool,
+}
+
+/// The room for one workgroup. The next one takes it over.
+pub(super) struct Group<'a> {
+    pub scratch: Scratch,
+    pub lds: Lds,
+    pub waves: Vec<Wave>,
+    /// For each wave that was started.
+    progress: Vec<Progress<'a>>,
+    /// What those who leave a barrier know, by its parity: no wave is ever more than one barrier ahead of another.
+    barriers: [Knowledge; 2],
+    turns: Turns,
+}
+
+impl<'a> Group<'a> {
+    pub fn new(target: Target, setup: &Setup, scratch: Scratch) -> Self {
+        let wave = |index| Wave::new(index as u32, setup.lanes(), setup.vgprs, target);
+        Group {
+            waves: (0..scratch.offsets.len()).map(wave).collect(),
+            scratch,
+            lds: Lds::default(),
+            progress: Vec::new(),
+            barriers: Default::default(),
+            turns: Turns::new(WaveOrder::Forward, 0),
+        }
+    }
+
+    /// Resets LDS and `count` waves, which start at the instruction `entry`.
+    pub fn reset(&mut self, memory: &mut Memory, target: Target, setup: &Setup, entry: usize, count: usize) {
+        self.lds.reset(setup.lds_bytes);
+        self.progress.clear();
+        self.barriers = Default::default();
+        for (wave, &offset) in self.waves.iter_mut().zip(&self.scratch.offsets).take(count) {
+            wave.reset(entry, setup.mode, target);
+            let scratch = self.scratch.base + u64::from(offset);
+            if let Some((region, _)) = memory.find_mut(scratch) {
+                region.forget();
+            }
+            if target.has_feature(Feature::ArchitectedScratch) && setup.scratch_bytes != 0 {
+                wave.flat_scratch = split(scratch).map(Word::new);
+            }
+            self.progress.push(Progress {
+                hazards: Hazards::new(target, setup.wave_size),
+                arrivals: 0,
+                arrival_time: 0,
+                waiting: false,
+                ended: false,
+            });
+        }
+    }
+
+    /// Gives the waves their names. `first` is that of the first.
+    pub fn place(&mut self, first: Agent, order: WaveOrder) {
+        self.turns = Turns::new(order, first.serial.into());
+        for (index, wave) in (0..).zip(&mut self.waves) {
+            wave.view.agent = Agent { serial: first.serial + u32::from(index), index, ..first };
+        }
+    }
+
+    pub fn started(&self) -> &[Wave] {
+        &self.waves[..self.progress.len()]
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.progress.iter().all(|progress| progress.ended)
+    }
+
+    /// The instructions of the wave that has come furthest.
+    pub fn age(&self) -> u64 {
+        self.started().iter().map(|wave| wave.clock.instructions).max().unwrap_or(0)
+    }
+
+    /// Offers as many turns as there are waves, and tells whether those that ran only wait for memory to change.
+    /// Such a wave gives up its turn after `patience` instructions.
+    pub fn run_round(
+        &mut self,
+        device: &mut Device,
+        shared: &mut Shared<'a>,
+        setup: &Setup,
+        patience: u64,
+    ) -> Result<bool, Error> {
+        let (count, mut waits) = (self.progress.len(), None);
+        for _ in 0..count {
+            let (index, length) = self.turns.next(count);
+            if self.may_run(index) {
+                let stop = self.take_turn(device, shared, setup, index, patience..patience + length);
+                let stop = stop.map_err(|fault| self.trap(shared, index, fault))?;
+                waits = Some(waits.unwrap_or(true) && stop == Stop::Poll);
+            }
+        }
+        Ok(waits == Some(true))
+    }
+
+    /// A wave leaves a barrier once every wave that has not ended has arrived there. The wave with the
+    /// fewest arrivals can always run, so a group cannot deadlock.
+    fn may_run(&mut self, index: usize) -> bool {
+        let Progress { arrivals, waiting, ended, .. } = self.progress[index];
+        if waiting && self.progress.iter().all(|other| other.ended || other.arrivals >= arrivals) {
+            if self.progress.iter().all(|other| other.arrivals <= arrivals) {
+                let last = self.progress.iter().map(|other| other.arrival_time).max().unwrap_or(0);
+                let waiters = self.waves.iter_mut().zip(&self.progress).filter(|(_, other)| other.waiting);
+                waiters.for_each(|(wave, _)| wave.clock.stall_until(last));
+            }
+            self.progress[index].waiting = false;
+            self.waves[index].view.leave(&self.barriers[arrivals as usize % 2]);
+        }
+        !ended && !self.progress[index].waiting
+    }
+
+    fn take_turn(
+        &mut self,
+        device: &mut Device,
+        shared: &mut Shared<'a>,
+        setup: &Setup,
+        index: usize,
+        length: std::ops::Range<u64>,
+    ) -> Result<Stop, Fault> {
+        let (wave, progress) = (&mut self.waves[index], &mut self.progress[index]);
+        let mut machine = Machine {
+            wave,
+            memory: &mut device.memory,
+            lds: &mut self.lds,
+            launch: &mut shared.launch,
+            staging: &mut shared.staging,
+            options: &device.options,
+            tolerated: &mut device.tolerated,
+            trace: device.trace.as_mut(),
+            setup,
+            target: shared.target,
+            base: shared.program.base,
+        };
+        let stop = machine.run(shared.code, &mut progress.hazards, length)?;
+        if let Stop::Arrive | Stop::ArriveAndWait = stop {
+            progress.arrivals += 1;
+            progress.arrival_time = wave.clock.now();
+            wave.view.arrive(&wave.counters, &mut self.barriers[progress.arrivals as usize % 2]);
+        }
+        progress.waiting = matches!(stop, Stop::Wait | Stop::ArriveAndWait);
+        progress.ended = stop == Stop::End;
+        Ok(stop)
+    }
+
+    pub fn trap(&self, shared: &Shared, index: usize, mut fault: Fault) -> Error {
+        let text = |address| shared.program.disassemble(address, shared.target.wave_size());
+        if let Fault::Stale(read) = &mut fault {
+            read.write.instruction = text(read.write.address);
+        }
+        let wave = &self.waves[index];
+        let (address, workgroup) = (shared.code.ops[wave.pc].address, wave.view.agent.workgroup);
+        let site = Site { address, instruction: text(address), workgroup, wave: wave.index };
+        Error::Trap(Box::new(Trap { site, fault }))
+    }
+}
