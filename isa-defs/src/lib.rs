@@ -33,6 +33,11 @@ pub fn encodings() -> Vec<Row<5>> {
     rows(include_str!("../encodings.txt"))
 }
 
+/// Rows of register, address and fields. A row without a name continues the one above.
+pub fn registers() -> Vec<Row<3>> {
+    rows(include_str!("../registers.txt"))
+}
+
 /// The generations and processors.
 pub fn tree() -> Tree {
     Tree::read(include_str!("../processors.txt"))

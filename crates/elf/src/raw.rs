@@ -1,5 +1,7 @@
 //! A program as one flat image, for a driver that wants no ELF.
 
+use wavesmith_isa::registers::Field;
+
 use crate::program::Section;
 use crate::write::Sections;
 use crate::{Container, Program, ProgramRegisters, WriteError};
@@ -50,7 +52,24 @@ impl Program {
             Container::Hsa => {
                 Some(function.descriptor(function.kernel.as_ref()?, self.target, 0).registers(self.target))
             }
-            Container::Pal(pipeline) => pipeline.program_registers(function, self.target),
+            Container::Pal(pipeline) => pipeline.program_registers(
+                pipeline.stage_of(function)?.0,
+                function.mode,
+                function.code_bytes(),
+                self.target,
+            ),
         }
+    }
+
+    /// Those, and the other registers whose values follow from that function.
+    pub fn register_values(&self, index: usize) -> Vec<(Field, u32)> {
+        let function = &self.functions[index];
+        match &self.container {
+            Container::Hsa => self.registers(index).map(ProgramRegisters::compute_values),
+            Container::Pal(pipeline) => pipeline.stage_of(function).map(|&(stage, _)| {
+                pipeline.register_values(stage, function.mode, function.code_bytes(), self.target)
+            }),
+        }
+        .unwrap_or_default()
     }
 }

@@ -1,15 +1,19 @@
 //! The emulated GPU, and the code objects loaded into it.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use wavesmith_elf::{CodeObject, LoadedKernel, SymbolKind, pal};
-use wavesmith_isa::{Target, WaveSize};
+use wavesmith_isa::{Immediate, Opcode, Target, WaveSize};
 
 use crate::check::hazards::Hazards;
 use crate::decode::Code;
 use crate::error::{Error, Fault};
 use crate::memory::Memory;
 use crate::options::Options;
+
+/// An image instruction with all its addresses apart.
+const MAX_INSTRUCTION_WORDS: usize = 5;
 
 /// An emulated GPU. It takes on the processor of whichever program it runs.
 #[derive(Debug, Default)]
@@ -88,6 +92,29 @@ impl Device {
 }
 
 impl Program {
+    /// The shader that starts at `address`. It ends with the first `s_endpgm` or jump that no branch passes.
+    pub(crate) fn at(memory: &Memory, target: Target, address: u64) -> Result<Program, Error> {
+        let rest = memory.read_to_end(address)?.as_chunks().0;
+        let words = |range: Range<usize>| -> Vec<u32> {
+            rest.iter().take(range.end).skip(range.start).map(|&word| u32::from_le_bytes(word)).collect()
+        };
+        let (mut end, mut furthest) = (0, 0);
+        while let Ok(decoded) = wavesmith_isa::decode(target, &words(end..end + MAX_INSTRUCTION_WORDS)) {
+            let (opcode, offset) = (decoded.inst.opcode, decoded.inst.modifiers.imm as i16);
+            end += decoded.words;
+            if opcode.info().immediate == Some(Immediate::Branch) {
+                furthest = furthest.max(end.saturating_add_signed(offset.into()));
+            }
+            if end > furthest && matches!(opcode, Opcode::SEndpgm | Opcode::SBranch | Opcode::SSetpcB64) {
+                break;
+            }
+        }
+        // One word more, so that an unknown instruction is shown as such.
+        let text = vec![(0, words(0..end.max(furthest) + 1))];
+        let (kernels, pipeline, functions, code) = Default::default();
+        Ok(Program { target, base: address, kernels, pipeline, functions, text, code })
+    }
+
     /// The processor that it was compiled for.
     pub fn target(&self) -> Target {
         self.target

@@ -21,7 +21,7 @@ pub enum Error {
     /// The launch does not fit the code: its sizes, arguments or state.
     #[error("cannot launch: {0}")]
     Launch(String),
-    /// What a shader exported does not fit its metadata or the fixed-function hardware.
+    /// What a shader exported does not fit its registers or the fixed-function hardware.
     #[error("the shader breaks its contract: {0}")]
     Contract(&'static str),
     /// The host touched device memory outside every allocation.

@@ -1,5 +1,7 @@
 //! Device memory: sparse allocations with wide gaps, so that a wrong address hits nothing.
 
+use std::ops::{Deref, DerefMut};
+
 use crate::error::Error;
 use crate::word::{GARBAGE, Word};
 
@@ -18,10 +20,45 @@ const OVERREAD: usize = 64;
 pub(crate) const SHARED_APERTURE: u32 = 0x0001_0000;
 pub(crate) const PRIVATE_APERTURE: u32 = 0x0002_0000;
 
+/// The emulator's own bytes, or those of a driver in this process.
+#[derive(Debug)]
+enum Bytes {
+    Owned(Vec<u8>),
+    Mapped(&'static mut [u8]),
+}
+
+impl Default for Bytes {
+    fn default() -> Self {
+        Bytes::Owned(Vec::new())
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Bytes::Owned(bytes) => bytes,
+            Bytes::Mapped(bytes) => bytes,
+        }
+    }
+}
+
+impl DerefMut for Bytes {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [u8] {
+        match self {
+            Bytes::Owned(bytes) => bytes,
+            Bytes::Mapped(bytes) => bytes,
+        }
+    }
+}
+
 /// A run of bytes, with a record of which bits are undefined if it can hold such bits.
 #[derive(Debug, Default)]
 pub(crate) struct Region {
-    bytes: Vec<u8>,
+    bytes: Bytes,
     /// As long as `bytes`, or empty.
     poison: Vec<u8>,
     /// How many bytes at the start shaders may not write.
@@ -31,14 +68,16 @@ pub(crate) struct Region {
 impl Region {
     /// Makes this `size` bytes that nothing has written.
     pub fn reset_undefined(&mut self, size: usize) {
-        self.bytes.resize(size, 0);
+        if self.bytes.len() != size {
+            self.bytes = Bytes::Owned(vec![0; size]);
+        }
         self.poison.resize(size, 0);
         self.forget();
     }
 
-    /// Makes every byte undefined again.
+    /// Makes every byte undefined again, if the region keeps a record of that.
     pub fn forget(&mut self) {
-        self.bytes.fill(GARBAGE as u8);
+        self.bytes[..self.poison.len()].fill(GARBAGE as u8);
         self.poison.fill(0xff);
     }
 
@@ -112,13 +151,19 @@ impl Memory {
         self.buffers_allocated += 1;
         let boundary = BUFFERS + self.buffers_allocated * BUFFER_SPACING;
         let base = boundary - contents.len() as u64 / 2 / ALIGNMENT * ALIGNMENT;
-        self.insert(base, Region { bytes: contents.to_vec(), ..Region::default() })
+        self.insert(base, Region { bytes: Bytes::Owned(contents.to_vec()), ..Region::default() })
     }
 
     /// Like [`allocate`](Self::allocate), but the address has the same high half as all code, so that
     /// shaders can reach it through a 32-bit pointer.
     pub fn allocate_table(&mut self, contents: &[u8]) -> u64 {
-        self.insert_in_window(Region { bytes: contents.to_vec(), ..Region::default() })
+        self.insert_in_window(Region { bytes: Bytes::Owned(contents.to_vec()), ..Region::default() })
+    }
+
+    /// Puts a driver's own memory at `address`: below the window of tables, or in it.
+    pub fn map(&mut self, address: u64, bytes: &'static mut [u8], is_writable: bool) {
+        let constant_bytes = if is_writable { 0 } else { usize::MAX };
+        self.insert(address, Region { bytes: Bytes::Mapped(bytes), poison: Vec::new(), constant_bytes });
     }
 
     /// The high half of the address of all code and of every table.
@@ -141,6 +186,12 @@ impl Memory {
             .ok_or(Error::HostAccess { address, size })
     }
 
+    /// The bytes from `address` to the end of their allocation.
+    pub(crate) fn read_to_end(&self, address: u64) -> Result<&[u8], Error> {
+        let found = self.find(address).and_then(|(region, offset)| region.bytes.get(offset..));
+        found.ok_or(Error::HostAccess { address, size: 4 })
+    }
+
     /// Overwrites the bytes at `address`.
     pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Error> {
         let size = bytes.len();
@@ -152,7 +203,7 @@ impl Memory {
 
     /// A table whose first `constant_bytes` shaders may not write.
     pub(crate) fn allocate_protected(&mut self, bytes: Vec<u8>, constant_bytes: usize) -> u64 {
-        self.insert_in_window(Region { bytes, constant_bytes, ..Region::default() })
+        self.insert_in_window(Region { bytes: Bytes::Owned(bytes), constant_bytes, ..Region::default() })
     }
 
     /// A table of dwords that shaders may only read.
@@ -166,7 +217,7 @@ impl Memory {
             Some(last) => self.bases[last] + self.regions[last].bytes.len() as u64,
             None => WINDOW,
         };
-        used.next_multiple_of(WINDOW_GAP) + WINDOW_GAP
+        used.max(WINDOW).next_multiple_of(WINDOW_GAP) + WINDOW_GAP
     }
 
     pub(crate) fn free_tables_from(&mut self, first: u64) {

@@ -25,6 +25,8 @@ pub struct Options {
     pub step_limit: u64,
     /// Where undefined values are errors.
     pub undefined: UndefinedValues,
+    /// A mode that the kernel may set from GFX11: samplers round the layer, and gathers ignore `TRUNC_COORD`.
+    pub conformant_truncation: bool,
     /// Errata that are noted in [`Device::tolerated`](crate::Device::tolerated), and do not stop the run.
     pub tolerate: &'static [Feature],
 }
@@ -36,6 +38,7 @@ impl Default for Options {
             wave_order: WaveOrder::Forward,
             step_limit: 20_000_000,
             undefined: UndefinedValues::Forbid,
+            conformant_truncation: false,
             tolerate: &[],
         }
     }

@@ -20,8 +20,8 @@ pub struct Image {
     pub size: [u32; 3],
     /// One, for atomics, or four.
     pub channels: u32,
-    /// Where each level starts. Its texels are packed by row, then by slice.
-    pub levels: Vec<u64>,
+    /// Where each level starts, and the bytes from one of its slices to the next. A slice's rows are packed.
+    pub levels: Vec<(u64, u64)>,
 }
 
 /// What each descriptor stands for.

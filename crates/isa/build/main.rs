@@ -4,6 +4,7 @@
 mod encodings;
 mod instructions;
 mod processors;
+mod registers;
 mod semantics;
 
 use std::{env, fs, io, path::PathBuf};
@@ -14,6 +15,7 @@ fn main() -> io::Result<()> {
     let tree = wavesmith_isa_defs::tree();
     fs::write(out.join("opcodes.rs"), instructions::generate(&tree))?;
     fs::write(out.join("layouts.rs"), encodings::generate(&tree))?;
+    fs::write(out.join("registers.rs"), registers::generate(&tree))?;
     fs::write(out.join("processors.rs"), processors::generate(&tree))
 }
 

@@ -79,6 +79,9 @@ pub struct ImageFields {
     /// 1 in a view of some slices of a 3D image. They run from `base_layer` to `depth` at the view's own level.
     pub sliced: Field,
     pub write_compression: Field,
+    /// Where the driver works out the padding: the index of the tiling mode, and whether levels are padded to powers of two.
+    pub tiling: Field,
+    pub pads_levels: Field,
 }
 
 const GFX8: ImageFields = ImageFields {
@@ -97,8 +100,16 @@ const GFX8: ImageFields = ImageFields {
     resource_level: Field::ABSENT,
     sliced: Field::ABSENT,
     write_compression: Field::ABSENT,
+    tiling: Field(116, 5),
+    pads_levels: Field(121, 1),
 };
-const GFX9: ImageFields = ImageFields { max_mip: Field(188, 4), last_layer: Field::ABSENT, ..GFX8 };
+const GFX9: ImageFields = ImageFields {
+    max_mip: Field(188, 4),
+    last_layer: Field::ABSENT,
+    tiling: Field::ABSENT,
+    pads_levels: Field::ABSENT,
+    ..GFX8
+};
 const GFX10: ImageFields = ImageFields {
     format: Field(52, 9),
     number_format: Field::ABSENT,

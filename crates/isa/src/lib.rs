@@ -15,6 +15,7 @@ mod modifiers;
 pub mod opcode;
 mod operand;
 mod print;
+pub mod registers;
 pub mod samples;
 mod semantics;
 mod shape;

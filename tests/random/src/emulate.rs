@@ -124,7 +124,9 @@ impl World {
 
     fn image(&mut self, setup: &Setup, image: Image) -> Vec<u32> {
         let words = image.encode(setup.target.generation());
-        let levels = (0..image.levels).map(|level| image.address + image.level_offset(level)).collect();
+        let levels = (0..image.levels)
+            .map(|level| (image.address + image.level_offset(level), image.slice_bytes(level)))
+            .collect();
         let channels = image.format.channels() as u32;
         self.resources.images.insert(words, wavesmith_interp::Image { size: image.size, channels, levels });
         words.into()

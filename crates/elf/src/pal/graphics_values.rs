@@ -1,6 +1,7 @@
-//! The values of the graphics registers that PAL puts together from several fields, or by generation.
+//! The values that PAL writes to the graphics registers, from the named fields of the metadata.
 
-use wavesmith_isa::{Feature, Generation, Target};
+use wavesmith_isa::registers::*;
+use wavesmith_isa::{Generation, Target};
 
 use super::GraphicsRegisters;
 
@@ -10,52 +11,95 @@ const UNGROUPED_VERTICES: u32 = 256;
 /// A bit of `SPI_PS_INPUT_ENA`.
 const COVERAGE_INPUT: usize = 14;
 
-/// Puts each value at its bit.
-fn pack<const N: usize>(fields: [(u32, u32); N]) -> u32 {
-    fields.into_iter().map(|(value, shift)| value << shift).sum()
+/// Registers or fields with their values. What the target lacks is left out.
+pub(super) struct List {
+    pub target: Target,
+    pub values: Vec<(Field, u32)>,
+}
+
+impl List {
+    pub fn add(&mut self, field: Field, value: Option<impl Into<u32>>) {
+        let value = value.filter(|_| field.exists(self.target.generation()));
+        self.values.extend(value.map(|value| (field, value.into())));
+    }
+
+    /// Adds a register that is made of these fields.
+    fn pack<const N: usize>(&mut self, register: Field, fields: Option<[(Field, u32); N]>) {
+        let put = |(field, value): (Field, u32)| field.put(self.target.generation(), value);
+        self.add(register, fields.map(|fields| fields.into_iter().map(put).sum::<u32>()));
+    }
 }
 
 impl GraphicsRegisters {
-    /// `VGT_SHADER_STAGES_EN`
-    pub fn shader_stages_bits(&self, target: Target) -> Option<u32> {
+    pub(super) fn list_vertex_state(&self, list: &mut List) {
+        let nibbles =
+            |formats: [u8; 5]| formats.iter().rev().fold(0, |bits, &format| bits << 4 | u32::from(format));
+        list.add(SPI_SHADER_POS_FORMAT, self.spi_shader_pos_format.map(nibbles));
+        list.add(SPI_SHADER_IDX_FORMAT, self.spi_shader_idx_format);
+        list.add(PA_CL_VS_OUT_CNTL, self.pa_cl_vs_out_cntl.map(|register| register.bits()));
+        list.add(PA_CL_VTE_CNTL, self.pa_cl_vte_cntl.map(|register| register.bits()));
+        list.add(PA_SU_VTX_CNTL, self.pa_su_vtx_cntl.map(|register| register.bits()));
+        list.pack(VGT_SHADER_STAGES_EN, self.shader_stages(list.target));
+        let reuse = (
+            vgt_primitiveid_en::NGG_DISABLE_PROVOK_REUSE,
+            self.ngg_disable_provok_reuse.unwrap_or(false).into(),
+        );
+        list.pack(
+            VGT_PRIMITIVEID_EN,
+            self.vgt_primitive_id_en.map(|on| [(vgt_primitiveid_en::PRIMITIVEID_EN, on.into()), reuse]),
+        );
+        list.add(VGT_REUSE_OFF, self.vgt_reuse_off);
+        list.add(VGT_GS_MAX_VERT_OUT, self.vgt_gs_max_vert_out);
+        list.add(VGT_ESGS_RING_ITEMSIZE, self.vgt_esgs_ring_itemsize);
+        let primitives = self.vgt_gs_out_prim_type.as_ref().and_then(|register| register.outprim_type);
+        list.add(VGT_GS_OUT_PRIM_TYPE, primitives.map(|class| class as u32));
+        list.add(GE_NGG_SUBGRP_CNTL, self.ge_ngg_subgrp_cntl.map(|register| register.bits()));
+        list.add(GE_MAX_OUTPUT_PER_SUBGROUP, self.max_verts_per_subgroup);
+        list.add(VGT_GS_MODE, self.vgt_gs_mode.map(|register| register.bits()));
+        let on_chip = self.vgt_gs_onchip_cntl.as_ref().map(|group| {
+            use vgt_gs_onchip_cntl::*;
+            [
+                (ES_VERTS_PER_SUBGRP, group.es_verts_per_subgroup),
+                (GS_PRIMS_PER_SUBGRP, group.gs_prims_per_subgroup),
+                (GS_INST_PRIMS_IN_SUBGRP, group.gs_inst_prims_per_subgrp),
+            ]
+        });
+        list.pack(VGT_GS_ONCHIP_CNTL, on_chip);
+        list.pack(GE_CNTL, self.group_size(list.target));
+        if let Some(config) = &self.spi_vs_out_config {
+            use {spi_shader_gs_out_config_ps as new, spi_vs_out_config as old};
+            let (count, has_none) = (config.vs_export_count.into(), config.no_pc_export.into());
+            let read = self.spi_ps_in_control.as_ref().map_or(0, |control| control.num_interps.into());
+            list.pack(
+                SPI_VS_OUT_CONFIG,
+                Some([(old::VS_EXPORT_COUNT, count), (old::NO_PC_EXPORT, has_none)]),
+            );
+            let fields =
+                [(new::VS_EXPORT_COUNT, count), (new::NO_PC_EXPORT, has_none), (new::NUM_INTERP, read)];
+            list.pack(SPI_SHADER_GS_OUT_CONFIG_PS, Some(fields));
+        }
+        let clipping = self.pa_cl_clip_cntl.as_ref().map(|control| control.dx_linear_attr_clip_ena);
+        list.add(pa_cl_clip_cntl::DX_LINEAR_ATTR_CLIP_ENA, clipping);
+    }
+
+    fn shader_stages(&self, target: Target) -> Option<[(Field, u32); 8]> {
+        use vgt_shader_stages_en::*;
         let stages = self.vgt_shader_stages_en.as_ref()?;
-        let wave32 = (!target.is_wave64()).into();
-        let common = pack([
-            (stages.gs_stage_en.into(), 5),
-            (wave32, if stages.primgen_en { 22 } else { 23 }),
-            (stages.primgen_passthru_no_msg.into(), 26),
-        ]);
-        let groups =
-            if target.has_feature(Feature::PrimgroupsInWave) { stages.max_primgroup_in_wave } else { 0 };
-        let legacy = pack([
-            (stages.es_stage_en.into(), 3),
-            (stages.vs_stage_en.into(), 6),
-            (stages.primgen_en.into(), 13),
-            (groups.into(), 15),
-            (stages.primgen_passthru_en.into(), 25),
-        ]);
-        Some(if target.has_feature(Feature::RegroupedGraphicsRegisters) { common } else { common | legacy })
+        Some([
+            (ES_EN, stages.es_stage_en.into()),
+            (GS_EN, stages.gs_stage_en.into()),
+            (VS_EN, stages.vs_stage_en.into()),
+            (PRIMGEN_EN, stages.primgen_en.into()),
+            (MAX_PRIMGRP_IN_WAVE, stages.max_primgroup_in_wave.into()),
+            (if stages.primgen_en { GS_W32_EN } else { VS_W32_EN }, (!target.is_wave64()).into()),
+            (PRIMGEN_PASSTHRU_EN, stages.primgen_passthru_en.into()),
+            (PRIMGEN_PASSTHRU_NO_MSG, stages.primgen_passthru_no_msg.into()),
+        ])
     }
 
-    /// `VGT_PRIMITIVEID_EN`
-    pub fn primitive_id_bits(&self, target: Target) -> Option<u32> {
-        let enabled = self.vgt_primitive_id_en? && !target.has_feature(Feature::RegroupedGraphicsRegisters);
-        Some(pack([(enabled.into(), 0), (self.ngg_disable_provok_reuse.unwrap_or(false).into(), 2)]))
-    }
-
-    /// `VGT_GS_ONCHIP_CNTL`, which gfx11 drops.
-    pub fn on_chip_bits(&self, target: Target) -> Option<u32> {
-        let group =
-            self.vgt_gs_onchip_cntl.as_ref().filter(|_| target.has_feature(Feature::OnChipControl))?;
-        Some(pack([
-            (group.es_verts_per_subgroup, 0),
-            (group.gs_prims_per_subgroup, 11),
-            (group.gs_inst_prims_per_subgrp, 22),
-        ]))
-    }
-
-    /// `GE_CNTL`, from gfx10 on. A driver adds the bit for stippled lines.
-    pub fn group_size_bits(&self, target: Target) -> Option<u32> {
+    /// The fields of `GE_CNTL`. A driver adds the bit for stippled lines.
+    fn group_size(&self, target: Target) -> Option<[(Field, u32); 3]> {
+        use ge_cntl::*;
         let (primitives, vertices) = match &self.vgt_gs_onchip_cntl {
             Some(group) => (group.gs_prims_per_subgroup, group.es_verts_per_subgroup),
             None => (self.ia_multi_vgt_param.as_ref()?.primgroup_size + 1, UNGROUPED_VERTICES),
@@ -68,67 +112,57 @@ impl GraphicsRegisters {
             Generation::Gfx11 => (vertices, 252),
             Generation::Gfx12 => (vertices, 256),
         };
-        Some(pack([(primitives, 0), (vertices, 9), (per_engine, 21)]))
+        Some([(PRIMS_PER_SUBGRP, primitives), (VERTS_PER_SUBGRP, vertices), (PRIM_GRP_SIZE, per_engine)])
     }
 
-    /// The fields that lie in registers which are otherwise the driver's, each named `REGISTER.FIELD`.
-    pub fn pixel_fields(&self, target: Target) -> [(&'static str, Option<u32>); 2] {
-        let is_regrouped = target.has_feature(Feature::RegroupedGraphicsRegisters);
-        let per_sample = if is_regrouped {
-            "PA_SC_SHADER_CONTROL.PS_ITER_SAMPLE"
-        } else {
-            "PA_SC_MODE_CNTL_1.PS_ITER_SAMPLE"
-        };
-        let depth =
-            self.db_shader_control.filter(|_| is_regrouped).map(|control| control.conservative_z_export);
-        [
-            (per_sample, self.ps_iter_sample.map(u32::from)),
-            ("PA_SC_HISZ_CONTROL.CONSERVATIVE_Z_EXPORT", depth.map(u32::from)),
-        ]
+    pub(super) fn list_pixel_state(&self, list: &mut List) {
+        list.add(SPI_PS_INPUT_ENA, self.spi_ps_input_ena.map(|register| register.bits()));
+        list.add(SPI_PS_INPUT_ADDR, self.spi_ps_input_addr.map(|register| register.bits()));
+        for (index, register) in self.spi_ps_input_cntl.iter().enumerate() {
+            list.add(SPI_PS_INPUT_CNTL.at(index), Some(register.bits()));
+        }
+        list.add(SPI_SHADER_COL_FORMAT, self.spi_shader_col_format.map(|register| register.bits()));
+        list.add(SPI_SHADER_Z_FORMAT, self.spi_shader_z_format);
+        list.add(CB_SHADER_MASK, self.cb_shader_mask.map(|register| register.bits()));
+        list.add(DB_SHADER_CONTROL, self.db_shader_control.map(|register| register.bits()));
+        let control = self.spi_ps_in_control.as_ref().map(|control| {
+            use spi_ps_in_control::*;
+            [
+                (NUM_INTERP, control.num_interps.into()),
+                (PARAM_GEN, control.param_gen.into()),
+                (BC_OPTIMIZE_DISABLE, control.bc_optimize_disable.into()),
+                (PS_W32_EN, (!list.target.is_wave64()).into()),
+            ]
+        });
+        list.pack(SPI_PS_IN_CONTROL, control);
+        list.add(SPI_BARYC_CNTL, self.spi_baryc_cntl.map(|register| register.bits()));
+        list.pack(SPI_INTERP_CONTROL_0, self.point_sprites());
+        let per_sample = [pa_sc_shader_control::PS_ITER_SAMPLE, pa_sc_mode_cntl_1::PS_ITER_SAMPLE];
+        list.add(
+            per_sample[usize::from(!per_sample[0].exists(list.target.generation()))],
+            self.ps_iter_sample,
+        );
+        let promise = self.db_shader_control.map(|control| control.conservative_z_export);
+        list.add(pa_sc_hisz_control::CONSERVATIVE_Z_EXPORT, promise);
     }
 
-    /// The register that counts the vertex stage's attributes, and its value.
-    pub fn attribute_count_register(&self, target: Target) -> Option<(&'static str, u32)> {
-        let config = self.spi_vs_out_config.as_ref()?;
-        let count = config.vs_export_count.into();
-        let has_none = (config.no_pc_export && target.has_feature(Feature::OptionalParameters)).into();
-        let read = self.spi_ps_in_control.as_ref().map_or(0, |control| control.num_interps.into());
-        Some(if target.has_feature(Feature::RegroupedGraphicsRegisters) {
-            ("SPI_SHADER_GS_OUT_CONFIG_PS", pack([(count, 0), (has_none, 10), (read, 11)]))
-        } else {
-            ("SPI_VS_OUT_CONFIG", pack([(count, 1), (has_none, 7)]))
-        })
+    /// The fields of `SPI_INTERP_CONTROL_0`, with flat shading on, as the attributes' own controls expect.
+    fn point_sprites(&self) -> Option<[(Field, u32); 6]> {
+        use spi_interp_control_0::*;
+        let control = self.spi_interp_control.as_ref()?;
+        Some([
+            (FLAT_SHADE_ENA, 1),
+            (PNT_SPRITE_ENA, control.point_sprite_ena.into()),
+            (PNT_SPRITE_OVRD_X, control.point_sprite_override_x? as u32),
+            (PNT_SPRITE_OVRD_Y, control.point_sprite_override_y? as u32),
+            (PNT_SPRITE_OVRD_Z, control.point_sprite_override_z? as u32),
+            (PNT_SPRITE_OVRD_W, control.point_sprite_override_w? as u32),
+        ])
     }
 
     /// Whether the pixel shader reads or writes the sample mask.
     pub fn uses_sample_mask(&self) -> bool {
         self.spi_ps_input_ena.is_some_and(|inputs| inputs.0[COVERAGE_INPUT])
             || self.db_shader_control.is_some_and(|control| control.mask_export_enable)
-    }
-
-    /// `SPI_PS_IN_CONTROL`
-    pub fn pixel_control_bits(&self, target: Target) -> Option<u32> {
-        let control = self.spi_ps_in_control.as_ref()?;
-        let count =
-            if target.has_feature(Feature::RegroupedGraphicsRegisters) { 0 } else { control.num_interps };
-        Some(pack([
-            (count.into(), 0),
-            (control.param_gen.into(), 6),
-            (control.bc_optimize_disable.into(), 14),
-            ((!target.is_wave64()).into(), 15),
-        ]))
-    }
-
-    /// `SPI_INTERP_CONTROL_0`, with flat shading on, as the attributes' own controls expect.
-    pub fn point_sprite_bits(&self) -> Option<u32> {
-        let control = self.spi_interp_control.as_ref()?;
-        Some(pack([
-            (1, 0),
-            (control.point_sprite_ena.into(), 1),
-            (control.point_sprite_override_x? as u32, 2),
-            (control.point_sprite_override_y? as u32, 5),
-            (control.point_sprite_override_z? as u32, 8),
-            (control.point_sprite_override_w? as u32, 11),
-        ]))
     }
 }

@@ -1,58 +1,119 @@
-//! Packs a stage's named settings into `PGM_RSRC` values, as PAL does when it loads a pipeline.
+//! Packs a stage's named settings into register values, as PAL does when it loads a pipeline.
 
-use wavesmith_isa::Target;
+use wavesmith_isa::registers::*;
+use wavesmith_isa::{Target, WaveSize};
 
+use super::graphics_values::List;
 use super::{HardwareStage, Pipeline, Stage};
 use crate::registers::{Bits, RegisterFields, rsrc2};
-use crate::{Function, ProgramRegisters, SystemValues};
-
-/// Bytes in one unit of a register's LDS size.
-const LDS_GRANULE: u32 = 512;
-
-/// The sixth bit of a graphics stage's user SGPR count.
-const USER_SGPRS_MSB: Bits = Bits::new(27, 1);
+use crate::{FloatMode, Mode, ProgramRegisters, SystemValues};
 
 const PS_MEM_ORDERED: Bits = Bits::new(25, 1);
 const PS_FORWARD_PROGRESS: Bits = Bits::new(26, 1);
-const VS_INPUT_VGPRS: Bits = Bits::new(24, 2);
 const VS_MEM_ORDERED: Bits = Bits::new(27, 1);
 const VS_FORWARD_PROGRESS: Bits = Bits::new(28, 1);
 const GS_MEM_ORDERED: Bits = Bits::new(25, 1);
 const GS_FORWARD_PROGRESS: Bits = Bits::new(26, 1);
-const GS_WGP_MODE: Bits = Bits::new(27, 1);
-const GS_PRIMITIVE_VGPRS: Bits = Bits::new(29, 2);
-const GS_VERTEX_VGPRS: Bits = Bits::new(16, 2);
-const GS_LDS_BLOCKS: Bits = Bits::new(19, 8);
+
+impl HardwareStage {
+    /// The modes that PAL gives its waves; `None` without a valid wave size.
+    pub fn mode(&self) -> Option<Mode> {
+        Some(Mode {
+            wave_size: WaveSize::from_lanes(self.wavefront_size)?,
+            float: FloatMode::from_bits(self.float_mode),
+            ieee: self.ieee_mode.unwrap_or(false),
+            dx10_clamp: true,
+            wgp: self.wgp_mode.unwrap_or(false),
+        })
+    }
+}
+
+impl ProgramRegisters {
+    /// As the registers of a compute shader.
+    pub fn compute_values(self) -> Vec<(Field, u32)> {
+        vec![
+            (COMPUTE_PGM_RSRC1, self.rsrc1),
+            (COMPUTE_PGM_RSRC2, self.rsrc2),
+            (COMPUTE_PGM_RSRC3, self.rsrc3),
+        ]
+    }
+}
 
 impl Pipeline {
+    /// What a driver writes for a stage whose code has these modes and this size, besides addresses and user data.
+    pub fn register_values(
+        &self,
+        stage: Stage,
+        mode: Mode,
+        code_bytes: u32,
+        target: Target,
+    ) -> Vec<(Field, u32)> {
+        let Some(program) = self.program_registers(stage, mode, code_bytes, target) else {
+            return Vec::new();
+        };
+        let mut list =
+            List { target: RegisterFields::of(target).target_in(mode.wave_size), values: Vec::new() };
+        let (resources, graphics) = match (stage, &self.graphics_registers) {
+            (Stage::Ps, Some(graphics)) => ([SPI_SHADER_PGM_RSRC1_PS, SPI_SHADER_PGM_RSRC2_PS], graphics),
+            (Stage::Vs, Some(graphics)) => ([SPI_SHADER_PGM_RSRC1_VS, SPI_SHADER_PGM_RSRC2_VS], graphics),
+            (Stage::Gs, Some(graphics)) => ([SPI_SHADER_PGM_RSRC1_GS, SPI_SHADER_PGM_RSRC2_GS], graphics),
+            _ => {
+                let size = self.stage(stage).and_then(|settings| settings.threadgroup_dimensions);
+                let axes = [COMPUTE_NUM_THREAD_X, COMPUTE_NUM_THREAD_Y, COMPUTE_NUM_THREAD_Z];
+                let size = axes.into_iter().zip(size.into_iter().flatten());
+                return program.compute_values().into_iter().chain(size).collect();
+            }
+        };
+        list.values.extend(resources.into_iter().zip([program.rsrc1, program.rsrc2]));
+        if stage == Stage::Ps {
+            graphics.list_pixel_state(&mut list)
+        } else {
+            graphics.list_vertex_state(&mut list)
+        }
+        list.values
+    }
+
     /// For a graphics stage `rsrc3` stays zero: it holds only the driver's own choices.
-    pub(crate) fn program_registers(&self, function: &Function, target: Target) -> Option<ProgramRegisters> {
-        let (stage, settings) = self.stage_of(function)?;
+    pub(crate) fn program_registers(
+        &self,
+        stage: Stage,
+        mode: Mode,
+        code_bytes: u32,
+        target: Target,
+    ) -> Option<ProgramRegisters> {
+        let settings = self.stage(stage)?;
         let HardwareStage { sgpr_count, vgpr_count, scratch_en, user_sgprs, lds_size, .. } = *settings;
-        let layout = RegisterFields::of(target);
+        let (layout, properties) = (RegisterFields::of(target), target.properties());
+        let put = |field: Field, value: u32| field.put(target.generation(), value);
         let graphics = self.graphics_registers.as_ref();
         // gfx12 always returns memory results in order, and has given the graphics bit away.
         let ordered = layout.rdna_modes && layout.ieee_and_clamp;
         let progress = settings.forward_progress.unwrap_or(false);
-        let many_user_sgprs = USER_SGPRS_MSB.put(user_sgprs > rsrc2::USER_SGPRS.max());
-        let lds_blocks = lds_size.div_ceil(LDS_GRANULE);
+        let many_user_sgprs = (user_sgprs > rsrc2::USER_SGPRS.max()).into();
+        let lds_blocks = lds_size.div_ceil(properties.lds_encoding_granule);
         let (first, second, rsrc3) = match stage {
             Stage::Cs => (
-                layout.compute_rsrc1(function.mode),
+                layout.compute_rsrc1(mode),
                 SystemValues::from(self.compute_registers.unwrap_or_default()).rsrc2()
                     | rsrc2::LDS_BLOCKS.put(lds_blocks),
-                layout.prefetch.map_or(0, |field| field.put(layout.prefetch_lines(function.code_bytes()))),
+                layout.prefetch.map_or(0, |field| field.put(layout.prefetch_lines(code_bytes))),
             ),
-            Stage::Ps => {
-                (PS_MEM_ORDERED.put(ordered) | PS_FORWARD_PROGRESS.put(progress), many_user_sgprs, 0)
-            }
+            Stage::Ps => (
+                PS_MEM_ORDERED.put(ordered) | PS_FORWARD_PROGRESS.put(progress),
+                put(spi_shader_pgm_rsrc2_ps::USER_SGPR_MSB, many_user_sgprs)
+                    | put(
+                        spi_shader_pgm_rsrc2_ps::EXTRA_LDS_SIZE,
+                        lds_size.div_ceil(properties.pixel_lds_granule),
+                    ),
+                0,
+            ),
             Stage::Vs => {
                 let inputs = graphics.and_then(|registers| registers.vs_vgpr_comp_cnt).unwrap_or(0);
                 (
-                    VS_INPUT_VGPRS.put(inputs)
+                    put(spi_shader_pgm_rsrc1_vs::VGPR_COMP_CNT, inputs.into())
                         | VS_MEM_ORDERED.put(ordered)
                         | VS_FORWARD_PROGRESS.put(progress),
-                    many_user_sgprs,
+                    put(spi_shader_pgm_rsrc2_vs::USER_SGPR_MSB, many_user_sgprs),
                     0,
                 )
             }
@@ -62,16 +123,18 @@ impl Pipeline {
                 (
                     GS_MEM_ORDERED.put(ordered)
                         | GS_FORWARD_PROGRESS.put(progress)
-                        | GS_WGP_MODE.put(settings.wgp_mode.unwrap_or(false))
-                        | GS_PRIMITIVE_VGPRS.put(primitive),
-                    many_user_sgprs | GS_VERTEX_VGPRS.put(vertex) | GS_LDS_BLOCKS.put(lds_blocks),
+                        | put(spi_shader_pgm_rsrc1_gs::WGP_MODE, settings.wgp_mode.unwrap_or(false).into())
+                        | put(spi_shader_pgm_rsrc1_gs::GS_VGPR_COMP_CNT, primitive.into()),
+                    put(spi_shader_pgm_rsrc2_gs::USER_SGPR_MSB, many_user_sgprs)
+                        | put(spi_shader_pgm_rsrc2_gs::ES_VGPR_COMP_CNT, vertex.into())
+                        | put(spi_shader_pgm_rsrc2_gs::LDS_SIZE, lds_blocks),
                     0,
                 )
             }
             Stage::Ls | Stage::Hs | Stage::Es => return None,
         };
         Some(ProgramRegisters {
-            rsrc1: first | layout.common_rsrc1(sgpr_count, vgpr_count, function.mode),
+            rsrc1: first | layout.common_rsrc1(sgpr_count, vgpr_count, mode),
             rsrc2: second | rsrc2::SCRATCH.put(scratch_en) | rsrc2::USER_SGPRS.put(user_sgprs),
             rsrc3,
         })

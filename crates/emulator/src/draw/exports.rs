@@ -1,6 +1,7 @@
-//! Reads a pixel wave's exports in the formats that the metadata states.
+//! Reads a pixel wave's exports in the formats that the registers state.
 
-use wavesmith_elf::pal::GraphicsRegisters;
+use wavesmith_isa::registers::db_shader_control::*;
+use wavesmith_isa::registers::{CB_SHADER_MASK, RegisterFile, SPI_SHADER_COL_FORMAT, SPI_SHADER_Z_FORMAT};
 use wavesmith_isa::{ExportTarget, Feature, Target};
 
 use super::require;
@@ -19,6 +20,7 @@ mod format {
     pub const SNORM16: u8 = 6;
     pub const UINT16: u8 = 7;
     pub const SINT16: u8 = 8;
+    pub const ABGR32: u8 = 9;
 }
 
 /// What one pixel exports for one target, as register values.
@@ -32,7 +34,7 @@ pub(super) struct Color {
 
 pub(super) struct PixelExports<'a> {
     exports: &'a [Export],
-    registers: &'a GraphicsRegisters,
+    registers: &'a RegisterFile,
     target: Target,
     formats: [u8; 8],
     masks: [u8; 8],
@@ -51,16 +53,11 @@ fn packed_number(code: u8) -> Option<Number> {
 
 impl<'a> PixelExports<'a> {
     /// Checks the order and the flags of the exports.
-    pub fn new(
-        exports: &'a [Export],
-        registers: &'a GraphicsRegisters,
-        target: Target,
-    ) -> Result<Self, Error> {
-        let (formats, masks) = (
-            registers.spi_shader_col_format.unwrap_or_default().0,
-            registers.cb_shader_mask.unwrap_or_default().0,
-        );
-        let kills = registers.db_shader_control.is_some_and(|control| control.kill_enable);
+    pub fn new(exports: &'a [Export], registers: &'a RegisterFile, target: Target) -> Result<Self, Error> {
+        let nibbles =
+            |register| std::array::from_fn(|index| (registers.get(register) >> (4 * index) & 0xf) as u8);
+        let (formats, masks): ([u8; 8], _) = (nibbles(SPI_SHADER_COL_FORMAT), nibbles(CB_SHADER_MASK));
+        let kills = registers.is_set(KILL_ENABLE);
         match exports.split_last() {
             None => require(
                 target.has_feature(Feature::OptionalPixelExport) && !kills,
@@ -84,7 +81,7 @@ impl<'a> PixelExports<'a> {
                 ExportTarget::Mrt(index) | ExportTarget::DualSourceBlend(index) => {
                     formats[usize::from(index)]
                 }
-                ExportTarget::MrtZ => registers.spi_shader_z_format.unwrap_or(format::NONE),
+                ExportTarget::MrtZ => registers.get(SPI_SHADER_Z_FORMAT) as u8,
                 _ => format::NONE,
             };
             require(code != format::NONE, "the pixel shader exports to a target that has no format")?;
@@ -100,10 +97,9 @@ impl<'a> PixelExports<'a> {
     /// The pixels that were not discarded.
     pub fn survivors(&self, covered: u64) -> Result<u64, Error> {
         let alive = self.exports.last().map_or(covered, |export| export.lanes & covered);
-        let control = self.registers.db_shader_control.unwrap_or_default();
         require(
-            alive == covered || control.kill_enable,
-            "the pixel shader discards, but the metadata says that it does not",
+            alive == covered || self.registers.is_set(KILL_ENABLE),
+            "the pixel shader discards, but KILL_ENABLE is off",
         )?;
         let exported = |target| self.find(target).is_some_and(|export| export.lanes & alive == alive);
         let mut colors =
@@ -113,11 +109,12 @@ impl<'a> PixelExports<'a> {
             || colors.all(|index| {
                 exported(ExportTarget::Mrt(index)) || exported(ExportTarget::DualSourceBlend(index))
             });
-        let needs_depth =
-            control.z_export_enable || control.stencil_test_val_export_enable || control.mask_export_enable;
+        let needs_depth = [Z_EXPORT_ENABLE, STENCIL_TEST_VAL_EXPORT_ENABLE, MASK_EXPORT_ENABLE]
+            .iter()
+            .any(|&field| self.registers.is_set(field));
         require(
             alive == 0 || (complete && (!needs_depth || exported(ExportTarget::MrtZ))),
-            "a live pixel lacks an export that the metadata lists",
+            "a live pixel lacks an export that the registers list",
         )?;
         Ok(alive)
     }
@@ -133,14 +130,37 @@ impl<'a> PixelExports<'a> {
     /// The depth, the stencil reference and the sample mask.
     pub fn depth(&self, lane: usize) -> (Option<f32>, Option<u8>, u8) {
         let Some([x, y, z, _]) = self.values(ExportTarget::MrtZ, lane) else { return (None, None, u8::MAX) };
-        let control = self.registers.db_shader_control.unwrap_or_default();
-        let (stencil, mask) =
-            if self.registers.spi_shader_z_format == Some(format::UINT16) { (x >> 16, y) } else { (y, z) };
+        let (stencil, mask) = if self.registers.get(SPI_SHADER_Z_FORMAT) == format::UINT16.into() {
+            (x >> 16, y)
+        } else {
+            (y, z)
+        };
         (
-            control.z_export_enable.then_some(f32::from_bits(x)),
-            control.stencil_test_val_export_enable.then_some(stencil as u8),
-            if control.mask_export_enable { mask as u8 } else { u8::MAX },
+            self.registers.is_set(Z_EXPORT_ENABLE).then_some(f32::from_bits(x)),
+            self.registers.is_set(STENCIL_TEST_VAL_EXPORT_ENABLE).then_some(stencil as u8),
+            if self.registers.is_set(MASK_EXPORT_ENABLE) { mask as u8 } else { u8::MAX },
         )
+    }
+
+    /// The alpha that becomes coverage, if the shader lets it.
+    pub fn coverage_alpha(&self, lane: usize) -> Result<Option<f32>, Error> {
+        if self.registers.is_set(ALPHA_TO_MASK_DISABLE) {
+            return Ok(None);
+        }
+        let reads_depth = self.target.has_feature(Feature::CoverageFromDepthExport)
+            || self.registers.is_set(COVERAGE_TO_MASK_ENABLE);
+        let code = self.registers.get(SPI_SHADER_Z_FORMAT) as u8;
+        let channels = match self.values(ExportTarget::MrtZ, lane).filter(|_| reads_depth) {
+            Some(values) => {
+                require(
+                    matches!(code, format::AR32 | format::ABGR32),
+                    "the depth export lacks the alpha for coverage",
+                )?;
+                Some(self.expand(code, values))
+            }
+            None => self.color(0, lane).map(|color| color.channels),
+        };
+        Ok(channels.map(|channels| f32::from_bits(channels[3])))
     }
 
     /// The colour for the target at `location`. Exports are numbered without the targets that get none.

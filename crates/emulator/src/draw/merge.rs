@@ -6,6 +6,7 @@ use super::state::{Blend, BlendFactor, BlendInput, BlendOp, ColorTarget, DepthTa
 use crate::error::Error;
 use crate::memory::Memory;
 use crate::resource::{Image, Number, Select};
+use crate::word::lanes;
 
 /// One sample of the targets.
 #[derive(Debug, Clone, Copy)]
@@ -35,8 +36,37 @@ impl Sample {
     }
 }
 
+/// Tests all that a face covers, where no pixel shader runs.
+pub(super) fn test_face(memory: &mut Memory, draw: &Draw, face: &Face) -> Result<(), Error> {
+    for pixel in face.bounds[1].clone().flat_map(|y| face.bounds[0].clone().map(move |x| [x, y])) {
+        test_pixel(memory, draw, face, pixel, face.coverage(pixel), (None, None))?;
+    }
+    Ok(())
+}
+
+/// Those of `samples` that pass, given the depth and the stencil reference that a shader exported for them.
+pub(super) fn test_pixel(
+    memory: &mut Memory,
+    draw: &Draw,
+    face: &Face,
+    pixel: [u32; 2],
+    samples: u8,
+    (depth, reference): (Option<f32>, Option<u8>),
+) -> Result<u8, Error> {
+    if draw.depth.is_none() && draw.stencil.is_none() {
+        return Ok(samples);
+    }
+    let limits = draw.depth_limits.get(face.vertices[0].viewport).or(draw.depth_limits.first());
+    lanes(samples.into()).try_fold(0, |passed, sample| {
+        let depth = depth.unwrap_or_else(|| face.interpolate(face.sample_position(pixel, sample)).depth);
+        let depth = limits.map_or(depth, |&[least, greatest]| depth.max(least).min(greatest));
+        let passes = test(memory, draw, Sample::of(face, pixel, sample), face.is_front, depth, reference)?;
+        Ok(passed | u8::from(passes) << sample)
+    })
+}
+
 /// Runs both tests, and updates both buffers.
-pub(super) fn test(
+fn test(
     memory: &mut Memory,
     draw: &Draw,
     sample: Sample,
@@ -44,9 +74,6 @@ pub(super) fn test(
     depth: f32,
     reference: Option<u8>,
 ) -> Result<bool, Error> {
-    let [near, far] = draw.viewport.depth;
-    let depth = if draw.depth_clamp { depth.max(near.min(far)).min(near.max(far)) } else { depth };
-    let depth = if draw.unrestricted_depth { depth } else { depth.clamp(0.0, 1.0) };
     let mut depth_passes = true;
     if let Some(target) = &draw.depth {
         let stored = f32::from_bits(sample.read(memory, &target.image)?[0]);

@@ -3,26 +3,34 @@
 use std::rc::Rc;
 
 use half::f16;
-use wavesmith_elf::pal::{GraphicsRegisters, HardwareStage, SpiPsInputCntl};
+use wavesmith_isa::registers::*;
 use wavesmith_isa::{ExportTarget, Feature};
 
 use super::exports::PixelExports;
 use super::merge::{self, Sample};
 use super::raster::Face;
 use super::state::Draw;
-use crate::device::{Device, Program};
+use crate::device::Device;
 use crate::error::Error;
-use crate::launch::pal::{self, DriverValues};
 use crate::launch::pixel_inputs::{
     InputLayout, PIXEL_INPUT_VGPRS, PixelInput, parameter_bytes, primitive_mask, store_attribute,
 };
 use crate::launch::runner::Runner;
+use crate::launch::shader::Shader;
 use crate::memory::Memory;
 use crate::options::Statistics;
-use crate::word::{Word, lanes, whole_quads};
+use crate::word::{Word, lanes, low_bits, whole_quads};
 
 /// In `SPI_PS_INPUT_CNTL`'s offset: the attribute is a constant or, if flat, comes as its three vertices.
-const NO_SOURCE: u8 = 1 << 5;
+const NO_SOURCE: u32 = 1 << 5;
+
+/// The hardware starts no wave for a pixel shader that has nothing to give.
+pub(super) fn has_effects(registers: &RegisterFile) -> bool {
+    use db_shader_control::{EXEC_ON_NOOP, KILL_ENABLE};
+    [SPI_SHADER_COL_FORMAT, SPI_SHADER_Z_FORMAT, KILL_ENABLE, EXEC_ON_NOOP]
+        .iter()
+        .any(|&field| registers.is_set(field))
+}
 
 /// Two by two pixels of one face.
 struct Quad {
@@ -43,11 +51,16 @@ impl Quad {
 
 pub(super) struct PixelStage<'a> {
     runner: Runner<'a>,
-    registers: &'a GraphicsRegisters,
+    registers: &'a RegisterFile,
     draw: &'a Draw,
     layout: InputLayout,
-    user_sgprs: Vec<Word>,
+    user_sgprs: &'a [Word],
     passes_scratch_offset: bool,
+    /// How many attributes it reads. On GFX10.3 those of the primitive come last.
+    vertex_inputs: usize,
+    primitive_inputs: usize,
+    tests_early: bool,
+    per_sample: bool,
     /// The wave that is being filled.
     faces: Vec<Rc<Face>>,
     quads: Vec<Quad>,
@@ -56,38 +69,43 @@ pub(super) struct PixelStage<'a> {
 impl<'a> PixelStage<'a> {
     pub fn new(
         memory: &mut Memory,
-        program: &'a Program,
-        settings: &HardwareStage,
-        registers: &'a GraphicsRegisters,
-        values: DriverValues,
+        shader: &'a Shader,
+        registers: &'a RegisterFile,
         draw: &'a Draw,
     ) -> Result<Self, Error> {
-        let mut runner = Runner::new(memory, program, pal::setup(program, settings)?, 1)?;
-        let interpolants = registers.spi_ps_in_control.as_ref().map_or(0, |control| control.num_interps);
-        super::require(
-            usize::from(interpolants) <= registers.spi_ps_input_cntl.len(),
-            "each interpolant needs its SPI_PS_INPUT_CNTL",
-        )?;
+        use {spi_ps_in_control as old, spi_shader_gs_out_config_ps as new};
+        let mut runner = Runner::new(memory, shader.program(), shader.setup, 1)?;
+        let vertex_inputs = registers.either([old::NUM_INTERP, new::NUM_INTERP]) as usize;
         // The primitive mask follows the user SGPRs.
-        runner.check_input_sgprs(settings.user_sgprs as usize + 1);
-        let has_parameter = interpolants != 0
-            || registers.spi_ps_in_control.as_ref().is_some_and(|control| control.param_gen);
+        runner.check_input_sgprs(shader.user_sgprs.len() + 1);
+        let has_parameter = vertex_inputs != 0 || registers.is_set(old::PARAM_GEN);
         runner.avoid(
             Feature::PixelLdsBug,
-            settings.lds_size != 0 && !has_parameter,
+            shader.setup.lds_bytes != 0 && !has_parameter,
             "a pixel shader has LDS but no parameter",
         );
         runner.setup.unformatted_targets = [
-            (registers.spi_shader_col_format.unwrap_or_default().0[0] == 0).then_some(ExportTarget::Mrt(0)),
-            (registers.spi_shader_z_format.unwrap_or(0) == 0).then_some(ExportTarget::MrtZ),
+            (registers.get(SPI_SHADER_COL_FORMAT) & 0xf == 0).then_some(ExportTarget::Mrt(0)),
+            (!registers.is_set(SPI_SHADER_Z_FORMAT)).then_some(ExportTarget::MrtZ),
         ];
+        // On GFX12 RADV still sets the first of these, and PAL the second.
+        let iterates =
+            registers.either([pa_sc_mode_cntl_1::PS_ITER_SAMPLE, pa_sc_shader_control::PS_ITER_SAMPLE]);
+        let iterations = registers.either([db_eqaa::PS_ITER_SAMPLES, pa_sc_aa_config::PS_ITER_SAMPLES]);
         Ok(PixelStage {
             registers,
             draw,
-            layout: InputLayout::of(pal::pipeline(program)?)?,
-            user_sgprs: pal::user_sgprs(memory, &runner, settings, &values),
-            passes_scratch_offset: settings.scratch_en
+            layout: InputLayout::new(
+                registers.get(spi_ps_input_ena::INPUTS),
+                registers.get(spi_ps_input_addr::INPUTS),
+            )?,
+            user_sgprs: &shader.user_sgprs,
+            passes_scratch_offset: shader.has_scratch
                 && !runner.target().has_feature(Feature::ArchitectedScratch),
+            vertex_inputs,
+            primitive_inputs: registers.either([old::NUM_PRIM_INTERP, new::NUM_PRIM_INTERP]) as usize,
+            tests_early: registers.is_set(db_shader_control::DEPTH_BEFORE_SHADER),
+            per_sample: iterates != 0 && iterations != 0,
             runner,
             faces: Vec::new(),
             quads: Vec::new(),
@@ -98,27 +116,24 @@ impl<'a> PixelStage<'a> {
         self.runner.statistics()
     }
 
-    fn tests_early(&self) -> bool {
-        self.registers.db_shader_control.is_some_and(|control| control.depth_before_shader)
-    }
-
     /// Queues the quads of a face, and runs each wave that fills up.
     pub fn shade(&mut self, device: &mut Device, face: Face) -> Result<(), Error> {
         let face = Rc::new(face);
         let [columns, rows] = face.bounds.clone().map(|range| (range.start & !1..range.end).step_by(2));
-        let per_sample = self.registers.ps_iter_sample == Some(true);
+        let per_sample = self.per_sample;
         for origin in rows.flat_map(|y| columns.clone().map(move |x| [x, y])) {
             let mut whole = Quad { face: 0, origin, coverage: [0; 4], sample: None };
             for lane in 0..4 {
                 whole.coverage[lane] = face.coverage(whole.pixel(lane));
-                if self.tests_early() {
-                    whole.coverage[lane] = self.test(
+                if self.tests_early {
+                    let (pixel, samples) = (whole.pixel(lane), whole.coverage[lane]);
+                    whole.coverage[lane] = merge::test_pixel(
                         &mut device.memory,
+                        self.draw,
                         &face,
-                        whole.pixel(lane),
-                        whole.coverage[lane],
-                        None,
-                        None,
+                        pixel,
+                        samples,
+                        (None, None),
                     )?;
                 }
             }
@@ -157,8 +172,14 @@ impl<'a> PixelStage<'a> {
             let (face, pixel) = (&self.faces[quad.face], quad.pixel(lane));
             let (depth, stencil, sample_mask) = exports.depth(lane);
             let mut samples = quad.coverage[lane % 4] & sample_mask;
-            if !self.tests_early() {
-                samples = self.test(&mut device.memory, face, pixel, samples, depth, stencil)?;
+            if self.draw.alpha_to_coverage
+                && let Some(alpha) = exports.coverage_alpha(lane)?
+            {
+                samples &= low_bits((alpha.clamp(0.0, 1.0) * face.samples() as f32).round() as u32) as u8;
+            }
+            if !self.tests_early {
+                samples =
+                    merge::test_pixel(&mut device.memory, self.draw, face, pixel, samples, (depth, stencil))?;
             }
             for (location, target) in self.draw.color_targets.iter().enumerate() {
                 let Some((target, color)) = target.as_ref().zip(exports.color(location, lane)) else {
@@ -174,33 +195,6 @@ impl<'a> PixelStage<'a> {
         Ok(())
     }
 
-    /// The samples that pass the depth and stencil tests, given what the shader exported for them.
-    fn test(
-        &self,
-        memory: &mut Memory,
-        face: &Face,
-        pixel: [u32; 2],
-        samples: u8,
-        depth: Option<f32>,
-        stencil: Option<u8>,
-    ) -> Result<u8, Error> {
-        if self.draw.depth.is_none() && self.draw.stencil.is_none() {
-            return Ok(samples);
-        }
-        lanes(samples.into()).try_fold(0, |passed, sample| {
-            let depth = depth.unwrap_or_else(|| face.interpolate(face.sample_position(pixel, sample)).depth);
-            let passes = merge::test(
-                memory,
-                self.draw,
-                Sample::of(face, pixel, sample),
-                face.is_front,
-                depth,
-                stencil,
-            )?;
-            Ok(passed | u8::from(passes) << sample)
-        })
-    }
-
     /// Fills the wave's registers and LDS, and returns its covered lanes.
     fn start_wave(&mut self, memory: &mut Memory) -> Result<u64, Error> {
         let lanes = 0..self.quads.len() * 4;
@@ -212,25 +206,20 @@ impl<'a> PixelStage<'a> {
             .windows(2)
             .rev()
             .fold(0, |starts, pair| starts << 1 | u32::from(pair[0].face != pair[1].face));
-        let count = self.registers.spi_ps_in_control.as_ref().map_or(0, |control| control.num_interps.into());
+        let count = self.vertex_inputs + self.primitive_inputs;
         self.runner.setup.lds_bytes = parameter_bytes(count, self.faces.len());
 
         let (waves, scratch) = self.runner.start_group(memory, 1)?;
         let wave = &mut waves[0];
         wave.set_exec(covered);
-        (0..).zip(&self.user_sgprs).for_each(|(register, &word)| wave.set_scalar(register, word));
+        (0..).zip(self.user_sgprs).for_each(|(register, &word)| wave.set_scalar(register, word));
         let next = wave.set_inputs(self.user_sgprs.len() as u8, [primitive_mask(starts)]);
         wave.set_inputs(next, self.passes_scratch_offset.then_some(scratch.offsets[0]));
         self.layout.fill(wave, whole_quads(covered), |index, lane| inputs[lane][index]);
         for (index, face) in self.faces.iter().enumerate() {
-            for (attribute, control) in self.registers.spi_ps_input_cntl[..count].iter().enumerate() {
-                store_attribute(
-                    &mut self.runner.lds,
-                    attribute,
-                    index,
-                    self.faces.len(),
-                    &terms(face, control),
-                );
+            for attribute in 0..count {
+                let terms = terms(face, self.registers, attribute, attribute >= self.vertex_inputs);
+                store_attribute(&mut self.runner.lds, attribute, index, self.faces.len(), &terms);
             }
         }
         Ok(covered)
@@ -247,8 +236,8 @@ impl<'a> PixelStage<'a> {
         let sample = quad.sample.map_or((centre_point, centre), at);
         let partly_covered = coverage != 0 && (coverage.count_ones() as usize) < face.samples();
         let centroid = if partly_covered { at(coverage.trailing_zeros() as usize).1 } else { centre };
-        let control = self.registers.spi_baryc_cntl.unwrap_or_default();
-        let (point, position) = if control.pos_float_location == 0 { (centre_point, centre) } else { sample };
+        let is_at_sample = self.registers.is_set(spi_baryc_cntl::POS_FLOAT_LOCATION);
+        let (point, position) = if is_at_sample { sample } else { (centre_point, centre) };
 
         let mut values = [0; PIXEL_INPUT_VGPRS];
         let mut set = |input: PixelInput, floats: &[f32]| {
@@ -269,7 +258,7 @@ impl<'a> PixelStage<'a> {
         set(LinearCentroid, &centroid.linear);
         set(PositionX, &[point[0] as f32, point[1] as f32, position.depth, position.inverse_w.recip()]);
         set(FrontFace, &[if face.is_front { 1.0 } else { -1.0 }]);
-        if control.front_face_all_bits {
+        if self.registers.is_set(spi_baryc_cntl::FRONT_FACE_ALL_BITS) {
             values[FrontFace.vgprs().start] = face.is_front.into();
         }
         values[Ancillary.vgprs().start] =
@@ -283,28 +272,35 @@ impl<'a> PixelStage<'a> {
 }
 
 /// P0, P10 and P20 of each channel of an attribute.
-fn terms(face: &Face, control: &SpiPsInputCntl) -> [[Word; 3]; 4] {
+fn terms(face: &Face, registers: &RegisterFile, attribute: usize, is_per_primitive: bool) -> [[Word; 3]; 4] {
+    use spi_ps_input_cntl::*;
+    let [offset, default] = [OFFSET, DEFAULT_VAL].map(|field| registers.get(field.at(attribute)));
+    let [is_flat, is_sprite, has_halves, is_marked] =
+        [FLAT_SHADE, PT_SPRITE_TEX, FP16_INTERP_MODE, PRIM_ATTR]
+            .map(|field| registers.is_set(field.at(attribute)));
     let floats = |values: [f32; 3]| values.map(|value| Word::new(value.to_bits()));
-    if control.pt_sprite_tex && face.is_point {
+    if is_sprite && face.is_point && registers.is_set(spi_interp_control_0::PNT_SPRITE_ENA) {
         return [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0], [0.0; 3], [1.0, 0.0, 0.0]].map(floats);
     }
-    let has_source = control.offset & NO_SOURCE == 0;
-    if !has_source && !control.flat_shade {
-        let [color, alpha] = [2, 1].map(|bit| f32::from(control.default_val & bit != 0));
+    let has_source = offset & NO_SOURCE == 0;
+    if !has_source && !is_flat {
+        let [color, alpha] = [2, 1].map(|bit| f32::from(default & bit != 0));
         return [color, color, color, alpha].map(|value| floats([value, 0.0, 0.0]));
     }
-    let slot = usize::from(control.offset & !NO_SOURCE);
+    let slot = (offset & !NO_SOURCE) as usize;
+    if is_per_primitive || is_marked {
+        let words = face.vertices[0].primitive_attributes.get(slot).unwrap_or(&[Word::UNDEFINED; 4]);
+        return words.map(|word| [word, Word::ZERO, Word::ZERO]);
+    }
     [0, 1, 2, 3].map(|channel| {
         let [a, b, c] = face
             .vertices
             .each_ref()
             .map(|vertex| vertex.attributes.get(slot).map_or(Word::UNDEFINED, |words| words[channel]));
-        match (has_source, control.flat_shade) {
+        match (has_source, is_flat) {
             (false, _) => [a, b, c],
             (true, true) => [a, Word::ZERO, Word::ZERO],
-            (true, false) => {
-                [a, difference(b, a, control.fp16_interp_mode), difference(c, a, control.fp16_interp_mode)]
-            }
+            (true, false) => [a, difference(b, a, has_halves), difference(c, a, has_halves)],
         }
     })
 }

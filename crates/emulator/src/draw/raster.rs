@@ -1,11 +1,12 @@
 //! Clips primitives, and finds which samples they cover and with which weights.
 //!
-//! Lines become rectangles and points squares, so everything is drawn as triangles. Corners snap to 1/256
+//! Lines become quadrilaterals and points squares, so everything is drawn as triangles. Corners snap to 1/256
 //! of a pixel, and a sample on an edge belongs to the triangle to its right or below it.
 
 use std::ops::Range;
+use std::rc::Rc;
 
-use super::state::{Draw, PolygonMode};
+use super::state::{Draw, PolygonMode, Topology, Viewport};
 use super::vertex::Vertex;
 use crate::error::Error;
 use crate::resource::Number;
@@ -58,7 +59,8 @@ pub(super) struct Face {
     pub is_point: bool,
     /// The columns and the rows that it may cover.
     pub bounds: [Range<u32>; 2],
-    pattern: &'static [[u8; 2]],
+    pattern: Rc<[[u8; 2]]>,
+    sample_mask: u8,
     /// Clockwise.
     corners: [Corner; 3],
 }
@@ -89,7 +91,8 @@ impl Face {
         let inside = self.bounds[0].contains(&pixel[0]) && self.bounds[1].contains(&pixel[1]);
         (0..self.samples())
             .map(|sample| u8::from(inside && covers(self.sample_position(pixel, sample))) << sample)
-            .sum()
+            .sum::<u8>()
+            & self.sample_mask
     }
 
     /// `point` may lie outside the triangle, as it does for helper lanes.
@@ -112,25 +115,43 @@ impl Face {
 
 pub(super) struct Rasteriser<'a> {
     draw: &'a Draw,
-    pattern: &'static [[u8; 2]],
-    /// The pixels that lie in the scissor, the viewport and every target.
-    bounds: [Range<u32>; 2],
+    pattern: Rc<[[u8; 2]]>,
+    /// Each viewport, and the pixels that lie in it, in its scissor and in every target.
+    viewports: Vec<(Viewport, [Range<u32>; 2])>,
 }
 
 impl<'a> Rasteriser<'a> {
     pub fn new(draw: &'a Draw) -> Result<Self, Error> {
-        let samples = draw.images().next().map_or(1, |image| image.samples);
-        let pattern = sample_pattern(samples).filter(|_| draw.images().all(|image| image.samples == samples));
+        let standard = || sample_pattern(draw.images().next().map_or(1, |image| image.samples));
+        let pattern = Some(&draw.sample_positions[..]).filter(|given| !given.is_empty()).or_else(standard);
+        let fits =
+            |samples: usize| samples <= 8 && draw.images().all(|image| image.samples as usize == samples);
+        let pattern = pattern.filter(|pattern| fits(pattern.len()));
         let pattern = pattern
-            .ok_or_else(|| Error::Launch("all targets must have the same 1, 2, 4 or 8 samples".into()))?;
-        let bounds = [0, 1].map(|axis| {
-            let (origin, scissor) = (draw.viewport.origin[axis], &draw.scissor[axis]);
-            let far = origin + draw.viewport.size[axis];
-            let extents = draw.images().map(|image| image.level_size(image.base_level)[axis]);
-            scissor.start.max(origin.min(far) as u32)
-                ..extents.fold(scissor.end.min(origin.max(far).ceil() as u32), u32::min)
+            .ok_or_else(|| Error::Launch("all targets must have the draw's 1, 2, 4 or 8 samples".into()))?;
+        if draw.viewports.is_empty() || draw.viewports.len() != draw.scissors.len() {
+            return Err(Error::Launch("a draw needs a viewport, and a scissor for each".into()));
+        }
+        let viewports = draw.viewports.iter().zip(&draw.scissors).map(|(&viewport, scissor)| {
+            let bounds = [0, 1].map(|axis| {
+                let (origin, scissor) = (viewport.origin[axis], &scissor[axis]);
+                let far = origin + viewport.size[axis];
+                let extents = draw.images().map(|image| image.level_size(image.base_level)[axis]);
+                scissor.start.max(origin.min(far) as u32)
+                    ..extents.fold(scissor.end.min(origin.max(far).ceil() as u32), u32::min)
+            });
+            (viewport, bounds)
         });
-        Ok(Rasteriser { draw, pattern, bounds })
+        Ok(Rasteriser { draw, pattern: pattern.into(), viewports: viewports.collect() })
+    }
+
+    pub fn samples(&self) -> usize {
+        self.pattern.len()
+    }
+
+    /// An index out of range gives the first.
+    fn viewport(&self, vertices: &[Vertex]) -> &(Viewport, [Range<u32>; 2]) {
+        self.viewports.get(vertices[0].viewport).unwrap_or(&self.viewports[0])
     }
 
     /// Hands each triangle that stands for the primitive to `emit`.
@@ -143,11 +164,14 @@ impl<'a> Rasteriser<'a> {
         if culled || vertices.iter().flat_map(|vertex| vertex.position).any(|value| !value.is_finite()) {
             return Ok(());
         }
+        let is_rectangle = self.draw.topology == Topology::Rectangles;
+        let outline = if is_rectangle { complete_rectangle(vertices) } else { self.clip(vertices) };
         let mut outline: Vec<Corner> =
-            self.clip(vertices).into_iter().map(|weights| self.project(vertices, weights)).collect();
+            outline.into_iter().map(|weights| self.project(vertices, weights)).collect();
         let mut is_front = true;
         if let [first, rest @ ..] = &outline[..]
             && vertices.len() == 3
+            && !is_rectangle
         {
             let turn: f64 =
                 rest.windows(2).map(|pair| area(first.position, pair[0].position, pair[1].position)).sum();
@@ -167,14 +191,10 @@ impl<'a> Rasteriser<'a> {
         };
         match (vertices.len(), self.draw.polygon_mode, &outline[..]) {
             (1, _, &[centre]) => fill(&square(centre, vertices[0].point_size, true), &padded, true),
-            (2, _, &[from, .., to]) => fill(&rectangle(from, to, self.draw.line_width), &padded, false),
+            (2, _, &[from, .., to]) => fill(&widen(from, to, self.draw), &padded, false),
             (3, PolygonMode::Fill, _) => fill(&outline, &padded, false),
             (3, PolygonMode::Line, _) => (0..outline.len()).try_for_each(|i| {
-                fill(
-                    &rectangle(outline[i], outline[(i + 1) % outline.len()], self.draw.line_width),
-                    &padded,
-                    false,
-                )
+                fill(&widen(outline[i], outline[(i + 1) % outline.len()], self.draw), &padded, false)
             }),
             (3, PolygonMode::Point, _) => outline.iter().try_for_each(|&corner| {
                 let vertex = corner.weights.iter().position(|&weight| weight == 1.0);
@@ -212,7 +232,7 @@ impl<'a> Rasteriser<'a> {
 
     fn plane_distances(&self, vertex: &Vertex) -> Vec<f64> {
         let [x, y, z, w] = vertex.position.map(f64::from);
-        let depth = (!self.draw.depth_clamp).then_some([z, w - z]).into_iter().flatten();
+        let depth = self.draw.depth_clip.then_some([z, w - z]).into_iter().flatten();
         let sides = [x, -x, y, -y].map(|coordinate| GUARD_BAND * w - coordinate);
         depth.chain(sides).chain([w - LEAST_W]).chain(vertex.clip_distances.map(f64::from)).collect()
     }
@@ -221,7 +241,7 @@ impl<'a> Rasteriser<'a> {
         let coordinate = |axis: usize| {
             vertices.iter().zip(weights).map(|(v, weight)| f64::from(v.position[axis]) * weight).sum::<f64>()
         };
-        let (viewport, inverse_w) = (&self.draw.viewport, coordinate(3).max(LEAST_W).recip());
+        let (viewport, inverse_w) = (&self.viewport(vertices).0, coordinate(3).max(LEAST_W).recip());
         let position = [0, 1].map(|axis| {
             f64::from(viewport.origin[axis])
                 + f64::from(viewport.size[axis]) * (coordinate(axis) * inverse_w + 1.0) / 2.0
@@ -271,15 +291,16 @@ impl<'a> Rasteriser<'a> {
         }
         let bounds = [0, 1].map(|axis| {
             let [a, b, c] = corners.map(|corner| corner.position[axis]);
-            self.bounds[axis].start.max(a.min(b).min(c) as u32)
-                ..self.bounds[axis].end.min(a.max(b).max(c).ceil() as u32)
+            let bounds = &self.viewport(vertices).1[axis];
+            bounds.start.max(a.min(b).min(c) as u32)..bounds.end.min(a.max(b).max(c).ceil() as u32)
         });
         turn.is_normal().then(|| Face {
             vertices: vertices.clone(),
             is_front,
             is_point,
             bounds,
-            pattern: self.pattern,
+            pattern: self.pattern.clone(),
+            sample_mask: self.draw.sample_mask,
             corners,
         })
     }
@@ -293,10 +314,25 @@ fn moved(corner: Corner, by: [f64; 2]) -> Corner {
     Corner { position: [0, 1].map(|axis| snap(corner.position[axis] + by[axis])), ..corner }
 }
 
-fn rectangle(from: Corner, to: Corner, width: f32) -> [Corner; 4] {
+/// The outline of a rectangle. Its fourth corner lies opposite the vertex that has the right angle.
+fn complete_rectangle(vertices: &[Vertex]) -> Vec<Weights> {
+    let shares = |vertex: usize, axis: usize| {
+        (1..3).any(|step| vertices[(vertex + step) % 3].position[axis] == vertices[vertex].position[axis])
+    };
+    let corner = (0..3).find(|&vertex| shares(vertex, 0) && shares(vertex, 1)).unwrap_or(0);
+    let only = |step: usize| [0, 1, 2].map(|i| f64::from(i == (corner + step) % 3));
+    vec![only(0), only(1), only(0).map(|weight| 1.0 - 2.0 * weight), only(2)]
+}
+
+fn widen(from: Corner, to: Corner, draw: &Draw) -> [Corner; 4] {
     let [dx, dy] = [0, 1].map(|axis| to.position[axis] - from.position[axis]);
-    let scale = f64::from(width).min(MAX_SIZE) / 2.0 / dx.hypot(dy);
-    let (left, right) = ([dy * scale, -dx * scale], [-dy * scale, dx * scale]);
+    let half = f64::from(draw.line_width).min(MAX_SIZE) / 2.0;
+    let left = match draw.strict_lines {
+        true => [dy, -dx].map(|part| part * (half / dx.hypot(dy))),
+        false if dx.abs() >= dy.abs() => [0.0, half],
+        false => [half, 0.0],
+    };
+    let right = left.map(|part| -part);
     [moved(from, left), moved(to, left), moved(to, right), moved(from, right)]
 }
 

@@ -2,7 +2,8 @@
 
 use crate::resource::{Buffer, Compare, Image};
 
-/// One draw call.
+/// One draw call. The base vertex, the first instance and the four fields after the instances only fill the user
+/// data of a PAL pipeline.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Draw {
     /// How vertices form primitives.
@@ -21,10 +22,10 @@ pub struct Draw {
     pub user_data: Vec<u32>,
     /// The vertex buffer table, by binding.
     pub vertex_buffers: Vec<Buffer>,
-    /// Where clip space lands.
-    pub viewport: Viewport,
-    /// The columns and the rows that may be written.
-    pub scissor: [std::ops::Range<u32>; 2],
+    /// Where clip space lands. A primitive's first vertex chooses one.
+    pub viewports: Vec<Viewport>,
+    /// For each viewport, the columns and the rows that may be written.
+    pub scissors: Vec<[std::ops::Range<u32>; 2]>,
     /// How triangles are drawn.
     pub polygon_mode: PolygonMode,
     /// Whether triangles that wind clockwise on the screen face the viewer.
@@ -33,10 +34,18 @@ pub struct Draw {
     pub cull: [bool; 2],
     /// In pixels.
     pub line_width: f32,
-    /// Clamps depth to the viewport's range, and does not clip to the near and far planes.
-    pub depth_clamp: bool,
-    /// Otherwise depth is clamped to 0..=1.
-    pub unrestricted_depth: bool,
+    /// Whether a line is a rectangle. Otherwise it is widened along its minor axis.
+    pub strict_lines: bool,
+    /// Whether primitives are clipped to the near and the far plane.
+    pub depth_clip: bool,
+    /// For each viewport, the range that depth is clamped to. Without one it is not clamped.
+    pub depth_limits: Vec<[f32; 2]>,
+    /// Where the samples of a pixel lie, in sixteenths. Without any, the targets' samples lie as is standard.
+    pub sample_positions: Vec<[u8; 2]>,
+    /// The samples that may be covered.
+    pub sample_mask: u8,
+    /// Whether the first colour's alpha says what share of the samples is covered.
+    pub alpha_to_coverage: bool,
     /// Added to the depth of triangles.
     pub depth_bias: DepthBias,
     /// By location.
@@ -59,14 +68,22 @@ impl Draw {
             view_index: 0,
             user_data: Vec::new(),
             vertex_buffers: Vec::new(),
-            viewport: Viewport { origin: [0.0; 2], size: [width as f32, height as f32], depth: [0.0, 1.0] },
-            scissor: [0..width, 0..height],
+            viewports: vec![Viewport {
+                origin: [0.0; 2],
+                size: [width as f32, height as f32],
+                depth: [0.0, 1.0],
+            }],
+            scissors: vec![[0..width, 0..height]],
             polygon_mode: PolygonMode::Fill,
             front_is_clockwise: false,
             cull: [false; 2],
             line_width: 1.0,
-            depth_clamp: false,
-            unrestricted_depth: false,
+            strict_lines: true,
+            depth_clip: true,
+            depth_limits: vec![[0.0, 1.0]],
+            sample_positions: Vec::new(),
+            sample_mask: u8::MAX,
+            alpha_to_coverage: false,
             depth_bias: DepthBias::default(),
             color_targets: Vec::new(),
             depth: None,
@@ -105,6 +122,8 @@ pub enum Topology {
     AdjacentTriangles,
     /// A strip of every second vertex.
     AdjacentTriangleStrip,
+    /// Each three are corners of an upright rectangle, which is neither clipped nor culled.
+    Rectangles,
 }
 
 /// The mapping from normalised device coordinates to pixels and depths.

@@ -4,29 +4,31 @@
 
 use std::rc::Rc;
 
-use wavesmith_elf::pal::{GraphicsRegisters, HardwareStage};
+use wavesmith_isa::registers::vgt_shader_stages_en::{
+    PRIMGEN_EN, PRIMGEN_PASSTHRU_EN, PRIMGEN_PASSTHRU_NO_MSG,
+};
+use wavesmith_isa::registers::*;
 use wavesmith_isa::{ExportTarget, Feature, Target, message};
 
 use super::require;
-use crate::device::{Device, Program};
+use super::ring::{self, MAX_NGG_THREADS, Ring};
+use crate::device::Device;
 use crate::error::Error;
-use crate::launch::pal::{self, DriverValues};
 use crate::launch::runner::Runner;
+use crate::launch::shader::{self, Shader};
 use crate::memory::Memory;
 use crate::options::Statistics;
 use crate::output::Export;
-use crate::resource::{BoundsCheck, Buffer, Element, Format, Number, Swizzle};
 use crate::wave::Wave;
 use crate::word::{Word, low_bits};
 
 /// An NGG wave has this many system SGPRs before its user data.
-const NGG_SYSTEM_SGPRS: u8 = 8;
-const MAX_NGG_THREADS: u32 = 256;
+const NGG_SYSTEM_SGPRS: usize = 8;
 const NULL_PRIMITIVE: u32 = 1 << 31;
-/// The unit of a group's place in the attribute ring, and the place that every group gets.
-const RING_BLOCK: u32 = 512;
-const RING_BLOCKS_BEFORE: u32 = 3;
-const RING_SWIZZLE: Swizzle = Swizzle::ATTRIBUTE_RING;
+
+pub(super) fn is_ngg(target: Target, registers: &RegisterFile) -> bool {
+    registers.is_set(PRIMGEN_EN) || (target.has_feature(Feature::Ngg) && !registers.has(PRIMGEN_EN))
+}
 
 /// What the vertex stage says about one vertex.
 #[derive(Debug, Clone)]
@@ -34,10 +36,13 @@ pub(super) struct Vertex {
     pub position: [f32; 4],
     pub point_size: f32,
     pub layer: u32,
+    pub viewport: usize,
     /// 0 where a distance is not enabled.
     pub clip_distances: [f32; 8],
     pub cull_distances: [f32; 8],
     pub attributes: Rc<[[Word; 4]]>,
+    /// Those that the thread of its primitive put out, by the same slots.
+    pub primitive_attributes: Rc<[[Word; 4]]>,
 }
 
 /// The ids that one batch starts from.
@@ -49,13 +54,15 @@ struct Batch<'a> {
 
 pub(super) struct VertexStage<'a> {
     runner: Runner<'a>,
-    settings: &'a HardwareStage,
-    registers: &'a GraphicsRegisters,
-    user_sgprs: Vec<Word>,
+    registers: &'a RegisterFile,
+    /// From s0 on. Those of the system are filled in later.
+    sgprs: Vec<Word>,
+    has_scratch: bool,
     is_ngg: bool,
-    /// With the stride at which the hardware reads it.
-    ring: Option<Buffer>,
+    ring: Option<Ring>,
+    /// The slots in use, and whether primitives have any of them.
     attributes: u32,
+    has_primitive_attributes: bool,
     corners: usize,
     pub primitives_per_batch: usize,
 }
@@ -63,53 +70,48 @@ pub(super) struct VertexStage<'a> {
 impl<'a> VertexStage<'a> {
     pub fn new(
         memory: &mut Memory,
-        program: &'a Program,
-        settings: &'a HardwareStage,
-        registers: &'a GraphicsRegisters,
-        mut values: DriverValues,
+        shader: &'a Shader,
+        registers: &'a RegisterFile,
         corners: usize,
     ) -> Result<Self, Error> {
-        let (target, setup) = (program.target(), pal::setup(program, settings)?);
-        let is_ngg = registers.vgt_shader_stages_en.as_ref().is_some_and(|stages| stages.primgen_en);
+        use {spi_shader_gs_out_config_ps as new, spi_vs_out_config as old};
+        let (target, setup) = (shader.program().target(), shader.setup);
+        let is_ngg = is_ngg(target, registers);
         require(
             target.has_feature(if is_ngg { Feature::Ngg } else { Feature::LegacyVertexStage }),
             "the processor lacks this vertex stage",
         )?;
-        let (vertices, primitives) = match &registers.vgt_gs_onchip_cntl {
-            Some(group) if is_ngg => {
-                (group.es_verts_per_subgroup.min(MAX_NGG_THREADS), group.gs_prims_per_subgroup)
-            }
-            _ => (if is_ngg { 0 } else { setup.wave_size.lanes() }, u32::MAX),
+        let group = match registers.has(VGT_GS_ONCHIP_CNTL) {
+            true => [vgt_gs_onchip_cntl::ES_VERTS_PER_SUBGRP, vgt_gs_onchip_cntl::GS_PRIMS_PER_SUBGRP],
+            false => [ge_cntl::VERTS_PER_SUBGRP, ge_cntl::PRIMS_PER_SUBGRP],
+        };
+        let [vertices, primitives] = match is_ngg {
+            true => group.map(|field| registers.get(field).min(MAX_NGG_THREADS)),
+            false => [setup.wave_size.lanes(); 2],
         };
         let primitives_per_batch = (vertices as usize / corners).min(primitives as usize);
         require(primitives_per_batch > 0, "an NGG group must have room for a primitive")?;
-        let config = registers.spi_vs_out_config.as_ref().filter(|config| !config.no_pc_export);
-        let attributes = config.map_or(0, |config| u32::from(config.vs_export_count) + 1);
-        values.attribute_ring = target.has_feature(Feature::AttributeRing).then(|| {
-            let bytes =
-                RING_BLOCKS_BEFORE * RING_BLOCK + MAX_NGG_THREADS * attributes * RING_SWIZZLE.element_bytes;
-            Buffer {
-                stride: RING_SWIZZLE.element_bytes,
-                swizzle: Some(RING_SWIZZLE),
-                format: Some(Format::uniform(4, 32, Number::Float)),
-                bounds_check: BoundsCheck::Disabled,
-                ..Buffer::raw(memory.allocate_undefined(bytes as usize), bytes)
-            }
-        });
-        let ring = values.attribute_ring.map(|ring| Buffer { stride: attributes * ring.stride, ..ring });
-        let mut runner = Runner::new(memory, program, setup, (vertices as usize).div_ceil(setup.lanes()))?;
+        let per_primitive = registers.either([old::PRIM_EXPORT_COUNT, new::PRIM_EXPORT_COUNT]);
+        let attributes = match registers.either([old::NO_PC_EXPORT, new::NO_PC_EXPORT]) {
+            0 => registers.either([old::VS_EXPORT_COUNT, new::VS_EXPORT_COUNT]) + 1 + per_primitive,
+            _ => 0,
+        };
+        let mut runner =
+            Runner::new(memory, shader.program(), setup, (vertices as usize).div_ceil(setup.lanes()))?;
         runner.setup.follows_parameters = true;
         runner.avoid(Feature::NggBug, is_ngg, "the vertex shader is a primitive shader");
         runner.avoid(Feature::NggWgpModeBug, is_ngg && setup.wgp, "a primitive shader runs in WGP mode");
-        let user_sgprs = pal::user_sgprs(memory, &runner, settings, &values);
+        let system =
+            shader::words(registers, SPI_SHADER_USER_DATA_ADDR_GS, if is_ngg { NGG_SYSTEM_SGPRS } else { 0 });
         Ok(VertexStage {
             runner,
-            settings,
             registers,
-            user_sgprs,
+            sgprs: [&system[..], &shader.user_sgprs].concat(),
+            has_scratch: shader.has_scratch,
             is_ngg,
-            ring,
+            ring: Ring::of(registers, attributes),
             attributes,
+            has_primitive_attributes: per_primitive != 0,
             corners,
             primitives_per_batch,
         })
@@ -128,40 +130,41 @@ impl<'a> VertexStage<'a> {
         first_primitive: u32,
     ) -> Result<Vec<Vec<Vertex>>, Error> {
         let batch = Batch { ids, instance, first_primitive };
-        if let Some((region, _)) = self.ring.and_then(|ring| device.memory.find_mut(ring.address)) {
-            region.forget();
-        }
+        self.ring.inspect(|ring| ring.forget(&mut device.memory));
         let count = ids.len().div_ceil(self.runner.setup.lanes());
         let inputs =
             Inputs { target: self.runner.target(), registers: self.registers, corners: self.corners, batch };
         let (waves, scratch) = self.runner.start_group(&mut device.memory, count)?;
         for (wave, &offset) in waves.iter_mut().zip(&scratch.offsets) {
-            let first_user_sgpr = if self.is_ngg { NGG_SYSTEM_SGPRS } else { 0 };
-            (first_user_sgpr..)
-                .zip(&self.user_sgprs)
-                .for_each(|(register, &word)| wave.set_scalar(register, word));
-            let offset = self.settings.scratch_en.then_some(offset);
+            (0..).zip(&self.sgprs).for_each(|(register, &word)| wave.set_scalar(register, word));
+            let offset = self.has_scratch.then_some(offset);
             if self.is_ngg {
                 inputs.set_ngg(wave, count as u32, offset);
             } else {
-                wave.set_inputs(self.user_sgprs.len() as u8, offset);
+                wave.set_inputs(self.sgprs.len() as u8, offset);
                 inputs.set_legacy(wave);
             }
         }
         self.runner.run_group(device, [first_primitive, instance, 0])?;
         let outputs = Outputs { stage: self, waves: &self.runner.waves()[..count], memory: &device.memory };
-        let threads =
-            if self.is_ngg { outputs.exported_primitives(ids.len())? } else { (0..ids.len()).collect() };
-        threads
-            .chunks(self.corners)
-            .map(|corners| corners.iter().map(|&thread| outputs.vertex(thread)).collect())
-            .collect()
+        let primitives = match self.is_ngg {
+            true => outputs.exported_primitives(ids.len())?,
+            false => (0..ids.len() / self.corners)
+                .map(|index| (index, [0, 1, 2].map(|corner| index * self.corners + corner)))
+                .collect(),
+        };
+        let assemble = |(primitive, threads): (usize, [usize; 3])| {
+            let shared =
+                if self.has_primitive_attributes { outputs.attributes(primitive) } else { Rc::default() };
+            threads[..self.corners].iter().map(|&thread| outputs.vertex(thread, &shared)).collect()
+        };
+        primitives.into_iter().map(assemble).collect()
     }
 }
 
 struct Inputs<'a> {
     target: Target,
-    registers: &'a GraphicsRegisters,
+    registers: &'a RegisterFile,
     corners: usize,
     batch: Batch<'a>,
 }
@@ -177,7 +180,7 @@ impl Inputs<'_> {
         let active = low_bits(ids.len() as u32);
         wave.set_exec(active);
         wave.set_input(0, active, |lane| ids[lane]);
-        for register in 1..=usize::from(self.registers.vs_vgpr_comp_cnt.unwrap_or(0).min(3)) {
+        for register in 1..=self.registers.get(spi_shader_pgm_rsrc1_vs::VGPR_COMP_CNT) as usize {
             match register {
                 1 if !self.target.has_feature(Feature::InstanceIdInV1) => {}
                 2 => wave.set_input(register, active, |lane| first_primitive + (lane / self.corners) as u32),
@@ -195,7 +198,7 @@ impl Inputs<'_> {
         wave.set_exec(1);
         let group_info = (totals[0] << 12 | totals[1] << 22) as u32;
         wave.set_inputs(2, [group_info, vertices | primitives << 8 | wave.index << 24 | waves << 28]);
-        let ring_base = Some(RING_BLOCKS_BEFORE | 1 << 15);
+        let ring_base = Some(ring::BLOCKS_BEFORE | 1 << 15);
         wave.set_inputs(
             5,
             if self.target.has_feature(Feature::AttributeRing) { ring_base } else { scratch_offset },
@@ -204,24 +207,22 @@ impl Inputs<'_> {
         let is_packed = self.target.has_feature(Feature::PackedNggInputs);
         let (vertex_id, instance_id, primitive_id) = if is_packed { (3, 4, 1) } else { (5, 8, 2) };
         wave.set_input(vertex_id, low_bits(vertices), |lane| ids[first + lane]);
-        if usize::from(self.registers.es_vgpr_comp_cnt.unwrap_or(0)) >= instance_id - vertex_id {
+        if self.registers.get(spi_shader_pgm_rsrc2_gs::ES_VGPR_COMP_CNT) as usize >= instance_id - vertex_id {
             wave.set_input(instance_id, low_bits(vertices), |_| *instance);
         }
 
         let (active, last_input) =
-            (low_bits(primitives), usize::from(self.registers.gs_vgpr_comp_cnt.unwrap_or(0)));
+            (low_bits(primitives), self.registers.get(spi_shader_pgm_rsrc1_gs::GS_VGPR_COMP_CNT) as usize);
         let index = |lane: usize, corner: usize| {
             if corner < corners { ((first + lane) * corners + corner) as u32 } else { 0 }
         };
-        if is_packed
-            || self.registers.vgt_shader_stages_en.as_ref().is_some_and(|stages| stages.primgen_passthru_en)
-        {
+        if is_packed || self.registers.is_set(PRIMGEN_PASSTHRU_EN) {
             let bits = index_bits(self.target);
             wave.set_input(0, active, |lane| {
                 (0..3).map(|corner| index(lane, corner) << (bits * corner)).sum()
             });
         } else {
-            let scale = self.registers.vgt_esgs_ring_itemsize.unwrap_or(1) & 0xff;
+            let scale = self.registers.written(VGT_ESGS_RING_ITEMSIZE).unwrap_or(1) & 0xff;
             wave.set_input(0, active, |lane| (index(lane, 0) * scale) | (index(lane, 1) * scale) << 16);
             wave.set_input(1, if last_input >= 1 { active } else { 0 }, |lane| index(lane, 2) * scale);
         }
@@ -248,19 +249,15 @@ impl Outputs<'_> {
         ))
     }
 
-    /// The threads that hold the corners of each primitive that an NGG group exports.
-    fn exported_primitives(&self, input_vertices: usize) -> Result<Vec<usize>, Error> {
+    /// For each primitive that an NGG group exports: its thread, and those that hold its corners.
+    fn exported_primitives(&self, input_vertices: usize) -> Result<Vec<(usize, [usize; 3])>, Error> {
         let stage = self.stage;
         let requests =
             |wave: &Wave| wave.messages.iter().filter(|sent| sent.code == message::GS_ALLOC_REQ).count();
-        let implicit = stage
-            .registers
-            .vgt_shader_stages_en
-            .as_ref()
-            .is_some_and(|stages| stages.primgen_passthru_no_msg);
+        let implicit = stage.registers.is_set(PRIMGEN_PASSTHRU_NO_MSG);
         require(
             self.waves.iter().all(|wave| requests(wave) == usize::from(wave.index == 0 && !implicit)),
-            "wave 0 alone must send GS_ALLOC_REQ, once, unless the metadata says that none is sent",
+            "wave 0 alone must send GS_ALLOC_REQ, once, unless the registers say that none is sent",
         )?;
         let request = self.waves[0].messages.iter().find(|sent| sent.code == message::GS_ALLOC_REQ);
         let counts = request.map(|sent| [0, 12].map(|shift| sent.payload.field(shift, 11).bits as usize));
@@ -273,33 +270,33 @@ impl Outputs<'_> {
                 found.ok_or(Error::Contract("each allocated primitive must be exported, with `done`"))?;
             let packed = export.channels(lane)[0].bits;
             if packed & NULL_PRIMITIVE == 0 {
-                threads.extend(
-                    (0..stage.corners)
-                        .map(|corner| packed as usize >> (bits * corner) & ((1 << (bits - 1)) - 1)),
-                );
+                threads.push((
+                    thread,
+                    [0, 1, 2].map(|corner| packed as usize >> (bits * corner) & ((1 << (bits - 1)) - 1)),
+                ));
             }
         }
         require(
-            threads.iter().all(|&thread| thread < vertices),
+            threads
+                .iter()
+                .flat_map(|primitive| &primitive.1[..stage.corners])
+                .all(|&thread| thread < vertices),
             "a primitive names a vertex that was not allocated",
         )?;
         Ok(threads)
     }
 
-    fn vertex(&self, thread: usize) -> Result<Vertex, Error> {
+    fn vertex(&self, thread: usize, primitive_attributes: &Rc<[[Word; 4]]>) -> Result<Vertex, Error> {
+        use pa_cl_vs_out_cntl::*;
         let registers = self.stage.registers;
-        let control = registers.pa_cl_vs_out_cntl.unwrap_or_default();
         // The exports that are present take consecutive targets.
-        let present = [
-            true,
-            control.vs_out_misc_vec_ena,
-            control.vs_out_cc_dist0_vec_ena,
-            control.vs_out_cc_dist1_vec_ena,
-        ];
+        let [misc, near, far] = [VS_OUT_MISC_VEC_ENA, VS_OUT_CCDIST0_VEC_ENA, VS_OUT_CCDIST1_VEC_ENA]
+            .map(|field| registers.is_set(field));
+        let present = [true, misc, near, far];
         let count = present.iter().filter(|&&present| present).count();
-        let formats = registers.spi_shader_pos_format.unwrap_or_default();
+        let formats = registers.get(SPI_SHADER_POS_FORMAT);
         require(
-            formats.iter().filter(|&&format| format != 0).count() == count,
+            (0..5).filter(|index| formats >> (4 * index) & 0xf != 0).count() == count,
             "SPI_SHADER_POS_FORMAT must list each position export",
         )?;
         let mut vectors = [[0; 4]; 4];
@@ -307,7 +304,7 @@ impl Outputs<'_> {
         {
             let found = self.export(thread, ExportTarget::Position(index));
             let (export, lane) =
-                found.ok_or(Error::Contract("a vertex lacks a position export that the metadata lists"))?;
+                found.ok_or(Error::Contract("a vertex lacks a position export that the registers list"))?;
             require(
                 export.done == (usize::from(index) + 1 == count),
                 "the last position export alone must have `done`",
@@ -320,31 +317,28 @@ impl Outputs<'_> {
                 if enabled >> i & 1 != 0 { f32::from_bits([near, far][i / 4][i % 4]) } else { 0.0 }
             })
         };
+        let has_viewport_with_layer = self.stage.runner.target().has_feature(Feature::ViewportWithLayer);
+        let viewport = if has_viewport_with_layer { misc[2] >> 16 } else { misc[3] } & 0xf;
         Ok(Vertex {
             position: position.map(f32::from_bits),
-            point_size: if control.use_vtx_point_size { f32::from_bits(misc[0]) } else { 1.0 },
-            layer: if control.use_vtx_render_target_indx { misc[2] & 0xffff } else { 0 },
-            clip_distances: distances(control.bits()),
-            cull_distances: distances(control.bits() >> 8),
-            attributes: (0..self.stage.attributes).map(|slot| self.attribute(thread, slot)).collect(),
+            point_size: if registers.is_set(USE_VTX_POINT_SIZE) { f32::from_bits(misc[0]) } else { 1.0 },
+            layer: if registers.is_set(USE_VTX_RENDER_TARGET_INDX) { misc[2] & 0xffff } else { 0 },
+            viewport: if registers.is_set(USE_VTX_VIEWPORT_INDX) { viewport as usize } else { 0 },
+            clip_distances: distances(registers.get(CLIP_DIST_ENA)),
+            cull_distances: distances(registers.get(CULL_DIST_ENA)),
+            attributes: self.attributes(thread),
+            primitive_attributes: primitive_attributes.clone(),
         })
     }
 
-    fn attribute(&self, thread: usize, slot: u32) -> [Word; 4] {
-        let Some(ring) = self.stage.ring else {
-            let export = self.export(thread, ExportTarget::Parameter(slot as u8));
-            return export.map_or([Word::UNDEFINED; 4], |(export, lane)| export.channels(lane));
+    fn attributes(&self, thread: usize) -> Rc<[[Word; 4]]> {
+        let attribute = |slot| match self.stage.ring {
+            Some(ring) => ring.attribute(self.memory, thread, slot),
+            None => {
+                let export = self.export(thread, ExportTarget::Parameter(slot as u8));
+                export.map_or([Word::UNDEFINED; 4], |(export, lane)| export.channels(lane))
+            }
         };
-        [0, 4, 8, 12].map(|channel| {
-            let offset = slot * RING_SWIZZLE.element_bytes + channel;
-            let element = Element {
-                index: Some(thread as u32),
-                offset,
-                scalar_offset: RING_BLOCKS_BEFORE * RING_BLOCK,
-                lane: 0,
-            };
-            let found = self.memory.find(ring.address_of(element));
-            found.and_then(|(region, at)| region.load(at, at, 4)).unwrap_or(Word::UNDEFINED)
-        })
+        (0..self.stage.attributes).map(attribute).collect()
     }
 }

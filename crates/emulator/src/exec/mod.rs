@@ -12,13 +12,14 @@ mod image;
 mod lds;
 mod sample;
 mod setup;
+mod shared_vgprs;
 
 use wavesmith_isa::{Generation, Operand, Target};
 
 pub(crate) use self::alu::Staging;
 pub(crate) use self::graphics::{ATTRIBUTE_BYTES, parameter_offset};
 pub(crate) use self::lds::Lds;
-pub(crate) use self::setup::Setup;
+pub(crate) use self::setup::{ScratchPlace, Setup};
 use crate::check::effects::{Effects, Registers, VectorSet};
 use crate::check::hazards::Hazards;
 use crate::check::queue::Queue;
@@ -135,6 +136,7 @@ impl Machine<'_> {
     fn execute(&mut self, code: &Code, op: &Op) -> Result<Flow, Fault> {
         match &op.action {
             Action::Scalar(alu) => self.scalar_alu(alu),
+            Action::Vector(alu) if self.setup.shared_vgprs != 0 => self.vector_alu_with_sharing(alu)?,
             Action::Vector(alu) => self.vector_alu(alu)?,
             Action::Dual(pair) => self.dual_alu(pair),
             Action::Exchange(registers) => self.exchange(*registers)?,

@@ -7,7 +7,7 @@ use super::Machine;
 use super::image::{ImageAccess, Slot};
 use crate::column::MAX_LANES;
 use crate::error::Fault;
-use crate::resource::texture::{Point, Texture};
+use crate::resource::texture::{CUBE_LAYER_STEP, Point, Texture};
 use crate::resource::{Dimension, Sampler};
 use crate::word::{lanes, sign_extend, whole_quads};
 
@@ -65,7 +65,7 @@ impl Machine<'_> {
         let image = &access.image;
         let is_byte_cube =
             image.dimension == Dimension::Cube && image.format.is_integer() && image.format.bits == [8; 4];
-        if sampler.truncates {
+        if sampler.truncates && !self.options.conformant_truncation {
             Err(Fault::Illegal("a gather's sampler has TRUNC_COORD, which can move its footprint"))
         } else if is_byte_cube && self.target.has_feature(Feature::IntegerGatherBug) {
             Err(Fault::Illegal("a gather from a cube of 8-bit integers needs a scaled format"))
@@ -99,11 +99,19 @@ impl Machine<'_> {
         }
         request.point.coordinates[..axes].fill_with(|| next(&mut request.coordinates_poisoned));
         if access.shape.is_layered() {
-            request.point.coordinates[2] = next(&mut request.poisoned);
+            request.point.coordinates[2] = self.layer(access, next(&mut request.poisoned));
         }
         request.level = next(&mut request.poisoned);
         request.poisoned |= request.coordinates_poisoned;
         request
+    }
+
+    /// The third coordinate of an array or a cube, as the filter takes it.
+    fn layer(&self, access: &ImageAccess, given: f32) -> f32 {
+        let layer = if self.options.conformant_truncation { given.round_ties_even() } else { given };
+        let keeps_face =
+            access.image.dimension == Dimension::Cube && self.target.has_feature(Feature::SignedCubeLayers);
+        if keeps_face && layer < 0.0 { layer.rem_euclid(CUBE_LAYER_STEP as f32) } else { layer }
     }
 
     fn float_address(&self, slot: Slot, lane: usize, poisoned: &mut bool) -> f32 {

@@ -17,15 +17,29 @@ pub(crate) struct Setup {
     /// With the special registers. `None` where a wave has them all.
     pub sgprs: Option<u32>,
     pub vgprs: u32,
+    /// How many of those, at their end, are shared.
+    pub shared_vgprs: u32,
     pub lds_bytes: u32,
     /// For each lane.
     pub scratch_bytes: u32,
+    pub scratch: ScratchPlace,
     /// The address of a kernel's queue.
     pub queue: Option<u64>,
     /// Whether a pixel shader follows, which faults if it uses an undefined parameter. Their export then does not.
     pub follows_parameters: bool,
     /// Those of the first colour target and the depth target for which a draw has no format.
     pub unformatted_targets: [Option<ExportTarget>; 2],
+}
+
+/// Where the waves' scratch memory lies.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum ScratchPlace {
+    /// In temporaries of the device, which start undefined and have gaps between them.
+    Anywhere,
+    /// Likewise, with offsets from this base.
+    After(u64),
+    /// Side by side in a driver's memory. Before GFX11 only the shader knows the base.
+    Ring { base: u64, waves: u32 },
 }
 
 impl Setup {

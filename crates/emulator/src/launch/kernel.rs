@@ -9,7 +9,7 @@ use super::runner::{Runner, split};
 use crate::alu::float::Mode;
 use crate::device::{Device, Program};
 use crate::error::Error;
-use crate::exec::Setup;
+use crate::exec::{ScratchPlace, Setup};
 use crate::memory::{Memory, PRIVATE_APERTURE, SHARED_APERTURE, WINDOW};
 use crate::options::Statistics;
 use crate::resource::Buffer;
@@ -144,7 +144,9 @@ fn setup(kernel: &LoadedKernel, lds_bytes: u32, queue: u64) -> Setup {
         unformatted_targets: [None; 2],
         sgprs: descriptor.sgprs,
         vgprs: descriptor.vgprs.min(256),
+        shared_vgprs: 0,
         lds_bytes,
+        scratch: ScratchPlace::Anywhere,
         scratch_bytes: if descriptor.inputs.scratch {
             descriptor.scratch_bytes.saturating_add(stack)
         } else {

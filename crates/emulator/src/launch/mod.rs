@@ -1,9 +1,11 @@
 //! Starting waves as the hardware and its drivers do.
 
 mod compute;
+mod dispatch;
 mod group_size;
 pub(crate) mod kernel;
 pub(crate) mod pal;
 pub(crate) mod pixel_inputs;
 pub(crate) mod runner;
+pub(crate) mod shader;
 pub(crate) mod single_wave;

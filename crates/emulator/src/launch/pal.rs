@@ -1,19 +1,17 @@
-//! Does what PAL does with a pipeline's metadata: register settings, user data and its own tables.
+//! Does what PAL does with a pipeline's metadata: it writes registers, user data and its own tables.
 
-use wavesmith_elf::SystemValues;
 use wavesmith_elf::pal::{HardwareStage, Pipeline, Stage, UserData};
-use wavesmith_isa::WaveSize;
+use wavesmith_isa::registers::{RegisterFile, compute_dispatch_initiator};
+use wavesmith_isa::{Generation, WaveSize};
 
-use super::compute::{Grid, Inputs};
-use super::runner::{Runner, split};
-use crate::alu::float::Mode;
+use super::dispatch::dispatch;
+use super::runner::split;
+use super::shader::{PAL_SCRATCH_BASE, Source, StageRegisters};
 use crate::device::{Device, Program};
 use crate::error::Error;
-use crate::exec::Setup;
 use crate::memory::Memory;
 use crate::options::Statistics;
 use crate::resource::Buffer;
-use crate::word::Word;
 
 /// Where descriptors lie in the global table, in dwords.
 const GRAPHICS_SCRATCH: usize = 0;
@@ -38,35 +36,13 @@ pub(crate) fn pipeline(program: &Program) -> Result<&Pipeline, Error> {
     program.pipeline().ok_or_else(|| Error::Launch("the object is no PAL pipeline".into()))
 }
 
-/// The settings of a stage, checked against what the hardware can hold.
-pub(crate) fn setup(program: &Program, settings: &HardwareStage) -> Result<Setup, Error> {
-    let wave_size = WaveSize::from_lanes(settings.wavefront_size);
-    let wave_size = wave_size.ok_or_else(|| Error::Launch("the metadata gives no wave size".into()))?;
-    let vgpr_granule = program.target().properties().vgpr_encoding_granule * 64 / wave_size.lanes();
-    Ok(Setup {
-        entry: program.function(&settings.entry_point_symbol)?.address,
-        epilog: None,
-        wave_size,
-        mode: Mode::new(settings.float_mode, true, settings.ieee_mode.unwrap_or(false)),
-        wgp: settings.wgp_mode.unwrap_or(false),
-        sgprs: program.target().counts_sgprs().then(|| settings.sgpr_count.clamp(1, 128).next_multiple_of(8)),
-        vgprs: settings.vgpr_count.clamp(1, 512).next_multiple_of(vgpr_granule),
-        lds_bytes: settings.lds_size,
-        scratch_bytes: if settings.scratch_en { settings.scratch_memory_size } else { 0 },
-        queue: None,
-        follows_parameters: false,
-        unformatted_targets: [None; 2],
-    })
-}
-
 /// PAL describes scratch for wave64, and leaves it to a wave32 shader to change that.
 pub(crate) fn allocate_global_table(
     memory: &mut Memory,
-    runner: &Runner,
+    generation: Generation,
     attribute_ring: Option<Buffer>,
 ) -> u64 {
-    let generation = runner.target().generation();
-    let scratch = Some(Buffer::scratch(runner.scratch.base, 64));
+    let scratch = Some(Buffer::scratch(PAL_SCRATCH_BASE, 64));
     let mut table = [0; ATTRIBUTE_RING + 4];
     for (offset, buffer) in
         [(GRAPHICS_SCRATCH, scratch), (COMPUTE_SCRATCH, scratch), (ATTRIBUTE_RING, attribute_ring)]
@@ -76,17 +52,66 @@ pub(crate) fn allocate_global_table(
     memory.allocate_words(&table)
 }
 
-/// The user SGPRs of a stage. The tables that they point to are temporaries of the device.
-pub(crate) fn user_sgprs(
+/// Writes the registers of each stage. The tables that they point to are temporaries of the device.
+pub(crate) fn program_registers(
     memory: &mut Memory,
-    runner: &Runner,
+    program: &Program,
+    values: &DriverValues,
+) -> Result<RegisterFile, Error> {
+    let (pipeline, target) = (pipeline(program)?, program.target());
+    let mut registers = RegisterFile::new(target.generation());
+    for &(stage, ref settings) in &pipeline.hardware_stages {
+        let (fields, function) =
+            (StageRegisters::of(stage)?, program.function(&settings.entry_point_symbol)?);
+        let mode = settings.mode().ok_or_else(|| Error::Launch("the metadata gives no wave size".into()))?;
+        let scratch_blocks = check_sizes(program, settings, mode.wave_size)?;
+        for (field, value) in pipeline.register_values(stage, mode, function.size as u32, target) {
+            registers.set(field, value);
+        }
+        if stage == Stage::Cs {
+            registers.set(compute_dispatch_initiator::CS_W32_EN, (mode.wave_size == WaveSize::Wave32).into());
+        }
+        registers.set_address(fields.code, program.base + function.address);
+        registers.set_address(fields.scratch_base, PAL_SCRATCH_BASE);
+        // The graphics stages share one size.
+        registers.set(fields.scratch_ring[1], scratch_blocks.max(registers.get(fields.scratch_ring[1])));
+        for (index, value) in user_data(memory, target.generation(), settings, values).into_iter().enumerate()
+        {
+            value.inspect(|&value| registers.set(fields.user_data.at(index), value));
+        }
+    }
+    Ok(registers)
+}
+
+/// Refuses what would not fit its field. Gives the scratch memory of a wave, in the units of its register.
+fn check_sizes(program: &Program, settings: &HardwareStage, wave_size: WaveSize) -> Result<u32, Error> {
+    let target = program.target().with_wave_size(wave_size);
+    let target = target.map_err(|_| Error::Launch("this processor has no wave32".into()))?;
+    for (what, amount, limit) in [
+        ("bytes of LDS", settings.lds_size, target.lds_size()),
+        ("bytes of scratch for each lane", settings.scratch_memory_size, target.max_scratch_per_lane()),
+        ("VGPRs", settings.vgpr_count, target.addressable_vgprs()),
+        ("user SGPRs", settings.user_sgprs, MAX_USER_SGPRS as u32),
+    ] {
+        if amount > limit {
+            return Err(Error::Launch(format!("it needs {amount} {what}, and the limit is {limit}")));
+        }
+    }
+    Ok((settings.scratch_memory_size * wave_size.lanes()).div_ceil(target.properties().scratch_granule))
+}
+
+fn user_data(
+    memory: &mut Memory,
+    generation: Generation,
     settings: &HardwareStage,
     values: &DriverValues,
-) -> Vec<Word> {
-    let map = &settings.user_data_reg_map.0[..MAX_USER_SGPRS.min(settings.user_sgprs as usize)];
+) -> Vec<Option<u32>> {
+    let map = &settings.user_data_reg_map.0[..settings.user_sgprs as usize];
     let value = |(index, &meaning): (usize, &UserData)| match meaning {
         UserData::Entry(entry) => values.entries.get(usize::from(entry)).copied(),
-        UserData::GlobalTable => Some(allocate_global_table(memory, runner, values.attribute_ring) as u32),
+        UserData::GlobalTable => {
+            Some(allocate_global_table(memory, generation, values.attribute_ring) as u32)
+        }
         UserData::SpillTable => Some(memory.allocate_words(values.entries) as u32),
         UserData::VertexBufferTable => values.vertex_buffer_table.map(|address| address as u32),
         UserData::BaseVertex => Some(values.base_vertex),
@@ -99,7 +124,7 @@ pub(crate) fn user_sgprs(
         }
         UserData::Unmapped | UserData::Other(_) => None,
     };
-    map.iter().enumerate().map(value).map(|value| value.map_or(Word::UNDEFINED, Word::new)).collect()
+    map.iter().enumerate().map(value).collect()
 }
 
 impl Device {
@@ -113,28 +138,16 @@ impl Device {
         groups: [u32; 3],
         user_data: &[u32],
     ) -> Result<Statistics, Error> {
-        let pipeline = pipeline(program)?;
         let missing = |what: &str| Error::Launch(format!("the pipeline has no {what}"));
-        let settings = pipeline.stage(Stage::Cs).ok_or_else(|| missing("compute stage"))?;
+        let settings = pipeline(program)?.stage(Stage::Cs).ok_or_else(|| missing("compute stage"))?;
         let group_size = settings.threadgroup_dimensions.ok_or_else(|| missing("workgroup size"))?;
-        let grid =
-            Grid::new([0, 1, 2].map(|axis| groups[axis].saturating_mul(group_size[axis])), group_size)?;
-        let setup = setup(program, settings)?;
-        let system = SystemValues::from(pipeline.compute_registers.unwrap_or_default());
+        // A register would cut a wrong size down to its field.
+        super::compute::Grid::new(group_size, group_size)?;
         self.with_temporaries(|device| {
-            let waves = (grid.group_items() as usize).div_ceil(setup.lanes());
-            let mut runner = Runner::new(&mut device.memory, program, setup, waves)?;
             let workgroup_counts = Some(device.memory.allocate_words(&groups));
             let values = DriverValues { entries: user_data, workgroup_counts, ..DriverValues::default() };
-            let user_sgprs = user_sgprs(&mut device.memory, &runner, settings, &values);
-            let system_sgprs =
-                system.workgroup_id.into_iter().chain([system.workgroup_info]).filter(|&on| on);
-            runner.check_input_sgprs(user_sgprs.len() + system_sgprs.count());
-            grid.run(
-                device,
-                &mut runner,
-                &Inputs { user_sgprs: &user_sgprs, system, scratch: settings.scratch_en },
-            )
+            let registers = program_registers(&mut device.memory, program, &values)?;
+            dispatch(device, Source::Object(program), &registers, groups)
         })
     }
 }

@@ -88,6 +88,10 @@ impl InputLayout {
             named.or(numbered([SPI_PS_INPUT_ENA, SPI_PS_INPUT_ADDR])).or(numbered(MOVED_INPUT_REGISTERS));
         let [filled, placed] =
             found.ok_or_else(|| Error::Launch("the metadata lists no pixel inputs".into()))?;
+        InputLayout::new(filled, placed)
+    }
+
+    pub fn new(filled: u32, placed: u32) -> Result<InputLayout, Error> {
         let has_any_before = |input: PixelInput| filled & (input.bit() - 1) != 0;
         let rule = if filled & !placed != 0 {
             "SPI_PS_INPUT_ADDR must hold every input of SPI_PS_INPUT_ENA"

@@ -8,7 +8,7 @@ use crate::check::queue::Queue;
 use crate::decode::Code;
 use crate::device::{Device, Program};
 use crate::error::{Error, Fault, Site, Trap};
-use crate::exec::{Lds, Machine, Setup, Staging, Stop};
+use crate::exec::{Lds, Machine, ScratchPlace, Setup, Staging, Stop};
 use crate::memory::Memory;
 use crate::options::{Statistics, WaveOrder};
 use crate::timing::{Clock, waves_in_flight};
@@ -28,6 +28,31 @@ pub(crate) struct Scratch {
     pub base: u64,
     /// For each wave of a group.
     pub offsets: Vec<u32>,
+}
+
+impl Scratch {
+    fn place(memory: &mut Memory, setup: &Setup, waves: usize) -> Result<Scratch, Error> {
+        let wave_bytes = setup.scratch_bytes.next_multiple_of(4) as usize * setup.lanes();
+        let base = match setup.scratch {
+            ScratchPlace::Anywhere => memory.next_table_address() - FIRST_SCRATCH_OFFSET,
+            ScratchPlace::After(base) => base,
+            ScratchPlace::Ring { waves: room, .. } if wave_bytes != 0 && waves > room as usize => {
+                return Err(Error::Launch(format!(
+                    "the scratch ring holds {room} waves, and {waves} run at once"
+                )));
+            }
+            ScratchPlace::Ring { base, .. } => {
+                return Ok(Scratch {
+                    base,
+                    offsets: (0..waves).map(|slot| (slot * wave_bytes) as u32).collect(),
+                });
+            }
+        };
+        Ok(Scratch {
+            base,
+            offsets: (0..waves).map(|_| (memory.allocate_undefined(wave_bytes) - base) as u32).collect(),
+        })
+    }
 }
 
 /// How far a wave has come.
@@ -83,15 +108,13 @@ impl<'a> Runner<'a> {
             // The two switches are gone, and what remains behaves like this.
             setup.mode = Mode::new(setup.mode.0 as u8, true, false);
         }
-        let base = memory.next_table_address() - FIRST_SCRATCH_OFFSET;
-        let wave_bytes = setup.scratch_bytes.next_multiple_of(4) as usize * setup.lanes();
-        let offsets = (0..max_waves).map(|_| (memory.allocate_undefined(wave_bytes) - base) as u32).collect();
+        let scratch = Scratch::place(memory, &setup, max_waves)?;
         Ok(Runner {
             program,
             target,
             code: program.code(setup.wave_size),
             setup,
-            scratch: Scratch { base, offsets },
+            scratch,
             lds: Lds::default(),
             waves: (0..max_waves)
                 .map(|index| Wave::new(index as u32, setup.lanes(), setup.vgprs, target))

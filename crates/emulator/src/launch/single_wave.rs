@@ -8,10 +8,12 @@ use wavesmith_isa::{Feature, WaveSize};
 use super::pal;
 use super::pixel_inputs::{InputLayout, parameter_bytes, primitive_mask, store_attribute};
 use super::runner::Runner;
+use super::shader::PAL_SCRATCH_BASE;
+use crate::alu::float::Mode;
 use crate::column::MAX_LANES;
 use crate::device::{Device, Program};
 use crate::error::Error;
-use crate::exec::Setup;
+use crate::exec::{ScratchPlace, Setup};
 use crate::options::Statistics;
 use crate::output::{Export, Message};
 use crate::registers::VCC;
@@ -110,7 +112,7 @@ impl Device {
         let setup = setup(program, launch)?;
         self.with_temporaries(|device| {
             let mut runner = Runner::new(&mut device.memory, program, setup, 1)?;
-            let table = pal::allocate_global_table(&mut device.memory, &runner, None);
+            let table = pal::allocate_global_table(&mut device.memory, program.target().generation(), None);
             let passes_offset =
                 setup.scratch_bytes != 0 && !runner.target().has_feature(Feature::ArchitectedScratch);
             let (waves, scratch) = runner.start_group(&mut device.memory, 1)?;
@@ -173,7 +175,6 @@ fn setup(program: &Program, launch: &WaveLaunch) -> Result<Setup, Error> {
         pipeline.shader_functions.iter().find(|(name, _)| *name == launch.function).map(|entry| &entry.1);
     let mut settings = stage.map_or_else(
         || HardwareStage {
-            entry_point_symbol: launch.function.clone(),
             float_mode: launch.float_mode.bits(),
             sgpr_count: unlinked.map_or(u32::MAX, |function| function.sgpr_count),
             vgpr_count: unlinked.map_or(256, |function| function.vgpr_count),
@@ -194,8 +195,23 @@ fn setup(program: &Program, launch: &WaveLaunch) -> Result<Setup, Error> {
     let attributes = launch.primitives.iter().map(|primitive| primitive.attributes.len()).max();
     settings.lds_size +=
         attributes.map_or(0, |attributes| parameter_bytes(attributes, launch.primitives.len()));
-    (settings.wavefront_size, settings.scratch_en) = (launch.wave_size.lanes(), true);
-    Ok(Setup { epilog: Some(function.address + function.size), ..pal::setup(program, &settings)? })
+    let vgpr_granule = program.target().properties().vgpr_encoding_granule * 64 / launch.wave_size.lanes();
+    Ok(Setup {
+        entry: function.address,
+        epilog: Some(function.address + function.size),
+        wave_size: launch.wave_size,
+        mode: Mode::new(settings.float_mode, true, settings.ieee_mode.unwrap_or(false)),
+        wgp: settings.wgp_mode.unwrap_or(false),
+        sgprs: program.target().counts_sgprs().then(|| settings.sgpr_count.clamp(1, 128).next_multiple_of(8)),
+        vgprs: settings.vgpr_count.clamp(1, 512).next_multiple_of(vgpr_granule),
+        shared_vgprs: 0,
+        lds_bytes: settings.lds_size,
+        scratch_bytes: settings.scratch_memory_size,
+        scratch: ScratchPlace::After(PAL_SCRATCH_BASE),
+        queue: None,
+        follows_parameters: false,
+        unformatted_targets: [None; 2],
+    })
 }
 
 /// The number of `PGM_RSRC1` in version 2 of the metadata.

@@ -143,7 +143,7 @@ impl Format {
     }
 
     /// The format with GCN's data format and number format.
-    pub(crate) fn from_split_code(data: u32, number: u32) -> Option<Format> {
+    pub fn from_split_code(data: u32, number: u32) -> Option<Format> {
         let bits = *DATA_FORMATS.get(data as usize).filter(|bits| bits[0] != 0)?;
         let number = *ALL.iter().chain(SRGB).find(|&&candidate| candidate as u32 == number)?;
         Some(Format { bits, number })

@@ -82,7 +82,34 @@ pub struct Image {
     pub write_compression: bool,
     /// For an FMASK, the samples of its image.
     pub fmask_samples: Option<u32>,
+    /// How the texels lie in memory.
+    pub storage: Storage,
 }
+
+/// How an image's texels lie in memory. Rows, columns and samples follow each other in that order, untiled.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    /// Layer by layer, each with all its levels, and no gaps.
+    Dense {
+        /// How many levels the image has after the last one of this view.
+        further_levels: u32,
+    },
+    /// Level by level, each with all its layers and padded as on GFX8, whose drivers work out where a level starts.
+    Padded {
+        /// The texels in a row of the first level.
+        pitch: u32,
+        /// The layers of the whole image.
+        layers: u32,
+        /// Whether it is made of tiles of 8 by 8 texels.
+        is_tiled: bool,
+        /// Whether each extent is padded to a power of two, as it is in an image with levels.
+        has_levels: bool,
+    },
+}
+
+/// Two of GFX8's tiling modes. The first has no padding.
+const LINEAR_GENERAL: u32 = 31;
+const LINEAR_ALIGNED: u32 = 8;
 
 const BASE: Field = Field(0, 40);
 
@@ -119,6 +146,7 @@ impl Image {
             base_layer: 0,
             write_compression: false,
             fmask_samples: None,
+            storage: Storage::Dense { further_levels: 0 },
         }
     }
 
@@ -146,27 +174,60 @@ impl Image {
         [shrink(width), shrink(height), if self.dimension == Dimension::D3 { shrink(depth) } else { depth }]
     }
 
-    /// The bytes that all levels take.
+    /// The texels that a level has room for along each axis. In a dense array, that is for one layer.
+    fn stored_size(&self, level: u32) -> [u64; 3] {
+        let [width, height, depth] = self.level_size(level);
+        let is_3d = self.dimension == Dimension::D3;
+        let Storage::Padded { pitch, layers, is_tiled, has_levels } = self.storage else {
+            return [width, height, if is_3d { depth } else { 1 }].map(u64::from);
+        };
+        let pad = |extent: u32| if has_levels { extent.next_power_of_two() } else { extent };
+        let rows = (pad(self.size[1]) >> level).max(1).next_multiple_of(if is_tiled { 8 } else { 1 });
+        // A row and a slice each fill whole bursts of memory.
+        let bytes = (self.format.bytes() as u32 * self.samples).next_power_of_two();
+        let least_row = if is_tiled { 8 } else { (64 / bytes).max(8) };
+        let columns = if level == 0 {
+            pitch
+        } else {
+            (pad(self.size[0]) >> level).max(least_row).max((256 / bytes).max(64) / rows)
+        };
+        [columns, rows, if is_3d { (pad(layers) >> level).max(1) } else { pad(layers) }].map(u64::from)
+    }
+
+    fn texel_bytes(&self) -> u64 {
+        u64::from(self.samples) * self.format.bytes() as u64
+    }
+
+    /// The bytes that a dense image takes.
     pub fn bytes(&self) -> usize {
-        self.level_offset(self.levels) as usize
+        let layers = if self.dimension == Dimension::D3 { 1 } else { self.size[2] };
+        self.level_offset(self.levels).saturating_mul(layers.into()) as usize
     }
 
-    /// The bytes that the levels before `level` take.
+    /// Where the first layer of `level` starts.
     pub fn level_offset(&self, level: u32) -> u64 {
-        let texels = |level| self.level_size(level).map(u64::from).iter().product::<u64>();
-        (0..level)
-            .map(texels)
-            .sum::<u64>()
-            .saturating_mul(u64::from(self.samples) * self.format.bytes() as u64)
+        let texels = |level| self.stored_size(level).iter().product::<u64>();
+        (0..level).map(texels).sum::<u64>().saturating_mul(self.texel_bytes())
     }
 
-    /// Where a texel lies. From the outside in, the order is level, layer or depth, row, column, sample.
+    /// The bytes from one layer or slice of `level` to the next.
+    pub fn slice_bytes(&self, level: u32) -> u64 {
+        match self.storage {
+            Storage::Dense { further_levels } if self.dimension != Dimension::D3 => {
+                self.level_offset(self.levels + further_levels)
+            }
+            _ => self.stored_size(level)[..2].iter().product::<u64>() * self.texel_bytes(),
+        }
+    }
+
+    /// Where a texel lies.
     pub fn texel_address(&self, level: u32, position: [u32; 3], sample: u32) -> u64 {
-        let [width, height, _] = self.level_size(level).map(u64::from);
         let [x, y, z] = position.map(u64::from);
-        let index = ((z * height + y) * width + x).wrapping_mul(self.samples.into()) | u64::from(sample);
+        let slice = if z == 0 { 0 } else { z.wrapping_mul(self.slice_bytes(level)) };
+        let index =
+            (y * self.stored_size(level)[0] + x).wrapping_mul(self.samples.into()) | u64::from(sample);
         let offset = index.wrapping_mul(self.format.bytes() as u64).wrapping_add(self.level_offset(level));
-        self.address.wrapping_add(offset)
+        self.address.wrapping_add(slice).wrapping_add(offset)
     }
 
     /// The channels of the texel at `address`, in their order in memory.
@@ -179,7 +240,8 @@ impl Image {
         Ok(channels)
     }
 
-    /// The descriptor's eight dwords. A format that the generation lacks is written as invalid.
+    /// The descriptor's eight dwords. A format that the generation lacks is written as invalid, and the
+    /// storage as dense.
     pub fn encode(&self, generation: Generation) -> [u32; 8] {
         let layout = ImageFields::of(generation);
         let mut descriptor = [0; 8];
@@ -192,6 +254,8 @@ impl Image {
         };
         let dimension = self.dimension;
         let last_level = if dimension.is_multisample() { self.samples.ilog2() } else { self.levels - 1 };
+        let further_levels =
+            if let Storage::Dense { further_levels } = self.storage { further_levels } else { 0 };
         let [last_x, last_y, last_z] = self.size.map(|extent| extent - 1);
         BASE.set(words, self.address >> 8);
         TYPE.set(words, FIRST_TYPE + dimension as u32);
@@ -207,7 +271,8 @@ impl Image {
             (layout.base_layer, self.base_layer),
             (layout.base_level, self.base_level),
             (layout.last_level, last_level),
-            (layout.max_mip, last_level),
+            (layout.max_mip, last_level + further_levels),
+            (layout.tiling, LINEAR_GENERAL),
             (layout.resource_level, 1),
             (layout.write_compression, self.write_compression.into()),
         ] {
@@ -236,7 +301,17 @@ impl Image {
         let last_level = layout.last_level.get(words);
         let (levels, samples) =
             if dimension.is_multisample() { (1, 1 << last_level) } else { (last_level + 1, 1) };
+        let storage = match layout.tiling.get(words) {
+            mode if layout.tiling != Field::ABSENT && mode != LINEAR_GENERAL => Storage::Padded {
+                pitch: layout.pitch.get(words) + 1,
+                layers: (layout.depth.get(words) + 1) * if dimension == Dimension::Cube { 6 } else { 1 },
+                is_tiled: mode != LINEAR_ALIGNED,
+                has_levels: layout.pads_levels.get(words) != 0,
+            },
+            _ => Storage::Dense { further_levels: layout.max_mip.get(words).saturating_sub(last_level) },
+        };
         let image = Image {
+            storage,
             address: BASE.wide(words) << 8,
             dimension,
             format,

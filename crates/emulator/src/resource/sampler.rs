@@ -54,6 +54,12 @@ pub enum Compare {
 }
 
 impl Compare {
+    /// The test with the low three bits of `code`.
+    pub fn from_code(code: u32) -> Compare {
+        use Compare::*;
+        [Never, Less, Equal, LessOrEqual, Greater, NotEqual, GreaterOrEqual, Always][code as usize % 8]
+    }
+
     /// Whether `new` passes against `stored`.
     pub fn passes<T: PartialOrd>(self, new: T, stored: T) -> bool {
         match new.partial_cmp(&stored) {
@@ -103,6 +109,8 @@ pub struct Sampler {
 
 const ADDRESS_MODES: [Field; 3] = [Field(0, 3), Field(3, 3), Field(6, 3)];
 const COMPARE: Field = Field(12, 3);
+/// Cubes with seams, and filters that take the least or the greatest texel.
+const UNMODELLED: Field = Field(28, 3);
 const LOD_BIAS: Field = Field(64, 14);
 const MAG_FILTER: Field = Field(84, 1);
 const MIN_FILTER: Field = Field(86, 1);
@@ -165,9 +173,9 @@ impl Sampler {
         descriptor
     }
 
-    /// The inverse of [`encode`](Self::encode); `None` for half-border modes and custom border colours.
+    /// The inverse of [`encode`](Self::encode); `None` for what the fields of a `Sampler` cannot say.
     pub fn decode(words: &[u32; 4], generation: Generation) -> Option<Sampler> {
-        use {AddressMode::*, Border::*, Compare::*};
+        use {AddressMode::*, Border::*};
         let address_mode = |field: Field| {
             [Repeat, MirroredRepeat, ClampToEdge, MirrorClampToEdge, ClampToBorder, MirrorClampToBorder]
                 .into_iter()
@@ -176,7 +184,9 @@ impl Sampler {
         let filter = |code| if code == 0 { Filter::Nearest } else { Filter::Linear };
         let [x, y, z] = ADDRESS_MODES.map(address_mode);
         let [min_lod, max_lod] = lod_range(generation).map(|field| field.get(words) as f32 / LOD_SCALE);
-        let compares = [Never, Less, Equal, LessOrEqual, Greater, NotEqual, GreaterOrEqual, Always];
+        if UNMODELLED.get(words) != 0 {
+            return None;
+        }
         Some(Sampler {
             address_modes: [x?, y?, z?],
             mag_filter: filter(MAG_FILTER.get(words)),
@@ -185,7 +195,7 @@ impl Sampler {
             min_lod,
             max_lod,
             lod_bias: sign_extend(LOD_BIAS.wide(words), LOD_BIAS.1) as f32 / LOD_SCALE,
-            compare: compares[COMPARE.get(words) as usize],
+            compare: Compare::from_code(COMPARE.get(words)),
             border: *[TransparentBlack, OpaqueBlack, OpaqueWhite].get(BORDER.get(words) as usize)?,
             unnormalized: UNNORMALIZED.get(words) != 0,
             truncates: TRUNC_COORD.get(words) != 0,

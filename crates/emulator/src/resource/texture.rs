@@ -11,7 +11,7 @@ use crate::memory::Memory;
 const WEIGHT_STEPS: f32 = 256.0;
 /// A cube's face coordinates run from 1 to 2, and its third coordinate is `8 * layer + face`.
 const CUBE_CENTRE: f32 = 1.5;
-const CUBE_LAYER_STEP: u32 = 8;
+pub(crate) const CUBE_LAYER_STEP: u32 = 8;
 
 /// [`Image::read`], as a shader does it.
 pub(crate) fn read_texel(memory: &Memory, image: &Image, address: u64) -> Result<[u32; 4], Fault> {
@@ -167,7 +167,7 @@ impl Texture<'_> {
             let last_cube = ((size[2] - self.image.base_layer) / 6).saturating_sub(1);
             return Some([x, y, layer((third as u32 / CUBE_LAYER_STEP).min(last_cube) * 6 + face)]);
         }
-        // Hardware truncates the layer, so a compiler has to round it.
+        // Hardware may truncate the layer, so a compiler has to round it.
         let mut resolved = [0, 0, layer(if self.image.dimension.is_layered() { third as u32 } else { 0 })];
         for axis in 0..self.image.dimension.axes() {
             resolved[axis] = wrap(self.sampler.address_modes[axis], position[axis], size[axis] as i32)?;

@@ -127,7 +127,7 @@ fn interpolation_is_perspective_correct() {
 fn depth_clips_unless_it_is_clamped() {
     let slope = screen([-1.0, 1.0, 1.0], [1.0, 1.0, 1.0]);
     assert_eq!(render(Topology::TriangleStrip, &slope, |_, _| {}), [[0.0, 0.0, 1.0, 1.0]; 4]);
-    assert_eq!(render(Topology::TriangleStrip, &slope, |_, draw| draw.depth_clamp = true), [[1.0; 4]; 4]);
+    assert_eq!(render(Topology::TriangleStrip, &slope, |_, draw| draw.depth_clip = false), [[1.0; 4]; 4]);
 }
 
 #[test]

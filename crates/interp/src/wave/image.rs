@@ -61,9 +61,9 @@ impl View<'_> {
     fn place(self, level: usize, [x, y, z]: [u32; 3], channel: u32) -> Place {
         let [width, height, depth] = self.extents(level);
         match self.image.levels.get(level) {
-            Some(start) if x < width && y < height && z < depth && channel < self.image.channels => {
-                let index = ((z * height + y) * width + x) * self.image.channels + channel;
-                Place::At(Space::Global, start + 4 * u64::from(index))
+            Some((start, slice)) if x < width && y < height && z < depth && channel < self.image.channels => {
+                let index = (y * width + x) * self.image.channels + channel;
+                Place::At(Space::Global, start + slice * u64::from(z) + 4 * u64::from(index))
             }
             _ => Place::Outside(if channel < 3 { Scalar::exact(0) } else { Scalar::any(Type::B32) }),
         }

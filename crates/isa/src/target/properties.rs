@@ -25,8 +25,11 @@ pub struct Properties {
     pub workgroup_size: u32,
     /// Of a compute unit, which is also the most for one workgroup.
     pub lds_bytes: u32,
+    /// The units, in bytes, of the LDS size in `PGM_RSRC2`: for a pixel shader, and for the others.
+    pub pixel_lds_granule: u32,
+    pub lds_encoding_granule: u32,
     /// The unit, in bytes, in which a wave is given scratch, and the width of the field that counts them.
-    pub(crate) scratch_granule: u32,
+    pub scratch_granule: u32,
     pub(crate) scratch_size_bits: u32,
     /// Architected scratch needs none.
     pub flat_scratch_setup: FlatScratchSetup,

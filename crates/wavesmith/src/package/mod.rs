@@ -2,7 +2,6 @@
 
 mod data;
 pub(crate) mod pipeline;
-mod registers;
 
 use std::time::{Duration, Instant};
 
@@ -14,7 +13,7 @@ use wavesmith_isa as isa;
 use self::pipeline::Exports;
 use crate::compiler::in_mode_of;
 use crate::source::{Source, locate};
-use crate::{Abi, Diagnostic, EntryPoint, Error, ErrorKind, Output, Stage, Statistics, Target};
+use crate::{Abi, Diagnostic, EntryPoint, Error, ErrorKind, Output, Register, Stage, Statistics, Target};
 
 /// What the object says of an entry point that its machine code does not tell.
 pub(crate) struct Interface {
@@ -128,7 +127,8 @@ pub(crate) fn finish(
     let shared_time = started.elapsed().saturating_sub(own_time) / entry_points.len().max(1) as u32;
     for (index, entry) in entry_points.iter_mut().enumerate() {
         entry.statistics.compile_time += shared_time;
-        entry.registers = registers::of(&program, index);
+        let values = program.register_values(index).into_iter();
+        entry.registers = values.map(|(field, value)| Register { name: field.to_string(), value }).collect();
     }
     Ok(Output {
         elf,

@@ -27,14 +27,19 @@ impl Driver<'_> {
             front_is_clockwise: state.front_is_clockwise,
             cull: state.cull,
             line_width: state.line_width,
-            depth_clamp: state.depth_clamp,
-            unrestricted_depth: self.script.has_feature("VK_EXT_depth_range_unrestricted"),
+            depth_clip: !state.depth_clamp,
             depth_bias: state.depth_bias.get().unwrap_or_default(),
             ..Draw::new(call.topology, call.count, pipeline.size)
         };
-        draw.viewport = state.viewport.unwrap_or(draw.viewport);
+        draw.viewports[0] = state.viewport.unwrap_or(draw.viewports[0]);
+        if state.depth_clamp {
+            let [near, far] = draw.viewports[0].depth;
+            draw.depth_limits = vec![[near.min(far), near.max(far)]];
+        } else if self.script.has_feature("VK_EXT_depth_range_unrestricted") {
+            draw.depth_limits.clear();
+        }
         if state.discards_primitives {
-            draw.scissor = [0..0, 0..0];
+            draw.scissors.fill([0..0, 0..0]);
         }
         if call.is_indexed {
             draw.indices = self.indices(pipeline, call.count)?;
