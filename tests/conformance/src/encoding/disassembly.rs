@@ -9,6 +9,13 @@ use wavesmith_test_support::{INPUT, Tools, llvm_target_args};
 const UNDECODED: [&str; 6] = [".long", ".byte", "<unknown>", "/*", "Invalid", "Error"];
 
 pub fn check(tools: &Tools, file: &[u8], object: &CodeObject<'_>, target: Target) -> Result<()> {
+    // A lone shader that only runs on into its epilog leaves the section empty, and llvm-objdump then omits it.
+    let mut functions = object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function).peekable();
+    let has_bytes = object.segments.iter().any(|segment| segment.executable && !segment.bytes.is_empty());
+    let is_empty = functions.peek().is_some() && functions.all(|symbol| symbol.size == 0);
+    if is_empty && !has_bytes && object.kernels.is_empty() {
+        return Ok(());
+    }
     let mut args = llvm_target_args(target).to_vec();
     args.extend(["--disassemble-all", "--disassemble-zeroes", "--section=.text", INPUT].map(String::from));
     if !object.kernels.is_empty() {
