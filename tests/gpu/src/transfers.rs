@@ -12,6 +12,8 @@ const MEMORY_SOURCES: [u32; 2] = [1, 2];
 const IMMEDIATE_SOURCE: u32 = 5;
 /// The event that dumps the occlusion counters, which GFX9's drivers put before each fence.
 const ZPASS_DONE: u32 = 0x15;
+/// The event that only chooses what such a dump holds.
+const PIXEL_PIPE_STAT_CONTROL: u32 = 0x38;
 
 impl Processor<'_> {
     pub fn write_data(&mut self, packet: Packet) -> Result<()> {
@@ -66,7 +68,7 @@ impl Processor<'_> {
     pub fn event(&mut self, packet: Packet) -> Result<()> {
         let event = bits(packet.body[0], 0, 6);
         ensure!(
-            packet.body.len() == 1 || event == ZPASS_DONE,
+            packet.body.len() == 1 || [ZPASS_DONE, PIXEL_PIPE_STAT_CONTROL].contains(&event),
             "the event {event:#x} writes a query, which is not modelled"
         );
         Ok(())
