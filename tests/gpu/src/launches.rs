@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use wavesmith_emulator::UndefinedValues;
 use wavesmith_emulator::draw::Draw;
 use wavesmith_emulator::resource::Buffer;
+use wavesmith_isa::Feature;
 use wavesmith_isa::registers::*;
 
 use crate::packet::{Opcode, Packet, address, bits};
@@ -13,12 +14,15 @@ use crate::{contract, state};
 /// The values of `SOURCE_SELECT`.
 const INDICES_FROM_MEMORY: u32 = 0;
 const COUNTED_INDICES: u32 = 2;
+/// The errata for which the emulator follows LLVM, whose rule is the wider one.
+const WIDER_THAN_ACO: &[Feature] = &[Feature::MaskWriteHazard];
 /// By `INDEX_TYPE`.
 const INDEX_BYTES: [usize; 3] = [2, 4, 1];
 
 impl Processor<'_> {
     /// ACO stores and exports values that nothing wrote, where nothing reads them either.
     fn choose_strictness(&mut self) {
+        self.device.options.tolerate = if self.substitute.is_some() { &[] } else { WIDER_THAN_ACO };
         self.device.options.undefined =
             if self.substitute.is_some() { UndefinedValues::Forbid } else { UndefinedValues::AllowStores };
     }

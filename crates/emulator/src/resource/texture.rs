@@ -144,6 +144,19 @@ impl Texture<'_> {
     /// The texel at a position that may lie outside the image, compared if the point asks for that.
     fn texel(&self, point: Point, level: u32, position: [i32; 3]) -> Result<[u32; 4], Fault> {
         let one = self.image.format.one();
+        if self.image.dimension == Dimension::Cube && !self.image.format.is_integer() {
+            let ([x, y, z], last) = (position, self.image.level_size(level)[0] as i32 - 1);
+            let [near_x, near_y] = [x, y].map(|at| at.clamp(0, last));
+            // Beyond a cube's corner there is no texel, and the mean of the three around it stands in.
+            if near_x != x && near_y != y {
+                let [a, b, c] = [[near_x, near_y, z], [x, near_y, z], [near_x, y, z]]
+                    .map(|at| self.texel(point, level, at));
+                let around = [a?, b?, c?];
+                return Ok([0, 1, 2, 3].map(|i| {
+                    (around.iter().map(|texel| f32::from_bits(texel[i])).sum::<f32>() / 3.0).to_bits()
+                }));
+            }
+        }
         let channels = match (self.resolve(point, level, position), self.sampler.border) {
             (Some(position), _) => {
                 read_texel(self.memory, &self.image, self.image.texel_address(level, position, 0))?
