@@ -84,7 +84,8 @@ impl Code {
         let outermost = if target.has_feature(Feature::Wgp) { Caches::ARRAY } else { Caches::UNIT };
         let hears_other_groups = ops.iter().any(|op| {
             let reaches_memory = matches!(op.action, Action::Memory(_) | Action::Image(_));
-            op.invalidates.intersects(outermost | Caches::SCALAR) || (reaches_memory && op.request.hears_other_groups())
+            op.invalidates.intersects(outermost | Caches::SCALAR)
+                || (reaches_memory && op.request.hears_other_groups())
         });
         let mut code = Code { ops, hears_other_groups };
         for index in 0..code.ops.len() {
@@ -130,7 +131,17 @@ impl Op {
     fn refusal(address: u64, fault: Fault) -> Op {
         let inst = Inst::with_imm(Opcode::SNop, 0);
         let (needs, effects, request, invalidates) = Default::default();
-        Op { address, bytes: 4, cycles: 0, needs, action: Action::Refuse(fault), effects, request, invalidates, inst }
+        Op {
+            address,
+            bytes: 4,
+            cycles: 0,
+            needs,
+            action: Action::Refuse(fault),
+            effects,
+            request,
+            invalidates,
+            inst,
+        }
     }
 
     pub fn next_address(&self) -> u64 {

@@ -152,7 +152,9 @@ impl Machine<'_> {
             Place::Global(address) => (Space::Global, address, offset),
             Place::Local(address) => (Space::Local, address.into(), offset),
             Place::Buffer(buffer, element) => match element.advanced(offset) {
-                element if !buffer.contains(element, size as u32, self.generation()) => return Ok(Word::ZERO),
+                element if !buffer.contains(element, size as u32, self.generation()) => {
+                    return Ok(Word::ZERO);
+                }
                 element if buffer.splits(element, size) => {
                     return (0..size as u32).try_fold(Word::ZERO, |word, byte| {
                         Ok(word.with_field(8 * byte, 8, self.load(place, offset + byte, 1, lane)?))
@@ -161,7 +163,11 @@ impl Machine<'_> {
                 element => (space_of(buffer), buffer.address_of(element), 0),
             },
         };
-        let found = if space == Space::Local { Some((&self.lds.region, start as usize)) } else { self.memory.find(start) };
+        let found = if space == Space::Local {
+            Some((&self.lds.region, start as usize))
+        } else {
+            self.memory.find(start)
+        };
         let word = found.and_then(|(region, at)| region.load(at, at + offset_in_access as usize, size));
         let word = word.ok_or_else(|| wild(place, offset, size, lane))?;
         self.note_read(space, start + u64::from(offset_in_access), size)?;
@@ -195,7 +201,8 @@ impl Machine<'_> {
             Space::Local => Some((&mut self.lds.region, address as usize)),
             _ => self.memory.find_mut(address),
         };
-        let stored = found.and_then(|(region, at)| region.store(at, size, word).map(|()| region.tracks_poison()));
+        let stored =
+            found.and_then(|(region, at)| region.store(at, size, word).map(|()| region.tracks_poison()));
         let tracked = stored.ok_or_else(|| wild(place, offset, size, Some(lane)))?;
         if let Some((view, touch)) = self.touch(space, address, size) {
             view.write(touch);

@@ -2,7 +2,7 @@
 
 use wavesmith_isa::{ExportTarget, Feature, Inst, ModifierFlags, Opcode, Operand};
 
-use super::access::Place;
+use super::access::{Place, wild};
 use super::{Machine, required_vgpr, vector_register};
 use crate::alu::float::{narrow_to_half, saturate, widen_half};
 use crate::check::queue::Queue;
@@ -63,7 +63,9 @@ impl Machine<'_> {
             starts.count_ones() + 1,
             modifiers.channel.into(),
         );
-        self.load(Place::Local((m0 & 0xffff) as u32 + offset + 4 * index), 0, 4, Some(lane))
+        let address = (m0 & 0xffff) as u32 + offset + 4 * index;
+        let word = self.lds.region.load(address as usize, address as usize, 4);
+        word.ok_or_else(|| wild(Place::Local(address), 0, 4, Some(lane)))
     }
 
     /// The result of an interpolation instruction before GFX11.

@@ -6,6 +6,7 @@ use super::turns::Turns;
 use crate::column::Column;
 use crate::device::Device;
 use crate::error::Error;
+use crate::exec::ScratchPlace;
 use crate::options::WaveOrder;
 
 /// The most that are resident at once.
@@ -42,7 +43,8 @@ impl Runner<'_> {
         self.residents.rooms.push(self.room);
         self.residents.wants_another = false;
         let capacity = self.capacity();
-        let eager = if device.options.wave_order == WaveOrder::Forward { 1 } else { EAGER_GROUPS.min(capacity) };
+        let eager =
+            if device.options.wave_order == WaveOrder::Forward { 1 } else { EAGER_GROUPS.min(capacity) };
         while self.residents.rooms.len() >= if self.residents.wants_another { capacity } else { eager } {
             self.run_residents(device)?;
         }
@@ -61,15 +63,23 @@ impl Runner<'_> {
     fn capacity(&self) -> usize {
         let (setup, waves) = (&self.setup, self.scratch.offsets.len().max(1));
         // Scratch and LDS keep a byte of undefined bits for each byte.
-        let wave_bytes = setup.vgprs as usize * size_of::<Column>() + 2 * setup.scratch_bytes as usize * setup.lanes();
+        let wave_bytes =
+            setup.vgprs as usize * size_of::<Column>() + 2 * setup.scratch_bytes as usize * setup.lanes();
         let bytes = waves * wave_bytes + 2 * setup.lds_bytes as usize;
-        (MAX_WAVES / waves).min(MAX_BYTES / bytes.max(1)).clamp(2, MAX_GROUPS)
+        let groups = (MAX_WAVES / waves).min(MAX_BYTES / bytes.max(1)).clamp(2, MAX_GROUPS);
+        match setup.scratch {
+            ScratchPlace::Ring { waves: held, .. } if setup.scratch_bytes != 0 => {
+                groups.min(held as usize / waves)
+            }
+            _ => groups,
+        }
     }
 
     /// Offers as many turns as there are resident groups.
     fn run_residents(&mut self, device: &mut Device) -> Result<(), Error> {
         let Runner { groups, residents, shared, setup, .. } = self;
-        let (order, count, changes) = (device.options.wave_order, residents.rooms.len(), shared.launch.changes);
+        let (order, count, changes) =
+            (device.options.wave_order, residents.rooms.len(), shared.launch.changes);
         residents.rounds += 1;
         let (mut turns, mut all_wait) = (Turns::new(order, !residents.rounds), true);
         for _ in 0..count {
@@ -87,7 +97,8 @@ impl Runner<'_> {
             all_wait &= waits;
         }
         let is_stuck = all_wait && shared.launch.changes == changes;
-        residents.patience = if is_stuck { (2 * residents.patience + 1).min(device.options.step_limit) } else { 0 };
+        residents.patience =
+            if is_stuck { (2 * residents.patience + 1).min(device.options.step_limit) } else { 0 };
 
         let oldest = &groups[residents.rooms[0]];
         if oldest.has_ended() {

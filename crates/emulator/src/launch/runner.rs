@@ -9,7 +9,7 @@ use crate::check::visibility::{Agent, Launch};
 use crate::decode::Code;
 use crate::device::{Device, Program};
 use crate::error::{Error, Fault};
-use crate::exec::{Lds, Setup, Staging};
+use crate::exec::{Lds, ScratchPlace, Setup, Staging};
 use crate::memory::Memory;
 use crate::options::Statistics;
 use crate::timing::{Clock, waves_in_flight};
@@ -28,11 +28,26 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    /// For a group of `waves`, as temporaries of the device.
-    fn allocate(memory: &mut Memory, base: u64, setup: &Setup, waves: usize) -> Scratch {
+    /// For the group of `waves` in the room with this number.
+    fn place(
+        memory: &mut Memory,
+        setup: &Setup,
+        base: u64,
+        waves: usize,
+        room: usize,
+    ) -> Result<Scratch, Error> {
         let wave_bytes = setup.scratch_bytes.next_multiple_of(4) as usize * setup.lanes();
-        let offsets = (0..waves).map(|_| (memory.allocate_undefined(wave_bytes) - base) as u32).collect();
-        Scratch { base, offsets }
+        let slots = room * waves..(room + 1) * waves;
+        let offsets = match setup.scratch {
+            ScratchPlace::Ring { waves: held, .. } if wave_bytes != 0 && slots.end > held as usize => {
+                return Err(Error::Launch(format!(
+                    "the scratch ring holds {held} waves, and {waves} run at once"
+                )));
+            }
+            ScratchPlace::Ring { .. } => slots.map(|slot| (slot * wave_bytes) as u32).collect(),
+            _ => slots.map(|_| (memory.allocate_undefined(wave_bytes) - base) as u32).collect(),
+        };
+        Ok(Scratch { base, offsets })
     }
 }
 
@@ -87,8 +102,11 @@ impl<'a> Runner<'a> {
             // The two switches are gone, and what remains behaves like this.
             setup.mode = Mode::new(setup.mode.0 as u8, true, false);
         }
-        let base = memory.next_table_address() - FIRST_SCRATCH_OFFSET;
-        let scratch = Scratch::allocate(memory, base, &setup, max_waves);
+        let base = match setup.scratch {
+            ScratchPlace::Anywhere => memory.next_table_address() - FIRST_SCRATCH_OFFSET,
+            ScratchPlace::After(base) | ScratchPlace::Ring { base, .. } => base,
+        };
+        let scratch = Scratch::place(memory, &setup, base, max_waves, 0)?;
         let code = program.code(setup.wave_size);
         let mut launch = Launch::default();
         launch.hears_other_groups = code.hears_other_groups;
@@ -131,14 +149,14 @@ impl<'a> Runner<'a> {
         let (setup, Shared { target, code, .. }) = (&self.setup, &self.shared);
         let entry = code.index_of(setup.entry).map_err(|fault| Error::Launch(fault.to_string()))?;
         let free = (0..self.groups.len()).find(|room| !self.residents.rooms.contains(room));
-        self.room = free.unwrap_or_else(|| {
+        self.room = free.unwrap_or(self.groups.len());
+        if free.is_none() {
             let scratch = match setup.scratch_bytes {
                 0 => self.scratch.clone(),
-                _ => Scratch::allocate(memory, self.scratch.base, setup, self.scratch.offsets.len()),
+                _ => Scratch::place(memory, setup, self.scratch.base, self.scratch.offsets.len(), self.room)?,
             };
             self.groups.push(Group::new(*target, setup, scratch));
-            self.groups.len() - 1
-        });
+        }
         let group = &mut self.groups[self.room];
         group.reset(memory, *target, setup, entry, count);
         Ok((&mut group.waves[..count], &group.scratch))

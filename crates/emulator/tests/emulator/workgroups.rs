@@ -83,7 +83,10 @@ fn a_barrier_orders_finished_stores() {
 fn a_barrier_is_no_fence() {
     for order in ORDERS {
         let error = exchange(order, &[Inst::with_imm(SBarrier, 0)]).unwrap_err();
-        assert!(matches!(error.fault(), Some(Fault::Stale(read)) if read.cause == Staleness::InFlight), "{error}");
+        assert!(
+            matches!(error.fault(), Some(Fault::Stale(read)) if read.cause == Staleness::InFlight),
+            "{error}"
+        );
     }
 }
 

@@ -1,6 +1,6 @@
 //! Atomics and barriers.
 //!
-//! A work-item writes only its own memory, with two exceptions: counters, each of which takes one commutative
+//! A work-item writes only its own memory, with two exceptions besides messages: counters, each of which takes one commutative
 //! operation whose result is not used, and mailboxes, which others read between two barriers.
 
 use wavesmith_ir::op::{Access, AtomicOp, Fence, IntCond, MemFlags, Ordering, Scope, Space, Spaces};
@@ -146,11 +146,7 @@ impl Writer<'_> {
         }
         let space = if lds.is_some() { Space::Lds } else { Space::Global };
         let [own, other] = self.at(PINNED, |writer| {
-            let size = writer.shared.group_size;
-            let wide = writer.code.op_imm(Op::And, choice, (size.next_power_of_two() - 1).into());
-            let (exists, first) =
-                (writer.code.op_imm(Op::ICmp(IntCond::Ult), wide, size.into()), writer.code.u32(0));
-            let partner = writer.code.select(exists, wide, first);
+            let partner = writer.limited(choice, writer.shared.group_size);
             [writer.anchors.local, partner].map(|local| writer.mailbox(lds, local))
         });
         let counter =
@@ -169,7 +165,15 @@ impl Writer<'_> {
         received.into_iter().for_each(|value| self.consume(value, Class::WORD));
     }
 
-    fn mailbox(&mut self, lds: Option<GlobalId>, local: Value) -> Value {
+    /// A number below `count` that depends on `choice`.
+    pub(super) fn limited(&mut self, choice: Value, count: u32) -> Value {
+        let wide = self.code.op_imm(Op::And, choice, (count.next_power_of_two() - 1).into());
+        let (exists, first) =
+            (self.code.op_imm(Op::ICmp(IntCond::Ult), wide, count.into()), self.code.u32(0));
+        self.code.select(exists, wide, first)
+    }
+
+    pub(super) fn mailbox(&mut self, lds: Option<GlobalId>, local: Value) -> Value {
         if let Some(lds) = lds {
             let base = self.lds_of(lds, local);
             return self.advanced_by(base, LOCAL_BYTES);
@@ -177,6 +181,10 @@ impl Writer<'_> {
         let group = self.code.op(Op::System(wavesmith_ir::op::SystemValue::GroupIdX), &[]);
         let first = self.code.op_imm(Op::IMul, group, self.shared.group_size.into());
         let item = self.code.op(Op::IAdd, &[first, local]);
+        self.mailbox_of_item(item)
+    }
+
+    pub(super) fn mailbox_of_item(&mut self, item: Value) -> Value {
         let offset = self.code.op_imm(Op::IMul, item, RECORD_BYTES.into());
         let records = pointer(&mut self.code, self.anchors.arguments, Pointer::Records);
         let record = self.advanced(records, offset);

@@ -32,6 +32,17 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
     let features = if is_spirv { (features - Features::NOT_IN_SPIRV) | Features::MERGES } else { features };
     let is_pixel = features.contains(Features::PIXEL) && rng.u32(..if is_spirv { 2 } else { 4 }) == 0;
     choose_launch(&mut rng, &mut setup, is_pixel);
+    // Messages need several waves, which take longer.
+    let sends = features.contains(Features::MESSAGES) && !is_pixel && rng.bool();
+    let features = if sends { features } else { features - Features::MESSAGES };
+    if sends {
+        let lanes = lanes(setup.target);
+        (setup.groups, setup.group) = match rng.u32(..3) {
+            0 => (rng.u32(2..5), [rng.u32(1..12), 1, 1]),
+            1 => (1, [lanes + rng.u32(1..lanes), 1, 1]),
+            _ => (2, [lanes + rng.u32(1..12), 1, 1]),
+        };
+    }
     let mut module = Module::default();
     let features =
         if is_pixel { features - Features::LDS - Features::BARRIERS - Features::FLAT } else { features };
@@ -46,6 +57,8 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
         is_spirv,
         has_merges: features.contains(Features::MERGES),
         group_size,
+        groups: setup.groups,
+        channel: None,
         global_variables: Vec::new(),
         callees: Vec::new(),
         next_result: 0,
@@ -300,7 +313,12 @@ fn write_main(func: &mut Function, shared: &mut Shared, group: [u32; 3]) {
     writer.initialize_lds();
     let size = if writer.chance(2) { 500 + writer.below(1000) } else { 20 + writer.below(240) };
     writer.labels.push(Label::default());
-    writer.statements(size);
+    let before_message = if writer.has(Features::MESSAGES) { writer.below(size / 2) } else { 0 };
+    writer.statements(before_message);
+    if writer.has(Features::MESSAGES) {
+        writer.send();
+    }
+    writer.statements(size - before_message);
     writer.close_label();
     let hash = writer.store_variables();
     if pixel.is_some() {

@@ -1,7 +1,7 @@
 //! Addresses become access chains: loads, stores, atomics and barriers.
 
 use anyhow::{Context, Result, bail, ensure};
-use wavesmith_ir::op::{Access, AtomicOp, BufferAccess, Ordering, Space, SystemValue};
+use wavesmith_ir::op::{Access, AtomicOp, BufferAccess, Ordering, Scope, Space, SystemValue};
 use wavesmith_ir::{Function, Op, Type, Value};
 
 use super::variables::Storage;
@@ -95,8 +95,12 @@ impl Writer<'_, '_> {
                     _ => self.load(place, access, results)?,
                 }
             }
-            Op::Fence(_) => {
-                let scope = if self.shared.case.is_pixel() { DEVICE_SCOPE } else { WORKGROUP_SCOPE };
+            Op::Fence(fence) => {
+                let scope = if self.shared.case.is_pixel() || fence.scope > Scope::Workgroup {
+                    DEVICE_SCOPE
+                } else {
+                    WORKGROUP_SCOPE
+                };
                 let operands = list([scope, FENCE_SEMANTICS].map(|value| self.u32(value)));
                 self.effect(format_args!("OpMemoryBarrier {operands}"));
             }
@@ -262,7 +266,7 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
-    /// No program depends on more than relaxed ordering.
+    /// Messages are ordered by barriers.
     fn emit_atomic(&mut self, ty: impl Into<Ty>, opcode: &str, pointer: Id, rest: &[Id]) -> Id {
         let head = [pointer, self.u32(DEVICE_SCOPE), self.u32(0)];
         self.emit(ty, opcode, list(head.iter().chain(rest)))

@@ -73,7 +73,8 @@ impl Clock {
         self.grow(height_for(wave));
         let mut link = &mut self.root;
         for level in (0..=self.height).rev() {
-            let empty = || if level == 0 { Node::Leaf(Default::default()) } else { Node::Inner(Default::default()) };
+            let empty =
+                || if level == 0 { Node::Leaf(Default::default()) } else { Node::Inner(Default::default()) };
             match Rc::make_mut(link.get_or_insert_with(|| Rc::new(empty()))) {
                 Node::Leaf(all) => return all[digit(wave, 0)] = old.max(counts),
                 Node::Inner(links) => link = &mut links[digit(wave, level)],

@@ -107,7 +107,12 @@ impl Message {
         knew.ordered.raise(from.serial, issued);
         knew.done.raise(from.serial, done);
         if distance == Distance::Device {
-            return Knowledge { ordered: knew.ordered, done: knew.done, done_in_lds: knew.done_in_lds, ..Knowledge::default() };
+            return Knowledge {
+                ordered: knew.ordered,
+                done: knew.done,
+                done_in_lds: knew.done_in_lds,
+                ..Knowledge::default()
+            };
         }
         knew.done_in_lds.raise(from.serial, done);
         if distance == Distance::Pair {

@@ -127,7 +127,8 @@ impl View {
         let message = self.message(issued(counters), finished(counters), false);
         barrier.join(&message.knew);
         // This way the barrier's nodes are changed in place.
-        *barrier = Message { knew: std::mem::take(barrier), ..message }.heard_at(self.agent.distance_in_group());
+        *barrier =
+            Message { knew: std::mem::take(barrier), ..message }.heard_at(self.agent.distance_in_group());
     }
 
     pub fn leave(&mut self, barrier: &Knowledge) {
@@ -246,8 +247,10 @@ impl View {
         if is_ordered {
             // A relaxed atomic may be stale. Only its cache bits tell that a read could be one.
             let may_be_atomic = kind.is_atomic() || passes.intersects(Caches::UNIT | Caches::SCALAR);
-            let is_coherent = !in_lds && distance > Distance::Wave && passes.contains(between(kind, distance));
-            let is_excused = (checks == Synchronization::Relaxed && may_be_atomic && is_coherent) || are_atomics;
+            let is_coherent =
+                !in_lds && distance > Distance::Wave && passes.contains(between(kind, distance));
+            let is_excused =
+                (checks == Synchronization::Relaxed && may_be_atomic && is_coherent) || are_atomics;
             match self.staleness(counters, write, distance) {
                 Some(cause) if !is_excused => return Err(cause),
                 None if write.span == Distance::Wave => return Ok(()),
@@ -273,14 +276,17 @@ impl View {
     fn staleness(&self, counters: &Counters, write: &Record, distance: Distance) -> Option<Staleness> {
         let (Request { kind, passes }, knows) = (self.current.request, &self.knows);
         let is_done = match (distance, write.queue) {
-            (Distance::Wave, _) => kind != Kind::ScalarLoad || finished(counters).of(write.queue) > write.event,
+            (Distance::Wave, _) => {
+                kind != Kind::ScalarLoad || finished(counters).of(write.queue) > write.event
+            }
             (_, Queue::Lds) => holds(&knows.done_in_lds, write),
             _ => holds(&knows.done, write),
         };
         if !is_done {
             return Some(Staleness::InFlight);
         }
-        let crossed = if write.queue == Queue::Lds { Caches::empty() } else { between(kind, distance) - passes };
+        let crossed =
+            if write.queue == Queue::Lds { Caches::empty() } else { between(kind, distance) - passes };
         let past = |cache| match cache {
             Caches::ARRAY => &knows.past_array,
             Caches::SCALAR => &knows.past_scalar,

@@ -32,9 +32,11 @@ fn nop() -> Inst {
 impl Listing {
     pub fn of(object: &Object) -> Result<Listing> {
         let parsed = CodeObject::parse(&object.file)?;
-        let function = parsed.symbols.iter().find(|it| it.kind == SymbolKind::Function).context("no function")?;
+        let function =
+            parsed.symbols.iter().find(|it| it.kind == SymbolKind::Function).context("no function")?;
         let bytes = parsed.bytes(function.address, function.size).context("no code")?;
-        let offset = object.file.windows(bytes.len()).position(|it| it == bytes).context("the code is relocated")?;
+        let offset =
+            object.file.windows(bytes.len()).position(|it| it == bytes).context("the code is relocated")?;
         let words: Vec<u32> = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
         let (mut insts, mut at) = (BTreeMap::new(), 0);
         while at < words.len() {
@@ -49,7 +51,8 @@ impl Listing {
     pub fn damages(&self, target: Target) -> Vec<Damage> {
         let of_one = |(&address, inst): (&u64, &Inst)| {
             let name = inst.opcode.name();
-            let damage = move |(part, inst)| Damage { address, what: format!("{name} at {address:#x} {part}"), inst };
+            let damage =
+                move |(part, inst)| Damage { address, what: format!("{name} at {address:#x} {part}"), inst };
             weaker(target, inst).into_iter().map(damage)
         };
         self.insts.iter().flat_map(of_one).collect()
@@ -65,7 +68,8 @@ impl Listing {
         ensure!(words.len() == length, "{} is longer", damage.what);
         let mut object = object.clone();
         let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
-        object.file[damage.address.wrapping_add(self.shift) as usize..][..bytes.len()].copy_from_slice(&bytes);
+        object.file[damage.address.wrapping_add(self.shift) as usize..][..bytes.len()]
+            .copy_from_slice(&bytes);
         Ok(object)
     }
 }
@@ -84,11 +88,14 @@ fn weaker(target: Target, inst: &Inst) -> Vec<(String, Inst)> {
     }
     let cache = inst.modifiers.cache;
     let scopes = Scope::ALL.into_iter().filter(|&scope| scope < cache.scope);
-    let policies = scopes.map(|scope| (format!("at the scope {scope:?}"), CachePolicy { scope, ..cache })).chain([
-        ("without glc".into(), CachePolicy { glc: false, ..cache }),
-        ("without dlc".into(), CachePolicy { dlc: false, ..cache }),
-    ]);
+    let policies =
+        scopes.map(|scope| (format!("at the scope {scope:?}"), CachePolicy { scope, ..cache })).chain([
+            ("without glc".into(), CachePolicy { glc: false, ..cache }),
+            ("without dlc".into(), CachePolicy { dlc: false, ..cache }),
+        ]);
     let changed = policies.filter(|(_, policy)| *policy != cache);
-    all.extend(changed.map(|(what, cache)| (what, inst.with_modifiers(Modifiers { cache, ..inst.modifiers }))));
+    all.extend(
+        changed.map(|(what, cache)| (what, inst.with_modifiers(Modifiers { cache, ..inst.modifiers }))),
+    );
     all
 }

@@ -89,7 +89,12 @@ fn check(program: &Program, object: &Object, tally: &mut Tally) -> Result<()> {
 }
 
 /// The cases of our code and of the peer's, for some programs on one processor.
-fn run_programs(context: &Context, mesa: &Path, programs: &[&Program], processor: Target) -> Result<(Vec<Case>, Tally)> {
+fn run_programs(
+    context: &Context,
+    mesa: &Path,
+    programs: &[&Program],
+    processor: Target,
+) -> Result<(Vec<Case>, Tally)> {
     // Each wave size goes with one of the modes, and each program with another pairing than the one before.
     let sizes: Vec<Target> = wave_sizes(processor).collect();
     let mut drivers: Vec<Option<Radv>> = sizes.iter().map(|_| None).collect();
@@ -97,11 +102,14 @@ fn run_programs(context: &Context, mesa: &Path, programs: &[&Program], processor
     for program in programs {
         let first = usize::from(program.has_fences);
         let size = |index: usize| sizes[(first + index) % sizes.len()];
-        let targets: Vec<Target> = (0..modes(processor).len()).map(|index| modes(size(index))[index]).collect();
+        let targets: Vec<Target> =
+            (0..modes(processor).len()).map(|index| modes(size(index))[index]).collect();
         let input = objects::input(&context.tools, program)?;
         let ours = targets.iter().map(|&target| Object::ours(program, &input, target)).collect();
         let (peer, theirs): (_, Result<Vec<Object>>) = match program.language {
-            Language::Llvm => ("llc", targets.iter().map(|&it| Object::from_llc(&context.tools, &input, it)).collect()),
+            Language::Llvm => {
+                ("llc", targets.iter().map(|&it| Object::from_llc(&context.tools, &input, it)).collect())
+            }
             Language::Spirv => {
                 let radv = match &mut drivers[first % sizes.len()] {
                     Some(radv) => radv,
@@ -137,15 +145,21 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
             && (context.wants_case(&program.to_string()) || context.case_filters.iter().any(could_match))
     };
     // One job keeps its drivers for many programs.
-    let jobs = context.targets.iter().flat_map(|&processor| [Language::Llvm, Language::Spirv].map(|it| (processor, it)));
+    let jobs = context
+        .targets
+        .iter()
+        .flat_map(|&processor| [Language::Llvm, Language::Spirv].map(|it| (processor, it)));
     let run_job = |(processor, language): (Target, Language)| {
         let is_due = |&(index, program): &(usize, &Program)| {
-            program.language == language && is_wanted(program) && context.targets_of(index).any(|it| it == processor)
+            program.language == language
+                && is_wanted(program)
+                && context.targets_of(index).any(|it| it == processor)
         };
         let programs: Vec<_> = all.iter().enumerate().filter(is_due).map(|(_, program)| program).collect();
         run_programs(context, &mesa, &programs, processor)
     };
-    let results: Vec<_> = jobs.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(run_job).collect::<Result<_>>()?;
+    let results: Vec<_> =
+        jobs.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(run_job).collect::<Result<_>>()?;
     let sum = |field: fn(&Tally) -> usize| results.iter().map(|(_, tally)| field(tally)).sum::<usize>();
     println!(
         "  {} objects; of their parts {} are needed and reported, {} serve a register or an erratum, {} are spare",

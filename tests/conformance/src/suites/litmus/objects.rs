@@ -32,7 +32,11 @@ pub fn input(tools: &Tools, program: &Program) -> Result<Vec<u8>> {
     match program.language {
         Language::Llvm => {
             let options = "-x c -target amdgcn-amd-amdhsa -nogpulib -O2 -S -emit-llvm".split(' ');
-            tools.run("clang-22", &options.chain([INPUT, "-o", OUTPUT]).collect::<Vec<_>>(), source.as_bytes())
+            tools.run(
+                "clang-22",
+                &options.chain([INPUT, "-o", OUTPUT]).collect::<Vec<_>>(),
+                source.as_bytes(),
+            )
         }
         Language::Spirv => spirv::from_glsl(tools, source.as_bytes(), "comp", "vulkan1.3"),
     }
@@ -40,7 +44,8 @@ pub fn input(tools: &Tools, program: &Program) -> Result<Vec<u8>> {
 
 impl Object {
     pub fn ours(program: &Program, input: &[u8], target: Target) -> Result<Object> {
-        let input = if program.language == Language::Llvm { Input::LlvmIr(input) } else { Input::SpirV(input) };
+        let input =
+            if program.language == Language::Llvm { Input::LlvmIr(input) } else { Input::SpirV(input) };
         let output = Compiler::new().compile(&target.into(), input, &compile::options())?;
         let push = output.pipeline().and_then(|pipeline| pipeline.layout.as_ref()?.push_constants);
         let pointer_entry = push.map(|push| push.entry as usize);
@@ -48,7 +53,12 @@ impl Object {
     }
 
     pub fn from_llc(tools: &Tools, ir: &[u8], target: Target) -> Result<Object> {
-        Ok(Object { file: tools.llc(ir, "amdgcn-amd-amdhsa", target)?, target, pointer_entry: None, is_ours: false })
+        Ok(Object {
+            file: tools.llc(ir, "amdgcn-amd-amdhsa", target)?,
+            target,
+            pointer_entry: None,
+            is_ours: false,
+        })
     }
 
     /// Wraps RADV's listing as a PAL pipeline.
@@ -79,7 +89,11 @@ impl Object {
         };
         let pipeline = Pipeline {
             hardware_stages: vec![(Stage::Cs, stage)],
-            compute_registers: Some(ComputeRegisters { tgid_x_en: program.spans_groups(), tg_size_en: true, ..Default::default() }),
+            compute_registers: Some(ComputeRegisters {
+                tgid_x_en: program.spans_groups(),
+                tg_size_en: true,
+                ..Default::default()
+            }),
             ..Pipeline::default()
         };
         let object = wavesmith_elf::Program {
@@ -102,7 +116,8 @@ impl Object {
         let options = if self.is_ours { Options::default() } else { Options::for_any_compiler() };
         let synchronization = program.synchronization();
         let mut device = Device::new(Options { synchronization, step_limit: STEP_LIMIT, ..options });
-        let (loaded, (groups, size), entry) = (device.load(&self.file)?, program.launch(), self.pointer_entry);
+        let (loaded, (groups, size), entry) =
+            (device.load(&self.file)?, program.launch(), self.pointer_entry);
         Ok(orders.map(move |order| {
             (device.options.wave_order, device.trace) = (order, Some(Vec::new()));
             let cells = device.memory.allocate(&[0; CELL_BYTES]);
@@ -111,7 +126,10 @@ impl Object {
                 device.dispatch_pipeline(&loaded, [groups, 1, 1], &user_data)?;
             } else {
                 let arguments = vec![Argument::Buffer(cells)];
-                device.dispatch(&loaded, &Dispatch::new("litmus", [groups * size, 1, 1], [size, 1, 1], arguments))?;
+                device.dispatch(
+                    &loaded,
+                    &Dispatch::new("litmus", [groups * size, 1, 1], [size, 1, 1], arguments),
+                )?;
             }
             Ok((device.memory.read(cells, CELL_BYTES)?.to_vec(), device.trace.take().unwrap_or_default()))
         }))

@@ -75,7 +75,10 @@ impl Program {
         use Scope::*;
         let mut all = Vec::new();
         for (language, widest) in [(Language::Llvm, System), (Language::Spirv, QueueFamily)] {
-            for ((test, _), scope) in Test::ALL.into_iter().flat_map(|it| [Wave, Workgroup, Device, widest].map(|scope| (it, scope))) {
+            for ((test, _), scope) in Test::ALL
+                .into_iter()
+                .flat_map(|it| [Wave, Workgroup, Device, widest].map(|scope| (it, scope)))
+            {
                 let choices = (0..8).map(|bits| [1, 2, 4].map(|bit| bits & bit != 0));
                 all.extend(choices.map(|[has_fences, has_local_data, has_local_flags]| Program {
                     language,
@@ -176,9 +179,12 @@ impl Program {
             Test::Message => agent.is_multiple_of(2) || saw_partner(agent),
             Test::Barrier => saw_partner(agent),
             Test::StoreBuffering => {
-                place(agent) + place(agent ^ 1) == 1 && (saw_partner(agent) || (seen[agent], place(agent)) == (0, 0))
+                place(agent) + place(agent ^ 1) == 1
+                    && (saw_partner(agent) || (seen[agent], place(agent)) == (0, 0))
             }
-            Test::SequentialStoreBuffering => saw_partner(agent) || (seen[agent] == 0 && saw_partner(agent ^ 1)),
+            Test::SequentialStoreBuffering => {
+                saw_partner(agent) || (seen[agent] == 0 && saw_partner(agent ^ 1))
+            }
             Test::SpinLock | Test::TicketLock => seen.contains(&(agent as u64 * value(0))),
             Test::LookBack => seen[agent] == (0..agent).map(value).sum::<u64>(),
         };

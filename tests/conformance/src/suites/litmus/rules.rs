@@ -86,14 +86,19 @@ struct Wave<'a> {
 }
 
 /// The first rule that a wave breaks, given the instructions that it executes.
-pub fn broken<'a>(program: &Program, target: Target, steps: impl Iterator<Item = Executed<'a>>) -> Option<Rule> {
+pub fn broken<'a>(
+    program: &Program,
+    target: Target,
+    steps: impl Iterator<Item = Executed<'a>>,
+) -> Option<Rule> {
     // A wave's own accesses stay in order, in its own cache.
     if program.scope == programs::Scope::Wave {
         return None;
     }
     let levels = private_levels(program, target);
     let is_clearing = program.clears_data() || program.has_local_flags;
-    let mut wave = Wave { program, target, levels, pending: Vec::new(), fresh: None, polled_at: None, is_clearing };
+    let mut wave =
+        Wave { program, target, levels, pending: Vec::new(), fresh: None, polled_at: None, is_clearing };
     { steps }.try_for_each(|step| wave.step(step)).err()
 }
 
@@ -160,7 +165,9 @@ impl Wave<'_> {
         let cache = inst.modifiers.cache;
         match self.target.has_feature(Feature::CacheScopes) {
             true => scope_levels(inst),
-            false => [cache.glc, if self.target.has_feature(Feature::DlcBypass) { cache.dlc } else { cache.glc }],
+            false => {
+                [cache.glc, if self.target.has_feature(Feature::DlcBypass) { cache.dlc } else { cache.glc }]
+            }
         }
     }
 
@@ -208,7 +215,10 @@ impl Wave<'_> {
         // The shared cache performs all atomics.
         if is_flag && !inst.opcode.is_atomic() && !clears {
             let is_scoped = path == Path::Vector && self.target.has_feature(Feature::CacheScopes);
-            require(reads || !is_scoped || !scope_levels(inst)[..self.levels].contains(&false), Rule::Publish)?;
+            require(
+                reads || !is_scoped || !scope_levels(inst)[..self.levels].contains(&false),
+                Rule::Publish,
+            )?;
             require(writes || self.polled_at != Some(address) || self.is_fresh(inst, path), Rule::Poll)?;
         }
         if is_flag || is_data {
