@@ -148,8 +148,19 @@ fn the_raw_image_is_resolved() {
     let raw = program.to_raw().unwrap();
     let [pointer] = raw.pointers[..] else { panic!("one pointer expected") };
     check_addresses(&raw.image, 0, raw.entry_offsets[1], pointer + 8, pointer - 8);
-    assert_eq!(program.registers(0), Some(ProgramRegisters { rsrc1: 0xaf_0084, rsrc2: 4, rsrc3: 0 }));
+    // Two user SGPRs, and two blocks of LDS.
+    assert_eq!(program.registers(0), Some(ProgramRegisters { rsrc1: 0xaf_0084, rsrc2: 0x204, rsrc3: 0 }));
     assert_eq!(program.registers(1), None);
+}
+
+#[test]
+fn the_sixth_bit_of_the_user_sgpr_count_moves_after_gfx9() {
+    for (processor, rsrc2) in [("gfx900", 1 << 28), ("gfx1010", 1 << 27)] {
+        let mut program = pal_program(processor);
+        let Container::Pal(pipeline) = &mut program.container else { panic!("a pipeline expected") };
+        (pipeline.hardware_stages[0].1.user_sgprs, pipeline.hardware_stages[0].1.lds_size) = (32, 0);
+        assert_eq!(program.registers(0).unwrap().rsrc2, rsrc2, "{processor}");
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::Generation;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 struct Place {
     address: u32,
-    stride: u8,
+    stride: u16,
     /// 0 where the generation lacks it.
     count: u8,
     shift: u8,

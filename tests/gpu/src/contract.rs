@@ -1,4 +1,6 @@
 //! The register values that change results, and of which only one is modelled.
+//!
+//! A register that `isa-defs` does not list may only be 0, which the command processor sees to.
 
 use anyhow::{Result, ensure};
 use wavesmith_isa::registers::*;
@@ -16,11 +18,12 @@ const DRAW: &[(Field, u32)] = &[
     (vgt_shader_stages_en::GS_FAST_LAUNCH, 0),
     (vgt_shader_stages_en::NGG_WAVE_ID_EN, 0),
     (vgt_shader_stages_en::VS_EN, 0),
-    (vgt_strmout_config::STREAMOUT_EN, 0),
+    (spi_shader_pgm_rsrc2_vs::OC_LDS_EN, 0),
+    (spi_shader_pgm_rsrc2_vs::SO_EN, 0),
     (vgt_draw_initiator::USE_OPAQUE, 0),
     (vgt_multi_prim_ib_reset_en::MATCH_ALL_BITS, 0),
-    (VGT_INDX_OFFSET, 0),
-    (VGT_DRAW_PAYLOAD_CNTL, 0),
+    (VGT_MAX_VTX_INDX, u32::MAX),
+    (VGT_INSTANCE_STEP_RATE_0, 1),
     (pa_cl_vs_out_cntl::USE_VTX_EDGE_FLAG, 0),
     (pa_cl_vs_out_cntl::USE_VTX_KILL_FLAG, 0),
     (pa_cl_vs_out_cntl::USE_VTX_LINE_WIDTH, 0),
@@ -33,7 +36,6 @@ const DRAW: &[(Field, u32)] = &[
     (PA_CL_VTE_CNTL, 0x43f),
     (PA_SU_VTX_CNTL, 0x2d),
     (pa_sc_edgerule::ER_TRI, 0xa),
-    (PA_SC_WINDOW_OFFSET, 0),
     (PA_SC_CLIPRECT_RULE, 0xffff),
     (pa_sc_mode_cntl_0::VPORT_SCISSOR_ENABLE, 1),
     (pa_su_sc_mode_cntl::PROVOKING_VTX_LAST, 0),
@@ -49,7 +51,6 @@ const DRAW: &[(Field, u32)] = &[
     (pa_sc_conservative_rasterization_cntl::OVER_RAST_ENABLE, 0),
     (pa_sc_conservative_rasterization_cntl::UNDER_RAST_ENABLE, 0),
     (db_eqaa::OVERRASTERIZATION_AMOUNT, 0),
-    (GE_VRS_RATE, 0),
     (pa_sc_vrs_override_cntl::VRS_RATE, 0),
     (pa_sc_vrs_override_cntl::VRS_SURFACE_ENABLE, 0),
     // The pixel shader's inputs.

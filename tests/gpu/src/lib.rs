@@ -14,4 +14,6 @@ mod preload;
 mod processor;
 mod state;
 mod targets;
+#[cfg(test)]
+mod tests;
 mod transfers;

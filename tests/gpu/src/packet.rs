@@ -10,7 +10,7 @@ macro_rules! opcodes {
     ($($name:ident = $code:literal,)*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub enum Opcode {
-            $($name,)*
+            $($name = $code,)*
         }
 
         impl Opcode {

@@ -2,6 +2,7 @@
 //!
 //! Each packet is complete before the next begins, so those that flush caches or wait for idle have nothing to do.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
@@ -54,6 +55,8 @@ pub struct Processor<'a> {
     pub target: Target,
     pub device: Device,
     pub registers: RegisterFile,
+    /// The addresses of all the registers that `isa-defs` lists.
+    known: HashSet<u32>,
     pub substitute: Option<&'a mut Substitute>,
     pub argument_base: u64,
     /// For indirect draws: the address of the indices, and their number.
@@ -62,8 +65,20 @@ pub struct Processor<'a> {
 
 impl<'a> Processor<'a> {
     pub fn new(target: Target, device: Device, substitute: Option<&'a mut Substitute>) -> Self {
-        let registers = RegisterFile::new(target.generation());
-        Processor { target, device, registers, substitute, argument_base: 0, index_buffer: (0, 0) }
+        let generation = target.generation();
+        let known = ALL
+            .iter()
+            .flat_map(|array| (0..).map_while(|index| array.at(index).address(generation)))
+            .collect();
+        Processor {
+            target,
+            device,
+            registers: RegisterFile::new(generation),
+            known,
+            substitute,
+            argument_base: 0,
+            index_buffer: (0, 0),
+        }
     }
 
     pub fn read(&self, address: u64, dwords: u32) -> Result<Vec<u32>> {
@@ -182,6 +197,10 @@ impl<'a> Processor<'a> {
     pub fn set(&mut self, space: Range<u32>, first: u32, values: &[u32]) -> Result<()> {
         for (address, &value) in (space.start + 4 * (first & 0xffff)..).step_by(4).zip(values) {
             ensure!(space.contains(&address), "the register {address:#x} is not of the packet's kind");
+            ensure!(
+                value == 0 || self.known.contains(&address),
+                "the register {address:#x} = {value:#x} is not modelled"
+            );
             self.registers.values.insert(address, value);
         }
         Ok(())

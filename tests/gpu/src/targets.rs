@@ -160,9 +160,10 @@ fn blend(target: Target, registers: &RegisterFile, index: usize) -> Result<Blend
     })
 }
 
-/// Depths and stencil values lie in two images of the same shape.
-fn plane(registers: &RegisterFile, base: [Field; 2], format: Format) -> Result<Image> {
+/// Depths and stencil values lie in two images of the same shape. `base` is where it is written, low and high, and where it is read.
+fn plane(registers: &RegisterFile, base: [Field; 3], format: Format) -> Result<Image> {
     use db_depth_view::*;
+    require(registers, base[2], registers.get(base[0]))?;
     let layers = (registers.get(SLICE_MAX_HI) << 11 | registers.get(SLICE_MAX)) + 1;
     let [width, height] = if registers.has(DB_DEPTH_SIZE) {
         ensure!(
@@ -175,7 +176,7 @@ fn plane(registers: &RegisterFile, base: [Field; 2], format: Format) -> Result<I
         [db_depth_size_xy::X_MAX, db_depth_size_xy::Y_MAX].map(|field| registers.get(field) + 1)
     };
     let image = Image {
-        address: registers.address(base),
+        address: registers.address([base[0], base[1]]),
         samples: 1 << registers.get(db_z_info::NUM_SAMPLES),
         base_layer: registers.get(SLICE_START),
         ..Image::new(Dimension::D2Array, format, [width, height, layers])
@@ -199,7 +200,7 @@ fn depth(registers: &RegisterFile) -> Result<Option<DepthTarget>> {
     Ok(Some(DepthTarget {
         image: plane(
             registers,
-            [DB_Z_WRITE_BASE, DB_Z_WRITE_BASE_HI],
+            [DB_Z_WRITE_BASE, DB_Z_WRITE_BASE_HI, DB_Z_READ_BASE],
             choose(registers, db_z_info::FORMAT, &formats)?,
         )?,
         compare: if tests { Compare::from_code(registers.get(ZFUNC)) } else { Compare::Always },
@@ -216,7 +217,7 @@ fn stencil(registers: &RegisterFile) -> Result<Option<StencilTarget>> {
     }
     let image = plane(
         registers,
-        [DB_STENCIL_WRITE_BASE, DB_STENCIL_WRITE_BASE_HI],
+        [DB_STENCIL_WRITE_BASE, DB_STENCIL_WRITE_BASE_HI, DB_STENCIL_READ_BASE],
         Format::uniform(1, 8, Number::Uint),
     )?;
     let back = registers.get(db_depth_control::BACKFACE_ENABLE) as usize;

@@ -174,6 +174,36 @@ fn polygon_modes_draw_corners_and_edges() {
 }
 
 #[test]
+fn three_corners_make_a_rectangle_in_any_order() {
+    let corners =
+        [(-1.0, -1.0, 0.0), (-1.0, 0.0, 0.0), (0.0, -1.0, 4.0)].map(|(x, y, value)| [x, y, 0.5, 1.0, value]);
+    for first in 0..3 {
+        let turned = [0, 1, 2].map(|index| corners[(first + index) % 3]);
+        let picture = render(Topology::Rectangles, &turned, |_, draw| draw.cull = [true; 2]);
+        assert_eq!(picture, [[1.0, 3.0, 0.0, 0.0], [1.0, 3.0, 0.0, 0.0], [0.0; 4], [0.0; 4]]);
+    }
+}
+
+#[test]
+fn a_line_that_is_not_strict_has_one_pixel_in_each_column() {
+    let ends = [(-1.0, -1.0), (1.0, 0.9)].map(|(x, y)| [x, y, 0.5, 1.0, 1.0]);
+    let covered = |is_strict| {
+        let picture =
+            render(Topology::Lines, &ends, |_, draw| (draw.strict_lines, draw.line_width) = (is_strict, 1.5));
+        picture.as_flattened().iter().sum::<f32>()
+    };
+    assert_eq!((covered(false), covered(true)), (4.0, 10.0));
+}
+
+#[test]
+fn a_masked_sample_is_not_covered() {
+    assert_eq!(
+        render(Topology::TriangleStrip, &screen(FLAT, FLAT), |_, draw| draw.sample_mask = 2),
+        [[0.0; 4]; 4]
+    );
+}
+
+#[test]
 fn the_last_export_must_be_done() {
     let result =
         try_render(&pipeline(Flags::VALID_MASK), Topology::TriangleStrip, &screen(FLAT, FLAT), |_, _| {});

@@ -1,7 +1,7 @@
 //! Descriptors and formats.
 
 use wavesmith_emulator::resource::{
-    AddressMode, Buffer, Compare, Dimension, Filter, Format, Image, Number, Sampler, Select,
+    AddressMode, Buffer, Compare, Dimension, Filter, Format, Image, Number, Sampler, Select, Storage,
 };
 use wavesmith_emulator::{Device, Fault, Sgpr, Vgprs, WaveLaunch};
 use wavesmith_isa::Opcode::*;
@@ -40,6 +40,15 @@ fn descriptors_read_back() {
         assert_eq!(Image::decode(&image.encode(generation), generation), Some(image));
         assert_eq!(Sampler::decode(&sampler.encode(generation), generation), Some(sampler));
     }
+}
+
+#[test]
+fn views_of_one_image_agree_on_where_a_texel_lies() {
+    let whole =
+        Image { levels: 4, ..Image::new(Dimension::D2Array, Format::uniform(1, 8, Number::Uint), [8, 8, 5]) };
+    let part = Image { levels: 2, size: [8, 8, 3], storage: Storage::Dense { further_levels: 2 }, ..whole };
+    // A layer takes 64 + 16 + 4 + 1 bytes.
+    assert_eq!([whole, part].map(|view| view.texel_address(1, [3, 2, 2], 0)), [2 * 85 + 64 + 2 * 4 + 3; 2]);
 }
 
 #[test]
