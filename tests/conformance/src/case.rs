@@ -72,6 +72,8 @@ pub enum Evidence {
     Compiled,
     /// The emulator or the instruction tables agree with other projects' code.
     Judges,
+    /// The scripts and their runner agree with another project's driver.
+    Scripts,
 }
 
 /// One case on one processor.
@@ -80,6 +82,8 @@ pub struct Case {
     /// Unique in its set, and the same on every processor.
     pub name: String,
     pub target: Target,
+    /// What it ran on, if that was not the processor.
+    pub device: Option<&'static str>,
     /// The part of the set whose share of passes it counts towards, if the set has parts.
     pub part: Option<String>,
     /// Nothing ran, although its set's other cases do.
@@ -90,6 +94,10 @@ pub struct Case {
 impl Case {
     /// A case of a set without parts.
     pub fn new(name: impl Into<String>, target: Target, outcome: Outcome) -> Self {
-        Self { name: name.into(), target, part: None, compiled_only: false, outcome }
+        Self { name: name.into(), target, device: None, part: None, compiled_only: false, outcome }
+    }
+
+    pub fn device_name(&self) -> &'static str {
+        self.device.unwrap_or(self.target.name())
     }
 }

@@ -10,6 +10,7 @@ use wavesmith_isa::Target;
 use wavesmith_test_support::Tools;
 
 use crate::case::Case;
+use crate::driver::Mesa;
 use crate::manifest::{self, Row};
 
 /// Separates a file's name from the number of a case in it.
@@ -29,6 +30,8 @@ pub struct Context {
     pub stages: Vec<String>,
     pub case_filters: Vec<String>,
     pub keep: Option<PathBuf>,
+    /// The driver that runs the scripts, if it is not our own stand-in.
+    pub mesa: Option<Mesa>,
     pub tools: Tools,
 }
 

@@ -1,4 +1,4 @@
-//! The checked-in lists of cases that do not pass, one file for each set.
+//! The checked-in lists of cases that do not pass, one file for each set, and a folder of them for each driver.
 //!
 //! A line has the case, its processors, `unsupported` or `failed`, and the start of the case's message. A fifth
 //! column may explain it.
@@ -10,6 +10,7 @@ use std::{fs, io};
 use anyhow::{Context, Result};
 
 use crate::case::{Case, Outcome};
+use crate::driver::Mesa;
 
 const UNSUPPORTED: &str = "unsupported";
 const FAILED: &str = "failed";
@@ -51,12 +52,13 @@ impl Entry {
 }
 
 fn key(case: &Case) -> (String, String) {
-    (case.name.clone(), case.target.name().to_owned())
+    (case.name.clone(), case.device_name().to_owned())
 }
 
 impl KnownFailures {
-    pub fn load(set: &str) -> Result<Self> {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("known-failures").join(format!("{set}.tsv"));
+    pub fn load(set: &str, mesa: Option<Mesa>) -> Result<Self> {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("known-failures");
+        let path = folder.join(mesa.map_or("", Mesa::name)).join(format!("{set}.tsv"));
         match fs::read_to_string(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Self::parse(path, ""),
             text => Self::parse(path, &text?),

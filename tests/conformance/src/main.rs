@@ -6,6 +6,7 @@
 mod case;
 mod compile;
 mod context;
+mod driver;
 mod encoding;
 mod known_failures;
 mod manifest;
@@ -18,15 +19,16 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 use wavesmith_isa::Target;
 use wavesmith_test_support::Tools;
 
 use crate::context::Context;
+use crate::driver::{Code, Driver, Mesa};
 use crate::known_failures::KnownFailures;
-use crate::suites::{SUITES, Suite};
+use crate::suites::{SUITES, Suite, scripts};
 use crate::summary::Summary;
 
 /// One processor of each generation.
@@ -61,6 +63,15 @@ struct Args {
     /// Run the cases whose name contains this text, and say why each one does not pass
     #[arg(long = "case", value_name = "TEXT")]
     cases: Vec<String>,
+    /// Run the sets of scripts on one of Mesa's Vulkan drivers, from $WAVESMITH_MESA
+    #[arg(long, value_name = "NAME")]
+    driver: Option<Driver>,
+    /// Whose code RADV runs [default: aco]
+    #[arg(long, value_name = "NAME")]
+    code: Option<Code>,
+    /// Be the process in which the driver runs
+    #[arg(long, hide = true, requires = "driver")]
+    serve: bool,
     /// Write the inputs and outputs of the cases that run to this folder
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
@@ -85,12 +96,16 @@ fn main() -> ExitCode {
 
 /// Whether every outcome was the expected one.
 fn run(mut args: Args) -> Result<bool> {
-    rayon::ThreadPoolBuilder::new().num_threads(args.jobs.unwrap_or(0)).build_global()?;
+    let mesa = Mesa::choose(args.driver, args.code)?;
     let corpus = args.corpus.or_else(|| std::env::var_os("WAVESMITH_CORPUS").map(PathBuf::from));
     let corpus = corpus.context("name the corpus with --corpus DIR or WAVESMITH_CORPUS")?;
     ensure!(corpus.is_dir(), "the corpus {} is not a folder", corpus.display());
     args.targets.sort_by_key(|target| target.processor() as usize);
     args.targets.dedup_by_key(|target| target.name());
+    if mesa == Some(Mesa::Lavapipe) {
+        // It is the same for every processor.
+        args.targets.truncate(1);
+    }
     let rotation = args.spread.map_or(0, |_| {
         let rotation = args.rotation.or_else(commit_number).unwrap_or(0) % args.targets.len();
         println!("--rotation {rotation} repeats this run's choice of processors");
@@ -104,15 +119,20 @@ fn run(mut args: Args) -> Result<bool> {
         stages: args.stages,
         case_filters: args.cases,
         keep: args.keep,
+        mesa,
         tools: Tools::new()?,
     };
+    if let Some(mesa) = mesa.filter(|_| args.serve) {
+        return scripts::serve(&context, mesa).map(|()| true);
+    }
+    rayon::ThreadPoolBuilder::new().num_threads(args.jobs.unwrap_or(0)).build_global()?;
 
-    let mut summary = Summary::default();
+    let mut summary = Summary::new(mesa);
     for suite in selected_suites(&args.sets, &context)? {
         let started = std::time::Instant::now();
         let mut cases = (suite.run)(&context).with_context(|| format!("cannot run {}", suite.name))?;
         cases.retain(|case| context.wants_case(&case.name));
-        let mut known = KnownFailures::load(suite.name)?;
+        let mut known = KnownFailures::load(suite.name, mesa)?;
         if args.update_known_failures {
             known.update(&cases)?;
         }
@@ -130,13 +150,17 @@ fn commit_number() -> Option<usize> {
 /// A corpus may lack some sets, but not one that is asked for by name, and not all of them.
 fn selected_suites(names: &[String], context: &Context) -> Result<Vec<&'static Suite>> {
     let has_folder = |suite: &Suite| suite.folder.map(|folder| context.corpus.join(folder).is_dir());
-    if !names.is_empty() {
-        return Ok(SUITES.iter().filter(|suite| names.iter().any(|name| name == suite.name)).collect());
+    let can_run = |name: &str| context.mesa.is_none() || scripts::SETS.contains(&name);
+    if let Some(name) = names.iter().find(|name| !can_run(name)) {
+        bail!("{name} is no set of scripts, so it does not run with --driver");
     }
-    let any_set = SUITES.iter().any(|suite| has_folder(suite) == Some(true));
+    let suites = || SUITES.iter().filter(|suite| can_run(suite.name));
+    if !names.is_empty() {
+        return Ok(suites().filter(|suite| names.iter().any(|name| name == suite.name)).collect());
+    }
+    let any_set = suites().any(|suite| has_folder(suite) == Some(true));
     ensure!(any_set, "{} holds none of the sets", context.corpus.display());
-    let (absent, present): (Vec<_>, Vec<_>) =
-        SUITES.iter().partition(|suite| has_folder(suite) == Some(false));
+    let (absent, present): (Vec<_>, Vec<_>) = suites().partition(|suite| has_folder(suite) == Some(false));
     absent.iter().for_each(|suite| println!("{}: not in this corpus", suite.name));
     Ok(present)
 }

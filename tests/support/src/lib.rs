@@ -13,7 +13,7 @@ pub use assemble::assemble;
 pub use directives::{Directive, directives, launches};
 pub use launch::{Arg, Buffer, Launch};
 pub use pixels::shade;
-pub use radv::{Compiled, Radv, Work};
+pub use radv::{Compiled, Radv, Work, radv_environment};
 pub use tools::{INPUT, OUTPUT, Tools, llvm_target_args};
 pub use values::{Scalar, Tolerance, Values};
 pub use vulkan::{bind, fragment_sgprs};

@@ -69,13 +69,12 @@ impl Radv {
             command.arg(&program);
         }
         match inside("libamdgpu_noop_drm_shim.so") {
-            Some(shim) => command.env("LD_PRELOAD", shim).env("AMDGPU_GPU_ID", family(target)?),
+            Some(shim) => command.env("LD_PRELOAD", shim),
             None => command.env("RADV_FORCE_FAMILY", family(target)?),
         };
-        let sizes = if target.is_wave64() { "gpl" } else { "gpl,cswave32,pswave32,gewave32" };
+        command.envs(radv_environment(target)?);
         // Wavesmith adds no code for culling primitives, so RADV must not either.
-        command.env("RADV_DEBUG", "nocache,nonggc").env("RADV_PERFTEST", sizes);
-        command.env("MESA_VK_IGNORE_CONFORMANCE_WARNING", "true");
+        command.env("RADV_DEBUG", "nocache,nonggc");
         command.env("MESA_SHADER_CACHE_DISABLE", "true").envs(mesa.map(|mesa| ("LD_LIBRARY_PATH", mesa)));
         command.arg(target.wave_size().lanes().to_string()).arg(match work {
             Work::Timing(runs) => runs.to_string(),
@@ -117,6 +116,16 @@ impl Drop for Radv {
         // Waiting closes its input, which ends it.
         _ = self.process.wait();
     }
+}
+
+/// The variables that make RADV, over Mesa's stand-in for the kernel, compile for a processor and a wave size.
+pub fn radv_environment(target: Target) -> Result<[(&'static str, &'static str); 3]> {
+    let sizes = if target.is_wave64() { "gpl" } else { "gpl,cswave32,pswave32,gewave32" };
+    Ok([
+        ("AMDGPU_GPU_ID", family(target)?),
+        ("RADV_PERFTEST", sizes),
+        ("MESA_VK_IGNORE_CONFORMANCE_WARNING", "true"),
+    ])
 }
 
 fn family(target: Target) -> Result<&'static str> {

@@ -9,7 +9,7 @@ mod llvm_amdgpu;
 mod memory_model;
 mod piglit;
 mod pixel_shaders;
-mod scripts;
+pub mod scripts;
 mod shaders;
 mod triton;
 
@@ -107,7 +107,7 @@ pub const SUITES: &[Suite] = &[
         run: |context| scripts::run(context, scripts::PIGLIT),
     },
     Suite {
-        name: "own-scripts",
+        name: scripts::OWN_SET,
         evidence: Executed,
         folder: None,
         run: |context| scripts::run(context, scripts::OWN),

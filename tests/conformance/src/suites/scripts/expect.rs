@@ -97,14 +97,17 @@ impl Expectation {
         Ok(Expectation::Values { relation, values })
     }
 
-    pub fn check<'a>(
-        &self,
-        buffer: &Buffer,
-        bytes: &[u8],
-        contents: impl Fn(BufferId) -> Result<&'a [u8]>,
-    ) -> Result<()> {
-        let pairs = |other: BufferId| -> Result<Vec<(Field, [u64; 2])>> {
-            let other = contents(other)?;
+    /// The buffer that it compares with.
+    pub fn other(&self) -> Option<BufferId> {
+        match *self {
+            Self::SameAs(other) | Self::RootMeanSquare(other, _) | Self::Histograms(other, _) => Some(other),
+            Self::Values { .. } | Self::Pixels { .. } => None,
+        }
+    }
+
+    /// `other` is the contents of [`Self::other`].
+    pub fn check(&self, buffer: &Buffer, bytes: &[u8], other: &[u8]) -> Result<()> {
+        let pairs = || -> Result<Vec<(Field, [u64; 2])>> {
             ensure!(other.len() == bytes.len(), "the buffers differ in size");
             let fields = buffer.element.places(0).take_while(|field| field.offset < bytes.len());
             fields.map(|field| Ok((field, [field.read(bytes)?, field.read(other)?]))).collect()
@@ -116,16 +119,16 @@ impl Expectation {
             Expectation::Pixels { area, ref color, tolerances } => {
                 check_pixels(buffer, bytes, area, color, tolerances)
             }
-            Expectation::SameAs(other) if contents(other)? == bytes => Ok(()),
-            Expectation::SameAs(other) => {
-                let pairs = pairs(other)?;
+            Expectation::SameAs(_) if other == bytes => Ok(()),
+            Expectation::SameAs(_) => {
+                let pairs = pairs()?;
                 let mut different = pairs.iter().filter(|(_, [a, b])| a != b);
                 let &(field, bits) = different.next().context("the buffers differ in their padding")?;
                 let ([a, b], more) = (bits.map(|bits| field.scalar.show(bits)), different.count());
                 anyhow::bail!("byte {} holds {a} and {b}; {more} more numbers differ", field.offset)
             }
-            Expectation::RootMeanSquare(other, limit) => {
-                let pairs = pairs(other)?;
+            Expectation::RootMeanSquare(_, limit) => {
+                let pairs = pairs()?;
                 let square = |&(field, [a, b]): &(Field, [u64; 2])| {
                     (field.scalar.to_f64(a) - field.scalar.to_f64(b)).powi(2)
                 };
@@ -133,8 +136,8 @@ impl Expectation {
                 ensure!(error <= limit, "the root mean square error is {error}, over {limit}");
                 Ok(())
             }
-            Expectation::Histograms(other, limit) => {
-                let distance = histogram_distance(&pairs(other)?)?;
+            Expectation::Histograms(_, limit) => {
+                let distance = histogram_distance(&pairs()?)?;
                 ensure!(distance <= limit, "the histograms are {distance} apart, over {limit}");
                 Ok(())
             }
@@ -170,7 +173,7 @@ fn check_pixels(
 ) -> Result<()> {
     let ([left, top, width, height], [columns, rows, _]) = (area, buffer.size);
     ensure!(left + width <= columns && top + height <= rows, "the area is outside the image");
-    let format = buffer.element.format.as_ref().context("the buffer has no format")?;
+    let format = buffer.format()?;
     let (hardware, positions, stride) = (format.hardware(), format.positions(), buffer.element.stride);
     let number = |bits: u32| match hardware.number {
         Number::Uint => f64::from(bits),

@@ -1,28 +1,34 @@
 //! Vulkan tests that state their own results, in AmberScript and VkScript. Their shaders are compiled for the
-//! pipelines that they describe, and run on the emulator.
+//! pipelines that they describe, and run on the emulator, or they run on one of Mesa's drivers.
 
 mod amber;
+mod child;
 mod data;
+mod direct;
 mod driver;
 mod expect;
 mod format;
 mod script;
+mod shaders;
 mod shapes;
 mod state;
 mod vkscript;
+mod vulkan;
 mod words;
 
 use std::fmt;
 
 use anyhow::Result;
-use wavesmith_emulator::UndefinedValues;
 
+pub use self::child::serve;
 use self::data::Dialect;
-use self::driver::Driver;
-use self::script::{Command, Script};
+use self::direct::Direct;
+use self::script::Script;
+use self::shaders::Shaders;
 use self::words::Words;
 use crate::case::{Case, Outcome};
 use crate::context::Context;
+use crate::driver::Mesa;
 use crate::manifest::Row;
 use crate::spirv;
 
@@ -30,6 +36,10 @@ pub const CTS: &str = "cts-amber";
 pub const AMBER: &str = "amber";
 pub const VKRUNNER: &str = "vkrunner";
 pub const PIGLIT: &str = "piglit-vulkan";
+pub const OWN_SET: &str = "own-scripts";
+pub const SETS: [&str; 5] = [CTS, AMBER, VKRUNNER, PIGLIT, OWN_SET];
+/// The stages that run on Mesa's drivers, as a manifest names them.
+const DRIVER_STAGES: [&str; 4] = ["compute", "vertex", "fragment", "mixed"];
 /// An absolute path, which takes the place of the corpus.
 pub const OWN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts");
 
@@ -51,23 +61,36 @@ fn unsupported<T>(what: impl Into<String>) -> Result<T> {
 
 pub fn run(context: &Context, folder: &str) -> Result<Vec<Case>> {
     context.tools.require(&spirv::TOOLS)?;
+    context.mesa.map_or(Ok(()), |mesa| child::require(context, mesa))?;
     context.for_each_file(folder, |row, processor| {
-        let mut compiled_only = false;
-        let outcome = Outcome::in_each_wave_size(processor, |target| {
-            let result = parse(row).and_then(|script| {
-                let runs =
-                    |command: &Command| matches!(command, Command::Dispatch { .. } | Command::Draw { .. });
-                compiled_only = !script.commands.iter().any(|(_, command)| runs(command));
-                Driver::new(context, row, &script, target, UndefinedValues::Forbid).run()
-            });
-            match result {
-                Ok(()) => Ok(Outcome::Passed),
-                Err(error) => Ok(Outcome::Unsupported(error.downcast::<Unsupported>()?.0)),
+        let script = Outcome::attempt(|| parse(row).map(Ok).or_else(|error| outcome(Err(error)).map(Err)));
+        let result = match (context.mesa, &script) {
+            (Some(_), _) if !DRIVER_STAGES.contains(&row.stage()) => return Vec::new(),
+            (_, Err(outcome)) => outcome.clone(),
+            (Some(mesa @ Mesa::Lavapipe), _) => Outcome::of(|| child::run(context, mesa, row, processor)),
+            (Some(mesa), _) => {
+                Outcome::in_each_wave_size(processor, |target| child::run(context, mesa, row, target))
             }
-        });
-        let part = Some(format!("{} scripts", row.part("graphics")));
-        vec![Case { part, compiled_only, ..Case::new(row.file(), processor, outcome) }]
+            (None, Ok(script)) => Outcome::in_each_wave_size(processor, |target| {
+                let shaders = Shaders::new(context, row, script, target);
+                outcome(driver::run(script, &mut Direct::new(script, shaders, target)))
+            }),
+        };
+        vec![Case {
+            part: Some(format!("{} scripts", row.part("graphics"))),
+            compiled_only: script.is_ok_and(|script| !script.runs_shaders()),
+            device: context.mesa.filter(|&mesa| mesa == Mesa::Lavapipe).map(Mesa::name),
+            ..Case::new(row.file(), processor, result)
+        }]
     })
+}
+
+/// An error stays one, unless it is a refusal.
+fn outcome(result: Result<()>) -> Result<Outcome> {
+    match result {
+        Ok(()) => Ok(Outcome::Passed),
+        Err(error) => Ok(Outcome::Unsupported(error.downcast::<Unsupported>()?.0)),
+    }
 }
 
 fn parse(row: &Row) -> Result<Script> {

@@ -2,21 +2,27 @@
 
 use std::ops::Range;
 
+use anyhow::{Context, Result};
 use wavesmith::Stage;
 use wavesmith::vulkan::{DescriptorKind, Rate, SpecValue};
-use wavesmith_emulator::draw::Topology;
-use wavesmith_emulator::resource::{Dimension, Sampler};
+use wavesmith_emulator::draw::{Topology, Viewport};
+use wavesmith_emulator::resource::{self, Dimension};
+use wavesmith_isa::Generation;
 
 use super::data::Element;
 use super::expect::Expectation;
 use super::format::TexelFormat;
-use super::state::State;
+use super::state::{Scissor, State};
 
 /// An index into [`Script::buffers`].
 pub type BufferId = usize;
+/// An index into [`Script::pipelines`].
+pub type PipelineId = usize;
 
 pub const DEFAULT_SIZE: [u32; 2] = [250, 250];
 pub const DEFAULT_COLOR_FORMAT: &str = "B8G8R8A8_UNORM";
+/// What every Vulkan device offers. A shader may declare more than its script fills.
+const LEAST_PUSH_BYTES: usize = 128;
 
 #[derive(Default)]
 pub struct Script {
@@ -33,6 +39,22 @@ impl Script {
         self.features.iter().any(|feature| feature == name)
     }
 
+    pub fn runs_shaders(&self) -> bool {
+        self.commands.iter().any(|(_, it)| matches!(it, Command::Dispatch { .. } | Command::Draw { .. }))
+    }
+
+    /// Those of a pipeline's attachments.
+    pub fn samples(&self, pipeline: &Pipeline) -> u32 {
+        let attachments = pipeline.colors.iter().map(|color| color.buffer).chain(pipeline.depth_stencil);
+        attachments.map(|id| self.buffers[id].samples).max().unwrap_or(1)
+    }
+
+    /// Each colour attachment that has somewhere to resolve to, and that place.
+    pub fn resolves(&self, pipeline: &Pipeline) -> impl Iterator<Item = (BufferId, BufferId)> {
+        let colors = pipeline.colors.iter().map(|color| color.buffer);
+        colors.filter(|&id| self.buffers[id].samples > 1).zip(pipeline.resolves.iter().copied())
+    }
+
     pub fn add_buffer(&mut self, buffer: Buffer) -> BufferId {
         self.buffers.push(buffer);
         self.buffers.len() - 1
@@ -46,6 +68,7 @@ pub struct Buffer {
     /// Each mip level starts as the first of these.
     pub bytes: Vec<u8>,
     pub dimension: Dimension,
+    /// The third is the depth, or the number of layers.
     pub size: [u32; 3],
     pub levels: u32,
     pub samples: u32,
@@ -54,6 +77,14 @@ pub struct Buffer {
 impl Buffer {
     pub fn new(element: Element, bytes: Vec<u8>) -> Buffer {
         Buffer { element, bytes, dimension: Dimension::D2, size: [1; 3], levels: 1, samples: 1 }
+    }
+
+    pub fn format(&self) -> Result<&TexelFormat> {
+        self.element.format.as_ref().context("the buffer has no format")
+    }
+
+    pub fn layers(&self) -> u32 {
+        if self.dimension == Dimension::D3 { 1 } else { self.size[2] }
     }
 
     pub fn texels(&self) -> usize {
@@ -102,6 +133,9 @@ pub struct Shader {
     pub entry: String,
     pub specialization: Vec<(u32, SpecValue)>,
     pub subgroup_size: Option<SubgroupSize>,
+    /// Only other drivers heed these two. Our waves are always filled in order, and their size never varies.
+    pub full_subgroups: bool,
+    pub varying_subgroups: bool,
 }
 
 impl Shader {
@@ -114,6 +148,8 @@ impl Shader {
             entry: "main".to_owned(),
             specialization: Vec::new(),
             subgroup_size: None,
+            full_subgroups: false,
+            varying_subgroups: false,
         }
     }
 
@@ -143,6 +179,21 @@ pub struct Pipeline {
     pub state: State,
 }
 
+impl Pipeline {
+    /// Each with its scissor.
+    pub fn viewports(&self) -> Vec<(Viewport, Scissor)> {
+        let whole = Viewport { origin: [0.0; 2], size: self.size.map(|it| it as f32), depth: [0.0, 1.0] };
+        let (default, given) = ([(whole, None)], &self.state.viewports);
+        let given = if given.is_empty() { default.iter() } else { given.iter() }.cloned();
+        given.map(|(viewport, scissor)| (viewport, scissor.unwrap_or(self.size.map(|end| 0..end)))).collect()
+    }
+
+    pub fn padded_push_constants(mut bytes: Vec<u8>) -> Vec<u8> {
+        bytes.resize(bytes.len().next_multiple_of(4).max(LEAST_PUSH_BYTES), 0);
+        bytes
+    }
+}
+
 impl Default for Pipeline {
     fn default() -> Self {
         Pipeline {
@@ -169,6 +220,21 @@ pub struct Binding {
     pub elements: Vec<Descriptor>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Sampler {
+    pub state: resource::Sampler,
+    /// Only other drivers heed these two. On the hardware, the instruction and the image decide.
+    pub compares: bool,
+    pub has_integer_border: bool,
+}
+
+/// The first level and the first layer of an image that are seen.
+#[derive(Clone, Copy, Default)]
+pub struct View {
+    pub level: u32,
+    pub layer: u32,
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Descriptor {
     pub buffer: Option<BufferId>,
@@ -177,7 +243,13 @@ pub struct Descriptor {
     pub offset: u32,
     /// By default, all that follows the offset.
     pub range: Option<u32>,
-    pub base_level: u32,
+    pub view: View,
+}
+
+impl Descriptor {
+    pub fn bytes(&self, buffer: &Buffer) -> u32 {
+        self.range.unwrap_or((buffer.bytes.len() as u32).saturating_sub(self.offset))
+    }
 }
 
 #[derive(Clone)]
@@ -190,11 +262,19 @@ pub struct Attribute {
     pub stride: u32,
 }
 
+impl Attribute {
+    /// That of its buffer, which is at `address`.
+    pub fn descriptor(&self, script: &Script, generation: Generation, address: u64) -> resource::Buffer {
+        let count = (script.buffers[self.buffer].bytes.len() as u32).div_ceil(self.stride.max(1));
+        resource::Buffer::structured(generation, address, self.stride, count)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Attachment {
     pub location: u32,
     pub buffer: BufferId,
-    pub level: u32,
+    pub view: View,
 }
 
 #[derive(Clone, Copy)]
@@ -210,6 +290,7 @@ impl Default for ClearValues {
     }
 }
 
+#[derive(Clone)]
 pub struct DrawCall {
     pub topology: Topology,
     /// Replaces the pipeline's attributes.
@@ -217,16 +298,46 @@ pub struct DrawCall {
     pub is_indexed: bool,
     /// For an indexed draw, the offset that is added to each index.
     pub first: u32,
+    pub first_index: u32,
     pub count: u32,
     pub instances: Range<u32>,
+    /// Holds Vulkan's indirect command, which takes the place of the numbers above.
+    pub indirect: Option<BufferId>,
 }
 
-/// `pipeline` is an index into [`Script::pipelines`].
+impl DrawCall {
+    pub fn attributes<'a>(&'a self, pipeline: &'a Pipeline) -> &'a [Attribute] {
+        self.positions.as_ref().map_or(&pipeline.attributes[..], std::slice::from_ref)
+    }
+}
+
+impl Default for DrawCall {
+    fn default() -> Self {
+        DrawCall {
+            topology: Topology::Triangles,
+            positions: None,
+            is_indexed: false,
+            first: 0,
+            first_index: 0,
+            count: 0,
+            instances: 0..1,
+            indirect: None,
+        }
+    }
+}
+
+/// The workgroup counts of a dispatch.
+#[derive(Clone, Copy)]
+pub enum Groups {
+    Direct([u32; 3]),
+    Indirect(BufferId),
+}
+
 pub enum Command {
     Write { buffer: BufferId, offset: usize, bytes: Vec<u8> },
     Copy { from: BufferId, to: BufferId },
-    Clear { pipeline: usize, values: ClearValues },
-    Dispatch { pipeline: usize, groups: [u32; 3] },
-    Draw { pipeline: usize, call: DrawCall },
+    Clear { pipeline: PipelineId, values: ClearValues },
+    Dispatch { pipeline: PipelineId, groups: Groups },
+    Draw { pipeline: PipelineId, call: DrawCall },
     Expect { buffer: BufferId, expectation: Expectation },
 }

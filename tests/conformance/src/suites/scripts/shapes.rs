@@ -46,5 +46,5 @@ fn draw(script: &mut Script, topology: Topology, points: &[[f32; 2]]) -> DrawCal
     let bytes = points.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
     let buffer = script.add_buffer(Buffer::new(Element::texel(format.clone()), bytes));
     let positions = Some(Attribute { location: 0, buffer, format, rate: Rate::Vertex, offset: 0, stride: 8 });
-    DrawCall { topology, positions, is_indexed: false, first: 0, count: points.len() as u32, instances: 0..1 }
+    DrawCall { topology, positions, count: points.len() as u32, ..DrawCall::default() }
 }

@@ -1,5 +1,7 @@
 //! A graphics pipeline's fixed state, set by the names that Vulkan gives to its fields and values.
 
+use std::ops::Range;
+
 use anyhow::{Result, bail};
 use wavesmith_emulator::draw::BlendFactor::{Alpha, Color, OneMinusAlpha, OneMinusColor};
 use wavesmith_emulator::draw::BlendInput::{Constant, Destination, SecondSource, Source};
@@ -27,7 +29,7 @@ pub const COMPARES: &[(&str, Compare)] = &[
 
 pub const SWITCHES: &[(&str, bool)] = &[("false", false), ("true", true), ("off", false), ("on", true)];
 
-const STENCIL_OPS: &[(&str, StencilOp)] = &[
+pub const STENCIL_OPS: &[(&str, StencilOp)] = &[
     ("keep", StencilOp::Keep),
     ("zero", StencilOp::Zero),
     ("replace", StencilOp::Replace),
@@ -38,7 +40,7 @@ const STENCIL_OPS: &[(&str, StencilOp)] = &[
     ("decrement_and_wrap", StencilOp::DecrementWrap),
 ];
 
-const BLEND_FACTORS: &[(&str, BlendFactor)] = &[
+pub const BLEND_FACTORS: &[(&str, BlendFactor)] = &[
     ("zero", BlendFactor::Zero),
     ("one", BlendFactor::One),
     ("src_color", Color(Source)),
@@ -60,7 +62,7 @@ const BLEND_FACTORS: &[(&str, BlendFactor)] = &[
     ("one_minus_src1_alpha", OneMinusAlpha(SecondSource)),
 ];
 
-const BLEND_OPS: &[(&str, BlendOp)] = &[
+pub const BLEND_OPS: &[(&str, BlendOp)] = &[
     ("add", BlendOp::Add),
     ("subtract", BlendOp::Subtract),
     ("reverse_subtract", BlendOp::ReverseSubtract),
@@ -78,7 +80,7 @@ const LOGIC_OPS: &[(&str, u8)] = &[
     ("or_inverted", 13), ("nand", 14), ("set", 15),
 ];
 
-const POLYGON_MODES: &[(&str, PolygonMode)] =
+pub const POLYGON_MODES: &[(&str, PolygonMode)] =
     &[("fill", PolygonMode::Fill), ("line", PolygonMode::Line), ("point", PolygonMode::Point)];
 const FRONT_FACES: &[(&str, bool)] = &[("counter_clockwise", false), ("clockwise", true)];
 const CULL_MODES: &[(&str, u8)] = &[("none", 0), ("front_bit", 1), ("back_bit", 2), ("front_and_back", 3)];
@@ -106,6 +108,18 @@ pub fn topology(name: &str) -> Result<Topology> {
     }
 }
 
+/// Vulkan's number for a value of one of the tables.
+pub fn number<T: PartialEq>(table: &[(&str, T)], value: T) -> i32 {
+    table.iter().take_while(|entry| entry.1 != value).count() as i32
+}
+
+pub fn topology_number(topology: Topology) -> i32 {
+    TOPOLOGIES.iter().take_while(|entry| entry.2 != topology).count() as i32
+}
+
+/// The columns and the rows that may be written.
+pub type Scissor = [Range<u32>; 2];
+
 /// A setting that counts only when it is switched on.
 #[derive(Clone, Copy)]
 pub struct Switched<T> {
@@ -127,8 +141,9 @@ impl<T: Copy> Switched<T> {
 pub struct State {
     pub primitive_restart: bool,
     pub discards_primitives: bool,
-    /// By default, the whole framebuffer.
-    pub viewport: Option<Viewport>,
+    /// By default, the whole framebuffer is the one viewport, and the scissor of each.
+    pub viewports: Vec<(Viewport, Option<Scissor>)>,
+    pub alpha_to_coverage: bool,
     pub polygon_mode: PolygonMode,
     pub front_is_clockwise: bool,
     pub cull: [bool; 2],
@@ -160,7 +175,8 @@ impl Default for State {
         State {
             primitive_restart: false,
             discards_primitives: false,
-            viewport: None,
+            viewports: Vec::new(),
+            alpha_to_coverage: false,
             polygon_mode: PolygonMode::Fill,
             front_is_clockwise: false,
             cull: [false; 2],
@@ -220,6 +236,7 @@ impl State {
                 let bits = flags(words, "VK_CULL_MODE_", CULL_MODES)?;
                 self.cull = [bits & 1 != 0, bits & 2 != 0];
             }
+            "alphaToCoverageEnable" => self.alpha_to_coverage = switch(words)?,
             "lineWidth" => self.line_width = words.float()?,
             "depthClampEnable" => self.depth_clamp = switch(words)?,
             "depthBiasEnable" => self.depth_bias.is_on = switch(words)?,

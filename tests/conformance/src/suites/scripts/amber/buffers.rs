@@ -7,7 +7,7 @@ use wavesmith_test_support::Scalar;
 use super::Parser;
 use crate::suites::scripts::data::{Dialect, Element, Rules};
 use crate::suites::scripts::format::TexelFormat;
-use crate::suites::scripts::script::Buffer;
+use crate::suites::scripts::script::{self, Buffer};
 use crate::suites::scripts::state::{COMPARES, SWITCHES};
 use crate::suites::scripts::unsupported;
 use crate::suites::scripts::words::{Words, choose};
@@ -115,9 +115,12 @@ impl Parser<'_> {
                 "DIM_1D" => buffer.dimension = Dimension::D1,
                 "DIM_2D" => buffer.dimension = Dimension::D2,
                 "DIM_3D" => buffer.dimension = Dimension::D3,
+                "DIM_1D_ARRAY" => buffer.dimension = Dimension::D1Array,
+                "DIM_2D_ARRAY" => buffer.dimension = Dimension::D2Array,
+                "DIM_CUBE" => buffer.dimension = Dimension::Cube,
                 "SIZE" => count = Some(self.words.integer()? as usize),
-                "WIDTH" | "HEIGHT" | "DEPTH" => {
-                    let axis = choose(keyword, &[("WIDTH", 0), ("HEIGHT", 1), ("DEPTH", 2)])?;
+                "WIDTH" | "HEIGHT" | "DEPTH" | "LAYERS" => {
+                    let axis = choose(keyword, &[("WIDTH", 0), ("HEIGHT", 1), ("DEPTH", 2), ("LAYERS", 2)])?;
                     buffer.size[axis] = self.words.integer()?;
                     count = Some(buffer.texels());
                 }
@@ -169,6 +172,7 @@ impl Parser<'_> {
     pub(super) fn sampler(&mut self) -> Result<()> {
         let (name, words) = (self.words.word()?, &mut self.words);
         let mut sampler = Sampler { max_lod: 1.0, ..Sampler::new(Filter::Nearest) };
+        let (mut compares, mut has_integer_border) = (false, false);
         while let Some(keyword) = words.maybe_word() {
             match keyword {
                 "MAG_FILTER" => sampler.mag_filter = choose(words.word()?, FILTERS)?,
@@ -177,7 +181,8 @@ impl Parser<'_> {
                 "ADDRESS_MODE_V" => sampler.address_modes[1] = choose(words.word()?, ADDRESS_MODES)?,
                 "ADDRESS_MODE_W" => sampler.address_modes[2] = choose(words.word()?, ADDRESS_MODES)?,
                 "BORDER_COLOR" => {
-                    sampler.border = choose(words.word()?.split_once('_').unwrap_or_default().1, BORDERS)?;
+                    let (kind, color) = words.word()?.split_once('_').unwrap_or_default();
+                    (sampler.border, has_integer_border) = (choose(color, BORDERS)?, kind == "int");
                 }
                 "MIN_LOD" => sampler.min_lod = words.float()?,
                 "MAX_LOD" => sampler.max_lod = words.float()?,
@@ -185,13 +190,12 @@ impl Parser<'_> {
                 "UNNORMALIZED_COORDS" => {
                     (sampler.unnormalized, sampler.min_lod, sampler.max_lod) = (true, 0.0, 0.0)
                 }
-                // The instruction decides whether the hardware compares.
-                "COMPARE" => _ = choose(words.word()?, SWITCHES)?,
+                "COMPARE" => compares = choose(words.word()?, SWITCHES)?,
                 "COMPARE_OP" => sampler.compare = choose(words.word()?, COMPARES)?,
                 _ => bail!("`{keyword}` is no setting of a sampler"),
             }
         }
-        self.samplers.insert(name, sampler);
+        self.samplers.insert(name, script::Sampler { state: sampler, compares, has_integer_border });
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use wavesmith_emulator::resource::Compare;
 use super::{Parser, find};
 use crate::suites::scripts::data::Dialect;
 use crate::suites::scripts::expect::{Expectation, Relation, Tolerance};
-use crate::suites::scripts::script::{BufferId, Command, DrawCall};
+use crate::suites::scripts::script::{BufferId, Command, DrawCall, Groups};
 use crate::suites::scripts::shapes::Rectangle;
 use crate::suites::scripts::state;
 use crate::suites::scripts::words::{Words, choose};
@@ -80,7 +80,12 @@ impl Parser<'_> {
         self.words.eat("TIMED_EXECUTION");
         let pipeline = find(&self.pipelines, self.words.word()?)?.index;
         if self.words.at_number() {
-            return Ok(Command::Dispatch { pipeline, groups: self.words.several(Words::integer)? });
+            return Ok(Command::Dispatch {
+                pipeline,
+                groups: Groups::Direct(self.words.several(Words::integer)?),
+            });
+        } else if self.words.eat("INDIRECT") {
+            return Ok(Command::Dispatch { pipeline, groups: Groups::Indirect(self.buffer_id()?) });
         }
         let call = match self.words.word()? {
             "DRAW_RECT" => self.rectangle(pipeline)?.whole(&mut self.script, Dialect::Amber),
@@ -106,6 +111,14 @@ impl Parser<'_> {
     fn draw_array(&mut self, pipeline: usize) -> Result<DrawCall> {
         self.words.expect("AS")?;
         let (topology, is_indexed) = (state::topology(self.words.word()?)?, self.words.eat("INDEXED"));
+        if self.words.eat("INDIRECT") {
+            return Ok(DrawCall {
+                topology,
+                is_indexed,
+                indirect: Some(self.buffer_id()?),
+                ..DrawCall::default()
+            });
+        }
         let (mut first, mut count, mut first_instance, mut instances) = (0, None, 0, 1);
         while let Some(keyword) = self.words.maybe_word() {
             let value = self.words.integer()?;
@@ -125,7 +138,7 @@ impl Parser<'_> {
         let count =
             count.or(all.map(|all| (all as u32).saturating_sub(first))).context("the count is missing")?;
         let instances = first_instance..first_instance + instances;
-        Ok(DrawCall { topology, positions: None, is_indexed, first, count, instances })
+        Ok(DrawCall { topology, is_indexed, first, count, instances, ..DrawCall::default() })
     }
 
     fn expectation(&mut self, buffer: BufferId) -> Result<Expectation> {

@@ -1,4 +1,4 @@
-//! Reads AmberScript.
+//! Reads AmberScript, with the additions that `docs/testing.md` lists.
 
 mod buffers;
 mod commands;
@@ -9,11 +9,10 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use wavesmith_emulator::resource::Sampler;
 
 use self::buffers::Structure;
 use self::pipelines::Declared;
-use super::script::{BufferId, Script, Shader, Source};
+use super::script::{BufferId, Sampler, Script, Shader, Source};
 use super::words::{Words, choose};
 use super::{from_hex, unsupported};
 

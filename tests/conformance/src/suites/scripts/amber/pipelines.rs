@@ -1,6 +1,6 @@
 //! What stands between `PIPELINE` and its `END`.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use wavesmith::vulkan::{DescriptorKind, Rate, SpecValue};
 use wavesmith_emulator::draw::Viewport;
 use wavesmith_test_support::Scalar;
@@ -10,9 +10,9 @@ use crate::suites::scripts::data::Element;
 use crate::suites::scripts::format::TexelFormat;
 use crate::suites::scripts::script::{
     Attachment, Attribute, Binding, Buffer, ClearValues, DEFAULT_COLOR_FORMAT, Descriptor, Pipeline, Shader,
-    SubgroupSize,
+    SubgroupSize, View,
 };
-use crate::suites::scripts::state::State;
+use crate::suites::scripts::state::{SWITCHES, State};
 use crate::suites::scripts::unsupported;
 use crate::suites::scripts::words::{Words, choose};
 
@@ -67,6 +67,7 @@ pub struct Declared<'a> {
     pub index: usize,
     pub clear: ClearValues,
     is_graphics: bool,
+    is_depth_only: bool,
     /// Whether it has no colour attachment of its own.
     uses_default_framebuffer: bool,
     shader_names: Vec<&'a str>,
@@ -115,22 +116,27 @@ impl<'a> Parser<'a> {
                     }
                 }
                 "FRAMEBUFFER_SIZE" => pipeline.size = self.words.several(Words::integer)?,
+                "DEPTH_ONLY" => declared.is_depth_only = true,
                 "BIND" => self.bind(&mut pipeline)?,
                 "VERTEX_DATA" => self.vertex_data(&mut pipeline)?,
                 "INDEX_DATA" => pipeline.indices = Some(self.buffer_id()?),
                 _ => fixed_state(keyword, &mut self.words, &mut pipeline.state)?,
             }
         }
-        declared.uses_default_framebuffer = declared.is_graphics && pipeline.colors.is_empty();
+        declared.uses_default_framebuffer =
+            declared.is_graphics && !declared.is_depth_only && pipeline.colors.is_empty();
         if declared.uses_default_framebuffer {
             let blank = Buffer::new(Element::texel(TexelFormat::parse(DEFAULT_COLOR_FORMAT)?), Vec::new());
             let buffer =
                 self.buffers.entry(DEFAULT_FRAMEBUFFER).or_insert_with(|| self.script.add_buffer(blank));
-            pipeline.colors.push(Attachment { location: 0, buffer: *buffer, level: 0 });
+            pipeline.colors.push(Attachment { location: 0, buffer: *buffer, view: View::default() });
         }
         let others = pipeline.depth_stencil.iter().chain(&pipeline.resolves).map(|&buffer| (buffer, 0));
-        for (buffer, level) in pipeline.colors.iter().map(|color| (color.buffer, color.level)).chain(others) {
-            self.script.buffers[buffer].set_size([pipeline.size[0] << level, pipeline.size[1] << level, 1]);
+        for (buffer, level) in
+            pipeline.colors.iter().map(|color| (color.buffer, color.view.level)).chain(others)
+        {
+            let buffer = &mut self.script.buffers[buffer];
+            buffer.set_size([pipeline.size[0] << level, pipeline.size[1] << level, buffer.layers()]);
         }
         self.pipelines.insert(name, Declared { index: self.script.pipelines.len(), ..declared });
         self.script.pipelines.push(pipeline);
@@ -167,8 +173,8 @@ impl<'a> Parser<'a> {
     fn subgroup(&mut self, shader: &mut Shader) -> Result<()> {
         while let Some(keyword) = self.words.in_block()? {
             match (keyword, self.words.word()?) {
-                // Waves are always filled in order, and their size never varies.
-                ("FULLY_POPULATED" | "VARYING_SIZE", _) => {}
+                ("FULLY_POPULATED", switch) => shader.full_subgroups = choose(switch, SWITCHES)?,
+                ("VARYING_SIZE", switch) => shader.varying_subgroups = choose(switch, SWITCHES)?,
                 ("REQUIRED_SIZE", "MIN") => shader.subgroup_size = Some(SubgroupSize::Least),
                 ("REQUIRED_SIZE", "MAX") => shader.subgroup_size = Some(SubgroupSize::Greatest),
                 ("REQUIRED_SIZE", lanes) => {
@@ -197,8 +203,9 @@ impl<'a> Parser<'a> {
             ("color", Some(buffer)) => {
                 let location = self.words.integer_after("LOCATION")?;
                 let level = if self.words.eat("BASE_MIP_LEVEL") { self.words.integer()? } else { 0 };
+                let layer = if self.words.eat("BASE_ARRAY_LAYER") { self.words.integer()? } else { 0 };
                 pipeline.colors.retain(|color| color.location != location);
-                pipeline.colors.push(Attachment { location, buffer, level });
+                pipeline.colors.push(Attachment { location, buffer, view: View { level, layer } });
             }
             ("depth_stencil", buffer) => pipeline.depth_stencil = buffer,
             ("resolve", buffer) => pipeline.resolves.extend(buffer),
@@ -229,7 +236,8 @@ impl<'a> Parser<'a> {
             let mut value = self.words.integer()?;
             for element in &mut elements {
                 match keyword {
-                    "BASE_MIP_LEVEL" => element.base_level = value,
+                    "BASE_MIP_LEVEL" => element.view.level = value,
+                    "BASE_ARRAY_LAYER" => element.view.layer = value,
                     "OFFSET" | "DESCRIPTOR_OFFSET" => element.offset += value,
                     "DESCRIPTOR_RANGE" => element.range = Some(value).filter(|&range| range != u32::MAX),
                     _ => bail!("`{keyword}` is not expected here"),
@@ -265,19 +273,37 @@ impl<'a> Parser<'a> {
     }
 }
 
+fn viewport(words: &mut Words, state: &mut State) -> Result<()> {
+    let origin = words.several(Words::float)?;
+    words.expect("SIZE")?;
+    let mut viewport = Viewport { origin, size: words.several(Words::float)?, depth: [0.0, 1.0] };
+    let (mut index, mut scissor) = (0, None);
+    while let Some(keyword) = words.maybe_word() {
+        match keyword {
+            "INDEX" => index = words.integer()? as usize,
+            "SCISSOR" => {
+                let [x, y, width, height] = words.several(Words::integer)?;
+                scissor = Some([x..x + width, y..y + height]);
+            }
+            _ => viewport.depth[choose(keyword, &[("MIN_DEPTH", 0), ("MAX_DEPTH", 1)])?] = words.float()?,
+        }
+    }
+    ensure!(
+        index <= state.viewports.len(),
+        "viewport {index} comes before viewport {}",
+        state.viewports.len()
+    );
+    state.viewports.truncate(index);
+    state.viewports.push((viewport, scissor));
+    Ok(())
+}
+
 fn fixed_state(keyword: &str, words: &mut Words, state: &mut State) -> Result<()> {
     match keyword {
         "POLYGON_MODE" => state.set("polygonMode", words)?,
         "PATCH_CONTROL_POINTS" => state.set("patchControlPoints", words)?,
-        "VIEWPORT" => {
-            let origin = words.several(Words::float)?;
-            words.expect("SIZE")?;
-            let mut viewport = Viewport { origin, size: words.several(Words::float)?, depth: [0.0, 1.0] };
-            while let Some(keyword) = words.maybe_word() {
-                viewport.depth[choose(keyword, &[("MIN_DEPTH", 0), ("MAX_DEPTH", 1)])?] = words.float()?;
-            }
-            state.viewport = Some(viewport);
-        }
+        "ALPHA_TO_COVERAGE" => state.set("alphaToCoverageEnable", words)?,
+        "VIEWPORT" => viewport(words, state)?,
         "DEPTH" => {
             while let Some(keyword) = words.in_block()? {
                 if let "BIAS" | "BOUNDS" = keyword {

@@ -65,7 +65,7 @@ pub fn parse(text: &str, dialect: Dialect) -> Result<Script> {
         settings: Settings::new(dialect),
     };
     let buffer = parser.script.add_buffer(attachment(DEFAULT_COLOR_FORMAT)?);
-    parser.pipeline.colors.push(Attachment { location: 0, buffer, level: 0 });
+    parser.pipeline.colors.push(Attachment { location: 0, buffer, view: Default::default() });
     if dialect == Dialect::VkRunner {
         parser.pipeline.state.depth_test.setting = Compare::Less;
     }

@@ -10,7 +10,7 @@ use super::{Parser, STAGES, element};
 use crate::suites::scripts::data::{Dialect, Element, Rules};
 use crate::suites::scripts::expect::{Expectation, Relation, Tolerance, Tolerances};
 use crate::suites::scripts::script::{
-    Binding, Buffer, BufferId, ClearValues, Command, Descriptor, DrawCall, SubgroupSize,
+    Binding, Buffer, BufferId, ClearValues, Command, Descriptor, DrawCall, Groups, SubgroupSize,
 };
 use crate::suites::scripts::shapes::Rectangle;
 use crate::suites::scripts::state;
@@ -109,9 +109,10 @@ impl Parser {
     fn action(&mut self, keyword: &str, words: &mut Words) -> Result<Command> {
         Ok(match keyword {
             "clear" => Command::Clear { pipeline: self.snapshot(false), values: self.settings.clear },
-            "compute" => {
-                Command::Dispatch { pipeline: self.snapshot(true), groups: words.several(Words::integer)? }
-            }
+            "compute" => Command::Dispatch {
+                pipeline: self.snapshot(true),
+                groups: Groups::Direct(words.several(Words::integer)?),
+            },
             "draw" => Command::Draw { pipeline: self.snapshot(false), call: self.draw(words)? },
             "probe" if words.eat("ssbo") => self.probe_buffer(words)?,
             "probe" => self.probe_pixels(words, false)?,
@@ -207,14 +208,8 @@ impl Parser {
         }
         let (topology, [first, count]) = (state::topology(words.word()?)?, words.several(Words::integer)?);
         let instances = 0..if words.at_number() { words.integer()? } else { 1 };
-        Ok(DrawCall {
-            topology,
-            positions: None,
-            is_indexed: flags.contains(&"indexed"),
-            first,
-            count,
-            instances,
-        })
+        let is_indexed = flags.contains(&"indexed");
+        Ok(DrawCall { topology, is_indexed, first, count, instances, ..DrawCall::default() })
     }
 
     fn probe_buffer(&mut self, words: &mut Words) -> Result<Command> {

@@ -2,19 +2,16 @@
 
 use std::cmp::Reverse;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use wavesmith::vulkan::{self, DescriptorKind, Layout, PushConstants, SetLayout};
 use wavesmith_emulator::resource::{Buffer, Image};
 use wavesmith_isa::Feature;
 
-use super::Driver;
+use super::Direct;
 use crate::suites::scripts::script::{Binding, Descriptor, Pipeline};
 use crate::suites::scripts::unsupported;
 
-/// What every Vulkan device offers. A shader may declare more than its script fills.
-const LEAST_PUSH_BYTES: usize = 128;
-
-impl Driver<'_> {
+impl Direct<'_> {
     /// The layout, and the user data that goes with it. Sets and bindings lie in falling order, so that
     /// nothing can be right by being derived from its number.
     pub(super) fn bind(&mut self, pipeline: &Pipeline) -> Result<(Layout, Vec<u32>)> {
@@ -45,8 +42,8 @@ impl Driver<'_> {
             let bytes: Vec<u8> = table.into_iter().flat_map(u32::to_le_bytes).collect();
             user_data.push(self.device.memory.allocate_table(&bytes) as u32);
         }
-        let mut push = pipeline.push_constants.map_or(Ok(&[][..]), |buffer| self.contents(buffer))?.to_vec();
-        push.resize(push.len().next_multiple_of(4).max(LEAST_PUSH_BYTES), 0);
+        let given = pipeline.push_constants.map_or(Ok(&[][..]), |buffer| self.contents(buffer))?;
+        let push = Pipeline::padded_push_constants(given.to_vec());
         layout.push_constants = Some(PushConstants::new(user_data.len() as u32, push.len() as u32));
         user_data.extend(push.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)));
         Ok((layout, user_data))
@@ -55,13 +52,12 @@ impl Driver<'_> {
     fn descriptor(&mut self, binding: &vulkan::Binding, descriptor: &Descriptor) -> Result<Vec<u32>> {
         let (generation, kind) = (self.target.generation(), binding.kind);
         let sampler =
-            descriptor.sampler.iter().flat_map(|sampler| sampler.with_truncation().encode(generation));
+            descriptor.sampler.iter().flat_map(|sampler| sampler.state.with_truncation().encode(generation));
         let Some(id) = descriptor.buffer else {
             return Ok(sampler.collect());
         };
         let (buffer, address) = (&self.script.buffers[id], self.addresses[id] + u64::from(descriptor.offset));
-        let bytes = descriptor.range.unwrap_or((buffer.bytes.len() as u32).saturating_sub(descriptor.offset));
-        let format = || buffer.element.format.as_ref().context("the buffer has no format");
+        let (bytes, format) = (descriptor.bytes(buffer), || buffer.format());
         match kind {
             DescriptorKind::UniformBuffer | DescriptorKind::StorageBuffer => {
                 Ok(Buffer::raw(address, bytes.next_multiple_of(4)).encode(generation).into())
@@ -82,7 +78,7 @@ impl Driver<'_> {
                 }
                 // PAL allows it in any image.
                 let write_compression = kind == DescriptorKind::StorageImage || self.is_second_run;
-                let mut image = Image { write_compression, ..self.image(id, descriptor.base_level)? };
+                let mut image = Image { write_compression, ..self.image(id, descriptor.view)? };
                 let fmask = match binding.fmask_offset {
                     Some(_) if image.samples > 1 => self.compress(&mut image)?.encode(generation).into(),
                     Some(_) => vec![0; 8],

@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 use wavesmith_emulator::resource::{Dimension, Image, Select};
 use wavesmith_isa::Feature;
 
-use super::Driver;
+use super::Direct;
 use crate::suites::scripts::format::TexelFormat;
-use crate::suites::scripts::script::{Buffer, BufferId, ClearValues, Pipeline};
+use crate::suites::scripts::script::{Buffer, BufferId, ClearValues, Pipeline, View};
 
 /// The buffer's texels or depths, at address 0.
 fn unplaced(buffer: &Buffer) -> Option<Image> {
@@ -29,13 +29,17 @@ pub fn storage(buffer: &Buffer) -> Vec<u8> {
     bytes
 }
 
-impl Driver<'_> {
-    pub(super) fn image(&self, id: BufferId, base_level: u32) -> Result<Image> {
+impl Direct<'_> {
+    pub(super) fn image(&self, id: BufferId, view: View) -> Result<Image> {
         let mut image = unplaced(&self.script.buffers[id]).context("the image has no format")?;
-        if image.dimension == Dimension::D1 && self.target.has_feature(Feature::Promotes1dImages) {
-            image.dimension = Dimension::D2;
+        if self.target.has_feature(Feature::Promotes1dImages) {
+            image.dimension = match image.dimension {
+                Dimension::D1 => Dimension::D2,
+                Dimension::D1Array => Dimension::D2Array,
+                other => other,
+            };
         }
-        Ok(Image { address: self.addresses[id], base_level, ..image })
+        Ok(Image { address: self.addresses[id], base_level: view.level, base_layer: view.layer, ..image })
     }
 
     /// Moves `image` to a copy whose samples lie in reverse order, and gives the FMASK that says so.
@@ -53,16 +57,17 @@ impl Driver<'_> {
     /// The depths and the stencil values of a pipeline, as far as it has them.
     pub(super) fn depth_and_stencil(&self, pipeline: &Pipeline) -> Result<[Option<Image>; 2]> {
         let Some(id) = pipeline.depth_stencil else { return Ok([None; 2]) };
-        let (image, format) = (self.image(id, 0)?, self.script.buffers[id].element.format.as_ref());
+        let (image, format) =
+            (self.image(id, View::default())?, self.script.buffers[id].element.format.as_ref());
         let depth = format.is_some_and(TexelFormat::has_depth).then_some(image);
         let address = image.address + depth.map_or(0, |depth| depth.bytes() as u64);
         let stencil = Image { address, format: TexelFormat::STENCIL, select: Select::IDENTITY, ..image };
         Ok([depth, format.is_some_and(|format| format.has_stencil).then_some(stencil)])
     }
 
-    pub(super) fn clear(&mut self, pipeline: &Pipeline, values: ClearValues) -> Result<()> {
+    pub(super) fn clear_attachments(&mut self, pipeline: &Pipeline, values: ClearValues) -> Result<()> {
         for color in &pipeline.colors {
-            self.fill(self.image(color.buffer, color.level)?, values.color.map(f32::to_bits))?;
+            self.fill(self.image(color.buffer, color.view)?, values.color.map(f32::to_bits))?;
         }
         for (image, value) in
             self.depth_and_stencil(pipeline)?.into_iter().zip([values.depth.to_bits(), values.stencil])
@@ -73,21 +78,17 @@ impl Driver<'_> {
     }
 
     fn fill(&mut self, image: Image, values: [u32; 4]) -> Result<()> {
-        let (size, [start, end]) =
-            (image.format.bytes(), [0, 1].map(|next| image.level_offset(image.base_level + next)));
+        let (size, start) =
+            (image.format.bytes(), image.texel_address(image.base_level, [0, 0, image.base_layer], 0));
+        let end = image.address + image.level_offset(image.base_level + 1);
         let texel = image.format.pack(Select::scatter(image.select, values)).to_le_bytes();
-        Ok(self
-            .device
-            .memory
-            .write(image.address + start, &texel[..size].repeat((end - start) as usize / size))?)
+        Ok(self.device.memory.write(start, &texel[..size].repeat((end - start) as usize / size))?)
     }
 
     /// Averages the samples of each colour attachment that has somewhere to resolve to.
     pub(super) fn resolve(&mut self, pipeline: &Pipeline) -> Result<()> {
-        let multisampled =
-            pipeline.colors.iter().filter(|color| self.script.buffers[color.buffer].samples > 1);
-        for (color, &to) in multisampled.zip(&pipeline.resolves) {
-            let image = self.image(color.buffer, 0)?;
+        for (from, to) in self.script.resolves(pipeline) {
+            let image = self.image(from, View::default())?;
             let (format, size) = (image.format, image.format.bytes());
             let mut resolved = Vec::new();
             for pixel in

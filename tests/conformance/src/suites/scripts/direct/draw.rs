@@ -1,0 +1,82 @@
+//! A draw, as the compiler and as the emulator are told of it.
+
+use anyhow::{Context, Result};
+use wavesmith_emulator::draw::{ColorTarget, DepthTarget, Draw, StencilTarget};
+use wavesmith_emulator::resource::Compare;
+use wavesmith_isa::Feature;
+
+use super::Direct;
+use crate::suites::scripts::script::{DrawCall, Pipeline};
+
+impl Direct<'_> {
+    pub(super) fn launch_draw(&mut self, pipeline: &Pipeline, call: &DrawCall) -> Result<()> {
+        let mut description = self.shaders.describe(pipeline, call)?;
+        if self.is_second_run {
+            let bindings = description.vertex_input.iter_mut().flat_map(|input| &mut input.bindings);
+            bindings.for_each(|binding| binding.alignment = None);
+            description.ngg = self.target.has_feature(Feature::LegacyVertexStage).then_some(false);
+        }
+        let (index, user_data) = self.prepare(pipeline, description)?;
+        let vertex_buffers = (call.attributes(pipeline).iter())
+            .map(|it| it.descriptor(self.script, self.target.generation(), self.addresses[it.buffer]));
+        let state = &pipeline.state;
+        let mut draw = Draw {
+            base_vertex: call.first as i32,
+            instances: call.instances.clone(),
+            user_data,
+            vertex_buffers: vertex_buffers.collect(),
+            polygon_mode: state.polygon_mode,
+            front_is_clockwise: state.front_is_clockwise,
+            cull: state.cull,
+            line_width: state.line_width,
+            depth_clamp: state.depth_clamp,
+            unrestricted_depth: self.script.has_feature("VK_EXT_depth_range_unrestricted"),
+            depth_bias: state.depth_bias.get().unwrap_or_default(),
+            ..Draw::new(call.topology, call.count, pipeline.size)
+        };
+        (draw.viewport, draw.scissor) = pipeline.viewports().remove(0);
+        if state.discards_primitives {
+            draw.scissor = [0..0, 0..0];
+        }
+        if call.is_indexed {
+            draw.indices = self.indices(pipeline, call)?;
+        }
+        self.attach_targets(pipeline, &mut draw)?;
+        self.device.draw(&self.loaded[index].1, &draw)?;
+        self.resolve(pipeline)
+    }
+
+    fn indices(&self, pipeline: &Pipeline, call: &DrawCall) -> Result<Vec<Option<u32>>> {
+        let id = pipeline.indices.context("the pipeline has no indices")?;
+        let (fields, bytes) = (self.script.buffers[id].element.places(0), self.contents(id)?);
+        let indices = fields.skip(call.first_index as usize).take(call.count as usize).map(|field| {
+            let index = field.read(bytes)?;
+            let restarts = pipeline.state.primitive_restart && index + 1 == 1 << (8 * field.scalar.size());
+            Ok((!restarts).then_some(index as u32))
+        });
+        indices.collect()
+    }
+
+    fn attach_targets(&self, pipeline: &Pipeline, draw: &mut Draw) -> Result<()> {
+        let state = &pipeline.state;
+        for color in &pipeline.colors {
+            let location = color.location as usize;
+            draw.color_targets.resize(draw.color_targets.len().max(location + 1), None);
+            draw.color_targets[location] = Some(ColorTarget {
+                image: self.image(color.buffer, color.view)?,
+                write_mask: state.write_mask,
+                blend: state.blend.get(),
+                logic_op: state.logic_op.get(),
+            });
+        }
+        let [depth, stencil] = self.depth_and_stencil(pipeline)?;
+        draw.depth = depth.map(|image| DepthTarget {
+            image,
+            compare: state.depth_test.get().unwrap_or(Compare::Always),
+            write: state.depth_test.is_on && state.depth_write,
+            bounds: state.depth_bounds.get(),
+        });
+        draw.stencil = stencil.zip(state.stencil.get()).map(|(image, faces)| StencilTarget { image, faces });
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! Our own stand-in for a Vulkan driver: it compiles a script's pipelines, and launches them on the emulator.
+//!
+//! A processor's second wave size also takes the other side of each choice that a driver has.
+
+mod descriptors;
+mod draw;
+mod images;
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use wavesmith::{Output, vulkan};
+use wavesmith_emulator::{Device, Options, Program, UndefinedValues, WaveOrder};
+use wavesmith_isa::Target;
+
+use super::driver::Driver;
+use super::script::{BufferId, ClearValues, DrawCall, Groups, Pipeline, PipelineId, Script};
+use super::shaders::Shaders;
+
+pub struct Direct<'a> {
+    script: &'a Script,
+    shaders: Shaders<'a>,
+    target: Target,
+    is_second_run: bool,
+    device: Device,
+    /// One for each of the script's buffers.
+    addresses: Vec<u64>,
+    loaded: Vec<(Rc<Output>, Program)>,
+}
+
+impl<'a> Direct<'a> {
+    pub fn new(script: &'a Script, shaders: Shaders<'a>, target: Target) -> Self {
+        let is_second_run = target.wave_size() != Target::new(target.processor()).wave_size();
+        let wave_order = if is_second_run { WaveOrder::Backward } else { WaveOrder::Forward };
+        let undefined = UndefinedValues::Forbid;
+        let mut device = Device::new(Options { wave_order, undefined, ..Options::default() });
+        let addresses =
+            script.buffers.iter().map(|buffer| device.memory.allocate(&images::storage(buffer))).collect();
+        Direct { script, shaders, target, is_second_run, device, addresses, loaded: Vec::new() }
+    }
+
+    fn contents(&self, buffer: BufferId) -> Result<&[u8]> {
+        Ok(self.device.memory.read(self.addresses[buffer], self.script.buffers[buffer].bytes.len())?)
+    }
+
+    /// The index of the loaded pipeline, and the user data that binds its resources.
+    fn prepare(
+        &mut self,
+        pipeline: &Pipeline,
+        mut description: vulkan::Pipeline,
+    ) -> Result<(usize, Vec<u32>)> {
+        let (layout, user_data) = self.bind(pipeline)?;
+        description.layout = Some(layout);
+        Ok((self.load(pipeline, description)?, user_data))
+    }
+
+    fn load(&mut self, pipeline: &Pipeline, description: vulkan::Pipeline) -> Result<usize> {
+        let output = self.shaders.compile(pipeline, description)?;
+        if let Some(index) = self.loaded.iter().position(|other| Rc::ptr_eq(&other.0, &output)) {
+            return Ok(index);
+        }
+        let program = self.device.load(output.elf())?;
+        self.loaded.push((output, program));
+        Ok(self.loaded.len() - 1)
+    }
+}
+
+impl Driver for Direct<'_> {
+    fn write(&mut self, buffer: BufferId, offset: usize, bytes: &[u8]) -> Result<()> {
+        Ok(self.device.memory.write(self.addresses[buffer] + offset as u64, bytes)?)
+    }
+
+    fn read(&mut self, buffer: BufferId) -> Result<Vec<u8>> {
+        self.contents(buffer).map(<[u8]>::to_vec)
+    }
+
+    fn clear(&mut self, pipeline: PipelineId, values: ClearValues) -> Result<()> {
+        self.clear_attachments(&self.script.pipelines[pipeline], values)
+    }
+
+    fn dispatch(&mut self, pipeline: PipelineId, groups: Groups) -> Result<()> {
+        let groups = self.counts(groups)?;
+        let (index, user_data) = self.prepare(&self.script.pipelines[pipeline], Default::default())?;
+        self.device.dispatch_pipeline(&self.loaded[index].1, groups, &user_data)?;
+        Ok(())
+    }
+
+    fn draw(&mut self, pipeline: PipelineId, call: &DrawCall) -> Result<()> {
+        let call = self.direct_call(call)?;
+        self.launch_draw(&self.script.pipelines[pipeline], &call)
+    }
+
+    fn compile(&mut self, pipeline: PipelineId) -> Result<()> {
+        self.load(&self.script.pipelines[pipeline], Default::default()).map(drop)
+    }
+}

@@ -1,0 +1,121 @@
+//! Makes SPIR-V of a script's shaders, describes their pipelines to the compiler, and compiles them.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use wavesmith::Output;
+use wavesmith::vulkan::{self, Primitives, VertexAttribute, VertexBinding, VertexInput};
+use wavesmith_isa::Target;
+
+use super::script::{DrawCall, Pipeline, Script, Shader, Source, SubgroupSize};
+use super::{Unsupported, unsupported};
+use crate::case::wave_sizes;
+use crate::context::Context;
+use crate::manifest::Row;
+use crate::{compile, spirv};
+
+/// The emulator's limit.
+const MAX_SAMPLES: u32 = 8;
+
+struct Compiled {
+    shaders: Vec<Shader>,
+    description: vulkan::Pipeline,
+    output: Rc<Output>,
+}
+
+pub struct Shaders<'a> {
+    context: &'a Context,
+    row: &'a Row,
+    script: &'a Script,
+    target: Target,
+    compiled: Vec<Compiled>,
+}
+
+impl<'a> Shaders<'a> {
+    pub fn new(context: &'a Context, row: &'a Row, script: &'a Script, target: Target) -> Self {
+        Shaders { context, row, script, target, compiled: Vec::new() }
+    }
+
+    /// The state of a draw that bears on the code. Each attribute has a binding of its own.
+    pub fn describe(&self, pipeline: &Pipeline, call: &DrawCall) -> Result<vulkan::Pipeline> {
+        let mut input = VertexInput::default();
+        for (number, attribute) in (0..).zip(call.attributes(pipeline)) {
+            let mut binding = VertexBinding::new(number, attribute.rate);
+            binding.alignment = Some(1 << (attribute.stride | 16).trailing_zeros());
+            input.bindings.push(binding);
+            let format = attribute.format.name.parse()?;
+            input.attributes.push(VertexAttribute::new(attribute.location, number, format, attribute.offset));
+        }
+        let (mut description, mut targets) = (vulkan::Pipeline::default(), Vec::new());
+        for color in &pipeline.colors {
+            let format = self.script.buffers[color.buffer].format()?;
+            let mut target = vulkan::ColorTarget::new(color.location, format.name.parse()?);
+            (target.blend, target.dual_source) =
+                (pipeline.state.blend.is_on, pipeline.state.reads_second_source());
+            targets.push(target);
+        }
+        let samples = self.script.samples(pipeline);
+        if samples > MAX_SAMPLES {
+            return unsupported(format!("{samples} samples"));
+        }
+        description.multisample.samples = Some(samples);
+        description.multisample.alpha_to_coverage = pipeline.state.alpha_to_coverage;
+        (description.vertex_input, description.color_targets) = (Some(input), Some(targets));
+        description.primitives =
+            [Primitives::Points, Primitives::Lines, Primitives::Triangles][call.topology.corners() - 1];
+        Ok(description)
+    }
+
+    /// The same shaders and description give the same object again.
+    pub fn compile(&mut self, pipeline: &Pipeline, mut description: vulkan::Pipeline) -> Result<Rc<Output>> {
+        description.robust_buffer_access = self.script.has_feature("robustBufferAccess");
+        let is_same =
+            |other: &&Compiled| other.shaders == pipeline.shaders && other.description == description;
+        if let Some(compiled) = self.compiled.iter().find(is_same) {
+            return Ok(compiled.output.clone());
+        }
+        let target = self.target_for(pipeline)?;
+        let name = format!("{}.{}", self.row.file(), self.compiled.len());
+        let modules = pipeline.shaders.iter().map(|shader| self.build(shader)).collect::<Result<Vec<_>>>()?;
+        let mut shaders = Vec::new();
+        for (given, module) in pipeline.shaders.iter().zip(&modules) {
+            self.context.keep(&name, target, &format!("{}.spv", given.stage), module)?;
+            let mut shader = vulkan::Shader::new(module);
+            (shader.entry, shader.stage) = (Some(given.entry.as_str()), given.compiler_stage());
+            shader.specialization = Some(&given.specialization);
+            shaders.push(shader);
+        }
+        let mut options = compile::options();
+        options.pipeline = description;
+        let output = compile::link(self.context, &name, &shaders, target, &options)?
+            .map_err(|refusal| Unsupported(refusal.reason().unwrap_or_default().to_owned()))?;
+        let (shaders, output) = (pipeline.shaders.clone(), Rc::new(output));
+        self.compiled.push(Compiled { shaders, description: options.pipeline, output: output.clone() });
+        Ok(output)
+    }
+
+    fn target_for(&self, pipeline: &Pipeline) -> Result<Target> {
+        let mut sizes = wave_sizes(self.target);
+        let target = match pipeline.shaders.iter().find_map(|shader| shader.subgroup_size) {
+            None => Some(self.target),
+            Some(SubgroupSize::Least) => sizes.next(),
+            Some(SubgroupSize::Greatest) => sizes.last(),
+            Some(SubgroupSize::Exactly(lanes)) => sizes.find(|target| target.wave_size().lanes() == lanes),
+        };
+        target.map_or_else(|| unsupported("a subgroup size that the processor lacks"), Ok)
+    }
+
+    pub fn build(&self, shader: &Shader) -> Result<Vec<u8>> {
+        let tools = &self.context.tools;
+        let environment = shader.environment.as_deref().map_or_else(|| self.row.column("target_env"), Ok)?;
+        let module = match &shader.source {
+            Source::Glsl(text) => spirv::from_glsl(tools, text.as_bytes(), shader.stage, environment)?,
+            Source::Hlsl(text) => {
+                spirv::from_hlsl(tools, text.as_bytes(), shader.stage, environment, &shader.entry)?
+            }
+            Source::Assembly(text) => spirv::assemble(tools, text.as_bytes(), environment)?,
+            Source::Binary(bytes) => bytes.clone(),
+        };
+        if shader.passes.is_empty() { Ok(module) } else { spirv::optimize(tools, &module, &shader.passes) }
+    }
+}

@@ -1,0 +1,181 @@
+//! Runs a script on a real Vulkan driver, which is loaded into this process.
+//!
+//! Every command is a submit of its own, between full barriers. Images stay in the general layout.
+
+#![allow(unsafe_code, reason = "Vulkan is a C interface, and each call trusts the handles that it gets")]
+
+mod descriptors;
+mod device;
+mod pipelines;
+mod rendering;
+mod resources;
+mod substitute;
+
+use anyhow::{Context, Result};
+use ash::vk;
+use wavesmith::vulkan as description;
+
+use self::descriptors::Bound;
+pub use self::device::Instance;
+use self::device::{Device, Objects};
+use self::pipelines::Key;
+use self::resources::{Access, Resource};
+pub use self::substitute::Substitute;
+use super::driver::Driver;
+use super::script::{BufferId, ClearValues, DrawCall, Groups, Pipeline, PipelineId, Script};
+use super::shaders::Shaders;
+
+pub struct Vulkan<'a> {
+    script: &'a Script,
+    shaders: Shaders<'a>,
+    device: &'a Device,
+    /// With it, our code runs in place of the driver's.
+    substitute: Option<&'a Substitute>,
+    objects: Objects<'a>,
+    /// One for each of the script's buffers.
+    resources: Vec<Resource>,
+    pipelines: Vec<(Key, vk::Pipeline)>,
+}
+
+/// One draw or dispatch, with all that it needs bound.
+struct Launch {
+    point: vk::PipelineBindPoint,
+    handle: vk::Pipeline,
+    bound: Bound,
+}
+
+impl<'a> Vulkan<'a> {
+    pub fn new(
+        script: &'a Script,
+        shaders: Shaders<'a>,
+        instance: &'a mut Instance,
+        substitute: Option<&'a Substitute>,
+    ) -> Result<Self> {
+        let device = instance.device_for(script)?;
+        let objects = Objects::new(device);
+        let resources =
+            script.buffers.iter().map(|buffer| Resource::new(&objects, buffer)).collect::<Result<_>>()?;
+        Ok(Vulkan { script, shaders, device, substitute, objects, resources, pipelines: Vec::new() })
+    }
+
+    fn prepare(&mut self, id: PipelineId, call: Option<&DrawCall>) -> Result<Launch> {
+        let bound = self.bind(&self.script.pipelines[id])?;
+        let handle = self.pipeline(id, call, bound.pipeline_layout)?;
+        let point = call.map_or(vk::PipelineBindPoint::COMPUTE, |_| vk::PipelineBindPoint::GRAPHICS);
+        Ok(Launch { point, handle, bound })
+    }
+
+    /// Submits what `record` adds, which is the draw of `call` or else a dispatch.
+    fn launch(
+        &mut self,
+        pipeline: &Pipeline,
+        launch: &Launch,
+        call: Option<&DrawCall>,
+        record: impl FnOnce(&ash::Device, vk::CommandBuffer),
+    ) -> Result<()> {
+        let device = self.device;
+        let submit = || {
+            device.submit(|commands| {
+                unsafe { device.raw.cmd_bind_pipeline(commands, launch.point, launch.handle) };
+                launch.bound.record(device, commands, launch.point);
+                record(&device.raw, commands);
+            })
+        };
+        let Some(substitute) = self.substitute else { return submit() };
+        let call = call.map(|call| self.direct_call(call)).transpose()?;
+        let mut description = match &call {
+            Some(call) => self.shaders.describe(pipeline, call)?,
+            None => description::Pipeline::default(),
+        };
+        description.layout = Some(launch.bound.layout.clone());
+        let output = self.shaders.compile(pipeline, description)?;
+        let attributes = call.iter().flat_map(|call| call.attributes(pipeline));
+        let buffers = attributes.map(|attribute| (attribute, self.resources[attribute.buffer].host.address));
+        let vertex_buffers = substitute.vertex_buffers(self.script, buffers);
+        substitute.during(output.elf(), &launch.bound.user_data, &vertex_buffers, call.as_ref(), submit)
+    }
+}
+
+impl Driver for Vulkan<'_> {
+    fn write(&mut self, buffer: BufferId, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.buffer(buffer, Access::Write)?;
+        self.resources[buffer].host.write(offset, bytes)
+    }
+
+    fn read(&mut self, buffer: BufferId) -> Result<Vec<u8>> {
+        self.buffer(buffer, Access::Read)?;
+        Ok(self.resources[buffer].host.read(self.script.buffers[buffer].bytes.len()))
+    }
+
+    fn clear(&mut self, pipeline: PipelineId, values: ClearValues) -> Result<()> {
+        let pipeline = &self.script.pipelines[pipeline];
+        let targets = self.targets(pipeline, Some(values))?;
+        self.device.submit(|commands| targets.render(&self.device.raw, commands, || ()))?;
+        self.resolve(pipeline)
+    }
+
+    fn dispatch(&mut self, id: PipelineId, groups: Groups) -> Result<()> {
+        let counts = self.counts(groups)?;
+        let indirect = match groups {
+            Groups::Direct(_) => None,
+            Groups::Indirect(buffer) => Some(self.buffer(buffer, Access::Read)?),
+        };
+        let launch = self.prepare(id, None)?;
+        self.launch(&self.script.pipelines[id], &launch, None, |device, commands| match indirect {
+            Some(buffer) => unsafe { device.cmd_dispatch_indirect(commands, buffer, 0) },
+            None => unsafe { device.cmd_dispatch(commands, counts[0], counts[1], counts[2]) },
+        })
+    }
+
+    fn draw(&mut self, id: PipelineId, call: &DrawCall) -> Result<()> {
+        let pipeline = &self.script.pipelines[id];
+        let vertex_buffers = call.attributes(pipeline).iter().map(|it| self.buffer(it.buffer, Access::Read));
+        let vertex_buffers = vertex_buffers.collect::<Result<Vec<_>>>()?;
+        let indices = call.is_indexed.then(|| self.indices(pipeline)).transpose()?;
+        let indirect = call.indirect.map(|buffer| self.buffer(buffer, Access::Read)).transpose()?;
+        let (targets, launch) = (self.targets(pipeline, None)?, self.prepare(id, Some(call))?);
+        let DrawCall { first, first_index, count, .. } = *call;
+        let (base, instances) = (call.instances.start, call.instances.len() as u32);
+        self.launch(pipeline, &launch, Some(call), |device, commands| {
+            targets.render(device, commands, || unsafe {
+                for (binding, &buffer) in (0..).zip(&vertex_buffers) {
+                    device.cmd_bind_vertex_buffers(commands, binding, &[buffer], &[0]);
+                }
+                if let Some((buffer, ty)) = indices {
+                    device.cmd_bind_index_buffer(commands, buffer, 0, ty);
+                }
+                match (indirect, call.is_indexed) {
+                    (Some(buffer), true) => device.cmd_draw_indexed_indirect(commands, buffer, 0, 1, 0),
+                    (Some(buffer), false) => device.cmd_draw_indirect(commands, buffer, 0, 1, 0),
+                    (None, true) => {
+                        device.cmd_draw_indexed(commands, count, instances, first_index, first as i32, base)
+                    }
+                    (None, false) => device.cmd_draw(commands, count, instances, first, base),
+                }
+            })
+        })?;
+        self.resolve(pipeline)
+    }
+
+    fn compile(&mut self, id: PipelineId) -> Result<()> {
+        let pipeline = &self.script.pipelines[id];
+        let call = pipeline.shaders.iter().all(|shader| shader.stage != "comp").then(DrawCall::default);
+        self.prepare(id, call.as_ref())?;
+        if self.substitute.is_some() {
+            self.shaders.compile(pipeline, description::Pipeline::default())?;
+        }
+        Ok(())
+    }
+}
+
+impl Vulkan<'_> {
+    fn indices(&mut self, pipeline: &Pipeline) -> Result<(vk::Buffer, vk::IndexType)> {
+        let id = pipeline.indices.context("the pipeline has no indices")?;
+        let ty = match self.script.buffers[id].element.fields.first().map(|field| field.scalar.size()) {
+            Some(1) => vk::IndexType::UINT8_EXT,
+            Some(2) => vk::IndexType::UINT16,
+            _ => vk::IndexType::UINT32,
+        };
+        Ok((self.buffer(id, Access::Read)?, ty))
+    }
+}

@@ -1,0 +1,61 @@
+//! Tells the preloaded command processor to run our code in place of the driver's.
+
+use anyhow::{Result, ensure};
+use libloading::os::unix::Library;
+use wavesmith_isa::Generation;
+
+use crate::suites::scripts::script::{Attribute, DrawCall, Script};
+
+/// The object, the user data and the vertex buffers, each with its length; then the base vertex, the base instance,
+/// the draw's index and the view's.
+type Begin = unsafe extern "C" fn(*const u8, usize, *const u32, usize, *const u32, usize, i32, u32, u32, u32);
+/// Gives the number of draws and dispatches since.
+type End = unsafe extern "C" fn() -> u32;
+
+pub struct Substitute {
+    generation: Generation,
+    begin: Begin,
+    end: End,
+}
+
+impl Substitute {
+    pub fn find(generation: Generation) -> Result<Substitute> {
+        let process = Library::this();
+        let begin = *unsafe { process.get(b"wavesmith_gpu_substitute") }?;
+        let end = *unsafe { process.get(b"wavesmith_gpu_restore") }?;
+        Ok(Substitute { generation, begin, end })
+    }
+
+    /// A driver does not show its descriptors of vertex buffers, so these are made from each one's address.
+    pub(super) fn vertex_buffers<'a>(
+        &self,
+        script: &Script,
+        attributes: impl Iterator<Item = (&'a Attribute, u64)>,
+    ) -> Vec<[u32; 4]> {
+        let generation = self.generation;
+        attributes
+            .map(|(it, address)| it.descriptor(script, generation, address).encode(generation))
+            .collect()
+    }
+
+    /// `submit` must launch once.
+    pub(super) fn during(
+        &self,
+        elf: &[u8],
+        user_data: &[u32],
+        vertex_buffers: &[[u32; 4]],
+        call: Option<&DrawCall>,
+        submit: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let (vertex, instance) = call.map_or((0, 0), |call| (call.first as i32, call.instances.start));
+        let (buffers, bindings) = (vertex_buffers.as_ptr().cast(), vertex_buffers.len());
+        let (entries, count) = (user_data.as_ptr(), user_data.len());
+        unsafe {
+            (self.begin)(elf.as_ptr(), elf.len(), entries, count, buffers, bindings, vertex, instance, 0, 0)
+        };
+        let (result, launches) = (submit(), unsafe { (self.end)() });
+        result?;
+        ensure!(launches == 1, "our code took the place of the driver's in {launches} launches, not in one");
+        Ok(())
+    }
+}
