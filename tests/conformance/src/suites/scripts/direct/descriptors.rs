@@ -42,8 +42,8 @@ impl Direct<'_> {
             let bytes: Vec<u8> = table.into_iter().flat_map(u32::to_le_bytes).collect();
             user_data.push(self.device.memory.allocate_table(&bytes) as u32);
         }
-        let given = pipeline.push_constants.map_or(Ok(&[][..]), |buffer| self.contents(buffer))?;
-        let push = Pipeline::padded_push_constants(given.to_vec());
+        let given = pipeline.push_constants.map(|buffer| self.contents(buffer)).transpose()?;
+        let push = Pipeline::padded_push_constants(given.unwrap_or_default());
         layout.push_constants = Some(PushConstants::new(user_data.len() as u32, push.len() as u32));
         user_data.extend(push.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)));
         Ok((layout, user_data))

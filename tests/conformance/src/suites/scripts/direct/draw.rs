@@ -29,14 +29,20 @@ impl Direct<'_> {
             front_is_clockwise: state.front_is_clockwise,
             cull: state.cull,
             line_width: state.line_width,
-            depth_clamp: state.depth_clamp,
-            unrestricted_depth: self.script.has_feature("VK_EXT_depth_range_unrestricted"),
+            depth_clip: !state.depth_clamp,
+            alpha_to_coverage: state.alpha_to_coverage,
             depth_bias: state.depth_bias.get().unwrap_or_default(),
             ..Draw::new(call.topology, call.count, pipeline.size)
         };
-        (draw.viewport, draw.scissor) = pipeline.viewports().remove(0);
+        (draw.viewports, draw.scissors) = pipeline.viewports().into_iter().unzip();
+        let ranges = draw.viewports.iter().map(|viewport| viewport.depth);
+        draw.depth_limits = match state.depth_clamp {
+            true => ranges.map(|[near, far]| [near.min(far), near.max(far)]).collect(),
+            false if self.script.has_feature("VK_EXT_depth_range_unrestricted") => Vec::new(),
+            false => ranges.map(|_| [0.0, 1.0]).collect(),
+        };
         if state.discards_primitives {
-            draw.scissor = [0..0, 0..0];
+            draw.scissors.fill([0..0, 0..0]);
         }
         if call.is_indexed {
             draw.indices = self.indices(pipeline, call)?;
@@ -50,7 +56,7 @@ impl Direct<'_> {
         let id = pipeline.indices.context("the pipeline has no indices")?;
         let (fields, bytes) = (self.script.buffers[id].element.places(0), self.contents(id)?);
         let indices = fields.skip(call.first_index as usize).take(call.count as usize).map(|field| {
-            let index = field.read(bytes)?;
+            let index = field.read(&bytes)?;
             let restarts = pipeline.state.primitive_restart && index + 1 == 1 << (8 * field.scalar.size());
             Ok((!restarts).then_some(index as u32))
         });

@@ -16,14 +16,29 @@ fn unplaced(buffer: &Buffer) -> Option<Image> {
     Some(Image { select: format.select(), levels: buffer.levels, samples: buffer.samples, ..image })
 }
 
+fn layer_bytes(image: &Image, level: u32) -> usize {
+    (image.level_offset(level + 1) - image.level_offset(level)) as usize
+}
+
+/// Where a script's bytes are in the buffer's memory: an offset and a size for each part. Further levels lie between.
+pub fn parts(buffer: &Buffer) -> Vec<(u64, usize)> {
+    match unplaced(buffer).filter(|image| image.levels > 1) {
+        Some(image) => (0..buffer.layers())
+            .map(|z| (image.texel_address(0, [0, 0, z], 0), layer_bytes(&image, 0)))
+            .collect(),
+        None => vec![(0, buffer.bytes.len())],
+    }
+}
+
 /// What a buffer's memory starts with.
 pub fn storage(buffer: &Buffer) -> Vec<u8> {
     let mut bytes = buffer.bytes.repeat(buffer.samples as usize);
-    if let Some(image) = unplaced(buffer) {
-        for level in 1..image.levels {
-            let size = image.level_offset(level + 1) - image.level_offset(level);
-            bytes.extend(buffer.bytes.iter().take(size as usize));
-        }
+    if let Some(image) = unplaced(buffer).filter(|image| image.levels > 1) {
+        let parts = (0..buffer.layers() as usize).flat_map(|layer| {
+            let sizes = (0..image.levels).map(move |level| layer_bytes(&image, level));
+            sizes.flat_map(move |size| buffer.bytes.iter().skip(layer * size).take(size))
+        });
+        bytes = parts.copied().collect();
     }
     bytes.resize(bytes.len().next_multiple_of(4), 0);
     bytes
@@ -78,11 +93,13 @@ impl Direct<'_> {
     }
 
     fn fill(&mut self, image: Image, values: [u32; 4]) -> Result<()> {
-        let (size, start) =
-            (image.format.bytes(), image.texel_address(image.base_level, [0, 0, image.base_layer], 0));
-        let end = image.address + image.level_offset(image.base_level + 1);
+        let (size, level) = (image.format.bytes(), image.base_level);
         let texel = image.format.pack(Select::scatter(image.select, values)).to_le_bytes();
-        Ok(self.device.memory.write(start, &texel[..size].repeat((end - start) as usize / size))?)
+        let bytes = texel[..size].repeat(layer_bytes(&image, level) / size);
+        for layer in image.base_layer..image.size[2] {
+            self.device.memory.write(image.texel_address(level, [0, 0, layer], 0), &bytes)?;
+        }
+        Ok(())
     }
 
     /// Averages the samples of each colour attachment that has somewhere to resolve to.

@@ -8,7 +8,7 @@ mod images;
 
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use wavesmith::{Output, vulkan};
 use wavesmith_emulator::{Device, Options, Program, UndefinedValues, WaveOrder};
 use wavesmith_isa::Target;
@@ -39,8 +39,10 @@ impl<'a> Direct<'a> {
         Direct { script, shaders, target, is_second_run, device, addresses, loaded: Vec::new() }
     }
 
-    fn contents(&self, buffer: BufferId) -> Result<&[u8]> {
-        Ok(self.device.memory.read(self.addresses[buffer], self.script.buffers[buffer].bytes.len())?)
+    fn contents(&self, buffer: BufferId) -> Result<Vec<u8>> {
+        let read = |(start, size)| self.device.memory.read(self.addresses[buffer] + start, size);
+        let parts = images::parts(&self.script.buffers[buffer]).into_iter().map(read);
+        Ok(parts.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     /// The index of the loaded pipeline, and the user data that binds its resources.
@@ -67,11 +69,17 @@ impl<'a> Direct<'a> {
 
 impl Driver for Direct<'_> {
     fn write(&mut self, buffer: BufferId, offset: usize, bytes: &[u8]) -> Result<()> {
-        Ok(self.device.memory.write(self.addresses[buffer] + offset as u64, bytes)?)
+        let mut contents = self.contents(buffer)?;
+        let place = contents.get_mut(offset..offset + bytes.len()).context("the write leaves its buffer")?;
+        place.copy_from_slice(bytes);
+        for (index, (start, size)) in images::parts(&self.script.buffers[buffer]).into_iter().enumerate() {
+            self.device.memory.write(self.addresses[buffer] + start, &contents[index * size..][..size])?;
+        }
+        Ok(())
     }
 
     fn read(&mut self, buffer: BufferId) -> Result<Vec<u8>> {
-        self.contents(buffer).map(<[u8]>::to_vec)
+        self.contents(buffer)
     }
 
     fn clear(&mut self, pipeline: PipelineId, values: ClearValues) -> Result<()> {
