@@ -37,11 +37,17 @@ impl Compiled {
 
     /// The text of each instruction, and its words, which the listing has in a comment.
     pub fn instructions(&self) -> Result<Vec<(&str, Vec<u32>)>> {
-        let lines = self.text("Assembly")?.split('\r').filter_map(|line| line.rsplit_once(';'));
-        let words = |comment: &str| -> Result<_, _> {
-            comment.split_whitespace().map(|word| u32::from_str_radix(word, 16)).collect()
-        };
-        lines.map(|(text, comment)| Ok((text.trim(), words(comment)?))).collect()
+        let mut all = Vec::new();
+        for line in self.text("Assembly")?.split('\r') {
+            if let Some((text, comment)) = line.rsplit_once(';') {
+                let words = comment.split_whitespace().map(|word| u32::from_str_radix(word, 16));
+                all.push((text.trim(), words.collect::<Result<Vec<_>, _>>()?));
+            } else if let Some(rest) = line.trim().strip_prefix("(then repeated ") {
+                let last = all.last().cloned().context("nothing is repeated")?;
+                all.extend(std::iter::repeat_n(last, rest.trim_end_matches(" times)").parse()?));
+            }
+        }
+        Ok(all)
     }
 }
 

@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail};
 use wavesmith::{Compiler, Input, Target};
-use wavesmith_emulator::{Device, Options, UndefinedValues};
+use wavesmith_emulator::{Device, Options, Synchronization, UndefinedValues};
 
 use crate::claims::Claims;
 use crate::data::{Data, Resource, Results};
@@ -65,6 +65,9 @@ pub struct Args {
     /// Let the kernel store values that nothing wrote, such as a struct's padding
     #[arg(long)]
     allow_undefined_stores: bool,
+    /// Let a read miss a write that a barrier or a flag has put before it, as in a race on purpose
+    #[arg(long)]
+    allow_stale_reads: bool,
     /// Write executed instructions and modelled cycles to this file, as JSON
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
@@ -176,7 +179,10 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
 
     let undefined =
         if args.allow_undefined_stores { UndefinedValues::AllowStores } else { UndefinedValues::Forbid };
-    let options = Options { step_limit: args.step_limit, undefined, ..Options::for_any_compiler() };
+    let synchronization =
+        if args.allow_stale_reads { Synchronization::Unchecked } else { Synchronization::Relaxed };
+    let options =
+        Options { step_limit: args.step_limit, undefined, synchronization, ..Options::for_any_compiler() };
     let mut device = Device::new(options);
     let mut program = device.load(object).with_context(|| sources[0].name.clone())?;
     let processor = program.target().name();

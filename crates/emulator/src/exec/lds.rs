@@ -90,12 +90,11 @@ impl Machine<'_> {
         }
     }
 
-    /// `ds_append` and `ds_consume`: one update of a counter for the whole wave.
+    /// `ds_append` and `ds_consume`: one update of a counter for the whole wave. Only in GDS does m0 give a base.
     pub(super) fn append(&mut self, op: &Op) -> Result<(), Fault> {
         let inst = &op.inst;
         self.wave.view.begin(&self.wave.counters, op.address, op.request);
-        let place =
-            Place::Local((self.scalar_address(Operand::M0)? as u32 & 0xffff) + inst.modifiers.offset as u32);
+        let place = Place::Local(inst.modifiers.offset as u32);
         let count = self.wave.exec().count_ones() as i32;
         let old = self.load(place, 0, 4, None)?;
         let new = old.bits.wrapping_add_signed(if inst.opcode == Opcode::DsAppend { count } else { -count });

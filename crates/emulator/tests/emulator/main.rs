@@ -3,6 +3,7 @@
 mod assemble;
 mod draw;
 mod errata;
+mod ordering;
 mod resources;
 mod strictness;
 mod workgroups;

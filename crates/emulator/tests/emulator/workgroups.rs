@@ -8,10 +8,15 @@ use wavesmith_isa::{Counter, Inst, Operand};
 
 use crate::assemble::*;
 
-const GROUP: u32 = 64;
+pub const GROUP: u32 = 64;
 
-/// Runs `body` on gfx1030 in wave32, with four times the local id in v1, and returns each work-item's v2.
 fn dispatch(wave_order: WaveOrder, items: u32, body: &[Inst]) -> Result<Vec<u32>, Error> {
+    dispatch_with(Options { wave_order, ..Options::default() }, items, body)
+}
+
+/// Runs `body` on gfx1030 in wave32, with four times the local id in v1, and returns each work-item's v2. The buffer
+/// for those, at s[4:5], has 64 more bytes of zeros.
+pub fn dispatch_with(options: Options, items: u32, body: &[Inst]) -> Result<Vec<u32>, Error> {
     let target = target("gfx1030");
     let start = [
         op(SLoadB64, Operand::sgprs(4, 2), [Operand::sgprs(0, 2), Operand::Off]),
@@ -37,10 +42,10 @@ fn dispatch(wave_order: WaveOrder, items: u32, body: &[Inst]) -> Result<Vec<u32>
         max_workgroup_size: GROUP,
         ..Kernel::default()
     });
-    let mut device = Device::new(Options { wave_order, ..Options::default() });
+    let mut device = Device::new(options);
     let program = device.load(&object(target, Container::Hsa, vec![main]))?;
     let bytes = 4 * items as usize;
-    let output = device.memory.allocate(&vec![0; bytes]);
+    let output = device.memory.allocate(&vec![0; bytes + 64]);
     device.dispatch(
         &program,
         &Dispatch::new("main", [items, 1, 1], [GROUP, 1, 1], vec![Argument::Buffer(output)]),
@@ -61,7 +66,7 @@ fn exchange(order: WaveOrder, between: &[Inst]) -> Result<Vec<u32>, Error> {
     dispatch(order, GROUP, &[&store, between, &[op(DsLoadB32, v(2), [v(4)])]].concat())
 }
 
-const ORDERS: [WaveOrder; 4] =
+pub const ORDERS: [WaveOrder; 4] =
     [WaveOrder::Forward, WaveOrder::Backward, WaveOrder::Shuffled(1), WaveOrder::Shuffled(2)];
 
 #[test]

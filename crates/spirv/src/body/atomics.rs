@@ -13,6 +13,9 @@ use crate::error::{Result, invalid, known_bits, name_of, require, unsupported};
 use crate::module::types::{Class, Kind};
 use crate::reader::Reader;
 
+const GLOBAL_MEMORY: MemorySemantics =
+    MemorySemantics::UNIFORM_MEMORY.union(MemorySemantics::IMAGE_MEMORY).union(MemorySemantics::CROSS_WORKGROUP_MEMORY);
+
 /// What an atomic instruction does.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Action {
@@ -81,12 +84,9 @@ impl Reader<'_> {
     fn semantics(&mut self, scope: u32, semantics: u32) -> Result<Fence> {
         let semantics = MemorySemantics::from_bits_retain(self.small_constant(semantics)?);
         known_bits!(MemorySemantics, semantics.bits(), MemorySemantics::all())?;
-        let global = MemorySemantics::UNIFORM_MEMORY
-            | MemorySemantics::IMAGE_MEMORY
-            | MemorySemantics::CROSS_WORKGROUP_MEMORY;
         let has_shared_memory = self.interface.stage == ShaderStage::Compute;
         let mut spaces = Spaces::empty();
-        spaces.set(Spaces::GLOBAL, semantics.intersects(global));
+        spaces.set(Spaces::GLOBAL, semantics.intersects(GLOBAL_MEMORY));
         spaces.set(Spaces::LDS, has_shared_memory && semantics.contains(MemorySemantics::WORKGROUP_MEMORY));
         Ok(Fence { ordering: ordering(semantics), scope: self.scope(scope)?, spaces })
     }
@@ -126,7 +126,19 @@ impl Reader<'_> {
         self.half_fence(fence, Ordering::Release);
         self.code.effect(Ir::Barrier, &[]);
         self.half_fence(fence, Ordering::Acquire);
+        // GLSL shares data by `memoryBarrierBuffer(); barrier();`. That acquires before the others have released.
+        if !fence.spaces.contains(Spaces::GLOBAL) && self.fences_global_memory() {
+            self.fence(Fence { ordering: Ordering::Acquire, scope: Scope::Workgroup, spaces: Spaces::GLOBAL });
+        }
         Ok(())
+    }
+
+    fn fences_global_memory(&mut self) -> bool {
+        // An id that is no constant is refused where it is used.
+        (0..self.survey.fence_semantics.len()).any(|index| {
+            let semantics = self.small_constant(self.survey.fence_semantics[index]);
+            semantics.is_ok_and(|bits| bits & GLOBAL_MEMORY.bits() != 0)
+        })
     }
 
     /// Gives the old value, unless it is a store.

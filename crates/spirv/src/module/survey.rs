@@ -69,12 +69,14 @@ pub struct Survey {
     pub usages: Vec<Usage>,
     /// For each pointer that a call passes: its usage, the callee's id and the parameter's position.
     arguments: Vec<(u32, u32, u32)>,
+    /// The ids of the semantics that an `OpMemoryBarrier` has.
+    pub fence_semantics: Vec<u32>,
 }
 
 impl Default for Survey {
     fn default() -> Survey {
         let usages = vec![Usage::default()];
-        Survey { blocks: Vec::new(), functions: Vec::new(), usages, arguments: Vec::new() }
+        Survey { blocks: Vec::new(), functions: Vec::new(), usages, arguments: Vec::new(), fence_semantics: Vec::new() }
     }
 }
 
@@ -152,6 +154,7 @@ impl Reader<'_> {
             self.offset = offset;
             let inst = Instruction::at(self.words, offset)?;
             match inst.op {
+                Op::MemoryBarrier => self.survey.fence_semantics.push(inst.word(1)?),
                 Op::Variable => self.survey_variable(inst)?,
                 Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::CopyObject => {
                     self.survey_derived_pointer(inst)?;

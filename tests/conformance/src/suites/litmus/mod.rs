@@ -6,6 +6,7 @@
 
 mod damage;
 mod objects;
+mod old_code;
 mod programs;
 mod rules;
 
@@ -136,7 +137,7 @@ fn run_programs(
 }
 
 pub fn run(context: &Context) -> Result<Vec<Case>> {
-    context.tools.require(&["clang-22", "llc-22", "glslangValidator", "cc"])?;
+    context.tools.require(&["clang-22", "llc-22", "llvm-mc-22", "glslangValidator", "cc"])?;
     let (mesa, all) = (mesa_folder()?, Program::all());
     let is_wanted = |program: &Program| {
         let stage = if program.language == Language::Llvm { "kernel" } else { "compute" };
@@ -168,5 +169,14 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
         sum(|it| it.otherwise_needed),
         sum(|it| it.spare)
     );
-    Ok(results.into_iter().flat_map(|(cases, _)| cases).collect())
+    let old = context.targets.iter().filter(|target| {
+        target.name() == old_code::PROCESSOR
+            && context.wants_case(old_code::NAME)
+            && context.wants_stage("kernel")
+    });
+    let old = old.map(|&target| {
+        let outcome = Outcome::of(|| old_code::check(&context.tools, target).map(|()| Outcome::Passed));
+        Case { part: Some("wavesmith 0.1".into()), ..Case::new(old_code::NAME, target, outcome) }
+    });
+    Ok(results.into_iter().flat_map(|(cases, _)| cases).chain(old).collect())
 }

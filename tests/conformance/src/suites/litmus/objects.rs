@@ -6,7 +6,7 @@ use wavesmith_elf::pal::{ComputeRegisters, HardwareStage, Pipeline, Stage, UserD
 use wavesmith_elf::{Container, Function, Mode, Resources};
 use wavesmith_emulator::{Argument, Device, Dispatch, Error, Options, Step, WaveOrder};
 use wavesmith_isa::Target;
-use wavesmith_test_support::{INPUT, OUTPUT, Radv, Tools};
+use wavesmith_test_support::{INPUT, OUTPUT, Radv, Tools, llvm_target_args};
 
 use super::programs::{CELL_BYTES, Language, Program};
 use crate::{compile, spirv};
@@ -53,12 +53,10 @@ impl Object {
     }
 
     pub fn from_llc(tools: &Tools, ir: &[u8], target: Target) -> Result<Object> {
-        Ok(Object {
-            file: tools.llc(ir, "amdgcn-amd-amdhsa", target)?,
-            target,
-            pointer_entry: None,
-            is_ours: false,
-        })
+        // llc 22 overlooks an acquire in a loop of compare-and-swaps, and reads a lock's data through the scalar cache.
+        let options = ["-O2", "-amdgpu-scalarize-global-loads=false", "-filetype=obj", INPUT, "-o", OUTPUT];
+        let args: Vec<_> = llvm_target_args(target).into_iter().chain(options.map(String::from)).collect();
+        Ok(Object { file: tools.run("llc-22", &args, ir)?, target, pointer_entry: None, is_ours: false })
     }
 
     /// Wraps RADV's listing as a PAL pipeline.

@@ -119,7 +119,7 @@ impl Wave<'_> {
             BufferGl1Inv => self.invalidate([false, true]),
             GlobalInv => self.invalidate(scope_levels(inst)),
             SBarrier | SBarrierSignal => self.release(Path::Barrier)?,
-            opcode if opcode.memory().is_some() => self.access(step)?,
+            opcode if opcode.memory().is_some() || opcode == DsAppend => self.access(step)?,
             _ => {}
         }
         if matches!(inst.opcode, SBarrier | SBarrierWait) && !std::mem::take(&mut self.is_clearing) {
@@ -213,7 +213,7 @@ impl Wave<'_> {
             require(self.is_fresh(inst, path), Rule::Fresh)?;
         }
         // The shared cache performs all atomics.
-        if is_flag && !inst.opcode.is_atomic() && !clears {
+        if is_flag && reads != writes && !clears {
             let is_scoped = path == Path::Vector && self.target.has_feature(Feature::CacheScopes);
             require(
                 reads || !is_scoped || !scope_levels(inst)[..self.levels].contains(&false),

@@ -16,15 +16,17 @@
 #define VALUE(agent) (WIDE(agent + 1u) * WIDE(0x10001u) << 20)
 
 void act(PARAMETERS uint me) {
+    // Mesa removes a loop of relaxed loads unless something depends on it.
+    uint tries = 0u;
 #if defined(MESSAGE)
     if (me % 2u == 0u) {
         DATA(me) = VALUE(me);
         IF_FENCES(RELEASE);
         STORE(FLAG(me), 1u, RELEASES);
     } else {
-        while (LOAD(FLAG(me - 1u), ACQUIRES) == 0u) {}
+        while (LOAD(FLAG(me - 1u), ACQUIRES) == 0u) tries++;
         IF_FENCES(ACQUIRE);
-        REPORT(DATA(me - 1u), 0u);
+        REPORT(DATA(me - 1u), tries);
     }
 #elif defined(BARRIER)
     // `enter` has stored the value, and passed a barrier.
@@ -46,14 +48,14 @@ void act(PARAMETERS uint me) {
     while (!TAKE(FLAG(0), ACQUIRES)) {}
 #else
     uint next = ADD(FLAG(1), 1u, RELAXED) + 1u;
-    while (LOAD(FLAG(0), ACQUIRES) != next - 1u) {}
+    while (LOAD(FLAG(0), ACQUIRES) != next - 1u) tries++;
 #endif
     IF_FENCES(ACQUIRE);
     WIDE_TYPE before = DATA(0);
     DATA(0) = before + VALUE(0u);
     IF_FENCES(RELEASE);
     STORE(FLAG(0), next, RELEASES);
-    REPORT(before, 0u);
+    REPORT(before, tries);
 #elif defined(LOOK_BACK)
     // A flag of 1 says that the agent's own value is there, and one of 2 that its inclusive prefix is.
     WIDE_TYPE before = WIDE(0u);
