@@ -60,4 +60,8 @@ void enter(uint group, uint item);
 
 void main() {
     enter(gl_WorkGroupID.x, gl_LocalInvocationID.x);
+#if LOCAL_FLAGS
+    // Mesa 26.1 removes a store to shared memory that no barrier follows, even an atomic one.
+    memoryBarrier(gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsRelease);
+#endif
 }
