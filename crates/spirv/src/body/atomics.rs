@@ -13,8 +13,9 @@ use crate::error::{Result, invalid, known_bits, name_of, require, unsupported};
 use crate::module::types::{Class, Kind};
 use crate::reader::Reader;
 
-const GLOBAL_MEMORY: MemorySemantics =
-    MemorySemantics::UNIFORM_MEMORY.union(MemorySemantics::IMAGE_MEMORY).union(MemorySemantics::CROSS_WORKGROUP_MEMORY);
+const GLOBAL_MEMORY: MemorySemantics = MemorySemantics::UNIFORM_MEMORY
+    .union(MemorySemantics::IMAGE_MEMORY)
+    .union(MemorySemantics::CROSS_WORKGROUP_MEMORY);
 
 /// What an atomic instruction does.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -128,7 +129,11 @@ impl Reader<'_> {
         self.half_fence(fence, Ordering::Acquire);
         // GLSL shares data by `memoryBarrierBuffer(); barrier();`. That acquires before the others have released.
         if !fence.spaces.contains(Spaces::GLOBAL) && self.fences_global_memory() {
-            self.fence(Fence { ordering: Ordering::Acquire, scope: Scope::Workgroup, spaces: Spaces::GLOBAL });
+            self.fence(Fence {
+                ordering: Ordering::Acquire,
+                scope: Scope::Workgroup,
+                spaces: Spaces::GLOBAL,
+            });
         }
         Ok(())
     }

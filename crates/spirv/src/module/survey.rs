@@ -76,7 +76,13 @@ pub struct Survey {
 impl Default for Survey {
     fn default() -> Survey {
         let usages = vec![Usage::default()];
-        Survey { blocks: Vec::new(), functions: Vec::new(), usages, arguments: Vec::new(), fence_semantics: Vec::new() }
+        Survey {
+            blocks: Vec::new(),
+            functions: Vec::new(),
+            usages,
+            arguments: Vec::new(),
+            fence_semantics: Vec::new(),
+        }
     }
 }
 

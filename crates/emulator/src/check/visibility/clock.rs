@@ -87,7 +87,7 @@ impl Clock {
             let mut other = other.clone();
             other.grow(self.height);
             self.grow(other.height);
-            join(&mut self.root, &other.root);
+            self.root = join(&self.root, &other.root).link(&self.root, &other.root);
         }
     }
 
@@ -103,31 +103,63 @@ impl Clock {
     }
 }
 
-fn covers(wide: &Link, narrow: &Link) -> bool {
-    let (Some(wide), Some(narrow)) = (wide, narrow) else { return narrow.is_none() };
-    Rc::ptr_eq(wide, narrow)
-        || match (&**wide, &**narrow) {
-            (Node::Leaf(wide), Node::Leaf(narrow)) => wide.iter().zip(narrow).all(|(a, b)| a.max(*b) == *a),
-            (Node::Inner(wide), Node::Inner(narrow)) => wide.iter().zip(narrow).all(|(a, b)| covers(a, b)),
-            _ => unreachable!("both have the same height"),
-        }
+/// The join of two subtrees.
+enum Joined {
+    Either,
+    First,
+    Second,
+    New(Rc<Node>),
 }
 
-fn join(into: &mut Link, from: &Link) {
-    if covers(from, into) {
-        return into.clone_from(from);
-    }
-    if covers(into, from) {
-        return;
-    }
-    match (into.as_mut().map(Rc::make_mut), from.as_deref()) {
-        (Some(Node::Leaf(into)), Some(Node::Leaf(from))) => {
-            into.iter_mut().zip(from).for_each(|(a, b)| *a = a.max(*b));
+impl Joined {
+    /// Where both will do it takes the second, so that equal subtrees come to be shared.
+    fn link(self, first: &Link, second: &Link) -> Link {
+        match self {
+            Joined::First => first.clone(),
+            Joined::Either | Joined::Second => second.clone(),
+            Joined::New(node) => Some(node),
         }
-        (Some(Node::Inner(into)), Some(Node::Inner(from))) => {
-            into.iter_mut().zip(from).for_each(|(a, b)| join(a, b));
+    }
+
+    fn choose(is_first: bool, is_second: bool, new: impl FnOnce() -> Node) -> Joined {
+        match (is_first, is_second) {
+            (true, true) => Joined::Either,
+            (true, false) => Joined::First,
+            (false, true) => Joined::Second,
+            (false, false) => Joined::New(Rc::new(new())),
         }
-        _ => unreachable!("both have the same height, and neither is empty"),
+    }
+}
+
+#[inline]
+fn join(first: &Link, second: &Link) -> Joined {
+    match (first, second) {
+        (Some(first), Some(second)) if !Rc::ptr_eq(first, second) => join_nodes(first, second),
+        (Some(_), None) => Joined::First,
+        (None, Some(_)) => Joined::Second,
+        _ => Joined::Either,
+    }
+}
+
+fn join_nodes(first: &Node, second: &Node) -> Joined {
+    match (first, second) {
+        (Node::Leaf(first), Node::Leaf(second)) => {
+            let counts = std::array::from_fn(|index| first[index].max(second[index]));
+            Joined::choose(counts == *first, counts == *second, || Node::Leaf(counts))
+        }
+        (Node::Inner(first), Node::Inner(second)) => {
+            let parts: [Joined; FANOUT] = std::array::from_fn(|index| join(&first[index], &second[index]));
+            let is_first = parts.iter().all(|part| matches!(part, Joined::Either | Joined::First));
+            let is_second = parts.iter().all(|part| matches!(part, Joined::Either | Joined::Second));
+            Joined::choose(is_first, is_second, || {
+                let mut index = 0;
+                Node::Inner(parts.map(|part| {
+                    index += 1;
+                    part.link(&first[index - 1], &second[index - 1])
+                }))
+            })
+        }
+        _ => unreachable!("both have the same height"),
     }
 }
 

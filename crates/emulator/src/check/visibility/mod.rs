@@ -14,6 +14,7 @@ mod polls;
 mod shadow;
 mod view;
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 pub(crate) use self::knowledge::{Agent, Knowledge};
@@ -78,10 +79,11 @@ struct Record {
     queue: Queue,
     /// Its number in that queue.
     event: u32,
-    /// Its number among the records of the launch.
     time: u64,
     /// An atomic passes on the messages of those before it. This is the widest step between them.
     span: Distance,
+    /// The last read that saw it, whose other lanes need not look again.
+    seen_at: Cell<u64>,
 }
 
 /// The last accesses to an address space.
@@ -107,6 +109,7 @@ pub(crate) struct Launch {
     pub hears_other_groups: bool,
     /// How often memory has changed.
     pub changes: u64,
+    /// Counts reads and records.
     time: u64,
     global: History,
 }

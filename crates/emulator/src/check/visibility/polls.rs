@@ -13,7 +13,6 @@ pub(super) struct Poll {
     instruction: u64,
     /// That of its first lane.
     address: u64,
-    /// How many writes the launch had made by then.
     pub time: u64,
     /// What the wave has invalidated since.
     pub invalidated: Caches,

@@ -1,5 +1,6 @@
 //! One wave's side of the memory model: what its accesses tell it and others, and which of its reads could be stale.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use wavesmith_isa::{Feature, Target};
@@ -31,11 +32,10 @@ struct Current {
     request: Request,
     /// For global memory and for LDS, as a flat access may reach both.
     records: [Option<Rc<Record>>; 2],
-    has_read: bool,
+    /// The time of its first read.
+    read_at: Option<u64>,
     /// Its last execution, if that read the same place.
     repeats: Option<Poll>,
-    /// The address of the record that the lane before saw.
-    last_seen: usize,
 }
 
 /// What a wave will know once an event has finished.
@@ -91,7 +91,7 @@ impl View {
         let Request { kind, passes } = self.current.request;
         // Loops often load their constants again.
         let may_change = kind != Kind::ScalarLoad || passes.contains(Caches::SCALAR);
-        self.current.has_read && may_change && self.polls.is_waiting()
+        self.current.read_at.is_some() && may_change && self.polls.is_waiting()
     }
 
     pub fn note_change(&mut self, launch: &mut Launch) {
@@ -137,16 +137,16 @@ impl View {
 
     pub fn read(&mut self, touch: Touch) -> Result<(), Fault> {
         let Touch { launch, lds, counters, address, size } = touch;
-        if !std::mem::replace(&mut self.current.has_read, true) {
+        let now = *self.current.read_at.get_or_insert_with(|| {
+            launch.time += 1;
             self.current.repeats = self.polls.note(self.current.instruction, address, launch.time);
-        }
+            launch.time
+        });
         let (synchronization, in_lds) = (launch.synchronization, lds.is_some());
         let history = lds.unwrap_or(&mut launch.global);
         for (page, bytes) in pieces(address, size) {
             for write in history.writes.get(page, bytes.clone()).iter().flatten() {
-                // An atomic frees the record that it sees, so the next may have the same address.
-                let seen = if self.current.request.kind.is_atomic() { 0 } else { Rc::as_ptr(write).addr() };
-                if std::mem::replace(&mut self.current.last_seen, seen) != seen || seen == 0 {
+                if write.seen_at.replace(now) != now {
                     let seeing = self.see(counters, write, synchronization);
                     seeing.map_err(|cause| stale(write, address, cause))?;
                 }
@@ -227,6 +227,7 @@ impl View {
                 event: counters.in_flight(queue).end,
                 time: *time,
                 span: Distance::Wave,
+                seen_at: Cell::new(0),
             })
         });
         self.current.records[usize::from(in_lds)].insert(record)
@@ -341,11 +342,16 @@ fn first_of(caches: Caches) -> Option<Staleness> {
 
 /// The record of an atomic that replaces `earlier`.
 fn continued(earlier: Rc<Record>, atomic: &Record) -> Rc<Record> {
-    let Record { message, span, .. } = Rc::unwrap_or_clone(earlier);
+    let Record { message, span, seen_at, .. } = Rc::unwrap_or_clone(earlier);
     let distance = atomic.message.from.distance(message.from);
     let mut knew = message.heard_at(distance);
     knew.join(&atomic.message.knew);
-    Rc::new(Record { message: Message { knew, ..atomic.message }, span: span.max(distance), ..*atomic })
+    Rc::new(Record {
+        message: Message { knew, ..atomic.message },
+        span: span.max(distance),
+        seen_at,
+        ..*atomic
+    })
 }
 
 /// The runner adds the text of the instruction.
