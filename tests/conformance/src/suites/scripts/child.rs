@@ -72,6 +72,8 @@ impl Child {
         } else {
             let preloaded = [gpu_library(&program)?, folder.join(SHIM)];
             command.arg("--preload").arg(env::join_paths(preloaded)?);
+            // Otherwise RADV hides the halves of gfx803, which are no faster than singles.
+            command.env("radv_enable_float16_gfx8", "true");
             let debug = format!("{RADV_DEBUG},{}", env::var("RADV_DEBUG").unwrap_or_default());
             command
                 .envs(radv_environment(target)?)

@@ -11,7 +11,11 @@ use crate::suites::scripts::script::{Buffer, BufferId, ClearValues, Pipeline, Vi
 /// The buffer's texels or depths, at address 0.
 fn unplaced(buffer: &Buffer) -> Option<Image> {
     let format = buffer.element.format.as_ref()?;
-    let dimension = if buffer.samples > 1 { Dimension::D2Multisample } else { buffer.dimension };
+    let dimension = match (buffer.samples, buffer.dimension) {
+        (1, dimension) => dimension,
+        (_, Dimension::D2Array) => Dimension::D2MultisampleArray,
+        _ => Dimension::D2Multisample,
+    };
     let image = Image::new(dimension, format.hardware(), buffer.size);
     Some(Image { select: format.select(), levels: buffer.levels, samples: buffer.samples, ..image })
 }

@@ -14,7 +14,7 @@ use libloading::Library;
 use crate::suites::scripts::script::Script;
 use crate::suites::scripts::unsupported;
 
-/// Turned on where the device has them, with their features.
+/// Turned on where the device has them, with their features. Mesa compiles for all that it has, even if it is off.
 const EXTENSIONS: [&CStr; 8] = [
     ext::descriptor_buffer::NAME,
     ext::index_type_uint8::NAME,
