@@ -237,6 +237,7 @@ pub struct View {
 
 #[derive(Clone, Copy, Default)]
 pub struct Descriptor {
+    /// Without it, all but a sampler is a null descriptor.
     pub buffer: Option<BufferId>,
     pub sampler: Option<Sampler>,
     /// With the dynamic offset added.

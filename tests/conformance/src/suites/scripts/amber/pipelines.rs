@@ -195,6 +195,7 @@ impl<'a> Parser<'a> {
                     sampler: Some(*find(&self.samplers, self.words.word()?)?),
                     ..Default::default()
                 },
+                false if self.words.eat("NULL") => Descriptor::default(),
                 false => Descriptor { buffer: Some(self.buffer_id()?), ..Default::default() },
             });
         }

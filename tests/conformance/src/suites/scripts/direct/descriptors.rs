@@ -54,7 +54,12 @@ impl Direct<'_> {
         let sampler =
             descriptor.sampler.iter().flat_map(|sampler| sampler.state.with_truncation().encode(generation));
         let Some(id) = descriptor.buffer else {
-            return Ok(sampler.collect());
+            let image = match kind {
+                DescriptorKind::CombinedImageSampler => DescriptorKind::SampledImage.bytes(),
+                _ => 0,
+            };
+            let zeros = vec![0; binding.sampler_offset.unwrap_or(image) as usize / 4];
+            return Ok(zeros.into_iter().chain(sampler).collect());
         };
         let (buffer, address) = (&self.script.buffers[id], self.addresses[id] + u64::from(descriptor.offset));
         let (bytes, format) = (descriptor.bytes(buffer), || buffer.format());

@@ -162,8 +162,11 @@ impl Vulkan<'_> {
         // The members of the union that point at one type are alike.
         let data = match (ty, descriptor.buffer) {
             (Type::SAMPLER, _) => vk::DescriptorDataEXT { p_sampler: &sampler },
-            // A gap in an array.
-            (_, None) => return Ok(()),
+            (Type::COMBINED_IMAGE_SAMPLER, None) => {
+                image = vk::DescriptorImageInfo::default().sampler(sampler);
+                vk::DescriptorDataEXT { p_combined_image_sampler: &image }
+            }
+            (_, None) => vk::DescriptorDataEXT { p_storage_buffer: std::ptr::null() },
             (Type::SAMPLED_IMAGE | Type::COMBINED_IMAGE_SAMPLER | Type::STORAGE_IMAGE, Some(id)) => {
                 let usage =
                     if is_storage { vk::ImageUsageFlags::STORAGE } else { vk::ImageUsageFlags::SAMPLED };

@@ -15,10 +15,11 @@ use crate::suites::scripts::script::Script;
 use crate::suites::scripts::unsupported;
 
 /// Turned on where the device has them, with their features. Mesa compiles for all that it has, even if it is off.
-const EXTENSIONS: [&CStr; 8] = [
+const EXTENSIONS: [&CStr; 9] = [
     ext::descriptor_buffer::NAME,
     ext::index_type_uint8::NAME,
     ext::primitive_topology_list_restart::NAME,
+    ext::robustness2::NAME,
     ext::shader_atomic_float::NAME,
     ext::shader_atomic_float2::NAME,
     ext::shader_image_atomic_int64::NAME,
@@ -43,6 +44,7 @@ struct Features {
     descriptors: vk::PhysicalDeviceDescriptorBufferFeaturesEXT<'static>,
     indices: vk::PhysicalDeviceIndexTypeUint8FeaturesEXT<'static>,
     restart: vk::PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT<'static>,
+    robustness: vk::PhysicalDeviceRobustness2FeaturesEXT<'static>,
     floats: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
     more_floats: vk::PhysicalDeviceShaderAtomicFloat2FeaturesEXT<'static>,
     long_texels: vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT<'static>,
@@ -67,6 +69,7 @@ impl Features {
             .push_next(unlinked(&mut self.descriptors))
             .push_next(unlinked(&mut self.indices))
             .push_next(unlinked(&mut self.restart))
+            .push_next(unlinked(&mut self.robustness))
             .push_next(unlinked(&mut self.floats))
             .push_next(unlinked(&mut self.more_floats))
             .push_next(unlinked(&mut self.long_texels))
@@ -161,6 +164,8 @@ impl Instance {
         features.core.robust_buffer_access = behaviour.robust_buffers.into();
         features.v1_2.buffer_device_address_capture_replay = vk::FALSE;
         features.v1_3.robust_image_access = vk::FALSE;
+        features.robustness.robust_buffer_access2 = vk::FALSE;
+        features.robustness.robust_image_access2 = vk::FALSE;
         features.descriptors.descriptor_buffer_capture_replay = vk::FALSE;
         features.depth.depth_clamp_zero_one = behaviour.clamps_depth.into();
 
