@@ -11,7 +11,7 @@ pub enum ConstantForm {
     Literal(u32),
 }
 
-const ZERO_CODE: u8 = 128;
+pub(crate) const ZERO_CODE: u8 = 128;
 const MINUS_ONE_CODE: u8 = 193;
 const FIRST_FLOAT_CODE: u8 = 240;
 

@@ -14,8 +14,8 @@ use crate::{contract, state};
 /// The values of `SOURCE_SELECT`.
 const INDICES_FROM_MEMORY: u32 = 0;
 const COUNTED_INDICES: u32 = 2;
-/// The errata for which the emulator follows LLVM, whose rule is the wider one.
-const WIDER_THAN_ACO: &[Feature] = &[Feature::MaskWriteHazard];
+/// The errata for which the emulator follows LLVM, whose rule Mesa lacks or has in a narrower form.
+const WIDER_THAN_ACO: &[Feature] = &[Feature::MaskWriteHazard, Feature::UserSgprInit16Bug];
 /// By `INDEX_TYPE`.
 const INDEX_BYTES: [usize; 3] = [2, 4, 1];
 

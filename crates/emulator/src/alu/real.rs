@@ -182,7 +182,7 @@ fn packed(opcode: Opcode) -> Option<Operation> {
     Some(match opcode {
         VPkAddF16 => op!([F16; 2], |a, b| each_half(a, b, |a, b| a + b)),
         VPkMulF16 => op!([F16; 2], |a, b| each_half(a, b, |a, b| a * b)),
-        VPkFmaF16 => op!([F16; 2], |a, b, c| [0, 1].map(|i| a[i] * b[i] + c[i])),
+        VPkFmaF16 | VPkFmacF16 => op!([F16; 2], |a, b, c| [0, 1].map(|i| a[i] * b[i] + c[i])),
         VPkMinF16 => op!([F16; 2], |a, b; env| each_half(a, b, |a, b| min(a, b, env))),
         VPkMaxF16 => op!([F16; 2], |a, b; env| each_half(a, b, |a, b| max(a, b, env))),
         VPkMinimumF16 => op!([F16; 2], |a, b| each_half(a, b, minimum)),
@@ -250,7 +250,7 @@ pub(super) fn directed(opcode: Opcode) -> Option<Operation> {
             op!(F16, |a, b, c; env| fused(a, b, c, env))
         }
         VPkAddF16 => op!([F16; 2], |a, b; env| each_half(a, b, |a, b| sum(a, b, env))),
-        VPkFmaF16 => op!([F16; 2], |a, b, c; env| [0, 1].map(|i| fused(a[i], b[i], c[i], env))),
+        VPkFmaF16 | VPkFmacF16 => op!([F16; 2], |a, b, c; env| [0, 1].map(|i| fused(a[i], b[i], c[i], env))),
         VCvtF32F64 => op!(f64 => f32, |a; env| narrowed(a, env)),
         VCvtF32I32 | SCvtF32I32 => op!(i32 => f32, |a; env| narrowed(a.into(), env)),
         VCvtF32U32 | SCvtF32U32 => op!(u32 => f32, |a; env| narrowed(a.into(), env)),

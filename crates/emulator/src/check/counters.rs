@@ -15,6 +15,8 @@ use crate::error::Fault;
 struct Event {
     queue: Queue,
     owns: Registers,
+    /// The lanes of its VGPRs.
+    lanes: u64,
     return_order: Option<Queue>,
     address: u64,
     /// The cycle at which the timing model completes it.
@@ -52,21 +54,28 @@ impl Counters {
         self.recollect();
     }
 
-    /// Faults if the instruction touches a register that an event owns.
+    /// Faults if the instruction touches a register that an event owns. Of its VGPRs it touches only `lanes`.
     #[inline]
-    pub fn check(&self, effects: &Effects) -> Result<(), Fault> {
+    pub fn check(&self, effects: &Effects, lanes: impl FnOnce() -> u64) -> Result<(), Fault> {
         if self.is_idle || !(effects.reads.meets(&self.unreadable) | effects.writes.meets(&self.unwritable)) {
             return Ok(());
         }
-        self.find_owner(effects)
+        self.find_owner(effects, lanes())
     }
 
     #[cold]
-    fn find_owner(&self, effects: &Effects) -> Result<(), Fault> {
+    fn find_owner(&self, effects: &Effects, lanes: u64) -> Result<(), Fault> {
         for event in self.queues.iter().flatten() {
-            let read = effects.reads.common(&event.owns).filter(|_| !event.queue.holds_sources());
+            // With no lane at all, the wait is still owed: other data would need it.
+            let is_apart = lanes != 0 && event.lanes != 0 && lanes & event.lanes == 0;
+            let owns = if is_apart {
+                Registers { scalar: event.owns.scalar, ..Registers::default() }
+            } else {
+                event.owns
+            };
+            let read = effects.reads.common(&owns).filter(|_| !event.queue.holds_sources());
             let in_order = effects.return_order.is_some() && effects.return_order == event.return_order;
-            let overwritten = effects.writes.common(&event.owns).filter(|_| !in_order);
+            let overwritten = effects.writes.common(&owns).filter(|_| !in_order);
             if let Some(register) = read.or(overwritten) {
                 let counter = event.queue.counter(self.target);
                 return Err(Fault::MissingWait { register, counter, issued_at: event.address });
@@ -76,13 +85,13 @@ impl Counters {
     }
 
     /// Records the event of the instruction at `address`.
-    pub fn issue(&mut self, queue: Queue, effects: &Effects, address: u64, ready: u64) {
+    pub fn issue(&mut self, queue: Queue, effects: &Effects, lanes: u64, address: u64, ready: u64) {
         let queue = queue.on(self.target);
         let owns = match queue.holds_sources() {
             true => Registers { scalar: 0, ..effects.reads },
             false => effects.writes,
         };
-        let mut event = Event { queue, owns, return_order: effects.return_order, address, ready };
+        let mut event = Event { queue, owns, lanes, return_order: effects.return_order, address, ready };
         let events = &mut self.queues[queue as usize];
         let overflow = if events.len() == queue.capacity(self.target) { events.pop_front() } else { None };
         if let (Some(oldest), Queue::Scalar) = (overflow, queue) {

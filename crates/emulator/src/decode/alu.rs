@@ -187,7 +187,7 @@ impl Alu {
             predicate: opcode.compare().map_or(Predicate::False, |compare| compare.predicate),
             source_kinds: if opcode.is(OpcodeFlags::MIXED) { modifiers.op_sel_hi } else { modifiers.neg },
         };
-        (0..info.sources.len()).for_each(|index| alu.push(explicit_source(inst, index)));
+        (0..info.sources.len()).for_each(|index| alu.push(explicit_source(target, inst, index)));
         alu.add_implicit_sources(inst);
         Some(alu)
     }
@@ -225,7 +225,7 @@ impl Alu {
     }
 }
 
-fn explicit_source(inst: &Inst, index: usize) -> Source {
+fn explicit_source(target: Target, inst: &Inst, index: usize) -> Source {
     let (info, modifiers) = (inst.opcode.info(), &inst.modifiers);
     let bit = |mask: u8| mask >> index & 1 != 0;
     let is_tied = info.tied == Some(index as u8);
@@ -235,6 +235,14 @@ fn explicit_source(inst: &Inst, index: usize) -> Source {
     match source.origin {
         Origin::Scalar(first) if ty == ValueType::LaneMask => {
             return Source::plain(Origin::Mask(first), false);
+        }
+        Origin::Constant(bits)
+            if inst.opcode == Opcode::VPkFmacF16
+                && target.has_feature(Feature::SplatFmac)
+                && inst.sources[index] == Operand::Const(bits)
+                && ty.is_inline(bits) =>
+        {
+            source.origin = Origin::Constant((bits & 0xffff) * 0x1_0001);
         }
         Origin::Constant(bits)
             if inst.reads_single_for_half(index) && inst.sources[index] == Operand::Const(bits) =>

@@ -5,13 +5,16 @@ mod effects;
 mod errata;
 mod exchange;
 
-use wavesmith_isa::{Decoded, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target};
+use wavesmith_isa::{
+    Decoded, Extension, Format, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target,
+};
 
 use self::alu::Alu;
 use crate::check::effects::{Class, Effects};
 use crate::error::Fault;
 use crate::registers::{FLAT_SCRATCH, Needs, VCC};
 use crate::timing::{self, Rate};
+use crate::word::whole_quads;
 
 /// The instructions of one object, by ascending address. After each segment stands one that faults.
 #[derive(Debug)]
@@ -118,6 +121,18 @@ impl Op {
         let inst = Inst::with_imm(Opcode::SNop, 0);
         let (needs, effects) = Default::default();
         Op { address, bytes: 4, cycles: 0, needs, action: Action::Refuse(fault), effects, inst }
+    }
+
+    /// The lanes of its VGPRs that it may touch.
+    pub fn lanes(&self, exec: u64) -> u64 {
+        let crosses = matches!(self.inst.modifiers.extension, Extension::Dpp(_) | Extension::Dpp8(_))
+            || self.inst.opcode.format() == Format::Vinterp;
+        match self.action {
+            Action::Vector(_) | Action::Dual(_) | Action::Memory(_) if !crosses => exec,
+            Action::Image(image) if image.needs_quad() => whole_quads(exec),
+            Action::Image(_) => exec,
+            _ => u64::MAX,
+        }
     }
 
     pub fn next_address(&self) -> u64 {

@@ -27,7 +27,7 @@ const NO_SOURCE: u32 = 1 << 5;
 /// The hardware starts no wave for a pixel shader that has nothing to give.
 pub(super) fn has_effects(registers: &RegisterFile) -> bool {
     use db_shader_control::{EXEC_ON_NOOP, KILL_ENABLE};
-    [SPI_SHADER_COL_FORMAT, SPI_SHADER_Z_FORMAT, KILL_ENABLE, EXEC_ON_NOOP]
+    [CB_SHADER_MASK, SPI_SHADER_Z_FORMAT, KILL_ENABLE, EXEC_ON_NOOP]
         .iter()
         .any(|&field| registers.is_set(field))
 }

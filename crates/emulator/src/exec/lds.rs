@@ -155,8 +155,8 @@ impl Machine<'_> {
 
     /// `ds_append` and `ds_consume`: one update of a counter for the whole wave.
     pub(super) fn append(&mut self, inst: &Inst) -> Result<(), Fault> {
-        let place =
-            Place::Local((self.scalar_address(Operand::M0)? as u32 & 0xffff) + inst.modifiers.offset as u32);
+        // m0 gives a base only in GDS.
+        let place = Place::Local(inst.modifiers.offset as u32);
         let count = self.wave.exec().count_ones() as i32;
         let old = self.load(place, 0, 4, None)?;
         let new = old.bits.wrapping_add_signed(if inst.opcode == Opcode::DsAppend { count } else { -count });

@@ -112,7 +112,7 @@ impl Machine<'_> {
             let ready = self.wave.counters.wait(waits);
             self.wave.clock.stall_until(ready);
         }
-        self.wave.counters.check(&op.effects)
+        self.wave.counters.check(&op.effects, || op.lanes(self.wave.exec()))
     }
 
     #[inline]
@@ -162,7 +162,7 @@ impl Machine<'_> {
 
     /// The wait check for registers that are only known as the instruction runs.
     fn check_waits(&self, reads: Registers, writes: Registers) -> Result<(), Fault> {
-        self.wave.counters.check(&Effects { reads, writes, ..Effects::default() })
+        self.wave.counters.check(&Effects { reads, writes, ..Effects::default() }, || u64::MAX)
     }
 
     /// Both checks for a VGPR that is only known as the instruction runs.
@@ -181,7 +181,7 @@ impl Machine<'_> {
     fn issue_owning(&mut self, queue: Queue, op: &Op, owns: bool) {
         let (idle, now) = (Effects::default(), self.wave.clock.now());
         let (effects, ready) = if owns { (&op.effects, now + latency(queue)) } else { (&idle, now) };
-        self.wave.counters.issue(queue, effects, op.address, ready);
+        self.wave.counters.issue(queue, effects, op.lanes(self.wave.exec()), op.address, ready);
     }
 
     #[inline]

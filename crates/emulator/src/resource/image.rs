@@ -269,6 +269,7 @@ impl Image {
             (layout.depth, last_z),
             (layout.last_layer, last_z),
             (layout.base_layer, self.base_layer),
+            (layout.sliced, (dimension == Dimension::D3 && self.base_layer != 0).into()),
             (layout.base_level, self.base_level),
             (layout.last_level, last_level),
             (layout.max_mip, last_level + further_levels),
@@ -301,6 +302,8 @@ impl Image {
         let last_level = layout.last_level.get(words);
         let (levels, samples) =
             if dimension.is_multisample() { (1, 1 << last_level) } else { (last_level + 1, 1) };
+        let is_whole =
+            dimension == Dimension::D3 && layout.sliced != Field::ABSENT && layout.sliced.get(words) == 0;
         let storage = match layout.tiling.get(words) {
             mode if layout.tiling != Field::ABSENT && mode != LINEAR_GENERAL => Storage::Padded {
                 pitch: layout.pitch.get(words) + 1,
@@ -320,7 +323,7 @@ impl Image {
             levels,
             samples,
             base_level: layout.base_level.get(words),
-            base_layer: layout.base_layer.get(words),
+            base_layer: if is_whole { 0 } else { layout.base_layer.get(words) },
             write_compression: layout.write_compression.get(words) != 0,
             fmask_samples: fmask.map(|format| format.0),
         };

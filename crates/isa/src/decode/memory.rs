@@ -1,6 +1,7 @@
 //! Scalar memory, LDS, buffer, flat, image and export instructions.
 
 use super::{Decoder, Fields, Read};
+use crate::constant::ZERO_CODE;
 use crate::layout::{EXPORT_FLAGS, Field, IMAGE_FLAGS, SEGMENTS, code};
 use crate::{CachePolicy, Dim, Feature, Format, Inst, ModifierFlags, Nsa, Operand, Scope, Space};
 
@@ -42,6 +43,11 @@ impl Decoder<'_> {
         }
         self.set_source(inst, index, code)?;
         self.require(inst.sources[index].regs().is_some())
+    }
+
+    /// The hardware ignores an address register that is not in use. LLVM leaves 0 there, and ACO the code of the constant 0.
+    fn skip_address(&self, fields: &mut Fields) -> Read {
+        self.require([0, ZERO_CODE].contains(&fields.byte(Field::Address)))
     }
 
     pub(super) fn scalar_memory(&mut self, fields: &mut Fields) -> Read<Inst> {
@@ -98,6 +104,8 @@ impl Decoder<'_> {
         self.set_descriptor(fields, Field::Resource, &mut inst, 0)?;
         if self.target.source_dwords(&inst, 1) != 0 {
             self.set_register_source(&mut inst, 1, fields.vgpr(Field::Address))?;
+        } else {
+            self.skip_address(fields)?;
         }
         let soffset = fields.get(Field::Soffset);
         self.require(soffset != code::LITERAL)?;
@@ -129,6 +137,8 @@ impl Decoder<'_> {
         };
         if has_address {
             self.set_register_source(&mut inst, 0, fields.vgpr(Field::Address))?;
+        } else {
+            self.skip_address(fields)?;
         }
         self.set_register_source(&mut inst, 2, fields.vgpr(Field::Data))?;
         Ok(inst)
