@@ -62,6 +62,7 @@ impl View<'_> {
         let [width, height, depth] = self.extents(level);
         match self.image.levels.get(level) {
             Some((start, slice)) if x < width && y < height && z < depth && channel < self.image.channels => {
+                let (y, z) = if self.dim == Dim::D1Array { (0, y) } else { (y, z) };
                 let index = (y * width + x) * self.image.channels + channel;
                 Place::At(Space::Global, start + slice * u64::from(z) + 4 * u64::from(index))
             }
