@@ -14,6 +14,14 @@ const WIDESPREAD_ERRATA: &[Feature] = &[
     Feature::EmptyExportBug,
 ];
 
+/// The errata for which the emulator follows LLVM, whose rule Mesa lacks or has in a narrower form.
+const WIDER_THAN_ACO: &[Feature] = &[
+    Feature::MaskWriteHazard,
+    Feature::ReadSgprHazard,
+    Feature::UserSgprInit16Bug,
+    Feature::VcmpxExecWarHazard,
+];
+
 /// How the emulator uses the freedom that the hardware has, and how strict it is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Options {
@@ -51,6 +59,11 @@ impl Options {
     /// The defaults, for an object that may be another compiler's.
     pub fn for_any_compiler() -> Options {
         Options { tolerate: WIDESPREAD_ERRATA, ..Options::default() }
+    }
+
+    /// The defaults, for Mesa's code.
+    pub fn for_aco() -> Options {
+        Options { tolerate: WIDER_THAN_ACO, ..Options::default() }
     }
 
     /// Passes `fault` on, unless it is an erratum to tolerate. The first fault of each such erratum joins `noted`.

@@ -6,7 +6,9 @@ mod effects;
 mod errata;
 mod exchange;
 
-use wavesmith_isa::{Decoded, Extension, Feature, Format, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target};
+use wavesmith_isa::{
+    Decoded, Extension, Feature, Format, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target,
+};
 
 use self::alu::Alu;
 use crate::check::effects::{Class, Effects};

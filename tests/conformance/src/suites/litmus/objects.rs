@@ -23,7 +23,8 @@ pub struct Object {
     pub target: Target,
     /// The entry of the user data that takes the pointer. A kernel has it as its argument.
     pointer_entry: Option<usize>,
-    is_ours: bool,
+    /// With the errata that its compiler does not avoid.
+    options: Options,
 }
 
 /// LLVM IR or a SPIR-V module.
@@ -49,14 +50,19 @@ impl Object {
         let output = Compiler::new().compile(&target.into(), input, &compile::options())?;
         let push = output.pipeline().and_then(|pipeline| pipeline.layout.as_ref()?.push_constants);
         let pointer_entry = push.map(|push| push.entry as usize);
-        Ok(Object { file: output.elf().to_vec(), target, pointer_entry, is_ours: true })
+        Ok(Object { file: output.elf().to_vec(), target, pointer_entry, options: Options::default() })
     }
 
     pub fn from_llc(tools: &Tools, ir: &[u8], target: Target) -> Result<Object> {
         // llc 22 overlooks an acquire in a loop of compare-and-swaps, and reads a lock's data through the scalar cache.
         let options = ["-O2", "-amdgpu-scalarize-global-loads=false", "-filetype=obj", INPUT, "-o", OUTPUT];
         let args: Vec<_> = llvm_target_args(target).into_iter().chain(options.map(String::from)).collect();
-        Ok(Object { file: tools.run("llc-22", &args, ir)?, target, pointer_entry: None, is_ours: false })
+        Ok(Object {
+            file: tools.run("llc-22", &args, ir)?,
+            target,
+            pointer_entry: None,
+            options: Options::for_any_compiler(),
+        })
     }
 
     /// Wraps RADV's listing as a PAL pipeline.
@@ -102,7 +108,7 @@ impl Object {
             printf_formats: Vec::new(),
         };
         let file = object.to_elf().context("cannot wrap ACO's code")?;
-        Ok(Object { file, target, pointer_entry: Some(RADV_PUSH_SGPR), is_ours: false })
+        Ok(Object { file, target, pointer_entry: Some(RADV_PUSH_SGPR), options: Options::for_aco() })
     }
 
     /// Runs it in each order, and gives the cells and the trace of each run.
@@ -111,9 +117,8 @@ impl Object {
         program: &Program,
         orders: impl Iterator<Item = WaveOrder>,
     ) -> Result<impl Iterator<Item = Result<(Vec<u8>, Vec<Step>), Error>>> {
-        let options = if self.is_ours { Options::default() } else { Options::for_any_compiler() };
         let synchronization = program.synchronization();
-        let mut device = Device::new(Options { synchronization, step_limit: STEP_LIMIT, ..options });
+        let mut device = Device::new(Options { synchronization, step_limit: STEP_LIMIT, ..self.options });
         let (loaded, (groups, size), entry) =
             (device.load(&self.file)?, program.launch(), self.pointer_entry);
         Ok(orders.map(move |order| {
