@@ -27,7 +27,7 @@ pub struct Shaders<'a> {
     context: &'a Context,
     row: &'a Row,
     script: &'a Script,
-    target: Target,
+    pub target: Target,
     compiled: Vec<Compiled>,
 }
 

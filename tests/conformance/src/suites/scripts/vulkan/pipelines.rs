@@ -86,14 +86,17 @@ impl Vulkan<'_> {
             constants.push(vk::SpecializationMapEntry { constant_id, offset: values.len() as u32, size: 4 });
             values.extend((bits as u32).to_le_bytes());
         }
+        let lanes = match shader.subgroup_size {
+            Some(size) => Some(self.lanes(size)?),
+            None => self.narrow_subgroups(stage),
+        };
         let mut flags = StageFlags::empty();
         for (is_on, flag) in [
             (shader.full_subgroups, StageFlags::REQUIRE_FULL_SUBGROUPS),
-            (shader.varying_subgroups, StageFlags::ALLOW_VARYING_SUBGROUP_SIZE),
+            (shader.varying_subgroups && lanes.is_none(), StageFlags::ALLOW_VARYING_SUBGROUP_SIZE),
         ] {
             flags |= if is_on { flag } else { StageFlags::empty() };
         }
-        let lanes = shader.subgroup_size.map(|size| self.lanes(size)).transpose()?;
         Ok(StageParts {
             info: vk::PipelineShaderStageCreateInfo::default().flags(flags).stage(stage).module(module),
             entry: CString::new(shader.entry.as_str())?,
@@ -103,6 +106,14 @@ impl Vulkan<'_> {
                 vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default().required_subgroup_size(lanes)
             }),
         })
+    }
+
+    /// The target's wave size, if it is the lesser of two. RADV must be asked for that one, or else
+    /// `SubgroupSize` stays the greater.
+    fn narrow_subgroups(&self, stage: vk::ShaderStageFlags) -> Option<u32> {
+        let (offered, lanes) = (&self.device.subgroups, self.shaders.target.wave_size().lanes());
+        let is_narrow = (offered.min_subgroup_size..offered.max_subgroup_size).contains(&lanes);
+        (is_narrow && offered.required_subgroup_size_stages.contains(stage)).then_some(lanes)
     }
 
     fn lanes(&self, size: SubgroupSize) -> Result<u32> {
