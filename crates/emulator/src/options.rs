@@ -16,10 +16,14 @@ const WIDESPREAD_ERRATA: &[Feature] = &[
 
 /// The errata for which the emulator follows LLVM, whose rule Mesa lacks or has in a narrower form.
 const WIDER_THAN_ACO: &[Feature] = &[
+    Feature::BarrierDrainHazard,
+    Feature::DualIssueInterlockHazard,
     Feature::MaskWriteHazard,
+    Feature::PartialForwardingHazard,
     Feature::ReadSgprHazard,
     Feature::UserSgprInit16Bug,
     Feature::VcmpxExecWarHazard,
+    Feature::WaitStateHazard,
 ];
 
 /// How the emulator uses the freedom that the hardware has, and how strict it is.
@@ -35,6 +39,8 @@ pub struct Options {
     pub step_limit: u64,
     /// Where undefined values are errors.
     pub undefined: UndefinedValues,
+    /// Whether a load owns only its own lanes of a register, as in hardware. Otherwise a missing wait shows whatever the data.
+    pub waits_by_lane: bool,
     /// A mode that the kernel may set from GFX11: samplers round the layer, and gathers ignore `TRUNC_COORD`.
     pub conformant_truncation: bool,
     /// Errata that are noted in [`Device::tolerated`](crate::Device::tolerated), and do not stop the run.
@@ -49,6 +55,7 @@ impl Default for Options {
             synchronization: Synchronization::default(),
             step_limit: 20_000_000,
             undefined: UndefinedValues::Forbid,
+            waits_by_lane: false,
             conformant_truncation: false,
             tolerate: &[],
         }
@@ -61,9 +68,14 @@ impl Options {
         Options { tolerate: WIDESPREAD_ERRATA, ..Options::default() }
     }
 
-    /// The defaults, for Mesa's code.
+    /// The defaults, for Mesa's code. It stores and exports values that nothing wrote, where nothing reads them either.
     pub fn for_aco() -> Options {
-        Options { tolerate: WIDER_THAN_ACO, ..Options::default() }
+        Options {
+            tolerate: WIDER_THAN_ACO,
+            waits_by_lane: true,
+            undefined: UndefinedValues::AllowStores,
+            ..Options::default()
+        }
     }
 
     /// Passes `fault` on, unless it is an erratum to tolerate. The first fault of each such erratum joins `noted`.

@@ -1,10 +1,9 @@
 //! The packets that draw and dispatch.
 
 use anyhow::{Result, bail, ensure};
-use wavesmith_emulator::UndefinedValues;
+use wavesmith_emulator::Options;
 use wavesmith_emulator::draw::Draw;
 use wavesmith_emulator::resource::Buffer;
-use wavesmith_isa::Feature;
 use wavesmith_isa::registers::*;
 
 use crate::packet::{Opcode, Packet, address, bits};
@@ -14,17 +13,14 @@ use crate::{contract, state};
 /// The values of `SOURCE_SELECT`.
 const INDICES_FROM_MEMORY: u32 = 0;
 const COUNTED_INDICES: u32 = 2;
-/// The errata for which the emulator follows LLVM, whose rule Mesa lacks or has in a narrower form.
-const WIDER_THAN_ACO: &[Feature] = &[Feature::MaskWriteHazard, Feature::UserSgprInit16Bug];
 /// By `INDEX_TYPE`.
 const INDEX_BYTES: [usize; 3] = [2, 4, 1];
 
 impl Processor<'_> {
-    /// ACO stores and exports values that nothing wrote, where nothing reads them either.
     fn choose_strictness(&mut self) {
-        self.device.options.tolerate = if self.substitute.is_some() { &[] } else { WIDER_THAN_ACO };
-        self.device.options.undefined =
-            if self.substitute.is_some() { UndefinedValues::Forbid } else { UndefinedValues::AllowStores };
+        let options = if self.substitute.is_some() { Options::default() } else { Options::for_aco() };
+        self.device.options =
+            Options { conformant_truncation: self.device.options.conformant_truncation, ..options };
     }
 
     pub fn dispatch(&mut self, size: [u32; 3], initiator: u32) -> Result<()> {

@@ -66,9 +66,7 @@ impl Counters {
     #[cold]
     fn find_owner(&self, effects: &Effects, lanes: u64) -> Result<(), Fault> {
         for event in self.queues.iter().flatten() {
-            // With no lane at all, the wait is still owed: other data would need it.
-            let is_apart = lanes != 0 && event.lanes != 0 && lanes & event.lanes == 0;
-            let owns = if is_apart {
+            let owns = if lanes & event.lanes == 0 {
                 Registers { scalar: event.owns.scalar, ..Registers::default() }
             } else {
                 event.owns

@@ -16,7 +16,6 @@ use crate::check::visibility::{Caches, Request};
 use crate::error::Fault;
 use crate::registers::{FLAT_SCRATCH, Needs, VCC};
 use crate::timing::{self, Rate};
-use crate::word::whole_quads;
 
 /// The instructions of one object, by ascending address. After each segment stands one that faults.
 #[derive(Debug)]
@@ -147,15 +146,14 @@ impl Op {
         }
     }
 
-    /// The lanes of its VGPRs that it may touch.
-    pub fn lanes(&self, exec: u64) -> u64 {
+    /// Whether it touches only the active lanes of its VGPRs.
+    pub fn keeps_to_its_lanes(&self) -> bool {
         let crosses = matches!(self.inst.modifiers.extension, Extension::Dpp(_) | Extension::Dpp8(_))
             || self.inst.opcode.format() == Format::Vinterp;
         match self.action {
-            Action::Vector(_) | Action::Dual(_) | Action::Memory(_) if !crosses => exec,
-            Action::Image(image) if image.needs_quad() => whole_quads(exec),
-            Action::Image(_) => exec,
-            _ => u64::MAX,
+            Action::Vector(_) | Action::Dual(_) | Action::Memory(_) => !crosses,
+            Action::Image(image) => !image.needs_quad(),
+            _ => false,
         }
     }
 

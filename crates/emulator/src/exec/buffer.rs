@@ -94,7 +94,7 @@ impl Machine<'_> {
             (Access::LoadFormat { components, half }, Some(first), _) => {
                 let (texel, poisoned) =
                     place.map_or(Ok((0, false)), |place| self.load_texel(place, format, lane))?;
-                let values = Select::gather(buffer.select, format.unpack(texel), format.one());
+                let values = Select::gather(buffer.select, self.unpack(format, texel), format.one());
                 let words =
                     values.into_iter().take(components.into()).map(|bits| Word::tainted(bits, poisoned));
                 self.write_components(Components { first, half, number: format.number }, lane, words);
@@ -109,6 +109,20 @@ impl Machine<'_> {
             }
             _ => Ok(()),
         }
+    }
+
+    fn unpack(&self, format: Format, texel: u128) -> [u32; 4] {
+        let mut channels = format.unpack(texel);
+        if format.bits[3] == 2 && self.target.has_feature(Feature::UnsignedAlphaBug) {
+            let number = match format.number {
+                Number::Snorm => Number::Unorm,
+                Number::Sscaled => Number::Uscaled,
+                Number::Sint => Number::Uint,
+                unsigned => unsigned,
+            };
+            channels[3] = Format { number, ..format }.unpack(texel)[3];
+        }
+        channels
     }
 
     /// A texel's bits, and whether any is undefined.

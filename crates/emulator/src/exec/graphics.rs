@@ -35,12 +35,12 @@ impl Machine<'_> {
     pub(super) fn interpolate(&mut self, op: &Op) -> Result<(), Fault> {
         let (inst, exec) = (&op.inst, self.wave.exec());
         let register = required_vgpr(inst.defs[0])?;
+        // A load writes all the lanes of a quad, the inactive ones too.
         let loads = inst.opcode == Opcode::LdsParamLoad;
         for lane in lanes(if loads { whole_quads(exec) } else { exec }) {
             let word = match lane as u32 % 4 {
                 _ if !loads => self.interpolated(inst, register, lane)?,
-                // Sources disagree on whether the inactive lanes of a quad are written, so trust neither.
-                index if index > P20 || exec >> lane & 1 == 0 => Word::UNDEFINED,
+                index if index > P20 => Word::UNDEFINED,
                 index => self.parameter(inst, index, lane)?,
             };
             self.wave.vector_mut(register).set(lane, word);

@@ -1,6 +1,5 @@
 //! Image instructions: their addresses and data, and those that use no sampler.
 
-use wavesmith_isa::descriptor::NULL_DWORD;
 use wavesmith_isa::{Access, Feature, Half, Image as Variant, ImageOp, Inst, Lod, ModifierFlags, NumberType};
 
 use super::access::{Place, Transfer};
@@ -83,7 +82,7 @@ impl Machine<'_> {
             match Image::decode(&words, self.generation()) {
                 Some(image) => self.access_image(inst, variant, image)?,
                 // A null descriptor reads as zeros and drops writes.
-                None if words[NULL_DWORD] == 0 => {
+                None if Image::is_null(&words, self.generation()) => {
                     let registers = inst
                         .def_regs()
                         .flat_map(|range| range.iter())

@@ -124,7 +124,7 @@ impl Machine<'_> {
             let ready = self.wave.counters.wait(waits);
             self.wave.clock.stall_until(ready);
         }
-        self.wave.counters.check(&op.effects, || op.lanes(self.wave.exec()))
+        self.wave.counters.check(&op.effects, || self.lanes_of(op))
     }
 
     #[inline]
@@ -181,9 +181,18 @@ impl Machine<'_> {
         self.target.generation()
     }
 
+    /// The lanes that count for the wait check.
+    fn active_lanes(&self) -> u64 {
+        if self.options.waits_by_lane { self.wave.exec() } else { u64::MAX }
+    }
+
+    fn lanes_of(&self, op: &Op) -> u64 {
+        if self.options.waits_by_lane && op.keeps_to_its_lanes() { self.wave.exec() } else { u64::MAX }
+    }
+
     /// The wait check for registers that are only known as the instruction runs.
     fn check_waits(&self, reads: Registers, writes: Registers) -> Result<(), Fault> {
-        self.wave.counters.check(&Effects { reads, writes, ..Effects::default() }, || u64::MAX)
+        self.wave.counters.check(&Effects { reads, writes, ..Effects::default() }, || self.active_lanes())
     }
 
     /// Both checks for a VGPR that is only known as the instruction runs.
@@ -202,7 +211,7 @@ impl Machine<'_> {
     fn issue_owning(&mut self, queue: Queue, op: &Op, owns: bool) {
         let (idle, now) = (Effects::default(), self.wave.clock.now());
         let (effects, ready) = if owns { (&op.effects, now + latency(queue)) } else { (&idle, now) };
-        self.wave.counters.issue(queue, effects, op.lanes(self.wave.exec()), op.address, ready);
+        self.wave.counters.issue(queue, effects, self.lanes_of(op), op.address, ready);
     }
 
     #[inline]

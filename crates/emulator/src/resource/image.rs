@@ -1,7 +1,7 @@
 //! Image descriptors, and where an image's texels lie.
 
 use wavesmith_isa::Generation;
-use wavesmith_isa::descriptor::{FIRST_TYPE, ImageFields, TYPE};
+use wavesmith_isa::descriptor::{FIRST_TYPE, ImageFields, NULL_DWORD, TYPE};
 
 use super::{Field, Format, Number, SELECT, Select};
 use crate::error::Error;
@@ -282,6 +282,11 @@ impl Image {
         descriptor
     }
 
+    /// A shader may give a null descriptor a number format, as ACO does for a gather on GFX8.
+    pub(crate) fn is_null(words: &[u32; 8], generation: Generation) -> bool {
+        words[NULL_DWORD] & !(ImageFields::of(generation).number_format.mask() as u32) == 0
+    }
+
     /// The inverse of [`encode`](Self::encode); `None` unless the words describe an image.
     pub fn decode(words: &[u32; 8], generation: Generation) -> Option<Image> {
         let layout = ImageFields::of(generation);
@@ -302,8 +307,9 @@ impl Image {
         let last_level = layout.last_level.get(words);
         let (levels, samples) =
             if dimension.is_multisample() { (1, 1 << last_level) } else { (last_level + 1, 1) };
-        let is_whole =
-            dimension == Dimension::D3 && layout.sliced != Field::ABSENT && layout.sliced.get(words) == 0;
+        // The first slice of a 3D image counts only in a sliced view. GFX9 keeps it for the shader to read.
+        let drops_slice = layout.sliced != Field::ABSENT || layout.last_layer != Field::ABSENT;
+        let is_whole = dimension == Dimension::D3 && drops_slice && layout.sliced.get(words) == 0;
         let storage = match layout.tiling.get(words) {
             mode if layout.tiling != Field::ABSENT && mode != LINEAR_GENERAL => Storage::Padded {
                 pitch: layout.pitch.get(words) + 1,

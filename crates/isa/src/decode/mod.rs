@@ -187,6 +187,13 @@ impl Decoder<'_> {
                 Operand::Literal(self.literal(ValueType::F32)?)
             }
             None if code == code::LITERAL => match self.literal(ty)? {
+                // `op_sel` reaches the upper half of a literal too.
+                _ if ty.is_16_bit()
+                    && inst.modifiers.op_sel >> index & 1 != 0
+                    && self.literal(ValueType::B32)? >> 16 != 0 =>
+                {
+                    Operand::Literal(self.literal(ValueType::B32)?)
+                }
                 bits if ty.is_inline(bits) => Operand::Literal(bits),
                 bits => Operand::Const(bits),
             },

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use wavesmith_isa::{Decoded, Opcode, Processor, Target, decode, encode, encode_dual, samples};
+use wavesmith_isa::{Decoded, Feature, Opcode, Processor, Target, decode, encode, encode_dual, samples};
 use wavesmith_test_support::{INPUT, Tools, llvm_target_args};
 
 use crate::case::{Case, Outcome};
@@ -65,7 +65,12 @@ fn check_rows(tools: &Tools, target: Target, opcodes: &[Opcode]) -> Result<()> {
             }));
             ensure!(samples.len() > before, "no sample of {} is legal", opcode.name());
         }
-        compare(tools, target, &samples)?;
+        let has_own_mode = |sample: &mut Sample| {
+            sample.0.inst.opcode == Opcode::VMovB16 && !target.has_feature(Feature::True16Syntax)
+        };
+        let halves: Vec<_> = samples.extract_if(.., has_own_mode).collect();
+        compare(tools, target, &samples, false)?;
+        compare(tools, target, &halves, true)?;
     }
     Ok(())
 }
@@ -78,15 +83,24 @@ fn check_pairs(tools: &Tools, target: Target) -> Result<()> {
     });
     let samples: Vec<_> = encoded.collect();
     ensure!(samples.is_empty() != target.has_dual_issue(), "{} pairs are legal", samples.len());
-    compare(tools, target, &samples)
+    compare(tools, target, &samples, false)
 }
 
-fn compare(tools: &Tools, target: Target, samples: &[Sample]) -> Result<()> {
+/// On gfx12 LLVM knows one instruction only `in_true16_mode`, which has the syntax of gfx11.
+fn compare(tools: &Tools, target: Target, samples: &[Sample], in_true16_mode: bool) -> Result<()> {
     if samples.is_empty() {
         return Ok(());
     }
-    let lines: Vec<_> = samples.iter().map(|(sample, _)| sample.display(target).to_string()).collect();
+    let syntax = if in_true16_mode {
+        Target::new(Processor::Gfx1100).with_wave_size(target.wave_size())?
+    } else {
+        target
+    };
+    let lines: Vec<_> = samples.iter().map(|(sample, _)| sample.display(syntax).to_string()).collect();
     let mut args = llvm_target_args(target).to_vec();
+    if in_true16_mode {
+        args[1] += ",+real-true16";
+    }
     args.extend(["--triple=amdgcn", "--show-encoding", INPUT].map(String::from));
     let listing = String::from_utf8(tools.run(ASSEMBLER, &args, lines.join("\n").as_bytes())?)?;
     let encodings: Vec<_> =
