@@ -101,7 +101,15 @@ impl Program {
             rest.iter().take(range.end).skip(range.start).map(|&word| u32::from_le_bytes(word)).collect()
         };
         let (mut end, mut furthest) = (0, 0);
-        while let Ok(decoded) = wavesmith_isa::decode(target, &words(end..end + MAX_INSTRUCTION_WORDS)) {
+        while end < rest.len() {
+            let Ok(decoded) = wavesmith_isa::decode(target, &words(end..end + MAX_INSTRUCTION_WORDS)) else {
+                // It faults only if it is reached.
+                end += 1;
+                if end > furthest {
+                    break;
+                }
+                continue;
+            };
             let (opcode, offset) = (decoded.inst.opcode, decoded.inst.modifiers.imm as i16);
             end += decoded.words;
             if opcode.info().immediate == Some(Immediate::Branch) {
@@ -111,8 +119,7 @@ impl Program {
                 break;
             }
         }
-        // One word more, so that an unknown instruction is shown as such.
-        let text = vec![(0, words(0..end.max(furthest) + 1))];
+        let text = vec![(0, words(0..end))];
         let (kernels, pipeline, functions, code) = Default::default();
         Ok(Program { target, base: address, kernels, pipeline, functions, text, code })
     }

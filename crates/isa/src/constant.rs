@@ -13,7 +13,7 @@ pub enum ConstantForm {
 
 pub(crate) const ZERO_CODE: u8 = 128;
 const MINUS_ONE_CODE: u8 = 193;
-const FIRST_FLOAT_CODE: u8 = 240;
+pub(crate) const FIRST_FLOAT_CODE: u8 = 240;
 
 /// The inline floats as assembly, and as f16, f32 and f64 bits. The last is 1/(2 pi).
 const FLOATS: [(&str, u16, u32, u64); 9] = [

@@ -55,11 +55,12 @@ fn swizzled_lane(pattern: usize, lane: usize, target: Target) -> Option<usize> {
     let [low, middle, high] = [0, 5, 10].map(|shift| pattern >> shift & 31);
     let within = match pattern >> 13 & 7 {
         0..4 => (lane & low | middle) ^ high,
-        6 if target.has_feature(Feature::SwizzleRotate) => {
+        // The manuals have this from GFX9, but ACO relies on it on GFX8 too.
+        6 => {
             let rotated = if high & 1 == 0 { lane + middle } else { lane + 32 - middle };
             rotated & !low | lane & low
         }
-        7 if target.has_feature(Feature::SwizzleRotate) => return None,
+        7 if target.has_feature(Feature::SwizzleFft) => return None,
         _ => quad_lane(pattern, lane),
     };
     Some(lane & 32 | within & 31)

@@ -10,7 +10,7 @@ use crate::error::{Fault, Sink};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, WINDOW};
 use crate::registers::FLAT_SCRATCH;
 use crate::resource::{Buffer, Element};
-use crate::word::{Wide, Word, lanes};
+use crate::word::{Wide, Word, lanes, low_bits};
 
 impl Machine<'_> {
     pub(super) fn scalar_load(&mut self, op: &Op, memory: Memory) -> Result<(), Fault> {
@@ -137,6 +137,7 @@ impl Machine<'_> {
             }
         };
         self.forbid_undefined(base.poison != 0, Sink::Address, None)?;
-        Ok(Buffer::scratch(base.bits, self.wave.lanes as u32))
+        // An address has 48 bits, and ACO leaves others above them.
+        Ok(Buffer::scratch(base.bits & low_bits(48), self.wave.lanes as u32))
     }
 }

@@ -88,7 +88,11 @@ impl Machine<'_> {
             }
             self.admit(op)?;
             hazards.step(&op.effects).or_else(|fault| self.options.raise(fault, self.tolerated))?;
-            let flow = self.execute(code, op)?;
+            let flow = if self.setup.shared_vgprs == 0 {
+                self.execute(code, op)
+            } else {
+                self.execute_with_sharing(code, op)
+            }?;
             if op.effects.writes.scalar >> EXEC != 0 {
                 self.forbid_undefined(self.wave.mask(EXEC).poison != 0, Sink::Branch, None)?;
             }
@@ -144,11 +148,10 @@ impl Machine<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn execute(&mut self, code: &Code, op: &Op) -> Result<Flow, Fault> {
         match &op.action {
             Action::Scalar(alu) => self.scalar_alu(alu),
-            Action::Vector(alu) if self.setup.shared_vgprs != 0 => self.vector_alu_with_sharing(alu)?,
             Action::Vector(alu) => self.vector_alu(alu)?,
             Action::Dual(pair) => self.dual_alu(pair),
             Action::Exchange(registers) => self.exchange(*registers)?,

@@ -78,9 +78,12 @@ impl Decoder<'_> {
                 fetch_inactive: word.flag(Field::FetchInactive),
             })
         };
+        let (neg, abs) = (word.byte(Field::Neg), word.byte(Field::Abs));
         if inst.encoding == Encoding::Short {
-            (inst.modifiers.neg, inst.modifiers.abs) = (word.byte(Field::Neg), word.byte(Field::Abs));
+            (inst.modifiers.neg, inst.modifiers.abs) = (neg, abs);
         }
+        // A long encoding has its own modifiers, which ACO repeats here.
+        self.require(neg & !inst.modifiers.neg == 0 && abs & !inst.modifiers.abs == 0)?;
         let source = word.vgpr(Field::Src0);
         self.require(word.is_spent())?;
         Ok(source)

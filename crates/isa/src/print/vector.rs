@@ -1,6 +1,7 @@
 //! Vector ALU and interpolation.
 
 use super::{Printer, list, operand_text};
+use crate::constant::FIRST_FLOAT_CODE;
 use crate::layout::{Field, LayoutKind, RESULT_BIT};
 use crate::{
     Dpp, DppControl, Encoding, Extension, Feature, Format, ModifierFlags, Modifiers, Opcode, OpcodeFlags,
@@ -83,6 +84,14 @@ impl Printer<'_, '_> {
             true => ("-", ""),
             false if has(sext) => ("sext(", ")"),
             false => ("", ""),
+        };
+        let splats = self.inst.opcode == Opcode::VPkFmacF16 && self.target.has_feature(Feature::SplatFmac);
+        let operand = match operand {
+            // The assembler wants a float as the value that both halves get.
+            Operand::Const(bits) if splats && row.ty.inline_code(bits) >= Some(FIRST_FLOAT_CODE) => {
+                Operand::Const((bits & 0xffff) * 0x1_0001)
+            }
+            _ => operand,
         };
         let (text, half) = (operand_text(self.target, operand, row), self.half(operand, row, 1 << index));
         self.operand(format_args!("{open}{bar}{text}{half}{bar}{close}"))
