@@ -16,6 +16,7 @@ const WIDESPREAD_ERRATA: &[Feature] = &[
 
 /// The errata for which the emulator follows LLVM, whose rule Mesa lacks or has in a narrower form.
 const WIDER_THAN_ACO: &[Feature] = &[
+    Feature::BarrierDrainHazard,
     Feature::MaskWriteHazard,
     Feature::ReadSgprHazard,
     Feature::UserSgprInit16Bug,

@@ -59,7 +59,8 @@ fn run_intact(program: &Program, object: &Object) -> Result<HashSet<Vec<u64>>> {
     Ok(paths)
 }
 
-fn check(program: &Program, object: &Object, tally: &mut Tally) -> Result<()> {
+/// Gives a line for each damage.
+fn check(program: &Program, object: &Object, tally: &mut Tally) -> Result<String> {
     let (paths, listing) = (run_intact(program, object)?, Listing::of(object)?);
     let broken_by = |damage: Option<&Damage>| -> Option<Rule> {
         let executed = |&address: &u64| {
@@ -73,6 +74,7 @@ fn check(program: &Program, object: &Object, tally: &mut Tally) -> Result<()> {
         bail!("the code breaks the rule {rule:?}, and is not reported");
     }
     tally.objects += 1;
+    let mut verdicts = String::new();
     for damage in listing.damages(object.target) {
         let (rule, what) = (broken_by(Some(&damage)), &damage.what);
         let damaged = listing.apply(object, &damage)?;
@@ -85,8 +87,10 @@ fn check(program: &Program, object: &Object, tally: &mut Tally) -> Result<()> {
             (Some(rule), None, _) => bail!("{what} breaks the rule {rule:?}, and is not reported"),
             (_, Some(error), _) => bail!("{what} breaks {rule:?} of the rules, and gives: {error}"),
         }
+        verdicts += &report
+            .map_or_else(|| format!("{what}: no rule needs it\n"), |error| format!("{what}: {error}\n"));
     }
-    Ok(())
+    Ok(verdicts)
 }
 
 /// The cases of our code and of the peer's, for some programs on one processor.
@@ -126,7 +130,9 @@ fn run_programs(
                 for object in objects {
                     let mode = if object.target.cu_mode() { "cu" } else { "wgp" };
                     context.keep(&name, object.target, &format!("{mode}.co"), &object.file)?;
-                    check(program, &object, &mut tally).with_context(|| format!("in {mode} mode"))?;
+                    let verdicts =
+                        check(program, &object, &mut tally).with_context(|| format!("in {mode} mode"))?;
+                    context.keep(&name, object.target, &format!("{mode}.txt"), verdicts.as_bytes())?;
                 }
                 Ok(Outcome::Passed)
             });
