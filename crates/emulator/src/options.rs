@@ -14,17 +14,33 @@ const WIDESPREAD_ERRATA: &[Feature] = &[
     Feature::EmptyExportBug,
 ];
 
+/// The errata for which the emulator follows LLVM, whose rule Mesa lacks or has in a narrower form.
+const WIDER_THAN_ACO: &[Feature] = &[
+    Feature::BarrierDrainHazard,
+    Feature::DualIssueInterlockHazard,
+    Feature::MaskWriteHazard,
+    Feature::PartialForwardingHazard,
+    Feature::ReadSgprHazard,
+    Feature::UserSgprInit16Bug,
+    Feature::VcmpxExecWarHazard,
+    Feature::WaitStateHazard,
+];
+
 /// How the emulator uses the freedom that the hardware has, and how strict it is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Options {
     /// The results of `rcp`, `rsq`, `sqrt`, `exp`, `log`, `sin` and `cos`.
     pub approximation: Approximation,
-    /// The order in which the waves of a workgroup advance.
+    /// The order in which waves and workgroups advance.
     pub wave_order: WaveOrder,
+    /// Which reads must see the writes that are ordered before them.
+    pub synchronization: Synchronization,
     /// The most instructions that one wave may execute.
     pub step_limit: u64,
     /// Where undefined values are errors.
     pub undefined: UndefinedValues,
+    /// Whether a load owns only its own lanes of a register, as in hardware. Otherwise a missing wait shows whatever the data.
+    pub waits_by_lane: bool,
     /// A mode that the kernel may set from GFX11: samplers round the layer, and gathers ignore `TRUNC_COORD`.
     pub conformant_truncation: bool,
     /// Errata that are noted in [`Device::tolerated`](crate::Device::tolerated), and do not stop the run.
@@ -36,8 +52,10 @@ impl Default for Options {
         Options {
             approximation: Approximation::Nearest,
             wave_order: WaveOrder::Forward,
+            synchronization: Synchronization::default(),
             step_limit: 20_000_000,
             undefined: UndefinedValues::Forbid,
+            waits_by_lane: false,
             conformant_truncation: false,
             tolerate: &[],
         }
@@ -48,6 +66,16 @@ impl Options {
     /// The defaults, for an object that may be another compiler's.
     pub fn for_any_compiler() -> Options {
         Options { tolerate: WIDESPREAD_ERRATA, ..Options::default() }
+    }
+
+    /// The defaults, for Mesa's code. It stores and exports values that nothing wrote, where nothing reads them either.
+    pub fn for_aco() -> Options {
+        Options {
+            tolerate: WIDER_THAN_ACO,
+            waits_by_lane: true,
+            undefined: UndefinedValues::AllowStores,
+            ..Options::default()
+        }
     }
 
     /// Passes `fault` on, unless it is an erratum to tolerate. The first fault of each such erratum joins `noted`.
@@ -76,15 +104,29 @@ pub enum Approximation {
     High,
 }
 
-/// How the waves of a workgroup take turns. A turn always ends, so waves may spin on one another.
+/// How waves and workgroups take turns. A turn always ends, so they may spin on one another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WaveOrder {
     /// The first wave runs far ahead of the second, and so on.
     Forward,
-    /// The last wave runs far ahead.
+    /// The last wave runs far ahead, in the last of a few workgroups.
     Backward,
-    /// Waves take short turns in an order drawn from this seed.
+    /// The waves of a few workgroups take short turns in an order drawn from this seed.
     Shuffled(u64),
+}
+
+/// What the program's atomics promise. Machine code does not say, so the caller does.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Synchronization {
+    /// No read is checked: for programs that race on purpose after they have synchronised.
+    Unchecked,
+    /// Some may be relaxed. Atomics and loads that go past the caches may then miss a write that is in flight.
+    #[default]
+    Relaxed,
+    /// All release and acquire, so every read is checked.
+    AcquireRelease,
+    /// All shared accesses have one total order, so a write also follows the read that has missed it.
+    Sequential,
 }
 
 /// Where a value that nothing wrote is an error.
@@ -96,6 +138,15 @@ pub enum UndefinedValues {
     AllowStores,
     /// Nowhere: unwritten registers hold arbitrary bits.
     Allow,
+}
+
+/// An instruction that a wave executed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Step {
+    /// The waves of a launch are numbered as they start.
+    pub wave: u32,
+    /// The instruction's address in the object.
+    pub address: u64,
 }
 
 /// What a launch executed.

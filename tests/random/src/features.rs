@@ -47,6 +47,8 @@ wavesmith_ir::named_flags! {
         PIXEL = "pixel",
         /// Dozens to hundreds of live values.
         PRESSURE = "pressure",
+        /// Releases and acquires between waves and between workgroups.
+        MESSAGES = "messages",
     }
 }
 

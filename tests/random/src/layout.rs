@@ -30,6 +30,9 @@ pub const RECORD_BYTES: u32 = 512;
 pub const RESULT_BYTES: u32 = 432;
 /// Then comes a cell that other work-items read after a barrier, and then the work-item's own memory.
 pub const MAILBOX_OFFSET: u32 = RESULT_BYTES;
+/// The rest of a mailbox holds a message: its flag, and its two words.
+pub const FLAG_IN_MAILBOX: u32 = 4;
+pub const WORDS_IN_MAILBOX: u32 = 8;
 pub const OWN_OFFSET: u32 = 448;
 pub const OWN_BYTES: u32 = RECORD_BYTES - OWN_OFFSET;
 

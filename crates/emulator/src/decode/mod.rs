@@ -1,25 +1,28 @@
 //! Decodes a program once, into a form that needs no table look-up and no allocation to execute.
 
 pub(crate) mod alu;
+mod caches;
 mod effects;
 mod errata;
 mod exchange;
 
 use wavesmith_isa::{
-    Decoded, Extension, Format, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target,
+    Decoded, Extension, Feature, Format, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target,
 };
 
 use self::alu::Alu;
 use crate::check::effects::{Class, Effects};
+use crate::check::visibility::{Caches, Request};
 use crate::error::Fault;
 use crate::registers::{FLAT_SCRATCH, Needs, VCC};
 use crate::timing::{self, Rate};
-use crate::word::whole_quads;
 
 /// The instructions of one object, by ascending address. After each segment stands one that faults.
 #[derive(Debug)]
 pub(crate) struct Code {
     pub ops: Vec<Op>,
+    /// Whether any of them can see what another workgroup writes.
+    pub hears_other_groups: bool,
 }
 
 /// One instruction, ready to execute.
@@ -32,6 +35,8 @@ pub(crate) struct Op {
     pub needs: Needs,
     pub action: Action,
     pub effects: Effects,
+    pub request: Request,
+    pub invalidates: Caches,
     pub inst: Inst,
 }
 
@@ -78,7 +83,13 @@ impl Code {
             let end = start + 4 * words.len() as u64;
             ops.push(Op::refusal(end, Fault::WildJump(end)));
         }
-        let mut code = Code { ops };
+        let outermost = if target.has_feature(Feature::Wgp) { Caches::ARRAY } else { Caches::UNIT };
+        let hears_other_groups = ops.iter().any(|op| {
+            let reaches_memory = matches!(op.action, Action::Memory(_) | Action::Image(_));
+            op.invalidates.intersects(outermost | Caches::SCALAR)
+                || (reaches_memory && op.request.hears_other_groups())
+        });
+        let mut code = Code { ops, hears_other_groups };
         for index in 0..code.ops.len() {
             if let Action::Branch(_) = code.ops[index].action {
                 code.ops[index].action = Action::Branch(code.index_of(code.ops[index].branch_target()).ok());
@@ -113,25 +124,36 @@ impl Op {
             needs: needs(target, &effects),
             action: action.unwrap_or(Action::Refuse(Fault::UnknownInstruction)),
             effects,
+            request: caches::request(target, inst),
+            invalidates: caches::invalidated(inst),
             inst: *inst,
         }
     }
 
     fn refusal(address: u64, fault: Fault) -> Op {
         let inst = Inst::with_imm(Opcode::SNop, 0);
-        let (needs, effects) = Default::default();
-        Op { address, bytes: 4, cycles: 0, needs, action: Action::Refuse(fault), effects, inst }
+        let (needs, effects, request, invalidates) = Default::default();
+        Op {
+            address,
+            bytes: 4,
+            cycles: 0,
+            needs,
+            action: Action::Refuse(fault),
+            effects,
+            request,
+            invalidates,
+            inst,
+        }
     }
 
-    /// The lanes of its VGPRs that it may touch.
-    pub fn lanes(&self, exec: u64) -> u64 {
+    /// Whether it touches only the active lanes of its VGPRs.
+    pub fn keeps_to_its_lanes(&self) -> bool {
         let crosses = matches!(self.inst.modifiers.extension, Extension::Dpp(_) | Extension::Dpp8(_))
             || self.inst.opcode.format() == Format::Vinterp;
         match self.action {
-            Action::Vector(_) | Action::Dual(_) | Action::Memory(_) if !crosses => exec,
-            Action::Image(image) if image.needs_quad() => whole_quads(exec),
-            Action::Image(_) => exec,
-            _ => u64::MAX,
+            Action::Vector(_) | Action::Dual(_) | Action::Memory(_) => !crosses,
+            Action::Image(image) => !image.needs_quad(),
+            _ => false,
         }
     }
 

@@ -219,7 +219,7 @@ impl<'a> PixelStage<'a> {
         for (index, face) in self.faces.iter().enumerate() {
             for attribute in 0..count {
                 let terms = terms(face, self.registers, attribute, attribute >= self.vertex_inputs);
-                store_attribute(&mut self.runner.lds, attribute, index, self.faces.len(), &terms);
+                store_attribute(self.runner.lds(), attribute, index, self.faces.len(), &terms);
             }
         }
         Ok(covered)

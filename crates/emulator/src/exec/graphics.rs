@@ -2,7 +2,7 @@
 
 use wavesmith_isa::{ExportTarget, Feature, Inst, ModifierFlags, Opcode, Operand};
 
-use super::access::Place;
+use super::access::{Place, wild};
 use super::{Machine, required_vgpr, vector_register};
 use crate::alu::float::{narrow_to_half, saturate, widen_half};
 use crate::check::queue::Queue;
@@ -35,12 +35,12 @@ impl Machine<'_> {
     pub(super) fn interpolate(&mut self, op: &Op) -> Result<(), Fault> {
         let (inst, exec) = (&op.inst, self.wave.exec());
         let register = required_vgpr(inst.defs[0])?;
+        // A load writes all the lanes of a quad, the inactive ones too.
         let loads = inst.opcode == Opcode::LdsParamLoad;
         for lane in lanes(if loads { whole_quads(exec) } else { exec }) {
             let word = match lane as u32 % 4 {
                 _ if !loads => self.interpolated(inst, register, lane)?,
-                // Sources disagree on whether the inactive lanes of a quad are written, so trust neither.
-                index if index > P20 || exec >> lane & 1 == 0 => Word::UNDEFINED,
+                index if index > P20 => Word::UNDEFINED,
                 index => self.parameter(inst, index, lane)?,
             };
             self.wave.vector_mut(register).set(lane, word);
@@ -63,7 +63,9 @@ impl Machine<'_> {
             starts.count_ones() + 1,
             modifiers.channel.into(),
         );
-        self.load(Place::Local((m0 & 0xffff) as u32 + offset + 4 * index), 0, 4, Some(lane))
+        let address = (m0 & 0xffff) as u32 + offset + 4 * index;
+        let word = self.lds.region.load(address as usize, address as usize, 4);
+        word.ok_or_else(|| wild(Place::Local(address), 0, 4, Some(lane)))
     }
 
     /// The result of an interpolation instruction before GFX11.

@@ -1,6 +1,5 @@
 //! Image instructions: their addresses and data, and those that use no sampler.
 
-use wavesmith_isa::descriptor::NULL_DWORD;
 use wavesmith_isa::{Access, Feature, Half, Image as Variant, ImageOp, Inst, Lod, ModifierFlags, NumberType};
 
 use super::access::{Place, Transfer};
@@ -8,7 +7,7 @@ use super::buffer::Components;
 use super::{Machine, required_vgpr, vector_register};
 use crate::check::queue::Queue;
 use crate::decode::Op;
-use crate::error::{Fault, Sink};
+use crate::error::{Fault, Sink, Space};
 use crate::resource::texture::read_texel;
 use crate::resource::{Dimension, Image, Number, Select};
 use crate::word::{Word, lanes};
@@ -83,7 +82,7 @@ impl Machine<'_> {
             match Image::decode(&words, self.generation()) {
                 Some(image) => self.access_image(inst, variant, image)?,
                 // A null descriptor reads as zeros and drops writes.
-                None if words[NULL_DWORD] == 0 => {
+                None if Image::is_null(&words, self.generation()) => {
                     let registers = inst
                         .def_regs()
                         .flat_map(|range| range.iter())
@@ -204,6 +203,9 @@ impl Machine<'_> {
             (*value, poisoned) = (word.bits, poisoned || word.poison != 0);
         }
         let texel = Texel::new(access, values);
+        if let (ImageOp::Load, Some(address)) = (access.variant.op, texel.address(image, texel.sample)) {
+            self.note_read(Space::Global, address, image.format.bytes())?;
+        }
         let read = |sample: u32| match texel.address(image, sample) {
             Some(address) => read_texel(self.memory, image, address),
             None => Ok(image.format.unpack(0)),

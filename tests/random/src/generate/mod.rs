@@ -11,6 +11,7 @@ mod control;
 mod float;
 mod integer;
 mod memory;
+mod messages;
 mod pixel;
 mod program;
 mod resource;
@@ -114,6 +115,9 @@ struct Shared {
     is_spirv: bool,
     has_merges: bool,
     group_size: u32,
+    groups: u32,
+    /// Set once the entry point has sent its message.
+    channel: Option<messages::Channel>,
     globals: memory::Globals,
     /// The sizes of the variables that every function has.
     global_variables: Vec<u32>,
@@ -417,6 +421,7 @@ impl Writer<'_> {
             34..36 if may_nest && is_spirv && self.has(Features::BRANCHES) => self.switch(room),
             82..87 if is_spirv && self.has(Features::CALLS) => self.call(),
             46..47 if self.has(Features::UNDEF) => self.partly_defined(),
+            87..93 if let Some(channel) = self.shared.channel => self.receive(channel),
             47..59 => self.memory_statement(),
             59..63 => self.resource_statement(),
             63..70 if is_converged => self.wave_statement(),

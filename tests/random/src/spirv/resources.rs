@@ -68,12 +68,20 @@ impl Writer<'_, '_> {
             let pointer = self.emit_as(pointer, "ConvertUToPtr", address);
             return Piece { operands: format!("Aligned {bytes}"), ..Piece::new(pointer, ty.clone()) };
         }
-        let mut operands =
-            self.binding(descriptor, "StorageBuffer", &format!("buffer of {element}"), |declarations| {
-                let array = declarations.unique(format_args!("OpTypeRuntimeArray {element}"));
-                declarations.decorate(array, format_args!("ArrayStride {bytes}"));
-                declarations.block(&[(array, 0)])
+        let is_coherent = flags == MemFlags::COHERENT;
+        let view = format!("{}buffer of {element}", if is_coherent { "coherent " } else { "" });
+        let mut operands = self.binding(descriptor, "StorageBuffer", &view, |declarations| {
+            let array = declarations.unique(format_args!("OpTypeRuntimeArray {element}"));
+            declarations.decorate(array, format_args!("ArrayStride {bytes}"));
+            declarations.block(&[(array, 0)])
+        });
+        if is_coherent {
+            let variable = operands[0];
+            self.shared.declarations.once(&format!("coherent {variable}"), |declarations| {
+                declarations.decorate(variable, "Coherent");
+                variable
             });
+        }
         operands.extend([self.u32(0), self.index(place, bytes)]);
         let pointer = self.chain("StorageBuffer", element, &operands);
         if descriptor.element.is_some() {
