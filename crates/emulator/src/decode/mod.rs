@@ -150,11 +150,11 @@ impl Op {
     pub fn keeps_to_its_lanes(&self) -> bool {
         let crosses = matches!(self.inst.modifiers.extension, Extension::Dpp(_) | Extension::Dpp8(_))
             || self.inst.opcode.format() == Format::Vinterp;
-        match self.action {
-            Action::Vector(_) | Action::Dual(_) | Action::Memory(_) => !crosses,
-            Action::Image(image) => !image.needs_quad(),
-            _ => false,
-        }
+        !crosses
+            && matches!(
+                self.action,
+                Action::Vector(_) | Action::Dual(_) | Action::Memory(_) | Action::Image(_)
+            )
     }
 
     pub fn next_address(&self) -> u64 {

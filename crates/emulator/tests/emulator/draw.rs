@@ -188,8 +188,7 @@ fn three_corners_make_a_rectangle_in_any_order() {
 fn a_line_that_is_not_strict_has_one_pixel_in_each_column() {
     let ends = [(-1.0, -0.8), (0.8, 1.0)].map(|(x, y)| [x, y, 0.5, 1.0, 1.0]);
     let covered = |is_strict| {
-        let picture =
-            render(Topology::Lines, &ends, |_, draw| draw.strict_lines = is_strict);
+        let picture = render(Topology::Lines, &ends, |_, draw| draw.strict_lines = is_strict);
         picture.as_flattened().iter().sum::<f32>()
     };
     assert_eq!((covered(false), covered(true)), (4.0, 7.0));
