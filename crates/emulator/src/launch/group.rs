@@ -2,17 +2,28 @@
 
 use wavesmith_isa::{Feature, Target};
 
-use super::runner::{Scratch, Shared, split};
+use super::scratch::Scratch;
 use super::turns::Turns;
 use crate::check::hazards::Hazards;
-use crate::check::visibility::{Agent, Knowledge};
-use crate::device::Device;
+use crate::check::visibility::{Agent, Knowledge, Launch};
+use crate::decode::Code;
+use crate::device::{Device, Program};
 use crate::error::{Error, Fault, Site, Trap};
-use crate::exec::{Lds, Machine, Setup, Stop};
+use crate::exec::{Lds, Machine, Setup, Staging, Stop};
 use crate::memory::Memory;
 use crate::options::WaveOrder;
 use crate::wave::Wave;
-use crate::word::Word;
+use crate::word::Wide;
+
+/// What the turns of all waves work with.
+pub(super) struct Shared<'a> {
+    pub program: &'a Program,
+    /// The program's, in the wave size of this launch.
+    pub target: Target,
+    pub code: &'a Code,
+    pub staging: Box<Staging>,
+    pub launch: Launch,
+}
 
 /// How far a wave has come.
 #[derive(Debug)]
@@ -62,7 +73,7 @@ impl<'a> Group<'a> {
                 region.forget();
             }
             if target.has_feature(Feature::ArchitectedScratch) && setup.scratch_bytes != 0 {
-                wave.flat_scratch = split(scratch).map(Word::new);
+                wave.flat_scratch = [Wide::new(scratch).low(), Wide::new(scratch).high()];
             }
             self.progress.push(Progress {
                 hazards: Hazards::new(target, setup.wave_size),

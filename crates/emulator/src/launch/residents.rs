@@ -1,12 +1,12 @@
 //! Interleaves the workgroups of a dispatch. They start in order, and only as many at once as is needed, because
 //! each costs memory: the next joins when one waits for memory to change, or has run for long.
 
-use super::runner::Runner;
+use super::group::{Group, Shared};
 use super::turns::Turns;
 use crate::column::Column;
 use crate::device::Device;
 use crate::error::Error;
-use crate::exec::ScratchPlace;
+use crate::exec::{ScratchPlace, Setup};
 use crate::options::WaveOrder;
 
 /// The most that are resident at once.
@@ -36,81 +36,66 @@ fn end_of_run(age: u64) -> u64 {
     age + LONG_RUN.max(age / 4)
 }
 
-impl Runner<'_> {
-    /// Lets the started group join those that run, and runs them until the next may start.
-    pub fn admit_group(&mut self, device: &mut Device, id: [u32; 3]) -> Result<(), Error> {
-        self.place_group(device, id)?;
-        self.residents.rooms.push(self.room);
-        self.residents.wants_another = false;
-        let capacity = self.capacity();
-        let eager =
-            if device.options.wave_order == WaveOrder::Forward { 1 } else { EAGER_GROUPS.min(capacity) };
-        while self.residents.rooms.len() >= if self.residents.wants_another { capacity } else { eager } {
-            self.run_residents(device)?;
+/// How many groups of `waves` can be resident.
+fn capacity(setup: &Setup, waves: usize) -> usize {
+    // Scratch and LDS keep a byte of undefined bits for each byte.
+    let wave_bytes =
+        setup.vgprs as usize * size_of::<Column>() + 2 * setup.scratch_bytes as usize * setup.lanes();
+    let bytes = waves * wave_bytes + 2 * setup.lds_bytes as usize;
+    let groups = (MAX_WAVES / waves).min(MAX_BYTES / bytes.max(1)).clamp(2, MAX_GROUPS);
+    match setup.scratch {
+        ScratchPlace::Ring { waves: held, .. } if setup.scratch_bytes != 0 => {
+            groups.min(held as usize / waves)
         }
-        self.residents.patience = 0;
-        Ok(())
+        _ => groups,
+    }
+}
+
+impl Residents {
+    pub fn admit(&mut self, room: usize) {
+        self.rooms.push(room);
+        (self.wants_another, self.patience) = (false, 0);
     }
 
-    /// Runs the admitted groups to their end.
-    pub fn finish_groups(&mut self, device: &mut Device) -> Result<(), Error> {
-        while !self.residents.rooms.is_empty() {
-            self.run_residents(device)?;
-        }
-        Ok(())
-    }
-
-    fn capacity(&self) -> usize {
-        let (setup, waves) = (&self.setup, self.scratch.offsets.len().max(1));
-        // Scratch and LDS keep a byte of undefined bits for each byte.
-        let wave_bytes =
-            setup.vgprs as usize * size_of::<Column>() + 2 * setup.scratch_bytes as usize * setup.lanes();
-        let bytes = waves * wave_bytes + 2 * setup.lds_bytes as usize;
-        let groups = (MAX_WAVES / waves).min(MAX_BYTES / bytes.max(1)).clamp(2, MAX_GROUPS);
-        match setup.scratch {
-            ScratchPlace::Ring { waves: held, .. } if setup.scratch_bytes != 0 => {
-                groups.min(held as usize / waves)
-            }
-            _ => groups,
-        }
+    /// Whether another group of `waves` should start now.
+    pub fn takes_another(&self, order: WaveOrder, setup: &Setup, waves: usize) -> bool {
+        let eager = if order == WaveOrder::Forward { 1 } else { EAGER_GROUPS };
+        (self.wants_another || self.rooms.len() < eager) && self.rooms.len() < capacity(setup, waves)
     }
 
     /// Offers as many turns as there are resident groups.
-    fn run_residents(&mut self, device: &mut Device) -> Result<(), Error> {
-        let Runner { groups, residents, shared, setup, .. } = self;
-        let (order, count, changes) =
-            (device.options.wave_order, residents.rooms.len(), shared.launch.changes);
-        residents.rounds += 1;
-        let (mut turns, mut all_wait) = (Turns::new(order, !residents.rounds), true);
+    pub fn run_round<'a>(
+        &mut self,
+        device: &mut Device,
+        groups: &mut [Group<'a>],
+        shared: &mut Shared<'a>,
+        setup: &Setup,
+    ) -> Result<(), Error> {
+        let (order, count, changes) = (device.options.wave_order, self.rooms.len(), shared.launch.changes);
+        self.rounds += 1;
+        let (mut turns, mut all_wait) = (Turns::new(order, !self.rounds), true);
         for _ in 0..count {
             let place = turns.next(count).0;
-            let group = &mut groups[residents.rooms[place]];
+            let group = &mut groups[self.rooms[place]];
             let end = if let WaveOrder::Shuffled(_) = order { 0 } else { end_of_run(group.age()) };
-            let patience = if place == 0 { residents.patience } else { 0 };
+            let patience = if place == 0 { self.patience } else { 0 };
             let waits = loop {
                 let waits = group.run_round(device, shared, setup, patience)?;
                 if waits || group.has_ended() || group.age() >= end {
                     break waits;
                 }
             };
-            residents.wants_another |= waits;
+            self.wants_another |= waits;
             all_wait &= waits;
         }
         let is_stuck = all_wait && shared.launch.changes == changes;
-        residents.patience =
-            if is_stuck { (2 * residents.patience + 1).min(device.options.step_limit) } else { 0 };
+        self.patience = if is_stuck { (2 * self.patience + 1).min(device.options.step_limit) } else { 0 };
 
-        let oldest = &groups[residents.rooms[0]];
+        let oldest = &groups[self.rooms[0]];
         if oldest.has_ended() {
-            residents.overdue_at = 0;
-        } else if oldest.age() >= residents.overdue_at.max(LONG_RUN) {
-            (residents.wants_another, residents.overdue_at) = (true, end_of_run(oldest.age()));
-        }
-        for place in (0..count).rev() {
-            if self.groups[self.residents.rooms[place]].has_ended() {
-                let room = self.residents.rooms.remove(place);
-                self.retire(room);
-            }
+            self.overdue_at = 0;
+        } else if oldest.age() >= self.overdue_at.max(LONG_RUN) {
+            (self.wants_another, self.overdue_at) = (true, end_of_run(oldest.age()));
         }
         Ok(())
     }

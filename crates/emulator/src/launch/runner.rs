@@ -2,75 +2,31 @@
 
 use wavesmith_isa::{Feature, Target, WaveSize};
 
-use super::group::Group;
+use super::group::{Group, Shared};
 use super::residents::Residents;
+use super::scratch::Scratch;
 use crate::alu::float::Mode;
 use crate::check::visibility::{Agent, Launch};
-use crate::decode::Code;
 use crate::device::{Device, Program};
 use crate::error::{Error, Fault};
-use crate::exec::{Lds, ScratchPlace, Setup, Staging};
+use crate::exec::{Lds, Setup};
 use crate::memory::Memory;
 use crate::options::Statistics;
 use crate::timing::{Clock, waves_in_flight};
 use crate::wave::Wave;
 
 const MAX_SCRATCH_BYTES: u32 = 256 << 10;
-/// The scratch base lies this far before the first wave's memory, so that no wave's offset is 0.
-const FIRST_SCRATCH_OFFSET: u64 = 0x8000;
-
-/// Where the waves' scratch memory lies.
-#[derive(Debug, Clone)]
-pub(crate) struct Scratch {
-    pub base: u64,
-    /// For each wave of a group.
-    pub offsets: Vec<u32>,
-}
-
-impl Scratch {
-    /// For the group of `waves` in the room with this number.
-    fn place(
-        memory: &mut Memory,
-        setup: &Setup,
-        base: u64,
-        waves: usize,
-        room: usize,
-    ) -> Result<Scratch, Error> {
-        let wave_bytes = setup.scratch_bytes.next_multiple_of(4) as usize * setup.lanes();
-        let slots = room * waves..(room + 1) * waves;
-        let offsets = match setup.scratch {
-            ScratchPlace::Ring { waves: held, .. } if wave_bytes != 0 && slots.end > held as usize => {
-                return Err(Error::Launch(format!(
-                    "the scratch ring holds {held} waves, and {waves} run at once"
-                )));
-            }
-            ScratchPlace::Ring { .. } => slots.map(|slot| (slot * wave_bytes) as u32).collect(),
-            _ => slots.map(|_| (memory.allocate_undefined(wave_bytes) - base) as u32).collect(),
-        };
-        Ok(Scratch { base, offsets })
-    }
-}
-
-/// What the turns of all waves work with.
-pub(super) struct Shared<'a> {
-    pub program: &'a Program,
-    /// The program's, in the wave size of this launch.
-    pub target: Target,
-    pub code: &'a Code,
-    pub staging: Box<Staging>,
-    pub launch: Launch,
-}
 
 pub(crate) struct Runner<'a> {
     pub setup: Setup,
     /// That of the first room.
     pub scratch: Scratch,
-    pub(super) shared: Shared<'a>,
+    shared: Shared<'a>,
     /// A room for each group that has been resident at the same time.
-    pub(super) groups: Vec<Group<'a>>,
+    groups: Vec<Group<'a>>,
     /// That of the group that was started last.
-    pub(super) room: usize,
-    pub(super) residents: Residents,
+    room: usize,
+    residents: Residents,
     total: Clock,
     waves_launched: u64,
     /// The errata that the launch itself runs into, for the first wave to report.
@@ -102,11 +58,7 @@ impl<'a> Runner<'a> {
             // The two switches are gone, and what remains behaves like this.
             setup.mode = Mode::new(setup.mode.0 as u8, true, false);
         }
-        let base = match setup.scratch {
-            ScratchPlace::Anywhere => memory.next_table_address() - FIRST_SCRATCH_OFFSET,
-            ScratchPlace::After(base) | ScratchPlace::Ring { base, .. } => base,
-        };
-        let scratch = Scratch::place(memory, &setup, base, max_waves, 0)?;
+        let scratch = Scratch::first(memory, &setup, max_waves)?;
         let code = program.code(setup.wave_size);
         let mut launch = Launch::default();
         launch.hears_other_groups = code.hears_other_groups;
@@ -151,10 +103,7 @@ impl<'a> Runner<'a> {
         let free = (0..self.groups.len()).find(|room| !self.residents.rooms.contains(room));
         self.room = free.unwrap_or(self.groups.len());
         if free.is_none() {
-            let scratch = match setup.scratch_bytes {
-                0 => self.scratch.clone(),
-                _ => Scratch::place(memory, setup, self.scratch.base, self.scratch.offsets.len(), self.room)?,
-            };
+            let scratch = self.scratch.another(memory, setup, self.room)?;
             self.groups.push(Group::new(*target, setup, scratch));
         }
         let group = &mut self.groups[self.room];
@@ -171,6 +120,28 @@ impl<'a> Runner<'a> {
         }
         self.retire(self.room);
         Ok(self.waves())
+    }
+
+    /// Lets the started group join those that run, and runs them until the next may start.
+    pub fn admit_group(&mut self, device: &mut Device, id: [u32; 3]) -> Result<(), Error> {
+        self.place_group(device, id)?;
+        self.residents.admit(self.room);
+        while !self.residents.takes_another(
+            device.options.wave_order,
+            &self.setup,
+            self.scratch.offsets.len(),
+        ) {
+            self.run_residents(device)?;
+        }
+        Ok(())
+    }
+
+    /// Runs the admitted groups to their end.
+    pub fn finish_groups(&mut self, device: &mut Device) -> Result<(), Error> {
+        while !self.residents.rooms.is_empty() {
+            self.run_residents(device)?;
+        }
+        Ok(())
     }
 
     /// Those of the group that was started last.
@@ -193,7 +164,7 @@ impl<'a> Runner<'a> {
         }
     }
 
-    pub(super) fn place_group(&mut self, device: &mut Device, workgroup: [u32; 3]) -> Result<(), Error> {
+    fn place_group(&mut self, device: &mut Device, workgroup: [u32; 3]) -> Result<(), Error> {
         let group = &mut self.groups[self.room];
         if self.waves_launched + group.waves.len() as u64 > u32::MAX.into() {
             return Err(Error::Launch("it has 2^32 waves or more".into()));
@@ -209,8 +180,17 @@ impl<'a> Runner<'a> {
         })
     }
 
+    fn run_residents(&mut self, device: &mut Device) -> Result<(), Error> {
+        self.residents.run_round(device, &mut self.groups, &mut self.shared, &self.setup)?;
+        while let Some(place) = self.residents.rooms.iter().position(|&room| self.groups[room].has_ended()) {
+            let room = self.residents.rooms.remove(place);
+            self.retire(room);
+        }
+        Ok(())
+    }
+
     /// Accounts for a group that has ended, and is no longer resident.
-    pub(super) fn retire(&mut self, room: usize) {
+    fn retire(&mut self, room: usize) {
         for wave in self.groups[room].started() {
             self.total.instructions += wave.clock.instructions;
             self.total.issue += wave.clock.issue;

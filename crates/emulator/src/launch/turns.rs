@@ -1,6 +1,5 @@
 //! Which wave or workgroup runs next, and for how many instructions.
 
-use super::runner::split;
 use crate::options::WaveOrder;
 
 /// In instructions. Long enough for a wave to reach its next barrier, as a rule.
@@ -27,8 +26,8 @@ impl Turns {
             WaveOrder::Forward => (place, LONG_TURN),
             WaveOrder::Backward => (count - 1 - place, LONG_TURN),
             WaveOrder::Shuffled(seed) => {
-                let [first, second] = split([seed, self.stream, self.taken].into_iter().fold(0, scramble));
-                (first as usize % count, 1 + u64::from(second) % SHORT_TURN)
+                let bits = [seed, self.stream, self.taken].into_iter().fold(0, scramble);
+                (bits as u32 as usize % count, 1 + (bits >> 32) % SHORT_TURN)
             }
         }
     }

@@ -27,6 +27,9 @@ pub struct Object {
     options: Options,
 }
 
+/// The cells after a run, and its trace.
+pub type Run = (Vec<u8>, Vec<Step>);
+
 /// LLVM IR or a SPIR-V module.
 pub fn input(tools: &Tools, program: &Program) -> Result<Vec<u8>> {
     let source = program.source();
@@ -111,12 +114,12 @@ impl Object {
         Ok(Object { file, target, pointer_entry: Some(RADV_PUSH_SGPR), options: Options::for_aco() })
     }
 
-    /// Runs it in each order, and gives the cells and the trace of each run.
+    /// Runs it in each order.
     pub fn runs(
         &self,
         program: &Program,
         orders: impl Iterator<Item = WaveOrder>,
-    ) -> Result<impl Iterator<Item = Result<(Vec<u8>, Vec<Step>), Error>>> {
+    ) -> Result<impl Iterator<Item = Result<Run, Error>>> {
         let synchronization = program.synchronization();
         let mut device = Device::new(Options { synchronization, step_limit: STEP_LIMIT, ..self.options });
         let (loaded, (groups, size), entry) =

@@ -170,7 +170,7 @@ impl Program {
 
     /// Whether the agents' reports are an outcome that the memory model allows.
     pub fn check(&self, cells: &[u8]) -> Result<()> {
-        let value = |agent: usize| (agent as u64 + 1) * 0x10001 << 20;
+        let value = |agent: usize| ((agent as u64 + 1) * 0x10001) << 20;
         let halves: Vec<u64> = cells.as_chunks().0.iter().map(|&half| u64::from_le_bytes(half)).collect();
         let seen: [u64; AGENTS] = std::array::from_fn(|agent| halves[2 * agent]);
         let place = |agent: usize| halves[2 * agent + 1] as u32;
