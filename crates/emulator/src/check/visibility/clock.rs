@@ -42,20 +42,18 @@ pub(super) struct Clock {
     root: Link,
     /// The levels above the leaves.
     height: u32,
+    /// The digits above those levels, which all its waves share. So a workgroup's clock is shallow.
+    prefix: u32,
 }
 
 fn digit(wave: u32, level: u32) -> usize {
     (wave >> (FANOUT_BITS * level)) as usize % FANOUT
 }
 
-fn height_for(wave: u32) -> u32 {
-    wave.max(1).ilog2() / FANOUT_BITS
-}
-
 impl Clock {
     pub fn get(&self, wave: u32) -> Counts {
         let (mut link, mut level) = (&self.root, self.height);
-        while let Some(node) = link.as_deref().filter(|_| height_for(wave) <= self.height) {
+        while let Some(node) = link.as_deref().filter(|_| self.spans(wave)) {
             match node {
                 Node::Leaf(counts) => return counts[digit(wave, 0)],
                 Node::Inner(links) => (link, level) = (&links[digit(wave, level)], level - 1),
@@ -70,7 +68,12 @@ impl Clock {
         if old.max(counts) == old {
             return;
         }
-        self.grow(height_for(wave));
+        if self.root.is_none() {
+            (self.height, self.prefix) = (0, wave >> FANOUT_BITS);
+        }
+        while !self.spans(wave) {
+            self.grow();
+        }
         let mut link = &mut self.root;
         for level in (0..=self.height).rev() {
             let empty =
@@ -83,23 +86,28 @@ impl Clock {
     }
 
     pub fn join(&mut self, other: &Clock) {
-        if other.root.is_some() {
-            let mut other = other.clone();
-            other.grow(self.height);
-            self.grow(other.height);
-            self.root = join(&self.root, &other.root).link(&self.root, &other.root);
+        if other.root.is_none() {
+            return;
         }
+        if self.root.is_none() {
+            return self.clone_from(other);
+        }
+        let mut other = other.clone();
+        while (self.height, self.prefix) != (other.height, other.prefix) {
+            if self.height < other.height { self.grow() } else { other.grow() }
+        }
+        self.root = join(&self.root, &other.root).link(&self.root, &other.root);
     }
 
-    fn grow(&mut self, height: u32) {
-        for _ in self.height..height {
-            self.root = self.root.take().map(|old| {
-                let mut links: [Link; FANOUT] = Default::default();
-                links[0] = Some(old);
-                Rc::new(Node::Inner(links))
-            });
-        }
-        self.height = self.height.max(height);
+    fn spans(&self, wave: u32) -> bool {
+        wave.unbounded_shr(FANOUT_BITS * (self.height + 1)) == self.prefix
+    }
+
+    fn grow(&mut self) {
+        let mut links: [Link; FANOUT] = Default::default();
+        links[digit(self.prefix, 0)] = self.root.take();
+        self.root = Some(Rc::new(Node::Inner(links)));
+        (self.height, self.prefix) = (self.height + 1, self.prefix >> FANOUT_BITS);
     }
 }
 
@@ -173,6 +181,11 @@ mod tests {
         let (mut first, mut second) = (Clock::default(), Clock::default());
         waves[..4].iter().for_each(|&wave| first.raise(wave, Counts([5, 1, 0])));
         waves[2..].iter().for_each(|&wave| second.raise(wave, Counts([2, 3, 0])));
+        let mut late = Clock::default();
+        late.raise(70_001, Counts([0, 0, 9]));
+        assert_eq!([1, 70_001].map(|wave| late.get(wave).0[2]), [0, 9]);
+        second.join(&late);
+        assert_eq!([70_000, 70_001].map(|wave| second.get(wave).0), [[2, 3, 0], [0, 0, 9]]);
         let copy = first.clone();
         first.join(&second);
         let expected = [[5, 1, 0], [5, 1, 0], [5, 3, 0], [5, 3, 0], [2, 3, 0], [2, 3, 0]];

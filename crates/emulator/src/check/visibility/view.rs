@@ -135,6 +135,7 @@ impl View {
         self.knows.join(barrier);
     }
 
+    #[inline]
     pub fn read(&mut self, touch: Touch) -> Result<(), Fault> {
         let Touch { launch, lds, counters, address, size } = touch;
         let now = *self.current.read_at.get_or_insert_with(|| {
@@ -159,6 +160,7 @@ impl View {
         Ok(())
     }
 
+    #[inline]
     pub fn write(&mut self, touch: Touch) {
         let Touch { launch, lds, counters, address, size } = touch;
         let (agent, is_atomic) = (self.agent, self.current.request.kind.is_atomic());
@@ -172,8 +174,13 @@ impl View {
         let history = lds.unwrap_or(&mut launch.global);
         for (page, bytes) in pieces(address, size) {
             // In a total order, a write follows the reads that have missed it.
-            for read in history.reads.get(page, bytes.clone()).iter().flatten() {
-                self.hear(counters, read);
+            if launch.synchronization == Synchronization::Sequential {
+                history
+                    .reads
+                    .get(page, bytes.clone())
+                    .iter()
+                    .flatten()
+                    .for_each(|read| self.hear(counters, read));
             }
             for cell in history.writes.get_mut(page, bytes, agent.group()) {
                 let earlier = cell.take().filter(|earlier| {
@@ -213,6 +220,7 @@ impl View {
         }
     }
 
+    #[inline]
     fn record(&mut self, counters: &Counters, time: &mut u64, in_lds: bool) -> &Rc<Record> {
         let record = self.current.records[usize::from(in_lds)].take().unwrap_or_else(|| {
             let (queue, issued, finished) = (self.queue(in_lds), issued(counters), finished(counters));
