@@ -123,7 +123,7 @@ pub enum Synchronization {
     /// Some may be relaxed. Atomics and loads that go past the caches may then miss a write that is in flight.
     #[default]
     Relaxed,
-    /// All release and acquire, so every read is checked.
+    /// All release and acquire, so every read is checked but an atomic that follows another.
     AcquireRelease,
     /// All shared accesses have one total order, so a write also follows the read that has missed it.
     Sequential,

@@ -6,6 +6,7 @@ use crate::alu::float::Mode;
 use crate::check::counters::Counters;
 use crate::check::visibility::View;
 use crate::column::{Column, MAX_LANES};
+use crate::error::Fault;
 use crate::output::{Export, Message};
 use crate::registers::{EXEC, NULL, Needs};
 use crate::timing::Clock;
@@ -36,6 +37,8 @@ pub(crate) struct Wave {
     pub last_ring_store: Option<u32>,
     /// Whether it has gone on past an `s_trap` that should have stopped it.
     pub has_lost_abort: bool,
+    /// Why a dword of a scalar load was left undefined. It is the fault if an undefined value is then used.
+    pub stale_fetch: Option<Fault>,
     pub exports: Vec<Export>,
     pub messages: Vec<Message>,
 }
@@ -58,6 +61,7 @@ impl Wave {
             used: Needs::default(),
             last_ring_store: None,
             has_lost_abort: false,
+            stale_fetch: None,
             exports: Vec::new(),
             messages: Vec::new(),
         }
@@ -75,6 +79,7 @@ impl Wave {
         self.counters.reset();
         self.view = View::new(target);
         (self.last_ring_store, self.has_lost_abort) = (None, false);
+        self.stale_fetch = None;
         self.exports.clear();
         self.messages.clear();
     }

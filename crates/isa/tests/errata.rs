@@ -160,7 +160,7 @@ fn each_erratum_is_read_where_its_row_says() {
 #[test]
 fn each_capability_is_read() {
     let (compiler, tables) = (Compiler::new(), code(&root().join("isa-defs/instructions")));
-    let emulator = code_of(&["emulator/src"]);
+    let emulator = code_of(&["emulator/src", "../tests/gpu/src"]);
     for &feature in Feature::ALL.iter().filter(|feature| !feature.is_erratum()) {
         let is_needed = tables.contains(&format!("needs={}", feature.name()));
         let is_emulated = !mentions(&emulator, feature).is_empty();

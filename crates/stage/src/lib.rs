@@ -36,6 +36,9 @@ pub enum Error {
     /// The description is wrong in itself, or lacks something that a shader uses.
     #[error("{0}")]
     Description(String),
+    /// The processor lacks what a shader uses.
+    #[error("{0}")]
+    Unsupported(String),
     #[error("{what} is over the limit of {limit}")]
     Limit { what: &'static str, limit: u64 },
 }

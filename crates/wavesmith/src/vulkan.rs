@@ -244,6 +244,10 @@ fn reader_error(error: spirv::Error) -> Error {
 }
 
 fn stage_error(error: stage::Error) -> Error {
-    let is_limit = matches!(error, stage::Error::Limit { .. });
-    Error::new(if is_limit { ErrorKind::Limit } else { ErrorKind::Options }, error)
+    let kind = match error {
+        stage::Error::Description(_) => ErrorKind::Options,
+        stage::Error::Unsupported(_) => ErrorKind::Unsupported,
+        stage::Error::Limit { .. } => ErrorKind::Limit,
+    };
+    Error::new(kind, error)
 }

@@ -20,6 +20,8 @@ const DRAW: &[(Field, u32)] = &[
     (vgt_shader_stages_en::VS_EN, 0),
     (spi_shader_pgm_rsrc2_vs::OC_LDS_EN, 0),
     (spi_shader_pgm_rsrc2_vs::SO_EN, 0),
+    (vgt_gs_instance_cnt::ENABLE, 0),
+    (pa_stereo_cntl::STEREO_MODE, 1),
     (vgt_draw_initiator::USE_OPAQUE, 0),
     (vgt_multi_prim_ib_reset_en::MATCH_ALL_BITS, 0),
     (VGT_MAX_VTX_INDX, u32::MAX),
@@ -31,6 +33,7 @@ const DRAW: &[(Field, u32)] = &[
     // Vulkan's usual clip space, pixel centres, snapping and fill rule.
     (pa_cl_clip_cntl::UCP_ENA, 0),
     (pa_cl_clip_cntl::CLIP_DISABLE, 0),
+    (pa_cl_clip_cntl::VTX_KILL_OR, 0),
     (pa_cl_clip_cntl::DX_CLIP_SPACE_DEF, 1),
     (pa_cl_clip_cntl::DX_LINEAR_ATTR_CLIP_ENA, 1),
     (PA_CL_VTE_CNTL, 0x43f),
@@ -59,6 +62,7 @@ const DRAW: &[(Field, u32)] = &[
     (spi_shader_pgm_rsrc2_ps::LOAD_COLLISION, 0),
     (spi_baryc_cntl::CENTER_AND_CENTROID_CNTL, 0),
     (spi_baryc_cntl::POS_FLOAT_ULC, 0),
+    (spi_baryc_ssaa_cntl::SSAA_MODES, 0),
     (spi_interp_control_0::FLAT_SHADE_ENA, 1),
     (spi_interp_control_0::PNT_SPRITE_OVRD_X, 2),
     (spi_interp_control_0::PNT_SPRITE_OVRD_Y, 3),
@@ -97,5 +101,9 @@ pub fn check_dispatch(registers: &RegisterFile) -> Result<()> {
 }
 
 pub fn check_draw(registers: &RegisterFile) -> Result<()> {
+    let mut inputs = (0..)
+        .map(|index| spi_ps_input_cntl::ROTATE_PC_PTR.at(index))
+        .take_while(|&field| registers.has(field));
+    inputs.try_for_each(|field| require(registers, field, 0))?;
     DRAW.iter().try_for_each(|&(field, value)| require(registers, field, value))
 }

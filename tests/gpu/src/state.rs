@@ -149,7 +149,8 @@ fn read_samples(registers: &RegisterFile, draw: &mut Draw) -> Result<()> {
 
 fn depth_bias(registers: &RegisterFile, draw: &Draw) -> Result<DepthBias> {
     use pa_su_poly_offset_db_fmt_cntl::*;
-    use pa_su_sc_mode_cntl::{POLY_OFFSET_BACK_ENABLE, POLY_OFFSET_FRONT_ENABLE};
+    use pa_su_sc_mode_cntl::{POLY_OFFSET_BACK_ENABLE, POLY_OFFSET_FRONT_ENABLE, POLY_OFFSET_PARA_ENABLE};
+    require(registers, POLY_OFFSET_PARA_ENABLE, registers.get(POLY_OFFSET_FRONT_ENABLE))?;
     require(registers, POLY_OFFSET_BACK_ENABLE, registers.get(POLY_OFFSET_FRONT_ENABLE))?;
     let Some(target) = draw.depth.filter(|_| registers.is_set(POLY_OFFSET_FRONT_ENABLE)) else {
         return Ok(DepthBias::default());

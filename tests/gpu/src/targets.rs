@@ -19,10 +19,6 @@ const ROP_COPY: u32 = 0xcc;
 const RESOURCE_3D: u32 = 2;
 /// GFX8 gives sizes in tiles of this many texels each way.
 const TILE: u32 = 8;
-/// Its tiling modes and array modes whose slices are padded to those tiles at most.
-const SMALL_TILE_MODES: [u32; 4] = [5, 8, 9, 13];
-const SMALL_TILE_ARRAY_MODE: u32 = 2;
-const LARGE_TILES: &str = "the layers of a target with macro tiles are not modelled";
 
 pub fn read(target: Target, registers: &RegisterFile, draw: &mut Draw) -> Result<()> {
     if choose(registers, cb_color_control::MODE, &COLOR_MODES)? {
@@ -89,10 +85,6 @@ fn color_image(registers: &RegisterFile, index: usize) -> Result<Image> {
     let either = |fields: [Field; 2]| registers.either(fields.map(|field| field.at(index)));
     let layers = get(cb_color_view::SLICE_MAX) + 1;
     let [width, height] = if registers.has(CB_COLOR_PITCH) {
-        ensure!(
-            layers == 1 || SMALL_TILE_MODES.contains(&get(cb_color_attrib::TILE_MODE_INDEX)),
-            LARGE_TILES
-        );
         let pitch = (get(cb_color_pitch::TILE_MAX) + 1) * TILE;
         [pitch, (get(cb_color_slice::TILE_MAX) + 1) * TILE * TILE / pitch]
     } else {
@@ -166,10 +158,6 @@ fn plane(registers: &RegisterFile, base: [Field; 3], format: Format) -> Result<I
     require(registers, base[2], registers.get(base[0]))?;
     let layers = (registers.get(SLICE_MAX_HI) << 11 | registers.get(SLICE_MAX)) + 1;
     let [width, height] = if registers.has(DB_DEPTH_SIZE) {
-        ensure!(
-            layers == 1 || registers.get(db_depth_info::ARRAY_MODE) == SMALL_TILE_ARRAY_MODE,
-            LARGE_TILES
-        );
         [db_depth_size::PITCH_TILE_MAX, db_depth_size::HEIGHT_TILE_MAX]
             .map(|field| (registers.get(field) + 1) * TILE)
     } else {

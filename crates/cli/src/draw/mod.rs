@@ -64,6 +64,9 @@ pub struct Args {
     /// The number of instances
     #[arg(long, value_name = "N", default_value_t = 1)]
     instances: u32,
+    /// Let a read miss a write that a flag has put before it, as in a race on purpose
+    #[arg(long)]
+    allow_stale_reads: bool,
     /// Write executed instructions and modelled cycles to this file, as JSON
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
@@ -153,6 +156,9 @@ pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
     };
 
     let mut device = Device::new(wavesmith_emulator::Options::for_any_compiler());
+    if args.allow_stale_reads {
+        device.options.synchronization = wavesmith_emulator::Synchronization::Unchecked;
+    }
     let program = device.load(&object).with_context(|| sources[0].name.clone())?;
     let mut draw = Draw::new(topology.parts().0, 0, args.size.0);
     draw.instances = 0..args.instances;

@@ -102,7 +102,7 @@ impl GraphicsRegisters {
         use ge_cntl::*;
         let (primitives, vertices) = match &self.vgt_gs_onchip_cntl {
             Some(group) => (group.gs_prims_per_subgroup, group.es_verts_per_subgroup),
-            None => (self.ia_multi_vgt_param.as_ref()?.primgroup_size + 1, UNGROUPED_VERTICES),
+            None => (self.ia_multi_vgt_param.as_ref()?.primgroup_size.saturating_add(1), UNGROUPED_VERTICES),
         };
         let (vertices, per_engine) = match target.generation() {
             Generation::Gfx8 | Generation::Gfx9 => return None,
@@ -160,9 +160,12 @@ impl GraphicsRegisters {
         ])
     }
 
+    pub fn reads_sample_mask(&self) -> bool {
+        self.spi_ps_input_ena.is_some_and(|inputs| inputs.0[COVERAGE_INPUT])
+    }
+
     /// Whether the pixel shader reads or writes the sample mask.
     pub fn uses_sample_mask(&self) -> bool {
-        self.spi_ps_input_ena.is_some_and(|inputs| inputs.0[COVERAGE_INPUT])
-            || self.db_shader_control.is_some_and(|control| control.mask_export_enable)
+        self.reads_sample_mask() || self.db_shader_control.is_some_and(|control| control.mask_export_enable)
     }
 }

@@ -39,6 +39,8 @@ struct Quad {
     origin: [u32; 2],
     /// The samples of each pixel that this invocation stands for. A helper has none.
     coverage: [u8; 4],
+    /// The sample mask that each pixel reads. With per-sample shading it is still the whole pixel's.
+    sample_masks: [u8; 4],
     /// With per-sample shading.
     sample: Option<usize>,
 }
@@ -60,6 +62,7 @@ pub(super) struct PixelStage<'a> {
     vertex_inputs: usize,
     primitive_inputs: usize,
     tests_early: bool,
+    masks_follow_tests: bool,
     per_sample: bool,
     /// The wave that is being filled.
     faces: Vec<Rc<Face>>,
@@ -105,6 +108,7 @@ impl<'a> PixelStage<'a> {
             vertex_inputs,
             primitive_inputs: registers.either([old::NUM_PRIM_INTERP, new::NUM_PRIM_INTERP]) as usize,
             tests_early: registers.is_set(db_shader_control::DEPTH_BEFORE_SHADER),
+            masks_follow_tests: registers.is_set(db_shader_control::PRE_SHADER_DEPTH_COVERAGE_ENABLE),
             per_sample: iterates != 0 && iterations != 0,
             runner,
             faces: Vec::new(),
@@ -122,11 +126,11 @@ impl<'a> PixelStage<'a> {
         let [columns, rows] = face.bounds.clone().map(|range| (range.start & !1..range.end).step_by(2));
         let per_sample = self.per_sample;
         for origin in rows.flat_map(|y| columns.clone().map(move |x| [x, y])) {
-            let mut whole = Quad { face: 0, origin, coverage: [0; 4], sample: None };
+            let mut whole = Quad { face: 0, origin, coverage: [0; 4], sample_masks: [0; 4], sample: None };
             for lane in 0..4 {
-                whole.coverage[lane] = face.coverage(whole.pixel(lane));
+                let (pixel, samples) = (whole.pixel(lane), face.coverage(whole.pixel(lane)));
+                whole.coverage[lane] = samples;
                 if self.tests_early {
-                    let (pixel, samples) = (whole.pixel(lane), whole.coverage[lane]);
                     whole.coverage[lane] = merge::test_pixel(
                         &mut device.memory,
                         self.draw,
@@ -136,6 +140,8 @@ impl<'a> PixelStage<'a> {
                         (None, None),
                     )?;
                 }
+                let is_tested = self.masks_follow_tests || whole.coverage[lane] == 0;
+                whole.sample_masks[lane] = if is_tested { whole.coverage[lane] } else { samples };
             }
             for sample in 0..if per_sample { face.samples() } else { 1 } {
                 let coverage =
@@ -263,9 +269,7 @@ impl<'a> PixelStage<'a> {
         }
         values[Ancillary.vgprs().start] =
             (quad.sample.unwrap_or(0) as u32) << 8 | face.vertices[0].layer << 16;
-        // With per-sample shading this is still the whole pixel's, and the shader has to mask it.
-        values[Coverage.vgprs().start] =
-            if quad.sample.is_some() { face.coverage(pixel) } else { coverage }.into();
+        values[Coverage.vgprs().start] = quad.sample_masks[lane].into();
         values[FixedPosition.vgprs().start] = pixel[0] | pixel[1] << 16;
         values
     }

@@ -30,7 +30,14 @@ impl Machine<'_> {
         let first = scalar_register(inst.defs[0]);
         for (register, (at, size)) in (first..).zip(parts(bytes)).filter(|_| inst.defs[0].regs().is_some()) {
             let word = match u64::from(at) < limit {
-                true => self.load(Place::Global(address & align), at, size, None)?,
+                true => match self.load(Place::Global(address & align), at, size, None) {
+                    // A wide load may fetch dwords that nothing uses.
+                    Err(fault @ Fault::Stale(_)) if bytes > 4 => {
+                        self.wave.stale_fetch = Some(fault);
+                        Word::UNDEFINED
+                    }
+                    word => word?,
+                },
                 false => Word::ZERO,
             };
             self.wave.set_scalar(register, if signed { word.sign_extended(8 * size as u32) } else { word });

@@ -224,6 +224,9 @@ impl Machine<'_> {
             UndefinedValues::AllowStores => matches!(sink, Sink::Memory | Sink::Export),
             UndefinedValues::Allow => true,
         };
+        if undefined && let Some(fault) = &self.wave.stale_fetch {
+            return Err(fault.clone());
+        }
         if undefined && !allowed() {
             return Err(Fault::Undefined { sink, lane: lane.map(|lane| lane as u32) });
         }

@@ -1,7 +1,7 @@
 //! Does what PAL does with a pipeline's metadata: it writes registers, user data and its own tables.
 
 use wavesmith_elf::pal::{HardwareStage, Pipeline, Stage, UserData};
-use wavesmith_isa::registers::{RegisterFile, compute_dispatch_initiator};
+use wavesmith_isa::registers::RegisterFile;
 use wavesmith_isa::{Generation, WaveSize};
 
 use super::dispatch::dispatch;
@@ -68,9 +68,7 @@ pub(crate) fn program_registers(
         for (field, value) in pipeline.register_values(stage, mode, function.size as u32, target) {
             registers.set(field, value);
         }
-        if stage == Stage::Cs {
-            registers.set(compute_dispatch_initiator::CS_W32_EN, (mode.wave_size == WaveSize::Wave32).into());
-        }
+        registers.set(fields.wave32, (mode.wave_size == WaveSize::Wave32).into());
         registers.set_address(fields.code, program.base + function.address);
         registers.set_address(fields.scratch_base, PAL_SCRATCH_BASE);
         // The graphics stages share one size.

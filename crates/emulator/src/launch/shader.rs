@@ -23,7 +23,7 @@ pub(crate) struct StageRegisters {
     pub scratch_base: [Field; 2],
     /// The number of waves that the scratch ring holds, and the size of each.
     pub scratch_ring: [Field; 2],
-    wave32: Field,
+    pub wave32: Field,
     /// VGPRs, SGPRs, float mode, DX10 clamp, IEEE mode and 16-bit overflow.
     resources: [Field; 6],
     scratch_enable: Field,

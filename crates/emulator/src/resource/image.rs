@@ -100,8 +100,8 @@ pub enum Storage {
         pitch: u32,
         /// The layers of the whole image.
         layers: u32,
-        /// Whether it is made of tiles of 8 by 8 texels.
-        is_tiled: bool,
+        /// The rows of its tiles: 1 without any. A later level that is smaller than a macro tile has micro tiles.
+        tile_rows: u32,
         /// Whether each extent is padded to a power of two, as it is in an image with levels.
         has_levels: bool,
     },
@@ -110,6 +110,10 @@ pub enum Storage {
 /// Two of GFX8's tiling modes. The first has no padding.
 const LINEAR_GENERAL: u32 = 31;
 const LINEAR_ALIGNED: u32 = 8;
+/// Those with macro tiles, and the rows of each kind of tile, as the kernel sets Polaris up.
+const MACRO_TILED: [u32; 8] = [0, 1, 2, 3, 4, 10, 14, 28];
+const MACRO_TILE_ROWS: u32 = 128;
+const MICRO_TILE_SIDE: u32 = 8;
 
 const BASE: Field = Field(0, 40);
 
@@ -178,14 +182,18 @@ impl Image {
     fn stored_size(&self, level: u32) -> [u64; 3] {
         let [width, height, depth] = self.level_size(level);
         let is_3d = self.dimension == Dimension::D3;
-        let Storage::Padded { pitch, layers, is_tiled, has_levels } = self.storage else {
+        let Storage::Padded { pitch, layers, tile_rows, has_levels } = self.storage else {
             return [width, height, if is_3d { depth } else { 1 }].map(u64::from);
         };
         let pad = |extent: u32| if has_levels { extent.next_power_of_two() } else { extent };
-        let rows = (pad(self.size[1]) >> level).max(1).next_multiple_of(if is_tiled { 8 } else { 1 });
+        let rows = (pad(self.size[1]) >> level).max(1).next_multiple_of(if level == 0 {
+            tile_rows
+        } else {
+            tile_rows.min(MICRO_TILE_SIDE)
+        });
         // A row and a slice each fill whole bursts of memory.
         let bytes = (self.format.bytes() as u32 * self.samples).next_power_of_two();
-        let least_row = if is_tiled { 8 } else { (64 / bytes).max(8) };
+        let least_row = if tile_rows > 1 { MICRO_TILE_SIDE } else { (64 / bytes).max(MICRO_TILE_SIDE) };
         let columns = if level == 0 {
             pitch
         } else {
@@ -314,7 +322,11 @@ impl Image {
             mode if layout.tiling != Field::ABSENT && mode != LINEAR_GENERAL => Storage::Padded {
                 pitch: layout.pitch.get(words) + 1,
                 layers: (layout.depth.get(words) + 1) * if dimension == Dimension::Cube { 6 } else { 1 },
-                is_tiled: mode != LINEAR_ALIGNED,
+                tile_rows: match mode {
+                    LINEAR_ALIGNED => 1,
+                    _ if MACRO_TILED.contains(&mode) => MACRO_TILE_ROWS,
+                    _ => MICRO_TILE_SIDE,
+                },
                 has_levels: layout.pads_levels.get(words) != 0,
             },
             _ => Storage::Dense { further_levels: layout.max_mip.get(words).saturating_sub(last_level) },

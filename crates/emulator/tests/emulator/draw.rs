@@ -203,6 +203,20 @@ fn a_masked_sample_is_not_covered() {
 }
 
 #[test]
+fn a_stage_has_its_own_wave_size_without_the_enables_of_the_stages() {
+    let target = target("gfx1030");
+    let body = [mov(v(1), float(1.0)), export(ExportTarget::Position(0), [v(1); 4], Flags::DONE)];
+    let functions = vec![function(target, "_amdgpu_vs_main", &body)];
+    let registers =
+        GraphicsRegisters { spi_shader_pos_format: Some([4, 0, 0, 0, 0]), ..GraphicsRegisters::default() };
+    let hardware_stages = vec![(Stage::Vs, HardwareStage::new(&functions[0], target, &[]))];
+    let pipeline = Pipeline { hardware_stages, graphics_registers: Some(registers), ..Pipeline::default() };
+    let mut device = Device::default();
+    let program = device.load(&object(target, Container::Pal(Box::new(pipeline)), functions)).unwrap();
+    assert_eq!(device.draw(&program, &Draw::new(Topology::Points, 64, [1; 2])).unwrap().waves, 2);
+}
+
+#[test]
 fn the_last_export_must_be_done() {
     let result =
         try_render(&pipeline(Flags::VALID_MASK), Topology::TriangleStrip, &screen(FLAT, FLAT), |_, _| {});

@@ -139,11 +139,12 @@ impl Reader<'_> {
     }
 
     fn fences_global_memory(&mut self) -> bool {
-        // An id that is no constant is refused where it is used.
-        (0..self.survey.fence_semantics.len()).any(|index| {
-            let semantics = self.small_constant(self.survey.fence_semantics[index]);
-            semantics.is_ok_and(|bits| bits & GLOBAL_MEMORY.bits() != 0)
-        })
+        while let Some(id) = self.survey.fence_semantics.pop() {
+            // An id that is no constant is refused where it is used.
+            let is_global = self.small_constant(id).is_ok_and(|bits| bits & GLOBAL_MEMORY.bits() != 0);
+            self.survey.has_global_fence |= is_global;
+        }
+        self.survey.has_global_fence
     }
 
     /// Gives the old value, unless it is a store.

@@ -69,8 +69,9 @@ pub struct Survey {
     pub usages: Vec<Usage>,
     /// For each pointer that a call passes: its usage, the callee's id and the parameter's position.
     arguments: Vec<(u32, u32, u32)>,
-    /// The ids of the semantics that an `OpMemoryBarrier` has.
+    /// The ids of the semantics that an `OpMemoryBarrier` has, until the first barrier folds them into the next field.
     pub fence_semantics: Vec<u32>,
+    pub has_global_fence: bool,
 }
 
 impl Default for Survey {
@@ -82,6 +83,7 @@ impl Default for Survey {
             usages,
             arguments: Vec::new(),
             fence_semantics: Vec::new(),
+            has_global_fence: false,
         }
     }
 }

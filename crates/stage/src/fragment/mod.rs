@@ -10,12 +10,13 @@ use wavesmith_ir::op::StageOp;
 use wavesmith_ir::op::stage::{BuiltInPart, Varying};
 use wavesmith_ir::shader::DepthPromise;
 use wavesmith_ir::{Block, Value};
+use wavesmith_isa::registers::db_shader_control::PRE_SHADER_DEPTH_COVERAGE_ENABLE;
 
 use self::inputs::Inputs;
 use self::outputs::Outputs;
-use crate::Result;
 use crate::lowering::{Lowering, StageCode};
 use crate::varyings::Slots;
+use crate::{Error, Result};
 
 /// Values of `DB_SHADER_CONTROL.Z_ORDER`.
 const LATE_Z: u8 = 0;
@@ -43,6 +44,10 @@ pub fn lower(lowering: &mut Lowering, slots: &Slots, registers: &mut GraphicsReg
 
     let interface = lowering.interface;
     let [depth, stencil, mask, _] = stage.outputs.depth.map(|part| part.is_some());
+    let has_field = PRE_SHADER_DEPTH_COVERAGE_ENABLE.exists(lowering.target.generation());
+    if interface.post_depth_coverage && !has_field && registers.reads_sample_mask() {
+        return Err(Error::Unsupported(format!("{} has no `PostDepthCoverage`", lowering.target.name())));
+    }
     // A shader with effects must run for the fragments that fail the tests, unless it asks for early ones.
     let always_runs = interface.writes_memory && !interface.early_fragment_tests;
     registers.db_shader_control = Some(DbShaderControl {
