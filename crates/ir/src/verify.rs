@@ -1,7 +1,7 @@
-//! Checks that a module is well formed:
+//! Checks that a module is well formed, in the blocks that an entry reaches:
 //!
 //! - every operation has the operands and results that its row asks for;
-//! - every value is defined once, and its definition dominates its uses in reachable blocks;
+//! - every value is defined once, and its definition dominates its uses;
 //! - every edge matches its block's parameters, and none leads to the entry;
 //! - every function, global and slot that is named exists, and signatures fit their convention.
 

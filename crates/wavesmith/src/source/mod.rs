@@ -2,7 +2,8 @@
 
 mod made_for;
 
-use wavesmith_ir::{FuncId, Function, KernelRole, Module, Op, SourceLoc};
+use wavesmith_ir::analysis::Cfg;
+use wavesmith_ir::{BlockData, FuncId, Function, KernelRole, Module, Op, SourceLoc};
 
 use self::made_for::MadeFor;
 use crate::{Diagnostic, Error, ErrorKind, Input, Location, MAX_INPUT_BYTES, Options};
@@ -40,11 +41,11 @@ impl<'a> Source<'a> {
         }
     }
 
-    fn verified(input: Input<'a>, module: Module) -> Result<Self, Error> {
-        match wavesmith_ir::verify_module(&module) {
-            Ok(()) => Ok(Self::new(input, module)),
-            Err(error) => Err(Error::new(ErrorKind::Invalid, &error).at(locate(input, error.loc))),
-        }
+    fn verified(input: Input<'a>, mut module: Module) -> Result<Self, Error> {
+        wavesmith_ir::verify_module(&module)
+            .map_err(|error| Error::new(ErrorKind::Invalid, &error).at(locate(input, error.loc)))?;
+        module.functions.values_mut().for_each(empty_unreached_blocks);
+        Ok(Self::new(input, module))
     }
 
     #[cfg(feature = "llvm")]
@@ -136,6 +137,14 @@ impl<'a> Source<'a> {
             .values()
             .flat_map(operations)
             .any(|op| matches!(op, Op::Call(id) if is_entry(id)))
+    }
+}
+
+/// The verifier does not look into these blocks, so they could name a function or a global that does not exist.
+fn empty_unreached_blocks(function: &mut Function) {
+    let cfg = Cfg::of(function);
+    for (_, data) in function.blocks.iter_mut().filter(|&(block, _)| !cfg.is_reachable(block)) {
+        *data = BlockData::default();
     }
 }
 

@@ -19,6 +19,7 @@ fn main() {
         Trial::test("seeded::compiler", || seeded(Subject::Compiler)),
         Trial::test("seeded::optimizer", || seeded(Subject::Optimizer)),
         Trial::test("output-is-deterministic", robustness::output_is_deterministic),
+        Trial::test("unreached-blocks-are-ignored", robustness::unreached_blocks_are_ignored),
     ];
     for &shape in Shape::ALL {
         let variants = [(false, Full), (true, Unoptimized)];

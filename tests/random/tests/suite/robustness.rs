@@ -3,7 +3,7 @@
 use std::thread;
 
 use libtest_mimic::Failed;
-use wavesmith::{Compiler, Input, Options};
+use wavesmith::{Compiler, Input, Options, Output};
 use wavesmith_random::{Campaign, Case, Checker, Shape};
 
 const STACK_BYTES: usize = 256 << 10;
@@ -26,6 +26,27 @@ pub fn output_is_deterministic() -> Result<(), Failed> {
             });
         }
     });
+    Ok(())
+}
+
+/// Nothing in a block that is never reached has a bearing on the object, whether it makes sense or not.
+pub fn unreached_blocks_are_ignored() -> Result<(), Failed> {
+    let compile = |dead: &str| {
+        let text = format!(
+            "compute \"main\" -> (b32 in vgpr.0) {{}}\nentry(x in vgpr.0):\n    return x\n{dead}end\n"
+        );
+        let input = Input::IrText(text.as_bytes());
+        Compiler::new().compile(&"gfx1030".parse()?, input, &Options::default()).map(Output::into_elf)
+    };
+    let plain = compile("")?;
+    for line in
+        ["y:b32 = call.f5 x", "y:b32 = call.f0 x", "y:b64 = global_addr.g5", "y:b32 = slot_addr.slot5"]
+    {
+        assert!(
+            compile(&format!("dead:\n    {line}\n    return y\n"))? == plain,
+            "`{line}` changes the object"
+        );
+    }
     Ok(())
 }
 
