@@ -160,6 +160,11 @@ impl Wave {
         }
     }
 
+    /// Fills the SGPRs from s0 on at launch. A driver may leave some undefined.
+    pub fn set_user_sgprs(&mut self, words: &[Word]) {
+        (0..).zip(words).for_each(|(register, &word)| self.set_scalar(register, word));
+    }
+
     /// Fills consecutive SGPRs at launch, and returns the first one after them.
     pub fn set_inputs(&mut self, first: u8, values: impl IntoIterator<Item = u32>) -> u8 {
         values.into_iter().fold(first, |register, value| {

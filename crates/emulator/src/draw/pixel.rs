@@ -218,7 +218,7 @@ impl<'a> PixelStage<'a> {
         let (waves, scratch) = self.runner.start_group(memory, 1)?;
         let wave = &mut waves[0];
         wave.set_exec(covered);
-        (0..).zip(self.user_sgprs).for_each(|(register, &word)| wave.set_scalar(register, word));
+        wave.set_user_sgprs(self.user_sgprs);
         let next = wave.set_inputs(self.user_sgprs.len() as u8, [primitive_mask(starts)]);
         wave.set_inputs(next, self.passes_scratch_offset.then_some(scratch.offsets[0]));
         self.layout.fill(wave, whole_quads(covered), |index, lane| inputs[lane][index]);

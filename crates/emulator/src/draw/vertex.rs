@@ -136,7 +136,7 @@ impl<'a> VertexStage<'a> {
             Inputs { target: self.runner.target(), registers: self.registers, corners: self.corners, batch };
         let (waves, scratch) = self.runner.start_group(&mut device.memory, count)?;
         for (wave, &offset) in waves.iter_mut().zip(&scratch.offsets) {
-            (0..).zip(&self.sgprs).for_each(|(register, &word)| wave.set_scalar(register, word));
+            wave.set_user_sgprs(&self.sgprs);
             let offset = self.has_scratch.then_some(offset);
             if self.is_ngg {
                 inputs.set_ngg(wave, count as u32, offset);

@@ -71,7 +71,7 @@ impl Grid {
 
 /// Fills the user SGPRs and those that follow them, and returns the next one.
 fn set_group_ids(wave: &mut Wave, inputs: &Inputs, id: [u32; 3], waves: u32, target: Target) -> u8 {
-    (0..).zip(inputs.user_sgprs).for_each(|(register, &word)| wave.set_scalar(register, word));
+    wave.set_user_sgprs(inputs.user_sgprs);
     let mut next = inputs.user_sgprs.len() as u8;
     let enabled = inputs.system.workgroup_id;
     if target.has_feature(Feature::ArchitectedSgprs) {

@@ -252,7 +252,7 @@ fn user_sgprs(
     queue: u64,
     arguments: u64,
 ) -> Result<Vec<Word>, Error> {
-    let (inputs, target, scratch) = (kernel.descriptor.inputs, runner.target(), runner.scratch.base);
+    let (inputs, target, scratch) = (kernel.descriptor.inputs, runner.target(), runner.scratch().base);
     let mut sgprs = Vec::new();
     for input in inputs.user_sgprs {
         match input {

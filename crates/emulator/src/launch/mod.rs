@@ -13,3 +13,12 @@ mod scratch;
 pub(crate) mod shader;
 pub(crate) mod single_wave;
 mod turns;
+
+use wavesmith_isa::{Target, WaveSize};
+
+use crate::Error;
+
+/// `target` in the wave size of a launch.
+fn target_in(target: Target, wave_size: WaveSize) -> Result<Target, Error> {
+    target.with_wave_size(wave_size).map_err(|_| Error::Launch("this processor has no wave32".into()))
+}

@@ -83,8 +83,7 @@ pub(crate) fn program_registers(
 
 /// Refuses what would not fit its field. Gives the scratch memory of a wave, in the units of its register.
 fn check_sizes(program: &Program, settings: &HardwareStage, wave_size: WaveSize) -> Result<u32, Error> {
-    let target = program.target().with_wave_size(wave_size);
-    let target = target.map_err(|_| Error::Launch("this processor has no wave32".into()))?;
+    let target = super::target_in(program.target(), wave_size)?;
     for (what, amount, limit) in [
         ("bytes of LDS", settings.lds_size, target.lds_size()),
         ("bytes of scratch for each lane", settings.scratch_memory_size, target.max_scratch_per_lane()),

@@ -19,8 +19,6 @@ const MAX_SCRATCH_BYTES: u32 = 256 << 10;
 
 pub(crate) struct Runner<'a> {
     pub setup: Setup,
-    /// That of the first room.
-    pub scratch: Scratch,
     shared: Shared<'a>,
     /// A room for each group that has been resident at the same time.
     groups: Vec<Group<'a>>,
@@ -52,8 +50,7 @@ impl<'a> Runner<'a> {
                 )));
             }
         }
-        let target = program.target().with_wave_size(setup.wave_size);
-        let target = target.map_err(|_| Error::Launch("this processor has no wave32".into()))?;
+        let target = super::target_in(program.target(), setup.wave_size)?;
         if !target.has_feature(Feature::IeeeMode) {
             // The two switches are gone, and what remains behaves like this.
             setup.mode = Mode::new(setup.mode.0 as u8, true, false);
@@ -65,8 +62,7 @@ impl<'a> Runner<'a> {
         Ok(Runner {
             setup,
             shared: Shared { program, target, code, staging: Box::default(), launch },
-            groups: vec![Group::new(target, &setup, scratch.clone())],
-            scratch,
+            groups: vec![Group::new(target, &setup, scratch)],
             room: 0,
             residents: Residents::default(),
             total: Clock::default(),
@@ -77,6 +73,11 @@ impl<'a> Runner<'a> {
 
     pub fn target(&self) -> Target {
         self.shared.target
+    }
+
+    /// That of the first room.
+    pub fn scratch(&self) -> &Scratch {
+        &self.groups[0].scratch
     }
 
     /// Makes the launch fault if `is_triggered` and the processor has `erratum`.
@@ -103,7 +104,7 @@ impl<'a> Runner<'a> {
         let free = (0..self.groups.len()).find(|room| !self.residents.rooms.contains(room));
         self.room = free.unwrap_or(self.groups.len());
         if free.is_none() {
-            let scratch = self.scratch.another(memory, setup, self.room)?;
+            let scratch = self.scratch().another(memory, setup, self.room)?;
             self.groups.push(Group::new(*target, setup, scratch));
         }
         let group = &mut self.groups[self.room];
@@ -129,7 +130,7 @@ impl<'a> Runner<'a> {
         while !self.residents.takes_another(
             device.options.wave_order,
             &self.setup,
-            self.scratch.offsets.len(),
+            self.scratch().offsets.len(),
         ) {
             self.run_residents(device)?;
         }
@@ -155,7 +156,7 @@ impl<'a> Runner<'a> {
     }
 
     pub fn statistics(&self) -> Statistics {
-        let lds_per_wave = self.setup.lds_bytes / self.scratch.offsets.len().max(1) as u32;
+        let lds_per_wave = self.setup.lds_bytes / self.scratch().offsets.len().max(1) as u32;
         let in_flight = waves_in_flight(self.target(), self.setup.vgprs, lds_per_wave);
         Statistics {
             executed_instructions: self.total.instructions,

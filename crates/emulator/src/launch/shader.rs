@@ -170,7 +170,7 @@ impl<'a> Shader<'a> {
             mode: Mode::new(float_mode as u8, clamp != 0, ieee != 0),
             wgp: optional(fields.wgp) != 0,
             sgprs: target.counts_sgprs().then_some((sgprs + 1) * SGPR_GRANULE),
-            vgprs: (vgprs + 1) * properties.vgpr_encoding_granule * 64 / wave_size.lanes() + shared_vgprs,
+            vgprs: (vgprs + 1) * super::target_in(target, wave_size)?.vgpr_encoding_granule() + shared_vgprs,
             shared_vgprs,
             lds_bytes: optional(fields.lds) * lds_granule,
             scratch_bytes: wave_blocks * properties.scratch_granule / wave_size.lanes(),

@@ -195,7 +195,7 @@ fn setup(program: &Program, launch: &WaveLaunch) -> Result<Setup, Error> {
     let attributes = launch.primitives.iter().map(|primitive| primitive.attributes.len()).max();
     settings.lds_size +=
         attributes.map_or(0, |attributes| parameter_bytes(attributes, launch.primitives.len()));
-    let vgpr_granule = program.target().properties().vgpr_encoding_granule * 64 / launch.wave_size.lanes();
+    let vgpr_granule = super::target_in(program.target(), launch.wave_size)?.vgpr_encoding_granule();
     Ok(Setup {
         entry: function.address,
         epilog: Some(function.address + function.size),
