@@ -9,6 +9,7 @@ use crate::{
     SourceLoc, Terminator, Type, Value, limits, verify_module,
 };
 
+/// Reads the text form, and verifies the result.
 pub fn parse_module(text: &str) -> Parsed<Module> {
     if text.len() > limits::MAX_INPUT_BYTES {
         let message = format!("the input is larger than the limit of {} bytes", limits::MAX_INPUT_BYTES);

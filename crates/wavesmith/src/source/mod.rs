@@ -32,8 +32,13 @@ impl<'a> Source<'a> {
         }
         match input {
             Input::LlvmIr(text) => Self::read_llvm(text, options),
-            Input::IrText(text) => Self::verified(input, parse_text(text, wavesmith_ir::text::parse_module)?),
-            Input::Module(module) => Self::verified(input, module.clone()),
+            Input::IrText(text) => {
+                Ok(Self::from_verified(input, parse_text(text, wavesmith_ir::text::parse_module)?))
+            }
+            Input::Module(module) => {
+                wavesmith_ir::verify_module(module).map_err(|error| Error::new(ErrorKind::Invalid, error))?;
+                Ok(Self::from_verified(input, module.clone()))
+            }
             Input::SpirV(_) => {
                 Err(Error::new(ErrorKind::Unsupported, "this build of Wavesmith does not read SPIR-V")
                     .with_help("enable the cargo feature `spirv`"))
@@ -41,11 +46,9 @@ impl<'a> Source<'a> {
         }
     }
 
-    fn verified(input: Input<'a>, mut module: Module) -> Result<Self, Error> {
-        wavesmith_ir::verify_module(&module)
-            .map_err(|error| Error::new(ErrorKind::Invalid, &error).at(locate(input, error.loc)))?;
+    fn from_verified(input: Input<'a>, mut module: Module) -> Self {
         module.functions.values_mut().for_each(empty_unreached_blocks);
-        Ok(Self::new(input, module))
+        Self::new(input, module)
     }
 
     #[cfg(feature = "llvm")]
