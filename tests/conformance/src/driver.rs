@@ -1,9 +1,18 @@
 //! The Vulkan drivers that can run the scripts in place of our own stand-in.
 
-use anyhow::{Result, bail};
+use std::env;
+use std::path::{self, PathBuf};
+
+use anyhow::{Context as _, Result, bail};
 use clap::ValueEnum;
 
 use crate::case::Evidence;
+
+pub fn mesa_folder() -> Result<PathBuf> {
+    let advice = "set WAVESMITH_MESA to the folder of Mesa's libraries; .ci/tools installs it";
+    let folder = env::var_os("WAVESMITH_MESA").map(PathBuf::from).filter(|it| it.is_dir());
+    Ok(path::absolute(folder.context(advice)?)?)
+}
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Driver {

@@ -23,9 +23,10 @@ use self::damage::{Damage, Listing};
 use self::objects::Object;
 use self::programs::{Language, Program};
 use self::rules::{Executed, Rule};
-use super::memory_model::{modes, shaders::mesa_folder};
+use super::memory_model::modes;
 use crate::case::{Case, Outcome, wave_sizes};
 use crate::context::Context;
+use crate::driver::mesa_folder;
 
 /// How many orders the code runs in, and in how many a needed part has to be missed.
 const ORDERS: usize = 8;

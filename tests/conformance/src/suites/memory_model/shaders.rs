@@ -3,9 +3,6 @@
 //! ACO never invalidates a cache. Where semantics make writes available or visible, it gives cache bits to the plain
 //! accesses round them instead. We wait and invalidate as llc does, so there the table asks for that.
 
-use std::env;
-use std::path::PathBuf;
-
 use anyhow::{Context as _, Result, ensure};
 use wavesmith::{Compiler, Input};
 use wavesmith_elf::CodeObject;
@@ -18,6 +15,7 @@ use super::shader_text::{Ordering, Scope, Shader, Sharing, Subject};
 use super::{Comparison, Row, function, modes, pairs};
 use crate::case::Case;
 use crate::context::Context;
+use crate::driver::mesa_folder;
 use crate::{compile, spirv};
 
 const MEMORIES: [Memory; 5] = [Buffer, Pointer, Image, TexelBuffer, Shared];
@@ -231,11 +229,6 @@ fn compare(
         Ok(Comparison { name: format!("{shader:?}"), target, ours, wanted: wanted(shader, target, &theirs) })
     };
     modes(processor).into_iter().map(compare).collect()
-}
-
-pub fn mesa_folder() -> Result<PathBuf> {
-    let advice = "set WAVESMITH_MESA to the folder that holds libvulkan_radeon.so; .ci/tools installs it";
-    env::var_os("WAVESMITH_MESA").map(PathBuf::from).filter(|it| it.is_dir()).context(advice)
 }
 
 pub fn run(context: &Context) -> Result<Vec<Case>> {

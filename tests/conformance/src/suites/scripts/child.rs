@@ -22,7 +22,7 @@ use super::vulkan::{Instance, Substitute, Vulkan};
 use super::{driver, outcome, parse};
 use crate::case::Outcome;
 use crate::context::Context;
-use crate::driver::Mesa;
+use crate::driver::{Mesa, mesa_folder};
 use crate::manifest::{self, Row};
 
 const LOADER: &str = "ld-linux-x86-64.so.2";
@@ -38,13 +38,6 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 const ANSWER: &str = "answer\t";
 /// Stands for a line break in an answer.
 const BREAK: &str = "\r";
-
-fn mesa_folder() -> Result<PathBuf> {
-    let advice = "set WAVESMITH_MESA to the folder of Mesa's libraries; .ci/tools installs it";
-    let folder = PathBuf::from(env::var_os("WAVESMITH_MESA").context(advice)?);
-    ensure!(folder.join(LOADER).is_file(), advice);
-    Ok(std::path::absolute(folder)?)
-}
 
 /// Cargo leaves the library of a dependency in `deps`. One beside the program may be older.
 fn gpu_library(program: &Path) -> Result<PathBuf> {
@@ -63,6 +56,7 @@ struct Child {
 impl Child {
     fn start(context: &Context, mesa: Mesa, target: Target) -> Result<Child> {
         let (folder, program) = (mesa_folder()?, env::current_exe()?);
+        ensure!(folder.join(LOADER).is_file(), "$WAVESMITH_MESA lacks {LOADER}; .ci/tools installs it");
         // The loader's options, unlike its variables, do not reach the tools that the child runs.
         let mut command = Command::new(folder.join(LOADER));
         command.arg("--library-path").arg(&folder).env("MESA_SHADER_CACHE_DISABLE", "true");
