@@ -6,12 +6,13 @@ mod tree;
 
 pub use tree::{Facts, Node, Tree};
 
-const INSTRUCTIONS: [&str; 5] = [
+const INSTRUCTIONS: [&str; 6] = [
     include_str!("../instructions/scalar.txt"),
     include_str!("../instructions/vector.txt"),
     include_str!("../instructions/compare.txt"),
     include_str!("../instructions/memory.txt"),
     include_str!("../instructions/graphics.txt"),
+    include_str!("../instructions/matrix.txt"),
 ];
 
 /// One line of a table.

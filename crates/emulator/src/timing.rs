@@ -24,7 +24,7 @@ pub(crate) enum Rate {
     Full = 1,
     /// Transcendentals, 32-bit multiplies and 64-bit shifts.
     Quarter = 4,
-    /// Double-precision arithmetic.
+    /// Double-precision arithmetic, and matrix products.
     Sixteenth = 16,
 }
 

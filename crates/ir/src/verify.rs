@@ -211,6 +211,9 @@ fn fits_details(module: &Module, func: &Function, op: Op, args: &[Type], results
         | FMad => args[0] != Type::B64,
         DivFmas => args[0] != Type::B16,
         Dot(dot) => matches!((dot.bits, dot.float), (4 | 8, false) | (16, _)),
+        FloatDot(dot) => dot.fits(results[0]),
+        FromFloat8(float) | ToFloat8Stochastic(float) => float.fits(1),
+        FromFloat8Pair(float) | ToFloat8Pair(float) => float.fits(2),
         Ballot => results[0] >= Type::B32,
         Reduce(reduction) => {
             let is_float = reduction.op.op().shape().is_some_and(|shape| shape.args[0] == TypeRule::F);
@@ -257,6 +260,13 @@ fn fits_variadic(module: &Module, op: Op, args: &[Type], results: &[Type]) -> bo
         }
         Op::Packed(packed) => args == &[Type::B32; 3][..packed.arity()] && results == [Type::B32],
         Op::Load(access) => after_address(access.space) == Some(&[]) && is_run(results, most),
+        Op::LoadTransposed(bytes) => {
+            matches!(bytes, 1 | 2) && args == [Type::B64] && is_run(results, 4) && results[0] == Type::B32
+        }
+        Op::MatrixProduct(product) => {
+            product.split(args, results.len()).is_some()
+                && args.iter().chain(results).all(|&ty| ty == Type::B32)
+        }
         Op::Store(access) => {
             after_address(access.space).is_some_and(|data| is_run(data, most)) && results.is_empty()
         }

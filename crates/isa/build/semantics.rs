@@ -1,4 +1,4 @@
-//! Attributes that say what a compare, memory or image instruction does, as `Semantics` expressions.
+//! Attributes that say what a compare, memory, image or matrix instruction does, as `Semantics` expressions.
 //! Each expression is also a valid pattern, which gives the lookup from meaning to opcode.
 
 use crate::camel_case;
@@ -13,6 +13,8 @@ pub fn expression(
     let words: Vec<_> = value.split('.').collect();
     let flags: &[&str] = match key {
         "compare" => return Some((compare(name, &words), &[])),
+        "matrix" => return Some((matrix(&words), &["cross-lane"])),
+        "load-transposed" => &["loads", "cross-lane"],
         "image" if words[0] == "store" => &["stores"],
         "image" | "load" | "load-pair" | "load-format" => &["loads"],
         "store" | "store-pair" | "store-format" => &["stores"],
@@ -41,6 +43,15 @@ fn compare(name: &str, words: &[&str]) -> String {
     )
 }
 
+fn matrix(words: &[&str]) -> String {
+    let [result, a, b] = [0, 1, 2].map(|index| camel_case(words[index]));
+    format!(
+        "Semantics::Matrix(Matrix {{ result: Element::{result}, a: Element::{a}, b: Element::{b}, depth: {}, sparse: {} }})",
+        words[3],
+        words.contains(&"sparse")
+    )
+}
+
 fn atomic(words: &[&str]) -> String {
     format!("AtomicOp::{}, NumberType::{}", camel_case(words[0]), words[1].to_uppercase())
 }
@@ -66,6 +77,7 @@ fn memory(name: &str, format: &str, key: &str, words: &[&str]) -> String {
         "load-pair" | "store-pair" => {
             format!("{{ bytes: {size}, stride64: {} }}", words.contains(&"stride64"))
         }
+        "load-transposed" => format!("{{ element_bytes: {size} }}"),
         "load-format" | "store-format" => format!("{{ components: {size}, half: {half} }}"),
         _ => format!("({})", atomic(words)),
     };

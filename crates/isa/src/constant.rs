@@ -14,6 +14,7 @@ pub enum ConstantForm {
 pub(crate) const ZERO_CODE: u8 = 128;
 const MINUS_ONE_CODE: u8 = 193;
 pub(crate) const FIRST_FLOAT_CODE: u8 = 240;
+pub(crate) const LAST_FLOAT_CODE: u8 = FIRST_FLOAT_CODE + FLOATS.len() as u8 - 1;
 
 /// The inline floats as assembly, and as f16, f32 and f64 bits. The last is 1/(2 pi).
 const FLOATS: [(&str, u16, u32, u64); 9] = [
@@ -31,7 +32,7 @@ const FLOATS: [(&str, u16, u32, u64); 9] = [
 impl ValueType {
     fn constant_bits(self) -> u32 {
         match self {
-            Self::B16 | Self::F16 => 16,
+            Self::B16 | Self::F16 | Self::BF16 => 16,
             Self::B64 | Self::I64 | Self::F64 => 64,
             _ => 32,
         }
@@ -57,6 +58,7 @@ impl ValueType {
         let &(_, half, single, double) = FLOATS.get(index)?;
         Some(match self {
             Self::F16 | Self::V2F16 => half.into(),
+            Self::BF16 | Self::V2BF16 => (single >> 16).into(),
             Self::B64 | Self::I64 | Self::F64 => double,
             _ => single.into(),
         })
@@ -127,7 +129,7 @@ fn inline_integer(code: u8) -> Option<i64> {
 pub(crate) fn write_inline(f: &mut std::fmt::Formatter, ty: ValueType, code: u8) -> std::fmt::Result {
     match inline_integer(code) {
         Some(value) => write!(f, "{value}"),
-        None if code == 248 && ty.constant_bits() == 64 => f.write_str("0.15915494309189532"),
+        None if code == LAST_FLOAT_CODE && ty.constant_bits() == 64 => f.write_str("0.15915494309189532"),
         None => f.write_str(FLOATS[usize::from(code - FIRST_FLOAT_CODE)].0),
     }
 }

@@ -13,6 +13,7 @@ pub struct Modifiers {
     pub neg_hi: u8,
     /// Bit n reads the high half of source n, and bit 3 writes the high half of the result: `v0.h` in
     /// assembly from gfx11. For `v_permlane*16`, bit 0 is "fetch inactive" and bit 1 "bound control".
+    /// For a sparse matrix instruction it is the `index_key`.
     pub op_sel: u8,
     /// In packed math, bit n feeds the high half of source n to the high result. Ordinary packed math
     /// sets one bit for each source: start from [`Modifiers::for_opcode`].
@@ -46,7 +47,26 @@ impl Modifiers {
     pub fn for_opcode(opcode: Opcode) -> Self {
         let info = opcode.info();
         let is_packed = info.format == Format::Vop3p && !opcode.is(OpcodeFlags::MIXED);
-        Self { op_sel_hi: if is_packed { (1 << info.sources.len()) - 1 } else { 0 }, ..Self::default() }
+        Self {
+            op_sel_hi: if is_packed { (1 << info.sources.len().min(3)) - 1 } else { 0 },
+            ..Self::default()
+        }
+    }
+
+    /// The byte that `opcode` reads or writes alone, if it is such a one: `byte_sel` in assembly.
+    pub fn byte(&self, opcode: Opcode) -> Option<u8> {
+        match () {
+            () if opcode.is(OpcodeFlags::READS_BYTE) => Some(reversed_pair(self.op_sel)),
+            () => opcode.is(OpcodeFlags::WRITES_BYTE).then_some(self.op_sel >> 2),
+        }
+    }
+
+    /// Chooses that byte, from 0 to 3.
+    pub fn with_byte(self, opcode: Opcode, byte: u8) -> Self {
+        Self {
+            op_sel: if opcode.is(OpcodeFlags::READS_BYTE) { reversed_pair(byte) } else { byte << 2 },
+            ..self
+        }
     }
 
     /// Only `imm`.
@@ -73,6 +93,10 @@ impl Modifiers {
     pub fn has(&self, flag: ModifierFlags) -> bool {
         self.flags.contains(flag)
     }
+}
+
+fn reversed_pair(bits: u8) -> u8 {
+    (bits & 1) << 1 | bits >> 1 & 1
 }
 
 bitflags::bitflags! {

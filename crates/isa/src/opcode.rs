@@ -8,6 +8,7 @@
 //! | SOPK, SOPP | result | the register that is read; the 16-bit field is `Modifiers::imm` |
 //! | SMEM | data | base or descriptor, offset register or `Off` |
 //! | VOP1, VOP2, VOP3, VOP3P | result, carry mask | as in assembly; a carry or select mask is source 2 |
+//! | VOP3P matrices | result | the two factors, the index of a sparse one, the accumulator |
 //! | VOPC | mask (`Off` for `v_cmpx` from gfx10) | left, right |
 //! | VINTRP, VOP3 interpolation | result | barycentric coordinate, value to add to |
 //! | VINTERP | result | as in assembly |
@@ -25,7 +26,7 @@
 
 use crate::layout::RESULT_BIT;
 use crate::semantics::*;
-use crate::{Feature, Generation, Target, WaveSize};
+use crate::{Element, Feature, Generation, Matrix, Target, WaveSize};
 
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 
@@ -117,6 +118,8 @@ pub enum ValueType {
     F64,
     V2B16,
     V2F16,
+    BF16,
+    V2BF16,
     /// One bit for each lane of the wave.
     LaneMask,
     /// A fixed number of registers.
@@ -139,12 +142,12 @@ impl ValueType {
 
     /// Whether it is a float, or a pair of them.
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::V2F16)
+        matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::V2F16 | Self::BF16 | Self::V2BF16)
     }
 
     /// Whether it fills half a register.
     pub fn is_16_bit(self) -> bool {
-        matches!(self, Self::B16 | Self::F16)
+        matches!(self, Self::B16 | Self::F16 | Self::BF16)
     }
 }
 
@@ -192,6 +195,10 @@ bitflags::bitflags! {
         const OMOD = 1 << 18;
         /// Takes no DPP, although its operands would allow it.
         const NO_DPP = 1 << 19;
+        /// `op_sel` picks a byte of source 0: see [`crate::Modifiers::byte`].
+        const READS_BYTE = 1 << 20;
+        /// `op_sel` picks the byte of the result that changes.
+        const WRITES_BYTE = 1 << 21;
     }
 }
 
@@ -262,6 +269,9 @@ impl OpcodeInfo {
     pub(crate) fn selectable_halves(&self) -> u8 {
         if self.flags.contains(OpcodeFlags::CROSS_LANE) && self.format == Format::Vop3 {
             return 0b11;
+        }
+        if self.flags.intersects(OpcodeFlags::READS_BYTE | OpcodeFlags::WRITES_BYTE) {
+            return if self.flags.contains(OpcodeFlags::READS_BYTE) { 0b0011 } else { 0b1100 };
         }
         let sources =
             self.encoded_sources().map(|index| u8::from(self.sources[index].ty.is_16_bit()) << index);

@@ -1,6 +1,6 @@
 //! What compares, memory accesses and image instructions do, as data that leads back to the opcode.
 
-use crate::{Dim, Opcode};
+use crate::{Dim, Matrix, Opcode};
 
 /// The structured meaning of an opcode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -8,6 +8,7 @@ pub enum Semantics {
     Compare(Compare),
     Memory(Memory),
     Image(Image),
+    Matrix(Matrix),
 }
 
 /// The type that a compare or an atomic works on. Untyped atomics are unsigned.
@@ -206,6 +207,11 @@ pub enum Access {
     StoreFormat {
         components: u8,
         half: Option<Half>,
+    },
+    /// A whole matrix. Each of the first 32 lanes fetches 8 elements, and each 8 lanes exchange theirs as a square is
+    /// transposed. In wave64 the last 4 elements of a lane then go 32 lanes further.
+    LoadTransposed {
+        element_bytes: u8,
     },
     /// Returns the old value if it has a def.
     Atomic(AtomicOp, NumberType),

@@ -2,7 +2,8 @@
 
 use crate::layout::{Field, LayoutKind};
 use crate::{
-    Access, Feature, Format, Inst, ModifierFlags, Nsa, Opcode, Operand, Reg, RegRange, Target, ValueType,
+    Access, Feature, Format, Inst, Memory, ModifierFlags, Nsa, Opcode, Operand, Reg, RegRange, Semantics,
+    Target, ValueType,
 };
 
 /// The address operands of an image instruction, as its encoding divides them.
@@ -32,7 +33,17 @@ impl Target {
                 let dwords = self.image_data_dwords(image, &inst.modifiers);
                 if image.is_compare_swap() { dwords.div_ceil(2) } else { dwords }
             }),
-            _ => fixed.unwrap_or(0),
+            _ => fixed.unwrap_or_else(|| self.whole_matrix_dwords(inst.opcode)),
+        }
+    }
+
+    fn whole_matrix_dwords(self, opcode: Opcode) -> u8 {
+        match opcode.info().semantics {
+            Some(Semantics::Matrix(matrix)) => self.matrix_dwords(matrix)[2],
+            Some(Semantics::Memory(Memory { access: Access::LoadTransposed { element_bytes }, .. })) => {
+                self.transposed_dwords(element_bytes)
+            }
+            _ => 0,
         }
     }
 
@@ -42,6 +53,10 @@ impl Target {
     pub fn source_dwords(self, inst: &Inst, index: usize) -> u8 {
         let info = inst.opcode.info();
         let ty = info.sources[index].ty;
+        if let Some(matrix) = inst.opcode.matrix() {
+            let [a, b, c] = self.matrix_dwords(matrix);
+            return [a, b, if matrix.sparse { 1 } else { c }, c][index];
+        }
         if ty != ValueType::Variable {
             return ty.dwords(self.wave_size()).unwrap_or(0);
         }

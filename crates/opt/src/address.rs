@@ -60,6 +60,7 @@ pub fn spaces_read(op: Op) -> Spaces {
         Op::Load(access) => (access.flags, access.space.writable()),
         Op::BufferLoad(buffer) => (buffer.flags, Spaces::GLOBAL),
         Op::ImageRead(image) => (image.flags, Spaces::GLOBAL),
+        Op::LoadTransposed(_) => return Spaces::GLOBAL,
         _ => return Spaces::empty(),
     };
     if flags.contains(MemFlags::INVARIANT) { Spaces::empty() } else { spaces }

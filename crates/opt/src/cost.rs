@@ -27,7 +27,7 @@ pub fn cost(func: &Function, inst: Inst) -> usize {
         }
         FDiv | Sqrt | Exp | Exp2 | Exp10 | Log | Log2 | Log10 => 2,
         Rcp | Rsq | NativeSqrt | NativeExp2 | NativeLog2 | SinTurns | CosTurns => 2,
-        Load(_) | Store(_) => return 1,
+        Load(_) | Store(_) | LoadTransposed(_) => return 1,
         _ => 1,
     };
     if is_wide { 2 * narrow } else { narrow }

@@ -37,7 +37,7 @@ entity_impl!(Node, "n");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
-    /// Loads, image reads and `DivScale` give their values through `Part` nodes. `PtrAdd` has become `IAdd`.
+    /// Loads, image reads, `MatrixProduct` and `DivScale` give their values through `Part` nodes. `PtrAdd` has become `IAdd`.
     Op(Op),
     Const(u64),
     Undef,

@@ -130,6 +130,10 @@ fn is_cheap(program: &Program, target: Target, start: Block, skipped_to: Block) 
 /// `None` if it needs a lane, has an effect even without one, or could switch lanes on.
 fn cost_without_lanes(target: Target, inst: &Inst) -> Option<u32> {
     let (opcode, format) = (inst.opcode, inst.opcode.format());
+    // No guide says that a matrix instruction leaves its registers alone then.
+    if opcode.matrix().is_some() {
+        return None;
+    }
     let sets_lanes = || {
         Footprint::of(target, inst).writes.scalars & EXEC != 0
             && inst.sources.iter().any(|source| source.constant().is_some())

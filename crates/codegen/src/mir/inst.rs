@@ -51,6 +51,9 @@ named_enum! {
         DataAddress = "data_address",
         /// Nothing moves across it.
         ScheduleBarrier = "schedule_barrier",
+        /// The IR's hints of these names. A group has its size in `Modifiers::offset`.
+        ScheduleGroup = "schedule_group",
+        ScheduleInterleaved = "schedule_interleaved",
         /// Unless SCC is set, the wave sends the export that a pixel shader owes when all its pixels are dead,
         /// and ends.
         EndUnlessScc = "end_unless_scc",
@@ -81,6 +84,13 @@ named_enum! {
         /// Gives a mask.
         IsLive = "is_live",
         WasLive = "was_live",
+    }
+}
+
+impl Pseudo {
+    /// Whether it leaves no code, and only tells the scheduler something.
+    pub fn only_schedules(self) -> bool {
+        matches!(self, Pseudo::ScheduleBarrier | Pseudo::ScheduleGroup | Pseudo::ScheduleInterleaved)
     }
 }
 
@@ -183,7 +193,7 @@ impl Inst {
     pub fn writes_scc(&self) -> bool {
         self.is(OpcodeFlags::WRITES_SCC)
             || self.flags.contains(InstFlags::WATERFALL)
-            || matches!(self.op, Op::Pseudo(pseudo) if !matches!(pseudo, Pseudo::ScheduleBarrier | Pseudo::EndUnlessScc))
+            || matches!(self.op, Op::Pseudo(pseudo) if !pseudo.only_schedules() && pseudo != Pseudo::EndUnlessScc)
     }
 
     pub fn reads_scc(&self) -> bool {
@@ -195,10 +205,8 @@ impl Inst {
         use Pseudo::*;
         self.is(OpcodeFlags::STORES | OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::WRITES_EXEC)
             || self.flags.contains(InstFlags::ORDERED)
-            || matches!(
-                self.op,
-                Op::Pseudo(ScheduleBarrier | EndUnlessScc | Abort | WriteLiveMask | Demote | Kill)
-            )
+            || matches!(self.op, Op::Pseudo(pseudo) if pseudo.only_schedules())
+            || matches!(self.op, Op::Pseudo(EndUnlessScc | Abort | WriteLiveMask | Demote | Kill))
     }
 
     pub fn with_modifiers(self, modifiers: Modifiers) -> Inst {

@@ -54,7 +54,7 @@ impl Pseudo {
             Demote | Kill | IsLive | WasLive => Phase::Select..Phase::Wqm,
             HoldMask => Phase::Select..Phase::Masks,
             ReadLiveMask | WriteLiveMask => Phase::Wqm..Phase::Masks,
-            ScheduleBarrier => Phase::Select..Phase::Regalloc,
+            ScheduleBarrier | ScheduleGroup | ScheduleInterleaved => Phase::Select..Phase::Regalloc,
             Spill | Reload => Phase::Regalloc..Phase::Frame,
             Abort => Phase::Select..Phase::Aborts,
             DataAddress => Phase::Select..Phase::Addresses,

@@ -8,7 +8,7 @@
 
 use cranelift_entity::SecondaryMap;
 use wavesmith_ir::analysis::{Cfg, Dominators};
-use wavesmith_isa::{ModifierFlags, OperandClass, OperandInfo};
+use wavesmith_isa::{Matrix, ModifierFlags, OperandClass, OperandInfo, ValueType};
 
 use super::{
     Arg, Block, BlockData, Class, Function, Inst, InstFlags, Links, Op, Phase, Pseudo, Test, Value,
@@ -156,6 +156,9 @@ impl Verifier<'_> {
         require(!in_tail || func.defs(inst).iter().all(|&def| !func.is_vgpr(def)), "a tail writes a VGPR")?;
         let info = opcode.info();
         require(inst.source_count() >= info.sources.len(), "sources are missing")?;
+        if let Some(matrix) = opcode.matrix() {
+            return self.check_matrices(inst, matrix);
+        }
         let loops = inst.flags.intersects(InstFlags::DIVERGENT_OPERAND | InstFlags::WATERFALL);
         let may_hold_vgprs = !self.copies_fixed || inst.flags.contains(InstFlags::WATERFALL);
         for (index, row) in info.sources.iter().enumerate() {
@@ -174,6 +177,19 @@ impl Verifier<'_> {
         info.defs.iter().enumerate().try_for_each(|(index, row)| {
             let def = func.def(inst, index);
             self.check_operand(&def[..def.len().saturating_sub(status)], row, false)
+        })
+    }
+
+    fn check_matrices(&self, inst: &Inst, matrix: Matrix) -> Check {
+        let (func, [a, b, c]) = (self.func, self.func.target.matrix_dwords(matrix));
+        let widths: &[u8] = if matrix.sparse { &[a, b, 1, c] } else { &[a, b, c] };
+        let sources = widths.iter().enumerate().map(|(index, &width)| (func.source(inst, index), width));
+        let is_constant = !matrix.sparse && matches!(func.source(inst, 2), [Arg::Const(_)]);
+        let in_registers = sources.take(widths.len() - usize::from(is_constant));
+        in_registers.chain([(func.def(inst, 0), c)]).try_for_each(|(operand, width)| {
+            let row =
+                OperandInfo { class: OperandClass::Vgpr, ty: ValueType::Dwords(width), optional: false };
+            self.check_operand(operand, &row, false)
         })
     }
 

@@ -243,7 +243,7 @@ impl Lowering<'_> {
     fn pseudo(&mut self, pseudo: Pseudo, inst: &Inst, operands: &Operands) -> Result<()> {
         let reg = operands.defs[0].regs().or(operands.sources[0].regs()).map(|range| range.first);
         self.out.push_pseudo(match (pseudo, reg, self.func.sources(inst).last()) {
-            (Pseudo::ScheduleBarrier, ..) => return Ok(()),
+            _ if pseudo.only_schedules() => return Ok(()),
             (Pseudo::Abort, ..) => LatePseudo::Abort(operands.sources[0]),
             (Pseudo::EndUnlessScc, ..) => LatePseudo::EndUnlessScc,
             (Pseudo::DataAddress, Some(reg), Some(&Arg::Global(id))) => LatePseudo::DataAddress(reg, id),

@@ -3,8 +3,10 @@
 //! Occupancy comes first. If pressure costs waves, `sink` moves instructions down to their uses, where that
 //! lowers it, and `recompute` is tried. Then `hoist` issues loads early and in clauses, with the registers that this
 //! occupancy leaves free.
-//! Where stalls take instructions of their own, `interleave` spends a few more on avoiding them.
+//! Where stalls take instructions of their own, `interleave` spends a few more on avoiding them. The program's own
+//! `hints` have the last word.
 
+mod hints;
 mod hoist;
 mod interleave;
 mod live;
@@ -68,6 +70,14 @@ impl Scheduler {
             for (block, peak) in peaks.iter_mut().filter(|(_, peak)| has_room(peak)) {
                 interleaver.run(func, *block);
                 peak.vectors += interleave::AHEAD as i32;
+            }
+        }
+        for (block, peak) in peaks.iter_mut() {
+            if func[*block].insts.iter().any(hints::is_hint) {
+                region.measured = None;
+                region.read(func, *block, live_out);
+                hints::obey(func, *block, region);
+                *peak = region.measure(func, *block, live_out);
             }
         }
         let (most, target) = (highest(peaks), func.target);

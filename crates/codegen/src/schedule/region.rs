@@ -38,17 +38,20 @@ impl Writers {
     }
 
     pub fn set(&mut self, resources: Resources, position: u32) {
-        bits(resources).for_each(|bit| self.0[bit] = position);
+        resources.positions().for_each(|bit| self.0[bit] = position);
     }
 
     pub fn of(&self, resources: Resources) -> impl Iterator<Item = u32> {
-        bits(resources).map(|bit| self.0[bit])
+        resources.positions().map(|bit| self.0[bit])
     }
 }
 
-fn bits(resources: Resources) -> impl Iterator<Item = usize> {
-    let rests = std::iter::successors(Some(resources.bits()), |rest| Some(rest & rest.wrapping_sub(1)));
-    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
+impl Resources {
+    /// The numbers of its bits.
+    pub fn positions(self) -> impl Iterator<Item = usize> {
+        let rests = std::iter::successors(Some(self.bits()), |rest| Some(rest & rest.wrapping_sub(1)));
+        rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
+    }
 }
 
 /// How long a result takes, shortest first.
@@ -236,7 +239,7 @@ fn describe(func: &Function, inst: &Inst, position: u32) -> Unit {
                 writes |= if orders_only_memory(opcode) { Resources::MEMORY } else { Resources::ORDER };
             }
         }
-        Op::Pseudo(Pseudo::DataAddress) => {}
+        Op::Pseudo(Pseudo::DataAddress | Pseudo::ScheduleGroup | Pseudo::ScheduleInterleaved) => {}
         Op::Pseudo(_) => writes |= Resources::ORDER,
     }
     if inst.flags.contains(InstFlags::ORDERED) {

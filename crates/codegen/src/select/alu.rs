@@ -43,6 +43,11 @@ impl Selector<'_> {
                     Modifiers { neg, clamp: dot.saturate, ..Modifiers::for_opcode(opcode) },
                 )
             }
+            Op::FloatDot(dot) => self.float_dot(node, dot),
+            Op::FromFloat8(it)
+            | Op::FromFloat8Pair(it)
+            | Op::ToFloat8Pair(it)
+            | Op::ToFloat8Stochastic(it) => self.float8(node, op, it),
             Op::InterpP1(_) | Op::InterpP2(_) | Op::InterpMov(_) => self.interpolate(node, op),
             Op::GlobalAddr(global) => {
                 let address = self.new_place(ty, crate::mir::Class::Sgpr);

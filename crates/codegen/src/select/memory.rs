@@ -59,6 +59,7 @@ impl Selector<'_> {
                 self.buffer_access(node, buffer)
             }
             Op::ImageRead(image) | Op::ImageWrite(image) => self.image_access(node, image),
+            Op::LoadTransposed(element_bytes) => self.transposed_load(node, element_bytes),
             Op::Fence(fence) => {
                 self.fence(fence);
                 Dwords::NONE

@@ -15,6 +15,7 @@ mod graphics;
 mod image;
 mod integer;
 mod launch;
+mod matrix;
 mod memory;
 mod opcodes;
 mod parts;
@@ -23,6 +24,7 @@ mod sync;
 mod wave;
 
 use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
 use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::Effect;
 use wavesmith_ir::{Op, SourceLoc, Type};
@@ -42,6 +44,8 @@ struct Selector<'a> {
     extends_sign: Vec<bool>,
     /// The conditions that divergent nodes use as lane masks.
     feeds_lanes: Vec<bool>,
+    /// By block and last dword of an accumulator: the last matrix product there that starts from it.
+    last_products: FxHashMap<(Block, Node), Node>,
     block: Block,
     code: Vec<Inst>,
     loc: SourceLoc,
@@ -76,6 +80,7 @@ pub(crate) fn run(dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Resul
         sgpr_copies: Vec::new(),
         wide_constants: Vec::new(),
         feeds_lanes: vec![false; dag.node_count()],
+        last_products: FxHashMap::default(),
         scc: None,
         hidden_args: (Dwords::NONE, launch.hidden_offset),
         queue: Dwords::NONE,
@@ -121,6 +126,7 @@ impl Selector<'_> {
                 Kind::Op(Op::Select | Op::And | Op::Or) if dag.is_divergent(node) => {
                     dag.args(node).iter().for_each(|arg| self.feeds_lanes[arg.index()] = true);
                 }
+                Kind::Op(Op::MatrixProduct(_)) if dag.is_live(node) => self.declare_product(node),
                 _ => {}
             }
         }

@@ -1,5 +1,6 @@
 //! Fences, barriers, and the other operations that stay in order.
 
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{Bank, Fence, MachineOp, MemFlags, Scope, Spaces};
 use wavesmith_ir::{Convention, Op, Type};
 use wavesmith_isa::Opcode::*;
@@ -148,6 +149,11 @@ impl Selector<'_> {
         }
     }
 
+    fn hint(&mut self, pseudo: Pseudo, imm: u16, offset: i32) {
+        let inst = self.func.new_inst(pseudo, &[], &[]);
+        self.push(inst.with_modifiers(Modifiers { imm, offset, ..Modifiers::default() }));
+    }
+
     fn machine(&mut self, node: Node, op: MachineOp, imm: u16) -> Dwords {
         let target = self.func.target;
         let read = |this: &mut Self, opcode, ty, imm| {
@@ -158,6 +164,11 @@ impl Selector<'_> {
         };
         match op {
             MachineOp::ScheduleBarrier => self.emit(Pseudo::ScheduleBarrier, &[], &[]),
+            MachineOp::ScheduleGroup => match self.dag.as_constant(self.dag.arg(node, 0)) {
+                Some(size) => self.hint(Pseudo::ScheduleGroup, imm, size as i32),
+                None => self.refuse("scheduling group whose size varies"),
+            },
+            MachineOp::ScheduleInterleaved => self.hint(Pseudo::ScheduleInterleaved, imm, 0),
             MachineOp::Nop => self.emit_imm(SNop, imm),
             MachineOp::Sleep => self.emit_imm(SSleep, imm),
             MachineOp::SetPriority => self.emit_imm(SSetprio, imm),

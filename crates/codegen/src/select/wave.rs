@@ -54,6 +54,7 @@ impl Selector<'_> {
                 )
             }
             Op::Permlane64 => self.alu(VPermlane64B32, args),
+            Op::MatrixProduct(product) => self.matrix_product(node, product),
             Op::QuadAny => {
                 let active = self.compute_mask(AND, &[&self.arg(node, 0), self.func.exec()]);
                 self.compute_mask(WHOLE_QUADS, &[&active])

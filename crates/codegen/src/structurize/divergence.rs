@@ -54,6 +54,8 @@ impl Variance {
             | Permlane64
             | Reduce(_)
             | Derivative(_)
+            | MatrixProduct(_)
+            | LoadTransposed(_)
             | Opaque(Bank::Vector)
             | SetInactive => Variance::Source,
             _ => Variance::Operands,

@@ -47,6 +47,11 @@ impl Mode {
         self.0 >> 8 & 1 != 0
     }
 
+    /// `FP16_OVFL`, which only the conversions to 8-bit floats obey here.
+    pub fn clamps_overflow(self) -> bool {
+        self.0 >> 23 & 1 != 0
+    }
+
     pub fn ieee(self) -> bool {
         self.0 >> 9 & 1 != 0
     }

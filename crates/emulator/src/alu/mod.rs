@@ -9,6 +9,7 @@ mod compare;
 mod convert;
 pub(crate) mod float;
 mod integer;
+pub(crate) mod narrow;
 mod real;
 mod scalar;
 mod types;
@@ -71,6 +72,7 @@ impl Operation {
             .or_else(|| integer::operation(opcode))
             .or_else(|| bits::operation(opcode))
             .or_else(|| scalar::operation(opcode))
+            .or_else(|| narrow::operation(opcode))
     }
 
     /// What stands in for this operation in the other rounding modes.

@@ -136,6 +136,7 @@ bitflags::bitflags! {
         const ALLOCATION = 1 << 29;
         /// It writes EXEC without naming it.
         const IMPLIES_EXEC = 1 << 30;
+        const MATRIX = 1 << 31;
 
         const VMEM = Self::BUFFER.bits() | Self::IMAGE.bits() | Self::FLAT.bits() | Self::SEGMENT.bits();
     }
@@ -171,6 +172,8 @@ pub(crate) struct Effects {
     pub lane_select: u128,
     /// The data of a store that GCN reads a cycle late.
     pub late_store_data: VectorSet,
+    /// The factors of a matrix instruction, and its index.
+    pub factors: VectorSet,
     /// The hardware register of `s_setreg` or `s_getreg`.
     pub hardware_register: u8,
     /// The wait states that `s_nop` adds to its own.

@@ -255,11 +255,14 @@ fn explicit_source(target: Target, inst: &Inst, index: usize) -> Source {
     if is_mixed && !bit(modifiers.op_sel_hi) {
         ty = ValueType::F32;
     }
-    let is_pair = matches!(ty, ValueType::V2B16 | ValueType::V2F16);
+    let is_pair = matches!(ty, ValueType::V2B16 | ValueType::V2F16 | ValueType::V2BF16);
     source.part = match modifiers.extension {
         Extension::Sdwa(sdwa) if index < 2 && sdwa.sources[index] != Select::Dword => {
             let (offset, width) = selected(sdwa.sources[index]);
             Part::Field { offset, width, signed: bit(sdwa.sext) }
+        }
+        _ if inst.opcode.is(OpcodeFlags::READS_BYTE) => {
+            Part::Field { offset: 8 * modifiers.byte(inst.opcode).unwrap_or(0), width: 8, signed: false }
         }
         _ if is_pair && info.format == Format::Vop3p => {
             Part::Halves([modifiers.op_sel, modifiers.op_sel_hi].map(|mask| 16 * u8::from(bit(mask))))
@@ -273,7 +276,10 @@ fn explicit_source(target: Target, inst: &Inst, index: usize) -> Source {
         let sign = if ty.is_16_bit() || is_pair { 1 << 15 } else { 1 << 31 };
         let high_flipped =
             is_pair && bit(if info.format == Format::Vop3p { modifiers.neg_hi } else { modifiers.neg });
-        source.clear = if bit(modifiers.abs) || (is_mixed && bit(modifiers.neg_hi)) { sign } else { 0 };
+        // The dot products of 8-bit floats have no high halves to negate either.
+        let has_abs_for_high = is_mixed || info.sources[0].ty == ValueType::B32;
+        source.clear =
+            if bit(modifiers.abs) || (has_abs_for_high && bit(modifiers.neg_hi)) { sign } else { 0 };
         source.flip = if bit(modifiers.neg) { sign } else { 0 } | u32::from(high_flipped) << 31;
     }
     source.quad_lane = quad_lane(inst.opcode, index);
@@ -303,6 +309,9 @@ fn placement(target: Target, inst: &Inst) -> Option<Placement> {
         (_, Extension::Sdwa(sdwa)) => {
             let (offset, width) = selected(sdwa.dst);
             (sdwa.dst != Select::Dword).then_some(Placement { offset, width, rest: sdwa.unused })
+        }
+        (opcode, _) if opcode.is(OpcodeFlags::WRITES_BYTE) => {
+            Some(Placement { offset: 8 * inst.modifiers.byte(opcode)?, width: 8, rest: Unused::Preserve })
         }
         (VFmaMixloF16 | VMadMixloF16, _) => half(false),
         (VFmaMixhiF16 | VMadMixhiF16, _) => half(true),

@@ -29,6 +29,11 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
     if matches!(opcode, Opcode::VReadlaneB32 | Opcode::VWritelaneB32) {
         effects.lane_select = operand_set(inst.sources[1]).scalar;
     }
+    if let Some(matrix) = opcode.matrix() {
+        effects.class |= Class::MATRIX;
+        let inputs = inst.sources[..2 + usize::from(matrix.sparse)].iter();
+        effects.factors = inputs.fold(VectorSet::default(), |set, &input| set | operand_set(input).vector);
+    }
     for half in std::iter::once(inst).chain(&decoded.dual) {
         add_registers(&mut effects, target, half);
     }

@@ -47,6 +47,7 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Option<Fault> {
             mad_overlap(target, inst) == MadOverlap::Harmful,
             "the result overlaps a source",
         ),
+        (Feature::MatrixOperandHazard, overwrites_own_matrix(inst), "the result overlaps a source"),
         (Feature::ReversedDppBug, is_reversed_dpp(inst), "DPP would move the second source, not the first"),
         (Feature::DotOpSelBug, selects_halves_of_dot(inst), "a dot product selects halves"),
         (
@@ -58,6 +59,15 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Option<Fault> {
     let broken =
         rules.into_iter().find(|&(erratum, is_triggered, _)| is_triggered && target.has_feature(erratum));
     broken.map(|(erratum, _, what)| Fault::Erratum(erratum, what))
+}
+
+/// The accumulator may be the result, but only as a whole.
+fn overwrites_own_matrix(inst: &Inst) -> bool {
+    let Some((matrix, result)) = inst.opcode.matrix().zip(inst.defs[0].regs()) else { return false };
+    let accumulator = 2 + usize::from(matrix.sparse);
+    inst.sources.iter().enumerate().any(|(index, source)| {
+        source.regs().is_some_and(|range| range.overlaps(result) && (index != accumulator || range != result))
+    })
 }
 
 fn is_reversed_dpp(inst: &Inst) -> bool {

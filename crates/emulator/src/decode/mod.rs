@@ -7,7 +7,8 @@ mod errata;
 mod exchange;
 
 use wavesmith_isa::{
-    Decoded, Extension, Feature, Format, Image, Immediate, Inst, Memory, Opcode, OpcodeFlags, Reg, Target,
+    Decoded, Extension, Feature, Format, Image, Immediate, Inst, Matrix, Memory, Opcode, OpcodeFlags, Reg,
+    Target,
 };
 
 use self::alu::Alu;
@@ -54,6 +55,7 @@ pub(crate) enum Action {
     Nothing,
     Control,
     CrossLane,
+    Matrix(Matrix),
     Memory(Memory),
     Image(Image),
     Interpolate,
@@ -175,6 +177,9 @@ fn action(target: Target, inst: &Inst, effects: &Effects) -> Option<Action> {
     if let Some(image) = opcode.image() {
         return Some(Action::Image(image));
     }
+    if let Some(matrix) = opcode.matrix() {
+        return Some(Action::Matrix(matrix));
+    }
     if let Some(alu) = Alu::new(target, inst) {
         let is_vector = opcode.format().is_valu() && opcode.is(OpcodeFlags::READS_EXEC);
         return Some(if is_vector { Action::Vector(alu) } else { Action::Scalar(alu) });
@@ -216,6 +221,7 @@ fn rate(opcode: Opcode) -> Rate {
         {
             Rate::Sixteenth
         }
+        _ if opcode.matrix().is_some() => Rate::Sixteenth,
         _ if opcode.is(OpcodeFlags::TRANSCENDENTAL) => Rate::Quarter,
         VMulLoU32 | VMulHiU32 | VMulHiI32 | VMadU64U32 | VMadI64I32 | VLshlrevB64 | VLshrrevB64
         | VAshrrevI64 => Rate::Quarter,

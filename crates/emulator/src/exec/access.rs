@@ -33,7 +33,10 @@ pub(super) struct Transfer {
 impl Transfer {
     pub fn new(access: Access, result: Operand, data: Operand) -> Result<Transfer, Fault> {
         let (data, expected) = match access {
-            Access::Load { .. } | Access::LoadPair { .. } | Access::LoadFormat { .. } => (0, 0),
+            Access::Load { .. }
+            | Access::LoadPair { .. }
+            | Access::LoadFormat { .. }
+            | Access::LoadTransposed { .. } => (0, 0),
             Access::Atomic(_, ty) => {
                 let data = required_vgpr(data)?;
                 (data, data.wrapping_add(ty.bits() as u8 / 32))

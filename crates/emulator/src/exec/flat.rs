@@ -72,14 +72,19 @@ impl Machine<'_> {
         let register = required_vgpr(inst.sources[0])?;
         let has_base = inst.sources[1].regs().is_some();
         let base = self.scalar_address(inst.sources[1])?.wrapping_add_signed(inst.modifiers.offset.into());
-        lanes(self.wave.exec()).try_for_each(|lane| {
+        let address = |this: &Self, lane| {
             let own = if has_base {
-                self.vector_address(register, lane)?.into()
+                this.vector_address(register, lane)?.into()
             } else {
-                self.pointer(register, lane)?
+                this.pointer(register, lane)?
             };
-            self.transfer(transfer, Place::Global(base.wrapping_add(own)), lane)
-        })
+            Ok(base.wrapping_add(own))
+        };
+        if let Access::LoadTransposed { element_bytes } = transfer.access {
+            return self.transposed_load(inst.defs[0], element_bytes, address);
+        }
+        lanes(self.wave.exec())
+            .try_for_each(|lane| self.transfer(transfer, Place::Global(address(self, lane)?), lane))
     }
 
     fn scratch_access(&mut self, inst: &Inst, transfer: Transfer) -> Result<(), Fault> {

@@ -10,6 +10,7 @@ mod flat;
 mod graphics;
 mod image;
 mod lds;
+mod matrix;
 mod sample;
 mod setup;
 mod shared_vgprs;
@@ -160,6 +161,7 @@ impl Machine<'_> {
             Action::Nothing => {}
             Action::Control => return self.control(code, op),
             Action::CrossLane => self.cross_lane(op)?,
+            Action::Matrix(matrix) => self.matrix_product(&op.inst, *matrix)?,
             Action::Memory(memory) => return self.access(op, |this| this.memory_instruction(op, *memory)),
             Action::Image(image) => {
                 self.check_image_errata(&op.inst, *image)?;

@@ -4,6 +4,7 @@ mod division_steps;
 mod float;
 pub(crate) mod format;
 mod integer;
+mod narrow;
 mod packed;
 
 use wavesmith_ir::op::AtomicOp;
@@ -83,7 +84,11 @@ impl<'a> Pure<'a> {
     fn on_bits(&self, args: [u64; MAX_OPERANDS]) -> Scalar {
         match self.integer(args) {
             Some(result) => result,
-            None => self.float(args).or_else(|| self.packed_bits(args)).unwrap_or(self.any()),
+            None => self
+                .float(args)
+                .or_else(|| self.packed_bits(args))
+                .or_else(|| self.narrow_floats(args))
+                .unwrap_or(self.any()),
         }
     }
 

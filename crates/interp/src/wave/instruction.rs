@@ -23,6 +23,9 @@ impl<'a> Wave<'a> {
                 self.access_buffer(group, inst)?
             }
             Op::ImageRead(image) | Op::ImageWrite(image) => self.access_image(group, inst, image)?,
+            Op::MatrixProduct(_) | Op::LoadTransposed(_) => {
+                return Err(Fault::NotModelled("the layout of matrices"));
+            }
             Op::Fence(_) => {}
             Op::Barrier => return Ok(Progress::AtBarrier),
             Op::Call(callee) => self.start_call(group, callee, args)?,

@@ -6,6 +6,7 @@
 //! No operation traps or poisons: where a result is "unspecified", it is some value and nothing else happens.
 
 mod arith;
+mod matrix;
 mod memory;
 mod resource;
 pub mod stage;
@@ -13,6 +14,7 @@ mod table;
 mod wave;
 
 pub use arith::{Dot, Flags, FloatCond, IntCond, Pack, Packed, Rounding};
+pub use matrix::{Element, Float8, FloatDot, MatrixProduct};
 pub use memory::{Access, AtomicOp, Fence, MemFlags, Ordering, Scope, Space, Spaces};
 pub use resource::{Attribute, BufferAccess, BufferFormat, Dim, Export, ImageAccess, ImageFlags, ImageKind};
 pub use stage::StageOp;
@@ -175,6 +177,17 @@ table::operations! {
         Pack(Pack) = "pack" (B32, B32) -> B32,
         /// Two packed vectors and an accumulator.
         Dot(Dot) = "dot" (B32, B32, B32) -> B32,
+        /// The same for the floats that `Dot` lacks.
+        FloatDot(FloatDot) = "float_dot" (B32, B32, F) -> F,
+        /// One 8-bit float as a single.
+        FromFloat8(Float8) = "from_float8" (B32) -> B32,
+        /// Two of them, the first in the low half.
+        FromFloat8Pair(Float8) = "from_float8_pair" (B32) -> B64,
+        /// Two singles, and a dword in which they replace two bytes. They round to nearest even, and beyond the
+        /// largest value give infinity, or NaN where there is none.
+        ToFloat8Pair(Float8) = "to_float8_pair" (B32, B32, B32) -> B32,
+        /// A single, random bits whose top ones are added below its last kept bit, and a dword to replace a byte in.
+        ToFloat8Stochastic(Float8) = "to_float8_stochastic" (B32, B32, B32) -> B32,
         /// One operation on both 16-bit halves of one to three `B32` operands.
         Packed(Packed) = "packed" (..),
 
@@ -207,6 +220,9 @@ table::operations! {
         BufferLoad(BufferAccess) = "buffer_load" (..),
         /// Reads an image or its size: see `ImageAccess`.
         ImageRead(ImageAccess) = "image_read" (..),
+        /// A global address; gives this lane's dwords of a matrix of 16 by 16 elements of so many bytes, 1 or 2.
+        /// The first 32 lanes fetch 8 elements each, and each 8 lanes transpose theirs. All lanes must be active.
+        LoadTransposed(u8) = "load_transposed" (..),
     }
     Write {
         /// Address, then 1 to 16 values of one type.
@@ -244,6 +260,8 @@ table::operations! {
         /// Swaps the halves of a wave64.
         Permlane64 = "permlane64" (T) -> T,
         Reduce(Reduction) = "reduce" (T) -> T,
+        /// See `MatrixProduct`.
+        MatrixProduct(MatrixProduct) = "matrix_product" (..),
         /// Whether the operand holds in any active lane of the quad.
         QuadAny = "quad_any" (Bool) -> Bool,
         Derivative(Derivative) = "derivative" (F) -> F,
@@ -348,7 +366,9 @@ impl Op {
     /// Whether it depends on which other lanes run it. Such an operation never changes its block's set of lanes:
     /// it is not hoisted, sunk, merged with one in another block, or copied into branches.
     pub fn is_convergent(self) -> bool {
-        matches!(self.effect(), Effect::Convergent | Effect::Ordered) || self.needs_helper_lanes()
+        matches!(self.effect(), Effect::Convergent | Effect::Ordered)
+            || matches!(self, Op::LoadTransposed(_))
+            || self.needs_helper_lanes()
     }
 
     /// Whether float arithmetic may round differently after it.

@@ -149,6 +149,11 @@ named_enum! {
     pub enum MachineOp {
         /// Emits nothing, and nothing moves across it.
         ScheduleBarrier = "schedule_barrier",
+        /// Takes a constant `B32`: so many instructions of the kinds in the immediate, from those before it, go after
+        /// those of the block's earlier groups. The kinds are the bits of `llvm.amdgcn.sched.group.barrier`.
+        ScheduleGroup = "schedule_group",
+        /// Matrix instructions alternate with LDS accesses if the immediate is 0 or 1, and else with transcendentals.
+        ScheduleInterleaved = "schedule_interleaved",
         Nop = "nop",
         Sleep = "sleep",
         SetPriority = "set_priority",
@@ -174,7 +179,8 @@ named_enum! {
 
 impl MachineOp {
     pub fn operand(self) -> Option<Type> {
-        matches!(self, MachineOp::SetRegister | MachineOp::SetRounding).then_some(Type::B32)
+        matches!(self, MachineOp::SetRegister | MachineOp::SetRounding | MachineOp::ScheduleGroup)
+            .then_some(Type::B32)
     }
 
     pub fn result(self) -> Option<Type> {

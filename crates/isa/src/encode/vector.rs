@@ -3,7 +3,7 @@
 use super::{Checked, Encoder, Fields, Illegal, require};
 use crate::layout::{Field, LayoutKind, RESULT_BIT, code};
 use crate::{
-    Encoding, Extension, Feature, Format, ModifierFlags, Opcode, OpcodeFlags, Operand, OperandClass,
+    Encoding, Extension, Feature, Format, Matrix, ModifierFlags, Opcode, OpcodeFlags, Operand, OperandClass,
     OperandInfo, Reg, RegRange, Sdwa, Select, Unused, ValueType,
 };
 use std::mem::take;
@@ -182,7 +182,9 @@ impl Encoder<'_> {
         for (index, field) in self.info.encoded_sources().skip(1).zip([Field::Src1, Field::Src2]) {
             fields.set(field, self.sources[index])?;
         }
-        if self.format == Format::Vop3p {
+        if let Some(matrix) = opcode.matrix() {
+            self.set_matrix_modifiers(matrix, &mut fields)?;
+        } else if self.format == Format::Vop3p {
             self.set_packed_modifiers(&mut fields)?;
         } else {
             let floats = self.info.float_sources();
@@ -214,6 +216,20 @@ impl Encoder<'_> {
     /// A bit for each of the first two sources that is not a VGPR.
     fn scalar_sources(&self) -> u8 {
         u8::from(self.sources[0] < code::FIRST_VGPR) | u8::from(self.sources[1] < code::FIRST_VGPR) << 1
+    }
+
+    fn set_matrix_modifiers(&mut self, matrix: Matrix, fields: &mut Fields) -> Checked {
+        let fits = match self.inst.sources[2] {
+            Operand::Const(bits) => self.inst.opcode.takes_as_accumulator(bits),
+            other => other.is_vgpr(),
+        };
+        require(fits, Illegal::Source(2))?;
+        require(take(&mut self.left.op_sel_hi) == 0b111, Illegal::Modifier)?;
+        let allowed = self.target.matrix_modifiers(matrix);
+        fields.set(Field::Neg, take_bits(&mut self.left.neg, allowed.neg))?;
+        fields.set(Field::NegHi, take_bits(&mut self.left.neg_hi, allowed.neg_hi))?;
+        fields.set(Field::OpSel, take_bits(&mut self.left.op_sel, allowed.op_sel))?;
+        fields.set(Field::OpSelHi, 0b111u8)
     }
 
     fn set_packed_modifiers(&mut self, fields: &mut Fields) -> Checked {
@@ -249,7 +265,9 @@ impl Encoder<'_> {
         let has_form = self.target.has_feature(Feature::LongDpp) || !is_long;
         require(has_form && self.target.has_dpp(self.inst.opcode), Illegal::Encoding)?;
         require(self.literal.is_none(), Illegal::Literal)?;
-        for index in self.info.encoded_sources().take(2) {
+        // LLVM gives the dot products of 8-bit floats no scalar addend here.
+        let is_strict = self.format == Format::Vop3p && self.info.sources[0].ty == ValueType::B32;
+        for index in self.info.encoded_sources().take(2 + usize::from(is_strict)) {
             require(self.sources[index] >= code::FIRST_VGPR, Illegal::Source(index))?;
         }
         let (mut word, announcement) = match extension {

@@ -19,6 +19,8 @@ impl Printer<'_, '_> {
         (0..self.info.sources.len()).try_for_each(|index| self.vector_source(index))?;
         if self.info.format == Format::Vop3p {
             self.packed_modifiers()?;
+        } else if let Some(byte) = self.modifiers.byte(self.inst.opcode) {
+            self.number("byte_sel", byte.into())?;
         } else if self.inst.encoding == Encoding::Long {
             self.op_sel()?;
         }
@@ -129,8 +131,10 @@ impl Printer<'_, '_> {
     fn packed_modifiers(&mut self) -> fmt::Result {
         let Modifiers { op_sel, op_sel_hi, neg, neg_hi, .. } = *self.modifiers;
         let is_mixed = self.inst.opcode.is(OpcodeFlags::MIXED);
+        let is_sparse = self.inst.opcode.matrix().is_some_and(|matrix| matrix.sparse);
+        self.number("index_key", if is_sparse { op_sel.into() } else { 0 })?;
         let lists = [
-            ("op_sel", op_sel, 0),
+            ("op_sel", if is_sparse { 0 } else { op_sel }, 0),
             ("op_sel_hi", op_sel_hi, Modifiers::for_opcode(self.inst.opcode).op_sel_hi),
             ("neg_lo", if is_mixed { 0 } else { neg }, 0),
             ("neg_hi", neg_hi, 0),

@@ -105,7 +105,10 @@ impl Target {
         match (self.format(opcode), opcode) {
             (None, _) => false,
             (Some(Format::Vop3p), _) => info.sources[0].ty != ValueType::B32,
-            _ if opcode.is_row_permute() => true,
+            _ if opcode.is_row_permute() || opcode.is(OpcodeFlags::READS_BYTE | OpcodeFlags::WRITES_BYTE) => {
+                true
+            }
+            (_, VCvtPkF32Fp8 | VCvtPkF32Bf8) => true,
             _ if self.has_feature(Feature::True16Syntax) => info.format.is_valu() && has_halves(),
             (_, VMadLegacyF16 | VMadLegacyU16 | VMadLegacyI16 | VFmaLegacyF16 | VDivFixupLegacyF16) => false,
             (_, VSExpF16 | VSLogF16 | VSRcpF16 | VSRsqF16 | VSSqrtF16) => false,

@@ -25,10 +25,11 @@ pub enum Amdgcn {
     Direct(Op),
     /// An instruction whose first argument is its immediate.
     Immediate(MachineOp),
-    /// Only guides a scheduler. Any result is unspecified.
+    /// Only affects speed. Any result is unspecified.
     Hint,
     /// Nothing may be scheduled across it.
     ScheduleBarrier,
+    ScheduleGroup,
     /// Half of a split barrier. The wait stands for both.
     SplitBarrier {
         waits: bool,
@@ -99,13 +100,9 @@ impl Amdgcn {
             "s.getreg" => Immediate(MachineOp::GetRegister),
             "s.setreg" => Immediate(MachineOp::SetRegister),
             "wave.barrier" | "sched.barrier" => ScheduleBarrier,
-            "sched.group.barrier"
-            | "iglp.opt"
-            | "unreachable"
-            | "dead"
-            | "s.prefetch.data"
-            | "s.incperflevel"
-            | "s.decperflevel" => Hint,
+            "sched.group.barrier" => ScheduleGroup,
+            "iglp.opt" => Immediate(MachineOp::ScheduleInterleaved),
+            "unreachable" | "dead" | "s.prefetch.data" | "s.incperflevel" | "s.decperflevel" => Hint,
             // A sample whose result is dropped only warms the cache.
             _ if name.starts_with("image.sample.") && name.ends_with(".nortn") => Hint,
             "s.sendmsg" => SendMessage,
@@ -235,6 +232,15 @@ impl Translator<'_, '_> {
             }
             Amdgcn::Hint => self.undefined(call.result),
             Amdgcn::ScheduleBarrier => self.direct(Op::Machine(MachineOp::ScheduleBarrier, 0), call, []),
+            // Groups keep their order whatever their ids, which satisfies each id.
+            Amdgcn::ScheduleGroup => {
+                let [kinds, size, _id] = self.exactly(&call.args)?;
+                self.direct(
+                    Op::Machine(MachineOp::ScheduleGroup, self.immediate(kinds)? as u16),
+                    call,
+                    [size],
+                )
+            }
             Amdgcn::SplitBarrier { waits } => match self.exactly(&call.args)? {
                 [id] if !WORKGROUP_BARRIER.contains(&self.immediate(id)?) => {
                     Err(self.unsupported("a named barrier"))

@@ -11,6 +11,7 @@ mod graphics;
 mod image;
 mod integer;
 mod masked;
+mod matrix;
 mod rounding;
 mod wave;
 
@@ -33,6 +34,7 @@ pub enum Intrinsic {
     Masked(masked::Masked),
     Amdgcn(amdgcn::Amdgcn),
     Wave(wave::Wave),
+    Matrix(matrix::Matrix),
     Graphics(graphics::Graphics),
     Buffer(buffer::Buffer),
     Image(wavesmith_ir::op::ImageAccess),
@@ -66,6 +68,7 @@ impl Intrinsic {
             .or_else(|| graphics::Graphics::from_name(name).map(Intrinsic::Graphics))
             .or_else(|| buffer::Buffer::from_name(name).map(Intrinsic::Buffer))
             .or_else(|| image::from_name(name).map(Intrinsic::Image))
+            .or_else(|| matrix::Matrix::from_name(name).map(Intrinsic::Matrix))
     }
 }
 
@@ -108,6 +111,7 @@ impl Translator<'_, '_> {
             Intrinsic::Masked(masked) => self.masked_load(masked, &call),
             Intrinsic::Amdgcn(amdgcn) => self.amdgcn_intrinsic(amdgcn, &call),
             Intrinsic::Wave(wave) => self.wave_intrinsic(wave, &call),
+            Intrinsic::Matrix(matrix) => self.matrix_intrinsic(matrix, &call),
             Intrinsic::Graphics(graphics) => self.graphics_intrinsic(graphics, &call),
             Intrinsic::Buffer(buffer) => self.buffer_intrinsic(buffer, &call),
             Intrinsic::Image(image) => self.image_intrinsic(image, &call),

@@ -119,7 +119,12 @@ fn depends_on_wave_size(function: &Function) -> bool {
         op.effect() == Effect::Convergent
             || matches!(
                 op,
-                Op::MbcntLo | Op::MbcntHi | Op::InverseBallot | Op::InitExec | Op::InitExecFromInput
+                Op::LoadTransposed(_)
+                    | Op::MbcntLo
+                    | Op::MbcntHi
+                    | Op::InverseBallot
+                    | Op::InitExec
+                    | Op::InitExecFromInput
             )
     })
 }

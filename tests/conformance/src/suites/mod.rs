@@ -7,6 +7,7 @@ mod isa_tables;
 mod lavapipe;
 mod litmus;
 mod llvm_amdgpu;
+mod matrix;
 mod memory_model;
 mod piglit;
 mod pixel_shaders;
@@ -65,6 +66,7 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "memory-model", evidence: Compiled, folder: None, run: memory_model::kernels::run },
     Suite { name: "memory-model-spirv", evidence: Compiled, folder: None, run: memory_model::shaders::run },
     Suite { name: "litmus", evidence: Executed, folder: None, run: litmus::run },
+    Suite { name: "matrix", evidence: Executed, folder: None, run: matrix::run },
     Suite { name: "pixel-shaders", evidence: Executed, folder: None, run: pixel_shaders::run },
     Suite {
         name: shaders::LLPC,

@@ -48,6 +48,10 @@ pub(crate) fn run(editor: &mut Editor, program: &mut Program, target: Target) {
     if target.has_feature(Feature::ExportPriorityBug) {
         lower_priority_after_exports(program);
     }
+    // Few programs have a matrix, so this rule runs alone. Its remedy sets off no other.
+    if MatrixOperand::applies(target) {
+        apply::<MatrixOperand>(editor, program, target, 1);
+    }
     let needed = Every::count(target);
     _ = apply::<(Rdna2, ReleaseBeforeBarrier)>(editor, program, target, needed)
         || apply::<(Gcn, XnackReplay)>(editor, program, target, needed)

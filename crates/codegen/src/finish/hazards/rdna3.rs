@@ -1,12 +1,12 @@
-//! gfx11. The rules for parameter loads hold on gfx12 too.
+//! gfx11. The rules for parameter loads and matrices hold on gfx12 too.
 
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{EXEC, Scalars, VCC, Vgprs, scalars};
 use crate::mir::program::{Exit, Instruction, Program};
 use std::array;
 use wavesmith_isa::{
-    Dependency, Feature, Format, Inst, ModifierFlags, Modifiers, Opcode, OpcodeFlags, Operand, Target,
-    ValueType,
+    Dependency, Encoding, Feature, Format, Inst, ModifierFlags, Modifiers, Opcode, OpcodeFlags, Operand,
+    Target, ValueType,
 };
 
 /// Trigger: VALU reads a transcendental's result with at most 5 VALU instructions between, of which at most
@@ -54,6 +54,43 @@ impl Rule for ValuTransUse {
         own.iter_mut().zip(other.results.as_flattened()).for_each(|(own, &other)| *own |= other);
         self.lifetime = self.lifetime.max(other.lifetime);
     }
+}
+
+/// Trigger: a matrix instruction whose factors or index overlap the result of the VALU instruction before it, if that
+/// is one too.
+/// Remedy: `v_nop`.
+#[derive(Clone, Default, PartialEq)]
+pub struct MatrixOperand(Vgprs);
+
+impl Rule for MatrixOperand {
+    const ERRATUM: Option<Feature> = Some(Feature::MatrixOperandHazard);
+
+    #[inline]
+    fn guards(_target: Target, inst: &Inst) -> bool {
+        inst.opcode.matrix().is_some()
+    }
+
+    #[inline]
+    fn check(&self, next: &Issue, remedy: &mut Remedy) {
+        let Some(matrix) = next.inst.opcode.matrix() else { return };
+        let inputs = &next.inst.sources[..2 + usize::from(matrix.sparse)];
+        if inputs.iter().any(|&input| Vgprs::of(input).meets(&self.0)) {
+            remedy.separator = Some(Inst::new(Opcode::VNop, &[], &[]).with_encoding(Encoding::Short));
+        }
+    }
+
+    #[inline]
+    fn record(&mut self, issued: &Issue) {
+        if issued.is_valu {
+            self.0 = if Self::guards(issued.target, issued.inst) {
+                issued.footprint.writes.vgprs
+            } else {
+                Vgprs::NONE
+            };
+        }
+    }
+
+    merge_by_union!(0);
 }
 
 /// Trigger: in wave64, VALU reads two VGPRs, one written before and one after a scalar write of EXEC, with at

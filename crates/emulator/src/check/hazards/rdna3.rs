@@ -1,4 +1,4 @@
-//! GFX11. The rules for parameter loads hold on GFX12 too.
+//! GFX11. The rules for parameter loads and matrices hold on GFX12 too.
 
 use std::collections::VecDeque;
 
@@ -123,6 +123,24 @@ impl Forwarding {
             next.is(Class::PARAMETER_LOAD) && self.used_by_memory.meets(next.writes.vector),
             Feature::LdsDirectVmemHazard,
             "a parameter load overwrites a VGPR that a memory instruction still uses",
+        )
+    }
+}
+
+/// What the last VALU instruction wrote, if that was a matrix instruction.
+#[derive(Debug, Default)]
+pub(super) struct MatrixResult(VectorSet);
+
+impl MatrixResult {
+    pub fn step(&mut self, next: &Effects) -> Result<(), Fault> {
+        if !next.is(Class::VALU) {
+            return Ok(());
+        }
+        let written = if next.is(Class::MATRIX) { next.writes.vector } else { VectorSet::default() };
+        forbid(
+            std::mem::replace(&mut self.0, written).meets(next.factors),
+            Feature::MatrixOperandHazard,
+            "a matrix instruction multiplies the result of the one before, with no VALU instruction between",
         )
     }
 }

@@ -1,0 +1,243 @@
+//! Matrix instructions, transposing loads, and the conversions of 8-bit floats.
+
+use wavesmith_ir::algebra::ValueGraph;
+use wavesmith_ir::op::{Element, Float8, FloatDot, MatrixProduct, Packed};
+use wavesmith_ir::{Op, Type};
+use wavesmith_isa::Opcode::{self, *};
+use wavesmith_isa::{self as isa, Access, Feature, Memory, Modifiers, Space};
+
+use super::Selector;
+use super::address::Address;
+use super::emit::{Args, Dwords};
+use crate::dag::{Kind, Node};
+use crate::mir::{Arg, Class, InstFlags};
+
+/// The hardware's name for `element`, and whether the modifiers must call it signed.
+fn in_hardware(element: Element) -> (isa::Element, bool) {
+    let kind = match element {
+        Element::F32 => isa::Element::F32,
+        Element::F16 => isa::Element::F16,
+        Element::BFloat16 => isa::Element::Bf16,
+        Element::E4M3 => isa::Element::Fp8,
+        Element::E5M2 => isa::Element::Bf8,
+        Element::I32 => isa::Element::I32,
+        Element::I8 | Element::U8 => isa::Element::Iu8,
+        Element::I4 | Element::U4 => isa::Element::Iu4,
+    };
+    (kind, matches!(element, Element::I8 | Element::I4))
+}
+
+impl Selector<'_> {
+    /// Notes that `node` is the latest product of its block to start from its accumulator.
+    pub(super) fn declare_product(&mut self, node: Node) {
+        let accumulator = self.dag.args(node).last().copied();
+        self.last_products.extend(accumulator.map(|it| ((self.dag[node].block, it), node)));
+    }
+
+    pub(super) fn matrix_product(&mut self, node: Node, product: MatrixProduct) -> Dwords {
+        let result = self.new_tuple(Class::Vgpr, self.dag[node].parts.into());
+        if let Err(what) = self.emit_product(node, product, &result) {
+            self.refuse(&what);
+        }
+        self.deliver(node, &result)
+    }
+
+    fn emit_product(&mut self, node: Node, product: MatrixProduct, result: &[Arg]) -> Result<(), String> {
+        let target = self.func.target;
+        let [(a, a_is_signed), (b, b_is_signed), (c, _)] = [product.a, product.b, product.c].map(in_hardware);
+        let matrix = isa::Matrix { result: c, a, b, depth: product.depth, sparse: product.sparse };
+        let opcode = matrix.opcode().filter(|&opcode| target.has(opcode)).ok_or_else(|| {
+            let MatrixProduct { a, b, c, depth, sparse, .. } = product;
+            format!(
+                "{}matrix product of {a} and {b} into {c}, {depth} deep",
+                if sparse { "sparse " } else { "" }
+            )
+        })?;
+        let [a, b, index, c] = product.split(self.dag.args(node), result.len()).unwrap_or_default();
+        let (given, wanted) = ([a, b, c].map(|it| it.len() as u8), target.matrix_dwords(matrix));
+        if given != wanted {
+            let lanes = target.wave_size().lanes();
+            return Err(format!(
+                "`{}` on {given:?} registers: in wave{lanes} it takes {wanted:?}",
+                opcode.name()
+            ));
+        }
+        let is_spaced = product.c.bits() == 16 && target.has_feature(Feature::ReplicatedMatrices);
+        if product.high_halves && !is_spaced {
+            return Err(format!("`{}` on one half of each register", opcode.name()));
+        }
+        let mut modifiers = Modifiers {
+            neg: u8::from(a_is_signed) | u8::from(b_is_signed) << 1,
+            clamp: product.saturate && product.c == Element::I32,
+            op_sel: if product.high_halves { isa::Matrix::HIGH_HALVES } else { 0 },
+            ..Modifiers::for_opcode(opcode)
+        };
+        let mut sources = vec![self.factor(a, product.a, 0b01, &mut modifiers)];
+        sources.push(self.factor(b, product.b, 0b10, &mut modifiers));
+        if let &[index] = index {
+            let (whole, key) = self.sparse_index(index, target.sparse_index_bits(matrix));
+            modifiers.op_sel = key;
+            sources.push(self.tuple(&[whole]));
+        }
+        let constant = self.inline_accumulator(product, c, opcode);
+        let mut flags = InstFlags::EARLY_CLOBBER;
+        let must_tie = product.sparse || is_spaced;
+        match constant.filter(|_| !must_tie) {
+            Some(bits) => sources.push([Arg::Const(bits)].into_iter().collect()),
+            None => {
+                flags.set(InstFlags::TIED, !product.sparse && (must_tie || self.ends_accumulator(node)));
+                let (place, negated) = match product.c == Element::F32 && !product.sparse {
+                    true => self.without(c, Op::FNeg),
+                    false => (self.tuple(c), false),
+                };
+                modifiers.neg |= u8::from(negated) << 2;
+                sources.push(place.into_iter().map(|arg| self.vgpr(arg)).collect());
+            }
+        }
+        let sources: Vec<&[Arg]> = sources.iter().map(|source| &source[..]).collect();
+        let inst = self.func.new_inst(opcode, &[result], &sources);
+        self.push(inst.with_modifiers(modifiers).with_flags(flags));
+        Ok(())
+    }
+
+    /// The dwords of `nodes`, or of their operands if all are `op`, which the second result says.
+    fn without(&self, nodes: &[Node], op: Op) -> (Args, bool) {
+        let inner: Option<Vec<Node>> =
+            nodes.iter().map(|&node| Some(self.dag.matching::<1>(node, op)?[0])).collect();
+        (self.tuple(inner.as_deref().unwrap_or(nodes)), inner.is_some())
+    }
+
+    fn factor(&self, nodes: &[Node], element: Element, bit: u8, modifiers: &mut Modifiers) -> Args {
+        if element != Element::F16 {
+            return self.tuple(nodes);
+        }
+        let (place, negated) = self.without(nodes, Op::Packed(Packed::FNeg));
+        if negated {
+            (modifiers.neg, modifiers.neg_hi) = (modifiers.neg | bit, modifiers.neg_hi | bit);
+        }
+        place
+    }
+
+    /// Whether the result of `node` should take the registers of its accumulator. It should not where that would
+    /// need a copy: if a later product starts from the same one, or each trip of a loop does.
+    fn ends_accumulator(&self, node: Node) -> bool {
+        let dag = self.dag;
+        let Some(&accumulator) = dag.args(node).last() else { return false };
+        let is_made_here = matches!(dag[accumulator].kind, Kind::Const(_) | Kind::Undef);
+        let is_invariant = dag.blocks[dag[accumulator].block].loop_depth < dag.blocks[self.block].loop_depth;
+        is_made_here
+            || !is_invariant
+                && self.last_products.get(&(self.block, accumulator)).is_none_or(|&it| it == node)
+    }
+
+    /// The inline constant that every element of the accumulator is.
+    fn inline_accumulator(&self, product: MatrixProduct, c: &[Node], opcode: Opcode) -> Option<u32> {
+        let first = self.dag.as_constant(c[0]).filter(|_| c.iter().all(|&it| it == c[0]))? as u32;
+        if product.c.bits() == 32 {
+            return opcode.takes_as_accumulator(first.into()).then_some(first);
+        }
+        let (low, high) = (first & 0xffff, first >> 16);
+        // LLVM and ACO disagree on what the integer constants are as 16-bit floats.
+        (low == high && !(1..=64).contains(&low) && opcode.takes_as_accumulator(low.into())).then_some(low)
+    }
+
+    /// A value that holds the low `bits` bits of `index`, and which of its fields of that width they are.
+    fn sparse_index(&self, index: Node, bits: u32) -> (Node, u8) {
+        let (dag, mut node, mask) = (self.dag, index, u64::MAX >> (64 - bits));
+        loop {
+            node = match dag.op_of(node) {
+                Some(Op::ZExt | Op::Trunc) if (bits..=32).contains(&dag.ty(dag.arg(node, 0)).bits()) => {
+                    dag.arg(node, 0)
+                }
+                _ if dag[node].kind == Kind::AnyExt => dag.arg(node, 0),
+                _ if let Some((inner, kept)) = dag.matching_imm(node, Op::And)
+                    && kept & mask == mask =>
+                {
+                    inner
+                }
+                _ => break,
+            };
+        }
+        match dag.matching_imm(node, Op::LShr) {
+            Some((whole, shift)) if shift % u64::from(bits) == 0 && shift < dag.ty(whole).bits().into() => {
+                (whole, (shift / u64::from(bits)) as u8)
+            }
+            _ => (node, 0),
+        }
+    }
+
+    pub(super) fn transposed_load(&mut self, node: Node, element_bytes: u8) -> Dwords {
+        let (target, result) = (self.func.target, self.new_tuple(Class::Vgpr, self.dag[node].parts.into()));
+        let opcode =
+            Memory { space: Space::Global, access: Access::LoadTransposed { element_bytes } }.opcode();
+        match opcode.filter(|&opcode| target.has(opcode)) {
+            None => self.refuse("transposing loads"),
+            Some(opcode) if result.len() != target.transposed_dwords(element_bytes).into() => {
+                let lanes = target.wave_size().lanes();
+                self.refuse(&format!("`{}` into {} registers in wave{lanes}", opcode.name(), result.len()));
+            }
+            Some(opcode) => {
+                let Address { vector, scalar, offset } =
+                    self.vector_address(self.dag.arg(node, 0), Space::Global);
+                let inst = self.func.new_inst(opcode, &[&result], &[&vector, &scalar]);
+                self.push(inst.with_modifiers(Modifiers::offset(offset)));
+            }
+        }
+        self.deliver(node, &result)
+    }
+
+    pub(super) fn float8(&mut self, node: Node, op: Op, float: Float8) -> Dwords {
+        let pick = |e4m3: Opcode, e5m2: Opcode| if float.format == Element::E4M3 { e4m3 } else { e5m2 };
+        let (args, plain, is_high) = (self.dag.args(node), Modifiers::default(), float.byte / 2);
+        match op {
+            Op::FromFloat8(_) => {
+                let opcode = pick(VCvtF32Fp8, VCvtF32Bf8);
+                self.valu_with(opcode, args, plain.with_byte(opcode, float.byte))
+            }
+            Op::FromFloat8Pair(_) => {
+                let source = self.vgpr(self.arg(node, 0)[0]);
+                self.compute_with(
+                    pick(VCvtPkF32Fp8, VCvtPkF32Bf8),
+                    &[&[source]],
+                    Modifiers { op_sel: is_high, ..plain },
+                )
+            }
+            Op::ToFloat8Pair(_) => {
+                let (opcode, mut modifiers) =
+                    (pick(VCvtPkFp8F32, VCvtPkBf8F32), Modifiers { op_sel: is_high << 3, ..plain });
+                let [a, b] = [0, 1].map(|index| self.source(opcode, index, args[index], &mut modifiers));
+                let old = self.arg(node, 2);
+                let keeps_old = old[0] != Arg::Undef;
+                let (mut inst, [result, _]) =
+                    self.with_defs(opcode, &[&a[..], &b, &old][..2 + usize::from(keeps_old)]);
+                inst.flags.set(InstFlags::TIED, keeps_old);
+                self.push(inst.with_modifiers(modifiers));
+                result
+            }
+            _ => {
+                let opcode = pick(VCvtSrFp8F32, VCvtSrBf8F32);
+                self.valu_with(opcode, args, plain.with_byte(opcode, float.byte))
+            }
+        }
+    }
+
+    pub(super) fn float_dot(&mut self, node: Node, dot: FloatDot) -> Dwords {
+        let opcode = match (dot.first, dot.second) {
+            (Element::F16, _) => VDot2F16F16,
+            (Element::BFloat16, _) if self.dag.ty(node) == Type::B16 => VDot2Bf16Bf16,
+            (Element::BFloat16, _) => VDot2F32Bf16,
+            (Element::E4M3, Element::E4M3) => VDot4F32Fp8Fp8,
+            (Element::E4M3, _) => VDot4F32Fp8Bf8,
+            (_, Element::E4M3) => VDot4F32Bf8Fp8,
+            _ => VDot4F32Bf8Bf8,
+        };
+        // How these widen an inline constant is documented nowhere, so only zero is one.
+        let sources = [0, 1, 2].map(|index| match self.arg(node, index)[0] {
+            Arg::Undef => [Arg::Const(0)],
+            constant @ Arg::Const(1..) => [self.vgpr(constant)],
+            arg => [arg],
+        });
+        let modifiers = Modifiers { clamp: dot.saturate, ..Modifiers::for_opcode(opcode) };
+        self.compute_with(opcode, &sources.each_ref().map(|source| &source[..]), modifiers)
+    }
+}
