@@ -6,4 +6,5 @@ mod calls;
 mod descriptors;
 mod driver;
 mod layout;
+mod matrices;
 mod reader;

@@ -186,6 +186,21 @@ mod tests {
     }
 
     #[test]
+    fn cooperative_matrices_are_listed_as_far_as_there_is_room() {
+        let mut found = [WavesmithCooperativeMatrix::default(); 2];
+        // SAFETY: there is room for one, and null is allowed.
+        let counts = unsafe {
+            let count = |target| wavesmith_cooperative_matrices(target, std::ptr::null_mut(), 9);
+            let others = [c"gfx1100".as_ptr(), c"gfx1030".as_ptr(), c"gfx".as_ptr(), null()].map(count);
+            (wavesmith_cooperative_matrices(c"gfx1201".as_ptr(), found.as_mut_ptr(), 1), others)
+        };
+        assert_eq!(counts, (20, [16, 0, 0, 0]));
+        let [first, second] = found;
+        assert_eq!((first.k_size, first.a_type, first.result_type, first.scope), (16, 1_000_491_002, 1, 3));
+        assert_eq!(second, WavesmithCooperativeMatrix::default());
+    }
+
+    #[test]
     fn null_pointers_are_errors() {
         // SAFETY: null is allowed.
         let result = unsafe { wavesmith_compile(None, null(), null(), 9, None) };

@@ -1,9 +1,9 @@
-//! Vulkan shaders: specialisation, the pipeline description, and linking.
+//! Vulkan shaders: specialisation, the pipeline description, linking, and cooperative matrices.
 
 use std::ffi::{c_char, c_void};
 
-use wavesmith::Stage;
 use wavesmith::vulkan::{Pipeline, Shader, SpecValue};
+use wavesmith::{Stage, Target};
 
 use crate::{Failure, WavesmithCompiler, WavesmithOptions, WavesmithResult, guarded, items, string};
 
@@ -27,6 +27,59 @@ pub struct WavesmithShader {
     /// Null stands for the constants of the options.
     pub constants: *const WavesmithConstant,
     pub constant_count: usize,
+}
+
+/// A form of `result = a * b + c`: the fields of `VkCooperativeMatrixPropertiesKHR`, with Vulkan's numbers.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct WavesmithCooperativeMatrix {
+    pub m_size: u32,
+    pub n_size: u32,
+    pub k_size: u32,
+    /// This and the next three are each a `VkComponentTypeKHR`.
+    pub a_type: u32,
+    pub b_type: u32,
+    pub c_type: u32,
+    pub result_type: u32,
+    pub saturating_accumulation: bool,
+    /// A `VkScopeKHR`.
+    pub scope: u32,
+}
+
+/// `VK_SCOPE_SUBGROUP_KHR`
+const SUBGROUP: u32 = 3;
+
+/// Gives the number of multiplies of cooperative matrices that a target has, and writes the first `capacity` of
+/// them. A target that is null or unknown has none.
+///
+/// # Safety
+/// `target` is null or ends in a NUL. `matrices` is null or has room for `capacity` of them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavesmith_cooperative_matrices(
+    target: *const c_char,
+    matrices: *mut WavesmithCooperativeMatrix,
+    capacity: usize,
+) -> usize {
+    // SAFETY: the caller's promise.
+    let target = unsafe { string(target) };
+    let Some(Ok(target)) = target.map(|name| name.parse::<Target>()) else { return 0 };
+    let room = if matrices.is_null() { 0 } else { capacity };
+    for (index, it) in target.cooperative_matrices().take(room).enumerate() {
+        let matrix = WavesmithCooperativeMatrix {
+            m_size: it.m,
+            n_size: it.n,
+            k_size: it.k,
+            a_type: it.a as u32,
+            b_type: it.b as u32,
+            c_type: it.c as u32,
+            result_type: it.result as u32,
+            saturating_accumulation: it.saturating,
+            scope: SUBGROUP,
+        };
+        // SAFETY: likewise. The memory need not be initialised.
+        unsafe { matrices.add(index).write(matrix) };
+    }
+    target.cooperative_matrices().count()
 }
 
 fn specialization(constants: &[WavesmithConstant]) -> Vec<(u32, SpecValue)> {

@@ -53,7 +53,32 @@ pub fn disasm(args: &DisasmArgs) -> Result<Status> {
     Ok(Status::Done)
 }
 
-pub fn targets() -> Result<Status> {
+#[derive(clap::Args)]
+pub struct TargetsArgs {
+    /// List the multiplies of cooperative matrices that this processor has instead
+    #[arg(long, value_name = "NAME")]
+    matrices: Option<Target>,
+}
+
+fn matrices(target: Target) -> Result<Status> {
+    let mut rows = vec![row!["MxNxK", "A", "B", "C", "result", "saturating", "scope"]];
+    rows.extend(target.cooperative_matrices().map(|it| {
+        let (shape, saturating) =
+            (format!("{}x{}x{}", it.m, it.n, it.k), if it.saturating { "yes" } else { "no" });
+        row![shape, it.a, it.b, it.c, it.result, saturating, "subgroup"]
+    }));
+    let text = match rows.len() {
+        1 => format!("{} has no cooperative matrices\n", target.name()),
+        _ => table::render(&rows, rows[0].len()),
+    };
+    files::print(text.as_bytes())?;
+    Ok(Status::Done)
+}
+
+pub fn targets(args: &TargetsArgs) -> Result<Status> {
+    if let Some(target) = args.matrices {
+        return matrices(target);
+    }
     let row = |target: Target| {
         let sizes: Vec<_> = target.wave_sizes().map(|lanes| format!("wave{lanes}")).collect();
         row![target.name(), target.architecture(), sizes.join(" ")]

@@ -57,7 +57,7 @@ enum Command {
     /// Compare two files that `compile --stats` wrote
     Compare(compare::Args),
     /// List the supported processors
-    Targets,
+    Targets(inspect::TargetsArgs),
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -74,7 +74,7 @@ fn main() -> ExitCode {
         Command::Opt(args) => inspect::opt(&args),
         Command::Disasm(args) => inspect::disasm(&args),
         Command::Compare(args) => compare::run(&args),
-        Command::Targets => inspect::targets(),
+        Command::Targets(args) => inspect::targets(&args),
         Command::Completions { shell } => completions(shell),
     });
     let status = result.unwrap_or_else(|error| {

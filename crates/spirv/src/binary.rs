@@ -16,8 +16,8 @@ pub const HEADER_WORDS: u32 = 5;
 
 const BOUND_WORD: usize = 3;
 
-/// `OpFDot2MixAcc32VALVE` and `OpFDot2MixAcc16VALVE`, which `spirv` lacks. They are read as `OpDot` with an addend.
-const MIXED_DOTS: [u32; 2] = [6916, 6917];
+/// `OpFDot2MixAcc32VALVE` and the two after it, which `spirv` lacks. They are read as `OpDot` with an addend.
+const MIXED_DOTS: [u32; 3] = [6916, 6917, 6918];
 
 fn classify_text(bytes: &[u8]) -> Cause {
     let text = String::from_utf8_lossy(&bytes[..bytes.len().min(1 << 16)]);

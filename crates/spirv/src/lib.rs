@@ -11,6 +11,7 @@ mod code;
 mod error;
 mod lines;
 mod math;
+mod matrices;
 mod module;
 mod reader;
 
@@ -18,6 +19,7 @@ use wavesmith_ir::shader::{Shader, ShaderStage};
 
 pub use error::{Cause, Error};
 pub use lines::{Line, lines};
+pub use matrices::{ComponentType, CooperativeMatrix, MatrixUnit};
 
 /// The most ids that a module may have. It is SPIR-V's own universal limit.
 pub const MAX_ID_BOUND: u32 = 4_194_303;
@@ -48,6 +50,8 @@ pub struct Options<'a> {
     pub stage: Option<ShaderStage>,
     /// By `SpecId`. As in Vulkan, an id that the module lacks has no effect.
     pub specialization: &'a [(u32, SpecValue)],
+    /// Without one, cooperative matrices, bfloat16 and float8 are refused.
+    pub matrix_unit: Option<MatrixUnit>,
 }
 
 /// An entry point that a module declares.

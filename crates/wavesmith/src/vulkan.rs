@@ -19,8 +19,9 @@ use std::time::Instant;
 use wavesmith_elf::{Container, pal};
 use wavesmith_ir::Module;
 use wavesmith_ir::shader::ShaderStage;
+use wavesmith_isa::{self as isa, Feature};
 use wavesmith_spirv as spirv;
-pub use wavesmith_spirv::SpecValue;
+pub use wavesmith_spirv::{ComponentType, CooperativeMatrix, SpecValue};
 use wavesmith_stage as stage;
 pub use wavesmith_stage::description::*;
 
@@ -51,7 +52,7 @@ impl<'a> Shader<'a> {
         Shader { spirv, entry: None, stage: None, specialization: None }
     }
 
-    fn read(&self, options: &Options) -> Result<wavesmith_ir::shader::Shader, Error> {
+    fn read(&self, machine: isa::Target, options: &Options) -> Result<wavesmith_ir::shader::Shader, Error> {
         let stage = self.stage.map(|stage| match stage {
             Stage::Kernel | Stage::Compute => ShaderStage::Compute,
             Stage::Vertex => ShaderStage::Vertex,
@@ -59,11 +60,43 @@ impl<'a> Shader<'a> {
         });
         let entry = self.entry.or(options.entry.as_deref());
         let specialization = self.specialization.unwrap_or(&options.specialization);
-        let mut shader = spirv::read(self.spirv, &spirv::Options { entry, stage, specialization })
-            .map_err(reader_error)?;
+        let matrix_unit = matrix_unit(machine);
+        let mut shader =
+            spirv::read(self.spirv, &spirv::Options { entry, stage, specialization, matrix_unit })
+                .map_err(reader_error)?;
         wavesmith_opt::inline_shader(&mut shader)
             .map_err(|error| optimizer_error(Input::SpirV(self.spirv), error))?;
         Ok(shader)
+    }
+}
+
+fn matrix_unit(machine: isa::Target) -> Option<spirv::MatrixUnit> {
+    let multiplies = |factor| {
+        let matrix =
+            isa::Matrix { result: isa::Element::F32, a: factor, b: factor, depth: 16, sparse: false };
+        matrix.opcode().is_some_and(|opcode| machine.has(opcode))
+    };
+    multiplies(isa::Element::F16).then(|| spirv::MatrixUnit {
+        lanes: machine.wave_size().lanes(),
+        is_replicated: machine.has_feature(Feature::ReplicatedMatrices),
+        has_float8: multiplies(isa::Element::Fp8),
+    })
+}
+
+impl Target {
+    /// The multiplies of cooperative matrices that compile for the processor, in either wave size: what a driver
+    /// answers to `vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR`. Shaders may use bfloat16 and float8 exactly if
+    /// one of these does.
+    ///
+    /// ```
+    /// use wavesmith::{Target, vulkan::ComponentType};
+    ///
+    /// let has_float8 = |target: Target| target.cooperative_matrices().any(|it| it.a == ComponentType::Float8E4M3);
+    /// assert!(has_float8("gfx1201".parse()?) && !has_float8("gfx1100".parse()?));
+    /// # Ok::<(), wavesmith::Error>(())
+    /// ```
+    pub fn cooperative_matrices(&self) -> impl Iterator<Item = CooperativeMatrix> + use<> {
+        matrix_unit(self.machine).into_iter().flat_map(spirv::MatrixUnit::multiplies)
     }
 }
 
@@ -87,7 +120,7 @@ pub fn specialization_ids(spirv: &[u8]) -> Result<Vec<u32>, Error> {
 pub(crate) fn lower(target: &Target, bytes: &[u8], options: &Options) -> Result<Module, Error> {
     let (mut module, machine) = (Module::default(), target.machine_for(None)?);
     for (name, stage) in entry_points(bytes)? {
-        let shader = Shader { entry: Some(&name), stage, ..Shader::new(bytes) }.read(options)?;
+        let shader = Shader { entry: Some(&name), stage, ..Shader::new(bytes) }.read(machine, options)?;
         let (functions, _) =
             stage::lower(vec![shader], &options.pipeline, machine, &mut module).map_err(stage_error)?;
         module.functions.extend(functions);
@@ -160,7 +193,7 @@ impl Compiler {
         for shaders in pipelines {
             let mut read = Vec::with_capacity(shaders.len());
             for (index, shader) in shaders.iter().enumerate() {
-                let shader = shader.read(options).map_err(|error| error.in_input(index))?;
+                let shader = shader.read(machine, options).map_err(|error| error.in_input(index))?;
                 package::choose_abi(target, shader.module.functions.values())?;
                 if shaders.len() == 1 {
                     monitor.enter(&shader.function().name);

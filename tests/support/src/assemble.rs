@@ -86,6 +86,8 @@ impl<'a> Assembler<'a> {
             (Op::TypeInt, &[id, bits, 0]) => (id, Some(Scalar::Unsigned(bits as usize / 8))),
             (Op::TypeInt, &[id, bits, _]) => (id, Some(Scalar::Signed(bits as usize / 8))),
             (Op::TypeFloat, &[id, bits]) => (id, Some(Scalar::Float(bits as usize / 8))),
+            // A number of another encoding is given by its bits.
+            (Op::TypeFloat, &[id, bits, _]) => (id, Some(Scalar::Unsigned(bits as usize / 8))),
             (_, &[ty, id, ..]) if has_type => (id, self.scalars[ty as usize - 1]),
             _ => return Ok(()),
         };
@@ -196,7 +198,7 @@ fn enumerant(kind: OperandKind, token: &str) -> Option<(u32, Operand)> {
                 })*
                 $(OperandKind::$mask => {
                     let bit = |name: &str| {
-                        let mut known = spirv::$mask::all().iter_names().chain([("NONE", spirv::$mask::NONE)]);
+                        let mut known = spirv::$mask::all().iter_names().chain([("NONE", spirv::$mask::empty())]);
                         Some(known.find(|(known, _)| known.replace('_', "").eq_ignore_ascii_case(name))?.1)
                     };
                     let mask: spirv::$mask = token.split('|').map(bit).collect::<Option<_>>()?;
@@ -207,9 +209,9 @@ fn enumerant(kind: OperandKind, token: &str) -> Option<(u32, Operand)> {
         };
     }
     by_kind! {
-        values: AddressingModel BuiltIn Capability Decoration Dim ExecutionMode ExecutionModel FPRoundingMode
+        values: AddressingModel BuiltIn Capability Decoration Dim ExecutionMode ExecutionModel FPEncoding FPRoundingMode
             GroupOperation ImageFormat MemoryModel PackedVectorFormat SourceLanguage StorageClass;
-        masks: FPFastMathMode FunctionControl ImageOperands LoopControl MemoryAccess SelectionControl
+        masks: CooperativeMatrixOperands FPFastMathMode FunctionControl ImageOperands LoopControl MemoryAccess SelectionControl
     }
 }
 

@@ -148,7 +148,10 @@ fn family(target: Target) -> Result<&'static str> {
 
 /// A line of input for `radv.c`.
 fn request(spirv: &[u8], path: &Path) -> Result<String> {
-    let shader = wavesmith_spirv::read(spirv, &Default::default())?;
+    // Only the interface is wanted, which is the same for any processor.
+    let matrix_unit = Some(wavesmith_spirv::MatrixUnit { lanes: 32, is_replicated: false, has_float8: true });
+    let shader =
+        wavesmith_spirv::read(spirv, &wavesmith_spirv::Options { matrix_unit, ..Default::default() })?;
     let stage = match shader.interface.stage {
         ShaderStage::Vertex => 0x1,
         ShaderStage::Fragment => 0x10,

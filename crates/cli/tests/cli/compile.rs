@@ -161,6 +161,8 @@ fn scratch_memory_gets_a_warning() {
 fn targets_and_completions_are_listed() {
     let folder = Folder::with(&[]);
     folder.expect(0, "targets").prints(&["gfx803", "gfx1033", "gfx1201"]);
+    folder.expect(0, "targets --matrices gfx1201").prints(&["16x16x16  float8_e4m3  float8_e5m2  float32"]);
+    folder.expect(0, "targets --matrices gfx1030").prints(&["gfx1030 has no cooperative matrices"]);
     folder.expect(0, "completions bash").prints(&["--max-vgprs"]);
     folder.expect(0, "compile --help").prints(&["Examples:"]);
 }

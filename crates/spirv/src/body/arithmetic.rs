@@ -1,14 +1,15 @@
-//! Instructions that work on each component by itself: arithmetic, comparisons and conversions.
+//! Instructions that work on each component by itself: arithmetic and comparisons.
 
-use spirv::{FPRoundingMode, Op};
-use wavesmith_ir::op::{Axis, Derivative, Dot, FloatCond, IntCond, MachineOp, Pack};
+use spirv::Op;
+use wavesmith_ir::op::{Axis, Derivative, Element, FloatCond, IntCond, MachineOp};
 use wavesmith_ir::{Flags, Op as Ir, Type, Value};
 
+use super::convert::is_conversion;
 use crate::binary::Instruction;
 use crate::code::{Code, Run};
-use crate::error::{Result, unsupported};
+use crate::error::Result;
 use crate::module::decorations::Marks;
-use crate::module::types::{Class, TypeId};
+use crate::module::types::{Class, Kind, TypeId};
 use crate::reader::Reader;
 
 /// The classes of `FClass` that are infinite.
@@ -18,7 +19,7 @@ const LEAST_NORMAL_HALF: f64 = 1.0 / 16384.0;
 
 /// Instructions with two operands that are one operation of the IR.
 #[inline]
-fn binary(op: Op) -> Option<(Ir, Class)> {
+pub(super) fn binary(op: Op) -> Option<(Ir, Class)> {
     let (int, float) = (|op| Some((op, Class::Int)), |op| Some((op, Class::Float)));
     let (icmp, fcmp) = (|cond| int(Ir::ICmp(cond)), |cond| float(Ir::FCmp(cond)));
     match op {
@@ -88,6 +89,11 @@ impl Reader<'_> {
     pub fn arithmetic(&mut self, inst: Instruction, id: u32, ty: TypeId) -> Result<Run> {
         use Class::{Bool, Float, Int};
         let (width, class) = (self.types[ty].width, self.types[ty].class);
+        if let Kind::Cooperative(_) = self.types[ty].kind
+            && let Some(matrix) = self.matrix_result(inst, id, ty)?
+        {
+            return Ok(matrix);
+        }
         self.code.float_flags = self.float_flags(id, width);
         if let Some((op, operands)) = binary(inst.op) {
             self.code.expect(class == operands || class == Bool);
@@ -115,27 +121,16 @@ impl Reader<'_> {
                 Ok(self.code.run([combined]))
             }
             Op::Select => self.select(inst),
-            Op::Dot if inst.len() == 3 => self.mixed_dot(inst, width),
+            Op::Dot if inst.len() == 3 => self.mixed_dot(inst, ty),
+            Op::Dot if class == Class::Encoded(Element::BFloat16) => self.bfloat_dot(inst, class),
+            Op::CooperativeMatrixLengthKHR => self.matrix_length(inst),
 
-            Op::ConvertFToS => self.each(inst, Float, |code, [x]| code.typed(Ir::FToS, width, &[x])),
-            Op::ConvertFToU => self.each(inst, Float, |code, [x]| code.typed(Ir::FToU, width, &[x])),
-            Op::ConvertSToF | Op::ConvertUToF => {
-                self.code.expect(class == Float);
-                let op = if inst.op == Op::ConvertSToF { Ir::SToF } else { Ir::UToF };
-                self.each(inst, Int, |code, [x]| code.typed(op, width, &[x]))
+            op if is_conversion(op) => {
+                let (source, to) = (self.operand(inst.word(0)?)?, self.types[ty]);
+                self.convert(op, id, self.types[source.ty].class, source.run, &to)
             }
-            Op::SConvert => self.each(inst, Int, |code, [x]| code.resize(x, width, true)),
-            Op::UConvert | Op::ConvertUToPtr => {
-                self.each(inst, Int, |code, [x]| code.resize(x, width, false))
-            }
+            Op::ConvertUToPtr => self.each(inst, Int, |code, [x]| code.resize(x, width, false)),
             Op::ConvertPtrToU => self.each(inst, Class::Other, |code, [x]| code.resize(x, width, false)),
-            Op::FConvert if self.decorations(id).rounding == Some(FPRoundingMode::RTZ as u32) => {
-                if width != Type::B16 {
-                    return unsupported("rounding toward zero to more than 16 bits");
-                }
-                self.each(inst, Float, |code, [x]| code.half_toward_zero(x))
-            }
-            Op::FConvert => self.each(inst, Float, |code, [x]| code.convert_float(x, width)),
             Op::QuantizeToF16 => self.each(inst, Float, |code, [x]| code.quantize(x)),
             Op::Bitcast => {
                 let source = self.operand(inst.word(0)?)?;
@@ -191,21 +186,6 @@ impl Reader<'_> {
         })
     }
 
-    /// Of two pairs of halves, plus an addend.
-    fn mixed_dot(&mut self, inst: Instruction, width: Type) -> Result<Run> {
-        let pairs = [self.numbers(inst, 0, Class::Float)?, self.numbers(inst, 1, Class::Float)?];
-        let (addend, code) = (self.scalar(inst, 2, Class::Float)?, &mut self.code);
-        let [a, b] = pairs.map(|pair| {
-            let halves: [Value; 2] = code.array(pair);
-            code.op(Ir::Concat, &halves)
-        });
-        let dot = Dot { bits: 16, float: true, first_signed: false, second_signed: false, saturate: false };
-        let addend = code.convert_float(addend, Type::B32);
-        let sum = code.op(Ir::Dot(dot), &[a, b, addend]);
-        let sum = code.convert_float(sum, width);
-        Ok(code.run([sum]))
-    }
-
     /// Along one axis, or the sum of the magnitudes along both.
     fn derivative(&mut self, inst: Instruction, axes: &[Axis], fine: bool) -> Result<Run> {
         self.require_fragment()?;
@@ -221,20 +201,6 @@ impl Reader<'_> {
 }
 
 impl Code {
-    fn half_toward_zero(&mut self, x: Value) -> Value {
-        let mut single = self.convert_float(x, Type::B32);
-        if self.ty(x) == Type::B64 {
-            // Undo a rounding away from zero.
-            let rounded = self.convert_float(single, Type::B64);
-            let magnitudes = [self.abs(rounded), self.abs(x)];
-            let (grew, smaller) =
-                (self.op(Ir::FCmp(FloatCond::Ogt), &magnitudes), self.op_imm(Ir::ISub, single, 1));
-            single = self.select(grew, smaller, single);
-        }
-        let pair = self.op_imm(Ir::Pack(Pack::HalfTowardZero), single, 0);
-        self.resize(pair, Type::B16, false)
-    }
-
     /// Rounds to 16 bits and back; what would be denormal there becomes zero.
     fn quantize(&mut self, x: Value) -> Value {
         let half = self.convert_float(x, Type::B16);

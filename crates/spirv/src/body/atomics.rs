@@ -155,7 +155,10 @@ impl Reader<'_> {
             return unsupported("an atomic vector");
         }
         let is_float = action.flags() == MemFlags::NATIVE_FLOAT;
-        let is_number = data.kind == Kind::Scalar && data.class != Class::Bool && data.width != Type::B8;
+        let is_number = data.kind == Kind::Scalar
+            && data.class != Class::Bool
+            && data.width != Type::B8
+            && pointer.shift.is_none();
         require(is_number && (!is_float || data.class == Class::Float), "it points to an unsuitable type")?;
         let operands = match inst.op {
             Op::AtomicLoad => Scalars::new(),

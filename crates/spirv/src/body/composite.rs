@@ -8,7 +8,7 @@ use wavesmith_ir::op::IntCond;
 use crate::binary::Instruction;
 use crate::code::Run;
 use crate::error::{Result, require, unsupported, within};
-use crate::module::types::{Class, TypeId};
+use crate::module::types::{Class, Kind, TypeId};
 use crate::reader::{Operand, Reader};
 
 /// The component of a shuffle that has no source.
@@ -28,20 +28,27 @@ struct Grid {
 impl Reader<'_> {
     pub(super) fn composite(&mut self, inst: Instruction, ty: TypeId) -> Result<Run> {
         Ok(match inst.op {
-            Op::CompositeConstruct => self.construct(inst)?,
+            Op::CompositeConstruct => self.construct(inst, ty)?,
             Op::CompositeConstructReplicateEXT => self.replicate(ty, inst.word(0)?)?,
             Op::CopyLogical => self.operand(inst.word(0)?)?.run,
             Op::CompositeExtract => {
                 let whole = self.operand(inst.word(0)?)?;
-                let (part, offset) = self.locate_part(whole.ty, inst.rest(1))?;
+                let (part, offset, component) = self.locate_part(whole.ty, inst.rest(1))?;
+                let run = whole.run.part(offset, self.types[part].scalars as usize);
+                if let Some(index) = component {
+                    return self.extract_component(part, run, index);
+                }
                 self.code.expect(self.types[part].class == self.types[ty].class);
-                whole.run.part(offset, self.types[part].scalars as usize)
+                run
             }
             Op::CompositeInsert => {
                 let (part, whole) = (self.operand(inst.word(0)?)?, self.operand(inst.word(1)?)?);
-                let (expected, offset) = self.locate_part(whole.ty, inst.rest(2))?;
-                self.code.expect(self.types[expected].scalars == part.run.len() as u64);
-                self.code.insert(whole.run, offset, part.run)
+                let (expected, offset, component) = self.locate_part(whole.ty, inst.rest(2))?;
+                let old = whole.run.part(offset, self.types[expected].scalars as usize);
+                let new = component
+                    .map_or(Ok(part.run), |index| self.insert_component(expected, old, index, part.run))?;
+                self.code.expect(self.types[expected].scalars == new.len() as u64);
+                self.code.insert(whole.run, offset, new)
             }
             Op::VectorShuffle => {
                 let (a, b) = (self.operand(inst.word(0)?)?.run, self.operand(inst.word(1)?)?.run);
@@ -88,7 +95,11 @@ impl Reader<'_> {
     }
 
     /// All operands, one after another.
-    pub fn construct(&mut self, inst: Instruction) -> Result<Run> {
+    pub fn construct(&mut self, inst: Instruction, ty: TypeId) -> Result<Run> {
+        if let Kind::Cooperative(_) = self.types[ty].kind {
+            require(inst.len() == 1, "a cooperative matrix is made of one scalar")?;
+            return self.fill_matrix(ty, inst.word(0)?);
+        }
         let (mut parts, mut scalars) = (SmallVec::<[Run; 8]>::new(), 0);
         for id in inst.rest(0) {
             let part = self.operand(id)?.run;
@@ -105,14 +116,23 @@ impl Reader<'_> {
     }
 
     pub fn replicate(&mut self, ty: TypeId, id: u32) -> Result<Run> {
+        if let Kind::Cooperative(_) = self.types[ty].kind {
+            return self.fill_matrix(ty, id);
+        }
         let (shape, part) = (self.undef(ty)?, self.operand(id)?.run);
         Ok(self.code.map(shape.len(), |code, index| code.at(part, index % part.len().max(1))))
     }
 
-    /// The type and first scalar of the part that `indices` lead to.
-    fn locate_part(&self, ty: TypeId, mut indices: impl Iterator<Item = u32>) -> Result<(TypeId, usize)> {
-        indices.try_fold((ty, 0), |(ty, offset), index| {
-            self.types.part(ty, index).map(|(ty, at)| (ty, offset + at))
+    /// The type and first scalar of the part that `indices` lead to. If they go on into a cooperative matrix, the part
+    /// is that matrix, and the last index comes with it.
+    fn locate_part(
+        &self,
+        ty: TypeId,
+        mut indices: impl Iterator<Item = u32>,
+    ) -> Result<(TypeId, usize, Option<u32>)> {
+        indices.try_fold((ty, 0, None), |(ty, offset, component), index| match self.types[ty].kind {
+            Kind::Cooperative(_) if component.is_none() => Ok((ty, offset, Some(index))),
+            _ => self.types.part(ty, index).map(|(ty, at)| (ty, offset + at, None)),
         })
     }
 

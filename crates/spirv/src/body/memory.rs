@@ -10,7 +10,7 @@ use super::pointer::{Base, OffsetUnit, Place, Pointer};
 use crate::binary::Instruction;
 use crate::code::{Run, Scalars};
 use crate::error::{Result, invalid, known_bits, require};
-use crate::module::types::{Kind, stored_width};
+use crate::module::types::{Kind, TypeId, stored_width};
 use crate::reader::Reader;
 
 /// What an instruction's memory operands add to what the pointer says.
@@ -31,7 +31,7 @@ pub(super) struct Field {
     pub flags: MemFlags,
 }
 
-type Fields = SmallVec<[Field; 16]>;
+pub(super) type Fields = SmallVec<[Field; 16]>;
 
 /// How to reach some fields: the operands before the data, and the access.
 pub(super) enum Route {
@@ -48,7 +48,7 @@ const MEMORY_OPERANDS: MemoryAccess = MemoryAccess::VOLATILE
     .union(MemoryAccess::NON_PRIVATE_POINTER);
 
 /// Reads the memory operands at `index`, and gives the index after them.
-fn hints(inst: Instruction, index: usize) -> Result<(Hints, usize)> {
+pub(super) fn hints(inst: Instruction, index: usize) -> Result<(Hints, usize)> {
     let Some(bits) = inst.optional(index) else { return Ok((Hints::default(), index)) };
     known_bits!(MemoryAccess, bits, MEMORY_OPERANDS)?;
     let (mask, mut hints) = (MemoryAccess::from_bits_truncate(bits), Hints::default());
@@ -96,6 +96,9 @@ impl Reader<'_> {
 
     #[inline]
     pub(super) fn load(&mut self, mut pointer: Pointer, hints: Hints) -> Result<Run> {
+        if let Some(shift) = pointer.shift {
+            return self.load_component(pointer, shift, hints);
+        }
         match pointer.base {
             Base::Registers(variable) | Base::Output(variable, _) => self
                 .pick(&pointer, |reader, offset, count| Ok(reader.read_registers(variable, offset, count))),
@@ -105,15 +108,32 @@ impl Reader<'_> {
                 self.open_buffer(&mut pointer);
                 match pointer.base {
                     Base::Resource(resource) => self.load_descriptors(&pointer, resource),
-                    _ => self.load_fields(&pointer, hints),
+                    _ => self.fields(&pointer).and_then(|fields| self.load_fields(&pointer, &fields, hints)),
                 }
             }
         }
     }
 
-    pub(super) fn store(&mut self, mut pointer: Pointer, value: Run, hints: Hints) -> Result<()> {
+    /// The word of a cooperative matrix that holds the narrow component which `pointer` points to.
+    fn word_of(mut pointer: Pointer) -> Pointer {
+        (pointer.place.ty, pointer.shift) = (TypeId::DWORD, None);
+        pointer
+    }
+
+    #[cold]
+    fn load_component(&mut self, pointer: Pointer, shift: Value, hints: Hints) -> Result<Run> {
+        let (word, width) = (self.load(Self::word_of(pointer), hints)?, self.types[pointer.place.ty].width);
+        Ok(self.code.zip([word], |code, [word]| code.component(word, shift, width)))
+    }
+
+    pub(super) fn store(&mut self, mut pointer: Pointer, mut value: Run, hints: Hints) -> Result<()> {
         let shape = self.undef(pointer.place.ty)?;
         require(self.code.same_types(shape, value), "the value is not of the type that is pointed to")?;
+        if let Some(shift) = pointer.shift {
+            pointer = Self::word_of(pointer);
+            let word = self.load(pointer, hints)?;
+            value = self.code.zip([word, value], |code, [word, new]| code.with_component(word, shift, new));
+        }
         self.open_buffer(&mut pointer);
         match pointer.base {
             Base::Registers(variable) => self.store_registers(&pointer, variable, value),
@@ -123,7 +143,11 @@ impl Reader<'_> {
             }
             // Constant data holds from the start what the variable's only store writes.
             Base::Memory(Space::Constant, _) => {}
-            Base::Memory(..) | Base::Buffer(_) => return self.store_fields(&pointer, value, hints),
+            Base::Memory(..) | Base::Buffer(_) => {
+                return self
+                    .fields(&pointer)
+                    .and_then(|fields| self.store_fields(&pointer, &fields, value, hints));
+            }
             _ => return invalid("what it points to cannot be written"),
         }
         Ok(())
@@ -243,9 +267,9 @@ impl Reader<'_> {
         }
     }
 
-    fn load_fields(&mut self, pointer: &Pointer, hints: Hints) -> Result<Run> {
+    pub(super) fn load_fields(&mut self, pointer: &Pointer, fields: &[Field], hints: Hints) -> Result<Run> {
         let mut values = Scalars::new();
-        for fields in accesses(&self.fields(pointer)?) {
+        for fields in accesses(fields) {
             let (width, count) = (stored_width(fields[0].width), fields.len());
             let loaded = match self.route(pointer, fields[0], hints) {
                 Route::Memory(address, access) => {
@@ -273,9 +297,15 @@ impl Reader<'_> {
         Ok(self.code.run(values))
     }
 
-    fn store_fields(&mut self, pointer: &Pointer, value: Run, hints: Hints) -> Result<()> {
+    pub(super) fn store_fields(
+        &mut self,
+        pointer: &Pointer,
+        fields: &[Field],
+        value: Run,
+        hints: Hints,
+    ) -> Result<()> {
         let mut values = self.code.copy(value).into_iter();
-        for fields in accesses(&self.fields(pointer)?) {
+        for fields in accesses(fields) {
             let first = Field { flags: fields[0].flags - MemFlags::INVARIANT, ..fields[0] };
             let (op, mut args) = match self.route(pointer, first, hints) {
                 Route::Memory(address, access) => (Ir::Store(access), Scalars::from_slice(&[address])),

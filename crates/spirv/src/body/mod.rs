@@ -7,6 +7,8 @@ mod atomics;
 pub mod calls;
 mod composite;
 mod control;
+pub mod convert;
+mod cooperative;
 mod extended;
 mod image;
 mod integer;
@@ -35,6 +37,7 @@ impl Reader<'_> {
             _ if self.has_no_effect(inst) => Ok(()),
             SelectionMerge | LoopMerge => self.merge_instruction(inst),
             CopyMemory => self.copy_memory(inst),
+            CooperativeMatrixStoreKHR => self.store_matrix(inst),
             ImageWrite => self.write_image(inst),
             ControlBarrier | MemoryBarrier => self.barrier(inst),
             AtomicStore => self.atomic(inst, atomics::Action::Store).map(drop),

@@ -79,12 +79,14 @@ pub struct Pointer {
     pub align: u32,
     pub place: Place,
     pub dynamic: Option<Dynamic>,
+    /// For a narrow component of a cooperative matrix: its first bit in the dword that the rest leads to.
+    pub shift: Option<Value>,
 }
 
 impl Pointer {
     pub fn new(base: Base, layout: OffsetUnit, ty: TypeId, align: u32, marks: Marks) -> Pointer {
         let place = Place { ty, offset: 0, marks, matrix_stride: 0, component_stride: 0 };
-        Pointer { base, layout, align, place, dynamic: None }
+        Pointer { base, layout, align, place, dynamic: None, shift: None }
     }
 
     /// What is not known at compile time, unless it points to a texel.
@@ -94,7 +96,7 @@ impl Pointer {
             Base::Buffer(descriptor) => descriptor,
             _ => &mut [],
         };
-        base.iter_mut().chain(self.dynamic.as_mut().map(|dynamic| &mut dynamic.value))
+        base.iter_mut().chain(self.dynamic.as_mut().map(|dynamic| &mut dynamic.value)).chain(&mut self.shift)
     }
 
     /// The alignment of the address, leaving out its constant offset.
@@ -119,7 +121,7 @@ fn greatest_common_divisor(mut a: u64, mut b: u64) -> u64 {
 }
 
 /// An offset that stays inside its object does not wrap.
-const INSIDE: Flags = Flags::NO_UNSIGNED_WRAP;
+pub(super) const INSIDE: Flags = Flags::NO_UNSIGNED_WRAP;
 
 impl Reader<'_> {
     pub(super) fn define_pointer(&mut self, id: u32, ty: TypeId, pointer: Pointer) -> Result<()> {
@@ -292,6 +294,11 @@ impl Reader<'_> {
                 };
                 self.open_buffer(&mut pointer);
                 pointer.place = self.member(pointer.layout, pointer.place, member as usize)?;
+            } else if let Kind::Cooperative(matrix) = self.types[pointer.place.ty].kind {
+                let (word, shift) = self.find_component(matrix, index);
+                self.step_into(&mut pointer, word, false)?;
+                pointer.place.ty = matrix.component;
+                pointer.shift = (matrix.word != matrix.component).then_some(shift);
             } else {
                 self.step_into(&mut pointer, index, self.types[ty].signed)?;
             }

@@ -52,6 +52,8 @@ pub struct Variables {
     /// The shared variables that start as zeros.
     cleared: Vec<GlobalId>,
     data_bytes: u64,
+    /// The module has cooperative matrices, which count on the alignment of any shared variable.
+    pub(super) has_matrices: bool,
 }
 
 /// The operands of an `OpVariable`.
@@ -215,7 +217,7 @@ impl Reader<'_> {
         within(size, MAX_DATA_BYTES, "the size of the variables in bytes")?;
         let size = size.next_multiple_of(CLEAR_BYTES);
         self.count_data(size)?;
-        if !is_block && !size.is_multiple_of(WIDE_ALIGN.into()) {
+        if !is_block && !self.variables.has_matrices && !size.is_multiple_of(WIDE_ALIGN.into()) {
             pointer.align = data.align.max(CLEAR_BYTES as u32);
         }
         let shared = self.variables.shared_blocks.filter(|_| is_block);

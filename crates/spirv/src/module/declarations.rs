@@ -9,6 +9,7 @@ use super::ignored;
 use super::types::{Class, Kind, TypeData, TypeId};
 use crate::SpecValue;
 use crate::binary::{HEADER_WORDS, Instruction};
+use crate::body::convert::nearest;
 use crate::error::{Cause, Result, invalid, name_of, require, unsupported};
 use crate::reader::Reader;
 
@@ -84,9 +85,22 @@ impl Reader<'_> {
                 Ok(())
             }
             op if op.is_annotation() => self.annotate(inst),
-            TypeVoid | TypeBool | TypeInt | TypeFloat | TypeVector | TypeMatrix | TypeImage | TypeSampler
-            | TypeSampledImage | TypeArray | TypeRuntimeArray | TypeStruct | TypePointer
-            | TypeForwardPointer | TypeFunction => self.declare_type(inst),
+            TypeVoid
+            | TypeBool
+            | TypeInt
+            | TypeFloat
+            | TypeVector
+            | TypeMatrix
+            | TypeImage
+            | TypeSampler
+            | TypeSampledImage
+            | TypeArray
+            | TypeRuntimeArray
+            | TypeStruct
+            | TypePointer
+            | TypeForwardPointer
+            | TypeFunction
+            | TypeCooperativeMatrixKHR => self.declare_type(inst),
             Variable => {
                 self.bind(inst.word(1)?, self.type_of(inst.word(0)?)?, Def::Global)?;
                 self.survey_variable(inst)
@@ -127,7 +141,9 @@ impl Reader<'_> {
         let run = match inst.op {
             Op::ConstantNull if data.has_array => return self.bind(id, ty, Def::Null),
             Op::ConstantNull => self.null(ty)?,
-            Op::ConstantComposite | Op::SpecConstantComposite => self.construct(inst.nested(inst.op, 2))?,
+            Op::ConstantComposite | Op::SpecConstantComposite => {
+                self.construct(inst.nested(inst.op, 2), ty)?
+            }
             Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
                 self.replicate(ty, inst.word(2)?)?
             }
@@ -186,10 +202,14 @@ impl Reader<'_> {
             }
             (SpecValue::Int(value), Class::Float) => self.code.float(ty.width, value as f64),
             (SpecValue::Float(value), Class::Float) => self.code.float(ty.width, value),
+            (SpecValue::Int(value), Class::Encoded(to)) => {
+                self.code.constant(ty.width, nearest(to, value as f64))
+            }
+            (SpecValue::Float(value), Class::Encoded(to)) => self.code.constant(ty.width, nearest(to, value)),
             (_, class) => {
                 let wanted = match class {
                     Class::Bool => "true or false".to_owned(),
-                    Class::Float => "a number".to_owned(),
+                    Class::Float | Class::Encoded(_) => "a number".to_owned(),
                     _ => format!("an integer of {} bits", ty.width.bits()),
                 };
                 return Err(

@@ -28,6 +28,7 @@ named_flags! {
         NO_CONTRACTION = "no_contraction",
         NO_SIGNED_WRAP = "no_signed_wrap",
         NO_UNSIGNED_WRAP = "no_unsigned_wrap",
+        SATURATED = "saturated",
     }
 }
 
@@ -137,6 +138,7 @@ impl Annotations {
             Decoration::NoContraction => Marks::NO_CONTRACTION,
             Decoration::NoSignedWrap => Marks::NO_SIGNED_WRAP,
             Decoration::NoUnsignedWrap => Marks::NO_UNSIGNED_WRAP,
+            Decoration::SaturatedToLargestFloat8NormalConversionEXT => Marks::SATURATED,
             Decoration::NonUniform | Decoration::Invariant => {
                 self.has_non_uniform |= decoration == Decoration::NonUniform;
                 self.has_invariant |= decoration == Decoration::Invariant;

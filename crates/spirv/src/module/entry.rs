@@ -224,10 +224,12 @@ impl Reader<'_> {
             }
             Some(FPFastMathDefault) => {
                 let ty = self.types[self.type_of(inst.word(2)?)?];
-                require(ty.class == Class::Float, "its type is not a float")?;
+                require(matches!(ty.class, Class::Float | Class::Encoded(_)), "its type is not a float")?;
                 let bits = self.small_constant(inst.word(3)?)?;
                 known_bits!(FPFastMathMode, bits, FAST_MATH)?;
-                self.modes.freedom[ty.width as usize] = fast_math_flags(bits);
+                if ty.class == Class::Float {
+                    self.modes.freedom[ty.width as usize] = fast_math_flags(bits);
+                }
             }
             Some(ContractionOff) => self.modes.freedom.iter_mut().for_each(|flags| *flags -= Flags::CONTRACT),
             Some(RoundingModeRTE) => self.modes.rounds_to_nearest = true,

@@ -3,9 +3,10 @@
 use std::ops::Index;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use spirv::{Dim, FPEncoding, Op, StorageClass};
+use spirv::{CooperativeMatrixUse, Dim, FPEncoding, Op, StorageClass};
 use wavesmith_ir::Type;
 use wavesmith_ir::limits::{MAX_AGGREGATE_SCALARS, MAX_NESTING};
+use wavesmith_ir::op::Element;
 
 use super::ids::Def;
 use crate::binary::Instruction;
@@ -22,6 +23,8 @@ entity_impl!(TypeId, "type");
 
 impl TypeId {
     pub const VOID: TypeId = TypeId(0);
+    /// An integer of 32 bits, which a module need not declare.
+    pub const DWORD: TypeId = TypeId(1);
 }
 
 /// What the scalars of a scalar, vector or matrix are.
@@ -30,7 +33,18 @@ pub enum Class {
     Bool,
     Int,
     Float,
+    /// A bfloat16 or a float8, which is only moved, converted and multiplied.
+    Encoded(Element),
     Other,
+}
+
+/// A cooperative matrix. Its scalars are words of at least 32 bits, which hold its components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cooperative {
+    pub component: TypeId,
+    pub word: TypeId,
+    pub per_word: u8,
+    pub usage: CooperativeMatrixUse,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +78,7 @@ pub enum Kind {
     Vector(TypeId, u32),
     /// The type and number of its columns.
     Matrix(TypeId, u32),
+    Cooperative(Cooperative),
     /// A runtime array has the length 0.
     Array(TypeId, u32),
     /// A range of `Types::members`.
@@ -119,12 +134,13 @@ impl TypeData {
         }
     }
 
-    /// The element type and length of a vector, matrix or array.
+    /// The element type and length of a vector, matrix or array. Those of a cooperative matrix are its words.
     pub fn elements(&self) -> Option<(TypeId, u32)> {
         match self.kind {
             Kind::Vector(element, count) | Kind::Matrix(element, count) | Kind::Array(element, count) => {
                 Some((element, count))
             }
+            Kind::Cooperative(matrix) => Some((matrix.word, self.scalars as u32)),
             _ => None,
         }
     }
@@ -154,6 +170,7 @@ impl Default for Types {
     fn default() -> Types {
         let mut table = PrimaryMap::with_capacity(64);
         table.push(TypeData::flat(Kind::Void, Class::Other, Type::B32, 0));
+        table.push(TypeData::flat(Kind::Scalar, Class::Int, Type::B32, 1));
         Types { table, members: Vec::new() }
     }
 }
@@ -201,6 +218,12 @@ impl Types {
             Kind::Struct { .. } => self.members(ty).iter().for_each(|member| self.widths(member.ty, visit)),
             _ => (0..self[ty].scalars).for_each(|_| visit(self[ty].width)),
         }
+    }
+
+    /// It counts as an array, for it is indexed like one.
+    pub fn cooperative(&self, matrix: Cooperative, words: u32) -> TypeData {
+        let data = TypeData::flat(Kind::Cooperative(matrix), Class::Other, self[matrix.word].width, words);
+        TypeData { has_array: true, ..data }
     }
 
     fn repeated(&self, kind: Kind, element: TypeId, count: u32) -> TypeData {
@@ -272,17 +295,8 @@ impl Reader<'_> {
                     ..TypeData::flat(Kind::Scalar, Class::Int, width, 1)
                 },
             },
-            Op::TypeFloat => match Type::from_bits(inst.word(1)?) {
-                Some(width) if width >= Type::B16 && inst.len() == 2 => {
-                    TypeData::flat(Kind::Scalar, Class::Float, width, 1)
-                }
-                _ => {
-                    return match inst.optional(2).map(|encoding| name_of(encoding, FPEncoding::from_u32)) {
-                        Some(name) => unsupported(format_args!("the float encoding {name}")),
-                        None => unsupported(format_args!("a float of {} bits", inst.word(1)?)),
-                    };
-                }
-            },
+            Op::TypeFloat => self.parse_float(inst)?,
+            Op::TypeCooperativeMatrixKHR => self.parse_cooperative_matrix(inst)?,
             Op::TypeVector | Op::TypeMatrix => self.parse_vector_or_matrix(inst)?,
             Op::TypeArray | Op::TypeRuntimeArray => {
                 let element = self.type_of(inst.word(1)?)?;
@@ -319,6 +333,28 @@ impl Reader<'_> {
                 _ => return invalid("its operand is not an image type"),
             },
         })
+    }
+
+    fn parse_float(&self, inst: Instruction) -> Result<TypeData> {
+        let bits = inst.word(1)?;
+        let Some(number) = inst.optional(2) else {
+            return match Type::from_bits(bits).filter(|&width| width >= Type::B16) {
+                Some(width) => Ok(TypeData::flat(Kind::Scalar, Class::Float, width, 1)),
+                None => unsupported(format_args!("a float of {bits} bits")),
+            };
+        };
+        let (name, unit) = (name_of(number, FPEncoding::from_u32), self.options.matrix_unit);
+        let (encoding, width) = match FPEncoding::from_u32(number) {
+            Some(FPEncoding::BFloat16KHR) => (Element::BFloat16, Type::B16),
+            Some(FPEncoding::Float8E4M3EXT) => (Element::E4M3, Type::B8),
+            Some(FPEncoding::Float8E5M2EXT) => (Element::E5M2, Type::B8),
+            _ => return unsupported(format_args!("the float encoding {name}")),
+        };
+        require(bits == width.bits(), "its width does not suit its encoding")?;
+        if !unit.is_some_and(|unit| encoding == Element::BFloat16 || unit.has_float8) {
+            return unsupported(format_args!("the float encoding {name} on this processor"));
+        }
+        Ok(TypeData::flat(Kind::Scalar, Class::Encoded(encoding), width, 1))
     }
 
     fn parse_vector_or_matrix(&self, inst: Instruction) -> Result<TypeData> {

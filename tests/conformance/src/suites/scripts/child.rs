@@ -68,6 +68,8 @@ impl Child {
             command.arg("--preload").arg(env::join_paths(preloaded)?);
             // Otherwise RADV hides the halves of gfx803, which are no faster than singles.
             command.env("radv_enable_float16_gfx8", "true");
+            // Likewise bfloat16 on gfx1100, whose dot products are not precise.
+            command.env("RADV_EXPERIMENTAL", "bfloat16");
             let debug = format!("{RADV_DEBUG},{}", env::var("RADV_DEBUG").unwrap_or_default());
             command
                 .envs(radv_environment(target)?)

@@ -9,6 +9,8 @@ pub trait Driver {
     fn write(&mut self, buffer: BufferId, offset: usize, bytes: &[u8]) -> Result<()>;
     /// Of an image, the first level.
     fn read(&mut self, buffer: BufferId) -> Result<Vec<u8>>;
+    /// The device address of what is no image.
+    fn address(&self, buffer: BufferId) -> u64;
     fn clear(&mut self, pipeline: PipelineId, values: ClearValues) -> Result<()>;
     fn dispatch(&mut self, pipeline: PipelineId, groups: Groups) -> Result<()>;
     fn draw(&mut self, pipeline: PipelineId, call: &DrawCall) -> Result<()>;
@@ -60,6 +62,7 @@ fn execute(script: &Script, driver: &mut impl Driver, command: &Command) -> Resu
     match *command {
         Command::Write { buffer, offset, ref bytes } => driver.write(buffer, offset, bytes),
         Command::Copy { from, to } => driver.read(from).and_then(|bytes| driver.write(to, 0, &bytes)),
+        Command::CopyAddress { of, to } => driver.write(to, 0, &driver.address(of).to_le_bytes()),
         Command::Clear { pipeline, values } => driver.clear(pipeline, values),
         Command::Dispatch { pipeline, groups } => driver.dispatch(pipeline, groups),
         Command::Draw { pipeline, ref call } => driver.draw(pipeline, call),

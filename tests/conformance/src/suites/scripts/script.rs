@@ -337,6 +337,7 @@ pub enum Groups {
 pub enum Command {
     Write { buffer: BufferId, offset: usize, bytes: Vec<u8> },
     Copy { from: BufferId, to: BufferId },
+    CopyAddress { of: BufferId, to: BufferId },
     Clear { pipeline: PipelineId, values: ClearValues },
     Dispatch { pipeline: PipelineId, groups: Groups },
     Draw { pipeline: PipelineId, call: DrawCall },

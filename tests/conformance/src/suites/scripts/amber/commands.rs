@@ -44,6 +44,11 @@ impl Parser<'_> {
                 let declared = find(&self.pipelines, self.words.word()?)?;
                 Command::Clear { pipeline: declared.index, values: declared.clear }
             }
+            "COPY" if self.words.eat("ADDRESS_OF") => {
+                let of = self.buffer_id()?;
+                self.words.expect("TO")?;
+                Command::CopyAddress { of, to: self.buffer_id()? }
+            }
             "COPY" => {
                 let from = self.buffer_id()?;
                 self.words.expect("TO")?;

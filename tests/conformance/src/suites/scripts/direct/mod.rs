@@ -82,6 +82,10 @@ impl Driver for Direct<'_> {
         self.contents(buffer)
     }
 
+    fn address(&self, buffer: BufferId) -> u64 {
+        self.addresses[buffer]
+    }
+
     fn clear(&mut self, pipeline: PipelineId, values: ClearValues) -> Result<()> {
         self.clear_attachments(&self.script.pipelines[pipeline], values)
     }

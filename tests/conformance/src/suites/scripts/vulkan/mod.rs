@@ -107,6 +107,10 @@ impl Driver for Vulkan<'_> {
         Ok(self.resources[buffer].host.read(self.script.buffers[buffer].bytes.len()))
     }
 
+    fn address(&self, buffer: BufferId) -> u64 {
+        self.resources[buffer].host.address
+    }
+
     fn clear(&mut self, pipeline: PipelineId, values: ClearValues) -> Result<()> {
         let pipeline = &self.script.pipelines[pipeline];
         let targets = self.targets(pipeline, Some(values))?;
