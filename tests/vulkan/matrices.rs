@@ -124,7 +124,7 @@ fn refusals_name_their_cause() {
         halves.replace("GLCompute", "Fragment").replace("%p = OpAccessChain %WordPtr %words %0", "");
     for (target, text, cause) in [
         ("gfx1030", halves.clone(), "a cooperative matrix on this processor"),
-        ("gfx1030", multiply([BFloat16; 3], false), "BFloat16KHR on this processor"),
+        ("gfx1030", shader("", "%x = OpUndef %bfloat16"), "BFloat16KHR on this processor"),
         ("gfx1100", multiply([Float8E5M2, Float8E5M2, Float32], false), "Float8E5M2EXT on this processor"),
         ("gfx1201", multiply([Float32; 3], false), "multiplying float32 by float32 and adding float32"),
         ("gfx1201", multiply([Uint8, Sint8, Uint32], true), "to give uint32, with saturation"),

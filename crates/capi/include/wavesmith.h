@@ -97,6 +97,21 @@ typedef struct WavesmithEntryPoint {
   uint32_t regalloc2_values;
 } WavesmithEntryPoint;
 
+// A form of `result = a * b + c`: the fields of `VkCooperativeMatrixPropertiesKHR`, with Vulkan's numbers.
+typedef struct WavesmithCooperativeMatrix {
+  uint32_t m_size;
+  uint32_t n_size;
+  uint32_t k_size;
+  // This and the next three are each a `VkComponentTypeKHR`.
+  uint32_t a_type;
+  uint32_t b_type;
+  uint32_t c_type;
+  uint32_t result_type;
+  bool saturating_accumulation;
+  // A `VkScopeKHR`.
+  uint32_t scope;
+} WavesmithCooperativeMatrix;
+
 // The value of a specialisation constant.
 typedef struct WavesmithConstant {
   // Its `constant_id`. One that the module lacks has no effect.
@@ -207,6 +222,15 @@ const struct WavesmithEntryPoint *wavesmith_result_entry_point(const struct Wave
 
 // Frees a result.
 void wavesmith_result_free(struct WavesmithResult *result);
+
+// Gives the number of multiplies of cooperative matrices that a target has, and writes the first `capacity` of
+// them. A target that is null or unknown has none.
+//
+// # Safety
+// `target` is null or ends in a NUL. `matrices` is null or has room for `capacity` of them.
+size_t wavesmith_cooperative_matrices(const char *target,
+                                      struct WavesmithCooperativeMatrix *matrices,
+                                      size_t capacity);
 
 // Replaces the specialisation constants. They are copied.
 //

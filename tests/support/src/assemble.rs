@@ -198,7 +198,8 @@ fn enumerant(kind: OperandKind, token: &str) -> Option<(u32, Operand)> {
                 })*
                 $(OperandKind::$mask => {
                     let bit = |name: &str| {
-                        let mut known = spirv::$mask::all().iter_names().chain([("NONE", spirv::$mask::empty())]);
+                        let nones = ["NONE", "NONE_KHR"].map(|name| (name, spirv::$mask::empty()));
+                        let mut known = spirv::$mask::all().iter_names().chain(nones);
                         Some(known.find(|(known, _)| known.replace('_', "").eq_ignore_ascii_case(name))?.1)
                     };
                     let mask: spirv::$mask = token.split('|').map(bit).collect::<Option<_>>()?;

@@ -2,6 +2,8 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 
+use wavesmith_isa::Half;
+
 use super::queue::{Queue, Waits};
 use crate::error::{Fault, Register};
 use crate::word::low_bits;
@@ -188,6 +190,8 @@ pub(crate) struct Effects {
     pub counter_waits: Option<Waits>,
     /// Loads with the same order write their registers one after the other.
     pub return_order: Option<Queue>,
+    /// A load from memory fills only this half of its register. One into the other half need not wait for it.
+    pub loaded_half: Option<Half>,
 }
 
 impl Effects {

@@ -1,7 +1,7 @@
 //! Works out, from an instruction's operands, what the checkers need to know about it.
 
 use wavesmith_isa::{
-    Access, Counter, Decoded, Depctr, Dependency, Extension, Feature, Format, Hwreg, ImageOp, Inst,
+    Access, Counter, Decoded, Depctr, Dependency, Extension, Feature, Format, Half, Hwreg, ImageOp, Inst,
     ModifierFlags, Opcode, OpcodeFlags, Operand, Reg, RegRange, Target, ValueType, Wait, message,
 };
 
@@ -18,6 +18,7 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
         alu_waits: alu_waits(inst),
         counter_waits: counter_waits(target, inst),
         return_order: return_order(target, inst),
+        loaded_half: loaded_half(inst),
         hardware_register: Hwreg::from_bits(imm).id,
         extra_states: if opcode == Opcode::SNop { imm as u8 & 0xf } else { 0 },
         clause_length: if opcode == Opcode::SClause { (imm as u8 & 0x3f) + 1 } else { 0 },
@@ -188,6 +189,15 @@ fn counter_waits(target: Target, inst: &Inst) -> Option<Waits> {
     };
     let counts = Counter::ALL.into_iter().filter_map(|counter| Some((counter, wait.get(counter)?)));
     Some(counts.fold(Waits::NONE, |waits, (counter, count)| waits.with(queues(counter), count.into())))
+}
+
+fn loaded_half(inst: &Inst) -> Option<Half> {
+    match inst.opcode.memory()?.access {
+        Access::Load { half, .. } | Access::LoadFormat { components: 1, half } => {
+            half.filter(|_| unit(inst).intersects(Class::BUFFER | Class::SEGMENT))
+        }
+        _ => None,
+    }
 }
 
 fn return_order(target: Target, inst: &Inst) -> Option<Queue> {

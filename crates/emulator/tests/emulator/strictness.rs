@@ -116,6 +116,18 @@ fn a_wait_covers_all_but_the_last_events() {
 }
 
 #[test]
+fn loads_in_flight_may_share_a_register_by_halves() {
+    let target = target("gfx1201");
+    let after_low = |second| {
+        let load = |opcode| op(opcode, v(1), [v(3), Operand::sgprs(0, 2), v(1)]);
+        let start = [op(SGetpcB64, Operand::sgprs(0, 2), []), mov(v(3), int(0)), mov(v(1), int(0))];
+        fault(target, &[&start[..], &[load(GlobalLoadD16B16), load(second)]].concat())
+    };
+    assert_eq!(after_low(GlobalLoadD16HiB16), None);
+    assert!(matches!(after_low(GlobalLoadD16B16), Some(Fault::MissingWait { .. })));
+}
+
+#[test]
 fn scalar_loads_return_in_any_order() {
     let target = target("gfx1030");
     let load = |register| op(SLoadB32, s(register), [Operand::sgprs(0, 2), Operand::Off]);

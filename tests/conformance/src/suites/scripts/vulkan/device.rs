@@ -1,12 +1,12 @@
 //! Loads a driver without Vulkan's loader, makes its devices, and submits to them.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::{CStr, CString};
 use std::fmt::Debug;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
 use libloading::Library;
@@ -81,6 +81,7 @@ impl Features {
 /// It lives as long as its process, and so do its devices.
 pub struct Instance {
     raw: ash::Instance,
+    matrices: khr::cooperative_matrix::Instance,
     physical: vk::PhysicalDevice,
     extensions: Vec<CString>,
     /// The values of the device's features and properties, by their names in [`plain`] form.
@@ -114,7 +115,9 @@ impl Instance {
         for extension in own.iter().chain(&unsafe { entry.enumerate_instance_extension_properties(None) }?) {
             extensions.push(extension.extension_name_as_c_str()?.to_owned());
         }
-        let mut instance = Instance { raw, physical, extensions, offers: [].into(), devices: [].into() };
+        let matrices = khr::cooperative_matrix::Instance::new(&entry, &raw);
+        let mut instance =
+            Instance { raw, matrices, physical, extensions, offers: [].into(), devices: [].into() };
         let v1_1: vk::PhysicalDeviceVulkan11Properties = instance.properties();
         let v1_2: vk::PhysicalDeviceVulkan12Properties = instance.properties();
         instance.offers = fields(&(instance.features(), v1_1, v1_2)).into_iter().collect();
@@ -142,6 +145,27 @@ impl Instance {
         self.extensions.iter().any(|extension| extension.to_bytes() == name.as_bytes())
             || self.offers.get(&plain(member)).is_some_and(|value| value == "1")
             || self.offers.get(&plain(group)).is_some_and(has_bit)
+    }
+
+    /// Scripts have matrices of 16 by 16. A driver with those must list the same multiplies as we do for `target`.
+    pub(super) fn check_matrices(&self, target: wavesmith::Target) -> Result<()> {
+        let mut theirs = BTreeSet::new();
+        if self.offers("VK_KHR_cooperative_matrix") {
+            for it in
+                unsafe { self.matrices.get_physical_device_cooperative_matrix_properties(self.physical) }?
+            {
+                let types = [it.a_type, it.b_type, it.c_type, it.result_type].map(|ty| ty.as_raw() as u32);
+                theirs.insert(([it.m_size, it.n_size, it.k_size], types, it.saturating_accumulation != 0));
+            }
+        }
+        if !theirs.iter().any(|it| it.0 == [16; 3]) {
+            return unsupported("the device lacks cooperative matrices of 16 by 16");
+        }
+        let ours: BTreeSet<_> = (target.cooperative_matrices())
+            .map(|it| ([it.m, it.n, it.k], [it.a, it.b, it.c, it.result].map(|ty| ty as u32), it.saturating))
+            .collect();
+        ensure!(ours == theirs, "only we or the driver list {:?}", &ours ^ &theirs);
+        Ok(())
     }
 
     pub(super) fn device_for(&mut self, script: &Script) -> Result<&Device> {

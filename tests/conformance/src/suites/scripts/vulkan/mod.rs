@@ -51,6 +51,9 @@ impl<'a> Vulkan<'a> {
         instance: &'a mut Instance,
         substitute: Option<&'a Substitute>,
     ) -> Result<Self> {
+        if script.has_feature("VK_KHR_cooperative_matrix") {
+            instance.check_matrices(shaders.target.into())?;
+        }
         let device = instance.device_for(script)?;
         let objects = Objects::new(device);
         let resources =
