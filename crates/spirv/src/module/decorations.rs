@@ -182,8 +182,18 @@ impl Reader<'_> {
         if let Some(number) = decorations.refused {
             return unsupported(format_args!("the decoration {}", name_of(number, Decoration::from_u32)));
         }
+        if decorations.marks.contains(Marks::SATURATED) {
+            self.check_saturation()?;
+        }
         decorations.rounding.map_or(Ok(()), |mode| self.check_rounding(mode))?;
         known_bits!(FPFastMathMode, decorations.fast_math.unwrap_or(0), FAST_MATH)
+    }
+
+    fn check_saturation(&self) -> Result<()> {
+        match Instruction::at(self.words, self.offset)?.op {
+            Op::FConvert | Op::ConvertSToF | Op::ConvertUToF => Ok(()),
+            _ => unsupported("the decoration SaturatedToLargestFloat8NormalConversionEXT on this instruction"),
+        }
     }
 
     fn check_rounding(&self, mode: u32) -> Result<()> {
