@@ -192,7 +192,9 @@ impl Reader<'_> {
     fn check_saturation(&self) -> Result<()> {
         match Instruction::at(self.words, self.offset)?.op {
             Op::FConvert | Op::ConvertSToF | Op::ConvertUToF => Ok(()),
-            _ => unsupported("the decoration SaturatedToLargestFloat8NormalConversionEXT on this instruction"),
+            _ => {
+                unsupported("the decoration SaturatedToLargestFloat8NormalConversionEXT on this instruction")
+            }
         }
     }
 
