@@ -372,26 +372,46 @@ impl<'a> Builder<'a> {
 
     /// Replaces as many temporaries of `read` as possible by the values that they would copy.
     fn fill_read(&mut self, read: &TupleRead, first: Column) {
-        for (&arg, column) in read.dwords.of(self.func).iter().zip((first.0..).map(Column)) {
-            let Some(value) = self.own(arg) else { continue };
-            let root = self.out.root(column);
-            self.out.columns[root].ranges.remove(read.range);
-            if !self.join(value, root) {
-                self.out.columns[root].ranges.insert(read.range);
+        let args = read.dwords.of(self.func);
+        let mut start = 0;
+        while start < args.len() {
+            let Some(value) = self.own(args[start]) else {
+                start += 1;
+                continue;
+            };
+            // Values that lie in order move together, so all their temporaries must make way.
+            let columns =
+                (start..start + self.run_length(&args[start..])).map(|index| Column(first.0 + index as u32));
+            let roots: SmallVec<[Column; MAX_MERGED_WIDTH]> = columns.map(|it| self.out.root(it)).collect();
+            roots.iter().for_each(|&root| self.out.columns[root].ranges.remove(read.range));
+            if !self.join(value, roots[0]) {
+                roots.iter().for_each(|&root| self.out.columns[root].ranges.insert(read.range));
             }
+            start += roots.len();
         }
+    }
+
+    fn position(&mut self, arg: Arg) -> Option<(Group, i32)> {
+        let column = self.out.column_of[self.own(arg)?.index()].expand()?;
+        Some(self.out.position(column))
+    }
+
+    /// How many of `args`, from the first, lie in order in one group. At least that one.
+    fn run_length(&mut self, args: &[Arg]) -> usize {
+        let Some((group, start)) = self.position(args[0]) else { return 1 };
+        args.iter()
+            .zip(start..)
+            .take_while(|&(&arg, offset)| self.position(arg) == Some((group, offset)))
+            .count()
     }
 
     /// The first column of `read`, if its values already lie in order.
     fn find_in_place(&mut self, read: &TupleRead) -> Option<Column> {
-        let column_at = |builder: &Self, arg| builder.out.column_of[builder.own(arg)?.index()].expand();
         let args = read.dwords.of(self.func);
-        let first = column_at(self, args[0])?;
+        let first = self.out.column_of[self.own(args[0])?.index()].expand()?;
         let (group, start) = self.out.position(first);
-        for (&arg, offset) in args.iter().zip(start..).skip(1) {
-            if self.out.position(column_at(self, arg)?) != (group, offset) {
-                return None;
-            }
+        if self.run_length(args) < args.len() {
+            return None;
         }
         let needed = self.alignment(read.dwords.len).shifted(-start);
         let data = &mut self.out.groups[group];
