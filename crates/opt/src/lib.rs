@@ -7,6 +7,7 @@
 mod address;
 mod blocks;
 mod cost;
+mod counters;
 mod dead_code;
 mod graph;
 mod hoist;
@@ -48,6 +49,8 @@ named_enum! {
         Selects = "selects",
         Unroll = "unroll",
         Hoist = "hoist",
+        /// A loop counts in what it computes from its count.
+        Counters = "counters",
         MergeAccesses = "merge-accesses",
         Sink = "sink",
     }
@@ -149,7 +152,7 @@ impl Pipeline<'_> {
             }
             self.tidy()?;
         }
-        if self.run(Pass::Hoist)? {
+        if self.run(Pass::Hoist)? | self.run(Pass::Counters)? {
             self.tidy()?;
         }
         if self.run(Pass::MergeAccesses)? {
@@ -177,7 +180,7 @@ impl Pipeline<'_> {
         let can_apply = match pass {
             Pass::PinRounding => rounding::is_needed(func),
             Pass::Promote | Pass::PromoteIndexed => !func.slots.is_empty(),
-            Pass::InferSpaces | Pass::Selects | Pass::Unroll | Pass::Hoist | Pass::Sink => {
+            Pass::InferSpaces | Pass::Selects | Pass::Unroll | Pass::Hoist | Pass::Counters | Pass::Sink => {
                 !func[Function::ENTRY].terminator.edges().is_empty()
             }
             _ => true,
@@ -198,6 +201,7 @@ impl Pipeline<'_> {
             Pass::Selects => selects::run(func, graph),
             Pass::Unroll => unroll::run(func, graph),
             Pass::Hoist => hoist::run(func, graph),
+            Pass::Counters => counters::run(func, graph),
             Pass::MergeAccesses => optimizer.merger.run(module, func, graph),
             Pass::Sink => sink::run(func, graph),
         };
