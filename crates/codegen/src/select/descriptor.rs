@@ -1,5 +1,6 @@
-//! Descriptors that differ by lane. One that comes straight from a table is given as its address, so that the loop
-//! over its values compares two dwords and loads it on the scalar unit.
+//! Descriptors as operands. One that differs by lane and comes straight from a table is given as its address, so that
+//! the loop over its values compares two dwords and loads it on the scalar unit. One that has constants is put together
+//! once for its users.
 
 use wavesmith_ir::Op;
 use wavesmith_ir::algebra::ValueGraph;
@@ -8,9 +9,20 @@ use wavesmith_ir::op::Space;
 use super::Selector;
 use super::emit::Args;
 use crate::dag::{Kind, Node};
+use crate::mir::{Arg, Block, Class, Function, InstFlags};
 
 /// How far a sampler may lie after its image. Every target's scalar loads reach that.
 const FURTHEST_SAMPLER: u64 = 1 << 12;
+
+/// How many descriptors with constants are kept for reuse.
+const DESCRIPTORS_KEPT: usize = 8;
+
+/// A descriptor with constants, in SGPRs of its own.
+pub(super) struct Assembled {
+    parts: Args,
+    copies: Args,
+    home: Block,
+}
 
 /// Where the first dword of a descriptor is loaded from.
 #[derive(Clone, Copy)]
@@ -45,9 +57,46 @@ impl Selector<'_> {
         (is_whole && self.in_vgpr(first.address)).then_some(first)
     }
 
+    /// The block that computes `dword`.
+    fn origin(&self, dword: Node) -> Block {
+        match self.dag[dword].kind {
+            Kind::Op(Op::Trunc | Op::High) => self.origin(self.dag.arg(dword, 0)),
+            Kind::Const(_) | Kind::Undef => Function::ENTRY,
+            _ if self.dag.launch_values.contains(&dword) => Function::ENTRY,
+            _ => self.dag[dword].block,
+        }
+    }
+
+    fn assembled(&mut self, dwords: &[Node]) -> Args {
+        let parts = self.tuple(dwords);
+        let is_scalar =
+            |&arg: &Arg| matches!(arg, Arg::Const(_)) || self.func.class_of(arg) == Some(Class::Sgpr);
+        if !parts.iter().any(|part| matches!(part, Arg::Const(_))) || !parts.iter().all(is_scalar) {
+            return parts;
+        }
+        // Where its last part is computed it serves all its users. That pays if it leaves a loop.
+        let origin = dwords.iter().map(|&dword| self.origin(dword)).max().unwrap_or(self.block);
+        let leaves_loop = self.func[origin].loop_depth < self.func[self.block].loop_depth;
+        let serves = |it: &&Assembled| it.parts == parts && (it.home == self.block || it.home == origin);
+        if let Some(known) = self.descriptors.iter().find(serves) {
+            return known.copies.clone();
+        }
+        let (home, mut copies) = (if leaves_loop { origin } else { self.block }, Args::new());
+        for &part in &parts {
+            let (copy, mut inst) = self.func.copy_to(Class::Sgpr, part);
+            inst.flags.set(InstFlags::KEPT_COPY, part.value().is_some());
+            let code = if home == self.block { &mut self.code } else { &mut self.func[home].insts };
+            code.push(inst.at(self.loc));
+            copies.push(copy.into());
+        }
+        self.descriptors.truncate(DESCRIPTORS_KEPT - 1);
+        self.descriptors.insert(0, Assembled { parts, copies: copies.clone(), home });
+        copies
+    }
+
     /// The operand for a buffer's descriptor.
     pub(super) fn descriptor(&mut self, dwords: &[Node]) -> Args {
-        let Some(entry) = self.table_entry(dwords) else { return self.tuple(dwords) };
+        let Some(entry) = self.table_entry(dwords) else { return self.assembled(dwords) };
         self.place(entry.address).iter().map(|&half| self.vgpr(half)).collect()
     }
 

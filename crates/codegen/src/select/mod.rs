@@ -54,6 +54,8 @@ struct Selector<'a> {
     sgpr_copies: Vec<(Class, Arg, Value)>,
     /// The 64-bit constants that this block has put in SGPRs, each with where it was last used.
     wide_constants: Vec<(u64, Dwords, usize)>,
+    /// The latest first.
+    descriptors: Vec<descriptor::Assembled>,
     /// The condition that SCC holds.
     scc: Option<Node>,
     /// The kernel's argument pointer, and where the hidden arguments start from there.
@@ -81,6 +83,7 @@ pub(crate) fn run(dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Resul
         wide_constants: Vec::new(),
         feeds_lanes: vec![false; dag.node_count()],
         last_products: FxHashMap::default(),
+        descriptors: Vec::new(),
         scc: None,
         hidden_args: (Dwords::NONE, launch.hidden_offset),
         queue: Dwords::NONE,
