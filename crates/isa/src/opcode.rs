@@ -332,6 +332,12 @@ impl Opcode {
         if let Some(Semantics::Memory(memory)) = self.info().semantics { Some(memory) } else { None }
     }
 
+    /// The half of a register that it fills, if it is an unformatted load of that alone.
+    #[inline]
+    pub fn loaded_half(self) -> Option<Half> {
+        if let Access::Load { half, .. } = self.memory()?.access { half } else { None }
+    }
+
     /// Its variant, if it is an image instruction.
     pub fn image(self) -> Option<Image> {
         if let Some(Semantics::Image(image)) = self.info().semantics { Some(image) } else { None }

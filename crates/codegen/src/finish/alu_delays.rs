@@ -58,6 +58,8 @@ impl Pipeline {
             _ if opcode.is(OpcodeFlags::TRANSCENDENTAL) => {
                 (Unit::Transcendental, TRANSCENDENTAL_LATENCY, self.passes)
             }
+            // It takes longer to issue than any result takes to arrive.
+            _ if opcode.matrix().is_some() => return self.cycle += TRANSCENDENTAL_LATENCY,
             format if format.is_valu() => (Unit::Valu, VALU_LATENCY, self.passes),
             Format::Sopp | Format::Smem => return self.cycle += 1,
             format if format.is_salu() => (Unit::Salu, SALU_LATENCY, 1),

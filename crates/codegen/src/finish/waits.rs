@@ -9,8 +9,8 @@ use super::footprint::{Footprint, Registers};
 use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use smallvec::SmallVec;
 use wavesmith_isa::{
-    Counter, ExportTarget, Feature, Format, ImageOp, Inst, Modifiers, Opcode, OpcodeFlags, Operand, Reg,
-    RegRange, Scope, Target, Wait,
+    Counter, ExportTarget, Feature, Format, Half, ImageOp, Inst, Modifiers, Opcode, OpcodeFlags, Operand,
+    Reg, RegRange, Scope, Target, Wait,
 };
 
 /// A wait may come this many instructions early to save another. That bounds the overlap which it can cost.
@@ -97,6 +97,8 @@ struct Pending {
     kind: Kind,
     /// The least number of operations issued since that cannot finish before it.
     later: u8,
+    /// The half of its one register that it keeps to.
+    half: Option<Half>,
 }
 
 #[derive(Clone, Default)]
@@ -124,14 +126,23 @@ impl InFlight {
     fn hold(&mut self, new: Pending) -> bool {
         self.registers.insert(new.range);
         match self.pending.iter_mut().find(|old| old.range == new.range && old.kind == new.kind) {
-            Some(old) if old.later <= new.later => return false,
-            Some(old) => old.later = new.later,
+            Some(old) => {
+                let before = (old.later, old.half);
+                (old.later, old.half) = (old.later.min(new.later), old.half.filter(|_| old.half == new.half));
+                return (old.later, old.half) != before;
+            }
             None => self.pending.push(new),
         }
         true
     }
 
-    fn issue(&mut self, target: Target, kind: Kind, ranges: impl Iterator<Item = RegRange>) {
+    fn issue(
+        &mut self,
+        target: Target,
+        kind: Kind,
+        half: Option<Half>,
+        ranges: impl Iterator<Item = RegRange>,
+    ) {
         let counter = kind.counter(target);
         self.busy |= 1 << counter as u8;
         // The largest value of a counter does not wait at all.
@@ -139,7 +150,7 @@ impl InFlight {
         for pending in self.pending.iter_mut().filter(|pending| kind.follows(pending.kind, target)) {
             pending.later = limit.min(pending.later + 1);
         }
-        ranges.for_each(|range| _ = self.hold(Pending { range, kind, later: 0 }));
+        ranges.for_each(|range| _ = self.hold(Pending { range, kind, later: 0, half }));
     }
 
     #[inline]
@@ -147,36 +158,48 @@ impl InFlight {
         match (Kind::of(inst), inst.opcode) {
             (Some(kind), _) if kind.holds_sources() => {
                 // An export reads EXEC late as well.
-                self.issue(target, kind, inst.source_regs().chain([Reg::EXEC_LO.range(2)]));
+                self.issue(target, kind, None, inst.source_regs().chain([Reg::EXEC_LO.range(2)]));
             }
-            (Some(kind), _) => self.issue(target, kind, inst.def_regs()),
+            (Some(kind), _) => self.issue(target, kind, loaded_half(target, inst), inst.def_regs()),
             (None, opcode) if opcode.format().is_vmem() => {
                 let only_invalidates =
                     matches!(opcode, Opcode::BufferGl0Inv | Opcode::BufferGl1Inv | Opcode::GlobalInv);
                 self.busy |= u8::from(!only_invalidates) << target.counter(Counter::Store) as u8
                     | 1 << Counter::Load as u8;
                 if opcode.format() == Format::Flat {
-                    self.issue(target, Kind::FlatMemory, inst.def_regs());
-                    self.issue(target, Kind::FlatLds, inst.def_regs());
+                    self.issue(target, Kind::FlatMemory, None, inst.def_regs());
+                    self.issue(target, Kind::FlatLds, None, inst.def_regs());
                 }
             }
             (None, _) => {}
         }
     }
 
-    /// What must have finished before an instruction with this footprint, and of this kind, can start.
-    fn needed(&self, target: Target, footprint: &Footprint, kind: Option<Kind>) -> Wait {
+    /// What must have finished before `inst` can start.
+    fn needed_by(&self, target: Target, inst: &Inst) -> Wait {
+        let (Some(half), Some(tied)) = (loaded_half(target, inst), inst.opcode.info().tied) else {
+            return self.needed(target, &Footprint::of(target, inst), Kind::of(inst), None);
+        };
+        // It leaves the other half alone, and does not read it.
+        let mut untied = *inst;
+        untied.sources[usize::from(tied)] = Operand::Off;
+        self.needed(target, &Footprint::of(target, &untied), Kind::of(inst), Some(half))
+    }
+
+    /// The same for an instruction with this footprint, of this kind, that writes only this half.
+    fn needed(&self, target: Target, footprint: &Footprint, kind: Option<Kind>, half: Option<Half>) -> Wait {
         if !self.registers.meets(&footprint.reads) && !self.registers.meets(&footprint.writes) {
             return Wait::NONE;
         }
-        let lands_after = |earlier: Kind| {
-            let is_ordered =
-                earlier == Kind::Lds || (earlier == Kind::Load && target.has_feature(Feature::OrderedLoads));
-            kind == Some(earlier) && is_ordered
+        let may_overlap = |earlier: &Pending| {
+            let is_ordered = earlier.kind == Kind::Lds
+                || (earlier.kind == Kind::Load && target.has_feature(Feature::OrderedLoads));
+            let is_apart = half.zip(earlier.half).is_some_and(|(own, other)| own != other);
+            kind == Some(earlier.kind) && (is_ordered || is_apart)
         };
         let conflicts = self.pending.iter().filter(|pending| {
             (footprint.reads.overlaps(pending.range) && !pending.kind.holds_sources())
-                || (footprint.writes.overlaps(pending.range) && !lands_after(pending.kind))
+                || (footprint.writes.overlaps(pending.range) && !may_overlap(pending))
         });
         conflicts.fold(Wait::NONE, |wait, pending| wait.with(pending.kind.counter(target), pending.later))
     }
@@ -185,7 +208,7 @@ impl InFlight {
     fn anticipate(&self, target: Target, wait: Wait, rest: &[Instruction]) -> Wait {
         let next = rest.iter().take(LOOKAHEAD).take_while(|next| next.inst.opcode.format().is_vop());
         let later = next.fold(Wait::NONE, |later, next| {
-            later.merge(self.needed(target, &Footprint::of(target, &next.inst), None))
+            later.merge(self.needed(target, &Footprint::of(target, &next.inst), None, None))
         });
         let others = Counter::ALL.into_iter().filter(|&counter| wait.get(counter).is_none());
         wait.merge(others.fold(later, Wait::without))
@@ -209,6 +232,12 @@ impl InFlight {
     }
 }
 
+/// The half of a register that `inst` fills, if it is a load that keeps the other.
+#[inline]
+fn loaded_half(target: Target, inst: &Inst) -> Option<Half> {
+    inst.opcode.loaded_half().filter(|_| !target.has_feature(Feature::Sramecc))
+}
+
 pub fn run(editor: &mut Editor, program: &mut Program, target: Target) {
     editor.run(program, |program, block, state, edits| visit(target, &program.blocks[block], state, edits));
 }
@@ -228,7 +257,7 @@ fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Ed
         }
         let mut wait = std::mem::take(&mut asked);
         if !state.pending.is_empty() {
-            wait = wait.merge(state.needed(target, &Footprint::of(target, inst), Kind::of(inst)));
+            wait = wait.merge(state.needed_by(target, inst));
             if wait != Wait::NONE && format.is_vop() {
                 wait = state.anticipate(target, wait, &block.insts[index + 1..]);
             }
@@ -259,7 +288,7 @@ fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Ed
         Exit::Epilog => Footprint { reads: Registers::ALL, writes: Registers::ALL },
         Exit::Jump(_) | Exit::End => Footprint::default(),
     };
-    let wait = asked.merge(state.needed(target, &footprint, None));
+    let wait = asked.merge(state.needed(target, &footprint, None, None));
     if wait != Wait::NONE {
         insert(target, state.settle(target, wait), block.insts.len(), edits);
     }

@@ -1,4 +1,5 @@
 //! Small optimisations of machine IR in SSA form.
 
 pub mod dead_code;
+pub mod pair_halves;
 pub mod pair_lds;

@@ -225,6 +225,10 @@ impl Lowering<'_> {
             &operands.sources[..info.sources.len()],
         )
         .with_modifiers(inst.modifiers);
+        // Where nothing is to be kept, a tied source is left out.
+        if let Some(tied) = info.tied {
+            lowered.sources[usize::from(tied)] = lowered.defs[0];
+        }
         if !operands.loose.is_empty() {
             lowered.nsa =
                 Nsa::new(&operands.loose).ok_or_else(|| Error::internal("too many image addresses"))?;

@@ -7,7 +7,7 @@
 
 use super::live::Pressure;
 use super::region::{Latency, Region, Writers};
-use crate::mir::{Block, Function, Inst};
+use crate::mir::{Block, Function, Inst, Value};
 
 /// How many units ahead of the cursor a load may be.
 const WINDOW: usize = 160;
@@ -133,6 +133,7 @@ impl Pass<'_> {
                 self.region.locals[value].uses -= 1;
                 if let Some(load) =
                     self.region.definer(value).filter(|&it| it != self.cursor && self.is_in_flight(it))
+                    && !self.only_keeps(self.cursor, value)
                 {
                     self.wait_for(load);
                 }
@@ -157,6 +158,13 @@ impl Pass<'_> {
             let progress = self.state.progress[index];
             !progress.is_taken || progress.round >= self.arrived[latency as usize]
         })
+    }
+
+    /// Whether `unit` is a load into the other half of `value`, and so need not wait for it.
+    fn only_keeps(&self, unit: usize, value: Value) -> bool {
+        let inst = &self.insts[self.region.units[unit].start as usize];
+        inst.opcode().is_some_and(|opcode| opcode.loaded_half().is_some())
+            && self.func.sources(inst).last() == Some(&value.into())
     }
 
     fn mark_taken(&mut self, index: usize) {
@@ -222,10 +230,13 @@ impl Pass<'_> {
             next += 1;
             let sources =
                 self.insts[self.region.units[user].range()].iter().flat_map(|it| self.func.used_values(it));
-            for index in sources.filter_map(|value| self.region.definer(value)).filter(|&index| index != user)
-            {
+            for value in sources {
+                let Some(index) = self.region.definer(value).filter(|&index| index != user) else { continue };
                 let progress = self.state.progress[index];
-                if self.is_in_flight(index) {
+                let only_keeps = self.only_keeps(user, value);
+                if only_keeps && !progress.is_taken {
+                    return Err(Obstacle::Cursor(self.cursor + 1));
+                } else if self.is_in_flight(index) && !only_keeps {
                     return Err(Obstacle::Arrival(index));
                 } else if progress.is_taken || progress.is_in_cone {
                     continue;

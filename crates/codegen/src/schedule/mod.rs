@@ -1,7 +1,7 @@
 //! Reorders the instructions within each block, before allocation. Needs both graphs, and keeps SSA.
 //!
 //! Occupancy comes first. If pressure costs waves, `sink` moves instructions down to their uses, where that
-//! lowers it, and `recompute` is tried. Then `hoist` issues loads early and in clauses, with the registers that this
+//! lowers it, and `products` and `recompute` are tried. Then `hoist` issues loads early and in clauses, with the registers that this
 //! occupancy leaves free.
 //! Where stalls take instructions of their own, `interleave` spends a few more on avoiding them. The program's own
 //! `hints` have the last word.
@@ -10,6 +10,8 @@ mod hints;
 mod hoist;
 mod interleave;
 mod live;
+mod order;
+mod products;
 mod recompute;
 mod region;
 mod sink;
@@ -25,6 +27,9 @@ use live::LiveOut;
 pub(crate) use live::Pressure;
 use region::Region;
 use sink::{Manner, Sinker};
+
+/// The VGPRs for loads that start early in a loop of matrix products.
+const MATRIX_LOADS: i32 = 16;
 
 /// Keeps its memory from one function to the next.
 #[derive(Default)]
@@ -52,14 +57,17 @@ impl Scheduler {
         self.unhoisted.clear();
         self.measure(func);
         self.sink(func, margin);
+        self.order_products(func, margin);
         self.recompute(func, margin);
 
         let Scheduler { live_out, region, hoister, interleaver, peaks, unhoisted, .. } = self;
-        let waves = waves(func, highest(peaks));
+        let waves = waves_to_keep(func, peaks);
         let limit = room(func, waves) - margin;
         for (block, peak) in peaks.iter_mut() {
             if func[*block].insts.iter().skip(1).any(|inst| region::latency(func, inst).is_some()) {
                 region.read(func, *block, live_out);
+                let kept = if multiplies(func, *block) { interleave::AHEAD as i32 } else { 0 };
+                let limit = Pressure { vectors: limit.vectors - kept, ..limit };
                 unhoisted.push((*block, hoister.run(func, *block, region, limit)));
                 *peak = region.pressure.iter().fold(*peak, |most, &it| most.max(it));
             }
@@ -123,6 +131,25 @@ impl Scheduler {
         }
     }
 
+    /// Keeps the new order only if it lowers the pressure.
+    fn order_products(&mut self, func: &mut Function, margin: Pressure) {
+        let Scheduler { live_out, region, sinker, peaks, .. } = self;
+        let goal = room(func, func.max_waves) - margin;
+        for (block, peak) in peaks.iter_mut().filter(|(_, peak)| peak.vectors > goal.vectors) {
+            if func[*block].insts.iter().any(products::is_product) {
+                region.read(func, *block, live_out);
+                let old = products::by_depth(func, *block, region);
+                region.read(func, *block, live_out);
+                sinker.run(func, *block, region, Manner::Safe);
+                let lowered = region.measure(func, *block, live_out);
+                match lowered.vectors < peak.vectors && lowered.scalars <= peak.scalars.max(goal.scalars) {
+                    true => *peak = lowered,
+                    false => (func[*block].insts, region.measured) = (old, None),
+                }
+            }
+        }
+    }
+
     /// Keeps the added instructions only if they win a wave.
     fn recompute(&mut self, func: &mut Function, margin: Pressure) {
         let most = highest(&self.peaks);
@@ -155,6 +182,21 @@ impl Scheduler {
 
 fn highest(peaks: &[(Block, Pressure)]) -> Pressure {
     peaks.iter().fold(Pressure::default(), |most, it| most.max(it.1))
+}
+
+fn multiplies(func: &Function, block: Block) -> bool {
+    func[block].loop_depth > 0 && func[block].insts.iter().any(products::is_product)
+}
+
+/// The best occupancy that is still possible. But a loop of matrix products is kept busy by loads that start early,
+/// rather than by other waves, so it gets room for those.
+fn waves_to_keep(func: &Function, peaks: &[(Block, Pressure)]) -> u32 {
+    let best = waves(func, highest(peaks));
+    let fits = |peak: &Pressure, waves| {
+        peak.vectors + MATRIX_LOADS + interleave::AHEAD as i32 <= room(func, waves).vectors
+    };
+    let crowded = peaks.iter().filter(|(block, peak)| !fits(peak, best) && multiplies(func, *block));
+    crowded.map(|(_, peak)| (1..best).rfind(|&waves| fits(peak, waves)).unwrap_or(1)).min().unwrap_or(best)
 }
 
 /// The occupancy that `pressure` allows at best.

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use wavesmith_isa::Target;
+use wavesmith_isa::{Half, Target};
 
 use super::effects::{Effects, Registers};
 use super::queue::{QUEUES, Queue, Waits};
@@ -18,6 +18,7 @@ struct Event {
     /// The lanes of its VGPRs.
     lanes: u64,
     return_order: Option<Queue>,
+    half: Option<Half>,
     address: u64,
     /// The cycle at which the timing model completes it.
     ready: u64,
@@ -73,7 +74,8 @@ impl Counters {
             };
             let read = effects.reads.common(&owns).filter(|_| !event.queue.holds_sources());
             let in_order = effects.return_order.is_some() && effects.return_order == event.return_order;
-            let overwritten = effects.writes.common(&owns).filter(|_| !in_order);
+            let is_apart = effects.half.zip(event.half).is_some_and(|(own, other)| own != other);
+            let overwritten = effects.writes.common(&owns).filter(|_| !in_order && !is_apart);
             if let Some(register) = read.or(overwritten) {
                 let counter = event.queue.counter(self.target);
                 return Err(Fault::MissingWait { register, counter, issued_at: event.address });
@@ -89,7 +91,15 @@ impl Counters {
             true => Registers { scalar: 0, ..effects.reads },
             false => effects.writes,
         };
-        let mut event = Event { queue, owns, lanes, return_order: effects.return_order, address, ready };
+        let mut event = Event {
+            queue,
+            owns,
+            lanes,
+            return_order: effects.return_order,
+            half: effects.half,
+            address,
+            ready,
+        };
         let events = &mut self.queues[queue as usize];
         let overflow = if events.len() == queue.capacity(self.target) { events.pop_front() } else { None };
         if let (Some(oldest), Queue::Scalar) = (overflow, queue) {

@@ -188,6 +188,8 @@ pub(crate) struct Effects {
     pub counter_waits: Option<Waits>,
     /// Loads with the same order write their registers one after the other.
     pub return_order: Option<Queue>,
+    /// The half of its register that a load keeps to.
+    pub half: Option<wavesmith_isa::Half>,
 }
 
 impl Effects {

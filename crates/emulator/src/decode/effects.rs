@@ -18,6 +18,9 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
         alu_waits: alu_waits(inst),
         counter_waits: counter_waits(target, inst),
         return_order: return_order(target, inst),
+        half: opcode
+            .loaded_half()
+            .filter(|_| opcode.format() != Format::Flat && !target.has_feature(Feature::Sramecc)),
         hardware_register: Hwreg::from_bits(imm).id,
         extra_states: if opcode == Opcode::SNop { imm as u8 & 0xf } else { 0 },
         clause_length: if opcode == Opcode::SClause { (imm as u8 & 0x3f) + 1 } else { 0 },

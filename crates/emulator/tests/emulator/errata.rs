@@ -552,6 +552,18 @@ fn draw(target: Target, adjust: impl FnOnce(&mut Shaders)) -> Option<Result<(), 
 }
 
 #[test]
+fn matrices() {
+    let product = |target: Target, result, factor| {
+        let shape = op(VWmmaF32_16x16x16F16, Operand::Off, [Operand::Off; 3]);
+        let factor = Operand::vgprs(factor, target.source_dwords(&shape, 0));
+        let sum = Operand::vgprs(result, target.source_dwords(&shape, 2));
+        op(shape.opcode, sum, [factor, factor, sum])
+    };
+    let chain = |target| [product(target, 8, 0), product(target, 16, 8)];
+    sequence(Feature::MatrixOperandHazard, chain, |_| Inst::new(VNop, &[], &[]));
+}
+
+#[test]
 fn draws() {
     check(Feature::NggBug, |target, is_mended| draw(target, |shaders| shaders.is_ngg |= !is_mended));
     check(Feature::NggWgpModeBug, |target, is_mended| {

@@ -116,6 +116,18 @@ fn a_wait_covers_all_but_the_last_events() {
 }
 
 #[test]
+fn two_loads_may_fill_the_halves_of_a_register() {
+    let load = |opcode| op(opcode, v(1), [v(3), v(1)]);
+    let after = |rest: &[Inst]| {
+        let first = [mov(v(3), int(0)), mov(v(1), int(0)), load(DsLoadU16D16)];
+        fault(target("gfx1201"), &[&first, rest].concat())
+    };
+    assert_eq!(after(&[load(DsLoadU16D16Hi)]), None);
+    let early = [load(DsLoadU16D16Hi), wait(target("gfx1201"), Counter::Lds, 1), mov(v(2), v(1))];
+    assert!(matches!(after(&early), Some(Fault::MissingWait { register: Register::Vector(1), .. })));
+}
+
+#[test]
 fn scalar_loads_return_in_any_order() {
     let target = target("gfx1030");
     let load = |register| op(SLoadB32, s(register), [Operand::sgprs(0, 2), Operand::Off]);

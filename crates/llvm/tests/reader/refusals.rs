@@ -71,9 +71,9 @@ fn unsupported_constructs_are_named() {
         "`llvm.amdgcn.rcp.legacy`",
     );
     refused_body(
-        "%a = call float @llvm.amdgcn.fdot2.f32.bf16(i32 %i, i32 %i, float %f, i1 false)",
+        "%a = call float @llvm.amdgcn.fdot2c.f32.bf16(i32 %i, i32 %i, float %f, i1 false)",
         Unsupported,
-        "fdot2.f32.bf16",
+        "fdot2c.f32.bf16",
     );
     refused_body("^%a = alloca i32, i32 %i, addrspace(5)", Unsupported, "variable size");
     refused_body(

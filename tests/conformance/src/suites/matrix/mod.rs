@@ -7,7 +7,7 @@ mod products;
 
 use anyhow::{Context as _, Result, ensure};
 use rayon::prelude::*;
-use wavesmith::Input;
+use wavesmith::{Input, OptLevel};
 use wavesmith_emulator::{Argument, Device, Dispatch, Options};
 use wavesmith_isa::Target;
 use wavesmith_test_support::{INPUT, OUTPUT, llvm_target_args};
@@ -50,16 +50,17 @@ fn check(context: &Context, kernel: &Kernel, target: Target) -> Result<Outcome> 
     let args: Vec<_> = llvm_target_args(target).into_iter().chain(options).collect();
     let theirs = context.tools.run(LLC, &args, text.as_bytes())?;
     kernel.run(target, &theirs, Options::for_any_compiler()).context("llc's code")?;
-    match compile::compile(
-        context,
-        &kernel.name,
-        Input::LlvmIr(text.as_bytes()),
-        target,
-        &compile::options(),
-    )? {
-        Ok(ours) => kernel.run(target, ours.elf(), Options::default()).map(|()| Outcome::Passed),
-        Err(refusal) => Ok(refusal),
+    for opt_level in [OptLevel::Full, OptLevel::Minimal] {
+        let mut options = compile::options();
+        options.opt_level = opt_level;
+        match compile::compile(context, &kernel.name, Input::LlvmIr(text.as_bytes()), target, &options)? {
+            Ok(ours) => kernel
+                .run(target, ours.elf(), Options::default())
+                .with_context(|| format!("{opt_level:?}"))?,
+            Err(refusal) => return Ok(refusal),
+        }
     }
+    Ok(Outcome::Passed)
 }
 
 impl Kernel {
