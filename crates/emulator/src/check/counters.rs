@@ -74,8 +74,8 @@ impl Counters {
             };
             let read = effects.reads.common(&owns).filter(|_| !event.queue.holds_sources());
             let in_order = effects.return_order.is_some() && effects.return_order == event.return_order;
-            let is_apart = effects.half.zip(event.half).is_some_and(|(own, other)| own != other);
-            let overwritten = effects.writes.common(&owns).filter(|_| !in_order && !is_apart);
+            let is_beside = effects.loaded_half.zip(event.half).is_some_and(|(new, old)| new != old);
+            let overwritten = effects.writes.common(&owns).filter(|_| !in_order && !is_beside);
             if let Some(register) = read.or(overwritten) {
                 let counter = event.queue.counter(self.target);
                 return Err(Fault::MissingWait { register, counter, issued_at: event.address });
@@ -91,15 +91,8 @@ impl Counters {
             true => Registers { scalar: 0, ..effects.reads },
             false => effects.writes,
         };
-        let mut event = Event {
-            queue,
-            owns,
-            lanes,
-            return_order: effects.return_order,
-            half: effects.half,
-            address,
-            ready,
-        };
+        let (return_order, half) = (effects.return_order, effects.loaded_half);
+        let mut event = Event { queue, owns, lanes, return_order, half, address, ready };
         let events = &mut self.queues[queue as usize];
         let overflow = if events.len() == queue.capacity(self.target) { events.pop_front() } else { None };
         if let (Some(oldest), Queue::Scalar) = (overflow, queue) {

@@ -554,7 +554,7 @@ fn draw(target: Target, adjust: impl FnOnce(&mut Shaders)) -> Option<Result<(), 
 #[test]
 fn matrices() {
     let product = |target: Target, result, factor| {
-        let shape = op(VWmmaF32_16x16x16F16, Operand::Off, [Operand::Off; 3]);
+        let shape = op(VWmmaF3216x16x16F16, Operand::Off, [Operand::Off; 3]);
         let factor = Operand::vgprs(factor, target.source_dwords(&shape, 0));
         let sum = Operand::vgprs(result, target.source_dwords(&shape, 2));
         op(shape.opcode, sum, [factor, factor, sum])

@@ -116,15 +116,15 @@ fn a_wait_covers_all_but_the_last_events() {
 }
 
 #[test]
-fn two_loads_may_fill_the_halves_of_a_register() {
-    let load = |opcode| op(opcode, v(1), [v(3), v(1)]);
-    let after = |rest: &[Inst]| {
-        let first = [mov(v(3), int(0)), mov(v(1), int(0)), load(DsLoadU16D16)];
-        fault(target("gfx1201"), &[&first, rest].concat())
+fn loads_in_flight_may_share_a_register_by_halves() {
+    let target = target("gfx1201");
+    let after_low = |second| {
+        let load = |opcode| op(opcode, v(1), [v(3), Operand::sgprs(0, 2), v(1)]);
+        let start = [op(SGetpcB64, Operand::sgprs(0, 2), []), mov(v(3), int(0)), mov(v(1), int(0))];
+        fault(target, &[&start[..], &[load(GlobalLoadD16B16), load(second)]].concat())
     };
-    assert_eq!(after(&[load(DsLoadU16D16Hi)]), None);
-    let early = [load(DsLoadU16D16Hi), wait(target("gfx1201"), Counter::Lds, 1), mov(v(2), v(1))];
-    assert!(matches!(after(&early), Some(Fault::MissingWait { register: Register::Vector(1), .. })));
+    assert_eq!(after_low(GlobalLoadD16HiB16), None);
+    assert!(matches!(after_low(GlobalLoadD16B16), Some(Fault::MissingWait { .. })));
 }
 
 #[test]
