@@ -165,13 +165,7 @@ impl Message {
     /// The compiler's refusal of one of `sources`.
     pub fn refusal(error: &wavesmith::Error, sources: &[Source]) -> Fault {
         let mut message = Message::about(error.diagnostic(), sources);
-        message.kind = Some(match error.kind() {
-            ErrorKind::Invalid => "invalid",
-            ErrorKind::Unsupported => "unsupported",
-            ErrorKind::Limit => "limit",
-            ErrorKind::Options => "options",
-            _ => "internal",
-        });
+        message.kind = Some(error.kind().name());
         if error.kind() != ErrorKind::Internal {
             return Fault { message, status: Status::Failed };
         }

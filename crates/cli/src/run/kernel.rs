@@ -1,4 +1,4 @@
-//! Launches an HSA kernel as a runtime does: between its module's constructors and destructors.
+//! Launches an HSA kernel.
 
 use anyhow::Result;
 use wavesmith_emulator::{Argument, Device, Dispatch, Program, Statistics};
@@ -6,9 +6,6 @@ use wavesmith_emulator::{Argument, Device, Dispatch, Program, Statistics};
 use super::{Arg, Args};
 use crate::data::Results;
 use crate::diagnostics::wrong_usage;
-
-const INIT: &str = "amdgcn.device.init";
-const FINI: &str = "amdgcn.device.fini";
 
 pub fn launch<'a>(
     args: &'a Args,
@@ -19,10 +16,7 @@ pub fn launch<'a>(
     if !args.bindings.is_empty() {
         return Err(wrong_usage("a kernel takes --arg; --bind and --push are for compute shaders"));
     }
-    let find =
-        |name| program.kernels().iter().map(|kernel| &kernel.metadata).find(|kernel| kernel.name == name);
-    let names = program.kernels().iter().map(|kernel| kernel.metadata.name.as_str());
-    let names: Vec<_> = names.filter(|name| ![INIT, FINI].contains(name)).collect();
+    let names = program.kernel_names();
     let name = match (args.entry(), &names[..]) {
         (Some(name), _) | (None, &[name]) => name,
         (None, []) => {
@@ -30,15 +24,9 @@ pub fn launch<'a>(
         }
         (None, _) => return Err(wrong_usage(format!("choose a kernel with --kernel: {}", names.join(", ")))),
     };
-    let group_size = match (args.group_size, find(name).map(|kernel| kernel.reqd_workgroup_size)) {
-        (Some(extent), _) => extent,
-        (None, Some(Some(sizes))) => sizes.into(),
-        (None, Some(None)) => {
-            return Err(wrong_usage(format!("`{name}` has no fixed size; give --group-size")));
-        }
-        // The launch reports the unknown name.
-        (None, None) => [1; 3].into(),
-    };
+    let group_size = args.group_size.or(program.kernel(name)?.reqd_workgroup_size.map(Into::into));
+    let group_size =
+        group_size.ok_or_else(|| wrong_usage(format!("`{name}` has no fixed size; give --group-size")))?;
 
     let argument = |arg: &'a Arg| {
         anyhow::Ok(match arg {
@@ -53,12 +41,5 @@ pub fn launch<'a>(
         dynamic_lds_bytes: args.lds,
         ..Dispatch::new(name, args.grid_size(group_size.sizes)?, group_size.sizes, arguments)
     };
-    let around = |device: &mut Device, special| match find(special).filter(|_| special != name) {
-        Some(_) => device.dispatch(program, &Dispatch::new(special, [1; 3], [1; 3], Vec::new())).map(drop),
-        None => Ok(()),
-    };
-    around(device, INIT)?;
-    let statistics = device.dispatch(program, &dispatch)?;
-    around(device, FINI)?;
-    Ok(statistics)
+    Ok(device.run(program, &dispatch)?)
 }

@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail};
 use wavesmith::{Compiler, Input, Target};
-use wavesmith_emulator::{Device, Options, Synchronization, UndefinedValues};
+use wavesmith_emulator::{Device, Dispatch, Options, Synchronization, UndefinedValues};
 
 use crate::claims::Claims;
 use crate::data::{Data, Resource, Results};
@@ -83,13 +83,7 @@ impl Args {
     }
 
     fn grid_size(&self, group_size: [u32; 3]) -> Result<[u32; 3]> {
-        let mut grid = self.groups.sizes;
-        for (extent, size) in grid.iter_mut().zip(group_size) {
-            *extent = extent
-                .checked_mul(size)
-                .ok_or_else(|| wrong_usage("a grid is limited to 2^32 - 1 work-items each way"))?;
-        }
-        Ok(grid)
+        Dispatch::grid_of(self.groups.sizes, group_size).map_err(|error| wrong_usage(error.to_string()))
     }
 
     fn claim_files(&self) -> Result<()> {

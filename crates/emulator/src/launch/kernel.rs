@@ -79,6 +79,14 @@ impl Dispatch {
             arguments,
         }
     }
+
+    /// The work-items of so many workgroups.
+    pub fn grid_of(groups: [u32; 3], group_size: [u32; 3]) -> Result<[u32; 3], Error> {
+        match [0, 1, 2].map(|axis| groups[axis].checked_mul(group_size[axis])) {
+            [Some(x), Some(y), Some(z)] => Ok([x, y, z]),
+            _ => Err(Error::Launch("a grid is limited to 2^32 - 1 work-items each way".into())),
+        }
+    }
 }
 
 impl Device {

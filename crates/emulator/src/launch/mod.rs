@@ -9,6 +9,7 @@ pub(crate) mod pal;
 pub(crate) mod pixel_inputs;
 mod residents;
 pub(crate) mod runner;
+mod runtime;
 mod scratch;
 pub(crate) mod shader;
 pub(crate) mod single_wave;
