@@ -10,8 +10,10 @@ use wavesmith_emulator::Options;
 use wavesmith_isa::Target;
 use wavesmith_test_support::{INPUT, OUTPUT, Tools, directives, launches};
 
+use crate::code::Code;
 use crate::cost::Wavesmith;
 use crate::kernels::{Workload, execute};
+use crate::runtimes::Runtime;
 
 const HEADER: &str = "file\tkernel\ttarget\tinstructions\twaves_per_simd\n";
 
@@ -62,6 +64,28 @@ pub fn run(action: Action, tools: &Tools, files: &[(String, PathBuf)]) -> Result
         worse == 0,
         "if that is the price of something else, record it with `cargo benchmark --baseline update`"
     );
+    check_matrix_loops(tools)
+}
+
+/// The inner loop of each fp16 matmul has no more instructions for a product than llc's.
+fn check_matrix_loops(tools: &Tools) -> Result<()> {
+    let mut longer = 0;
+    for target in Target::representatives().filter(|&target| Runtime::serves(target)) {
+        for runtime in [Runtime::Triton, Runtime::Tinygrad] {
+            let workloads = runtime.workloads(target, |name| name.starts_with("matmul_f16"))?;
+            ensure!(!workloads.is_empty(), "a runtime has no fp16 matmul");
+            for workload in workloads {
+                let find =
+                    |object: &[u8]| Code::of(tools, object, target)?.matrix_loop.context("no matrix loop");
+                let ours = find(Wavesmith::new(target).compile(Input::LlvmIr(&workload.ir))?.elf())?;
+                let theirs = find(&tools.llc_and_link(&workload.for_llc(tools, target)?, target)?)?;
+                println!("{} on {target}: {ours:?}, and llc's {theirs:?}", workload.name);
+                longer +=
+                    u32::from(ours.instructions * theirs.products > theirs.instructions * ours.products);
+            }
+        }
+    }
+    ensure!(longer == 0, "{longer} inner loops are longer than llc's");
     Ok(())
 }
 

@@ -9,9 +9,34 @@ use wavesmith_test_support::{INPUT, Tools, llvm_target_args};
 pub struct Code {
     /// In all its functions, without padding.
     pub instructions: u64,
+    pub matrix_loop: Option<MatrixLoop>,
     pub registers: Option<Registers>,
     /// The mean over its kernels.
     pub waves_per_simd: f64,
+}
+
+/// The innermost loop that multiplies matrices.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MatrixLoop {
+    pub instructions: u32,
+    /// Its matrix instructions. They show if one side has unrolled it.
+    pub products: u32,
+}
+
+impl MatrixLoop {
+    /// `lines` are those of llvm-objdump with their addresses. A loop runs from a backward branch's target to it.
+    fn find(lines: &[(u64, &str)]) -> Option<MatrixLoop> {
+        let closed_by = |(last, &(address, line)): (usize, &(u64, &str))| {
+            let mut words = line.split_whitespace();
+            words.next().filter(|name| *name == "s_branch" || name.starts_with("s_cbranch"))?;
+            let offset = words.next()?.parse::<u16>().ok()?.cast_signed();
+            let target = address.checked_add_signed(4 + 4 * i64::from(offset))?;
+            let body = lines.get(lines.partition_point(|line| line.0 < target)..=last)?;
+            let products = body.iter().filter(|line| line.1.contains("wmma")).count() as u32;
+            (products > 0).then_some(MatrixLoop { instructions: body.len() as u32, products })
+        };
+        lines.iter().enumerate().filter_map(closed_by).min_by_key(|found| found.instructions)
+    }
 }
 
 /// The most of any kernel.
@@ -29,8 +54,9 @@ impl Code {
         args.extend(["--disassemble", INPUT].map(String::from));
         let listing = tools.run("llvm-objdump-22", &args, file)?;
         let address = |line: &str| u64::from_str_radix(line.split_once("// ")?.1.split_once(':')?.0, 16).ok();
-        let addresses: Vec<u64> = String::from_utf8_lossy(&listing).lines().filter_map(address).collect();
-        let before = |limit: u64| addresses.partition_point(|&address| address < limit) as u64;
+        let listing = String::from_utf8_lossy(&listing);
+        let lines: Vec<_> = listing.lines().filter_map(|line| Some((address(line)?, line))).collect();
+        let before = |limit: u64| lines.partition_point(|line| line.0 < limit) as u64;
         let functions = object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function);
 
         let kernels = || object.kernels.iter().map(|kernel| &kernel.metadata);
@@ -46,6 +72,7 @@ impl Code {
             instructions: functions
                 .map(|function| before(function.address + function.size) - before(function.address))
                 .sum(),
+            matrix_loop: MatrixLoop::find(&lines),
             registers: Some(Registers {
                 vgprs: kernels().map(|of| of.vgpr_count).max().unwrap_or(0),
                 sgprs: kernels().map(|of| of.sgpr_count).max().unwrap_or(0),
@@ -53,5 +80,26 @@ impl Code {
             }),
             waves_per_simd: f64::from(waves.sum::<u32>()) / object.kernels.len().max(1) as f64,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_matrix_loop_is_the_innermost_with_a_product() {
+        let code = [
+            "s_cbranch_scc0 6",
+            "s_nop 0",
+            "v_wmma_f32",
+            "s_nop 0",
+            "s_branch 65534",
+            "s_cbranch_scc1 65532",
+            "s_branch 65530",
+        ];
+        let lines: Vec<_> = (0..).step_by(4).zip(code).collect();
+        assert_eq!(MatrixLoop::find(&lines), Some(MatrixLoop { instructions: 4, products: 1 }));
+        assert_eq!(MatrixLoop::find(&lines[..5]), None);
     }
 }

@@ -72,33 +72,56 @@ pub fn probe_memory(file: &Path, target: Target) -> Result<()> {
     Ok(())
 }
 
-pub struct Llc {
+#[derive(Clone, Copy)]
+pub enum Program {
+    Opt,
+    Llc,
+}
+
+impl Program {
+    pub fn name(self) -> &'static str {
+        match self {
+            Program::Opt => "opt-22",
+            Program::Llc => "llc-22",
+        }
+    }
+
+    pub fn args(self, target: Target) -> Vec<String> {
+        let mut args = vec!["-mtriple=amdgcn-amd-amdhsa".into(), "-O2".into()];
+        args.extend(llvm_target_args(target));
+        args.extend(matches!(self, Program::Llc).then(|| "-filetype=obj".into()));
+        args
+    }
+}
+
+/// Times one of LLVM's programs.
+pub struct Llvm {
+    program: Program,
     target: Target,
     runs: u32,
     /// Its time for an empty module.
     pub start_up: Duration,
 }
 
-impl Llc {
-    /// Every figure for llc has the start-up time in it, so that gets more runs.
+impl Llvm {
+    /// Every figure has the start-up time in it, so that gets more runs.
     const START_UP_RUNS: u32 = 15;
 
-    pub fn new(target: Target, runs: u32) -> Result<Self> {
-        let start_up = Self { target, runs: Self::START_UP_RUNS, start_up: Duration::ZERO }.cost(b"")?.time;
-        Ok(Self { target, runs, start_up })
+    pub fn new(program: Program, target: Target, runs: u32) -> Result<Self> {
+        let start_up =
+            Self { program, target, runs: Self::START_UP_RUNS, start_up: Duration::ZERO }.cost(b"")?.time;
+        Ok(Self { program, target, runs, start_up })
     }
 
     pub fn cost(&self, ir: &[u8]) -> Result<Cost> {
         let (input, output) = (temporary(ir)?, NamedTempFile::new()?);
-        let mut command = Command::new("llc-22");
-        command
-            .args(["-mtriple=amdgcn-amd-amdhsa", "-O2", "-filetype=obj"])
-            .args(llvm_target_args(self.target));
+        let mut command = Command::new(self.program.name());
+        command.args(self.program.args(self.target));
         command.arg(input.path()).arg("-o").arg(output.path()).stderr(Stdio::null());
         let mut cost = Cost { time: Duration::MAX, memory_bytes: None };
         for _ in 0..self.runs {
             let ended = command.spawn()?.wait4()?;
-            ensure!(ended.status.success(), "llc ended with {}", ended.status);
+            ensure!(ended.status.success(), "{} ended with {}", self.program.name(), ended.status);
             let time = (ended.rusage.utime + ended.rusage.stime).saturating_sub(self.start_up);
             cost = Cost { time: cost.time.min(time), memory_bytes: Some(ended.rusage.maxrss) };
         }

@@ -6,6 +6,7 @@ mod code;
 mod cost;
 mod kernels;
 mod report;
+mod runtimes;
 mod shaders;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use wavesmith_isa::Target;
 use wavesmith_test_support::Tools;
 
 use crate::report::Comparison;
+use crate::runtimes::Runtime;
 
 /// Sets Wavesmith beside `llc-22 -O2` on kernels, and beside RADV with ACO on shaders.
 #[derive(Parser)]
@@ -25,6 +27,9 @@ use crate::report::Comparison;
 struct Args {
     /// OpenCL (.cl), LLVM IR (.ll) and SPIR-V (.spv) files, or folders of them [default: benches/kernels]
     inputs: Vec<PathBuf>,
+    /// The kernels that this runtime makes, for gfx11 and gfx12
+    #[arg(long = "runtime", value_enum, value_name = "NAME", value_delimiter = ',')]
+    runtimes: Vec<Runtime>,
     /// The processor, with `:wave64` if that is wanted
     #[arg(long = "target", value_name = "NAME", value_delimiter = ',', default_value = "gfx1030")]
     targets: Vec<Target>,
@@ -88,7 +93,8 @@ fn run(args: &Args) -> Result<()> {
     if let Some(file) = &args.memory_probe {
         return cost::probe_memory(file, args.targets[0]);
     }
-    let (tools, files) = (Tools::new()?, input_files(&args.inputs)?);
+    let has_files = args.runtimes.is_empty() || !args.inputs.is_empty();
+    let (tools, files) = (Tools::new()?, if has_files { input_files(&args.inputs)? } else { Vec::new() });
     if let Some(action) = args.baseline {
         tools.require(&kernels::TOOLS)?;
         return baseline::run(action, &tools, &files);
@@ -101,7 +107,7 @@ fn run(args: &Args) -> Result<()> {
             println!("{}", report::render(&results.comparisons));
             failures += results.failures;
         };
-        if !others.is_empty() {
+        if !others.is_empty() || !args.runtimes.is_empty() {
             print(kernels::run(args, &tools, &others, target)?);
         }
         if !spirv.is_empty() {

@@ -45,9 +45,11 @@ const TIME: Metric = metric("CPU ms", 2, |sample| Some(sample.cost?.time.as_secs
 const INSTRUCTIONS: Metric = metric("instructions", 0, |sample| Some(sample.code.instructions as f64));
 const WAVES: Metric =
     Metric { more_is_better: true, ..metric("waves/SIMD", 1, |sample| Some(sample.code.waves_per_simd)) };
-const METRICS: [Metric; 8] = [
+const METRICS: [Metric; 10] = [
     TIME,
     INSTRUCTIONS,
+    metric("matrix loop", 0, |sample| Some(sample.code.matrix_loop?.instructions.into())),
+    metric("its WMMAs", 0, |sample| Some(sample.code.matrix_loop?.products.into())),
     metric("VGPRs", 0, |sample| Some(sample.code.registers?.vgprs.into())),
     metric("SGPRs", 0, |sample| Some(sample.code.registers?.sgprs.into())),
     metric("scratch", 0, |sample| Some(sample.code.registers?.scratch_bytes.into())),

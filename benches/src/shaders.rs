@@ -40,6 +40,7 @@ fn compare(
     let [entry] = output.entry_points() else { bail!("the module has several entry points") };
     let code = Code {
         instructions: entry.statistics.instructions.into(),
+        matrix_loop: None,
         registers: None,
         waves_per_simd: entry.statistics.waves_per_simd.into(),
     };
@@ -53,6 +54,7 @@ fn sample(radv: &mut Radv, spirv: &[u8]) -> Result<Sample> {
     let time = Duration::from_nanos(compiled.figure("Nanoseconds")?);
     let code = Code {
         instructions: compiled.figure("Instructions")?,
+        matrix_loop: None,
         // RADV gives what it allocates, which is not comparable with what Wavesmith uses.
         registers: None,
         waves_per_simd: compiled.figure("Subgroups per SIMD")? as f64,

@@ -6,6 +6,7 @@ mod launch;
 mod pixels;
 mod radv;
 mod tools;
+pub mod triton;
 mod values;
 mod vulkan;
 
@@ -14,6 +15,6 @@ pub use directives::{Directive, directives, launches};
 pub use launch::{Arg, Buffer, Launch};
 pub use pixels::shade;
 pub use radv::{Compiled, Radv, Work, radv_environment};
-pub use tools::{INPUT, OUTPUT, Tools, llvm_target_args};
+pub use tools::{INPUT, OUTPUT, Tools, installed, llvm_target_args, output};
 pub use values::{Scalar, Tolerance, Values};
 pub use vulkan::{bind, fragment_sgprs};

@@ -129,6 +129,25 @@ pub fn llvm_target_args(target: Target) -> [String; 2] {
     [format!("--mcpu={}", target.name()), format!("--mattr={}", target.llvm_features())]
 }
 
+/// The folder that `variable` names, which must hold `file`.
+pub fn installed(variable: &str, file: &str) -> Result<PathBuf> {
+    let folder = env::var_os(variable).map(PathBuf::from).filter(|folder| folder.join(file).is_file());
+    let advice = || format!("set {variable} to the folder that holds {file}; .ci/tools installs it");
+    Ok(fs::canonicalize(folder.with_context(advice)?)?)
+}
+
+/// What `command` prints for this standard input. A failure carries its messages.
+pub fn output(command: &mut Command, input: &[u8]) -> Result<String> {
+    let mut file = tempfile::NamedTempFile::new()?;
+    file.write_all(input)?;
+    let ended = command
+        .stdin(file.reopen()?)
+        .output()
+        .with_context(|| format!("cannot run {:?}", command.get_program()))?;
+    ensure!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr).trim_end());
+    Ok(String::from_utf8(ended.stdout)?)
+}
+
 /// Gives a cache entry. A tool that was killed gives none, since the next try may go better.
 fn execute(program: &str, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
     let folder = tempfile::tempdir()?;

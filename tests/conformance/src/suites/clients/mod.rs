@@ -2,16 +2,15 @@
 //! uses, and tinygrad's ELF loader. The objects are those of the benchmark's kernels.
 
 use std::fmt::Write as _;
-use std::io::Write as _;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Context as _, Result, ensure};
 use rayon::prelude::*;
 use wavesmith::{Compiler, Input, Options};
 use wavesmith_elf::CodeObject;
 use wavesmith_isa::Target;
+use wavesmith_test_support::{installed, output};
 
 use crate::case::{Case, Outcome};
 use crate::context::Context;
@@ -119,22 +118,4 @@ fn for_each_kernel(
         Case::new(name, target, Outcome::of(|| checked().map(|()| Outcome::Passed)))
     };
     Ok(jobs.into_par_iter().map(case).collect())
-}
-
-/// The folder that `variable` names, which must hold `file`.
-pub(super) fn installed(variable: &str, file: &str) -> Result<PathBuf> {
-    let folder = env::var_os(variable).map(PathBuf::from).filter(|folder| folder.join(file).is_file());
-    let advice = || format!("set {variable} to the folder that holds {file}; .ci/tools installs it");
-    Ok(fs::canonicalize(folder.with_context(advice)?)?)
-}
-
-pub(super) fn output(command: &mut Command, input: &[u8]) -> Result<String> {
-    let mut file = tempfile::NamedTempFile::new()?;
-    file.write_all(input)?;
-    let ended = command
-        .stdin(file.reopen()?)
-        .output()
-        .with_context(|| format!("cannot run {:?}", command.get_program()))?;
-    ensure!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr).trim_end());
-    Ok(String::from_utf8(ended.stdout)?)
 }
