@@ -1,0 +1,102 @@
+from collections.abc import Sequence
+from typing import Final, Literal, final
+
+__all__ = [
+    "VERSION",
+    "EntryPoint",
+    "Local",
+    "Output",
+    "Statistics",
+    "assemble",
+    "compile",
+    "disassemble",
+    "launch",
+    "targets",
+]
+
+VERSION: Final[str]
+
+def compile(
+    source: str | bytes,
+    target: str,
+    *,
+    entry: str | None = None,
+    opt_level: int = 2,
+    max_vgprs: int | None = None,
+    max_sgprs: int | None = None,
+    retarget: bool = False,
+    constants: dict[int, bool | int | float] | None = None,
+    pipeline: str | None = None,
+) -> Output: ...
+def assemble(source: str | bytes, target: str) -> bytes: ...
+def disassemble(elf: bytes) -> str: ...
+def targets() -> list[str]: ...
+def launch(
+    elf: bytes,
+    args: Sequence[memoryview | int | float | bytes | Local],
+    kernel: str | None,
+    groups: Sequence[int],
+    group_size: Sequence[int] | None,
+    lds: int,
+    step_limit: int | None,
+    allow_undefined_stores: bool,
+    allow_stale_reads: bool,
+) -> Statistics: ...
+@final
+class Output:
+    @property
+    def elf(self) -> bytes: ...
+    @property
+    def assembly(self) -> str: ...
+    @property
+    def target(self) -> str: ...
+    @property
+    def entry_points(self) -> list[EntryPoint]: ...
+    @property
+    def warnings(self) -> list[str]: ...
+    @property
+    def pipeline(self) -> str | None: ...
+
+@final
+class EntryPoint:
+    @property
+    def name(self) -> str: ...
+    @property
+    def stage(self) -> Literal["kernel", "compute", "vertex", "fragment"]: ...
+    @property
+    def wave_size(self) -> int: ...
+    @property
+    def instructions(self) -> int: ...
+    @property
+    def code_bytes(self) -> int: ...
+    @property
+    def sgprs(self) -> int: ...
+    @property
+    def vgprs(self) -> int: ...
+    @property
+    def spilled_sgprs(self) -> int: ...
+    @property
+    def spilled_vgprs(self) -> int: ...
+    @property
+    def scratch_bytes(self) -> int: ...
+    @property
+    def lds_bytes(self) -> int: ...
+    @property
+    def waves_per_simd(self) -> int: ...
+
+@final
+class Local:
+    def __new__(cls, size: int) -> Local: ...
+    @property
+    def size(self) -> int: ...
+
+@final
+class Statistics:
+    @property
+    def executed_instructions(self) -> int: ...
+    @property
+    def cycles(self) -> int: ...
+    @property
+    def waves(self) -> int: ...
+    @property
+    def warnings(self) -> list[str]: ...

@@ -1,0 +1,193 @@
+//! Compiling, assembling and disassembling.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyString;
+use wavesmith::vulkan::{Pipeline, SpecValue};
+use wavesmith::{Compiler, Input, OptLevel, Options, Target};
+
+use crate::error::{Failure, detached};
+
+thread_local! {
+    static COMPILER: RefCell<Compiler> = RefCell::default();
+}
+
+/// The bytes of a file, or its text in UTF-8.
+fn contents(source: &Bound<'_, PyAny>) -> PyResult<PyBackedBytes> {
+    if let Ok(text) = source.cast::<PyString>() {
+        return Ok(text.encode_utf8()?.into());
+    }
+    let given = source.get_type().name()?;
+    source
+        .extract()
+        .map_err(|_| PyTypeError::new_err(format!("expected a file's contents as str or bytes, not {given}")))
+}
+
+#[derive(FromPyObject)]
+pub enum Constant {
+    Bool(bool),
+    Int(i128),
+    Float(f64),
+}
+
+impl From<Constant> for SpecValue {
+    fn from(constant: Constant) -> SpecValue {
+        match constant {
+            Constant::Bool(value) => SpecValue::Bool(value),
+            Constant::Int(value) => SpecValue::Int(value),
+            Constant::Float(value) => SpecValue::Float(value),
+        }
+    }
+}
+
+/// Compiles LLVM IR text, SPIR-V or Wavesmith's IR text for a target such as "gfx1100" or "gfx1030:wave64".
+#[pyfunction]
+#[pyo3(signature = (
+    source, target, *, entry=None, opt_level=2, max_vgprs=None, max_sgprs=None, retarget=false, constants=None, pipeline=None
+))]
+#[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
+pub fn compile(
+    source: &Bound<'_, PyAny>,
+    target: &str,
+    entry: Option<String>,
+    opt_level: u32,
+    max_vgprs: Option<u32>,
+    max_sgprs: Option<u32>,
+    retarget: bool,
+    constants: Option<BTreeMap<u32, Constant>>,
+    pipeline: Option<&str>,
+) -> PyResult<Output> {
+    let bytes = contents(source)?;
+    detached(source.py(), || {
+        let mut options = Options::default();
+        (options.entry, options.retarget) = (entry, retarget);
+        (options.max_vgprs, options.max_sgprs) = (max_vgprs, max_sgprs);
+        options.opt_level = if opt_level == 0 { OptLevel::Minimal } else { OptLevel::Full };
+        options.specialization =
+            constants.into_iter().flatten().map(|(id, value)| (id, value.into())).collect();
+        if let Some(json) = pipeline {
+            options.pipeline = Pipeline::from_json(json).map_err(|error| {
+                Failure::options(format!("`pipeline` is no pipeline description: {error}"))
+            })?;
+        }
+        let (target, input) = (target.parse()?, Input::detect(&bytes)?);
+        Ok(Output(COMPILER.with_borrow_mut(|compiler| compiler.compile(&target, input, &options))?))
+    })
+}
+
+/// Turns a listing, ours or llc's, into a loadable code object.
+#[pyfunction]
+pub fn assemble(source: &Bound<'_, PyAny>, target: &str) -> PyResult<Vec<u8>> {
+    let bytes = contents(source)?;
+    let assembled = detached(source.py(), || Ok(wavesmith::assemble(&target.parse()?, &bytes)?))?;
+    for warning in assembled.warnings() {
+        source.py().import("warnings")?.call_method1("warn", (warning.to_string(),))?;
+    }
+    Ok(assembled.into_elf())
+}
+
+/// Lists the instructions of a code object, ours or LLVM's.
+#[pyfunction]
+pub fn disassemble(py: Python<'_>, elf: PyBackedBytes) -> PyResult<String> {
+    detached(py, || Ok(wavesmith::inspect::disassemble(&elf)?))
+}
+
+/// The names of the supported processors, oldest first.
+#[pyfunction]
+pub fn targets() -> Vec<&'static str> {
+    Target::all().map(|target| target.name()).collect()
+}
+
+/// The result of a compile.
+#[pyclass(frozen, module = "wavesmith")]
+pub struct Output(wavesmith::Output);
+
+#[pymethods]
+impl Output {
+    /// The code object.
+    #[getter]
+    fn elf(&self) -> &[u8] {
+        self.0.elf()
+    }
+
+    /// The same object as a listing, which `assemble` reads.
+    #[getter]
+    fn assembly(&self, py: Python<'_>) -> PyResult<String> {
+        detached(py, || Ok(self.0.assembly()?))
+    }
+
+    /// The processor, with the wave size that was used.
+    #[getter]
+    fn target(&self) -> String {
+        self.0.target().to_string()
+    }
+
+    /// What was compiled, in the order of the input.
+    #[getter]
+    fn entry_points(&self) -> Vec<EntryPoint> {
+        self.0.entry_points().iter().map(EntryPoint::from).collect()
+    }
+
+    /// What is worth knowing although the compile succeeded, such as that a kernel spills.
+    #[getter]
+    fn warnings(&self) -> Vec<String> {
+        self.0.warnings().iter().map(ToString::to_string).collect()
+    }
+
+    /// For SPIR-V, the pipeline description as JSON, with the layout that was chosen.
+    #[getter]
+    fn pipeline(&self) -> Option<String> {
+        self.0.pipeline().map(Pipeline::to_json)
+    }
+}
+
+/// One compiled kernel or shader, and what it costs.
+#[pyclass(frozen, get_all, module = "wavesmith")]
+#[derive(Debug)]
+pub struct EntryPoint {
+    name: String,
+    stage: &'static str,
+    wave_size: u32,
+    instructions: u32,
+    code_bytes: u32,
+    sgprs: u32,
+    vgprs: u32,
+    spilled_sgprs: u32,
+    spilled_vgprs: u32,
+    /// For each lane.
+    scratch_bytes: u32,
+    /// For each workgroup, without what a launch adds.
+    lds_bytes: u32,
+    waves_per_simd: u32,
+}
+
+#[pymethods]
+impl EntryPoint {
+    fn __repr__(&self) -> String {
+        format!("<{self:?}>")
+    }
+}
+
+impl From<&wavesmith::EntryPoint> for EntryPoint {
+    fn from(entry: &wavesmith::EntryPoint) -> EntryPoint {
+        let statistics = entry.statistics;
+        EntryPoint {
+            name: entry.name.clone(),
+            stage: entry.stage.name(),
+            wave_size: statistics.wave_size,
+            instructions: statistics.instructions,
+            code_bytes: statistics.code_bytes,
+            sgprs: statistics.sgprs,
+            vgprs: statistics.vgprs,
+            spilled_sgprs: statistics.spilled_sgprs,
+            spilled_vgprs: statistics.spilled_vgprs,
+            scratch_bytes: statistics.scratch_bytes,
+            lds_bytes: statistics.lds_bytes,
+            waves_per_simd: statistics.waves_per_simd,
+        }
+    }
+}

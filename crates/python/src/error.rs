@@ -1,0 +1,75 @@
+//! Turns every failure, a panic too, into a `wavesmith.Error`.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use pyo3::prelude::*;
+use wavesmith::{ErrorKind, Location};
+use wavesmith_emulator as emulator;
+
+pyo3::import_exception!(wavesmith._error, Error);
+
+/// The arguments of Python's `Error`.
+#[derive(Default)]
+pub struct Failure {
+    kind: &'static str,
+    message: String,
+    line: Option<usize>,
+    column: Option<usize>,
+    offset: Option<u64>,
+    help: Option<String>,
+}
+
+impl Failure {
+    pub fn new(kind: ErrorKind, message: impl ToString) -> Failure {
+        Failure { kind: kind.name(), message: message.to_string(), ..Failure::default() }
+    }
+
+    pub fn options(message: impl ToString) -> Failure {
+        Failure::new(ErrorKind::Options, message)
+    }
+}
+
+impl From<wavesmith::Error> for Failure {
+    fn from(error: wavesmith::Error) -> Failure {
+        let diagnostic = error.diagnostic();
+        let (line, column, offset) = match diagnostic.location {
+            Some(Location::Text { offset, line, column }) => (Some(line), Some(column), Some(offset as u64)),
+            Some(Location::Word(word)) => (None, None, Some(4 * word as u64)),
+            _ => (None, None, None),
+        };
+        let help = diagnostic.help.clone();
+        Failure { line, column, offset, help, ..Failure::new(error.kind(), &diagnostic.message) }
+    }
+}
+
+impl From<emulator::Error> for Failure {
+    fn from(error: emulator::Error) -> Failure {
+        use emulator::Error::*;
+        match &error {
+            Load(_) => Failure::new(ErrorKind::Invalid, error),
+            NoSuchEntry { .. } | Launch(_) => Failure::options(error),
+            Contract(_) | HostAccess { .. } => Failure::new(ErrorKind::Internal, error),
+            Trap(trap) => {
+                let offset = Some(trap.site.address);
+                Failure { kind: "fault", message: error.to_string(), offset, ..Failure::default() }
+            }
+        }
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(Failure { kind, message, line, column, offset, help }: Failure) -> PyErr {
+        Error::new_err((kind, message, line, column, offset, help))
+    }
+}
+
+/// Does `work` without the GIL.
+pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Failure> + Send) -> PyResult<T> {
+    let result = py.detach(|| {
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            Err(Failure::new(ErrorKind::Internal, text.unwrap_or("panic")))
+        })
+    });
+    Ok(result?)
+}

@@ -1,0 +1,124 @@
+"""Compiling, assembling, errors and threads."""
+
+import importlib.metadata
+import json
+import pickle
+import sys
+import threading
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import wavesmith
+
+ROOT = Path(__file__).parents[3]
+SAXPY = (ROOT / "examples/saxpy.ll").read_text()
+SHADER = (ROOT / "examples/scale.comp.spv").read_bytes()
+
+
+def test_each_target_compiles_and_assembles_its_listing():
+    assert {"gfx803", "gfx1201"} < set(wavesmith.targets())
+    for target in wavesmith.targets():
+        output = wavesmith.compile(SAXPY, target)
+        again = wavesmith.assemble(output.assembly, target)
+        assert wavesmith.disassemble(again) == wavesmith.disassemble(output.elf)
+
+
+def test_text_as_users_save_it():
+    saved = b"\xef\xbb\xbf" + SAXPY.rstrip().replace("\n", "\r\n").encode()
+    sources = [SAXPY, saved, saved.decode(), bytearray(saved)]
+    assert len({wavesmith.compile(source, "gfx1100").elf for source in sources}) == 1
+
+
+def test_options_and_statistics():
+    both = SAXPY + SAXPY.replace("@saxpy", "@other")
+    assert [entry.name for entry in wavesmith.compile(both, "gfx1100").entry_points] == ["saxpy", "other"]
+    output = wavesmith.compile(both, "gfx1100:wave64", entry="other", opt_level=0, max_vgprs=24)
+    (entry,) = output.entry_points
+    assert (entry.name, entry.stage, entry.wave_size, output.target) == ("other", "kernel", 64, "gfx1100:wave64")
+    assert 0 < entry.vgprs <= 24 and entry.code_bytes >= 4 * entry.instructions > 0
+    assert (output.warnings, output.pipeline) == ([], None)
+
+
+def test_spirv_takes_its_pipeline_and_constants():
+    output = wavesmith.compile(SHADER, "gfx1030")
+    description = json.loads(output.pipeline)
+    assert wavesmith.compile(SHADER, "gfx1030", pipeline=output.pipeline).elf == output.elf
+    description["layout"]["sets"][0]["bindings"][0]["offset"] = 256
+    assert wavesmith.compile(SHADER, "gfx1030", pipeline=json.dumps(description)).elf != output.elf
+    assert wavesmith.compile(SHADER, "gfx1030", constants={7: 0.5}).elf != output.elf
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "line", "text"),
+    [
+        (lambda: wavesmith.compile(SAXPY.replace("%sum,", "%total,"), "gfx1100"), "invalid", 10, "total"),
+        (lambda: wavesmith.compile("#version 450", "gfx1100"), "unsupported", None, "glslangValidator"),
+        (lambda: wavesmith.compile(SAXPY, "gfx942"), "options", None, "gfx942"),
+        (lambda: wavesmith.compile(SHADER, "gfx1100", pipeline="["), "options", None, "pipeline"),
+        (lambda: wavesmith.assemble("s_nop 0\nv_nothing v0\n", "gfx1100"), "invalid", 2, "v_nothing"),
+        (lambda: wavesmith.disassemble(b"\x7fELF"), "invalid", None, "ELF"),
+    ],
+)
+def test_errors_carry_kind_and_place(call, kind, line, text):
+    with pytest.raises(wavesmith.Error, match=text) as caught:
+        call()
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.kind, error.line, str(error)) == (kind, line, str(caught.value))
+    assert (error.column is None) == (line is None)
+
+
+def test_a_path_is_not_taken_for_contents():
+    with pytest.raises(TypeError, match="contents"):
+        wavesmith.compile(ROOT / "examples/saxpy.ll", "gfx1100")
+
+
+MANY = "".join(SAXPY.replace("@saxpy", f"@k{number}") for number in range(500))
+SPIN = "define amdgpu_kernel void @spin() {\n br label %l\nl:\n call void @llvm.amdgcn.s.sleep(i32 1)\n br label %l\n}"
+
+
+def spin():
+    with pytest.raises(wavesmith.Error, match="endless loop"):
+        wavesmith.run(SPINNING, [], group_size=1, step_limit=2_000_000)
+
+
+SPINNING = wavesmith.compile(SPIN, "gfx1100")
+LISTING = wavesmith.compile(MANY, "gfx1100").assembly
+
+
+@pytest.mark.parametrize(
+    "work", [lambda: wavesmith.compile(MANY, "gfx1100"), lambda: wavesmith.assemble(LISTING, "gfx1100"), spin]
+)
+def test_other_threads_run_meanwhile(work):
+    events, interval = [], sys.getswitchinterval()
+    worker = threading.Thread(target=lambda: (work(), events.append("worker")))
+    # No thread loses the GIL now unless it gives it up.
+    sys.setswitchinterval(1000)
+    try:
+        worker.start()
+        events.append("main")
+        worker.join()
+    finally:
+        sys.setswitchinterval(interval)
+    assert events == ["main", "worker"]
+
+
+def test_threads_get_the_same_bytes():
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(lambda _: wavesmith.compile(SAXPY, "gfx1201").elf, range(64)))) == 1
+
+
+def test_the_wheel_is_abi3_and_typed():
+    wheel = importlib.metadata.distribution("wavesmith")
+    assert wheel.version == wavesmith.__version__
+    assert "-abi3-" in wheel.read_text("WHEEL")
+    assert {"py.typed", "_native.pyi"} < {file.name for file in wheel.files}
+
+
+def test_both_project_files_describe_one_package():
+    outer, inner = (tomllib.loads((ROOT / path / "pyproject.toml").read_text()) for path in [".", "crates/python"])
+    for project in outer, inner:
+        maturin = project["tool"]["maturin"]
+        project["tool"] = {key: maturin[key] for key in maturin.keys() - {"manifest-path", "python-source"}}
+    assert outer == inner
