@@ -124,7 +124,7 @@ impl Translator<'_, '_> {
                         );
                     }
                 };
-                data.iter().try_for_each(|arg| self.value(arg).map(|value| address.push(value)))?;
+                address.extend(self.atomic_operands(data)?);
                 self.checked(
                     Op::BufferAtomic(op, access),
                     Flags::empty(),
@@ -163,6 +163,11 @@ impl Translator<'_, '_> {
                 Ok(Operand::pack(&mut self.b, ty, channels).parts)
             }
         }
+    }
+
+    /// The data of a buffer or image atomic. `cmpswap` names the new value before the expected one, and the IR after it.
+    pub(super) fn atomic_operands(&self, data: &[Operand]) -> Result<Parts> {
+        data.iter().rev().map(|arg| self.value(arg)).collect()
     }
 
     /// The LDS address and the size follow the descriptor, and an offset for both sides precedes the policy.

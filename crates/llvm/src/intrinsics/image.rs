@@ -91,8 +91,8 @@ impl Translator<'_, '_> {
             ImageKind::Atomic => {
                 for arg in data {
                     self.scalar(arg.ty, |_| true)?;
-                    operands.push(self.value(arg)?);
                 }
+                operands.extend(self.atomic_operands(data)?);
                 operands.extend(addresses);
                 self.checked(Op::ImageWrite(image), Flags::empty(), &operands, &self.part_types(call.result)?)
             }
