@@ -89,7 +89,11 @@ impl Program {
     pub fn args(self, target: Target) -> Vec<String> {
         let mut args = vec!["-mtriple=amdgcn-amd-amdhsa".into(), "-O2".into()];
         args.extend(llvm_target_args(target));
-        args.extend(matches!(self, Program::Llc).then(|| "-filetype=obj".into()));
+        args.push(String::from(match self {
+            // tinygrad's allocas are in an address space that the verifier refuses once it knows the triple.
+            Program::Opt => "-disable-verify",
+            Program::Llc => "-filetype=obj",
+        }));
         args
     }
 }

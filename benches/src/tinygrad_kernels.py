@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from tinygrad import Tensor, device, nn
+from tinygrad import Tensor, device
 from tinygrad.runtime.support import compiler_llvm
 
 sources: list[str] = []
@@ -19,8 +19,8 @@ class Recorder(device.Compiler):
 
 
 def model() -> Tensor:
-    features = nn.Conv2d(3, 16, 3)(Tensor.empty(8, 3, 32, 32)).relu().max_pool2d().flatten(1)
-    return nn.Linear(16 * 15 * 15, 10)(features).log_softmax()
+    features = Tensor.empty(8, 3, 32, 32).conv2d(Tensor.empty(16, 3, 3, 3)).relu().max_pool2d().flatten(1)
+    return (features @ Tensor.empty(16 * 15 * 15, 10)).log_softmax()
 
 
 def halves(*shape: int) -> Tensor:

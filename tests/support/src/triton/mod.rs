@@ -49,8 +49,8 @@ pub fn builds(target: Target, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Bu
         let [symbol, lanes, lds] = facts.split(' ').collect::<Vec<_>>()[..] else {
             bail!("expected a symbol, lanes and bytes of LDS")
         };
-        (launch.kernel, launch.group[0], launch.dynamic_lds_bytes) =
-            (symbol.into(), lanes.parse()?, lds.parse()?);
+        (launch.kernel, launch.group, launch.dynamic_lds_bytes) =
+            (symbol.into(), [lanes.parse()?, 1, 1], lds.parse()?);
         launch.grid[0] *= launch.group[0];
         // Triton appends two pointers to scratch memory, which these kernels do not use.
         launch.args.extend([Arg::Unbacked(0), Arg::Unbacked(0)]);
