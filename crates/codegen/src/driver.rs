@@ -10,7 +10,7 @@ use wavesmith_isa::Target;
 use crate::abi::{self, Launch};
 use crate::analysis::variables::VariableLayout;
 use crate::dag::Dag;
-use crate::expand_pseudos::{aborts, addresses, early_exits, frame, waterfalls};
+use crate::expand_pseudos::{aborts, addresses, assembly, early_exits, frame, waterfalls};
 use crate::finish::{Finisher, alu_delays, clauses, dual_issue, emit, flow, hazards, scalar, shrink, waits};
 use crate::mir::Phase;
 use crate::mir::program::Program;
@@ -56,7 +56,8 @@ const PASSES: &[Pass] = { use {Phase::*, Run::*}; &[
     Pass("waterfalls", Frame..Waterfalls, Waterfalls, Expand(waterfalls::run)),
     Pass("aborts", Waterfalls..Aborts, Aborts, OnJob(|job| aborts::run(&mut job.program, job.target, &mut job.resources))),
     Pass("addresses", Aborts..Addresses, Addresses, Expand(addresses::run)),
-    Pass("early-exits", Addresses..EarlyExits, EarlyExits, Expand(early_exits::run)),
+    Pass("inline-assembly", Addresses..Assembly, Assembly, Expand(assembly::run)),
+    Pass("early-exits", Assembly..EarlyExits, EarlyExits, Expand(early_exits::run)),
     // Joins the blocks that mask operations are spread over.
     Pass("simplify-flow", EarlyExits..Waits, EarlyExits, Finish(|it, code, on| flow::run(&mut it.flow, code, on))),
     Pass("scalar-peepholes", EarlyExits..Shrink, EarlyExits, Finish(|it, code, on| scalar::run(&mut it.scalar, code, on))),
@@ -235,7 +236,7 @@ impl<'a> Job<'a> {
         let dag = &self.backend.dag;
         self.launch = Launch::new(dag, &self.func, &self.variables);
         self.machine = self.launch.machine_function(dag, &self.func, &self.variables, self.options)?;
-        select::run(dag, &self.launch, &mut self.machine)
+        select::run(self.module, dag, &self.launch, &mut self.machine)
     }
 
     fn schedule(&mut self) -> Result<()> {

@@ -31,6 +31,8 @@ pub enum Limit {
     Workgroup { lanes: u32, limit: u32 },
     #[error("its expansion into the target's operations exceeds the limit of {0}")]
     Expansion(usize),
+    #[error("its inline assembly exceeds the limit of {0} bytes")]
+    Assembly(usize),
     #[error("branches to more than {0} far destinations pass one point of the function")]
     FarBranches(usize),
 }

@@ -2,6 +2,7 @@
 
 mod abi;
 mod analysis;
+mod assembly;
 pub mod dag;
 mod driver;
 mod error;

@@ -6,10 +6,11 @@ use std::path::Path;
 use wavesmith_codegen::{Backend, mir, pass_names};
 
 /// What all passes share, then the passes in their order, and then what runs them.
-const MODULES: [&str; 18] = [
+const MODULES: [&str; 19] = [
     "error",
     "mir",
     "analysis",
+    "assembly",
     "prepare",
     "structurize",
     "dag",

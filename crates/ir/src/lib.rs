@@ -7,6 +7,7 @@
 
 pub mod algebra;
 pub mod analysis;
+pub mod assembly;
 mod builder;
 pub mod fold;
 mod function;

@@ -22,3 +22,9 @@ pub const MAX_OBJECT_INSTRUCTIONS: usize = 8_000_000;
 pub const MAX_LEGAL_EXPANSION: usize = 2_000_000;
 /// Values that one load or store moves.
 pub const MAX_ACCESS_VALUES: usize = 16;
+/// Bits of one operand of inline assembly.
+pub const MAX_ASSEMBLY_OPERAND_BITS: u32 = 1024;
+/// Dwords of all outputs of one block of inline assembly, and those of all its inputs.
+pub const MAX_ASSEMBLY_DWORDS: usize = 255;
+/// Bytes of the text of all inline assembly in one function, after inlining and unrolling.
+pub const MAX_ASSEMBLY_BYTES: usize = 16 << 20;

@@ -2,6 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
+use crate::assembly::{Assembly, AssemblyId};
 use crate::op::Space;
 use crate::{Function, Type, named_enum, owning_record};
 
@@ -17,6 +18,7 @@ entity_impl!(GlobalId, "g");
 pub struct Module {
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
+    pub assemblies: PrimaryMap<AssemblyId, Assembly>,
     /// What the runtime needs to print the records in a kernel's printf buffer, in the metadata's syntax.
     pub printf_formats: Vec<String>,
 }

@@ -40,6 +40,10 @@ pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
             message,
         })?;
     }
+    for (id, assembly) in &module.assemblies {
+        let fail = |message| VerifyError { item: id.to_string(), loc: SourceLoc::default(), message };
+        assembly.verify().map_err(fail)?;
+    }
     module.functions.values().try_for_each(|func| verify_function(module, func))
 }
 
@@ -274,6 +278,10 @@ fn fits_variadic(module: &Module, op: Op, args: &[Type], results: &[Type]) -> bo
         }
         Op::Machine(machine, _) => {
             args == machine.operand().as_slice() && results == machine.result().as_slice()
+        }
+        Op::Assembly(_, id) => {
+            module.assemblies.get(id).is_some_and(|it| it.dwords() == [results.len(), args.len()])
+                && args.iter().chain(results).all(|&ty| ty == Type::B32)
         }
         Op::Stage(op) => op.fits(args, results),
         Op::Call(callee) => module.functions.get(callee).is_some_and(|callee| {

@@ -1,5 +1,6 @@
 //! Addresses as a base and a constant offset.
 
+use wavesmith_ir::assembly::AssemblyKind;
 use wavesmith_ir::op::{MemFlags, Spaces};
 use wavesmith_ir::{Builder, Flags, Function, Op, Value};
 
@@ -73,6 +74,7 @@ pub fn spaces_changed(op: Op) -> Spaces {
         Op::Kill | Op::Demote | Op::IsLive | Op::QuadIsLive | Op::Export(_) | Op::Opaque(_) => {
             Spaces::empty()
         }
+        Op::Assembly(AssemblyKind::Volatile, _) => Spaces::empty(),
         _ if op.has_side_effect() => Spaces::all(),
         _ => Spaces::empty(),
     }

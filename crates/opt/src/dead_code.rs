@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
-use wavesmith_ir::op::{BufferAccess, BufferFormat, ImageKind};
+use wavesmith_ir::op::{BufferAccess, BufferFormat, Effect, ImageKind};
 use wavesmith_ir::{Builder, Function, Inst, Op, Slot, Terminator, Type, Value, ValueDef, reset};
 
 use crate::address;
@@ -106,7 +106,7 @@ impl Sweeper {
     fn narrow(&self, builder: &mut Builder, inst: Inst) -> Option<()> {
         let data = builder.func[inst];
         let results = builder.func.results(inst);
-        if results.len() < 2 || data.op.has_side_effect() {
+        if results.len() < 2 || data.op.effect() != Effect::Read {
             return None;
         }
         let used = self

@@ -22,7 +22,7 @@ pub(crate) fn run(program: &mut Program, target: Target) -> Result<()> {
         Inst::new(mov, &[target.exec()], &[Operand::int(0)]),
         Inst::new(Opcode::Exp, &[], &[]).with_modifiers(target.empty_export(formatted_target(program))),
     ];
-    let insts = insts.map(|inst| Instruction { inst, loc }).into();
+    let insts = insts.map(|inst| Instruction::new(inst, loc)).into();
     let taken = program.blocks.push(BlockData { insts, exit: Exit::End });
     for block in tests {
         let otherwise = Block::new(block.index() + 1);

@@ -13,7 +13,7 @@ const WAVE64_STRIDE_BIT: i64 = 21;
 
 pub(crate) fn run(program: &mut Program, target: Target) -> Result<()> {
     let mut first = Vec::new();
-    set_up(&program.frame, target, |inst| first.push(Instruction { inst, loc: Default::default() }));
+    set_up(&program.frame, target, |inst| first.push(Instruction::new(inst, Default::default())));
     let in_entry = program.pseudos.iter_mut().take_while(|it| it.block == Function::ENTRY);
     in_entry.for_each(|it| it.index += first.len());
     program.blocks[Function::ENTRY].insts.splice(..0, first);
@@ -72,6 +72,12 @@ fn set_up(frame: &Frame, target: Target, mut emit: impl FnMut(Inst)) {
         if !target.is_wave64() {
             let last = descriptor.offset(3).into();
             emit(Inst::new(Opcode::SBitset0B32, &[last], &[Operand::int(WAVE64_STRIDE_BIT), last]));
+        }
+    }
+    if frame.descriptor == Some(DescriptorSource::Launch) && descriptor != Reg::sgpr(0) {
+        for half in [0, 2] {
+            let (to, from) = (descriptor.offset(half).range(2), Reg::sgpr(half).range(2));
+            emit(Inst::new(Opcode::SMovB64, &[to.into()], &[from.into()]));
         }
     }
     add_offset(descriptor, descriptor).into_iter().for_each(emit);

@@ -85,7 +85,7 @@ fn apply(insts: &mut Vec<Instruction>, edits: &[(usize, Change)]) {
     let last_loc = insts.last().map(|last| last.loc).unwrap_or_default();
     for (index, change) in edits {
         match *change {
-            Change::InsertBefore(inst) => insts.push(Instruction { inst, loc: last_loc }),
+            Change::InsertBefore(inst) => insts.push(Instruction::new(inst, last_loc)),
             Change::Replace(inst) => insts[*index].inst = inst,
             Change::Remove => {}
         }
@@ -99,7 +99,7 @@ fn apply(insts: &mut Vec<Instruction>, edits: &[(usize, Change)]) {
         unmoved = index;
         if let Change::InsertBefore(inst) = *change {
             filled -= 1;
-            insts[filled] = Instruction { inst, loc };
+            insts[filled] = Instruction::new(inst, loc);
         }
     }
     insts.drain(unmoved..filled);

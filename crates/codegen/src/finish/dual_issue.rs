@@ -37,7 +37,7 @@ fn result_bank(inst: &Inst) -> Option<usize> {
 /// Tries to find a partner for the first of `insts`, and moves it to second place.
 fn pair_first(target: Target, insts: &mut [Instruction]) -> bool {
     let first = insts[0].inst;
-    if !is_candidate(&first) {
+    if !is_candidate(&first) || insts[0].is_verbatim {
         return false;
     }
     // What the partner must be independent of. It may overwrite a source of the first, but not of those between.
@@ -49,6 +49,7 @@ fn pair_first(target: Target, insts: &mut [Instruction]) -> bool {
         if !(format.is_valu() || format.is_salu())
             || inst.opcode.is(OpcodeFlags::SIDE_EFFECTS)
             || format == Format::Vinterp
+            || insts[distance].is_verbatim
         {
             return false;
         }

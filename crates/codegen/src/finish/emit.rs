@@ -40,7 +40,7 @@ pub fn run(program: &mut Program, target: Target) -> Result<Code> {
             match i16::try_from(emitter.starts[to.index()] as i64 - word as i64 - 1) {
                 Ok(FAULTY_DISTANCE) if target.has_feature(Feature::Offset3fBug) => {
                     let nop =
-                        Instruction { inst: Inst::with_imm(Opcode::SNop, 0), loc: SourceLoc::default() };
+                        Instruction::new(Inst::with_imm(Opcode::SNop, 0), SourceLoc::default());
                     program.blocks[Block::new(from.index() + 1)].insts.insert(0, nop);
                     is_final = false;
                 }
@@ -96,7 +96,7 @@ impl Emitter {
                     from: block,
                     to,
                 }));
-                emitter.issue(&[Instruction { inst: Inst::new(opcode, &[], &[]), loc }])?;
+                emitter.issue(&[Instruction::new(Inst::new(opcode, &[], &[]), loc)])?;
             }
         }
         emitter.starts.push(emitter.code.words.len());

@@ -106,7 +106,7 @@ fn is_cheap(program: &Program, target: Target, start: Block, skipped_to: Block) 
     let (mut block, mut cost) = (start, 0);
     // The skip may pass through a block of its own copies.
     let rejoin = match program.blocks[skipped_to].exit {
-        Exit::Jump(next) if next > skipped_to => next,
+        Exit::Jump(next) if next > skipped_to && !program.blocks[skipped_to].insts.iter().any(|it| it.is_verbatim) => next,
         _ => skipped_to,
     };
     for _ in 0..SKIP_BUDGET {
@@ -115,7 +115,7 @@ fn is_cheap(program: &Program, target: Target, start: Block, skipped_to: Block) 
         }
         for instruction in &program.blocks[block].insts {
             match cost_without_lanes(target, &instruction.inst) {
-                Some(more) if cost + more <= SKIP_BUDGET => cost += more,
+                Some(more) if cost + more <= SKIP_BUDGET && !instruction.is_verbatim => cost += more,
                 _ => return false,
             }
         }

@@ -88,7 +88,7 @@ fn cut(program: &mut Program, starts: &[usize], target: Target) -> Result<Vec<us
                 if target.has_feature(Feature::LdsBranchVmemWarHazard) {
                     Wait::NONE
                         .with(Counter::Store, 0)
-                        .emit(target, |inst| insts.push(Instruction { inst, loc: Default::default() }));
+                        .emit(target, |inst| insts.push(Instruction::new(inst, Default::default())));
                 }
                 pieces.push(BlockData { insts, exit: Exit::Jump(Block::new(pieces.len() + 1)) });
                 stretches.push(stretch);

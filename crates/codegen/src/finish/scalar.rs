@@ -47,11 +47,11 @@ struct Use {
 
 impl Use {
     #[inline]
-    fn of(target: Target, inst: &Inst) -> Use {
+    fn of(target: Target, Instruction { inst, is_verbatim, .. }: &Instruction) -> Use {
         let (mut reads, mut writes) = implicit_scalars(target, inst.opcode);
         reads |= inst.sources.iter().fold(0, |set, &source| set | scalars(source));
         writes |= scalars(inst.defs[0]) | scalars(inst.defs[1]);
-        let is_pure = inst.opcode.format().is_salu()
+        let is_pure = inst.opcode.format().is_salu() && !is_verbatim
             && !inst.opcode.is(OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::BRANCH)
             && inst.def_regs().all(|range| range.first <= Reg::EXEC_HI);
         Use { reads, writes, is_pure, live_after: 0, is_removed: false }
@@ -74,7 +74,7 @@ pub fn run(scratch: &mut Scratch, program: &mut Program, target: Target) {
     for block in program.blocks.values_mut() {
         let start = scratch.uses.len();
         scratch.starts.push(start);
-        scratch.uses.extend(block.insts.iter().map(|instruction| Use::of(target, &instruction.inst)));
+        scratch.uses.extend(block.insts.iter().map(|instruction| Use::of(target, instruction)));
         let mut code = Code { target, insts: &mut block.insts, uses: &mut scratch.uses[start..] };
         code.drop_repeated_tests();
         (2..code.insts.len()).for_each(|index| _ = code.fold_complement(index));
@@ -141,21 +141,22 @@ struct Narrowing {
 impl Code<'_> {
     fn replace(&mut self, index: usize, inst: Inst) {
         self.insts[index].inst = inst;
-        self.uses[index] = Use { live_after: self.uses[index].live_after, ..Use::of(self.target, &inst) };
+        self.uses[index] = Use { live_after: self.uses[index].live_after, ..Use::of(self.target, &self.insts[index]) };
     }
 
+    /// Nothing for an instruction that may not be changed.
     fn inst(&self, index: usize) -> Option<&Inst> {
-        (!self.uses[index].is_removed).then_some(&self.insts[index].inst)
+        (!self.uses[index].is_removed && !self.insts[index].is_verbatim).then_some(&self.insts[index].inst)
     }
 
     fn drop_repeated_tests(&mut self) {
         // The register for which SCC is known to say "not zero".
         let mut tested = Operand::Off;
-        for (Instruction { inst, .. }, entry) in self.insts.iter().zip(self.uses.iter_mut()) {
+        for (Instruction { inst, is_verbatim, .. }, entry) in self.insts.iter().zip(self.uses.iter_mut()) {
             let is_test = matches!(inst.opcode, SCmpLgU32 | SCmpLgI32 | SCmpLgU64)
                 && inst.sources[1] == Operand::Const(0);
             if is_test && inst.sources[0] == tested {
-                entry.is_removed = true;
+                entry.is_removed = !is_verbatim;
             } else if is_test {
                 tested = inst.sources[0];
             } else if scc_tests_result(inst) {
@@ -269,7 +270,7 @@ impl Code<'_> {
                 continue;
             }
             if self.uses[later].reads & bit != 0 {
-                let mut inst = self.insts[later].inst;
+                let mut inst = *self.inst(later)?;
                 let is_sum = matches!(inst.opcode, VAddCoU32 | VSubCoU32)
                     && inst.encoding == Encoding::Long
                     && folded.len() < MOST_LITERAL_COPIES;

@@ -46,7 +46,7 @@ pub fn branch(opcode: Opcode, taken: usize, otherwise: usize) -> Exit {
 }
 
 pub fn program(blocks: Vec<(Vec<Inst>, Exit)>) -> Program {
-    let located = |inst| Instruction { inst, loc: Default::default() };
+    let located = |inst| Instruction::new(inst, Default::default());
     let blocks = blocks
         .into_iter()
         .map(|(insts, exit)| BlockData { insts: insts.into_iter().map(located).collect(), exit });

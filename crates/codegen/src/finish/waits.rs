@@ -3,13 +3,14 @@
 //! Operations of one kind finish in order, and different kinds in any order, even on one counter. So to wait
 //! for an operation is to let its counter fall to the number of later ones of its kind; where paths join, the
 //! smaller number holds. The waits that fences ask for are merged in, less the counters that must be zero anyway.
+//! Those of inline assembly stay as they are.
 
 use super::dataflow::{Change, Editor, Edits, State};
 use super::footprint::{Footprint, Registers};
 use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use smallvec::SmallVec;
 use wavesmith_isa::{
-    Counter, ExportTarget, Feature, Format, ImageOp, Inst, Modifiers, Opcode, OpcodeFlags, Operand, Reg,
+    Counter, Encoding, ExportTarget, Feature, Format, ImageOp, Inst, Modifiers, Opcode, OpcodeFlags, Operand, Reg,
     RegRange, Scope, Target, Wait,
 };
 
@@ -216,19 +217,36 @@ pub fn run(editor: &mut Editor, program: &mut Program, target: Target) {
 fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Edits) {
     // What explicit waits have asked for since the last other instruction.
     let mut asked = Wait::NONE;
+    let mut is_first_half = false;
     for (index, instruction) in block.insts.iter().enumerate() {
         let inst = &instruction.inst;
         let format = inst.opcode.format();
+        is_first_half = inst.encoding == Encoding::Dual && !is_first_half;
         if matches!(format, Format::Sopp | Format::Sopk)
             && let Some(wait) = Wait::from_inst(target, inst)
         {
+            if instruction.is_verbatim {
+                let asked = std::mem::take(&mut asked);
+                let needed = state.needed(target, &Footprint::of(target, inst), None);
+                insert(target, state.settle(target, asked.merge(needed)), index, edits);
+                // A register adds to the count.
+                if inst.source_regs().next().is_none() {
+                    state.settle(target, wait);
+                }
+                continue;
+            }
             asked = asked.merge(wait);
             edits.push((index, Change::Remove));
             continue;
         }
         let mut wait = std::mem::take(&mut asked);
         if !state.pending.is_empty() {
-            wait = wait.merge(state.needed(target, &Footprint::of(target, inst), Kind::of(inst)));
+            let mut footprint = Footprint::of(target, inst);
+            // Inline assembly may hold pairs already, and nothing can stand between their halves.
+            if is_first_half {
+                footprint.add(target, &block.insts[index + 1].inst);
+            }
+            wait = wait.merge(state.needed(target, &footprint, Kind::of(inst)));
             if wait != Wait::NONE && format.is_vop() {
                 wait = state.anticipate(target, wait, &block.insts[index + 1..]);
             }

@@ -44,7 +44,11 @@ fn needs_repair(func: &Function, block: Block) -> bool {
 fn scalar_sources(func: &Function, inst: &Inst) -> impl Iterator<Item = usize> + use<> {
     let rows = inst.opcode().map(|opcode| opcode.info().sources);
     let is_scalar_pseudo = rows.is_none() && !func.defs(inst).iter().any(|&def| func.is_vgpr(def));
+    let has_pieces = func.pieces(inst).is_some();
     (0..inst.source_count()).filter(move |&index| {
+        if has_pieces {
+            return index == 1;
+        }
         let class = rows.and_then(|rows| rows.get(index)).map(|row| row.class);
         is_scalar_pseudo || matches!(class, Some(OperandClass::Sgpr | OperandClass::Scalar))
     })

@@ -10,7 +10,7 @@ use std::ops::Range;
 use wavesmith_ir::{GlobalId, SourceLoc, named_enum, named_flags};
 use wavesmith_isa::{Modifiers, Opcode, OpcodeFlags, Reg};
 
-use super::{Function, SpillArea, Value};
+use super::{AssemblyId, Function, SpillArea, Value};
 
 /// One dword of an operand, or a whole `Mask`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +28,8 @@ pub enum Arg {
     Global(GlobalId),
     /// The last source of `Spill` and `Reload`: a dword of that area.
     Slot(SpillArea, u32),
+    /// The last source of `Pseudo::Assembly`.
+    Assembly(AssemblyId),
 }
 
 impl Arg {
@@ -56,6 +58,8 @@ named_enum! {
         EndUnlessScc = "end_unless_scc",
         /// A kernel aborts its dispatch. Its source, where the trap handler needs one, is the queue's address.
         Abort = "abort",
+        /// Inline assembly, with operands as `pieces` describes. Writes SCC.
+        Assembly = "assembly",
         /// A value goes to a slot, or comes from it.
         Spill = "spill",
         Reload = "reload",
@@ -149,7 +153,7 @@ pub struct Inst {
     pub loc: SourceLoc,
     start: u32,
     /// Where each def and then each source ends, counted from `start`.
-    ends: [u8; Inst::MAX_DEFS + Inst::MAX_SOURCES],
+    ends: [u16; Inst::MAX_DEFS + Inst::MAX_SOURCES],
     source_count: u8,
 }
 
@@ -158,6 +162,8 @@ const _: () = assert!(size_of::<Inst>() <= 64 && size_of::<Arg>() == 8);
 impl Inst {
     pub const MAX_DEFS: usize = 2;
     pub const MAX_SOURCES: usize = 5;
+    /// Of all its operands together.
+    pub const MAX_DWORDS: usize = 1024;
 
     pub fn opcode(&self) -> Option<Opcode> {
         if let Op::Machine(opcode) = self.op { Some(opcode) } else { None }
@@ -252,7 +258,7 @@ impl Function {
             for &arg in operand.copied().unwrap_or_default() {
                 self.pool.push(arg);
             }
-            *end = (self.pool.len() - start) as u8;
+            *end = (self.pool.len() - start) as u16;
         }
         Inst {
             op,
@@ -282,7 +288,7 @@ impl Function {
         let start = self.pool.len();
         let ends = std::array::from_fn(|index| {
             inst.range(index..index + 1).for_each(|position| map(self.pool[position], &mut self.pool));
-            (self.pool.len() - start) as u8
+            (self.pool.len() - start) as u16
         });
         Inst { start: start as u32, ends, ..*inst }
     }

@@ -11,11 +11,13 @@
 //! are on the lane graph, and no instruction sets EXEC for a branch. Afterwards scalar parameters are on the wave
 //! graph, and the `TAIL` of a block sets EXEC for its successor.
 
+mod assembly;
 mod frame;
 mod inst;
 mod legal;
 pub(crate) mod mask_op;
 mod phase;
+pub(crate) mod pieces;
 pub mod program;
 pub mod text;
 mod verify;
@@ -30,10 +32,12 @@ use wavesmith_ir::text::{ParseError, Parsed};
 use wavesmith_ir::{Convention, index, named_enum};
 use wavesmith_isa::{Reg, Target};
 
+pub use assembly::{Accesses, Assembly, AssemblyId};
 pub use frame::{DescriptorSource, Frame, SpillArea};
 pub use inst::{Arg, Inst, InstFlags, Op, Pseudo};
 pub use legal::constant_bits;
 pub use phase::Phase;
+pub use pieces::{List, Piece, Site};
 pub use verify::verify;
 pub use verify_program::verify_program;
 
@@ -164,6 +168,12 @@ pub struct Function {
     pub max_vgprs: u32,
     /// Waves on a SIMD that LDS and the workgroup size allow: saving registers beyond that gains nothing.
     pub max_waves: u32,
+    /// The counts of registers are at least these, for the sake of clobbers.
+    pub min_sgprs: u32,
+    pub min_vgprs: u32,
+    /// Registers that no value may have, since assembly keeps something there from one block to another.
+    pub kept: Vec<Reg>,
+    pub assemblies: PrimaryMap<AssemblyId, Assembly>,
     pub frame: Frame,
     /// VGPR values that are written in lanes beyond those of their block, as `wqm` found. They are live along the
     /// wave graph, in registers that no other kind of value gets.
@@ -188,6 +198,10 @@ impl Function {
             max_sgprs: target.addressable_sgprs(),
             max_vgprs: target.addressable_vgprs(),
             max_waves: target.max_waves_per_simd(),
+            min_sgprs: 0,
+            min_vgprs: 0,
+            kept: Vec::new(),
+            assemblies: PrimaryMap::new(),
             frame: Frame::default(),
             whole_wave: Vec::new(),
             pool: Vec::new(),

@@ -31,6 +31,7 @@ named_enum! {
         Waterfalls = "waterfalls",
         Aborts = "aborts",
         Addresses = "addresses",
+        Assembly = "inline_assembly",
         /// No pseudo-instruction is left.
         EarlyExits = "early_exits",
         /// Each instruction has an encoding that can hold it.
@@ -58,6 +59,7 @@ impl Pseudo {
             Spill | Reload => Phase::Regalloc..Phase::Frame,
             Abort => Phase::Select..Phase::Aborts,
             DataAddress => Phase::Select..Phase::Addresses,
+            Assembly => Phase::Select..Phase::Assembly,
             EndUnlessScc => Phase::Wqm..Phase::EarlyExits,
         }
     }

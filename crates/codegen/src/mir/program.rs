@@ -18,6 +18,8 @@ pub struct Program {
     pub blocks: PrimaryMap<Block, BlockData>,
     /// In the order of the code.
     pub pseudos: Vec<PlacedPseudo>,
+    /// The texts of inline assembly, with their registers filled in.
+    pub assemblies: Vec<String>,
 }
 
 /// A pseudo-instruction on registers. Most are a [`super::Pseudo`] of the same name.
@@ -31,6 +33,8 @@ pub enum LatePseudo {
     Waterfall(RegRange, u16, Inst),
     Abort(Operand),
     DataAddress(Reg, GlobalId),
+    /// An index into `Program::assemblies`.
+    Assembly(usize),
     EndUnlessScc,
 }
 
@@ -42,6 +46,7 @@ impl LatePseudo {
             LatePseudo::Waterfall(..) => Phase::Waterfalls,
             LatePseudo::Abort(_) => Phase::Aborts,
             LatePseudo::DataAddress(..) => Phase::Addresses,
+            LatePseudo::Assembly(_) => Phase::Assembly,
             LatePseudo::EndUnlessScc => Phase::EarlyExits,
         }
     }
@@ -72,6 +77,14 @@ pub struct BlockData {
 pub struct Instruction {
     pub inst: Inst,
     pub loc: SourceLoc,
+    /// It comes from inline assembly, so no pass removes, moves or rewrites it.
+    pub is_verbatim: bool,
+}
+
+impl Instruction {
+    pub fn new(inst: Inst, loc: SourceLoc) -> Instruction {
+        Instruction { inst, loc, is_verbatim: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -189,7 +202,11 @@ pub(crate) struct Builder {
 
 impl Builder {
     pub fn push(&mut self, inst: Inst) {
-        self.insts.push(Instruction { inst, loc: self.loc });
+        self.insts.push(Instruction::new(inst, self.loc));
+    }
+
+    pub fn push_verbatim(&mut self, inst: Inst) {
+        self.insts.push(Instruction { inst, loc: self.loc, is_verbatim: true });
     }
 
     pub fn push_pseudo(&mut self, pseudo: LatePseudo) {

@@ -12,7 +12,7 @@ use wavesmith_isa::{ModifierFlags, OperandClass, OperandInfo};
 
 use super::{
     Arg, Block, BlockData, Class, Function, Inst, InstFlags, Links, Op, Phase, Pseudo, Test, Value,
-    constant_bits, text, waterfall,
+    constant_bits, pieces, text, waterfall,
 };
 use crate::{Error, Result};
 
@@ -101,6 +101,8 @@ impl Verifier<'_> {
         let fits = func.launch_sgprs.max(func.max_sgprs) <= target.addressable_sgprs()
             && func.launch_vgprs.max(func.max_vgprs) <= target.addressable_vgprs()
             && (1..=target.max_waves_per_simd()).contains(&func.max_waves)
+            && (func.min_sgprs <= func.max_sgprs && func.min_vgprs <= func.max_vgprs)
+            && func.named_registers().all(|reg| func.may_allocate(reg))
             && func.frame.bytes <= target.max_scratch_per_lane();
         require(fits, "a limit is beyond the target's")?;
         match func.has_wave_graph() {
@@ -151,6 +153,13 @@ impl Verifier<'_> {
         require(is_in_phase, format_args!("it cannot stand after `{}`", func.phase))?;
         let has_global = func.operands(inst).iter().any(|arg| matches!(arg, Arg::Global(_)));
         require(has_global == (inst.op == Pseudo::DataAddress.into()), "a global is for `data_address`")?;
+        let blocks = func.operands(inst).iter().filter(|arg| matches!(arg, Arg::Assembly(_))).count();
+        let is_assembly = inst.op == Pseudo::Assembly.into();
+        require(blocks == is_assembly.into(), "a block of assembly is for `assembly`")?;
+        if is_assembly {
+            let pieces = func.pieces(inst).filter(|_| inst.source_count() == 3).ok_or("it has no block")?;
+            return pieces::check(func, inst, pieces, !self.copies_fixed);
+        }
         let Some(opcode) = inst.opcode() else { return Ok(()) };
         require(func.target.has(opcode), "the target lacks it")?;
         require(!in_tail || func.defs(inst).iter().all(|&def| !func.is_vgpr(def)), "a tail writes a VGPR")?;

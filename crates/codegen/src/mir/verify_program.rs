@@ -6,7 +6,7 @@
 
 use wavesmith_isa::{Encoding, Inst, Opcode, Operand, Target, Wait, encode, encode_dual, is_encodable};
 
-use super::program::{Exit, LatePseudo, Program};
+use super::program::{Exit, Instruction, LatePseudo, Program};
 use super::verify::{Check, require};
 use super::{Block, Frame, Phase, SpillArea, waterfall};
 use crate::{Error, Result};
@@ -65,13 +65,12 @@ fn check_block(program: &Program, target: Target, block: Block) -> Check {
         !matches!(data.exit, Exit::Branch { opcode, .. } if !is_conditional(opcode)),
         "its exit is no branch",
     )?;
-    let (mut insts, mut has_pc) = (data.insts.iter().map(|it| &it.inst), false);
-    while let Some(inst) = insts.next() {
+    let (mut insts, mut has_pc) = (data.insts.iter(), false);
+    while let Some(Instruction { inst, is_verbatim, .. }) = insts.next() {
         let encoded = match inst.encoding {
             Encoding::Dual => {
-                let second = insts
-                    .next()
-                    .filter(|it| it.encoding == Encoding::Dual && program.phase >= Phase::DualIssue);
+                let may_pair = *is_verbatim || program.phase >= Phase::DualIssue;
+let second = insts.next().map(|it| &it.inst).filter(|it| it.encoding == Encoding::Dual && may_pair);
                 encode_dual(target, inst, second.ok_or("a half of a pair is out of place")?, &mut Vec::new())
             }
             // Until then a wait is only a request, which may lack its operand.

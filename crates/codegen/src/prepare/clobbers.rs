@@ -7,12 +7,14 @@
 
 use cranelift_entity::EntitySet;
 use wavesmith_ir::analysis::Cfg;
+use wavesmith_ir::assembly::AssemblyKind;
 use wavesmith_ir::op::{ImageKind, MemFlags, Ordering, Scope, Space, Spaces};
 use wavesmith_ir::{Block, Convention, Function, Op};
 
 fn writes_global(op: Op) -> bool {
     match op {
         Op::Store(access) | Op::Atomic(_, access) => access.space.writable().contains(Spaces::GLOBAL),
+        Op::Assembly(kind, _) => kind == AssemblyKind::Memory,
         op => matches!(op, Op::BufferStore(_) | Op::BufferAtomic(..) | Op::ImageWrite(_)),
     }
 }
@@ -23,6 +25,7 @@ fn signals(op: Op) -> bool {
         Op::Store(access) => !access.is_plain(),
         Op::BufferStore(buffer) => !buffer.is_plain() || buffer.policy != 0,
         Op::ImageWrite(image) => !image.is_plain() || image.policy != 0 || image.kind == ImageKind::Atomic,
+        Op::Assembly(kind, _) => kind == AssemblyKind::Memory,
         op => matches!(op, Op::Atomic(..) | Op::BufferAtomic(..) | Op::Fence(_) | Op::Barrier),
     }
 }

@@ -7,12 +7,12 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
-use wavesmith_isa::{Operand, Reg};
+use wavesmith_isa::{Operand, Reg, RegRange};
 
 use super::bank::{Assignment, Bank};
 use super::frame::RegisterLayout;
 use super::operands::{self, Operands};
-use crate::mir::{Arg, Block, Function, Inst, InstFlags, SpillArea, Value, text};
+use crate::mir::{Arg, Block, Function, Inst, InstFlags, Piece, SpillArea, Value, pieces, text};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,6 +95,38 @@ impl Trace {
         Ok(())
     }
 
+    /// As `add_inst`, for an instruction whose `pieces` are in `ranges`.
+    pub fn add_pieces(
+        &mut self,
+        func: &Function,
+        inst: &Inst,
+        pieces: &[Piece],
+        ranges: &[RegRange],
+        layout: &RegisterLayout,
+    ) -> Result<()> {
+        let (mut reads, mut writes) = (Vec::new(), Vec::new());
+        let mut is_right = true;
+        for ((piece, positions), &range) in pieces::locate(inst, pieces).into_iter().zip(ranges) {
+            is_right &= is_aligned(func, range) && piece.fixed().is_none_or(|reg| reg == range.first);
+            let values = func.pool()[positions].iter().filter_map(|arg| arg.value());
+            let dwords = range.iter().zip(values).map(|(reg, value)| (reg, value, piece));
+            if piece.list.is_result() { &mut writes } else { &mut reads }.extend(dwords);
+        }
+        let is_early = inst.flags.contains(InstFlags::EARLY_CLOBBER);
+        for (index, &(reg, ..)) in writes.iter().enumerate() {
+            is_right &= is_for_values(func, layout, reg)
+                && writes[..index].iter().all(|it| it.0 != reg)
+                && !(is_early && reads.iter().any(|it| it.0 == reg && !it.2.is_replaced(pieces)));
+        }
+        if !is_right {
+            let inst = text::print_inst(func, inst);
+            return Err(Error::internal(format!("wrong allocation: `{inst}` has its pieces in {ranges:?}")));
+        }
+        reads.into_iter().for_each(|(reg, value, _)| self.push(Effect::Read(Location::register(layout, reg), value)));
+        writes.into_iter().for_each(|(reg, value, _)| self.push(Effect::Write(Location::register(layout, reg), value)));
+        Ok(())
+    }
+
     /// `func` is the function before spilling, which still has all its parameters.
     pub fn check(&self, func: &Function, assignment: &Assignment) -> Result<()> {
         [Bank::Vector, Bank::Scalar]
@@ -113,22 +145,27 @@ fn source_regs(operands: &Operands, index: usize) -> impl Iterator<Item = Reg> {
     loose.iter().map(|&number| Reg::vgpr(number)).chain(regs(operands.sources[index]))
 }
 
+fn is_aligned(func: &Function, range: RegRange) -> bool {
+    range.first.as_sgpr().is_none_or(|first| first % func.target.sgpr_alignment(range.len) == 0)
+}
+
+fn is_for_values(func: &Function, layout: &RegisterLayout, reg: Reg) -> bool {
+    let (bank, number, count) = match (reg.as_sgpr(), reg.as_vgpr()) {
+        (Some(number), _) => (Bank::Scalar, number, func.max_sgprs),
+        (_, Some(number)) => (Bank::Vector, number, layout.bank_vgprs().min(func.max_vgprs)),
+        _ => return true,
+    };
+    u32::from(number) < count && !layout.reserved(bank).contains(&number.into())
+}
+
 fn check_constraints(func: &Function, inst: &Inst, operands: &Operands, layout: &RegisterLayout) -> Check {
     let require = |holds: bool, message: &str| if holds { Ok(()) } else { Err(message.to_owned()) };
     for range in operands.defs.iter().chain(&operands.sources).filter_map(|operand| operand.regs()) {
-        let alignment = func.target.sgpr_alignment(range.len);
-        require(range.first.as_sgpr().is_none_or(|first| first % alignment == 0), "has a misaligned tuple")?;
+        require(is_aligned(func, range), "has a misaligned tuple")?;
     }
     let tied = operands::tied_source(func, inst);
     for reg in operands.defs.into_iter().flat_map(regs) {
-        let is_allowed = match (reg.as_sgpr(), reg.as_vgpr()) {
-            (Some(number), _) => {
-                u32::from(number) < func.max_sgprs && !layout.reserved(Bank::Scalar).contains(&number.into())
-            }
-            (_, Some(number)) => u32::from(number) < layout.bank_vgprs().min(func.max_vgprs),
-            _ => true,
-        };
-        require(is_allowed, "writes a register that is not for values")?;
+        require(is_for_values(func, layout, reg), "writes a register that is not for values")?;
         let is_wide = inst.flags.contains(InstFlags::WHOLE_WAVE);
         require(!is_wide || layout.bank_of(reg) != Bank::Vector, "writes other blocks' lanes")?;
         if operands::clobbers_early(func, inst) {

@@ -24,6 +24,9 @@ pub(super) struct RegisterLayout {
     /// The most SGPRs that are spilled to lanes.
     lane_slots: u32,
     reserved_sgprs: SmallVec<[u16; 8]>,
+    reserved_vgprs: Vec<u16>,
+    /// A bit for each SGPR that a piece names, which the frame therefore cannot have.
+    named_sgprs: u128,
 }
 
 impl RegisterLayout {
@@ -36,13 +39,19 @@ impl RegisterLayout {
             frame: func.frame,
             launched: PerBank::new(launch_sgprs.fold(func.launch_sgprs, u32::max), func.launch_vgprs, 0),
             lane_slots: (func.max_vgprs / 6).max(1) * func.target.wave_size().lanes(),
-            reserved_sgprs: SmallVec::new(),
+            reserved_sgprs: func.kept.iter().filter_map(|reg| reg.as_sgpr()).map(u16::from).collect(),
+            reserved_vgprs: func.kept.iter().filter_map(|reg| reg.as_vgpr()).map(u16::from).collect(),
+            named_sgprs: func.named_registers().filter_map(Reg::as_sgpr).fold(0, |set, it| set | 1 << it),
         }
     }
 
     /// The registers of `bank` that no value may have.
     pub fn reserved(&self, bank: Bank) -> &[u16] {
-        if bank == Bank::Scalar { &self.reserved_sgprs } else { &[] }
+        match bank {
+            Bank::Scalar => &self.reserved_sgprs,
+            Bank::Vector => &self.reserved_vgprs,
+            _ => &[],
+        }
     }
 
     /// Sets aside the SGPRs that scratch and the VGPR banks need, once those are allocated.
@@ -50,8 +59,8 @@ impl RegisterLayout {
         let (frame, scratch_bytes) = (self.frame(), self.frame().scratch_bytes());
         if scratch_bytes > 0 || scalars_in_memory {
             self.frame.descriptor_sgprs = func.frame.descriptor.map(|source| match source {
-                DescriptorSource::Launch => self.reserve_at(0, 4),
-                DescriptorSource::GlobalTable { .. } => self.reserve(func, 4),
+                DescriptorSource::Launch if self.named_sgprs & 0b1111 == 0 => self.reserve_at(0, 4),
+                DescriptorSource::Launch | DescriptorSource::GlobalTable { .. } => self.reserve(func, 4),
             });
         }
         let whole_wave = self.usage[Bank::WholeWave];
@@ -69,7 +78,7 @@ impl RegisterLayout {
     /// Finds room above the launch's SGPRs: as low as possible, unless that would cut a small file in two.
     fn reserve(&mut self, func: &Function, width: u8) -> Reg {
         let (step, reserved) = (u32::from(width), &self.reserved_sgprs);
-        let is_free = |first: &u32| !reserved.iter().any(|&it| (*first..first + step).contains(&it.into()));
+        let is_free = |first: &u32| self.named_sgprs >> first & ((1 << step) - 1) == 0 && !reserved.iter().any(|&it| (*first..first + step).contains(&it.into()));
         let lowest = self.launched[Bank::Scalar].next_multiple_of(step);
         let mut within = (lowest..func.max_sgprs / step * step).step_by(width.into()).filter(is_free);
         let found = if func.max_sgprs < SMALL_FILE { within.next_back() } else { within.next() };

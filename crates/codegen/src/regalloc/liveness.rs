@@ -3,9 +3,11 @@
 //! Most values never leave their block. `LiveSpans` follows each of the others, so no table of blocks by values is
 //! needed.
 
+mod pieces;
+
 use cranelift_entity::EntityRef;
 use wavesmith_ir::reset;
-use wavesmith_isa::OpcodeFlags;
+use wavesmith_isa::{OpcodeFlags, Reg};
 
 use super::bank::{Assignment, Bank};
 use super::operands;
@@ -63,6 +65,8 @@ pub(super) struct TupleRead {
     pub range: Range,
     /// The result that starts at the same register. Empty if there is none.
     pub tied: Dwords,
+    /// The register that it must be in, if it is a fixed piece.
+    pub fixed: Option<Reg>,
     pub loop_depth: u32,
 }
 
@@ -113,6 +117,7 @@ pub(super) struct Liveness {
     pub uses: Vec<Use>,
     pub phis: Vec<Phi>,
     pub tuple_results: Vec<Dwords>,
+    pub fixed_results: Vec<(Value, Reg)>,
     pub tuple_reads: Vec<TupleRead>,
     /// Only those whose addend dies.
     pub accumulations: Vec<Accumulation>,
@@ -193,6 +198,7 @@ impl Liveness {
         self.uses.clear();
         self.phis.clear();
         self.tuple_results.clear();
+        self.fixed_results.clear();
         self.loaded_tuples.clear();
         self.tuple_reads.clear();
         self.accumulations.clear();
@@ -292,6 +298,9 @@ impl Scan<'_> {
         if self.bank.holds_vgprs() && inst.opcode().is_some_and(|opcode| opcode.format().is_salu()) {
             return;
         }
+        if let Some(pieces) = func.pieces(inst) {
+            return self.pieces(inst, pieces, point);
+        }
         let tied = operands::tied_source(func, inst);
         let untied_end = point + 1 + u32::from(operands::clobbers_early(func, inst));
         if tied.is_none() && !inst.has_wide_source() {
@@ -340,7 +349,7 @@ impl Scan<'_> {
             _ => Bank::Vector,
         };
         if bank == self.bank {
-            self.out.tuple_reads.push(TupleRead { dwords, range, tied, loop_depth: self.loop_depth });
+            self.out.tuple_reads.push(TupleRead { dwords, range, tied, fixed: None, loop_depth: self.loop_depth });
         }
     }
 

@@ -1,6 +1,8 @@
 //! Writes the allocated function as a `Program`: operands become registers, and copies build tuples and pass
 //! arguments.
 
+mod pieces;
+
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 use wavesmith_elf::Resources;
@@ -32,6 +34,8 @@ pub(super) fn run(
         steps: Vec::new(),
     };
     lowering.function()?;
+    lowering.resources.sgprs = lowering.resources.sgprs.max(func.min_sgprs);
+    lowering.resources.vgprs = lowering.resources.vgprs.max(func.min_vgprs);
     Ok((lowering.out.program, lowering.resources))
 }
 
@@ -207,6 +211,9 @@ impl Lowering<'_> {
 
     fn inst(&mut self, inst: &Inst) -> Result<()> {
         self.out.loc = inst.loc;
+        if let Some(assembly) = self.func.assembly(inst) {
+            return self.assembly(inst, assembly);
+        }
         let operands = self.operands(inst)?;
         if let Some(trace) = &mut self.trace {
             trace.add_inst(self.func, inst, &operands, &self.layout)?;
@@ -296,7 +303,7 @@ impl Lowering<'_> {
     fn operand(&mut self, args: &[Arg]) -> Result<Operand> {
         let len = args.len() as u8;
         Ok(match args.first() {
-            None | Some(Arg::Global(_) | Arg::Slot(..)) => Operand::Off,
+            None | Some(Arg::Global(_) | Arg::Slot(..) | Arg::Assembly(_)) => Operand::Off,
             Some(&Arg::Value(value)) => match self.assignment[value].bank {
                 Bank::Null => Operand::Null,
                 bank => {

@@ -15,6 +15,7 @@ mod bank;
 mod check;
 mod colour;
 mod copies;
+mod fixed;
 mod frame;
 mod liveness;
 mod lower;
@@ -87,6 +88,7 @@ impl Allocator {
     pub(crate) fn run(&mut self, func: &mut Function, verify: bool) -> Result<(Program, Resources)> {
         self.unspilled = None;
         self.preparer.run(func, &mut self.assignment);
+        fixed::split(func, &mut self.assignment)?;
         let mut bounds = Bounds {
             pressure: PerBank::new(func.max_sgprs, func.max_vgprs, func.max_vgprs),
             scalars_in_memory: false,

@@ -6,7 +6,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use wavesmith_isa::Feature;
+use wavesmith_isa::{Feature, Reg};
 
 use super::bank::{Assignment, Bank, Place};
 use super::operands;
@@ -40,7 +40,7 @@ pub(super) struct VccAssigner {
     intervals: Vec<Interval>,
     /// One more than the index of each mask's interval.
     numbers: SecondaryMap<Value, u32>,
-    /// Where an instruction reads VCC without naming it, and the mask that it wants there.
+    /// Where an instruction reads VCC without naming it, and the mask that it wants there; or clobbers it.
     implicit_reads: Vec<(u32, Option<Value>)>,
     is_loop_header: SecondaryMap<Block, bool>,
     chosen: Vec<Interval>,
@@ -120,6 +120,9 @@ impl VccAssigner {
             self.implicit_reads.push((point, mask));
             mask
         });
+        if func.pieces(inst).is_some() && func.writes_fixed(inst, Reg::VCC_LO) {
+            self.implicit_reads.push((point, None));
+        }
         for mask in func.used_values(inst).filter(|&value| func.classes[value] == Class::Mask) {
             let Some(interval) = self.interval_of(mask) else { continue };
             interval.end = point + 1 + u32::from(operands::clobbers_early(func, inst));

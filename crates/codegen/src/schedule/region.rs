@@ -11,7 +11,7 @@ use wavesmith_ir::reset;
 use wavesmith_isa::{Format, Opcode, OpcodeFlags, Reg};
 
 use super::live::{LiveOut, Pressure};
-use crate::mir::{Arg, Block, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
+use crate::mir::{Accesses, Arg, Block, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
 
 bitflags::bitflags! {
     /// State that is not in SSA form.
@@ -237,6 +237,10 @@ fn describe(func: &Function, inst: &Inst, position: u32) -> Unit {
             }
         }
         Op::Pseudo(Pseudo::DataAddress) => {}
+        Op::Pseudo(Pseudo::Assembly) if !inst.flags.contains(InstFlags::ORDERED) => {
+            reads |= Resources::EXEC;
+            reads.extend(func.assembly_makes(inst, Accesses::LOADS).then_some(Resources::MEMORY));
+        }
         Op::Pseudo(_) => writes |= Resources::ORDER,
     }
     if inst.flags.contains(InstFlags::ORDERED) {

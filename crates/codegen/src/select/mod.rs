@@ -6,6 +6,7 @@
 
 mod address;
 mod alu;
+mod assembly;
 mod buffer;
 mod compare;
 mod descriptor;
@@ -25,7 +26,7 @@ mod wave;
 use cranelift_entity::EntityRef;
 use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::Effect;
-use wavesmith_ir::{Op, SourceLoc, Type};
+use wavesmith_ir::{Module, Op, SourceLoc, Type};
 
 use crate::abi::Launch;
 use crate::dag::{Dag, Kind, Node};
@@ -58,14 +59,16 @@ struct Selector<'a> {
     queue: Dwords,
     /// A scalar load may still be reading memory that a later store changes.
     scalar_load_may_race: bool,
+    plans: assembly::Plans<'a>,
     error: Option<Error>,
 }
 
-pub(crate) fn run(dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Result<()> {
+pub(crate) fn run(module: &Module, dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Result<()> {
     func.blocks.reserve(dag.blocks.len());
     func.classes.reserve(dag.node_count());
     let mut selector = Selector {
         dag,
+        plans: assembly::Plans::new(module, dag, func)?,
         func,
         places: vec![Dwords::NONE; dag.node_count()],
         extends_sign: vec![false; dag.node_count()],
@@ -97,6 +100,7 @@ pub(crate) fn run(dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Resul
         selector.wide_constants.clear();
         selector.scc = None;
     }
+    selector.plans.check_m0(dag, selector.func)?;
     selector.error.map_or(Ok(()), Err)
 }
 
@@ -129,6 +133,7 @@ impl Selector<'_> {
 
     fn node(&mut self, node: Node) {
         let place = match self.dag[node].kind {
+            Kind::Op(Op::Assembly(kind, _)) => self.assembly(node, kind),
             Kind::Op(op) => match op.effect() {
                 Effect::Pure => self.pure(node, op),
                 Effect::Read | Effect::Write => self.access(node, op),

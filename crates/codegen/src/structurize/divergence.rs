@@ -55,6 +55,7 @@ impl Variance {
             | Reduce(_)
             | Derivative(_)
             | Opaque(Bank::Vector)
+            | Assembly(..)
             | SetInactive => Variance::Source,
             _ => Variance::Operands,
         }

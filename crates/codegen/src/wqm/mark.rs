@@ -9,7 +9,7 @@ use wavesmith_ir::analysis::{Cfg, Groups};
 use wavesmith_isa::{Format, Opcode, OpcodeFlags, Reg};
 
 use super::{Origin, origins, scc_writer};
-use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
+use crate::mir::{Accesses, Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
 
 /// A place between instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,6 +39,7 @@ fn is_private_store(func: &Function, inst: &Inst) -> bool {
 pub(super) fn needs_exact(func: &Function, inst: &Inst) -> bool {
     (inst.is(OpcodeFlags::STORES) && !is_private_store(func, inst))
         || inst.opcode().is_some_and(|opcode| opcode.format() == Format::Exp)
+        || func.assembly_makes(inst, Accesses::STORES)
 }
 
 /// Whether every lane that the wave has runs the block.
@@ -76,7 +77,8 @@ fn addresses_without_lanes(func: &Function, inst: &Inst) -> bool {
         Some(Opcode::VReadlaneB32 | Opcode::VWritelaneB32) => {
             !matches!(func.source(inst, 1), [Arg::Const(_)])
         }
-        opcode => opcode.is_some_and(|opcode| opcode.format() == Format::Smem),
+        None => func.assembly_makes(inst, Accesses::LOADS),
+        Some(opcode) => opcode.format() == Format::Smem,
     }
 }
 

@@ -14,7 +14,7 @@ use wavesmith_isa::{Format, Opcode, OpcodeFlags};
 use super::mark::is_top_level;
 use super::{Code, Origin, depends_on_exec, names_exec, origins, plain_copy, scc_writer};
 use crate::mir::mask_op::{MOV, OR_SAVE_EXEC, WHOLE_QUADS};
-use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Value};
+use crate::mir::{Accesses, Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Value};
 
 /// The lanes that a strict region turns on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,7 +114,7 @@ fn confined(func: &Function, reach: &Reach) -> EntitySet<Value> {
     for (block, data) in &func.blocks {
         confined.extend(data.lane.params.iter().copied().filter(is_per_lane));
         for inst in data.insts.iter().filter(|inst| inst.op != Op::Pseudo(Pseudo::SetInactive)) {
-            if keeps_own_lanes(inst) || reads_confined(func, reach, &confined, block, inst) {
+            if keeps_own_lanes(func, inst) || reads_confined(func, reach, &confined, block, inst) {
                 confined.extend(func.defined_values(inst).filter(is_per_lane));
             }
         }
@@ -133,14 +133,17 @@ fn reads_confined(
     per_lane.any(|value| confined.contains(value) || !reach.extends(value, block))
 }
 
-fn keeps_own_lanes(inst: &Inst) -> bool {
+fn keeps_own_lanes(func: &Function, inst: &Inst) -> bool {
+    if let Some(assembly) = func.assembly(inst) {
+        return assembly.accesses.contains(Accesses::STORES);
+    }
     inst.has_side_effect()
         || matches!(inst.op, Op::Pseudo(Pseudo::HoldMask | Pseudo::StrictWqm | Pseudo::StrictWwm))
 }
 
 /// Whether a lane that runs `inst` needs a valid address.
-fn loads_by_address(inst: &Inst) -> bool {
-    inst.opcode().is_some_and(|opcode| {
+fn loads_by_address(func: &Function, inst: &Inst) -> bool {
+    func.assembly_makes(inst, Accesses::LOADS) || inst.opcode().is_some_and(|opcode| {
         opcode.is(OpcodeFlags::LOADS)
             && !opcode.is(OpcodeFlags::CROSS_LANE)
             && opcode.format() != Format::Mimg
@@ -182,8 +185,8 @@ fn mark(func: &Function, reach: &Reach) -> (Extents, Vec<Value>) {
         let inst = &func[block].insts[index as usize];
         // A ballot or a first lane of the program's own lanes means what it did.
         let counts_lanes = inst.opcode() == Some(Opcode::VReadfirstlaneB32) || names_exec(func, inst);
-        let stays_out = keeps_own_lanes(inst)
-            || (loads_by_address(inst) && reads_confined(func, reach, &confined, block, inst))
+        let stays_out = keeps_own_lanes(func, inst)
+            || (loads_by_address(func, inst) && reads_confined(func, reach, &confined, block, inst))
             || (counts_lanes && !func.used_values(inst).any(|value| is_wide.contains(value)));
         if stays_out || extents[block][index as usize] >= Some(extent) {
             continue;

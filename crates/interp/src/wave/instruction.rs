@@ -1,6 +1,7 @@
 //! Executes one instruction for the active lanes.
 
 use cranelift_entity::EntityRef;
+use wavesmith_ir::assembly::{Assembly, Place};
 use wavesmith_ir::op::{Attribute, MachineOp, Space, SystemValue};
 use wavesmith_ir::{Inst, Op, Type, Value};
 
@@ -66,6 +67,7 @@ impl<'a> Wave<'a> {
             Op::Machine(..) => {}
             Op::Opaque(_) => lanes_of(self.frame.active)
                 .for_each(|lane| self.set(func.result(inst), lane, self.get(args[0], lane))),
+            Op::Assembly(_, id) => self.pass_through(&group.program.module.assemblies[id], inst)?,
             Op::DivScale => self.scale_for_division(inst),
             _ => {
                 let mut result = [Scalar::exact(0); MAX_LANES];
@@ -81,6 +83,22 @@ impl<'a> Wave<'a> {
             }
         }
         Ok(Progress::Running)
+    }
+
+    /// Without an instruction, a tied output has its input's value, and the others have any.
+    fn pass_through(&mut self, assembly: &Assembly, inst: Inst) -> Result<(), Fault> {
+        if !assembly.text.is_empty() {
+            return Err(Fault::NotModelled("inline assembly"));
+        }
+        let (func, spans) = (self.frame.func, Vec::from_iter(assembly.spans()));
+        for (input, span) in &spans {
+            let Place::Tied(output) = input.place else { continue };
+            for (from, to) in span.clone().zip(spans[usize::from(output)].1.clone()) {
+                let (from, to) = (func.args(inst)[from], func.results(inst).at(to));
+                lanes_of(self.frame.active).for_each(|lane| self.set(to, lane, self.get(from, lane)));
+            }
+        }
+        Ok(())
     }
 
     fn set_active(&mut self, value: Value, result: &Lanes) {

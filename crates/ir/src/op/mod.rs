@@ -19,6 +19,7 @@ pub use stage::StageOp;
 pub use table::{Effect, Shape, TypeRule};
 pub use wave::{Axis, Bank, Derivative, Dpp, MachineOp, Permlane, ReduceOp, Reduction, Scan, SystemValue};
 
+use crate::assembly::{AssemblyId, AssemblyKind};
 use crate::{FuncId, GlobalId, Slot};
 
 table::operations! {
@@ -290,6 +291,8 @@ table::operations! {
         Opaque(Bank) = "opaque" (T) -> T,
         /// A scalar instruction with this immediate: see `MachineOp`.
         Machine(MachineOp, u16) = "machine" (..),
+        /// Inline assembly: the dwords of its inputs, and of its outputs. A `Pure` one is only convergent.
+        Assembly(AssemblyKind, AssemblyId) = "assembly" (..),
         /// Arguments and results as the callee declares them.
         Call(FuncId) = "call" (..),
         /// An operation of Vulkan's, which only stage lowering sees: see `StageOp`.
@@ -336,6 +339,7 @@ impl Op {
             Op::Load(access) if !access.is_plain() => Effect::Write,
             Op::BufferLoad(buffer) if !buffer.is_plain() => Effect::Write,
             Op::ImageRead(image) if !image.is_plain() => Effect::Write,
+            Op::Assembly(AssemblyKind::Pure, _) => Effect::Convergent,
             _ => self.listed_effect(),
         }
     }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use cranelift_entity::EntityRef;
 
 use super::{Parsed, Token, Tokens};
+use crate::assembly::AssemblyId;
 use crate::{Block, FuncId, GlobalId, Slot};
 
 /// Something that prints, and parses back to an equal value.
@@ -181,6 +182,7 @@ displayed_text!(bool: |it| if it.eat("true") { Ok(true) } else { it.expect("fals
 displayed_text!(Block: |tokens| tokens.numbered("b").map(Block::new));
 displayed_text!(FuncId: |tokens| tokens.numbered("f").map(FuncId::new));
 displayed_text!(GlobalId: |tokens| tokens.numbered("g").map(GlobalId::new));
+displayed_text!(AssemblyId: |tokens| tokens.numbered("a").map(AssemblyId::new));
 displayed_text!(Slot: |tokens| tokens.numbered("slot").map(Slot::new));
 
 impl Tokens<'_> {

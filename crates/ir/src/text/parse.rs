@@ -30,6 +30,9 @@ pub fn parse_module(text: &str) -> Parsed<Module> {
         if tokens.eat("global") {
             let global = parse_global(&mut tokens, module.globals.next_key())?;
             module.globals.push(global);
+        } else if tokens.eat("assembly") {
+            tokens.expect(&module.assemblies.next_key().to_string())?;
+            module.assemblies.push(tokens.parse()?);
         } else if tokens.eat("printf") {
             module.printf_formats.push(tokens.parse()?);
         } else {

@@ -51,6 +51,9 @@ pub fn print_header(module: &Module) -> String {
         }
         out.push('\n');
     }
+    for (id, assembly) in &module.assemblies {
+        _ = writeln!(out, "assembly {id} {}", to_text(assembly));
+    }
     for format in &module.printf_formats {
         _ = writeln!(out, "printf {}", to_text(format));
     }

@@ -11,7 +11,6 @@ use crate::lower::{Operand, Parts, transfer};
 use crate::syntax::attributes::ParamAttributes;
 use crate::syntax::header::is_convention;
 use crate::syntax::ignored::Ignorable;
-use crate::syntax::literal::is_blank;
 use crate::syntax::tokens::{Name, Token};
 use crate::types::{Scalar, Ty};
 
@@ -44,24 +43,6 @@ impl<'a> Translator<'_, 'a> {
         }
     }
 
-    #[cold]
-    fn assembly(&mut self, flags: Flags, result: Ty) -> Result<Operand> {
-        let at = self.tokens.offset();
-        self.keyword = self.tokens.take();
-        // These say how the text is to be read and placed, and there is none.
-        while matches!(self.tokens.word(), "sideeffect" | "alignstack" | "inteldialect" | "unwind") {
-            self.tokens.advance();
-        }
-        if !is_blank(&self.tokens.string()?) {
-            return Err(Error::unsupported(at, "inline assembly that holds an instruction"));
-        }
-        self.comma()?;
-        let constraints = self.tokens.string()?;
-        let mut call = Call::new(flags, result);
-        self.arguments(&mut call)?;
-        self.blank_assembly(&constraints, &call)
-    }
-
     fn find_intrinsic(&mut self, name: &Name<'a>, at: u32) -> Result<Option<Intrinsic>> {
         let Some(rest) = name.text().strip_prefix("llvm.") else { return Ok(None) };
         if let Some(&known) = self.context.intrinsics.get(name) {
@@ -79,7 +60,7 @@ impl<'a> Translator<'_, 'a> {
     }
 
     /// Also passes the attributes after them.
-    fn arguments(&mut self, call: &mut Call<'a>) -> Result<()> {
+    pub(super) fn arguments(&mut self, call: &mut Call<'a>) -> Result<()> {
         self.tokens.expect(Token::OpenParen)?;
         let mut count = 0;
         while self.tokens.list_continues(count, Token::CloseParen)? {

@@ -6,6 +6,7 @@
 mod abi;
 mod aggregate;
 mod arith;
+mod assembly;
 mod attachments;
 mod call;
 mod cast;
@@ -44,6 +45,7 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
     );
     let mut b = Builder::new(&mut func, Function::ENTRY);
     b.loc = SourceLoc(header.at);
+    let first_assembly = context.output.module.assemblies.len();
     let mut translator = Translator {
         tokens: context.outline.tokens(header.body.start),
         context,
@@ -59,6 +61,9 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
     translator.blocks()?;
     translator.finish_control_flow()?;
     translator.finish_params(&params)?;
+    if header.is_never_inlined && !header.convention.is_entry() {
+        translator.keep_callee_saved(first_assembly);
+    }
     Ok(func)
 }
 

@@ -3,7 +3,6 @@
 //! The types in a name are ignored, as LLVM ignores them: those of the call decide.
 
 mod amdgcn;
-mod assembly;
 mod buffer;
 mod float;
 mod generic;

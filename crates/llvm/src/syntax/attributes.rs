@@ -85,6 +85,8 @@ pub struct FunctionAttributes<'a> {
     f32_denormals: Option<Denormals>,
     /// Float atomics may use the hardware's own instructions.
     pub unsafe_float_atomics: bool,
+    /// LLVM would make a real call of it.
+    pub is_never_inlined: bool,
     /// How much LDS the input has laid out for this kernel, if it says.
     pub lds_size: Option<u32>,
     pub processor: Option<Cow<'a, str>>,
@@ -124,6 +126,7 @@ impl<'a> FunctionAttributes<'a> {
             "denormal_fpenv" => self.denormal_environment(tokens),
             word => {
                 Ignorable::FunctionKeyword.check(word, at)?;
+                self.is_never_inlined |= word == "noinline";
                 tokens.skip_keyword()?;
                 if tokens.eat(Token::Equals) || matches!(word, "align" | "partition") {
                     tokens.advance();

@@ -58,6 +58,7 @@ pub struct Header<'a> {
     pub attributes: Attributes,
     /// Float atomics may use the hardware's own instructions.
     pub unsafe_float_atomics: bool,
+    pub is_never_inlined: bool,
     /// `attributes.reserved_lds` is the input's own figure.
     pub states_lds_size: bool,
     pub vector_hint: String,
@@ -118,6 +119,7 @@ impl<'a> Header<'a> {
             params: parse_params(outline, types, tokens)?,
             attributes: Attributes::default(),
             unsafe_float_atomics: false,
+            is_never_inlined: false,
             states_lds_size: false,
             vector_hint: String::new(),
             argument_metadata: Vec::new(),
@@ -180,6 +182,7 @@ impl<'a> Header<'a> {
             self.states_lds_size = attributes.lds_size.is_some();
         }
         self.unsafe_float_atomics = attributes.unsafe_float_atomics;
+        self.is_never_inlined = attributes.is_never_inlined;
         context.note_origin(&attributes, self.at)
     }
 

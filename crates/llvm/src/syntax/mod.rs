@@ -1,6 +1,7 @@
 //! The parts of the grammar that build no instructions.
 
 pub mod attributes;
+pub mod constraints;
 pub mod header;
 pub mod ignored;
 mod layout;

@@ -191,7 +191,7 @@ fn function(file: &[u8], index: usize, target: Target) -> Result<Program> {
                     (otherwise, Some((position + usize::from(decoded.inst.modifiers.imm), taken)));
             }
             _ => {
-                program.blocks[block].insts.push(Instruction { inst: decoded.inst, loc: Default::default() })
+                program.blocks[block].insts.push(Instruction::new(decoded.inst, Default::default()))
             }
         }
     }

@@ -270,7 +270,7 @@ pub fn lower_priority_after_exports(program: &mut Program) {
     if !super::contains(program, |inst| inst.opcode == Opcode::Exp) {
         return;
     }
-    let located = |inst| Instruction { inst, loc: Default::default() };
+    let located = |inst| Instruction::new(inst, Default::default());
     let [low, normal] = [0, 2].map(|priority| Inst::with_imm(Opcode::SSetprio, priority));
     let nop = Inst::with_imm(Opcode::SNop, 0);
     let wait = Inst::new(Opcode::SWaitcntExpcnt, &[], &[Operand::Null]).with_modifiers(Modifiers::imm(0));

@@ -167,6 +167,6 @@ record!(Modifiers: neg, abs, neg_hi, op_sel, op_sel_hi, clamp, omod, extension, 
     slc in cache, dlc in cache, scope in cache, hint in cache, flags, dmask, dim, attribute, channel, wait);
 record!(Inst [modifiers]: loose_addresses, sampler_offset);
 record!(isa::Inst [modifiers]: nsa);
-record!(Function: launch_sgprs, launch_vgprs, max_sgprs, max_vgprs, max_waves);
+record!(Function: launch_sgprs, launch_vgprs, max_sgprs, max_vgprs, max_waves, min_sgprs, min_vgprs);
 record!(Frame: bytes, descriptor, wave_offset, flat_init, vector_slots, whole_wave_slots, scalars_in_lanes,
     scalars_in_memory, first_spill_vgpr, descriptor_sgprs, saved_exec, far_offset);

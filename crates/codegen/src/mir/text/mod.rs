@@ -12,6 +12,7 @@
 //! end                                                       end
 //! ```
 
+mod assembly;
 mod fields;
 mod parse;
 mod physical;

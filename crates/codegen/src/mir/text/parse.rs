@@ -9,10 +9,10 @@ use super::fields::{Field, Record};
 use super::physical;
 use crate::mir::program::Program;
 use crate::mir::{
-    Arg, Arrival, Block, BlockData, Class, Function, Inst, Links, Op, Phase, Pseudo, Test, Value,
+    Arg, Arrival, AssemblyId, Block, BlockData, Class, Function, Inst, Links, Op, Phase, Pseudo, Test, Value,
 };
 
-/// The most dwords in one operand.
+/// The most dwords in one operand, unless it is cut into pieces.
 const MAX_TUPLE: usize = 32;
 
 pub enum Code {
@@ -64,6 +64,11 @@ impl Parser<'_> {
             } else if self.tokens.eat("output") {
                 let reg = Reg::read(&mut self.tokens)?;
                 self.func.outputs.push(reg);
+            } else if self.tokens.eat("kept") {
+                self.func.kept.push(Reg::read(&mut self.tokens)?);
+            } else if self.tokens.eat("assembly") {
+                self.tokens.expect(&self.func.assemblies.next_key().to_string())?;
+                self.func.assemblies.push(Field::read(&mut self.tokens)?);
             } else if self.tokens.eat("limits") {
                 self.func.read_record(&mut self.tokens)?;
             } else if self.tokens.eat("frame") {
@@ -162,6 +167,9 @@ impl Parser<'_> {
         }
         let op = op(self.tokens.word()?).ok_or_else(|| self.tokens.error("unknown instruction"))?;
         let sources = self.operands(Inst::MAX_SOURCES)?;
+        if op != Pseudo::Assembly.into() && defs.iter().chain(&sources).any(|it| it.len() > MAX_TUPLE) {
+            return Err(self.tokens.error("too many operands"));
+        }
         let [defs, sources] =
             [&defs, &sources].map(|operands| operands.iter().map(Vec::as_slice).collect::<Vec<_>>());
         let mut inst = self.func.new_inst(op, &defs, &sources);
@@ -184,7 +192,7 @@ impl Parser<'_> {
             } else if !self.tokens.eat("off") {
                 operand.push(self.arg()?);
             }
-            if operand.len() > MAX_TUPLE || operands.len() == most {
+            if operand.len() > Inst::MAX_DWORDS || operands.len() == most {
                 return Err(self.tokens.error("too many operands"));
             }
             operands.push(operand);
@@ -201,6 +209,7 @@ impl Parser<'_> {
                 false => Arg::Const(self.tokens.integer()?),
             },
             _ if self.tokens.eat("global") => Arg::Global(self.tokens.parse()?),
+            _ if self.tokens.eat("block") => Arg::Assembly(AssemblyId::new(self.tokens.numbered("a")?)),
             _ if self.tokens.eat("undef") => Arg::Undef,
             _ if self.tokens.eat("scratch") => Arg::ScratchDescriptor,
             _ => Arg::Fixed(Reg::read(&mut self.tokens)?),

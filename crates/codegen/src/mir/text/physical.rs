@@ -6,7 +6,7 @@
 use std::fmt::Write;
 
 use cranelift_entity::EntityRef;
-use wavesmith_ir::text::{Parsed, Token, Tokens};
+use wavesmith_ir::text::{Parsed, Token, Tokens, to_text};
 use wavesmith_isa::{Encoding, Half, Inst, Opcode, Operand, Target};
 
 use super::fields::{Field, Record};
@@ -23,11 +23,14 @@ pub fn print_program(program: &Program, target: Target) -> String {
         _ = writeln!(out, "{block}:");
         for statement in program.statements(block) {
             _ = match statement {
+                Statement::Machine(it) if it.is_verbatim => {
+                    writeln!(out, "    verbatim {} ; {}", print_physical_inst(&it.inst), it.inst.display(target))
+                }
                 Statement::Machine(it) if it.inst.modifiers != Default::default() => {
                     writeln!(out, "    {} ; {}", print_physical_inst(&it.inst), it.inst.display(target))
                 }
                 Statement::Machine(it) => writeln!(out, "    {}", print_physical_inst(&it.inst)),
-                Statement::Pseudo(it) => writeln!(out, "    {}", print_pseudo(it.pseudo)),
+                Statement::Pseudo(it) => writeln!(out, "    {}", print_pseudo(program, it.pseudo)),
             };
         }
         _ = match data.exit {
@@ -57,7 +60,7 @@ pub fn print_physical_inst(inst: &Inst) -> String {
     unusual.fold(out, |out, (_, word)| format!("{out} !{word}"))
 }
 
-fn print_pseudo(pseudo: LatePseudo) -> String {
+fn print_pseudo(program: &Program, pseudo: LatePseudo) -> String {
     match pseudo {
         LatePseudo::Spill(reg, area, index) => format!("spill {reg} {area} {index}"),
         LatePseudo::Reload(reg, area, index) => format!("reload {reg} {area} {index}"),
@@ -67,6 +70,7 @@ fn print_pseudo(pseudo: LatePseudo) -> String {
         }
         LatePseudo::Abort(queue) => format!("abort {}", queue.text()),
         LatePseudo::DataAddress(reg, global) => format!("data_address {reg} {global}"),
+        LatePseudo::Assembly(index) => format!("assembly {}", to_text(&program.assemblies[index])),
         LatePseudo::EndUnlessScc => "end_unless_scc".to_owned(),
     }
 }
@@ -111,7 +115,7 @@ fn block(tokens: &mut Tokens, out: &mut Builder) -> Parsed<Exit> {
 }
 
 fn statement(t: &mut Tokens, out: &mut Builder) -> Parsed<()> {
-    out.push_pseudo(match () {
+    let pseudo = match () {
         () if t.eat("spill") => LatePseudo::Spill(Field::read(t)?, t.parse()?, t.parse()?),
         () if t.eat("reload") => LatePseudo::Reload(Field::read(t)?, t.parse()?, t.parse()?),
         () if t.eat("whole_wave_copy") => LatePseudo::WholeWaveCopy(Field::read(t)?, Field::read(t)?),
@@ -119,8 +123,14 @@ fn statement(t: &mut Tokens, out: &mut Builder) -> Parsed<()> {
         () if t.eat("abort") => LatePseudo::Abort(Field::read(t)?),
         () if t.eat("data_address") => LatePseudo::DataAddress(Field::read(t)?, t.parse()?),
         () if t.eat("end_unless_scc") => LatePseudo::EndUnlessScc,
+        () if t.eat("assembly") => {
+            out.program.assemblies.push(t.parse()?);
+            LatePseudo::Assembly(out.program.assemblies.len() - 1)
+        }
+        () if t.eat("verbatim") => return inst(t).map(|inst| out.push_verbatim(inst)),
         () => return inst(t).map(|inst| out.push(inst)),
-    });
+    };
+    out.push_pseudo(pseudo);
     Ok(())
 }
 

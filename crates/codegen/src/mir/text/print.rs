@@ -6,7 +6,7 @@ use cranelift_entity::EntityRef;
 use wavesmith_ir::text::to_text;
 use wavesmith_isa::Modifiers;
 
-use super::fields::Record;
+use super::fields::{Field, Record};
 use crate::mir::{Arg, Arrival, Block, Frame, Function, Inst, Links, Op, Test, Value};
 
 pub fn print_function(func: &Function) -> String {
@@ -20,6 +20,12 @@ pub fn print_function(func: &Function) -> String {
     let limits = func.record("limits", &Function::new(func.target, func.convention));
     for line in limits.into_iter().chain(func.frame.record("frame", &Frame::default())) {
         _ = writeln!(out, "{line}");
+    }
+    for reg in &func.kept {
+        _ = writeln!(out, "kept {reg}");
+    }
+    for (id, assembly) in &func.assemblies {
+        _ = writeln!(out, "assembly {id} {}", assembly.text());
     }
     if !func.whole_wave.is_empty() {
         _ = writeln!(out, "whole_wave{}", values(func, &func.whole_wave));
@@ -79,6 +85,7 @@ fn arg(func: &Function, arg: Arg) -> String {
         Arg::Fixed(reg) => reg.to_string(),
         Arg::ScratchDescriptor => "scratch".to_owned(),
         Arg::Global(global) => format!("global {global}"),
+        Arg::Assembly(id) => format!("block {id}"),
         Arg::Slot(area, index) => format!("{area} {index}"),
     }
 }

@@ -5,6 +5,8 @@
 //! to register 0. Groups then merge wherever that saves a copy and no column gets two values at one point. A value
 //! that ends up with no tuple is *single*, and leaves its group again, unless the `Scope` takes it in.
 
+mod fixed;
+
 use std::cmp::Reverse;
 
 use cranelift_entity::packed_option::PackedOption;
@@ -41,7 +43,7 @@ pub(super) struct Group(u32);
 entity_impl!(Group);
 
 impl Group {
-    /// That of the launch inputs, the outputs and the reserved registers.
+    /// That of the launch inputs, the outputs, the fixed pieces and the reserved registers.
     pub const PINNED: Group = Group(0);
 }
 
@@ -126,12 +128,14 @@ impl Groups {
         let takes_all = scope == Scope::All;
         let mut builder = Builder { out: self, func, bank, liveness, assignment, takes_all };
         let pinned = builder.pin_inputs(graph, reserved);
+        builder.pin_pieces(pinned);
         for &result in &liveness.tuple_results {
             builder.add_result(result, result.len);
         }
         builder.merge_ties();
         builder.merge_phis(graph);
         builder.merge_reads();
+        builder.fill_fixed_reads();
         builder.merge_outputs(graph, pinned);
         for accumulation in &liveness.accumulations {
             builder.merge_values(accumulation.result, accumulation.addend);
@@ -326,6 +330,7 @@ impl<'a> Builder<'a> {
         let inputs = func.inputs.iter().filter(|&&(value, _)| self.assignment[value].bank == self.bank);
         let numbers = (inputs.clone().map(|&(_, reg)| reg))
             .chain(func.outputs.iter().copied())
+            .chain(self.fixed_registers())
             .filter_map(|reg| number_in(self.bank, reg))
             .chain(reserved.iter().map(|&number| number.into()));
         let width = numbers.max().map_or(0, |highest| highest + 1);
@@ -337,7 +342,11 @@ impl<'a> Builder<'a> {
         }
         for &(value, reg) in &func.inputs {
             if let Some((value, number)) = self.own(value.into()).zip(number_in(self.bank, reg)) {
-                self.insert(value, Column(first.0 + number));
+                match reserved.contains(&(number as u16)) {
+                    // It is copied at once, and its column is full already.
+                    true => self.out.column_of[value.index()] = Column(first.0 + number).into(),
+                    false => self.insert(value, Column(first.0 + number)),
+                }
             }
         }
         first
@@ -451,7 +460,7 @@ impl<'a> Builder<'a> {
         let reads = &self.liveness.tuple_reads;
         let order = self.by_depth(reads.iter().map(|read| read.loop_depth));
         for index in
-            order.iter().map(|&(_, index)| index as usize).filter(|&index| reads[index].tied.len == 0)
+            order.iter().map(|&(_, index)| index as usize).filter(|&index| reads[index].tied.len == 0 && reads[index].fixed.is_none())
         {
             let read = &reads[index];
             self.out.read_columns[index] = self.find_in_place(read).unwrap_or_else(|| {

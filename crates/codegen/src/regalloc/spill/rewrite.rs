@@ -76,19 +76,6 @@ fn find_mode_switches(func: &Function, cx: &Context) -> Vec<u32> {
     points
 }
 
-/// How many instructions at the start of a function it takes to turn on all the lanes that have inputs. None of them
-/// names a VGPR.
-fn launch_length(func: &Function, insts: &[Inst]) -> usize {
-    let is_scalar = |inst: &&Inst| !func.operands(inst).iter().any(|&arg| func.is_vgpr(arg));
-    let leading = &insts[..insts.iter().take_while(is_scalar).count()];
-    let enters_wqm = |inst: &Inst| {
-        matches!(inst.opcode(), Some(Opcode::SWqmB32 | Opcode::SWqmB64)) && func.writes_exec(inst)
-    };
-    let last =
-        leading.iter().position(enters_wqm).or(leading.iter().rposition(|inst| func.writes_exec(inst)));
-    last.map_or(0, |position| position + 1)
-}
-
 struct Rewriter<'a> {
     func: &'a mut Function,
     cx: &'a Context<'a>,
@@ -131,7 +118,7 @@ impl Rewriter<'_> {
         let mut skipped = 0;
         if node.index() == 0 {
             if cx.bank.holds_vgprs() {
-                skipped = launch_length(self.func, body);
+                skipped = operands::launch_length(self.func, body);
                 self.out.extend_from_slice(&body[..skipped]);
             }
             self.func.inputs.clone().into_iter().for_each(|(input, _)| self.define(input, span.start));

@@ -1,0 +1,141 @@
+//! Instructions with any number of operands, some of them in fixed registers.
+//!
+//! Such an instruction has all its VGPR results in def 0 and its scalar ones in def 1, and likewise its sources in
+//! sources 0 and 1. A list of *pieces* cuts these four into the real operands, and says where each must be. A clobber
+//! is a fixed result that nothing reads. One of VCC or m0, which are not allocated, is an `Arg::Fixed`.
+
+use std::ops::Range;
+
+use wavesmith_ir::named_enum;
+use wavesmith_isa::Reg;
+
+use super::verify::{Check, require};
+use super::{Arg, Class, Function, Inst, InstFlags};
+
+named_enum! {
+    /// The four lists of dwords, in the order of the instruction's operands.
+    pub enum List {
+        VectorResults = "vector_result",
+        ScalarResults = "scalar_result",
+        VectorSources = "vector_source",
+        ScalarSources = "scalar_source",
+    }
+}
+
+impl List {
+    pub fn new(is_result: bool, class: Class) -> List {
+        List::ALL[2 * usize::from(!is_result) + usize::from(class != Class::Vgpr)]
+    }
+
+    pub fn is_result(self) -> bool {
+        matches!(self, List::VectorResults | List::ScalarResults)
+    }
+
+    pub fn class(self) -> Class {
+        if matches!(self, List::VectorResults | List::VectorSources) { Class::Vgpr } else { Class::Sgpr }
+    }
+
+    fn dwords(self, inst: &Inst) -> Range<usize> {
+        let index = usize::from(self.class() != Class::Vgpr);
+        if self.is_result() { inst.def_dwords(index) } else { inst.source_dwords(index) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Site {
+    /// Any consecutive registers.
+    Any,
+    /// One dword in this register. A source may have that of a result, even an early one.
+    Fixed(Reg),
+    /// A source in the registers of this earlier piece, which is a result.
+    Tied(u16),
+}
+
+/// The next dwords of a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Piece {
+    pub list: List,
+    pub dwords: u8,
+    pub site: Site,
+}
+
+impl Piece {
+    pub const MAX_DWORDS: u8 = 32;
+
+    pub fn fixed(&self) -> Option<Reg> {
+        if let Site::Fixed(reg) = self.site { Some(reg) } else { None }
+    }
+
+    /// Whether it is a source that one of `pieces` is meant to overwrite.
+    pub fn is_replaced(&self, pieces: &[Piece]) -> bool {
+        match self.site {
+            Site::Any => false,
+            Site::Fixed(_) => pieces.iter().any(|it| it.list.is_result() && it.site == self.site),
+            Site::Tied(_) => true,
+        }
+    }
+}
+
+/// Each piece, with where its dwords lie in the function's pool.
+pub(crate) fn locate(inst: &Inst, pieces: &[Piece]) -> Vec<(Piece, Range<usize>)> {
+    let mut next = [0, 1, 2, 3].map(|index| List::ALL[index].dwords(inst).start);
+    let located = pieces.iter().map(|&piece| {
+        let start = next[piece.list as usize];
+        next[piece.list as usize] += usize::from(piece.dwords);
+        (piece, start..next[piece.list as usize])
+    });
+    located.collect()
+}
+
+impl Function {
+    /// The pieces of `inst`, if it is such an instruction.
+    #[inline]
+    pub fn pieces(&self, inst: &Inst) -> Option<&[Piece]> {
+        self.assembly(inst).map(|it| &it.pieces[..])
+    }
+
+    /// The registers that some piece is fixed to, and those that are kept.
+    pub(crate) fn named_registers(&self) -> impl Iterator<Item = Reg> {
+        let pieces = self.assemblies.values().flat_map(|it| &it.pieces);
+        pieces.filter_map(Piece::fixed).chain(self.kept.iter().copied())
+    }
+
+    /// Whether `reg` is an SGPR or a VGPR within the function's limits.
+    pub(crate) fn may_allocate(&self, reg: Reg) -> bool {
+        reg.as_sgpr().is_some_and(|number| u32::from(number) < self.max_sgprs)
+            || reg.as_vgpr().is_some_and(|number| u32::from(number) < self.max_vgprs)
+    }
+}
+
+pub(super) fn check(func: &Function, inst: &Inst, pieces: &[Piece], may_hold_vgprs: bool) -> Check {
+    for &list in List::ALL {
+        let dwords: usize = pieces.iter().filter(|it| it.list == list).map(|it| usize::from(it.dwords)).sum();
+        require(dwords == list.dwords(inst).len(), "its pieces do not add up to its operands")?;
+    }
+    for (index, (piece, positions)) in locate(inst, pieces).into_iter().enumerate() {
+        let (class, earlier) = (piece.list.class(), &pieces[..index]);
+        let fits = |&arg: &Arg| match arg {
+            Arg::Value(value) => {
+                let is_unfixed = may_hold_vgprs && piece.list == List::ScalarSources && func.is_vgpr(arg);
+                func.classes[value] == class || is_unfixed
+            }
+            Arg::Fixed(Reg::M0 | Reg::VCC_LO) => piece == Piece { list: List::ScalarResults, dwords: 1, site: Site::Any },
+            _ => false,
+        };
+        require((1..=Piece::MAX_DWORDS).contains(&piece.dwords), "a piece has the wrong width")?;
+        require(func.pool()[positions].iter().all(fits), "a piece is in the wrong file")?;
+        let is_placed = match piece.site {
+            Site::Any => continue,
+            Site::Fixed(reg) => {
+                let is_free = func.may_allocate(reg) && !func.kept.contains(&reg);
+                is_free && piece.dwords == 1 && reg.is_vgpr() == (class == Class::Vgpr)
+            }
+            Site::Tied(result) => {
+                let wanted = Piece { list: List::new(true, class), dwords: piece.dwords, site: Site::Any };
+                !piece.list.is_result() && earlier.get(usize::from(result)) == Some(&wanted)
+            }
+        };
+        require(is_placed && !earlier.contains(&piece), "a piece cannot have its registers")?;
+    }
+    require(!inst.flags.intersects(InstFlags::TIED | InstFlags::VCC_SOURCE), "its pieces place its sources")
+}
