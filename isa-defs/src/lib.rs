@@ -38,6 +38,11 @@ pub fn registers() -> Vec<Row<3>> {
     rows(include_str!("../registers.txt"))
 }
 
+/// Rows of a name and its numbers. The section is the part of an immediate that it names.
+pub fn immediates() -> Vec<Row<2>> {
+    rows(include_str!("../immediates.txt"))
+}
+
 /// The generations and processors.
 pub fn tree() -> Tree {
     Tree::read(include_str!("../processors.txt"))

@@ -1,6 +1,7 @@
 //! `Opcode`, the table behind `Opcode::info`, and the lookups by meaning and by number.
 
 use crate::{camel_case, join, option, semantics};
+use std::collections::BTreeMap;
 use wavesmith_isa_defs::{Row, Tree};
 
 /// An instruction's format, number and mnemonic on one generation.
@@ -14,6 +15,7 @@ struct Placement {
 pub fn generate(tree: &Tree) -> String {
     let (mut variants, mut all, mut infos, mut by_meaning) = <(String, String, String, String)>::default();
     let mut by_number: Vec<_> = tree.generations().map(|_| Vec::new()).collect();
+    let mut by_mnemonic = Vec::new();
     for row in wavesmith_isa_defs::instructions() {
         let [name, operands, ..] = row.cells;
         let variant = camel_case(name);
@@ -25,10 +27,13 @@ pub fn generate(tree: &Tree) -> String {
         if let Some(meaning) = meaning {
             by_meaning += &format!("{meaning} => Some(Opcode::{variant}),\n");
         }
+        by_mnemonic.extend(spellings(tree, &variant, &placements));
         for (list, placement) in by_number.iter_mut().zip(placements) {
             list.extend(placement.map(|placement| (placement.number, variant.clone())));
         }
     }
+    by_mnemonic.sort();
+    let by_mnemonic = join(by_mnemonic.into_iter().map(|(_, spelling)| spelling), ",\n");
     let by_number = by_number.into_iter().map(|mut list| {
         list.sort();
         format!(
@@ -50,9 +55,25 @@ pub fn generate(tree: &Tree) -> String {
             }}
         }}
         static INFOS: [OpcodeInfo; Opcode::ALL.len()] = [{infos}];
+        static BY_MNEMONIC: &[Spelling] = &[{by_mnemonic}];
         static BY_NUMBER: [&[(u16, Opcode)]; Generation::ALL.len()] = [{}];",
         join(by_number, ",\n")
     )
+}
+
+/// Each mnemonic of an instruction, with its `Spelling`.
+fn spellings(tree: &Tree, variant: &str, placements: &[Option<Placement>]) -> Vec<(&'static str, String)> {
+    let mut found = BTreeMap::new();
+    for (index, (generation, placement)) in tree.generations().zip(placements).enumerate() {
+        let Some(placement) = placement else { continue };
+        let heirs = tree.inherit(&[(generation.name, ())]).into_iter().enumerate();
+        let heirs: u32 = heirs.map(|(bit, heir)| u32::from(heir.is_some()) << bit).sum();
+        found.entry(placement.mnemonic).or_insert((index, 0)).1 |= heirs;
+    }
+    let spelling = |(generation, heirs)| {
+        format!("Spelling {{ opcode: Opcode::{variant}, generation: {generation}, heirs: {heirs} }}")
+    };
+    found.into_iter().map(|(mnemonic, entry)| (mnemonic, spelling(entry))).collect()
 }
 
 /// Expands `gfx8=vop2.0x19:v_add_u32 gfx10=0x30f gfx12=-` to one entry for each generation.

@@ -2,6 +2,7 @@
 //! enum variants or flags, so the compiler reports a misspelt one.
 
 mod encodings;
+mod immediates;
 mod instructions;
 mod processors;
 mod registers;
@@ -14,6 +15,7 @@ fn main() -> io::Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     let tree = wavesmith_isa_defs::tree();
     fs::write(out.join("opcodes.rs"), instructions::generate(&tree))?;
+    fs::write(out.join("immediates.rs"), immediates::generate(&tree))?;
     fs::write(out.join("layouts.rs"), encodings::generate(&tree))?;
     fs::write(out.join("registers.rs"), registers::generate(&tree))?;
     fs::write(out.join("processors.rs"), processors::generate(&tree))

@@ -29,7 +29,7 @@ const FLOATS: [(&str, u16, u32, u64); 9] = [
 ];
 
 impl ValueType {
-    fn constant_bits(self) -> u32 {
+    pub(crate) fn constant_bits(self) -> u32 {
         match self {
             Self::B16 | Self::F16 => 16,
             Self::B64 | Self::I64 | Self::F64 => 64,

@@ -42,10 +42,12 @@ impl Dependency {
 pub struct Depctr(pub u16);
 
 impl Depctr {
+    /// The bits of `hold_cnt`, with `Feature::HoldCount`.
+    pub(crate) const HOLD_COUNT: u16 = 0x0080;
+
     /// Waits for nothing. Unused bits are zero.
     pub fn none(target: Target) -> Self {
-        const HOLD_COUNT: u16 = 0x0080;
-        Self(0xff1f | if target.has_feature(Feature::HoldCount) { HOLD_COUNT } else { 0 })
+        Self(0xff1f | if target.has_feature(Feature::HoldCount) { Self::HOLD_COUNT } else { 0 })
     }
 
     /// Also waits until `dependency` is zero.
@@ -139,7 +141,7 @@ pub enum Delay {
 }
 
 impl Delay {
-    fn bits(self) -> u16 {
+    pub(crate) fn bits(self) -> u16 {
         u16::from(match self {
             Self::None => 0,
             Self::Valu(distance) => distance,

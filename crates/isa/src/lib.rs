@@ -1,4 +1,4 @@
-//! Internal to Wavesmith: targets, and encoding, decoding and printing of instructions.
+//! Internal to Wavesmith: targets, and encoding, decoding, printing and parsing of instructions.
 //!
 //! [`Opcode`] and the tables behind it are generated from `isa-defs/` at build time. An [`Inst`] means the same
 //! on every generation; a [`Target`] says whether it exists there and what else the hardware allows.
@@ -14,11 +14,13 @@ mod layout;
 mod modifiers;
 pub mod opcode;
 mod operand;
+pub mod parse;
 mod print;
 pub mod registers;
 pub mod samples;
 mod semantics;
 mod shape;
+mod spelling;
 mod target;
 mod wait;
 

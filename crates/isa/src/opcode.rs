@@ -219,6 +219,27 @@ pub(crate) struct Placement {
     pub mnemonic: &'static str,
 }
 
+/// One mnemonic of an opcode.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Spelling {
+    pub opcode: Opcode,
+    /// The index of a generation that uses it.
+    pub generation: u8,
+    /// A bit for each generation that uses it, or that descends from one that does.
+    pub heirs: u16,
+}
+
+impl Spelling {
+    /// The opcodes that some generation calls `mnemonic`.
+    pub fn all(mnemonic: &str) -> impl Iterator<Item = Spelling> + Clone {
+        let text = |spelling: &Spelling| {
+            spelling.opcode.info().placements[usize::from(spelling.generation)].map(|it| it.mnemonic)
+        };
+        let first = BY_MNEMONIC.partition_point(|spelling| text(spelling) < Some(mnemonic));
+        BY_MNEMONIC[first..].iter().copied().take_while(move |spelling| text(spelling) == Some(mnemonic))
+    }
+}
+
 /// One row of the instruction tables.
 #[derive(Debug)]
 pub struct OpcodeInfo {

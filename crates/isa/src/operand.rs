@@ -190,6 +190,25 @@ impl From<Reg> for Operand {
     }
 }
 
+/// The registers that have a name in place of a number. A pair comes before its first half.
+pub(crate) const NAMED_REGISTERS: [(&str, RegRange); 15] = [
+    ("vcc", Reg::VCC_LO.range(2)),
+    ("vcc_lo", Reg::VCC_LO.range(1)),
+    ("vcc_hi", Reg::VCC_HI.range(1)),
+    ("exec", Reg::EXEC_LO.range(2)),
+    ("exec_lo", Reg::EXEC_LO.range(1)),
+    ("exec_hi", Reg::EXEC_HI.range(1)),
+    ("flat_scratch", Reg::FLAT_SCRATCH_LO.range(2)),
+    ("flat_scratch_lo", Reg::FLAT_SCRATCH_LO.range(1)),
+    ("flat_scratch_hi", Reg::FLAT_SCRATCH_HI.range(1)),
+    ("m0", Reg::M0.range(1)),
+    ("src_shared_base", Reg::SHARED_BASE.range(1)),
+    ("src_shared_limit", Reg::SHARED_LIMIT.range(1)),
+    ("src_private_base", Reg::PRIVATE_BASE.range(1)),
+    ("src_private_limit", Reg::PRIVATE_LIMIT.range(1)),
+    ("src_scc", Reg::SCC.range(1)),
+];
+
 impl fmt::Display for RegRange {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let first = self.first;
@@ -200,24 +219,11 @@ impl fmt::Display for RegRange {
                 len => write!(f, "{file}[{number}:{}]", u32::from(number) + u32::from(len) - 1),
             };
         }
-        f.write_str(match (first, self.len) {
-            (Reg::VCC_LO, 2) => "vcc",
-            (Reg::VCC_LO, _) => "vcc_lo",
-            (Reg::VCC_HI, _) => "vcc_hi",
-            (Reg::EXEC_LO, 2) => "exec",
-            (Reg::EXEC_LO, _) => "exec_lo",
-            (Reg::EXEC_HI, _) => "exec_hi",
-            (Reg::FLAT_SCRATCH_LO, 2) => "flat_scratch",
-            (Reg::FLAT_SCRATCH_LO, _) => "flat_scratch_lo",
-            (Reg::FLAT_SCRATCH_HI, _) => "flat_scratch_hi",
-            (Reg::M0, _) => "m0",
-            (Reg::SHARED_BASE, _) => "src_shared_base",
-            (Reg::SHARED_LIMIT, _) => "src_shared_limit",
-            (Reg::PRIVATE_BASE, _) => "src_private_base",
-            (Reg::PRIVATE_LIMIT, _) => "src_private_limit",
-            (Reg::SCC, _) => "src_scc",
-            _ => return write!(f, "register{}", first.0),
-        })
+        let fits = |named: &RegRange| named.first == first && (named.len == self.len || named.len == 1);
+        match NAMED_REGISTERS.iter().find(|(_, named)| fits(named)) {
+            Some((name, _)) => f.write_str(name),
+            None => write!(f, "register{}", first.0),
+        }
     }
 }
 

@@ -73,6 +73,10 @@ impl Encoder<'_> {
                 Some(ConstantForm::Literal(word)) => self.use_literal(word),
                 None => Err(Illegal::Constant),
             },
+            // An operand of 16 bits sees half of the word, and the other half may hold anything.
+            (Operand::Literal(bits), Any | Scalar | Literal) if row.ty.is_16_bit() && bits >> 32 == 0 => {
+                self.use_literal(bits as u32)
+            }
             (Operand::Const(bits) | Operand::Literal(bits), Any | Scalar | Literal) => {
                 self.use_literal(row.ty.literal(bits).ok_or(Illegal::Constant)?)
             }

@@ -1,9 +1,7 @@
 //! Scalar memory, LDS, buffer, flat, image and export instructions.
 
 use super::{Printer, list};
-use crate::{
-    Access, BufferFormat, ExportTarget, Feature, Format, ModifierFlags, OpcodeFlags, Operand, Scope,
-};
+use crate::{Access, BufferFormat, Feature, Format, ModifierFlags, OpcodeFlags, Operand, Scope, spelling};
 use std::fmt;
 
 impl Printer<'_, '_> {
@@ -16,20 +14,15 @@ impl Printer<'_, '_> {
             self.word_if(cache.slc, "slc")?;
             return self.word_if(cache.dlc, "dlc");
         }
-        let bypass_or = |name| if cache.scope == Scope::System { "BYPASS" } else { name };
-        let (kind, hints) = if opcode.is_atomic() {
-            ("ATOMIC", ["", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "", "CASCADE_NT", ""])
-        } else if opcode.is(OpcodeFlags::STORES) {
-            ("STORE", ["", "NT", "HT", bypass_or("WB"), "NT_RT", "RT_NT", "NT_HT", "NT_WB"])
-        } else {
-            ("LOAD", ["", "NT", "HT", bypass_or("LU"), "NT_RT", "RT_NT", "NT_HT", ""])
-        };
+        let (kind, hints) = spelling::hints(opcode, cache.scope);
         match cache.hint & 7 | u8::from(returns) {
             0 => {}
             hint => write!(self.f, " th:TH_{kind}_{}", hints[usize::from(hint)])?,
         }
-        self.f
-            .write_str(["", " scope:SCOPE_SE", " scope:SCOPE_DEV", " scope:SCOPE_SYS"][cache.scope as usize])
+        match cache.scope {
+            Scope::ComputeUnit => Ok(()),
+            scope => write!(self.f, " scope:{}", spelling::SCOPES[scope as usize]),
+        }
     }
 
     /// The one data operand of a buffer or image instruction.
@@ -85,10 +78,10 @@ impl Printer<'_, '_> {
         if self.info.format == Format::Mtbuf {
             self.buffer_format()?;
         }
-        self.flags(&[(ModifierFlags::IDXEN, "idxen"), (ModifierFlags::OFFEN, "offen")])?;
+        self.flags(ModifierFlags::IDXEN | ModifierFlags::OFFEN)?;
         self.number("offset", self.modifiers.offset)?;
         self.cache_policy()?;
-        self.flags(&[(ModifierFlags::TFE, "tfe")])
+        self.flags(ModifierFlags::TFE)
     }
 
     fn buffer_format(&mut self) -> fmt::Result {
@@ -96,11 +89,8 @@ impl Printer<'_, '_> {
         let Some(format) = BufferFormat::from_bits(self.target, bits as u8) else {
             return write!(self.f, " format:{bits}");
         };
-        let data = fmt::from_fn(|f| {
-            format.data.component_bits().iter().rev().try_for_each(|bits| write!(f, "_{bits}"))
-        });
-        let number =
-            ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", "", "FLOAT"][format.number as usize];
+        let (data, number) =
+            (spelling::data_format(format.data), spelling::NUMBER_FORMATS[format.number as usize]);
         if self.target.has_feature(Feature::UnifiedFormats) {
             write!(self.f, " format:[BUF_FMT{data}_{number}]")
         } else {
@@ -116,8 +106,6 @@ impl Printer<'_, '_> {
     }
 
     pub(super) fn image(&mut self) -> fmt::Result {
-        const DIMS: [&str; 8] =
-            ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
         let has_dim = self.target.has_feature(Feature::ImageDim);
         self.data(2)?;
         match self.target.image_address_operands(self.inst).as_ref().map(|operands| operands.as_slice()) {
@@ -129,38 +117,19 @@ impl Printer<'_, '_> {
         self.source(1)?;
         write!(self.f, " dmask:{:#x}", self.modifiers.dmask)?;
         if has_dim {
-            write!(self.f, " dim:SQ_RSRC_IMG_{}", DIMS[self.modifiers.dim as usize])?;
+            write!(self.f, " dim:SQ_RSRC_IMG_{}", spelling::DIMS[self.modifiers.dim as usize])?;
         }
-        self.flags(&[(ModifierFlags::UNORM, "unorm")])?;
+        self.flags(ModifierFlags::UNORM)?;
         self.cache_policy()?;
-        self.flags(&[
-            (ModifierFlags::R128, "r128"),
-            (ModifierFlags::A16, "a16"),
-            (ModifierFlags::TFE, "tfe"),
-            (ModifierFlags::LWE, "lwe"),
-        ])?;
+        self.flags(ModifierFlags::R128 | ModifierFlags::A16 | ModifierFlags::TFE | ModifierFlags::LWE)?;
         self.word_if(!has_dim && self.modifiers.dim.is_array(), "da")?;
-        self.flags(&[(ModifierFlags::D16, "d16")])
+        self.flags(ModifierFlags::D16)
     }
 
     pub(super) fn export(&mut self) -> fmt::Result {
-        let f = &mut *self.f;
-        match ExportTarget::from_bits(self.modifiers.imm) {
-            Some(ExportTarget::Mrt(index)) => write!(f, " mrt{index}"),
-            Some(ExportTarget::MrtZ) => f.write_str(" mrtz"),
-            Some(ExportTarget::Null) => f.write_str(" null"),
-            Some(ExportTarget::Position(index)) => write!(f, " pos{index}"),
-            Some(ExportTarget::Primitive) => f.write_str(" prim"),
-            Some(ExportTarget::DualSourceBlend(index)) => write!(f, " dual_src_blend{index}"),
-            Some(ExportTarget::Parameter(index)) => write!(f, " param{index}"),
-            None => write!(f, " invalid_target_{}", self.modifiers.imm),
-        }?;
+        write!(self.f, " {}", spelling::export_target(self.modifiers.imm))?;
         let order = if self.modifiers.has(ModifierFlags::COMPRESSED) { [0, 0, 1, 1] } else { [0, 1, 2, 3] };
         order.into_iter().try_for_each(|index| self.source(index))?;
-        self.flags(&[
-            (ModifierFlags::DONE, "done"),
-            (ModifierFlags::COMPRESSED, "compr"),
-            (ModifierFlags::VALID_MASK, "vm"),
-        ])
+        self.flags(ModifierFlags::DONE | ModifierFlags::COMPRESSED | ModifierFlags::VALID_MASK)
     }
 }

@@ -7,7 +7,7 @@ mod vector;
 use crate::constant::write_inline;
 use crate::{
     Decoded, Encoding, Format, Half, Inst, ModifierFlags, Modifiers, OpcodeInfo, Operand, OperandClass,
-    OperandInfo, Target,
+    OperandInfo, Target, spelling,
 };
 use std::fmt::{self, Display, Formatter, Write};
 
@@ -93,8 +93,9 @@ impl Printer<'_, '_> {
         if condition { write!(self.f, " {word}") } else { Ok(()) }
     }
 
-    fn flags(&mut self, words: &[(ModifierFlags, &str)]) -> fmt::Result {
-        words.iter().try_for_each(|&(flag, word)| self.word_if(self.modifiers.has(flag), word))
+    fn flags(&mut self, flags: ModifierFlags) -> fmt::Result {
+        let set = flags & self.modifiers.flags;
+        spelling::FLAGS.iter().try_for_each(|&(flag, word)| self.word_if(set.contains(flag), word))
     }
 
     /// Writes ` name:value`, unless the value is zero.

@@ -1,7 +1,8 @@
 //! Scalar ALU instructions and their immediates.
 
 use super::Printer;
-use crate::{Counter, Delay, DelayAlu, Depctr, Dependency, Feature, Hwreg, Immediate, Target, Wait, message};
+use crate::spelling::{DELAYS, SKIPS, WAIT_COUNTERS};
+use crate::{Delay, DelayAlu, Depctr, Dependency, Feature, Hwreg, Immediate, Target, Wait, message};
 use std::fmt::{self, Formatter};
 
 impl Printer<'_, '_> {
@@ -50,11 +51,10 @@ fn write_waitcnt(f: &mut Formatter, target: Target, imm: u16) -> fmt::Result {
     if wait == Wait::NONE || wait.pack(target) != imm {
         return write!(f, "{imm:#x}");
     }
-    let names = [(Counter::Load, "vmcnt"), (Counter::Export, "expcnt"), (Counter::Lds, "lgkmcnt")];
     write_counts(
         f,
         "",
-        names.into_iter().filter_map(|(counter, name)| Some((name, wait.get(counter)?.into()))),
+        WAIT_COUNTERS.into_iter().filter_map(|(counter, name)| Some((name, wait.get(counter)?.into()))),
     )
 }
 
@@ -81,20 +81,10 @@ fn write_counts(
 }
 
 fn write_delay(f: &mut Formatter, delay: DelayAlu) -> fmt::Result {
-    let name = |delay| {
-        fmt::from_fn(move |f| match delay {
-            Delay::None => f.write_str("NO_DEP"),
-            Delay::Valu(distance) => write!(f, "VALU_DEP_{distance}"),
-            Delay::Transcendental(distance) => write!(f, "TRANS32_DEP_{distance}"),
-            Delay::FmaAccumulate => f.write_str("FMA_ACCUM_CYCLE_1"),
-            Delay::SaluCycles(cycles) => write!(f, "SALU_CYCLE_{cycles}"),
-        })
-    };
+    let name = |delay: Delay| DELAYS[usize::from(delay.bits())];
     write!(f, "instid0({})", name(delay.first))?;
-    match delay.skip {
-        0 => {}
-        1 => f.write_str(" | instskip(NEXT)")?,
-        skip => write!(f, " | instskip(SKIP_{})", skip - 1)?,
+    if delay.skip != 0 {
+        write!(f, " | instskip({})", SKIPS[usize::from(delay.skip)])?;
     }
     if delay.second == Delay::None { Ok(()) } else { write!(f, " | instid1({})", name(delay.second)) }
 }

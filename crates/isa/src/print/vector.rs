@@ -3,6 +3,7 @@
 use super::{Printer, list, operand_text};
 use crate::constant::FIRST_FLOAT_CODE;
 use crate::layout::{Field, LayoutKind, RESULT_BIT};
+use crate::spelling::{self, SELECTS, UNUSED};
 use crate::{
     Dpp, DppControl, Encoding, Extension, Feature, Format, ModifierFlags, Modifiers, Opcode, OpcodeFlags,
     Operand, OperandClass, OperandInfo, Sdwa, ValueType,
@@ -116,14 +117,7 @@ impl Printer<'_, '_> {
         if (0..4).all(|index| self.modifiers.op_sel >> index & 1 == 0 || shows_as_half(index)) {
             return Ok(());
         }
-        let sources = match self.info.format {
-            _ if self.inst.opcode.is_row_permute() => {
-                return self.bit_list("op_sel", self.modifiers.op_sel, 0..2);
-            }
-            Format::Vopc => return self.bit_list("op_sel", self.modifiers.op_sel, 0..2),
-            _ => self.info.sources.iter().filter(|row| row.ty != ValueType::LaneMask).count(),
-        };
-        self.bit_list("op_sel", self.modifiers.op_sel, (0..sources).chain([3]))
+        self.bit_list("op_sel", self.modifiers.op_sel, spelling::op_sel_bits(self.inst.opcode))
     }
 
     fn packed_modifiers(&mut self) -> fmt::Result {
@@ -147,23 +141,12 @@ impl Printer<'_, '_> {
 
     fn dpp(&mut self, dpp: Dpp) -> fmt::Result {
         let f = &mut *self.f;
-        match dpp.control {
-            DppControl::QuadPerm(lanes) => {
-                write!(f, " quad_perm:{}", list([0, 2, 4, 6].map(|shift| lanes >> shift & 3), ","))
+        match (dpp.control, spelling::dpp_control(dpp.control)) {
+            (DppControl::QuadPerm(lanes), (name, _)) => {
+                write!(f, " {name}:{}", list([0, 2, 4, 6].map(|shift| lanes >> shift & 3), ","))
             }
-            DppControl::RowShl(count) => write!(f, " row_shl:{count}"),
-            DppControl::RowShr(count) => write!(f, " row_shr:{count}"),
-            DppControl::RowRor(count) => write!(f, " row_ror:{count}"),
-            DppControl::RowMirror => f.write_str(" row_mirror"),
-            DppControl::RowHalfMirror => f.write_str(" row_half_mirror"),
-            DppControl::WaveShl => f.write_str(" wave_shl:1"),
-            DppControl::WaveRol => f.write_str(" wave_rol:1"),
-            DppControl::WaveShr => f.write_str(" wave_shr:1"),
-            DppControl::WaveRor => f.write_str(" wave_ror:1"),
-            DppControl::RowBcast15 => f.write_str(" row_bcast:15"),
-            DppControl::RowBcast31 => f.write_str(" row_bcast:31"),
-            DppControl::RowShare(lane) => write!(f, " row_share:{lane}"),
-            DppControl::RowXmask(mask) => write!(f, " row_xmask:{mask}"),
+            (_, (name, Some(count))) => write!(f, " {name}:{count}"),
+            (_, (name, None)) => write!(f, " {name}"),
         }?;
         write!(f, " row_mask:{:#x} bank_mask:{:#x}", dpp.row_mask, dpp.bank_mask)?;
         self.number("bound_ctrl", dpp.bound_ctrl.into())?;
@@ -171,12 +154,10 @@ impl Printer<'_, '_> {
     }
 
     fn sdwa(&mut self, sdwa: Sdwa) -> fmt::Result {
-        const SELECTS: [&str; 7] = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
-        const UNUSED: [&str; 3] = ["PAD", "SEXT", "PRESERVE"];
         if self.info.format != Format::Vopc {
             write!(
                 self.f,
-                " dst_sel:{} dst_unused:UNUSED_{}",
+                " dst_sel:{} dst_unused:{}",
                 SELECTS[sdwa.dst as usize], UNUSED[sdwa.unused as usize]
             )?;
         }
@@ -197,12 +178,12 @@ impl Printer<'_, '_> {
             return write!(self.f, " wait_exp:{wait}");
         }
         if self.inst.opcode == Opcode::VInterpMovF32 {
-            self.operand(["p10", "p20", "p0"].get(usize::from(imm)).unwrap_or(&"invalid"))?;
+            self.operand(spelling::PARAMETERS.get(usize::from(imm)).unwrap_or(&"invalid"))?;
         }
         self.vector_source(0)?;
-        self.operand(format_args!("attr{attribute}.{}", ['x', 'y', 'z', 'w'][usize::from(channel & 3)]))?;
+        self.operand(format_args!("attr{attribute}.{}", spelling::CHANNELS[usize::from(channel & 3)]))?;
         self.vector_source(1)?;
-        self.flags(&[(ModifierFlags::HIGH, "high")])?;
+        self.flags(ModifierFlags::HIGH)?;
         match (self.info.format, self.target.has_field(LayoutKind::Ldsdir, Field::SkipVmemWait)) {
             (Format::Ldsdir, false) => write!(self.f, " wait_vdst:{wait}"),
             (Format::Ldsdir, true) => {
