@@ -98,12 +98,22 @@ fn approximations(file: &TestFile) -> Result<Vec<Approximation>> {
     [Ok(Approximation::Nearest)].into_iter().chain(extra).collect()
 }
 
-/// Shows that the expected values are what the input means, in each wave size of the file's targets.
-pub fn on_interpreter(file: &TestFile, launches: &[Launch]) -> Result<()> {
-    let module = match Input::detect(&file.source)? {
+fn read(file: &TestFile) -> Result<Module> {
+    Ok(match Input::detect(&file.source)? {
         Input::IrText(text) => wavesmith_ir::text::parse_module(str::from_utf8(text)?)?,
         _ => wavesmith_llvm::read(&file.source, &wavesmith_llvm::Options::default())?.module,
-    };
+    })
+}
+
+/// Whether the file is among the tests of inline assembly, and some of its own is not empty.
+pub fn holds_instructions(file: &TestFile) -> bool {
+    file.name.starts_with("assembly")
+        && read(file).is_ok_and(|module| module.assemblies.values().any(|it| !it.text.is_empty()))
+}
+
+/// Shows that the expected values are what the input means, in each wave size of the file's targets.
+pub fn on_interpreter(file: &TestFile, launches: &[Launch]) -> Result<()> {
+    let module = read(file)?;
     for wave_size in [32, 64]
         .into_iter()
         .filter(|&lanes| file.targets.iter().any(|target| target.wave_size().lanes() == lanes))

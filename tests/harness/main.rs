@@ -66,8 +66,8 @@ impl Plan {
                 let name = format!("{} run {}", file.name, wavesmith::Target::from(target));
                 self.add(name, move || execute::on_emulator(&file, &launches, target));
             }
-            // The interpreter does not model Vulkan's resources.
-            if !file.is_spirv() {
+            // The interpreter does not model Vulkan's resources, or machine instructions.
+            if !file.is_spirv() && !execute::holds_instructions(file) {
                 let (file, name) = (file.clone(), format!("{} interpret", file.name));
                 self.add(name, move || execute::on_interpreter(&file, &launches));
             }

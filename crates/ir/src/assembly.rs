@@ -137,7 +137,9 @@ impl Assembly {
                 Place::None | Place::Tied(_) if operand.is_output() => "is an output without a register",
                 Place::Tied(output) => match outputs.get(usize::from(output)) {
                     Some(_) if self.tied_to(output.into()) != Some(index) => "is tied to no free output",
-                    Some(it) if (it.dwords(), it.lane_mask) == (operand.dwords(), operand.lane_mask) => continue,
+                    Some(it) if (it.dwords(), it.lane_mask) == (operand.dwords(), operand.lane_mask) => {
+                        continue;
+                    }
                     Some(_) => "is tied to an output of another size",
                     None => "is tied to no free output",
                 },

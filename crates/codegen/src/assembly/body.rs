@@ -39,11 +39,14 @@ pub(crate) fn read(text: &str, target: Target) -> Checked<Vec<Step>> {
     }
     let Reader { mut steps, labels, branches, .. } = reader;
     for (step, label) in branches {
-        let places = |symbol: &Symbol| labels.iter().find(|it| it.0 == symbol).map_or(&[][..], |it| it.1);
+        let around = |number| {
+            let places = labels.get(&Symbol::Numbered(number)).map_or(&[][..], Vec::as_slice);
+            places.split_at(places.partition_point(|&at| at <= step))
+        };
         let destination = match label {
-            Symbol::Backward(number) => places(&Symbol::Numbered(number)).iter().rfind(|&&at| at <= step),
-            Symbol::Forward(number) => places(&Symbol::Numbered(number)).iter().find(|&&at| at > step),
-            _ => places(&label).first(),
+            Symbol::Backward(number) => around(number).0.last(),
+            Symbol::Forward(number) => around(number).1.first(),
+            _ => labels.get(&label).and_then(|places| places.first()),
         };
         let outside = || Refusal::at(steps[step].line, format!("the label `{label}` is not in this block"));
         steps[step].destination = Some(*destination.ok_or_else(outside)?);
@@ -52,7 +55,12 @@ pub(crate) fn read(text: &str, target: Target) -> Checked<Vec<Step>> {
 }
 
 impl<'a> Reader<'a> {
-    fn statement(&mut self, target: Target, kind: StatementKind<'a>, mut rest: Cursor<'a>) -> Result<(), String> {
+    fn statement(
+        &mut self,
+        target: Target,
+        kind: StatementKind<'a>,
+        mut rest: Cursor<'a>,
+    ) -> Result<(), String> {
         let assigned = match kind {
             StatementKind::Instruction => return self.instruction(target, rest),
             StatementKind::Label(label) => {
@@ -83,7 +91,9 @@ impl<'a> Reader<'a> {
         let parse::Instruction { inst, dual, pending } = parsed.map_err(|error| error.to_string())?;
         let is_relative = inst.opcode.info().immediate == Some(Immediate::Branch);
         match pending {
-            _ if inst.opcode.is(OpcodeFlags::BRANCH) && (!is_relative || inst.def_regs().next().is_some()) => {
+            _ if inst.opcode.is(OpcodeFlags::BRANCH)
+                && (!is_relative || inst.def_regs().next().is_some()) =>
+            {
                 return Err("a jump or a call out of the block is not supported".to_owned());
             }
             Some(pending) if matches!(pending.field, PendingField::Literal) => {

@@ -24,7 +24,8 @@ pub(super) fn check(target: Target, touches: &[Touch], declared: &Declared) -> C
     }
     let writes_vgpr = |touch: &Touch| touch.written().any(|dword| dword.reg().is_vgpr());
     let Some(last) = touches.iter().rposition(writes_vgpr) else { return Ok(None) };
-    let loops = touches.iter().enumerate().any(|(index, it)| it.step.destination.is_some_and(|to| to <= index));
+    let loops =
+        touches.iter().enumerate().any(|(index, it)| it.step.destination.is_some_and(|to| to <= index));
     let before = if loops { touches } else { &touches[..last] };
     Ok(may_widen(target, before, declared).then_some(touches[last].step.line))
 }
@@ -35,7 +36,8 @@ fn may_widen(target: Target, touches: &[Touch], declared: &Declared) -> bool {
     let Some(exec) = target.exec().regs() else { return true };
     let exec: Dwords = exec.iter().map(Dword::Named).collect();
     let written = touches.iter().flat_map(Touch::written).filter(|dword| !dword.reg().is_vgpr());
-    let mut narrow: BTreeSet<Dword> = written.chain(exec.clone()).filter(|it| !declared.inputs.contains(it)).collect();
+    let mut narrow: BTreeSet<Dword> =
+        written.chain(exec.clone()).filter(|it| !declared.inputs.contains(it)).collect();
     while exec.iter().all(|dword| narrow.contains(dword)) {
         let count = narrow.len();
         for touch in touches {

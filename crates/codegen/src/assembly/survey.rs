@@ -103,7 +103,8 @@ impl<'a> Touch<'a> {
 }
 
 pub(crate) fn run(target: Target, [first, second]: &[Vec<Step>; 2], declared: &Declared) -> Checked<Survey> {
-    let touches: Vec<_> = first.iter().zip(second).map(|(it, other)| Touch::new(target, it, &other.inst)).collect();
+    let touches: Vec<_> =
+        first.iter().zip(second).map(|(it, other)| Touch::new(target, it, &other.inst)).collect();
     let (mut survey, mut has_output) = (Survey::default(), false);
     for (index, touch) in touches.iter().enumerate() {
         (check_support(target, touch))
@@ -113,7 +114,8 @@ pub(crate) fn run(target: Target, [first, second]: &[Vec<Step>; 2], declared: &D
         survey.note_effects(target, &touch.step.inst, declared);
         // Only a plain instruction with one dword for a result is sure to read all before it writes.
         let format = touch.step.inst.opcode.format();
-        let is_plain = (format.is_valu() || format.is_salu()) && touch.step.inst.def_regs().all(|it| it.len == 1);
+        let is_plain =
+            (format.is_valu() || format.is_salu()) && touch.step.inst.def_regs().all(|it| it.len == 1);
         let writes_output = touch.written().any(|dword| declared.outputs.contains(&dword));
         survey.writes_early |= (has_output && touch.read().any(|dword| declared.inputs.contains(&dword)))
             || (writes_output && !is_plain)

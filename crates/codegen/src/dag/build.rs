@@ -119,8 +119,7 @@ impl Builder<'_> {
         self.dag.loc = data.loc;
         let node = match data.op {
             Op::Assembly(..) if results.is_empty() => self.dag.make(data.op, ty, data.flags, &args),
-            Op::Assembly(..)
- | Op::Load(_) | Op::BufferLoad(_) | Op::ImageRead(_) | Op::DivScale => {
+            Op::Assembly(..) | Op::Load(_) | Op::BufferLoad(_) | Op::ImageRead(_) | Op::DivScale => {
                 let node = self.dag.push_parts(data.op, &args, results.map(|result| func.ty(result)));
                 for (index, result) in results.enumerate() {
                     self.nodes[result.index()] = self.dag.part(node, index).into();

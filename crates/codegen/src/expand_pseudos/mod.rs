@@ -2,6 +2,7 @@
 
 pub mod aborts;
 pub mod addresses;
+pub mod assembly;
 pub mod early_exits;
 pub mod frame;
 pub mod waterfalls;

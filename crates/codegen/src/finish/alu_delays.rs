@@ -96,7 +96,10 @@ pub fn run(spare: &mut Vec<Instruction>, program: &mut Program, target: Target) 
                 } else {
                     let first = DelayAlu { first: delay, ..DelayAlu::default() };
                     open = Some((spare.len(), first));
-                    spare.push(Instruction::new(Inst::with_imm(Opcode::SDelayAlu, first.bits()), issue[0].loc));
+                    spare.push(Instruction::new(
+                        Inst::with_imm(Opcode::SDelayAlu, first.bits()),
+                        issue[0].loc,
+                    ));
                 }
             }
             if let Some((_, both)) = &mut open {

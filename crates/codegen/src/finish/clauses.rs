@@ -29,7 +29,10 @@ pub fn run(spare: &mut Vec<Instruction>, program: &mut Program, target: Target) 
             spare.clear();
             for clause in block.insts.chunk_by(belong_together).flat_map(|run| run.chunks(max_length)) {
                 if clause.len() > 1 {
-                    spare.push(Instruction::new(Inst::with_imm(Opcode::SClause, clause.len() as u16 - 1), clause[0].loc));
+                    spare.push(Instruction::new(
+                        Inst::with_imm(Opcode::SClause, clause.len() as u16 - 1),
+                        clause[0].loc,
+                    ));
                 }
                 spare.extend_from_slice(clause);
             }

@@ -39,8 +39,7 @@ pub fn run(program: &mut Program, target: Target) -> Result<Code> {
         for Fixup { word, from, to } in emitter.fixups {
             match i16::try_from(emitter.starts[to.index()] as i64 - word as i64 - 1) {
                 Ok(FAULTY_DISTANCE) if target.has_feature(Feature::Offset3fBug) => {
-                    let nop =
-                        Instruction::new(Inst::with_imm(Opcode::SNop, 0), SourceLoc::default());
+                    let nop = Instruction::new(Inst::with_imm(Opcode::SNop, 0), SourceLoc::default());
                     program.blocks[Block::new(from.index() + 1)].insts.insert(0, nop);
                     is_final = false;
                 }

@@ -106,7 +106,11 @@ fn is_cheap(program: &Program, target: Target, start: Block, skipped_to: Block) 
     let (mut block, mut cost) = (start, 0);
     // The skip may pass through a block of its own copies.
     let rejoin = match program.blocks[skipped_to].exit {
-        Exit::Jump(next) if next > skipped_to && !program.blocks[skipped_to].insts.iter().any(|it| it.is_verbatim) => next,
+        Exit::Jump(next)
+            if next > skipped_to && !program.blocks[skipped_to].insts.iter().any(|it| it.is_verbatim) =>
+        {
+            next
+        }
         _ => skipped_to,
     };
     for _ in 0..SKIP_BUDGET {

@@ -51,7 +51,8 @@ impl Use {
         let (mut reads, mut writes) = implicit_scalars(target, inst.opcode);
         reads |= inst.sources.iter().fold(0, |set, &source| set | scalars(source));
         writes |= scalars(inst.defs[0]) | scalars(inst.defs[1]);
-        let is_pure = inst.opcode.format().is_salu() && !is_verbatim
+        let is_pure = inst.opcode.format().is_salu()
+            && !is_verbatim
             && !inst.opcode.is(OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::BRANCH)
             && inst.def_regs().all(|range| range.first <= Reg::EXEC_HI);
         Use { reads, writes, is_pure, live_after: 0, is_removed: false }
@@ -141,7 +142,8 @@ struct Narrowing {
 impl Code<'_> {
     fn replace(&mut self, index: usize, inst: Inst) {
         self.insts[index].inst = inst;
-        self.uses[index] = Use { live_after: self.uses[index].live_after, ..Use::of(self.target, &self.insts[index]) };
+        self.uses[index] =
+            Use { live_after: self.uses[index].live_after, ..Use::of(self.target, &self.insts[index]) };
     }
 
     /// Nothing for an instruction that may not be changed.

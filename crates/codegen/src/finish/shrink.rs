@@ -17,7 +17,9 @@ const MULTIPLY_ADDS: [(Opcode, [Opcode; 3]); 3] = [
 ];
 
 pub fn run(program: &mut Program, target: Target) {
-    for instruction in program.blocks.values_mut().flat_map(|block| &mut block.insts).filter(|it| !it.is_verbatim) {
+    for instruction in
+        program.blocks.values_mut().flat_map(|block| &mut block.insts).filter(|it| !it.is_verbatim)
+    {
         let inst = &mut instruction.inst;
         if inst.encoding == Encoding::Long {
             shrink_vector(target, inst);

@@ -10,8 +10,8 @@ use super::footprint::{Footprint, Registers};
 use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use smallvec::SmallVec;
 use wavesmith_isa::{
-    Counter, Encoding, ExportTarget, Feature, Format, ImageOp, Inst, Modifiers, Opcode, OpcodeFlags, Operand, Reg,
-    RegRange, Scope, Target, Wait,
+    Counter, Encoding, ExportTarget, Feature, Format, ImageOp, Inst, Modifiers, Opcode, OpcodeFlags, Operand,
+    Reg, RegRange, Scope, Target, Wait,
 };
 
 /// A wait may come this many instructions early to save another. That bounds the overlap which it can cost.

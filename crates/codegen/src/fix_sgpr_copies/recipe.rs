@@ -34,7 +34,9 @@ impl Recipe {
         let is_plain = |arg: &Arg| match *arg {
             Arg::Value(value) => func.classes[value] != Class::Mask,
             Arg::Const(_) | Arg::Undef => true,
-            Arg::Fixed(_) | Arg::ScratchDescriptor | Arg::Global(_) | Arg::Slot(..) => false,
+            Arg::Fixed(_) | Arg::ScratchDescriptor | Arg::Global(_) | Arg::Slot(..) | Arg::Assembly(_) => {
+                false
+            }
         };
         if !opcode.format().is_salu() || !func.sources(inst).iter().all(is_plain) {
             return None;

@@ -119,7 +119,9 @@ pub(super) fn check(func: &Function, inst: &Inst, pieces: &[Piece], may_hold_vgp
                 let is_unfixed = may_hold_vgprs && piece.list == List::ScalarSources && func.is_vgpr(arg);
                 func.classes[value] == class || is_unfixed
             }
-            Arg::Fixed(Reg::M0 | Reg::VCC_LO) => piece == Piece { list: List::ScalarResults, dwords: 1, site: Site::Any },
+            Arg::Fixed(Reg::M0 | Reg::VCC_LO) => {
+                piece == Piece { list: List::ScalarResults, dwords: 1, site: Site::Any }
+            }
             _ => false,
         };
         require((1..=Piece::MAX_DWORDS).contains(&piece.dwords), "a piece has the wrong width")?;

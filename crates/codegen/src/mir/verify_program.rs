@@ -70,7 +70,8 @@ fn check_block(program: &Program, target: Target, block: Block) -> Check {
         let encoded = match inst.encoding {
             Encoding::Dual => {
                 let may_pair = *is_verbatim || program.phase >= Phase::DualIssue;
-let second = insts.next().map(|it| &it.inst).filter(|it| it.encoding == Encoding::Dual && may_pair);
+                let second =
+                    insts.next().map(|it| &it.inst).filter(|it| it.encoding == Encoding::Dual && may_pair);
                 encode_dual(target, inst, second.ok_or("a half of a pair is out of place")?, &mut Vec::new())
             }
             // Until then a wait is only a request, which may lack its operand.

@@ -122,8 +122,12 @@ impl Trace {
             let inst = text::print_inst(func, inst);
             return Err(Error::internal(format!("wrong allocation: `{inst}` has its pieces in {ranges:?}")));
         }
-        reads.into_iter().for_each(|(reg, value, _)| self.push(Effect::Read(Location::register(layout, reg), value)));
-        writes.into_iter().for_each(|(reg, value, _)| self.push(Effect::Write(Location::register(layout, reg), value)));
+        reads
+            .into_iter()
+            .for_each(|(reg, value, _)| self.push(Effect::Read(Location::register(layout, reg), value)));
+        writes
+            .into_iter()
+            .for_each(|(reg, value, _)| self.push(Effect::Write(Location::register(layout, reg), value)));
         Ok(())
     }
 

@@ -78,7 +78,10 @@ impl RegisterLayout {
     /// Finds room above the launch's SGPRs: as low as possible, unless that would cut a small file in two.
     fn reserve(&mut self, func: &Function, width: u8) -> Reg {
         let (step, reserved) = (u32::from(width), &self.reserved_sgprs);
-        let is_free = |first: &u32| self.named_sgprs >> first & ((1 << step) - 1) == 0 && !reserved.iter().any(|&it| (*first..first + step).contains(&it.into()));
+        let is_free = |first: &u32| {
+            self.named_sgprs >> first & ((1 << step) - 1) == 0
+                && !reserved.iter().any(|&it| (*first..first + step).contains(&it.into()))
+        };
         let lowest = self.launched[Bank::Scalar].next_multiple_of(step);
         let mut within = (lowest..func.max_sgprs / step * step).step_by(width.into()).filter(is_free);
         let found = if func.max_sgprs < SMALL_FILE { within.next_back() } else { within.next() };

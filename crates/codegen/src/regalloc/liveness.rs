@@ -349,7 +349,13 @@ impl Scan<'_> {
             _ => Bank::Vector,
         };
         if bank == self.bank {
-            self.out.tuple_reads.push(TupleRead { dwords, range, tied, fixed: None, loop_depth: self.loop_depth });
+            self.out.tuple_reads.push(TupleRead {
+                dwords,
+                range,
+                tied,
+                fixed: None,
+                loop_depth: self.loop_depth,
+            });
         }
     }
 

@@ -75,7 +75,9 @@ pub(super) fn is_move(inst: &Inst) -> bool {
 /// How many instructions at the start of a function it takes to turn on all the lanes that have inputs. None of them
 /// names a VGPR.
 pub(super) fn launch_length(func: &Function, insts: &[Inst]) -> usize {
-    let is_scalar = |inst: &&Inst| func.pieces(inst).is_none() && !func.operands(inst).iter().any(|&arg| func.is_vgpr(arg));
+    let is_scalar = |inst: &&Inst| {
+        func.pieces(inst).is_none() && !func.operands(inst).iter().any(|&arg| func.is_vgpr(arg))
+    };
     let leading = &insts[..insts.iter().take_while(is_scalar).count()];
     let enters_wqm = |inst: &Inst| {
         matches!(inst.opcode(), Some(Opcode::SWqmB32 | Opcode::SWqmB64)) && func.writes_exec(inst)

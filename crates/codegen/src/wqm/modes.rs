@@ -196,7 +196,9 @@ impl ModePlanner<'_> {
 
 /// Whether a wrong operand in one lane can fault, or reach other lanes.
 fn minds_stale_lanes(func: &Function, inst: &Inst) -> bool {
-    let Some(opcode) = inst.opcode() else { return matches!(inst.op, Op::Pseudo(Pseudo::SetInactive | Pseudo::Assembly)) };
+    let Some(opcode) = inst.opcode() else {
+        return matches!(inst.op, Op::Pseudo(Pseudo::SetInactive | Pseudo::Assembly));
+    };
     let reads_a_lane = opcode.format().is_valu()
         && func.defs(inst).iter().any(|&def| func.class_of(def) == Some(Class::Sgpr));
     let crosses_lanes = (opcode.is(OpcodeFlags::CROSS_LANE) && opcode.format() != Format::Vinterp)

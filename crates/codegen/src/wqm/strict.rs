@@ -143,11 +143,12 @@ fn keeps_own_lanes(func: &Function, inst: &Inst) -> bool {
 
 /// Whether a lane that runs `inst` needs a valid address.
 fn loads_by_address(func: &Function, inst: &Inst) -> bool {
-    func.assembly_makes(inst, Accesses::LOADS) || inst.opcode().is_some_and(|opcode| {
-        opcode.is(OpcodeFlags::LOADS)
-            && !opcode.is(OpcodeFlags::CROSS_LANE)
-            && opcode.format() != Format::Mimg
-    })
+    func.assembly_makes(inst, Accesses::LOADS)
+        || inst.opcode().is_some_and(|opcode| {
+            opcode.is(OpcodeFlags::LOADS)
+                && !opcode.is(OpcodeFlags::CROSS_LANE)
+                && opcode.format() != Format::Mimg
+        })
 }
 
 /// For each instruction, the lanes that must run it.

@@ -39,7 +39,12 @@ impl Translator<'_, '_> {
             self.set_width(&mut assembly.operands, index, ty)?;
         }
         let [results, inputs] = assembly.dwords();
-        within(results.max(inputs), limits::MAX_ASSEMBLY_DWORDS, self.at, "the number of dwords in operands")?;
+        within(
+            results.max(inputs),
+            limits::MAX_ASSEMBLY_DWORDS,
+            self.at,
+            "the number of dwords in operands",
+        )?;
         assembly.verify().map_err(|message| self.invalid(message))?;
 
         let mut args = Parts::new();
@@ -74,7 +79,8 @@ impl Translator<'_, '_> {
     fn constraints(&self, text: &str) -> Result<Assembly> {
         let mut assembly = Assembly::default();
         for entry in text.split(',').filter(|entry| !entry.is_empty()) {
-            let unknown = || self.unsupported(format_args!("the assembly constraint `{}`", entry.escape_debug()));
+            let unknown =
+                || self.unsupported(format_args!("the assembly constraint `{}`", entry.escape_debug()));
             match constraints::entry(entry).ok_or_else(unknown)? {
                 Entry::Operand(constraint) => assembly.operands.push(constraint),
                 Entry::Clobber(name) => assembly.clobbers.push(name),
@@ -108,7 +114,8 @@ impl Translator<'_, '_> {
                 &Place::Tied(output) => operands.get(usize::from(output)).is_some_and(|it| it.lane_mask),
                 place => is_for_masks(place),
             };
-        (operands[index].bits, operands[index].lane_mask) = (if lane_mask { 64 } else { ty.bits() as u16 }, lane_mask);
+        (operands[index].bits, operands[index].lane_mask) =
+            (if lane_mask { 64 } else { ty.bits() as u16 }, lane_mask);
         Ok(())
     }
 

@@ -62,7 +62,9 @@ fn ill_formed_control_flow() {
 
 #[test]
 fn unsupported_constructs_are_named() {
-    refused_body("call void ^asm \"s_nop 0\", \"\"()", Unsupported, "inline assembly");
+    refused_body("^call void asm \"\", \"a\"(i32 1)", Unsupported, "assembly constraint `a`");
+    refused_body("^call void asm \"\", \"*m\"(ptr null)", Unsupported, "assembly constraint `*m`");
+    refused_body("^call void asm \"\", \"0\"(i32 1)", Invalid, "tied to no free output");
     refused_body("call void ^%p()", Unsupported, "indirect call");
     refused_body("call void ^@elsewhere()", Unsupported, "undefined function `@elsewhere`");
     refused_body(

@@ -190,9 +190,7 @@ fn function(file: &[u8], index: usize, target: Target) -> Result<Program> {
                 (block, join) =
                     (otherwise, Some((position + usize::from(decoded.inst.modifiers.imm), taken)));
             }
-            _ => {
-                program.blocks[block].insts.push(Instruction::new(decoded.inst, Default::default()))
-            }
+            _ => program.blocks[block].insts.push(Instruction::new(decoded.inst, Default::default())),
         }
     }
 }

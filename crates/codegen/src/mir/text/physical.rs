@@ -24,7 +24,12 @@ pub fn print_program(program: &Program, target: Target) -> String {
         for statement in program.statements(block) {
             _ = match statement {
                 Statement::Machine(it) if it.is_verbatim => {
-                    writeln!(out, "    verbatim {} ; {}", print_physical_inst(&it.inst), it.inst.display(target))
+                    writeln!(
+                        out,
+                        "    verbatim {} ; {}",
+                        print_physical_inst(&it.inst),
+                        it.inst.display(target)
+                    )
                 }
                 Statement::Machine(it) if it.inst.modifiers != Default::default() => {
                     writeln!(out, "    {} ; {}", print_physical_inst(&it.inst), it.inst.display(target))

@@ -459,8 +459,10 @@ impl<'a> Builder<'a> {
     fn merge_reads(&mut self) {
         let reads = &self.liveness.tuple_reads;
         let order = self.by_depth(reads.iter().map(|read| read.loop_depth));
-        for index in
-            order.iter().map(|&(_, index)| index as usize).filter(|&index| reads[index].tied.len == 0 && reads[index].fixed.is_none())
+        for index in order
+            .iter()
+            .map(|&(_, index)| index as usize)
+            .filter(|&index| reads[index].tied.len == 0 && reads[index].fixed.is_none())
         {
             let read = &reads[index];
             self.out.read_columns[index] = self.find_in_place(read).unwrap_or_else(|| {

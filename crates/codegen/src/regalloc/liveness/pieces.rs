@@ -9,10 +9,12 @@ impl Scan<'_> {
     pub(super) fn pieces(&mut self, inst: &Inst, pieces: &[Piece], point: u32) {
         let (func, located) = (self.func, pieces::locate(inst, pieces));
         let is_early = inst.flags.contains(InstFlags::EARLY_CLOBBER);
-        let vector_bank = if inst.flags.contains(InstFlags::WHOLE_WAVE) { Bank::WholeWave } else { Bank::Vector };
+        let vector_bank =
+            if inst.flags.contains(InstFlags::WHOLE_WAVE) { Bank::WholeWave } else { Bank::Vector };
         for (piece, positions) in located.iter().filter(|it| !it.0.list.is_result()) {
             let dwords = Dwords::new(positions.clone());
-            let range = Range { start: point, end: point + 1 + u32::from(is_early && !piece.is_replaced(pieces)) };
+            let range =
+                Range { start: point, end: point + 1 + u32::from(is_early && !piece.is_replaced(pieces)) };
             dwords.of(func).iter().for_each(|&arg| self.read(arg, range.end));
             let bank = if piece.list.class() == Class::Vgpr { vector_bank } else { Bank::Scalar };
             if bank == self.bank && (piece.dwords > 1 || piece.site != Site::Any) {
@@ -20,7 +22,8 @@ impl Scan<'_> {
                     Site::Tied(result) => Dwords::new(located[usize::from(result)].1.clone()),
                     Site::Any | Site::Fixed(_) => Dwords::default(),
                 };
-                let read = TupleRead { dwords, range, tied, fixed: piece.fixed(), loop_depth: self.loop_depth };
+                let read =
+                    TupleRead { dwords, range, tied, fixed: piece.fixed(), loop_depth: self.loop_depth };
                 self.out.tuple_reads.push(read);
             }
         }

@@ -20,7 +20,10 @@ pub(super) fn filling(constraint: &Constraint, bits: u64) -> Option<Filling> {
         (Immediates::NUMBER | Immediates::ANY, true),
         (Immediates::INLINE_INTEGER, is_inline_integer),
         (Immediates::INLINE, is_inline_integer || inline_type.is_inline(bits)),
-        (Immediates::INLINE_DWORDS, [bits as u32, (bits >> 32) as u32].iter().all(|&it| ValueType::F32.is_inline(it.into()))),
+        (
+            Immediates::INLINE_DWORDS,
+            [bits as u32, (bits >> 32) as u32].iter().all(|&it| ValueType::F32.is_inline(it.into())),
+        ),
         (Immediates::SIGNED16, i16::try_from(signed).is_ok()),
         (Immediates::SIGNED32, i32::try_from(signed).is_ok()),
         (Immediates::UNSIGNED32, is_inline_integer || u32::try_from(bits).is_ok()),

@@ -130,7 +130,10 @@ impl Selector<'_> {
             let message = "it may write a VGPR in lanes that it has turned on, within divergent control flow";
             return Err(Refusal::at(line, message));
         }
-        if self.dag.convention == Convention::Pixel && survey.needs_quads && survey.accesses.contains(Accesses::STORES) {
+        if self.dag.convention == Convention::Pixel
+            && survey.needs_quads
+            && survey.accesses.contains(Accesses::STORES)
+        {
             return Err(Refusal::new("it both stores and needs helper lanes; make two blocks of it"));
         }
         Ok(())
@@ -142,7 +145,11 @@ impl Selector<'_> {
         // The piece of each free operand, and for each result its dword and whether it is the high half of that.
         let (mut numbers, mut results) = (vec![0; plan.homes.len()], Vec::new());
         for (index, ((operand, span), home)) in plan.assembly.spans().zip(&plan.homes).enumerate() {
-            let args = if operand.is_output() { Args::new() } else { self.tuple(&self.dag.args(node)[span.clone()]) };
+            let args = if operand.is_output() {
+                Args::new()
+            } else {
+                self.tuple(&self.dag.args(node)[span.clone()])
+            };
             match *home {
                 Home::Immediate(_) => {}
                 Home::Free(class, dwords) if operand.is_output() => {
@@ -151,7 +158,8 @@ impl Selector<'_> {
                     results.extend(values.iter().map(|&value| (value, false)));
                 }
                 Home::Free(class, dwords) => {
-                    let values: Args = args[..dwords.into()].iter().map(|&arg| self.value_in(class, arg)).collect();
+                    let values: Args =
+                        args[..dwords.into()].iter().map(|&arg| self.value_in(class, arg)).collect();
                     let site = match operand.place {
                         Place::Tied(output) => Site::Tied(numbers[usize::from(output)] as u16),
                         _ => Site::Any,
@@ -160,12 +168,16 @@ impl Selector<'_> {
                 }
                 Home::Named(range, part) if operand.is_output() => {
                     for reg in range.iter() {
-                        let value = outputs.entry(reg).or_insert_with(|| self.func.new_value(class_of(reg)).into());
+                        let value =
+                            outputs.entry(reg).or_insert_with(|| self.func.new_value(class_of(reg)).into());
                         results.push((*value, part == Part::High));
                     }
                 }
                 Home::Named(range, part) => {
-                    range.iter().zip(args).for_each(|(reg, arg)| self.named_input(&mut inputs, reg, part, arg));
+                    range
+                        .iter()
+                        .zip(args)
+                        .for_each(|(reg, arg)| self.named_input(&mut inputs, reg, part, arg));
                 }
             }
             if operand.is_output() {
@@ -175,12 +187,18 @@ impl Selector<'_> {
         }
         let has_clobbers = self.bind_named(&mut draft, plan, &outputs, &inputs);
         let text = plan.text(|index| format!("${}", numbers[index]), "$$")?;
-        let text = [&draft.before, &text, if draft.after.is_empty() { "" } else { "\n" }, &draft.after].concat();
+        let text =
+            [draft.before.as_str(), &text, if draft.after.is_empty() { "" } else { "\n" }, &draft.after]
+                .concat();
 
         if survey.accesses.contains(Accesses::STORES) {
             self.drain_scalar_loads();
         }
-        let id = self.func.assemblies.push(mir::Assembly { text, pieces: draft.pieces, accesses: survey.accesses });
+        let id = self.func.assemblies.push(mir::Assembly {
+            text,
+            pieces: draft.pieces,
+            accesses: survey.accesses,
+        });
         let lists = &draft.lists;
         if lists.iter().map(Vec::len).sum::<usize>() >= mir::Inst::MAX_DWORDS {
             return Err(Refusal::new("its operands take too many registers"));
@@ -272,7 +290,9 @@ impl Selector<'_> {
                 has_clobbers = true;
             }
         }
-        let uses_m0 = survey.needs_lds_limit || survey.inherited.contains(&Reg::M0) || changed().any(|it| it == Reg::M0);
+        let uses_m0 = survey.needs_lds_limit
+            || survey.inherited.contains(&Reg::M0)
+            || changed().any(|it| it == Reg::M0);
         let uses_vcc = changed().any(|reg| matches!(reg, Reg::VCC_LO | Reg::VCC_HI));
         for (_, reg) in [(uses_m0, Reg::M0), (uses_vcc, Reg::VCC_LO)].into_iter().filter(|it| it.0) {
             draft.add(true, Class::Sgpr, Site::Any, &[Arg::Fixed(reg)]);

@@ -41,7 +41,8 @@ pub(super) struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub fn new(dag: &Dag, node: Node, assembly: &'a Assembly) -> Checked<Plan<'a>> {
         let spans = assembly.spans();
-        let args: Vec<&[Node]> = spans.map(|(it, span)| if it.is_output() { &[] } else { &dag.args(node)[span] }).collect();
+        let args: Vec<&[Node]> =
+            spans.map(|(it, span)| if it.is_output() { &[] } else { &dag.args(node)[span] }).collect();
         let mut homes = Vec::new();
         for (index, operand) in assembly.operands.iter().enumerate() {
             let source = assembly.tied_to(index).unwrap_or(index);
@@ -97,7 +98,8 @@ impl<'a> Plan<'a> {
             plan.declared.of(operand).extend(range.iter().flat_map(|it| it.iter()).map(Dword::Free));
         }
         let read = |distance: u8| {
-            let name = |index: usize| stand_ins[index].map(|it| it.first.offset(distance).range(it.len).to_string());
+            let name =
+                |index: usize| stand_ins[index].map(|it| it.first.offset(distance).range(it.len).to_string());
             body::read(&plan.text(|index| name(index).unwrap_or_default(), "$")?, target)
         };
         plan.survey = survey::run(target, &[read(0)?, read(STAND_IN_DISTANCE)?], &plan.declared)?;
@@ -113,7 +115,12 @@ impl<'a> Plan<'a> {
                 (_, &Home::Free(class, dwords)) => {
                     let (next, alignment, count, first) = match class {
                         Class::Vgpr => (&mut next_vgpr, 1, target.addressable_vgprs(), Reg::vgpr(0)),
-                        _ => (&mut next_sgpr, target.sgpr_alignment(dwords), target.addressable_sgprs(), Reg::sgpr(0)),
+                        _ => (
+                            &mut next_sgpr,
+                            target.sgpr_alignment(dwords),
+                            target.addressable_sgprs(),
+                            Reg::sgpr(0),
+                        ),
                     };
                     let start = next.next_multiple_of(alignment.into());
                     *next = start + u32::from(dwords);
@@ -163,12 +170,14 @@ fn split_part(name: &str) -> (&str, Part) {
 
 /// `args` are the dwords of an input, or of the input that is tied to an output.
 fn home(dag: &Dag, operand: &Constraint, args: &[Node], earlier: &[Home]) -> Result<Home, String> {
-    let constant = || args.iter().rev().try_fold(0, |bits: u64, &arg| Some(bits << 32 | dag.as_constant(arg)?));
+    let constant =
+        || args.iter().rev().try_fold(0, |bits: u64, &arg| Some(bits << 32 | dag.as_constant(arg)?));
     let is_untied_input = !operand.is_output() && !matches!(operand.place, Place::Tied(_));
     if is_untied_input && let Some(filling) = constant().and_then(|bits| immediates::filling(operand, bits)) {
         return Ok(Home::Immediate(filling));
     }
-    let dwords = if operand.lane_mask { dag.target.wave_size().mask_dwords() } else { operand.dwords() as u8 };
+    let dwords =
+        if operand.lane_mask { dag.target.wave_size().mask_dwords() } else { operand.dwords() as u8 };
     Ok(match &operand.place {
         Place::None if constant().is_some() => return Err("is out of range for its constraint".to_owned()),
         Place::None => return Err("must be a constant".to_owned()),
@@ -183,7 +192,8 @@ fn home(dag: &Dag, operand: &Constraint, args: &[Node], earlier: &[Home]) -> Res
 fn named(target: Target, operand: &Constraint, name: &str, dwords: u8) -> Result<Home, String> {
     let (register, part) = split_part(name);
     let is_usable = |reg: Reg| {
-        is_numbered(reg) || matches!(reg, Reg::VCC_LO | Reg::VCC_HI | Reg::EXEC_LO | Reg::EXEC_HI | Reg::M0 | Reg::SCC)
+        is_numbered(reg)
+            || matches!(reg, Reg::VCC_LO | Reg::VCC_HI | Reg::EXEC_LO | Reg::EXEC_HI | Reg::M0 | Reg::SCC)
     };
     let name = name.escape_debug();
     let range = parse::register(register).filter(|range| range.iter().all(is_usable));
