@@ -49,6 +49,8 @@ wavesmith_ir::named_flags! {
         PRESSURE = "pressure",
         /// Releases and acquires between waves and between workgroups.
         MESSAGES = "messages",
+        /// Inline assembly, with named registers and clobbers.
+        ASSEMBLY = "assembly",
     }
 }
 
@@ -60,5 +62,6 @@ impl Features {
         .union(Features::IRREDUCIBLE)
         .union(Features::FLAT)
         .union(Features::UNALIGNED)
-        .union(Features::CROSS_LANE);
+        .union(Features::CROSS_LANE)
+        .union(Features::ASSEMBLY);
 }

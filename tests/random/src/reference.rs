@@ -32,7 +32,12 @@ impl Reference {
     /// Runs `module`, which is the case's own or stands in for it.
     pub fn run(case: &Case, module: &Module, world: &World) -> Result<Reference, Error> {
         let setup = &case.setup;
-        let mut machine = Machine::new(module, Options { wave_size: setup.lanes(), step_limit: STEP_LIMIT });
+        let without_text =
+            (!module.assemblies.is_empty()).then(|| crate::generate::assembly::without_text(module));
+        let mut machine = Machine::new(
+            without_text.as_ref().unwrap_or(module),
+            Options { wave_size: setup.lanes(), step_limit: STEP_LIMIT },
+        );
         world.buffers.iter().for_each(|(address, bytes)| machine.memory.map(*address, bytes));
         machine.resources = world.resources.clone();
         let wave = if case.is_pixel() {

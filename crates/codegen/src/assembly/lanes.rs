@@ -17,7 +17,13 @@ pub(super) fn check(target: Target, touches: &[Touch], declared: &Declared) -> C
     let is_declared = declared.outputs.iter().chain(&declared.clobbers).any(|it| it.is_exec());
     if let Some(last) = writers.next_back().filter(|_| !is_declared) {
         use Opcode::*;
-        if writers.next().is_none() || !matches!(last.step.inst.opcode, SMovB32 | SMovB64 | SOrB32 | SOrB64) {
+        let inst = &last.step.inst;
+        let sets_back = matches!(inst.opcode, SMovB32 | SMovB64 | SOrB32 | SOrB64)
+            && inst.sources[0].constant().is_none_or(|bits| bits as u32 == u32::MAX)
+            && writers.any(|earlier| {
+                earlier.written().any(|it| it.is_exec() && last.written().any(|own| own == it))
+            });
+        if !sets_back {
             let message = "it leaves EXEC changed; set it back, or clobber `exec` to have that done";
             return Err(Refusal::at(last.step.line, message));
         }

@@ -76,7 +76,11 @@ impl Kind {
                 Some(ExportTarget::Parameter(_) | ExportTarget::Primitive) => Kind::OtherExport,
                 _ => Kind::ColorExport,
             },
-            _ if matches!(opcode, Opcode::SSendmsg | Opcode::SSendmsgRtnB32 | Opcode::SSendmsgRtnB64) => {
+            _ if matches!(
+                opcode,
+                Opcode::SSendmsg | Opcode::SSendmsghalt | Opcode::SSendmsgRtnB32 | Opcode::SSendmsgRtnB64
+            ) =>
+            {
                 Kind::Scalar
             }
             _ if !opcode.is(OpcodeFlags::LOADS | OpcodeFlags::STORES) || opcode.format() == Format::Flat => {

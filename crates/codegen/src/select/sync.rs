@@ -173,6 +173,10 @@ impl Selector<'_> {
                 (false, false) => {}
             },
             MachineOp::EndProgram => self.emit(SEndpgm, &[], &[]),
+            MachineOp::SendAndHalt => {
+                self.set_m0(self.arg(node, 0));
+                self.emit_imm(SSendmsghalt, imm);
+            }
             MachineOp::SetRegister | MachineOp::SetRounding => {
                 let field = if op == MachineOp::SetRounding { Hwreg::ROUNDING.bits() } else { imm };
                 self.compute_with(SSetregB32, &[&self.arg(node, 0)], Modifiers::imm(field));

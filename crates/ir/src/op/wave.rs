@@ -157,6 +157,8 @@ named_enum! {
         Trap = "trap",
         /// Ends the whole wave.
         EndProgram = "end_program",
+        /// Takes `B32` for m0, sends this message, and halts the wave.
+        SendAndHalt = "send_and_halt",
         /// Gives `B32`.
         GetRegister = "get_register",
         /// Takes `B32`.
@@ -174,7 +176,8 @@ named_enum! {
 
 impl MachineOp {
     pub fn operand(self) -> Option<Type> {
-        matches!(self, MachineOp::SetRegister | MachineOp::SetRounding).then_some(Type::B32)
+        matches!(self, MachineOp::SetRegister | MachineOp::SetRounding | MachineOp::SendAndHalt)
+            .then_some(Type::B32)
     }
 
     pub fn result(self) -> Option<Type> {

@@ -78,7 +78,7 @@ impl Translator<'_, '_> {
 
     fn constraints(&self, text: &str) -> Result<Assembly> {
         let mut assembly = Assembly::default();
-        for entry in text.split(',').filter(|entry| !entry.is_empty()) {
+        for entry in text.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
             let unknown =
                 || self.unsupported(format_args!("the assembly constraint `{}`", entry.escape_debug()));
             match constraints::entry(entry).ok_or_else(unknown)? {

@@ -97,7 +97,9 @@ impl<'a> Translator<'_, 'a> {
     fn call_attributes(&mut self) -> Result<()> {
         loop {
             match self.tokens.peek() {
-                Token::AttributeGroup | Token::String => self.context.check_attribute(&mut self.tokens)?,
+                Token::AttributeGroup | Token::String => {
+                    _ = self.context.check_attribute(&mut self.tokens)?
+                }
                 Token::OpenBracket => self.operand_bundles()?,
                 Token::Word
                     if !self.tokens.starts_line() && Opcode::from_word(self.tokens.text()).is_none() =>

@@ -109,6 +109,7 @@ impl Amdgcn {
             // A sample whose result is dropped only warms the cache.
             _ if name.starts_with("image.sample.") && name.ends_with(".nortn") => Hint,
             "s.sendmsg" => SendMessage,
+            "s.sendmsghalt" => Immediate(MachineOp::SendAndHalt),
             "s.sendmsg.rtn" => ReadMessage,
             "frexp.exp" => Resized(Op::FrexpExp, true),
             "mul.u24" => Multiply24(Op::UMul24, Op::UMulHi24),

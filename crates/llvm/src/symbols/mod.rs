@@ -38,7 +38,7 @@ pub struct Context<'a> {
     /// The variables in `@llvm.used`, likewise.
     kept: FxHashSet<usize>,
     exports: exports::Exports,
-    checked_groups: FxHashSet<u32>,
+    checked_groups: FxHashMap<u32, bool>,
     /// The functions that have been asked for, and whose places in the module are still to be filled.
     pub pending_functions: VecDeque<(FuncId, Rc<Header<'a>>)>,
     pending_globals: Vec<globals::Pending>,
@@ -62,7 +62,7 @@ impl<'a> Context<'a> {
             globals: FxHashMap::default(),
             kept: FxHashSet::default(),
             exports: exports::Exports::default(),
-            checked_groups: FxHashSet::default(),
+            checked_groups: FxHashMap::default(),
             pending_functions: VecDeque::new(),
             pending_globals: Vec::new(),
             data_bytes: 0,

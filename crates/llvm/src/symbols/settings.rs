@@ -95,17 +95,22 @@ impl<'a> Context<'a> {
 
     /// Passes an attribute, or a group of them, of a call or a callee. The modes that they state are what the code
     /// assumes of its entry point, so only what we do not know matters, and which machine they name.
-    pub fn check_attribute(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
+    /// Tells whether it holds `noinline`.
+    pub fn check_attribute(&mut self, tokens: &mut Tokens<'a>) -> Result<bool> {
         let (at, mut attributes) = (tokens.offset(), FunctionAttributes::default());
         if tokens.peek() != Token::AttributeGroup {
             attributes.read(tokens)?;
-        } else if let id = tokens.id(Token::AttributeGroup)?
-            && self.checked_groups.insert(id)
-            && let Some(&start) = self.outline.attribute_groups.get(&id)
-        {
-            attributes.read_group(&mut self.outline.tokens(start))?;
+        } else {
+            let id = tokens.id(Token::AttributeGroup)?;
+            if let Some(&is_never_inlined) = self.checked_groups.get(&id) {
+                return Ok(is_never_inlined);
+            }
+            if let Some(&start) = self.outline.attribute_groups.get(&id) {
+                attributes.read_group(&mut self.outline.tokens(start))?;
+            }
+            self.checked_groups.insert(id, attributes.is_never_inlined);
         }
-        self.note_origin(&attributes, at)
+        self.note_origin(&attributes, at).map(|()| attributes.is_never_inlined)
     }
 
     /// Records the machine that some code was made for.

@@ -142,7 +142,9 @@ impl<'a> Header<'a> {
                 (Token::AttributeGroup, _) if is_entry => {
                     context.read_attribute_group(tokens, &mut attributes)?
                 }
-                (Token::AttributeGroup, _) => context.check_attribute(tokens)?,
+                (Token::AttributeGroup, _) => {
+                    attributes.is_never_inlined |= context.check_attribute(tokens)?
+                }
                 (Token::MetadataName, _) => {
                     let name = &tokens.take()[1..];
                     let node = outline.node(tokens)?;

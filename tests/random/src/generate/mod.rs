@@ -6,6 +6,7 @@
 //!
 //! A program that is to become SPIR-V keeps to what `crate::spirv` can write.
 
+pub(crate) mod assembly;
 mod atomics;
 mod control;
 mod float;
@@ -18,7 +19,9 @@ mod resource;
 mod variables;
 mod wave;
 
+use cranelift_entity::PrimaryMap;
 use fastrand::Rng;
+use wavesmith_ir::assembly::{Assembly, AssemblyId};
 use wavesmith_ir::op::{Access, AtomicOp, FloatCond, IntCond, Space};
 use wavesmith_ir::{Builder, FuncId, Op, SourceLoc, Type, Value};
 use wavesmith_isa::Target;
@@ -122,6 +125,7 @@ struct Shared {
     /// The sizes of the variables that every function has.
     global_variables: Vec<u32>,
     callees: Vec<Callee>,
+    assemblies: PrimaryMap<AssemblyId, Assembly>,
     next_result: u32,
     last_location: u32,
     has_nested_divergent_loops: bool,

@@ -61,6 +61,7 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
         channel: None,
         global_variables: Vec::new(),
         callees: Vec::new(),
+        assemblies: Default::default(),
         next_result: 0,
         last_location: PINNED.0,
         has_nested_divergent_loops: false,
@@ -75,6 +76,7 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
     main.attributes = attributes;
     write_main(&mut main, &mut shared, setup.group);
     module.functions.push(main);
+    module.assemblies = shared.assemblies;
     Generated { case: Case { module, setup }, has_nested_divergent_loops: shared.has_nested_divergent_loops }
 }
 

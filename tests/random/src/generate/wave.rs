@@ -9,6 +9,9 @@ use crate::Features;
 
 impl Writer<'_> {
     pub(super) fn wave_statement(&mut self) {
+        if self.has(Features::ASSEMBLY) && self.chance(20) {
+            return self.assembly();
+        }
         let (value, class) = match self.below(10) {
             0..6 if self.has(Features::SUBGROUP) => self.subgroup(),
             6 if self.shared.is_spirv && self.has(Features::SUBGROUP) => return self.quad_move(),

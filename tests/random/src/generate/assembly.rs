@@ -1,0 +1,95 @@
+//! Inline assembly that copies each input to the output of the same rank, through free and named registers.
+//!
+//! The interpreter runs no instructions, so it is given blocks whose inputs are all tied: see `without_text`.
+
+use std::fmt::Write;
+
+use wavesmith_ir::assembly::{Assembly, AssemblyKind, Constraint, Place, Role};
+use wavesmith_ir::{Flags, Module, Op, Type, Value};
+
+use super::{Class, Writer};
+
+/// The names are among the registers of launch inputs and of the scratch descriptor, and within the tight limits.
+const NAMED: u32 = 12;
+
+/// `module` as the interpreter can run it.
+pub(crate) fn without_text(module: &Module) -> Module {
+    let mut module = module.clone();
+    for assembly in module.assemblies.values_mut() {
+        assembly.text.clear();
+        let inputs = assembly.operands.iter_mut().filter(|it| !it.is_output());
+        inputs.zip(0..).for_each(|(input, output)| input.place = Place::Tied(output));
+    }
+    module
+}
+
+impl Writer<'_> {
+    pub(super) fn assembly(&mut self) {
+        let (count, mut block) = (1 + self.below(3) as usize, Assembly::default());
+        let (mut inputs, mut args, mut taken) = (Vec::new(), Vec::new(), [0; 2]);
+        for (index, file) in ["v", "s"].into_iter().enumerate() {
+            for _ in 0..self.below(3) {
+                if let Place::Named(name) = self.named(file, 1, &mut taken[index]) {
+                    _ = writeln!(block.text, "{file}_mov_b32 {name}, 0x5ca1ab1e");
+                    block.clobbers.push(name);
+                }
+            }
+        }
+        for index in 0..count {
+            let (is_scalar, is_tied) = (self.chance(35), self.chance(40));
+            let file = if is_scalar { "s" } else { "v" };
+            let dwords = if is_tied { self.pick(&[1, 1, 2, 4]) } else { self.pick(&[1, 1, 2]) };
+            let mut place = |writer: &mut Self| match writer.chance(45) {
+                true => writer.named(file, dwords, &mut taken[usize::from(is_scalar)]),
+                false => free(file),
+            };
+            let mut output = place(self);
+            let input = if is_tied { Place::Tied(index as u16) } else { place(self) };
+            if (index, is_scalar, dwords) == (0, true, 1) && self.chance(30) {
+                output = Place::Named(self.pick(&["m0", "vcc_lo"]).to_owned());
+            }
+            _ = match (is_tied, is_scalar, dwords) {
+                (true, ..) => Ok(()),
+                (_, false, 2) => writeln!(block.text, "v_lshlrev_b64 ${index}, 0, ${}", count + index),
+                _ => writeln!(block.text, "{file}_mov_b{} ${index}, ${}", 32 * dwords, count + index),
+            };
+            let operand =
+                |role, place| Constraint { role, place, bits: 32 * dwords as u16, ..Constraint::default() };
+            block.operands.push(operand(Role::Output, output));
+            inputs.push(operand(Role::Input, input));
+            args.extend((0..dwords).map(|_| self.assembly_input(is_scalar)));
+        }
+        block.text += self.pick(&["", "", "s_cmp_eq_u32 0, 0\ns_cbranch_scc1 1f\ns_endpgm\n1:"]);
+        if !block.operands.iter().any(|it| it.place == Place::Named("vcc_lo".to_owned())) && self.chance(30) {
+            block.text += "\ns_mov_b32 vcc_lo, 0x5ca1ab1e";
+        }
+        block.operands.append(&mut inputs);
+        let op = Op::Assembly(self.pick(AssemblyKind::ALL), self.shared.assemblies.push(block));
+        for result in self.code.inst(op, Flags::empty(), &args, &vec![Type::B32; args.len()]) {
+            self.consume(result, Class::WORD);
+        }
+    }
+
+    fn assembly_input(&mut self, is_scalar: bool) -> Value {
+        if !is_scalar {
+            return self.word(1);
+        }
+        let change = self.below(100).into();
+        self.code.op_imm(Op::Xor, self.anchors.uniform_noise, change)
+    }
+
+    /// Registers that are not among those `taken`, or else any.
+    fn named(&mut self, file: &str, dwords: u32, taken: &mut u32) -> Place {
+        let first = self.below(NAMED / dwords) * dwords;
+        let wanted = ((1 << dwords) - 1) << first;
+        if *taken & wanted != 0 {
+            return free(file);
+        }
+        *taken |= wanted;
+        Place::Named(format!("{file}[{first}:{}]", first + dwords - 1))
+    }
+}
+
+fn free(file: &str) -> Place {
+    if file == "s" { Place::Scalar } else { Place::Vector }
+}
