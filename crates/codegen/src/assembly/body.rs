@@ -75,6 +75,8 @@ impl<'a> Reader<'a> {
             StatementKind::Directive(".set" | ".equ") => {
                 rest.name().and_then(|name| rest.expect(",").and_then(|()| self.assign(name, rest)))
             }
+            // Alignment only affects speed.
+            StatementKind::Directive(".p2align" | ".align" | ".balign") => Ok(()),
             StatementKind::Directive(name) => return Err(format!("the directive `{name}` is not supported")),
         };
         assigned.map_err(|error| error.to_string())

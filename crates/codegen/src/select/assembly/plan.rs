@@ -1,7 +1,7 @@
 //! Decides where each operand of a block of assembly goes, and checks its text against that.
 
 use wavesmith_ir::algebra::ValueGraph;
-use wavesmith_ir::assembly::{Assembly, Constraint, Place};
+use wavesmith_ir::assembly::{Assembly, Constraint, Immediates, Place};
 use wavesmith_isa::{Reg, RegRange, Target, parse};
 
 use super::immediates;
@@ -46,7 +46,13 @@ impl<'a> Plan<'a> {
         let mut homes = Vec::new();
         for (index, operand) in assembly.operands.iter().enumerate() {
             let source = assembly.tied_to(index).unwrap_or(index);
-            let home = home(dag, operand, args[source], &homes);
+            let home = match operand.place {
+                // An address counts as a constant in LLVM. Without an instruction, nothing needs its value.
+                Place::None if assembly.text.is_empty() && operand.immediates.contains(Immediates::NUMBER) => {
+                    Ok(Home::Immediate(Filling::Text(String::new())))
+                }
+                _ => home(dag, operand, args[source], &homes),
+            };
             homes.push(home.map_err(|fault| Refusal::new(format!("operand {index} {fault}")))?);
         }
         let is_misplaced = |index: &usize| {
