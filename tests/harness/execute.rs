@@ -5,7 +5,7 @@ use wavesmith::vulkan::Layout;
 use wavesmith::{Input, Output};
 use wavesmith_emulator::{Approximation, Options, WaveOrder};
 use wavesmith_interp::{self as interp, Argument, Machine};
-use wavesmith_ir::{ArgKind, Module};
+use wavesmith_ir::{ArgKind, Function, Module, Op};
 use wavesmith_isa::Target;
 use wavesmith_test_support::{Arg, Launch, shade};
 
@@ -98,12 +98,29 @@ fn approximations(file: &TestFile) -> Result<Vec<Approximation>> {
     [Ok(Approximation::Nearest)].into_iter().chain(extra).collect()
 }
 
-/// Shows that the expected values are what the input means, in each wave size of the file's targets.
-pub fn on_interpreter(file: &TestFile, launches: &[Launch]) -> Result<()> {
-    let module = match Input::detect(&file.source)? {
+fn read(file: &TestFile) -> Result<Module> {
+    Ok(match Input::detect(&file.source)? {
         Input::IrText(text) => wavesmith_ir::text::parse_module(str::from_utf8(text)?)?,
         _ => wavesmith_llvm::read(&file.source, &wavesmith_llvm::Options::default())?.module,
+    })
+}
+
+/// Whether the file is among the tests of inline assembly or of matrices, and holds what only a processor can run.
+pub fn holds_instructions(file: &TestFile) -> bool {
+    let multiplies = |func: &Function| {
+        let mut insts = func.blocks.values().flat_map(|block| &block.insts);
+        insts.any(|&inst| matches!(func[inst].op, Op::MatrixProduct(_)))
     };
+    ["assembly", "matrices"].iter().any(|folder| file.name.starts_with(folder))
+        && read(file).is_ok_and(|module| {
+            module.assemblies.values().any(|it| !it.text.is_empty())
+                || module.functions.values().any(multiplies)
+        })
+}
+
+/// Shows that the expected values are what the input means, in each wave size of the file's targets.
+pub fn on_interpreter(file: &TestFile, launches: &[Launch]) -> Result<()> {
+    let module = read(file)?;
     for wave_size in [32, 64]
         .into_iter()
         .filter(|&lanes| file.targets.iter().any(|target| target.wave_size().lanes() == lanes))

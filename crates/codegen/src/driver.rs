@@ -10,12 +10,12 @@ use wavesmith_isa::Target;
 use crate::abi::{self, Launch};
 use crate::analysis::variables::VariableLayout;
 use crate::dag::Dag;
-use crate::expand_pseudos::{aborts, addresses, early_exits, frame, waterfalls};
+use crate::expand_pseudos::{aborts, addresses, assembly, early_exits, frame, waterfalls};
 use crate::finish::{Finisher, alu_delays, clauses, dual_issue, emit, flow, hazards, scalar, shrink, waits};
 use crate::mir::Phase;
 use crate::mir::program::Program;
 use crate::mir::text::Code;
-use crate::optimize::{dead_code, pair_lds};
+use crate::optimize::{dead_code, pair_halves, pair_lds};
 use crate::regalloc::Allocator;
 use crate::schedule::{Budget, Pressure, Scheduler};
 use crate::structurize::{self, Structure};
@@ -45,6 +45,7 @@ const PASSES: &[Pass] = { use {Phase::*, Run::*}; &[
     Pass("machine-dead-code", Select..M0, Select, EditSsa(dead_code::run)),
     Pass("fix-sgpr-copies", Select..Wqm, FixSgprCopies, OnSsa(fix_sgpr_copies::run)),
     Pass("pair-lds", FixSgprCopies..Masks, FixSgprCopies, EditSsa(pair_lds::run)),
+    Pass("pair-halves", FixSgprCopies..Wqm, FixSgprCopies, EditSsa(pair_halves::run)),
     // It must see the scalar instructions that have just become vector ones.
     Pass("wqm", FixSgprCopies..Wqm, Wqm, EditSsa(wqm::run)),
     Pass("masks", Wqm..Masks, Masks, OnSsa(masks::run)),
@@ -56,7 +57,8 @@ const PASSES: &[Pass] = { use {Phase::*, Run::*}; &[
     Pass("waterfalls", Frame..Waterfalls, Waterfalls, Expand(waterfalls::run)),
     Pass("aborts", Waterfalls..Aborts, Aborts, OnJob(|job| aborts::run(&mut job.program, job.target, &mut job.resources))),
     Pass("addresses", Aborts..Addresses, Addresses, Expand(addresses::run)),
-    Pass("early-exits", Addresses..EarlyExits, EarlyExits, Expand(early_exits::run)),
+    Pass("inline-assembly", Addresses..Assembly, Assembly, Expand(assembly::run)),
+    Pass("early-exits", Assembly..EarlyExits, EarlyExits, Expand(early_exits::run)),
     // Joins the blocks that mask operations are spread over.
     Pass("simplify-flow", EarlyExits..Waits, EarlyExits, Finish(|it, code, on| flow::run(&mut it.flow, code, on))),
     Pass("scalar-peepholes", EarlyExits..Shrink, EarlyExits, Finish(|it, code, on| scalar::run(&mut it.scalar, code, on))),
@@ -235,7 +237,7 @@ impl<'a> Job<'a> {
         let dag = &self.backend.dag;
         self.launch = Launch::new(dag, &self.func, &self.variables);
         self.machine = self.launch.machine_function(dag, &self.func, &self.variables, self.options)?;
-        select::run(dag, &self.launch, &mut self.machine)
+        select::run(self.module, dag, &self.launch, &mut self.machine)
     }
 
     fn schedule(&mut self) -> Result<()> {

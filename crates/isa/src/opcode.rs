@@ -226,6 +226,27 @@ pub(crate) struct Placement {
     pub mnemonic: &'static str,
 }
 
+/// One mnemonic of an opcode.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Spelling {
+    pub opcode: Opcode,
+    /// The index of a generation that uses it.
+    pub generation: u8,
+    /// A bit for each generation that uses it, or that descends from one that does.
+    pub heirs: u16,
+}
+
+impl Spelling {
+    /// The opcodes that some generation calls `mnemonic`.
+    pub fn all(mnemonic: &str) -> impl Iterator<Item = Spelling> + Clone {
+        let text = |spelling: &Spelling| {
+            spelling.opcode.info().placements[usize::from(spelling.generation)].map(|it| it.mnemonic)
+        };
+        let first = BY_MNEMONIC.partition_point(|spelling| text(spelling) < Some(mnemonic));
+        BY_MNEMONIC[first..].iter().copied().take_while(move |spelling| text(spelling) == Some(mnemonic))
+    }
+}
+
 /// One row of the instruction tables.
 #[derive(Debug)]
 pub struct OpcodeInfo {
@@ -330,6 +351,12 @@ impl Opcode {
     /// How it accesses memory, if it is a load, store or atomic on anything but an image.
     pub fn memory(self) -> Option<Memory> {
         if let Some(Semantics::Memory(memory)) = self.info().semantics { Some(memory) } else { None }
+    }
+
+    /// The half of a register that it fills, if it is an unformatted load of that alone.
+    #[inline]
+    pub fn loaded_half(self) -> Option<Half> {
+        if let Access::Load { half, .. } = self.memory()?.access { half } else { None }
     }
 
     /// Its variant, if it is an image instruction.

@@ -5,6 +5,8 @@
 //! to register 0. Groups then merge wherever that saves a copy and no column gets two values at one point. A value
 //! that ends up with no tuple is *single*, and leaves its group again, unless the `Scope` takes it in.
 
+mod fixed;
+
 use std::cmp::Reverse;
 
 use cranelift_entity::packed_option::PackedOption;
@@ -41,7 +43,7 @@ pub(super) struct Group(u32);
 entity_impl!(Group);
 
 impl Group {
-    /// That of the launch inputs, the outputs and the reserved registers.
+    /// That of the launch inputs, the outputs, the fixed pieces and the reserved registers.
     pub const PINNED: Group = Group(0);
 }
 
@@ -126,12 +128,14 @@ impl Groups {
         let takes_all = scope == Scope::All;
         let mut builder = Builder { out: self, func, bank, liveness, assignment, takes_all };
         let pinned = builder.pin_inputs(graph, reserved);
+        builder.pin_pieces(pinned);
         for &result in &liveness.tuple_results {
             builder.add_result(result, result.len);
         }
         builder.merge_ties();
         builder.merge_phis(graph);
         builder.merge_reads();
+        builder.fill_fixed_reads();
         builder.merge_outputs(graph, pinned);
         for accumulation in &liveness.accumulations {
             builder.merge_values(accumulation.result, accumulation.addend);
@@ -326,6 +330,7 @@ impl<'a> Builder<'a> {
         let inputs = func.inputs.iter().filter(|&&(value, _)| self.assignment[value].bank == self.bank);
         let numbers = (inputs.clone().map(|&(_, reg)| reg))
             .chain(func.outputs.iter().copied())
+            .chain(self.fixed_registers())
             .filter_map(|reg| number_in(self.bank, reg))
             .chain(reserved.iter().map(|&number| number.into()));
         let width = numbers.max().map_or(0, |highest| highest + 1);
@@ -337,7 +342,11 @@ impl<'a> Builder<'a> {
         }
         for &(value, reg) in &func.inputs {
             if let Some((value, number)) = self.own(value.into()).zip(number_in(self.bank, reg)) {
-                self.insert(value, Column(first.0 + number));
+                match reserved.contains(&(number as u16)) {
+                    // It is copied at once, and its column is full already.
+                    true => self.out.column_of[value.index()] = Column(first.0 + number).into(),
+                    false => self.insert(value, Column(first.0 + number)),
+                }
             }
         }
         first
@@ -372,26 +381,46 @@ impl<'a> Builder<'a> {
 
     /// Replaces as many temporaries of `read` as possible by the values that they would copy.
     fn fill_read(&mut self, read: &TupleRead, first: Column) {
-        for (&arg, column) in read.dwords.of(self.func).iter().zip((first.0..).map(Column)) {
-            let Some(value) = self.own(arg) else { continue };
-            let root = self.out.root(column);
-            self.out.columns[root].ranges.remove(read.range);
-            if !self.join(value, root) {
-                self.out.columns[root].ranges.insert(read.range);
+        let args = read.dwords.of(self.func);
+        let mut start = 0;
+        while start < args.len() {
+            let Some(value) = self.own(args[start]) else {
+                start += 1;
+                continue;
+            };
+            // Values that lie in order move together, so all their temporaries must make way.
+            let columns =
+                (start..start + self.run_length(&args[start..])).map(|index| Column(first.0 + index as u32));
+            let roots: SmallVec<[Column; MAX_MERGED_WIDTH]> = columns.map(|it| self.out.root(it)).collect();
+            roots.iter().for_each(|&root| self.out.columns[root].ranges.remove(read.range));
+            if !self.join(value, roots[0]) {
+                roots.iter().for_each(|&root| self.out.columns[root].ranges.insert(read.range));
             }
+            start += roots.len();
         }
+    }
+
+    fn position(&mut self, arg: Arg) -> Option<(Group, i32)> {
+        let column = self.out.column_of[self.own(arg)?.index()].expand()?;
+        Some(self.out.position(column))
+    }
+
+    /// How many of `args`, from the first, lie in order in one group. At least that one.
+    fn run_length(&mut self, args: &[Arg]) -> usize {
+        let Some((group, start)) = self.position(args[0]) else { return 1 };
+        args.iter()
+            .zip(start..)
+            .take_while(|&(&arg, offset)| self.position(arg) == Some((group, offset)))
+            .count()
     }
 
     /// The first column of `read`, if its values already lie in order.
     fn find_in_place(&mut self, read: &TupleRead) -> Option<Column> {
-        let column_at = |builder: &Self, arg| builder.out.column_of[builder.own(arg)?.index()].expand();
         let args = read.dwords.of(self.func);
-        let first = column_at(self, args[0])?;
+        let first = self.out.column_of[self.own(args[0])?.index()].expand()?;
         let (group, start) = self.out.position(first);
-        for (&arg, offset) in args.iter().zip(start..).skip(1) {
-            if self.out.position(column_at(self, arg)?) != (group, offset) {
-                return None;
-            }
+        if self.run_length(args) < args.len() {
+            return None;
         }
         let needed = self.alignment(read.dwords.len).shifted(-start);
         let data = &mut self.out.groups[group];
@@ -450,8 +479,10 @@ impl<'a> Builder<'a> {
     fn merge_reads(&mut self) {
         let reads = &self.liveness.tuple_reads;
         let order = self.by_depth(reads.iter().map(|read| read.loop_depth));
-        for index in
-            order.iter().map(|&(_, index)| index as usize).filter(|&index| reads[index].tied.len == 0)
+        for index in order
+            .iter()
+            .map(|&(_, index)| index as usize)
+            .filter(|&index| reads[index].tied.len == 0 && reads[index].fixed.is_none())
         {
             let read = &reads[index];
             self.out.read_columns[index] = self.find_in_place(read).unwrap_or_else(|| {
