@@ -1,4 +1,4 @@
-; 38 instructions, 18 SGPRs, 15 VGPRs
+; 36 instructions, 18 SGPRs, 13 VGPRs
 k:
 	s_load_dwordx4 s[8:11], s[4:5], 0x0
 	v_mov_b32_e32 v5, 0xfe
@@ -21,20 +21,18 @@ k:
 	v_mov_b32_e32 v5, 0x3ff00000
 	s_mov_b32 s0, 0
 	s_mov_b32 s1, 2.0
-	v_add_f64 v[10:11], v[4:5], s[0:1]
-	v_mov_b32_e32 v12, 0x20001
-	v_mov_b32_e32 v13, 3
+	v_add_f64 v[8:9], v[4:5], s[0:1]
+	v_mov_b32_e32 v10, 0x20001
+	v_mov_b32_e32 v11, 3
 	v_mov_b32_e32 v4, 6
 	v_mov_b32_e32 v5, 0
 	v_mov_b32_e32 v6, 0
 	v_lshlrev_b32_e32 v6, 8, v4
 	s_mov_b64 s[0:1], s[8:9]
-	v_mov_b32_e32 v14, 0
+	v_mov_b32_e32 v12, 0
 	v_mov_b32_e32 v1, s12
-	global_store_dwordx4 v14, v[0:3], s[0:1]
-	v_mov_b32_e32 v8, v10
-	v_mov_b32_e32 v9, v11
-	global_store_dwordx3 v14, v[7:9], s[0:1] offset:16
-	global_store_dwordx2 v14, v[12:13], s[0:1] offset:28
-	global_store_dwordx3 v14, v[4:6], s[0:1] offset:36
+	global_store_dwordx4 v12, v[0:3], s[0:1]
+	global_store_dwordx3 v12, v[7:9], s[0:1] offset:16
+	global_store_dwordx2 v12, v[10:11], s[0:1] offset:28
+	global_store_dwordx3 v12, v[4:6], s[0:1] offset:36
 	s_endpgm

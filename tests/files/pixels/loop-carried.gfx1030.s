@@ -1,4 +1,4 @@
-; 32 instructions, 32 SGPRs, 5 VGPRs
+; 31 instructions, 32 SGPRs, 5 VGPRs
 _amdgpu_ps_main:
 	s_mov_b32 s0, s3
 	s_mov_b32 s1, s4
@@ -24,12 +24,10 @@ _amdgpu_ps_main:
 	s_waitcnt vmcnt(0)
 	image_sample v2, [v3, v1], s[8:15], s[16:19] dmask:0x1 dim:SQ_RSRC_IMG_2D
 	v_mul_f32_e32 v3, 2.0, v3
-	s_add_i32 s25, s26, 1
-	v_cmpx_lt_u32_e32 s26, v4
-	s_cbranch_execz .L0_1
-	s_mov_b32 s26, s25
-	s_branch .L0_0
-.L0_1:
+	v_cmp_lt_u32_e32 vcc_lo, s26, v4
+	s_add_i32 s26, s26, 1
+	s_and_b32 exec_lo, exec_lo, vcc_lo
+	s_cbranch_execnz .L0_0
 	s_mov_b32 exec_lo, s29
 	s_waitcnt vmcnt(0)
 	exp mrt0 v2, off, off, off done vm

@@ -6,8 +6,8 @@ _amdgpu_cs_main:
 	s_mov_b32 s14, exec_lo
 .L0_0:
 	s_mul_i32 s12, s13, s13
-	s_add_i32 s11, s13, 1
 	v_cmp_lt_u32_e32 vcc_lo, s12, v0
+	s_add_i32 s11, s13, 1
 	v_mov_b32_e32 v1, s13
 	s_and_b32 exec_lo, exec_lo, vcc_lo
 	s_cbranch_execz .L0_1

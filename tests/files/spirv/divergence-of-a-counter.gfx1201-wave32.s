@@ -8,9 +8,9 @@ _amdgpu_cs_main:
 .L0_0:
 	s_wait_alu depctr_sa_sdst(0)
 	s_mul_i32 s10, s11, s11
-	s_add_co_i32 s9, s11, 1
 	s_wait_alu depctr_sa_sdst(0)
 	v_cmp_lt_u32_e32 vcc_lo, s10, v0
+	s_add_co_i32 s9, s11, 1
 	v_mov_b32_e32 v1, s11
 	s_and_b32 exec_lo, exec_lo, vcc_lo
 	s_cbranch_execz .L0_1

@@ -1,4 +1,4 @@
-; 22 instructions, 13 SGPRs, 2 VGPRs
+; 23 instructions, 13 SGPRs, 2 VGPRs
 _amdgpu_cs_main:
 	s_getpc_b64 s[4:5]
 	s_sext_i32_i16 s5, s5
@@ -8,12 +8,13 @@ _amdgpu_cs_main:
 .L0_0:
 	s_wait_alu depctr_sa_sdst(0)
 	s_mul_i32 s9, s10, s10
-	s_add_co_i32 s8, s10, 1
 	s_wait_alu depctr_sa_sdst(0)
 	v_cmp_lt_u32_e32 vcc, s9, v0
+	s_add_co_i32 s8, s10, 1
 	v_mov_b32_e32 v1, s10
 	s_and_b64 exec, exec, vcc
 	s_cbranch_execz .L0_1
+	s_wait_alu depctr_sa_sdst(0)
 	s_mov_b32 s10, s8
 	s_branch .L0_0
 .L0_1:

@@ -6,8 +6,8 @@ _amdgpu_cs_main:
 	s_mov_b64 s[0:1], exec
 .L0_0:
 	s_mul_i32 s11, s12, s12
-	s_add_i32 s10, s12, 1
 	v_cmp_lt_u32_e32 vcc, s11, v0
+	s_add_i32 s10, s12, 1
 	v_mov_b32_e32 v1, s12
 	s_and_b64 exec, exec, vcc
 	s_cbranch_execz .L0_1

@@ -260,7 +260,7 @@ fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Ed
         {
             if instruction.is_verbatim {
                 let asked = std::mem::take(&mut asked);
-                let needed = state.needed(target, &Footprint::of(target, inst), None);
+                let needed = state.needed(target, &Footprint::of(target, inst), None, None);
                 insert(target, state.settle(target, asked.merge(needed)), index, edits);
                 // A register adds to the count.
                 if inst.source_regs().next().is_none() {
