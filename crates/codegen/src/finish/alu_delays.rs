@@ -4,7 +4,9 @@
 
 use super::footprint::issues;
 use crate::mir::program::{Instruction, Program};
-use wavesmith_isa::{Delay, DelayAlu, Feature, Format, Inst, Opcode, OpcodeFlags, Reg, Target};
+use wavesmith_isa::{
+    Delay, DelayAlu, Depctr, Dependency, Feature, Format, Inst, Opcode, OpcodeFlags, Reg, Target,
+};
 
 /// In cycles, each of which issues one instruction.
 const VALU_LATENCY: u32 = 5;
@@ -61,6 +63,13 @@ impl Pipeline {
             // It takes longer to issue than any result takes to arrive.
             _ if opcode.matrix().is_some() => return self.cycle += TRANSCENDENTAL_LATENCY,
             format if format.is_valu() => (Unit::Valu, VALU_LATENCY, self.passes),
+            // It has waited for the carry, and so for the rest of that result.
+            _ if opcode == Opcode::SWaitcntDepctr
+                && Depctr(issue[0].inst.modifiers.imm).drains(Dependency::VaVcc) =>
+            {
+                return self.cycle =
+                    self.writes[Reg::VCC_LO.range(1).indices().start].ready.max(self.cycle + 1);
+            }
             Format::Sopp | Format::Smem => return self.cycle += 1,
             format if format.is_salu() => (Unit::Salu, SALU_LATENCY, 1),
             // Vector memory and exports wait for the whole pipeline.
