@@ -61,13 +61,29 @@ pub unsafe extern "C" fn wavesmith_compile(
     })
 }
 
+/// Assembles text in LLVM's syntax, as llc and `wavesmith_result_assembly` give it. The result has a status, a
+/// log and an ELF file, but no raw image, assembly or entry points. It is never null, and must be freed whatever
+/// its status.
+///
+/// # Safety
+/// `target` is null or ends in a NUL. `text` is null or points at `size` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavesmith_assemble(target: *const c_char, text: *const c_char, size: usize) -> Box<WavesmithResult> {
+    // SAFETY: the caller's promise.
+    let (target, text) = unsafe { (string(target), items(text.cast(), size)) };
+    result_of(|| {
+        let target: Target = target.ok_or_else(|| Failure::null("target"))?.parse()?;
+        Ok(WavesmithResult::assembled(wavesmith::assemble(&target, text.ok_or_else(|| Failure::null("text"))?)?))
+    })
+}
+
 fn guarded(
     compiler: Option<&mut WavesmithCompiler>,
     target: Option<String>,
     options: Option<&WavesmithOptions>,
     work: impl FnOnce(&mut Compiler, &Target, &Options) -> Result<Output, Failure>,
 ) -> Box<WavesmithResult> {
-    let compile = || {
+    result_of(|| {
         let compiler = compiler.ok_or_else(|| Failure::null("compiler"))?;
         let target: Target = target.ok_or_else(|| Failure::null("target"))?.parse()?;
         let defaults = WavesmithOptions::default();
@@ -80,8 +96,11 @@ fn guarded(
         }
         let target = options.abi.map_or(target, |abi| target.with_abi(abi));
         WavesmithResult::new(work(&mut compiler.0, &target, &options.options)?)
-    };
-    let outcome = catch_unwind(AssertUnwindSafe(compile));
+    })
+}
+
+fn result_of(work: impl FnOnce() -> Result<WavesmithResult, Failure>) -> Box<WavesmithResult> {
+    let outcome = catch_unwind(AssertUnwindSafe(work));
     Box::new(
         outcome
             .unwrap_or_else(|_| Err(Failure(WavesmithStatus::Internal, "panic".into())))
@@ -138,6 +157,25 @@ mod tests {
         assert!(
             unsafe { string(wavesmith_result_assembly(Some(&mut result))) }.unwrap().contains("s_endpgm")
         );
+    }
+
+    #[test]
+    fn a_listing_assembles_to_the_same_object() {
+        let assemble = |text: &str| {
+            // SAFETY: the pointers come from references.
+            unsafe { wavesmith_assemble(c"gfx900".as_ptr(), text.as_ptr().cast(), text.len()) }
+        };
+        let mut compiled = compile(c"gfx900", KERNEL, None);
+        // SAFETY: the results are alive.
+        unsafe {
+            let assembled = assemble(&string(wavesmith_result_assembly(Some(&mut compiled))).unwrap());
+            let [ours, theirs] = [&assembled, &compiled].map(|result| wavesmith_result_elf(Some(result)));
+            assert_eq!(ours.size, theirs.size);
+            assert!(items(ours.data, ours.size).is_some_and(|elf| elf.starts_with(b"\x7fELF")));
+            let refused = assemble("s_endpgm\n s_bogus");
+            assert_eq!(wavesmith_result_status(Some(&refused)), WavesmithStatus::Invalid);
+            assert!(string(wavesmith_result_log(Some(&refused))).unwrap().contains("line 2, column 2"));
+        }
     }
 
     #[test]

@@ -2,7 +2,7 @@ use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null;
 
-use wavesmith::{EntryPoint, ErrorKind, Output, Raw};
+use wavesmith::{Assembled, Diagnostic, EntryPoint, ErrorKind, Output, Raw};
 
 /// How a compile ended. Later versions may add reasons for a failure.
 #[repr(C)]
@@ -93,6 +93,8 @@ pub struct WavesmithResult {
     status: WavesmithStatus,
     log: CString,
     code: Option<(Output, Raw)>,
+    /// In place of `code`, from the assembler.
+    object: Option<Vec<u8>>,
     assembly: Option<CString>,
     pipeline: Option<CString>,
     entry_points: Vec<WavesmithEntryPoint>,
@@ -136,12 +138,21 @@ impl WavesmithResult {
 
     pub(crate) fn new(output: Output) -> Result<Self, Failure> {
         let raw = output.raw()?;
-        let log: String = output.warnings().iter().map(|warning| format!("warning: {warning}\n")).collect();
-        let mut result = Self { log: c_string(&log), ..Self::default() };
+        let mut result = Self::with_warnings(output.warnings());
         for (entry, &offset) in output.entry_points().iter().zip(&raw.entry_offsets) {
             result.add_entry_point(entry, offset);
         }
         Ok(Self { code: Some((output, raw)), ..result })
+    }
+
+    pub(crate) fn assembled(object: Assembled) -> Self {
+        let result = Self::with_warnings(object.warnings());
+        Self { object: Some(object.into_elf()), ..result }
+    }
+
+    fn with_warnings(warnings: &[Diagnostic]) -> Self {
+        let log: String = warnings.iter().map(|warning| format!("warning: {warning}\n")).collect();
+        Self { log: c_string(&log), ..Self::default() }
     }
 
     fn keep(&mut self, text: &str) -> *const c_char {
@@ -201,7 +212,8 @@ pub extern "C" fn wavesmith_result_log(result: Option<&WavesmithResult>) -> *con
 /// The code object. It is empty after a failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn wavesmith_result_elf(result: Option<&WavesmithResult>) -> WavesmithBytes {
-    WavesmithBytes::of(result.and_then(|result| result.code.as_ref()).map(|(output, _)| output.elf()))
+    let compiled = result.and_then(|result| result.code.as_ref()).map(|(output, _)| output.elf());
+    WavesmithBytes::of(compiled.or_else(|| result?.object.as_deref()))
 }
 
 /// The same code as one flat image. It is empty after a failure.

@@ -1,5 +1,6 @@
 //! The `wavesmith` program.
 
+mod assemble;
 mod bind;
 mod claims;
 mod compare;
@@ -46,6 +47,8 @@ struct Cli {
 enum Command {
     /// Compile LLVM IR, SPIR-V or IR text to code objects
     Compile(Box<compile::Args>),
+    /// Assemble a listing, ours or llc's, to a code object
+    Asm(assemble::Args),
     /// Run a kernel or a compute shader on the emulator
     Run(Box<run::Args>),
     /// Draw with Vulkan shaders on the emulator, and write a PNG file
@@ -69,6 +72,7 @@ fn main() -> ExitCode {
     let Cli { command, message_format: format } = Cli::parse();
     let result = diagnostics::catching_panics(|| match command {
         Command::Compile(args) => compile::run(&args, format),
+        Command::Asm(args) => assemble::run(&args, format),
         Command::Run(args) => run::run(&args, format),
         Command::Draw(args) => draw::run(&args, format),
         Command::Opt(args) => inspect::opt(&args),

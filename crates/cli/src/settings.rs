@@ -18,7 +18,7 @@ pub const DEFAULT_TARGET: &str = "gfx1030";
 #[derive(clap::Args)]
 pub struct Settings {
     /// Lanes in a wave [default: the input's, else the processor's]
-    #[arg(long, value_name = "LANES", value_parser = PossibleValuesParser::new(["32", "64"]).try_map(|lanes| lanes.parse::<u32>()))]
+    #[arg(long, value_name = "LANES", value_parser = wave_sizes())]
     wave: Option<u32>,
     /// Take only this entry point; of a vertex and a fragment shader, both as VERTEX,FRAGMENT
     #[arg(long, value_name = "NAME")]
@@ -43,6 +43,20 @@ pub struct Settings {
     pub pipeline: Option<PathBuf>,
 }
 
+/// The values of `--wave`.
+pub fn wave_sizes() -> impl TypedValueParser<Value = u32> {
+    PossibleValuesParser::new(["32", "64"]).try_map(|lanes| lanes.parse::<u32>())
+}
+
+/// The target with that option.
+pub fn in_wave_size(target: Target, wave: Option<u32>) -> Result<Target> {
+    let Some(lanes) = wave else { return Ok(target) };
+    if target.wave_size().is_some_and(|chosen| chosen != lanes) {
+        return Err(wrong_usage(format!("--wave {lanes} contradicts --target {target}")));
+    }
+    target.with_wave_size(lanes).map_err(|error| wrong_usage(error.to_string()))
+}
+
 impl Settings {
     pub fn options(&self) -> Result<Options> {
         let mut options = Options::default();
@@ -61,11 +75,7 @@ impl Settings {
 
     /// The target in the wave size that was asked for.
     pub fn target(&self, target: Target) -> Result<Target> {
-        let Some(lanes) = self.wave else { return Ok(target) };
-        if target.wave_size().is_some_and(|chosen| chosen != lanes) {
-            return Err(wrong_usage(format!("--wave {lanes} contradicts --target {target}")));
-        }
-        target.with_wave_size(lanes).map_err(|error| wrong_usage(error.to_string()))
+        in_wave_size(target, self.wave)
     }
 
     /// Refuses the options that could only have changed an object when it was compiled.

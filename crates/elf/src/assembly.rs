@@ -2,14 +2,11 @@
 
 use std::fmt::{self, Write};
 
-use wavesmith_isa::WaveSize;
-
-use crate::program::Section;
 use crate::registers::RegisterFields;
 use crate::write::CodePadding;
 use crate::{
-    CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, Listing, PointerForm, Program,
-    UserSgprs, WriteError,
+    CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, KernelDirectives, Listing, PointerForm, Program,
+    Section, WriteError,
 };
 
 impl Program {
@@ -43,7 +40,7 @@ impl Program {
             write_export(out, &function.name, "function", false)?;
             writeln!(out, "{}:", Name(&function.name))?;
             self.listing(index).write(out, None)?;
-            writeln!(out, "\t.size {}, {}", Name(&function.name), function.code_bytes())?;
+            writeln!(out, "\t.size {0}, .-{0}", Name(&function.name))?;
         }
         if let Some(CodePadding { align, bytes }) = CodePadding::of(self.target) {
             let word = CodePadding::CODE_END;
@@ -62,56 +59,9 @@ impl Program {
     }
 
     fn write_descriptor(&self, out: &mut String, function: &Function, kernel: &Kernel) -> fmt::Result {
-        let layout = RegisterFields::of(self.target);
-        let Function { resources, mode, .. } = *function;
-        let inputs = kernel.inputs;
-        let has = |value| u32::from(inputs.user_sgprs.contains(value));
-        let set_up_scratch = !layout.architected_scratch;
-        // (name, value, whether this generation has it)
-        let fields = [
-            ("group_segment_fixed_size", resources.lds_bytes, true),
-            ("private_segment_fixed_size", resources.scratch_bytes, true),
-            ("kernarg_size", kernel.kernarg_bytes, true),
-            ("user_sgpr_count", inputs.user_sgpr_count, true),
-            ("user_sgpr_private_segment_buffer", has(UserSgprs::PRIVATE_SEGMENT_BUFFER), set_up_scratch),
-            ("user_sgpr_dispatch_ptr", has(UserSgprs::DISPATCH_PTR), true),
-            ("user_sgpr_queue_ptr", has(UserSgprs::QUEUE_PTR), true),
-            ("user_sgpr_kernarg_segment_ptr", has(UserSgprs::KERNARG_SEGMENT_PTR), true),
-            ("user_sgpr_dispatch_id", has(UserSgprs::DISPATCH_ID), true),
-            ("user_sgpr_flat_scratch_init", has(UserSgprs::FLAT_SCRATCH_INIT), set_up_scratch),
-            ("user_sgpr_private_segment_size", has(UserSgprs::PRIVATE_SEGMENT_SIZE), true),
-            ("wavefront_size32", (mode.wave_size == WaveSize::Wave32).into(), layout.rdna_modes),
-            ("system_sgpr_private_segment_wavefront_offset", inputs.scratch.into(), set_up_scratch),
-            ("enable_private_segment", inputs.scratch.into(), !set_up_scratch),
-            ("system_sgpr_workgroup_id_x", inputs.system.workgroup_id[0].into(), true),
-            ("system_sgpr_workgroup_id_y", inputs.system.workgroup_id[1].into(), true),
-            ("system_sgpr_workgroup_id_z", inputs.system.workgroup_id[2].into(), true),
-            ("system_sgpr_workgroup_info", inputs.system.workgroup_info.into(), true),
-            ("system_vgpr_workitem_id", inputs.system.workitem_id.into(), true),
-            ("next_free_vgpr", resources.vgprs, true),
-            ("next_free_sgpr", resources.sgprs, true),
-            ("reserve_vcc", resources.uses_vcc.into(), true),
-            ("reserve_flat_scratch", resources.uses_flat_scratch.into(), set_up_scratch),
-            ("float_round_mode_32", mode.float.round_32.into(), true),
-            ("float_round_mode_16_64", mode.float.round_16_64.into(), true),
-            ("float_denorm_mode_32", mode.float.denorm_32.into(), true),
-            ("float_denorm_mode_16_64", mode.float.denorm_16_64.into(), true),
-            ("dx10_clamp", mode.dx10_clamp.into(), layout.ieee_and_clamp),
-            ("ieee_mode", mode.ieee.into(), layout.ieee_and_clamp),
-            ("workgroup_processor_mode", mode.wgp.into(), layout.rdna_modes),
-            ("memory_ordered", 1, layout.rdna_modes),
-            ("forward_progress", 1, layout.rdna_modes),
-            ("inst_pref_size", layout.prefetch_lines(function.code_bytes()), layout.prefetch.is_some()),
-        ];
-        writeln!(
-            out,
-            "\n\t.section .rodata,\"a\",@progbits\n\t.p2align 6\n\t.amdhsa_kernel {}",
-            Name(&function.name)
-        )?;
-        for (name, value, _) in fields.into_iter().filter(|field| field.2) {
-            writeln!(out, "\t\t.amdhsa_{name} {value}")?;
-        }
-        writeln!(out, "\t.end_amdhsa_kernel")
+        let bytes = function.descriptor(kernel, self.target, 0).to_bytes(self.target);
+        writeln!(out, "\n\t.section {}\n\t.p2align 6", Section::ReadOnly.declaration())?;
+        KernelDirectives::from_bytes(&bytes, self.target, Some(function.resources)).write(out, &function.name)
     }
 }
 
@@ -121,12 +71,7 @@ fn write_export(out: &mut String, name: &str, kind: &str, weak: bool) -> fmt::Re
 }
 
 fn write_data(out: &mut String, index: usize, data: &Data) -> fmt::Result {
-    let attributes = match data.section() {
-        Section::Writable => "\"aw\",@progbits",
-        Section::Zeroed => "\"aw\",@nobits",
-        Section::ReadOnly | Section::Text => "\"a\",@progbits",
-    };
-    writeln!(out, "\n\t.section {},{attributes}\n\t.p2align {}", data.section().name(), data.align.ilog2())?;
+    writeln!(out, "\n\t.section {}\n\t.p2align {}", data.section().declaration(), data.align.ilog2())?;
     for symbol in &data.symbols {
         let name = Name(&symbol.name);
         write_export(out, &symbol.name, "object", symbol.weak)?;
@@ -141,7 +86,7 @@ fn write_data(out: &mut String, index: usize, data: &Data) -> fmt::Result {
     pointers.sort_by_key(|pointer| pointer.offset);
     let mut written = 0;
     for pointer in pointers {
-        write_bytes(out, data, written..pointer.offset)?;
+        write_part(out, data, written..pointer.offset)?;
         let (directive, origin) = match pointer.form {
             PointerForm::Absolute => ("quad", ""),
             PointerForm::Distance32 => ("long", "-."),
@@ -150,13 +95,17 @@ fn write_data(out: &mut String, index: usize, data: &Data) -> fmt::Result {
         writeln!(out, "\t.{directive} {}{:+}{origin}", DataLabel(pointer.data), pointer.addend)?;
         written = pointer.offset + pointer.form.bytes();
     }
-    write_bytes(out, data, written..data.size)?;
+    write_part(out, data, written..data.size)?;
     writeln!(out, "\t.p2align 2")
 }
 
-fn write_bytes(out: &mut String, data: &Data, range: std::ops::Range<u64>) -> fmt::Result {
-    let length = range.end.saturating_sub(range.start) as usize;
+fn write_part(out: &mut String, data: &Data, range: std::ops::Range<u64>) -> fmt::Result {
     let stored = data.bytes.get(range.start as usize..).unwrap_or_default();
+    write_bytes(out, stored, range.end.saturating_sub(range.start) as usize)
+}
+
+/// Writes `length` bytes: those that are `stored`, and then zeros.
+pub(crate) fn write_bytes(out: &mut String, stored: &[u8], length: usize) -> fmt::Result {
     let stored = &stored[..stored.len().min(length)];
     let significant = stored.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
     for line in stored[..significant].chunks(16) {

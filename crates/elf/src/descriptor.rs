@@ -65,7 +65,7 @@ pub struct KernelDescriptor {
 }
 
 /// Indices of the descriptor's dwords.
-mod word {
+pub(crate) mod word {
     pub const LDS_BYTES: usize = 0;
     pub const SCRATCH_BYTES: usize = 1;
     pub const KERNARG_BYTES: usize = 2;
@@ -78,14 +78,14 @@ mod word {
 }
 
 const USER_SGPRS: Bits = Bits::new(0, 7);
-const WAVE32: Bits = Bits::new(10, 1);
-const DYNAMIC_STACK: Bits = Bits::new(11, 1);
+pub(crate) const WAVE32: Bits = Bits::new(10, 1);
+pub(crate) const DYNAMIC_STACK: Bits = Bits::new(11, 1);
 
 impl KernelDescriptor {
     /// Size and alignment in bytes.
     pub const SIZE: usize = 64;
     /// Where `entry_offset` is stored.
-    pub(crate) const ENTRY_OFFSET_AT: u64 = 4 * word::ENTRY_LOW as u64;
+    pub const ENTRY_OFFSET_AT: u64 = 4 * word::ENTRY_LOW as u64;
 
     /// The register values inside. The LDS size is left for the dispatcher to fill in.
     pub fn registers(&self, target: Target) -> ProgramRegisters {

@@ -2,10 +2,9 @@
 
 use std::fmt::{self, Write};
 
-use wavesmith_isa::{Decoded, Immediate, Operand, Target, WaveSize, decode};
+use wavesmith_isa::{Decoded, Half, Immediate, Operand, Target, decode};
 
-use crate::assembly::Name;
-use crate::{CodeObject, DataReference, Symbol, SymbolKind, pal};
+use crate::DataReference;
 
 /// One instruction of a [`Listing`].
 #[derive(Clone, Copy, Debug)]
@@ -33,8 +32,8 @@ impl Line {
 pub struct Listing<'a> {
     target: Target,
     code: &'a [u32],
-    /// By ascending offset.
-    references: Vec<DataReference>,
+    /// The literals that hold an address, by ascending offset, each with its expression.
+    symbols: Vec<(u32, String)>,
     /// Keeps this function's labels apart from those of the others in its file.
     number: usize,
     /// The instructions in order.
@@ -59,9 +58,14 @@ impl<'a> Listing<'a> {
         let mut labels: Vec<_> = lines.iter().filter_map(Line::branch_target).filter(starts_a_line).collect();
         labels.sort_unstable();
         labels.dedup();
-        let mut references = references.to_vec();
-        references.sort_by_key(|reference| reference.literal_offset);
-        Self { target, code, references, number, lines, labels }
+        let mut listing = Self { target, code, symbols: Vec::new(), number, lines, labels };
+        listing.set_symbols(references.iter().map(|it| (it.literal_offset, it.to_string())).collect());
+        listing
+    }
+
+    pub(crate) fn set_symbols(&mut self, mut symbols: Vec<(u32, String)>) {
+        symbols.sort_by_key(|symbol| symbol.0);
+        self.symbols = symbols;
     }
 
     /// The label at an offset, if a branch goes there.
@@ -72,23 +76,27 @@ impl<'a> Listing<'a> {
 
     /// The instruction as the assembler reads it.
     pub fn text(&self, line: &Line) -> String {
-        let Some(decoded) = line.decoded else {
+        let Some(mut decoded) = line.decoded else {
             return format!(".long {:#010x}", self.code[line.offset as usize / 4]);
         };
-        let text = decoded.display(self.target).to_string();
-        let reference =
-            self.references.binary_search_by_key(&(line.offset + 4), |reference| reference.literal_offset);
-        // Both a branch's distance and the literal of an address computation are the last operand.
-        let symbolic = match (line.branch_target().and_then(|offset| self.label(offset)), reference) {
-            (Some(label), _) => label.to_string(),
-            (None, Ok(index))
-                if matches!(decoded.inst.sources[1], Operand::Const(_) | Operand::Literal(_)) =>
-            {
-                self.references[index].to_string()
-            }
-            _ => return text,
+        if let Some(label) = line.branch_target().and_then(|offset| self.label(offset)) {
+            // A branch's distance is its last operand.
+            let text = decoded.display(self.target).to_string();
+            return format!("{} {label}", text.rsplit_once(' ').map_or(&*text, |(start, _)| start));
+        }
+        let last = line.offset + 4 * (decoded.words as u32 - 1);
+        let Ok(index) = self.symbols.binary_search_by_key(&last, |symbol| symbol.0) else {
+            return decoded.display(self.target).to_string();
         };
-        format!("{} {symbolic}", text.rsplit_once(' ').map_or(&*text, |(start, _)| start))
+        let word = u64::from(self.code[last as usize / 4]);
+        for inst in [&mut decoded.inst].into_iter().chain(&mut decoded.dual) {
+            for (source, row) in inst.sources.iter_mut().zip(inst.opcode.info().sources) {
+                if *source == Operand::Literal(word) || *source == Operand::Const(word) && !row.ty.is_inline(word) {
+                    *source = Operand::Symbol(0, Half::Low);
+                }
+            }
+        }
+        decoded.display(self.target).to_string().replace(".Ldata0@rel32@lo", &self.symbols[index].1)
     }
 
     /// Writes labels and instructions. With an address, each line ends in its place and its words.
@@ -111,67 +119,3 @@ impl<'a> Listing<'a> {
     }
 }
 
-impl CodeObject<'_> {
-    /// The instructions of each function, under what its metadata says of it.
-    pub fn disassemble(&self) -> String {
-        let mut out = format!("; {}, {:?} ABI\n", self.target, self.abi);
-        let functions: Vec<_> =
-            self.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function).collect();
-        let notes = self.notes();
-        for (number, symbol) in functions.iter().enumerate() {
-            // Functions that overlap are cut short, so that no byte is listed twice.
-            let room = functions.get(number + 1).map_or(u64::MAX, |next| next.address - symbol.address);
-            let symbol = Symbol { size: symbol.size.min(room), ..**symbol };
-            // Writing to a string cannot fail.
-            _ = self.write_function(&mut out, number, &symbol, &notes);
-        }
-        out
-    }
-
-    /// The wave size and the resources of the functions that have metadata.
-    fn notes(&self) -> Notes<'_> {
-        let kernels = self.kernels.iter().map(|kernel| {
-            let of = &kernel.metadata;
-            let counts =
-                [of.sgpr_count, of.vgpr_count, of.group_segment_fixed_size, of.private_segment_fixed_size];
-            (of.name.as_str(), (of.wavefront_size, counts))
-        });
-        let stages =
-            self.pipeline().into_iter().flat_map(|pipeline: &pal::Pipeline| &pipeline.hardware_stages);
-        let stages = stages.filter(|(_, of)| of.wavefront_size != 0).map(|(_, of)| {
-            let counts = [of.sgpr_count, of.vgpr_count, of.lds_size, of.scratch_memory_size];
-            (of.entry_point_symbol.as_str(), (of.wavefront_size, counts))
-        });
-        let unlinked = self.pipeline().into_iter().flat_map(|pipeline| &pipeline.shader_functions);
-        let unlinked = unlinked.filter(|(_, of)| of.wavefront_size != 0).map(|(name, of)| {
-            let counts = [of.sgpr_count, of.vgpr_count, of.lds_size, of.stack_frame_size_in_bytes];
-            (name.as_str(), (of.wavefront_size, counts))
-        });
-        kernels.chain(stages).chain(unlinked).collect()
-    }
-
-    fn write_function(
-        &self,
-        out: &mut String,
-        number: usize,
-        symbol: &Symbol<'_>,
-        notes: &Notes<'_>,
-    ) -> fmt::Result {
-        writeln!(out, "\n{}:", Name(symbol.name))?;
-        let mut target = self.target;
-        if let Some((lanes, [sgprs, vgprs, lds, scratch])) = notes.get(symbol.name) {
-            write!(out, "\t; wave{lanes}, {sgprs} SGPRs, {vgprs} VGPRs, ")?;
-            writeln!(out, "{lds} bytes of LDS, {scratch} bytes of scratch")?;
-            target = WaveSize::from_lanes(*lanes)
-                .and_then(|size| target.with_wave_size(size).ok())
-                .unwrap_or(target);
-        }
-        let Some(bytes) = self.bytes(symbol.address, symbol.size) else {
-            return writeln!(out, "\t; its code is not in the file");
-        };
-        let code: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-        Listing::new(target, number, &code, &[]).write(out, Some(symbol.address))
-    }
-}
-
-type Notes<'a> = rustc_hash::FxHashMap<&'a str, (u32, [u32; 4])>;

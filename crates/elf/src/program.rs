@@ -9,7 +9,7 @@ use crate::metadata::{Field, Value};
 use crate::registers::RegisterFields;
 use crate::{
     CODE_ALIGN, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelInputs, MAX_IMAGE_BYTES, Mode, Resources,
-    WriteError, pal,
+    Section, WriteError, pal,
 };
 
 /// Finished code with its data.
@@ -120,28 +120,6 @@ pub struct DataPointer {
     /// Index in [`Program::data`].
     pub data: usize,
     pub addend: i64,
-}
-
-/// The sections that take up memory, in address order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Section {
-    ReadOnly,
-    Text,
-    Writable,
-    Zeroed,
-}
-
-impl Section {
-    pub const ALL: [Section; 4] = [Section::ReadOnly, Section::Text, Section::Writable, Section::Zeroed];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Section::ReadOnly => ".rodata",
-            Section::Text => ".text",
-            Section::Writable => ".data",
-            Section::Zeroed => ".bss",
-        }
-    }
 }
 
 impl Data {

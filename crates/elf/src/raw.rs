@@ -2,9 +2,8 @@
 
 use wavesmith_isa::registers::Field;
 
-use crate::program::Section;
-use crate::write::Sections;
-use crate::{Container, Program, ProgramRegisters, WriteError};
+use crate::write::Layout;
+use crate::{Container, Program, ProgramRegisters, Section, WriteError};
 
 /// Code followed by its data, with everything PC-relative resolved.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,27 +21,28 @@ impl Program {
     /// The flat image. The first function is at its start.
     pub fn to_raw(&self) -> Result<RawProgram, WriteError> {
         self.check()?;
-        let mut sections = Sections::new(self, 0);
+        let Layout { mut object, function_offsets, .. } = Layout::new(self, false);
         let (mut end, mut align) = (0u64, 1);
         let mut addresses = [0; Section::ALL.len()];
         for section in [Section::Text, Section::ReadOnly, Section::Writable, Section::Zeroed] {
-            if let Some((size, section_align)) = sections.extent(section) {
-                addresses[section as usize] = end.next_multiple_of(section_align);
-                end = addresses[section as usize] + size;
-                align = section_align.max(align);
+            let contents = object.contents(section);
+            if contents.align != 0 {
+                addresses[section as usize] = end.next_multiple_of(contents.align);
+                end = addresses[section as usize] + contents.size;
+                align = contents.align.max(align);
             }
         }
-        let pointers = sections.link(self, addresses);
+        let pointers = object.link(addresses);
         let mut image = vec![0; end as usize];
         let mut put =
             |offset: u64, bytes: &[u8]| image[offset as usize..][..bytes.len()].copy_from_slice(bytes);
         Section::ALL
             .into_iter()
-            .for_each(|section| put(addresses[section as usize], sections.bytes(section)));
-        pointers.iter().for_each(|&(place, value)| put(place, &value.to_le_bytes()));
+            .for_each(|section| put(addresses[section as usize], &object.contents(section).bytes));
+        pointers.iter().for_each(|pointer| put(pointer.address, &pointer.value.to_le_bytes()));
 
-        let pointers = pointers.into_iter().map(|(place, _)| place).collect();
-        Ok(RawProgram { image, align, pointers, entry_offsets: sections.function_offsets })
+        let pointers = pointers.into_iter().map(|pointer| pointer.address).collect();
+        Ok(RawProgram { image, align, pointers, entry_offsets: function_offsets })
     }
 
     /// The `PGM_RSRC` values that start the function with this index, if a hardware stage does.

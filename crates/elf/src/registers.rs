@@ -111,6 +111,11 @@ impl Bits {
         Self { shift, width }
     }
 
+    /// `width` of its bits, from the `first`.
+    pub const fn part(self, first: u32, width: u32) -> Self {
+        Self::new(self.shift + first, width)
+    }
+
     pub fn max(self) -> u32 {
         (1 << self.width) - 1
     }
@@ -128,7 +133,7 @@ impl Bits {
     }
 }
 
-/// Fields of `PGM_RSRC1`. Those from `WGP_MODE` on are at these places for compute only.
+/// Fields of `PGM_RSRC1`. Those from `ROUND_ROBIN` on are at these places for compute only.
 pub(crate) mod rsrc1 {
     use super::Bits;
 
@@ -137,6 +142,9 @@ pub(crate) mod rsrc1 {
     pub const FLOAT_MODE: Bits = Bits::new(12, 8);
     pub const DX10_CLAMP: Bits = Bits::new(21, 1);
     pub const IEEE_MODE: Bits = Bits::new(23, 1);
+    /// In the place of `DX10_CLAMP`, where that mode is gone.
+    pub const ROUND_ROBIN: Bits = Bits::new(21, 1);
+    pub const FP16_OVERFLOW: Bits = Bits::new(26, 1);
     pub const WGP_MODE: Bits = Bits::new(29, 1);
     pub const MEM_ORDERED: Bits = Bits::new(30, 1);
     pub const FORWARD_PROGRESS: Bits = Bits::new(31, 1);
@@ -152,6 +160,8 @@ pub(crate) mod rsrc2 {
     pub const WORKGROUP_INFO: Bits = Bits::new(10, 1);
     pub const WORKITEM_ID: Bits = Bits::new(11, 2);
     pub const LDS_BLOCKS: Bits = Bits::new(15, 9);
+    /// The lowest of the bits that turn traps on.
+    pub const FIRST_EXCEPTION: u32 = 24;
 }
 
 /// Which optional fields a processor's registers have.

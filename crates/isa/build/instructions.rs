@@ -117,6 +117,9 @@ fn info(row: &Row<4>, placements: &[Option<Placement>]) -> (String, Option<Strin
     if !is_scalar && !flags.contains(&"ignores-exec") {
         flags.push("reads-exec");
     }
+    if flags.contains(&"unmodelled") {
+        flags.push("side-effects");
+    }
     flags.retain(|&flag| flag != "ignores-exec");
     let flags =
         flags.iter().map(|flag| format!(".union(OpcodeFlags::{})", flag.to_uppercase().replace('-', "_")));

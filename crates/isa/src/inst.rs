@@ -1,6 +1,6 @@
 //! A physical instruction.
 
-use crate::{Extension, Format, Modifiers, Opcode, OpcodeFlags, Operand, Reg, RegRange};
+use crate::{Extension, Format, ModifierFlags, Modifiers, Opcode, OpcodeFlags, Operand, Reg, RegRange};
 
 /// Which form of a vector ALU instruction is meant. DPP and SDWA are in `Modifiers::extension`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -59,6 +59,13 @@ impl Inst {
     /// given as a half, as its row says, but an [`Operand::Literal`] has all 32 bits.
     pub fn reads_single_for_half(&self, index: usize) -> bool {
         self.opcode.is(crate::OpcodeFlags::MIXED) && index < 3 && self.modifiers.op_sel_hi >> index & 1 == 0
+    }
+
+    /// Whether the tables tell all that it does. The passes and the emulator must refuse it otherwise.
+    pub fn is_modelled(&self) -> bool {
+        !self.opcode.is(OpcodeFlags::UNMODELLED)
+            && !self.modifiers.flags.intersects(ModifierFlags::GDS | ModifierFlags::LDS)
+            && !self.sources.contains(&Reg::EXITING_WAVE.into())
     }
 
     /// An instruction with plain modifiers, in the long encoding if it has one.

@@ -123,7 +123,7 @@ impl Target {
 
     /// The runs of scalar registers: first register, count and first operand code. A range stays within one.
     #[inline]
-    pub(crate) fn scalar_runs(self) -> [(Reg, u16, u16); 11] {
+    pub(crate) fn scalar_runs(self) -> [(Reg, u16, u16); 12] {
         let properties = self.properties();
         let aperture = self.has_feature(Feature::ApertureRegisters).into();
         let names_flat_scratch = properties.flat_scratch_setup != FlatScratchSetup::HardwareRegisters;
@@ -138,6 +138,7 @@ impl Target {
             (Reg::SHARED_LIMIT, aperture, 236),
             (Reg::PRIVATE_BASE, aperture, 237),
             (Reg::PRIVATE_LIMIT, aperture, 238),
+            (Reg::EXITING_WAVE, self.has_feature(Feature::ExitingWaveRegister).into(), 239),
             (Reg::SCC, 1, 253),
         ]
     }

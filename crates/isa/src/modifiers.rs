@@ -129,6 +129,12 @@ bitflags::bitflags! {
         const HIGH = 1 << 11;
         /// A parameter load first waits for vector memory to read its sources. From gfx12.
         const WAIT_VMEM_SOURCES = 1 << 12;
+        /// An LDS instruction works on the global data share. Before gfx12.
+        const GDS = 1 << 13;
+        /// A load goes to LDS, and its def is `Off`. Before gfx11.
+        const LDS = 1 << 14;
+        /// A scalar load with an offset register has the offset field too, although that is zero. On gfx9.
+        const ZERO_OFFSET = 1 << 15;
     }
 }
 

@@ -199,6 +199,10 @@ bitflags::bitflags! {
         const READS_BYTE = 1 << 20;
         /// `op_sel` picks the byte of the result that changes.
         const WRITES_BYTE = 1 << 21;
+        /// It must have [`crate::ModifierFlags::GDS`].
+        const GDS_ONLY = 1 << 30;
+        /// It is only assembled and disassembled: its row does not tell all that it reads and writes.
+        const UNMODELLED = 1 << 31;
     }
 }
 
@@ -351,6 +355,38 @@ impl Opcode {
     /// How it accesses memory, if it is a load, store or atomic on anything but an image.
     pub fn memory(self) -> Option<Memory> {
         if let Some(Semantics::Memory(memory)) = self.info().semantics { Some(memory) } else { None }
+    }
+
+    /// The memory whose offsets it takes, if it has an address and is no image instruction.
+    #[inline]
+    pub(crate) fn space(self) -> Option<Space> {
+        self.memory().map(|memory| memory.space).or_else(|| match (self.format(), self.info().sources.first()?.ty) {
+            (Format::Smem, ValueType::Dwords(4)) => Some(Space::ScalarBuffer),
+            (Format::Smem, _) => Some(Space::Scalar),
+            (Format::Global, _) => Some(Space::Global),
+            (Format::Scratch, _) => Some(Space::Scratch),
+            _ => None,
+        })
+    }
+
+    /// Whether it is a load that has a form with [`crate::ModifierFlags::LDS`] on some target.
+    pub(crate) fn can_load_to_lds(self) -> bool {
+        let is_narrow = matches!(
+            self.memory().map(|memory| memory.access),
+            Some(Access::Load { bytes: ..=4, half: None, .. } | Access::LoadFormat { components: 1, half: None })
+        );
+        is_narrow && matches!(self.format(), Format::Mubuf | Format::Global | Format::Scratch)
+    }
+
+    /// Whether a vector instruction can have the long encoding. `v_nop` can, although nothing should choose it.
+    pub(crate) fn has_long(self) -> bool {
+        !self.is(OpcodeFlags::SHORT_ONLY) || self == Opcode::VNop
+    }
+
+    /// Whether its source names a barrier: an inline constant, or m0.
+    pub(crate) fn names_barrier(self) -> bool {
+        use Opcode::*;
+        matches!(self, SBarrierSignal | SBarrierSignalIsfirst | SGetBarrierState | SBarrierInit | SBarrierJoin)
     }
 
     /// Its variant, if it is an image instruction.

@@ -24,6 +24,8 @@ impl Reg {
     pub const SHARED_LIMIT: Reg = Reg(234);
     pub const PRIVATE_BASE: Reg = Reg(236);
     pub const PRIVATE_LIMIT: Reg = Reg(238);
+    /// Read-only, with `Feature::ExitingWaveRegister`.
+    pub const EXITING_WAVE: Reg = Reg(250);
     /// Read-only as an operand.
     pub const SCC: Reg = Reg(253);
 
@@ -191,7 +193,7 @@ impl From<Reg> for Operand {
 }
 
 /// The registers that have a name in place of a number. A pair comes before its first half.
-pub(crate) const NAMED_REGISTERS: [(&str, RegRange); 15] = [
+pub(crate) const NAMED_REGISTERS: [(&str, RegRange); 16] = [
     ("vcc", Reg::VCC_LO.range(2)),
     ("vcc_lo", Reg::VCC_LO.range(1)),
     ("vcc_hi", Reg::VCC_HI.range(1)),
@@ -206,6 +208,7 @@ pub(crate) const NAMED_REGISTERS: [(&str, RegRange); 15] = [
     ("src_shared_limit", Reg::SHARED_LIMIT.range(1)),
     ("src_private_base", Reg::PRIVATE_BASE.range(1)),
     ("src_private_limit", Reg::PRIVATE_LIMIT.range(1)),
+    ("src_pops_exiting_wave_id", Reg::EXITING_WAVE.range(1)),
     ("src_scc", Reg::SCC.range(1)),
 ];
 

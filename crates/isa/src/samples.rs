@@ -58,7 +58,8 @@ fn plain(target: Target, opcode: Opcode) -> Inst {
         info.sources.iter().zip([32, 40, 48, 56]).map(|(row, number)| operand(row, number)).collect();
     let mut inst = Inst::new(opcode, &defs, &sources);
     match (opcode, info.format) {
-        (Opcode::SBarrierSignal, _) | (Opcode::VWritelaneB32, _) => {
+        _ if opcode.is(OpcodeFlags::GDS_ONLY) => inst.modifiers.flags = ModifierFlags::GDS,
+        _ if opcode.names_barrier() || opcode == Opcode::VWritelaneB32 => {
             inst.sources[sources.len() / 2] = Operand::M0
         }
         (_, Format::Sopk) if opcode.name().starts_with("s_waitcnt") => inst.sources[0] = Operand::Null,
@@ -73,7 +74,7 @@ fn plain(target: Target, opcode: Opcode) -> Inst {
         }
         _ => {}
     }
-    if let Some(image) = opcode.image() {
+    if let Some(image) = opcode.image().filter(|image| !image.is_ray()) {
         inst.modifiers.dmask = if image.is_compare_swap() { 3 } else { 1 };
         inst.modifiers.dim = if image.op == ImageOp::MsaaLoad { Dim::D2Msaa } else { Dim::D1 };
     }
@@ -124,6 +125,9 @@ fn fitted(target: Target, mut inst: Inst) -> Inst {
         inst.sources[index] =
             resized(inst.sources[index], target.source_dwords(&inst, index).saturating_sub(leading));
     }
+    if inst.modifiers.has(ModifierFlags::LDS) {
+        inst.defs[0] = Operand::Off;
+    }
     if let Some(tied) = info.tied {
         inst.sources[usize::from(tied)] = inst.defs[0];
     }
@@ -133,7 +137,7 @@ fn fitted(target: Target, mut inst: Inst) -> Inst {
     if let Some(operands) = target.image_address_operands(&inst)
         && let Some((&last, leading)) = operands.as_slice().split_last()
     {
-        let numbers: Vec<_> = leading.iter().filter_map(|range| range.first.as_vgpr()).collect();
+        let numbers: Vec<_> = leading.iter().flat_map(|range| range.iter()).filter_map(Reg::as_vgpr).collect();
         (inst.nsa, inst.sources[3]) = (Nsa::new(&numbers).unwrap_or_default(), last.into());
     }
     inst
@@ -188,8 +192,10 @@ fn operand_changes(target: Target, form: &Inst) -> Vec<Inst> {
         (Opcode::SMovB64, _) => change(&|inst| inst.sources[0] = Reg::SHARED_BASE.into()),
         (Opcode::SMovB32, _) => change(&|inst| inst.sources[0] = Reg::FLAT_SCRATCH_HI.into()),
         (Opcode::VMovB32, _) => change(&|inst| inst.sources[0] = Reg::SCC.into()),
+        (Opcode::SNotB32, _) => change(&|inst| inst.sources[0] = Reg::EXITING_WAVE.into()),
         (_, Format::Smem) => {
-            change(&|inst| (inst.sources[1], inst.modifiers.offset) = (Operand::sgpr(5), 16))
+            change(&|inst| (inst.sources[1], inst.modifiers.offset) = (Operand::sgpr(5), 16));
+            change(&|inst| (inst.sources[1], inst.modifiers.flags) = (Operand::sgpr(5), ModifierFlags::ZERO_OFFSET));
         }
         (_, Format::Mimg) if target.has_feature(Feature::ImageDim) => {
             for dim in Dim::ALL {
@@ -232,7 +238,7 @@ fn modifier_changes(target: Target, form: &Inst) -> Vec<Modifiers> {
     {
         change(&|modifiers| modifiers.imm = imm);
     }
-    let range = form.opcode.memory().map_or(0..=0x1f, |memory| target.offset_range(memory.space));
+    let range = form.opcode.space().map_or(0..=0x1f, |space| target.offset_range(space));
     for offset in [*range.start() - 1, *range.start(), 0x104, *range.end(), *range.end() + 1] {
         change(&|modifiers| modifiers.offset = offset);
     }

@@ -24,6 +24,7 @@ pub enum NumberType {
     U32,
     U64,
     V2F16,
+    V2BF16,
 }
 
 impl NumberType {
@@ -31,14 +32,14 @@ impl NumberType {
     pub fn bits(self) -> u32 {
         match self {
             Self::F16 | Self::I16 | Self::U16 => 16,
-            Self::F32 | Self::I32 | Self::U32 | Self::V2F16 => 32,
+            Self::F32 | Self::I32 | Self::U32 | Self::V2F16 | Self::V2BF16 => 32,
             Self::F64 | Self::I64 | Self::U64 => 64,
         }
     }
 
     /// Whether it is a float, or a pair of them.
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::V2F16)
+        matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::V2F16 | Self::V2BF16)
     }
 
     /// Whether it is a signed integer.
@@ -256,6 +257,11 @@ pub enum ImageOp {
     MsaaLoad,
     ResInfo,
     GetLod,
+    /// This and the next three test a ray against a node of a bounding volume hierarchy.
+    Intersect,
+    Intersect64,
+    IntersectDual,
+    Intersect8,
     /// The type is the 32-bit one; `dmask` selects 64-bit data.
     Atomic(AtomicOp, NumberType),
 }
@@ -304,6 +310,23 @@ impl Image {
         Opcode::with_semantics(Semantics::Image(self))
     }
 
+    /// The widths of the parts of its address, if it tests a ray.
+    pub(crate) fn ray_parts(self, a16: bool) -> Option<&'static [u8]> {
+        let parts: &[u8] = match self.op {
+            ImageOp::Intersect => &[1, 1, 3, 3, 3],
+            ImageOp::Intersect64 => &[2, 1, 3, 3, 3],
+            ImageOp::IntersectDual => &[2, 2, 3, 3, 2],
+            ImageOp::Intersect8 => &[2, 2, 3, 3, 1],
+            _ => return None,
+        };
+        // The direction and its inverse then share their registers.
+        Some(&parts[..parts.len() - usize::from(a16)])
+    }
+
+    pub(crate) fn is_ray(self) -> bool {
+        self.ray_parts(false).is_some()
+    }
+
     /// Whether it takes a sampler.
     pub fn has_sampler(self) -> bool {
         matches!(self.op, ImageOp::Sample | ImageOp::Gather4 | ImageOp::Gather4h | ImageOp::GetLod)
@@ -326,6 +349,9 @@ impl Image {
 
     /// The number of address registers, with 16-bit coordinates (`a16`) or derivatives packed in pairs.
     pub fn address_dwords(self, dim: Dim, a16: bool, packed_derivatives: bool) -> u8 {
+        if let Some(parts) = self.ray_parts(a16) {
+            return parts.iter().sum();
+        }
         let leading = u8::from(self.offset) + u8::from(self.lod == Lod::Bias) + u8::from(self.compare);
         let derivatives = match self.lod {
             Lod::Derivatives | Lod::CoarseDerivatives if packed_derivatives => {

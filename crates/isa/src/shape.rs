@@ -2,7 +2,7 @@
 
 use crate::layout::{Field, LayoutKind};
 use crate::{
-    Access, Feature, Format, Inst, Memory, ModifierFlags, Nsa, Opcode, Operand, Reg, RegRange, Semantics,
+    Access, Feature, Format, Image, Inst, Modifiers, Memory, ModifierFlags, Nsa, Opcode, Operand, Reg, RegRange, Semantics,
     Target, ValueType,
 };
 
@@ -72,12 +72,28 @@ impl Target {
         }
     }
 
+    /// The widths of a ray's separate address operands, where those are not single registers.
+    pub(crate) fn ray_operands(self, image: Image, modifiers: &Modifiers) -> Option<&'static [u8]> {
+        image.ray_parts(modifiers.has(ModifierFlags::A16)).filter(|_| self.has_feature(Feature::PartialNsa))
+    }
+
     /// `None` if there are too few addresses, or too many that are not consecutive.
     pub(crate) fn image_address_operands(self, inst: &Inst) -> Option<AddressOperands> {
         let image = inst.opcode.image()?;
         let count = self.image_address_dwords(image, &inst.modifiers);
         let is_always_separate = !self.has_field(LayoutKind::Mimg, Field::Nsa);
-        let limit = if is_always_separate || !inst.nsa.vgprs().is_empty() {
+        let is_split = is_always_separate || !inst.nsa.vgprs().is_empty();
+        if let Some(parts) = self.ray_operands(image, &inst.modifiers).filter(|_| is_split) {
+            let mut operands =
+                AddressOperands { ranges: [Reg::vgpr(0).range(0); Nsa::CAPACITY + 1], len: parts.len() };
+            let mut addresses = inst.image_addresses();
+            for (range, &len) in operands.ranges.iter_mut().zip(parts) {
+                *range = addresses.next()?.range(len);
+                range.iter().skip(1).all(|expected| addresses.next() == Some(expected)).then_some(())?;
+            }
+            return Some(operands);
+        }
+        let limit = if is_split {
             self.max_image_address_operands(image)
         } else {
             1

@@ -14,6 +14,8 @@ pub const FLAGS: &[(ModifierFlags, &str)] = &[
     (ModifierFlags::UNORM, "unorm"),
     (ModifierFlags::R128, "r128"),
     (ModifierFlags::A16, "a16"),
+    (ModifierFlags::GDS, "gds"),
+    (ModifierFlags::LDS, "lds"),
     (ModifierFlags::TFE, "tfe"),
     (ModifierFlags::LWE, "lwe"),
     (ModifierFlags::D16, "d16"),

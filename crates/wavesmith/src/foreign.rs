@@ -123,14 +123,16 @@ const FORMATS: &[Format] = &[
         &["module {", "module attributes", "func.func"],
         "lower it to the LLVM dialect, then run mlir-translate --mlir-to-llvmir FILE",
     ),
-    text("AMDGPU assembly", &[".amdgcn_target", ".amdhsa_kernel", "s_endpgm"], "assemble it with llvm-mc"),
+    text("AMDGPU assembly", &[".amdgcn_target", ".amdhsa_kernel", "s_endpgm"], "assemble it with `wavesmith asm`"),
 ];
+
+pub(crate) fn recognize_binary(bytes: &[u8]) -> Option<&'static Format> {
+    FORMATS.iter().find(|format| format.magic.iter().any(|magic| bytes.starts_with(magic)))
+}
 
 /// The first line that shows a language decides, so LLVM IR costs one line.
 pub(crate) fn recognize(bytes: &[u8]) -> Option<&'static Format> {
-    if let Some(format) =
-        FORMATS.iter().find(|format| format.magic.iter().any(|magic| bytes.starts_with(magic)))
-    {
+    if let Some(format) = recognize_binary(bytes) {
         return Some(format);
     }
     // A bundle of one text is valid LLVM IR.

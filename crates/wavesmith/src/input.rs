@@ -120,7 +120,7 @@ mod tests {
             (b"CCOB\x02\0", "bundle", "--no-gpu-bundle-output"),
             (bundle.repeat(2).as_bytes(), "bundle", "--no-gpu-bundle-output"),
             (b"# RUN: llc\n--- |\n  define void @f() {", "machine IR", "LLVM IR"),
-            (b"\t.amdgcn_target \"amdgcn-amd-amdhsa--gfx900\"", "assembly", "llvm-mc"),
+            (b"\t.amdgcn_target \"amdgcn-amd-amdhsa--gfx900\"", "assembly", "wavesmith asm"),
         ] {
             let message = Input::detect(text).unwrap_err().to_string();
             assert!(message.contains(name) && message.contains(tool), "{name}: {message}");

@@ -19,11 +19,13 @@
 //! input and options always give the same bytes. The library has no global state, starts no threads
 //! and prints nothing.
 //!
-//! The cargo features `llvm` and `spirv`, both on by default, each add one reader. `serde` adds the JSON
-//! form of a Vulkan pipeline's description.
+//! The cargo features `llvm`, `spirv` and `assembler`, all on by default, each add one reader. `serde` adds the
+//! JSON form of a Vulkan pipeline's description.
 
 #![warn(missing_docs)]
 
+#[cfg(feature = "assembler")]
+mod assembler;
 mod builder;
 mod compiler;
 mod error;
@@ -40,6 +42,8 @@ mod target;
 #[cfg(feature = "spirv")]
 pub mod vulkan;
 
+#[cfg(feature = "assembler")]
+pub use assembler::{Assembled, assemble};
 pub use builder::{KernelBuilder, Variable};
 pub use compiler::Compiler;
 pub use error::{Diagnostic, Error, ErrorKind, Location};

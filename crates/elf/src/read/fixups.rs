@@ -11,13 +11,15 @@ type SymbolTable<'a> = object::read::elf::SymbolTable<'a, Header>;
 
 /// Its place is known to lie within the image.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Fixup {
-    place: u64,
+pub(crate) struct Fixup {
+    pub place: u64,
     value: u64,
     /// The image's address is added to `value`. Otherwise that is a distance or a plain number.
-    is_address: bool,
+    pub is_address: bool,
     /// `None` for all 64 bits.
-    half: Option<Half>,
+    pub half: Option<Half>,
+    /// The address that it is about, and the addend. `None` for a plain number.
+    pub source: Option<(u64, i64)>,
 }
 
 impl Fixup {
@@ -101,7 +103,8 @@ fn resolve(
     };
     let (target, in_image) = symbol_value(entry.r_sym(LE, false), symbols, memory)?;
     let value = target.wrapping_add_signed(addend).wrapping_sub(if relative { place } else { 0 });
-    Ok(Fixup { place, value, is_address: in_image && !relative, half })
+    let source = if entry.r_sym(LE, false) == 0 { (addend as u64, 0) } else { (target, addend) };
+    Ok(Fixup { place, value, is_address: in_image && !relative, half, source: in_image.then_some(source) })
 }
 
 /// The value, and whether it counts from the image's start.

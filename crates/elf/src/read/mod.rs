@@ -2,21 +2,23 @@
 //! only in proportion to the file, until [`CodeObject::image`] is asked for.
 
 mod fixups;
+mod layout;
 mod memory;
 
-use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian as LE, elf};
 use rustc_hash::FxHashMap;
 use wavesmith_isa::{Os, Target};
 
-use self::fixups::Fixup;
+pub(crate) use self::fixups::Fixup;
+pub(crate) use self::layout::{Label, LoadedSection};
 use self::memory::Memory;
 pub use self::memory::Segment;
 use crate::hsa::{self, KernelMetadata};
 use crate::metadata::{Field, Value, from_msgpack};
 use crate::{
-    CODE_ALIGN, KernelDescriptor, NOTE_METADATA, NOTE_OWNER, OS_ABI_HSA, OS_ABI_MESA, OS_ABI_PAL, ReadError,
-    pal,
+    Binding, CODE_ALIGN, KernelDescriptor, NOTE_METADATA, NOTE_OWNER, OS_ABI_HSA, OS_ABI_MESA, OS_ABI_PAL, ReadError,
+    SymbolKind, pal,
 };
 
 type Header = elf::FileHeader64<LE>;
@@ -39,7 +41,14 @@ pub struct CodeObject<'a> {
     pub pal: Option<pal::Metadata>,
     /// The (register address, value) pairs that LLVM writes for Mesa.
     pub config: Vec<(u32, u32)>,
-    fixups: Vec<Fixup>,
+    pub(crate) fixups: Vec<Fixup>,
+    pub(crate) sections: Vec<LoadedSection<'a>>,
+    /// The symbols in those sections.
+    pub(crate) labels: Vec<Label<'a>>,
+    pub(crate) document: Option<Value<'a>>,
+    /// HSA only.
+    pub(crate) version: u8,
+    pub(crate) is_linked: bool,
 }
 
 /// A function or variable.
@@ -51,13 +60,6 @@ pub struct Symbol<'a> {
     pub size: u64,
     /// A loader can find it.
     pub exported: bool,
-}
-
-/// What a symbol names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SymbolKind {
-    Function,
-    Data,
 }
 
 /// A kernel of an HSA object.
@@ -78,22 +80,36 @@ impl<'a> CodeObject<'a> {
         let target = Target::from_e_flags(flags).ok_or(ReadError::Processor(flags))?;
         let sections = header.sections(LE, file)?;
         let memory = Memory::new(header, &sections, file)?;
+        let (mut labels, loaded) = (layout::labels(&sections, &memory, file)?, layout::sections(&sections, &memory, file));
+        let symbol = |&Label { name, kind, binding, address, size, .. }| {
+            Some(Symbol { name, kind: kind?, address, size, exported: binding != Binding::Local })
+        };
+        let symbols = labels.iter().filter_map(symbol).collect();
+        labels.retain(|label| {
+            let before = &loaded[..loaded.partition_point(|section| section.address <= label.address)];
+            !label.name.is_empty() && before.last().is_some_and(|it| label.address <= it.address + it.size)
+        });
         let mut object = Self {
             target,
             abi,
-            symbols: symbols(&sections, &memory, file)?,
+            symbols,
             fixups: fixups::read(&sections, &memory, file)?,
+            is_linked: memory.linked,
             segments: memory.segments,
             kernels: Vec::new(),
             pal: None,
             config: config(&sections, file)?,
+            sections: loaded,
+            labels,
+            document: metadata(&sections, file)?,
+            version: header.e_ident().abi_version.wrapping_add(2),
         };
-        match (abi, metadata(&sections, file)?) {
+        match (abi, &object.document) {
             (Os::Hsa, Some(document)) => {
-                object.kernels = object.load_kernels(hsa::Metadata::from_value(&document, "amdhsa")?)?;
+                object.kernels = object.load_kernels(hsa::Metadata::from_value(document, "amdhsa")?)?;
             }
             (Os::Hsa, None) => return Err(ReadError::Damaged("it has no metadata note")),
-            (Os::Pal, Some(document)) => object.pal = Some(pal::Metadata::from_value(&document, "amdpal")?),
+            (Os::Pal, Some(document)) => object.pal = Some(pal::Metadata::from_value(document, "amdpal")?),
             _ => {}
         }
         Ok(object)
@@ -191,35 +207,6 @@ fn parse_header(file: &[u8]) -> Result<(&Header, Os), ReadError> {
         _ => return Err(ReadError::Damaged("its OS ABI is unknown")),
     };
     Ok((header, abi))
-}
-
-fn symbols<'a>(
-    sections: &SectionTable<'a>,
-    memory: &Memory<'a>,
-    file: &'a [u8],
-) -> Result<Vec<Symbol<'a>>, ReadError> {
-    let mut table = sections.symbols(LE, file, elf::SHT_SYMTAB)?;
-    if table.is_empty() {
-        table = sections.symbols(LE, file, elf::SHT_DYNSYM)?;
-    }
-    let mut symbols = Vec::new();
-    // Symbols can all share one long name, so the work on names needs a bound of its own.
-    let mut name_budget = file.len().saturating_mul(16);
-    for symbol in table.iter() {
-        let kind = match symbol.st_type() {
-            elf::STT_FUNC => SymbolKind::Function,
-            elf::STT_OBJECT => SymbolKind::Data,
-            _ => continue,
-        };
-        let Some(address) = memory.address_of(symbol) else { continue };
-        let name = table.symbol_name(LE, symbol)?;
-        name_budget =
-            name_budget.checked_sub(name.len()).ok_or(ReadError::Damaged("its symbol names overlap"))?;
-        let name = str::from_utf8(name).map_err(|_| ReadError::Damaged("a symbol name is not UTF-8"))?;
-        symbols.push(Symbol { name, kind, address, size: symbol.st_size(LE), exported: !symbol.is_local() });
-    }
-    symbols.sort_by_key(|symbol| symbol.address);
-    Ok(symbols)
 }
 
 fn metadata<'a>(sections: &SectionTable<'a>, file: &'a [u8]) -> Result<Option<Value<'a>>, ReadError> {

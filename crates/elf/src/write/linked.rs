@@ -7,67 +7,96 @@ use object::write::StringId;
 use object::write::elf::{ProgramHeader, Rel, SectionHeader, Writer};
 use object::{Endianness, elf};
 
-use super::{Export, NOTE_ALIGN, Placed, Sections};
-use crate::program::Section;
-use crate::{OS_ABI_HSA, PointerForm, Program, WriteError, relocation};
+use super::{NOTE_ALIGN, Placed, Placement};
+use crate::{Binding, Object, ObjectSymbol, Place, Section, Visibility, WriteError, relocation};
 
-/// The ELF ABI version of code object version 5.
-const ABI_VERSION: u8 = 3;
 const PAGE: u64 = 0x1000;
 const PROGRAM_HEADERS: u32 = 5;
 const SYMBOL_BYTES: u64 = size_of::<elf::Sym64<Endianness>>() as u64;
 const RELOCATION_BYTES: u64 = size_of::<elf::Rela64<Endianness>>() as u64;
 const DYNAMIC_BYTES: u64 = size_of::<elf::Dyn64<Endianness>>() as u64;
 const BLOOM_SHIFT: u32 = 26;
-/// A local symbol for constants that follow the descriptors. A disassembler takes a descriptor to end at the next symbol.
-const CONSTANTS: &[u8] = b"__constants";
 
-pub(super) fn write(program: &Program) -> Result<Vec<u8>, WriteError> {
-    let mut sections = Sections::new(program, program.kernels().count());
-    let note = program.note();
-    let mut exports = Export::all(program, &sections);
-    let symbols = exports.len() as u32;
-    let hashes =
-        Hashes { symbols, buckets: (symbols / 4).max(1), bloom_words: (symbols / 8).next_power_of_two() };
-    // A GNU hash table needs its symbols grouped by bucket.
-    exports.sort_by_cached_key(|export| elf::gnu_hash(export.name.as_bytes()) % hashes.buckets);
-    let pointers = program.data.iter().flat_map(|data| &data.pointers);
-    let pointer_count = pointers.filter(|pointer| pointer.form == PointerForm::Absolute).count() as u64;
+pub(super) fn write(mut object: Object) -> Result<Vec<u8>, WriteError> {
+    let note = object.note();
+    let symbols = Symbols::new(&object.symbols);
+    let pointers = object.relocations.iter().filter(|relocation| !relocation.form.is_distance()).count() as u64;
 
     let mut file = Vec::new();
     let mut writer = Writer::new(Endianness::Little, true, &mut file);
-    let mut plan = Plan::declare(&mut writer, &sections, note.len() as u64, pointer_count, &exports);
-    let descriptors_end = Sections::descriptor_offset(program.kernels().count());
-    if sections.bytes(Section::ReadOnly).len() as u64 > descriptors_end {
-        writer.reserve_symbol_index(Some(plan.section(Section::ReadOnly).index));
-        plan.constants = Some((writer.add_string(CONSTANTS), descriptors_end));
-    }
-    plan.place(&mut writer, &hashes)?;
-    let pointers = sections.link(program, plan.sections.map(|section| section.address));
+    let mut plan = Plan::declare(&mut writer, &object, &note, pointers, &symbols);
+    plan.place(&mut writer, &symbols)?;
+    let pointers = object.link(plan.sections.map(|section| section.address));
 
-    writer.write_file_header(&program.file_header(OS_ABI_HSA, ABI_VERSION, elf::ET_DYN))?;
+    writer.write_file_header(&object.file_header(elf::ET_DYN))?;
     writer.write_align_program_headers();
     for header in plan.program_headers() {
         writer.write_program_header(&header);
     }
     plan.note.write(&mut writer, &note);
-    plan.write_dynamic_symbols(&mut writer, &exports, &hashes);
-    for (r_offset, value) in pointers {
-        let entry = Rel { r_offset, r_sym: 0, r_type: relocation::RELATIVE64, r_addend: value as i64 };
+    plan.write_dynamic_symbols(&mut writer, &symbols);
+    for pointer in pointers {
+        let (r_sym, r_type) = match pointer.import {
+            Some(index) => (symbols.import_number(index), relocation::ABS64),
+            None => (0, relocation::RELATIVE64),
+        };
         writer.write_align_relocation();
-        writer.write_relocation(true, &entry);
+        writer.write_relocation(true, &Rel { r_offset: pointer.address, r_sym, r_type, r_addend: pointer.value as i64 });
     }
-    for section in [Section::ReadOnly, Section::Text] {
-        plan.section(section).write(&mut writer, sections.bytes(section));
+    for section in [Section::ReadOnly, Section::Text, Section::Addresses, Section::Writable] {
+        if section == Section::Addresses {
+            plan.write_dynamic(&mut writer)?;
+        }
+        plan.section(section).write(&mut writer, &object.contents(section).bytes);
     }
-    plan.write_dynamic(&mut writer)?;
-    plan.section(Section::Writable).write(&mut writer, sections.bytes(Section::Writable));
-    plan.write_symbols(&mut writer, &exports);
-    plan.write_section_headers(&mut writer);
+    plan.write_symbols(&mut writer, &symbols);
+    plan.write_section_headers(&mut writer, &symbols);
     Ok(file)
 }
 
+/// The symbols in the order of the file: the local ones, those of other objects, and those that the loader can look up.
+struct Symbols {
+    /// Each with its index in the object.
+    all: Vec<(usize, ObjectSymbol)>,
+    locals: usize,
+    imports: u32,
+    hashes: Hashes,
+}
+
+impl Symbols {
+    fn new(symbols: &[ObjectSymbol]) -> Self {
+        let mut all: Vec<_> = symbols.iter().cloned().enumerate().collect();
+        for (_, symbol) in &mut all {
+            if symbol.visibility == Visibility::Hidden && symbol.place != Place::Undefined {
+                symbol.binding = Binding::Local;
+            }
+        }
+        let locals = all.iter().filter(|(_, symbol)| symbol.binding == Binding::Local).count();
+        let imports = all.iter().filter(|(_, symbol)| symbol.place == Place::Undefined).count() as u32;
+        let exports = (all.len() - locals) as u32 - imports;
+        let hashes =
+            Hashes { symbols: exports, buckets: (exports / 4).max(1), bloom_words: (exports / 8).next_power_of_two() };
+        // A GNU hash table needs its symbols grouped by bucket.
+        all.sort_by_cached_key(|(_, symbol)| match (symbol.binding, symbol.place) {
+            (Binding::Local, _) => 0,
+            (_, Place::Undefined) => 1,
+            _ => 2 + elf::gnu_hash(symbol.name.as_bytes()) % hashes.buckets,
+        });
+        Symbols { all, locals, imports, hashes }
+    }
+
+    fn dynamic(&self) -> &[(usize, ObjectSymbol)] {
+        &self.all[self.locals..]
+    }
+
+    /// The place in `.dynsym` of the undefined symbol with this index in the object.
+    fn import_number(&self, index: usize) -> u32 {
+        1 + self.dynamic()[..self.imports as usize].partition_point(|import| import.0 < index) as u32
+    }
+}
+
 /// The dimensions of both hash tables.
+#[derive(Clone, Copy)]
 struct Hashes {
     symbols: u32,
     buckets: u32,
@@ -79,11 +108,9 @@ struct Hashes {
 struct Plan {
     note: Placed,
     relocations: Placed,
-    sections: [Placed; Section::ALL.len()],
-    /// For each export, in the dynamic and the static string table.
-    names: Vec<(StringId, StringId)>,
-    /// The name and offset of [`CONSTANTS`].
-    constants: Option<(StringId, u64)>,
+    sections: Placement,
+    names: Vec<StringId>,
+    dynamic_names: Vec<StringId>,
     dynsym: u64,
     gnu_hash: u64,
     hash: u64,
@@ -98,15 +125,8 @@ impl Plan {
     }
 
     /// Numbers the sections and symbols, in the order in which they will be written.
-    fn declare<'a>(
-        writer: &mut Writer<'a>,
-        sections: &Sections,
-        note_bytes: u64,
-        pointers: u64,
-        exports: &'a [Export],
-    ) -> Self {
-        let mut plan =
-            Self { note: Placed::declare(writer, ".note", note_bytes, NOTE_ALIGN), ..Self::default() };
+    fn declare<'a>(writer: &mut Writer<'a>, object: &Object, note: &[u8], pointers: u64, symbols: &'a Symbols) -> Self {
+        let mut plan = Self { note: Placed::declare_bytes(writer, ".note", note, NOTE_ALIGN), ..Self::default() };
         writer.reserve_dynsym_section_index();
         writer.reserve_gnu_hash_section_index();
         writer.reserve_hash_section_index();
@@ -116,10 +136,10 @@ impl Plan {
             plan.relocations = Placed::declare(writer, ".rela.dyn", pointers * RELOCATION_BYTES, 8);
         }
         for section in Section::ALL {
-            if section == Section::Writable {
+            if section == Section::Addresses {
                 writer.reserve_dynamic_section_index();
             }
-            plan.sections[section as usize] = Placed::declare_section(writer, sections, section);
+            plan.sections[section as usize] = Placed::declare_section(writer, object, section);
         }
         writer.reserve_symtab_section_index();
         writer.reserve_shstrtab_section_index();
@@ -127,16 +147,19 @@ impl Plan {
 
         writer.reserve_null_dynamic_symbol_index();
         writer.reserve_null_symbol_index();
-        for export in exports {
-            let name = export.name.as_bytes();
-            plan.names.push((writer.add_dynamic_string(name), writer.add_string(name)));
+        for (_, symbol) in &symbols.all {
+            plan.names.push(writer.add_string(symbol.name.as_bytes()));
+            writer.reserve_symbol_index(symbol.section_index(&plan.sections));
+        }
+        for (_, symbol) in symbols.dynamic() {
+            plan.dynamic_names.push(writer.add_dynamic_string(symbol.name.as_bytes()));
             writer.reserve_dynamic_symbol_index();
-            writer.reserve_symbol_index(Some(plan.section(export.section).index));
         }
         plan
     }
 
-    fn place(&mut self, writer: &mut Writer<'_>, hashes: &Hashes) -> Result<(), WriteError> {
+    fn place(&mut self, writer: &mut Writer<'_>, symbols: &Symbols) -> Result<(), WriteError> {
+        let hashes = &symbols.hashes;
         self.page = self.sections.iter().map(|section| section.align).fold(PAGE, u64::max);
         let page = self.page;
         let reserve = |writer: &mut Writer<'_>, placed: &mut Placed, segment: u64| {
@@ -148,17 +171,18 @@ impl Plan {
         reserve(writer, &mut self.note, 0);
         self.dynsym = writer.reserve_dynsym();
         self.gnu_hash = writer.reserve_gnu_hash(hashes.bloom_words, hashes.buckets, hashes.symbols);
-        self.hash = writer.reserve_hash(hashes.buckets, hashes.symbols + 1);
+        self.hash = writer.reserve_hash(hashes.buckets, symbols.dynamic().len() as u32 + 1);
         self.dynstr = writer.reserve_dynstr()?;
         reserve(writer, &mut self.relocations, 0);
 
         let entries = self.dynamic_entries(0).len();
-        let [read_only, text, writable, zeroed] = &mut self.sections;
+        let [read_only, text, addresses, writable, zeroed] = &mut self.sections;
         reserve(writer, read_only, 0);
         reserve(writer, text, 1);
         self.dynamic.offset = writer.reserve_dynamic(entries);
         self.dynamic.address = self.dynamic.offset + 2 * page;
         self.dynamic.size = entries as u64 * DYNAMIC_BYTES;
+        reserve(writer, addresses, 2);
         reserve(writer, writable, 2);
         zeroed.offset = writable.offset + writable.size;
         zeroed.address = (writable.address + writable.size).next_multiple_of(zeroed.align);
@@ -172,7 +196,7 @@ impl Plan {
     }
 
     fn program_headers(&self) -> [ProgramHeader; PROGRAM_HEADERS as usize] {
-        let [read_only, text, writable, zeroed] = &self.sections;
+        let [read_only, text, _, writable, zeroed] = &self.sections;
         // A segment runs from its first section to the last one in the file and the last in memory.
         let segment = |p_type, p_flags, p_align, [first, in_file, in_memory]: [&Placed; 3]| ProgramHeader {
             p_type,
@@ -221,40 +245,34 @@ impl Plan {
         Ok(())
     }
 
-    fn write_dynamic_symbols(&self, writer: &mut Writer<'_>, exports: &[Export], hashes: &Hashes) {
+    fn write_dynamic_symbols(&self, writer: &mut Writer<'_>, symbols: &Symbols) {
+        let (dynamic, Hashes { symbols: exports, buckets, bloom_words }) = (symbols.dynamic(), symbols.hashes);
         writer.write_null_dynamic_symbol();
-        for (export, &(name, _)) in exports.iter().zip(&self.names) {
+        for ((_, symbol), &name) in dynamic.iter().zip(&self.dynamic_names) {
             let name = writer.dynamic_string_offset(Some(name));
-            writer.write_dynamic_symbol(&export.symbol(name, self.section(export.section)));
+            writer.write_dynamic_symbol(&symbol.entry(name, &self.sections));
         }
-        let name = |index: u32| exports[index as usize].name.as_bytes();
-        writer.write_gnu_hash(1, BLOOM_SHIFT, hashes.bloom_words, hashes.buckets, hashes.symbols, |index| {
-            elf::gnu_hash(name(index))
+        let name = |index: u32| dynamic[index as usize].1.name.as_bytes();
+        writer.write_gnu_hash(1 + symbols.imports, BLOOM_SHIFT, bloom_words, buckets, exports, |index| {
+            elf::gnu_hash(name(symbols.imports + index))
         });
-        writer.write_hash(hashes.buckets, hashes.symbols + 1, |index| {
-            Some(elf::hash(name(index.checked_sub(1)?)))
-        });
+        writer.write_hash(buckets, dynamic.len() as u32 + 1, |index| Some(elf::hash(name(index.checked_sub(1)?))));
         writer.write_dynstr();
     }
 
-    fn write_symbols(&self, writer: &mut Writer<'_>, exports: &[Export]) {
+    fn write_symbols(&self, writer: &mut Writer<'_>, symbols: &Symbols) {
         writer.pad_until(self.section(Section::Zeroed).offset);
         writer.write_null_symbol();
-        if let Some((name, offset)) = self.constants {
-            let (section, name) = (self.section(Section::ReadOnly), writer.string_offset(Some(name)));
-            writer.write_symbol(&section.local_symbol(name, elf::STT_OBJECT, offset, section.size - offset));
-        }
-        for (export, &(_, name)) in exports.iter().zip(&self.names) {
-            writer
-                .write_symbol(&export.symbol(writer.string_offset(Some(name)), self.section(export.section)));
+        for ((_, symbol), &name) in symbols.all.iter().zip(&self.names) {
+            writer.write_symbol(&symbol.entry(writer.string_offset(Some(name)), &self.sections));
         }
         writer.write_shstrtab();
         writer.write_strtab();
     }
 
-    fn write_section_headers(&self, writer: &mut Writer<'_>) {
+    fn write_section_headers(&self, writer: &mut Writer<'_>, symbols: &Symbols) {
         writer.write_null_section_header();
-        writer.write_section_header(&self.note.header(writer, elf::SHT_NOTE, elf::SHF_ALLOC));
+        self.note.write_header_as(writer, elf::SHT_NOTE, elf::SHF_ALLOC);
         writer.write_dynsym_section_header(self.dynsym, 1);
         writer.write_gnu_hash_section_header(self.gnu_hash);
         writer.write_hash_section_header(self.hash);
@@ -265,12 +283,12 @@ impl Plan {
             writer.write_section_header(&SectionHeader { sh_link, sh_entsize: RELOCATION_BYTES, ..header });
         }
         for section in Section::ALL {
-            if section == Section::Writable {
+            if section == Section::Addresses {
                 writer.write_dynamic_section_header(self.dynamic.address);
             }
             self.section(section).write_header(writer, section);
         }
-        writer.write_symtab_section_header(1 + u32::from(self.constants.is_some()));
+        writer.write_symtab_section_header(1 + symbols.locals as u32);
         writer.write_shstrtab_section_header();
         writer.write_strtab_section_header();
     }

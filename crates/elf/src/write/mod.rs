@@ -8,89 +8,110 @@ use object::elf;
 use object::write::StringId;
 use object::write::elf::{FileHeader, SectionHeader, SectionIndex, Sym, Writer};
 
-pub(crate) use sections::{CodePadding, Sections};
+use wavesmith_isa::Os;
 
-use crate::program::Section;
-use crate::{Container, KernelDescriptor, NOTE_METADATA, NOTE_OWNER, Program, WriteError};
+pub(crate) use sections::{CodePadding, Layout};
+
+use crate::{
+    Binding, NOTE_METADATA, NOTE_OWNER, Note, OS_ABI_HSA, OS_ABI_MESA, OS_ABI_PAL, Object, ObjectSymbol, Place,
+    Program, Section, SymbolKind, Visibility, WriteError,
+};
 
 const NOTE_ALIGN: u64 = 4;
+/// The section number of a symbol in LDS.
+const LDS_SECTION: elf::SymbolSection = elf::SymbolSection(0xff00);
+
+/// Where each of [`Section::ALL`] went.
+type Placement = [Placed; Section::ALL.len()];
 
 impl Program {
     /// The code object.
     pub fn to_elf(&self) -> Result<Vec<u8>, WriteError> {
         self.check()?;
-        match self.container {
-            Container::Hsa => linked::write(self),
-            Container::Pal(_) => relocatable::write(self),
+        let mut object = Layout::new(self, true).object;
+        object.notes.push((Note::Metadata, self.with_metadata(crate::metadata::to_msgpack)));
+        object.into_elf()
+    }
+}
+
+impl Object {
+    /// The ELF file.
+    pub fn into_elf(mut self) -> Result<Vec<u8>, WriteError> {
+        if !self.linked {
+            return relocatable::write(&self);
         }
+        if !self.relocations.iter().all(|relocation| self.can_link(relocation)) {
+            return Err(WriteError::Malformed("a reference needs a linker"));
+        }
+        self.add_address_table();
+        linked::write(self)
     }
 
     /// The contents of `.note`.
     fn note(&self) -> Vec<u8> {
-        let document = self.with_metadata(crate::metadata::to_msgpack);
-        let header = [NOTE_OWNER.len() as u32 + 1, document.len() as u32, NOTE_METADATA.0];
-        let mut note = Vec::with_capacity(document.len() + 24);
-        note.extend(header.iter().flat_map(|word| word.to_le_bytes()));
-        for (part, terminator) in [(NOTE_OWNER, 1), (&document[..], 0)] {
-            note.extend_from_slice(part);
-            note.resize((note.len() + terminator).next_multiple_of(NOTE_ALIGN as usize), 0);
+        let mut note = Vec::new();
+        for (kind, contents) in &self.notes {
+            let (owner, kind) = match kind {
+                Note::Metadata => (NOTE_OWNER, NOTE_METADATA.0),
+                Note::TargetName => (&b"AMD"[..], 11),
+            };
+            note.reserve(contents.len() + 24);
+            note.extend([owner.len() as u32 + 1, contents.len() as u32, kind].iter().flat_map(|it| it.to_le_bytes()));
+            for (part, terminator) in [(owner, 1), (&contents[..], 0)] {
+                note.extend_from_slice(part);
+                note.resize((note.len() + terminator).next_multiple_of(NOTE_ALIGN as usize), 0);
+            }
         }
         note
     }
 
-    fn file_header(&self, os_abi: elf::OsAbi, abi_version: u8, e_type: elf::FileType) -> FileHeader {
+    fn file_header(&self, e_type: elf::FileType) -> FileHeader {
+        let (os_abi, abi_version) = match self.system {
+            Some(Os::Hsa) => (OS_ABI_HSA, self.version - 2),
+            Some(Os::Pal) => (OS_ABI_PAL, 0),
+            Some(Os::Mesa) => (OS_ABI_MESA, 0),
+            None => (elf::ELFOSABI_NONE, 0),
+        };
         let e_flags = elf::FileFlags(self.target.e_flags());
         FileHeader { os_abi, abi_version, e_type, e_machine: elf::EM_AMDGPU, e_entry: 0, e_flags }
     }
 }
 
-/// A symbol that the loader can look up.
-struct Export {
-    name: String,
-    kind: elf::SymbolType,
-    weak: bool,
-    section: Section,
-    offset: u64,
-    size: u64,
-}
-
-impl Export {
-    fn all(program: &Program, sections: &Sections) -> Vec<Export> {
-        let functions =
-            program.functions.iter().zip(&sections.function_offsets).map(|(function, &offset)| Export {
-                name: function.name.clone(),
-                kind: elf::STT_FUNC,
-                weak: false,
-                section: Section::Text,
-                offset,
-                size: function.code_bytes().into(),
-            });
-        let descriptors = program.kernels().map(|(index, function, _)| Export {
-            name: function.descriptor_symbol(),
-            kind: elf::STT_OBJECT,
-            weak: false,
-            section: Section::ReadOnly,
-            offset: Sections::descriptor_offset(index),
-            size: KernelDescriptor::SIZE as u64,
-        });
-        let data = program.data.iter().zip(&sections.data_places).flat_map(|(data, &(section, offset))| {
-            data.symbols.iter().map(move |symbol| Export {
-                name: symbol.name.clone(),
-                kind: elf::STT_OBJECT,
-                weak: symbol.weak,
-                section,
-                offset: offset + symbol.offset,
-                size: symbol.size,
-            })
-        });
-        functions.chain(descriptors).chain(data).collect()
+impl ObjectSymbol {
+    fn section_index(&self, sections: &Placement) -> Option<SectionIndex> {
+        if let Place::In(section, _) = self.place { Some(sections[section as usize].index) } else { None }
     }
 
-    fn symbol(&self, st_name: u32, section: &Placed) -> Sym {
+    fn entry(&self, st_name: u32, sections: &Placement) -> Sym {
+        let (st_shndx, st_value) = match self.place {
+            Place::In(section, offset) => (elf::SHN_UNDEF, sections[section as usize].address.wrapping_add(offset)),
+            Place::Absolute(value) => (elf::SHN_ABS, value),
+            Place::Undefined => (elf::SHN_UNDEF, 0),
+            Place::Lds { align } => (LDS_SECTION, align),
+        };
+        let binding = match self.binding {
+            Binding::Local => elf::STB_LOCAL,
+            Binding::Global => elf::STB_GLOBAL,
+            Binding::Weak => elf::STB_WEAK,
+        };
+        let kind = match self.kind {
+            Some(SymbolKind::Function) => elf::STT_FUNC,
+            Some(SymbolKind::Data) => elf::STT_OBJECT,
+            None => elf::STT_NOTYPE,
+        };
+        let visibility = match self.visibility {
+            Visibility::Default => elf::STV_DEFAULT,
+            Visibility::Hidden => elf::STV_HIDDEN,
+            Visibility::Protected => elf::STV_PROTECTED,
+        };
         Sym {
-            st_info: elf::SymbolInfo::new(if self.weak { elf::STB_WEAK } else { elf::STB_GLOBAL }, self.kind),
-            st_other: elf::SymbolOther(0).with_visibility(elf::STV_PROTECTED),
-            ..section.local_symbol(st_name, self.kind, self.offset, self.size)
+            section: self.section_index(sections).map(|index| index.0),
+            st_name,
+            st_info: elf::SymbolInfo::new(binding, kind),
+            st_other: elf::SymbolOther(0).with_visibility(visibility),
+            st_shndx,
+            st_value,
+            st_size: self.size,
         }
     }
 }
@@ -108,6 +129,8 @@ struct Placed {
 }
 
 impl Placed {
+    const ABSENT: Self = Self { name: None, index: SectionIndex(0), offset: 0, address: 0, size: 0, align: 1 };
+
     /// Gives the section the next index. Its place comes later.
     fn declare(writer: &mut Writer<'_>, name: &'static str, size: u64, align: u64) -> Self {
         let name = Some(writer.add_section_name(name.as_bytes()));
@@ -115,23 +138,16 @@ impl Placed {
     }
 
     /// Likewise, but leaves out a section that holds nothing.
-    fn declare_section(writer: &mut Writer<'_>, sections: &Sections, section: Section) -> Self {
-        match sections.extent(section) {
-            Some((size, align)) => Self::declare(writer, section.name(), size, align),
-            None => Self { align: 1, ..Self::default() },
+    fn declare_section(writer: &mut Writer<'_>, object: &Object, section: Section) -> Self {
+        match object.contents(section) {
+            contents if contents.align != 0 => Self::declare(writer, section.name(), contents.size, contents.align),
+            _ => Self::ABSENT,
         }
     }
 
-    fn local_symbol(&self, st_name: u32, kind: elf::SymbolType, offset: u64, st_size: u64) -> Sym {
-        Sym {
-            section: Some(self.index.0),
-            st_name,
-            st_info: elf::SymbolInfo::new(elf::STB_LOCAL, kind),
-            st_other: elf::SymbolOther(0),
-            st_shndx: elf::SHN_UNDEF,
-            st_value: self.address + offset,
-            st_size,
-        }
+    /// Likewise for a section that is not loaded.
+    fn declare_bytes(writer: &mut Writer<'_>, name: &'static str, bytes: &[u8], align: u64) -> Self {
+        if bytes.is_empty() { Self::ABSENT } else { Self::declare(writer, name, bytes.len() as u64, align) }
     }
 
     fn write(&self, writer: &mut Writer<'_>, bytes: &[u8]) {
@@ -165,9 +181,13 @@ impl Placed {
         let (kind, flags) = match section {
             Section::ReadOnly => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
             Section::Text => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
-            Section::Writable => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
+            Section::Addresses | Section::Writable => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
             Section::Zeroed => (elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
         };
+        self.write_header_as(writer, kind, flags);
+    }
+
+    fn write_header_as(&self, writer: &mut Writer<'_>, kind: elf::SectionType, flags: elf::SectionFlags) {
         if self.name.is_some() {
             writer.write_section_header(&self.header(writer, kind, flags));
         }

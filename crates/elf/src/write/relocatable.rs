@@ -1,49 +1,56 @@
-//! A PAL object. PAL places each section itself, so references between them stay relocations.
+//! A relocatable object. PAL places each section itself, so references between them stay relocations.
 
-use object::write::elf::{Rel, SymbolIndex, Writer};
+use object::write::elf::{Rel, Sym, Writer};
 use object::{Endianness, elf};
 
-use super::{Export, NOTE_ALIGN, Placed, Sections};
-use crate::program::Section;
-use crate::{Half, OS_ABI_PAL, PointerForm, Program, WriteError, relocation};
+use super::{NOTE_ALIGN, Placed};
+use crate::{Binding, Object, Referent, Section, WriteError};
 
-pub(super) fn write(program: &Program) -> Result<Vec<u8>, WriteError> {
-    let sections = Sections::new(program, 0);
-    let note_bytes = program.note();
-    let exports = Export::all(program, &sections);
-
+pub(super) fn write(object: &Object) -> Result<Vec<u8>, WriteError> {
+    let note_bytes = object.note();
     let mut file = Vec::new();
     let mut writer = Writer::new(Endianness::Little, true, &mut file);
     writer.reserve_file_header();
-    let mut note = Placed::declare(&mut writer, ".note", note_bytes.len() as u64, NOTE_ALIGN);
-    note.offset = writer.reserve(note.size, note.align);
+    let [note, config] = [(".note", &note_bytes), (".AMDGPU.config", &object.config)].map(|(name, bytes)| {
+        let placed = Placed::declare_bytes(&mut writer, name, bytes, NOTE_ALIGN);
+        Placed { offset: writer.reserve(placed.size, placed.align), ..placed }
+    });
     let placed = Section::ALL.map(|section| {
-        let placed = Placed::declare_section(&mut writer, &sections, section);
-        Placed { offset: writer.reserve(sections.bytes(section).len() as u64, placed.align), ..placed }
+        let placed = Placed::declare_section(&mut writer, object, section);
+        Placed { offset: writer.reserve(object.contents(section).bytes.len() as u64, placed.align), ..placed }
     });
 
-    // Relocations name their data by the symbol of its section.
+    // Relocations name their data by the symbol of its section. The local symbols come first.
     writer.reserve_null_symbol_index();
     let section_symbols =
-        placed.map(|section| section.name.map(|_| writer.reserve_symbol_index(Some(section.index))));
-    let local_symbols = writer.symbol_count();
-    let mut names = Vec::with_capacity(exports.len());
-    for export in &exports {
-        writer.reserve_symbol_index(Some(placed[export.section as usize].index));
-        names.push(writer.add_string(export.name.as_bytes()));
+        placed.map(|section| section.name.map_or(0, |_| writer.reserve_symbol_index(Some(section.index)).0));
+    let mut order: Vec<_> = (0..object.symbols.len()).collect();
+    let is_local = |index: &usize| object.symbols[*index].binding == Binding::Local;
+    order.sort_by_key(|index| !is_local(index));
+    let local_symbols = writer.symbol_count() + order.partition_point(is_local) as u32;
+    let (mut numbers, mut names) = (vec![0; order.len()], Vec::with_capacity(order.len()));
+    for &index in &order {
+        numbers[index] = writer.reserve_symbol_index(object.symbols[index].section_index(&placed)).0;
+        names.push(writer.add_string(object.symbols[index].name.as_bytes()));
     }
-    let tables: Vec<_> = relocations(program, &sections, section_symbols)
-        .into_iter()
-        .filter(|table| !table.entries.is_empty())
-        .map(|table| {
+    let mut tables = Vec::new();
+    for section in Section::ALL {
+        let own = object.relocations.iter().filter(|relocation| relocation.section == section);
+        let entries = Vec::from_iter(own.map(|relocation| Rel {
+            r_offset: relocation.offset,
+            r_sym: match relocation.referent {
+                Referent::Section(section) => section_symbols[section as usize],
+                Referent::Symbol(index) => numbers[index],
+            },
+            r_type: relocation.form.relocation_type(),
+            r_addend: relocation.addend,
+        }));
+        if !entries.is_empty() {
             writer.reserve_section_index();
-            (
-                writer.add_section_name(table.name),
-                writer.reserve_relocations(table.entries.len(), true),
-                table,
-            )
-        })
-        .collect();
+            let name = writer.add_section_name(section.relocations_name().as_bytes());
+            tables.push((name, writer.reserve_relocations(entries.len(), true), section, entries));
+        }
+    }
     let symbol_table = writer.reserve_symtab_section_index();
     writer.reserve_shstrtab_section_index();
     writer.reserve_strtab_section_index();
@@ -53,85 +60,47 @@ pub(super) fn write(program: &Program) -> Result<Vec<u8>, WriteError> {
     writer.reserve_strtab()?;
     writer.reserve_section_headers();
 
-    writer.write_file_header(&program.file_header(OS_ABI_PAL, 0, elf::ET_REL))?;
+    writer.write_file_header(&object.file_header(elf::ET_REL))?;
     note.write(&mut writer, &note_bytes);
+    config.write(&mut writer, &object.config);
     for (section, placed) in Section::ALL.into_iter().zip(&placed) {
-        placed.write(&mut writer, sections.bytes(section));
+        placed.write(&mut writer, &object.contents(section).bytes);
     }
-    for (_, offset, table) in &tables {
+    for (_, offset, _, entries) in &tables {
         writer.pad_until(*offset);
-        table.entries.iter().for_each(|entry| writer.write_relocation(true, entry));
+        entries.iter().for_each(|entry| writer.write_relocation(true, entry));
     }
     writer.pad_until(tables_end);
     writer.write_null_symbol();
     for section in placed.iter().filter(|section| section.name.is_some()) {
-        writer.write_symbol(&section.local_symbol(0, elf::STT_SECTION, 0, 0));
+        writer.write_symbol(&Sym {
+            section: Some(section.index.0),
+            st_name: 0,
+            st_info: elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_SECTION),
+            st_other: elf::SymbolOther(0),
+            st_shndx: elf::SHN_UNDEF,
+            st_value: 0,
+            st_size: 0,
+        });
     }
-    for (export, name) in exports.iter().zip(names) {
-        writer
-            .write_symbol(&export.symbol(writer.string_offset(Some(name)), &placed[export.section as usize]));
+    for (&index, name) in order.iter().zip(names) {
+        writer.write_symbol(&object.symbols[index].entry(writer.string_offset(Some(name)), &placed));
     }
     writer.write_shstrtab();
     writer.write_strtab();
 
     writer.write_null_section_header();
-    writer.write_section_header(&note.header(&writer, elf::SHT_NOTE, elf::SectionFlags(0)));
+    note.write_header_as(&mut writer, elf::SHT_NOTE, elf::SectionFlags(0));
+    config.write_header_as(&mut writer, elf::SHT_PROGBITS, elf::SectionFlags(0));
     for (section, placed) in Section::ALL.into_iter().zip(&placed) {
         placed.write_header(&mut writer, section);
     }
-    for (name, offset, table) in tables {
-        let section = placed[table.section as usize].index;
-        writer.write_relocation_section_header(
-            name,
-            section,
-            symbol_table,
-            offset,
-            table.entries.len(),
-            true,
-        );
+    for (name, offset, section, entries) in tables {
+        let section = placed[section as usize].index;
+        writer.write_relocation_section_header(name, section, symbol_table, offset, entries.len(), true);
     }
     writer.write_symtab_section_header(local_symbols);
     writer.write_shstrtab_section_header();
     writer.write_strtab_section_header();
     Ok(file)
-}
-
-/// The relocations that apply to one section.
-struct Table {
-    name: &'static [u8],
-    section: Section,
-    entries: Vec<Rel>,
-}
-
-fn relocations(program: &Program, sections: &Sections, symbols: [Option<SymbolIndex>; 4]) -> [Table; 2] {
-    let entry = |r_offset, r_type, data: usize, addend: i64| {
-        let (section, offset) = sections.data_places[data];
-        let r_sym = symbols[section as usize].map_or(0, |symbol| symbol.0);
-        Rel { r_offset, r_sym, r_type, r_addend: addend.wrapping_add(offset as i64) }
-    };
-    let mut text = Table { name: b".rela.text", section: Section::Text, entries: Vec::new() };
-    for (function, start) in program.functions.iter().zip(&sections.function_offsets) {
-        text.entries.extend(function.references.iter().map(|reference| {
-            let kind = if reference.half == Half::Low { relocation::REL32_LO } else { relocation::REL32_HI };
-            entry(
-                start + u64::from(reference.literal_offset),
-                kind,
-                reference.data,
-                reference.relocation_addend(),
-            )
-        }));
-    }
-    let mut data = Table { name: b".rela.data", section: Section::Writable, entries: Vec::new() };
-    for (holder, (_, start)) in program.data.iter().zip(&sections.data_places) {
-        let pointers = holder.pointers.iter();
-        data.entries.extend(pointers.map(|pointer| {
-            let kind = match pointer.form {
-                PointerForm::Absolute => relocation::ABS64,
-                PointerForm::Distance32 => relocation::REL32,
-                PointerForm::Distance64 => relocation::REL64,
-            };
-            entry(start + pointer.offset, kind, pointer.data, pointer.addend)
-        }));
-    }
-    [text, data]
 }

@@ -1,9 +1,14 @@
-//! Lays code and data out in sections, and resolves the references between them.
+//! Lays a program's code and data out in sections, with their symbols and the references between them.
 
-use wavesmith_isa::Target;
+use wavesmith_isa::{Os, Target};
 
-use crate::program::Section;
-use crate::{CODE_ALIGN, KernelDescriptor, PointerForm, Program};
+use crate::{
+    Binding, CODE_ALIGN, CODE_FILL, Container, Contents, Form, KernelDescriptor, Object, ObjectSymbol, Place,
+    PointerForm, Program, Referent, Relocation, Section, SymbolKind, Visibility,
+};
+
+/// A local symbol for constants that follow the descriptors. A disassembler takes a descriptor to end at the next symbol.
+const CONSTANTS: &str = "__constants";
 
 /// What follows the last function, so that instruction prefetch stays inside the object.
 pub(crate) struct CodePadding {
@@ -12,8 +17,6 @@ pub(crate) struct CodePadding {
 }
 
 impl CodePadding {
-    /// `s_nop 0`, which LLVM's assembler also puts between functions.
-    const NOP: u32 = 0xbf80_0000;
     /// `s_code_end`.
     pub const CODE_END: u32 = 0xbf9f_0000;
 
@@ -23,44 +26,38 @@ impl CodePadding {
     }
 }
 
-#[derive(Default)]
-struct Contents {
-    /// Stays empty for the zeroed section.
-    bytes: Vec<u8>,
-    size: u64,
-    /// Zero while nothing is in the section.
-    align: u64,
-}
-
-/// The contents of a program's sections. Descriptors come first in theirs, where tinygrad looks.
-pub(crate) struct Sections {
-    contents: [Contents; Section::ALL.len()],
-    /// A flat image has none.
-    descriptors: usize,
+/// A program's sections. Descriptors come first in theirs, where tinygrad looks.
+pub(crate) struct Layout {
+    pub object: Object,
     pub function_offsets: Vec<u64>,
-    pub data_places: Vec<(Section, u64)>,
+    data_places: Vec<(Section, u64)>,
 }
 
-impl Sections {
-    /// With room for `count` descriptors.
-    pub fn new(program: &Program, count: usize) -> Self {
-        let mut sections = Self {
-            contents: Default::default(),
-            descriptors: count,
-            function_offsets: Vec::new(),
-            data_places: Vec::new(),
-        };
-        sections.add_code(program);
-        let size = KernelDescriptor::SIZE as u64;
-        for _ in 0..count {
-            sections.add(Section::ReadOnly, &[], size, size);
+impl Layout {
+    /// A flat image is made without descriptors.
+    pub fn new(program: &Program, with_descriptors: bool) -> Self {
+        let system = if matches!(program.container, Container::Hsa) { Os::Hsa } else { Os::Pal };
+        let object = Object::new(program.target, Some(system));
+        let mut layout = Self { object, function_offsets: Vec::new(), data_places: Vec::new() };
+        layout.add_code(program);
+        if with_descriptors {
+            layout.add_descriptors(program);
         }
-        for data in &program.data {
-            let section = data.section();
-            let offset = sections.add(section, &data.bytes, data.size, data.align);
-            sections.data_places.push((section, offset));
+        let descriptors_end = layout.object.contents(Section::ReadOnly).size;
+        layout.add_data(program);
+        layout.add_references(program);
+        let size = layout.object.contents(Section::ReadOnly).size - descriptors_end;
+        if size > 0 && system == Os::Hsa {
+            let place = Place::In(Section::ReadOnly, descriptors_end);
+            let symbol = layout.export(CONSTANTS.into(), SymbolKind::Data, place, size);
+            (symbol.binding, symbol.visibility) = (Binding::Local, Visibility::Default);
         }
-        sections
+        layout
+    }
+
+    fn export(&mut self, name: String, kind: SymbolKind, place: Place, size: u64) -> &mut ObjectSymbol {
+        let (binding, visibility) = (Binding::Global, Visibility::Protected);
+        self.object.symbols.push_mut(ObjectSymbol { name, kind: Some(kind), binding, visibility, place, size })
     }
 
     fn add_code(&mut self, program: &Program) {
@@ -70,20 +67,50 @@ impl Sections {
         let mut text = Vec::new();
         for function in &program.functions {
             let start = (text.len() as u64).next_multiple_of(CODE_ALIGN);
-            fill(&mut text, start, CodePadding::NOP);
+            fill(&mut text, start, CODE_FILL);
             text.extend(function.code.iter().flat_map(|word| word.to_le_bytes()));
             self.function_offsets.push(start);
+            let place = Place::In(Section::Text, start);
+            self.export(function.name.clone(), SymbolKind::Function, place, function.code_bytes().into());
         }
         if let Some(padding) = CodePadding::of(program.target) {
             let end = (text.len() as u64).next_multiple_of(padding.align) + padding.bytes;
             fill(&mut text, end, CodePadding::CODE_END);
         }
-        self.contents[Section::Text as usize] =
+        self.object.sections[Section::Text as usize] =
             Contents { size: text.len() as u64, bytes: text, align: CODE_ALIGN };
     }
 
+    fn add_descriptors(&mut self, program: &Program) {
+        let (section, size) = (Section::ReadOnly, KernelDescriptor::SIZE as u64);
+        for (index, function, kernel) in program.kernels() {
+            let bytes = function.descriptor(kernel, program.target, 0).to_bytes(program.target);
+            let start = self.add(section, &bytes, size, size);
+            self.export(function.descriptor_symbol(), SymbolKind::Data, Place::In(section, start), size);
+            // The distance counts from the descriptor, and not from its field.
+            let addend = (self.function_offsets[index] + KernelDescriptor::ENTRY_OFFSET_AT) as i64;
+            let (offset, referent) = (start + KernelDescriptor::ENTRY_OFFSET_AT, Referent::Section(Section::Text));
+            self.object.relocations.push(Relocation { section, offset, form: Form::Distance64, referent, addend });
+        }
+    }
+
+    fn add_data(&mut self, program: &Program) {
+        for data in &program.data {
+            let section = data.section();
+            let start = self.add(section, &data.bytes, data.size, data.align);
+            self.data_places.push((section, start));
+            for symbol in &data.symbols {
+                let place = Place::In(section, start + symbol.offset);
+                let export = self.export(symbol.name.clone(), SymbolKind::Data, place, symbol.size);
+                if symbol.weak {
+                    export.binding = Binding::Weak;
+                }
+            }
+        }
+    }
+
     fn add(&mut self, section: Section, bytes: &[u8], size: u64, align: u64) -> u64 {
-        let contents = &mut self.contents[section as usize];
+        let contents = &mut self.object.sections[section as usize];
         let offset = contents.size.next_multiple_of(align);
         // A scalar load reads whole dwords, also of a shorter value at the section's end.
         contents.size = (offset + size).next_multiple_of(4);
@@ -95,60 +122,27 @@ impl Sections {
         offset
     }
 
-    /// Size and alignment of a section that holds anything.
-    pub fn extent(&self, section: Section) -> Option<(u64, u64)> {
-        let contents = &self.contents[section as usize];
-        (contents.align != 0).then_some((contents.size, contents.align))
-    }
-
-    pub fn bytes(&self, section: Section) -> &[u8] {
-        &self.contents[section as usize].bytes
-    }
-
-    pub fn descriptor_offset(function: usize) -> u64 {
-        (function * KernelDescriptor::SIZE) as u64
-    }
-
-    fn patch(&mut self, section: Section, offset: u64, bytes: &[u8]) {
-        self.contents[section as usize].bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes);
-    }
-
-    /// Fills in descriptors and references to data, given each section's address. Returns the
-    /// pointers in data, which depend on where the loader puts it all, as (place, value) addresses.
-    pub fn link(&mut self, program: &Program, addresses: [u64; Section::ALL.len()]) -> Vec<(u64, u64)> {
-        let data: Vec<u64> =
-            self.data_places.iter().map(|&(section, offset)| addresses[section as usize] + offset).collect();
-        let text = addresses[Section::Text as usize];
-        for (index, function) in program.functions.iter().enumerate() {
-            let start = self.function_offsets[index];
+    fn add_references(&mut self, program: &Program) {
+        let mut refer = |section, offset, form, data: usize, addend: i64| {
+            let (home, start) = self.data_places[data];
+            let (referent, addend) = (Referent::Section(home), addend.wrapping_add(start as i64));
+            self.object.relocations.push(Relocation { section, offset, form, referent, addend });
+        };
+        for (function, start) in program.functions.iter().zip(&self.function_offsets) {
             for reference in &function.references {
-                let pc = text + start + u64::from(reference.pc_offset);
-                let distance = data[reference.data].wrapping_add_signed(reference.addend).wrapping_sub(pc);
-                let literal = reference.half.of(distance).to_le_bytes();
-                self.patch(Section::Text, start + u64::from(reference.literal_offset), &literal);
+                let (offset, form) = (start + u64::from(reference.literal_offset), Form::DistanceHalf(reference.half));
+                refer(Section::Text, offset, form, reference.data, reference.relocation_addend());
             }
         }
-        for (index, function, kernel) in program.kernels().take(self.descriptors) {
-            let offset = Self::descriptor_offset(index);
-            let entry = text + self.function_offsets[index];
-            let entry_offset = entry.wrapping_sub(addresses[Section::ReadOnly as usize] + offset) as i64;
-            let descriptor = function.descriptor(kernel, program.target, entry_offset);
-            self.patch(Section::ReadOnly, offset, &descriptor.to_bytes(program.target));
-        }
-        let mut pointers = Vec::new();
-        for (index, holder) in program.data.iter().enumerate() {
-            let (section, start) = self.data_places[index];
+        for (holder, &(section, start)) in program.data.iter().zip(&self.data_places) {
             for pointer in &holder.pointers {
-                let place = data[index] + pointer.offset;
-                let value = data[pointer.data].wrapping_add_signed(pointer.addend);
-                if pointer.form == PointerForm::Absolute {
-                    pointers.push((place, value));
-                } else {
-                    let distance = value.wrapping_sub(place).to_le_bytes();
-                    self.patch(section, start + pointer.offset, &distance[..pointer.form.bytes() as usize]);
-                }
+                let form = match pointer.form {
+                    PointerForm::Absolute => Form::Absolute64,
+                    PointerForm::Distance32 => Form::Distance32,
+                    PointerForm::Distance64 => Form::Distance64,
+                };
+                refer(section, start + pointer.offset, form, pointer.data, pointer.addend);
             }
         }
-        pointers
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn operation(compare: Compare) -> Option<Operation> {
         (Type::U32, _) => op!(fast u32 => bool, |a, b; env| holds(a, b, env)),
         (Type::I64, _) => op!(i64 => bool, |a, b; env| holds(a, b, env)),
         (Type::U64, _) => op!(u64 => bool, |a, b; env| holds(a, b, env)),
-        (Type::V2F16, _) => return None,
+        (Type::V2F16 | Type::V2BF16, _) => return None,
     })
 }
 

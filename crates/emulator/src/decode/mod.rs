@@ -72,7 +72,10 @@ impl Code {
             while at < words.len() {
                 let address = start + 4 * at as u64;
                 let op = match wavesmith_isa::decode(target, &words[at..]) {
-                    Ok(decoded) => Op::new(target, address, &decoded),
+                    Ok(decoded) if decoded.inst.is_modelled() => Op::new(target, address, &decoded),
+                    Ok(decoded) => {
+                        Op { bytes: 4 * decoded.words as u8, ..Op::refusal(address, Fault::UnknownInstruction) }
+                    }
                     Err(_) => Op::refusal(address, Fault::UnknownInstruction),
                 };
                 at += usize::from(op.bytes / 4);
@@ -245,14 +248,15 @@ fn needs(target: Target, effects: &Effects) -> Needs {
 
 #[cfg(test)]
 mod tests {
-    use wavesmith_isa::Processor;
+    use wavesmith_isa::{OpcodeFlags, Processor};
 
     use super::*;
 
     #[test]
-    fn every_opcode_but_two_has_an_action() {
+    fn every_modelled_opcode_but_two_has_an_action() {
         for target in Processor::ALL.iter().map(|&processor| Target::new(processor)) {
-            for &opcode in Opcode::ALL.iter().filter(|&&opcode| target.has(opcode)) {
+            let is_modelled = |opcode: Opcode| target.has(opcode) && !opcode.is(OpcodeFlags::UNMODELLED);
+            for &opcode in Opcode::ALL.iter().filter(|&&opcode| is_modelled(opcode)) {
                 let op =
                     Op::new(target, 0, &Decoded { inst: Inst::new(opcode, &[], &[]), dual: None, words: 1 });
                 let is_unknown = matches!(op.action, Action::Refuse(Fault::UnknownInstruction));

@@ -24,7 +24,7 @@ impl Decoder<'_> {
             hint: fields.byte(Field::Hint),
         };
         if !inst.opcode.is_atomic() {
-            return !inst.opcode.info().defs.is_empty();
+            return !inst.opcode.info().defs.is_empty() && !inst.modifiers.has(ModifierFlags::LDS);
         }
         let returns = cache.glc || cache.hint & 1 != 0;
         (cache.glc, cache.hint) = (false, cache.hint & !1);
@@ -54,15 +54,19 @@ impl Decoder<'_> {
         let mut inst = self.start(fields, Format::Smem)?;
         if self.read_cache_policy(fields, &mut inst) {
             self.set_def(&mut inst, 0, fields.get(Field::Dst))?;
+        } else if inst.opcode.info().immediate.is_some() {
+            inst.modifiers.imm = fields.get(Field::Dst);
         }
-        let Some(memory) = inst.opcode.memory() else { return Ok(inst) };
+        let Some(space) = inst.opcode.space() else { return Ok(inst) };
         self.set_register_source(&mut inst, 0, 2 * fields.get(Field::Base))?;
         let register = if self.target.has_feature(Feature::NullRegister) {
-            self.read_offset(fields, &mut inst, memory.space);
+            self.read_offset(fields, &mut inst, space);
             Some(fields.get(Field::Soffset)).filter(|&code| Some(code) != self.target.null_code())
         } else if fields.flag(Field::HasOffset) {
-            self.read_offset(fields, &mut inst, memory.space);
-            fields.flag(Field::HasSoffset).then(|| fields.get(Field::Soffset))
+            self.read_offset(fields, &mut inst, space);
+            let has_both = fields.flag(Field::HasSoffset);
+            inst.modifiers.flags.set(ModifierFlags::ZERO_OFFSET, has_both && inst.modifiers.offset == 0);
+            has_both.then(|| fields.get(Field::Soffset))
         } else {
             Some(fields.get(Field::Offset))
         };
@@ -75,6 +79,7 @@ impl Decoder<'_> {
     pub(super) fn lds(&mut self, fields: &mut Fields) -> Read<Inst> {
         let mut inst = self.start(fields, Format::Ds)?;
         self.read_offset(fields, &mut inst, Space::Lds);
+        inst.modifiers.flags = fields.flags(&[(Field::Gds, ModifierFlags::GDS)]);
         if !inst.opcode.info().defs.is_empty() {
             self.set_def(&mut inst, 0, fields.vgpr(Field::Dst))?;
         }
@@ -93,6 +98,7 @@ impl Decoder<'_> {
             (Field::Offen, ModifierFlags::OFFEN),
             (Field::Idxen, ModifierFlags::IDXEN),
             (Field::Tfe, ModifierFlags::TFE),
+            (Field::Lds, ModifierFlags::LDS),
         ]);
         let data_format = fields.get(Field::Format);
         if format == Format::Mtbuf {
@@ -120,12 +126,13 @@ impl Decoder<'_> {
     pub(super) fn flat(&mut self, fields: &mut Fields) -> Read<Inst> {
         let format = *SEGMENTS.get(usize::from(fields.byte(Field::Segment))).ok_or(self.unsupported())?;
         let mut inst = self.start(fields, format)?;
+        inst.modifiers.flags = fields.flags(&[(Field::Lds, ModifierFlags::LDS)]);
         if self.read_cache_policy(fields, &mut inst) {
             self.set_def(&mut inst, 0, fields.vgpr(Field::Dst))?;
         }
         let base = fields.get(Field::Base);
-        let Some(memory) = inst.opcode.memory() else { return Ok(inst) };
-        self.read_offset(fields, &mut inst, memory.space);
+        let Some(space) = inst.opcode.space() else { return Ok(inst) };
+        self.read_offset(fields, &mut inst, space);
         let has_base = base != code::NO_BASE && Some(base) != self.target.null_code();
         if has_base {
             self.set_register_source(&mut inst, 1, base)?;
@@ -149,6 +156,11 @@ impl Decoder<'_> {
         let image = inst.opcode.image().ok_or(self.unsupported())?;
         inst.modifiers.flags = fields.flags(&IMAGE_FLAGS);
         inst.modifiers.dmask = fields.byte(Field::Dmask);
+        if image.is_ray() {
+            let (dmask, flags) = self.target.ray_modifiers();
+            self.require(inst.modifiers.dmask == dmask && inst.modifiers.has(flags))?;
+            (inst.modifiers.dmask, inst.modifiers.flags) = (0, inst.modifiers.flags - flags);
+        }
         inst.modifiers.dim = if fields.flag(Field::Array) {
             Dim::D1Array
         } else {
@@ -168,6 +180,15 @@ impl Decoder<'_> {
             slots += 4;
         }
         let count = self.target.image_address_dwords(image, &inst.modifiers);
+        if let Some(parts) = self.target.ray_operands(image, &inst.modifiers).filter(|_| slots > 1) {
+            let firsts = numbers.to_le_bytes().into_iter().zip(parts);
+            let all: Vec<_> = firsts.flat_map(|(first, &len)| (0..len).map(move |it| first.wrapping_add(it))).collect();
+            let last = parts[parts.len() - 1];
+            let leading = &all[..usize::from(count - last)];
+            inst.nsa = Nsa::new(leading).ok_or(self.unsupported())?;
+            inst.sources[3] = self.register(code::FIRST_VGPR + u16::from(all[leading.len()]), last)?;
+            return Ok(inst);
+        }
         let leading = count.min(slots as u8) - 1;
         self.require(leading == 0 || leading + 1 == count || self.target.has_feature(Feature::PartialNsa))?;
         let numbers = numbers.to_le_bytes();

@@ -131,8 +131,11 @@ impl Decoder<'_> {
                 number.checked_sub(self.target.long_opcode_base(format))?,
             )
         };
-        let opcode = formats.into_iter().find_map(find).filter(|opcode| !opcode.is(OpcodeFlags::SHORT_ONLY));
+        let opcode = formats.into_iter().find_map(find).filter(|opcode| opcode.has_long());
         let mut inst = Inst::new(opcode.ok_or(DecodeError::Unknown(self.words[0]))?, &[], &[]);
+        if inst.opcode == Opcode::VNop {
+            return Ok(inst.with_encoding(Encoding::Long));
+        }
         read_result_modifiers(fields, &mut inst.modifiers);
         inst.modifiers.neg = fields.byte(Field::Neg);
         if inst.opcode.info().defs.len() == 2 {

@@ -3,7 +3,7 @@
 use super::{Checked, Encoder, Fields, Illegal, require};
 use crate::layout::{EXPORT_FLAGS, Field, IMAGE_FLAGS, LayoutKind, SEGMENTS, code};
 use crate::{
-    ExportTarget, Feature, Format, Image, ImageOp, Lod, ModifierFlags, Opcode, OpcodeFlags, Operand, Reg,
+    ExportTarget, Feature, Format, Image, ImageOp, Lod, ModifierFlags, Modifiers, Opcode, OpcodeFlags, Operand, Reg,
     Space,
 };
 use std::mem::take;
@@ -60,6 +60,10 @@ impl Encoder<'_> {
     pub(super) fn lds(&mut self) -> Checked {
         let mut fields = self.start(LayoutKind::Ds)?;
         fields.set_signed(Field::Offset, self.take_offset(Space::Lds)?)?;
+        let (opcode, is_global) = (self.inst.opcode, self.take_flag(ModifierFlags::GDS));
+        let is_local_only = matches!(opcode, Opcode::DsPermuteB32 | Opcode::DsBpermuteB32 | Opcode::DsBvhStackRtnB32);
+        require(if is_global { !is_local_only } else { !opcode.is(OpcodeFlags::GDS_ONLY) }, Illegal::Field("gds"))?;
+        fields.set(Field::Gds, is_global)?;
         fields.set(Field::Dst, self.defs[0] as u8)?;
         fields.set(Field::Address, self.untied(0))?;
         let [first, second] = self.target.lds_data_order(self.inst.opcode);
@@ -79,7 +83,9 @@ impl Encoder<'_> {
             &mut fields,
             &[(Field::Offen, ModifierFlags::OFFEN), (Field::Idxen, ModifierFlags::IDXEN)],
         )?;
-        if !self.inst.opcode.is(OpcodeFlags::STORES) && self.info.tied.is_none() {
+        if self.inst.modifiers.has(ModifierFlags::LDS) {
+            self.set_flags(&mut fields, &[(Field::Lds, ModifierFlags::LDS)])?;
+        } else if !self.inst.opcode.is(OpcodeFlags::STORES) && self.info.tied.is_none() {
             self.set_flags(&mut fields, &[(Field::Tfe, ModifierFlags::TFE)])?;
         }
         let has_address = self.target.source_dwords(self.inst, 1) != 0;
@@ -106,8 +112,9 @@ impl Encoder<'_> {
         let segment = SEGMENTS.iter().position(|&format| format == self.format).ok_or(Illegal::Encoding)?;
         fields.set(Field::Segment, segment as u8)?;
         self.set_cache_policy(&mut fields)?;
-        if let Some(memory) = self.inst.opcode.memory() {
-            fields.set_signed(Field::Offset, self.take_offset(memory.space)?)?;
+        self.set_flags(&mut fields, &[(Field::Lds, ModifierFlags::LDS)])?;
+        if let Some(space) = self.inst.opcode.space() {
+            fields.set_signed(Field::Offset, self.take_offset(space)?)?;
         }
         fields.set(Field::Dst, self.defs[0] as u8)?;
         fields.set(Field::Address, self.untied(0))?;
@@ -125,7 +132,7 @@ impl Encoder<'_> {
                 require(is_ordinary, Illegal::Source(1))?;
                 self.sources[1]
             }
-            Some(null) if has_address || has_address_bit => null,
+            Some(null) if has_address || has_address_bit || self.format == Format::Global => null,
             None if self.format == Format::Flat => 0,
             _ => code::NO_BASE,
         };
@@ -135,8 +142,17 @@ impl Encoder<'_> {
 
     pub(super) fn image(&mut self) -> Checked {
         let image = self.inst.opcode.image().ok_or(Illegal::Encoding)?;
-        self.check_image_modifiers(image)?;
         let mut fields = self.start(self.target.image_layout(image))?;
+        if image.is_ray() {
+            let is_plain = self.left == Modifiers { flags: self.left.flags & ModifierFlags::A16, ..Modifiers::default() };
+            let takes_a16 = matches!(image.op, ImageOp::Intersect | ImageOp::Intersect64);
+            require(is_plain && (takes_a16 || self.left.flags.is_empty()), Illegal::Modifier)?;
+            let (dmask, flags) = self.target.ray_modifiers();
+            fields.set(Field::Dmask, dmask)?;
+            IMAGE_FLAGS.iter().try_for_each(|&(field, flag)| fields.set(field, flags.contains(flag)))?;
+        } else {
+            self.check_image_modifiers(image)?;
+        }
         self.set_cache_policy(&mut fields)?;
         self.set_flags(&mut fields, &IMAGE_FLAGS)?;
         fields.set(Field::Dmask, take(&mut self.left.dmask))?;

@@ -2,7 +2,7 @@
 
 use super::{Checked, Encoder, Illegal, require};
 use crate::layout::code;
-use crate::{ConstantForm, Format, Operand, OperandClass, OperandInfo, Reg, RegRange, Target};
+use crate::{ConstantForm, Format, ModifierFlags, Operand, OperandClass, OperandInfo, Reg, RegRange, Target};
 
 /// Scalar registers with a code from here on are read-only.
 const FIRST_READ_ONLY_CODE: u16 = 128;
@@ -17,6 +17,10 @@ impl Encoder<'_> {
                 require(def == Operand::Off, wrong)?;
                 continue;
             };
+            if inst.modifiers.has(ModifierFlags::LDS) {
+                require(inst.opcode.can_load_to_lds() && def == Operand::Off, Illegal::Field("lds"))?;
+                continue;
+            }
             let code = self.operand_code(def, row, self.target.def_dwords(inst, index), wrong)?;
             require(!(FIRST_READ_ONLY_CODE..code::FIRST_VGPR).contains(&code), wrong)?;
             self.defs[index] = code;
@@ -44,6 +48,7 @@ impl Encoder<'_> {
                 _ => self.operand_code(source, row, dwords, wrong)?,
             };
         }
+        require(!inst.modifiers.has(ModifierFlags::LDS) || !info.defs.is_empty(), Illegal::Field("lds"))?;
         require(info.format == Format::Mimg || inst.nsa.vgprs().is_empty(), Illegal::Encoding)?;
         require(info.tied.is_none_or(|tied| inst.sources[usize::from(tied)] == inst.defs[0]), Illegal::Tie)
     }

@@ -2,7 +2,7 @@
 
 use super::{Checked, Encoder, Illegal, require};
 use crate::layout::{Field, LayoutKind, code};
-use crate::{Format, Opcode, Operand, Reg};
+use crate::{Format, ModifierFlags, Opcode, Operand, Reg};
 use std::mem::take;
 
 impl Encoder<'_> {
@@ -25,14 +25,14 @@ impl Encoder<'_> {
             fields.set(immediate_field, take(&mut self.left.imm))?;
         }
         match self.inst.opcode {
-            Opcode::SSetGprIdxOn => require(self.inst.modifiers.imm < 16, Illegal::Modifier)?,
+            Opcode::SSetGprIdxOn | Opcode::SSetGprIdxMode => require(self.inst.modifiers.imm < 16, Illegal::Modifier)?,
             Opcode::SWaitcntVscnt
             | Opcode::SWaitcntVmcnt
             | Opcode::SWaitcntExpcnt
             | Opcode::SWaitcntLgkmcnt => {
                 require(self.inst.sources[0] == Operand::Null, Illegal::Source(0))?;
             }
-            Opcode::SBarrierSignal => {
+            opcode if opcode.names_barrier() => {
                 let is_inline = self.inst.sources[0].constant().is_some() && self.sources[0] != code::LITERAL;
                 require(is_inline || self.inst.sources[0] == Operand::M0, Illegal::Source(0))?;
             }
@@ -46,17 +46,24 @@ impl Encoder<'_> {
         let is_off_limits = |reg| matches!(reg, Reg::M0 | Reg::EXEC_LO | Reg::EXEC_HI);
         require(!self.inst.def_regs().any(|range| is_off_limits(range.first)), Illegal::Def(0))?;
         fields.set(Field::Dst, self.defs[0])?;
-        let Some(memory) = self.inst.opcode.memory() else { return self.finish(fields) };
+        let Some(space) = self.inst.opcode.space() else { return self.finish(fields) };
 
         require(self.inst.sources[0] != Operand::Null, Illegal::Source(0))?;
         fields.set(Field::Base, self.sources[0] / 2)?;
-        self.set_cache_policy(&mut fields)?;
-        let offset = self.take_offset(memory.space)?;
+        // A prefetch has its length in place of the data.
+        if self.info.immediate.is_some() {
+            fields.set(Field::Dst, take(&mut self.left.imm))?;
+        } else {
+            self.set_cache_policy(&mut fields)?;
+        }
+        let offset = self.take_offset(space)?;
         let register = self.inst.sources[1].regs().map(|_| self.sources[1]);
+        let can_keep_zero = register.is_some() && offset == 0 && fields.layout.has(Field::HasSoffset);
+        let keeps_zero = can_keep_zero && self.take_flag(ModifierFlags::ZERO_OFFSET);
         if let Some(null) = self.target.null_code() {
             fields.set(Field::Soffset, register.unwrap_or(null))?;
             fields.set_signed(Field::Offset, offset)?;
-        } else if let (Some(register), 0) = (register, offset) {
+        } else if let (Some(register), 0, false) = (register, offset, keeps_zero) {
             require(register < 128, Illegal::Source(1))?;
             fields.set(Field::Offset, register)?;
         } else {

@@ -171,13 +171,13 @@ impl Encoder<'_> {
     /// Everything but source 0.
     fn long(&mut self) -> Checked<Fields> {
         let opcode = self.inst.opcode;
-        require(!opcode.is(OpcodeFlags::SHORT_ONLY), Illegal::Encoding)?;
+        require(opcode.has_long(), Illegal::Encoding)?;
         require(self.literal.is_none() || self.target.has_feature(Feature::Vop3Literal), Illegal::Literal)?;
         self.number += self.target.long_opcode_base(self.format);
         let mut fields =
             self.start(if self.format == Format::Vop3p { LayoutKind::Vop3p } else { LayoutKind::Vop3 })?;
         // From gfx10 `v_cmpx` names EXEC in the field of the mask that it no longer writes.
-        let result = if self.inst.defs[0] == Operand::Off { Reg::EXEC_LO.0 } else { self.defs[0] };
+        let result = if self.format == Format::Vopc && self.inst.defs[0] == Operand::Off { Reg::EXEC_LO.0 } else { self.defs[0] };
         fields.set(Field::Dst, result as u8)?;
         for (index, field) in self.info.encoded_sources().skip(1).zip([Field::Src1, Field::Src2]) {
             fields.set(field, self.sources[index])?;
@@ -235,11 +235,13 @@ impl Encoder<'_> {
     fn set_packed_modifiers(&mut self, fields: &mut Fields) -> Checked {
         let opcode = self.inst.opcode;
         let present = (1 << self.info.encoded_sources().count()) - 1;
-        let negatable = if opcode.is(OpcodeFlags::SIGN_MODIFIERS) { 0b11 } else { self.info.float_sources() };
+        // llc also sets these bits on packed integers.
+        let signed = if self.info.defs[0].ty == ValueType::V2B16 { present } else { self.info.float_sources() };
+        let negatable = if opcode.is(OpcodeFlags::SIGN_MODIFIERS) { 0b11 } else { signed };
         fields.set(Field::Neg, take_bits(&mut self.left.neg, negatable))?;
         // Mixed precision has no high halves to negate, and uses those bits for `abs`.
         let high = if opcode.is(OpcodeFlags::MIXED) { &mut self.left.abs } else { &mut self.left.neg_hi };
-        fields.set(Field::NegHi, take_bits(high, self.info.float_sources()))?;
+        fields.set(Field::NegHi, take_bits(high, signed))?;
         if !self.target.has_op_sel(opcode) {
             require(take(&mut self.left.op_sel_hi) == present, Illegal::Modifier)?;
             return fields.set(Field::OpSelHi, 0b111u8);
@@ -364,6 +366,7 @@ impl Encoder<'_> {
         }
 
         let (attribute, channel) = (take(&mut self.left.attribute), take(&mut self.left.channel));
+        require(self.inst.opcode != Opcode::LdsDirectLoad || (attribute, channel) == (0, 0), Illegal::Modifier)?;
         require(attribute <= 32 && channel < 4, Illegal::Field("attribute"))?;
         if self.format == Format::Vop3interp {
             let high = self.take_flag(ModifierFlags::HIGH);

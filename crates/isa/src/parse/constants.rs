@@ -1,11 +1,11 @@
 //! What a number means to an operand of each type. Where there is a choice of words, it is `llvm-mc`'s.
 
-use rustc_apfloat::ieee::{Double, Half, Single};
+use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Status};
 
 use super::Result;
 use super::operands::{Term, Written};
-use crate::constant::FIRST_FLOAT_CODE;
+use crate::constant::{FIRST_FLOAT_CODE, LAST_FLOAT_CODE};
 use crate::{ConstantForm, Feature, Inst, Opcode, Operand, OperandClass, Target, ValueType};
 
 /// Source `index` of `inst`, whose modifiers are set, for the number in `written`. If `folds`, `neg` and `abs` change
@@ -99,6 +99,11 @@ fn float_bits(ty: ValueType, value: f64) -> Option<u64> {
     }
     match ty {
         ValueType::F16 | ValueType::V2F16 => narrow::<Half>(value),
+        // The inline 1/(2 pi) is cut off, and not rounded.
+        ValueType::BF16 | ValueType::V2BF16 => match narrow::<Single>(value)? >> 16 {
+            cut if ty.inline_code(cut) == Some(LAST_FLOAT_CODE) => Some(cut),
+            _ => narrow::<BFloat>(value),
+        },
         _ if ty.constant_bits() == 64 => Some(value.to_bits()),
         _ => narrow::<Single>(value),
     }

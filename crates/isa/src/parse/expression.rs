@@ -183,6 +183,16 @@ impl<S> Node<S> {
 pub struct Expression<S>(Vec<Node<S>>);
 
 impl<S> Expression<S> {
+    /// A plain number.
+    pub fn number(number: i64) -> Self {
+        Expression(vec![Node::Number(number)])
+    }
+
+    /// One symbol less another.
+    pub fn difference(left: S, right: S) -> Self {
+        Expression(vec![Node::Symbol(left, None), Node::Symbol(right, None), Node::SUBTRACT])
+    }
+
     /// The symbol, if it is nothing else.
     pub fn as_symbol(&self) -> Option<&S> {
         if let [Node::Symbol(symbol, None)] = &self.0[..] { Some(symbol) } else { None }

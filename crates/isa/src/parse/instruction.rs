@@ -7,7 +7,7 @@ use super::text::Text;
 use super::{Constants, Error, Instruction, Pending, PendingField, Result, constants};
 use crate::layout::RESULT_BIT;
 use crate::{
-    Encoding, Extension, Feature, Format, Half, Illegal, Inst, Nsa, Opcode, OpcodeFlags, Operand,
+    Encoding, Extension, Feature, Format, Half, Illegal, ImageOp, Inst, ModifierFlags, Nsa, Opcode, OpcodeFlags, Operand,
     OperandClass, Reg, Target, ValueType, encode_dual, encoded_words,
 };
 
@@ -18,7 +18,8 @@ pub fn instruction<'a>(
     constants: Constants,
 ) -> Result<Instruction<'a>> {
     let values = Immediates { target, constants };
-    let first = Text::read(&mut text, values)?;
+    let mut first = Text::read(&mut text, values)?;
+    first.settle_offset(target)?;
     if first.encoding == Some(Encoding::Dual) {
         text.expect("::")?;
         let second = Text::read(&mut text, values)?;
@@ -135,7 +136,7 @@ impl<'t, 'a> Builder<'t, 'a> {
             && opcode.is(OpcodeFlags::WRITES_EXEC)
             && !self.target.has_feature(Feature::CmpxWritesMask);
         let is_written = |slot: &Slot| match *slot {
-            Def(0) if writes_only_exec => false,
+            Def(0) if writes_only_exec || self.inst.modifiers.has(ModifierFlags::LDS) => false,
             Def(1) if opcode == Opcode::VSwapB32 => false,
             Def(index) => {
                 info.defs.get(index).is_some_and(|row| returns || !(row.optional && opcode.is_atomic()))
@@ -204,6 +205,10 @@ impl<'t, 'a> Builder<'t, 'a> {
         modifiers.op_sel |= if written.half == Some(Half::High) { bit } else { 0 };
 
         let operand = match (&written.term, slot) {
+            // LLVM spells a sample whose result is not wanted so, and encodes the first VGPR.
+            (Term::Off, Slot::Def(0)) if opcode.image().is_some_and(|image| image.op == ImageOp::Sample) => {
+                Operand::vgprs(0, target.def_dwords(&self.inst, 0))
+            }
             (Term::Off, _) => Operand::Off,
             (Term::Null, Slot::Source(1)) if info.format == Format::Smem && target.null_code().is_some() => {
                 Operand::Off
@@ -235,13 +240,6 @@ impl<'t, 'a> Builder<'t, 'a> {
                 .ok_or_else(|| written.error("the registers of this list must be consecutive"))?
                 .into(),
             (_, Slot::Def(index)) => return Err(self.refusal(Illegal::Def(index))),
-            (&Term::Integer(offset), Slot::Source(1)) if info.format == Format::Smem => {
-                if let Some(offset) = self.text.named.place_of("offset") {
-                    return Err(Error::new(offset, "the offset is given twice"));
-                }
-                modifiers.offset = offset.try_into().map_err(|_| written.error(Illegal::Field("offset")))?;
-                Operand::Off
-            }
             (Term::Open(value), Slot::Source(index)) => {
                 if matches!(row.class, OperandClass::Vgpr | OperandClass::Sgpr) {
                     return Err(self.refusal(Illegal::Source(index)));
@@ -280,12 +278,9 @@ impl<'t, 'a> Builder<'t, 'a> {
         if let Some(tied) = info.tied {
             inst.sources[usize::from(tied)] = inst.defs[0];
         }
-        if inst.modifiers.has(crate::ModifierFlags::COMPRESSED) && info.format == Format::Exp {
-            let [first, again, second, second_again] = inst.sources;
-            if (first, second) != (again, second_again) {
-                return Err(Error::new(self.text.offset, "a compressed export names each register twice"));
-            }
-            inst.sources = [first, second, Operand::Off, Operand::Off];
+        if inst.modifiers.has(ModifierFlags::COMPRESSED) && info.format == Format::Exp {
+            // Each register stands for two channels, and the first of the two decides.
+            inst.sources = [inst.sources[0], inst.sources[2], Operand::Off, Operand::Off];
         }
         if info.format == Format::Mimg && target.has_feature(Feature::ImageDim) {
             return self.check_addresses();
@@ -294,7 +289,7 @@ impl<'t, 'a> Builder<'t, 'a> {
     }
 
     fn check_addresses(&self) -> Result {
-        if self.text.named.place_of("dim").is_none() {
+        if self.text.named.place_of("dim").is_none() && !self.inst.opcode.image().is_some_and(|image| image.is_ray()) {
             return Err(Error::new(self.text.end, "expected `dim:`"));
         }
         let needed = usize::from(self.target.source_dwords(&self.inst, 3));

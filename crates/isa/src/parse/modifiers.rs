@@ -123,11 +123,16 @@ impl<'a> Named<'a> {
     fn vector(&mut self, name: &str, text: &mut Cursor, values: Immediates) -> Result<bool> {
         let modifiers = &mut self.modifiers;
         let is_packed = self.opcode.format() == Format::Vop3p;
+        let is_sparse = self.opcode.matrix().is_some_and(|matrix| matrix.sparse);
         let sources = (1 << self.opcode.info().encoded_sources().count()) - 1;
         let bits = |text: &mut Cursor| list(text, values, 1, 1..=4).map(|bits| bits as u8 & sources);
         let select = |text: &mut Cursor| text.keyword(&SELECTS).map(|index| Select::ALL[index]);
         match name {
-            "op_sel" => modifiers.op_sel = bits(text)?,
+            "index_key" if is_sparse => modifiers.op_sel = values.up_to(text, 3)? as u8,
+            "byte_sel" if modifiers.byte(self.opcode).is_some() => {
+                *modifiers = modifiers.with_byte(self.opcode, values.up_to(text, 3)? as u8)
+            }
+            "op_sel" if !is_sparse => modifiers.op_sel = bits(text)?,
             "op_sel_hi" if is_packed => modifiers.op_sel_hi = bits(text)?,
             "neg_lo" if is_packed && !self.opcode.is(OpcodeFlags::MIXED) => modifiers.neg = bits(text)?,
             "neg_hi" if is_packed => modifiers.neg_hi = bits(text)?,
@@ -198,7 +203,8 @@ impl<'a> Named<'a> {
             "format" if format == Format::Mtbuf => modifiers.imm = values.buffer_format(text)?,
             "dfmt" if is_split => modifiers.imm = modifiers.imm & !0xf | values.up_to(text, 15)?,
             "nfmt" if is_split => modifiers.imm = modifiers.imm & 0xf | values.up_to(text, 7)? << 4,
-            "dmask" if format == Format::Mimg => modifiers.dmask = values.up_to(text, 15)? as u8,
+            // llc passes on whatever bits an intrinsic gives it, and only four count.
+            "dmask" if format == Format::Mimg => modifiers.dmask = values.up_to(text, u16::MAX)? as u8 & 0xf,
             "dim" if format == Format::Mimg && target.has_feature(Feature::ImageDim) => {
                 text.eat("SQ_RSRC_IMG_");
                 modifiers.dim = Dim::ALL[text.keyword(&DIMS)?];

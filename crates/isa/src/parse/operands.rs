@@ -138,6 +138,10 @@ impl<'a> Cursor<'a> {
         let (letters, digits) = stem.split_at(stem.trim_end_matches(|c: char| c.is_ascii_digit()).len());
         let mut after = start;
         after.advance(word.len());
+        // llc does not quote a variable that is called `v0`.
+        if after.text().starts_with('@') {
+            return Ok(None);
+        }
         let Some((_, first, count)) = files.into_iter().find(|file| file.0 == letters) else {
             let is_named = |name: &str| name == word || name.strip_prefix("src_") == Some(word);
             let Some(&(_, range)) = NAMED_REGISTERS.iter().find(|(name, _)| is_named(name)) else {

@@ -5,9 +5,10 @@ use super::immediates::Immediates;
 use super::modifiers::Named;
 use super::operands::{Term, Written};
 use super::{Error, ErrorKind, Pending, PendingField, Result};
+use crate::layout::{Field, LayoutKind};
 use crate::opcode::Spelling;
 use crate::spelling::{self, CHANNELS, PARAMETERS};
-use crate::{Encoding, Extension, Feature, Format, Immediate, Opcode, Target};
+use crate::{Encoding, Extension, Feature, Format, Immediate, ModifierFlags, Opcode, Target};
 
 /// More than any instruction has.
 const MAX_OPERANDS: usize = 8;
@@ -66,10 +67,36 @@ impl<'a> Text<'a> {
         Ok(parts)
     }
 
+    /// Moves a scalar load's offset from among its operands to its modifiers.
+    pub fn settle_offset(&mut self, target: Target) -> Result {
+        if self.opcode.format() != Format::Smem {
+            return Ok(());
+        }
+        let (named, info) = (self.named.place_of("offset"), self.opcode.info());
+        let (modifiers, index) = (&mut self.named.modifiers, (info.defs.len() + info.encoded_sources().count()).saturating_sub(1));
+        match (self.operands.get(index).map(|operand| &operand.term), named) {
+            (Some(Term::Integer(_)), Some(place)) => return Err(Error::new(place, "the offset is given twice")),
+            (Some(&Term::Integer(offset)), None) => {
+                let written = self.operands.remove(index);
+                let range = self.opcode.space().map(|space| target.offset_range(space));
+                let offset = offset.try_into().ok().filter(|offset| range.is_some_and(|range| range.contains(offset)));
+                modifiers.offset = offset.ok_or_else(|| written.error("the offset is out of range"))?;
+            }
+            (_, Some(_)) if modifiers.offset == 0 && target.has_field(LayoutKind::Smem, Field::HasSoffset) => {
+                modifiers.flags |= ModifierFlags::ZERO_OFFSET
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     fn read_operands(&mut self, text: &mut Cursor<'a>, values: Immediates) -> Result {
         let info = self.opcode.info();
         // The one word that is no ordinary operand, and how many operands come before it.
         let mut special = match (info.format, info.immediate) {
+            _ if self.opcode == Opcode::LdsDirectLoad => None,
+            // A prefetch has its offset beside its offset register.
+            (Format::Smem, Some(_)) => Some(info.encoded_sources().count() + 1),
             (_, Some(Immediate::Hwreg)) => Some(info.defs.len()),
             (_, Some(_)) => Some(info.defs.len() + info.sources.len() - usize::from(info.tied.is_some())),
             (Format::Exp, _) => Some(0),

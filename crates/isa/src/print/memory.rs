@@ -32,17 +32,22 @@ impl Printer<'_, '_> {
 
     pub(super) fn scalar_memory(&mut self) -> fmt::Result {
         self.def(0)?;
-        if self.inst.opcode.memory().is_none() {
+        if self.inst.opcode.space().is_none() {
             return Ok(());
         }
         self.source(0)?;
         let offset = self.modifiers.offset;
         let text = format_args!("{}{:#x}", if offset < 0 { "-" } else { "" }, offset.unsigned_abs());
+        if self.info.immediate.is_some() {
+            self.operand(text)?;
+            if self.inst.sources[1].regs().is_some() { self.source(1) } else { self.operand("null") }?;
+            return self.operand(self.modifiers.imm);
+        }
         if self.inst.sources[1].regs().is_none() {
             self.operand(text)?;
         } else {
             self.source(1)?;
-            if offset != 0 {
+            if offset != 0 || self.modifiers.has(ModifierFlags::ZERO_OFFSET) {
                 write!(self.f, " offset:{text}")?;
             }
         }
@@ -60,7 +65,8 @@ impl Printer<'_, '_> {
                 self.number("offset1", second.into())
             }
             _ => self.number("offset", self.modifiers.offset),
-        }
+        }?;
+        self.flags(ModifierFlags::GDS)
     }
 
     pub(super) fn buffer(&mut self) -> fmt::Result {
@@ -81,7 +87,7 @@ impl Printer<'_, '_> {
         self.flags(ModifierFlags::IDXEN | ModifierFlags::OFFEN)?;
         self.number("offset", self.modifiers.offset)?;
         self.cache_policy()?;
-        self.flags(ModifierFlags::TFE)
+        self.flags(ModifierFlags::LDS | ModifierFlags::TFE)
     }
 
     fn buffer_format(&mut self) -> fmt::Result {
@@ -102,7 +108,8 @@ impl Printer<'_, '_> {
         self.def(0)?;
         [0, 2, 1].into_iter().try_for_each(|index| self.source(index))?;
         self.number("offset", self.modifiers.offset)?;
-        self.cache_policy()
+        self.cache_policy()?;
+        self.flags(ModifierFlags::LDS)
     }
 
     pub(super) fn image(&mut self) -> fmt::Result {
@@ -115,6 +122,9 @@ impl Printer<'_, '_> {
         }?;
         self.source(0)?;
         self.source(1)?;
+        if self.inst.opcode.image().is_some_and(|image| image.is_ray()) {
+            return self.flags(ModifierFlags::A16);
+        }
         write!(self.f, " dmask:{:#x}", self.modifiers.dmask)?;
         if has_dim {
             write!(self.f, " dim:SQ_RSRC_IMG_{}", spelling::DIMS[self.modifiers.dim as usize])?;

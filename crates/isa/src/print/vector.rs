@@ -42,7 +42,7 @@ impl Printer<'_, '_> {
             self.target.has_short(self.inst.opcode) && !self.inst.opcode.is(OpcodeFlags::SHORT_ONLY);
         match (self.modifiers.extension, self.inst.encoding) {
             (Extension::None, Encoding::Short) if has_both => "_e32",
-            (Extension::None, Encoding::Long) if has_both => "_e64",
+            (Extension::None, Encoding::Long) if has_both || self.inst.opcode == Opcode::VNop => "_e64",
             (Extension::None, _) => "",
             (Extension::Sdwa(_), _) => "_sdwa",
             (_, Encoding::Long) => "_e64_dpp",
@@ -185,7 +185,9 @@ impl Printer<'_, '_> {
             self.operand(spelling::PARAMETERS.get(usize::from(imm)).unwrap_or(&"invalid"))?;
         }
         self.vector_source(0)?;
+        if self.inst.opcode != Opcode::LdsDirectLoad {
         self.operand(format_args!("attr{attribute}.{}", spelling::CHANNELS[usize::from(channel & 3)]))?;
+        }
         self.vector_source(1)?;
         self.flags(ModifierFlags::HIGH)?;
         match (self.info.format, self.target.has_field(LayoutKind::Ldsdir, Field::SkipVmemWait)) {

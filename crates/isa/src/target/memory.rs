@@ -66,6 +66,12 @@ impl Target {
         self.has_field(LayoutKind::Mimg, Field::Unorm)
     }
 
+    /// The `dmask` and the flags that every ray instruction has without saying so.
+    pub(crate) fn ray_modifiers(self) -> (u8, ModifierFlags) {
+        let unorm = if self.marks_unsampled_images() { ModifierFlags::UNORM } else { ModifierFlags::empty() };
+        (0xf, ModifierFlags::R128 | unorm)
+    }
+
     /// The number of address registers of an image instruction.
     pub fn image_address_dwords(self, image: Image, modifiers: &Modifiers) -> u8 {
         let a16 = modifiers.has(ModifierFlags::A16);
@@ -85,6 +91,9 @@ impl Target {
 
     /// The number of data registers of an image instruction.
     pub fn image_data_dwords(self, image: Image, modifiers: &Modifiers) -> u8 {
+        if image.is_ray() {
+            return if matches!(image.op, ImageOp::IntersectDual | ImageOp::Intersect8) { 10 } else { 4 };
+        }
         let components =
             if self.image_returns_four(image) { 4 } else { modifiers.dmask.count_ones().max(1) as u8 };
         let status = modifiers.flags.intersects(ModifierFlags::TFE | ModifierFlags::LWE);

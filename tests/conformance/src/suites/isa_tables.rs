@@ -1,10 +1,11 @@
 //! Holds every row of the instruction tables against llvm-mc, in each encoding and with a range of operands and
-//! modifiers: our text must assemble to our words, and those must decode to the instruction.
+//! modifiers: our text must assemble to our words, and both must read back as the instruction.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
+use wavesmith_isa::parse::{self, Cursor};
 use wavesmith_isa::{Decoded, Feature, Opcode, Processor, Target, decode, encode, encode_dual, samples};
 use wavesmith_test_support::{INPUT, Tools, llvm_target_args};
 
@@ -111,6 +112,8 @@ fn compare(tools: &Tools, target: Target, samples: &[Sample], in_true16_mode: bo
             words.iter().flat_map(|word| word.to_le_bytes()).map(|byte| format!("{byte:#04x}")).collect();
         let ours = format!("[{}]", bytes.join(","));
         ensure!(ours == theirs, "{target}: `{line}` is {ours}, but {theirs} from llvm-mc");
+        let read = parse::instruction(syntax, Cursor::new(line), &|_| None).map(|it| (it.inst, it.dual));
+        ensure!(read == Ok((sample.inst, sample.dual)), "{target}: `{line}` is read as {read:?}");
         ensure!(decode(target, words) == Ok(*sample), "{target}: `{line}` does not decode to itself");
     }
     Ok(())

@@ -47,13 +47,18 @@ pub fn run_wide(context: &Context) -> Result<Vec<Case>> {
     })
 }
 
-/// A file that names its own wave size gets that one. If the file is refused, each entry point is tried alone and
-/// the message counts the refused ones, so that one of them does not hide the rest.
-fn check(context: &Context, row: &Row, bytes: &[u8], mut target: Target, wave64: bool) -> Result<Outcome> {
+/// A file that names its own wave size gets that one.
+pub(super) fn in_wave_size(bytes: &[u8], target: Target, wave64: bool) -> Result<Target> {
     let text = String::from_utf8_lossy(bytes);
-    if wave64 || text.contains("+wavefrontsize64") && !text.contains("+wavefrontsize32") {
-        target = target.with_wave_size(WaveSize::Wave64)?;
-    }
+    let is_wide = wave64 || text.contains("+wavefrontsize64") && !text.contains("+wavefrontsize32");
+    Ok(if is_wide { target.with_wave_size(WaveSize::Wave64)? } else { target })
+}
+
+/// If the file is refused, each entry point is tried alone and
+/// the message counts the refused ones, so that one of them does not hide the rest.
+fn check(context: &Context, row: &Row, bytes: &[u8], target: Target, wave64: bool) -> Result<Outcome> {
+    let text = String::from_utf8_lossy(bytes);
+    let target = in_wave_size(bytes, target, wave64)?;
     let compile = |entry: Option<&str>| {
         let mut options = compile::options();
         options.entry = entry.map(String::from);
@@ -83,7 +88,7 @@ fn entry_points(text: &str) -> impl Iterator<Item = &str> {
 
 /// Whether llc compiles the file: `yes`, `no` or `wave64`. The manifest has a column for each
 /// generation but RDNA 1, which takes RDNA 2's.
-fn llc_verdict(row: &Row, target: Target) -> Result<&str> {
+pub(super) fn llc_verdict(row: &Row, target: Target) -> Result<&str> {
     let processor = match target.generation() {
         Generation::Gfx8 => Processor::Gfx803,
         Generation::Gfx9 => Processor::Gfx900,

@@ -1,5 +1,6 @@
 //! The sets that can be run, one module each.
 
+mod assembler;
 mod clients;
 mod emulator;
 mod hazards;
@@ -63,6 +64,10 @@ pub const SUITES: &[Suite] = &[
         folder: Some(llvm_amdgpu::WIDE),
         run: llvm_amdgpu::run_wide,
     },
+    Suite { name: "assembler", evidence: Compiled, folder: None, run: assembler::run },
+    Suite { name: "assembler-llvm-amdgpu", evidence: Compiled, folder: Some(llvm_amdgpu::FOLDER), run: assembler::run_llvm_amdgpu },
+    Suite { name: "assembler-llvm-wide", evidence: Compiled, folder: Some(llvm_amdgpu::WIDE), run: assembler::run_llvm_wide },
+    Suite { name: "assembler-piglit-cl", evidence: Compiled, folder: Some(piglit::FOLDER), run: assembler::run_piglit },
     Suite { name: "memory-model", evidence: Compiled, folder: None, run: memory_model::kernels::run },
     Suite { name: "memory-model-spirv", evidence: Compiled, folder: None, run: memory_model::shaders::run },
     Suite { name: "litmus", evidence: Executed, folder: None, run: litmus::run },

@@ -108,7 +108,7 @@ fn run_set(
     })
 }
 
-fn to_ir(context: &Context, row: &Row, target: Target) -> Result<Vec<u8>> {
+pub(super) fn to_ir(context: &Context, row: &Row, target: Target) -> Result<Vec<u8>> {
     let options: Vec<_> = row.column("options")?.split_whitespace().filter(|option| *option != "-").collect();
     let ir = context.tools.opencl_to_ir(&row.folder.join(row.column("source")?), &options, target)?;
     context.keep(row.file(), target, "ll", &ir)?;

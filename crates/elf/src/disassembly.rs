@@ -1,0 +1,284 @@
+//! A code object as assembly. The code comes first, for the reader, and then all else that the assembler needs.
+
+use std::fmt::{self, Write};
+
+use rustc_hash::FxHashMap;
+use wavesmith_isa::{Half, Opcode, Os, Target, WaveSize};
+
+use crate::assembly::{Name, write_bytes};
+use crate::metadata::write_yaml;
+use crate::read::{Fixup, Label, LoadedSection};
+use crate::write::CodePadding;
+use crate::{
+    Binding, CODE_ALIGN, CODE_FILL, CodeObject, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelDirectives, Listing,
+    Section, SymbolKind, Visibility,
+};
+
+/// For each function with metadata: its lanes, and its SGPRs, VGPRs, LDS and scratch.
+type Notes<'a> = FxHashMap<&'a str, (u32, [u32; 4])>;
+
+impl CodeObject<'_> {
+    /// The instructions of each function, under what its metadata says of it; then the data, symbols and metadata.
+    pub fn disassemble(&self) -> String {
+        let out = format!("; {}, {:?} ABI\n", self.target, self.abi);
+        let placed = vec![false; self.labels.len()];
+        let mut writer = Writer { object: self, notes: self.notes(), out, placed, pieces: 0 };
+        // Writing to a string cannot fail.
+        _ = writer.write();
+        writer.out
+    }
+
+    fn notes(&self) -> Notes<'_> {
+        let kernels = self.kernels.iter().map(|kernel| {
+            let of = &kernel.metadata;
+            let counts =
+                [of.sgpr_count, of.vgpr_count, of.group_segment_fixed_size, of.private_segment_fixed_size];
+            (of.name.as_str(), (of.wavefront_size, counts))
+        });
+        let stages = self.pipeline().into_iter().flat_map(|pipeline| &pipeline.hardware_stages);
+        let stages = stages.filter(|(_, of)| of.wavefront_size != 0).map(|(_, of)| {
+            let counts = [of.sgpr_count, of.vgpr_count, of.lds_size, of.scratch_memory_size];
+            (of.entry_point_symbol.as_str(), (of.wavefront_size, counts))
+        });
+        let unlinked = self.pipeline().into_iter().flat_map(|pipeline| &pipeline.shader_functions);
+        let unlinked = unlinked.filter(|(_, of)| of.wavefront_size != 0).map(|(name, of)| {
+            let counts = [of.sgpr_count, of.vgpr_count, of.lds_size, of.stack_frame_size_in_bytes];
+            (name.as_str(), (of.wavefront_size, counts))
+        });
+        kernels.chain(stages).chain(unlinked).collect()
+    }
+}
+
+struct Writer<'o, 'a> {
+    object: &'o CodeObject<'a>,
+    notes: Notes<'o>,
+    out: String,
+    /// For each label, whether it has been defined.
+    placed: Vec<bool>,
+    /// How many runs of code have been written.
+    pieces: usize,
+}
+
+impl<'o, 'a> Writer<'o, 'a> {
+    fn write(&mut self) -> fmt::Result {
+        let object = self.object;
+        let mut sections: Vec<_> = object.sections.iter().enumerate().collect();
+        sections.sort_by_key(|(_, section)| section.kind != Section::Text);
+        // Functions that kernels call have no metadata of their own.
+        let lanes = self.notes.values().map(|note| note.0).max();
+        for (position, (index, section)) in sections.into_iter().enumerate() {
+            let is_code = section.kind == Section::Text;
+            if position > 0 || !is_code {
+                let align = section.align.max(1).ilog2();
+                writeln!(self.out, "\n\t.section {}\n\t.p2align {align}", section.kind.declaration())?;
+            }
+            if self.labels_in(section.address, section.address + 1).is_empty() {
+                writeln!(self.out, ".Lsection{index}:")?;
+            }
+            if is_code { self.write_code(section, lanes) } else { self.write_data(section) }?;
+        }
+        self.write_symbols()?;
+
+        writeln!(self.out, "\n\t.amdgcn_target \"{}--{}\"", object.abi.triple(), object.target)?;
+        if object.abi == Os::Hsa {
+            writeln!(self.out, "\t.amdhsa_code_object_version {}", object.version)?;
+        }
+        if !object.config.is_empty() {
+            writeln!(self.out, "\t.section .AMDGPU.config")?;
+        }
+        object.config.iter().try_for_each(|(address, value)| writeln!(self.out, "\t.long {address:#x}, {value:#x}"))?;
+        let Some(document) = &object.document else { return Ok(()) };
+        let directive = if object.abi == Os::Hsa { "amdgpu_metadata" } else { "amdgpu_pal_metadata" };
+        writeln!(self.out, "\t.{directive}")?;
+        write_yaml(document, &mut self.out)?;
+        writeln!(self.out, "\t.end_{directive}")
+    }
+
+    /// The indices of the labels in a range of addresses.
+    fn labels_in(&self, start: u64, end: u64) -> std::ops::Range<usize> {
+        let first_from = |address| self.object.labels.partition_point(|label| label.address < address);
+        first_from(start)..first_from(end)
+    }
+
+    fn fixups_in(&self, start: u64, end: u64) -> &'o [Fixup] {
+        let first_from = |address| self.object.fixups.partition_point(|fixup| fixup.place < address);
+        &self.object.fixups[first_from(start)..first_from(end)]
+    }
+
+    /// The last label or section that starts at or before `address`, and the distance from there.
+    fn anchor(&self, address: u64) -> (String, i64) {
+        let sections = &self.object.sections;
+        let index = sections.partition_point(|section| section.address <= address).saturating_sub(1);
+        let Some(section) = sections.get(index) else { return ("0".into(), address as i64) };
+        let end = address.clamp(section.address, section.address + section.size.saturating_sub(1)) + 1;
+        let (name, start) = match self.object.labels[self.labels_in(section.address, end)].last() {
+            Some(label) => (Name(label.name).to_string(), label.address),
+            None => (format!(".Lsection{index}"), section.address),
+        };
+        (name, address.wrapping_sub(start) as i64)
+    }
+
+    fn reference(&self, address: u64, addend: i64, specifier: &str) -> String {
+        let (name, distance) = self.anchor(address);
+        format!("{name}{specifier}{:+}", distance.wrapping_add(addend))
+    }
+
+    /// Defines the labels at `address`, and gives them.
+    fn write_labels(&mut self, address: u64) -> Result<&'o [Label<'a>], fmt::Error> {
+        let range = self.labels_in(address, address + 1);
+        for index in range.clone() {
+            if !std::mem::replace(&mut self.placed[index], true) {
+                writeln!(self.out, "{}:", Name(self.object.labels[index].name))?;
+            }
+        }
+        Ok(&self.object.labels[range])
+    }
+
+    fn write_code(&mut self, section: &LoadedSection, default_lanes: Option<u32>) -> fmt::Result {
+        let (words, rest) = section.bytes.as_chunks();
+        let words: Vec<u32> = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        let end = section.address + 4 * words.len() as u64;
+        // A run of code ends at each function's start and end.
+        let labels = &self.object.labels[self.labels_in(section.address, end)];
+        let starts = labels.iter().filter(|it| it.kind.is_some() || it.binding != Binding::Local);
+        let cuts = starts.flat_map(|label| [label.address, label.address.saturating_add(label.size).min(end)]);
+        let mut cuts: Vec<_> = cuts.chain([section.address, end]).map(|it| (it - section.address) as usize / 4).collect();
+        cuts.sort_unstable();
+        cuts.dedup();
+        for run in cuts.windows(2) {
+            let (address, code) = (section.address + 4 * run[0] as u64, &words[run[0]..run[1]]);
+            let is_named = !self.labels_in(address, address + 1).is_empty();
+            if !is_named && code.iter().all(|word| [CODE_FILL, CodePadding::CODE_END].contains(word)) {
+                self.write_padding(code, 4 * run[1] as u64)?;
+                continue;
+            }
+            writeln!(self.out)?;
+            let labels = self.write_labels(address)?;
+            let mut lanes = default_lanes;
+            if let Some(&(own, [sgprs, vgprs, lds, scratch])) = labels.iter().find_map(|it| self.notes.get(it.name)) {
+                write!(self.out, "\t; wave{own}, {sgprs} SGPRs, {vgprs} VGPRs, ")?;
+                writeln!(self.out, "{lds} bytes of LDS, {scratch} bytes of scratch")?;
+                lanes = Some(own);
+            }
+            let target = self.object.target;
+            let target = lanes.and_then(WaveSize::from_lanes).and_then(|it| target.with_wave_size(it).ok()).unwrap_or(target);
+            self.listing(target, code, address).write(&mut self.out, Some(address))?;
+            self.pieces += 1;
+            for label in labels.iter().filter(|label| label.size == 4 * code.len() as u64) {
+                writeln!(self.out, "\t.size {0}, .-{0}", Name(label.name))?;
+            }
+        }
+        write_bytes(&mut self.out, rest, rest.len())
+    }
+
+    fn write_padding(&mut self, words: &[u32], end: u64) -> fmt::Result {
+        if end.is_multiple_of(CODE_ALIGN) && words.len() < CODE_ALIGN as usize / 4 && words.iter().all(|&it| it == CODE_FILL) {
+            return writeln!(self.out, "\t.p2align {}", CODE_ALIGN.ilog2());
+        }
+        words.chunk_by(|a, b| a == b).try_for_each(|run| writeln!(self.out, "\t.fill {}, 4, {:#x}", run.len(), run[0]))
+    }
+
+    /// The code at `address`, with symbols in the literals that hold addresses.
+    fn listing<'c>(&self, target: Target, code: &'c [u32], address: u64) -> Listing<'c> {
+        let mut listing = Listing::new(target, self.pieces, code, &[]);
+        let mut symbolic = Vec::new();
+        for fixup in self.fixups_in(address, address + 4 * code.len() as u64) {
+            let Some((base, addend)) = fixup.source else { continue };
+            let half = if fixup.half == Some(Half::High) { "hi" } else { "lo" };
+            let specifier = format!("@{}32@{half}", if fixup.is_address { "abs" } else { "rel" });
+            symbolic.push(((fixup.place - address) as u32, self.reference(base, addend, &specifier)));
+        }
+        // A linked object has no relocations in its code. There an address is the program counter plus two literals.
+        let (mut counter, mut low) = (FxHashMap::default(), None);
+        for line in listing.lines.iter().take_while(|_| self.object.is_linked) {
+            let Some(decoded) = line.decoded else { continue };
+            let (inst, field) = (decoded.inst, line.offset + 4);
+            let literal = (decoded.words == 2 && inst.sources[1].constant().is_some()).then(|| code[field as usize / 4]);
+            match (inst.opcode, inst.sources[0].regs().map(|range| range.first), literal) {
+                (Opcode::SGetpcB64, ..) => counter.extend(inst.def_regs().map(|range| (range.first, field))),
+                (Opcode::SAddU32, Some(first), Some(word)) => low = counter.remove(&first).map(|pc| (first, pc, field, word)),
+                (Opcode::SAddcU32, Some(second), Some(high)) => {
+                    let Some((_, pc, low_field, low)) = low.take().filter(|low| low.0.offset(1) == second) else { continue };
+                    let goal = (address + u64::from(pc)).wrapping_add(u64::from(high) << 32 | u64::from(low));
+                    for (field, specifier) in [(low_field, "@rel32@lo"), (field, "@rel32@hi")] {
+                        symbolic.push((field, self.reference(goal, (field - pc).into(), specifier)));
+                    }
+                }
+                _ => {}
+            }
+        }
+        listing.set_symbols(symbolic);
+        listing
+    }
+
+    fn write_data(&mut self, section: &LoadedSection) -> fmt::Result {
+        let (object, end) = (self.object, section.address + section.size);
+        let kernels: FxHashMap<_, _> = object.kernels.iter().map(|it| (it.descriptor_address, it)).collect();
+        let mut address = section.address;
+        while address < end {
+            let stored = section.bytes.get((address - section.address) as usize..).unwrap_or_default();
+            let labels = self.labels_in(address, address + 1);
+            let symbol = kernels.get(&address).map(|kernel| &*kernel.metadata.symbol);
+            let own = labels.clone().find(|&index| Some(object.labels[index].name) == symbol);
+            let kernel = symbol.and_then(|symbol| symbol.strip_suffix(DESCRIPTOR_SUFFIX));
+            if let (Some(own), Some(kernel), Some(bytes)) = (own, kernel, stored.first_chunk()) {
+                // The block defines that label itself.
+                self.placed[own] = true;
+                self.write_labels(address)?;
+                KernelDirectives::from_bytes(bytes, object.target, None).write(&mut self.out, kernel)?;
+                address += KernelDescriptor::SIZE as u64;
+                continue;
+            }
+            self.write_labels(address)?;
+            if let [Fixup { source: Some((base, addend)), is_address, half, .. }, ..] = *self.fixups_in(address, address + 1) {
+                let (directive, bytes) = if half.is_some() { ("long", 4) } else { ("quad", 8) };
+                let (specifier, origin) = match (is_address, half) {
+                    (true, Some(Half::High)) => ("@abs32@hi", ""),
+                    (false, Some(Half::High)) => ("@rel32@hi", ""),
+                    (true, _) => ("", ""),
+                    (false, _) => ("", "-."),
+                };
+                let reference = self.reference(base, addend, specifier);
+                writeln!(self.out, "\t.{directive} {reference}{origin}")?;
+                address += bytes;
+                continue;
+            }
+            let label = object.labels.get(labels.end).map(|label| label.address);
+            let fixup = self.fixups_in(address + 1, end).first().map(|fixup| fixup.place);
+            let next = [label, fixup].into_iter().flatten().fold(end, u64::min);
+            write_bytes(&mut self.out, stored, (next - address) as usize)?;
+            address = next;
+        }
+        Ok(())
+    }
+
+    fn write_symbols(&mut self) -> fmt::Result {
+        writeln!(self.out)?;
+        for (index, label) in self.object.labels.iter().enumerate() {
+            let name = Name(label.name);
+            if !self.placed[index] {
+                let sections = &self.object.sections;
+                let section = sections.partition_point(|section| section.address <= label.address) - 1;
+                let start = sections[section].address;
+                let base = match self.object.labels[self.labels_in(start, start + 1)].first() {
+                    Some(first) => Name(first.name).to_string(),
+                    None => format!(".Lsection{section}"),
+                };
+                writeln!(self.out, "\t.set {name}, {base}+{}", label.address - start)?;
+            }
+            let words = [
+                (label.binding == Binding::Global, "globl"),
+                (label.binding == Binding::Weak, "weak"),
+                (label.visibility == Visibility::Hidden, "hidden"),
+                (label.visibility == Visibility::Protected, "protected"),
+            ];
+            words.iter().filter(|word| word.0).try_for_each(|(_, word)| writeln!(self.out, "\t.{word} {name}"))?;
+            match label.kind {
+                Some(SymbolKind::Function) => writeln!(self.out, "\t.type {name},@function")?,
+                Some(SymbolKind::Data) => writeln!(self.out, "\t.type {name},@object\n\t.size {name}, {}", label.size)?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+}
