@@ -13,13 +13,11 @@ fn named(target: &str) -> Target {
 
 #[test]
 fn every_printed_opcode_reads_back_on_every_generation() {
-    for target in Target::representatives() {
-        // The second wave size changes only the lane masks.
-        let step = if target.wave_size() == target.processor().wave_sizes()[0] { 7 } else { 31 };
+    for target in Processor::REPRESENTATIVES.map(Target::new) {
         for &opcode in Opcode::ALL.iter().filter(|&&opcode| target.has(opcode)) {
-            let legal =
-                samples::candidates(target, opcode).into_iter().filter(|inst| is_encodable(target, inst));
-            for inst in legal.step_by(if opcode.format().is_vop() { step } else { 1 }) {
+            let step = if opcode.format().is_vop() { 7 } else { 1 };
+            let some = samples::candidates(target, opcode).into_iter().step_by(step);
+            for inst in some.filter(|inst| is_encodable(target, inst)) {
                 let text = inst.display(target).to_string();
                 assert_eq!(
                     read(target, &text),
@@ -62,7 +60,7 @@ fn errors_point_at_their_cause() {
         ("gfx1100", "v_add_f32 v0, v1, v[2:3]", "v[2", "needs one register or a constant"),
         ("gfx1100", "v_add_f32 v0, v1, v256", "v256", "v0 to v255"),
         ("gfx1100", "v_mov_b32 v0, v1, v2", "v2", "too many operands"),
-        ("gfx1100", "v_cmp_eq_u32 vcc, v0, v1", "vcc", "needs one scalar register"),
+        ("gfx1100", "v_cmp_eq_u32 vcc, v0, v1", "vcc", "in wave32 a lane mask is one"),
         ("gfx1100", "v_mov_b32 v0, 0x100000000", "0x1", "does not fit"),
         ("gfx1100", "v_mov_b32 v0, -v1", "-v1", "takes no `neg`"),
         ("gfx1100", "global_load_b32 v0, v[0:1], off offset:4096", "offset", "out of range"),

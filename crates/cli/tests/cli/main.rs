@@ -1,5 +1,6 @@
 //! Runs the `wavesmith` program as a user would, each test in a folder of its own.
 
+mod assemble;
 mod batch;
 mod compile;
 mod draw;

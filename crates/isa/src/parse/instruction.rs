@@ -7,8 +7,8 @@ use super::text::Text;
 use super::{Constants, Error, Instruction, Pending, PendingField, Result, constants};
 use crate::layout::RESULT_BIT;
 use crate::{
-    Encoding, Extension, Feature, Format, Half, Illegal, ImageOp, Inst, ModifierFlags, Nsa, Opcode, OpcodeFlags, Operand,
-    OperandClass, Reg, Target, ValueType, encode_dual, encoded_words,
+    Encoding, Extension, Feature, Format, Half, Illegal, ImageOp, Inst, ModifierFlags, Nsa, Opcode,
+    OpcodeFlags, Operand, OperandClass, OperandInfo, Reg, Target, ValueType, encode_dual, encoded_words,
 };
 
 /// Reads an instruction or a dual-issue pair. Without a suffix it gets the shortest encoding that holds it.
@@ -289,7 +289,9 @@ impl<'t, 'a> Builder<'t, 'a> {
     }
 
     fn check_addresses(&self) -> Result {
-        if self.text.named.place_of("dim").is_none() && !self.inst.opcode.image().is_some_and(|image| image.is_ray()) {
+        if self.text.named.place_of("dim").is_none()
+            && !self.inst.opcode.image().is_some_and(|image| image.is_ray())
+        {
             return Err(Error::new(self.text.end, "expected `dim:`"));
         }
         let needed = usize::from(self.target.source_dwords(&self.inst, 3));
@@ -328,12 +330,12 @@ impl<'t, 'a> Builder<'t, 'a> {
         let written = |slot| Some(&text.operands[self.slots.iter().position(|&known| known == slot)?]);
         let operand = match reason {
             Illegal::Def(index) => written(Slot::Def(index))
-                .map(|it| (it, info.defs[index].class, self.target.def_dwords(&self.inst, index))),
+                .map(|it| (it, info.defs[index], self.target.def_dwords(&self.inst, index))),
             Illegal::Source(index) => written(Slot::Source(index))
-                .map(|it| (it, info.sources[index].class, self.target.source_dwords(&self.inst, index))),
+                .map(|it| (it, info.sources[index], self.target.source_dwords(&self.inst, index))),
             _ => None,
         };
-        if let Some((written, class, dwords)) = operand {
+        if let Some((written, OperandInfo { class, ty, .. }, dwords)) = operand {
             let (count, plural) =
                 if dwords == 1 { ("one".to_owned(), "") } else { (dwords.to_string(), "s") };
             let (kind, others) = match class {
@@ -348,6 +350,10 @@ impl<'t, 'a> Builder<'t, 'a> {
             return match class {
                 _ if dwords == 0 => {
                     written.error("expected `off`, since there is neither `offen` nor `idxen`")
+                }
+                _ if ty == ValueType::LaneMask && !has_width => {
+                    let lanes = self.target.wave_size().lanes();
+                    written.error(format_args!("in wave{lanes} a lane mask is {count} {kind}{plural}"))
                 }
                 OperandClass::Literal => written.error("expected a number"),
                 OperandClass::Any if has_width && !is_vgpr => {

@@ -98,7 +98,7 @@ counter: .quad table + 8, elsewhere
 	.bss
 	.zero 5
 	.local room
-	.comm room, 16, 8
+	.comm room, 16, 3
 
 	.amdgpu_metadata
 ---

@@ -106,7 +106,6 @@
 	v_permlane16_b32 v0, v1, s2, s3 op_sel:[1,0]
 	s_waitcnt_depctr depctr_va_vdst(0) & depctr_sa_sdst(0)
 	image_sample v[0:3], [v4, v9], s[0:7], s[8:11] dmask:0xf dim:2D
-	image_sample v[0:3], v[4:5], s[0:7], s[8:11] dmask:0xf dim:SQ_RSRC_IMG_2D
 .endif
 .if gfx < 11
 	v_mov_b32 v0, v1 src0_sel:BYTE_1
