@@ -57,6 +57,7 @@ impl Variance {
             | MatrixProduct(_)
             | LoadTransposed(_)
             | Opaque(Bank::Vector)
+            | Assembly(..)
             | SetInactive => Variance::Source,
             _ => Variance::Operands,
         }

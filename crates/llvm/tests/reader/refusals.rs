@@ -62,7 +62,9 @@ fn ill_formed_control_flow() {
 
 #[test]
 fn unsupported_constructs_are_named() {
-    refused_body("call void ^asm \"s_nop 0\", \"\"()", Unsupported, "inline assembly");
+    refused_body("^call void asm \"\", \"a\"(i32 1)", Unsupported, "assembly constraint `a`");
+    refused_body("^call void asm \"\", \"*m\"(ptr null)", Unsupported, "assembly constraint `*m`");
+    refused_body("^call void asm \"\", \"0\"(i32 1)", Invalid, "tied to no free output");
     refused_body("call void ^%p()", Unsupported, "indirect call");
     refused_body("call void ^@elsewhere()", Unsupported, "undefined function `@elsewhere`");
     refused_body(
@@ -71,9 +73,9 @@ fn unsupported_constructs_are_named() {
         "`llvm.amdgcn.rcp.legacy`",
     );
     refused_body(
-        "%a = call float @llvm.amdgcn.fdot2.f32.bf16(i32 %i, i32 %i, float %f, i1 false)",
+        "%a = call float @llvm.amdgcn.fdot2c.f32.bf16(i32 %i, i32 %i, float %f, i1 false)",
         Unsupported,
-        "fdot2.f32.bf16",
+        "fdot2c.f32.bf16",
     );
     refused_body("^%a = alloca i32, i32 %i, addrspace(5)", Unsupported, "variable size");
     refused_body(

@@ -28,6 +28,7 @@ named_flags! {
         NO_CONTRACTION = "no_contraction",
         NO_SIGNED_WRAP = "no_signed_wrap",
         NO_UNSIGNED_WRAP = "no_unsigned_wrap",
+        SATURATED = "saturated",
     }
 }
 
@@ -137,6 +138,7 @@ impl Annotations {
             Decoration::NoContraction => Marks::NO_CONTRACTION,
             Decoration::NoSignedWrap => Marks::NO_SIGNED_WRAP,
             Decoration::NoUnsignedWrap => Marks::NO_UNSIGNED_WRAP,
+            Decoration::SaturatedToLargestFloat8NormalConversionEXT => Marks::SATURATED,
             Decoration::NonUniform | Decoration::Invariant => {
                 self.has_non_uniform |= decoration == Decoration::NonUniform;
                 self.has_invariant |= decoration == Decoration::Invariant;
@@ -180,8 +182,20 @@ impl Reader<'_> {
         if let Some(number) = decorations.refused {
             return unsupported(format_args!("the decoration {}", name_of(number, Decoration::from_u32)));
         }
+        if decorations.marks.contains(Marks::SATURATED) {
+            self.check_saturation()?;
+        }
         decorations.rounding.map_or(Ok(()), |mode| self.check_rounding(mode))?;
         known_bits!(FPFastMathMode, decorations.fast_math.unwrap_or(0), FAST_MATH)
+    }
+
+    fn check_saturation(&self) -> Result<()> {
+        match Instruction::at(self.words, self.offset)?.op {
+            Op::FConvert | Op::ConvertSToF | Op::ConvertUToF => Ok(()),
+            _ => {
+                unsupported("the decoration SaturatedToLargestFloat8NormalConversionEXT on this instruction")
+            }
+        }
     }
 
     fn check_rounding(&self, mode: u32) -> Result<()> {
