@@ -5,7 +5,7 @@ use wavesmith::vulkan::Layout;
 use wavesmith::{Input, Output};
 use wavesmith_emulator::{Approximation, Options, WaveOrder};
 use wavesmith_interp::{self as interp, Argument, Machine};
-use wavesmith_ir::{ArgKind, Module};
+use wavesmith_ir::{ArgKind, Function, Module, Op};
 use wavesmith_isa::Target;
 use wavesmith_test_support::{Arg, Launch, shade};
 
@@ -105,10 +105,17 @@ fn read(file: &TestFile) -> Result<Module> {
     })
 }
 
-/// Whether the file is among the tests of inline assembly, and some of its own is not empty.
+/// Whether the file is among the tests of inline assembly or of matrices, and holds what only a processor can run.
 pub fn holds_instructions(file: &TestFile) -> bool {
-    file.name.starts_with("assembly")
-        && read(file).is_ok_and(|module| module.assemblies.values().any(|it| !it.text.is_empty()))
+    let multiplies = |func: &Function| {
+        let mut insts = func.blocks.values().flat_map(|block| &block.insts);
+        insts.any(|&inst| matches!(func[inst].op, Op::MatrixProduct(_)))
+    };
+    ["assembly", "matrices"].iter().any(|folder| file.name.starts_with(folder))
+        && read(file).is_ok_and(|module| {
+            module.assemblies.values().any(|it| !it.text.is_empty())
+                || module.functions.values().any(multiplies)
+        })
 }
 
 /// Shows that the expected values are what the input means, in each wave size of the file's targets.

@@ -48,7 +48,9 @@ impl<'a> Plan<'a> {
             let source = assembly.tied_to(index).unwrap_or(index);
             let home = match operand.place {
                 // An address counts as a constant in LLVM. Without an instruction, nothing needs its value.
-                Place::None if assembly.text.is_empty() && operand.immediates.contains(Immediates::NUMBER) => {
+                Place::None
+                    if assembly.text.is_empty() && operand.immediates.contains(Immediates::NUMBER) =>
+                {
                     Ok(Home::Immediate(Filling::Text(String::new())))
                 }
                 _ => home(dag, operand, args[source], &homes),

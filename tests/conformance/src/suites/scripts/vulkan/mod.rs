@@ -51,6 +51,9 @@ impl<'a> Vulkan<'a> {
         instance: &'a mut Instance,
         substitute: Option<&'a Substitute>,
     ) -> Result<Self> {
+        if script.has_feature("VK_KHR_cooperative_matrix") {
+            instance.check_matrices(shaders.target.into())?;
+        }
         let device = instance.device_for(script)?;
         let objects = Objects::new(device);
         let resources =
@@ -105,6 +108,10 @@ impl Driver for Vulkan<'_> {
     fn read(&mut self, buffer: BufferId) -> Result<Vec<u8>> {
         self.buffer(buffer, Access::Read)?;
         Ok(self.resources[buffer].host.read(self.script.buffers[buffer].bytes.len()))
+    }
+
+    fn address(&self, buffer: BufferId) -> u64 {
+        self.resources[buffer].host.address
     }
 
     fn clear(&mut self, pipeline: PipelineId, values: ClearValues) -> Result<()> {
