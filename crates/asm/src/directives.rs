@@ -10,7 +10,7 @@ use crate::{Assembler, Error, ErrorKind, Result};
 /// These say nothing about the code or the data.
 const IGNORED: [&str; 5] = [".file", ".ident", ".addrsig", ".addrsig_sym", ".no_dead_strip"];
 /// LLVM has these, and we do not.
-const UNSUPPORTED: [&str; 12] = [
+const UNSUPPORTED: [&str; 11] = [
     ".include",
     ".incbin",
     ".altmacro",
@@ -22,7 +22,6 @@ const UNSUPPORTED: [&str; 12] = [
     ".octa",
     ".amd_kernel_code_t",
     ".amdgpu_hsa_kernel",
-    ".amd_amdgpu_pal_metadata",
 ];
 const NO_DEBUG_INFORMATION: &str = "debug information is left out of the object";
 

@@ -50,8 +50,9 @@ impl Assembler<'_> {
         for reference in references {
             self.relocate(&mut object, reference, &numbers)?;
         }
+        let awaits_linker = !object.linked && self.system == Some(Os::Hsa);
         let elf = object.into_elf().map_err(|error| Error::new(0, error))?;
-        self.check_loading(&elf)?;
+        self.check_loading(&elf, awaits_linker)?;
         Ok(Assembled { elf, warnings: self.warnings })
     }
 
@@ -234,7 +235,7 @@ impl Assembler<'_> {
     }
 
     /// Reads the object as `wavesmith run` will. Wrong metadata is an error, and what other objects may mend a warning.
-    fn check_loading(&mut self, elf: &[u8]) -> Result {
+    fn check_loading(&mut self, elf: &[u8], awaits_linker: bool) -> Result {
         let place = |word: &str| {
             let (start, text) = self.metadata.as_ref()?;
             Some(start + text.find(word).unwrap_or(0))
@@ -243,10 +244,7 @@ impl Assembler<'_> {
             Err(error @ ReadError::MetadataKey(key)) => {
                 return Err(Error::new(place(key).unwrap_or(0), error));
             }
-            Err(error)
-                if self.system == Some(Os::Hsa)
-                    && self.warnings.iter().all(|it| !it.1.contains("linked")) =>
-            {
+            Err(error) if !awaits_linker => {
                 let offset = if let ReadError::Kernel { kernel, .. } = &error { place(kernel) } else { None };
                 self.warn(offset, format!("the object cannot be loaded as it is: {error}"));
             }

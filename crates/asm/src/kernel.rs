@@ -1,5 +1,7 @@
 //! The directives for a runtime: the target, kernel descriptors and metadata.
 
+use std::collections::BTreeMap;
+
 use wavesmith_elf::{
     CODE_ALIGN, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelDirectives, Note, Section, SymbolKind, Visibility,
 };
@@ -9,6 +11,8 @@ use wavesmith_isa::{Os, Setting, Target};
 use crate::sections::Fate;
 use crate::symbols::{Base, Id, Position};
 use crate::{Assembler, Error, ErrorKind, Field, Fixup, Result, yaml};
+
+const ONE_BLOCK: &str = "an object has only one block of metadata";
 
 /// An `.amdhsa_kernel` block. Its values may name symbols that come later.
 pub(crate) struct Kernel {
@@ -53,6 +57,7 @@ impl Assembler<'_> {
             ".amdgpu_pal_metadata" => {
                 self.metadata(Os::Pal, ".end_amdgpu_pal_metadata", offset, following)?
             }
+            ".amd_amdgpu_pal_metadata" => self.pal_registers(offset, text)?,
             _ if name.starts_with(".amdhsa_") || name == ".end_amdhsa_kernel" => {
                 return Err(Error::new(
                     offset,
@@ -180,17 +185,34 @@ impl Assembler<'_> {
         Ok(())
     }
 
+    /// `REGISTER, VALUE, …`. The values of one register are joined.
+    fn pal_registers(&mut self, offset: usize, text: &mut Cursor) -> Result {
+        self.require_system(Os::Pal, offset)?;
+        if self.notes.iter().any(|note| note.0 != Note::TargetName) {
+            return Err(Error::new(offset, ONE_BLOCK));
+        }
+        let mut registers = BTreeMap::<u32, u32>::new();
+        while registers.is_empty() || text.eat(",") {
+            let register = self.number(text)? as u32;
+            text.expect(",")?;
+            *registers.entry(register).or_default() |= self.number(text)? as u32;
+        }
+        let words = registers.into_iter().flat_map(<[u32; 2]>::from);
+        self.notes.push((Note::PalRegisters, words.flat_map(u32::to_le_bytes).collect()));
+        Ok(())
+    }
+
     fn metadata(&mut self, system: Os, end: &str, offset: usize, following: &mut Statements) -> Result {
         self.require_system(system, offset)?;
-        if self.metadata.is_some() {
-            return Err(Error::new(offset, "an object has only one block of metadata"));
+        if self.notes.iter().any(|note| note.0 != Note::TargetName) {
+            return Err(Error::new(offset, ONE_BLOCK));
         }
         let start = following.next_line();
         let text = following
             .verbatim_until(end)
             .ok_or_else(|| Error::new(offset, format_args!("the block has no `{end}`")))?;
-        let document =
-            yaml::to_msgpack(text).map_err(|error| Error { offset: start + error.offset, ..error })?;
+        let document = yaml::to_msgpack(text, system)
+            .map_err(|error| Error { offset: start + error.offset, ..error })?;
         self.notes.push((Note::Metadata, document));
         self.metadata = Some((self.origin.place(start), text.to_owned()));
         Ok(())

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use rmpv::Value;
+use wavesmith_isa::Os;
 use yaml_rust2::parser::{Event, Parser, Tag};
 use yaml_rust2::scanner::{Marker, TScalarStyle};
 
@@ -13,6 +14,8 @@ const MAX_DEPTH: usize = 24;
 /// The values of these keys are text, even if they look like `n` or `12`.
 const TEXT_KEYS: [&str; 5] = [".name", ".symbol", ".type_name", ".entry_point", ".entry_point_symbol"];
 
+const REGISTERS: &str = ".registers";
+
 /// A list or a map that has not ended yet. A map has its keys and values in turn.
 struct Open {
     is_map: bool,
@@ -21,7 +24,7 @@ struct Open {
 }
 
 /// The one document in `text`. An error's offset is in `text`.
-pub(crate) fn to_msgpack(text: &str) -> Result<Vec<u8>> {
+pub(crate) fn to_msgpack(text: &str, system: Os) -> Result<Vec<u8>> {
     let place = |marker: Marker| {
         let line: usize =
             text.split_inclusive('\n').take(marker.line().saturating_sub(1)).map(str::len).sum();
@@ -62,7 +65,11 @@ pub(crate) fn to_msgpack(text: &str) -> Result<Vec<u8>> {
                 continue;
             }
             Event::SequenceEnd | Event::MappingEnd => match open.pop() {
-                Some(Open { is_map: true, items, start }) => {
+                Some(Open { is_map: true, mut items, start }) => {
+                    // LLVM gives a pipeline its map of registers, even if that stays empty.
+                    if system == Os::Pal && is_first_pipeline(&open) && !items.contains(&REGISTERS.into()) {
+                        items.extend([REGISTERS.into(), Value::Map(Vec::new())]);
+                    }
                     map(items).map_err(|key| fault(start, &format!("this map has the key {key} twice")))?
                 }
                 list => Value::Array(list.map_or_else(Vec::new, |list| list.items)),
@@ -87,7 +94,12 @@ pub(crate) fn to_msgpack(text: &str) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The text with spaces in place of the assembler's own comments, outside quotes.
+/// Whether a value that ends inside these is the first of `amdpal.pipelines`.
+fn is_first_pipeline(open: &[Open]) -> bool {
+    matches!(open, [top, list] if list.items.is_empty() && top.items.last() == Some(&"amdpal.pipelines".into()))
+}
+
+/// The text without the assembler's own comments, outside quotes.
 fn without_comments(text: &str) -> impl Iterator<Item = char> {
     text.split_inclusive('\n').flat_map(|line| {
         let unquoted = &line[..line.find(['"', '\'']).unwrap_or(line.len())];

@@ -183,6 +183,8 @@ pub enum Note {
     Metadata,
     /// The triple and the processor, outside HSA and PAL.
     TargetName,
+    /// The (register address, value) pairs of an old PAL.
+    PalRegisters,
 }
 
 /// A code object before it has addresses.

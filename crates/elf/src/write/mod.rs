@@ -54,6 +54,7 @@ impl Object {
             let (owner, kind) = match kind {
                 Note::Metadata => (NOTE_OWNER, NOTE_METADATA.0),
                 Note::TargetName => (&b"AMD"[..], 11),
+                Note::PalRegisters => (&b"AMD"[..], 12),
             };
             note.reserve(contents.len() + 24);
             note.extend(

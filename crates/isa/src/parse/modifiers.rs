@@ -138,8 +138,10 @@ impl<'a> Named<'a> {
             "neg_hi" if is_packed => modifiers.neg_hi = bits(text)?,
             "row_mask" => self.dpp.row_mask = values.up_to(text, 15)? as u8,
             "bank_mask" => self.dpp.bank_mask = values.up_to(text, 15)? as u8,
-            // LLVM once spelt the set bit `bound_ctrl:0`, and still reads it so.
-            "bound_ctrl" => self.dpp.bound_ctrl = values.up_to(text, 1).map(|_| true)?,
+            "bound_ctrl" => {
+                self.dpp.bound_ctrl =
+                    values.up_to(text, 1)? == 1 || !values.target.has_feature(Feature::PlainBoundCtrl)
+            }
             "fi" => self.dpp.fetch_inactive = values.up_to(text, 1)? == 1,
             "dst_sel" | "dst_unused" | "src0_sel" | "src1_sel" => {
                 let Some(sdwa) = self.sdwa() else { return Ok(false) };

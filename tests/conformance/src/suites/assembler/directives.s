@@ -81,7 +81,7 @@ table:	.byte 1, -1, 'x', 255
 	.asciz "é"
 	.uleb128 300
 	.sleb128 -65
-	.zero 3
+	.zero 4
 	.space 2, 7
 	.fill 2, 2, 0x1234
 	.p2alignw 3, 0xbeef
