@@ -199,6 +199,10 @@ bitflags::bitflags! {
         const READS_BYTE = 1 << 20;
         /// `op_sel` picks the byte of the result that changes.
         const WRITES_BYTE = 1 << 21;
+        /// It must have [`crate::ModifierFlags::GDS`].
+        const GDS_ONLY = 1 << 30;
+        /// It is only assembled and disassembled: its row does not tell all that it reads and writes.
+        const UNMODELLED = 1 << 31;
     }
 }
 

@@ -1,9 +1,9 @@
-//! How many registers each operand takes, where the tables leave that to the modifiers.
+//! The widths and the kinds of operands, where the tables leave those to the modifiers or to the opcode.
 
 use crate::layout::{Field, LayoutKind};
 use crate::{
-    Access, Feature, Format, Inst, Memory, ModifierFlags, Nsa, Opcode, Operand, Reg, RegRange, Semantics,
-    Target, ValueType,
+    Access, Feature, Format, Image, Inst, Memory, ModifierFlags, Modifiers, Nsa, Opcode, OpcodeFlags,
+    Operand, Reg, RegRange, Semantics, Space, Target, ValueType,
 };
 
 /// The address operands of an image instruction, as its encoding divides them.
@@ -72,16 +72,28 @@ impl Target {
         }
     }
 
+    /// The widths of a ray's separate address operands, where those are not single registers.
+    pub(crate) fn ray_operands(self, image: Image, modifiers: &Modifiers) -> Option<&'static [u8]> {
+        image.ray_parts(modifiers.has(ModifierFlags::A16)).filter(|_| self.has_feature(Feature::PartialNsa))
+    }
+
     /// `None` if there are too few addresses, or too many that are not consecutive.
     pub(crate) fn image_address_operands(self, inst: &Inst) -> Option<AddressOperands> {
         let image = inst.opcode.image()?;
         let count = self.image_address_dwords(image, &inst.modifiers);
         let is_always_separate = !self.has_field(LayoutKind::Mimg, Field::Nsa);
-        let limit = if is_always_separate || !inst.nsa.vgprs().is_empty() {
-            self.max_image_address_operands(image)
-        } else {
-            1
-        };
+        let is_split = is_always_separate || !inst.nsa.vgprs().is_empty();
+        if let Some(parts) = self.ray_operands(image, &inst.modifiers).filter(|_| is_split) {
+            let mut operands =
+                AddressOperands { ranges: [Reg::vgpr(0).range(0); Nsa::CAPACITY + 1], len: parts.len() };
+            let mut addresses = inst.image_addresses();
+            for (range, &len) in operands.ranges.iter_mut().zip(parts) {
+                *range = addresses.next()?.range(len);
+                range.iter().skip(1).all(|expected| addresses.next() == Some(expected)).then_some(())?;
+            }
+            return Some(operands);
+        }
+        let limit = if is_split { self.max_image_address_operands(image) } else { 1 };
         let len = count.min(limit);
         let mut operands =
             AddressOperands { ranges: [Reg::vgpr(0).range(0); Nsa::CAPACITY + 1], len: len.into() };
@@ -103,5 +115,47 @@ impl Target {
             }
             _ => 0,
         }
+    }
+}
+
+impl Opcode {
+    /// The memory whose offsets it takes, if it has an address and is no image instruction.
+    #[inline]
+    pub(crate) fn space(self) -> Option<Space> {
+        self.memory().map(|memory| memory.space).or_else(|| {
+            match (self.format(), self.info().sources.first()?.ty) {
+                (Format::Smem, ValueType::Dwords(4)) => Some(Space::ScalarBuffer),
+                (Format::Smem, _) => Some(Space::Scalar),
+                (Format::Global, _) => Some(Space::Global),
+                (Format::Scratch, _) => Some(Space::Scratch),
+                _ => None,
+            }
+        })
+    }
+
+    /// Whether it is a load that has a form with [`crate::ModifierFlags::LDS`] on some target.
+    pub(crate) fn can_load_to_lds(self) -> bool {
+        let is_narrow = matches!(
+            self.memory().map(|memory| memory.access),
+            Some(
+                Access::Load { bytes: ..=4, half: None, .. }
+                    | Access::LoadFormat { components: 1, half: None }
+            )
+        );
+        is_narrow && matches!(self.format(), Format::Mubuf | Format::Global | Format::Scratch)
+    }
+
+    /// Whether a vector instruction can have the long encoding. `v_nop` can, although nothing should choose it.
+    pub(crate) fn has_long(self) -> bool {
+        !self.is(OpcodeFlags::SHORT_ONLY) || self == Opcode::VNop
+    }
+
+    /// Whether its source names a barrier: an inline constant, or m0.
+    pub(crate) fn names_barrier(self) -> bool {
+        use Opcode::*;
+        matches!(
+            self,
+            SBarrierSignal | SBarrierSignalIsfirst | SGetBarrierState | SBarrierInit | SBarrierJoin
+        )
     }
 }
