@@ -26,7 +26,9 @@ impl Assembler<'_> {
             ".float" | ".single" => {
                 self.each(text, |this, text| this.sections.push(&(float(text)? as f32).to_le_bytes(), offset))
             }
-            ".double" => self.each(text, |this, text| this.sections.push(&float(text)?.to_le_bytes(), offset)),
+            ".double" => {
+                self.each(text, |this, text| this.sections.push(&float(text)?.to_le_bytes(), offset))
+            }
             ".uleb128" | ".sleb128" => self.each(text, |this, text| this.leb128(name == ".sleb128", text)),
             ".ascii" | ".asciz" | ".string" => self.each(text, |this, text| {
                 this.sections.push(&text.string()?, offset)?;
@@ -41,7 +43,11 @@ impl Assembler<'_> {
                 // Only 32 bits of the value count, whatever the size.
                 let pattern = u64::from(self.optional(text)?.unwrap_or(0) as u32).to_le_bytes();
                 let pattern = usize::try_from(size).ok().and_then(|size| pattern.get(..size));
-                self.sections.repeat(pattern.ok_or_else(|| Error::new(offset, "the size is 0 to 8 bytes"))?, count, offset)
+                self.sections.repeat(
+                    pattern.ok_or_else(|| Error::new(offset, "the size is 0 to 8 bytes"))?,
+                    count,
+                    offset,
+                )
             }
             ".org" => self.origin_directive(text),
             ".align" | ".balign" | ".p2align" => self.align(name, 1, text),
@@ -69,11 +75,17 @@ impl Assembler<'_> {
     fn integer(&mut self, bytes: usize, text: &mut Cursor) -> Result {
         let (start, position) = (text.offset(), self.sections.position());
         let (value, offset) = self.expression(text)?;
-        let known = self.symbols.evaluate(&value, offset).map_err(|error| Error { offset: start, ..error })?;
-        let number = match (known.filter(|known| known.specifier.is_none()).and_then(Value::as_number), self.sections.fate()) {
+        let known =
+            self.symbols.evaluate(&value, offset).map_err(|error| Error { offset: start, ..error })?;
+        let number = match (
+            known.filter(|known| known.specifier.is_none()).and_then(Value::as_number),
+            self.sections.fate(),
+        ) {
             (Some(number), _) => number,
             (None, Fate::Dropped) => 0,
-            (None, Fate::Loaded(Section::Zeroed)) => return Err(Error::new(start, "this section can hold only zeros")),
+            (None, Fate::Loaded(Section::Zeroed)) => {
+                return Err(Error::new(start, "this section can hold only zeros"));
+            }
             (None, _) => {
                 self.fixups.push(Fixup { position, field: Field::Data(bytes), value, offset });
                 0
@@ -116,7 +128,8 @@ impl Assembler<'_> {
         let place = self.symbols.evaluate(&place, in_file).map_err(|error| Error { offset, ..error })?;
         let place = place.filter(|it| it.minus.is_none() && [None, here.value().plus].contains(&it.plus));
         let gap = place.and_then(|place| u64::try_from(place.number).ok()?.checked_sub(here.offset));
-        let gap = gap.ok_or_else(|| Error::new(offset, "expected a known place further on in this section"))?;
+        let gap =
+            gap.ok_or_else(|| Error::new(offset, "expected a known place further on in this section"))?;
         let byte = self.optional(text)?.unwrap_or(0);
         self.sections.repeat(&[byte as u8], gap, offset)
     }

@@ -27,7 +27,13 @@ const UNSUPPORTED: [&str; 12] = [
 const NO_DEBUG_INFORMATION: &str = "debug information is left out of the object";
 
 impl Assembler<'_> {
-    pub(crate) fn directive(&mut self, name: &str, offset: usize, text: &mut Cursor, following: &mut Statements) -> Result {
+    pub(crate) fn directive(
+        &mut self,
+        name: &str,
+        offset: usize,
+        text: &mut Cursor,
+        following: &mut Statements,
+    ) -> Result {
         if self.open_kernel.is_some() {
             return self.kernel_field(name, offset, text);
         }
@@ -48,13 +54,16 @@ impl Assembler<'_> {
             }
             ".popsection" => {
                 let saved = self.sections.saved.pop();
-                self.sections.current = saved.ok_or_else(|| Error::new(offset, "there is no `.pushsection` to end"))?;
+                self.sections.current =
+                    saved.ok_or_else(|| Error::new(offset, "there is no `.pushsection` to end"))?;
             }
             ".previous" => self.sections.current.reverse(),
             ".globl" | ".global" => self.each_symbol(text, |entry| entry.binding = Some(Binding::Global))?,
             ".weak" => self.each_symbol(text, |entry| entry.binding = Some(Binding::Weak))?,
             ".local" => self.each_symbol(text, |entry| entry.binding = Some(Binding::Local))?,
-            ".hidden" | ".internal" => self.each_symbol(text, |entry| entry.visibility = Some(Visibility::Hidden))?,
+            ".hidden" | ".internal" => {
+                self.each_symbol(text, |entry| entry.visibility = Some(Visibility::Hidden))?
+            }
             ".protected" => self.each_symbol(text, |entry| entry.visibility = Some(Visibility::Protected))?,
             ".type" => {
                 let id = self.symbols.named(&text.name()?);
@@ -84,9 +93,11 @@ impl Assembler<'_> {
             }
             _ if IGNORED.contains(&name) => text.advance(text.text().len()),
             _ if UNSUPPORTED.contains(&name) => {
-                return Err(Error::new(offset, format_args!("`{name}` is not supported")).of_kind(ErrorKind::Unsupported));
+                return Err(Error::new(offset, format_args!("`{name}` is not supported"))
+                    .of_kind(ErrorKind::Unsupported));
             }
-            _ if self.data(name, offset, text)? || self.runtime_directive(name, offset, text, following)? => {}
+            _ if self.data(name, offset, text)?
+                || self.runtime_directive(name, offset, text, following)? => {}
             _ => return Err(Error::new(offset, format_args!("unknown directive `{name:.60}`"))),
         }
         Ok(())
@@ -104,7 +115,8 @@ impl Assembler<'_> {
 
     /// `NAME[, "FLAGS"[, @TYPE[, …]]]`. The rest tells a linker what it may merge, and we merge nothing.
     fn section(&mut self, text: &mut Cursor) -> Result {
-        let (offset, plain) = (text.offset(), text.text().split([',', ' ', '\t', '\r']).next().unwrap_or_default());
+        let (offset, plain) =
+            (text.offset(), text.text().split([',', ' ', '\t', '\r']).next().unwrap_or_default());
         let name = if plain.is_empty() || plain.starts_with('"') {
             text.name()?
         } else {
@@ -137,20 +149,34 @@ impl Assembler<'_> {
         let (id, is_lds) = (self.symbols.named(&name), directive == ".amdgpu_lds");
         text.expect(",")?;
         let size = self.count(text)?;
-        let align = if text.eat(",") { self.count(text)? } else if is_lds { 4 } else { 1 };
+        let align = if text.eat(",") {
+            self.count(text)?
+        } else if is_lds {
+            4
+        } else {
+            1
+        };
         let entry = &mut self.symbols.entries[id.0];
-        let binding = *entry.binding.get_or_insert(if directive == ".lcomm" { Binding::Local } else { Binding::Global });
+        let binding = *entry.binding.get_or_insert(if directive == ".lcomm" {
+            Binding::Local
+        } else {
+            Binding::Global
+        });
         entry.kind = Some(SymbolKind::Data);
         entry.size = Some((Expression::number(size as i64), 0));
         if is_lds {
             if size > self.target.lds_size().into() || !align.is_power_of_two() {
-                let message = format_args!("LDS has {} bytes, and alignments are powers of two", self.target.lds_size());
+                let message = format_args!(
+                    "LDS has {} bytes, and alignments are powers of two",
+                    self.target.lds_size()
+                );
                 return Err(Error::new(offset, message));
             }
             return self.symbols.define(id, Definition::Lds { align }, offset);
         }
         let current = self.sections.current;
-        self.sections.switch(if binding == Binding::Local { ".bss" } else { "COMMON" }, Fate::Loaded(Section::Zeroed));
+        self.sections
+            .switch(if binding == Binding::Local { ".bss" } else { "COMMON" }, Fate::Loaded(Section::Zeroed));
         self.sections.align(align, None, u64::MAX, offset)?;
         self.symbols.define_label(&Symbol::Named(name), self.sections.position(), offset)?;
         self.sections.repeat(&[0], size, offset)?;

@@ -33,7 +33,10 @@ impl State {
     fn charge(&mut self, bytes: u64, offset: usize) -> Result {
         self.bytes = self.bytes.saturating_add(bytes);
         if self.bytes > MAX_BYTES {
-            return Err(limit(offset, format!("macros and repetitions make more than the limit of {MAX_BYTES} bytes")));
+            return Err(limit(
+                offset,
+                format!("macros and repetitions make more than the limit of {MAX_BYTES} bytes"),
+            ));
         }
         Ok(())
     }
@@ -69,7 +72,11 @@ pub(crate) struct Condition {
 
 impl Assembler<'_> {
     /// Follows the conditions, and tells whether the statement is one of their own or lies in an arm that is not taken.
-    pub(crate) fn is_skipped(&mut self, statement: &mut Statement, open: &mut Vec<Condition>) -> Result<bool> {
+    pub(crate) fn is_skipped(
+        &mut self,
+        statement: &mut Statement,
+        open: &mut Vec<Condition>,
+    ) -> Result<bool> {
         let (offset, is_active) = (statement.offset, open.last().is_none_or(|last| last.is_active));
         let StatementKind::Directive(name) = statement.kind else { return Ok(!is_active) };
         if name.starts_with(".if") {
@@ -78,7 +85,8 @@ impl Assembler<'_> {
         } else if [".else", ".elseif", ".endif"].contains(&name) {
             let last = open.pop().ok_or_else(|| Error::new(offset, format_args!("`{name}` has no `.if`")))?;
             if name != ".endif" {
-                let holds = !last.is_decided && (name == ".else" || self.holds(".if", offset, &mut statement.rest)?);
+                let holds = !last.is_decided
+                    && (name == ".else" || self.holds(".if", offset, &mut statement.rest)?);
                 open.push(Condition { is_active: holds, is_decided: last.is_decided || holds, ..last });
             }
         } else {
@@ -89,10 +97,13 @@ impl Assembler<'_> {
 
     fn holds(&mut self, name: &str, offset: usize, text: &mut Cursor) -> Result<bool> {
         let holds = match name {
-            ".ifdef" | ".ifndef" | ".ifnotdef" => self.symbols.is_defined(&text.name()?) == (name == ".ifdef"),
+            ".ifdef" | ".ifndef" | ".ifnotdef" => {
+                self.symbols.is_defined(&text.name()?) == (name == ".ifdef")
+            }
             ".ifb" | ".ifnb" => return Ok(text.is_at_end() == (name == ".ifb")),
             ".ifc" | ".ifnc" => {
-                let (left, right) = text.text().split_once(',').ok_or_else(|| text.error("expected two words"))?;
+                let (left, right) =
+                    text.text().split_once(',').ok_or_else(|| text.error("expected two words"))?;
                 return Ok((left.trim() == right.trim()) == (name == ".ifc"));
             }
             ".if" | ".ifne" => self.number(text)? != 0,
@@ -107,7 +118,12 @@ impl Assembler<'_> {
     }
 
     /// Does the statement, if it defines or uses a macro or a repetition. It lies in `text`.
-    pub(crate) fn expand<'a>(&mut self, statement: &Statement<'a>, following: &mut Statements<'a>, text: &'a str) -> Result<bool> {
+    pub(crate) fn expand<'a>(
+        &mut self,
+        statement: &Statement<'a>,
+        following: &mut Statements<'a>,
+        text: &'a str,
+    ) -> Result<bool> {
         let (offset, mut rest) = (statement.offset, statement.rest);
         let name = match statement.kind {
             StatementKind::Directive(name) => name,
@@ -117,7 +133,8 @@ impl Assembler<'_> {
         match name {
             ".macro" => {
                 let name = rest.name()?.into_owned();
-                let definition = define(rest, &text[body(following, offset, &[".macro"], &[".endm", ".endmacro"])?])?;
+                let definition =
+                    define(rest, &text[body(following, offset, &[".macro"], &[".endm", ".endmacro"])?])?;
                 if self.expansion.macros.insert(name, Rc::new(definition)).is_some() {
                     return Err(Error::new(offset, "the macro is already defined"));
                 }
@@ -136,7 +153,10 @@ impl Assembler<'_> {
                     site => site,
                 };
                 for _ in 0..count {
-                    self.nested(&text[body.clone()], origin, offset, |error| Error { offset: body.start + error.offset, ..error })?;
+                    self.nested(&text[body.clone()], origin, offset, |error| Error {
+                        offset: body.start + error.offset,
+                        ..error
+                    })?;
                 }
             }
             ".irp" => {
@@ -147,7 +167,9 @@ impl Assembler<'_> {
                     self.run_with(".irp", body, &FxHashMap::from_iter([(&*parameter, value)]), offset)?;
                 }
             }
-            ".endr" | ".endm" | ".endmacro" => return Err(Error::new(offset, format_args!("`{name}` ends nothing"))),
+            ".endr" | ".endm" | ".endmacro" => {
+                return Err(Error::new(offset, format_args!("`{name}` ends nothing")));
+            }
             _ => match self.expansion.macros.get(name).cloned() {
                 Some(definition) => self.invoke(name, &definition, rest.text(), offset)?,
                 None => return Ok(false),
@@ -159,12 +181,16 @@ impl Assembler<'_> {
     fn invoke(&mut self, name: &str, definition: &Macro, line: &str, offset: usize) -> Result {
         let parameters = &definition.parameters;
         self.expansion.charge(parameters.len() as u64, offset)?;
-        let mut values: FxHashMap<_, _> = parameters.iter().map(|(name, value)| (&**name, value.as_deref())).collect();
+        let mut values: FxHashMap<_, _> =
+            parameters.iter().map(|(name, value)| (&**name, value.as_deref())).collect();
         let most = if definition.is_variadic { parameters.len() } else { usize::MAX };
-        for (index, argument) in arguments(line, most).into_iter().enumerate().filter(|(_, it)| !it.is_empty()) {
+        for (index, argument) in
+            arguments(line, most).into_iter().enumerate().filter(|(_, it)| !it.is_empty())
+        {
             let named = argument.split_once('=').filter(|(name, _)| values.contains_key(name.trim()));
             let pair = named.or_else(|| Some((&*parameters.get(index)?.0, argument)));
-            let (parameter, value) = pair.ok_or_else(|| Error::new(offset, format_args!("too many arguments for `{name}`")))?;
+            let (parameter, value) =
+                pair.ok_or_else(|| Error::new(offset, format_args!("too many arguments for `{name}`")))?;
             values.insert(parameter.trim(), Some(value.trim()));
         }
         if let Some((missing, _)) = parameters.iter().find(|(name, _)| values[&**name].is_none()) {
@@ -181,14 +207,24 @@ impl Assembler<'_> {
         self.nested(&text, Origin::Macro(self.origin.place(offset)), offset, |error| {
             let start = text.get(..error.offset).and_then(|before| before.rfind('\n')).map_or(0, |at| at + 1);
             let line = text[start..].lines().next().unwrap_or_default().trim();
-            let message = if is_outermost { format!("in `{name}`, at `{line:.80}`: {error}") } else { error.message };
+            let message =
+                if is_outermost { format!("in `{name}`, at `{line:.80}`: {error}") } else { error.message };
             Error { offset, message, kind: error.kind }
         })
     }
 
-    fn nested(&mut self, text: &str, origin: Origin, offset: usize, relocate: impl FnOnce(Error) -> Error) -> Result {
+    fn nested(
+        &mut self,
+        text: &str,
+        origin: Origin,
+        offset: usize,
+        relocate: impl FnOnce(Error) -> Error,
+    ) -> Result {
         if self.expansion.depth == MAX_DEPTH {
-            return Err(limit(offset, format!("macros and repetitions nest deeper than the limit of {MAX_DEPTH}")));
+            return Err(limit(
+                offset,
+                format!("macros and repetitions nest deeper than the limit of {MAX_DEPTH}"),
+            ));
         }
         self.expansion.depth += 1;
         self.run(text, origin).map_err(relocate)?;
@@ -200,15 +236,22 @@ impl Assembler<'_> {
 const REPETITIONS: [&str; 4] = [".rept", ".rep", ".irp", ".irpc"];
 
 /// Passes the statements up to the one that ends the block at `offset`, and gives their place.
-fn body(following: &mut Statements, offset: usize, starts: &[&str], ends: &[&str]) -> Result<std::ops::Range<usize>> {
+fn body(
+    following: &mut Statements,
+    offset: usize,
+    starts: &[&str],
+    ends: &[&str],
+) -> Result<std::ops::Range<usize>> {
     let (start, mut depth) = (following.next_line(), 0);
     for statement in following {
         match statement? {
             Statement { kind: StatementKind::Directive(name), .. } if starts.contains(&name) => depth += 1,
-            Statement { kind: StatementKind::Directive(name), offset, .. } if ends.contains(&name) => match depth {
-                0 => return Ok(start..offset),
-                _ => depth -= 1,
-            },
+            Statement { kind: StatementKind::Directive(name), offset, .. } if ends.contains(&name) => {
+                match depth {
+                    0 => return Ok(start..offset),
+                    _ => depth -= 1,
+                }
+            }
             _ => {}
         }
     }
@@ -221,11 +264,16 @@ fn define(parameters: Cursor, body: &str) -> Result<Macro> {
     for parameter in arguments(parameters.text(), usize::MAX).into_iter().filter(|it| !it.is_empty()) {
         let (name, default) = parameter.split_once('=').unwrap_or((parameter, ""));
         let (name, qualifier) = name.trim().split_once(':').unwrap_or((name.trim(), ""));
-        if definition.is_variadic || Cursor::new(name).token() != name || !["", "req", "vararg"].contains(&qualifier) {
+        if definition.is_variadic
+            || Cursor::new(name).token() != name
+            || !["", "req", "vararg"].contains(&qualifier)
+        {
             return Err(parameters.error(format_args!("`{parameter:.40}` cannot be a parameter here")));
         }
         definition.is_variadic = qualifier == "vararg";
-        definition.parameters.push((name.to_owned(), (qualifier != "req").then(|| default.trim().to_owned())));
+        definition
+            .parameters
+            .push((name.to_owned(), (qualifier != "req").then(|| default.trim().to_owned())));
     }
     Ok(definition)
 }
@@ -245,7 +293,8 @@ fn arguments(line: &str, most: usize) -> Vec<&str> {
                 b',' => return depth == 0,
                 b' ' | b'\t' if depth == 0 && at > 0 && !bytes[at - 1].is_ascii_whitespace() => {
                     let next = bytes[at..].trim_ascii_start().first();
-                    return !is_operator(&bytes[at - 1]) && !next.is_some_and(|next| is_operator(next) || *next == b',');
+                    return !is_operator(&bytes[at - 1])
+                        && !next.is_some_and(|next| is_operator(next) || *next == b',');
                 }
                 _ => {}
             }
@@ -257,5 +306,8 @@ fn arguments(line: &str, most: usize) -> Vec<&str> {
     }
     found.push(rest);
     // Quotes only group.
-    found.into_iter().map(|it| it.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(it)).collect()
+    found
+        .into_iter()
+        .map(|it| it.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(it))
+        .collect()
 }

@@ -8,7 +8,7 @@ use wavesmith_isa::parse::Specifier;
 
 use crate::data::check_width;
 use crate::sections::Fate;
-use crate::symbols::{Base, Position, Definition, Id, Value};
+use crate::symbols::{Base, Definition, Id, Position, Value};
 use crate::{Assembled, Assembler, Error, Field, Fixup, Result};
 
 /// The symbols for the address of scratch, which Mesa fills in.
@@ -66,7 +66,10 @@ impl Assembler<'_> {
                     Some(entry) => entry.undefined(offset),
                     None => Error::new(offset, "a branch must go to an instruction of its own section"),
                 })?;
-                let message = format_args!("the branch goes {distance} words, and reaches only {} either way", i16::MAX);
+                let message = format_args!(
+                    "the branch goes {distance} words, and reaches only {} either way",
+                    i16::MAX
+                );
                 (i16::try_from(distance).map_err(|_| Error::new(offset, message))?.into(), 2)
             }
             (Field::Literal | Field::Data(4), Some(number), Some(Specifier::Absolute(half))) => {
@@ -77,10 +80,12 @@ impl Assembler<'_> {
             (Field::Data(bytes), Some(number), None) => (number, bytes),
             (_, None, _) => {
                 // Another object can define only what is declared, or what is asked for through a pointer.
-                let is_pointer = matches!(value.specifier, Some(Specifier::Indirect(_))) || field == Field::Data(8);
+                let is_pointer =
+                    matches!(value.specifier, Some(Specifier::Indirect(_))) || field == Field::Data(8);
                 let is_scratch = undefined.is_some_and(|entry| SCRATCH_SYMBOLS.contains(&&*entry.name));
                 if let Some(entry) = undefined {
-                    let is_declared = entry.binding.is_some() || entry.visibility.is_some() || entry.kind.is_some();
+                    let is_declared =
+                        entry.binding.is_some() || entry.visibility.is_some() || entry.kind.is_some();
                     let is_outside = is_declared || is_pointer || is_scratch || value.specifier.is_some();
                     if entry.is_temporary || entry.binding == Some(Binding::Local) || !is_outside {
                         return Err(entry.undefined(offset));
@@ -88,7 +93,11 @@ impl Assembler<'_> {
                 }
                 let is_difference = value.minus == position.value().plus;
                 if is_difference {
-                    value = Value { number: value.number.wrapping_add(position.offset as i64), minus: None, ..value };
+                    value = Value {
+                        number: value.number.wrapping_add(position.offset as i64),
+                        minus: None,
+                        ..value
+                    };
                 }
                 let (Some(mut base), None) = (value.plus, value.minus) else {
                     return Err(undefined.map_or_else(
@@ -101,8 +110,10 @@ impl Assembler<'_> {
                 // The pointer is to the symbol itself, and the addend belongs to the distance to that pointer.
                 if let (Form::IndirectHalf(_), Base::Section(_)) = (form, base) {
                     let mut named = fixup.value.symbols().copied();
-                    let own = |id| Some((id, self.symbols.value(id).ok()?.filter(|it| it.plus == Some(base))?));
-                    let (id, own) = named.find_map(own).ok_or_else(|| fixup.specifier_error(value.specifier))?;
+                    let own =
+                        |id| Some((id, self.symbols.value(id).ok()?.filter(|it| it.plus == Some(base))?));
+                    let (id, own) =
+                        named.find_map(own).ok_or_else(|| fixup.specifier_error(value.specifier))?;
                     (base, value.number) = (Base::Outside(id), value.number.wrapping_sub(own.number));
                 }
                 return Ok(Some(Reference { position, form, base, addend: value.number, offset }));
@@ -132,7 +143,9 @@ impl Assembler<'_> {
                 Err(_) => continue,
             };
             let is_wanted = match (value.plus, value.minus) {
-                (Some(Base::Section(part)), None) => matches!(self.sections.parts[part].fate, Fate::Loaded(_)),
+                (Some(Base::Section(part)), None) => {
+                    matches!(self.sections.parts[part].fate, Fate::Loaded(_))
+                }
                 (None, None) => is_exported,
                 _ => matches!(entry.definition, Definition::Lds { .. }),
             };
@@ -172,25 +185,37 @@ impl Assembler<'_> {
         let entry = &self.symbols.entries[id.0];
         let place = match (value.plus, &entry.definition) {
             (_, &Definition::Lds { align }) => Place::Lds { align },
-            (Some(Base::Section(part)), _) if let Some((section, offset)) = self.place(part, value.number) => {
+            (Some(Base::Section(part)), _)
+                if let Some((section, offset)) = self.place(part, value.number) =>
+            {
                 Place::In(section, offset)
             }
             (Some(_), _) => Place::Undefined,
             (None, _) => Place::Absolute(value.number as u64),
         };
-        let size = entry.size.as_ref().map(|(size, offset)| self.symbols.number(size, *offset)).transpose()?;
+        let size =
+            entry.size.as_ref().map(|(size, offset)| self.symbols.number(size, *offset)).transpose()?;
         let binding = match (entry.binding.unwrap_or_default(), place) {
             (Binding::Local, Place::Undefined) => Binding::Global,
             (binding, _) => binding,
         };
         let (name, visibility) = (entry.name.clone(), entry.visibility.unwrap_or_default());
-        Ok(ObjectSymbol { name, kind: entry.kind, binding, visibility, place, size: size.unwrap_or(0) as u64 })
+        Ok(ObjectSymbol {
+            name,
+            kind: entry.kind,
+            binding,
+            visibility,
+            place,
+            size: size.unwrap_or(0) as u64,
+        })
     }
 
     fn relocate(&mut self, object: &mut Object, reference: Reference, numbers: &[usize]) -> Result {
         let Reference { position, form, base, addend, offset: in_file } = reference;
-        let not_loaded = || Error::new(in_file, "a section that is not loaded has no addresses, and can hold none");
-        let (section, offset) = self.place(position.section, position.offset as i64).ok_or_else(not_loaded)?;
+        let not_loaded =
+            || Error::new(in_file, "a section that is not loaded has no addresses, and can hold none");
+        let (section, offset) =
+            self.place(position.section, position.offset as i64).ok_or_else(not_loaded)?;
         let (referent, addend) = match base {
             Base::Section(part) => {
                 let (section, offset) = self.place(part, addend).ok_or_else(not_loaded)?;
@@ -203,7 +228,9 @@ impl Assembler<'_> {
         if object.linked && !object.can_link(&relocation) {
             object.linked = false;
             let cause = match base {
-                Base::Outside(id) => format!("`{}` has no address here", self.symbols.entries[id.0].name.escape_debug()),
+                Base::Outside(id) => {
+                    format!("`{}` has no address here", self.symbols.entries[id.0].name.escape_debug())
+                }
                 Base::Section(_) => "a loader cannot fill in this address".to_owned(),
             };
             self.warn(Some(in_file), format!("{cause}, so the object is relocatable, and must be linked"));
@@ -218,8 +245,13 @@ impl Assembler<'_> {
             Some(start + text.find(word).unwrap_or(0))
         };
         match CodeObject::parse(elf) {
-            Err(error @ ReadError::MetadataKey(key)) => return Err(Error::new(place(key).unwrap_or(0), error)),
-            Err(error) if self.system == Some(Os::Hsa) && self.warnings.iter().all(|it| !it.1.contains("linked")) => {
+            Err(error @ ReadError::MetadataKey(key)) => {
+                return Err(Error::new(place(key).unwrap_or(0), error));
+            }
+            Err(error)
+                if self.system == Some(Os::Hsa)
+                    && self.warnings.iter().all(|it| !it.1.contains("linked")) =>
+            {
                 let offset = if let ReadError::Kernel { kernel, .. } = &error { place(kernel) } else { None };
                 self.warn(offset, format!("the object cannot be loaded as it is: {error}"));
             }

@@ -1,11 +1,13 @@
 //! The directives for a runtime: the target, kernel descriptors and metadata.
 
-use wavesmith_elf::{CODE_ALIGN, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelDirectives, Note, Section, SymbolKind, Visibility};
+use wavesmith_elf::{
+    CODE_ALIGN, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelDirectives, Note, Section, SymbolKind, Visibility,
+};
 use wavesmith_isa::parse::{Cursor, Expression, Statements, Symbol};
 use wavesmith_isa::{Os, Setting, Target};
 
 use crate::sections::Fate;
-use crate::symbols::{Base, Position, Id};
+use crate::symbols::{Base, Id, Position};
 use crate::{Assembler, Error, ErrorKind, Field, Fixup, Result, yaml};
 
 /// An `.amdhsa_kernel` block. Its values may name symbols that come later.
@@ -21,7 +23,13 @@ pub(crate) struct Kernel {
 
 impl Assembler<'_> {
     /// Does the directive `name`, if it is one of these.
-    pub(crate) fn runtime_directive(&mut self, name: &str, offset: usize, text: &mut Cursor, following: &mut Statements) -> Result<bool> {
+    pub(crate) fn runtime_directive(
+        &mut self,
+        name: &str,
+        offset: usize,
+        text: &mut Cursor,
+        following: &mut Statements,
+    ) -> Result<bool> {
         match name {
             ".amdgcn_target" | ".amd_amdgpu_isa" => {
                 let (start, id) = (text.offset(), text.name()?);
@@ -34,15 +42,22 @@ impl Assembler<'_> {
             ".amdhsa_code_object_version" => {
                 let (start, version) = (*text, self.number(text)?);
                 if !(4..=6).contains(&version) {
-                    return Err(start.error("the versions of a code object are 4 to 6").of_kind(ErrorKind::Unsupported));
+                    return Err(start
+                        .error("the versions of a code object are 4 to 6")
+                        .of_kind(ErrorKind::Unsupported));
                 }
                 self.version = Some(version as u8);
             }
             ".amdhsa_kernel" => self.start_kernel(offset, text)?,
             ".amdgpu_metadata" => self.metadata(Os::Hsa, ".end_amdgpu_metadata", offset, following)?,
-            ".amdgpu_pal_metadata" => self.metadata(Os::Pal, ".end_amdgpu_pal_metadata", offset, following)?,
+            ".amdgpu_pal_metadata" => {
+                self.metadata(Os::Pal, ".end_amdgpu_pal_metadata", offset, following)?
+            }
             _ if name.starts_with(".amdhsa_") || name == ".end_amdhsa_kernel" => {
-                return Err(Error::new(offset, format_args!("`{name:.60}` must come after `.amdhsa_kernel`")));
+                return Err(Error::new(
+                    offset,
+                    format_args!("`{name:.60}` must come after `.amdhsa_kernel`"),
+                ));
             }
             _ => return Ok(false),
         }
@@ -52,9 +67,10 @@ impl Assembler<'_> {
     fn require_system(&mut self, system: Os, offset: usize) -> Result {
         match *self.system.get_or_insert(system) {
             chosen if chosen == system => Ok(()),
-            chosen => {
-                Err(Error::new(offset, format_args!("this is for {}, but the object is for {}", system.triple(), chosen.triple())))
-            }
+            chosen => Err(Error::new(
+                offset,
+                format_args!("this is for {}, but the object is for {}", system.triple(), chosen.triple()),
+            )),
         }
     }
 
@@ -62,7 +78,8 @@ impl Assembler<'_> {
     fn check_target(&mut self, id: &str, offset: usize) -> Result {
         let (stated, system) = Target::parse_with_os(id).map_err(|error| Error::new(offset, error))?;
         let mut target = self.target;
-        let chosen = |setting| matches!(setting, Setting::On | Setting::Off).then_some(setting == Setting::On);
+        let chosen =
+            |setting| matches!(setting, Setting::On | Setting::Off).then_some(setting == Setting::On);
         if let (Setting::Any, Some(on)) = (target.xnack(), chosen(stated.xnack())) {
             target = target.with_xnack(on).unwrap_or(target);
         }
@@ -70,7 +87,10 @@ impl Assembler<'_> {
             target = target.with_sramecc(on).unwrap_or(target);
         }
         if target.e_flags() != stated.e_flags() {
-            return Err(Error::new(offset, format_args!("the text is for {stated}, but the target is {}", self.target)));
+            return Err(Error::new(
+                offset,
+                format_args!("the text is for {stated}, but the target is {}", self.target),
+            ));
         }
         self.target = target;
         system.map_or(Ok(()), |system| self.require_system(system, offset))
@@ -96,7 +116,9 @@ impl Assembler<'_> {
             self.kernels.extend(self.open_kernel.take());
             return Ok(());
         }
-        let name = name.strip_prefix(".amdhsa_").ok_or_else(|| Error::new(offset, "expected `.end_amdhsa_kernel`"))?;
+        let name = name
+            .strip_prefix(".amdhsa_")
+            .ok_or_else(|| Error::new(offset, "expected `.end_amdhsa_kernel`"))?;
         let ((value, value_offset), offset) = (self.expression(text)?, self.origin.place(offset));
         if let Some(kernel) = &mut self.open_kernel {
             kernel.fields.push((name.to_owned(), offset, value, value_offset));
@@ -113,16 +135,27 @@ impl Assembler<'_> {
             directives.set(&name, value).map_err(|error| Error::new(offset, error))?;
         }
         let bytes = directives.to_bytes().map_err(|error| Error::new(offset, error))?;
-        self.sections.parts[position.section].bytes[position.offset as usize..][..bytes.len()].copy_from_slice(&bytes);
+        self.sections.parts[position.section].bytes[position.offset as usize..][..bytes.len()]
+            .copy_from_slice(&bytes);
 
         let name = self.symbols.entries[code.0].name.escape_debug().to_string();
         let entry = self.symbols.value(code)?.filter(|value| matches!(value.plus, Some(Base::Section(_))));
-        let entry = entry.ok_or_else(|| Error::new(offset, format_args!("the kernel has no label `{name}:`")))?;
+        let entry =
+            entry.ok_or_else(|| Error::new(offset, format_args!("the kernel has no label `{name}:`")))?;
         let lanes = directives.wave_size().lanes();
         for (holds, problem) in [
-            ((entry.number as u64).is_multiple_of(CODE_ALIGN), "needs `.p2align 8` before its code".to_owned()),
-            (position.offset.is_multiple_of(bytes.len() as u64), "needs `.p2align 6` before its descriptor".to_owned()),
-            (lanes == self.target.wave_size().lanes(), format!("starts as wave{lanes}, but was read for the other size")),
+            (
+                (entry.number as u64).is_multiple_of(CODE_ALIGN),
+                "needs `.p2align 8` before its code".to_owned(),
+            ),
+            (
+                position.offset.is_multiple_of(bytes.len() as u64),
+                "needs `.p2align 6` before its descriptor".to_owned(),
+            ),
+            (
+                lanes == self.target.wave_size().lanes(),
+                format!("starts as wave{lanes}, but was read for the other size"),
+            ),
         ] {
             if !holds {
                 self.warn(Some(offset), format!("`{name}` {problem}"));
@@ -134,10 +167,16 @@ impl Assembler<'_> {
         let (binding, visibility) = (entry.binding, entry.visibility);
         entry.visibility.get_or_insert(Visibility::Protected);
         let entry = &mut self.symbols.entries[descriptor.0];
-        (entry.kind, entry.size) = (Some(SymbolKind::Data), Some((Expression::number(bytes.len() as i64), offset)));
+        (entry.kind, entry.size) =
+            (Some(SymbolKind::Data), Some((Expression::number(bytes.len() as i64), offset)));
         (entry.binding, entry.visibility) = (entry.binding.or(binding), entry.visibility.or(visibility));
         let position = Position { offset: position.offset + KernelDescriptor::ENTRY_OFFSET_AT, ..position };
-        self.fixups.push(Fixup { position, field: Field::Data(8), value: Expression::difference(code, descriptor), offset });
+        self.fixups.push(Fixup {
+            position,
+            field: Field::Data(8),
+            value: Expression::difference(code, descriptor),
+            offset,
+        });
         Ok(())
     }
 
@@ -147,8 +186,11 @@ impl Assembler<'_> {
             return Err(Error::new(offset, "an object has only one block of metadata"));
         }
         let start = following.next_line();
-        let text = following.verbatim_until(end).ok_or_else(|| Error::new(offset, format_args!("the block has no `{end}`")))?;
-        let document = yaml::to_msgpack(text).map_err(|error| Error { offset: start + error.offset, ..error })?;
+        let text = following
+            .verbatim_until(end)
+            .ok_or_else(|| Error::new(offset, format_args!("the block has no `{end}`")))?;
+        let document =
+            yaml::to_msgpack(text).map_err(|error| Error { offset: start + error.offset, ..error })?;
         self.notes.push((Note::Metadata, document));
         self.metadata = Some((self.origin.place(start), text.to_owned()));
         Ok(())

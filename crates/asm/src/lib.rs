@@ -17,8 +17,8 @@ mod yaml;
 use std::collections::BTreeSet;
 
 use wavesmith_elf::Note;
-use wavesmith_isa::parse::{Expression, Specifier};
 pub use wavesmith_isa::parse::{Error, ErrorKind};
+use wavesmith_isa::parse::{Expression, Specifier};
 use wavesmith_isa::{Os, Target, WaveSize};
 
 use crate::sections::Sections;
@@ -73,8 +73,12 @@ fn stated_wave_size(text: &str) -> Option<WaveSize> {
         let before = text.as_bytes()[..at].iter().rev().take(64).take_while(|&&byte| byte != b'\n').count();
         let mut words = text.get(at - before..)?.split_whitespace().skip_while(|&word| word == "-");
         match (words.next()?, words.next()?.split([';', '/', ',']).next()?) {
-            (".amdhsa_wavefront_size32", "1" | "0x1") | (".wavefront_size:", "32" | "0x20") => Some(WaveSize::Wave32),
-            (".amdhsa_wavefront_size32", "0" | "0x0") | (".wavefront_size:", "64" | "0x40") => Some(WaveSize::Wave64),
+            (".amdhsa_wavefront_size32", "1" | "0x1") | (".wavefront_size:", "32" | "0x20") => {
+                Some(WaveSize::Wave32)
+            }
+            (".amdhsa_wavefront_size32", "0" | "0x0") | (".wavefront_size:", "64" | "0x40") => {
+                Some(WaveSize::Wave64)
+            }
             _ => None,
         }
     })

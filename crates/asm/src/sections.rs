@@ -24,13 +24,21 @@ pub enum Fate {
 impl Fate {
     /// For a section with this name and, if they are given, these flags and this type.
     pub fn of(name: &str, flags: Option<&[u8]>, is_zeroed: Option<bool>) -> Fate {
-        let is = |family: &str| name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let is = |family: &str| {
+            name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
         let has = |flag| flags.is_some_and(|flags| flags.contains(&flag));
         let is_writable = [".data", ".bss", ".init_array", ".fini_array"].into_iter().any(is) || has(b'w');
         match () {
             () if name == ".AMDGPU.config" => Fate::Config,
             () if is(".text") || has(b'a') && has(b'x') => Fate::Loaded(Section::Text),
-            () if is(".note") || !(has(b'a') || is(".rodata") || is_writable && !has(b'w') || is(".data") || is(".bss")) => {
+            () if is(".note")
+                || !(has(b'a')
+                    || is(".rodata")
+                    || is_writable && !has(b'w')
+                    || is(".data")
+                    || is(".bss")) =>
+            {
                 Fate::Dropped
             }
             () if is_zeroed.unwrap_or(is(".bss")) => Fate::Loaded(Section::Zeroed),
@@ -69,7 +77,8 @@ pub struct Sections {
 impl Sections {
     pub fn new() -> Self {
         let (parts, by_name, saved) = Default::default();
-        let mut sections = Sections { parts, by_name, current: [0; 2], saved, stored_bytes: 0, loaded_bytes: 0 };
+        let mut sections =
+            Sections { parts, by_name, current: [0; 2], saved, stored_bytes: 0, loaded_bytes: 0 };
         sections.switch(".text", Fate::Loaded(Section::Text));
         sections
     }
@@ -142,7 +151,8 @@ impl Sections {
         let stores = part.stores();
         self.charge(growth, stores, offset)?;
         let code = CODE_FILL.to_le_bytes();
-        let pattern = pattern.unwrap_or(if self.fate() == Fate::Loaded(Section::Text) { &code } else { &[0] });
+        let pattern =
+            pattern.unwrap_or(if self.fate() == Fate::Loaded(Section::Text) { &code } else { &[0] });
         if gap > most {
             return Ok(());
         }
@@ -165,7 +175,8 @@ impl Sections {
             let contents = &mut object.sections[section as usize];
             part.start = contents.size.next_multiple_of(part.align);
             contents.size = part.start + part.size;
-            contents.align = contents.align.max(part.align).max(if section == Section::Text { CODE_ALIGN } else { 1 });
+            contents.align =
+                contents.align.max(part.align).max(if section == Section::Text { CODE_ALIGN } else { 1 });
             if part.stores() {
                 let fill = if section == Section::Text { CODE_FILL } else { 0 }.to_le_bytes();
                 let gap = contents.bytes.len()..part.start as usize;

@@ -32,7 +32,12 @@ impl Assembler<'_> {
         conditions.last().map_or(Ok(()), |open| Err(Error::new(open.offset, "the condition has no `.endif`")))
     }
 
-    fn statement<'a>(&mut self, statement: Statement<'a>, following: &mut Statements<'a>, text: &'a str) -> Result {
+    fn statement<'a>(
+        &mut self,
+        statement: Statement<'a>,
+        following: &mut Statements<'a>,
+        text: &'a str,
+    ) -> Result {
         let Statement { offset, ref kind, mut rest } = statement;
         match kind {
             StatementKind::Label(symbol) => {
@@ -100,7 +105,9 @@ impl Assembler<'_> {
                     Field::Literal
                 }
                 // A call would return to the padding, and LLVM leaves it alone.
-                PendingField::Branch if instruction.inst.opcode == Opcode::SCallB64 => Field::Branch(usize::MAX),
+                PendingField::Branch if instruction.inst.opcode == Opcode::SCallB64 => {
+                    Field::Branch(usize::MAX)
+                }
                 PendingField::Branch => {
                     self.branches += 1;
                     self.words.extend(self.padded.contains(&self.branches).then_some(CODE_FILL));

@@ -85,7 +85,8 @@ impl Symbols {
     pub fn new(target: Target) -> Self {
         let (by_name, numbered, steps) = Default::default();
         let next_free = NEXT_FREE.map(|(_, id)| id);
-        let mut symbols = Symbols { target, entries: Vec::new(), by_name, numbered, next_free, is_complete: false, steps };
+        let mut symbols =
+            Symbols { target, entries: Vec::new(), by_name, numbered, next_free, is_complete: false, steps };
         let digits = target.name().trim_start_matches("gfx");
         let (major, rest) = digits.split_at(digits.len() - 2);
         let number = |digits, radix| i64::from_str_radix(digits, radix).unwrap_or(0);
@@ -97,7 +98,8 @@ impl Symbols {
         for (name, value) in NEXT_FREE.map(|(name, _)| (name, 0)).into_iter().chain(versions) {
             let id = symbols.named(name);
             let entry = &mut symbols.entries[id.0];
-            (entry.definition, entry.value) = (Definition::Variable(None, 0), Cell::new(Some(Value::number(value))));
+            (entry.definition, entry.value) =
+                (Definition::Variable(None, 0), Cell::new(Some(Value::number(value))));
         }
         symbols
     }
@@ -123,7 +125,10 @@ impl Symbols {
     pub fn define(&mut self, id: Id, definition: Definition, offset: usize) -> Result {
         let entry = &mut self.entries[id.0];
         if !matches!(entry.definition, Definition::None) {
-            return Err(Error::new(offset, format_args!("`{}` is already defined", entry.name.escape_debug())));
+            return Err(Error::new(
+                offset,
+                format_args!("`{}` is already defined", entry.name.escape_debug()),
+            ));
         }
         entry.definition = definition;
         Ok(())
@@ -162,7 +167,15 @@ impl Symbols {
             let counter = self.next_free.iter_mut().find(|counter| **counter == id);
             id = Id(self.entries.len());
             counter.into_iter().for_each(|counter| *counter = id);
-            self.entries.push(Entry { name: name.into(), is_temporary, kind, binding, visibility, size, ..Entry::default() });
+            self.entries.push(Entry {
+                name: name.into(),
+                is_temporary,
+                kind,
+                binding,
+                visibility,
+                size,
+                ..Entry::default()
+            });
             self.by_name.insert(name.to_owned(), id);
         }
         self.define(id, Definition::Variable(Some(value), place), offset)
@@ -176,7 +189,9 @@ impl Symbols {
             _ => return,
         };
         let so_far = self.value(id).ok().flatten().and_then(Value::as_number).unwrap_or(0);
-        self.entries[id.0].value.set(Some(Value::number(so_far.max(i64::from(first) + i64::from(range.len)))));
+        self.entries[id.0]
+            .value
+            .set(Some(Value::number(so_far.max(i64::from(first) + i64::from(range.len)))));
     }
 
     /// Ties each name in `expression` to the symbol that it means here.
@@ -229,7 +244,10 @@ impl Symbols {
                 }
                 &Definition::Variable(Some(ref expression), offset) => {
                     if entry.is_being_evaluated.replace(true) {
-                        return Err(Error::new(offset, format_args!("`{}` depends on itself", entry.name.escape_debug())));
+                        return Err(Error::new(
+                            offset,
+                            format_args!("`{}` depends on itself", entry.name.escape_debug()),
+                        ));
                     }
                     stack.pop();
                     stack.push((id, true));
@@ -237,7 +255,10 @@ impl Symbols {
                     stack.extend(expression.symbols().map(|&named| (named, false)));
                     self.steps.set(self.steps.get() + (stack.len() - before) as u64);
                     if self.steps.get() > MAX_STEPS {
-                        return Err(limit(offset, format!("the variables take more than the limit of {MAX_STEPS} steps")));
+                        return Err(limit(
+                            offset,
+                            format!("the variables take more than the limit of {MAX_STEPS} steps"),
+                        ));
                     }
                     continue;
                 }
@@ -281,7 +302,9 @@ impl Symbols {
 
     pub fn undefined_in(&self, value: Value) -> Option<&Entry> {
         [value.plus, value.minus].into_iter().find_map(|base| match base? {
-            Base::Outside(id) => Some(&self.entries[id.0]).filter(|it| matches!(it.definition, Definition::None)),
+            Base::Outside(id) => {
+                Some(&self.entries[id.0]).filter(|it| matches!(it.definition, Definition::None))
+            }
             Base::Section(_) => None,
         })
     }

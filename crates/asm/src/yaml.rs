@@ -23,29 +23,42 @@ struct Open {
 /// The one document in `text`. An error's offset is in `text`.
 pub(crate) fn to_msgpack(text: &str) -> Result<Vec<u8>> {
     let place = |marker: Marker| {
-        let line: usize = text.split_inclusive('\n').take(marker.line().saturating_sub(1)).map(str::len).sum();
+        let line: usize =
+            text.split_inclusive('\n').take(marker.line().saturating_sub(1)).map(str::len).sum();
         line + text[line..].chars().take(marker.col()).map(char::len_utf8).sum::<usize>()
     };
     let fault = |marker, message: &str| Error::new(place(marker), message);
     let mut parser = Parser::new(without_comments(text));
     let (mut open, mut document) = (Vec::<Open>::new(), None);
     loop {
-        let (event, marker) = parser.next_token().map_err(|it| fault(*it.marker(), &format!("YAML: {}", it.info())))?;
+        let (event, marker) =
+            parser.next_token().map_err(|it| fault(*it.marker(), &format!("YAML: {}", it.info())))?;
         let value = match event {
             Event::StreamEnd => break,
             Event::Scalar(word, style, _, tag) => {
-                let key = open.last().filter(|it| it.is_map).map(|it| (it.items.len() % 2 == 0, it.items.last()));
+                let key =
+                    open.last().filter(|it| it.is_map).map(|it| (it.items.len() % 2 == 0, it.items.last()));
                 match key {
                     Some((true, _)) if let Some(address) = register_address(&word) => address.into(),
-                    Some((false, Some(key))) if key.as_str().is_some_and(|key| TEXT_KEYS.contains(&key)) => word.into(),
-                    _ => scalar(word, style, tag).ok_or_else(|| fault(marker, "the value does not fit its tag"))?,
+                    Some((false, Some(key))) if key.as_str().is_some_and(|key| TEXT_KEYS.contains(&key)) => {
+                        word.into()
+                    }
+                    _ => scalar(word, style, tag)
+                        .ok_or_else(|| fault(marker, "the value does not fit its tag"))?,
                 }
             }
             Event::SequenceStart(..) | Event::MappingStart(..) if open.len() == MAX_DEPTH => {
-                return Err(limit(place(marker), format!("the metadata nests deeper than the limit of {MAX_DEPTH}")));
+                return Err(limit(
+                    place(marker),
+                    format!("the metadata nests deeper than the limit of {MAX_DEPTH}"),
+                ));
             }
             Event::SequenceStart(..) | Event::MappingStart(..) => {
-                open.push(Open { is_map: matches!(event, Event::MappingStart(..)), items: Vec::new(), start: marker });
+                open.push(Open {
+                    is_map: matches!(event, Event::MappingStart(..)),
+                    items: Vec::new(),
+                    start: marker,
+                });
                 continue;
             }
             Event::SequenceEnd | Event::MappingEnd => match open.pop() {
@@ -54,7 +67,9 @@ pub(crate) fn to_msgpack(text: &str) -> Result<Vec<u8>> {
                 }
                 list => Value::Array(list.map_or_else(Vec::new, |list| list.items)),
             },
-            Event::Alias(_) => return Err(fault(marker, "YAML aliases are not supported").of_kind(ErrorKind::Unsupported)),
+            Event::Alias(_) => {
+                return Err(fault(marker, "YAML aliases are not supported").of_kind(ErrorKind::Unsupported));
+            }
             _ => continue,
         };
         match open.last_mut() {
@@ -65,7 +80,10 @@ pub(crate) fn to_msgpack(text: &str) -> Result<Vec<u8>> {
     }
     let mut bytes = Vec::new();
     // Writing to a `Vec` cannot fail.
-    _ = rmpv::encode::write_value(&mut bytes, &document.ok_or_else(|| Error::new(0, "the metadata is empty"))?);
+    _ = rmpv::encode::write_value(
+        &mut bytes,
+        &document.ok_or_else(|| Error::new(0, "the metadata is empty"))?,
+    );
     Ok(bytes)
 }
 
@@ -101,8 +119,12 @@ fn scalar(word: String, style: TScalarStyle, tag: Option<Tag>) -> Option<Value> 
         None => unsigned(&word).map(Value::from),
     };
     let truth = || match &*word {
-        "true" | "True" | "TRUE" | "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some(Value::from(true)),
-        "false" | "False" | "FALSE" | "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Some(Value::from(false)),
+        "true" | "True" | "TRUE" | "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => {
+            Some(Value::from(true))
+        }
+        "false" | "False" | "FALSE" | "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => {
+            Some(Value::from(false))
+        }
         _ => None,
     };
     let float = || word.parse().ok().filter(|_| word.contains(|c: char| c.is_ascii_digit())).map(Value::F32);
@@ -122,7 +144,8 @@ fn scalar(word: String, style: TScalarStyle, tag: Option<Tag>) -> Option<Value> 
 fn map(items: Vec<Value>) -> std::result::Result<Value, String> {
     let mut items = items.into_iter();
     let mut entries: Vec<_> = std::iter::from_fn(|| items.next().zip(items.next())).collect();
-    let order = |a: &Value, b: &Value| -> Ordering { (a.as_str(), a.as_u64()).cmp(&(b.as_str(), b.as_u64())) };
+    let order =
+        |a: &Value, b: &Value| -> Ordering { (a.as_str(), a.as_u64()).cmp(&(b.as_str(), b.as_u64())) };
     entries.sort_by(|a, b| order(&a.0, &b.0));
     match entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
         Some(pair) => Err(pair[0].0.to_string()),

@@ -68,12 +68,19 @@ pub unsafe extern "C" fn wavesmith_compile(
 /// # Safety
 /// `target` is null or ends in a NUL. `text` is null or points at `size` bytes.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn wavesmith_assemble(target: *const c_char, text: *const c_char, size: usize) -> Box<WavesmithResult> {
+pub unsafe extern "C" fn wavesmith_assemble(
+    target: *const c_char,
+    text: *const c_char,
+    size: usize,
+) -> Box<WavesmithResult> {
     // SAFETY: the caller's promise.
     let (target, text) = unsafe { (string(target), items(text.cast(), size)) };
     result_of(|| {
         let target: Target = target.ok_or_else(|| Failure::null("target"))?.parse()?;
-        Ok(WavesmithResult::assembled(wavesmith::assemble(&target, text.ok_or_else(|| Failure::null("text"))?)?))
+        Ok(WavesmithResult::assembled(wavesmith::assemble(
+            &target,
+            text.ok_or_else(|| Failure::null("text"))?,
+        )?))
     })
 }
 

@@ -39,7 +39,8 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
     });
     Claims::of_inputs([args.input.as_path()]).add(&output, "-o")?;
     let sources = [Source::read(&args.input)?];
-    let object = wavesmith::assemble(&target, &sources[0].bytes).map_err(|error| Message::refusal(&error, &sources))?;
+    let object = wavesmith::assemble(&target, &sources[0].bytes)
+        .map_err(|error| Message::refusal(&error, &sources))?;
     files::write_binary(&output, object.elf())?;
     object.warnings().iter().for_each(|warning| Message::warning(warning, &sources).print(format));
     Ok(Status::Done)

@@ -5,8 +5,8 @@ use std::fmt::{self, Write};
 use crate::registers::RegisterFields;
 use crate::write::CodePadding;
 use crate::{
-    CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, KernelDirectives, Listing, PointerForm, Program,
-    Section, WriteError,
+    CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, KernelDirectives, Listing,
+    PointerForm, Program, Section, WriteError,
 };
 
 impl Program {

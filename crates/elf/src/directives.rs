@@ -91,8 +91,11 @@ const DIRECTIVES: &[Directive] = {
         D::field("system_sgpr_workgroup_info", RSRC2, rsrc2::WORKGROUP_INFO),
         D::field("system_vgpr_workitem_id", RSRC2, rsrc2::WORKITEM_ID),
         D::new("next_free_vgpr", Home::Counted(Target::addressable_vgprs)).or(|_| None),
-        D::new("next_free_sgpr", Home::Counted(|it| if it.counts_sgprs() { it.addressable_sgprs() } else { u32::MAX }))
-            .or(|_| None),
+        D::new(
+            "next_free_sgpr",
+            Home::Counted(|it| if it.counts_sgprs() { it.addressable_sgprs() } else { u32::MAX }),
+        )
+        .or(|_| None),
         D::new("reserve_vcc", Home::Counted(|_| 1)).or(ON),
         D::new("reserve_flat_scratch", Home::Counted(|_| 1)).only(SETS_UP_SCRATCH).or(ON),
         D::new("reserve_xnack_mask", Home::Counted(|_| 1)).or(|it| Some(it.may_replay().into())).rare(),
@@ -102,11 +105,17 @@ const DIRECTIVES: &[Directive] = {
         D::field("float_denorm_mode_16_64", RSRC1, rsrc1::FLOAT_MODE.part(6, 2)).or(|_| Some(3)),
         D::field("dx10_clamp", RSRC1, rsrc1::DX10_CLAMP).only(IEEE).or(ON),
         D::field("ieee_mode", RSRC1, rsrc1::IEEE_MODE).only(IEEE).or(ON),
-        D::field("fp16_overflow", RSRC1, rsrc1::FP16_OVERFLOW).only(|it| it.has_feature(Feature::HalfOverflowMode)).rare(),
-        D::field("workgroup_processor_mode", RSRC1, rsrc1::WGP_MODE).only(RDNA).or(|it| Some((!it.cu_mode()).into())),
+        D::field("fp16_overflow", RSRC1, rsrc1::FP16_OVERFLOW)
+            .only(|it| it.has_feature(Feature::HalfOverflowMode))
+            .rare(),
+        D::field("workgroup_processor_mode", RSRC1, rsrc1::WGP_MODE)
+            .only(RDNA)
+            .or(|it| Some((!it.cu_mode()).into())),
         D::field("memory_ordered", RSRC1, rsrc1::MEM_ORDERED).only(RDNA).or(ON),
         D::field("forward_progress", RSRC1, rsrc1::FORWARD_PROGRESS).only(RDNA).or(ON),
-        D::field("shared_vgpr_count", RSRC3, Bits::new(0, 4)).only(|it| it.has_feature(Feature::HalfWavePermute)).rare(),
+        D::field("shared_vgpr_count", RSRC3, Bits::new(0, 4))
+            .only(|it| it.has_feature(Feature::HalfWavePermute))
+            .rare(),
         D::field("inst_pref_size", RSRC3, Bits::new(4, 6)).only(|it| it.properties().prefetch_size_bits == 6),
         D::field("inst_pref_size", RSRC3, Bits::new(4, 8)).only(|it| it.properties().prefetch_size_bits == 8),
         D::field("round_robin_scheduling", RSRC1, rsrc1::ROUND_ROBIN).only(|it| !IEEE(it)).rare(),
@@ -131,7 +140,9 @@ pub enum DirectiveError {
     Range(i64, u32),
     #[error("the kernel needs `.amdhsa_{0}`")]
     Missing(&'static str),
-    #[error("the user SGPRs that are enabled take {0} registers, which is more than `.amdhsa_user_sgpr_count`")]
+    #[error(
+        "the user SGPRs that are enabled take {0} registers, which is more than `.amdhsa_user_sgpr_count`"
+    )]
     UserSgprs(u32),
     #[error("the value must be {0}, to agree with the target's xnack setting")]
     Xnack(u32),
@@ -162,7 +173,8 @@ impl KernelDirectives {
             Home::Field(_, bits) => bits.max(),
             Home::Counted(most) => most(self.target),
         };
-        let value = u32::try_from(value).ok().filter(|&it| it <= most).ok_or(DirectiveError::Range(value, most))?;
+        let value =
+            u32::try_from(value).ok().filter(|&it| it <= most).ok_or(DirectiveError::Range(value, most))?;
         if name == "reserve_xnack_mask" && value != u32::from(self.target.may_replay()) {
             return Err(DirectiveError::Xnack(1 - value));
         }
@@ -199,14 +211,19 @@ impl KernelDirectives {
         let required = |name| self.get(name).ok_or(DirectiveError::Missing(name));
         let is_set = |name| self.get(name) == Some(1);
         let (vgprs, sgprs) = (required("next_free_vgpr")?, required("next_free_sgpr")?);
-        let sgprs = sgprs.saturating_add(target.extra_sgprs(is_set("reserve_vcc"), is_set("reserve_flat_scratch")));
-        words[word::RSRC1] |=
-            rsrc1::VGPR_BLOCKS.put(target.vgpr_blocks(vgprs)) | rsrc1::SGPR_BLOCKS.put(target.sgpr_blocks(sgprs));
+        let sgprs =
+            sgprs.saturating_add(target.extra_sgprs(is_set("reserve_vcc"), is_set("reserve_flat_scratch")));
+        words[word::RSRC1] |= rsrc1::VGPR_BLOCKS.put(target.vgpr_blocks(vgprs))
+            | rsrc1::SGPR_BLOCKS.put(target.sgpr_blocks(sgprs));
         Ok(std::array::from_fn(|index| words[index / 4].to_le_bytes()[index % 4]))
     }
 
     /// The directives for a descriptor. Without `resources` the registers are counted from its blocks.
-    pub(crate) fn from_bytes(bytes: &[u8; KernelDescriptor::SIZE], target: Target, resources: Option<Resources>) -> Self {
+    pub(crate) fn from_bytes(
+        bytes: &[u8; KernelDescriptor::SIZE],
+        target: Target,
+        resources: Option<Resources>,
+    ) -> Self {
         let resources = resources.unwrap_or_else(|| {
             let descriptor = KernelDescriptor::from_bytes(bytes, target);
             let total = descriptor.sgprs.unwrap_or(target.addressable_sgprs());
@@ -233,7 +250,9 @@ impl KernelDirectives {
         let is_written = |directive: &Directive, value| {
             (directive.exists)(target) && !(directive.is_rare && (directive.default)(target) == Some(value))
         };
-        let values = std::array::from_fn(|index| value(&DIRECTIVES[index]).filter(|&it| is_written(&DIRECTIVES[index], it)));
+        let values = std::array::from_fn(|index| {
+            value(&DIRECTIVES[index]).filter(|&it| is_written(&DIRECTIVES[index], it))
+        });
         KernelDirectives { target, values }
     }
 

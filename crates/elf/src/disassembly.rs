@@ -10,8 +10,8 @@ use crate::metadata::write_yaml;
 use crate::read::{Fixup, Label, LoadedSection};
 use crate::write::CodePadding;
 use crate::{
-    Binding, CODE_ALIGN, CODE_FILL, CodeObject, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelDirectives, Listing,
-    Section, SymbolKind, Visibility,
+    Binding, CODE_ALIGN, CODE_FILL, CodeObject, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelDirectives,
+    Listing, Section, SymbolKind, Visibility,
 };
 
 /// For each function with metadata: its lanes, and its SGPRs, VGPRs, LDS and scratch.
@@ -86,7 +86,10 @@ impl<'o, 'a> Writer<'o, 'a> {
         if !object.config.is_empty() {
             writeln!(self.out, "\t.section .AMDGPU.config")?;
         }
-        object.config.iter().try_for_each(|(address, value)| writeln!(self.out, "\t.long {address:#x}, {value:#x}"))?;
+        object
+            .config
+            .iter()
+            .try_for_each(|(address, value)| writeln!(self.out, "\t.long {address:#x}, {value:#x}"))?;
         let Some(document) = &object.document else { return Ok(()) };
         let directive = if object.abi == Os::Hsa { "amdgpu_metadata" } else { "amdgpu_pal_metadata" };
         writeln!(self.out, "\t.{directive}")?;
@@ -141,8 +144,10 @@ impl<'o, 'a> Writer<'o, 'a> {
         // A run of code ends at each function's start and end.
         let labels = &self.object.labels[self.labels_in(section.address, end)];
         let starts = labels.iter().filter(|it| it.kind.is_some() || it.binding != Binding::Local);
-        let cuts = starts.flat_map(|label| [label.address, label.address.saturating_add(label.size).min(end)]);
-        let mut cuts: Vec<_> = cuts.chain([section.address, end]).map(|it| (it - section.address) as usize / 4).collect();
+        let cuts =
+            starts.flat_map(|label| [label.address, label.address.saturating_add(label.size).min(end)]);
+        let mut cuts: Vec<_> =
+            cuts.chain([section.address, end]).map(|it| (it - section.address) as usize / 4).collect();
         cuts.sort_unstable();
         cuts.dedup();
         for run in cuts.windows(2) {
@@ -155,13 +160,18 @@ impl<'o, 'a> Writer<'o, 'a> {
             writeln!(self.out)?;
             let labels = self.write_labels(address)?;
             let mut lanes = default_lanes;
-            if let Some(&(own, [sgprs, vgprs, lds, scratch])) = labels.iter().find_map(|it| self.notes.get(it.name)) {
+            if let Some(&(own, [sgprs, vgprs, lds, scratch])) =
+                labels.iter().find_map(|it| self.notes.get(it.name))
+            {
                 write!(self.out, "\t; wave{own}, {sgprs} SGPRs, {vgprs} VGPRs, ")?;
                 writeln!(self.out, "{lds} bytes of LDS, {scratch} bytes of scratch")?;
                 lanes = Some(own);
             }
             let target = self.object.target;
-            let target = lanes.and_then(WaveSize::from_lanes).and_then(|it| target.with_wave_size(it).ok()).unwrap_or(target);
+            let target = lanes
+                .and_then(WaveSize::from_lanes)
+                .and_then(|it| target.with_wave_size(it).ok())
+                .unwrap_or(target);
             self.listing(target, code, address).write(&mut self.out, Some(address))?;
             self.pieces += 1;
             for label in labels.iter().filter(|label| label.size == 4 * code.len() as u64) {
@@ -172,10 +182,15 @@ impl<'o, 'a> Writer<'o, 'a> {
     }
 
     fn write_padding(&mut self, words: &[u32], end: u64) -> fmt::Result {
-        if end.is_multiple_of(CODE_ALIGN) && words.len() < CODE_ALIGN as usize / 4 && words.iter().all(|&it| it == CODE_FILL) {
+        if end.is_multiple_of(CODE_ALIGN)
+            && words.len() < CODE_ALIGN as usize / 4
+            && words.iter().all(|&it| it == CODE_FILL)
+        {
             return writeln!(self.out, "\t.p2align {}", CODE_ALIGN.ilog2());
         }
-        words.chunk_by(|a, b| a == b).try_for_each(|run| writeln!(self.out, "\t.fill {}, 4, {:#x}", run.len(), run[0]))
+        words
+            .chunk_by(|a, b| a == b)
+            .try_for_each(|run| writeln!(self.out, "\t.fill {}, 4, {:#x}", run.len(), run[0]))
     }
 
     /// The code at `address`, with symbols in the literals that hold addresses.
@@ -193,12 +208,18 @@ impl<'o, 'a> Writer<'o, 'a> {
         for line in listing.lines.iter().take_while(|_| self.object.is_linked) {
             let Some(decoded) = line.decoded else { continue };
             let (inst, field) = (decoded.inst, line.offset + 4);
-            let literal = (decoded.words == 2 && inst.sources[1].constant().is_some()).then(|| code[field as usize / 4]);
+            let literal = (decoded.words == 2 && inst.sources[1].constant().is_some())
+                .then(|| code[field as usize / 4]);
             match (inst.opcode, inst.sources[0].regs().map(|range| range.first), literal) {
                 (Opcode::SGetpcB64, ..) => counter.extend(inst.def_regs().map(|range| (range.first, field))),
-                (Opcode::SAddU32, Some(first), Some(word)) => low = counter.remove(&first).map(|pc| (first, pc, field, word)),
+                (Opcode::SAddU32, Some(first), Some(word)) => {
+                    low = counter.remove(&first).map(|pc| (first, pc, field, word))
+                }
                 (Opcode::SAddcU32, Some(second), Some(high)) => {
-                    let Some((_, pc, low_field, low)) = low.take().filter(|low| low.0.offset(1) == second) else { continue };
+                    let Some((_, pc, low_field, low)) = low.take().filter(|low| low.0.offset(1) == second)
+                    else {
+                        continue;
+                    };
                     let goal = (address + u64::from(pc)).wrapping_add(u64::from(high) << 32 | u64::from(low));
                     for (field, specifier) in [(low_field, "@rel32@lo"), (field, "@rel32@hi")] {
                         symbolic.push((field, self.reference(goal, (field - pc).into(), specifier)));
@@ -230,7 +251,9 @@ impl<'o, 'a> Writer<'o, 'a> {
                 continue;
             }
             self.write_labels(address)?;
-            if let [Fixup { source: Some((base, addend)), is_address, half, .. }, ..] = *self.fixups_in(address, address + 1) {
+            if let [Fixup { source: Some((base, addend)), is_address, half, .. }, ..] =
+                *self.fixups_in(address, address + 1)
+            {
                 let (directive, bytes) = if half.is_some() { ("long", 4) } else { ("quad", 8) };
                 let (specifier, origin) = match (is_address, half) {
                     (true, Some(Half::High)) => ("@abs32@hi", ""),
@@ -272,10 +295,15 @@ impl<'o, 'a> Writer<'o, 'a> {
                 (label.visibility == Visibility::Hidden, "hidden"),
                 (label.visibility == Visibility::Protected, "protected"),
             ];
-            words.iter().filter(|word| word.0).try_for_each(|(_, word)| writeln!(self.out, "\t.{word} {name}"))?;
+            words
+                .iter()
+                .filter(|word| word.0)
+                .try_for_each(|(_, word)| writeln!(self.out, "\t.{word} {name}"))?;
             match label.kind {
                 Some(SymbolKind::Function) => writeln!(self.out, "\t.type {name},@function")?,
-                Some(SymbolKind::Data) => writeln!(self.out, "\t.type {name},@object\n\t.size {name}, {}", label.size)?,
+                Some(SymbolKind::Data) => {
+                    writeln!(self.out, "\t.type {name},@object\n\t.size {name}, {}", label.size)?
+                }
                 None => {}
             }
         }

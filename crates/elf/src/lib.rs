@@ -37,7 +37,8 @@ pub use raw::RawProgram;
 pub use read::{CodeObject, LoadedKernel, Segment, Symbol};
 pub use registers::{FloatMode, Mode, ProgramRegisters, Resources, SystemValues};
 pub use unplaced::{
-    Binding, Contents, Form, Note, Object, ObjectSymbol, Place, Referent, Relocation, Section, SymbolKind, Visibility,
+    Binding, Contents, Form, Note, Object, ObjectSymbol, Place, Referent, Relocation, Section, SymbolKind,
+    Visibility,
 };
 
 /// The most memory that a loaded object may take, in bytes.

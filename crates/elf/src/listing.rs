@@ -91,7 +91,9 @@ impl<'a> Listing<'a> {
         let word = u64::from(self.code[last as usize / 4]);
         for inst in [&mut decoded.inst].into_iter().chain(&mut decoded.dual) {
             for (source, row) in inst.sources.iter_mut().zip(inst.opcode.info().sources) {
-                if *source == Operand::Literal(word) || *source == Operand::Const(word) && !row.ty.is_inline(word) {
+                if *source == Operand::Literal(word)
+                    || *source == Operand::Const(word) && !row.ty.is_inline(word)
+                {
                     *source = Operand::Symbol(0, Half::Low);
                 }
             }
@@ -118,4 +120,3 @@ impl<'a> Listing<'a> {
         label(out, 4 * self.code.len() as u32)
     }
 }
-

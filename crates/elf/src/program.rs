@@ -8,8 +8,8 @@ use crate::hsa::{self, KernelArg, KernelKind, KernelMetadata};
 use crate::metadata::{Field, Value};
 use crate::registers::RegisterFields;
 use crate::{
-    CODE_ALIGN, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelInputs, MAX_IMAGE_BYTES, Mode, Resources,
-    Section, WriteError, pal,
+    CODE_ALIGN, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelInputs, MAX_IMAGE_BYTES, Mode, Resources, Section,
+    WriteError, pal,
 };
 
 /// Finished code with its data.

@@ -65,7 +65,9 @@ pub enum Place {
     /// In another object.
     Undefined,
     /// In LDS, where a linker puts it.
-    Lds { align: u64 },
+    Lds {
+        align: u64,
+    },
 }
 
 /// What a symbol names.
@@ -132,7 +134,9 @@ impl Form {
     /// Stores an address or a distance at the start of `field`.
     pub fn store(self, value: u64, field: &mut [u8]) {
         let value = match self {
-            Form::AbsoluteHalf(half) | Form::DistanceHalf(half) | Form::IndirectHalf(half) => half.of(value).into(),
+            Form::AbsoluteHalf(half) | Form::DistanceHalf(half) | Form::IndirectHalf(half) => {
+                half.of(value).into()
+            }
             _ => value,
         };
         field[..self.bytes()].copy_from_slice(&value.to_le_bytes()[..self.bytes()]);
@@ -248,7 +252,8 @@ impl Object {
         let mut slots = rustc_hash::FxHashMap::default();
         for index in 0..self.relocations.len() {
             let relocation = self.relocations[index];
-            let (Form::IndirectHalf(half), Referent::Symbol(symbol)) = (relocation.form, relocation.referent) else {
+            let (Form::IndirectHalf(half), Referent::Symbol(symbol)) = (relocation.form, relocation.referent)
+            else {
                 continue;
             };
             let offset = *slots.entry(symbol).or_insert_with(|| {
@@ -287,7 +292,10 @@ impl Object {
             };
             let (address, value) = (addresses[section as usize] + offset, base.wrapping_add_signed(addend));
             if form.is_distance() {
-                form.store(value.wrapping_sub(address), &mut self.sections[section as usize].bytes[offset as usize..]);
+                form.store(
+                    value.wrapping_sub(address),
+                    &mut self.sections[section as usize].bytes[offset as usize..],
+                );
             } else {
                 pointers.push(Pointer { address, import, value });
             }

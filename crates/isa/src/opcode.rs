@@ -360,12 +360,14 @@ impl Opcode {
     /// The memory whose offsets it takes, if it has an address and is no image instruction.
     #[inline]
     pub(crate) fn space(self) -> Option<Space> {
-        self.memory().map(|memory| memory.space).or_else(|| match (self.format(), self.info().sources.first()?.ty) {
-            (Format::Smem, ValueType::Dwords(4)) => Some(Space::ScalarBuffer),
-            (Format::Smem, _) => Some(Space::Scalar),
-            (Format::Global, _) => Some(Space::Global),
-            (Format::Scratch, _) => Some(Space::Scratch),
-            _ => None,
+        self.memory().map(|memory| memory.space).or_else(|| {
+            match (self.format(), self.info().sources.first()?.ty) {
+                (Format::Smem, ValueType::Dwords(4)) => Some(Space::ScalarBuffer),
+                (Format::Smem, _) => Some(Space::Scalar),
+                (Format::Global, _) => Some(Space::Global),
+                (Format::Scratch, _) => Some(Space::Scratch),
+                _ => None,
+            }
         })
     }
 
@@ -373,7 +375,10 @@ impl Opcode {
     pub(crate) fn can_load_to_lds(self) -> bool {
         let is_narrow = matches!(
             self.memory().map(|memory| memory.access),
-            Some(Access::Load { bytes: ..=4, half: None, .. } | Access::LoadFormat { components: 1, half: None })
+            Some(
+                Access::Load { bytes: ..=4, half: None, .. }
+                    | Access::LoadFormat { components: 1, half: None }
+            )
         );
         is_narrow && matches!(self.format(), Format::Mubuf | Format::Global | Format::Scratch)
     }
@@ -386,7 +391,10 @@ impl Opcode {
     /// Whether its source names a barrier: an inline constant, or m0.
     pub(crate) fn names_barrier(self) -> bool {
         use Opcode::*;
-        matches!(self, SBarrierSignal | SBarrierSignalIsfirst | SGetBarrierState | SBarrierInit | SBarrierJoin)
+        matches!(
+            self,
+            SBarrierSignal | SBarrierSignalIsfirst | SGetBarrierState | SBarrierInit | SBarrierJoin
+        )
     }
 
     /// The half of a register that it fills, if it is an unformatted load of that alone.

@@ -137,7 +137,8 @@ fn fitted(target: Target, mut inst: Inst) -> Inst {
     if let Some(operands) = target.image_address_operands(&inst)
         && let Some((&last, leading)) = operands.as_slice().split_last()
     {
-        let numbers: Vec<_> = leading.iter().flat_map(|range| range.iter()).filter_map(Reg::as_vgpr).collect();
+        let numbers: Vec<_> =
+            leading.iter().flat_map(|range| range.iter()).filter_map(Reg::as_vgpr).collect();
         (inst.nsa, inst.sources[3]) = (Nsa::new(&numbers).unwrap_or_default(), last.into());
     }
     inst
@@ -195,7 +196,9 @@ fn operand_changes(target: Target, form: &Inst) -> Vec<Inst> {
         (Opcode::SNotB32, _) => change(&|inst| inst.sources[0] = Reg::EXITING_WAVE.into()),
         (_, Format::Smem) => {
             change(&|inst| (inst.sources[1], inst.modifiers.offset) = (Operand::sgpr(5), 16));
-            change(&|inst| (inst.sources[1], inst.modifiers.flags) = (Operand::sgpr(5), ModifierFlags::ZERO_OFFSET));
+            change(&|inst| {
+                (inst.sources[1], inst.modifiers.flags) = (Operand::sgpr(5), ModifierFlags::ZERO_OFFSET)
+            });
         }
         (_, Format::Mimg) if target.has_feature(Feature::ImageDim) => {
             for dim in Dim::ALL {

@@ -2,8 +2,8 @@
 
 use crate::layout::{Field, LayoutKind};
 use crate::{
-    Access, Feature, Format, Image, Inst, Modifiers, Memory, ModifierFlags, Nsa, Opcode, Operand, Reg, RegRange, Semantics,
-    Target, ValueType,
+    Access, Feature, Format, Image, Inst, Memory, ModifierFlags, Modifiers, Nsa, Opcode, Operand, Reg,
+    RegRange, Semantics, Target, ValueType,
 };
 
 /// The address operands of an image instruction, as its encoding divides them.
@@ -93,11 +93,7 @@ impl Target {
             }
             return Some(operands);
         }
-        let limit = if is_split {
-            self.max_image_address_operands(image)
-        } else {
-            1
-        };
+        let limit = if is_split { self.max_image_address_operands(image) } else { 1 };
         let len = count.min(limit);
         let mut operands =
             AddressOperands { ranges: [Reg::vgpr(0).range(0); Nsa::CAPACITY + 1], len: len.into() };

@@ -43,10 +43,14 @@ impl Assembled {
 /// ```
 pub fn assemble(target: &Target, text: &[u8]) -> Result<Assembled, Error> {
     if text.len() > MAX_INPUT_BYTES {
-        return Err(Error::new(ErrorKind::Limit, format!("the input is larger than the limit of {MAX_INPUT_BYTES} bytes")));
+        return Err(Error::new(
+            ErrorKind::Limit,
+            format!("the input is larger than the limit of {MAX_INPUT_BYTES} bytes"),
+        ));
     }
     if let Some(format) = crate::foreign::recognize_binary(text) {
-        let error = Error::new(ErrorKind::Unsupported, format!("the input is {}, and not assembly", format.name));
+        let error =
+            Error::new(ErrorKind::Unsupported, format!("the input is {}, and not assembly", format.name));
         return Err(error.with_help(format.advice));
     }
     let request = Request {
@@ -65,6 +69,9 @@ pub fn assemble(target: &Target, text: &[u8]) -> Result<Assembled, Error> {
         };
         Error::new(kind, error.message).at(Some(place(error.offset)))
     })?;
-    let warning = |(offset, message): (Option<_>, _)| Diagnostic { location: offset.map(place), ..Diagnostic::new(message) };
+    let warning = |(offset, message): (Option<_>, _)| Diagnostic {
+        location: offset.map(place),
+        ..Diagnostic::new(message)
+    };
     Ok(Assembled { elf, warnings: warnings.into_iter().map(warning).collect() })
 }

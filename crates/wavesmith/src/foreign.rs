@@ -123,7 +123,11 @@ const FORMATS: &[Format] = &[
         &["module {", "module attributes", "func.func"],
         "lower it to the LLVM dialect, then run mlir-translate --mlir-to-llvmir FILE",
     ),
-    text("AMDGPU assembly", &[".amdgcn_target", ".amdhsa_kernel", "s_endpgm"], "assemble it with `wavesmith asm`"),
+    text(
+        "AMDGPU assembly",
+        &[".amdgcn_target", ".amdhsa_kernel", "s_endpgm"],
+        "assemble it with `wavesmith asm`",
+    ),
 ];
 
 pub(crate) fn recognize_binary(bytes: &[u8]) -> Option<&'static Format> {

@@ -29,7 +29,11 @@ pub(crate) struct Label<'a> {
 }
 
 /// By ascending address. One that overlaps an earlier one, in memory or by its size in the file, is left out.
-pub(super) fn sections<'a>(table: &SectionTable<'a>, memory: &Memory<'a>, file: &'a [u8]) -> Vec<LoadedSection<'a>> {
+pub(super) fn sections<'a>(
+    table: &SectionTable<'a>,
+    memory: &Memory<'a>,
+    file: &'a [u8],
+) -> Vec<LoadedSection<'a>> {
     let (mut sections, mut end, mut budget) = (Vec::new(), 0, file.len());
     for (index, header) in table.enumerate() {
         let has = |flag: elf::SectionFlags| header.sh_flags(LE).0 & flag.0 != 0;
@@ -42,7 +46,11 @@ pub(super) fn sections<'a>(table: &SectionTable<'a>, memory: &Memory<'a>, file: 
         };
         let (Some(base), Ok(bytes)) = (memory.section_base(index.0), header.data(LE, file)) else { continue };
         let (address, size) = (if memory.linked { header.sh_addr(LE) } else { base }, header.sh_size(LE));
-        if size > 0 && address >= end && address.saturating_add(size) <= MAX_IMAGE_BYTES && bytes.len() <= budget {
+        if size > 0
+            && address >= end
+            && address.saturating_add(size) <= MAX_IMAGE_BYTES
+            && bytes.len() <= budget
+        {
             (end, budget) = (address + size, budget - bytes.len());
             sections.push(LoadedSection { kind, address, size, align: header.sh_addralign(LE), bytes });
         }

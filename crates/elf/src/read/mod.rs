@@ -17,8 +17,8 @@ pub use self::memory::Segment;
 use crate::hsa::{self, KernelMetadata};
 use crate::metadata::{Field, Value, from_msgpack};
 use crate::{
-    Binding, CODE_ALIGN, KernelDescriptor, NOTE_METADATA, NOTE_OWNER, OS_ABI_HSA, OS_ABI_MESA, OS_ABI_PAL, ReadError,
-    SymbolKind, pal,
+    Binding, CODE_ALIGN, KernelDescriptor, NOTE_METADATA, NOTE_OWNER, OS_ABI_HSA, OS_ABI_MESA, OS_ABI_PAL,
+    ReadError, SymbolKind, pal,
 };
 
 type Header = elf::FileHeader64<LE>;
@@ -80,7 +80,8 @@ impl<'a> CodeObject<'a> {
         let target = Target::from_e_flags(flags).ok_or(ReadError::Processor(flags))?;
         let sections = header.sections(LE, file)?;
         let memory = Memory::new(header, &sections, file)?;
-        let (mut labels, loaded) = (layout::labels(&sections, &memory, file)?, layout::sections(&sections, &memory, file));
+        let (mut labels, loaded) =
+            (layout::labels(&sections, &memory, file)?, layout::sections(&sections, &memory, file));
         let symbol = |&Label { name, kind, binding, address, size, .. }| {
             Some(Symbol { name, kind: kind?, address, size, exported: binding != Binding::Local })
         };

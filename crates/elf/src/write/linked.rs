@@ -20,7 +20,8 @@ const BLOOM_SHIFT: u32 = 26;
 pub(super) fn write(mut object: Object) -> Result<Vec<u8>, WriteError> {
     let note = object.note();
     let symbols = Symbols::new(&object.symbols);
-    let pointers = object.relocations.iter().filter(|relocation| !relocation.form.is_distance()).count() as u64;
+    let pointers =
+        object.relocations.iter().filter(|relocation| !relocation.form.is_distance()).count() as u64;
 
     let mut file = Vec::new();
     let mut writer = Writer::new(Endianness::Little, true, &mut file);
@@ -41,7 +42,10 @@ pub(super) fn write(mut object: Object) -> Result<Vec<u8>, WriteError> {
             None => (0, relocation::RELATIVE64),
         };
         writer.write_align_relocation();
-        writer.write_relocation(true, &Rel { r_offset: pointer.address, r_sym, r_type, r_addend: pointer.value as i64 });
+        writer.write_relocation(
+            true,
+            &Rel { r_offset: pointer.address, r_sym, r_type, r_addend: pointer.value as i64 },
+        );
     }
     for section in [Section::ReadOnly, Section::Text, Section::Addresses, Section::Writable] {
         if section == Section::Addresses {
@@ -74,8 +78,11 @@ impl Symbols {
         let locals = all.iter().filter(|(_, symbol)| symbol.binding == Binding::Local).count();
         let imports = all.iter().filter(|(_, symbol)| symbol.place == Place::Undefined).count() as u32;
         let exports = (all.len() - locals) as u32 - imports;
-        let hashes =
-            Hashes { symbols: exports, buckets: (exports / 4).max(1), bloom_words: (exports / 8).next_power_of_two() };
+        let hashes = Hashes {
+            symbols: exports,
+            buckets: (exports / 4).max(1),
+            bloom_words: (exports / 8).next_power_of_two(),
+        };
         // A GNU hash table needs its symbols grouped by bucket.
         all.sort_by_cached_key(|(_, symbol)| match (symbol.binding, symbol.place) {
             (Binding::Local, _) => 0,
@@ -125,8 +132,15 @@ impl Plan {
     }
 
     /// Numbers the sections and symbols, in the order in which they will be written.
-    fn declare<'a>(writer: &mut Writer<'a>, object: &Object, note: &[u8], pointers: u64, symbols: &'a Symbols) -> Self {
-        let mut plan = Self { note: Placed::declare_bytes(writer, ".note", note, NOTE_ALIGN), ..Self::default() };
+    fn declare<'a>(
+        writer: &mut Writer<'a>,
+        object: &Object,
+        note: &[u8],
+        pointers: u64,
+        symbols: &'a Symbols,
+    ) -> Self {
+        let mut plan =
+            Self { note: Placed::declare_bytes(writer, ".note", note, NOTE_ALIGN), ..Self::default() };
         writer.reserve_dynsym_section_index();
         writer.reserve_gnu_hash_section_index();
         writer.reserve_hash_section_index();
@@ -246,7 +260,8 @@ impl Plan {
     }
 
     fn write_dynamic_symbols(&self, writer: &mut Writer<'_>, symbols: &Symbols) {
-        let (dynamic, Hashes { symbols: exports, buckets, bloom_words }) = (symbols.dynamic(), symbols.hashes);
+        let (dynamic, Hashes { symbols: exports, buckets, bloom_words }) =
+            (symbols.dynamic(), symbols.hashes);
         writer.write_null_dynamic_symbol();
         for ((_, symbol), &name) in dynamic.iter().zip(&self.dynamic_names) {
             let name = writer.dynamic_string_offset(Some(name));
@@ -256,7 +271,9 @@ impl Plan {
         writer.write_gnu_hash(1 + symbols.imports, BLOOM_SHIFT, bloom_words, buckets, exports, |index| {
             elf::gnu_hash(name(symbols.imports + index))
         });
-        writer.write_hash(buckets, dynamic.len() as u32 + 1, |index| Some(elf::hash(name(index.checked_sub(1)?))));
+        writer.write_hash(buckets, dynamic.len() as u32 + 1, |index| {
+            Some(elf::hash(name(index.checked_sub(1)?)))
+        });
         writer.write_dynstr();
     }
 

@@ -13,8 +13,8 @@ use wavesmith_isa::Os;
 pub(crate) use sections::{CodePadding, Layout};
 
 use crate::{
-    Binding, NOTE_METADATA, NOTE_OWNER, Note, OS_ABI_HSA, OS_ABI_MESA, OS_ABI_PAL, Object, ObjectSymbol, Place,
-    Program, Section, SymbolKind, Visibility, WriteError,
+    Binding, NOTE_METADATA, NOTE_OWNER, Note, OS_ABI_HSA, OS_ABI_MESA, OS_ABI_PAL, Object, ObjectSymbol,
+    Place, Program, Section, SymbolKind, Visibility, WriteError,
 };
 
 const NOTE_ALIGN: u64 = 4;
@@ -56,7 +56,9 @@ impl Object {
                 Note::TargetName => (&b"AMD"[..], 11),
             };
             note.reserve(contents.len() + 24);
-            note.extend([owner.len() as u32 + 1, contents.len() as u32, kind].iter().flat_map(|it| it.to_le_bytes()));
+            note.extend(
+                [owner.len() as u32 + 1, contents.len() as u32, kind].iter().flat_map(|it| it.to_le_bytes()),
+            );
             for (part, terminator) in [(owner, 1), (&contents[..], 0)] {
                 note.extend_from_slice(part);
                 note.resize((note.len() + terminator).next_multiple_of(NOTE_ALIGN as usize), 0);
@@ -84,7 +86,9 @@ impl ObjectSymbol {
 
     fn entry(&self, st_name: u32, sections: &Placement) -> Sym {
         let (st_shndx, st_value) = match self.place {
-            Place::In(section, offset) => (elf::SHN_UNDEF, sections[section as usize].address.wrapping_add(offset)),
+            Place::In(section, offset) => {
+                (elf::SHN_UNDEF, sections[section as usize].address.wrapping_add(offset))
+            }
             Place::Absolute(value) => (elf::SHN_ABS, value),
             Place::Undefined => (elf::SHN_UNDEF, 0),
             Place::Lds { align } => (LDS_SECTION, align),
@@ -129,7 +133,8 @@ struct Placed {
 }
 
 impl Placed {
-    const ABSENT: Self = Self { name: None, index: SectionIndex(0), offset: 0, address: 0, size: 0, align: 1 };
+    const ABSENT: Self =
+        Self { name: None, index: SectionIndex(0), offset: 0, address: 0, size: 0, align: 1 };
 
     /// Gives the section the next index. Its place comes later.
     fn declare(writer: &mut Writer<'_>, name: &'static str, size: u64, align: u64) -> Self {
@@ -140,7 +145,9 @@ impl Placed {
     /// Likewise, but leaves out a section that holds nothing.
     fn declare_section(writer: &mut Writer<'_>, object: &Object, section: Section) -> Self {
         match object.contents(section) {
-            contents if contents.align != 0 => Self::declare(writer, section.name(), contents.size, contents.align),
+            contents if contents.align != 0 => {
+                Self::declare(writer, section.name(), contents.size, contents.align)
+            }
             _ => Self::ABSENT,
         }
     }

@@ -57,7 +57,14 @@ impl Layout {
 
     fn export(&mut self, name: String, kind: SymbolKind, place: Place, size: u64) -> &mut ObjectSymbol {
         let (binding, visibility) = (Binding::Global, Visibility::Protected);
-        self.object.symbols.push_mut(ObjectSymbol { name, kind: Some(kind), binding, visibility, place, size })
+        self.object.symbols.push_mut(ObjectSymbol {
+            name,
+            kind: Some(kind),
+            binding,
+            visibility,
+            place,
+            size,
+        })
     }
 
     fn add_code(&mut self, program: &Program) {
@@ -89,8 +96,15 @@ impl Layout {
             self.export(function.descriptor_symbol(), SymbolKind::Data, Place::In(section, start), size);
             // The distance counts from the descriptor, and not from its field.
             let addend = (self.function_offsets[index] + KernelDescriptor::ENTRY_OFFSET_AT) as i64;
-            let (offset, referent) = (start + KernelDescriptor::ENTRY_OFFSET_AT, Referent::Section(Section::Text));
-            self.object.relocations.push(Relocation { section, offset, form: Form::Distance64, referent, addend });
+            let (offset, referent) =
+                (start + KernelDescriptor::ENTRY_OFFSET_AT, Referent::Section(Section::Text));
+            self.object.relocations.push(Relocation {
+                section,
+                offset,
+                form: Form::Distance64,
+                referent,
+                addend,
+            });
         }
     }
 
@@ -130,7 +144,8 @@ impl Layout {
         };
         for (function, start) in program.functions.iter().zip(&self.function_offsets) {
             for reference in &function.references {
-                let (offset, form) = (start + u64::from(reference.literal_offset), Form::DistanceHalf(reference.half));
+                let (offset, form) =
+                    (start + u64::from(reference.literal_offset), Form::DistanceHalf(reference.half));
                 refer(Section::Text, offset, form, reference.data, reference.relocation_addend());
             }
         }

@@ -73,9 +73,10 @@ impl Code {
                 let address = start + 4 * at as u64;
                 let op = match wavesmith_isa::decode(target, &words[at..]) {
                     Ok(decoded) if decoded.inst.is_modelled() => Op::new(target, address, &decoded),
-                    Ok(decoded) => {
-                        Op { bytes: 4 * decoded.words as u8, ..Op::refusal(address, Fault::UnknownInstruction) }
-                    }
+                    Ok(decoded) => Op {
+                        bytes: 4 * decoded.words as u8,
+                        ..Op::refusal(address, Fault::UnknownInstruction)
+                    },
                     Err(_) => Op::refusal(address, Fault::UnknownInstruction),
                 };
                 at += usize::from(op.bytes / 4);

@@ -182,7 +182,8 @@ impl Decoder<'_> {
         let count = self.target.image_address_dwords(image, &inst.modifiers);
         if let Some(parts) = self.target.ray_operands(image, &inst.modifiers).filter(|_| slots > 1) {
             let firsts = numbers.to_le_bytes().into_iter().zip(parts);
-            let all: Vec<_> = firsts.flat_map(|(first, &len)| (0..len).map(move |it| first.wrapping_add(it))).collect();
+            let all: Vec<_> =
+                firsts.flat_map(|(first, &len)| (0..len).map(move |it| first.wrapping_add(it))).collect();
             let last = parts[parts.len() - 1];
             let leading = &all[..usize::from(count - last)];
             inst.nsa = Nsa::new(leading).ok_or(self.unsupported())?;

@@ -3,8 +3,8 @@
 use super::{Checked, Encoder, Fields, Illegal, require};
 use crate::layout::{EXPORT_FLAGS, Field, IMAGE_FLAGS, LayoutKind, SEGMENTS, code};
 use crate::{
-    ExportTarget, Feature, Format, Image, ImageOp, Lod, ModifierFlags, Modifiers, Opcode, OpcodeFlags, Operand, Reg,
-    Space,
+    ExportTarget, Feature, Format, Image, ImageOp, Lod, ModifierFlags, Modifiers, Opcode, OpcodeFlags,
+    Operand, Reg, Space,
 };
 use std::mem::take;
 
@@ -61,8 +61,12 @@ impl Encoder<'_> {
         let mut fields = self.start(LayoutKind::Ds)?;
         fields.set_signed(Field::Offset, self.take_offset(Space::Lds)?)?;
         let (opcode, is_global) = (self.inst.opcode, self.take_flag(ModifierFlags::GDS));
-        let is_local_only = matches!(opcode, Opcode::DsPermuteB32 | Opcode::DsBpermuteB32 | Opcode::DsBvhStackRtnB32);
-        require(if is_global { !is_local_only } else { !opcode.is(OpcodeFlags::GDS_ONLY) }, Illegal::Field("gds"))?;
+        let is_local_only =
+            matches!(opcode, Opcode::DsPermuteB32 | Opcode::DsBpermuteB32 | Opcode::DsBvhStackRtnB32);
+        require(
+            if is_global { !is_local_only } else { !opcode.is(OpcodeFlags::GDS_ONLY) },
+            Illegal::Field("gds"),
+        )?;
         fields.set(Field::Gds, is_global)?;
         fields.set(Field::Dst, self.defs[0] as u8)?;
         fields.set(Field::Address, self.untied(0))?;
@@ -144,7 +148,8 @@ impl Encoder<'_> {
         let image = self.inst.opcode.image().ok_or(Illegal::Encoding)?;
         let mut fields = self.start(self.target.image_layout(image))?;
         if image.is_ray() {
-            let is_plain = self.left == Modifiers { flags: self.left.flags & ModifierFlags::A16, ..Modifiers::default() };
+            let is_plain = self.left
+                == Modifiers { flags: self.left.flags & ModifierFlags::A16, ..Modifiers::default() };
             let takes_a16 = matches!(image.op, ImageOp::Intersect | ImageOp::Intersect64);
             require(is_plain && (takes_a16 || self.left.flags.is_empty()), Illegal::Modifier)?;
             let (dmask, flags) = self.target.ray_modifiers();

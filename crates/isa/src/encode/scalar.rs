@@ -25,7 +25,9 @@ impl Encoder<'_> {
             fields.set(immediate_field, take(&mut self.left.imm))?;
         }
         match self.inst.opcode {
-            Opcode::SSetGprIdxOn | Opcode::SSetGprIdxMode => require(self.inst.modifiers.imm < 16, Illegal::Modifier)?,
+            Opcode::SSetGprIdxOn | Opcode::SSetGprIdxMode => {
+                require(self.inst.modifiers.imm < 16, Illegal::Modifier)?
+            }
             Opcode::SWaitcntVscnt
             | Opcode::SWaitcntVmcnt
             | Opcode::SWaitcntExpcnt

@@ -177,7 +177,11 @@ impl Encoder<'_> {
         let mut fields =
             self.start(if self.format == Format::Vop3p { LayoutKind::Vop3p } else { LayoutKind::Vop3 })?;
         // From gfx10 `v_cmpx` names EXEC in the field of the mask that it no longer writes.
-        let result = if self.format == Format::Vopc && self.inst.defs[0] == Operand::Off { Reg::EXEC_LO.0 } else { self.defs[0] };
+        let result = if self.format == Format::Vopc && self.inst.defs[0] == Operand::Off {
+            Reg::EXEC_LO.0
+        } else {
+            self.defs[0]
+        };
         fields.set(Field::Dst, result as u8)?;
         for (index, field) in self.info.encoded_sources().skip(1).zip([Field::Src1, Field::Src2]) {
             fields.set(field, self.sources[index])?;
@@ -236,7 +240,8 @@ impl Encoder<'_> {
         let opcode = self.inst.opcode;
         let present = (1 << self.info.encoded_sources().count()) - 1;
         // llc also sets these bits on packed integers.
-        let signed = if self.info.defs[0].ty == ValueType::V2B16 { present } else { self.info.float_sources() };
+        let signed =
+            if self.info.defs[0].ty == ValueType::V2B16 { present } else { self.info.float_sources() };
         let negatable = if opcode.is(OpcodeFlags::SIGN_MODIFIERS) { 0b11 } else { signed };
         fields.set(Field::Neg, take_bits(&mut self.left.neg, negatable))?;
         // Mixed precision has no high halves to negate, and uses those bits for `abs`.
@@ -366,7 +371,10 @@ impl Encoder<'_> {
         }
 
         let (attribute, channel) = (take(&mut self.left.attribute), take(&mut self.left.channel));
-        require(self.inst.opcode != Opcode::LdsDirectLoad || (attribute, channel) == (0, 0), Illegal::Modifier)?;
+        require(
+            self.inst.opcode != Opcode::LdsDirectLoad || (attribute, channel) == (0, 0),
+            Illegal::Modifier,
+        )?;
         require(attribute <= 32 && channel < 4, Illegal::Field("attribute"))?;
         if self.format == Format::Vop3interp {
             let high = self.take_flag(ModifierFlags::HIGH);

@@ -7,8 +7,8 @@ use super::text::Text;
 use super::{Constants, Error, Instruction, Pending, PendingField, Result, constants};
 use crate::layout::RESULT_BIT;
 use crate::{
-    Encoding, Extension, Feature, Format, Half, Illegal, ImageOp, Inst, ModifierFlags, Nsa, Opcode, OpcodeFlags, Operand,
-    OperandClass, Reg, Target, ValueType, encode_dual, encoded_words,
+    Encoding, Extension, Feature, Format, Half, Illegal, ImageOp, Inst, ModifierFlags, Nsa, Opcode,
+    OpcodeFlags, Operand, OperandClass, Reg, Target, ValueType, encode_dual, encoded_words,
 };
 
 /// Reads an instruction or a dual-issue pair. Without a suffix it gets the shortest encoding that holds it.
@@ -289,7 +289,9 @@ impl<'t, 'a> Builder<'t, 'a> {
     }
 
     fn check_addresses(&self) -> Result {
-        if self.text.named.place_of("dim").is_none() && !self.inst.opcode.image().is_some_and(|image| image.is_ray()) {
+        if self.text.named.place_of("dim").is_none()
+            && !self.inst.opcode.image().is_some_and(|image| image.is_ray())
+        {
             return Err(Error::new(self.text.end, "expected `dim:`"));
         }
         let needed = usize::from(self.target.source_dwords(&self.inst, 3));

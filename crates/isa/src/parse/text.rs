@@ -73,16 +73,22 @@ impl<'a> Text<'a> {
             return Ok(());
         }
         let (named, info) = (self.named.place_of("offset"), self.opcode.info());
-        let (modifiers, index) = (&mut self.named.modifiers, (info.defs.len() + info.encoded_sources().count()).saturating_sub(1));
+        let (modifiers, index) =
+            (&mut self.named.modifiers, (info.defs.len() + info.encoded_sources().count()).saturating_sub(1));
         match (self.operands.get(index).map(|operand| &operand.term), named) {
-            (Some(Term::Integer(_)), Some(place)) => return Err(Error::new(place, "the offset is given twice")),
+            (Some(Term::Integer(_)), Some(place)) => {
+                return Err(Error::new(place, "the offset is given twice"));
+            }
             (Some(&Term::Integer(offset)), None) => {
                 let written = self.operands.remove(index);
                 let range = self.opcode.space().map(|space| target.offset_range(space));
-                let offset = offset.try_into().ok().filter(|offset| range.is_some_and(|range| range.contains(offset)));
+                let offset =
+                    offset.try_into().ok().filter(|offset| range.is_some_and(|range| range.contains(offset)));
                 modifiers.offset = offset.ok_or_else(|| written.error("the offset is out of range"))?;
             }
-            (_, Some(_)) if modifiers.offset == 0 && target.has_field(LayoutKind::Smem, Field::HasSoffset) => {
+            (_, Some(_))
+                if modifiers.offset == 0 && target.has_field(LayoutKind::Smem, Field::HasSoffset) =>
+            {
                 modifiers.flags |= ModifierFlags::ZERO_OFFSET
             }
             _ => {}

@@ -186,7 +186,7 @@ impl Printer<'_, '_> {
         }
         self.vector_source(0)?;
         if self.inst.opcode != Opcode::LdsDirectLoad {
-        self.operand(format_args!("attr{attribute}.{}", spelling::CHANNELS[usize::from(channel & 3)]))?;
+            self.operand(format_args!("attr{attribute}.{}", spelling::CHANNELS[usize::from(channel & 3)]))?;
         }
         self.vector_source(1)?;
         self.flags(ModifierFlags::HIGH)?;

@@ -37,13 +37,20 @@ pub fn compare(ours: &[u8], theirs: &[u8]) -> Result<()> {
         let (header, ident) = (file.elf_header(), file.elf_header().e_ident());
         (header.e_flags(LE), ident.os_abi, ident.abi_version)
     };
-    ensure!(identity(&ours) == identity(&theirs), "the headers differ: {:?}, {:?}", identity(&ours), identity(&theirs));
+    ensure!(
+        identity(&ours) == identity(&theirs),
+        "the headers differ: {:?}, {:?}",
+        identity(&ours),
+        identity(&theirs)
+    );
     for name in [".note", ".AMDGPU.config"] {
-        let [our, their] = [&ours, &theirs].map(|file| file.section_by_name(name).and_then(|it| it.data().ok()));
+        let [our, their] =
+            [&ours, &theirs].map(|file| file.section_by_name(name).and_then(|it| it.data().ok()));
         ensure!(our.unwrap_or_default() == their.unwrap_or_default(), "{name} differs");
     }
     let is_linked = ours.elf_header().e_type(LE) == elf::ET_DYN;
-    let mut pair = Pair { ours: &ours, theirs: &theirs, is_linked, homes: HashMap::new(), fields: BTreeMap::new() };
+    let mut pair =
+        Pair { ours: &ours, theirs: &theirs, is_linked, homes: HashMap::new(), fields: BTreeMap::new() };
     pair.lay_out()?;
     pair.read_our_fields()?;
     theirs.sections().try_for_each(|section| pair.compare_section(&section))?;
@@ -94,22 +101,29 @@ impl<'a> Pair<'_, 'a> {
         for name in &SECTIONS[..4] {
             let size = self.ours.section_by_name(name).map_or(0, |section| section.size());
             let expected = ends.get(name).copied().unwrap_or(0);
-            ensure!(size == expected || *name == ".bss" && has_common, "{name} has {size} bytes, and {expected} from llvm-mc");
+            ensure!(
+                size == expected || *name == ".bss" && has_common,
+                "{name} has {size} bytes, and {expected} from llvm-mc"
+            );
         }
         Ok(())
     }
 
     /// An address of our linked object.
     fn place_of(&self, address: u64) -> Result<(&'static str, u64)> {
-        let sections = SECTIONS.into_iter().filter_map(|name| Some((name, self.ours.section_by_name(name)?.address())));
+        let sections =
+            SECTIONS.into_iter().filter_map(|name| Some((name, self.ours.section_by_name(name)?.address())));
         let nearest = sections.filter(|&(_, start)| start <= address).max_by_key(|&(_, start)| start);
         nearest.map(|(name, start)| (name, address - start)).context("an address is in no section")
     }
 
     fn our_symbol(&self, symbol: &impl ObjectSymbol<'a>) -> Result<(Base, i64)> {
-        let SymbolSection::Section(index) = symbol.section() else { return Ok((Base::Symbol(symbol.name()?.into()), 0)) };
+        let SymbolSection::Section(index) = symbol.section() else {
+            return Ok((Base::Symbol(symbol.name()?.into()), 0));
+        };
         let section = self.ours.section_by_index(index)?;
-        let name = SECTIONS.into_iter().find(|&name| section.name() == Ok(name)).context("an unknown section")?;
+        let name =
+            SECTIONS.into_iter().find(|&name| section.name() == Ok(name)).context("an unknown section")?;
         Ok((Base::Section(name), symbol.address().wrapping_sub(section.address()) as i64))
     }
 
@@ -119,15 +133,20 @@ impl<'a> Pair<'_, 'a> {
                 let &(home, start) = self.homes.get(&index).context("a symbol is in no loaded section")?;
                 Ok((Base::Section(home), start.wrapping_add(symbol.address()) as i64))
             }
-            SymbolSection::Common => self.our_symbol(&self.ours.symbol_by_name(symbol.name()?).context("no common symbol")?),
+            SymbolSection::Common => {
+                self.our_symbol(&self.ours.symbol_by_name(symbol.name()?).context("no common symbol")?)
+            }
             _ => Ok((Base::Symbol(symbol.name()?.into()), 0)),
         }
     }
 
     fn read_our_fields(&mut self) -> Result<()> {
         for name in SECTIONS {
-            for (offset, relocation) in self.ours.section_by_name(name).iter().flat_map(|it| it.relocations()) {
-                let RelocationTarget::Symbol(index) = relocation.target() else { bail!("a relocation has no symbol") };
+            for (offset, relocation) in self.ours.section_by_name(name).iter().flat_map(|it| it.relocations())
+            {
+                let RelocationTarget::Symbol(index) = relocation.target() else {
+                    bail!("a relocation has no symbol")
+                };
                 let (base, start) = self.our_symbol(&self.ours.symbol_by_index(index)?)?;
                 self.fields.insert((name, offset), (kind(&relocation), base, start + relocation.addend()));
             }
@@ -154,7 +173,9 @@ impl<'a> Pair<'_, 'a> {
     }
 
     fn compare_section(&mut self, section: &ElfSection64<'a, '_, LE>) -> Result<()> {
-        let (Some(&(home, start)), mut expected) = (self.homes.get(&section.index()), section.data()?.to_vec()) else {
+        let (Some(&(home, start)), mut expected) =
+            (self.homes.get(&section.index()), section.data()?.to_vec())
+        else {
             return Ok(());
         };
         let ours = self.ours.section_by_name(home).map_or(Ok(&[][..]), |section| section.data())?;
@@ -162,42 +183,71 @@ impl<'a> Pair<'_, 'a> {
         for (offset, relocation) in section.relocations() {
             let (kind, at) = (kind(&relocation), offset as usize);
             let width = if [ABS64, REL64].contains(&kind) { 8 } else { 4 };
-            let RelocationTarget::Symbol(index) = relocation.target() else { bail!("a relocation has no symbol") };
+            let RelocationTarget::Symbol(index) = relocation.target() else {
+                bail!("a relocation has no symbol")
+            };
             let (base, symbol) = self.their_symbol(&self.theirs.symbol_by_index(index)?)?;
             let signed = |bytes: &[u8]| match width {
                 8 => bytes[at..].first_chunk().map(|it| i64::from_le_bytes(*it)),
                 _ => bytes[at..].first_chunk().map(|it| i32::from_le_bytes(*it).into()),
             };
-            let addend = if relocation.has_implicit_addend() { signed(&expected) } else { Some(relocation.addend()) };
+            let addend =
+                if relocation.has_implicit_addend() { signed(&expected) } else { Some(relocation.addend()) };
             let addend = addend.context("stray relocation")?;
-            let (ours_here, place) = (self.fields.remove(&(home, start + offset)), self.address(home) + start + offset);
+            let (ours_here, place) =
+                (self.fields.remove(&(home, start + offset)), self.address(home) + start + offset);
             let (field, value) = match (kind, &base) {
                 _ if !self.is_linked => (Some((kind, base, symbol + addend)), 0),
                 (ABS64, _) => (Some(self.pointer(base, symbol + addend)), 0),
                 _ if GOTPCREL32.contains(&kind) => {
                     let pointer = self.pointer(base, symbol);
-                    let slot = self.fields.iter().find(|((section, _), field)| *section == ".got" && **field == pointer);
-                    (None, (self.address(".got") + slot.context("a pointer is missing")?.0.1) as i64 + addend - place as i64)
+                    let slot = self
+                        .fields
+                        .iter()
+                        .find(|((section, _), field)| *section == ".got" && **field == pointer);
+                    (
+                        None,
+                        (self.address(".got") + slot.context("a pointer is missing")?.0.1) as i64 + addend
+                            - place as i64,
+                    )
                 }
-                (REL32 | REL64 | 10 | 11, Base::Section(name)) => (None, self.address(name) as i64 + symbol + addend - place as i64),
+                (REL32 | REL64 | 10 | 11, Base::Section(name)) => {
+                    (None, self.address(name) as i64 + symbol + addend - place as i64)
+                }
                 _ => bail!("relocation type {kind} of {base:?} cannot be in a linked object"),
             };
-            ensure!(ours_here == field, "{home}+{:#x} is {ours_here:?}, and {field:?} from llvm-mc", start + offset);
+            ensure!(
+                ours_here == field,
+                "{home}+{:#x} is {ours_here:?}, and {field:?} from llvm-mc",
+                start + offset
+            );
             let is_high = [GOTPCREL32[1], REL32_HALVES[1]].contains(&kind);
-            expected[at..][..width].copy_from_slice(&(if is_high { value >> 32 } else { value }).to_le_bytes()[..width]);
+            expected[at..][..width]
+                .copy_from_slice(&(if is_high { value >> 32 } else { value }).to_le_bytes()[..width]);
         }
         // llvm-mc fills in a distance within one section itself.
-        let own = self.fields.extract_if((home, start)..(home, start + section.size()), |_, (kind, base, _)| {
-            *base == Base::Section(home) && [REL32, REL64].contains(kind)
-        });
+        let own =
+            self.fields.extract_if((home, start)..(home, start + section.size()), |_, (kind, base, _)| {
+                *base == Base::Section(home) && [REL32, REL64].contains(kind)
+            });
         for ((_, offset), (kind, _, target)) in own {
             let field = &mut expected[(offset - start) as usize..][..if kind == REL64 { 8 } else { 4 }];
-            ensure!(*field == (target - offset as i64).to_le_bytes()[..field.len()], "{home}+{offset:#x} points elsewhere");
+            ensure!(
+                *field == (target - offset as i64).to_le_bytes()[..field.len()],
+                "{home}+{offset:#x} points elsewhere"
+            );
             field.fill(0);
         }
         if let Some(at) = (0..expected.len()).find(|&at| ours.get(at) != Some(&expected[at])) {
-            let word = |bytes: &[u8]| bytes.get(at & !3..).and_then(<[u8]>::first_chunk).map_or(0, |it| u32::from_le_bytes(*it));
-            bail!("{home}+{:#x} is {:08x}, and {:08x} from llvm-mc", start as usize + (at & !3), word(ours), word(&expected));
+            let word = |bytes: &[u8]| {
+                bytes.get(at & !3..).and_then(<[u8]>::first_chunk).map_or(0, |it| u32::from_le_bytes(*it))
+            };
+            bail!(
+                "{home}+{:#x} is {:08x}, and {:08x} from llvm-mc",
+                start as usize + (at & !3),
+                word(ours),
+                word(&expected)
+            );
         }
         Ok(())
     }
@@ -209,7 +259,11 @@ impl<'a> Pair<'_, 'a> {
         for theirs in self.theirs.symbols() {
             let name = theirs.name()?;
             let is_loaded = theirs.section_index().is_some_and(|index| self.homes.contains_key(&index));
-            if !is_loaded || name.is_empty() || name.starts_with(".L") || theirs.kind() == object::SymbolKind::Section {
+            if !is_loaded
+                || name.is_empty()
+                || name.starts_with(".L")
+                || theirs.kind() == object::SymbolKind::Section
+            {
                 continue;
             }
             let our = ours.get(name).with_context(|| format!("`{name}` is missing"))?;

@@ -20,7 +20,8 @@ pub fn check(tools: &Tools, file: &[u8], assembly: &str, target: Target) -> Resu
     disassembly::check(tools, file, &object, target).context("llvm-objdump")?;
     let theirs = check_assembly(tools, file, &object, assembly, target).context("llvm-mc")?;
     check_assembler(assembly.as_bytes(), &theirs, target).context("our assembler")?;
-    check_assembler(object.disassemble().as_bytes(), &theirs, target).context("our assembler, on our disassembly")
+    check_assembler(object.disassemble().as_bytes(), &theirs, target)
+        .context("our assembler, on our disassembly")
 }
 
 /// Checks that our assembler makes of `text` what llvm-mc made of it.

@@ -13,20 +13,20 @@ use crate::manifest::Row;
 
 const TOOLS: [&str; 2] = ["llc-22", "llvm-mc-22"];
 /// Files for every processor. They choose their lines with `.if`.
-const WRITTEN: [(&str, &str); 2] = [
-    ("instructions.s", include_str!("instructions.s")),
-    ("directives.s", include_str!("directives.s")),
-];
+const WRITTEN: [(&str, &str); 2] =
+    [("instructions.s", include_str!("instructions.s")), ("directives.s", include_str!("directives.s"))];
 
 /// The files of this set's own.
 pub fn run(context: &Context) -> Result<Vec<Case>> {
     context.tools.require(&TOOLS)?;
     let files = WRITTEN.iter().filter(|(name, _)| context.wants_case(name));
-    let jobs: Vec<_> = files.flat_map(|file| context.targets.iter().map(move |&target| (file, target))).collect();
+    let jobs: Vec<_> =
+        files.flat_map(|file| context.targets.iter().map(move |&target| (file, target))).collect();
     let case = |(&(name, text), processor): (&(&str, &str), Target)| {
         let check = |target: Target| {
             let text = format!(".set lanes, {}\n{text}", target.wave_size().lanes());
-            let theirs = encoding::assemble_with_llvm(&context.tools, text.as_bytes(), Os::Hsa.triple(), target)?;
+            let theirs =
+                encoding::assemble_with_llvm(&context.tools, text.as_bytes(), Os::Hsa.triple(), target)?;
             encoding::check_assembler(text.as_bytes(), &theirs, target).map(|()| Outcome::Passed)
         };
         Case::new(name, processor, Outcome::in_each_wave_size(processor, check))
@@ -69,7 +69,11 @@ pub fn run_piglit(context: &Context) -> Result<Vec<Case>> {
 type Job = Option<(Vec<u8>, String, Target)>;
 
 /// A file that LLVM's own tools refuse has no bytes to compare with. It is no case, and the run says how many there are.
-fn run_listings(context: &Context, folder: &str, job: impl Fn(&Row, Target) -> Result<Job> + Sync) -> Result<Vec<Case>> {
+fn run_listings(
+    context: &Context,
+    folder: &str,
+    job: impl Fn(&Row, Target) -> Result<Job> + Sync,
+) -> Result<Vec<Case>> {
     const NO_REFERENCE: &str = "LLVM makes no object";
     context.tools.require(&TOOLS)?;
     let mut cases = context.for_each_file(folder, |row, processor| {
@@ -82,15 +86,19 @@ fn run_listings(context: &Context, folder: &str, job: impl Fn(&Row, Target) -> R
                 let object = encoding::assemble_with_llvm(&context.tools, &listing, &triple, target).ok()?;
                 Some((listing, object, target))
             });
-            let Some((listing, object, target)) = reference else { return Ok(Outcome::Unsupported(NO_REFERENCE.into())) };
+            let Some((listing, object, target)) = reference else {
+                return Ok(Outcome::Unsupported(NO_REFERENCE.into()));
+            };
             context.keep(row.file(), target, "llc.s", &listing)?;
             let wave32 = target.wave_size() == WaveSize::Wave32;
-            encoding::check_assembler(&listing, &object, target).with_context(|| if wave32 { "wave32" } else { "wave64" })?;
+            encoding::check_assembler(&listing, &object, target)
+                .with_context(|| if wave32 { "wave32" } else { "wave64" })?;
             Ok(Outcome::Passed)
         });
         vec![Case::new(row.file(), processor, outcome)]
     })?;
-    let without = cases.extract_if(.., |case| case.outcome == Outcome::Unsupported(NO_REFERENCE.into())).count();
+    let without =
+        cases.extract_if(.., |case| case.outcome == Outcome::Unsupported(NO_REFERENCE.into())).count();
     println!("  {NO_REFERENCE} of {without} more");
     ensure!(!cases.is_empty() || without < 50, "{NO_REFERENCE} of any file");
     Ok(cases)
