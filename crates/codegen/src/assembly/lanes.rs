@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use wavesmith_isa::{Opcode, Target};
 
-use super::survey::{Declared, Dword, Dwords, Touch};
+use super::touch::{Declared, Dword, Dwords, Touch};
 use super::{Checked, Refusal};
 
 /// Gives a line that may write a VGPR in lanes that were off at the start.

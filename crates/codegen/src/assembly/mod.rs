@@ -5,6 +5,7 @@ pub(crate) mod body;
 mod lanes;
 pub(crate) mod survey;
 pub(crate) mod template;
+pub(crate) mod touch;
 
 use wavesmith_ir::SourceLoc;
 

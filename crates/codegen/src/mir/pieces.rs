@@ -9,8 +9,7 @@ use std::ops::Range;
 use wavesmith_ir::named_enum;
 use wavesmith_isa::Reg;
 
-use super::verify::{Check, require};
-use super::{Arg, Class, Function, Inst, InstFlags};
+use super::{Class, Function, Inst};
 
 named_enum! {
     /// The four lists of dwords, in the order of the instruction's operands.
@@ -35,7 +34,7 @@ impl List {
         if matches!(self, List::VectorResults | List::VectorSources) { Class::Vgpr } else { Class::Sgpr }
     }
 
-    fn dwords(self, inst: &Inst) -> Range<usize> {
+    pub(super) fn dwords(self, inst: &Inst) -> Range<usize> {
         let index = usize::from(self.class() != Class::Vgpr);
         if self.is_result() { inst.def_dwords(index) } else { inst.source_dwords(index) }
     }
@@ -105,39 +104,4 @@ impl Function {
         reg.as_sgpr().is_some_and(|number| u32::from(number) < self.max_sgprs)
             || reg.as_vgpr().is_some_and(|number| u32::from(number) < self.max_vgprs)
     }
-}
-
-pub(super) fn check(func: &Function, inst: &Inst, pieces: &[Piece], may_hold_vgprs: bool) -> Check {
-    for &list in List::ALL {
-        let dwords: usize = pieces.iter().filter(|it| it.list == list).map(|it| usize::from(it.dwords)).sum();
-        require(dwords == list.dwords(inst).len(), "its pieces do not add up to its operands")?;
-    }
-    for (index, (piece, positions)) in locate(inst, pieces).into_iter().enumerate() {
-        let (class, earlier) = (piece.list.class(), &pieces[..index]);
-        let fits = |&arg: &Arg| match arg {
-            Arg::Value(value) => {
-                let is_unfixed = may_hold_vgprs && piece.list == List::ScalarSources && func.is_vgpr(arg);
-                func.classes[value] == class || is_unfixed
-            }
-            Arg::Fixed(Reg::M0 | Reg::VCC_LO) => {
-                piece == Piece { list: List::ScalarResults, dwords: 1, site: Site::Any }
-            }
-            _ => false,
-        };
-        require((1..=Piece::MAX_DWORDS).contains(&piece.dwords), "a piece has the wrong width")?;
-        require(func.pool()[positions].iter().all(fits), "a piece is in the wrong file")?;
-        let is_placed = match piece.site {
-            Site::Any => continue,
-            Site::Fixed(reg) => {
-                let is_free = func.may_allocate(reg) && !func.kept.contains(&reg);
-                is_free && piece.dwords == 1 && reg.is_vgpr() == (class == Class::Vgpr)
-            }
-            Site::Tied(result) => {
-                let wanted = Piece { list: List::new(true, class), dwords: piece.dwords, site: Site::Any };
-                !piece.list.is_result() && earlier.get(usize::from(result)) == Some(&wanted)
-            }
-        };
-        require(is_placed && !earlier.contains(&piece), "a piece cannot have its registers")?;
-    }
-    require(!inst.flags.intersects(InstFlags::TIED | InstFlags::VCC_SOURCE), "its pieces place its sources")
 }

@@ -3,16 +3,16 @@
 //! - its pseudo-instructions, flags and graphs are those of its phase, and its limits are within the target's;
 //! - each value is defined once, and dominates its uses in the graph of its class;
 //! - edges match parameters, and none is critical;
-//! - operands have the widths and files that the opcode's row gives;
+//! - operands have the widths and files that the opcode's row or their pieces give;
 //! - SCC is written in the block that reads it, and a tail holds only scalar code.
 
 use cranelift_entity::SecondaryMap;
 use wavesmith_ir::analysis::{Cfg, Dominators};
-use wavesmith_isa::{Matrix, ModifierFlags, OperandClass, OperandInfo, ValueType};
+use wavesmith_isa::{Matrix, ModifierFlags, OperandClass, OperandInfo, Reg, ValueType};
 
 use super::{
-    Arg, Block, BlockData, Class, Function, Inst, InstFlags, Links, Op, Phase, Pseudo, Test, Value,
-    constant_bits, pieces, text, waterfall,
+    Arg, Block, BlockData, Class, Function, Inst, InstFlags, Links, List, Op, Phase, Piece, Pseudo, Site,
+    Test, Value, constant_bits, pieces, text, waterfall,
 };
 use crate::{Error, Result};
 
@@ -158,7 +158,7 @@ impl Verifier<'_> {
         require(blocks == is_assembly.into(), "a block of assembly is for `assembly`")?;
         if is_assembly {
             let pieces = func.pieces(inst).filter(|_| inst.source_count() == 3).ok_or("it has no block")?;
-            return pieces::check(func, inst, pieces, !self.copies_fixed);
+            return check_pieces(func, inst, pieces, !self.copies_fixed);
         }
         let Some(opcode) = inst.opcode() else { return Ok(()) };
         require(func.target.has(opcode), "the target lacks it")?;
@@ -229,4 +229,39 @@ impl Verifier<'_> {
         };
         require(fits, "an operand is in the wrong file")
     }
+}
+
+fn check_pieces(func: &Function, inst: &Inst, pieces: &[Piece], may_hold_vgprs: bool) -> Check {
+    for &list in List::ALL {
+        let dwords: usize = pieces.iter().filter(|it| it.list == list).map(|it| usize::from(it.dwords)).sum();
+        require(dwords == list.dwords(inst).len(), "its pieces do not add up to its operands")?;
+    }
+    for (index, (piece, positions)) in pieces::locate(inst, pieces).into_iter().enumerate() {
+        let (class, earlier) = (piece.list.class(), &pieces[..index]);
+        let fits = |&arg: &Arg| match arg {
+            Arg::Value(value) => {
+                let is_unfixed = may_hold_vgprs && piece.list == List::ScalarSources && func.is_vgpr(arg);
+                func.classes[value] == class || is_unfixed
+            }
+            Arg::Fixed(Reg::M0 | Reg::VCC_LO) => {
+                piece == Piece { list: List::ScalarResults, dwords: 1, site: Site::Any }
+            }
+            _ => false,
+        };
+        require((1..=Piece::MAX_DWORDS).contains(&piece.dwords), "a piece has the wrong width")?;
+        require(func.pool()[positions].iter().all(fits), "a piece is in the wrong file")?;
+        let is_placed = match piece.site {
+            Site::Any => continue,
+            Site::Fixed(reg) => {
+                let is_free = func.may_allocate(reg) && !func.kept.contains(&reg);
+                is_free && piece.dwords == 1 && reg.is_vgpr() == (class == Class::Vgpr)
+            }
+            Site::Tied(result) => {
+                let wanted = Piece { list: List::new(true, class), dwords: piece.dwords, site: Site::Any };
+                !piece.list.is_result() && earlier.get(usize::from(result)) == Some(&wanted)
+            }
+        };
+        require(is_placed && !earlier.contains(&piece), "a piece cannot have its registers")?;
+    }
+    require(!inst.flags.intersects(InstFlags::TIED | InstFlags::VCC_SOURCE), "its pieces place its sources")
 }

@@ -15,7 +15,8 @@ use wavesmith_isa::{Opcode, OpcodeFlags, Reg};
 
 use super::Selector;
 use super::emit::{Args, Dwords};
-use crate::assembly::survey::{Dword, is_numbered};
+use crate::assembly::survey::is_numbered;
+use crate::assembly::touch::Dword;
 use crate::assembly::{Checked, Refusal};
 use crate::dag::{Dag, Node};
 use crate::mir::{self, Accesses, Arg, Class, InstFlags, List, Piece, Pseudo, Site};

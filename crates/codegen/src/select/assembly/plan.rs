@@ -5,8 +5,9 @@ use wavesmith_ir::assembly::{Assembly, Constraint, Immediates, Place};
 use wavesmith_isa::{Reg, RegRange, Target, parse};
 
 use super::immediates;
-use crate::assembly::survey::{self, Declared, Dword, Survey, is_numbered};
+use crate::assembly::survey::{self, Survey, is_numbered};
 use crate::assembly::template::{self, Filling};
+use crate::assembly::touch::{Declared, Dword};
 use crate::assembly::{Checked, Refusal, body};
 use crate::dag::{Dag, Node};
 use crate::mir::Class;
