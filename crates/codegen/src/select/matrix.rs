@@ -12,6 +12,18 @@ use super::emit::{Args, Dwords};
 use crate::dag::{Kind, Node};
 use crate::mir::{Arg, Class, InstFlags};
 
+/// How many products of a block may start from an inline zero. tinygrad's mock GPU reads v128 and on in its place,
+/// which works as long as a kernel is too small to write those. More share registers, at the price of one set of moves.
+const INLINE_ZEROS: usize = 4;
+
+/// The products of one block that start from one accumulator.
+pub(super) struct Products {
+    last: Node,
+    count: usize,
+    /// The registers of a zero that they share.
+    zeros: Args,
+}
+
 /// The hardware's name for `element`, and whether the modifiers must call it signed.
 fn in_hardware(element: Element) -> (isa::Element, bool) {
     let kind = match element {
@@ -30,8 +42,10 @@ fn in_hardware(element: Element) -> (isa::Element, bool) {
 impl Selector<'_> {
     /// Notes that `node` is the latest product of its block to start from its accumulator.
     pub(super) fn declare_product(&mut self, node: Node) {
-        let accumulator = self.dag.args(node).last().copied();
-        self.last_products.extend(accumulator.map(|it| ((self.dag[node].block, it), node)));
+        let Some(&accumulator) = self.dag.args(node).last() else { return };
+        let products = self.products.entry((self.dag[node].block, accumulator));
+        let products = products.or_insert(Products { last: node, count: 0, zeros: Args::new() });
+        (products.last, products.count) = (node, products.count + 1);
     }
 
     pub(super) fn matrix_product(&mut self, node: Node, product: MatrixProduct) -> Dwords {
@@ -83,6 +97,7 @@ impl Selector<'_> {
         let mut flags = InstFlags::EARLY_CLOBBER;
         let must_tie = product.sparse || is_spaced;
         match constant.filter(|_| !must_tie) {
+            Some(0) if let Some(zeros) = self.shared_zeros(c) => sources.push(zeros),
             Some(bits) => sources.push([Arg::Const(bits)].into_iter().collect()),
             None => {
                 flags.set(InstFlags::TIED, !product.sparse && (must_tie || self.ends_accumulator(node)));
@@ -127,7 +142,21 @@ impl Selector<'_> {
         let is_invariant = dag.blocks[dag[accumulator].block].loop_depth < dag.blocks[self.block].loop_depth;
         is_made_here
             || !is_invariant
-                && self.last_products.get(&(self.block, accumulator)).is_none_or(|&it| it == node)
+                && self.products.get(&(self.block, accumulator)).is_none_or(|it| it.last == node)
+    }
+
+    /// Registers for the zero accumulator `c`, if it should not be an inline constant. A loop keeps the constant.
+    fn shared_zeros(&mut self, c: &[Node]) -> Option<Args> {
+        let key = (self.block, *c.last()?);
+        let products = self.products.get(&key).filter(|it| it.count > INLINE_ZEROS)?;
+        if self.dag.blocks[self.block].loop_depth > 0 {
+            return None;
+        }
+        if products.zeros.len() != c.len() {
+            let zeros = c.iter().map(|_| self.vgpr(Arg::Const(0))).collect();
+            self.products.get_mut(&key)?.zeros = zeros;
+        }
+        Some(self.products[&key].zeros.clone())
     }
 
     /// The inline constant that every element of the accumulator is.

@@ -45,8 +45,8 @@ struct Selector<'a> {
     extends_sign: Vec<bool>,
     /// The conditions that divergent nodes use as lane masks.
     feeds_lanes: Vec<bool>,
-    /// By block and last dword of an accumulator: the last matrix product there that starts from it.
-    last_products: FxHashMap<(Block, Node), Node>,
+    /// By block and last dword of an accumulator: the matrix products there that start from it.
+    products: FxHashMap<(Block, Node), matrix::Products>,
     block: Block,
     code: Vec<Inst>,
     loc: SourceLoc,
@@ -85,7 +85,7 @@ pub(crate) fn run(module: &Module, dag: &Dag, launch: &Launch, func: &mut mir::F
         sgpr_copies: Vec::new(),
         wide_constants: Vec::new(),
         feeds_lanes: vec![false; dag.node_count()],
-        last_products: FxHashMap::default(),
+        products: FxHashMap::default(),
         descriptors: Vec::new(),
         scc: None,
         hidden_args: (Dwords::NONE, launch.hidden_offset),
