@@ -22,7 +22,7 @@ fn errors_point_at_their_cause() {
         ("s_branch far\n.zero 0x20000\nfar:", "far\n", "reaches only"),
         ("s_branch data\n.data\ndata:", "data\n.d", "its own section"),
         ("a:\nb: a: s_nop 0", "a: s_nop", "already defined"),
-        ("a = b\nb = a + 1\n.long a", "b\n", "depends on itself"),
+        ("a = b\nb = a + 1\n.long a ; here", "a ; here", "depends on itself"),
         (".byte 1, 256", "256", "does not fit 8 bits"),
         (".byte late\nlate = 256", "late\n", "does not fit 8 bits"),
         (".byte 1\ns_nop 0", "s_nop", "multiple of 4"),

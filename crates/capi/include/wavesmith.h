@@ -157,6 +157,16 @@ struct WavesmithResult *wavesmith_compile(struct WavesmithCompiler *compiler,
                                           size_t size,
                                           const struct WavesmithOptions *options);
 
+// Assembles text in LLVM's syntax, as llc and `wavesmith_result_assembly` give it. The result has a status, a
+// log and an ELF file, but no raw image, assembly or entry points. It is never null, and must be freed whatever
+// its status.
+//
+// # Safety
+// `target` is null or ends in a NUL. `text` is null or points at `size` bytes.
+struct WavesmithResult *wavesmith_assemble(const char *target,
+                                           const char *text,
+                                           size_t size);
+
 // Makes the default options.
 struct WavesmithOptions *wavesmith_options_new(void);
 

@@ -22,7 +22,8 @@ impl CodeObject<'_> {
     pub fn disassemble(&self) -> String {
         let out = format!("; {}, {:?} ABI\n", self.target, self.abi);
         let placed = vec![false; self.labels.len()];
-        let mut writer = Writer { object: self, notes: self.notes(), out, placed, pieces: 0 };
+        let mut writer =
+            Writer { object: self, notes: self.notes(), out, sized: placed.clone(), placed, pieces: 0 };
         // Writing to a string cannot fail.
         _ = writer.write();
         writer.out
@@ -55,6 +56,8 @@ struct Writer<'o, 'a> {
     out: String,
     /// For each label, whether it has been defined.
     placed: Vec<bool>,
+    /// Likewise for its size.
+    sized: Vec<bool>,
     /// How many runs of code have been written.
     pieces: usize,
 }
@@ -174,8 +177,11 @@ impl<'o, 'a> Writer<'o, 'a> {
                 .unwrap_or(target);
             self.listing(target, code, address).write(&mut self.out, Some(address))?;
             self.pieces += 1;
-            for label in labels.iter().filter(|label| label.size == 4 * code.len() as u64) {
-                writeln!(self.out, "\t.size {0}, .-{0}", Name(label.name))?;
+            for (index, label) in self.labels_in(address, address + 1).zip(labels) {
+                if label.size == 4 * code.len() as u64 {
+                    writeln!(self.out, "\t.size {0}, .-{0}", Name(label.name))?;
+                    self.sized[index] = true;
+                }
             }
         }
         write_bytes(&mut self.out, rest, rest.len())
@@ -299,12 +305,12 @@ impl<'o, 'a> Writer<'o, 'a> {
                 .iter()
                 .filter(|word| word.0)
                 .try_for_each(|(_, word)| writeln!(self.out, "\t.{word} {name}"))?;
-            match label.kind {
-                Some(SymbolKind::Function) => writeln!(self.out, "\t.type {name},@function")?,
-                Some(SymbolKind::Data) => {
-                    writeln!(self.out, "\t.type {name},@object\n\t.size {name}, {}", label.size)?
-                }
-                None => {}
+            if let Some(kind) = label.kind {
+                let kind = if kind == SymbolKind::Function { "function" } else { "object" };
+                writeln!(self.out, "\t.type {name},@{kind}")?;
+            }
+            if !self.sized[index] {
+                writeln!(self.out, "\t.size {name}, {}", label.size)?;
             }
         }
         Ok(())

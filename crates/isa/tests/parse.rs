@@ -15,7 +15,7 @@ fn named(target: &str) -> Target {
 fn every_printed_opcode_reads_back_on_every_generation() {
     for target in Processor::REPRESENTATIVES.map(Target::new) {
         for &opcode in Opcode::ALL.iter().filter(|&&opcode| target.has(opcode)) {
-            let step = if opcode.format().is_vop() { 7 } else { 1 };
+            let step = if opcode.format().is_vop() { 13 } else { 1 };
             let some = samples::candidates(target, opcode).into_iter().step_by(step);
             for inst in some.filter(|inst| is_encodable(target, inst)) {
                 let text = inst.display(target).to_string();

@@ -274,7 +274,12 @@ impl Encoder<'_> {
         require(self.literal.is_none(), Illegal::Literal)?;
         // LLVM gives the dot products of 8-bit floats no scalar addend here.
         let is_strict = self.format == Format::Vop3p && self.info.sources[0].ty == ValueType::B32;
-        for index in self.info.encoded_sources().take(2 + usize::from(is_strict)) {
+        let vectors = match self.target.has_feature(Feature::ScalarDppSource) {
+            _ if is_strict => 3,
+            true => 1,
+            false => 2,
+        };
+        for index in self.info.encoded_sources().take(vectors) {
             require(self.sources[index] >= code::FIRST_VGPR, Illegal::Source(index))?;
         }
         let (mut word, announcement) = match extension {

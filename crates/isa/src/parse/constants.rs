@@ -47,7 +47,7 @@ pub(super) fn source(
         Term::Integer(value) => {
             // These take a whole word where the tables say half of one.
             let is_wide = inst.reads_single_for_half(index)
-                || matches!(inst.opcode, Opcode::VAlignbitB32 | Opcode::VAlignbyteB32);
+                || ty == ValueType::B16 && inst.opcode.info().sources.iter().any(|other| other.ty != ty);
             if !fits(value, if is_wide { 32 } else { ty.constant_bits() }) {
                 return Err(too_wide());
             }
