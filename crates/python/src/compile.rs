@@ -10,7 +10,7 @@ use pyo3::types::PyString;
 use wavesmith::vulkan::{Pipeline, SpecValue};
 use wavesmith::{Compiler, Input, OptLevel, Options, Target};
 
-use crate::error::{Failure, detached};
+use crate::error::{Failure, detached, in_range};
 
 thread_local! {
     static COMPILER: RefCell<Compiler> = RefCell::default();
@@ -54,9 +54,9 @@ pub fn compile(
     source: &Bound<'_, PyAny>,
     target: &str,
     entry: Option<String>,
-    opt_level: u32,
-    max_vgprs: Option<u32>,
-    max_sgprs: Option<u32>,
+    #[pyo3(from_py_with = in_range)] opt_level: u32,
+    #[pyo3(from_py_with = in_range)] max_vgprs: Option<u32>,
+    #[pyo3(from_py_with = in_range)] max_sgprs: Option<u32>,
     retarget: bool,
     constants: Option<BTreeMap<u32, Constant>>,
     pipeline: Option<&str>,

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
 use wavesmith::{ErrorKind, Location};
 use wavesmith_emulator as emulator;
@@ -72,4 +73,14 @@ pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Failur
         })
     });
     Ok(result?)
+}
+
+/// Reads a keyword that is a number. One out of range is a wrong option like any other.
+pub fn in_range<'py, T: FromPyObjectOwned<'py>>(given: &Bound<'py, PyAny>) -> PyResult<T> {
+    given.extract::<T>().map_err(Into::into).map_err(|error: PyErr| {
+        match error.is_instance_of::<PyOverflowError>(given.py()) {
+            true => Failure::options(format!("{given} is out of range")).into(),
+            false => error,
+        }
+    })
 }

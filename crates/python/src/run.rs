@@ -7,7 +7,7 @@ use pyo3::types::{PyBytes, PyFloat, PyInt};
 use wavesmith::ErrorKind;
 use wavesmith_emulator::{Argument, Device, Dispatch, Options, Program, Synchronization, UndefinedValues};
 
-use crate::error::{Failure, detached};
+use crate::error::{Failure, detached, in_range};
 use crate::memory::{self, Array};
 
 /// An argument that points at so many bytes of LDS, as for OpenCL's `local` parameters.
@@ -19,7 +19,7 @@ pub struct Local {
 #[pymethods]
 impl Local {
     #[new]
-    fn new(size: u32) -> Local {
+    fn new(#[pyo3(from_py_with = in_range)] size: u32) -> Local {
         Local { size }
     }
 }
@@ -85,10 +85,10 @@ pub fn launch(
     elf: PyBackedBytes,
     args: Vec<Given<'_>>,
     kernel: Option<&str>,
-    groups: Vec<i64>,
-    group_size: Option<Vec<i64>>,
-    lds: u32,
-    step_limit: Option<u64>,
+    #[pyo3(from_py_with = in_range)] groups: Vec<i64>,
+    #[pyo3(from_py_with = in_range)] group_size: Option<Vec<i64>>,
+    #[pyo3(from_py_with = in_range)] lds: u32,
+    #[pyo3(from_py_with = in_range)] step_limit: Option<u64>,
     allow_undefined_stores: bool,
     allow_stale_reads: bool,
 ) -> PyResult<Statistics> {

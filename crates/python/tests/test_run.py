@@ -98,6 +98,7 @@ def test_a_fault_names_its_instruction_and_changes_no_array():
         (lambda: launch("count", integers(1), group_size=None), "give `group_size`"),
         (lambda: launch("count", integers(1), groups=0), "`groups` must be"),
         (lambda: launch("count", integers(1), groups=2**31, group_size=2), "a grid is limited"),
+        (lambda: launch("count", integers(1), lds=-1), "-1 is out of range"),
         (lambda: launch("count", np.int32(1)), "takes 8 bytes, not 4"),
         (lambda: launch("count", 2**64), "no integer of 8 bytes"),
         (lambda: launch("count", integers(4)[::2]), "not C-contiguous"),
