@@ -1,9 +1,11 @@
 //! Strength reduction that takes no register: where a loop counts only to scale and shift the count, it counts in the
-//! result instead. A count that only the next trip needs is computed last.
+//! result instead. A count that only the next trip needs is computed last, and one that is only tested for its end
+//! is tested after its step.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 use wavesmith_ir::analysis::{Loop, Loops};
+use wavesmith_ir::op::IntCond;
 use wavesmith_ir::{Block, Builder, Function, Inst, Op, Type, Value, ValueDef};
 
 use crate::graph::{Change, Graph};
@@ -101,6 +103,26 @@ impl Reducer<'_> {
             (1, 2) => (next, nexts.users[0]),
             _ => return None,
         };
+        if let Some(test) = user.filter(|&it| start == count && self.homes[it] == latch)
+            && let Op::ICmp(IntCond::Eq | IntCond::Ne) = self.func[test].op
+            && self.func.as_constant(step).is_some()
+            // The algebra would move the step into a constant bound again.
+            && self.func.args(test).iter().all(|&it| self.func.as_constant(it).is_none())
+            && let Some(position) = self.func.args(test).iter().position(|&it| it == count)
+        {
+            // A step behind, the next count is what the test needs, and the old one can end at the addition.
+            let mut b = Builder { loc: self.func[adder].loc, ..Builder::new(self.func, entry) };
+            let initial = b.func[first.args][index];
+            b.func[first.args][index] = b.op(Op::ISub, &[initial, step]);
+            self.uses.get_mut(initial.index()).into_iter().for_each(|uses| uses.count = u32::MAX);
+            let args = self.func[test].args;
+            self.func[args][position] = next;
+            let insts = &mut self.func[latch].insts;
+            let place = insts.iter().position(|&it| it == test).expect("the test is in the latch");
+            // The addition is last.
+            insts[place..].rotate_right(1);
+            return Some(());
+        }
         let (mut chain, mut value) = (Vec::new(), start);
         while let Some((inst, other)) = user.and_then(|inst| Some((inst, self.coefficient(id, inst, value)?)))
         {

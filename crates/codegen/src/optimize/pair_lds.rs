@@ -3,6 +3,7 @@
 //! Needs machine IR on the lane graph, in which m0 is still set right before each reader. A pair of loads stands
 //! where the first did, and a pair of stores where the second did.
 
+use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavesmith_isa::{Access, Format, Memory, Modifiers, Opcode, OpcodeFlags, Space};
 
@@ -32,6 +33,7 @@ struct Pair {
 }
 
 pub(crate) fn run(func: &mut Function) {
+    let mut homes = None;
     for block in func.blocks.keys() {
         let mut pairs = find_pairs(func, block);
         // A shifted base takes an instruction, which one pair alone does not repay.
@@ -42,7 +44,7 @@ pub(crate) fn run(func: &mut Function) {
             pair.shift == 0 || shifted.get(next) == Some(&pair.base())
         });
         if !pairs.is_empty() {
-            rewrite(func, block, pairs);
+            rewrite(func, block, pairs, &mut homes);
         }
     }
 }
@@ -124,7 +126,22 @@ fn is_obstacle(func: &Function, inst: &Inst) -> bool {
         || func.defs(inst).iter().any(|&def| def.value().is_none() && def != Arg::M0)
 }
 
-fn rewrite(func: &mut Function, block: Block, mut pairs: Vec<Pair>) {
+/// The block that defines each value.
+type Homes = SecondaryMap<Value, Option<Block>>;
+
+fn find_homes(func: &Function) -> Homes {
+    let mut homes = Homes::new();
+    for (block, data) in &func.blocks {
+        let defs = data.insts.iter().flat_map(|inst| func.defs(inst));
+        defs.filter_map(|def| def.value()).for_each(|value| homes[value] = Some(block));
+    }
+    homes
+}
+
+fn rewrite(func: &mut Function, block: Block, mut pairs: Vec<Pair>, homes: &mut Option<Homes>) {
+    if func[block].loop_depth > 0 && pairs.iter().any(|pair| pair.shift != 0) {
+        homes.get_or_insert_with(|| find_homes(func));
+    }
     let old = std::mem::take(&mut func[block].insts);
     let mut is_paired = vec![false; old.len()];
     pairs.iter().flat_map(|pair| pair.halves).for_each(|half| is_paired[half.position] = true);
@@ -141,7 +158,16 @@ fn rewrite(func: &mut Function, block: Block, mut pairs: Vec<Pair>) {
             (base, shift) => {
                 let sum = func.new_value(Class::Vgpr);
                 let sources: [&[Arg]; 2] = [&[Arg::Const(shift as u32)], &[base.into()]];
-                code.push(func.new_inst(Opcode::VAddNcU32, &[&[sum.into()]], &sources).at(inst.loc));
+                let add = func.new_inst(Opcode::VAddNcU32, &[&[sum.into()]], &sources).at(inst.loc);
+                // A base from before the loop is shifted there.
+                let home = homes.as_ref().and_then(|homes| homes[base]);
+                match home.filter(|&home| func[home].loop_depth < func[block].loop_depth) {
+                    Some(home) => {
+                        let end = func[home].tail_start();
+                        func[home].insts.insert(end, add);
+                    }
+                    None => code.push(add),
+                }
                 sum
             }
         });
