@@ -9,7 +9,7 @@ use wavesmith_isa::{CompareForm, Dpp, Dpp8, DppControl, Extension, Feature, Modi
 use super::Selector;
 use super::emit::Dwords;
 use crate::dag::Node;
-use crate::mir::mask_op::{AND, WHOLE_QUADS};
+use crate::mir::mask_op::{AND, MOV, WHOLE_QUADS};
 use crate::mir::{Arg, Class, InstFlags, Pseudo};
 
 impl Selector<'_> {
@@ -20,6 +20,11 @@ impl Selector<'_> {
             Op::ReadFirstLane => self.first_lane(self.arg(node, 0)[0]).into(),
             Op::ReadLane if !self.in_vgpr(args[0]) => self.arg(node, 0),
             Op::ReadLane => self.compute(VReadlaneB32, &[&self.arg(node, 0), &self.lane_number(args[1])]),
+            // `v_writelane_b32` ignores EXEC, and a lane that waits on another path has its own value in that register.
+            Op::WriteLane if self.func[self.block].plan.stop.is_some() => {
+                let chosen = self.mask_of_lane(args[1]);
+                self.compute(VCndmaskB32, &[&self.arg(node, 2), &self.arg(node, 0), &chosen])
+            }
             Op::WriteLane => {
                 let mut lane = self.lane_number(args[1]);
                 if lane[0].value().is_some() && target.constant_bus_limit(VWritelaneB32) == 1 {
@@ -91,6 +96,20 @@ impl Selector<'_> {
         let lanes = self.func.target.wave_size().lanes();
         self.place(lane)
             .map(|arg| if let Arg::Const(number) = arg { Arg::Const(number % lanes) } else { arg })
+    }
+
+    fn mask_of_lane(&mut self, lane: Node) -> Dwords {
+        let target = self.func.target;
+        let first = |bits: u64| Dwords::pair(Arg::Const(bits as u32), Arg::Const((bits >> 32) as u32));
+        let dwords = usize::from(target.wave_size().mask_dwords());
+        let bits = match self.lane_number(lane)[0] {
+            Arg::Const(number) => Dwords::of(&first(1 << number)[..dwords]),
+            number => {
+                let number = self.first_lane(number);
+                self.compute(target.by_wave_size(SLshlB32, SLshlB64), &[&first(1)[..dwords], &[number]])
+            }
+        };
+        self.compute_mask(MOV, &[&bits])
     }
 
     /// A compare leaves the bits of inactive lanes clear, so one that is made here needs no masking.
