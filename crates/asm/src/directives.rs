@@ -10,7 +10,7 @@ use crate::{Assembler, Error, ErrorKind, Result};
 /// These say nothing about the code or the data.
 const IGNORED: [&str; 5] = [".file", ".ident", ".addrsig", ".addrsig_sym", ".no_dead_strip"];
 /// LLVM has these, and we do not.
-const UNSUPPORTED: [&str; 12] = [
+const UNSUPPORTED: [&str; 11] = [
     ".include",
     ".incbin",
     ".altmacro",
@@ -22,7 +22,6 @@ const UNSUPPORTED: [&str; 12] = [
     ".octa",
     ".amd_kernel_code_t",
     ".amdgpu_hsa_kernel",
-    ".amd_amdgpu_pal_metadata",
 ];
 const NO_DEBUG_INFORMATION: &str = "debug information is left out of the object";
 
@@ -143,18 +142,15 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// `NAME, SIZE[, ALIGN]`: a variable without contents.
+    /// `NAME, SIZE[, ALIGN]`: a variable without contents. Outside LDS the alignment is a power of two's exponent.
     fn reserve(&mut self, directive: &str, text: &mut Cursor) -> Result {
         let (offset, name) = (text.offset(), text.name()?);
         let (id, is_lds) = (self.symbols.named(&name), directive == ".amdgpu_lds");
         text.expect(",")?;
         let size = self.count(text)?;
-        let align = if text.eat(",") {
-            self.count(text)?
-        } else if is_lds {
-            4
-        } else {
-            1
+        let align = match (text.eat(",").then(|| self.count(text)).transpose()?, is_lds) {
+            (bytes, true) => bytes.unwrap_or(4),
+            (exponent, false) => 1 << exponent.unwrap_or(0).min(63),
         };
         let entry = &mut self.symbols.entries[id.0];
         let binding = *entry.binding.get_or_insert(if directive == ".lcomm" {

@@ -300,6 +300,17 @@ impl Symbols {
         })
     }
 
+    /// The symbol that a variable is made from, if that is only one, and then the one for that.
+    pub fn aliased(&self, id: Id) -> impl Iterator<Item = &Entry> {
+        const MAX_ALIASES: usize = 64;
+        let source = |entry: &&Entry| {
+            let Definition::Variable(Some(expression), _) = &entry.definition else { return None };
+            let mut named = expression.symbols();
+            named.next().filter(|_| named.next().is_none()).map(|id| &self.entries[id.0])
+        };
+        std::iter::successors(Some(&self.entries[id.0]), source).skip(1).take(MAX_ALIASES)
+    }
+
     pub fn undefined_in(&self, value: Value) -> Option<&Entry> {
         [value.plus, value.minus].into_iter().find_map(|base| match base? {
             Base::Outside(id) => {

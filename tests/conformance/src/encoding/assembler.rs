@@ -83,7 +83,8 @@ impl<'a> Pair<'_, 'a> {
             let has = |flag: elf::SectionFlags| sh_flags.0 & flag.0 != 0;
             let has_pointers = section.relocations().any(|(_, relocation)| kind(&relocation) == ABS64);
             let home = match () {
-                () if !has(elf::SHF_ALLOC) || section.name()? == ".note" => continue,
+                // We leave out unwinding information.
+                () if !has(elf::SHF_ALLOC) || [".note", ".eh_frame"].contains(&section.name()?) => continue,
                 () if has(elf::SHF_EXECINSTR) => ".text",
                 () if section.file_range().is_none() => ".bss",
                 () if has(elf::SHF_WRITE) || has_pointers && can_hold_pointers => ".data",

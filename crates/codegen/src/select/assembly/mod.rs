@@ -8,6 +8,7 @@ mod plan;
 
 use std::collections::BTreeMap;
 
+use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 use wavesmith_ir::assembly::{AssemblyKind, Place, Role};
 use wavesmith_ir::{Convention, Module, Op, limits};
@@ -34,15 +35,21 @@ impl<'a> Plans<'a> {
     /// Checks all blocks, and enters in `func` what they ask of the whole function.
     pub fn new(module: &'a Module, dag: &Dag, func: &mut mir::Function) -> Result<Plans<'a>> {
         let (mut all, mut bytes, mut sets_m0) = (Plans::default(), 0, false);
-        let blocks = dag.blocks.keys().filter(|_| !module.assemblies.is_empty());
-        for &node in blocks.flat_map(|block| dag.nodes_of(block)).filter(|&&node| dag.is_live(node)) {
+        if module.assemblies.is_empty() {
+            return Ok(all);
+        }
+        let may_widen = strict_sources(dag);
+        for &node in
+            dag.blocks.keys().flat_map(|block| dag.nodes_of(block)).filter(|&&node| dag.is_live(node))
+        {
             let Some(Op::Assembly(_, id)) = dag.op_of(node) else { continue };
             let assembly = &module.assemblies[id];
             bytes += assembly.text.len() + assembly.operands.len() + assembly.clobbers.len();
             if bytes > limits::MAX_ASSEMBLY_BYTES {
                 return Err(Limit::Assembly(limits::MAX_ASSEMBLY_BYTES).into());
             }
-            let plan = Plan::new(dag, node, assembly).and_then(|plan| claim(&plan, func).map(|()| plan));
+            let plan = Plan::new(dag, node, assembly)
+                .and_then(|plan| claim(&plan, may_widen.contains(node), func).map(|()| plan));
             let plan = plan.map_err(|refusal| refusal.into_error(&assembly.text, dag[node].loc))?;
             sets_m0 |= plan.survey.written.contains(&Reg::M0);
             all.m0_heir = all.m0_heir.or(plan.survey.inherited.contains(&Reg::M0).then_some(node));
@@ -69,12 +76,25 @@ impl<'a> Plans<'a> {
     }
 }
 
-/// A clobbered register that the text does not write only counts as used. One that it reads first is kept for it.
-fn claim(plan: &Plan, func: &mut mir::Function) -> Checked<()> {
+/// The nodes that `wqm` may run in more lanes than their block has.
+fn strict_sources(dag: &Dag) -> EntitySet<Node> {
+    let mut sources = EntitySet::new();
+    for &node in dag.blocks.keys().rev().flat_map(|block| dag.nodes_of(block).iter().rev()) {
+        let op = dag.op_of(node);
+        if sources.contains(node) || matches!(op, Some(Op::StrictWwm | Op::StrictWqm | Op::ParamLoad(_))) {
+            sources.extend(dag.args(node).iter().copied().skip(usize::from(op == Some(Op::SetInactive))));
+        }
+    }
+    sources
+}
+
+/// A clobbered register that the text does not write only counts as used. One that it reads first is kept for it. So
+/// are all the VGPRs that it names if it `may_widen`, since other lanes could have values there.
+fn claim(plan: &Plan, may_widen: bool, func: &mut mir::Function) -> Checked<()> {
     let (declared, survey) = (&plan.declared, &plan.survey);
     let operands = declared.inputs.iter().chain(&declared.outputs).filter(|it| matches!(it, Dword::Named(_)));
-    let mut used = operands.map(|it| it.reg()).chain(survey.written.union(&survey.inherited).copied());
-    if let Some(reg) = used.find(|&reg| is_numbered(reg) && !func.may_allocate(reg)) {
+    let used = operands.map(|it| it.reg()).chain(survey.written.union(&survey.inherited).copied());
+    if let Some(reg) = used.clone().find(|&reg| is_numbered(reg) && !func.may_allocate(reg)) {
         let (limit, file) = if reg.is_vgpr() { (func.max_vgprs, "VGPRs") } else { (func.max_sgprs, "SGPRs") };
         return Err(Refusal::new(format!("`{reg}` is beyond this function's limit of {limit} {file}")));
     }
@@ -83,6 +103,7 @@ fn claim(plan: &Plan, func: &mut mir::Function) -> Checked<()> {
         func.min_vgprs = func.min_vgprs.max(count(reg.as_vgpr(), func.max_vgprs));
         func.min_sgprs = func.min_sgprs.max(count(reg.as_sgpr(), func.max_sgprs));
     }
+    func.kept.extend(used.filter(|reg| may_widen && reg.is_vgpr()));
     func.kept.extend(survey.inherited.iter().filter(|&&reg| is_numbered(reg)));
     Ok(())
 }
