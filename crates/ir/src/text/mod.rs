@@ -1,5 +1,6 @@
 //! The text form of the IR, and the pieces from which the machine IR builds its own.
 
+mod assembly;
 mod declare;
 mod parse;
 mod print;
