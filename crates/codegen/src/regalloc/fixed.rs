@@ -28,7 +28,7 @@ pub(super) fn split(func: &mut Function, assignment: &mut Assignment) -> Result<
             for (piece, positions) in located.into_iter().filter(|it| it.0.fixed().is_some()) {
                 // Only the ordinary VGPRs have their numbers before allocation.
                 if inst.flags.contains(InstFlags::WHOLE_WAVE) && piece.list.class() == Class::Vgpr {
-                    let message = "inline assembly that names a VGPR cannot run with all lanes on";
+                    let message = "an operand cannot be fixed to a VGPR with all lanes on";
                     return Err(Error::unsupported(message, inst.loc));
                 }
                 let value = func.pool()[positions.start].value().filter(|_| piece.list.is_result());
