@@ -140,10 +140,16 @@ fn each_row_names_its_processors() {
 fn each_erratum_is_read_where_its_row_says() {
     let (compiler, emulator, tests) =
         (Compiler::new(), code_of(&["emulator/src"]), code_of(&["emulator/tests"]));
+    let assembly = code_of(&["codegen/src/assembly"]);
     for row in rows() {
         let (name, erratum) = (row.name, feature(row.name));
         let is_unused = row.remedy.starts_with("Unused");
-        assert_eq!(compiler.reads(erratum), !is_unused, "whether the compiler reads `{name}`");
+        // Only inline assembly can hold a form that is unused.
+        let is_only_refused = mentions(&compiler.passes, erratum).len() == mentions(&assembly, erratum).len();
+        assert!(
+            if is_unused { is_only_refused } else { compiler.reads(erratum) },
+            "whether the compiler reads `{name}`"
+        );
         assert_eq!(
             !mentions(&emulator, erratum).is_empty(),
             row.is_emulated,

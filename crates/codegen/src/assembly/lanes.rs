@@ -5,35 +5,78 @@
 
 use std::collections::BTreeSet;
 
-use wavesmith_isa::{Opcode, Target};
+use wavesmith_isa::{Format, Opcode, OpcodeFlags, Target};
 
 use super::touch::{Declared, Dword, Dwords, Touch};
 use super::{Checked, Refusal};
 
-/// Gives a line that may write a VGPR in lanes that were off at the start.
-pub(super) fn check(target: Target, touches: &[Touch], declared: &Declared) -> Checked<Option<usize>> {
-    let writes_exec = |touch: &&Touch| touch.written().any(Dword::is_exec);
-    let mut writers = touches.iter().filter(writes_exec);
-    let is_declared = declared.outputs.iter().chain(&declared.clobbers).any(|it| it.is_exec());
-    if let Some(last) = writers.next_back().filter(|_| !is_declared) {
-        use Opcode::*;
-        let inst = &last.step.inst;
-        let sets_back = matches!(inst.opcode, SMovB32 | SMovB64 | SOrB32 | SOrB64)
-            && inst.sources[0].constant().is_none_or(|bits| bits as u32 == u32::MAX)
-            && writers.any(|earlier| {
-                earlier.written().any(|it| it.is_exec() && last.written().any(|own| own == it))
-            });
-        if !sets_back {
-            let message = "it leaves EXEC changed; set it back, or clobber `exec` to have that done";
-            return Err(Refusal::at(last.step.line, message));
-        }
+/// The refusal of a block that sets EXEC for the code after it.
+pub(crate) const MEANT_TO_LAST: &str =
+    "EXEC cannot stay changed after a block; put what needs the change in the same block";
+
+/// Gives a line whose change of EXEC is neither used nor undone in the block.
+pub(super) fn check(touches: &[Touch], declared: &Declared) -> Checked<Option<usize>> {
+    let writes_exec = |touch: &Touch| touch.written().any(Dword::is_exec);
+    let Some((first, last)) = touches.iter().position(writes_exec).zip(touches.iter().rposition(writes_exec))
+    else {
+        return Ok(None);
+    };
+    let line = touches[last].step.line;
+    if sets_back(&touches[last], &touches[..last]) || declared.outputs.iter().any(|it| it.is_exec()) {
+        return Ok(None);
+    }
+    if !declared.clobbers.iter().any(|it| it.is_exec()) {
+        return Err(Refusal::at(
+            line,
+            "it leaves EXEC changed; set it back, or clobber `exec` to have that done",
+        ));
+    }
+    let uses_exec = |touch: &Touch| {
+        let format = touch.step.inst.opcode.format();
+        !(format.is_salu() || format == Format::Smem)
+            || touch.step.destination.is_some()
+            || touch.read().any(Dword::is_exec)
+    };
+    if touches[first + 1..].iter().any(uses_exec) {
+        Ok(None)
+    } else if touches[last].step.inst.opcode.format().is_salu()
+        && touches[last].read().any(|it| declared.inputs.contains(&it))
+    {
+        Err(Refusal::at(line, MEANT_TO_LAST))
+    } else {
+        Ok(Some(line))
+    }
+}
+
+/// Whether `last` undoes an earlier write of EXEC, with all lanes or with a register that was computed from EXEC.
+fn sets_back(last: &Touch, earlier: &[Touch]) -> bool {
+    use Opcode::*;
+    let inst = &last.step.inst;
+    let saves = |touch: &Touch| {
+        (touch.read().any(Dword::is_exec) || touch.step.inst.opcode.is(OpcodeFlags::WRITES_EXEC))
+            && touch.written().any(|dword| !dword.is_exec() && last.read().any(|it| it == dword))
+    };
+    matches!(inst.opcode, SMovB32 | SMovB64 | SOrB32 | SOrB64)
+        && (inst.sources[0].constant().is_some_and(|bits| bits as u32 == u32::MAX)
+            || earlier.iter().any(saves))
+        && earlier
+            .iter()
+            .flat_map(Touch::written)
+            .any(|it| it.is_exec() && last.written().any(|own| own == it))
+}
+
+/// A line that may write a VGPR in lanes that were off at the start.
+pub(super) fn writes_other_lanes(target: Target, touches: &[Touch], declared: &Declared) -> Option<usize> {
+    // It ignores EXEC.
+    if let Some(touch) = touches.iter().find(|it| it.step.inst.opcode == Opcode::VWritelaneB32) {
+        return Some(touch.step.line);
     }
     let writes_vgpr = |touch: &Touch| touch.written().any(|dword| dword.reg().is_vgpr());
-    let Some(last) = touches.iter().rposition(writes_vgpr) else { return Ok(None) };
+    let last = touches.iter().rposition(writes_vgpr)?;
     let loops =
         touches.iter().enumerate().any(|(index, it)| it.step.destination.is_some_and(|to| to <= index));
     let before = if loops { touches } else { &touches[..last] };
-    Ok(may_widen(target, before, declared).then_some(touches[last].step.line))
+    may_widen(target, before, declared).then_some(touches[last].step.line)
 }
 
 /// Whether EXEC may ever get a lane that it lacked at the start. A register is *narrow* while nothing shows that a

@@ -2,7 +2,9 @@
 //! their registers.
 
 pub(crate) mod body;
-mod lanes;
+pub(crate) mod errata;
+pub(crate) mod lanes;
+mod paths;
 pub(crate) mod survey;
 pub(crate) mod template;
 pub(crate) mod touch;

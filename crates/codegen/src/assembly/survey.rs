@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use wavesmith_isa::{Encoding, Feature, Format, Inst, Opcode, OpcodeFlags, Reg, Target};
 
 use super::body::Step;
+use super::paths::Written;
 use super::touch::{Declared, Dword, Touch};
-use super::{Checked, Refusal, lanes};
+use super::{Checked, Refusal, errata, lanes, paths};
 use crate::mir::Accesses;
 
 #[derive(Default)]
 pub(crate) struct Survey {
     /// The named registers that it writes, implicit ones included.
     pub written: BTreeSet<Reg>,
-    /// The clobbered registers that it reads before it writes them, and perhaps m0.
+    /// The clobbered registers that it may read before it has written them, and perhaps m0.
     pub inherited: BTreeSet<Reg>,
     pub accesses: Accesses,
     pub has_side_effect: bool,
@@ -24,6 +25,8 @@ pub(crate) struct Survey {
     pub writes_early: bool,
     /// A line that may write a VGPR in lanes that were off at the start.
     pub writes_other_lanes: Option<usize>,
+    /// A line whose change of EXEC is neither used nor undone in the block.
+    pub leaves_exec: Option<usize>,
 }
 
 /// Takes the two readings that `touch` describes.
@@ -31,9 +34,9 @@ pub(crate) fn run(target: Target, [first, second]: &[Vec<Step>; 2], declared: &D
     let touches: Vec<_> =
         first.iter().zip(second).map(|(it, other)| Touch::new(target, it, &other.inst)).collect();
     let (mut survey, mut has_output) = (Survey::default(), false);
-    for (index, touch) in touches.iter().enumerate() {
+    for (index, (touch, written)) in touches.iter().zip(paths::written_before(&touches)).enumerate() {
         (check_support(target, touch))
-            .and_then(|()| touch.read().try_for_each(|dword| survey.read(dword, declared)))
+            .and_then(|()| touch.read().try_for_each(|dword| survey.read(dword, &written, declared)))
             .and_then(|()| touch.written().try_for_each(|dword| survey.write(dword, declared)))
             .map_err(|message| Refusal::at(touch.step.line, message))?;
         survey.note_effects(target, &touch.step.inst, declared);
@@ -47,7 +50,9 @@ pub(crate) fn run(target: Target, [first, second]: &[Vec<Step>; 2], declared: &D
             || touch.step.destination.is_some_and(|to| to <= index);
         has_output |= writes_output;
     }
-    survey.writes_other_lanes = lanes::check(target, &touches, declared)?;
+    errata::check(target, &touches)?;
+    survey.leaves_exec = lanes::check(&touches, declared)?;
+    survey.writes_other_lanes = lanes::writes_other_lanes(target, &touches, declared);
     Ok(survey)
 }
 
@@ -76,10 +81,10 @@ pub(crate) fn is_numbered(reg: Reg) -> bool {
 }
 
 impl Survey {
-    fn read(&mut self, dword: Dword, declared: &Declared) -> Result<(), String> {
+    fn read(&mut self, dword: Dword, written: &Written, declared: &Declared) -> Result<(), String> {
         let Dword::Named(reg) = dword else { return Ok(()) };
         match reg {
-            _ if declared.inputs.contains(&dword) || self.written.contains(&reg) => {}
+            _ if declared.inputs.contains(&dword) || written.contains(reg) => {}
             _ if is_numbered(reg) && declared.outputs.contains(&dword) => {}
             _ if reg == Reg::M0 || is_numbered(reg) && declared.clobbers.contains(&dword) => {
                 self.inherited.insert(reg);

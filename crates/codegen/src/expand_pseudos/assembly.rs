@@ -8,6 +8,7 @@ use wavesmith_isa::{Opcode, Target};
 
 use crate::Result;
 use crate::assembly::body::{self, Step};
+use crate::assembly::errata;
 use crate::mir::Phase;
 use crate::mir::program::{Builder, Exit, LatePseudo, Program};
 
@@ -16,7 +17,9 @@ pub(crate) fn run(program: &mut Program, target: Target) -> Result<()> {
     program.expand(Phase::Assembly, |pseudo, out| {
         if let LatePseudo::Assembly(index) = pseudo {
             let text = &texts[index];
-            write(&body::read(text, target).map_err(|refusal| refusal.into_error(text, out.loc))?, out);
+            let mut steps = body::read(text, target).map_err(|refusal| refusal.into_error(text, out.loc))?;
+            errata::mend(target, &mut steps);
+            write(&steps, out);
         }
         Ok(())
     })

@@ -4,10 +4,9 @@
 //! Needs short encodings. A pair is two neighbours in the `Dual` encoding, X first; nothing may come between.
 
 use super::footprint::Footprint;
+use crate::assembly::errata::interlocks;
 use crate::mir::program::{Instruction, Program};
-use wavesmith_isa::{
-    Encoding, Extension, Feature, Format, Inst, OpcodeFlags, Operand, Target, can_dual_issue,
-};
+use wavesmith_isa::{Encoding, Extension, Format, Inst, OpcodeFlags, Target, can_dual_issue};
 
 /// How far ahead a partner is looked for.
 const WINDOW: usize = 8;
@@ -79,20 +78,12 @@ fn pair_first(target: Target, insts: &mut [Instruction]) -> bool {
     false
 }
 
-/// Whether both read an even VGPR, or both an odd one, as their first or as their second source.
-fn share_a_parity(first: &Inst, second: &Inst) -> bool {
-    let parity = |source: Operand| Some(source.regs()?.first.as_vgpr()? % 2);
-    (0..2).any(|index| {
-        parity(first.sources[index]).is_some_and(|own| Some(own) == parity(second.sources[index]))
-    })
-}
-
 /// An order of the two, and of their sources, that the hardware takes.
 fn arrange(target: Target, first: &Inst, second: &Inst) -> Option<[Inst; 2]> {
     // X is never made to overwrite a source of Y.
     let may_lead = !first.source_regs().any(|source| second.def_regs().any(|result| result.overlaps(source)));
     let fits = |first: &Inst, second: &Inst| {
-        if target.has_feature(Feature::DualIssueInterlockHazard) && share_a_parity(first, second) {
+        if interlocks(target, first, second) {
             None
         } else if can_dual_issue(target, first, second) {
             Some([*first, *second])

@@ -292,6 +292,7 @@ fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Ed
         if format == Format::Vinterp {
             // It has a field for this count.
             let count = wait.get(Counter::Export).unwrap_or(target.counter_max(Counter::Export));
+            let count = if block.insts[index].is_verbatim { count.min(inst.modifiers.wait) } else { count };
             insert(target, wait.without(Counter::Export), index, edits);
             edits.push((
                 index,

@@ -1,4 +1,4 @@
-; refuse: it may write a VGPR in lanes that it has turned on
+; refuse: it may write a VGPR in lanes that were off
 define amdgpu_kernel void @k() {
   %id = call i32 @llvm.amdgcn.workitem.id.x()
   %is_first = icmp eq i32 %id, 0

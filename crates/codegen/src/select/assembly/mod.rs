@@ -18,7 +18,7 @@ use super::Selector;
 use super::emit::{Args, Dwords};
 use crate::assembly::survey::is_numbered;
 use crate::assembly::touch::Dword;
-use crate::assembly::{Checked, Refusal};
+use crate::assembly::{Checked, Refusal, lanes};
 use crate::dag::{Dag, Node};
 use crate::mir::{self, Accesses, Arg, Class, InstFlags, List, Piece, Pseudo, Site};
 use crate::{Limit, Result};
@@ -38,7 +38,7 @@ impl<'a> Plans<'a> {
         if module.assemblies.is_empty() {
             return Ok(all);
         }
-        let may_widen = strict_sources(dag);
+        let (may_widen, mut leaves_exec) = (strict_sources(dag), None);
         for &node in
             dag.blocks.keys().flat_map(|block| dag.nodes_of(block)).filter(|&&node| dag.is_live(node))
         {
@@ -51,6 +51,14 @@ impl<'a> Plans<'a> {
             let plan = Plan::new(dag, node, assembly)
                 .and_then(|plan| claim(&plan, may_widen.contains(node), func).map(|()| plan));
             let plan = plan.map_err(|refusal| refusal.into_error(&assembly.text, dag[node].loc))?;
+            // One such block only clobbers EXEC. Two of them set it and set it back, for the code between.
+            if plan.survey.leaves_exec.is_some()
+                && *leaves_exec.get_or_insert(&assembly.text) != &assembly.text
+            {
+                let refusal =
+                    Refusal { line: plan.survey.leaves_exec, message: lanes::MEANT_TO_LAST.to_owned() };
+                return Err(refusal.into_error(&assembly.text, dag[node].loc));
+            }
             sets_m0 |= plan.survey.written.contains(&Reg::M0);
             all.m0_heir = all.m0_heir.or(plan.survey.inherited.contains(&Reg::M0).then_some(node));
             all.plans.insert(node, plan);
@@ -149,7 +157,7 @@ impl Selector<'_> {
     fn check_lanes(&self, Plan { survey, .. }: &Plan) -> Checked<()> {
         // The lanes that wait on other paths keep their values in the same registers.
         if let Some(line) = survey.writes_other_lanes.filter(|_| self.func[self.block].plan.stop.is_some()) {
-            let message = "it may write a VGPR in lanes that it has turned on, within divergent control flow";
+            let message = "it may write a VGPR in lanes that were off, within divergent control flow";
             return Err(Refusal::at(line, message));
         }
         if self.dag.convention == Convention::Pixel
