@@ -70,8 +70,13 @@ pub fn assemble(mut request: Request, text: &str) -> Result<Assembled> {
 /// Instructions depend on the wave size, but come before the lines that state it.
 fn stated_wave_size(text: &str) -> Option<WaveSize> {
     text.match_indices("wavefront_size").find_map(|(at, _)| {
-        let before = text.as_bytes()[..at].iter().rev().take(64).take_while(|&&byte| byte != b'\n').count();
-        let mut words = text.get(at - before..)?.split_whitespace().skip_while(|&word| word == "-");
+        const REACH: usize = 64;
+        let before =
+            text.as_bytes()[..at].iter().rev().take(REACH).take_while(|&&byte| byte != b'\n').count();
+        let mut words = text
+            .get(at - before..text.floor_char_boundary(at + REACH))?
+            .split_whitespace()
+            .skip_while(|&word| word == "-");
         match (words.next()?, words.next()?.split([';', '/', ',']).next()?) {
             (".amdhsa_wavefront_size32", "1" | "0x1") | (".wavefront_size:", "32" | "0x20") => {
                 Some(WaveSize::Wave32)

@@ -9,7 +9,7 @@ use wavesmith_isa::{RegRange, Target};
 
 use crate::{Error, Result, limit};
 
-/// How many symbols all evaluations together may look at. Only long chains of unfinished variables come near it.
+/// How many terms all evaluations together may look at. Only long chains of unfinished variables come near it.
 const MAX_STEPS: u64 = 1 << 26;
 
 /// The variables that count the registers which instructions have named so far.
@@ -251,15 +251,14 @@ impl Symbols {
                     }
                     stack.pop();
                     stack.push((id, true));
-                    let before = stack.len();
-                    stack.extend(expression.symbols().map(|&named| (named, false)));
-                    self.steps.set(self.steps.get() + (stack.len() - before) as u64);
                     if self.steps.get() > MAX_STEPS {
                         return Err(limit(
                             offset,
                             format!("the variables take more than the limit of {MAX_STEPS} steps"),
                         ));
                     }
+                    stack.extend(expression.symbols().map(|&named| (named, false)));
+                    self.steps.set(self.steps.get() + expression.terms() as u64);
                     continue;
                 }
                 Definition::None if !self.is_complete => return Ok(()),

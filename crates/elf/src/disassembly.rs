@@ -14,6 +14,9 @@ use crate::{
     Listing, Section, SymbolKind, Visibility,
 };
 
+/// A reference does not repeat a longer name, so that the text stays in proportion to the object.
+const MAX_ANCHOR_BYTES: usize = 1024;
+
 /// For each function with metadata: its lanes, and its SGPRs, VGPRs, LDS and scratch.
 type Notes<'a> = FxHashMap<&'a str, (u32, [u32; 4])>;
 
@@ -21,9 +24,18 @@ impl CodeObject<'_> {
     /// The instructions of each function, under what its metadata says of it; then the data, symbols and metadata.
     pub fn disassemble(&self) -> String {
         let out = format!("; {}, {:?} ABI\n", self.target, self.abi);
+        let descriptors =
+            self.kernels.iter().map(|it| (it.descriptor_address, &*it.metadata.symbol)).collect();
         let placed = vec![false; self.labels.len()];
-        let mut writer =
-            Writer { object: self, notes: self.notes(), out, sized: placed.clone(), placed, pieces: 0 };
+        let mut writer = Writer {
+            object: self,
+            notes: self.notes(),
+            descriptors,
+            out,
+            sized: placed.clone(),
+            placed,
+            pieces: 0,
+        };
         // Writing to a string cannot fail.
         _ = writer.write();
         writer.out
@@ -53,6 +65,8 @@ impl CodeObject<'_> {
 struct Writer<'o, 'a> {
     object: &'o CodeObject<'a>,
     notes: Notes<'o>,
+    /// The symbol of the kernel descriptor at an address.
+    descriptors: FxHashMap<u64, &'o str>,
     out: String,
     /// For each label, whether it has been defined.
     placed: Vec<bool>,
@@ -75,7 +89,10 @@ impl<'o, 'a> Writer<'o, 'a> {
                 let align = section.align.max(1).ilog2();
                 writeln!(self.out, "\n\t.section {}\n\t.p2align {align}", section.kind.declaration())?;
             }
-            if self.labels_in(section.address, section.address + 1).is_empty() {
+            let labels = &object.labels[self.labels_in(section.address, section.address + section.size)];
+            if labels.first().is_none_or(|first| first.address != section.address)
+                || labels.iter().any(|label| label.name.len() > MAX_ANCHOR_BYTES)
+            {
                 writeln!(self.out, ".Lsection{index}:")?;
             }
             if is_code { self.write_code(section, lanes) } else { self.write_data(section) }?;
@@ -118,8 +135,10 @@ impl<'o, 'a> Writer<'o, 'a> {
         let Some(section) = sections.get(index) else { return ("0".into(), address as i64) };
         let end = address.clamp(section.address, section.address + section.size.saturating_sub(1)) + 1;
         let (name, start) = match self.object.labels[self.labels_in(section.address, end)].last() {
-            Some(label) => (Name(label.name).to_string(), label.address),
-            None => (format!(".Lsection{index}"), section.address),
+            Some(label) if label.name.len() <= MAX_ANCHOR_BYTES => {
+                (Name(label.name).to_string(), label.address)
+            }
+            _ => (format!(".Lsection{index}"), section.address),
         };
         (name, address.wrapping_sub(start) as i64)
     }
@@ -240,12 +259,11 @@ impl<'o, 'a> Writer<'o, 'a> {
 
     fn write_data(&mut self, section: &LoadedSection) -> fmt::Result {
         let (object, end) = (self.object, section.address + section.size);
-        let kernels: FxHashMap<_, _> = object.kernels.iter().map(|it| (it.descriptor_address, it)).collect();
         let mut address = section.address;
         while address < end {
             let stored = section.bytes.get((address - section.address) as usize..).unwrap_or_default();
             let labels = self.labels_in(address, address + 1);
-            let symbol = kernels.get(&address).map(|kernel| &*kernel.metadata.symbol);
+            let symbol = self.descriptors.get(&address).copied();
             let own = labels.clone().find(|&index| Some(object.labels[index].name) == symbol);
             let kernel = symbol.and_then(|symbol| symbol.strip_suffix(DESCRIPTOR_SUFFIX));
             if let (Some(own), Some(kernel), Some(bytes)) = (own, kernel, stored.first_chunk()) {
@@ -290,8 +308,8 @@ impl<'o, 'a> Writer<'o, 'a> {
                 let section = sections.partition_point(|section| section.address <= label.address) - 1;
                 let start = sections[section].address;
                 let base = match self.object.labels[self.labels_in(start, start + 1)].first() {
-                    Some(first) => Name(first.name).to_string(),
-                    None => format!(".Lsection{section}"),
+                    Some(first) if first.name.len() <= MAX_ANCHOR_BYTES => Name(first.name).to_string(),
+                    _ => format!(".Lsection{section}"),
                 };
                 writeln!(self.out, "\t.set {name}, {base}+{}", label.address - start)?;
             }

@@ -141,8 +141,7 @@ impl Selector<'_> {
         let is_made_here = matches!(dag[accumulator].kind, Kind::Const(_) | Kind::Undef);
         let is_invariant = dag.blocks[dag[accumulator].block].loop_depth < dag.blocks[self.block].loop_depth;
         is_made_here
-            || !is_invariant
-                && self.products.get(&(self.block, accumulator)).is_none_or(|it| it.last == node)
+            || !is_invariant && self.products.get(&(self.block, accumulator)).is_none_or(|it| it.last == node)
     }
 
     /// Registers for the zero accumulator `c`, if it should not be an inline constant. A loop keeps the constant.

@@ -198,6 +198,11 @@ impl<S> Expression<S> {
         if let [Node::Symbol(symbol, None)] = &self.0[..] { Some(symbol) } else { None }
     }
 
+    /// How many numbers, symbols and operators it has.
+    pub fn terms(&self) -> usize {
+        self.0.len()
+    }
+
     /// The symbols that it names.
     pub fn symbols(&self) -> impl Iterator<Item = &S> {
         self.0.iter().filter_map(|node| if let Node::Symbol(symbol, _) = node { Some(symbol) } else { None })

@@ -195,7 +195,11 @@ fn opcode(target: Target, mnemonic: &str, offset: usize) -> Result<Opcode> {
         (None, None) => {
             let known =
                 Opcode::ALL.iter().filter(|&&opcode| target.has(opcode)).map(|&it| target.mnemonic(it));
-            let nearest = known.map(|known| (strsim::levenshtein(mnemonic, known), known)).min();
+            let is_alike = |known: &&str| {
+                known.len().abs_diff(mnemonic.len()) <= 2 && known.get(..2) == mnemonic.get(..2)
+            };
+            let nearest =
+                known.filter(is_alike).map(|known| (strsim::levenshtein(mnemonic, known), known)).min();
             let advice =
                 nearest.filter(|it| it.0 <= 2).map(|(_, known)| format!("; did you mean `{known}`?"));
             Error::new(offset, format_args!("unknown instruction `{mnemonic}`{}", advice.unwrap_or_default()))
