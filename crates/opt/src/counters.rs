@@ -5,7 +5,7 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 use wavesmith_ir::analysis::{Loop, Loops};
-use wavesmith_ir::op::IntCond;
+use wavesmith_ir::op::{Flags, IntCond};
 use wavesmith_ir::{Block, Builder, Function, Inst, Op, Type, Value, ValueDef};
 
 use crate::graph::{Change, Graph};
@@ -115,6 +115,8 @@ impl Reducer<'_> {
             let initial = b.func[first.args][index];
             b.func[first.args][index] = b.op(Op::ISub, &[initial, step]);
             self.uses.get_mut(initial.index()).into_iter().for_each(|uses| uses.count = u32::MAX);
+            // The first addition may now wrap.
+            self.func[adder].flags = Flags::empty();
             let args = self.func[test].args;
             self.func[args][position] = next;
             let insts = &mut self.func[latch].insts;

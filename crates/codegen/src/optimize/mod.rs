@@ -1,5 +1,6 @@
 //! Small optimisations of machine IR in SSA form.
 
 pub mod dead_code;
+pub mod late_steps;
 pub mod pair_halves;
 pub mod pair_lds;
