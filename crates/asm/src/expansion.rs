@@ -153,7 +153,7 @@ impl Assembler<'_> {
                     site => site,
                 };
                 for _ in 0..count {
-                    self.nested(&text[body.clone()], origin, offset, |error| Error {
+                    self.nested(&text[body.clone()], origin, None, offset, |error| Error {
                         offset: body.start + error.offset,
                         ..error
                     })?;
@@ -204,7 +204,8 @@ impl Assembler<'_> {
     fn run_with(&mut self, name: &str, body: &str, values: &FxHashMap<&str, &str>, offset: usize) -> Result {
         let text = self.expansion.substitute(body, values, offset)?;
         let is_outermost = matches!(self.origin, Origin::At(_));
-        self.nested(&text, Origin::Macro(self.origin.place(offset)), offset, |error| {
+        let ending = (name != ".irp").then_some(".exitm");
+        self.nested(&text, Origin::Macro(self.origin.place(offset)), ending, offset, |error| {
             let start = text.get(..error.offset).and_then(|before| before.rfind('\n')).map_or(0, |at| at + 1);
             let line = text[start..].lines().next().unwrap_or_default().trim();
             let message =
@@ -217,6 +218,7 @@ impl Assembler<'_> {
         &mut self,
         text: &str,
         origin: Origin,
+        ending: Option<&str>,
         offset: usize,
         relocate: impl FnOnce(Error) -> Error,
     ) -> Result {
@@ -227,7 +229,7 @@ impl Assembler<'_> {
             ));
         }
         self.expansion.depth += 1;
-        self.run(text, origin).map_err(relocate)?;
+        self.run(text, origin, ending).map_err(relocate)?;
         self.expansion.depth -= 1;
         Ok(())
     }

@@ -57,7 +57,7 @@ pub fn assemble(mut request: Request, text: &str) -> Result<Assembled> {
     let mut padded = BTreeSet::new();
     for _ in 0..MAX_PASSES {
         let mut assembler = Assembler::new(request, &padded);
-        assembler.run(text, Origin::At(0))?;
+        assembler.run(text, Origin::At(0), Some(".end"))?;
         let more = assembler.branches_to_pad();
         if more.is_empty() {
             return assembler.finish();

@@ -12,8 +12,9 @@ use crate::{Assembler, Error, Field, Fixup, Origin, Result};
 const FORBIDDEN_DISTANCE: i64 = 0x3f;
 
 impl Assembler<'_> {
-    /// Assembles the file, or a text that a macro or a repetition makes. An error's offset is in `text`.
-    pub(crate) fn run(&mut self, text: &str, origin: Origin) -> Result {
+    /// Assembles the file, or a text that a macro or a repetition makes. The directive `ending` ends it early.
+    /// An error's offset is in `text`.
+    pub(crate) fn run(&mut self, text: &str, origin: Origin, ending: Option<&str>) -> Result {
         let outer = std::mem::replace(&mut self.origin, origin);
         let mut statements = parse::statements(text);
         let mut conditions = Vec::new();
@@ -22,7 +23,10 @@ impl Assembler<'_> {
             if self.is_skipped(&mut statement, &mut conditions)? {
                 continue;
             }
-            if matches!(statement.kind, StatementKind::Directive(".end" | ".exitm")) {
+            if let StatementKind::Directive(name @ (".end" | ".exitm")) = statement.kind {
+                if ending != Some(name) {
+                    return Err(Error::new(statement.offset, format_args!("`{name}` cannot end this block")));
+                }
                 conditions.clear();
                 break;
             }

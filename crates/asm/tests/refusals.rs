@@ -30,6 +30,7 @@ fn errors_point_at_their_cause() {
         (".bss\n.long 1", "1", "only zeros"),
         (".balign 3", "3", "power of two"),
         (".text x", "x", "expected the end of the line"),
+        (".rept 2\n.exitm\n.endr", ".exitm", "cannot end this block"),
         (".bogus", ".bogus", "unknown directive"),
         (".if 1\ns_nop 0", ".if", "no `.endif`"),
         ("s_nop 0 /* open", "/*", "does not end"),

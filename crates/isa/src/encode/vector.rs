@@ -274,7 +274,8 @@ impl Encoder<'_> {
         require(self.literal.is_none(), Illegal::Literal)?;
         // LLVM gives the dot products of 8-bit floats no scalar addend here.
         let is_strict = self.format == Format::Vop3p && self.info.sources[0].ty == ValueType::B32;
-        let vectors = match self.target.has_feature(Feature::ScalarDppSource) {
+        let vectors = match self.target.has_feature(Feature::ScalarDppSource) && self.format != Format::Vop3p
+        {
             _ if is_strict => 3,
             true => 1,
             false => 2,

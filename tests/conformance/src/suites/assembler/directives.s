@@ -8,6 +8,10 @@
 	.set index, index + 1
 	.endr
 .Lcopy\@:
+	.if \count == 2
+	.exitm
+	.endif
+	s_nop 7
 	.endm
 
 	.text
