@@ -38,6 +38,9 @@ impl Assembler<'_> {
         }
 
         let mut object = Object::new(self.target, self.system);
+        if self.system != Some(Os::Hsa) {
+            object.flags = self.target.short_e_flags();
+        }
         object.version = self.version.unwrap_or(object.version);
         object.notes = std::mem::take(&mut self.notes);
         let written = self.written_symbols(&references)?;

@@ -190,7 +190,8 @@ pub enum Note {
 /// A code object before it has addresses.
 #[derive(Clone, Debug)]
 pub struct Object {
-    pub target: Target,
+    /// The header's `e_flags`.
+    pub flags: u32,
     /// `None` for no system at all.
     pub system: Option<Os>,
     /// HSA only: 4 to 6.
@@ -213,7 +214,7 @@ impl Object {
     /// One that holds nothing. For HSA it is linked.
     pub fn new(target: Target, system: Option<Os>) -> Object {
         Object {
-            target,
+            flags: target.e_flags(),
             system,
             version: Self::HSA_VERSION,
             linked: system == Some(Os::Hsa),

@@ -75,7 +75,7 @@ impl Object {
             Some(Os::Mesa) => (OS_ABI_MESA, 0),
             None => (elf::ELFOSABI_NONE, 0),
         };
-        let e_flags = elf::FileFlags(self.target.e_flags());
+        let e_flags = elf::FileFlags(self.flags);
         FileHeader { os_abi, abi_version, e_type, e_machine: elf::EM_AMDGPU, e_entry: 0, e_flags }
     }
 }

@@ -239,6 +239,12 @@ impl Target {
             | (self.sramecc as u32) << SRAMECC_SHIFT
     }
 
+    /// Those of version 3, which LLVM still writes outside HSA. Each setting is one bit, set unless it is off.
+    pub fn short_e_flags(self) -> u32 {
+        let bit = |setting| u32::from(matches!(setting, Setting::Any | Setting::On));
+        u32::from(self.processor.info().machine) | (bit(self.xnack) | bit(self.sramecc) << 1) << XNACK_SHIFT
+    }
+
     /// The target with these `e_flags`, in its default wave size.
     pub fn from_e_flags(flags: u32) -> Option<Self> {
         let processor = *Processor::ALL.iter().find(|processor| processor.info().machine == flags as u8)?;
