@@ -6,7 +6,7 @@ use rustc_apfloat::{Float, FloatConvert, Status};
 use super::Result;
 use super::operands::{Term, Written};
 use crate::constant::{FIRST_FLOAT_CODE, LAST_FLOAT_CODE};
-use crate::{ConstantForm, Feature, Inst, Opcode, Operand, OperandClass, Target, ValueType};
+use crate::{ConstantForm, Feature, Format, Inst, Opcode, Operand, OperandClass, Target, ValueType};
 
 /// Source `index` of `inst`, whose modifiers are set, for the number in `written`. If `folds`, `neg` and `abs` change
 /// the number itself.
@@ -26,6 +26,12 @@ pub(super) fn source(
     };
     let must_be_literal = written.lit || row.class == OperandClass::Literal;
     let too_wide = || written.error("the number does not fit this operand");
+
+    // LLVM has the halves of these scalar formats for integers, so the bits of a float are no inline constant there.
+    let is_integer = ty == ValueType::B16
+        || ty == ValueType::F16
+            && matches!(inst.opcode.format(), Format::Sop1 | Format::Sopc)
+            && matches!(written.term, Term::Integer(_));
 
     let word = match written.term {
         Term::Float(value) => {
@@ -47,11 +53,12 @@ pub(super) fn source(
         Term::Integer(value) => {
             // These take a whole word where the tables say half of one.
             let is_wide = inst.reads_single_for_half(index)
+                || is_integer && inst.opcode.format() == Format::Sop1
                 || ty == ValueType::B16 && inst.opcode.info().sources.iter().any(|other| other.ty != ty);
             if !fits(value, if is_wide { 32 } else { ty.constant_bits() }) {
                 return Err(too_wide());
             }
-            let is_cut = ty.is_16_bit() && ty != ValueType::B16 && !must_be_literal && fits(value, 16);
+            let is_cut = ty.is_16_bit() && !is_integer && !must_be_literal && fits(value, 16);
             signed(value) as u32 & if is_cut { 0xffff } else { u32::MAX }
         }
         _ => return Err(written.error("expected a number")),
@@ -68,7 +75,7 @@ pub(super) fn source(
     let inline = match ty {
         _ if must_be_literal => None,
         ValueType::B64 | ValueType::I64 => None,
-        ValueType::B16 => (-16..=64).contains(&(word as i32)).then_some(value),
+        _ if is_integer => (-16..=64).contains(&(word as i32)).then_some(value),
         // An inline float is spelt as the value that both halves get.
         _ if inst.opcode == Opcode::VPkFmacF16 && target.has_feature(Feature::SplatFmac) => {
             let low = u64::from(word & 0xffff);

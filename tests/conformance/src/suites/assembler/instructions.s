@@ -129,6 +129,10 @@
 	flat_atomic_add v0, v[2:3], v1 glc
 	ds_add_u32 v0, v1 gds
 .else
+	s_cmp_ge_f16 s4, 0x3800
+	s_cmp_ge_f16 s4, 0.5
+	s_ceil_f16 s0, -100
+	s_add_f16 s0, s4, 0x3800
 	global_load_b32 v0, v[2:3], off th:TH_LOAD_RT scope:SCOPE_CU
 	global_atomic_add_u32 v0, v[2:3], v1, off th:TH_ATOMIC_RETURN scope:SCOPE_DEV
 	global_store_b32 v[2:3], v1, off th:TH_STORE_BYPASS scope:SCOPE_SYS
