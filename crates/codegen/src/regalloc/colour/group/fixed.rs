@@ -2,7 +2,8 @@
 
 use wavesmith_isa::Reg;
 
-use super::{Builder, Column, number_in};
+use super::Column;
+use super::build::{Builder, number_in};
 
 impl<'a> Builder<'a> {
     pub(super) fn fixed_registers(&self) -> impl Iterator<Item = Reg> + use<'a> {
