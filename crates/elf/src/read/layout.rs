@@ -46,7 +46,8 @@ pub(super) fn sections<'a>(
         };
         let (Some(base), Ok(bytes)) = (memory.section_base(index.0), header.data(LE, file)) else { continue };
         let (address, size) = (if memory.linked { header.sh_addr(LE) } else { base }, header.sh_size(LE));
-        if size > 0
+        // A shader that only returns to its epilog has a name, and no code.
+        if (size > 0 || kind == Section::Text)
             && address >= end
             && address.saturating_add(size) <= MAX_IMAGE_BYTES
             && bytes.len() <= budget
