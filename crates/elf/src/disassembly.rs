@@ -306,8 +306,8 @@ impl<'o, 'a> Writer<'o, 'a> {
             if !self.placed[index] {
                 let sections = &self.object.sections;
                 let section = sections.partition_point(|section| section.address <= label.address) - 1;
-                let start = sections[section].address;
-                let base = match self.object.labels[self.labels_in(start, start + 1)].first() {
+                let LoadedSection { address: start, size, .. } = sections[section];
+                let base = match self.object.labels[self.labels_in(start, start + size.min(1))].first() {
                     Some(first) if first.name.len() <= MAX_ANCHOR_BYTES => Name(first.name).to_string(),
                     _ => format!(".Lsection{section}"),
                 };
