@@ -52,6 +52,22 @@ struct Features {
     depth: vk::PhysicalDeviceDepthClampZeroOneFeaturesEXT<'static>,
 }
 
+/// `VkPhysicalDeviceShaderBfloat16FeaturesKHR`, which `ash` lacks.
+#[repr(C)]
+#[derive(Debug, Default)]
+struct Bfloat16Features {
+    header: vk::BaseOutStructure<'static>,
+    shader_bfloat16_type: vk::Bool32,
+    shader_bfloat16_dot_product: vk::Bool32,
+    shader_bfloat16_cooperative_matrix: vk::Bool32,
+}
+
+impl Bfloat16Features {
+    const TYPE: vk::StructureType = vk::StructureType::from_raw(1_000_141_000);
+}
+
+unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for Bfloat16Features {}
+
 /// Takes a structure out of an earlier chain, which `push_next` would follow.
 fn unlinked<T: vk::ExtendsPhysicalDeviceFeatures2>(structure: &mut T) -> &mut T {
     // Each of them starts with this header.
@@ -120,7 +136,8 @@ impl Instance {
             Instance { raw, matrices, physical, extensions, offers: [].into(), devices: [].into() };
         let v1_1: vk::PhysicalDeviceVulkan11Properties = instance.properties();
         let v1_2: vk::PhysicalDeviceVulkan12Properties = instance.properties();
-        instance.offers = fields(&(instance.features(), v1_1, v1_2)).into_iter().collect();
+        instance.offers =
+            fields(&(instance.features(), instance.bfloat16(), v1_1, v1_2)).into_iter().collect();
         Ok(instance)
     }
 
@@ -129,6 +146,14 @@ impl Instance {
         let mut chain = features.chain();
         unsafe { self.raw.get_physical_device_features2(self.physical, &mut chain) };
         Features { core: chain.features, ..features }
+    }
+
+    fn bfloat16(&self) -> Bfloat16Features {
+        let mut features = Bfloat16Features::default();
+        features.header.s_type = Bfloat16Features::TYPE;
+        let mut chain = vk::PhysicalDeviceFeatures2::default().push_next(&mut features);
+        unsafe { self.raw.get_physical_device_features2(self.physical, &mut chain) };
+        features
     }
 
     fn properties<T: vk::ExtendsPhysicalDeviceProperties2 + Default>(&self) -> T {
