@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use wavesmith_ir::op::{Export, Space};
-use wavesmith_ir::{AddressForm, Convention, FuncId, Function, GlobalId, Module};
+use wavesmith_ir::{AddressForm, Convention, FuncId, Function, GlobalId, Module, Symbol};
 
 use crate::schedule::Schedule;
 use crate::wave::{Group, Progress, Wave, lanes_of};
@@ -131,7 +131,11 @@ impl<'m> Machine<'m> {
         }
         for (id, global) in module.globals.iter().filter(|(_, global)| global.space != Space::Lds) {
             for pointer in &global.relocations {
-                let target = addresses[pointer.target].wrapping_add_signed(pointer.addend);
+                let target = match pointer.target {
+                    Symbol::Global(id) => addresses[id],
+                    Symbol::Function(id) => function_address(id),
+                };
+                let target = target.wrapping_add_signed(pointer.addend);
                 let (place, ty) = (addresses[id] + pointer.offset, pointer.form.ty());
                 let origin = if pointer.form == AddressForm::Absolute { 0 } else { place };
                 memory.store(place, ty, Scalar::exact(target.wrapping_sub(origin) & ty.mask()));
@@ -318,4 +322,9 @@ fn packet(dispatch: &Dispatch, lds_bytes: u32, arguments: u64) -> Vec<u8> {
         .flat_map(u32::to_le_bytes)
         .chain(pointers.into_iter().flat_map(u64::to_le_bytes))
         .collect()
+}
+
+/// No memory is there.
+pub(crate) fn function_address(id: wavesmith_ir::FuncId) -> u64 {
+    0x7e00_0000_0000 + 256 * u64::from(id.as_u32())
 }

@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use crate::{Attributes, Convention, Flags, Op, Signature, Type, index};
+use crate::{Attributes, Convention, Flags, Linkage, Op, Signature, Type, index};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -173,6 +173,7 @@ pub struct BlockData {
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
+    pub linkage: Linkage,
     pub signature: Signature,
     pub attributes: Attributes,
     pub loc: SourceLoc,
@@ -193,6 +194,7 @@ impl Function {
         let undefined = |&ty| ValueData { def: ValueDef::Undef, ty };
         Function {
             name: name.into(),
+            linkage: Linkage::default(),
             signature: Signature { convention, ..Signature::default() },
             attributes: Attributes { ieee: convention == Convention::Kernel, ..Attributes::default() },
             loc: SourceLoc::default(),

@@ -27,11 +27,11 @@ pub use function::{
     Block, BlockData, Edge, Function, Inst, InstData, Results, Slot, SlotData, SourceLoc, Terminator, Value,
     ValueDef, ValueList,
 };
-pub use module::{AddressForm, Alias, FuncId, Global, GlobalId, Module, Relocation};
+pub use module::{AddressForm, Alias, FuncId, Global, GlobalId, Module, Relocation, Symbol};
 pub use op::{Flags, Op};
 pub use signature::{
-    ArgAccess, ArgKind, ArgQualifiers, Attributes, Convention, Denormals, KernelArg, KernelRole, Location,
-    PixelInputs, Services, Signature,
+    ArgAccess, ArgKind, ArgQualifiers, Attributes, Convention, Denormals, Inlining, KernelArg, KernelRole,
+    LaunchValues, Linkage, Location, Passing, PixelInputs, Services, Signature,
 };
 pub use tables::reset;
 pub use types::Type;

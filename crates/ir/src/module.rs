@@ -54,11 +54,33 @@ owning_record! {
     }
 }
 
-/// The address of a global, stored in the value of another.
+/// Something that has an address in the object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Global(GlobalId),
+    Function(FuncId),
+}
+
+impl Default for Symbol {
+    fn default() -> Symbol {
+        Symbol::Global(GlobalId::default())
+    }
+}
+
+impl std::fmt::Display for Symbol {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Symbol::Global(id) => id.fmt(f),
+            Symbol::Function(id) => id.fmt(f),
+        }
+    }
+}
+
+/// An address that is stored in the value of a global.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Relocation {
     pub offset: u64,
-    pub target: GlobalId,
+    pub target: Symbol,
     pub addend: i64,
     pub form: AddressForm,
 }

@@ -1,12 +1,14 @@
 //! How a function is launched or called, and the modes that it runs in.
 
-use crate::op::Space;
-use crate::{Type, named_enum, named_flags, owning_record, record};
+use crate::op::{Space, SystemValue};
+use crate::{Op, Type, named_enum, named_flags, owning_record, record};
 
 named_enum! {
     pub enum Convention {
-        /// Only ever inlined.
+        /// AMDGPU's convention for C.
         Function = "func",
+        /// A function that shaders call: `amdgpu_gfx`. It gets no launch values.
+        GraphicsFunction = "graphics_func",
         /// An HSA kernel. It has no parameters: it loads its arguments from `SystemValue::KernargPtr`.
         Kernel = "kernel",
         Compute = "compute",
@@ -19,7 +21,7 @@ named_enum! {
 
 impl Convention {
     pub fn is_entry(self) -> bool {
-        self != Convention::Function
+        !matches!(self, Convention::Function | Convention::GraphicsFunction)
     }
 }
 
@@ -32,9 +34,102 @@ pub enum Location {
     Vgpr(u8),
 }
 
+named_enum! {
+    /// Where a call puts a parameter. Each dword takes the next register of its kind, or else of the stack.
+    pub enum Passing {
+        Vector = "vector",
+        /// The same in all lanes. When the SGPRs run out, it goes as a `Vector`.
+        Scalar = "scalar",
+        Stack = "stack",
+    }
+}
+
+named_enum! {
+    /// Who can refer to a function, and where it is defined.
+    pub enum Linkage {
+        Internal = "internal",
+        Exported = "exported",
+        /// Declared here, and defined elsewhere. It has parameters and no body.
+        Undefined = "undefined",
+        /// Only the signature of indirect calls.
+        Prototype = "prototype",
+    }
+}
+
+impl Linkage {
+    pub fn has_body(self) -> bool {
+        !matches!(self, Linkage::Undefined | Linkage::Prototype)
+    }
+}
+
+named_enum! {
+    pub enum Inlining {
+        ByCost = "by_cost",
+        Always = "always",
+        Never = "never",
+    }
+}
+
+named_flags! {
+    /// What a kernel's launch gives it, and its calls must pass on.
+    pub struct LaunchValues: u16 {
+        DISPATCH_PTR = "dispatch_ptr",
+        QUEUE_PTR = "queue_ptr",
+        HIDDEN_ARG_PTR = "hidden_arg_ptr",
+        DISPATCH_ID = "dispatch_id",
+        GROUP_ID_X = "group_id_x",
+        GROUP_ID_Y = "group_id_y",
+        GROUP_ID_Z = "group_id_z",
+        LDS_KERNEL_ID = "lds_kernel_id",
+        LOCAL_ID_X = "local_id_x",
+        LOCAL_ID_Y = "local_id_y",
+        LOCAL_ID_Z = "local_id_z",
+    }
+}
+
+impl LaunchValues {
+    /// In the order of the flags.
+    const VALUES: [SystemValue; 11] = {
+        use SystemValue::*;
+        [
+            DispatchPtr,
+            QueuePtr,
+            HiddenArgPtr,
+            DispatchId,
+            GroupIdX,
+            GroupIdY,
+            GroupIdZ,
+            LdsKernelId,
+            LocalIdX,
+            LocalIdY,
+            LocalIdZ,
+        ]
+    };
+
+    pub const LOCAL_IDS: LaunchValues = Self::LOCAL_ID_X.union(Self::LOCAL_ID_Y).union(Self::LOCAL_ID_Z);
+
+    /// Those from which a function gets the result of `op`.
+    pub fn read_by(op: Op) -> LaunchValues {
+        match op {
+            Op::System(SystemValue::WaveId) => Self::LOCAL_IDS | Self::DISPATCH_PTR,
+            Op::System(value) => {
+                let bit = Self::VALUES.iter().position(|&known| known == value);
+                Self::from_bits_retain(bit.map_or(0, |bit| 1 << bit))
+            }
+            _ => Self::empty(),
+        }
+    }
+
+    pub fn values(self) -> impl Iterator<Item = SystemValue> {
+        self.iter().map(|flag| Self::VALUES[flag.bits().ilog2() as usize])
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Signature {
     pub convention: Convention,
+    /// Functions only: one for each parameter of the entry block, or empty if all are `Passing::Vector`.
+    pub passing: Vec<Passing>,
     /// Shaders only: one for each parameter of the entry block.
     pub inputs: Vec<Location>,
     pub returns: Vec<Type>,
@@ -187,6 +282,11 @@ record! {
         unused_services: Services,
         /// Kernels: the size that the host is advised to launch with.
         workgroup_size_hint: Option<[u32; 3]>,
+        inlining: Inlining,
+        /// Functions: what a call must pass, because this function or its callees read it.
+        launch_values: LaunchValues,
+        /// Kernels: their `SystemValue::LdsKernelId`.
+        lds_kernel_id: u32,
     }
 }
 

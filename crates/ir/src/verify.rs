@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 use crate::analysis::{Cfg, Dominators};
 use crate::op::{BufferAccess, BufferFormat, ImageAccess, ImageKind, Shape, Space, TypeRule};
 use crate::{
-    Block, Convention, Function, Global, Inst, Module, Op, SourceLoc, Terminator, Type, Value, ValueDef,
-    limits,
+    Block, Convention, FuncId, Function, Global, Inst, Linkage, Module, Op, SourceLoc, Symbol, Terminator,
+    Type, Value, ValueDef, limits,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -65,13 +65,20 @@ fn check_global(module: &Module, global: &Global, data_bytes: u64) -> Check {
     )?;
     require(global.space != Space::Lds || global.aliases.is_empty(), "LDS cannot have an alias")?;
     global.relocations.iter().try_for_each(|pointer| {
-        let target = module.globals.get(pointer.target);
-        require(target.is_some_and(|target| target.space != Space::Lds), "a stored pointer has no target")?;
+        let exists = match pointer.target {
+            Symbol::Global(id) => module.globals.get(id).is_some_and(|target| target.space != Space::Lds),
+            Symbol::Function(id) => has_address(module, id),
+        };
+        require(exists, "a stored pointer has no target")?;
         require(
             is_inside(pointer.offset, pointer.form.ty().bytes().into()),
             "a stored pointer lies outside the global",
         )
     })
+}
+
+fn has_address(module: &Module, id: FuncId) -> bool {
+    module.functions.get(id).is_some_and(|func| func.linkage != Linkage::Prototype)
 }
 
 /// `func` need not be in `module`, which gives the globals and callees.
@@ -132,7 +139,10 @@ fn check_signature(func: &Function) -> Check {
         "an alignment is not a power of two",
     )?;
     match signature.convention {
-        Convention::Function => Ok(()),
+        Convention::Function | Convention::GraphicsFunction => require(
+            signature.passing.is_empty() || signature.passing.len() == params.len(),
+            "either each parameter says how it is passed, or none",
+        ),
         Convention::Kernel => require(
             params.is_empty() && signature.returns.is_empty(),
             "a kernel has no parameters or results",
@@ -228,6 +238,8 @@ fn fits_details(module: &Module, func: &Function, op: Op, args: &[Type], results
         GlobalAddr(id) => {
             module.globals.get(id).is_some_and(|global| global.space.address_type() == results[0])
         }
+        FunctionAddr(id) => has_address(module, id),
+        StackAlloc(align_log2) => align_log2 < 32,
         SlotAddr(slot) => func.slots.is_valid(slot),
         ToFlat(space) => args[0] == space.address_type(),
         FromFlat(space) => results[0] == space.address_type(),
@@ -257,6 +269,12 @@ fn fits_variadic(module: &Module, op: Op, args: &[Type], results: &[Type]) -> bo
         BufferFormat::Described | BufferFormat::Typed => {
             is_run(data, 4) && matches!(data[0], Type::B16 | Type::B32)
         }
+    };
+    let fits_call = |callee, args: &[Type]| {
+        module.functions.get(callee).is_some_and(|callee| {
+            let params = callee[Function::ENTRY].params.iter().map(|&param| callee.ty(param));
+            params.eq(args.iter().copied()) && results == callee.signature.returns
+        })
     };
     match op {
         Op::DivScale => {
@@ -294,10 +312,10 @@ fn fits_variadic(module: &Module, op: Op, args: &[Type], results: &[Type]) -> bo
                 && args.iter().chain(results).all(|&ty| ty == Type::B32)
         }
         Op::Stage(op) => op.fits(args, results),
-        Op::Call(callee) => module.functions.get(callee).is_some_and(|callee| {
-            let params = callee[Function::ENTRY].params.iter().map(|&param| callee.ty(param));
-            params.eq(args.iter().copied()) && results == callee.signature.returns
-        }),
+        Op::Call(callee) => has_address(module, callee) && fits_call(callee, args),
+        Op::CallIndirect(prototype) => {
+            args.strip_prefix(&[Type::B64]).is_some_and(|args| fits_call(prototype, args))
+        }
         _ => false,
     }
 }

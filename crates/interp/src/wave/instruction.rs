@@ -215,7 +215,9 @@ impl<'a> Wave<'a> {
             SystemValue::KernargPtr => Scalar::exact(group.arguments),
             SystemValue::HiddenArgPtr => Scalar::exact(group.hidden_arguments),
             SystemValue::DispatchPtr => Scalar::exact(group.packet),
-            SystemValue::QueuePtr | SystemValue::DispatchId => Scalar::any(Type::B64),
+            SystemValue::QueuePtr | SystemValue::DispatchId | SystemValue::LdsKernelId => {
+                Scalar::any(value.ty())
+            }
             SystemValue::ProgramCounter => Scalar::partial(WINDOW, Type::B32.mask()),
         }
     }

@@ -23,6 +23,8 @@ named_flags! {
         REASSOCIATE = "reassoc",
         /// At 32 bits, 2.5 ulp will do for a division and 2 for a square root, over the whole range.
         RELAXED = "relaxed",
+        /// A callee uses nothing in its caller's frame.
+        TAIL = "tail",
     }
 }
 

@@ -201,6 +201,7 @@ table::operations! {
         System(SystemValue) = "system" () -> Free,
         /// `B32` in LDS, else `B64`.
         GlobalAddr(GlobalId) = "global_addr" () -> Free,
+        FunctionAddr(FuncId) = "function_addr" () -> B64,
         SlotAddr(Slot) = "slot_addr" () -> B32,
         /// An address in the given space as a flat one. All ones, the null of LDS and private memory, gives 0.
         ToFlat(Space) = "to_flat" (T) -> B64,
@@ -313,6 +314,13 @@ table::operations! {
         Assembly(AssemblyKind, AssemblyId) = "assembly" (..),
         /// Arguments and results as the callee declares them.
         Call(FuncId) = "call" (..),
+        /// The address of a function, which may differ by lane, and then as `Call`. The id gives the signature.
+        CallIndirect(FuncId) = "call_indirect" (..),
+        /// The private address of this many new bytes, aligned to `1 << n`. They last until the function returns.
+        StackAlloc(u8) = "stack_alloc" (B32) -> B32,
+        /// A mark for `StackRestore`, which frees what `StackAlloc` has given since.
+        StackSave = "stack_save" () -> B32,
+        StackRestore = "stack_restore" (B32),
         /// An operation of Vulkan's, which only stage lowering sees: see `StageOp`.
         Stage(StageOp) = "stage" (..),
     }
@@ -345,6 +353,10 @@ impl Op {
             FCmp(cond) => cond.swapped() == cond,
             _ => false,
         }
+    }
+
+    pub fn is_call(self) -> bool {
+        matches!(self, Op::Call(_) | Op::CallIndirect(_))
     }
 
     pub fn is_shift(self) -> bool {

@@ -33,6 +33,8 @@ named_enum! {
         DispatchId = "dispatch_id",
         /// An address within the shader's code.
         ProgramCounter = "program_counter",
+        /// The kernel's row in the tables of LDS addresses that LLVM's link-time optimisation makes.
+        LdsKernelId = "lds_kernel_id",
     }
 }
 

@@ -6,7 +6,7 @@ use cranelift_entity::EntityRef;
 
 use super::{Parsed, Token, Tokens};
 use crate::assembly::AssemblyId;
-use crate::{Block, FuncId, GlobalId, Slot};
+use crate::{Block, FuncId, GlobalId, Slot, Symbol};
 
 /// Something that prints, and parses back to an equal value.
 pub trait Text: Sized {
@@ -182,6 +182,9 @@ displayed_text!(bool: |it| if it.eat("true") { Ok(true) } else { it.expect("fals
 displayed_text!(Block: |tokens| tokens.numbered("b").map(Block::new));
 displayed_text!(FuncId: |tokens| tokens.numbered("f").map(FuncId::new));
 displayed_text!(GlobalId: |tokens| tokens.numbered("g").map(GlobalId::new));
+displayed_text!(Symbol: |it| {
+    if it.peek_text().starts_with('f') { it.parse().map(Symbol::Function) } else { it.parse().map(Symbol::Global) }
+});
 displayed_text!(AssemblyId: |tokens| tokens.numbered("a").map(AssemblyId::new));
 displayed_text!(Slot: |tokens| tokens.numbered("slot").map(Slot::new));
 

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::{FORMAT_VERSION, ParseError, Parsed, Token, Tokens};
 use crate::{
-    AddressForm, Block, Edge, Flags, Function, Global, GlobalId, Module, Op, Relocation, Slot, SlotData,
-    SourceLoc, Terminator, Type, Value, limits, verify_module,
+    AddressForm, Block, Edge, Flags, Function, Global, GlobalId, Linkage, Module, Op, Relocation, Slot,
+    SlotData, SourceLoc, Terminator, Type, Value, limits, verify_module,
 };
 
 /// Reads the text form, and verifies the result.
@@ -79,6 +79,9 @@ fn parse_function(tokens: &mut Tokens) -> Parsed<Function> {
     let convention = tokens.parse()?;
     let mut func = Function::new(tokens.parse::<String>()?, convention);
     func.loc = loc;
+    if Linkage::from_name(tokens.peek_text()).is_some() {
+        func.linkage = tokens.parse()?;
+    }
     if tokens.eat("->") {
         tokens.expect("(")?;
         func.signature.returns = tokens.list(")", |tokens| {
@@ -173,6 +176,8 @@ impl<'a> Body<'a> {
                 let param = self.func.add_param(block, type_suffix(tokens)?);
                 if block == Function::ENTRY && tokens.eat("in") {
                     self.func.signature.inputs.push(tokens.parse()?);
+                } else if block == Function::ENTRY && tokens.eat("as") {
+                    self.func.signature.passing.push(tokens.parse()?);
                 }
                 self.define(tokens, name, param)
             })?;

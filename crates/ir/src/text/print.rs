@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{FORMAT_VERSION, Parsed, Text, Tokens, to_text};
 use crate::analysis::Cfg;
-use crate::{Block, Edge, Function, Inst, Location, Module, Terminator, Type, Value, ValueDef};
+use crate::{Block, Edge, Function, Inst, Linkage, Location, Module, Terminator, Type, Value, ValueDef};
 
 impl Text for Location {
     fn print(&self, out: &mut String) {
@@ -64,6 +64,9 @@ pub fn print_header(module: &Module) -> String {
 pub fn print_function(func: &Function, note: &dyn Fn(Value) -> Option<&'static str>) -> String {
     let signature = &func.signature;
     let mut out = format!("{} {}", signature.convention, to_text(&func.name));
+    if func.linkage != Linkage::default() {
+        _ = write!(out, " {}", func.linkage);
+    }
     if !signature.returns.is_empty() {
         let returns = signature.returns.iter().enumerate();
         let returns = returns.map(|(index, ty)| format!("{ty}{}", place(signature.outputs.get(index))));
@@ -137,8 +140,10 @@ fn block_header(func: &Function, cfg: &Cfg, block: Block) -> String {
     if !data.params.is_empty() {
         let inputs = if block == Function::ENTRY { &func.signature.inputs[..] } else { &[] };
         let params = data.params.iter().enumerate();
-        let params =
-            params.map(|(index, &v)| format!("{v}{}{}", suffix(func.ty(v)), place(inputs.get(index))));
+        let params = params.map(|(index, &v)| match func.signature.passing.get(index) {
+            Some(passing) if block == Function::ENTRY => format!("{v}{} as {passing}", suffix(func.ty(v))),
+            _ => format!("{v}{}{}", suffix(func.ty(v)), place(inputs.get(index))),
+        });
         _ = write!(out, "({})", join(params));
     }
     out.push(':');

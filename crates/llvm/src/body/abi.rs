@@ -210,7 +210,9 @@ impl<'a> Translator<'_, 'a> {
         match self.header.convention {
             _ if !result.is_sized() => self.require_type(result, Ty::Void)?,
             Convention::Kernel => return Err(self.invalid("a kernel must return `void`")),
-            Convention::Function => self.b.func.signature.returns = self.part_types(result)?.to_vec(),
+            Convention::Function | Convention::GraphicsFunction => {
+                self.b.func.signature.returns = self.part_types(result)?.to_vec()
+            }
             _ => {
                 let mut registers = Registers::default();
                 for spread in self.spreads(self.extended_result())? {
@@ -251,7 +253,7 @@ impl<'a> Translator<'_, 'a> {
     /// Settles what depends on the whole body.
     pub(super) fn finish_params(&mut self, received: &[Received]) -> Result<()> {
         match self.header.convention {
-            Convention::Function => Ok(()),
+            Convention::Function | Convention::GraphicsFunction => Ok(()),
             Convention::Kernel => self.finish_kernel(received),
             _ => self.place_shader_inputs(received),
         }

@@ -1,7 +1,7 @@
 //! The initial values of global variables.
 
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{AddressForm, GlobalId, Relocation};
+use wavesmith_ir::{AddressForm, GlobalId, Relocation, Symbol};
 
 use super::Context;
 use super::expression::{Constant, signed};
@@ -127,7 +127,12 @@ impl Initializer<'_, '_> {
             (_, Some(origin), _) if origin != self.id => return refuse("a distance from another global"),
             _ => return refuse("a part of an address"),
         };
-        globals[self.id].relocations.push(Relocation { offset: place, target, addend: addend as i64, form });
+        globals[self.id].relocations.push(Relocation {
+            offset: place,
+            target: Symbol::Global(target),
+            addend: addend as i64,
+            form,
+        });
         Ok(())
     }
 }

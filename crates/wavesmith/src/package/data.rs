@@ -2,7 +2,7 @@
 
 use wavesmith_elf::{Data, DataPointer, DataSymbol, Function, PointerForm};
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{AddressForm, Alias, Global, Module};
+use wavesmith_ir::{AddressForm, Alias, Global, Module, Symbol};
 
 /// The globals that the host or the code can reach, in the module's order. References arrive as
 /// indices of globals and leave as indices in the result.
@@ -18,9 +18,8 @@ pub(super) fn collect(module: Module, functions: &mut [Function]) -> Vec<Data> {
     let mut reached = vec![false; globals.len()];
     while let Some(index) = pending.pop() {
         if !std::mem::replace(&mut reached[index], true) {
-            pending.extend(
-                globals[index].relocations.iter().map(|relocation| relocation.target.as_u32() as usize),
-            );
+            pending
+                .extend(globals[index].relocations.iter().map(|relocation| global_index(relocation.target)));
         }
     }
 
@@ -38,7 +37,7 @@ pub(super) fn collect(module: Module, functions: &mut [Function]) -> Vec<Data> {
                 AddressForm::Distance64 => PointerForm::Distance64,
             },
             offset: relocation.offset,
-            data: new_index[relocation.target.as_u32() as usize],
+            data: new_index[global_index(relocation.target)],
             addend: relocation.addend,
         });
         let own = Alias { name: global.name, offset: 0, size: global.size, weak: global.weak };
@@ -60,4 +59,9 @@ pub(super) fn collect(module: Module, functions: &mut [Function]) -> Vec<Data> {
         .filter(|(_, reached)| *reached)
         .map(|(global, _)| to_data(global))
         .collect()
+}
+
+fn global_index(symbol: Symbol) -> usize {
+    let Symbol::Global(id) = symbol else { panic!("the address of a function is stored in data") };
+    id.as_u32() as usize
 }

@@ -45,7 +45,7 @@ impl Interface {
 
     fn stage(&self) -> Stage {
         match self.convention {
-            Convention::Kernel | Convention::Function => Stage::Kernel,
+            Convention::Kernel | Convention::Function | Convention::GraphicsFunction => Stage::Kernel,
             Convention::Compute => Stage::Compute,
             Convention::Vertex | Convention::Primitive => Stage::Vertex,
             Convention::Pixel => Stage::Fragment,

@@ -108,7 +108,9 @@ pub(crate) fn infer(target: Target, compiled: &mut [Compiled]) -> Pipeline {
 
 fn stages(convention: Convention) -> (ApiStage, Stage) {
     match convention {
-        Convention::Kernel | Convention::Compute | Convention::Function => (ApiStage::Compute, Stage::Cs),
+        Convention::Kernel | Convention::Compute | Convention::Function | Convention::GraphicsFunction => {
+            (ApiStage::Compute, Stage::Cs)
+        }
         Convention::Vertex => (ApiStage::Vertex, Stage::Vs),
         Convention::Primitive => (ApiStage::Vertex, Stage::Gs),
         Convention::Pixel => (ApiStage::Pixel, Stage::Ps),
@@ -120,7 +122,7 @@ fn stages(convention: Convention) -> (ApiStage, Stage) {
 fn user_data(entry: &Compiled, target: Target) -> Option<Vec<UserData>> {
     let inputs = u32::from(entry.interface.attributes.input_sgprs);
     let (count, limit) = match entry.interface.convention {
-        Convention::Kernel | Convention::Function => {
+        Convention::Kernel | Convention::Function | Convention::GraphicsFunction => {
             let count = entry.code.function.kernel.as_ref()?.inputs.user_sgpr_count;
             return Some((0..count as u8).map(UserData::Entry).collect());
         }

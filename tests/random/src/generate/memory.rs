@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use fastrand::Rng;
 use wavesmith_ir::op::{Access, MemFlags, Space, Spaces};
 use wavesmith_ir::{
-    Builder, Flags, Global, GlobalId, Module, Op, Relocation, Slot, SlotData, SourceLoc, Type, Value,
+    Builder, Flags, Global, GlobalId, Module, Op, Relocation, Slot, SlotData, SourceLoc, Symbol, Type, Value,
 };
 
 use super::{Class, PINNED, Writer};
@@ -42,7 +42,8 @@ impl Globals {
             module.globals.push(Global { init, ..blank("table", Space::Constant, TABLE_BYTES) })
         });
         let indirect = table.filter(|_| rng.u32(..4) == 0).map(|target| {
-            let relocations = vec![Relocation { target, addend: 16, ..Relocation::default() }];
+            let relocations =
+                vec![Relocation { target: Symbol::Global(target), addend: 16, ..Relocation::default() }];
             module.globals.push(Global { relocations, ..blank("indirect", Space::Constant, 8) })
         });
         let [lds_counter, lds] = [("counter", 4), ("shared", LDS_STRIDE * group_size)].map(|(name, size)| {
