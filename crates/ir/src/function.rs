@@ -207,6 +207,29 @@ impl Function {
         }
     }
 
+    /// What a caller sees of it: all but the body.
+    pub fn stub(&self) -> Function {
+        let mut stub = Function::new(self.name.clone(), self.signature.convention);
+        (stub.linkage, stub.attributes, stub.loc) = (self.linkage, self.attributes, self.loc);
+        stub.signature.clone_from(&self.signature);
+        self.param_types().for_each(|ty| _ = stub.add_param(Function::ENTRY, ty));
+        stub
+    }
+
+    pub fn param_types(&self) -> impl Iterator<Item = Type> {
+        self[Function::ENTRY].params.iter().map(|&param| self.ty(param))
+    }
+
+    /// Whether a call that is made for one of the two suits the other.
+    pub fn is_called_like(&self, other: &Function) -> bool {
+        let passing = |func: &Function, index: usize| func.signature.passing.get(index).copied();
+        let passes_alike = |index| passing(self, index).unwrap_or_default() == passing(other, index).unwrap_or_default();
+        self.signature.convention == other.signature.convention
+            && self.signature.returns == other.signature.returns
+            && self.param_types().eq(other.param_types())
+            && (0..self[Function::ENTRY].params.len()).all(passes_alike)
+    }
+
     /// Makes room for about this many more instructions.
     pub fn reserve(&mut self, insts: usize) {
         self.insts.reserve(insts);

@@ -44,6 +44,13 @@ pub struct Global {
     pub aliases: Vec<Alias>,
 }
 
+impl Global {
+    /// Whether the host can find it, by any name.
+    pub fn is_visible(&self) -> bool {
+        (self.exported || !self.aliases.is_empty()) && self.space != Space::Lds
+    }
+}
+
 owning_record! {
     /// A further name by which the host can look up a global, or a part of it.
     pub struct Alias {

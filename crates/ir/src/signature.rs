@@ -20,6 +20,11 @@ named_enum! {
 }
 
 impl Convention {
+    /// The dwords that a function can return in registers.
+    pub fn max_result_dwords(self) -> usize {
+        if self == Convention::GraphicsFunction { 136 } else { 32 }
+    }
+
     pub fn is_entry(self) -> bool {
         !matches!(self, Convention::Function | Convention::GraphicsFunction)
     }
@@ -285,6 +290,10 @@ record! {
         inlining: Inlining,
         /// Functions: what a call must pass, because this function or its callees read it.
         launch_values: LaunchValues,
+        /// Declarations: what the function promises not to read.
+        unused_launch_values: LaunchValues,
+        /// The rounding mode may be another than to nearest when it starts, or after a call.
+        dynamic_rounding: bool,
         /// Kernels: their `SystemValue::LdsKernelId`.
         lds_kernel_id: u32,
     }

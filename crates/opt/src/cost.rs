@@ -2,6 +2,9 @@
 
 use wavesmith_ir::{Flags, Function, Inst, Op, Type};
 
+/// Finding the callee, passing on the launch values and returning.
+const CALL: usize = 8;
+
 /// Whether `inst` usually folds into its users, or only names a register.
 pub fn is_free(func: &Function, inst: Inst) -> bool {
     use Op::*;
@@ -28,6 +31,7 @@ pub fn cost(func: &Function, inst: Inst) -> usize {
         FDiv | Sqrt | Exp | Exp2 | Exp10 | Log | Log2 | Log10 => 2,
         Rcp | Rsq | NativeSqrt | NativeExp2 | NativeLog2 | SinTurns | CosTurns => 2,
         Load(_) | Store(_) | LoadTransposed(_) => return 1,
+        Call(_) | CallIndirect(_) => return CALL + args.len() + func.results(inst).len(),
         _ => 1,
     };
     if is_wide { 2 * narrow } else { narrow }

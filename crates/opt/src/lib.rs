@@ -22,15 +22,16 @@ mod sink;
 mod spaces;
 mod unroll;
 
-use wavesmith_ir::{Function, Module, SourceLoc, named_enum};
+use wavesmith_ir::{FuncId, Function, Module, SourceLoc, named_enum};
 
 use graph::{Change, Graph};
-pub use inline::inline_shader;
+pub use inline::{Plan, inline_shader};
 use promote::Indexing;
 
 named_enum! {
     /// A step that can be run alone.
     pub enum Pass {
+        /// Replaces the calls that must go, and those that are worth it, by the bodies of their callees.
         Inline = "inline",
         /// If the rounding mode changes, hides from later passes what depends on it. They are wrong without it.
         PinRounding = "pin-rounding",
@@ -58,7 +59,7 @@ named_enum! {
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    #[error("recursion is not supported: `{function}` calls itself, directly or not")]
+    #[error("recursion is not supported here: `{function}` calls itself, directly or not")]
     Recursion { function: String, loc: SourceLoc },
     #[error(
         "directed rounding of this operation is not supported if only inputs or only results are flushed"
@@ -100,7 +101,7 @@ pub struct Optimizer {
 }
 
 impl Optimizer {
-    /// Leaves `func` optimised and free of calls. `module` gives its callees and globals, and need not hold it.
+    /// Leaves `func` optimised. `module` gives its callees and globals, and need not hold it.
     /// `observe` sees the function after each pass that ran.
     pub fn optimize(
         &mut self,
@@ -109,32 +110,74 @@ impl Optimizer {
         level: OptLevel,
         observe: &mut dyn FnMut(Pass, &Function),
     ) -> Result<(), Error> {
-        Pipeline { optimizer: self, module, func, observe, graph: None }.run_all(level)
+        self.optimize_planned(module, None, func, Some(level), observe)
+    }
+
+    /// Likewise, with the plan for all of the module's calls, if there is one. Without a level, it only inlines.
+    pub fn optimize_planned(
+        &mut self,
+        module: &Module,
+        plan: Option<&mut Plan>,
+        func: &mut Function,
+        level: Option<OptLevel>,
+        observe: &mut dyn FnMut(Pass, &Function),
+    ) -> Result<(), Error> {
+        let mut pipeline = Pipeline { optimizer: self, module, plan, func, observe, graph: None, inlinings: 0 };
+        match level {
+            Some(level) => pipeline.run_all(level),
+            None => pipeline.run(Pass::Inline).map(drop),
+        }
+    }
+
+    /// Simplifies each function that may be copied to several places, callees first, so that its size is known and
+    /// no copy repeats the work.
+    pub fn prepare_callees(
+        &mut self,
+        module: &mut Module,
+        plan: &mut Plan,
+        observe: &mut dyn FnMut(Pass, &Module, &Function),
+    ) -> Result<(), Error> {
+        let shared: Vec<FuncId> = plan.shared_callees().collect();
+        for id in shared {
+            // A devirtualised call may lead back to it, so it stays in the module meanwhile.
+            let mut func = module.functions[id].clone();
+            let observe = &mut |pass, func: &Function| observe(pass, module, func);
+            Pipeline { optimizer: self, module, plan: Some(plan), func: &mut func, observe, graph: None, inlinings: 0 }
+                .prepare()?;
+            plan.measure_again(id, &func)?;
+            module.functions[id] = func;
+        }
+        Ok(())
     }
 
     /// Runs one pass, and tells whether it changed anything.
     pub fn run_pass(&mut self, pass: Pass, module: &Module, func: &mut Function) -> Result<bool, Error> {
-        Pipeline { optimizer: self, module, func, observe: &mut |_, _| {}, graph: None }.run(pass)
+        Pipeline { optimizer: self, module, plan: None, func, observe: &mut |_, _| {}, graph: None, inlinings: 0 }.run(pass)
     }
 }
 
 /// Each round unrolls one level of a loop nest, or promotes what one level of pointers pointed at.
 const MAX_ROUNDS: usize = 12;
 
+/// How often indirect calls that have become direct are inlined. Each time may reveal more, even without end.
+const MAX_INLININGS: usize = 4;
+
 /// The work on one function.
 struct Pipeline<'a> {
     optimizer: &'a mut Optimizer,
     module: &'a Module,
+    plan: Option<&'a mut Plan>,
     func: &'a mut Function,
     observe: &'a mut dyn FnMut(Pass, &Function),
     /// Kept until a pass changes an edge.
     graph: Option<Graph>,
+    inlinings: usize,
 }
 
 impl Pipeline<'_> {
     fn run_all(&mut self, level: OptLevel) -> Result<(), Error> {
         self.run(Pass::Inline)?;
-        self.run(Pass::PinRounding)?;
+        let is_pinned = self.run(Pass::PinRounding)?;
         // Even the fastest compile gains by these, since they leave less for the later steps.
         self.run(Pass::Promote)?;
         self.tidy()?;
@@ -143,7 +186,8 @@ impl Pipeline<'_> {
         }
         for _ in 0..MAX_ROUNDS {
             // Costs and trip counts can only be judged on tidy code.
-            let changed = self.run(Pass::Promote)?
+            let changed = !is_pinned && self.inline_found_callees()?
+                || self.run(Pass::Promote)?
                 || self.run(Pass::InferSpaces)?
                 || (self.run(Pass::Selects)? | self.run(Pass::Unroll)?)
                 || self.run(Pass::PromoteIndexed)?;
@@ -162,6 +206,31 @@ impl Pipeline<'_> {
         Ok(())
     }
 
+    /// Does only what pays whoever the caller is.
+    fn prepare(&mut self) -> Result<(), Error> {
+        self.run(Pass::Inline)?;
+        // Its caller pins it, which is done once.
+        if rounding::is_needed(self.func) {
+            return Ok(());
+        }
+        self.run(Pass::Promote)?;
+        for _ in 0..MAX_ROUNDS {
+            self.tidy()?;
+            if !(self.inline_found_callees()? || self.run(Pass::Promote)?) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn inline_found_callees(&mut self) -> Result<bool, Error> {
+        if !self.optimizer.simplifier.found_callee || self.inlinings >= MAX_INLININGS {
+            return Ok(false);
+        }
+        self.inlinings += 1;
+        self.run(Pass::Inline)
+    }
+
     fn tidy(&mut self) -> Result<(), Error> {
         self.run(Pass::Simplify)?;
         if self.optimizer.simplifier.settled_loop_params {
@@ -176,7 +245,7 @@ impl Pipeline<'_> {
     }
 
     fn run(&mut self, pass: Pass) -> Result<bool, Error> {
-        let Pipeline { optimizer, module, func, graph: cached, .. } = self;
+        let Pipeline { optimizer, module, plan, func, graph: cached, .. } = self;
         let can_apply = match pass {
             Pass::PinRounding => rounding::is_needed(func),
             Pass::Promote | Pass::PromoteIndexed => !func.slots.is_empty(),
@@ -190,7 +259,10 @@ impl Pipeline<'_> {
         }
         let graph = cached.get_or_insert_with(|| Graph::of(func));
         let change = match pass {
-            Pass::Inline => optimizer.inliner.run(module, func, graph)?,
+            Pass::Inline => {
+                optimizer.simplifier.found_callee = false;
+                optimizer.inliner.run(module, plan.as_deref_mut(), func, graph)?
+            }
             Pass::PinRounding => rounding::run(func, graph)?,
             Pass::Promote => optimizer.promoter.run(func, graph, Indexing::Constant),
             Pass::PromoteIndexed => optimizer.promoter.run(func, graph, Indexing::Variable),

@@ -1,6 +1,6 @@
 //! Makes a function that changes the rounding mode safe for passes that assume rounding to nearest.
 //!
-//! Needs a function without calls. Guarantees that each operation that rounds stands between `Opaque` copies of
+//! Needs the attribute `dynamic_rounding` if a caller or a callee changes the mode. Guarantees that each operation that rounds stands between `Opaque` copies of
 //! its operands and of its result, so that nothing folds, merges or moves it. What the hardware rounds in one
 //! instruction then follows the mode by itself. What code generation expands runs with the mode set to nearest; if
 //! its result depends on the mode, it is then stepped to the neighbour that the mode asks for.
@@ -42,7 +42,7 @@ fn treatment(func: &Function, inst: Inst) -> Option<Treatment> {
 }
 
 pub fn is_needed(func: &Function) -> bool {
-    func.blocks.values().any(|block| block.insts.iter().any(|&inst| func[inst].op.changes_float_mode()))
+    func.attributes.dynamic_rounding || func.blocks.values().any(|block| block.insts.iter().any(|&inst| func[inst].op.changes_float_mode()))
 }
 
 pub fn run(func: &mut Function, graph: &Graph) -> Result<Change, Error> {

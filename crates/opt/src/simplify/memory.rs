@@ -88,6 +88,7 @@ impl Walk<'_> {
 
     pub(super) fn visit_impure(&mut self, inst: Inst) {
         self.refine_address(inst);
+        self.find_callee(inst);
         if self.is_settled(inst) {
             return self.note(Change::Code);
         }
@@ -140,8 +141,11 @@ impl Walk<'_> {
         let ty = self.ty(results.at(0));
         let (start, bytes) = (usize::try_from(address.offset).ok()?, ty.bytes() as usize);
         let is_inside = (start + bytes * results.len()) as u64 <= global.size;
-        if !global.read_only || global.space == Space::Lds || !global.relocations.is_empty() || !is_inside {
+        if !global.read_only || global.space == Space::Lds || !is_inside {
             return None;
+        }
+        if !global.relocations.is_empty() {
+            return self.read_stored_address(load, id, start as u64);
         }
         for (result, at) in results.zip((start..).step_by(bytes)) {
             let bits = (at..at + bytes)

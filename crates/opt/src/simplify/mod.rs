@@ -4,6 +4,7 @@
 //! Each instruction is seen once, after its operands have reached their final form. What a rule builds goes
 //! through the same steps. Instructions that fall out of use are left for `dead_code`.
 
+mod calls;
 mod control;
 mod float;
 mod memory;
@@ -15,7 +16,7 @@ use wavesmith_ir::algebra::{self, Expr, ValueGraph, multiples_of_power};
 use wavesmith_ir::analysis::Dominators;
 use wavesmith_ir::op::{Effect, Spaces, SystemValue};
 use wavesmith_ir::{
-    Attributes, Block, Flags, Function, Inst, Module, Op, SourceLoc, Type, Value, ValueDef, reset,
+    Attributes, Block, Convention, Flags, Function, Inst, Module, Op, SourceLoc, Type, Value, ValueDef, reset,
 };
 
 use crate::graph::{Change, Graph};
@@ -35,6 +36,8 @@ pub struct Simplifier {
     output: Vec<Inst>,
     /// Whether the last run learnt something about a loop after it had walked it.
     pub settled_loop_params: bool,
+    /// Is set when an indirect call becomes a direct one.
+    pub found_callee: bool,
 }
 
 impl Simplifier {
@@ -202,6 +205,8 @@ impl ValueGraph for Walk<'_> {
             Op::System(SystemValue::WaveSize) => {
                 Some(self.constant(node.ty, self.func.attributes.wave_size?.into()))
             }
+            Op::System(SystemValue::LdsKernelId) => (self.func.signature.convention == Convention::Kernel)
+                .then(|| self.constant(node.ty, self.func.attributes.lds_kernel_id.into())),
             _ => self.float(node),
         }
     }
