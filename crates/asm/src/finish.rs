@@ -243,7 +243,7 @@ impl Assembler<'_> {
             let (start, text) = self.metadata.as_ref()?;
             Some(start + text.find(word).unwrap_or(0))
         };
-        match CodeObject::parse(elf) {
+        match CodeObject::parse(elf).and_then(|object| object.check_loadable()) {
             Err(error @ ReadError::MetadataKey(key)) => {
                 return Err(Error::new(place(key).unwrap_or(0), error));
             }

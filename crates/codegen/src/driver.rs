@@ -307,6 +307,7 @@ impl Backend {
                 references: code.references,
                 mode: abi::mode(&func, target),
                 kernel: is_kernel.then(|| launch.kernel(&self.dag, &func, resources.scratch_bytes > 0)),
+                callable: None,
                 resources,
                 name: func.name,
             },

@@ -5,8 +5,8 @@ use std::fmt::{self, Write};
 use crate::registers::RegisterFields;
 use crate::write::CodePadding;
 use crate::{
-    CODE_ALIGN, Container, Data, DataReference, Function, Half, Kernel, KernelDirectives, Listing,
-    PointerForm, Program, Section, WriteError,
+    Binding, Container, Data, Function, Half, Item, Kernel, KernelDirectives, Listing, PointerForm, Program,
+    Reference, Section, WriteError,
 };
 
 impl Program {
@@ -21,12 +21,23 @@ impl Program {
     /// The decoded code of the function with this index.
     pub fn listing(&self, index: usize) -> Listing<'_> {
         let function = &self.functions[index];
-        Listing::new(
-            RegisterFields::of(self.target).target_in(function.mode.wave_size),
-            index,
-            &function.code,
-            &function.references,
-        )
+        let target = RegisterFields::of(self.target).target_in(function.mode.wave_size);
+        let mut listing = Listing::new(target, index, &function.code, &[]);
+        let operand = |it: &Reference| (it.literal_offset, it.operand(self.name_of(it.item)));
+        listing.set_symbols(function.references.iter().map(operand).collect());
+        listing
+    }
+
+    /// What a reference calls an item. Data need not have a symbol.
+    fn name_of(&self, item: Item) -> String {
+        match item {
+            Item::Data(index) if self.data[index].replaceable => {
+                Name(&self.data[index].symbols[0].name).to_string()
+            }
+            Item::Data(_) => item.to_string(),
+            Item::Function(index) => Name(&self.functions[index].name).to_string(),
+            Item::Import(index) => Name(&self.imports[index].name).to_string(),
+        }
     }
 
     fn write_assembly(&self, out: &mut String) -> fmt::Result {
@@ -36,11 +47,13 @@ impl Program {
         }
         writeln!(out, "\t.text")?;
         for (index, function) in self.functions.iter().enumerate() {
-            writeln!(out, "\n\t.p2align {}", CODE_ALIGN.ilog2())?;
-            write_export(out, &function.name, "function", false)?;
-            writeln!(out, "{}:", Name(&function.name))?;
+            writeln!(out, "\n\t.p2align {}", function.align().ilog2())?;
+            for (name, binding) in function.symbols() {
+                write_declaration(out, name, "function", binding)?;
+                writeln!(out, "{}:", Name(name))?;
+            }
             self.listing(index).write(out, None)?;
-            writeln!(out, "\t.size {0}, .-{0}", Name(&function.name))?;
+            function.symbols().try_for_each(|(name, _)| writeln!(out, "\t.size {0}, .-{0}", Name(name)))?;
         }
         if let Some(CodePadding { align, bytes }) = CodePadding::of(self.target) {
             let word = CodePadding::CODE_END;
@@ -50,7 +63,10 @@ impl Program {
             self.write_descriptor(out, function, kernel)?;
         }
         for (index, data) in self.data.iter().enumerate() {
-            write_data(out, index, data)?;
+            write_data(out, self, index, data)?;
+        }
+        for import in &self.imports {
+            writeln!(out, "\t.{} {}", if import.weak { "weak" } else { "globl" }, Name(&import.name))?;
         }
         let directive = if is_hsa { "amdgpu_metadata" } else { "amdgpu_pal_metadata" };
         writeln!(out, "\n\t.{directive}")?;
@@ -65,23 +81,27 @@ impl Program {
     }
 }
 
-fn write_export(out: &mut String, name: &str, kind: &str, weak: bool) -> fmt::Result {
-    let (name, binding) = (Name(name), if weak { "weak" } else { "globl" });
-    writeln!(out, "\t.{binding} {name}\n\t.protected {name}\n\t.type {name},@{kind}")
+fn write_declaration(out: &mut String, name: &str, kind: &str, binding: Binding) -> fmt::Result {
+    let name = Name(name);
+    if binding != Binding::Local {
+        let binding = if binding == Binding::Weak { "weak" } else { "globl" };
+        writeln!(out, "\t.{binding} {name}\n\t.protected {name}")?;
+    }
+    writeln!(out, "\t.type {name},@{kind}")
 }
 
-fn write_data(out: &mut String, index: usize, data: &Data) -> fmt::Result {
+fn write_data(out: &mut String, program: &Program, index: usize, data: &Data) -> fmt::Result {
     writeln!(out, "\n\t.section {}\n\t.p2align {}", data.section().declaration(), data.align.ilog2())?;
     for symbol in &data.symbols {
         let name = Name(&symbol.name);
-        write_export(out, &symbol.name, "object", symbol.weak)?;
+        write_declaration(out, &symbol.name, "object", Binding::exported(symbol.weak))?;
         match symbol.offset {
             0 => writeln!(out, "{name}:")?,
-            offset => writeln!(out, "\t.set {name}, {}+{offset}", DataLabel(index))?,
+            offset => writeln!(out, "\t.set {name}, {}+{offset}", Item::Data(index))?,
         }
         writeln!(out, "\t.size {name}, {}", symbol.size)?;
     }
-    writeln!(out, "{}:", DataLabel(index))?;
+    writeln!(out, "{}:", Item::Data(index))?;
     let mut pointers = data.pointers.clone();
     pointers.sort_by_key(|pointer| pointer.offset);
     let mut written = 0;
@@ -92,7 +112,7 @@ fn write_data(out: &mut String, index: usize, data: &Data) -> fmt::Result {
             PointerForm::Distance32 => ("long", "-."),
             PointerForm::Distance64 => ("quad", "-."),
         };
-        writeln!(out, "\t.{directive} {}{:+}{origin}", DataLabel(pointer.data), pointer.addend)?;
+        writeln!(out, "\t.{directive} {}{:+}{origin}", program.name_of(pointer.item), pointer.addend)?;
         written = pointer.offset + pointer.form.bytes();
     }
     write_part(out, data, written..data.size)?;
@@ -120,20 +140,23 @@ pub(crate) fn write_bytes(out: &mut String, stored: &[u8], length: usize) -> fmt
     Ok(())
 }
 
-/// References go through labels of our own: a variable may be called `v0` or `exec`.
-struct DataLabel(usize);
-
-impl fmt::Display for DataLabel {
+/// A label that stands for it where no symbol does.
+impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, ".Ldata{}", self.0)
+        match self {
+            Item::Data(index) => write!(f, ".Ldata{index}"),
+            Item::Function(index) => write!(f, ".Lfunction{index}"),
+            Item::Import(index) => write!(f, ".Limport{index}"),
+        }
     }
 }
 
-/// The operand that stands for the literal in assembly.
-impl fmt::Display for DataReference {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reference {
+    /// What stands for the literal in assembly, where the item has this name.
+    pub(crate) fn operand(&self, name: impl fmt::Display) -> String {
         let half = if self.half == Half::Low { "lo" } else { "hi" };
-        write!(f, "{}@rel32@{half}{:+}", DataLabel(self.data), self.relocation_addend())
+        let table = if self.indirect { "gotpc" } else { "" };
+        format!("{name}@{table}rel32@{half}{:+}", self.relocation_addend())
     }
 }
 

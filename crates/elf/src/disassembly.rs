@@ -2,12 +2,12 @@
 
 use std::fmt::{self, Write};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_isa::{Half, Opcode, Os, Target, WaveSize};
 
 use crate::assembly::{Name, write_bytes};
 use crate::metadata::write_yaml;
-use crate::read::{Fixup, Label, LoadedSection};
+use crate::read::{Fixup, Label, LoadedSection, Source};
 use crate::write::CodePadding;
 use crate::{
     Binding, CODE_ALIGN, CODE_FILL, CodeObject, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelDirectives,
@@ -35,7 +35,9 @@ impl CodeObject<'_> {
             sized: placed.clone(),
             placed,
             pieces: 0,
+            table: None,
         };
+        writer.table = self.sections.iter().find(|section| writer.is_address_table(section));
         // Writing to a string cannot fail.
         _ = writer.write();
         writer.out
@@ -74,12 +76,15 @@ struct Writer<'o, 'a> {
     sized: Vec<bool>,
     /// How many runs of code have been written.
     pieces: usize,
+    /// The section that the assembler makes again, from the references with `@gotpcrel32`.
+    table: Option<&'o LoadedSection<'a>>,
 }
 
 impl<'o, 'a> Writer<'o, 'a> {
     fn write(&mut self) -> fmt::Result {
         let object = self.object;
         let mut sections: Vec<_> = object.sections.iter().enumerate().collect();
+        sections.retain(|&(_, section)| self.table.is_none_or(|table| !std::ptr::eq(table, section)));
         sections.sort_by_key(|(_, section)| section.kind != Section::Text);
         // Functions that kernels call have no metadata of their own.
         let lanes = self.notes.values().map(|note| note.0).max();
@@ -98,6 +103,7 @@ impl<'o, 'a> Writer<'o, 'a> {
             if is_code { self.write_code(section, lanes) } else { self.write_data(section) }?;
         }
         self.write_symbols()?;
+        self.write_imports()?;
 
         writeln!(self.out, "\n\t.amdgcn_target \"{}--{}\"", object.abi.triple(), object.target)?;
         if object.abi == Os::Hsa {
@@ -123,7 +129,7 @@ impl<'o, 'a> Writer<'o, 'a> {
         first_from(start)..first_from(end)
     }
 
-    fn fixups_in(&self, start: u64, end: u64) -> &'o [Fixup] {
+    fn fixups_in(&self, start: u64, end: u64) -> &'o [Fixup<'a>] {
         let first_from = |address| self.object.fixups.partition_point(|fixup| fixup.place < address);
         &self.object.fixups[first_from(start)..first_from(end)]
     }
@@ -143,9 +149,35 @@ impl<'o, 'a> Writer<'o, 'a> {
         (name, address.wrapping_sub(start) as i64)
     }
 
-    fn reference(&self, address: u64, addend: i64, specifier: &str) -> String {
-        let (name, distance) = self.anchor(address);
+    fn reference(&self, source: Source<'_>, addend: i64, specifier: &str) -> String {
+        let (name, distance) = match source {
+            Source::Address(address) => self.anchor(address),
+            Source::Undefined { name, .. } => (Name(name).to_string(), 0),
+        };
         format!("{name}{specifier}{:+}", distance.wrapping_add(addend))
+    }
+
+    /// The symbol whose address the pointer at `address` holds, if a reference may repeat its name.
+    fn pointee(&self, address: u64) -> Option<Source<'a>> {
+        let [Fixup { source: Some((source, 0)), is_address: true, half: None, .. }] =
+            *self.fixups_in(address, address + 1)
+        else {
+            return None;
+        };
+        let name = match source {
+            Source::Address(goal) => {
+                self.object.labels[self.labels_in(goal, goal.checked_add(1)?)].last()?.name
+            }
+            Source::Undefined { name, .. } => name,
+        };
+        (name.len() <= MAX_ANCHOR_BYTES).then_some(source)
+    }
+
+    fn is_address_table(&self, section: &LoadedSection) -> bool {
+        let end = section.address + section.size;
+        section.kind == Section::Addresses
+            && self.labels_in(section.address, end).is_empty()
+            && (section.address..end).step_by(8).all(|slot| self.pointee(slot).is_some())
     }
 
     /// Defines the labels at `address`, and gives them.
@@ -225,7 +257,12 @@ impl<'o, 'a> Writer<'o, 'a> {
         for fixup in self.fixups_in(address, address + 4 * code.len() as u64) {
             let Some((base, addend)) = fixup.source else { continue };
             let half = if fixup.half == Some(Half::High) { "hi" } else { "lo" };
-            let specifier = format!("@{}32@{half}", if fixup.is_address { "abs" } else { "rel" });
+            let kind = match (fixup.is_address, fixup.is_indirect) {
+                (true, _) => "abs",
+                (false, true) => "gotpcrel",
+                (false, false) => "rel",
+            };
+            let specifier = format!("@{kind}32@{half}");
             symbolic.push(((fixup.place - address) as u32, self.reference(base, addend, &specifier)));
         }
         // A linked object has no relocations in its code. There an address is the program counter plus two literals.
@@ -246,8 +283,14 @@ impl<'o, 'a> Writer<'o, 'a> {
                         continue;
                     };
                     let goal = (address + u64::from(pc)).wrapping_add(u64::from(high) << 32 | u64::from(low));
-                    for (field, specifier) in [(low_field, "@rel32@lo"), (field, "@rel32@hi")] {
-                        symbolic.push((field, self.reference(goal, (field - pc).into(), specifier)));
+                    let table = self.table.filter(|it| (it.address..it.address + it.size).contains(&goal));
+                    let (source, kind) = match table.and_then(|_| self.pointee(goal)) {
+                        Some(source) => (source, "gotpcrel"),
+                        None => (Source::Address(goal), "rel"),
+                    };
+                    for (field, half) in [(low_field, "lo"), (field, "hi")] {
+                        let specifier = format!("@{kind}32@{half}");
+                        symbolic.push((field, self.reference(source, (field - pc).into(), &specifier)));
                     }
                 }
                 _ => {}
@@ -299,6 +342,18 @@ impl<'o, 'a> Writer<'o, 'a> {
         Ok(())
     }
 
+    fn write_imports(&mut self) -> fmt::Result {
+        let mut seen = FxHashSet::default();
+        for fixup in &self.object.fixups {
+            if let Some((Source::Undefined { name, binding, visibility }, _)) = fixup.source
+                && seen.insert(name)
+            {
+                write_reach(&mut self.out, name, binding, visibility)?;
+            }
+        }
+        Ok(())
+    }
+
     fn write_symbols(&mut self) -> fmt::Result {
         writeln!(self.out)?;
         for (index, label) in self.object.labels.iter().enumerate() {
@@ -313,16 +368,7 @@ impl<'o, 'a> Writer<'o, 'a> {
                 };
                 writeln!(self.out, "\t.set {name}, {base}+{}", label.address - start)?;
             }
-            let words = [
-                (label.binding == Binding::Global, "globl"),
-                (label.binding == Binding::Weak, "weak"),
-                (label.visibility == Visibility::Hidden, "hidden"),
-                (label.visibility == Visibility::Protected, "protected"),
-            ];
-            words
-                .iter()
-                .filter(|word| word.0)
-                .try_for_each(|(_, word)| writeln!(self.out, "\t.{word} {name}"))?;
+            write_reach(&mut self.out, label.name, label.binding, label.visibility)?;
             if let Some(kind) = label.kind {
                 let kind = if kind == SymbolKind::Function { "function" } else { "object" };
                 writeln!(self.out, "\t.type {name},@{kind}")?;
@@ -333,4 +379,14 @@ impl<'o, 'a> Writer<'o, 'a> {
         }
         Ok(())
     }
+}
+
+fn write_reach(out: &mut String, name: &str, binding: Binding, visibility: Visibility) -> fmt::Result {
+    let words = [
+        (binding == Binding::Global, "globl"),
+        (binding == Binding::Weak, "weak"),
+        (visibility == Visibility::Hidden, "hidden"),
+        (visibility == Visibility::Protected, "protected"),
+    ];
+    words.iter().filter(|word| word.0).try_for_each(|(_, word)| writeln!(out, "\t.{word} {}", Name(name)))
 }

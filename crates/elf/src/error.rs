@@ -11,6 +11,8 @@ pub enum WriteError {
     SymbolName(String),
     #[error("code and global data take more than the limit of {MAX_IMAGE_BYTES} bytes")]
     TooLarge,
+    #[error("`{}` is not defined, and a flat image cannot be linked", .0.escape_debug())]
+    Undefined(String),
     /// The program is inconsistent: a fault of the compiler, not of its input.
     #[error("{0}")]
     Malformed(&'static str),

@@ -31,7 +31,8 @@ pub use directives::{DirectiveError, KernelDirectives};
 pub use error::{ReadError, WriteError};
 pub use listing::{Line, Listing};
 pub use program::{
-    Container, Data, DataPointer, DataReference, DataSymbol, Function, Half, Kernel, PointerForm, Program,
+    Callable, Container, Data, DataPointer, DataSymbol, Function, Half, Import, Item, Kernel, PointerForm,
+    Program, Reference,
 };
 pub use raw::RawProgram;
 pub use read::{CodeObject, LoadedKernel, Segment, Symbol};

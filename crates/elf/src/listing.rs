@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use wavesmith_isa::{Decoded, Half, Immediate, Operand, Target, decode};
 
-use crate::DataReference;
+use crate::Reference;
 
 /// One instruction of a [`Listing`].
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +44,7 @@ pub struct Listing<'a> {
 
 impl<'a> Listing<'a> {
     /// Decodes function `number` of an object.
-    pub fn new(target: Target, number: usize, code: &'a [u32], references: &[DataReference]) -> Self {
+    pub fn new(target: Target, number: usize, code: &'a [u32], references: &[Reference]) -> Self {
         let (mut lines, mut position) = (Vec::new(), 0);
         while position < code.len() {
             let line = Line { offset: 4 * position as u32, decoded: decode(target, &code[position..]).ok() };
@@ -59,7 +59,7 @@ impl<'a> Listing<'a> {
         labels.sort_unstable();
         labels.dedup();
         let mut listing = Self { target, code, symbols: Vec::new(), number, lines, labels };
-        listing.set_symbols(references.iter().map(|it| (it.literal_offset, it.to_string())).collect());
+        listing.set_symbols(references.iter().map(|it| (it.literal_offset, it.operand(it.item))).collect());
         listing
     }
 

@@ -8,8 +8,8 @@ use crate::hsa::{self, KernelArg, KernelKind, KernelMetadata};
 use crate::metadata::{Field, Value};
 use crate::registers::RegisterFields;
 use crate::{
-    CODE_ALIGN, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelInputs, MAX_IMAGE_BYTES, Mode, Resources, Section,
-    WriteError, pal,
+    Binding, CODE_ALIGN, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelInputs, MAX_IMAGE_BYTES, Mode, Resources,
+    Section, WriteError, pal,
 };
 
 /// Finished code with its data.
@@ -19,6 +19,7 @@ pub struct Program {
     pub container: Container,
     pub functions: Vec<Function>,
     pub data: Vec<Data>,
+    pub imports: Vec<Import>,
     /// HSA only: the entries of `amdhsa.printf`.
     pub printf_formats: Vec<String>,
 }
@@ -26,22 +27,49 @@ pub struct Program {
 /// The kind of object to write.
 #[derive(Clone, Debug)]
 pub enum Container {
-    /// A linked HSA code object, version 5. Each function has a [`Kernel`].
+    /// A linked HSA code object, version 5. Each entry point has a [`Kernel`].
     Hsa,
     /// A relocatable PAL object. Without hardware stages it is an unlinked collection of functions.
     Pal(Box<pal::Pipeline>),
 }
 
-/// One entry point.
+/// An entry point, or a function that code calls.
 #[derive(Clone, Debug)]
 pub struct Function {
     /// Its symbol.
     pub name: String,
     pub code: Vec<u32>,
-    pub references: Vec<DataReference>,
+    pub references: Vec<Reference>,
     pub resources: Resources,
     pub mode: Mode,
     pub kernel: Option<Kernel>,
+    /// `None` for an entry point.
+    pub callable: Option<Callable>,
+}
+
+/// The symbols of a function that code calls.
+#[derive(Clone, Debug, Default)]
+pub struct Callable {
+    pub binding: Binding,
+    pub aliases: Vec<(String, Binding)>,
+    /// In bytes, if it needs more than an instruction does.
+    pub align: Option<u64>,
+}
+
+/// A function or variable that another object defines.
+#[derive(Clone, Debug)]
+pub struct Import {
+    pub name: String,
+    /// Its address is null if none does.
+    pub weak: bool,
+}
+
+/// Something with an address, by its index in [`Program::data`], [`Program::functions`] or [`Program::imports`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Item {
+    Data(usize),
+    Function(usize),
+    Import(usize),
 }
 
 /// How a runtime calls an HSA kernel.
@@ -61,16 +89,17 @@ pub struct Kernel {
     pub vector_hint: Option<String>,
 }
 
-/// A literal in code that holds half of the distance from a result of `s_getpc_b64` to some data.
+/// A literal in code that holds half of the distance from a result of `s_getpc_b64` to an item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct DataReference {
+pub struct Reference {
     /// Byte offset of the literal in its function.
     pub literal_offset: u32,
     /// Byte offset of the instruction after the `s_getpc_b64`.
     pub pc_offset: u32,
     pub half: Half,
-    /// Index in [`Program::data`].
-    pub data: usize,
+    pub item: Item,
+    /// The distance is to a pointer to the item, which the code loads. Imports are reached so, and nothing else is.
+    pub indirect: bool,
     pub addend: i64,
 }
 
@@ -84,6 +113,8 @@ pub struct Data {
     pub size: u64,
     pub align: u64,
     pub writable: bool,
+    /// Another object's definition of its first symbol takes its place, so references name that symbol.
+    pub replaceable: bool,
     pub pointers: Vec<DataPointer>,
 }
 
@@ -112,13 +143,12 @@ impl PointerForm {
     }
 }
 
-/// The address of some data, stored in other data.
+/// An address that is stored in data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DataPointer {
     pub form: PointerForm,
     pub offset: u64,
-    /// Index in [`Program::data`].
-    pub data: usize,
+    pub item: Item,
     pub addend: i64,
 }
 
@@ -133,7 +163,7 @@ impl Data {
     }
 }
 
-impl DataReference {
+impl Reference {
     /// The addend of a relocation at the literal, which counts from there and not from `pc_offset`.
     pub(crate) fn relocation_addend(&self) -> i64 {
         self.addend.wrapping_add(i64::from(self.literal_offset) - i64::from(self.pc_offset))
@@ -144,6 +174,18 @@ impl Function {
     /// Size of the code, without padding.
     pub fn code_bytes(&self) -> u32 {
         4 * self.code.len() as u32
+    }
+
+    /// What its address must be a multiple of.
+    pub(crate) fn align(&self) -> u64 {
+        self.callable.as_ref().map_or(CODE_ALIGN, |callable| callable.align.unwrap_or(0).max(4))
+    }
+
+    /// Its own symbol, and then its aliases.
+    pub(crate) fn symbols(&self) -> impl Iterator<Item = (&String, Binding)> {
+        let binding = self.callable.as_ref().map_or(Binding::Global, |callable| callable.binding);
+        let aliases = self.callable.iter().flat_map(|callable| &callable.aliases);
+        [(&self.name, binding)].into_iter().chain(aliases.map(|(name, binding)| (name, *binding)))
     }
 
     pub(crate) fn descriptor(&self, kernel: &Kernel, target: Target, entry_offset: i64) -> KernelDescriptor {
@@ -157,7 +199,7 @@ impl Function {
             sgprs: layout.sgpr_blocks.then(|| self.resources.total_sgprs(target)),
             mode: self.mode,
             inputs: kernel.inputs,
-            uses_dynamic_stack: false,
+            uses_dynamic_stack: self.resources.uses_dynamic_stack,
             prefetch_lines: layout.prefetch_lines(self.code_bytes()),
         }
     }
@@ -177,7 +219,7 @@ impl Function {
             sgpr_spill_count: self.resources.spilled_sgprs,
             symbol: self.descriptor_symbol(),
             uniform_work_group_size: kernel.uniform_workgroups.then_some(1),
-            uses_dynamic_stack: false,
+            uses_dynamic_stack: self.resources.uses_dynamic_stack,
             vec_type_hint: kernel.vector_hint.clone(),
             vgpr_count: self.resources.vgprs,
             vgpr_spill_count: self.resources.spilled_vgprs,
@@ -193,6 +235,12 @@ impl Function {
 }
 
 impl Program {
+    /// One without data.
+    pub fn new(target: Target, container: Container, functions: Vec<Function>) -> Program {
+        let (data, imports, printf_formats) = Default::default();
+        Program { target, container, functions, data, imports, printf_formats }
+    }
+
     /// The functions that get a descriptor, with their indices.
     pub(crate) fn kernels(&self) -> impl Iterator<Item = (usize, &Function, &Kernel)> {
         let functions = if matches!(self.container, Container::Hsa) { &self.functions[..] } else { &[] };
@@ -237,26 +285,41 @@ impl Program {
     /// Establishes what the writers rely on: usable names, bounded sizes and indices in range.
     pub(crate) fn check(&self) -> Result<(), WriteError> {
         self.check_names()?;
-        let code = self.functions.iter().map(|function| 4 * function.code.len() as u64 + CODE_ALIGN);
+        let code = self.functions.iter().map(|it| it.align().saturating_add(4 * it.code.len() as u64));
         let data = self.data.iter().map(|data| data.size.saturating_add(data.align));
         if code.chain(data).fold(0, u64::saturating_add) > MAX_IMAGE_BYTES {
             return Err(WriteError::TooLarge);
         }
         let require = |holds: bool, fault| if holds { Ok(()) } else { Err(WriteError::Malformed(fault)) };
+        let exists = |item| match item {
+            Item::Data(index) => index < self.data.len(),
+            Item::Function(index) => index < self.functions.len(),
+            Item::Import(index) => index < self.imports.len(),
+        };
         for function in &self.functions {
             let is_hsa = matches!(self.container, Container::Hsa);
-            require(!is_hsa || function.kernel.is_some(), "an HSA object holds only kernels")?;
-            let fits = |reference: &DataReference| {
-                reference.data < self.data.len() && reference.literal_offset / 4 < function.code.len() as u32
+            let is_launched = function.callable.is_none();
+            require(
+                !is_hsa || function.kernel.is_some() == is_launched,
+                "HSA launches kernels, and only those",
+            )?;
+            require(function.align().is_power_of_two(), "an alignment is not a power of two")?;
+            let fits = |reference: &Reference| {
+                exists(reference.item) && reference.literal_offset / 4 < function.code.len() as u32
             };
-            require(function.references.iter().all(fits), "a reference to data is out of range")?;
+            require(function.references.iter().all(fits), "a reference is out of range")?;
+            let is_reachable = |it: &Reference| it.indirect == matches!(it.item, Item::Import(_));
+            require(
+                function.references.iter().all(is_reachable),
+                "imports, and only those, are reached indirectly",
+            )?;
         }
         for data in &self.data {
             require(data.align.is_power_of_two(), "an alignment is not a power of two")?;
             require(data.bytes.len() as u64 <= data.size, "data is longer than its size")?;
+            require(!data.replaceable || !data.symbols.is_empty(), "replaceable data has no symbol")?;
             let fits = |pointer: &DataPointer| {
-                pointer.data < self.data.len()
-                    && pointer.offset.saturating_add(pointer.form.bytes()) <= data.size
+                exists(pointer.item) && pointer.offset.saturating_add(pointer.form.bytes()) <= data.size
             };
             require(data.pointers.iter().all(fits), "a pointer in data is out of range")?;
         }
@@ -264,11 +327,10 @@ impl Program {
     }
 
     fn check_names(&self) -> Result<(), WriteError> {
-        let functions = self.functions.iter().map(|function| &function.name);
+        let functions = self.functions.iter().flat_map(Function::symbols).map(|(name, _)| name);
+        let data = self.data.iter().flat_map(|data| &data.symbols).map(|symbol| &symbol.name);
         let mut names = FxHashSet::default();
-        for name in
-            functions.chain(self.data.iter().flat_map(|data| &data.symbols).map(|symbol| &symbol.name))
-        {
+        for name in functions.chain(data).chain(self.imports.iter().map(|import| &import.name)) {
             if name.is_empty() || name.contains('\0') {
                 return Err(WriteError::SymbolName(name.clone()));
             }

@@ -21,6 +21,9 @@ impl Program {
     /// The flat image. The first function is at its start.
     pub fn to_raw(&self) -> Result<RawProgram, WriteError> {
         self.check()?;
+        if let Some(import) = self.imports.first() {
+            return Err(WriteError::Undefined(import.name.clone()));
+        }
         let Layout { mut object, function_offsets, .. } = Layout::new(self, false);
         let (mut end, mut align) = (0u64, 1);
         let mut addresses = [0; Section::ALL.len()];

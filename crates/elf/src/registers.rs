@@ -19,6 +19,8 @@ pub struct Resources {
     pub regalloc2_values: u32,
     /// For each lane.
     pub scratch_bytes: u32,
+    /// The stack may grow beyond `scratch_bytes`: by recursion, an unknown callee or an `alloca` of variable size.
+    pub uses_dynamic_stack: bool,
     /// For each workgroup, without what a launch adds.
     pub lds_bytes: u32,
 }

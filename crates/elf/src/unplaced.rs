@@ -86,6 +86,13 @@ pub enum Binding {
     Weak,
 }
 
+impl Binding {
+    /// That of a symbol that other objects see.
+    pub fn exported(weak: bool) -> Binding {
+        if weak { Binding::Weak } else { Binding::Global }
+    }
+}
+
 /// What a linker may do with a symbol that is not local.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Visibility {

@@ -9,8 +9,14 @@ const PROCESSORS: [&str; 6] = ["gfx803", "gfx900", "gfx1010", "gfx1030", "gfx110
 const BASE: u64 = 0x7f12_0000_0000;
 
 fn function(name: &str, target: Target) -> Function {
-    let reference =
-        |literal_offset, half| DataReference { literal_offset, pc_offset: 4, half, data: 0, addend: 2 };
+    let reference = |literal_offset, half| Reference {
+        literal_offset,
+        pc_offset: 4,
+        half,
+        item: Item::Data(0),
+        indirect: false,
+        addend: 2,
+    };
     let buffer = KernelArg {
         name: Some("n".into()),
         size: 8,
@@ -24,6 +30,7 @@ fn function(name: &str, target: Target) -> Function {
         references: vec![reference(8, Half::Low), reference(16, Half::High)],
         resources: Resources { sgprs: 15, vgprs: 17, uses_vcc: true, lds_bytes: 640, ..Resources::default() },
         mode: Mode::kernel(target.wave_size()),
+        callable: None,
         kernel: Some(Kernel {
             inputs: KernelInputs {
                 user_sgprs: UserSgprs::KERNARG_SEGMENT_PTR,
@@ -54,18 +61,24 @@ fn program(processor: &str) -> Program {
         ..Data::default()
     };
     Program {
-        target,
-        container: Container::Hsa,
-        functions: vec![function("first", target), function("sécond \"one\"", target)],
         data: vec![
             Data { bytes: vec![1, 2, 3, 4, 5], ..data("table", 7, false) },
             Data {
-                pointers: vec![DataPointer { form: PointerForm::Absolute, offset: 8, data: 2, addend: 4 }],
+                pointers: vec![DataPointer {
+                    form: PointerForm::Absolute,
+                    offset: 8,
+                    item: Item::Data(2),
+                    addend: 4,
+                }],
                 ..data("pointer", 16, false)
             },
             data("zeros", 5000, true),
         ],
-        printf_formats: Vec::new(),
+        ..Program::new(
+            target,
+            Container::Hsa,
+            vec![function("first", target), function("sécond \"one\"", target)],
+        )
     }
 }
 
@@ -184,9 +197,86 @@ fn unusable_programs_are_refused() {
     assert!(matches!(refusal(|p| p.data[0].size = u64::MAX), WriteError::TooLarge));
 }
 
+/// Its first kernel takes the address of a function and of an import, and a table holds both.
+fn with_calls(mut program: Program, weak: bool) -> Program {
+    use wavesmith_isa::{Inst, Opcode, Operand, encode};
+    let mut caller = Function { code: Vec::new(), references: Vec::new(), ..program.functions[0].clone() };
+    for item in [Item::Function(3), Item::Import(0)] {
+        let pair = [Operand::sgprs(0, 2)];
+        encode(program.target, &Inst::new(Opcode::SGetpcB64, &pair, &[]), &mut caller.code).unwrap();
+        let (pc_offset, indirect) = (caller.code_bytes(), item == Item::Import(0));
+        for (index, opcode, half) in [(0, Opcode::SAddU32, Half::Low), (1, Opcode::SAddcU32, Half::High)] {
+            let (register, literal) = (Operand::sgprs(index, 1), Operand::Symbol(0, half));
+            encode(program.target, &Inst::new(opcode, &[register], &[register, literal]), &mut caller.code)
+                .unwrap();
+            let literal_offset = caller.code_bytes() - 4;
+            caller.references.push(Reference { literal_offset, pc_offset, half, item, indirect, addend: 0 });
+        }
+    }
+    caller.resources.uses_dynamic_stack = true;
+    program.functions[0] = caller;
+    for (name, binding, aliases) in
+        [("inner", Binding::Local, vec![]), ("outer", Binding::Weak, vec![("other".into(), Binding::Global)])]
+    {
+        let callable = Some(Callable { binding, aliases, align: None });
+        program.functions.push(Function { kernel: None, callable, ..function(name, program.target) });
+    }
+    let pointer = |offset, item| DataPointer { form: PointerForm::Absolute, offset, item, addend: 0 };
+    program.data[1].pointers = vec![pointer(0, Item::Function(2)), pointer(8, Item::Import(0))];
+    program.imports.push(Import { name: "far away".into(), weak });
+    program
+}
+
+#[test]
+fn functions_and_imports_read_back() {
+    for program in [program("gfx1030"), pal_program("gfx900")].map(|program| with_calls(program, false)) {
+        let file = program.to_elf().unwrap();
+        let object = CodeObject::parse(&file).unwrap();
+        let [caller, inner, outer, other, table] =
+            [&*program.functions[0].name, "inner", "outer", "other", "pointer"]
+                .map(|name| *object.symbol(name).unwrap());
+        assert_eq!([inner.exported, outer.exported, other.exported], [false, true, true]);
+        assert_eq!([outer.address, other.address], [inner.address + inner.size; 2]);
+        let image = object.image(BASE);
+        let word = |at: u64| u64::from(u32::from_le_bytes(image[at as usize..][..4].try_into().unwrap()));
+        assert_eq!(caller.address + 4 + word(caller.address + 8), outer.address);
+        assert_eq!(word(table.address + 4) << 32 | word(table.address), BASE + inner.address);
+        assert_eq!(
+            object.check_loadable().unwrap_err().to_string(),
+            "the symbol `far away` is used but not defined"
+        );
+        assert!(matches!(program.to_raw(), Err(WriteError::Undefined(name)) if name == "far away"));
+        assert!(
+            object
+                .kernel("first")
+                .is_none_or(|it| it.descriptor.uses_dynamic_stack && it.metadata.uses_dynamic_stack)
+        );
+        for text in [program.to_assembly().unwrap(), object.disassemble()] {
+            for part in [
+                "@rel32@lo+4",
+                "\"far away\"@gotpcrel32@hi+12",
+                ".quad \"far away\"+0",
+                ".quad inner+0",
+                ".weak outer",
+            ] {
+                assert!(text.contains(part), "{part} in {text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_weak_import_is_null() {
+    let file = with_calls(program("gfx1030"), true).to_elf().unwrap();
+    let object = CodeObject::parse(&file).unwrap();
+    object.check_loadable().unwrap();
+    assert_eq!(object.image(BASE)[object.symbol("pointer").unwrap().address as usize + 8..][..8], [0; 8]);
+}
+
 #[test]
 fn damage_never_panics() {
-    for file in [program("gfx1030").to_elf().unwrap(), pal_program("gfx1030").to_elf().unwrap()] {
+    for program in [program("gfx1030"), pal_program("gfx1030")] {
+        let file = with_calls(program, false).to_elf().unwrap();
         assert!((0..file.len()).all(|length| CodeObject::parse(&file[..length]).is_err()));
         for (index, value) in (0..file.len()).flat_map(|index| [(index, 0), (index, 0xff)]) {
             let mut damaged = file.clone();

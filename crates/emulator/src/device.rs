@@ -58,7 +58,8 @@ impl Device {
 
     /// Loads and relocates an HSA or PAL code object, linked or not.
     pub fn load(&mut self, file: &[u8]) -> Result<Program, Error> {
-        let object = CodeObject::parse(file).map_err(|error| Error::Load(error.to_string()))?;
+        let object = CodeObject::parse(file).and_then(|object| object.check_loadable().map(|()| object));
+        let object = object.map_err(|error| Error::Load(error.to_string()))?;
         let base = self.memory.next_table_address();
         let image = object.image(base);
         let text = object.segments.iter().filter(|segment| segment.executable).map(|segment| {

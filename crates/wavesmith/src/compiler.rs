@@ -93,7 +93,8 @@ impl Compiler {
             let function = source.take(id, calls_entry_points);
             monitor.enter(&function.name);
             monitor.after_ir("read", &source.module, &function);
-            let entry = self.compile_function(input, &source.module, function, machine, monitor)?;
+            let mut entry = self.compile_function(input, &source.module, function, machine, monitor)?;
+            entry.interface.id = Some(id);
             instructions += entry.code.instructions as usize;
             if instructions > MAX_OBJECT_INSTRUCTIONS {
                 let message =

@@ -162,7 +162,9 @@ impl From<wavesmith_isa::TargetError> for Error {
 impl From<WriteError> for Error {
     fn from(error: WriteError) -> Error {
         let kind = match error {
-            WriteError::DuplicateSymbol(_) | WriteError::SymbolName(_) => ErrorKind::Invalid,
+            WriteError::DuplicateSymbol(_) | WriteError::SymbolName(_) | WriteError::Undefined(_) => {
+                ErrorKind::Invalid
+            }
             WriteError::TooLarge => ErrorKind::Limit,
             WriteError::Malformed(_) | WriteError::Elf(_) => ErrorKind::Internal,
         };

@@ -30,6 +30,9 @@ impl Output {
     /// The same code as one flat image, for a driver that programs the registers itself.
     pub fn raw(&self) -> Result<Raw, Error> {
         let RawProgram { image, align, pointers, entry_offsets } = self.program.to_raw()?;
+        let functions = entry_offsets.into_iter().zip(&self.program.functions);
+        let entry_offsets =
+            functions.filter(|(_, it)| it.callable.is_none()).map(|(offset, _)| offset).collect();
         Ok(Raw { image, align, entry_offsets, pointer_offsets: pointers })
     }
 

@@ -6,7 +6,7 @@ use super::{Code, islands};
 use crate::mir::program::{Exit, Instruction, Program};
 use crate::{Error, Limit, Result};
 use cranelift_entity::EntityRef;
-use wavesmith_elf::DataReference;
+use wavesmith_elf::{Item, Reference};
 use wavesmith_ir::{Block, SourceLoc};
 use wavesmith_isa::{Feature, Inst, Opcode, Operand, Target, encode, encode_dual};
 
@@ -119,8 +119,15 @@ impl Emitter {
         }
         for source in &inst.sources {
             if let Operand::Symbol(data, half) = *source {
-                let (literal_offset, pc_offset, data) = (end - 4, self.pc_offset, data as usize);
-                self.code.references.push(DataReference { literal_offset, pc_offset, half, data, addend: 0 });
+                let (literal_offset, pc_offset, item) = (end - 4, self.pc_offset, Item::Data(data as usize));
+                self.code.references.push(Reference {
+                    literal_offset,
+                    pc_offset,
+                    half,
+                    item,
+                    indirect: false,
+                    addend: 0,
+                });
             }
         }
         Ok(())

@@ -16,7 +16,7 @@ mod testing;
 pub(crate) mod waits;
 
 use crate::mir::program::Instruction;
-use wavesmith_elf::DataReference;
+use wavesmith_elf::Reference;
 use wavesmith_ir::SourceLoc;
 
 /// One function's machine code.
@@ -24,7 +24,7 @@ use wavesmith_ir::SourceLoc;
 pub struct Code {
     pub words: Vec<u32>,
     /// `data` is the index of a global.
-    pub references: Vec<DataReference>,
+    pub references: Vec<Reference>,
     /// A dual-issue pair counts once.
     pub instructions: u32,
     /// Where each instruction comes from, in order.

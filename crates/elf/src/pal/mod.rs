@@ -153,7 +153,7 @@ impl HardwareStage {
             ieee_mode: layout.ieee_and_clamp.then_some(mode.ieee),
             lds_size: resources.lds_bytes,
             mem_ordered: layout.rdna_modes.then_some(true),
-            scratch_en: resources.scratch_bytes > 0,
+            scratch_en: resources.scratch_bytes > 0 || resources.uses_dynamic_stack,
             scratch_memory_size: resources.scratch_bytes,
             sgpr_count: resources.total_sgprs(target),
             user_data_reg_map: UserDataMap(std::array::from_fn(|sgpr| {

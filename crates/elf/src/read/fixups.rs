@@ -3,28 +3,50 @@
 use object::read::elf::{Rela, SectionHeader, Sym};
 use object::{LittleEndian as LE, SymbolIndex, elf};
 
+use super::layout::{binding, name_of, visibility};
 use super::memory::{Memory, segment_at};
-use super::{Header, SectionTable};
-use crate::{Half, ReadError, relocation};
-
-type SymbolTable<'a> = object::read::elf::SymbolTable<'a, Header>;
+use super::{SectionTable, SymbolTable};
+use crate::{Binding, Half, ReadError, Visibility, relocation};
 
 /// Its place is known to lie within the image.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Fixup {
+pub(crate) struct Fixup<'a> {
     pub place: u64,
     value: u64,
-    /// The image's address is added to `value`. Otherwise that is a distance or a plain number.
+    /// Otherwise `value` is a distance or a plain number.
     pub is_address: bool,
     /// `None` for all 64 bits.
     pub half: Option<Half>,
-    /// The address that it is about, and the addend. `None` for a plain number.
-    pub source: Option<(u64, i64)>,
+    /// It is the distance to a pointer that a linker has yet to make.
+    pub is_indirect: bool,
+    /// What it is about, and the addend. `None` for a plain number.
+    pub source: Option<(Source<'a>, i64)>,
 }
 
-impl Fixup {
+/// What a relocation names.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Source<'a> {
+    Address(u64),
+    Undefined { name: &'a str, binding: Binding, visibility: Visibility },
+}
+
+impl Fixup<'_> {
+    /// Why a loader cannot apply it, with no other object at hand.
+    pub fn check(&self) -> Result<(), ReadError> {
+        match self.source {
+            Some((Source::Undefined { name, binding, .. }, _))
+                if binding != Binding::Weak || !self.is_address =>
+            {
+                Err(ReadError::UndefinedSymbol(name.to_owned()))
+            }
+            _ if self.is_indirect => Err(ReadError::Relocation(relocation::GOTPCREL32_LO.0)),
+            _ => Ok(()),
+        }
+    }
+
     pub fn apply(&self, image: &mut [u8], base: u64) {
-        let value = if self.is_address { self.value.wrapping_add(base) } else { self.value };
+        let is_in_image = self.is_address && matches!(self.source, Some((Source::Address(_), _)));
+        let value = if is_in_image { self.value.wrapping_add(base) } else { self.value };
         let place = &mut image[self.place as usize..];
         match self.half {
             Some(half) => place[..4].copy_from_slice(&half.of(value).to_le_bytes()),
@@ -40,15 +62,17 @@ pub(super) fn distance_at(fixups: &[Fixup], place: u64) -> Option<i64> {
 }
 
 /// All relocations of loaded memory, by ascending place.
-pub(super) fn read(
-    sections: &SectionTable<'_>,
+pub(super) fn read<'a>(
+    sections: &SectionTable<'a>,
     memory: &Memory<'_>,
-    file: &[u8],
-) -> Result<Vec<Fixup>, ReadError> {
+    file: &'a [u8],
+) -> Result<Vec<Fixup<'a>>, ReadError> {
     let mut fixups = Vec::new();
     // Sections can all claim the same bytes, so the file's size has to bound the total.
     let mut budget = file.len() / size_of::<elf::Rel64<LE>>();
     let mut symbols = SymbolTable::default();
+    // Likewise for the names of undefined symbols, which each use repeats.
+    let mut name_budget = file.len().saturating_mul(256);
     for (index, section) in sections.enumerate() {
         // A linked object's loader sees only the relocations that are themselves loaded.
         let applies_to = if memory.linked { index.0 } else { section.sh_info(LE) as usize };
@@ -67,7 +91,8 @@ pub(super) fn read(
         for (entry, has_addend) in plain.chain(explicit) {
             budget = budget.checked_sub(1).ok_or(ReadError::Damaged("its relocation sections overlap"))?;
             if entry.r_type(LE, false) != relocation::NONE {
-                fixups.push(resolve(&entry, has_addend, base, &symbols, memory)?);
+                let target = symbol_value(entry.r_sym(LE, false), &symbols, memory, &mut name_budget)?;
+                fixups.push(resolve(&entry, has_addend, base, target, memory)?);
             }
         }
     }
@@ -75,19 +100,21 @@ pub(super) fn read(
     Ok(fixups)
 }
 
-fn resolve(
+fn resolve<'a>(
     entry: &elf::Rela64<LE>,
     has_addend: bool,
     base: u64,
-    symbols: &SymbolTable<'_>,
+    (target, source): (u64, Option<Source<'a>>),
     memory: &Memory<'_>,
-) -> Result<Fixup, ReadError> {
+) -> Result<Fixup<'a>, ReadError> {
+    let is_indirect =
+        [relocation::GOTPCREL32_LO, relocation::GOTPCREL32_HI].contains(&entry.r_type(LE, false));
     let (half, relative) = match entry.r_type(LE, false) {
         relocation::ABS32 | relocation::ABS32_LO => (Some(Half::Low), false),
         relocation::ABS32_HI => (Some(Half::High), false),
         relocation::ABS64 | relocation::RELATIVE64 => (None, false),
-        relocation::REL32 | relocation::REL32_LO => (Some(Half::Low), true),
-        relocation::REL32_HI => (Some(Half::High), true),
+        relocation::REL32 | relocation::REL32_LO | relocation::GOTPCREL32_LO => (Some(Half::Low), true),
+        relocation::REL32_HI | relocation::GOTPCREL32_HI => (Some(Half::High), true),
         relocation::REL64 => (None, true),
         other => return Err(ReadError::Relocation(other.0)),
     };
@@ -101,27 +128,34 @@ fn resolve(
         Some(_) => stored.first_chunk().map_or(0, |bytes| i32::from_le_bytes(*bytes).into()),
         None => stored.first_chunk().map_or(0, |bytes| i64::from_le_bytes(*bytes)),
     };
-    let (target, in_image) = symbol_value(entry.r_sym(LE, false), symbols, memory)?;
     let value = target.wrapping_add_signed(addend).wrapping_sub(if relative { place } else { 0 });
-    let source = if entry.r_sym(LE, false) == 0 { (addend as u64, 0) } else { (target, addend) };
-    Ok(Fixup { place, value, is_address: in_image && !relative, half, source: in_image.then_some(source) })
+    let source = match entry.r_sym(LE, false) {
+        0 => Some((Source::Address(addend as u64), 0)),
+        _ => source.map(|source| (source, addend)),
+    };
+    Ok(Fixup { place, value, is_address: source.is_some() && !relative, half, is_indirect, source })
 }
 
-/// The value, and whether it counts from the image's start.
-fn symbol_value(
+/// The value, and what it stands for unless it is a plain number.
+fn symbol_value<'a>(
     index: u32,
-    symbols: &SymbolTable<'_>,
+    symbols: &SymbolTable<'a>,
     memory: &Memory<'_>,
-) -> Result<(u64, bool), ReadError> {
+    name_budget: &mut usize,
+) -> Result<(u64, Option<Source<'a>>), ReadError> {
     if index == 0 {
-        return Ok((0, true));
+        return Ok((0, Some(Source::Address(0))));
     }
     let symbol = symbols.symbol(SymbolIndex(index as usize))?;
     match memory.address_of(symbol) {
-        Some(address) => Ok((address, true)),
-        None if symbol.is_absolute(LE) => Ok((symbol.st_value(LE), false)),
-        None => Err(ReadError::UndefinedSymbol(
-            String::from_utf8_lossy(symbols.symbol_name(LE, symbol)?).into_owned(),
-        )),
+        Some(address) => Ok((address, Some(Source::Address(address)))),
+        None if symbol.is_absolute(LE) => Ok((symbol.st_value(LE), None)),
+        None => {
+            let name = name_of(symbols, symbol, name_budget)?;
+            Ok((
+                0,
+                Some(Source::Undefined { name, binding: binding(symbol), visibility: visibility(symbol) }),
+            ))
+        }
     }
 }

@@ -3,8 +3,8 @@
 use object::read::elf::{SectionHeader, Sym};
 use object::{LittleEndian as LE, elf};
 
-use super::SectionTable;
 use super::memory::Memory;
+use super::{SectionTable, SymbolTable};
 use crate::{Binding, MAX_IMAGE_BYTES, ReadError, Section, SymbolKind, Visibility};
 
 /// Code or data in memory.
@@ -35,12 +35,14 @@ pub(super) fn sections<'a>(
     file: &'a [u8],
 ) -> Vec<LoadedSection<'a>> {
     let (mut sections, mut end, mut budget) = (Vec::new(), 0, file.len());
+    let addresses = table.section_by_name(LE, Section::Addresses.name().as_bytes()).map(|(index, _)| index);
     for (index, header) in table.enumerate() {
         let has = |flag: elf::SectionFlags| header.sh_flags(LE).0 & flag.0 != 0;
         let kind = match header.sh_type(LE) {
             elf::SHT_NOBITS => Section::Zeroed,
             elf::SHT_PROGBITS if has(elf::SHF_EXECINSTR) => Section::Text,
             elf::SHT_PROGBITS if !has(elf::SHF_WRITE) => Section::ReadOnly,
+            elf::SHT_PROGBITS if Some(index) == addresses => Section::Addresses,
             elf::SHT_PROGBITS | elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY => Section::Writable,
             _ => continue,
         };
@@ -80,22 +82,37 @@ pub(super) fn labels<'a>(
             _ => continue,
         };
         let Some(address) = memory.address_of(symbol) else { continue };
-        let name = table.symbol_name(LE, symbol)?;
-        name_budget =
-            name_budget.checked_sub(name.len()).ok_or(ReadError::Damaged("its symbol names overlap"))?;
-        let name = str::from_utf8(name).map_err(|_| ReadError::Damaged("a symbol name is not UTF-8"))?;
-        let binding = match symbol.st_bind() {
-            elf::STB_LOCAL => Binding::Local,
-            elf::STB_WEAK => Binding::Weak,
-            _ => Binding::Global,
-        };
-        let visibility = match symbol.st_visibility() {
-            elf::STV_DEFAULT => Visibility::Default,
-            elf::STV_PROTECTED => Visibility::Protected,
-            _ => Visibility::Hidden,
-        };
+        let name = name_of(&table, symbol, &mut name_budget)?;
+        let (binding, visibility) = (binding(symbol), visibility(symbol));
         labels.push(Label { name, kind, binding, visibility, address, size: symbol.st_size(LE) });
     }
     labels.sort_by_key(|label| label.address);
     Ok(labels)
+}
+
+/// Takes the name's length from `budget`.
+pub(super) fn name_of<'a>(
+    table: &SymbolTable<'a>,
+    symbol: &elf::Sym64<LE>,
+    budget: &mut usize,
+) -> Result<&'a str, ReadError> {
+    let name = table.symbol_name(LE, symbol)?;
+    *budget = budget.checked_sub(name.len()).ok_or(ReadError::Damaged("its symbol names overlap"))?;
+    str::from_utf8(name).map_err(|_| ReadError::Damaged("a symbol name is not UTF-8"))
+}
+
+pub(super) fn binding(symbol: &elf::Sym64<LE>) -> Binding {
+    match symbol.st_bind() {
+        elf::STB_LOCAL => Binding::Local,
+        elf::STB_WEAK => Binding::Weak,
+        _ => Binding::Global,
+    }
+}
+
+pub(super) fn visibility(symbol: &elf::Sym64<LE>) -> Visibility {
+    match symbol.st_visibility() {
+        elf::STV_DEFAULT => Visibility::Default,
+        elf::STV_PROTECTED => Visibility::Protected,
+        _ => Visibility::Hidden,
+    }
 }

@@ -10,7 +10,7 @@ use object::{LittleEndian as LE, elf};
 use rustc_hash::FxHashMap;
 use wavesmith_isa::{Os, Target};
 
-pub(crate) use self::fixups::Fixup;
+pub(crate) use self::fixups::{Fixup, Source};
 pub(crate) use self::layout::{Label, LoadedSection};
 use self::memory::Memory;
 pub use self::memory::Segment;
@@ -23,6 +23,7 @@ use crate::{
 
 type Header = elf::FileHeader64<LE>;
 type SectionTable<'a> = object::read::elf::SectionTable<'a, Header>;
+type SymbolTable<'a> = object::read::elf::SymbolTable<'a, Header>;
 
 /// A parsed code object. Addresses count from the start of its image.
 #[derive(Clone, Debug)]
@@ -41,7 +42,7 @@ pub struct CodeObject<'a> {
     pub pal: Option<pal::Metadata>,
     /// The (register address, value) pairs that LLVM writes for Mesa.
     pub config: Vec<(u32, u32)>,
-    pub(crate) fixups: Vec<Fixup>,
+    pub(crate) fixups: Vec<Fixup<'a>>,
     pub(crate) sections: Vec<LoadedSection<'a>>,
     /// The symbols in those sections.
     pub(crate) labels: Vec<Label<'a>>,
@@ -142,7 +143,15 @@ impl<'a> CodeObject<'a> {
         self.segments.last().map_or(0, |segment| segment.address + segment.size)
     }
 
-    /// The object's memory when it is loaded at `base`, with all relocations applied.
+    /// Refuses an object that needs another, or a linker, before it can run.
+    pub fn check_loadable(&self) -> Result<(), ReadError> {
+        // An undefined symbol is the better explanation.
+        let open =
+            self.fixups.iter().filter(|fixup| matches!(fixup.source, Some((Source::Undefined { .. }, _))));
+        open.chain(&self.fixups).try_for_each(Fixup::check)
+    }
+
+    /// The object's memory when it is loaded at `base`, with all relocations applied. An undefined symbol is null.
     pub fn image(&self, base: u64) -> Vec<u8> {
         let mut image = vec![0; self.image_bytes() as usize];
         for segment in &self.segments {

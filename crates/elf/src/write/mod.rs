@@ -29,6 +29,8 @@ impl Program {
     pub fn to_elf(&self) -> Result<Vec<u8>, WriteError> {
         self.check()?;
         let mut object = Layout::new(self, true).object;
+        // No loader fills in the distance to another object's symbol.
+        object.linked &= object.relocations.iter().all(|relocation| object.can_link(relocation));
         object.notes.push((Note::Metadata, self.with_metadata(crate::metadata::to_msgpack)));
         object.into_elf()
     }

@@ -1,10 +1,11 @@
 //! Lays a program's code and data out in sections, with their symbols and the references between them.
 
+use rustc_hash::FxHashMap;
 use wavesmith_isa::{Os, Target};
 
 use crate::{
-    Binding, CODE_ALIGN, CODE_FILL, Container, Contents, Form, KernelDescriptor, Object, ObjectSymbol, Place,
-    PointerForm, Program, Referent, Relocation, Section, SymbolKind, Visibility,
+    Binding, CODE_ALIGN, CODE_FILL, Container, Contents, Form, Item, KernelDescriptor, Object, ObjectSymbol,
+    Place, PointerForm, Program, Referent, Relocation, Section, SymbolKind, Visibility,
 };
 
 /// A local symbol for constants that follow the descriptors. A disassembler takes a descriptor to end at the next symbol.
@@ -31,6 +32,8 @@ pub(crate) struct Layout {
     pub object: Object,
     pub function_offsets: Vec<u64>,
     data_places: Vec<(Section, u64)>,
+    /// The items that relocations call by name: callees, and what another object defines or may define instead.
+    named_items: FxHashMap<Item, usize>,
 }
 
 impl Layout {
@@ -38,33 +41,33 @@ impl Layout {
     pub fn new(program: &Program, with_descriptors: bool) -> Self {
         let system = if matches!(program.container, Container::Hsa) { Os::Hsa } else { Os::Pal };
         let object = Object::new(program.target, Some(system));
-        let mut layout = Self { object, function_offsets: Vec::new(), data_places: Vec::new() };
+        let (function_offsets, data_places, named_items) = Default::default();
+        let mut layout = Self { object, function_offsets, data_places, named_items };
         layout.add_code(program);
         if with_descriptors {
             layout.add_descriptors(program);
         }
         let descriptors_end = layout.object.contents(Section::ReadOnly).size;
         layout.add_data(program);
+        layout.add_imports(program);
         layout.add_references(program);
         let size = layout.object.contents(Section::ReadOnly).size - descriptors_end;
         if size > 0 && system == Os::Hsa {
             let place = Place::In(Section::ReadOnly, descriptors_end);
-            let symbol = layout.export(CONSTANTS.into(), SymbolKind::Data, place, size);
-            (symbol.binding, symbol.visibility) = (Binding::Local, Visibility::Default);
+            layout.define(CONSTANTS.into(), Binding::Local, SymbolKind::Data, place, size);
         }
         layout
     }
 
-    fn export(&mut self, name: String, kind: SymbolKind, place: Place, size: u64) -> &mut ObjectSymbol {
-        let (binding, visibility) = (Binding::Global, Visibility::Protected);
-        self.object.symbols.push_mut(ObjectSymbol {
-            name,
-            kind: Some(kind),
-            binding,
-            visibility,
-            place,
-            size,
-        })
+    /// Code reaches what is defined here by its distance, which a linker allows only for a protected symbol.
+    fn define(&mut self, name: String, binding: Binding, kind: SymbolKind, place: Place, size: u64) {
+        let visibility = if binding == Binding::Local { Visibility::Default } else { Visibility::Protected };
+        self.object.symbols.push(ObjectSymbol { name, kind: Some(kind), binding, visibility, place, size });
+    }
+
+    /// Makes references to `item` name the next symbol.
+    fn name_next(&mut self, item: Item) {
+        self.named_items.insert(item, self.object.symbols.len());
     }
 
     fn add_code(&mut self, program: &Program) {
@@ -72,20 +75,27 @@ impl Layout {
             text.extend(std::iter::repeat_n(word.to_le_bytes(), (end as usize - text.len()) / 4).flatten());
         }
         let mut text = Vec::new();
-        for function in &program.functions {
-            let start = (text.len() as u64).next_multiple_of(CODE_ALIGN);
+        let mut align = CODE_ALIGN;
+        for (index, function) in program.functions.iter().enumerate() {
+            let start = (text.len() as u64).next_multiple_of(function.align());
+            align = align.max(function.align());
             fill(&mut text, start, CODE_FILL);
             text.extend(function.code.iter().flat_map(|word| word.to_le_bytes()));
             self.function_offsets.push(start);
             let place = Place::In(Section::Text, start);
-            self.export(function.name.clone(), SymbolKind::Function, place, function.code_bytes().into());
+            if function.callable.is_some() {
+                self.name_next(Item::Function(index));
+            }
+            for (name, binding) in function.symbols() {
+                self.define(name.clone(), binding, SymbolKind::Function, place, function.code_bytes().into());
+            }
         }
         if let Some(padding) = CodePadding::of(program.target) {
             let end = (text.len() as u64).next_multiple_of(padding.align) + padding.bytes;
             fill(&mut text, end, CodePadding::CODE_END);
         }
         self.object.sections[Section::Text as usize] =
-            Contents { size: text.len() as u64, bytes: text, align: CODE_ALIGN };
+            Contents { size: text.len() as u64, bytes: text, align };
     }
 
     fn add_descriptors(&mut self, program: &Program) {
@@ -93,7 +103,8 @@ impl Layout {
         for (index, function, kernel) in program.kernels() {
             let bytes = function.descriptor(kernel, program.target, 0).to_bytes(program.target);
             let start = self.add(section, &bytes, size, size);
-            self.export(function.descriptor_symbol(), SymbolKind::Data, Place::In(section, start), size);
+            let place = Place::In(section, start);
+            self.define(function.descriptor_symbol(), Binding::Global, SymbolKind::Data, place, size);
             // The distance counts from the descriptor, and not from its field.
             let addend = (self.function_offsets[index] + KernelDescriptor::ENTRY_OFFSET_AT) as i64;
             let (offset, referent) =
@@ -109,17 +120,37 @@ impl Layout {
     }
 
     fn add_data(&mut self, program: &Program) {
-        for data in &program.data {
+        for (index, data) in program.data.iter().enumerate() {
             let section = data.section();
             let start = self.add(section, &data.bytes, data.size, data.align);
             self.data_places.push((section, start));
+            if data.replaceable {
+                self.name_next(Item::Data(index));
+            }
             for symbol in &data.symbols {
                 let place = Place::In(section, start + symbol.offset);
-                let export = self.export(symbol.name.clone(), SymbolKind::Data, place, symbol.size);
-                if symbol.weak {
-                    export.binding = Binding::Weak;
-                }
+                self.define(
+                    symbol.name.clone(),
+                    Binding::exported(symbol.weak),
+                    SymbolKind::Data,
+                    place,
+                    symbol.size,
+                );
             }
+        }
+    }
+
+    fn add_imports(&mut self, program: &Program) {
+        for (index, import) in program.imports.iter().enumerate() {
+            self.name_next(Item::Import(index));
+            self.object.symbols.push(ObjectSymbol {
+                name: import.name.clone(),
+                kind: None,
+                binding: Binding::exported(import.weak),
+                visibility: Visibility::Default,
+                place: Place::Undefined,
+                size: 0,
+            });
         }
     }
 
@@ -137,16 +168,30 @@ impl Layout {
     }
 
     fn add_references(&mut self, program: &Program) {
-        let mut refer = |section, offset, form, data: usize, addend: i64| {
-            let (home, start) = self.data_places[data];
-            let (referent, addend) = (Referent::Section(home), addend.wrapping_add(start as i64));
+        let mut refer = |section, offset, form, item, addend: i64| {
+            let (referent, start) = match (self.named_items.get(&item), item) {
+                (None, Item::Data(index)) => {
+                    (Referent::Section(self.data_places[index].0), self.data_places[index].1)
+                }
+                (None, Item::Function(index)) => {
+                    (Referent::Section(Section::Text), self.function_offsets[index])
+                }
+                _ => (Referent::Symbol(self.named_items[&item]), 0),
+            };
+            let addend = addend.wrapping_add(start as i64);
             self.object.relocations.push(Relocation { section, offset, form, referent, addend });
         };
         for (function, start) in program.functions.iter().zip(&self.function_offsets) {
             for reference in &function.references {
-                let (offset, form) =
-                    (start + u64::from(reference.literal_offset), Form::DistanceHalf(reference.half));
-                refer(Section::Text, offset, form, reference.data, reference.relocation_addend());
+                let form = if reference.indirect { Form::IndirectHalf } else { Form::DistanceHalf };
+                let offset = start + u64::from(reference.literal_offset);
+                refer(
+                    Section::Text,
+                    offset,
+                    form(reference.half),
+                    reference.item,
+                    reference.relocation_addend(),
+                );
             }
         }
         for (holder, &(section, start)) in program.data.iter().zip(&self.data_places) {
@@ -156,7 +201,7 @@ impl Layout {
                     PointerForm::Distance32 => Form::Distance32,
                     PointerForm::Distance64 => Form::Distance64,
                 };
-                refer(section, start + pointer.offset, form, pointer.data, pointer.addend);
+                refer(section, start + pointer.offset, form, pointer.item, pointer.addend);
             }
         }
     }

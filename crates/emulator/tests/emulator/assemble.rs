@@ -69,11 +69,12 @@ pub fn function(target: Target, name: &str, body: &[Inst]) -> Function {
         resources,
         mode: Mode::kernel(target.wave_size()),
         kernel: None,
+        callable: None,
     }
 }
 
 pub fn object(target: Target, container: Container, functions: Vec<Function>) -> Vec<u8> {
-    Program { target, container, functions, data: Vec::new(), printf_formats: Vec::new() }.to_elf().unwrap()
+    Program::new(target, container, functions).to_elf().unwrap()
 }
 
 /// A full wave with each lane's number in v0.

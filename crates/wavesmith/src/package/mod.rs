@@ -18,6 +18,8 @@ use crate::{Abi, Diagnostic, EntryPoint, Error, ErrorKind, Output, Register, Sta
 /// What the object says of an entry point that its machine code does not tell.
 pub(crate) struct Interface {
     pub name: String,
+    /// What references call it, if the module has it.
+    pub id: Option<FuncId>,
     pub loc: SourceLoc,
     /// Which of several linked inputs it is from.
     pub input: usize,
@@ -31,6 +33,7 @@ impl Interface {
         let convention = function.signature.convention;
         Interface {
             name: function.name.clone(),
+            id: None,
             loc: function.loc,
             input: 0,
             convention,
@@ -97,6 +100,7 @@ pub(crate) fn finish(
 ) -> Result<Output, Error> {
     let Source { input, mut module, mut warnings, .. } = source;
     let (mut functions, mut entry_points, mut origins) = (Vec::new(), Vec::new(), Vec::new());
+    let ids = Vec::from_iter(compiled.iter().map(|entry| entry.interface.id));
     for entry in compiled {
         let machine = in_mode_of(entry.interface.convention, &entry.interface.attributes, machine);
         let statistics = Statistics::of(&entry, machine);
@@ -118,9 +122,9 @@ pub(crate) fn finish(
         functions.push(entry.code.function);
         origins.push(entry.code.locs);
     }
-    let printf_formats = std::mem::take(&mut module.printf_formats);
-    let data = data::collect(module, &mut functions);
-    let program = Program { target: machine, container, functions, data, printf_formats };
+    let mut program = Program::new(machine, container, functions);
+    program.printf_formats = std::mem::take(&mut module.printf_formats);
+    data::collect(module, &ids, &mut program);
     let elf = program.to_elf()?;
 
     let own_time: Duration = entry_points.iter().map(|entry| entry.statistics.compile_time).sum();

@@ -10,9 +10,9 @@ const UNDECODED: [&str; 6] = [".long", ".byte", "<unknown>", "/*", "Invalid", "E
 
 pub fn check(tools: &Tools, file: &[u8], object: &CodeObject<'_>, target: Target) -> Result<()> {
     // A lone shader that only runs on into its epilog leaves the section empty, and llvm-objdump then omits it.
-    let mut functions = object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function).peekable();
+    let mut functions = object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function);
     let has_bytes = object.segments.iter().any(|segment| segment.executable && !segment.bytes.is_empty());
-    let is_empty = functions.peek().is_some() && functions.all(|symbol| symbol.size == 0);
+    let is_empty = functions.all(|symbol| symbol.size == 0);
     if is_empty && !has_bytes && object.kernels.is_empty() {
         return Ok(());
     }
@@ -72,6 +72,7 @@ struct Usage {
     vcc: bool,
     flat_scratch: bool,
     scratch: bool,
+    returns: bool,
 }
 
 impl Usage {
@@ -79,6 +80,7 @@ impl Usage {
         let mut usage = Self::default();
         for (_, text) in body {
             usage.scratch |= text.starts_with("scratch_");
+            usage.returns |= *text == "s_setpc_b64 s[30:31]";
             for word in text.split(|c: char| !c.is_ascii_alphanumeric() && !"_[:".contains(c)) {
                 let word = word.trim_start_matches('[');
                 usage.vcc |= word.starts_with("vcc");
@@ -111,14 +113,30 @@ fn check_function(object: &CodeObject<'_>, symbol: &Symbol<'_>, usage: &Usage, t
         ensure!(stage.wavefront_size == target.wave_size().lanes(), "the wave size is wrong");
         ensure!(stage.user_sgprs <= stage.sgpr_count, "the user SGPRs are not allocated");
         (stage.sgpr_count, stage.vgpr_count, stage.scratch_memory_size)
+    } else if pipeline.is_none() {
+        // HSA counts a function's registers in each kernel that reaches it, and the emulator holds waves to that.
+        return Ok(());
     } else {
-        let (_, function) = functions.find(|entry| entry.0 == symbol.name).context("it has no metadata")?;
+        let is_here = |name: &str| object.symbol(name).is_some_and(|it| it.address == symbol.address);
+        let (_, function) = functions.find(|entry| is_here(&entry.0)).context("it has no metadata")?;
         (function.sgpr_count, function.vgpr_count, function.stack_frame_size_in_bytes)
     };
     let needed_sgprs = usage.sgprs + target.extra_sgprs(usage.vcc, usage.flat_scratch);
     ensure!(needed_sgprs <= sgprs, "the code needs {needed_sgprs} SGPRs, the metadata says {sgprs}");
     ensure!(usage.vgprs <= vgprs, "the code needs {} VGPRs, the metadata says {vgprs}", usage.vgprs);
-    ensure!(!usage.scratch || scratch > 0, "the code uses scratch, the metadata gives it none");
+    // A function may reach into its caller's frame, and a dynamic stack may have no fixed part.
+    let has_stack = match (object.kernel(symbol.name), pipeline) {
+        (Some(kernel), _) => kernel.metadata.uses_dynamic_stack,
+        _ => {
+            usage.returns
+                || pipeline.is_some_and(|it| {
+                    it.hardware_stages
+                        .iter()
+                        .any(|(_, stage)| stage.entry_point_symbol == symbol.name && stage.scratch_en)
+                })
+        }
+    };
+    ensure!(!usage.scratch || scratch > 0 || has_stack, "the code uses scratch, the metadata gives it none");
     Ok(())
 }
 
@@ -137,7 +155,11 @@ fn check_descriptor(kernel: &LoadedKernel, target: Target) -> Result<()> {
         ),
         ("LDS", descriptor.lds_bytes == metadata.group_segment_fixed_size),
         ("scratch", descriptor.scratch_bytes == metadata.private_segment_fixed_size),
-        ("enabling scratch", descriptor.scratch_bytes == 0 || descriptor.inputs.scratch),
+        ("a dynamic stack", descriptor.uses_dynamic_stack == metadata.uses_dynamic_stack),
+        (
+            "enabling scratch",
+            descriptor.scratch_bytes == 0 && !descriptor.uses_dynamic_stack || descriptor.inputs.scratch,
+        ),
         ("arguments", descriptor.kernarg_bytes == metadata.kernarg_segment_size),
         (
             "the wave size",

@@ -88,6 +88,7 @@ impl Object {
             resources,
             mode: Mode { wgp: !target.cu_mode(), ..Mode::kernel(target.wave_size()) },
             kernel: None,
+            callable: None,
         };
         let user_data: Vec<_> = (0..RADV_PUSH_SGPR + 2).map(|entry| UserData::Entry(entry as _)).collect();
         let stage = HardwareStage {
@@ -103,13 +104,7 @@ impl Object {
             }),
             ..Pipeline::default()
         };
-        let object = wavesmith_elf::Program {
-            target,
-            container: Container::Pal(Box::new(pipeline)),
-            functions: vec![function],
-            data: Vec::new(),
-            printf_formats: Vec::new(),
-        };
+        let object = wavesmith_elf::Program::new(target, Container::Pal(Box::new(pipeline)), vec![function]);
         let file = object.to_elf().context("cannot wrap ACO's code")?;
         Ok(Object { file, target, pointer_entry: Some(RADV_PUSH_SGPR), options: Options::for_aco() })
     }
