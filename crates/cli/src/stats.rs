@@ -1,4 +1,4 @@
-//! What `compile --stats` writes and `compare` reads: one record for each entry point.
+//! What `compile --stats` writes and `compare` reads: one record for each entry point and function.
 //!
 //! Old files must stay readable. So a key never changes its meaning, and a new one needs `#[serde(default)]`.
 
@@ -25,6 +25,8 @@ pub struct Record {
     pub spilled_sgprs: u32,
     pub spilled_vgprs: u32,
     pub scratch_bytes: u32,
+    #[serde(default)]
+    pub dynamic_stack: bool,
     pub lds_bytes: u32,
     pub waves_per_simd: u32,
     #[serde(default)]
@@ -53,6 +55,7 @@ impl Record {
                 spilled_sgprs: statistics.spilled_sgprs,
                 spilled_vgprs: statistics.spilled_vgprs,
                 scratch_bytes: statistics.scratch_bytes,
+                dynamic_stack: statistics.dynamic_stack,
                 lds_bytes: statistics.lds_bytes,
                 waves_per_simd: statistics.waves_per_simd,
                 occupancy_limit: statistics.occupancy_limit.name().to_owned(),
@@ -61,7 +64,7 @@ impl Record {
                 compile_us: statistics.compile_time.as_micros() as u64,
             }
         };
-        output.entry_points().iter().enumerate().map(record).collect()
+        output.entry_points().iter().chain(output.functions()).enumerate().map(record).collect()
     }
 }
 
@@ -82,7 +85,7 @@ const COLUMNS: [Column; 15] = [
     Column("sgprs", |record| record.sgprs.to_string()),
     Column("vgprs", |record| record.vgprs.to_string()),
     Column("spills s/v", |record| format!("{}/{}", record.spilled_sgprs, record.spilled_vgprs)),
-    Column("scratch", |record| record.scratch_bytes.to_string()),
+    Column("scratch", |record| format!("{}{}", record.scratch_bytes, if record.dynamic_stack { "+" } else { "" })),
     Column("lds", |record| record.lds_bytes.to_string()),
     Column("waves", |record| record.waves_per_simd.to_string()),
     Column("limited by", |record| record.occupancy_limit.clone()),

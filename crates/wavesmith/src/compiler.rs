@@ -1,15 +1,16 @@
 //! The driver: read, optimise, generate code, write the object.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use wavesmith_codegen::{self as codegen, Backend};
 use wavesmith_elf::Container;
 use wavesmith_ir::limits::MAX_OBJECT_INSTRUCTIONS;
-use wavesmith_ir::{Attributes, Convention, Function, Module};
+use wavesmith_ir::{Attributes, Convention, FuncId, Function, Module};
 use wavesmith_isa as isa;
-use wavesmith_opt::{self as opt, Optimizer};
+use wavesmith_opt::{self as opt, Optimizer, Plan};
 
+use crate::calls::{self, Callees};
 use crate::inspect::Observer;
 use crate::monitor::Monitor;
 use crate::package::{self, Compiled};
@@ -19,7 +20,7 @@ use crate::{Abi, Error, ErrorKind, Input, OptLevel, Options, Output, Target};
 /// Compiles one input after another, and keeps its working memory between them.
 #[derive(Default)]
 pub struct Compiler {
-    optimizer: Optimizer,
+    pub(crate) optimizer: Optimizer,
     backend: Backend,
 }
 
@@ -84,38 +85,49 @@ impl Compiler {
         let mut source = Source::read(input, monitor.options)?;
         let entries = source.entry_points(monitor.options.entry.as_deref())?;
         let machine = source.machine(target, &entries, monitor.options)?;
-        let abi = package::choose_abi(target, entries.iter().map(|&id| &source.module.functions[id]))?;
+        let roots: Vec<FuncId> = entries.iter().copied().chain(source.exported_functions()).collect();
+        let abi = package::choose_abi(target, roots.iter().map(|&id| &source.module.functions[id]))?;
         package::check_abi(abi, &source.module, &entries)?;
 
-        let calls_entry_points = source.calls_entry_points();
-        let (mut compiled, mut instructions) = (Vec::with_capacity(entries.len()), 0);
-        for id in entries {
-            let function = source.take(id, calls_entry_points);
-            monitor.enter(&function.name);
-            monitor.after_ir("read", &source.module, &function);
-            let mut entry = self.compile_function(input, &source.module, function, machine, monitor)?;
-            entry.interface.id = Some(id);
-            instructions += entry.code.instructions as usize;
-            if instructions > MAX_OBJECT_INSTRUCTIONS {
-                let message =
-                    format!("the entry points exceed the limit of {MAX_OBJECT_INSTRUCTIONS} instructions");
-                return Err(
-                    Error::new(ErrorKind::Limit, message).with_help("compile one entry point at a time")
-                );
-            }
-            compiled.push(entry);
-        }
-
+        let mut compiled = if calls::are_needed(&source.module, &roots) {
+            self.compile_with_calls(&mut source, roots, machine, monitor)?
+        } else {
+            self.compile_each(&mut source, &entries, machine, monitor)?
+        };
         let container = match abi {
             Abi::Hsa => Container::Hsa,
-            Abi::Pal => Container::Pal(Box::new(package::pipeline::infer(machine, &mut compiled))),
+            Abi::Pal => {
+                let entries = compiled.partition_point(|it| it.interface.convention.is_entry());
+                Container::Pal(Box::new(package::pipeline::infer(machine, &mut compiled[..entries])))
+            }
         };
         let output = package::finish(source, machine, container, compiled, started)?;
         _ = monitor.after("write", None, None);
         Ok(output)
     }
 
-    /// Takes one entry point from IR to machine code. `module` has its callees and globals.
+    /// Compiles entry points that use no other function.
+    fn compile_each(
+        &mut self,
+        source: &mut Source<'_>,
+        entries: &[FuncId],
+        machine: isa::Target,
+        monitor: &mut Monitor<'_>,
+    ) -> Result<Vec<Compiled>, Error> {
+        let (mut compiled, mut budget) = (Vec::with_capacity(entries.len()), Budget::default());
+        for &id in entries {
+            let function = &mut source.module.functions[id];
+            let function = std::mem::replace(function, Function::new("", function.signature.convention));
+            monitor.enter(&function.name, compiled.len());
+            monitor.after_ir("read", &source.module, &function);
+            let entry = self.compile_function(source.input, &source.module, function, machine, monitor)?;
+            budget.spend(entry.code.instructions as usize)?;
+            compiled.push(entry);
+        }
+        Ok(compiled)
+    }
+
+    /// Takes an entry point without calls from IR to machine code. `module` has its globals.
     pub(crate) fn compile_function(
         &mut self,
         input: Input<'_>,
@@ -124,30 +136,68 @@ impl Compiler {
         machine: isa::Target,
         monitor: &mut Monitor<'_>,
     ) -> Result<Compiled, Error> {
+        let time = self.optimize(input, module, None, &mut function, machine, monitor)?;
+        let entry = self.generate(input, module, function, machine, &Callees::default(), monitor)?;
+        Ok(Compiled { time: entry.time + time, ..entry })
+    }
+
+    /// Gives the time that it took.
+    pub(crate) fn optimize(
+        &mut self,
+        input: Input<'_>,
+        module: &Module,
+        plan: Option<&mut Plan>,
+        function: &mut Function,
+        machine: isa::Target,
+        monitor: &mut Monitor<'_>,
+    ) -> Result<Duration, Error> {
         let started = Instant::now();
         monitor.proceed()?;
-        let machine = in_mode_of(function.signature.convention, &function.attributes, machine);
         function.attributes.wave_size = Some(machine.wave_size().lanes());
-        let optimized = if monitor.options.skip_optimizer {
-            self.optimizer.run_pass(opt::Pass::Inline, module, &mut function).map(drop)
-        } else {
-            let level = monitor.level;
-            let mut observe =
-                |pass: opt::Pass, function: &Function| monitor.after_ir(pass.name(), module, function);
-            self.optimizer.optimize(module, &mut function, level, &mut observe)
-        };
+        let level = Some(monitor.level).filter(|_| !monitor.options.skip_optimizer);
+        let mut observe = |pass: opt::Pass, function: &Function| monitor.after_ir(pass.name(), module, function);
+        let optimized = self.optimizer.optimize_planned(module, plan, function, level, &mut observe);
         monitor.proceed()?;
         optimized.map_err(|error| optimizer_error(input, error))?;
+        Ok(started.elapsed())
+    }
 
+    pub(crate) fn generate(
+        &mut self,
+        input: Input<'_>,
+        module: &Module,
+        function: Function,
+        machine: isa::Target,
+        callees: &Callees,
+        monitor: &mut Monitor<'_>,
+    ) -> Result<Compiled, Error> {
+        let started = Instant::now();
+        let machine = in_mode_of(function.signature.convention, &function.attributes, machine);
         let interface = package::Interface::of(&function);
         let &Options { max_vgprs, max_sgprs, verify, .. } = monitor.options;
         let skip_scheduler = monitor.level == OptLevel::Minimal;
         let options = codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify };
         let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(*snapshot), None);
         let code = self.backend.compile(module, function, machine, &options, &mut observe);
+        _ = callees;
         monitor.proceed()?;
         let code = code.map_err(|error| backend_error(input, &interface.name, error))?;
         Ok(Compiled { interface, code, time: started.elapsed() })
+    }
+}
+
+/// Holds an object to its limit of instructions.
+#[derive(Default)]
+pub(crate) struct Budget(usize);
+
+impl Budget {
+    pub fn spend(&mut self, instructions: usize) -> Result<(), Error> {
+        self.0 += instructions;
+        if self.0 <= MAX_OBJECT_INSTRUCTIONS {
+            return Ok(());
+        }
+        let message = format!("the entry points exceed the limit of {MAX_OBJECT_INSTRUCTIONS} instructions");
+        Err(Error::new(ErrorKind::Limit, message).with_help("compile one entry point at a time"))
     }
 }
 
@@ -165,6 +215,10 @@ pub(crate) fn optimizer_error(input: Input<'_>, error: opt::Error) -> Error {
     let kind =
         if matches!(error, opt::Error::TooLarge { .. }) { ErrorKind::Limit } else { ErrorKind::Unsupported };
     Error::new(kind, &error).at(locate(input, error.loc()))
+}
+
+pub(crate) fn limit_error(function: &str, limit: codegen::Limit) -> Error {
+    Error::new(ErrorKind::Limit, format!("in `{function}`: {limit}"))
 }
 
 pub(crate) fn backend_error(input: Input<'_>, entry: &str, error: codegen::Error) -> Error {

@@ -27,6 +27,7 @@
 #[cfg(feature = "assembler")]
 mod assembler;
 mod builder;
+mod calls;
 mod compiler;
 mod error;
 mod foreign;

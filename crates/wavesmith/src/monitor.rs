@@ -14,8 +14,9 @@ pub(crate) struct Monitor<'a> {
     /// That of the options, unless the input has turned out to need more.
     pub level: OptLevel,
     observer: Option<&'a mut Observer<'a>>,
-    /// The entry point that is being compiled. It is kept only for an observer.
+    /// The function that is being compiled, and its place in the object. They are kept only for an observer.
     entry: String,
+    index: usize,
     pass_started: Instant,
     /// The last pass that ended, for the message about a panic.
     pub last_pass: &'static str,
@@ -30,13 +31,15 @@ impl<'a> Monitor<'a> {
             level: options.opt_level,
             observer,
             entry: String::new(),
+            index: 0,
             pass_started: Instant::now(),
             last_pass: "",
             stop: None,
         }
     }
 
-    pub fn enter(&mut self, entry: &str) {
+    pub fn enter(&mut self, entry: &str, index: usize) {
+        self.index = index;
         if self.observer.is_some() {
             entry.clone_into(&mut self.entry);
         }
@@ -53,7 +56,8 @@ impl<'a> Monitor<'a> {
         self.last_pass = pass;
         let mut stopped = self.options.cancel.as_ref().is_some_and(|cancel| cancel.is_cancelled());
         if let Some(observer) = self.observer.as_mut().filter(|_| self.stop.is_none()) {
-            let step = Step { entry: &self.entry, pass, time: self.pass_started.elapsed(), snapshot, module };
+            let (entry, index, time) = (&self.entry, self.index, self.pass_started.elapsed());
+            let step = Step { entry, index, pass, time, snapshot, module };
             stopped |= observer(&step).is_break();
             self.pass_started = Instant::now();
         }
@@ -65,12 +69,22 @@ impl<'a> Monitor<'a> {
 
     /// Likewise for a pass over the IR, which is verified here. [`Self::proceed`] tells the result.
     pub fn after_ir(&mut self, pass: &'static str, module: &Module, function: &Function) {
-        let fault =
-            self.options.verify.then(|| wavesmith_ir::verify_function(module, function).err()).flatten();
         _ = self.after(pass, Some(Snapshot::Ir(function)), Some(module));
-        if let Some(fault) = fault {
-            self.stop
-                .get_or_insert_with(|| Error::new(ErrorKind::Internal, format!("after {pass}, {fault}")));
+        self.verify(pass, module, function);
+    }
+
+    /// Likewise for a function that is simplified before it is inlined. An observer learns only the time.
+    pub fn after_callee(&mut self, pass: &'static str, module: &Module, function: &Function) {
+        self.enter(&function.name, 0);
+        _ = self.after(pass, None, None);
+        self.verify(pass, module, function);
+    }
+
+    fn verify(&mut self, pass: &'static str, module: &Module, function: &Function) {
+        if self.options.verify
+            && let Err(fault) = wavesmith_ir::verify_function(module, function)
+        {
+            self.stop.get_or_insert_with(|| Error::new(ErrorKind::Internal, format!("after {pass}, {fault}")));
         }
     }
 

@@ -8,8 +8,9 @@ use crate::{Abi, Diagnostic, Error, Statistics, Target};
 pub struct Output {
     pub(crate) elf: Vec<u8>,
     pub(crate) program: Program,
-    pub(crate) entry_points: Vec<EntryPoint>,
-    /// For each entry point, where each instruction came from.
+    /// The entry points, and then the functions.
+    pub(crate) compiled: Vec<EntryPoint>,
+    /// For each of those, where each instruction came from.
     pub(crate) origins: Vec<Vec<SourceLoc>>,
     pub(crate) warnings: Vec<Diagnostic>,
     #[cfg(feature = "spirv")]
@@ -29,11 +30,9 @@ impl Output {
 
     /// The same code as one flat image, for a driver that programs the registers itself.
     pub fn raw(&self) -> Result<Raw, Error> {
-        let RawProgram { image, align, pointers, entry_offsets } = self.program.to_raw()?;
-        let functions = entry_offsets.into_iter().zip(&self.program.functions);
-        let entry_offsets =
-            functions.filter(|(_, it)| it.callable.is_none()).map(|(offset, _)| offset).collect();
-        Ok(Raw { image, align, entry_offsets, pointer_offsets: pointers })
+        let RawProgram { image, align, pointers, mut entry_offsets } = self.program.to_raw()?;
+        let function_offsets = entry_offsets.split_off(self.entry_points().len());
+        Ok(Raw { image, align, entry_offsets, function_offsets, pointer_offsets: pointers })
     }
 
     /// The same object as text that LLVM's assembler reads.
@@ -56,7 +55,13 @@ impl Output {
 
     /// What was compiled, in the order of the input.
     pub fn entry_points(&self) -> &[EntryPoint] {
-        &self.entry_points
+        &self.compiled[..self.compiled.partition_point(|entry| entry.stage != Stage::Function)]
+    }
+
+    /// The functions that have code of their own, because they are called, exported or have their address taken.
+    /// Their statistics leave out their callees.
+    pub fn functions(&self) -> &[EntryPoint] {
+        &self.compiled[self.entry_points().len()..]
     }
 
     /// What the user should know although the compile succeeded, such as that a shader spills.
@@ -75,11 +80,13 @@ pub struct Raw {
     pub align: u64,
     /// Where each of [`Output::entry_points`] starts in the image.
     pub entry_offsets: Vec<u64>,
+    /// Likewise for [`Output::functions`].
+    pub function_offsets: Vec<u64>,
     /// The 64-bit words of the image to which its address must be added.
     pub pointer_offsets: Vec<u64>,
 }
 
-/// One compiled kernel or shader.
+/// One compiled kernel, shader or function.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct EntryPoint {
@@ -107,6 +114,8 @@ pub enum Stage {
     Vertex,
     /// A fragment, or pixel, shader.
     Fragment,
+    /// One of [`Output::functions`], which nothing launches.
+    Function,
 }
 
 impl Stage {
@@ -117,6 +126,7 @@ impl Stage {
             Stage::Compute => "compute",
             Stage::Vertex => "vertex",
             Stage::Fragment => "fragment",
+            Stage::Function => "function",
         }
     }
 }

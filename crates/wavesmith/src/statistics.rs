@@ -4,7 +4,7 @@ use wavesmith_isa::Target;
 
 use crate::package::Compiled;
 
-/// What an entry point costs.
+/// What an entry point costs. Registers, scratch and LDS cover the functions that it calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Statistics {
@@ -28,6 +28,8 @@ pub struct Statistics {
     pub regalloc2_values: u32,
     /// Scratch memory for each lane.
     pub scratch_bytes: u32,
+    /// The stack can grow beyond `scratch_bytes`, by recursion, an unknown callee or an `alloca` of variable size.
+    pub dynamic_stack: bool,
     /// LDS for each workgroup, without what a launch adds.
     pub lds_bytes: u32,
     /// How many of its waves fit on one SIMD.
@@ -60,6 +62,7 @@ impl Statistics {
             values: resources.values,
             regalloc2_values: resources.regalloc2_values,
             scratch_bytes: resources.scratch_bytes,
+            dynamic_stack: resources.uses_dynamic_stack,
             lds_bytes: resources.lds_bytes,
             waves_per_simd: waves,
             occupancy_limit: limits

@@ -196,7 +196,7 @@ impl Compiler {
                 let shader = shader.read(machine, options).map_err(|error| error.in_input(index))?;
                 package::choose_abi(target, shader.module.functions.values())?;
                 if shaders.len() == 1 {
-                    monitor.enter(&shader.function().name);
+                    monitor.enter(&shader.function().name, compiled.len());
                     monitor.after_ir("read", &shader.module, shader.function());
                     monitor.proceed()?;
                 }
@@ -205,7 +205,7 @@ impl Compiler {
             let (functions, state) =
                 stage::lower(read, &options.pipeline, machine, &mut module).map_err(stage_error)?;
             for (index, function) in functions.into_iter().enumerate() {
-                monitor.enter(&function.name);
+                monitor.enter(&function.name, compiled.len());
                 // An observer sees one entry point after the other, so linked ones begin here.
                 if shaders.len() > 1 {
                     monitor.after_ir("read", &module, &function);

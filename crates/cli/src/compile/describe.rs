@@ -20,6 +20,7 @@ pub fn to_json(output: &Output, raw: &Raw) -> anyhow::Result<String> {
             "vgprs": entry.statistics.vgprs,
             "lds_bytes": entry.statistics.lds_bytes,
             "scratch_bytes": entry.statistics.scratch_bytes,
+            "dynamic_stack": entry.statistics.dynamic_stack,
             "registers": registers,
         })
     });
@@ -31,6 +32,12 @@ pub fn to_json(output: &Output, raw: &Raw) -> anyhow::Result<String> {
         "pointer_offsets": raw.pointer_offsets,
         "entry_points": Value::from_iter(entry_points),
     });
+    if !output.functions().is_empty() {
+        let functions = output.functions().iter().zip(&raw.function_offsets).map(|(function, offset)| {
+            json!({ "name": function.name, "offset": offset, "code_bytes": function.statistics.code_bytes })
+        });
+        description["functions"] = Value::from_iter(functions);
+    }
     if let Some(pipeline) = output.pipeline() {
         description["pipeline"] = serde_json::from_str(&pipeline.to_json())?;
     }

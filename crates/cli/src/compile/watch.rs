@@ -76,6 +76,7 @@ pub struct Watch<'a> {
 impl Watch<'_> {
     pub fn observe(&mut self, step: &Step<'_>) -> ControlFlow<()> {
         if step.pass == "read" {
+            self.entries.truncate(step.index);
             self.entries.push(step.entry.to_owned());
         }
         if self.args.dump_after.iter().any(|pass| pass == step.pass || pass == "all")
@@ -87,8 +88,7 @@ impl Watch<'_> {
             self.times.add(step.pass, step.time);
         }
         if self.args.graphviz.is_some() {
-            let entry = self.entries.len().saturating_sub(1);
-            self.graphs.extend(step.graphs().into_iter().map(|(kind, text)| ((entry, kind), text)));
+            self.graphs.extend(step.graphs().into_iter().map(|(kind, text)| ((step.index, kind), text)));
         }
         if self.args.report.is_some() {
             self.report.add(step);

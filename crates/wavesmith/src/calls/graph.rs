@@ -1,7 +1,7 @@
 //! Who may call whom in the finished object, and the attributes that follow from it.
 
 use cranelift_entity::SecondaryMap;
-use wavesmith_codegen as codegen;
+use super::pending as codegen;
 use wavesmith_ir::analysis::{CallGraph, Component, components};
 use wavesmith_ir::{Attributes, Convention, FuncId, LaunchValues, Linkage, Module};
 use wavesmith_isa::Target;

@@ -5,14 +5,16 @@
 
 mod graph;
 mod lds;
+mod pending;
 mod totals;
 
-use wavesmith_codegen::Callees;
+use wavesmith_elf::{Binding, Callable};
 use wavesmith_ir::analysis::CallGraph;
 use wavesmith_ir::{FuncId, Function, Module, Op, Symbol};
 use wavesmith_isa as isa;
 use wavesmith_opt::Plan;
 
+pub(crate) use self::pending::Callees;
 use self::graph::Graph;
 use self::totals::Totals;
 use crate::compiler::{Budget, optimizer_error};
@@ -37,6 +39,16 @@ struct Waiting {
     index: usize,
     function: Function,
     time: std::time::Duration,
+}
+
+fn symbols(function: &Function, is_open: bool) -> Callable {
+    let is_public = is_open && function.linkage.is_public();
+    let aliases = function.aliases.iter().filter(|_| is_open);
+    Callable {
+        binding: if is_public { Binding::exported(function.linkage.is_weak()) } else { Binding::Local },
+        aliases: aliases.map(|alias| (alias.name.clone(), Binding::exported(alias.weak))).collect(),
+        ..Callable::default()
+    }
 }
 
 impl Compiler {
@@ -142,18 +154,20 @@ impl Compiler {
             let function = &mut source.module.functions[id];
             let function = std::mem::replace(function, function.stub());
             let (is_entry, linkage) = (function.signature.convention.is_entry(), function.linkage);
+            let callable = (!is_entry).then(|| symbols(&function, source.is_open));
             let reached = is_entry.then(|| totals.below(id));
             callees.hidden_args = reached.map(|reached| reached.hidden_args).unwrap_or_default();
             monitor.enter(&function.name, index);
             let mut done = self.generate(source.input, &source.module, function, machine, &callees, monitor)?;
             budget.spend(done.code.instructions as usize)?;
             (done.interface.id, done.time) = (Some(id), done.time + time);
+            done.code.function.callable = callable;
             if let Some(reached) = reached {
                 reached.add_to(&mut done, machine)?;
             } else {
                 totals.record(id, &done.code);
                 if !(source.is_open && linkage.is_weak()) {
-                    callees.known.insert(id, done.code.summary);
+                    callees.known.insert(id, ());
                 }
             }
             compiled[index] = Some(done);

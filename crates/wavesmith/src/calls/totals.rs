@@ -1,7 +1,8 @@
 //! What an entry point must reserve for the functions that it may call.
 
 use cranelift_entity::SecondaryMap;
-use wavesmith_codegen::{self as codegen, HiddenUse, Limit};
+use wavesmith_codegen::{self as codegen, Limit};
+use super::pending::HiddenUse;
 use wavesmith_ir::analysis::Component;
 use wavesmith_ir::{Attributes, Convention, FuncId, LaunchValues};
 use wavesmith_isa::Target;
@@ -113,7 +114,7 @@ impl<'a> Totals<'a> {
             stack_bytes: resources.scratch_bytes.into(),
             has_dynamic_stack: resources.uses_dynamic_stack,
             foreign_vgprs: 0,
-            hidden_args: code.hidden_args,
+            hidden_args: HiddenUse,
         });
     }
 

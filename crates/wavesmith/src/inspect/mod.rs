@@ -25,8 +25,11 @@ pub type Observer<'a> = dyn FnMut(&Step<'_>) -> ControlFlow<()> + 'a;
 
 /// One pass that has ended. Besides [`pass_names`] there are `read` before them and `write` after.
 pub struct Step<'a> {
-    /// The entry point that it worked on.
+    /// The entry point or function that it worked on.
     pub entry: &'a str,
+    /// The place of that among the entry points and then the functions of the [`Output`]. The steps of those that
+    /// call or are called do not follow one another, but each starts with `read`.
+    pub index: usize,
     /// Its name.
     pub pass: &'static str,
     /// How long it took.
@@ -36,7 +39,7 @@ pub struct Step<'a> {
 }
 
 impl Step<'_> {
-    /// The program as the pass left it. Writing the object leaves none.
+    /// The program as the pass left it. Writing the object leaves none, nor does work on a callee before it is inlined.
     ///
     /// After `stage` and the optimiser's passes it is IR text with its globals, which can be compiled again.
     pub fn text(&self) -> Option<String> {
@@ -54,7 +57,7 @@ impl Step<'_> {
     }
 }
 
-/// The finished code of the entry point with this index, with the registers that are live at each instruction.
+/// The finished code of the entry point or function with this [index](Step::index), with the registers that are live at each instruction.
 pub fn assembly_rows(output: &Output, entry: usize) -> Vec<Row> {
     match output.origins.get(entry) {
         Some(origins) => rows::of_listing(&output.program.listing(entry), origins),

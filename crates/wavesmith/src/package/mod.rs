@@ -38,7 +38,7 @@ impl Interface {
             input: 0,
             convention,
             attributes: function.attributes,
-            exports: if convention == Convention::Kernel {
+            exports: if convention == Convention::Kernel || !convention.is_entry() {
                 Exports::default()
             } else {
                 Exports::of(function)
@@ -48,7 +48,8 @@ impl Interface {
 
     fn stage(&self) -> Stage {
         match self.convention {
-            Convention::Kernel | Convention::Function | Convention::GraphicsFunction => Stage::Kernel,
+            Convention::Kernel => Stage::Kernel,
+            Convention::Function | Convention::GraphicsFunction => Stage::Function,
             Convention::Compute => Stage::Compute,
             Convention::Vertex | Convention::Primitive => Stage::Vertex,
             Convention::Pixel => Stage::Fragment,
@@ -63,12 +64,20 @@ pub(crate) struct Compiled {
     pub time: Duration,
 }
 
-/// HSA if all entry points are kernels and nothing else was asked for, and otherwise PAL.
+/// HSA if all entry points are kernels and nothing else was asked for, and otherwise PAL. Without entry points, which
+/// come first among the roots, a function for shaders makes it PAL.
 pub(crate) fn choose_abi<'a>(
     target: &Target,
-    mut entries: impl Iterator<Item = &'a Function>,
+    roots: impl Iterator<Item = &'a Function>,
 ) -> Result<Abi, Error> {
-    match (target.abi, entries.find(|function| function.signature.convention != Convention::Kernel)) {
+    let mut roots = roots.peekable();
+    let prefers_pal = target.abi.is_none() && roots.peek().is_some_and(|it| !it.signature.convention.is_entry());
+    let needs_pal = |function: &&Function| match function.signature.convention {
+        Convention::Kernel | Convention::Function => false,
+        Convention::GraphicsFunction => prefers_pal,
+        _ => true,
+    };
+    match (target.abi, roots.find(needs_pal)) {
         (Some(Abi::Hsa), Some(shader)) => Err(Error::new(
             ErrorKind::Options,
             format!("`{}` is a shader, and the HSA ABI has only kernels", shader.name),
@@ -104,14 +113,15 @@ pub(crate) fn finish(
     for entry in compiled {
         let machine = in_mode_of(entry.interface.convention, &entry.interface.attributes, machine);
         let statistics = Statistics::of(&entry, machine);
-        if let Some(message) = statistics.warning(&entry.interface.name) {
+        let is_entry = entry.interface.convention.is_entry();
+        if let Some(message) = statistics.warning(&entry.interface.name).filter(|_| is_entry) {
             warnings.push(Diagnostic {
                 location: locate(input, entry.interface.loc),
                 input: entry.interface.input,
                 ..Diagnostic::new(message)
             });
         }
-        let (stage, symbol) = (entry.interface.stage(), entry.code.function.name.clone());
+        let (stage, symbol) = (entry.interface.stage(), String::new());
         entry_points.push(EntryPoint {
             name: entry.interface.name,
             symbol,
@@ -131,13 +141,14 @@ pub(crate) fn finish(
     let shared_time = started.elapsed().saturating_sub(own_time) / entry_points.len().max(1) as u32;
     for (index, entry) in entry_points.iter_mut().enumerate() {
         entry.statistics.compile_time += shared_time;
+        entry.symbol.clone_from(&program.functions[index].name);
         let values = program.register_values(index).into_iter();
         entry.registers = values.map(|(field, value)| Register { name: field.to_string(), value }).collect();
     }
     Ok(Output {
         elf,
         program,
-        entry_points,
+        compiled: entry_points,
         origins,
         warnings,
         #[cfg(feature = "spirv")]

@@ -121,26 +121,6 @@ impl<'a> Source<'a> {
                 .with_help("an ordinary function is compiled only into the entry points that call it")),
         }
     }
-
-    /// The function of an entry point, moved out of the module unless a call needs it there.
-    pub fn take(&mut self, id: FuncId, is_called: bool) -> Function {
-        let function = &mut self.module.functions[id];
-        if is_called {
-            function.clone()
-        } else {
-            std::mem::replace(function, Function::new("", function.signature.convention))
-        }
-    }
-
-    /// Whether any function calls an entry point.
-    pub fn calls_entry_points(&self) -> bool {
-        let is_entry = |id: FuncId| self.module.functions[id].signature.convention.is_entry();
-        self.module
-            .functions
-            .values()
-            .flat_map(operations)
-            .any(|op| matches!(op, Op::Call(id) if is_entry(id)))
-    }
 }
 
 /// The verifier does not look into these blocks, so they could name a function or a global that does not exist.

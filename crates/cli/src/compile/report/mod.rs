@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use wavesmith::inspect::{self, Divergence, Form, Row, Step};
-use wavesmith::{Input, Output};
+use wavesmith::{EntryPoint, Input, Output};
 
 use crate::diagnostics::Source;
 
@@ -16,16 +16,17 @@ struct Column {
     rows: Vec<Row>,
 }
 
-/// The columns of each entry point.
+/// The columns of each entry point and function.
 #[derive(Default)]
 pub struct Report(Vec<(String, Vec<Column>)>);
 
 impl Report {
     pub fn add(&mut self, step: &Step<'_>) {
         if step.pass == "read" {
+            self.0.truncate(step.index);
             self.0.push((step.entry.to_owned(), Vec::new()));
         }
-        if let Some(((_, columns), (form, rows))) = self.0.last_mut().zip(step.rows()) {
+        if let Some(((_, columns), (form, rows))) = self.0.get_mut(step.index).zip(step.rows()) {
             columns.push(Column { pass: step.pass, form, micros: step.time.as_micros(), rows });
         }
     }
@@ -39,7 +40,7 @@ impl Report {
             let origins = input.map(|input| inspect::origins(input, &offsets)).unwrap_or_default();
             json!({
                 "name": name,
-                "stage": output.and_then(|output| Some(output.entry_points().get(index)?.stage.name())),
+                "stage": output.and_then(|output| Some(compiled(output, index)?.stage.name())),
                 "summary": output.and_then(|output| summary(output, index)),
                 "places": Value::from_iter(origins.iter().map(|origin| (origin.offset.to_string(), &*origin.place))),
                 "input": Value::from_iter(origins.iter().map(|origin| json!([origin.text, origin.offset, "", null]))),
@@ -57,8 +58,12 @@ impl Report {
     }
 }
 
+fn compiled(output: &Output, index: usize) -> Option<&EntryPoint> {
+    output.entry_points().get(index).or_else(|| output.functions().get(index - output.entry_points().len()))
+}
+
 fn summary(output: &Output, entry: usize) -> Option<String> {
-    let of = output.entry_points().get(entry)?.statistics;
+    let of = compiled(output, entry)?.statistics;
     Some(format!(
         "{} · {} instructions · {} SGPRs · {} VGPRs · {} bytes of LDS · {} of scratch · {} waves per SIMD, limited by {}",
         output.target(),
