@@ -12,6 +12,7 @@ use crate::diagnostics::{Format, Message, Source, wrong_usage};
 use crate::files;
 
 pub const VULKAN: &str = "Vulkan shaders";
+const LINKING: &str = "Linking";
 /// The processor that is emulated when none is named.
 pub const DEFAULT_TARGET: &str = "gfx1030";
 
@@ -35,6 +36,12 @@ pub struct Settings {
     /// Compile LLVM IR that was made for another generation or xnack setting, although it may then compute wrong values
     #[arg(long)]
     retarget: bool,
+    /// Leave undefined symbols to a linker, as --emit asm does
+    #[arg(long, help_heading = LINKING)]
+    allow_undefined: bool,
+    /// Compile every function that is not internal, and give it a symbol
+    #[arg(long, help_heading = LINKING)]
+    export_functions: bool,
     /// Set a specialisation constant to a number, true, false, or bits such as 0x3f800000
     #[arg(long = "spec", value_name = "ID=VALUE", value_delimiter = ',', value_parser = parse_constant, help_heading = VULKAN)]
     constants: Vec<(u32, SpecValue)>,
@@ -65,6 +72,8 @@ impl Settings {
         options.max_vgprs = self.max_vgprs;
         options.max_sgprs = self.max_sgprs;
         options.retarget = self.retarget;
+        options.allow_undefined = self.allow_undefined;
+        options.export_functions = self.export_functions;
         options.specialization.clone_from(&self.constants);
         if let Some(path) = &self.pipeline {
             options.pipeline = Pipeline::from_json(&files::read_text(path)?)
@@ -86,6 +95,8 @@ impl Settings {
             ("--max-vgprs", self.max_vgprs.is_some()),
             ("--max-sgprs", self.max_sgprs.is_some()),
             ("--retarget", self.retarget),
+            ("--allow-undefined", self.allow_undefined),
+            ("--export-functions", self.export_functions),
             ("--spec", !self.constants.is_empty()),
         ];
         match given.into_iter().find(|option| option.1) {

@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use crate::{Attributes, Convention, Flags, Linkage, Op, Signature, Type, index};
+use crate::{Alias, Attributes, Convention, Flags, Linkage, Op, Signature, Type, index};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -174,6 +174,10 @@ pub struct BlockData {
 pub struct Function {
     pub name: String,
     pub linkage: Linkage,
+    /// A linker can find it by its name, but the host cannot.
+    pub hidden: bool,
+    /// Its further names.
+    pub aliases: Vec<Alias>,
     pub signature: Signature,
     pub attributes: Attributes,
     pub loc: SourceLoc,
@@ -195,6 +199,8 @@ impl Function {
         Function {
             name: name.into(),
             linkage: Linkage::default(),
+            hidden: false,
+            aliases: Vec::new(),
             signature: Signature { convention, ..Signature::default() },
             attributes: Attributes { ieee: convention == Convention::Kernel, ..Attributes::default() },
             loc: SourceLoc::default(),

@@ -12,6 +12,7 @@ mod builder;
 pub mod fold;
 mod function;
 pub mod limits;
+mod linkage;
 mod module;
 pub mod op;
 pub mod shader;
@@ -27,11 +28,12 @@ pub use function::{
     Block, BlockData, Edge, Function, Inst, InstData, Results, Slot, SlotData, SourceLoc, Terminator, Value,
     ValueDef, ValueList,
 };
+pub use linkage::{LIFETIME_KERNELS, LifetimeCall, Linkage, Links, Member};
 pub use module::{AddressForm, Alias, FuncId, Global, GlobalId, Module, Relocation, Symbol};
 pub use op::{Flags, Op};
 pub use signature::{
     ArgAccess, ArgKind, ArgQualifiers, Attributes, Convention, Denormals, Inlining, KernelArg, KernelRole,
-    LaunchValues, Linkage, Location, Passing, PixelInputs, Services, Signature,
+    LaunchValues, Location, Passing, PixelInputs, Services, Signature,
 };
 pub use tables::reset;
 pub use types::Type;

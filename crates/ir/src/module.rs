@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 
 use crate::assembly::{Assembly, AssemblyId};
 use crate::op::Space;
-use crate::{Function, Type, named_enum, owning_record};
+use crate::{Function, Linkage, Op, SourceLoc, Type, named_enum, owning_record};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
 pub struct FuncId(u32);
@@ -37,15 +37,22 @@ pub struct Global {
     pub relocations: Vec<Relocation>,
     /// Nothing writes it, not even the host, so loads from it may be folded.
     pub read_only: bool,
-    /// The host can look it up by name.
-    pub exported: bool,
-    /// Its symbol, if it is exported, gives way to another object's.
-    pub weak: bool,
+    pub linkage: Linkage,
+    /// A linker can find it by its name, but the host cannot.
+    pub hidden: bool,
     pub aliases: Vec<Alias>,
+    pub loc: SourceLoc,
+}
+
+impl Global {
+    /// Whether the host can look it up by its own name.
+    pub fn is_exported(&self) -> bool {
+        self.linkage.is_public() && !self.hidden && self.space != Space::Lds
+    }
 }
 
 owning_record! {
-    /// A further name by which the host can look up a global, or a part of it.
+    /// A further name by which the host can look up a function, a global, or a part of one.
     pub struct Alias {
         name: String,
         offset: u64,
@@ -64,6 +71,17 @@ pub enum Symbol {
 impl Default for Symbol {
     fn default() -> Symbol {
         Symbol::Global(GlobalId::default())
+    }
+}
+
+impl Op {
+    /// The function or global that it names.
+    pub fn symbol(self) -> Option<Symbol> {
+        match self {
+            Op::GlobalAddr(id) => Some(Symbol::Global(id)),
+            Op::Call(id) | Op::CallIndirect(id) | Op::FunctionAddr(id) => Some(Symbol::Function(id)),
+            _ => None,
+        }
     }
 }
 
@@ -102,8 +120,29 @@ impl AddressForm {
 }
 
 impl Module {
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol> + use<> {
+        self.functions.keys().map(Symbol::Function).chain(self.globals.keys().map(Symbol::Global))
+    }
+
+    pub fn name(&self, symbol: Symbol) -> &str {
+        match symbol {
+            Symbol::Global(id) => &self.globals[id].name,
+            Symbol::Function(id) => &self.functions[id].name,
+        }
+    }
+
+    pub fn linkage(&self, symbol: Symbol) -> Linkage {
+        match symbol {
+            Symbol::Global(id) => self.globals[id].linkage,
+            Symbol::Function(id) => self.functions[id].linkage,
+        }
+    }
+
     /// The functions that the hardware launches, in the order of the input.
     pub fn entry_points(&self) -> impl Iterator<Item = FuncId> {
-        self.functions.iter().filter(|(_, func)| func.signature.convention.is_entry()).map(|(id, _)| id)
+        self.functions
+            .iter()
+            .filter(|(_, func)| func.signature.convention.is_entry() && func.linkage.has_body())
+            .map(|(id, _)| id)
     }
 }

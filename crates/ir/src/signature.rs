@@ -45,24 +45,6 @@ named_enum! {
 }
 
 named_enum! {
-    /// Who can refer to a function, and where it is defined.
-    pub enum Linkage {
-        Internal = "internal",
-        Exported = "exported",
-        /// Declared here, and defined elsewhere. It has parameters and no body.
-        Undefined = "undefined",
-        /// Only the signature of indirect calls.
-        Prototype = "prototype",
-    }
-}
-
-impl Linkage {
-    pub fn has_body(self) -> bool {
-        !matches!(self, Linkage::Undefined | Linkage::Prototype)
-    }
-}
-
-named_enum! {
     pub enum Inlining {
         ByCost = "by_cost",
         Always = "always",

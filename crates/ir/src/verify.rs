@@ -58,6 +58,13 @@ fn check_global(module: &Module, global: &Global, data_bytes: u64) -> Check {
     require(global.align.is_power_of_two(), "the alignment is not a power of two")?;
     require(global.init.len() as u64 <= global.size, "the value is larger than the global")?;
     require(global.space != Space::Lds || global.init.is_empty(), "LDS cannot be initialised")?;
+    require(global.linkage != Linkage::Prototype, "only a function can be a prototype")?;
+    let is_blank = global.init.is_empty() && global.relocations.is_empty();
+    require(
+        global.linkage.has_body() || is_blank && global.aliases.is_empty() && global.space != Space::Lds,
+        "an undefined global has no value and no alias, and is not in LDS",
+    )?;
+    require(global.linkage != Linkage::Common || is_blank, "a common global has no value")?;
     let is_inside = |offset: u64, size| offset.saturating_add(size) <= global.size;
     require(
         global.aliases.iter().all(|alias| is_inside(alias.offset, alias.size)),

@@ -9,6 +9,7 @@
 mod body;
 mod error;
 mod intrinsics;
+mod library;
 mod lower;
 mod symbols;
 mod syntax;
@@ -16,12 +17,13 @@ mod types;
 
 use std::collections::BTreeSet;
 
-use wavesmith_ir::{Module, limits};
+use wavesmith_ir::{Links, Module, limits};
 
 pub use error::{Error, ErrorKind, Warning};
+pub use library::Parsed;
 pub use syntax::source_lines::{SourceLine, SourceLines};
 
-use symbols::Context;
+use symbols::{Context, Reach};
 use syntax::outline::Outline;
 
 /// What to read.
@@ -31,6 +33,8 @@ pub struct Options<'a> {
     pub entry: Option<&'a str>,
     /// Fills `Output::source_lines`.
     pub source_lines: bool,
+    /// Also reads all that another module can name. A module without entry points is always read so.
+    pub export_functions: bool,
 }
 
 /// A module, and what its text says about the machine that it was written for.
@@ -46,12 +50,19 @@ pub struct Output {
     /// Whether the code was made for xnack on or off, if it says.
     pub xnack: Option<bool>,
     pub sramecc: Option<bool>,
+    /// For a linker. Only [`Parsed`] fills all of it.
+    pub links: Links,
     pub warnings: Vec<Warning>,
     pub source_lines: SourceLines,
 }
 
 /// Reads the bytes of a `.ll` file. All offsets count in the text that `String::from_utf8_lossy` makes of them.
 pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
+    check_input(bytes)?;
+    read_outline(&Outline::of(&String::from_utf8_lossy(bytes))?, options, Reach::All)
+}
+
+fn check_input(bytes: &[u8]) -> Result<(), Error> {
     error::within(bytes.len(), limits::MAX_INPUT_BYTES, 0, "the size of the input in bytes")?;
     // Bitcode is bare or wrapped.
     if bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b") {
@@ -59,13 +70,12 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
             "this is LLVM bitcode: turn it into text with `llvm-dis`, or run clang with `-S -emit-llvm`";
         return Err(Error::new(ErrorKind::Unsupported, 0, advice.to_owned()));
     }
-    let text = String::from_utf8_lossy(bytes);
-    let outline = Outline::of(&text)?;
-    let mut context = Context::new(&outline, options.source_lines);
+    Ok(())
+}
+
+fn read_outline(outline: &Outline, options: &Options, reach: Reach) -> Result<Output, Error> {
+    let mut context = Context::new(outline, options.source_lines, reach);
     context.read_settings()?;
-    context.request_entry_points(options.entry)?;
-    while let Some((id, header)) = context.pending_functions.pop_front() {
-        context.output.module.functions[id] = body::translate(&mut context, &header)?;
-    }
+    context.request_roots(options)?;
     context.finish()
 }

@@ -81,9 +81,8 @@ impl Compiler {
             return self.run_spirv(target, bytes, monitor);
         }
         let started = Instant::now();
-        let mut source = Source::read(input, monitor.options)?;
+        let (mut source, machine) = Source::load(input, target, monitor.options)?;
         let entries = source.entry_points(monitor.options.entry.as_deref())?;
-        let machine = source.machine(target, &entries, monitor.options)?;
         let abi = package::choose_abi(target, entries.iter().map(|&id| &source.module.functions[id]))?;
         package::check_abi(abi, &source.module, &entries)?;
 

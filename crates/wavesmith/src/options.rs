@@ -24,6 +24,12 @@ pub struct Options {
     /// Compiles LLVM IR that was made for another generation, or for another xnack or sramecc setting, with a
     /// warning. Such IR is otherwise refused, because it may hold facts that are wrong on this target.
     pub retarget: bool,
+    /// Leaves symbols that nothing defines to a linker or the loader. Otherwise they are an error, unless the input
+    /// has no entry point.
+    pub allow_undefined: bool,
+    /// Gives a symbol to each function that is not internal. That is also done if the input has no entry point, or
+    /// if undefined symbols remain.
+    pub export_functions: bool,
     /// Checks the compiler's own work after each pass. It is several times slower.
     pub verify: bool,
     /// Only inlines calls, so that tests reach the backend with what the optimiser would remove.

@@ -154,6 +154,7 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
     let claims = plan::claim_files(&jobs, args)?;
     let mut options = args.settings.options()?;
     options.verify = args.inside.verify;
+    options.allow_undefined |= args.emit == Emit::Asm;
     let batch = Batch { args, options, claims, format, progress: progress_bar(jobs.len(), format)? };
     let threads = args.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
 

@@ -182,6 +182,9 @@ named_enum! {
 }
 
 impl MachineOp {
+    /// The immediate of the `Trap` that ends a program.
+    pub const ABORT: u16 = 2;
+
     pub fn operand(self) -> Option<Type> {
         matches!(
             self,

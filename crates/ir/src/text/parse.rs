@@ -53,10 +53,12 @@ fn size_and_align<T: TryFrom<i128>>(tokens: &mut Tokens) -> Parsed<(T, u32)> {
 }
 
 fn parse_global(tokens: &mut Tokens, id: GlobalId) -> Parsed<Global> {
+    let loc = SourceLoc(tokens.offset() as u32);
     tokens.expect(&id.to_string())?;
     let (name, space) = (tokens.parse()?, tokens.parse()?);
     let (size, align) = size_and_align(tokens)?;
-    let [read_only, exported, weak] = ["read_only", "exported", "weak"].map(|word| tokens.eat(word));
+    let read_only = tokens.eat("read_only");
+    let (linkage, hidden) = parse_linkage(tokens)?;
     let init = if tokens.eat("init") { tokens.parse()? } else { Vec::new() };
     let mut relocations = Vec::new();
     while AddressForm::from_name(tokens.peek_text()).is_some() {
@@ -71,7 +73,16 @@ fn parse_global(tokens: &mut Tokens, id: GlobalId) -> Parsed<Global> {
     while tokens.eat("alias") {
         aliases.push(tokens.parse()?);
     }
-    Ok(Global { name, space, size, align, init, relocations, read_only, exported, weak, aliases })
+    Ok(Global { name, space, size, align, init, relocations, read_only, linkage, hidden, aliases, loc })
+}
+
+fn parse_linkage(tokens: &mut Tokens) -> Parsed<(Linkage, bool)> {
+    let is_stated = Linkage::from_name(tokens.peek_text()).is_some();
+    let mut linkage = if is_stated { tokens.parse()? } else { Linkage::default() };
+    if linkage == Linkage::Exported && tokens.eat("weak") {
+        linkage = Linkage::Weak;
+    }
+    Ok((linkage, tokens.eat("hidden")))
 }
 
 fn parse_function(tokens: &mut Tokens) -> Parsed<Function> {
@@ -79,9 +90,7 @@ fn parse_function(tokens: &mut Tokens) -> Parsed<Function> {
     let convention = tokens.parse()?;
     let mut func = Function::new(tokens.parse::<String>()?, convention);
     func.loc = loc;
-    if Linkage::from_name(tokens.peek_text()).is_some() {
-        func.linkage = tokens.parse()?;
-    }
+    (func.linkage, func.hidden) = parse_linkage(tokens)?;
     if tokens.eat("->") {
         tokens.expect("(")?;
         func.signature.returns = tokens.list(")", |tokens| {
@@ -99,7 +108,10 @@ fn parse_function(tokens: &mut Tokens) -> Parsed<Function> {
     loop {
         if tokens.eat("arg") {
             func.signature.kernel_args.push(tokens.parse()?);
-        } else if tokens.peek_text() == "vector_hint" && names_string(tokens) {
+        } else if tokens.peek_text() == "alias" && next_word(tokens) == "{" {
+            tokens.advance();
+            func.aliases.push(tokens.parse()?);
+        } else if tokens.peek_text() == "vector_hint" && next_word(tokens).starts_with('"') {
             tokens.advance();
             func.signature.vector_hint = tokens.parse()?;
         } else if tokens.eat("slot") {
@@ -118,11 +130,11 @@ fn parse_function(tokens: &mut Tokens) -> Parsed<Function> {
     body.finish()
 }
 
-/// Whether a string follows the next word, which is then no block's name.
-fn names_string(tokens: &Tokens) -> bool {
+/// What follows the next word, which tells a keyword from a block's name.
+fn next_word<'a>(tokens: &Tokens<'a>) -> &'a str {
     let mut ahead = tokens.clone();
     ahead.advance();
-    ahead.peek() == Token::Quoted
+    ahead.peek_text()
 }
 
 /// A name's meaning, and where it was first used if it has no definition yet.

@@ -35,11 +35,8 @@ pub fn print_header(module: &Module) -> String {
     for (id, global) in &module.globals {
         let (name, space, size, align) = (to_text(&global.name), global.space, global.size, global.align);
         _ = write!(out, "global {id} {name} {space} size {size} align {align}");
-        for (holds, word) in
-            [(global.read_only, " read_only"), (global.exported, " exported"), (global.weak, " weak")]
-        {
-            out.push_str(if holds { word } else { "" });
-        }
+        out.push_str(if global.read_only { " read_only" } else { "" });
+        out.push_str(&linkage(global.linkage, global.hidden));
         if !global.init.is_empty() {
             _ = write!(out, " init {}", to_text(&global.init));
         }
@@ -64,9 +61,7 @@ pub fn print_header(module: &Module) -> String {
 pub fn print_function(func: &Function, note: &dyn Fn(Value) -> Option<&'static str>) -> String {
     let signature = &func.signature;
     let mut out = format!("{} {}", signature.convention, to_text(&func.name));
-    if func.linkage != Linkage::default() {
-        _ = write!(out, " {}", func.linkage);
-    }
+    out.push_str(&linkage(func.linkage, func.hidden));
     if !signature.returns.is_empty() {
         let returns = signature.returns.iter().enumerate();
         let returns = returns.map(|(index, ty)| format!("{ty}{}", place(signature.outputs.get(index))));
@@ -75,6 +70,9 @@ pub fn print_function(func: &Function, note: &dyn Fn(Value) -> Option<&'static s
     _ = writeln!(out, " {}", to_text(&func.attributes));
     for arg in &signature.kernel_args {
         _ = writeln!(out, "    arg {}", to_text(arg));
+    }
+    for alias in &func.aliases {
+        _ = writeln!(out, "    alias {}", to_text(alias));
     }
     if !signature.vector_hint.is_empty() {
         _ = writeln!(out, "    vector_hint {}", to_text(&signature.vector_hint));
@@ -96,6 +94,11 @@ pub fn print_function(func: &Function, note: &dyn Fn(Value) -> Option<&'static s
         _ = writeln!(out, "    {}", terminator(func, block));
     }
     out + "end\n"
+}
+
+fn linkage(linkage: Linkage, hidden: bool) -> String {
+    let linkage = if linkage == Linkage::default() { String::new() } else { format!(" {linkage}") };
+    linkage + if hidden { " hidden" } else { "" }
 }
 
 fn end_line(out: &mut String, notes: impl Iterator<Item = String>) {

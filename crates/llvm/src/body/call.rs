@@ -49,7 +49,10 @@ impl<'a> Translator<'_, 'a> {
             return Ok(Some(known));
         }
         let unknown = || Error::unsupported(at, format!("the intrinsic `{name}`"));
-        let intrinsic = Intrinsic::from_name(rest).ok_or_else(unknown)?;
+        let Some(intrinsic) = Intrinsic::from_name(rest) else {
+            // A library has code for other processors. The linker refuses the calls that it cannot fold away.
+            return if self.context.reach.is_in_library() { Ok(None) } else { Err(unknown()) };
+        };
         self.context.intrinsics.insert(name.clone(), intrinsic);
         Ok(Some(intrinsic))
     }

@@ -40,24 +40,36 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
     func.attributes = header.attributes;
     func.signature.vector_hint.clone_from(&header.vector_hint);
     func.loc = SourceLoc(header.at);
+    // The runtime can launch every entry point that is defined, whatever its linkage.
+    if !header.convention.is_entry() || !header.linkage.has_body() {
+        (func.linkage, func.hidden) = (header.linkage, header.hidden);
+    }
+    if header.convention.is_entry() && !header.linkage.has_body() {
+        return Ok(func);
+    }
+    let body_bytes = if header.linkage.has_body() { header.body.len() } else { 0 };
     func.reserve(
-        (header.body.len() / BYTES_PER_INSTRUCTION).min(limits::MAX_INSTRUCTIONS) + 2 * header.params.len(),
+        (body_bytes / BYTES_PER_INSTRUCTION).min(limits::MAX_INSTRUCTIONS) + 2 * header.params.len(),
     );
     let mut b = Builder::new(&mut func, Function::ENTRY);
     b.loc = SourceLoc(header.at);
     let first_assembly = context.output.module.assemblies.len();
     let mut translator = Translator {
-        tokens: context.outline.tokens(header.body.start),
+        tokens: context.outline.tokens(if header.linkage.has_body() { header.body.start } else { header.at }),
         context,
         header,
         b,
-        locals: Locals::new(header.body.len() + header.params.len()),
+        locals: Locals::new(body_bytes + header.params.len()),
         flow: Flow::default(),
         at: header.at,
         keyword: "define",
         constant_depth: 0,
     };
     let params = translator.receive_params()?;
+    if !header.linkage.has_body() {
+        func[Function::ENTRY].insts.clear();
+        return Ok(func);
+    }
     translator.blocks()?;
     translator.finish_control_flow()?;
     translator.finish_params(&params)?;

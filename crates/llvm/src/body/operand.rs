@@ -1,6 +1,6 @@
 //! Operands: names, literals and constant expressions.
 
-use wavesmith_ir::{Op, limits};
+use wavesmith_ir::{Op, Symbol, limits};
 
 use super::Translator;
 use super::opcode::Opcode;
@@ -154,7 +154,13 @@ impl Translator<'_, '_> {
         let at = self.tokens.offset();
         let name = self.tokens.name(Token::Global)?;
         let (place, space) = self.context.global(&name, ty, at)?;
-        let start = place.base.map(|id| self.b.typed(Op::GlobalAddr(id), space.address_type(), &[]));
+        let start = place.base.map(|symbol| {
+            let op = match symbol {
+                Symbol::Global(id) => Op::GlobalAddr(id),
+                Symbol::Function(id) => Op::FunctionAddr(id),
+            };
+            self.b.typed(op, space.address_type(), &[])
+        });
         let address = match start {
             Some(start) if place.offset == 0 => start,
             Some(start) => self.b.op_imm(Op::IAdd, start, place.offset),

@@ -12,8 +12,7 @@ use crate::lower::int::Int;
 use crate::lower::{Parts, single, transfer, vector};
 use crate::types::{Scalar, Ty};
 
-/// The numbers that HSA's trap handler knows.
-const ABORT_TRAP: u16 = 2;
+/// The number by which HSA's trap handler knows it.
 const DEBUG_TRAP: u16 = 3;
 
 #[derive(Clone, Copy, Debug)]
@@ -72,7 +71,7 @@ impl Generic {
             "memcpy" | "memcpy.inline" => Copy,
             "memmove" => Move,
             "memset" | "memset.inline" => Fill,
-            "trap" => Machine(MachineOp::Trap, ABORT_TRAP),
+            "trap" => Machine(MachineOp::Trap, MachineOp::ABORT),
             "debugtrap" => Machine(MachineOp::Trap, DEBUG_TRAP),
             "readcyclecounter" => Machine(MachineOp::Clock, 0),
             "readsteadycounter" => Machine(MachineOp::RealTime, 0),

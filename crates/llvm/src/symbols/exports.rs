@@ -1,26 +1,22 @@
-//! What the host can find in a module: entry points, variables, their aliases, and the kernels that run its
+//! What the host can find in a module: entry points, functions, variables, their aliases, and the kernels that run its
 //! constructors and destructors.
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{
-    Alias, Attributes, Builder, Convention, Flags, FuncId, Function, KernelRole, Op, SourceLoc, limits,
-};
+use wavesmith_ir::{Alias, FuncId, KernelRole, LIFETIME_KERNELS, LifetimeCall, Linkage, SourceLoc, limits};
 
-use super::Context;
 use super::globals::Prefix;
+use super::{Context, Reach};
+use crate::Options;
 use crate::error::{Error, Result, within};
-use crate::syntax::header::{self, Linkage};
+use crate::syntax::header;
 use crate::syntax::ignored::Ignorable;
 use crate::syntax::outline::{Symbol, SymbolKind};
 use crate::syntax::tokens::{Name, Token};
 use crate::types::{Scalar, Ty};
 
-/// Each list of functions, and the kernel that runs them under the name that runtimes know.
-const LIFETIME_KERNELS: [(&str, &str, KernelRole); 2] = [
-    ("llvm.global_ctors", "amdgcn.device.init", KernelRole::Init),
-    ("llvm.global_dtors", "amdgcn.device.fini", KernelRole::Fini),
-];
+const LIFETIME_LISTS: [(&str, KernelRole); 2] =
+    [("llvm.global_ctors", KernelRole::Init), ("llvm.global_dtors", KernelRole::Fini)];
 
 /// Symbols, by their indices in the outline.
 #[derive(Default)]
@@ -32,23 +28,47 @@ pub struct Exports {
     function_aliases: FxHashMap<usize, Vec<usize>>,
     /// The names of each entry point that has others than its own.
     renamed: Vec<(FuncId, Vec<String>)>,
+    /// Whether a linker may follow, so that functions and hidden variables count too.
+    is_for_linker: bool,
 }
 
 impl<'a> Context<'a> {
-    /// Asks for all entry points, or for the one of this name and those that the runtime launches itself.
-    pub fn request_entry_points(&mut self, only: Option<&str>) -> Result<()> {
+    /// Asks for all that the host or another module will look for.
+    pub fn request_roots(&mut self, options: &Options) -> Result<()> {
+        let is_entry = |symbol: &Symbol| matches!(symbol.kind, SymbolKind::Definition { convention } if !matches!(convention, "" | "amdgpu_gfx"));
+        self.exports.is_for_linker = options.export_functions || !self.outline.symbols.iter().any(is_entry);
         self.find_exports()?;
-        let is_lifetime = |name: &str| LIFETIME_KERNELS.iter().any(|kernel| kernel.1 == name);
+        self.request_entry_points(options.entry)?;
+        self.list_lifetime_calls()?;
+        if self.reach == Reach::All {
+            self.output.module.add_lifetime_kernels(&std::mem::take(&mut self.output.links.lifetime_calls));
+        }
+        if self.exports.is_for_linker { self.request_public_functions() } else { Ok(()) }
+    }
+
+    fn request_public_functions(&mut self) -> Result<()> {
+        for (index, symbol) in self.outline.symbols.iter().enumerate() {
+            if matches!(symbol.kind, SymbolKind::Definition { convention: "" | "amdgpu_gfx" })
+                && (self.outline.linkage(index)?.is_public()
+                    || self.exports.function_aliases.contains_key(&index))
+            {
+                self.request_function(index)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks for all entry points, or for the one of this name and those that the runtime launches itself.
+    fn request_entry_points(&mut self, only: Option<&str>) -> Result<()> {
+        let is_lifetime = |name: &str| LIFETIME_KERNELS.iter().any(|kernel| kernel.0 == name);
         let is_wanted = |name: &str| only.is_none_or(|only| only == name) || is_lifetime(name);
         for (index, symbol) in self.outline.symbols.iter().enumerate() {
             let SymbolKind::Definition { convention } = symbol.kind else { continue };
-            if convention.is_empty() {
+            if matches!(convention, "" | "amdgpu_gfx") {
                 continue;
             }
             let aliases = self.exports.function_aliases.remove(&index).unwrap_or_default();
-            let mut linkage = self.outline.tokens(symbol.at);
-            linkage.advance();
-            let keeps_name = aliases.is_empty() || Linkage::from_word(linkage.word()) != Some(Linkage::Local);
+            let keeps_name = aliases.is_empty() || self.outline.linkage(index)? != Linkage::Internal;
             let named = keeps_name.then_some(index).into_iter().chain(aliases.iter().copied());
             let names: Vec<_> = named
                 .map(|index| self.outline.symbols[index].name.symbol())
@@ -61,9 +81,11 @@ impl<'a> Context<'a> {
                 }
             }
         }
-        LIFETIME_KERNELS
-            .into_iter()
-            .try_for_each(|(list, kernel, role)| self.add_lifetime_kernel(list, kernel, role))
+        Ok(())
+    }
+
+    fn is_exported(&self, prefix: &Prefix) -> bool {
+        prefix.linkage.is_public() && (!prefix.hidden || self.exports.is_for_linker)
     }
 
     fn find_exports(&mut self) -> Result<()> {
@@ -75,21 +97,21 @@ impl<'a> Context<'a> {
                 _ if matches!(prefix.pointer, Scalar::Ptr(Space::Lds | Space::Private)) => {}
                 "llvm.global_ctors" | "llvm.global_dtors" => {}
                 "llvm.used" | "llvm.compiler.used" => self.keep_used(symbol)?,
-                name if name.starts_with("llvm.") && prefix.linkage != Linkage::Local => {
+                name if name.starts_with("llvm.") && prefix.linkage != Linkage::Internal => {
                     Ignorable::SpecialGlobal.check(name, symbol.at)?;
                 }
-                _ if prefix.linkage == Linkage::Local => {}
+                _ if prefix.linkage == Linkage::Internal => {}
                 _ if tokens.word() == "alias" => {
                     let target = self.resolve(&symbol.name, symbol.at)?;
                     if self.outline.symbols[target].kind != SymbolKind::Data {
                         self.exports.function_aliases.entry(target).or_default().push(index);
-                    } else if prefix.is_exported() {
+                    } else if prefix.linkage.is_public() && !prefix.hidden {
                         self.exports.data_aliases.push((index, target));
                     }
                 }
                 // Such as a table of virtual functions, which nobody can tell from another module's copy.
                 _ if prefix.linkage == Linkage::LinkOnce && prefix.unnamed => {}
-                _ if prefix.is_exported() => self.exports.variables.push(index),
+                _ if self.is_exported(&prefix) => self.exports.variables.push(index),
                 _ => {}
             }
         }
@@ -111,36 +133,28 @@ impl<'a> Context<'a> {
                 let (prefix, definition) = Prefix::of(self.outline, symbol)?;
                 if definition.word() != "alias" {
                     self.suffix(symbol)?;
-                    self.exports.variables.extend(prefix.is_exported().then_some(index));
+                    let exported = self.is_exported(&prefix).then_some(index);
+                    self.exports.variables.extend(exported);
                 }
             }
         }
         Ok(())
     }
 
-    /// Constructors run by ascending priority and then in the list's order, and destructors the other way round.
-    fn add_lifetime_kernel(&mut self, list: &'a str, kernel: &str, role: KernelRole) -> Result<()> {
-        let Some(&index) = self.outline.symbol_names.get(&Name::Text(list.into())) else { return Ok(()) };
-        let symbol = &self.outline.symbols[index];
-        let mut calls = self.listed_functions(symbol)?;
-        if calls.is_empty() {
-            return Ok(());
+    /// Asks for the constructors and destructors.
+    pub fn list_lifetime_calls(&mut self) -> Result<()> {
+        for (list, role) in LIFETIME_LISTS {
+            let Some(&index) = self.outline.symbol_names.get(&Name::Text(list.into())) else { continue };
+            let symbol = &self.outline.symbols[index];
+            for (priority, function) in self.listed_functions(symbol)? {
+                self.output.links.lifetime_calls.push(LifetimeCall {
+                    role,
+                    priority,
+                    function,
+                    loc: SourceLoc(symbol.at),
+                });
+            }
         }
-        calls.sort_by_key(|&(priority, _)| priority);
-        if role == KernelRole::Fini {
-            calls.reverse();
-        }
-        let mut func = Function::new(kernel, Convention::Kernel);
-        func.attributes =
-            Attributes { role, ieee: true, max_workgroup_size: Some(1), ..Attributes::default() };
-        func.loc = SourceLoc(symbol.at);
-        let mut b = Builder::new(&mut func, Function::ENTRY);
-        b.loc = SourceLoc(symbol.at);
-        for (_, callee) in calls {
-            b.inst(Op::Call(callee), Flags::empty(), &[], &[]);
-        }
-        b.ret(&[]);
-        self.output.module.functions.push(func);
         Ok(())
     }
 
@@ -150,7 +164,7 @@ impl<'a> Context<'a> {
         let mut calls = Vec::new();
         tokens.advance();
         self.types.parse(self.outline, tokens)?;
-        if prefix.linkage == Linkage::Undefined || tokens.eat_word("zeroinitializer") {
+        if prefix.linkage.is_undefined() || tokens.eat_word("zeroinitializer") {
             return Ok(calls);
         }
         tokens.expect(Token::OpenBracket)?;
@@ -184,9 +198,17 @@ impl<'a> Context<'a> {
         Ok(calls)
     }
 
-    /// Gives the entry points their names, and asks for the data that the host can find.
-    pub(super) fn finish_exports(&mut self) -> Result<()> {
-        let Exports { variables, data_aliases, renamed, .. } = std::mem::take(&mut self.exports);
+    /// Gives entry points and functions the names of their aliases.
+    pub(super) fn name_functions(&mut self) -> Result<()> {
+        let Exports { function_aliases, renamed, is_for_linker, .. } = std::mem::take(&mut self.exports);
+        for (target, aliases) in function_aliases.into_iter().filter(|_| is_for_linker) {
+            let Some(&(id, _)) = self.functions.get(&target) else { continue };
+            for index in aliases {
+                let (name, weak) =
+                    (self.outline.symbols[index].name.symbol(), self.outline.linkage(index)?.is_weak());
+                self.output.module.functions[id].aliases.push(Alias { name, weak, ..Alias::default() });
+            }
+        }
         let (functions, mut copied) = (&mut self.output.module.functions, 0);
         for (id, mut names) in renamed {
             // A descriptor belongs to one name, and so each further name gets a kernel of its own.
@@ -200,18 +222,26 @@ impl<'a> Context<'a> {
             }
             functions[id].name = names.remove(0);
         }
-        for index in variables {
+        Ok(())
+    }
+
+    /// Asks for the data that the host can find.
+    pub(super) fn request_exported_data(&mut self) -> Result<()> {
+        for index in std::mem::take(&mut self.exports.variables) {
             self.request_global(index)?;
         }
+        let data_aliases = std::mem::take(&mut self.exports.data_aliases);
         data_aliases.into_iter().try_for_each(|(alias, target)| self.export_alias(alias, target))
     }
 
     fn export_alias(&mut self, alias: usize, target: usize) -> Result<()> {
         let symbol = &self.outline.symbols[alias];
         let (address, space) = self.request_global(target)?;
-        let Some(base) = address.base.filter(|_| space != Space::Lds) else { return Ok(()) };
+        let Some(wavesmith_ir::Symbol::Global(base)) = address.base.filter(|_| space != Space::Lds) else {
+            return Ok(());
+        };
         let (prefix, mut tokens) = Prefix::of(self.outline, symbol)?;
-        let weak = prefix.is_weak();
+        let weak = prefix.linkage.is_weak();
         tokens.advance();
         let ty = self.types.parse(self.outline, &mut tokens)?;
         let global = &mut self.output.module.globals[base];

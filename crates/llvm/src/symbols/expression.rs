@@ -1,7 +1,7 @@
 //! Constant expressions outside a function, which must come down to what a loader can fill in.
 
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{GlobalId, limits};
+use wavesmith_ir::{Symbol, limits};
 
 use super::Context;
 use crate::error::{Error, Result, within};
@@ -12,8 +12,8 @@ use crate::types::{Scalar, Ty};
 /// The address of `base`, less that of `origin`, plus `offset`, in the width of its type.
 #[derive(Clone, Copy, Default)]
 pub struct Constant {
-    pub base: Option<GlobalId>,
-    pub origin: Option<GlobalId>,
+    pub base: Option<Symbol>,
+    pub origin: Option<Symbol>,
     pub offset: u64,
 }
 
@@ -46,7 +46,7 @@ impl Constant {
 }
 
 /// Whichever there is, unless there are both.
-fn only(a: Option<GlobalId>, b: Option<GlobalId>) -> Option<Option<GlobalId>> {
+fn only(a: Option<Symbol>, b: Option<Symbol>) -> Option<Option<Symbol>> {
     (a.is_none() || b.is_none()).then_some(a.or(b))
 }
 

@@ -1,16 +1,16 @@
 //! Global variables, and aliases of them.
 
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{Global, GlobalId, limits};
+use wavesmith_ir::{Global, GlobalId, Linkage, SourceLoc, limits};
 
 use super::Context;
 use super::expression::Constant;
 use super::initializer::Initializer;
 use crate::error::{Error, Result, within};
-use crate::syntax::header::Linkage;
+use crate::syntax::header::linkage_of_word;
 use crate::syntax::ignored::Ignorable;
 use crate::syntax::metadata::Item;
-use crate::syntax::outline::{Outline, Symbol, SymbolKind};
+use crate::syntax::outline::{Outline, Symbol};
 use crate::syntax::tokens::{Name, Token, Tokens};
 use crate::types::{Scalar, Ty};
 
@@ -18,7 +18,7 @@ use crate::types::{Scalar, Ty};
 pub struct Prefix {
     pub pointer: Scalar,
     pub linkage: Linkage,
-    hidden: bool,
+    pub hidden: bool,
     /// Only its value matters, and not its address.
     pub unnamed: bool,
     externally_initialized: bool,
@@ -30,7 +30,7 @@ impl Prefix {
         let mut tokens = outline.tokens(symbol.at);
         tokens.expect(Token::Global)?;
         tokens.expect(Token::Equals)?;
-        let (pointer, linkage) = (Scalar::Ptr(Space::Flat), Linkage::Public);
+        let (pointer, linkage) = (Scalar::Ptr(Space::Flat), Linkage::Exported);
         let mut prefix =
             Prefix { pointer, linkage, hidden: false, unnamed: false, externally_initialized: false };
         loop {
@@ -45,20 +45,11 @@ impl Prefix {
                     continue;
                 }
                 "thread_local" => return Err(Error::unsupported(tokens.offset(), "a thread-local variable")),
-                word if let Some(linkage) = Linkage::from_word(word) => prefix.linkage = linkage,
+                word if let Some(linkage) = linkage_of_word(word) => prefix.linkage = linkage,
                 word => Ignorable::SymbolKeyword.check(word, tokens.offset())?,
             }
             tokens.advance();
         }
-    }
-
-    /// Whether the host may look it up.
-    pub fn is_exported(&self) -> bool {
-        !self.hidden && (self.linkage == Linkage::Public || self.is_weak())
-    }
-
-    pub fn is_weak(&self) -> bool {
-        matches!(self.linkage, Linkage::Weak | Linkage::LinkOnce)
     }
 }
 
@@ -82,10 +73,7 @@ impl<'a> Context<'a> {
     /// The address and the memory of the global that an operand at `at` names with the pointer type `ty`.
     pub fn global(&mut self, name: &Name<'a>, ty: Ty, at: u32) -> Result<(Constant, Space)> {
         let index = self.resolve(name, at)?;
-        if self.outline.symbols[index].kind != SymbolKind::Data {
-            return Err(Error::unsupported(at, format!("taking the address of the function `@{name}`")));
-        }
-        let (address, space) = self.request_global(index)?;
+        let (address, space) = self.address(index)?;
         if ty == Ty::Scalar(Scalar::Ptr(space))
             || (space, ty) == (Space::Global, Ty::Scalar(Scalar::Ptr(Space::Flat)))
         {
@@ -93,6 +81,27 @@ impl<'a> Context<'a> {
         }
         let (actual, used) = (Scalar::Ptr(space), self.types.show(ty));
         Err(Error::invalid(at, format!("`@{name}` has the type `{actual}`, but is used as `{used}`")))
+    }
+
+    /// Asks for a function, a variable or the alias of an expression.
+    pub(super) fn address(&mut self, index: usize) -> Result<(Constant, Space)> {
+        if !self.is_function(index) {
+            return self.request_global(index);
+        }
+        let symbol = &self.outline.symbols[index];
+        if symbol.name.text().starts_with("llvm.") {
+            return Err(Error::invalid(symbol.at, format!("the intrinsic `{}` has no address", symbol.name)));
+        }
+        let base = Some(wavesmith_ir::Symbol::Function(self.request_function(index)?.0));
+        Ok((Constant { base, ..Constant::default() }, Space::Flat))
+    }
+
+    /// The memory in which a symbol lies.
+    pub(super) fn space(&self, symbol: wavesmith_ir::Symbol) -> Space {
+        match symbol {
+            wavesmith_ir::Symbol::Global(id) => self.output.module.globals[id].space,
+            wavesmith_ir::Symbol::Function(_) => Space::Flat,
+        }
     }
 
     /// Asks for a variable, or for the alias of an expression.
@@ -105,7 +114,7 @@ impl<'a> Context<'a> {
         let place = if tokens.eat_word("alias") {
             self.aliasee(symbol, &mut tokens)?
         } else {
-            self.variable(symbol, &prefix, &mut tokens)?
+            self.variable(index, &prefix, &mut tokens)?
         };
         self.globals.insert(index, place);
         Ok(place)
@@ -116,7 +125,7 @@ impl<'a> Context<'a> {
         tokens.expect(Token::Comma)?;
         match self.typed_constant(tokens)? {
             (Scalar::Ptr(space), address @ Constant { base: Some(base), origin: None, .. })
-                if space.address_type() == self.output.module.globals[base].space.address_type() =>
+                if space.address_type() == self.space(base).address_type() =>
             {
                 Ok((address, if space == Space::Flat { Space::Global } else { space }))
             }
@@ -126,21 +135,27 @@ impl<'a> Context<'a> {
 
     fn variable(
         &mut self,
-        symbol: &Symbol<'a>,
+        index: usize,
         prefix: &Prefix,
         tokens: &mut Tokens<'a>,
     ) -> Result<(Constant, Space)> {
+        let symbol = &self.outline.symbols[index];
         let refuse = |what| Err(Error::unsupported(symbol.at, format!("{what} (`@{}`)", symbol.name)));
         let space = match prefix.pointer {
             Scalar::Ptr(Space::Flat) => Space::Global,
             Scalar::Ptr(space @ (Space::Global | Space::Constant | Space::Lds)) => space,
             _ => return refuse("a global in this address space"),
         };
-        let (in_lds, has_value) = (space == Space::Lds, prefix.linkage != Linkage::Undefined);
+        let (in_lds, has_value) = (space == Space::Lds, prefix.linkage.has_body());
         let read_only = tokens.take() == "constant" && !prefix.externally_initialized && !in_lds;
-        if !in_lds && (!has_value || prefix.linkage == Linkage::Copy && !read_only) {
-            return refuse("a global that another module defines");
-        }
+        let stated = match prefix.linkage {
+            // LDS has no value, and so needs no definition.
+            _ if in_lds && !has_value => Linkage::Common,
+            // A copy of a variable would go stale.
+            Linkage::Copy if !read_only => Linkage::Undefined,
+            linkage => linkage,
+        };
+        let linkage = if in_lds { stated } else { self.reach.linkage(index, stated) };
         let ty = self.types.parse_sized(self.outline, tokens)?;
         if in_lds && has_value && !matches!(tokens.word(), "undef" | "poison") {
             return refuse("an initial value in LDS");
@@ -161,21 +176,22 @@ impl<'a> Context<'a> {
         }
         self.data_bytes += layout.size + u64::from(align);
         within(self.data_bytes, limits::MAX_DATA_BYTES, symbol.at, "the size of the globals in bytes")?;
-        let exported = prefix.is_exported() && !in_lds;
         let id = self.output.module.globals.push(Global {
             name: symbol.name.symbol(),
             space,
             size: layout.size,
             align,
             read_only,
-            exported,
-            weak: exported && prefix.is_weak(),
+            linkage,
+            hidden: prefix.hidden,
+            loc: SourceLoc(symbol.at),
             ..Global::default()
         });
-        if !in_lds {
+        self.note_variable(wavesmith_ir::Symbol::Global(id), index, stated);
+        if !in_lds && linkage.has_body() {
             self.pending_globals.push(Pending { id, ty, at: tokens.offset() });
         }
-        Ok((Constant { base: Some(id), ..Constant::default() }, space))
+        Ok((Constant { base: Some(wavesmith_ir::Symbol::Global(id)), ..Constant::default() }, space))
     }
 
     pub(super) fn suffix(&mut self, symbol: &Symbol<'a>) -> Result<Suffix> {

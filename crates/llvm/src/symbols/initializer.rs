@@ -111,25 +111,27 @@ impl Initializer<'_, '_> {
     fn expression(&mut self, ty: Scalar, position: u64) -> Result<()> {
         let at = self.tokens.offset();
         let Constant { base, origin, offset } = self.context.constant(self.tokens, ty)?;
-        let (globals, place) = (&mut self.context.output.module.globals, position / 8);
+        let (own, place) = (Symbol::Global(self.id), position / 8);
         let refuse = |what| Err(Error::unsupported(at, format!("{what} in the value of a global")));
         let (target, form, addend) = match (base, origin, ty.bits()) {
             (None, None, bits) => {
                 self.write(position, offset.to_le_bytes().into_iter(), bits.min(64).into());
                 return Ok(());
             }
-            (Some(target), ..) if globals[target].space == Space::Lds => return refuse("an LDS address"),
+            (Some(target), ..) if self.context.space(target) == Space::Lds => {
+                return refuse("an LDS address");
+            }
             (Some(target), None, 64) => (target, AddressForm::Absolute, offset),
-            (Some(target), Some(origin), bits @ (32 | 64)) if origin == self.id => {
+            (Some(target), Some(origin), bits @ (32 | 64)) if origin == own => {
                 let form = if bits == 32 { AddressForm::Distance32 } else { AddressForm::Distance64 };
                 (target, form, (signed(offset, bits) as u64).wrapping_add(place))
             }
-            (_, Some(origin), _) if origin != self.id => return refuse("a distance from another global"),
+            (_, Some(origin), _) if origin != own => return refuse("a distance from another global"),
             _ => return refuse("a part of an address"),
         };
-        globals[self.id].relocations.push(Relocation {
+        self.context.output.module.globals[self.id].relocations.push(Relocation {
             offset: place,
-            target: Symbol::Global(target),
+            target,
             addend: addend as i64,
             form,
         });

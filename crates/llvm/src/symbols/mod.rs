@@ -4,6 +4,7 @@ mod exports;
 mod expression;
 mod globals;
 mod initializer;
+mod linkage;
 mod settings;
 
 use std::collections::VecDeque;
@@ -11,7 +12,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{Convention, FuncId, Function, Services};
+use wavesmith_ir::{Convention, FuncId, Function, Services, Symbol};
 
 use crate::error::{Error, Result};
 use crate::intrinsics::Intrinsic;
@@ -22,7 +23,11 @@ use crate::syntax::tokens::{Name, Token};
 use crate::types::Types;
 use crate::{Output, SourceLines};
 
+pub use globals::Prefix;
+pub use linkage::Reach;
+
 pub struct Context<'a> {
+    pub reach: Reach,
     pub outline: &'a Outline<'a>,
     pub types: Types,
     pub output: Output,
@@ -40,7 +45,7 @@ pub struct Context<'a> {
     exports: exports::Exports,
     checked_groups: FxHashMap<u32, bool>,
     /// The functions that have been asked for, and whose places in the module are still to be filled.
-    pub pending_functions: VecDeque<(FuncId, Rc<Header<'a>>)>,
+    pending_functions: VecDeque<(FuncId, Rc<Header<'a>>)>,
     pending_globals: Vec<globals::Pending>,
     data_bytes: u64,
     /// The end of the last variable that the input has given an address in LDS.
@@ -50,8 +55,9 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(outline: &'a Outline<'a>, source_lines: bool) -> Context<'a> {
+    pub fn new(outline: &'a Outline<'a>, source_lines: bool, reach: Reach) -> Context<'a> {
         Context {
+            reach,
             outline,
             types: Types::default(),
             output: Output { processors: outline.processor.iter().cloned().collect(), ..Output::default() },
@@ -75,10 +81,7 @@ impl<'a> Context<'a> {
     pub fn callee(&mut self, name: &Name<'a>, at: u32) -> Result<(FuncId, Rc<Header<'a>>)> {
         let index = self.resolve(name, at)?;
         match self.outline.symbols[index].kind {
-            SymbolKind::Definition { .. } => self.request_function(index),
-            SymbolKind::Declaration => {
-                Err(Error::unsupported(at, format!("a call to the undefined function `@{name}`")))
-            }
+            SymbolKind::Definition { .. } | SymbolKind::Declaration => self.request_function(index),
             SymbolKind::Data => Err(Error::unsupported(at, format!("an indirect call through `@{name}`"))),
         }
     }
@@ -88,8 +91,10 @@ impl<'a> Context<'a> {
             return Ok(known.clone());
         }
         let outline = self.outline;
-        let header = Header::parse(self, &outline.symbols[index])?;
+        let mut header = Header::parse(self, &outline.symbols[index])?;
         let id = self.output.module.functions.push(Function::new("", header.convention));
+        self.note_function(Symbol::Function(id), index, &header);
+        header.linkage = self.reach.linkage(index, header.linkage);
         let function = (id, Rc::new(header));
         self.functions.insert(index, function.clone());
         self.pending_functions.push_back(function.clone());
@@ -106,10 +111,11 @@ impl<'a> Context<'a> {
             if symbol.kind != SymbolKind::Data || self.globals.contains_key(&index) {
                 return Ok(index);
             }
-            let (_, mut tokens) = globals::Prefix::of(self.outline, symbol)?;
+            let (prefix, mut tokens) = globals::Prefix::of(self.outline, symbol)?;
             if !tokens.eat_word("alias") {
                 return Ok(index);
             }
+            self.note_alias(index, prefix.linkage);
             self.types.parse(self.outline, &mut tokens)?;
             tokens.expect(Token::Comma)?;
             let target_type = self.types.parse(self.outline, &mut tokens);
@@ -121,13 +127,26 @@ impl<'a> Context<'a> {
         Err(Error::limit(at, "the length of the chain of aliases", wavesmith_ir::limits::MAX_NESTING))
     }
 
-    pub fn finish(mut self) -> Result<Output> {
-        if self.output.module.functions.is_empty() {
-            return Ok(self.output);
+    /// Reads all that has been asked for, and all that this names.
+    fn read_pending(&mut self) -> Result<()> {
+        while !self.pending_functions.is_empty() || !self.pending_globals.is_empty() {
+            while let Some((id, header)) = self.pending_functions.pop_front() {
+                self.output.module.functions[id] = crate::body::translate(self, &header)?;
+            }
+            self.read_initializers()?;
         }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Output> {
+        self.read_pending()?;
+        self.request_exported_data()?;
+        self.read_pending()?;
+        self.name_functions()?;
         self.check_hidden_arguments()?;
-        self.finish_exports()?;
-        self.read_initializers()?;
+        if self.reach.is_in_library() && self.laid_out_lds > 0 {
+            return Err(Error::unsupported(0, "linking LDS that has been laid out"));
+        }
         let module = &mut self.output.module;
         let sized = self.functions.values().filter(|(_, header)| header.states_lds_size);
         let sized: FxHashSet<u32> = sized.map(|(_, header)| header.at).collect();

@@ -4,7 +4,6 @@ use super::Context;
 use super::globals::Prefix;
 use crate::error::{Error, ErrorKind, Result, Warning};
 use crate::syntax::attributes::FunctionAttributes;
-use crate::syntax::header::Linkage;
 use crate::syntax::ignored::Ignorable;
 use crate::syntax::metadata::{Item, Node};
 use crate::syntax::outline::SymbolKind;
@@ -68,7 +67,7 @@ impl<'a> Context<'a> {
         let symbol = index.map(|&index| &outline.symbols[index]);
         let Some(symbol) = symbol.filter(|symbol| symbol.kind == SymbolKind::Data) else { return Ok(()) };
         let (prefix, mut tokens) = Prefix::of(outline, symbol)?;
-        if prefix.linkage == Linkage::Undefined {
+        if prefix.linkage.is_undefined() {
             return Ok(());
         }
         tokens.advance();
@@ -119,6 +118,10 @@ impl<'a> Context<'a> {
             && !self.output.processors.contains(&**processor)
         {
             self.output.processors.insert(processor.to_string());
+        }
+        // Those of calls and of intrinsics name no processor, and say nothing either way.
+        if attributes.processor.is_some() || !attributes.float_flags.is_empty() {
+            *self.output.links.float_flags.get_or_insert(attributes.float_flags) &= attributes.float_flags;
         }
         if let Some(lanes) = attributes.to_ir().wave_size
             && *self.output.wave_size.get_or_insert(lanes) != lanes

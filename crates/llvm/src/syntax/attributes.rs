@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use wavesmith_ir::{Attributes, Convention, Denormals, KernelRole, Services};
+use wavesmith_ir::{Attributes, Convention, Denormals, Flags, KernelRole, Services};
 
 use super::ignored::Ignorable;
 use super::outline::Outline;
@@ -89,6 +89,8 @@ pub struct FunctionAttributes<'a> {
     pub is_never_inlined: bool,
     /// How much LDS the input has laid out for this kernel, if it says.
     pub lds_size: Option<u32>,
+    /// What all float arithmetic may assume. It chooses the device libraries' variants.
+    pub float_flags: Flags,
     pub processor: Option<Cow<'a, str>>,
     pub xnack: Option<bool>,
     pub sramecc: Option<bool>,
@@ -174,6 +176,10 @@ impl<'a> FunctionAttributes<'a> {
             "InitialPSInputAddr" => modes.pixel_inputs.addressed = number(0)? as u16,
             "amdgpu-ps-wqm-outputs" => modes.wqm_outputs = true,
             "amdgpu-unsafe-fp-atomics" => self.unsafe_float_atomics = value == "true",
+            "no-infs-fp-math" => self.float_flags.set(Flags::NO_INFS, value == "true"),
+            "no-nans-fp-math" => self.float_flags.set(Flags::NO_NANS, value == "true"),
+            "no-signed-zeros-fp-math" => self.float_flags.set(Flags::NO_SIGNED_ZEROS, value == "true"),
+            "unsafe-fp-math" => self.float_flags.set(Flags::REASSOCIATE, value == "true"),
             "amdgpu-lds-size" => self.lds_size = Some(number(0)?),
             "device-init" => modes.role = KernelRole::Init,
             "device-fini" => modes.role = KernelRole::Fini,

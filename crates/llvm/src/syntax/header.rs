@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use wavesmith_ir::{Attributes, Convention};
+use wavesmith_ir::{Attributes, Convention, Linkage};
 
 use super::attributes::{FunctionAttributes, ParamAttributes};
 use super::ignored::Ignorable;
@@ -10,33 +10,51 @@ use super::metadata::{Item, Node};
 use super::outline::{Outline, Symbol, SymbolKind};
 use super::tokens::{Name, Token, Tokens};
 use crate::error::{Error, Result};
-use crate::symbols::Context;
+use crate::symbols::{Context, Prefix};
 use crate::types::{Scalar, Ty, Types};
 
-/// Who else can name a symbol, and who defines it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Linkage {
-    Local,
-    Public,
-    Weak,
-    /// Weak, and a module that does not use it may drop it.
-    LinkOnce,
-    /// Another module defines it, and this is a copy of its value.
-    Copy,
-    Undefined,
+pub fn linkage_of_word(word: &str) -> Option<Linkage> {
+    Some(match word {
+        "private" | "internal" => Linkage::Internal,
+        "appending" => Linkage::Exported,
+        "common" => Linkage::Common,
+        "weak" | "linkonce" => Linkage::Weak,
+        "weak_odr" => Linkage::WeakOdr,
+        "linkonce_odr" => Linkage::LinkOnce,
+        "available_externally" => Linkage::Copy,
+        "external" => Linkage::Undefined,
+        "extern_weak" => Linkage::UndefinedWeak,
+        _ => return None,
+    })
 }
 
-impl Linkage {
-    pub fn from_word(word: &str) -> Option<Linkage> {
-        Some(match word {
-            "private" | "internal" => Linkage::Local,
-            "common" | "appending" => Linkage::Public,
-            "weak" | "weak_odr" => Linkage::Weak,
-            "linkonce" | "linkonce_odr" => Linkage::LinkOnce,
-            "available_externally" => Linkage::Copy,
-            "external" | "extern_weak" => Linkage::Undefined,
-            _ => return None,
-        })
+impl<'a> Outline<'a> {
+    /// The linkage of the symbol with this index.
+    pub fn linkage(&self, index: usize) -> Result<Linkage> {
+        let symbol = &self.symbols[index];
+        if symbol.kind == SymbolKind::Data {
+            return Ok(Prefix::of(self, symbol)?.0.linkage);
+        }
+        Ok(function_linkage(symbol, self.function_keywords(symbol)?.word()))
+    }
+
+    /// A cursor after `define` or `declare`, and after the metadata of a declaration.
+    fn function_keywords(&self, symbol: &Symbol) -> Result<Tokens<'a>> {
+        let mut tokens = self.tokens(symbol.at);
+        tokens.advance();
+        while tokens.eat(Token::MetadataName) {
+            self.node(&mut tokens)?;
+        }
+        Ok(tokens)
+    }
+}
+
+fn function_linkage(symbol: &Symbol, first_word: &str) -> Linkage {
+    match (symbol.kind, linkage_of_word(first_word)) {
+        (SymbolKind::Declaration, stated) => {
+            stated.filter(|it| it.is_undefined()).unwrap_or(Linkage::Undefined)
+        }
+        (_, stated) => stated.filter(|it| it.has_body()).unwrap_or(Linkage::Exported),
     }
 }
 
@@ -50,6 +68,8 @@ pub struct Param<'a> {
 pub struct Header<'a> {
     pub name: String,
     pub at: u32,
+    pub linkage: Linkage,
+    pub hidden: bool,
     pub convention: Convention,
     pub result: Ty,
     pub result_attributes: ParamAttributes,
@@ -88,31 +108,32 @@ pub fn is_convention(word: &str) -> bool {
 
 impl<'a> Header<'a> {
     pub fn parse(context: &mut Context<'a>, symbol: &Symbol<'a>) -> Result<Header<'a>> {
-        let SymbolKind::Definition { convention: keyword } = symbol.kind else {
-            return Err(Error::invalid(
-                symbol.at,
-                format!("`@{}` is not a function with a body", symbol.name),
-            ));
-        };
-        let convention = convention(keyword, symbol.at)?;
         let (outline, types) = (context.outline, &mut context.types);
-        let tokens = &mut outline.tokens(symbol.at);
-        tokens.advance();
-        // The runtime can launch every entry point, and no other function gets a symbol.
+        let tokens = &mut outline.function_keywords(symbol)?;
+        let (linkage, mut hidden) = (function_linkage(symbol, tokens.word()), false);
+        let mut keyword =
+            if let SymbolKind::Definition { convention } = symbol.kind { convention } else { "" };
         while let word = tokens.word()
             && (is_convention(word)
-                || Linkage::from_word(word).is_some()
+                || linkage_of_word(word).is_some()
                 || word == "hidden"
                 || Ignorable::SymbolKeyword.contains(word))
         {
+            hidden |= word == "hidden";
+            if is_convention(word) && !Ignorable::Convention.contains(word) {
+                keyword = word;
+            }
             tokens.advance();
         }
+        let convention = convention(keyword, symbol.at)?;
         let result_attributes = ParamAttributes::parse(outline, types, tokens)?;
         let result = types.parse(outline, tokens)?;
         tokens.expect(Token::Global)?;
         let mut header = Header {
             name: symbol.name.symbol(),
             at: symbol.at,
+            linkage,
+            hidden,
             convention,
             result,
             result_attributes,
@@ -138,6 +159,7 @@ impl<'a> Header<'a> {
         loop {
             let at = tokens.offset();
             match (tokens.peek(), tokens.word()) {
+                _ if at >= self.body.end => break,
                 (Token::OpenBrace, _) => break,
                 (Token::AttributeGroup, _) if is_entry => {
                     context.read_attribute_group(tokens, &mut attributes)?

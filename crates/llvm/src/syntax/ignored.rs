@@ -93,8 +93,8 @@ ignorable! {
         // A bound on the grid, which only permits.
         "amdgpu-max-num-workgroups"
         // Permissions for float arithmetic. The flags of each instruction are used instead.
-        "approx-func-fp-math" "correctly-rounded-divide-sqrt-fp-math" "less-precise-fpmad" "no-infs-fp-math"
-        "no-nans-fp-math" "no-signed-zeros-fp-math" "no-trapping-math" "reciprocal-estimates" "unsafe-fp-math"
+        "approx-func-fp-math" "correctly-rounded-divide-sqrt-fp-math" "less-precise-fpmad"
+        "no-trapping-math" "reciprocal-estimates"
         // Register budgets, which change no result. The options of a compile set ours.
         "amdgpu-num-sgpr" "amdgpu-num-vgpr"
         // Tuning for LLVM's own passes.
@@ -129,7 +129,7 @@ ignorable! {
         "ccc" "coldcc" "fastcc" "preserve_allcc" "preserve_mostcc" "preserve_nonecc" "spir_func" "tailcc"
     }
     SymbolKeyword "the keyword" {
-        // About linking, which does not follow.
+        // Symbols are chosen one by one, and none is replaced when the object is loaded.
         "comdat" "default" "dllexport" "dllimport" "dso_local" "dso_preemptable" "local_unnamed_addr"
         "partition" "protected"
         // All data is reached with 64-bit offsets.

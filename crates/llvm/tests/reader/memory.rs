@@ -83,8 +83,10 @@ fn globals_hold_values_and_addresses() {
     );
     assert_eq!(run(&output.module, &[0; 2]), [30, 0]);
     let globals: Vec<_> = output.module.globals.values().collect();
-    let summary: Vec<_> =
-        globals.iter().map(|it| (it.name.as_str(), it.size, it.align, it.read_only, it.exported)).collect();
+    let summary: Vec<_> = globals
+        .iter()
+        .map(|it| (it.name.as_str(), it.size, it.align, it.read_only, it.is_exported()))
+        .collect();
     assert_eq!(
         summary,
         [("table", 24, 8, true, true), ("for.the.host", 8, 8, false, true), ("numbers", 6, 8, true, false)]

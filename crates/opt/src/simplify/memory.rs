@@ -140,7 +140,8 @@ impl Walk<'_> {
         let ty = self.ty(results.at(0));
         let (start, bytes) = (usize::try_from(address.offset).ok()?, ty.bytes() as usize);
         let is_inside = (start + bytes * results.len()) as u64 <= global.size;
-        if !global.read_only || global.space == Space::Lds || !global.relocations.is_empty() || !is_inside {
+        let is_known = global.read_only && global.linkage.is_final() && global.space != Space::Lds;
+        if !is_known || !global.relocations.is_empty() || !is_inside {
             return None;
         }
         for (result, at) in results.zip((start..).step_by(bytes)) {

@@ -1,7 +1,6 @@
 //! Chooses the globals that go into the object.
 
 use wavesmith_elf::{Data, DataPointer, DataSymbol, Function, PointerForm};
-use wavesmith_ir::op::Space;
 use wavesmith_ir::{AddressForm, Alias, Global, Module, Symbol};
 
 /// The globals that the host or the code can reach, in the module's order. References arrive as
@@ -10,7 +9,7 @@ pub(super) fn collect(module: Module, functions: &mut [Function]) -> Vec<Data> {
     let globals: Vec<Global> = module.globals.into_iter().map(|(_, global)| global).collect();
     let is_exported = |&index: &usize| {
         let global = &globals[index];
-        (global.exported || !global.aliases.is_empty()) && global.space != Space::Lds
+        global.is_exported() || !global.aliases.is_empty()
     };
     let referenced =
         functions.iter().flat_map(|function| &function.references).map(|reference| reference.data);
@@ -40,8 +39,9 @@ pub(super) fn collect(module: Module, functions: &mut [Function]) -> Vec<Data> {
             data: new_index[global_index(relocation.target)],
             addend: relocation.addend,
         });
-        let own = Alias { name: global.name, offset: 0, size: global.size, weak: global.weak };
-        let names = global.exported.then_some(own).into_iter().chain(global.aliases);
+        let is_exported = global.is_exported();
+        let own = Alias { name: global.name, offset: 0, size: global.size, weak: global.linkage.is_weak() };
+        let names = is_exported.then_some(own).into_iter().chain(global.aliases);
         Data {
             pointers: pointers.collect(),
             symbols: names

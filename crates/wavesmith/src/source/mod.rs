@@ -1,12 +1,15 @@
 //! An input read into IR.
 
 mod made_for;
+mod undefined;
 
 use wavesmith_ir::analysis::Cfg;
-use wavesmith_ir::{BlockData, FuncId, Function, KernelRole, Module, Op, SourceLoc};
+use wavesmith_ir::op::Space;
+use wavesmith_ir::{BlockData, FuncId, Function, KernelRole, Module, Op, SourceLoc, Symbol};
+use wavesmith_isa as isa;
 
 use self::made_for::MadeFor;
-use crate::{Diagnostic, Error, ErrorKind, Input, Location, MAX_INPUT_BYTES, Options};
+use crate::{Diagnostic, Error, ErrorKind, Input, Location, MAX_INPUT_BYTES, Options, Target};
 
 /// How many entry points a message lists by name.
 const NAMES_SHOWN: usize = 8;
@@ -16,11 +19,31 @@ pub(crate) struct Source<'a> {
     pub module: Module,
     made_for: MadeFor,
     pub warnings: Vec<Diagnostic>,
+    /// Whether other objects may be linked with this one, so that its functions get symbols.
+    pub is_open: bool,
 }
 
 impl<'a> Source<'a> {
     pub fn new(input: Input<'a>, module: Module) -> Self {
-        Self { input, module, made_for: MadeFor::default(), warnings: Vec::new() }
+        Self { input, module, made_for: MadeFor::default(), warnings: Vec::new(), is_open: false }
+    }
+
+    /// Reads the input and settles its symbols. Also gives the machine to compile for.
+    pub fn load(input: Input<'a>, target: &Target, options: &Options) -> Result<(Self, isa::Target), Error> {
+        let mut source = Self::read(input, options)?;
+        let entries = source.entry_points(options.entry.as_deref())?;
+        let machine = source.machine(target, &entries, options)?;
+        let has_entries =
+            entries.iter().any(|&id| source.module.functions[id].attributes.role == KernelRole::Normal);
+        source.is_open = options.export_functions || !has_entries;
+        if source.settle_undefined(options, options.allow_undefined || !has_entries)? && !source.is_open {
+            return Self::load(input, target, &Options { export_functions: true, ..options.clone() });
+        }
+        if source.roots(options)?.is_empty() {
+            return Err(Error::new(ErrorKind::Unsupported, "the input has no kernel or shader")
+                .with_help("nor has it a function or a variable that another module could use"));
+        }
+        Ok((source, machine))
     }
 
     pub fn read(input: Input<'a>, options: &Options) -> Result<Self, Error> {
@@ -65,7 +88,16 @@ impl<'a> Source<'a> {
             let is_text = !text[..text.len().min(64)].contains(&0);
             Error::new(kind, &error).at(is_text.then(|| Location::in_text(text, error.offset())))
         };
-        let read = |entry| llvm::read(text, &llvm::Options { entry, ..llvm::Options::default() });
+        let read = |entry| {
+            llvm::read(
+                text,
+                &llvm::Options {
+                    entry,
+                    export_functions: options.export_functions,
+                    ..llvm::Options::default()
+                },
+            )
+        };
         let mut output = read(options.entry.as_deref()).map_err(refusal)?;
         let functions = &output.module.functions;
         if let Some(name) = &options.entry
@@ -96,7 +128,7 @@ impl<'a> Source<'a> {
             .with_help("enable the cargo feature `llvm`"))
     }
 
-    /// The entry points to compile. There is at least one, and those that the runtime launches itself come last.
+    /// The entry points to compile. Those that the runtime launches itself come last.
     pub fn entry_points(&self, wanted: Option<&str>) -> Result<Vec<FuncId>, Error> {
         let name = |id: FuncId| self.module.functions[id].name.as_str();
         let is_wanted = |id: FuncId| wanted.is_none_or(|wanted| wanted == name(id));
@@ -117,9 +149,26 @@ impl<'a> Source<'a> {
                     error.with_help(format!("it has: {}", names.join(", ")))
                 })
             }
-            None => Err(Error::new(ErrorKind::Unsupported, "the input has no kernel or shader")
-                .with_help("an ordinary function is compiled only into the entry points that call it")),
+            None => Ok(chosen),
         }
+    }
+
+    /// The functions to compile beside the entry points. Each gets its own symbol if it is public, and its aliases.
+    pub fn exported_functions(&self) -> impl Iterator<Item = FuncId> {
+        let is_named = |function: &Function| function.linkage.is_public() || !function.aliases.is_empty();
+        let functions = self.module.functions.iter().filter(|_| self.is_open);
+        functions.filter(move |(_, it)| !it.signature.convention.is_entry() && is_named(it)).map(|(id, _)| id)
+    }
+
+    /// All that the object will have a name for.
+    fn roots(&self, options: &Options) -> Result<Vec<Symbol>, Error> {
+        let functions =
+            self.entry_points(options.entry.as_deref())?.into_iter().chain(self.exported_functions());
+        let globals = self.module.globals.iter().filter(|(_, global)| {
+            let is_linkable = self.is_open && global.linkage.is_public() && global.space != Space::Lds;
+            global.is_exported() || is_linkable || !global.aliases.is_empty()
+        });
+        Ok(functions.map(Symbol::Function).chain(globals.map(|(id, _)| Symbol::Global(id))).collect())
     }
 
     /// The function of an entry point, moved out of the module unless a call needs it there.

@@ -1,0 +1,60 @@
+//! A module that is kept, and read one symbol at a time.
+
+use wavesmith_ir::{Linkage, Symbol};
+
+use crate::error::Result;
+use crate::symbols::{Context, Reach};
+use crate::syntax::outline::Outline;
+use crate::syntax::tokens::Name;
+use crate::{Options, Output};
+
+self_cell::self_cell! {
+    struct Owned {
+        owner: String,
+        #[covariant]
+        dependent: Outline,
+    }
+}
+
+/// A module whose symbols have been found, and whose bodies have not been looked at.
+pub struct Parsed(Owned);
+
+impl Parsed {
+    pub fn new(bytes: &[u8]) -> Result<Parsed> {
+        crate::check_input(bytes)?;
+        Owned::try_new(String::from_utf8_lossy(bytes).into_owned(), |text| Outline::of(text)).map(Parsed)
+    }
+
+    /// As [`read`](crate::read), but the constructors and destructors are only listed.
+    pub fn read(&self, options: &Options) -> Result<Output> {
+        crate::read_outline(self.0.borrow_dependent(), options, Reach::AllForLinking)
+    }
+
+    /// The index and the linkage of the definition that other modules know by this name.
+    pub fn find(&self, name: &str) -> Result<Option<(usize, Linkage)>> {
+        let outline = self.0.borrow_dependent();
+        let Some(&index) = outline.symbol_names.get(&Name::Text(name.into())) else { return Ok(None) };
+        let linkage = outline.linkage(index)?;
+        Ok(linkage.is_public().then_some((index, linkage)))
+    }
+
+    /// Reads one definition, and declares all that it names. Also gives the symbol that it became, or for an alias
+    /// the symbol and the offset that it stands for. An unknown intrinsic is declared like a function.
+    pub fn read_member(&self, index: usize) -> Result<(Output, Symbol, u64)> {
+        let mut context = self.context(Reach::Member(index))?;
+        let (symbol, offset) = context.request_member(index)?;
+        Ok((context.finish()?, symbol, offset))
+    }
+
+    /// Lists the constructors and destructors, and declares them.
+    pub fn read_lifetime_calls(&self) -> Result<Output> {
+        let mut context = self.context(Reach::Nothing)?;
+        context.list_lifetime_calls()?;
+        context.finish()
+    }
+
+    fn context(&self, reach: Reach) -> Result<Context<'_>> {
+        let mut context = Context::new(self.0.borrow_dependent(), false, reach);
+        context.read_settings().map(|()| context)
+    }
+}
