@@ -51,6 +51,13 @@ impl Global {
     }
 }
 
+impl Global {
+    /// Whether the host can find it, by any name.
+    pub fn is_visible(&self) -> bool {
+        (self.exported || !self.aliases.is_empty()) && self.space != Space::Lds
+    }
+}
+
 owning_record! {
     /// A further name by which the host can look up a function, a global, or a part of one.
     pub struct Alias {

@@ -88,6 +88,7 @@ impl Walk<'_> {
 
     pub(super) fn visit_impure(&mut self, inst: Inst) {
         self.refine_address(inst);
+        self.find_callee(inst);
         if self.is_settled(inst) {
             return self.note(Change::Code);
         }
@@ -141,8 +142,11 @@ impl Walk<'_> {
         let (start, bytes) = (usize::try_from(address.offset).ok()?, ty.bytes() as usize);
         let is_inside = (start + bytes * results.len()) as u64 <= global.size;
         let is_known = global.read_only && global.linkage.is_final() && global.space != Space::Lds;
-        if !is_known || !global.relocations.is_empty() || !is_inside {
+        if !is_known || !is_inside {
             return None;
+        }
+        if !global.relocations.is_empty() {
+            return self.read_stored_address(load, id, start as u64);
         }
         for (result, at) in results.zip((start..).step_by(bytes)) {
             let bits = (at..at + bytes)
