@@ -141,7 +141,8 @@ impl Walk<'_> {
         let ty = self.ty(results.at(0));
         let (start, bytes) = (usize::try_from(address.offset).ok()?, ty.bytes() as usize);
         let is_inside = (start + bytes * results.len()) as u64 <= global.size;
-        if !global.read_only || global.space == Space::Lds || !is_inside {
+        let is_known = global.read_only && global.linkage.is_final() && global.space != Space::Lds;
+        if !is_known || !is_inside {
             return None;
         }
         if !global.relocations.is_empty() {

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use wavesmith_elf::{Binding, Data, DataPointer, DataSymbol, Import, Item, PointerForm, Program};
-use wavesmith_ir::op::Space;
 use wavesmith_ir::{AddressForm, Alias, FuncId, Global, GlobalId, Module, Symbol};
 
 /// Gives `program` the globals that the host or the code can reach, in the module's order. `ids` has the id in
@@ -56,13 +55,13 @@ fn symbol_of(item: Item) -> Symbol {
 }
 
 fn reached_globals(module: &Module, program: &Program) -> Vec<bool> {
-    let is_exported = |it: &Global| (it.exported || !it.aliases.is_empty()) && it.space != Space::Lds;
-    let exported = module.globals.iter().filter(|(_, it)| is_exported(it)).map(|(id, _)| Symbol::Global(id));
+    let exported = module.globals.iter().filter(|(_, it)| it.is_visible()).map(|(id, _)| Symbol::Global(id));
     let referenced = program.functions.iter().flat_map(|it| &it.references).map(|it| symbol_of(it.item));
     let mut pending: Vec<_> = exported.chain(referenced).collect();
     let mut reached = vec![false; module.globals.len()];
     while let Some(symbol) = pending.pop() {
         if let Symbol::Global(id) = symbol
+            && module.globals[id].linkage.has_body()
             && !std::mem::replace(&mut reached[id.as_u32() as usize], true)
         {
             pending.extend(module.globals[id].relocations.iter().map(|relocation| relocation.target));
@@ -72,15 +71,17 @@ fn reached_globals(module: &Module, program: &Program) -> Vec<bool> {
 }
 
 fn import(module: &Module, symbol: Symbol) -> Import {
-    match symbol {
-        Symbol::Global(id) => Import { name: module.globals[id].name.clone(), weak: module.globals[id].weak },
-        Symbol::Function(id) => Import { name: module.functions[id].name.clone(), weak: false },
-    }
+    let (name, linkage) = match symbol {
+        Symbol::Global(id) => (&module.globals[id].name, module.globals[id].linkage),
+        Symbol::Function(id) => (&module.functions[id].name, module.functions[id].linkage),
+    };
+    Import { name: name.clone(), weak: linkage.is_weak() }
 }
 
 fn to_data(global: Global, pointers: Vec<DataPointer>) -> Data {
-    let own = Alias { name: global.name, offset: 0, size: global.size, weak: global.weak };
-    let names = global.exported.then_some(own).into_iter().chain(global.aliases);
+    let (is_exported, weak) = (global.is_exported(), global.linkage.is_weak());
+    let own = Alias { name: global.name, offset: 0, size: global.size, weak };
+    let names = is_exported.then_some(own).into_iter().chain(global.aliases);
     Data {
         pointers,
         symbols: names
@@ -90,7 +91,7 @@ fn to_data(global: Global, pointers: Vec<DataPointer>) -> Data {
         size: global.size,
         align: global.align.into(),
         writable: !global.read_only,
-        replaceable: global.exported && global.weak,
+        replaceable: is_exported && weak,
     }
 }
 
