@@ -88,18 +88,15 @@ impl<'a> Translator<'_, 'a> {
             let pointer = self.b.typed(Op::System(SystemValue::KernargPtr), Type::B64, &[]);
             Place::new(pointer, Access { flags: MemFlags::INVARIANT | MemFlags::SPECULATABLE, ..access })
         });
+        let mut cursor = if header.convention.is_entry() { None } else { Some(self.begin_function()?) };
         let mut received = Vec::with_capacity(header.params.len());
         for param in &header.params {
             self.at = param.at;
             let earlier = self.b.func[Function::ENTRY].params.len();
-            let parts = match kernargs {
-                Some(kernargs) => self.kernel_param(param, kernargs)?,
-                None if header.convention.is_entry() => self.shader_param(param.ty)?,
-                None => self
-                    .part_types(param.ty)?
-                    .iter()
-                    .map(|&ty| self.b.func.add_param(Function::ENTRY, ty))
-                    .collect(),
+            let parts = match (kernargs, &mut cursor) {
+                (Some(kernargs), _) => self.kernel_param(param, kernargs)?,
+                (None, Some(cursor)) => self.receive_argument(cursor, param.ty, &param.attributes)?.parts,
+                (None, None) => self.shader_param(param.ty)?,
             };
             let first_part = parts.first().copied();
             let local = self.define(param.name.clone(), Operand { ty: param.ty, parts })?;
@@ -108,6 +105,11 @@ impl<'a> Translator<'_, 'a> {
             self.check_size()?;
         }
         self.at = header.at;
+        match cursor {
+            Some(cursor) => self.end_params(cursor),
+            None if header.is_variadic => return Err(self.invalid("an entry point cannot be variadic")),
+            None => {}
+        }
         self.declare_result()?;
         Ok(received)
     }
@@ -210,9 +212,7 @@ impl<'a> Translator<'_, 'a> {
         match self.header.convention {
             _ if !result.is_sized() => self.require_type(result, Ty::Void)?,
             Convention::Kernel => return Err(self.invalid("a kernel must return `void`")),
-            Convention::Function | Convention::GraphicsFunction => {
-                self.b.func.signature.returns = self.part_types(result)?.to_vec()
-            }
+            Convention::Function | Convention::GraphicsFunction => {}
             _ => {
                 let mut registers = Registers::default();
                 for spread in self.spreads(self.extended_result())? {
@@ -244,6 +244,8 @@ impl<'a> Translator<'_, 'a> {
                 registers.extend(Bits::of(ty, leaf).split(&mut self.b, 0, ty.bits(), stride));
             }
             parts = registers;
+        } else {
+            parts = self.send_result(&Operand { ty, parts })?;
         }
         self.locals.note_copy(&parts);
         self.b.ret(&parts);

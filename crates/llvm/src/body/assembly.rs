@@ -27,7 +27,7 @@ impl Translator<'_, '_> {
         self.comma()?;
         let constraints = self.tokens.string()?;
         let mut call = Call::new(flags, result);
-        self.arguments(&mut call)?;
+        self.arguments(&mut call, None)?;
 
         let mut assembly = self.constraints(&constraints)?;
         assembly.text = if is_blank(&text) { String::new() } else { text.into_owned() };
@@ -118,46 +118,6 @@ impl Translator<'_, '_> {
             (if lane_mask { 64 } else { ty.bits() as u16 }, lane_mask);
         Ok(())
     }
-
-    /// A function that LLVM would really call keeps the callee-saved registers that its assembly overwrites. We inline
-    /// it, so it reads them at its start and puts them back wherever it returns.
-    #[cold]
-    pub(super) fn keep_callee_saved(&mut self, first_assembly: usize) {
-        let blocks = self.context.output.module.assemblies.values().skip(first_assembly);
-        let saved: BTreeSet<(char, u8)> = blocks.flat_map(overwritten).filter(is_callee_saved).collect();
-        if saved.is_empty() {
-            return;
-        }
-        let naming = |role| {
-            let places = saved.iter().map(|(file, number)| Place::Named(format!("{file}{number}")));
-            let operands = places.map(|place| Constraint { role, place, bits: 32, ..Constraint::default() });
-            Assembly { operands: operands.collect(), ..Assembly::default() }
-        };
-        (self.b.block, self.b.loc) = (Function::ENTRY, self.b.func.loc);
-        let values: Parts = self.push_assembly(naming(Role::Output), AssemblyKind::Volatile, &[]).collect();
-        self.b.func[Function::ENTRY].insts.rotate_right(1);
-        for block in self.b.func.blocks.keys() {
-            if let Terminator::Return(_) = self.b.func[block].terminator {
-                self.b.block = block;
-                self.push_assembly(naming(Role::Input), AssemblyKind::Volatile, &values);
-            }
-        }
-    }
-}
-
-/// The registers that a block both clobbers and names in its text.
-fn overwritten(assembly: &Assembly) -> Vec<(char, u8)> {
-    fn registers<'a>(names: impl Iterator<Item = &'a str>) -> BTreeSet<(char, u8)> {
-        let ranges = names.filter_map(numbered_registers);
-        ranges.flat_map(|(file, numbers)| numbers.map(move |number| (file, number))).collect()
-    }
-    let words = assembly.text.split(|c: char| !c.is_ascii_alphanumeric() && !"[:]_".contains(c));
-    registers(words).intersection(&registers(assembly.clobbers.iter().map(String::as_str))).copied().collect()
-}
-
-/// In any release of LLVM: every other eight VGPRs from v40, and the SGPRs from s30.
-fn is_callee_saved(&(file, number): &(char, u8)) -> bool {
-    if file == 'v' { number >= 40 && number & 8 != 0 } else { (30..=105).contains(&number) }
 }
 
 /// Whether output `index` is sure to be in scalar registers.

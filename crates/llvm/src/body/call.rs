@@ -1,46 +1,79 @@
 //! Calls of functions and intrinsics.
 
-use wavesmith_ir::op::Space;
-use wavesmith_ir::{Flags, Op, Type};
+use wavesmith_ir::Convention;
 
 use super::Translator;
+use super::callee::Site;
 use super::opcode::Opcode;
 use crate::error::{Error, Result};
 use crate::intrinsics::{Call, Intrinsic};
-use crate::lower::{Operand, Parts, transfer};
+use crate::lower::Operand;
 use crate::syntax::attributes::ParamAttributes;
-use crate::syntax::header::is_convention;
+use crate::syntax::header::{self, is_convention};
 use crate::syntax::ignored::Ignorable;
 use crate::syntax::tokens::{Name, Token};
-use crate::types::{Scalar, Ty};
+use crate::types::Ty;
 
 impl<'a> Translator<'_, 'a> {
     pub(super) fn call(&mut self) -> Result<Operand> {
-        self.keyword = "call";
+        let is_tail = matches!(std::mem::replace(&mut self.keyword, "call"), "tail" | "musttail");
         let flags = self.flags();
+        let mut convention = Convention::Function;
         while is_convention(self.tokens.word()) {
-            self.tokens.advance();
+            let (at, word) = (self.tokens.offset(), self.tokens.take());
+            if !Ignorable::Convention.contains(word) {
+                convention = header::convention(word, at)?;
+            }
         }
-        self.param_attributes()?;
-        self.tokens.address_space()?;
+        let result_attributes = self.param_attributes()?;
+        let pointer = Ty::Scalar(self.tokens.address_space()?);
+        let type_at = self.tokens.offset();
         let result = self.ty()?;
         let (at, spelling) = (self.tokens.offset(), self.tokens.text());
-        let name = match self.tokens.peek() {
-            Token::Global => self.tokens.name(Token::Global)?,
-            Token::Word if spelling == "asm" => return self.assembly(flags, result),
-            Token::Word | Token::Local => return Err(Error::unsupported(at, "an indirect call")),
-            _ => return Err(self.tokens.expected("a function")),
-        };
-        let intrinsic = self.find_intrinsic(&name, at)?;
         let mut call = Call::new(flags, result);
-        self.arguments(&mut call)?;
-        match intrinsic {
-            Some(intrinsic) => {
-                self.keyword = &spelling[1..];
-                self.intrinsic(intrinsic, call)
+        let mut callee = None;
+        match self.tokens.peek() {
+            Token::Word if spelling == "asm" => return self.assembly(flags, result),
+            Token::Global => {
+                let name = self.tokens.name(Token::Global)?;
+                if let Some(intrinsic) = self.find_intrinsic(&name, at)? {
+                    self.arguments(&mut call, None)?;
+                    self.keyword = &spelling[1..];
+                    return self.intrinsic(intrinsic, call);
+                } else if self.context.names_function(&name, at)? {
+                    callee = Some(self.context.callee(&name, at)?);
+                } else {
+                    self.tokens = self.context.outline.tokens(at);
+                }
             }
-            None => self.call_function(&name, call, at),
+            _ => {}
         }
+        let address = if callee.is_none() { self.operand(pointer)? } else { Operand::void() };
+        let mut param_attributes = Vec::new();
+        self.arguments(&mut call, Some(&mut param_attributes))?;
+        let fixed_params = self.fixed_params(type_at, at)?;
+        let site = Site { convention, is_tail, fixed_params, result_attributes, param_attributes: &param_attributes };
+        match callee {
+            Some((id, header)) => self.call_named(id, &header, &site, call),
+            None => self.call_through(&address, &site, call),
+        }
+    }
+
+    /// The parameters of the type between these offsets, if it is that of a variadic function.
+    fn fixed_params(&mut self, start: u32, end: u32) -> Result<Option<usize>> {
+        let (mut tokens, mut list) = (self.context.outline.tokens(start), None);
+        while tokens.offset() < end {
+            list = (tokens.peek() == Token::OpenParen).then(|| tokens.clone());
+            tokens.skip_group()?;
+        }
+        let Some(mut tokens) = list else { return Ok(None) };
+        tokens.advance();
+        let mut count = 0;
+        while !matches!(tokens.peek(), Token::Ellipsis | Token::CloseParen) {
+            count += usize::from(tokens.peek() == Token::Comma);
+            tokens.skip_group()?;
+        }
+        Ok((tokens.peek() == Token::Ellipsis).then_some(count))
     }
 
     fn find_intrinsic(&mut self, name: &Name<'a>, at: u32) -> Result<Option<Intrinsic>> {
@@ -63,7 +96,7 @@ impl<'a> Translator<'_, 'a> {
     }
 
     /// Also passes the attributes after them.
-    pub(super) fn arguments(&mut self, call: &mut Call<'a>) -> Result<()> {
+    pub(super) fn arguments(&mut self, call: &mut Call<'a>, mut all: Option<&mut Vec<ParamAttributes>>) -> Result<()> {
         self.tokens.expect(Token::OpenParen)?;
         let mut count = 0;
         while self.tokens.list_continues(count, Token::CloseParen)? {
@@ -73,8 +106,9 @@ impl<'a> Translator<'_, 'a> {
                 self.metadata_argument(call)?;
                 continue;
             }
-            let align = self.param_attributes()?.align;
-            if let (Some(known), Some(align)) = (call.aligns.get_mut(call.args.len()), align) {
+            let attributes = self.param_attributes()?;
+            all.iter_mut().for_each(|all| all.push(attributes));
+            if let (Some(known), Some(align)) = (call.aligns.get_mut(call.args.len()), attributes.align) {
                 *known = align;
             }
             let arg = self.operand(ty)?;
@@ -100,9 +134,7 @@ impl<'a> Translator<'_, 'a> {
     fn call_attributes(&mut self) -> Result<()> {
         loop {
             match self.tokens.peek() {
-                Token::AttributeGroup | Token::String => {
-                    _ = self.context.check_attribute(&mut self.tokens)?
-                }
+                Token::AttributeGroup | Token::String => self.context.check_attribute(&mut self.tokens)?,
                 Token::OpenBracket => self.operand_bundles()?,
                 Token::Word
                     if !self.tokens.starts_line() && Opcode::from_word(self.tokens.text()).is_none() =>
@@ -124,43 +156,5 @@ impl<'a> Translator<'_, 'a> {
             self.tokens.skip_group()?;
         }
         Ok(())
-    }
-
-    fn call_function(&mut self, name: &Name<'a>, call: Call, at: u32) -> Result<Operand> {
-        let (id, callee) = self.context.callee(name, at)?;
-        if callee.convention.is_entry() {
-            return Err(Error::unsupported(at, format!("a call to the entry point `@{name}`")));
-        }
-        let params = callee.params.iter().map(|param| param.ty);
-        if callee.result != call.result || !params.eq(call.args.iter().map(|arg| arg.ty)) {
-            return Err(self.invalid(format_args!("the types do not match the definition of `@{name}`")));
-        }
-        let mut args = Parts::new();
-        for (param, arg) in callee.params.iter().zip(call.args) {
-            let arg = match param.attributes.by_value {
-                Some(ty) => self.copy_argument(&arg, ty, param.attributes.align)?,
-                None => arg,
-            };
-            args.extend_from_slice(&arg.parts);
-        }
-        let types = self.part_types(call.result)?;
-        let parts = self.b.inst(Op::Call(id), Flags::empty(), &args, &types).collect();
-        Ok(Operand { ty: call.result, parts })
-    }
-
-    /// Gives a `byval` argument a copy of its own.
-    fn copy_argument(&mut self, pointer: &Operand, ty: Ty, align: Option<u32>) -> Result<Operand> {
-        let layout = self.context.types.layout(ty);
-        let slot = self.new_slot(layout.size, align.unwrap_or(layout.align))?;
-        let copy = Operand::single(Ty::Scalar(Scalar::Ptr(Space::Private)), slot);
-        let (to, from) =
-            (self.place(&copy, align.unwrap_or(layout.align))?, self.place(pointer, align.unwrap_or(1))?);
-        let length = self.b.constant(Type::B32, layout.size);
-        transfer::copy(&mut self.b, to, from, length);
-        match pointer.ty {
-            ty if ty == copy.ty => Ok(copy),
-            ty @ Ty::Scalar(Scalar::Ptr(Space::Flat)) => self.cast_address_space(copy, ty),
-            _ => Err(self.unsupported("`byval` outside private memory")),
-        }
     }
 }

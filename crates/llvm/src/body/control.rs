@@ -67,8 +67,8 @@ pub struct Flow {
     pub uses: Vec<Use>,
     /// Nothing but phis has been read in the current block.
     pub accepts_phis: bool,
-    /// The `alloca`s outside the entry block, with their offsets.
-    pub late_allocas: Vec<(Block, u32)>,
+    /// The `alloca`s of a constant size outside the entry block.
+    pub late_allocas: Vec<(Block, wavesmith_ir::Inst)>,
     current: LabelId,
     incoming: Vec<Incoming>,
     edges: Vec<Edge>,
@@ -178,7 +178,7 @@ impl Translator<'_, '_> {
         if !self.flow.uses.is_empty() || !self.flow.late_allocas.is_empty() {
             let cfg = Cfg::of(self.b.func);
             self.check_dominance(&cfg)?;
-            self.check_allocas(&cfg)?;
+            self.settle_allocas(&cfg);
         }
         if self.locals.has_placeholders {
             self.b.func.resolve_aliases();
@@ -239,23 +239,5 @@ impl Translator<'_, '_> {
             }
         }
         Ok(())
-    }
-
-    /// An `alloca` has one fixed slot, so it must not run twice: no retreating edge may lead over it.
-    fn check_allocas(&self, cfg: &Cfg) -> Result<()> {
-        if self.flow.late_allocas.is_empty() {
-            return Ok(());
-        }
-        let mut loop_end = None;
-        let mut in_loop = Vec::with_capacity(cfg.order().len());
-        for (position, &block) in cfg.order().iter().enumerate() {
-            loop_end = loop_end.max(cfg.predecessors(block).iter().map(|&from| cfg.position(from)).max());
-            in_loop.push(loop_end >= Some(position));
-        }
-        let mut allocas = self.flow.late_allocas.iter();
-        match allocas.find(|&&(block, _)| cfg.is_reachable(block) && in_loop[cfg.position(block)]) {
-            Some(&(_, at)) => Err(Error::unsupported(at, "`alloca` in a loop")),
-            None => Ok(()),
-        }
     }
 }

@@ -16,28 +16,24 @@ use crate::types::{Scalar, Ty};
 impl Translator<'_, '_> {
     pub(super) fn alloca(&mut self) -> Result<Operand> {
         let ty = self.sized_type()?;
-        let layout = self.context.types.layout(ty);
-        let (mut size, mut align, mut pointer) = (layout.size, layout.align, Scalar::Ptr(Space::Flat));
+        let (mut count, mut align, mut pointer) = (None, None, Scalar::Ptr(Space::Flat));
         while self.tokens.eat(Token::Comma) {
             if self.tokens.eat_word("align") {
-                align = self.tokens.alignment()?;
+                align = Some(self.tokens.alignment()?);
             } else if self.tokens.word() == "addrspace" {
                 pointer = self.tokens.address_space()?;
             } else {
-                let count = self.typed_operand()?.as_constant(&self.b);
-                size = size.saturating_mul(count.ok_or_else(|| self.unsupported_use("of a variable size"))?);
+                count = Some(self.typed_operand()?);
             }
         }
-        if self.b.block != Function::ENTRY {
-            self.flow.late_allocas.push((self.b.block, self.at));
-        }
-        let address = self.new_slot(size, align)?;
-        let address = match pointer {
-            Scalar::Ptr(Space::Private) => address,
-            Scalar::Ptr(Space::Flat) => self.b.op(Op::ToFlat(Space::Private), &[address]),
-            _ => return Err(self.wrong_type(Ty::Scalar(pointer))),
-        };
-        Ok(Operand::single(Ty::Scalar(pointer), address))
+        self.allocate(ty, count, align, pointer)
+    }
+
+    pub(super) fn next_argument(&mut self) -> Result<Operand> {
+        let list = self.typed_operand()?;
+        self.comma()?;
+        let ty = self.sized_type()?;
+        self.va_arg(&list, ty)
     }
 
     /// Gives the address of a new private variable.
@@ -227,8 +223,12 @@ impl Translator<'_, '_> {
             place.store_units(&mut self.b, &[whole]);
             return Ok(());
         }
+        self.store_to(place, &value)
+    }
+
+    pub fn store_to(&mut self, place: Place, value: &Operand) -> Result<()> {
         let mut rest = &value.parts[..];
-        for (leaf, offset) in self.context.types.leaves(ty, self.at)? {
+        for (leaf, offset) in self.context.types.leaves(value.ty, self.at)? {
             self.require_dense(leaf)?;
             let parts;
             (parts, rest) = rest.split_at(leaf.parts().0);

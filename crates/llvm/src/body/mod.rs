@@ -9,13 +9,16 @@ mod arith;
 mod assembly;
 mod attachments;
 mod call;
+mod callee;
 mod cast;
 mod control;
+mod convention;
 mod invariant;
 mod locals;
 mod memory;
 mod opcode;
 mod operand;
+mod stack;
 mod switch;
 
 use std::fmt::Display;
@@ -31,6 +34,7 @@ use crate::types::{PartTypes, Scalar, ScalarClass, Ty};
 use control::Flow;
 use locals::Locals;
 use opcode::Opcode;
+pub use stack::StackIntrinsic;
 
 /// Roughly what clang writes for one instruction.
 const BYTES_PER_INSTRUCTION: usize = 40;
@@ -53,7 +57,6 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
     );
     let mut b = Builder::new(&mut func, Function::ENTRY);
     b.loc = SourceLoc(header.at);
-    let first_assembly = context.output.module.assemblies.len();
     let mut translator = Translator {
         tokens: context.outline.tokens(if header.linkage.has_body() { header.body.start } else { header.at }),
         context,
@@ -61,6 +64,7 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
         b,
         locals: Locals::new(body_bytes + header.params.len()),
         flow: Flow::default(),
+        hidden_params: callee::HiddenParams::default(),
         at: header.at,
         keyword: "define",
         constant_depth: 0,
@@ -68,14 +72,12 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
     let params = translator.receive_params()?;
     if !header.linkage.has_body() {
         func[Function::ENTRY].insts.clear();
+        func.slots.clear();
         return Ok(func);
     }
     translator.blocks()?;
     translator.finish_control_flow()?;
     translator.finish_params(&params)?;
-    if header.is_never_inlined && !header.convention.is_entry() {
-        translator.keep_callee_saved(first_assembly);
-    }
     Ok(func)
 }
 
@@ -86,6 +88,7 @@ pub struct Translator<'t, 'a> {
     tokens: Tokens<'a>,
     locals: Locals<'a>,
     flow: Flow,
+    hidden_params: callee::HiddenParams,
     /// The offset of the current instruction.
     at: u32,
     /// Its opcode or intrinsic, for messages.

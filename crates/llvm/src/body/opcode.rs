@@ -95,12 +95,13 @@ impl Opcode {
             b"tail" | b"musttail" | b"notail" => {
                 Opcode::Statement(|body| body.tokens.expect_word("call").and_then(|()| body.call()))
             }
+            b"va_arg" => Opcode::Statement(|body| body.next_argument()),
             b"phi" => Opcode::Phi,
             b"br" => Opcode::Terminator(|body| body.branch()),
             b"switch" => Opcode::Terminator(|body| body.switch()),
             b"ret" => Opcode::Terminator(|body| body.ret()),
             b"unreachable" => Opcode::Terminator(|_| Ok(())),
-            b"indirectbr" | b"callbr" | b"invoke" | b"resume" | b"landingpad" | b"va_arg"
+            b"indirectbr" | b"callbr" | b"invoke" | b"resume" | b"landingpad"
             | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret" => {
                 Opcode::Unsupported
             }

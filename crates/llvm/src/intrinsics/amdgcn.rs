@@ -166,6 +166,7 @@ fn system_value(name: &str) -> Option<SystemValue> {
         "dispatch.ptr" => DispatchPtr,
         "queue.ptr" => QueuePtr,
         "dispatch.id" => DispatchId,
+        "lds.kernel.id" => LdsKernelId,
         "s.getpc" => ProgramCounter,
         _ => return None,
     })

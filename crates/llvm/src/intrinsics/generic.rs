@@ -4,7 +4,7 @@ use wavesmith_ir::op::{Access, MachineOp, MemFlags, Space, SystemValue};
 use wavesmith_ir::{Builder, Op, Type};
 
 use super::Call;
-use crate::body::Translator;
+use crate::body::{StackIntrinsic, Translator};
 use crate::error::Result;
 use crate::lower::access::Place;
 use crate::lower::bits::resize;
@@ -21,8 +21,9 @@ pub enum Generic {
     Hint,
     /// Gives its first argument.
     Identity,
-    /// Every function is inlined, so none has a caller to return to.
+    /// Null, which says that the address of the return or of the frame is not known.
     ReturnAddress,
+    Stack(StackIntrinsic),
     IsConstant,
     ObjectSize,
     PointerMask,
@@ -40,6 +41,7 @@ impl Generic {
         Some(match name {
             "lifetime.start"
             | "lifetime.end"
+            | "va_end"
             | "assume"
             | "donothing"
             | "sideeffect"
@@ -64,7 +66,11 @@ impl Generic {
             | "ptr.annotation"
             | "launder.invariant.group"
             | "strip.invariant.group" => Identity,
-            "returnaddress" => ReturnAddress,
+            "returnaddress" | "frameaddress" => ReturnAddress,
+            "stacksave" => Stack(StackIntrinsic::Save),
+            "stackrestore" => Stack(StackIntrinsic::Restore),
+            "va_start" => Stack(StackIntrinsic::StartArguments),
+            "va_copy" => Stack(StackIntrinsic::CopyArguments),
             "is.constant" => IsConstant,
             "objectsize" => ObjectSize,
             "ptrmask" => PointerMask,
@@ -100,6 +106,7 @@ impl Translator<'_, '_> {
                 let pointer = self.scalar(call.result, |scalar| matches!(scalar, Scalar::Ptr(_)))?;
                 Ok(single(self.b.constant(pointer.part_type(), 0)))
             }
+            Generic::Stack(intrinsic) => self.stack_intrinsic(intrinsic, &call.args, call.result),
             Generic::IsConstant => {
                 let [value] = self.exactly(&call.args)?;
                 let is_constant = value.parts.iter().all(|&part| self.b.func.as_constant(part).is_some());

@@ -5,6 +5,7 @@ mod expression;
 mod globals;
 mod initializer;
 mod linkage;
+mod prototypes;
 mod settings;
 
 use std::collections::VecDeque;
@@ -43,7 +44,8 @@ pub struct Context<'a> {
     /// The variables in `@llvm.used`, likewise.
     kept: FxHashSet<usize>,
     exports: exports::Exports,
-    checked_groups: FxHashMap<u32, bool>,
+    prototypes: prototypes::Prototypes,
+    checked_groups: FxHashSet<u32>,
     /// The functions that have been asked for, and whose places in the module are still to be filled.
     pending_functions: VecDeque<(FuncId, Rc<Header<'a>>)>,
     pending_globals: Vec<globals::Pending>,
@@ -68,7 +70,8 @@ impl<'a> Context<'a> {
             globals: FxHashMap::default(),
             kept: FxHashSet::default(),
             exports: exports::Exports::default(),
-            checked_groups: FxHashMap::default(),
+            prototypes: prototypes::Prototypes::default(),
+            checked_groups: FxHashSet::default(),
             pending_functions: VecDeque::new(),
             pending_globals: Vec::new(),
             data_bytes: 0,
@@ -84,6 +87,11 @@ impl<'a> Context<'a> {
             SymbolKind::Definition { .. } | SymbolKind::Declaration => self.request_function(index),
             SymbolKind::Data => Err(Error::unsupported(at, format!("an indirect call through `@{name}`"))),
         }
+    }
+
+    /// Whether the name stands for a function, and not for data.
+    pub fn names_function(&mut self, name: &Name<'a>, at: u32) -> Result<bool> {
+        self.resolve(name, at).map(|index| self.is_function(index))
     }
 
     fn request_function(&mut self, index: usize) -> Result<(FuncId, Rc<Header<'a>>)> {

@@ -92,24 +92,22 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Passes an attribute, or a group of them, of a call or a callee. The modes that they state are what the code
-    /// assumes of its entry point, so only what we do not know matters, and which machine they name.
-    /// Tells whether it holds `noinline`.
-    pub fn check_attribute(&mut self, tokens: &mut Tokens<'a>) -> Result<bool> {
+    /// Passes an attribute, or a group of them, of a call or a variable. Only what we do not know matters, and which
+    /// machine they name.
+    pub fn check_attribute(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
         let (at, mut attributes) = (tokens.offset(), FunctionAttributes::default());
         if tokens.peek() != Token::AttributeGroup {
             attributes.read(tokens)?;
         } else {
             let id = tokens.id(Token::AttributeGroup)?;
-            if let Some(&is_never_inlined) = self.checked_groups.get(&id) {
-                return Ok(is_never_inlined);
+            if !self.checked_groups.insert(id) {
+                return Ok(());
             }
             if let Some(&start) = self.outline.attribute_groups.get(&id) {
                 attributes.read_group(&mut self.outline.tokens(start))?;
             }
-            self.checked_groups.insert(id, attributes.is_never_inlined);
         }
-        self.note_origin(&attributes, at).map(|()| attributes.is_never_inlined)
+        self.note_origin(&attributes, at)
     }
 
     /// Records the machine that some code was made for.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use wavesmith_ir::{Attributes, Convention, Denormals, Flags, KernelRole, Services};
+use wavesmith_ir::{Attributes, Convention, Denormals, Flags, Inlining, KernelRole, LaunchValues, Services};
 
 use super::ignored::Ignorable;
 use super::outline::Outline;
@@ -85,8 +85,10 @@ pub struct FunctionAttributes<'a> {
     f32_denormals: Option<Denormals>,
     /// Float atomics may use the hardware's own instructions.
     pub unsafe_float_atomics: bool,
-    /// LLVM would make a real call of it.
-    pub is_never_inlined: bool,
+    /// This and the next two matter only in a function that is called.
+    inlining: Inlining,
+    unused_launch_values: LaunchValues,
+    is_strict: bool,
     /// How much LDS the input has laid out for this kernel, if it says.
     pub lds_size: Option<u32>,
     /// What all float arithmetic may assume. It chooses the device libraries' variants.
@@ -98,7 +100,7 @@ pub struct FunctionAttributes<'a> {
 
 impl<'a> FunctionAttributes<'a> {
     pub fn new(convention: Convention) -> Self {
-        let modes = Attributes { ieee: convention == Convention::Kernel, ..Attributes::default() };
+        let modes = Attributes { ieee: convention == Convention::Kernel || !convention.is_entry(), ..Attributes::default() };
         FunctionAttributes { modes, ..Self::default() }
     }
 
@@ -107,6 +109,23 @@ impl<'a> FunctionAttributes<'a> {
             f32_denormals: self.f32_denormals.unwrap_or(self.modes.f16_f64_denormals),
             reserved_lds: self.lds_size.unwrap_or(0),
             ..self.modes
+        }
+    }
+
+    /// Those that a function which is no entry point can have.
+    pub fn of_function(&self) -> Attributes {
+        let Attributes { f32_denormals, f16_f64_denormals, ieee, max_workgroup_size, min_waves, cu_mode, .. } = self.to_ir();
+        Attributes {
+            f32_denormals,
+            f16_f64_denormals,
+            ieee,
+            max_workgroup_size,
+            min_waves,
+            cu_mode,
+            inlining: self.inlining,
+            unused_launch_values: self.unused_launch_values,
+            dynamic_rounding: self.is_strict,
+            ..Attributes::default()
         }
     }
 
@@ -128,7 +147,12 @@ impl<'a> FunctionAttributes<'a> {
             "denormal_fpenv" => self.denormal_environment(tokens),
             word => {
                 Ignorable::FunctionKeyword.check(word, at)?;
-                self.is_never_inlined |= word == "noinline";
+                match word {
+                    "noinline" => self.inlining = Inlining::Never,
+                    "alwaysinline" => self.inlining = Inlining::Always,
+                    "strictfp" => self.is_strict = true,
+                    _ => {}
+                }
                 tokens.skip_keyword()?;
                 if tokens.eat(Token::Equals) || matches!(word, "align" | "partition") {
                     tokens.advance();
@@ -159,6 +183,7 @@ impl<'a> FunctionAttributes<'a> {
             let construct = || format!("the attribute `{key}` with the value `{}`", value.escape_debug());
             if holds { Ok(()) } else { Err(Error::unsupported(at, construct())) }
         };
+        self.unused_launch_values |= key.strip_prefix("amdgpu-no-").map(launch_value).unwrap_or_default();
         let modes = &mut self.modes;
         match &*key {
             "target-cpu" => {
@@ -245,6 +270,24 @@ impl<'a> FunctionAttributes<'a> {
             }
         }
         Ok(())
+    }
+}
+
+/// What `"amdgpu-no-NAME"` says that a function does not read.
+fn launch_value(name: &str) -> LaunchValues {
+    match name {
+        "dispatch-ptr" => LaunchValues::DISPATCH_PTR,
+        "queue-ptr" => LaunchValues::QUEUE_PTR,
+        "implicitarg-ptr" => LaunchValues::HIDDEN_ARG_PTR,
+        "dispatch-id" => LaunchValues::DISPATCH_ID,
+        "workgroup-id-x" => LaunchValues::GROUP_ID_X,
+        "workgroup-id-y" => LaunchValues::GROUP_ID_Y,
+        "workgroup-id-z" => LaunchValues::GROUP_ID_Z,
+        "lds-kernel-id" => LaunchValues::LDS_KERNEL_ID,
+        "workitem-id-x" => LaunchValues::LOCAL_ID_X,
+        "workitem-id-y" => LaunchValues::LOCAL_ID_Y,
+        "workitem-id-z" => LaunchValues::LOCAL_ID_Z,
+        _ => LaunchValues::empty(),
     }
 }
 

@@ -74,11 +74,11 @@ pub struct Header<'a> {
     pub result: Ty,
     pub result_attributes: ParamAttributes,
     pub params: Vec<Param<'a>>,
-    /// A callee has the defaults: its modes are those of the entry point that it is inlined into.
+    pub is_variadic: bool,
+    /// The modes of a function count only if it is exported. Otherwise it has its callers'.
     pub attributes: Attributes,
     /// Float atomics may use the hardware's own instructions.
     pub unsafe_float_atomics: bool,
-    pub is_never_inlined: bool,
     /// `attributes.reserved_lds` is the input's own figure.
     pub states_lds_size: bool,
     pub vector_hint: String,
@@ -91,7 +91,8 @@ pub struct Header<'a> {
 /// The convention that a keyword from the outline names.
 pub fn convention(keyword: &str, at: u32) -> Result<Convention> {
     match keyword {
-        "" | "amdgpu_gfx" => Ok(Convention::Function),
+        "" => Ok(Convention::Function),
+        "amdgpu_gfx" => Ok(Convention::GraphicsFunction),
         "amdgpu_kernel" | "spir_kernel" => Ok(Convention::Kernel),
         "amdgpu_cs" => Ok(Convention::Compute),
         "amdgpu_vs" => Ok(Convention::Vertex),
@@ -129,6 +130,7 @@ impl<'a> Header<'a> {
         let result_attributes = ParamAttributes::parse(outline, types, tokens)?;
         let result = types.parse(outline, tokens)?;
         tokens.expect(Token::Global)?;
+        let (params, is_variadic) = parse_params(outline, types, tokens)?;
         let mut header = Header {
             name: symbol.name.symbol(),
             at: symbol.at,
@@ -137,10 +139,10 @@ impl<'a> Header<'a> {
             convention,
             result,
             result_attributes,
-            params: parse_params(outline, types, tokens)?,
+            params,
+            is_variadic,
             attributes: Attributes::default(),
             unsafe_float_atomics: false,
-            is_never_inlined: false,
             states_lds_size: false,
             vector_hint: String::new(),
             argument_metadata: Vec::new(),
@@ -155,18 +157,13 @@ impl<'a> Header<'a> {
     fn parse_tail(&mut self, context: &mut Context<'a>, tokens: &mut Tokens<'a>) -> Result<()> {
         let (outline, is_entry) = (context.outline, self.convention.is_entry());
         let mut attributes = FunctionAttributes::new(self.convention);
-        let (mut workgroup_size, mut workgroup_size_hint) = (None, None);
+        let (mut workgroup_size, mut workgroup_size_hint, mut lds_kernel_id) = (None, None, 0);
         loop {
             let at = tokens.offset();
             match (tokens.peek(), tokens.word()) {
                 _ if at >= self.body.end => break,
                 (Token::OpenBrace, _) => break,
-                (Token::AttributeGroup, _) if is_entry => {
-                    context.read_attribute_group(tokens, &mut attributes)?
-                }
-                (Token::AttributeGroup, _) => {
-                    attributes.is_never_inlined |= context.check_attribute(tokens)?
-                }
+                (Token::AttributeGroup, _) => context.read_attribute_group(tokens, &mut attributes)?,
                 (Token::MetadataName, _) => {
                     let name = &tokens.take()[1..];
                     let node = outline.node(tokens)?;
@@ -179,6 +176,10 @@ impl<'a> Header<'a> {
                                 workgroup_size_hint = Some([x, y, z].map(|size| size as u32));
                             }
                         }
+                        "llvm.amdgcn.lds.kernel.id" => match outline.tuple(node)?[..] {
+                            [Item::Integer(id @ 0..=0xffff_ffff)] => lds_kernel_id = id as u32,
+                            _ => return Err(Error::invalid(at, format!("`!{name}` must be one number"))),
+                        },
                         "vec_type_hint" => self.vector_hint = vector_hint(context, node)?,
                         "kernel_arg_name"
                         | "kernel_arg_type"
@@ -202,11 +203,12 @@ impl<'a> Header<'a> {
             }
         }
         if is_entry {
-            self.attributes = Attributes { workgroup_size, workgroup_size_hint, ..attributes.to_ir() };
+            self.attributes = Attributes { workgroup_size, workgroup_size_hint, lds_kernel_id, ..attributes.to_ir() };
             self.states_lds_size = attributes.lds_size.is_some();
+        } else {
+            self.attributes = attributes.of_function();
         }
         self.unsafe_float_atomics = attributes.unsafe_float_atomics;
-        self.is_never_inlined = attributes.is_never_inlined;
         context.note_origin(&attributes, self.at)
     }
 
@@ -228,13 +230,13 @@ fn parse_params<'a>(
     outline: &Outline<'a>,
     types: &mut Types,
     tokens: &mut Tokens<'a>,
-) -> Result<Vec<Param<'a>>> {
+) -> Result<(Vec<Param<'a>>, bool)> {
     tokens.expect(Token::OpenParen)?;
     let mut params = Vec::new();
     while tokens.list_continues(params.len(), Token::CloseParen)? {
         let at = tokens.offset();
-        if tokens.peek() == Token::Ellipsis {
-            return Err(Error::unsupported(at, "a variadic function"));
+        if tokens.eat(Token::Ellipsis) {
+            return tokens.expect(Token::CloseParen).map(|()| (params, true));
         }
         let ty = types.parse_sized(outline, tokens)?;
         let attributes = ParamAttributes::parse(outline, types, tokens)?;
@@ -245,7 +247,7 @@ fn parse_params<'a>(
         };
         params.push(Param { name, ty, attributes, at });
     }
-    Ok(params)
+    Ok((params, false))
 }
 
 fn sizes(items: &[Item], at: u32) -> Result<[u32; 3]> {

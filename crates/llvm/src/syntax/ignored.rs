@@ -59,7 +59,7 @@ ignorable! {
         "writeonly" "mustprogress" "nocallback" "nocreateundeforpoison" "nodivergencesource" "nofree"
         "norecurse" "noreturn" "nosync" "nounwind" "speculatable" "willreturn" "allockind" "allocsize"
         "vscale_range"
-        // Advice to an optimiser. Every call is inlined.
+        // Advice to an optimiser.
         "alwaysinline" "builtin" "cold" "flatten" "hot" "inlinehint" "minsize" "nobuiltin" "noimplicitfloat"
         "noinline" "noipa" "nomerge" "nooutline" "optdebug" "optforfuzzing" "optnone" "optsize"
         // Each operation says for itself whether it looks at other lanes, or at the float environment.
@@ -71,10 +71,10 @@ ignorable! {
         "sanitize_address" "sanitize_alloc_token" "sanitize_hwaddress" "sanitize_memory"
         "sanitize_numerical_stability" "sanitize_realtime" "sanitize_realtime_blocking" "sanitize_thread"
         "sanitize_type" "skipprofile"
-        // About return addresses and call frames, of which inlined code has none.
+        // About guarding return addresses and frames, and unwinding, which AMDGPU does not do.
         "alignstack" "fn_ret_thunk_extern" "nocf_check" "noredzone" "safestack" "shadowcallstack"
         "speculative_load_hardening" "ssp" "sspreq" "sspstrong" "uwtable"
-        // About the address of a function, which cannot be taken, and about linking, which does not follow.
+        // About the placing of code, and about linking.
         "addrspace" "align" "comdat" "jumptable" "local_unnamed_addr" "nonlazybind" "partition" "prefalign"
         "unnamed_addr"
     }
@@ -110,7 +110,7 @@ ignorable! {
         "sample-profile-suffix-elision-policy" "tune-cpu" "use-sample-profile"
         // Every use of GDS is refused.
         "amdgpu-gds-size"
-        // About call frames, of which inlined code has none.
+        // About the form of call frames, which no program sees.
         "frame-pointer" "no-realign-stack" "no-stack-arg-probe" "probe-stack" "stack-probe-size"
         "stack-protector-buffer-size" "stackrealign" "warn-stack-size"
         // For OpenMP's optimiser, which comes before a backend. The launch bounds are stated again for AMDGPU.
@@ -121,11 +121,11 @@ ignorable! {
         "allocalign" "allocptr" "captures" "dead_on_return" "dead_on_unwind" "dereferenceable"
         "dereferenceable_or_null" "immarg" "initializes" "nocapture" "nofpclass" "nofree" "nofreeobj"
         "nonnull" "noundef" "range" "readnone" "returned" "writable"
-        // How a value is passed in a call, and every call is inlined.
+        // AMDGPU passes such a value like any other.
         "alignstack" "elementtype" "nest" "noext" "sret" "swiftasync" "swiftself"
     }
     Convention "the calling convention" {
-        // They choose the registers of a call, and every call is inlined.
+        // They all get the convention of C, which is what llc gives those that it knows.
         "ccc" "coldcc" "fastcc" "preserve_allcc" "preserve_mostcc" "preserve_nonecc" "spir_func" "tailcc"
     }
     SymbolKeyword "the keyword" {
@@ -153,8 +153,6 @@ ignorable! {
         "alloc_token" "callee_type" "func_sanitize" "nosanitize" "type" "vcall_visibility"
         // The types of the parameters say the same.
         "kernel_arg_addr_space"
-        // The intrinsic that reads it is refused.
-        "llvm.amdgcn.lds.kernel.id"
     }
     Bundle "the operand bundle" {
         // Promises of `llvm.assume`.
@@ -181,7 +179,7 @@ ignorable! {
         // All code is position-independent, and no linking follows.
         "PIC Level" "PIE Level" "Code Model" "direct-access-external-data" "EnableSplitLTOUnit" "RtLibUseGOT"
         "SemanticInterposition" "ThinLTO" "UnifiedLTO" "Virtual Function Elim"
-        // About call frames, of which inlined code has none.
+        // About the form of call frames, which no program sees.
         "frame-pointer" "uwtable"
         // What a front end or an optimiser has already acted on.
         "amdgpu_printf_kind" "nosanitize_address" "openmp" "openmp-device" "ProfileSummary" "wchar_size"
