@@ -4,10 +4,10 @@ use std::fmt;
 use std::ops::{ControlFlow, Range};
 
 use wavesmith_elf::{Resources, SystemValues};
-use wavesmith_ir::{Convention, Function, Module, SourceLoc};
+use wavesmith_ir::{Convention, Function, Module, Op, SourceLoc};
 use wavesmith_isa::Target;
 
-use crate::abi::{self, Launch};
+use crate::abi::{self, Callees, HiddenUse, Launch, Summary};
 use crate::analysis::variables::VariableLayout;
 use crate::dag::Dag;
 use crate::expand_pseudos::{aborts, addresses, assembly, early_exits, frame, waterfalls};
@@ -16,7 +16,8 @@ use crate::mir::Phase;
 use crate::mir::program::Program;
 use crate::mir::text::Code;
 use crate::optimize::{dead_code, late_steps, pair_halves, pair_lds};
-use crate::regalloc::Allocator;
+use crate::prepare::StackUse;
+use crate::regalloc::{Allocated, Allocator};
 use crate::schedule::{Budget, Pressure, Scheduler};
 use crate::structurize::{self, Structure};
 use crate::{Error, Options, Result, fix_sgpr_copies, m0, masks, mir, prepare, select, wqm};
@@ -119,6 +120,11 @@ pub struct Output {
     pub waves_per_simd: u32,
     /// Where each instruction came from.
     pub locs: Vec<SourceLoc>,
+    /// For the compiles of its callers.
+    pub summary: Summary,
+    /// Without what its callees read.
+    pub hidden_args: HiddenUse,
+    pub has_dynamic_stack: bool,
 }
 
 /// Compiles one function after another, and keeps its memory between them.
@@ -136,6 +142,7 @@ struct Job<'a> {
     module: &'a Module,
     target: Target,
     options: &'a Options,
+    callees: &'a Callees,
     phase: Phase,
     func: Function,
     structure: Structure,
@@ -145,6 +152,8 @@ struct Job<'a> {
     budget: Budget,
     program: Program,
     resources: Resources,
+    stack: StackUse,
+    summary: Summary,
 }
 
 impl<'a> Job<'a> {
@@ -154,14 +163,16 @@ impl<'a> Job<'a> {
         func: Function,
         target: Target,
         options: &'a Options,
+        callees: &'a Callees,
     ) -> Job<'a> {
-        let (structure, variables, launch, budget, program, resources) = Default::default();
+        let (structure, variables, launch, budget, program, resources, stack, summary) = Default::default();
         let (phase, machine) = (Phase::Input, mir::Function::new(target, func.signature.convention));
         Job {
             backend,
             module,
             target,
             options,
+            callees,
             phase,
             func,
             structure,
@@ -171,6 +182,8 @@ impl<'a> Job<'a> {
             budget,
             program,
             resources,
+            stack,
+            summary,
         }
     }
 
@@ -220,7 +233,19 @@ impl<'a> Job<'a> {
     }
 
     fn prepare(&mut self) -> Result<()> {
-        prepare::run(&mut self.func, self.target);
+        self.stack = prepare::run(&mut self.func, self.target);
+        if self.stack.calls_indirectly {
+            // Only the structurizer can tell which targets differ by lane, and it changes the graph.
+            let mut copy = self.func.clone();
+            let structure = structurize::structurize(&mut copy);
+            let mut calls: Vec<_> =
+                structure.order.iter().flat_map(|&block| &copy[block].insts).copied().collect();
+            calls.retain(|&it| {
+                matches!(copy[it].op, Op::CallIndirect(_)) && structure.is_divergent(copy.args(it)[0])
+            });
+            calls.sort_unstable();
+            prepare::loop_over_targets(&mut self.func, &calls);
+        }
         Ok(())
     }
 
@@ -231,14 +256,21 @@ impl<'a> Job<'a> {
 
     fn build_dag(&mut self) -> Result<()> {
         self.variables = VariableLayout::new(self.module, &self.func, &self.structure.order, self.target)?;
-        self.backend.dag.build(&self.func, &self.structure, &self.variables, self.target)
+        self.backend.dag.build(
+            self.module,
+            &self.func,
+            &self.structure,
+            &self.variables,
+            self.target,
+            self.options,
+        )
     }
 
     fn select(&mut self) -> Result<()> {
         let dag = &self.backend.dag;
-        self.launch = Launch::new(dag, &self.func, &self.variables);
+        self.launch = Launch::new(dag, &self.func, &self.variables, self.callees);
         self.machine = self.launch.machine_function(dag, &self.func, &self.variables, self.options)?;
-        select::run(self.module, dag, &self.launch, &mut self.machine)
+        select::run(self.module, self.callees, dag, &self.launch, &mut self.machine)
     }
 
     fn schedule(&mut self) -> Result<()> {
@@ -256,7 +288,8 @@ impl<'a> Job<'a> {
             target.waves_for_vgprs(used.vgprs).min(target.waves_for_sgprs(used.total_sgprs(target)))
         };
         let spare = budget.is_tight.then(|| self.machine.clone());
-        (self.program, self.resources) = allocator.run(&mut self.machine, verify)?;
+        Allocated { program: self.program, resources: self.resources, clobbers: self.summary.clobbers } =
+            allocator.run(&mut self.machine, verify)?;
         let Some(mut func) = spare.filter(|_| waves(&self.resources) < budget.waves) else { return Ok(()) };
         let margin =
             |used: u32, allowed: u32| if used > allowed { 2 * (used - allowed) as i32 + 1 } else { 0 };
@@ -265,8 +298,9 @@ impl<'a> Job<'a> {
         scheduler.unhoist(&mut func);
         scheduler.run(&mut func, Pressure { vectors, scalars });
         let second = allocator.run(&mut func, verify)?;
-        if waves(&second.1) > waves(&self.resources) {
-            (self.program, self.resources) = second;
+        if waves(&second.resources) > waves(&self.resources) {
+            Allocated { program: self.program, resources: self.resources, clobbers: self.summary.clobbers } =
+                second;
         }
         Ok(())
     }
@@ -280,24 +314,36 @@ fn blame<T>(pass: &str, result: Result<T>) -> Result<T> {
 }
 
 impl Backend {
-    /// `func` is an entry point without calls, and `module` has its globals.
+    /// `module` has the globals of `func`, and the signatures of its callees. The resources are those of `func` alone.
     pub fn compile(
         &mut self,
         module: &Module,
         func: Function,
         target: Target,
         options: &Options,
+        callees: &Callees,
         observer: &mut Observer,
     ) -> Result<Output> {
-        let mut job = Job::new(self, module, func, target, options);
+        let mut job = Job::new(self, module, func, target, options, callees);
         PASSES.iter().try_for_each(|pass| job.run(pass, observer))?;
-        let Job { func, variables, launch, mut program, mut resources, .. } = job;
+        let Job { func, variables, launch, mut program, mut resources, stack, mut summary, .. } = job;
         let code = blame("emit", emit::run(&mut program, target))?;
 
         resources.lds_bytes = variables.lds_bytes;
         let (sgprs, lanes) = (resources.total_sgprs(target), abi::workgroup_size(&self.dag));
         let is_kernel = func.signature.convention == Convention::Kernel;
+        summary.uses_scratch = resources.scratch_bytes > 0
+            || variables.has_private_access
+            || variables.exposes_frame
+            || variables.reads_stack_pointer
+            || launch.callees_use_scratch;
+        let hidden_args = abi::hidden_use(&self.dag);
+        let mut all_hidden_args = callees.hidden_args;
+        all_hidden_args |= hidden_args;
         Ok(Output {
+            summary,
+            hidden_args,
+            has_dynamic_stack: stack.allocates,
             system: launch.inputs.system,
             instructions: code.instructions,
             waves_per_simd: target.waves_per_simd(resources.vgprs, sgprs, resources.lds_bytes, lanes),
@@ -306,7 +352,8 @@ impl Backend {
                 code: code.words,
                 references: code.references,
                 mode: abi::mode(&func, target),
-                kernel: is_kernel.then(|| launch.kernel(&self.dag, &func, resources.scratch_bytes > 0)),
+                kernel: is_kernel
+                    .then(|| launch.kernel(&self.dag, &func, resources.scratch_bytes > 0, all_hidden_args)),
                 resources,
                 name: func.name,
             },
@@ -317,7 +364,9 @@ impl Backend {
     /// as the code verifies in the phase that the next one needs.
     pub fn run_passes(&mut self, code: Code, target: Target, names: &[&str]) -> Result<String> {
         let (module, options) = (Module::default(), Options { verify: true, ..Options::default() });
-        let mut job = Job::new(self, &module, Function::new("", Convention::Kernel), target, &options);
+        let callees = Callees::default();
+        let mut job =
+            Job::new(self, &module, Function::new("", Convention::Kernel), target, &options, &callees);
         match code {
             Code::Ssa(func) => (job.phase, job.machine) = (func.phase, func),
             Code::Physical(program) => (job.phase, job.program) = (program.phase, program),

@@ -20,6 +20,7 @@ mod select;
 pub mod structurize;
 mod wqm;
 
+pub use abi::{Callees, HiddenUse, Summary, launch_values_read};
 pub use driver::{Backend, Observer, Output, Snapshot, pass_names};
 pub use error::{Error, Limit, Result};
 
@@ -31,6 +32,8 @@ pub struct Options {
     pub max_sgprs: Option<u32>,
     /// Leaves the instructions in the order of the input, which saves compile time.
     pub skip_scheduler: bool,
+    /// A function is called by shaders, and so runs without HSA's runtime.
+    pub in_shader: bool,
     /// Checks each pass's result, the register allocation included.
     pub verify: bool,
 }

@@ -102,6 +102,14 @@ impl AddressForm {
 }
 
 impl Module {
+    /// Whether the object holds what `symbol` names, or leaves that to a linker.
+    pub fn defines(&self, symbol: Symbol) -> bool {
+        match symbol {
+            Symbol::Global(_) => true,
+            Symbol::Function(id) => self.functions[id].linkage.has_body(),
+        }
+    }
+
     /// The functions that the hardware launches, in the order of the input.
     pub fn entry_points(&self) -> impl Iterator<Item = FuncId> {
         self.functions.iter().filter(|(_, func)| func.signature.convention.is_entry()).map(|(id, _)| id)

@@ -285,6 +285,8 @@ record! {
         inlining: Inlining,
         /// Functions: what a call must pass, because this function or its callees read it.
         launch_values: LaunchValues,
+        /// Functions: launch values whose SGPRs scalar parameters take instead.
+        omitted_values: LaunchValues,
         /// Kernels: their `SystemValue::LdsKernelId`.
         lds_kernel_id: u32,
     }

@@ -141,9 +141,16 @@ impl Compiler {
         let interface = package::Interface::of(&function);
         let &Options { max_vgprs, max_sgprs, verify, .. } = monitor.options;
         let skip_scheduler = monitor.level == OptLevel::Minimal;
-        let options = codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify };
+        let options = codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify, in_shader: false };
         let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(*snapshot), None);
-        let code = self.backend.compile(module, function, machine, &options, &mut observe);
+        let code = self.backend.compile(
+            module,
+            function,
+            machine,
+            &options,
+            &codegen::Callees::default(),
+            &mut observe,
+        );
         monitor.proceed()?;
         let code = code.map_err(|error| backend_error(input, &interface.name, error))?;
         Ok(Compiled { interface, code, time: started.elapsed() })

@@ -1,12 +1,14 @@
 //! A kernel's arguments, as its metadata lists them.
 
+use rustc_hash::FxHashMap;
 use wavesmith_elf::hsa::{self, Access, AddressSpace, ValueKind};
 use wavesmith_ir::algebra::ValueGraph;
-use wavesmith_ir::op::Space;
-use wavesmith_ir::{ArgAccess, ArgKind, ArgQualifiers, KernelArg, Op, Services};
+use wavesmith_ir::op::{Space, SystemValue};
+use wavesmith_ir::{ArgAccess, ArgKind, ArgQualifiers, Convention, KernelArg, Op, Services};
 use wavesmith_isa::Feature;
 
 use crate::dag::{Dag, Node};
+use crate::mir::convention;
 
 /// How many selects and sums an address may pass through and still count as known.
 const MAX_DEPTH: u32 = 4;
@@ -56,15 +58,14 @@ pub(super) fn explicit(arg: &KernelArg) -> hsa::KernelArg {
     }
 }
 
-/// The hidden arguments that the code can read through `pointer`. A runtime acts on each one that is listed: it
+/// The hidden arguments that the code can read. A runtime acts on each one that is listed: it
 /// makes a heap, or demands a device queue. What the code plainly loads is listed whatever its attributes claim.
 pub(super) fn hidden(
     dag: &Dag,
-    pointer: Node,
+    used: HiddenUse,
     block_offset: u32,
     has_dynamic_lds: bool,
 ) -> impl Iterator<Item = hsa::KernelArg> {
-    let (read, escapes) = bytes_read(dag, pointer);
     let may_use = |service| !dag.attributes.unused_services.contains(service);
     let may_be_read = move |kind| match kind {
         ValueKind::HiddenPrintfBuffer => may_use(Services::PRINTF),
@@ -81,31 +82,74 @@ pub(super) fn hidden(
         _ => true,
     };
     hsa::hidden_args(block_offset, move |kind, bytes| {
-        read[bytes.start as usize..bytes.end as usize].contains(&true) || escapes && may_be_read(kind)
+        bytes.into_iter().any(|byte| used.reads(byte as usize)) || used.escapes && may_be_read(kind)
     })
 }
 
-/// The bytes that loads at known places read, and whether the pointer has any other use.
-fn bytes_read(dag: &Dag, pointer: Node) -> ([bool; hsa::HIDDEN_ARGS_BYTES as usize], bool) {
-    let offsets_of = |node: Node| match dag.matching(node, Op::IAdd) {
-        Some([base, offset] | [offset, base]) if base == pointer => values(dag, offset, MAX_DEPTH),
-        _ => (node == pointer).then(|| vec![0]),
-    };
-    let (mut read, mut escapes) = ([false; hsa::HIDDEN_ARGS_BYTES as usize], false);
-    for &node in dag.blocks.keys().flat_map(|block| dag.nodes_of(block)).filter(|&&node| dag.is_live(node)) {
-        let Some(offsets) = dag.args(node).iter().find_map(|&arg| offsets_of(arg)) else { continue };
-        if !matches!(dag.op_of(node), Some(Op::Load(_))) {
-            escapes |= !dag.args(node).contains(&pointer) || offsets_of(node).is_none();
-            continue;
+/// What some code reads of the hidden arguments.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HiddenUse {
+    /// A bit for each byte that a load at a known place reads.
+    bytes: [u64; hsa::HIDDEN_ARGS_BYTES as usize / 64],
+    /// Their address has some other use.
+    escapes: bool,
+}
+
+impl std::ops::BitOrAssign for HiddenUse {
+    fn bitor_assign(&mut self, other: HiddenUse) {
+        self.bytes.iter_mut().zip(other.bytes).for_each(|(own, other)| *own |= other);
+        self.escapes |= other.escapes;
+    }
+}
+
+impl HiddenUse {
+    /// That of unknown code.
+    pub const ANY: HiddenUse = HiddenUse { bytes: [0; _], escapes: true };
+
+    fn reads(&self, byte: usize) -> bool {
+        self.bytes[byte / 64] >> (byte % 64) & 1 != 0
+    }
+
+    pub(super) fn of(dag: &Dag, pointer: Node) -> HiddenUse {
+        let offsets_of = |node: Node| match dag.matching(node, Op::IAdd) {
+            Some([base, offset] | [offset, base]) if base == pointer => values(dag, offset, MAX_DEPTH),
+            _ => (node == pointer).then(|| vec![0]),
+        };
+        let mut used = HiddenUse::default();
+        let halves = handed_on(dag, pointer);
+        for &node in
+            dag.blocks.keys().flat_map(|block| dag.nodes_of(block)).filter(|&&node| dag.is_live(node))
+        {
+            let Some(offsets) = dag.args(node).iter().find_map(|&arg| offsets_of(arg)) else { continue };
+            if !matches!(dag.op_of(node), Some(Op::Load(_))) {
+                let is_sum = dag.args(node).contains(&pointer) && offsets_of(node).is_some();
+                used.escapes |= !is_sum && halves.get(&node) != Some(&dag[node].uses);
+                continue;
+            }
+            for index in (0..dag[node].parts.into()).filter(|&index| dag.is_live(dag.part(node, index))) {
+                for &offset in &offsets {
+                    let first = (offset as usize).saturating_add(4 * index);
+                    let bytes = (first..hsa::HIDDEN_ARGS_BYTES as usize).take(4);
+                    bytes.for_each(|byte| used.bytes[byte / 64] |= 1 << (byte % 64));
+                }
+            }
         }
-        for index in (0..dag[node].parts.into()).filter(|&index| dag.is_live(dag.part(node, index))) {
-            for &offset in &offsets {
-                let first = (offset as usize).saturating_add(4 * index);
-                read.iter_mut().skip(first).take(4).for_each(|byte| *byte = true);
+        used
+    }
+}
+
+/// How often each half of `pointer` goes to a callee as its own launch value, which the callee answers for.
+fn handed_on(dag: &Dag, pointer: Node) -> FxHashMap<Node, u32> {
+    let pair = convention::launch_register(SystemValue::HiddenArgPtr).map(|first| [first, first.offset(1)]);
+    let mut counts = FxHashMap::default();
+    for site in dag.calls.iter().filter(|site| site.convention == Convention::Function) {
+        for (reg, &half) in site.sources.iter().zip(dag.args(site.node)) {
+            if pair.is_some_and(|pair| pair.contains(reg)) && dag.args(half) == [pointer] {
+                *counts.entry(half).or_default() += 1;
             }
         }
     }
-    (read, escapes)
+    counts
 }
 
 /// All values of a node that only chooses among constants.

@@ -1,6 +1,8 @@
 //! The contract with the launch: which registers arrive filled, and what the code object says of the function.
 
 mod arguments;
+mod callees;
+mod function;
 
 use wavesmith_elf::hsa::{self, KernelKind};
 use wavesmith_elf::{FloatMode, Kernel, KernelInputs, Mode, UserSgprs};
@@ -8,9 +10,11 @@ use wavesmith_ir::op::{Axis, MachineOp, SystemValue};
 use wavesmith_ir::{ArgKind, Convention, Denormals, Function, KernelRole, Op};
 use wavesmith_isa::{Feature, Reg, Target};
 
+pub use self::arguments::HiddenUse;
+pub use self::callees::{Callees, Summary, launch_values_read};
 use crate::analysis::variables::{VariableLayout, register};
 use crate::dag::{Dag, Kind, Node};
-use crate::mir::{self, DescriptorSource, Frame};
+use crate::mir::{self, DescriptorSource, Frame, convention};
 use crate::{Limit, Options, Result};
 
 /// The VGPRs of each pixel input, in the order of `SPI_PS_INPUT_ADDR`; the later ones take one each.
@@ -38,6 +42,7 @@ pub(crate) struct Launch {
     pub hidden_offset: u32,
     /// An abort must pass the queue's address.
     pub aborts_by_queue: bool,
+    pub callees_use_scratch: bool,
     has_dynamic_lds: bool,
     frame: Frame,
     sgprs: u32,
@@ -45,10 +50,11 @@ pub(crate) struct Launch {
 }
 
 fn find(dag: &Dag, value: SystemValue) -> Option<Node> {
+    let is_needed = |node| dag.is_live(node) || dag.passed_in_place.contains(&node);
     dag.launch_values
         .iter()
         .copied()
-        .find(|&node| dag[node].kind == Kind::Op(Op::System(value)) && dag.is_live(node))
+        .find(|&node| dag[node].kind == Kind::Op(Op::System(value)) && is_needed(node))
 }
 
 fn can_abort(dag: &Dag) -> bool {
@@ -58,7 +64,7 @@ fn can_abort(dag: &Dag) -> bool {
 
 impl Launch {
     /// Enables what the code uses, whatever its attributes claim.
-    pub fn new(dag: &Dag, func: &Function, layout: &VariableLayout) -> Launch {
+    pub fn new(dag: &Dag, func: &Function, layout: &VariableLayout, callees: &Callees) -> Launch {
         let explicit_bytes = explicit_bytes(func);
         let mut launch = Launch {
             hidden_offset: explicit_bytes.next_multiple_of(hsa::HIDDEN_ARGS_ALIGN),
@@ -68,9 +74,14 @@ impl Launch {
         };
         let needs_set_up = !dag.target.has_feature(Feature::ArchitectedScratch);
         launch.frame.bytes = layout.frame_bytes;
+        launch.plan_stack(dag, layout, callees);
+        if !dag.convention.is_entry() {
+            launch.assign_passed(dag);
+            return launch;
+        }
         if dag.convention == Convention::Kernel {
             launch.aborts_by_queue = dag.target.has_feature(Feature::TrapQueueBug) && can_abort(dag);
-            launch.assign_pointers(dag, needs_set_up, layout.exposes_frame);
+            launch.assign_pointers(dag, needs_set_up, layout.exposes_frame || launch.callees_use_scratch);
         } else {
             launch.count_shader_inputs(func);
             if dag.convention == Convention::Compute {
@@ -194,24 +205,32 @@ impl Launch {
         if lanes > target.max_workgroup_size() {
             return Err(Limit::Workgroup { lanes, limit: target.max_workgroup_size() }.into());
         }
-        let waves = target.min_waves_for_workgroup(lanes).max(func.attributes.min_waves.unwrap_or(1));
         let mut machine = mir::Function::new(target, dag.convention);
         machine.outputs = func.signature.outputs.iter().map(|&location| register(location)).collect();
+        if !dag.convention.is_entry() {
+            self.check_passed(dag, func)?;
+            machine.outputs = convention::results(&func.signature).unwrap_or_default();
+        }
         (machine.launch_sgprs, machine.launch_vgprs, machine.frame) = (self.sgprs, self.vgprs, self.frame);
+        // The wish for more waves gives way to the convention.
+        let named = Launch::named_by_convention(dag, &machine);
+        let wished = func.attributes.min_waves.unwrap_or(1).min(target.waves_for_vgprs(named.1));
+        let waves = target.min_waves_for_workgroup(lanes).max(wished);
         machine.max_vgprs = target.max_vgprs_for_waves(waves).min(options.max_vgprs.unwrap_or(u32::MAX));
         let ordinary_sgprs = options.max_sgprs.unwrap_or(u32::MAX).saturating_sub(machine.special_sgprs());
         machine.max_sgprs = target.max_sgprs_for_waves(waves).min(ordinary_sgprs);
         machine.max_waves = target.waves_for_workgroups(layout.lds_bytes, lanes);
+        Launch::keep_stack_registers(&mut machine, named)?;
         Ok(machine)
     }
 
-    pub fn kernel(&self, dag: &Dag, func: &Function, uses_scratch: bool) -> Kernel {
+    pub fn kernel(&self, dag: &Dag, func: &Function, uses_scratch: bool, hidden: HiddenUse) -> Kernel {
         let mut args: Vec<hsa::KernelArg> =
             func.signature.kernel_args.iter().map(arguments::explicit).collect();
         let mut kernarg_align = func.signature.kernel_args.iter().map(|arg| arg.align).max().unwrap_or(4);
         let mut kernarg_bytes = explicit_bytes(func).next_multiple_of(4);
-        if let Some(pointer) = find(dag, SystemValue::HiddenArgPtr) {
-            args.extend(arguments::hidden(dag, pointer, self.hidden_offset, self.has_dynamic_lds));
+        if find(dag, SystemValue::HiddenArgPtr).is_some() {
+            args.extend(arguments::hidden(dag, hidden, self.hidden_offset, self.has_dynamic_lds));
             (kernarg_bytes, kernarg_align) =
                 (self.hidden_offset + hsa::HIDDEN_ARGS_BYTES, kernarg_align.max(hsa::HIDDEN_ARGS_ALIGN));
         }
@@ -234,10 +253,15 @@ impl Launch {
     }
 }
 
+/// What the function itself reads of the hidden arguments.
+pub(crate) fn hidden_use(dag: &Dag) -> HiddenUse {
+    find(dag, SystemValue::HiddenArgPtr).map(|pointer| HiddenUse::of(dag, pointer)).unwrap_or_default()
+}
+
 /// The lanes that must fit on one compute unit together.
 pub(crate) fn workgroup_size(dag: &Dag) -> u32 {
     match dag.convention {
-        Convention::Kernel | Convention::Compute => dag.attributes.workgroup_lanes(),
+        Convention::Kernel | Convention::Compute | Convention::Function => dag.attributes.workgroup_lanes(),
         _ => dag.target.wave_size().lanes(),
     }
 }

@@ -5,7 +5,8 @@ use wavesmith_ir::op::Space;
 use wavesmith_ir::{Block, Function, GlobalId, Location, Module, Op, Slot};
 use wavesmith_isa::{Reg, Target};
 
-use crate::{Limit, Result};
+use crate::mir::convention::{Parameters, STACK_ALIGN};
+use crate::{Error, Limit, Result};
 
 #[derive(Default)]
 pub(crate) struct VariableLayout {
@@ -15,7 +16,13 @@ pub(crate) struct VariableLayout {
     /// Up to where dynamic LDS starts.
     pub lds_bytes: u32,
     pub has_dynamic_lds: bool,
+    /// The arguments on the stack, with which the frame starts.
+    pub argument_bytes: u32,
     pub frame_bytes: u32,
+    pub has_private_access: bool,
+    pub reads_stack_pointer: bool,
+    /// The stack pointer is written.
+    pub is_dynamic: bool,
     /// A flat address may point into private memory.
     pub exposes_frame: bool,
 }
@@ -31,18 +38,30 @@ impl VariableLayout {
     /// Gives room to the variables that `blocks` name.
     pub fn new(module: &Module, func: &Function, blocks: &[Block], target: Target) -> Result<VariableLayout> {
         let (mut globals, mut slots, mut layout) = (Vec::new(), Vec::new(), VariableLayout::default());
-        let mut has_private_access = false;
+        let is_entry = func.signature.convention.is_entry();
         for &inst in blocks.iter().flat_map(|&block| &func[block].insts) {
             match func[inst].op {
                 Op::GlobalAddr(id) if module.globals[id].space == Space::Lds => {
                     globals.push((id, module.globals[id].size, module.globals[id].align));
                 }
                 Op::SlotAddr(id) => {
-                    slots.push((id, u64::from(func.slots[id].size).max(1), func.slots[id].align.max(4)))
+                    let (size, align) = (u64::from(func.slots[id].size).max(1), func.slots[id].align.max(4));
+                    let given = if is_entry { align } else { align.min(STACK_ALIGN) };
+                    slots.push((id, size + u64::from(align - given), given));
                 }
+                Op::StackSave => layout.reads_stack_pointer = true,
+                Op::StackRestore => layout.is_dynamic = true,
                 Op::ToFlat(Space::Private) => layout.exposes_frame = true,
-                Op::Load(access) | Op::Store(access) => has_private_access |= access.space == Space::Private,
+                Op::Load(access) | Op::Store(access) => {
+                    layout.has_private_access |= access.space == Space::Private
+                }
                 _ => {}
+            }
+        }
+        if !is_entry {
+            layout.argument_bytes = Parameters::of(func, target).stack_bytes;
+            if let Some(&(id, ..)) = globals.first() {
+                return Err(Error::internal(format!("`{}` has no address in LDS", module.globals[id].name)));
             }
         }
         let processor = target.name();
@@ -50,11 +69,11 @@ impl VariableLayout {
         layout.has_dynamic_lds = globals.iter().any(|&(_, size, _)| size == 0);
         layout.lds_bytes = place(globals, func.attributes.reserved_lds, &mut layout.lds, lds_limit)
             .map_err(|bytes| Limit::Lds { bytes, limit: lds_limit, processor })?;
-        layout.frame_bytes = place(slots, 0, &mut layout.slots, frame_limit)
+        layout.frame_bytes = place(slots, layout.argument_bytes, &mut layout.slots, frame_limit)
             .map_err(|bytes| Limit::Scratch { bytes, limit: frame_limit, processor })?
             .next_multiple_of(4);
         // An access to no object at all still needs scratch to be set up.
-        if has_private_access || layout.exposes_frame {
+        if is_entry && (layout.has_private_access || layout.exposes_frame) {
             layout.frame_bytes = layout.frame_bytes.max(4);
         }
         Ok(layout)

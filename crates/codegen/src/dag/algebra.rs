@@ -5,6 +5,7 @@ use wavesmith_ir::op::Effect;
 use wavesmith_ir::{Attributes, Flags, Op, Type};
 
 use super::{Dag, Kind, Node, Phase};
+use crate::mir::convention::STACK_ALIGN;
 
 impl ValueGraph for Dag {
     type Value = Node;
@@ -107,6 +108,10 @@ impl Dag {
     pub(super) fn compute_known(&self, kind: Kind, ty: Type, flags: Flags, args: &[Node]) -> (u64, u32) {
         match kind {
             Kind::Const(bits) => (bits, 65 - (ty.signed(bits) ^ ty.signed(bits) >> 63).leading_zeros()),
+            Kind::FrameBase | Kind::Op(Op::StackSave) => {
+                let end = (self.target.max_scratch_per_lane() + 1).next_power_of_two();
+                (u64::from(end - STACK_ALIGN), end.ilog2() + 1)
+            }
             Kind::Op(op) => {
                 let possible = algebra::possible_bits(self, op, ty, flags, args);
                 (possible, algebra::signed_width(self, op, ty, args, possible))

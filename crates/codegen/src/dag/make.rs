@@ -51,7 +51,9 @@ impl Dag {
             self.push(Kind::Part(index as u8), ty, Flags::empty(), &[node]);
             self.nodes[node].parts += 1;
         }
-        self.nodes[node].ty = self.ty(self.part(node, 0));
+        if self[node].parts > 0 {
+            self.nodes[node].ty = self.ty(self.part(node, 0));
+        }
         node
     }
 

@@ -37,7 +37,7 @@ entity_impl!(Node, "n");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
-    /// Loads, image reads, `MatrixProduct` and `DivScale` give their values through `Part` nodes. `PtrAdd` has become `IAdd`.
+    /// Loads, image reads, calls, `MatrixProduct` and `DivScale` give their values through `Part` nodes. `PtrAdd` has become `IAdd`.
     Op(Op),
     Const(u64),
     Undef,
@@ -47,6 +47,8 @@ pub enum Kind {
     Aperture(Space),
     /// The whole address of which such a register holds the low half. The high half is that of the code.
     Table(Reg),
+    /// Where the frame of a function that is called starts, in private memory.
+    FrameBase,
     Param,
     /// One result of its operand. Part `i` of node `n` is node `n + 1 + i`.
     Part(u8),
@@ -88,13 +90,29 @@ pub struct NodeData {
 
 const _: () = assert!(size_of::<NodeData>() <= 64);
 
+/// A call. Its operands and its parts are dwords, and its arguments on the stack have been stored.
+pub struct CallSite {
+    pub node: Node,
+    pub convention: Convention,
+    /// The register of each operand, and of each part.
+    pub sources: Vec<Reg>,
+    pub results: Vec<Reg>,
+    pub is_tail: bool,
+}
+
 /// What a node computes, for finding an equal one.
 type Key = (Kind, Type, Flags, [Node; 3]);
 
 pub struct Dag {
     pub target: Target,
     pub convention: Convention,
+    /// It is a kernel, or only kernels call it.
+    pub is_hsa: bool,
     pub attributes: Attributes,
+    /// In the order of their nodes.
+    pub calls: Vec<CallSite>,
+    /// Launch values that a callee finds where they arrive.
+    pub passed_in_place: Vec<Node>,
     /// In layout order.
     pub blocks: PrimaryMap<Block, Placed>,
     /// For each block a range of `order`: parameters first, and the `Exit` last.
@@ -130,7 +148,10 @@ impl Default for Dag {
         Dag {
             target: Target::new(Processor::Gfx1030),
             convention: Convention::default(),
+            is_hsa: false,
             attributes: Attributes::default(),
+            calls: Vec::new(),
+            passed_in_place: Vec::new(),
             blocks: PrimaryMap::new(),
             spans: PrimaryMap::new(),
             launch_values: Vec::new(),
@@ -169,6 +190,10 @@ impl Dag {
 
     pub fn part(&self, node: Node, index: usize) -> Node {
         Node(node.0 + 1 + index as u32)
+    }
+
+    pub fn call_site(&self, node: Node) -> &CallSite {
+        &self.calls[self.calls.partition_point(|site| site.node < node)]
     }
 
     pub fn is_divergent(&self, node: Node) -> bool {

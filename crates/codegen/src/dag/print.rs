@@ -18,6 +18,7 @@ impl Dag {
             Kind::Input(reg) => format!("input.{reg}"),
             Kind::Aperture(space) => format!("aperture.{space}"),
             Kind::Table(reg) => format!("table.{reg}"),
+            Kind::FrameBase => "frame_base".to_owned(),
             Kind::Param => "param".to_owned(),
             Kind::Part(index) => format!("part.{index}"),
             Kind::AnyExt => "any_ext".to_owned(),

@@ -33,7 +33,7 @@ fn build() -> Dag {
     let structure = structurize(&mut func);
     let layout = VariableLayout::new(&module, &func, &structure.order, target).unwrap();
     let mut dag = Dag::default();
-    dag.build(&func, &structure, &layout, target).unwrap();
+    dag.build(&module, &func, &structure, &layout, target, &crate::Options::default()).unwrap();
     dag
 }
 

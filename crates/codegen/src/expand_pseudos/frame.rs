@@ -1,9 +1,11 @@
-//! Writes the code that sets up scratch, and that moves registers to and from their slots.
+//! Writes the code that sets up scratch, that moves registers to and from their slots, and that of `calls`.
 //!
 //! Needs the `Frame` that allocation filled in. The set-up overwrites no input, and the moves keep SCC.
 
 use wavesmith_isa::{FlatScratchSetup, Hwreg, Inst, Modifiers, Opcode, Operand, Reg, Target};
 
+use super::calls::Linkage;
+use crate::mir::convention::RETURN_ADDRESS;
 use crate::mir::program::{Builder, Instruction, LatePseudo, Program};
 use crate::mir::{DescriptorSource, Frame, Function, Phase, SpillArea};
 use crate::{Error, Result};
@@ -18,7 +20,8 @@ pub(crate) fn run(program: &mut Program, target: Target) -> Result<()> {
     in_entry.for_each(|it| it.index += first.len());
     program.blocks[Function::ENTRY].insts.splice(..0, first);
 
-    let slots = Slots { frame: program.frame, target };
+    let slots = Slots { frame: program.frame, target, base: program.frame.base() };
+    let linkage = || Linkage::new(&slots.frame, target);
     program.expand(Phase::Frame, |pseudo, out| match pseudo {
         LatePseudo::Spill(reg, area, index) => slots.transfer(Direction::Store, reg, area, index, out),
         LatePseudo::Reload(reg, area, index) => slots.transfer(Direction::Load, reg, area, index, out),
@@ -26,6 +29,10 @@ pub(crate) fn run(program: &mut Program, target: Target) -> Result<()> {
             out.push(Inst::new(Opcode::VMovB32, &[to.into()], &[from.into()]));
             Ok(())
         }),
+        LatePseudo::Enter => linkage().enter(out),
+        LatePseudo::Call => linkage().call(out),
+        LatePseudo::TailCall => linkage().tail_call(out),
+        LatePseudo::Return => linkage().leave(RETURN_ADDRESS, out),
         _ => Ok(()),
     })
 }
@@ -83,9 +90,12 @@ fn set_up(frame: &Frame, target: Target, mut emit: impl FnMut(Inst)) {
     add_offset(descriptor, descriptor).into_iter().for_each(emit);
 }
 
-struct Slots {
-    frame: Frame,
-    target: Target,
+#[derive(Clone, Copy)]
+pub(super) struct Slots {
+    pub frame: Frame,
+    pub target: Target,
+    /// The register from which offsets count, unless they count from 0.
+    pub base: Option<Reg>,
 }
 
 impl Slots {
@@ -104,9 +114,7 @@ impl Slots {
                 self.with_lanes(-1, out, |out| self.access(direction, reg, start + 4 * index, out))
             }
             SpillArea::Scalar if index < frame.scalars_in_lanes => {
-                let lanes = self.target.wave_size().lanes();
-                let vgpr = Reg::vgpr((frame.first_spill_vgpr + index / lanes) as u8);
-                out.push(direction.lane_move(reg, vgpr, index % lanes));
+                out.push(self.lane_move(direction, reg, index));
                 Ok(())
             }
             SpillArea::Scalar => {
@@ -125,8 +133,18 @@ impl Slots {
         }
     }
 
+    /// Between `sgpr` and the lane that is `index` places into the VGPRs for SGPRs.
+    pub fn lane_move(&self, direction: Direction, sgpr: Reg, index: u32) -> Inst {
+        let lanes = self.target.wave_size().lanes();
+        direction.lane_move(
+            sgpr,
+            Reg::vgpr((self.frame.first_spill_vgpr + index / lanes) as u8),
+            index % lanes,
+        )
+    }
+
     /// Runs `body` with EXEC set to `lanes`.
-    fn with_lanes(
+    pub fn with_lanes(
         &self,
         lanes: i64,
         out: &mut Builder,
@@ -141,18 +159,21 @@ impl Slots {
         Ok(())
     }
 
-    fn access(&self, direction: Direction, vgpr: Reg, offset: u32, out: &mut Builder) -> Result<()> {
+    pub fn access(&self, direction: Direction, vgpr: Reg, offset: u32, out: &mut Builder) -> Result<()> {
         let is_buffer = self.frame.descriptor.is_some();
-        let (mut immediate, mut base) = (offset, None);
+        let (mut immediate, mut base) = (offset, self.base.map(Operand::from));
         if self.frame.is_far(self.target, offset) {
-            // A buffer's scalar offset is added after swizzling, so it counts the bytes of all lanes.
-            let scale = if is_buffer { self.target.wave_size().lanes() } else { 1 };
             let reg = reserved(self.frame.far_offset)?.into();
-            out.push(Inst::new(
-                Opcode::SMovB32,
-                &[reg],
-                &[Operand::Const(u64::from(offset) * u64::from(scale))],
-            ));
+            let distance = Operand::Const(u64::from(offset) * u64::from(self.frame.scale(self.target)));
+            if let Some(base) = base {
+                // The sum is even, so its lowest bit can carry SCC across the addition.
+                let lowest = Operand::int(0);
+                out.push(Inst::new(Opcode::SAddcU32, &[reg], &[base, distance]));
+                out.push(Inst::new(Opcode::SBitcmp1B32, &[], &[reg, lowest]));
+                out.push(Inst::new(Opcode::SBitset0B32, &[reg], &[lowest, reg]));
+            } else {
+                out.push(Inst::new(Opcode::SMovB32, &[reg], &[distance]));
+            }
             (immediate, base) = (0, Some(reg));
         }
         let (data, off) = (vgpr.into(), Operand::Off);
@@ -180,7 +201,7 @@ fn reserved(reg: Option<Reg>) -> Result<Reg> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Direction {
+pub(super) enum Direction {
     Load,
     Store,
 }

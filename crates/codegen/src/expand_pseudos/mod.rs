@@ -3,6 +3,7 @@
 pub mod aborts;
 pub mod addresses;
 pub mod assembly;
+mod calls;
 pub mod early_exits;
 pub mod frame;
 pub mod waterfalls;

@@ -9,8 +9,9 @@
 //!
 //! An instruction to be removed is only marked at first, so that indices hold until the end.
 
-use super::footprint::{SCC, Scalars, implicit_scalars, scalars};
+use super::footprint::{EXEC, SCC, Scalars, implicit_scalars, scalars};
 use super::shrink;
+use crate::mir::convention::{RETURN_ADDRESS, STACK_POINTER};
 use crate::mir::mask_op::{AND, AND_NOT};
 use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use cranelift_entity::EntityRef;
@@ -32,6 +33,8 @@ pub struct Scratch {
     uses: Vec<Use>,
     starts: Vec<usize>,
     live_in: Vec<Scalars>,
+    /// What a caller may read after the return.
+    returned: Scalars,
 }
 
 #[derive(Clone, Copy)]
@@ -51,6 +54,12 @@ impl Use {
         let (mut reads, mut writes) = implicit_scalars(target, inst.opcode);
         reads |= inst.sources.iter().fold(0, |set, &source| set | scalars(source));
         writes |= scalars(inst.defs[0]) | scalars(inst.defs[1]);
+        if matches!(inst.opcode, SSwappcB64 | SSetpcB64) {
+            // A return reads what `live_out` says.
+            let passes_arguments = inst.sources[0] != RETURN_ADDRESS.range(2).into();
+            reads |= EXEC | if passes_arguments { (1 << (STACK_POINTER.index() + 1)) - 1 } else { 0 };
+            writes |= SCC;
+        }
         let is_pure = inst.opcode.format().is_salu()
             && !is_verbatim
             && !inst.opcode.is(OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::BRANCH)
@@ -72,6 +81,9 @@ impl Use {
 pub fn run(scratch: &mut Scratch, program: &mut Program, target: Target) {
     scratch.uses.clear();
     scratch.starts.clear();
+    if program.frame.callable {
+        scratch.returned = (program.frame.saved | program.frame.stack_registers()).scalars;
+    }
     for block in program.blocks.values_mut() {
         let start = scratch.uses.len();
         scratch.starts.push(start);
@@ -119,6 +131,7 @@ impl Scratch {
         let own = match data.exit {
             Exit::Branch { opcode, .. } => implicit_scalars(target, opcode).0,
             Exit::Epilog => !SCC,
+            Exit::Return => self.returned,
             Exit::Jump(_) | Exit::End => 0,
         };
         data.exit.successors().fold(own, |live, successor| live | self.live_in[successor.index()])

@@ -3,10 +3,12 @@
 //! Operations of one kind finish in order, and different kinds in any order, even on one counter. So to wait
 //! for an operation is to let its counter fall to the number of later ones of its kind; where paths join, the
 //! smaller number holds. The waits that fences ask for are merged in, less the counters that must be zero anyway.
-//! Those of inline assembly stay as they are.
+//! Those of inline assembly stay as they are. A function waits for all but stores when it starts and when it leaves,
+//! so nothing else is in flight after a call.
 
 use super::dataflow::{Change, Editor, Edits, State};
 use super::footprint::{Footprint, Registers};
+use crate::mir::Function;
 use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use smallvec::SmallVec;
 use wavesmith_isa::{
@@ -127,6 +129,12 @@ impl State for InFlight {
 }
 
 impl InFlight {
+    /// What other code leaves behind.
+    fn of_stores(target: Target) -> InFlight {
+        let has_counter = target.counter(Counter::Store) == Counter::Store;
+        InFlight { busy: u8::from(has_counter) << Counter::Store as u8, ..InFlight::default() }
+    }
+
     /// Tells whether that is news.
     fn hold(&mut self, new: Pending) -> bool {
         self.registers.insert(new.range);
@@ -176,6 +184,7 @@ impl InFlight {
                     self.issue(target, Kind::FlatLds, None, inst.def_regs());
                 }
             }
+            (None, Opcode::SSwappcB64) => *self = InFlight::of_stores(target),
             (None, _) => {}
         }
     }
@@ -244,7 +253,21 @@ fn loaded_half(target: Target, inst: &Inst) -> Option<Half> {
 }
 
 pub fn run(editor: &mut Editor, program: &mut Program, target: Target) {
-    editor.run(program, |program, block, state, edits| visit(target, &program.blocks[block], state, edits));
+    editor.run(program, |program, block, state: &mut InFlight, edits| {
+        if program.frame.callable && block == Function::ENTRY {
+            *state = InFlight::of_stores(target);
+            insert(target, all_but_stores(target), 0, edits);
+            if target.has(Opcode::SWaitBvhcnt) {
+                edits.push((0, Change::InsertBefore(Inst::with_imm(Opcode::SWaitBvhcnt, 0))));
+            }
+        }
+        visit(target, &program.blocks[block], state, edits);
+    });
+}
+
+/// Where stores have no counter of their own, it waits for them too.
+fn all_but_stores(target: Target) -> Wait {
+    Wait::ALL.without(Counter::Store).on(target)
 }
 
 fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Edits) {
@@ -275,6 +298,10 @@ fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Ed
         let mut wait = std::mem::take(&mut asked);
         if !state.pending.is_empty() {
             wait = wait.merge(state.needed_by(target, inst));
+            // The remedy for a hazard may move v0 onto itself before a call.
+            if inst.opcode == Opcode::SSwappcB64 && target.has_feature(Feature::VcmpxPermlaneHazard) {
+                wait = wait.merge(state.needed_by(target, &super::hazards::harmless_move()));
+            }
             // Inline assembly may hold pairs already, and nothing can stand between their halves.
             if is_first_half {
                 wait = wait.merge(state.needed_by(target, &block.insts[index + 1].inst));
@@ -308,7 +335,7 @@ fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Ed
     let footprint = match block.exit {
         Exit::Branch { opcode, .. } => Footprint::of(target, &Inst::new(opcode, &[], &[])),
         Exit::Epilog => Footprint { reads: Registers::ALL, writes: Registers::ALL },
-        Exit::Jump(_) | Exit::End => Footprint::default(),
+        Exit::Jump(_) | Exit::End | Exit::Return => Footprint::default(),
     };
     let wait = asked.merge(state.needed(target, &footprint, None, None));
     if wait != Wait::NONE {
@@ -334,6 +361,8 @@ fn required_by_hardware(target: Target, inst: &Inst) -> Wait {
         && target.has_feature(Feature::SystemStoreHazard)
     {
         Wait::ALL.without(Counter::Export).without(Counter::Lds)
+    } else if inst.opcode == Opcode::SSetpcB64 {
+        all_but_stores(target)
     } else {
         Wait::NONE
     }

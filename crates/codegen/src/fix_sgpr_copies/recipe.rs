@@ -34,9 +34,7 @@ impl Recipe {
         let is_plain = |arg: &Arg| match *arg {
             Arg::Value(value) => func.classes[value] != Class::Mask,
             Arg::Const(_) | Arg::Undef => true,
-            Arg::Fixed(_) | Arg::ScratchDescriptor | Arg::Global(_) | Arg::Slot(..) | Arg::Assembly(_) => {
-                false
-            }
+            _ => false,
         };
         if !opcode.format().is_salu() || !func.sources(inst).iter().all(is_plain) {
             return None;

@@ -118,7 +118,8 @@ pub(super) fn build(func: &mut Function) -> WaveGraph {
             sources.drain(..).for_each(|from| func[from].wave.successors.push(gate));
             sources.push(gate);
         }
-        let is_idle_end = data.lane.successors.is_empty() && data.insts.is_empty() && func.outputs.is_empty();
+        let ends_wave = func.outputs.is_empty() && !func.frame.callable;
+        let is_idle_end = data.lane.successors.is_empty() && data.insts.is_empty() && ends_wave;
         let enters = data.may_join_lanes() && !is_idle_end;
         let body = func.blocks.push(data);
         gates[block].body = body;

@@ -1,10 +1,14 @@
 //! Where private memory and spilled registers lie.
 //!
-//! Scratch, from 0: the function's own variables; the vector and the whole-wave slots; SGPRs, one in each of a
-//! dword's first lanes. Most SGPRs go to the lanes of VGPRs instead, and the rest pass through one more VGPR.
+//! Scratch, from the frame's base: the arguments and the function's own variables; the vector and the whole-wave slots;
+//! SGPRs, one in each of a dword's first lanes; the VGPRs that are saved for the caller, and those saved across calls.
+//! The base of an entry point is 0. Most SGPRs go to the lanes of VGPRs instead, and the rest pass through one more VGPR.
 
 use wavesmith_ir::named_enum;
 use wavesmith_isa::{Reg, Space, Target};
+
+use super::convention::{FRAME_POINTER, SCRATCH_DESCRIPTOR, STACK_ALIGN, STACK_POINTER};
+use super::registers::Registers;
 
 named_enum! {
     pub enum SpillArea {
@@ -17,7 +21,7 @@ named_enum! {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Frame {
-    /// Of the function's own variables, for each lane.
+    /// Of the arguments on the stack and the function's own variables, for each lane.
     pub bytes: u32,
     /// Nothing on targets whose scratch instructions need no set-up.
     pub descriptor: Option<DescriptorSource>,
@@ -25,6 +29,12 @@ pub struct Frame {
     pub wave_offset: Option<Reg>,
     /// A pair with "flat scratch init", if flat instructions may reach private memory.
     pub flat_init: Option<Reg>,
+    /// It belongs to a function that is called.
+    pub callable: bool,
+    /// The stack pointer stands at its end, for callees or for variables of any size.
+    pub has_stack: bool,
+    /// The stack pointer may rise further.
+    pub is_dynamic: bool,
 
     /// Allocation fills in the rest. The slots of each area are numbered from 0.
     pub vector_slots: u32,
@@ -38,12 +48,20 @@ pub struct Frame {
     pub saved_exec: Option<Reg>,
     /// Holds a scratch offset that is too large for an immediate.
     pub far_offset: Option<Reg>,
+    /// Saved for the caller: SGPRs in the lanes after the scalar slots, and VGPRs in the active lanes.
+    pub saved: Registers,
+    /// VGPRs that are saved for the caller in all lanes.
+    pub whole_wave: Registers,
+    /// VGPRs that matter in all lanes, and that a callee may change.
+    pub saved_at_calls: Registers,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DescriptorSource {
     /// It arrives in s0 to s3, which are not among the `inputs`.
     Launch,
+    /// It arrives there with the wave's offset added.
+    Caller,
     /// It lies `offset` bytes into PAL's global table, whose low address bits arrive in `table`.
     GlobalTable { table: Reg, offset: u32 },
 }
@@ -62,14 +80,49 @@ impl Frame {
         self.bytes.next_multiple_of(4) + 4 * before
     }
 
-    pub fn scratch_bytes(&self) -> u32 {
+    pub fn start_of_saves(&self) -> u32 {
         self.start_of(SpillArea::Scalar) + 4 * self.scalars_in_memory.div_ceil(Frame::SCALARS_PER_DWORD)
+    }
+
+    pub fn start_of_call_saves(&self) -> u32 {
+        self.start_of_saves() + 4 * (self.whole_wave.count(true) + self.saved.count(true))
+    }
+
+    pub fn scratch_bytes(&self) -> u32 {
+        if !self.callable && !self.has_stack && self.saved_at_calls.is_empty() {
+            return self.start_of_saves();
+        }
+        let bytes = self.start_of_call_saves() + 4 * self.saved_at_calls.count(true);
+        if self.has_stack { bytes.next_multiple_of(STACK_ALIGN) } else { bytes }
+    }
+
+    /// The register that holds its base, unless that is 0.
+    pub fn base(&self) -> Option<Reg> {
+        self.callable.then_some(if self.has_stack { FRAME_POINTER } else { STACK_POINTER })
+    }
+
+    /// The registers by which the code finds the stack.
+    pub fn stack_registers(&self) -> Registers {
+        let pointer = (self.callable || self.has_stack).then_some(STACK_POINTER);
+        let is_passed = self.descriptor == Some(DescriptorSource::Caller);
+        let descriptor = SCRATCH_DESCRIPTOR.range(4).iter().filter(|_| is_passed);
+        descriptor.chain(pointer).chain(self.base()).collect()
+    }
+
+    /// What a byte of each lane adds to a scalar offset. A buffer's is added after swizzling.
+    pub fn scale(&self, target: Target) -> u32 {
+        if self.descriptor.is_some() { target.wave_size().lanes() } else { 1 }
+    }
+
+    /// The VGPRs that hold SGPRs, or that they pass through.
+    pub fn spill_vgprs(&self, target: Target) -> u32 {
+        let lanes = self.scalars_in_lanes + self.saved.count(false);
+        lanes.div_ceil(target.wave_size().lanes()) + u32::from(self.scalars_in_memory > 0)
     }
 
     /// All VGPRs, up to the last that spilling takes.
     pub fn vgprs(&self, target: Target) -> u32 {
-        let lanes = target.wave_size().lanes();
-        self.first_spill_vgpr + self.scalars_in_lanes.div_ceil(lanes) + u32::from(self.scalars_in_memory > 0)
+        self.first_spill_vgpr + self.spill_vgprs(target)
     }
 
     /// Whether no immediate can hold this offset in scratch.

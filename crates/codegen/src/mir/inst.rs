@@ -7,10 +7,10 @@
 
 use std::ops::Range;
 
-use wavesmith_ir::{GlobalId, SourceLoc, named_enum, named_flags};
+use wavesmith_ir::{FuncId, GlobalId, SourceLoc, named_enum, named_flags};
 use wavesmith_isa::{Modifiers, Opcode, OpcodeFlags, Reg};
 
-use super::{AssemblyId, Function, SpillArea, Value};
+use super::{AssemblyId, CallId, Function, SpillArea, Value};
 
 /// One dword of an operand, or a whole `Mask`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,12 +24,15 @@ pub enum Arg {
     Fixed(Reg),
     /// All four SGPRs of the descriptor of this wave's scratch.
     ScratchDescriptor,
-    /// The source of `DataAddress`.
+    /// This or the next is the source of `DataAddress`.
     Global(GlobalId),
+    Function(FuncId),
     /// The last source of `Spill` and `Reload`: a dword of that area.
     Slot(SpillArea, u32),
     /// The last source of `Pseudo::Assembly`.
     Assembly(AssemblyId),
+    /// The last source of `Pseudo::Call`.
+    Call(CallId),
 }
 
 impl Arg {
@@ -49,7 +52,7 @@ impl From<Value> for Arg {
 named_enum! {
     /// Instructions that a later pass replaces. [`Pseudo::phases`] says which.
     pub enum Pseudo {
-        /// Two SGPRs get the address of a global. Writes SCC.
+        /// Two SGPRs get the address of a symbol, or of its entry in the table if it is undefined. Writes SCC.
         DataAddress = "data_address",
         /// Nothing moves across it.
         ScheduleBarrier = "schedule_barrier",
@@ -63,6 +66,10 @@ named_enum! {
         Abort = "abort",
         /// Inline assembly, with operands as `pieces` describes. Writes SCC.
         Assembly = "assembly",
+        /// Likewise, a call.
+        Call = "call",
+        /// An entry point sets the stack pointer to the end of its frame.
+        OpenStack = "open_stack",
         /// A value goes to a slot, or comes from it.
         Spill = "spill",
         Reload = "reload",
@@ -212,7 +219,10 @@ impl Inst {
         self.is(OpcodeFlags::STORES | OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::WRITES_EXEC)
             || self.flags.contains(InstFlags::ORDERED)
             || matches!(self.op, Op::Pseudo(pseudo) if pseudo.only_schedules())
-            || matches!(self.op, Op::Pseudo(EndUnlessScc | Abort | WriteLiveMask | Demote | Kill))
+            || matches!(
+                self.op,
+                Op::Pseudo(EndUnlessScc | Abort | Call | OpenStack | WriteLiveMask | Demote | Kill)
+            )
     }
 
     pub fn with_modifiers(self, modifiers: Modifiers) -> Inst {

@@ -12,6 +12,8 @@
 //! graph, and the `TAIL` of a block sets EXEC for its successor.
 
 mod assembly;
+mod call;
+pub(crate) mod convention;
 mod frame;
 mod inst;
 mod legal;
@@ -19,6 +21,7 @@ pub(crate) mod mask_op;
 mod phase;
 pub(crate) mod pieces;
 pub mod program;
+pub mod registers;
 pub mod text;
 mod verify;
 mod verify_program;
@@ -33,11 +36,13 @@ use wavesmith_ir::{Convention, index, named_enum};
 use wavesmith_isa::{Reg, Target};
 
 pub use assembly::{Accesses, Assembly, AssemblyId};
+pub use call::{Call, CallId};
 pub use frame::{DescriptorSource, Frame, SpillArea};
 pub use inst::{Arg, Inst, InstFlags, Op, Pseudo};
 pub use legal::constant_bits;
 pub use phase::Phase;
 pub use pieces::{List, Piece, Site};
+use registers::Registers;
 pub use verify::verify;
 pub use verify_program::verify_program;
 
@@ -158,7 +163,7 @@ pub struct Function {
     pub classes: PrimaryMap<Value, Class>,
     /// Values that hold these registers at launch. They are defined before block 0, which has no parameters.
     pub inputs: Vec<(Value, Reg)>,
-    /// The registers in which the returned values end. With any, the code runs on into an epilog.
+    /// The registers in which the returned values end. With any, a shader runs on into an epilog.
     pub outputs: Vec<Reg>,
     /// SGPRs and VGPRs below these are filled at launch, used or not.
     pub launch_sgprs: u32,
@@ -171,8 +176,12 @@ pub struct Function {
     /// The counts of registers are at least these, for the sake of clobbers.
     pub min_sgprs: u32,
     pub min_vgprs: u32,
-    /// Registers that no value may have, since assembly keeps something there from one block to another.
+    /// Registers that no value may have: those of the stack and the return, and those in which assembly keeps
+    /// something from one block to another.
     pub kept: Vec<Reg>,
+    /// The registers that assembly names and writes.
+    pub overwritten: Registers,
+    pub calls: PrimaryMap<CallId, Call>,
     pub assemblies: PrimaryMap<AssemblyId, Assembly>,
     pub frame: Frame,
     /// VGPR values that are written in lanes beyond those of their block, as `wqm` found. They are live along the
@@ -201,6 +210,8 @@ impl Function {
             min_sgprs: 0,
             min_vgprs: 0,
             kept: Vec::new(),
+            overwritten: Registers::default(),
+            calls: PrimaryMap::new(),
             assemblies: PrimaryMap::new(),
             frame: Frame::default(),
             whole_wave: Vec::new(),
@@ -223,7 +234,12 @@ impl Function {
 
     /// The most SGPRs that it may hold besides those that `max_sgprs` bounds: VCC, the xnack mask and flat scratch.
     pub fn special_sgprs(&self) -> u32 {
-        self.target.extra_sgprs(true, self.frame.flat_init.is_some())
+        self.target.extra_sgprs(true, self.frame.flat_init.is_some() || self.frame.callable)
+    }
+
+    /// Whether lanes that do not run `block` may hold values in the same registers: its own, or a caller's.
+    pub fn has_waiting_lanes(&self, block: Block) -> bool {
+        self[block].plan.stop.is_some() || self.frame.callable
     }
 
     /// The class of `arg`, if it is a value.

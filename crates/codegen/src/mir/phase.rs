@@ -10,7 +10,6 @@ named_enum! {
     /// Each is named after the pass that begins it. The verifiers hold code to its phase.
     #[derive(PartialOrd, Ord)]
     pub enum Phase {
-        /// IR without calls.
         Input = "input",
         Prepare = "prepare",
         Structurize = "structurize",
@@ -57,6 +56,7 @@ impl Pseudo {
             ReadLiveMask | WriteLiveMask => Phase::Wqm..Phase::Masks,
             ScheduleBarrier | ScheduleGroup | ScheduleInterleaved => Phase::Select..Phase::Regalloc,
             Spill | Reload => Phase::Regalloc..Phase::Frame,
+            Call | OpenStack => Phase::Select..Phase::Frame,
             Abort => Phase::Select..Phase::Aborts,
             DataAddress => Phase::Select..Phase::Addresses,
             Assembly => Phase::Select..Phase::Assembly,

@@ -9,7 +9,7 @@ use std::ops::Range;
 use wavesmith_ir::named_enum;
 use wavesmith_isa::Reg;
 
-use super::{Class, Function, Inst};
+use super::{Class, Function, Inst, Op, Pseudo};
 
 named_enum! {
     /// The four lists of dwords, in the order of the instruction's operands.
@@ -90,12 +90,17 @@ impl Function {
     /// The pieces of `inst`, if it is such an instruction.
     #[inline]
     pub fn pieces(&self, inst: &Inst) -> Option<&[Piece]> {
-        self.assembly(inst).map(|it| &it.pieces[..])
+        match inst.op {
+            Op::Pseudo(Pseudo::Assembly) => self.assembly(inst).map(|it| &it.pieces[..]),
+            Op::Pseudo(Pseudo::Call) => self.call(inst).map(|it| &it.pieces[..]),
+            _ => None,
+        }
     }
 
     /// The registers that some piece is fixed to, and those that are kept.
     pub(crate) fn named_registers(&self) -> impl Iterator<Item = Reg> {
         let pieces = self.assemblies.values().flat_map(|it| &it.pieces);
+        let pieces = pieces.chain(self.calls.values().flat_map(|it| &it.pieces));
         pieces.filter_map(Piece::fixed).chain(self.kept.iter().copied())
     }
 

@@ -5,7 +5,7 @@
 //! listed apart, and the later passes need not know of them.
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use wavesmith_ir::{Block, GlobalId, SourceLoc};
+use wavesmith_ir::{Block, FuncId, GlobalId, SourceLoc, Symbol};
 use wavesmith_isa::{Inst, Opcode, Operand, Reg, RegRange};
 
 use super::{Frame, Phase, SpillArea};
@@ -32,7 +32,13 @@ pub enum LatePseudo {
     /// An instruction that was flagged `WATERFALL`, after the SGPRs for its loop and its sampler's offset.
     Waterfall(RegRange, u16, Inst),
     Abort(Operand),
-    DataAddress(Reg, GlobalId),
+    DataAddress(Reg, Symbol),
+    /// The prologue, or what `Pseudo::OpenStack` does.
+    Enter,
+    /// This and the next go to `convention::CALLEE`.
+    Call,
+    TailCall,
+    Return,
     /// An index into `Program::assemblies`.
     Assembly(usize),
     EndUnlessScc,
@@ -43,6 +49,7 @@ impl LatePseudo {
     pub fn expanded_by(&self) -> Phase {
         match self {
             LatePseudo::Spill(..) | LatePseudo::Reload(..) | LatePseudo::WholeWaveCopy(..) => Phase::Frame,
+            LatePseudo::Enter | LatePseudo::Call | LatePseudo::TailCall | LatePseudo::Return => Phase::Frame,
             LatePseudo::Waterfall(..) => Phase::Waterfalls,
             LatePseudo::Abort(_) => Phase::Aborts,
             LatePseudo::DataAddress(..) => Phase::Addresses,
@@ -102,6 +109,24 @@ pub enum Exit {
     End,
     /// Runs on past the last instruction, into an epilog that reads the returned registers.
     Epilog,
+    /// The block ends with a jump out of the function.
+    Return,
+}
+
+/// The number by which an `Operand::Symbol` names `symbol`.
+pub fn symbol_number(symbol: Symbol) -> u32 {
+    match symbol {
+        Symbol::Global(id) => id.as_u32(),
+        Symbol::Function(id) => !id.as_u32(),
+    }
+}
+
+/// The inverse of `symbol_number`.
+pub fn numbered_symbol(number: u32) -> Symbol {
+    match number.cast_signed() {
+        0.. => Symbol::Global(GlobalId::from_u32(number)),
+        _ => Symbol::Function(FuncId::from_u32(!number)),
+    }
 }
 
 impl Exit {
@@ -110,7 +135,7 @@ impl Exit {
         let successors = match self {
             Exit::Jump(next) => [Some(next), None],
             Exit::Branch { taken, otherwise, .. } => [Some(taken), Some(otherwise)],
-            Exit::End | Exit::Epilog => [None, None],
+            Exit::End | Exit::Epilog | Exit::Return => [None, None],
         };
         successors.into_iter().flatten()
     }
@@ -122,7 +147,7 @@ impl Exit {
             Exit::Branch { opcode, taken, otherwise } => {
                 Exit::Branch { opcode, taken: redirect(taken), otherwise: redirect(otherwise) }
             }
-            Exit::End | Exit::Epilog => self,
+            Exit::End | Exit::Epilog | Exit::Return => self,
         }
     }
 }
@@ -143,7 +168,7 @@ impl Program {
                 _ => [Some((opcode, Some(taken))), go_to(otherwise)],
             },
             Exit::End => [Some((Opcode::SEndpgm, None)), None],
-            Exit::Epilog => [None, None],
+            Exit::Epilog | Exit::Return => [None, None],
         };
         instructions.into_iter().flatten()
     }

@@ -151,12 +151,16 @@ impl Verifier<'_> {
         let is_in_phase = (!needs_wqm || func.phase < Phase::Wqm)
             && !matches!(inst.op, Op::Pseudo(pseudo) if !pseudo.phases().contains(&func.phase));
         require(is_in_phase, format_args!("it cannot stand after `{}`", func.phase))?;
-        let has_global = func.operands(inst).iter().any(|arg| matches!(arg, Arg::Global(_)));
+        let has_global =
+            func.operands(inst).iter().any(|arg| matches!(arg, Arg::Global(_) | Arg::Function(_)));
         require(has_global == (inst.op == Pseudo::DataAddress.into()), "a global is for `data_address`")?;
         let blocks = func.operands(inst).iter().filter(|arg| matches!(arg, Arg::Assembly(_))).count();
         let is_assembly = inst.op == Pseudo::Assembly.into();
         require(blocks == is_assembly.into(), "a block of assembly is for `assembly`")?;
-        if is_assembly {
+        let calls = func.operands(inst).iter().filter(|arg| matches!(arg, Arg::Call(_))).count();
+        let is_call = inst.op == Pseudo::Call.into();
+        require(calls == is_call.into(), "a call is for `call`")?;
+        if is_assembly || is_call {
             let pieces = func.pieces(inst).filter(|_| inst.source_count() == 3).ok_or("it has no block")?;
             return check_pieces(func, inst, pieces, !self.copies_fixed);
         }

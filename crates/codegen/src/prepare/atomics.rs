@@ -37,11 +37,10 @@ fn is_native(func: &Function, inst: Inst, target: Target) -> bool {
     is_allowed && atomic_opcode(target, space, op, func.ty(func.result(inst)), true).is_some()
 }
 
-pub(super) fn expand(func: &mut Function, target: Target) {
-    let mut insts = func.blocks.values().flat_map(|block| &block.insts);
-    let exposes_frame =
-        !func.slots.is_empty() && insts.any(|&inst| func[inst].op == Op::ToFlat(Space::Private));
-    let needs_branch = |func: &Function, inst| exposes_frame && may_span_private_dwords(func, inst, target);
+/// `may_reach_private` tells whether a flat address can point into private memory.
+pub(super) fn expand(func: &mut Function, target: Target, may_reach_private: bool) {
+    let needs_branch =
+        |func: &Function, inst| may_reach_private && may_span_private_dwords(func, inst, target);
     let mut changed = false;
     for block in func.blocks.keys() {
         if func[block].insts.iter().all(|&inst| is_native(func, inst, target) && !needs_branch(func, inst)) {

@@ -15,7 +15,7 @@ fn writes_global(op: Op) -> bool {
     match op {
         Op::Store(access) | Op::Atomic(_, access) => access.space.writable().contains(Spaces::GLOBAL),
         Op::Assembly(kind, _) => kind == AssemblyKind::Memory,
-        op => matches!(op, Op::BufferStore(_) | Op::BufferAtomic(..) | Op::ImageWrite(_)),
+        op => op.is_call() || matches!(op, Op::BufferStore(_) | Op::BufferAtomic(..) | Op::ImageWrite(_)),
     }
 }
 
@@ -26,7 +26,9 @@ fn signals(op: Op) -> bool {
         Op::BufferStore(buffer) => !buffer.is_plain() || buffer.policy != 0,
         Op::ImageWrite(image) => !image.is_plain() || image.policy != 0 || image.kind == ImageKind::Atomic,
         Op::Assembly(kind, _) => kind == AssemblyKind::Memory,
-        op => matches!(op, Op::Atomic(..) | Op::BufferAtomic(..) | Op::Fence(_) | Op::Barrier),
+        op => {
+            op.is_call() || matches!(op, Op::Atomic(..) | Op::BufferAtomic(..) | Op::Fence(_) | Op::Barrier)
+        }
     }
 }
 
@@ -58,7 +60,11 @@ fn blocks_after(func: &Function, cfg: &Cfg, matters: impl Fn(Op) -> bool) -> Opt
 /// Whether a wave may signal with or after a write of global memory.
 fn publishes(func: &Function, cfg: &Cfg) -> bool {
     let ops = |block: Block| func[block].insts.iter().map(|&inst| func[inst].op);
-    if !cfg.order().iter().any(|&block| ops(block).any(|op| matches!(op, Op::Fence(_) | Op::Barrier))) {
+    if !cfg
+        .order()
+        .iter()
+        .any(|&block| ops(block).any(|op| op.is_call() || matches!(op, Op::Fence(_) | Op::Barrier)))
+    {
         // Nothing would listen.
         return false;
     }

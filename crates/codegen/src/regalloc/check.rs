@@ -12,6 +12,7 @@ use wavesmith_isa::{Operand, Reg, RegRange};
 use super::bank::{Assignment, Bank};
 use super::frame::RegisterLayout;
 use super::operands::{self, Operands};
+use crate::mir::registers::Registers;
 use crate::mir::{Arg, Block, Function, Inst, InstFlags, Piece, SpillArea, Value, pieces, text};
 use crate::{Error, Result};
 
@@ -39,8 +40,13 @@ impl Location {
 pub(super) enum Effect {
     Read(Location, Value),
     Write(Location, Value),
-    Copy { to: Location, from: Location },
+    Copy {
+        to: Location,
+        from: Location,
+    },
     Swap(Location, Location),
+    /// What a call changes beside its results.
+    Clobber(Registers),
 }
 
 /// The effects of each block of the machine IR.
@@ -125,6 +131,9 @@ impl Trace {
         reads
             .into_iter()
             .for_each(|(reg, value, _)| self.push(Effect::Read(Location::register(layout, reg), value)));
+        if let Some(call) = func.call(inst).filter(|call| !call.is_tail) {
+            self.push(Effect::Clobber(call.clobbers - writes.iter().map(|it| it.0).collect()));
+        }
         writes
             .into_iter()
             .for_each(|(reg, value, _)| self.push(Effect::Write(Location::register(layout, reg), value)));
@@ -225,6 +234,12 @@ impl Replay<'_> {
                         demands.remove(&location).filter(|&it| it != self.assignment.original(value))
                     {
                         return Err(format!("{value} overwrites {wanted} in {location:?}"));
+                    }
+                }
+                Effect::Clobber(registers) => {
+                    let is_lost = |location: &Location| matches!(*location, Location::Register(Bank::Scalar | Bank::Vector, reg) if registers.contains(reg));
+                    if let Some((location, wanted)) = demands.iter().find(|it| is_lost(it.0)) {
+                        return Err(format!("a call overwrites {wanted} in {location:?}"));
                     }
                 }
                 Effect::Copy { to, from } => {

@@ -1,7 +1,7 @@
 //! Keeps short the lives of values that must be in one register.
 //!
 //! A value has one register for life, and two that need the same could not both have it. So a fixed result is copied
-//! at once, and so is a launch input whose register some piece names. Grouping takes the copy out again wherever the
+//! at once, and so is a launch input whose register some piece names or a call changes. Grouping takes the copy out again wherever the
 //! register is free for long enough. A fixed source needs nothing here: like a tuple, it is built for its instruction.
 
 use cranelift_entity::EntitySet;
@@ -48,9 +48,10 @@ pub(super) fn split(func: &mut Function, assignment: &mut Assignment) -> Result<
 
 fn split_inputs(func: &mut Function, assignment: &mut Assignment) {
     let (mut scalar_copies, mut vector_copies) = (Vec::new(), Vec::new());
+    let clobbered = func.clobbered_by_calls();
     for index in 0..func.inputs.len() {
         let (value, reg) = func.inputs[index];
-        if func.named_registers().any(|named| named == reg) {
+        if clobbered.contains(reg) || func.named_registers().any(|named| named == reg) {
             let (brief, copy) = copy_into(func, assignment, value);
             func.inputs[index].0 = brief;
             if reg.is_vgpr() { &mut vector_copies } else { &mut scalar_copies }.push(copy);

@@ -6,9 +6,10 @@ use smallvec::SmallVec;
 use wavesmith_elf::Resources;
 use wavesmith_isa::{Reg, Target};
 
-use super::Usage;
 use super::bank::{Bank, PerBank, Place};
-use crate::mir::{DescriptorSource, Frame, Function, SpillArea};
+use super::{Usage, saves};
+use crate::mir::registers::Registers;
+use crate::mir::{DescriptorSource, Frame, Function, SpillArea, convention};
 use crate::{Limit, Result};
 
 /// With fewer SGPRs than this, the widest tuples may need all that are free to be consecutive.
@@ -27,12 +28,20 @@ pub(super) struct RegisterLayout {
     reserved_vgprs: Vec<u16>,
     /// A bit for each SGPR that a piece names, which the frame therefore cannot have.
     named_sgprs: u128,
+    /// What calls that come back may change.
+    clobbered: Registers,
+    /// Where the VGPRs for spilled SGPRs start, if calls make a higher place better.
+    first_spill_vgpr: u32,
+    /// In a function that is called: all that it changes in the active lanes.
+    written: Registers,
 }
 
 impl RegisterLayout {
     pub fn new(func: &Function) -> RegisterLayout {
         let set_up = [func.frame.wave_offset, func.frame.flat_init.map(|pair| pair.offset(1))];
         let launch_sgprs = set_up.into_iter().flatten().map(|reg| reg.index() as u32 + 1);
+        // Parameters arrive anywhere, and `launched` does not count them.
+        let passed = func.inputs.iter().map(|input| input.1).filter(|_| func.frame.callable);
         RegisterLayout {
             usage: PerBank::default(),
             target: func.target,
@@ -41,7 +50,14 @@ impl RegisterLayout {
             lane_slots: (func.max_vgprs / 6).max(1) * func.target.wave_size().lanes(),
             reserved_sgprs: func.kept.iter().filter_map(|reg| reg.as_sgpr()).map(u16::from).collect(),
             reserved_vgprs: func.kept.iter().filter_map(|reg| reg.as_vgpr()).map(u16::from).collect(),
-            named_sgprs: func.named_registers().filter_map(Reg::as_sgpr).fold(0, |set, it| set | 1 << it),
+            named_sgprs: func
+                .named_registers()
+                .chain(passed)
+                .filter_map(Reg::as_sgpr)
+                .fold(0, |set, it| set | 1 << it),
+            clobbered: func.clobbered_by_calls(),
+            first_spill_vgpr: 0,
+            written: Registers::default(),
         }
     }
 
@@ -57,29 +73,79 @@ impl RegisterLayout {
     /// Sets aside the SGPRs that scratch and the VGPR banks need, once those are allocated.
     pub fn reserve_sgprs(&mut self, func: &Function, scalars_in_memory: bool) {
         let (frame, scratch_bytes) = (self.frame(), self.frame().scratch_bytes());
-        if scratch_bytes > 0 || scalars_in_memory {
+        if scratch_bytes > 0 || scalars_in_memory || frame.callable {
             self.frame.descriptor_sgprs = func.frame.descriptor.map(|source| match source {
+                DescriptorSource::Caller => convention::SCRATCH_DESCRIPTOR,
                 DescriptorSource::Launch if self.named_sgprs & 0b1111 == 0 => self.reserve_at(0, 4),
-                DescriptorSource::Launch | DescriptorSource::GlobalTable { .. } => self.reserve(func, 4),
+                DescriptorSource::Launch | DescriptorSource::GlobalTable { .. } => {
+                    self.reserve(func, 4, self.clobbered.scalars)
+                }
             });
         }
         let whole_wave = self.usage[Bank::WholeWave];
         if scalars_in_memory || whole_wave.has_copies || whole_wave.spills.slots > 0 {
             let width = self.target.wave_size().mask_dwords();
-            self.frame.saved_exec = Some(self.reserve(func, width));
+            self.frame.saved_exec = Some(self.reserve(func, width, 0));
         }
-        let has_far_slots =
-            scratch_bytes > frame.start_of(SpillArea::Vector) && frame.is_far(self.target, scratch_bytes - 4);
+        let end = frame.start_of_saves();
+        let has_far_slots = end > frame.start_of(SpillArea::Vector) && frame.is_far(self.target, end - 4);
         if scalars_in_memory || has_far_slots {
-            self.frame.far_offset = Some(self.reserve(func, 1));
+            self.frame.far_offset = Some(self.reserve(func, 1, 0));
         }
     }
 
-    /// Finds room above the launch's SGPRs: as low as possible, unless that would cut a small file in two.
-    fn reserve(&mut self, func: &Function, width: u8) -> Reg {
+    /// Whether the frame has come to need a descriptor since `reserve_sgprs`.
+    pub fn lacks_sgprs(&self) -> bool {
+        !self.frame.saved_at_calls.is_empty()
+            && self.frame.descriptor.is_some()
+            && self.frame.descriptor_sgprs.is_none()
+    }
+
+    /// Decides what is saved for the caller and across calls, given the banks that are allocated so far.
+    pub fn plan_saves(&mut self, func: &Function) {
+        if !func.frame.callable && func.calls.is_empty() {
+            return;
+        }
+        if func.frame.callable {
+            let by_frame = [
+                self.frame.saved_exec.map(|first| first.range(2)),
+                self.frame.far_offset.map(|it| it.range(1)),
+            ];
+            self.written = self.usage[Bank::Scalar].written | self.usage[Bank::Vector].written;
+            self.written |= func.overwritten | self.clobbered | func.outputs.iter().copied().collect();
+            by_frame.into_iter().flatten().for_each(|range| self.written.insert(range));
+            if func.frame.has_stack {
+                self.written.insert(convention::FRAME_POINTER.range(1));
+            }
+            self.frame.saved = saves::to_save(func, self.written);
+        }
+        let (first, count) = (self.bank_vgprs(), self.frame().spill_vgprs(self.target));
+        let is_safe = |start: &u32| !Registers::vgprs(*start..start + count).meets(&self.clobbered);
+        self.first_spill_vgpr = (first..=func.max_vgprs.saturating_sub(count)).find(is_safe).unwrap_or(first);
+        let within = |start: u32, end: u32| Registers::vgprs(start..end.min(self.target.addressable_vgprs()));
+        let whole_wave = within(self.usage[Bank::Vector].registers, first)
+            | within(self.first_spill_vgpr, self.first_spill_vgpr + count);
+        self.frame.saved_at_calls = whole_wave & self.clobbered;
+        if func.frame.callable {
+            // Assembly may write the VGPRs that are kept for it in any lane.
+            let kept = func.kept.iter().copied().filter(|reg| reg.is_vgpr() && !func.outputs.contains(reg));
+            self.frame.whole_wave = whole_wave | (func.overwritten & kept.collect());
+            self.frame.saved = self.frame.saved - self.frame.whole_wave;
+        }
+    }
+
+    /// What may differ when the function returns, its tail calls included.
+    pub fn clobbers(&self, func: &Function) -> Registers {
+        let own = self.written - self.frame.saved - self.frame.whole_wave;
+        func.calls.values().filter(|call| call.is_tail).fold(own, |all, call| all | call.clobbers)
+    }
+
+    /// Finds room above the launch's SGPRs and outside `barred`: as low as possible, unless that would cut a small
+    /// file in two.
+    fn reserve(&mut self, func: &Function, width: u8, barred: u128) -> Reg {
         let (step, reserved) = (u32::from(width), &self.reserved_sgprs);
         let is_free = |first: &u32| {
-            self.named_sgprs >> first & ((1 << step) - 1) == 0
+            (self.named_sgprs | barred) >> first & ((1 << step) - 1) == 0
                 && !reserved.iter().any(|&it| (*first..first + step).contains(&it.into()))
         };
         let lowest = self.launched[Bank::Scalar].next_multiple_of(step);
@@ -113,7 +179,7 @@ impl RegisterLayout {
             whole_wave_slots: slots(Bank::WholeWave),
             scalars_in_lanes: slots(Bank::Scalar).min(self.lane_slots),
             scalars_in_memory: self.scalar_slots_in_memory(),
-            first_spill_vgpr: self.bank_vgprs(),
+            first_spill_vgpr: self.bank_vgprs().max(self.first_spill_vgpr),
             ..self.frame
         }
     }
@@ -144,9 +210,18 @@ impl RegisterLayout {
                 Limit::Scratch { bytes: scratch_bytes.into(), limit, processor: self.target.name() }.into()
             );
         }
+        let frame = self.frame();
+        let saves = !(frame.whole_wave | frame.saved_at_calls).is_empty();
+        let highest = |of_vgprs| frame.saved.numbers(of_vgprs).last().map_or(0, |last| last + 1);
+        let far = if (frame.callable || saves) && frame.is_far(self.target, scratch_bytes) {
+            convention::SGPRS
+        } else {
+            0
+        };
         Ok(Resources {
-            sgprs: self.usage[Bank::Scalar].registers,
-            vgprs: self.vgprs(),
+            sgprs: self.usage[Bank::Scalar].registers.max(highest(false)).max(far),
+            vgprs: self.vgprs().max(highest(true)),
+            uses_vcc: saves,
             uses_flat_scratch: scratch_bytes > 0 && self.frame.flat_init.is_some(),
             spilled_sgprs: self.usage[Bank::Scalar].spills.values,
             spilled_vgprs: self.usage[Bank::Vector].spills.values + self.usage[Bank::WholeWave].spills.values,

@@ -14,6 +14,7 @@ use super::operands;
 use crate::analysis::graph::{Graph, Node};
 use crate::analysis::live_spans::LiveSpans;
 use crate::analysis::ranges::Range;
+use crate::mir::registers::Registers;
 use crate::mir::{Arg, Function, Inst, InstFlags, Value};
 
 /// A read by an instruction, or by something outside the bank at the end of a block.
@@ -77,6 +78,15 @@ pub(super) struct Accumulation {
     pub addend: Value,
 }
 
+/// The registers that a call changes beside its results, at the point where it gives those.
+#[derive(Clone, Copy)]
+pub(super) struct Clobber {
+    pub point: u32,
+    pub registers: Registers,
+    /// How many of them values could have. `measure_calls` sets it.
+    pub count: u32,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Life {
     pub node: Node,
@@ -123,6 +133,9 @@ pub(super) struct Liveness {
     pub accumulations: Vec<Accumulation>,
     /// The most values that are live at one point.
     pub pressure: u32,
+    pub clobbers: Vec<Clobber>,
+    /// The same at calls, with their clobbers. `measure_calls` sets it.
+    pub pressure_at_calls: u32,
     /// Those of `tuple_results` that come from memory.
     loaded_tuples: Vec<Dwords>,
     /// Meaningful for `values` only.
@@ -150,6 +163,20 @@ impl Liveness {
         let mut accumulations = std::mem::take(&mut self.accumulations);
         accumulations.retain(|it| self.ends_at(it.addend, self.life(it.result).home.start));
         self.accumulations = accumulations;
+    }
+
+    pub fn measure_calls(&mut self, func: &Function, bank: Bank, reserved: &[u16]) {
+        let limit = if bank.holds_vgprs() { func.max_vgprs } else { func.max_sgprs };
+        let is_for_values = |number: &u32| *number < limit && !reserved.contains(&(*number as u16));
+        let (mut live, mut counted) = (0, 0);
+        self.pressure_at_calls = 0;
+        for clobber in &mut self.clobbers {
+            let end = clobber.point as usize + 1;
+            live += self.pressure_steps[std::mem::replace(&mut counted, end)..end].iter().sum::<i32>();
+            clobber.count =
+                clobber.registers.numbers(bank.holds_vgprs()).filter(is_for_values).count() as u32;
+            self.pressure_at_calls = self.pressure_at_calls.max(live as u32 + clobber.count);
+        }
     }
 
     /// Keeps the unread dwords of a load live until one of the others has been read. Whatever took their registers
@@ -200,6 +227,7 @@ impl Liveness {
         self.tuple_results.clear();
         self.fixed_results.clear();
         self.loaded_tuples.clear();
+        self.clobbers.clear();
         self.tuple_reads.clear();
         self.accumulations.clear();
         self.ranges.clear();

@@ -6,14 +6,16 @@ mod pieces;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 use wavesmith_elf::Resources;
+use wavesmith_ir::Symbol;
 use wavesmith_isa::{self as isa, Nsa, Opcode, Operand, Reg};
 
+use super::Allocated;
 use super::bank::{Assignment, Bank};
 use super::check::{Effect, Location, Trace};
 use super::copies::{ParallelCopy, Step};
 use super::frame::RegisterLayout;
 use super::operands::{self, Operands};
-use crate::mir::program::{Builder, Exit, LatePseudo, Program};
+use crate::mir::program::{Builder, Exit, LatePseudo};
 use crate::mir::{self, Arg, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
 use crate::{Error, Result};
 
@@ -22,7 +24,7 @@ pub(super) fn run(
     assignment: &Assignment,
     layout: RegisterLayout,
     trace: Option<&mut Trace>,
-) -> Result<(Program, Resources)> {
+) -> Result<Allocated> {
     let mut lowering = Lowering {
         func,
         assignment,
@@ -36,7 +38,8 @@ pub(super) fn run(
     lowering.function()?;
     lowering.resources.sgprs = lowering.resources.sgprs.max(func.min_sgprs);
     lowering.resources.vgprs = lowering.resources.vgprs.max(func.min_vgprs);
-    Ok((lowering.out.program, lowering.resources))
+    let clobbers = lowering.layout.clobbers(func);
+    Ok(Allocated { program: lowering.out.program, resources: lowering.resources, clobbers })
 }
 
 struct Lowering<'a> {
@@ -55,6 +58,9 @@ impl Lowering<'_> {
         let func = self.func;
         self.out.program.blocks.reserve(func.blocks.len());
         self.out.program.frame = self.layout.frame();
+        if func.frame.callable {
+            self.out.push_pseudo(LatePseudo::Enter);
+        }
         // Blocks that are not in the wave graph are left out.
         let mut is_reached = SecondaryMap::with_capacity(func.blocks.len());
         let mut numbers = Vec::with_capacity(func.blocks.len());
@@ -67,7 +73,11 @@ impl Lowering<'_> {
             if is_reached[block] {
                 data.wave.successors.iter().for_each(|&next| is_reached[next] = true);
                 self.block(data)?;
-                self.out.end_block(self.exit(data)?);
+                let exit = self.exit(data)?;
+                if exit == Exit::Return {
+                    self.out.push_pseudo(LatePseudo::Return);
+                }
+                self.out.end_block(exit);
             }
         }
         for data in self.out.program.blocks.values_mut() {
@@ -78,6 +88,7 @@ impl Lowering<'_> {
 
     fn exit(&self, data: &mir::BlockData) -> Result<Exit> {
         let opcode = match (&data.wave.successors[..], data.test) {
+            ([], _) if self.func.frame.callable => return Ok(Exit::Return),
             ([], _) => return Ok(if self.func.outputs.is_empty() { Exit::End } else { Exit::Epilog }),
             (&[next], _) => return Ok(Exit::Jump(next)),
             (_, Test::Scc) => Opcode::SCbranchScc1,
@@ -192,10 +203,12 @@ impl Lowering<'_> {
         }
     }
 
-    /// A register above all others, if one can be had without losing a wave.
+    /// A register above all others, if one can be had without losing a wave or saving it.
     fn spare(&mut self, is_vgpr: bool) -> Option<Reg> {
         let (func, target) = (self.func, self.func.target);
-        if is_vgpr {
+        if func.frame.callable || !func.calls.is_empty() {
+            None
+        } else if is_vgpr {
             let number = self.layout.vgprs();
             let fits = number < func.max_vgprs
                 && target.waves_for_vgprs(number + 1) == target.waves_for_vgprs(number);
@@ -213,6 +226,9 @@ impl Lowering<'_> {
         self.out.loc = inst.loc;
         if let Some(assembly) = self.func.assembly(inst) {
             return self.assembly(inst, assembly);
+        }
+        if let Some(call) = self.func.call(inst) {
+            return self.call(inst, call);
         }
         let operands = self.operands(inst)?;
         if let Some(trace) = &mut self.trace {
@@ -257,7 +273,13 @@ impl Lowering<'_> {
             _ if pseudo.only_schedules() => return Ok(()),
             (Pseudo::Abort, ..) => LatePseudo::Abort(operands.sources[0]),
             (Pseudo::EndUnlessScc, ..) => LatePseudo::EndUnlessScc,
-            (Pseudo::DataAddress, Some(reg), Some(&Arg::Global(id))) => LatePseudo::DataAddress(reg, id),
+            (Pseudo::DataAddress, Some(reg), Some(&Arg::Global(id))) => {
+                LatePseudo::DataAddress(reg, Symbol::Global(id))
+            }
+            (Pseudo::DataAddress, Some(reg), Some(&Arg::Function(id))) => {
+                LatePseudo::DataAddress(reg, Symbol::Function(id))
+            }
+            (Pseudo::OpenStack, ..) => LatePseudo::Enter,
             (Pseudo::Reload, Some(reg), Some(&Arg::Slot(area, at))) => LatePseudo::Reload(reg, area, at),
             (Pseudo::Spill, Some(reg), Some(&Arg::Slot(area, at))) => LatePseudo::Spill(reg, area, at),
             _ => return Err(Error::internal(format!("`{pseudo}` reached register allocation"))),
@@ -307,7 +329,10 @@ impl Lowering<'_> {
     fn operand(&mut self, args: &[Arg]) -> Result<Operand> {
         let len = args.len() as u8;
         Ok(match args.first() {
-            None | Some(Arg::Global(_) | Arg::Slot(..) | Arg::Assembly(_)) => Operand::Off,
+            None
+            | Some(Arg::Global(_) | Arg::Function(_) | Arg::Slot(..) | Arg::Assembly(_) | Arg::Call(_)) => {
+                Operand::Off
+            }
             Some(&Arg::Value(value)) => match self.assignment[value].bank {
                 Bank::Null => Operand::Null,
                 bank => {

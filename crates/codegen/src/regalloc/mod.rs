@@ -21,6 +21,7 @@ mod liveness;
 mod lower;
 mod operands;
 mod prepare;
+mod saves;
 mod spill;
 #[cfg(test)]
 mod tests;
@@ -31,6 +32,7 @@ use wavesmith_elf::Resources;
 use crate::analysis::graph::Graph;
 use crate::mir::Function;
 use crate::mir::program::Program;
+use crate::mir::registers::Registers;
 use crate::{Limit, Result};
 use bank::{Assignment, Bank, PerBank};
 use colour::{Colourer, Context};
@@ -49,6 +51,13 @@ pub(crate) struct Allocator {
     assignment: Assignment,
     /// The function as it was before anything was spilled.
     unspilled: Option<Function>,
+}
+
+pub(crate) struct Allocated {
+    pub program: Program,
+    pub resources: Resources,
+    /// Of a function that is called: the registers that may differ when it returns.
+    pub clobbers: Registers,
 }
 
 /// What one attempt may use.
@@ -71,6 +80,8 @@ struct Usage {
     values: u32,
     /// Those of `values` whose register regalloc2 chose.
     regalloc2_values: u32,
+    /// In a function that is called: the registers that it changes.
+    written: Registers,
 }
 
 impl Bounds {
@@ -85,7 +96,7 @@ impl Bounds {
 
 impl Allocator {
     /// With `verify`, regalloc2's checker runs, and so does a replay of the final code.
-    pub(crate) fn run(&mut self, func: &mut Function, verify: bool) -> Result<(Program, Resources)> {
+    pub(crate) fn run(&mut self, func: &mut Function, verify: bool) -> Result<Allocated> {
         self.unspilled = None;
         self.preparer.run(func, &mut self.assignment);
         fixed::split(func, &mut self.assignment)?;
@@ -108,7 +119,7 @@ impl Allocator {
         let mut trace = verify.then(check::Trace::default);
         let mut lowered = lower::run(func, &self.assignment, layout, trace.as_mut())?;
         let in_vcc = func.classes.keys().filter(|&value| self.assignment[value].bank == Bank::Vcc).count();
-        lowered.1.values += in_vcc as u32;
+        lowered.resources.values += in_vcc as u32;
         if let Some(trace) = trace {
             trace.check(unspilled.as_ref().unwrap_or(func), &self.assignment)?;
         }
@@ -132,9 +143,16 @@ impl Allocator {
             return Ok(None);
         }
 
+        layout.plan_saves(func);
         layout.reserve_sgprs(func, bounds.scalars_in_memory);
         let scalar = self.allocate(func, Bank::Scalar, bounds, &layout, verify)?;
         layout.usage[Bank::Scalar] = scalar;
+        layout.plan_saves(func);
+        // Saves can be the first use of scratch, or move slots out of reach.
+        if !bounds.scalars_in_memory && layout.lacks_sgprs() {
+            bounds.scalars_in_memory = true;
+            return Ok(None);
+        }
         if layout.scalar_slots_in_memory() > 0 && !bounds.scalars_in_memory {
             bounds.scalars_in_memory = true;
             return Ok(None);
@@ -162,7 +180,9 @@ impl Allocator {
         let bound = bounds.pressure[bank];
         graph.build(func, |data| bank.links(data));
         liveness.compute(func, bank, graph, assignment);
-        let (pressure, mut spills) = (liveness.pressure + reserved.len() as u32, Spills::default());
+        liveness.measure_calls(func, bank, reserved);
+        let pressure = liveness.pressure.max(liveness.pressure_at_calls) + reserved.len() as u32;
+        let mut spills = Spills::default();
         if pressure > bound {
             self.unspilled.get_or_insert_with(|| func.clone());
             // Spilling right up to the bound would leave no room for the gaps between tuples.
@@ -175,7 +195,11 @@ impl Allocator {
         }
 
         let cx = Context { func, bank, graph, liveness, reserved, launched: layout.launched[bank], verify };
-        Ok(Usage { pressure: pressure.min(bound), spills, ..colourer.run(&cx, assignment)? })
+        let mut usage = Usage { pressure: pressure.min(bound), spills, ..colourer.run(&cx, assignment)? };
+        if func.frame.callable && bank != Bank::WholeWave && usage.registers <= cx.limit() {
+            usage.written = saves::written(func, bank, liveness, assignment);
+        }
+        Ok(usage)
     }
 }
 

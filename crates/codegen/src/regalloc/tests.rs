@@ -27,7 +27,7 @@ fn parse(source: &str, target: Target) -> Function {
 }
 
 fn allocate(func: &mut Function) -> Result<(Program, Resources)> {
-    Allocator::default().run(func, true)
+    Allocator::default().run(func, true).map(|it| (it.program, it.resources))
 }
 
 fn assembly(source: &str, target: Target) -> Vec<String> {
@@ -111,7 +111,7 @@ fn short_masks_get_vcc_and_a_multiply_add_its_addend() {
 fn shares(source: &str, max_sgprs: u32, forced: Option<Method>) -> (u32, u32) {
     let (mut func, mut allocator) = (parse(source, target("gfx1030")), Allocator::default());
     (func.max_sgprs, allocator.colourer.forced) = (max_sgprs, forced);
-    let (_, resources) = allocator.run(&mut func, true).unwrap();
+    let resources = allocator.run(&mut func, true).unwrap().resources;
     (resources.values, resources.regalloc2_values)
 }
 
@@ -178,7 +178,7 @@ fn random_functions_fit_every_limit() {
             let mut func = parse(&source, target);
             (func.max_vgprs, func.max_sgprs) = (max_vgprs, max_sgprs);
             func.frame.bytes = [0, 40_000][seed % 7 / 6];
-            let (program, resources) = (allocator.run(&mut func, true))
+            let super::Allocated { program, resources, .. } = (allocator.run(&mut func, true))
                 .unwrap_or_else(|error| panic!("seed {seed}, {max_vgprs} VGPRs: {error}"));
             assert!(
                 resources.vgprs <= max_vgprs && resources.sgprs <= max_sgprs,

@@ -125,6 +125,9 @@ impl Selector<'_> {
     pub(super) fn private_address(&self, address: Node, space: Space) -> Address {
         let (base, offset) =
             self.split_offset(address, 0..=*self.func.target.offset_range(space).end(), Wrap::Never);
+        if let Some(reg) = base.and_then(|base| self.stack_register(base)) {
+            return Address { vector: Dwords::NONE, scalar: Arg::Fixed(reg).into(), offset };
+        }
         let place = base.map_or(Dwords::NONE, |base| self.place(base));
         match space == Space::Scratch && matches!(*place, [Arg::Value(_)]) && !self.func.is_vgpr(place[0]) {
             true => Address { vector: Dwords::NONE, scalar: place, offset },

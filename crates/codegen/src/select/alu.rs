@@ -2,14 +2,14 @@
 
 use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::Packed;
-use wavesmith_ir::{Denormals, Flags, Op, Type};
+use wavesmith_ir::{Denormals, Flags, Op, Symbol, Type};
 use wavesmith_isa::{Extension, Modifiers, Omod, Opcode, OpcodeFlags, ValueType};
 
 use super::emit::Dwords;
 use super::{Selector, opcodes};
 use crate::analysis::legality::dot_opcode;
 use crate::dag::{Kind, Node, identity};
-use crate::mir::{Arg, Inst, InstFlags, Pseudo};
+use crate::mir::{Arg, Inst, InstFlags};
 
 impl Selector<'_> {
     pub(super) fn pure(&mut self, node: Node, op: Op) -> Dwords {
@@ -49,11 +49,8 @@ impl Selector<'_> {
             | Op::ToFloat8Pair(it)
             | Op::ToFloat8Stochastic(it) => self.float8(node, op, it),
             Op::InterpP1(_) | Op::InterpP2(_) | Op::InterpMov(_) => self.interpolate(node, op),
-            Op::GlobalAddr(global) => {
-                let address = self.new_place(ty, crate::mir::Class::Sgpr);
-                self.emit(Pseudo::DataAddress, &[&address], &[&[Arg::Global(global)]]);
-                address
-            }
+            Op::GlobalAddr(id) => self.symbol_address(Symbol::Global(id)),
+            Op::FunctionAddr(id) => self.symbol_address(Symbol::Function(id)),
             _ => self.by_rule(node, op).unwrap_or_else(|| {
                 let from = args.first().map_or(ty, |&first| dag.ty(first));
                 self.refuse(&format!("`{}` from {from} to {ty}", op.name()));

@@ -10,11 +10,14 @@ use super::Selector;
 use super::emit::Dwords;
 use crate::abi::{Field, Launch};
 use crate::dag::Kind;
-use crate::mir::{Arg, Class, InstFlags};
+use crate::mir::{Arg, Class, InstFlags, Pseudo};
 
 impl Selector<'_> {
     pub(super) fn launch_values(&mut self, launch: &Launch) {
         let (dag, mut counter) = (self.dag, None);
+        if self.func.frame.has_stack && dag.convention.is_entry() {
+            self.emit(Pseudo::OpenStack, &[], &[]);
+        }
         for &node in dag.launch_values.iter().filter(|&&node| dag.is_live(node)) {
             self.places[node.index()] = match dag[node].kind {
                 Kind::Input(reg) => self.input(reg).into(),
@@ -29,6 +32,11 @@ impl Selector<'_> {
                 }
                 Kind::Op(Op::System(SystemValue::ProgramCounter)) => {
                     *counter.get_or_insert_with(|| self.program_counter())
+                }
+                Kind::FrameBase if let Some(base) = self.func.frame.base() => self.stack_address(base),
+                Kind::Op(Op::System(value @ SystemValue::HiddenArgPtr)) if !dag.convention.is_entry() => {
+                    self.hidden_args.0 = self.system_value(launch, value);
+                    self.hidden_args.0
                 }
                 Kind::Op(Op::System(SystemValue::HiddenArgPtr)) => {
                     self.hidden_args.0 = self.system_value(launch, SystemValue::KernargPtr);

@@ -174,10 +174,10 @@ impl Selector<'_> {
         let inst = match space {
             Space::Lds => self.lds_inst(opcode, args[0], access.align(), &transfer, &result),
             Space::Buffer => {
-                let Address { vector, offset, .. } = self.private_address(args[0], space);
+                let Address { vector, scalar, offset } = self.private_address(args[0], space);
+                let scalar = if scalar.is_empty() { Dwords::constant(0) } else { scalar };
                 let flags = if vector.is_empty() { ModifierFlags::empty() } else { ModifierFlags::OFFEN };
-                let sources: [&[Arg]; 4] =
-                    [&[Arg::ScratchDescriptor], &vector, &[Arg::Const(0)], &transfer.data];
+                let sources: [&[Arg]; 4] = [&[Arg::ScratchDescriptor], &vector, &scalar, &transfer.data];
                 let inst = self.func.new_inst(opcode, &[&result], &sources[..opcode.info().sources.len()]);
                 inst.with_modifiers(Modifiers { offset, cache, flags, ..Modifiers::default() })
             }

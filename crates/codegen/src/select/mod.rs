@@ -8,6 +8,7 @@ mod address;
 mod alu;
 mod assembly;
 mod buffer;
+mod calls;
 mod compare;
 mod descriptor;
 mod emit;
@@ -30,13 +31,15 @@ use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::Effect;
 use wavesmith_ir::{Module, Op, SourceLoc, Type};
 
-use crate::abi::Launch;
+use crate::abi::{Callees, Launch};
 use crate::dag::{Dag, Kind, Node};
 use crate::mir::{self, Arg, Block, Class, Inst, Test, Value};
 use crate::{Error, Result};
 use emit::Dwords;
 
 struct Selector<'a> {
+    module: &'a Module,
+    callees: &'a Callees,
     dag: &'a Dag,
     func: &'a mut mir::Function,
     /// Where each node's value is. A narrow value has anything in its other bits.
@@ -69,10 +72,18 @@ struct Selector<'a> {
     error: Option<Error>,
 }
 
-pub(crate) fn run(module: &Module, dag: &Dag, launch: &Launch, func: &mut mir::Function) -> Result<()> {
+pub(crate) fn run(
+    module: &Module,
+    callees: &Callees,
+    dag: &Dag,
+    launch: &Launch,
+    func: &mut mir::Function,
+) -> Result<()> {
     func.blocks.reserve(dag.blocks.len());
     func.classes.reserve(dag.node_count());
     let mut selector = Selector {
+        module,
+        callees,
         dag,
         plans: assembly::Plans::new(module, dag, func)?,
         func,
@@ -103,9 +114,7 @@ pub(crate) fn run(module: &Module, dag: &Dag, launch: &Launch, func: &mut mir::F
             selector.node(node);
         }
         selector.func[block].insts = std::mem::take(&mut selector.code);
-        selector.vgpr_copies.clear();
-        selector.sgpr_copies.clear();
-        selector.wide_constants.clear();
+        selector.forget_copies();
         selector.scc = None;
     }
     selector.plans.check_m0(dag, selector.func)?;
@@ -138,6 +147,13 @@ impl Selector<'_> {
             }
         }
         self.func.blocks.push(data);
+    }
+
+    /// Constants are cheaper to make again than to keep across a block's end, or across a call.
+    fn forget_copies(&mut self) {
+        self.vgpr_copies.clear();
+        self.sgpr_copies.clear();
+        self.wide_constants.clear();
     }
 
     fn node(&mut self, node: Node) {

@@ -11,6 +11,7 @@ use super::emit::Dwords;
 use crate::abi::TRAP_ABORT;
 use crate::analysis::legality::reach;
 use crate::dag::Node;
+use crate::mir::convention::STACK_POINTER;
 use crate::mir::{Arg, Class, InstFlags, Pseudo};
 
 impl Selector<'_> {
@@ -34,6 +35,9 @@ impl Selector<'_> {
                 self.set_m0(self.arg(node, 0));
                 self.emit_imm(SSendmsg, message);
             }
+            Op::Call(_) | Op::CallIndirect(_) => return self.call(node, op),
+            Op::StackSave => return self.stack_address(STACK_POINTER),
+            Op::StackRestore => self.set_stack_pointer(self.arg(node, 0)[0]),
             Op::Opaque(bank) => return self.opaque(node, bank),
             Op::Machine(op, imm) => return self.machine(node, op, imm),
             _ => self.refuse(&format!("`{}` at this stage", op.name())),
@@ -125,14 +129,13 @@ impl Selector<'_> {
         }
         self.wait_for_memory(spaces);
         if spaces.contains(Spaces::GLOBAL) && fence.ordering.acquires() {
-            let is_hsa = self.dag.convention == Convention::Kernel;
-            target.acquire_steps(reach, is_hsa).for_each(|step| maintain(self, step));
+            target.acquire_steps(reach, self.dag.is_hsa).for_each(|step| maintain(self, step));
         }
     }
 
     /// Whether the workgroup has only this wave.
     fn is_lone_wave(&self) -> bool {
-        let is_compute = matches!(self.dag.convention, Convention::Kernel | Convention::Compute);
+        let is_compute = self.dag.is_hsa || self.dag.convention == Convention::Compute;
         is_compute && self.dag.attributes.workgroup_lanes() <= self.func.target.wave_size().lanes()
     }
 
@@ -173,7 +176,7 @@ impl Selector<'_> {
             MachineOp::Sleep => self.emit_imm(SSleep, imm),
             MachineOp::SetPriority => self.emit_imm(SSetprio, imm),
             MachineOp::Wait => self.emit_imm(SWaitcnt, imm),
-            MachineOp::Trap => match (self.dag.convention == Convention::Kernel, imm == TRAP_ABORT) {
+            MachineOp::Trap => match (self.dag.is_hsa, imm == TRAP_ABORT) {
                 (true, true) => {
                     let queue = self.queue;
                     self.emit(Pseudo::Abort, &[], &[&queue[..]][..usize::from(!queue.is_empty())]);

@@ -21,7 +21,7 @@ impl Selector<'_> {
             Op::ReadLane if !self.in_vgpr(args[0]) => self.arg(node, 0),
             Op::ReadLane => self.compute(VReadlaneB32, &[&self.arg(node, 0), &self.lane_number(args[1])]),
             // `v_writelane_b32` ignores EXEC, and a lane that waits on another path has its own value in that register.
-            Op::WriteLane if self.func[self.block].plan.stop.is_some() => {
+            Op::WriteLane if self.func.has_waiting_lanes(self.block) => {
                 let chosen = self.mask_of_lane(args[1]);
                 self.compute(VCndmaskB32, &[&self.arg(node, 2), &self.arg(node, 0), &chosen])
             }

@@ -6,7 +6,7 @@
 use cranelift_entity::EntityRef;
 use wavesmith_ir::analysis::Groups;
 use wavesmith_ir::op::{Bank, Scan, Space, SystemValue};
-use wavesmith_ir::{Attributes, Block, Function, Inst, Location, Op, Terminator, Value};
+use wavesmith_ir::{Attributes, Block, Function, Inst, Location, Op, Passing, Terminator, Value};
 
 use super::order::Order;
 
@@ -58,6 +58,8 @@ impl Variance {
             | LoadTransposed(_)
             | Opaque(Bank::Vector)
             | Assembly(..)
+            | Call(_)
+            | CallIndirect(_)
             | SetInactive => Variance::Source,
             _ => Variance::Operands,
         }
@@ -89,9 +91,14 @@ pub(super) struct Divergence {
 
 impl Divergence {
     pub fn new(func: &Function, order: &Order) -> Divergence {
-        let inputs = func[Function::ENTRY].params.iter().zip(&func.signature.inputs);
+        let signature = &func.signature;
+        let is_uniform = |index: usize| {
+            matches!(signature.inputs.get(index), Some(Location::Sgpr(_)))
+                || signature.passing.get(index) == Some(&Passing::Scalar)
+        };
+        let params = func[Function::ENTRY].params.iter().enumerate();
         let mut sources: Vec<Value> =
-            inputs.filter(|(_, it)| matches!(it, Location::Vgpr(_))).map(|(&param, _)| param).collect();
+            params.filter(|it| !is_uniform(it.0)).map(|(_, &param)| param).collect();
         let mut uses = Vec::with_capacity(2 * func.inst_count());
         for &block in &order.blocks {
             for &inst in &func[block].insts {

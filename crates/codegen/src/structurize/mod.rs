@@ -1,6 +1,6 @@
 //! The structurizer: decides the order in which a wave visits blocks, and which lanes run each.
 //!
-//! Needs any valid function without calls. Guarantees a reducible graph with one returning block, a preheader and
+//! Needs any valid function. Guarantees a reducible graph with one returning block, a preheader and
 //! an empty latch for each loop, and no critical edge; `LoopOut` on each value that leaves a divergent loop; and a
 //! `Structure`. It adds no flow blocks to this graph and rebuilds no phi: a lane's path stays what it was, and the
 //! wave's path is described beside it, for `masks` to build.

@@ -40,6 +40,7 @@ pub(super) fn needs_exact(func: &Function, inst: &Inst) -> bool {
     (inst.is(OpcodeFlags::STORES) && !is_private_store(func, inst))
         || inst.opcode().is_some_and(|opcode| opcode.format() == Format::Exp)
         || func.assembly_makes(inst, Accesses::STORES)
+        || inst.op == Op::Pseudo(Pseudo::Call)
 }
 
 /// Whether every lane that the wave has runs the block.

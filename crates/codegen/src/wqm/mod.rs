@@ -106,7 +106,7 @@ fn depends_on_exec(func: &Function, inst: &Inst) -> bool {
             names_exec(func, inst) || opcode.is(OpcodeFlags::READS_EXEC)
         }
         Op::Machine(_) => true,
-        Op::Pseudo(Pseudo::Assembly) => true,
+        Op::Pseudo(Pseudo::Assembly | Pseudo::Call) => true,
         Op::Pseudo(Pseudo::HoldMask | Pseudo::SetInactive | Pseudo::Demote | Pseudo::Kill) => true,
         Op::Pseudo(Pseudo::StrictWqm | Pseudo::StrictWwm) => func.is_vgpr(func.defs(inst)[0]),
         Op::Pseudo(Pseudo::Wqm | Pseudo::SoftWqm) => {

@@ -3,7 +3,7 @@
 use wavesmith_elf::hsa::{HIDDEN_ARGS, ValueKind};
 use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{Access, IntCond, Space, SystemValue};
-use wavesmith_ir::{Convention, Flags, Op, Type};
+use wavesmith_ir::{Flags, Op, Type};
 use wavesmith_isa::Feature;
 
 use crate::dag::{Dag, Kind, Node};
@@ -67,8 +67,7 @@ impl Dag {
         }
         let wanted =
             if space == Space::Lds { ValueKind::HiddenSharedBase } else { ValueKind::HiddenPrivateBase };
-        let found =
-            HIDDEN_ARGS.iter().find(|&&(kind, ..)| kind == wanted && self.convention == Convention::Kernel);
+        let found = HIDDEN_ARGS.iter().find(|&&(kind, ..)| kind == wanted && self.is_hsa);
         let Some(&(_, offset, _)) = found else {
             return self.refuse("flat addresses of LDS or private memory outside a kernel", Type::B32);
         };

@@ -5,7 +5,7 @@ use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{
     Access, BufferAccess, BufferFormat, Fence, MemFlags, Ordering, Space, Spaces, SystemValue,
 };
-use wavesmith_ir::{Convention, Flags, Op, Type};
+use wavesmith_ir::{Flags, Op, Type};
 use wavesmith_isa::{Feature, Opcode};
 
 use crate::analysis::legality::vector_space;
@@ -198,8 +198,7 @@ impl Dag {
         };
         let is_atomic = matches!(op, Op::Load(it) | Op::Store(it) if it.ordering != Ordering::NotAtomic);
         // HSA runs with unaligned access to global memory turned on.
-        let any_alignment =
-            self.convention == Convention::Kernel && matches!(space, Some(Space::Global | Space::Constant));
+        let any_alignment = self.is_hsa && matches!(space, Some(Space::Global | Space::Constant));
         let (mut pieces, mut offset) = (SmallVec::new(), 0u32);
         while offset < size {
             let (left, align) = (size - offset, align.min(1 << offset.trailing_zeros().min(8)));

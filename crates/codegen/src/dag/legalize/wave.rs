@@ -154,6 +154,10 @@ impl Dag {
 
     fn reduce(&mut self, reduction: Reduction, value: Node) -> Node {
         let (ty, op) = (self.ty(value), reduction.op.op());
+        let is_idempotent = matches!(op, Op::UMin | Op::UMax | Op::SMin | Op::SMax | Op::And | Op::Or);
+        if is_idempotent && reduction.scan != Scan::Exclusive && !self.is_divergent(value) {
+            return value;
+        }
         let identity = self.constant(ty, identity(op, ty).unwrap_or_default());
         let value = self.op(Op::SetInactive, &[value, identity]);
         let mut wave = WholeWave { dag: self, op, identity, value };

@@ -3,7 +3,7 @@
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{EXEC, M0, Scalars, VCC, Vgprs, scalars};
 use std::ops::BitOrAssign;
-use wavesmith_isa::{Extension, Feature, Format, Hwreg, Inst, Opcode, OpcodeFlags, Operand};
+use wavesmith_isa::{Extension, Feature, Format, Hwreg, Inst, Opcode, OpcodeFlags, Operand, Target};
 
 /// What happened in each of the last `N` wait states, the newest first.
 #[derive(Clone, PartialEq)]
@@ -108,6 +108,16 @@ impl Rule for WaitStates {
             remedy.wait_states(self.vskip_settles);
         }
         remedy.wait_states(u8::from(next.is_valu && self.wide_store_data.meets(&footprint.writes.vgprs)));
+    }
+
+    fn settle(&self, _target: Target, remedy: &mut Remedy) {
+        // The jump is a wait state itself.
+        remedy.wait_states(self.valu_scalar_writes.missing(4, |&written| written != 0));
+        remedy.wait_states(self.register_sets.missing(1, |&set| set != 0));
+    }
+
+    fn after_unknown_code() -> Self {
+        Self { vgpr_writes: History([Vgprs::NONE, Vgprs::ALL]), ..Self::default() }
     }
 
     #[inline]

@@ -4,6 +4,9 @@
 //! trigger. The rules run together over the wave CFG; where paths join, each keeps the worse of what it knows. A
 //! remedy is itself an instruction, and passes through all the rules like any other. A *wait state* is one issued
 //! instruction.
+//!
+//! Code on the other side of a call may be another compiler's. So each rule clears its dangers before a call or a
+//! return, and assumes afterwards those that LLVM would not have cleared.
 
 /// `Rule::merge` for a rule whose fields are all sets of dangers.
 macro_rules! merge_by_union {
@@ -25,9 +28,12 @@ mod tests;
 use self::{gcn::*, rdna1::*, rdna3::*, rdna4::*, shared::*};
 use super::dataflow::{Change, Editor, Edits, State};
 use super::footprint::{EXEC, Footprint, M0, SCC, Scalars, issues};
+use crate::mir::Function;
 use crate::mir::program::{Exit, Program};
 use wavesmith_ir::Block;
-use wavesmith_isa::{Depctr, Dependency, Feature, Format, Inst, ModifierFlags, Opcode, Target};
+use wavesmith_isa::{
+    Depctr, Dependency, Encoding, Feature, Format, Inst, ModifierFlags, Opcode, Reg, Target,
+};
 
 /// Runs this pass alone, for checks against other compilers.
 pub fn resolve(program: &mut Program, target: Target) {
@@ -169,6 +175,14 @@ trait Rule: Clone + Default + PartialEq {
     /// Adds what `next` needs before it.
     fn check(&self, next: &Issue, remedy: &mut Remedy);
 
+    /// Adds what must come before a jump to unknown code.
+    fn settle(&self, _target: Target, _remedy: &mut Remedy) {}
+
+    /// What to fear after such code.
+    fn after_unknown_code() -> Self {
+        Self::default()
+    }
+
     /// Takes note of an instruction.
     fn record(&mut self, issued: &Issue);
 
@@ -194,6 +208,19 @@ impl<A: Rule, B: Rule> Rule for (A, B) {
         if B::applies(next.target) {
             self.1.check(next, remedy);
         }
+    }
+
+    fn settle(&self, target: Target, remedy: &mut Remedy) {
+        if A::applies(target) {
+            self.0.settle(target, remedy);
+        }
+        if B::applies(target) {
+            self.1.settle(target, remedy);
+        }
+    }
+
+    fn after_unknown_code() -> Self {
+        (A::after_unknown_code(), B::after_unknown_code())
     }
 
     #[inline]
@@ -223,7 +250,7 @@ impl<R: Rule> State for R {
 /// Runs the bundle `R` if it holds all the `needed` rules, and tells whether it does.
 fn apply<R: Rule>(editor: &mut Editor, program: &mut Program, target: Target, needed: u32) -> bool {
     let suffices = R::count(target) == needed;
-    if suffices && contains(program, |inst| R::guards(target, inst)) {
+    if suffices && contains(program, |inst| R::guards(target, inst) || leaves_function(inst)) {
         editor
             .run(program, |program, block, rules: &mut R, edits| visit(program, block, target, rules, edits));
     }
@@ -232,6 +259,9 @@ fn apply<R: Rule>(editor: &mut Editor, program: &mut Program, target: Target, ne
 
 fn visit<R: Rule>(program: &Program, block: Block, target: Target, rules: &mut R, edits: &mut Edits) {
     let data = &program.blocks[block];
+    if program.frame.callable && block == Function::ENTRY {
+        *rules = R::after_unknown_code();
+    }
     for (index, halves) in issues(&data.insts) {
         let mut next = Issue::new(target, &halves[0].inst);
         if let [_, second] = halves {
@@ -241,6 +271,8 @@ fn visit<R: Rule>(program: &Program, block: Block, target: Target, rules: &mut R
             let inst = with_built_in_waits(rules, &next);
             issue(rules, &Issue::new(target, &inst), index, edits);
             edits.push((index, Change::Replace(inst)));
+        } else if leaves_function(next.inst) {
+            leave(rules, &next, index, edits);
         } else {
             issue(rules, &next, index, edits);
         }
@@ -261,6 +293,30 @@ fn issue<R: Rule>(rules: &mut R, next: &Issue, index: usize, edits: &mut Edits) 
         edits.push((index, Change::InsertBefore(inst)));
     }
     rules.record(next);
+}
+
+#[inline]
+fn leaves_function(inst: &Inst) -> bool {
+    matches!(inst.opcode, Opcode::SSwappcB64 | Opcode::SSetpcB64)
+}
+
+#[cold]
+fn leave<R: Rule>(rules: &mut R, jump: &Issue, index: usize, edits: &mut Edits) {
+    loop {
+        let mut remedy = Remedy::default();
+        rules.check(jump, &mut remedy);
+        rules.settle(jump.target, &mut remedy);
+        let Some(inst) = remedy.first_step(jump.target) else { break };
+        issue(rules, &Issue::new(jump.target, &inst), index, edits);
+        edits.push((index, Change::InsertBefore(inst)));
+    }
+    *rules = R::after_unknown_code();
+}
+
+/// A VALU instruction that any function can run.
+pub(super) fn harmless_move() -> Inst {
+    let v0 = [Reg::vgpr(0).into()];
+    Inst::new(Opcode::VMovB32, &v0, &v0).with_encoding(Encoding::Short)
 }
 
 /// A parameter load has fields for the waits that it needs.

@@ -28,6 +28,16 @@ impl Rule for VmemToScalarWrite {
         }
     }
 
+    fn settle(&self, _target: Target, remedy: &mut Remedy) {
+        if self.0 != 0 {
+            remedy.drain(Dependency::VmVsrc);
+        }
+    }
+
+    fn after_unknown_code() -> Self {
+        Self(!SCC)
+    }
+
     #[inline]
     fn record(&mut self, issued: &Issue) {
         if issued.is_vector_access() {
@@ -84,6 +94,16 @@ impl Rule for VcmpxExecWar {
         }
     }
 
+    fn settle(&self, _target: Target, remedy: &mut Remedy) {
+        if self.0 {
+            remedy.drain(Dependency::SaSdst);
+        }
+    }
+
+    fn after_unknown_code() -> Self {
+        Self(true)
+    }
+
     #[inline]
     fn record(&mut self, issued: &Issue) {
         if issued.is_valu {
@@ -119,6 +139,16 @@ impl Rule for LdsBranchVmemWar {
         if next.is_vector_access() && self.before_branch & !Self::kind(next) != 0 {
             Wait::NONE.with(Counter::Store, 0).emit(next.target, |wait| remedy.separator = Some(wait));
         }
+    }
+
+    fn settle(&self, target: Target, remedy: &mut Remedy) {
+        if *self != Self::default() {
+            Wait::NONE.with(Counter::Store, 0).emit(target, |wait| remedy.separator = Some(wait));
+        }
+    }
+
+    fn after_unknown_code() -> Self {
+        Self { since_branch: 0b11, before_branch: 0b11 }
     }
 
     #[inline]

@@ -31,6 +31,16 @@ impl Rule for ValuTransUse {
         }
     }
 
+    fn settle(&self, _target: Target, remedy: &mut Remedy) {
+        if self.lifetime != 0 {
+            remedy.drain(Dependency::VaVdst);
+        }
+    }
+
+    fn after_unknown_code() -> Self {
+        Self { results: [[Vgprs::ALL; 6]; 2], lifetime: 6 }
+    }
+
     #[inline]
     fn record(&mut self, issued: &Issue) {
         if self.lifetime != 0 && issued.drains_valu() {
@@ -79,6 +89,16 @@ impl Rule for MatrixOperand {
         }
     }
 
+    fn settle(&self, _target: Target, remedy: &mut Remedy) {
+        if self.0 != Vgprs::NONE {
+            remedy.separator = Some(Inst::new(Opcode::VNop, &[], &[]).with_encoding(Encoding::Short));
+        }
+    }
+
+    fn after_unknown_code() -> Self {
+        Self(Vgprs::ALL)
+    }
+
     #[inline]
     fn record(&mut self, issued: &Issue) {
         if issued.is_valu {
@@ -124,6 +144,16 @@ impl Rule for ValuPartialForwarding {
         }
     }
 
+    fn settle(&self, _target: Target, remedy: &mut Remedy) {
+        if self.results != [Vgprs::NONE; 8] {
+            remedy.drain(Dependency::VaVdst);
+        }
+    }
+
+    fn after_unknown_code() -> Self {
+        Self { results: [Vgprs::ALL; 8], exec_writes: u8::MAX }
+    }
+
     #[inline]
     fn record(&mut self, issued: &Issue) {
         if issued.is_valu {
@@ -161,6 +191,14 @@ impl Rule for ValuMaskWrite {
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
         self.rewritten.check(next, next.is_valu || next.format.is_salu(), remedy);
+    }
+
+    fn settle(&self, _target: Target, remedy: &mut Remedy) {
+        self.rewritten.settle(remedy);
+    }
+
+    fn after_unknown_code() -> Self {
+        Self { masks: Scalars::MAX, ..Self::default() }
     }
 
     #[inline]
@@ -204,6 +242,15 @@ impl PendingWrites {
         if can_overtake_valu && reads & self.by_valu & !VCC != 0 {
             remedy.drain(Dependency::VaSdst);
         }
+    }
+
+    pub fn settle(&self, remedy: &mut Remedy) {
+        let writes = [
+            (self.by_salu, Dependency::SaSdst),
+            (self.by_valu & VCC, Dependency::VaVcc),
+            (self.by_valu & !VCC, Dependency::VaSdst),
+        ];
+        writes.into_iter().filter(|it| it.0 != 0).for_each(|(_, dependency)| remedy.drain(dependency));
     }
 
     #[inline]
@@ -254,6 +301,10 @@ impl Rule for LdsDirectValu {
         }
     }
 
+    fn after_unknown_code() -> Self {
+        Self(Vgprs::ALL)
+    }
+
     #[inline]
     fn record(&mut self, issued: &Issue) {
         if issued.is_valu {
@@ -282,6 +333,10 @@ impl Rule for LdsDirectVmem {
         {
             remedy.drain(Dependency::VmVsrc);
         }
+    }
+
+    fn after_unknown_code() -> Self {
+        Self(Vgprs::ALL)
     }
 
     #[inline]

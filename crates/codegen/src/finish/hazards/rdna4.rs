@@ -3,7 +3,7 @@
 use super::rdna3::PendingWrites;
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{Scalars, VCC};
-use wavesmith_isa::{Feature, Format};
+use wavesmith_isa::{Feature, Format, Target};
 
 /// Trigger: VALU has read an SGPR pair, at any time; one of its registers is rewritten, and then read by VALU,
 /// or by either ALU if SALU wrote it.
@@ -26,6 +26,14 @@ impl Rule for ValuReadSgpr {
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
         self.rewritten.check(next, next.is_valu, remedy);
+    }
+
+    fn settle(&self, _target: Target, remedy: &mut Remedy) {
+        self.rewritten.settle(remedy);
+    }
+
+    fn after_unknown_code() -> Self {
+        Self { marked: Scalars::MAX, ..Self::default() }
     }
 
     #[inline]

@@ -68,6 +68,16 @@ impl Rule for VcmpxPermlane {
         }
     }
 
+    fn settle(&self, _target: Target, remedy: &mut Remedy) {
+        if self.0 {
+            remedy.separator = Some(super::harmless_move());
+        }
+    }
+
+    fn after_unknown_code() -> Self {
+        Self(true)
+    }
+
     #[inline]
     fn record(&mut self, issued: &Issue) {
         if issued.is_valu && issued.inst.opcode != Opcode::VNop {
@@ -96,6 +106,10 @@ impl Rule for FloatAtomicToDenormMode {
         if next.inst.opcode == Opcode::SDenormMode {
             remedy.wait_states(self.0);
         }
+    }
+
+    fn settle(&self, _target: Target, remedy: &mut Remedy) {
+        remedy.wait_states(self.0);
     }
 
     #[inline]
@@ -133,6 +147,10 @@ impl Rule for ReleaseBeforeBarrier {
         if self.0 && Self::guards(next.target, next.inst) {
             remedy.drain(Dependency::VmVsrc);
         }
+    }
+
+    fn after_unknown_code() -> Self {
+        Self(true)
     }
 
     fn record(&mut self, issued: &Issue) {

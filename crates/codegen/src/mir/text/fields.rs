@@ -6,6 +6,7 @@ use wavesmith_isa::{
     Scope, Sdwa, Select, Unused,
 };
 
+use crate::mir::registers::Registers;
 use crate::mir::{DescriptorSource, Frame, Function, Inst};
 
 /// As the IR's `Text`, which this crate cannot implement for the types of `isa`.
@@ -43,6 +44,10 @@ field!(Nsa: |it| format!("{:?}", it.vgprs()), |tokens| {
 });
 field!(Reg: |it| it.to_string(), |tokens| Some(RegRange::read(tokens)?).filter(|it| it.len == 1).map(|it| it.first));
 field!(Option<Reg>: |it| it.map_or_else(String::new, |reg| reg.text()), |tokens| Some(Some(Reg::read(tokens)?)));
+field!(Registers: |it| format!("[{}]", it.iter().map(|reg| reg.text()).collect::<Vec<_>>().join(", ")), |tokens| {
+    let regs = tokens.expect("[").and_then(|()| tokens.list("]", Reg::read))?;
+    regs.iter().all(|reg| reg.is_vgpr() || reg.as_sgpr().is_some()).then(|| regs.into_iter().collect())
+});
 
 impl Field for RegRange {
     fn text(&self) -> String {
@@ -70,6 +75,7 @@ impl Field for Option<DescriptorSource> {
     fn text(&self) -> String {
         match self {
             Some(DescriptorSource::GlobalTable { table, offset }) => format!("{table}:{offset}"),
+            Some(DescriptorSource::Caller) => "caller".to_owned(),
             _ => "launch".to_owned(),
         }
     }
@@ -77,6 +83,9 @@ impl Field for Option<DescriptorSource> {
     fn read(tokens: &mut Tokens) -> Parsed<Self> {
         if tokens.eat("launch") {
             return Ok(Some(DescriptorSource::Launch));
+        }
+        if tokens.eat("caller") {
+            return Ok(Some(DescriptorSource::Caller));
         }
         let (table, (), offset) = (Reg::read(tokens)?, tokens.expect(":")?, tokens.parse()?);
         Ok(Some(DescriptorSource::GlobalTable { table, offset }))
@@ -167,6 +176,8 @@ record!(Modifiers: neg, abs, neg_hi, op_sel, op_sel_hi, clamp, omod, extension, 
     slc in cache, dlc in cache, scope in cache, hint in cache, flags, dmask, dim, attribute, channel, wait);
 record!(Inst [modifiers]: loose_addresses, sampler_offset);
 record!(isa::Inst [modifiers]: nsa);
-record!(Function: launch_sgprs, launch_vgprs, max_sgprs, max_vgprs, max_waves, min_sgprs, min_vgprs);
+record!(Function: launch_sgprs, launch_vgprs, max_sgprs, max_vgprs, max_waves, min_sgprs, min_vgprs,
+    overwritten);
 record!(Frame: bytes, descriptor, wave_offset, flat_init, vector_slots, whole_wave_slots, scalars_in_lanes,
-    scalars_in_memory, first_spill_vgpr, descriptor_sgprs, saved_exec, far_offset);
+    scalars_in_memory, first_spill_vgpr, descriptor_sgprs, saved_exec, far_offset, callable, has_stack, is_dynamic, saved,
+    whole_wave, saved_at_calls);

@@ -12,10 +12,10 @@
 //! end                                                       end
 //! ```
 
-mod assembly;
 mod fields;
 mod parse;
 mod physical;
+mod pieces;
 mod print;
 
 pub use parse::Code;

@@ -9,7 +9,8 @@ use super::fields::{Field, Record};
 use super::physical;
 use crate::mir::program::Program;
 use crate::mir::{
-    Arg, Arrival, AssemblyId, Block, BlockData, Class, Function, Inst, Links, Op, Phase, Pseudo, Test, Value,
+    Arg, Arrival, AssemblyId, Block, BlockData, CallId, Class, Function, Inst, Links, Op, Phase, Pseudo,
+    Test, Value,
 };
 
 /// The most dwords in one operand, unless it is cut into pieces.
@@ -69,6 +70,9 @@ impl Parser<'_> {
             } else if self.tokens.eat("assembly") {
                 self.tokens.expect(&self.func.assemblies.next_key().to_string())?;
                 self.func.assemblies.push(Field::read(&mut self.tokens)?);
+            } else if self.tokens.eat("call") {
+                self.tokens.expect(&self.func.calls.next_key().to_string())?;
+                self.func.calls.push(Field::read(&mut self.tokens)?);
             } else if self.tokens.eat("limits") {
                 self.func.read_record(&mut self.tokens)?;
             } else if self.tokens.eat("frame") {
@@ -167,7 +171,8 @@ impl Parser<'_> {
         }
         let op = op(self.tokens.word()?).ok_or_else(|| self.tokens.error("unknown instruction"))?;
         let sources = self.operands(Inst::MAX_SOURCES)?;
-        if op != Pseudo::Assembly.into() && defs.iter().chain(&sources).any(|it| it.len() > MAX_TUPLE) {
+        let has_pieces = matches!(op, Op::Pseudo(Pseudo::Assembly | Pseudo::Call));
+        if !has_pieces && defs.iter().chain(&sources).any(|it| it.len() > MAX_TUPLE) {
             return Err(self.tokens.error("too many operands"));
         }
         let [defs, sources] =
@@ -210,6 +215,8 @@ impl Parser<'_> {
             },
             _ if self.tokens.eat("global") => Arg::Global(self.tokens.parse()?),
             _ if self.tokens.eat("block") => Arg::Assembly(AssemblyId::new(self.tokens.numbered("a")?)),
+            _ if self.tokens.eat("function") => Arg::Function(self.tokens.parse()?),
+            _ if self.tokens.eat("site") => Arg::Call(CallId::new(self.tokens.numbered("c")?)),
             _ if self.tokens.eat("undef") => Arg::Undef,
             _ if self.tokens.eat("scratch") => Arg::ScratchDescriptor,
             _ => Arg::Fixed(Reg::read(&mut self.tokens)?),

@@ -10,7 +10,7 @@ use wavesmith_ir::text::{Parsed, Token, Tokens, to_text};
 use wavesmith_isa::{Encoding, Half, Inst, Opcode, Operand, Target};
 
 use super::fields::{Field, Record};
-use crate::mir::program::{Builder, Exit, LatePseudo, Program, Statement};
+use crate::mir::program::{Builder, Exit, LatePseudo, Program, Statement, numbered_symbol, symbol_number};
 use crate::mir::{Block, Frame, Phase};
 
 const ENCODINGS: [(Encoding, &str); 3] =
@@ -46,6 +46,7 @@ pub fn print_program(program: &Program, target: Target) -> String {
             }
             Exit::End => writeln!(out, "    return"),
             Exit::Epilog => writeln!(out, "    epilog"),
+            Exit::Return => writeln!(out, "    left"),
         };
     }
     out + "end\n"
@@ -77,6 +78,10 @@ fn print_pseudo(program: &Program, pseudo: LatePseudo) -> String {
         LatePseudo::DataAddress(reg, global) => format!("data_address {reg} {global}"),
         LatePseudo::Assembly(index) => format!("assembly {}", to_text(&program.assemblies[index])),
         LatePseudo::EndUnlessScc => "end_unless_scc".to_owned(),
+        LatePseudo::Enter => "enter".to_owned(),
+        LatePseudo::Call => "call".to_owned(),
+        LatePseudo::TailCall => "tail_call".to_owned(),
+        LatePseudo::Return => "leave".to_owned(),
     }
 }
 
@@ -110,6 +115,7 @@ fn block(tokens: &mut Tokens, out: &mut Builder) -> Parsed<Exit> {
             }
             () if tokens.eat("return") => Some(Exit::End),
             () if tokens.eat("epilog") => Some(Exit::Epilog),
+            () if tokens.eat("left") => Some(Exit::Return),
             () => statement(tokens, out).map(|()| None)?,
         };
         tokens.end_line()?;
@@ -128,6 +134,10 @@ fn statement(t: &mut Tokens, out: &mut Builder) -> Parsed<()> {
         () if t.eat("abort") => LatePseudo::Abort(Field::read(t)?),
         () if t.eat("data_address") => LatePseudo::DataAddress(Field::read(t)?, t.parse()?),
         () if t.eat("end_unless_scc") => LatePseudo::EndUnlessScc,
+        () if t.eat("enter") => LatePseudo::Enter,
+        () if t.eat("call") => LatePseudo::Call,
+        () if t.eat("tail_call") => LatePseudo::TailCall,
+        () if t.eat("leave") => LatePseudo::Return,
         () if t.eat("assembly") => {
             out.program.assemblies.push(t.parse()?);
             LatePseudo::Assembly(out.program.assemblies.len() - 1)
@@ -180,8 +190,8 @@ impl Field for Operand {
             Operand::Const(bits) if (bits as i64).unsigned_abs() < 4096 => (bits as i64).to_string(),
             Operand::Const(bits) => format!("{bits:#x}"),
             Operand::Literal(bits) => format!("literal {bits:#x}"),
-            Operand::Symbol(global, Half::Low) => format!("low g{global}"),
-            Operand::Symbol(global, Half::High) => format!("high g{global}"),
+            Operand::Symbol(global, Half::Low) => format!("low {}", numbered_symbol(global)),
+            Operand::Symbol(global, Half::High) => format!("high {}", numbered_symbol(global)),
         }
     }
 
@@ -191,8 +201,8 @@ impl Field for Operand {
             () if tokens.eat("off") => Operand::Off,
             () if tokens.eat("null") => Operand::Null,
             () if tokens.eat("literal") => Operand::Literal(tokens.integer()?),
-            () if tokens.eat("low") => Operand::Symbol(tokens.numbered("g")? as u32, Half::Low),
-            () if tokens.eat("high") => Operand::Symbol(tokens.numbered("g")? as u32, Half::High),
+            () if tokens.eat("low") => Operand::Symbol(symbol_number(tokens.parse()?), Half::Low),
+            () if tokens.eat("high") => Operand::Symbol(symbol_number(tokens.parse()?), Half::High),
             () => Operand::Reg(Field::read(tokens)?),
         })
     }

@@ -27,6 +27,9 @@ pub fn print_function(func: &Function) -> String {
     for (id, assembly) in &func.assemblies {
         _ = writeln!(out, "assembly {id} {}", assembly.text());
     }
+    for (id, call) in &func.calls {
+        _ = writeln!(out, "call {id} {}", call.text());
+    }
     if !func.whole_wave.is_empty() {
         _ = writeln!(out, "whole_wave{}", values(func, &func.whole_wave));
     }
@@ -85,6 +88,8 @@ fn arg(func: &Function, arg: Arg) -> String {
         Arg::Fixed(reg) => reg.to_string(),
         Arg::ScratchDescriptor => "scratch".to_owned(),
         Arg::Global(global) => format!("global {global}"),
+        Arg::Function(id) => format!("function {id}"),
+        Arg::Call(id) => format!("site {id}"),
         Arg::Assembly(id) => format!("block {id}"),
         Arg::Slot(area, index) => format!("{area} {index}"),
     }

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 
 use wavesmith_ir::reset;
 
+use super::context::Context;
 use super::group::{Alignment, Group, Groups};
 use crate::analysis::ranges::Range;
-use crate::mir::Value;
-use crate::regalloc::bank::Assignment;
+use crate::mir::{Value, convention};
+use crate::regalloc::bank::{Assignment, Bank};
 use crate::regalloc::liveness::Liveness;
 
 /// The registers that first fit can tell apart. What fits none of them is put just beyond, over any limit.
@@ -113,6 +114,13 @@ impl BusyMap {
         }
     }
 
+    fn mark_point(&mut self, point: u32, registers: &RegisterSet) {
+        self.points[point as usize].add(registers);
+        for (level, cells) in self.summaries[..self.levels].iter_mut().enumerate() {
+            cells[end_cells(Range::point(point), level)[0]].somewhere.add(registers);
+        }
+    }
+
     fn busy_in(&self, ranges: &[Range]) -> RegisterSet {
         let mut busy = RegisterSet::default();
         for &range in ranges {
@@ -159,11 +167,29 @@ pub(super) struct FirstFit {
     order: Vec<(Reverse<Priority>, Group)>,
     /// The register that was last given to a value of each of regalloc2's slots.
     hints: Vec<u16>,
+    /// The registers that calls change, by point.
+    clobbers: Vec<(u32, RegisterSet)>,
+    /// Registers that cost a save, and the limit below which any other is better.
+    costly: Option<(RegisterSet, u32)>,
 }
 
 impl FirstFit {
+    /// Comes first for each bank.
+    pub fn start(&mut self, cx: &Context) {
+        let (func, of_vgprs) = (cx.func, cx.bank.holds_vgprs());
+        self.clobbers.clear();
+        self.clobbers.extend(
+            cx.liveness.clobbers.iter().map(|it| (it.point, RegisterSet(it.registers.bits(of_vgprs)))),
+        );
+        // Higher VGPRs would cost waves instead.
+        self.costly = (func.frame.callable && cx.bank == Bank::Scalar).then(|| {
+            (RegisterSet(convention::preserved(func.convention, func.target).bits(false)), cx.limit())
+        });
+    }
+
     pub fn clear(&mut self, points: u32) {
         self.busy.reset(points);
+        self.clobbers.iter().for_each(|(point, registers)| self.busy.mark_point(*point, registers));
         self.registers = 0;
     }
 
@@ -231,6 +257,11 @@ impl FirstFit {
                     taken.add(&self.busy.busy_in(ranges).lowered(offset));
                 }
                 base = taken.first_absent(data.alignment);
+                if let Some((costly, limit)) = self.costly {
+                    (0..data.width()).for_each(|offset| taken.add(&costly.lowered(offset)));
+                    let cheap = taken.first_absent(data.alignment);
+                    base = if u32::from(cheap) + data.width() as u32 <= limit { cheap } else { base };
+                }
             }
             self.put(groups, group, base);
         }

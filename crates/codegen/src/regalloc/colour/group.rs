@@ -114,6 +114,8 @@ pub(super) struct Groups {
     read_columns: Vec<Column>,
     /// Indices, with the loop depth that ranks them.
     order: Vec<(Reverse<u32>, u32)>,
+    /// The pinned group holds what calls change, but only within its width, so it may not grow.
+    has_calls: bool,
 }
 
 impl Groups {
@@ -230,6 +232,8 @@ impl Groups {
         let mut pairs = kept.columns[shift..].iter().zip(&gone.columns);
         if shift + gone.width() > widest
             || (gone.alignment.is_pinned() && shift > 0)
+            || (self.has_calls && kept.alignment.is_pinned() && shift + gone.width() > kept.width())
+            || (self.has_calls && gone.alignment.is_pinned() && kept.width() > gone.width())
             || pairs.any(|(&a, &b)| self.columns[a].ranges.overlaps(&self.columns[b].ranges))
         {
             return false;

@@ -48,10 +48,15 @@ impl Colourer {
         let method = match self.forced {
             // A whole-wave value's definition need not dominate its uses along the wave graph, as regalloc2 demands.
             _ if cx.bank == Bank::WholeWave => Method::FirstFit,
+            // regalloc2 would have to be shown some 150 clobbers at each call, and is blind to the cost of saves.
+            _ if !cx.liveness.clobbers.is_empty() || (cx.func.frame.callable && cx.bank == Bank::Scalar) => {
+                Method::FirstFit
+            }
             Some(method) => method,
             None if is_large => Method::FirstFit,
             None => Method::Regalloc2,
         };
+        self.first_fit.start(cx);
         let mut best = match method {
             Method::Regalloc2 => self.by_regalloc2(cx, assignment)?,
             Method::FirstFit => {

@@ -1,6 +1,6 @@
 //! Reads an instruction with pieces.
 
-use super::{Dwords, Scan, TupleRead};
+use super::{Clobber, Dwords, Scan, TupleRead};
 use crate::analysis::ranges::Range;
 use crate::mir::{Class, Inst, InstFlags, Piece, Site, pieces};
 use crate::regalloc::bank::Bank;
@@ -28,6 +28,12 @@ impl Scan<'_> {
             }
         }
         func.defs(inst).iter().for_each(|&def| self.define(def, point + 1));
+        // The frame sees to whole-wave values.
+        if let Some(call) = func.call(inst).filter(|call| !call.is_tail && self.bank != Bank::WholeWave) {
+            let results = pieces.iter().filter(|it| it.list.is_result()).filter_map(Piece::fixed);
+            let registers = call.clobbers - results.collect();
+            self.out.clobbers.push(Clobber { point: point + 1, registers, count: 0 });
+        }
         for (piece, positions) in located.into_iter().filter(|it| it.0.list.is_result()) {
             let Some(first) = self.own(func.pool()[positions.start]) else { continue };
             self.out.fixed_results.extend(piece.fixed().map(|reg| (first, reg)));

@@ -5,7 +5,7 @@ use wavesmith_isa::RegRange;
 use super::Lowering;
 use crate::assembly::template::{self, Filling};
 use crate::mir::program::LatePseudo;
-use crate::mir::{Arg, Assembly, Inst, Piece, Site, pieces};
+use crate::mir::{Arg, Assembly, Call, Inst, Piece, Site, pieces};
 use crate::{Error, Result};
 
 impl Lowering<'_> {
@@ -17,6 +17,12 @@ impl Lowering<'_> {
             self.out.push_pseudo(LatePseudo::Assembly(self.out.program.assemblies.len()));
             self.out.program.assemblies.push(text.map_err(|it| it.into_error(&assembly.text, inst.loc))?);
         }
+        Ok(())
+    }
+
+    pub(super) fn call(&mut self, inst: &Inst, call: &Call) -> Result<()> {
+        self.place_pieces(inst, &call.pieces)?;
+        self.out.push_pseudo(if call.is_tail { LatePseudo::TailCall } else { LatePseudo::Call });
         Ok(())
     }
 

@@ -57,6 +57,8 @@ enum Event {
     Mention(u32),
     /// An edge with arguments.
     Edge,
+    /// A call takes this many registers.
+    Call(u32),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -180,6 +182,7 @@ fn find_events(cx: &Context, mentions: &[Mention]) -> Groups<Point, Event> {
     events.extend(ranges().map(|(value, range)| (Point(range.start), Event::RangeStarts(value))));
     events.extend(mentions.iter().zip(0..).map(|(it, index)| (Point(it.point), Event::Mention(index))));
     events.extend(liveness.phis.iter().map(|phi| (Point(cx.graph.span(phi.from).end - 1), Event::Edge)));
+    events.extend(liveness.clobbers.iter().map(|it| (Point(it.point), Event::Call(it.count))));
     Groups::new(cx.graph.points() as usize, &events)
 }
 
@@ -209,6 +212,7 @@ impl Sweep<'_> {
                 Event::RangeStarts(value) => self.start_range(value, point),
                 Event::Mention(index) => self.mention(index),
                 Event::Edge => room = self.cx.room.saturating_sub(EDGE_TEMPORARIES),
+                Event::Call(clobbered) => room = self.cx.room.saturating_sub(clobbered),
             }
         }
         if self.resident > room {

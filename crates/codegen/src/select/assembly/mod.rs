@@ -20,6 +20,7 @@ use crate::assembly::survey::is_numbered;
 use crate::assembly::touch::Dword;
 use crate::assembly::{Checked, Refusal, lanes};
 use crate::dag::{Dag, Node};
+use crate::mir::registers::Registers;
 use crate::mir::{self, Accesses, Arg, Class, InstFlags, List, Piece, Pseudo, Site};
 use crate::{Limit, Result};
 use plan::{Home, Part, Plan};
@@ -113,14 +114,22 @@ fn claim(plan: &Plan, may_widen: bool, func: &mut mir::Function) -> Checked<()> 
     }
     func.kept.extend(used.filter(|reg| may_widen && reg.is_vgpr()));
     func.kept.extend(survey.inherited.iter().filter(|&&reg| is_numbered(reg)));
+    let named = declared.inputs.iter().chain(&declared.outputs).filter(|it| matches!(it, Dword::Named(_)));
+    let written =
+        named.map(|it| it.reg()).chain(survey.written.iter().copied()).filter(|&reg| is_numbered(reg));
+    let written: Registers = written.collect();
+    if let Some(reg) = (written & func.frame.stack_registers()).iter().next() {
+        return Err(Refusal::new(format!("it changes `{reg}`, which holds the place of the stack")));
+    }
+    func.overwritten |= written;
     Ok(())
 }
 
 /// The pseudo-instruction, as it grows.
 #[derive(Default)]
-struct Draft {
-    pieces: Vec<Piece>,
-    lists: [Vec<Arg>; 4],
+pub(super) struct Draft {
+    pub pieces: Vec<Piece>,
+    pub lists: [Vec<Arg>; 4],
     /// The lines to add before the text, and after it.
     before: String,
     after: String,
@@ -128,7 +137,7 @@ struct Draft {
 
 impl Draft {
     /// Gives the number of the piece.
-    fn add(&mut self, is_result: bool, class: Class, site: Site, args: &[Arg]) -> usize {
+    pub fn add(&mut self, is_result: bool, class: Class, site: Site, args: &[Arg]) -> usize {
         let list = List::new(is_result, class);
         self.lists[list as usize].extend_from_slice(args);
         self.pieces.push(Piece { list, dwords: args.len() as u8, site });
@@ -136,7 +145,7 @@ impl Draft {
     }
 }
 
-fn class_of(reg: Reg) -> Class {
+pub(super) fn class_of(reg: Reg) -> Class {
     if reg.is_vgpr() { Class::Vgpr } else { Class::Sgpr }
 }
 
@@ -156,8 +165,9 @@ impl Selector<'_> {
 
     fn check_lanes(&self, Plan { survey, .. }: &Plan) -> Checked<()> {
         // The lanes that wait on other paths keep their values in the same registers.
-        if let Some(line) = survey.writes_other_lanes.filter(|_| self.func[self.block].plan.stop.is_some()) {
-            let message = "it may write a VGPR in lanes that were off, within divergent control flow";
+        if let Some(line) = survey.writes_other_lanes.filter(|_| self.func.has_waiting_lanes(self.block)) {
+            let message =
+                "it may write a VGPR in lanes that were off, within divergent control flow or a call";
             return Err(Refusal::at(line, message));
         }
         if self.dag.convention == Convention::Pixel
@@ -251,7 +261,7 @@ impl Selector<'_> {
     }
 
     /// `arg` as a value of `class`.
-    fn value_in(&mut self, class: Class, arg: Arg) -> Arg {
+    pub(super) fn value_in(&mut self, class: Class, arg: Arg) -> Arg {
         match (class, arg) {
             (Class::Vgpr, _) => self.vgpr(arg),
             (_, Arg::Value(_)) => self.first_lane(arg),

@@ -22,10 +22,12 @@ impl Groups {
         self.columns.clear();
         reset(&mut self.column_of, func.classes.len(), None.into());
         reset(&mut self.read_columns, liveness.tuple_reads.len(), Column(0));
+        self.has_calls = !liveness.clobbers.is_empty();
         let takes_all = scope == Scope::All;
         let mut builder = Builder { out: self, func, bank, liveness, assignment, takes_all };
         let pinned = builder.pin_inputs(graph, reserved);
         builder.pin_pieces(pinned);
+        builder.pin_clobbers(pinned, reserved);
         for &result in &liveness.tuple_results {
             builder.add_result(result, result.len);
         }

@@ -2,8 +2,9 @@
 
 use wavesmith_isa::Reg;
 
-use super::Column;
 use super::build::{Builder, number_in};
+use super::{Column, Group};
+use crate::analysis::ranges::Range;
 
 impl<'a> Builder<'a> {
     pub(super) fn fixed_registers(&self) -> impl Iterator<Item = Reg> + use<'a> {
@@ -22,6 +23,17 @@ impl<'a> Builder<'a> {
             if let Some(column) = read.fixed.and_then(column) {
                 self.out.columns[column].ranges.insert(read.range);
                 self.out.read_columns[index] = column;
+            }
+        }
+    }
+
+    pub(super) fn pin_clobbers(&mut self, pinned: Column, reserved: &[u16]) {
+        let width = self.out.groups[Group::PINNED].width() as u32;
+        for clobber in &self.liveness.clobbers {
+            let numbers =
+                clobber.registers.numbers(self.bank.holds_vgprs()).take_while(|&number| number < width);
+            for number in numbers.filter(|&number| !reserved.contains(&(number as u16))) {
+                self.out.columns[Column(pinned.0 + number)].ranges.insert(Range::point(clobber.point));
             }
         }
     }

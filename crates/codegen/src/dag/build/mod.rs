@@ -1,25 +1,30 @@
 //! Builds the DAG.
 //!
 //! Needs a structurized function and its memory layout. Guarantees blocks in layout order, launch values in place
-//! of the entry's parameters, and constants in place of addresses in LDS and private memory.
+//! of the entry's parameters, constants in place of addresses in LDS and in an entry point's private memory, and calls
+//! on dwords.
+
+mod calls;
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{IntCond, Space, SystemValue};
 use wavesmith_ir::{
-    Block, Convention, Flags, Function, Inst, Location, Op, Terminator, Type, Value, ValueDef,
+    Block, Convention, Flags, Function, Inst, Location, Module, Op, Terminator, Type, Value, ValueDef,
 };
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 
 use super::walk::Nodes;
 use super::{Dag, Kind, Node, Phase};
-use crate::Result;
 use crate::analysis::variables::{VariableLayout, register};
+use crate::mir::convention;
 use crate::structurize::Structure;
+use crate::{Options, Result};
 
 struct Builder<'a> {
     dag: &'a mut Dag,
+    module: &'a Module,
     func: &'a Function,
     structure: &'a Structure,
     layout: &'a VariableLayout,
@@ -29,24 +34,36 @@ struct Builder<'a> {
 impl Dag {
     pub(crate) fn build(
         &mut self,
+        module: &Module,
         func: &Function,
         structure: &Structure,
         layout: &VariableLayout,
         target: Target,
+        options: &Options,
     ) -> Result<()> {
         (self.target, self.convention, self.attributes) =
             (target, func.signature.convention, func.attributes);
+        self.is_hsa = self.convention == Convention::Kernel
+            || (self.convention == Convention::Function && !options.in_shader);
         self.attributes.wave_size = Some(target.wave_size().lanes());
         (self.phase, self.error) = (Phase::Build, None);
         self.blocks.clone_from(&structure.blocks);
         self.spans.clear();
         self.launch_values.clear();
+        self.calls.clear();
+        self.passed_in_place.clear();
         self.nodes.clear();
         self.pool.clear();
         self.order.clear();
         self.constants.clear();
-        let mut builder =
-            Builder { dag: self, func, structure, layout, nodes: vec![None.into(); func.value_count()] };
+        let mut builder = Builder {
+            dag: self,
+            module,
+            func,
+            structure,
+            layout,
+            nodes: vec![None.into(); func.value_count()],
+        };
         structure.order.iter().for_each(|&block| builder.block(block));
         self.count_uses();
         self.error.take().map_or(Ok(()), Err)
@@ -68,22 +85,37 @@ impl Builder<'_> {
     fn block(&mut self, block: Block) {
         let (func, start) = (self.func, self.dag.order.len());
         (self.dag.block, self.dag.loc) = (self.dag.spans.next_key(), func.loc);
+        let is_entry = self.dag.convention.is_entry();
+        if block == Function::ENTRY && !is_entry {
+            self.receive_params();
+        }
         for (index, &param) in func[block].params.iter().enumerate() {
             let node = match block {
+                Function::ENTRY if !is_entry => break,
                 Function::ENTRY => self.input(func.signature.inputs[index], func.ty(param)),
                 _ => self.analysed(Kind::Param, param, &[]),
             };
-            self.nodes[param.index()] = node.into();
+            self.define(param, node);
         }
-        func[block].insts.iter().for_each(|&inst| self.inst(inst));
+        func[block].insts.iter().for_each(|&inst| self.inst(block, inst));
         let mut args: Nodes = func.terminator_uses(block).map(|value| self.node(value)).collect();
         if let Terminator::Return(_) = func[block].terminator {
             for (arg, location) in args.iter_mut().zip(&func.signature.outputs) {
                 *arg = self.output(*arg, *location);
             }
+            if !is_entry {
+                if convention::results(&func.signature).is_none() {
+                    self.refuse("it has more results than registers for them".to_owned());
+                }
+                args = self.split(&args);
+            }
         }
         self.dag.push(Kind::Exit, Type::B32, Flags::empty(), &args);
         self.dag.spans.push(start..self.dag.order.len());
+    }
+
+    fn define(&mut self, value: Value, node: Node) {
+        self.nodes[value.index()] = node.into();
     }
 
     /// A node that takes its bit from the analysis.
@@ -95,6 +127,11 @@ impl Builder<'_> {
 
     fn input(&mut self, location: Location, ty: Type) -> Node {
         let dword = self.dag.launch_value(Kind::Input(register(location)), Type::B32);
+        self.narrow(dword, ty)
+    }
+
+    /// The value in the low bits of a register.
+    fn narrow(&mut self, dword: Node, ty: Type) -> Node {
         if ty != Type::Bool {
             return self.dag.resize(dword, ty, false);
         }
@@ -111,7 +148,7 @@ impl Builder<'_> {
         }
     }
 
-    fn inst(&mut self, inst: Inst) {
+    fn inst(&mut self, block: Block, inst: Inst) {
         let (func, data) = (self.func, &self.func[inst]);
         let args: Nodes = func.args(inst).iter().map(|&arg| self.node(arg)).collect();
         let mut results = func.results(inst);
@@ -132,9 +169,25 @@ impl Builder<'_> {
                 }
                 return;
             }
+            Op::Call(id) | Op::CallIndirect(id) => return self.call(block, inst, id, &args),
+            Op::Kill
+            | Op::Demote
+            | Op::IsLive
+            | Op::QuadIsLive
+            | Op::WasLive
+            | Op::InitExec
+            | Op::InitExecFromInput
+                if !self.dag.convention.is_entry() =>
+            {
+                self.refuse(format!(
+                    "`{}` is not supported in a function that is not inlined",
+                    data.op.name()
+                ));
+                self.dag.undef(ty)
+            }
             Op::LoopOut => self.analysed(data.op.into(), results.at(0), &args),
             Op::PtrAdd => self.dag.make(Op::IAdd, ty, data.flags, &args),
-            Op::SlotAddr(slot) => self.dag.u32(self.layout.slots[&slot]),
+            Op::SlotAddr(slot) => self.slot_address(slot),
             Op::GlobalAddr(global) if let Some(&offset) = self.layout.lds.get(&global) => {
                 self.dag.u32(offset)
             }
@@ -152,21 +205,31 @@ impl Builder<'_> {
         }
     }
 
+    fn is_given(&self, value: SystemValue) -> bool {
+        use SystemValue::*;
+        let dag = &*self.dag;
+        match value {
+            LaneId | WaveSize | FixedLdsSize | ProgramCounter => true,
+            KernargPtr | HiddenArgPtr | DispatchPtr | QueuePtr | DispatchId | LdsKernelId => {
+                matches!(dag.convention, Convention::Kernel | Convention::Function)
+            }
+            GroupIdX | GroupIdY | GroupIdZ | WaveId if dag.convention == Convention::GraphicsFunction => {
+                dag.target.has_feature(Feature::ArchitectedSgprs)
+            }
+            _ => matches!(dag.convention, Convention::Kernel | Convention::Compute | Convention::Function),
+        }
+    }
+
     fn system_value(&mut self, value: SystemValue) -> Node {
         use SystemValue::*;
-        let dag = &mut *self.dag;
-        let is_given = match value {
-            LaneId | WaveSize | FixedLdsSize | ProgramCounter => true,
-            KernargPtr | HiddenArgPtr | DispatchPtr | QueuePtr | DispatchId => {
-                dag.convention == Convention::Kernel
-            }
-            _ => matches!(dag.convention, Convention::Kernel | Convention::Compute),
-        };
+        let (is_given, dag) = (self.is_given(value), &mut *self.dag);
         match value {
             _ if !is_given => dag.refuse(&format!("`{value}` in a {} shader", dag.convention), value.ty()),
             _ if dag.compute_known(Op::System(value).into(), Type::B32, Flags::empty(), &[]).0 == 0 => {
                 dag.u32(0)
             }
+            KernargPtr if !dag.convention.is_entry() => dag.constant(Type::B64, 0),
+            LdsKernelId if dag.convention.is_entry() => dag.u32(dag.attributes.lds_kernel_id),
             WaveSize => dag.u32(dag.target.wave_size().lanes()),
             FixedLdsSize => dag.u32(self.layout.lds_bytes),
             LaneId | WaveId => dag.typed(Op::System(value), Type::B32, &[]),

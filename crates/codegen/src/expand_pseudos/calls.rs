@@ -1,0 +1,131 @@
+//! Writes the code with which a function starts, calls and returns.
+//!
+//! VCC and SCC are dead at all three, and so is `convention::SPARE`. Saves count from the stack pointer, which is the
+//! frame's base until the prologue moves it, and again once the epilogue has moved it back.
+
+use wavesmith_isa::{Inst, Opcode, Operand, Reg, Target};
+
+use super::frame::{Direction, Slots};
+use crate::Result;
+use crate::mir::Frame;
+use crate::mir::convention::{
+    CALLEE, FRAME_POINTER, RETURN_ADDRESS, SCRATCH_DESCRIPTOR, SPARE, STACK_POINTER,
+};
+use crate::mir::program::{Builder, Exit};
+use crate::mir::registers::Registers;
+
+pub(super) struct Linkage {
+    slots: Slots,
+}
+
+impl Linkage {
+    pub fn new(frame: &Frame, target: Target) -> Linkage {
+        let frame = Frame { saved_exec: Some(Reg::VCC_LO), far_offset: Some(SPARE), ..*frame };
+        Linkage { slots: Slots { frame, target, base: frame.callable.then_some(STACK_POINTER) } }
+    }
+
+    fn frame(&self) -> &Frame {
+        &self.slots.frame
+    }
+
+    /// The frame's size, as the stack pointer counts.
+    fn size(&self) -> Operand {
+        Operand::Const(
+            u64::from(self.frame().scratch_bytes()) * u64::from(self.frame().scale(self.slots.target)),
+        )
+    }
+
+    pub fn enter(&self, out: &mut Builder) -> Result<()> {
+        let (frame, stack) = (self.frame(), STACK_POINTER.into());
+        if !frame.callable {
+            out.push(Inst::new(Opcode::SMovB32, &[stack], &[self.size()]));
+            return Ok(());
+        }
+        // Far offsets carry SCC along, so it must be defined.
+        if frame.is_far(self.slots.target, frame.scratch_bytes()) {
+            out.push(Inst::new(Opcode::SCmpEqU32, &[], &[stack, stack]));
+        }
+        self.transfer_all_lanes(Direction::Store, frame.whole_wave, frame.start_of_saves(), out)?;
+        self.transfer_saved(Direction::Store, out)?;
+        if frame.has_stack {
+            out.push(Inst::new(Opcode::SMovB32, &[FRAME_POINTER.into()], &[stack]));
+            out.push(Inst::new(Opcode::SAddU32, &[stack], &[stack, self.size()]));
+        }
+        Ok(())
+    }
+
+    /// Restores what the caller expects, and jumps to the pair from `address` on.
+    pub fn leave(&self, address: Reg, out: &mut Builder) -> Result<()> {
+        let frame = self.frame();
+        if frame.has_stack {
+            out.push(Inst::new(Opcode::SMovB32, &[STACK_POINTER.into()], &[FRAME_POINTER.into()]));
+        }
+        self.transfer_saved(Direction::Load, out)?;
+        self.transfer_all_lanes(Direction::Load, frame.whole_wave, frame.start_of_saves(), out)?;
+        out.push(Inst::new(Opcode::SSetpcB64, &[], &[address.range(2).into()]));
+        Ok(())
+    }
+
+    pub fn tail_call(&self, out: &mut Builder) -> Result<()> {
+        self.leave(CALLEE, out)?;
+        out.end_block(Exit::Return);
+        Ok(())
+    }
+
+    pub fn call(&self, out: &mut Builder) -> Result<()> {
+        let frame = self.frame();
+        let in_body = Linkage { slots: Slots { base: frame.base(), ..self.slots } };
+        in_body.transfer_all_lanes(
+            Direction::Store,
+            frame.saved_at_calls,
+            frame.start_of_call_saves(),
+            out,
+        )?;
+        if let Some(descriptor) = frame.descriptor_sgprs.filter(|&first| first != SCRATCH_DESCRIPTOR) {
+            for half in [0, 2] {
+                let [to, from] =
+                    [SCRATCH_DESCRIPTOR, descriptor].map(|first| first.offset(half).range(2).into());
+                out.push(Inst::new(Opcode::SMovB64, &[to], &[from]));
+            }
+        }
+        out.push(Inst::new(Opcode::SSwappcB64, &[RETURN_ADDRESS.range(2).into()], &[CALLEE.range(2).into()]));
+        in_body.transfer_all_lanes(Direction::Load, frame.saved_at_calls, frame.start_of_call_saves(), out)
+    }
+
+    /// The preserved registers that the function writes: SGPRs in lanes, and VGPRs in scratch.
+    fn transfer_saved(&self, direction: Direction, out: &mut Builder) -> Result<()> {
+        let frame = self.frame();
+        let start = frame.start_of_saves() + 4 * frame.whole_wave.count(true);
+        self.transfer_vgprs(direction, frame.saved, start, out)?;
+        for (number, lane) in frame.saved.numbers(false).zip(frame.scalars_in_lanes..) {
+            out.push(self.slots.lane_move(direction, Reg::sgpr(number as u8), lane));
+        }
+        Ok(())
+    }
+
+    fn transfer_all_lanes(
+        &self,
+        direction: Direction,
+        set: Registers,
+        start: u32,
+        out: &mut Builder,
+    ) -> Result<()> {
+        if set.is_empty() {
+            return Ok(());
+        }
+        self.slots.with_lanes(-1, out, |out| self.transfer_vgprs(direction, set, start, out))
+    }
+
+    fn transfer_vgprs(
+        &self,
+        direction: Direction,
+        set: Registers,
+        start: u32,
+        out: &mut Builder,
+    ) -> Result<()> {
+        let mut places = set.numbers(true).zip((start..).step_by(4));
+        places.try_for_each(|(number, offset)| {
+            self.slots.access(direction, Reg::vgpr(number as u8), offset, out)
+        })
+    }
+}

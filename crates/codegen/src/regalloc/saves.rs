@@ -1,0 +1,38 @@
+//! Which registers a function writes, and so which it must save for its caller.
+
+use wavesmith_isa::Reg;
+
+use super::bank::{Assignment, Bank};
+use super::liveness::Liveness;
+use crate::mir::registers::Registers;
+use crate::mir::{Function, Value, convention};
+
+/// The registers of `bank` that hold anything but the value with which they arrived.
+pub(super) fn written(
+    func: &Function,
+    bank: Bank,
+    liveness: &Liveness,
+    assignment: &Assignment,
+) -> Registers {
+    let reg =
+        |number: u16| if bank.holds_vgprs() { Reg::vgpr(number as u8) } else { Reg::sgpr(number as u8) };
+    let is_input = |value: &&Value| liveness.life(**value).home.start == 0;
+    let values = liveness.values.iter().filter(|value| !is_input(value));
+    let mut written: Registers = values.map(|&value| reg(assignment[value].number)).collect();
+    for read in &liveness.tuple_reads {
+        let base = assignment.tuples[read.dwords.start as usize];
+        for (arg, number) in read.dwords.of(func).iter().zip(base.number..) {
+            let is_in_place = |value| assignment[value].bank == bank && assignment[value].number == number;
+            if !arg.value().is_some_and(is_in_place) {
+                written.insert(reg(number).range(1));
+            }
+        }
+    }
+    written
+}
+
+/// Those of `written` that the caller expects back.
+pub(super) fn to_save(func: &Function, written: Registers) -> Registers {
+    let results: Registers = func.outputs.iter().copied().collect();
+    (written & convention::preserved(func.convention, func.target)) - results
+}
