@@ -232,6 +232,7 @@ impl Function {
         let passing = |func: &Function, index: usize| func.signature.passing.get(index).copied();
         let passes_alike = |index| passing(self, index).unwrap_or_default() == passing(other, index).unwrap_or_default();
         self.signature.convention == other.signature.convention
+            && self.attributes.omitted_values == other.attributes.omitted_values
             && self.signature.returns == other.signature.returns
             && self.param_types().eq(other.param_types())
             && (0..self[Function::ENTRY].params.len()).all(passes_alike)

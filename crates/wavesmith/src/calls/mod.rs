@@ -5,16 +5,15 @@
 
 mod graph;
 mod lds;
-mod pending;
 mod totals;
 
+use wavesmith_codegen::Callees;
 use wavesmith_elf::{Binding, Callable};
 use wavesmith_ir::analysis::CallGraph;
 use wavesmith_ir::{FuncId, Function, Module, Op, Symbol};
 use wavesmith_isa as isa;
 use wavesmith_opt::Plan;
 
-pub(crate) use self::pending::Callees;
 use self::graph::Graph;
 use self::totals::Totals;
 use crate::compiler::{Budget, optimizer_error};
@@ -30,6 +29,14 @@ pub(crate) fn are_needed(module: &Module, roots: &[FuncId]) -> bool {
     let mut roots = roots.iter().map(|&id| &module.functions[id]);
     stored.any(|pointer| matches!(pointer.target, Symbol::Function(_)))
         || roots.any(|root| !root.signature.convention.is_entry() || operations(root).any(uses_function))
+}
+
+/// What code generation is told of the functions round the one that it compiles.
+#[derive(Default)]
+pub(crate) struct Surroundings {
+    pub callees: Callees,
+    /// A shader may call it.
+    pub in_shader: bool,
 }
 
 /// A function that has been optimised, and waits for its callees.
@@ -81,7 +88,7 @@ impl Compiler {
             let time = self.optimize(input, module, Some(&mut plan), &mut function, machine, monitor)?;
             calls.add(module, id, &function);
             if is_entry && calls[id].callees.is_empty() && !calls[id].calls_indirectly {
-                let mut entry = self.generate(input, module, function, machine, &Callees::default(), monitor)?;
+                let mut entry = self.generate(input, module, function, machine, &Surroundings::default(), monitor)?;
                 budget.spend(entry.code.instructions as usize)?;
                 (entry.interface.id, entry.time) = (Some(id), entry.time + time);
                 compiled.push(Some(entry));
@@ -140,7 +147,7 @@ impl Compiler {
         }
         let graph = Graph::new(source, calls, waiting.iter().map(|it| it.id));
         graph.settle_launch_values(&mut source.module, machine);
-        graph.settle_limits(&mut source.module, machine);
+        let in_shaders = graph.settle_limits(&mut source.module, machine);
         let mut totals = Totals::new(source, &graph, machine, monitor.options);
         lds::place(source, &graph, machine)?;
 
@@ -149,16 +156,17 @@ impl Compiler {
         let mut ranks = vec![0; source.module.functions.len()];
         order.enumerate().for_each(|(rank, id)| ranks[id.as_u32() as usize] = rank);
         waiting.sort_by_key(|it| (it.function.signature.convention.is_entry(), ranks[it.id.as_u32() as usize]));
-        let (mut callees, mut budget) = (Callees::default(), Budget::default());
+        let (mut place, mut budget) = (Surroundings::default(), Budget::default());
         for Waiting { id, index, time, .. } in waiting {
             let function = &mut source.module.functions[id];
             let function = std::mem::replace(function, function.stub());
             let (is_entry, linkage) = (function.signature.convention.is_entry(), function.linkage);
             let callable = (!is_entry).then(|| symbols(&function, source.is_open));
             let reached = is_entry.then(|| totals.below(id));
-            callees.hidden_args = reached.map(|reached| reached.hidden_args).unwrap_or_default();
+            place.in_shader = in_shaders.contains(id);
+            place.callees.hidden_args = reached.map(|reached| reached.hidden_args).unwrap_or_default();
             monitor.enter(&function.name, index);
-            let mut done = self.generate(source.input, &source.module, function, machine, &callees, monitor)?;
+            let mut done = self.generate(source.input, &source.module, function, machine, &place, monitor)?;
             budget.spend(done.code.instructions as usize)?;
             (done.interface.id, done.time) = (Some(id), done.time + time);
             done.code.function.callable = callable;
@@ -167,7 +175,7 @@ impl Compiler {
             } else {
                 totals.record(id, &done.code);
                 if !(source.is_open && linkage.is_weak()) {
-                    callees.known.insert(id, ());
+                    place.callees.known.insert(id, done.code.summary);
                 }
             }
             compiled[index] = Some(done);
