@@ -132,6 +132,9 @@ pub struct Message {
     line: Option<usize>,
     column: Option<usize>,
     word: Option<usize>,
+    /// What was being compiled, if `file` is a library.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    input: Option<String>,
     /// For a run that has several.
     pub target: Option<String>,
     help: Option<String>,
@@ -190,6 +193,10 @@ impl Message {
             help: diagnostic.help.clone(),
             ..Message::default()
         };
+        if let Some(library) = &diagnostic.library {
+            message.input = message.file.replace(library.clone());
+        }
+        let source = source.filter(|_| diagnostic.library.is_none());
         match diagnostic.location {
             Some(Location::Text { offset, line, column }) => {
                 (message.line, message.column) = (Some(line), Some(column));
@@ -223,10 +230,17 @@ impl Message {
             (Some(file), None, Some(word)) => {
                 group = group.element(Origin::path(format!("{file}, word {word}")))
             }
-            (Some(file), None, None) => group = group.element(Origin::path(file)),
+            (Some(file), None, None) => {
+                let origin = Origin::path(file);
+                group = group.element(match (self.line, self.column) {
+                    (Some(line), Some(column)) => origin.line(line).char_column(column),
+                    _ => origin,
+                })
+            }
             (None, ..) => {}
         }
         let group = group
+            .elements(self.input.iter().map(|input| Level::NOTE.message(format!("linking {input}"))))
             .elements(self.target.iter().map(|target| Level::NOTE.message(format!("compiling for {target}"))))
             .elements(self.help.iter().map(|help| Level::HELP.message(help)));
         let coloured = std::io::stderr().is_terminal()

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use wavesmith::vulkan::{self, Pipeline, Shader, SpecValue};
-use wavesmith::{OptLevel, Options, Output, Stage, Target};
+use wavesmith::{Library, OptLevel, Options, Output, Stage, Target};
 
 use crate::diagnostics::{Format, Message, Source, wrong_usage};
 use crate::files;
@@ -36,6 +36,12 @@ pub struct Settings {
     /// Compile LLVM IR that was made for another generation or xnack setting, although it may then compute wrong values
     #[arg(long)]
     retarget: bool,
+    /// Link what the input uses of this bitcode, LLVM IR text or IR text. May be repeated
+    #[arg(long = "library", value_name = "FILE", help_heading = LINKING)]
+    libraries: Vec<PathBuf>,
+    /// Link ROCm's device libraries from this folder, and set their control constants
+    #[arg(long, value_name = "DIR", help_heading = LINKING)]
+    device_libs: Option<PathBuf>,
     /// Leave undefined symbols to a linker, as --emit asm does
     #[arg(long, help_heading = LINKING)]
     allow_undefined: bool,
@@ -47,7 +53,7 @@ pub struct Settings {
     constants: Vec<(u32, SpecValue)>,
     /// Read the descriptor layout, vertex input and colour targets from this JSON file
     #[arg(long, value_name = "FILE", help_heading = VULKAN)]
-    pub pipeline: Option<PathBuf>,
+    pipeline: Option<PathBuf>,
 }
 
 /// The values of `--wave`.
@@ -79,7 +85,20 @@ impl Settings {
             options.pipeline = Pipeline::from_json(&files::read_text(path)?)
                 .with_context(|| format!("{} is no pipeline description", files::display_name(path)))?;
         }
+        let refusal = |error| Message::refusal(&error, &[]);
+        for path in &self.libraries {
+            options.libraries.push(Library::new(files::display_name(path), files::read(path)?).map_err(refusal)?);
+        }
+        if let Some(folder) = &self.device_libs {
+            options.libraries.push(Library::device_libraries(folder).map_err(refusal)?);
+        }
         Ok(options)
+    }
+
+    /// The files that `options` reads.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let device = self.device_libs.iter().flat_map(|it| Library::device_library_paths(it).unwrap_or_default());
+        self.pipeline.iter().chain(&self.libraries).cloned().chain(device).collect()
     }
 
     /// The target in the wave size that was asked for.
@@ -95,6 +114,8 @@ impl Settings {
             ("--max-vgprs", self.max_vgprs.is_some()),
             ("--max-sgprs", self.max_sgprs.is_some()),
             ("--retarget", self.retarget),
+            ("--library", !self.libraries.is_empty()),
+            ("--device-libs", self.device_libs.is_some()),
             ("--allow-undefined", self.allow_undefined),
             ("--export-functions", self.export_functions),
             ("--spec", !self.constants.is_empty()),

@@ -2,7 +2,7 @@
 
 use wavesmith_ir::{Linkage, Symbol};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::symbols::{Context, Reach};
 use crate::syntax::outline::Outline;
 use crate::syntax::tokens::Name;
@@ -20,9 +20,18 @@ self_cell::self_cell! {
 pub struct Parsed(Owned);
 
 impl Parsed {
-    pub fn new(bytes: &[u8]) -> Result<Parsed> {
-        crate::check_input(bytes)?;
-        Owned::try_new(String::from_utf8_lossy(bytes).into_owned(), |text| Outline::of(text)).map(Parsed)
+    /// An error comes with the bytes in which its offset counts.
+    pub fn new(bytes: Vec<u8>) -> std::result::Result<Parsed, (Error, Vec<u8>)> {
+        if let Err(error) = crate::check_input(&bytes) {
+            return Err((error, bytes));
+        }
+        let text = String::from_utf8(bytes).unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
+        let outline = Owned::try_new_or_recover(text, |text| Outline::of(text));
+        outline.map(Parsed).map_err(|(text, error)| (error, text.into_bytes()))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.0.borrow_owner().as_bytes()
     }
 
     /// As [`read`](crate::read), but the constructors and destructors are only listed.

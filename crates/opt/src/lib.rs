@@ -150,6 +150,15 @@ impl Optimizer {
         Ok(())
     }
 
+    /// Folds integers and branches, and drops what that leaves unused. The result is right in any float mode.
+    pub fn fold_branches(&mut self, module: &Module, func: &mut Function) {
+        self.simplifier.only_integers = true;
+        let observe = &mut |_, _: &Function| {};
+        let tidied = Pipeline { optimizer: self, module, plan: None, func, observe, graph: None, inlinings: 0 }.tidy();
+        debug_assert!(tidied.is_ok(), "no pass of these refuses anything");
+        self.simplifier.only_integers = false;
+    }
+
     /// Runs one pass, and tells whether it changed anything.
     pub fn run_pass(&mut self, pass: Pass, module: &Module, func: &mut Function) -> Result<bool, Error> {
         Pipeline { optimizer: self, module, plan: None, func, observe: &mut |_, _| {}, graph: None, inlinings: 0 }.run(pass)

@@ -91,18 +91,23 @@ pub struct Diagnostic {
     pub location: Option<Location>,
     /// Which of several linked inputs it is about, counting from 0.
     pub input: usize,
+    /// The name of the library that it is about, if it is not about an input. The location is then in that library.
+    pub library: Option<String>,
     /// What the user can do about it.
     pub help: Option<String>,
 }
 
 impl Diagnostic {
     pub(crate) fn new(message: impl Into<String>) -> Diagnostic {
-        Diagnostic { message: message.into(), location: None, input: 0, help: None }
+        Diagnostic { message: message.into(), location: None, input: 0, library: None, help: None }
     }
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(library) = &self.library {
+            write!(f, "{library}: ")?;
+        }
         if let Some(location) = self.location {
             write!(f, "{location}: ")?;
         }
@@ -142,6 +147,11 @@ impl Error {
     #[cfg(feature = "spirv")]
     pub(crate) fn in_input(mut self, input: usize) -> Error {
         self.diagnostic.input = input;
+        self
+    }
+
+    pub(crate) fn in_library(mut self, name: Option<&str>) -> Error {
+        self.diagnostic.library = name.map(String::from);
         self
     }
 

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::OptLevel;
+use crate::{Library, OptLevel};
 
 /// The settings of one compile. Start from [`Options::default`] and set fields.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,8 @@ pub struct Options {
     /// Compiles LLVM IR that was made for another generation, or for another xnack or sramecc setting, with a
     /// warning. Such IR is otherwise refused, because it may hold facts that are wrong on this target.
     pub retarget: bool,
+    /// Where to look for what the input uses and does not define.
+    pub libraries: Vec<Library>,
     /// Leaves symbols that nothing defines to a linker or the loader. Otherwise they are an error, unless the input
     /// has no entry point.
     pub allow_undefined: bool,

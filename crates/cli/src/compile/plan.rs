@@ -103,8 +103,8 @@ fn inputs(paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>> {
 
 /// Nothing that is written may land on an input or on another output.
 pub fn claim_files(jobs: &[Job], args: &Args) -> Result<Claims> {
-    let inputs =
-        jobs.iter().flat_map(Job::inputs).map(PathBuf::as_path).chain(args.settings.pipeline.as_deref());
+    let settings = args.settings.files();
+    let inputs = jobs.iter().flat_map(Job::inputs).chain(&settings).map(PathBuf::as_path);
     let mut claims = Claims::of_inputs(inputs);
     for job in jobs {
         for (_, output) in &job.outputs {

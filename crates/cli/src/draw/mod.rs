@@ -126,8 +126,7 @@ impl Topology {
 }
 
 pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
-    let inputs = args.inputs.iter().map(PathBuf::as_path).chain(args.settings.pipeline.as_deref());
-    let mut claims = Claims::of_inputs(inputs);
+    let mut claims = Claims::of_inputs(args.inputs.iter().chain(&args.settings.files()).map(PathBuf::as_path));
     claims.read(args.bindings.push_files().chain(args.vertex_data.files()));
     Resource::claim(args.bindings.resources(), &mut claims)?;
     args.stats.iter().try_for_each(|path| claims.append(path, "--stats"))?;

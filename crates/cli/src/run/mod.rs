@@ -94,7 +94,7 @@ impl Args {
             .iter()
             .filter_map(|arg| if let Arg::Buffer(buffer) = arg { Some(buffer) } else { None });
         let mut claims =
-            Claims::of_inputs(self.settings.pipeline.as_deref().into_iter().chain([self.input.as_path()]));
+            Claims::of_inputs(self.settings.files().iter().chain([&self.input]).map(PathBuf::as_path));
         claims.read(values.chain(self.bindings.push_files()));
         Resource::claim(buffers.chain(self.bindings.resources()), &mut claims)?;
         self.stats.iter().try_for_each(|path| claims.append(path, "--stats"))

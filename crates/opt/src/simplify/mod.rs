@@ -36,6 +36,8 @@ pub struct Simplifier {
     output: Vec<Inst>,
     /// Whether the last run learnt something about a loop after it had walked it.
     pub settled_loop_params: bool,
+    /// The float modes are not known yet.
+    pub only_integers: bool,
     /// Is set when an indirect call becomes a direct one.
     pub found_callee: bool,
 }
@@ -84,6 +86,14 @@ struct Walk<'a> {
 
 type Node = Expr<Value>;
 
+/// Those of the pure operations that conditions are usually made of.
+fn is_free_of_float_modes(op: Op) -> bool {
+    use Op::*;
+    matches!(op, IAdd | ISub | IMul | UDiv | SDiv | URem | SRem | And | Or | Xor | ICmp(_) | Select)
+        || matches!(op, ZExt | SExt | Trunc | FunnelShr | PtrAdd | ToFlat(_) | GlobalAddr(_))
+        || op.is_shift()
+}
+
 impl Walk<'_> {
     fn run(&mut self) {
         for &block in self.dominators.preorder() {
@@ -110,6 +120,9 @@ impl Walk<'_> {
         }
         if data.op.effect() != Effect::Pure {
             return self.visit_impure(inst);
+        }
+        if self.state.only_integers && !is_free_of_float_modes(data.op) {
+            return self.state.output.push(inst);
         }
         if self.func.results(inst).len() == 1 && data.args.len() <= 3 {
             let result = self.func.result(inst);

@@ -14,8 +14,8 @@ use super::{Source, operations};
 use crate::{Diagnostic, Error, ErrorKind, Options, Target};
 
 /// What the input says, if it does.
-#[derive(Default)]
-pub(super) struct MadeFor {
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct MadeFor {
     pub processors: BTreeSet<String>,
     pub wave_size: Option<u32>,
     pub xnack: Option<bool>,
@@ -86,6 +86,12 @@ impl Source<'_> {
 }
 
 impl MadeFor {
+    #[cfg(feature = "llvm")]
+    pub fn take(output: &mut wavesmith_llvm::Output) -> MadeFor {
+        let &mut wavesmith_llvm::Output { wave_size, xnack, sramecc, .. } = output;
+        MadeFor { processors: std::mem::take(&mut output.processors), wave_size, xnack, sramecc }
+    }
+
     fn wave_size(&self, module: &Module, entries: &[FuncId]) -> Result<Option<u32>, Error> {
         let mut sizes =
             entries.iter().filter_map(|&id| module.functions[id].attributes.wave_size).chain(self.wave_size);

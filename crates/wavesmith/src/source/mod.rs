@@ -8,7 +8,8 @@ use wavesmith_ir::op::Space;
 use wavesmith_ir::{BlockData, FuncId, Function, KernelRole, Module, Op, SourceLoc, Symbol};
 use wavesmith_isa as isa;
 
-use self::made_for::MadeFor;
+pub(crate) use self::made_for::MadeFor;
+use crate::link::{self, Unlinked};
 use crate::{Diagnostic, Error, ErrorKind, Input, Location, MAX_INPUT_BYTES, Options, Target};
 
 /// How many entry points a message lists by name.
@@ -21,21 +22,25 @@ pub(crate) struct Source<'a> {
     pub warnings: Vec<Diagnostic>,
     /// Whether other objects may be linked with this one, so that its functions get symbols.
     pub is_open: bool,
+    unlinked: Unlinked,
 }
 
 impl<'a> Source<'a> {
     pub fn new(input: Input<'a>, module: Module) -> Self {
-        Self { input, module, made_for: MadeFor::default(), warnings: Vec::new(), is_open: false }
+        Self { input, module, made_for: MadeFor::default(), warnings: Vec::new(), is_open: false, unlinked: Unlinked::default() }
     }
 
     /// Reads the input and settles its symbols. Also gives the machine to compile for.
     pub fn load(input: Input<'a>, target: &Target, options: &Options) -> Result<(Self, isa::Target), Error> {
         let mut source = Self::read(input, options)?;
         let entries = source.entry_points(options.entry.as_deref())?;
-        let machine = source.machine(target, &entries, options)?;
+        let mut machine = source.machine(target, &entries, options)?;
         let has_entries =
             entries.iter().any(|&id| source.module.functions[id].attributes.role == KernelRole::Normal);
         source.is_open = options.export_functions || !has_entries;
+        if !options.libraries.is_empty() {
+            machine = source.link(machine, options)?;
+        }
         if source.settle_undefined(options, options.allow_undefined || !has_entries)? && !source.is_open {
             return Self::load(input, target, &Options { export_functions: true, ..options.clone() });
         }
@@ -44,6 +49,18 @@ impl<'a> Source<'a> {
                 .with_help("nor has it a function or a variable that another module could use"));
         }
         Ok((source, machine))
+    }
+
+    /// A library that leaves xnack or sramecc no choice narrows the machine.
+    fn link(&mut self, mut machine: isa::Target, options: &Options) -> Result<isa::Target, Error> {
+        let (roots, unlinked) = (self.roots(options)?, std::mem::take(&mut self.unlinked));
+        for (library, made_for) in link::link(self.input, &mut self.module, unlinked, &roots, machine, options)? {
+            let (own, known) = (std::mem::replace(&mut self.made_for, made_for), self.warnings.len());
+            machine = self.machine(&machine.into(), &[], options).map_err(|it| it.in_library(library.as_deref()))?;
+            self.warnings[known..].iter_mut().for_each(|warning| warning.library.clone_from(&library));
+            self.made_for = own;
+        }
+        Ok(machine)
     }
 
     pub fn read(input: Input<'a>, options: &Options) -> Result<Self, Error> {
@@ -78,25 +95,13 @@ impl<'a> Source<'a> {
     fn read_llvm(text: &'a [u8], options: &Options) -> Result<Self, Error> {
         use wavesmith_llvm as llvm;
 
-        let refusal = |error: llvm::Error| {
-            let kind = match error.kind() {
-                llvm::ErrorKind::Invalid => ErrorKind::Invalid,
-                llvm::ErrorKind::Unsupported => ErrorKind::Unsupported,
-                llvm::ErrorKind::Limit => ErrorKind::Limit,
-            };
-            // Bitcode has no line to show.
-            let is_text = !text[..text.len().min(64)].contains(&0);
-            Error::new(kind, &error).at(is_text.then(|| Location::in_text(text, error.offset())))
-        };
+        let refusal = |error| llvm_refusal(text, error);
+        // A library may ask for what the entry points do not reach.
+        let parsed = (!options.libraries.is_empty()).then(|| llvm::Parsed::new(text.to_vec()));
+        let parsed = parsed.transpose().map_err(|(error, _)| refusal(error))?;
         let read = |entry| {
-            llvm::read(
-                text,
-                &llvm::Options {
-                    entry,
-                    export_functions: options.export_functions,
-                    ..llvm::Options::default()
-                },
-            )
+            let options = llvm::Options { entry, export_functions: options.export_functions, ..Default::default() };
+            parsed.as_ref().map_or_else(|| llvm::read(text, &options), |parsed| parsed.read(&options))
         };
         let mut output = read(options.entry.as_deref()).map_err(refusal)?;
         let functions = &output.module.functions;
@@ -106,17 +111,14 @@ impl<'a> Source<'a> {
             // The error will list the entry points that there are.
             output = read(None).unwrap_or(output);
         }
+        let made_for = MadeFor::take(&mut output);
         let warnings = output.warnings.into_iter().map(|warning| Diagnostic {
             location: Some(Location::in_text(text, warning.offset)),
             ..Diagnostic::new(warning.message)
         });
         Ok(Self {
-            made_for: MadeFor {
-                processors: output.processors,
-                wave_size: output.wave_size,
-                xnack: output.xnack,
-                sramecc: output.sramecc,
-            },
+            made_for,
+            unlinked: Unlinked { links: output.links, file: parsed.map(link::File::of_llvm_input) },
             warnings: warnings.collect(),
             ..Self::new(Input::LlvmIr(text), output.module)
         })
@@ -204,10 +206,25 @@ pub(crate) fn operations(function: &Function) -> impl Iterator<Item = Op> {
     function.blocks.values().flat_map(|block| &block.insts).map(|&inst| function[inst].op)
 }
 
+#[cfg(feature = "llvm")]
+pub(crate) fn llvm_refusal(bytes: &[u8], error: wavesmith_llvm::Error) -> Error {
+    let kind = match error.kind() {
+        wavesmith_llvm::ErrorKind::Invalid => ErrorKind::Invalid,
+        wavesmith_llvm::ErrorKind::Unsupported => ErrorKind::Unsupported,
+        wavesmith_llvm::ErrorKind::Limit => ErrorKind::Limit,
+    };
+    Error::new(kind, &error).at(location_in(bytes, error.offset()))
+}
+
+/// Bitcode has no line to show.
+pub(crate) fn location_in(bytes: &[u8], offset: usize) -> Option<Location> {
+    (!bytes[..bytes.len().min(64)].contains(&0)).then(|| Location::in_text(bytes, offset))
+}
+
 pub(crate) fn locate(input: Input<'_>, loc: SourceLoc) -> Option<Location> {
     match input {
         _ if loc == SourceLoc::default() => None,
-        Input::LlvmIr(text) | Input::IrText(text) => Some(Location::in_text(text, loc.0 as usize)),
+        Input::LlvmIr(text) | Input::IrText(text) => location_in(text, loc.0 as usize),
         Input::SpirV(_) => Some(Location::Word(loc.0 as usize)),
         Input::Module(_) => None,
     }

@@ -7,7 +7,8 @@ use wavesmith_ir::{
     AddressForm, Flags, Function, Global, Inlining, Linkage, Module, Op, SourceLoc, Symbol, Terminator,
 };
 
-use super::{NAMES_SHOWN, Source, locate};
+use super::{NAMES_SHOWN, Source};
+use crate::link::is_device_library_name;
 use crate::{Error, ErrorKind, Options};
 
 /// The first use of a symbol.
@@ -32,7 +33,7 @@ impl Source<'_> {
         let module = &mut self.module;
         if let Some(call) = uses.iter().find(|it| module.name(it.symbol).starts_with("llvm.")) {
             let message = format!("the intrinsic `{}` is not supported", module.name(call.symbol));
-            return Err(Error::new(ErrorKind::Unsupported, message).at(locate(self.input, call.loc)));
+            return Err(Error::new(ErrorKind::Unsupported, message).at_source(self.input, options, call.loc));
         }
         if may_remain {
             return Ok(!uses.is_empty());
@@ -41,14 +42,14 @@ impl Source<'_> {
         let null: FxHashSet<_> = uses.iter().map(|it| it.symbol).filter(is_null).collect();
         uses.retain(|it| !null.contains(&it.symbol));
         if !uses.is_empty() {
-            return Err(self.refuse_undefined(&uses));
+            return Err(self.refuse_undefined(&uses, options));
         }
         module.functions.values_mut().for_each(|function| make_null_in_code(function, &null));
         module.globals.values_mut().try_for_each(|global| make_null_in_data(global, &null))?;
         Ok(false)
     }
 
-    fn refuse_undefined(&self, uses: &[Use]) -> Error {
+    fn refuse_undefined(&self, uses: &[Use], options: &Options) -> Error {
         let name = |symbol| format!("`{}`", self.module.name(symbol).escape_debug());
         let first = uses[0];
         let mut message = format!("{} is undefined, and {} uses it", name(first.symbol), name(first.user));
@@ -57,9 +58,18 @@ impl Source<'_> {
         if !others.is_empty() {
             message += &format!("; also undefined: {}", others.join(", "));
         }
-        Error::new(ErrorKind::Invalid, message)
-            .at(locate(self.input, first.loc))
-            .with_help("use --allow-undefined to leave it to a linker")
+        let files = || options.libraries.iter().flat_map(|library| &*library.files);
+        let wants_device_libraries = !files().any(|file| file.is_device_library)
+            && uses.iter().any(|it| is_device_library_name(self.module.name(it.symbol)));
+        let mut help = match wants_device_libraries {
+            true => "link ROCm's device libraries with --device-libs DIR, or another library with --library FILE",
+            false => "link its definition with --library FILE, or leave it to a linker with --allow-undefined",
+        }
+        .to_owned();
+        if !options.libraries.is_empty() {
+            help = format!("it is not in {}; {help}", Vec::from_iter(files().map(|file| file.title())).join(", "));
+        }
+        Error::new(ErrorKind::Invalid, message).at_source(self.input, options, first.loc).with_help(help)
     }
 }
 
