@@ -45,7 +45,7 @@ fn compare(
         waves_per_simd: entry.statistics.waves_per_simd.into(),
     };
     let time = (runs > 0).then(|| wavesmith.time(Input::SpirV(&spirv), runs)).transpose()?;
-    let ours = Sample { code, cost: time.map(|time| Cost { time, memory_bytes: None }), cycles: None };
+    let ours = Sample { code, cost: time.map(Cost::of_time), cycles: None };
     Ok(Comparison { name: name.to_owned(), ours, peer: sample(radv, &spirv)? })
 }
 
@@ -59,6 +59,6 @@ fn sample(radv: &mut Radv, spirv: &[u8]) -> Result<Sample> {
         registers: None,
         waves_per_simd: compiled.figure("Subgroups per SIMD")? as f64,
     };
-    let cost = (!time.is_zero()).then_some(Cost { time, memory_bytes: None });
+    let cost = (!time.is_zero()).then_some(Cost::of_time(time));
     Ok(Sample { code, cost, cycles: None })
 }

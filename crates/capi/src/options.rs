@@ -9,6 +9,8 @@ pub struct WavesmithOptions {
     pub(crate) abi: Option<Abi>,
     /// Why the last pipeline description was not read. Each compile reports it.
     pub(crate) pipeline_fault: Option<String>,
+    /// Likewise for a library that could not be made.
+    pub(crate) library_fault: Option<crate::Failure>,
 }
 
 /// A flag that stops compiles from another thread.

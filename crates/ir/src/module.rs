@@ -49,12 +49,10 @@ impl Global {
     pub fn is_exported(&self) -> bool {
         self.linkage.is_public() && !self.hidden && self.space != Space::Lds
     }
-}
 
-impl Global {
     /// Whether the host can find it, by any name.
     pub fn is_visible(&self) -> bool {
-        (self.exported || !self.aliases.is_empty()) && self.space != Space::Lds
+        self.is_exported() || !self.aliases.is_empty()
     }
 }
 

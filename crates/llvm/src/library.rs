@@ -25,7 +25,8 @@ impl Parsed {
         if let Err(error) = crate::check_input(&bytes) {
             return Err((error, bytes));
         }
-        let text = String::from_utf8(bytes).unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
+        let text =
+            String::from_utf8(bytes).unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
         let outline = Owned::try_new_or_recover(text, |text| Outline::of(text));
         outline.map(Parsed).map_err(|(text, error)| (error, text.into_bytes()))
     }

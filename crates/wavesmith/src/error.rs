@@ -1,6 +1,10 @@
 use std::fmt;
 
 use wavesmith_elf::{ReadError, WriteError};
+use wavesmith_ir::SourceLoc;
+
+use crate::Input;
+use crate::source::locate;
 
 /// Why a compile gave no output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,11 +99,17 @@ pub struct Diagnostic {
     pub library: Option<String>,
     /// What the user can do about it.
     pub help: Option<String>,
+    /// The place in the input and its libraries, laid end to end.
+    pub(crate) source: SourceLoc,
 }
 
 impl Diagnostic {
     pub(crate) fn new(message: impl Into<String>) -> Diagnostic {
-        Diagnostic { message: message.into(), location: None, input: 0, library: None, help: None }
+        Diagnostic { message: message.into(), location: None, input: 0, library: None, help: None, source: SourceLoc::default() }
+    }
+
+    pub(crate) fn at_source(self, input: Input<'_>, source: SourceLoc) -> Diagnostic {
+        Diagnostic { location: locate(input, source), source, ..self }
     }
 }
 
@@ -148,6 +158,15 @@ impl Error {
     pub(crate) fn in_input(mut self, input: usize) -> Error {
         self.diagnostic.input = input;
         self
+    }
+
+    pub(crate) fn at_source(mut self, input: Input<'_>, source: SourceLoc) -> Error {
+        *self.diagnostic = self.diagnostic.at_source(input, source);
+        self
+    }
+
+    pub(crate) fn diagnostic_mut(&mut self) -> &mut Diagnostic {
+        &mut self.diagnostic
     }
 
     pub(crate) fn in_library(mut self, name: Option<&str>) -> Error {

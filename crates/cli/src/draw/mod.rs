@@ -126,7 +126,8 @@ impl Topology {
 }
 
 pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
-    let mut claims = Claims::of_inputs(args.inputs.iter().chain(&args.settings.files()).map(PathBuf::as_path));
+    let mut claims =
+        Claims::of_inputs(args.inputs.iter().chain(&args.settings.files()).map(PathBuf::as_path));
     claims.read(args.bindings.push_files().chain(args.vertex_data.files()));
     Resource::claim(args.bindings.resources(), &mut claims)?;
     args.stats.iter().try_for_each(|path| claims.append(path, "--stats"))?;

@@ -72,7 +72,8 @@ pub fn settle(module: &mut Module, graph: &CallGraph, roots: &[FuncId]) -> bool 
     for &id in graph.functions().iter().filter(|&&id| graph[id].is_address_taken) {
         if settled[id].is_none() {
             let modes = any_root.unwrap_or(own(id));
-            settled[id] = Some(Modes { dynamic_rounding: modes.dynamic_rounding || changing.contains(id), ..modes });
+            settled[id] =
+                Some(Modes { dynamic_rounding: modes.dynamic_rounding || changing.contains(id), ..modes });
             work.push(id);
         }
     }

@@ -83,9 +83,9 @@ impl Linker<'_> {
     /// then never linked, nor held against the target.
     pub(super) fn folded(&mut self, place: &Place, id: FuncId) -> Result<Function, Error> {
         let module = &place.piece.module;
-        let declared = module.globals.iter().filter(|(_, global)| global.name.starts_with(PREFIX));
+        let declared = || module.globals.keys().filter(|&id| module.globals[id].name.starts_with(PREFIX));
         let mut values = Controls::new();
-        for (id, _) in declared.clone() {
+        for id in declared() {
             let (found, offset) = self.resolve(&place.with(Symbol::Global(id)))?;
             let Symbol::Global(id) = found.symbol else { unreachable!("a variable is resolved to a variable") };
             let global = &found.piece.module.globals[id];
@@ -98,7 +98,7 @@ impl Linker<'_> {
         let key = (place.piece.member(place.symbol).0, values.clone());
         let folded = self.files[place.file].folded.get(key, || {
             let mut known = module.clone();
-            for ((id, _), value) in declared.zip(values) {
+            for (id, value) in declared().zip(values) {
                 let Some(init) = value else { continue };
                 let global = &mut known.globals[id];
                 (global.init, global.read_only, global.linkage) = (init, true, Linkage::Internal);

@@ -108,10 +108,7 @@ impl Linker<'_> {
             Symbol::Function(id) => place.piece.module.functions[id].loc,
             Symbol::Global(id) => place.piece.module.globals[id].loc,
         };
-        match place.file {
-            0 => error.at(crate::source::locate(self.source, loc)),
-            file => self.files[file].place(error, loc.0 as usize),
-        }
+        error.at_source(self.source, self.moved(place, loc))
     }
 }
 

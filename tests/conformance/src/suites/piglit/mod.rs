@@ -6,7 +6,7 @@ mod header;
 use std::collections::HashMap;
 
 use anyhow::{Result, bail, ensure};
-use wavesmith::{Input, Output};
+use wavesmith::{Input, Library, Output};
 use wavesmith_emulator::{Error, Fault, Options, Space};
 use wavesmith_isa::Target;
 
@@ -35,12 +35,23 @@ struct Trial<'a> {
 /// A code object, or why there is none.
 type Built = Result<Vec<u8>, Outcome>;
 
+type FrontEnd = fn(&Context, &Row, Target) -> Result<Vec<u8>>;
+
 pub fn run(context: &Context) -> Result<Vec<Case>> {
+    run_ours(context, to_ir, &[])
+}
+
+/// From bitcode that clang has not linked. All cases and threads share the device libraries.
+pub fn run_unlinked(context: &Context) -> Result<Vec<Case>> {
+    run_ours(context, to_bitcode, &[Library::device_libraries(context.tools.device_libraries()?)?])
+}
+
+fn run_ours(context: &Context, front_end: FrontEnd, libraries: &[Library]) -> Result<Vec<Case>> {
     context.tools.require(&encoding::TOOLS)?;
-    run_set(context, gives_expected_values, Options::default(), |row, ir, kernel, target| {
-        let mut options = compile::options();
-        options.entry = kernel.map(String::from);
-        Ok(compile::compile(context, row.file(), Input::LlvmIr(ir), target, &options)?.map(Output::into_elf))
+    run_set(context, gives_expected_values, Options::default(), |row, kernel, target| {
+        let (ir, mut options) = (front_end(context, row, target)?, compile::options());
+        (options.entry, options.libraries) = (kernel.map(String::from), libraries.to_vec());
+        Ok(compile::compile(context, row.file(), Input::LlvmIr(&ir), target, &options)?.map(Output::into_elf))
     })
 }
 
@@ -55,19 +66,19 @@ pub fn run_without_waits(context: &Context) -> Result<Vec<Case>> {
 
 fn run_llc_objects(context: &Context, judge: fn(&Trial) -> Result<Outcome>) -> Result<Vec<Case>> {
     context.tools.require(&["llc-22", "ld.lld-22"])?;
-    run_set(context, judge, Options::for_any_compiler(), |row, ir, _, target| {
-        let object = context.tools.llc_and_link(ir, target)?;
+    run_set(context, judge, Options::for_any_compiler(), |row, _, target| {
+        let object = context.tools.llc_and_link(&to_ir(context, row, target)?, target)?;
         context.keep(row.file(), target, "llc.co", &object)?;
         Ok(Ok(object))
     })
 }
 
-/// `build` is given a file's IR, and the one kernel to compile if the whole file was refused.
+/// `build` is given a file, and the one kernel to compile if the whole file was refused.
 fn run_set(
     context: &Context,
     judge: fn(&Trial) -> Result<Outcome>,
     options: Options,
-    build: impl Fn(&Row, &[u8], Option<&str>, Target) -> Result<Built> + Sync,
+    build: impl Fn(&Row, Option<&str>, Target) -> Result<Built> + Sync,
 ) -> Result<Vec<Case>> {
     context.tools.require(&["clang-22"])?;
     context.tools.device_libraries()?;
@@ -78,9 +89,7 @@ fn run_set(
                 return vec![Case::new(row.file(), processor, Outcome::Failed(format!("{error:#}")))];
             }
         };
-        let build = |target, kernel: Option<&str>| {
-            Outcome::attempt(|| build(row, &to_ir(context, row, target)?, kernel, target))
-        };
+        let build = |target, kernel: Option<&str>| Outcome::attempt(|| build(row, kernel, target));
         let whole_files: HashMap<_, _> =
             wave_sizes(processor).map(|target| (target, build(target, None))).collect();
         let check = |test: Option<&Test>| {
@@ -109,10 +118,21 @@ fn run_set(
 }
 
 pub(super) fn to_ir(context: &Context, row: &Row, target: Target) -> Result<Vec<u8>> {
-    let options: Vec<_> = row.column("options")?.split_whitespace().filter(|option| *option != "-").collect();
-    let ir = context.tools.opencl_to_ir(&row.folder.join(row.column("source")?), &options, target)?;
+    let ir =
+        context.tools.opencl_to_ir(&row.folder.join(row.column("source")?), &clang_options(row)?, target)?;
     context.keep(row.file(), target, "ll", &ir)?;
     Ok(ir)
+}
+
+fn to_bitcode(context: &Context, row: &Row, target: Target) -> Result<Vec<u8>> {
+    let source = row.folder.join(row.column("source")?);
+    let bitcode = context.tools.opencl_to_bitcode(&source, &clang_options(row)?, target)?;
+    context.keep(row.file(), target, "bc", &bitcode)?;
+    Ok(bitcode)
+}
+
+fn clang_options(row: &Row) -> Result<Vec<&str>> {
+    Ok(row.column("options")?.split_whitespace().filter(|option| *option != "-").collect())
 }
 
 fn fault<T>(run: &Result<T>) -> Option<&Fault> {
