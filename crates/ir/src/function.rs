@@ -217,6 +217,7 @@ impl Function {
     pub fn stub(&self) -> Function {
         let mut stub = Function::new(self.name.clone(), self.signature.convention);
         (stub.linkage, stub.attributes, stub.loc) = (self.linkage, self.attributes, self.loc);
+        (stub.hidden, stub.aliases) = (self.hidden, self.aliases.clone());
         stub.signature.clone_from(&self.signature);
         self.param_types().for_each(|ty| _ = stub.add_param(Function::ENTRY, ty));
         stub

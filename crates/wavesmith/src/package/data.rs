@@ -55,8 +55,7 @@ fn symbol_of(item: Item) -> Symbol {
 }
 
 fn reached_globals(module: &Module, program: &Program) -> Vec<bool> {
-    let is_exported = |it: &Global| it.is_exported() || !it.aliases.is_empty();
-    let exported = module.globals.iter().filter(|(_, it)| is_exported(it)).map(|(id, _)| Symbol::Global(id));
+    let exported = module.globals.iter().filter(|(_, it)| it.is_visible()).map(|(id, _)| Symbol::Global(id));
     let referenced = program.functions.iter().flat_map(|it| &it.references).map(|it| symbol_of(it.item));
     let mut pending: Vec<_> = exported.chain(referenced).collect();
     let mut reached = vec![false; module.globals.len()];
@@ -72,7 +71,11 @@ fn reached_globals(module: &Module, program: &Program) -> Vec<bool> {
 }
 
 fn import(module: &Module, symbol: Symbol) -> Import {
-    Import { name: module.name(symbol).to_owned(), weak: module.linkage(symbol).is_weak() }
+    let (name, linkage) = match symbol {
+        Symbol::Global(id) => (&module.globals[id].name, module.globals[id].linkage),
+        Symbol::Function(id) => (&module.functions[id].name, module.functions[id].linkage),
+    };
+    Import { name: name.clone(), weak: linkage.is_weak() }
 }
 
 fn to_data(global: Global, pointers: Vec<DataPointer>) -> Data {
