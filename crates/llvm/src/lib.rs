@@ -12,17 +12,19 @@ mod intrinsics;
 mod lower;
 mod symbols;
 mod syntax;
+mod text;
 mod types;
 
 use std::collections::BTreeSet;
 
-use wavesmith_ir::{Module, limits};
+use wavesmith_ir::Module;
 
 pub use error::{Error, ErrorKind, Warning};
+pub use syntax::outline::Parsed;
 pub use syntax::source_lines::{SourceLine, SourceLines};
 
 use symbols::Context;
-use syntax::outline::Outline;
+use syntax::outline::{Contents, Outline};
 
 /// What to read.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,15 +54,8 @@ pub struct Output {
 
 /// Reads the bytes of a `.ll` file. All offsets count in the text that `String::from_utf8_lossy` makes of them.
 pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
-    error::within(bytes.len(), limits::MAX_INPUT_BYTES, 0, "the size of the input in bytes")?;
-    // Bitcode is bare or wrapped.
-    if bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b") {
-        let advice =
-            "this is LLVM bitcode: turn it into text with `llvm-dis`, or run clang with `-S -emit-llvm`";
-        return Err(Error::new(ErrorKind::Unsupported, 0, advice.to_owned()));
-    }
-    let text = String::from_utf8_lossy(bytes);
-    let outline = Outline::of(&text)?;
+    let contents = Contents::new(bytes.into())?;
+    let outline = Outline::of(&contents)?;
     let mut context = Context::new(&outline, options.source_lines);
     context.read_settings()?;
     context.request_entry_points(options.entry)?;

@@ -54,6 +54,21 @@ impl Scalar {
         }
     }
 
+    /// As `pointer`, with a refusal.
+    pub fn supported_pointer(address_space: u64, at: u32) -> Result<Scalar> {
+        let pointer = address_space.try_into().ok().and_then(Scalar::pointer);
+        pointer.ok_or_else(|| Error::unsupported(at, format!("`addrspace({address_space})`")))
+    }
+
+    #[inline]
+    pub fn integer(bits: u64, at: u32) -> Result<Scalar> {
+        match bits {
+            0 => Err(Error::invalid(at, "an integer type needs at least one bit")),
+            _ if bits <= MAX_INTEGER_BITS.into() => Ok(Scalar::Int(bits as u16)),
+            _ => Err(Error::limit(at, "the width of the integer type", MAX_INTEGER_BITS)),
+        }
+    }
+
     #[inline]
     pub fn bits(self) -> u32 {
         match self {
@@ -132,8 +147,9 @@ pub struct AggregateId(u32);
 entity_impl!(AggregateId);
 
 /// Types are equal if their structure is: the names of structs are forgotten.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Ty {
+    #[default]
     Void,
     Scalar(Scalar),
     Vector(u16, Scalar),
@@ -149,6 +165,15 @@ impl Ty {
 
     pub const fn int(bits: u16) -> Ty {
         Ty::Scalar(Scalar::Int(bits))
+    }
+
+    /// Checks the length that a vector type states.
+    pub fn vector_length(length: u64, at: u32) -> Result<u16> {
+        match length {
+            0 => Err(Error::invalid(at, "a vector needs at least one element")),
+            _ if length <= limits::MAX_VECTOR_LENGTH as u64 => Ok(length as u16),
+            _ => Err(Error::limit(at, "the length of the vector", limits::MAX_VECTOR_LENGTH)),
+        }
     }
 
     /// A scalar itself, or the element of a vector.
@@ -203,6 +228,15 @@ pub enum Members {
     Struct { fields: Vec<Ty>, packed: bool },
 }
 
+impl Members {
+    pub fn count(&self) -> u64 {
+        match self {
+            Members::Array(length, _) => *length,
+            Members::Struct { fields, .. } => fields.len() as u64,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Member {
     pub ty: Ty,
@@ -251,7 +285,7 @@ pub type PartTypes = SmallVec<[Type; 16]>;
 pub struct Types {
     aggregates: PrimaryMap<AggregateId, Aggregate>,
     interned: FxHashMap<Members, AggregateId>,
-    /// Named types that have been parsed, by the offset of their definition.
+    /// Types that have been read: in text by the offset of a named one's definition, and in bitcode by their numbers.
     pub named: FxHashMap<u32, Ty>,
 }
 
@@ -328,6 +362,16 @@ impl Types {
                 Member { ty, offset: index * size, first_part: index.saturating_mul(parts) }
             }),
             Members::Struct { .. } => self.aggregates[id].fields.get(usize::try_from(index).ok()?).copied(),
+        }
+    }
+
+    /// Refuses a type that cannot stand in memory.
+    #[inline]
+    pub fn require_size(&self, ty: Ty, at: u32) -> Result<Ty> {
+        if ty.is_sized() {
+            Ok(ty)
+        } else {
+            Err(Error::invalid(at, format!("the type `{}` has no size", self.show(ty))))
         }
     }
 

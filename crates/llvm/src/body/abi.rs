@@ -7,7 +7,6 @@ use wavesmith_ir::{
     Value,
 };
 
-use super::locals::LocalId;
 use super::{Translator, invariant};
 use crate::error::{Result, within};
 use crate::lower::access::Place;
@@ -15,6 +14,7 @@ use crate::lower::bits::{self, Bits};
 use crate::lower::int::Int;
 use crate::lower::{Operand, Parts, single};
 use crate::syntax::header::Param;
+use crate::syntax::instruction::{LocalId, Term};
 use crate::types::{Scalar, Ty};
 
 /// The runtime aligns the kernarg segment to at least this.
@@ -102,7 +102,8 @@ impl<'a> Translator<'_, 'a> {
                     .collect(),
             };
             let first_part = parts.first().copied();
-            let local = self.define(param.name.clone(), Operand { ty: param.ty, parts })?;
+            let local = self.reader.parameter(param)?;
+            self.define(local, Operand { ty: param.ty, parts })?;
             let registers = Parts::from_slice(&self.b.func[Function::ENTRY].params[earlier..]);
             received.push(Received { local, first_part, registers });
             self.check_size()?;
@@ -224,10 +225,10 @@ impl<'a> Translator<'_, 'a> {
         Ok(())
     }
 
-    pub(super) fn ret(&mut self) -> Result<()> {
-        let ty = self.ty()?;
+    pub(super) fn ret(&mut self, value: Option<&Term>) -> Result<()> {
+        let ty = value.map_or(Ty::Void, |value| value.ty);
         self.require_type(ty, self.header.result)?;
-        let mut parts = if ty == Ty::Void { Parts::new() } else { self.operand(ty)?.parts };
+        let mut parts = if let Some(value) = value { self.operand(value)?.parts } else { Parts::new() };
         if self.header.convention.is_entry() {
             let extended = self.extended_result();
             if extended != ty {

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::lower::bits::{concat, is_undef};
 use crate::lower::int::{Int, select};
 use crate::lower::{Operand, Parts};
-use crate::syntax::tokens::Token;
+use crate::syntax::instruction::Term;
 use crate::types::{Scalar, Ty};
 
 /// Which element an instruction names.
@@ -26,14 +26,14 @@ fn is_index(b: &mut Builder, index: Value, position: usize) -> Value {
 }
 
 impl Translator<'_, '_> {
-    fn vector_operand(&mut self) -> Result<(Operand, Scalar)> {
-        let vector = self.typed_operand()?;
+    fn vector_operand(&mut self, term: &Term) -> Result<(Operand, Scalar)> {
+        let vector = self.operand(term)?;
         let Ty::Vector(_, element) = vector.ty else { return Err(self.wrong_type(vector.ty)) };
-        self.comma().map(|()| (vector, element))
+        Ok((vector, element))
     }
 
-    fn element_index(&mut self, length: usize) -> Result<Index> {
-        let index = self.typed_operand()?;
+    fn element_index(&mut self, term: &Term, length: usize) -> Result<Index> {
+        let index = self.operand(term)?;
         let int = Int(self.scalar(index.ty, Scalar::is_int)?.bits());
         Ok(match index.as_constant(&self.b) {
             Some(index) if index < length as u64 => Index::Constant(index as usize),
@@ -44,10 +44,10 @@ impl Translator<'_, '_> {
         })
     }
 
-    pub(super) fn extract_element(&mut self) -> Result<Operand> {
-        let (vector, element) = self.vector_operand()?;
+    pub(super) fn extract_element(&mut self, terms: &[Term]) -> Result<Operand> {
+        let (vector, element) = self.vector_operand(&terms[0])?;
         let ty = Ty::Scalar(element);
-        let parts = match self.element_index(vector.ty.length())? {
+        let parts = match self.element_index(&terms[1], vector.ty.length())? {
             Index::Constant(index) => vector.element(&mut self.b, index),
             Index::OutOfRange => self.undefined(ty)?,
             Index::Variable(index) => {
@@ -62,11 +62,10 @@ impl Translator<'_, '_> {
         Ok(Operand { ty, parts })
     }
 
-    pub(super) fn insert_element(&mut self) -> Result<Operand> {
-        let (mut vector, element) = self.vector_operand()?;
-        let new = self.operand_of_type(Ty::Scalar(element))?.parts;
-        self.comma()?;
-        let index = self.element_index(vector.ty.length())?;
+    pub(super) fn insert_element(&mut self, terms: &[Term]) -> Result<Operand> {
+        let (mut vector, element) = self.vector_operand(&terms[0])?;
+        let new = self.operand_of_type(&terms[1], Ty::Scalar(element))?.parts;
+        let index = self.element_index(&terms[2], vector.ty.length())?;
         let b = &mut self.b;
         match index {
             Index::OutOfRange => {}
@@ -88,11 +87,10 @@ impl Translator<'_, '_> {
         Ok(vector)
     }
 
-    pub(super) fn shuffle_vector(&mut self) -> Result<Operand> {
-        let (first, element) = self.vector_operand()?;
-        let second = self.operand_of_type(first.ty)?;
-        self.comma()?;
-        let mask = self.typed_operand()?;
+    pub(super) fn shuffle_vector(&mut self, terms: &[Term]) -> Result<Operand> {
+        let (first, element) = self.vector_operand(&terms[0])?;
+        let second = self.operand_of_type(&terms[1], first.ty)?;
+        let mask = self.operand(&terms[2])?;
         let Ty::Vector(result_length, Scalar::Int(32)) = mask.ty else {
             return Err(self.wrong_type(mask.ty));
         };
@@ -131,33 +129,29 @@ impl Translator<'_, '_> {
         Ok(Operand { ty, parts: parts.collect() })
     }
 
-    /// Reads the indices of a member, and gives its type and its place among the parts.
-    fn member_path(&mut self, mut ty: Ty) -> Result<(Ty, Range<usize>)> {
+    /// The type of a member, and its place among the parts.
+    fn member_path(&self, mut ty: Ty, indices: &[Term]) -> Result<(Ty, Range<usize>)> {
         let mut start = 0;
-        self.comma()?;
-        loop {
+        for index in indices {
             let Ty::Aggregate(id) = ty else { return Err(self.wrong_type(ty)) };
-            let member = self.context.types.member(id, self.tokens.integer()?);
+            let member = index.bits().and_then(|index| self.context.types.member(id, index));
             let member = member.ok_or_else(|| self.invalid("the index names no member"))?;
             start += member.first_part as usize;
             ty = member.ty;
-            if !self.tokens.eat(Token::Comma) {
-                return Ok((ty, start..start + self.context.types.layout(ty).parts as usize));
-            }
         }
+        Ok((ty, start..start + self.context.types.layout(ty).parts as usize))
     }
 
-    pub(super) fn extract_value(&mut self) -> Result<Operand> {
-        let aggregate = self.typed_operand()?;
-        let (ty, range) = self.member_path(aggregate.ty)?;
+    pub(super) fn extract_value(&mut self, terms: &[Term]) -> Result<Operand> {
+        let aggregate = self.operand(&terms[0])?;
+        let (ty, range) = self.member_path(aggregate.ty, &terms[1..])?;
         Ok(Operand { ty, parts: Parts::from_slice(&aggregate.parts[range]) })
     }
 
-    pub(super) fn insert_value(&mut self) -> Result<Operand> {
-        let mut aggregate = self.typed_operand()?;
-        self.comma()?;
-        let new = self.typed_operand()?;
-        let (ty, range) = self.member_path(aggregate.ty)?;
+    pub(super) fn insert_value(&mut self, terms: &[Term]) -> Result<Operand> {
+        let mut aggregate = self.operand(&terms[0])?;
+        let new = self.operand(&terms[1])?;
+        let (ty, range) = self.member_path(aggregate.ty, &terms[2..])?;
         self.require_type(new.ty, ty)?;
         aggregate.parts[range].copy_from_slice(&new.parts);
         Ok(aggregate)

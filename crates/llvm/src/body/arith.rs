@@ -1,35 +1,34 @@
 //! Arithmetic, comparisons and `select`.
 
 use wavesmith_ir::op::{FloatCond, IntCond};
-use wavesmith_ir::{Builder, Op, Type, Value};
+use wavesmith_ir::{Builder, Flags, Op, Type, Value};
 
 use super::Translator;
 use crate::error::Result;
 use crate::lower::bits::Bits;
 use crate::lower::int::{Int, select};
 use crate::lower::{Operand, Parts, float, single, vector};
-use crate::syntax::tokens::Token;
+use crate::syntax::instruction::Term;
 use crate::types::{Scalar, ScalarClass, Ty};
 
 impl Translator<'_, '_> {
-    pub(super) fn arithmetic(&mut self, op: Op, class: ScalarClass, arity: usize) -> Result<Operand> {
-        let flags = self.flags();
-        let x = self.typed_operand()?;
+    pub(super) fn arithmetic(
+        &mut self,
+        op: Op,
+        flags: Flags,
+        class: ScalarClass,
+        terms: &[Term],
+    ) -> Result<Operand> {
+        let x = self.operand(&terms[0])?;
         let element = self.element(x.ty, class)?;
-        if arity == 1 {
-            return Ok(vector::apply(&mut self.b, op, flags, element, &[x]));
-        }
-        self.comma()?;
-        let y = if self.constant_depth > 0 { self.operand_of_type(x.ty)? } else { self.operand(x.ty)? };
+        let Some(y) = terms.get(1) else { return Ok(vector::apply(&mut self.b, op, flags, element, &[x])) };
+        let y = self.operand_of_type(y, x.ty)?;
         Ok(vector::apply(&mut self.b, op, flags, element, &[x, y]))
     }
 
-    pub(super) fn integer_compare(&mut self) -> Result<Operand> {
-        self.flags();
-        let cond =
-            IntCond::from_name(self.tokens.word()).ok_or_else(|| self.tokens.expected("a condition"))?;
-        self.tokens.advance();
+    pub(super) fn integer_compare(&mut self, cond: IntCond, terms: &[Term]) -> Result<Operand> {
         self.compare(
+            terms,
             |element| !element.is_float(),
             |b, element, x, y| match element {
                 Scalar::Resource | Scalar::BufferPtr => {
@@ -42,12 +41,8 @@ impl Translator<'_, '_> {
         )
     }
 
-    pub(super) fn float_compare(&mut self) -> Result<Operand> {
-        let flags = self.flags();
-        let cond =
-            FloatCond::from_name(self.tokens.word()).ok_or_else(|| self.tokens.expected("a condition"))?;
-        self.tokens.advance();
-        self.compare(Scalar::is_float, |b, element, x, y| match cond {
+    pub(super) fn float_compare(&mut self, cond: FloatCond, flags: Flags, terms: &[Term]) -> Result<Operand> {
+        self.compare(terms, Scalar::is_float, |b, element, x, y| match cond {
             FloatCond::False | FloatCond::True => b.bool(cond == FloatCond::True),
             _ => {
                 let args = [x[0], y[0]].map(|side| float::promote(b, element, side));
@@ -58,18 +53,13 @@ impl Translator<'_, '_> {
 
     fn compare(
         &mut self,
+        terms: &[Term],
         class: ScalarClass,
         compare: impl Fn(&mut Builder, Scalar, &[Value], &[Value]) -> Value,
     ) -> Result<Operand> {
-        // In a constant, the parentheses open after the condition.
-        let is_constant = self.constant_depth > 0;
-        if is_constant {
-            self.tokens.expect(Token::OpenParen)?;
-        }
-        let x = self.typed_operand()?;
+        let x = self.operand(&terms[0])?;
         let element = self.element(x.ty, class)?;
-        self.comma()?;
-        let y = if is_constant { self.operand_of_type(x.ty)? } else { self.operand(x.ty)? };
+        let y = self.operand_of_type(&terms[1], x.ty)?;
         Ok(match x.ty.with_element(Scalar::Int(1)) {
             Ty::BOOL => Operand::single(Ty::BOOL, compare(&mut self.b, element, &x.parts, &y.parts)),
             ty => vector::map(&mut self.b, ty, &[x, y], &mut |b, args| {
@@ -78,13 +68,10 @@ impl Translator<'_, '_> {
         })
     }
 
-    pub(super) fn select(&mut self) -> Result<Operand> {
-        let flags = self.flags();
-        let condition = self.typed_operand()?;
-        self.comma()?;
-        let x = self.typed_operand()?;
-        self.comma()?;
-        let y = self.operand_of_type(x.ty)?;
+    pub(super) fn select(&mut self, flags: Flags, terms: &[Term]) -> Result<Operand> {
+        let condition = self.operand(&terms[0])?;
+        let x = self.operand(&terms[1])?;
+        let y = self.operand_of_type(&terms[2], x.ty)?;
         let ty = x.ty;
         if condition.ty != Ty::BOOL {
             self.require_type(condition.ty, ty.with_element(Scalar::Int(1)))?;

@@ -10,27 +10,16 @@ use crate::error::{Result, within};
 use crate::intrinsics::Call;
 use crate::lower::bits::{Bits, concat, resize, without_gaps};
 use crate::lower::{Operand, Parts};
-use crate::syntax::constraints::{self, Entry, numbered_registers};
-use crate::syntax::literal::is_blank;
+use crate::syntax::constraints::{self, Entry, is_blank, numbered_registers};
+use crate::syntax::instruction::InlineAssembly;
 use crate::types::Ty;
 
 impl Translator<'_, '_> {
     #[cold]
-    pub(super) fn assembly(&mut self, flags: Flags, result: Ty) -> Result<Operand> {
-        self.keyword = self.tokens.take();
-        let mut is_volatile = false;
-        // The others concern stacks and dialects, which these targets lack.
-        while matches!(self.tokens.word(), "sideeffect" | "alignstack" | "inteldialect" | "unwind") {
-            is_volatile |= self.tokens.take() == "sideeffect";
-        }
-        let text = self.tokens.string()?;
-        self.comma()?;
-        let constraints = self.tokens.string()?;
-        let mut call = Call::new(flags, result);
-        self.arguments(&mut call)?;
-
-        let mut assembly = self.constraints(&constraints)?;
-        assembly.text = if is_blank(&text) { String::new() } else { text.into_owned() };
+    pub(super) fn assembly(&mut self, source: &InlineAssembly, call: &Call) -> Result<Operand> {
+        let (result, is_volatile) = (call.result, source.has_side_effects);
+        let mut assembly = self.constraints(&source.constraints)?;
+        assembly.text = if is_blank(&source.text) { String::new() } else { source.text.to_string() };
         let types = self.output_types(&assembly, result)?;
         if assembly.operands.len() != types.len() + call.args.len() {
             return Err(self.invalid("it has the wrong number of arguments"));

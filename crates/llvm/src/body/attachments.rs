@@ -7,8 +7,7 @@ use wavesmith_ir::{Denormals, Flags, Inst, InstData, Op, Type};
 use super::Translator;
 use crate::error::Result;
 use crate::syntax::ignored::Ignorable;
-use crate::syntax::metadata::{Item, Node};
-use crate::syntax::tokens::Token;
+use crate::syntax::metadata::{Attachment, Item, Node};
 
 /// LLVM's number for private memory.
 const PRIVATE_SPACE: i64 = 5;
@@ -16,11 +15,9 @@ const PRIVATE_SPACE: i64 = 5;
 impl Translator<'_, '_> {
     /// `first` is the number of instructions that the function had before this one.
     #[inline]
-    pub(super) fn attachments(&mut self, first: usize) -> Result<()> {
+    pub(super) fn attachments(&mut self, attachments: &[Attachment], first: usize) -> Result<()> {
         let (mut is_coarse_grained, mut ignores_denormals) = (false, false);
-        while self.tokens.peek() == Token::Attachment {
-            let (at, name) = (self.tokens.offset(), self.tokens.attachment());
-            let node = self.context.outline.node(&mut self.tokens)?;
+        for &Attachment { name, node, at } in attachments {
             match name {
                 "dbg" if let Some(locations) = &mut self.context.debug_locations => {
                     locations.push((self.at, node))

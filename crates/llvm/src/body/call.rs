@@ -1,130 +1,74 @@
 //! Calls of functions and intrinsics.
 
+use std::borrow::Cow;
+
 use wavesmith_ir::op::Space;
 use wavesmith_ir::{Flags, Op, Type};
 
 use super::Translator;
-use super::opcode::Opcode;
 use crate::error::{Error, Result};
 use crate::intrinsics::{Call, Intrinsic};
 use crate::lower::{Operand, Parts, transfer};
-use crate::syntax::attributes::ParamAttributes;
-use crate::syntax::header::is_convention;
-use crate::syntax::ignored::Ignorable;
-use crate::syntax::tokens::{Name, Token};
+use crate::syntax::instruction::{CallSite, Callee, Operation, Term, TermKind};
+use crate::syntax::name::Name;
 use crate::types::{Scalar, Ty};
 
 impl<'a> Translator<'_, 'a> {
-    pub(super) fn call(&mut self) -> Result<Operand> {
-        self.keyword = "call";
-        let flags = self.flags();
-        while is_convention(self.tokens.word()) {
-            self.tokens.advance();
-        }
-        self.param_attributes()?;
-        self.tokens.address_space()?;
-        let result = self.ty()?;
-        let (at, spelling) = (self.tokens.offset(), self.tokens.text());
-        let name = match self.tokens.peek() {
-            Token::Global => self.tokens.name(Token::Global)?,
-            Token::Word if spelling == "asm" => return self.assembly(flags, result),
-            Token::Word | Token::Local => return Err(Error::unsupported(at, "an indirect call")),
-            _ => return Err(self.tokens.expected("a function")),
-        };
-        let intrinsic = self.find_intrinsic(&name, at)?;
-        let mut call = Call::new(flags, result);
-        self.arguments(&mut call)?;
-        match intrinsic {
-            Some(intrinsic) => {
-                self.keyword = &spelling[1..];
+    pub(super) fn call(&mut self, operation: &Operation, site: &CallSite<'a>) -> Result<Operand> {
+        let mut call = Call::new(operation.flags, operation.ty, &site.strings);
+        match &site.callee {
+            Callee::Intrinsic(name) => {
+                let intrinsic = self.find_intrinsic(name, site.at)?;
+                self.arguments(&operation.operands, site, &mut call)?;
+                if let Name::Text(Cow::Borrowed(name)) = name {
+                    self.keyword = name;
+                }
                 self.intrinsic(intrinsic, call)
             }
-            None => self.call_function(&name, call, at),
+            Callee::Assembly(assembly) => {
+                self.keyword = "asm";
+                self.arguments(&operation.operands, site, &mut call)?;
+                self.assembly(assembly, &call)
+            }
+            Callee::Value(callee) => {
+                self.arguments(&operation.operands, site, &mut call)?;
+                self.call_function(callee, site, call)
+            }
         }
     }
 
-    fn find_intrinsic(&mut self, name: &Name<'a>, at: u32) -> Result<Option<Intrinsic>> {
-        let Some(rest) = name.text().strip_prefix("llvm.") else { return Ok(None) };
+    fn find_intrinsic(&mut self, name: &Name<'a>, at: u32) -> Result<Intrinsic> {
         if let Some(&known) = self.context.intrinsics.get(name) {
-            return Ok(Some(known));
+            return Ok(known);
         }
         let unknown = || Error::unsupported(at, format!("the intrinsic `{name}`"));
-        let intrinsic = Intrinsic::from_name(rest).ok_or_else(unknown)?;
+        let intrinsic =
+            name.text().strip_prefix("llvm.").and_then(Intrinsic::from_name).ok_or_else(unknown)?;
         self.context.intrinsics.insert(name.clone(), intrinsic);
-        Ok(Some(intrinsic))
+        Ok(intrinsic)
     }
 
-    #[inline]
-    fn param_attributes(&mut self) -> Result<ParamAttributes> {
-        ParamAttributes::parse(self.context.outline, &mut self.context.types, &mut self.tokens)
-    }
-
-    /// Also passes the attributes after them.
-    pub(super) fn arguments(&mut self, call: &mut Call<'a>) -> Result<()> {
-        self.tokens.expect(Token::OpenParen)?;
-        let mut count = 0;
-        while self.tokens.list_continues(count, Token::CloseParen)? {
-            count += 1;
-            let ty = self.ty()?;
-            if ty == Ty::Metadata {
-                self.metadata_argument(call)?;
-                continue;
-            }
-            let align = self.param_attributes()?.align;
-            if let (Some(known), Some(align)) = (call.aligns.get_mut(call.args.len()), align) {
-                *known = align;
-            }
-            let arg = self.operand(ty)?;
+    /// Also checks the attributes of the call.
+    fn arguments(&mut self, terms: &[Term], site: &CallSite, call: &mut Call) -> Result<()> {
+        for (align, attributes) in call.aligns.iter_mut().zip(&site.param_attributes) {
+            *align = attributes.align.unwrap_or(1);
+        }
+        for term in terms {
+            let arg = self.operand(term)?;
             self.locals.note_copy(&arg.parts);
             self.check_size()?;
             call.args.push(arg);
         }
-        self.call_attributes()
+        site.attributes.iter().try_for_each(|&set| self.context.check_attributes(set).map(drop))
     }
 
-    /// Only strings matter. A value that debug information names does not count as used.
-    fn metadata_argument(&mut self, call: &mut Call<'a>) -> Result<()> {
-        if self.tokens.eat(Token::Bang) && self.tokens.peek() == Token::String {
-            call.strings.push(self.tokens.string()?);
-        }
-        while !matches!(self.tokens.peek(), Token::Comma | Token::CloseParen) {
-            self.tokens.skip_group()?;
-        }
-        Ok(())
-    }
-
-    /// Passes the function attributes and operand bundles after the arguments.
-    fn call_attributes(&mut self) -> Result<()> {
-        loop {
-            match self.tokens.peek() {
-                Token::AttributeGroup | Token::String => {
-                    _ = self.context.check_attribute(&mut self.tokens)?
-                }
-                Token::OpenBracket => self.operand_bundles()?,
-                Token::Word
-                    if !self.tokens.starts_line() && Opcode::from_word(self.tokens.text()).is_none() =>
-                {
-                    self.context.check_attribute(&mut self.tokens)?;
-                }
-                _ => return Ok(()),
-            }
-        }
-    }
-
-    fn operand_bundles(&mut self) -> Result<()> {
-        self.tokens.advance();
-        let mut count = 0;
-        while self.tokens.list_continues(count, Token::CloseBracket)? {
-            count += 1;
-            let at = self.tokens.offset();
-            Ignorable::Bundle.check(&self.tokens.string()?, at)?;
-            self.tokens.skip_group()?;
-        }
-        Ok(())
-    }
-
-    fn call_function(&mut self, name: &Name<'a>, call: Call, at: u32) -> Result<Operand> {
-        let (id, callee) = self.context.callee(name, at)?;
+    fn call_function(&mut self, callee: &Term, site: &CallSite, call: Call) -> Result<Operand> {
+        let at = site.at;
+        let TermKind::Global(symbol) = callee.kind else {
+            return Err(Error::unsupported(at, "an indirect call"));
+        };
+        let name = &self.context.outline.symbols[symbol].name;
+        let (id, callee) = self.context.callee(symbol, at)?;
         if callee.convention.is_entry() {
             return Err(Error::unsupported(at, format!("a call to the entry point `@{name}`")));
         }

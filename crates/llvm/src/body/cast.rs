@@ -4,28 +4,17 @@ use wavesmith_ir::op::{IntCond, Space, SystemValue};
 use wavesmith_ir::{Builder, Flags, Op, Type, Value};
 
 use super::Translator;
-use super::opcode::Cast;
 use crate::error::Result;
 use crate::lower::bits::{Bits, concat, half, without_gaps};
 use crate::lower::int::Int;
 use crate::lower::{Operand, Parts, float, single, vector};
+use crate::syntax::instruction::Term;
+use crate::syntax::opcode::Cast;
 use crate::types::{Scalar, Ty};
 
 impl Translator<'_, '_> {
-    pub(super) fn cast(&mut self, cast: Cast) -> Result<Operand> {
-        let flags = self.flags();
-        let from_bytes = self.tokens.is_byte_type();
-        let value = self.typed_operand()?;
-        self.tokens.expect_word("to")?;
-        let to_bytes = self.tokens.is_byte_type();
-        let ty = self.ty()?;
-        // A byte type is read as an integer, but unlike one it can be bitcast to and from a pointer.
-        let is_pointer = |ty: Ty| ty.element().is_some_and(Scalar::is_pointer);
-        let cast = match cast {
-            Cast::Bits if from_bytes && is_pointer(ty) => Cast::IntToPtr,
-            Cast::Bits if to_bytes && is_pointer(value.ty) => Cast::PtrToInt,
-            _ => cast,
-        };
+    pub(super) fn cast(&mut self, cast: Cast, flags: Flags, term: &Term, ty: Ty) -> Result<Operand> {
+        let value = self.operand(term)?;
         self.convert(cast, flags, value, ty)
     }
 

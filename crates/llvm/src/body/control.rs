@@ -5,10 +5,9 @@ use wavesmith_ir::analysis::{Cfg, Dominators};
 use wavesmith_ir::{Block, Function, Value, limits};
 
 use super::Translator;
-use super::locals::LocalId;
 use crate::error::{Error, Result, within};
 use crate::lower::{Operand, Parts};
-use crate::syntax::tokens::Token;
+use crate::syntax::instruction::{LocalId, Mention, Term, TermKind};
 use crate::types::Ty;
 
 /// One of LLVM's blocks. Lowering may split it into several of the IR's.
@@ -28,7 +27,7 @@ pub struct Label {
 #[derive(Clone, Copy)]
 pub enum Site {
     Within(Block),
-    /// In this block, and earlier in the text than the definition.
+    /// In this block, and earlier in the input than the definition.
     BeforeDefinition(Block),
     /// By a phi, on the way out of this block.
     Leaving(LabelId),
@@ -82,54 +81,47 @@ pub enum Target {
 }
 
 impl Translator<'_, '_> {
-    pub(super) fn start_block(&mut self, is_entry: bool) -> Result<()> {
-        let label = self.define_label(is_entry)?;
+    pub(super) fn start_block(&mut self, mention: Mention, is_entry: bool) -> Result<()> {
+        let label = self.define_label(mention, is_entry)?;
         self.flow.current = label;
         self.flow.accepts_phis = !is_entry;
-        self.flow.labels[label].at = self.tokens.offset();
         self.b.block = self.flow.labels[label].start;
         Ok(())
     }
 
-    pub(super) fn phi(&mut self) -> Result<Operand> {
+    pub(super) fn phi(&mut self, ty: Ty, terms: &[Term], labels: &[Mention]) -> Result<Operand> {
         if !self.flow.accepts_phis {
             return Err(self.invalid("it must stand at the start of a block other than the entry"));
         }
-        self.flags();
-        let ty = self.sized_type()?;
         let (label, block) = (self.flow.current, self.b.block);
         let phi = self.flow.labels[label].phis;
         self.flow.labels[label].phis += 1;
+        if phi == 0 {
+            self.flow.labels[label].at = self.at;
+        }
         let parts = self.part_types(ty)?.iter().map(|&part| self.b.func.add_param(block, part)).collect();
-        let mut has_more = self.tokens.peek() == Token::OpenBracket;
-        while has_more {
-            self.tokens.expect(Token::OpenBracket)?;
-            let at = self.tokens.offset();
-            let (local, parts) = if self.tokens.peek() == Token::Local {
-                self.local(ty).map(|(local, parts)| (Some(local), parts))?
+        for (term, &source) in terms.iter().zip(labels) {
+            let at = term.at;
+            let (local, parts) = if let TermKind::Local(local) = term.kind {
+                (Some(local), self.local(local, ty, at)?)
             } else {
                 // What computes a constant must dominate the edge.
                 self.b.block = Function::ENTRY;
-                let constant = self.operand(ty)?;
+                let constant = self.operand_of_type(term, ty)?;
                 self.b.block = block;
                 (None, constant.parts)
             };
-            self.comma()?;
-            let source = self.label()?;
-            self.tokens.expect(Token::CloseBracket)?;
+            let source = self.label(source, None)?;
             self.flow.uses.extend(local.map(|local| Use { local, site: Site::Leaving(source), at }));
             self.locals.note_copy(&parts);
             self.flow.incoming.push(Incoming { edge: (label, source), phi, parts, at, has_edge: false });
-            has_more = self.tokens.eat(Token::Comma);
             self.check_size()?;
         }
         Ok(Operand { ty, parts })
     }
 
-    /// Reads `label %name`.
-    pub(super) fn branch_target(&mut self) -> Result<LabelId> {
-        self.tokens.expect_word("label")?;
-        let label = self.label()?;
+    pub(super) fn branch_target(&mut self, mention: Mention) -> Result<LabelId> {
+        let label = self.label(mention, None)?;
         if self.flow.labels[label].start == Function::ENTRY {
             return Err(self.invalid("nothing may branch to the entry block"));
         }
@@ -137,17 +129,14 @@ impl Translator<'_, '_> {
         Ok(label)
     }
 
-    pub(super) fn branch(&mut self) -> Result<()> {
-        if self.tokens.word() == "label" {
-            let target = self.branch_target()?;
+    pub(super) fn branch(&mut self, condition: Option<&Term>, labels: &[Mention]) -> Result<()> {
+        let Some(condition) = condition else {
+            let target = self.branch_target(labels[0])?;
             self.jump_to(Target::Label(target));
             return Ok(());
-        }
-        let condition = self.operand_of_type(Ty::BOOL)?.parts[0];
-        self.comma()?;
-        let if_true = self.branch_target()?;
-        self.comma()?;
-        let if_false = self.branch_target()?;
+        };
+        let condition = self.operand_of_type(condition, Ty::BOOL)?.parts[0];
+        let (if_true, if_false) = (self.branch_target(labels[0])?, self.branch_target(labels[1])?);
         self.branch_to(condition, Target::Label(if_true), Target::Label(if_false));
         Ok(())
     }
@@ -173,7 +162,7 @@ impl Translator<'_, '_> {
     }
 
     pub(super) fn finish_control_flow(&mut self) -> Result<()> {
-        self.locals.check_all_defined()?;
+        self.check_all_defined()?;
         self.pass_phi_arguments()?;
         if !self.flow.uses.is_empty() || !self.flow.late_allocas.is_empty() {
             let cfg = Cfg::of(self.b.func);
@@ -231,7 +220,7 @@ impl Translator<'_, '_> {
                 Site::Leaving(label) => (self.flow.labels[label].end, false),
             };
             if cfg.is_reachable(block) && (is_early || !dominators.dominates(defined_in, block)) {
-                let name = self.locals.name(local);
+                let name = self.reader.name(local);
                 return Err(Error::invalid(
                     at,
                     format!("the definition of `%{name}` does not dominate this use"),

@@ -1,26 +1,26 @@
-//! The names of a function's values and blocks.
+//! What a function's values and blocks have become.
 
+use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{PrimaryMap, entity_impl};
-use rustc_hash::FxHashMap;
 use wavesmith_ir::{Block, Function};
 
 use super::Translator;
 use super::control::{Label, LabelId, Site, Use};
 use crate::error::{Error, Result};
 use crate::lower::{Operand, Parts};
-use crate::syntax::tokens::{Name, Token};
+use crate::syntax::instruction::{LocalId, Mention};
 use crate::types::Ty;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LocalId(u32);
-entity_impl!(LocalId);
-
+#[derive(Default)]
 pub enum Meaning {
+    /// It has not been named yet.
+    #[default]
+    Unknown,
     Value(Operand),
     Label(LabelId),
 }
 
+#[derive(Default)]
 pub struct Local {
     pub meaning: Meaning,
     /// The block in which a value is defined, or which a label starts, once that has been read.
@@ -31,14 +31,8 @@ pub struct Local {
 }
 
 #[derive(Default)]
-pub struct Locals<'a> {
+pub struct Locals {
     pub all: PrimaryMap<LocalId, Local>,
-    numbered: Vec<PackedOption<LocalId>>,
-    /// Numbers from here on are kept in `named`, so that a huge one allocates nothing.
-    dense_numbers: usize,
-    named: FxHashMap<Name<'a>, LocalId>,
-    /// What the next value or block without a name is called.
-    next_number: u32,
     /// Locals that have been named but not defined.
     undefined: usize,
     /// The parts of large values, counted once for each copy that is kept. Each `insertvalue` makes one.
@@ -46,11 +40,9 @@ pub struct Locals<'a> {
     pub has_placeholders: bool,
 }
 
-impl<'a> Locals<'a> {
-    /// `bytes` is the size of the function's text.
-    pub fn new(bytes: usize) -> Locals<'a> {
-        let all = PrimaryMap::with_capacity(bytes / super::BYTES_PER_INSTRUCTION + 4);
-        Locals { all, dense_numbers: bytes, ..Locals::default() }
+impl Locals {
+    pub fn new(estimate: usize) -> Locals {
+        Locals { all: PrimaryMap::with_capacity(estimate + 4), ..Locals::default() }
     }
 
     #[inline]
@@ -61,102 +53,48 @@ impl<'a> Locals<'a> {
     }
 
     #[inline]
-    fn find(&self, name: &Name<'a>) -> Option<LocalId> {
-        match *name {
-            Name::Number(number) if (number as usize) < self.dense_numbers => {
-                self.numbered.get(number as usize)?.expand()
-            }
-            _ => self.named.get(name).copied(),
-        }
+    fn is_known(&self, id: LocalId) -> bool {
+        self.all.get(id).is_some_and(|local| !matches!(local.meaning, Meaning::Unknown))
     }
 
     /// Adds a local that is not defined yet.
-    fn add(&mut self, name: Name<'a>, meaning: Meaning, at: u32) -> LocalId {
-        let id = self.all.push(Local { meaning, defined_in: None.into(), is_used: false, at });
+    fn add(&mut self, id: LocalId, meaning: Meaning, at: u32) {
+        while !self.all.is_valid(id) {
+            self.all.push(Local::default());
+        }
+        self.all[id] = Local { meaning, at, ..Local::default() };
         self.undefined += 1;
-        match name {
-            Name::Number(number) if (number as usize) < self.dense_numbers => {
-                if self.numbered.len() <= number as usize {
-                    self.numbered.resize((number as usize + 32).next_power_of_two(), None.into());
-                }
-                self.numbered[number as usize] = id.into();
-            }
-            _ => drop(self.named.insert(name, id)),
-        }
-        id
-    }
-
-    /// The name of a definition: the given one, or the next number.
-    fn definition_name(&mut self, name: Option<Name<'a>>, at: u32) -> Result<Name<'a>> {
-        let name = name.unwrap_or(Name::Number(self.next_number));
-        if let Name::Number(number) = name {
-            if number < self.next_number {
-                return Err(Error::invalid(
-                    at,
-                    format!("`%{number}` must be numbered {} or more", self.next_number),
-                ));
-            }
-            self.next_number = number.saturating_add(1);
-        }
-        Ok(name)
-    }
-
-    fn mark_defined(&mut self, id: LocalId, block: Block, at: u32) -> Result<()> {
-        if std::mem::replace(&mut self.all[id].defined_in, block.into()).is_some() {
-            return Err(Error::invalid(at, format!("`%{}` is defined twice", self.name(id))));
-        }
-        self.undefined -= 1;
-        Ok(())
-    }
-
-    /// For messages.
-    #[cold]
-    pub fn name(&self, id: LocalId) -> String {
-        let number =
-            self.numbered.iter().position(|&known| known == id.into()).map(|number| number.to_string());
-        let text = || self.named.iter().find(|&(_, &known)| known == id).map(|(name, _)| name.to_string());
-        number.or_else(text).unwrap_or_default()
-    }
-
-    pub fn check_all_defined(&self) -> Result<()> {
-        let missing =
-            (self.undefined > 0).then(|| self.all.iter().find(|(_, local)| local.defined_in.is_none()));
-        match missing.flatten() {
-            Some((id, local)) => {
-                Err(Error::invalid(local.at, format!("`%{}` is not defined", self.name(id))))
-            }
-            None => Ok(()),
-        }
     }
 }
 
-impl<'a> Translator<'_, 'a> {
-    /// Reads the name of a value of type `ty`. The caller notes where it is used.
+impl Translator<'_, '_> {
+    /// A value of type `ty`. The caller notes where it is used.
     #[inline]
-    pub(super) fn local(&mut self, ty: Ty) -> Result<(LocalId, Parts)> {
-        let at = self.tokens.offset();
-        let name = self.tokens.name(Token::Local)?;
-        let id = match self.locals.find(&name) {
-            Some(id) => id,
-            None => {
-                let parts = self.part_types(ty)?.iter().map(|&part| self.b.func.placeholder(part)).collect();
-                self.locals.has_placeholders = true;
-                self.locals.add(name, Meaning::Value(Operand { ty, parts }), at)
+    pub(super) fn local(&mut self, id: LocalId, ty: Ty, at: u32) -> Result<Parts> {
+        match self.locals.all.get_mut(id) {
+            Some(Local { meaning: Meaning::Value(operand), is_used, .. }) if operand.ty == ty => {
+                *is_used = true;
+                Ok(Parts::from_slice(&operand.parts))
             }
-        };
-        let local = &mut self.locals.all[id];
-        local.is_used = true;
-        match &local.meaning {
-            Meaning::Value(operand) if operand.ty == ty => Ok((id, Parts::from_slice(&operand.parts))),
-            _ => Err(self.mismatch(id, &format!("`{}`", self.context.types.show(ty)), at)),
+            _ => self.early_local(id, ty, at),
         }
     }
 
-    /// Reads the name of a value that the current instruction uses.
+    fn early_local(&mut self, id: LocalId, ty: Ty, at: u32) -> Result<Parts> {
+        if self.locals.is_known(id) {
+            return Err(self.mismatch(id, &format!("`{}`", self.context.types.show(ty)), at));
+        }
+        let parts: Parts = self.part_types(ty)?.iter().map(|&part| self.b.func.placeholder(part)).collect();
+        self.locals.has_placeholders = true;
+        self.locals.add(id, Meaning::Value(Operand { ty, parts: parts.clone() }), at);
+        self.locals.all[id].is_used = true;
+        Ok(parts)
+    }
+
+    /// A value that the current instruction uses.
     #[inline]
-    pub(super) fn used_local(&mut self, ty: Ty) -> Result<Parts> {
-        let at = self.tokens.offset();
-        let (local, parts) = self.local(ty)?;
+    pub(super) fn used_local(&mut self, local: LocalId, ty: Ty, at: u32) -> Result<Parts> {
+        let parts = self.local(local, ty, at)?;
         let site = match self.locals.all[local].defined_in.expand() {
             Some(block) if block == self.b.block || block == Function::ENTRY => return Ok(parts),
             Some(_) => Site::Within(self.b.block),
@@ -170,59 +108,75 @@ impl<'a> Translator<'_, 'a> {
     fn mismatch(&self, id: LocalId, here: &str, at: u32) -> Error {
         let elsewhere = match &self.locals.all[id].meaning {
             Meaning::Value(operand) => format!("`{}`", self.context.types.show(operand.ty)),
-            Meaning::Label(_) => "a label".to_owned(),
+            _ => "a label".to_owned(),
         };
-        let (keyword, name) = (self.keyword, self.locals.name(id));
+        let (keyword, name) = (self.keyword, self.reader.name(id));
         Error::invalid(at, format!("`{keyword}`: `%{name}` is {here} here, but {elsewhere} elsewhere"))
     }
 
+    fn mark_defined(&mut self, id: LocalId, block: Block, at: u32) -> Result<()> {
+        if std::mem::replace(&mut self.locals.all[id].defined_in, block.into()).is_some() {
+            return Err(Error::invalid(at, format!("`%{}` is defined twice", self.reader.name(id))));
+        }
+        self.locals.undefined -= 1;
+        Ok(())
+    }
+
     #[inline]
-    pub(super) fn define(&mut self, name: Option<Name<'a>>, value: Operand) -> Result<LocalId> {
-        let name = self.locals.definition_name(name, self.at)?;
+    pub(super) fn define(&mut self, id: LocalId, value: Operand) -> Result<()> {
         self.locals.note_copy(&value.parts);
-        let Some(id) = self.locals.find(&name) else {
-            let id = self.locals.add(name, Meaning::Value(value), self.at);
-            return self.locals.mark_defined(id, self.b.block, self.at).map(|()| id);
-        };
-        self.locals.mark_defined(id, self.b.block, self.at)?;
+        if self.locals.all.next_key() != id {
+            return self.define_out_of_order(id, value);
+        }
+        let (meaning, defined_in) = (Meaning::Value(value), self.b.block.into());
+        self.locals.all.push(Local { meaning, defined_in, is_used: false, at: self.at });
+        Ok(())
+    }
+
+    fn define_out_of_order(&mut self, id: LocalId, value: Operand) -> Result<()> {
+        if !self.locals.is_known(id) {
+            self.locals.add(id, Meaning::Value(value), self.at);
+            return self.mark_defined(id, self.b.block, self.at);
+        }
+        self.mark_defined(id, self.b.block, self.at)?;
         match &mut self.locals.all[id].meaning {
             Meaning::Value(early) if early.ty == value.ty => {
                 for (&placeholder, &part) in early.parts.iter().zip(&value.parts) {
                     self.b.func.replace(placeholder, part);
                 }
                 *early = value;
-                Ok(id)
+                Ok(())
             }
             _ => Err(self.mismatch(id, &format!("`{}`", self.context.types.show(value.ty)), self.at)),
         }
     }
 
-    /// Reads the name of a block.
-    pub(super) fn label(&mut self) -> Result<LabelId> {
-        let at = self.tokens.offset();
-        let name = self.tokens.name(Token::Local)?;
-        self.named_label(name, None, at).map(|(_, label)| label)
+    pub(super) fn define_label(&mut self, mention: Mention, is_entry: bool) -> Result<LabelId> {
+        let label = self.label(mention, is_entry.then_some(Function::ENTRY))?;
+        self.mark_defined(mention.local, self.flow.labels[label].start, mention.at).map(|()| label)
     }
 
-    /// Reads the label that starts a block, if it has one.
-    pub(super) fn define_label(&mut self, is_entry: bool) -> Result<LabelId> {
-        let at = self.tokens.offset();
-        let name =
-            if self.tokens.peek() == Token::Label { Some(self.tokens.name(Token::Label)?) } else { None };
-        let name = self.locals.definition_name(name, at)?;
-        let (id, label) = self.named_label(name, is_entry.then_some(Function::ENTRY), at)?;
-        self.locals.mark_defined(id, self.flow.labels[label].start, at).map(|()| label)
-    }
-
-    fn named_label(&mut self, name: Name<'a>, start: Option<Block>, at: u32) -> Result<(LocalId, LabelId)> {
-        let id = self.locals.find(&name).unwrap_or_else(|| {
+    /// If it is new, it begins with the block `start`, or else with a new one.
+    pub(super) fn label(&mut self, Mention { local, at }: Mention, start: Option<Block>) -> Result<LabelId> {
+        if !self.locals.is_known(local) {
             let start = start.unwrap_or_else(|| self.b.func.new_block());
             let label = self.flow.labels.push(Label { start, end: start, phis: 0, at: 0 });
-            self.locals.add(name, Meaning::Label(label), at)
-        });
-        match self.locals.all[id].meaning {
-            Meaning::Label(label) => Ok((id, label)),
-            Meaning::Value(_) => Err(self.mismatch(id, "a label", at)),
+            self.locals.add(local, Meaning::Label(label), at);
+        }
+        match self.locals.all[local].meaning {
+            Meaning::Label(label) => Ok(label),
+            _ => Err(self.mismatch(local, "a label", at)),
+        }
+    }
+
+    pub(super) fn check_all_defined(&self) -> Result<()> {
+        let locals = &self.locals;
+        let is_missing = |(id, local): &(LocalId, &Local)| local.defined_in.is_none() && locals.is_known(*id);
+        match (locals.undefined > 0).then(|| locals.all.iter().find(is_missing)).flatten() {
+            Some((id, local)) => {
+                Err(Error::invalid(local.at, format!("`%{}` is not defined", self.reader.name(id))))
+            }
+            None => Ok(()),
         }
     }
 }

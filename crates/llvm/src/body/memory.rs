@@ -1,7 +1,7 @@
 //! Variables, addresses, loads, stores and atomics.
 
 use smallvec::SmallVec;
-use wavesmith_ir::op::{Access, AtomicOp, IntCond, MemFlags, Ordering, Scope, Space};
+use wavesmith_ir::op::{Access, AtomicOp, IntCond, MemFlags, Ordering, Space};
 use wavesmith_ir::{Builder, Flags, Function, Op, SlotData, Type, Value, limits};
 
 use super::Translator;
@@ -10,23 +10,23 @@ use crate::lower::access::{self, Place, from_units};
 use crate::lower::bits::Bits;
 use crate::lower::int::Int;
 use crate::lower::{Operand, Parts, do_while, single, vector};
-use crate::syntax::tokens::Token;
+use crate::syntax::instruction::{Memory, Term};
 use crate::types::{Scalar, Ty};
 
 impl Translator<'_, '_> {
-    pub(super) fn alloca(&mut self) -> Result<Operand> {
-        let ty = self.sized_type()?;
+    pub(super) fn alloca(
+        &mut self,
+        ty: Ty,
+        count: Option<&Term>,
+        align: Option<u32>,
+        pointer: Scalar,
+    ) -> Result<Operand> {
         let layout = self.context.types.layout(ty);
-        let (mut size, mut align, mut pointer) = (layout.size, layout.align, Scalar::Ptr(Space::Flat));
-        while self.tokens.eat(Token::Comma) {
-            if self.tokens.eat_word("align") {
-                align = self.tokens.alignment()?;
-            } else if self.tokens.word() == "addrspace" {
-                pointer = self.tokens.address_space()?;
-            } else {
-                let count = self.typed_operand()?.as_constant(&self.b);
-                size = size.saturating_mul(count.ok_or_else(|| self.unsupported_use("of a variable size"))?);
-            }
+        let (mut size, align) = (layout.size, align.unwrap_or(layout.align));
+        // Bitcode always states a count, and an unused constant would renumber the others.
+        if let Some(count) = count.filter(|count| count.bits() != Some(1)) {
+            let count = self.operand(count)?.as_constant(&self.b);
+            size = size.saturating_mul(count.ok_or_else(|| self.unsupported_use("of a variable size"))?);
         }
         if self.b.block != Function::ENTRY {
             self.flow.late_allocas.push((self.b.block, self.at));
@@ -48,19 +48,21 @@ impl Translator<'_, '_> {
     }
 
     /// The constant part of the offset is added last, where an access can absorb it.
-    pub(super) fn element_pointer(&mut self) -> Result<Operand> {
-        let mut flags = self.flags();
-        let mut pointee = self.sized_type()?;
-        self.comma()?;
-        let base = self.typed_operand()?;
+    pub(super) fn element_pointer(
+        &mut self,
+        mut flags: Flags,
+        mut pointee: Ty,
+        inputs: &[Term],
+    ) -> Result<Operand> {
+        let base = self.operand(&inputs[0])?;
         let pointer = self.element(base.ty, |element| element.is_pointer() && element != Scalar::Resource)?;
         let mut ty = base.ty;
         let mut operands: SmallVec<[Operand; 3]> = SmallVec::new();
         let mut terms: SmallVec<[(Int, u64); 2]> = SmallVec::new();
         let (mut constant, mut is_first) = (0u64, true);
         operands.push(base);
-        while self.tokens.eat(Token::Comma) {
-            let index = self.typed_operand()?;
+        for index in &inputs[1..] {
+            let index = self.operand(index)?;
             let int = Int(self.element(index.ty, Scalar::is_int)?.bits());
             if let Ty::Vector(length, _) = index.ty {
                 if matches!(ty, Ty::Vector(other, _) if other != length) {
@@ -124,54 +126,11 @@ impl Translator<'_, '_> {
         Ok(place)
     }
 
-    /// Reads an optional `syncscope(...)`, and an ordering.
-    fn synchronisation(&mut self) -> Result<(Scope, Ordering)> {
-        let mut scope = Scope::System;
-        if self.tokens.eat_word("syncscope") {
-            self.tokens.expect(Token::OpenParen)?;
-            let name = self.tokens.string()?;
-            // Ordering all address spaces where one would do is merely stricter.
-            scope = match name.trim_end_matches("one-as").trim_end_matches('-') {
-                "" => Scope::System,
-                "agent" | "cluster" => Scope::Agent,
-                "workgroup" => Scope::Workgroup,
-                "wavefront" => Scope::Wave,
-                "singlethread" => Scope::Lane,
-                _ => return Err(self.unsupported(format_args!("the scope `{}`", name.escape_debug()))),
-            };
-            self.tokens.expect(Token::CloseParen)?;
-        }
-        Ok((scope, self.ordering()?))
-    }
-
-    fn ordering(&mut self) -> Result<Ordering> {
-        let ordering = match self.tokens.word() {
-            "unordered" | "monotonic" => Ordering::Relaxed,
-            "acquire" => Ordering::Acquire,
-            "release" => Ordering::Release,
-            "acq_rel" => Ordering::AcqRel,
-            "seq_cst" => Ordering::SeqCst,
-            _ => return Err(self.tokens.expected("an ordering")),
-        };
-        self.tokens.advance();
-        Ok(ordering)
-    }
-
-    /// Reads what ends an access of a `ty`, after its ordering, and completes its place.
+    /// Completes the place of an access of a `ty`.
     #[inline]
-    fn finish_place(
-        &mut self,
-        mut place: Place,
-        ty: Ty,
-        is_volatile: bool,
-        sync: Option<(Scope, Ordering)>,
-    ) -> Result<Place> {
-        let align = if self.tokens.eat(Token::Comma) {
-            self.tokens.expect_word("align")?;
-            self.tokens.alignment()?
-        } else {
-            self.context.types.layout(ty).align
-        };
+    fn finish_place(&self, mut place: Place, ty: Ty, memory: &Memory) -> Result<Place> {
+        let Memory { align, is_volatile, sync } = *memory;
+        let align = align.unwrap_or_else(|| self.context.types.layout(ty).align);
         place.access = Access::new(place.access.space, align);
         place.access.flags.set(MemFlags::VOLATILE, is_volatile);
         if let Some(sync) = sync {
@@ -188,14 +147,10 @@ impl Translator<'_, '_> {
         Ok(place)
     }
 
-    pub(super) fn load(&mut self) -> Result<Operand> {
-        let (is_atomic, is_volatile) = (self.tokens.eat_word("atomic"), self.tokens.eat_word("volatile"));
-        let ty = self.sized_type()?;
-        self.comma()?;
-        let pointer = self.typed_operand()?;
-        let sync = if is_atomic { Some(self.synchronisation()?) } else { None };
-        let place = self.finish_place(self.place(&pointer, 1)?, ty, is_volatile, sync)?;
-        if is_atomic {
+    pub(super) fn load(&mut self, ty: Ty, pointer: &Term, memory: &Memory) -> Result<Operand> {
+        let pointer = self.operand(pointer)?;
+        let place = self.finish_place(self.place(&pointer, 1)?, ty, memory)?;
+        if memory.sync.is_some() {
             let whole = place.load_units(&mut self.b, 1, Int(ty.bits()).part_type());
             return Ok(Operand { ty, parts: from_units(&mut self.b, ty, whole) });
         }
@@ -214,15 +169,10 @@ impl Translator<'_, '_> {
         Ok(Operand { ty, parts })
     }
 
-    pub(super) fn store(&mut self) -> Result<()> {
-        let (is_atomic, is_volatile) = (self.tokens.eat_word("atomic"), self.tokens.eat_word("volatile"));
-        let ty = self.sized_type()?;
-        let value = self.operand(ty)?;
-        self.comma()?;
-        let pointer = self.typed_operand()?;
-        let sync = if is_atomic { Some(self.synchronisation()?) } else { None };
-        let place = self.finish_place(self.writable_place(&pointer, 1)?, ty, is_volatile, sync)?;
-        if is_atomic {
+    pub(super) fn store(&mut self, value: &Term, pointer: &Term, memory: &Memory) -> Result<()> {
+        let (ty, value, pointer) = (value.ty, self.operand(value)?, self.operand(pointer)?);
+        let place = self.finish_place(self.writable_place(&pointer, 1)?, ty, memory)?;
+        if memory.sync.is_some() {
             let whole = whole(&mut self.b, &value);
             place.store_units(&mut self.b, &[whole]);
             return Ok(());
@@ -237,51 +187,38 @@ impl Translator<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn fence(&mut self) -> Result<()> {
-        match self.synchronisation()? {
-            (_, Ordering::Relaxed) => return Err(self.invalid("it must acquire or release")),
-            (scope, ordering) => access::fence(&mut self.b, ordering, scope),
+    pub(super) fn fence(&mut self, memory: &Memory) -> Result<()> {
+        match memory.sync {
+            None | Some((_, Ordering::Relaxed)) => return Err(self.invalid("it must acquire or release")),
+            Some((scope, ordering)) => access::fence(&mut self.b, ordering, scope),
         }
         Ok(())
     }
 
-    pub(super) fn compare_exchange(&mut self) -> Result<Operand> {
-        self.tokens.eat_word("weak");
-        let is_volatile = self.tokens.eat_word("volatile");
-        let pointer = self.typed_operand()?;
-        self.comma()?;
-        let expected = self.typed_operand()?;
+    pub(super) fn compare_exchange(
+        &mut self,
+        terms: &[Term],
+        memory: &Memory,
+        on_failure: Ordering,
+    ) -> Result<Operand> {
+        let (pointer, expected) = (self.operand(&terms[0])?, self.operand(&terms[1])?);
         self.scalar(expected.ty, |scalar| !scalar.is_float())?;
-        self.comma()?;
-        let new = self.operand_of_type(expected.ty)?;
-        let (scope, on_success) = self.synchronisation()?;
-        let ordering = match (on_success, self.ordering()?) {
+        let new = self.operand_of_type(&terms[2], expected.ty)?;
+        let mut place = self.finish_place(self.writable_place(&pointer, 1)?, new.ty, memory)?;
+        place.access.ordering = match (place.access.ordering, on_failure) {
             (_, Ordering::SeqCst) => Ordering::SeqCst,
             (Ordering::Relaxed, Ordering::Acquire) => Ordering::Acquire,
             (Ordering::Release, Ordering::Acquire) => Ordering::AcqRel,
-            _ => on_success,
+            (on_success, _) => on_success,
         };
-        let place = self.finish_place(
-            self.writable_place(&pointer, 1)?,
-            new.ty,
-            is_volatile,
-            Some((scope, ordering)),
-        )?;
         let old = place.atomic(&mut self.b, AtomicOp::CompareSwap, &[expected.parts[0], new.parts[0]]);
         let swapped = self.b.icmp(IntCond::Eq, old, expected.parts[0]);
         Ok(Operand { ty: self.pair_type(new.ty, Ty::BOOL)?, parts: Parts::from_slice(&[old, swapped]) })
     }
 
-    pub(super) fn atomic_rmw(&mut self) -> Result<Operand> {
-        let is_volatile = self.tokens.eat_word("volatile");
-        let op = atomic_op(self.tokens.word()).ok_or_else(|| self.tokens.expected("an atomic operation"))?;
-        self.tokens.advance();
-        let pointer = self.typed_operand()?;
-        self.comma()?;
-        let value = self.typed_operand()?;
-        let sync = self.synchronisation()?;
-        let mut place =
-            self.finish_place(self.writable_place(&pointer, 1)?, value.ty, is_volatile, Some(sync))?;
+    pub(super) fn atomic_rmw(&mut self, op: AtomicOp, terms: &[Term], memory: &Memory) -> Result<Operand> {
+        let (pointer, value) = (self.operand(&terms[0])?, self.operand(&terms[1])?);
+        let mut place = self.finish_place(self.writable_place(&pointer, 1)?, value.ty, memory)?;
         place.access.flags.set(MemFlags::NATIVE_FLOAT, self.header.unsafe_float_atomics);
         self.atomic_update(place, op, value)
     }
@@ -358,21 +295,6 @@ fn update_by_swapping(b: &mut Builder, place: Place, op: Op, element: Scalar, va
         (single(seen), b.icmp(IntCond::Ne, seen, state[0]))
     });
     Operand { ty, parts: from_units(b, ty, old) }
-}
-
-fn atomic_op(word: &str) -> Option<AtomicOp> {
-    Some(match word {
-        "xchg" => AtomicOp::Swap,
-        "min" => AtomicOp::SMin,
-        "max" => AtomicOp::SMax,
-        "uinc_wrap" => AtomicOp::IncWrap,
-        "udec_wrap" => AtomicOp::DecWrap,
-        "usub_cond" => AtomicOp::SubIfAbove,
-        "usub_sat" => AtomicOp::SubSat,
-        "add" | "sub" | "and" | "nand" | "or" | "xor" | "umin" | "umax" | "fadd" | "fsub" | "fmin"
-        | "fmax" | "fminimum" | "fmaximum" => return AtomicOp::from_name(word),
-        _ => return None,
-    })
 }
 
 /// For a float atomic: its arithmetic, and the atomic that does it to two halves.

@@ -14,48 +14,43 @@ mod control;
 mod invariant;
 mod locals;
 mod memory;
-mod opcode;
 mod operand;
 mod switch;
 
 use std::fmt::Display;
 
-use wavesmith_ir::{Builder, Function, SourceLoc, limits};
+use wavesmith_ir::{Builder, Function, Op, SourceLoc, limits};
 
 use crate::error::{Error, Result, within};
 use crate::lower::{FREE_EXPANSION, Operand};
 use crate::symbols::Context;
 use crate::syntax::header::Header;
-use crate::syntax::tokens::{Token, Tokens};
+use crate::syntax::instruction::{Body, Instruction, Operation};
+use crate::syntax::opcode::Opcode;
 use crate::types::{PartTypes, Scalar, ScalarClass, Ty};
 use control::Flow;
 use locals::Locals;
-use opcode::Opcode;
-
-/// Roughly what clang writes for one instruction.
-const BYTES_PER_INSTRUCTION: usize = 40;
 
 pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<Function> {
     let mut func = Function::new(header.name.clone(), header.convention);
     func.attributes = header.attributes;
     func.signature.vector_hint.clone_from(&header.vector_hint);
     func.loc = SourceLoc(header.at);
-    func.reserve(
-        (header.body.len() / BYTES_PER_INSTRUCTION).min(limits::MAX_INSTRUCTIONS) + 2 * header.params.len(),
-    );
+    let reader = context.outline.body(header.symbol, header.body_start)?;
+    let size = reader.estimate().min(limits::MAX_INSTRUCTIONS);
+    func.reserve(size + 2 * header.params.len());
     let mut b = Builder::new(&mut func, Function::ENTRY);
     b.loc = SourceLoc(header.at);
     let first_assembly = context.output.module.assemblies.len();
     let mut translator = Translator {
-        tokens: context.outline.tokens(header.body.start),
+        reader,
         context,
         header,
         b,
-        locals: Locals::new(header.body.len() + header.params.len()),
+        locals: Locals::new(size + header.params.len()),
         flow: Flow::default(),
         at: header.at,
         keyword: "define",
-        constant_depth: 0,
     };
     let params = translator.receive_params()?;
     translator.blocks()?;
@@ -71,73 +66,48 @@ pub struct Translator<'t, 'a> {
     pub context: &'t mut Context<'a>,
     pub b: Builder<'t>,
     header: &'t Header<'a>,
-    tokens: Tokens<'a>,
-    locals: Locals<'a>,
+    reader: Body<'a>,
+    locals: Locals,
     flow: Flow,
     /// The offset of the current instruction.
     at: u32,
     /// Its opcode or intrinsic, for messages.
     keyword: &'a str,
-    /// How many constants enclose the operand that is being read.
-    constant_depth: usize,
 }
 
-impl Translator<'_, '_> {
+impl<'a> Translator<'_, 'a> {
     fn blocks(&mut self) -> Result<()> {
-        let mut is_entry = true;
-        while is_entry || self.tokens.peek() != Token::CloseBrace {
-            self.start_block(is_entry)?;
+        let (mut inst, mut is_entry) = (Instruction::default(), true);
+        while let Some(label) = self.reader.block(is_entry)? {
+            self.start_block(label, is_entry)?;
             is_entry = false;
-            while !self.statement()? {}
-            // The order of a value's uses means nothing to the program.
-            while self.tokens.eat_word("uselistorder") {
-                self.skip_use_order()?;
-            }
+            while !self.statement(&mut inst)? {}
         }
         Ok(())
     }
 
-    #[cold]
-    fn skip_use_order(&mut self) -> Result<()> {
-        while !self.tokens.eat(Token::Comma) {
-            self.tokens.skip_group()?;
-        }
-        self.tokens.skip_group()
-    }
-
     /// Reads one instruction, and says whether it ended the block.
-    fn statement(&mut self) -> Result<bool> {
-        while self.tokens.eat(Token::DebugRecord) {
-            self.tokens.skip_group()?;
-        }
-        self.at = self.tokens.offset();
-        self.b.loc = SourceLoc(self.at);
-        let name = if self.tokens.peek() == Token::Local {
-            let name = self.tokens.name(Token::Local)?;
-            self.tokens.expect(Token::Equals)?;
-            Some(name)
-        } else {
-            None
-        };
-        let opcode =
-            Opcode::from_word(self.tokens.word()).ok_or_else(|| self.tokens.expected("an instruction"))?;
-        self.keyword = self.tokens.take();
+    #[inline]
+    fn statement(&mut self, inst: &mut Instruction<'a>) -> Result<bool> {
+        self.reader.instruction(&mut self.context.types, inst)?;
+        let Operation { keyword, opcode, .. } = inst.operation;
+        (self.at, self.b.loc, self.keyword) = (inst.at, SourceLoc(inst.at), keyword);
         let first_inst = self.b.func.inst_count();
         self.flow.accepts_phis &= matches!(opcode, Opcode::Phi);
-        let result = self.instruction(opcode)?;
-        self.attachments(first_inst)?;
-        if result.ty != Ty::Void {
-            self.define(name, result)?;
-        } else if name.is_some() {
-            return Err(self.invalid("it gives no value to name"));
+        let result = self.instruction(inst)?;
+        if !inst.attachments.is_empty() {
+            self.attachments(&inst.attachments, first_inst)?;
+        }
+        if let Some(local) = self.reader.result(inst, result.ty)? {
+            self.define(local, result)?;
         }
         self.context.expansion += (self.b.func.inst_count() - first_inst).saturating_sub(FREE_EXPANSION);
         let what = "the number of scalar instructions that wide vectors and integers expand to";
         within(self.context.expansion, limits::MAX_EXPANSION, self.at, what)?;
-        self.check_size().map(|()| matches!(opcode, Opcode::Terminator(_)))
+        self.check_size().map(|()| opcode.is_terminator())
     }
 
-    /// One instruction of the text can stand for thousands of scalar ones.
+    /// One of LLVM's instructions can stand for thousands of scalar ones.
     #[inline]
     fn check_size(&self) -> Result<()> {
         let func = &self.b.func;
@@ -145,30 +115,47 @@ impl Translator<'_, '_> {
         within(size, limits::MAX_INSTRUCTIONS, self.at, "the number of scalar instructions")
     }
 
-    fn instruction(&mut self, opcode: Opcode) -> Result<Operand> {
-        match opcode {
-            Opcode::Integer(op) => self.arithmetic(op, Scalar::is_int, 2),
-            Opcode::Float(op, arity) => self.arithmetic(op, Scalar::is_float, arity),
-            Opcode::Cast(cast) => self.cast(cast),
-            Opcode::Compare(read) | Opcode::Expression(read) | Opcode::Statement(read) => read(self),
-            Opcode::Effect(read) | Opcode::Terminator(read) => read(self).map(|()| Operand::void()),
-            Opcode::Phi => self.phi(),
-            Opcode::Unsupported => Err(self.unsupported(format_args!("the instruction `{}`", self.keyword))),
+    #[inline]
+    fn instruction(&mut self, inst: &Instruction<'a>) -> Result<Operand> {
+        let Instruction { operation, labels, memory, .. } = inst;
+        let (terms, void) = (&operation.operands[..], |()| Operand::void());
+        match operation.opcode {
+            Opcode::Freeze => self.freeze(&terms[0]),
+            Opcode::ExtractValue => self.extract_value(terms),
+            Opcode::InsertValue => self.insert_value(terms),
+            Opcode::Alloca(pointer) => self.alloca(operation.ty, terms.first(), memory.align, pointer),
+            Opcode::Load => self.load(operation.ty, &terms[0], memory),
+            Opcode::Store => self.store(&terms[0], &terms[1], memory).map(void),
+            Opcode::Update(op) => self.atomic_rmw(op, terms, memory),
+            Opcode::CompareExchange(on_failure) => self.compare_exchange(terms, memory, on_failure),
+            Opcode::Fence => self.fence(memory).map(void),
+            Opcode::Call => self.call(operation, &inst.call),
+            Opcode::Phi => self.phi(operation.ty, terms, labels),
+            Opcode::Branch => self.branch(terms.first(), labels).map(void),
+            Opcode::Switch => self.switch(terms, labels).map(void),
+            Opcode::Return => self.ret(terms.first()).map(void),
+            Opcode::Unreachable => Ok(Operand::void()),
+            _ => self.expression(operation),
         }
     }
 
-    #[inline]
-    fn ty(&mut self) -> Result<Ty> {
-        self.context.types.parse(self.context.outline, &mut self.tokens)
-    }
-
-    fn sized_type(&mut self) -> Result<Ty> {
-        self.context.types.parse_sized(self.context.outline, &mut self.tokens)
-    }
-
-    #[inline]
-    fn comma(&mut self) -> Result<()> {
-        self.tokens.expect(Token::Comma)
+    /// An operation that may also stand in a constant.
+    fn expression(&mut self, operation: &Operation) -> Result<Operand> {
+        let (flags, terms) = (operation.flags, &operation.operands[..]);
+        match operation.opcode {
+            Opcode::Integer(op) => self.arithmetic(op, flags, Scalar::is_int, terms),
+            Opcode::Float(op) => self.arithmetic(op, flags, Scalar::is_float, terms),
+            Opcode::Negate => self.arithmetic(Op::FNeg, flags, Scalar::is_float, terms),
+            Opcode::Cast(cast) => self.cast(cast, flags, &terms[0], operation.ty),
+            Opcode::IntCompare(cond) => self.integer_compare(cond, terms),
+            Opcode::FloatCompare(cond) => self.float_compare(cond, flags, terms),
+            Opcode::Select => self.select(flags, terms),
+            Opcode::ExtractElement => self.extract_element(terms),
+            Opcode::InsertElement => self.insert_element(terms),
+            Opcode::Shuffle => self.shuffle_vector(terms),
+            Opcode::ElementPointer => self.element_pointer(flags, operation.ty, terms),
+            _ => Err(self.unsupported(format_args!("the instruction `{}`", self.keyword))),
+        }
     }
 
     pub fn part_types(&self, ty: Ty) -> Result<PartTypes> {

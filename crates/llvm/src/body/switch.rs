@@ -5,10 +5,9 @@ use wavesmith_ir::{Op, Value};
 
 use super::Translator;
 use super::control::{LabelId, Target};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lower::int::Int;
-use crate::syntax::literal;
-use crate::syntax::tokens::Token;
+use crate::syntax::instruction::{Mention, Term};
 use crate::types::Scalar;
 
 /// Up to this many ranges are tested one after another; more are halved first.
@@ -23,22 +22,18 @@ struct Cases {
 }
 
 impl Translator<'_, '_> {
-    pub(super) fn switch(&mut self) -> Result<()> {
-        let value = self.typed_operand()?;
+    pub(super) fn switch(&mut self, terms: &[Term], labels: &[Mention]) -> Result<()> {
+        let value = self.operand(&terms[0])?;
         let scalar = self.scalar(value.ty, Scalar::is_int)?;
         if scalar.bits() > 64 {
             return Err(self.unsupported_use("on more than 64 bits"));
         }
-        self.comma()?;
-        let default = self.branch_target()?;
-        self.tokens.expect(Token::OpenBracket)?;
-        let mut cases = Vec::new();
-        while !self.tokens.eat(Token::CloseBracket) {
-            let ty = self.ty()?;
-            self.require_type(ty, value.ty)?;
-            let case = literal::scalar(&mut self.tokens, scalar)?[0];
-            self.comma()?;
-            cases.push(Cases { first: case, last: case, target: self.branch_target()? });
+        let default = self.branch_target(labels[0])?;
+        let mut cases = Vec::with_capacity(terms.len());
+        for (term, &label) in terms.iter().zip(labels).skip(1) {
+            self.require_type(term.ty, value.ty)?;
+            let case = term.bits().ok_or_else(|| Error::invalid(term.at, "a case must be a number"))?;
+            cases.push(Cases { first: case, last: case, target: self.branch_target(label)? });
         }
         cases.sort_unstable_by_key(|case| case.first);
         if cases.windows(2).any(|pair| pair[0].first == pair[1].first) {

@@ -88,14 +88,14 @@ pub struct Call<'a> {
     /// The `align` attributes of the first two arguments, or 1.
     pub aligns: [u32; 2],
     /// The metadata strings among the arguments.
-    pub strings: Vec<Cow<'a, str>>,
+    pub strings: &'a [Cow<'a, str>],
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
     /// With no arguments yet.
     #[inline]
-    pub fn new(flags: Flags, result: Ty) -> Self {
-        Call { flags, result, args: SmallVec::new(), aligns: [1; 2], strings: Vec::new() }
+    pub fn new(flags: Flags, result: Ty, strings: &'a [Cow<'a, str>]) -> Self {
+        Call { flags, result, args: SmallVec::new(), aligns: [1; 2], strings }
     }
 }
 

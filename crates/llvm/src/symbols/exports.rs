@@ -8,12 +8,12 @@ use wavesmith_ir::{
 };
 
 use super::Context;
-use super::globals::Prefix;
 use crate::error::{Error, Result, within};
-use crate::syntax::header::{self, Linkage};
+use crate::syntax::header;
 use crate::syntax::ignored::Ignorable;
-use crate::syntax::outline::{Symbol, SymbolKind};
-use crate::syntax::tokens::{Name, Token};
+use crate::syntax::instruction::{Term, TermKind};
+use crate::syntax::name::Name;
+use crate::syntax::symbol::{Form, Linkage, SymbolKind};
 use crate::types::{Scalar, Ty};
 
 /// Each list of functions, and the kernel that runs them under the name that runtimes know.
@@ -46,9 +46,7 @@ impl<'a> Context<'a> {
                 continue;
             }
             let aliases = self.exports.function_aliases.remove(&index).unwrap_or_default();
-            let mut linkage = self.outline.tokens(symbol.at);
-            linkage.advance();
-            let keeps_name = aliases.is_empty() || Linkage::from_word(linkage.word()) != Some(Linkage::Local);
+            let keeps_name = aliases.is_empty() || self.outline.prefix(index)?.linkage != Linkage::Local;
             let named = keeps_name.then_some(index).into_iter().chain(aliases.iter().copied());
             let names: Vec<_> = named
                 .map(|index| self.outline.symbols[index].name.symbol())
@@ -69,18 +67,22 @@ impl<'a> Context<'a> {
     fn find_exports(&mut self) -> Result<()> {
         let symbols = self.outline.symbols.iter().enumerate();
         for (index, symbol) in symbols.filter(|(_, symbol)| symbol.kind == SymbolKind::Data) {
-            let (prefix, tokens) = Prefix::of(self.outline, symbol)?;
+            let prefix = self.outline.prefix(index)?;
             match symbol.name.text() {
                 // It has no value before the launch, and no address outside it.
                 _ if matches!(prefix.pointer, Scalar::Ptr(Space::Lds | Space::Private)) => {}
                 "llvm.global_ctors" | "llvm.global_dtors" => {}
-                "llvm.used" | "llvm.compiler.used" => self.keep_used(symbol)?,
+                "llvm.used" | "llvm.compiler.used" if prefix.is_defined => {
+                    let list = self.outline.value(&mut self.types, index)?;
+                    self.keep_used(&list)?;
+                }
+                "llvm.used" | "llvm.compiler.used" => {}
                 name if name.starts_with("llvm.") && prefix.linkage != Linkage::Local => {
                     Ignorable::SpecialGlobal.check(name, symbol.at)?;
                 }
                 _ if prefix.linkage == Linkage::Local => {}
-                _ if tokens.word() == "alias" => {
-                    let target = self.resolve(&symbol.name, symbol.at)?;
+                _ if prefix.form == Form::Alias => {
+                    let target = self.resolve(index, symbol.at)?;
                     if self.outline.symbols[target].kind != SymbolKind::Data {
                         self.exports.function_aliases.entry(target).or_default().push(index);
                     } else if prefix.is_exported() {
@@ -97,22 +99,16 @@ impl<'a> Context<'a> {
     }
 
     /// What the list names must stay. Without a symbol that matters only in a section that a loader reads.
-    fn keep_used(&mut self, list: &Symbol<'a>) -> Result<()> {
-        let mut tokens = self.outline.tokens(list.at);
-        tokens.advance();
-        while tokens.offset() < list.end {
-            if tokens.peek() != Token::Global {
-                tokens.advance();
-                continue;
-            }
-            let index = self.resolve(&tokens.name(Token::Global)?, list.at)?;
-            let symbol = &self.outline.symbols[index];
-            if symbol.kind == SymbolKind::Data && self.kept.insert(index) {
-                let (prefix, definition) = Prefix::of(self.outline, symbol)?;
-                if definition.word() != "alias" {
-                    self.suffix(symbol)?;
-                    self.exports.variables.extend(prefix.is_exported().then_some(index));
-                }
+    fn keep_used(&mut self, list: &Term) -> Result<()> {
+        let TermKind::Global(symbol) = list.kind else {
+            return list.children().iter().try_for_each(|term| self.keep_used(term));
+        };
+        let index = self.resolve(symbol, list.at)?;
+        if self.outline.symbols[index].kind == SymbolKind::Data && self.kept.insert(index) {
+            let prefix = self.outline.prefix(index)?;
+            if prefix.form != Form::Alias {
+                self.placement(index)?;
+                self.exports.variables.extend(prefix.is_exported().then_some(index));
             }
         }
         Ok(())
@@ -122,7 +118,7 @@ impl<'a> Context<'a> {
     fn add_lifetime_kernel(&mut self, list: &'a str, kernel: &str, role: KernelRole) -> Result<()> {
         let Some(&index) = self.outline.symbol_names.get(&Name::Text(list.into())) else { return Ok(()) };
         let symbol = &self.outline.symbols[index];
-        let mut calls = self.listed_functions(symbol)?;
+        let mut calls = self.listed_functions(index)?;
         if calls.is_empty() {
             return Ok(());
         }
@@ -145,40 +141,32 @@ impl<'a> Context<'a> {
     }
 
     /// Reads an array of priorities, functions and data. The data only says what the function may be dropped with.
-    fn listed_functions(&mut self, list: &Symbol<'a>) -> Result<Vec<(u32, FuncId)>> {
-        let (prefix, tokens) = &mut Prefix::of(self.outline, list)?;
-        let mut calls = Vec::new();
-        tokens.advance();
-        self.types.parse(self.outline, tokens)?;
-        if prefix.linkage == Linkage::Undefined || tokens.eat_word("zeroinitializer") {
+    fn listed_functions(&mut self, list: usize) -> Result<Vec<(u32, FuncId)>> {
+        let (outline, mut calls) = (self.outline, Vec::new());
+        if outline.symbols[list].kind != SymbolKind::Data || !outline.prefix(list)?.is_defined {
             return Ok(calls);
         }
-        tokens.expect(Token::OpenBracket)?;
-        let mut count = 0;
-        while tokens.list_continues(count, Token::CloseBracket)? {
-            count += 1;
-            self.types.parse(self.outline, tokens)?;
-            if tokens.eat_word("zeroinitializer") {
-                continue;
-            }
-            let mut fields = tokens.clone();
-            tokens.skip_group()?;
-            fields.expect(Token::OpenBrace)?;
-            fields.expect(Token::IntType)?;
-            let priority = fields.integer::<i64>()? as u32;
-            fields.expect(Token::Comma)?;
-            self.types.parse(self.outline, &mut fields)?;
-            let at = fields.offset();
-            let refusal =
-                || Error::unsupported(at, format!("anything but a `void ()` function in `@{}`", list.name));
-            if fields.peek() == Token::Global {
-                let (id, callee) = self.callee(&fields.name(Token::Global)?, at)?;
-                if callee.convention.is_entry() || callee.result != Ty::Void || !callee.params.is_empty() {
-                    return Err(refusal());
+        let refusal = |at| {
+            let name = &outline.symbols[list].name;
+            Error::unsupported(at, format!("anything but a `void ()` function in `@{name}`"))
+        };
+        for entry in outline.value(&mut self.types, list)?.children() {
+            let (priority, function) = match entry.children() {
+                [priority, function, ..] if let Some(priority) = priority.bits() => (priority, function),
+                _ if entry.bits() == Some(0) => continue,
+                _ => return Err(refusal(entry.at)),
+            };
+            match function.kind {
+                TermKind::Zero => {}
+                TermKind::Global(symbol) => {
+                    let (id, callee) = self.callee(symbol, function.at)?;
+                    if callee.convention.is_entry() || callee.result != Ty::Void || !callee.params.is_empty()
+                    {
+                        return Err(refusal(function.at));
+                    }
+                    calls.push((priority as u32, id));
                 }
-                calls.push((priority, id));
-            } else if fields.word() != "null" {
-                return Err(refusal());
+                _ => return Err(refusal(function.at)),
             }
         }
         Ok(calls)
@@ -210,10 +198,8 @@ impl<'a> Context<'a> {
         let symbol = &self.outline.symbols[alias];
         let (address, space) = self.request_global(target)?;
         let Some(base) = address.base.filter(|_| space != Space::Lds) else { return Ok(()) };
-        let (prefix, mut tokens) = Prefix::of(self.outline, symbol)?;
-        let weak = prefix.is_weak();
-        tokens.advance();
-        let ty = self.types.parse(self.outline, &mut tokens)?;
+        let (weak, ty) =
+            (self.outline.prefix(alias)?.is_weak(), self.outline.value_type(&mut self.types, alias)?);
         let global = &mut self.output.module.globals[base];
         let outside =
             || Error::unsupported(symbol.at, format!("an alias outside its variable (`@{}`)", symbol.name));

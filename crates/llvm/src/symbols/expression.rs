@@ -1,12 +1,12 @@
 //! Constant expressions outside a function, which must come down to what a loader can fill in.
 
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{GlobalId, limits};
+use wavesmith_ir::{GlobalId, Op, limits};
 
 use super::Context;
 use crate::error::{Error, Result, within};
-use crate::syntax::literal;
-use crate::syntax::tokens::{Token, Tokens};
+use crate::syntax::instruction::{Compound, Operation, Term, TermKind};
+use crate::syntax::opcode::{Cast, Opcode};
 use crate::types::{Scalar, Ty};
 
 /// The address of `base`, less that of `origin`, plus `offset`, in the width of its type.
@@ -56,119 +56,97 @@ pub(super) fn signed(value: u64, bits: u32) -> i64 {
 }
 
 impl<'a> Context<'a> {
-    /// Reads a value of the type `ty`.
-    pub(super) fn constant(&mut self, tokens: &mut Tokens<'a>, ty: Scalar) -> Result<Constant> {
-        let (found, constant) = self.expression(tokens, Some(ty))?;
-        if found != ty {
-            return Err(Error::invalid(tokens.offset(), format!("expected a constant of type `{ty}`")));
-        }
+    /// The value of a term of the type `ty`.
+    pub(super) fn constant(&mut self, term: &Term, ty: Scalar) -> Result<Constant> {
+        let mismatch = || Error::invalid(term.at, format!("expected a constant of type `{ty}`"));
+        self.constant_depth += 1;
+        within(self.constant_depth, limits::MAX_NESTING, term.at, "the nesting of the constant")?;
+        let mut constant = match &term.kind {
+            &TermKind::Global(symbol) => self.global(symbol, Ty::Scalar(ty), term.at)?.0,
+            TermKind::Zero | TermKind::Undefined => Constant::default(),
+            &TermKind::Bits(bits) => Constant::number(bits),
+            TermKind::Compound(compound) if let Compound::Expression(operation) = &**compound => {
+                let (found, constant) = self.operation(operation, term.at)?;
+                Some(constant).filter(|_| found == ty).ok_or_else(mismatch)?
+            }
+            _ => return Err(mismatch()),
+        };
+        self.constant_depth -= 1;
+        constant.offset &= u64::MAX >> 64u32.saturating_sub(ty.bits());
         Ok(constant)
     }
 
-    /// Reads a type and a value, or an operation that needs no type before it, as an alias may have.
-    pub(super) fn typed_constant(&mut self, tokens: &mut Tokens<'a>) -> Result<(Scalar, Constant)> {
-        if matches!(tokens.word(), "addrspacecast" | "bitcast" | "getelementptr" | "inttoptr") {
-            return self.expression(tokens, None);
-        }
-        let ty = self.scalar_type(tokens)?;
-        Ok((ty, self.constant(tokens, ty)?))
+    pub(super) fn typed_constant(&mut self, term: &Term) -> Result<(Scalar, Constant)> {
+        let ty = self.scalar_type(term.ty, term.at)?;
+        Ok((ty, self.constant(term, ty)?))
     }
 
-    fn scalar_type(&mut self, tokens: &mut Tokens<'a>) -> Result<Scalar> {
-        let at = tokens.offset();
-        match self.types.parse(self.outline, tokens)? {
+    fn scalar_type(&self, ty: Ty, at: u32) -> Result<Scalar> {
+        match ty {
             Ty::Scalar(scalar) if scalar.bits() <= 64 => Ok(scalar),
-            ty => {
+            _ => {
                 Err(Error::unsupported(at, format!("an expression on `{}` in a global", self.types.show(ty))))
             }
         }
     }
 
-    fn expression(&mut self, tokens: &mut Tokens<'a>, ty: Option<Scalar>) -> Result<(Scalar, Constant)> {
-        let at = tokens.offset();
-        self.constant_depth += 1;
-        within(self.constant_depth, limits::MAX_NESTING, at, "the nesting of the constant")?;
-        let (ty, mut constant) = match (tokens.word(), ty) {
-            ("", Some(ty)) if tokens.peek() == Token::Global => {
-                (ty, self.global(&tokens.name(Token::Global)?, Ty::Scalar(ty), at)?.0)
-            }
-            ("null" | "zeroinitializer" | "undef" | "poison", Some(ty)) => {
-                tokens.advance();
-                (ty, Constant::default())
-            }
-            ("" | "true" | "false", Some(ty)) => (ty, Constant::number(literal::scalar(tokens, ty)?[0])),
-            _ => self.operation(tokens)?,
+    fn operation(&mut self, operation: &Operation, at: u32) -> Result<(Scalar, Constant)> {
+        let terms = &operation.operands[..];
+        let result = match operation.opcode {
+            Opcode::ElementPointer => self.element_address(operation.ty, terms)?,
+            Opcode::Integer(op) => self.binary(op, terms)?,
+            Opcode::Cast(
+                Cast::FloatTrunc | Cast::FloatExtend | Cast::FloatToInt { .. } | Cast::IntToFloat { .. },
+            ) => None,
+            Opcode::Cast(cast) => self.cast(cast, &terms[0], self.scalar_type(operation.ty, at)?)?,
+            _ => None,
         };
-        self.constant_depth -= 1;
-        constant.offset &= u64::MAX >> 64u32.saturating_sub(ty.bits());
-        Ok((ty, constant))
+        result.ok_or_else(|| {
+            Error::unsupported(at, format!("this `{}` in the value of a global", operation.keyword))
+        })
     }
 
-    fn operation(&mut self, tokens: &mut Tokens<'a>) -> Result<(Scalar, Constant)> {
-        let (at, word) = (tokens.offset(), tokens.take());
-        let refusal = || Error::unsupported(at, format!("this `{word}` in the value of a global"));
-        while matches!(tokens.word(), "nuw" | "nsw" | "nusw" | "exact" | "inbounds" | "inrange" | "nonnull") {
-            if tokens.take() == "inrange" {
-                tokens.skip_group()?;
-            }
-        }
-        let read = match word {
-            "getelementptr" => Self::element_address,
-            "trunc" | "zext" | "sext" | "bitcast" | "addrspacecast" | "inttoptr" | "ptrtoint"
-            | "ptrtoaddr" => Self::cast,
-            "add" | "sub" | "mul" | "shl" | "lshr" | "ashr" | "and" | "or" | "xor" => Self::binary,
-            _ => return Err(refusal()),
-        };
-        tokens.expect(Token::OpenParen)?;
-        let result = read(self, tokens, word)?.ok_or_else(refusal)?;
-        tokens.expect(Token::CloseParen).map(|()| result)
-    }
-
-    fn binary(&mut self, tokens: &mut Tokens<'a>, word: &str) -> Result<Option<(Scalar, Constant)>> {
-        let (ty, a) = self.typed_constant(tokens)?;
-        tokens.expect(Token::Comma)?;
-        let (_, b) = self.typed_constant(tokens)?;
+    fn binary(&mut self, op: Op, terms: &[Term]) -> Result<Option<(Scalar, Constant)>> {
+        let ((ty, a), (_, b)) = (self.typed_constant(&terms[0])?, self.typed_constant(&terms[1])?);
         let numbers = |combine: &dyn Fn(u64, u64) -> u64| {
             Some(Constant::number(combine(a.as_number()?, b.as_number()?)))
         };
-        let result = match word {
-            "add" => a.plus(b),
-            "sub" => a.plus(b.negated()),
-            "mul" => numbers(&u64::wrapping_mul),
-            "shl" => numbers(&|a, b| a << (b % 64)),
-            "lshr" => numbers(&|a, b| a >> (b % 64)),
-            "ashr" => numbers(&|a, b| (signed(a, ty.bits()) >> (b % 64)) as u64),
-            "and" => numbers(&|a, b| a & b),
-            "or" => numbers(&|a, b| a | b),
-            _ => numbers(&|a, b| a ^ b),
+        let result = match op {
+            Op::IAdd => a.plus(b),
+            Op::ISub => a.plus(b.negated()),
+            Op::IMul => numbers(&u64::wrapping_mul),
+            Op::Shl => numbers(&|a, b| a << (b % 64)),
+            Op::LShr => numbers(&|a, b| a >> (b % 64)),
+            Op::AShr => numbers(&|a, b| (signed(a, ty.bits()) >> (b % 64)) as u64),
+            Op::And => numbers(&|a, b| a & b),
+            Op::Or => numbers(&|a, b| a | b),
+            Op::Xor => numbers(&|a, b| a ^ b),
+            _ => None,
         };
         Ok(result.map(|result| (ty, result)))
     }
 
-    fn cast(&mut self, tokens: &mut Tokens<'a>, word: &str) -> Result<Option<(Scalar, Constant)>> {
-        let (from, value) = self.typed_constant(tokens)?;
-        tokens.expect_word("to")?;
-        let to = self.scalar_type(tokens)?;
-        let result = match (word, value.as_number(), to) {
+    fn cast(&mut self, cast: Cast, term: &Term, to: Scalar) -> Result<Option<(Scalar, Constant)>> {
+        let (from, value) = self.typed_constant(term)?;
+        let result = match (cast, value.as_number(), to) {
             _ if from.bits() == to.bits() => Some(value),
-            ("addrspacecast", Some(0), Scalar::Ptr(Space::Lds | Space::Private)) => {
+            (Cast::AddressSpace, Some(0), Scalar::Ptr(Space::Lds | Space::Private)) => {
                 Some(Constant::number(u64::MAX))
             }
-            ("addrspacecast", ..) => None,
-            ("sext", Some(number), _) => Some(Constant::number(signed(number, from.bits()) as u64)),
+            (Cast::AddressSpace, ..) => None,
+            (Cast::Extend { signed: true }, Some(number), _) => {
+                Some(Constant::number(signed(number, from.bits()) as u64))
+            }
             (_, number, _) => (number.is_some() || to.bits() < from.bits()).then_some(value),
         };
         Ok(result.map(|result| (to, result)))
     }
 
-    fn element_address(&mut self, tokens: &mut Tokens<'a>, _: &str) -> Result<Option<(Scalar, Constant)>> {
-        let mut ty = self.types.parse(self.outline, tokens)?;
-        tokens.expect(Token::Comma)?;
-        let (pointer, mut address) = self.typed_constant(tokens)?;
+    fn element_address(&mut self, mut ty: Ty, terms: &[Term]) -> Result<Option<(Scalar, Constant)>> {
+        let (pointer, mut address) = self.typed_constant(&terms[0])?;
         let mut is_first = true;
-        while tokens.eat(Token::Comma) {
-            tokens.eat_word("inrange");
-            let (at, (index_type, index)) = (tokens.offset(), self.typed_constant(tokens)?);
+        for term in &terms[1..] {
+            let (at, (index_type, index)) = (term.at, self.typed_constant(term)?);
             let Some(index) = index.as_number() else { return Ok(None) };
             let index = signed(index, index_type.bits());
             let step = if is_first { Some(self.types.stride(ty)) } else { self.types.step(ty, Some(index)) };

@@ -7,64 +7,15 @@ use super::Context;
 use super::expression::Constant;
 use super::initializer::Initializer;
 use crate::error::{Error, Result, within};
-use crate::syntax::header::Linkage;
 use crate::syntax::ignored::Ignorable;
-use crate::syntax::metadata::Item;
-use crate::syntax::outline::{Outline, Symbol, SymbolKind};
-use crate::syntax::tokens::{Name, Token, Tokens};
+use crate::syntax::instruction::TermKind;
+use crate::syntax::metadata::{Attachment, Item};
+use crate::syntax::symbol::{Form, Linkage, Prefix, SymbolKind};
 use crate::types::{Scalar, Ty};
 
-/// What stands before `global`, `constant` or `alias`.
-pub struct Prefix {
-    pub pointer: Scalar,
-    pub linkage: Linkage,
-    hidden: bool,
-    /// Only its value matters, and not its address.
-    pub unnamed: bool,
-    externally_initialized: bool,
-}
-
-impl Prefix {
-    /// Also gives a cursor at the keyword after it.
-    pub fn of<'a>(outline: &Outline<'a>, symbol: &Symbol) -> Result<(Prefix, Tokens<'a>)> {
-        let mut tokens = outline.tokens(symbol.at);
-        tokens.expect(Token::Global)?;
-        tokens.expect(Token::Equals)?;
-        let (pointer, linkage) = (Scalar::Ptr(Space::Flat), Linkage::Public);
-        let mut prefix =
-            Prefix { pointer, linkage, hidden: false, unnamed: false, externally_initialized: false };
-        loop {
-            match tokens.word() {
-                "global" | "constant" | "alias" => return Ok((prefix, tokens)),
-                "" => return Err(tokens.expected("`global`")),
-                "hidden" => prefix.hidden = true,
-                "unnamed_addr" => prefix.unnamed = true,
-                "externally_initialized" => prefix.externally_initialized = true,
-                "addrspace" => {
-                    prefix.pointer = tokens.address_space()?;
-                    continue;
-                }
-                "thread_local" => return Err(Error::unsupported(tokens.offset(), "a thread-local variable")),
-                word if let Some(linkage) = Linkage::from_word(word) => prefix.linkage = linkage,
-                word => Ignorable::SymbolKeyword.check(word, tokens.offset())?,
-            }
-            tokens.advance();
-        }
-    }
-
-    /// Whether the host may look it up.
-    pub fn is_exported(&self) -> bool {
-        !self.hidden && (self.linkage == Linkage::Public || self.is_weak())
-    }
-
-    pub fn is_weak(&self) -> bool {
-        matches!(self.linkage, Linkage::Weak | Linkage::LinkOnce)
-    }
-}
-
-/// What follows a variable's value.
+/// What a variable's suffix says of its address.
 #[derive(Default)]
-pub struct Suffix {
+pub struct Placement {
     align: Option<u32>,
     /// Where in LDS the input has put it.
     address: Option<u32>,
@@ -73,15 +24,13 @@ pub struct Suffix {
 /// A global whose initialiser is still to be read.
 pub struct Pending {
     id: GlobalId,
-    ty: Ty,
-    /// The offset after its type.
-    at: u32,
+    symbol: usize,
 }
 
 impl<'a> Context<'a> {
     /// The address and the memory of the global that an operand at `at` names with the pointer type `ty`.
-    pub fn global(&mut self, name: &Name<'a>, ty: Ty, at: u32) -> Result<(Constant, Space)> {
-        let index = self.resolve(name, at)?;
+    pub fn global(&mut self, symbol: usize, ty: Ty, at: u32) -> Result<(Constant, Space)> {
+        let (index, name) = (self.resolve(symbol, at)?, &self.outline.symbols[symbol].name);
         if self.outline.symbols[index].kind != SymbolKind::Data {
             return Err(Error::unsupported(at, format!("taking the address of the function `@{name}`")));
         }
@@ -100,21 +49,16 @@ impl<'a> Context<'a> {
         if let Some(&known) = self.globals.get(&index) {
             return Ok(known);
         }
-        let symbol = &self.outline.symbols[index];
-        let (prefix, mut tokens) = Prefix::of(self.outline, symbol)?;
-        let place = if tokens.eat_word("alias") {
-            self.aliasee(symbol, &mut tokens)?
-        } else {
-            self.variable(symbol, &prefix, &mut tokens)?
-        };
+        let prefix = self.outline.prefix(index)?;
+        let place =
+            if prefix.form == Form::Alias { self.aliasee(index)? } else { self.variable(index, &prefix)? };
         self.globals.insert(index, place);
         Ok(place)
     }
 
-    fn aliasee(&mut self, symbol: &Symbol<'a>, tokens: &mut Tokens<'a>) -> Result<(Constant, Space)> {
-        self.types.parse(self.outline, tokens)?;
-        tokens.expect(Token::Comma)?;
-        match self.typed_constant(tokens)? {
+    fn aliasee(&mut self, index: usize) -> Result<(Constant, Space)> {
+        let (symbol, value) = (&self.outline.symbols[index], self.outline.value(&mut self.types, index)?);
+        match self.typed_constant(&value)? {
             (Scalar::Ptr(space), address @ Constant { base: Some(base), origin: None, .. })
                 if space.address_type() == self.output.module.globals[base].space.address_type() =>
             {
@@ -124,29 +68,27 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn variable(
-        &mut self,
-        symbol: &Symbol<'a>,
-        prefix: &Prefix,
-        tokens: &mut Tokens<'a>,
-    ) -> Result<(Constant, Space)> {
+    fn variable(&mut self, index: usize, prefix: &Prefix) -> Result<(Constant, Space)> {
+        let (outline, symbol) = (self.outline, &self.outline.symbols[index]);
         let refuse = |what| Err(Error::unsupported(symbol.at, format!("{what} (`@{}`)", symbol.name)));
         let space = match prefix.pointer {
             Scalar::Ptr(Space::Flat) => Space::Global,
             Scalar::Ptr(space @ (Space::Global | Space::Constant | Space::Lds)) => space,
             _ => return refuse("a global in this address space"),
         };
-        let (in_lds, has_value) = (space == Space::Lds, prefix.linkage != Linkage::Undefined);
-        let read_only = tokens.take() == "constant" && !prefix.externally_initialized && !in_lds;
+        let (in_lds, has_value) = (space == Space::Lds, prefix.is_defined);
+        let read_only = prefix.form == Form::Constant && !prefix.externally_initialized && !in_lds;
         if !in_lds && (!has_value || prefix.linkage == Linkage::Copy && !read_only) {
             return refuse("a global that another module defines");
         }
-        let ty = self.types.parse_sized(self.outline, tokens)?;
-        if in_lds && has_value && !matches!(tokens.word(), "undef" | "poison") {
+        let ty = outline.value_type(&mut self.types, index)?;
+        self.types.require_size(ty, symbol.at)?;
+        if in_lds && has_value && !matches!(outline.value(&mut self.types, index)?.kind, TermKind::Undefined)
+        {
             return refuse("an initial value in LDS");
         }
-        let (layout, suffix) = (self.types.layout(ty), self.suffix(symbol)?);
-        if let Some(address) = suffix.address {
+        let (layout, placement) = (self.types.layout(ty), self.placement(index)?);
+        if let Some(address) = placement.address {
             if !in_lds {
                 return refuse("`!absolute_symbol` outside LDS");
             }
@@ -154,7 +96,7 @@ impl<'a> Context<'a> {
             self.laid_out_lds = self.laid_out_lds.max(end);
             return Ok((Constant::number(address.into()), space));
         }
-        let mut align = suffix.align.unwrap_or(layout.align);
+        let mut align = placement.align.unwrap_or(layout.align);
         // More alignment lets wider accesses be used, and costs no padding at such a size.
         if in_lds && layout.size > 0 {
             align = align.max(1 << layout.size.trailing_zeros().min(4));
@@ -173,55 +115,37 @@ impl<'a> Context<'a> {
             ..Global::default()
         });
         if !in_lds {
-            self.pending_globals.push(Pending { id, ty, at: tokens.offset() });
+            self.pending_globals.push(Pending { id, symbol: index });
         }
         Ok((Constant { base: Some(id), ..Constant::default() }, space))
     }
 
-    pub(super) fn suffix(&mut self, symbol: &Symbol<'a>) -> Result<Suffix> {
-        let (outline, mut suffix) = (self.outline, Suffix::default());
-        let tokens = &mut outline.tokens(outline.after_value(symbol));
-        while tokens.offset() < symbol.end {
-            let at = tokens.offset();
-            if tokens.peek() == Token::AttributeGroup {
-                self.check_attribute(tokens)?;
-            } else if tokens.peek() == Token::Attachment {
-                let name = tokens.attachment();
-                let node = outline.node(tokens)?;
-                match name {
-                    "absolute_symbol" => match outline.tuple(node)?[..] {
-                        [Item::Integer(start @ 0..0xffff_ffff), Item::Integer(end)] if end == start + 1 => {
-                            suffix.address = Some(start as u32);
-                        }
-                        _ => {
-                            return Err(Error::unsupported(
-                                at,
-                                "`!absolute_symbol` with a range of addresses",
-                            ));
-                        }
-                    },
-                    _ => Ignorable::Attachment.check(name, at)?,
-                }
-            } else {
-                tokens.expect(Token::Comma)?;
-                if tokens.eat_word("align") {
-                    suffix.align = Some(tokens.alignment()?);
-                } else if tokens.eat_word("section") {
-                    Ignorable::Section.check(&tokens.string()?, at)?;
-                } else {
-                    Ignorable::SymbolKeyword.check(tokens.text(), tokens.offset())?;
-                    tokens.skip_keyword()?;
-                    tokens.eat(Token::String);
-                }
+    /// Also checks the rest of the suffix.
+    pub(super) fn placement(&mut self, index: usize) -> Result<Placement> {
+        let suffix = self.outline.suffix(index)?;
+        let mut placement = Placement { align: suffix.align, address: None };
+        if let Some((section, at)) = &suffix.section {
+            Ignorable::Section.check(section, *at)?;
+        }
+        for Attachment { name, node, at } in suffix.attachments {
+            match name {
+                "absolute_symbol" => match self.outline.tuple(node)?[..] {
+                    [Item::Integer(start @ 0..0xffff_ffff), Item::Integer(end)] if end == start + 1 => {
+                        placement.address = Some(start as u32);
+                    }
+                    _ => return Err(Error::unsupported(at, "`!absolute_symbol` with a range of addresses")),
+                },
+                _ => Ignorable::Attachment.check(name, at)?,
             }
         }
-        Ok(suffix)
+        suffix.attributes.iter().try_for_each(|&set| self.check_attributes(set).map(drop))?;
+        Ok(placement)
     }
 
     pub(super) fn read_initializers(&mut self) -> Result<()> {
-        while let Some(Pending { id, ty, at }) = self.pending_globals.pop() {
-            let tokens = &mut self.outline.tokens(at);
-            Initializer { context: self, tokens, id }.value(ty, 0)?;
+        while let Some(Pending { id, symbol }) = self.pending_globals.pop() {
+            let value = self.outline.value(&mut self.types, symbol)?;
+            Initializer { context: self, id }.value(&value, 0)?;
         }
         Ok(())
     }

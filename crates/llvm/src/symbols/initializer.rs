@@ -6,14 +6,12 @@ use wavesmith_ir::{AddressForm, GlobalId, Relocation};
 use super::Context;
 use super::expression::{Constant, signed};
 use crate::error::{Error, Result};
-use crate::syntax::literal;
-use crate::syntax::tokens::{Token, Tokens, unescape};
-use crate::types::{AggregateId, Members, Scalar, Ty};
+use crate::syntax::instruction::{Compound, Term, TermKind};
+use crate::types::{Scalar, Ty};
 
 /// Writes a constant into the bytes of a global.
 pub(super) struct Initializer<'i, 'a> {
     pub context: &'i mut Context<'a>,
-    pub tokens: &'i mut Tokens<'a>,
     pub id: GlobalId,
 }
 
@@ -31,86 +29,62 @@ impl Initializer<'_, '_> {
         }
     }
 
-    fn typed_value(&mut self, ty: Ty, position: u64) -> Result<()> {
-        let at = self.tokens.offset();
-        if self.context.types.parse(self.context.outline, self.tokens)? != ty {
-            return Err(Error::invalid(
-                at,
-                format!("expected a constant of type `{}`", self.context.types.show(ty)),
-            ));
+    fn typed_value(&mut self, term: &Term, ty: Ty, position: u64) -> Result<()> {
+        if term.ty != ty {
+            let message = format!("expected a constant of type `{}`", self.context.types.show(ty));
+            return Err(Error::invalid(term.at, message));
         }
-        self.value(ty, position)
+        self.value(term, position)
     }
 
     /// `position` counts bits, because the elements of a vector need not fill whole bytes.
-    pub fn value(&mut self, ty: Ty, position: u64) -> Result<()> {
-        match (ty, self.tokens.word()) {
-            (_, "zeroinitializer" | "undef" | "poison") => self.tokens.advance(),
-            (Ty::Aggregate(id), "c") => self.string(id, position)?,
-            (Ty::Aggregate(id), _) => self.aggregate(id, position)?,
-            (Ty::Vector(length, element), word @ ("" | "splat")) => {
-                let is_splat = word == "splat";
-                self.tokens.eat_word("splat");
-                self.tokens.expect(if is_splat { Token::OpenParen } else { Token::OpenAngle })?;
-                let first = self.tokens.clone();
-                for index in 0..u64::from(length) {
-                    if is_splat {
-                        *self.tokens = first.clone();
-                    } else if index > 0 {
-                        self.tokens.expect(Token::Comma)?;
-                    }
-                    self.typed_value(Ty::Scalar(element), position + index * u64::from(element.bits()))?;
+    pub fn value(&mut self, term: &Term, position: u64) -> Result<()> {
+        match (&term.kind, term.ty) {
+            (TermKind::Zero | TermKind::Undefined, _) => {}
+            (TermKind::Bits(bits), ty) => {
+                self.write(position, bits.to_le_bytes().into_iter(), ty.bits().into())
+            }
+            (TermKind::Compound(compound), _) => return self.compound(compound, term, position),
+            (_, Ty::Scalar(scalar)) => return self.expression(term, scalar, position),
+            _ => return Err(Error::invalid(term.at, "expected a constant")),
+        }
+        Ok(())
+    }
+
+    fn compound(&mut self, compound: &Compound, term: &Term, position: u64) -> Result<()> {
+        match (compound, term.ty) {
+            (Compound::Limbs(limbs), ty) => {
+                self.write(position, limbs.iter().flat_map(|limb| limb.to_le_bytes()), ty.bits().into());
+            }
+            (Compound::Data(bytes), _) => self.write(position, bytes.iter().copied(), bytes.len() as u64 * 8),
+            (Compound::Splat(_) | Compound::List(_), Ty::Vector(length, element)) => {
+                for (index, term) in (0..u64::from(length)).zip(term.children().iter().cycle()) {
+                    self.typed_value(
+                        term,
+                        Ty::Scalar(element),
+                        position + index * u64::from(element.bits()),
+                    )?;
                 }
-                self.tokens.expect(if is_splat { Token::CloseParen } else { Token::CloseAngle })?;
             }
-            (Ty::Scalar(scalar), word) if scalar.is_pointer() || !matches!(word, "" | "true" | "false") => {
-                self.expression(scalar, position)?;
+            (Compound::List(terms), Ty::Aggregate(id)) => {
+                for (index, term) in (0..).zip(terms) {
+                    let Some(member) = self.context.types.member(id, index) else { break };
+                    self.typed_value(term, member.ty, position + member.offset * 8)?;
+                }
             }
-            (Ty::Scalar(scalar), _) => {
-                let limbs = literal::scalar(self.tokens, scalar)?;
-                self.write(position, limbs.iter().flat_map(|limb| limb.to_le_bytes()), scalar.bits().into());
+            (_, Ty::Scalar(scalar)) => self.expression(term, scalar, position)?,
+            (Compound::Expression(operation), Ty::Vector(..)) => {
+                let construct = format!("a vector `{}` in the value of a global", operation.keyword);
+                return Err(Error::unsupported(term.at, construct));
             }
-            (Ty::Vector(..), word) => {
-                return Err(Error::unsupported(
-                    self.tokens.offset(),
-                    format!("a vector `{word}` in the value of a global"),
-                ));
-            }
-            _ => return Err(self.tokens.expected("a constant")),
+            _ => return Err(Error::invalid(term.at, "expected a constant")),
         }
         Ok(())
     }
 
-    fn string(&mut self, id: AggregateId, position: u64) -> Result<()> {
-        self.tokens.advance();
-        let (at, text) = (self.tokens.offset(), self.tokens.text());
-        self.tokens.expect(Token::String)?;
-        let bytes = unescape(text);
-        let length = bytes.len() as u64;
-        if *self.context.types.members(id) != Members::Array(length, Ty::int(8)) {
-            return Err(Error::invalid(at, format!("the string has the type `[{length} x i8]`")));
-        }
-        self.write(position, bytes.into_iter(), length * 8);
-        Ok(())
-    }
-
-    fn aggregate(&mut self, id: AggregateId, position: u64) -> Result<()> {
-        let (open, close) = self.context.types.members(id).brackets();
-        open.iter().try_for_each(|&token| self.tokens.expect(token))?;
-        let mut index = 0;
-        while let Some(member) = self.context.types.member(id, index) {
-            if index > 0 {
-                self.tokens.expect(Token::Comma)?;
-            }
-            self.typed_value(member.ty, position + member.offset * 8)?;
-            index += 1;
-        }
-        close.iter().try_for_each(|&token| self.tokens.expect(token))
-    }
-
-    fn expression(&mut self, ty: Scalar, position: u64) -> Result<()> {
-        let at = self.tokens.offset();
-        let Constant { base, origin, offset } = self.context.constant(self.tokens, ty)?;
+    fn expression(&mut self, term: &Term, ty: Scalar, position: u64) -> Result<()> {
+        let at = term.at;
+        let Constant { base, origin, offset } = self.context.constant(term, ty)?;
         let (globals, place) = (&mut self.context.output.module.globals, position / 8);
         let refuse = |what| Err(Error::unsupported(at, format!("{what} in the value of a global")));
         let (target, form, addend) = match (base, origin, ty.bits()) {

@@ -16,9 +16,11 @@ use wavesmith_ir::{Convention, FuncId, Function, Services};
 use crate::error::{Error, Result};
 use crate::intrinsics::Intrinsic;
 use crate::syntax::header::Header;
+use crate::syntax::instruction::{Term, TermKind};
 use crate::syntax::metadata::Node;
-use crate::syntax::outline::{Outline, SymbolKind};
-use crate::syntax::tokens::{Name, Token};
+use crate::syntax::name::Name;
+use crate::syntax::outline::Outline;
+use crate::syntax::symbol::{Form, SymbolKind};
 use crate::types::Types;
 use crate::{Output, SourceLines};
 
@@ -72,8 +74,8 @@ impl<'a> Context<'a> {
     }
 
     /// Asks for the function that a call at `at` names.
-    pub fn callee(&mut self, name: &Name<'a>, at: u32) -> Result<(FuncId, Rc<Header<'a>>)> {
-        let index = self.resolve(name, at)?;
+    pub fn callee(&mut self, symbol: usize, at: u32) -> Result<(FuncId, Rc<Header<'a>>)> {
+        let (index, name) = (self.resolve(symbol, at)?, &self.outline.symbols[symbol].name);
         match self.outline.symbols[index].kind {
             SymbolKind::Definition { .. } => self.request_function(index),
             SymbolKind::Declaration => {
@@ -87,8 +89,7 @@ impl<'a> Context<'a> {
         if let Some(known) = self.functions.get(&index) {
             return Ok(known.clone());
         }
-        let outline = self.outline;
-        let header = Header::parse(self, &outline.symbols[index])?;
+        let header = Header::of(self, index)?;
         let id = self.output.module.functions.push(Function::new("", header.convention));
         let function = (id, Rc::new(header));
         self.functions.insert(index, function.clone());
@@ -97,26 +98,21 @@ impl<'a> Context<'a> {
     }
 
     /// The index of a symbol, after following the aliases that are plain names.
-    fn resolve(&mut self, name: &Name<'a>, at: u32) -> Result<usize> {
-        let mut name = name.clone();
+    fn resolve(&mut self, mut index: usize, at: u32) -> Result<usize> {
+        let outline = self.outline;
         for _ in 0..wavesmith_ir::limits::MAX_NESTING {
-            let undeclared = || Error::invalid(at, format!("`@{name}` is not declared"));
-            let index = *self.outline.symbol_names.get(&name).ok_or_else(undeclared)?;
-            let symbol = &self.outline.symbols[index];
-            if symbol.kind != SymbolKind::Data || self.globals.contains_key(&index) {
+            if outline.symbols[index].kind != SymbolKind::Data
+                || self.globals.contains_key(&index)
+                || outline.prefix(index)?.form != Form::Alias
+            {
                 return Ok(index);
             }
-            let (_, mut tokens) = globals::Prefix::of(self.outline, symbol)?;
-            if !tokens.eat_word("alias") {
+            // What is wrong with any other alias is reported if it is asked for.
+            let Ok(Term { kind: TermKind::Global(target), .. }) = outline.value(&mut self.types, index)
+            else {
                 return Ok(index);
-            }
-            self.types.parse(self.outline, &mut tokens)?;
-            tokens.expect(Token::Comma)?;
-            let target_type = self.types.parse(self.outline, &mut tokens);
-            if target_type.is_err() || tokens.peek() != Token::Global {
-                return Ok(index);
-            }
-            name = tokens.name(Token::Global)?;
+            };
+            index = target;
         }
         Err(Error::limit(at, "the length of the chain of aliases", wavesmith_ir::limits::MAX_NESTING))
     }

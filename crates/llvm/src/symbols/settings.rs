@@ -1,20 +1,18 @@
 //! What a module says of itself and of its machine: named metadata, module flags and attribute groups.
 
 use super::Context;
-use super::globals::Prefix;
 use crate::error::{Error, ErrorKind, Result, Warning};
-use crate::syntax::attributes::FunctionAttributes;
-use crate::syntax::header::Linkage;
+use crate::syntax::attributes::{AttributeSet, FunctionAttributes};
 use crate::syntax::ignored::Ignorable;
 use crate::syntax::metadata::{Item, Node};
-use crate::syntax::outline::SymbolKind;
-use crate::syntax::tokens::{Name, Token, Tokens};
+use crate::syntax::name::Name;
+use crate::syntax::symbol::SymbolKind;
 
 impl<'a> Context<'a> {
     pub fn read_settings(&mut self) -> Result<()> {
         let outline = self.outline;
-        for &(name, at, node) in &outline.named_metadata {
-            let read = match name {
+        for &(ref name, at, node) in &outline.named_metadata {
+            let read = match &**name {
                 "llvm.module.flags" => Self::module_flag,
                 "llvm.printf.fmts" => Self::printf_format,
                 _ => {
@@ -33,7 +31,7 @@ impl<'a> Context<'a> {
     }
 
     fn module_flag(&mut self, node: Node) -> Result<()> {
-        let at = node.0;
+        let at = self.outline.node_offset(node);
         let [_, Item::String(name), value] = &self.outline.tuple(node)?[..] else {
             return Err(Error::invalid(at, "a module flag must be a behaviour, a name and a value"));
         };
@@ -54,7 +52,10 @@ impl<'a> Context<'a> {
     fn printf_format(&mut self, node: Node) -> Result<()> {
         if let Some(Item::String(format)) = self.outline.tuple(node)?.first() {
             if format.contains(char::REPLACEMENT_CHARACTER) {
-                return Err(Error::unsupported(node.0, "a printf format that is not UTF-8"));
+                return Err(Error::unsupported(
+                    self.outline.node_offset(node),
+                    "a printf format that is not UTF-8",
+                ));
             }
             self.output.module.printf_formats.push(format.to_string());
         }
@@ -65,52 +66,40 @@ impl<'a> Context<'a> {
     fn check_library_version(&mut self) -> Result<()> {
         let outline = self.outline;
         let index = outline.symbol_names.get(&Name::Text("__oclc_ABI_version".into()));
-        let symbol = index.map(|&index| &outline.symbols[index]);
-        let Some(symbol) = symbol.filter(|symbol| symbol.kind == SymbolKind::Data) else { return Ok(()) };
-        let (prefix, mut tokens) = Prefix::of(outline, symbol)?;
-        if prefix.linkage == Linkage::Undefined {
+        let Some(&index) = index.filter(|&&index| outline.symbols[index].kind == SymbolKind::Data) else {
+            return Ok(());
+        };
+        if !outline.prefix(index)?.is_defined {
             return Ok(());
         }
-        tokens.advance();
-        tokens.expect(Token::IntType)?;
-        check_version(tokens.integer()?, symbol.at)
+        let value = outline.value(&mut self.types, index)?;
+        let version = value.bits().ok_or_else(|| Error::invalid(value.at, "expected an integer"))?;
+        check_version(version as i64, outline.symbols[index].at)
     }
 
-    /// Reads a reference to a group into `attributes`.
-    pub fn read_attribute_group(
+    /// Adds a set to `attributes`.
+    pub fn read_attributes(
         &mut self,
-        tokens: &mut Tokens<'a>,
+        set: AttributeSet,
         attributes: &mut FunctionAttributes<'a>,
     ) -> Result<()> {
-        let at = tokens.offset();
-        match self.outline.attribute_groups.get(&tokens.id(Token::AttributeGroup)?) {
-            Some(&start) => attributes.read_group(&mut self.outline.tokens(start)),
-            None => {
-                let message = "this attribute group is not defined, and is taken to be empty";
-                self.output.warnings.push(Warning { offset: at as usize, message: message.to_owned() });
-                Ok(())
-            }
+        if !self.outline.attributes(set, attributes)? {
+            let message = "this attribute group is not defined, and is taken to be empty";
+            self.output.warnings.push(Warning { offset: set.at as usize, message: message.to_owned() });
         }
+        Ok(())
     }
 
-    /// Passes an attribute, or a group of them, of a call or a callee. The modes that they state are what the code
-    /// assumes of its entry point, so only what we do not know matters, and which machine they name.
-    /// Tells whether it holds `noinline`.
-    pub fn check_attribute(&mut self, tokens: &mut Tokens<'a>) -> Result<bool> {
-        let (at, mut attributes) = (tokens.offset(), FunctionAttributes::default());
-        if tokens.peek() != Token::AttributeGroup {
-            attributes.read(tokens)?;
-        } else {
-            let id = tokens.id(Token::AttributeGroup)?;
-            if let Some(&is_never_inlined) = self.checked_groups.get(&id) {
-                return Ok(is_never_inlined);
-            }
-            if let Some(&start) = self.outline.attribute_groups.get(&id) {
-                attributes.read_group(&mut self.outline.tokens(start))?;
-            }
-            self.checked_groups.insert(id, attributes.is_never_inlined);
+    /// Checks attributes of a call or a callee. The modes that they state are what the code assumes of its entry
+    /// point, so only what we do not know matters, and which machine they name. Tells whether they hold `noinline`.
+    pub fn check_attributes(&mut self, set: AttributeSet) -> Result<bool> {
+        if let Some(&is_never_inlined) = set.group.and_then(|group| self.checked_groups.get(&group)) {
+            return Ok(is_never_inlined);
         }
-        self.note_origin(&attributes, at).map(|()| attributes.is_never_inlined)
+        let mut attributes = FunctionAttributes::default();
+        self.outline.attributes(set, &mut attributes)?;
+        self.checked_groups.extend(set.group.map(|group| (group, attributes.is_never_inlined)));
+        self.note_origin(&attributes, set.at).map(|()| attributes.is_never_inlined)
     }
 
     /// Records the machine that some code was made for.

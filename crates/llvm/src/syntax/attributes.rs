@@ -5,10 +5,8 @@ use std::borrow::Cow;
 use wavesmith_ir::{Attributes, Convention, Denormals, KernelRole, Services};
 
 use super::ignored::Ignorable;
-use super::outline::Outline;
-use super::tokens::{Token, Tokens};
 use crate::error::{Error, Result};
-use crate::types::{Ty, Types};
+use crate::types::Ty;
 
 /// The room that every kernel has for hidden arguments.
 const HIDDEN_ARGUMENT_BYTES: u32 = 256;
@@ -28,53 +26,36 @@ pub struct ParamAttributes {
 }
 
 impl ParamAttributes {
-    /// Stops at the first word that is no attribute, which may be a type or a value.
-    pub fn parse<'a>(outline: &Outline<'a>, types: &mut Types, tokens: &mut Tokens<'a>) -> Result<Self> {
-        let mut attributes = ParamAttributes::default();
-        loop {
-            let at = tokens.offset();
-            match tokens.word() {
-                "" if tokens.peek() == Token::String => {
-                    return Err(Ignorable::ParamKeyword.refusal(&tokens.string()?, at));
-                }
-                "" => return Ok(attributes),
-                "inreg" => attributes.in_sgprs = true,
-                "noalias" => attributes.no_alias = true,
-                "readonly" => attributes.read_only = true,
-                "writeonly" => attributes.write_only = true,
-                "signext" => attributes.extension = Some(true),
-                "zeroext" => attributes.extension = Some(false),
-                "align" => {
-                    tokens.advance();
-                    let parenthesised = tokens.eat(Token::OpenParen);
-                    attributes.align = Some(tokens.alignment()?);
-                    if parenthesised {
-                        tokens.expect(Token::CloseParen)?;
-                    }
-                    continue;
-                }
-                word @ ("byval" | "byref") => {
-                    tokens.advance();
-                    tokens.expect(Token::OpenParen)?;
-                    let ty = Some(types.parse_sized(outline, tokens)?);
-                    *(if word == "byval" {
-                        &mut attributes.by_value
-                    } else {
-                        &mut attributes.by_reference
-                    }) = ty;
-                    tokens.expect(Token::CloseParen)?;
-                    continue;
-                }
-                word @ ("inalloca" | "preallocated" | "swifterror") => {
-                    return Err(Ignorable::ParamKeyword.refusal(word, at));
-                }
-                word if Ignorable::ParamKeyword.contains(word) => {}
-                word if word.ends_with("cc") => return Err(Ignorable::Convention.refusal(word, at)),
-                _ => return Ok(attributes),
-            }
-            tokens.skip_keyword()?;
+    /// Obeys or ignores a keyword, and says whether it is known. `align` and those with a `type_field` are not.
+    pub fn keyword(&mut self, word: &str) -> bool {
+        match word {
+            "inreg" => self.in_sgprs = true,
+            "noalias" => self.no_alias = true,
+            "readonly" => self.read_only = true,
+            "writeonly" => self.write_only = true,
+            "signext" => self.extension = Some(true),
+            "zeroext" => self.extension = Some(false),
+            _ => return Ignorable::ParamKeyword.contains(word),
+        }
+        true
+    }
+
+    /// Where the type goes that follows a keyword, if it matters.
+    pub fn type_field(&mut self, word: &str) -> Option<&mut Option<Ty>> {
+        match word {
+            "byval" => Some(&mut self.by_value),
+            "byref" => Some(&mut self.by_reference),
+            _ => None,
         }
     }
+}
+
+/// Some attributes of a function, call or variable, for `Outline::attributes`.
+#[derive(Clone, Copy, Debug)]
+pub struct AttributeSet {
+    /// The number of their group, unless one is written in place.
+    pub group: Option<u32>,
+    pub at: u32,
 }
 
 /// What the attributes of a function say. Those that come later win.
@@ -108,38 +89,14 @@ impl<'a> FunctionAttributes<'a> {
         }
     }
 
-    /// Reads `{ ATTRIBUTE... }`.
-    pub fn read_group(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
-        tokens.expect(Token::OpenBrace)?;
-        while tokens.peek() != Token::CloseBrace {
-            self.read(tokens)?;
-        }
-        Ok(())
+    /// Whatever follows the keyword does not matter.
+    pub fn keyword(&mut self, word: &str, at: u32) -> Result<()> {
+        self.is_never_inlined |= word == "noinline";
+        Ignorable::FunctionKeyword.check(word, at)
     }
 
-    /// Reads one attribute, which is a keyword or a string.
-    pub fn read(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
-        let at = tokens.offset();
-        match tokens.word() {
-            "" if tokens.peek() == Token::String => self.string(tokens),
-            "" => Err(tokens.expected("an attribute")),
-            "denormal_fpenv" => self.denormal_environment(tokens),
-            word => {
-                Ignorable::FunctionKeyword.check(word, at)?;
-                self.is_never_inlined |= word == "noinline";
-                tokens.skip_keyword()?;
-                if tokens.eat(Token::Equals) || matches!(word, "align" | "partition") {
-                    tokens.advance();
-                }
-                Ok(())
-            }
-        }
-    }
-
-    /// Reads `"key"` or `"key"="value"`.
-    fn string(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
-        let (at, key) = (tokens.offset(), tokens.string()?);
-        let value = if tokens.eat(Token::Equals) { tokens.string()? } else { Cow::Borrowed("") };
+    /// `"key"="value"`. The value is empty if there is none.
+    pub fn string(&mut self, key: &str, value: Cow<'a, str>, at: u32) -> Result<()> {
         let number = |position: usize| {
             let number =
                 value.split(',').nth(position).and_then(|digits| match digits.trim().strip_prefix("0x") {
@@ -158,7 +115,7 @@ impl<'a> FunctionAttributes<'a> {
             if holds { Ok(()) } else { Err(Error::unsupported(at, construct())) }
         };
         let modes = &mut self.modes;
-        match &*key {
+        match key {
             "target-cpu" => {
                 self.processor = Some(value).filter(|name| !name.is_empty() && !name.starts_with("generic"))
             }
@@ -221,22 +178,13 @@ impl<'a> FunctionAttributes<'a> {
         Ok(())
     }
 
-    /// Reads `denormal_fpenv([MODE][,] [float: MODE])`, in which a mode is `OUTPUT[|INPUT]`.
-    fn denormal_environment(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
-        tokens.advance();
-        tokens.expect(Token::OpenParen)?;
-        let mut count = 0;
-        while tokens.list_continues(count, Token::CloseParen)? {
-            count += 1;
-            let is_for_singles = tokens.text() == "float:" && tokens.eat(Token::Label);
-            let (at, output) = (tokens.offset(), tokens.take());
-            let input = if tokens.eat(Token::Bar) { tokens.take() } else { output };
-            let mode = denormals(output, input, at)?;
-            if is_for_singles {
-                self.f32_denormals = Some(mode);
-            } else {
-                self.modes.f16_f64_denormals = mode;
-            }
+    /// One mode of `denormal_fpenv`.
+    pub fn denormals(&mut self, is_for_singles: bool, output: &str, input: &str, at: u32) -> Result<()> {
+        let mode = denormals(output, input, at)?;
+        if is_for_singles {
+            self.f32_denormals = Some(mode);
+        } else {
+            self.modes.f16_f64_denormals = mode;
         }
         Ok(())
     }

@@ -69,3 +69,19 @@ pub fn numbered_registers(name: &str) -> Option<(char, std::ops::RangeInclusive<
     let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
     Some((file, first.trim().parse().ok()?..=last.trim().parse().ok()?))
 }
+
+/// Whether a text of assembly holds only white space and comments.
+pub fn is_blank(mut text: &str) -> bool {
+    loop {
+        text = text.trim_start();
+        let rest = match text.strip_prefix("/*") {
+            Some(comment) => comment.split_once("*/").map(|(_, rest)| rest),
+            None if text.starts_with([';', '#']) || text.starts_with("//") => {
+                Some(text.split_once(['\n', '\r']).map_or("", |(_, rest)| rest))
+            }
+            None => return text.is_empty(),
+        };
+        let Some(rest) = rest else { return false };
+        text = rest;
+    }
+}

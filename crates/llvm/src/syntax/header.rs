@@ -6,39 +6,13 @@ use wavesmith_ir::{Attributes, Convention};
 
 use super::attributes::{FunctionAttributes, ParamAttributes};
 use super::ignored::Ignorable;
-use super::metadata::{Item, Node};
-use super::outline::{Outline, Symbol, SymbolKind};
-use super::tokens::{Name, Token, Tokens};
+use super::metadata::{Attachment, Item, Node};
+use super::name::Name;
+use super::outline::Outline;
+use super::symbol::{Suffix, SymbolKind};
 use crate::error::{Error, Result};
 use crate::symbols::Context;
-use crate::types::{Scalar, Ty, Types};
-
-/// Who else can name a symbol, and who defines it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Linkage {
-    Local,
-    Public,
-    Weak,
-    /// Weak, and a module that does not use it may drop it.
-    LinkOnce,
-    /// Another module defines it, and this is a copy of its value.
-    Copy,
-    Undefined,
-}
-
-impl Linkage {
-    pub fn from_word(word: &str) -> Option<Linkage> {
-        Some(match word {
-            "private" | "internal" => Linkage::Local,
-            "common" | "appending" => Linkage::Public,
-            "weak" | "weak_odr" => Linkage::Weak,
-            "linkonce" | "linkonce_odr" => Linkage::LinkOnce,
-            "available_externally" => Linkage::Copy,
-            "external" | "extern_weak" => Linkage::Undefined,
-            _ => return None,
-        })
-    }
-}
+use crate::types::{Scalar, Ty};
 
 pub struct Param<'a> {
     pub name: Option<Name<'a>>,
@@ -48,12 +22,18 @@ pub struct Param<'a> {
 }
 
 pub struct Header<'a> {
+    /// Its index in the outline.
+    pub symbol: usize,
     pub name: String,
     pub at: u32,
     pub convention: Convention,
     pub result: Ty,
     pub result_attributes: ParamAttributes,
     pub params: Vec<Param<'a>>,
+    pub is_variadic: bool,
+    pub comdat: Option<Name<'a>>,
+    /// Its `!dbg` attachment.
+    pub subprogram: Option<Node>,
     /// A callee has the defaults: its modes are those of the entry point that it is inlined into.
     pub attributes: Attributes,
     /// Float atomics may use the hardware's own instructions.
@@ -64,8 +44,8 @@ pub struct Header<'a> {
     pub vector_hint: String,
     /// The `!kernel_arg_*` attachments, by the rest of their names.
     argument_metadata: Vec<(&'a str, Node)>,
-    /// The offsets after the opening and the closing brace.
-    pub body: std::ops::Range<u32>,
+    /// For `Outline::body`.
+    pub body_start: u32,
 }
 
 /// The convention that a keyword from the outline names.
@@ -86,97 +66,79 @@ pub fn is_convention(word: &str) -> bool {
     Ignorable::Convention.contains(word) || word == "spir_kernel" || word.starts_with("amdgpu_")
 }
 
+/// Whether a convention is more than an ordinary function's choice of registers.
+pub fn is_notable_convention(word: &str) -> bool {
+    word.starts_with("amdgpu_") || word.ends_with("_kernel") || word == "cc"
+}
+
 impl<'a> Header<'a> {
-    pub fn parse(context: &mut Context<'a>, symbol: &Symbol<'a>) -> Result<Header<'a>> {
-        let SymbolKind::Definition { convention: keyword } = symbol.kind else {
-            return Err(Error::invalid(
-                symbol.at,
-                format!("`@{}` is not a function with a body", symbol.name),
-            ));
-        };
-        let convention = convention(keyword, symbol.at)?;
-        let (outline, types) = (context.outline, &mut context.types);
-        let tokens = &mut outline.tokens(symbol.at);
-        tokens.advance();
-        // The runtime can launch every entry point, and no other function gets a symbol.
-        while let word = tokens.word()
-            && (is_convention(word)
-                || Linkage::from_word(word).is_some()
-                || word == "hidden"
-                || Ignorable::SymbolKeyword.contains(word))
-        {
-            tokens.advance();
+    /// That of a function, with or without a body.
+    pub fn of(context: &mut Context<'a>, index: usize) -> Result<Header<'a>> {
+        let symbol = &context.outline.symbols[index];
+        // Before the rest, which an unknown convention would make unreadable.
+        if let SymbolKind::Definition { convention: keyword } = symbol.kind {
+            convention(keyword, symbol.at)?;
         }
-        let result_attributes = ParamAttributes::parse(outline, types, tokens)?;
-        let result = types.parse(outline, tokens)?;
-        tokens.expect(Token::Global)?;
+        let declaration = context.outline.declaration(&mut context.types, index)?;
         let mut header = Header {
+            symbol: index,
             name: symbol.name.symbol(),
             at: symbol.at,
-            convention,
-            result,
-            result_attributes,
-            params: parse_params(outline, types, tokens)?,
+            convention: convention(declaration.convention, symbol.at)?,
+            result: declaration.result,
+            result_attributes: declaration.result_attributes,
+            params: declaration.params,
+            is_variadic: declaration.is_variadic,
+            comdat: None,
+            subprogram: None,
             attributes: Attributes::default(),
             unsafe_float_atomics: false,
             is_never_inlined: false,
             states_lds_size: false,
             vector_hint: String::new(),
             argument_metadata: Vec::new(),
-            body: 0..symbol.end,
+            body_start: declaration.body_start,
         };
-        header.parse_tail(context, tokens)?;
-        header.body.start = tokens.offset() + 1;
+        if header.is_variadic {
+            return Err(Error::unsupported(header.at, "a variadic function"));
+        }
+        header.obey(context, declaration.suffix)?;
         Ok(header)
     }
 
-    /// Reads from the end of the parameters up to the opening brace.
-    fn parse_tail(&mut self, context: &mut Context<'a>, tokens: &mut Tokens<'a>) -> Result<()> {
+    fn obey(&mut self, context: &mut Context<'a>, suffix: Suffix<'a>) -> Result<()> {
         let (outline, is_entry) = (context.outline, self.convention.is_entry());
         let mut attributes = FunctionAttributes::new(self.convention);
+        for &set in &suffix.attributes {
+            if is_entry {
+                context.read_attributes(set, &mut attributes)?;
+            } else {
+                attributes.is_never_inlined |= context.check_attributes(set)?;
+            }
+        }
+        if let Some((section, at)) = &suffix.section {
+            Ignorable::Section.check(section, *at)?;
+        }
+        self.comdat = suffix.comdat;
         let (mut workgroup_size, mut workgroup_size_hint) = (None, None);
-        loop {
-            let at = tokens.offset();
-            match (tokens.peek(), tokens.word()) {
-                (Token::OpenBrace, _) => break,
-                (Token::AttributeGroup, _) if is_entry => {
-                    context.read_attribute_group(tokens, &mut attributes)?
-                }
-                (Token::AttributeGroup, _) => {
-                    attributes.is_never_inlined |= context.check_attribute(tokens)?
-                }
-                (Token::MetadataName, _) => {
-                    let name = &tokens.take()[1..];
-                    let node = outline.node(tokens)?;
-                    match name {
-                        "reqd_work_group_size" => workgroup_size = Some(sizes(&outline.tuple(node)?, at)?),
-                        "work_group_size_hint" => {
-                            if let [Item::Integer(x), Item::Integer(y), Item::Integer(z)] =
-                                outline.tuple(node)?[..]
-                            {
-                                workgroup_size_hint = Some([x, y, z].map(|size| size as u32));
-                            }
-                        }
-                        "vec_type_hint" => self.vector_hint = vector_hint(context, node)?,
-                        "kernel_arg_name"
-                        | "kernel_arg_type"
-                        | "kernel_arg_base_type"
-                        | "kernel_arg_type_qual"
-                        | "kernel_arg_access_qual" => {
-                            self.argument_metadata.push((&name["kernel_arg_".len()..], node))
-                        }
-                        _ => Ignorable::Attachment.check(name, at)?,
+        for Attachment { name, node, at } in suffix.attachments {
+            match name {
+                "dbg" => self.subprogram = Some(node),
+                "reqd_work_group_size" => workgroup_size = Some(sizes(&outline.tuple(node)?, at)?),
+                "work_group_size_hint" => {
+                    if let [Item::Integer(x), Item::Integer(y), Item::Integer(z)] = outline.tuple(node)?[..] {
+                        workgroup_size_hint = Some([x, y, z].map(|size| size as u32));
                     }
                 }
-                (_, word @ ("prefix" | "prologue" | "personality" | "gc")) => {
-                    return Err(Error::unsupported(at, format!("a function with `{word}`")));
+                "vec_type_hint" => self.vector_hint = vector_hint(context, node)?,
+                "kernel_arg_name"
+                | "kernel_arg_type"
+                | "kernel_arg_base_type"
+                | "kernel_arg_type_qual"
+                | "kernel_arg_access_qual" => {
+                    self.argument_metadata.push((&name["kernel_arg_".len()..], node))
                 }
-                (_, "section") => {
-                    tokens.advance();
-                    Ignorable::Section.check(&tokens.string()?, at)?;
-                }
-                (Token::Word | Token::String, _) => attributes.read(tokens)?,
-                _ => return Err(tokens.expected("an attribute or `{`")),
+                _ => Ignorable::Attachment.check(name, at)?,
             }
         }
         if is_entry {
@@ -189,7 +151,7 @@ impl<'a> Header<'a> {
     }
 
     /// The strings of `!kernel_arg_NAME`, one for each parameter. Missing ones are empty.
-    pub fn argument_strings(&self, outline: &Outline<'a>, name: &str) -> Result<Vec<Cow<'a, str>>> {
+    pub fn argument_strings(&self, outline: &'a Outline<'a>, name: &str) -> Result<Vec<Cow<'a, str>>> {
         let mut strings = vec![Cow::Borrowed(""); self.params.len()];
         if let Some(&(_, node)) = self.argument_metadata.iter().find(|(key, _)| *key == name) {
             for (string, item) in strings.iter_mut().zip(outline.tuple(node)?) {
@@ -200,30 +162,6 @@ impl<'a> Header<'a> {
         }
         Ok(strings)
     }
-}
-
-fn parse_params<'a>(
-    outline: &Outline<'a>,
-    types: &mut Types,
-    tokens: &mut Tokens<'a>,
-) -> Result<Vec<Param<'a>>> {
-    tokens.expect(Token::OpenParen)?;
-    let mut params = Vec::new();
-    while tokens.list_continues(params.len(), Token::CloseParen)? {
-        let at = tokens.offset();
-        if tokens.peek() == Token::Ellipsis {
-            return Err(Error::unsupported(at, "a variadic function"));
-        }
-        let ty = types.parse_sized(outline, tokens)?;
-        let attributes = ParamAttributes::parse(outline, types, tokens)?;
-        let name = match tokens.peek() {
-            Token::Word => return Err(Ignorable::ParamKeyword.refusal(tokens.text(), tokens.offset())),
-            Token::Local => Some(tokens.name(Token::Local)?),
-            _ => None,
-        };
-        params.push(Param { name, ty, attributes, at });
-    }
-    Ok(params)
 }
 
 fn sizes(items: &[Item], at: u32) -> Result<[u32; 3]> {
@@ -242,7 +180,7 @@ fn sizes(items: &[Item], at: u32) -> Result<[u32; 3]> {
 /// OpenCL's name for a type. The node holds a value of it, and whether it is signed.
 fn vector_hint(context: &mut Context, node: Node) -> Result<String> {
     let outline = context.outline;
-    let ty = context.types.parse(outline, &mut outline.elements(node)?)?;
+    let ty = outline.first_type(&mut context.types, node)?;
     let sign = if outline.tuple(node)?.get(1) == Some(&Item::Integer(0)) { "u" } else { "" };
     let element = match ty.element() {
         Some(Scalar::Int(8)) => format!("{sign}char"),

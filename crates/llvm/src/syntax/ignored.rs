@@ -131,7 +131,7 @@ ignorable! {
     SymbolKeyword "the keyword" {
         // About linking, which does not follow.
         "comdat" "default" "dllexport" "dllimport" "dso_local" "dso_preemptable" "local_unnamed_addr"
-        "partition" "protected"
+        "partition"
         // All data is reached with 64-bit offsets.
         "code_model"
         // For passes that instrument code.

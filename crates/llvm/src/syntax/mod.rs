@@ -1,13 +1,15 @@
-//! The parts of the grammar that build no instructions.
+//! What a module states, whichever format it came in: records that `text` and `bitcode` fill, and the meaning of
+//! the keywords in them.
 
 pub mod attributes;
 pub mod constraints;
 pub mod header;
 pub mod ignored;
+pub mod instruction;
 mod layout;
-pub mod literal;
 pub mod metadata;
+pub mod name;
+pub mod opcode;
 pub mod outline;
 pub mod source_lines;
-pub mod tokens;
-mod type_syntax;
+pub mod symbol;

@@ -1,12 +1,12 @@
 //! Tokens, and a cursor over them that can start anywhere in the text.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::str::FromStr;
 
 use logos::Logos;
 
 use crate::error::{Error, Result};
+use crate::syntax::name::Name;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\u{feff}]+")]
@@ -113,47 +113,22 @@ impl Token {
     }
 }
 
-/// The name of a value, block or type, without its sigil or quotes. `%1` and `%"1"` differ.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Name<'a> {
-    Number(u32),
-    Text(Cow<'a, str>),
-}
-
-impl<'a> Name<'a> {
-    #[inline]
-    fn new(spelling: &'a str) -> Name<'a> {
-        match spelling.as_bytes()[0] {
-            b'"' => Name::Text(unquote(spelling)),
-            b'0'..=b'9' if let Ok(number) = spelling.parse() => Name::Number(number),
-            _ => Name::Text(Cow::Borrowed(spelling)),
-        }
-    }
-
-    /// Empty for a number.
-    pub fn text(&self) -> &str {
-        match self {
-            Name::Number(_) => "",
-            Name::Text(text) => text,
-        }
-    }
-
-    /// As it stands in a symbol table.
-    pub fn symbol(&self) -> String {
-        match self {
-            Name::Number(number) => format!("__unnamed_{number}"),
-            Name::Text(text) => text.to_string(),
-        }
+#[inline]
+fn name(spelling: &str) -> Name<'_> {
+    match spelling.as_bytes()[0] {
+        b'"' => Name::Text(unquote(spelling)),
+        b'0'..=b'9' if let Some(number) = small_number(spelling.as_bytes()) => Name::Number(number),
+        b'0'..=b'9' if let Ok(number) = spelling.parse() => Name::Number(number),
+        _ => Name::Text(Cow::Borrowed(spelling)),
     }
 }
 
-impl fmt::Display for Name<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Name::Number(number) => number.fmt(f),
-            Name::Text(text) => text.escape_debug().fmt(f),
-        }
-    }
+/// The value of up to nine digits. Nearly every number is one, and this is quicker than `parse`.
+#[inline]
+pub fn small_number(digits: &[u8]) -> Option<u32> {
+    let step =
+        |number: u32, digit: &u8| digit.is_ascii_digit().then(|| number * 10 + u32::from(digit - b'0'));
+    if digits.len() <= 9 { digits.iter().try_fold(0, step) } else { None }
 }
 
 /// The bytes of a quoted string, in which `\\` and `\` with two hex digits are escapes.
@@ -278,17 +253,18 @@ impl<'a> Tokens<'a> {
         Error::invalid(self.offset(), format!("expected {what}, found {found}"))
     }
 
-    /// Reads a `Local`, `Global` or `Label`.
+    /// Reads a `Local`, `Global`, `Comdat` or `Label`.
     #[inline]
     pub fn name(&mut self, token: Token) -> Result<Name<'a>> {
         let text = self.text();
         self.expect(token)?;
-        Ok(Name::new(if token == Token::Label { &text[..text.len() - 1] } else { &text[1..] }))
+        Ok(name(if token == Token::Label { &text[..text.len() - 1] } else { &text[1..] }))
     }
 
-    /// Passes an `Attachment`, and gives its name.
-    pub fn attachment(&mut self) -> &'a str {
-        self.take().rsplit('!').next().unwrap_or_default()
+    /// Passes what is known to be a `Local` or a `Global`.
+    #[inline]
+    pub fn take_name(&mut self) -> Name<'a> {
+        name(&self.take()[1..])
     }
 
     pub fn string(&mut self) -> Result<Cow<'a, str>> {
@@ -298,7 +274,7 @@ impl<'a> Tokens<'a> {
     }
 
     #[inline]
-    pub fn integer<T: FromStr>(&mut self) -> Result<T> {
+    pub fn integer<T: FromStr + From<u32>>(&mut self) -> Result<T> {
         self.number(Token::Integer, 0)
     }
 
@@ -309,9 +285,12 @@ impl<'a> Tokens<'a> {
     }
 
     #[inline]
-    fn number<T: FromStr>(&mut self, token: Token, sigil_length: usize) -> Result<T> {
+    fn number<T: FromStr + From<u32>>(&mut self, token: Token, sigil_length: usize) -> Result<T> {
         let (at, text) = (self.offset(), self.text());
         self.expect(token)?;
+        if let Some(number) = small_number(&text.as_bytes()[sigil_length..]) {
+            return Ok(number.into());
+        }
         text[sigil_length..].parse().map_err(|_| Error::invalid(at, "the number is out of range"))
     }
 

@@ -2,14 +2,25 @@
 
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, Round, Status};
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
-use super::tokens::{Token, Tokens};
+use super::tokens::{Token, Tokens, small_number};
 use crate::error::{Error, Result};
+use crate::syntax::instruction::{Compound, Limbs, TermKind};
 use crate::types::Scalar;
 
-/// 64 bits each, the lowest first.
-pub type Limbs = SmallVec<[u64; 2]>;
+/// As `scalar`.
+#[inline]
+pub fn term(tokens: &mut Tokens, ty: Scalar) -> Result<TermKind> {
+    if let (Token::Integer, Scalar::Int(bits @ ..=64)) = (tokens.peek(), ty)
+        && let Some(number) = small_number(tokens.text().as_bytes())
+    {
+        tokens.advance();
+        return Ok(TermKind::Bits(u64::from(number) & u64::MAX >> (64 - bits)));
+    }
+    let limbs = scalar(tokens, ty)?;
+    Ok(if let [bits] = limbs[..] { TermKind::Bits(bits) } else { Compound::Limbs(limbs).into() })
+}
 
 /// Reads a literal of an integer or float type. As in LLVM, an integer that is too large is truncated.
 pub fn scalar(tokens: &mut Tokens, ty: Scalar) -> Result<Limbs> {
@@ -36,22 +47,6 @@ pub fn scalar(tokens: &mut Tokens, ty: Scalar) -> Result<Limbs> {
     let limbs = limbs.ok_or_else(|| tokens.expected(&format!("a value of type `{ty}`")))?;
     tokens.advance();
     Ok(limbs)
-}
-
-/// Whether a text of assembly holds only white space and comments.
-pub fn is_blank(mut text: &str) -> bool {
-    loop {
-        text = text.trim_start();
-        let rest = match text.strip_prefix("/*") {
-            Some(comment) => comment.split_once("*/").map(|(_, rest)| rest),
-            None if text.starts_with([';', '#']) || text.starts_with("//") => {
-                Some(text.split_once(['\n', '\r']).map_or("", |(_, rest)| rest))
-            }
-            None => return text.is_empty(),
-        };
-        let Some(rest) = rest else { return false };
-        text = rest;
-    }
 }
 
 fn integer(digits: &str, radix: u32, negative: bool, bits: u32) -> Limbs {

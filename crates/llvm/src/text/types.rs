@@ -3,36 +3,34 @@
 use wavesmith_ir::limits;
 use wavesmith_ir::op::Space;
 
-use super::outline::Outline;
-use super::tokens::{Token, Tokens};
+use super::File;
+use super::tokens::{Token, Tokens, small_number};
 use crate::error::{Error, Result, within};
-use crate::types::{MAX_INTEGER_BITS, Members, Scalar, Ty, Types};
+use crate::types::{Members, Scalar, Ty, Types};
 
 impl Types {
     /// A typed pointer is read as `ptr`, and the type of a function as that of its result.
     #[inline]
-    pub fn parse<'a>(&mut self, outline: &Outline<'a>, tokens: &mut Tokens<'a>) -> Result<Ty> {
-        self.nested(outline, tokens, 0)
+    pub fn parse<'a>(&mut self, file: &File<'a>, tokens: &mut Tokens<'a>) -> Result<Ty> {
+        self.nested(file, tokens, 0)
     }
 
     /// Parses a type that can stand in memory.
-    pub fn parse_sized<'a>(&mut self, outline: &Outline<'a>, tokens: &mut Tokens<'a>) -> Result<Ty> {
-        self.sized(outline, tokens, 0)
+    pub fn parse_sized<'a>(&mut self, file: &File<'a>, tokens: &mut Tokens<'a>) -> Result<Ty> {
+        self.sized(file, tokens, 0)
     }
 
-    fn sized<'a>(&mut self, outline: &Outline<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Result<Ty> {
+    fn sized<'a>(&mut self, file: &File<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Result<Ty> {
         let at = tokens.offset();
-        match self.nested(outline, tokens, depth)? {
-            ty if ty.is_sized() => Ok(ty),
-            ty => Err(Error::invalid(at, format!("the type `{}` has no size", self.show(ty)))),
-        }
+        let ty = self.nested(file, tokens, depth)?;
+        self.require_size(ty, at)
     }
 
-    fn nested<'a>(&mut self, outline: &Outline<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Result<Ty> {
+    fn nested<'a>(&mut self, file: &File<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Result<Ty> {
         let mut ty = match tokens.peek() {
             Token::IntType => Ty::Scalar(integer(tokens)?),
             Token::Word => keyword(tokens)?,
-            _ => self.compound(outline, tokens, depth)?,
+            _ => self.compound(file, tokens, depth)?,
         };
         loop {
             match tokens.peek() {
@@ -46,16 +44,16 @@ impl Types {
         }
     }
 
-    fn compound<'a>(&mut self, outline: &Outline<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Result<Ty> {
+    fn compound<'a>(&mut self, file: &File<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Result<Ty> {
         let at = tokens.offset();
         within(depth + 1, limits::MAX_NESTING, at, "the nesting of the type")?;
         if tokens.peek() == Token::Local {
-            return self.named(outline, tokens, depth);
+            return self.named(file, tokens, depth);
         }
         if tokens.eat(Token::OpenBracket) {
             let length = tokens.integer()?;
             tokens.expect_word("x")?;
-            let element = self.sized(outline, tokens, depth + 1)?;
+            let element = self.sized(file, tokens, depth + 1)?;
             tokens.expect(Token::CloseBracket)?;
             return self.aggregate(Members::Array(length, element), at);
         }
@@ -63,12 +61,12 @@ impl Types {
         let ty = if tokens.eat(Token::OpenBrace) {
             let mut fields = Vec::new();
             while tokens.list_continues(fields.len(), Token::CloseBrace)? {
-                fields.push(self.sized(outline, tokens, depth + 1)?);
+                fields.push(self.sized(file, tokens, depth + 1)?);
             }
             self.aggregate(Members::Struct { fields, packed: angled }, at)?
         } else if angled {
             let length = vector_length(tokens)?;
-            match self.nested(outline, tokens, depth + 1)? {
+            match self.nested(file, tokens, depth + 1)? {
                 Ty::Scalar(element) => Ty::Vector(length, element),
                 _ => return Err(Error::invalid(at, "the elements of a vector must be scalars")),
             }
@@ -81,11 +79,11 @@ impl Types {
         Ok(ty)
     }
 
-    fn named<'a>(&mut self, outline: &Outline<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Result<Ty> {
+    fn named<'a>(&mut self, file: &File<'a>, tokens: &mut Tokens<'a>, depth: usize) -> Result<Ty> {
         let at = tokens.offset();
         let name = tokens.name(Token::Local)?;
         let undefined = || Error::invalid(at, format!("the type `%{name}` is not defined"));
-        let start = *outline.types.get(&name).ok_or_else(undefined)?;
+        let start = *file.types.get(&name).ok_or_else(undefined)?;
         // A struct may hold a typed pointer to itself.
         if is_pointer_suffix(tokens) {
             return Ok(Ty::Opaque);
@@ -93,11 +91,11 @@ impl Types {
         if let Some(&ty) = self.named.get(&start) {
             return Ok(ty);
         }
-        let mut definition = outline.tokens(start);
+        let mut definition = file.tokens(start);
         definition.expect_word("type")?;
         // The name of an aggregate adds no level of its own, but a chain of bare names must end too.
         let depth = depth + usize::from(definition.peek() == Token::Local);
-        let ty = self.nested(outline, &mut definition, depth)?;
+        let ty = self.nested(file, &mut definition, depth)?;
         self.named.insert(start, ty);
         Ok(ty)
     }
@@ -126,7 +124,7 @@ impl Tokens<'_> {
         self.expect(Token::OpenParen)?;
         let number = self.integer()?;
         self.expect(Token::CloseParen)?;
-        Scalar::pointer(number).ok_or_else(|| Error::unsupported(at, format!("`addrspace({number})`")))
+        Scalar::supported_pointer(number, at)
     }
 }
 
@@ -135,13 +133,10 @@ fn is_pointer_suffix(tokens: &Tokens) -> bool {
     tokens.peek() == Token::Star || tokens.word() == "addrspace"
 }
 
+#[inline]
 fn integer(tokens: &mut Tokens) -> Result<Scalar> {
     let at = tokens.offset();
-    match tokens.take()[1..].parse::<u32>() {
-        Ok(0) => Err(Error::invalid(at, "an integer type needs at least one bit")),
-        Ok(bits @ ..=MAX_INTEGER_BITS) => Ok(Scalar::Int(bits as u16)),
-        _ => Err(Error::limit(at, "the width of the integer type", MAX_INTEGER_BITS)),
-    }
+    Scalar::integer(small_number(&tokens.take().as_bytes()[1..]).map_or(u64::MAX, u64::from), at)
 }
 
 fn keyword(tokens: &mut Tokens) -> Result<Ty> {
@@ -172,10 +167,6 @@ fn vector_length(tokens: &mut Tokens) -> Result<u16> {
     if tokens.word() == "vscale" {
         return Err(Error::unsupported(at, "a scalable vector"));
     }
-    let length = match tokens.integer::<u64>()? {
-        0 => return Err(Error::invalid(at, "a vector needs at least one element")),
-        length if length <= limits::MAX_VECTOR_LENGTH as u64 => length as u16,
-        _ => return Err(Error::limit(at, "the length of the vector", limits::MAX_VECTOR_LENGTH)),
-    };
+    let length = Ty::vector_length(tokens.integer()?, at)?;
     tokens.expect_word("x").map(|()| length)
 }
