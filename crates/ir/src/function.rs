@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use crate::{Attributes, Convention, Flags, Op, Signature, Type, index};
+use crate::{Alias, Attributes, Convention, Flags, Linkage, Op, Signature, Type, index};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -173,6 +173,11 @@ pub struct BlockData {
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
+    pub linkage: Linkage,
+    /// A linker can find it by its name, but the host cannot.
+    pub hidden: bool,
+    /// Its further names.
+    pub aliases: Vec<Alias>,
     pub signature: Signature,
     pub attributes: Attributes,
     pub loc: SourceLoc,
@@ -193,6 +198,9 @@ impl Function {
         let undefined = |&ty| ValueData { def: ValueDef::Undef, ty };
         Function {
             name: name.into(),
+            linkage: Linkage::default(),
+            hidden: false,
+            aliases: Vec::new(),
             signature: Signature { convention, ..Signature::default() },
             attributes: Attributes { ieee: convention == Convention::Kernel, ..Attributes::default() },
             loc: SourceLoc::default(),
@@ -203,6 +211,30 @@ impl Function {
             pool: Vec::new(),
             constants: FxHashMap::default(),
         }
+    }
+
+    /// What a caller sees of it: all but the body.
+    pub fn stub(&self) -> Function {
+        let mut stub = Function::new(self.name.clone(), self.signature.convention);
+        (stub.linkage, stub.attributes, stub.loc) = (self.linkage, self.attributes, self.loc);
+        stub.signature.clone_from(&self.signature);
+        self.param_types().for_each(|ty| _ = stub.add_param(Function::ENTRY, ty));
+        stub
+    }
+
+    pub fn param_types(&self) -> impl Iterator<Item = Type> {
+        self[Function::ENTRY].params.iter().map(|&param| self.ty(param))
+    }
+
+    /// Whether a call that is made for one of the two suits the other.
+    pub fn is_called_like(&self, other: &Function) -> bool {
+        let passing = |func: &Function, index: usize| func.signature.passing.get(index).copied();
+        let passes_alike =
+            |index| passing(self, index).unwrap_or_default() == passing(other, index).unwrap_or_default();
+        self.signature.convention == other.signature.convention
+            && self.signature.returns == other.signature.returns
+            && self.param_types().eq(other.param_types())
+            && (0..self[Function::ENTRY].params.len()).all(passes_alike)
     }
 
     /// Makes room for about this many more instructions.

@@ -9,6 +9,7 @@
 mod body;
 mod error;
 mod intrinsics;
+mod library;
 mod lower;
 mod symbols;
 mod syntax;
@@ -17,13 +18,13 @@ mod types;
 
 use std::collections::BTreeSet;
 
-use wavesmith_ir::Module;
+use wavesmith_ir::{Links, Module};
 
 pub use error::{Error, ErrorKind, Warning};
-pub use syntax::outline::Parsed;
+pub use library::Parsed;
 pub use syntax::source_lines::{SourceLine, SourceLines};
 
-use symbols::Context;
+use symbols::{Context, Reach};
 use syntax::outline::{Contents, Outline};
 
 /// What to read.
@@ -33,6 +34,8 @@ pub struct Options<'a> {
     pub entry: Option<&'a str>,
     /// Fills `Output::source_lines`.
     pub source_lines: bool,
+    /// Also reads all that another module can name. A module without entry points is always read so.
+    pub export_functions: bool,
 }
 
 /// A module, and what its text says about the machine that it was written for.
@@ -48,19 +51,20 @@ pub struct Output {
     /// Whether the code was made for xnack on or off, if it says.
     pub xnack: Option<bool>,
     pub sramecc: Option<bool>,
+    /// For a linker. Only [`Parsed`] fills all of it.
+    pub links: Links,
     pub warnings: Vec<Warning>,
     pub source_lines: SourceLines,
 }
 
 /// Reads the bytes of a `.ll` file. All offsets count in the text that `String::from_utf8_lossy` makes of them.
 pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
-    let contents = Contents::new(bytes.into())?;
-    let outline = Outline::of(&contents)?;
-    let mut context = Context::new(&outline, options.source_lines);
+    read_outline(&Outline::of(&Contents::new(bytes.into())?)?, options, Reach::All)
+}
+
+fn read_outline(outline: &Outline, options: &Options, reach: Reach) -> Result<Output, Error> {
+    let mut context = Context::new(outline, options.source_lines, reach);
     context.read_settings()?;
-    context.request_entry_points(options.entry)?;
-    while let Some((id, header)) = context.pending_functions.pop_front() {
-        context.output.module.functions[id] = body::translate(&mut context, &header)?;
-    }
+    context.request_roots(options)?;
     context.finish()
 }

@@ -33,6 +33,8 @@ named_enum! {
         DispatchId = "dispatch_id",
         /// An address within the shader's code.
         ProgramCounter = "program_counter",
+        /// The kernel's row in the tables of LDS addresses that LLVM's link-time optimisation makes.
+        LdsKernelId = "lds_kernel_id",
     }
 }
 
@@ -180,6 +182,9 @@ named_enum! {
 }
 
 impl MachineOp {
+    /// The immediate of the `Trap` that ends a program.
+    pub const ABORT: u16 = 2;
+
     pub fn operand(self) -> Option<Type> {
         matches!(
             self,

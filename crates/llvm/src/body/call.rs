@@ -18,8 +18,20 @@ impl<'a> Translator<'_, 'a> {
         let mut call = Call::new(operation.flags, operation.ty, &site.strings);
         match &site.callee {
             Callee::Intrinsic(name) => {
-                let intrinsic = self.find_intrinsic(name, site.at)?;
+                let intrinsic = self.find_intrinsic(name, site.at);
                 self.arguments(&operation.operands, site, &mut call)?;
+                let intrinsic = match (intrinsic, self.context.outline) {
+                    (Ok(intrinsic), _) => intrinsic,
+                    // A library has code for other processors. The linker refuses the calls that it cannot fold away.
+                    (Err(_), outline)
+                        if self.context.reach.is_in_library()
+                            && let Some(&symbol) = outline.symbol_names.get(name) =>
+                    {
+                        let callee = Term { ty: Ty::Void, at: site.at, kind: TermKind::Global(symbol) };
+                        return self.call_function(&callee, site, call);
+                    }
+                    (Err(unknown), _) => return Err(unknown),
+                };
                 if let Name::Text(Cow::Borrowed(name)) = name {
                     self.keyword = name;
                 }

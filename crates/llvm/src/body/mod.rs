@@ -36,7 +36,15 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
     func.attributes = header.attributes;
     func.signature.vector_hint.clone_from(&header.vector_hint);
     func.loc = SourceLoc(header.at);
-    let reader = context.outline.body(header.symbol, header.body_start)?;
+    // The runtime can launch every entry point that is defined, whatever its linkage.
+    if !header.convention.is_entry() || !header.linkage.has_body() {
+        (func.linkage, func.hidden) = (header.linkage, header.hidden);
+    }
+    let reader = match header.linkage.has_body() {
+        true => context.outline.body(header.symbol, header.body_start)?,
+        false if header.convention.is_entry() => return Ok(func),
+        false => Body::none(),
+    };
     let size = reader.estimate().min(limits::MAX_INSTRUCTIONS);
     func.reserve(size + 2 * header.params.len());
     let mut b = Builder::new(&mut func, Function::ENTRY);
@@ -53,6 +61,10 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
         keyword: "define",
     };
     let params = translator.receive_params()?;
+    if !header.linkage.has_body() {
+        func[Function::ENTRY].insts.clear();
+        return Ok(func);
+    }
     translator.blocks()?;
     translator.finish_control_flow()?;
     translator.finish_params(&params)?;

@@ -1,6 +1,6 @@
 //! Operands: names, literals and constant expressions.
 
-use wavesmith_ir::{Op, Type};
+use wavesmith_ir::{Op, Symbol, Type};
 
 use super::Translator;
 use crate::error::Result;
@@ -107,7 +107,13 @@ impl Translator<'_, '_> {
 
     fn global_address(&mut self, symbol: usize, ty: Ty, at: u32) -> Result<Parts> {
         let (place, space) = self.context.global(symbol, ty, at)?;
-        let start = place.base.map(|id| self.b.typed(Op::GlobalAddr(id), space.address_type(), &[]));
+        let start = place.base.map(|symbol| {
+            let op = match symbol {
+                Symbol::Global(id) => Op::GlobalAddr(id),
+                Symbol::Function(id) => Op::FunctionAddr(id),
+            };
+            self.b.typed(op, space.address_type(), &[])
+        });
         let address = match start {
             Some(start) if place.offset == 0 => start,
             Some(start) => self.b.op_imm(Op::IAdd, start, place.offset),

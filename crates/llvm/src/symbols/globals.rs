@@ -1,7 +1,7 @@
 //! Global variables, and aliases of them.
 
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{Global, GlobalId, limits};
+use wavesmith_ir::{Global, GlobalId, Linkage, SourceLoc, limits};
 
 use super::Context;
 use super::expression::Constant;
@@ -10,7 +10,7 @@ use crate::error::{Error, Result, within};
 use crate::syntax::ignored::Ignorable;
 use crate::syntax::instruction::TermKind;
 use crate::syntax::metadata::{Attachment, Item};
-use crate::syntax::symbol::{Form, Linkage, Prefix, SymbolKind};
+use crate::syntax::symbol::{Form, Prefix};
 use crate::types::{Scalar, Ty};
 
 /// What a variable's suffix says of its address.
@@ -31,10 +31,7 @@ impl<'a> Context<'a> {
     /// The address and the memory of the global that an operand at `at` names with the pointer type `ty`.
     pub fn global(&mut self, symbol: usize, ty: Ty, at: u32) -> Result<(Constant, Space)> {
         let (index, name) = (self.resolve(symbol, at)?, &self.outline.symbols[symbol].name);
-        if self.outline.symbols[index].kind != SymbolKind::Data {
-            return Err(Error::unsupported(at, format!("taking the address of the function `@{name}`")));
-        }
-        let (address, space) = self.request_global(index)?;
+        let (address, space) = self.address(index)?;
         if ty == Ty::Scalar(Scalar::Ptr(space))
             || (space, ty) == (Space::Global, Ty::Scalar(Scalar::Ptr(Space::Flat)))
         {
@@ -42,6 +39,27 @@ impl<'a> Context<'a> {
         }
         let (actual, used) = (Scalar::Ptr(space), self.types.show(ty));
         Err(Error::invalid(at, format!("`@{name}` has the type `{actual}`, but is used as `{used}`")))
+    }
+
+    /// Asks for a function, a variable or the alias of an expression.
+    pub(super) fn address(&mut self, index: usize) -> Result<(Constant, Space)> {
+        if !self.is_function(index) {
+            return self.request_global(index);
+        }
+        let symbol = &self.outline.symbols[index];
+        if symbol.name.text().starts_with("llvm.") {
+            return Err(Error::invalid(symbol.at, format!("the intrinsic `{}` has no address", symbol.name)));
+        }
+        let base = Some(wavesmith_ir::Symbol::Function(self.request_function(index)?.0));
+        Ok((Constant { base, ..Constant::default() }, Space::Flat))
+    }
+
+    /// The memory in which a symbol lies.
+    pub(super) fn space(&self, symbol: wavesmith_ir::Symbol) -> Space {
+        match symbol {
+            wavesmith_ir::Symbol::Global(id) => self.output.module.globals[id].space,
+            wavesmith_ir::Symbol::Function(_) => Space::Flat,
+        }
     }
 
     /// Asks for a variable, or for the alias of an expression.
@@ -60,7 +78,7 @@ impl<'a> Context<'a> {
         let (symbol, value) = (&self.outline.symbols[index], self.outline.value(&mut self.types, index)?);
         match self.typed_constant(&value)? {
             (Scalar::Ptr(space), address @ Constant { base: Some(base), origin: None, .. })
-                if space.address_type() == self.output.module.globals[base].space.address_type() =>
+                if space.address_type() == self.space(base).address_type() =>
             {
                 Ok((address, if space == Space::Flat { Space::Global } else { space }))
             }
@@ -76,11 +94,16 @@ impl<'a> Context<'a> {
             Scalar::Ptr(space @ (Space::Global | Space::Constant | Space::Lds)) => space,
             _ => return refuse("a global in this address space"),
         };
-        let (in_lds, has_value) = (space == Space::Lds, prefix.is_defined);
+        let (in_lds, has_value) = (space == Space::Lds, prefix.linkage.has_body());
         let read_only = prefix.form == Form::Constant && !prefix.externally_initialized && !in_lds;
-        if !in_lds && (!has_value || prefix.linkage == Linkage::Copy && !read_only) {
-            return refuse("a global that another module defines");
-        }
+        let stated = match prefix.linkage {
+            // LDS has no value, and so needs no definition.
+            _ if in_lds && !has_value => Linkage::Common,
+            // A copy of a variable would go stale.
+            Linkage::Copy if !read_only => Linkage::Undefined,
+            linkage => linkage,
+        };
+        let linkage = if in_lds { stated } else { self.reach.linkage(index, stated) };
         let ty = outline.value_type(&mut self.types, index)?;
         self.types.require_size(ty, symbol.at)?;
         if in_lds && has_value && !matches!(outline.value(&mut self.types, index)?.kind, TermKind::Undefined)
@@ -103,21 +126,22 @@ impl<'a> Context<'a> {
         }
         self.data_bytes += layout.size + u64::from(align);
         within(self.data_bytes, limits::MAX_DATA_BYTES, symbol.at, "the size of the globals in bytes")?;
-        let exported = prefix.is_exported() && !in_lds;
         let id = self.output.module.globals.push(Global {
             name: symbol.name.symbol(),
             space,
             size: layout.size,
             align,
             read_only,
-            exported,
-            weak: exported && prefix.is_weak(),
+            linkage,
+            hidden: prefix.hidden,
+            loc: SourceLoc(symbol.at),
             ..Global::default()
         });
-        if !in_lds {
+        self.note_variable(wavesmith_ir::Symbol::Global(id), index, stated);
+        if !in_lds && linkage.has_body() {
             self.pending_globals.push(Pending { id, symbol: index });
         }
-        Ok((Constant { base: Some(id), ..Constant::default() }, space))
+        Ok((Constant { base: Some(wavesmith_ir::Symbol::Global(id)), ..Constant::default() }, space))
     }
 
     /// Also checks the rest of the suffix.

@@ -69,7 +69,7 @@ impl<'a> Context<'a> {
         let Some(&index) = index.filter(|&&index| outline.symbols[index].kind == SymbolKind::Data) else {
             return Ok(());
         };
-        if !outline.prefix(index)?.is_defined {
+        if !outline.linkage(index)?.has_body() {
             return Ok(());
         }
         let value = outline.value(&mut self.types, index)?;
@@ -108,6 +108,10 @@ impl<'a> Context<'a> {
             && !self.output.processors.contains(&**processor)
         {
             self.output.processors.insert(processor.to_string());
+        }
+        // Those of calls and of intrinsics name no processor, and say nothing either way.
+        if attributes.processor.is_some() || !attributes.float_flags.is_empty() {
+            *self.output.links.float_flags.get_or_insert(attributes.float_flags) &= attributes.float_flags;
         }
         if let Some(lanes) = attributes.to_ir().wave_size
             && *self.output.wave_size.get_or_insert(lanes) != lanes

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use wavesmith_ir::{Attributes, Convention};
+use wavesmith_ir::{Attributes, Convention, Linkage};
 
 use super::attributes::{FunctionAttributes, ParamAttributes};
 use super::ignored::Ignorable;
@@ -26,12 +26,13 @@ pub struct Header<'a> {
     pub symbol: usize,
     pub name: String,
     pub at: u32,
+    pub linkage: Linkage,
+    pub hidden: bool,
     pub convention: Convention,
     pub result: Ty,
     pub result_attributes: ParamAttributes,
     pub params: Vec<Param<'a>>,
     pub is_variadic: bool,
-    pub comdat: Option<Name<'a>>,
     /// Its `!dbg` attachment.
     pub subprogram: Option<Node>,
     /// A callee has the defaults: its modes are those of the entry point that it is inlined into.
@@ -84,12 +85,13 @@ impl<'a> Header<'a> {
             symbol: index,
             name: symbol.name.symbol(),
             at: symbol.at,
+            linkage: declaration.prefix.linkage,
+            hidden: declaration.prefix.hidden,
             convention: convention(declaration.convention, symbol.at)?,
             result: declaration.result,
             result_attributes: declaration.result_attributes,
             params: declaration.params,
             is_variadic: declaration.is_variadic,
-            comdat: None,
             subprogram: None,
             attributes: Attributes::default(),
             unsafe_float_atomics: false,
@@ -119,7 +121,6 @@ impl<'a> Header<'a> {
         if let Some((section, at)) = &suffix.section {
             Ignorable::Section.check(section, *at)?;
         }
-        self.comdat = suffix.comdat;
         let (mut workgroup_size, mut workgroup_size_hint) = (None, None);
         for Attachment { name, node, at } in suffix.attachments {
             match name {

@@ -191,6 +191,11 @@ macro_rules! either {
 }
 
 impl<'a> Body<'a> {
+    /// That of a declaration, which has only parameters.
+    pub fn none() -> Body<'a> {
+        Body::Text(text::Body::empty())
+    }
+
     /// Roughly how many instructions there are.
     pub fn estimate(&self) -> usize {
         either!(self, reader => reader.estimate())

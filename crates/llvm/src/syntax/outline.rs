@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
-use wavesmith_ir::limits;
+use wavesmith_ir::{Linkage, limits};
 
 use super::attributes::{AttributeSet, FunctionAttributes};
 use super::constraints::is_blank;
@@ -40,44 +40,7 @@ impl<'a> Contents<'a> {
                 .into(),
         }))
     }
-
-    /// Every offset is at most this.
-    pub fn size(&self) -> usize {
-        match self {
-            Contents::Text(text) => text.len(),
-        }
-    }
 }
-
-self_cell::self_cell!(
-    /// An outline that owns its file.
-    pub struct Parsed {
-        owner: OwnedContents,
-        #[covariant]
-        dependent: Outline,
-    }
-);
-
-type OwnedContents = Contents<'static>;
-
-impl Parsed {
-    pub fn of(bytes: Vec<u8>) -> Result<Parsed> {
-        Parsed::try_new(Contents::new(bytes.into())?, |contents| Outline::of(contents))
-    }
-
-    pub fn outline(&self) -> &Outline<'_> {
-        self.borrow_dependent()
-    }
-
-    pub fn contents(&self) -> &Contents<'static> {
-        self.borrow_owner()
-    }
-}
-
-const _: () = {
-    const fn is_shareable<T: Send + Sync>() {}
-    is_shareable::<Parsed>();
-};
 
 /// What both formats list alike.
 #[derive(Default)]
@@ -157,6 +120,10 @@ impl<'a> Outline<'a> {
 
     pub fn prefix(&self, symbol: usize) -> Result<Prefix> {
         either!(self, file => file.prefix(self, symbol))
+    }
+
+    pub fn linkage(&self, symbol: usize) -> Result<Linkage> {
+        self.prefix(symbol).map(|prefix| prefix.linkage)
     }
 
     /// The type of what a variable or alias holds. It may have no size.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use smallvec::SmallVec;
+use wavesmith_ir::Linkage;
 use wavesmith_ir::op::Space;
 
 use super::attributes::{AttributeSet, ParamAttributes};
@@ -40,39 +41,12 @@ pub enum Form {
     Alias,
 }
 
-/// Who else can name a symbol, and which of several definitions counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Linkage {
-    External,
-    /// A declaration, whose address is null if nobody defines it.
-    ExternWeak,
-    Local,
-    /// Another module defines it, and this is a copy of its value.
-    Copy,
-    /// Weak, and a module that does not use it may drop it.
-    LinkOnce,
-    Weak,
-    Common,
-    Appending,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Visibility {
-    Default,
-    Hidden,
-    Protected,
-}
-
 /// What stands before a symbol's type.
 #[derive(Clone, Copy, Debug)]
 pub struct Prefix {
     pub form: Form,
-    /// It has a body or a value.
-    pub is_defined: bool,
     pub linkage: Linkage,
-    /// All definitions of this name mean the same.
-    pub is_odr: bool,
-    pub visibility: Visibility,
+    pub hidden: bool,
     /// Only a variable's value matters, and not its address.
     pub unnamed: bool,
     pub externally_initialized: bool,
@@ -85,10 +59,8 @@ impl Prefix {
     pub fn new(form: Form, is_defined: bool) -> Prefix {
         Prefix {
             form,
-            is_defined,
-            linkage: Linkage::External,
-            is_odr: false,
-            visibility: Visibility::Default,
+            linkage: if is_defined { Linkage::Exported } else { Linkage::Undefined },
+            hidden: false,
             unnamed: false,
             externally_initialized: false,
             pointer: Scalar::Ptr(Space::Flat),
@@ -97,31 +69,27 @@ impl Prefix {
 
     /// Obeys a keyword for linkage or visibility, and says whether it is one.
     pub fn keyword(&mut self, word: &str) -> bool {
-        match word {
-            "hidden" => self.visibility = Visibility::Hidden,
-            "protected" => self.visibility = Visibility::Protected,
-            "external" => self.linkage = Linkage::External,
-            "extern_weak" => self.linkage = Linkage::ExternWeak,
-            "private" | "internal" => self.linkage = Linkage::Local,
-            "available_externally" => self.linkage = Linkage::Copy,
-            "linkonce" | "linkonce_odr" => self.linkage = Linkage::LinkOnce,
-            "weak" | "weak_odr" => self.linkage = Linkage::Weak,
-            "common" => self.linkage = Linkage::Common,
-            "appending" => self.linkage = Linkage::Appending,
+        let linkage = match word {
+            "hidden" => {
+                self.hidden = true;
+                return true;
+            }
+            "private" | "internal" => Linkage::Internal,
+            "appending" => Linkage::Exported,
+            "common" => Linkage::Common,
+            "weak" | "linkonce" => Linkage::Weak,
+            "weak_odr" => Linkage::WeakOdr,
+            "linkonce_odr" => Linkage::LinkOnce,
+            "available_externally" => Linkage::Copy,
+            "external" => Linkage::Undefined,
+            "extern_weak" => Linkage::UndefinedWeak,
             _ => return false,
+        };
+        // Only for a variable does the keyword say whether there is a definition.
+        if self.form == Form::Variable || linkage.has_body() == self.linkage.has_body() {
+            self.linkage = linkage;
         }
-        self.is_odr |= word.ends_with("_odr");
         true
-    }
-
-    /// Whether the host may look it up.
-    pub fn is_exported(&self) -> bool {
-        let is_own = self.is_defined && !matches!(self.linkage, Linkage::Local | Linkage::Copy);
-        is_own && self.visibility != Visibility::Hidden
-    }
-
-    pub fn is_weak(&self) -> bool {
-        matches!(self.linkage, Linkage::Weak | Linkage::LinkOnce)
     }
 }
 
@@ -132,15 +100,15 @@ pub struct Suffix<'a> {
     pub align: Option<u32>,
     /// With its offset.
     pub section: Option<(Cow<'a, str>, u32)>,
-    pub comdat: Option<Name<'a>>,
     pub attributes: SmallVec<[AttributeSet; 2]>,
     pub attachments: Vec<Attachment<'a>>,
 }
 
-/// All of a function but its prefix and its body.
+/// All of a function but its body.
 pub struct Declaration<'a> {
     /// As in `SymbolKind::Definition`.
     pub convention: &'a str,
+    pub prefix: Prefix,
     pub result: Ty,
     pub result_attributes: ParamAttributes,
     pub params: Vec<Param<'a>>,

@@ -1,5 +1,7 @@
 //! The blocks and instructions of a function.
 
+use std::sync::LazyLock;
+
 use wavesmith_ir::Flags;
 use wavesmith_ir::op::{Ordering, Scope};
 
@@ -31,6 +33,12 @@ impl<'a> Body<'a> {
         let mut parser = Parser::new(file, directory, file.tokens(start));
         parser.names = Names::new((symbol.end - symbol.at) as usize);
         Body { parser, bytes: symbol.end.saturating_sub(start) as usize, result: None }
+    }
+
+    pub fn empty() -> Body<'a> {
+        static NOTHING: LazyLock<(File, Directory)> = LazyLock::new(Default::default);
+        let (file, directory) = &*NOTHING;
+        Body { parser: Parser::new(file, directory, file.tokens(0)), bytes: 0, result: None }
     }
 
     pub fn estimate(&self) -> usize {

@@ -1,5 +1,7 @@
 //! The spelling of variables, aliases, and all that stands before a function's body.
 
+use wavesmith_ir::Linkage;
+
 use super::File;
 use super::constant::Parser;
 use super::tokens::{Token, Tokens};
@@ -40,12 +42,14 @@ impl<'a> File<'a> {
                     continue;
                 }
                 "thread_local" => return Err(Error::unsupported(tokens.offset(), "a thread-local variable")),
-                word if prefix.keyword(word) => prefix.is_defined &= !word.starts_with("extern"),
+                word if prefix.keyword(word) => {}
                 word => Ignorable::SymbolKeyword.check(word, tokens.offset())?,
             }
             tokens.advance();
         };
-        prefix.is_defined |= prefix.form == Form::Alias;
+        if prefix.form == Form::Alias && !prefix.linkage.has_body() {
+            prefix.linkage = Linkage::Exported;
+        }
         tokens.advance();
         Ok((prefix, tokens))
     }
@@ -102,7 +106,9 @@ impl<'a> File<'a> {
                 tokens.expect(Token::Comma)?;
                 if tokens.eat_word("align") {
                     suffix.align = Some(tokens.alignment()?);
-                } else if !placement(tokens, symbol, &mut suffix, at)? {
+                } else if tokens.eat_word("section") {
+                    suffix.section = Some((tokens.string()?, at));
+                } else {
                     Ignorable::SymbolKeyword.check(tokens.text(), tokens.offset())?;
                     tokens.skip_keyword()?;
                     tokens.eat(Token::String);
@@ -128,16 +134,16 @@ impl<'a> File<'a> {
         let result = types.parse(self, tokens)?;
         tokens.expect(Token::Global)?;
         let (params, is_variadic) = self.params(types, tokens)?;
-        while prefix.is_defined || tokens.offset() < symbol.end {
+        while prefix.linkage.has_body() || tokens.offset() < symbol.end {
             let at = tokens.offset();
             match (tokens.peek(), tokens.word()) {
                 (Token::OpenBrace, _) => break,
                 (Token::MetadataName, _) => suffix.attachments.push(self.attachment(tokens)?),
-                (_, "local_unnamed_addr" | "unnamed_addr") => tokens.advance(),
+                (_, "local_unnamed_addr" | "unnamed_addr" | "comdat") => tokens.skip_keyword()?,
                 (_, word @ ("prefix" | "prologue" | "personality" | "gc")) => {
                     return Err(Error::unsupported(at, format!("a function with `{word}`")));
                 }
-                _ if placement(tokens, symbol, &mut suffix, at)? => {}
+                _ if tokens.eat_word("section") => suffix.section = Some((tokens.string()?, at)),
                 (Token::AttributeGroup | Token::Word | Token::String, _) => {
                     suffix.attributes.push(tokens.attribute_set()?);
                 }
@@ -145,7 +151,16 @@ impl<'a> File<'a> {
             }
         }
         let body_start = tokens.offset() + 1;
-        Ok(Declaration { convention, result, result_attributes, params, is_variadic, suffix, body_start })
+        Ok(Declaration {
+            convention,
+            prefix: *prefix,
+            result,
+            result_attributes,
+            params,
+            is_variadic,
+            suffix,
+            body_start,
+        })
     }
 
     /// Also tells whether they end in `...`.
@@ -168,24 +183,4 @@ impl<'a> File<'a> {
         }
         Ok((params, false))
     }
-}
-
-/// Reads a section or a comdat, and says whether there was one.
-fn placement<'a>(
-    tokens: &mut Tokens<'a>,
-    symbol: &Symbol<'a>,
-    suffix: &mut Suffix<'a>,
-    at: u32,
-) -> Result<bool> {
-    if tokens.eat_word("section") {
-        suffix.section = Some((tokens.string()?, at));
-    } else if !tokens.eat_word("comdat") {
-        return Ok(false);
-    } else if tokens.eat(Token::OpenParen) {
-        suffix.comdat = Some(tokens.name(Token::Comdat)?);
-        tokens.expect(Token::CloseParen)?;
-    } else {
-        suffix.comdat = Some(symbol.name.clone());
-    }
-    Ok(true)
 }

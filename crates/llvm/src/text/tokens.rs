@@ -253,7 +253,7 @@ impl<'a> Tokens<'a> {
         Error::invalid(self.offset(), format!("expected {what}, found {found}"))
     }
 
-    /// Reads a `Local`, `Global`, `Comdat` or `Label`.
+    /// Reads a `Local`, `Global` or `Label`.
     #[inline]
     pub fn name(&mut self, token: Token) -> Result<Name<'a>> {
         let text = self.text();
