@@ -59,7 +59,7 @@ pub struct Output {
 
 /// Reads the bytes of a `.ll` file. All offsets count in the text that `String::from_utf8_lossy` makes of them.
 pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
-    read_outline(&Outline::of(&Contents::new(bytes.into())?)?, options, Reach::All)
+    read_outline(&Outline::of(&Contents::new(bytes.into()))?, options, Reach::All)
 }
 
 fn read_outline(outline: &Outline, options: &Options, reach: Reach) -> Result<Output, Error> {

@@ -2,7 +2,7 @@
 
 use wavesmith_ir::{Linkage, Symbol};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::symbols::{Context, Reach};
 use crate::syntax::name::Name;
 use crate::syntax::outline::{Contents, Outline};
@@ -22,8 +22,15 @@ self_cell::self_cell! {
 pub struct Parsed(Owned);
 
 impl Parsed {
-    pub fn new(bytes: impl Into<Vec<u8>>) -> Result<Parsed> {
-        Owned::try_new(Contents::new(bytes.into().into())?, |contents| Outline::of(contents)).map(Parsed)
+    /// An error comes with the bytes in which its offset counts.
+    pub fn new(bytes: Vec<u8>) -> std::result::Result<Parsed, (Error, Vec<u8>)> {
+        let outline =
+            Owned::try_new_or_recover(Contents::new(bytes.into()), |contents| Outline::of(contents));
+        outline.map(Parsed).map_err(|(contents, error)| (error, contents.bytes().to_vec()))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.0.borrow_owner().bytes()
     }
 
     /// As [`read`](crate::read), but the constructors and destructors are only listed.

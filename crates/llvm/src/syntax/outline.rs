@@ -4,6 +4,7 @@
 //! and types go into the `Types` of the caller, which must serve this outline alone.
 
 use std::borrow::Cow;
+use std::string::FromUtf8Error;
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{Linkage, limits};
@@ -22,24 +23,32 @@ use crate::types::{Ty, Types};
 /// The bytes of a file, in the form in which offsets count.
 pub enum Contents<'a> {
     Text(Cow<'a, str>),
+    /// Bitcode, or a file that is too large to look at.
+    Binary(Cow<'a, [u8]>),
 }
 
 impl<'a> Contents<'a> {
-    pub fn new(bytes: Cow<'a, [u8]>) -> Result<Contents<'a>> {
-        within(bytes.len(), limits::MAX_INPUT_BYTES, 0, "the size of the input in bytes")?;
-        // Bitcode is bare or wrapped.
-        if bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b") {
-            let advice =
-                "this is LLVM bitcode: turn it into text with `llvm-dis`, or run clang with `-S -emit-llvm`";
-            return Err(Error::new(crate::ErrorKind::Unsupported, 0, advice.to_owned()));
+    pub fn new(bytes: Cow<'a, [u8]>) -> Contents<'a> {
+        match bytes {
+            _ if is_bitcode(&bytes) || bytes.len() > limits::MAX_INPUT_BYTES => Contents::Binary(bytes),
+            Cow::Borrowed(bytes) => Contents::Text(String::from_utf8_lossy(bytes)),
+            Cow::Owned(bytes) => {
+                let repair = |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
+                Contents::Text(String::from_utf8(bytes).unwrap_or_else(repair).into())
+            }
         }
-        Ok(Contents::Text(match bytes {
-            Cow::Borrowed(bytes) => String::from_utf8_lossy(bytes),
-            Cow::Owned(bytes) => String::from_utf8(bytes)
-                .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
-                .into(),
-        }))
     }
+
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Contents::Text(text) => text.as_bytes(),
+            Contents::Binary(bytes) => bytes,
+        }
+    }
+}
+
+fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
 }
 
 /// What both formats list alike.
@@ -110,6 +119,11 @@ impl<'a> Outline<'a> {
         let mut directory = Directory::default();
         let format = match contents {
             Contents::Text(text) => Format::Text(text::File::scan(text, &mut directory)?),
+            Contents::Binary(bytes) => {
+                within(bytes.len(), limits::MAX_INPUT_BYTES, 0, "the size of the input in bytes")?;
+                let advice = "this is LLVM bitcode: turn it into text with `llvm-dis`";
+                return Err(Error::new(crate::ErrorKind::Unsupported, 0, advice.to_owned()));
+            }
         };
         // Last, because a foreign triple is the better explanation.
         if let Some((text, at)) = &directory.data_layout {
