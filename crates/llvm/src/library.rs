@@ -4,13 +4,15 @@ use wavesmith_ir::{Linkage, Symbol};
 
 use crate::error::{Error, Result};
 use crate::symbols::{Context, Reach};
-use crate::syntax::outline::Outline;
-use crate::syntax::tokens::Name;
+use crate::syntax::name::Name;
+use crate::syntax::outline::{Contents, Outline};
 use crate::{Options, Output};
+
+type OwnedContents = Contents<'static>;
 
 self_cell::self_cell! {
     struct Owned {
-        owner: String,
+        owner: OwnedContents,
         #[covariant]
         dependent: Outline,
     }
@@ -22,17 +24,13 @@ pub struct Parsed(Owned);
 impl Parsed {
     /// An error comes with the bytes in which its offset counts.
     pub fn new(bytes: Vec<u8>) -> std::result::Result<Parsed, (Error, Vec<u8>)> {
-        if let Err(error) = crate::check_input(&bytes) {
-            return Err((error, bytes));
-        }
-        let text =
-            String::from_utf8(bytes).unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
-        let outline = Owned::try_new_or_recover(text, |text| Outline::of(text));
-        outline.map(Parsed).map_err(|(text, error)| (error, text.into_bytes()))
+        let outline =
+            Owned::try_new_or_recover(Contents::new(bytes.into()), |contents| Outline::of(contents));
+        outline.map(Parsed).map_err(|(contents, error)| (error, contents.bytes().to_vec()))
     }
 
     pub fn bytes(&self) -> &[u8] {
-        self.0.borrow_owner().as_bytes()
+        self.0.borrow_owner().bytes()
     }
 
     /// As [`read`](crate::read), but the constructors and destructors are only listed.

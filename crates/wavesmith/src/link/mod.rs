@@ -89,12 +89,19 @@ fn library_files<'a>(input: Input<'_>, options: &'a Options) -> impl Iterator<It
     };
     let span = |bytes: &[u8]| LOCS_PER_BYTE * bytes.len() + 1;
     let files = of_kind(false).chain(of_kind(true));
-    files.scan(span(input.bytes()), move |next, file| Some((file, std::mem::replace(next, *next + span(file.bytes())))))
+    files.scan(span(input.bytes()), move |next, file| {
+        Some((file, std::mem::replace(next, *next + span(file.bytes()))))
+    })
 }
 
 /// The library in which `loc` lies, and the offset there.
-pub(crate) fn library_at<'a>(input: Input<'_>, options: &'a Options, loc: SourceLoc) -> Option<(&'a File, usize)> {
-    let (file, start) = library_files(input, options).take_while(|&(_, start)| start <= loc.0 as usize).last()?;
+pub(crate) fn library_at<'a>(
+    input: Input<'_>,
+    options: &'a Options,
+    loc: SourceLoc,
+) -> Option<(&'a File, usize)> {
+    let (file, start) =
+        library_files(input, options).take_while(|&(_, start)| start <= loc.0 as usize).last()?;
     Some((file, loc.0 as usize - start))
 }
 
@@ -129,7 +136,8 @@ pub(crate) fn link(
         files.push(file);
         starts.push(start as u32);
     }
-    let controls = files.iter().any(|file| file.is_device_library).then(|| device::control_constants(&input, machine));
+    let controls =
+        files.iter().any(|file| file.is_device_library).then(|| device::control_constants(&input, machine));
     files.extend(&controls);
     starts.push(0);
     let defined = input.module.symbols().filter(|&symbol| input.module.linkage(symbol).has_body());
@@ -158,7 +166,8 @@ impl Linker<'_> {
         for &root in roots {
             let root = input.with(root);
             // An entry point is compiled as it stands, but no library may define it again.
-            if matches!(root.symbol, Symbol::Function(id) if input.piece.module.functions[id].signature.convention.is_entry()) {
+            if matches!(root.symbol, Symbol::Function(id) if input.piece.module.functions[id].signature.convention.is_entry())
+            {
                 self.choose(root.name())?;
                 self.import(root)?;
             } else {
@@ -170,7 +179,10 @@ impl Linker<'_> {
         while let Some((place, symbol)) = self.pending.pop_front() {
             self.copy(&place, symbol)?;
             if place.file != 0 && !std::mem::replace(&mut self.is_used[place.file], true) {
-                self.take_lifetime_calls(&Place { piece: self.files[place.file].read_lifetime_calls()?, ..place })?;
+                self.take_lifetime_calls(&Place {
+                    piece: self.files[place.file].read_lifetime_calls()?,
+                    ..place
+                })?;
             }
         }
         self.finish()
@@ -179,7 +191,9 @@ impl Linker<'_> {
     /// Those of a library come before those of what uses it.
     fn take_lifetime_calls(&mut self, list: &Place) -> Result<(), Error> {
         for (position, call) in list.piece.links.lifetime_calls.iter().enumerate() {
-            let (Symbol::Function(function), _) = self.reference(&list.with(Symbol::Function(call.function)))? else {
+            let (Symbol::Function(function), _) =
+                self.reference(&list.with(Symbol::Function(call.function)))?
+            else {
                 unreachable!("a function is resolved to a function")
             };
             let loc = self.moved(list, call.loc);
@@ -191,7 +205,9 @@ impl Linker<'_> {
     fn finish(&mut self) -> Result<(), Error> {
         self.output.add_lifetime_kernels(&self.lifetime_calls);
         let prints = !self.output.printf_formats.is_empty();
-        for function in self.output.functions.values_mut().filter(|it| it.signature.convention == Convention::Kernel) {
+        for function in
+            self.output.functions.values_mut().filter(|it| it.signature.convention == Convention::Kernel)
+        {
             if prints || function.attributes.role != KernelRole::Normal {
                 function.attributes.unused_services.set(Services::PRINTF, !prints);
             }
@@ -208,7 +224,11 @@ impl Linker<'_> {
         let (found, offset) = self.resolve(named)?;
         let is_declared_lds = matches!(found.symbol, Symbol::Global(id)
             if found.piece.module.globals[id].space == Space::Lds && found.linkage() == Linkage::Common);
-        let symbol = if found.linkage().is_undefined() || is_declared_lds { self.declare(found) } else { self.import(found) };
+        let symbol = if found.linkage().is_undefined() || is_declared_lds {
+            self.declare(found)
+        } else {
+            self.import(found)
+        };
         Ok((symbol?, offset))
     }
 
@@ -222,7 +242,10 @@ impl Linker<'_> {
         let (source, is_needed) = (&place.piece.module, place.linkage() == Linkage::Undefined);
         let linkage = match (symbol, place.symbol) {
             (Symbol::Function(id), Symbol::Function(_)) => &mut self.output.functions[id].linkage,
-            (Symbol::Global(id), Symbol::Global(other)) if self.output.globals[id].space.address_type() == source.globals[other].space.address_type() => {
+            (Symbol::Global(id), Symbol::Global(other))
+                if self.output.globals[id].space.address_type()
+                    == source.globals[other].space.address_type() =>
+            {
                 let (global, other) = (&mut self.output.globals[id], &source.globals[other]);
                 (global.size, global.align) = (global.size.max(other.size), global.align.max(other.align));
                 &mut global.linkage
@@ -249,13 +272,18 @@ impl Linker<'_> {
                 let mut function = source.functions[id].stub();
                 (function.linkage, function.loc) = (linkage, self.moved(&place, source.functions[id].loc));
                 if place.file != 0 && function.signature.convention.is_entry() {
-                    let message = format!("the use of a library's entry point (`{}`) is not supported", function.name);
+                    let message =
+                        format!("the use of a library's entry point (`{}`) is not supported", function.name);
                     return Err(self.place(Error::new(ErrorKind::Unsupported, message), &place));
                 }
                 Symbol::Function(self.output.functions.push(function))
             }
             Symbol::Global(id) => {
-                let global = Global { linkage, loc: self.moved(&place, source.globals[id].loc), ..source.globals[id].clone() };
+                let global = Global {
+                    linkage,
+                    loc: self.moved(&place, source.globals[id].loc),
+                    ..source.globals[id].clone()
+                };
                 Symbol::Global(self.output.globals.push(global))
             }
         };
@@ -280,13 +308,17 @@ impl Linker<'_> {
     /// Notes what a piece was made for, and checks that its aliases still stand for what it took them for.
     fn check_piece(&mut self, place: &Place) -> Result<(), Error> {
         let (name, made_for) = (&self.files[place.file].name, &place.piece.made_for);
-        if *made_for != MadeFor::default() && !self.made_for.iter().any(|known| (&known.0, &known.1) == (name, made_for)) {
+        if *made_for != MadeFor::default()
+            && !self.made_for.iter().any(|known| (&known.0, &known.1) == (name, made_for))
+        {
             self.made_for.push((name.clone(), made_for.clone()));
         }
         for alias in &place.piece.links.followed_aliases {
             if let Some((other, _)) = self.choose(alias)?.filter(|&(file, _)| file != place.file) {
                 let [here, there] = [place.file, other].map(|file| self.files[file].title());
-                let message = format!("{there} replaces `{alias}`, a weak alias that {here} uses; that is not supported");
+                let message = format!(
+                    "{there} replaces `{alias}`, a weak alias that {here} uses; that is not supported"
+                );
                 return Err(Error::new(ErrorKind::Unsupported, message));
             }
         }

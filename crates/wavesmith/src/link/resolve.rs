@@ -55,8 +55,10 @@ impl Linker<'_> {
             let is_better = match best {
                 Some((first, _, Linkage::Exported)) if linkage == Linkage::Exported => {
                     let (first, second) = (self.files[first].title(), contents.title());
-                    let message = format!("`{}` is defined twice: in {first} and in {second}", name.escape_debug());
-                    let error = Error::new(ErrorKind::Invalid, message).with_help("remove one, or make one weak");
+                    let message =
+                        format!("`{}` is defined twice: in {first} and in {second}", name.escape_debug());
+                    let error =
+                        Error::new(ErrorKind::Invalid, message).with_help("remove one, or make one weak");
                     return Err(match self.definition(file, member) {
                         Ok((place, _)) => self.place(error, &place),
                         Err(_) => error,
@@ -77,7 +79,8 @@ impl Linker<'_> {
     pub(super) fn check_fit(&self, declared: &Place, defined: &Place, offset: u64) -> Result<(), Error> {
         let fits = match (declared.symbol, defined.symbol) {
             (Symbol::Function(ours), Symbol::Function(theirs)) => {
-                let (ours, theirs) = (&declared.piece.module.functions[ours], &defined.piece.module.functions[theirs]);
+                let (ours, theirs) =
+                    (&declared.piece.module.functions[ours], &defined.piece.module.functions[theirs]);
                 let is_builtin = self.files[defined.file].is_device_library;
                 ours.signature.convention == theirs.signature.convention
                     && match (declared.source_type(), defined.source_type()) {
@@ -88,7 +91,8 @@ impl Linker<'_> {
                     }
             }
             (Symbol::Global(ours), Symbol::Global(theirs)) => {
-                let (ours, theirs) = (&declared.piece.module.globals[ours], &defined.piece.module.globals[theirs]);
+                let (ours, theirs) =
+                    (&declared.piece.module.globals[ours], &defined.piece.module.globals[theirs]);
                 let has_room = ours.size <= theirs.size.saturating_sub(offset) || !theirs.linkage.has_body();
                 (ours.space == Space::Lds) == (theirs.space == Space::Lds) && has_room
             }
@@ -97,7 +101,8 @@ impl Linker<'_> {
         if fits {
             return Ok(());
         }
-        let [here, there] = [declared, defined].map(|it| format!("{} in {}", it.describe(), self.files[it.file].title()));
+        let [here, there] =
+            [declared, defined].map(|it| format!("{} in {}", it.describe(), self.files[it.file].title()));
         let message = format!("`{}` is {here}, but {there}", declared.name().escape_debug());
         Err(self.place(Error::new(ErrorKind::Invalid, message), declared))
     }
@@ -130,9 +135,14 @@ impl Place {
             Symbol::Function(id) => {
                 let function = &self.piece.module.functions[id];
                 let params = function.param_types().map(|ty| ty.name());
-                let returns = Vec::from_iter(function.signature.returns.iter().map(|ty| ty.name())).join(", ");
+                let returns =
+                    Vec::from_iter(function.signature.returns.iter().map(|ty| ty.name())).join(", ");
                 let shape = format!("({}) -> ({returns})", Vec::from_iter(params).join(", "));
-                format!("a {} of type `{}`", function.signature.convention, self.source_type().unwrap_or(&shape))
+                format!(
+                    "a {} of type `{}`",
+                    function.signature.convention,
+                    self.source_type().unwrap_or(&shape)
+                )
             }
         }
     }

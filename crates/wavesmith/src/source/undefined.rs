@@ -62,12 +62,19 @@ impl Source<'_> {
         let wants_device_libraries = !files().any(|file| file.is_device_library)
             && uses.iter().any(|it| is_device_library_name(self.module.name(it.symbol)));
         let mut help = match wants_device_libraries {
-            true => "link ROCm's device libraries with --device-libs DIR, or another library with --library FILE",
-            false => "link its definition with --library FILE, or leave it to a linker with --allow-undefined",
+            true => {
+                "link ROCm's device libraries with --device-libs DIR, or another library with --library FILE"
+            }
+            false => {
+                "link its definition with --library FILE, or leave it to a linker with --allow-undefined"
+            }
         }
         .to_owned();
         if !options.libraries.is_empty() {
-            help = format!("it is not in {}; {help}", Vec::from_iter(files().map(|file| file.title())).join(", "));
+            help = format!(
+                "it is not in {}; {help}",
+                Vec::from_iter(files().map(|file| file.title())).join(", ")
+            );
         }
         Error::new(ErrorKind::Invalid, message).at_source(self.input, first.loc).with_help(help)
     }
