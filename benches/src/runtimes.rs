@@ -8,6 +8,7 @@ use walkdir::WalkDir;
 use wavesmith_isa::{Target, WaveSize};
 use wavesmith_test_support::{installed, output, triton};
 
+use crate::cost::Program;
 use crate::kernels::Workload;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -32,7 +33,12 @@ impl Runtime {
 
 fn of_triton(build: triton::Build) -> Workload {
     let ir = in_older_syntax(&build.ir).into_bytes();
-    Workload { name: format!("triton/{}", build.name), ir, is_optimized: true, launches: vec![build.launch] }
+    Workload {
+        name: format!("triton/{}", build.name),
+        ir,
+        first_program: Program::Llc,
+        launches: vec![build.launch],
+    }
 }
 
 /// Triton's LLVM is newer than llc, which takes the bits of a float only as those of a double.
@@ -65,7 +71,7 @@ fn of_tinygrad(target: Target, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<W
         let name = file.file_name().to_string_lossy();
         if is_wanted(&name) {
             let (name, ir) = (format!("tinygrad/{name}"), fs::read(file.path())?);
-            workloads.push(Workload { name, ir, is_optimized: false, launches: Vec::new() });
+            workloads.push(Workload { name, ir, first_program: Program::Opt, launches: Vec::new() });
         }
     }
     Ok(workloads)

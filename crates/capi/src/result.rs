@@ -104,6 +104,7 @@ pub struct WavesmithResult {
 }
 
 /// A status other than `Ok`, and the message for it.
+#[derive(Clone)]
 pub(crate) struct Failure(pub WavesmithStatus, pub String);
 
 impl Failure {
@@ -127,7 +128,7 @@ impl From<wavesmith::Error> for Failure {
 }
 
 /// A message can quote a NUL from the input.
-fn c_string(text: &str) -> CString {
+pub(crate) fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }
 

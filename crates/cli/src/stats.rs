@@ -85,7 +85,9 @@ const COLUMNS: [Column; 15] = [
     Column("sgprs", |record| record.sgprs.to_string()),
     Column("vgprs", |record| record.vgprs.to_string()),
     Column("spills s/v", |record| format!("{}/{}", record.spilled_sgprs, record.spilled_vgprs)),
-    Column("scratch", |record| format!("{}{}", record.scratch_bytes, if record.dynamic_stack { "+" } else { "" })),
+    Column("scratch", |record| {
+        format!("{}{}", record.scratch_bytes, if record.dynamic_stack { "+" } else { "" })
+    }),
     Column("lds", |record| record.lds_bytes.to_string()),
     Column("waves", |record| record.waves_per_simd.to_string()),
     Column("limited by", |record| record.occupancy_limit.clone()),

@@ -13,18 +13,19 @@ mod library;
 mod lower;
 mod symbols;
 mod syntax;
+mod text;
 mod types;
 
 use std::collections::BTreeSet;
 
-use wavesmith_ir::{Links, Module, limits};
+use wavesmith_ir::{Links, Module};
 
 pub use error::{Error, ErrorKind, Warning};
 pub use library::Parsed;
 pub use syntax::source_lines::{SourceLine, SourceLines};
 
 use symbols::{Context, Reach};
-use syntax::outline::Outline;
+use syntax::outline::{Contents, Outline};
 
 /// What to read.
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,19 +59,7 @@ pub struct Output {
 
 /// Reads the bytes of a `.ll` file. All offsets count in the text that `String::from_utf8_lossy` makes of them.
 pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
-    check_input(bytes)?;
-    read_outline(&Outline::of(&String::from_utf8_lossy(bytes))?, options, Reach::All)
-}
-
-fn check_input(bytes: &[u8]) -> Result<(), Error> {
-    error::within(bytes.len(), limits::MAX_INPUT_BYTES, 0, "the size of the input in bytes")?;
-    // Bitcode is bare or wrapped.
-    if bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b") {
-        let advice =
-            "this is LLVM bitcode: turn it into text with `llvm-dis`, or run clang with `-S -emit-llvm`";
-        return Err(Error::new(ErrorKind::Unsupported, 0, advice.to_owned()));
-    }
-    Ok(())
+    read_outline(&Outline::of(&Contents::new(bytes.into()))?, options, Reach::All)
 }
 
 fn read_outline(outline: &Outline, options: &Options, reach: Reach) -> Result<Output, Error> {

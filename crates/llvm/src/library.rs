@@ -2,15 +2,17 @@
 
 use wavesmith_ir::{Linkage, Symbol};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::symbols::{Context, Reach};
-use crate::syntax::outline::Outline;
-use crate::syntax::tokens::Name;
+use crate::syntax::name::Name;
+use crate::syntax::outline::{Contents, Outline};
 use crate::{Options, Output};
+
+type OwnedContents = Contents<'static>;
 
 self_cell::self_cell! {
     struct Owned {
-        owner: String,
+        owner: OwnedContents,
         #[covariant]
         dependent: Outline,
     }
@@ -20,9 +22,15 @@ self_cell::self_cell! {
 pub struct Parsed(Owned);
 
 impl Parsed {
-    pub fn new(bytes: &[u8]) -> Result<Parsed> {
-        crate::check_input(bytes)?;
-        Owned::try_new(String::from_utf8_lossy(bytes).into_owned(), |text| Outline::of(text)).map(Parsed)
+    /// An error comes with the bytes in which its offset counts.
+    pub fn new(bytes: Vec<u8>) -> std::result::Result<Parsed, (Error, Vec<u8>)> {
+        let outline =
+            Owned::try_new_or_recover(Contents::new(bytes.into()), |contents| Outline::of(contents));
+        outline.map(Parsed).map_err(|(contents, error)| (error, contents.bytes().to_vec()))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.0.borrow_owner().bytes()
     }
 
     /// As [`read`](crate::read), but the constructors and destructors are only listed.

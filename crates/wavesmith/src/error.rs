@@ -1,6 +1,10 @@
 use std::fmt;
 
 use wavesmith_elf::{ReadError, WriteError};
+use wavesmith_ir::SourceLoc;
+
+use crate::Input;
+use crate::source::locate;
 
 /// Why a compile gave no output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,18 +95,36 @@ pub struct Diagnostic {
     pub location: Option<Location>,
     /// Which of several linked inputs it is about, counting from 0.
     pub input: usize,
+    /// The name of the library that it is about, if it is not about an input. The location is then in that library.
+    pub library: Option<String>,
     /// What the user can do about it.
     pub help: Option<String>,
+    /// The place in the input and its libraries, laid end to end.
+    pub(crate) source: SourceLoc,
 }
 
 impl Diagnostic {
     pub(crate) fn new(message: impl Into<String>) -> Diagnostic {
-        Diagnostic { message: message.into(), location: None, input: 0, help: None }
+        Diagnostic {
+            message: message.into(),
+            location: None,
+            input: 0,
+            library: None,
+            help: None,
+            source: SourceLoc::default(),
+        }
+    }
+
+    pub(crate) fn at_source(self, input: Input<'_>, source: SourceLoc) -> Diagnostic {
+        Diagnostic { location: locate(input, source), source, ..self }
     }
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(library) = &self.library {
+            write!(f, "{library}: ")?;
+        }
         if let Some(location) = self.location {
             write!(f, "{location}: ")?;
         }
@@ -142,6 +164,20 @@ impl Error {
     #[cfg(feature = "spirv")]
     pub(crate) fn in_input(mut self, input: usize) -> Error {
         self.diagnostic.input = input;
+        self
+    }
+
+    pub(crate) fn at_source(mut self, input: Input<'_>, source: SourceLoc) -> Error {
+        *self.diagnostic = self.diagnostic.at_source(input, source);
+        self
+    }
+
+    pub(crate) fn diagnostic_mut(&mut self) -> &mut Diagnostic {
+        &mut self.diagnostic
+    }
+
+    pub(crate) fn in_library(mut self, name: Option<&str>) -> Error {
+        self.diagnostic.library = name.map(String::from);
         self
     }
 

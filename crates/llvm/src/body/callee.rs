@@ -1,7 +1,9 @@
 //! Calls of ordinary functions, and the start and the end of such a function.
 
 use wavesmith_ir::op::{Access, Space};
-use wavesmith_ir::{Convention, Flags, FuncId, Function, Op, Passing, Type, Value};
+use wavesmith_ir::{
+    Convention, Flags, FuncId, Function, Inlining, LaunchValues, Linkage, Op, Passing, Type, Value,
+};
 
 use super::Translator;
 use super::convention::{Cursor, PRIVATE_POINTER};
@@ -9,20 +11,23 @@ use crate::error::Result;
 use crate::intrinsics::Call;
 use crate::lower::access::Place;
 use crate::lower::{Operand, Parts};
+use crate::symbols::Prototype;
 use crate::syntax::attributes::ParamAttributes;
-use crate::syntax::header::Header;
+use crate::syntax::header::{self, Header};
+use crate::syntax::instruction::{CallSite, Tail, Term, TermKind};
 use crate::types::{Scalar, Ty};
 
 /// What a call says of itself, beside its arguments.
-pub struct Site<'s> {
-    pub convention: Convention,
-    /// The callee uses nothing in the caller's frame.
-    pub is_tail: bool,
+struct Site<'s> {
+    convention: Convention,
+    /// `Flags::TAIL` and `Flags::NO_INLINE`.
+    flags: Flags,
     /// If its type is variadic.
-    pub fixed_params: Option<usize>,
-    pub result_attributes: ParamAttributes,
+    fixed_params: Option<usize>,
+    unused_launch_values: LaunchValues,
+    result_attributes: ParamAttributes,
     /// One for each argument.
-    pub param_attributes: &'s [ParamAttributes],
+    param_attributes: &'s [ParamAttributes],
 }
 
 enum Target {
@@ -43,6 +48,15 @@ fn manner(attributes: &ParamAttributes) -> impl PartialEq {
     (attributes.in_sgprs, attributes.extension, attributes.by_value.map(|ty| (ty, attributes.align)))
 }
 
+/// The launch values that llc's code would not pass. No such code calls an internal function by its name.
+fn promised_values(callee: &Header) -> LaunchValues {
+    if callee.linkage == Linkage::Internal {
+        LaunchValues::empty()
+    } else {
+        callee.attributes.unused_launch_values
+    }
+}
+
 /// A call need not repeat what its callee states.
 fn either(site: ParamAttributes, callee: ParamAttributes) -> ParamAttributes {
     ParamAttributes {
@@ -55,8 +69,33 @@ fn either(site: ParamAttributes, callee: ParamAttributes) -> ParamAttributes {
 }
 
 impl Translator<'_, '_> {
+    pub(super) fn call_function(&mut self, callee: &Term, site: &CallSite, call: Call) -> Result<Operand> {
+        let (at, stated) = (site.at, self.context.callee_attributes(&site.attributes)?.attributes);
+        let mut flags = Flags::empty();
+        flags.set(Flags::TAIL, matches!(site.tail, Tail::May | Tail::Must));
+        flags.set(Flags::NO_INLINE, stated.inlining == Inlining::Never);
+        let site = Site {
+            convention: header::convention(site.convention, at)?,
+            flags,
+            fixed_params: site.fixed_params,
+            unused_launch_values: stated.unused_launch_values,
+            result_attributes: site.result_attributes,
+            param_attributes: &site.param_attributes,
+        };
+        match callee.kind {
+            TermKind::Global(symbol) if self.context.names_function(symbol, at)? => {
+                let (id, header) = self.context.callee(symbol, at)?;
+                self.call_named(id, &header, &site, call)
+            }
+            _ => {
+                let address = self.operand(callee)?;
+                self.call_through(&address, &site, call)
+            }
+        }
+    }
+
     /// A call that does not fit its callee's type goes through the address, with what its own type asks for.
-    pub(super) fn call_named(&mut self, id: FuncId, callee: &Header, site: &Site, call: Call) -> Result<Operand> {
+    fn call_named(&mut self, id: FuncId, callee: &Header, site: &Site, call: Call) -> Result<Operand> {
         if callee.convention.is_entry() {
             return Err(self.unsupported(format_args!("a call to the entry point `@{}`", callee.name)));
         }
@@ -64,7 +103,8 @@ impl Translator<'_, '_> {
         let fits = callee.result == call.result
             && callee.is_variadic == site.fixed_params.is_some()
             && callee.params.iter().map(|param| param.ty).eq(call.args.iter().take(fixed).map(|arg| arg.ty));
-        let (mut attributes, mut result_attributes) = (site.param_attributes.to_vec(), site.result_attributes);
+        let (mut attributes, mut result_attributes) =
+            (site.param_attributes.to_vec(), site.result_attributes);
         let mut is_direct = fits;
         if fits {
             let stated = callee.params.iter().map(|param| param.attributes).chain([callee.result_attributes]);
@@ -78,11 +118,17 @@ impl Translator<'_, '_> {
             true => Target::Function(id),
             false => Target::Address(self.b.typed(Op::FunctionAddr(id), Type::B64, &[])),
         };
-        let site = Site { convention: callee.convention, result_attributes, param_attributes: &attributes, ..*site };
+        let site = Site {
+            convention: callee.convention,
+            unused_launch_values: promised_values(callee),
+            result_attributes,
+            param_attributes: &attributes,
+            ..*site
+        };
         self.emit_call(target, &site, call)
     }
 
-    pub(super) fn call_through(&mut self, address: &Operand, site: &Site, call: Call) -> Result<Operand> {
+    fn call_through(&mut self, address: &Operand, site: &Site, call: Call) -> Result<Operand> {
         if site.convention.is_entry() {
             return Err(self.unsupported("a call with the convention of an entry point"));
         }
@@ -116,21 +162,31 @@ impl Translator<'_, '_> {
             values.push(self.pack_arguments(&call.args[fixed..], &site.param_attributes[fixed..])?);
             cursor.add(Type::B64, Passing::Vector);
         }
-        let mut flags = call.flags;
-        flags.set(Flags::TAIL, site.is_tail && returns.is_some() && site.fixed_params.is_none());
+        let mut flags = call.flags | site.flags;
+        if returns.is_none() || site.fixed_params.is_some() {
+            flags.remove(Flags::TAIL);
+        }
         let types = returns.as_deref().unwrap_or_default();
         let stored_result = values.first().copied().filter(|_| returns.is_none());
         let op = match target {
             Target::Function(id) => Op::Call(id),
             Target::Address(address) => {
-                let params = values.iter().map(|&value| self.b.ty(value)).collect();
+                let prototype = Prototype {
+                    convention: site.convention,
+                    params: values.iter().map(|&value| self.b.ty(value)).collect(),
+                    omitted_values: cursor.omitted(site.unused_launch_values),
+                    passing: cursor.finish(),
+                    returns: types.to_vec(),
+                };
                 values.insert(0, address);
-                Op::CallIndirect(self.context.prototype(site.convention, params, cursor.finish(), types.to_vec()))
+                Op::CallIndirect(self.context.prototype(prototype))
             }
         };
         let registers: Parts = self.b.inst(op, flags, &values, types).collect();
         match stored_result {
-            Some(slot) => self.load_from(Place::new(slot, Access::new(Space::Private, layout.align)), call.result),
+            Some(slot) => {
+                self.load_from(Place::new(slot, Access::new(Space::Private, layout.align)), call.result)
+            }
             None => self.take_from_registers(call.result, &site.result_attributes, &registers),
         }
     }
@@ -142,7 +198,8 @@ impl Translator<'_, '_> {
         match self.result_types(header.convention, header.result, &header.result_attributes)? {
             Some(types) => self.b.func.signature.returns = types.to_vec(),
             None => {
-                let pointer = self.receive_argument(&mut cursor, PRIVATE_POINTER, &ParamAttributes::default())?;
+                let pointer =
+                    self.receive_argument(&mut cursor, PRIVATE_POINTER, &ParamAttributes::default())?;
                 self.hidden_params.result = Some(pointer.parts[0]);
             }
         }
@@ -154,6 +211,7 @@ impl Translator<'_, '_> {
             self.hidden_params.further_arguments = Some(self.b.func.add_param(Function::ENTRY, Type::B64));
             cursor.add(Type::B64, Passing::Vector);
         }
+        self.b.func.attributes.omitted_values = cursor.omitted(promised_values(self.header));
         self.b.func.signature.passing = cursor.finish();
     }
 

@@ -14,6 +14,7 @@ use crate::lower::access::Place;
 use crate::lower::int::Int;
 use crate::lower::{Operand, Parts, single, transfer};
 use crate::syntax::attributes::ParamAttributes;
+use crate::syntax::instruction::Term;
 use crate::types::{Scalar, Ty};
 
 const ARGUMENT_ALIGN: u32 = 4;
@@ -27,7 +28,16 @@ pub enum StackIntrinsic {
 }
 
 impl Translator<'_, '_> {
-    pub(super) fn allocate(&mut self, ty: Ty, count: Option<Operand>, align: Option<u32>, pointer: Scalar) -> Result<Operand> {
+    pub(super) fn alloca(
+        &mut self,
+        ty: Ty,
+        count: Option<&Term>,
+        align: Option<u32>,
+        pointer: Scalar,
+    ) -> Result<Operand> {
+        // Bitcode always states a count, and an unused constant would renumber the others.
+        let count =
+            count.filter(|count| count.bits() != Some(1)).map(|count| self.operand(count)).transpose()?;
         let layout = self.context.types.layout(ty);
         let align = align.unwrap_or(layout.align);
         let address = match count.as_ref().map(|count| (count, count.as_constant(&self.b))) {
@@ -38,7 +48,8 @@ impl Translator<'_, '_> {
                 self.b.op(Op::StackAlloc(align.ilog2() as u8), &[bytes])
             }
             known => {
-                let address = self.new_slot(layout.size.saturating_mul(known.and_then(|it| it.1).unwrap_or(1)), align)?;
+                let address =
+                    self.new_slot(layout.size.saturating_mul(known.and_then(|it| it.1).unwrap_or(1)), align)?;
                 let late = self.b.func.producer(address).filter(|_| self.b.block != Function::ENTRY);
                 self.flow.late_allocas.extend(late.map(|inst| (self.b.block, inst)));
                 address
@@ -78,7 +89,11 @@ impl Translator<'_, '_> {
     }
 
     /// Stores the further arguments of a call, and gives their flat address.
-    pub(super) fn pack_arguments(&mut self, arguments: &[Operand], attributes: &[ParamAttributes]) -> Result<Value> {
+    pub(super) fn pack_arguments(
+        &mut self,
+        arguments: &[Operand],
+        attributes: &[ParamAttributes],
+    ) -> Result<Value> {
         let types = &self.context.types;
         let size_of = |(argument, attributes): (&Operand, &ParamAttributes)| {
             let room = attributes.by_reference.map_or(0, |ty| types.layout(ty).size);
@@ -91,7 +106,8 @@ impl Translator<'_, '_> {
         for ((argument, attributes), size) in arguments.iter().zip(attributes).zip(sizes) {
             let place = start.offset(&mut self.b, offset);
             if attributes.by_value.is_some() {
-                let (from, length) = (self.place(argument, attributes.align.unwrap_or(1))?, self.b.u32(size as u32));
+                let (from, length) =
+                    (self.place(argument, attributes.align.unwrap_or(1))?, self.b.u32(size as u32));
                 transfer::copy(&mut self.b, place, from, length);
             } else {
                 self.store_to(place, argument)?;
@@ -101,20 +117,28 @@ impl Translator<'_, '_> {
         Ok(self.b.op(Op::ToFlat(Space::Private), &[slot]))
     }
 
-    pub(super) fn va_arg(&mut self, list: &Operand, ty: Ty) -> Result<Operand> {
-        let list = self.writable_place(list, ARGUMENT_ALIGN)?;
-        let next = Place::new(list.load(&mut self.b, FLAT_POINTER)[0], Access::new(Space::Flat, ARGUMENT_ALIGN));
+    pub(super) fn va_arg(&mut self, list: &Term, ty: Ty) -> Result<Operand> {
+        let list = self.operand(list)?;
+        let list = self.writable_place(&list, ARGUMENT_ALIGN)?;
+        let next =
+            Place::new(list.load(&mut self.b, FLAT_POINTER)[0], Access::new(Space::Flat, ARGUMENT_ALIGN));
         let room = self.context.types.layout(ty).size.next_multiple_of(ARGUMENT_ALIGN.into());
         let after = next.offset(&mut self.b, room).address;
         list.store_units(&mut self.b, &[after]);
         self.load_from(next, ty)
     }
 
-    pub fn stack_intrinsic(&mut self, intrinsic: StackIntrinsic, args: &[Operand], result: Ty) -> Result<Parts> {
+    pub fn stack_intrinsic(
+        &mut self,
+        intrinsic: StackIntrinsic,
+        args: &[Operand],
+        result: Ty,
+    ) -> Result<Parts> {
         let is_pointer = |scalar| matches!(scalar, Scalar::Ptr(_));
         let (list, next) = match (intrinsic, args) {
             (StackIntrinsic::Save, []) => {
-                let (ty, mark) = (self.scalar(result, is_pointer)?.part_type(), self.b.op(Op::StackSave, &[]));
+                let (ty, mark) =
+                    (self.scalar(result, is_pointer)?.part_type(), self.b.op(Op::StackSave, &[]));
                 return Ok(single(self.b.resize(mark, ty, false)));
             }
             (StackIntrinsic::Restore, [mark]) => {

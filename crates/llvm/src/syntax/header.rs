@@ -6,57 +6,13 @@ use wavesmith_ir::{Attributes, Convention, Linkage};
 
 use super::attributes::{FunctionAttributes, ParamAttributes};
 use super::ignored::Ignorable;
-use super::metadata::{Item, Node};
-use super::outline::{Outline, Symbol, SymbolKind};
-use super::tokens::{Name, Token, Tokens};
+use super::metadata::{Attachment, Item, Node};
+use super::name::Name;
+use super::outline::Outline;
+use super::symbol::{Suffix, SymbolKind};
 use crate::error::{Error, Result};
-use crate::symbols::{Context, Prefix};
-use crate::types::{Scalar, Ty, Types};
-
-pub fn linkage_of_word(word: &str) -> Option<Linkage> {
-    Some(match word {
-        "private" | "internal" => Linkage::Internal,
-        "appending" => Linkage::Exported,
-        "common" => Linkage::Common,
-        "weak" | "linkonce" => Linkage::Weak,
-        "weak_odr" => Linkage::WeakOdr,
-        "linkonce_odr" => Linkage::LinkOnce,
-        "available_externally" => Linkage::Copy,
-        "external" => Linkage::Undefined,
-        "extern_weak" => Linkage::UndefinedWeak,
-        _ => return None,
-    })
-}
-
-impl<'a> Outline<'a> {
-    /// The linkage of the symbol with this index.
-    pub fn linkage(&self, index: usize) -> Result<Linkage> {
-        let symbol = &self.symbols[index];
-        if symbol.kind == SymbolKind::Data {
-            return Ok(Prefix::of(self, symbol)?.0.linkage);
-        }
-        Ok(function_linkage(symbol, self.function_keywords(symbol)?.word()))
-    }
-
-    /// A cursor after `define` or `declare`, and after the metadata of a declaration.
-    fn function_keywords(&self, symbol: &Symbol) -> Result<Tokens<'a>> {
-        let mut tokens = self.tokens(symbol.at);
-        tokens.advance();
-        while tokens.eat(Token::MetadataName) {
-            self.node(&mut tokens)?;
-        }
-        Ok(tokens)
-    }
-}
-
-fn function_linkage(symbol: &Symbol, first_word: &str) -> Linkage {
-    match (symbol.kind, linkage_of_word(first_word)) {
-        (SymbolKind::Declaration, stated) => {
-            stated.filter(|it| it.is_undefined()).unwrap_or(Linkage::Undefined)
-        }
-        (_, stated) => stated.filter(|it| it.has_body()).unwrap_or(Linkage::Exported),
-    }
-}
+use crate::symbols::Context;
+use crate::types::{Scalar, Ty};
 
 pub struct Param<'a> {
     pub name: Option<Name<'a>>,
@@ -66,6 +22,8 @@ pub struct Param<'a> {
 }
 
 pub struct Header<'a> {
+    /// Its index in the outline.
+    pub symbol: usize,
     pub name: String,
     pub at: u32,
     pub linkage: Linkage,
@@ -75,6 +33,8 @@ pub struct Header<'a> {
     pub result_attributes: ParamAttributes,
     pub params: Vec<Param<'a>>,
     pub is_variadic: bool,
+    /// Its `!dbg` attachment.
+    pub subprogram: Option<Node>,
     /// The modes of a function count only if it is exported. Otherwise it has its callers'.
     pub attributes: Attributes,
     /// Float atomics may use the hardware's own instructions.
@@ -84,8 +44,8 @@ pub struct Header<'a> {
     pub vector_hint: String,
     /// The `!kernel_arg_*` attachments, by the rest of their names.
     argument_metadata: Vec<(&'a str, Node)>,
-    /// The offsets after the opening and the closing brace.
-    pub body: std::ops::Range<u32>,
+    /// For `Outline::body`.
+    pub body_start: u32,
 }
 
 /// The convention that a keyword from the outline names.
@@ -98,7 +58,7 @@ pub fn convention(keyword: &str, at: u32) -> Result<Convention> {
         "amdgpu_vs" => Ok(Convention::Vertex),
         "amdgpu_ps" => Ok(Convention::Pixel),
         "cc" => Err(Error::unsupported(at, "a numbered calling convention")),
-        _ => Err(Ignorable::Convention.refusal(keyword, at)),
+        _ => Ignorable::Convention.check(keyword, at).map(|()| Convention::Function),
     }
 }
 
@@ -107,113 +67,92 @@ pub fn is_convention(word: &str) -> bool {
     Ignorable::Convention.contains(word) || word == "spir_kernel" || word.starts_with("amdgpu_")
 }
 
+/// Whether a convention is more than an ordinary function's choice of registers.
+pub fn is_notable_convention(word: &str) -> bool {
+    word.starts_with("amdgpu_") || word.ends_with("_kernel") || word == "cc"
+}
+
 impl<'a> Header<'a> {
-    pub fn parse(context: &mut Context<'a>, symbol: &Symbol<'a>) -> Result<Header<'a>> {
-        let (outline, types) = (context.outline, &mut context.types);
-        let tokens = &mut outline.function_keywords(symbol)?;
-        let (linkage, mut hidden) = (function_linkage(symbol, tokens.word()), false);
-        let mut keyword =
-            if let SymbolKind::Definition { convention } = symbol.kind { convention } else { "" };
-        while let word = tokens.word()
-            && (is_convention(word)
-                || linkage_of_word(word).is_some()
-                || word == "hidden"
-                || Ignorable::SymbolKeyword.contains(word))
-        {
-            hidden |= word == "hidden";
-            if is_convention(word) && !Ignorable::Convention.contains(word) {
-                keyword = word;
-            }
-            tokens.advance();
+    /// That of a function, with or without a body.
+    pub fn of(context: &mut Context<'a>, index: usize) -> Result<Header<'a>> {
+        let symbol = &context.outline.symbols[index];
+        // Before the rest, which an unknown convention would make unreadable.
+        if let SymbolKind::Definition { convention: keyword } = symbol.kind {
+            convention(keyword, symbol.at)?;
         }
-        let convention = convention(keyword, symbol.at)?;
-        let result_attributes = ParamAttributes::parse(outline, types, tokens)?;
-        let result = types.parse(outline, tokens)?;
-        tokens.expect(Token::Global)?;
-        let (params, is_variadic) = parse_params(outline, types, tokens)?;
+        let declaration = context.outline.declaration(&mut context.types, index)?;
         let mut header = Header {
+            symbol: index,
             name: symbol.name.symbol(),
             at: symbol.at,
-            linkage,
-            hidden,
-            convention,
-            result,
-            result_attributes,
-            params,
-            is_variadic,
+            linkage: declaration.prefix.linkage,
+            hidden: declaration.prefix.hidden,
+            convention: convention(declaration.convention, symbol.at)?,
+            result: declaration.result,
+            result_attributes: declaration.result_attributes,
+            params: declaration.params,
+            is_variadic: declaration.is_variadic,
+            subprogram: None,
             attributes: Attributes::default(),
             unsafe_float_atomics: false,
             states_lds_size: false,
             vector_hint: String::new(),
             argument_metadata: Vec::new(),
-            body: 0..symbol.end,
+            body_start: declaration.body_start,
         };
-        header.parse_tail(context, tokens)?;
-        header.body.start = tokens.offset() + 1;
+        header.obey(context, declaration.suffix)?;
         Ok(header)
     }
 
-    /// Reads from the end of the parameters up to the opening brace.
-    fn parse_tail(&mut self, context: &mut Context<'a>, tokens: &mut Tokens<'a>) -> Result<()> {
+    fn obey(&mut self, context: &mut Context<'a>, suffix: Suffix<'a>) -> Result<()> {
         let (outline, is_entry) = (context.outline, self.convention.is_entry());
         let mut attributes = FunctionAttributes::new(self.convention);
+        if is_entry {
+            suffix.attributes.iter().try_for_each(|&set| context.read_attributes(set, &mut attributes))?;
+        } else {
+            let stated = context.callee_attributes(&suffix.attributes)?;
+            (self.attributes, self.unsafe_float_atomics) = (stated.attributes, stated.unsafe_float_atomics);
+        }
+        if let Some((section, at)) = &suffix.section {
+            Ignorable::Section.check(section, *at)?;
+        }
         let (mut workgroup_size, mut workgroup_size_hint, mut lds_kernel_id) = (None, None, 0);
-        loop {
-            let at = tokens.offset();
-            match (tokens.peek(), tokens.word()) {
-                _ if at >= self.body.end => break,
-                (Token::OpenBrace, _) => break,
-                (Token::AttributeGroup, _) => context.read_attribute_group(tokens, &mut attributes)?,
-                (Token::MetadataName, _) => {
-                    let name = &tokens.take()[1..];
-                    let node = outline.node(tokens)?;
-                    match name {
-                        "reqd_work_group_size" => workgroup_size = Some(sizes(&outline.tuple(node)?, at)?),
-                        "work_group_size_hint" => {
-                            if let [Item::Integer(x), Item::Integer(y), Item::Integer(z)] =
-                                outline.tuple(node)?[..]
-                            {
-                                workgroup_size_hint = Some([x, y, z].map(|size| size as u32));
-                            }
-                        }
-                        "llvm.amdgcn.lds.kernel.id" => match outline.tuple(node)?[..] {
-                            [Item::Integer(id @ 0..=0xffff_ffff)] => lds_kernel_id = id as u32,
-                            _ => return Err(Error::invalid(at, format!("`!{name}` must be one number"))),
-                        },
-                        "vec_type_hint" => self.vector_hint = vector_hint(context, node)?,
-                        "kernel_arg_name"
-                        | "kernel_arg_type"
-                        | "kernel_arg_base_type"
-                        | "kernel_arg_type_qual"
-                        | "kernel_arg_access_qual" => {
-                            self.argument_metadata.push((&name["kernel_arg_".len()..], node))
-                        }
-                        _ => Ignorable::Attachment.check(name, at)?,
+        for Attachment { name, node, at } in suffix.attachments {
+            match name {
+                "dbg" => self.subprogram = Some(node),
+                "reqd_work_group_size" => workgroup_size = Some(sizes(&outline.tuple(node)?, at)?),
+                "work_group_size_hint" => {
+                    if let [Item::Integer(x), Item::Integer(y), Item::Integer(z)] = outline.tuple(node)?[..] {
+                        workgroup_size_hint = Some([x, y, z].map(|size| size as u32));
                     }
                 }
-                (_, word @ ("prefix" | "prologue" | "personality" | "gc")) => {
-                    return Err(Error::unsupported(at, format!("a function with `{word}`")));
+                "llvm.amdgcn.lds.kernel.id" => match outline.tuple(node)?[..] {
+                    [Item::Integer(id @ 0..=0xffff_ffff)] => lds_kernel_id = id as u32,
+                    _ => return Err(Error::invalid(at, format!("`!{name}` must be one number"))),
+                },
+                "vec_type_hint" => self.vector_hint = vector_hint(context, node)?,
+                "kernel_arg_name"
+                | "kernel_arg_type"
+                | "kernel_arg_base_type"
+                | "kernel_arg_type_qual"
+                | "kernel_arg_access_qual" => {
+                    self.argument_metadata.push((&name["kernel_arg_".len()..], node))
                 }
-                (_, "section") => {
-                    tokens.advance();
-                    Ignorable::Section.check(&tokens.string()?, at)?;
-                }
-                (Token::Word | Token::String, _) => attributes.read(tokens)?,
-                _ => return Err(tokens.expected("an attribute or `{`")),
+                _ => Ignorable::Attachment.check(name, at)?,
             }
         }
-        if is_entry {
-            self.attributes = Attributes { workgroup_size, workgroup_size_hint, lds_kernel_id, ..attributes.to_ir() };
-            self.states_lds_size = attributes.lds_size.is_some();
-        } else {
-            self.attributes = attributes.of_function();
+        if !is_entry {
+            return Ok(());
         }
+        self.attributes =
+            Attributes { workgroup_size, workgroup_size_hint, lds_kernel_id, ..attributes.to_ir() };
+        self.states_lds_size = attributes.lds_size.is_some();
         self.unsafe_float_atomics = attributes.unsafe_float_atomics;
         context.note_origin(&attributes, self.at)
     }
 
     /// The strings of `!kernel_arg_NAME`, one for each parameter. Missing ones are empty.
-    pub fn argument_strings(&self, outline: &Outline<'a>, name: &str) -> Result<Vec<Cow<'a, str>>> {
+    pub fn argument_strings(&self, outline: &'a Outline<'a>, name: &str) -> Result<Vec<Cow<'a, str>>> {
         let mut strings = vec![Cow::Borrowed(""); self.params.len()];
         if let Some(&(_, node)) = self.argument_metadata.iter().find(|(key, _)| *key == name) {
             for (string, item) in strings.iter_mut().zip(outline.tuple(node)?) {
@@ -224,30 +163,6 @@ impl<'a> Header<'a> {
         }
         Ok(strings)
     }
-}
-
-fn parse_params<'a>(
-    outline: &Outline<'a>,
-    types: &mut Types,
-    tokens: &mut Tokens<'a>,
-) -> Result<(Vec<Param<'a>>, bool)> {
-    tokens.expect(Token::OpenParen)?;
-    let mut params = Vec::new();
-    while tokens.list_continues(params.len(), Token::CloseParen)? {
-        let at = tokens.offset();
-        if tokens.eat(Token::Ellipsis) {
-            return tokens.expect(Token::CloseParen).map(|()| (params, true));
-        }
-        let ty = types.parse_sized(outline, tokens)?;
-        let attributes = ParamAttributes::parse(outline, types, tokens)?;
-        let name = match tokens.peek() {
-            Token::Word => return Err(Ignorable::ParamKeyword.refusal(tokens.text(), tokens.offset())),
-            Token::Local => Some(tokens.name(Token::Local)?),
-            _ => None,
-        };
-        params.push(Param { name, ty, attributes, at });
-    }
-    Ok((params, false))
 }
 
 fn sizes(items: &[Item], at: u32) -> Result<[u32; 3]> {
@@ -266,7 +181,7 @@ fn sizes(items: &[Item], at: u32) -> Result<[u32; 3]> {
 /// OpenCL's name for a type. The node holds a value of it, and whether it is signed.
 fn vector_hint(context: &mut Context, node: Node) -> Result<String> {
     let outline = context.outline;
-    let ty = context.types.parse(outline, &mut outline.elements(node)?)?;
+    let ty = outline.first_type(&mut context.types, node)?;
     let sign = if outline.tuple(node)?.get(1) == Some(&Item::Integer(0)) { "u" } else { "" };
     let element = match ty.element() {
         Some(Scalar::Int(8)) => format!("{sign}char"),

@@ -2,7 +2,9 @@
 
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
-use wavesmith_ir::{Block, Flags, Function, Inst, Op, Slot, Terminator, Type, Value, ValueDef, ValueList, reset};
+use wavesmith_ir::{
+    Block, Flags, Function, Inst, Op, Slot, Terminator, Type, Value, ValueDef, ValueList, reset,
+};
 
 /// Maps the values, blocks and slots of a callee to those of one copy.
 #[derive(Default)]
@@ -42,7 +44,13 @@ impl Copier {
         callee[list].iter().map(|&value| self.value(func, callee, value)).collect()
     }
 
-    pub fn copy_insts(&mut self, func: &mut Function, callee: &Function, block: Block, copies: &mut Vec<Inst>) {
+    pub fn copy_insts(
+        &mut self,
+        func: &mut Function,
+        callee: &Function,
+        block: Block,
+        copies: &mut Vec<Inst>,
+    ) {
         for &inst in &callee[block].insts {
             let data = &callee[inst];
             let op = match data.op {
@@ -60,7 +68,13 @@ impl Copier {
     }
 
     /// Copies the blocks in `order`, with returns that jump to `after`, and gives the copy of the entry.
-    pub fn copy_body(&mut self, func: &mut Function, callee: &Function, order: &[Block], after: Block) -> Block {
+    pub fn copy_body(
+        &mut self,
+        func: &mut Function,
+        callee: &Function,
+        order: &[Block],
+        after: Block,
+    ) -> Block {
         // Stands for the meeting points that the callee never reaches.
         let never = func.new_block();
         reset(&mut self.blocks, callee.blocks.len(), never);

@@ -12,7 +12,7 @@ use wavesmith_isa as isa;
 
 use self::pipeline::Exports;
 use crate::compiler::in_mode_of;
-use crate::source::{Source, locate};
+use crate::source::Source;
 use crate::{Abi, Diagnostic, EntryPoint, Error, ErrorKind, Output, Register, Stage, Statistics, Target};
 
 /// What the object says of an entry point that its machine code does not tell.
@@ -71,7 +71,8 @@ pub(crate) fn choose_abi<'a>(
     roots: impl Iterator<Item = &'a Function>,
 ) -> Result<Abi, Error> {
     let mut roots = roots.peekable();
-    let prefers_pal = target.abi.is_none() && roots.peek().is_some_and(|it| !it.signature.convention.is_entry());
+    let prefers_pal =
+        target.abi.is_none() && roots.peek().is_some_and(|it| !it.signature.convention.is_entry());
     let needs_pal = |function: &&Function| match function.signature.convention {
         Convention::Kernel | Convention::Function => false,
         Convention::GraphicsFunction => prefers_pal,
@@ -116,9 +117,8 @@ pub(crate) fn finish(
         let is_entry = entry.interface.convention.is_entry();
         if let Some(message) = statistics.warning(&entry.interface.name).filter(|_| is_entry) {
             warnings.push(Diagnostic {
-                location: locate(input, entry.interface.loc),
                 input: entry.interface.input,
-                ..Diagnostic::new(message)
+                ..Diagnostic::new(message).at_source(input, entry.interface.loc)
             });
         }
         let (stage, symbol) = (entry.interface.stage(), String::new());
