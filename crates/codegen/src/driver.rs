@@ -3,8 +3,9 @@
 use std::fmt;
 use std::ops::{ControlFlow, Range};
 
-use wavesmith_elf::{Resources, SystemValues};
-use wavesmith_ir::{Convention, Function, Module, Op, SourceLoc};
+use cranelift_entity::EntityRef;
+use wavesmith_elf::{Item, Resources, SystemValues};
+use wavesmith_ir::{Convention, FuncId, Function, GlobalId, Module, Op, SourceLoc, Symbol};
 use wavesmith_isa::Target;
 
 use crate::abi::{self, Callees, HiddenUse, Launch, Summary};
@@ -112,7 +113,7 @@ impl fmt::Display for Snapshot<'_> {
 pub type Observer<'a> = dyn FnMut(&'static str, &Snapshot) -> ControlFlow<()> + 'a;
 
 pub struct Output {
-    /// Its references name data by `GlobalId`.
+    /// Its references name data by `GlobalId`, and functions by `FuncId`.
     pub function: wavesmith_elf::Function,
     /// The ids that a compute shader's launch must enable.
     pub system: SystemValues,
@@ -326,7 +327,13 @@ impl Backend {
         let mut job = Job::new(self, module, func, target, options, callees);
         PASSES.iter().try_for_each(|pass| job.run(pass, observer))?;
         let Job { func, variables, launch, mut program, mut resources, stack, mut summary, .. } = job;
-        let code = blame("emit", emit::run(&mut program, target))?;
+        let mut code = blame("emit", emit::run(&mut program, target))?;
+        for reference in &mut code.references {
+            reference.indirect = !module.defines(match reference.item {
+                Item::Function(index) => Symbol::Function(FuncId::new(index)),
+                Item::Data(index) | Item::Import(index) => Symbol::Global(GlobalId::new(index)),
+            });
+        }
 
         (resources.lds_bytes, resources.uses_dynamic_stack) = (variables.lds_bytes, stack.allocates);
         let (sgprs, lanes) = (resources.total_sgprs(target), abi::workgroup_size(&self.dag));

@@ -111,7 +111,7 @@ pub struct Dag {
     pub attributes: Attributes,
     /// In the order of their nodes.
     pub calls: Vec<CallSite>,
-    /// Launch values that a callee finds where they arrive.
+    /// Launch values that a callee gets as they arrive, so that no node uses them.
     pub passed_in_place: Vec<Node>,
     /// In layout order.
     pub blocks: PrimaryMap<Block, Placed>,

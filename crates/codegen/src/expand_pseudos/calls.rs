@@ -20,7 +20,7 @@ pub(super) struct Linkage {
 
 impl Linkage {
     pub fn new(frame: &Frame, target: Target) -> Linkage {
-        let frame = Frame { saved_exec: Some(Reg::VCC_LO), far_offset: Some(SPARE), ..*frame };
+        let frame = Frame { far_offset: Some(SPARE), ..*frame };
         Linkage { slots: Slots { frame, target, base: frame.callable.then_some(STACK_POINTER) } }
     }
 
@@ -113,7 +113,13 @@ impl Linkage {
         if set.is_empty() {
             return Ok(());
         }
-        self.slots.with_lanes(-1, out, |out| self.transfer_vgprs(direction, set, start, out))
+        let target = self.slots.target;
+        let widen = target.by_wave_size(Opcode::SOrSaveexecB32, Opcode::SOrSaveexecB64);
+        out.push(Inst::new(widen, &[target.vcc()], &[Operand::int(-1)]));
+        self.transfer_vgprs(direction, set, start, out)?;
+        let mov = target.by_wave_size(Opcode::SMovB32, Opcode::SMovB64);
+        out.push(Inst::new(mov, &[target.exec()], &[target.vcc()]));
+        Ok(())
     }
 
     fn transfer_vgprs(

@@ -144,7 +144,7 @@ impl Slots {
     }
 
     /// Runs `body` with EXEC set to `lanes`.
-    pub fn with_lanes(
+    fn with_lanes(
         &self,
         lanes: i64,
         out: &mut Builder,

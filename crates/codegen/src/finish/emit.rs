@@ -3,11 +3,11 @@
 
 use super::footprint::issues;
 use super::{Code, islands};
-use crate::mir::program::{Exit, Instruction, Program};
+use crate::mir::program::{Exit, Instruction, Program, numbered_symbol};
 use crate::{Error, Limit, Result};
 use cranelift_entity::EntityRef;
 use wavesmith_elf::{Item, Reference};
-use wavesmith_ir::{Block, SourceLoc};
+use wavesmith_ir::{Block, SourceLoc, Symbol};
 use wavesmith_isa::{Feature, Inst, Opcode, Operand, Target, encode, encode_dual};
 
 /// The distance that a processor with [`Feature::Offset3fBug`] gets wrong.
@@ -119,7 +119,11 @@ impl Emitter {
         }
         for source in &inst.sources {
             if let Operand::Symbol(data, half) = *source {
-                let (literal_offset, pc_offset, item) = (end - 4, self.pc_offset, Item::Data(data as usize));
+                let item = match numbered_symbol(data) {
+                    Symbol::Global(id) => Item::Data(id.index()),
+                    Symbol::Function(id) => Item::Function(id.index()),
+                };
+                let (literal_offset, pc_offset) = (end - 4, self.pc_offset);
                 self.code.references.push(Reference {
                     literal_offset,
                     pc_offset,

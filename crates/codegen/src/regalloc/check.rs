@@ -178,7 +178,8 @@ fn check_constraints(func: &Function, inst: &Inst, operands: &Operands, layout: 
     }
     let tied = operands::tied_source(func, inst);
     for reg in operands.defs.into_iter().flat_map(regs) {
-        require(is_for_values(func, layout, reg), "writes a register that is not for values")?;
+        let is_allowed = is_for_values(func, layout, reg) || func.writes_fixed(inst, reg);
+        require(is_allowed, "writes a register that is not for values")?;
         let is_wide = inst.flags.contains(InstFlags::WHOLE_WAVE);
         require(!is_wide || layout.bank_of(reg) != Bank::Vector, "writes other blocks' lanes")?;
         if operands::clobbers_early(func, inst) {

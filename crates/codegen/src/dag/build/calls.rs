@@ -175,20 +175,28 @@ impl Builder<'_> {
         if !needed.intersects(LaunchValues::LOCAL_IDS) || !is_given(self, SystemValue::LocalIdX) {
             return;
         }
+        let is_needed =
+            |axis: &&Axis| needed.contains(LaunchValues::read_by(Op::System(SystemValue::local_id(**axis))));
         let mut packed = self.dag.u32(0);
-        if self.dag.convention == Convention::Function {
-            packed = self.dag.launch_value(Kind::Input(LOCAL_IDS), Type::B32);
-        } else {
-            for &axis in Axis::ALL {
-                let value = SystemValue::local_id(axis);
-                if needed.contains(LaunchValues::read_by(Op::System(value))) {
-                    let id = self.system_value(value);
-                    let field = self.dag.op_imm(Op::Shl, id, (LOCAL_ID_BITS * axis as u32).into());
-                    packed = self.dag.op(Op::Or, &[packed, field]);
-                }
+        for &axis in Axis::ALL.iter().filter(is_needed) {
+            let id = self.system_value(SystemValue::local_id(axis));
+            if let Some(reg) = self.packed_ids() {
+                self.dag.passed_in_place.push(id);
+                packed = self.dag.launch_value(Kind::Input(reg), Type::B32);
+            } else {
+                let field = self.dag.op_imm(Op::Shl, id, (LOCAL_ID_BITS * axis as u32).into());
+                packed = self.dag.op(Op::Or, &[packed, field]);
             }
         }
         passed.push((LOCAL_IDS, packed));
+    }
+
+    /// The register in which the local ids arrive as a callee wants them.
+    fn packed_ids(&self) -> Option<Reg> {
+        match self.dag.convention {
+            Convention::Function => Some(LOCAL_IDS),
+            _ => self.dag.target.has_feature(Feature::PackedWorkItemIds).then_some(Reg::vgpr(0)),
+        }
     }
 
     /// Whether the wave can leave for good at `call`: no lane waits elsewhere, and nothing here is needed again.

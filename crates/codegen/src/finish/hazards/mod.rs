@@ -250,7 +250,7 @@ impl<R: Rule> State for R {
 /// Runs the bundle `R` if it holds all the `needed` rules, and tells whether it does.
 fn apply<R: Rule>(editor: &mut Editor, program: &mut Program, target: Target, needed: u32) -> bool {
     let suffices = R::count(target) == needed;
-    if suffices && contains(program, |inst| R::guards(target, inst) || leaves_function(inst)) {
+    if suffices && contains(program, |inst| R::guards(target, inst)) {
         editor
             .run(program, |program, block, rules: &mut R, edits| visit(program, block, target, rules, edits));
     }

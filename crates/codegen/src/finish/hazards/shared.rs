@@ -54,14 +54,20 @@ impl Rule for XnackReplay {
 /// Trigger: `v_cmpx`, then `v_permlane*` with no other VALU instruction between.
 /// Remedy: a move of a VGPR onto itself; `v_nop` would be discarded.
 #[derive(Clone, Default, PartialEq)]
-pub struct VcmpxPermlane(bool);
+pub struct VcmpxPermlane {
+    here: bool,
+    /// Unknown code may have ended with one.
+    elsewhere: bool,
+}
 
 impl Rule for VcmpxPermlane {
     const ERRATUM: Option<Feature> = Some(Feature::VcmpxPermlaneHazard);
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
-        if self.0 && (next.inst.opcode.is_row_permute() || next.inst.opcode == Opcode::VPermlane64B32) {
+        if (self.here || self.elsewhere)
+            && (next.inst.opcode.is_row_permute() || next.inst.opcode == Opcode::VPermlane64B32)
+        {
             let source = &next.inst.sources[..1];
             remedy.separator =
                 Some(Inst::new(Opcode::VMovB32, source, source).with_encoding(Encoding::Short));
@@ -69,23 +75,23 @@ impl Rule for VcmpxPermlane {
     }
 
     fn settle(&self, _target: Target, remedy: &mut Remedy) {
-        if self.0 {
+        if self.here {
             remedy.separator = Some(super::harmless_move());
         }
     }
 
     fn after_unknown_code() -> Self {
-        Self(true)
+        Self { here: false, elsewhere: true }
     }
 
     #[inline]
     fn record(&mut self, issued: &Issue) {
         if issued.is_valu && issued.inst.opcode != Opcode::VNop {
-            self.0 = issued.footprint.writes.scalars & EXEC != 0;
+            *self = Self { here: issued.footprint.writes.scalars & EXEC != 0, elsewhere: false };
         }
     }
 
-    merge_by_union!(0);
+    merge_by_union!(here, elsewhere);
 }
 
 /// Trigger: a float atomic, then `s_denorm_mode`, with no VALU instruction or counter wait between.
@@ -106,10 +112,6 @@ impl Rule for FloatAtomicToDenormMode {
         if next.inst.opcode == Opcode::SDenormMode {
             remedy.wait_states(self.0);
         }
-    }
-
-    fn settle(&self, _target: Target, remedy: &mut Remedy) {
-        remedy.wait_states(self.0);
     }
 
     #[inline]

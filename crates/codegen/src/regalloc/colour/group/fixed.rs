@@ -5,6 +5,7 @@ use wavesmith_isa::Reg;
 use super::build::{Builder, number_in};
 use super::{Column, Group};
 use crate::analysis::ranges::Range;
+use crate::regalloc::liveness::{Dwords, TupleRead};
 
 impl<'a> Builder<'a> {
     pub(super) fn fixed_registers(&self) -> impl Iterator<Item = Reg> + use<'a> {
@@ -38,11 +39,21 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Moves each fixed source into its register for life, if that is free.
+    /// Moves each fixed source into its register for life, if that is free. Neighbours go together, since they may be
+    /// one tuple.
     pub(super) fn fill_fixed_reads(&mut self) {
-        let reads = self.liveness.tuple_reads.iter().enumerate();
-        for (index, read) in reads.filter(|(_, read)| read.fixed.is_some()) {
-            self.fill_read(read, self.out.read_columns[index]);
+        let continues = |a: &TupleRead, b: &TupleRead| {
+            a.range == b.range
+                && a.dwords.start + 1 == b.dwords.start
+                && a.fixed.map(|reg| reg.offset(1)) == b.fixed
+        };
+        let mut index = 0;
+        for run in self.liveness.tuple_reads.chunk_by(|a, b| a.fixed.is_some() && continues(a, b)) {
+            if run[0].fixed.is_some() {
+                let dwords = Dwords { len: run.len() as u32, ..run[0].dwords };
+                self.fill_read(&TupleRead { dwords, ..run[0] }, self.out.read_columns[index]);
+            }
+            index += run.len();
         }
     }
 }
