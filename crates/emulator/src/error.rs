@@ -123,6 +123,9 @@ pub enum Fault {
         /// The lane, for a vector access.
         lane: Option<u32>,
     },
+    /// A kernel with a dynamic stack went past its scratch memory: see [`Options::stack_bytes`](crate::Options::stack_bytes).
+    #[error("stack overflow: each lane has {0} bytes")]
+    StackOverflow(u32),
     /// The hardware gives the instruction no defined meaning in this state.
     #[error("{0}")]
     Illegal(&'static str),

@@ -37,6 +37,8 @@ pub struct Options {
     pub synchronization: Synchronization,
     /// The most instructions that one wave may execute.
     pub step_limit: u64,
+    /// What each lane of a kernel that `uses_dynamic_stack` gets beyond its fixed scratch memory.
+    pub stack_bytes: u32,
     /// Where undefined values are errors.
     pub undefined: UndefinedValues,
     /// Whether a load owns only its own lanes of a register, as in hardware. Otherwise a missing wait shows whatever the data.
@@ -54,6 +56,7 @@ impl Default for Options {
             wave_order: WaveOrder::Forward,
             synchronization: Synchronization::default(),
             step_limit: 20_000_000,
+            stack_bytes: 16 << 10,
             undefined: UndefinedValues::Forbid,
             waits_by_lane: false,
             conformant_truncation: false,

@@ -26,6 +26,8 @@ pub(crate) struct Wave {
     pub mode: Mode,
     /// Where FLAT_SCRATCH is a hardware register and not an SGPR pair.
     pub flat_scratch: [Word; 2],
+    /// The address at which its dynamic stack overflows.
+    pub stack_limit: u64,
     /// Which operands m0 indexes, after `s_set_gpr_idx_on`.
     pub indexed_operands: u8,
     pub counters: Counters,
@@ -54,6 +56,7 @@ impl Wave {
             vectors: vec![Column::UNDEFINED; vgprs as usize],
             mode: Mode::default(),
             flat_scratch: [Word::UNDEFINED; 2],
+            stack_limit: u64::MAX,
             indexed_operands: 0,
             counters: Counters::new(target),
             view: View::new(target),

@@ -33,6 +33,10 @@ pub enum Fault {
     StepLimit,
     #[error("calls nest too deeply")]
     CallDepth,
+    #[error("a lane's stack is too large")]
+    StackOverflow,
+    #[error("no function with the signature of the call is at {0:#x}")]
+    WildCall(u64),
     #[error("the interpreter does not model {0}")]
     NotModelled(&'static str),
 }

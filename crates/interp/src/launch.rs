@@ -12,6 +12,9 @@ const MAX_GROUP_LANES: u64 = 1024;
 const MAX_LDS_BYTES: u64 = 1 << 20;
 const MAX_ARGUMENT_BYTES: u64 = 1 << 20;
 const HIDDEN_ARGUMENT_BYTES: usize = 256;
+/// Where the first function is. No memory is there.
+const CODE: u64 = 0x7e00_0000_0000;
+const FUNCTION_SPACING: u64 = 256;
 
 /// The switches of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,6 +111,16 @@ pub(crate) struct Program<'m> {
     pub schedules: PrimaryMap<FuncId, Schedule>,
     pub addresses: SecondaryMap<GlobalId, u64>,
     pub fixed_lds_bytes: u64,
+}
+
+pub(crate) fn function_address(id: FuncId) -> u64 {
+    CODE + FUNCTION_SPACING * u64::from(id.as_u32())
+}
+
+impl Program<'_> {
+    pub fn function_at(&self, address: u64) -> Option<FuncId> {
+        self.module.functions.keys().find(|&id| function_address(id) == address)
+    }
 }
 
 impl<'m> Machine<'m> {
@@ -322,9 +335,4 @@ fn packet(dispatch: &Dispatch, lds_bytes: u32, arguments: u64) -> Vec<u8> {
         .flat_map(u32::to_le_bytes)
         .chain(pointers.into_iter().flat_map(u64::to_le_bytes))
         .collect()
-}
-
-/// No memory is there.
-pub(crate) fn function_address(id: wavesmith_ir::FuncId) -> u64 {
-    0x7e00_0000_0000 + 256 * u64::from(id.as_u32())
 }

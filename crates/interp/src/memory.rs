@@ -155,7 +155,9 @@ impl Memory {
 
     /// Drops the objects that start in `range`.
     pub(crate) fn release(&mut self, range: std::ops::Range<u64>) {
-        self.objects.retain(|object| !range.contains(&object.address));
+        let [start, end] = [range.start, range.end]
+            .map(|address| self.objects.partition_point(|object| object.address < address));
+        self.objects.drain(start..end);
     }
 
     fn insert(&mut self, address: u64, bytes: Vec<Byte>) {

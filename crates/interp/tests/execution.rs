@@ -181,3 +181,64 @@ fn a_killed_lane_leaves_its_neighbours_no_derivative() {
     assert_eq!(output.exports[0].data[1][0], Scalar::any(Type::B32));
     assert_eq!(output.exports[0].data[2][0], 8.0f32.to_bits().into());
 }
+
+#[test]
+fn lanes_with_the_same_target_call_it_together() {
+    let declarations = "func \"like\" prototype -> (b32) {}
+        entry(x):
+            unreachable
+        end
+        func \"lanes\" -> (b32) {}
+        entry(x):
+            mask = ballot true
+            return mask
+        end
+        func \"negated\" -> (b32) {}
+        entry(x):
+            minus = isub 0, x
+            return minus
+        end";
+    let body = |second: &str| {
+        format!(
+            "low = and id, 1
+            odd:bool = icmp.ne low, 0
+            one:b64 = function_addr.f1
+            other:b64 = {second}
+            target:b64 = select odd, one, other
+            result = call_indirect.f0 target, id"
+        )
+    };
+    assert_eq!(run(4, declarations, &body("function_addr.f2")), exact([0, 0b1010, -2i32 as u32, 0b1010]));
+    let wild = run(4, declarations, &body("iadd one, 4:b64"));
+    assert!(matches!(wild, Err(Error::Run { fault: Fault::WildCall(_), .. })), "{wild:?}");
+}
+
+#[test]
+fn each_depth_of_a_recursion_has_its_own_stack() {
+    let declarations = "func \"sum\" -> (b32) {}
+        entry(n):
+            is_last:bool = icmp.eq n, 0
+            branch is_last, last, deeper
+        last:
+            return 0
+        deeper:
+            bytes = shl n, 2
+            block = stack_alloc.2 bytes
+            store.{space=private align_log2=2} block, n
+            less = isub n, 1
+            rest = call.f0 less
+            own = load.{space=private align_log2=2} block
+            sum = iadd own, rest
+            return sum
+        end";
+    assert_eq!(run(5, declarations, "result = call.f0 id"), exact([0, 1, 3, 6, 10]));
+}
+
+#[test]
+fn a_restore_frees_what_was_allocated_since_its_save() {
+    let body = "mark = stack_save
+        block = stack_alloc.2 4
+        stack_restore mark
+        result = load.{space=private align_log2=2} block";
+    assert!(matches!(fault(body), Fault::WildAddress { .. }));
+}

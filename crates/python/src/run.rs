@@ -88,11 +88,13 @@ pub fn launch(
     #[pyo3(from_py_with = in_range)] groups: Vec<i64>,
     #[pyo3(from_py_with = in_range)] group_size: Option<Vec<i64>>,
     #[pyo3(from_py_with = in_range)] lds: u32,
+    #[pyo3(from_py_with = in_range)] stack: Option<u32>,
     #[pyo3(from_py_with = in_range)] step_limit: Option<u64>,
     allow_undefined_stores: bool,
     allow_stale_reads: bool,
 ) -> PyResult<Statistics> {
     let mut options = Options::for_any_compiler();
+    options.stack_bytes = stack.unwrap_or(options.stack_bytes);
     options.step_limit = step_limit.unwrap_or(options.step_limit);
     if allow_undefined_stores {
         options.undefined = UndefinedValues::AllowStores;

@@ -59,6 +59,9 @@ pub struct Args {
     /// LDS beyond the kernel's own, as for HIP's `extern __shared__`
     #[arg(long, visible_alias = "dynamic-lds", value_name = "BYTES", default_value_t = 0)]
     lds: u32,
+    /// Each lane's stack, for a kernel with recursion, indirect calls or allocations of variable size
+    #[arg(long, value_name = "BYTES", default_value_t = Options::default().stack_bytes)]
+    stack: u32,
     /// Take a wave that executes more instructions than this for an endless loop
     #[arg(long, value_name = "N", default_value_t = Options::default().step_limit)]
     step_limit: u64,
@@ -175,8 +178,13 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
         if args.allow_undefined_stores { UndefinedValues::AllowStores } else { UndefinedValues::Forbid };
     let synchronization =
         if args.allow_stale_reads { Synchronization::Unchecked } else { Synchronization::Relaxed };
-    let options =
-        Options { step_limit: args.step_limit, undefined, synchronization, ..Options::for_any_compiler() };
+    let options = Options {
+        step_limit: args.step_limit,
+        stack_bytes: args.stack,
+        undefined,
+        synchronization,
+        ..Options::for_any_compiler()
+    };
     let mut device = Device::new(options);
     let mut program = device.load(object).with_context(|| sources[0].name.clone())?;
     let processor = program.target().name();

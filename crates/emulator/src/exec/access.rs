@@ -163,7 +163,7 @@ impl Machine<'_> {
                         Ok(word.with_field(8 * byte, 8, self.load(place, offset + byte, 1, lane)?))
                     });
                 }
-                element => (space_of(buffer), buffer.address_of(element), 0),
+                element => (space_of(buffer), self.address_in(buffer, element)?, 0),
             },
         };
         let found = if space == Space::Local {
@@ -197,7 +197,7 @@ impl Machine<'_> {
                         self.store(place, offset + byte, 1, word.field(8 * byte, 8), lane)
                     });
                 }
-                element => (space_of(buffer), buffer.address_of(element)),
+                element => (space_of(buffer), self.address_in(buffer, element)?),
             },
         };
         let found = match space {
@@ -211,6 +211,19 @@ impl Machine<'_> {
             view.write(touch);
         }
         self.forbid_undefined(word.poison != 0 && !tracked, Sink::Memory, Some(lane))
+    }
+
+    /// A large frame could reach across the gap to another wave's scratch, so the limit is checked by itself.
+    #[inline]
+    fn address_in(&self, buffer: &Buffer, element: Element) -> Result<u64, Fault> {
+        match buffer.address_of(element) {
+            address
+                if address >= self.wave.stack_limit && buffer.add_lane && (element.offset as i32) >= 0 =>
+            {
+                Err(Fault::StackOverflow(self.setup.scratch_bytes))
+            }
+            address => Ok(address),
+        }
     }
 
     /// Faults if the bytes could be stale.

@@ -23,6 +23,8 @@ pub(crate) struct Setup {
     /// For each lane.
     pub scratch_bytes: u32,
     pub scratch: ScratchPlace,
+    /// Whether the launch has chosen how much of it there is.
+    pub has_dynamic_stack: bool,
     /// The address of a kernel's queue.
     pub queue: Option<u64>,
     /// Whether a pixel shader follows, which faults if it uses an undefined parameter. Their export then does not.
@@ -45,5 +47,9 @@ pub(crate) enum ScratchPlace {
 impl Setup {
     pub fn lanes(&self) -> usize {
         self.wave_size.lanes() as usize
+    }
+
+    pub fn wave_scratch_bytes(&self) -> usize {
+        self.scratch_bytes.next_multiple_of(4) as usize * self.lanes()
     }
 }

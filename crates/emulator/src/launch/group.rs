@@ -72,6 +72,9 @@ impl<'a> Group<'a> {
             if let Some((region, _)) = memory.find_mut(scratch) {
                 region.forget();
             }
+            if setup.has_dynamic_stack {
+                wave.stack_limit = scratch + setup.wave_scratch_bytes() as u64;
+            }
             if target.has_feature(Feature::ArchitectedScratch) && setup.scratch_bytes != 0 {
                 wave.flat_scratch = [Wide::new(scratch).low(), Wide::new(scratch).high()];
             }

@@ -15,8 +15,6 @@ use crate::options::Statistics;
 use crate::resource::Buffer;
 use crate::word::Word;
 
-/// The stack that each lane of a kernel with recursion or indirect calls gets.
-const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
 const MAX_ARGUMENT_BYTES: u32 = 1 << 20;
 
 /// One explicit argument of a kernel.
@@ -102,7 +100,7 @@ impl Device {
             let queue = allocate_queue(&mut device.memory);
             let (arguments, lds_bytes) = lay_out_arguments(kernel, dispatch, queue)?;
             let arguments = device.memory.allocate_protected(arguments, usize::MAX);
-            let setup = setup(kernel, lds_bytes, queue);
+            let setup = setup(kernel, lds_bytes, queue, device.options.stack_bytes);
             let packet = device.memory.allocate_words(&packet(program, kernel, dispatch, &setup, arguments));
             let waves = (grid.group_items() as usize).div_ceil(setup.lanes());
             let mut runner = Runner::new(&mut device.memory, program, setup, waves)?;
@@ -138,9 +136,9 @@ fn check_launch(program: &Program, kernel: &LoadedKernel, grid: &Grid) -> Result
     Err(Error::Launch(reason))
 }
 
-fn setup(kernel: &LoadedKernel, lds_bytes: u32, queue: u64) -> Setup {
+fn setup(kernel: &LoadedKernel, lds_bytes: u32, queue: u64, stack_bytes: u32) -> Setup {
     let descriptor = &kernel.descriptor;
-    let stack = if descriptor.uses_dynamic_stack { DYNAMIC_STACK_BYTES } else { 0 };
+    let stack = if descriptor.uses_dynamic_stack { stack_bytes } else { 0 };
     Setup {
         entry: kernel.entry,
         epilog: None,
@@ -155,6 +153,7 @@ fn setup(kernel: &LoadedKernel, lds_bytes: u32, queue: u64) -> Setup {
         shared_vgprs: 0,
         lds_bytes,
         scratch: ScratchPlace::Anywhere,
+        has_dynamic_stack: descriptor.uses_dynamic_stack,
         scratch_bytes: if descriptor.inputs.scratch {
             descriptor.scratch_bytes.saturating_add(stack)
         } else {

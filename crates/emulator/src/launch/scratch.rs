@@ -40,7 +40,7 @@ impl Scratch {
         waves: usize,
         room: usize,
     ) -> Result<Scratch, Error> {
-        let wave_bytes = setup.scratch_bytes.next_multiple_of(4) as usize * setup.lanes();
+        let wave_bytes = setup.wave_scratch_bytes();
         let slots = room * waves..(room + 1) * waves;
         let offsets = match setup.scratch {
             ScratchPlace::Ring { waves: held, .. } if wave_bytes != 0 && slots.end > held as usize => {

@@ -176,6 +176,7 @@ impl<'a> Shader<'a> {
             scratch_bytes: wave_blocks * properties.scratch_granule / wave_size.lanes(),
             scratch: ScratchPlace::Ring { base: scratch_base, waves: ring_waves },
             queue: None,
+            has_dynamic_stack: false,
             follows_parameters: false,
             unformatted_targets: [None; 2],
         };

@@ -209,6 +209,7 @@ fn setup(program: &Program, launch: &WaveLaunch) -> Result<Setup, Error> {
         scratch_bytes: settings.scratch_memory_size,
         scratch: ScratchPlace::After(PAL_SCRATCH_BASE),
         queue: None,
+        has_dynamic_stack: false,
         follows_parameters: false,
         unformatted_targets: [None; 2],
     })

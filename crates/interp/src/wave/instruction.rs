@@ -3,10 +3,11 @@
 use cranelift_entity::EntityRef;
 use wavesmith_ir::assembly::{Assembly, Place};
 use wavesmith_ir::op::{Attribute, MachineOp, Space, SystemValue};
-use wavesmith_ir::{Inst, Op, Type, Value};
+use wavesmith_ir::{Attributes, Inst, Op, Type, Value};
 
 use super::access::{LDS_APERTURE, PRIVATE_APERTURE};
 use super::{Group, Lanes, MAX_LANES, Progress, Wave, has, lanes_of};
+use crate::launch::function_address;
 use crate::memory::WINDOW;
 use crate::pure::{MAX_OPERANDS, Pure, div_scale};
 use crate::{Exported, Fault, Scalar};
@@ -30,6 +31,8 @@ impl<'a> Wave<'a> {
             Op::Fence(_) => {}
             Op::Barrier => return Ok(Progress::AtBarrier),
             Op::Call(callee) => self.start_call(group, callee, args)?,
+            Op::CallIndirect(prototype) => self.call_indirect(group, inst, prototype)?,
+            Op::StackAlloc(_) | Op::StackSave | Op::StackRestore => self.use_stack(inst)?,
             Op::Kill => {
                 let stays = self.decide(args[0], "the operand of `kill`")?;
                 self.live &= stays | !self.frame.active;
@@ -141,7 +144,7 @@ impl<'a> Wave<'a> {
         }
         let operand_ty = func.args(inst).first().map_or(ty, |&arg| func.ty(arg));
         // A callee runs in the float modes of the entry point.
-        let attributes = &self.callers.first().unwrap_or(&self.frame).func.attributes;
+        let attributes = self.entry_attributes();
         let pure = Pure { op, flags: func[inst].flags, attributes, ty: operand_ty, result: ty };
         let mut args = [Scalar::exact(0); MAX_OPERANDS];
         for lane in lanes_of(active) {
@@ -149,6 +152,10 @@ impl<'a> Wave<'a> {
             let args = &args[..operands.len()];
             result[lane] = self.placed(group, &pure, args, lane).unwrap_or_else(|| pure.apply(args));
         }
+    }
+
+    fn entry_attributes(&self) -> &Attributes {
+        &self.callers.first().unwrap_or(&self.frame).func.attributes
     }
 
     /// The result of a pure operation that depends on the lane or on the launch.
@@ -167,6 +174,7 @@ impl<'a> Wave<'a> {
             Op::InverseBallot => args[0].field(lane as u32, Type::Bool),
             Op::System(value) => self.system_value(group, value, lane),
             Op::GlobalAddr(id) => Scalar::exact(group.program.addresses[id] & pure.result.mask()),
+            Op::FunctionAddr(id) => Scalar::exact(function_address(id)),
             Op::SlotAddr(slot) => Scalar::exact(self.frame.slots[slot.index()]),
             Op::ToFlat(space) => on_known(&|address| match space {
                 Space::Lds | Space::Private if address == Type::B32.mask() => 0,
@@ -215,9 +223,8 @@ impl<'a> Wave<'a> {
             SystemValue::KernargPtr => Scalar::exact(group.arguments),
             SystemValue::HiddenArgPtr => Scalar::exact(group.hidden_arguments),
             SystemValue::DispatchPtr => Scalar::exact(group.packet),
-            SystemValue::QueuePtr | SystemValue::DispatchId | SystemValue::LdsKernelId => {
-                Scalar::any(value.ty())
-            }
+            SystemValue::LdsKernelId => self.entry_attributes().lds_kernel_id.into(),
+            SystemValue::QueuePtr | SystemValue::DispatchId => Scalar::any(Type::B64),
             SystemValue::ProgramCounter => Scalar::partial(WINDOW, Type::B32.mask()),
         }
     }

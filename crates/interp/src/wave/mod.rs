@@ -6,6 +6,7 @@
 
 mod access;
 mod across;
+mod calls;
 mod image;
 mod instruction;
 mod whole;
@@ -22,7 +23,6 @@ use crate::{Error, Fault, Memory, Options, Resources, Scalar, WaveOutput};
 pub(crate) const MAX_LANES: usize = 64;
 /// Instructions that a wave runs before the next wave gets its turn.
 const TURN: u64 = 4096;
-const MAX_CALL_DEPTH: usize = 1024;
 /// Unmapped bytes around each slot.
 const SLOT_GAP: u64 = 64;
 /// Each lane's private memory is this far from the next one's.
@@ -71,6 +71,11 @@ struct Frame<'a> {
     slots: Vec<u64>,
     /// The private addresses that its slots take.
     stack: std::ops::Range<u64>,
+    /// Where each lane's stack ends. Empty until the function allocates there.
+    tops: Vec<u64>,
+    /// The lanes of an indirect call whose target has not had its turn, and those whose target has returned.
+    yet_to_call: u64,
+    back_from_call: u64,
 }
 
 pub(crate) struct Wave<'a> {
@@ -134,6 +139,9 @@ impl<'a> Frame<'a> {
             returned: func.signature.returns.iter().map(|&ty| vec![Scalar::any(ty); size]).collect(),
             slots: slots.collect(),
             stack: stack_start..end + 1,
+            tops: Vec::new(),
+            yet_to_call: 0,
+            back_from_call: 0,
         }
     }
 }
@@ -272,42 +280,6 @@ impl<'a> Wave<'a> {
         }
         *self.frame.waiting.entry(schedule.destination(schedule.step_of(block), edge.block)).or_default() |=
             lanes;
-    }
-
-    fn start_call(&mut self, group: &Group<'a>, callee: FuncId, args: &[Value]) -> Result<(), Fault> {
-        if self.callers.len() == MAX_CALL_DEPTH {
-            return Err(Fault::CallDepth);
-        }
-        let mut frame = Frame::new(group.program, callee, self.size, self.frame.active, self.frame.stack.end);
-        for (param, &arg) in frame.func[Function::ENTRY].params.iter().zip(args) {
-            frame.values[param.index() * self.size..][..self.size].copy_from_slice(self.lanes(arg));
-        }
-        self.callers.push(std::mem::replace(&mut self.frame, frame));
-        self.reserve_slots();
-        Ok(())
-    }
-
-    fn finish_call(&mut self) -> Progress {
-        let Some(caller) = self.callers.pop() else { return Progress::Ended };
-        let callee = std::mem::replace(&mut self.frame, caller);
-        for base in (0..self.size as u64).map(|lane| lane * LANE_SPACING).filter(|_| !callee.slots.is_empty())
-        {
-            self.private.release(base + callee.stack.start..base + callee.stack.end);
-        }
-        let Frame { func, block, next, .. } = self.frame;
-        for (result, returned) in func.results(func[block].insts[next - 1]).zip(&callee.returned) {
-            lanes_of(callee.finished).for_each(|lane| self.set(result, lane, returned[lane]));
-        }
-        self.frame.active = callee.finished;
-        Progress::Running
-    }
-
-    fn reserve_slots(&mut self) {
-        for lane in lanes_of(self.frame.active) {
-            for (slot, address) in self.frame.func.slots.values().zip(&self.frame.slots) {
-                self.private.reserve(lane as u64 * LANE_SPACING + address, slot.size as usize);
-            }
-        }
     }
 
     /// Whether inactive lanes hold `value` too: constants and the inputs of a shader.

@@ -38,6 +38,7 @@ def launch(
     groups: Sequence[int],
     group_size: Sequence[int] | None,
     lds: int,
+    stack: int | None,
     step_limit: int | None,
     allow_undefined_stores: bool,
     allow_stale_reads: bool,
