@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 
-use wavesmith_ir::Op;
 use wavesmith_ir::analysis::Cfg;
+use wavesmith_ir::{Inlining, Op};
 use wavesmith_isa::{Processor, Target};
 
 use crate::{Case, Failure, Features, Format, Generated, Optimization, Outcome, Setup, generate};
@@ -86,6 +86,8 @@ pub struct Report {
     pub failures: BTreeMap<String, (Vec<u64>, String)>,
     pub spilling: u64,
     pub nested_divergent_loops: u64,
+    /// Programs that call a function which must not be inlined.
+    pub calling: u64,
     pixel_shaders: u64,
     ir_sizes: Vec<u32>,
     machine_sizes: Vec<u32>,
@@ -122,14 +124,22 @@ impl Report {
     }
 
     fn add_operations(&mut self, case: &Case) {
-        let mut size = 0;
+        let (mut size, mut calls) = (0, false);
         for func in case.module.functions.values() {
             for &inst in Cfg::of(func).order().iter().flat_map(|&block| &func[block].insts) {
                 self.operations.insert(func[inst].op.name());
                 size += 1;
+                calls |= func.signature.convention.is_entry()
+                    && match func[inst].op {
+                        Op::Call(callee) => {
+                            case.module.functions[callee].attributes.inlining == Inlining::Never
+                        }
+                        op => op.is_call(),
+                    };
             }
         }
         self.ir_sizes.push(size);
+        self.calling += u64::from(calls);
     }
 
     fn add_spirv(&mut self, text: &str) {
@@ -171,11 +181,11 @@ impl fmt::Display for Report {
             }
         }
         let share = |count: u64| 100.0 * count as f64 / self.passed.max(1) as f64;
-        let [spilling, nested, pixel] =
-            [self.spilling, self.nested_divergent_loops, self.pixel_shaders].map(share);
+        let [spilling, nested, calling, pixel] =
+            [self.spilling, self.nested_divergent_loops, self.calling, self.pixel_shaders].map(share);
         writeln!(
             f,
-            "{spilling:.1}% spill, {nested:.1}% have nested divergent loops, {pixel:.1}% are pixel shaders"
+            "{spilling:.1}% spill, {nested:.1}% have nested divergent loops, {calling:.1}% make calls, {pixel:.1}% are pixel shaders"
         )?;
         if self.spirv > 0 {
             let traits = SPIRV_TRAITS.iter().zip(self.spirv_traits);

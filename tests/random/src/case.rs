@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail};
 use wavesmith_ir::text::{parse_module, print_module};
-use wavesmith_ir::{Convention, FuncId, Module};
+use wavesmith_ir::{Convention, FuncId, Function, Inlining, Module};
 use wavesmith_isa::Target;
 
 /// Starts the comment that holds the setup.
@@ -41,7 +41,7 @@ wavesmith_ir::named_enum! {
 pub struct Setup {
     pub target: Target,
     pub format: Format,
-    /// At most 24 VGPRs and 32 SGPRs.
+    /// At most 24 VGPRs and 32 SGPRs, or 40 and 52 with calls.
     pub tight: bool,
     pub optimization: Optimization,
     pub groups: u32,
@@ -125,6 +125,14 @@ impl Case {
     /// As assembly. Only what was generated for [`Format::Spirv`] has this form.
     pub fn spirv(&self) -> Result<String> {
         crate::spirv::write(self)
+    }
+
+    /// Whether a call may remain after inlining.
+    pub fn may_call(&self) -> bool {
+        let stays = |func: &Function| {
+            !func.signature.convention.is_entry() && func.attributes.inlining != Inlining::Always
+        };
+        self.module.functions.values().any(stays)
     }
 
     pub fn is_pixel(&self) -> bool {

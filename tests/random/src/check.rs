@@ -14,8 +14,10 @@ use crate::emulate::World;
 use crate::reference::{Actual, Reference};
 use crate::{Case, Format, Optimization};
 
-const TIGHT_VGPRS: u32 = 24;
-const TIGHT_SGPRS: u32 = 32;
+/// VGPRs and SGPRs. The calling convention has fixed uses for some beyond the smaller limits.
+fn tight_limits(case: &Case) -> Option<(u32, u32)> {
+    case.setup.tight.then(|| if case.may_call() { (40, 52) } else { (24, 32) })
+}
 
 /// What is held against the interpreter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -117,8 +119,7 @@ impl Checker {
         let setup = &case.setup;
         let mut options = wavesmith::Options::default();
         options.verify = true;
-        options.max_vgprs = setup.tight.then_some(TIGHT_VGPRS);
-        options.max_sgprs = setup.tight.then_some(TIGHT_SGPRS);
+        (options.max_vgprs, options.max_sgprs) = tight_limits(case).unzip();
         options.skip_optimizer = setup.optimization == Optimization::None;
         options.opt_level = setup.optimization.level();
         let binary = spirv
@@ -140,7 +141,9 @@ impl Checker {
         let spirv = spirv(case)?;
         let output = self.compile_from(case, spirv.as_deref())?;
         let statistics = output.entry_points()[0].statistics;
-        if case.setup.tight && (statistics.vgprs > TIGHT_VGPRS || statistics.sgprs > TIGHT_SGPRS) {
+        if tight_limits(case)
+            .is_some_and(|(vgprs, sgprs)| statistics.vgprs > vgprs || statistics.sgprs > sgprs)
+        {
             return Err(Failure::new(
                 "limits",
                 format!("{} VGPRs and {} SGPRs", statistics.vgprs, statistics.sgprs),

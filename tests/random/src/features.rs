@@ -2,7 +2,7 @@
 
 wavesmith_ir::named_flags! {
     /// Without any, a program is straight-line 32-bit integer arithmetic on a kernel's arguments.
-    pub struct Features: u32 {
+    pub struct Features: u64 {
         /// 8- and 16-bit integers.
         NARROW = "narrow",
         /// 64-bit integers.
@@ -27,7 +27,13 @@ wavesmith_ir::named_flags! {
         IRREDUCIBLE = "irreducible",
         /// Merge and continue blocks.
         MERGES = "merges",
+        /// Functions. Those of a kernel are mostly not inlined.
         CALLS = "calls",
+        /// Calls through pointers, which may differ by lane.
+        INDIRECT = "indirect",
+        RECURSION = "recursion",
+        /// Allocations of variable size.
+        STACK = "stack",
         UNDEF = "undef",
         /// Global and constant memory, beyond the inputs and results.
         GLOBAL = "global",

@@ -1,11 +1,12 @@
 //! Makes a failing program small, by trying simpler ones that fail in the same way.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use wavesmith_ir::analysis::Cfg;
 use wavesmith_ir::{
-    Block, FuncId, Function, Inst, Op, SourceLoc, Terminator, Value, ValueDef, verify_module,
+    Block, FuncId, Function, Inst, Module, Op, SourceLoc, Symbol, Terminator, Value, ValueDef, verify_module,
 };
 
 use crate::generate::PINNED;
@@ -68,11 +69,11 @@ pub fn shrink(checker: &mut Checker, case: Case, failure: Failure) -> (Case, Fai
         if shrinker.best.setup.format == Format::Ir {
             shrinker.attempt(|case| case.module.functions.values_mut().for_each(drop_meetings));
         }
+        shrinker.simplify_callees();
         let functions = shrinker.best.module.functions.keys().rev();
         let steps: Vec<(FuncId, Edit)> = functions.flat_map(|id| EDITS.map(|edit| (id, edit))).collect();
         if steps.into_iter().filter(|&(id, edit)| shrinker.apply(id, edit)).count() == 0 {
             shrinker.attempt(|case| case.module.functions.values_mut().for_each(join_blocks));
-            shrinker.attempt(drop_callees);
             shrinker.attempt(|case| case.module.globals.clear());
             shrinker.attempt(|case| case.module.functions.values_mut().for_each(|func| func.slots.clear()));
             return (shrinker.best, shrinker.failure);
@@ -103,6 +104,19 @@ impl Shrinker<'_> {
         for width in [1, 4, 16, 32] {
             if !is_fixed && self.best.setup.groups == 1 && width < self.best.setup.group[0] {
                 self.attempt(|case| case.setup.group[0] = width);
+            }
+        }
+    }
+
+    fn simplify_callees(&mut self) {
+        for id in self.best.module.globals.keys() {
+            self.attempt(|case| case.module.globals[id].relocations.clear());
+        }
+        for id in self.best.module.functions.keys().rev().skip(1) {
+            if !self.attempt(|case| drop_function(&mut case.module, id)) && self.best.may_call() {
+                for index in (0..self.best.module.functions[id][Function::ENTRY].params.len()).rev() {
+                    self.attempt(|case| drop_param(&mut case.module, id, index));
+                }
             }
         }
     }
@@ -290,6 +304,46 @@ fn join_blocks(func: &mut Function) {
     }
 }
 
-fn drop_callees(case: &mut Case) {
-    case.module.functions = [case.module.functions[case.entry()].clone()].into_iter().collect();
+/// Removes a function that nothing refers to, and numbers the later ones again.
+fn drop_function(module: &mut Module, gone: FuncId) {
+    let renumber = |id: &mut FuncId| match (*id).cmp(&gone) {
+        Ordering::Less => {}
+        // The verifier refuses this.
+        Ordering::Equal => *id = FuncId::from_u32(u32::MAX - 1),
+        Ordering::Greater => *id = FuncId::from_u32(id.as_u32() - 1),
+    };
+    let functions = std::mem::take(&mut module.functions).into_iter();
+    module.functions = functions.filter(|&(id, _)| id != gone).map(|(_, func)| func).collect();
+    for func in module.functions.values_mut() {
+        for inst in (0..func.inst_count()).map(Inst::new) {
+            if let Op::Call(id) | Op::CallIndirect(id) | Op::FunctionAddr(id) = &mut func[inst].op {
+                renumber(id);
+            }
+        }
+    }
+    for pointer in module.globals.values_mut().flat_map(|global| &mut global.relocations) {
+        if let Symbol::Function(id) = &mut pointer.target {
+            renumber(id);
+        }
+    }
+}
+
+/// Removes a parameter of a function that is only called directly. Its uses get a constant.
+fn drop_param(module: &mut Module, callee: FuncId, index: usize) {
+    let func = &mut module.functions[callee];
+    let param = func[Function::ENTRY].params.remove(index);
+    if !func.signature.passing.is_empty() {
+        func.signature.passing.remove(index);
+    }
+    let one = func.constant(func.ty(param), 1);
+    func.replace(param, one);
+    func.resolve_aliases();
+    for func in module.functions.values_mut() {
+        for inst in (0..func.inst_count()).map(Inst::new) {
+            if func[inst].op == Op::Call(callee) {
+                func[inst].args = func.filter_list(func[inst].args, |position| position != index);
+            }
+        }
+        tidy(func);
+    }
 }

@@ -45,7 +45,8 @@ impl Tools {
     fn version(&self, program: &str) -> Result<Vec<u8>> {
         let mut versions = self.versions.lock().unwrap_or_else(PoisonError::into_inner);
         if !versions.contains_key(program) {
-            let output = Command::new(program).arg("--version").output();
+            let output =
+                Command::new(program).arg(if program == "zig" { "version" } else { "--version" }).output();
             let output = output.with_context(|| format!("cannot run `{program}`; .ci/tools installs it"))?;
             versions.insert(program.to_owned(), output.stdout);
         }
@@ -54,9 +55,22 @@ impl Tools {
 
     /// Runs `program` in an empty folder with `input` in the file [`INPUT`]. A failure carries its messages.
     pub fn run(&self, program: &str, args: &[impl AsRef<str>], input: &[u8]) -> Result<Vec<u8>> {
+        self.run_on(program, args, &[(INPUT, input)])
+    }
+
+    /// Likewise with these files, by name.
+    pub fn run_on(
+        &self,
+        program: &str,
+        args: &[impl AsRef<str>],
+        files: &[(&str, &[u8])],
+    ) -> Result<Vec<u8>> {
         let args: Vec<&str> = args.iter().map(AsRef::as_ref).collect();
         let mut key = Xxh3::new();
-        for part in [program.as_bytes(), &self.version(program)?, args.join("\0").as_bytes(), input] {
+        let (version, line) = (self.version(program)?, args.join("\0"));
+        for part in
+            [program.as_bytes(), &version, line.as_bytes()].into_iter().chain(files.iter().map(|file| file.1))
+        {
             key.update(&part.len().to_le_bytes());
             key.update(part);
         }
@@ -64,7 +78,7 @@ impl Tools {
         let mut entry = match fs::read(&path) {
             Ok(entry) => entry,
             Err(_) => {
-                let entry = execute(program, &args, input)?;
+                let entry = execute(program, &args, files)?;
                 let mut file = tempfile::NamedTempFile::new_in(&self.cache)?;
                 file.write_all(&entry)?;
                 file.persist(&path)?;
@@ -149,9 +163,9 @@ pub fn output(command: &mut Command, input: &[u8]) -> Result<String> {
 }
 
 /// Gives a cache entry. A tool that was killed gives none, since the next try may go better.
-fn execute(program: &str, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+fn execute(program: &str, args: &[&str], files: &[(&str, &[u8])]) -> Result<Vec<u8>> {
     let folder = tempfile::tempdir()?;
-    fs::write(folder.path().join(INPUT), input)?;
+    files.iter().try_for_each(|(name, contents)| fs::write(folder.path().join(name), contents))?;
     let output = Command::new(program).args(args.iter().map(OsStr::new)).current_dir(&folder).output()?;
     let messages = String::from_utf8_lossy(&output.stderr);
     ensure!(
@@ -160,7 +174,7 @@ fn execute(program: &str, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         output.status,
         messages.trim_end()
     );
-    Ok(match (output.status.success(), args.contains(&OUTPUT)) {
+    Ok(match (output.status.success(), args.iter().any(|arg| arg.rsplit('=').next() == Some(OUTPUT))) {
         (true, true) => [&[SUCCESS][..], &fs::read(folder.path().join(OUTPUT))?].concat(),
         (true, false) => [&[SUCCESS][..], &output.stdout].concat(),
         (false, _) => [&[FAILURE][..], &output.stderr, &output.stdout].concat(),

@@ -1,6 +1,7 @@
 //! The sets that can be run, one module each.
 
 mod assembler;
+mod calls;
 mod clients;
 mod emulator;
 mod hazards;
@@ -51,6 +52,8 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "emulator-hazards", evidence: Judges, folder: None, run: emulator::hazards::run },
     Suite { name: "emulator-folding", evidence: Judges, folder: None, run: emulator::folding::run },
     Suite { name: "emulator-shaders", evidence: Judges, folder: None, run: emulator::shaders::run },
+    Suite { name: "calls-llc", evidence: Judges, folder: None, run: calls::run_with_llc },
+    Suite { name: "calls", evidence: Executed, folder: None, run: calls::run },
     Suite { name: "piglit-cl", evidence: Executed, folder: Some(piglit::FOLDER), run: piglit::run },
     Suite {
         name: "llvm-amdgpu",

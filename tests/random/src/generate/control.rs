@@ -47,7 +47,7 @@ impl Writer<'_> {
     }
 
     /// The edge on which `condition` holds, and the other, in either order in the code.
-    fn branch(&mut self, condition: Value) -> [Exit; 2] {
+    pub(super) fn branch(&mut self, condition: Value) -> [Exit; 2] {
         let swapped = self.chance(20);
         self.branch_in_order(condition, swapped)
     }
@@ -76,7 +76,7 @@ impl Writer<'_> {
     }
 
     /// Goes on in a new block where `exits` meet. There is at least one.
-    fn meet(&mut self, exits: &[Exit]) -> Block {
+    pub(super) fn meet(&mut self, exits: &[Exit]) -> Block {
         let (block, first) = (self.code.func.new_block(), &exits[0].scope);
         let differs = |index: usize, list: fn(&Scope) -> &[Known]| {
             exits.iter().any(|exit| {
@@ -180,6 +180,18 @@ impl Writer<'_> {
         self.context = outer;
     }
 
+    /// Runs `write` in the lanes where `condition` holds.
+    pub(super) fn when(&mut self, condition: Value, write: impl FnOnce(&mut Self)) {
+        let (head, outer) = (self.head(), self.nest(false, false));
+        let [holds, fails] = self.branch(condition);
+        self.meet(&[holds]);
+        write(self);
+        let end = self.jump();
+        let merge = self.meet(&[end, fails]);
+        self.set_merge(head, merge);
+        self.context = outer;
+    }
+
     /// A chain of comparisons of one value, whose cases may fall through or break.
     pub(super) fn switch(&mut self, room: u32) {
         let (uniform, cases) = (self.chance(30), 2 + self.below(4));
@@ -236,7 +248,7 @@ impl Writer<'_> {
     }
 
     /// At most 4.
-    fn trip_bound(&mut self, uniform: bool, lockstep: bool) -> Value {
+    pub(super) fn trip_bound(&mut self, uniform: bool, lockstep: bool) -> Value {
         if uniform && self.chance(35) {
             let trips = 1 + self.below(4);
             return self.code.u32(trips);
@@ -386,6 +398,7 @@ impl Writer<'_> {
     pub(super) fn return_on_both_arms(&mut self, classes: &[Class]) {
         let (condition, head, never) = (self.condition(false), self.head(), self.code.func.new_block());
         self.set_merge(head, never);
+        self.context.lockstep = false;
         for exit in self.branch(condition) {
             self.meet(&[exit]);
             self.return_from_function(classes);
@@ -439,7 +452,7 @@ impl Writer<'_> {
 
     /// A value that is undefined on one path, and used only after the other.
     pub(super) fn partly_defined(&mut self) {
-        let (uniform, class) = (self.chance(30), self.class());
+        let (uniform, class) = (self.chance(30), self.shared.class());
         let condition = self.condition(uniform);
         let head = self.head();
         self.scope.variables.push(Known { value: self.code.func.undef(class.ty()), class, uniform });

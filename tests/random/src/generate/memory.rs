@@ -203,7 +203,6 @@ impl Writer<'_> {
 
     /// Memory of this work-item alone. Helper lanes cannot store to global memory, so pixels keep none there.
     fn own_region(&mut self) -> Option<Region> {
-        let slots = self.code.func.slots.len() as u32;
         self.at(PINNED, |writer| match (writer.below(3), writer.shared.globals.lds) {
             (0, Some(lds)) => Some(Region {
                 space: Space::Lds,
@@ -216,10 +215,8 @@ impl Writer<'_> {
                 let variable = writer.shared.rng.choice(indexed)?;
                 Some(Region { space: Space::Private, base: variable.address, bytes: variable.bytes })
             }
-            (1, _) if slots > 0 => {
-                let slot = Slot::new(writer.below(slots) as usize);
-                let bytes = writer.code.func.slots[slot].size;
-                Some(Region { space: Space::Private, base: writer.code.op(Op::SlotAddr(slot), &[]), bytes })
+            (1, _) if let Some((base, bytes)) = writer.private_memory() => {
+                Some(Region { space: Space::Private, base, bytes })
             }
             _ if writer.has(Features::GLOBAL) && !writer.shared.is_pixel => {
                 let base = writer.advanced_by(writer.anchors.record, OWN_OFFSET);
@@ -227,6 +224,19 @@ impl Writer<'_> {
             }
             _ => None,
         })
+    }
+
+    /// The address and the size of a slot, of a block of the stack, or of what a caller has lent.
+    pub(super) fn private_memory(&mut self) -> Option<(Value, u32)> {
+        let blocks: Vec<Value> = self.stack_blocks.iter().copied().chain(self.borrowed).collect();
+        let index = self.shared.rng.choice(0..blocks.len() + self.code.func.slots.len())?;
+        let Some(slot) = index.checked_sub(blocks.len()).map(Slot::new) else {
+            return Some((blocks[index], LOCAL_BYTES));
+        };
+        Some((
+            self.at(PINNED, |writer| writer.code.op(Op::SlotAddr(slot), &[])),
+            self.code.func.slots[slot].size,
+        ))
     }
 
     /// Sometimes reaches own memory through a flat address, which may point into either of two spaces.
@@ -252,7 +262,7 @@ impl Writer<'_> {
         Some(Region { space: Space::Flat, base, bytes: LOCAL_BYTES })
     }
 
-    fn fill(&mut self, space: Space, base: Value, bytes: u32) {
+    pub(super) fn fill(&mut self, space: Space, base: Value, bytes: u32) {
         for offset in (0..bytes).step_by(16) {
             let mut args = vec![self.at(PINNED, |writer| writer.advanced_by(base, offset))];
             args.extend((0..4).map(|_| self.word(0)));
@@ -264,7 +274,8 @@ impl Writer<'_> {
         if self.shared.is_spirv {
             return self.declare_in_memory(is_entry_point);
         }
-        for _ in 0..if self.has(Features::PRIVATE) { self.below(3) } else { 0 } {
+        let lends = is_entry_point && self.shared.families.iter().any(|family| family.borrows);
+        for _ in 0..if self.has(Features::PRIVATE) { self.below(3).max(lends.into()) } else { 0 } {
             let size = self.pick(&[LOCAL_BYTES, LOCAL_BYTES, 2 * LOCAL_BYTES]);
             let slot = self.code.func.slots.push(SlotData { size, align: 16 });
             let base = self.at(PINNED, |writer| writer.code.op(Op::SlotAddr(slot), &[]));

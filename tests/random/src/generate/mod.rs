@@ -8,6 +8,8 @@
 
 pub(crate) mod assembly;
 mod atomics;
+mod callees;
+mod calls;
 mod control;
 mod float;
 mod integer;
@@ -23,7 +25,7 @@ use cranelift_entity::PrimaryMap;
 use fastrand::Rng;
 use wavesmith_ir::assembly::{Assembly, AssemblyId};
 use wavesmith_ir::op::{Access, AtomicOp, FloatCond, IntCond, Space};
-use wavesmith_ir::{Builder, FuncId, Op, SourceLoc, Type, Value};
+use wavesmith_ir::{Builder, Op, SourceLoc, Type, Value};
 use wavesmith_isa::Target;
 
 pub use program::{Generated, generate};
@@ -98,17 +100,6 @@ struct Anchors {
     lane_noise: Value,
 }
 
-/// A function that later ones may call.
-#[derive(Clone, Debug)]
-struct Callee {
-    id: FuncId,
-    /// The sizes of the variables that it takes by pointer.
-    variables: Vec<u32>,
-    params: Vec<Class>,
-    returns: Vec<Class>,
-    is_convergent: bool,
-}
-
 /// What all functions of a program share.
 struct Shared {
     rng: Rng,
@@ -116,7 +107,10 @@ struct Shared {
     target: Target,
     is_pixel: bool,
     is_spirv: bool,
+    /// It is a kernel, whose calls need not be inlined.
+    keeps_calls: bool,
     has_merges: bool,
+    group: [u32; 3],
     group_size: u32,
     groups: u32,
     /// Set once the entry point has sent its message.
@@ -124,7 +118,7 @@ struct Shared {
     globals: memory::Globals,
     /// The sizes of the variables that every function has.
     global_variables: Vec<u32>,
-    callees: Vec<Callee>,
+    families: Vec<callees::Family>,
     assemblies: PrimaryMap<AssemblyId, Assembly>,
     next_result: u32,
     last_location: u32,
@@ -135,67 +129,13 @@ impl Shared {
     fn has_variables(&self) -> bool {
         self.is_spirv && self.features.contains(Features::PRIVATE)
     }
-}
-
-/// Writes one function.
-struct Writer<'a> {
-    code: Builder<'a>,
-    shared: &'a mut Shared,
-    anchors: Anchors,
-    scope: Scope,
-    in_memory: Vec<variables::Variable>,
-    context: Context,
-    /// Expressions use only uniform values.
-    uniform: bool,
-    labels: Vec<control::Label>,
-    /// What a `return` gives, where one may stand.
-    returns: Option<Vec<Class>>,
-    pixel: Option<pixel::Inputs>,
-}
-
-impl Writer<'_> {
-    fn has(&self, feature: Features) -> bool {
-        self.shared.features.contains(feature)
-    }
-
-    fn below(&mut self, bound: u32) -> u32 {
-        self.shared.rng.u32(..bound)
-    }
-
-    fn chance(&mut self, percent: u32) -> bool {
-        self.below(100) < percent
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.shared.rng.usize(..choices.len())]
-    }
 
     /// One of the choices whose features are on. The first must always be.
     fn pick_enabled<T: Copy>(&mut self, choices: &[(Features, T)]) -> T {
         loop {
-            let (needs, choice) = self.pick(choices);
-            if self.has(needs) {
+            let (needs, choice) = choices[self.rng.usize(..choices.len())];
+            if self.features.contains(needs) {
                 return choice;
-            }
-        }
-    }
-
-    /// One of `ops` that the program's format has for `ty`.
-    fn pick_op(&mut self, ops: &[Op], ty: Type) -> Op {
-        loop {
-            let op = self.pick(ops);
-            if !self.shared.is_spirv || crate::spirv::has_operation(op, ty) {
-                return op;
-            }
-        }
-    }
-
-    /// Likewise.
-    fn pick_atomic(&mut self, atomics: &[AtomicOp]) -> AtomicOp {
-        loop {
-            let atomic = self.pick(atomics);
-            if !self.shared.is_spirv || crate::spirv::atomic_opcode(atomic).is_some() {
-                return atomic;
             }
         }
     }
@@ -226,11 +166,80 @@ impl Writer<'_> {
     }
 
     fn class(&mut self) -> Class {
-        match self.below(10) {
+        match self.rng.u32(..10) {
             0 => Class::BOOL,
-            1..4 if self.has(Features::FLOAT) => Class::Float(self.float_type()),
+            1..4 if self.features.contains(Features::FLOAT) => Class::Float(self.float_type()),
             _ => Class::Int(self.int_type()),
         }
+    }
+}
+
+/// Writes one function.
+struct Writer<'a> {
+    code: Builder<'a>,
+    shared: &'a mut Shared,
+    anchors: Anchors,
+    scope: Scope,
+    in_memory: Vec<variables::Variable>,
+    /// Private memory of a caller, and the blocks of the stack that this point may use.
+    borrowed: Option<Value>,
+    stack_blocks: Vec<Value>,
+    /// The function's own family and its fuel, if it may call that.
+    recursion: Option<(callees::Family, Value)>,
+    /// An estimate of the instructions that its calls run.
+    work_of_calls: u32,
+    context: Context,
+    /// Expressions use only uniform values.
+    uniform: bool,
+    labels: Vec<control::Label>,
+    /// What a `return` gives, where one may stand.
+    returns: Option<Vec<Class>>,
+    pixel: Option<pixel::Inputs>,
+}
+
+impl Writer<'_> {
+    fn has(&self, feature: Features) -> bool {
+        self.shared.features.contains(feature)
+    }
+
+    fn below(&mut self, bound: u32) -> u32 {
+        self.shared.rng.u32(..bound)
+    }
+
+    fn chance(&mut self, percent: u32) -> bool {
+        self.below(100) < percent
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.shared.rng.usize(..choices.len())]
+    }
+
+    /// One of `ops` that the program's format has for `ty`.
+    fn pick_op(&mut self, ops: &[Op], ty: Type) -> Op {
+        loop {
+            let op = self.pick(ops);
+            if !self.shared.is_spirv || crate::spirv::has_operation(op, ty) {
+                return op;
+            }
+        }
+    }
+
+    /// Likewise.
+    fn pick_atomic(&mut self, atomics: &[AtomicOp]) -> AtomicOp {
+        loop {
+            let atomic = self.pick(atomics);
+            if !self.shared.is_spirv || crate::spirv::atomic_opcode(atomic).is_some() {
+                return atomic;
+            }
+        }
+    }
+
+    fn int_type(&mut self) -> Type {
+        self.shared.int_type()
+    }
+
+    fn float_type(&mut self) -> Type {
+        self.shared.float_type()
     }
 
     /// A tree of at most `depth` operations above values that exist already.
@@ -411,6 +420,7 @@ impl Writer<'_> {
     fn statement(&mut self, room: u32) {
         let may_nest = room >= 8 && self.context.depth < 6;
         let (is_converged, is_spirv) = (!self.context.unconverged, self.shared.is_spirv);
+        let keeps_calls = self.shared.keeps_calls;
         let may_use_pixels = self.pixel.is_some() || is_spirv && self.shared.is_pixel;
         match self.below(100) {
             0..14 if may_nest && self.has(Features::BRANCHES) => self.conditional(room),
@@ -424,6 +434,9 @@ impl Writer<'_> {
             // SPIR-V has calls and switches in place of gotos.
             34..36 if may_nest && is_spirv && self.has(Features::BRANCHES) => self.switch(room),
             82..87 if is_spirv && self.has(Features::CALLS) => self.call(),
+            93..98 if keeps_calls && self.has(Features::CALLS) => self.call(),
+            98 if keeps_calls && may_nest && self.has(Features::STACK) => self.with_stack_block(room),
+            99 if keeps_calls && self.has(Features::CALLS) => self.read_launch_value(),
             46..47 if self.has(Features::UNDEF) => self.partly_defined(),
             87..93 if let Some(channel) = self.shared.channel => self.receive(channel),
             47..59 => self.memory_statement(),
@@ -432,7 +445,7 @@ impl Writer<'_> {
             70..82 if is_converged && may_use_pixels => self.pixel_statement(),
             82..87 if self.has(Features::LOOSE) => self.loose_statement(),
             _ => {
-                let (class, uniform, depth) = (self.class(), self.chance(30), 1 + self.below(3));
+                let (class, uniform, depth) = (self.shared.class(), self.chance(30), 1 + self.below(3));
                 self.uniformly(uniform, |writer| {
                     let value = writer.expression(class, depth);
                     writer.consume(value, class);

@@ -59,7 +59,7 @@ impl Writer<'_> {
             }
             8..11 if is_spirv => self.quad_move(),
             8 | 9 => {
-                let (op, class) = (self.pick(&[Op::Wqm, Op::SoftWqm]), self.class());
+                let (op, class) = (self.pick(&[Op::Wqm, Op::SoftWqm]), self.shared.class());
                 let value = self.expression(class, 2);
                 let copy = self.code.op(op, &[value]);
                 self.consume(copy, class);

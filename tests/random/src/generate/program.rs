@@ -8,9 +8,10 @@ use wavesmith_ir::{
 };
 use wavesmith_isa::Target;
 
+use super::callees::write_callees;
 use super::control::Label;
 use super::memory::{Globals, pointer};
-use super::{Anchors, Callee, Class, Context, Known, PINNED, Scope, Shared, Writer, pixel};
+use super::{Anchors, Class, Context, Known, PINNED, Scope, Shared, Writer, pixel};
 use crate::layout::{INPUT_BYTES, POINTERS, Pointer, RECORD_BYTES, UNIFORM_WORDS, WORDS_OFFSET};
 use crate::{Case, Features, Format, Setup};
 
@@ -55,22 +56,21 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
         target: setup.target,
         is_pixel,
         is_spirv,
+        keeps_calls: !is_spirv && !is_pixel,
+        group: setup.group,
         has_merges: features.contains(Features::MERGES),
         group_size,
         groups: setup.groups,
         channel: None,
         global_variables: Vec::new(),
-        callees: Vec::new(),
+        families: Vec::new(),
         assemblies: Default::default(),
         next_result: 0,
         last_location: PINNED.0,
         has_nested_divergent_loops: false,
     };
     shared.global_variables = Writer::variable_sizes(&mut shared, 2);
-    for _ in 0..if features.contains(Features::CALLS) { shared.rng.u32(..3) + u32::from(is_spirv) } else { 0 }
-    {
-        write_callee(&mut module, &mut shared, attributes);
-    }
+    write_callees(&mut module, &mut shared, attributes);
     let convention = if is_pixel { Convention::Pixel } else { Convention::Kernel };
     let mut main = Function::new("main", convention);
     main.attributes = attributes;
@@ -121,16 +121,45 @@ fn choose_attributes(rng: &mut Rng, setup: &Setup, is_pixel: bool) -> Attributes
 }
 
 impl Anchors {
-    const TYPES: [Type; 7] = [Type::B64, Type::B32, Type::B32, Type::B64, Type::B64, Type::B32, Type::B32];
+    /// With whether all work-items have the same.
+    pub(super) const TYPES: [(Type, bool); 7] = {
+        use Type::{B32, B64};
+        [(B64, true), (B32, false), (B32, false), (B64, false), (B64, true), (B32, true), (B32, false)]
+    };
 
-    fn values(self) -> [Value; 7] {
+    pub(super) fn values(self) -> [Value; 7] {
         [self.arguments, self.local, self.item, self.record, self.input, self.uniform_noise, self.lane_noise]
     }
 
-    fn from_values(
+    pub(super) fn from_values(
         [arguments, local, item, record, input, uniform_noise, lane_noise]: [Value; 7],
     ) -> Anchors {
         Anchors { arguments, local, item, record, input, uniform_noise, lane_noise }
+    }
+
+    /// For a callee, which finds the arguments through the dispatch packet.
+    pub(super) fn of_launch(code: &mut Builder, group: [u32; 3]) -> Anchors {
+        const KERNARG_ADDRESS: u64 = 40;
+        code.loc = PINNED;
+        let packet = code.op(Op::System(SystemValue::DispatchPtr), &[]);
+        let field = code.op_imm(Op::PtrAdd, packet, KERNARG_ADDRESS);
+        let arguments = code.load(Access::new(Space::Constant, 8), Type::B64, field);
+        Anchors::of_kernel(code, arguments, group)
+    }
+
+    fn of_kernel(code: &mut Builder, arguments: Value, group: [u32; 3]) -> Anchors {
+        let add_scaled = |code: &mut Builder, sum, id, stride: u32| {
+            let id = code.op(Op::System(id), &[]);
+            let scaled = code.op_imm(Op::IMul, id, stride.into());
+            code.op(Op::IAdd, &[sum, scaled])
+        };
+        let mut local = code.op(Op::System(SystemValue::LocalIdX), &[]);
+        if group[1..] != [1, 1] {
+            local = add_scaled(code, local, SystemValue::LocalIdY, group[0]);
+            local = add_scaled(code, local, SystemValue::LocalIdZ, group[0] * group[1]);
+        }
+        let item = add_scaled(code, local, SystemValue::GroupIdX, group.iter().product());
+        Anchors::compute(code, arguments, local, item)
     }
 
     fn compute(code: &mut Builder, arguments: Value, local: Value, item: Value) -> Anchors {
@@ -153,7 +182,7 @@ impl Anchors {
 }
 
 impl<'a> Writer<'a> {
-    fn new(code: Builder<'a>, shared: &'a mut Shared, anchors: Anchors) -> Writer<'a> {
+    pub(super) fn new(code: Builder<'a>, shared: &'a mut Shared, anchors: Anchors) -> Writer<'a> {
         let (scope, context) = (Scope::default(), Context { repeats: 1, ..Context::default() });
         Writer {
             code,
@@ -161,6 +190,10 @@ impl<'a> Writer<'a> {
             anchors,
             scope,
             in_memory: Vec::new(),
+            borrowed: None,
+            stack_blocks: Vec::new(),
+            recursion: None,
+            work_of_calls: 0,
             context,
             uniform: false,
             labels: Vec::new(),
@@ -169,12 +202,12 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn declare(&mut self, value: Value, class: Class, uniform: bool) {
+    pub(super) fn declare(&mut self, value: Value, class: Class, uniform: bool) {
         self.context.writable.push(self.scope.variables.len());
         self.scope.variables.push(Known { value, class, uniform });
     }
 
-    fn declare_variables(&mut self, count: usize) {
+    pub(super) fn declare_variables(&mut self, count: usize) {
         let uniform_percent = self.pick(&[15, 30, 30, 70]);
         self.declare(self.anchors.lane_noise, Class::WORD, false);
         self.declare(self.anchors.uniform_noise, Class::WORD, true);
@@ -186,7 +219,7 @@ impl<'a> Writer<'a> {
                     tuple.into_iter().for_each(|value| writer.declare(value, Class::WORD, uniform));
                     return;
                 }
-                let class = writer.class();
+                let class = writer.shared.class();
                 let value = if writer.chance(50) { writer.fresh(class) } else { writer.expression(class, 1) };
                 writer.declare(value, class, uniform);
             });
@@ -219,6 +252,17 @@ impl<'a> Writer<'a> {
         hash
     }
 
+    /// Makes every variable of a callee matter.
+    pub(super) fn keep_variables(&mut self) {
+        let mut hash = self.anchors.item;
+        for Known { value, class, .. } in self.scope.variables.clone() {
+            let word = self.digest(value, class);
+            hash = self.mixed(hash, word);
+        }
+        self.observe(hash);
+        self.consume(hash, Class::WORD);
+    }
+
     fn mixed(&mut self, hash: Value, word: Value) -> Value {
         let moved = if self.shared.is_spirv {
             self.code.op_imm(Op::IMul, hash, 33)
@@ -234,55 +278,6 @@ impl<'a> Writer<'a> {
         values.insert(0, self.result_address(16));
         self.code.effect(Op::Store(Access::new(Space::Global, 16)), &values);
     }
-
-    pub(super) fn return_from_function(&mut self, classes: &[Class]) {
-        let values: Vec<Value> = classes.iter().map(|&class| self.expression(class, 1)).collect();
-        self.code.ret(&values);
-    }
-
-    pub(super) fn call(&mut self) {
-        let Some(callee) = self.shared.rng.choice(&self.shared.callees).cloned() else { return };
-        if callee.is_convergent && self.context.unconverged {
-            return;
-        }
-        let Some(variables) = self.pass_variables(&callee.variables) else { return };
-        let mut args = [&self.anchors.values()[..], &variables].concat();
-        args.extend(callee.params.iter().map(|&class| self.expression(class, 1)));
-        let types: Vec<Type> = callee.returns.iter().map(|class| class.ty()).collect();
-        let results = self.code.inst(Op::Call(callee.id), Default::default(), &args, &types);
-        results.zip(callee.returns).for_each(|(value, class)| self.consume(value, class));
-    }
-}
-
-fn write_callee(module: &mut Module, shared: &mut Shared, attributes: Attributes) {
-    let id = module.functions.next_key();
-    let mut func = Function::new(id.to_string(), Convention::Function);
-    func.attributes = attributes;
-    let anchors = Anchors::from_values(Anchors::TYPES.map(|ty| func.add_param(Function::ENTRY, ty)));
-    let mut writer = Writer::new(Builder::new(&mut func, Function::ENTRY), shared, anchors);
-    let variables = Writer::variable_sizes(writer.shared, 2);
-    writer.receive_variables(&variables);
-    let [params, returns] =
-        [4, 3].map(|most| (0..writer.below(most)).map(|_| writer.class()).collect::<Vec<_>>());
-    for &class in &params {
-        let value = writer.code.func.add_param(Function::ENTRY, class.ty());
-        writer.declare(value, class, false);
-    }
-    let is_convergent = writer.chance(50);
-    writer.context = Context { unconverged: !is_convergent, repeats: 6, depth: 3, ..writer.context };
-    writer.returns = Some(returns.clone());
-    writer.declare_variables(0);
-    writer.initialize_private(false);
-    let size = 5 + writer.below(if writer.shared.is_spirv { 70 } else { 35 });
-    writer.statements(size);
-    if writer.shared.is_spirv && writer.has(Features::ESCAPES) && writer.chance(30) {
-        writer.return_on_both_arms(&returns);
-    } else {
-        writer.return_from_function(&returns);
-    }
-    func.signature.returns = returns.iter().map(|class| class.ty()).collect();
-    module.functions.push(func);
-    shared.callees.push(Callee { id, variables, params, returns, is_convergent });
 }
 
 fn write_main(func: &mut Function, shared: &mut Shared, group: [u32; 3]) {
@@ -321,6 +316,9 @@ fn write_main(func: &mut Function, shared: &mut Shared, group: [u32; 3]) {
         writer.send();
     }
     writer.statements(size - before_message);
+    if writer.shared.keeps_calls {
+        writer.call();
+    }
     writer.close_label();
     let hash = writer.store_variables();
     if pixel.is_some() {
@@ -340,16 +338,5 @@ fn kernel_anchors(code: &mut Builder, group: [u32; 3]) -> Anchors {
     let words = KernelArg { offset: WORDS_OFFSET, size: 4 * UNIFORM_WORDS, align: 4, ..KernelArg::default() };
     code.func.signature.kernel_args = (0..POINTERS.len() as u32).map(buffer).chain([words]).collect();
     let arguments = code.op(Op::System(SystemValue::KernargPtr), &[]);
-    let add_scaled = |code: &mut Builder, sum, id, stride: u32| {
-        let id = code.op(Op::System(id), &[]);
-        let scaled = code.op_imm(Op::IMul, id, stride.into());
-        code.op(Op::IAdd, &[sum, scaled])
-    };
-    let mut local = code.op(Op::System(SystemValue::LocalIdX), &[]);
-    if group[1..] != [1, 1] {
-        local = add_scaled(code, local, SystemValue::LocalIdY, group[0]);
-        local = add_scaled(code, local, SystemValue::LocalIdZ, group[0] * group[1]);
-    }
-    let item = add_scaled(code, local, SystemValue::GroupIdX, group.iter().product());
-    Anchors::compute(code, arguments, local, item)
+    Anchors::of_kernel(code, arguments, group)
 }

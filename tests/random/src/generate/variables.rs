@@ -18,6 +18,20 @@ pub(super) struct Variable {
     is_global: bool,
 }
 
+impl super::Shared {
+    /// Gives a callee parameters for the module's variables, and then for those of `sizes`.
+    pub(super) fn receive_variables(&self, func: &mut Function, sizes: &[u32]) -> Vec<Variable> {
+        let globals = self.global_variables.iter().map(|&bytes| (bytes, true));
+        let all = globals.chain(sizes.iter().map(|&bytes| (bytes, false)));
+        let param = |(bytes, is_global)| Variable {
+            address: func.add_param(Function::ENTRY, Type::B32),
+            bytes,
+            is_global,
+        };
+        all.map(param).collect()
+    }
+}
+
 impl Writer<'_> {
     /// The sizes of up to `most` variables. They differ, so that no call passes one variable twice.
     pub(super) fn variable_sizes(shared: &mut super::Shared, most: u32) -> Vec<u32> {
@@ -28,16 +42,7 @@ impl Writer<'_> {
         sizes
     }
 
-    /// Gives a callee parameters for the module's variables, and then for those of `sizes`.
-    pub(super) fn receive_variables(&mut self, sizes: &[u32]) {
-        let globals = self.shared.global_variables.iter().map(|&bytes| (bytes, true));
-        for (bytes, is_global) in globals.chain(sizes.iter().map(|&bytes| (bytes, false))) {
-            let address = self.code.func.add_param(Function::ENTRY, Type::B32);
-            self.in_memory.push(Variable { address, bytes, is_global });
-        }
-    }
-
-    /// The arguments for those parameters.
+    /// The arguments for the parameters of `receive_variables`.
     pub(super) fn pass_variables(&mut self, sizes: &[u32]) -> Option<Vec<Value>> {
         let (globals, locals): (Vec<Variable>, Vec<_>) = self.in_memory.iter().partition(|it| it.is_global);
         let chosen = sizes.iter().map(|&bytes| {
@@ -51,7 +56,7 @@ impl Writer<'_> {
     pub(super) fn declare_in_memory(&mut self, is_entry_point: bool) {
         let globals = if is_entry_point { self.shared.global_variables.clone() } else { Vec::new() };
         let mut locals = Self::variable_sizes(self.shared, 4);
-        locals.extend(self.shared.callees.iter().flat_map(|callee| &callee.variables));
+        locals.extend(self.shared.families.iter().flat_map(|family| &family.variables));
         let all =
             globals.into_iter().map(|bytes| (bytes, true)).chain(locals.into_iter().map(|it| (it, false)));
         for (bytes, is_global) in all {
