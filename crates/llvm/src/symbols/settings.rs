@@ -4,7 +4,6 @@ use super::Context;
 use super::globals::Prefix;
 use crate::error::{Error, ErrorKind, Result, Warning};
 use crate::syntax::attributes::FunctionAttributes;
-use crate::syntax::header::Linkage;
 use crate::syntax::ignored::Ignorable;
 use crate::syntax::metadata::{Item, Node};
 use crate::syntax::outline::SymbolKind;
@@ -68,7 +67,7 @@ impl<'a> Context<'a> {
         let symbol = index.map(|&index| &outline.symbols[index]);
         let Some(symbol) = symbol.filter(|symbol| symbol.kind == SymbolKind::Data) else { return Ok(()) };
         let (prefix, mut tokens) = Prefix::of(outline, symbol)?;
-        if prefix.linkage == Linkage::Undefined {
+        if prefix.linkage.is_undefined() {
             return Ok(());
         }
         tokens.advance();
@@ -93,24 +92,22 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Passes an attribute, or a group of them, of a call or a callee. The modes that they state are what the code
-    /// assumes of its entry point, so only what we do not know matters, and which machine they name.
-    /// Tells whether it holds `noinline`.
-    pub fn check_attribute(&mut self, tokens: &mut Tokens<'a>) -> Result<bool> {
+    /// Passes an attribute, or a group of them, of a call or a variable. Only what we do not know matters, and which
+    /// machine they name.
+    pub fn check_attribute(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
         let (at, mut attributes) = (tokens.offset(), FunctionAttributes::default());
         if tokens.peek() != Token::AttributeGroup {
             attributes.read(tokens)?;
         } else {
             let id = tokens.id(Token::AttributeGroup)?;
-            if let Some(&is_never_inlined) = self.checked_groups.get(&id) {
-                return Ok(is_never_inlined);
+            if !self.checked_groups.insert(id) {
+                return Ok(());
             }
             if let Some(&start) = self.outline.attribute_groups.get(&id) {
                 attributes.read_group(&mut self.outline.tokens(start))?;
             }
-            self.checked_groups.insert(id, attributes.is_never_inlined);
         }
-        self.note_origin(&attributes, at).map(|()| attributes.is_never_inlined)
+        self.note_origin(&attributes, at)
     }
 
     /// Records the machine that some code was made for.
@@ -119,6 +116,10 @@ impl<'a> Context<'a> {
             && !self.output.processors.contains(&**processor)
         {
             self.output.processors.insert(processor.to_string());
+        }
+        // Those of calls and of intrinsics name no processor, and say nothing either way.
+        if attributes.processor.is_some() || !attributes.float_flags.is_empty() {
+            *self.output.links.float_flags.get_or_insert(attributes.float_flags) &= attributes.float_flags;
         }
         if let Some(lanes) = attributes.to_ir().wave_size
             && *self.output.wave_size.get_or_insert(lanes) != lanes

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use wavesmith_ir::{Attributes, Convention};
+use wavesmith_ir::{Attributes, Convention, Linkage};
 
 use super::attributes::{FunctionAttributes, ParamAttributes};
 use super::ignored::Ignorable;
@@ -10,33 +10,51 @@ use super::metadata::{Item, Node};
 use super::outline::{Outline, Symbol, SymbolKind};
 use super::tokens::{Name, Token, Tokens};
 use crate::error::{Error, Result};
-use crate::symbols::Context;
+use crate::symbols::{Context, Prefix};
 use crate::types::{Scalar, Ty, Types};
 
-/// Who else can name a symbol, and who defines it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Linkage {
-    Local,
-    Public,
-    Weak,
-    /// Weak, and a module that does not use it may drop it.
-    LinkOnce,
-    /// Another module defines it, and this is a copy of its value.
-    Copy,
-    Undefined,
+pub fn linkage_of_word(word: &str) -> Option<Linkage> {
+    Some(match word {
+        "private" | "internal" => Linkage::Internal,
+        "appending" => Linkage::Exported,
+        "common" => Linkage::Common,
+        "weak" | "linkonce" => Linkage::Weak,
+        "weak_odr" => Linkage::WeakOdr,
+        "linkonce_odr" => Linkage::LinkOnce,
+        "available_externally" => Linkage::Copy,
+        "external" => Linkage::Undefined,
+        "extern_weak" => Linkage::UndefinedWeak,
+        _ => return None,
+    })
 }
 
-impl Linkage {
-    pub fn from_word(word: &str) -> Option<Linkage> {
-        Some(match word {
-            "private" | "internal" => Linkage::Local,
-            "common" | "appending" => Linkage::Public,
-            "weak" | "weak_odr" => Linkage::Weak,
-            "linkonce" | "linkonce_odr" => Linkage::LinkOnce,
-            "available_externally" => Linkage::Copy,
-            "external" | "extern_weak" => Linkage::Undefined,
-            _ => return None,
-        })
+impl<'a> Outline<'a> {
+    /// The linkage of the symbol with this index.
+    pub fn linkage(&self, index: usize) -> Result<Linkage> {
+        let symbol = &self.symbols[index];
+        if symbol.kind == SymbolKind::Data {
+            return Ok(Prefix::of(self, symbol)?.0.linkage);
+        }
+        Ok(function_linkage(symbol, self.function_keywords(symbol)?.word()))
+    }
+
+    /// A cursor after `define` or `declare`, and after the metadata of a declaration.
+    fn function_keywords(&self, symbol: &Symbol) -> Result<Tokens<'a>> {
+        let mut tokens = self.tokens(symbol.at);
+        tokens.advance();
+        while tokens.eat(Token::MetadataName) {
+            self.node(&mut tokens)?;
+        }
+        Ok(tokens)
+    }
+}
+
+fn function_linkage(symbol: &Symbol, first_word: &str) -> Linkage {
+    match (symbol.kind, linkage_of_word(first_word)) {
+        (SymbolKind::Declaration, stated) => {
+            stated.filter(|it| it.is_undefined()).unwrap_or(Linkage::Undefined)
+        }
+        (_, stated) => stated.filter(|it| it.has_body()).unwrap_or(Linkage::Exported),
     }
 }
 
@@ -50,15 +68,17 @@ pub struct Param<'a> {
 pub struct Header<'a> {
     pub name: String,
     pub at: u32,
+    pub linkage: Linkage,
+    pub hidden: bool,
     pub convention: Convention,
     pub result: Ty,
     pub result_attributes: ParamAttributes,
     pub params: Vec<Param<'a>>,
-    /// A callee has the defaults: its modes are those of the entry point that it is inlined into.
+    pub is_variadic: bool,
+    /// The modes of a function count only if it is exported. Otherwise it has its callers'.
     pub attributes: Attributes,
     /// Float atomics may use the hardware's own instructions.
     pub unsafe_float_atomics: bool,
-    pub is_never_inlined: bool,
     /// `attributes.reserved_lds` is the input's own figure.
     pub states_lds_size: bool,
     pub vector_hint: String,
@@ -71,7 +91,8 @@ pub struct Header<'a> {
 /// The convention that a keyword from the outline names.
 pub fn convention(keyword: &str, at: u32) -> Result<Convention> {
     match keyword {
-        "" | "amdgpu_gfx" => Ok(Convention::Function),
+        "" => Ok(Convention::Function),
+        "amdgpu_gfx" => Ok(Convention::GraphicsFunction),
         "amdgpu_kernel" | "spir_kernel" => Ok(Convention::Kernel),
         "amdgpu_cs" => Ok(Convention::Compute),
         "amdgpu_vs" => Ok(Convention::Vertex),
@@ -88,38 +109,40 @@ pub fn is_convention(word: &str) -> bool {
 
 impl<'a> Header<'a> {
     pub fn parse(context: &mut Context<'a>, symbol: &Symbol<'a>) -> Result<Header<'a>> {
-        let SymbolKind::Definition { convention: keyword } = symbol.kind else {
-            return Err(Error::invalid(
-                symbol.at,
-                format!("`@{}` is not a function with a body", symbol.name),
-            ));
-        };
-        let convention = convention(keyword, symbol.at)?;
         let (outline, types) = (context.outline, &mut context.types);
-        let tokens = &mut outline.tokens(symbol.at);
-        tokens.advance();
-        // The runtime can launch every entry point, and no other function gets a symbol.
+        let tokens = &mut outline.function_keywords(symbol)?;
+        let (linkage, mut hidden) = (function_linkage(symbol, tokens.word()), false);
+        let mut keyword =
+            if let SymbolKind::Definition { convention } = symbol.kind { convention } else { "" };
         while let word = tokens.word()
             && (is_convention(word)
-                || Linkage::from_word(word).is_some()
+                || linkage_of_word(word).is_some()
                 || word == "hidden"
                 || Ignorable::SymbolKeyword.contains(word))
         {
+            hidden |= word == "hidden";
+            if is_convention(word) && !Ignorable::Convention.contains(word) {
+                keyword = word;
+            }
             tokens.advance();
         }
+        let convention = convention(keyword, symbol.at)?;
         let result_attributes = ParamAttributes::parse(outline, types, tokens)?;
         let result = types.parse(outline, tokens)?;
         tokens.expect(Token::Global)?;
+        let (params, is_variadic) = parse_params(outline, types, tokens)?;
         let mut header = Header {
             name: symbol.name.symbol(),
             at: symbol.at,
+            linkage,
+            hidden,
             convention,
             result,
             result_attributes,
-            params: parse_params(outline, types, tokens)?,
+            params,
+            is_variadic,
             attributes: Attributes::default(),
             unsafe_float_atomics: false,
-            is_never_inlined: false,
             states_lds_size: false,
             vector_hint: String::new(),
             argument_metadata: Vec::new(),
@@ -134,17 +157,13 @@ impl<'a> Header<'a> {
     fn parse_tail(&mut self, context: &mut Context<'a>, tokens: &mut Tokens<'a>) -> Result<()> {
         let (outline, is_entry) = (context.outline, self.convention.is_entry());
         let mut attributes = FunctionAttributes::new(self.convention);
-        let (mut workgroup_size, mut workgroup_size_hint) = (None, None);
+        let (mut workgroup_size, mut workgroup_size_hint, mut lds_kernel_id) = (None, None, 0);
         loop {
             let at = tokens.offset();
             match (tokens.peek(), tokens.word()) {
+                _ if at >= self.body.end => break,
                 (Token::OpenBrace, _) => break,
-                (Token::AttributeGroup, _) if is_entry => {
-                    context.read_attribute_group(tokens, &mut attributes)?
-                }
-                (Token::AttributeGroup, _) => {
-                    attributes.is_never_inlined |= context.check_attribute(tokens)?
-                }
+                (Token::AttributeGroup, _) => context.read_attribute_group(tokens, &mut attributes)?,
                 (Token::MetadataName, _) => {
                     let name = &tokens.take()[1..];
                     let node = outline.node(tokens)?;
@@ -157,6 +176,10 @@ impl<'a> Header<'a> {
                                 workgroup_size_hint = Some([x, y, z].map(|size| size as u32));
                             }
                         }
+                        "llvm.amdgcn.lds.kernel.id" => match outline.tuple(node)?[..] {
+                            [Item::Integer(id @ 0..=0xffff_ffff)] => lds_kernel_id = id as u32,
+                            _ => return Err(Error::invalid(at, format!("`!{name}` must be one number"))),
+                        },
                         "vec_type_hint" => self.vector_hint = vector_hint(context, node)?,
                         "kernel_arg_name"
                         | "kernel_arg_type"
@@ -180,11 +203,12 @@ impl<'a> Header<'a> {
             }
         }
         if is_entry {
-            self.attributes = Attributes { workgroup_size, workgroup_size_hint, ..attributes.to_ir() };
+            self.attributes = Attributes { workgroup_size, workgroup_size_hint, lds_kernel_id, ..attributes.to_ir() };
             self.states_lds_size = attributes.lds_size.is_some();
+        } else {
+            self.attributes = attributes.of_function();
         }
         self.unsafe_float_atomics = attributes.unsafe_float_atomics;
-        self.is_never_inlined = attributes.is_never_inlined;
         context.note_origin(&attributes, self.at)
     }
 
@@ -206,13 +230,13 @@ fn parse_params<'a>(
     outline: &Outline<'a>,
     types: &mut Types,
     tokens: &mut Tokens<'a>,
-) -> Result<Vec<Param<'a>>> {
+) -> Result<(Vec<Param<'a>>, bool)> {
     tokens.expect(Token::OpenParen)?;
     let mut params = Vec::new();
     while tokens.list_continues(params.len(), Token::CloseParen)? {
         let at = tokens.offset();
-        if tokens.peek() == Token::Ellipsis {
-            return Err(Error::unsupported(at, "a variadic function"));
+        if tokens.eat(Token::Ellipsis) {
+            return tokens.expect(Token::CloseParen).map(|()| (params, true));
         }
         let ty = types.parse_sized(outline, tokens)?;
         let attributes = ParamAttributes::parse(outline, types, tokens)?;
@@ -223,7 +247,7 @@ fn parse_params<'a>(
         };
         params.push(Param { name, ty, attributes, at });
     }
-    Ok(params)
+    Ok((params, false))
 }
 
 fn sizes(items: &[Item], at: u32) -> Result<[u32; 3]> {

@@ -18,6 +18,8 @@ use crate::{Abi, Diagnostic, EntryPoint, Error, ErrorKind, Output, Register, Sta
 /// What the object says of an entry point that its machine code does not tell.
 pub(crate) struct Interface {
     pub name: String,
+    /// What references call it, if the module has it.
+    pub id: Option<FuncId>,
     pub loc: SourceLoc,
     /// Which of several linked inputs it is from.
     pub input: usize,
@@ -31,11 +33,12 @@ impl Interface {
         let convention = function.signature.convention;
         Interface {
             name: function.name.clone(),
+            id: None,
             loc: function.loc,
             input: 0,
             convention,
             attributes: function.attributes,
-            exports: if convention == Convention::Kernel {
+            exports: if convention == Convention::Kernel || !convention.is_entry() {
                 Exports::default()
             } else {
                 Exports::of(function)
@@ -45,7 +48,8 @@ impl Interface {
 
     fn stage(&self) -> Stage {
         match self.convention {
-            Convention::Kernel | Convention::Function | Convention::GraphicsFunction => Stage::Kernel,
+            Convention::Kernel => Stage::Kernel,
+            Convention::Function | Convention::GraphicsFunction => Stage::Function,
             Convention::Compute => Stage::Compute,
             Convention::Vertex | Convention::Primitive => Stage::Vertex,
             Convention::Pixel => Stage::Fragment,
@@ -60,12 +64,20 @@ pub(crate) struct Compiled {
     pub time: Duration,
 }
 
-/// HSA if all entry points are kernels and nothing else was asked for, and otherwise PAL.
+/// HSA if all entry points are kernels and nothing else was asked for, and otherwise PAL. Without entry points, which
+/// come first among the roots, a function for shaders makes it PAL.
 pub(crate) fn choose_abi<'a>(
     target: &Target,
-    mut entries: impl Iterator<Item = &'a Function>,
+    roots: impl Iterator<Item = &'a Function>,
 ) -> Result<Abi, Error> {
-    match (target.abi, entries.find(|function| function.signature.convention != Convention::Kernel)) {
+    let mut roots = roots.peekable();
+    let prefers_pal = target.abi.is_none() && roots.peek().is_some_and(|it| !it.signature.convention.is_entry());
+    let needs_pal = |function: &&Function| match function.signature.convention {
+        Convention::Kernel | Convention::Function => false,
+        Convention::GraphicsFunction => prefers_pal,
+        _ => true,
+    };
+    match (target.abi, roots.find(needs_pal)) {
         (Some(Abi::Hsa), Some(shader)) => Err(Error::new(
             ErrorKind::Options,
             format!("`{}` is a shader, and the HSA ABI has only kernels", shader.name),
@@ -97,17 +109,19 @@ pub(crate) fn finish(
 ) -> Result<Output, Error> {
     let Source { input, mut module, mut warnings, .. } = source;
     let (mut functions, mut entry_points, mut origins) = (Vec::new(), Vec::new(), Vec::new());
+    let ids = Vec::from_iter(compiled.iter().map(|entry| entry.interface.id));
     for entry in compiled {
         let machine = in_mode_of(entry.interface.convention, &entry.interface.attributes, machine);
         let statistics = Statistics::of(&entry, machine);
-        if let Some(message) = statistics.warning(&entry.interface.name) {
+        let is_entry = entry.interface.convention.is_entry();
+        if let Some(message) = statistics.warning(&entry.interface.name).filter(|_| is_entry) {
             warnings.push(Diagnostic {
                 location: locate(input, entry.interface.loc),
                 input: entry.interface.input,
                 ..Diagnostic::new(message)
             });
         }
-        let (stage, symbol) = (entry.interface.stage(), entry.code.function.name.clone());
+        let (stage, symbol) = (entry.interface.stage(), String::new());
         entry_points.push(EntryPoint {
             name: entry.interface.name,
             symbol,
@@ -118,22 +132,23 @@ pub(crate) fn finish(
         functions.push(entry.code.function);
         origins.push(entry.code.locs);
     }
-    let printf_formats = std::mem::take(&mut module.printf_formats);
-    let data = data::collect(module, &mut functions);
-    let program = Program { target: machine, container, functions, data, printf_formats };
+    let mut program = Program::new(machine, container, functions);
+    program.printf_formats = std::mem::take(&mut module.printf_formats);
+    data::collect(module, &ids, &mut program);
     let elf = program.to_elf()?;
 
     let own_time: Duration = entry_points.iter().map(|entry| entry.statistics.compile_time).sum();
     let shared_time = started.elapsed().saturating_sub(own_time) / entry_points.len().max(1) as u32;
     for (index, entry) in entry_points.iter_mut().enumerate() {
         entry.statistics.compile_time += shared_time;
+        entry.symbol.clone_from(&program.functions[index].name);
         let values = program.register_values(index).into_iter();
         entry.registers = values.map(|(field, value)| Register { name: field.to_string(), value }).collect();
     }
     Ok(Output {
         elf,
         program,
-        entry_points,
+        compiled: entry_points,
         origins,
         warnings,
         #[cfg(feature = "spirv")]
