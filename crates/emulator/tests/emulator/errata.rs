@@ -590,3 +590,19 @@ fn a_tolerated_erratum_is_noted_once() {
     run_on(&mut device, target, &launch(target), function(target, "main", &[clause, clause])).unwrap();
     assert!(matches!(device.tolerated[..], [Fault::Erratum(Feature::LongClauseBug, _)]));
 }
+
+#[test]
+fn a_mask_that_another_function_read_is_tolerated_only_in_foreign_code() {
+    let target = target("gfx1100").with_wave_size(WaveSize::Wave64).unwrap();
+    let mask = Operand::sgprs(4, 2);
+    let attempt = |between: &[Inst], options| {
+        let reads = [op(SMovB64, mask, [int(0)]), op(VCndmaskB32, v(1), [v(0), v(0), mask])];
+        let body = [&reads, between, &[op(SMovB32, s(4), [int(1)]), op(SMovB32, s(0), [s(4)])]].concat();
+        let ended = run_on(&mut Device::new(options), target, &launch(target), function(target, "main", &body));
+        ended.err().and_then(|error| error.fault().cloned())
+    };
+    let call = [op(SCallB64, Operand::sgprs(8, 2), [])];
+    assert!(matches!(attempt(&call, Options::default()), Some(Fault::ErratumAcrossCall(..))));
+    assert_eq!(attempt(&call, Options::for_any_compiler()), None);
+    assert!(matches!(attempt(&[], Options::for_any_compiler()), Some(Fault::Erratum(..))));
+}
