@@ -39,6 +39,9 @@ struct Args {
     /// Compare only the code. llc's objects then come from the cache
     #[arg(long)]
     no_timing: bool,
+    /// Start OpenCL from unlinked bitcode: we link the device libraries, and LLVM runs llvm-link, opt and llc
+    #[arg(long, conflicts_with = "runtimes")]
+    unlinked: bool,
     /// An option for clang
     #[arg(long = "clang-option", value_name = "OPTION", allow_hyphen_values = true)]
     clang_options: Vec<String>,
@@ -91,7 +94,7 @@ fn main() -> ExitCode {
 
 fn run(args: &Args) -> Result<()> {
     if let Some(file) = &args.memory_probe {
-        return cost::probe_memory(file, args.targets[0]);
+        return cost::probe_memory(file, args.targets[0], args.unlinked);
     }
     let has_files = args.runtimes.is_empty() || !args.inputs.is_empty();
     let (tools, files) = (Tools::new()?, if has_files { input_files(&args.inputs)? } else { Vec::new() });

@@ -45,8 +45,9 @@ const TIME: Metric = metric("CPU ms", 2, |sample| Some(sample.cost?.time.as_secs
 const INSTRUCTIONS: Metric = metric("instructions", 0, |sample| Some(sample.code.instructions as f64));
 const WAVES: Metric =
     Metric { more_is_better: true, ..metric("waves/SIMD", 1, |sample| Some(sample.code.waves_per_simd)) };
-const METRICS: [Metric; 10] = [
+const METRICS: [Metric; 11] = [
     TIME,
+    metric("first ms", 2, |sample| Some(sample.cost?.first_time?.as_secs_f64() * 1e3)),
     INSTRUCTIONS,
     metric("matrix loop", 0, |sample| Some(sample.code.matrix_loop?.instructions.into())),
     metric("its WMMAs", 0, |sample| Some(sample.code.matrix_loop?.products.into())),

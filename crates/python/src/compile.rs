@@ -11,13 +11,14 @@ use wavesmith::vulkan::{Pipeline, SpecValue};
 use wavesmith::{Compiler, Input, OptLevel, Options, Target};
 
 use crate::error::{Failure, detached, in_range};
+use crate::library::Library;
 
 thread_local! {
     static COMPILER: RefCell<Compiler> = RefCell::default();
 }
 
 /// The bytes of a file, or its text in UTF-8.
-fn contents(source: &Bound<'_, PyAny>) -> PyResult<PyBackedBytes> {
+pub fn contents(source: &Bound<'_, PyAny>) -> PyResult<PyBackedBytes> {
     if let Ok(text) = source.cast::<PyString>() {
         return Ok(text.encode_utf8()?.into());
     }
@@ -47,7 +48,8 @@ impl From<Constant> for SpecValue {
 /// Compiles LLVM IR text, SPIR-V or Wavesmith's IR text for a target such as "gfx1100" or "gfx1030:wave64".
 #[pyfunction]
 #[pyo3(signature = (
-    source, target, *, entry=None, opt_level=2, max_vgprs=None, max_sgprs=None, retarget=false, constants=None, pipeline=None
+    source, target, *, entry=None, opt_level=2, max_vgprs=None, max_sgprs=None, retarget=false, constants=None, pipeline=None,
+    libraries=Vec::new(), allow_undefined=false, export_functions=false
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
 pub fn compile(
@@ -60,12 +62,17 @@ pub fn compile(
     retarget: bool,
     constants: Option<BTreeMap<u32, Constant>>,
     pipeline: Option<&str>,
+    libraries: Vec<Py<Library>>,
+    allow_undefined: bool,
+    export_functions: bool,
 ) -> PyResult<Output> {
     let bytes = contents(source)?;
     detached(source.py(), || {
         let mut options = Options::default();
         (options.entry, options.retarget) = (entry, retarget);
         (options.max_vgprs, options.max_sgprs) = (max_vgprs, max_sgprs);
+        options.libraries = libraries.iter().map(|library| library.get().0.clone()).collect();
+        (options.allow_undefined, options.export_functions) = (allow_undefined, export_functions);
         options.opt_level = if opt_level == 0 { OptLevel::Minimal } else { OptLevel::Full };
         options.specialization =
             constants.into_iter().flatten().map(|(id, value)| (id, value.into())).collect();

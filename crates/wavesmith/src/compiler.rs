@@ -14,8 +14,8 @@ use crate::calls::{self, Surroundings};
 use crate::inspect::Observer;
 use crate::monitor::Monitor;
 use crate::package::{self, Compiled};
-use crate::source::{Source, locate};
-use crate::{Abi, Error, ErrorKind, Input, OptLevel, Options, Output, Target};
+use crate::source::Source;
+use crate::{Abi, Error, ErrorKind, Input, OptLevel, Options, Output, Target, link};
 
 /// Compiles one input after another, and keeps its working memory between them.
 #[derive(Default)]
@@ -81,6 +81,21 @@ impl Compiler {
         if let Input::SpirV(bytes) = input {
             return self.run_spirv(target, bytes, monitor);
         }
+        let options = monitor.options;
+        let mut result = self.run_module(target, input, monitor);
+        match &mut result {
+            Ok(output) => output.warnings.iter_mut().for_each(|it| link::find_library(it, input, options)),
+            Err(error) => link::find_library(error.diagnostic_mut(), input, options),
+        }
+        result
+    }
+
+    fn run_module(
+        &mut self,
+        target: &Target,
+        input: Input<'_>,
+        monitor: &mut Monitor<'_>,
+    ) -> Result<Output, Error> {
         let started = Instant::now();
         let (mut source, machine) = Source::load(input, target, monitor.options)?;
         let entries = source.entry_points(monitor.options.entry.as_deref())?;
@@ -154,7 +169,8 @@ impl Compiler {
         monitor.proceed()?;
         function.attributes.wave_size = Some(machine.wave_size().lanes());
         let level = Some(monitor.level).filter(|_| !monitor.options.skip_optimizer);
-        let mut observe = |pass: opt::Pass, function: &Function| monitor.after_ir(pass.name(), module, function);
+        let mut observe =
+            |pass: opt::Pass, function: &Function| monitor.after_ir(pass.name(), module, function);
         let optimized = self.optimizer.optimize_planned(module, plan, function, level, &mut observe);
         monitor.proceed()?;
         optimized.map_err(|error| optimizer_error(input, error))?;
@@ -175,7 +191,8 @@ impl Compiler {
         let interface = package::Interface::of(&function);
         let &Options { max_vgprs, max_sgprs, verify, .. } = monitor.options;
         let skip_scheduler = monitor.level == OptLevel::Minimal;
-        let options = codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify, in_shader: place.in_shader };
+        let options =
+            codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify, in_shader: place.in_shader };
         let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(*snapshot), None);
         let code = self.backend.compile(module, function, machine, &options, &place.callees, &mut observe);
         monitor.proceed()?;
@@ -212,7 +229,7 @@ pub(crate) fn in_mode_of(
 pub(crate) fn optimizer_error(input: Input<'_>, error: opt::Error) -> Error {
     let kind =
         if matches!(error, opt::Error::TooLarge { .. }) { ErrorKind::Limit } else { ErrorKind::Unsupported };
-    Error::new(kind, &error).at(locate(input, error.loc()))
+    Error::new(kind, &error).at_source(input, error.loc())
 }
 
 pub(crate) fn limit_error(function: &str, limit: codegen::Limit) -> Error {
@@ -220,11 +237,11 @@ pub(crate) fn limit_error(function: &str, limit: codegen::Limit) -> Error {
 }
 
 pub(crate) fn backend_error(input: Input<'_>, entry: &str, error: codegen::Error) -> Error {
-    let (kind, location) = match error {
-        codegen::Error::Unsupported { loc, .. } => (ErrorKind::Unsupported, locate(input, loc)),
+    let (kind, loc) = match error {
+        codegen::Error::Unsupported { loc, .. } => (ErrorKind::Unsupported, Some(loc)),
         codegen::Error::Limit(_) => (ErrorKind::Limit, None),
         codegen::Error::Cancelled => (ErrorKind::Cancelled, None),
         codegen::Error::Internal(_) => (ErrorKind::Internal, None),
     };
-    Error::new(kind, format!("in `{entry}`: {error}")).at(location)
+    Error::new(kind, format!("in `{entry}`: {error}")).at_source(input, loc.unwrap_or_default())
 }

@@ -105,15 +105,30 @@ impl Tools {
     /// The LLVM IR that clang makes of an OpenCL file, with the device library linked in.
     /// The cache does not see changes to files that the source includes.
     pub fn opencl_to_ir(&self, source: &Path, options: &[&str], target: Target) -> Result<Vec<u8>> {
+        let form = "-mcode-object-version=5 -S -emit-llvm -Wno-error=incompatible-pointer-types \
+                    -mllvm -amdgpu-internalize-symbols";
+        let libraries = format!("--rocm-device-lib-path={}", self.device_libraries()?.display());
+        self.opencl(source, form, libraries, options, target)
+    }
+
+    /// Likewise the bitcode, which only declares what it uses of the library.
+    pub fn opencl_to_bitcode(&self, source: &Path, options: &[&str], target: Target) -> Result<Vec<u8>> {
+        let form = "-c -emit-llvm -Wno-error=incompatible-pointer-types";
+        self.opencl(source, form, "-nogpulib".into(), options, target)
+    }
+
+    fn opencl(
+        &self,
+        source: &Path,
+        form: &str,
+        libraries: String,
+        options: &[&str],
+        target: Target,
+    ) -> Result<Vec<u8>> {
         let text = fs::read(source).with_context(|| format!("cannot read {}", source.display()))?;
-        let mut args: Vec<String> =
-            "-x cl -target amdgcn-amd-amdhsa -O2 -mcode-object-version=5 -S -emit-llvm \
-             -Wno-error=incompatible-pointer-types -mllvm -amdgpu-internalize-symbols"
-                .split_whitespace()
-                .map(String::from)
-                .collect();
-        args.push(format!("-mcpu={}", target.name()));
-        args.push(format!("--rocm-device-lib-path={}", self.device_libraries()?.display()));
+        let words = "-x cl -target amdgcn-amd-amdhsa -O2".split(' ').chain(form.split_whitespace());
+        let mut args: Vec<String> = words.map(String::from).collect();
+        args.extend([format!("-mcpu={}", target.name()), libraries]);
         if target.wave_size() == WaveSize::Wave64 {
             args.push("-mwavefrontsize64".into());
         }

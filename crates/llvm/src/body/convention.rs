@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 use wavesmith_ir::op::{Access, Space};
-use wavesmith_ir::{Builder, Convention, Function, Passing, Type, Value, limits};
+use wavesmith_ir::{Builder, Convention, Function, LaunchValues, Passing, Type, Value, limits};
 
 use super::Translator;
 use crate::error::{Result, within};
@@ -71,7 +71,10 @@ impl Form {
             Form::Dwords { group } => {
                 let groups = ty.length() / group;
                 let bits = ty.bits() / groups as u32;
-                parts.chunks(parts.len() / groups).flat_map(|it| Bits::of(ty, it).split(b, 0, bits, 32)).collect()
+                parts
+                    .chunks(parts.len() / groups)
+                    .flat_map(|it| Bits::of(ty, it).split(b, 0, bits, 32))
+                    .collect()
             }
             Form::Buffers => {
                 let pointers = || parts.chunks(Scalar::BufferPtr.part_count());
@@ -99,7 +102,10 @@ impl Form {
             Form::Buffers => {
                 let (descriptors, offsets) = registers.split_at(registers.len() - ty.length());
                 let pointers = offsets.iter().zip(descriptors.chunks(Scalar::Resource.part_count()));
-                pointers.flat_map(|(offset, descriptor)| [offset].into_iter().chain(descriptor)).copied().collect()
+                pointers
+                    .flat_map(|(offset, descriptor)| [offset].into_iter().chain(descriptor))
+                    .copied()
+                    .collect()
             }
         }
     }
@@ -107,7 +113,7 @@ impl Form {
 
 /// Follows where the parameters of one call go, as far as the alignment of a `byval` object depends on it.
 pub struct Cursor {
-    pub passing: Vec<Passing>,
+    passing: Vec<Passing>,
     convention: Convention,
     free_vgprs: usize,
     free_sgprs: usize,
@@ -116,7 +122,8 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn new(convention: Convention) -> Cursor {
-        let (free_vgprs, free_sgprs) = if convention == Convention::GraphicsFunction { (32, 26) } else { (31, 14) };
+        let (free_vgprs, free_sgprs) =
+            if convention == Convention::GraphicsFunction { (32, 26) } else { (31, 14) };
         Cursor { passing: Vec::new(), convention, free_vgprs, free_sgprs, stack_dwords: 0 }
     }
 
@@ -138,6 +145,12 @@ impl Cursor {
         let (padding, dwords) = (start - self.stack_dwords, object.size.div_ceil(4).max(1) as usize);
         (0..padding + dwords).for_each(|_| self.add(Type::B32, Passing::Stack));
         (padding, dwords)
+    }
+
+    /// For `Attributes::omitted_values`, which only scalar parameters notice.
+    pub fn omitted(&self, unused: LaunchValues) -> LaunchValues {
+        let matters = self.convention == Convention::Function && self.passing.contains(&Passing::Scalar);
+        if matters { unused } else { LaunchValues::empty() }
     }
 
     /// For `Signature::passing`.
@@ -171,7 +184,11 @@ impl Translator<'_, '_> {
         Ok(types)
     }
 
-    pub(super) fn put_in_registers(&mut self, value: &Operand, attributes: &ParamAttributes) -> Result<Parts> {
+    pub(super) fn put_in_registers(
+        &mut self,
+        value: &Operand,
+        attributes: &ParamAttributes,
+    ) -> Result<Parts> {
         let (mut registers, mut rest) = (Parts::new(), &value.parts[..]);
         for (leaf, form) in self.forms(value.ty, attributes)? {
             let parts;
@@ -213,7 +230,12 @@ impl Translator<'_, '_> {
         let layout = self.context.types.layout(ty);
         let object = Object { size: layout.size, align: attributes.align.unwrap_or(layout.align) };
         let most = 4 * limits::MAX_AGGREGATE_SCALARS as u64;
-        within(object.size.max(object.align.into()), most, self.at, "the size of a `byval` argument in bytes")?;
+        within(
+            object.size.max(object.align.into()),
+            most,
+            self.at,
+            "the size of a `byval` argument in bytes",
+        )?;
         Ok(object)
     }
 
@@ -263,7 +285,8 @@ impl Translator<'_, '_> {
         };
         let object = self.object(pointee, attributes)?;
         let (padding, dwords) = cursor.add_object(object);
-        let values: Parts = (0..padding + dwords).map(|_| self.b.func.add_param(Function::ENTRY, Type::B32)).collect();
+        let values: Parts =
+            (0..padding + dwords).map(|_| self.b.func.add_param(Function::ENTRY, Type::B32)).collect();
         let align = object.align.max(4);
         let copy = self.new_slot(4 * dwords as u64, align)?;
         Place::new(copy, Access::new(Space::Private, align)).store_units(&mut self.b, &values[padding..]);

@@ -5,7 +5,7 @@ use wavesmith_ir::{Linkage, Member, Symbol};
 use super::Context;
 use crate::error::{Error, Result};
 use crate::syntax::header::Header;
-use crate::syntax::outline::SymbolKind;
+use crate::syntax::symbol::SymbolKind;
 
 /// The definitions that are read when something names them. The others are only declared.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Context<'_> {
     /// Asks for the function, variable or alias with this index.
     pub fn request_member(&mut self, index: usize) -> Result<(Symbol, u64)> {
         let symbol = &self.outline.symbols[index];
-        let target = self.resolve(&symbol.name, symbol.at)?;
+        let target = self.resolve(index, symbol.at)?;
         self.output.links.followed_aliases.clear();
         let address = self.address(target)?.0;
         let laid_out = || Error::unsupported(symbol.at, "linking LDS that has been laid out");

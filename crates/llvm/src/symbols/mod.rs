@@ -17,15 +17,18 @@ use wavesmith_ir::{Convention, FuncId, Function, Services, Symbol};
 
 use crate::error::{Error, Result};
 use crate::intrinsics::Intrinsic;
+use crate::syntax::attributes::CalleeAttributes;
 use crate::syntax::header::Header;
+use crate::syntax::instruction::{Term, TermKind};
 use crate::syntax::metadata::Node;
-use crate::syntax::outline::{Outline, SymbolKind};
-use crate::syntax::tokens::{Name, Token};
+use crate::syntax::name::Name;
+use crate::syntax::outline::Outline;
+use crate::syntax::symbol::{Form, SymbolKind};
 use crate::types::Types;
 use crate::{Output, SourceLines};
 
-pub use globals::Prefix;
 pub use linkage::Reach;
+pub use prototypes::Prototype;
 
 pub struct Context<'a> {
     pub reach: Reach,
@@ -44,8 +47,8 @@ pub struct Context<'a> {
     /// The variables in `@llvm.used`, likewise.
     kept: FxHashSet<usize>,
     exports: exports::Exports,
-    prototypes: prototypes::Prototypes,
-    checked_groups: FxHashSet<u32>,
+    prototypes: FxHashMap<Prototype, FuncId>,
+    checked_groups: FxHashMap<u32, CalleeAttributes>,
     /// The functions that have been asked for, and whose places in the module are still to be filled.
     pending_functions: VecDeque<(FuncId, Rc<Header<'a>>)>,
     pending_globals: Vec<globals::Pending>,
@@ -70,8 +73,8 @@ impl<'a> Context<'a> {
             globals: FxHashMap::default(),
             kept: FxHashSet::default(),
             exports: exports::Exports::default(),
-            prototypes: prototypes::Prototypes::default(),
-            checked_groups: FxHashSet::default(),
+            prototypes: FxHashMap::default(),
+            checked_groups: FxHashMap::default(),
             pending_functions: VecDeque::new(),
             pending_globals: Vec::new(),
             data_bytes: 0,
@@ -81,25 +84,24 @@ impl<'a> Context<'a> {
     }
 
     /// Asks for the function that a call at `at` names.
-    pub fn callee(&mut self, name: &Name<'a>, at: u32) -> Result<(FuncId, Rc<Header<'a>>)> {
-        let index = self.resolve(name, at)?;
+    pub fn callee(&mut self, symbol: usize, at: u32) -> Result<(FuncId, Rc<Header<'a>>)> {
+        let (index, name) = (self.resolve(symbol, at)?, &self.outline.symbols[symbol].name);
         match self.outline.symbols[index].kind {
             SymbolKind::Definition { .. } | SymbolKind::Declaration => self.request_function(index),
             SymbolKind::Data => Err(Error::unsupported(at, format!("an indirect call through `@{name}`"))),
         }
     }
 
-    /// Whether the name stands for a function, and not for data.
-    pub fn names_function(&mut self, name: &Name<'a>, at: u32) -> Result<bool> {
-        self.resolve(name, at).map(|index| self.is_function(index))
+    /// Whether the symbol stands for a function, and not for data.
+    pub fn names_function(&mut self, symbol: usize, at: u32) -> Result<bool> {
+        self.resolve(symbol, at).map(|index| self.is_function(index))
     }
 
     fn request_function(&mut self, index: usize) -> Result<(FuncId, Rc<Header<'a>>)> {
         if let Some(known) = self.functions.get(&index) {
             return Ok(known.clone());
         }
-        let outline = self.outline;
-        let mut header = Header::parse(self, &outline.symbols[index])?;
+        let mut header = Header::of(self, index)?;
         let id = self.output.module.functions.push(Function::new("", header.convention));
         self.note_function(Symbol::Function(id), index, &header);
         header.linkage = self.reach.linkage(index, header.linkage);
@@ -110,27 +112,23 @@ impl<'a> Context<'a> {
     }
 
     /// The index of a symbol, after following the aliases that are plain names.
-    fn resolve(&mut self, name: &Name<'a>, at: u32) -> Result<usize> {
-        let mut name = name.clone();
+    fn resolve(&mut self, mut index: usize, at: u32) -> Result<usize> {
+        let outline = self.outline;
         for _ in 0..wavesmith_ir::limits::MAX_NESTING {
-            let undeclared = || Error::invalid(at, format!("`@{name}` is not declared"));
-            let index = *self.outline.symbol_names.get(&name).ok_or_else(undeclared)?;
-            let symbol = &self.outline.symbols[index];
-            if symbol.kind != SymbolKind::Data || self.globals.contains_key(&index) {
+            if outline.symbols[index].kind != SymbolKind::Data || self.globals.contains_key(&index) {
                 return Ok(index);
             }
-            let (prefix, mut tokens) = globals::Prefix::of(self.outline, symbol)?;
-            if !tokens.eat_word("alias") {
+            let prefix = outline.prefix(index)?;
+            if prefix.form != Form::Alias {
                 return Ok(index);
             }
             self.note_alias(index, prefix.linkage);
-            self.types.parse(self.outline, &mut tokens)?;
-            tokens.expect(Token::Comma)?;
-            let target_type = self.types.parse(self.outline, &mut tokens);
-            if target_type.is_err() || tokens.peek() != Token::Global {
+            // What is wrong with any other alias is reported if it is asked for.
+            let Ok(Term { kind: TermKind::Global(target), .. }) = outline.value(&mut self.types, index)
+            else {
                 return Ok(index);
-            }
-            name = tokens.name(Token::Global)?;
+            };
+            index = target;
         }
         Err(Error::limit(at, "the length of the chain of aliases", wavesmith_ir::limits::MAX_NESTING))
     }

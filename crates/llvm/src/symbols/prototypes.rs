@@ -1,20 +1,26 @@
 //! The signatures of indirect calls.
 
-use wavesmith_ir::{Convention, FuncId, Function, Linkage, Passing, Type};
+use wavesmith_ir::{Convention, FuncId, Function, LaunchValues, Linkage, Passing, Type};
 
 use super::Context;
 
-/// The convention, the parameters, how they are passed, and the results.
-pub type Prototypes = rustc_hash::FxHashMap<(Convention, Vec<Type>, Vec<Passing>, Vec<Type>), FuncId>;
+#[derive(PartialEq, Eq, Hash)]
+pub struct Prototype {
+    pub convention: Convention,
+    pub params: Vec<Type>,
+    pub passing: Vec<Passing>,
+    pub omitted_values: LaunchValues,
+    pub returns: Vec<Type>,
+}
 
 impl Context<'_> {
-    pub fn prototype(&mut self, convention: Convention, params: Vec<Type>, passing: Vec<Passing>, returns: Vec<Type>) -> FuncId {
-        let key = (convention, params, passing, returns);
-        *self.prototypes.entry(key).or_insert_with_key(|(_, params, passing, returns)| {
-            let mut func = Function::new("", convention);
-            func.linkage = Linkage::Prototype;
-            (func.signature.passing, func.signature.returns) = (passing.clone(), returns.clone());
-            params.iter().for_each(|&ty| _ = func.add_param(Function::ENTRY, ty));
+    /// Calls with one signature share a function of the module.
+    pub fn prototype(&mut self, prototype: Prototype) -> FuncId {
+        *self.prototypes.entry(prototype).or_insert_with_key(|it| {
+            let mut func = Function::new("", it.convention);
+            (func.linkage, func.attributes.omitted_values) = (Linkage::Prototype, it.omitted_values);
+            (func.signature.passing, func.signature.returns) = (it.passing.clone(), it.returns.clone());
+            it.params.iter().for_each(|&ty| _ = func.add_param(Function::ENTRY, ty));
             self.output.module.functions.push(func)
         })
     }

@@ -7,7 +7,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use wavesmith_ir::analysis::{CallGraph, Cfg, Component};
 use wavesmith_ir::op::SystemValue;
 use wavesmith_ir::{
-    Block, Convention, FuncId, Function, Inlining, Inst, LaunchValues, Module, Op, Value, limits,
+    Block, Convention, Flags, FuncId, Function, Inlining, Inst, LaunchValues, Module, Op, Value, limits,
 };
 
 use super::callee_of;
@@ -49,6 +49,8 @@ struct Callee {
     /// With that of the callees that it is likely to inline.
     cost: usize,
     moves_stack: bool,
+    /// Not even a call that asks for it can stay.
+    is_forced: bool,
     /// It has been simplified, in the modes that its attributes state.
     is_prepared: bool,
     /// The direct calls that there will be, if each caller's own are counted once for each of its certain copies.
@@ -83,7 +85,8 @@ fn needs_entry_point(op: Op) -> bool {
     match op {
         System(SystemValue::KernargPtr | SystemValue::FixedLdsSize) => true,
         Kill | Demote | IsLive | QuadIsLive | WasLive | Export(_) | SoftWqm | Stage(_) => true,
-        InitExec | InitExecFromInput | InterpP1(_) | InterpP2(_) | InterpMov(_) | InterpP10(_) | InterpP20(_) => true,
+        InitExec | InitExecFromInput | InterpP1(_) | InterpP2(_) | InterpMov(_) | InterpP10(_)
+        | InterpP20(_) => true,
         _ => op.needs_helper_lanes(),
     }
 }
@@ -184,18 +187,22 @@ impl Plan {
                 let (func, node) = (function(id), &graph[id]);
                 let (convention, calls) = (func.signature.convention, self.callees[id].calls);
                 let has_own_code = is_root.contains(id) || node.is_address_taken;
+                let is_forced =
+                    uncallable.contains(id) || in_shader.contains(id) && convention == Convention::Function;
                 let treatment = match func.attributes.inlining {
                     _ if component.is_cyclic && convention.is_entry() => return Err(recursion(func)),
                     _ if component.is_cyclic || !func.linkage.has_body() => Treatment::Called,
-                    _ if uncallable.contains(id) => Treatment::Copied,
-                    _ if in_shader.contains(id) && convention == Convention::Function => Treatment::Copied,
+                    _ if is_forced => Treatment::Copied,
                     Inlining::Never => Treatment::Called,
                     _ if calls == 1 && !has_own_code => Treatment::Copied,
                     _ => Treatment::ByCost,
                 };
-                self.callees[id].treatment = treatment;
-                let copies =
-                    if treatment == Treatment::Copied { calls.saturating_add(has_own_code.into()) } else { 1 };
+                (self.callees[id].treatment, self.callees[id].is_forced) = (treatment, is_forced);
+                let copies = if treatment == Treatment::Copied {
+                    calls.saturating_add(has_own_code.into())
+                } else {
+                    1
+                };
                 let is_shader = !matches!(convention, Convention::Kernel | Convention::Function);
                 for &callee in &node.callees {
                     self.callees[callee].calls = self.callees[callee].calls.saturating_add(copies);
@@ -263,7 +270,12 @@ impl Plan {
     /// Starts on a caller, and gives the size that it is sure to reach.
     pub(super) fn begin(&mut self, func: &Function, blocks: &[Block]) -> Result<usize, Error> {
         let (own, size) = (own_size(func, blocks), self.certain_size(func, blocks));
-        within(func, (size - own).saturating_sub(self.written), limits::MAX_INLINED, "that inlining may add")?;
+        within(
+            func,
+            (size - own).saturating_sub(self.written),
+            limits::MAX_INLINED,
+            "that inlining may add",
+        )?;
         within(func, size, limits::MAX_INSTRUCTIONS, "after inlining")?;
         self.caller_room = MAX_CALLER_GROWTH;
         Ok(size - own)
@@ -272,6 +284,9 @@ impl Plan {
     /// Whether to inline this call of `id`. If so, its room is taken.
     pub(super) fn admits(&mut self, module: &Module, func: &Function, call: Inst, id: FuncId) -> bool {
         let (callee, attributes) = (&self.callees[id], &module.functions[id].attributes);
+        if func[call].flags.contains(Flags::NO_INLINE) && !callee.is_forced {
+            return false;
+        }
         if callee.treatment != Treatment::ByCost {
             return callee.treatment == Treatment::Copied;
         }
@@ -319,5 +334,9 @@ fn recursion(func: &Function) -> Error {
 }
 
 fn within(func: &Function, amount: usize, limit: usize, what: &'static str) -> Result<(), Error> {
-    if amount > limit { Err(Error::TooLarge { function: func.name.clone(), limit, what, loc: func.loc }) } else { Ok(()) }
+    if amount > limit {
+        Err(Error::TooLarge { function: func.name.clone(), limit, what, loc: func.loc })
+    } else {
+        Ok(())
+    }
 }

@@ -15,8 +15,10 @@ impl Walk<'_> {
     pub(super) fn find_callee(&mut self, inst: Inst) -> Option<()> {
         let Op::CallIndirect(prototype) = self.func[inst].op else { return None };
         let mut target = self.func.args(inst)[0];
-        while let (Op::ToFlat(Space::Global | Space::Constant) | Op::FromFlat(Space::Global | Space::Constant), &[same]) =
-            self.source(target)?
+        while let (
+            Op::ToFlat(Space::Global | Space::Constant) | Op::FromFlat(Space::Global | Space::Constant),
+            &[same],
+        ) = self.source(target)?
         {
             target = same;
         }
@@ -33,14 +35,20 @@ impl Walk<'_> {
     /// Replaces a load of one address from a constant, such as a table of virtual functions.
     pub(super) fn read_stored_address(&mut self, load: Inst, table: GlobalId, offset: u64) -> Option<()> {
         let (pointers, result) = (&self.module.globals[table].relocations, self.func.result(load));
-        if self.func.results(load).len() > 1 || self.ty(result) != Type::B64 || pointers.len() > MAX_TABLE_POINTERS {
+        if self.func.results(load).len() > 1
+            || self.ty(result) != Type::B64
+            || pointers.len() > MAX_TABLE_POINTERS
+        {
             return None;
         }
-        let &Relocation { target, addend, form, .. } = pointers.iter().find(|pointer| pointer.offset == offset)?;
+        let &Relocation { target, addend, form, .. } =
+            pointers.iter().find(|pointer| pointer.offset == offset)?;
         let op = match target {
             _ if form != AddressForm::Absolute => return None,
             Symbol::Function(id) => Op::FunctionAddr(id),
-            Symbol::Global(id) if self.module.globals[id].space.address_type() == Type::B64 => Op::GlobalAddr(id),
+            Symbol::Global(id) if self.module.globals[id].space.address_type() == Type::B64 => {
+                Op::GlobalAddr(id)
+            }
             Symbol::Global(_) => return None,
         };
         let base = self.emit(op, Type::B64, Flags::empty(), &[]);

@@ -1,9 +1,11 @@
 from collections.abc import Sequence
+from os import PathLike
 from typing import Final, Literal, final
 
 __all__ = [
     "VERSION",
     "EntryPoint",
+    "Library",
     "Local",
     "Output",
     "Statistics",
@@ -27,6 +29,9 @@ def compile(
     retarget: bool = False,
     constants: dict[int, bool | int | float] | None = None,
     pipeline: str | None = None,
+    libraries: Sequence[Library] = ...,
+    allow_undefined: bool = False,
+    export_functions: bool = False,
 ) -> Output: ...
 def assemble(source: str | bytes, target: str) -> bytes: ...
 def disassemble(elf: bytes) -> str: ...
@@ -84,6 +89,12 @@ class EntryPoint:
     def lds_bytes(self) -> int: ...
     @property
     def waves_per_simd(self) -> int: ...
+
+@final
+class Library:
+    def __new__(cls, source: str | bytes, name: str = "the library") -> Library: ...
+    @staticmethod
+    def device_libraries(folder: str | PathLike[str]) -> Library: ...
 
 @final
 class Local:

@@ -56,6 +56,12 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "calls", evidence: Executed, folder: None, run: calls::run },
     Suite { name: "piglit-cl", evidence: Executed, folder: Some(piglit::FOLDER), run: piglit::run },
     Suite {
+        name: "piglit-cl-unlinked",
+        evidence: Executed,
+        folder: Some(piglit::FOLDER),
+        run: piglit::run_unlinked,
+    },
+    Suite {
         name: "llvm-amdgpu",
         evidence: Compiled,
         folder: Some(llvm_amdgpu::FOLDER),
