@@ -46,7 +46,7 @@ fn pair_first(target: Target, insts: &mut [Instruction]) -> bool {
         let inst = &insts[distance].inst;
         let format = inst.opcode.format();
         if !(format.is_valu() || format.is_salu())
-            || inst.opcode.is(OpcodeFlags::SIDE_EFFECTS)
+            || inst.opcode.is(OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::BRANCH)
             || format == Format::Vinterp
             || insts[distance].is_verbatim
         {
