@@ -1,5 +1,6 @@
 //! What an HSA object tells its runtime: symbols, metadata and modes.
 
+mod calls;
 mod metadata;
 mod retargeting;
 mod symbols;
