@@ -37,6 +37,8 @@ pub struct Options {
     pub synchronization: Synchronization,
     /// The most instructions that one wave may execute.
     pub step_limit: u64,
+    /// What each lane of a kernel that `uses_dynamic_stack` gets beyond its fixed scratch memory.
+    pub stack_bytes: u32,
     /// Where undefined values are errors.
     pub undefined: UndefinedValues,
     /// Whether a load owns only its own lanes of a register, as in hardware. Otherwise a missing wait shows whatever the data.
@@ -45,6 +47,8 @@ pub struct Options {
     pub conformant_truncation: bool,
     /// Errata that are noted in [`Device::tolerated`](crate::Device::tolerated), and do not stop the run.
     pub tolerate: &'static [Feature],
+    /// Likewise for each [`Fault::ErratumAcrossCall`], which llc's hazard pass does not see.
+    pub tolerate_across_calls: bool,
 }
 
 impl Default for Options {
@@ -54,10 +58,12 @@ impl Default for Options {
             wave_order: WaveOrder::Forward,
             synchronization: Synchronization::default(),
             step_limit: 20_000_000,
+            stack_bytes: 16 << 10,
             undefined: UndefinedValues::Forbid,
             waits_by_lane: false,
             conformant_truncation: false,
             tolerate: &[],
+            tolerate_across_calls: false,
         }
     }
 }
@@ -65,7 +71,7 @@ impl Default for Options {
 impl Options {
     /// The defaults, for an object that may be another compiler's.
     pub fn for_any_compiler() -> Options {
-        Options { tolerate: WIDESPREAD_ERRATA, ..Options::default() }
+        Options { tolerate: WIDESPREAD_ERRATA, tolerate_across_calls: true, ..Options::default() }
     }
 
     /// The defaults, for Mesa's code. It stores and exports values that nothing wrote, where nothing reads them either.
@@ -81,15 +87,16 @@ impl Options {
     /// Passes `fault` on, unless it is an erratum to tolerate. The first fault of each such erratum joins `noted`.
     #[cold]
     pub(crate) fn raise(&self, fault: Fault, noted: &mut Vec<Fault>) -> Result<(), Fault> {
-        match fault {
-            Fault::Erratum(erratum, _) if self.tolerate.contains(&erratum) => {
-                if !noted.iter().any(|known| matches!(known, Fault::Erratum(other, _) if *other == erratum)) {
-                    noted.push(fault);
-                }
-                Ok(())
-            }
-            _ => Err(fault),
+        let tolerated = |fault: &Fault| match *fault {
+            Fault::Erratum(erratum, _) | Fault::ErratumAcrossCall(erratum, _) if self.tolerate.contains(&erratum) => Some(erratum),
+            Fault::ErratumAcrossCall(erratum, _) if self.tolerate_across_calls => Some(erratum),
+            _ => None,
+        };
+        let Some(erratum) = tolerated(&fault) else { return Err(fault) };
+        if !noted.iter().any(|known| tolerated(known) == Some(erratum)) {
+            noted.push(fault);
         }
+        Ok(())
     }
 }
 
