@@ -90,7 +90,12 @@ impl Compiler {
         result
     }
 
-    fn run_module(&mut self, target: &Target, input: Input<'_>, monitor: &mut Monitor<'_>) -> Result<Output, Error> {
+    fn run_module(
+        &mut self,
+        target: &Target,
+        input: Input<'_>,
+        monitor: &mut Monitor<'_>,
+    ) -> Result<Output, Error> {
         let started = Instant::now();
         let (mut source, machine) = Source::load(input, target, monitor.options)?;
         let entries = source.entry_points(monitor.options.entry.as_deref())?;
@@ -164,7 +169,8 @@ impl Compiler {
         monitor.proceed()?;
         function.attributes.wave_size = Some(machine.wave_size().lanes());
         let level = Some(monitor.level).filter(|_| !monitor.options.skip_optimizer);
-        let mut observe = |pass: opt::Pass, function: &Function| monitor.after_ir(pass.name(), module, function);
+        let mut observe =
+            |pass: opt::Pass, function: &Function| monitor.after_ir(pass.name(), module, function);
         let optimized = self.optimizer.optimize_planned(module, plan, function, level, &mut observe);
         monitor.proceed()?;
         optimized.map_err(|error| optimizer_error(input, error))?;

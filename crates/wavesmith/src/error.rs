@@ -105,7 +105,14 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub(crate) fn new(message: impl Into<String>) -> Diagnostic {
-        Diagnostic { message: message.into(), location: None, input: 0, library: None, help: None, source: SourceLoc::default() }
+        Diagnostic {
+            message: message.into(),
+            location: None,
+            input: 0,
+            library: None,
+            help: None,
+            source: SourceLoc::default(),
+        }
     }
 
     pub(crate) fn at_source(self, input: Input<'_>, source: SourceLoc) -> Diagnostic {

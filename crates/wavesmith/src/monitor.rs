@@ -84,7 +84,8 @@ impl<'a> Monitor<'a> {
         if self.options.verify
             && let Err(fault) = wavesmith_ir::verify_function(module, function)
         {
-            self.stop.get_or_insert_with(|| Error::new(ErrorKind::Internal, format!("after {pass}, {fault}")));
+            self.stop
+                .get_or_insert_with(|| Error::new(ErrorKind::Internal, format!("after {pass}, {fault}")));
         }
     }
 

@@ -92,7 +92,9 @@ pub fn settle(module: &mut Module, graph: &CallGraph, roots: &[FuncId]) -> bool 
             if settled[callee].is_none() {
                 settled[callee] = Some(modes);
                 work.push(callee);
-            } else if !settled[callee].is_some_and(|it| it.serve(modes)) && module.functions[callee].linkage.has_body() {
+            } else if !settled[callee].is_some_and(|it| it.serve(modes))
+                && module.functions[callee].linkage.has_body()
+            {
                 copies.entry((callee, modes)).or_insert_with(|| {
                     let mut copy = module.functions[callee].clone();
                     (copy.linkage, copy.aliases) = (Linkage::Internal, Vec::new());

@@ -1,7 +1,7 @@
 //! Who may call whom in the finished object, and the attributes that follow from it.
 
-use cranelift_entity::SecondaryMap;
 use super::pending as codegen;
+use cranelift_entity::SecondaryMap;
 use wavesmith_ir::analysis::{CallGraph, Component, components};
 use wavesmith_ir::{Attributes, Convention, FuncId, LaunchValues, Linkage, Module};
 use wavesmith_isa::Target;
@@ -33,7 +33,8 @@ struct Limits {
 
 impl Limits {
     fn of(convention: Convention, attributes: &Attributes, machine: Target) -> Limits {
-        let (lanes, machine) = (workgroup_lanes(convention, attributes, machine), in_mode_of(convention, attributes, machine));
+        let (lanes, machine) =
+            (workgroup_lanes(convention, attributes, machine), in_mode_of(convention, attributes, machine));
         let waves = machine.min_waves_for_workgroup(lanes).max(attributes.min_waves.unwrap_or(1));
         Limits { lanes, waves, cu_mode: machine.cu_mode() }
     }
@@ -143,7 +144,9 @@ impl Graph {
             limits[id] = (is_entry || self.has_foreign_callers(module, id)).then(|| own(module, id));
         }
         for Component { members, .. } in self.components.iter().rev() {
-            let Some(all) = members.iter().filter_map(|&id| limits[id]).reduce(Limits::join) else { continue };
+            let Some(all) = members.iter().filter_map(|&id| limits[id]).reduce(Limits::join) else {
+                continue;
+            };
             for &id in members {
                 for &reached in self.edges[id].iter().chain([&id]) {
                     limits[reached] = Some(limits[reached].map_or(all, |known| known.join(all)));

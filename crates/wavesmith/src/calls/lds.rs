@@ -114,18 +114,29 @@ pub(super) fn place(source: &mut Source<'_>, graph: &Graph, machine: Target) -> 
     }
     let layout = |owner: FuncId, shared, is_entry| {
         let end = u64::from(module.functions[owner].attributes.reserved_lds);
-        Layout { owner, is_entry, shared, taken: Vec::from_iter((end > 0).then_some(0..end)), own: BTreeMap::new(), end }
+        Layout {
+            owner,
+            is_entry,
+            shared,
+            taken: Vec::from_iter((end > 0).then_some(0..end)),
+            own: BTreeMap::new(),
+            end,
+        }
     };
     let launched = entries.iter().filter_map(|&id| Some(layout(id, reached(graph, &uses, &[id])?.1, true)));
     let mut layouts: Vec<Layout> = launched.collect();
-    let exposed = Vec::from_iter(functions.iter().copied().filter(|&id| graph.has_foreign_callers(module, id)));
+    let exposed =
+        Vec::from_iter(functions.iter().copied().filter(|&id| graph.has_foreign_callers(module, id)));
     layouts.extend(reached(graph, &uses, &exposed).map(|(user, shared)| layout(user, shared, false)));
 
     let (shared, shared_end) = lay_out(module, graph, &uses, &mut layouts);
     for layout in &layouts {
         let (owner, limit) = (&source.module.functions[layout.owner], machine.lds_size());
         if layout.end > limit.into() {
-            return Err(limit_error(&owner.name, Limit::Lds { bytes: layout.end, limit, processor: machine.name() }));
+            return Err(limit_error(
+                &owner.name,
+                Limit::Lds { bytes: layout.end, limit, processor: machine.name() },
+            ));
         }
         if !layout.is_entry {
             let message = format!("`{}` uses LDS, which only the kernels of this object reserve", owner.name);
@@ -136,7 +147,9 @@ pub(super) fn place(source: &mut Source<'_>, graph: &Graph, machine: Target) -> 
         rewrite(&mut source.module, graph, id, shared_end, |global| shared.get(&global).copied());
     }
     for Layout { owner, own, end, .. } in layouts.into_iter().filter(|layout| layout.is_entry) {
-        rewrite(&mut source.module, graph, owner, end, |global| own.get(&global).or(shared.get(&global)).copied());
+        rewrite(&mut source.module, graph, owner, end, |global| {
+            own.get(&global).or(shared.get(&global)).copied()
+        });
         source.module.functions[owner].attributes.reserved_lds = end as u32;
     }
     Ok(())
@@ -150,14 +163,16 @@ fn lay_out(
     layouts: &mut [Layout],
 ) -> (BTreeMap<GlobalId, u64>, u64) {
     let extent = |id: GlobalId| (module.globals[id].size, module.globals[id].align);
-    let mut users: BTreeMap<GlobalId, usize> = uses.values().flat_map(|it| &it.fixed).map(|&id| (id, 0)).collect();
+    let mut users: BTreeMap<GlobalId, usize> =
+        uses.values().flat_map(|it| &it.fixed).map(|&id| (id, 0)).collect();
     layouts.iter().flat_map(|layout| &layout.shared.fixed).for_each(|id| *users.entry(*id).or_default() += 1);
     // What most share goes lowest, where it leaves no gap in the others.
     let mut order: Vec<GlobalId> = users.keys().copied().collect();
     order.sort_by_key(|id| (Reverse(users[id]), Reverse(extent(*id).1), extent(*id).0));
     let mut shared = BTreeMap::new();
     for id in order {
-        let mut sharing: Vec<_> = layouts.iter_mut().filter(|layout| layout.shared.fixed.contains(&id)).collect();
+        let mut sharing: Vec<_> =
+            layouts.iter_mut().filter(|layout| layout.shared.fixed.contains(&id)).collect();
         shared.insert(id, allocate(&mut sharing, extent(id).0, extent(id).1));
     }
 
@@ -182,7 +197,13 @@ fn lay_out(
 }
 
 /// Replaces the variables of a function by numbers. One that has no `address` is dynamic, and lies at `end`.
-fn rewrite(module: &mut Module, graph: &Graph, id: FuncId, end: u64, address: impl Fn(GlobalId) -> Option<u64>) {
+fn rewrite(
+    module: &mut Module,
+    graph: &Graph,
+    id: FuncId,
+    end: u64,
+    address: impl Fn(GlobalId) -> Option<u64>,
+) {
     let func = &mut module.functions[id];
     for &block in &graph.calls[id].blocks {
         let mut insts = std::mem::take(&mut func[block].insts);

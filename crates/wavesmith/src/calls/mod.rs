@@ -14,8 +14,8 @@ use wavesmith_ir::{FuncId, Function, Module, Op, Symbol};
 use wavesmith_isa as isa;
 use wavesmith_opt::Plan;
 
-pub(crate) use self::pending::Callees;
 use self::graph::Graph;
+pub(crate) use self::pending::Callees;
 use self::totals::Totals;
 use crate::compiler::{Budget, optimizer_error};
 use crate::monitor::Monitor;
@@ -81,7 +81,8 @@ impl Compiler {
             let time = self.optimize(input, module, Some(&mut plan), &mut function, machine, monitor)?;
             calls.add(module, id, &function);
             if is_entry && calls[id].callees.is_empty() && !calls[id].calls_indirectly {
-                let mut entry = self.generate(input, module, function, machine, &Callees::default(), monitor)?;
+                let mut entry =
+                    self.generate(input, module, function, machine, &Callees::default(), monitor)?;
                 budget.spend(entry.code.instructions as usize)?;
                 (entry.interface.id, entry.time) = (Some(id), entry.time + time);
                 compiled.push(Some(entry));
@@ -117,9 +118,10 @@ impl Compiler {
         let mut plan = Plan::new(module, roots).map_err(|error| optimizer_error(input, error))?;
         roots.sort_by_key(|&id| !module.functions[id].signature.convention.is_entry());
         if !monitor.options.skip_optimizer {
-            let prepared = self.optimizer.prepare_callees(module, &mut plan, &mut |pass, module, function| {
-                monitor.after_callee(pass.name(), module, function);
-            });
+            let prepared =
+                self.optimizer.prepare_callees(module, &mut plan, &mut |pass, module, function| {
+                    monitor.after_callee(pass.name(), module, function);
+                });
             monitor.proceed()?;
             prepared.map_err(|error| optimizer_error(input, error))?;
         }
@@ -148,7 +150,8 @@ impl Compiler {
         let order = graph.calls.direct_components().into_iter().flat_map(|component| component.members);
         let mut ranks = vec![0; source.module.functions.len()];
         order.enumerate().for_each(|(rank, id)| ranks[id.as_u32() as usize] = rank);
-        waiting.sort_by_key(|it| (it.function.signature.convention.is_entry(), ranks[it.id.as_u32() as usize]));
+        waiting
+            .sort_by_key(|it| (it.function.signature.convention.is_entry(), ranks[it.id.as_u32() as usize]));
         let (mut callees, mut budget) = (Callees::default(), Budget::default());
         for Waiting { id, index, time, .. } in waiting {
             let function = &mut source.module.functions[id];
@@ -158,7 +161,8 @@ impl Compiler {
             let reached = is_entry.then(|| totals.below(id));
             callees.hidden_args = reached.map(|reached| reached.hidden_args).unwrap_or_default();
             monitor.enter(&function.name, index);
-            let mut done = self.generate(source.input, &source.module, function, machine, &callees, monitor)?;
+            let mut done =
+                self.generate(source.input, &source.module, function, machine, &callees, monitor)?;
             budget.spend(done.code.instructions as usize)?;
             (done.interface.id, done.time) = (Some(id), done.time + time);
             done.code.function.callable = callable;

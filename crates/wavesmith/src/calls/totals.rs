@@ -1,8 +1,8 @@
 //! What an entry point must reserve for the functions that it may call.
 
+use super::pending::HiddenUse;
 use cranelift_entity::SecondaryMap;
 use wavesmith_codegen::{self as codegen, Limit};
-use super::pending::HiddenUse;
 use wavesmith_ir::analysis::Component;
 use wavesmith_ir::{Attributes, Convention, FuncId, LaunchValues};
 use wavesmith_isa::Target;
@@ -49,19 +49,25 @@ impl Needs {
     pub fn add_to(self, entry: &mut Compiled, machine: Target) -> Result<(), Error> {
         let Compiled { interface, code, .. } = entry;
         let (convention, attributes) = (interface.convention, &interface.attributes);
-        let (machine, resources) = (in_mode_of(convention, attributes, machine), &mut code.function.resources);
+        let (machine, resources) =
+            (in_mode_of(convention, attributes, machine), &mut code.function.resources);
         let allowed = machine.max_vgprs_for_waves(waves_needed(convention, attributes, machine));
         resources.sgprs = resources.sgprs.max(self.sgprs);
         resources.vgprs = resources.vgprs.max(self.vgprs).max(self.foreign_vgprs.min(allowed));
         resources.uses_vcc |= self.uses_vcc;
         resources.uses_flat_scratch |= self.uses_flat_scratch;
         resources.uses_dynamic_stack |= self.has_dynamic_stack;
-        let (bytes, limit) = (u64::from(resources.scratch_bytes) + self.stack_bytes, machine.max_scratch_per_lane());
+        let (bytes, limit) =
+            (u64::from(resources.scratch_bytes) + self.stack_bytes, machine.max_scratch_per_lane());
         if bytes > limit.into() && !self.has_dynamic_stack {
-            return Err(limit_error(&interface.name, Limit::Scratch { bytes, limit, processor: machine.name() }));
+            return Err(limit_error(
+                &interface.name,
+                Limit::Scratch { bytes, limit, processor: machine.name() },
+            ));
         }
         resources.scratch_bytes = bytes.min(limit.into()) as u32;
-        let (sgprs, lanes) = (resources.total_sgprs(machine), workgroup_lanes(convention, attributes, machine));
+        let (sgprs, lanes) =
+            (resources.total_sgprs(machine), workgroup_lanes(convention, attributes, machine));
         code.waves_per_simd = machine.waves_per_simd(resources.vgprs, sgprs, resources.lds_bytes, lanes);
         Ok(())
     }

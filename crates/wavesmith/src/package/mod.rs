@@ -71,7 +71,8 @@ pub(crate) fn choose_abi<'a>(
     roots: impl Iterator<Item = &'a Function>,
 ) -> Result<Abi, Error> {
     let mut roots = roots.peekable();
-    let prefers_pal = target.abi.is_none() && roots.peek().is_some_and(|it| !it.signature.convention.is_entry());
+    let prefers_pal =
+        target.abi.is_none() && roots.peek().is_some_and(|it| !it.signature.convention.is_entry());
     let needs_pal = |function: &&Function| match function.signature.convention {
         Convention::Kernel | Convention::Function => false,
         Convention::GraphicsFunction => prefers_pal,
