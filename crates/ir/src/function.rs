@@ -233,6 +233,7 @@ impl Function {
         let passes_alike =
             |index| passing(self, index).unwrap_or_default() == passing(other, index).unwrap_or_default();
         self.signature.convention == other.signature.convention
+            && self.attributes.omitted_values == other.attributes.omitted_values
             && self.signature.returns == other.signature.returns
             && self.param_types().eq(other.param_types())
             && (0..self[Function::ENTRY].params.len()).all(passes_alike)

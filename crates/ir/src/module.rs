@@ -143,6 +143,11 @@ impl Module {
         }
     }
 
+    /// Whether the object holds what `symbol` names, or leaves that to a linker.
+    pub fn defines(&self, symbol: Symbol) -> bool {
+        self.linkage(symbol).has_body()
+    }
+
     /// The functions that the hardware launches, in the order of the input.
     pub fn entry_points(&self) -> impl Iterator<Item = FuncId> {
         self.functions

@@ -162,7 +162,7 @@ impl<'a> Context<'a> {
                 _ => Ignorable::Attachment.check(name, at)?,
             }
         }
-        suffix.attributes.iter().try_for_each(|&set| self.check_attributes(set).map(drop))?;
+        suffix.attributes.iter().try_for_each(|&set| self.callee_attributes(&[set]).map(drop))?;
         Ok(placement)
     }
 

@@ -35,11 +35,10 @@ pub struct Header<'a> {
     pub is_variadic: bool,
     /// Its `!dbg` attachment.
     pub subprogram: Option<Node>,
-    /// A callee has the defaults: its modes are those of the entry point that it is inlined into.
+    /// The modes of a function count only if it is exported. Otherwise it has its callers'.
     pub attributes: Attributes,
     /// Float atomics may use the hardware's own instructions.
     pub unsafe_float_atomics: bool,
-    pub is_never_inlined: bool,
     /// `attributes.reserved_lds` is the input's own figure.
     pub states_lds_size: bool,
     pub vector_hint: String,
@@ -52,13 +51,14 @@ pub struct Header<'a> {
 /// The convention that a keyword from the outline names.
 pub fn convention(keyword: &str, at: u32) -> Result<Convention> {
     match keyword {
-        "" | "amdgpu_gfx" => Ok(Convention::Function),
+        "" => Ok(Convention::Function),
+        "amdgpu_gfx" => Ok(Convention::GraphicsFunction),
         "amdgpu_kernel" | "spir_kernel" => Ok(Convention::Kernel),
         "amdgpu_cs" => Ok(Convention::Compute),
         "amdgpu_vs" => Ok(Convention::Vertex),
         "amdgpu_ps" => Ok(Convention::Pixel),
         "cc" => Err(Error::unsupported(at, "a numbered calling convention")),
-        _ => Err(Ignorable::Convention.refusal(keyword, at)),
+        _ => Ignorable::Convention.check(keyword, at).map(|()| Convention::Function),
     }
 }
 
@@ -95,15 +95,11 @@ impl<'a> Header<'a> {
             subprogram: None,
             attributes: Attributes::default(),
             unsafe_float_atomics: false,
-            is_never_inlined: false,
             states_lds_size: false,
             vector_hint: String::new(),
             argument_metadata: Vec::new(),
             body_start: declaration.body_start,
         };
-        if header.is_variadic {
-            return Err(Error::unsupported(header.at, "a variadic function"));
-        }
         header.obey(context, declaration.suffix)?;
         Ok(header)
     }
@@ -111,17 +107,16 @@ impl<'a> Header<'a> {
     fn obey(&mut self, context: &mut Context<'a>, suffix: Suffix<'a>) -> Result<()> {
         let (outline, is_entry) = (context.outline, self.convention.is_entry());
         let mut attributes = FunctionAttributes::new(self.convention);
-        for &set in &suffix.attributes {
-            if is_entry {
-                context.read_attributes(set, &mut attributes)?;
-            } else {
-                attributes.is_never_inlined |= context.check_attributes(set)?;
-            }
+        if is_entry {
+            suffix.attributes.iter().try_for_each(|&set| context.read_attributes(set, &mut attributes))?;
+        } else {
+            let stated = context.callee_attributes(&suffix.attributes)?;
+            (self.attributes, self.unsafe_float_atomics) = (stated.attributes, stated.unsafe_float_atomics);
         }
         if let Some((section, at)) = &suffix.section {
             Ignorable::Section.check(section, *at)?;
         }
-        let (mut workgroup_size, mut workgroup_size_hint) = (None, None);
+        let (mut workgroup_size, mut workgroup_size_hint, mut lds_kernel_id) = (None, None, 0);
         for Attachment { name, node, at } in suffix.attachments {
             match name {
                 "dbg" => self.subprogram = Some(node),
@@ -131,6 +126,10 @@ impl<'a> Header<'a> {
                         workgroup_size_hint = Some([x, y, z].map(|size| size as u32));
                     }
                 }
+                "llvm.amdgcn.lds.kernel.id" => match outline.tuple(node)?[..] {
+                    [Item::Integer(id @ 0..=0xffff_ffff)] => lds_kernel_id = id as u32,
+                    _ => return Err(Error::invalid(at, format!("`!{name}` must be one number"))),
+                },
                 "vec_type_hint" => self.vector_hint = vector_hint(context, node)?,
                 "kernel_arg_name"
                 | "kernel_arg_type"
@@ -142,12 +141,13 @@ impl<'a> Header<'a> {
                 _ => Ignorable::Attachment.check(name, at)?,
             }
         }
-        if is_entry {
-            self.attributes = Attributes { workgroup_size, workgroup_size_hint, ..attributes.to_ir() };
-            self.states_lds_size = attributes.lds_size.is_some();
+        if !is_entry {
+            return Ok(());
         }
+        self.attributes =
+            Attributes { workgroup_size, workgroup_size_hint, lds_kernel_id, ..attributes.to_ir() };
+        self.states_lds_size = attributes.lds_size.is_some();
         self.unsafe_float_atomics = attributes.unsafe_float_atomics;
-        self.is_never_inlined = attributes.is_never_inlined;
         context.note_origin(&attributes, self.at)
     }
 

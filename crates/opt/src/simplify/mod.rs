@@ -7,6 +7,7 @@
 mod calls;
 mod control;
 mod float;
+mod launch;
 mod memory;
 mod numbering;
 mod pointers;
@@ -220,6 +221,7 @@ impl ValueGraph for Walk<'_> {
             }
             Op::System(SystemValue::LdsKernelId) => (self.func.signature.convention == Convention::Kernel)
                 .then(|| self.constant(node.ty, self.func.attributes.lds_kernel_id.into())),
+            Op::ICmp(cond) => self.compare_group_id(cond, node),
             _ => self.float(node),
         }
     }

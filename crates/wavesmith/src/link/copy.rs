@@ -1,5 +1,6 @@
 //! Copies one definition into the linked module, and renumbers all that it names.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -17,7 +18,10 @@ impl Linker<'_> {
         }
         match (place.symbol, symbol) {
             (Symbol::Function(original), Symbol::Function(id)) => {
-                let mut function = self.folded(place, original)?;
+                let mut function = match place.file {
+                    0 => place.piece.module.functions[original].clone(),
+                    _ => self.folded(place, original)?.function.clone(),
+                };
                 let Function { linkage, loc, .. } = self.output.functions[id];
                 (function.linkage, function.loc) = (linkage, loc);
                 if place.file != 0 {
@@ -50,11 +54,15 @@ impl Linker<'_> {
             for inst in std::mem::replace(&mut function[block].insts, Vec::with_capacity(count)) {
                 function[inst].loc = self.moved(place, function[inst].loc);
                 if let Some(named) = function[inst].op.symbol() {
-                    let target = match known.get(&named) {
-                        Some(&target) => target,
-                        None => self.reference(&place.with(named))?,
-                    };
-                    known.insert(named, target);
+                    let (mut found, offset) = match known.entry(named) {
+                        Entry::Occupied(entry) => entry.into_mut(),
+                        Entry::Vacant(entry) => entry.insert(self.resolve(&place.with(named))?),
+                    }
+                    .clone();
+                    if matches!(function[inst].op, Op::Call(_)) {
+                        found = self.variant(found, function, inst)?;
+                    }
+                    let target = (self.admit(found)?, offset);
                     self.redirect(place, function, block, inst, target);
                 } else if let Op::Assembly(_, id) = &mut function[inst].op
                     && is_foreign

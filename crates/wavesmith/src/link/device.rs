@@ -1,22 +1,16 @@
-//! The control constants of ROCm's device libraries, and the folding of the code that reads them.
+//! The control constants of ROCm's device libraries.
 
 use std::sync::Arc;
 
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{Denormals, Flags, FuncId, Function, Global, Linkage, Module, Symbol};
+use wavesmith_ir::{Denormals, Flags, Global, Linkage, Module};
 use wavesmith_isa as isa;
-use wavesmith_opt::Optimizer;
 
 use super::file::{File, Piece};
-use super::{Linker, Place};
-use crate::Error;
 
-const PREFIX: &str = "__oclc_";
+pub(super) const CONTROL_PREFIX: &str = "__oclc_";
 /// Code object versions 5 and 6 have the same hidden arguments, and the libraries ask nothing else of it.
 const ABI_VERSION: u32 = 500;
-
-/// The values of the control constants that a piece declares, where they are known.
-pub(super) type Controls = Vec<Option<Vec<u8>>>;
 
 /// Whether ROCm's libraries are likely to define this name. OpenCL's built-ins are overloads without a namespace.
 pub(crate) fn is_device_library_name(name: &str) -> bool {
@@ -24,7 +18,7 @@ pub(crate) fn is_device_library_name(name: &str) -> bool {
         name.strip_prefix("_Z").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
     is_overload
         || [
-            PREFIX,
+            CONTROL_PREFIX,
             "__ocml_",
             "__ockl_",
             "__printf_alloc",
@@ -67,7 +61,7 @@ pub(super) fn control_constants(input: &Piece, machine: isa::Target) -> File {
         switch("correctly_rounded_sqrt32", !has_instruction(Flags::RELAXED)),
     ];
     let globals = constants.into_iter().map(|(name, init)| Global {
-        name: [PREFIX, name].concat(),
+        name: [CONTROL_PREFIX, name].concat(),
         space: Space::Constant,
         size: init.len() as u64,
         align: init.len() as u32,
@@ -94,40 +88,4 @@ fn isa_version(machine: isa::Target) -> u32 {
         None => (&name[..name.len() - 2], &name[name.len() - 2..][..1], &name[name.len() - 1..]),
     };
     1000 * number(major, 10) + 100 * number(minor, 16) + number(stepping, 16)
-}
-
-impl Linker<'_> {
-    /// A library's function without the code that its control constants rule out. What only that code names is
-    /// then never linked, nor held against the target.
-    pub(super) fn folded(&mut self, place: &Place, id: FuncId) -> Result<Function, Error> {
-        let module = &place.piece.module;
-        let declared = || module.globals.keys().filter(|&id| module.globals[id].name.starts_with(PREFIX));
-        let mut values = Controls::new();
-        for id in declared() {
-            let (found, offset) = self.resolve(&place.with(Symbol::Global(id)))?;
-            let Symbol::Global(id) = found.symbol else {
-                unreachable!("a variable is resolved to a variable")
-            };
-            let global = &found.piece.module.globals[id];
-            let is_known =
-                global.read_only && global.linkage.has_body() && global.relocations.is_empty() && offset == 0;
-            values.push(is_known.then(|| global.init.clone()));
-        }
-        if place.file == 0 || values.iter().all(Option::is_none) {
-            return Ok(module.functions[id].clone());
-        }
-        let key = (place.piece.member(place.symbol).0, values.clone());
-        let folded = self.files[place.file].folded.get(key, || {
-            let mut known = module.clone();
-            for (id, value) in declared().zip(values) {
-                let Some(init) = value else { continue };
-                let global = &mut known.globals[id];
-                (global.init, global.read_only, global.linkage) = (init, true, Linkage::Internal);
-            }
-            let mut function = module.functions[id].clone();
-            Optimizer::default().fold_branches(&known, &mut function);
-            Ok(Arc::new(function))
-        })?;
-        Ok(Function::clone(&folded))
-    }
 }
