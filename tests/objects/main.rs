@@ -1,5 +1,6 @@
 //! What an HSA object tells its runtime: symbols, metadata and modes.
 
+mod linking;
 mod metadata;
 mod retargeting;
 mod symbols;

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Attributes, Builder, Convention, Flags, FuncId, Function, KernelRole, Module, Op, SourceLoc, Symbol,
-    named_enum,
+    Attributes, Builder, Convention, Flags, FuncId, Function, Inst, KernelRole, Module, Op, SourceLoc,
+    Symbol, named_enum,
 };
 
 /// The kernels that run constructors and destructors, under the names that runtimes know.
@@ -72,6 +72,8 @@ pub struct Links {
     pub followed_aliases: BTreeSet<String>,
     /// What the attributes of all functions allow of float arithmetic, if any says.
     pub float_flags: Option<Flags>,
+    /// If the module defines one function: the stores of printf formats' numbers that the reader has made in it.
+    pub printf_id_stores: Vec<Inst>,
 }
 
 /// What a symbol is in the file that it was read from.

@@ -27,6 +27,9 @@ impl Linker<'_> {
                 if place.file != 0 {
                     function.aliases.clear();
                 }
+                if !Arc::ptr_eq(&place.piece, &self.input) {
+                    self.take_printf_formats(place, &mut function)?;
+                }
                 self.renumber(place, &mut function)?;
                 self.output.functions[id] = function;
             }

@@ -8,6 +8,7 @@ mod copy;
 mod device;
 mod file;
 mod fold;
+mod printf;
 mod resolve;
 
 use std::collections::VecDeque;
@@ -237,7 +238,11 @@ impl Linker<'_> {
     fn admit(&mut self, found: Place) -> Result<Symbol, Error> {
         let is_declared_lds = matches!(found.symbol, Symbol::Global(id)
             if found.piece.module.globals[id].space == Space::Lds && found.linkage() == Linkage::Common);
-        if found.linkage().is_undefined() || is_declared_lds { self.declare(found) } else { self.import(found) }
+        if found.linkage().is_undefined() || is_declared_lds {
+            self.declare(found)
+        } else {
+            self.import(found)
+        }
     }
 
     /// Joins the declarations of one name.
