@@ -3,9 +3,9 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use rustc_hash::FxHashMap;
-use wavesmith_ir::{Convention, FuncId, Function, KernelRole, LifetimeCall, Linkage, Links, Module, Symbol};
+use wavesmith_ir::{Convention, FuncId, KernelRole, LifetimeCall, Linkage, Links, Module, Symbol};
 
-use super::device::Controls;
+use super::fold::{Arguments, Controls, Folded};
 use crate::source::{MadeFor, Source};
 use crate::{Error, ErrorKind, Input, Options};
 
@@ -17,7 +17,7 @@ pub(crate) struct File {
     pub name: Option<String>,
     pub is_device_library: bool,
     contents: Contents,
-    pub(super) folded: Cache<(usize, Controls), Arc<Function>>,
+    pub(super) folded: Cache<(usize, Controls, Arguments), Arc<Folded>>,
 }
 
 enum Contents {

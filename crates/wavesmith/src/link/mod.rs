@@ -7,6 +7,8 @@
 mod copy;
 mod device;
 mod file;
+mod fold;
+mod printf;
 mod resolve;
 
 use std::collections::VecDeque;
@@ -23,6 +25,7 @@ use wavesmith_isa as isa;
 pub(crate) use self::device::is_device_library_name;
 pub(crate) use self::file::File;
 use self::file::Piece;
+use self::fold::Arguments;
 use crate::source::{MadeFor, location_in};
 use crate::{Diagnostic, Error, ErrorKind, Input, Options};
 
@@ -44,11 +47,17 @@ struct Place {
     file: usize,
     piece: Arc<Piece>,
     symbol: Symbol,
+    /// Of a function: the constants that this variant of it is for.
+    arguments: Arguments,
 }
 
 impl Place {
+    fn new(file: usize, piece: Arc<Piece>, symbol: Symbol) -> Place {
+        Place { file, piece, symbol, arguments: Arguments::new() }
+    }
+
     fn with(&self, symbol: Symbol) -> Place {
-        Place { symbol, ..self.clone() }
+        Place::new(self.file, self.piece.clone(), symbol)
     }
 
     fn name(&self) -> &str {
@@ -71,7 +80,7 @@ struct Linker<'a> {
     read_with_input: FxHashMap<usize, Symbol>,
     output: Module,
     /// What each member of each file has become.
-    copies: FxHashMap<(usize, usize), Symbol>,
+    copies: FxHashMap<(usize, usize, Arguments), Symbol>,
     /// The first declaration of each name that nothing defines, and what it has become.
     declarations: FxHashMap<String, (Place, Symbol)>,
     /// The symbols of the output that are still to be filled.
@@ -162,7 +171,7 @@ pub(crate) fn link(
 
 impl Linker<'_> {
     fn run(&mut self, roots: &[Symbol]) -> Result<(), Error> {
-        let input = Place { file: 0, piece: self.input.clone(), symbol: Symbol::default() };
+        let input = Place::new(0, self.input.clone(), Symbol::default());
         for &root in roots {
             let root = input.with(root);
             // An entry point is compiled as it stands, but no library may define it again.
@@ -222,14 +231,18 @@ impl Linker<'_> {
     /// The symbol of the output that a piece means, and the offset into it.
     fn reference(&mut self, named: &Place) -> Result<(Symbol, u64), Error> {
         let (found, offset) = self.resolve(named)?;
+        Ok((self.admit(found)?, offset))
+    }
+
+    /// The symbol of the output for what a name was resolved to.
+    fn admit(&mut self, found: Place) -> Result<Symbol, Error> {
         let is_declared_lds = matches!(found.symbol, Symbol::Global(id)
             if found.piece.module.globals[id].space == Space::Lds && found.linkage() == Linkage::Common);
-        let symbol = if found.linkage().is_undefined() || is_declared_lds {
+        if found.linkage().is_undefined() || is_declared_lds {
             self.declare(found)
         } else {
             self.import(found)
-        };
-        Ok((symbol?, offset))
+        }
     }
 
     /// Joins the declarations of one name.
@@ -260,7 +273,7 @@ impl Linker<'_> {
 
     /// Gives a symbol its place in the output, with all but its body or the pointers in its value.
     fn import(&mut self, place: Place) -> Result<Symbol, Error> {
-        let key = (place.file, place.piece.member(place.symbol).0);
+        let key = (place.file, place.piece.member(place.symbol).0, place.arguments.clone());
         // Each piece numbers its prototypes anew.
         let has_identity = place.linkage() != Linkage::Prototype;
         if let Some(&symbol) = self.copies.get(&key).filter(|_| has_identity) {
