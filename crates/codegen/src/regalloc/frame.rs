@@ -117,7 +117,9 @@ impl RegisterLayout {
             if func.frame.has_stack {
                 self.written.insert(convention::FRAME_POINTER.range(1));
             }
-            self.frame.saved = saves::to_save(func, self.written);
+            // No callee reaches beyond the limits either.
+            let within_limits = Registers::sgprs(0..func.max_sgprs) | Registers::vgprs(0..func.max_vgprs);
+            self.frame.saved = saves::to_save(func, self.written) & within_limits;
         }
         let (first, count) = (self.bank_vgprs(), self.frame().spill_vgprs(self.target));
         let is_safe = |start: &u32| !Registers::vgprs(*start..start + count).meets(&self.clobbered);
