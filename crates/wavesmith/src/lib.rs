@@ -47,7 +47,7 @@ pub mod vulkan;
 
 #[cfg(feature = "assembler")]
 pub use assembler::{Assembled, assemble};
-pub use builder::{KernelBuilder, Variable};
+pub use builder::{Callee, KernelBuilder, Variable};
 pub use compiler::Compiler;
 pub use error::{Diagnostic, Error, ErrorKind, Location};
 pub use input::{Input, MAX_INPUT_BYTES};

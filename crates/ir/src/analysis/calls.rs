@@ -97,7 +97,8 @@ impl CallGraph {
         self.nodes[id].blocks = blocks;
     }
 
-    fn take_address(&mut self, module: &Module, symbol: Symbol) {
+    /// Reaches a function through its address, or the functions whose addresses a global leads to.
+    pub fn take_address(&mut self, module: &Module, symbol: Symbol) {
         let (mut next, mut work) = (Some(symbol), Vec::new());
         while let Some(symbol) = next {
             match symbol {

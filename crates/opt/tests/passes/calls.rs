@@ -47,17 +47,20 @@ fn a_call_may_change_global_memory_and_the_slots_that_it_is_given() {
         c = load.{align_log2=2} data
         ab = iadd a, b
         result = xor ab, c";
-    optimize_with(COUNT, "slot 4 align 4\nslot 4 align 4", body).has(1, "call").has(1, "load.{space=private");
+    optimize_with(COUNT, "slot slot0 size 4 align 4\nslot slot1 size 4 align 4", body)
+        .has(1, "call")
+        .has(1, "load.{space=private");
 }
 
 #[test]
 fn an_inlined_call_is_a_tail_call_only_if_its_caller_was() {
-    let callees = format!("{COUNT}\nfunc \"pass_on\" {{}}\nentry(p, g:b64):\ncall.f0 tail p, g\nreturn\nend");
+    let callees =
+        format!("{COUNT}\nfunc \"pass_on\" {{}}\nentry(p, g:b64):\ncall.f0 p, g !tail\nreturn\nend");
     let body = "given = slot_addr.slot0
         store.{space=private align_log2=2} given, x
         call.f1 given, data
         result = iadd x, 1";
-    optimize_with(&callees, "slot 4 align 4", body).has(1, "call.f0").has(0, "tail");
+    optimize_with(&callees, "slot slot0 size 4 align 4", body).has(1, "call.f0").has(0, "tail");
 }
 
 #[test]

@@ -7,13 +7,15 @@ mod passes;
 mod pressure;
 mod rows;
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
 use wavesmith_codegen::Snapshot;
 use wavesmith_elf::CodeObject;
-use wavesmith_ir::Module;
-use wavesmith_ir::text::print_header;
+use wavesmith_ir::analysis::CallGraph;
+use wavesmith_ir::text::{print_function, print_header};
+use wavesmith_ir::{Convention, Function, Linkage, Module, Symbol};
 
 pub use self::origins::{Origin, origins};
 pub use self::passes::{WHOLE_OPTIMIZER, pass_names, run_passes};
@@ -41,9 +43,16 @@ pub struct Step<'a> {
 impl Step<'_> {
     /// The program as the pass left it. Writing the object leaves none, nor does work on a callee before it is inlined.
     ///
-    /// After `stage` and the optimiser's passes it is IR text with its globals, which can be compiled again.
+    /// After `stage` and the optimiser's passes it is IR text with its globals and the functions that it still uses,
+    /// which can be compiled again.
     pub fn text(&self) -> Option<String> {
-        Some(format!("{}{}", self.module.map(print_header).unwrap_or_default(), self.snapshot?))
+        let (mut text, snapshot) = (self.module.map(print_header).unwrap_or_default(), self.snapshot?);
+        if let (Some(module), Snapshot::Ir(function)) = (self.module, snapshot)
+            && self.pass != "read"
+        {
+            text += &used_functions(module, function);
+        }
+        Some(format!("{text}{snapshot}"))
     }
 
     /// The function's text line by line, with what is known of each.
@@ -57,7 +66,25 @@ impl Step<'_> {
     }
 }
 
-/// The finished code of the entry point or function with this [index](Step::index), with the registers that are live at each instruction.
+/// The functions that `user` or the globals reach. Prototypes keep the places of the others, since ids count them all.
+fn used_functions(module: &Module, user: &Function) -> String {
+    let mut graph = CallGraph::default();
+    graph.add(module, module.functions.next_key(), user);
+    module.globals.keys().for_each(|id| graph.take_address(module, Symbol::Global(id)));
+    graph.complete(module);
+    let used = BTreeSet::from_iter(graph.functions());
+    let mut unused = Function::new("", Convention::Function);
+    unused.linkage = Linkage::Prototype;
+    let print = |(id, function): (_, &Function)| {
+        let is_needed = used.contains(&id) || function.linkage == Linkage::Prototype;
+        print_function(if is_needed { function } else { &unused }, &|_| None) + "\n"
+    };
+    let needs_any = !used.is_empty() || graph[module.functions.next_key()].calls_indirectly;
+    module.functions.iter().filter(|_| needs_any).map(print).collect()
+}
+
+/// The finished code of the entry point or function with this [index](Step::index), with the registers that are live at
+/// each instruction.
 pub fn assembly_rows(output: &Output, entry: usize) -> Vec<Row> {
     match output.origins.get(entry) {
         Some(origins) => rows::of_listing(&output.program.listing(entry), origins),

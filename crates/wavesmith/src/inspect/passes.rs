@@ -1,5 +1,6 @@
 //! Runs single passes, for `wavesmith opt` and for tests of one pass.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use wavesmith_codegen::{self as codegen, Backend, Snapshot, mir};
@@ -8,6 +9,7 @@ use wavesmith_ir::{FuncId, Function, Module};
 use wavesmith_isa as isa;
 use wavesmith_opt::{Optimizer, Pass};
 
+use crate::calls;
 use crate::compiler::{backend_error, in_mode_of, optimizer_error};
 use crate::monitor::Monitor;
 use crate::source::{Source, parse_text};
@@ -68,8 +70,12 @@ fn run_on_ir(
         Input::SpirV(bytes) => Source::new(input, crate::vulkan::lower(target, bytes, monitor.options)?),
         _ => Source::read(input, monitor.options)?,
     };
-    let entries: Vec<FuncId> = source.module.entry_points().collect();
+    let mut entries: Vec<FuncId> = source.module.entry_points().collect();
     let machine = source.machine(target, &entries, monitor.options)?;
+    if entries.is_empty() {
+        entries
+            .extend(source.module.functions.iter().filter(|(_, it)| it.linkage.has_body()).map(|(id, _)| id));
+    }
     let mut optimizer = Optimizer::default();
     let mut module = source.module;
     for &id in &entries {
@@ -88,16 +94,30 @@ fn run_on_ir(
         module.functions[id] = function;
     }
     let Some(last) = later.last() else { return Ok(print_module(&module)) };
+    if calls::are_needed(&module, &entries) {
+        return compile_until(last, &Target { machine, ..*target }, &module);
+    }
     let mut texts = Vec::new();
     for id in entries {
-        let mut function = module.functions[id].clone();
-        optimizer
-            .run_pass(Pass::Inline, &module, &mut function)
-            .map_err(|error| optimizer_error(input, error))?;
+        let function = module.functions[id].clone();
         let machine = in_mode_of(function.signature.convention, &function.attributes, machine);
         texts.push(generate_until(last, input, &module, function, machine)?);
     }
     Ok(texts.join("\n"))
+}
+
+/// Each function as it stands after the pass `last` of code generation. Callers depend on their callees' finished code,
+/// so the whole compile runs.
+fn compile_until(last: &str, target: &Target, module: &Module) -> Result<String, Error> {
+    let options = Options { verify: true, skip_optimizer: true, allow_undefined: true, ..Options::default() };
+    let mut texts = BTreeMap::new();
+    Compiler::new().compile_observed(target, Input::Module(module), &options, &mut |step| {
+        if step.pass == last {
+            texts.entry(step.index).or_insert_with(|| step.text().unwrap_or_default());
+        }
+        ControlFlow::Continue(())
+    })?;
+    Ok(Vec::from_iter(texts.into_values()).join("\n"))
 }
 
 /// The program as it stands after the pass `last` of code generation.

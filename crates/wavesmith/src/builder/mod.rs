@@ -1,9 +1,13 @@
+mod functions;
+
 use std::ops::Range;
 
 use wavesmith_ir::op::{Access, Axis, FloatCond, IntCond, MemFlags, Space, SystemValue};
 use wavesmith_ir::{
     ArgKind, Block, Builder, Convention, Function, KernelArg, Module, Op, Slot, SlotData, Type, Value,
 };
+
+pub use self::functions::Callee;
 
 /// Something that a kernel can assign more than once. The compiler keeps it in a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +46,10 @@ pub struct Variable {
 /// ```
 #[derive(Clone, Debug)]
 pub struct KernelBuilder {
+    /// The kernel, or the function that is being defined.
     function: Function,
+    /// The functions that have been declared.
+    module: Module,
     workgroup_size: [u32; 3],
     /// The entry block holds only the loads of arguments, so that they can be declared at any time.
     block: Block,
@@ -55,15 +62,14 @@ impl KernelBuilder {
         function.attributes.workgroup_size = Some(workgroup_size);
         let block = function.new_block();
         Builder::new(&mut function, Function::ENTRY).jump(block, &[]);
-        KernelBuilder { function, workgroup_size, block }
+        KernelBuilder { function, module: Module::default(), workgroup_size, block }
     }
 
     /// Ends the kernel. The result is for [`Input::Module`](crate::Input::Module).
     pub fn finish(mut self) -> Module {
         self.ir().ret(&[]);
-        let mut module = Module::default();
-        module.functions.push(self.function);
-        module
+        self.module.functions.push(self.function);
+        self.module
     }
 
     /// The lower-level builder at the current place, for every operation that has no method here.
