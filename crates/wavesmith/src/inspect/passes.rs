@@ -95,7 +95,7 @@ fn run_on_ir(
     }
     let Some(last) = later.last() else { return Ok(print_module(&module)) };
     if calls::are_needed(&module, &entries) {
-        return compile_until(last, &Target { machine, ..*target }, &module);
+        return compile_until(last, &machine.into(), &module);
     }
     let mut texts = Vec::new();
     for id in entries {
