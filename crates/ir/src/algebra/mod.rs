@@ -178,6 +178,7 @@ pub fn simplify<G: ValueGraph>(g: &mut G, expr: Expr<G::Value>, possible: u64) -
         IAdd | PtrAdd | ISub | IMul | UDiv | SDiv | URem | SRem => integer::arithmetic(g, expr),
         And | Or | Xor => integer::logic(g, expr),
         Shl | LShr | AShr => integer::shift(g, expr),
+        FunnelShr => integer::funnel_shift(g, expr),
         UMin | UMax | SMin | SMax | IAbs => integer::extremum(g, expr),
         ICmp(cond) => compare::integer_compare(g, cond, expr),
         Select => compare::select(g, expr),
