@@ -1,8 +1,6 @@
 //! LLVM's own tests of its AMDGPU backend. They have no expected results: each file must compile
 //! to something that LLVM's tools accept, or be refused by name.
 
-use std::collections::HashSet;
-
 use anyhow::{Context as _, Result};
 use wavesmith::Input;
 use wavesmith_isa::{Generation, Processor, Target, WaveSize};
@@ -15,35 +13,48 @@ use crate::{compile, encoding};
 pub const FOLDER: &str = "llvm-amdgpu";
 pub const WIDE: &str = "llvm-wide";
 
-/// The files that we aim to compile have a share of their own.
-const IN_SCOPE: &str = "kernels and compute, pixel or vertex shaders that llc compiles";
-const OTHERS: &str = "other files";
+/// The parts of each set. The first is the one that we aim to compile.
+const IN_SCOPE: &str = "files that llc compiles";
+const OTHER_STAGES: &str = "files for stages that we lack";
+const NOT_FOR_LLC: &str = "files that llc does not compile, or was not tried on";
+
 const CONVENTIONS: [&str; 4] = ["kernel", "cs", "ps", "vs"];
+const LACKING: [&str; 6] = ["gs", "hs", "ls", "es", "cs_chain", "cs_chain_preserve"];
 
 pub fn run(context: &Context) -> Result<Vec<Case>> {
-    context.tools.require(&encoding::TOOLS)?;
-    context.for_each_file(FOLDER, |row, processor| {
-        let mut in_scope = false;
-        let outcome = Outcome::of(|| {
-            let (text, verdict) = (row.contents()?, llc_verdict(row, processor)?);
-            in_scope = ["yes", "wave64"].contains(&verdict)
-                && row.column("conventions")?.split(',').all(|convention| CONVENTIONS.contains(&convention))
-                && is_self_contained(&String::from_utf8_lossy(&text));
-            check(context, row, &text, processor, verdict == "wave64")
-        });
-        let part = Some(if in_scope { IN_SCOPE } else { OTHERS }.to_owned());
-        vec![Case { part, ..Case::new(row.file(), processor, outcome) }]
+    run_set(context, FOLDER, |row, processor| {
+        let verdict = llc_verdict(row, processor)?;
+        Ok((["yes", "wave64"].contains(&verdict), verdict == "wave64"))
     })
 }
 
 /// Tests of calls, inline assembly, matrices, rays and debug information.
 pub fn run_wide(context: &Context) -> Result<Vec<Case>> {
+    run_set(context, WIDE, |row, processor| {
+        let mut tried = row.column("processors")?.split(',').filter_map(|name| name.parse::<Target>().ok());
+        Ok((tried.any(|other| other.generation() == processor.generation()), row.column("wave")? == "64"))
+    })
+}
+
+/// `of_llc` tells whether llc compiles a file, and whether it needs wave64 for that.
+fn run_set(
+    context: &Context,
+    folder: &str,
+    of_llc: fn(&Row, Target) -> Result<(bool, bool)>,
+) -> Result<Vec<Case>> {
     context.tools.require(&encoding::TOOLS)?;
-    context.for_each_file(WIDE, |row, processor| {
-        let outcome =
-            Outcome::of(|| check(context, row, &row.contents()?, processor, row.column("wave")? == "64"));
-        let part = row.column("topic").ok().map(String::from);
-        vec![Case { part, ..Case::new(row.file(), processor, outcome) }]
+    context.for_each_file(folder, |row, processor| {
+        let mut part = IN_SCOPE;
+        let outcome = Outcome::of(|| {
+            let (text, (compiles, wave64)) = (row.contents()?, of_llc(row, processor)?);
+            if !compiles {
+                part = NOT_FOR_LLC;
+            } else if defined_in(&String::from_utf8_lossy(&text), &LACKING).next().is_some() {
+                part = OTHER_STAGES;
+            }
+            check(context, row, &text, processor, wave64)
+        });
+        vec![Case { part: Some(part.to_owned()), ..Case::new(row.file(), processor, outcome) }]
     })
 }
 
@@ -62,10 +73,12 @@ fn check(context: &Context, row: &Row, bytes: &[u8], target: Target, wave64: boo
     let compile = |entry: Option<&str>| {
         let mut options = compile::options();
         options.entry = entry.map(String::from);
+        // As llc does, it compiles every function, and leaves undefined symbols to a linker.
+        (options.export_functions, options.allow_undefined) = (entry.is_none(), true);
         let output = compile::compile(context, row.file(), Input::LlvmIr(bytes), target, &options)?;
         anyhow::Ok(output.err().unwrap_or(Outcome::Passed))
     };
-    let entries: Vec<_> = entry_points(&text).collect();
+    let entries: Vec<_> = defined_in(&text, &CONVENTIONS).collect();
     match compile(None)? {
         Outcome::Unsupported(reason) if entries.len() > 1 => {
             let mut refused = 0;
@@ -79,8 +92,10 @@ fn check(context: &Context, row: &Row, bytes: &[u8], target: Target, wave64: boo
     }
 }
 
-fn entry_points(text: &str) -> impl Iterator<Item = &str> {
-    let is_entry = |word: &str| word.strip_prefix("amdgpu_").is_some_and(|name| CONVENTIONS.contains(&name));
+/// The functions of these conventions.
+fn defined_in<'a>(text: &'a str, conventions: &'a [&str]) -> impl Iterator<Item = &'a str> {
+    let is_entry =
+        move |word: &str| word.strip_prefix("amdgpu_").is_some_and(|name| conventions.contains(&name));
     let definitions = text.lines().filter(|line| line.trim_start().starts_with("define "));
     let entries = definitions.filter(move |line| line.split_whitespace().any(is_entry));
     entries.filter_map(|line| Some(called_names(line).next()?.trim_matches('"')))
@@ -97,17 +112,6 @@ pub(super) fn llc_verdict(row: &Row, target: Target) -> Result<&str> {
         Generation::Gfx12 => Processor::Gfx1201,
     };
     row.column(processor.name())
-}
-
-/// It has no inline assembly, and calls no function that it only declares.
-fn is_self_contained(text: &str) -> bool {
-    let lines = || text.lines().map(|line| line.split(';').next().unwrap_or(line).trim());
-    let declared = lines().filter(|line| line.starts_with("declare ")).flat_map(called_names);
-    let undefined: HashSet<_> =
-        declared.filter(|name| !name.trim_start_matches('"').starts_with("llvm.")).collect();
-    let has_word = |line: &str, word| line.split_whitespace().any(|found| found == word);
-    let mut calls = lines().filter(|line| has_word(line, "call") || has_word(line, "callbr"));
-    !calls.any(|line| has_word(line, "asm") || called_names(line).any(|name| undefined.contains(name)))
 }
 
 /// Each `name` in `@name(`.

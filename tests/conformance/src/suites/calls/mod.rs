@@ -285,6 +285,7 @@ impl<'a> Program<'a> {
         } else {
             OptLevel::Full
         };
+        options.abi = Some(wavesmith::Abi::Hsa);
         (options.export_functions, options.allow_undefined) = (is_half, is_half);
         compile::compile(self.context, &name, Input::LlvmIr(ir), self.target, &options)
     }
