@@ -291,8 +291,8 @@ fn two_definitions_and_other_types_are_named_with_both_files() {
 
 #[test]
 fn a_fault_in_a_library_is_placed_in_it() {
-    let unsupported = "declare i32 @llvm.amdgcn.sudot4(i1, i32, i1, i32, i32, i1)\ndefine i32 @f() {
-        %x = call i32 @llvm.amdgcn.sudot4(i1 1, i32 1, i1 0, i32 2, i32 3, i1 0)\n ret i32 %x\n}";
+    let unsupported = "declare i32 @llvm.amdgcn.s.sendmsg.rtn.i32(i32)\ndefine i32 @f() {
+        %x = call i32 @llvm.amdgcn.s.sendmsg.rtn.i32(i32 128)\n ret i32 %x\n}";
     let unknown = "declare i32 @llvm.amdgcn.new()\ndefine i32 @f() {\n %x = call i32 @llvm.amdgcn.new()\n ret i32 %x\n}";
     for library in [unsupported, unknown, "\ndefine i32 @f() {\n frobnicate\n}"] {
         let error = refusal(DECLARES_F, &["; first\n", library]);
