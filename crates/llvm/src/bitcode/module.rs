@@ -1,0 +1,254 @@
+//! The walk over a module.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use super::codes::{self, block, module};
+use super::container::Container;
+use super::stream::{Abbreviation, Block, BlockInfo, Entry, Record, Span};
+use super::unit::{Unit, text};
+use super::{damaged, metadata};
+use crate::error::{Error, Result};
+use crate::syntax::header::is_notable_convention;
+use crate::syntax::name::Name;
+use crate::syntax::outline::Directory;
+use crate::syntax::symbol::{Symbol, SymbolKind};
+use crate::types::Ty;
+
+pub struct File<'a> {
+    pub(super) bytes: &'a [u8],
+    producer: String,
+    info: BlockInfo,
+    span: Span,
+    abbreviations: Vec<Abbreviation>,
+    /// It also holds the operands of the tables below.
+    pub(super) unit: Unit,
+    /// Each with what it means, if it is a scalar or a vector that we support.
+    pub(super) types: Vec<(Record, Option<Ty>)>,
+    pub(super) has_byte_types: bool,
+    pub(super) attribute_groups: FxHashMap<u64, Record>,
+    pub(super) attribute_lists: Vec<Record>,
+    pub(super) metadata_kinds: FxHashMap<u64, String>,
+    pub(super) sections: Vec<String>,
+    pub(super) bundle_tags: Vec<Record>,
+    pub(super) scopes: Vec<String>,
+    /// The address space of an `alloca` that names none.
+    pub(super) stack_space: u64,
+    /// In the order of the directory's, which is that of their numbers as values.
+    pub(super) symbols: Vec<Place>,
+    bodies: Vec<Function>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    /// That of its record, in bits.
+    position: u32,
+    /// How many functions with bodies come before it.
+    pub body: u32,
+}
+
+struct Function {
+    span: Span,
+    unit: OnceLock<Result<Box<Unit>>>,
+}
+
+/// The state of the walk.
+struct Walk<'w, 'a> {
+    directory: &'w mut Directory<'a>,
+    names: &'a [u8],
+    /// The same, if they are UTF-8.
+    valid_names: &'a str,
+    unnamed: u32,
+    definitions: u32,
+}
+
+impl<'a> File<'a> {
+    pub fn scan(bytes: &'a [u8], directory: &mut Directory<'a>) -> Result<File<'a>> {
+        let Container { producer, info, module: span, names } = Container::read(bytes)?;
+        let mut file = File {
+            bytes,
+            producer,
+            info,
+            span,
+            abbreviations: Vec::new(),
+            unit: Unit::default(),
+            types: Vec::new(),
+            has_byte_types: false,
+            attribute_groups: FxHashMap::default(),
+            attribute_lists: Vec::new(),
+            metadata_kinds: FxHashMap::default(),
+            sections: Vec::new(),
+            bundle_tags: Vec::new(),
+            scopes: Vec::new(),
+            stack_space: 0,
+            symbols: Vec::new(),
+            bodies: Vec::new(),
+        };
+        let valid_names = str::from_utf8(names).unwrap_or_default();
+        let mut walk = Walk { directory, names, valid_names, unnamed: 0, definitions: 0 };
+        file.walk(&mut walk)?;
+        if file.bodies.len() != walk.definitions as usize {
+            return Err(damaged(span.start, "its functions and their bodies differ in number"));
+        }
+        file.unit.sort_attachments();
+        for (index, (name, list)) in file.unit.named_metadata.iter().enumerate() {
+            let name = text(name.of(&file.unit.operands));
+            directory.named_metadata.push((name.into(), list.at, metadata::named_list(index)));
+        }
+        directory.index_symbols().map(|()| file)
+    }
+
+    fn walk(&mut self, walk: &mut Walk<'_, 'a>) -> Result<()> {
+        let none = BlockInfo::default();
+        let (mut block, mut operands, mut has_version) = (Block::new(self.bytes, self.span, &none), Vec::new(), false);
+        loop {
+            let position = match block.next()? {
+                Entry::End => break,
+                Entry::Block(span @ Span { id: block::FUNCTION, .. }) => {
+                    self.bodies.reserve((walk.definitions as usize).saturating_sub(self.bodies.len()));
+                    self.bodies.push(Function { span, unit: OnceLock::new() });
+                    continue;
+                }
+                Entry::Block(span) => {
+                    self.table(span)?;
+                    continue;
+                }
+                Entry::Record(position) => position,
+            };
+            if let Some(start) = block.start_of_record::<5>(position, module::FUNCTION) {
+                self.add_symbol(walk, position, module::FUNCTION, &start)?;
+                continue;
+            }
+            operands.clear();
+            let Record { code, at, .. } = block.record(position, &mut operands)?;
+            match code {
+                // The first with relative operands and a table of names.
+                module::VERSION if operands == [2] => has_version = true,
+                module::VERSION => return Err(self.unknown(at, "version", operands.first().map_or(0, |&it| it))),
+                module::TRIPLE => walk.directory.set_triple(text(&operands).into(), at)?,
+                module::DATA_LAYOUT => {
+                    let layout = text(&operands);
+                    let stack_space = layout.split('-').find_map(|part| part.strip_prefix('A')?.parse().ok());
+                    self.stack_space = stack_space.unwrap_or(0);
+                    walk.directory.data_layout = Some((layout.into(), at));
+                }
+                module::ASSEMBLY => walk.directory.add_assembly(&text(&operands), at)?,
+                module::SECTION => self.sections.push(text(&operands)),
+                module::VARIABLE | module::FUNCTION | module::ALIAS | module::IFUNC => {
+                    self.add_symbol(walk, position, code, &operands)?;
+                }
+                // A function that names a collector is refused, and so is assembly that is not blank.
+                module::COLLECTOR | module::ASSEMBLY_PROPERTY => {}
+                // For linkers and other tools.
+                module::COMDAT | module::NAMES_OFFSET | module::SOURCE_FILE | module::HASH | module::GUIDS => {}
+                _ => return Err(self.unknown(at, "module record", code.into())),
+            }
+        }
+        self.abbreviations = block.own;
+        if has_version { Ok(()) } else { Err(damaged(self.span.start, "the module states no version")) }
+    }
+
+    #[inline]
+    fn add_symbol(&mut self, walk: &mut Walk<'_, 'a>, position: u32, code: u32, operands: &[u64]) -> Result<()> {
+        let at = position / 8;
+        let &[start, length, _, convention, is_declaration, ..] = operands else {
+            return Err(damaged(at, "a record is too short"));
+        };
+        if !self.unit.constants.is_empty() {
+            return Err(damaged(at, "a symbol follows the constants"));
+        }
+        let index = |number: u64| usize::try_from(number).unwrap_or(usize::MAX);
+        let range = index(start)..index(start.saturating_add(length));
+        let name = match walk.valid_names.get(range.clone()) {
+            _ if length == 0 => {
+                walk.unnamed += 1;
+                Name::Number(walk.unnamed - 1)
+            }
+            Some(name) => Name::Text(Cow::Borrowed(name)),
+            None => {
+                let name = walk.names.get(range).ok_or_else(|| damaged(at, "a name is out of range"))?;
+                Name::Text(String::from_utf8_lossy(name))
+            }
+        };
+        self.symbols.push(Place { position, body: walk.definitions });
+        let kind = match code {
+            module::FUNCTION if is_declaration != 0 => SymbolKind::Declaration,
+            module::FUNCTION => {
+                walk.definitions += 1;
+                let convention = Some(convention).filter(|&number| number != 0).map(codes::convention);
+                SymbolKind::Definition { convention: convention.filter(|word| is_notable_convention(word)).unwrap_or("") }
+            }
+            _ => SymbolKind::Data,
+        };
+        walk.directory.symbols.push(Symbol { name, kind, at, end: at });
+        Ok(())
+    }
+
+    fn table(&mut self, span: Span) -> Result<()> {
+        let mut block = Block::new(self.bytes, span, &self.info);
+        match span.id {
+            block::INFO => self.info = BlockInfo::read(self.bytes, span)?,
+            block::CONSTANTS => self.unit.add_constants(block)?,
+            block::METADATA => self.unit.add_metadata(self.bytes, block)?,
+            block::TYPES => {
+                let mut records = Vec::new();
+                while let Some(record) = block.next_record(&mut self.unit.operands)? {
+                    records.push(record);
+                }
+                records.into_iter().for_each(|record| self.add_type(record));
+            }
+            block::ATTRIBUTE_LISTS | block::ATTRIBUTE_GROUPS | block::BUNDLE_TAGS | block::METADATA_KINDS
+            | block::SCOPES => {
+                while let Some(record) = block.next_record(&mut self.unit.operands)? {
+                    let mut fields = record.fields(&self.unit.operands);
+                    match span.id {
+                        block::ATTRIBUTE_LISTS => self.attribute_lists.push(record),
+                        block::ATTRIBUTE_GROUPS => _ = self.attribute_groups.insert(fields.next()?, record),
+                        block::BUNDLE_TAGS => self.bundle_tags.push(record),
+                        block::METADATA_KINDS => _ = self.metadata_kinds.insert(fields.next()?, text(fields.rest)),
+                        _ => self.scopes.push(text(fields.rest)),
+                    }
+                }
+            }
+            // Where the bodies are, the order of uses, and summaries for a linker: all follow from the rest.
+            block::VALUE_NAMES | block::USE_ORDER | block::SUMMARY | block::FULL_SUMMARY => {}
+            id => return Err(self.unknown(span.start, "block", id.into())),
+        }
+        Ok(())
+    }
+
+    pub(super) fn block(&self, span: Span) -> Block<'_> {
+        Block::new(self.bytes, span, &self.info)
+    }
+
+    /// The code and the operands of a symbol's record.
+    pub(super) fn symbol_record(&self, symbol: usize) -> Result<(Record, Vec<u64>)> {
+        let (none, mut operands) = (BlockInfo::default(), Vec::with_capacity(24));
+        let block = Block::new(self.bytes, self.span, &none);
+        let record = block.record_again(&self.abbreviations, self.symbols[symbol].position, &mut operands)?;
+        Ok((record, operands))
+    }
+
+    /// Decodes a body, unless some thread already has.
+    pub(super) fn function(&self, body: u32) -> Result<&Unit> {
+        let Function { span, unit } = &self.bodies[body as usize];
+        unit.get_or_init(|| Unit::function(self, *span).map(Box::new)).as_deref().map_err(Error::clone)
+    }
+
+    /// The symbol whose record or body holds an offset.
+    pub fn symbol_at(&self, directory: &Directory, offset: u32) -> Option<usize> {
+        let body = self.bodies.iter().position(|body| (body.span.start..body.span.end).contains(&offset));
+        directory.symbols.iter().zip(&self.symbols).position(|(symbol, place)| match body {
+            Some(body) => matches!(symbol.kind, SymbolKind::Definition { .. }) && place.body as usize == body,
+            None => symbol.at == offset,
+        })
+    }
+
+    /// Refuses a number that a later LLVM may have added.
+    #[cold]
+    pub(super) fn unknown(&self, at: u32, what: &str, number: u64) -> Error {
+        Error::unsupported(at, format_args!("{what} {number} in the bitcode of `{}`", self.producer.escape_debug()))
+    }
+}
