@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use wavesmith::Input;
 use wavesmith_emulator::Options;
 use wavesmith_isa::Target;
@@ -14,27 +15,30 @@ use crate::cost::{Cost, Llvm, Program, Wavesmith};
 use crate::report::{Comparison, Sample};
 use crate::{Args, Results};
 
-pub const TOOLS: [&str; 5] = ["clang-22", "opt-22", "llc-22", "ld.lld-22", "llvm-objdump-22"];
+pub const TOOLS: [&str; 6] = ["clang-22", "llvm-link-22", "opt-22", "llc-22", "ld.lld-22", "llvm-objdump-22"];
 
 /// One input, ready for both compilers.
 pub struct Workload {
     pub name: String,
     pub ir: Vec<u8>,
-    /// Otherwise LLVM's side starts with `opt -O2`.
-    pub is_optimized: bool,
+    /// The first of llvm-link, opt and llc that LLVM's side needs.
+    pub first_program: Program,
     pub launches: Vec<Launch>,
 }
 
 pub fn run(args: &Args, tools: &Tools, files: &[(String, PathBuf)], target: Target) -> Result<Results> {
     tools.require(&TOOLS)?;
     let timer = |program| Llvm::new(program, target, args.runs);
-    let llvm =
-        (!args.no_timing).then(|| anyhow::Ok([timer(Program::Opt)?, timer(Program::Llc)?])).transpose()?;
-    let start_up = llvm.as_ref().map(|[_, llc]| format!(", its start-up of {:.1?} taken off", llc.start_up));
-    let mut results = Results::new(format!("llc -O2{}", start_up.unwrap_or_default()));
-    let mut wavesmith = Wavesmith::new(target);
+    let llvm = (!args.no_timing)
+        .then(|| anyhow::Ok([timer(Program::Link)?, timer(Program::Opt)?, timer(Program::Llc)?]))
+        .transpose()?;
+    let start_up = llvm.as_ref().map(|[.., llc]| format!(", its start-up of {:.1?} taken off", llc.start_up));
+    let peer = if args.unlinked { "llvm-link, opt -O2 and llc -O2" } else { "llc -O2" };
+    let mut results = Results::new(format!("{peer}{}", start_up.unwrap_or_default()));
+    let mut wavesmith =
+        if args.unlinked { Wavesmith::with_device_libraries(target)? } else { Wavesmith::new(target) };
     for (name, path) in files {
-        let workload = Workload::load(tools, name, path, &args.clang_options, target);
+        let workload = Workload::load(tools, name, path, &args.clang_options, args.unlinked, target);
         results.add(name, workload.and_then(|it| compare(&it, args, tools, &mut wavesmith, llvm.as_ref())));
     }
     for runtime in &args.runtimes {
@@ -51,6 +55,7 @@ impl Workload {
         name: &str,
         path: &Path,
         clang_options: &[String],
+        unlinked: bool,
         target: Target,
     ) -> Result<Workload> {
         let source = fs::read(path)?;
@@ -58,18 +63,61 @@ impl Workload {
         let launches =
             launches(&directives(&String::from_utf8_lossy(&source), if is_opencl { "//" } else { ";" }))?;
         let options: Vec<_> = clang_options.iter().map(String::as_str).collect();
-        let ir = if is_opencl { tools.opencl_to_ir(path, &options, target)? } else { source };
-        Ok(Workload { name: name.to_owned(), ir, is_optimized: true, launches })
+        let ir = match (is_opencl, unlinked) {
+            (true, true) => tools.opencl_to_bitcode(path, &options, target)?,
+            (true, false) => tools.opencl_to_ir(path, &options, target)?,
+            (false, _) => source,
+        };
+        let first_program = if unlinked { Program::Link } else { Program::Llc };
+        Ok(Workload { name: name.to_owned(), ir, first_program, launches })
     }
 
-    pub fn for_llc(&self, tools: &Tools, target: Target) -> Result<Vec<u8>> {
-        if self.is_optimized {
-            return Ok(self.ir.clone());
+    /// Also gives the IR that they leave for llc.
+    pub fn steps_before_llc(
+        &self,
+        tools: &Tools,
+        clang_options: &[String],
+        target: Target,
+    ) -> Result<(Vec<Step>, Vec<u8>)> {
+        let programs = match self.first_program {
+            // As in clang's own pipeline, functions that no kernel calls are dropped.
+            Program::Link => vec![
+                (Program::Link, device_library_files(tools, clang_options, target)?),
+                (Program::Opt, vec!["-amdgpu-internalize-symbols".into()]),
+            ],
+            Program::Opt => vec![(Program::Opt, Vec::new())],
+            Program::Llc => Vec::new(),
+        };
+        let (mut steps, mut ir) = (Vec::new(), self.ir.clone());
+        for (program, args) in programs {
+            let files = [INPUT, "-o", OUTPUT].map(String::from);
+            let output =
+                tools.run(program.name(), &[&program.args(target), &files[..], &args].concat(), &ir)?;
+            steps.push(Step { program, input: std::mem::replace(&mut ir, output), args });
         }
-        let mut args = Program::Opt.args(target);
-        args.extend([INPUT, "-o", OUTPUT].map(String::from));
-        tools.run(Program::Opt.name(), &args, &self.ir)
+        Ok((steps, ir))
     }
+}
+
+/// One run of one of LLVM's programs.
+pub struct Step {
+    program: Program,
+    input: Vec<u8>,
+    args: Vec<String>,
+}
+
+/// The files that clang's driver would link, in its order.
+fn device_library_files(tools: &Tools, clang_options: &[String], target: Target) -> Result<Vec<String>> {
+    let mut clang = Command::new("clang-22");
+    clang.args("-### -x cl -target amdgcn-amd-amdhsa -c -emit-llvm -".split(' ')).args(clang_options);
+    clang.arg(format!("-mcpu={}", target.name())).args(target.is_wave64().then_some("-mwavefrontsize64"));
+    let plan =
+        clang.arg(format!("--rocm-device-lib-path={}", tools.device_libraries()?.display())).output()?;
+    let plan = String::from_utf8(plan.stderr)?;
+    let files = plan.split("\"-mlink-builtin-bitcode\" \"").skip(1).filter_map(|rest| rest.split('"').next());
+    let files: Vec<_> = files.map(String::from).collect();
+    ensure!(!files.is_empty(), "clang names no device library: {plan}");
+    Ok(files)
 }
 
 fn compare(
@@ -77,7 +125,7 @@ fn compare(
     args: &Args,
     tools: &Tools,
     wavesmith: &mut Wavesmith,
-    llvm: Option<&[Llvm; 2]>,
+    llvm: Option<&[Llvm; 3]>,
 ) -> Result<Comparison> {
     let target = wavesmith.target;
     let keep = |extension: &str, bytes: &[u8]| {
@@ -86,19 +134,22 @@ fn compare(
             fs::create_dir_all(folder).and_then(|()| fs::write(folder.join(&name), bytes))
         })
     };
-    keep("ll", &workload.ir)?;
-    let for_llc = workload.for_llc(tools, target)?;
+    keep(if workload.ir.starts_with(b"BC") { "bc" } else { "ll" }, &workload.ir)?;
+    let (steps, for_llc) = workload.steps_before_llc(tools, &args.clang_options, target)?;
     let theirs = tools.llc_and_link(&for_llc, target)?;
     keep("llc.co", &theirs)?;
     let ours = wavesmith.compile(Input::LlvmIr(&workload.ir))?.into_elf();
     keep("co", &ours)?;
 
     let (our_cycles, their_cycles) = execute(&workload.launches, &ours, &theirs)?.unzip();
-    let measure = |[opt, llc]: &[Llvm; 2]| {
-        let mut theirs = llc.cost(&for_llc)?;
-        if !workload.is_optimized {
-            theirs.time += opt.cost(&workload.ir)?.time;
+    let measure = |programs: &[Llvm; 3]| {
+        let mut theirs = programs[Program::Llc as usize].cost(&for_llc, &[])?;
+        for step in &steps {
+            let cost = programs[step.program as usize].cost(&step.input, &step.args)?;
+            (theirs.time, theirs.memory_bytes) =
+                (theirs.time + cost.time, theirs.memory_bytes.max(cost.memory_bytes));
         }
+        theirs.first_time = Some(theirs.time);
         anyhow::Ok((wavesmith.cost(&workload.ir, args.runs)?, theirs))
     };
     let (our_cost, their_cost) = llvm.map(measure).transpose()?.unzip();

@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code, reason = "C hands in raw pointers, and finds functions by their plain names")]
 
+mod library;
 mod options;
 mod result;
 mod vulkan;
@@ -14,6 +15,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use wavesmith::{Compiler, Input, Options, Output, Target};
 
+pub use crate::library::*;
 pub use crate::options::*;
 pub use crate::result::*;
 pub use crate::vulkan::*;
@@ -101,18 +103,21 @@ fn guarded(
                 format!("the pipeline description is wrong: {fault}"),
             ));
         }
+        if let Some(failure) = &options.library_fault {
+            return Err(failure.clone());
+        }
         let target = options.abi.map_or(target, |abi| target.with_abi(abi));
         WavesmithResult::new(work(&mut compiler.0, &target, &options.options)?)
     })
 }
 
 fn result_of(work: impl FnOnce() -> Result<WavesmithResult, Failure>) -> Box<WavesmithResult> {
-    let outcome = catch_unwind(AssertUnwindSafe(work));
-    Box::new(
-        outcome
-            .unwrap_or_else(|_| Err(Failure(WavesmithStatus::Internal, "panic".into())))
-            .unwrap_or_else(WavesmithResult::failed),
-    )
+    Box::new(caught(work).unwrap_or_else(WavesmithResult::failed))
+}
+
+fn caught<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Failure(WavesmithStatus::Internal, "panic".into())))
 }
 
 /// # Safety

@@ -52,7 +52,7 @@ impl Global {
 
     /// Whether the host can find it, by any name.
     pub fn is_visible(&self) -> bool {
-        self.is_exported() || !self.aliases.is_empty() && self.space != Space::Lds
+        self.is_exported() || !self.aliases.is_empty()
     }
 }
 
@@ -141,6 +141,11 @@ impl Module {
             Symbol::Global(id) => self.globals[id].linkage,
             Symbol::Function(id) => self.functions[id].linkage,
         }
+    }
+
+    /// Whether the object holds what `symbol` names, or leaves that to a linker.
+    pub fn defines(&self, symbol: Symbol) -> bool {
+        self.linkage(symbol).has_body()
     }
 
     /// The functions that the hardware launches, in the order of the input.

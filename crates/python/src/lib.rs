@@ -4,6 +4,7 @@
 
 mod compile;
 mod error;
+mod library;
 mod memory;
 mod run;
 
@@ -11,6 +12,8 @@ mod run;
 mod _native {
     #[pymodule_export]
     use crate::compile::{EntryPoint, Output, assemble, compile, disassemble, targets};
+    #[pymodule_export]
+    use crate::library::Library;
     #[pymodule_export]
     use crate::run::{Local, Statistics, launch};
 

@@ -25,6 +25,8 @@ named_flags! {
         RELAXED = "relaxed",
         /// A callee uses nothing in its caller's frame.
         TAIL = "tail",
+        /// This call stays one, if it can.
+        NO_INLINE = "noinline",
     }
 }
 

@@ -5,6 +5,7 @@ mod expression;
 mod globals;
 mod initializer;
 mod linkage;
+mod prototypes;
 mod settings;
 
 use std::collections::VecDeque;
@@ -16,6 +17,7 @@ use wavesmith_ir::{Convention, FuncId, Function, Services, Symbol};
 
 use crate::error::{Error, Result};
 use crate::intrinsics::Intrinsic;
+use crate::syntax::attributes::CalleeAttributes;
 use crate::syntax::header::Header;
 use crate::syntax::instruction::{Term, TermKind};
 use crate::syntax::metadata::Node;
@@ -26,6 +28,7 @@ use crate::types::Types;
 use crate::{Output, SourceLines};
 
 pub use linkage::Reach;
+pub use prototypes::Prototype;
 
 pub struct Context<'a> {
     pub reach: Reach,
@@ -44,7 +47,8 @@ pub struct Context<'a> {
     /// The variables in `@llvm.used`, likewise.
     kept: FxHashSet<usize>,
     exports: exports::Exports,
-    checked_groups: FxHashMap<u32, bool>,
+    prototypes: FxHashMap<Prototype, FuncId>,
+    checked_groups: FxHashMap<u32, CalleeAttributes>,
     /// The functions that have been asked for, and whose places in the module are still to be filled.
     pending_functions: VecDeque<(FuncId, Rc<Header<'a>>)>,
     pending_globals: Vec<globals::Pending>,
@@ -69,6 +73,7 @@ impl<'a> Context<'a> {
             globals: FxHashMap::default(),
             kept: FxHashSet::default(),
             exports: exports::Exports::default(),
+            prototypes: FxHashMap::default(),
             checked_groups: FxHashMap::default(),
             pending_functions: VecDeque::new(),
             pending_globals: Vec::new(),
@@ -85,6 +90,11 @@ impl<'a> Context<'a> {
             SymbolKind::Definition { .. } | SymbolKind::Declaration => self.request_function(index),
             SymbolKind::Data => Err(Error::unsupported(at, format!("an indirect call through `@{name}`"))),
         }
+    }
+
+    /// Whether the symbol stands for a function, and not for data.
+    pub fn names_function(&mut self, symbol: usize, at: u32) -> Result<bool> {
+        self.resolve(symbol, at).map(|index| self.is_function(index))
     }
 
     fn request_function(&mut self, index: usize) -> Result<(FuncId, Rc<Header<'a>>)> {

@@ -4,13 +4,25 @@ import importlib
 from typing import TYPE_CHECKING
 
 from ._error import Error
-from ._native import VERSION, EntryPoint, Local, Output, Statistics, assemble, compile, disassemble, targets
+from ._native import (
+    VERSION,
+    EntryPoint,
+    Library,
+    Local,
+    Output,
+    Statistics,
+    assemble,
+    compile,
+    disassemble,
+    targets,
+)
 from ._run import run
 
 __version__ = VERSION
 __all__ = [
     "EntryPoint",
     "Error",
+    "Library",
     "Local",
     "Output",
     "Statistics",

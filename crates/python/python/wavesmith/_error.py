@@ -9,6 +9,7 @@ class Error(Exception):
     """An input that was refused, or a kernel that broke a rule of the hardware.
 
     `line` and `column` count from 1. `offset` counts bytes from 0: of the input, or for a fault of the loaded object.
+    If `library` names one, they count in that library.
     """
 
     __module__ = "wavesmith"
@@ -21,18 +22,22 @@ class Error(Exception):
         column: int | None = None,
         offset: int | None = None,
         help: str | None = None,
+        library: str | None = None,
     ) -> None:
         # With all arguments, so that it can be pickled out of a worker process.
-        super().__init__(kind, message, line, column, offset, help)
+        super().__init__(kind, message, line, column, offset, help, library)
         self.kind = kind
         self.message = message
         self.line = line
         self.column = column
         self.offset = offset
         self.help = help
+        self.library = library
 
     def __str__(self) -> str:
         text = f"{self.message}; {self.help}" if self.help else self.message
         if self.line is not None:
-            return f"line {self.line}, column {self.column}: {text}"
-        return text if self.offset is None or self.kind == "fault" else f"word {self.offset // 4}: {text}"
+            text = f"line {self.line}, column {self.column}: {text}"
+        elif self.offset is not None and self.kind != "fault":
+            text = f"word {self.offset // 4}: {text}"
+        return text if self.library is None else f"{self.library}: {text}"

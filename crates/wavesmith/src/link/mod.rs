@@ -23,8 +23,8 @@ use wavesmith_isa as isa;
 pub(crate) use self::device::is_device_library_name;
 pub(crate) use self::file::File;
 use self::file::Piece;
-use crate::source::{MadeFor, locate};
-use crate::{Error, ErrorKind, Input, Options};
+use crate::source::{MadeFor, location_in};
+use crate::{Diagnostic, Error, ErrorKind, Input, Options};
 
 /// A byte that is no UTF-8 is read as a character of three.
 const LOCS_PER_BYTE: usize = 3;
@@ -105,13 +105,10 @@ pub(crate) fn library_at<'a>(
     Some((file, loc.0 as usize - start))
 }
 
-impl Error {
-    /// Points at a place in the input or in one of its libraries.
-    pub(crate) fn at_source(self, input: Input<'_>, options: &Options, loc: SourceLoc) -> Error {
-        match library_at(input, options, loc) {
-            Some((file, offset)) => file.place(self, offset),
-            None => self.at(locate(input, loc)),
-        }
+/// Moves a diagnostic whose place lies beyond the input to the library that holds it.
+pub(crate) fn find_library(diagnostic: &mut Diagnostic, input: Input<'_>, options: &Options) {
+    if let Some((file, offset)) = library_at(input, options, diagnostic.source) {
+        (diagnostic.library, diagnostic.location) = (file.name.clone(), location_in(file.bytes(), offset));
     }
 }
 
