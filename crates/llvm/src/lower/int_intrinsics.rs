@@ -132,6 +132,10 @@ impl Int {
             match b.func.as_constant(amount).map(|amount| amount as u32 % self.0) {
                 Some(0) => return single(if left { high } else { low }),
                 Some(constant) => amount = b.u32(if left { self.0 - constant } else { constant }),
+                None if left && high == low => {
+                    let zero = b.u32(0);
+                    amount = b.op(Op::ISub, &[zero, amount]);
+                }
                 // Left by n is right by 1 and then by width - 1 - n.
                 None if left => {
                     let one = b.u32(1);
