@@ -133,7 +133,6 @@ pub struct Message {
     column: Option<usize>,
     word: Option<usize>,
     /// What was being compiled, if `file` is a library.
-    #[serde(skip_serializing_if = "Option::is_none")]
     input: Option<String>,
     /// For a run that has several.
     pub target: Option<String>,

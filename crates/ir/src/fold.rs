@@ -243,7 +243,7 @@ fn float<F: Format>(
         FMin | FMax if b.is_nan() => a,
         FMin | FMinimum => a.minimum(b),
         FMax | FMaximum => a.maximum(b),
-        _ if ty == Type::B64 || a.is_denormal() => return None,
+        _ if ty == Type::B64 && !matches!(op, Rcp | Rsq) || a.is_denormal() => return None,
         _ => {
             let nearest = F::from_bits(float_bits(ty, approximation(op, float_value(ty, raw[0]))?).into());
             (!nearest.is_denormal()).then_some(nearest)?

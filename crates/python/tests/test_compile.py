@@ -122,3 +122,22 @@ def test_both_project_files_describe_one_package():
         maturin = project["tool"]["maturin"]
         project["tool"] = {key: maturin[key] for key in maturin.keys() - {"manifest-path", "python-source"}}
     assert outer == inner
+
+
+def test_threads_share_a_library():
+    library = wavesmith.Library("define i32 @seven() { ret i32 1234567 }", "seven.ll")
+    kernel = """declare i32 @seven()
+    define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+      %x = call i32 @seven()
+      store i32 %x, ptr addrspace(1) %out
+      ret void
+    }"""
+    with ThreadPoolExecutor(2) as pool:
+        outputs = pool.map(lambda it: wavesmith.compile(kernel, it, libraries=[library]), ["gfx900", "gfx1201"])
+    assert all(hex(1234567) in output.assembly for output in outputs)
+    assert "seven@gotpcrel32" in wavesmith.compile(kernel, "gfx900", allow_undefined=True).assembly
+    with pytest.raises(wavesmith.Error, match="defined twice") as raised:
+        wavesmith.compile(kernel, "gfx900", libraries=[library, library])
+    assert pickle.loads(pickle.dumps(raised.value)).library == "seven.ll"
+    with pytest.raises(wavesmith.Error, match="ocml.bc"):
+        wavesmith.Library.device_libraries(ROOT / "docs")

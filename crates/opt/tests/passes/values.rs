@@ -60,3 +60,11 @@ fn floats_change_only_as_their_flags_allow() {
     optimize(&body("")).has(1, "fadd").has(1, "fdiv").has(1, "fmul");
     optimize(&body("!nsz|arcp")).has(0, "fadd").has(0, "fdiv").has(2, "fmul");
 }
+
+#[test]
+fn the_two_steps_of_a_funnel_shift_to_the_left_join() {
+    for (amount, left) in [(0, 1), (7, 1), (30, 1), (31, 0), (-8, 1)] {
+        let body = format!("high = lshr x, 1\nlow = fshr x, start, 1\nresult = fshr high, low, {amount}");
+        optimize(&body).has(left, "fshr").has(0, "lshr");
+    }
+}
