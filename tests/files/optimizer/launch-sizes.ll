@@ -9,9 +9,9 @@
 ; run: required_partial grid=7,2 group=4,2
 ; arg: out u32[2] 4 3
 
-; Only the kernels with partial workgroups choose, and `required` reads no hidden argument.
-; expect: gfx1030 after inline,simplify,dead-code has 2 "select"
-; expect: gfx1030 after inline,simplify,dead-code has 3 "hidden_arg_ptr"
+; Only the function and the kernels with partial workgroups choose, and `required` reads no hidden argument.
+; expect: gfx1030 after inline,simplify,dead-code has 3 "select"
+; expect: gfx1030 after inline,simplify,dead-code has 4 "hidden_arg_ptr"
 ; expect: all has no "load_u"
 
 define internal void @store_size(ptr addrspace(1) %out) alwaysinline {
