@@ -145,7 +145,7 @@ struct WavesmithCompiler *wavesmith_compiler_new(void);
 // Frees a compiler. Its results stay valid.
 void wavesmith_compiler_free(struct WavesmithCompiler *compiler);
 
-// Compiles SPIR-V, LLVM IR text or Wavesmith's IR text for a target such as "gfx1030" or
+// Compiles SPIR-V, LLVM bitcode or text, or Wavesmith's IR text for a target such as "gfx1030" or
 // "gfx1100:wave64". Null options are the defaults. The result is never null, and must be freed
 // whatever its status.
 //

@@ -42,7 +42,7 @@ pub extern "C" fn wavesmith_compiler_free(compiler: Option<Box<WavesmithCompiler
     drop(compiler);
 }
 
-/// Compiles SPIR-V, LLVM IR text or Wavesmith's IR text for a target such as "gfx1030" or
+/// Compiles SPIR-V, LLVM bitcode or text, or Wavesmith's IR text for a target such as "gfx1030" or
 /// "gfx1100:wave64". Null options are the defaults. The result is never null, and must be freed
 /// whatever its status.
 ///

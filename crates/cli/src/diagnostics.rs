@@ -132,6 +132,11 @@ pub struct Message {
     line: Option<usize>,
     column: Option<usize>,
     word: Option<usize>,
+    /// In bitcode.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    byte: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    symbol: Option<String>,
     /// What was being compiled, if `file` is a library.
     #[serde(skip_serializing_if = "Option::is_none")]
     input: Option<String>,
@@ -203,6 +208,9 @@ impl Message {
                 message.excerpt = source.map(|source| Excerpt::at(&source.bytes, offset));
             }
             Some(Location::Word(word)) => message.word = Some(word),
+            Some(Location::Byte(byte)) => {
+                (message.byte, message.symbol) = (Some(byte), diagnostic.symbol.clone())
+            }
             _ => {}
         }
         message
@@ -229,6 +237,10 @@ impl Message {
             }
             (Some(file), None, Some(word)) => {
                 group = group.element(Origin::path(format!("{file}, word {word}")))
+            }
+            (Some(file), None, None) if let Some(byte) = self.byte => {
+                let symbol = self.symbol.as_ref().map(|name| format!(", in `@{name}`")).unwrap_or_default();
+                group = group.element(Origin::path(format!("{file}, byte {byte}{symbol}")))
             }
             (Some(file), None, None) => {
                 let origin = Origin::path(file);

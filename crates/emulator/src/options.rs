@@ -88,7 +88,11 @@ impl Options {
     #[cold]
     pub(crate) fn raise(&self, fault: Fault, noted: &mut Vec<Fault>) -> Result<(), Fault> {
         let tolerated = |fault: &Fault| match *fault {
-            Fault::Erratum(erratum, _) | Fault::ErratumAcrossCall(erratum, _) if self.tolerate.contains(&erratum) => Some(erratum),
+            Fault::Erratum(erratum, _) | Fault::ErratumAcrossCall(erratum, _)
+                if self.tolerate.contains(&erratum) =>
+            {
+                Some(erratum)
+            }
             Fault::ErratumAcrossCall(erratum, _) if self.tolerate_across_calls => Some(erratum),
             _ => None,
         };

@@ -1,9 +1,9 @@
-//! Why a text is refused.
+//! Why an input is refused.
 
 /// The kind of fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
-    /// The text is not valid LLVM IR.
+    /// The input is not valid LLVM IR.
     Invalid,
     /// It is valid, but holds something that we do not compile.
     Unsupported,
@@ -30,7 +30,7 @@ impl Error {
         self.0.kind
     }
 
-    /// The byte of the text at which the construct starts.
+    /// The byte of the input at which the construct starts.
     pub fn offset(&self) -> usize {
         self.0.offset
     }
@@ -64,7 +64,7 @@ pub(crate) fn within<T: Ord + std::fmt::Display>(amount: T, limit: T, at: u32, w
 /// Something that was read, but perhaps not as its author meant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
-    /// A byte of the text.
+    /// A byte of the input.
     pub offset: usize,
     pub message: String,
 }

@@ -1,11 +1,13 @@
-//! Internal to Wavesmith: reads LLVM IR text into the SSA IR. No stability is promised.
+//! Internal to Wavesmith: reads LLVM IR, as text or as bitcode, into the SSA IR. No stability is promised.
 //!
-//! One quick walk finds where each function, global and metadata node stands (`syntax`). Only what an entry
-//! point reaches is then parsed, type-checked and translated, in one step and with no tree between (`body`,
-//! `intrinsics`). Vectors, aggregates and integers of unusual widths become scalars on the way (`lower`).
+//! One quick walk finds where each function, global and metadata node stands (`text`, `bitcode`). Only what an entry
+//! point reaches is then read, an instruction at a time, into records that both formats share (`syntax`), and these
+//! are type-checked and translated (`body`, `intrinsics`, `symbols`). Vectors, aggregates and integers of unusual
+//! widths become scalars on the way (`lower`).
 //!
 //! Whatever is read is obeyed, or is on the list in `syntax::ignored`, or is refused by name.
 
+mod bitcode;
 mod body;
 mod error;
 mod intrinsics;
@@ -20,6 +22,7 @@ use std::collections::BTreeSet;
 
 use wavesmith_ir::{Links, Module};
 
+pub use bitcode::is_bitcode;
 pub use error::{Error, ErrorKind, Warning};
 pub use library::Parsed;
 pub use syntax::source_lines::{SourceLine, SourceLines};
@@ -57,9 +60,16 @@ pub struct Output {
     pub source_lines: SourceLines,
 }
 
-/// Reads the bytes of a `.ll` file. All offsets count in the text that `String::from_utf8_lossy` makes of them.
+/// Reads the bytes of a `.bc` or `.ll` file. The offsets of a text count in what `String::from_utf8_lossy` makes of it.
 pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
     read_outline(&Outline::of(&Contents::new(bytes.into()))?, options, Reach::All)
+}
+
+/// For each offset in bitcode, the name of the function or variable that it belongs to, if any.
+pub fn symbols_at(bitcode: &[u8], offsets: &[u32]) -> Vec<Option<String>> {
+    let contents = Contents::new(bitcode.into());
+    let outline = Outline::of(&contents).ok();
+    offsets.iter().map(|&offset| Some(outline.as_ref()?.symbol_at(offset)?.name.to_string())).collect()
 }
 
 fn read_outline(outline: &Outline, options: &Options, reach: Reach) -> Result<Output, Error> {

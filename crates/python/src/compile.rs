@@ -45,7 +45,7 @@ impl From<Constant> for SpecValue {
     }
 }
 
-/// Compiles LLVM IR text, SPIR-V or Wavesmith's IR text for a target such as "gfx1100" or "gfx1030:wave64".
+/// Compiles LLVM bitcode or text, SPIR-V or Wavesmith's IR text for a target such as "gfx1100" or "gfx1030:wave64".
 #[pyfunction]
 #[pyo3(signature = (
     source, target, *, entry=None, opt_level=2, max_vgprs=None, max_sgprs=None, retarget=false, constants=None, pipeline=None,

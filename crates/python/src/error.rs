@@ -37,10 +37,19 @@ impl From<wavesmith::Error> for Failure {
         let (line, column, offset) = match diagnostic.location {
             Some(Location::Text { offset, line, column }) => (Some(line), Some(column), Some(offset as u64)),
             Some(Location::Word(word)) => (None, None, Some(4 * word as u64)),
+            Some(Location::Byte(byte)) => (None, None, Some(byte as u64)),
             _ => (None, None, None),
         };
         let (help, library) = (diagnostic.help.clone(), diagnostic.library.clone());
-        Failure { line, column, offset, help, library, ..Failure::new(error.kind(), &diagnostic.message) }
+        let symbol = diagnostic.symbol.as_ref().map(|name| format!("`@{name}`: ")).unwrap_or_default();
+        Failure {
+            line,
+            column,
+            offset,
+            help,
+            library,
+            ..Failure::new(error.kind(), symbol + &diagnostic.message)
+        }
     }
 }
 

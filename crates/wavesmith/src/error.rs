@@ -4,7 +4,6 @@ use wavesmith_elf::{ReadError, WriteError};
 use wavesmith_ir::SourceLoc;
 
 use crate::Input;
-use crate::source::locate;
 
 /// Why a compile gave no output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,6 +52,8 @@ pub enum Location {
     },
     /// In SPIR-V: the offset of an instruction, in words.
     Word(usize),
+    /// In LLVM bitcode: the offset of a record, in bytes.
+    Byte(usize),
 }
 
 impl Location {
@@ -81,6 +82,7 @@ impl fmt::Display for Location {
         match self {
             Location::Text { line, column, .. } => write!(f, "line {line}, column {column}"),
             Location::Word(word) => write!(f, "word {word}"),
+            Location::Byte(byte) => write!(f, "byte {byte}"),
         }
     }
 }
@@ -93,6 +95,8 @@ pub struct Diagnostic {
     pub message: String,
     /// Where, if it is at one place.
     pub location: Option<Location>,
+    /// In bitcode, which has no lines: the function or variable that the location belongs to.
+    pub symbol: Option<String>,
     /// Which of several linked inputs it is about, counting from 0.
     pub input: usize,
     /// The name of the library that it is about, if it is not about an input. The location is then in that library.
@@ -108,6 +112,7 @@ impl Diagnostic {
         Diagnostic {
             message: message.into(),
             location: None,
+            symbol: None,
             input: 0,
             library: None,
             help: None,
@@ -115,8 +120,28 @@ impl Diagnostic {
         }
     }
 
-    pub(crate) fn at_source(self, input: Input<'_>, source: SourceLoc) -> Diagnostic {
-        Diagnostic { location: locate(input, source), source, ..self }
+    pub(crate) fn at_source(mut self, input: Input<'_>, source: SourceLoc) -> Diagnostic {
+        (self.source, self.location, self.symbol) = (source, None, None);
+        match input {
+            _ if source == SourceLoc::default() => {}
+            Input::LlvmIr(bytes) | Input::IrText(bytes) => self.place_in(bytes, source.0 as usize),
+            Input::SpirV(_) => self.location = Some(Location::Word(source.0 as usize)),
+            Input::Module(_) => {}
+        }
+        self
+    }
+
+    /// Points at an offset in a text or in bitcode.
+    pub(crate) fn place_in(&mut self, bytes: &[u8], offset: usize) {
+        #[cfg(feature = "llvm")]
+        if wavesmith_llvm::is_bitcode(bytes) {
+            self.location = Some(Location::Byte(offset));
+            self.symbol = wavesmith_llvm::symbols_at(bytes, &[offset as u32]).remove(0);
+            return;
+        }
+        // Nor has any other binary file a line to show.
+        let is_text = !bytes[..bytes.len().min(64)].contains(&0);
+        (self.location, self.symbol) = (is_text.then(|| Location::in_text(bytes, offset)), None);
     }
 }
 
@@ -125,8 +150,10 @@ impl fmt::Display for Diagnostic {
         if let Some(library) = &self.library {
             write!(f, "{library}: ")?;
         }
-        if let Some(location) = self.location {
-            write!(f, "{location}: ")?;
+        match (&self.symbol, self.location) {
+            (Some(symbol), Some(location)) => write!(f, "`@{symbol}`, {location}: ")?,
+            (None, Some(location)) => write!(f, "{location}: ")?,
+            (_, None) => {}
         }
         f.write_str(&self.message)?;
         self.help.as_ref().map_or(Ok(()), |help| write!(f, "; {help}"))

@@ -12,7 +12,7 @@ pub const MAX_INPUT_BYTES: usize = wavesmith_ir::limits::MAX_INPUT_BYTES;
 pub enum Input<'a> {
     /// A SPIR-V module. Needs the `spirv` feature.
     SpirV(&'a [u8]),
-    /// LLVM IR text, as `clang -S -emit-llvm` writes it. Needs the `llvm` feature.
+    /// LLVM IR, as bitcode (`clang -c -emit-llvm`) or as text (`clang -S -emit-llvm`). Needs the `llvm` feature.
     LlvmIr(&'a [u8]),
     /// Wavesmith's own IR as text.
     IrText(&'a [u8]),
@@ -27,6 +27,10 @@ impl<'a> Input<'a> {
         if [SPIRV_MAGIC.to_le_bytes(), SPIRV_MAGIC.to_be_bytes()].iter().any(|magic| bytes.starts_with(magic))
         {
             return Ok(Input::SpirV(bytes));
+        }
+        #[cfg(feature = "llvm")]
+        if wavesmith_llvm::is_bitcode(bytes) {
+            return Ok(Input::LlvmIr(bytes));
         }
         let mut words = words(bytes);
         // OpenCL can start with `kernel` too.

@@ -35,7 +35,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// LLVM IR text, SPIR-V or IR text; a folder for all its .ll, .spv and .wsir files; `-` for standard input
+    /// LLVM bitcode or text, SPIR-V or IR text; a folder for all its .ll, .bc, .spv and .wsir files; `-` for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The processor, as `wavesmith targets` lists it. Each of several gets a folder in --out-dir

@@ -598,7 +598,8 @@ fn a_mask_that_another_function_read_is_tolerated_only_in_foreign_code() {
     let attempt = |between: &[Inst], options| {
         let reads = [op(SMovB64, mask, [int(0)]), op(VCndmaskB32, v(1), [v(0), v(0), mask])];
         let body = [&reads, between, &[op(SMovB32, s(4), [int(1)]), op(SMovB32, s(0), [s(4)])]].concat();
-        let ended = run_on(&mut Device::new(options), target, &launch(target), function(target, "main", &body));
+        let ended =
+            run_on(&mut Device::new(options), target, &launch(target), function(target, "main", &body));
         ended.err().and_then(|error| error.fault().cloned())
     };
     let call = [op(SCallB64, Operand::sgprs(8, 2), [])];

@@ -37,7 +37,9 @@ impl File<'_> {
             let (target, fields) = self.group(group, at)?;
             total += fields.rest.len();
             match (target, u32::try_from(group)) {
-                _ if total > self.unit.operands.len() => return Err(damaged(at, "a list of attributes repeats")),
+                _ if total > self.unit.operands.len() => {
+                    return Err(damaged(at, "a list of attributes repeats"));
+                }
                 (FUNCTION, Ok(group)) => add_set(AttributeSet { group: Some(group), at }),
                 (RESULT, _) => self.param_attributes(types, fields, result)?,
                 _ => {
@@ -58,14 +60,21 @@ impl File<'_> {
         }
     }
 
-    fn param_attributes(&self, types: &mut Types, mut fields: Fields, attributes: &mut ParamAttributes) -> Result<()> {
+    fn param_attributes(
+        &self,
+        types: &mut Types,
+        mut fields: Fields,
+        attributes: &mut ParamAttributes,
+    ) -> Result<()> {
         let at = fields.at;
         while !fields.rest.is_empty() {
             match self.attribute(&mut fields)? {
                 Attribute::Keyword("align", align) if align.is_power_of_two() => {
                     attributes.align = Some(align.min(1 << 31) as u32);
                 }
-                Attribute::Keyword("align", _) => return Err(Error::invalid(at, "the alignment is not a power of two")),
+                Attribute::Keyword("align", _) => {
+                    return Err(Error::invalid(at, "the alignment is not a power of two"));
+                }
                 Attribute::Keyword(word, ty) if let Some(field) = attributes.type_field(word) => {
                     *field = Some(self.sized_type(types, ty, at)?);
                 }
@@ -89,7 +98,9 @@ impl File<'_> {
                     }
                 }
                 Attribute::Keyword(word, _) => attributes.keyword(word, at)?,
-                Attribute::String(key, value) => attributes.string(&text(key), Cow::Owned(text(value)), at)?,
+                Attribute::String(key, value) => {
+                    attributes.string(&text(key), Cow::Owned(text(value)), at)?
+                }
             }
         }
         Ok(true)

@@ -40,7 +40,12 @@ pub struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub fn new(file: &'a File<'a>, directory: &'a Directory<'a>, index: u32, params: usize) -> Result<Body<'a>> {
+    pub fn new(
+        file: &'a File<'a>,
+        directory: &'a Directory<'a>,
+        index: u32,
+        params: usize,
+    ) -> Result<Body<'a>> {
         let unit = file.function(index)?;
         let first_param = (file.symbols.len() + file.unit.constants.len()) as u32;
         let first_constant = first_param + params as u32;
@@ -203,16 +208,26 @@ impl<'a> Body<'a> {
 
     fn label(&self, fields: &mut Fields) -> Result<Mention> {
         match fields.next()? {
-            block if block < self.unit.blocks.into() => Ok(Mention { local: LocalId::from_u32(block as u32), at: fields.at }),
+            block if block < self.unit.blocks.into() => {
+                Ok(Mention { local: LocalId::from_u32(block as u32), at: fields.at })
+            }
             _ => Err(damaged(fields.at, "a block is not defined")),
         }
     }
 
     #[inline]
-    fn statement(&mut self, types: &mut Types, code: u32, fields: &mut Fields, inst: &mut Instruction<'a>) -> Result<()> {
+    fn statement(
+        &mut self,
+        types: &mut Types,
+        code: u32,
+        fields: &mut Fields,
+        inst: &mut Instruction<'a>,
+    ) -> Result<()> {
         match code {
             inst::CALL => self.call(types, fields, inst),
-            inst::LOAD | inst::ATOMIC_LOAD | inst::STORE | inst::ATOMIC_STORE => self.access(types, code, fields, inst),
+            inst::LOAD | inst::ATOMIC_LOAD | inst::STORE | inst::ATOMIC_STORE => {
+                self.access(types, code, fields, inst)
+            }
             inst::COMPARE_EXCHANGE | inst::UPDATE | inst::FENCE => self.atomic(types, code, fields, inst),
             inst::ALLOCA => self.alloca(types, fields, inst),
             inst::PHI | inst::BRANCH | inst::SWITCH => self.control(types, code, fields, inst),
@@ -220,7 +235,13 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn operation(&mut self, types: &mut Types, code: u32, fields: &mut Fields, operation: &mut Operation) -> Result<()> {
+    fn operation(
+        &mut self,
+        types: &mut Types,
+        code: u32,
+        fields: &mut Fields,
+        operation: &mut Operation,
+    ) -> Result<()> {
         let (file, at, terms) = (self.file, fields.at, &mut operation.operands);
         match code {
             inst::BINARY => {
@@ -271,7 +292,13 @@ impl<'a> Body<'a> {
     }
 
     /// One that has no flags.
-    fn plain_operation(&mut self, types: &mut Types, code: u32, fields: &mut Fields, operation: &mut Operation) -> Result<()> {
+    fn plain_operation(
+        &mut self,
+        types: &mut Types,
+        code: u32,
+        fields: &mut Fields,
+        operation: &mut Operation,
+    ) -> Result<()> {
         let (file, at, terms) = (self.file, fields.at, &mut operation.operands);
         let (word, typed) = match code {
             inst::RETURN => ("ret", usize::from(!fields.rest.is_empty())),
@@ -282,7 +309,11 @@ impl<'a> Body<'a> {
             inst::EXTRACT_ELEMENT => ("extractelement", 2),
             inst::INSERT_ELEMENT => {
                 terms.push(self.typed(types, fields)?);
-                terms.push(self.implied(types, fields, terms[0].ty.element().map_or(Ty::Void, Ty::Scalar))?);
+                terms.push(self.implied(
+                    types,
+                    fields,
+                    terms[0].ty.element().map_or(Ty::Void, Ty::Scalar),
+                )?);
                 ("insertelement", 1)
             }
             inst::SHUFFLE => self.pair(types, fields, terms).map(|()| ("shufflevector", 1))?,
@@ -300,14 +331,22 @@ impl<'a> Body<'a> {
         for _ in 0..typed {
             terms.push(self.typed(types, fields)?);
         }
-        while matches!(code, inst::EXTRACT_VALUE | inst::INSERT_VALUE) && (terms.len() == typed || !fields.rest.is_empty()) {
+        while matches!(code, inst::EXTRACT_VALUE | inst::INSERT_VALUE)
+            && (terms.len() == typed || !fields.rest.is_empty())
+        {
             terms.push(Term { ty: Ty::I32, at, kind: TermKind::Bits(fields.next()?) });
         }
         operation.name(word);
         Ok(())
     }
 
-    fn control(&mut self, types: &mut Types, code: u32, fields: &mut Fields, inst: &mut Instruction) -> Result<()> {
+    fn control(
+        &mut self,
+        types: &mut Types,
+        code: u32,
+        fields: &mut Fields,
+        inst: &mut Instruction,
+    ) -> Result<()> {
         let Instruction { operation, labels, .. } = inst;
         if code == inst::BRANCH {
             operation.name("br");
@@ -357,11 +396,18 @@ impl<'a> Body<'a> {
         }
         inst.memory = Memory { align: alignment(bits & 31 | bits >> 8 << 5), ..Memory::default() };
         let space = if fields.rest.is_empty() { file.stack_space } else { fields.next()? };
-        (operation.keyword, operation.opcode) = ("alloca", Opcode::Alloca(Scalar::supported_pointer(space, at)?));
+        (operation.keyword, operation.opcode) =
+            ("alloca", Opcode::Alloca(Scalar::supported_pointer(space, at)?));
         Ok(())
     }
 
-    fn access(&mut self, types: &mut Types, code: u32, fields: &mut Fields, inst: &mut Instruction) -> Result<()> {
+    fn access(
+        &mut self,
+        types: &mut Types,
+        code: u32,
+        fields: &mut Fields,
+        inst: &mut Instruction,
+    ) -> Result<()> {
         let (operation, pointer) = (&mut inst.operation, self.typed(types, fields)?);
         if let inst::LOAD | inst::ATOMIC_LOAD = code {
             operation.name("load");
@@ -379,7 +425,13 @@ impl<'a> Body<'a> {
         Ok(())
     }
 
-    fn atomic(&mut self, types: &mut Types, code: u32, fields: &mut Fields, inst: &mut Instruction) -> Result<()> {
+    fn atomic(
+        &mut self,
+        types: &mut Types,
+        code: u32,
+        fields: &mut Fields,
+        inst: &mut Instruction,
+    ) -> Result<()> {
         let (at, operation) = (fields.at, &mut inst.operation);
         if code == inst::FENCE {
             operation.name("fence");
@@ -390,8 +442,10 @@ impl<'a> Body<'a> {
         if code == inst::UPDATE {
             operation.operands.push(self.typed(types, fields)?);
             let number = fields.next()?;
-            let word = codes::update(number).ok_or_else(|| self.file.unknown(at, "atomic operation", number))?;
-            let op = opcode::atomic_op(word).ok_or_else(|| Error::unsupported(at, format!("`atomicrmw {word}`")))?;
+            let word =
+                codes::update(number).ok_or_else(|| self.file.unknown(at, "atomic operation", number))?;
+            let op = opcode::atomic_op(word)
+                .ok_or_else(|| Error::unsupported(at, format!("`atomicrmw {word}`")))?;
             (operation.keyword, operation.opcode) = ("atomicrmw", Opcode::Update(op));
         } else {
             self.pair(types, fields, &mut operation.operands)?;
@@ -409,7 +463,8 @@ impl<'a> Body<'a> {
     fn synchronisation(&self, fields: &mut Fields) -> Result<(Scope, Ordering)> {
         let (ordering, number) = (ordering(fields)?, fields.next()? as usize);
         // A module that has only these two need not name them.
-        let named = self.file.scopes.get(number).map(String::as_str).or(["singlethread", ""].get(number).copied());
+        let named =
+            self.file.scopes.get(number).map(String::as_str).or(["singlethread", ""].get(number).copied());
         let name = named.ok_or_else(|| damaged(fields.at, "a scope is not defined"))?;
         Ok((opcode::scope(name, fields.at)?, ordering))
     }

@@ -18,7 +18,12 @@ const NO_TAIL: u64 = 1 << 16;
 const HAS_FLAGS: u64 = 1 << 17;
 
 impl<'a> Body<'a> {
-    pub(super) fn call(&mut self, types: &mut Types, fields: &mut Fields, inst: &mut Instruction<'a>) -> Result<()> {
+    pub(super) fn call(
+        &mut self,
+        types: &mut Types,
+        fields: &mut Fields,
+        inst: &mut Instruction<'a>,
+    ) -> Result<()> {
         let (file, at, operation, site) = (self.file, fields.at, &mut inst.operation, &mut inst.call);
         operation.name("call");
         let (attributes, marks) = (fields.next()?, fields.next()?);
@@ -43,7 +48,9 @@ impl<'a> Body<'a> {
                 // Only strings matter. The number is that of metadata, though it counts back like a value's.
                 Ty::Metadata => {
                     has_metadata = true;
-                    if let Item::String(string) = file.item(self.index + 1, self.absolute(fields.next()?).into(), at)? {
+                    if let Item::String(string) =
+                        file.item(self.index + 1, self.absolute(fields.next()?).into(), at)?
+                    {
                         site.strings.push(string);
                     }
                 }
@@ -64,7 +71,8 @@ impl<'a> Body<'a> {
         file.attribute_list(types, (attributes, at), result, params, |set| site.attributes.push(set))?;
         if has_metadata {
             let mut params = signature.params.iter();
-            site.param_attributes.retain(|_| params.next().is_none_or(|&ty| file.ty(types, ty, at) != Ok(Ty::Metadata)));
+            site.param_attributes
+                .retain(|_| params.next().is_none_or(|&ty| file.ty(types, ty, at) != Ok(Ty::Metadata)));
         }
         Ok(())
     }
@@ -83,7 +91,8 @@ impl<'a> Body<'a> {
         // Its type, its keywords, and two strings with their lengths.
         let mut fields = Fields { rest, at: fields.at };
         let has_side_effects = fields.take(2)?[1] & 1 != 0;
-        let mut string = || fields.next().and_then(|length| fields.take(length)).map(|letters| text(letters).into());
+        let mut string =
+            || fields.next().and_then(|length| fields.take(length)).map(|letters| text(letters).into());
         Ok(Callee::Assembly(InlineAssembly { text: string()?, constraints: string()?, has_side_effects }))
     }
 

@@ -71,7 +71,8 @@ pub fn refused_instruction(code: u32) -> Option<&'static str> {
 }
 
 pub fn binary(number: u64, is_float: bool) -> Option<&'static str> {
-    let integer = ["add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"];
+    let integer =
+        ["add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"];
     nth(if is_float { &["fadd", "fsub", "fmul", "", "fdiv", "", "frem"] } else { &integer }, number)
 }
 

@@ -35,7 +35,8 @@ impl<'a> Constants<'a> {
             Some(function) if number >= function.1 => function,
             _ => (&self.file.unit, self.file.symbols.len() as u64),
         };
-        let &(ty, record): &(u32, Record) = unit.constants.get(usize::try_from(number.checked_sub(first)?).ok()?)?;
+        let &(ty, record): &(u32, Record) =
+            unit.constants.get(usize::try_from(number.checked_sub(first)?).ok()?)?;
         Some((ty, record.code, record.of(&unit.operands)))
     }
 
@@ -55,9 +56,14 @@ impl<'a> Constants<'a> {
         let kind = match code {
             constant::NULL => Some(TermKind::Zero),
             constant::UNDEF | constant::POISON => Some(TermKind::Undefined),
-            constant::INTEGER | constant::WIDE_INTEGER | constant::BYTE | constant::WIDE_BYTE | constant::FLOAT => {
-                ty.element().and_then(|element| number_of(code, rest, element)).map(|kind| splat(ty, at, kind))
-            }
+            constant::INTEGER
+            | constant::WIDE_INTEGER
+            | constant::BYTE
+            | constant::WIDE_BYTE
+            | constant::FLOAT => ty
+                .element()
+                .and_then(|element| number_of(code, rest, element))
+                .map(|kind| splat(ty, at, kind)),
             _ => {
                 within(depth + 1, limits::MAX_NESTING, at, "the nesting of the constant")?;
                 self.compound(types, ty, code, Fields { rest, at }, depth + 1)?
@@ -66,7 +72,14 @@ impl<'a> Constants<'a> {
         Ok(Term { ty, at, kind: kind.ok_or_else(|| damaged(at, "a constant does not fit its type"))? })
     }
 
-    fn compound(&mut self, types: &mut Types, ty: Ty, code: u32, fields: Fields, depth: usize) -> Result<Option<TermKind>> {
+    fn compound(
+        &mut self,
+        types: &mut Types,
+        ty: Ty,
+        code: u32,
+        fields: Fields,
+        depth: usize,
+    ) -> Result<Option<TermKind>> {
         let Fields { rest, at } = fields;
         let is_data = matches!(code, constant::STRING | constant::C_STRING | constant::DATA);
         self.terms += if is_data { rest.len() / 4 } else { rest.len() };
@@ -74,17 +87,23 @@ impl<'a> Constants<'a> {
         within(self.terms, most, at, "the number of values that constants unfold to")?;
         let (count, element) = match ty {
             Ty::Vector(length, element) => (length.into(), Ty::Scalar(element)),
-            Ty::Aggregate(id) if let Members::Array(length, element) = *types.members(id) => (length, element),
+            Ty::Aggregate(id) if let Members::Array(length, element) = *types.members(id) => {
+                (length, element)
+            }
             Ty::Aggregate(id) => (types.members(id).count(), Ty::Void),
             _ => (u64::MAX, Ty::Void),
         };
         let has_zero = code == constant::C_STRING;
         Ok(Some(match (code, element) {
-            _ if (is_data || code == constant::AGGREGATE) && count != rest.len() as u64 + u64::from(has_zero) => {
+            _ if (is_data || code == constant::AGGREGATE)
+                && count != rest.len() as u64 + u64::from(has_zero) =>
+            {
                 return Ok(None);
             }
             (constant::AGGREGATE, _) => Compound::List(self.terms(types, rest.iter(), at, depth)?).into(),
-            (_, Ty::Scalar(scalar)) if is_data && !scalar.is_pointer() && matches!(scalar.bits(), 8 | 16 | 32 | 64) => {
+            (_, Ty::Scalar(scalar))
+                if is_data && !scalar.is_pointer() && matches!(scalar.bits(), 8 | 16 | 32 | 64) =>
+            {
                 let size = scalar.bits() as usize / 8;
                 let mut bytes = Vec::with_capacity(count as usize * size);
                 for element in rest.iter().chain(has_zero.then_some(&0)) {
@@ -107,7 +126,14 @@ impl<'a> Constants<'a> {
         numbers.map(|&number| self.nested(types, number, at, depth)).collect()
     }
 
-    fn expression(&mut self, types: &mut Types, ty: Ty, code: u32, mut fields: Fields, depth: usize) -> Result<Operation> {
+    fn expression(
+        &mut self,
+        types: &mut Types,
+        ty: Ty,
+        code: u32,
+        mut fields: Fields,
+        depth: usize,
+    ) -> Result<Operation> {
         let (file, at) = (self.file, fields.at);
         let mut operation = Operation { ty, ..Operation::default() };
         let refuse = |word| Err(Error::unsupported(at, format!("`{word}`")));

@@ -26,7 +26,8 @@ impl<'a> Container<'a> {
     pub fn read(file: &'a [u8]) -> Result<Container<'a>> {
         let (bytes, start) = unwrap(file)?;
         let mut cursor = Cursor::new(bytes, start + MAGIC.len() as u32);
-        let (mut producer, mut info, mut module, mut names) = (String::new(), BlockInfo::default(), None, None);
+        let (mut producer, mut info, mut module, mut names) =
+            (String::new(), BlockInfo::default(), None, None);
         let mut operands = Vec::new();
         // An archiver or a linker may pad the file.
         while bytes[cursor.offset() as usize..].iter().any(|byte| !matches!(byte, 0 | b'\n')) {
@@ -50,7 +51,7 @@ impl<'a> Container<'a> {
                         match (span.id, record.code, record.of(&operands)) {
                             (block::NAMES, 1, range) => names = blob(bytes, range),
                             (block::IDENTIFICATION, 1, letters) => producer = text(letters),
-                            (block::IDENTIFICATION, 2, &[epoch @ 1..]) => {
+                            (block::IDENTIFICATION, 2, &[epoch]) if epoch != 0 => {
                                 return Err(Error::unsupported(at, format_args!("bitcode of epoch {epoch}")));
                             }
                             _ => {}
@@ -75,7 +76,9 @@ fn unwrap(file: &[u8]) -> Result<(&[u8], u32)> {
     let mut header = Cursor::new(file, 8);
     let (start, size) = (header.fixed(32) as usize, header.fixed(32) as usize);
     match file.get(start..start.saturating_add(size)) {
-        Some(stream) if stream.starts_with(MAGIC) && start % 4 == 0 => Ok((&file[..start + size], start as u32)),
+        Some(stream) if stream.starts_with(MAGIC) && start % 4 == 0 => {
+            Ok((&file[..start + size], start as u32))
+        }
         _ => Err(damaged(0, "its wrapper points at no bitcode; is it cut short?")),
     }
 }

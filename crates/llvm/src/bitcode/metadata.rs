@@ -34,11 +34,21 @@ fn layout(code: u32) -> (&'static str, &'static [(&'static str, Field)]) {
     match code {
         metadata::LOCATION => (
             "DILocation",
-            &[("line", Number(1)), ("column", Number(2)), ("scope", Reference(3)), ("inlinedAt", Optional(4))],
+            &[
+                ("line", Number(1)),
+                ("column", Number(2)),
+                ("scope", Reference(3)),
+                ("inlinedAt", Optional(4)),
+            ],
         ),
         metadata::FILE => (
             "DIFile",
-            &[("filename", Optional(1)), ("directory", Optional(2)), ("checksum", Optional(4)), ("source", Optional(5))],
+            &[
+                ("filename", Optional(1)),
+                ("directory", Optional(2)),
+                ("checksum", Optional(4)),
+                ("source", Optional(5)),
+            ],
         ),
         metadata::COMPILE_UNIT => {
             ("DICompileUnit", &[("language", Number(1)), ("file", Optional(2)), ("producer", Optional(3))])
@@ -59,9 +69,10 @@ fn layout(code: u32) -> (&'static str, &'static [(&'static str, Field)]) {
             "DILexicalBlock",
             &[("scope", Optional(1)), ("file", Optional(2)), ("line", Number(3)), ("column", Number(4))],
         ),
-        metadata::LEXICAL_BLOCK_FILE => {
-            ("DILexicalBlockFile", &[("scope", Optional(1)), ("file", Optional(2)), ("discriminator", Number(3))])
-        }
+        metadata::LEXICAL_BLOCK_FILE => (
+            "DILexicalBlockFile",
+            &[("scope", Optional(1)), ("file", Optional(2)), ("discriminator", Number(3))],
+        ),
         metadata::NAMESPACE => ("DINamespace", &[("scope", Optional(1)), ("name", Optional(2))]),
         _ => ("", &[]),
     }
@@ -100,7 +111,14 @@ impl File<'_> {
             0 => unit.named_metadata[index].1,
             _ => unit.instructions[index],
         };
-        (record, if record.code == metadata::STRINGS && node.position < UNNUMBERED { &[] } else { record.of(&unit.operands) })
+        (
+            record,
+            if record.code == metadata::STRINGS && node.position < UNNUMBERED {
+                &[]
+            } else {
+                record.of(&unit.operands)
+            },
+        )
     }
 
     /// `pairs` has a kind and a node for each.
@@ -112,7 +130,10 @@ impl File<'_> {
         attachments: &mut Vec<Attachment<'f>>,
     ) -> Result<()> {
         for &[kind, node] in pairs.as_chunks().0 {
-            let name = self.metadata_kinds.get(&kind).ok_or_else(|| damaged(at, "a kind of metadata is not defined"))?;
+            let name = self
+                .metadata_kinds
+                .get(&kind)
+                .ok_or_else(|| damaged(at, "a kind of metadata is not defined"))?;
             attachments.push(Attachment { name, node: self.node(owner, node, at)?, at });
         }
         Ok(())
@@ -133,7 +154,8 @@ impl File<'_> {
 
     /// The constants that metadata names are all the module's.
     fn number(&self, value: u64) -> Option<Item<'_>> {
-        let &(ty, record) = self.unit.constants.get(usize::try_from(value).ok()?.checked_sub(self.symbols.len())?)?;
+        let &(ty, record) =
+            self.unit.constants.get(usize::try_from(value).ok()?.checked_sub(self.symbols.len())?)?;
         let Ty::Scalar(scalar) = self.types.get(ty as usize)?.1? else { return None };
         Some(match (scalar, record.code, record.of(&self.unit.operands)) {
             (Scalar::Int(_), constant::NULL, _) => Item::Integer(0),
@@ -152,13 +174,16 @@ impl File<'_> {
             metadata::TUPLE | metadata::DISTINCT_TUPLE => 1,
             _ => return Err(crate::Error::invalid(at, "expected a list of metadata")),
         };
-        let item = |operand: &u64| operand.checked_sub(bias).map_or(Ok(Item::Other), |it| self.item(node.owner, it, at));
+        let item = |operand: &u64| {
+            operand.checked_sub(bias).map_or(Ok(Item::Other), |it| self.item(node.owner, it, at))
+        };
         operands.iter().map(item).collect()
     }
 
     pub fn first_type(&self, types: &mut Types, node: Node) -> Result<Ty> {
         let (Record { at, .. }, operands) = self.node_record(node);
-        let first = self.node(node.owner, operands.first().map_or(u64::MAX, |first| first.wrapping_sub(1)), at)?;
+        let first =
+            self.node(node.owner, operands.first().map_or(u64::MAX, |first| first.wrapping_sub(1)), at)?;
         match self.node_record(first) {
             (Record { code: metadata::VALUE, .. }, &[ty, _]) => self.ty(types, ty, at),
             _ => Err(crate::Error::invalid(at, "expected a value in the metadata")),

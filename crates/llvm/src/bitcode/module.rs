@@ -97,12 +97,13 @@ impl<'a> File<'a> {
             let name = text(name.of(&file.unit.operands));
             directory.named_metadata.push((name.into(), list.at, metadata::named_list(index)));
         }
-        directory.index_symbols().map(|()| file)
+        Ok(file)
     }
 
     fn walk(&mut self, walk: &mut Walk<'_, 'a>) -> Result<()> {
         let none = BlockInfo::default();
-        let (mut block, mut operands, mut has_version) = (Block::new(self.bytes, self.span, &none), Vec::new(), false);
+        let (mut block, mut operands, mut has_version) =
+            (Block::new(self.bytes, self.span, &none), Vec::new(), false);
         loop {
             let position = match block.next()? {
                 Entry::End => break,
@@ -126,7 +127,9 @@ impl<'a> File<'a> {
             match code {
                 // The first with relative operands and a table of names.
                 module::VERSION if operands == [2] => has_version = true,
-                module::VERSION => return Err(self.unknown(at, "version", operands.first().map_or(0, |&it| it))),
+                module::VERSION => {
+                    return Err(self.unknown(at, "version", operands.first().map_or(0, |&it| it)));
+                }
                 module::TRIPLE => walk.directory.set_triple(text(&operands).into(), at)?,
                 module::DATA_LAYOUT => {
                     let layout = text(&operands);
@@ -142,7 +145,11 @@ impl<'a> File<'a> {
                 // A function that names a collector is refused, and so is assembly that is not blank.
                 module::COLLECTOR | module::ASSEMBLY_PROPERTY => {}
                 // For linkers and other tools.
-                module::COMDAT | module::NAMES_OFFSET | module::SOURCE_FILE | module::HASH | module::GUIDS => {}
+                module::COMDAT
+                | module::NAMES_OFFSET
+                | module::SOURCE_FILE
+                | module::HASH
+                | module::GUIDS => {}
                 _ => return Err(self.unknown(at, "module record", code.into())),
             }
         }
@@ -151,7 +158,13 @@ impl<'a> File<'a> {
     }
 
     #[inline]
-    fn add_symbol(&mut self, walk: &mut Walk<'_, 'a>, position: u32, code: u32, operands: &[u64]) -> Result<()> {
+    fn add_symbol(
+        &mut self,
+        walk: &mut Walk<'_, 'a>,
+        position: u32,
+        code: u32,
+        operands: &[u64],
+    ) -> Result<()> {
         let at = position / 8;
         let &[start, length, _, convention, is_declaration, ..] = operands else {
             return Err(damaged(at, "a record is too short"));
@@ -178,7 +191,9 @@ impl<'a> File<'a> {
             module::FUNCTION => {
                 walk.definitions += 1;
                 let convention = Some(convention).filter(|&number| number != 0).map(codes::convention);
-                SymbolKind::Definition { convention: convention.filter(|word| is_notable_convention(word)).unwrap_or("") }
+                SymbolKind::Definition {
+                    convention: convention.filter(|word| is_notable_convention(word)).unwrap_or(""),
+                }
             }
             _ => SymbolKind::Data,
         };
@@ -199,7 +214,10 @@ impl<'a> File<'a> {
                 }
                 records.into_iter().for_each(|record| self.add_type(record));
             }
-            block::ATTRIBUTE_LISTS | block::ATTRIBUTE_GROUPS | block::BUNDLE_TAGS | block::METADATA_KINDS
+            block::ATTRIBUTE_LISTS
+            | block::ATTRIBUTE_GROUPS
+            | block::BUNDLE_TAGS
+            | block::METADATA_KINDS
             | block::SCOPES => {
                 while let Some(record) = block.next_record(&mut self.unit.operands)? {
                     let mut fields = record.fields(&self.unit.operands);
@@ -207,7 +225,9 @@ impl<'a> File<'a> {
                         block::ATTRIBUTE_LISTS => self.attribute_lists.push(record),
                         block::ATTRIBUTE_GROUPS => _ = self.attribute_groups.insert(fields.next()?, record),
                         block::BUNDLE_TAGS => self.bundle_tags.push(record),
-                        block::METADATA_KINDS => _ = self.metadata_kinds.insert(fields.next()?, text(fields.rest)),
+                        block::METADATA_KINDS => {
+                            _ = self.metadata_kinds.insert(fields.next()?, text(fields.rest))
+                        }
                         _ => self.scopes.push(text(fields.rest)),
                     }
                 }
@@ -239,16 +259,19 @@ impl<'a> File<'a> {
 
     /// The symbol whose record or body holds an offset.
     pub fn symbol_at(&self, directory: &Directory, offset: u32) -> Option<usize> {
-        let body = self.bodies.iter().position(|body| (body.span.start..body.span.end).contains(&offset));
-        directory.symbols.iter().zip(&self.symbols).position(|(symbol, place)| match body {
-            Some(body) => matches!(symbol.kind, SymbolKind::Definition { .. }) && place.body as usize == body,
-            None => symbol.at == offset,
-        })
+        let body = self.bodies.partition_point(|body| body.span.end <= offset);
+        if self.bodies.get(body).is_some_and(|body| body.span.start <= offset) {
+            return self.symbols.partition_point(|place| place.body as usize <= body).checked_sub(1);
+        }
+        directory.symbols.binary_search_by_key(&offset, |symbol| symbol.at).ok()
     }
 
     /// Refuses a number that a later LLVM may have added.
     #[cold]
     pub(super) fn unknown(&self, at: u32, what: &str, number: u64) -> Error {
-        Error::unsupported(at, format_args!("{what} {number} in the bitcode of `{}`", self.producer.escape_debug()))
+        Error::unsupported(
+            at,
+            format_args!("{what} {number} in the bitcode of `{}`", self.producer.escape_debug()),
+        )
     }
 }

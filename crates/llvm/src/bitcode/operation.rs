@@ -46,8 +46,10 @@ impl File<'_> {
 
     pub(super) fn comparison(&self, operation: &mut Operation, number: u64, at: u32) -> Result<()> {
         let integer = codes::integer_condition(number).map(|cond| ("icmp", Opcode::IntCompare(cond)));
-        let either = integer.or(codes::float_condition(number).map(|cond| ("fcmp", Opcode::FloatCompare(cond))));
-        (operation.keyword, operation.opcode) = either.ok_or_else(|| self.unknown(at, "condition", number))?;
+        let either =
+            integer.or(codes::float_condition(number).map(|cond| ("fcmp", Opcode::FloatCompare(cond))));
+        (operation.keyword, operation.opcode) =
+            either.ok_or_else(|| self.unknown(at, "condition", number))?;
         Ok(())
     }
 }

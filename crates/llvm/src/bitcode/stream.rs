@@ -272,6 +272,10 @@ impl<'b> Block<'b> {
         }
     }
 
+    pub fn offset(&self) -> u32 {
+        self.cursor.offset()
+    }
+
     /// Passes the definitions of abbreviations.
     #[inline]
     pub fn next(&mut self) -> Result<Entry> {
@@ -318,7 +322,12 @@ impl<'b> Block<'b> {
     }
 
     /// Reads a record of this block again. `own` is what the block had at its end.
-    pub fn record_again(&self, own: &[Abbreviation], position: u32, operands: &mut Vec<u64>) -> Result<Record> {
+    pub fn record_again(
+        &self,
+        own: &[Abbreviation],
+        position: u32,
+        operands: &mut Vec<u64>,
+    ) -> Result<Record> {
         let mut cursor = Cursor { position: position.into(), ..self.cursor };
         read_record(&mut cursor, self.width, [self.inherited, own], operands)
     }

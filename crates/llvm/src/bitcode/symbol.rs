@@ -46,7 +46,8 @@ mod function {
     pub const ATTRIBUTES: usize = 6;
     pub const SECTION: usize = 8;
     pub const VISIBILITY: usize = 9;
-    pub const REFUSED: [(usize, &str); 4] = [(10, "gc"), (12, "prologue"), (15, "prefix"), (16, "personality")];
+    pub const REFUSED: [(usize, &str); 4] =
+        [(10, "gc"), (12, "prologue"), (15, "prefix"), (16, "personality")];
     pub const SPACE: usize = 18;
 }
 
@@ -82,7 +83,11 @@ pub fn convention(number: u64, at: u32) -> Result<&'static str> {
 
 impl<'a> File<'a> {
     fn stated(&self, symbol: usize) -> Result<Stated> {
-        self.symbol_record(symbol).map(|(record, operands)| Stated { code: record.code, at: record.at, operands })
+        self.symbol_record(symbol).map(|(record, operands)| Stated {
+            code: record.code,
+            at: record.at,
+            operands,
+        })
     }
 
     /// The type of a symbol's address.
@@ -103,12 +108,18 @@ impl<'a> File<'a> {
     fn prefix_of(&self, stated: &Stated) -> Result<Prefix> {
         let (at, get) = (stated.at, |position| stated.get(position));
         let (mut prefix, visibility, thread_local, unnamed) = match stated.code {
-            module::FUNCTION => {
-                (Prefix::new(Form::Function, get(function::IS_DECLARATION) == 0), get(function::VISIBILITY), 0, 0)
-            }
-            module::ALIAS => {
-                (Prefix::new(Form::Alias, true), get(alias::VISIBILITY), get(alias::THREAD_LOCAL), get(alias::UNNAMED))
-            }
+            module::FUNCTION => (
+                Prefix::new(Form::Function, get(function::IS_DECLARATION) == 0),
+                get(function::VISIBILITY),
+                0,
+                0,
+            ),
+            module::ALIAS => (
+                Prefix::new(Form::Alias, true),
+                get(alias::VISIBILITY),
+                get(alias::THREAD_LOCAL),
+                get(alias::UNNAMED),
+            ),
             module::VARIABLE => {
                 let form = if get(variable::FLAGS) & 1 == 0 { Form::Variable } else { Form::Constant };
                 let prefix = Prefix {
@@ -124,7 +135,8 @@ impl<'a> File<'a> {
             return Err(Error::unsupported(at, "a thread-local variable"));
         }
         let is_defined = prefix.linkage.has_body();
-        prefix.keyword(codes::linkage(get(LINKAGE)).ok_or_else(|| self.unknown(at, "linkage", get(LINKAGE)))?);
+        prefix
+            .keyword(codes::linkage(get(LINKAGE)).ok_or_else(|| self.unknown(at, "linkage", get(LINKAGE)))?);
         if prefix.linkage.has_body() != is_defined {
             return Err(damaged(at, "a variable's linkage does not fit its value"));
         }
@@ -160,7 +172,8 @@ impl<'a> File<'a> {
     fn shared_suffix(&self, symbol: usize, section: u64, at: u32) -> Result<Suffix<'_>> {
         let mut suffix = Suffix::default();
         if let Some(index) = section.checked_sub(1) {
-            let name = self.sections.get(index as usize).ok_or_else(|| damaged(at, "a section is not defined"))?;
+            let name =
+                self.sections.get(index as usize).ok_or_else(|| damaged(at, "a section is not defined"))?;
             suffix.section = Some((Cow::Borrowed(name), at));
         }
         for pairs in self.unit.attached_to(symbol as u64) {
@@ -180,7 +193,9 @@ impl<'a> File<'a> {
         let mut result_attributes = ParamAttributes::default();
         let mut attributes = vec![ParamAttributes::default(); signature.params.len()];
         let list = (stated.get(function::ATTRIBUTES), at);
-        self.attribute_list(types, list, &mut result_attributes, &mut attributes, |set| suffix.attributes.push(set))?;
+        self.attribute_list(types, list, &mut result_attributes, &mut attributes, |set| {
+            suffix.attributes.push(set)
+        })?;
         let mut params = Vec::with_capacity(attributes.len());
         for (&ty, attributes) in signature.params.iter().zip(attributes) {
             params.push(Param { name: None, ty: self.sized_type(types, ty, at)?, attributes, at });
@@ -199,7 +214,16 @@ impl<'a> File<'a> {
             }
         }
         let is_variadic = signature.is_variadic;
-        Ok(Declaration { convention, prefix, result, result_attributes, params, is_variadic, suffix, body_start: body })
+        Ok(Declaration {
+            convention,
+            prefix,
+            result,
+            result_attributes,
+            params,
+            is_variadic,
+            suffix,
+            body_start: body,
+        })
     }
 
     fn name_params(&self, unit: &Unit, params: &mut [Param]) -> Result<()> {

@@ -59,9 +59,8 @@ impl File<'_> {
             return Ok(ty);
         }
         within(depth + 1, limits::MAX_NESTING, at, "the nesting of the type")?;
-        let mut member = |number| {
-            self.nested_type(types, number, at, depth + 1).and_then(|ty| types.require_size(ty, at))
-        };
+        let mut member =
+            |number| self.nested_type(types, number, at, depth + 1).and_then(|ty| types.require_size(ty, at));
         let members = match (record.code, record.of(&self.unit.operands)) {
             (ty::ARRAY, &[length, element]) => Members::Array(length, member(element)?),
             (ty::STRUCT | ty::NAMED_STRUCT, &[packed, ref fields @ ..]) => {
@@ -97,7 +96,9 @@ impl File<'_> {
                 let length = Ty::vector_length(length, at)?;
                 match element {
                     Some(Ty::Scalar(element)) => Ty::Vector(length, element),
-                    None if record.code != ty::VECTOR && let Err(refusal) = self.plain_type(record, at) => {
+                    None if record.code != ty::VECTOR
+                        && let Err(refusal) = self.plain_type(record, at) =>
+                    {
                         return Err(refusal);
                     }
                     _ => return Err(Error::invalid(at, "the elements of a vector must be scalars")),

@@ -40,7 +40,9 @@ impl Unit {
                     record if record.code == inst::BLOCKS => blocks = record.fields(&unit.operands).next()?,
                     // Debug records say where variables are, and use no value.
                     Record { code: inst::FIRST_DEBUG_RECORD..=inst::LAST_DEBUG_RECORD, start, .. }
-                    | Record { code: inst::BLOCK_ADDRESS_USERS, start, .. } => unit.operands.truncate(start as usize),
+                    | Record { code: inst::BLOCK_ADDRESS_USERS, start, .. } => {
+                        unit.operands.truncate(start as usize)
+                    }
                     record => {
                         let at = record.at.max(next_offset);
                         unit.instructions.push(Record { at, ..record });
@@ -80,7 +82,9 @@ impl Unit {
         let mut ty = u32::MAX;
         while let Some(record) = block.next_record(&mut self.operands)? {
             match record.code {
-                constant::SET_TYPE => ty = record.fields(&self.operands).next()?.try_into().unwrap_or(u32::MAX),
+                constant::SET_TYPE => {
+                    ty = record.fields(&self.operands).next()?.try_into().unwrap_or(u32::MAX)
+                }
                 _ => self.constants.push((ty, record)),
             }
         }
@@ -92,7 +96,8 @@ impl Unit {
         while let Some(record) = block.next_record(&mut self.operands)? {
             match record.code {
                 metadata::STRINGS => {
-                    self.add_strings(bytes, record).ok_or_else(|| damaged(record.at, "a string is out of range"))?;
+                    self.add_strings(bytes, record, block.offset())
+                        .ok_or_else(|| damaged(record.at, "a string is out of range"))?;
                 }
                 metadata::NAME => name = Some(record),
                 metadata::NAMED_LIST => {
@@ -109,17 +114,19 @@ impl Unit {
     }
 
     /// The blob has the lengths, and then the letters.
-    fn add_strings(&mut self, bytes: &[u8], record: Record) -> Option<()> {
+    fn add_strings(&mut self, bytes: &[u8], record: Record, limit: u32) -> Option<()> {
         let &[count, letters, start, end] = record.of(&self.operands) else { return None };
-        let (lengths, rest) = blob(bytes, &[start, end])?.split_at_checked(letters.try_into().ok()?)?;
+        // Only a real blob lies within its record, so that the file's size bounds the work.
+        let blob = blob(bytes, &[start, end]).filter(|_| start > record.at.into() && end <= limit.into())?;
+        let (lengths, rest) = blob.split_at_checked(letters.try_into().ok()?)?;
         let (mut cursor, mut start) = (Cursor::new(lengths, 0), end - rest.len() as u64);
         for _ in 0..count {
-            let next = start.checked_add(cursor.variable(6)).filter(|&next| next <= end && !cursor.is_overrun())?;
+            let next =
+                start.checked_add(cursor.variable(6)).filter(|&next| next <= end && !cursor.is_overrun())?;
             self.metadata.push(Record { start: start as u32, end: next as u32, ..record });
             start = next;
         }
-        // Only a real blob lies within its record, so that its size bounds the work.
-        (end > record.at.into() && end - (letters + rest.len() as u64) > record.at.into()).then_some(())
+        Some(())
     }
 
     pub fn sort_attachments(&mut self) {
@@ -131,7 +138,10 @@ impl Unit {
     pub fn attached_to(&self, number: u64) -> impl Iterator<Item = &[u64]> {
         let key = |record: &Record| self.operands[record.start as usize];
         let records = &self.attachments[self.attachments.partition_point(|record| key(record) < number)..];
-        records.iter().take_while(move |record| key(record) == number).map(|record| &record.of(&self.operands)[1..])
+        records
+            .iter()
+            .take_while(move |record| key(record) == number)
+            .map(|record| &record.of(&self.operands)[1..])
     }
 }
 

@@ -45,7 +45,7 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
         (func.linkage, func.hidden) = (header.linkage, header.hidden);
     }
     let reader = match header.linkage.has_body() {
-        true => context.outline.body(header.symbol, header.body_start)?,
+        true => context.outline.body(header)?,
         false if header.convention.is_entry() => return Ok(func),
         false => Body::none(),
     };

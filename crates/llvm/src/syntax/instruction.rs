@@ -11,10 +11,10 @@ use super::attributes::{AttributeSet, ParamAttributes};
 use super::header::Param;
 use super::metadata::Attachment;
 use super::name::Name;
-use super::opcode::Opcode;
+use super::opcode::{Cast, Opcode};
 use crate::error::Result;
-use crate::text;
 use crate::types::{Ty, Types};
+use crate::{bitcode, text};
 
 /// A value or block of a function. A reader keeps the numbers in proportion to the function's size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,6 +96,16 @@ pub struct Operation {
     /// a cast, `load`, `phi`, `va_arg` or call.
     pub ty: Ty,
     pub operands: Vec<Term>,
+}
+
+impl Operation {
+    /// As a constant of the type `ty`. A cast between typed pointers is none between ours.
+    pub fn into_kind(mut self, ty: Ty) -> TermKind {
+        if self.opcode == Opcode::Cast(Cast::Bits) && self.ty == ty && self.operands[0].ty == ty {
+            return self.operands.remove(0).kind;
+        }
+        Compound::Expression(self).into()
+    }
 }
 
 /// A reader fills the same one again and again, and sets only the fields that the opcode has.
@@ -180,12 +190,14 @@ pub enum Tail {
 /// terminator, and so on, and after each instruction for its result.
 pub enum Body<'a> {
     Text(text::Body<'a>),
+    Bitcode(bitcode::Body<'a>),
 }
 
 macro_rules! either {
     ($body:expr, $reader:ident => $action:expr) => {
         match $body {
             Body::Text($reader) => $action,
+            Body::Bitcode($reader) => $action,
         }
     };
 }

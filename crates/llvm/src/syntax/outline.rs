@@ -1,7 +1,7 @@
 //! A module in either format: its symbols and settings, and the means to read any other part on demand.
 //!
-//! Nothing in an outline depends on a compile, so threads may share one. What is read from it is not kept there,
-//! and types go into the `Types` of the caller, which must serve this outline alone.
+//! Nothing in an outline depends on a compile, so threads may share one. Types go into the `Types` of the
+//! caller, which must serve this outline alone.
 
 use std::borrow::Cow;
 use std::string::FromUtf8Error;
@@ -11,11 +11,13 @@ use wavesmith_ir::{Linkage, limits};
 
 use super::attributes::{AttributeSet, FunctionAttributes};
 use super::constraints::is_blank;
+use super::header::Header;
 use super::instruction::{Body, Term};
 use super::layout;
 use super::metadata::{Item, Items, Node};
 use super::name::Name;
 use super::symbol::{Declaration, Prefix, Suffix, Symbol};
+use crate::bitcode::{self, is_bitcode};
 use crate::error::{Error, Result, within};
 use crate::text;
 use crate::types::{Ty, Types};
@@ -47,10 +49,6 @@ impl<'a> Contents<'a> {
     }
 }
 
-fn is_bitcode(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
-}
-
 /// What both formats list alike.
 #[derive(Default)]
 pub struct Directory<'a> {
@@ -67,11 +65,14 @@ pub struct Directory<'a> {
 }
 
 impl<'a> Directory<'a> {
-    pub fn add_symbol(&mut self, symbol: Symbol<'a>) -> Result<()> {
-        if self.symbol_names.insert(symbol.name.clone(), self.symbols.len()).is_some() {
-            return Err(Error::invalid(symbol.at, format!("`@{}` is defined twice", symbol.name)));
+    /// Fills `symbol_names`, once all symbols are listed.
+    fn index_symbols(&mut self) -> Result<()> {
+        self.symbol_names.reserve(self.symbols.len());
+        for (index, Symbol { name, at, .. }) in self.symbols.iter().enumerate() {
+            if self.symbol_names.insert(name.clone(), index).is_some() {
+                return Err(Error::invalid(*at, format!("`@{name}` is defined twice")));
+            }
         }
-        self.symbols.push(symbol);
         Ok(())
     }
 
@@ -95,6 +96,7 @@ pub struct Outline<'a> {
 
 enum Format<'a> {
     Text(text::File<'a>),
+    Bitcode(Box<bitcode::File<'a>>),
 }
 
 impl<'a> std::ops::Deref for Outline<'a> {
@@ -109,6 +111,7 @@ macro_rules! either {
     ($outline:expr, $file:ident => $action:expr) => {
         match &$outline.format {
             Format::Text($file) => $action,
+            Format::Bitcode($file) => $action,
         }
     };
 }
@@ -121,10 +124,10 @@ impl<'a> Outline<'a> {
             Contents::Text(text) => Format::Text(text::File::scan(text, &mut directory)?),
             Contents::Binary(bytes) => {
                 within(bytes.len(), limits::MAX_INPUT_BYTES, 0, "the size of the input in bytes")?;
-                let advice = "this is LLVM bitcode: turn it into text with `llvm-dis`";
-                return Err(Error::new(crate::ErrorKind::Unsupported, 0, advice.to_owned()));
+                Format::Bitcode(Box::new(bitcode::File::scan(bytes, &mut directory)?))
             }
         };
+        directory.index_symbols()?;
         // Last, because a foreign triple is the better explanation.
         if let Some((text, at)) = &directory.data_layout {
             layout::check_data_layout(text, *at)?;
@@ -160,11 +163,19 @@ impl<'a> Outline<'a> {
         either!(self, file => file.declaration(self, types, symbol))
     }
 
-    /// That of a function that is defined. `start` is from its declaration.
-    pub fn body(&'a self, symbol: usize, start: u32) -> Result<Body<'a>> {
+    /// That of a function that is defined.
+    pub fn body(&'a self, header: &Header) -> Result<Body<'a>> {
+        let Header { symbol, body_start, ref params, .. } = *header;
         Ok(match &self.format {
-            Format::Text(file) => Body::Text(text::Body::new(file, self, symbol, start)),
+            Format::Text(file) => Body::Text(text::Body::new(file, self, symbol, body_start)),
+            Format::Bitcode(file) => Body::Bitcode(bitcode::Body::new(file, self, body_start, params.len())?),
         })
+    }
+
+    /// The symbol that an offset in bitcode belongs to.
+    pub fn symbol_at(&self, offset: u32) -> Option<&Symbol<'a>> {
+        let Format::Bitcode(file) = &self.format else { return None };
+        file.symbol_at(self, offset).map(|index| &self.symbols[index])
     }
 
     /// Adds a set to `attributes`. Gives false for a group that is not defined.

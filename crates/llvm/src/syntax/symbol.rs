@@ -29,7 +29,7 @@ pub struct Symbol<'a> {
     pub kind: SymbolKind<'a>,
     /// The offset at which its definition starts. No two symbols have the same.
     pub at: u32,
-    /// The offset after it.
+    /// In text, the offset after it.
     pub end: u32,
 }
 

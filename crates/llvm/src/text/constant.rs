@@ -107,7 +107,7 @@ impl<'a> Parser<'a> {
                 let (count, brackets) = (members.count(), members.brackets());
                 Compound::List(self.list(types, count, brackets)?).into()
             }
-            _ => Compound::Expression(self.expression(types, ty)?).into(),
+            _ => self.expression(types, ty)?.into_kind(ty),
         };
         self.depth -= 1;
         Ok(kind)

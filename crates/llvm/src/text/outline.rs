@@ -90,7 +90,8 @@ impl<'a> File<'a> {
                 let name = tokens.name(Token::Global)?;
                 after_equals(tokens)?;
                 let end = self.skip_continued(at)?;
-                directory.add_symbol(Symbol { name, kind: SymbolKind::Data, at, end }).map(|()| end)
+                directory.symbols.push(Symbol { name, kind: SymbolKind::Data, at, end });
+                Ok(end)
             }
             (Token::Local, _) => {
                 let name = tokens.name(Token::Local)?;
@@ -169,7 +170,7 @@ impl<'a> File<'a> {
         } else {
             (SymbolKind::Declaration, self.skip_continued(tokens.offset())?)
         };
-        directory.add_symbol(Symbol { name, kind, at, end })?;
+        directory.symbols.push(Symbol { name, kind, at, end });
         Ok(end)
     }
 

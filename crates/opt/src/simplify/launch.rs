@@ -36,7 +36,9 @@ impl Walk<'_> {
         match (size, attributes.workgroup_size) {
             (Some(axis), Some(sizes)) => (sizes[axis].into(), true),
             _ if remainder.is_some() && attributes.uniform_workgroups => (0, true),
-            _ if size.or(remainder).is_some() => (u64::from(u32::MAX >> attributes.workgroup_lanes().leading_zeros()) & 0xffff, false),
+            _ if size.or(remainder).is_some() => {
+                (u64::from(u32::MAX >> attributes.workgroup_lanes().leading_zeros()) & 0xffff, false)
+            }
             _ => (0xffff, false),
         }
     }
@@ -67,7 +69,8 @@ impl Walk<'_> {
     pub(super) fn choose_hidden_argument(&mut self, load: Inst, access: Access) -> Option<()> {
         let [base, offset] = self.matching(self.func.args(load)[0], Op::PtrAdd)?;
         let [condition, first, second] = self.matching(offset, Op::Select)?;
-        let (offsets, result) = ([self.as_constant(first)?, self.as_constant(second)?], self.func.result(load));
+        let (offsets, result) =
+            ([self.as_constant(first)?, self.as_constant(second)?], self.func.result(load));
         let is_size = |offset: u64| offset.is_multiple_of(2) && offset < REMAINDERS as u64 + 6;
         if self.launch_place(base)? != (SystemValue::HiddenArgPtr, 0)
             || !offsets.into_iter().all(is_size)
@@ -77,7 +80,8 @@ impl Walk<'_> {
         }
         let [first, second] = offsets.map(|offset| {
             let address = self.flagged_imm(Op::PtrAdd, Flags::IN_BOUNDS, base, offset);
-            let half = self.func.new_inst(Op::Load(access), Flags::empty(), &[address], &[Type::B16], self.loc);
+            let half =
+                self.func.new_inst(Op::Load(access), Flags::empty(), &[address], &[Type::B16], self.loc);
             self.visit_impure(half);
             self.cast(Op::ZExt, Type::B32, self.func.resolve(self.func.result(half)))
         });
@@ -96,7 +100,10 @@ impl Walk<'_> {
             let offset = GROUP_COUNTS + 4 * ids.iter().position(|&known| known == id)? as i64;
             let (Op::Load(access), &[address]) = self.source(count)? else { return None };
             let is_first = self.func.result(self.func.producer(count)?) == count;
-            (access.is_plain() && is_first && self.launch_place(address)? == (SystemValue::HiddenArgPtr, offset)).then_some(())
+            (access.is_plain()
+                && is_first
+                && self.launch_place(address)? == (SystemValue::HiddenArgPtr, offset))
+                .then_some(())
         };
         let holds = match cond {
             _ if !self.func.attributes.uniform_workgroups => return None,

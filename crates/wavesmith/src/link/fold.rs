@@ -34,7 +34,8 @@ impl Linker<'_> {
     pub(super) fn variant(&mut self, callee: Place, caller: &Function, call: Inst) -> Result<Place, Error> {
         let Symbol::Function(id) = callee.symbol else { return Ok(callee) };
         let function = &callee.piece.module.functions[id];
-        let selector = |(position, &arg)| Some((position, caller.as_constant(arg).filter(|&it| it < MAX_SELECTOR)?));
+        let selector =
+            |(position, &arg)| Some((position, caller.as_constant(arg).filter(|&it| it < MAX_SELECTOR)?));
         let arguments: Arguments = caller.args(call).iter().enumerate().filter_map(selector).collect();
         if arguments.is_empty()
             || callee.file == 0
@@ -52,7 +53,8 @@ impl Linker<'_> {
 
     pub(super) fn folded(&mut self, place: &Place, id: FuncId) -> Result<Arc<Folded>, Error> {
         let module = &place.piece.module;
-        let declared = || module.globals.keys().filter(|&id| module.globals[id].name.starts_with(CONTROL_PREFIX));
+        let declared =
+            || module.globals.keys().filter(|&id| module.globals[id].name.starts_with(CONTROL_PREFIX));
         let values = declared().map(|id| self.value_of(&place.with(Symbol::Global(id))));
         let values = values.collect::<Result<Controls, _>>()?;
         let key = (place.piece.member(place.symbol).0, values.clone(), place.arguments.clone());
@@ -74,7 +76,9 @@ impl Linker<'_> {
 
     /// The bytes of a constant.
     fn value_of(&mut self, named: &Place) -> Result<Option<Vec<u8>>, Error> {
-        let (Place { piece, symbol: Symbol::Global(id), .. }, 0) = self.resolve(named)? else { return Ok(None) };
+        let (Place { piece, symbol: Symbol::Global(id), .. }, 0) = self.resolve(named)? else {
+            return Ok(None);
+        };
         let global = &piece.module.globals[id];
         let is_known = global.read_only && global.linkage.has_body() && global.relocations.is_empty();
         Ok(is_known.then(|| global.init.clone()))

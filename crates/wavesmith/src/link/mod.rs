@@ -25,7 +25,7 @@ pub(crate) use self::device::is_device_library_name;
 pub(crate) use self::file::File;
 use self::file::Piece;
 use self::fold::Arguments;
-use crate::source::{MadeFor, location_in};
+use crate::source::MadeFor;
 use crate::{Diagnostic, Error, ErrorKind, Input, Options};
 
 /// A byte that is no UTF-8 is read as a character of three.
@@ -116,7 +116,8 @@ pub(crate) fn library_at<'a>(
 /// Moves a diagnostic whose place lies beyond the input to the library that holds it.
 pub(crate) fn find_library(diagnostic: &mut Diagnostic, input: Input<'_>, options: &Options) {
     if let Some((file, offset)) = library_at(input, options, diagnostic.source) {
-        (diagnostic.library, diagnostic.location) = (file.name.clone(), location_in(file.bytes(), offset));
+        diagnostic.library.clone_from(&file.name);
+        diagnostic.place_in(file.bytes(), offset);
     }
 }
 
@@ -237,7 +238,11 @@ impl Linker<'_> {
     fn admit(&mut self, found: Place) -> Result<Symbol, Error> {
         let is_declared_lds = matches!(found.symbol, Symbol::Global(id)
             if found.piece.module.globals[id].space == Space::Lds && found.linkage() == Linkage::Common);
-        if found.linkage().is_undefined() || is_declared_lds { self.declare(found) } else { self.import(found) }
+        if found.linkage().is_undefined() || is_declared_lds {
+            self.declare(found)
+        } else {
+            self.import(found)
+        }
     }
 
     /// Joins the declarations of one name.

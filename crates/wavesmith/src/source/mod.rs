@@ -124,9 +124,8 @@ impl<'a> Source<'a> {
             output = read(None).unwrap_or(output);
         }
         let made_for = MadeFor::take(&mut output);
-        let warnings = output.warnings.into_iter().map(|warning| Diagnostic {
-            location: Some(Location::in_text(text, warning.offset)),
-            ..Diagnostic::new(warning.message)
+        let warnings = output.warnings.into_iter().map(|warning| {
+            Diagnostic::new(warning.message).at_source(Input::LlvmIr(text), SourceLoc(warning.offset as u32))
         });
         Ok(Self {
             made_for,
@@ -205,21 +204,9 @@ pub(crate) fn llvm_refusal(bytes: &[u8], error: wavesmith_llvm::Error) -> Error 
         wavesmith_llvm::ErrorKind::Unsupported => ErrorKind::Unsupported,
         wavesmith_llvm::ErrorKind::Limit => ErrorKind::Limit,
     };
-    Error::new(kind, &error).at(location_in(bytes, error.offset()))
-}
-
-/// Bitcode has no line to show.
-pub(crate) fn location_in(bytes: &[u8], offset: usize) -> Option<Location> {
-    (!bytes[..bytes.len().min(64)].contains(&0)).then(|| Location::in_text(bytes, offset))
-}
-
-pub(crate) fn locate(input: Input<'_>, loc: SourceLoc) -> Option<Location> {
-    match input {
-        _ if loc == SourceLoc::default() => None,
-        Input::LlvmIr(text) | Input::IrText(text) => location_in(text, loc.0 as usize),
-        Input::SpirV(_) => Some(Location::Word(loc.0 as usize)),
-        Input::Module(_) => None,
-    }
+    let mut refusal = Error::new(kind, &error);
+    refusal.diagnostic_mut().place_in(bytes, error.offset());
+    refusal
 }
 
 /// Runs one of the parsers of our own text forms.

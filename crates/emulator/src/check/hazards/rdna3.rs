@@ -187,7 +187,11 @@ impl MaskWrite {
         self.read_as_mask &= !next.writes.scalar;
         self.read_as_mask |= next.lane_mask & !(next.writes.scalar | EXEC_SET | 1 << M0 | 1 << NULL);
         let jumps_by_address = next.is(Class::BRANCH) && next.reads.scalar & !(VCC_SET | EXEC_SET) != 0;
-        self.from_elsewhere = if jumps_by_address || next.is(Class::CALL) { u128::MAX } else { self.from_elsewhere & !next.lane_mask };
+        self.from_elsewhere = if jumps_by_address || next.is(Class::CALL) {
+            u128::MAX
+        } else {
+            self.from_elsewhere & !next.lane_mask
+        };
         verdict
     }
 }
