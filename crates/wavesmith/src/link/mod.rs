@@ -26,7 +26,7 @@ pub(crate) use self::device::is_device_library_name;
 pub(crate) use self::file::File;
 use self::file::Piece;
 use self::fold::Arguments;
-use crate::source::{MadeFor, location_in};
+use crate::source::MadeFor;
 use crate::{Diagnostic, Error, ErrorKind, Input, Options};
 
 /// A byte that is no UTF-8 is read as a character of three.
@@ -117,7 +117,8 @@ pub(crate) fn library_at<'a>(
 /// Moves a diagnostic whose place lies beyond the input to the library that holds it.
 pub(crate) fn find_library(diagnostic: &mut Diagnostic, input: Input<'_>, options: &Options) {
     if let Some((file, offset)) = library_at(input, options, diagnostic.source) {
-        (diagnostic.library, diagnostic.location) = (file.name.clone(), location_in(file.bytes(), offset));
+        diagnostic.library.clone_from(&file.name);
+        diagnostic.place_in(file.bytes(), offset);
     }
 }
 
