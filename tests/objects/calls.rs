@@ -11,10 +11,14 @@ fn functions(output: &Output) -> Vec<&str> {
 
 fn kernel(text: &str) -> Statistics {
     let output = compile(text, "gfx1030");
-    let (statistics, object) = (output.entry_points()[0].statistics, CodeObject::parse(output.elf()).unwrap());
+    let (statistics, object) =
+        (output.entry_points()[0].statistics, CodeObject::parse(output.elf()).unwrap());
     let metadata = &object.kernels[0].metadata;
     assert_eq!(metadata.uses_dynamic_stack, statistics.dynamic_stack);
-    assert_eq!((metadata.private_segment_fixed_size, metadata.vgpr_count), (statistics.scratch_bytes, statistics.vgprs));
+    assert_eq!(
+        (metadata.private_segment_fixed_size, metadata.vgpr_count),
+        (statistics.scratch_bytes, statistics.vgprs)
+    );
     statistics
 }
 
@@ -53,7 +57,10 @@ fn a_kernel_reserves_its_deepest_chain_and_its_widest_callee() {
         .concat(),
     );
     assert!((3000..3200).contains(&statistics.scratch_bytes), "{statistics:?}");
-    assert!(statistics.vgprs > 100 && statistics.waves_per_simd < 16 && !statistics.dynamic_stack, "{statistics:?}");
+    assert!(
+        statistics.vgprs > 100 && statistics.waves_per_simd < 16 && !statistics.dynamic_stack,
+        "{statistics:?}"
+    );
 }
 
 #[test]
@@ -81,7 +88,9 @@ fn an_unknown_callee_gets_all_registers_that_the_kernel_can_have() {
 
 #[test]
 fn a_chain_of_frames_is_held_to_the_limit_of_scratch() {
-    let text = framed("inner", 100_000, "") + &framed("outer", 100_000, "call void @inner()") + &calling("call void @outer()");
+    let text = framed("inner", 100_000, "")
+        + &framed("outer", 100_000, "call void @inner()")
+        + &calling("call void @outer()");
     let error = try_compile(&text, "gfx900", &Options::default()).unwrap_err();
     assert!(error.kind() == ErrorKind::Limit && error.to_string().contains("in `k`"), "{error}");
 }
@@ -98,7 +107,13 @@ fn a_kernel_lists_the_hidden_arguments_of_its_own_callees() {
         framed(name, 8, &body)
     };
     let other = "define amdgpu_kernel void @other() {\ncall void @printf()\nret void\n}".to_owned();
-    let text = [reading("heap", 96), reading("printf", 72), framed("between", 4, "call void @heap()"), calling("call void @between()"), other];
+    let text = [
+        reading("heap", 96),
+        reading("printf", 72),
+        framed("between", 4, "call void @heap()"),
+        calling("call void @between()"),
+        other,
+    ];
     let output = compile(&text.concat(), "gfx1030");
     let object = CodeObject::parse(output.elf()).unwrap();
     let hidden = |index: usize| {
@@ -134,7 +149,8 @@ fn inlining_goes_by_cost() {
         sized("refused_here", 1, ""),
         sized("unreached", 1, "noinline"),
     ];
-    let twice = ["small", "large", "asked"].map(|name| format!("call void @{name}(ptr %p)\n").repeat(2)).concat();
+    let twice =
+        ["small", "large", "asked"].map(|name| format!("call void @{name}(ptr %p)\n").repeat(2)).concat();
     let body = format!(
         "%slot = alloca i32, addrspace(5)
         %flat = addrspacecast ptr addrspace(5) %slot to ptr
@@ -163,7 +179,8 @@ fn a_tree_of_calls_stays_small() {
             let call = format!("call void @f{}(ptr %p)\n", n + 1);
             format!("define internal void @f{n}(ptr %p) {attributes} {{\n{call}{call}ret void\n}}\n")
         };
-        let text = (0..24).map(level).collect::<String>() + &sized("f24", 1, "") + &calling("call void @f0(ptr %p)");
+        let text =
+            (0..24).map(level).collect::<String>() + &sized("f24", 1, "") + &calling("call void @f0(ptr %p)");
         let output = try_compile(&text, "gfx1030", &Options::default()).unwrap();
         let all = output.entry_points().iter().chain(output.functions());
         let instructions: u32 = all.map(|it| it.statistics.instructions).sum();
@@ -217,6 +234,9 @@ fn dynamic_lds_in_a_function_starts_after_the_variables_of_all_its_kernels() {
         kernel("apart", 8, ""),
     ];
     let output = compile(&text.concat(), "gfx1030");
-    assert_eq!(Vec::from_iter(output.entry_points().iter().map(|it| it.statistics.lds_bytes)), [1024, 1024, 8]);
+    assert_eq!(
+        Vec::from_iter(output.entry_points().iter().map(|it| it.statistics.lds_bytes)),
+        [1024, 1024, 8]
+    );
     assert!(output.assembly().unwrap().contains(", 0x400"));
 }

@@ -5,7 +5,7 @@ pub const MAX_INPUT_BYTES: usize = 256 << 20;
 /// Depth of nested types and constants.
 pub const MAX_NESTING: usize = 64;
 /// Elements of one vector.
-pub const MAX_VECTOR_LENGTH: usize = 1024;
+pub const MAX_VECTOR_LENGTH: usize = 4096;
 /// Scalars in one value held in registers, such as an array or a struct.
 pub const MAX_AGGREGATE_SCALARS: usize = 16_384;
 /// Bytes of all initialised and zero-filled globals of a module.

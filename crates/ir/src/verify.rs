@@ -273,6 +273,11 @@ fn fits_variadic(module: &Module, op: Op, args: &[Type], results: &[Type]) -> bo
         BufferFormat::Sparse => {
             matches!(op, Op::BufferLoad(_)) && is_run(data, 5) && data.len() > 1 && data[0] == Type::B32
         }
+        BufferFormat::RawSparse => {
+            let is_narrow = matches!(data, [Type::B8 | Type::B16, Type::B32]);
+            matches!(op, Op::BufferLoad(_))
+                && (is_narrow || is_run(data, 5) && data.len() > 1 && data[0] == Type::B32)
+        }
         BufferFormat::Described | BufferFormat::Typed => {
             is_run(data, 4) && matches!(data[0], Type::B16 | Type::B32)
         }

@@ -43,6 +43,11 @@ pub struct Modifiers {
 }
 
 impl Modifiers {
+    /// With `lwe` alone an image instruction writes a status too, but LLVM's syntax leaves that register out.
+    pub(crate) fn hides_status(&self) -> bool {
+        self.has(ModifierFlags::LWE) && !self.has(ModifierFlags::TFE)
+    }
+
     /// The modifiers under which `opcode` does what its name says.
     pub fn for_opcode(opcode: Opcode) -> Self {
         let info = opcode.info();

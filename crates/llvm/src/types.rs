@@ -30,6 +30,9 @@ const SPACES: [(u32, Space); 6] = [
     (6, Space::Constant32),
 ];
 
+const GDS: u32 = 2;
+const FIRST_UNASSIGNED_SPACE: u32 = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scalar {
     Int(u16),
@@ -42,6 +45,8 @@ pub enum Scalar {
     Resource,
     /// `ptr addrspace(7)`: an offset, then a buffer descriptor.
     BufferPtr,
+    /// A pointer into an address space with this number, which no instruction here reaches. It is only a value.
+    Inert(u16),
 }
 
 impl Scalar {
@@ -50,6 +55,7 @@ impl Scalar {
         match address_space {
             7 => Some(Scalar::BufferPtr),
             8 => Some(Scalar::Resource),
+            GDS | FIRST_UNASSIGNED_SPACE.. => address_space.try_into().ok().map(Scalar::Inert),
             _ => SPACES.iter().find(|row| row.0 == address_space).map(|row| Scalar::Ptr(row.1)),
         }
     }
@@ -79,6 +85,8 @@ impl Scalar {
             Scalar::Ptr(space) => space.address_type().bits(),
             Scalar::Resource => 128,
             Scalar::BufferPtr => 160,
+            Scalar::Inert(number) if u32::from(number) == GDS => 32,
+            Scalar::Inert(_) => 64,
         }
     }
 

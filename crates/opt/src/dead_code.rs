@@ -126,7 +126,7 @@ impl Sweeper {
                 let align_log2 = buffer.align_log2.min(skipped.trailing_zeros() as u8);
                 (Op::BufferLoad(BufferAccess { align_log2, ..buffer }), run, Some(BufferAccess::OFFSET))
             }
-            Op::BufferLoad(buffer) if buffer.format != BufferFormat::Sparse => (data.op, leading, None),
+            Op::BufferLoad(buffer) if !buffer.format.has_status() => (data.op, leading, None),
             Op::ImageRead(mut image) if image.kind != ImageKind::Gather && !image.has_status() => {
                 let channels = (0..4).filter(|channel| image.channels >> channel & 1 == 1).enumerate();
                 image.channels = channels.map(|(index, channel)| (used as u8 >> index & 1) << channel).sum();

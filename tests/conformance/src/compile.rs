@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use anyhow::Result;
 use wavesmith::vulkan::Shader;
-use wavesmith::{Compiler, ErrorKind, Input, Options, Output};
+use wavesmith::{Abi, Compiler, ErrorKind, Input, Options, Output};
 use wavesmith_isa::Target;
 
 use crate::case::Outcome;
@@ -33,9 +33,25 @@ pub fn compile(
     target: Target,
     options: &Options,
 ) -> Result<Result<Output, Outcome>> {
-    let mut dumps = Dumps::default();
+    compile_for(context, file, input, (target, None), options)
+}
+
+/// Likewise, for an ABI that the input may not imply.
+pub fn compile_for(
+    context: &Context,
+    file: &str,
+    input: Input<'_>,
+    (target, abi): (Target, Option<Abi>),
+    options: &Options,
+) -> Result<Result<Output, Outcome>> {
+    let (mut dumps, public) = (Dumps::default(), wavesmith::Target::from(target));
     let result = COMPILER.with_borrow_mut(|compiler| {
-        compiler.compile_observed(&target.into(), input, options, &mut |step| dumps.observe(step))
+        compiler.compile_observed(
+            &abi.map_or(public, |abi| public.with_abi(abi)),
+            input,
+            options,
+            &mut |step| dumps.observe(step),
+        )
     });
     let output = accept(context, file, target, result, matches!(input, Input::SpirV(_)).then_some(dumps))?;
     if let Ok(output) = &output {

@@ -1,11 +1,10 @@
-; Version 4 has other hidden arguments: this load would give the block counts.
+; Version 4 has other hidden arguments, and nothing says which of them is read through this copy of their address.
 ; refuse: code object version 4
 target triple = "amdgcn-amd-amdhsa"
 declare ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
 define amdgpu_kernel void @k(ptr addrspace(1) %out) {
   %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
-  %global_offset_x = load i64, ptr addrspace(4) %hidden, align 8
-  store i64 %global_offset_x, ptr addrspace(1) %out
+  store ptr addrspace(4) %hidden, ptr addrspace(1) %out
   ret void
 }
 !llvm.module.flags = !{!0}

@@ -22,9 +22,16 @@ impl Selector<'_> {
             return self.scalar_buffer_load(node, &descriptor, offset, scalar_offset);
         }
         let mut transfer = self.transfer(node, values);
-        let is_d16 = buffer.format != BufferFormat::Raw && transfer.ty == Type::B16;
+        let is_d16 =
+            !matches!(buffer.format, BufferFormat::Raw | BufferFormat::RawSparse) && transfer.ty == Type::B16;
         let opcode = match buffer.format {
             BufferFormat::Raw => self.memory_opcode(Space::Buffer, &mut transfer),
+            BufferFormat::RawSparse => {
+                transfer.result_dwords -= 1;
+                let opcode = self.memory_opcode(Space::Buffer, &mut transfer);
+                transfer.result_dwords += 1;
+                opcode
+            }
             _ => self.format_opcode(buffer, &mut transfer, values),
         };
         let result = self.new_tuple(Class::Vgpr, transfer.result_dwords);
@@ -51,7 +58,7 @@ impl Selector<'_> {
             }
             scalar => scalar,
         };
-        let has_status = buffer.format == BufferFormat::Sparse;
+        let has_status = buffer.format.has_status();
         if has_status {
             // A texel that is not resident is not written, so the results start as zeros.
             transfer.data = result.iter().map(|_| Arg::Const(0)).collect();

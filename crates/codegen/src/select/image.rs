@@ -25,8 +25,7 @@ impl Selector<'_> {
             transfer.data = self.halves_as_data(values);
         }
         let image = image_variant(access, transfer.ty, g16 && target.has_feature(Feature::G16));
-        let is_encodable = access.has_status() == access.variant.contains(ImageFlags::FAULT_STATUS)
-            && (a16 || g16) <= target.has_feature(Feature::A16)
+        let is_encodable = (a16 || g16) <= target.has_feature(Feature::A16)
             && (a16 == g16
                 || target.has_feature(Feature::G16)
                 || !access.variant.contains(ImageFlags::GRADIENTS))

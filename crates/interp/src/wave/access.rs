@@ -46,7 +46,7 @@ impl Wave<'_> {
         };
         let (address, data) = func.args(inst).split_at(BufferAccess::ADDRESS_OPERANDS);
         let ty = func.ty(data.first().copied().unwrap_or_else(|| func.result(inst)));
-        if access.format == BufferFormat::Sparse {
+        if access.format.has_status() {
             return Err(Fault::NotModelled("sparse buffers"));
         } else if access.swizzled || access.format != BufferFormat::Raw && ty != Type::B32 {
             return Err(Fault::NotModelled("swizzled buffers, or formats other than 32-bit channels"));

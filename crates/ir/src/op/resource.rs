@@ -13,6 +13,14 @@ named_enum! {
         Typed = "typed",
         /// A `Described` load of `B32` values, with one more result that tells whether they were resident.
         Sparse = "sparse",
+        /// Likewise a `Raw` load of one narrow value, or of up to four dwords.
+        RawSparse = "raw_sparse",
+    }
+}
+
+impl BufferFormat {
+    pub fn has_status(self) -> bool {
+        matches!(self, BufferFormat::Sparse | BufferFormat::RawSparse)
     }
 }
 

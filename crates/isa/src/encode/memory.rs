@@ -205,8 +205,6 @@ impl Encoder<'_> {
         if image.has_sampler() || image.lod == Lod::Level {
             require(!modifiers.dim.is_multisampled(), Illegal::Field("dim"))?;
         }
-        // LLVM's assembler makes room for the status only with `tfe`.
-        require(modifiers.has(ModifierFlags::TFE) || !modifiers.has(ModifierFlags::LWE), Illegal::Modifier)?;
         let mut refused = ModifierFlags::empty();
         refused.set(ModifierFlags::TFE | ModifierFlags::LWE, self.inst.opcode.is(OpcodeFlags::STORES));
         refused.set(

@@ -272,6 +272,10 @@ impl<'t, 'a> Builder<'t, 'a> {
         if let Some(data) = data.filter(|_| returns && !info.defs.is_empty()) {
             inst.defs[0] = data.first.range(target.def_dwords(inst, 0)).into();
         }
+        if let Some(result) = inst.defs[0].regs().filter(|_| data.is_none() && inst.modifiers.hides_status())
+        {
+            inst.defs[0] = result.first.range(result.len.saturating_add(1)).into();
+        }
         if inst.opcode == Opcode::VSwapB32 {
             inst.defs[1] = inst.sources[0];
         }

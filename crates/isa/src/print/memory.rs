@@ -114,7 +114,12 @@ impl Printer<'_, '_> {
 
     pub(super) fn image(&mut self) -> fmt::Result {
         let has_dim = self.target.has_feature(Feature::ImageDim);
-        self.data(2)?;
+        match self.inst.defs[0].regs().filter(|result| {
+            result.len > 1 && self.modifiers.hides_status() && !self.inst.opcode.is(OpcodeFlags::STORES)
+        }) {
+            Some(result) => self.operand(result.first.range(result.len - 1)),
+            None => self.data(2),
+        }?;
         match self.target.image_address_operands(self.inst).as_ref().map(|operands| operands.as_slice()) {
             Some([only]) => self.operand(only),
             Some(several) => self.operand(list(several, ", ")),

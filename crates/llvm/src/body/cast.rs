@@ -34,7 +34,10 @@ impl Translator<'_, '_> {
         if cast == Cast::Bits {
             return Ok(self.bitcast(value, ty));
         }
-        if cast == Cast::AddressSpace && matches!(from, Scalar::Ptr(_)) != matches!(to, Scalar::Ptr(_)) {
+        let is_buffer = |pointer| matches!(pointer, Scalar::Resource | Scalar::BufferPtr);
+        let are_alike =
+            matches!((from, to), (Scalar::Ptr(_), Scalar::Ptr(_))) || is_buffer(from) && is_buffer(to);
+        if cast == Cast::AddressSpace && !are_alike {
             return Err(self.unsupported_use(format_args!("from `{from}` to `{to}`")));
         }
         Ok(match ty {

@@ -85,6 +85,9 @@ impl Translator<'_, '_> {
             (Ty::Scalar(Scalar::BufferPtr), &[address, a, b, c, d]) => {
                 Ok(Place { address, buffer: Some([a, b, c, d]), access: Access::new(Space::Global, align) })
             }
+            (Ty::Scalar(Scalar::Inert(number)), _) => {
+                Err(self.unsupported(format_args!("an access of `addrspace({number})`")))
+            }
             _ => Err(self.wrong_type(pointer.ty)),
         }
     }

@@ -16,13 +16,14 @@ mod convention;
 mod invariant;
 mod locals;
 mod memory;
+mod old_arguments;
 mod operand;
 mod stack;
 mod switch;
 
 use std::fmt::Display;
 
-use wavesmith_ir::{Builder, Function, Op, SourceLoc, limits};
+use wavesmith_ir::{Builder, Function, Op, SourceLoc, Value, limits};
 
 use crate::error::{Error, Result, within};
 use crate::lower::{FREE_EXPANSION, Operand};
@@ -61,6 +62,7 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
         locals: Locals::new(size + header.params.len()),
         flow: Flow::default(),
         hidden_params: callee::HiddenParams::default(),
+        old_hidden_pointers: Vec::new(),
         at: header.at,
         keyword: "define",
     };
@@ -73,6 +75,9 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
     translator.blocks()?;
     translator.finish_control_flow()?;
     translator.finish_params(&params)?;
+    if !translator.old_hidden_pointers.is_empty() {
+        translator.move_hidden_arguments()?;
+    }
     Ok(func)
 }
 
@@ -84,6 +89,8 @@ pub struct Translator<'t, 'a> {
     locals: Locals,
     flow: Flow,
     hidden_params: callee::HiddenParams,
+    /// What `llvm.amdgcn.implicitarg.ptr` has given, in IR for code object version 4.
+    pub old_hidden_pointers: Vec<Value>,
     /// The offset of the current instruction.
     at: u32,
     /// Its opcode or intrinsic, for messages.

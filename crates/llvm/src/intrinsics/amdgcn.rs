@@ -227,6 +227,11 @@ impl Translator<'_, '_> {
             return Err(self.unsupported_use("on `bfloat`"));
         }
         match intrinsic {
+            Amdgcn::Direct(op @ Op::System(SystemValue::HiddenArgPtr)) if self.context.is_for_version_4 => {
+                let pointer = self.direct(op, call, &call.args)?;
+                self.old_hidden_pointers.extend(&pointer);
+                Ok(pointer)
+            }
             Amdgcn::Direct(op) => self.direct(op, call, &call.args),
             Amdgcn::Immediate(op) => {
                 let (immediate, rest) = call.args.split_first().ok_or_else(|| self.wrong_count())?;
@@ -409,8 +414,8 @@ impl Translator<'_, '_> {
     /// Moves a counter in LDS by the number of active lanes, and gives all of them its old value.
     fn counter(&mut self, op: AtomicOp, call: &Call) -> Result<Parts> {
         let [pointer, is_volatile] = self.exactly(&call.args)?;
-        self.scalar(pointer.ty, |scalar| scalar == Scalar::Ptr(Space::Lds))?;
         let mut place = self.place(pointer, 4)?;
+        self.scalar(pointer.ty, |scalar| scalar == Scalar::Ptr(Space::Lds))?;
         (place.access.ordering, place.access.scope) = (Ordering::Relaxed, Scope::Workgroup);
         place.access.flags.set(MemFlags::VOLATILE, self.switch_argument(is_volatile)?);
         let b = &mut self.b;

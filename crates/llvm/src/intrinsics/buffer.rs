@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::lower::access::{from_units, units};
 use crate::lower::bits::{Bits, resize};
 use crate::lower::{Operand, Parts};
-use crate::types::{Scalar, Ty, container};
+use crate::types::{Members, Scalar, Ty, container};
 
 /// Bits of the last argument. The swizzle bit is 3 before gfx12 and 6 since.
 const SWIZZLE_BITS: u64 = 1 << 3 | 1 << 6;
@@ -107,8 +107,8 @@ impl Translator<'_, '_> {
         let (data, rest) = call.args.split_at_checked(data_count).ok_or_else(|| self.wrong_count())?;
         let (mut access, mut address) = self.buffer_address(buffer, rest)?;
         let ty = data.first().map_or(call.result, |data| data.ty);
-        if let Ty::Aggregate(_) = ty {
-            return Err(self.unsupported_use("with a fault status"));
+        if let (Ty::Aggregate(_), Action::Load) = (ty, buffer.action) {
+            return self.load_with_status(access, ty, &address);
         }
         let element = self.element(ty, |_| true)?;
         self.require_dense(ty)?;
@@ -162,6 +162,32 @@ impl Translator<'_, '_> {
                 let channels = self.checked(Op::BufferLoad(access), Flags::empty(), &address, &types)?;
                 Ok(Operand::pack(&mut self.b, ty, channels).parts)
             }
+        }
+    }
+
+    fn load_with_status(&mut self, access: BufferAccess, result: Ty, address: &[Value]) -> Result<Parts> {
+        let ty = self.without_status(result)?;
+        self.element(ty, |_| true)?;
+        self.require_dense(ty)?;
+        let (count, unit) = raw_units(ty);
+        let format = match access.format {
+            BufferFormat::Raw if count == 1 || unit == Type::B32 && count <= 4 => BufferFormat::RawSparse,
+            BufferFormat::Described if ty.element().is_some_and(|it| it.bits() == 32) => BufferFormat::Sparse,
+            _ => return Err(self.unsupported_use("with a fault status")),
+        };
+        let types: Vec<_> = std::iter::repeat_n(unit, count).chain([Type::B32]).collect();
+        let mut values =
+            self.checked(Op::BufferLoad(BufferAccess { format, ..access }), Flags::empty(), address, &types)?;
+        let status = values.pop();
+        Ok(from_units(&mut self.b, ty, values).into_iter().chain(status).collect())
+    }
+
+    /// The type of the data in the result of a load, which may have a fault status beside it.
+    pub(super) fn without_status(&self, result: Ty) -> Result<Ty> {
+        let Ty::Aggregate(id) = result else { return Ok(result) };
+        match self.context.types.members(id) {
+            Members::Struct { fields, .. } if let [data, Ty::I32] = fields[..] => Ok(data),
+            _ => Err(self.wrong_type(result)),
         }
     }
 

@@ -9,7 +9,7 @@ use super::buffer::{atomic_op, cache_policy};
 use crate::body::Translator;
 use crate::error::Result;
 use crate::lower::{Operand, Parts};
-use crate::types::{Members, Scalar, Ty};
+use crate::types::{Scalar, Ty};
 
 /// In the order of `Dim`.
 const DIMENSIONS: [&str; 8] = ["1d", "2d", "3d", "cube", "1darray", "2darray", "2dmsaa", "2darraymsaa"];
@@ -119,13 +119,7 @@ impl Translator<'_, '_> {
 
     /// The enabled channels fill the result from its start; elements beyond them are unspecified.
     fn read_image(&mut self, mut image: ImageAccess, result: Ty, operands: &[Value]) -> Result<Parts> {
-        let ty = match result {
-            Ty::Aggregate(id) => match self.context.types.members(id) {
-                Members::Struct { fields, .. } if let [texel, Ty::I32] = fields[..] => texel,
-                _ => return Err(self.wrong_type(result)),
-            },
-            _ => result,
-        };
+        let ty = self.without_status(result)?;
         let element = self.texel_element(ty)?;
         if image.channels == 0 {
             if !image.has_status() {

@@ -129,6 +129,7 @@ impl<'a> Context<'a> {
     fn cast(&mut self, cast: Cast, term: &Term, to: Scalar) -> Result<Option<(Scalar, Constant)>> {
         let (from, value) = self.typed_constant(term)?;
         let result = match (cast, value.as_number(), to) {
+            (Cast::AddressSpace, ..) if [from, to].iter().any(|it| matches!(it, Scalar::Inert(_))) => None,
             _ if from.bits() == to.bits() => Some(value),
             (Cast::AddressSpace, Some(0), Scalar::Ptr(Space::Lds | Space::Private)) => {
                 Some(Constant::number(u64::MAX))

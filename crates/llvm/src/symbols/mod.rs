@@ -41,6 +41,8 @@ pub struct Context<'a> {
     pub debug_locations: Option<Vec<(u32, Node)>>,
     /// The instructions made so far that count towards `limits::MAX_EXPANSION`.
     pub expansion: usize,
+    /// Code object version 4 has another layout of the hidden arguments.
+    pub is_for_version_4: bool,
     /// This and the next are keyed by the index of the symbol in the outline.
     functions: FxHashMap<usize, (FuncId, Rc<Header<'a>>)>,
     globals: FxHashMap<usize, (expression::Constant, Space)>,
@@ -69,6 +71,7 @@ impl<'a> Context<'a> {
             intrinsics: FxHashMap::default(),
             debug_locations: source_lines.then(Vec::new),
             expansion: 0,
+            is_for_version_4: false,
             functions: FxHashMap::default(),
             globals: FxHashMap::default(),
             kept: FxHashSet::default(),

@@ -39,7 +39,7 @@ impl<'a> Context<'a> {
         };
         match (&**name, value) {
             ("amdhsa_code_object_version" | "amdgpu_code_object_version", &Item::Integer(version)) => {
-                check_version(version, at)
+                self.note_version(version, at)
             }
             ("amdgpu.xnack", &Item::Integer(on)) => agree(&mut self.output.xnack, Some(on != 0), "xnack", at),
             ("amdgpu.sramecc", &Item::Integer(on)) => {
@@ -76,7 +76,20 @@ impl<'a> Context<'a> {
         }
         let value = outline.value(&mut self.types, index)?;
         let version = value.bits().ok_or_else(|| Error::invalid(value.at, "expected an integer"))?;
-        check_version(version as i64, outline.symbols[index].at)
+        self.note_version(version as i64, outline.symbols[index].at)
+    }
+
+    /// Versions 5 and 6 have the same hidden arguments.
+    fn note_version(&mut self, version: i64, at: u32) -> Result<()> {
+        self.is_for_version_4 |= version == 400;
+        if matches!(version, 400 | 500 | 600) {
+            return Ok(());
+        }
+        let message = format!(
+            "IR for code object version {} is not supported; make it again with `-mcode-object-version=5`",
+            version / 100
+        );
+        Err(Error::new(ErrorKind::Unsupported, at, message))
     }
 
     /// Adds a set to `attributes`.
@@ -128,18 +141,6 @@ impl<'a> Context<'a> {
         agree(&mut self.output.xnack, attributes.xnack, "xnack", at)?;
         agree(&mut self.output.sramecc, attributes.sramecc, "sramecc", at)
     }
-}
-
-/// Versions 5 and 6 have the same hidden arguments.
-fn check_version(version: i64, at: u32) -> Result<()> {
-    if matches!(version, 500 | 600) {
-        return Ok(());
-    }
-    let message = format!(
-        "IR for code object version {} is not supported; make it again with `-mcode-object-version=5`",
-        version / 100
-    );
-    Err(Error::new(ErrorKind::Unsupported, at, message))
 }
 
 /// A code object has one setting for all its code.

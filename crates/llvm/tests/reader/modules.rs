@@ -62,7 +62,7 @@ fn unknown_parts_of_a_module_are_refused() {
         (&*flag(r#"!"novel", i32 1"#), "the module flag `novel`"),
         (&flag(r#"!"amdgpu_code_object_version", i32 300"#), "code object version 3"),
         (&flag(r#"!"amdgpu.buffer.oob.mode", i32 2"#), "`amdgpu.buffer.oob.mode`"),
-        ("@__oclc_ABI_version = weak_odr hidden addrspace(4) constant i32 400", "code object version 4"),
+        ("@__oclc_ABI_version = weak_odr hidden addrspace(4) constant i32 200", "code object version 2"),
         ("!amdgpu.pal.metadata = !{}", "the named metadata `amdgpu.pal.metadata`"),
         ("@llvm.novel = appending global [0 x i8] zeroinitializer", "the special global `llvm.novel`"),
         ("@i = ifunc void (), ptr @k", "`ifunc`"),

@@ -8,7 +8,7 @@ use std::fmt;
 
 use anyhow::{Context as _, Result, bail};
 use rayon::prelude::*;
-use wavesmith::{Input, OptLevel, Output};
+use wavesmith::{Abi, Input, OptLevel, Output};
 use wavesmith_emulator::Options;
 use wavesmith_isa::Target;
 use wavesmith_test_support::{Arg, INPUT, Launch, OUTPUT, directives, launches, llvm_target_args};
@@ -285,9 +285,8 @@ impl<'a> Program<'a> {
         } else {
             OptLevel::Full
         };
-        options.abi = Some(wavesmith::Abi::Hsa);
         (options.export_functions, options.allow_undefined) = (is_half, is_half);
-        compile::compile(self.context, &name, Input::LlvmIr(ir), self.target, &options)
+        compile::compile_for(self.context, &name, Input::LlvmIr(ir), (self.target, Some(Abi::Hsa)), &options)
     }
 }
 
