@@ -32,10 +32,10 @@ impl Linker<'_> {
 
     fn definition(&self, file: usize, member: usize) -> Result<(Place, u64), Error> {
         if let Some(&symbol) = self.read_with_input.get(&member).filter(|_| file == 0) {
-            return Ok((Place { file, piece: self.input.clone(), symbol }, 0));
+            return Ok((Place::new(file, self.input.clone(), symbol), 0));
         }
         let (piece, symbol, offset) = self.files[file].read(member)?;
-        let place = Place { file, piece, symbol };
+        let place = Place::new(file, piece, symbol);
         let (target, linkage) = place.piece.member(symbol);
         if target == member || !linkage.has_body() {
             return Ok((place, offset));
