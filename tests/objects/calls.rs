@@ -2,6 +2,7 @@
 
 use wavesmith::{ErrorKind, Options, Output, Statistics};
 use wavesmith_elf::CodeObject;
+use wavesmith_test_support::{directives, launches};
 
 use crate::{compile, try_compile};
 
@@ -239,4 +240,40 @@ fn dynamic_lds_in_a_function_starts_after_the_variables_of_all_its_kernels() {
         [1024, 1024, 8]
     );
     assert!(output.assembly().unwrap().contains(", 0x400"));
+}
+
+#[test]
+fn a_function_follows_the_rounding_mode_that_another_has_set() {
+    let text = "; run: rounds grid=1
+; arg: out u32[2] 0x3f800001 0x3f800000
+        define internal void @set_rounding(i32 %mode) noinline {
+          call void @llvm.set.rounding(i32 %mode)
+          ret void
+        }
+        define internal float @above_one() noinline {
+          %sum = fadd float 1.0, 0x3E10000000000000
+          ret float %sum
+        }
+        define amdgpu_kernel void @rounds(ptr addrspace(1) %out) {
+          call void @set_rounding(i32 2)
+          %up = call float @above_one()
+          call void @set_rounding(i32 1)
+          %nearest = call float @above_one()
+          store float %up, ptr addrspace(1) %out
+          %next = getelementptr float, ptr addrspace(1) %out, i32 1
+          store float %nearest, ptr addrspace(1) %next
+          ret void
+        }";
+    let (output, launch) = (compile(text, "gfx1030"), launches(&directives(text, ";")).unwrap().remove(0));
+    assert_eq!(functions(&output), ["set_rounding", "above_one"]);
+    launch.check(&launch.emulate(output.elf(), Default::default()).unwrap().0).unwrap();
+}
+
+#[test]
+fn calls_are_inlined_under_a_limit_that_leaves_them_no_room() {
+    let mut options = Options::default();
+    options.max_sgprs = Some(32);
+    let text = sized("f", 1, "noinline") + &calling("call void @f(ptr %p)");
+    let output = try_compile(&text, "gfx1030", &options).unwrap();
+    assert!(functions(&output).is_empty() && output.entry_points()[0].statistics.sgprs <= 32);
 }

@@ -25,7 +25,7 @@ mod unroll;
 use wavesmith_ir::{FuncId, Function, Module, SourceLoc, named_enum};
 
 use graph::{Change, Graph};
-pub use inline::{Plan, inline_shader};
+pub use inline::{Plan, Policy, inline_shader};
 use promote::Indexing;
 
 named_enum! {

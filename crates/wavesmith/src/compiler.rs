@@ -8,7 +8,7 @@ use wavesmith_elf::Container;
 use wavesmith_ir::limits::MAX_OBJECT_INSTRUCTIONS;
 use wavesmith_ir::{Attributes, Convention, FuncId, Function, Module};
 use wavesmith_isa as isa;
-use wavesmith_opt::{self as opt, Optimizer, Plan};
+use wavesmith_opt::{self as opt, Optimizer, Plan, Policy};
 
 use crate::calls::{self, Surroundings};
 use crate::inspect::Observer;
@@ -54,16 +54,25 @@ impl Compiler {
         mut monitor: Monitor<'_>,
         mut work: impl FnMut(&mut Compiler, &mut Monitor<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let attempts = || match work(self, &mut monitor) {
+        let attempts = || {
+            let may_mend = |result: &Result<T, Error>| {
+                result
+                    .as_ref()
+                    .is_err_and(|error| matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Limit))
+            };
+            let mut result = work(self, &mut monitor);
             // Optimisation may remove what the target lacks, or make the code fit.
-            Err(error)
-                if monitor.level == OptLevel::Minimal
-                    && matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Limit) =>
-            {
+            if may_mend(&result) && monitor.level == OptLevel::Minimal {
                 monitor.level = OptLevel::Full;
-                work(self, &mut monitor)
+                result = work(self, &mut monitor);
             }
-            result => result,
+            // So may inlining: a call needs registers of its own, and hides its arguments from the callee.
+            if may_mend(&result) && monitor.kept_calls {
+                monitor.policy = Policy::All;
+                let last = work(self, &mut monitor);
+                result = if may_mend(&last) { result } else { last };
+            }
+            result
         };
         catch_unwind(AssertUnwindSafe(attempts)).unwrap_or_else(|panic| {
             *self = Compiler::new();

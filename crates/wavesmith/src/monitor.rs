@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use wavesmith_codegen::Snapshot;
 use wavesmith_ir::{Function, Module};
+use wavesmith_opt::Policy;
 
 use crate::inspect::{Observer, Step};
 use crate::{Error, ErrorKind, OptLevel, Options};
@@ -13,6 +14,10 @@ pub(crate) struct Monitor<'a> {
     pub options: &'a Options,
     /// That of the options, unless the input has turned out to need more.
     pub level: OptLevel,
+    /// Likewise.
+    pub policy: Policy,
+    /// A call has stayed that could have been inlined.
+    pub kept_calls: bool,
     observer: Option<&'a mut Observer<'a>>,
     /// The function that is being compiled, and its place in the object. They are kept only for an observer.
     entry: String,
@@ -29,6 +34,8 @@ impl<'a> Monitor<'a> {
         Self {
             options,
             level: options.opt_level,
+            policy: Policy::ByCost,
+            kept_calls: false,
             observer,
             entry: String::new(),
             index: 0,

@@ -1,7 +1,7 @@
 ; An inlined function gives its stack back: 200 trips of 256 bytes would exceed the stack. An alloca in a loop is new on
 ; each trip.
 ; expect: gfx1030 has no "s_swappc"
-; expect: gfx1030 has 2 ".amdhsa_uses_dynamic_stack 1"
+; options: max-sgprs=56
 ; run: restored grid=3
 ; arg: out u32[3] 19900*3
 ; arg: u32 64

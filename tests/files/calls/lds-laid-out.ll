@@ -1,4 +1,5 @@
 ; As LLVM's link-time optimisation leaves it: a function finds its variable in a table, by its kernel's number.
+; options: max-vgprs=48 max-sgprs=56
 ; run: zero grid=1
 ; arg: out u32[1] 7
 ; run: one grid=1

@@ -1,7 +1,6 @@
 ; A variable that a function names has one address in both kernels, and their own variables keep clear of it. Those of
 ; `first` and `second` overlap, as no kernel reaches both.
-; expect: gfx1030 has 1 ".amdhsa_group_segment_fixed_size 48"
-; expect: gfx1030 has 1 ".amdhsa_group_segment_fixed_size 96"
+; expect: gfx1030 has 144 lds_bytes
 ; run: one grid=4
 ; arg: out u32[4] 3213 3212 3211 3210
 ; run: two grid=4

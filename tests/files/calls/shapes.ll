@@ -1,5 +1,6 @@
 ; Each kind of value crosses a call that stays, in both directions.
 ; expect: gfx1030 has at least 7 "s_swappc"
+; options: max-vgprs=48 max-sgprs=56
 ; run: narrow grid=2
 ; arg: in i32[2] -3 0x12345
 ; arg: out i32[12] -3 253 1 65533 0xfffffe 0 69 69 0 9029 0x12346 0

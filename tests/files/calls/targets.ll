@@ -1,4 +1,5 @@
 ; A target from a table differs by lane. One that is known is called directly, and then inlined.
+; options: max-vgprs=48 max-sgprs=56
 ; expect: gfx1030 has 2 "s_swappc"
 ; run: by_lane grid=5
 ; arg: out u32[5] 0 101 4 103 8

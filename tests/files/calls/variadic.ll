@@ -1,4 +1,5 @@
 ; Further arguments lie at multiples of 4 bytes, whether the callee walks them itself, as clang's code does, or not.
+; options: max-vgprs=48 max-sgprs=56
 ; run: variadic grid=3
 ; arg: out u64[6] 0x100000107 2 0x100000108 2 0x100000109 2
 

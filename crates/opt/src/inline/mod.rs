@@ -14,7 +14,7 @@ use wavesmith_ir::{Block, Builder, Convention, FuncId, Function, Inst, Module, O
 use crate::Error;
 use crate::graph::{Change, Graph};
 use copy::Copier;
-pub use plan::Plan;
+pub use plan::{Plan, Policy};
 
 #[derive(Default)]
 pub struct Inliner {

@@ -49,12 +49,21 @@ struct Callee {
     /// With that of the callees that it is likely to inline.
     cost: usize,
     moves_stack: bool,
+    can_be_inlined: bool,
     /// Not even a call that asks for it can stay.
     is_forced: bool,
     /// It has been simplified, in the modes that its attributes state.
     is_prepared: bool,
     /// The direct calls that there will be, if each caller's own are counted once for each of its certain copies.
     calls: usize,
+}
+
+/// Which of the calls that could stay are inlined.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Policy {
+    ByCost,
+    /// Whatever they cost or ask for.
+    All,
 }
 
 /// What is to become of the calls of a module.
@@ -105,7 +114,7 @@ fn is_known_address(func: &Function, argument: Value) -> bool {
 impl Plan {
     /// Plans for all that `roots` reach, and gives each such function its float modes, for which it may add copies to
     /// the module. Entry points whose address is taken are added to the roots.
-    pub fn new(module: &mut Module, roots: &mut Vec<FuncId>) -> Result<Plan, Error> {
+    pub fn new(module: &mut Module, roots: &mut Vec<FuncId>, policy: Policy) -> Result<Plan, Error> {
         let mut graph = CallGraph::of(module, roots);
         let is_entry = |id: FuncId| module.functions[id].signature.convention.is_entry();
         let needs_code = |id: FuncId| graph[id].is_address_taken && module.functions[id].linkage.has_body();
@@ -114,7 +123,7 @@ impl Plan {
         if modes::settle(module, &graph, roots) {
             graph = CallGraph::of(module, roots);
         }
-        Plan::of_graph(&graph, roots, |id| &module.functions[id])
+        Plan::of_graph(&graph, roots, policy, |id| &module.functions[id])
     }
 
     /// Plans for one function, which need not be in the module. Its callees take its modes as they are copied.
@@ -127,12 +136,13 @@ impl Plan {
         func.attributes.dynamic_rounding |= graph.functions()[1..]
             .iter()
             .any(|&id| graph[id].operations(&module.functions[id]).any(Op::changes_float_mode));
-        Plan::of_graph(&graph, &[root], |id| module.functions.get(id).unwrap_or(func))
+        Plan::of_graph(&graph, &[root], Policy::ByCost, |id| module.functions.get(id).unwrap_or(func))
     }
 
     fn of_graph<'a>(
         graph: &CallGraph,
         roots: &[FuncId],
+        policy: Policy,
         function: impl Fn(FuncId) -> &'a Function + Copy,
     ) -> Result<Plan, Error> {
         let mut plan = Plan {
@@ -144,7 +154,7 @@ impl Plan {
             caller_room: 0,
         };
         plan.module_room = MAX_MODULE_GROWTH + GROWTH_PER_INSTRUCTION * plan.written;
-        plan.choose_treatments(graph, roots, function)?;
+        plan.choose_treatments(graph, roots, policy, function)?;
         for index in 0..plan.order.len() {
             for id in plan.order[index].members.clone() {
                 plan.measure(id, function(id), graph[id].blocks.clone());
@@ -157,6 +167,7 @@ impl Plan {
         &mut self,
         graph: &CallGraph,
         roots: &[FuncId],
+        policy: Policy,
         function: impl Fn(FuncId) -> &'a Function + Copy,
     ) -> Result<(), Error> {
         let (mut uncallable, mut reads_launch) = (EntitySet::new(), EntitySet::new());
@@ -187,8 +198,12 @@ impl Plan {
                 let (func, node) = (function(id), &graph[id]);
                 let (convention, calls) = (func.signature.convention, self.callees[id].calls);
                 let has_own_code = is_root.contains(id) || node.is_address_taken;
-                let is_forced =
-                    uncallable.contains(id) || in_shader.contains(id) && convention == Convention::Function;
+                let is_replaceable = !func.linkage.is_final() && func.attributes.inlining == Inlining::Never;
+                self.callees[id].can_be_inlined =
+                    !component.is_cyclic && func.linkage.has_body() && !is_replaceable;
+                let is_forced = uncallable.contains(id)
+                    || in_shader.contains(id) && convention == Convention::Function
+                    || policy == Policy::All && !is_replaceable;
                 let treatment = match func.attributes.inlining {
                     _ if component.is_cyclic && convention.is_entry() => return Err(recursion(func)),
                     _ if component.is_cyclic || !func.linkage.has_body() => Treatment::Called,
@@ -321,6 +336,11 @@ impl Plan {
 
     pub(super) fn moves_stack(&self, id: FuncId) -> bool {
         self.callees[id].moves_stack
+    }
+
+    /// Whether `Policy::All` would inline it.
+    pub fn could_inline(&self, id: FuncId) -> bool {
+        self.callees[id].can_be_inlined
     }
 
     /// Whether some call may need the body of this function.

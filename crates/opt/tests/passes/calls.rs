@@ -49,7 +49,7 @@ fn a_call_may_change_global_memory_and_the_slots_that_it_is_given() {
         result = xor ab, c";
     optimize_with(COUNT, "slot slot0 size 4 align 4\nslot slot1 size 4 align 4", body)
         .has(1, "call")
-        .has(1, "load.{space=private");
+        .has(1, "load{space=private");
 }
 
 #[test]

@@ -87,6 +87,7 @@ impl Compiler {
             monitor.after_ir("read", module, &function);
             let time = self.optimize(input, module, Some(&mut plan), &mut function, machine, monitor)?;
             calls.add(module, id, &function);
+            monitor.kept_calls |= calls[id].callees.iter().any(|&callee| plan.could_inline(callee));
             if is_entry && calls[id].callees.is_empty() && !calls[id].calls_indirectly {
                 let mut entry =
                     self.generate(input, module, function, machine, &Surroundings::default(), monitor)?;
@@ -122,7 +123,8 @@ impl Compiler {
                 attributes.max_workgroup_size.take_if(|_| !source.is_open);
             }
         }
-        let mut plan = Plan::new(module, roots).map_err(|error| optimizer_error(input, error))?;
+        let mut plan =
+            Plan::new(module, roots, monitor.policy).map_err(|error| optimizer_error(input, error))?;
         roots.sort_by_key(|&id| !module.functions[id].signature.convention.is_entry());
         if !monitor.options.skip_optimizer {
             let prepared =
