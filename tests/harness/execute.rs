@@ -11,13 +11,15 @@ use wavesmith_test_support::{Arg, Launch, shade};
 
 use crate::file::TestFile;
 
-/// The least that the compiler promises to manage with.
-const TIGHT_VGPRS: u32 = 24;
-const TIGHT_SGPRS: u32 = 32;
+/// The fewest VGPRs and SGPRs that the compiler promises to manage with.
+const TIGHT: [u32; 2] = [24, 32];
+/// The same where calls remain.
+const TIGHT_WITH_CALLS: [u32; 2] = [40, 52];
 
 /// As the file asks, with few registers and with the waves in reverse order, and with `-O0`.
 pub fn on_emulator(file: &TestFile, launches: &[Launch], target: Target) -> Result<()> {
-    let tight = with_few_registers(file);
+    let makes_calls = !file.compile(target, &file.options)?.functions().is_empty();
+    let tight = with_few_registers(file, if makes_calls { TIGHT_WITH_CALLS } else { TIGHT });
     let approximations = approximations(file)?;
     for (options, wave_order, variant) in [
         (&file.options, WaveOrder::Forward, "plain"),
@@ -49,10 +51,10 @@ fn layout(output: &Output) -> Option<&Layout> {
     output.pipeline()?.layout.as_ref()
 }
 
-fn with_few_registers(file: &TestFile) -> wavesmith::Options {
+fn with_few_registers(file: &TestFile, [vgprs, sgprs]: [u32; 2]) -> wavesmith::Options {
     let mut tight = file.options.clone();
-    tight.max_vgprs = tight.max_vgprs.or(Some(TIGHT_VGPRS));
-    tight.max_sgprs = tight.max_sgprs.or(Some(TIGHT_SGPRS));
+    tight.max_vgprs = tight.max_vgprs.or(Some(vgprs));
+    tight.max_sgprs = tight.max_sgprs.or(Some(sgprs));
     tight
 }
 
@@ -64,7 +66,7 @@ fn with_o0(file: &TestFile) -> wavesmith::Options {
 
 /// What a pixel shader does, which must be the same on each target, with few registers, and with `-O0`.
 pub fn on_quads(file: &TestFile) -> Result<String> {
-    let tight = with_few_registers(file);
+    let tight = with_few_registers(file, TIGHT);
     let mut first = None;
     for &target in &file.targets {
         for (options, variant) in

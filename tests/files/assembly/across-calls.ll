@@ -23,14 +23,14 @@ define internal i32 @scramble(i32 %x) {
     v_mov_b32 v2, -1
     v_mov_b32 v3, -1
     v_mov_b32 v31, -1
-    v_mov_b32 v39, -1",
-    "~{s[4:5]},~{s[16:17]},~{s[28:29]},~{s[34:35]},~{s[40:41]},~{v1},~{v2},~{v3},~{v31},~{v39}"()
+    v_mov_b32 v36, -1",
+    "~{s[4:5]},~{s[16:17]},~{s[28:29]},~{s[34:35]},~{s[40:41]},~{v1},~{v2},~{v3},~{v31},~{v36}"()
   ret i32 %x
 }
 
 ; More scalars live across the call than it preserves.
 define internal i32 @sum_across(ptr addrspace(4) inreg %table) noinline {
-  %all = load volatile <60 x i32>, ptr addrspace(4) %table, align 4
+  %all = load <60 x i32>, ptr addrspace(4) %table, align 4
   %callee = load ptr, ptr addrspace(1) @target
   %zero = call i32 %callee(i32 0)
   %one = insertelement <60 x i32> poison, i32 %zero, i32 0

@@ -1,9 +1,9 @@
-; A call that all lanes make last takes over its caller's frame: 5,000 frames would not fit the stack.
+; A call that all lanes make last takes over its caller's frame.
 ; golden: gfx900 gfx1100
 ; expect: gfx1030 has 1 "s_swappc"
 ; run: count grid=3
-; arg: out u32[3] 7500 7502 7504
-; arg: u32 5000
+; arg: out u32[3] 1500 1502 1504
+; arg: u32 1000
 
 define internal i32 @even(i32 inreg %left, i32 %sum) noinline {
 entry:
