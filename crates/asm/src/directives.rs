@@ -8,7 +8,7 @@ use crate::symbols::{Definition, Entry};
 use crate::{Assembler, Error, ErrorKind, Result};
 
 /// These say nothing about the code or the data.
-const IGNORED: [&str; 5] = [".file", ".ident", ".addrsig", ".addrsig_sym", ".no_dead_strip"];
+const IGNORED: [&str; 4] = [".ident", ".addrsig", ".addrsig_sym", ".no_dead_strip"];
 /// LLVM has these, and we do not.
 const UNSUPPORTED: [&str; 11] = [
     ".include",
@@ -23,7 +23,9 @@ const UNSUPPORTED: [&str; 11] = [
     ".amd_kernel_code_t",
     ".amdgpu_hsa_kernel",
 ];
-const NO_DEBUG_INFORMATION: &str = "debug information is left out of the object";
+const NO_DEBUG_INFORMATION: &str = "debug information other than source lines is left out of the object";
+/// A listing with nothing but source lines has these. We write our own.
+const LINE_SECTIONS: [&str; 3] = [".debug_abbrev", ".debug_info", ".debug_line"];
 
 impl Assembler<'_> {
     pub(crate) fn directive(
@@ -86,7 +88,9 @@ impl Assembler<'_> {
                 }
                 self.warn(Some(self.origin.place(offset)), message);
             }
-            _ if name == ".loc" || name.starts_with(".cfi_") => {
+            ".file" => self.file_directive(text)?,
+            ".loc" => self.loc_directive(text)?,
+            _ if name.starts_with(".cfi_") => {
                 self.warn(Some(self.origin.place(offset)), NO_DEBUG_INFORMATION.into());
                 text.advance(text.text().len());
             }
@@ -132,7 +136,7 @@ impl Assembler<'_> {
             }
         }
         let fate = Fate::of(&name, flags.as_deref(), is_zeroed);
-        if name.starts_with(".debug_") {
+        if name.starts_with(".debug_") && !LINE_SECTIONS.contains(&&*name) {
             self.warn(Some(self.origin.place(offset)), NO_DEBUG_INFORMATION.into());
         } else if name.starts_with(".init_array") || name.starts_with(".fini_array") {
             let message = "constructors and destructors become plain data, and nothing calls them";

@@ -53,6 +53,7 @@ impl Assembler<'_> {
         for reference in references {
             self.relocate(&mut object, reference, &numbers)?;
         }
+        self.finish_lines(&mut object);
         let awaits_linker = !object.linked && self.system == Some(Os::Hsa);
         let elf = object.into_elf().map_err(|error| Error::new(0, error))?;
         self.check_loading(&elf, awaits_linker)?;
@@ -179,7 +180,7 @@ impl Assembler<'_> {
     }
 
     /// Where a place in one of the text's sections is in the object.
-    fn place(&self, part: usize, offset: i64) -> Option<(Section, u64)> {
+    pub(crate) fn place(&self, part: usize, offset: i64) -> Option<(Section, u64)> {
         let part = &self.sections.parts[part];
         let Fate::Loaded(section) = part.fate else { return None };
         Some((section, part.start.wrapping_add_signed(offset)))

@@ -9,6 +9,7 @@ mod directives;
 mod expansion;
 mod finish;
 mod kernel;
+mod lines;
 mod sections;
 mod statements;
 mod symbols;
@@ -73,6 +74,8 @@ fn stated_wave_size(text: &str) -> Option<WaveSize> {
         const REACH: usize = 64;
         let before =
             text.as_bytes()[..at].iter().rev().take(REACH).take_while(|&&byte| byte != b'\n').count();
+        // Otherwise it is in a comment or a string.
+        (before < REACH).then_some(())?;
         let mut words = text
             .get(at - before..text.floor_char_boundary(at + REACH))?
             .split_whitespace()
@@ -154,6 +157,7 @@ struct Assembler<'p> {
     warnings: Vec<(Option<usize>, String)>,
     origin: Origin,
     expansion: expansion::State,
+    lines: lines::State,
     branches: usize,
     /// The numbers of the branches that get an `s_nop` after them.
     padded: &'p BTreeSet<usize>,
@@ -176,6 +180,7 @@ impl<'p> Assembler<'p> {
             warnings: Vec::new(),
             origin: Origin::At(0),
             expansion: expansion::State::default(),
+            lines: lines::State::default(),
             branches: 0,
             padded,
             words: Vec::new(),

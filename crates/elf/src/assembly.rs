@@ -2,6 +2,9 @@
 
 use std::fmt::{self, Write};
 
+use wavesmith_debug::SourceReader;
+
+use crate::line_directives::LineWriter;
 use crate::registers::RegisterFields;
 use crate::write::CodePadding;
 use crate::{
@@ -12,9 +15,15 @@ use crate::{
 impl Program {
     /// The assembly file. Its instructions are decoded from the finished code.
     pub fn to_assembly(&self) -> Result<String, WriteError> {
+        self.to_assembly_with(&mut |_| None)
+    }
+
+    /// Likewise, and shows also the source that `read` gives.
+    pub fn to_assembly_with<'a>(&'a self, read: &'a mut SourceReader<'a>) -> Result<String, WriteError> {
         self.check()?;
         let mut out = String::new();
-        self.write_assembly(&mut out).map_err(|_| WriteError::Malformed("cannot format assembly"))?;
+        let lines = self.lines.as_ref().map(|lines| LineWriter::new(lines, read));
+        self.write_assembly(&mut out, lines).map_err(|_| WriteError::Malformed("cannot format assembly"))?;
         Ok(out)
     }
 
@@ -40,21 +49,23 @@ impl Program {
         }
     }
 
-    fn write_assembly(&self, out: &mut String) -> fmt::Result {
+    fn write_assembly(&self, out: &mut String, mut lines: Option<LineWriter<'_>>) -> fmt::Result {
         let is_hsa = matches!(self.container, Container::Hsa);
         if is_hsa {
             writeln!(out, "\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version 5", self.target_id())?;
         }
         writeln!(out, "\t.text")?;
+        lines.iter().try_for_each(|lines| lines.begin(out))?;
         for (index, function) in self.functions.iter().enumerate() {
             writeln!(out, "\n\t.p2align {}", function.align().ilog2())?;
             for (name, binding) in function.symbols() {
                 write_declaration(out, name, "function", binding)?;
                 writeln!(out, "{}:", Name(name))?;
             }
-            self.listing(index).write(out, None)?;
+            self.listing(index).write(out, None, |out, offset| lines.iter_mut().try_for_each(|lines| lines.instruction(out, index, offset)))?;
             function.symbols().try_for_each(|(name, _)| writeln!(out, "\t.size {0}, .-{0}", Name(name)))?;
         }
+        lines.iter().try_for_each(|lines| lines.end(out))?;
         if let Some(CodePadding { align, bytes }) = CodePadding::of(self.target) {
             let word = CodePadding::CODE_END;
             writeln!(out, "\n\t.p2alignl {}, {word:#x}\n\t.fill {}, 4, {word:#x}", align.ilog2(), bytes / 4)?;

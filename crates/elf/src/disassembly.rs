@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use wavesmith_debug::{Annotator, Lines, SourceReader};
 use wavesmith_isa::{Half, Opcode, Os, Target, WaveSize};
 
 use crate::assembly::{Name, write_bytes};
@@ -23,7 +24,16 @@ type Notes<'a> = FxHashMap<&'a str, (u32, [u32; 4])>;
 impl CodeObject<'_> {
     /// The instructions of each function, under what its metadata says of it; then the data, symbols and metadata.
     pub fn disassemble(&self) -> String {
-        let out = format!("; {}, {:?} ABI\n", self.target, self.abi);
+        self.disassemble_with(&mut |_| None)
+    }
+
+    /// Likewise, and shows also the source that `read` gives.
+    pub fn disassemble_with(&self, read: &mut SourceReader<'_>) -> String {
+        let mut out = format!("; {}, {:?} ABI\n", self.target, self.abi);
+        let lines = self.lines().unwrap_or_else(|error| {
+            out += &format!("; {error}\n");
+            None
+        });
         let descriptors =
             self.kernels.iter().map(|it| (it.descriptor_address, &*it.metadata.symbol)).collect();
         let placed = vec![false; self.labels.len()];
@@ -36,6 +46,7 @@ impl CodeObject<'_> {
             placed,
             pieces: 0,
             table: None,
+            source: lines.as_ref().map(|lines| (lines, Annotator::new(&lines.table, read))),
         };
         writer.table = self.sections.iter().find(|section| writer.is_address_table(section));
         // Writing to a string cannot fail.
@@ -78,6 +89,7 @@ struct Writer<'o, 'a> {
     pieces: usize,
     /// The section that the assembler makes again, from the references with `@gotpcrel32`.
     table: Option<&'o LoadedSection<'a>>,
+    source: Option<(&'o Lines, Annotator<'o>)>,
 }
 
 impl<'o, 'a> Writer<'o, 'a> {
@@ -226,7 +238,11 @@ impl<'o, 'a> Writer<'o, 'a> {
                 .and_then(WaveSize::from_lanes)
                 .and_then(|it| target.with_wave_size(it).ok())
                 .unwrap_or(target);
-            self.listing(target, code, address).write(&mut self.out, Some(address))?;
+            self.source.iter_mut().for_each(|(_, annotator)| annotator.restart());
+            self.listing(target, code, address).write(&mut self.out, Some(address), |out, offset| {
+                let Some((lines, annotator)) = &mut self.source else { return Ok(()) };
+                lines.place_at(address + offset).map_or(Ok(()), |place| annotator.write(out, place))
+            })?;
             self.pieces += 1;
             for (index, label) in self.labels_in(address, address + 1).zip(labels) {
                 if label.size == 4 * code.len() as u64 {

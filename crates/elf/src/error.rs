@@ -16,6 +16,8 @@ pub enum WriteError {
     /// The program is inconsistent: a fault of the compiler, not of its input.
     #[error("{0}")]
     Malformed(&'static str),
+    #[error("cannot write the debug information: {0}")]
+    Dwarf(String),
     #[error("cannot write the ELF file: {0}")]
     Elf(#[from] object::write::Error),
 }
@@ -35,6 +37,8 @@ pub enum ReadError {
     Elf(#[from] object::read::Error),
     #[error("damaged code object: {0}")]
     Damaged(&'static str),
+    #[error("the debug information cannot be read: {0}")]
+    Dwarf(String),
     #[error("the code object takes more than the limit of {MAX_IMAGE_BYTES} bytes of memory")]
     TooLarge,
     #[error("the metadata key `{0}` has a value of the wrong type or range")]

@@ -15,6 +15,7 @@ mod directives;
 mod disassembly;
 mod error;
 pub mod hsa;
+mod line_directives;
 mod listing;
 mod metadata;
 pub mod pal;
@@ -44,6 +45,9 @@ pub use unplaced::{
 
 /// The most memory that a loaded object may take, in bytes.
 pub const MAX_IMAGE_BYTES: u64 = 1 << 30;
+
+/// Whether this build writes and reads source lines.
+pub const HAS_DWARF: bool = cfg!(feature = "dwarf");
 
 /// Entry points are aligned to this many bytes.
 pub const CODE_ALIGN: u64 = 256;

@@ -102,11 +102,18 @@ impl<'a> Listing<'a> {
     }
 
     /// Writes labels and instructions. With an address, each line ends in its place and its words.
-    pub(crate) fn write(&self, out: &mut String, address: Option<u64>) -> fmt::Result {
+    /// `introduce` may write before the instruction at an offset.
+    pub(crate) fn write(
+        &self,
+        out: &mut String,
+        address: Option<u64>,
+        mut introduce: impl FnMut(&mut String, u64) -> fmt::Result,
+    ) -> fmt::Result {
         let label =
             |out: &mut String, offset| self.label(offset).map_or(Ok(()), |label| writeln!(out, "{label}:"));
         for line in &self.lines {
             label(out, line.offset)?;
+            introduce(out, line.offset.into())?;
             match address {
                 None => write!(out, "\t{}", self.text(line))?,
                 Some(address) => {

@@ -1,6 +1,7 @@
 //! What goes into a code object.
 
 use rustc_hash::FxHashSet;
+use wavesmith_debug::Lines;
 pub use wavesmith_isa::Half;
 use wavesmith_isa::Target;
 
@@ -22,6 +23,8 @@ pub struct Program {
     pub imports: Vec<Import>,
     /// HSA only: the entries of `amdhsa.printf`.
     pub printf_formats: Vec<String>,
+    /// Where the code came from: a sequence for each function, whose address the writers fill in.
+    pub lines: Option<Box<Lines>>,
 }
 
 /// The kind of object to write.
@@ -238,7 +241,7 @@ impl Program {
     /// One without data.
     pub fn new(target: Target, container: Container, functions: Vec<Function>) -> Program {
         let (data, imports, printf_formats) = Default::default();
-        Program { target, container, functions, data, imports, printf_formats }
+        Program { target, container, functions, data, imports, printf_formats, lines: None }
     }
 
     /// The functions that get a descriptor, with their indices.
@@ -291,6 +294,8 @@ impl Program {
             return Err(WriteError::TooLarge);
         }
         let require = |holds: bool, fault| if holds { Ok(()) } else { Err(WriteError::Malformed(fault)) };
+        let sequences = self.lines.as_ref().map_or(self.functions.len(), |lines| lines.sequences.len());
+        require(sequences == self.functions.len(), "the source lines are for other functions")?;
         let exists = |item| match item {
             Item::Data(index) => index < self.data.len(),
             Item::Function(index) => index < self.functions.len(),

@@ -1,6 +1,7 @@
 //! Sections, symbols and relocations: what the writers take, from the compiler and from the assembler alike.
 
 use object::elf;
+use wavesmith_debug::Lines;
 use wavesmith_isa::{Half, Os, Target};
 
 use crate::relocation;
@@ -212,6 +213,8 @@ pub struct Object {
     pub notes: Vec<(Note, Vec<u8>)>,
     /// The (register address, value) pairs for Mesa. A linked object has none.
     pub config: Vec<u8>,
+    /// Their addresses count from the start of [`Section::Text`].
+    pub lines: Option<Box<Lines>>,
 }
 
 impl Object {
@@ -230,6 +233,7 @@ impl Object {
             relocations: Vec::new(),
             notes: Vec::new(),
             config: Vec::new(),
+            lines: None,
         }
     }
 

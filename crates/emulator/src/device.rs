@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use wavesmith_debug::Lines;
 use wavesmith_elf::{CodeObject, LoadedKernel, SymbolKind, pal};
 use wavesmith_isa::{Immediate, Opcode, Target, WaveSize};
 
@@ -37,6 +38,7 @@ pub struct Program {
     pub(crate) kernels: Vec<LoadedKernel>,
     pub(crate) pipeline: Option<pal::Pipeline>,
     pub(crate) functions: Vec<Function>,
+    pub(crate) lines: Option<Lines>,
     /// The address and the words of each executable segment.
     text: Vec<(u64, Vec<u32>)>,
     /// Decoded on first use, for each wave size.
@@ -75,6 +77,8 @@ impl Device {
             base,
             pipeline: object.pipeline().cloned(),
             functions: functions.collect(),
+            // Code runs without them, so damage to them only costs a fault its line.
+            lines: object.lines().ok().flatten(),
             text: text.collect(),
             code: Default::default(),
             kernels: object.kernels.clone(),
@@ -122,7 +126,7 @@ impl Program {
         }
         let text = vec![(0, words(0..end))];
         let (kernels, pipeline, functions, code) = Default::default();
-        Ok(Program { target, base: address, kernels, pipeline, functions, text, code })
+        Ok(Program { target, base: address, kernels, pipeline, functions, lines: None, text, code })
     }
 
     /// The processor that it was compiled for.

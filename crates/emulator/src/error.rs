@@ -67,12 +67,15 @@ pub struct Site {
     pub workgroup: [u32; 3],
     /// The wave's index in its workgroup.
     pub wave: u32,
+    /// Its line in the source and the calls that it was inlined at, if the object has debug information.
+    pub source: Option<String>,
 }
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Site { address, instruction, workgroup: [x, y, z], wave } = self;
-        write!(f, "`{instruction}` at {address:#x} (workgroup {x},{y},{z}, wave {wave})")
+        let Site { address, instruction, workgroup: [x, y, z], wave, source } = self;
+        write!(f, "`{instruction}` at {address:#x} (workgroup {x},{y},{z}, wave {wave})")?;
+        source.iter().try_for_each(|source| write!(f, " from {source}"))
     }
 }
 

@@ -76,6 +76,15 @@ pub fn skip_function(words: &[Word], mut offset: u32) -> Result<u32> {
     }
 }
 
+/// All instructions, as far as the module is well formed. One whose opcode is not known is passed over.
+pub fn instructions(words: &[Word]) -> impl Iterator<Item = Instruction<'_>> {
+    let next = |&offset: &u32| {
+        let count = u32::from_le_bytes(*words.get(offset as usize)?) >> 16;
+        (count != 0).then_some(offset + count)
+    };
+    std::iter::successors(Some(HEADER_WORDS), next).filter_map(|offset| Instruction::at(words, offset).ok())
+}
+
 /// Places `cause` at the instruction that starts at `offset`, if one does.
 pub fn locate(words: &[Word], offset: u32, cause: Cause) -> Error {
     let instruction = words.get(offset as usize).filter(|_| offset >= HEADER_WORDS).map(|&word| {

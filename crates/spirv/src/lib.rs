@@ -14,12 +14,14 @@ mod math;
 mod matrices;
 mod module;
 mod reader;
+mod source_map;
 
 use wavesmith_ir::shader::{Shader, ShaderStage};
 
 pub use error::{Cause, Error};
 pub use lines::{Line, lines};
 pub use matrices::{ComponentType, CooperativeMatrix, MatrixUnit};
+pub use source_map::source_map;
 
 /// The most ids that a module may have. It is SPIR-V's own universal limit.
 pub const MAX_ID_BOUND: u32 = 4_194_303;

@@ -175,7 +175,7 @@ impl From<WriteError> for Error {
             WriteError::DuplicateSymbol(_) | WriteError::SymbolName(_) | WriteError::Undefined(_) => {
                 ErrorKind::Invalid
             }
-            WriteError::TooLarge => ErrorKind::Limit,
+            WriteError::TooLarge | WriteError::Dwarf(_) => ErrorKind::Limit,
             WriteError::Malformed(_) | WriteError::Elf(_) => ErrorKind::Internal,
         };
         Error::new(kind, error)

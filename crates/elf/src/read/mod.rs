@@ -1,6 +1,8 @@
 //! Reads code objects. The input may be hostile: every offset is checked, and memory is allocated
 //! only in proportion to the file, until [`CodeObject::image`] is asked for.
 
+#[cfg(feature = "dwarf")]
+mod debug;
 mod fixups;
 mod layout;
 mod memory;
@@ -8,6 +10,7 @@ mod memory;
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian as LE, elf};
 use rustc_hash::FxHashMap;
+use wavesmith_debug::Lines;
 use wavesmith_isa::{Os, Target};
 
 pub(crate) use self::fixups::{Fixup, Source};
@@ -50,6 +53,8 @@ pub struct CodeObject<'a> {
     /// HSA only.
     pub(crate) version: u8,
     pub(crate) is_linked: bool,
+    #[cfg(feature = "dwarf")]
+    file: &'a [u8],
 }
 
 /// A function or variable.
@@ -97,6 +102,8 @@ impl<'a> CodeObject<'a> {
             symbols,
             fixups: fixups::read(&sections, &memory, file)?,
             is_linked: memory.linked,
+            #[cfg(feature = "dwarf")]
+            file,
             segments: memory.segments,
             kernels: Vec::new(),
             pal: None,
@@ -115,6 +122,14 @@ impl<'a> CodeObject<'a> {
             _ => {}
         }
         Ok(object)
+    }
+
+    /// Where its code came from, if it says and this build reads that.
+    pub fn lines(&self) -> Result<Option<Lines>, ReadError> {
+        #[cfg(feature = "dwarf")]
+        return debug::lines(self.file);
+        #[cfg(not(feature = "dwarf"))]
+        Ok(None)
     }
 
     /// The kernel with this name.

@@ -7,6 +7,7 @@ use object::write::StringId;
 use object::write::elf::{ProgramHeader, Rel, SectionHeader, Writer};
 use object::{Endianness, elf};
 
+use super::debug::{self, DebugSection};
 use super::{NOTE_ALIGN, Placed, Placement};
 use crate::{Binding, Object, ObjectSymbol, Place, Section, Visibility, WriteError, relocation};
 
@@ -20,12 +21,13 @@ const BLOOM_SHIFT: u32 = 26;
 pub(super) fn write(mut object: Object) -> Result<Vec<u8>, WriteError> {
     let note = object.note();
     let symbols = Symbols::new(&object.symbols);
+    let mut debug = debug::sections(&object)?;
     let pointers =
         object.relocations.iter().filter(|relocation| !relocation.form.is_distance()).count() as u64;
 
     let mut file = Vec::new();
     let mut writer = Writer::new(Endianness::Little, true, &mut file);
-    let mut plan = Plan::declare(&mut writer, &object, &note, pointers, &symbols);
+    let mut plan = Plan::declare(&mut writer, &object, &note, pointers, &symbols, &debug);
     plan.place(&mut writer, &symbols)?;
     let pointers = object.link(plan.sections.map(|section| section.address));
 
@@ -52,6 +54,10 @@ pub(super) fn write(mut object: Object) -> Result<Vec<u8>, WriteError> {
             plan.write_dynamic(&mut writer)?;
         }
         plan.section(section).write(&mut writer, &object.contents(section).bytes);
+    }
+    for (section, placed) in debug.iter_mut().zip(&plan.debug) {
+        section.link(plan.section(Section::Text).address);
+        placed.write(&mut writer, &section.bytes);
     }
     plan.write_symbols(&mut writer, &symbols);
     plan.write_section_headers(&mut writer, &symbols);
@@ -123,6 +129,7 @@ struct Plan {
     hash: u64,
     dynstr: u64,
     dynamic: Placed,
+    debug: Vec<Placed>,
     page: u64,
 }
 
@@ -138,6 +145,7 @@ impl Plan {
         note: &[u8],
         pointers: u64,
         symbols: &'a Symbols,
+        debug: &[DebugSection],
     ) -> Self {
         let mut plan =
             Self { note: Placed::declare_bytes(writer, ".note", note, NOTE_ALIGN), ..Self::default() };
@@ -155,6 +163,7 @@ impl Plan {
             }
             plan.sections[section as usize] = Placed::declare_section(writer, object, section);
         }
+        plan.debug = debug.iter().map(|section| section.declare(writer)).collect();
         writer.reserve_symtab_section_index();
         writer.reserve_shstrtab_section_index();
         writer.reserve_strtab_section_index();
@@ -201,6 +210,7 @@ impl Plan {
         zeroed.offset = writable.offset + writable.size;
         zeroed.address = (writable.address + writable.size).next_multiple_of(zeroed.align);
 
+        self.debug.iter_mut().for_each(|placed| placed.offset = writer.reserve(placed.size, 1));
         writer.reserve_symtab();
         writer.reserve_shstrtab()?;
         writer.reserve_strtab()?;
@@ -278,7 +288,7 @@ impl Plan {
     }
 
     fn write_symbols(&self, writer: &mut Writer<'_>, symbols: &Symbols) {
-        writer.pad_until(self.section(Section::Zeroed).offset);
+        writer.pad_until(self.debug.last().map_or(self.section(Section::Zeroed).offset, |it| it.offset + it.size));
         writer.write_null_symbol();
         for ((_, symbol), &name) in symbols.all.iter().zip(&self.names) {
             writer.write_symbol(&symbol.entry(writer.string_offset(Some(name)), &self.sections));
@@ -305,6 +315,7 @@ impl Plan {
             }
             self.section(section).write_header(writer, section);
         }
+        debug::write_headers(writer, &self.debug);
         writer.write_symtab_section_header(1 + symbols.locals as u32);
         writer.write_shstrtab_section_header();
         writer.write_strtab_section_header();

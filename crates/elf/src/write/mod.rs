@@ -1,5 +1,6 @@
 //! Writes ELF files. There is no linker after us, so an HSA object leaves here fully linked.
 
+mod debug;
 mod linked;
 mod relocatable;
 mod sections;
@@ -28,7 +29,11 @@ impl Program {
     /// The code object.
     pub fn to_elf(&self) -> Result<Vec<u8>, WriteError> {
         self.check()?;
-        let mut object = Layout::new(self, true).object;
+        let Layout { mut object, function_offsets, .. } = Layout::new(self, true);
+        object.lines.clone_from(&self.lines);
+        for (sequence, start) in object.lines.iter_mut().flat_map(|it| &mut it.sequences).zip(function_offsets) {
+            sequence.address = start;
+        }
         // No loader fills in the distance to another object's symbol.
         object.linked &= object.relocations.iter().all(|relocation| object.can_link(relocation));
         object.notes.push((Note::Metadata, self.with_metadata(crate::metadata::to_msgpack)));

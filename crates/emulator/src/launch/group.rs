@@ -178,12 +178,14 @@ impl<'a> Group<'a> {
 
     pub fn trap(&self, shared: &Shared, index: usize, mut fault: Fault) -> Error {
         let text = |address| shared.program.disassemble(address, shared.target.wave_size());
+        let source = |address| shared.program.lines.as_ref()?.describe(address);
         if let Fault::Stale(read) = &mut fault {
+            read.write.source = source(read.write.address);
             read.write.instruction = text(read.write.address);
         }
         let wave = &self.waves[index];
         let (address, workgroup) = (shared.code.ops[wave.pc].address, wave.view.agent.workgroup);
-        let site = Site { address, instruction: text(address), workgroup, wave: wave.index };
+        let site = Site { address, instruction: text(address), workgroup, wave: wave.index, source: source(address) };
         Error::Trap(Box::new(Trap { site, fault }))
     }
 }

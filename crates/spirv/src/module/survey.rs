@@ -196,7 +196,7 @@ impl Reader<'_> {
                 }
                 _ => {}
             }
-            is_empty &= matches!(inst.op, Op::Line | Op::NoLine);
+            is_empty = is_empty && self.has_no_effect(inst);
             offset = inst.end();
         }
     }
