@@ -229,7 +229,8 @@ impl Function {
     /// Whether a call that is made for one of the two suits the other.
     pub fn is_called_like(&self, other: &Function) -> bool {
         let passing = |func: &Function, index: usize| func.signature.passing.get(index).copied();
-        let passes_alike = |index| passing(self, index).unwrap_or_default() == passing(other, index).unwrap_or_default();
+        let passes_alike =
+            |index| passing(self, index).unwrap_or_default() == passing(other, index).unwrap_or_default();
         self.signature.convention == other.signature.convention
             && self.signature.returns == other.signature.returns
             && self.param_types().eq(other.param_types())

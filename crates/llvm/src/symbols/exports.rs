@@ -5,14 +5,14 @@ use rustc_hash::FxHashMap;
 use wavesmith_ir::op::Space;
 use wavesmith_ir::{Alias, FuncId, KernelRole, LIFETIME_KERNELS, LifetimeCall, Linkage, SourceLoc, limits};
 
-use super::globals::Prefix;
 use super::{Context, Reach};
 use crate::Options;
 use crate::error::{Error, Result, within};
 use crate::syntax::header;
 use crate::syntax::ignored::Ignorable;
-use crate::syntax::outline::{Symbol, SymbolKind};
-use crate::syntax::tokens::{Name, Token};
+use crate::syntax::instruction::{Term, TermKind};
+use crate::syntax::name::Name;
+use crate::syntax::symbol::{Form, Prefix, Symbol, SymbolKind};
 use crate::types::{Scalar, Ty};
 
 const LIFETIME_LISTS: [(&str, KernelRole); 2] =
@@ -91,18 +91,22 @@ impl<'a> Context<'a> {
     fn find_exports(&mut self) -> Result<()> {
         let symbols = self.outline.symbols.iter().enumerate();
         for (index, symbol) in symbols.filter(|(_, symbol)| symbol.kind == SymbolKind::Data) {
-            let (prefix, tokens) = Prefix::of(self.outline, symbol)?;
+            let prefix = self.outline.prefix(index)?;
             match symbol.name.text() {
                 // It has no value before the launch, and no address outside it.
                 _ if matches!(prefix.pointer, Scalar::Ptr(Space::Lds | Space::Private)) => {}
                 "llvm.global_ctors" | "llvm.global_dtors" => {}
-                "llvm.used" | "llvm.compiler.used" => self.keep_used(symbol)?,
+                "llvm.used" | "llvm.compiler.used" if prefix.linkage.has_body() => {
+                    let list = self.outline.value(&mut self.types, index)?;
+                    self.keep_used(&list)?;
+                }
+                "llvm.used" | "llvm.compiler.used" => {}
                 name if name.starts_with("llvm.") && prefix.linkage != Linkage::Internal => {
                     Ignorable::SpecialGlobal.check(name, symbol.at)?;
                 }
                 _ if prefix.linkage == Linkage::Internal => {}
-                _ if tokens.word() == "alias" => {
-                    let target = self.resolve(&symbol.name, symbol.at)?;
+                _ if prefix.form == Form::Alias => {
+                    let target = self.resolve(index, symbol.at)?;
                     if self.outline.symbols[target].kind != SymbolKind::Data {
                         self.exports.function_aliases.entry(target).or_default().push(index);
                     } else if prefix.linkage.is_public() && !prefix.hidden {
@@ -119,23 +123,17 @@ impl<'a> Context<'a> {
     }
 
     /// What the list names must stay. Without a symbol that matters only in a section that a loader reads.
-    fn keep_used(&mut self, list: &Symbol<'a>) -> Result<()> {
-        let mut tokens = self.outline.tokens(list.at);
-        tokens.advance();
-        while tokens.offset() < list.end {
-            if tokens.peek() != Token::Global {
-                tokens.advance();
-                continue;
-            }
-            let index = self.resolve(&tokens.name(Token::Global)?, list.at)?;
-            let symbol = &self.outline.symbols[index];
-            if symbol.kind == SymbolKind::Data && self.kept.insert(index) {
-                let (prefix, definition) = Prefix::of(self.outline, symbol)?;
-                if definition.word() != "alias" {
-                    self.suffix(symbol)?;
-                    let exported = self.is_exported(&prefix).then_some(index);
-                    self.exports.variables.extend(exported);
-                }
+    fn keep_used(&mut self, list: &Term) -> Result<()> {
+        let TermKind::Global(symbol) = list.kind else {
+            return list.children().iter().try_for_each(|term| self.keep_used(term));
+        };
+        let index = self.resolve(symbol, list.at)?;
+        if self.outline.symbols[index].kind == SymbolKind::Data && self.kept.insert(index) {
+            let prefix = self.outline.prefix(index)?;
+            if prefix.form != Form::Alias {
+                self.placement(index)?;
+                let exported = self.is_exported(&prefix).then_some(index);
+                self.exports.variables.extend(exported);
             }
         }
         Ok(())
@@ -146,7 +144,7 @@ impl<'a> Context<'a> {
         for (list, role) in LIFETIME_LISTS {
             let Some(&index) = self.outline.symbol_names.get(&Name::Text(list.into())) else { continue };
             let symbol = &self.outline.symbols[index];
-            for (priority, function) in self.listed_functions(symbol)? {
+            for (priority, function) in self.listed_functions(index)? {
                 self.output.links.lifetime_calls.push(LifetimeCall {
                     role,
                     priority,
@@ -159,40 +157,32 @@ impl<'a> Context<'a> {
     }
 
     /// Reads an array of priorities, functions and data. The data only says what the function may be dropped with.
-    fn listed_functions(&mut self, list: &Symbol<'a>) -> Result<Vec<(u32, FuncId)>> {
-        let (prefix, tokens) = &mut Prefix::of(self.outline, list)?;
-        let mut calls = Vec::new();
-        tokens.advance();
-        self.types.parse(self.outline, tokens)?;
-        if prefix.linkage.is_undefined() || tokens.eat_word("zeroinitializer") {
+    fn listed_functions(&mut self, list: usize) -> Result<Vec<(u32, FuncId)>> {
+        let (outline, mut calls) = (self.outline, Vec::new());
+        if outline.symbols[list].kind != SymbolKind::Data || !outline.linkage(list)?.has_body() {
             return Ok(calls);
         }
-        tokens.expect(Token::OpenBracket)?;
-        let mut count = 0;
-        while tokens.list_continues(count, Token::CloseBracket)? {
-            count += 1;
-            self.types.parse(self.outline, tokens)?;
-            if tokens.eat_word("zeroinitializer") {
-                continue;
-            }
-            let mut fields = tokens.clone();
-            tokens.skip_group()?;
-            fields.expect(Token::OpenBrace)?;
-            fields.expect(Token::IntType)?;
-            let priority = fields.integer::<i64>()? as u32;
-            fields.expect(Token::Comma)?;
-            self.types.parse(self.outline, &mut fields)?;
-            let at = fields.offset();
-            let refusal =
-                || Error::unsupported(at, format!("anything but a `void ()` function in `@{}`", list.name));
-            if fields.peek() == Token::Global {
-                let (id, callee) = self.callee(&fields.name(Token::Global)?, at)?;
-                if callee.convention.is_entry() || callee.result != Ty::Void || !callee.params.is_empty() {
-                    return Err(refusal());
+        let refusal = |at| {
+            let name = &outline.symbols[list].name;
+            Error::unsupported(at, format!("anything but a `void ()` function in `@{name}`"))
+        };
+        for entry in outline.value(&mut self.types, list)?.children() {
+            let (priority, function) = match entry.children() {
+                [priority, function, ..] if let Some(priority) = priority.bits() => (priority, function),
+                _ if entry.bits() == Some(0) => continue,
+                _ => return Err(refusal(entry.at)),
+            };
+            match function.kind {
+                TermKind::Zero => {}
+                TermKind::Global(symbol) => {
+                    let (id, callee) = self.callee(symbol, function.at)?;
+                    if callee.convention.is_entry() || callee.result != Ty::Void || !callee.params.is_empty()
+                    {
+                        return Err(refusal(function.at));
+                    }
+                    calls.push((priority as u32, id));
                 }
-                calls.push((priority, id));
-            } else if fields.word() != "null" {
-                return Err(refusal());
+                _ => return Err(refusal(function.at)),
             }
         }
         Ok(calls)
@@ -240,10 +230,8 @@ impl<'a> Context<'a> {
         let Some(wavesmith_ir::Symbol::Global(base)) = address.base.filter(|_| space != Space::Lds) else {
             return Ok(());
         };
-        let (prefix, mut tokens) = Prefix::of(self.outline, symbol)?;
-        let weak = prefix.linkage.is_weak();
-        tokens.advance();
-        let ty = self.types.parse(self.outline, &mut tokens)?;
+        let (weak, ty) =
+            (self.outline.linkage(alias)?.is_weak(), self.outline.value_type(&mut self.types, alias)?);
         let global = &mut self.output.module.globals[base];
         let outside =
             || Error::unsupported(symbol.at, format!("an alias outside its variable (`@{}`)", symbol.name));

@@ -83,7 +83,8 @@ fn needs_entry_point(op: Op) -> bool {
     match op {
         System(SystemValue::KernargPtr | SystemValue::FixedLdsSize) => true,
         Kill | Demote | IsLive | QuadIsLive | WasLive | Export(_) | SoftWqm | Stage(_) => true,
-        InitExec | InitExecFromInput | InterpP1(_) | InterpP2(_) | InterpMov(_) | InterpP10(_) | InterpP20(_) => true,
+        InitExec | InitExecFromInput | InterpP1(_) | InterpP2(_) | InterpMov(_) | InterpP10(_)
+        | InterpP20(_) => true,
         _ => op.needs_helper_lanes(),
     }
 }
@@ -194,8 +195,11 @@ impl Plan {
                     _ => Treatment::ByCost,
                 };
                 self.callees[id].treatment = treatment;
-                let copies =
-                    if treatment == Treatment::Copied { calls.saturating_add(has_own_code.into()) } else { 1 };
+                let copies = if treatment == Treatment::Copied {
+                    calls.saturating_add(has_own_code.into())
+                } else {
+                    1
+                };
                 let is_shader = !matches!(convention, Convention::Kernel | Convention::Function);
                 for &callee in &node.callees {
                     self.callees[callee].calls = self.callees[callee].calls.saturating_add(copies);
@@ -263,7 +267,12 @@ impl Plan {
     /// Starts on a caller, and gives the size that it is sure to reach.
     pub(super) fn begin(&mut self, func: &Function, blocks: &[Block]) -> Result<usize, Error> {
         let (own, size) = (own_size(func, blocks), self.certain_size(func, blocks));
-        within(func, (size - own).saturating_sub(self.written), limits::MAX_INLINED, "that inlining may add")?;
+        within(
+            func,
+            (size - own).saturating_sub(self.written),
+            limits::MAX_INLINED,
+            "that inlining may add",
+        )?;
         within(func, size, limits::MAX_INSTRUCTIONS, "after inlining")?;
         self.caller_room = MAX_CALLER_GROWTH;
         Ok(size - own)
@@ -319,5 +328,9 @@ fn recursion(func: &Function) -> Error {
 }
 
 fn within(func: &Function, amount: usize, limit: usize, what: &'static str) -> Result<(), Error> {
-    if amount > limit { Err(Error::TooLarge { function: func.name.clone(), limit, what, loc: func.loc }) } else { Ok(()) }
+    if amount > limit {
+        Err(Error::TooLarge { function: func.name.clone(), limit, what, loc: func.loc })
+    } else {
+        Ok(())
+    }
 }

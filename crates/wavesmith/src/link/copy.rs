@@ -68,7 +68,14 @@ impl Linker<'_> {
     }
 
     /// Makes `inst`, which is about to be appended to `block`, name `target`.
-    fn redirect(&mut self, place: &Place, function: &mut Function, block: Block, inst: Inst, target: (Symbol, u64)) {
+    fn redirect(
+        &mut self,
+        place: &Place,
+        function: &mut Function,
+        block: Block,
+        inst: Inst,
+        target: (Symbol, u64),
+    ) {
         let (op, loc) = (function[inst].op, function[inst].loc);
         let b = &mut Builder { func: function, block, loc };
         let (op, args) = match (op, target) {

@@ -27,7 +27,14 @@ pub(crate) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn new(input: Input<'a>, module: Module) -> Self {
-        Self { input, module, made_for: MadeFor::default(), warnings: Vec::new(), is_open: false, unlinked: Unlinked::default() }
+        Self {
+            input,
+            module,
+            made_for: MadeFor::default(),
+            warnings: Vec::new(),
+            is_open: false,
+            unlinked: Unlinked::default(),
+        }
     }
 
     /// Reads the input and settles its symbols. Also gives the machine to compile for.
@@ -54,9 +61,13 @@ impl<'a> Source<'a> {
     /// A library that leaves xnack or sramecc no choice narrows the machine.
     fn link(&mut self, mut machine: isa::Target, options: &Options) -> Result<isa::Target, Error> {
         let (roots, unlinked) = (self.roots(options)?, std::mem::take(&mut self.unlinked));
-        for (library, made_for) in link::link(self.input, &mut self.module, unlinked, &roots, machine, options)? {
+        for (library, made_for) in
+            link::link(self.input, &mut self.module, unlinked, &roots, machine, options)?
+        {
             let (own, known) = (std::mem::replace(&mut self.made_for, made_for), self.warnings.len());
-            machine = self.machine(&machine.into(), &[], options).map_err(|it| it.in_library(library.as_deref()))?;
+            machine = self
+                .machine(&machine.into(), &[], options)
+                .map_err(|it| it.in_library(library.as_deref()))?;
             self.warnings[known..].iter_mut().for_each(|warning| warning.library.clone_from(&library));
             self.made_for = own;
         }
@@ -100,7 +111,8 @@ impl<'a> Source<'a> {
         let parsed = (!options.libraries.is_empty()).then(|| llvm::Parsed::new(text.to_vec()));
         let parsed = parsed.transpose().map_err(|(error, _)| refusal(error))?;
         let read = |entry| {
-            let options = llvm::Options { entry, export_functions: options.export_functions, ..Default::default() };
+            let options =
+                llvm::Options { entry, export_functions: options.export_functions, ..Default::default() };
             parsed.as_ref().map_or_else(|| llvm::read(text, &options), |parsed| parsed.read(&options))
         };
         let mut output = read(options.entry.as_deref()).map_err(refusal)?;
