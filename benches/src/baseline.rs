@@ -78,7 +78,8 @@ fn check_matrix_loops(tools: &Tools) -> Result<()> {
                 let find =
                     |object: &[u8]| Code::of(tools, object, target)?.matrix_loop.context("no matrix loop");
                 let ours = find(Wavesmith::new(target).compile(Input::LlvmIr(&workload.ir))?.elf())?;
-                let theirs = find(&tools.llc_and_link(&workload.for_llc(tools, target)?, target)?)?;
+                let theirs =
+                    find(&tools.llc_and_link(&workload.steps_before_llc(tools, &[], target)?.1, target)?)?;
                 println!("{} on {target}: {ours:?}, and llc's {theirs:?}", workload.name);
                 longer +=
                     u32::from(ours.instructions * theirs.products > theirs.instructions * ours.products);
@@ -95,7 +96,7 @@ fn measure_kernels(tools: &Tools, files: &[(String, PathBuf)]) -> Result<Vec<Ent
     for (name, path) in files {
         for target in Target::representatives() {
             let compile = || {
-                let workload = Workload::load(tools, name, path, &[], target)?;
+                let workload = Workload::load(tools, name, path, &[], false, target)?;
                 let output = Wavesmith::new(target).compile(Input::LlvmIr(&workload.ir))?;
                 execute(&workload.launches, output.elf(), &tools.llc_and_link(&workload.ir, target)?)?;
                 anyhow::Ok(output)

@@ -52,7 +52,7 @@ impl Global {
 
     /// Whether the host can find it, by any name.
     pub fn is_visible(&self) -> bool {
-        self.is_exported() || !self.aliases.is_empty() && self.space != Space::Lds
+        self.is_exported() || !self.aliases.is_empty()
     }
 }
 

@@ -18,6 +18,7 @@ pub struct Failure {
     column: Option<usize>,
     offset: Option<u64>,
     help: Option<String>,
+    library: Option<String>,
 }
 
 impl Failure {
@@ -38,8 +39,8 @@ impl From<wavesmith::Error> for Failure {
             Some(Location::Word(word)) => (None, None, Some(4 * word as u64)),
             _ => (None, None, None),
         };
-        let help = diagnostic.help.clone();
-        Failure { line, column, offset, help, ..Failure::new(error.kind(), &diagnostic.message) }
+        let (help, library) = (diagnostic.help.clone(), diagnostic.library.clone());
+        Failure { line, column, offset, help, library, ..Failure::new(error.kind(), &diagnostic.message) }
     }
 }
 
@@ -59,8 +60,8 @@ impl From<emulator::Error> for Failure {
 }
 
 impl From<Failure> for PyErr {
-    fn from(Failure { kind, message, line, column, offset, help }: Failure) -> PyErr {
-        Error::new_err((kind, message, line, column, offset, help))
+    fn from(Failure { kind, message, line, column, offset, help, library }: Failure) -> PyErr {
+        Error::new_err((kind, message, line, column, offset, help, library))
     }
 }
 

@@ -285,7 +285,7 @@ impl Plan {
             return callee.treatment == Treatment::Copied;
         }
         // The modes can differ if the call was indirect.
-        if callee.is_prepared && Modes::of(attributes) != Modes::of(&func.attributes) {
+        if callee.is_prepared && !Modes::of(attributes).serve(Modes::of(&func.attributes)) {
             return false;
         }
         let has_address = || func.args(call).iter().any(|&arg| is_known_address(func, arg));

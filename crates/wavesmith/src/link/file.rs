@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use wavesmith_ir::{Convention, FuncId, Function, KernelRole, LifetimeCall, Linkage, Links, Module, Symbol};
 
 use super::device::Controls;
-use crate::source::{MadeFor, Source, location_in};
+use crate::source::{MadeFor, Source};
 use crate::{Error, ErrorKind, Input, Options};
 
 /// The priority of a constructor that states none.
@@ -119,11 +119,6 @@ impl File {
                 Ok(cache.get(None, || Ok((Piece::of_llvm(read()?), Symbol::default(), 0)))?.0)
             }
         }
-    }
-
-    /// Makes `error` point at this offset.
-    pub fn place(&self, error: Error, offset: usize) -> Error {
-        error.at(location_in(self.bytes(), offset)).in_library(self.name.as_deref())
     }
 
     #[cfg(feature = "llvm")]

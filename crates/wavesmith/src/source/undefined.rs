@@ -33,7 +33,7 @@ impl Source<'_> {
         let module = &mut self.module;
         if let Some(call) = uses.iter().find(|it| module.name(it.symbol).starts_with("llvm.")) {
             let message = format!("the intrinsic `{}` is not supported", module.name(call.symbol));
-            return Err(Error::new(ErrorKind::Unsupported, message).at_source(self.input, options, call.loc));
+            return Err(Error::new(ErrorKind::Unsupported, message).at_source(self.input, call.loc));
         }
         if may_remain {
             return Ok(!uses.is_empty());
@@ -76,7 +76,7 @@ impl Source<'_> {
                 Vec::from_iter(files().map(|file| file.title())).join(", ")
             );
         }
-        Error::new(ErrorKind::Invalid, message).at_source(self.input, options, first.loc).with_help(help)
+        Error::new(ErrorKind::Invalid, message).at_source(self.input, first.loc).with_help(help)
     }
 }
 

@@ -53,6 +53,12 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "emulator-shaders", evidence: Judges, folder: None, run: emulator::shaders::run },
     Suite { name: "piglit-cl", evidence: Executed, folder: Some(piglit::FOLDER), run: piglit::run },
     Suite {
+        name: "piglit-cl-unlinked",
+        evidence: Executed,
+        folder: Some(piglit::FOLDER),
+        run: piglit::run_unlinked,
+    },
+    Suite {
         name: "llvm-amdgpu",
         evidence: Compiled,
         folder: Some(llvm_amdgpu::FOLDER),
