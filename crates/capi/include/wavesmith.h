@@ -192,6 +192,9 @@ void wavesmith_options_set_pal_abi(struct WavesmithOptions *options, bool enable
 // with a warning. Such IR is otherwise refused.
 void wavesmith_options_set_retarget(struct WavesmithOptions *options, bool enabled);
 
+// Leaves the input's debug information out of the object. The code is the same either way.
+void wavesmith_options_set_strip_debug(struct WavesmithOptions *options, bool enabled);
+
 // Makes compiles watch this flag, or with null none. The flag may be freed at any time.
 void wavesmith_options_set_cancel(struct WavesmithOptions *options, const struct WavesmithCancel *cancel);
 

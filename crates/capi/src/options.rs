@@ -81,6 +81,14 @@ pub extern "C" fn wavesmith_options_set_retarget(options: Option<&mut WavesmithO
     }
 }
 
+/// Leaves the input's debug information out of the object. The code is the same either way.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_options_set_strip_debug(options: Option<&mut WavesmithOptions>, enabled: bool) {
+    if let Some(options) = options {
+        options.options.strip_debug = enabled;
+    }
+}
+
 /// Makes compiles watch this flag, or with null none. The flag may be freed at any time.
 #[unsafe(no_mangle)]
 pub extern "C" fn wavesmith_options_set_cancel(

@@ -49,6 +49,16 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
+/// Reads a source file that the debug information of `input` names. If both have moved, it is beside `input`.
+pub fn read_source(path: &Path, input: &Path) -> Option<Vec<u8>> {
+    const MAX_SOURCE_BYTES: u64 = 16 << 20;
+    let folder = input.parent().unwrap_or(Path::new(""));
+    let places = [path.to_owned(), folder.join(path), folder.join(path.file_name()?)];
+    // A device, a pipe or a file of the kernel's, which states no size, could block or never end.
+    let is_plain = |it: fs::Metadata| it.is_file() && (1..=MAX_SOURCE_BYTES).contains(&it.len());
+    fs::read(places.into_iter().find(|place| fs::metadata(place).is_ok_and(is_plain))?).ok()
+}
+
 /// The same for every spelling of one file, as far as the file exists.
 pub fn identity(path: &Path) -> PathBuf {
     let by_folder =

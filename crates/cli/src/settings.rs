@@ -36,6 +36,9 @@ pub struct Settings {
     /// Compile LLVM IR that was made for another generation or xnack setting, although it may then compute wrong values
     #[arg(long)]
     retarget: bool,
+    /// Leave the source lines of an input with debug information out of the object
+    #[arg(long)]
+    strip_debug: bool,
     /// Link what the input uses of this bitcode, LLVM IR text or IR text. May be repeated
     #[arg(long = "library", value_name = "FILE", help_heading = LINKING)]
     libraries: Vec<PathBuf>,
@@ -78,6 +81,7 @@ impl Settings {
         options.max_vgprs = self.max_vgprs;
         options.max_sgprs = self.max_sgprs;
         options.retarget = self.retarget;
+        options.strip_debug = self.strip_debug;
         options.allow_undefined = self.allow_undefined;
         options.export_functions = self.export_functions;
         options.specialization.clone_from(&self.constants);
@@ -117,6 +121,7 @@ impl Settings {
             ("--max-vgprs", self.max_vgprs.is_some()),
             ("--max-sgprs", self.max_sgprs.is_some()),
             ("--retarget", self.retarget),
+            ("--strip-debug", self.strip_debug),
             ("--library", !self.libraries.is_empty()),
             ("--device-libs", self.device_libs.is_some()),
             ("--allow-undefined", self.allow_undefined),

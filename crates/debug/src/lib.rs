@@ -12,7 +12,7 @@ mod text;
 
 pub use lines::{Lines, Row, Sequence};
 pub use table::{Copier, File, FileId, Place, PlaceId, SourceMap, Subprogram, SubprogramId, Table};
-pub use text::{Annotator, SourceReader, source_lines};
+pub use text::{Annotator, SourceReader, numbered_lines};
 
 /// The most frames that a place has. A deeper one takes the place of its caller.
 pub const MAX_FRAMES: usize = 128;

@@ -21,26 +21,24 @@ pub(crate) fn printable(text: &str) -> String {
     if chars.next().is_some() { shown + "..." } else { shown }
 }
 
-/// The lines of a source as a C preprocessor counts them, whichever way they end.
-pub fn source_lines(text: &str) -> impl Iterator<Item = &str> {
-    text.strip_prefix('\u{feff}').unwrap_or(text).lines().flat_map(|line| line.split('\r'))
+/// The lines of a file's text, whichever way they end, with the numbers that a preprocessor gives them. A `#line` has
+/// none, nor has what it makes part of another file.
+pub fn numbered_lines<'a>(file: &'a File, text: &'a str) -> impl Iterator<Item = (Option<u32>, &'a str)> {
+    let lines = text.strip_prefix('\u{feff}').unwrap_or(text).lines().flat_map(|line| line.split('\r'));
+    lines.scan(Some(1u32), |next, line| {
+        let directive = line.trim_start().strip_prefix('#').and_then(|rest| rest.trim_start().strip_prefix("line "));
+        let mut parts = directive.unwrap_or_default().splitn(2, '"');
+        let (own, following) = match parts.next().and_then(|part| part.split_whitespace().next()?.parse().ok()) {
+            Some(number) => (None, parts.next().is_none_or(|name| name.contains(file.short_name())).then_some(number)),
+            None => (*next, next.and_then(|number| number.checked_add(1))),
+        };
+        *next = following;
+        Some((own, line))
+    })
 }
 
-/// The lines that can be shown, by the numbers that `#line` gives them.
-fn numbered_lines(text: &str, file: &File) -> FxHashMap<u32, String> {
-    let (mut lines, mut next) = (FxHashMap::default(), Some(1u32));
-    for line in source_lines(text).map(str::trim) {
-        let directive = line.strip_prefix('#').and_then(|rest| rest.trim_start().strip_prefix("line "));
-        let mut words = directive.unwrap_or_default().splitn(2, '"');
-        match words.next().and_then(|words| words.split_whitespace().next()?.parse().ok()) {
-            Some(number) => next = words.next().is_none_or(|name| name.contains(file.short_name())).then_some(number),
-            None => {
-                lines.extend(next.map(|number| (number, printable(line))));
-                next = next.and_then(|number| number.checked_add(1));
-            }
-        }
-    }
-    lines
+fn shown_lines(file: &File, text: &str) -> FxHashMap<u32, String> {
+    numbered_lines(file, text).filter_map(|(number, line)| Some((number?, printable(line.trim())))).collect()
 }
 
 /// Writes a comment wherever the code turns to another line.
@@ -78,7 +76,7 @@ impl<'a> Annotator<'a> {
         let lines = self.texts.entry(place.file).or_insert_with(|| {
             let file = &table[place.file];
             let mut stored = || Some(String::from_utf8_lossy(&(self.read)(Path::new(&file.path()))?).into());
-            numbered_lines(&file.text.clone().or_else(&mut stored).unwrap_or_default(), file)
+            shown_lines(file, &file.text.clone().or_else(&mut stored).unwrap_or_default())
         });
         match lines.get(&place.line).filter(|text| !text.is_empty()) {
             Some(text) => writeln!(out, ": {text}"),
@@ -94,7 +92,7 @@ mod tests {
     #[test]
     fn lines_are_numbered_as_the_compiler_saw_them() {
         let text = "\u{feff}a\r\n\tb \x1b[0m\u{2028}\rc\n# line 40\nd\n#line 1 \"other.h\"\ne\n#line 7 \"k.cl\"\nf";
-        let lines = numbered_lines(text, &File { name: "src/k.cl".into(), ..File::default() });
+        let lines = shown_lines(&File { name: "src/k.cl".into(), ..File::default() }, text);
         let expected = [(1, "a"), (2, "b  [0m"), (3, "c"), (40, "d"), (7, "f")];
         assert_eq!(lines, expected.into_iter().map(|(number, text)| (number, text.to_owned())).collect());
     }

@@ -13,6 +13,7 @@ pub mod fold;
 mod function;
 pub mod limits;
 mod linkage;
+mod inlinings;
 mod module;
 pub mod op;
 pub mod shader;
@@ -29,6 +30,7 @@ pub use function::{
     ValueDef, ValueList,
 };
 pub use linkage::{LIFETIME_KERNELS, LifetimeCall, Linkage, Links, Member};
+pub use inlinings::{Inlined, Inlinings};
 pub use module::{AddressForm, Alias, FuncId, Global, GlobalId, Module, Relocation, Symbol};
 pub use op::{Flags, Op};
 pub use signature::{

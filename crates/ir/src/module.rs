@@ -21,6 +21,8 @@ pub struct Module {
     pub assemblies: PrimaryMap<AssemblyId, Assembly>,
     /// What the runtime needs to print the records in a kernel's printf buffer, in the metadata's syntax.
     pub printf_formats: Vec<String>,
+    /// If there is one, the inliner notes in it where each copy came from. Only debug information needs that.
+    pub inlinings: Option<crate::Inlinings>,
 }
 
 /// A variable in global, constant or LDS memory.

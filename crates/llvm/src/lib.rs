@@ -18,11 +18,11 @@ mod types;
 
 use std::collections::BTreeSet;
 
+use wavesmith_debug::SourceMap;
 use wavesmith_ir::{Links, Module};
 
 pub use error::{Error, ErrorKind, Warning};
 pub use library::Parsed;
-pub use syntax::source_lines::{SourceLine, SourceLines};
 
 use symbols::{Context, Reach};
 use syntax::outline::{Contents, Outline};
@@ -32,7 +32,7 @@ use syntax::outline::{Contents, Outline};
 pub struct Options<'a> {
     /// Reads only this entry point, the kernels that the runtime launches itself, and what they call.
     pub entry: Option<&'a str>,
-    /// Fills `Output::source_lines`.
+    /// Fills `Output::source_map`.
     pub source_lines: bool,
     /// Also reads all that another module can name. A module without entry points is always read so.
     pub export_functions: bool,
@@ -54,7 +54,7 @@ pub struct Output {
     /// For a linker. Only [`Parsed`] fills all of it.
     pub links: Links,
     pub warnings: Vec<Warning>,
-    pub source_lines: SourceLines,
+    pub source_map: SourceMap,
 }
 
 /// Reads the bytes of a `.ll` file. All offsets count in the text that `String::from_utf8_lossy` makes of them.

@@ -62,7 +62,7 @@ impl Parsed {
     }
 
     fn context(&self, reach: Reach) -> Result<Context<'_>> {
-        let mut context = Context::new(self.0.borrow_dependent(), false, reach);
+        let mut context = Context::new(self.0.borrow_dependent(), true, reach);
         context.read_settings().map(|()| context)
     }
 }

@@ -49,7 +49,7 @@ impl From<Constant> for SpecValue {
 #[pyfunction]
 #[pyo3(signature = (
     source, target, *, entry=None, opt_level=2, max_vgprs=None, max_sgprs=None, retarget=false, constants=None, pipeline=None,
-    libraries=Vec::new(), allow_undefined=false, export_functions=false
+    libraries=Vec::new(), allow_undefined=false, export_functions=false, strip_debug=false
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
 pub fn compile(
@@ -65,6 +65,7 @@ pub fn compile(
     libraries: Vec<Py<Library>>,
     allow_undefined: bool,
     export_functions: bool,
+    strip_debug: bool,
 ) -> PyResult<Output> {
     let bytes = contents(source)?;
     detached(source.py(), || {
@@ -73,6 +74,7 @@ pub fn compile(
         (options.max_vgprs, options.max_sgprs) = (max_vgprs, max_sgprs);
         options.libraries = libraries.iter().map(|library| library.get().0.clone()).collect();
         (options.allow_undefined, options.export_functions) = (allow_undefined, export_functions);
+        options.strip_debug = strip_debug;
         options.opt_level = if opt_level == 0 { OptLevel::Minimal } else { OptLevel::Full };
         options.specialization =
             constants.into_iter().flatten().map(|(id, value)| (id, value.into())).collect();

@@ -190,7 +190,12 @@ impl Compiler {
         let code = self.backend.compile(module, function, machine, &options, &mut observe);
         _ = callees;
         monitor.proceed()?;
-        let code = code.map_err(|error| backend_error(input, &interface.name, error))?;
+        let code = code.map_err(|mut error| {
+            if let (codegen::Error::Unsupported { loc, .. }, Some(inlinings)) = (&mut error, &module.inlinings) {
+                *loc = inlinings.origin(*loc);
+            }
+            backend_error(input, &interface.name, error)
+        })?;
         Ok(Compiled { interface, code, time: started.elapsed() })
     }
 }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use wavesmith_codegen::Snapshot;
-use wavesmith_ir::{Function, Module};
+use wavesmith_ir::{Function, Inlinings, Module};
 
 use crate::inspect::{Observer, Step};
 use crate::{Error, ErrorKind, OptLevel, Options};
@@ -17,6 +17,8 @@ pub(crate) struct Monitor<'a> {
     /// The function that is being compiled, and its place in the object. They are kept only for an observer.
     entry: String,
     index: usize,
+    /// Those of the module, for the forms that have none.
+    inlinings: Option<Inlinings>,
     pass_started: Instant,
     /// The last pass that ended, for the message about a panic.
     pub last_pass: &'static str,
@@ -32,6 +34,7 @@ impl<'a> Monitor<'a> {
             observer,
             entry: String::new(),
             index: 0,
+            inlinings: None,
             pass_started: Instant::now(),
             last_pass: "",
             stop: None,
@@ -57,7 +60,10 @@ impl<'a> Monitor<'a> {
         let mut stopped = self.options.cancel.as_ref().is_some_and(|cancel| cancel.is_cancelled());
         if let Some(observer) = self.observer.as_mut().filter(|_| self.stop.is_none()) {
             let (entry, index, time) = (&self.entry, self.index, self.pass_started.elapsed());
-            let step = Step { entry, index, pass, time, snapshot, module };
+            if let Some(module) = module {
+                self.inlinings.clone_from(&module.inlinings);
+            }
+            let step = Step { entry, index, pass, time, snapshot, module, inlinings: self.inlinings.as_ref() };
             stopped |= observer(&step).is_break();
             self.pass_started = Instant::now();
         }

@@ -32,6 +32,8 @@ pub struct Options {
     /// Gives a symbol to each function that is not internal. That is also done if the input has no entry point, or
     /// if undefined symbols remain.
     pub export_functions: bool,
+    /// Leaves the input's debug information out of the object. The code is the same either way.
+    pub strip_debug: bool,
     /// Checks the compiler's own work after each pass. It is several times slower.
     pub verify: bool,
     /// Only inlines calls, so that tests reach the backend with what the optimiser would remove.
@@ -39,6 +41,12 @@ pub struct Options {
     pub skip_optimizer: bool,
     /// Lets another thread stop the compile.
     pub cancel: Option<Cancel>,
+}
+
+impl Options {
+    pub(crate) fn keeps_lines(&self) -> bool {
+        cfg!(feature = "dwarf") && !self.strip_debug
+    }
 }
 
 /// Stops compiles from another thread. Clones share one flag.

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use wavesmith_elf::{Container, Program, RawProgram};
 use wavesmith_ir::SourceLoc;
 
@@ -35,9 +37,14 @@ impl Output {
         Ok(Raw { image, align, entry_offsets, function_offsets, pointer_offsets: pointers })
     }
 
-    /// The same object as text that LLVM's assembler reads.
+    /// The same object as text that LLVM's assembler reads. It shows the source that the input embeds.
     pub fn assembly(&self) -> Result<String, Error> {
         Ok(self.program.to_assembly()?)
+    }
+
+    /// Likewise, and shows also the source files that `read` gives. Their paths are the input's to choose.
+    pub fn assembly_with_source(&self, mut read: impl FnMut(&Path) -> Option<Vec<u8>>) -> Result<String, Error> {
+        Ok(self.program.to_assembly_with(&mut read)?)
     }
 
     /// The target, with the wave size and the ABI that were used.

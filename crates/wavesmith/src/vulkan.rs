@@ -17,7 +17,7 @@
 use std::time::Instant;
 
 use wavesmith_elf::{Container, pal};
-use wavesmith_ir::Module;
+use wavesmith_ir::{Inlinings, Module};
 use wavesmith_ir::shader::ShaderStage;
 use wavesmith_isa::{self as isa, Feature};
 use wavesmith_spirv as spirv;
@@ -52,7 +52,7 @@ impl<'a> Shader<'a> {
         Shader { spirv, entry: None, stage: None, specialization: None }
     }
 
-    fn read(&self, machine: isa::Target, options: &Options) -> Result<wavesmith_ir::shader::Shader, Error> {
+    fn read(&self, machine: isa::Target, options: &Options, inlinings: Option<Inlinings>) -> Result<wavesmith_ir::shader::Shader, Error> {
         let stage = self.stage.map(|stage| match stage {
             Stage::Kernel | Stage::Compute => ShaderStage::Compute,
             Stage::Vertex => ShaderStage::Vertex,
@@ -64,6 +64,7 @@ impl<'a> Shader<'a> {
         let mut shader =
             spirv::read(self.spirv, &spirv::Options { entry, stage, specialization, matrix_unit })
                 .map_err(reader_error)?;
+        shader.module.inlinings = inlinings;
         wavesmith_opt::inline_shader(&mut shader)
             .map_err(|error| optimizer_error(Input::SpirV(self.spirv), error))?;
         Ok(shader)
@@ -120,7 +121,7 @@ pub fn specialization_ids(spirv: &[u8]) -> Result<Vec<u32>, Error> {
 pub(crate) fn lower(target: &Target, bytes: &[u8], options: &Options) -> Result<Module, Error> {
     let (mut module, machine) = (Module::default(), target.machine_for(None)?);
     for (name, stage) in entry_points(bytes)? {
-        let shader = Shader { entry: Some(&name), stage, ..Shader::new(bytes) }.read(machine, options)?;
+        let shader = Shader { entry: Some(&name), stage, ..Shader::new(bytes) }.read(machine, options, None)?;
         let (functions, _) =
             stage::lower(vec![shader], &options.pipeline, machine, &mut module).map_err(stage_error)?;
         module.functions.extend(functions);
@@ -190,10 +191,14 @@ impl Compiler {
         // Each stage's module is only a place for messages to point into.
         let input = Input::SpirV(&[]);
         let (mut module, mut compiled, mut states) = (Module::default(), Vec::<Compiled>::new(), Vec::new());
+        // Several pipelines are all of one input.
+        let inputs = pipelines.iter().take(usize::from(options.keeps_lines())).copied().flatten();
+        let maps = Vec::from_iter(inputs.map(|shader| spirv::source_map(shader.spirv)));
+        module.inlinings = maps.iter().any(|map| !map.is_empty()).then(Inlinings::default);
         for shaders in pipelines {
             let mut read = Vec::with_capacity(shaders.len());
             for (index, shader) in shaders.iter().enumerate() {
-                let shader = shader.read(machine, options).map_err(|error| error.in_input(index))?;
+                let shader = shader.read(machine, options, module.inlinings.clone()).map_err(|error| error.in_input(index))?;
                 package::choose_abi(target, shader.module.functions.values())?;
                 if shaders.len() == 1 {
                     monitor.enter(&shader.function().name, compiled.len());
@@ -228,7 +233,9 @@ impl Compiler {
             None => unlinked(&mut compiled),
         };
         let container = Container::Pal(Box::new(metadata));
-        let mut output = package::finish(Source::new(input, module), machine, container, compiled, started)?;
+        let mut source = Source::new(input, module);
+        source.maps = maps;
+        let mut output = package::finish(source, machine, container, compiled, started)?;
         output.pipeline = state.map(|state| {
             let mut pipeline = options.pipeline.clone();
             pipeline.varyings = Some(state.varyings).filter(|slots| !slots.is_empty());

@@ -219,7 +219,7 @@ impl Batch<'_> {
             };
             match self.compile(compiler, &sources, target, summary) {
                 Ok(output) => {
-                    let written = self.write(&output, path);
+                    let written = self.write(&output, &job.input, path);
                     for warning in output.warnings() {
                         say(
                             Fault { message: Message::warning(warning, &sources), status: Status::Done },
@@ -270,7 +270,7 @@ impl Batch<'_> {
         output
     }
 
-    fn write(&self, output: &Output, path: &Path) -> Result<()> {
+    fn write(&self, output: &Output, input: &Path, path: &Path) -> Result<()> {
         if let Some(folder) = path.parent().filter(|_| self.args.output.is_none()) {
             fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
@@ -281,7 +281,7 @@ impl Batch<'_> {
         }
         match self.args.emit {
             Emit::Obj => files::write_binary(path, output.elf()),
-            Emit::Asm => files::write(path, output.assembly()?.as_bytes()),
+            Emit::Asm => files::write(path, output.assembly_with_source(|source| files::read_source(source, input))?.as_bytes()),
             Emit::Json => files::write(path, describe::to_json(output, &output.raw()?)?.as_bytes()),
             Emit::Raw => {
                 let raw = output.raw()?;

@@ -36,6 +36,9 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
     func.attributes = header.attributes;
     func.signature.vector_hint.clone_from(&header.vector_hint);
     func.loc = SourceLoc(header.at);
+    if let Some(locations) = context.debug_locations.as_mut().filter(|_| header.linkage.has_body()) {
+        locations.extend(header.subprogram.map(|node| (header.at, node)));
+    }
     // The runtime can launch every entry point that is defined, whatever its linkage.
     if !header.convention.is_entry() || !header.linkage.has_body() {
         (func.linkage, func.hidden) = (header.linkage, header.hidden);

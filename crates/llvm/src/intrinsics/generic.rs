@@ -49,6 +49,7 @@ impl Generic {
             | "invariant.end"
             | "var.annotation"
             | "dbg.value"
+            | "dbg.addr"
             | "dbg.declare"
             | "dbg.assign"
             | "dbg.label"

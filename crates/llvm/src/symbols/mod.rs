@@ -23,7 +23,8 @@ use crate::syntax::name::Name;
 use crate::syntax::outline::Outline;
 use crate::syntax::symbol::{Form, SymbolKind};
 use crate::types::Types;
-use crate::{Output, SourceLines};
+use crate::Output;
+use crate::syntax::source_map;
 
 pub use linkage::Reach;
 
@@ -34,7 +35,7 @@ pub struct Context<'a> {
     pub output: Output,
     /// The intrinsics seen so far, by their full names.
     pub intrinsics: FxHashMap<Name<'a>, Intrinsic>,
-    /// The offset and `!dbg` node of each instruction, if they are wanted.
+    /// The offset and `!dbg` node of each instruction and function, if they are wanted.
     pub debug_locations: Option<Vec<(u32, Node)>>,
     /// The instructions made so far that count towards `limits::MAX_EXPANSION`.
     pub expansion: usize,
@@ -158,7 +159,7 @@ impl<'a> Context<'a> {
             }
         }
         if let Some(locations) = &self.debug_locations {
-            self.output.source_lines = SourceLines::resolve(self.outline, locations);
+            self.output.source_map = source_map::resolve(self.outline, locations);
         }
         Ok(self.output)
     }

@@ -11,5 +11,5 @@ pub mod metadata;
 pub mod name;
 pub mod opcode;
 pub mod outline;
-pub mod source_lines;
+pub mod source_map;
 pub mod symbol;

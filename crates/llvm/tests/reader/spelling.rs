@@ -1,7 +1,7 @@
 //! Ways to write one module, which must all give the same IR.
 
 use wavesmith_ir::text::print_module;
-use wavesmith_llvm::{Options, SourceLine};
+use wavesmith_llvm::Options;
 
 use crate::read;
 
@@ -77,10 +77,11 @@ fn source_lines_are_kept_on_request() {
     let options = Options { source_lines: true, ..Options::default() };
     let output = wavesmith_llvm::read(with_debug_info().as_bytes(), &options).unwrap();
     let func = output.module.functions.values().next().unwrap();
+    let (map, table) = (&output.source_map, &output.source_map.table);
     let insts = func.blocks.values().flat_map(|block| &block.insts);
     let lines: Vec<_> = insts
-        .filter_map(|&inst| Some((func[inst].op.name(), output.source_lines.get(func[inst].loc)?)))
+        .filter_map(|&inst| Some((func[inst].op.name(), table[map.get(func[inst].loc.0)?])))
+        .map(|(op, place)| (op, table[place.file].path(), place.line, place.column))
         .collect();
-    assert_eq!(lines, [("fadd", SourceLine { file: 0, line: 7, column: 12 })]);
-    assert_eq!(output.source_lines.files, ["k (1).cl"]);
+    assert_eq!(lines, [("fadd", "/k (1).cl".into(), 7, 12)]);
 }

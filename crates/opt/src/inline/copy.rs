@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use wavesmith_ir::{
-    Block, Flags, Function, Inst, Op, Slot, Terminator, Type, Value, ValueDef, ValueList, reset,
+    Block, Flags, Function, Inlinings, SourceLoc, Inst, Op, Slot, Terminator, Type, Value, ValueDef, ValueList, reset,
 };
 
 /// Maps the values, blocks and slots of a callee to those of one copy.
@@ -14,6 +14,8 @@ pub struct Copier {
     first_slot: usize,
     /// The flags that copies of calls lose.
     lost: Flags,
+    pub inlinings: Option<Inlinings>,
+    call: SourceLoc,
 }
 
 impl Copier {
@@ -26,6 +28,7 @@ impl Copier {
         }
         // What the callee passes on may lie in the frame that its calls now leave.
         self.lost = Flags::TAIL - func[call].flags;
+        self.call = func[call].loc;
         self.first_slot = func.slots.len();
         for &slot in callee.slots.values() {
             func.slots.push(slot);
@@ -59,7 +62,8 @@ impl Copier {
             };
             let args = self.list(func, callee, data.args);
             let types: SmallVec<[Type; 16]> = callee.results(inst).map(|result| callee.ty(result)).collect();
-            let copy = func.new_inst(op, data.flags - self.lost, &args, &types, data.loc);
+            let loc = self.inlinings.as_ref().map_or(data.loc, |table| table.add(data.loc, self.call));
+            let copy = func.new_inst(op, data.flags - self.lost, &args, &types, loc);
             for (result, copied) in callee.results(inst).zip(func.results(copy)) {
                 self.values[result.index()] = copied;
             }

@@ -58,6 +58,7 @@ impl Inliner {
         };
         let certain = plan.begin(func, graph.order())?;
         func.reserve(certain);
+        self.copier.inlinings.clone_from(&module.inlinings);
         let (mut work, mut changed) = (graph.order().to_vec(), false);
         while let Some(block) = work.pop() {
             changed |= self.expand_calls(module, plan, func, block, &mut work);

@@ -8,14 +8,15 @@ mod pressure;
 mod rows;
 
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::time::Duration;
 
 use wavesmith_codegen::Snapshot;
 use wavesmith_elf::CodeObject;
-use wavesmith_ir::Module;
+use wavesmith_ir::{Inlinings, Module, SourceLoc};
 use wavesmith_ir::text::print_header;
 
-pub use self::origins::{Origin, origins};
+pub use self::origins::{Origin, SourceFile, origins};
 pub use self::passes::{WHOLE_OPTIMIZER, pass_names, run_passes};
 pub use self::rows::{Divergence, Form, Row};
 use crate::{Error, Output};
@@ -36,6 +37,7 @@ pub struct Step<'a> {
     pub time: Duration,
     pub(crate) snapshot: Option<Snapshot<'a>>,
     pub(crate) module: Option<&'a Module>,
+    pub(crate) inlinings: Option<&'a Inlinings>,
 }
 
 impl Step<'_> {
@@ -48,7 +50,13 @@ impl Step<'_> {
 
     /// The function's text line by line, with what is known of each.
     pub fn rows(&self) -> Option<(Form, Vec<Row>)> {
-        self.snapshot.map(rows::of_snapshot)
+        let (form, mut rows) = rows::of_snapshot(self.snapshot?);
+        if let Some(inlinings) = self.inlinings {
+            for row in &mut rows {
+                row.origin = row.origin.map(|loc| inlinings.origin(SourceLoc(loc)).0).filter(|&offset| offset != 0);
+            }
+        }
+        Some((form, rows))
     }
 
     /// The graphs that exist after this pass, in Graphviz's language: `dag`, or `lane-cfg` and `wave-cfg`.
@@ -65,7 +73,15 @@ pub fn assembly_rows(output: &Output, entry: usize) -> Vec<Row> {
     }
 }
 
-/// The instructions of any code object for a supported processor.
+/// The instructions of any code object for a supported processor, with their lines and the source that it embeds.
 pub fn disassemble(object: &[u8]) -> Result<String, Error> {
     Ok(CodeObject::parse(object)?.disassemble())
+}
+
+/// Likewise, and shows also the source files that `read` gives.
+pub fn disassemble_with_source(
+    object: &[u8],
+    mut read: impl FnMut(&Path) -> Option<Vec<u8>>,
+) -> Result<String, Error> {
+    Ok(CodeObject::parse(object)?.disassemble_with(&mut read))
 }

@@ -1,6 +1,9 @@
 //! The instructions of an input that rows came from.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use wavesmith_debug::{SourceMap, numbered_lines};
 
 use crate::Input;
 
@@ -17,23 +20,48 @@ pub struct Origin {
     pub text: String,
     /// `file:line` if the input has debug information, and otherwise its place in the input.
     pub place: String,
+    /// Its file and its line there, if the input embeds the source.
+    pub source: Option<(Arc<SourceFile>, u32)>,
+}
+
+/// Source that an input embeds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceFile {
+    /// Its path, as the input states it.
+    pub name: String,
+    /// Each with its number, unless it is a `#line` or counts as another file's.
+    pub lines: Vec<(Option<u32>, String)>,
 }
 
 /// The instructions at these offsets, in their order.
 pub fn origins(input: Input<'_>, offsets: &BTreeSet<u32>) -> Vec<Origin> {
+    let (map, mut files, mut origins) = (source_map(input), HashMap::new(), instructions(input, offsets));
+    for origin in &mut origins {
+        let frames = map.get(origin.offset).map(|place| map.table.frames(place));
+        let Some(place) = frames.into_iter().flatten().find(|place| place.line != 0) else { continue };
+        let file = &map.table[place.file];
+        origin.place = format!("{}:{}", file.short_name(), place.line);
+        let embedded = files.entry(place.file).or_insert_with(|| {
+            let lines = numbered_lines(file, file.text.as_ref()?).map(|(number, line)| (number, line.to_owned()));
+            Some(Arc::new(SourceFile { name: file.path(), lines: lines.collect() }))
+        });
+        origin.source = embedded.clone().map(|file| (file, place.line));
+    }
+    origins
+}
+
+fn instructions(input: Input<'_>, offsets: &BTreeSet<u32>) -> Vec<Origin> {
     #[cfg(feature = "spirv")]
     if let Input::SpirV(bytes) = input {
-        let origin = |wavesmith_spirv::Line { offset, text, source }| {
-            let place = source.map_or_else(|| format!("word {offset}"), |(file, line)| place(&file, line));
-            Origin { offset, text, place }
-        };
+        let origin = |wavesmith_spirv::Line { offset, text }| Origin { offset, text, place: format!("word {offset}"), source: None };
         return wavesmith_spirv::lines(bytes, |offset| offsets.contains(&offset))
             .into_iter()
             .map(origin)
             .collect();
     }
     let text = String::from_utf8_lossy(input.bytes());
-    let (bytes, debug_line) = (text.as_bytes(), debug_lines(input));
+    let bytes = text.as_bytes();
     let line_ends: Vec<_> = (0..bytes.len()).filter(|&index| bytes[index] == b'\n').collect();
     let origin = |&offset: &u32| {
         let rest = bytes.get(offset as usize..).unwrap_or_default();
@@ -42,29 +70,24 @@ pub fn origins(input: Input<'_>, offsets: &BTreeSet<u32>) -> Vec<Origin> {
         Origin {
             offset,
             text: String::from_utf8_lossy(line).trim_end().to_owned(),
-            place: debug_line(offset).unwrap_or_else(|| format!("line {number}")),
+            place: format!("line {number}"),
+            source: None,
         }
     };
     offsets.iter().map(origin).collect()
 }
 
-#[cfg(any(feature = "llvm", feature = "spirv"))]
-fn place(path: &str, line: u32) -> String {
-    format!("{}:{line}", path.rsplit(['/', '\\']).next().unwrap_or_default())
-}
-
-#[cfg(feature = "llvm")]
-fn debug_lines(input: Input<'_>) -> impl Fn(u32) -> Option<String> {
-    let options = wavesmith_llvm::Options { source_lines: true, ..Default::default() };
-    let read = matches!(input, Input::LlvmIr(_)).then(|| wavesmith_llvm::read(input.bytes(), &options).ok());
-    let lines = read.flatten().map(|output| output.source_lines).unwrap_or_default();
-    move |origin| {
-        let found = lines.get(wavesmith_ir::SourceLoc(origin))?;
-        Some(place(lines.files.get(found.file)?, found.line))
+fn source_map(input: Input<'_>) -> SourceMap {
+    match input {
+        #[cfg(feature = "spirv")]
+        Input::SpirV(bytes) => wavesmith_spirv::source_map(bytes),
+        #[cfg(feature = "llvm")]
+        Input::LlvmIr(bytes) => {
+            let read = |export_functions| {
+                wavesmith_llvm::read(bytes, &wavesmith_llvm::Options { entry: None, source_lines: true, export_functions })
+            };
+            read(true).or_else(|_| read(false)).map(|output| output.source_map).unwrap_or_default()
+        }
+        _ => SourceMap::default(),
     }
-}
-
-#[cfg(not(feature = "llvm"))]
-fn debug_lines(_: Input<'_>) -> impl Fn(u32) -> Option<String> {
-    |_| None
 }

@@ -3,6 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use rustc_hash::FxHashMap;
+use wavesmith_debug::SourceMap;
 use wavesmith_ir::{Convention, FuncId, Function, KernelRole, LifetimeCall, Linkage, Links, Module, Symbol};
 
 use super::device::Controls;
@@ -34,6 +35,7 @@ pub(super) struct Piece {
     pub module: Module,
     pub links: Links,
     pub made_for: MadeFor,
+    pub source_map: SourceMap,
 }
 
 /// What a name stands for: a symbol of a piece, and for an alias an offset into it.
@@ -131,7 +133,7 @@ impl File {
 impl Piece {
     fn of_llvm(mut output: wavesmith_llvm::Output) -> Arc<Piece> {
         let made_for = MadeFor::take(&mut output);
-        Arc::new(Piece { module: output.module, links: output.links, made_for })
+        Arc::new(Piece { module: output.module, links: output.links, made_for, source_map: output.source_map })
     }
 }
 

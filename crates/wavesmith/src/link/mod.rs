@@ -13,6 +13,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use wavesmith_debug::SourceMap;
 use wavesmith_ir::limits::MAX_DATA_BYTES;
 use wavesmith_ir::op::Space;
 use wavesmith_ir::{
@@ -70,6 +71,7 @@ struct Linker<'a> {
     /// The members of the input that this piece defines.
     read_with_input: FxHashMap<usize, Symbol>,
     output: Module,
+    source_map: &'a mut SourceMap,
     /// What each member of each file has become.
     copies: FxHashMap<(usize, usize), Symbol>,
     /// The first declaration of each name that nothing defines, and what it has become.
@@ -117,6 +119,7 @@ pub(crate) fn find_library(diagnostic: &mut Diagnostic, input: Input<'_>, option
 pub(crate) fn link(
     source: Input<'_>,
     module: &mut Module,
+    source_map: &mut SourceMap,
     unlinked: Unlinked,
     roots: &[Symbol],
     machine: isa::Target,
@@ -149,6 +152,7 @@ pub(crate) fn link(
         starts,
         input: input.clone(),
         output,
+        source_map,
         copies: FxHashMap::default(),
         declarations: FxHashMap::default(),
         pending: VecDeque::new(),

@@ -1,6 +1,7 @@
 //! Puts compiled entry points into a code object.
 
 mod data;
+mod lines;
 pub(crate) mod pipeline;
 
 use std::time::{Duration, Instant};
@@ -107,9 +108,11 @@ pub(crate) fn finish(
     compiled: Vec<Compiled>,
     started: Instant,
 ) -> Result<Output, Error> {
-    let Source { input, mut module, mut warnings, .. } = source;
+    let Source { input, mut module, mut warnings, maps, .. } = source;
     let (mut functions, mut entry_points, mut origins) = (Vec::new(), Vec::new(), Vec::new());
     let ids = Vec::from_iter(compiled.iter().map(|entry| entry.interface.id));
+    let inlinings = module.inlinings.take();
+    let starts = Vec::from_iter(inlinings.iter().flat_map(|_| &compiled).map(|it| (it.interface.input, it.interface.loc)));
     for entry in compiled {
         let machine = in_mode_of(entry.interface.convention, &entry.interface.attributes, machine);
         let statistics = Statistics::of(&entry, machine);
@@ -134,6 +137,12 @@ pub(crate) fn finish(
     let mut program = Program::new(machine, container, functions);
     program.printf_formats = std::mem::take(&mut module.printf_formats);
     data::collect(module, &ids, &mut program);
+    if let Some(inlinings) = &inlinings {
+        let functions = starts.into_iter().zip(&origins);
+        let functions = functions.map(|((input, start), locs)| lines::Provenance { map: &maps[input], start, locs });
+        program.lines = lines::collect(&program, inlinings, functions);
+        origins.iter_mut().flatten().for_each(|loc| *loc = inlinings.origin(*loc));
+    }
     let elf = program.to_elf()?;
 
     let own_time: Duration = entry_points.iter().map(|entry| entry.statistics.compile_time).sum();

@@ -3,6 +3,7 @@
 mod made_for;
 mod undefined;
 
+use wavesmith_debug::SourceMap;
 use wavesmith_ir::analysis::Cfg;
 use wavesmith_ir::op::Space;
 use wavesmith_ir::{BlockData, FuncId, Function, KernelRole, Module, Op, SourceLoc, Symbol};
@@ -22,6 +23,8 @@ pub(crate) struct Source<'a> {
     pub warnings: Vec<Diagnostic>,
     /// Whether other objects may be linked with this one, so that its functions get symbols.
     pub is_open: bool,
+    /// The debug information of each input, with that of its libraries. Empty if there is none.
+    pub maps: Vec<SourceMap>,
     unlinked: Unlinked,
 }
 
@@ -33,7 +36,7 @@ impl<'a> Source<'a> {
             made_for: MadeFor::default(),
             warnings: Vec::new(),
             is_open: false,
-            unlinked: Unlinked::default(),
+            maps: Vec::new(), unlinked: Unlinked::default(),
         }
     }
 
@@ -55,15 +58,17 @@ impl<'a> Source<'a> {
             return Err(Error::new(ErrorKind::Unsupported, "the input has no kernel or shader")
                 .with_help("nor has it a function or a variable that another module could use"));
         }
+        source.module.inlinings = (!source.maps.is_empty()).then(Default::default);
         Ok((source, machine))
     }
 
     /// A library that leaves xnack or sramecc no choice narrows the machine.
     fn link(&mut self, mut machine: isa::Target, options: &Options) -> Result<isa::Target, Error> {
         let (roots, unlinked) = (self.roots(options)?, std::mem::take(&mut self.unlinked));
-        for (library, made_for) in
-            link::link(self.input, &mut self.module, unlinked, &roots, machine, options)?
-        {
+        let mut map = self.maps.pop().unwrap_or_default();
+        let libraries = link::link(self.input, &mut self.module, &mut map, unlinked, &roots, machine, options)?;
+        self.maps.extend((options.keeps_lines() && !map.is_empty()).then_some(map));
+        for (library, made_for) in libraries {
             let (own, known) = (std::mem::replace(&mut self.made_for, made_for), self.warnings.len());
             machine = self
                 .machine(&machine.into(), &[], options)
@@ -112,7 +117,7 @@ impl<'a> Source<'a> {
         let parsed = parsed.transpose().map_err(|(error, _)| refusal(error))?;
         let read = |entry| {
             let options =
-                llvm::Options { entry, export_functions: options.export_functions, ..Default::default() };
+                llvm::Options { entry, export_functions: options.export_functions, source_lines: options.keeps_lines() };
             parsed.as_ref().map_or_else(|| llvm::read(text, &options), |parsed| parsed.read(&options))
         };
         let mut output = read(options.entry.as_deref()).map_err(refusal)?;
@@ -130,6 +135,7 @@ impl<'a> Source<'a> {
         });
         Ok(Self {
             made_for,
+            maps: Vec::from_iter(Some(output.source_map).filter(|map| !map.is_empty())),
             unlinked: Unlinked { links: output.links, file: parsed.map(link::File::of_llvm_input) },
             warnings: warnings.collect(),
             ..Self::new(Input::LlvmIr(text), output.module)

@@ -1,10 +1,11 @@
 //! `--report`: one self-contained page. All that comes from the input travels as JSON, and the
 //! page's script puts it into text nodes, so no name can become markup.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
-use wavesmith::inspect::{self, Divergence, Form, Row, Step};
+use wavesmith::inspect::{self, Divergence, Form, Origin, Row, SourceFile, Step};
 use wavesmith::{EntryPoint, Input, Output};
 
 use crate::diagnostics::Source;
@@ -43,6 +44,7 @@ impl Report {
                 "stage": output.and_then(|output| Some(compiled(output, index)?.stage.name())),
                 "summary": output.and_then(|output| summary(output, index)),
                 "places": Value::from_iter(origins.iter().map(|origin| (origin.offset.to_string(), &*origin.place))),
+                "source": source_json(&origins),
                 "input": Value::from_iter(origins.iter().map(|origin| json!([origin.text, origin.offset, "", null]))),
                 "passes": pass_columns(columns),
                 "assembly": output.map(|output| rows_json(&inspect::assembly_rows(output, index))),
@@ -75,6 +77,20 @@ fn summary(output: &Output, entry: usize) -> Option<String> {
         of.waves_per_simd,
         of.occupancy_limit.name(),
     ))
+}
+
+/// Each embedded file that code came from, as rows of its number, its text and the origins on that line.
+fn source_json(origins: &[Origin]) -> Value {
+    let mut files = BTreeMap::new();
+    for (origin, (file, line)) in origins.iter().filter_map(|it| Some((it.offset, it.source.as_ref()?))) {
+        let (_, lines) = files.entry(&file.name).or_insert_with(|| (file, BTreeMap::<_, Vec<_>>::new()));
+        lines.entry(Some(*line)).or_default().push(origin);
+    }
+    let file = |(name, (file, lines)): (&String, (&Arc<SourceFile>, BTreeMap<_, _>))| {
+        let rows = file.lines.iter().map(|(number, text)| json!([number, text, lines.get(number)]));
+        json!({ "name": name, "lines": Value::from_iter(rows) })
+    };
+    files.into_iter().map(file).collect()
 }
 
 /// A pass that changed nothing gets no rows.

@@ -5,7 +5,7 @@ const byId = (id) => document.getElementById(id);
 
 // Values of the IR, nodes of the DAG, machine values, registers, blocks and labels.
 const NAME = /(%[\w.]+|\b[vsnb]\d+\b|\b[vs]\[\d+:\d+\]|\bblock\d+|\.L\d+_\d+)/;
-const SHOWN_AT_FIRST = new Set(["input", "structurize", "wqm", "assembly"]);
+const SHOWN_AT_FIRST = new Set(["source", "input", "structurize", "wqm", "assembly"]);
 
 // Where each origin of the shown entry point is in the source.
 let places = {};
@@ -37,6 +37,13 @@ function makeRow([text, origin, classes, live], peaks, showsPlace) {
   return row;
 }
 
+// A line of source stands for all the origins that it has.
+function makeSourceRow([number, text, origins, classes = ""]) {
+  const row = element("div", `row ${classes}`, element("span", "number", `${number ?? ""}`), text);
+  if (origins) row.dataset.origin = origins.join(" ");
+  return row;
+}
+
 // A column's rows are made when it is first shown: a long shader has many.
 function addColumn({ title, form, micros, rows }, isShown) {
   const button = element("button", "", title);
@@ -46,15 +53,15 @@ function addColumn({ title, form, micros, rows }, isShown) {
     button.title = "It changed nothing.";
     return;
   }
-  const peaks = [0, 1].map((file) => rows.reduce((peak, row) => Math.max(peak, row[3]?.[file] ?? 0), 0));
-  const notes = { Input: "", Assembly: `live SGPRs (peak ${peaks[0]}) and VGPRs (peak ${peaks[1]})` };
+  const peaks = [0, 1].map((file) => (form === "Assembly" ? rows : []).reduce((peak, row) => Math.max(peak, row[3]?.[file] ?? 0), 0));
+  const notes = { Source: "", Input: "", Assembly: `live SGPRs (peak ${peaks[0]}) and VGPRs (peak ${peaks[1]})` };
   const list = element("div", "rows");
   const section = element("section", "", element("h2", "", title, element("small", "", notes[form] ?? `${micros} µs`)), list);
   section.dataset.form = form;
   byId("columns").append(section);
 
   const show = (shown) => {
-    if (shown && !list.firstChild) for (const row of rows) list.append(makeRow(row, peaks, form in notes));
+    if (shown && !list.firstChild) for (const row of rows) list.append(form === "Source" ? makeSourceRow(row) : makeRow(row, peaks, form in notes));
     section.hidden = !shown;
     button.setAttribute("aria-pressed", shown);
     highlight(null);
@@ -64,12 +71,13 @@ function addColumn({ title, form, micros, rows }, isShown) {
 }
 
 let selection = {};
+const originsOf = (row) => row?.dataset.origin?.split(" ") ?? [];
 
 // An origin links lines in all columns. A name means the same only within one form.
 function highlight(clickedList) {
   for (const section of byId("columns").children) {
     const list = section.lastChild;
-    for (const row of list.children) row.classList.toggle("followed", "origin" in row.dataset && row.dataset.origin === selection.origin);
+    for (const row of list.children) row.classList.toggle("followed", originsOf(row).some((origin) => selection.origins?.has(origin)));
     for (const name of list.querySelectorAll(".name")) {
       name.classList.toggle("marked", section.dataset.form === selection.form && name.textContent === selection.name);
     }
@@ -80,7 +88,7 @@ function highlight(clickedList) {
 
 byId("columns").onclick = ({ target }) => {
   selection = {
-    origin: target.closest(".row")?.dataset.origin,
+    origins: new Set(originsOf(target.closest(".row"))),
     form: target.closest("section")?.dataset.form,
     name: target.closest(".name")?.textContent,
   };
@@ -93,7 +101,9 @@ function showEntry(entry) {
   byId("summary").textContent = entry.summary ?? "The compile failed. The last column is the last pass that ended.";
   byId("passes").replaceChildren();
   byId("columns").replaceChildren();
+  const source = entry.source.flatMap(({ name, lines }) => [[null, name, null, "file"], ...lines]);
   const columns = [
+    ...(source.length ? [{ title: "source", form: "Source", rows: source }] : []),
     { title: "input", form: "Input", rows: entry.input },
     ...entry.passes,
     ...(entry.assembly ? [{ title: "assembly", form: "Assembly", rows: entry.assembly }] : []),
