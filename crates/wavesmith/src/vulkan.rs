@@ -54,7 +54,7 @@ impl<'a> Shader<'a> {
 
     fn read(&self, machine: isa::Target, options: &Options, inlinings: Option<Inlinings>) -> Result<wavesmith_ir::shader::Shader, Error> {
         let stage = self.stage.map(|stage| match stage {
-            Stage::Kernel | Stage::Compute => ShaderStage::Compute,
+            Stage::Kernel | Stage::Function | Stage::Compute => ShaderStage::Compute,
             Stage::Vertex => ShaderStage::Vertex,
             Stage::Fragment => ShaderStage::Fragment,
         });
