@@ -10,7 +10,7 @@ use wavesmith_ir::{Attributes, Convention, FuncId, Function, Module};
 use wavesmith_isa as isa;
 use wavesmith_opt::{self as opt, Optimizer, Plan};
 
-use crate::calls::{self, Callees};
+use crate::calls::{self, Surroundings};
 use crate::inspect::Observer;
 use crate::monitor::Monitor;
 use crate::package::{self, Compiled};
@@ -90,7 +90,12 @@ impl Compiler {
         result
     }
 
-    fn run_module(&mut self, target: &Target, input: Input<'_>, monitor: &mut Monitor<'_>) -> Result<Output, Error> {
+    fn run_module(
+        &mut self,
+        target: &Target,
+        input: Input<'_>,
+        monitor: &mut Monitor<'_>,
+    ) -> Result<Output, Error> {
         let started = Instant::now();
         let (mut source, machine) = Source::load(input, target, monitor.options)?;
         let entries = source.entry_points(monitor.options.entry.as_deref())?;
@@ -146,7 +151,7 @@ impl Compiler {
         monitor: &mut Monitor<'_>,
     ) -> Result<Compiled, Error> {
         let time = self.optimize(input, module, None, &mut function, machine, monitor)?;
-        let entry = self.generate(input, module, function, machine, &Callees::default(), monitor)?;
+        let entry = self.generate(input, module, function, machine, &Surroundings::default(), monitor)?;
         Ok(Compiled { time: entry.time + time, ..entry })
     }
 
@@ -164,7 +169,8 @@ impl Compiler {
         monitor.proceed()?;
         function.attributes.wave_size = Some(machine.wave_size().lanes());
         let level = Some(monitor.level).filter(|_| !monitor.options.skip_optimizer);
-        let mut observe = |pass: opt::Pass, function: &Function| monitor.after_ir(pass.name(), module, function);
+        let mut observe =
+            |pass: opt::Pass, function: &Function| monitor.after_ir(pass.name(), module, function);
         let optimized = self.optimizer.optimize_planned(module, plan, function, level, &mut observe);
         monitor.proceed()?;
         optimized.map_err(|error| optimizer_error(input, error))?;
@@ -177,7 +183,7 @@ impl Compiler {
         module: &Module,
         function: Function,
         machine: isa::Target,
-        callees: &Callees,
+        place: &Surroundings,
         monitor: &mut Monitor<'_>,
     ) -> Result<Compiled, Error> {
         let started = Instant::now();
@@ -185,10 +191,10 @@ impl Compiler {
         let interface = package::Interface::of(&function);
         let &Options { max_vgprs, max_sgprs, verify, .. } = monitor.options;
         let skip_scheduler = monitor.level == OptLevel::Minimal;
-        let options = codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify };
+        let options =
+            codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify, in_shader: place.in_shader };
         let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(*snapshot), None);
-        let code = self.backend.compile(module, function, machine, &options, &mut observe);
-        _ = callees;
+        let code = self.backend.compile(module, function, machine, &options, &place.callees, &mut observe);
         monitor.proceed()?;
         let code = code.map_err(|mut error| {
             if let (codegen::Error::Unsupported { loc, .. }, Some(inlinings)) = (&mut error, &module.inlinings) {

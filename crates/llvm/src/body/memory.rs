@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use wavesmith_ir::op::{Access, AtomicOp, IntCond, MemFlags, Ordering, Space};
-use wavesmith_ir::{Builder, Flags, Function, Op, SlotData, Type, Value, limits};
+use wavesmith_ir::{Builder, Flags, Op, SlotData, Type, Value, limits};
 
 use super::Translator;
 use crate::error::{Result, within};
@@ -14,32 +14,6 @@ use crate::syntax::instruction::{Memory, Term};
 use crate::types::{Scalar, Ty};
 
 impl Translator<'_, '_> {
-    pub(super) fn alloca(
-        &mut self,
-        ty: Ty,
-        count: Option<&Term>,
-        align: Option<u32>,
-        pointer: Scalar,
-    ) -> Result<Operand> {
-        let layout = self.context.types.layout(ty);
-        let (mut size, align) = (layout.size, align.unwrap_or(layout.align));
-        // Bitcode always states a count, and an unused constant would renumber the others.
-        if let Some(count) = count.filter(|count| count.bits() != Some(1)) {
-            let count = self.operand(count)?.as_constant(&self.b);
-            size = size.saturating_mul(count.ok_or_else(|| self.unsupported_use("of a variable size"))?);
-        }
-        if self.b.block != Function::ENTRY {
-            self.flow.late_allocas.push((self.b.block, self.at));
-        }
-        let address = self.new_slot(size, align)?;
-        let address = match pointer {
-            Scalar::Ptr(Space::Private) => address,
-            Scalar::Ptr(Space::Flat) => self.b.op(Op::ToFlat(Space::Private), &[address]),
-            _ => return Err(self.wrong_type(Ty::Scalar(pointer))),
-        };
-        Ok(Operand::single(Ty::Scalar(pointer), address))
-    }
-
     /// Gives the address of a new private variable.
     pub(super) fn new_slot(&mut self, size: u64, align: u32) -> Result<Value> {
         within(size.max(align.into()), limits::MAX_DATA_BYTES, self.at, "the size of the variable in bytes")?;
@@ -177,8 +151,12 @@ impl Translator<'_, '_> {
             place.store_units(&mut self.b, &[whole]);
             return Ok(());
         }
+        self.store_to(place, &value)
+    }
+
+    pub fn store_to(&mut self, place: Place, value: &Operand) -> Result<()> {
         let mut rest = &value.parts[..];
-        for (leaf, offset) in self.context.types.leaves(ty, self.at)? {
+        for (leaf, offset) in self.context.types.leaves(value.ty, self.at)? {
             self.require_dense(leaf)?;
             let parts;
             (parts, rest) = rest.split_at(leaf.parts().0);

@@ -1,8 +1,10 @@
 //! What a module says of itself and of its machine: named metadata, module flags and attribute groups.
 
+use wavesmith_ir::Convention;
+
 use super::Context;
 use crate::error::{Error, ErrorKind, Result, Warning};
-use crate::syntax::attributes::{AttributeSet, FunctionAttributes};
+use crate::syntax::attributes::{AttributeSet, CalleeAttributes, FunctionAttributes};
 use crate::syntax::ignored::Ignorable;
 use crate::syntax::metadata::{Item, Node};
 use crate::syntax::name::Name;
@@ -90,16 +92,19 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
-    /// Checks attributes of a call or a callee. The modes that they state are what the code assumes of its entry
-    /// point, so only what we do not know matters, and which machine they name. Tells whether they hold `noinline`.
-    pub fn check_attributes(&mut self, set: AttributeSet) -> Result<bool> {
-        if let Some(&is_never_inlined) = set.group.and_then(|group| self.checked_groups.get(&group)) {
-            return Ok(is_never_inlined);
+    /// What the attributes of a call, or of a function that is no entry point, say. Many share one group.
+    pub fn callee_attributes(&mut self, sets: &[AttributeSet]) -> Result<CalleeAttributes> {
+        let group = if let [only] = sets { only.group } else { None };
+        if let Some(&known) = group.and_then(|group| self.checked_groups.get(&group)) {
+            return Ok(known);
         }
-        let mut attributes = FunctionAttributes::default();
-        self.outline.attributes(set, &mut attributes)?;
-        self.checked_groups.extend(set.group.map(|group| (group, attributes.is_never_inlined)));
-        self.note_origin(&attributes, set.at).map(|()| attributes.is_never_inlined)
+        let mut attributes = FunctionAttributes::new(Convention::Function);
+        for &set in sets {
+            self.outline.attributes(set, &mut attributes)?;
+            self.note_origin(&attributes, set.at)?;
+        }
+        self.checked_groups.extend(group.map(|group| (group, attributes.of_function())));
+        Ok(attributes.of_function())
     }
 
     /// Records the machine that some code was made for.

@@ -7,7 +7,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use wavesmith_ir::analysis::{CallGraph, Cfg, Component};
 use wavesmith_ir::op::SystemValue;
 use wavesmith_ir::{
-    Block, Convention, FuncId, Function, Inlining, Inst, LaunchValues, Module, Op, Value, limits,
+    Block, Convention, Flags, FuncId, Function, Inlining, Inst, LaunchValues, Module, Op, Value, limits,
 };
 
 use super::callee_of;
@@ -49,6 +49,8 @@ struct Callee {
     /// With that of the callees that it is likely to inline.
     cost: usize,
     moves_stack: bool,
+    /// Not even a call that asks for it can stay.
+    is_forced: bool,
     /// It has been simplified, in the modes that its attributes state.
     is_prepared: bool,
     /// The direct calls that there will be, if each caller's own are counted once for each of its certain copies.
@@ -185,16 +187,17 @@ impl Plan {
                 let (func, node) = (function(id), &graph[id]);
                 let (convention, calls) = (func.signature.convention, self.callees[id].calls);
                 let has_own_code = is_root.contains(id) || node.is_address_taken;
+                let is_forced =
+                    uncallable.contains(id) || in_shader.contains(id) && convention == Convention::Function;
                 let treatment = match func.attributes.inlining {
                     _ if component.is_cyclic && convention.is_entry() => return Err(recursion(func)),
                     _ if component.is_cyclic || !func.linkage.has_body() => Treatment::Called,
-                    _ if uncallable.contains(id) => Treatment::Copied,
-                    _ if in_shader.contains(id) && convention == Convention::Function => Treatment::Copied,
+                    _ if is_forced => Treatment::Copied,
                     Inlining::Never => Treatment::Called,
                     _ if calls == 1 && !has_own_code => Treatment::Copied,
                     _ => Treatment::ByCost,
                 };
-                self.callees[id].treatment = treatment;
+                (self.callees[id].treatment, self.callees[id].is_forced) = (treatment, is_forced);
                 let copies = if treatment == Treatment::Copied {
                     calls.saturating_add(has_own_code.into())
                 } else {
@@ -281,6 +284,9 @@ impl Plan {
     /// Whether to inline this call of `id`. If so, its room is taken.
     pub(super) fn admits(&mut self, module: &Module, func: &Function, call: Inst, id: FuncId) -> bool {
         let (callee, attributes) = (&self.callees[id], &module.functions[id].attributes);
+        if func[call].flags.contains(Flags::NO_INLINE) && !callee.is_forced {
+            return false;
+        }
         if callee.treatment != Treatment::ByCost {
             return callee.treatment == Treatment::Copied;
         }
