@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 /// The crates that are free of circles, and stay so.
-const CRATES: [&str; 9] = ["asm", "capi", "cli", "codegen", "elf", "emulator", "ir", "isa", "opt"];
+const CRATES: [&str; 10] = ["asm", "capi", "cli", "codegen", "debug", "elf", "emulator", "ir", "isa", "opt"];
 
 /// Adds the paths of the tree at the start of `text`, such as `super::a::{b::C, d}`. Gives the text after it.
 fn read_tree<'a>(mut text: &'a str, mut path: Vec<&'a str>, paths: &mut Vec<Vec<&'a str>>) -> &'a str {

@@ -89,7 +89,7 @@ impl Assembler<'_> {
                 self.warn(Some(self.origin.place(offset)), message);
             }
             ".file" => self.file_directive(text)?,
-            ".loc" => self.loc_directive(text)?,
+            ".loc" => self.loc_directive(offset, text)?,
             _ if name.starts_with(".cfi_") => {
                 self.warn(Some(self.origin.place(offset)), NO_DEBUG_INFORMATION.into());
                 text.advance(text.text().len());

@@ -46,10 +46,8 @@ impl Assembler<'_> {
     }
 
     /// `FILE LINE [COLUMN]`, and then hints for a debugger.
-    pub(crate) fn loc_directive(&mut self, text: &mut Cursor) -> Result {
-        let (offset, number) = (text.offset(), self.count(text)?);
-        let file = self.lines.files.get(&number).copied();
-        let file = file.ok_or_else(|| Error::new(offset, format_args!("no `.file` has the number {number}")))?;
+    pub(crate) fn loc_directive(&mut self, offset: usize, text: &mut Cursor) -> Result {
+        let number = self.count(text)?;
         let mut numbers = [0; 2];
         for number in &mut numbers {
             if text.text().starts_with(|c: char| c.is_ascii_digit()) {
@@ -58,10 +56,15 @@ impl Assembler<'_> {
             }
         }
         text.advance(text.text().len());
-        self.lines.rows.push((self.sections.position(), file, numbers));
-        if !wavesmith_elf::HAS_DWARF {
-            self.warn(Some(self.origin.place(offset)), "this build leaves source lines out of the object".into());
-        }
+        let cause = match self.lines.files.get(&number) {
+            Some(&file) if wavesmith_elf::HAS_DWARF => {
+                self.lines.rows.push((self.sections.position(), file, numbers));
+                return Ok(());
+            }
+            Some(_) => "this build lacks the cargo feature `dwarf`".into(),
+            None => format!("no `.file` has the number {number}"),
+        };
+        self.warn(Some(self.origin.place(offset)), format!("debug information is left out: {cause}"));
         Ok(())
     }
 

@@ -70,8 +70,10 @@ impl<'a> Annotator<'a> {
         }
         let name = |place: &Place| format!("{}:{}", printable(table[place.file].short_name()), place.line);
         write!(out, "\t; {}", name(&place))?;
-        if let Some(call) = table.frames(id).skip(1).filter(|call| call.line != 0).last() {
-            write!(out, " ({}, inlined at {})", printable(&table[place.subprogram].name), name(call))?;
+        // clang inlines the body of an OpenCL kernel into a stub of the same name, which is no call of the user's.
+        let function = &table[place.subprogram].name;
+        if let Some(call) = table.frames(id).find(|call| call.line != 0 && table[call.subprogram].name != *function) {
+            write!(out, " ({}, inlined at {})", printable(function), name(call))?;
         }
         let lines = self.texts.entry(place.file).or_insert_with(|| {
             let file = &table[place.file];

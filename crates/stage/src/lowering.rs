@@ -151,6 +151,14 @@ impl<'a> Lowering<'a> {
         self.code.flagged(Op::Or, wavesmith_ir::Flags::EXACT, &[low, moved])
     }
 
+    /// Puts the code that follows on the line that writes an output which `is_wanted`, if one does.
+    pub fn stand_at(&mut self, is_wanted: impl Fn(StageOp) -> bool) {
+        let is_write = |op| matches!(op, StageOp::Output(_) | StageOp::WriteBuiltIn(_));
+        if let Some(&(write, _)) = self.needs.operations.iter().find(|it| is_write(it.1) && is_wanted(it.1)) {
+            self.code.loc = self.code.func[write].loc;
+        }
+    }
+
     /// Exports the channels that have a value. `flags` gives the export's flags.
     pub fn export(&mut self, target: ExportTarget, channels: Channels, flags: Export) {
         let bits = |(index, channel): (usize, &Option<Value>)| match (channel, flags.compressed) {

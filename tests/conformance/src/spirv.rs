@@ -20,7 +20,7 @@ pub fn from_hlsl(tools: &Tools, text: &[u8], stage: &str, environment: &str, ent
     glslang(tools, text, stage, environment, &["-D", "-e", entry])
 }
 
-fn glslang(tools: &Tools, text: &[u8], stage: &str, environment: &str, more: &[&str]) -> Result<Vec<u8>> {
+pub fn glslang(tools: &Tools, text: &[u8], stage: &str, environment: &str, more: &[&str]) -> Result<Vec<u8>> {
     let environment = match environment.split_once("spv") {
         Some((_, version)) => format!("spirv{version}"),
         None => environment.to_owned(),

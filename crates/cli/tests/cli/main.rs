@@ -6,6 +6,7 @@ mod compile;
 mod draw;
 mod errata;
 mod inside;
+mod lines;
 mod manual;
 mod overwrite;
 mod run;

@@ -7,7 +7,7 @@ use spirv::{BuiltIn as Spv, StorageClass};
 use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Interpolation, Number, Sampling, Varying};
 use wavesmith_ir::op::{Axis, IntCond, StageOp, SystemValue};
 use wavesmith_ir::shader::{MAX_LOCATIONS, ShaderStage};
-use wavesmith_ir::{Flags, Op as Ir, Terminator, Type, Value, ValueList};
+use wavesmith_ir::{SourceLoc, Flags, Op as Ir, Terminator, Type, Value, ValueList};
 
 use super::control::Site;
 use super::pointer::{Base, OffsetUnit, Pointer};
@@ -37,7 +37,8 @@ enum Role {
 struct Port {
     role: Role,
     width: Type,
-    is_written: bool,
+    /// Where an output was last written.
+    written: Option<SourceLoc>,
     /// Where an input was last read, and its value.
     read: Option<(Site, Value)>,
 }
@@ -119,7 +120,7 @@ impl Reader<'_> {
 
     fn add_vector_ports(&mut self, ty: TypeId, cursor: &mut Cursor, is_interpolated: bool) -> Result<()> {
         let data = self.types[ty];
-        let port = |role| Port { role, width: data.width, is_written: false, read: None };
+        let port = |role| Port { role, width: data.width, written: None, read: None };
         self.interface.per_sample |= is_interpolated && cursor.marks.contains(Marks::SAMPLE);
         if let Some((built_in, index)) = &mut cursor.built_in {
             for _ in 0..data.scalars {
@@ -171,7 +172,7 @@ impl Reader<'_> {
         let count = self.types[pointer.place.ty].scalars as usize;
         for (offset, _) in pointer.candidates() {
             let ports = self.variables.ports.scalars.iter_mut().skip(first as usize + offset).take(count);
-            ports.for_each(|port| port.is_written = true);
+            ports.for_each(|port| port.written = Some(self.code.loc));
         }
     }
 
@@ -361,16 +362,22 @@ impl Reader<'_> {
         for (variable, first) in std::mem::take(&mut self.variables.ports.outputs) {
             let values = self.read_registers(variable, 0, usize::MAX);
             let ports = self.variables.ports.scalars[first..].iter().copied();
-            outputs.extend(ports.zip(self.code.copy(values)).filter(|(port, _)| port.is_written));
+            outputs.extend(ports.zip(self.code.copy(values)).filter(|(port, _)| port.written.is_some()));
         }
         self.finish_registers()?;
+        let (end, mut locs) = (self.code.loc, Vec::new());
         for (port, value) in outputs {
             let value = self.code.func.resolve(value);
             if value != self.code.func.undef(self.code.ty(value)) {
                 self.write_port(port, value, &mut writes)?;
+                locs.resize(writes.len(), port.written.unwrap_or(end));
             }
         }
-        writes.into_iter().for_each(|(op, value)| self.code.effect(Ir::Stage(op), &[value]));
+        for ((op, value), loc) in writes.into_iter().zip(locs) {
+            self.code.loc = loc;
+            self.code.effect(Ir::Stage(op), &[value]);
+        }
+        self.code.loc = end;
         self.code.effect(Ir::Stage(StageOp::End), &[]);
         self.code.func[self.code.block].terminator = Terminator::Return(ValueList::default());
         Ok(())

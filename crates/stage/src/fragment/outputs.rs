@@ -2,7 +2,7 @@
 
 use wavesmith_elf::pal::{CbShaderMask, GraphicsRegisters, SpiShaderColFormat};
 use wavesmith_ir::op::stage::BuiltIn;
-use wavesmith_ir::op::{Export, Pack};
+use wavesmith_ir::op::{StageOp, Export, Pack};
 use wavesmith_ir::{Block, Op, Value};
 use wavesmith_isa::{ExportTarget, Feature};
 
@@ -163,11 +163,13 @@ impl Outputs {
         let target = lowering.target;
         let (mut exports, mut meeting) = (Vec::new(), None);
         if self.depth != [None; 4] {
-            exports.push((ExportTarget::MrtZ, self.depth, false));
+            lowering.stand_at(|op| matches!(op, StageOp::WriteBuiltIn(_)));
+            exports.push((ExportTarget::MrtZ, self.depth, false, lowering.code.loc));
         }
         for (index, color) in (0..).zip(&self.colors) {
             let compressed = color.format.packing().is_some() && target.has_export_modes();
-            exports.push((ExportTarget::Mrt(index), convert(lowering, color), compressed));
+            lowering.stand_at(|op| matches!(op, StageOp::Output(it) if usize::from(it.location) + usize::from(it.second_source) == color.location));
+            exports.push((ExportTarget::Mrt(index), convert(lowering, color), compressed, lowering.code.loc));
         }
         let interleaves = self.is_dual_source && target.has_feature(Feature::InterleavedDualSource);
         if interleaves && lowering.needs.kills {
@@ -182,9 +184,10 @@ impl Outputs {
         }
         if self.needs_null_export(lowering) {
             let null = if target.has_export_modes() { ExportTarget::Null } else { ExportTarget::Mrt(0) };
-            exports.push((null, [None; 4], false));
+            exports.push((null, [None; 4], false, lowering.code.loc));
         }
-        for (index, &(to, channels, compressed)) in exports.iter().enumerate() {
+        for (index, &(to, channels, compressed, loc)) in exports.iter().enumerate() {
+            lowering.code.loc = loc;
             let done = index + 1 == exports.len();
             let valid_mask = done && target.has_export_modes();
             lowering.export(to, channels, Export { compressed, done, valid_mask, ..Export::default() });

@@ -3,7 +3,7 @@
 use wavesmith_elf::pal::{GraphicsRegisters, PaClVsOutCntl, SpiVsOutConfig};
 use wavesmith_ir::op::stage::BuiltIn;
 use wavesmith_ir::op::{BufferAccess, Export, Fence, MemFlags, Ordering, Scope, Spaces, StageOp};
-use wavesmith_ir::{Op, Value};
+use wavesmith_ir::{Op, SourceLoc, Value};
 use wavesmith_isa::{ExportTarget, Feature, Target};
 
 use super::ngg;
@@ -30,6 +30,8 @@ pub(super) struct Outputs {
     distances: Vec<Option<Value>>,
     clip_count: usize,
     slots: Vec<Channels>,
+    /// Where each is written.
+    locs: Vec<SourceLoc>,
 }
 
 impl Outputs {
@@ -42,12 +44,13 @@ impl Outputs {
             .operations
             .iter()
             .filter(|pair| matches!(pair.1, StageOp::Output(_) | StageOp::WriteBuiltIn(_)));
-        let written = writes.filter_map(|&(inst, op)| Some((varyings::component(op)?, func.args(inst)[0])));
-        for ((varying, component), value) in
-            written.chain(primitive_id.map(|id| ((Varying::PrimitiveId, 0), id)))
+        let mut locs = vec![func.loc; values.len()];
+        let written = writes.filter_map(|&(inst, op)| Some((varyings::component(op)?, func.args(inst)[0], func[inst].loc)));
+        for ((varying, component), value, loc) in
+            written.chain(primitive_id.map(|id| ((Varying::PrimitiveId, 0), id, func.loc)))
         {
             if let Some(slot) = slots.find(varying) {
-                values[slot][usize::from(component)] = Some(value);
+                (values[slot][usize::from(component)], locs[slot]) = (Some(value), loc);
             }
         }
         for (index, value) in values.as_flattened_mut().iter_mut().enumerate() {
@@ -74,6 +77,7 @@ impl Outputs {
             clip_count: clip.len(),
             distances: [clip, cull].concat(),
             slots: values,
+            locs,
         })
     }
 
@@ -122,6 +126,7 @@ impl Outputs {
         self.export_positions(lowering);
         if !target.has_feature(Feature::AttributeRing) {
             for (slot, channels) in self.written_slots() {
+                lowering.code.loc = self.locs[slot as usize];
                 lowering.export(ExportTarget::Parameter(slot as u8), channels, Export::default());
             }
         } else if !stores_first && !self.slots.is_empty() {
@@ -148,6 +153,12 @@ impl Outputs {
         let distances = self.distances.chunks(4);
         vectors.extend(distances.map(|four| std::array::from_fn(|index| four.get(index).copied().flatten())));
         for (index, &channels) in vectors.iter().enumerate() {
+            let built_ins: &[_] = match index {
+                0 => &[BuiltIn::Position],
+                1 if self.has_miscellany() => &[BuiltIn::PointSize, BuiltIn::Layer, BuiltIn::ViewportIndex],
+                _ => &[BuiltIn::ClipDistance, BuiltIn::CullDistance],
+            };
+            lowering.stand_at(|op| matches!(op, StageOp::WriteBuiltIn(part) if built_ins.contains(&part.built_in)));
             let valid_mask = index == 0 && lowering.target.has_feature(Feature::PositionSkipBug);
             let flags = Export { done: index + 1 == vectors.len(), valid_mask, ..Export::default() };
             lowering.export(ExportTarget::Position(index as u8), channels, flags);
@@ -168,6 +179,7 @@ impl Outputs {
         let access =
             BufferAccess { indexed: true, swizzled: true, align_log2: 4, flags, ..BufferAccess::default() };
         for (slot, channels) in self.written_slots() {
+            lowering.code.loc = self.locs[slot as usize];
             let mut args = element.clone();
             args.extend([lowering.code.u32(slot * SLOT_BYTES), base]);
             // Whole slots fill cache lines, which then need not be read first.

@@ -26,8 +26,9 @@ pub(super) fn collect<'a>(
             other => other.insert(Tracer { map, inlinings, copier: Copier::new(&map.table), known: FxHashMap::default() }),
         };
         let (function, table) = (&program.functions[index], &mut lines.table);
-        let start = tracer.place(start, table);
-        let mut places = Vec::from_iter(locs.iter().map(|&loc| tracer.place(loc, table)));
+        let (own, start) = (start, tracer.place(start, table));
+        // What belongs to no instruction stands where its function does.
+        let mut places = Vec::from_iter(locs.iter().map(|&loc| if loc == own { None } else { tracer.place(loc, table) }));
         let mut sequence = Sequence { size: function.code_bytes().into(), ..Sequence::default() };
         // Code from a library may have places although the function has none.
         let nowhere = |table: &mut Table| {

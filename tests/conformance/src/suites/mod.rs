@@ -7,6 +7,7 @@ mod emulator;
 mod hazards;
 mod isa_tables;
 mod lavapipe;
+mod lines;
 mod litmus;
 mod llvm_amdgpu;
 mod matrix;
@@ -92,6 +93,8 @@ pub const SUITES: &[Suite] = &[
         folder: Some(piglit::FOLDER),
         run: assembler::run_piglit,
     },
+    Suite { name: "lines", evidence: Compiled, folder: None, run: lines::frames::run },
+    Suite { name: "lines-corpus", evidence: Compiled, folder: Some(llvm_amdgpu::FOLDER), run: lines::corpus::run },
     Suite { name: "memory-model", evidence: Compiled, folder: None, run: memory_model::kernels::run },
     Suite { name: "memory-model-spirv", evidence: Compiled, folder: None, run: memory_model::shaders::run },
     Suite { name: "litmus", evidence: Executed, folder: None, run: litmus::run },

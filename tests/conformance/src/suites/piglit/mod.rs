@@ -131,7 +131,7 @@ fn to_bitcode(context: &Context, row: &Row, target: Target) -> Result<Vec<u8>> {
     Ok(bitcode)
 }
 
-fn clang_options(row: &Row) -> Result<Vec<&str>> {
+pub(super) fn clang_options(row: &Row) -> Result<Vec<&str>> {
     Ok(row.column("options")?.split_whitespace().filter(|option| *option != "-").collect())
 }
 
