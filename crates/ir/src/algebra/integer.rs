@@ -176,6 +176,21 @@ pub(super) fn shift<G: ValueGraph>(g: &mut G, expr: Expr<G::Value>) -> Option<G:
     }
 }
 
+/// A shift to the left is one to the right by 1 and then by the rest, which join once the amount is known.
+pub(super) fn funnel_shift<G: ValueGraph>(g: &mut G, expr: Expr<G::Value>) -> Option<G::Value> {
+    let ([high, low, amount], width) = (expr.args, u64::from(expr.ty.bits()));
+    let amount = g.as_constant(amount)? % width;
+    if amount == 0 {
+        return Some(low);
+    }
+    let [x, y, first] = g.matching(low, Op::FunnelShr)?;
+    if g.as_constant(first) != Some(1) || g.matching_imm(high, Op::LShr) != Some((x, 1)) {
+        return None;
+    }
+    let amount = Some(amount + 1).filter(|&sum| sum < width).map(|sum| g.constant(Type::B32, sum));
+    Some(amount.map_or(x, |amount| g.op(Op::FunnelShr, &[x, y, amount])))
+}
+
 pub(super) fn extremum<G: ValueGraph>(g: &mut G, expr: Expr<G::Value>) -> Option<G::Value> {
     let [a, b, _] = expr.args;
     if expr.op == Op::IAbs {

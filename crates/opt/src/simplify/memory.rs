@@ -120,6 +120,8 @@ impl Walk<'_> {
             (Op::Load(access), _) if access.is_plain() => {
                 return self
                     .read_constant_data(inst)
+                    .or_else(|| self.read_launch_sizes(inst))
+                    .or_else(|| self.choose_hidden_argument(inst, access))
                     .or_else(|| self.widen_launch_data(inst, access))
                     .is_some();
             }
@@ -174,7 +176,7 @@ impl Walk<'_> {
         let address = self.flagged_imm(Op::PtrAdd, flags, base?, offset as u64 - within);
         let op = Op::Load(Access { align_log2: 2, ..access });
         let wide = self.func.new_inst(op, Flags::empty(), &[address], &[Type::B32], self.loc);
-        self.keep_unless_known(wide, 0);
+        self.visit_impure(wide);
         let shifted = self.op_imm(Op::LShr, self.func.resolve(self.func.result(wide)), 8 * within);
         let value = self.cast(Op::Trunc, ty, shifted);
         self.replace(result, value);
