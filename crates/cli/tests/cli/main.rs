@@ -7,6 +7,7 @@ mod draw;
 mod errata;
 mod inside;
 mod lines;
+mod link;
 mod manual;
 mod overwrite;
 mod run;
