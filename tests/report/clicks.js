@@ -25,6 +25,15 @@ const tests = {
     expect(shown().length === before, "it closes again");
   },
 
+  source() {
+    expect(all("b").length === 0, "no source becomes markup");
+    rowWith("return <b>x", "Source").click();
+    expect(rowWith("v_mul_f32", "Assembly").matches(".followed"), "a line leads to its code");
+    expect(!rowWith("global_store", "Assembly").matches(".followed"), "it leads to no other");
+    rowWith("global_load", "Assembly").click();
+    expect(all(".followed", column("Source"))[0].textContent.includes("float old"), "code leads back to its line");
+  },
+
   scene() {
     const entry = document.getElementById("entry");
     entry.selectedIndex = 1;
