@@ -68,7 +68,7 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
         cases.extend(context.targets_of(index).map(|target| {
             let outcome = Outcome::of(|| {
                 let mut options = compile::options();
-                for flags in &library {
+                if let Some(flags) = &library {
                     options.libraries.push(Library::new("library", clang(tools, flags, target)?)?);
                 }
                 check(context, name, KERNEL, &clang(tools, &flags, target)?, target, &options)
