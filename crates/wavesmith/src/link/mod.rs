@@ -8,6 +8,7 @@ mod copy;
 mod device;
 mod file;
 mod fold;
+mod printf;
 mod resolve;
 
 use std::collections::VecDeque;
