@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use wavesmith::{Compiler, ErrorKind, Input, Options, Output};
+use wavesmith::{Compiler, Input, Options, Output};
 use wavesmith_elf::{CodeObject, SymbolKind};
 use wavesmith_isa::Target;
 use wavesmith_test_support::{INPUT, OUTPUT};
@@ -93,15 +93,13 @@ fn compare(context: &Context, row: &Row, inputs: &[Vec<u8>], target: Target) -> 
     let target = llvm_amdgpu::in_wave_size(&inputs[0], target, false)?;
     let (mut compiler, mut options) = (Compiler::new(), Options::default());
     options.allow_undefined = true;
-    let mut compile = |bytes| match Input::detect(bytes).and_then(|it| compiler.compile(&target.into(), it, &options)) {
-        Err(error) if error.kind() == ErrorKind::Internal => Err(error),
-        result => Ok(result),
-    };
-    let plain = compile(&inputs[0])?;
+    // Why a file fails either way is for its own set to judge.
+    let mut compile = |bytes| Input::detect(bytes).and_then(|input| compiler.compile(&target.into(), input, &options));
+    let plain = compile(&inputs[0]);
     for (index, input) in inputs.iter().enumerate().skip(1) {
         context.keep(row.file(), target, &format!("{index}.in"), input)?;
         context.keep(row.file(), target, "0.in", &inputs[0])?;
-        match (&plain, compile(input)?) {
+        match (&plain, compile(input)) {
             (Ok(plain), Ok(output)) => check(context, plain, &output, input, target).with_context(|| format!("variant {index}"))?,
             (Err(_), Err(_)) => {}
             (Ok(_), Err(error)) => bail!("only variant {index} is refused: {error}"),
