@@ -145,7 +145,7 @@ struct WavesmithCompiler *wavesmith_compiler_new(void);
 // Frees a compiler. Its results stay valid.
 void wavesmith_compiler_free(struct WavesmithCompiler *compiler);
 
-// Compiles SPIR-V, LLVM IR text or Wavesmith's IR text for a target such as "gfx1030" or
+// Compiles SPIR-V, LLVM bitcode or text, or Wavesmith's IR text for a target such as "gfx1030" or
 // "gfx1100:wave64". Null options are the defaults. The result is never null, and must be freed
 // whatever its status.
 //
@@ -191,6 +191,9 @@ void wavesmith_options_set_pal_abi(struct WavesmithOptions *options, bool enable
 // Compiles LLVM IR that was made for another generation, or for another xnack or sramecc setting,
 // with a warning. Such IR is otherwise refused.
 void wavesmith_options_set_retarget(struct WavesmithOptions *options, bool enabled);
+
+// Leaves the input's debug information out of the object. The code is the same either way.
+void wavesmith_options_set_strip_debug(struct WavesmithOptions *options, bool enabled);
 
 // Makes compiles watch this flag, or with null none. The flag may be freed at any time.
 void wavesmith_options_set_cancel(struct WavesmithOptions *options, const struct WavesmithCancel *cancel);

@@ -40,12 +40,15 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
     func.attributes = header.attributes;
     func.signature.vector_hint.clone_from(&header.vector_hint);
     func.loc = SourceLoc(header.at);
+    if let Some(locations) = context.debug_locations.as_mut().filter(|_| header.linkage.has_body()) {
+        locations.extend(header.subprogram.map(|node| (header.at, node)));
+    }
     // The runtime can launch every entry point that is defined, whatever its linkage.
     if !header.convention.is_entry() || !header.linkage.has_body() {
         (func.linkage, func.hidden) = (header.linkage, header.hidden);
     }
     let reader = match header.linkage.has_body() {
-        true => context.outline.body(header.symbol, header.body_start)?,
+        true => context.outline.body(header)?,
         false if header.convention.is_entry() => return Ok(func),
         false => Body::none(),
     };
