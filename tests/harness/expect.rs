@@ -82,19 +82,26 @@ pub fn refusal(file: &TestFile, message: &str) -> Result<()> {
 /// allocation on, where no value is numbered anew, that must give the code of an unbroken compile.
 pub fn resumption(file: &TestFile, view: View) -> Result<()> {
     let passes: Vec<&str> = inspect::pass_names().skip_while(|&name| name != "select").collect();
-    let dump = |pass: &str| file.render(&View { passes: Some(pass.to_owned()), ..view.clone() });
+    let dump = |pass: &str| {
+        let all = file.render(&View { passes: Some(pass.to_owned()), ..view.clone() })?;
+        anyhow::Ok(Vec::from_iter(
+            all.split_inclusive("\nend\n").map(|function| function.trim_start().to_owned()),
+        ))
+    };
     let unnumbered = |text: &str| {
         let names = text.split('%').map(|rest| (&rest[..1], rest[1..].trim_start_matches(char::is_numeric)));
         names.flat_map(<[&str; 2]>::from).collect::<String>()
     };
     let finished = dump(passes[passes.len() - 1])?;
     for (index, pass) in passes.iter().enumerate().filter(|&(index, pass)| !passes[..index].contains(pass)) {
-        let text = dump(pass)?;
-        let run =
-            |passes| inspect::run_passes(&view.target.into(), text.as_bytes(), passes).context(text.clone());
-        let (again, resumed) = (run(&[])?, run(&passes[index + 1..])?);
-        ensure!(unnumbered(&again) == unnumbered(&text), "after {pass},\n{text}reads back as\n{again}");
-        ensure!(text.contains('%') || resumed == finished, "after {pass}, it goes on to\n{resumed}");
+        for (text, finished) in dump(pass)?.into_iter().zip(&finished) {
+            let run = |passes| {
+                inspect::run_passes(&view.target.into(), text.as_bytes(), passes).context(text.clone())
+            };
+            let (again, resumed) = (run(&[])?, run(&passes[index + 1..])?);
+            ensure!(unnumbered(&again) == unnumbered(&text), "after {pass},\n{text}reads back as\n{again}");
+            ensure!(text.contains('%') || resumed == *finished, "after {pass}, it goes on to\n{resumed}");
+        }
     }
     Ok(())
 }

@@ -113,7 +113,8 @@ impl TestFile {
 fn instructions(output: &Output) -> Result<String> {
     let assembly = output.assembly()?;
     let mut text = String::new();
-    for (entry, function) in output.entry_points().iter().zip(assembly.split(",@function\n").skip(1)) {
+    let entries = output.entry_points().iter().chain(output.functions());
+    for (entry, function) in entries.zip(assembly.split(",@function\n").skip(1)) {
         let of = entry.statistics;
         text += &format!("; {} instructions, {} SGPRs, {} VGPRs", of.instructions, of.sgprs, of.vgprs);
         for (bytes, memory) in

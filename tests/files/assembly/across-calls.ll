@@ -1,6 +1,6 @@
 ; What a call must leave alone. `@scramble` is reached through an address, so its callers know only the convention, and it
 ; writes every register that the convention allows it to.
-; expect: gfx900 gfx1100 has at least 1 "v_writelane_b32 v40"
+; expect: gfx900 gfx1100 has at least 40 "v_writelane_b32"
 ; resume: gfx900 gfx1201
 ; run: scalars grid=70 group=70
 ; arg: out u32[70] repeat 1830 2

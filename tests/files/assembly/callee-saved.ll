@@ -1,17 +1,16 @@
-; A function that LLVM would really call puts back the callee-saved registers that it clobbers.
-; expect: gfx1100 has 1 "v_mov_b32_e32 v40, v"
-; expect: gfx1100 has 1 "s_mov_b32 s40, s"
+; A function puts back the preserved registers that its assembly changes.
+; options: max-vgprs=48
+; run: k grid=1
+; arg: out u32[1] 42
 target triple = "amdgcn-amd-amdhsa"
-define void @overwrite() #0 {
-  call void asm sideeffect "v_mov_b32 v40, 0\0As_mov_b32 s40, 0", "~{v40},~{s40}"()
+define void @overwrite() noinline {
+  call void asm sideeffect "v_mov_b32 v40, 0\0As_mov_b32 s34, 0", "~{v40},~{s34}"()
   ret void
 }
 define amdgpu_kernel void @k(ptr addrspace(1) %out) {
-  call void asm sideeffect "v_mov_b32 v40, 6\0As_mov_b32 s40, 7", "~{v40}
-    ,~{s40}"()
+  call void asm sideeffect "v_mov_b32 v40, 6\0As_mov_b32 s34, 7", "~{v40},~{s34}"()
   call void @overwrite()
-  %product = call i32 asm sideeffect "v_mul_u32_u24 $0, s40, v40", "=v,~{v40},~{s40}"()
+  %product = call i32 asm sideeffect "v_mul_u32_u24 $0, s34, v40", "=v,~{v40},~{s34}"()
   store i32 %product, ptr addrspace(1) %out
   ret void
 }
-attributes #0 = { noinline }

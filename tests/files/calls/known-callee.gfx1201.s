@@ -20,3 +20,13 @@ twice:
 	v_lshlrev_b32_e32 v1, 2, v1
 	global_store_b32 v1, v0, s[0:1]
 	s_endpgm
+
+; 7 instructions, 33 SGPRs, 1 VGPRs
+square:
+	s_wait_loadcnt_dscnt 0x0
+	s_wait_samplecnt 0x0
+	s_wait_kmcnt 0x0
+	s_wait_expcnt 0x0
+	s_wait_bvhcnt 0x0
+	v_mul_lo_u32 v0, v0, v0
+	s_setpc_b64 s[30:31]

@@ -15,3 +15,9 @@ twice:
 	v_lshlrev_b32_e32 v1, 2, v1
 	global_store_dword v1, v0, s[6:7]
 	s_endpgm
+
+; 3 instructions, 37 SGPRs, 1 VGPRs
+square:
+	s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+	v_mul_lo_u32 v0, v0, v0
+	s_setpc_b64 s[30:31]

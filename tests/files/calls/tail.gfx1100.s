@@ -15,3 +15,30 @@ count:
 	v_lshlrev_b32_e32 v1, 2, v40
 	global_store_b32 v1, v0, s[36:37]
 	s_endpgm
+
+; 12 instructions, 44 SGPRs, 1 VGPRs
+even:
+	s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+	s_cmp_lg_u32 s0, 0
+	s_cbranch_scc0 .L1_0
+	s_add_i32 s0, s0, -1
+	s_waitcnt_depctr depctr_va_vdst(0)
+	v_add_nc_u32_e32 v0, 1, v0
+	s_getpc_b64 s[40:41]
+	s_add_u32 s40, s40, odd@rel32@lo+4
+	s_addc_u32 s41, s41, odd@rel32@hi+12
+	s_setpc_b64 s[40:41]
+.L1_0:
+	s_waitcnt_depctr depctr_va_vdst(0)
+	s_setpc_b64 s[30:31]
+
+; 8 instructions, 44 SGPRs, 1 VGPRs
+odd:
+	s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+	s_add_i32 s0, s0, -1
+	s_waitcnt_depctr depctr_va_vdst(0)
+	v_add_nc_u32_e32 v0, 2, v0
+	s_getpc_b64 s[40:41]
+	s_add_u32 s40, s40, even@rel32@lo+4
+	s_addc_u32 s41, s41, even@rel32@hi+12
+	s_setpc_b64 s[40:41]

@@ -232,6 +232,13 @@ impl Function {
         self.classes.push(class)
     }
 
+    pub fn add_input(&mut self, value: Value, reg: Reg) {
+        let launched = if reg.is_vgpr() { &mut self.launch_vgprs } else { &mut self.launch_sgprs };
+        *launched =
+            (*launched).max(reg.as_vgpr().or(reg.as_sgpr()).map_or(0, |number| u32::from(number) + 1));
+        self.inputs.push((value, reg));
+    }
+
     /// The most SGPRs that it may hold besides those that `max_sgprs` bounds: VCC, the xnack mask and flat scratch.
     pub fn special_sgprs(&self) -> u32 {
         self.target.extra_sgprs(true, self.frame.flat_init.is_some() || self.frame.callable)

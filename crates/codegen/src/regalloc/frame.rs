@@ -40,8 +40,6 @@ impl RegisterLayout {
     pub fn new(func: &Function) -> RegisterLayout {
         let set_up = [func.frame.wave_offset, func.frame.flat_init.map(|pair| pair.offset(1))];
         let launch_sgprs = set_up.into_iter().flatten().map(|reg| reg.index() as u32 + 1);
-        // Parameters arrive anywhere, and `launched` does not count them.
-        let passed = func.inputs.iter().map(|input| input.1).filter(|_| func.frame.callable);
         RegisterLayout {
             usage: PerBank::default(),
             target: func.target,
@@ -50,11 +48,7 @@ impl RegisterLayout {
             lane_slots: (func.max_vgprs / 6).max(1) * func.target.wave_size().lanes(),
             reserved_sgprs: func.kept.iter().filter_map(|reg| reg.as_sgpr()).map(u16::from).collect(),
             reserved_vgprs: func.kept.iter().filter_map(|reg| reg.as_vgpr()).map(u16::from).collect(),
-            named_sgprs: func
-                .named_registers()
-                .chain(passed)
-                .filter_map(Reg::as_sgpr)
-                .fold(0, |set, it| set | 1 << it),
+            named_sgprs: func.named_registers().filter_map(Reg::as_sgpr).fold(0, |set, it| set | 1 << it),
             clobbered: func.clobbered_by_calls(),
             first_spill_vgpr: 0,
             written: Registers::default(),

@@ -7,10 +7,11 @@ use wavesmith_isa::Reg;
 use super::Selector;
 use super::assembly::{Draft, class_of};
 use super::emit::Dwords;
+use crate::Error;
 use crate::dag::{Kind, Node};
 use crate::mir::convention::{self, CALLEE, STACK_POINTER};
 use crate::mir::registers::Registers;
-use crate::mir::{Arg, Call, Class, InstFlags, Pseudo, Site};
+use crate::mir::{Arg, Call, Class, InstFlags, Piece, Pseudo, Site};
 
 impl Selector<'_> {
     /// That of an undefined symbol is in a table, which the loader fills.
@@ -70,6 +71,11 @@ impl Selector<'_> {
         for (reg, arg) in sources.into_iter().filter(is_needed) {
             let value = self.value_in(class_of(reg), arg);
             draft.add(false, class_of(reg), Site::Fixed(reg), &[value]);
+        }
+        let mut fixed = draft.pieces.iter().filter_map(Piece::fixed).chain(site.results.iter().copied());
+        if let Some(reg) = fixed.find(|reg| self.func.kept.contains(reg)) {
+            let message = format!("inline assembly keeps a value in `{reg}`, which a call needs");
+            self.error.get_or_insert(Error::unsupported(message, self.loc));
         }
         let results = self.new_tuple(Class::Vgpr, site.results.len());
         for (&reg, &value) in site.results.iter().zip(&results) {

@@ -66,7 +66,7 @@ impl Selector<'_> {
         let known = self.func.inputs.iter().find(|input| input.1 == reg).map(|input| input.0);
         Arg::Value(known.unwrap_or_else(|| {
             let value = self.func.new_value(if reg.is_vgpr() { Class::Vgpr } else { Class::Sgpr });
-            self.func.inputs.push((value, reg));
+            self.func.add_input(value, reg);
             value
         }))
     }

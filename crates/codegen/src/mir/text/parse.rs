@@ -57,11 +57,7 @@ impl Parser<'_> {
             self.tokens.end_line()?;
             if self.tokens.eat("input") {
                 let (value, reg) = (self.value()?, Reg::read(&mut self.tokens)?);
-                let launched =
-                    if reg.is_vgpr() { &mut self.func.launch_vgprs } else { &mut self.func.launch_sgprs };
-                *launched = (*launched)
-                    .max(reg.as_vgpr().or(reg.as_sgpr()).map_or(0, |number| u32::from(number) + 1));
-                self.func.inputs.push((value, reg));
+                self.func.add_input(value, reg);
             } else if self.tokens.eat("output") {
                 let reg = Reg::read(&mut self.tokens)?;
                 self.func.outputs.push(reg);

@@ -1,6 +1,5 @@
 ; Each level calls the next five times, so inlining would make two million stores.
-; refuse: exceeds the limit of 1000000 instructions that inlining may add
-; targets: gfx1030
+; expect: gfx1030 has at most 600 "store"
 target triple = "amdgcn-amd-amdhsa"
 define amdgpu_kernel void @k() {
   call void @f0()
