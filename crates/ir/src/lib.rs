@@ -11,6 +11,7 @@ pub mod assembly;
 mod builder;
 pub mod fold;
 mod function;
+mod inlinings;
 pub mod limits;
 mod linkage;
 mod module;
@@ -28,6 +29,7 @@ pub use function::{
     Block, BlockData, Edge, Function, Inst, InstData, Results, Slot, SlotData, SourceLoc, Terminator, Value,
     ValueDef, ValueList,
 };
+pub use inlinings::{Inlined, Inlinings};
 pub use linkage::{LIFETIME_KERNELS, LifetimeCall, Linkage, Links, Member};
 pub use module::{AddressForm, Alias, FuncId, Global, GlobalId, Module, Relocation, Symbol};
 pub use op::{Flags, Op};

@@ -205,7 +205,14 @@ impl Compiler {
         let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(*snapshot), None);
         let code = self.backend.compile(module, function, machine, &options, &place.callees, &mut observe);
         monitor.proceed()?;
-        let code = code.map_err(|error| backend_error(input, &interface.name, error))?;
+        let code = code.map_err(|mut error| {
+            if let (codegen::Error::Unsupported { loc, .. }, Some(inlinings)) =
+                (&mut error, &module.inlinings)
+            {
+                *loc = inlinings.origin(*loc);
+            }
+            backend_error(input, &interface.name, error)
+        })?;
         Ok(Compiled { interface, code, time: started.elapsed() })
     }
 }

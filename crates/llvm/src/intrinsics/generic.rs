@@ -51,6 +51,7 @@ impl Generic {
             | "invariant.end"
             | "var.annotation"
             | "dbg.value"
+            | "dbg.addr"
             | "dbg.declare"
             | "dbg.assign"
             | "dbg.label"

@@ -15,6 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::op::Space;
 use wavesmith_ir::{Convention, FuncId, Function, Services, Symbol};
 
+use crate::Output;
 use crate::error::{Error, Result};
 use crate::intrinsics::Intrinsic;
 use crate::syntax::attributes::CalleeAttributes;
@@ -23,9 +24,9 @@ use crate::syntax::instruction::{Term, TermKind};
 use crate::syntax::metadata::Node;
 use crate::syntax::name::Name;
 use crate::syntax::outline::Outline;
+use crate::syntax::source_map;
 use crate::syntax::symbol::{Form, SymbolKind};
 use crate::types::Types;
-use crate::{Output, SourceLines};
 
 pub use linkage::Reach;
 pub use prototypes::Prototype;
@@ -37,7 +38,7 @@ pub struct Context<'a> {
     pub output: Output,
     /// The intrinsics seen so far, by their full names.
     pub intrinsics: FxHashMap<Name<'a>, Intrinsic>,
-    /// The offset and `!dbg` node of each instruction, if they are wanted.
+    /// The offset and `!dbg` node of each instruction and function, if they are wanted.
     pub debug_locations: Option<Vec<(u32, Node)>>,
     /// The instructions made so far that count towards `limits::MAX_EXPANSION`.
     pub expansion: usize,
@@ -171,7 +172,7 @@ impl<'a> Context<'a> {
             }
         }
         if let Some(locations) = &self.debug_locations {
-            self.output.source_lines = SourceLines::resolve(self.outline, locations);
+            self.output.source_map = source_map::resolve(self.outline, locations);
         }
         Ok(self.output)
     }
