@@ -265,6 +265,8 @@ pub struct TypeLayout {
     /// In bytes, with the padding that an array has between its elements.
     pub size: u64,
     pub align: u32,
+    /// The alignment under LLVM's default layout, in which `i64` has 4 and every pointer has 64 bits.
+    pub default_align: u32,
     pub parts: u64,
     /// As `parts`, but an empty member counts as one: a bound on the work of visiting all members.
     weight: u64,
@@ -318,7 +320,7 @@ impl Types {
                 (Vec::new(), TypeLayout { size, parts, weight, ..one })
             }
             Members::Struct { ref fields, packed } => {
-                let mut all = TypeLayout { align: 1, ..TypeLayout::default() };
+                let mut all = TypeLayout { align: 1, default_align: 1, ..TypeLayout::default() };
                 let mut placed = Vec::with_capacity(fields.len());
                 for &ty in fields {
                     let field = self.layout(ty);
@@ -328,6 +330,7 @@ impl Types {
                     all = TypeLayout {
                         size: offset.saturating_add(field.size),
                         align: all.align.max(align),
+                        default_align: if packed { 1 } else { all.default_align.max(field.default_align) },
                         parts: all.parts.saturating_add(field.parts),
                         weight: all.weight.saturating_add(field.weight),
                         depth: all.depth.max(field.depth),
@@ -347,8 +350,38 @@ impl Types {
             Ty::Scalar(Scalar::Int(_)) => bytes.next_power_of_two().min(8),
             _ => bytes.next_power_of_two(),
         };
+        let default_align = match ty {
+            Ty::Scalar(Scalar::Int(_)) => align.min(4),
+            _ if ty.element().is_some_and(Scalar::is_pointer) => (8 * ty.length() as u32).next_power_of_two(),
+            _ => align,
+        };
         let parts = ty.parts().0 as u64;
-        TypeLayout { size: bytes.next_multiple_of(align).into(), align, parts, weight: parts, depth: 0 }
+        TypeLayout {
+            size: bytes.next_multiple_of(align).into(),
+            align,
+            default_align,
+            parts,
+            weight: parts,
+            depth: 0,
+        }
+    }
+
+    /// The alignment of a plain access in a module without a data layout. llvm-as gives one that states none the
+    /// default alignment, so that much is all that either form can be trusted to promise, and no more than ours.
+    pub fn align_without_layout(&self, ty: Ty, stated: Option<u32>) -> u32 {
+        let TypeLayout { align, default_align, .. } = self.layout(ty);
+        stated.filter(|&stated| stated != default_align).unwrap_or(align.min(default_align))
+    }
+
+    /// What LLVM gives an `alloca` that states no alignment.
+    pub fn preferred_align(&self, ty: Ty) -> u32 {
+        match ty {
+            Ty::Aggregate(id) if let Members::Array(_, element) = *self.members(id) => {
+                self.preferred_align(element)
+            }
+            Ty::Aggregate(_) => self.layout(ty).align.max(8),
+            _ => self.layout(ty).align,
+        }
     }
 
     pub fn members(&self, id: AggregateId) -> &Members {

@@ -102,11 +102,24 @@ fn a_refusal_shows_the_place_and_leaves_the_old_output() {
 }
 
 #[test]
+fn bitcode_is_compiled_and_its_errors_name_the_function() {
+    let folder = Folder::with(&[("both/k.ll", include_str!("../../../llvm/tests/reader/bitcode/llvm15.ll"))]);
+    let bitcode = include_bytes!("../../../llvm/tests/reader/bitcode/llvm15.bc");
+    folder.write("both/k.bc", bitcode);
+    folder.write("both/alone.bc", bitcode);
+    folder.expect(0, "compile both --target gfx1030 --out-dir out");
+    assert_eq!(folder.read("out/k.co"), folder.read("out/alone.co"));
+    folder.write("refused.bc", include_bytes!("../../../llvm/tests/reader/bitcode/refused.bc"));
+    let refusal = folder.expect(1, "compile refused.bc --target gfx1030 --entry quadruple");
+    refusal.says(&["`fp128`", "refused.bc, byte ", "in `@quadruple`"]);
+    folder.write("short.bc", &bitcode[..100]);
+    folder.expect(1, "compile short.bc --target gfx1030").says(&["cut short"]);
+}
+
+#[test]
 fn other_formats_get_advice() {
     let folder = Folder::with(&[("a.comp", "#version 450\n"), ("empty.ll", "")]);
-    folder.write("a.bc", b"BC\xc0\xde\x35\x14\x00\x00");
     folder.expect(1, "compile a.comp --target gfx1030").says(&["glslangValidator"]);
-    folder.expect(1, "compile a.bc --target gfx1030").says(&["bitcode", "llvm-dis"]);
     folder.expect(1, "compile empty.ll --target gfx1030").says(&["no kernel or shader"]);
     folder.expect(1, "compile absent.ll --target gfx1030").says(&["cannot read absent.ll"]);
 }

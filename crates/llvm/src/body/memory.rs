@@ -104,7 +104,11 @@ impl Translator<'_, '_> {
     #[inline]
     fn finish_place(&self, mut place: Place, ty: Ty, memory: &Memory) -> Result<Place> {
         let Memory { align, is_volatile, sync } = *memory;
-        let align = align.unwrap_or_else(|| self.context.types.layout(ty).align);
+        let align = if sync.is_none() && self.context.outline.data_layout.is_none() {
+            self.context.types.align_without_layout(ty, align)
+        } else {
+            align.unwrap_or_else(|| self.context.types.layout(ty).align)
+        };
         place.access = Access::new(place.access.space, align);
         place.access.flags.set(MemFlags::VOLATILE, is_volatile);
         if let Some(sync) = sync {

@@ -31,11 +31,17 @@ impl Translator<'_, '_> {
         let ty = term.ty;
         match &term.kind {
             TermKind::Undefined => self.undefined(ty),
-            TermKind::Zero => Ok(self.part_types(ty)?.iter().map(|&part| self.b.constant(part, 0)).collect()),
+            TermKind::Zero => self.zeros(ty),
             &TermKind::Global(symbol) => self.global_address(symbol, ty, term.at),
+            // As llvm-as folds it. Packing would leave unused constants, and renumber the others.
+            TermKind::Compound(compound) if ty.is_packed() && is_all_zeros(compound, ty) => self.zeros(ty),
             TermKind::Compound(compound) => self.compound(compound, ty),
             TermKind::Local(_) | TermKind::Bits(_) => Err(self.wrong_type(ty)),
         }
+    }
+
+    fn zeros(&mut self, ty: Ty) -> Result<Parts> {
+        Ok(self.part_types(ty)?.iter().map(|&part| self.b.constant(part, 0)).collect())
     }
 
     fn compound(&mut self, compound: &Compound, ty: Ty) -> Result<Parts> {
@@ -121,5 +127,14 @@ impl Translator<'_, '_> {
         };
         let is_flat = ty != Ty::Scalar(Scalar::Ptr(space));
         Ok(single(if is_flat { self.b.op(Op::ToFlat(space), &[address]) } else { address }))
+    }
+}
+
+fn is_all_zeros(vector: &Compound, ty: Ty) -> bool {
+    let is_zero = |term: &Term| term.bits() == Some(0) && ty.element().map(Ty::Scalar) == Some(term.ty);
+    match vector {
+        Compound::Splat(element) => is_zero(element),
+        Compound::List(elements) => elements.iter().all(is_zero),
+        _ => false,
     }
 }

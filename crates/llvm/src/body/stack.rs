@@ -39,7 +39,11 @@ impl Translator<'_, '_> {
         let count =
             count.filter(|count| count.bits() != Some(1)).map(|count| self.operand(count)).transpose()?;
         let layout = self.context.types.layout(ty);
-        let align = align.unwrap_or(layout.align);
+        let align = align.unwrap_or_else(|| {
+            let types = &self.context.types;
+            let least = if self.context.outline.data_layout.is_none() { layout.default_align } else { 1 };
+            types.preferred_align(ty).max(least)
+        });
         let address = match count.as_ref().map(|count| (count, count.as_constant(&self.b))) {
             Some((count, None)) => {
                 let int = Int(self.scalar(count.ty, Scalar::is_int)?.bits());

@@ -170,6 +170,13 @@ impl<'a> Context<'a> {
         while let Some(Pending { id, symbol }) = self.pending_globals.pop() {
             let value = self.outline.value(&mut self.types, symbol)?;
             Initializer { context: self, id }.value(&value, 0)?;
+            // Zeros at the end are implied, however the value is spelt.
+            let global = &mut self.output.module.globals[id];
+            global.init.truncate(global.init.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
+            if global.linkage == Linkage::Common && !(global.init.is_empty() && global.relocations.is_empty())
+            {
+                return Err(Error::invalid(value.at, "a `common` variable must be zero"));
+            }
         }
         Ok(())
     }

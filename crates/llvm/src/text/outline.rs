@@ -142,7 +142,7 @@ impl<'a> File<'a> {
         let value = tokens.string()?;
         if is_triple {
             directory.set_triple(value, at)?;
-        } else if is_target {
+        } else if is_target && !value.is_empty() {
             directory.data_layout = Some((value, at));
         }
         Ok(tokens.offset())

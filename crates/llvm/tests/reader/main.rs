@@ -1,5 +1,6 @@
 //! Reads small modules, and runs what they become on the reference interpreter.
 
+mod bitcode;
 mod floats;
 mod integers;
 mod interfaces;

@@ -88,8 +88,6 @@ fn unsupported_constructs_are_named() {
     refused("^define amdgpu_hs void @f() { ret void }", Unsupported, "`amdgpu_hs`");
     refused("^target triple = \"x86_64-linux-gnu\"", Unsupported, "`x86_64-linux-gnu`");
     refused("^__kernel void k() {}", Invalid, "LLVM IR");
-    let bitcode = wavesmith_llvm::read(b"BC\xc0\xde\x35\x14", &Default::default()).unwrap_err();
-    assert!(bitcode.to_string().contains("llvm-dis"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The sets that can be run, one module each.
 
 mod assembler;
+mod bitcode;
 mod calls;
 mod clients;
 mod emulator;
@@ -72,6 +73,25 @@ pub const SUITES: &[Suite] = &[
         evidence: Compiled,
         folder: Some(llvm_amdgpu::WIDE),
         run: llvm_amdgpu::run_wide,
+    },
+    Suite { name: "bitcode", evidence: Compiled, folder: None, run: bitcode::run },
+    Suite {
+        name: "bitcode-llvm-amdgpu",
+        evidence: Compiled,
+        folder: Some(llvm_amdgpu::FOLDER),
+        run: bitcode::run_llvm_amdgpu,
+    },
+    Suite {
+        name: "bitcode-llvm-wide",
+        evidence: Compiled,
+        folder: Some(llvm_amdgpu::WIDE),
+        run: bitcode::run_llvm_wide,
+    },
+    Suite {
+        name: "bitcode-piglit-cl",
+        evidence: Compiled,
+        folder: Some(piglit::FOLDER),
+        run: bitcode::run_piglit,
     },
     Suite { name: "assembler", evidence: Compiled, folder: None, run: assembler::run },
     Suite {

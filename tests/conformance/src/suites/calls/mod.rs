@@ -13,6 +13,7 @@ use wavesmith_emulator::Options;
 use wavesmith_isa::Target;
 use wavesmith_test_support::{Arg, INPUT, Launch, OUTPUT, directives, launches, llvm_target_args};
 
+pub(super) use self::sources::with_prelude;
 use crate::case::{Case, Outcome, wave_sizes};
 use crate::context::{CASE_SEPARATOR, Context};
 use crate::{compile, encoding};

@@ -12,7 +12,7 @@ const ZIG_FILE: &str = "program.zig";
 const ITEMS: u32 = 70;
 const WORDS: u32 = 8;
 
-fn with_prelude(source: &str) -> String {
+pub fn with_prelude(source: &str) -> String {
     format!("#define ITEMS {ITEMS}\n#define WORDS {WORDS}\n{PRELUDE}#line 1\n{source}")
 }
 
