@@ -133,6 +133,9 @@ fn variables_and_their_aliases_are_linked() {
     let alias = "@all = internal addrspace(1) constant [2 x i32] [i32 6, i32 7]
         @v = alias i32, getelementptr (i8, ptr addrspace(1) @all, i64 4)";
     assert_eq!(result(&external, &[alias]), 7);
+    let as_ir =
+        r#"global g0 "all" global size 8 align 4 init "\06\00\00\00\07" alias {name="v" offset=4 size=4}"#;
+    assert_eq!(result(&external, &[as_ir]), 7);
     assert_eq!(result(&reads("weak addrspace(1) constant i32 1"), &["@v = addrspace(1) constant i32 2"]), 2);
     assert_eq!(result(DECLARES_F, &[&(giving("internal", "g", 8) + "@f = alias i32 (), ptr @g")]), 8);
 

@@ -42,7 +42,17 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Likewise for UTF-8 text, which comes without its byte order mark.
+/// Maps a file that is installed, and of which little will be read. Reading ROCm's libraries would take as long as
+/// a small compile.
+#[expect(unsafe_code, reason = "the system lends its own pages")]
+pub fn map(path: &Path) -> Result<memmap2::Mmap> {
+    // SAFETY: as with a shared library, nothing changes the file while the command runs. It claims the file, so
+    // its own outputs do not.
+    let mapped = File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) });
+    mapped.with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// As `read`, for UTF-8 text, which comes without its byte order mark.
 pub fn read_text(path: &Path) -> Result<String> {
     let text = String::from_utf8(read(path)?).ok();
     let text = text.with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", display_name(path)))?;

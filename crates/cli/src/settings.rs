@@ -96,7 +96,9 @@ impl Settings {
                 .push(Library::new(files::display_name(path), files::read(path)?).map_err(refusal)?);
         }
         if let Some(folder) = &self.device_libs {
-            options.libraries.push(Library::device_libraries(folder).map_err(refusal)?);
+            let paths = Library::device_library_paths(folder).map_err(refusal)?;
+            let mapped = paths.iter().map(|path| Ok((files::display_name(path), files::map(path)?)));
+            options.libraries.push(Library::device_libraries_from(mapped.collect::<Result<Vec<_>>>()?));
         }
         Ok(options)
     }

@@ -1,8 +1,10 @@
 //! A module that is kept, and read one symbol at a time.
 
+use std::sync::Arc;
+
 use wavesmith_ir::{Linkage, Symbol};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::symbols::{Context, Reach};
 use crate::syntax::name::Name;
 use crate::syntax::outline::{Contents, Outline};
@@ -22,15 +24,13 @@ self_cell::self_cell! {
 pub struct Parsed(Owned);
 
 impl Parsed {
-    /// An error comes with the bytes in which its offset counts.
-    pub fn new(bytes: Vec<u8>) -> std::result::Result<Parsed, (Error, Vec<u8>)> {
-        let outline =
-            Owned::try_new_or_recover(Contents::new(bytes.into()), |contents| Outline::of(contents));
-        outline.map(Parsed).map_err(|(contents, error)| (error, contents.bytes().to_vec()))
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        self.0.borrow_owner().bytes()
+    /// Bitcode is used where it lies.
+    pub fn new(bytes: Arc<dyn AsRef<[u8]> + Send + Sync>) -> Result<Parsed> {
+        let contents = match Contents::new((*bytes).as_ref().into()) {
+            Contents::Text(text) => Contents::Text(text.into_owned().into()),
+            _ => Contents::Shared(bytes.clone()),
+        };
+        Owned::try_new(contents, |contents| Outline::of(contents)).map(Parsed)
     }
 
     /// As [`read`](crate::read), but the constructors and destructors are only listed.

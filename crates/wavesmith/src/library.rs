@@ -49,12 +49,17 @@ impl Library {
     /// They supply only what nothing else defines. Each compile sets their control constants from its target and its
     /// input.
     pub fn device_libraries(folder: impl AsRef<Path>) -> Result<Library, Error> {
-        let files = Library::device_library_paths(folder)?.into_iter().map(|path| {
-            let mut file = File::new(path.display().to_string(), read(&path)?)?;
-            file.is_device_library = true;
-            Ok(file)
-        });
-        Ok(Library { files: files.collect::<Result<_, Error>>()? })
+        let paths = Library::device_library_paths(folder)?;
+        let files = paths.iter().map(|path| Ok((path.display().to_string(), read(path)?)));
+        Ok(Library::device_libraries_from(files.collect::<Result<Vec<_>, Error>>()?))
+    }
+
+    /// Likewise from the names and the contents of their files, which may be embedded or mapped. Bitcode is not copied.
+    pub fn device_libraries_from(
+        files: impl IntoIterator<Item = (String, impl AsRef<[u8]> + Send + Sync + 'static)>,
+    ) -> Library {
+        let files = files.into_iter().map(|(name, bytes)| File::of_device_library(name, Arc::new(bytes)));
+        Library { files: files.collect() }
     }
 
     /// The files that [`Library::device_libraries`] reads.

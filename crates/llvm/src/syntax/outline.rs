@@ -27,6 +27,8 @@ pub enum Contents<'a> {
     Text(Cow<'a, str>),
     /// Bitcode, or a file that is too large to look at.
     Binary(Cow<'a, [u8]>),
+    /// Likewise, in memory that others hold too.
+    Shared(std::sync::Arc<dyn AsRef<[u8]> + Send + Sync>),
 }
 
 impl<'a> Contents<'a> {
@@ -45,6 +47,7 @@ impl<'a> Contents<'a> {
         match self {
             Contents::Text(text) => text.as_bytes(),
             Contents::Binary(bytes) => bytes,
+            Contents::Shared(bytes) => (**bytes).as_ref(),
         }
     }
 }
@@ -122,7 +125,8 @@ impl<'a> Outline<'a> {
         let mut directory = Directory::default();
         let format = match contents {
             Contents::Text(text) => Format::Text(text::File::scan(text, &mut directory)?),
-            Contents::Binary(bytes) => {
+            Contents::Binary(_) | Contents::Shared(_) => {
+                let bytes = contents.bytes();
                 within(bytes.len(), limits::MAX_INPUT_BYTES, 0, "the size of the input in bytes")?;
                 Format::Bitcode(Box::new(bitcode::File::scan(bytes, &mut directory)?))
             }

@@ -1,6 +1,6 @@
 //! One file as the linker sees it: names to look up, and definitions that are read when they are first needed.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use rustc_hash::FxHashMap;
 use wavesmith_debug::SourceMap;
@@ -13,17 +13,20 @@ use crate::{Error, ErrorKind, Input, Options};
 /// The priority of a constructor that states none.
 const LAST_PRIORITY: u32 = 65535;
 
+pub(crate) type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
 pub(crate) struct File {
     /// The input has none.
     pub name: Option<String>,
     pub is_device_library: bool,
-    contents: Contents,
+    bytes: Bytes,
+    contents: OnceLock<Result<Contents, Error>>,
     pub(super) folded: Cache<(usize, Controls, Arguments), Arc<Folded>>,
 }
 
 enum Contents {
-    /// Read as a whole, with its text and its public symbols.
-    Ir(Arc<Piece>, Vec<u8>, FxHashMap<String, (usize, Linkage)>),
+    /// Read as a whole. The aliases are the members from 0 up.
+    Ir { piece: Arc<Piece>, names: FxHashMap<String, (usize, Linkage)>, aliases: Vec<(Symbol, u64)> },
     /// The key `None` has the constructors and destructors.
     #[cfg(feature = "llvm")]
     Llvm(wavesmith_llvm::Parsed, Cache<Option<usize>, Definition>),
@@ -62,27 +65,36 @@ impl Piece {
 
 impl File {
     pub fn new(name: String, bytes: Vec<u8>) -> Result<File, Error> {
-        let contents = Contents::new(bytes).map_err(|error| error.in_library(Some(&name)))?;
-        Ok(File { name: Some(name), is_device_library: false, contents, folded: Cache::default() })
+        let file = File::unread(Some(name), Arc::new(bytes));
+        file.contents()?;
+        Ok(file)
+    }
+
+    /// It is looked into when the files before it lack a name. HIP never needs the largest.
+    pub fn of_device_library(name: String, bytes: Bytes) -> File {
+        File { is_device_library: true, ..File::unread(Some(name), bytes) }
     }
 
     #[cfg(feature = "llvm")]
-    pub fn of_llvm_input(parsed: wavesmith_llvm::Parsed) -> File {
-        let contents = Contents::Llvm(parsed, Cache::default());
-        File { name: None, is_device_library: false, contents, folded: Cache::default() }
+    pub fn of_llvm_input(parsed: wavesmith_llvm::Parsed, bytes: Bytes) -> File {
+        File { contents: Ok(Contents::Llvm(parsed, Cache::default())).into(), ..File::unread(None, bytes) }
     }
 
     pub(super) fn of_piece(piece: Arc<Piece>) -> File {
-        let contents = Contents::of_piece(piece, Vec::new());
-        File { name: None, is_device_library: false, contents, folded: Cache::default() }
+        File { contents: Ok(Contents::of_piece(piece)).into(), ..File::unread(None, Arc::new([])) }
+    }
+
+    fn unread(name: Option<String>, bytes: Bytes) -> File {
+        File { name, is_device_library: false, bytes, contents: OnceLock::new(), folded: Cache::default() }
+    }
+
+    fn contents(&self) -> Result<&Contents, Error> {
+        let read = || Contents::new(&self.bytes).map_err(|error| error.in_library(self.name.as_deref()));
+        self.contents.get_or_init(read).as_ref().map_err(Error::clone)
     }
 
     pub fn bytes(&self) -> &[u8] {
-        match &self.contents {
-            Contents::Ir(_, text, _) => text,
-            #[cfg(feature = "llvm")]
-            Contents::Llvm(parsed, _) => parsed.bytes(),
-        }
+        (*self.bytes).as_ref()
     }
 
     /// What messages call it.
@@ -92,16 +104,20 @@ impl File {
 
     /// The member that other files know by this name.
     pub(super) fn find(&self, name: &str) -> Result<Option<(usize, Linkage)>, Error> {
-        match &self.contents {
-            Contents::Ir(.., names) => Ok(names.get(name).copied()),
+        match self.contents()? {
+            Contents::Ir { names, .. } => Ok(names.get(name).copied()),
             #[cfg(feature = "llvm")]
             Contents::Llvm(parsed, _) => parsed.find(name).map_err(|error| self.refusal(error)),
         }
     }
 
     pub(super) fn read(&self, member: usize) -> Result<Definition, Error> {
-        match &self.contents {
-            Contents::Ir(piece, ..) => Ok((piece.clone(), Piece::symbol(member), 0)),
+        match self.contents()? {
+            Contents::Ir { piece, aliases, .. } => {
+                let (symbol, offset) =
+                    aliases.get(member).copied().unwrap_or_else(|| (Piece::symbol(member), 0));
+                Ok((piece.clone(), symbol, offset))
+            }
             #[cfg(feature = "llvm")]
             Contents::Llvm(parsed, cache) => cache.get(Some(member), || {
                 let (output, symbol, offset) =
@@ -113,8 +129,8 @@ impl File {
 
     /// A piece that lists the constructors and destructors.
     pub(super) fn read_lifetime_calls(&self) -> Result<Arc<Piece>, Error> {
-        match &self.contents {
-            Contents::Ir(piece, ..) => Ok(piece.clone()),
+        match self.contents()? {
+            Contents::Ir { piece, .. } => Ok(piece.clone()),
             #[cfg(feature = "llvm")]
             Contents::Llvm(parsed, cache) => {
                 let read = || parsed.read_lifetime_calls().map_err(|error| self.refusal(error));
@@ -143,12 +159,13 @@ impl Piece {
 }
 
 impl Contents {
-    fn new(bytes: Vec<u8>) -> Result<Contents, Error> {
-        let mut module = match Input::detect(&bytes)? {
+    fn new(shared: &Bytes) -> Result<Contents, Error> {
+        let bytes = (**shared).as_ref();
+        let mut module = match Input::detect(bytes)? {
             #[cfg(feature = "llvm")]
             Input::LlvmIr(_) => {
-                let parsed = wavesmith_llvm::Parsed::new(bytes);
-                let parsed = parsed.map_err(|(error, bytes)| crate::source::llvm_refusal(&bytes, error))?;
+                let parsed = wavesmith_llvm::Parsed::new(shared.clone());
+                let parsed = parsed.map_err(|error| crate::source::llvm_refusal(bytes, error))?;
                 return Ok(Contents::Llvm(parsed, Cache::default()));
             }
             Input::SpirV(_) => return Err(Error::new(ErrorKind::Unsupported, "a library cannot be SPIR-V")),
@@ -167,28 +184,27 @@ impl Contents {
                 loc: kernel.loc,
             });
         }
-        Ok(Contents::of_piece(Arc::new(Piece { module, links, ..Piece::default() }), bytes))
+        Ok(Contents::of_piece(Arc::new(Piece { module, links, ..Piece::default() })))
     }
 
-    fn of_piece(piece: Arc<Piece>, text: Vec<u8>) -> Contents {
-        let mut names = FxHashMap::default();
+    fn of_piece(piece: Arc<Piece>) -> Contents {
+        let (mut names, mut aliases) = (FxHashMap::default(), Vec::new());
         for symbol in piece.module.symbols() {
             let (member, linkage) = piece.member(symbol);
             if linkage.is_public() {
                 names.insert(piece.module.name(symbol).to_owned(), (member, linkage));
             }
-            let aliases = match symbol {
+            let own = match symbol {
                 Symbol::Function(id) => &piece.module.functions[id].aliases,
                 Symbol::Global(id) => &piece.module.globals[id].aliases,
             };
-            for alias in aliases.iter().filter(|alias| alias.offset == 0) {
-                names.insert(
-                    alias.name.clone(),
-                    (member, if alias.weak { Linkage::Weak } else { Linkage::Exported }),
-                );
+            for alias in own {
+                let linkage = if alias.weak { Linkage::Weak } else { Linkage::Exported };
+                names.insert(alias.name.clone(), (aliases.len(), linkage));
+                aliases.push((symbol, alias.offset));
             }
         }
-        Contents::Ir(piece, text, names)
+        Contents::Ir { piece, names, aliases }
     }
 }
 

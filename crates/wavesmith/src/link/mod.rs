@@ -72,7 +72,7 @@ impl Place {
 
 struct Linker<'a> {
     source: Input<'a>,
-    /// The input, then the user's libraries, then the device libraries.
+    /// The input, the user's libraries, the control constants and the device libraries.
     files: Vec<&'a File>,
     /// The first `SourceLoc` of each.
     starts: Vec<u32>,
@@ -151,8 +151,11 @@ pub(crate) fn link(
     }
     let controls =
         files.iter().any(|file| file.is_device_library).then(|| device::control_constants(&input, machine));
-    files.extend(&controls);
-    starts.push(0);
+    if let Some(controls) = &controls {
+        let first = files.partition_point(|file| !file.is_device_library);
+        files.insert(first, controls);
+        starts.insert(first, 0);
+    }
     let defined = input.module.symbols().filter(|&symbol| input.module.linkage(symbol).has_body());
     let mut linker = Linker {
         source,

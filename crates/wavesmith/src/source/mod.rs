@@ -115,8 +115,8 @@ impl<'a> Source<'a> {
 
         let refusal = |error| llvm_refusal(text, error);
         // A library may ask for what the entry points do not reach.
-        let parsed = (!options.libraries.is_empty()).then(|| llvm::Parsed::new(text.to_vec()));
-        let parsed = parsed.transpose().map_err(|(error, _)| refusal(error))?;
+        let kept = (!options.libraries.is_empty()).then(|| std::sync::Arc::new(text.to_vec()));
+        let parsed = kept.clone().map(|bytes| llvm::Parsed::new(bytes)).transpose().map_err(refusal)?;
         let read = |entry| {
             let options = llvm::Options {
                 entry,
@@ -140,7 +140,10 @@ impl<'a> Source<'a> {
         Ok(Self {
             made_for,
             maps: Vec::from_iter(Some(output.source_map).filter(|map| !map.is_empty())),
-            unlinked: Unlinked { links: output.links, file: parsed.map(link::File::of_llvm_input) },
+            unlinked: Unlinked {
+                links: output.links,
+                file: parsed.zip(kept).map(|(parsed, bytes)| link::File::of_llvm_input(parsed, bytes)),
+            },
             warnings: warnings.collect(),
             ..Self::new(Input::LlvmIr(text), output.module)
         })
