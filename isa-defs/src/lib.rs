@@ -4,7 +4,7 @@
 
 mod tree;
 
-pub use tree::{Facts, Node, Tree};
+pub use tree::{Facts, Node, Tree, is_erratum};
 
 const INSTRUCTIONS: [&str; 7] = [
     include_str!("../instructions/scalar.txt"),

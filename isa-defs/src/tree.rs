@@ -15,6 +15,18 @@ pub struct Node {
     words: Vec<&'static str>,
 }
 
+impl Node {
+    /// The processors that the code of a generic target runs on.
+    pub fn members(&self) -> impl Iterator<Item = &'static str> {
+        self.words.iter().filter_map(|word| word.strip_prefix('@'))
+    }
+}
+
+/// Whether a feature is a fault, and not a capability.
+pub fn is_erratum(feature: &str) -> bool {
+    feature.ends_with("-bug") || feature.ends_with("-hazard")
+}
+
 /// All that holds for a node, by its own words or by those of its ancestors.
 #[derive(Debug, Default, PartialEq)]
 pub struct Facts {
@@ -67,7 +79,7 @@ impl Tree {
     pub fn facts(&self, node: &Node) -> Facts {
         let mut facts = Facts::default();
         for ancestor in self.lineage(node).into_iter().rev() {
-            for &word in &ancestor.words {
+            for &word in ancestor.words.iter().filter(|word| !word.starts_with('@')) {
                 let changes = match (word.split_once('='), word.strip_prefix('-')) {
                     (Some((key, value)), _) => facts.properties.insert(key, value) != Some(value),
                     (None, Some(feature)) => facts.features.remove(feature),
@@ -76,7 +88,21 @@ impl Tree {
                 assert!(changes, "{}: `{word}` changes nothing", ancestor.name);
             }
         }
+        let members: Vec<_> =
+            node.members().map(|name| self.facts(self.member(node, name)).features).collect();
+        if !members.is_empty() {
+            let is_shared = |feature: &str| members.iter().all(|member| member.contains(feature));
+            let all = members.iter().flatten().copied();
+            facts.features = all.filter(|feature| is_erratum(feature) || is_shared(feature)).collect();
+        }
         facts
+    }
+
+    fn member<'a>(&'a self, generic: &'a Node, name: &str) -> &'a Node {
+        let generation = self.generation(generic).name;
+        let fits = |node: &&Node| node.members().next().is_none() && self.generation(node).name == generation;
+        let found = self.processors().find(|node| node.name == name).filter(fits);
+        found.unwrap_or_else(|| panic!("{}: `{name}` is no processor of {generation}", generic.name))
     }
 
     /// For each generation, the entry that names it, or else its nearest ancestor.
@@ -116,6 +142,19 @@ mod tests {
         let twin = tree.processors().last().unwrap();
         assert_eq!(tree.generation(twin).name, "side");
         assert_eq!(tree.facts(twin), Facts { features: ["a", "d"].into(), properties: [("n", "1")].into() });
+    }
+
+    #[test]
+    fn a_generic_target_has_shared_capabilities_and_all_errata() {
+        let tree = Tree::read(
+            "root | | | a b n=1\n\
+            one | root | 0x1 | -a c d x-bug n=2\n\
+            two | root | 0x2 | c y-hazard\n\
+            both | root | 0x3 | @one @two",
+        );
+        let expected =
+            Facts { features: ["b", "c", "x-bug", "y-hazard"].into(), properties: [("n", "1")].into() };
+        assert_eq!(tree.facts(tree.processors().last().unwrap()), expected);
     }
 
     #[test]

@@ -50,6 +50,9 @@ impl Assembler<'_> {
                         .error("the versions of a code object are 4 to 6")
                         .of_kind(ErrorKind::Unsupported));
                 }
+                if self.target.processor().is_generic() && version < 6 {
+                    return Err(start.error(format_args!("{} needs version 6", self.target.name())));
+                }
                 (self.version, self.system) = (Some(version as u8), self.system.or(Some(Os::Hsa)));
             }
             ".amdhsa_kernel" => self.start_kernel(offset, text)?,

@@ -84,6 +84,27 @@ pub unsafe extern "C" fn wavesmith_assemble(
     })
 }
 
+/// Makes one offload bundle of the HSA code objects of `count` results, as HIP loads it. `wavesmith_result_elf`
+/// gives the bundle. The result is never null, and must be freed whatever its status.
+///
+/// # Safety
+/// `results` is null or points at `count` pointers, each null or to a result.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavesmith_bundle(
+    results: *const Option<&WavesmithResult>,
+    count: usize,
+) -> Box<WavesmithResult> {
+    // SAFETY: the caller's promise.
+    let results = unsafe { items(results, count) };
+    result_of(|| {
+        let objects: Option<Vec<_>> = results
+            .and_then(|results| results.iter().map(|result| result.map(WavesmithResult::elf)).collect());
+        Ok(WavesmithResult::bundled(wavesmith::bundle::write(
+            &objects.ok_or_else(|| Failure::null("results"))?,
+        )?))
+    })
+}
+
 fn guarded(
     compiler: Option<&mut WavesmithCompiler>,
     target: Option<String>,
@@ -183,6 +204,21 @@ mod tests {
             assert_eq!(wavesmith_result_status(Some(&refused)), WavesmithStatus::Invalid);
             assert!(string(wavesmith_result_log(Some(&refused))).unwrap().contains("line 2, column 2"));
         }
+    }
+
+    #[test]
+    fn results_make_a_bundle() {
+        let mut options = wavesmith_options_new();
+        assert!(!wavesmith_options_set_code_object_version(Some(&mut options), 4));
+        assert!(wavesmith_options_set_code_object_version(Some(&mut options), 6));
+        let [first, second] =
+            [c"gfx900", c"gfx11-generic"].map(|target| compile(target, KERNEL, Some(&options)));
+        // SAFETY: the pointers come from references.
+        let [whole, with_null] = [Some(&*second), None]
+            .map(|other| unsafe { wavesmith_bundle([Some(&*first), other].as_ptr(), 2) });
+        let entry = wavesmith::bundle::extract(whole.elf(), Some(&"gfx900".parse().unwrap())).unwrap();
+        assert_eq!((&entry.contents[..], entry.contents[8]), (first.elf(), 4));
+        assert_eq!(wavesmith_result_status(Some(&with_null)), WavesmithStatus::Options);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 use std::ffi::c_char;
 
-use wavesmith::{Abi, Cancel, OptLevel, Options};
+use wavesmith::{Abi, Cancel, CodeObjectVersion, OptLevel, Options};
 
 /// The settings of a compile. Any number of compiles may read them at once.
 #[derive(Default)]
@@ -77,6 +77,18 @@ pub extern "C" fn wavesmith_options_set_retarget(options: Option<&mut WavesmithO
     if let Some(options) = options {
         options.options.retarget = enabled;
     }
+}
+
+/// Chooses version 5 or 6 of an HSA code object. With 0 it is 6 for a generic target and for LLVM IR that says so,
+/// and else 5. For any other number it changes nothing, and returns false.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_options_set_code_object_version(
+    options: Option<&mut WavesmithOptions>,
+    version: u32,
+) -> bool {
+    let chosen = CodeObjectVersion::from_number(version);
+    let options = options.filter(|_| chosen.is_some() || version == 0);
+    options.map(|options| options.options.code_object_version = chosen).is_some()
 }
 
 /// Makes compiles watch this flag, or with null none. The flag may be freed at any time.

@@ -93,7 +93,7 @@ pub struct WavesmithResult {
     status: WavesmithStatus,
     log: CString,
     code: Option<(Output, Raw)>,
-    /// In place of `code`, from the assembler.
+    /// In place of `code`, from the assembler or the bundler.
     object: Option<Vec<u8>>,
     assembly: Option<CString>,
     pipeline: Option<CString>,
@@ -148,6 +148,15 @@ impl WavesmithResult {
     pub(crate) fn assembled(object: Assembled) -> Self {
         let result = Self::with_warnings(object.warnings());
         Self { object: Some(object.into_elf()), ..result }
+    }
+
+    pub(crate) fn bundled(bundle: Vec<u8>) -> Self {
+        Self { object: Some(bundle), ..Self::default() }
+    }
+
+    /// It is empty after a failure.
+    pub(crate) fn elf(&self) -> &[u8] {
+        self.code.as_ref().map(|code| code.0.elf()).or(self.object.as_deref()).unwrap_or_default()
     }
 
     fn with_warnings(warnings: &[Diagnostic]) -> Self {

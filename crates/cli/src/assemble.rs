@@ -38,7 +38,7 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
         _ => "stdin.co".into(),
     });
     Claims::of_inputs([args.input.as_path()]).add(&output, "-o")?;
-    let sources = [Source::read(&args.input)?];
+    let sources = [Source::read_for(&args.input, &target)?];
     let object = wavesmith::assemble(&target, &sources[0].bytes)
         .map_err(|error| Message::refusal(&error, &sources))?;
     files::write_binary(&output, object.elf())?;

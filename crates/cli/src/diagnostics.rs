@@ -8,7 +8,7 @@ use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde::Serialize;
-use wavesmith::{Diagnostic, ErrorKind, Location};
+use wavesmith::{Diagnostic, ErrorKind, Location, Target, bundle};
 
 use crate::files;
 
@@ -110,6 +110,22 @@ pub struct Source {
 impl Source {
     pub fn read(path: &Path) -> anyhow::Result<Source> {
         Ok(Source { name: files::display_name(path), bytes: files::read(path)? })
+    }
+
+    /// If this is an offload bundle: the entry that fits `target`, and the target that the entry names.
+    pub fn unbundled(&self, target: Option<&Target>) -> Result<Option<(Source, Option<Target>)>, Fault> {
+        if !bundle::is_bundle(&self.bytes) {
+            return Ok(None);
+        }
+        let entry = bundle::extract(&self.bytes, target)
+            .map_err(|error| Message::refusal(&error, std::slice::from_ref(self)))?;
+        Ok(Some((Source { name: self.name.clone(), bytes: entry.contents }, entry.target)))
+    }
+
+    /// Reads a file, or the entry of a bundle that fits `target`.
+    pub fn read_for(path: &Path, target: &Target) -> anyhow::Result<Source> {
+        let source = Source::read(path)?;
+        Ok(source.unbundled(Some(target))?.map_or(source, |entry| entry.0))
     }
 
     pub fn is_object(&self) -> bool {

@@ -32,7 +32,7 @@ pub struct OptArgs {
 
 pub fn opt(args: &OptArgs) -> Result<Status> {
     Claims::of_inputs([args.file.as_path()]).add(&args.output, "-o")?;
-    let source = Source::read(&args.file)?;
+    let source = Source::read_for(&args.file, &args.target)?;
     let passes: Vec<_> = args.passes.iter().map(String::as_str).collect();
     let text = inspect::run_passes(&args.target, &source.bytes, &passes)
         .map_err(|error| Message::refusal(&error, &[source]))?;
@@ -42,13 +42,19 @@ pub fn opt(args: &OptArgs) -> Result<Status> {
 
 #[derive(clap::Args)]
 pub struct DisasmArgs {
-    /// A code object, from Wavesmith or from LLVM
+    /// A code object, from Wavesmith or from LLVM, or an offload bundle of them
     object: PathBuf,
+    /// Of a bundle, print only the object that fits this processor
+    #[arg(short, long, value_name = "NAME")]
+    target: Option<Target>,
 }
 
 pub fn disasm(args: &DisasmArgs) -> Result<Status> {
-    let listing = inspect::disassemble(&files::read(&args.object)?)
-        .with_context(|| files::display_name(&args.object))?;
+    let source = match &args.target {
+        Some(target) => Source::read_for(&args.object, target)?,
+        None => Source::read(&args.object)?,
+    };
+    let listing = inspect::disassemble(&source.bytes).with_context(|| source.name.clone())?;
     files::print(listing.as_bytes())?;
     Ok(Status::Done)
 }

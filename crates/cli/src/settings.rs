@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use wavesmith::vulkan::{self, Pipeline, Shader, SpecValue};
-use wavesmith::{OptLevel, Options, Output, Stage, Target};
+use wavesmith::{CodeObjectVersion, OptLevel, Options, Output, Stage, Target};
 
 use crate::diagnostics::{Format, Message, Source, wrong_usage};
 use crate::files;
@@ -35,6 +35,9 @@ pub struct Settings {
     /// Compile LLVM IR that was made for another generation or xnack setting, although it may then compute wrong values
     #[arg(long)]
     retarget: bool,
+    /// The version of an HSA code object [default: 6 for a generic target and for IR that says so, else 5]
+    #[arg(long, value_name = "N", value_parser = code_object_versions())]
+    code_object_version: Option<CodeObjectVersion>,
     /// Set a specialisation constant to a number, true, false, or bits such as 0x3f800000
     #[arg(long = "spec", value_name = "ID=VALUE", value_delimiter = ',', value_parser = parse_constant, help_heading = VULKAN)]
     constants: Vec<(u32, SpecValue)>,
@@ -46,6 +49,12 @@ pub struct Settings {
 /// The values of `--wave`.
 pub fn wave_sizes() -> impl TypedValueParser<Value = u32> {
     PossibleValuesParser::new(["32", "64"]).try_map(|lanes| lanes.parse::<u32>())
+}
+
+fn code_object_versions() -> impl TypedValueParser<Value = CodeObjectVersion> {
+    let version =
+        |text: String| text.parse().ok().and_then(CodeObjectVersion::from_number).ok_or("no version");
+    PossibleValuesParser::new(["5", "6"]).try_map(version)
 }
 
 /// The target with that option.
@@ -65,6 +74,7 @@ impl Settings {
         options.max_vgprs = self.max_vgprs;
         options.max_sgprs = self.max_sgprs;
         options.retarget = self.retarget;
+        options.code_object_version = self.code_object_version;
         options.specialization.clone_from(&self.constants);
         if let Some(path) = &self.pipeline {
             options.pipeline = Pipeline::from_json(&files::read_text(path)?)
@@ -86,6 +96,7 @@ impl Settings {
             ("--max-vgprs", self.max_vgprs.is_some()),
             ("--max-sgprs", self.max_sgprs.is_some()),
             ("--retarget", self.retarget),
+            ("--code-object-version", self.code_object_version.is_some()),
             ("--spec", !self.constants.is_empty()),
         ];
         match given.into_iter().find(|option| option.1) {

@@ -32,7 +32,8 @@ impl Program {
     fn write_assembly(&self, out: &mut String) -> fmt::Result {
         let is_hsa = matches!(self.container, Container::Hsa);
         if is_hsa {
-            writeln!(out, "\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version 5", self.target_id())?;
+            writeln!(out, "\t.amdgcn_target \"{}\"", self.target_id())?;
+            writeln!(out, "\t.amdhsa_code_object_version {}", self.version as u8)?;
         }
         writeln!(out, "\t.text")?;
         for (index, function) in self.functions.iter().enumerate() {

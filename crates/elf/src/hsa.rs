@@ -1,6 +1,32 @@
-//! The metadata of an HSA code object, version 5.
+//! The metadata of an HSA code object, versions 5 and 6.
+
+use wavesmith_isa::Target;
 
 use crate::metadata::{keywords, record};
+
+/// The version of an HSA code object. Both have the same descriptors, metadata and hidden arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Version {
+    /// Version 5.
+    #[default]
+    V5 = 5,
+    /// Version 6, which adds the generic targets.
+    V6 = 6,
+}
+
+impl Version {
+    /// The version with this number, if it can be written.
+    pub fn from_number(number: u32) -> Option<Version> {
+        [Version::V5, Version::V6].into_iter().find(|&version| version as u32 == number)
+    }
+
+    /// The oldest that can hold code for `target`.
+    #[doc(hidden)]
+    pub fn least_for(target: Target) -> Version {
+        if target.processor().is_generic() { Version::V6 } else { Version::V5 }
+    }
+}
 
 /// Size of the block of hidden arguments.
 pub const HIDDEN_ARGS_BYTES: u32 = 256;

@@ -21,12 +21,14 @@ pub struct Program {
     pub data: Vec<Data>,
     /// HSA only: the entries of `amdhsa.printf`.
     pub printf_formats: Vec<String>,
+    /// HSA only.
+    pub version: hsa::Version,
 }
 
 /// The kind of object to write.
 #[derive(Clone, Debug)]
 pub enum Container {
-    /// A linked HSA code object, version 5. Each function has a [`Kernel`].
+    /// A linked HSA code object. Each function has a [`Kernel`].
     Hsa,
     /// A relocatable PAL object. Without hardware stages it is an unlinked collection of functions.
     Pal(Box<pal::Pipeline>),

@@ -208,15 +208,12 @@ pub struct Object {
 }
 
 impl Object {
-    /// The version of HSA objects, unless another is asked for.
-    pub const HSA_VERSION: u8 = 5;
-
     /// One that holds nothing. For HSA it is linked.
     pub fn new(target: Target, system: Option<Os>) -> Object {
         Object {
-            flags: target.e_flags(),
+            flags: target.e_flags() | if system == Some(Os::Hsa) { target.generic_e_flags() } else { 0 },
             system,
-            version: Self::HSA_VERSION,
+            version: crate::hsa::Version::least_for(target) as u8,
             linked: system == Some(Os::Hsa),
             sections: Default::default(),
             symbols: Vec::new(),

@@ -66,6 +66,7 @@ fn program(processor: &str) -> Program {
             data("zeros", 5000, true),
         ],
         printf_formats: Vec::new(),
+        version: Default::default(),
     }
 }
 

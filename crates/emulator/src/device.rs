@@ -124,9 +124,17 @@ impl Program {
         Ok(Program { target, base: address, kernels, pipeline, functions, text, code })
     }
 
-    /// The processor that it was compiled for.
+    /// The processor that it was compiled for, or [moved to](Self::move_to).
     pub fn target(&self) -> Target {
         self.target
+    }
+
+    /// Makes it run on `processor`, with that one's errata. Only code for a generic target can move, to a member.
+    pub fn move_to(&mut self, processor: Target) -> Result<(), Error> {
+        let refusal = || Error::Load(format!("the object is for {}, and not for {processor}", self.target));
+        self.target = self.target.on(processor.processor()).ok_or_else(refusal)?;
+        self.code = Default::default();
+        Ok(())
     }
 
     /// The kernels of an HSA object.

@@ -1,6 +1,6 @@
 //! `Generation`, `Processor` and `Feature`, and the table of processors.
 
-use wavesmith_isa_defs::{Facts, Node, Tree};
+use wavesmith_isa_defs::{Facts, Node, Tree, is_erratum};
 
 use crate::{camel_case, join};
 
@@ -18,16 +18,18 @@ pub fn generate(tree: &Tree) -> String {
     format!(
         "/// A set of processors that share their encodings. Generations form a tree, and have no order.
         {}
-        /// A GPU that we generate code for.
+        /// A GPU that we generate code for, or a generic target that stands for several.
         {}
         /// A capability or an erratum that some processors have. `docs/errata.md` describes the errata.
         {}
         static PROCESSORS: [ProcessorInfo; Processor::ALL.len()] = [{}];
+        static IS_ERRATUM: [bool; Feature::ALL.len()] = {:?};
         static OTHER_NAMES: &[OtherName] = &[{}];",
         enumeration("Generation", &generations),
         enumeration("Processor", &processors),
         enumeration("Feature", &features),
         join(tree.processors().map(|node| info(tree, node)), ",\n"),
+        Vec::from_iter(features.iter().map(|feature| is_erratum(feature.0))),
         join(other_names, ",\n"),
     )
 }
@@ -57,11 +59,12 @@ fn info(tree: &Tree, processor: &Node) -> String {
         false => format!("{}: {value}", key.replace('-', "_")),
     });
     format!(
-        "ProcessorInfo {{ architecture: {:?}, generation: Generation::{}, machine: {}, \
+        "ProcessorInfo {{ architecture: {:?}, generation: Generation::{}, machine: {}, members: &[{}], \
          features: feature_set(&[{}]), properties: Properties {{ {} }} }}",
         processor.architecture,
         camel_case(tree.generation(processor).name),
         processor.machine.expect("a processor has a machine number"),
+        join(processor.members().map(|name| format!("Processor::{}", camel_case(name))), ","),
         join(features.iter().map(|word| format!("Feature::{}", camel_case(word))), ","),
         join(properties, ","),
     )

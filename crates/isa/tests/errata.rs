@@ -120,7 +120,8 @@ fn each_row_names_its_processors() {
                 || (pattern.len() == name.len() && name.starts_with(pattern.trim_end_matches('x')))
         };
         for processor in Processor::ALL {
-            let is_listed = patterns().any(|pattern| fits(pattern, processor));
+            let meant = || processor.members().iter().chain([processor]);
+            let is_listed = patterns().any(|pattern| meant().any(|processor| fits(pattern, processor)));
             assert_eq!(
                 is_listed,
                 Target::new(*processor).has_feature(feature(row.name)),

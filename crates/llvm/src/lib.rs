@@ -46,6 +46,8 @@ pub struct Output {
     /// Whether the code was made for xnack on or off, if it says.
     pub xnack: Option<bool>,
     pub sramecc: Option<bool>,
+    /// That of the module's flag: 5 or 6.
+    pub code_object_version: Option<u32>,
     pub warnings: Vec<Warning>,
     pub source_lines: SourceLines,
 }

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyString;
 use wavesmith::vulkan::{Pipeline, SpecValue};
-use wavesmith::{Compiler, Input, OptLevel, Options, Target};
+use wavesmith::{CodeObjectVersion, Compiler, Input, OptLevel, Options, Target};
 
 use crate::error::{Failure, detached, in_range};
 
@@ -47,7 +47,8 @@ impl From<Constant> for SpecValue {
 /// Compiles LLVM IR text, SPIR-V or Wavesmith's IR text for a target such as "gfx1100" or "gfx1030:wave64".
 #[pyfunction]
 #[pyo3(signature = (
-    source, target, *, entry=None, opt_level=2, max_vgprs=None, max_sgprs=None, retarget=false, constants=None, pipeline=None
+    source, target, *, entry=None, opt_level=2, max_vgprs=None, max_sgprs=None, retarget=false, constants=None, pipeline=None,
+    code_object_version=None
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
 pub fn compile(
@@ -60,6 +61,7 @@ pub fn compile(
     retarget: bool,
     constants: Option<BTreeMap<u32, Constant>>,
     pipeline: Option<&str>,
+    #[pyo3(from_py_with = in_range)] code_object_version: Option<u32>,
 ) -> PyResult<Output> {
     let bytes = contents(source)?;
     detached(source.py(), || {
@@ -69,6 +71,11 @@ pub fn compile(
         options.opt_level = if opt_level == 0 { OptLevel::Minimal } else { OptLevel::Full };
         options.specialization =
             constants.into_iter().flatten().map(|(id, value)| (id, value.into())).collect();
+        if let Some(number) = code_object_version {
+            let version = CodeObjectVersion::from_number(number);
+            options.code_object_version =
+                Some(version.ok_or_else(|| Failure::options("`code_object_version` must be 5 or 6"))?);
+        }
         if let Some(json) = pipeline {
             options.pipeline = Pipeline::from_json(json).map_err(|error| {
                 Failure::options(format!("`pipeline` is no pipeline description: {error}"))
@@ -94,6 +101,12 @@ pub fn assemble(source: &Bound<'_, PyAny>, target: &str) -> PyResult<Vec<u8>> {
 #[pyfunction]
 pub fn disassemble(py: Python<'_>, elf: PyBackedBytes) -> PyResult<String> {
     detached(py, || Ok(wavesmith::inspect::disassemble(&elf)?))
+}
+
+/// Makes one offload bundle of HSA code objects for different targets, as HIP loads it.
+#[pyfunction]
+pub fn bundle(py: Python<'_>, objects: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
+    detached(py, || Ok(wavesmith::bundle::write(&objects)?))
 }
 
 /// The names of the supported processors, oldest first.

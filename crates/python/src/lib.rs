@@ -10,7 +10,7 @@ mod run;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::compile::{EntryPoint, Output, assemble, compile, disassemble, targets};
+    use crate::compile::{EntryPoint, Output, assemble, bundle, compile, disassemble, targets};
     #[pymodule_export]
     use crate::run::{Local, Statistics, launch};
 

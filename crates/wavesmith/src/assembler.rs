@@ -3,7 +3,7 @@ use std::panic::catch_unwind;
 use wavesmith_asm::{self as asm, Request};
 use wavesmith_isa::Os;
 
-use crate::{Abi, Diagnostic, Error, ErrorKind, Location, MAX_INPUT_BYTES, Target};
+use crate::{Abi, Diagnostic, Error, ErrorKind, Location, MAX_INPUT_BYTES, Target, bundle};
 
 /// The result of [`assemble`].
 #[derive(Clone, Debug)]
@@ -31,7 +31,7 @@ impl Assembled {
 
 /// Makes a code object of assembly in LLVM's syntax, as llc and [`Output::assembly`](crate::Output::assembly) write it.
 ///
-/// The text decides the ABI and the wave size, unless `target` does. Needs the `assembler` feature.
+/// Of an offload bundle, the entry that fits `target` is read. The text decides the ABI and the wave size, unless `target` does. Needs the `assembler` feature.
 ///
 /// ```
 /// let target = "gfx1100".parse()?;
@@ -48,6 +48,8 @@ pub fn assemble(target: &Target, text: &[u8]) -> Result<Assembled, Error> {
             format!("the input is larger than the limit of {MAX_INPUT_BYTES} bytes"),
         ));
     }
+    let entry = bundle::is_bundle(text).then(|| bundle::extract(text, Some(target))).transpose()?;
+    let text = entry.as_ref().map_or(text, |entry| &entry.contents);
     if let Some(format) = crate::foreign::recognize_binary(text) {
         let error =
             Error::new(ErrorKind::Unsupported, format!("the input is {}, and not assembly", format.name));

@@ -76,6 +76,14 @@ impl Compiler {
     }
 
     fn run(&mut self, target: &Target, input: Input<'_>, monitor: &mut Monitor<'_>) -> Result<Output, Error> {
+        let entry;
+        let input = match input {
+            Input::Bundle(bytes) => {
+                entry = crate::bundle::extract(bytes, Some(target))?;
+                Input::detect(&entry.contents)?
+            }
+            other => other,
+        };
         #[cfg(feature = "spirv")]
         if let Input::SpirV(bytes) = input {
             return self.run_spirv(target, bytes, monitor);
@@ -109,7 +117,7 @@ impl Compiler {
             Abi::Hsa => Container::Hsa,
             Abi::Pal => Container::Pal(Box::new(package::pipeline::infer(machine, &mut compiled))),
         };
-        let output = package::finish(source, machine, container, compiled, started)?;
+        let output = package::finish(source, machine, container, compiled, started, monitor.options)?;
         _ = monitor.after("write", None, None);
         Ok(output)
     }

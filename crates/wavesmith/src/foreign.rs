@@ -15,14 +15,6 @@ pub(crate) struct Format {
 const LINES: usize = 2000;
 const LINE_BYTES: usize = 200;
 
-const BUNDLE_START: &[u8] = b"; __CLANG_OFFLOAD_BUNDLE____START__";
-const BUNDLE: Format = Format {
-    name: "an offload bundle",
-    advice: "make LLVM IR for one processor: clang --offload-device-only --no-gpu-bundle-output -S -emit-llvm, or take it out with clang-offload-bundler --unbundle",
-    magic: &[b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB", b"\x10\xff\x10\xad"],
-    marks: &[],
-};
-
 /// Source whose language does not show.
 const SOURCE: Format = Format {
     name: "source code",
@@ -40,7 +32,11 @@ const fn text(name: &'static str, marks: &'static [&'static str], advice: &'stat
 }
 
 const FORMATS: &[Format] = &[
-    BUNDLE,
+    binary(
+        "an offload binary of clang's new driver",
+        &[b"\x10\xff\x10\xad"],
+        "make a bundle with --no-offload-new-driver, or take an image out with llvm-offload-binary",
+    ),
     binary("an ELF file", &[b"\x7fELF"], "`wavesmith disasm` shows a code object"),
     binary("UTF-16 text", &[b"\xff\xfe", b"\xfe\xff"], "save it as UTF-8"),
     binary(
@@ -138,11 +134,6 @@ pub(crate) fn recognize_binary(bytes: &[u8]) -> Option<&'static Format> {
 pub(crate) fn recognize(bytes: &[u8]) -> Option<&'static Format> {
     if let Some(format) = recognize_binary(bytes) {
         return Some(format);
-    }
-    // A bundle of one text is valid LLVM IR.
-    if bytes.trim_ascii_start().starts_with(BUNDLE_START) {
-        let parts = bytes.split(|&byte| byte == b'\n').filter(|line| line.starts_with(BUNDLE_START));
-        return (parts.count() > 1).then_some(&BUNDLE);
     }
     let mut guess = None;
     for line in code_lines(bytes).take(LINES) {

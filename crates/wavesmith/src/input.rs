@@ -18,6 +18,8 @@ pub enum Input<'a> {
     IrText(&'a [u8]),
     /// Wavesmith's own IR, from a builder.
     Module(&'a crate::ir::Module),
+    /// One of clang's [offload bundles](crate::bundle). The entry that fits the target is compiled.
+    Bundle(&'a [u8]),
 }
 
 impl<'a> Input<'a> {
@@ -27,6 +29,9 @@ impl<'a> Input<'a> {
         if [SPIRV_MAGIC.to_le_bytes(), SPIRV_MAGIC.to_be_bytes()].iter().any(|magic| bytes.starts_with(magic))
         {
             return Ok(Input::SpirV(bytes));
+        }
+        if crate::bundle::is_bundle(bytes) {
+            return Ok(Input::Bundle(bytes));
         }
         let mut words = words(bytes);
         // OpenCL can start with `kernel` too.
@@ -49,7 +54,7 @@ impl<'a> Input<'a> {
 
     pub(crate) fn bytes(&self) -> &'a [u8] {
         match *self {
-            Input::SpirV(bytes) | Input::LlvmIr(bytes) | Input::IrText(bytes) => bytes,
+            Input::SpirV(bytes) | Input::LlvmIr(bytes) | Input::IrText(bytes) | Input::Bundle(bytes) => bytes,
             Input::Module(_) => &[],
         }
     }
@@ -90,8 +95,6 @@ mod tests {
 
     #[test]
     fn each_foreign_format_gets_its_own_advice() {
-        let bundle = "\n; __CLANG_OFFLOAD_BUNDLE____START__ hip-amdgcn-amd-amdhsa--gfx900\ntarget triple\n";
-        assert!(Input::detect(bundle.as_bytes()).is_ok());
         for (text, name, tool) in [
             (&b"// blur\n#version 450"[..], "GLSL", "glslangValidator"),
             (b"layout(location = 0) out vec4 o;", "GLSL", "glslangValidator"),
@@ -116,9 +119,7 @@ mod tests {
             (b"kernel void f(device float *a [[buffer(0)]])", "Metal", "SPIR-V"),
             (b"module {\n  tt.func @k()", "MLIR", "mlir-translate"),
             (b"DXBC\x01\x02", "DXBC or DXIL", "dxil-spirv"),
-            (b"__CLANG_OFFLOAD_BUNDLE__\x02\0", "bundle", "--no-gpu-bundle-output"),
-            (b"CCOB\x02\0", "bundle", "--no-gpu-bundle-output"),
-            (bundle.repeat(2).as_bytes(), "bundle", "--no-gpu-bundle-output"),
+            (b"\x10\xff\x10\xad\x01", "offload binary", "--no-offload-new-driver"),
             (b"# RUN: llc\n--- |\n  define void @f() {", "machine IR", "LLVM IR"),
             (b"\t.amdgcn_target \"amdgcn-amd-amdhsa--gfx900\"", "assembly", "wavesmith asm"),
         ] {

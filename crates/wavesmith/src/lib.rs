@@ -19,14 +19,15 @@
 //! input and options always give the same bytes. The library has no global state, starts no threads
 //! and prints nothing.
 //!
-//! The cargo features `llvm`, `spirv` and `assembler`, all on by default, each add one reader. `serde` adds the
-//! JSON form of a Vulkan pipeline's description.
+//! The cargo features `llvm`, `spirv` and `assembler`, all on by default, each add one reader, and `compression`
+//! reads compressed offload bundles. `serde` adds the JSON form of a Vulkan pipeline's description.
 
 #![warn(missing_docs)]
 
 #[cfg(feature = "assembler")]
 mod assembler;
 mod builder;
+pub mod bundle;
 mod compiler;
 mod error;
 mod foreign;
@@ -52,6 +53,7 @@ pub use options::{Cancel, Options};
 pub use output::{EntryPoint, Output, Raw, Register, Stage};
 pub use statistics::{OccupancyLimit, Statistics};
 pub use target::{Abi, Target};
+pub use wavesmith_elf::hsa::Version as CodeObjectVersion;
 pub use wavesmith_opt::OptLevel;
 
 /// What a front end needs of the IR, beside [`KernelBuilder`].

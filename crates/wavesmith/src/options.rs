@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::OptLevel;
+use crate::{CodeObjectVersion, OptLevel};
 
 /// The settings of one compile. Start from [`Options::default`] and set fields.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,8 @@ pub struct Options {
     /// Compiles LLVM IR that was made for another generation, or for another xnack or sramecc setting, with a
     /// warning. Such IR is otherwise refused, because it may hold facts that are wrong on this target.
     pub retarget: bool,
+    /// The version of an HSA object. Otherwise it is 6 for a generic target and for LLVM IR that says so, and else 5.
+    pub code_object_version: Option<CodeObjectVersion>,
     /// Checks the compiler's own work after each pass. It is several times slower.
     pub verify: bool,
     /// Only inlines calls, so that tests reach the backend with what the optimiser would remove.

@@ -9,7 +9,7 @@ use crate::{Error, ErrorKind};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Abi {
-    /// A linked code object of version 5, for ROCm, HIP and OpenCL. It holds only kernels.
+    /// A linked code object, for ROCm, HIP and OpenCL. It holds only kernels.
     Hsa,
     /// A pipeline for PAL, AMD's graphics runtime.
     Pal,
@@ -36,7 +36,7 @@ pub struct Target {
 }
 
 impl Target {
-    /// Every supported processor, oldest first.
+    /// Every supported processor, oldest first. A generic target follows its members.
     pub fn all() -> impl Iterator<Item = Target> {
         let target = |&processor| Target {
             machine: isa::Target::new(processor),
@@ -54,6 +54,11 @@ impl Target {
     /// The name of the processor's architecture, such as `RDNA 2`.
     pub fn architecture(&self) -> &'static str {
         self.machine.processor().architecture()
+    }
+
+    /// The processors that run the code of a generic target, such as `gfx11-generic`. Another target has none.
+    pub fn members(&self) -> impl Iterator<Item = &'static str> {
+        self.machine.processor().members().iter().map(|member| member.name())
     }
 
     /// The wave sizes that the processor runs, the default first.
@@ -118,6 +123,13 @@ impl fmt::Display for Target {
             f.write_str(":cumode")?;
         }
         self.wave_size().map_or(Ok(()), |lanes| write!(f, ":wave{lanes}"))
+    }
+}
+
+#[doc(hidden)]
+impl From<Target> for isa::Target {
+    fn from(target: Target) -> isa::Target {
+        target.machine
     }
 }
 

@@ -228,7 +228,14 @@ impl Compiler {
             None => unlinked(&mut compiled),
         };
         let container = Container::Pal(Box::new(metadata));
-        let mut output = package::finish(Source::new(input, module), machine, container, compiled, started)?;
+        let mut output = package::finish(
+            Source::new(input, module),
+            machine,
+            container,
+            compiled,
+            started,
+            monitor.options,
+        )?;
         output.pipeline = state.map(|state| {
             let mut pipeline = options.pipeline.clone();
             pipeline.varyings = Some(state.varyings).filter(|slots| !slots.is_empty());

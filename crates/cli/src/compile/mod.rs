@@ -29,6 +29,7 @@ const EXAMPLES: &str = "\
 Examples:
   wavesmith compile saxpy.ll --target gfx1030 -o saxpy.co
   wavesmith compile blur.comp.spv --target gfx1100 --wave 64 --emit asm
+  wavesmith compile saxpy.ll --target gfx10-3-generic,gfx11-generic --emit bundle -o saxpy.hipfb
   wavesmith compile --link lit.vert.spv lit.frag.spv --pipeline lit.json --target gfx1201 -o lit.co
   wavesmith compile shaders --target gfx900,gfx1030 --out-dir build --stats - --stats-format table";
 
@@ -38,13 +39,13 @@ pub struct Args {
     /// LLVM IR text, SPIR-V or IR text; a folder for all its .ll, .spv and .wsir files; `-` for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The processor, as `wavesmith targets` lists it. Each of several gets a folder in --out-dir
+    /// The processor, as `wavesmith targets` lists it. Each of several gets a folder in --out-dir, or an entry in a bundle
     #[arg(short, long = "target", required = true, value_name = "NAME", value_delimiter = ',')]
     targets: Vec<Target>,
     /// The output file, or `-` for standard output
     #[arg(short, long, value_name = "FILE", conflicts_with = "out_dir")]
     output: Option<PathBuf>,
-    /// The folder for the outputs, each named after its input plus .co, .s, .bin or .json [default: .]
+    /// The folder for the outputs, each named after its input plus .co, .hipfb, .s, .bin or .json [default: .]
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
     /// What to write
@@ -79,6 +80,8 @@ enum Emit {
     /// An ELF code object
     #[default]
     Obj,
+    /// One offload bundle with the code objects for all targets, as HIP loads it
+    Bundle,
     /// Assembly that llvm-mc reads
     Asm,
     /// Bare code and data, with `json` in a second file
@@ -91,6 +94,7 @@ impl Emit {
     fn extension(self) -> &'static str {
         match self {
             Emit::Obj => "co",
+            Emit::Bundle => "hipfb",
             Emit::Asm => "s",
             Emit::Raw => "bin",
             Emit::Json => "json",
@@ -113,9 +117,9 @@ enum StatsFormat {
 
 impl Args {
     /// An option that was given and that names the file for one compile's result.
-    fn single_output_option(&self) -> Option<&'static str> {
+    fn single_output_option(&self, has_one_output: bool) -> Option<&'static str> {
         let options = [
-            ("-o", &self.output),
+            ("-o", if has_one_output { &None } else { &self.output }),
             ("--pipeline-out", &self.pipeline_out),
             ("--graphviz", &self.inside.graphviz),
             ("--report", &self.inside.report),
@@ -211,27 +215,44 @@ impl Batch<'_> {
             Err(error) => return self.say(error.into(), summary),
         };
         summary.constants = self.args.settings.constants_of(&sources);
+        let mut objects = Vec::new();
         for (target, path) in &job.outputs {
             let say = |mut fault: Fault, summary: &mut Summary| {
                 fault.message.target = (job.outputs.len() > 1).then(|| target.to_string());
                 self.say(fault, summary);
             };
-            match self.compile(compiler, &sources, target, summary) {
+            let entry = match sources[0].unbundled(Some(target)) {
+                Ok(entry) => entry.filter(|_| sources.len() == 1).map(|entry| [entry.0]),
+                Err(fault) => {
+                    say(fault, summary);
+                    continue;
+                }
+            };
+            let sources = entry.as_ref().map_or(&sources[..], |entry| entry);
+            match self.compile(compiler, sources, target, summary) {
                 Ok(output) => {
                     let written = self.write(&output, path);
                     for warning in output.warnings() {
                         say(
-                            Fault { message: Message::warning(warning, &sources), status: Status::Done },
+                            Fault { message: Message::warning(warning, sources), status: Status::Done },
                             summary,
                         );
                     }
                     match written {
-                        Ok(()) => summary.records.extend(Record::all(&sources, &output)),
+                        Ok(()) => summary.records.extend(Record::all(sources, &output)),
                         Err(error) => say(error.into(), summary),
                     }
+                    objects.extend((self.args.emit == Emit::Bundle).then(|| output.into_elf()));
                 }
-                Err(error) => say(Message::refusal(&error, &sources), summary),
+                Err(error) => say(Message::refusal(&error, sources), summary),
             }
+        }
+        // A bundle that lacks a target would pass for a whole one.
+        if objects.len() == job.outputs.len() {
+            let bundle =
+                wavesmith::bundle::write(&objects).map_err(|error| Message::refusal(&error, &sources));
+            let written = bundle.and_then(|bundle| Ok(files::write_binary(&job.outputs[0].1, &bundle)?));
+            written.unwrap_or_else(|fault| self.say(fault, summary));
         }
     }
 
@@ -280,6 +301,8 @@ impl Batch<'_> {
         }
         match self.args.emit {
             Emit::Obj => files::write_binary(path, output.elf()),
+            // It is written when all its targets are done.
+            Emit::Bundle => Ok(()),
             Emit::Asm => files::write(path, output.assembly()?.as_bytes()),
             Emit::Json => files::write(path, describe::to_json(output, &output.raw()?)?.as_bytes()),
             Emit::Raw => {

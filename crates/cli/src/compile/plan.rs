@@ -37,20 +37,22 @@ pub fn jobs(args: &Args) -> Result<Vec<Job>> {
     }
     let linked = if args.link && inputs.len() == 2 { inputs.pop().map(|input| input.0) } else { None };
     let is_single = inputs.len() == 1 && targets.len() == 1;
-    if !is_single && let Some(option) = args.single_output_option() {
+    let has_folders = targets.len() > 1 && args.emit != Emit::Bundle;
+    let has_one_output = inputs.len() == 1 && !has_folders;
+    if !is_single && let Some(option) = args.single_output_option(has_one_output) {
         return Err(wrong_usage(format!(
             "{option} takes one input and one target{}",
             if option == "-o" { "; for more, use --out-dir" } else { "" }
         )));
     }
-    let to_terminal = is_single && args.out_dir.is_none();
+    let to_terminal = has_one_output && args.out_dir.is_none();
     let job = |(input, name): (PathBuf, PathBuf)| {
         let output = |target: &Target| match &args.output {
             Some(file) => file.clone(),
             None if to_terminal && (args.emit.is_text() || files::is_standard(&input)) => "-".into(),
             None => {
                 let mut path = args.out_dir.clone().unwrap_or_default();
-                path.extend((targets.len() > 1).then(|| target.to_string().replace(':', "-")));
+                path.extend(has_folders.then(|| target.to_string().replace(':', "-")));
                 path.join(&name).with_added_extension(args.emit.extension())
             }
         };
@@ -107,7 +109,7 @@ pub fn claim_files(jobs: &[Job], args: &Args) -> Result<Claims> {
         jobs.iter().flat_map(Job::inputs).map(PathBuf::as_path).chain(args.settings.pipeline.as_deref());
     let mut claims = Claims::of_inputs(inputs);
     for job in jobs {
-        for (_, output) in &job.outputs {
+        for (_, output) in job.outputs.iter().take(if args.emit == Emit::Bundle { 1 } else { usize::MAX }) {
             let owner = format!("the output of {}", files::display_name(&job.input));
             if args.emit == Emit::Raw && files::is_regular(output) {
                 claims.add(&description_path(output), &owner)?;

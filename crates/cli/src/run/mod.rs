@@ -154,9 +154,18 @@ impl FromStr for Arg {
     }
 }
 
+/// The input, and the target to compile it for. The only entry of a bundle names its own.
+fn read_input(args: &Args) -> Result<(Source, Target)> {
+    let (source, target) =
+        (Source::read(&args.input)?, args.target.map_or_else(|| DEFAULT_TARGET.parse(), Ok)?);
+    let entry = source.unbundled(args.target.as_ref()).or_else(|_| source.unbundled(Some(&target)))?;
+    Ok(entry.map_or((source, target), |(entry, named)| (entry, args.target.or(named).unwrap_or(target))))
+}
+
 pub fn run(args: &Args, format: Format) -> Result<Status> {
     args.claim_files()?;
-    let sources = [Source::read(&args.input)?];
+    let (source, target) = read_input(args)?;
+    let sources = [source];
     let mut options = args.settings.options()?;
     options.entry = args.entry().map(String::from);
     let compiled;
@@ -164,7 +173,7 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
         args.settings.check_for_object()?;
         (&sources[0].bytes[..], Some(&options.pipeline))
     } else {
-        let target = args.settings.target(args.target.map_or_else(|| DEFAULT_TARGET.parse(), Ok)?)?;
+        let target = args.settings.target(target)?;
         let result = Input::detect(&sources[0].bytes)
             .and_then(|input| Compiler::new().compile(&target, input, &options));
         compiled = args.settings.accept(result, &sources, format)?;
@@ -179,9 +188,11 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
         Options { step_limit: args.step_limit, undefined, synchronization, ..Options::for_any_compiler() };
     let mut device = Device::new(options);
     let mut program = device.load(object).with_context(|| sources[0].name.clone())?;
-    let processor = program.target().name();
-    if let Some(target) = args.target.filter(|target| target.name() != processor) {
-        return Err(wrong_usage(format!("the object is for {processor}, and not for {target}")));
+    if let Some(target) = args.target.filter(|&target| program.move_to(target.into()).is_err()) {
+        return Err(wrong_usage(format!(
+            "the object is for {}, and not for {target}",
+            program.target().name()
+        )));
     }
     let mut results = Results::default();
     let statistics = match program.kernels() {

@@ -240,7 +240,7 @@ impl InFlight {
 /// The half of a register that `inst` fills, if it is a load that keeps the other.
 #[inline]
 fn loaded_half(target: Target, inst: &Inst) -> Option<Half> {
-    inst.opcode.loaded_half().filter(|_| !target.has_feature(Feature::Sramecc))
+    inst.opcode.loaded_half().filter(|_| !target.has_feature(Feature::EccD16Bug))
 }
 
 pub fn run(editor: &mut Editor, program: &mut Program, target: Target) {

@@ -13,8 +13,7 @@ use crate::mir::{Arg, Block, Function, Inst, InstFlags, Value};
 const LOW_HALVES: Arg = Arg::Const(0x0504_0100);
 
 pub(crate) fn run(func: &mut Function) {
-    // With ECC, a load of one half clears the other.
-    if func.target.has_feature(Feature::Sramecc) {
+    if func.target.has_feature(Feature::EccD16Bug) {
         return;
     }
     let mut uses = None;

@@ -37,7 +37,7 @@ impl Layout {
     /// A flat image is made without descriptors.
     pub fn new(program: &Program, with_descriptors: bool) -> Self {
         let system = if matches!(program.container, Container::Hsa) { Os::Hsa } else { Os::Pal };
-        let object = Object::new(program.target, Some(system));
+        let object = Object { version: program.version as u8, ..Object::new(program.target, Some(system)) };
         let mut layout = Self { object, function_offsets: Vec::new(), data_places: Vec::new() };
         layout.add_code(program);
         if with_descriptors {

@@ -73,7 +73,16 @@ pub fn function(target: Target, name: &str, body: &[Inst]) -> Function {
 }
 
 pub fn object(target: Target, container: Container, functions: Vec<Function>) -> Vec<u8> {
-    Program { target, container, functions, data: Vec::new(), printf_formats: Vec::new() }.to_elf().unwrap()
+    Program {
+        target,
+        container,
+        functions,
+        data: Vec::new(),
+        printf_formats: Vec::new(),
+        version: wavesmith_elf::hsa::Version::least_for(target),
+    }
+    .to_elf()
+    .unwrap()
 }
 
 /// A full wave with each lane's number in v0.

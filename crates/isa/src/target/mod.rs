@@ -1,6 +1,7 @@
 //! The processor and mode that code is for, and the questions that passes ask about it.
 
 mod caches;
+mod generic;
 mod graphics;
 mod instructions;
 mod memory;
@@ -20,6 +21,7 @@ struct ProcessorInfo {
     architecture: &'static str,
     generation: Generation,
     machine: u8,
+    members: &'static [Processor],
     features: [bool; Feature::ALL.len()],
     properties: Properties,
 }
@@ -35,7 +37,7 @@ const fn feature_set(mut features: &[Feature]) -> [bool; Feature::ALL.len()] {
 impl Feature {
     /// Whether it is a fault, and not a capability.
     pub fn is_erratum(self) -> bool {
-        self.name().ends_with("-bug") || self.name().ends_with("-hazard")
+        IS_ERRATUM[self as usize]
     }
 }
 

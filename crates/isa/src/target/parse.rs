@@ -19,7 +19,7 @@ pub enum TargetError {
     UnknownProcessor { name: String, suggestion: Option<&'static str> },
     #[error("`{name}` is an AMD processor ({architecture}) that Wavesmith does not support")]
     UnsupportedProcessor { name: &'static str, architecture: &'static str },
-    #[error("`{0}` is one of LLVM's generic targets, which Wavesmith does not support; name one processor")]
+    #[error("`{0}` names no generation; name a processor, or a generic target such as `gfx11-generic`")]
     GenericTarget(&'static str),
     #[error(
         "unknown target option `{0}`; the options are xnack+, xnack-, sramecc+, sramecc-, wave32, wave64, cumode"
@@ -158,6 +158,7 @@ mod tests {
         };
         assert_eq!(read("gfx1030"), Ok((0x036, 32, None)));
         assert_eq!(read("gfx1100:wave64"), Ok((0x041, 64, None)));
+        assert_eq!(read("amdgcn-amd-amdhsa--gfx10-1-generic:xnack-"), Ok((0x252, 32, Some(Os::Hsa))));
         assert_eq!(read("gfx900"), Ok((0x12c, 64, None)));
         assert_eq!(read("amdgcn-amd-amdhsa--gfx900:xnack-"), Ok((0x22c, 64, Some(Os::Hsa))));
         assert_eq!(read("amdgcn--amdpal-gfx1201"), Ok((0x04e, 32, Some(Os::Pal))));
@@ -172,9 +173,10 @@ mod tests {
             "`gfx90a` is an AMD processor (CDNA) that Wavesmith does not support"
         );
         assert!(message("amdgcn-amd-amdhsa--hawaii").starts_with("`hawaii` is an AMD processor (GCN 2)"));
-        for generic in ["gfx10-3-generic", "amdgcn-amd-amdhsa--gfx9-4-generic", "generic-hsa"] {
-            assert!(message(generic).contains("generic targets"), "{generic}");
+        for generic in ["generic", "generic-hsa"] {
+            assert!(message(generic).contains("names no generation"), "{generic}");
         }
+        assert!(message("amdgcn-amd-amdhsa--gfx9-4-generic").contains("(CDNA)"));
         assert_eq!(message("gfx1310"), "unknown processor `gfx1310`");
         assert_eq!(message("gfx103"), "unknown processor `gfx103`; did you mean `gfx803`?");
         assert_eq!("polaris10".parse(), Ok(Processor::Gfx803));

@@ -56,6 +56,8 @@ pub struct Properties {
     pub graphics_user_sgprs: usize,
     /// The width of the layer in a pixel shader's ancillary input.
     pub layer_bits: u32,
+    /// Of a generic target, or 0. It rises when a new member needs other code.
+    pub generic_version: u8,
 }
 
 /// Where the sum of "flat scratch init" and the wave's offset goes.

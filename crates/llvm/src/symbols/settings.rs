@@ -39,6 +39,7 @@ impl<'a> Context<'a> {
         };
         match (&**name, value) {
             ("amdhsa_code_object_version" | "amdgpu_code_object_version", &Item::Integer(version)) => {
+                self.output.code_object_version = Some((version / 100) as u32);
                 check_version(version, at)
             }
             ("amdgpu.xnack", &Item::Integer(on)) => agree(&mut self.output.xnack, Some(on != 0), "xnack", at),

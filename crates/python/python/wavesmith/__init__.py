@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from ._error import Error
-from ._native import VERSION, EntryPoint, Local, Output, Statistics, assemble, compile, disassemble, targets
+from ._native import VERSION, EntryPoint, Local, Output, Statistics, assemble, bundle, compile, disassemble, targets
 from ._run import run
 
 __version__ = VERSION
@@ -15,6 +15,7 @@ __all__ = [
     "Output",
     "Statistics",
     "assemble",
+    "bundle",
     "compile",
     "disassemble",
     "run",

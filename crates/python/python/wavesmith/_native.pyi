@@ -8,6 +8,7 @@ __all__ = [
     "Output",
     "Statistics",
     "assemble",
+    "bundle",
     "compile",
     "disassemble",
     "launch",
@@ -27,9 +28,11 @@ def compile(
     retarget: bool = False,
     constants: dict[int, bool | int | float] | None = None,
     pipeline: str | None = None,
+    code_object_version: int | None = None,
 ) -> Output: ...
 def assemble(source: str | bytes, target: str) -> bytes: ...
 def disassemble(elf: bytes) -> str: ...
+def bundle(objects: Sequence[bytes]) -> bytes: ...
 def targets() -> list[str]: ...
 def launch(
     elf: bytes,

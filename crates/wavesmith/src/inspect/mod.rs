@@ -62,7 +62,10 @@ pub fn assembly_rows(output: &Output, entry: usize) -> Vec<Row> {
     }
 }
 
-/// The instructions of any code object for a supported processor.
+/// The instructions of any code object for a supported processor. An offload bundle of them gives a bundle of texts.
 pub fn disassemble(object: &[u8]) -> Result<String, Error> {
+    if crate::bundle::is_bundle(object) {
+        return crate::bundle::to_text(object, |object| Ok(CodeObject::parse(object)?.disassemble()));
+    }
     Ok(CodeObject::parse(object)?.disassemble())
 }

@@ -13,7 +13,9 @@ use wavesmith_isa as isa;
 use self::pipeline::Exports;
 use crate::compiler::in_mode_of;
 use crate::source::{Source, locate};
-use crate::{Abi, Diagnostic, EntryPoint, Error, ErrorKind, Output, Register, Stage, Statistics, Target};
+use crate::{
+    Abi, Diagnostic, EntryPoint, Error, ErrorKind, Options, Output, Register, Stage, Statistics, Target,
+};
 
 /// What the object says of an entry point that its machine code does not tell.
 pub(crate) struct Interface {
@@ -94,7 +96,9 @@ pub(crate) fn finish(
     container: Container,
     compiled: Vec<Compiled>,
     started: Instant,
+    options: &Options,
 ) -> Result<Output, Error> {
+    let version = source.version(machine, options)?;
     let Source { input, mut module, mut warnings, .. } = source;
     let (mut functions, mut entry_points, mut origins) = (Vec::new(), Vec::new(), Vec::new());
     for entry in compiled {
@@ -120,7 +124,7 @@ pub(crate) fn finish(
     }
     let printf_formats = std::mem::take(&mut module.printf_formats);
     let data = data::collect(module, &mut functions);
-    let program = Program { target: machine, container, functions, data, printf_formats };
+    let program = Program { target: machine, container, functions, data, printf_formats, version };
     let elf = program.to_elf()?;
 
     let own_time: Duration = entry_points.iter().map(|entry| entry.statistics.compile_time).sum();

@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 
 use wavesmith_ir::op::Effect;
 use wavesmith_ir::{FuncId, Function, Module, Op};
-use wavesmith_isa::{self as isa, Setting, TargetError};
+use wavesmith_isa::{self as isa, Processor, Setting, TargetError};
 
 use super::{Source, operations};
-use crate::{Diagnostic, Error, ErrorKind, Options, Target};
+use crate::{CodeObjectVersion, Diagnostic, Error, ErrorKind, Options, Target};
 
 /// What the input says, if it does.
 #[derive(Default)]
@@ -20,6 +20,7 @@ pub(super) struct MadeFor {
     pub wave_size: Option<u32>,
     pub xnack: Option<bool>,
     pub sramecc: Option<bool>,
+    pub version: Option<CodeObjectVersion>,
 }
 
 impl Source<'_> {
@@ -47,8 +48,11 @@ impl Source<'_> {
         let mut others =
             made_for.processors.iter().filter(|name| name.parse() != Ok(target.machine.processor()));
         let foreign = others.clone().find(|name| architecture(name) != Some(target.architecture()));
-        // A generic target is made for every processor of its generation.
-        let other = foreign.or_else(|| others.find(|name| !name.ends_with("-generic")));
+        let is_member = |name: &str| {
+            name.parse()
+                .is_ok_and(|generic: Processor| generic.members().contains(&target.machine.processor()))
+        };
+        let other = foreign.or_else(|| others.find(|name| !is_member(name)));
         if let Some(other) = other {
             differs(other, target.name(), foreign.is_none())?;
         }
@@ -83,6 +87,18 @@ impl Source<'_> {
         }
         Ok(machine)
     }
+
+    /// The version of an HSA object for `machine`: the one that is asked for, or else the input's.
+    pub fn version(&self, machine: isa::Target, options: &Options) -> Result<CodeObjectVersion, Error> {
+        match (CodeObjectVersion::least_for(machine), options.code_object_version) {
+            (CodeObjectVersion::V6, Some(CodeObjectVersion::V5)) => Err(Error::new(
+                ErrorKind::Options,
+                format!("{} needs code object version 6, but 5 was asked for", machine.name()),
+            )),
+            (CodeObjectVersion::V5, asked) => Ok(asked.or(self.made_for.version).unwrap_or_default()),
+            (least, _) => Ok(least),
+        }
+    }
 }
 
 impl MadeFor {
@@ -101,13 +117,9 @@ impl MadeFor {
     }
 }
 
-/// The architecture of any processor that LLVM names. That of a generic target is its first processor's.
+/// The architecture of any processor that LLVM names.
 fn architecture(name: &str) -> Option<&'static str> {
-    let first = name.strip_suffix("-generic").map(|family| {
-        let length = if family.starts_with("gfx1") { "gfx1000" } else { "gfx900" }.len();
-        format!("{:0<length$}", family.replace('-', ""))
-    });
-    match first.as_deref().unwrap_or(name).parse() {
+    match name.parse() {
         Ok(processor) => Some(Target::from(isa::Target::new(processor)).architecture()),
         Err(TargetError::UnsupportedProcessor { architecture, .. }) => Some(architecture),
         Err(_) => None,

@@ -39,6 +39,9 @@ impl<'a> Source<'a> {
                 wavesmith_ir::verify_module(module).map_err(|error| Error::new(ErrorKind::Invalid, error))?;
                 Ok(Self::from_verified(input, module.clone()))
             }
+            Input::Bundle(_) => {
+                Err(Error::new(ErrorKind::Unsupported, "an offload bundle holds another bundle"))
+            }
             Input::SpirV(_) => {
                 Err(Error::new(ErrorKind::Unsupported, "this build of Wavesmith does not read SPIR-V")
                     .with_help("enable the cargo feature `spirv`"))
@@ -84,6 +87,7 @@ impl<'a> Source<'a> {
                 wave_size: output.wave_size,
                 xnack: output.xnack,
                 sramecc: output.sramecc,
+                version: output.code_object_version.and_then(crate::CodeObjectVersion::from_number),
             },
             warnings: warnings.collect(),
             ..Self::new(Input::LlvmIr(text), output.module)
@@ -160,7 +164,7 @@ pub(crate) fn locate(input: Input<'_>, loc: SourceLoc) -> Option<Location> {
         _ if loc == SourceLoc::default() => None,
         Input::LlvmIr(text) | Input::IrText(text) => Some(Location::in_text(text, loc.0 as usize)),
         Input::SpirV(_) => Some(Location::Word(loc.0 as usize)),
-        Input::Module(_) => None,
+        Input::Module(_) | Input::Bundle(_) => None,
     }
 }
 
