@@ -9,6 +9,7 @@ use wavesmith_isa::{Immediate, Opcode, Target, WaveSize};
 use crate::check::hazards::Hazards;
 use crate::decode::Code;
 use crate::error::{Error, Fault};
+use crate::host::{Console, Host};
 use crate::memory::Memory;
 use crate::options::{Options, Step};
 
@@ -26,6 +27,9 @@ pub struct Device {
     pub tolerated: Vec<Fault>,
     /// If there is a list, each instruction that a wave executes is added to it.
     pub trace: Option<Vec<Step>>,
+    /// What its kernels have printed, those that failed too.
+    pub console: Console,
+    pub(crate) host: Host,
 }
 
 /// A code object in the memory of one [`Device`].
@@ -35,6 +39,7 @@ pub struct Program {
     /// The device address of the object's address 0.
     pub(crate) base: u64,
     pub(crate) kernels: Vec<LoadedKernel>,
+    pub(crate) printf_formats: Vec<String>,
     pub(crate) pipeline: Option<pal::Pipeline>,
     pub(crate) functions: Vec<Function>,
     /// The address and the words of each executable segment.
@@ -77,6 +82,7 @@ impl Device {
             text: text.collect(),
             code: Default::default(),
             kernels: object.kernels.clone(),
+            printf_formats: object.printf_formats.clone(),
         };
         let writable = object.segments.iter().find(|segment| segment.writable);
         let constant_bytes = writable.map_or(image.len(), |segment| segment.address as usize);
@@ -120,8 +126,8 @@ impl Program {
             }
         }
         let text = vec![(0, words(0..end))];
-        let (kernels, pipeline, functions, code) = Default::default();
-        Ok(Program { target, base: address, kernels, pipeline, functions, text, code })
+        let (kernels, printf_formats, pipeline, functions, code) = Default::default();
+        Ok(Program { target, base: address, kernels, printf_formats, pipeline, functions, text, code })
     }
 
     /// The processor that it was compiled for, or [moved to](Self::move_to).

@@ -192,6 +192,9 @@ pub enum Sink {
     /// A branch condition, the EXEC mask or the mode register.
     #[error("a branch")]
     Branch,
+    /// A request to the host, such as an argument of `printf`.
+    #[error("the host")]
+    Host,
 }
 
 /// An address space.

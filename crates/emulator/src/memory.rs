@@ -1,6 +1,6 @@
 //! Device memory: sparse allocations with wide gaps, so that a wrong address hits nothing.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 
 use crate::error::Error;
 use crate::word::{GARBAGE, Word};
@@ -9,6 +9,8 @@ use crate::word::{GARBAGE, Word};
 /// high half of the program counter.
 pub(crate) const WINDOW: u64 = 0x0000_1234_0000_0000;
 const WINDOW_GAP: u64 = 1 << 16;
+/// What kernels allocate lies below the window.
+pub(crate) const HEAP: Range<u64> = 0x0000_0100_0000_0000..0x0000_1200_0000_0000;
 /// Buffers lie above the window, each across a 4 GiB boundary of its own so that a lost carry shows.
 const BUFFERS: u64 = 0x0000_2000_0000_0000;
 const BUFFER_SPACING: u64 = 1 << 34;
@@ -204,6 +206,10 @@ impl Memory {
     /// A table whose first `constant_bytes` shaders may not write.
     pub(crate) fn allocate_protected(&mut self, bytes: Vec<u8>, constant_bytes: usize) -> u64 {
         self.insert_in_window(Region { bytes: Bytes::Owned(bytes), constant_bytes, ..Region::default() })
+    }
+
+    pub(crate) fn allocate_zeros_at(&mut self, address: u64, size: usize) {
+        self.insert(address, Region { bytes: Bytes::Owned(vec![0; size]), ..Region::default() });
     }
 
     /// A table of dwords that shaders may only read.

@@ -7,6 +7,7 @@ use crate::check::counters::Counters;
 use crate::check::visibility::View;
 use crate::column::{Column, MAX_LANES};
 use crate::error::Fault;
+use crate::host::Ticket;
 use crate::output::{Export, Message};
 use crate::registers::{EXEC, NULL, Needs};
 use crate::timing::Clock;
@@ -39,6 +40,8 @@ pub(crate) struct Wave {
     pub has_lost_abort: bool,
     /// Why a dword of a scalar load was left undefined. It is the fault if an undefined value is then used.
     pub stale_fetch: Option<Fault>,
+    /// It stands at a barrier of the global wave sync.
+    pub ticket: Option<Ticket>,
     pub exports: Vec<Export>,
     pub messages: Vec<Message>,
 }
@@ -62,6 +65,7 @@ impl Wave {
             last_ring_store: None,
             has_lost_abort: false,
             stale_fetch: None,
+            ticket: None,
             exports: Vec::new(),
             messages: Vec::new(),
         }

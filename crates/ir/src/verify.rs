@@ -305,7 +305,7 @@ fn fits_variadic(module: &Module, op: Op, args: &[Type], results: &[Type]) -> bo
             writes == matches!(op, Op::ImageWrite(_)) && fits_image(image, args, results)
         }
         Op::Machine(machine, _) => {
-            args == machine.operand().as_slice() && results == machine.result().as_slice()
+            args == machine.operands() && results == machine.result().as_slice()
         }
         Op::Assembly(_, id) => {
             module.assemblies.get(id).is_some_and(|it| it.dwords() == [results.len(), args.len()])

@@ -80,6 +80,8 @@ pub struct Hwreg {
 impl Hwreg {
     /// Rounding in bits 0 to 3, denormals in bits 4 to 7.
     pub const MODE: u8 = 1;
+    /// The wave's exceptions.
+    pub const TRAP_STATUS: u8 = 3;
     /// The apertures, on gfx9 to gfx11.
     pub const SH_MEM_BASES: u8 = 15;
     /// From gfx10.
@@ -92,6 +94,8 @@ impl Hwreg {
 
     /// The rounding of singles, then that of the other widths.
     pub const ROUNDING: Self = Self { id: Self::MODE, offset: 0, size: 4 };
+    /// Whether an access has failed.
+    pub const MEMORY_VIOLATION: Self = Self { id: Self::TRAP_STATUS, offset: 8, size: 1 };
     /// The whole cycle counter, without `Feature::WideCycleCounter`.
     pub const NARROW_CYCLES: Self = Self { id: Self::SHADER_CYCLES, offset: 0, size: 20 };
 

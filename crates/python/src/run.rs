@@ -4,7 +4,7 @@ use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyFloat, PyInt};
-use wavesmith::ErrorKind;
+use wavesmith::{ErrorKind, Target, bundle};
 use wavesmith_emulator::{Argument, Device, Dispatch, Options, Program, Synchronization, UndefinedValues};
 
 use crate::error::{Failure, detached, in_range};
@@ -33,7 +33,7 @@ pub struct Statistics {
     /// Modelled, for one SIMD that runs all the waves.
     cycles: u64,
     waves: u64,
-    /// The errata that could make this code fail on a GPU.
+    /// The errata that could make this code fail on a GPU, and printed text that was lost.
     warnings: Vec<String>,
 }
 
@@ -91,6 +91,7 @@ pub fn launch(
     #[pyo3(from_py_with = in_range)] step_limit: Option<u64>,
     allow_undefined_stores: bool,
     allow_stale_reads: bool,
+    target: Option<&str>,
 ) -> PyResult<Statistics> {
     let mut options = Options::for_any_compiler();
     options.step_limit = step_limit.unwrap_or(options.step_limit);
@@ -101,7 +102,7 @@ pub fn launch(
         options.synchronization = Synchronization::Unchecked;
     }
     let mut device = Device::new(options);
-    let program = detached(py, || Ok(device.load(&elf)?))?;
+    let program = detached(py, || load(&mut device, &elf, target))?;
     let mut dispatch = plan(&program, kernel, &groups, group_size.as_deref(), &args)?;
     dispatch.dynamic_lds_bytes = lds;
 
@@ -112,11 +113,28 @@ pub fn launch(
     let mut arrays: Vec<_> = arrays.collect();
     memory::upload(py, &mut arrays, &mut device.memory)?;
     arrays.iter().for_each(|array| dispatch.arguments[array.argument] = Argument::Buffer(array.address));
-    let wavesmith_emulator::Statistics { executed_instructions, cycles, waves } =
-        detached(py, || Ok(device.run(&program, &dispatch)?))?;
+    let outcome = detached(py, || Ok(device.run(&program, &dispatch)?));
+    for (stream, bytes) in [("stdout", &device.console.output), ("stderr", &device.console.errors)] {
+        if !bytes.is_empty() {
+            let stream = py.import("sys")?.getattr(stream)?;
+            if !stream.is_none() {
+                stream.call_method1("write", (String::from_utf8_lossy(bytes),))?;
+            }
+        }
+    }
+    let wavesmith_emulator::Statistics { executed_instructions, cycles, waves } = outcome?;
     memory::download(py, &arrays, &device.memory)?;
-    let warnings = device.tolerated.iter().map(ToString::to_string).collect();
+    let warnings = device.tolerated.iter().map(ToString::to_string).chain(device.console.losses()).collect();
     Ok(Statistics { executed_instructions, cycles, waves, warnings })
+}
+
+/// `target` chooses among the objects of a bundle, and among the members of a generic target.
+fn load(device: &mut Device, file: &[u8], target: Option<&str>) -> Result<Program, Failure> {
+    let target: Option<Target> = target.map(str::parse).transpose()?;
+    let entry = bundle::is_bundle(file).then(|| bundle::extract(file, target.as_ref())).transpose()?;
+    let mut program = device.load(entry.as_ref().map_or(file, |entry| &entry.contents))?;
+    target.map_or(Ok(()), |target| program.move_to(target.into()))?;
+    Ok(program)
 }
 
 fn plan(

@@ -1,11 +1,12 @@
 //! Launches an HSA kernel.
 
 use anyhow::Result;
-use wavesmith_emulator::{Argument, Device, Dispatch, Program, Statistics};
+use wavesmith_emulator::{Argument, Console, Device, Dispatch, Program, Statistics};
 
 use super::{Arg, Args};
 use crate::data::Results;
-use crate::diagnostics::wrong_usage;
+use crate::diagnostics::{Format, Message, wrong_usage};
+use crate::files;
 
 pub fn launch<'a>(
     args: &'a Args,
@@ -42,4 +43,17 @@ pub fn launch<'a>(
         ..Dispatch::new(name, args.grid_size(group_size.sizes)?, group_size.sizes, arguments)
     };
     Ok(device.run(program, &dispatch)?)
+}
+
+/// Passes on what the kernel has printed. In JSON its standard error is a message, so that each line still parses.
+pub fn show_console(console: &Console, format: Format) -> Result<()> {
+    files::print(&console.output)?;
+    let errors = String::from_utf8_lossy(&console.errors);
+    match format {
+        _ if errors.is_empty() => {}
+        Format::Human => files::print_message(&errors),
+        Format::Json => Message::plain_warning(format!("the kernel printed: {errors}")).print(format),
+    }
+    console.losses().for_each(|loss| Message::plain_warning(loss).print(format));
+    Ok(())
 }

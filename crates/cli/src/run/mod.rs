@@ -198,7 +198,11 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
     let statistics = match program.kernels() {
         [] => shader::launch(args, &mut device, &mut program, description, &mut results)
             .with_context(|| sources[0].name.clone())?,
-        _ => kernel::launch(args, &mut device, &program, &mut results)?,
+        _ => {
+            let outcome = kernel::launch(args, &mut device, &program, &mut results);
+            kernel::show_console(&device.console, format)?;
+            outcome?
+        }
     };
     warn_of_errata(&device, format);
     results.deliver(&device)?;

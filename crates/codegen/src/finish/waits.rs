@@ -304,6 +304,12 @@ fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Ed
         if !format.is_vop() {
             state.record(target, inst);
         }
+        // The hardware demands that this wait directly follows.
+        if inst.opcode.is(OpcodeFlags::GDS_ONLY) {
+            let wait = Wait::ALL.without(Counter::Store).on(target);
+            state.settle(target, wait);
+            insert(target, wait, index + 1, edits);
+        }
     }
     let footprint = match block.exit {
         Exit::Branch { opcode, .. } => Footprint::of(target, &Inst::new(opcode, &[], &[])),

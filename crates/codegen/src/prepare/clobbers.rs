@@ -8,7 +8,7 @@
 use cranelift_entity::EntitySet;
 use wavesmith_ir::analysis::Cfg;
 use wavesmith_ir::assembly::AssemblyKind;
-use wavesmith_ir::op::{ImageKind, MemFlags, Ordering, Scope, Space, Spaces};
+use wavesmith_ir::op::{ImageKind, MachineOp, MemFlags, Ordering, Scope, Space, Spaces};
 use wavesmith_ir::{Block, Convention, Function, Op};
 
 fn writes_global(op: Op) -> bool {
@@ -38,6 +38,7 @@ fn clobbers(op: Op, kernel_publishes: bool) -> bool {
         Op::Atomic(_, access) if access.ordering.releases() => true,
         Op::Fence(fence) => fence.ordering.acquires() && (fence.scope > Scope::Workgroup || kernel_publishes),
         Op::Barrier => kernel_publishes,
+        Op::Machine(MachineOp::GridBarrier, _) => true,
         // These have no ordering of their own, and llc takes them for acquires.
         Op::BufferLoad(_) | Op::ImageRead(_) => op.has_side_effect(),
         op => writes_global(op),

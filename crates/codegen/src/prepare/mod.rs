@@ -2,11 +2,13 @@
 
 mod atomics;
 mod clobbers;
+mod grid_sync;
 
 use wavesmith_ir::Function;
 use wavesmith_isa::Target;
 
 pub(crate) fn run(func: &mut Function, target: Target) {
     atomics::expand(func, target);
+    grid_sync::add_retries(func, target);
     clobbers::mark_unclobbered(func);
 }

@@ -4,7 +4,7 @@ use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{Bank, Fence, MachineOp, MemFlags, Scope, Spaces};
 use wavesmith_ir::{Convention, Op, Type};
 use wavesmith_isa::Opcode::*;
-use wavesmith_isa::{AccessKind, CachePolicy, Counter, Feature, Hwreg, Modifiers, Reach, Wait, message};
+use wavesmith_isa::{AccessKind, CachePolicy, Counter, Feature, Hwreg, ModifierFlags, Modifiers, Opcode, Reach, Wait, message};
 
 use super::Selector;
 use super::emit::Dwords;
@@ -149,6 +149,19 @@ impl Selector<'_> {
         }
     }
 
+    /// The barrier's number goes in bits 16 to 21 of m0.
+    fn global_wave_sync(&mut self, node: Node, opcode: Opcode) {
+        if !self.func.target.has(opcode) {
+            return self.refuse("the global wave sync");
+        }
+        let count = self.arg(node, 0)[0];
+        let count = self.vgpr(count);
+        let base = self.compute(SLshlB32, &[&self.arg(node, 1), &[Arg::Const(16)]]);
+        self.set_m0(base);
+        let inst = self.func.new_inst(opcode, &[], &[&[count]]);
+        self.push(inst.with_modifiers(Modifiers { flags: ModifierFlags::GDS, ..Modifiers::default() }));
+    }
+
     fn hint(&mut self, pseudo: Pseudo, imm: u16, offset: i32) {
         let inst = self.func.new_inst(pseudo, &[], &[]);
         self.push(inst.with_modifiers(Modifiers { imm, offset, ..Modifiers::default() }));
@@ -188,6 +201,8 @@ impl Selector<'_> {
                 self.set_m0(self.arg(node, 0));
                 self.emit_imm(SSendmsghalt, imm);
             }
+            MachineOp::InitGridBarrier => self.global_wave_sync(node, DsGwsInit),
+            MachineOp::GridBarrier => self.global_wave_sync(node, DsGwsBarrier),
             MachineOp::SetRegister | MachineOp::SetRounding => {
                 let field = if op == MachineOp::SetRounding { Hwreg::ROUNDING.bits() } else { imm };
                 self.compute_with(SSetregB32, &[&self.arg(node, 0)], Modifiers::imm(field));

@@ -37,6 +37,8 @@ pub struct CodeObject<'a> {
     pub symbols: Vec<Symbol<'a>>,
     /// Of an HSA object, in the order of its metadata.
     pub kernels: Vec<LoadedKernel>,
+    /// The entries of `amdhsa.printf`.
+    pub printf_formats: Vec<String>,
     /// Of a PAL object.
     pub pal: Option<pal::Metadata>,
     /// The (register address, value) pairs that LLVM writes for Mesa.
@@ -98,6 +100,7 @@ impl<'a> CodeObject<'a> {
             is_linked: memory.linked,
             segments: memory.segments,
             kernels: Vec::new(),
+            printf_formats: Vec::new(),
             pal: None,
             config: config(&sections, file)?,
             sections: loaded,
@@ -107,7 +110,9 @@ impl<'a> CodeObject<'a> {
         };
         match (abi, &object.document) {
             (Os::Hsa, Some(document)) => {
-                object.kernels = object.load_kernels(hsa::Metadata::from_value(document, "amdhsa")?)?;
+                let mut metadata = hsa::Metadata::from_value(document, "amdhsa")?;
+                object.printf_formats = std::mem::take(&mut metadata.printf);
+                object.kernels = object.load_kernels(metadata)?;
             }
             (Os::Hsa, None) => return Err(ReadError::Damaged("it has no metadata note")),
             (Os::Pal, Some(document)) => object.pal = Some(pal::Metadata::from_value(document, "amdpal")?),

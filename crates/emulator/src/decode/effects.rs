@@ -126,7 +126,7 @@ fn particulars(inst: &Inst) -> Class {
         VWritelaneB32 => Class::WRITE_LANE,
         SBarrier => Class::BARRIER,
         SSendmsg if inst.modifiers.imm == message::GS_ALLOC_REQ => Class::MESSAGE | Class::ALLOCATION,
-        SSendmsg | SSendmsghalt | STtracedata => Class::MESSAGE,
+        SSendmsg | SSendmsghalt | STtracedata | DsGwsInit | DsGwsBarrier => Class::MESSAGE,
         SMovrelsB32 | SMovrelsB64 | SMovreldB32 | SMovreldB64 => Class::EARLY_M0,
         SDenormMode => Class::DENORM_MODE,
         _ => Class::empty(),

@@ -139,6 +139,9 @@ impl Machine<'_> {
                 self.wave.vector_mut(first + index).set(lane, old);
             }
         }
+        if self.grid.is_opened_by(address, new.low().bits) {
+            self.launch.publish_all();
+        }
         Ok(())
     }
 

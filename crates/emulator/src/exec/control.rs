@@ -56,6 +56,7 @@ impl Machine<'_> {
             }
             STrap => return self.trap(imm),
             SBarrier => return self.barrier(),
+            DsGwsInit | DsGwsBarrier => return self.global_wave_sync(code, op),
             SBarrierSignal if inst.sources[0].constant().is_some_and(|id| id as u16 == WORKGROUP_BARRIER) => {
                 return Ok(Flow::Stop(Stop::Arrive));
             }
@@ -188,6 +189,8 @@ impl Machine<'_> {
             }
             Hwreg::FLAT_SCRATCH_LO => self.wave.flat_scratch[0] = updated(self.wave.flat_scratch[0]),
             Hwreg::FLAT_SCRATCH_HI => self.wave.flat_scratch[1] = updated(self.wave.flat_scratch[1]),
+            // No access fails without a fault.
+            _ if field == Hwreg::MEMORY_VIOLATION && value == Word::ZERO => {}
             _ => return Err(Fault::UnknownInstruction),
         }
         Ok(())

@@ -8,6 +8,7 @@ mod cross_lane;
 mod errata;
 mod flat;
 mod graphics;
+mod grid;
 mod image;
 mod lds;
 mod matrix;
@@ -29,6 +30,7 @@ use crate::check::queue::Queue;
 use crate::check::visibility::Launch;
 use crate::decode::{Action, Code, Op};
 use crate::error::{Fault, Register, Sink};
+use crate::host::GridSync;
 use crate::memory::Memory;
 use crate::options::{Options, Step, UndefinedValues};
 use crate::registers::{EXEC, NULL, Needs, scalar_number};
@@ -62,6 +64,7 @@ pub(crate) struct Machine<'a> {
     pub memory: &'a mut Memory,
     pub lds: &'a mut Lds,
     pub launch: &'a mut Launch,
+    pub grid: &'a mut GridSync,
     pub staging: &'a mut Staging,
     pub options: &'a Options,
     pub tolerated: &'a mut Vec<Fault>,
@@ -81,6 +84,9 @@ impl Machine<'_> {
         hazards: &mut Hazards<'code>,
         length: Range<u64>,
     ) -> Result<Stop, Fault> {
+        if self.waits_for_grid(length.start)? {
+            return Ok(Stop::Poll);
+        }
         for executed in 0..length.end {
             let op = &code.ops[self.wave.pc];
             if Some(op.address) == self.setup.epilog {

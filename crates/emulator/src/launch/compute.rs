@@ -42,13 +42,18 @@ impl Grid {
         self.group_size.iter().product()
     }
 
+    /// The workgroups along each axis.
+    pub fn groups(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.size[axis].div_ceil(self.group_size[axis]))
+    }
+
     pub fn run(
         &self,
         device: &mut Device,
         runner: &mut Runner,
         inputs: &Inputs,
     ) -> Result<Statistics, Error> {
-        let [columns, rows, layers] = [0, 1, 2].map(|axis| self.size[axis].div_ceil(self.group_size[axis]));
+        let [columns, rows, layers] = self.groups();
         let (target, lanes) = (runner.target(), runner.setup.lanes());
         for id in (0..layers).flat_map(|z| (0..rows).flat_map(move |y| (0..columns).map(move |x| [x, y, z])))
         {

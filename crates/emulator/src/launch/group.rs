@@ -157,6 +157,7 @@ impl<'a> Group<'a> {
             memory: &mut device.memory,
             lds: &mut self.lds,
             launch: &mut shared.launch,
+            grid: &mut device.host.grid,
             staging: &mut shared.staging,
             options: &device.options,
             tolerated: &mut device.tolerated,
@@ -165,7 +166,11 @@ impl<'a> Group<'a> {
             target: shared.target,
             base: shared.program.base,
         };
-        let stop = machine.run(shared.code, &mut progress.hazards, length)?;
+        let mut stop = machine.run(shared.code, &mut progress.hazards, length)?;
+        if stop == Stop::Poll && device.host.serve(&mut device.memory, &mut device.console)? {
+            wave.view.note_change(&mut shared.launch);
+            stop = Stop::Pause;
+        }
         if let Stop::Arrive | Stop::ArriveAndWait = stop {
             progress.arrivals += 1;
             progress.arrival_time = wave.clock.now();

@@ -10,6 +10,7 @@ use crate::alu::float::Mode;
 use crate::device::{Device, Program};
 use crate::error::Error;
 use crate::exec::{ScratchPlace, Setup};
+use crate::host::Host;
 use crate::memory::{Memory, PRIVATE_APERTURE, SHARED_APERTURE, WINDOW};
 use crate::options::Statistics;
 use crate::resource::Buffer;
@@ -99,22 +100,33 @@ impl Device {
         let grid = Grid::new(dispatch.grid_size, dispatch.group_size)?;
         check_launch(program, kernel, &grid)?;
         self.with_temporaries(|device| {
-            let queue = allocate_queue(&mut device.memory);
-            let (arguments, lds_bytes) = lay_out_arguments(kernel, dispatch, queue)?;
-            let arguments = device.memory.allocate_protected(arguments, usize::MAX);
-            let setup = setup(kernel, lds_bytes, queue);
-            let packet = device.memory.allocate_words(&packet(program, kernel, dispatch, &setup, arguments));
-            let waves = (grid.group_items() as usize).div_ceil(setup.lanes());
-            let mut runner = Runner::new(&mut device.memory, program, setup, waves)?;
-            let user_sgprs = user_sgprs(kernel, &runner, packet, queue, arguments)?;
-            let inputs = kernel.descriptor.inputs;
-            grid.run(
-                device,
-                &mut runner,
-                &Inputs { user_sgprs: &user_sgprs, system: inputs.system, scratch: inputs.scratch },
-            )
+            let groups = grid.groups().iter().fold(1u64, |groups, &count| groups.saturating_mul(count.into()));
+            let waves = grid.group_items().div_ceil(kernel.descriptor.mode.wave_size.lanes());
+            device.host.start(&mut device.memory, &kernel.metadata, groups, waves.into());
+            let outcome = launch(device, program, kernel, dispatch, &grid);
+            let printed = device.host.finish(&device.memory, &program.printf_formats, &mut device.console);
+            outcome.and_then(|statistics| printed.map(|()| statistics))
         })
     }
+}
+
+fn launch(
+    device: &mut Device,
+    program: &Program,
+    kernel: &LoadedKernel,
+    dispatch: &Dispatch,
+    grid: &Grid,
+) -> Result<Statistics, Error> {
+    let queue = allocate_queue(&mut device.memory);
+    let (arguments, lds_bytes) = lay_out_arguments(kernel, dispatch, queue, &device.host)?;
+    let arguments = device.memory.allocate_protected(arguments, usize::MAX);
+    let setup = setup(kernel, lds_bytes, queue);
+    let packet = device.memory.allocate_words(&packet(program, kernel, dispatch, &setup, arguments));
+    let waves = (grid.group_items() as usize).div_ceil(setup.lanes());
+    let mut runner = Runner::new(&mut device.memory, program, setup, waves)?;
+    let user_sgprs = user_sgprs(kernel, &runner, packet, queue, arguments)?;
+    let inputs = kernel.descriptor.inputs;
+    grid.run(device, &mut runner, &Inputs { user_sgprs: &user_sgprs, system: inputs.system, scratch: inputs.scratch })
 }
 
 fn check_launch(program: &Program, kernel: &LoadedKernel, grid: &Grid) -> Result<(), Error> {
@@ -192,6 +204,7 @@ fn lay_out_arguments(
     kernel: &LoadedKernel,
     dispatch: &Dispatch,
     queue: u64,
+    host: &Host,
 ) -> Result<(Vec<u8>, u32), Error> {
     let (hidden, explicit): (Vec<&KernelArg>, _) =
         kernel.metadata.args.iter().partition(|arg| arg.value_kind.is_hidden());
@@ -220,7 +233,7 @@ fn lay_out_arguments(
         segment[slot.offset as usize..][..bytes.len()].copy_from_slice(&bytes);
     }
     for slot in hidden {
-        let value = hidden_value(slot.value_kind, dispatch, lds_bytes - kernel.descriptor.lds_bytes, queue);
+        let value = host.address_of(slot.value_kind).unwrap_or_else(|| hidden_value(slot.value_kind, dispatch, lds_bytes - kernel.descriptor.lds_bytes, queue));
         let bytes = segment[slot.offset as usize..][..slot.size as usize].iter_mut();
         bytes.zip(value.to_le_bytes()).for_each(|(to, from)| *to = from);
     }

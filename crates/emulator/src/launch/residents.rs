@@ -10,9 +10,11 @@ use crate::exec::{ScratchPlace, Setup};
 use crate::options::WaveOrder;
 
 /// The most that are resident at once.
-const MAX_WAVES: usize = 2048;
+pub(crate) const MAX_WAVES: usize = 2048;
 const MAX_GROUPS: usize = 256;
 const MAX_BYTES: usize = 256 << 20;
+/// Those that wait at a barrier of the grid may take this much.
+const MAX_COOPERATIVE_BYTES: usize = 2 << 30;
 /// How many are resident from the start, unless the order is forward.
 const EAGER_GROUPS: usize = 4;
 /// After this many instructions of a wave, its workgroup may be waiting in a way that is not recognised.
@@ -37,12 +39,13 @@ fn end_of_run(age: u64) -> u64 {
 }
 
 /// How many groups of `waves` can be resident.
-fn capacity(setup: &Setup, waves: usize) -> usize {
+fn capacity(setup: &Setup, waves: usize, is_cooperative: bool) -> usize {
     // Scratch and LDS keep a byte of undefined bits for each byte.
     let wave_bytes =
         setup.vgprs as usize * size_of::<Column>() + 2 * setup.scratch_bytes as usize * setup.lanes();
     let bytes = waves * wave_bytes + 2 * setup.lds_bytes as usize;
-    let groups = (MAX_WAVES / waves).min(MAX_BYTES / bytes.max(1)).clamp(2, MAX_GROUPS);
+    let (most, room) = if is_cooperative { (MAX_WAVES, MAX_COOPERATIVE_BYTES) } else { (MAX_GROUPS, MAX_BYTES) };
+    let groups = (MAX_WAVES / waves).min(room / bytes.max(1)).clamp(2, most);
     match setup.scratch {
         ScratchPlace::Ring { waves: held, .. } if setup.scratch_bytes != 0 => {
             groups.min(held as usize / waves)
@@ -58,9 +61,18 @@ impl Residents {
     }
 
     /// Whether another group of `waves` should start now.
-    pub fn takes_another(&self, order: WaveOrder, setup: &Setup, waves: usize) -> bool {
-        let eager = if order == WaveOrder::Forward { 1 } else { EAGER_GROUPS };
-        (self.wants_another || self.rooms.len() < eager) && self.rooms.len() < capacity(setup, waves)
+    pub fn takes_another(&self, device: &Device, setup: &Setup, waves: usize) -> Result<bool, Error> {
+        let eager = if device.options.wave_order == WaveOrder::Forward { 1 } else { EAGER_GROUPS };
+        let (count, grid) = (self.rooms.len(), &device.host.grid);
+        let waiting = grid.waiting(&device.memory);
+        let most = capacity(setup, waves, waiting > 0);
+        if waiting >= most && grid.groups > most as u64 {
+            return Err(Error::Launch(format!(
+                "a barrier of the grid needs all {} workgroups at once, and the limit for this kernel is {most}",
+                grid.groups
+            )));
+        }
+        Ok((self.wants_another || count < eager) && count < most)
     }
 
     /// Offers as many turns as there are resident groups.

@@ -127,11 +127,7 @@ impl<'a> Runner<'a> {
     pub fn admit_group(&mut self, device: &mut Device, id: [u32; 3]) -> Result<(), Error> {
         self.place_group(device, id)?;
         self.residents.admit(self.room);
-        while !self.residents.takes_another(
-            device.options.wave_order,
-            &self.setup,
-            self.scratch().offsets.len(),
-        ) {
+        while !self.residents.takes_another(device, &self.setup, self.scratch().offsets.len())? {
             self.run_residents(device)?;
         }
         Ok(())

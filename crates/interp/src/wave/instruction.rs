@@ -57,6 +57,9 @@ impl<'a> Wave<'a> {
             }
             Op::Machine(MachineOp::Trap, _) => return Err(Fault::Unreachable),
             Op::Machine(MachineOp::SetRegister, _) => return Err(Fault::NotModelled("hardware registers")),
+            Op::Machine(MachineOp::InitGridBarrier | MachineOp::GridBarrier, _) => {
+                return Err(Fault::NotModelled("the global wave sync"));
+            }
             Op::Machine(MachineOp::SendAndHalt, _) => return Err(Fault::NotModelled("a halt")),
             Op::Machine(MachineOp::GetRounding, _) => {
                 self.set_active(func.result(inst), &[NEAREST; MAX_LANES])

@@ -178,19 +178,22 @@ named_enum! {
         Clock = "clock",
         /// Gives `B64`: a count at a fixed rate.
         RealTime = "real_time",
+        /// Takes two `B32` from the first active lane, a count and the number of a barrier in the global wave sync.
+        /// So many waves will wait there for one more.
+        InitGridBarrier = "init_grid_barrier",
+        /// Takes the same, and waits at that barrier. The count holds for the next time.
+        GridBarrier = "grid_barrier",
     }
 }
 
 impl MachineOp {
-    pub fn operand(self) -> Option<Type> {
-        matches!(
-            self,
-            MachineOp::SetRegister
-                | MachineOp::SetRounding
-                | MachineOp::ScheduleGroup
-                | MachineOp::SendAndHalt
-        )
-        .then_some(Type::B32)
+    pub fn operands(self) -> &'static [Type] {
+        use MachineOp::*;
+        match self {
+            SetRegister | SetRounding | ScheduleGroup | SendAndHalt => &[Type::B32],
+            InitGridBarrier | GridBarrier => &[Type::B32; 2],
+            _ => &[],
+        }
     }
 
     pub fn result(self) -> Option<Type> {

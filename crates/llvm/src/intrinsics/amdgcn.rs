@@ -93,6 +93,8 @@ impl Amdgcn {
             "s.memtime" => Direct(Op::Machine(MachineOp::Clock, 0)),
             "s.memrealtime" => Direct(Op::Machine(MachineOp::RealTime, 0)),
             "endpgm" => Direct(Op::Machine(MachineOp::EndProgram, 0)),
+            "ds.gws.init" => Direct(Op::Machine(MachineOp::InitGridBarrier, 0)),
+            "ds.gws.barrier" => Direct(Op::Machine(MachineOp::GridBarrier, 0)),
             "s.nop" => Immediate(MachineOp::Nop),
             "s.sleep" => Immediate(MachineOp::Sleep),
             "s.setprio" => Immediate(MachineOp::SetPriority),

@@ -44,6 +44,7 @@ def launch(
     step_limit: int | None,
     allow_undefined_stores: bool,
     allow_stale_reads: bool,
+    target: str | None,
 ) -> Statistics: ...
 @final
 class Output:

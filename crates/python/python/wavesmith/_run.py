@@ -24,8 +24,13 @@ def run(
     step_limit: int | None = None,
     allow_undefined_stores: bool = False,
     allow_stale_reads: bool = False,
+    target: str | None = None,
 ) -> Statistics:
-    """Launches a kernel of a code object, ours or LLVM's, on the emulator. What it stores shows in the arrays."""
+    """Launches a kernel of a code object, ours or LLVM's, on the emulator. What it stores shows in the arrays.
+
+    What it prints goes to `sys.stdout` and `sys.stderr`. `target` chooses the object of an offload bundle, or the
+    processor that runs the code of a generic target.
+    """
     return launch(
         code.elf if isinstance(code, Output) else code,
         [_plain(number, arg) for number, arg in enumerate(args, 1)],
@@ -36,6 +41,7 @@ def run(
         step_limit,
         allow_undefined_stores,
         allow_stale_reads,
+        target,
     )
 
 

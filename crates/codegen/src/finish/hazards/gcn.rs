@@ -96,7 +96,7 @@ impl Rule for WaitStates {
             SGetregB32 | SSetregB32 | SSetregImm32B32 => {
                 self.register_sets.missing(2, |set| set & hardware_register(inst) != 0)
             }
-            SSendmsg | SSendmsghalt | STtracedata => self.wrote_m0.into(),
+            SSendmsg | SSendmsghalt | STtracedata | DsGwsInit | DsGwsBarrier => self.wrote_m0.into(),
             _ if next.format.is_vmem() => after_valu_write(5, footprint.reads.scalars),
             _ if matches!(inst.modifiers.extension, Extension::Dpp(_)) => {
                 let used = footprint.reads.vgprs | footprint.writes.vgprs;

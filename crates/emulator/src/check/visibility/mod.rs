@@ -115,6 +115,12 @@ pub(crate) struct Launch {
 }
 
 impl Launch {
+    /// A barrier of the whole grid has opened, and every wave now sees all writes. ROCm 6.4 invalidates the caches
+    /// before that barrier and not after it, which programs cannot mend, so that is not held against them.
+    pub fn publish_all(&mut self) {
+        self.global.clear();
+    }
+
     /// All workgroups before `group` have ended. Their writes stay of interest only if others can learn of them.
     pub fn retire_before(&mut self, group: u32) {
         if !self.hears_other_groups && self.synchronization != Synchronization::Sequential {
