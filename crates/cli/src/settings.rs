@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use wavesmith::vulkan::{self, Pipeline, Shader, SpecValue};
-use wavesmith::{CodeObjectVersion, OptLevel, Options, Output, Stage, Target};
+use wavesmith::{CodeObjectVersion, Library, OptLevel, Options, Output, Stage, Target};
 
 use crate::diagnostics::{Format, Message, Source, wrong_usage};
 use crate::files;
 
 pub const VULKAN: &str = "Vulkan shaders";
+const LINKING: &str = "Linking";
 /// The processor that is emulated when none is named.
 pub const DEFAULT_TARGET: &str = "gfx1030";
 
@@ -38,12 +39,24 @@ pub struct Settings {
     /// The version of an HSA code object [default: 6 for a generic target and for IR that says so, else 5]
     #[arg(long, value_name = "N", value_parser = code_object_versions())]
     code_object_version: Option<CodeObjectVersion>,
+    /// Link what the input uses of this bitcode, LLVM IR text or IR text. May be repeated
+    #[arg(long = "library", value_name = "FILE", help_heading = LINKING)]
+    libraries: Vec<PathBuf>,
+    /// Link ROCm's device libraries from this folder, and set their control constants
+    #[arg(long, value_name = "DIR", help_heading = LINKING)]
+    device_libs: Option<PathBuf>,
+    /// Leave undefined symbols to a linker, as --emit asm does
+    #[arg(long, help_heading = LINKING)]
+    allow_undefined: bool,
+    /// Compile every function that is not internal, and give it a symbol
+    #[arg(long, help_heading = LINKING)]
+    export_functions: bool,
     /// Set a specialisation constant to a number, true, false, or bits such as 0x3f800000
     #[arg(long = "spec", value_name = "ID=VALUE", value_delimiter = ',', value_parser = parse_constant, help_heading = VULKAN)]
     constants: Vec<(u32, SpecValue)>,
     /// Read the descriptor layout, vertex input and colour targets from this JSON file
     #[arg(long, value_name = "FILE", help_heading = VULKAN)]
-    pub pipeline: Option<PathBuf>,
+    pipeline: Option<PathBuf>,
 }
 
 /// The values of `--wave`.
@@ -75,12 +88,27 @@ impl Settings {
         options.max_sgprs = self.max_sgprs;
         options.retarget = self.retarget;
         options.code_object_version = self.code_object_version;
+        options.allow_undefined = self.allow_undefined;
+        options.export_functions = self.export_functions;
         options.specialization.clone_from(&self.constants);
         if let Some(path) = &self.pipeline {
             options.pipeline = Pipeline::from_json(&files::read_text(path)?)
                 .with_context(|| format!("{} is no pipeline description", files::display_name(path)))?;
         }
+        let refusal = |error| Message::refusal(&error, &[]);
+        for path in &self.libraries {
+            options.libraries.push(Library::new(files::display_name(path), files::read(path)?).map_err(refusal)?);
+        }
+        if let Some(folder) = &self.device_libs {
+            options.libraries.push(Library::device_libraries(folder).map_err(refusal)?);
+        }
         Ok(options)
+    }
+
+    /// The files that `options` reads.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let device = self.device_libs.iter().flat_map(|it| Library::device_library_paths(it).unwrap_or_default());
+        self.pipeline.iter().chain(&self.libraries).cloned().chain(device).collect()
     }
 
     /// The target in the wave size that was asked for.
@@ -97,6 +125,10 @@ impl Settings {
             ("--max-sgprs", self.max_sgprs.is_some()),
             ("--retarget", self.retarget),
             ("--code-object-version", self.code_object_version.is_some()),
+            ("--library", !self.libraries.is_empty()),
+            ("--device-libs", self.device_libs.is_some()),
+            ("--allow-undefined", self.allow_undefined),
+            ("--export-functions", self.export_functions),
             ("--spec", !self.constants.is_empty()),
         ];
         match given.into_iter().find(|option| option.1) {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use wavesmith_debug::Lines;
 use wavesmith_elf::{CodeObject, LoadedKernel, SymbolKind, pal};
 use wavesmith_isa::{Immediate, Opcode, Target, WaveSize};
 
@@ -42,6 +43,7 @@ pub struct Program {
     pub(crate) printf_formats: Vec<String>,
     pub(crate) pipeline: Option<pal::Pipeline>,
     pub(crate) functions: Vec<Function>,
+    pub(crate) lines: Option<Lines>,
     /// The address and the words of each executable segment.
     text: Vec<(u64, Vec<u32>)>,
     /// Decoded on first use, for each wave size.
@@ -63,7 +65,8 @@ impl Device {
 
     /// Loads and relocates an HSA or PAL code object, linked or not.
     pub fn load(&mut self, file: &[u8]) -> Result<Program, Error> {
-        let object = CodeObject::parse(file).map_err(|error| Error::Load(error.to_string()))?;
+        let object = CodeObject::parse(file).and_then(|object| object.check_loadable().map(|()| object));
+        let object = object.map_err(|error| Error::Load(error.to_string()))?;
         let base = self.memory.next_table_address();
         let image = object.image(base);
         let text = object.segments.iter().filter(|segment| segment.executable).map(|segment| {
@@ -79,6 +82,8 @@ impl Device {
             base,
             pipeline: object.pipeline().cloned(),
             functions: functions.collect(),
+            // Code runs without them, so damage to them only costs a fault its line.
+            lines: object.lines().ok().flatten(),
             text: text.collect(),
             code: Default::default(),
             kernels: object.kernels.clone(),
@@ -127,7 +132,7 @@ impl Program {
         }
         let text = vec![(0, words(0..end))];
         let (kernels, printf_formats, pipeline, functions, code) = Default::default();
-        Ok(Program { target, base: address, kernels, printf_formats, pipeline, functions, text, code })
+        Ok(Program { target, base: address, kernels, printf_formats, pipeline, functions, lines: None, text, code })
     }
 
     /// The processor that it was compiled for, or [moved to](Self::move_to).

@@ -20,6 +20,11 @@ named_enum! {
 }
 
 impl Convention {
+    /// The dwords that a function can return in registers.
+    pub fn max_result_dwords(self) -> usize {
+        if self == Convention::GraphicsFunction { 136 } else { 32 }
+    }
+
     pub fn is_entry(self) -> bool {
         !matches!(self, Convention::Function | Convention::GraphicsFunction)
     }
@@ -41,24 +46,6 @@ named_enum! {
         /// The same in all lanes. When the SGPRs run out, it goes as a `Vector`.
         Scalar = "scalar",
         Stack = "stack",
-    }
-}
-
-named_enum! {
-    /// Who can refer to a function, and where it is defined.
-    pub enum Linkage {
-        Internal = "internal",
-        Exported = "exported",
-        /// Declared here, and defined elsewhere. It has parameters and no body.
-        Undefined = "undefined",
-        /// Only the signature of indirect calls.
-        Prototype = "prototype",
-    }
-}
-
-impl Linkage {
-    pub fn has_body(self) -> bool {
-        !matches!(self, Linkage::Undefined | Linkage::Prototype)
     }
 }
 
@@ -285,6 +272,10 @@ record! {
         inlining: Inlining,
         /// Functions: what a call must pass, because this function or its callees read it.
         launch_values: LaunchValues,
+        /// Declarations: what the function promises not to read.
+        unused_launch_values: LaunchValues,
+        /// The rounding mode may be another than to nearest when it starts, or after a call.
+        dynamic_rounding: bool,
         /// Kernels: their `SystemValue::LdsKernelId`.
         lds_kernel_id: u32,
     }

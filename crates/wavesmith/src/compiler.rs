@@ -89,9 +89,8 @@ impl Compiler {
             return self.run_spirv(target, bytes, monitor);
         }
         let started = Instant::now();
-        let mut source = Source::read(input, monitor.options)?;
+        let (mut source, machine) = Source::load(input, target, monitor.options)?;
         let entries = source.entry_points(monitor.options.entry.as_deref())?;
-        let machine = source.machine(target, &entries, monitor.options)?;
         let abi = package::choose_abi(target, entries.iter().map(|&id| &source.module.functions[id]))?;
         package::check_abi(abi, &source.module, &entries)?;
 
@@ -101,7 +100,8 @@ impl Compiler {
             let function = source.take(id, calls_entry_points);
             monitor.enter(&function.name);
             monitor.after_ir("read", &source.module, &function);
-            let entry = self.compile_function(input, &source.module, function, machine, monitor)?;
+            let mut entry = self.compile_function(input, &source.module, function, machine, monitor)?;
+            entry.interface.id = Some(id);
             instructions += entry.code.instructions as usize;
             if instructions > MAX_OBJECT_INSTRUCTIONS {
                 let message =

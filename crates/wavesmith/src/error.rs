@@ -91,18 +91,23 @@ pub struct Diagnostic {
     pub location: Option<Location>,
     /// Which of several linked inputs it is about, counting from 0.
     pub input: usize,
+    /// The name of the library that it is about, if it is not about an input. The location is then in that library.
+    pub library: Option<String>,
     /// What the user can do about it.
     pub help: Option<String>,
 }
 
 impl Diagnostic {
     pub(crate) fn new(message: impl Into<String>) -> Diagnostic {
-        Diagnostic { message: message.into(), location: None, input: 0, help: None }
+        Diagnostic { message: message.into(), location: None, input: 0, library: None, help: None }
     }
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(library) = &self.library {
+            write!(f, "{library}: ")?;
+        }
         if let Some(location) = self.location {
             write!(f, "{location}: ")?;
         }
@@ -145,6 +150,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn in_library(mut self, name: Option<&str>) -> Error {
+        self.diagnostic.library = name.map(String::from);
+        self
+    }
+
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Error {
         self.diagnostic.help = Some(help.into());
         self
@@ -162,8 +172,10 @@ impl From<wavesmith_isa::TargetError> for Error {
 impl From<WriteError> for Error {
     fn from(error: WriteError) -> Error {
         let kind = match error {
-            WriteError::DuplicateSymbol(_) | WriteError::SymbolName(_) => ErrorKind::Invalid,
-            WriteError::TooLarge => ErrorKind::Limit,
+            WriteError::DuplicateSymbol(_) | WriteError::SymbolName(_) | WriteError::Undefined(_) => {
+                ErrorKind::Invalid
+            }
+            WriteError::TooLarge | WriteError::Dwarf(_) => ErrorKind::Limit,
             WriteError::Malformed(_) | WriteError::Elf(_) => ErrorKind::Internal,
         };
         Error::new(kind, error)

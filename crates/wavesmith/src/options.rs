@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::{CodeObjectVersion, OptLevel};
+use crate::{CodeObjectVersion, Library, OptLevel};
 
 /// The settings of one compile. Start from [`Options::default`] and set fields.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,14 @@ pub struct Options {
     pub retarget: bool,
     /// The version of an HSA object. Otherwise it is 6 for a generic target and for LLVM IR that says so, and else 5.
     pub code_object_version: Option<CodeObjectVersion>,
+    /// Where to look for what the input uses and does not define.
+    pub libraries: Vec<Library>,
+    /// Leaves symbols that nothing defines to a linker or the loader. Otherwise they are an error, unless the input
+    /// has no entry point.
+    pub allow_undefined: bool,
+    /// Gives a symbol to each function that is not internal. That is also done if the input has no entry point, or
+    /// if undefined symbols remain.
+    pub export_functions: bool,
     /// Checks the compiler's own work after each pass. It is several times slower.
     pub verify: bool,
     /// Only inlines calls, so that tests reach the backend with what the optimiser would remove.

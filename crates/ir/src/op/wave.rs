@@ -187,6 +187,9 @@ named_enum! {
 }
 
 impl MachineOp {
+    /// The immediate of the `Trap` that ends a program.
+    pub const ABORT: u16 = 2;
+
     pub fn operands(self) -> &'static [Type] {
         use MachineOp::*;
         match self {

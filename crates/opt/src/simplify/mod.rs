@@ -4,6 +4,7 @@
 //! Each instruction is seen once, after its operands have reached their final form. What a rule builds goes
 //! through the same steps. Instructions that fall out of use are left for `dead_code`.
 
+mod calls;
 mod control;
 mod float;
 mod memory;
@@ -15,7 +16,7 @@ use wavesmith_ir::algebra::{self, Expr, ValueGraph, multiples_of_power};
 use wavesmith_ir::analysis::Dominators;
 use wavesmith_ir::op::{Effect, Spaces, SystemValue};
 use wavesmith_ir::{
-    Attributes, Block, Flags, Function, Inst, Module, Op, SourceLoc, Type, Value, ValueDef, reset,
+    Attributes, Block, Convention, Flags, Function, Inst, Module, Op, SourceLoc, Type, Value, ValueDef, reset,
 };
 
 use crate::graph::{Change, Graph};
@@ -35,6 +36,10 @@ pub struct Simplifier {
     output: Vec<Inst>,
     /// Whether the last run learnt something about a loop after it had walked it.
     pub settled_loop_params: bool,
+    /// The float modes are not known yet.
+    pub only_integers: bool,
+    /// Is set when an indirect call becomes a direct one.
+    pub found_callee: bool,
 }
 
 impl Simplifier {
@@ -81,6 +86,14 @@ struct Walk<'a> {
 
 type Node = Expr<Value>;
 
+/// Those of the pure operations that conditions are usually made of.
+fn is_free_of_float_modes(op: Op) -> bool {
+    use Op::*;
+    matches!(op, IAdd | ISub | IMul | UDiv | SDiv | URem | SRem | And | Or | Xor | ICmp(_) | Select)
+        || matches!(op, ZExt | SExt | Trunc | FunnelShr | PtrAdd | ToFlat(_) | GlobalAddr(_))
+        || op.is_shift()
+}
+
 impl Walk<'_> {
     fn run(&mut self) {
         for &block in self.dominators.preorder() {
@@ -107,6 +120,9 @@ impl Walk<'_> {
         }
         if data.op.effect() != Effect::Pure {
             return self.visit_impure(inst);
+        }
+        if self.state.only_integers && !is_free_of_float_modes(data.op) {
+            return self.state.output.push(inst);
         }
         if self.func.results(inst).len() == 1 && data.args.len() <= 3 {
             let result = self.func.result(inst);
@@ -202,6 +218,8 @@ impl ValueGraph for Walk<'_> {
             Op::System(SystemValue::WaveSize) => {
                 Some(self.constant(node.ty, self.func.attributes.wave_size?.into()))
             }
+            Op::System(SystemValue::LdsKernelId) => (self.func.signature.convention == Convention::Kernel)
+                .then(|| self.constant(node.ty, self.func.attributes.lds_kernel_id.into())),
             _ => self.float(node),
         }
     }
