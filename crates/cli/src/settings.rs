@@ -97,7 +97,9 @@ impl Settings {
         }
         let refusal = |error| Message::refusal(&error, &[]);
         for path in &self.libraries {
-            options.libraries.push(Library::new(files::display_name(path), files::read(path)?).map_err(refusal)?);
+            options
+                .libraries
+                .push(Library::new(files::display_name(path), files::read(path)?).map_err(refusal)?);
         }
         if let Some(folder) = &self.device_libs {
             options.libraries.push(Library::device_libraries(folder).map_err(refusal)?);
@@ -107,7 +109,8 @@ impl Settings {
 
     /// The files that `options` reads.
     pub fn files(&self) -> Vec<PathBuf> {
-        let device = self.device_libs.iter().flat_map(|it| Library::device_library_paths(it).unwrap_or_default());
+        let device =
+            self.device_libs.iter().flat_map(|it| Library::device_library_paths(it).unwrap_or_default());
         self.pipeline.iter().chain(&self.libraries).cloned().chain(device).collect()
     }
 

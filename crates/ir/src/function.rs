@@ -217,6 +217,7 @@ impl Function {
     pub fn stub(&self) -> Function {
         let mut stub = Function::new(self.name.clone(), self.signature.convention);
         (stub.linkage, stub.attributes, stub.loc) = (self.linkage, self.attributes, self.loc);
+        (stub.hidden, stub.aliases) = (self.hidden, self.aliases.clone());
         stub.signature.clone_from(&self.signature);
         self.param_types().for_each(|ty| _ = stub.add_param(Function::ENTRY, ty));
         stub
@@ -229,7 +230,8 @@ impl Function {
     /// Whether a call that is made for one of the two suits the other.
     pub fn is_called_like(&self, other: &Function) -> bool {
         let passing = |func: &Function, index: usize| func.signature.passing.get(index).copied();
-        let passes_alike = |index| passing(self, index).unwrap_or_default() == passing(other, index).unwrap_or_default();
+        let passes_alike =
+            |index| passing(self, index).unwrap_or_default() == passing(other, index).unwrap_or_default();
         self.signature.convention == other.signature.convention
             && self.signature.returns == other.signature.returns
             && self.param_types().eq(other.param_types())

@@ -122,7 +122,8 @@ impl Optimizer {
         level: Option<OptLevel>,
         observe: &mut dyn FnMut(Pass, &Function),
     ) -> Result<(), Error> {
-        let mut pipeline = Pipeline { optimizer: self, module, plan, func, observe, graph: None, inlinings: 0 };
+        let mut pipeline =
+            Pipeline { optimizer: self, module, plan, func, observe, graph: None, inlinings: 0 };
         match level {
             Some(level) => pipeline.run_all(level),
             None => pipeline.run(Pass::Inline).map(drop),
@@ -142,8 +143,16 @@ impl Optimizer {
             // A devirtualised call may lead back to it, so it stays in the module meanwhile.
             let mut func = module.functions[id].clone();
             let observe = &mut |pass, func: &Function| observe(pass, module, func);
-            Pipeline { optimizer: self, module, plan: Some(plan), func: &mut func, observe, graph: None, inlinings: 0 }
-                .prepare()?;
+            Pipeline {
+                optimizer: self,
+                module,
+                plan: Some(plan),
+                func: &mut func,
+                observe,
+                graph: None,
+                inlinings: 0,
+            }
+            .prepare()?;
             plan.measure_again(id, &func)?;
             module.functions[id] = func;
         }
@@ -154,14 +163,24 @@ impl Optimizer {
     pub fn fold_branches(&mut self, module: &Module, func: &mut Function) {
         self.simplifier.only_integers = true;
         let observe = &mut |_, _: &Function| {};
-        let tidied = Pipeline { optimizer: self, module, plan: None, func, observe, graph: None, inlinings: 0 }.tidy();
+        let tidied =
+            Pipeline { optimizer: self, module, plan: None, func, observe, graph: None, inlinings: 0 }.tidy();
         debug_assert!(tidied.is_ok(), "no pass of these refuses anything");
         self.simplifier.only_integers = false;
     }
 
     /// Runs one pass, and tells whether it changed anything.
     pub fn run_pass(&mut self, pass: Pass, module: &Module, func: &mut Function) -> Result<bool, Error> {
-        Pipeline { optimizer: self, module, plan: None, func, observe: &mut |_, _| {}, graph: None, inlinings: 0 }.run(pass)
+        Pipeline {
+            optimizer: self,
+            module,
+            plan: None,
+            func,
+            observe: &mut |_, _| {},
+            graph: None,
+            inlinings: 0,
+        }
+        .run(pass)
     }
 }
 

@@ -28,6 +28,7 @@
 mod assembler;
 mod builder;
 pub mod bundle;
+mod calls;
 mod compiler;
 mod error;
 mod foreign;

@@ -9,7 +9,8 @@ use crate::link::File;
 use crate::{Error, ErrorKind, MAX_INPUT_BYTES};
 
 /// ROCm's device libraries in the order in which they are searched, and whether each must be there.
-const DEVICE_LIBRARIES: [(&str, bool); 4] = [("ocml", true), ("ockl", true), ("opencl", false), ("hip", false)];
+const DEVICE_LIBRARIES: [(&str, bool); 4] =
+    [("ocml", true), ("ockl", true), ("opencl", false), ("hip", false)];
 
 /// Functions and variables that an input may use without defining them. Put it into
 /// [`Options::libraries`](crate::Options::libraries).
@@ -67,7 +68,8 @@ impl Library {
             if path.exists() {
                 paths.push(path);
             } else if is_needed {
-                let message = format!("{} does not hold ROCm's device libraries: it has no {name}.bc", given.display());
+                let message =
+                    format!("{} does not hold ROCm's device libraries: it has no {name}.bc", given.display());
                 return Err(Error::new(ErrorKind::Options, message)
                     .with_help("they are usually in /opt/rocm/amdgcn/bitcode"));
             }

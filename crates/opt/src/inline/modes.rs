@@ -26,6 +26,11 @@ impl Modes {
         (attributes.ieee, attributes.dynamic_rounding) = (self.ieee, self.dynamic_rounding);
     }
 
+    /// Whether code for these modes is right for a caller that has the others. Code for IEEE mode is right without it.
+    pub fn serve(self, caller: Modes) -> bool {
+        self == Modes { ieee: self.ieee || caller.ieee, ..caller }
+    }
+
     /// Modes whose code is right in both.
     fn join(self, other: Modes) -> Modes {
         let either = |index: usize| {
@@ -72,7 +77,8 @@ pub fn settle(module: &mut Module, graph: &CallGraph, roots: &[FuncId]) -> bool 
     for &id in graph.functions().iter().filter(|&&id| graph[id].is_address_taken) {
         if settled[id].is_none() {
             let modes = any_root.unwrap_or(own(id));
-            settled[id] = Some(Modes { dynamic_rounding: modes.dynamic_rounding || changing.contains(id), ..modes });
+            settled[id] =
+                Some(Modes { dynamic_rounding: modes.dynamic_rounding || changing.contains(id), ..modes });
             work.push(id);
         }
     }
@@ -86,10 +92,10 @@ pub fn settle(module: &mut Module, graph: &CallGraph, roots: &[FuncId]) -> bool 
             if settled[callee].is_none() {
                 settled[callee] = Some(modes);
                 work.push(callee);
-            } else if settled[callee] != Some(modes) && module.functions[callee].linkage.has_body() {
+            } else if !settled[callee].is_some_and(|it| it.serve(modes)) && module.functions[callee].linkage.has_body() {
                 copies.entry((callee, modes)).or_insert_with(|| {
                     let mut copy = module.functions[callee].clone();
-                    copy.linkage = Linkage::Internal;
+                    (copy.linkage, copy.aliases) = (Linkage::Internal, Vec::new());
                     let copy = module.functions.push(copy);
                     settled[copy] = Some(modes);
                     originals.insert(copy, callee);

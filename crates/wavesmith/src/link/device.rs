@@ -20,15 +20,31 @@ pub(super) type Controls = Vec<Option<Vec<u8>>>;
 
 /// Whether ROCm's libraries are likely to define this name. OpenCL's built-ins are overloads without a namespace.
 pub(crate) fn is_device_library_name(name: &str) -> bool {
-    let is_overload = name.strip_prefix("_Z").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-    is_overload || [PREFIX, "__ocml_", "__ockl_", "__printf_alloc", "__translate_sampler", "__to_", "__read_pipe", "__write_pipe", "__enqueue_kernel"].iter().any(|start| name.starts_with(start))
+    let is_overload =
+        name.strip_prefix("_Z").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    is_overload
+        || [
+            PREFIX,
+            "__ocml_",
+            "__ockl_",
+            "__printf_alloc",
+            "__translate_sampler",
+            "__to_",
+            "__read_pipe",
+            "__write_pipe",
+            "__enqueue_kernel",
+        ]
+        .iter()
+        .any(|start| name.starts_with(start))
 }
 
 /// The constants as clang's driver would choose them for this input.
 pub(super) fn control_constants(input: &Piece, machine: isa::Target) -> File {
     let functions = || input.module.functions.values().filter(|function| function.linkage.has_body());
     let has_instruction = |wanted: Flags| {
-        functions().any(|it| it.blocks.values().flat_map(|block| &block.insts).any(|&inst| it[inst].flags.contains(wanted)))
+        functions().any(|it| {
+            it.blocks.values().flat_map(|block| &block.insts).any(|&inst| it[inst].flags.contains(wanted))
+        })
     };
     let stated = input.links.float_flags.unwrap_or_default();
     // From LLVM 22 on, only the instructions tell unsafe arithmetic from that which ignores the sign of zero.
@@ -72,7 +88,9 @@ fn isa_version(machine: isa::Target) -> u32 {
     let number = |digits: &str, radix| u32::from_str_radix(digits, radix).unwrap_or(0);
     let (major, minor, stepping) = match name.strip_suffix("-generic") {
         Some("11") => ("11", "0", "3"),
-        Some(family) => family.split_once('-').map_or((family, "0", "0"), |(major, minor)| (major, minor, "0")),
+        Some(family) => {
+            family.split_once('-').map_or((family, "0", "0"), |(major, minor)| (major, minor, "0"))
+        }
         None => (&name[..name.len() - 2], &name[name.len() - 2..][..1], &name[name.len() - 1..]),
     };
     1000 * number(major, 10) + 100 * number(minor, 16) + number(stepping, 16)
@@ -83,13 +101,16 @@ impl Linker<'_> {
     /// then never linked, nor held against the target.
     pub(super) fn folded(&mut self, place: &Place, id: FuncId) -> Result<Function, Error> {
         let module = &place.piece.module;
-        let declared = module.globals.iter().filter(|(_, global)| global.name.starts_with(PREFIX));
+        let declared = || module.globals.keys().filter(|&id| module.globals[id].name.starts_with(PREFIX));
         let mut values = Controls::new();
-        for (id, _) in declared.clone() {
+        for id in declared() {
             let (found, offset) = self.resolve(&place.with(Symbol::Global(id)))?;
-            let Symbol::Global(id) = found.symbol else { unreachable!("a variable is resolved to a variable") };
+            let Symbol::Global(id) = found.symbol else {
+                unreachable!("a variable is resolved to a variable")
+            };
             let global = &found.piece.module.globals[id];
-            let is_known = global.read_only && global.linkage.has_body() && global.relocations.is_empty() && offset == 0;
+            let is_known =
+                global.read_only && global.linkage.has_body() && global.relocations.is_empty() && offset == 0;
             values.push(is_known.then(|| global.init.clone()));
         }
         if place.file == 0 || values.iter().all(Option::is_none) {
@@ -98,7 +119,7 @@ impl Linker<'_> {
         let key = (place.piece.member(place.symbol).0, values.clone());
         let folded = self.files[place.file].folded.get(key, || {
             let mut known = module.clone();
-            for ((id, _), value) in declared.zip(values) {
+            for (id, value) in declared().zip(values) {
                 let Some(init) = value else { continue };
                 let global = &mut known.globals[id];
                 (global.init, global.read_only, global.linkage) = (init, true, Linkage::Internal);

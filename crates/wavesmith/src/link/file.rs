@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use wavesmith_ir::{Convention, FuncId, Function, KernelRole, LifetimeCall, Linkage, Links, Module, Symbol};
 
 use super::device::Controls;
-use crate::source::{MadeFor, Source, location_in};
+use crate::source::{MadeFor, Source};
 use crate::{Error, ErrorKind, Input, Options};
 
 /// The priority of a constructor that states none.
@@ -102,7 +102,8 @@ impl File {
             Contents::Ir(piece, ..) => Ok((piece.clone(), Piece::symbol(member), 0)),
             #[cfg(feature = "llvm")]
             Contents::Llvm(parsed, cache) => cache.get(Some(member), || {
-                let (output, symbol, offset) = parsed.read_member(member).map_err(|error| self.refusal(error))?;
+                let (output, symbol, offset) =
+                    parsed.read_member(member).map_err(|error| self.refusal(error))?;
                 Ok((Piece::of_llvm(output), symbol, offset))
             }),
         }
@@ -118,11 +119,6 @@ impl File {
                 Ok(cache.get(None, || Ok((Piece::of_llvm(read()?), Symbol::default(), 0)))?.0)
             }
         }
-    }
-
-    /// Makes `error` point at this offset.
-    pub fn place(&self, error: Error, offset: usize) -> Error {
-        error.at(location_in(self.bytes(), offset)).in_library(self.name.as_deref())
     }
 
     #[cfg(feature = "llvm")]
@@ -152,10 +148,17 @@ impl Contents {
             input => Source::read(input, &Options::default())?.module,
         };
         let mut links = Links::default();
-        for (function, kernel) in module.functions.iter_mut().filter(|it| it.1.attributes.role != KernelRole::Normal) {
+        for (function, kernel) in
+            module.functions.iter_mut().filter(|it| it.1.attributes.role != KernelRole::Normal)
+        {
             let role = std::mem::take(&mut kernel.attributes.role);
             kernel.signature.convention = Convention::Function;
-            links.lifetime_calls.push(LifetimeCall { role, priority: LAST_PRIORITY, function, loc: kernel.loc });
+            links.lifetime_calls.push(LifetimeCall {
+                role,
+                priority: LAST_PRIORITY,
+                function,
+                loc: kernel.loc,
+            });
         }
         Ok(Contents::of_piece(Arc::new(Piece { module, links, ..Piece::default() }), bytes))
     }
@@ -172,7 +175,10 @@ impl Contents {
                 Symbol::Global(id) => &piece.module.globals[id].aliases,
             };
             for alias in aliases.iter().filter(|alias| alias.offset == 0) {
-                names.insert(alias.name.clone(), (member, if alias.weak { Linkage::Weak } else { Linkage::Exported }));
+                names.insert(
+                    alias.name.clone(),
+                    (member, if alias.weak { Linkage::Weak } else { Linkage::Exported }),
+                );
             }
         }
         Contents::Ir(piece, text, names)

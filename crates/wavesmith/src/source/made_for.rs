@@ -105,7 +105,8 @@ impl MadeFor {
     #[cfg(feature = "llvm")]
     pub fn take(output: &mut wavesmith_llvm::Output) -> MadeFor {
         let &mut wavesmith_llvm::Output { wave_size, xnack, sramecc, .. } = output;
-        MadeFor { processors: std::mem::take(&mut output.processors), wave_size, xnack, sramecc }
+        let version = output.code_object_version.and_then(CodeObjectVersion::from_number);
+        MadeFor { processors: std::mem::take(&mut output.processors), wave_size, xnack, sramecc, version }
     }
 
     fn wave_size(&self, module: &Module, entries: &[FuncId]) -> Result<Option<u32>, Error> {

@@ -27,7 +27,14 @@ pub(crate) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn new(input: Input<'a>, module: Module) -> Self {
-        Self { input, module, made_for: MadeFor::default(), warnings: Vec::new(), is_open: false, unlinked: Unlinked::default() }
+        Self {
+            input,
+            module,
+            made_for: MadeFor::default(),
+            warnings: Vec::new(),
+            is_open: false,
+            unlinked: Unlinked::default(),
+        }
     }
 
     /// Reads the input and settles its symbols. Also gives the machine to compile for.
@@ -54,9 +61,13 @@ impl<'a> Source<'a> {
     /// A library that leaves xnack or sramecc no choice narrows the machine.
     fn link(&mut self, mut machine: isa::Target, options: &Options) -> Result<isa::Target, Error> {
         let (roots, unlinked) = (self.roots(options)?, std::mem::take(&mut self.unlinked));
-        for (library, made_for) in link::link(self.input, &mut self.module, unlinked, &roots, machine, options)? {
+        for (library, made_for) in
+            link::link(self.input, &mut self.module, unlinked, &roots, machine, options)?
+        {
             let (own, known) = (std::mem::replace(&mut self.made_for, made_for), self.warnings.len());
-            machine = self.machine(&machine.into(), &[], options).map_err(|it| it.in_library(library.as_deref()))?;
+            machine = self
+                .machine(&machine.into(), &[], options)
+                .map_err(|it| it.in_library(library.as_deref()))?;
             self.warnings[known..].iter_mut().for_each(|warning| warning.library.clone_from(&library));
             self.made_for = own;
         }
@@ -103,7 +114,8 @@ impl<'a> Source<'a> {
         let parsed = (!options.libraries.is_empty()).then(|| llvm::Parsed::new(text.to_vec()));
         let parsed = parsed.transpose().map_err(|(error, _)| refusal(error))?;
         let read = |entry| {
-            let options = llvm::Options { entry, export_functions: options.export_functions, ..Default::default() };
+            let options =
+                llvm::Options { entry, export_functions: options.export_functions, ..Default::default() };
             parsed.as_ref().map_or_else(|| llvm::read(text, &options), |parsed| parsed.read(&options))
         };
         let mut output = read(options.entry.as_deref()).map_err(refusal)?;
@@ -174,26 +186,6 @@ impl<'a> Source<'a> {
             global.is_exported() || is_linkable || !global.aliases.is_empty()
         });
         Ok(functions.map(Symbol::Function).chain(globals.map(|(id, _)| Symbol::Global(id))).collect())
-    }
-
-    /// The function of an entry point, moved out of the module unless a call needs it there.
-    pub fn take(&mut self, id: FuncId, is_called: bool) -> Function {
-        let function = &mut self.module.functions[id];
-        if is_called {
-            function.clone()
-        } else {
-            std::mem::replace(function, Function::new("", function.signature.convention))
-        }
-    }
-
-    /// Whether any function calls an entry point.
-    pub fn calls_entry_points(&self) -> bool {
-        let is_entry = |id: FuncId| self.module.functions[id].signature.convention.is_entry();
-        self.module
-            .functions
-            .values()
-            .flat_map(operations)
-            .any(|op| matches!(op, Op::Call(id) if is_entry(id)))
     }
 }
 

@@ -33,7 +33,7 @@ impl Source<'_> {
         let module = &mut self.module;
         if let Some(call) = uses.iter().find(|it| module.name(it.symbol).starts_with("llvm.")) {
             let message = format!("the intrinsic `{}` is not supported", module.name(call.symbol));
-            return Err(Error::new(ErrorKind::Unsupported, message).at_source(self.input, options, call.loc));
+            return Err(Error::new(ErrorKind::Unsupported, message).at_source(self.input, call.loc));
         }
         if may_remain {
             return Ok(!uses.is_empty());
@@ -62,14 +62,21 @@ impl Source<'_> {
         let wants_device_libraries = !files().any(|file| file.is_device_library)
             && uses.iter().any(|it| is_device_library_name(self.module.name(it.symbol)));
         let mut help = match wants_device_libraries {
-            true => "link ROCm's device libraries with --device-libs DIR, or another library with --library FILE",
-            false => "link its definition with --library FILE, or leave it to a linker with --allow-undefined",
+            true => {
+                "link ROCm's device libraries with --device-libs DIR, or another library with --library FILE"
+            }
+            false => {
+                "link its definition with --library FILE, or leave it to a linker with --allow-undefined"
+            }
         }
         .to_owned();
         if !options.libraries.is_empty() {
-            help = format!("it is not in {}; {help}", Vec::from_iter(files().map(|file| file.title())).join(", "));
+            help = format!(
+                "it is not in {}; {help}",
+                Vec::from_iter(files().map(|file| file.title())).join(", ")
+            );
         }
-        Error::new(ErrorKind::Invalid, message).at_source(self.input, options, first.loc).with_help(help)
+        Error::new(ErrorKind::Invalid, message).at_source(self.input, first.loc).with_help(help)
     }
 }
 
