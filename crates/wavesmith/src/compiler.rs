@@ -32,6 +32,7 @@ impl Compiler {
 
     /// Compiles the entry points of `input` into one code object. After an error the compiler can be used again.
     pub fn compile(&mut self, target: &Target, input: Input<'_>, options: &Options) -> Result<Output, Error> {
+        let options = &options.unbundled(target)?;
         self.guarded(Monitor::new(options, None), |compiler, monitor| compiler.run(target, input, monitor))
     }
 
@@ -43,6 +44,7 @@ impl Compiler {
         options: &'a Options,
         observer: &'a mut Observer<'a>,
     ) -> Result<Output, Error> {
+        let options = &options.unbundled(target)?;
         self.guarded(Monitor::new(options, Some(observer)), |compiler, monitor| {
             compiler.run(target, input, monitor)
         })

@@ -1,12 +1,15 @@
 //! Code that many compiles link with.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
 
 use crate::link::File;
-use crate::{Error, ErrorKind, MAX_INPUT_BYTES};
+use crate::{Error, ErrorKind, MAX_INPUT_BYTES, Options, Target, bundle};
 
 /// ROCm's device libraries in the order in which they are searched, and whether each must be there.
 const DEVICE_LIBRARIES: [(&str, bool); 4] =
@@ -36,12 +39,45 @@ const DEVICE_LIBRARIES: [(&str, bool); 4] =
 #[derive(Clone)]
 pub struct Library {
     pub(crate) files: Arc<[File]>,
+    /// In place of the files, until the target is known.
+    bundle: Option<Arc<Bundled>>,
+}
+
+struct Bundled {
+    name: String,
+    bytes: Vec<u8>,
+    entries: Mutex<FxHashMap<Target, Library>>,
+}
+
+impl Options {
+    /// The same options, with the entry for `target` in place of each library that is an offload bundle.
+    pub(crate) fn unbundled(&self, target: &Target) -> Result<Cow<'_, Options>, Error> {
+        let mut options = Cow::Borrowed(self);
+        for (index, library) in self.libraries.iter().enumerate() {
+            let Some(Bundled { name, bytes, entries }) = library.bundle.as_deref() else { continue };
+            let mut entries = entries.lock().unwrap_or_else(PoisonError::into_inner);
+            if !entries.contains_key(target) {
+                let entry = bundle::extract(bytes, Some(target)).map_err(|it| it.in_library(Some(name)))?;
+                let files = [File::new(name.clone(), entry.contents)?].into();
+                entries.insert(*target, Library { files, bundle: None });
+            }
+            options.to_mut().libraries[index] = entries[target].clone();
+        }
+        Ok(options)
+    }
 }
 
 impl Library {
-    /// From LLVM bitcode, LLVM IR text or Wavesmith's IR text. Messages call it `name`.
+    /// From LLVM bitcode, LLVM IR text or Wavesmith's IR text, or an offload bundle of those. Messages call it `name`.
     pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Result<Library, Error> {
-        Ok(Library { files: [File::new(name.into(), bytes.into())?].into() })
+        let (name, bytes) = (name.into(), bytes.into());
+        Ok(match bundle::is_bundle(&bytes) {
+            true => {
+                let bundle = Bundled { name, bytes, entries: Mutex::default() };
+                Library { files: Arc::default(), bundle: Some(Arc::new(bundle)) }
+            }
+            false => Library { files: [File::new(name, bytes)?].into(), bundle: None },
+        })
     }
 
     /// ROCm's device libraries, from the folder that holds `ocml.bc` or from the ROCm installation above it.
@@ -54,7 +90,7 @@ impl Library {
             file.is_device_library = true;
             Ok(file)
         });
-        Ok(Library { files: files.collect::<Result<_, Error>>()? })
+        Ok(Library { files: files.collect::<Result<_, Error>>()?, bundle: None })
     }
 
     /// The files that [`Library::device_libraries`] reads.
@@ -90,6 +126,7 @@ fn read(path: &Path) -> Result<Vec<u8>, Error> {
 
 impl fmt::Debug for Library {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Library").field(&Vec::from_iter(self.files.iter().map(|file| &file.name))).finish()
+        let names = self.files.iter().flat_map(|file| &file.name).chain(self.bundle.as_ref().map(|it| &it.name));
+        f.debug_tuple("Library").field(&Vec::from_iter(names)).finish()
     }
 }

@@ -1,6 +1,7 @@
 //! The sets that can be run, one module each.
 
 mod assembler;
+mod bundles;
 mod clients;
 mod emulator;
 mod hazards;
@@ -12,6 +13,7 @@ mod matrix;
 mod memory_model;
 mod piglit;
 mod pixel_shaders;
+mod runtime;
 pub mod scripts;
 mod shaders;
 mod triton;
@@ -145,5 +147,7 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "lavapipe", evidence: Executed, folder: None, run: lavapipe::run },
     Suite { name: "comgr", evidence: Compiled, folder: None, run: clients::run_comgr },
     Suite { name: "tinygrad", evidence: Compiled, folder: None, run: clients::run_tinygrad },
+    Suite { name: "bundles", evidence: Executed, folder: None, run: bundles::run },
+    Suite { name: "runtime", evidence: Executed, folder: None, run: runtime::run },
     Suite { name: "triton", evidence: Executed, folder: None, run: triton::run },
 ];

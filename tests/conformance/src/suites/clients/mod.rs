@@ -2,7 +2,7 @@
 //! uses, and tinygrad's ELF loader. The objects are those of the benchmark's kernels.
 
 use std::fmt::Write as _;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context as _, Result, ensure};
@@ -18,10 +18,10 @@ use crate::context::Context;
 /// Between them these have LDS, scratch, local pointers, hidden arguments and two kernels in one object.
 const KERNELS: [&str; 4] = ["nbody.cl", "sha256.cl", "sort.cl", "traverse.cl"];
 
-pub fn run_comgr(context: &Context) -> Result<Vec<Case>> {
+/// Builds a C program that uses comgr, in `folder`.
+pub fn comgr_client(folder: &Path, source: &[u8]) -> Result<PathBuf> {
     let prefix = installed("WAVESMITH_COMGR", "include/amd_comgr/amd_comgr.h")?;
-    let folder = tempfile::tempdir()?;
-    let (client, libraries) = (folder.path().join("client"), prefix.join("lib"));
+    let (client, libraries) = (folder.join("client"), prefix.join("lib"));
     let mut compile = Command::new("cc");
     compile
         .args(["-x", "c", "-", "-o"])
@@ -30,11 +30,13 @@ pub fn run_comgr(context: &Context) -> Result<Vec<Case>> {
         .arg(prefix.join("include"))
         .arg("-L")
         .arg(&libraries);
-    output(
-        compile.arg(format!("-Wl,-rpath,{}", libraries.display())).arg("-lamd_comgr"),
-        include_bytes!("comgr.c"),
-    )?;
+    output(compile.arg(format!("-Wl,-rpath,{}", libraries.display())).arg("-lamd_comgr"), source)?;
+    Ok(client)
+}
 
+pub fn run_comgr(context: &Context) -> Result<Vec<Case>> {
+    let folder = tempfile::tempdir()?;
+    let client = comgr_client(folder.path(), include_bytes!("comgr.c"))?;
     for_each_kernel(context, |ir, target| {
         let file =
             Compiler::new().compile(&target.into(), Input::LlvmIr(ir), &Options::default())?.into_elf();
