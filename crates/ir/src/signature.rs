@@ -276,6 +276,8 @@ record! {
         unused_launch_values: LaunchValues,
         /// The rounding mode may be another than to nearest when it starts, or after a call.
         dynamic_rounding: bool,
+        /// Functions: launch values whose SGPRs scalar parameters take instead.
+        omitted_values: LaunchValues,
         /// Kernels: their `SystemValue::LdsKernelId`.
         lds_kernel_id: u32,
     }

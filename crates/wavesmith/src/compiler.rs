@@ -10,7 +10,7 @@ use wavesmith_ir::{Attributes, Convention, FuncId, Function, Module};
 use wavesmith_isa as isa;
 use wavesmith_opt::{self as opt, Optimizer, Plan};
 
-use crate::calls::{self, Callees};
+use crate::calls::{self, Surroundings};
 use crate::inspect::Observer;
 use crate::monitor::Monitor;
 use crate::package::{self, Compiled};
@@ -161,7 +161,7 @@ impl Compiler {
         monitor: &mut Monitor<'_>,
     ) -> Result<Compiled, Error> {
         let time = self.optimize(input, module, None, &mut function, machine, monitor)?;
-        let entry = self.generate(input, module, function, machine, &Callees::default(), monitor)?;
+        let entry = self.generate(input, module, function, machine, &Surroundings::default(), monitor)?;
         Ok(Compiled { time: entry.time + time, ..entry })
     }
 
@@ -193,7 +193,7 @@ impl Compiler {
         module: &Module,
         function: Function,
         machine: isa::Target,
-        callees: &Callees,
+        place: &Surroundings,
         monitor: &mut Monitor<'_>,
     ) -> Result<Compiled, Error> {
         let started = Instant::now();
@@ -201,10 +201,10 @@ impl Compiler {
         let interface = package::Interface::of(&function);
         let &Options { max_vgprs, max_sgprs, verify, .. } = monitor.options;
         let skip_scheduler = monitor.level == OptLevel::Minimal;
-        let options = codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify };
+        let options =
+            codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify, in_shader: place.in_shader };
         let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(*snapshot), None);
-        let code = self.backend.compile(module, function, machine, &options, &mut observe);
-        _ = callees;
+        let code = self.backend.compile(module, function, machine, &options, &place.callees, &mut observe);
         monitor.proceed()?;
         let code = code.map_err(|error| backend_error(input, &interface.name, error))?;
         Ok(Compiled { interface, code, time: started.elapsed() })

@@ -2,20 +2,20 @@
 
 use std::borrow::Cow;
 
-use wavesmith_ir::op::Space;
-use wavesmith_ir::{Flags, Op, Type};
-
 use super::Translator;
 use crate::error::{Error, Result};
 use crate::intrinsics::{Call, Intrinsic};
-use crate::lower::{Operand, Parts, transfer};
+use crate::lower::Operand;
 use crate::syntax::instruction::{CallSite, Callee, Operation, Term, TermKind};
 use crate::syntax::name::Name;
-use crate::types::{Scalar, Ty};
+use crate::types::Ty;
 
 impl<'a> Translator<'_, 'a> {
     pub(super) fn call(&mut self, operation: &Operation, site: &CallSite<'a>) -> Result<Operand> {
         let mut call = Call::new(operation.flags, operation.ty, &site.strings);
+        if !matches!(site.callee, Callee::Value(_)) && !site.attributes.is_empty() {
+            self.context.callee_attributes(&site.attributes)?;
+        }
         match &site.callee {
             Callee::Intrinsic(name) => {
                 let intrinsic = self.find_intrinsic(name, site.at);
@@ -60,7 +60,6 @@ impl<'a> Translator<'_, 'a> {
         Ok(intrinsic)
     }
 
-    /// Also checks the attributes of the call.
     fn arguments(&mut self, terms: &[Term], site: &CallSite, call: &mut Call) -> Result<()> {
         for (align, attributes) in call.aligns.iter_mut().zip(&site.param_attributes) {
             *align = attributes.align.unwrap_or(1);
@@ -71,49 +70,6 @@ impl<'a> Translator<'_, 'a> {
             self.check_size()?;
             call.args.push(arg);
         }
-        site.attributes.iter().try_for_each(|&set| self.context.check_attributes(set).map(drop))
-    }
-
-    fn call_function(&mut self, callee: &Term, site: &CallSite, call: Call) -> Result<Operand> {
-        let at = site.at;
-        let TermKind::Global(symbol) = callee.kind else {
-            return Err(Error::unsupported(at, "an indirect call"));
-        };
-        let name = &self.context.outline.symbols[symbol].name;
-        let (id, callee) = self.context.callee(symbol, at)?;
-        if callee.convention.is_entry() {
-            return Err(Error::unsupported(at, format!("a call to the entry point `@{name}`")));
-        }
-        let params = callee.params.iter().map(|param| param.ty);
-        if callee.result != call.result || !params.eq(call.args.iter().map(|arg| arg.ty)) {
-            return Err(self.invalid(format_args!("the types do not match the definition of `@{name}`")));
-        }
-        let mut args = Parts::new();
-        for (param, arg) in callee.params.iter().zip(call.args) {
-            let arg = match param.attributes.by_value {
-                Some(ty) => self.copy_argument(&arg, ty, param.attributes.align)?,
-                None => arg,
-            };
-            args.extend_from_slice(&arg.parts);
-        }
-        let types = self.part_types(call.result)?;
-        let parts = self.b.inst(Op::Call(id), Flags::empty(), &args, &types).collect();
-        Ok(Operand { ty: call.result, parts })
-    }
-
-    /// Gives a `byval` argument a copy of its own.
-    fn copy_argument(&mut self, pointer: &Operand, ty: Ty, align: Option<u32>) -> Result<Operand> {
-        let layout = self.context.types.layout(ty);
-        let slot = self.new_slot(layout.size, align.unwrap_or(layout.align))?;
-        let copy = Operand::single(Ty::Scalar(Scalar::Ptr(Space::Private)), slot);
-        let (to, from) =
-            (self.place(&copy, align.unwrap_or(layout.align))?, self.place(pointer, align.unwrap_or(1))?);
-        let length = self.b.constant(Type::B32, layout.size);
-        transfer::copy(&mut self.b, to, from, length);
-        match pointer.ty {
-            ty if ty == copy.ty => Ok(copy),
-            ty @ Ty::Scalar(Scalar::Ptr(Space::Flat)) => self.cast_address_space(copy, ty),
-            _ => Err(self.unsupported("`byval` outside private memory")),
-        }
+        Ok(())
     }
 }

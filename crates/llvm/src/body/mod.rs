@@ -9,12 +9,15 @@ mod arith;
 mod assembly;
 mod attachments;
 mod call;
+mod callee;
 mod cast;
 mod control;
+mod convention;
 mod invariant;
 mod locals;
 mod memory;
 mod operand;
+mod stack;
 mod switch;
 
 use std::fmt::Display;
@@ -30,6 +33,7 @@ use crate::syntax::opcode::Opcode;
 use crate::types::{PartTypes, Scalar, ScalarClass, Ty};
 use control::Flow;
 use locals::Locals;
+pub use stack::StackIntrinsic;
 
 pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<Function> {
     let mut func = Function::new(header.name.clone(), header.convention);
@@ -49,7 +53,6 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
     func.reserve(size + 2 * header.params.len());
     let mut b = Builder::new(&mut func, Function::ENTRY);
     b.loc = SourceLoc(header.at);
-    let first_assembly = context.output.module.assemblies.len();
     let mut translator = Translator {
         reader,
         context,
@@ -57,20 +60,19 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
         b,
         locals: Locals::new(size + header.params.len()),
         flow: Flow::default(),
+        hidden_params: callee::HiddenParams::default(),
         at: header.at,
         keyword: "define",
     };
     let params = translator.receive_params()?;
     if !header.linkage.has_body() {
         func[Function::ENTRY].insts.clear();
+        func.slots.clear();
         return Ok(func);
     }
     translator.blocks()?;
     translator.finish_control_flow()?;
     translator.finish_params(&params)?;
-    if header.is_never_inlined && !header.convention.is_entry() {
-        translator.keep_callee_saved(first_assembly);
-    }
     Ok(func)
 }
 
@@ -81,6 +83,7 @@ pub struct Translator<'t, 'a> {
     reader: Body<'a>,
     locals: Locals,
     flow: Flow,
+    hidden_params: callee::HiddenParams,
     /// The offset of the current instruction.
     at: u32,
     /// Its opcode or intrinsic, for messages.
@@ -142,6 +145,7 @@ impl<'a> Translator<'_, 'a> {
             Opcode::CompareExchange(on_failure) => self.compare_exchange(terms, memory, on_failure),
             Opcode::Fence => self.fence(memory).map(void),
             Opcode::Call => self.call(operation, &inst.call),
+            Opcode::VaArg => self.va_arg(&terms[0], operation.ty),
             Opcode::Phi => self.phi(operation.ty, terms, labels),
             Opcode::Branch => self.branch(terms.first(), labels).map(void),
             Opcode::Switch => self.switch(terms, labels).map(void),

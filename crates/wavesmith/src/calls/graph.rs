@@ -1,7 +1,7 @@
 //! Who may call whom in the finished object, and the attributes that follow from it.
 
-use super::pending as codegen;
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use wavesmith_codegen as codegen;
 use wavesmith_ir::analysis::{CallGraph, Component, components};
 use wavesmith_ir::{Attributes, Convention, FuncId, LaunchValues, Linkage, Module};
 use wavesmith_isa::Target;
@@ -29,6 +29,7 @@ struct Limits {
     lanes: u32,
     waves: u32,
     cu_mode: bool,
+    in_shader: bool,
 }
 
 impl Limits {
@@ -36,7 +37,8 @@ impl Limits {
         let (lanes, machine) =
             (workgroup_lanes(convention, attributes, machine), in_mode_of(convention, attributes, machine));
         let waves = machine.min_waves_for_workgroup(lanes).max(attributes.min_waves.unwrap_or(1));
-        Limits { lanes, waves, cu_mode: machine.cu_mode() }
+        let in_shader = convention.is_entry() && convention != Convention::Kernel;
+        Limits { lanes, waves, cu_mode: machine.cu_mode(), in_shader }
     }
 
     /// Code for a workgroup that spans two compute units is right on one, too.
@@ -45,6 +47,7 @@ impl Limits {
             lanes: self.lanes.max(other.lanes),
             waves: self.waves.max(other.waves),
             cu_mode: self.cu_mode && other.cu_mode,
+            in_shader: self.in_shader || other.in_shader,
         }
     }
 }
@@ -132,8 +135,8 @@ impl Graph {
         }
     }
 
-    /// Holds each function to what all the entry points that reach it allow.
-    pub fn settle_limits(&self, module: &mut Module, machine: Target) {
+    /// Holds each function to what all the entry points that reach it allow, and gives those that shaders reach.
+    pub fn settle_limits(&self, module: &mut Module, machine: Target) -> EntitySet<FuncId> {
         let mut limits = SecondaryMap::<FuncId, Option<Limits>>::new();
         let own = |module: &Module, id: FuncId| {
             let function = &module.functions[id];
@@ -153,15 +156,18 @@ impl Graph {
                 }
             }
         }
+        let mut in_shaders = EntitySet::new();
         for &id in &self.members {
             let function = &mut module.functions[id];
-            if let Some(Limits { lanes, waves, cu_mode }) = limits[id]
+            if let Some(Limits { lanes, waves, cu_mode, in_shader }) = limits[id]
                 && !function.signature.convention.is_entry()
             {
                 let attributes = &mut function.attributes;
                 (attributes.max_workgroup_size, attributes.min_waves) = (Some(lanes), Some(waves));
                 attributes.cu_mode = cu_mode;
+                in_shaders.extend(in_shader.then_some(id));
             }
         }
+        in_shaders
     }
 }

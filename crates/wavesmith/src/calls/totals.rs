@@ -2,7 +2,7 @@
 
 use super::pending::HiddenUse;
 use cranelift_entity::SecondaryMap;
-use wavesmith_codegen::{self as codegen, Limit};
+use wavesmith_codegen::{self as codegen, HiddenUse, Limit};
 use wavesmith_ir::analysis::Component;
 use wavesmith_ir::{Attributes, Convention, FuncId, LaunchValues};
 use wavesmith_isa::Target;
@@ -120,7 +120,7 @@ impl<'a> Totals<'a> {
             stack_bytes: resources.scratch_bytes.into(),
             has_dynamic_stack: resources.uses_dynamic_stack,
             foreign_vgprs: 0,
-            hidden_args: HiddenUse,
+            hidden_args: code.hidden_args,
         });
     }
 
