@@ -44,6 +44,9 @@ impl<'a> Translator<'_, 'a> {
             }
             Callee::Value(callee) => {
                 self.arguments(&operation.operands, site, &mut call)?;
+                if self.is_printf(callee, &call) {
+                    return self.printf(&operation.operands, call);
+                }
                 self.call_function(callee, site, call)
             }
         }

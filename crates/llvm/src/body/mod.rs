@@ -17,6 +17,7 @@ mod invariant;
 mod locals;
 mod memory;
 mod operand;
+mod printf;
 mod stack;
 mod switch;
 

@@ -76,7 +76,7 @@ impl<'a> Context<'a> {
         Ok(constant)
     }
 
-    pub(super) fn typed_constant(&mut self, term: &Term) -> Result<(Scalar, Constant)> {
+    pub fn typed_constant(&mut self, term: &Term) -> Result<(Scalar, Constant)> {
         let ty = self.scalar_type(term.ty, term.at)?;
         Ok((ty, self.constant(term, ty)?))
     }

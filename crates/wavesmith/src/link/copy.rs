@@ -14,6 +14,7 @@ impl Linker<'_> {
     pub(super) fn copy(&mut self, place: &Place, symbol: Symbol) -> Result<(), Error> {
         if !Arc::ptr_eq(&place.piece, &self.input) {
             self.check_piece(place)?;
+            self.take_printf_formats(place)?;
         }
         match (place.symbol, symbol) {
             (Symbol::Function(original), Symbol::Function(id)) => {

@@ -7,6 +7,7 @@
 mod copy;
 mod device;
 mod file;
+mod formats;
 mod resolve;
 
 use std::collections::VecDeque;
