@@ -15,7 +15,6 @@ use wavesmith_isa as isa;
 use wavesmith_opt::Plan;
 
 use self::graph::Graph;
-pub(crate) use self::pending::Callees;
 use self::totals::Totals;
 use crate::compiler::{Budget, optimizer_error};
 use crate::monitor::Monitor;

@@ -1,6 +1,5 @@
 //! What an entry point must reserve for the functions that it may call.
 
-use super::pending::HiddenUse;
 use cranelift_entity::SecondaryMap;
 use wavesmith_codegen::{self as codegen, HiddenUse, Limit};
 use wavesmith_ir::analysis::Component;
