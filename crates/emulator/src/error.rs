@@ -106,6 +106,9 @@ pub enum Fault {
     /// The code runs into this erratum of its processor, in the way that the text says.
     #[error("{}: {}", .0.name(), .1)]
     Erratum(Feature, &'static str),
+    /// Likewise, where one function starts the sequence and another ends it.
+    #[error("{}: {}, across a call", .0.name(), .1)]
+    ErratumAcrossCall(Feature, &'static str),
     /// A register lies beyond what the launch allocated.
     #[error("{register} is beyond the {allocated} that are allocated")]
     RegisterOutOfRange {
@@ -126,6 +129,9 @@ pub enum Fault {
         /// The lane, for a vector access.
         lane: Option<u32>,
     },
+    /// A kernel with a dynamic stack went past its scratch memory: see [`Options::stack_bytes`](crate::Options::stack_bytes).
+    #[error("stack overflow: each lane has {0} bytes")]
+    StackOverflow(u32),
     /// The hardware gives the instruction no defined meaning in this state.
     #[error("{0}")]
     Illegal(&'static str),
