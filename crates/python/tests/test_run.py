@@ -1,5 +1,7 @@
 """Launches on the emulator."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import wavesmith
@@ -110,3 +112,16 @@ def test_a_wrong_launch_is_refused(call, text):
     with pytest.raises(wavesmith.Error, match=text) as caught:
         call()
     assert caught.value.kind == "options"
+
+
+def test_a_bundle_runs_on_a_member_and_prints(capsys):
+    source = (Path(__file__).parents[3] / "examples/hello.ll").read_text()
+    objects = [wavesmith.compile(source, target, code_object_version=6).elf for target in ("gfx900", "gfx11-generic")]
+    assert [elf[8] for elf in objects] == [4, 4]
+    bundle = wavesmith.bundle(objects)
+    wavesmith.run(bundle, [], groups=2, group_size=1, target="gfx1151")
+    assert capsys.readouterr().out == "hello from workgroup 0\nhello from workgroup 1\n"
+    with pytest.raises(wavesmith.Error, match="several targets"):
+        wavesmith.run(bundle, [], group_size=1)
+    with pytest.raises(wavesmith.Error, match="5 or 6"):
+        wavesmith.compile(source, "gfx900", code_object_version=4)

@@ -3,12 +3,14 @@
 mod assemble;
 mod batch;
 mod compile;
+mod containers;
 mod draw;
 mod errata;
 mod inside;
 mod manual;
 mod overwrite;
 mod run;
+mod runtime;
 mod stored;
 
 use std::fs;
