@@ -39,6 +39,9 @@ pub struct Settings {
     /// The version of an HSA code object [default: 6 for a generic target and for IR that says so, else 5]
     #[arg(long, value_name = "N", value_parser = code_object_versions())]
     code_object_version: Option<CodeObjectVersion>,
+    /// Leave the source lines of an input with debug information out of the object
+    #[arg(long)]
+    strip_debug: bool,
     /// Link what the input uses of this bitcode, LLVM IR text or IR text. May be repeated
     #[arg(long = "library", value_name = "FILE", help_heading = LINKING)]
     libraries: Vec<PathBuf>,
@@ -88,6 +91,7 @@ impl Settings {
         options.max_sgprs = self.max_sgprs;
         options.retarget = self.retarget;
         options.code_object_version = self.code_object_version;
+        options.strip_debug = self.strip_debug;
         options.allow_undefined = self.allow_undefined;
         options.export_functions = self.export_functions;
         options.specialization.clone_from(&self.constants);
@@ -128,6 +132,7 @@ impl Settings {
             ("--max-sgprs", self.max_sgprs.is_some()),
             ("--retarget", self.retarget),
             ("--code-object-version", self.code_object_version.is_some()),
+            ("--strip-debug", self.strip_debug),
             ("--library", !self.libraries.is_empty()),
             ("--device-libs", self.device_libs.is_some()),
             ("--allow-undefined", self.allow_undefined),

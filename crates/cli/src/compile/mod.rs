@@ -232,7 +232,7 @@ impl Batch<'_> {
             let sources = entry.as_ref().map_or(&sources[..], |entry| entry);
             match self.compile(compiler, sources, target, summary) {
                 Ok(output) => {
-                    let written = self.write(&output, path);
+                    let written = self.write(&output, &job.input, path);
                     for warning in output.warnings() {
                         say(
                             Fault { message: Message::warning(warning, sources), status: Status::Done },
@@ -291,7 +291,7 @@ impl Batch<'_> {
         output
     }
 
-    fn write(&self, output: &Output, path: &Path) -> Result<()> {
+    fn write(&self, output: &Output, input: &Path, path: &Path) -> Result<()> {
         if let Some(folder) = path.parent().filter(|_| self.args.output.is_none()) {
             fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
@@ -304,7 +304,7 @@ impl Batch<'_> {
             Emit::Obj => files::write_binary(path, output.elf()),
             // It is written when all its targets are done.
             Emit::Bundle => Ok(()),
-            Emit::Asm => files::write(path, output.assembly()?.as_bytes()),
+            Emit::Asm => files::write(path, output.assembly_with_source(|source| files::read_source(source, input))?.as_bytes()),
             Emit::Json => files::write(path, describe::to_json(output, &output.raw()?)?.as_bytes()),
             Emit::Raw => {
                 let raw = output.raw()?;

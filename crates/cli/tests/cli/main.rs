@@ -7,6 +7,7 @@ mod containers;
 mod draw;
 mod errata;
 mod inside;
+mod lines;
 mod manual;
 mod overwrite;
 mod run;

@@ -108,7 +108,7 @@ fn list(parts: &[&Part]) -> String {
 /// A bundle of texts in the form for assembly, with what `convert` makes of each entry for a supported processor.
 pub(crate) fn to_text(
     bundle: &[u8],
-    convert: impl Fn(&[u8]) -> Result<String, Error>,
+    mut convert: impl FnMut(&[u8]) -> Result<String, Error>,
 ) -> Result<String, Error> {
     let (bundle, mut text) = (Bundle::read(bundle)?, String::new());
     for part in bundle.gpu_parts()? {

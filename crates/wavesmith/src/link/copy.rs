@@ -15,6 +15,7 @@ impl Linker<'_> {
         if !Arc::ptr_eq(&place.piece, &self.input) {
             self.check_piece(place)?;
             self.take_printf_formats(place)?;
+            self.source_map.append(&place.piece.source_map, self.starts[place.file]);
         }
         match (place.symbol, symbol) {
             (Symbol::Function(original), Symbol::Function(id)) => {
