@@ -91,7 +91,7 @@ impl Kernel {
         expected.sort();
         if let Some(count) = self.said("lines: ").next() {
             let counts = [lines.len(), BTreeSet::from_iter(&lines).len()];
-            ensure!(counts == [count.parse()?; 2], "it prints {} lines, {} of them different", counts[0], counts[1]);
+            ensure!(counts == [count.parse::<usize>()?; 2], "it prints {} lines, {} of them different", counts[0], counts[1]);
         } else {
             let wrong = lines.iter().zip(&expected).find(|(line, expected)| line != expected);
             ensure!(lines == expected, "it prints {} lines for {}: {wrong:?}", lines.len(), expected.len());
