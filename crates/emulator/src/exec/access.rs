@@ -8,6 +8,7 @@ use crate::check::queue::Queue;
 use crate::check::visibility::{Touch, View};
 use crate::decode::Op;
 use crate::error::{Fault, Sink, Space};
+use crate::host::is_slab_header;
 use crate::resource::{Buffer, Element};
 use crate::word::{Wide, Word};
 
@@ -240,7 +241,7 @@ impl Machine<'_> {
     fn touch(&mut self, space: Space, address: u64, size: usize) -> Option<(&mut View, Touch<'_>)> {
         let lds = (space == Space::Local).then_some(&mut self.lds.history);
         let touch = Touch { launch: self.launch, lds, counters: &self.wave.counters, address, size };
-        (space != Space::Private).then_some((&mut self.wave.view, touch))
+        (space != Space::Private && !is_slab_header(address)).then_some((&mut self.wave.view, touch))
     }
 }
 

@@ -13,6 +13,14 @@ const ALIGN: u64 = 2 << 20;
 /// Beyond this much `malloc` gives null.
 const MAX_BYTES: u64 = 1 << 30;
 
+/// The library reads the start of a slab with no acquire, trusting that no cache holds memory that is new. The memory
+/// model would report that.
+#[inline]
+pub(crate) fn is_slab_header(address: u64) -> bool {
+    const HEADER_BYTES: u64 = 16;
+    HEAP.contains(&address) && address % ALIGN < HEADER_BYTES
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Heap {
     pub state: Option<u64>,

@@ -13,6 +13,7 @@ use wavesmith_elf::hsa::{KernelMetadata, ValueKind};
 pub use self::console::Console;
 pub(crate) use self::grid::{GridSync, Ticket};
 use self::heap::Heap;
+pub(crate) use self::heap::is_slab_header;
 use self::hostcall::Hostcalls;
 use self::records::Records;
 use crate::error::{Error, Fault};

@@ -46,7 +46,9 @@ KERNEL(votes) {
 KERNEL(dynamic_shared_scan) {
     extern __shared__ int sums[];
     sums[threadIdx.x] = threadIdx.x;
-    for (unsigned step = 1; step < blockDim.x; step *= 2) {
+    // In a loop, llc 22 does not wait for the last store before the first barrier.
+#pragma unroll
+    for (unsigned step = 1; step < 96; step *= 2) {
         __syncthreads();
         int before = threadIdx.x >= step ? sums[threadIdx.x - step] : 0;
         __syncthreads();
