@@ -24,12 +24,14 @@ fn value<'a>(assembly: &'a str, key: &str) -> Option<&'a str> {
 fn vertex_shaders_keep_out_of_the_modes_that_hang() {
     for processor in processors() {
         let text = assembly(include_bytes!("shaders/position.vert.spv"), processor);
-        let is_legacy = processor.len() == "gfx900".len() || processor == "gfx1012";
+        let is_legacy =
+            processor.len() == "gfx900".len() || ["gfx9-generic", "gfx1012", "gfx10-1-generic"].contains(&processor);
         assert!(
             text.contains(if is_legacy { "_amdgpu_vs_main:" } else { "_amdgpu_gs_main:" }),
             "{processor}"
         );
-        assert_eq!(value(&text, ".wgp_mode") == Some("true"), processor.starts_with("gfx101"), "{processor}");
+        let is_rdna1 = processor.starts_with("gfx101") || processor == "gfx10-1-generic";
+        assert_eq!(value(&text, ".wgp_mode") == Some("true"), is_rdna1, "{processor}");
     }
 }
 

@@ -102,7 +102,7 @@ fn workgroups_meet_at_the_barrier_of_the_grid() {
     run(1, "gfx1030", 2049, 2049).says(&["all 2049 workgroups", "2048"]);
     run(1, "gfx1201", 3, 3).says(&["global wave sync"]);
 
-    folder.expect(0, "compile k.ll -t gfx803 --emit asm").prints(&["s_getreg_b32", "HW_REG_TRAPSTS, 8, 1"]);
+    folder.expect(0, "compile k.ll -t gfx803 --emit asm").prints(&["s_getreg_b32", "hwreg(3, 8, 1)"]);
     let listing = folder.expect(0, "compile k.ll -t gfx1030 --emit asm").text().replace("gds\n", "gds\ns_nop 0\n");
     folder.write("late.s", listing.as_bytes());
     folder.expect(0, "asm late.s -t gfx1030 -o late.co");
