@@ -1,6 +1,7 @@
 //! What an HSA object tells its runtime: symbols, metadata and modes.
 
 mod calls;
+mod linking;
 mod metadata;
 mod retargeting;
 mod symbols;

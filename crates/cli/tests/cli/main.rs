@@ -8,6 +8,7 @@ mod draw;
 mod errata;
 mod inside;
 mod lines;
+mod link;
 mod manual;
 mod overwrite;
 mod run;

@@ -55,7 +55,7 @@ fn output_has_limits() {
 }
 
 #[test]
-fn only_one_linked_file_may_number_its_formats() {
+fn linked_files_keep_their_own_formats() {
     let folder = printing("kernel", "");
     let library = "@format = private addrspace(4) constant [9 x i8] c\"library\\0A\\00\"
         declare i32 @printf(ptr addrspace(4), ...)
@@ -65,10 +65,11 @@ fn only_one_linked_file_may_number_its_formats() {
         }";
     let caller = "\ndeclare void @say()\ndefine amdgpu_kernel void @caller() {\ncall void @say()\nret void\n}";
     folder.write("library.ll", library.as_bytes());
-    folder.write("caller.ll", caller.as_bytes());
     folder.write("both.ll", (folder.text("k.ll") + caller).as_bytes());
-    assert_eq!(folder.expect(0, "run caller.ll --library library.ll --group-size 1").text(), "library\n");
-    folder.expect(1, "compile both.ll --library library.ll -t gfx1030").says(&["library.ll", "another file"]);
+    folder.expect(0, "compile both.ll --library library.ll -t gfx1030 -o both.co");
+    assert_eq!(folder.expect(0, "run both.co --kernel caller --group-size 1").text(), "library\n");
+    let own = folder.expect(0, "run both.co --kernel k --group-size 1 --arg list:u32:0 --arg u32:1");
+    assert_eq!(own.text(), "kernel");
 }
 
 #[test]

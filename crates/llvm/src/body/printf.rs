@@ -42,7 +42,7 @@ impl Translator<'_, '_> {
         let taken = self.context.output.module.printf_formats.iter();
         let id = taken.filter_map(|entry| entry.split(':').next()?.parse::<u32>().ok()).max().unwrap_or(0).wrapping_add(1);
 
-        let (mut fields, mut sizes) = (vec![(0, Operand::single(DWORD, self.b.u32(id)))], Vec::new());
+        let (mut fields, mut sizes) = (Vec::new(), Vec::new());
         let mut end = 4;
         for ((term, arg), letter) in terms.iter().zip(call.args).skip(1).zip(conversions(&format)) {
             let start = end;
@@ -56,7 +56,10 @@ impl Translator<'_, '_> {
         self.context.output.module.printf_formats.push(metadata_entry(id, &sizes, &format));
 
         let (record, has_room) = reserve(&mut self.b, end);
+        let (id, id_stores) = (self.b.u32(id), &mut self.context.output.links.printf_id_stores);
         if_then(&mut self.b, has_room, &[], &mut |b| {
+            record.store(b, DWORD, &[id]);
+            id_stores.extend(b.func[b.block].insts.last());
             fields.iter().for_each(|(offset, field)| record.offset(b, *offset).store(b, field.ty, &field.parts));
             Parts::new()
         });
