@@ -126,7 +126,7 @@ impl Diagnostic {
             _ if source == SourceLoc::default() => {}
             Input::LlvmIr(bytes) | Input::IrText(bytes) => self.place_in(bytes, source.0 as usize),
             Input::SpirV(_) => self.location = Some(Location::Word(source.0 as usize)),
-            Input::Module(_) => {}
+            Input::Module(_) | Input::Bundle(_) => {}
         }
         self
     }
