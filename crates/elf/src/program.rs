@@ -243,7 +243,16 @@ impl Program {
     /// One without data.
     pub fn new(target: Target, container: Container, functions: Vec<Function>) -> Program {
         let (data, imports, printf_formats) = Default::default();
-        Program { target, container, functions, data, imports, printf_formats, version: hsa::Version::least_for(target), lines: None }
+        Program {
+            target,
+            container,
+            functions,
+            data,
+            imports,
+            printf_formats,
+            version: hsa::Version::least_for(target),
+            lines: None,
+        }
     }
 
     /// The functions that get a descriptor, with their indices.

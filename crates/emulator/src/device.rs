@@ -132,7 +132,17 @@ impl Program {
         }
         let text = vec![(0, words(0..end))];
         let (kernels, printf_formats, pipeline, functions, code) = Default::default();
-        Ok(Program { target, base: address, kernels, printf_formats, pipeline, functions, lines: None, text, code })
+        Ok(Program {
+            target,
+            base: address,
+            kernels,
+            printf_formats,
+            pipeline,
+            functions,
+            lines: None,
+            text,
+            code,
+        })
     }
 
     /// The processor that it was compiled for, or [moved to](Self::move_to).

@@ -316,9 +316,7 @@ fn fits_variadic(module: &Module, op: Op, args: &[Type], results: &[Type]) -> bo
             let writes = matches!(image.kind, ImageKind::Store | ImageKind::Atomic);
             writes == matches!(op, Op::ImageWrite(_)) && fits_image(image, args, results)
         }
-        Op::Machine(machine, _) => {
-            args == machine.operands() && results == machine.result().as_slice()
-        }
+        Op::Machine(machine, _) => args == machine.operands() && results == machine.result().as_slice(),
         Op::Assembly(_, id) => {
             module.assemblies.get(id).is_some_and(|it| it.dwords() == [results.len(), args.len()])
                 && args.iter().chain(results).all(|&ty| ty == Type::B32)

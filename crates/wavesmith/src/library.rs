@@ -126,7 +126,8 @@ fn read(path: &Path) -> Result<Vec<u8>, Error> {
 
 impl fmt::Debug for Library {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = self.files.iter().flat_map(|file| &file.name).chain(self.bundle.as_ref().map(|it| &it.name));
+        let names =
+            self.files.iter().flat_map(|file| &file.name).chain(self.bundle.as_ref().map(|it| &it.name));
         f.debug_tuple("Library").field(&Vec::from_iter(names)).finish()
     }
 }

@@ -304,7 +304,10 @@ impl Batch<'_> {
             Emit::Obj => files::write_binary(path, output.elf()),
             // It is written when all its targets are done.
             Emit::Bundle => Ok(()),
-            Emit::Asm => files::write(path, output.assembly_with_source(|source| files::read_source(source, input))?.as_bytes()),
+            Emit::Asm => files::write(
+                path,
+                output.assembly_with_source(|source| files::read_source(source, input))?.as_bytes(),
+            ),
             Emit::Json => files::write(path, describe::to_json(output, &output.raw()?)?.as_bytes()),
             Emit::Raw => {
                 let raw = output.raw()?;

@@ -17,7 +17,8 @@ fn header(object: &[u8]) -> (u8, u32) {
 
 fn text_bundle(entries: &[(&str, &str)]) -> String {
     let entry = |(target, text): &(&str, &str)| {
-        let marker = |word| format!("\n; __CLANG_OFFLOAD_BUNDLE____{word}__ hip-amdgcn-amd-amdhsa--{target}\n");
+        let marker =
+            |word| format!("\n; __CLANG_OFFLOAD_BUNDLE____{word}__ hip-amdgcn-amd-amdhsa--{target}\n");
         marker("START") + text + &marker("END")
     };
     entries.iter().map(entry).collect()
@@ -26,7 +27,9 @@ fn text_bundle(entries: &[(&str, &str)]) -> String {
 #[test]
 fn the_option_the_target_or_the_input_chooses_the_version() {
     let flagged = |version| {
-        format!("{EMPTY_KERNEL}!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !\"amdhsa_code_object_version\", i32 {version}}}")
+        format!(
+            "{EMPTY_KERNEL}!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !\"amdhsa_code_object_version\", i32 {version}}}"
+        )
     };
     let folder = Folder::with(&[("plain", EMPTY_KERNEL), ("five", &flagged(500)), ("six", &flagged(600))]);
     for (words, target, expected) in [
@@ -46,7 +49,9 @@ fn the_option_the_target_or_the_input_chooses_the_version() {
         folder.write("k.s", &folder.expect(0, "disasm k.co").stdout);
         assert_eq!(header(&folder.expect(0, &format!("asm k.s -t {target} -o -")).stdout), expected);
     }
-    folder.expect(1, "compile plain -t gfx11-generic --code-object-version 5").says(&["needs code object version 6"]);
+    folder
+        .expect(1, "compile plain -t gfx11-generic --code-object-version 5")
+        .says(&["needs code object version 6"]);
     folder.write("old.s", b".amdhsa_code_object_version 5");
     folder.expect(1, "asm old.s -t gfx11-generic").says(&["needs version 6"]);
 }
@@ -80,7 +85,8 @@ fn a_generic_object_is_judged_with_the_errata_of_the_member() {
 #[test]
 fn a_bundle_of_texts_becomes_a_bundle_of_objects() {
     let other = ANSWER.replace("42", "43");
-    let folder = Folder::with(&[("k.ll", &text_bundle(&[("gfx900:xnack-", ANSWER), ("gfx11-generic", &other)]))]);
+    let folder =
+        Folder::with(&[("k.ll", &text_bundle(&[("gfx900:xnack-", ANSWER), ("gfx11-generic", &other)]))]);
     folder.expect(0, "compile k.ll -t gfx900,gfx11-generic --emit bundle");
     assert_eq!(folder.list(""), ["k.ll", "k.ll.hipfb"]);
     folder.write("k.s", &folder.expect(0, "disasm k.ll.hipfb").stdout);

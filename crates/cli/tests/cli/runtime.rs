@@ -63,7 +63,8 @@ fn linked_files_keep_their_own_formats() {
           call i32 (ptr addrspace(4), ...) @printf(ptr addrspace(4) @format)
           ret void
         }";
-    let caller = "\ndeclare void @say()\ndefine amdgpu_kernel void @caller() {\ncall void @say()\nret void\n}";
+    let caller =
+        "\ndeclare void @say()\ndefine amdgpu_kernel void @caller() {\ncall void @say()\nret void\n}";
     folder.write("library.ll", library.as_bytes());
     folder.write("both.ll", (folder.text("k.ll") + caller).as_bytes());
     folder.expect(0, "compile both.ll --library library.ll -t gfx1030 -o both.co");
@@ -76,7 +77,8 @@ fn linked_files_keep_their_own_formats() {
 fn what_a_kernel_says_before_it_traps_is_shown() {
     let folder = Folder::with(&[("k.ll", HOSTCALL)]);
     let run = |status, service: u32, stream: u32, rest: &str| {
-        folder.expect(status, &format!("run k.ll --group-size 1 --arg u32:{service} --arg u64:{stream} {rest}"))
+        folder
+            .expect(status, &format!("run k.ll --group-size 1 --arg u32:{service} --arg u64:{stream} {rest}"))
     };
     for target in GENERATIONS {
         assert_eq!(run(0, 2, 0, &format!("-t {target}")).text(), "code 7\n");
@@ -104,7 +106,8 @@ fn workgroups_meet_at_the_barrier_of_the_grid() {
     run(1, "gfx1201", 3, 3).says(&["global wave sync"]);
 
     folder.expect(0, "compile k.ll -t gfx803 --emit asm").prints(&["s_getreg_b32", "hwreg(3, 8, 1)"]);
-    let listing = folder.expect(0, "compile k.ll -t gfx1030 --emit asm").text().replace("gds\n", "gds\ns_nop 0\n");
+    let listing =
+        folder.expect(0, "compile k.ll -t gfx1030 --emit asm").text().replace("gds\n", "gds\ns_nop 0\n");
     folder.write("late.s", listing.as_bytes());
     folder.expect(0, "asm late.s -t gfx1030 -o late.co");
     let late = folder.expect(1, "run late.co --group-size 1 --arg print:u32:2 --arg u32:1 --arg u32:1");

@@ -4,7 +4,9 @@ use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{Bank, Fence, MachineOp, MemFlags, Scope, Spaces};
 use wavesmith_ir::{Convention, Op, Type};
 use wavesmith_isa::Opcode::*;
-use wavesmith_isa::{AccessKind, CachePolicy, Counter, Feature, Hwreg, ModifierFlags, Modifiers, Opcode, Reach, Wait, message};
+use wavesmith_isa::{
+    AccessKind, CachePolicy, Counter, Feature, Hwreg, ModifierFlags, Modifiers, Opcode, Reach, Wait, message,
+};
 
 use super::Selector;
 use super::emit::Dwords;

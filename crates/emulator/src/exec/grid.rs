@@ -18,9 +18,12 @@ impl Machine<'_> {
         if !waits.is_some_and(|waits| [Queue::Lds, Queue::Load].iter().all(|&queue| waits.drains(queue))) {
             return Err(Fault::Illegal("`s_waitcnt 0` must directly follow the global wave sync"));
         }
-        let lane = lanes(self.wave.exec()).next().ok_or(Fault::Illegal("the global wave sync has no active lane"))?;
+        let lane = lanes(self.wave.exec())
+            .next()
+            .ok_or(Fault::Illegal("the global wave sync has no active lane"))?;
         let count = self.vector_address(required_vgpr(op.inst.sources[0])?, lane)?;
-        let id = (self.scalar_address(Operand::M0)? >> BASE_SHIFT) as usize + op.inst.modifiers.offset as usize;
+        let id =
+            (self.scalar_address(Operand::M0)? >> BASE_SHIFT) as usize + op.inst.modifiers.offset as usize;
         let missing = Fault::Illegal("the barrier of the global wave sync is not initialised");
         self.issue(Queue::Lds, op);
         self.wave.view.note_change(self.launch);

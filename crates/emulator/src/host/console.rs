@@ -19,9 +19,14 @@ impl Console {
 
     /// A warning for each way in which text was lost.
     pub fn losses(&self) -> impl Iterator<Item = String> {
-        let cut = self.is_cut.then(|| format!("printed text beyond the limit of {} bytes was dropped", Self::LIMIT));
+        let cut = self
+            .is_cut
+            .then(|| format!("printed text beyond the limit of {} bytes was dropped", Self::LIMIT));
         let full = self.has_filled_buffer.then(|| {
-            format!("the printf buffer of {} bytes is full, so text may be missing", super::records::BUFFER_BYTES)
+            format!(
+                "the printf buffer of {} bytes is full, so text may be missing",
+                super::records::BUFFER_BYTES
+            )
         });
         cut.into_iter().chain(full)
     }

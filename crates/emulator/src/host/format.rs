@@ -25,7 +25,9 @@ impl<'a> Arguments<'a> {
         let length = |bytes: &[u8]| bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
         let padded = match self {
             Arguments::Packed([]) => return None,
-            Arguments::Packed(bytes) => bytes.split_off(..(length(bytes) + 1).next_multiple_of(8).min(bytes.len()))?,
+            Arguments::Packed(bytes) => {
+                bytes.split_off(..(length(bytes) + 1).next_multiple_of(8).min(bytes.len()))?
+            }
             Arguments::Sized(..) => self.next()?,
         };
         Some(&padded[..length(padded)])
@@ -37,7 +39,9 @@ pub(super) fn format(mut text: &[u8], mut arguments: Arguments, out: &mut Vec<u8
     while let Some((&first, rest)) = text.split_first().filter(|_| out.len() <= limit) {
         let mut after = rest;
         let is_converted = first == b'%'
-            && Conversion::read(&mut after, &mut arguments).and_then(|it| it.write(&mut arguments, out)).is_some();
+            && Conversion::read(&mut after, &mut arguments)
+                .and_then(|it| it.write(&mut arguments, out))
+                .is_some();
         out.extend((!is_converted).then_some(first));
         text = if is_converted { after } else { rest };
     }
@@ -68,13 +72,17 @@ fn count(text: &mut &[u8], arguments: &mut Arguments) -> Option<i32> {
         number(arguments.next()?)? as i32
     } else {
         let digits = text.split_off(..text.iter().take_while(|byte| byte.is_ascii_digit()).count())?;
-        digits.iter().fold(0i32, |value, digit| value.saturating_mul(10).saturating_add((digit - b'0').into()))
+        digits
+            .iter()
+            .fold(0i32, |value, digit| value.saturating_mul(10).saturating_add((digit - b'0').into()))
     };
     (value.unsigned_abs() as usize <= MAX_FIELD).then_some(value)
 }
 
 fn number(bytes: &[u8]) -> Option<u64> {
-    (1..=8).contains(&bytes.len()).then(|| bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
+    (1..=8)
+        .contains(&bytes.len())
+        .then(|| bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
 }
 
 impl Conversion {
@@ -86,13 +94,29 @@ impl Conversion {
         let precision = if eat(text, ".") { usize::try_from(count(text, arguments)?).ok() } else { None };
         let mut sizes = [("v16", 16), ("v2", 2), ("v3", 3), ("v4", 4), ("v8", 8)].into_iter();
         let lanes = sizes.find(|size| eat(text, size.0)).map(|size| size.1);
-        let mut lengths =
-            [("hh", 8), ("hl", 32), ("h", 16), ("ll", 64), ("l", 64), ("j", 64), ("z", 64), ("t", 64), ("L", 64)].into_iter();
+        let mut lengths = [
+            ("hh", 8),
+            ("hl", 32),
+            ("h", 16),
+            ("ll", 64),
+            ("l", 64),
+            ("j", 64),
+            ("z", 64),
+            ("t", 64),
+            ("L", 64),
+        ]
+        .into_iter();
         Some(Conversion {
             is_left: has(b'-') || width < 0,
             has_zeros: has(b'0'),
             is_alternative: has(b'#'),
-            plus: if has(b'+') { "+" } else if has(b' ') { " " } else { "" },
+            plus: if has(b'+') {
+                "+"
+            } else if has(b' ') {
+                " "
+            } else {
+                ""
+            },
             width: width.unsigned_abs() as usize,
             precision,
             lanes,
@@ -118,7 +142,8 @@ impl Conversion {
             letter if b"diouxXfFeEgGaA".contains(&letter) => {
                 let (bytes, lanes) = (arguments.next()?, self.lanes.unwrap_or(1));
                 // Three lanes take the room of four.
-                let size = Some(bytes.len() / lanes.next_power_of_two()).filter(|size| (1..=8).contains(size))?;
+                let size =
+                    Some(bytes.len() / lanes.next_power_of_two()).filter(|size| (1..=8).contains(size))?;
                 for (index, lane) in bytes.chunks(size).take(lanes).enumerate() {
                     out.extend((index > 0).then_some(b','));
                     match b"diouxX".contains(&letter) {

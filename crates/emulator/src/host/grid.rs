@@ -54,7 +54,8 @@ impl GridSync {
 
     /// How many workgroups wait at a barrier of the device library.
     pub fn waiting(&self, memory: &Memory) -> usize {
-        let counter = self.address.and_then(|info| memory.read(info + COUNTER as u64, 4).ok()?.try_into().ok());
+        let counter =
+            self.address.and_then(|info| memory.read(info + COUNTER as u64, 4).ok()?.try_into().ok());
         let in_memory = counter.map_or(0, u32::from_le_bytes) & ARRIVALS;
         self.barriers.first().map_or(0, |barrier| barrier.waiting).max(in_memory) as usize
     }

@@ -49,7 +49,8 @@ impl Heap {
     }
 
     pub fn free(&mut self, memory: &mut Memory, address: u64) -> Result<(), Fault> {
-        self.in_use -= self.sizes.remove(&address).ok_or(Fault::Illegal("a block is freed that is not allocated"))?;
+        self.in_use -=
+            self.sizes.remove(&address).ok_or(Fault::Illegal("a block is freed that is not allocated"))?;
         memory.free(address);
         Ok(())
     }

@@ -54,14 +54,20 @@ impl Hostcalls {
         let calls = Hostcalls { address, packets, messages: FxHashMap::default(), begun: 0, open_bytes: 0 };
         // Zero ends a stack, so the first packet has a tag from the start.
         let entry = |index| if index == 0 { packets } else { index };
-        let mut qwords = vec![address + HEADERS, address + payloads, address + SIGNAL, entry(packets - 1), 0, packets - 1];
+        let mut qwords =
+            vec![address + HEADERS, address + payloads, address + SIGNAL, entry(packets - 1), 0, packets - 1];
         qwords.resize(HEADERS as usize / 8, 0);
         qwords.extend((0..packets).flat_map(|index| [index.checked_sub(1).map_or(0, entry), 0, 0]));
         (0..).step_by(8).zip(qwords).for_each(|(offset, qword)| calls.write(memory, offset, qword));
         calls
     }
 
-    pub fn serve(&mut self, memory: &mut Memory, heap: &mut Heap, console: &mut Console) -> Result<bool, Fault> {
+    pub fn serve(
+        &mut self,
+        memory: &mut Memory,
+        heap: &mut Heap,
+        console: &mut Console,
+    ) -> Result<bool, Fault> {
         let (mut entry, mut ready) = (self.read(memory, READY_STACK, None)?, Vec::new());
         while entry != 0 {
             if ready.len() as u64 == self.packets {
@@ -74,7 +80,8 @@ impl Hostcalls {
             let header = HEADERS + index * HEADER_BYTES;
             let service = self.read(memory, header + 16, None)? as u32;
             for lane in lanes(self.read(memory, header + 8, None)?) {
-                let slot = HEADERS + self.packets * HEADER_BYTES + index * PAYLOAD_BYTES + lane as u64 * SLOT_BYTES;
+                let slot =
+                    HEADERS + self.packets * HEADER_BYTES + index * PAYLOAD_BYTES + lane as u64 * SLOT_BYTES;
                 let first = self.read(memory, slot, Some(lane))?;
                 let answer = match service {
                     PRINTF => self.continue_message(memory, slot, lane, console)?,
@@ -93,7 +100,13 @@ impl Hostcalls {
     }
 
     /// Gives the first qword for the message's next packet, or at its end the result of `printf`.
-    fn continue_message(&mut self, memory: &Memory, slot: u64, lane: usize, console: &mut Console) -> Result<u64, Fault> {
+    fn continue_message(
+        &mut self,
+        memory: &Memory,
+        slot: u64,
+        lane: usize,
+        console: &mut Console,
+    ) -> Result<u64, Fault> {
         let mut first = self.read(memory, slot, Some(lane))?;
         if first & BEGINS != 0 {
             (self.begun, self.open_bytes) = (self.begun + 1, self.open_bytes + MESSAGE_BYTES);
@@ -101,7 +114,8 @@ impl Hostcalls {
             first = self.begun << ID_SHIFT | first & ((1 << ID_SHIFT) - 1) & !BEGINS;
         }
         let id = first >> ID_SHIFT;
-        let mut message = self.messages.remove(&id).ok_or(Fault::Illegal("a hostcall continues no message"))?;
+        let mut message =
+            self.messages.remove(&id).ok_or(Fault::Illegal("a hostcall continues no message"))?;
         for index in 1..=first >> LENGTH_SHIFT & 7 {
             message.extend(self.read(memory, slot + 8 * index, Some(lane))?.to_le_bytes());
             self.open_bytes += 8;
@@ -125,7 +139,9 @@ impl Hostcalls {
         let qword = memory.find(self.address + offset).and_then(|(region, at)| {
             Some(Wide::join(region.load(at, at, 4)?, region.load(at, at + 4, 4)?)).filter(|it| it.poison == 0)
         });
-        qword.map(|it| it.bits).ok_or(Fault::Undefined { sink: Sink::Host, lane: lane.map(|lane| lane as u32) })
+        qword
+            .map(|it| it.bits)
+            .ok_or(Fault::Undefined { sink: Sink::Host, lane: lane.map(|lane| lane as u32) })
     }
 
     fn write(&self, memory: &mut Memory, offset: u64, value: u64) {

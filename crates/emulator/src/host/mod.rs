@@ -35,8 +35,8 @@ impl Host {
         if lists(ValueKind::HiddenHeapV1) {
             self.heap.prepare(memory);
         }
-        self.hostcalls =
-            lists(ValueKind::HiddenHostcallBuffer).then(|| Hostcalls::new(memory, groups.saturating_mul(waves)));
+        self.hostcalls = lists(ValueKind::HiddenHostcallBuffer)
+            .then(|| Hostcalls::new(memory, groups.saturating_mul(waves)));
         self.records = lists(ValueKind::HiddenPrintfBuffer).then(|| Records::new(memory));
         self.grid = GridSync::new(groups, lists(ValueKind::HiddenMultigridSyncArg).then_some(memory));
     }
@@ -59,7 +59,12 @@ impl Host {
     }
 
     /// Prints what the launch has left in its buffer. `formats` are those of the object's metadata.
-    pub fn finish(&mut self, memory: &Memory, formats: &[String], console: &mut Console) -> Result<(), Error> {
+    pub fn finish(
+        &mut self,
+        memory: &Memory,
+        formats: &[String],
+        console: &mut Console,
+    ) -> Result<(), Error> {
         (self.hostcalls, self.grid) = Default::default();
         self.records.take().map_or(Ok(()), |records| records.print(memory, formats, console))
     }

@@ -72,10 +72,18 @@ impl<'a> Formats<'a> {
         }
         // The count also covers arguments that have no conversion, and so no size.
         let (numbers, text) = entry.rsplit_once(':')?;
-        let numbers: Vec<u32> = numbers.split(':').map(|number| number.parse().ok()).collect::<Option<_>>()?;
+        let numbers: Vec<u32> =
+            numbers.split(':').map(|number| number.parse().ok()).collect::<Option<_>>()?;
         let sizes = numbers.get(2..)?.iter().map(|&size| size as usize).collect();
-        let escapes =
-            [("\\72", ":"), ("\\a", "\x07"), ("\\b", "\x08"), ("\\f", "\x0c"), ("\\n", "\n"), ("\\r", "\r"), ("\\v", "\x0b")];
+        let escapes = [
+            ("\\72", ":"),
+            ("\\a", "\x07"),
+            ("\\b", "\x08"),
+            ("\\f", "\x0c"),
+            ("\\n", "\n"),
+            ("\\r", "\r"),
+            ("\\v", "\x0b"),
+        ];
         let text = escapes.iter().fold(text.to_owned(), |text, (escape, plain)| text.replace(escape, plain));
         self.numbered.insert(numbers[0], (sizes, text));
         Some(())
@@ -85,7 +93,11 @@ impl<'a> Formats<'a> {
         let first = u32::from_le_bytes(take(records)?);
         if self.hashed.is_empty() {
             let (sizes, text) = self.numbered.get(&first)?;
-            console.print(false, text.as_bytes(), Arguments::Sized(records.split_off(..sizes.iter().sum())?, sizes));
+            console.print(
+                false,
+                text.as_bytes(),
+                Arguments::Sized(records.split_off(..sizes.iter().sum())?, sizes),
+            );
             return Some(());
         }
         let mut record = records.split_off(..((first >> SIZE_SHIFT) as usize).checked_sub(4)?)?;

@@ -98,7 +98,8 @@ impl Device {
         let grid = Grid::new(dispatch.grid_size, dispatch.group_size)?;
         check_launch(program, kernel, &grid)?;
         self.with_temporaries(|device| {
-            let groups = grid.groups().iter().fold(1u64, |groups, &count| groups.saturating_mul(count.into()));
+            let groups =
+                grid.groups().iter().fold(1u64, |groups, &count| groups.saturating_mul(count.into()));
             let waves = grid.group_items().div_ceil(kernel.descriptor.mode.wave_size.lanes());
             device.host.start(&mut device.memory, &kernel.metadata, groups, waves.into());
             let outcome = launch(device, program, kernel, dispatch, &grid);
@@ -124,7 +125,11 @@ fn launch(
     let mut runner = Runner::new(&mut device.memory, program, setup, waves)?;
     let user_sgprs = user_sgprs(kernel, &runner, packet, queue, arguments)?;
     let inputs = kernel.descriptor.inputs;
-    grid.run(device, &mut runner, &Inputs { user_sgprs: &user_sgprs, system: inputs.system, scratch: inputs.scratch })
+    grid.run(
+        device,
+        &mut runner,
+        &Inputs { user_sgprs: &user_sgprs, system: inputs.system, scratch: inputs.scratch },
+    )
 }
 
 fn check_launch(program: &Program, kernel: &LoadedKernel, grid: &Grid) -> Result<(), Error> {
@@ -232,7 +237,9 @@ fn lay_out_arguments(
         segment[slot.offset as usize..][..bytes.len()].copy_from_slice(&bytes);
     }
     for slot in hidden {
-        let value = host.address_of(slot.value_kind).unwrap_or_else(|| hidden_value(slot.value_kind, dispatch, lds_bytes - kernel.descriptor.lds_bytes, queue));
+        let value = host.address_of(slot.value_kind).unwrap_or_else(|| {
+            hidden_value(slot.value_kind, dispatch, lds_bytes - kernel.descriptor.lds_bytes, queue)
+        });
         let bytes = segment[slot.offset as usize..][..slot.size as usize].iter_mut();
         bytes.zip(value.to_le_bytes()).for_each(|(to, from)| *to = from);
     }

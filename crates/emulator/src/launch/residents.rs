@@ -44,7 +44,8 @@ fn capacity(setup: &Setup, waves: usize, is_cooperative: bool) -> usize {
     let wave_bytes =
         setup.vgprs as usize * size_of::<Column>() + 2 * setup.scratch_bytes as usize * setup.lanes();
     let bytes = waves * wave_bytes + 2 * setup.lds_bytes as usize;
-    let (most, room) = if is_cooperative { (MAX_WAVES, MAX_COOPERATIVE_BYTES) } else { (MAX_GROUPS, MAX_BYTES) };
+    let (most, room) =
+        if is_cooperative { (MAX_WAVES, MAX_COOPERATIVE_BYTES) } else { (MAX_GROUPS, MAX_BYTES) };
     let groups = (MAX_WAVES / waves).min(room / bytes.max(1)).clamp(2, most);
     match setup.scratch {
         ScratchPlace::Ring { waves: held, .. } if setup.scratch_bytes != 0 => {

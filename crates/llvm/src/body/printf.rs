@@ -38,9 +38,14 @@ impl Translator<'_, '_> {
     /// Gives 0, or -1 if the buffer is full.
     pub(super) fn printf(&mut self, terms: &[Term], call: Call) -> Result<Operand> {
         let format = self.string(&terms[0])?.and_then(|bytes| String::from_utf8(bytes).ok());
-        let format = format.ok_or_else(|| self.unsupported("a `printf` whose format is no constant UTF-8 text"))?;
+        let format =
+            format.ok_or_else(|| self.unsupported("a `printf` whose format is no constant UTF-8 text"))?;
         let taken = self.context.output.module.printf_formats.iter();
-        let id = taken.filter_map(|entry| entry.split(':').next()?.parse::<u32>().ok()).max().unwrap_or(0).wrapping_add(1);
+        let id = taken
+            .filter_map(|entry| entry.split(':').next()?.parse::<u32>().ok())
+            .max()
+            .unwrap_or(0)
+            .wrapping_add(1);
 
         let (mut fields, mut sizes) = (Vec::new(), Vec::new());
         let mut end = 4;
@@ -60,7 +65,9 @@ impl Translator<'_, '_> {
         if_then(&mut self.b, has_room, &[], &mut |b| {
             record.store(b, DWORD, &[id]);
             id_stores.extend(b.func[b.block].insts.last());
-            fields.iter().for_each(|(offset, field)| record.offset(b, *offset).store(b, field.ty, &field.parts));
+            fields
+                .iter()
+                .for_each(|(offset, field)| record.offset(b, *offset).store(b, field.ty, &field.parts));
             Parts::new()
         });
         let [done, failed] = [0, u32::MAX].map(|result| self.b.u32(result));
@@ -139,8 +146,15 @@ fn conversions(format: &str) -> impl Iterator<Item = char> {
 fn metadata_entry(id: u32, sizes: &[u64], format: &str) -> String {
     let mut entry = format!("{id}:{}:", sizes.len());
     sizes.iter().for_each(|size| _ = write!(entry, "{size}:"));
-    let escapes =
-        [(':', "\\72"), ('\x07', "\\a"), ('\x08', "\\b"), ('\x0c', "\\f"), ('\n', "\\n"), ('\r', "\\r"), ('\x0b', "\\v")];
+    let escapes = [
+        (':', "\\72"),
+        ('\x07', "\\a"),
+        ('\x08', "\\b"),
+        ('\x0c', "\\f"),
+        ('\n', "\\n"),
+        ('\r', "\\r"),
+        ('\x0b', "\\v"),
+    ];
     entry + &escapes.iter().fold(format.to_owned(), |text, &(plain, escape)| text.replace(plain, escape))
 }
 
@@ -151,14 +165,17 @@ fn reserve(b: &mut Builder, bytes: u64) -> (Place, Value) {
     let buffer = b.load(Access::new(Space::Constant, 8), Type::B64, argument);
     let header = Place::new(buffer, Access::new(Space::Global, 4));
     let size = header.offset(b, 4).load(b, DWORD)[0];
-    let counter = Place::new(buffer, Access { ordering: Ordering::Relaxed, scope: Scope::Agent, ..header.access });
+    let counter =
+        Place::new(buffer, Access { ordering: Ordering::Relaxed, scope: Scope::Agent, ..header.access });
 
     // A record that does not fit must not count, so this is no plain addition.
     let (first, no) = (counter.load(b, DWORD)[0], b.bool(false));
     let found = do_while(b, &[first, no], &mut |b, state| {
         let (used, end) = (state[0], b.op_imm(Op::IAdd, state[0], bytes));
         let has_room = b.icmp(IntCond::Ule, end, size);
-        let seen = if_then(b, has_room, &[used], &mut |b| single(counter.atomic(b, AtomicOp::CompareSwap, &[used, end])))[0];
+        let seen = if_then(b, has_room, &[used], &mut |b| {
+            single(counter.atomic(b, AtomicOp::CompareSwap, &[used, end]))
+        })[0];
         (Parts::from_slice(&[seen, has_room]), b.icmp(IntCond::Ne, seen, used))
     });
     let offset = b.resize(found[0], Type::B64, false);

@@ -19,7 +19,8 @@ const BUNDLER: &str = "clang-offload-bundler-22";
 const TARGETS: [&str; 7] =
     ["gfx803", "gfx900:xnack+", "gfx900:xnack-", "gfx10-1-generic", "gfx1030", "gfx11-generic", "gfx1201"];
 /// A GPU for each of them.
-const GPUS: [&str; 7] = ["gfx803", "gfx900:xnack+", "gfx900:xnack-", "gfx1012:xnack-", "gfx1030", "gfx1151", "gfx1201"];
+const GPUS: [&str; 7] =
+    ["gfx803", "gfx900:xnack+", "gfx900:xnack-", "gfx1012:xnack-", "gfx1030", "gfx1151", "gfx1201"];
 
 const SOURCE: &str = r#"
 struct dim3 { unsigned x, y, z; };
@@ -43,7 +44,7 @@ extern "C" __attribute__((global)) void which(int *out) { *out = place(); }
 "#;
 
 const CALLER: &[u8] = b"declare i32 @place()
-define amdgpu_kernel void @which(ptr addrspace(1) %out) {
+define amdgpu_kernel void @ask(ptr addrspace(1) %out) {
   %place = call i32 @place()
   store i32 %place, ptr addrspace(1) %out
   ret void
@@ -77,16 +78,21 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
     // A case covers all generations at once.
     let case = |name: &str, check: &dyn Fn() -> Result<()>| {
         let is_wanted = context.wants_stage("kernel") && context.wants_case(name);
-        is_wanted.then(|| Case::new(name, context.targets[0], Outcome::of(|| check().map(|()| Outcome::Passed))))
+        is_wanted
+            .then(|| Case::new(name, context.targets[0], Outcome::of(|| check().map(|()| Outcome::Passed))))
     };
-    let read = |&(name, flags, step): &(&str, &str, Step)| case(name, &|| read(&clang(context, flags)?, step));
+    let read =
+        |&(name, flags, step): &(&str, &str, Step)| case(name, &|| read(&clang(context, flags)?, step));
     let mut cases: Vec<_> = FORMS.par_iter().filter_map(read).collect();
     cases.extend(case("ours", &|| write(context, &client)));
     Ok(cases)
 }
 
 fn clang(context: &Context, flags: &str) -> Result<Vec<u8>> {
-    let args = format!("-x hip -nogpuinc -nogpulib -O1 --offload-arch={} {flags} {INPUT} -o {OUTPUT}", TARGETS.join(","));
+    let args = format!(
+        "-x hip -nogpuinc -nogpulib -O1 --offload-arch={} {flags} {INPUT} -o {OUTPUT}",
+        TARGETS.join(",")
+    );
     context.tools.run("clang-22", &Vec::from_iter(args.split(' ')), SOURCE.as_bytes())
 }
 
@@ -97,7 +103,9 @@ fn read(file: &[u8], step: Step) -> Result<()> {
     }
     for (place, (target, gpu)) in (0u32..).zip(TARGETS.into_iter().zip(GPUS)) {
         let object = match step {
-            Step::Compile => Compiler::new().compile(&gpu.parse()?, Input::detect(file)?, &options)?.into_elf(),
+            Step::Compile => {
+                Compiler::new().compile(&gpu.parse()?, Input::detect(file)?, &options)?.into_elf()
+            }
             Step::Link => Compiler::new().compile(&gpu.parse()?, Input::LlvmIr(CALLER), &options)?.into_elf(),
             Step::Assemble => wavesmith::assemble(&target.parse()?, file)?.into_elf(),
             Step::Extract => bundle::extract(file, Some(&gpu.parse()?))?.contents,
@@ -106,7 +114,10 @@ fn read(file: &[u8], step: Step) -> Result<()> {
         let mut program = device.load(&object)?;
         program.move_to(gpu.parse::<Target>()?)?;
         let out = device.memory.allocate(&[0xff; 4]);
-        device.run(&program, &Dispatch::new("which", [1; 3], [1; 3], vec![Argument::Buffer(out)]))?;
+        device.run(
+            &program,
+            &Dispatch::new(program.kernel_names()[0], [1; 3], [1; 3], vec![Argument::Buffer(out)]),
+        )?;
         ensure!(device.memory.read(out, 4)? == place.to_le_bytes(), "{gpu} runs another entry");
     }
     Ok(())
@@ -114,21 +125,29 @@ fn read(file: &[u8], step: Step) -> Result<()> {
 
 fn write(context: &Context, client: &Path) -> Result<()> {
     let text = clang(context, "--offload-device-only -S -emit-llvm --gpu-bundle-output")?;
-    let compile = |target: &str| Compiler::new().compile(&target.parse()?, Input::Bundle(&text), &Options::default());
-    let objects = TARGETS.into_iter().map(|target| Ok(compile(target)?.into_elf())).collect::<Result<Vec<_>>>()?;
+    let compile =
+        |target: &str| Compiler::new().compile(&target.parse()?, Input::Bundle(&text), &Options::default());
+    let objects =
+        TARGETS.into_iter().map(|target| Ok(compile(target)?.into_elf())).collect::<Result<Vec<_>>>()?;
     let ours = bundle::write(&objects)?;
     read(&ours, Step::Extract)?;
 
     let list = |file: &[u8]| {
-        let listed = String::from_utf8(context.tools.run(BUNDLER, &["-list", "-type=o", "-input", INPUT], file)?)?;
-        let mut ids: Vec<_> = listed.lines().filter(|id| !id.starts_with("host-")).map(String::from).collect();
+        let listed =
+            String::from_utf8(context.tools.run(BUNDLER, &["-list", "-type=o", "-input", INPUT], file)?)?;
+        let mut ids: Vec<_> =
+            listed.lines().filter(|id| !id.starts_with("host-")).map(String::from).collect();
         ids.sort();
         anyhow::Ok(ids)
     };
-    ensure!(list(&ours)? == list(&clang(context, "--offload-device-only -c")?)?, "clang names its entries otherwise");
+    ensure!(
+        list(&ours)? == list(&clang(context, "--offload-device-only -c")?)?,
+        "clang names its entries otherwise"
+    );
     for (target, object) in TARGETS.into_iter().zip(&objects) {
         let isa = format!("amdgcn-amd-amdhsa--{target}");
-        let args = ["-unbundle", "-type=o", &format!("-targets=hipv4-{isa}"), "-input", INPUT, "-output", OUTPUT];
+        let args =
+            ["-unbundle", "-type=o", &format!("-targets=hipv4-{isa}"), "-input", INPUT, "-output", OUTPUT];
         ensure!(context.tools.run(BUNDLER, &args, &ours)? == *object, "the bundler gives another {target}");
         let found = output(Command::new(client).arg(isa), &ours)?;
         let (offset, size) = found.trim().split_once(' ').context("comgr gives no place")?;

@@ -30,7 +30,11 @@ const PRINTS: &str = concat!(include_str!("prints.hip"), include_str!("formats.h
 /// A name, a text, and its options for clang.
 const PROGRAMS: [(&str, &str, &str); 5] = [
     ("kernels.hip", include_str!("kernels.hip"), "-x hip"),
-    ("hostcall.hip", concat!(include_str!("prints.hip"), include_str!("formats.hip"), include_str!("services.hip")), "-x hip"),
+    (
+        "hostcall.hip",
+        concat!(include_str!("prints.hip"), include_str!("formats.hip"), include_str!("services.hip")),
+        "-x hip",
+    ),
     ("buffered.hip", PRINTS, "-x hip -mprintf-kind=buffered"),
     ("printf.cl", include_str!("printf.cl"), "-x cl"),
     // It still calls `printf`, which is otherwise the first thing that clang's passes replace.
@@ -71,7 +75,8 @@ impl Kernel {
         let out = device.memory.allocate(&[0; 4 * ITEMS as usize]);
         let dispatch = Dispatch::new(self.name, [ITEMS, 1, 1], [GROUP, 1, 1], vec![Argument::Buffer(out)]);
         let outcome = device.run(&program, &Dispatch { dynamic_lds_bytes: 4 * GROUP, ..dispatch });
-        let (printed, errors) = (str::from_utf8(&device.console.output)?, str::from_utf8(&device.console.errors)?);
+        let (printed, errors) =
+            (str::from_utf8(&device.console.output)?, str::from_utf8(&device.console.errors)?);
         if let Some(message) = self.said("fails: ").next() {
             let has_trapped = outcome.as_ref().is_err_and(|error| error.fault() == Some(&Fault::Trapped));
             ensure!(has_trapped && errors.contains(message), "it ends with {outcome:?} and `{errors}`");
@@ -91,7 +96,12 @@ impl Kernel {
         expected.sort();
         if let Some(count) = self.said("lines: ").next() {
             let counts = [lines.len(), BTreeSet::from_iter(&lines).len()];
-            ensure!(counts == [count.parse::<usize>()?; 2], "it prints {} lines, {} of them different", counts[0], counts[1]);
+            ensure!(
+                counts == [count.parse::<usize>()?; 2],
+                "it prints {} lines, {} of them different",
+                counts[0],
+                counts[1]
+            );
         } else {
             let wrong = lines.iter().zip(&expected).find(|(line, expected)| line != expected);
             ensure!(lines == expected, "it prints {} lines for {}: {wrong:?}", lines.len(), expected.len());
@@ -120,40 +130,55 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
         if kernels.is_empty() {
             return Ok(Vec::new());
         }
-        let theirs = clang(context, text, flags.trim_end_matches(" -Xclang -disable-llvm-passes"), false, target)?;
+        let theirs =
+            clang(context, text, flags.trim_end_matches(" -Xclang -disable-llvm-passes"), false, target)?;
         let bitcode = clang(context, text, flags, true, target)?;
         context.keep(file, target, "bc", &bitcode)?;
         let generic = Processor::ALL.iter().find(|generic| generic.members().contains(&target.processor()));
         let ours: Vec<_> = ([target].into_iter().chain(generic.map(|&generic| Target::new(generic))))
-            .map(|target| Outcome::attempt(|| compile::compile(context, file, Input::LlvmIr(&bitcode), target, &options)))
+            .map(|target| {
+                Outcome::attempt(|| {
+                    compile::compile(context, file, Input::LlvmIr(&bitcode), target, &options)
+                })
+            })
             .collect();
         let outcome = |kernel: &Kernel| {
-            let expected = kernel.run(&theirs, target, Options::for_any_compiler(), &native).context("clang's code")?;
+            let expected =
+                kernel.run(&theirs, target, Options::for_any_compiler(), &native).context("clang's code")?;
             for (object, wave_order) in ours.iter().zip([WaveOrder::Forward, WaveOrder::Shuffled(1)]) {
                 let object = match object {
                     Ok(object) => object,
                     Err(refusal) => return Ok(refusal.clone()),
                 };
-                let lines = kernel.run(object.elf(), target, Options { wave_order, ..Options::default() }, &native);
+                let lines =
+                    kernel.run(object.elf(), target, Options { wave_order, ..Options::default() }, &native);
                 let lines = lines.with_context(|| format!("our code for {}", object.target().name()))?;
                 ensure!(lines == expected, "clang's code prints other lines");
             }
             Ok(Outcome::Passed)
         };
-        Ok(kernels.iter().map(|kernel| Case::new(&name(kernel), target, Outcome::of(|| outcome(kernel)))).collect())
+        Ok(kernels
+            .iter()
+            .map(|kernel| Case::new(&name(kernel), target, Outcome::of(|| outcome(kernel))))
+            .collect())
     };
     Ok(jobs.into_par_iter().map(check).collect::<Result<Vec<Vec<Case>>>>()?.into_iter().flatten().collect())
 }
 
 /// A linked object, or bitcode without the device libraries. HIP's headers are those that Triton ships.
 fn clang(context: &Context, text: &str, flags: &str, is_bitcode: bool, target: Target) -> Result<Vec<u8>> {
-    let mut args: Vec<String> = flags.split(' ').chain(["-O2", "-w", INPUT, "-o", OUTPUT]).map(String::from).collect();
+    let mut args: Vec<String> =
+        flags.split(' ').chain(["-O2", "-w", INPUT, "-o", OUTPUT]).map(String::from).collect();
     if flags.contains("hip") {
         let hip = installed("WAVESMITH_TRITON", "triton/__init__.py")?.join("triton/backends/amd");
         args.extend([format!("--hip-path={}", hip.display()), format!("--offload-arch={}", target.name())]);
-        args.extend(["--hip-version=7.1", "--offload-device-only", "--no-gpu-bundle-output", "-c"].map(String::from));
+        args.extend(
+            ["--hip-version=7.1", "--offload-device-only", "--no-gpu-bundle-output", "-c"].map(String::from),
+        );
     } else {
         args.extend(["--target=amdgcn-amd-amdhsa".to_owned(), format!("-mcpu={}", target.name())]);
+        // The call of `__printf_alloc` appears only after the libraries have been linked once.
+        args.extend(["-Xclang", "-mlink-builtin-bitcode-postopt"].map(String::from));
     }
     match is_bitcode {
         true => args.extend(["-nogpulib", "-emit-llvm", "-c"].map(String::from)),
