@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use wavesmith::vulkan::{self, Pipeline, Shader, SpecValue};
-use wavesmith::{Library, OptLevel, Options, Output, Stage, Target};
+use wavesmith::{CodeObjectVersion, Library, OptLevel, Options, Output, Stage, Target};
 
 use crate::diagnostics::{Format, Message, Source, wrong_usage};
 use crate::files;
@@ -36,6 +36,9 @@ pub struct Settings {
     /// Compile LLVM IR that was made for another generation or xnack setting, although it may then compute wrong values
     #[arg(long)]
     retarget: bool,
+    /// The version of an HSA code object [default: 6 for a generic target and for IR that says so, else 5]
+    #[arg(long, value_name = "N", value_parser = code_object_versions())]
+    code_object_version: Option<CodeObjectVersion>,
     /// Leave the source lines of an input with debug information out of the object
     #[arg(long)]
     strip_debug: bool,
@@ -64,6 +67,12 @@ pub fn wave_sizes() -> impl TypedValueParser<Value = u32> {
     PossibleValuesParser::new(["32", "64"]).try_map(|lanes| lanes.parse::<u32>())
 }
 
+fn code_object_versions() -> impl TypedValueParser<Value = CodeObjectVersion> {
+    let version =
+        |text: String| text.parse().ok().and_then(CodeObjectVersion::from_number).ok_or("no version");
+    PossibleValuesParser::new(["5", "6"]).try_map(version)
+}
+
 /// The target with that option.
 pub fn in_wave_size(target: Target, wave: Option<u32>) -> Result<Target> {
     let Some(lanes) = wave else { return Ok(target) };
@@ -81,6 +90,7 @@ impl Settings {
         options.max_vgprs = self.max_vgprs;
         options.max_sgprs = self.max_sgprs;
         options.retarget = self.retarget;
+        options.code_object_version = self.code_object_version;
         options.strip_debug = self.strip_debug;
         options.allow_undefined = self.allow_undefined;
         options.export_functions = self.export_functions;
@@ -121,6 +131,7 @@ impl Settings {
             ("--max-vgprs", self.max_vgprs.is_some()),
             ("--max-sgprs", self.max_sgprs.is_some()),
             ("--retarget", self.retarget),
+            ("--code-object-version", self.code_object_version.is_some()),
             ("--strip-debug", self.strip_debug),
             ("--library", !self.libraries.is_empty()),
             ("--device-libs", self.device_libs.is_some()),

@@ -52,7 +52,8 @@ impl Program {
     fn write_assembly(&self, out: &mut String, mut lines: Option<LineWriter<'_>>) -> fmt::Result {
         let is_hsa = matches!(self.container, Container::Hsa);
         if is_hsa {
-            writeln!(out, "\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version 5", self.target_id())?;
+            writeln!(out, "\t.amdgcn_target \"{}\"", self.target_id())?;
+            writeln!(out, "\t.amdhsa_code_object_version {}", self.version as u8)?;
         }
         writeln!(out, "\t.text")?;
         lines.iter().try_for_each(|lines| lines.begin(out))?;

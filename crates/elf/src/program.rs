@@ -23,6 +23,8 @@ pub struct Program {
     pub imports: Vec<Import>,
     /// HSA only: the entries of `amdhsa.printf`.
     pub printf_formats: Vec<String>,
+    /// HSA only.
+    pub version: hsa::Version,
     /// Where the code came from: a sequence for each function, whose address the writers fill in.
     pub lines: Option<Box<Lines>>,
 }
@@ -30,7 +32,7 @@ pub struct Program {
 /// The kind of object to write.
 #[derive(Clone, Debug)]
 pub enum Container {
-    /// A linked HSA code object, version 5. Each entry point has a [`Kernel`].
+    /// A linked HSA code object. Each entry point has a [`Kernel`].
     Hsa,
     /// A relocatable PAL object. Without hardware stages it is an unlinked collection of functions.
     Pal(Box<pal::Pipeline>),
@@ -241,7 +243,16 @@ impl Program {
     /// One without data.
     pub fn new(target: Target, container: Container, functions: Vec<Function>) -> Program {
         let (data, imports, printf_formats) = Default::default();
-        Program { target, container, functions, data, imports, printf_formats, lines: None }
+        Program {
+            target,
+            container,
+            functions,
+            data,
+            imports,
+            printf_formats,
+            version: hsa::Version::least_for(target),
+            lines: None,
+        }
     }
 
     /// The functions that get a descriptor, with their indices.

@@ -3,6 +3,7 @@
 mod atomics;
 mod calls;
 mod clobbers;
+mod grid_sync;
 mod stack;
 
 pub(crate) use calls::loop_over_targets;
@@ -45,6 +46,7 @@ pub(crate) fn run(func: &mut Function, target: Target) -> StackUse {
     let may_reach_private =
         !func.signature.convention.is_entry() || (has_frame && (stack.exposes_frame || stack.calls));
     atomics::expand(func, target, may_reach_private);
+    grid_sync::add_retries(func, target);
     clobbers::mark_unclobbered(func);
     stack
 }

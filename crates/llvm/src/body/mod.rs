@@ -18,6 +18,7 @@ mod locals;
 mod memory;
 mod old_arguments;
 mod operand;
+mod printf;
 mod stack;
 mod switch;
 

@@ -102,8 +102,9 @@ pub fn assembly_rows(output: &Output, entry: usize) -> Vec<Row> {
 }
 
 /// The instructions of any code object for a supported processor, with their lines and the source that it embeds.
+/// An offload bundle of objects gives a bundle of texts.
 pub fn disassemble(object: &[u8]) -> Result<String, Error> {
-    Ok(CodeObject::parse(object)?.disassemble())
+    disassemble_with_source(object, |_| None)
 }
 
 /// Likewise, and shows also the source files that `read` gives.
@@ -111,5 +112,6 @@ pub fn disassemble_with_source(
     object: &[u8],
     mut read: impl FnMut(&Path) -> Option<Vec<u8>>,
 ) -> Result<String, Error> {
-    Ok(CodeObject::parse(object)?.disassemble_with(&mut read))
+    let mut convert = |object: &[u8]| Ok(CodeObject::parse(object)?.disassemble_with(&mut read));
+    if crate::bundle::is_bundle(object) { crate::bundle::to_text(object, convert) } else { convert(object) }
 }
