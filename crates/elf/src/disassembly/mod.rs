@@ -6,7 +6,7 @@ use std::fmt::{self, Write};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_debug::{Annotator, Lines, SourceReader};
-use wavesmith_isa::{Half, Os, Target, WaveSize};
+use wavesmith_isa::{Half, Os, WaveSize};
 
 use crate::assembly::{Name, write_bytes};
 use crate::metadata::write_yaml;
