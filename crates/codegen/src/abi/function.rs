@@ -7,7 +7,7 @@ use wavesmith_isa::Feature;
 use super::{Callees, Launch, can_abort, find};
 use crate::analysis::variables::VariableLayout;
 use crate::dag::{Dag, Kind};
-use crate::mir::convention::{self, RETURN_ADDRESS, STACK_POINTER};
+use crate::mir::convention::{self, CallSgprs, RETURN_ADDRESS, STACK_POINTER};
 use crate::mir::{self, DescriptorSource};
 use crate::{Error, Limit, Result};
 
@@ -75,7 +75,7 @@ impl Launch {
         let passed = dag.calls.iter().flat_map(|site| site.sources.iter().chain(&site.results));
         let named = inputs.chain(passed.chain(&machine.outputs).copied());
         let vgprs = named.filter_map(|reg| reg.as_vgpr()).max().map_or(0, |last| u32::from(last) + 1);
-        (convention::SGPRS, vgprs + SPARE_VGPRS)
+        (CallSgprs::default().end(), vgprs + SPARE_VGPRS)
     }
 
     /// Keeps the registers of the stack and of the return from allocation.

@@ -94,7 +94,7 @@ const _: () = assert!(size_of::<NodeData>() <= 64);
 pub struct CallSite {
     pub node: Node,
     pub convention: Convention,
-    /// The register of each operand, and of each part.
+    /// The register of each operand but the address of an indirect call, which comes last; and that of each part.
     pub sources: Vec<Reg>,
     pub results: Vec<Reg>,
     pub is_tail: bool,

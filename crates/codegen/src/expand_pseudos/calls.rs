@@ -1,6 +1,6 @@
 //! Writes the code with which a function starts, calls and returns.
 //!
-//! VCC and SCC are dead at all three, and so is `convention::SPARE`. Saves count from the stack pointer, which is the
+//! VCC and SCC are dead at all three, and so is the spare one of `Frame::call_sgprs`. Saves count from the stack pointer, which is the
 //! frame's base until the prologue moves it, and again once the epilogue has moved it back.
 
 use wavesmith_isa::{Inst, Opcode, Operand, Reg, Target};
@@ -8,9 +8,7 @@ use wavesmith_isa::{Inst, Opcode, Operand, Reg, Target};
 use super::frame::{Direction, Slots};
 use crate::Result;
 use crate::mir::Frame;
-use crate::mir::convention::{
-    CALLEE, FRAME_POINTER, RETURN_ADDRESS, SCRATCH_DESCRIPTOR, SPARE, STACK_POINTER,
-};
+use crate::mir::convention::{FRAME_POINTER, RETURN_ADDRESS, SCRATCH_DESCRIPTOR, STACK_POINTER};
 use crate::mir::program::{Builder, Exit};
 use crate::mir::registers::Registers;
 
@@ -20,7 +18,7 @@ pub(super) struct Linkage {
 
 impl Linkage {
     pub fn new(frame: &Frame, target: Target) -> Linkage {
-        let frame = Frame { far_offset: Some(SPARE), ..*frame };
+        let frame = Frame { far_offset: Some(frame.call_sgprs.spare()), ..*frame };
         Linkage { slots: Slots { frame, target, base: frame.callable.then_some(STACK_POINTER) } }
     }
 
@@ -67,7 +65,7 @@ impl Linkage {
     }
 
     pub fn tail_call(&self, out: &mut Builder) -> Result<()> {
-        self.leave(CALLEE, out)?;
+        self.leave(self.frame().call_sgprs.callee().first, out)?;
         out.end_block(Exit::Return);
         Ok(())
     }
@@ -88,7 +86,11 @@ impl Linkage {
                 out.push(Inst::new(Opcode::SMovB64, &[to], &[from]));
             }
         }
-        out.push(Inst::new(Opcode::SSwappcB64, &[RETURN_ADDRESS.range(2).into()], &[CALLEE.range(2).into()]));
+        out.push(Inst::new(
+            Opcode::SSwappcB64,
+            &[RETURN_ADDRESS.range(2).into()],
+            &[frame.call_sgprs.callee().into()],
+        ));
         in_body.transfer_all_lanes(Direction::Load, frame.saved_at_calls, frame.start_of_call_saves(), out)
     }
 

@@ -4,7 +4,7 @@
 
 use wavesmith_ir::op::SystemValue;
 use wavesmith_ir::{Convention, Function, LaunchValues, Passing, Signature, Type};
-use wavesmith_isa::{Feature, Reg, Target};
+use wavesmith_isa::{Feature, Reg, RegRange, Target};
 
 use super::registers::Registers;
 
@@ -15,17 +15,44 @@ pub const RETURN_ADDRESS: Reg = Reg::sgpr(30);
 /// The first free byte of scratch. With a descriptor it counts the bytes of all lanes, and so does the next.
 pub const STACK_POINTER: Reg = Reg::sgpr(32);
 pub const FRAME_POINTER: Reg = Reg::sgpr(33);
-/// A pair that carries no argument and is not preserved, in either convention. It holds the callee's address.
-pub const CALLEE: Reg = Reg::sgpr(40);
-/// Likewise, for a far offset while registers are saved or restored.
-pub const SPARE: Reg = Reg::sgpr(42);
-/// The SGPRs up to those.
-pub const SGPRS: u32 = 43;
+/// Where `CallSgprs` can start: registers that carry no argument and are not preserved, in either convention.
+pub const CALL_SGPR_CHOICES: [Reg; 4] = [Reg::sgpr(40), Reg::sgpr(44), Reg::sgpr(56), Reg::sgpr(60)];
 /// The three local ids, 10 bits each.
 pub const LOCAL_IDS: Reg = Reg::vgpr(31);
 pub const LOCAL_ID_BITS: u32 = 10;
 /// In bytes, for each lane.
 pub const STACK_ALIGN: u32 = 16;
+
+/// The SGPRs that the code for a call or a return takes for itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CallSgprs(pub Reg);
+
+impl Default for CallSgprs {
+    fn default() -> CallSgprs {
+        CallSgprs(CALL_SGPR_CHOICES[0])
+    }
+}
+
+impl CallSgprs {
+    /// It holds the callee's address.
+    pub fn callee(self) -> RegRange {
+        self.0.range(2)
+    }
+
+    /// For a far offset, while registers are saved or restored.
+    pub fn spare(self) -> Reg {
+        self.0.offset(2)
+    }
+
+    pub fn all(self) -> RegRange {
+        self.0.range(3)
+    }
+
+    /// The SGPRs up to its last.
+    pub fn end(self) -> u32 {
+        self.spare().index() as u32 + 1
+    }
+}
 
 /// Where C's convention passes a launch value. Group ids stay in their trap registers, where a target has them there.
 pub fn launch_register(value: SystemValue) -> Option<Reg> {

@@ -7,7 +7,7 @@
 use wavesmith_ir::named_enum;
 use wavesmith_isa::{Reg, Space, Target};
 
-use super::convention::{FRAME_POINTER, SCRATCH_DESCRIPTOR, STACK_ALIGN, STACK_POINTER};
+use super::convention::{CallSgprs, FRAME_POINTER, SCRATCH_DESCRIPTOR, STACK_ALIGN, STACK_POINTER};
 use super::registers::Registers;
 
 named_enum! {
@@ -35,6 +35,7 @@ pub struct Frame {
     pub has_stack: bool,
     /// The stack pointer may rise further.
     pub is_dynamic: bool,
+    pub call_sgprs: CallSgprs,
 
     /// Allocation fills in the rest. The slots of each area are numbered from 0.
     pub vector_slots: u32,

@@ -35,7 +35,7 @@ pub enum LatePseudo {
     DataAddress(Reg, Symbol),
     /// The prologue, or what `Pseudo::OpenStack` does.
     Enter,
-    /// This and the next go to `convention::CALLEE`.
+    /// This and the next go to the address in `Frame::call_sgprs`.
     Call,
     TailCall,
     Return,

@@ -108,6 +108,7 @@ impl RegisterLayout {
             self.written = self.usage[Bank::Scalar].written | self.usage[Bank::Vector].written;
             self.written |= func.overwritten | self.clobbered | func.outputs.iter().copied().collect();
             by_frame.into_iter().flatten().for_each(|range| self.written.insert(range));
+            self.written.insert(func.frame.call_sgprs.spare().range(1));
             if func.frame.has_stack {
                 self.written.insert(convention::FRAME_POINTER.range(1));
             }
@@ -210,7 +211,7 @@ impl RegisterLayout {
         let saves = !(frame.whole_wave | frame.saved_at_calls).is_empty();
         let highest = |of_vgprs| frame.saved.numbers(of_vgprs).last().map_or(0, |last| last + 1);
         let far = if (frame.callable || saves) && frame.is_far(self.target, scratch_bytes) {
-            convention::SGPRS
+            frame.call_sgprs.end()
         } else {
             0
         };

@@ -4,6 +4,7 @@ use wavesmith_isa::Reg;
 
 use super::bank::{Assignment, Bank};
 use super::liveness::Liveness;
+use crate::mir::convention::RETURN_ADDRESS;
 use crate::mir::registers::Registers;
 use crate::mir::{Function, Value, convention};
 
@@ -31,8 +32,13 @@ pub(super) fn written(
     written
 }
 
-/// Those of `written` that the caller expects back.
+/// Those of `written` that the caller expects back. Assembly may be written for LLVM 20, which preserves all SGPRs
+/// from the return address on.
 pub(super) fn to_save(func: &Function, written: Registers) -> Registers {
     let results: Registers = func.outputs.iter().copied().collect();
-    (written & convention::preserved(func.convention, func.target)) - results
+    let by_assembly = func.overwritten & Registers::sgprs(RETURN_ADDRESS.index() as u32..func.max_sgprs);
+    let sgprs = func.frame.call_sgprs;
+    let own: Registers =
+        sgprs.callee().iter().filter(|_| !func.calls.is_empty()).chain([sgprs.spare()]).collect();
+    ((written & convention::preserved(func.convention, func.target)) | (by_assembly - own)) - results
 }

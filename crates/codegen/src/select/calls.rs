@@ -9,9 +9,16 @@ use super::assembly::{Draft, class_of};
 use super::emit::Dwords;
 use crate::Error;
 use crate::dag::{Kind, Node};
-use crate::mir::convention::{self, CALLEE, STACK_POINTER};
+use crate::mir::convention::{self, CALL_SGPR_CHOICES, CallSgprs, STACK_POINTER};
 use crate::mir::registers::Registers;
-use crate::mir::{Arg, Call, Class, InstFlags, Piece, Pseudo, Site};
+use crate::mir::{self, Arg, Call, Class, InstFlags, Piece, Pseudo, Site};
+
+/// Moves the SGPRs for calls out of the way of those that inline assembly keeps.
+pub(super) fn choose_call_sgprs(func: &mut mir::Function) {
+    let is_free =
+        |it: &CallSgprs| it.all().iter().all(|reg| func.may_allocate(reg) && !func.kept.contains(&reg));
+    func.frame.call_sgprs = CALL_SGPR_CHOICES.into_iter().map(CallSgprs).find(is_free).unwrap_or_default();
+}
 
 impl Selector<'_> {
     /// That of an undefined symbol is in a table, which the loader fills.
@@ -60,15 +67,13 @@ impl Selector<'_> {
 
     pub(super) fn call(&mut self, node: Node, op: Op) -> Dwords {
         let (site, mut draft) = (self.dag.call_site(node), Draft::default());
-        let mut sources: Vec<(Reg, Arg)> =
-            site.sources.iter().copied().zip(self.tuple(self.dag.args(node))).collect();
+        let mut operands = self.tuple(self.dag.args(node));
         if let Op::Call(id) = op {
-            let address = self.symbol_address(Symbol::Function(id));
-            sources.extend(CALLEE.range(2).iter().zip(address.iter().copied()));
+            operands.extend_from_slice(&self.symbol_address(Symbol::Function(id)));
         }
-        let is_needed =
-            |&(reg, arg): &(Reg, Arg)| arg != Arg::Undef || CALLEE.range(2).iter().any(|it| it == reg);
-        for (reg, arg) in sources.into_iter().filter(is_needed) {
+        let (own, (args, address)) = (self.func.frame.call_sgprs, operands.split_at(site.sources.len()));
+        let defined = site.sources.iter().copied().zip(args).filter(|it| *it.1 != Arg::Undef);
+        for (reg, &arg) in defined.chain(own.callee().iter().zip(address)) {
             let value = self.value_in(class_of(reg), arg);
             draft.add(false, class_of(reg), Site::Fixed(reg), &[value]);
         }
@@ -92,7 +97,7 @@ impl Selector<'_> {
         // Beside the callee, the code round the call writes some.
         let mut clobbers = by_callee | site.results.iter().copied().collect::<Registers>();
         clobbers.insert(convention::RETURN_ADDRESS.range(2));
-        clobbers.insert(convention::SPARE.range(1));
+        clobbers.insert(own.all());
         if self.func.frame.descriptor.is_some() {
             clobbers.insert(convention::SCRATCH_DESCRIPTOR.range(4));
         }

@@ -104,6 +104,9 @@ pub(crate) fn run(
         scalar_load_may_race: false,
         error: None,
     };
+    if selector.func.frame.callable || !dag.calls.is_empty() {
+        calls::choose_call_sgprs(selector.func);
+    }
     dag.blocks.keys().for_each(|block| selector.declare_block(block));
     selector.launch_values(launch);
     for block in dag.blocks.keys() {

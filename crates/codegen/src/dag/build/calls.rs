@@ -109,10 +109,6 @@ impl Builder<'_> {
             && self.may_be_tail(block, inst, &homes);
 
         let mut passed: Vec<(Reg, Node)> = Vec::new();
-        if let [address] = *address {
-            let halves = self.dag.halves(address);
-            passed.extend(convention::CALLEE.range(2).iter().zip(halves));
-        }
         if convention == Convention::Function {
             self.pass_launch_values(callee, &mut passed);
         }
@@ -125,7 +121,8 @@ impl Builder<'_> {
         }
         self.store_arguments(&on_stack, is_tail);
 
-        let (sources, operands): (Vec<Reg>, Nodes) = passed.into_iter().unzip();
+        let (sources, mut operands): (Vec<Reg>, Nodes) = passed.into_iter().unzip();
+        operands.extend(self.split(address));
         let node = self.dag.push_parts(op, &operands, results.iter().map(|_| Type::B32));
         let parts: Nodes = (0..results.len()).map(|index| self.dag.part(node, index)).collect();
         let mut parts = parts.into_iter();

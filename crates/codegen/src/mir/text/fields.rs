@@ -6,6 +6,7 @@ use wavesmith_isa::{
     Scope, Sdwa, Select, Unused,
 };
 
+use crate::mir::convention::{CALL_SGPR_CHOICES, CallSgprs};
 use crate::mir::registers::Registers;
 use crate::mir::{DescriptorSource, Frame, Function, Inst};
 
@@ -44,6 +45,7 @@ field!(Nsa: |it| format!("{:?}", it.vgprs()), |tokens| {
 });
 field!(Reg: |it| it.to_string(), |tokens| Some(RegRange::read(tokens)?).filter(|it| it.len == 1).map(|it| it.first));
 field!(Option<Reg>: |it| it.map_or_else(String::new, |reg| reg.text()), |tokens| Some(Some(Reg::read(tokens)?)));
+field!(CallSgprs: |it| it.0.text(), |tokens| Some(CallSgprs(Reg::read(tokens)?)).filter(|it| CALL_SGPR_CHOICES.contains(&it.0)));
 field!(Registers: |it| format!("[{}]", it.iter().map(|reg| reg.text()).collect::<Vec<_>>().join(", ")), |tokens| {
     let regs = tokens.expect("[").and_then(|()| tokens.list("]", Reg::read))?;
     regs.iter().all(|reg| reg.is_vgpr() || reg.as_sgpr().is_some()).then(|| regs.into_iter().collect())
@@ -179,5 +181,5 @@ record!(isa::Inst [modifiers]: nsa);
 record!(Function: launch_sgprs, launch_vgprs, max_sgprs, max_vgprs, max_waves, min_sgprs, min_vgprs,
     overwritten);
 record!(Frame: bytes, descriptor, wave_offset, flat_init, vector_slots, whole_wave_slots, scalars_in_lanes,
-    scalars_in_memory, first_spill_vgpr, descriptor_sgprs, saved_exec, far_offset, callable, has_stack, is_dynamic, saved,
+    scalars_in_memory, first_spill_vgpr, descriptor_sgprs, saved_exec, far_offset, callable, has_stack, is_dynamic, call_sgprs, saved,
     whole_wave, saved_at_calls);
