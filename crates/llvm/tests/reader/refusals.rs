@@ -65,8 +65,11 @@ fn unsupported_constructs_are_named() {
     refused_body("^call void asm \"\", \"a\"(i32 1)", Unsupported, "assembly constraint `a`");
     refused_body("^call void asm \"\", \"*m\"(ptr null)", Unsupported, "assembly constraint `*m`");
     refused_body("^call void asm \"\", \"0\"(i32 1)", Invalid, "tied to no free output");
-    refused_body("call void ^%p()", Unsupported, "indirect call");
-    refused_body("call void ^@elsewhere()", Unsupported, "undefined function `@elsewhere`");
+    refused_body("^call void @k(i32 0, float 0.0, i1 0, ptr null)", Unsupported, "entry point `@k`");
+    refused_body("^call amdgpu_kernel void %p()", Unsupported, "convention of an entry point");
+    refused_body("^call void @llvm.va_start(ptr %p)", Invalid, "not variadic");
+    refused_body("^call void (i32, ...) %p()", Invalid, "number of arguments");
+    refused_body("^call void %p(ptr byval([99999 x i8]) %p)", Limit, "`byval`");
     refused_body(
         "%a = call float ^@llvm.amdgcn.rcp.legacy(float %f)",
         Unsupported,
@@ -77,14 +80,7 @@ fn unsupported_constructs_are_named() {
         Unsupported,
         "fdot2c.f32.bf16",
     );
-    refused_body("^%a = alloca i32, i32 %i, addrspace(5)", Unsupported, "variable size");
-    refused_body(
-        "br label %x\nx: ^%a = alloca i32, addrspace(5)\nbr i1 %c, label %x, label %y\ny:",
-        Unsupported,
-        "in a loop",
-    );
     refused_body("%a = fpext float %f to ^fp128", Unsupported, "`fp128`");
-    refused_body("store i32 0, ptr addrspace(1) @g", Unsupported, "another module defines (`@g`)");
     refused("^define amdgpu_hs void @f() { ret void }", Unsupported, "`amdgpu_hs`");
     refused("^target triple = \"x86_64-linux-gnu\"", Unsupported, "`x86_64-linux-gnu`");
     refused("^__kernel void k() {}", Invalid, "LLVM IR");

@@ -46,7 +46,7 @@ impl Exports {
                     exports.attributes = exports.attributes.max(read.index.saturating_add(1));
                 }
                 Op::Kill | Op::Demote => exports.kills = true,
-                _ => exports.writes_memory |= op.effect() == Effect::Write,
+                _ => exports.writes_memory |= op.effect() == Effect::Write || op.is_call(),
             }
         }
         exports
