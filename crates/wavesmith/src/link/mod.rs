@@ -15,6 +15,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use wavesmith_debug::SourceMap;
 use wavesmith_ir::limits::MAX_DATA_BYTES;
 use wavesmith_ir::op::Space;
 use wavesmith_ir::{
@@ -26,7 +27,7 @@ pub(crate) use self::device::is_device_library_name;
 pub(crate) use self::file::File;
 use self::file::Piece;
 use self::fold::Arguments;
-use crate::source::{MadeFor, location_in};
+use crate::source::MadeFor;
 use crate::{Diagnostic, Error, ErrorKind, Input, Options};
 
 /// A byte that is no UTF-8 is read as a character of three.
@@ -79,6 +80,7 @@ struct Linker<'a> {
     /// The members of the input that this piece defines.
     read_with_input: FxHashMap<usize, Symbol>,
     output: Module,
+    source_map: &'a mut SourceMap,
     /// What each member of each file has become.
     copies: FxHashMap<(usize, usize, Arguments), Symbol>,
     /// The first declaration of each name that nothing defines, and what it has become.
@@ -117,7 +119,8 @@ pub(crate) fn library_at<'a>(
 /// Moves a diagnostic whose place lies beyond the input to the library that holds it.
 pub(crate) fn find_library(diagnostic: &mut Diagnostic, input: Input<'_>, options: &Options) {
     if let Some((file, offset)) = library_at(input, options, diagnostic.source) {
-        (diagnostic.library, diagnostic.location) = (file.name.clone(), location_in(file.bytes(), offset));
+        diagnostic.library.clone_from(&file.name);
+        diagnostic.place_in(file.bytes(), offset);
     }
 }
 
@@ -126,6 +129,7 @@ pub(crate) fn find_library(diagnostic: &mut Diagnostic, input: Input<'_>, option
 pub(crate) fn link(
     source: Input<'_>,
     module: &mut Module,
+    source_map: &mut SourceMap,
     unlinked: Unlinked,
     roots: &[Symbol],
     machine: isa::Target,
@@ -158,6 +162,7 @@ pub(crate) fn link(
         starts,
         input: input.clone(),
         output,
+        source_map,
         copies: FxHashMap::default(),
         declarations: FxHashMap::default(),
         pending: VecDeque::new(),
