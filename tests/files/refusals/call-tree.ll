@@ -1,8 +1,7 @@
-; Each level calls the next five times, so inlining would make two million stores.
+; Each level calls the next five times, and a shader inlines them all, which would make two million stores.
 ; refuse: exceeds the limit of 1000000 instructions that inlining may add
 ; targets: gfx1030
-target triple = "amdgcn-amd-amdhsa"
-define amdgpu_kernel void @k() {
+define amdgpu_cs void @k() {
   call void @f0()
   ret void
 }

@@ -1,4 +1,4 @@
 ; refuse: no kernel or shader
-define i32 @identity(i32 %x) {
+define internal i32 @identity(i32 %x) {
   ret i32 %x
 }
