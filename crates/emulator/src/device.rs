@@ -10,6 +10,7 @@ use wavesmith_isa::{Immediate, Opcode, Target, WaveSize};
 use crate::check::hazards::Hazards;
 use crate::decode::Code;
 use crate::error::{Error, Fault};
+use crate::host::{Console, Host};
 use crate::memory::Memory;
 use crate::options::{Options, Step};
 
@@ -27,6 +28,9 @@ pub struct Device {
     pub tolerated: Vec<Fault>,
     /// If there is a list, each instruction that a wave executes is added to it.
     pub trace: Option<Vec<Step>>,
+    /// What its kernels have printed, those that failed too.
+    pub console: Console,
+    pub(crate) host: Host,
 }
 
 /// A code object in the memory of one [`Device`].
@@ -36,6 +40,7 @@ pub struct Program {
     /// The device address of the object's address 0.
     pub(crate) base: u64,
     pub(crate) kernels: Vec<LoadedKernel>,
+    pub(crate) printf_formats: Vec<String>,
     pub(crate) pipeline: Option<pal::Pipeline>,
     pub(crate) functions: Vec<Function>,
     pub(crate) lines: Option<Lines>,
@@ -82,6 +87,7 @@ impl Device {
             text: text.collect(),
             code: Default::default(),
             kernels: object.kernels.clone(),
+            printf_formats: object.printf_formats.clone(),
         };
         let writable = object.segments.iter().find(|segment| segment.writable);
         let constant_bytes = writable.map_or(image.len(), |segment| segment.address as usize);
@@ -125,13 +131,31 @@ impl Program {
             }
         }
         let text = vec![(0, words(0..end))];
-        let (kernels, pipeline, functions, code) = Default::default();
-        Ok(Program { target, base: address, kernels, pipeline, functions, lines: None, text, code })
+        let (kernels, printf_formats, pipeline, functions, code) = Default::default();
+        Ok(Program {
+            target,
+            base: address,
+            kernels,
+            printf_formats,
+            pipeline,
+            functions,
+            lines: None,
+            text,
+            code,
+        })
     }
 
-    /// The processor that it was compiled for.
+    /// The processor that it was compiled for, or [moved to](Self::move_to).
     pub fn target(&self) -> Target {
         self.target
+    }
+
+    /// Makes it run on `processor`, with that one's errata. Only code for a generic target can move, to a member.
+    pub fn move_to(&mut self, processor: Target) -> Result<(), Error> {
+        let refusal = || Error::Load(format!("the object is for {}, and not for {processor}", self.target));
+        self.target = self.target.on(processor.processor()).ok_or_else(refusal)?;
+        self.code = Default::default();
+        Ok(())
     }
 
     /// The kernels of an HSA object.

@@ -54,6 +54,8 @@ pub struct Output {
     /// Whether the code was made for xnack on or off, if it says.
     pub xnack: Option<bool>,
     pub sramecc: Option<bool>,
+    /// That of the module's flag: 5 or 6.
+    pub code_object_version: Option<u32>,
     /// For a linker. Only [`Parsed`] fills all of it.
     pub links: Links,
     pub warnings: Vec<Warning>,

@@ -3,6 +3,7 @@
 mod assemble;
 mod batch;
 mod compile;
+mod containers;
 mod draw;
 mod errata;
 mod inside;
@@ -11,6 +12,7 @@ mod link;
 mod manual;
 mod overwrite;
 mod run;
+mod runtime;
 mod stored;
 
 use std::fs;

@@ -249,7 +249,7 @@ impl InFlight {
 /// The half of a register that `inst` fills, if it is a load that keeps the other.
 #[inline]
 fn loaded_half(target: Target, inst: &Inst) -> Option<Half> {
-    inst.opcode.loaded_half().filter(|_| !target.has_feature(Feature::Sramecc))
+    inst.opcode.loaded_half().filter(|_| !target.has_feature(Feature::EccD16Bug))
 }
 
 pub fn run(editor: &mut Editor, program: &mut Program, target: Target) {
@@ -330,6 +330,12 @@ fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Ed
         }
         if !format.is_vop() {
             state.record(target, inst);
+        }
+        // The hardware demands that this wait directly follows.
+        if inst.opcode.is(OpcodeFlags::GDS_ONLY) {
+            let wait = Wait::ALL.without(Counter::Store).on(target);
+            state.settle(target, wait);
+            insert(target, wait, index + 1, edits);
         }
     }
     let footprint = match block.exit {

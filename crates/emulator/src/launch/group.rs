@@ -160,6 +160,7 @@ impl<'a> Group<'a> {
             memory: &mut device.memory,
             lds: &mut self.lds,
             launch: &mut shared.launch,
+            grid: &mut device.host.grid,
             staging: &mut shared.staging,
             options: &device.options,
             tolerated: &mut device.tolerated,
@@ -168,7 +169,11 @@ impl<'a> Group<'a> {
             target: shared.target,
             base: shared.program.base,
         };
-        let stop = machine.run(shared.code, &mut progress.hazards, length)?;
+        let mut stop = machine.run(shared.code, &mut progress.hazards, length)?;
+        if stop == Stop::Poll && device.host.serve(&mut device.memory, &mut device.console)? {
+            wave.view.note_change(&mut shared.launch);
+            stop = Stop::Pause;
+        }
         if let Stop::Arrive | Stop::ArriveAndWait = stop {
             progress.arrivals += 1;
             progress.arrival_time = wave.clock.now();
@@ -188,7 +193,13 @@ impl<'a> Group<'a> {
         }
         let wave = &self.waves[index];
         let (address, workgroup) = (shared.code.ops[wave.pc].address, wave.view.agent.workgroup);
-        let site = Site { address, instruction: text(address), workgroup, wave: wave.index, source: source(address) };
+        let site = Site {
+            address,
+            instruction: text(address),
+            workgroup,
+            wave: wave.index,
+            source: source(address),
+        };
         Error::Trap(Box::new(Trap { site, fault }))
     }
 }

@@ -62,7 +62,8 @@ impl Step<'_> {
         let (form, mut rows) = rows::of_snapshot(self.snapshot?);
         if let Some(inlinings) = self.inlinings {
             for row in &mut rows {
-                row.origin = row.origin.map(|loc| inlinings.origin(SourceLoc(loc)).0).filter(|&offset| offset != 0);
+                row.origin =
+                    row.origin.map(|loc| inlinings.origin(SourceLoc(loc)).0).filter(|&offset| offset != 0);
             }
         }
         Some((form, rows))
@@ -101,8 +102,9 @@ pub fn assembly_rows(output: &Output, entry: usize) -> Vec<Row> {
 }
 
 /// The instructions of any code object for a supported processor, with their lines and the source that it embeds.
+/// An offload bundle of objects gives a bundle of texts.
 pub fn disassemble(object: &[u8]) -> Result<String, Error> {
-    Ok(CodeObject::parse(object)?.disassemble())
+    disassemble_with_source(object, |_| None)
 }
 
 /// Likewise, and shows also the source files that `read` gives.
@@ -110,5 +112,6 @@ pub fn disassemble_with_source(
     object: &[u8],
     mut read: impl FnMut(&Path) -> Option<Vec<u8>>,
 ) -> Result<String, Error> {
-    Ok(CodeObject::parse(object)?.disassemble_with(&mut read))
+    let mut convert = |object: &[u8]| Ok(CodeObject::parse(object)?.disassemble_with(&mut read));
+    if crate::bundle::is_bundle(object) { crate::bundle::to_text(object, convert) } else { convert(object) }
 }
