@@ -5,7 +5,7 @@
 
 use wavesmith_isa::{Inst, Opcode, Operand, Reg, Target};
 
-use super::frame::{Direction, Slots};
+use super::slots::{Direction, Slots};
 use crate::Result;
 use crate::mir::Frame;
 use crate::mir::convention::{FRAME_POINTER, RETURN_ADDRESS, SCRATCH_DESCRIPTOR, STACK_POINTER};

@@ -6,4 +6,5 @@ pub mod assembly;
 mod calls;
 pub mod early_exits;
 pub mod frame;
+mod slots;
 pub mod waterfalls;
