@@ -243,7 +243,7 @@ impl Compiler {
         let container = Container::Pal(Box::new(metadata));
         let mut source = Source::new(input, module);
         source.maps = maps;
-        let mut output = package::finish(source, machine, container, compiled, started)?;
+        let mut output = package::finish(source, machine, container, compiled, started, monitor.options)?;
         output.pipeline = state.map(|state| {
             let mut pipeline = options.pipeline.clone();
             pipeline.varyings = Some(state.varyings).filter(|slots| !slots.is_empty());

@@ -97,6 +97,9 @@ impl<'a> Source<'a> {
                 wavesmith_ir::verify_module(module).map_err(|error| Error::new(ErrorKind::Invalid, error))?;
                 Ok(Self::from_verified(input, module.clone()))
             }
+            Input::Bundle(_) => {
+                Err(Error::new(ErrorKind::Unsupported, "an offload bundle holds another bundle"))
+            }
             Input::SpirV(_) => {
                 Err(Error::new(ErrorKind::Unsupported, "this build of Wavesmith does not read SPIR-V")
                     .with_help("enable the cargo feature `spirv`"))

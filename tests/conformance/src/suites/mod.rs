@@ -2,6 +2,7 @@
 
 mod assembler;
 mod bitcode;
+mod bundles;
 mod calls;
 mod clients;
 mod emulator;
@@ -15,6 +16,7 @@ mod matrix;
 mod memory_model;
 mod piglit;
 mod pixel_shaders;
+mod runtime;
 pub mod scripts;
 mod shaders;
 mod triton;
@@ -176,5 +178,7 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "lavapipe", evidence: Executed, folder: None, run: lavapipe::run },
     Suite { name: "comgr", evidence: Compiled, folder: None, run: clients::run_comgr },
     Suite { name: "tinygrad", evidence: Compiled, folder: None, run: clients::run_tinygrad },
+    Suite { name: "bundles", evidence: Executed, folder: None, run: bundles::run },
+    Suite { name: "runtime", evidence: Executed, folder: None, run: runtime::run },
     Suite { name: "triton", evidence: Executed, folder: None, run: triton::run },
 ];
