@@ -69,7 +69,7 @@ pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
 pub fn symbols_at(bitcode: &[u8], offsets: &[u32]) -> Vec<Option<String>> {
     let contents = Contents::new(bitcode.into());
     let outline = Outline::of(&contents).ok();
-    offsets.iter().map(|&offset| Some(outline.as_ref()?.symbol_at(offset)?.name.to_string())).collect()
+    offsets.iter().map(|&offset| Some(outline.as_ref()?.symbol_at(offset)?.to_string())).collect()
 }
 
 fn read_outline(outline: &Outline, options: &Options, reach: Reach) -> Result<Output, Error> {

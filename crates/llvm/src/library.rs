@@ -41,7 +41,7 @@ impl Parsed {
     /// The index and the linkage of the definition that other modules know by this name.
     pub fn find(&self, name: &str) -> Result<Option<(usize, Linkage)>> {
         let outline = self.0.borrow_dependent();
-        let Some(&index) = outline.symbol_names.get(&Name::Text(name.into())) else { return Ok(None) };
+        let Some(index) = outline.symbols.find(&Name::Text(name.into())) else { return Ok(None) };
         let linkage = outline.linkage(index)?;
         Ok(linkage.is_public().then_some((index, linkage)))
     }

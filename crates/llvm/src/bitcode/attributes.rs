@@ -37,7 +37,7 @@ impl File<'_> {
             let (target, fields) = self.group(group, at)?;
             total += fields.rest.len();
             match (target, u32::try_from(group)) {
-                _ if total > self.unit.operands.len() => {
+                _ if total / 8 > self.bytes.len() => {
                     return Err(damaged(at, "a list of attributes repeats"));
                 }
                 (FUNCTION, Ok(group)) => add_set(AttributeSet { group: Some(group), at }),
@@ -54,8 +54,8 @@ impl File<'_> {
 
     /// What it is for, and its attributes.
     fn group(&self, number: u64, at: u32) -> Result<(u64, Fields<'_>)> {
-        match self.attribute_groups.get(&number).map(|record| record.of(&self.unit.operands)) {
-            Some(&[_, target @ ..=FUNCTION, ref rest @ ..]) => Ok((target, Fields { rest, at })),
+        match *self.attribute_group(number)? {
+            [_, target @ ..=FUNCTION, ref rest @ ..] => Ok((target, Fields { rest, at })),
             _ => Err(damaged(at, "a group of attributes is not defined")),
         }
     }

@@ -79,10 +79,11 @@ impl<'a> Body<'a> {
 
     fn callee(&mut self, types: &mut Types, fields: &mut Fields) -> Result<Callee<'a>> {
         let number = self.absolute(fields.rest.first().map_or(0, |&distance| distance));
-        if let Some(symbol) = self.directory.symbols.get(number as usize)
-            && symbol.name.text().starts_with("llvm.")
+        let symbols = &self.directory.symbols;
+        if let Some(name) = ((number as usize) < symbols.count()).then(|| symbols.name(number as usize))
+            && name.text().starts_with("llvm.")
         {
-            return fields.next().map(|_| Callee::Intrinsic(symbol.name.clone()));
+            return fields.next().map(|_| Callee::Intrinsic(name));
         }
         let Some((_, constant::ASSEMBLY, rest)) = self.constants.record(number.into()) else {
             return self.typed(types, fields).map(Callee::Value);

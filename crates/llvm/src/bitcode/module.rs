@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::codes::{self, block, module};
 use super::container::Container;
-use super::stream::{Abbreviation, Block, BlockInfo, Entry, Record, Span};
+use super::stream::{Block, BlockInfo, Entry, Passed, Record, Span};
 use super::unit::{Unit, text};
 use super::{damaged, metadata};
 use crate::error::{Error, Result};
@@ -15,20 +15,22 @@ use crate::syntax::header::is_notable_convention;
 use crate::syntax::name::Name;
 use crate::syntax::outline::Directory;
 use crate::syntax::symbol::{Symbol, SymbolKind};
+use crate::syntax::symbol_table::SymbolTable;
 use crate::types::Ty;
 
 pub struct File<'a> {
     pub(super) bytes: &'a [u8],
     producer: String,
     info: BlockInfo,
-    span: Span,
-    abbreviations: Vec<Abbreviation>,
+    /// The blocks of the module and of its attribute groups, whose records are decoded on demand.
+    module_block: Passed,
+    group_block: Passed,
     /// It also holds the operands of the tables below.
     pub(super) unit: Unit,
     /// Each with what it means, if it is a scalar or a vector that we support.
     pub(super) types: Vec<(Record, Option<Ty>)>,
     pub(super) has_byte_types: bool,
-    pub(super) attribute_groups: FxHashMap<u64, Record>,
+    attribute_groups: FxHashMap<u64, Group>,
     pub(super) attribute_lists: Vec<Record>,
     pub(super) metadata_kinds: FxHashMap<u64, String>,
     pub(super) sections: Vec<String>,
@@ -38,7 +40,9 @@ pub struct File<'a> {
     pub(super) stack_space: u64,
     /// In the order of the directory's, which is that of their numbers as values.
     pub(super) symbols: Vec<Place>,
-    bodies: Vec<Function>,
+    bodies: Vec<Span>,
+    /// Those that have been decoded, in batches that are made when they are first needed.
+    units: Vec<OnceLock<Box<[Decoded<Box<Unit>>; BATCH]>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,9 +53,13 @@ pub(super) struct Place {
     pub body: u32,
 }
 
-struct Function {
-    span: Span,
-    unit: OnceLock<Result<Box<Unit>>>,
+const BATCH: usize = 32;
+
+type Decoded<T> = OnceLock<Result<T>>;
+
+struct Group {
+    position: u32,
+    operands: Decoded<Vec<u64>>,
 }
 
 /// The state of the walk.
@@ -60,6 +68,8 @@ struct Walk<'w, 'a> {
     names: &'a [u8],
     /// The same, if they are UTF-8.
     valid_names: &'a str,
+    /// The lengths of the names so far.
+    name_bytes: u64,
     unnamed: u32,
     definitions: u32,
 }
@@ -67,12 +77,14 @@ struct Walk<'w, 'a> {
 impl<'a> File<'a> {
     pub fn scan(bytes: &'a [u8], directory: &mut Directory<'a>) -> Result<File<'a>> {
         let Container { producer, info, module: span, names } = Container::read(bytes)?;
+        // Room that is not used is not touched.
+        let estimate = (names.len() / 8).min(1 << 16);
         let mut file = File {
             bytes,
             producer,
             info,
-            span,
-            abbreviations: Vec::new(),
+            module_block: Passed::default(),
+            group_block: Passed::default(),
             unit: Unit::default(),
             types: Vec::new(),
             has_byte_types: false,
@@ -83,15 +95,18 @@ impl<'a> File<'a> {
             bundle_tags: Vec::new(),
             scopes: Vec::new(),
             stack_space: 0,
-            symbols: Vec::new(),
-            bodies: Vec::new(),
+            symbols: Vec::with_capacity(estimate),
+            bodies: Vec::with_capacity(estimate),
+            units: Vec::new(),
         };
         let valid_names = str::from_utf8(names).unwrap_or_default();
-        let mut walk = Walk { directory, names, valid_names, unnamed: 0, definitions: 0 };
-        file.walk(&mut walk)?;
+        directory.symbols = SymbolTable::new(valid_names, estimate);
+        let mut walk = Walk { directory, names, valid_names, name_bytes: 0, unnamed: 0, definitions: 0 };
+        file.walk(span, &mut walk)?;
         if file.bodies.len() != walk.definitions as usize {
             return Err(damaged(span.start, "its functions and their bodies differ in number"));
         }
+        file.units.resize_with(file.bodies.len().div_ceil(BATCH), OnceLock::new);
         file.unit.sort_attachments();
         for (index, (name, list)) in file.unit.named_metadata.iter().enumerate() {
             let name = text(name.of(&file.unit.operands));
@@ -100,16 +115,15 @@ impl<'a> File<'a> {
         Ok(file)
     }
 
-    fn walk(&mut self, walk: &mut Walk<'_, 'a>) -> Result<()> {
+    fn walk(&mut self, module: Span, walk: &mut Walk<'_, 'a>) -> Result<()> {
         let none = BlockInfo::default();
         let (mut block, mut operands, mut has_version) =
-            (Block::new(self.bytes, self.span, &none), Vec::new(), false);
+            (Block::new(self.bytes, module, &none), Vec::new(), false);
         loop {
             let position = match block.next()? {
                 Entry::End => break,
                 Entry::Block(span @ Span { id: block::FUNCTION, .. }) => {
-                    self.bodies.reserve((walk.definitions as usize).saturating_sub(self.bodies.len()));
-                    self.bodies.push(Function { span, unit: OnceLock::new() });
+                    self.bodies.push(span);
                     continue;
                 }
                 Entry::Block(span) => {
@@ -153,8 +167,8 @@ impl<'a> File<'a> {
                 _ => return Err(self.unknown(at, "module record", code.into())),
             }
         }
-        self.abbreviations = block.own;
-        if has_version { Ok(()) } else { Err(damaged(self.span.start, "the module states no version")) }
+        self.module_block = block.into_passed();
+        if has_version { Ok(()) } else { Err(damaged(module.start, "the module states no version")) }
     }
 
     #[inline]
@@ -171,6 +185,10 @@ impl<'a> File<'a> {
         };
         if !self.unit.constants.is_empty() {
             return Err(damaged(at, "a symbol follows the constants"));
+        }
+        walk.name_bytes = walk.name_bytes.saturating_add(length);
+        if walk.name_bytes > self.bytes.len() as u64 {
+            return Err(damaged(at, "the names are longer than the file"));
         }
         let index = |number: u64| usize::try_from(number).unwrap_or(usize::MAX);
         let range = index(start)..index(start.saturating_add(length));
@@ -214,16 +232,24 @@ impl<'a> File<'a> {
                 }
                 records.into_iter().for_each(|record| self.add_type(record));
             }
-            block::ATTRIBUTE_LISTS
-            | block::ATTRIBUTE_GROUPS
-            | block::BUNDLE_TAGS
-            | block::METADATA_KINDS
-            | block::SCOPES => {
+            block::ATTRIBUTE_GROUPS if self.attribute_groups.is_empty() => {
+                const GROUP: u32 = 3;
+                let mut operands = Vec::new();
+                while let Entry::Record(position) = block.next()? {
+                    operands.clear();
+                    let number = match block.start_of_record(position, GROUP) {
+                        Some([number]) => number,
+                        None => block.record(position, &mut operands)?.fields(&operands).next()?,
+                    };
+                    self.attribute_groups.insert(number, Group { position, operands: OnceLock::new() });
+                }
+                self.group_block = block.into_passed();
+            }
+            block::ATTRIBUTE_LISTS | block::BUNDLE_TAGS | block::METADATA_KINDS | block::SCOPES => {
                 while let Some(record) = block.next_record(&mut self.unit.operands)? {
                     let mut fields = record.fields(&self.unit.operands);
                     match span.id {
                         block::ATTRIBUTE_LISTS => self.attribute_lists.push(record),
-                        block::ATTRIBUTE_GROUPS => _ = self.attribute_groups.insert(fields.next()?, record),
                         block::BUNDLE_TAGS => self.bundle_tags.push(record),
                         block::METADATA_KINDS => {
                             _ = self.metadata_kinds.insert(fields.next()?, text(fields.rest))
@@ -245,25 +271,32 @@ impl<'a> File<'a> {
 
     /// The code and the operands of a symbol's record.
     pub(super) fn symbol_record(&self, symbol: usize) -> Result<(Record, Vec<u64>)> {
-        let (none, mut operands) = (BlockInfo::default(), Vec::with_capacity(24));
-        let block = Block::new(self.bytes, self.span, &none);
-        let record = block.record_again(&self.abbreviations, self.symbols[symbol].position, &mut operands)?;
-        Ok((record, operands))
+        self.module_block.record(self.bytes, self.symbols[symbol].position)
+    }
+
+    /// The operands of the attribute group with this number, or none.
+    pub(super) fn attribute_group(&self, number: u64) -> Result<&[u64]> {
+        let Some(Group { position, operands }) = self.attribute_groups.get(&number) else { return Ok(&[]) };
+        let decode = || self.group_block.record(self.bytes, *position).map(|(_, operands)| operands);
+        operands.get_or_init(decode).as_deref().map_err(Error::clone)
     }
 
     /// Decodes a body, unless some thread already has.
     pub(super) fn function(&self, body: u32) -> Result<&Unit> {
-        let Function { span, unit } = &self.bodies[body as usize];
-        unit.get_or_init(|| Unit::function(self, *span).map(Box::new)).as_deref().map_err(Error::clone)
+        let body = body as usize;
+        let unit = &self.units[body / BATCH].get_or_init(Box::default)[body % BATCH];
+        unit.get_or_init(|| Unit::function(self, self.bodies[body]).map(Box::new))
+            .as_deref()
+            .map_err(Error::clone)
     }
 
     /// The symbol whose record or body holds an offset.
-    pub fn symbol_at(&self, directory: &Directory, offset: u32) -> Option<usize> {
-        let body = self.bodies.partition_point(|body| body.span.end <= offset);
-        if self.bodies.get(body).is_some_and(|body| body.span.start <= offset) {
+    pub fn symbol_at(&self, offset: u32) -> Option<usize> {
+        let body = self.bodies.partition_point(|body| body.end <= offset);
+        if self.bodies.get(body).is_some_and(|body| body.start <= offset) {
             return self.symbols.partition_point(|place| place.body as usize <= body).checked_sub(1);
         }
-        directory.symbols.binary_search_by_key(&offset, |symbol| symbol.at).ok()
+        self.symbols.binary_search_by_key(&offset, |place| place.position / 8).ok()
     }
 
     /// Refuses a number that a later LLVM may have added.

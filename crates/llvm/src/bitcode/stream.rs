@@ -162,7 +162,7 @@ enum Ending {
 }
 
 #[derive(Clone)]
-pub struct Abbreviation {
+struct Abbreviation {
     code: Field,
     fields: Vec<Field>,
     ending: Ending,
@@ -256,7 +256,7 @@ pub struct Block<'b> {
     cursor: Cursor<'b>,
     width: u32,
     inherited: &'b [Abbreviation],
-    pub own: Vec<Abbreviation>,
+    own: Vec<Abbreviation>,
     /// How many more operands its records may have. Literals take no bits, but no writer has that many.
     allowance: u64,
 }
@@ -321,29 +321,45 @@ impl<'b> Block<'b> {
         Ok(record)
     }
 
-    /// Reads a record of this block again. `own` is what the block had at its end.
-    pub fn record_again(
-        &self,
-        own: &[Abbreviation],
-        position: u32,
-        operands: &mut Vec<u64>,
-    ) -> Result<Record> {
-        let mut cursor = Cursor { position: position.into(), ..self.cursor };
-        read_record(&mut cursor, self.width, [self.inherited, own], operands)
+    /// Once it has ended.
+    pub fn into_passed(self) -> Passed {
+        Passed {
+            end: self.cursor.bytes.len(),
+            width: self.width,
+            abbreviations: [self.inherited, &self.own].concat(),
+        }
     }
 
     /// If the record at a position is unabbreviated, has this code and is long enough: passes it, and gives its first
-    /// operands. A library has thousands of functions, of whose records little is needed.
+    /// operands. A library has thousands of records that no compile will need.
     #[inline]
     pub fn start_of_record<const N: usize>(&mut self, position: u32, code: u32) -> Option<[u64; N]> {
         let mut cursor = Cursor { position: position.into(), ..self.cursor };
         if cursor.fixed(self.width) != UNABBREVIATED || cursor.variable(6) != code.into() {
             return None;
         }
-        let rest = cursor.variable(6).checked_sub(N as u64).filter(|&rest| rest < 64)?;
+        let rest = cursor.variable(6).checked_sub(N as u64).filter(|&rest| rest < cursor.remaining())?;
         let first = [(); N].map(|()| cursor.variable(6));
         cursor.skip_numbers(rest);
         (!cursor.is_overrun()).then(|| self.cursor = cursor).map(|()| first)
+    }
+}
+
+/// What it takes to read the records of a block that has been walked.
+#[derive(Default)]
+pub struct Passed {
+    end: usize,
+    width: u32,
+    abbreviations: Vec<Abbreviation>,
+}
+
+impl Passed {
+    /// The record at a position, with its operands.
+    pub fn record(&self, bytes: &[u8], position: u32) -> Result<(Record, Vec<u64>)> {
+        let (mut cursor, mut operands) =
+            (Cursor { bytes: &bytes[..self.end], position: position.into() }, Vec::new());
+        read_record(&mut cursor, self.width, [&self.abbreviations, &[]], &mut operands)
+            .map(|record| (record, operands))
     }
 }
 

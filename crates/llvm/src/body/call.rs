@@ -25,7 +25,7 @@ impl<'a> Translator<'_, 'a> {
                     // A library has code for other processors. The linker refuses the calls that it cannot fold away.
                     (Err(_), outline)
                         if self.context.reach.is_in_library()
-                            && let Some(&symbol) = outline.symbol_names.get(name) =>
+                            && let Some(symbol) = outline.symbols.find(name) =>
                     {
                         let callee = Term { ty: Ty::Void, at: site.at, kind: TermKind::Global(symbol) };
                         return self.call_function(&callee, site, call);

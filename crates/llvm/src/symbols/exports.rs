@@ -12,7 +12,7 @@ use crate::syntax::header;
 use crate::syntax::ignored::Ignorable;
 use crate::syntax::instruction::{Term, TermKind};
 use crate::syntax::name::Name;
-use crate::syntax::symbol::{Form, Prefix, Symbol, SymbolKind};
+use crate::syntax::symbol::{Form, Prefix, SymbolKind};
 use crate::types::{Scalar, Ty};
 
 const LIFETIME_LISTS: [(&str, KernelRole); 2] =
@@ -35,8 +35,11 @@ pub struct Exports {
 impl<'a> Context<'a> {
     /// Asks for all that the host or another module will look for.
     pub fn request_roots(&mut self, options: &Options) -> Result<()> {
-        let is_entry = |symbol: &Symbol| matches!(symbol.kind, SymbolKind::Definition { convention } if !matches!(convention, "" | "amdgpu_gfx"));
-        self.exports.is_for_linker = options.export_functions || !self.outline.symbols.iter().any(is_entry);
+        let is_entry = |(_, kind)| match kind {
+            SymbolKind::Definition { convention } => !matches!(convention, "" | "amdgpu_gfx"),
+            _ => false,
+        };
+        self.exports.is_for_linker = options.export_functions || !self.outline.symbols.kinds().any(is_entry);
         self.find_exports()?;
         self.request_entry_points(options.entry)?;
         self.list_lifetime_calls()?;
@@ -47,8 +50,8 @@ impl<'a> Context<'a> {
     }
 
     fn request_public_functions(&mut self) -> Result<()> {
-        for (index, symbol) in self.outline.symbols.iter().enumerate() {
-            if matches!(symbol.kind, SymbolKind::Definition { convention: "" | "amdgpu_gfx" })
+        for (index, kind) in self.outline.symbols.kinds() {
+            if matches!(kind, SymbolKind::Definition { convention: "" | "amdgpu_gfx" })
                 && (self.outline.linkage(index)?.is_public()
                     || self.exports.function_aliases.contains_key(&index))
             {
@@ -62,8 +65,8 @@ impl<'a> Context<'a> {
     fn request_entry_points(&mut self, only: Option<&str>) -> Result<()> {
         let is_lifetime = |name: &str| LIFETIME_KERNELS.iter().any(|kernel| kernel.0 == name);
         let is_wanted = |name: &str| only.is_none_or(|only| only == name) || is_lifetime(name);
-        for (index, symbol) in self.outline.symbols.iter().enumerate() {
-            let SymbolKind::Definition { convention } = symbol.kind else { continue };
+        for (index, kind) in self.outline.symbols.kinds() {
+            let SymbolKind::Definition { convention } = kind else { continue };
             if matches!(convention, "" | "amdgpu_gfx") {
                 continue;
             }
@@ -71,10 +74,12 @@ impl<'a> Context<'a> {
             let keeps_name = aliases.is_empty() || self.outline.linkage(index)? != Linkage::Internal;
             let named = keeps_name.then_some(index).into_iter().chain(aliases.iter().copied());
             let names: Vec<_> = named
-                .map(|index| self.outline.symbols[index].name.symbol())
+                .map(|index| self.outline.symbols.name(index).symbol())
                 .filter(|name| is_wanted(name))
                 .collect();
-            if !names.is_empty() && header::convention(convention, symbol.at)?.is_entry() {
+            if !names.is_empty()
+                && header::convention(convention, self.outline.symbols.get(index).at)?.is_entry()
+            {
                 let (id, _) = self.request_function(index)?;
                 if !aliases.is_empty() {
                     self.exports.renamed.push((id, names));
@@ -89,9 +94,8 @@ impl<'a> Context<'a> {
     }
 
     fn find_exports(&mut self) -> Result<()> {
-        let symbols = self.outline.symbols.iter().enumerate();
-        for (index, symbol) in symbols.filter(|(_, symbol)| symbol.kind == SymbolKind::Data) {
-            let prefix = self.outline.prefix(index)?;
+        for (index, _) in self.outline.symbols.kinds().filter(|&(_, kind)| kind == SymbolKind::Data) {
+            let (symbol, prefix) = (self.outline.symbols.get(index), self.outline.prefix(index)?);
             match symbol.name.text() {
                 // It has no value before the launch, and no address outside it.
                 _ if matches!(prefix.pointer, Scalar::Ptr(Space::Lds | Space::Private)) => {}
@@ -107,7 +111,7 @@ impl<'a> Context<'a> {
                 _ if prefix.linkage == Linkage::Internal => {}
                 _ if prefix.form == Form::Alias => {
                     let target = self.resolve(index, symbol.at)?;
-                    if self.outline.symbols[target].kind != SymbolKind::Data {
+                    if self.outline.symbols.kind(target) != SymbolKind::Data {
                         self.exports.function_aliases.entry(target).or_default().push(index);
                     } else if prefix.linkage.is_public() && !prefix.hidden {
                         self.exports.data_aliases.push((index, target));
@@ -128,7 +132,7 @@ impl<'a> Context<'a> {
             return list.children().iter().try_for_each(|term| self.keep_used(term));
         };
         let index = self.resolve(symbol, list.at)?;
-        if self.outline.symbols[index].kind == SymbolKind::Data && self.kept.insert(index) {
+        if self.outline.symbols.kind(index) == SymbolKind::Data && self.kept.insert(index) {
             let prefix = self.outline.prefix(index)?;
             if prefix.form != Form::Alias {
                 self.placement(index)?;
@@ -142,8 +146,8 @@ impl<'a> Context<'a> {
     /// Asks for the constructors and destructors.
     pub fn list_lifetime_calls(&mut self) -> Result<()> {
         for (list, role) in LIFETIME_LISTS {
-            let Some(&index) = self.outline.symbol_names.get(&Name::Text(list.into())) else { continue };
-            let symbol = &self.outline.symbols[index];
+            let Some(index) = self.outline.symbols.find(&Name::Text(list.into())) else { continue };
+            let symbol = &self.outline.symbols.get(index);
             for (priority, function) in self.listed_functions(index)? {
                 self.output.links.lifetime_calls.push(LifetimeCall {
                     role,
@@ -159,11 +163,11 @@ impl<'a> Context<'a> {
     /// Reads an array of priorities, functions and data. The data only says what the function may be dropped with.
     fn listed_functions(&mut self, list: usize) -> Result<Vec<(u32, FuncId)>> {
         let (outline, mut calls) = (self.outline, Vec::new());
-        if outline.symbols[list].kind != SymbolKind::Data || !outline.linkage(list)?.has_body() {
+        if outline.symbols.kind(list) != SymbolKind::Data || !outline.linkage(list)?.has_body() {
             return Ok(calls);
         }
         let refusal = |at| {
-            let name = &outline.symbols[list].name;
+            let name = &outline.symbols.name(list);
             Error::unsupported(at, format!("anything but a `void ()` function in `@{name}`"))
         };
         for entry in outline.value(&mut self.types, list)?.children() {
@@ -195,7 +199,7 @@ impl<'a> Context<'a> {
             let Some(&(id, _)) = self.functions.get(&target) else { continue };
             for index in aliases {
                 let (name, weak) =
-                    (self.outline.symbols[index].name.symbol(), self.outline.linkage(index)?.is_weak());
+                    (self.outline.symbols.name(index).symbol(), self.outline.linkage(index)?.is_weak());
                 self.output.module.functions[id].aliases.push(Alias { name, weak, ..Alias::default() });
             }
         }
@@ -225,7 +229,7 @@ impl<'a> Context<'a> {
     }
 
     fn export_alias(&mut self, alias: usize, target: usize) -> Result<()> {
-        let symbol = &self.outline.symbols[alias];
+        let symbol = &self.outline.symbols.get(alias);
         let (address, space) = self.request_global(target)?;
         let Some(wavesmith_ir::Symbol::Global(base)) = address.base.filter(|_| space != Space::Lds) else {
             return Ok(());

@@ -30,7 +30,7 @@ pub struct Pending {
 impl<'a> Context<'a> {
     /// The address and the memory of the global that an operand at `at` names with the pointer type `ty`.
     pub fn global(&mut self, symbol: usize, ty: Ty, at: u32) -> Result<(Constant, Space)> {
-        let (index, name) = (self.resolve(symbol, at)?, &self.outline.symbols[symbol].name);
+        let (index, name) = (self.resolve(symbol, at)?, &self.outline.symbols.name(symbol));
         let (address, space) = self.address(index)?;
         if ty == Ty::Scalar(Scalar::Ptr(space))
             || (space, ty) == (Space::Global, Ty::Scalar(Scalar::Ptr(Space::Flat)))
@@ -46,7 +46,7 @@ impl<'a> Context<'a> {
         if !self.is_function(index) {
             return self.request_global(index);
         }
-        let symbol = &self.outline.symbols[index];
+        let symbol = &self.outline.symbols.get(index);
         if symbol.name.text().starts_with("llvm.") {
             return Err(Error::invalid(symbol.at, format!("the intrinsic `{}` has no address", symbol.name)));
         }
@@ -75,7 +75,7 @@ impl<'a> Context<'a> {
     }
 
     fn aliasee(&mut self, index: usize) -> Result<(Constant, Space)> {
-        let (symbol, value) = (&self.outline.symbols[index], self.outline.value(&mut self.types, index)?);
+        let (symbol, value) = (&self.outline.symbols.get(index), self.outline.value(&mut self.types, index)?);
         match self.typed_constant(&value)? {
             (Scalar::Ptr(space), address @ Constant { base: Some(base), origin: None, .. })
                 if space.address_type() == self.space(base).address_type() =>
@@ -87,7 +87,7 @@ impl<'a> Context<'a> {
     }
 
     fn variable(&mut self, index: usize, prefix: &Prefix) -> Result<(Constant, Space)> {
-        let (outline, symbol) = (self.outline, &self.outline.symbols[index]);
+        let (outline, symbol) = (self.outline, &self.outline.symbols.get(index));
         let refuse = |what| Err(Error::unsupported(symbol.at, format!("{what} (`@{}`)", symbol.name)));
         let space = match prefix.pointer {
             Scalar::Ptr(Space::Flat) => Space::Global,

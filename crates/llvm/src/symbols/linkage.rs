@@ -32,7 +32,7 @@ impl Reach {
 impl Context<'_> {
     /// Asks for the function, variable or alias with this index.
     pub fn request_member(&mut self, index: usize) -> Result<(Symbol, u64)> {
-        let symbol = &self.outline.symbols[index];
+        let symbol = &self.outline.symbols.get(index);
         let target = self.resolve(index, symbol.at)?;
         self.output.links.followed_aliases.clear();
         let address = self.address(target)?.0;
@@ -57,11 +57,11 @@ impl Context<'_> {
     /// The output names what an alias stands for, so the linker must check that no other module defines the alias.
     pub(super) fn note_alias(&mut self, index: usize, linkage: Linkage) {
         if self.reach != Reach::All && matches!(linkage, Linkage::Exported | Linkage::Weak) {
-            self.output.links.followed_aliases.insert(self.outline.symbols[index].name.symbol());
+            self.output.links.followed_aliases.insert(self.outline.symbols.name(index).symbol());
         }
     }
 
     pub(super) fn is_function(&self, index: usize) -> bool {
-        self.outline.symbols[index].kind != SymbolKind::Data
+        self.outline.symbols.kind(index) != SymbolKind::Data
     }
 }

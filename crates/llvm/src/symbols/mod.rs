@@ -89,8 +89,8 @@ impl<'a> Context<'a> {
 
     /// Asks for the function that a call at `at` names.
     pub fn callee(&mut self, symbol: usize, at: u32) -> Result<(FuncId, Rc<Header<'a>>)> {
-        let (index, name) = (self.resolve(symbol, at)?, &self.outline.symbols[symbol].name);
-        match self.outline.symbols[index].kind {
+        let (index, name) = (self.resolve(symbol, at)?, &self.outline.symbols.name(symbol));
+        match self.outline.symbols.kind(index) {
             SymbolKind::Definition { .. } | SymbolKind::Declaration => self.request_function(index),
             SymbolKind::Data => Err(Error::unsupported(at, format!("an indirect call through `@{name}`"))),
         }
@@ -119,7 +119,7 @@ impl<'a> Context<'a> {
     fn resolve(&mut self, mut index: usize, at: u32) -> Result<usize> {
         let outline = self.outline;
         for _ in 0..wavesmith_ir::limits::MAX_NESTING {
-            if outline.symbols[index].kind != SymbolKind::Data || self.globals.contains_key(&index) {
+            if outline.symbols.kind(index) != SymbolKind::Data || self.globals.contains_key(&index) {
                 return Ok(index);
             }
             let prefix = outline.prefix(index)?;

@@ -67,8 +67,8 @@ impl<'a> Context<'a> {
     /// The device library chooses the layout of the hidden arguments by this constant.
     fn check_library_version(&mut self) -> Result<()> {
         let outline = self.outline;
-        let index = outline.symbol_names.get(&Name::Text("__oclc_ABI_version".into()));
-        let Some(&index) = index.filter(|&&index| outline.symbols[index].kind == SymbolKind::Data) else {
+        let index = outline.symbols.find(&Name::Text("__oclc_ABI_version".into()));
+        let Some(index) = index.filter(|&index| outline.symbols.kind(index) == SymbolKind::Data) else {
             return Ok(());
         };
         if !outline.linkage(index)?.has_body() {
@@ -76,7 +76,7 @@ impl<'a> Context<'a> {
         }
         let value = outline.value(&mut self.types, index)?;
         let version = value.bits().ok_or_else(|| Error::invalid(value.at, "expected an integer"))?;
-        self.note_version(version as i64, outline.symbols[index].at)
+        self.note_version(version as i64, outline.symbols.get(index).at)
     }
 
     /// Versions 5 and 6 have the same hidden arguments.

@@ -75,7 +75,7 @@ pub fn is_notable_convention(word: &str) -> bool {
 impl<'a> Header<'a> {
     /// That of a function, with or without a body.
     pub fn of(context: &mut Context<'a>, index: usize) -> Result<Header<'a>> {
-        let symbol = &context.outline.symbols[index];
+        let symbol = &context.outline.symbols.get(index);
         // Before the rest, which an unknown convention would make unreadable.
         if let SymbolKind::Definition { convention: keyword } = symbol.kind {
             convention(keyword, symbol.at)?;

@@ -13,3 +13,4 @@ pub mod opcode;
 pub mod outline;
 pub mod source_map;
 pub mod symbol;
+pub mod symbol_table;

@@ -6,7 +6,6 @@
 use std::borrow::Cow;
 use std::string::FromUtf8Error;
 
-use rustc_hash::FxHashMap;
 use wavesmith_ir::{Linkage, limits};
 
 use super::attributes::{AttributeSet, FunctionAttributes};
@@ -16,7 +15,8 @@ use super::instruction::{Body, Term};
 use super::layout;
 use super::metadata::{Item, Items, Node};
 use super::name::Name;
-use super::symbol::{Declaration, Prefix, Suffix, Symbol};
+use super::symbol::{Declaration, Prefix, Suffix};
+use super::symbol_table::SymbolTable;
 use crate::bitcode::{self, is_bitcode};
 use crate::error::{Error, Result, within};
 use crate::text;
@@ -59,23 +59,10 @@ pub struct Directory<'a> {
     pub processor: Option<String>,
     /// Each name, its offset and its list.
     pub named_metadata: Vec<(Cow<'a, str>, u32, Node)>,
-    pub symbols: Vec<Symbol<'a>>,
-    /// Indices into `symbols`.
-    pub symbol_names: FxHashMap<Name<'a>, usize>,
+    pub symbols: SymbolTable<'a>,
 }
 
 impl<'a> Directory<'a> {
-    /// Fills `symbol_names`, once all symbols are listed.
-    fn index_symbols(&mut self) -> Result<()> {
-        self.symbol_names.reserve(self.symbols.len());
-        for (index, Symbol { name, at, .. }) in self.symbols.iter().enumerate() {
-            if self.symbol_names.insert(name.clone(), index).is_some() {
-                return Err(Error::invalid(*at, format!("`@{name}` is defined twice")));
-            }
-        }
-        Ok(())
-    }
-
     pub fn set_triple(&mut self, triple: Cow<'a, str>, at: u32) -> Result<()> {
         if !triple.is_empty() {
             self.processor = layout::processor_of_triple(&triple, at)?;
@@ -127,7 +114,7 @@ impl<'a> Outline<'a> {
                 Format::Bitcode(Box::new(bitcode::File::scan(bytes, &mut directory)?))
             }
         };
-        directory.index_symbols()?;
+        directory.symbols.finish()?;
         // Last, because a foreign triple is the better explanation.
         if let Some((text, at)) = &directory.data_layout {
             layout::check_data_layout(text, *at)?;
@@ -172,10 +159,10 @@ impl<'a> Outline<'a> {
         })
     }
 
-    /// The symbol that an offset in bitcode belongs to.
-    pub fn symbol_at(&self, offset: u32) -> Option<&Symbol<'a>> {
+    /// The name of the symbol that an offset in bitcode belongs to.
+    pub fn symbol_at(&self, offset: u32) -> Option<Name<'a>> {
         let Format::Bitcode(file) = &self.format else { return None };
-        file.symbol_at(self, offset).map(|index| &self.symbols[index])
+        file.symbol_at(offset).map(|index| self.symbols.name(index))
     }
 
     /// Adds a set to `attributes`. Gives false for a group that is not defined.

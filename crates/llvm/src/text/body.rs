@@ -29,7 +29,7 @@ pub struct Body<'a> {
 
 impl<'a> Body<'a> {
     pub fn new(file: &'a File<'a>, directory: &'a Directory<'a>, symbol: usize, start: u32) -> Body<'a> {
-        let symbol = &directory.symbols[symbol];
+        let symbol = &directory.symbols.get(symbol);
         let mut parser = Parser::new(file, directory, file.tokens(start));
         parser.names = Names::new((symbol.end - symbol.at) as usize);
         Body { parser, bytes: symbol.end.saturating_sub(start) as usize, result: None }

@@ -76,7 +76,7 @@ impl<'a> Parser<'a> {
 
     pub fn symbol(&self, name: &Name<'a>, at: u32) -> Result<TermKind> {
         let undeclared = || Error::invalid(at, format!("`@{name}` is not declared"));
-        self.directory.symbol_names.get(name).map(|&index| TermKind::Global(index)).ok_or_else(undeclared)
+        self.directory.symbols.find(name).map(TermKind::Global).ok_or_else(undeclared)
     }
 
     pub fn constant(&mut self, types: &mut Types, ty: Ty) -> Result<TermKind> {

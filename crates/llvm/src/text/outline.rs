@@ -13,6 +13,7 @@ use crate::syntax::header::is_notable_convention;
 use crate::syntax::name::Name;
 use crate::syntax::outline::Directory;
 use crate::syntax::symbol::{Symbol, SymbolKind};
+use crate::syntax::symbol_table::SymbolTable;
 
 /// The maps give the offset of what follows the `=`.
 #[derive(Default)]
@@ -40,6 +41,7 @@ impl<'a> File<'a> {
     pub fn scan(text: &'a str, directory: &mut Directory<'a>) -> Result<File<'a>> {
         let mut file = File { text, ..File::default() };
         file.metadata.reserve(64);
+        directory.symbols = SymbolTable::new(text, 16);
         let mut tokens = file.tokens(0);
         while tokens.peek() != Token::End {
             let end = file.entity(&mut tokens, directory)?;

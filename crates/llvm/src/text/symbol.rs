@@ -16,7 +16,7 @@ use crate::types::{Ty, Types};
 
 impl<'a> File<'a> {
     pub fn prefix(&self, directory: &Directory, symbol: usize) -> Result<Prefix> {
-        let symbol = &directory.symbols[symbol];
+        let symbol = &directory.symbols.get(symbol);
         if symbol.kind == SymbolKind::Data {
             return self.data_prefix(symbol).map(|(prefix, _)| prefix);
         }
@@ -68,11 +68,11 @@ impl<'a> File<'a> {
     }
 
     pub fn value_type(&self, directory: &Directory, types: &mut Types, symbol: usize) -> Result<Ty> {
-        types.parse(self, &mut self.data_prefix(&directory.symbols[symbol])?.1)
+        types.parse(self, &mut self.data_prefix(&directory.symbols.get(symbol))?.1)
     }
 
     pub fn value(&'a self, directory: &'a Directory<'a>, types: &mut Types, symbol: usize) -> Result<Term> {
-        let (prefix, tokens) = self.data_prefix(&directory.symbols[symbol])?;
+        let (prefix, tokens) = self.data_prefix(&directory.symbols.get(symbol))?;
         let mut parser = Parser::new(self, directory, tokens);
         let mut ty = parser.ty(types)?;
         let mut has_type = true;
@@ -94,7 +94,7 @@ impl<'a> File<'a> {
     }
 
     pub fn suffix(&self, directory: &Directory<'a>, symbol: usize) -> Result<Suffix<'a>> {
-        let (symbol, mut suffix) = (&directory.symbols[symbol], Suffix::default());
+        let (symbol, mut suffix) = (&directory.symbols.get(symbol), Suffix::default());
         let tokens = &mut self.tokens(self.after_value(symbol));
         while tokens.offset() < symbol.end {
             let at = tokens.offset();
@@ -124,7 +124,7 @@ impl<'a> File<'a> {
         types: &mut Types,
         symbol: usize,
     ) -> Result<Declaration<'a>> {
-        let (symbol, mut suffix) = (&directory.symbols[symbol], Suffix::default());
+        let (symbol, mut suffix) = (&directory.symbols.get(symbol), Suffix::default());
         let (prefix, tokens) = &mut self.function_prefix(symbol, &mut suffix)?;
         let mut convention = "";
         while is_convention(tokens.word()) {
