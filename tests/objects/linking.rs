@@ -281,6 +281,17 @@ fn an_open_object_leaves_symbols_to_a_linker_and_offers_its_own() {
 }
 
 #[test]
+fn a_module_without_entry_points_keeps_what_a_linker_needs() {
+    let assembly =
+        |text: &str| try_compile(text, "gfx1030", &with(&[])).map(|output| output.assembly().unwrap());
+    let hidden = assembly(&(giving("internal", "f", 1) + "@v = hidden addrspace(1) global i32 5")).unwrap();
+    assert!(hidden.contains(".globl v") && !hidden.contains("f:"), "{hidden}");
+    let internal = assembly(&giving("internal", "f", 1)).unwrap();
+    assert!(internal.contains("\nf:") && !internal.contains(".globl"), "{internal}");
+    says(&assembly(DECLARES_F).unwrap_err(), &["no kernel or shader"]);
+}
+
+#[test]
 fn two_definitions_and_other_types_are_named_with_both_files() {
     let f = giving("", "f", 1);
     says(&refusal(DECLARES_F, &[&f, &f]), &["`f` is defined twice: in a and in b"]);

@@ -49,14 +49,23 @@ impl<'a> Context<'a> {
         if self.exports.is_for_linker { self.request_public_functions() } else { Ok(()) }
     }
 
+    /// If the module offers nothing at all, its internal functions are read instead.
     fn request_public_functions(&mut self) -> Result<()> {
+        let mut internal = Vec::new();
         for (index, kind) in self.outline.symbols.kinds() {
-            if matches!(kind, SymbolKind::Definition { convention: "" | "amdgpu_gfx" })
-                && (self.outline.linkage(index)?.is_public()
-                    || self.exports.function_aliases.contains_key(&index))
+            if !matches!(kind, SymbolKind::Definition { convention: "" | "amdgpu_gfx" }) {
+                continue;
+            }
+            if self.outline.linkage(index)?.is_public() || self.exports.function_aliases.contains_key(&index)
             {
                 self.request_function(index)?;
+            } else {
+                internal.push(index);
             }
+        }
+        let Exports { variables, data_aliases, .. } = &self.exports;
+        if self.output.module.functions.is_empty() && variables.is_empty() && data_aliases.is_empty() {
+            internal.into_iter().try_for_each(|index| self.request_function(index).map(drop))?;
         }
         Ok(())
     }

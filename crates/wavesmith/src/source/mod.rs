@@ -5,7 +5,6 @@ mod undefined;
 
 use wavesmith_debug::SourceMap;
 use wavesmith_ir::analysis::Cfg;
-use wavesmith_ir::op::Space;
 use wavesmith_ir::{BlockData, FuncId, Function, KernelRole, Module, Op, SourceLoc, Symbol};
 use wavesmith_isa as isa;
 
@@ -23,6 +22,8 @@ pub(crate) struct Source<'a> {
     pub warnings: Vec<Diagnostic>,
     /// Whether other objects may be linked with this one, so that its functions get symbols.
     pub is_open: bool,
+    /// The input names nothing for others, so its internal functions are what it is compiled for.
+    is_all_internal: bool,
     /// The debug information of each input, with that of its libraries. Empty if there is none.
     pub maps: Vec<SourceMap>,
     unlinked: Unlinked,
@@ -36,6 +37,7 @@ impl<'a> Source<'a> {
             made_for: MadeFor::default(),
             warnings: Vec::new(),
             is_open: false,
+            is_all_internal: false,
             maps: Vec::new(),
             unlinked: Unlinked::default(),
         }
@@ -49,6 +51,11 @@ impl<'a> Source<'a> {
         let has_entries =
             entries.iter().any(|&id| source.module.functions[id].attributes.role == KernelRole::Normal);
         source.is_open = options.export_functions || !has_entries;
+        if source.is_open {
+            // The linker that follows must find them, and an object has one kind of symbol.
+            source.module.globals.values_mut().for_each(|global| global.hidden = false);
+            source.is_all_internal = source.roots(options)?.is_empty();
+        }
         if !options.libraries.is_empty() {
             machine = source.link(machine, options)?;
         }
@@ -57,7 +64,7 @@ impl<'a> Source<'a> {
         }
         if source.roots(options)?.is_empty() {
             return Err(Error::new(ErrorKind::Unsupported, "the input has no kernel or shader")
-                .with_help("nor has it a function or a variable that another module could use"));
+                .with_help("nor does it define a function, or a variable that another module could use"));
         }
         source.module.inlinings = (!source.maps.is_empty()).then(Default::default);
         Ok((source, machine))
@@ -185,7 +192,11 @@ impl<'a> Source<'a> {
 
     /// The functions to compile beside the entry points. Each gets its own symbol if it is public, and its aliases.
     pub fn exported_functions(&self) -> impl Iterator<Item = FuncId> {
-        let is_named = |function: &Function| function.linkage.is_public() || !function.aliases.is_empty();
+        let is_named = |function: &Function| {
+            function.linkage.is_public()
+                || !function.aliases.is_empty()
+                || self.is_all_internal && function.linkage.has_body()
+        };
         let functions = self.module.functions.iter().filter(|_| self.is_open);
         functions.filter(move |(_, it)| !it.signature.convention.is_entry() && is_named(it)).map(|(id, _)| id)
     }
@@ -194,10 +205,7 @@ impl<'a> Source<'a> {
     fn roots(&self, options: &Options) -> Result<Vec<Symbol>, Error> {
         let functions =
             self.entry_points(options.entry.as_deref())?.into_iter().chain(self.exported_functions());
-        let globals = self.module.globals.iter().filter(|(_, global)| {
-            let is_linkable = self.is_open && global.linkage.is_public() && global.space != Space::Lds;
-            global.is_exported() || is_linkable || !global.aliases.is_empty()
-        });
+        let globals = self.module.globals.iter().filter(|(_, global)| global.is_visible());
         Ok(functions.map(Symbol::Function).chain(globals.map(|(id, _)| Symbol::Global(id))).collect())
     }
 }
