@@ -18,11 +18,11 @@ kernel void print_vectors(global int *out) {
     out[id] = 1;
 }
 
-// prints: [four][  abc][]["a": b]
+// prints: [fives][  abc][]["a": b]
 // prints: nothing else
 kernel void print_strings(global int *out) {
     int id = get_global_id(0);
-    if (id == 3) printf("[%s][%5s][%s][\"a\": %s]\n", "four", "abc", "", "b");
+    if (id == 3) printf("[%s][%5s][%s][\"a\": %s]\n", "fives", "abc", "", "b");
     if (id == 287) printf("nothing else\n");
     out[id] = 1;
 }
