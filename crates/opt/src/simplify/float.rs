@@ -35,6 +35,7 @@ impl Walk<'_> {
                 Some(self.constant(node.ty, (cond == FloatCond::True).into()))
             }
             FCmp(_) => fold_into_choice(self, node),
+            Select => self.fraction(node),
             FAdd | FSub => self.float_sum(node),
             FMul => self.float_product(node),
             FDiv => self.float_quotient(node),
@@ -173,6 +174,25 @@ impl Walk<'_> {
             }
             _ => None,
         }
+    }
+
+    /// OpenCL's `fract` as libraries spell it: `x - floor(x)` below 1, NaN for NaN, and something else for infinities.
+    fn fraction(&mut self, node: Node) -> Option<Value> {
+        let [is_infinite, other, rest] = node.args;
+        let [is_nan, x, fraction] = self.matching(rest, Op::Select)?;
+        let (difference, bound) = self.matching_imm(fraction, Op::FMin)?;
+        let [whole, floor] = self.matching(difference, Op::FSub)?;
+        let [tested, against] = self.matching(is_nan, Op::FCmp(FloatCond::Uno))?;
+        let [magnitude, infinity] = self.matching(is_infinite, Op::FCmp(FloatCond::Oeq))?;
+        let is_idiom = [whole, tested] == [x; 2]
+            && [self.matching(floor, Op::Floor), self.matching(magnitude, Op::FAbs)] == [Some([x]); 2]
+            && (against == x || self.float_of(against).is_some_and(|value| !value.is_nan()))
+            && self.float_of(infinity) == Some(f64::INFINITY)
+            && bound == fold::float_bits(node.ty, 1.0) - 1;
+        is_idiom.then(|| {
+            let fraction = self.op(Op::Fract, &[x]);
+            self.op(Op::Select, &[is_infinite, other, fraction])
+        })
     }
 
     /// A minimum and a maximum that clamp to 0..=1.

@@ -68,3 +68,22 @@ fn the_two_steps_of_a_funnel_shift_to_the_left_join() {
         optimize(&body).has(left, "fshr").has(0, "lshr");
     }
 }
+
+#[test]
+fn the_fraction_of_a_library_becomes_one_operation() {
+    let body = |bound: &str| {
+        format!(
+            "whole = floor x
+            rest = fsub x, whole
+            below = fmin rest, {bound}
+            is_nan:bool = fcmp.uno x, 0
+            finite = select is_nan, x, below
+            size = fabs x
+            is_infinite:bool = fcmp.oeq size, 0x7f800000
+            fraction = select is_infinite, 0, finite
+            result = select is_nan, 0, fraction"
+        )
+    };
+    optimize(&body("0x3f7fffff")).has(1, "fract").has(0, "floor");
+    optimize(&body("0x3f000000")).has(0, "fract");
+}
