@@ -19,6 +19,7 @@ pub struct Failure {
     offset: Option<u64>,
     help: Option<String>,
     library: Option<String>,
+    symbol: Option<String>,
 }
 
 impl Failure {
@@ -41,14 +42,16 @@ impl From<wavesmith::Error> for Failure {
             _ => (None, None, None),
         };
         let (help, library) = (diagnostic.help.clone(), diagnostic.library.clone());
-        let symbol = diagnostic.symbol.as_ref().map(|name| format!("`@{name}`: ")).unwrap_or_default();
+        let is_bitcode = matches!(diagnostic.location, Some(Location::Byte(_)));
+        let symbol = is_bitcode.then(|| diagnostic.symbol.clone().unwrap_or_default());
         Failure {
             line,
             column,
             offset,
             help,
             library,
-            ..Failure::new(error.kind(), symbol + &diagnostic.message)
+            symbol,
+            ..Failure::new(error.kind(), &diagnostic.message)
         }
     }
 }
@@ -69,8 +72,8 @@ impl From<emulator::Error> for Failure {
 }
 
 impl From<Failure> for PyErr {
-    fn from(Failure { kind, message, line, column, offset, help, library }: Failure) -> PyErr {
-        Error::new_err((kind, message, line, column, offset, help, library))
+    fn from(Failure { kind, message, line, column, offset, help, library, symbol }: Failure) -> PyErr {
+        Error::new_err((kind, message, line, column, offset, help, library, symbol))
     }
 }
 

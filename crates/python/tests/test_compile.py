@@ -69,6 +69,15 @@ def test_errors_carry_kind_and_place(call, kind, line, text):
     assert (error.column is None) == (line is None)
 
 
+def test_bitcode_gives_what_its_text_does_and_errors_name_the_function():
+    folder = ROOT / "crates/llvm/tests/reader/bitcode"
+    text, bitcode = (wavesmith.compile((folder / name).read_bytes(), "gfx1100") for name in ["llvm15.ll", "llvm15.bc"])
+    assert text.elf == bitcode.elf
+    with pytest.raises(wavesmith.Error, match=r"`@quadruple`, byte \d+: the type `fp128`") as caught:
+        wavesmith.compile((folder / "refused.bc").read_bytes(), "gfx1100", entry="quadruple")
+    assert pickle.loads(pickle.dumps(caught.value)).symbol == "quadruple"
+
+
 def test_a_path_is_not_taken_for_contents():
     with pytest.raises(TypeError, match="contents"):
         wavesmith.compile(ROOT / "examples/saxpy.ll", "gfx1100")

@@ -421,6 +421,12 @@ impl<'a> Body<'a> {
         let (align, is_volatile) = (alignment(fields.next()?), fields.next()? != 0);
         let is_atomic = matches!(code, inst::ATOMIC_LOAD | inst::ATOMIC_STORE);
         let sync = if is_atomic { Some(self.synchronisation(fields)?) } else { None };
+        if is_atomic && fields.optional() != 0 {
+            return Err(Error::unsupported(
+                fields.at,
+                format_args!("`{} atomic elementwise`", operation.keyword),
+            ));
+        }
         inst.memory = Memory { align, is_volatile, sync };
         Ok(())
     }

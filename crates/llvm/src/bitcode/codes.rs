@@ -205,6 +205,7 @@ pub fn attribute(number: u64) -> Option<&'static str> {
         "noext",
         /* 100 */ "nodivergencesource", "sanitize_type", "captures", "dead_on_return", "sanitize_alloc_token",
         "nocreateundeforpoison", "denormal_fpenv", "nooutline", "flatten", "noipa",
+        /* 110 */ "nofreeobj",
     ];
     nth(WORDS, number.checked_sub(1)?)
 }

@@ -8,6 +8,7 @@ use crate::error::{Result, within};
 
 /// Of the records that are held at one time: those of a function, or of all of a module's tables.
 const MAX_OPERANDS: usize = 64 << 20;
+const PEEKED_BITS: u32 = 57;
 const MAX_FIELD_BITS: u64 = 32;
 /// The lowest bit of each of nine chunks of six bits.
 const CHUNKS: u64 = 0o01_01_01_01_01_01_01_01_01;
@@ -43,13 +44,13 @@ impl<'b> Cursor<'b> {
         (self.bytes.len() as u64 * 8).saturating_sub(self.position)
     }
 
-    /// At least 57 bits.
-    #[inline]
+    /// At least `PEEKED_BITS`.
+    #[inline(always)]
     fn peek(&self) -> u64 {
-        let rest = self.bytes.get((self.position / 8) as usize..).unwrap_or_default();
-        let word = match rest.first_chunk() {
+        let start = (self.position / 8) as usize;
+        let word = match self.bytes.get(start..start + 8).and_then(<[u8]>::first_chunk) {
             Some(&word) => u64::from_le_bytes(word),
-            None => last_word(rest),
+            None => last_word(self.bytes, start),
         };
         word >> (self.position % 8)
     }
@@ -62,19 +63,38 @@ impl<'b> Cursor<'b> {
     }
 
     /// A number in chunks, each of whose top bit says that another follows.
-    #[inline]
+    #[inline(always)]
     pub fn variable(&mut self, bits: u32) -> u64 {
+        let (word, more, mut value) = (self.peek(), 1 << (bits - 1), 0);
+        for index in 0..4 {
+            if (index + 1) * bits > PEEKED_BITS {
+                break;
+            }
+            let chunk = word >> (index * bits);
+            value |= (chunk & (more - 1)) << (index * (bits - 1));
+            if chunk & more == 0 {
+                self.position += u64::from((index + 1) * bits);
+                return value;
+            }
+        }
+        // By value, so that the caller's cursor can stay in registers.
+        (value, self.position) = self.long_variable(bits);
+        value
+    }
+
+    /// Also gives the position after it.
+    #[inline(never)]
+    fn long_variable(mut self, bits: u32) -> (u64, u64) {
         let (more, mut value, mut shift) = (1 << (bits - 1), 0, 0);
         while shift < 64 {
             let chunk = self.fixed(bits);
             value |= (chunk & (more - 1)) << shift;
             if chunk < more {
-                return value;
+                return (value, self.position);
             }
             shift += bits - 1;
         }
-        self.position = self.bytes.len() as u64 * 8 + 1;
-        0
+        (0, self.bytes.len() as u64 * 8 + 1)
     }
 
     /// Passes numbers in chunks of six bits, nine chunks at a time.
@@ -120,8 +140,8 @@ impl<'b> Cursor<'b> {
 }
 
 #[cold]
-fn last_word(bytes: &[u8]) -> u64 {
-    bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
+fn last_word(bytes: &[u8], start: usize) -> u64 {
+    bytes.get(start..).unwrap_or_default().iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 /// Where the contents of a block lie, in bytes.
@@ -142,7 +162,7 @@ enum Field {
 }
 
 impl Field {
-    #[inline]
+    #[inline(always)]
     fn read(self, cursor: &mut Cursor) -> u64 {
         const LETTERS: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
         match self {
@@ -339,7 +359,10 @@ impl<'b> Block<'b> {
             return None;
         }
         let rest = cursor.variable(6).checked_sub(N as u64).filter(|&rest| rest < cursor.remaining())?;
-        let first = [(); N].map(|()| cursor.variable(6));
+        let mut first = [0; N];
+        for operand in &mut first {
+            *operand = cursor.variable(6);
+        }
         cursor.skip_numbers(rest);
         (!cursor.is_overrun()).then(|| self.cursor = cursor).map(|()| first)
     }
@@ -391,8 +414,8 @@ fn read_record(
     within(operands.len() + added, MAX_OPERANDS, at, "the number of operands in a block of bitcode")?;
     match ending {
         Ending::None => {}
-        Ending::Array(Field::Variable(6)) => operands.extend((0..added).map(|_| cursor.variable(6))),
-        Ending::Array(element) => operands.extend((0..added).map(|_| element.read(cursor))),
+        Ending::Array(Field::Variable(6)) => read_array(cursor, added, operands, |cursor| cursor.variable(6)),
+        Ending::Array(element) => read_array(cursor, added, operands, |cursor| element.read(cursor)),
         Ending::Blob => {
             cursor.align();
             operands.extend([cursor.position / 8, cursor.position / 8 + length]);
@@ -404,4 +427,14 @@ fn read_record(
         return Err(overrun());
     }
     Ok(Record { code: code.min(u32::MAX.into()) as u32, at, start, end: operands.len() as u32 })
+}
+
+#[inline(always)]
+fn read_array(cursor: &mut Cursor, count: usize, operands: &mut Vec<u64>, read: impl Fn(&mut Cursor) -> u64) {
+    let (start, mut copy) = (operands.len(), *cursor);
+    operands.resize(start + count, 0);
+    for operand in &mut operands[start..] {
+        *operand = read(&mut copy);
+    }
+    *cursor = copy;
 }

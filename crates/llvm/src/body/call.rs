@@ -19,7 +19,13 @@ impl<'a> Translator<'_, 'a> {
         match &site.callee {
             Callee::Intrinsic(name) => {
                 let intrinsic = self.find_intrinsic(name, site.at);
-                self.arguments(&operation.operands, site, &mut call)?;
+                if intrinsic.as_ref().is_ok_and(Intrinsic::is_hint) {
+                    // LLVM drops some of a hint's numbers when it loads a file. They must not renumber other constants.
+                    let mut terms = operation.operands.iter().filter(|term| term.bits().is_none());
+                    terms.try_for_each(|term| self.operand(term).map(drop))?;
+                } else {
+                    self.arguments(&operation.operands, site, &mut call)?;
+                }
                 let intrinsic = match (intrinsic, self.context.outline) {
                     (Ok(intrinsic), _) => intrinsic,
                     // A library has code for other processors. The linker refuses the calls that it cannot fold away.

@@ -54,6 +54,11 @@ impl Intrinsic {
         }
     }
 
+    /// Whether its arguments mean nothing to us.
+    pub fn is_hint(&self) -> bool {
+        matches!(self, Intrinsic::Generic(generic::Generic::Hint))
+    }
+
     fn from_exact_name(name: &str) -> Option<Intrinsic> {
         let Some(name) = name.strip_prefix("amdgcn.") else {
             return (float::Float::from_name(name).map(Intrinsic::Float))

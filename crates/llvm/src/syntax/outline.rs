@@ -35,6 +35,8 @@ impl<'a> Contents<'a> {
     pub fn new(bytes: Cow<'a, [u8]>) -> Contents<'a> {
         match bytes {
             _ if is_bitcode(&bytes) || bytes.len() > limits::MAX_INPUT_BYTES => Contents::Binary(bytes),
+            // Checking is several times as fast as the search for what to repair.
+            Cow::Borrowed(bytes) if let Ok(text) = str::from_utf8(bytes) => Contents::Text(text.into()),
             Cow::Borrowed(bytes) => Contents::Text(String::from_utf8_lossy(bytes)),
             Cow::Owned(bytes) => {
                 let repair = |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();

@@ -66,6 +66,21 @@ fn instructions(input: Input<'_>, offsets: &BTreeSet<u32>) -> Vec<Origin> {
             .map(origin)
             .collect();
     }
+    #[cfg(feature = "llvm")]
+    if wavesmith_llvm::is_bitcode(input.bytes()) {
+        let offsets = Vec::from_iter(offsets.iter().copied());
+        let origin = |(symbol, &offset): (Option<String>, &u32)| Origin {
+            offset,
+            text: symbol.map(|name| format!("in @{name}")).unwrap_or_default(),
+            place: format!("byte {offset}"),
+            source: None,
+        };
+        return wavesmith_llvm::symbols_at(input.bytes(), &offsets)
+            .into_iter()
+            .zip(&offsets)
+            .map(origin)
+            .collect();
+    }
     let text = String::from_utf8_lossy(input.bytes());
     let bytes = text.as_bytes();
     let line_ends: Vec<_> = (0..bytes.len()).filter(|&index| bytes[index] == b'\n').collect();

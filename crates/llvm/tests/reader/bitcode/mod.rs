@@ -1,13 +1,14 @@
-//! Bitcode beside the text that it was made from. Each text names the command that makes its bitcode.
+//! Bitcode beside the text that it was made from. Each text says how its bitcode is made.
 
 use wavesmith_ir::text::print_module;
 use wavesmith_ir::verify_module;
 use wavesmith_llvm::{Error, ErrorKind, Options, Parsed, symbols_at};
 
-const FILES: [(&str, &[u8]); 3] = [
+const FILES: [(&str, &[u8]); 4] = [
     (include_str!("llvm15.ll"), include_bytes!("llvm15.bc")),
     (include_str!("llvm22.ll"), include_bytes!("llvm22.bc")),
     (include_str!("llvm23.ll"), include_bytes!("llvm23.bc")),
+    (include_str!("llvm24.ll"), include_bytes!("llvm24.bc")),
 ];
 const REFUSED: &[u8] = include_bytes!("refused.bc");
 
