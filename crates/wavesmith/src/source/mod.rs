@@ -5,7 +5,7 @@ mod undefined;
 
 use wavesmith_debug::SourceMap;
 use wavesmith_ir::analysis::Cfg;
-use wavesmith_ir::{BlockData, FuncId, Function, KernelRole, Module, Op, SourceLoc, Symbol};
+use wavesmith_ir::{BlockData, FuncId, Function, KernelRole, Module, Op, Symbol};
 use wavesmith_isa as isa;
 
 pub(crate) use self::made_for::MadeFor;
@@ -145,7 +145,8 @@ impl<'a> Source<'a> {
         }
         let made_for = MadeFor::take(&mut output);
         let warnings = output.warnings.into_iter().map(|warning| {
-            Diagnostic::new(warning.message).at_source(Input::LlvmIr(text), SourceLoc(warning.offset as u32))
+            Diagnostic::new(warning.message)
+                .at_source(Input::LlvmIr(text), wavesmith_ir::SourceLoc(warning.offset as u32))
         });
         Ok(Self {
             made_for,
