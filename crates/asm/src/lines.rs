@@ -52,7 +52,10 @@ impl Assembler<'_> {
         for number in &mut numbers {
             if text.text().starts_with(|c: char| c.is_ascii_digit()) {
                 let offset = text.offset();
-                *number = self.count(text)?.try_into().map_err(|_| Error::new(offset, "the number is too large"))?;
+                *number = self
+                    .count(text)?
+                    .try_into()
+                    .map_err(|_| Error::new(offset, "the number is too large"))?;
             }
         }
         text.advance(text.text().len());
@@ -93,13 +96,17 @@ impl Assembler<'_> {
             let (address, next) = (rows[0].0, next_function(rows[0].0));
             let (start, size, name) = functions[..next].last().copied().unwrap_or_default();
             let limit = functions.get(next).map_or(end, |next| next.0.min(end));
-            let end = Some(start.saturating_add(size)).filter(|&own| own > rows[rows.len() - 1].0).map_or(limit, |own| own.min(limit));
+            let end = Some(start.saturating_add(size))
+                .filter(|&own| own > rows[rows.len() - 1].0)
+                .map_or(limit, |own| own.min(limit));
             let subprogram = table.add_subprogram(Subprogram { name: name.into(), ..Subprogram::default() });
             // Of several lines for one instruction, the last counts.
-            let rows = rows.chunk_by(|a, b| a.0 == b.0).filter_map(<[_]>::last).map(|&(at, file, [line, column])| {
-                let place = table.add_place(Place { file, line, column, subprogram, inlined_at: None });
-                Row { offset: at - address, place }
-            });
+            let rows = rows.chunk_by(|a, b| a.0 == b.0).filter_map(<[_]>::last).map(
+                |&(at, file, [line, column])| {
+                    let place = table.add_place(Place { file, line, column, subprogram, inlined_at: None });
+                    Row { offset: at - address, place }
+                },
+            );
             sequences.push(Sequence { address, size: end - address, rows: rows.collect() });
         }
         object.lines = Some(Box::new(Lines { table, sequences }));

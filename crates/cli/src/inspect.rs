@@ -47,8 +47,10 @@ pub struct DisasmArgs {
 }
 
 pub fn disasm(args: &DisasmArgs) -> Result<Status> {
-    let listing = inspect::disassemble_with_source(&files::read(&args.object)?, |path| files::read_source(path, &args.object))
-        .with_context(|| files::display_name(&args.object))?;
+    let listing = inspect::disassemble_with_source(&files::read(&args.object)?, |path| {
+        files::read_source(path, &args.object)
+    })
+    .with_context(|| files::display_name(&args.object))?;
     files::print(listing.as_bytes())?;
     Ok(Status::Done)
 }

@@ -94,7 +94,9 @@ impl Table {
         let mut file = File { directory: without_nul(file.directory), name, text };
         while let Some(&id) = self.file_ids.get(&file.path()) {
             match (&mut self.files[id].text, &file.text) {
-                (Some(known), Some(text)) if known != text => file.name += &format!(" ({})", self.files.len() + 1),
+                (Some(known), Some(text)) if known != text => {
+                    file.name += &format!(" ({})", self.files.len() + 1)
+                }
                 (known, _) => {
                     *known = known.take().or(file.text);
                     return id;
@@ -183,7 +185,8 @@ impl<'a> Copier<'a> {
 
     fn subprogram(&mut self, id: SubprogramId, to: &mut Table) -> SubprogramId {
         let start = self.from[id].start.map(|(file, line)| (self.file(file, to), line));
-        *self.subprograms[id].get_or_insert_with(|| to.add_subprogram(Subprogram { start, ..self.from[id].clone() }))
+        *self.subprograms[id]
+            .get_or_insert_with(|| to.add_subprogram(Subprogram { start, ..self.from[id].clone() }))
     }
 }
 

@@ -15,7 +15,8 @@ pub type SourceReader<'a> = dyn FnMut(&Path) -> Option<Vec<u8>> + 'a;
 
 /// The start of `text`, without what could end a comment, steer a terminal or turn the text round.
 pub(crate) fn printable(text: &str) -> String {
-    let is_special = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_special =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut chars = text.chars().map(|c| if is_special(c) { ' ' } else { c });
     let shown: String = chars.by_ref().take(SHOWN_CHARS).collect();
     if chars.next().is_some() { shown + "..." } else { shown }
@@ -26,12 +27,16 @@ pub(crate) fn printable(text: &str) -> String {
 pub fn numbered_lines<'a>(file: &'a File, text: &'a str) -> impl Iterator<Item = (Option<u32>, &'a str)> {
     let lines = text.strip_prefix('\u{feff}').unwrap_or(text).lines().flat_map(|line| line.split('\r'));
     lines.scan(Some(1u32), |next, line| {
-        let directive = line.trim_start().strip_prefix('#').and_then(|rest| rest.trim_start().strip_prefix("line "));
+        let directive =
+            line.trim_start().strip_prefix('#').and_then(|rest| rest.trim_start().strip_prefix("line "));
         let mut parts = directive.unwrap_or_default().splitn(2, '"');
-        let (own, following) = match parts.next().and_then(|part| part.split_whitespace().next()?.parse().ok()) {
-            Some(number) => (None, parts.next().is_none_or(|name| name.contains(file.short_name())).then_some(number)),
-            None => (*next, next.and_then(|number| number.checked_add(1))),
-        };
+        let (own, following) =
+            match parts.next().and_then(|part| part.split_whitespace().next()?.parse().ok()) {
+                Some(number) => {
+                    (None, parts.next().is_none_or(|name| name.contains(file.short_name())).then_some(number))
+                }
+                None => (*next, next.and_then(|number| number.checked_add(1))),
+            };
         *next = following;
         Some((own, line))
     })
@@ -72,7 +77,9 @@ impl<'a> Annotator<'a> {
         write!(out, "\t; {}", name(&place))?;
         // clang inlines the body of an OpenCL kernel into a stub of the same name, which is no call of the user's.
         let function = &table[place.subprogram].name;
-        if let Some(call) = table.frames(id).find(|call| call.line != 0 && table[call.subprogram].name != *function) {
+        if let Some(call) =
+            table.frames(id).find(|call| call.line != 0 && table[call.subprogram].name != *function)
+        {
             write!(out, " ({}, inlined at {})", printable(function), name(call))?;
         }
         let lines = self.texts.entry(place.file).or_insert_with(|| {
@@ -93,7 +100,8 @@ mod tests {
 
     #[test]
     fn lines_are_numbered_as_the_compiler_saw_them() {
-        let text = "\u{feff}a\r\n\tb \x1b[0m\u{2028}\rc\n# line 40\nd\n#line 1 \"other.h\"\ne\n#line 7 \"k.cl\"\nf";
+        let text =
+            "\u{feff}a\r\n\tb \x1b[0m\u{2028}\rc\n# line 40\nd\n#line 1 \"other.h\"\ne\n#line 7 \"k.cl\"\nf";
         let lines = shown_lines(&File { name: "src/k.cl".into(), ..File::default() }, text);
         let expected = [(1, "a"), (2, "b  [0m"), (3, "c"), (40, "d"), (7, "f")];
         assert_eq!(lines, expected.into_iter().map(|(number, text)| (number, text.to_owned())).collect());

@@ -62,7 +62,9 @@ impl Program {
                 write_declaration(out, name, "function", binding)?;
                 writeln!(out, "{}:", Name(name))?;
             }
-            self.listing(index).write(out, None, |out, offset| lines.iter_mut().try_for_each(|lines| lines.instruction(out, index, offset)))?;
+            self.listing(index).write(out, None, |out, offset| {
+                lines.iter_mut().try_for_each(|lines| lines.instruction(out, index, offset))
+            })?;
             function.symbols().try_for_each(|(name, _)| writeln!(out, "\t.size {0}, .-{0}", Name(name)))?;
         }
         lines.iter().try_for_each(|lines| lines.end(out))?;

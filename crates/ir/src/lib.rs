@@ -11,9 +11,9 @@ pub mod assembly;
 mod builder;
 pub mod fold;
 mod function;
+mod inlinings;
 pub mod limits;
 mod linkage;
-mod inlinings;
 mod module;
 pub mod op;
 pub mod shader;
@@ -29,8 +29,8 @@ pub use function::{
     Block, BlockData, Edge, Function, Inst, InstData, Results, Slot, SlotData, SourceLoc, Terminator, Value,
     ValueDef, ValueList,
 };
-pub use linkage::{LIFETIME_KERNELS, LifetimeCall, Linkage, Links, Member};
 pub use inlinings::{Inlined, Inlinings};
+pub use linkage::{LIFETIME_KERNELS, LifetimeCall, Linkage, Links, Member};
 pub use module::{AddressForm, Alias, FuncId, Global, GlobalId, Module, Relocation, Symbol};
 pub use op::{Flags, Op};
 pub use signature::{

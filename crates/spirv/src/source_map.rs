@@ -33,8 +33,10 @@ const COPIED_BYTES_PER_WORD: usize = 64;
 /// Empty if the module has no debug information, which its first instructions tell.
 pub fn source_map(bytes: &[u8]) -> SourceMap {
     let Ok(words) = binary::words(bytes) else { return SourceMap::default() };
-    let comes_late = |op| matches!(op, Op::Name | Op::Decorate | Op::MemberDecorate | Op::TypeVoid | Op::Function);
-    if !binary::instructions(&words).take_while(|inst| !comes_late(inst.op)).any(|inst| inst.op == Op::String) {
+    let comes_late =
+        |op| matches!(op, Op::Name | Op::Decorate | Op::MemberDecorate | Op::TypeVoid | Op::Function);
+    if !binary::instructions(&words).take_while(|inst| !comes_late(inst.op)).any(|inst| inst.op == Op::String)
+    {
         return SourceMap::default();
     }
     let mut walk = Walk { budget: words.len() * COPIED_BYTES_PER_WORD, ..Walk::default() };
@@ -87,7 +89,8 @@ impl<'a> Walk<'a> {
     /// The number of a debug instruction, if `inst` is one, and that instruction with only its own operands.
     fn debug(&self, inst: Instruction<'a>) -> Option<(u32, Instruction<'a>)> {
         let is_extended = matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR);
-        (is_extended && self.sets.contains_key(&inst.optional(2)?)).then_some((inst.optional(3)?, inst.nested(inst.op, 4)))
+        (is_extended && self.sets.contains_key(&inst.optional(2)?))
+            .then_some((inst.optional(3)?, inst.nested(inst.op, 4)))
     }
 
     /// Notes what may be used before it is defined.
@@ -113,8 +116,12 @@ impl<'a> Walk<'a> {
                         self.names.insert(word(1), inst.nested(op, 2));
                         self.entry_points.entry(word(1)).or_default().push(inst.offset);
                     }
-                    (_, Some((DEBUG_FUNCTION_DEFINITION, _))) => _ = self.definitions.insert(word(5), word(4)),
-                    (_, Some((DEBUG_FUNCTION, _))) if self.sets[&word(2)] => _ = self.definitions.insert(word(13), word(1)),
+                    (_, Some((DEBUG_FUNCTION_DEFINITION, _))) => {
+                        _ = self.definitions.insert(word(5), word(4))
+                    }
+                    (_, Some((DEBUG_FUNCTION, _))) if self.sets[&word(2)] => {
+                        _ = self.definitions.insert(word(13), word(1))
+                    }
                     _ => {}
                 }
                 return;
@@ -122,7 +129,10 @@ impl<'a> Walk<'a> {
         };
         match (file, text) {
             (Some(file), Some(text)) => (self.open_text, _) = (Some(file), self.texts.insert(file, text)),
-            (None, Some(text)) => self.open_text.into_iter().for_each(|file| self.texts.entry(file).or_default().push_str(&text)),
+            (None, Some(text)) => self
+                .open_text
+                .into_iter()
+                .for_each(|file| self.texts.entry(file).or_default().push_str(&text)),
             (_, None) => self.open_text = None,
         }
     }
@@ -142,7 +152,9 @@ impl<'a> Walk<'a> {
             Op::Line => self.position = self.file(word(0)).map(|file| (file, word(1), word(2))),
             Op::NoLine => self.position = None,
             Op::Function => self.function = (Some(inst), word(1)),
-            _ if let Some((number, own)) = self.debug(inst) => _ = self.obey(number, word(1), self.sets[&word(2)], own),
+            _ if let Some((number, own)) = self.debug(inst) => {
+                _ = self.obey(number, word(1), self.sets[&word(2)], own)
+            }
             // The line of a declaration does not run on into the first function.
             _ if self.function.1 == 0 => self.position = None,
             _ => {}
@@ -168,16 +180,22 @@ impl<'a> Walk<'a> {
         let id = self.function.1;
         let known = self.scopes.get(self.definitions.get(&id).unwrap_or(&id)).or(self.scopes.get(&id));
         let subprogram = known.map(|scope| scope.0).unwrap_or_else(|| {
-            let name = self.names.get(&id).copied().and_then(|inst| self.string_at(inst, 0)).unwrap_or_default();
+            let name =
+                self.names.get(&id).copied().and_then(|inst| self.string_at(inst, 0)).unwrap_or_default();
             // glslang puts the types of the parameters after the name.
             let name = name.split('(').next().unwrap_or_default().into();
-            let new = self.map.table.add_subprogram(Subprogram { name, linkage_name: None, start: Some((file, line)) });
+            let new = self.map.table.add_subprogram(Subprogram {
+                name,
+                linkage_name: None,
+                start: Some((file, line)),
+            });
             self.scopes.insert(id, (new, Some(file)));
             new
         });
         if self.function.0.take().is_some() {
             let (file, line) = self.map.table[subprogram].start.unwrap_or((file, line));
-            let start = self.map.table.add_place(Place { file, line, column: 0, subprogram, inlined_at: None });
+            let start =
+                self.map.table.add_place(Place { file, line, column: 0, subprogram, inlined_at: None });
             for offset in self.entry_points.remove(&id).unwrap_or_default() {
                 self.map.insert(offset..offset + 1, start);
             }
@@ -209,12 +227,15 @@ impl<'a> Walk<'a> {
             DEBUG_DISCRIMINATOR => _ = self.scopes.insert(result, (scope(2)?.0, file(0))),
             DEBUG_INLINED_AT => {
                 let (subprogram, file) = scope(1)?;
-                let place = Place { file: file?, line: value(0)?, column: 0, subprogram, inlined_at: call(2) };
+                let place =
+                    Place { file: file?, line: value(0)?, column: 0, subprogram, inlined_at: call(2) };
                 self.calls.insert(result, self.map.table.add_place(place));
             }
             DEBUG_SCOPE => self.scope = scope(0).map(|scope| (scope.0, call(1))),
             DEBUG_NO_SCOPE => self.scope = None,
-            DEBUG_LINE => self.position = file(0).zip(value(1)).map(|(file, line)| (file, line, value(3).unwrap_or(0))),
+            DEBUG_LINE => {
+                self.position = file(0).zip(value(1)).map(|(file, line)| (file, line, value(3).unwrap_or(0)))
+            }
             DEBUG_NO_LINE => self.position = None,
             _ => {}
         }

@@ -206,7 +206,9 @@ impl Compiler {
         let code = self.backend.compile(module, function, machine, &options, &place.callees, &mut observe);
         monitor.proceed()?;
         let code = code.map_err(|mut error| {
-            if let (codegen::Error::Unsupported { loc, .. }, Some(inlinings)) = (&mut error, &module.inlinings) {
+            if let (codegen::Error::Unsupported { loc, .. }, Some(inlinings)) =
+                (&mut error, &module.inlinings)
+            {
                 *loc = inlinings.origin(*loc);
             }
             backend_error(input, &interface.name, error)

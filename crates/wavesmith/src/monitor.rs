@@ -70,7 +70,8 @@ impl<'a> Monitor<'a> {
             if let Some(module) = module {
                 self.inlinings.clone_from(&module.inlinings);
             }
-            let step = Step { entry, index, pass, time, snapshot, module, inlinings: self.inlinings.as_ref() };
+            let step =
+                Step { entry, index, pass, time, snapshot, module, inlinings: self.inlinings.as_ref() };
             stopped |= observer(&step).is_break();
             self.pass_started = Instant::now();
         }

@@ -43,7 +43,10 @@ impl Output {
     }
 
     /// Likewise, and shows also the source files that `read` gives. Their paths are the input's to choose.
-    pub fn assembly_with_source(&self, mut read: impl FnMut(&Path) -> Option<Vec<u8>>) -> Result<String, Error> {
+    pub fn assembly_with_source(
+        &self,
+        mut read: impl FnMut(&Path) -> Option<Vec<u8>>,
+    ) -> Result<String, Error> {
         Ok(self.program.to_assembly_with(&mut read)?)
     }
 

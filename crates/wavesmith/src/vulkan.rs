@@ -17,8 +17,8 @@
 use std::time::Instant;
 
 use wavesmith_elf::{Container, pal};
-use wavesmith_ir::{Inlinings, Module};
 use wavesmith_ir::shader::ShaderStage;
+use wavesmith_ir::{Inlinings, Module};
 use wavesmith_isa::{self as isa, Feature};
 use wavesmith_spirv as spirv;
 pub use wavesmith_spirv::{ComponentType, CooperativeMatrix, SpecValue};
@@ -52,7 +52,12 @@ impl<'a> Shader<'a> {
         Shader { spirv, entry: None, stage: None, specialization: None }
     }
 
-    fn read(&self, machine: isa::Target, options: &Options, inlinings: Option<Inlinings>) -> Result<wavesmith_ir::shader::Shader, Error> {
+    fn read(
+        &self,
+        machine: isa::Target,
+        options: &Options,
+        inlinings: Option<Inlinings>,
+    ) -> Result<wavesmith_ir::shader::Shader, Error> {
         let stage = self.stage.map(|stage| match stage {
             Stage::Kernel | Stage::Function | Stage::Compute => ShaderStage::Compute,
             Stage::Vertex => ShaderStage::Vertex,
@@ -121,7 +126,8 @@ pub fn specialization_ids(spirv: &[u8]) -> Result<Vec<u32>, Error> {
 pub(crate) fn lower(target: &Target, bytes: &[u8], options: &Options) -> Result<Module, Error> {
     let (mut module, machine) = (Module::default(), target.machine_for(None)?);
     for (name, stage) in entry_points(bytes)? {
-        let shader = Shader { entry: Some(&name), stage, ..Shader::new(bytes) }.read(machine, options, None)?;
+        let shader =
+            Shader { entry: Some(&name), stage, ..Shader::new(bytes) }.read(machine, options, None)?;
         let (functions, _) =
             stage::lower(vec![shader], &options.pipeline, machine, &mut module).map_err(stage_error)?;
         module.functions.extend(functions);
@@ -198,7 +204,9 @@ impl Compiler {
         for shaders in pipelines {
             let mut read = Vec::with_capacity(shaders.len());
             for (index, shader) in shaders.iter().enumerate() {
-                let shader = shader.read(machine, options, module.inlinings.clone()).map_err(|error| error.in_input(index))?;
+                let shader = shader
+                    .read(machine, options, module.inlinings.clone())
+                    .map_err(|error| error.in_input(index))?;
                 package::choose_abi(target, shader.module.functions.values())?;
                 if shaders.len() == 1 {
                     monitor.enter(&shader.function().name, compiled.len());

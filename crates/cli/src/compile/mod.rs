@@ -281,7 +281,10 @@ impl Batch<'_> {
         }
         match self.args.emit {
             Emit::Obj => files::write_binary(path, output.elf()),
-            Emit::Asm => files::write(path, output.assembly_with_source(|source| files::read_source(source, input))?.as_bytes()),
+            Emit::Asm => files::write(
+                path,
+                output.assembly_with_source(|source| files::read_source(source, input))?.as_bytes(),
+            ),
             Emit::Json => files::write(path, describe::to_json(output, &output.raw()?)?.as_bytes()),
             Emit::Raw => {
                 let raw = output.raw()?;

@@ -7,7 +7,8 @@ use crate::{Folder, SAXPY};
 /// Its lines hold what would end a comment, a string or a script, and what the assembler looks for.
 const SOURCE: &str = "\u{feff}void put(int *p) {\r\n\tp[1000000] = 1; /* \"größe\" \\ \x0c s_endpgm </script> \r\n}\r\n\
                       kernel void k(int *p) {\r\n\tput(p);\r\n}";
-const STORE: &str = "; k.cl:2 (put, inlined at k.cl:5): p[1000000] = 1; /* \"größe\" \\   s_endpgm </script>\n";
+const STORE: &str =
+    "; k.cl:2 (put, inlined at k.cl:5): p[1000000] = 1; /* \"größe\" \\   s_endpgm </script>\n";
 
 fn module(file: &str) -> String {
     format!(
@@ -31,7 +32,10 @@ define amdgpu_kernel void @k(ptr addrspace(1) %p) !dbg !2 {{
 }
 
 fn embedding() -> String {
-    module(&format!(", source: \"{}\"", String::from_iter(SOURCE.bytes().map(|byte| format!("\\{byte:02X}")))))
+    module(&format!(
+        ", source: \"{}\"",
+        String::from_iter(SOURCE.bytes().map(|byte| format!("\\{byte:02X}")))
+    ))
 }
 
 fn code(object: &[u8]) -> Vec<u8> {
@@ -40,7 +44,8 @@ fn code(object: &[u8]) -> Vec<u8> {
 
 #[test]
 fn listings_show_the_source_and_assemble_to_the_same_code() {
-    let folder = Folder::with(&[("embeds.ll", &embedding()), ("src/k.ll", &module("")), ("src/k.cl", SOURCE)]);
+    let folder =
+        Folder::with(&[("embeds.ll", &embedding()), ("src/k.ll", &module("")), ("src/k.cl", SOURCE)]);
     for (input, object) in [("embeds.ll", "embeds.co"), ("src/k.ll", "src/k.co")] {
         folder.expect(0, &format!("compile {input} -t gfx1100 -o {object}"));
         for command in [format!("compile {input} -t gfx1100 --emit asm -o -"), format!("disasm {object}")] {
@@ -60,7 +65,9 @@ fn a_fault_names_its_line() {
     folder.expect(1, "run k.ll --group-size 1 --arg out:4:out.bin").says(&[frames]);
     folder.expect(0, "compile k.ll -t gfx900 --emit asm -o k.s");
     folder.expect(0, "asm k.s -t gfx900 -o k.co");
-    folder.expect(1, "run k.co --group-size 1 --arg out:4:out.bin").says(&["from k.cl:2:13 in k: wild address"]);
+    folder
+        .expect(1, "run k.co --group-size 1 --arg out:4:out.bin")
+        .says(&["from k.cl:2:13 in k: wild address"]);
 }
 
 #[test]
@@ -79,7 +86,11 @@ fn the_report_has_the_embedded_source() {
 
 #[test]
 fn stripping_leaves_the_object_of_an_input_without_lines() {
-    let plain = module("").replace(", !dbg !3", "").replace(", !dbg !4", "").replace("!dbg !1", "").replace("!dbg !2", "");
+    let plain = module("")
+        .replace(", !dbg !3", "")
+        .replace(", !dbg !4", "")
+        .replace("!dbg !1", "")
+        .replace("!dbg !2", "");
     let folder = Folder::with(&[("k.ll", &embedding()), ("plain.ll", &plain), ("saxpy.ll", SAXPY)]);
     folder.expect(0, "compile k.ll -t gfx1100 --strip-debug -o k.co");
     folder.expect(0, "compile plain.ll -t gfx1100 -o plain.co");
@@ -111,7 +122,11 @@ fn wrong_debug_information_costs_only_its_lines() {
 fn damaged_lines_never_panic() {
     for target in ["gfx1100", "amdgcn-amd-amdpal--gfx1100"] {
         let (text, options) = (embedding(), wavesmith::Options::default());
-        let output = wavesmith::Compiler::new().compile(&target.parse().unwrap(), wavesmith::Input::LlvmIr(text.as_bytes()), &options);
+        let output = wavesmith::Compiler::new().compile(
+            &target.parse().unwrap(),
+            wavesmith::Input::LlvmIr(text.as_bytes()),
+            &options,
+        );
         let (file, mut refused) = (output.unwrap().into_elf(), 0);
         for (index, value) in (0..file.len()).flat_map(|index| [(index, 0), (index, 0xff)]) {
             let mut damaged = file.clone();

@@ -94,7 +94,9 @@ impl Reader {
     fn subprogram<'a>(&mut self, unit: Unit<'_, 'a>, entry: &Entry<'a>) -> Result<SubprogramId> {
         let mut entry = entry.clone();
         for _ in 0..MAX_REFERENCES {
-            let origin = entry.attr_value(gimli::DW_AT_abstract_origin).or(entry.attr_value(gimli::DW_AT_specification));
+            let origin = entry
+                .attr_value(gimli::DW_AT_abstract_origin)
+                .or(entry.attr_value(gimli::DW_AT_specification));
             let Some(AttributeValue::UnitRef(origin)) = origin else { break };
             if let Some(&id) = self.subprograms.get(&origin) {
                 return Ok(id);
@@ -123,7 +125,8 @@ impl Reader {
                 (gimli::DW_TAG_subprogram, _) => None,
                 (gimli::DW_TAG_inlined_subroutine, Some(&(_, (subprogram, inlined_at)))) => {
                     let file = self.file(unit, number(gimli::DW_AT_call_file))?;
-                    let [line, column] = [gimli::DW_AT_call_line, gimli::DW_AT_call_column].map(|it| number(it) as u32);
+                    let [line, column] =
+                        [gimli::DW_AT_call_line, gimli::DW_AT_call_column].map(|it| number(it) as u32);
                     Some(self.lines.table.add_place(Place { file, line, column, subprogram, inlined_at }))
                 }
                 _ => continue,
@@ -158,15 +161,18 @@ impl Reader {
         let nameless = (self.lines.table.add_subprogram(Subprogram::default()), None);
         let (mut rows, mut open) = (program.rows(), None);
         while let Some((_, row)) = rows.next_row()? {
-            let sequence = open.get_or_insert_with(|| Sequence { address: row.address(), ..Sequence::default() });
+            let sequence =
+                open.get_or_insert_with(|| Sequence { address: row.address(), ..Sequence::default() });
             sequence.size = row.address().checked_sub(sequence.address).ok_or("its addresses descend")?;
             if row.end_sequence() {
                 self.lines.sequences.extend(open.take());
                 continue;
             }
             let (subprogram, inlined_at) = self.frame_at(row.address()).unwrap_or(nameless);
-            let (file, line) = (self.file(unit, row.file_index())?, row.line().map_or(0, |line| line.get() as u32));
-            let column = if let gimli::ColumnType::Column(column) = row.column() { column.get() as u32 } else { 0 };
+            let (file, line) =
+                (self.file(unit, row.file_index())?, row.line().map_or(0, |line| line.get() as u32));
+            let column =
+                if let gimli::ColumnType::Column(column) = row.column() { column.get() as u32 } else { 0 };
             let place = self.lines.table.add_place(Place { file, line, column, subprogram, inlined_at });
             sequence.rows.push(Row { offset: sequence.size, place });
         }

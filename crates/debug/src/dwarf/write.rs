@@ -106,7 +106,8 @@ impl<'a> Unit<'a> {
     fn new(table: &'a Table, main: &File) -> Self {
         let string = |text: &str| LineString::String(text.into());
         let encoding = LineEncoding::default();
-        let mut program = LineProgram::new(ENCODING, encoding, string(&main.directory), None, string(&main.name), None);
+        let mut program =
+            LineProgram::new(ENCODING, encoding, string(&main.directory), None, string(&main.name), None);
         program.file_has_source = table.files().any(|(_, file)| file.text.is_some());
         let mut files = FxHashMap::default();
         for (id, file) in table.files() {
@@ -114,7 +115,10 @@ impl<'a> Unit<'a> {
                 true => program.default_directory(),
                 false => program.add_directory(string(&file.directory)),
             };
-            let info = FileInfo { source: Some(string(file.text.as_deref().unwrap_or_default())), ..FileInfo::default() };
+            let info = FileInfo {
+                source: Some(string(file.text.as_deref().unwrap_or_default())),
+                ..FileInfo::default()
+            };
             files.insert(id, program.add_file(string(&file.name), directory, Some(info)));
         }
         let mut unit = Unit { table, dwarf: DwarfUnit::new(ENCODING), files, origins: FxHashMap::default() };
@@ -143,7 +147,9 @@ impl<'a> Unit<'a> {
             return self.set(entry, gimli::DW_AT_high_pc, Value::Udata(only.end - only.start));
         }
         let Some(base) = ranges.first().map(|first| first.start) else { return };
-        let pairs = ranges.iter().map(|it| gimli::write::Range::OffsetPair { begin: it.start - base, end: it.end - base });
+        let pairs = ranges
+            .iter()
+            .map(|it| gimli::write::Range::OffsetPair { begin: it.start - base, end: it.end - base });
         let list = [gimli::write::Range::BaseAddress { address: address(base) }].into_iter().chain(pairs);
         let list = self.dwarf.unit.ranges.add(RangeList(list.collect()));
         self.set(entry, gimli::DW_AT_ranges, Value::RangeListRef(list));
@@ -155,7 +161,8 @@ impl<'a> Unit<'a> {
         for row in &sequence.rows {
             let (place, new) = (self.table[row.place], program.row());
             (new.address_offset, new.file) = (row.offset, self.files[&place.file]);
-            (new.line, new.column, new.is_statement) = (place.line.into(), place.column.into(), place.line != 0);
+            (new.line, new.column, new.is_statement) =
+                (place.line.into(), place.column.into(), place.line != 0);
             program.generate_row();
         }
         program.end_sequence(sequence.size);
@@ -165,7 +172,11 @@ impl<'a> Unit<'a> {
         let (root, subprogram) = (self.dwarf.unit.root(), &self.table[id]);
         let entry = self.dwarf.unit.add(root, gimli::DW_TAG_subprogram);
         self.set_string(entry, gimli::DW_AT_name, &subprogram.name);
-        self.set_string(entry, gimli::DW_AT_linkage_name, subprogram.linkage_name.as_deref().unwrap_or_default());
+        self.set_string(
+            entry,
+            gimli::DW_AT_linkage_name,
+            subprogram.linkage_name.as_deref().unwrap_or_default(),
+        );
         if let Some((file, line)) = subprogram.start {
             self.set(entry, gimli::DW_AT_decl_file, Value::FileIndex(Some(self.files[&file])));
             self.set(entry, gimli::DW_AT_decl_line, Value::Udata(line.into()));

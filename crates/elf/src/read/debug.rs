@@ -68,7 +68,8 @@ fn relocate(
             // No line depends on another kind.
             _ => continue,
         };
-        let field = bytes.get_mut(entry.r_offset(LE) as usize..).and_then(|rest| rest.get_mut(..form.bytes()));
+        let field =
+            bytes.get_mut(entry.r_offset(LE) as usize..).and_then(|rest| rest.get_mut(..form.bytes()));
         let field = field.ok_or(ReadError::Damaged("a relocation is outside its section"))?;
         let stored = field.iter().rev().fold(0, |value, &byte| value << 8 | i64::from(byte));
         let symbol = symbols.symbol(SymbolIndex(entry.r_sym(LE, false) as usize))?;

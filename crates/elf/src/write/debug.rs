@@ -57,7 +57,9 @@ impl DebugSection {
     pub fn link(&mut self, code: u64) {
         for field in &self.fields {
             let base = if field.base.is_some() { 0 } else { code };
-            field.form().store(base.wrapping_add_signed(field.addend), &mut self.bytes[field.offset as usize..]);
+            field
+                .form()
+                .store(base.wrapping_add_signed(field.addend), &mut self.bytes[field.offset as usize..]);
         }
     }
 }

@@ -288,7 +288,9 @@ impl Plan {
     }
 
     fn write_symbols(&self, writer: &mut Writer<'_>, symbols: &Symbols) {
-        writer.pad_until(self.debug.last().map_or(self.section(Section::Zeroed).offset, |it| it.offset + it.size));
+        writer.pad_until(
+            self.debug.last().map_or(self.section(Section::Zeroed).offset, |it| it.offset + it.size),
+        );
         writer.write_null_symbol();
         for ((_, symbol), &name) in symbols.all.iter().zip(&self.names) {
             writer.write_symbol(&symbol.entry(writer.string_offset(Some(name)), &self.sections));

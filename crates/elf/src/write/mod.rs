@@ -31,7 +31,9 @@ impl Program {
         self.check()?;
         let Layout { mut object, function_offsets, .. } = Layout::new(self, true);
         object.lines.clone_from(&self.lines);
-        for (sequence, start) in object.lines.iter_mut().flat_map(|it| &mut it.sequences).zip(function_offsets) {
+        for (sequence, start) in
+            object.lines.iter_mut().flat_map(|it| &mut it.sequences).zip(function_offsets)
+        {
             sequence.address = start;
         }
         // No loader fills in the distance to another object's symbol.

@@ -29,7 +29,8 @@ pub(super) fn write(object: &Object) -> Result<Vec<u8>, WriteError> {
     writer.reserve_null_symbol_index();
     let section_symbols =
         placed.map(|section| section.name.map_or(0, |_| writer.reserve_symbol_index(Some(section.index)).0));
-    let debug_symbols = Vec::from_iter(debug_placed.iter().map(|it| writer.reserve_symbol_index(Some(it.index)).0));
+    let debug_symbols =
+        Vec::from_iter(debug_placed.iter().map(|it| writer.reserve_symbol_index(Some(it.index)).0));
     let mut order: Vec<_> = (0..object.symbols.len()).collect();
     let is_local = |index: &usize| object.symbols[*index].binding == Binding::Local;
     order.sort_by_key(|index| !is_local(index));

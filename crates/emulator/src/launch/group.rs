@@ -188,7 +188,13 @@ impl<'a> Group<'a> {
         }
         let wave = &self.waves[index];
         let (address, workgroup) = (shared.code.ops[wave.pc].address, wave.view.agent.workgroup);
-        let site = Site { address, instruction: text(address), workgroup, wave: wave.index, source: source(address) };
+        let site = Site {
+            address,
+            instruction: text(address),
+            workgroup,
+            wave: wave.index,
+            source: source(address),
+        };
         Error::Trap(Box::new(Trap { site, fault }))
     }
 }

@@ -166,10 +166,6 @@ struct Object {
     align: u32,
 }
 
-fn passing_of(attributes: &ParamAttributes) -> Passing {
-    if attributes.in_sgprs { Passing::Scalar } else { Passing::Vector }
-}
-
 impl Translator<'_, '_> {
     fn forms(&self, ty: Ty, attributes: &ParamAttributes) -> Result<SmallVec<[(Ty, Form); 4]>> {
         let leaves = self.context.types.leaves(ty, self.at)?;
@@ -239,6 +235,27 @@ impl Translator<'_, '_> {
         Ok(object)
     }
 
+    /// The attributes that hold for an argument, and where each of its values goes. `amdgpu_gfx` has no register for
+    /// an `i1`, and does not extend it.
+    fn ways(
+        &self,
+        cursor: &Cursor,
+        ty: Ty,
+        attributes: &ParamAttributes,
+    ) -> Result<(ParamAttributes, SmallVec<[Passing; 8]>)> {
+        let is_in_memory = |ty| cursor.convention == Convention::GraphicsFunction && ty == Ty::BOOL;
+        let attributes =
+            ParamAttributes { extension: attributes.extension.filter(|_| !is_in_memory(ty)), ..*attributes };
+        let usual = if attributes.in_sgprs { Passing::Scalar } else { Passing::Vector };
+        let ways = self.forms(ty, &attributes)?.into_iter().flat_map(|(leaf, form)| {
+            std::iter::repeat_n(
+                if is_in_memory(leaf) { Passing::Stack } else { usual },
+                form.registers(leaf).0,
+            )
+        });
+        Ok((attributes, ways.collect()))
+    }
+
     /// Appends what a call passes for one argument.
     pub(super) fn send_argument(
         &mut self,
@@ -248,8 +265,9 @@ impl Translator<'_, '_> {
         values: &mut Parts,
     ) -> Result<()> {
         let Some(ty) = attributes.by_value else {
-            for register in self.put_in_registers(argument, attributes)? {
-                cursor.add(self.b.ty(register), passing_of(attributes));
+            let (attributes, ways) = self.ways(cursor, argument.ty, attributes)?;
+            for (register, passing) in self.put_in_registers(argument, &attributes)?.into_iter().zip(ways) {
+                cursor.add(self.b.ty(register), passing);
                 values.push(register);
             }
             return Ok(());
@@ -276,12 +294,12 @@ impl Translator<'_, '_> {
         attributes: &ParamAttributes,
     ) -> Result<Operand> {
         let Some(pointee) = attributes.by_value else {
-            let mut registers = Parts::new();
-            for ty in self.register_types(ty, attributes)? {
-                cursor.add(ty, passing_of(attributes));
+            let (mut registers, (attributes, ways)) = (Parts::new(), self.ways(cursor, ty, attributes)?);
+            for (ty, passing) in self.register_types(ty, &attributes)?.into_iter().zip(ways) {
+                cursor.add(ty, passing);
                 registers.push(self.b.func.add_param(Function::ENTRY, ty));
             }
-            return self.take_from_registers(ty, attributes, &registers);
+            return self.take_from_registers(ty, &attributes, &registers);
         };
         let object = self.object(pointee, attributes)?;
         let (padding, dwords) = cursor.add_object(object);

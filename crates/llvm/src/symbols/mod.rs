@@ -15,6 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::op::Space;
 use wavesmith_ir::{Convention, FuncId, Function, Services, Symbol};
 
+use crate::Output;
 use crate::error::{Error, Result};
 use crate::intrinsics::Intrinsic;
 use crate::syntax::attributes::CalleeAttributes;
@@ -23,10 +24,9 @@ use crate::syntax::instruction::{Term, TermKind};
 use crate::syntax::metadata::Node;
 use crate::syntax::name::Name;
 use crate::syntax::outline::Outline;
+use crate::syntax::source_map;
 use crate::syntax::symbol::{Form, SymbolKind};
 use crate::types::Types;
-use crate::Output;
-use crate::syntax::source_map;
 
 pub use linkage::Reach;
 pub use prototypes::Prototype;

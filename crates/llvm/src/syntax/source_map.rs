@@ -18,7 +18,8 @@ const MAX_COPIED_BYTES: usize = 1 << 28;
 /// `attachments` has the offset of each instruction with its `DILocation`, and of each function with its `DISubprogram`.
 pub fn resolve(outline: &Outline, attachments: &[(u32, Node)]) -> SourceMap {
     let (map, files, subprograms, scopes, places) = Default::default();
-    let mut resolver = Resolver { outline, map, budget: MAX_COPIED_BYTES, files, subprograms, scopes, places };
+    let mut resolver =
+        Resolver { outline, map, budget: MAX_COPIED_BYTES, files, subprograms, scopes, places };
     for &(offset, node) in attachments {
         if let Some(place) = resolver.place(node) {
             resolver.map.insert(offset..offset + 1, place);
@@ -44,11 +45,17 @@ impl Resolver<'_, '_> {
     }
 
     fn number(&self, node: Node, field: &str) -> u32 {
-        if let Some(Item::Integer(number)) = self.outline.field(node, field) { number.try_into().unwrap_or(0) } else { 0 }
+        if let Some(Item::Integer(number)) = self.outline.field(node, field) {
+            number.try_into().unwrap_or(0)
+        } else {
+            0
+        }
     }
 
     fn string<T: for<'s> From<&'s str>>(&mut self, node: Node, field: &str) -> Option<T> {
-        let Item::String(text) = (self.budget > 0).then(|| self.outline.field(node, field))?? else { return None };
+        let Item::String(text) = (self.budget > 0).then(|| self.outline.field(node, field))?? else {
+            return None;
+        };
         self.budget = self.budget.saturating_sub(text.len());
         Some(T::from(&text))
     }
@@ -56,7 +63,8 @@ impl Resolver<'_, '_> {
     fn file(&mut self, scope: Node) -> Option<FileId> {
         let node = self.node(scope, "file")?;
         if !self.files.contains_key(&node) {
-            let [directory, name] = ["directory", "filename"].map(|field| self.string(node, field).unwrap_or_default());
+            let [directory, name] =
+                ["directory", "filename"].map(|field| self.string(node, field).unwrap_or_default());
             let file = File { directory, name, text: self.string(node, "source") };
             self.files.insert(node, self.map.table.add_file(file));
         }
@@ -96,7 +104,8 @@ impl Resolver<'_, '_> {
 
     fn place(&mut self, node: Node) -> Option<PlaceId> {
         let (mut path, mut next) = (Vec::new(), Some(node));
-        while let Some(node) = next.filter(|node| !self.places.contains_key(node) && path.len() < MAX_FRAMES) {
+        while let Some(node) = next.filter(|node| !self.places.contains_key(node) && path.len() < MAX_FRAMES)
+        {
             path.push(node);
             next = self.node(node, "inlinedAt");
         }

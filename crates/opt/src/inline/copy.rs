@@ -3,7 +3,8 @@
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use wavesmith_ir::{
-    Block, Flags, Function, Inlinings, SourceLoc, Inst, Op, Slot, Terminator, Type, Value, ValueDef, ValueList, reset,
+    Block, Flags, Function, Inlinings, Inst, Op, Slot, SourceLoc, Terminator, Type, Value, ValueDef,
+    ValueList, reset,
 };
 
 /// Maps the values, blocks and slots of a callee to those of one copy.

@@ -7,7 +7,7 @@ use spirv::{BuiltIn as Spv, StorageClass};
 use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Interpolation, Number, Sampling, Varying};
 use wavesmith_ir::op::{Axis, IntCond, StageOp, SystemValue};
 use wavesmith_ir::shader::{MAX_LOCATIONS, ShaderStage};
-use wavesmith_ir::{SourceLoc, Flags, Op as Ir, Terminator, Type, Value, ValueList};
+use wavesmith_ir::{Flags, Op as Ir, SourceLoc, Terminator, Type, Value, ValueList};
 
 use super::control::Site;
 use super::pointer::{Base, OffsetUnit, Pointer};

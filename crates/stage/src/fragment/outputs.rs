@@ -2,7 +2,7 @@
 
 use wavesmith_elf::pal::{CbShaderMask, GraphicsRegisters, SpiShaderColFormat};
 use wavesmith_ir::op::stage::BuiltIn;
-use wavesmith_ir::op::{StageOp, Export, Pack};
+use wavesmith_ir::op::{Export, Pack, StageOp};
 use wavesmith_ir::{Block, Op, Value};
 use wavesmith_isa::{ExportTarget, Feature};
 

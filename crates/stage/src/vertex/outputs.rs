@@ -45,7 +45,8 @@ impl Outputs {
             .iter()
             .filter(|pair| matches!(pair.1, StageOp::Output(_) | StageOp::WriteBuiltIn(_)));
         let mut locs = vec![func.loc; values.len()];
-        let written = writes.filter_map(|&(inst, op)| Some((varyings::component(op)?, func.args(inst)[0], func[inst].loc)));
+        let written = writes
+            .filter_map(|&(inst, op)| Some((varyings::component(op)?, func.args(inst)[0], func[inst].loc)));
         for ((varying, component), value, loc) in
             written.chain(primitive_id.map(|id| ((Varying::PrimitiveId, 0), id, func.loc)))
         {
@@ -158,7 +159,9 @@ impl Outputs {
                 1 if self.has_miscellany() => &[BuiltIn::PointSize, BuiltIn::Layer, BuiltIn::ViewportIndex],
                 _ => &[BuiltIn::ClipDistance, BuiltIn::CullDistance],
             };
-            lowering.stand_at(|op| matches!(op, StageOp::WriteBuiltIn(part) if built_ins.contains(&part.built_in)));
+            lowering.stand_at(
+                |op| matches!(op, StageOp::WriteBuiltIn(part) if built_ins.contains(&part.built_in)),
+            );
             let valid_mask = index == 0 && lowering.target.has_feature(Feature::PositionSkipBug);
             let flags = Export { done: index + 1 == vectors.len(), valid_mask, ..Export::default() };
             lowering.export(ExportTarget::Position(index as u8), channels, flags);

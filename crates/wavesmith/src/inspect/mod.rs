@@ -62,7 +62,8 @@ impl Step<'_> {
         let (form, mut rows) = rows::of_snapshot(self.snapshot?);
         if let Some(inlinings) = self.inlinings {
             for row in &mut rows {
-                row.origin = row.origin.map(|loc| inlinings.origin(SourceLoc(loc)).0).filter(|&offset| offset != 0);
+                row.origin =
+                    row.origin.map(|loc| inlinings.origin(SourceLoc(loc)).0).filter(|&offset| offset != 0);
             }
         }
         Some((form, rows))

@@ -43,7 +43,8 @@ pub fn origins(input: Input<'_>, offsets: &BTreeSet<u32>) -> Vec<Origin> {
         let file = &map.table[place.file];
         origin.place = format!("{}:{}", file.short_name(), place.line);
         let embedded = files.entry(place.file).or_insert_with(|| {
-            let lines = numbered_lines(file, file.text.as_ref()?).map(|(number, line)| (number, line.to_owned()));
+            let lines =
+                numbered_lines(file, file.text.as_ref()?).map(|(number, line)| (number, line.to_owned()));
             Some(Arc::new(SourceFile { name: file.path(), lines: lines.collect() }))
         });
         origin.source = embedded.clone().map(|file| (file, place.line));
@@ -54,7 +55,12 @@ pub fn origins(input: Input<'_>, offsets: &BTreeSet<u32>) -> Vec<Origin> {
 fn instructions(input: Input<'_>, offsets: &BTreeSet<u32>) -> Vec<Origin> {
     #[cfg(feature = "spirv")]
     if let Input::SpirV(bytes) = input {
-        let origin = |wavesmith_spirv::Line { offset, text }| Origin { offset, text, place: format!("word {offset}"), source: None };
+        let origin = |wavesmith_spirv::Line { offset, text }| Origin {
+            offset,
+            text,
+            place: format!("word {offset}"),
+            source: None,
+        };
         return wavesmith_spirv::lines(bytes, |offset| offsets.contains(&offset))
             .into_iter()
             .map(origin)
@@ -84,7 +90,10 @@ fn source_map(input: Input<'_>) -> SourceMap {
         #[cfg(feature = "llvm")]
         Input::LlvmIr(bytes) => {
             let read = |export_functions| {
-                wavesmith_llvm::read(bytes, &wavesmith_llvm::Options { entry: None, source_lines: true, export_functions })
+                wavesmith_llvm::read(
+                    bytes,
+                    &wavesmith_llvm::Options { entry: None, source_lines: true, export_functions },
+                )
             };
             read(true).or_else(|_| read(false)).map(|output| output.source_map).unwrap_or_default()
         }

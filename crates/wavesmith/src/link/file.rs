@@ -133,7 +133,12 @@ impl File {
 impl Piece {
     fn of_llvm(mut output: wavesmith_llvm::Output) -> Arc<Piece> {
         let made_for = MadeFor::take(&mut output);
-        Arc::new(Piece { module: output.module, links: output.links, made_for, source_map: output.source_map })
+        Arc::new(Piece {
+            module: output.module,
+            links: output.links,
+            made_for,
+            source_map: output.source_map,
+        })
     }
 }
 

@@ -23,16 +23,23 @@ pub(super) fn collect<'a>(
     for (index, Provenance { map, start, locs }) in functions.enumerate() {
         let tracer = match &mut tracer {
             Some(tracer) if std::ptr::eq(tracer.map, map) => tracer,
-            other => other.insert(Tracer { map, inlinings, copier: Copier::new(&map.table), known: FxHashMap::default() }),
+            other => other.insert(Tracer {
+                map,
+                inlinings,
+                copier: Copier::new(&map.table),
+                known: FxHashMap::default(),
+            }),
         };
         let (function, table) = (&program.functions[index], &mut lines.table);
         let (own, start) = (start, tracer.place(start, table));
         // What belongs to no instruction stands where its function does.
-        let mut places = Vec::from_iter(locs.iter().map(|&loc| if loc == own { None } else { tracer.place(loc, table) }));
+        let mut places =
+            Vec::from_iter(locs.iter().map(|&loc| if loc == own { None } else { tracer.place(loc, table) }));
         let mut sequence = Sequence { size: function.code_bytes().into(), ..Sequence::default() };
         // Code from a library may have places although the function has none.
         let nowhere = |table: &mut Table| {
-            let subprogram = table.add_subprogram(Subprogram { name: function.name.as_str().into(), ..Subprogram::default() });
+            let subprogram = table
+                .add_subprogram(Subprogram { name: function.name.as_str().into(), ..Subprogram::default() });
             let file = table.add_file(File::default());
             table.add_place(Place { file, line: 0, column: 0, subprogram, inlined_at: None })
         };
@@ -104,7 +111,13 @@ impl Tracer<'_> {
                     tasks.push(Task::Remember(loc, current));
                     match self.inlinings.get(loc) {
                         Some(inlined) => tasks.extend([inlined.original, inlined.call].map(Task::Enter)),
-                        None => current = self.map.get(loc.0).map(|own| self.copier.place(own, current, table)).or(current),
+                        None => {
+                            current = self
+                                .map
+                                .get(loc.0)
+                                .map(|own| self.copier.place(own, current, table))
+                                .or(current)
+                        }
                     }
                 }
             }

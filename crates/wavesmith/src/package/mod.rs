@@ -113,7 +113,9 @@ pub(crate) fn finish(
     let (mut functions, mut entry_points, mut origins) = (Vec::new(), Vec::new(), Vec::new());
     let ids = Vec::from_iter(compiled.iter().map(|entry| entry.interface.id));
     let inlinings = module.inlinings.take();
-    let starts = Vec::from_iter(inlinings.iter().flat_map(|_| &compiled).map(|it| (it.interface.input, it.interface.loc)));
+    let starts = Vec::from_iter(
+        inlinings.iter().flat_map(|_| &compiled).map(|it| (it.interface.input, it.interface.loc)),
+    );
     for entry in compiled {
         let machine = in_mode_of(entry.interface.convention, &entry.interface.attributes, machine);
         let statistics = Statistics::of(&entry, machine);
@@ -140,7 +142,8 @@ pub(crate) fn finish(
     data::collect(module, &ids, &mut program);
     if let Some(inlinings) = &inlinings {
         let functions = starts.into_iter().zip(&origins);
-        let functions = functions.map(|((input, start), locs)| lines::Provenance { map: &maps[input], start, locs });
+        let functions =
+            functions.map(|((input, start), locs)| lines::Provenance { map: &maps[input], start, locs });
         program.lines = lines::collect(&program, inlinings, functions);
         origins.iter_mut().flatten().for_each(|loc| *loc = inlinings.origin(*loc));
     }

@@ -36,7 +36,8 @@ impl<'a> Source<'a> {
             made_for: MadeFor::default(),
             warnings: Vec::new(),
             is_open: false,
-            maps: Vec::new(), unlinked: Unlinked::default(),
+            maps: Vec::new(),
+            unlinked: Unlinked::default(),
         }
     }
 
@@ -66,7 +67,8 @@ impl<'a> Source<'a> {
     fn link(&mut self, mut machine: isa::Target, options: &Options) -> Result<isa::Target, Error> {
         let (roots, unlinked) = (self.roots(options)?, std::mem::take(&mut self.unlinked));
         let mut map = self.maps.pop().unwrap_or_default();
-        let libraries = link::link(self.input, &mut self.module, &mut map, unlinked, &roots, machine, options)?;
+        let libraries =
+            link::link(self.input, &mut self.module, &mut map, unlinked, &roots, machine, options)?;
         self.maps.extend((options.keeps_lines() && !map.is_empty()).then_some(map));
         for (library, made_for) in libraries {
             let (own, known) = (std::mem::replace(&mut self.made_for, made_for), self.warnings.len());
@@ -116,8 +118,11 @@ impl<'a> Source<'a> {
         let parsed = (!options.libraries.is_empty()).then(|| llvm::Parsed::new(text.to_vec()));
         let parsed = parsed.transpose().map_err(|(error, _)| refusal(error))?;
         let read = |entry| {
-            let options =
-                llvm::Options { entry, export_functions: options.export_functions, source_lines: options.keeps_lines() };
+            let options = llvm::Options {
+                entry,
+                export_functions: options.export_functions,
+                source_lines: options.keeps_lines(),
+            };
             parsed.as_ref().map_or_else(|| llvm::read(text, &options), |parsed| parsed.read(&options))
         };
         let mut output = read(options.entry.as_deref()).map_err(refusal)?;

@@ -94,7 +94,12 @@ pub const SUITES: &[Suite] = &[
         run: assembler::run_piglit,
     },
     Suite { name: "lines", evidence: Compiled, folder: None, run: lines::frames::run },
-    Suite { name: "lines-corpus", evidence: Compiled, folder: Some(llvm_amdgpu::FOLDER), run: lines::corpus::run },
+    Suite {
+        name: "lines-corpus",
+        evidence: Compiled,
+        folder: Some(llvm_amdgpu::FOLDER),
+        run: lines::corpus::run,
+    },
     Suite { name: "memory-model", evidence: Compiled, folder: None, run: memory_model::kernels::run },
     Suite { name: "memory-model-spirv", evidence: Compiled, folder: None, run: memory_model::shaders::run },
     Suite { name: "litmus", evidence: Executed, folder: None, run: litmus::run },

@@ -369,7 +369,13 @@ fn stale(write: &Record, address: u64, cause: Staleness) -> Fault {
     Fault::Stale(Box::new(StaleRead {
         space: if write.queue == Queue::Lds { Space::Local } else { Space::Global },
         address,
-        write: Site { address: write.instruction, instruction: String::new(), workgroup, wave: index.into(), source: None },
+        write: Site {
+            address: write.instruction,
+            instruction: String::new(),
+            workgroup,
+            wave: index.into(),
+            source: None,
+        },
         cause,
     }))
 }

@@ -28,7 +28,9 @@ const HEADER_BYTES: usize = 64;
 type Variants = fn(&Context, &Row, Target) -> Option<Vec<Vec<u8>>>;
 
 pub fn run(context: &Context) -> Result<Vec<Case>> {
-    [&TOOLS[..], &encoding::TOOLS, &spirv::TOOLS].iter().try_for_each(|tools| context.tools.require(tools))?;
+    [&TOOLS[..], &encoding::TOOLS, &spirv::TOOLS]
+        .iter()
+        .try_for_each(|tools| context.tools.require(tools))?;
     let sets: [(&str, Variants); 6] = [
         (llvm_amdgpu::FOLDER, debugified),
         (llvm_amdgpu::WIDE, debugified),
@@ -41,8 +43,11 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     for (folder, variants) in sets {
         cases.extend(context.for_each_file(folder, |row, target| {
-            let is_chosen = BuildHasherDefault::<DefaultHasher>::new().hash_one(row.file()) % sample == context.rotation as u64 % sample;
-            let Some(inputs) = is_chosen.then(|| variants(context, row, target)).flatten() else { return Vec::new() };
+            let is_chosen = BuildHasherDefault::<DefaultHasher>::new().hash_one(row.file()) % sample
+                == context.rotation as u64 % sample;
+            let Some(inputs) = is_chosen.then(|| variants(context, row, target)).flatten() else {
+                return Vec::new();
+            };
             let mut part = "files that compile";
             let outcome = Outcome::of(|| {
                 if !compare(context, row, &inputs, target)? {
@@ -50,7 +55,10 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
                 }
                 Ok(Outcome::Passed)
             });
-            vec![Case { part: Some(part.into()), ..Case::new(format!("{folder}/{}", row.file()), target, outcome) }]
+            vec![Case {
+                part: Some(part.into()),
+                ..Case::new(format!("{folder}/{}", row.file()), target, outcome)
+            }]
         })?);
     }
     Ok(cases)
@@ -58,7 +66,8 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
 
 fn debugified(context: &Context, row: &Row, _: Target) -> Option<Vec<Vec<u8>>> {
     let opt = |args: &[&str], text: &[u8]| {
-        let args = [&["-mtriple=amdgcn-amd-amdhsa", "-disable-verify", "-S", INPUT, "-o", OUTPUT], args].concat();
+        let args =
+            [&["-mtriple=amdgcn-amd-amdhsa", "-disable-verify", "-S", INPUT, "-o", OUTPUT], args].concat();
         context.tools.run("opt-22", &args, text).ok()
     };
     let own = opt(&[], &row.contents().ok()?)?;
@@ -71,7 +80,8 @@ fn debugified(context: &Context, row: &Row, _: Target) -> Option<Vec<Vec<u8>>> {
 /// clang's own passes may see a difference, so the plain file is the other one, stripped.
 fn from_clang(context: &Context, row: &Row, target: Target) -> Option<Vec<Vec<u8>>> {
     let options = [piglit::clang_options(row).ok()?, vec!["-g"]].concat();
-    let text = context.tools.opencl_to_ir(&row.folder.join(row.column("source").ok()?), &options, target).ok()?;
+    let text =
+        context.tools.opencl_to_ir(&row.folder.join(row.column("source").ok()?), &options, target).ok()?;
     let plain = context.tools.run("opt-22", &["-strip-debug", "-S", INPUT, "-o", OUTPUT], &text).ok()?;
     Some(vec![plain, text])
 }
@@ -94,13 +104,16 @@ fn compare(context: &Context, row: &Row, inputs: &[Vec<u8>], target: Target) -> 
     let (mut compiler, mut options) = (Compiler::new(), Options::default());
     options.allow_undefined = true;
     // Why a file fails either way is for its own set to judge.
-    let mut compile = |bytes| Input::detect(bytes).and_then(|input| compiler.compile(&target.into(), input, &options));
+    let mut compile =
+        |bytes| Input::detect(bytes).and_then(|input| compiler.compile(&target.into(), input, &options));
     let plain = compile(&inputs[0]);
     for (index, input) in inputs.iter().enumerate().skip(1) {
         context.keep(row.file(), target, &format!("{index}.in"), input)?;
         context.keep(row.file(), target, "0.in", &inputs[0])?;
         match (&plain, compile(input)) {
-            (Ok(plain), Ok(output)) => check(context, plain, &output, input, target).with_context(|| format!("variant {index}"))?,
+            (Ok(plain), Ok(output)) => {
+                check(context, plain, &output, input, target).with_context(|| format!("variant {index}"))?
+            }
             (Err(_), Err(_)) => {}
             (Ok(_), Err(error)) => bail!("only variant {index} is refused: {error}"),
             (Err(error), Ok(_)) => bail!("only the plain file is refused: {error}"),
@@ -112,7 +125,8 @@ fn compare(context: &Context, row: &Row, inputs: &[Vec<u8>], target: Target) -> 
 fn check(context: &Context, plain: &Output, output: &Output, input: &[u8], target: Target) -> Result<()> {
     let (without, with) = (CodeObject::parse(plain.elf())?, CodeObject::parse(output.elf())?);
     // A linked object's first segment has the header of the file, which says where its sections are listed.
-    let memory = |object: &CodeObject| object.image(0).split_off(if object.pal.is_some() { 0 } else { HEADER_BYTES });
+    let memory =
+        |object: &CodeObject| object.image(0).split_off(if object.pal.is_some() { 0 } else { HEADER_BYTES });
     ensure!(memory(&without) == memory(&with) && without.pal == with.pal, "the code differs");
     ensure!(without.lines()?.is_none(), "the plain file has lines");
     let text = String::from_utf8_lossy(input);
@@ -138,12 +152,19 @@ fn check_stores(context: &Context, output: &Output, text: &str, target: Target) 
         Some((node, rest.split(',').next()?.parse::<u32>().ok()?))
     });
     let lines: HashMap<_, _> = lines.collect();
-    let located = text.lines().filter_map(|line| Some((*lines.get(line.split_once("!dbg ")?.1.split(',').next()?)?, line)));
+    let located = text
+        .lines()
+        .filter_map(|line| Some((*lines.get(line.split_once("!dbg ")?.1.split(',').next()?)?, line)));
     let located: HashMap<_, _> = located.collect();
     for instruction in instructions(&context.tools, output.elf(), target)? {
         let writes = ["global_store", "global_atomic", "flat_store", "flat_atomic", "ds_write", "ds_store"];
-        if let Some(source) = located.get(&instruction.line).filter(|_| writes.iter().any(|it| instruction.mnemonic.starts_with(it))) {
-            let can_write = source.split_whitespace().any(|word| ["store", "atomicrmw", "cmpxchg", "call"].contains(&word));
+        if let Some(source) = located
+            .get(&instruction.line)
+            .filter(|_| writes.iter().any(|it| instruction.mnemonic.starts_with(it)))
+        {
+            let can_write = source
+                .split_whitespace()
+                .any(|word| ["store", "atomicrmw", "cmpxchg", "call"].contains(&word));
             ensure!(can_write, "`{}` is on the line of `{}`", instruction.mnemonic, source.trim());
         }
     }

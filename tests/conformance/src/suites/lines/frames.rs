@@ -52,7 +52,9 @@ const OPTIMIZED: &str = "-O2";
 const UNOPTIMIZED: &str = "-O2 -Xclang -disable-llvm-passes";
 
 pub fn run(context: &Context) -> Result<Vec<Case>> {
-    [&TOOLS[..], &encoding::TOOLS, &spirv::TOOLS].iter().try_for_each(|tools| context.tools.require(tools))?;
+    [&TOOLS[..], &encoding::TOOLS, &spirv::TOOLS]
+        .iter()
+        .try_for_each(|tools| context.tools.require(tools))?;
     let (tools, mut cases) = (&context.tools, Vec::new());
     for (index, (name, flags, library)) in [
         ("inlined-by-clang", format!("-S {OPTIMIZED}"), None),
@@ -76,8 +78,11 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
             Case::new(name, target, outcome)
         }));
     }
-    let shaders = [("opline", "-g", false), ("non-semantic", "-gVS", false), ("inlined-by-spirv-opt", "-gVS", true)];
-    for (index, (name, flag, optimizes)) in shaders.into_iter().enumerate().filter(|(_, case)| context.wants_case(case.0)) {
+    let shaders =
+        [("opline", "-g", false), ("non-semantic", "-gVS", false), ("inlined-by-spirv-opt", "-gVS", true)];
+    for (index, (name, flag, optimizes)) in
+        shaders.into_iter().enumerate().filter(|(_, case)| context.wants_case(case.0))
+    {
         cases.extend(context.targets_of(index).map(|target| {
             let outcome = Outcome::of(|| {
                 let mut module = spirv::glslang(tools, SHADER.as_bytes(), "frag", "vulkan1.0", &[flag])?;
@@ -93,7 +98,11 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
         cases.extend(context.targets_of(0).map(|target| {
             let outcome = Outcome::of(|| {
                 let ir = clang(tools, &format!("-S {OPTIMIZED} -gembed-source"), target)?;
-                let ir = tools.run("opt-22", &["-passes=internalize,globaldce", "-internalize-public-api-list=k", INPUT, "-o", OUTPUT], &ir)?;
+                let ir = tools.run(
+                    "opt-22",
+                    &["-passes=internalize,globaldce", "-internalize-public-api-list=k", INPUT, "-o", OUTPUT],
+                    &ir,
+                )?;
                 for object in [tools.llc(&ir, Os::Hsa.triple(), target)?, tools.llc_and_link(&ir, target)?] {
                     check_marks(tools, KERNEL, &object, target)?;
                 }
@@ -113,7 +122,14 @@ fn clang(tools: &Tools, flags: &str, target: Target) -> Result<Vec<u8>> {
     tools.run("clang-22", &Vec::from_iter(args.split(' ')), KERNEL.as_bytes())
 }
 
-fn check(context: &Context, name: &str, source: &str, input: &[u8], target: Target, options: &Options) -> Result<Outcome> {
+fn check(
+    context: &Context,
+    name: &str,
+    source: &str,
+    input: &[u8],
+    target: Target,
+    options: &Options,
+) -> Result<Outcome> {
     let output = match compile::compile(context, name, Input::detect(input)?, target, options)? {
         Ok(output) => output,
         Err(refusal) => return Ok(refusal),
@@ -122,7 +138,9 @@ fn check(context: &Context, name: &str, source: &str, input: &[u8], target: Targ
     verify(tools, output.elf())?;
     check_marks(tools, source, output.elf(), target)?;
     let system = CodeObject::parse(output.elf())?.abi;
-    let lines = |object: &[u8]| anyhow::Ok(Vec::from_iter(instructions(tools, object, target)?.into_iter().map(|it| it.line)));
+    let lines = |object: &[u8]| {
+        anyhow::Ok(Vec::from_iter(instructions(tools, object, target)?.into_iter().map(|it| it.line)))
+    };
     for (assembler, object) in [
         ("llvm-mc", encoding::assemble_with_llvm(tools, assembly.as_bytes(), system.triple(), target)?),
         ("our assembler", wavesmith::assemble(&target.into(), assembly.as_bytes())?.into_elf()),
@@ -138,11 +156,15 @@ fn check_marks(tools: &Tools, source: &str, object: &[u8], target: Target) -> Re
     let (instructions, parsed) = (instructions(tools, object, target)?, CodeObject::parse(object)?);
     let lines = parsed.lines()?.context("we read no lines")?;
     let code = parsed.segments.iter().find(|segment| segment.executable).context("there is no code")?;
-    for (number, mark) in (1..).zip(source.lines()).filter_map(|(number, line)| Some((number, line.split_once("// ")?.1))) {
+    for (number, mark) in
+        (1..).zip(source.lines()).filter_map(|(number, line)| Some((number, line.split_once("// ")?.1)))
+    {
         let mut words = mark.split(' ');
         let (mnemonic, function) = words.next().zip(words.next()).context("a mark is incomplete")?;
-        let expected = Vec::from_iter([format!("{function}:{number}")].into_iter().chain(words.map(String::from)));
-        let found = instructions.iter().find(|it| it.mnemonic.starts_with(mnemonic)).context(mnemonic.to_owned())?;
+        let expected =
+            Vec::from_iter([format!("{function}:{number}")].into_iter().chain(words.map(String::from)));
+        let found =
+            instructions.iter().find(|it| it.mnemonic.starts_with(mnemonic)).context(mnemonic.to_owned())?;
         ensure!(found.line == number, "llvm-objdump has `{mnemonic}` on line {}", found.line);
 
         let args = ["--inlines", "--functions=short", "--obj", INPUT, &format!("{:#x}", found.address)];
@@ -151,11 +173,18 @@ fn check_marks(tools: &Tools, source: &str, object: &[u8], target: Target) -> Re
         let frame = |pair: &[&str]| Some(format!("{}:{}", pair[0], pair.get(1)?.rsplit(':').nth(1)?));
         let theirs = Vec::from_iter(report.chunks(2).filter_map(frame));
         // The listing of a relocatable object counts from the section's start.
-        let place = lines.place_at(found.address - instructions[0].address + code.address).context("we read no line")?;
-        let ours = Vec::from_iter(lines.table.frames(place).map(|it| format!("{}:{}", lines.table[it.subprogram].name, it.line)));
+        let place = lines
+            .place_at(found.address - instructions[0].address + code.address)
+            .context("we read no line")?;
+        let ours = Vec::from_iter(
+            lines.table.frames(place).map(|it| format!("{}:{}", lines.table[it.subprogram].name, it.line)),
+        );
         // clang may put a stub round an OpenCL kernel.
         let has_only_stubs = theirs.iter().skip(expected.len()).all(|frame| frame == "k:12");
-        ensure!(theirs.starts_with(&expected) && has_only_stubs, "llvm-symbolizer has `{mnemonic}` in {theirs:?}");
+        ensure!(
+            theirs.starts_with(&expected) && has_only_stubs,
+            "llvm-symbolizer has `{mnemonic}` in {theirs:?}"
+        );
         ensure!(ours == theirs, "we read `{mnemonic}` as in {ours:?}");
     }
     Ok(())

@@ -20,7 +20,10 @@ struct Instruction {
 
 fn verify(tools: &Tools, object: &[u8]) -> Result<()> {
     let report = String::from_utf8(tools.run("llvm-dwarfdump-22", &["--verify", INPUT], object)?)?;
-    ensure!(report.contains("Verifying unit: 1 / 1") && !report.contains("warning"), "llvm-dwarfdump: {report}");
+    ensure!(
+        report.contains("Verifying unit: 1 / 1") && !report.contains("warning"),
+        "llvm-dwarfdump: {report}"
+    );
     Ok(())
 }
 
