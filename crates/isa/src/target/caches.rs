@@ -104,7 +104,9 @@ impl Target {
         let bits = if kind == AccessKind::Atomic { bits & !1 } else { bits };
         if self.has_feature(Feature::CacheScopes) {
             let scopes = [Scope::ComputeUnit, Scope::ShaderEngine, Scope::Device, Scope::System];
-            let hint = if bits & 7 == 0 { policy.hint } else { bits & 7 };
+            // A load has no hint 7.
+            let is_stated = bits & 7 != 0 && (bits & 7, kind) != (7, AccessKind::Load);
+            let hint = if is_stated { bits & 7 } else { policy.hint };
             return CachePolicy {
                 hint,
                 scope: policy.scope.max(scopes[usize::from(bits >> 3 & 3)]),

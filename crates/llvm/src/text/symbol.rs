@@ -140,14 +140,7 @@ impl<'a> File<'a> {
                 (Token::OpenBrace, _) => break,
                 (Token::MetadataName, _) => suffix.attachments.push(self.attachment(tokens)?),
                 (_, "local_unnamed_addr" | "unnamed_addr" | "comdat") => tokens.skip_keyword()?,
-                // Only unwinding calls it, and every instruction for that is refused.
-                _ if tokens.eat_word("personality") => {
-                    types.parse(self, tokens)?;
-                    if !tokens.eat_word("null") {
-                        tokens.expect(Token::Global)?;
-                    }
-                }
-                (_, word @ ("prefix" | "prologue" | "gc")) => {
+                (_, word @ ("prefix" | "prologue" | "personality" | "gc")) => {
                     return Err(Error::unsupported(at, format!("a function with `{word}`")));
                 }
                 _ if tokens.eat_word("section") => suffix.section = Some((tokens.string()?, at)),

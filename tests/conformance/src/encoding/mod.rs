@@ -20,7 +20,10 @@ pub fn check(tools: &Tools, file: &[u8], assembly: &str, target: Target) -> Resu
     disassembly::check(tools, file, &object, target).context("llvm-objdump")?;
     let theirs = check_assembly(tools, file, &object, assembly, target).context("llvm-mc")?;
     check_assembler(assembly.as_bytes(), &theirs, target).context("our assembler")?;
-    check_assembler(object.disassemble().as_bytes(), &theirs, target)
+    // An HSA object records a wave size only for its kernels.
+    let has_wave_size = object.abi != Os::Hsa || !object.kernels.is_empty();
+    let listed = if has_wave_size { target } else { object.target };
+    check_assembler(object.disassemble().as_bytes(), &theirs, listed)
         .context("our assembler, on our disassembly")
 }
 
