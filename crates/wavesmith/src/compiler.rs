@@ -32,6 +32,7 @@ impl Compiler {
 
     /// Compiles the entry points of `input` into one code object. After an error the compiler can be used again.
     pub fn compile(&mut self, target: &Target, input: Input<'_>, options: &Options) -> Result<Output, Error> {
+        let options = &options.unbundled(target)?;
         self.guarded(Monitor::new(options, None), |compiler, monitor| compiler.run(target, input, monitor))
     }
 
@@ -43,6 +44,7 @@ impl Compiler {
         options: &'a Options,
         observer: &'a mut Observer<'a>,
     ) -> Result<Output, Error> {
+        let options = &options.unbundled(target)?;
         self.guarded(Monitor::new(options, Some(observer)), |compiler, monitor| {
             compiler.run(target, input, monitor)
         })
@@ -86,6 +88,14 @@ impl Compiler {
     }
 
     fn run(&mut self, target: &Target, input: Input<'_>, monitor: &mut Monitor<'_>) -> Result<Output, Error> {
+        let entry;
+        let input = match input {
+            Input::Bundle(bytes) => {
+                entry = crate::bundle::extract(bytes, Some(target))?;
+                Input::detect(&entry.contents)?
+            }
+            other => other,
+        };
         #[cfg(feature = "spirv")]
         if let Input::SpirV(bytes) = input {
             return self.run_spirv(target, bytes, monitor);
@@ -124,7 +134,7 @@ impl Compiler {
                 Container::Pal(Box::new(package::pipeline::infer(machine, &mut compiled[..entries])))
             }
         };
-        let output = package::finish(source, machine, container, compiled, started)?;
+        let output = package::finish(source, machine, container, compiled, started, monitor.options)?;
         _ = monitor.after("write", None, None);
         Ok(output)
     }

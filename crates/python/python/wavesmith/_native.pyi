@@ -10,6 +10,7 @@ __all__ = [
     "Output",
     "Statistics",
     "assemble",
+    "bundle",
     "compile",
     "disassemble",
     "launch",
@@ -29,6 +30,7 @@ def compile(
     retarget: bool = False,
     constants: dict[int, bool | int | float] | None = None,
     pipeline: str | None = None,
+    code_object_version: int | None = None,
     libraries: Sequence[Library] = ...,
     allow_undefined: bool = False,
     export_functions: bool = False,
@@ -36,6 +38,7 @@ def compile(
 ) -> Output: ...
 def assemble(source: str | bytes, target: str) -> bytes: ...
 def disassemble(elf: bytes) -> str: ...
+def bundle(objects: Sequence[bytes]) -> bytes: ...
 def targets() -> list[str]: ...
 def launch(
     elf: bytes,
@@ -48,6 +51,7 @@ def launch(
     step_limit: int | None,
     allow_undefined_stores: bool,
     allow_stale_reads: bool,
+    target: str | None,
 ) -> Statistics: ...
 @final
 class Output:

@@ -14,7 +14,9 @@ use wavesmith_isa as isa;
 use self::pipeline::Exports;
 use crate::compiler::in_mode_of;
 use crate::source::Source;
-use crate::{Abi, Diagnostic, EntryPoint, Error, ErrorKind, Output, Register, Stage, Statistics, Target};
+use crate::{
+    Abi, Diagnostic, EntryPoint, Error, ErrorKind, Options, Output, Register, Stage, Statistics, Target,
+};
 
 /// What the object says of an entry point that its machine code does not tell.
 pub(crate) struct Interface {
@@ -108,7 +110,9 @@ pub(crate) fn finish(
     container: Container,
     compiled: Vec<Compiled>,
     started: Instant,
+    options: &Options,
 ) -> Result<Output, Error> {
+    let version = source.version(machine, options)?;
     let Source { input, mut module, mut warnings, maps, .. } = source;
     let (mut functions, mut entry_points, mut origins) = (Vec::new(), Vec::new(), Vec::new());
     let ids = Vec::from_iter(compiled.iter().map(|entry| entry.interface.id));
@@ -138,6 +142,7 @@ pub(crate) fn finish(
         origins.push(entry.code.locs);
     }
     let mut program = Program::new(machine, container, functions);
+    program.version = version;
     program.printf_formats = std::mem::take(&mut module.printf_formats);
     data::collect(module, &ids, &mut program);
     if let Some(inlinings) = &inlinings {
