@@ -107,16 +107,19 @@ fn read(file: &TestFile) -> Result<Module> {
     })
 }
 
-/// Whether the file is among the tests of inline assembly or of matrices, and holds what only a processor can run.
+/// Whether the file is among the tests of inline assembly, matrices or fault statuses, and holds what only a processor can run.
 pub fn holds_instructions(file: &TestFile) -> bool {
-    let multiplies = |func: &Function| {
+    let is_unmodelled = |func: &Function| {
         let mut insts = func.blocks.values().flat_map(|block| &block.insts);
-        insts.any(|&inst| matches!(func[inst].op, Op::MatrixProduct(_)))
+        insts.any(|&inst| match func[inst].op {
+            Op::BufferLoad(buffer) => buffer.format.has_status(),
+            op => matches!(op, Op::MatrixProduct(_)),
+        })
     };
-    ["assembly", "matrices"].iter().any(|folder| file.name.starts_with(folder))
+    ["assembly", "matrices", "intrinsics/buffer-status"].iter().any(|folder| file.name.starts_with(folder))
         && read(file).is_ok_and(|module| {
             module.assemblies.values().any(|it| !it.text.is_empty())
-                || module.functions.values().any(multiplies)
+                || module.functions.values().any(is_unmodelled)
         })
 }
 

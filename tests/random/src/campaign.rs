@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 
+use wavesmith_ir::Op;
 use wavesmith_ir::analysis::Cfg;
-use wavesmith_ir::{Inlining, Op};
 use wavesmith_isa::{Processor, Target};
 
 use crate::{Case, Failure, Features, Format, Generated, Optimization, Outcome, Setup, generate};
@@ -86,7 +86,7 @@ pub struct Report {
     pub failures: BTreeMap<String, (Vec<u64>, String)>,
     pub spilling: u64,
     pub nested_divergent_loops: u64,
-    /// Programs that call a function which must not be inlined.
+    /// Programs that still have functions once they are compiled.
     pub calling: u64,
     pixel_shaders: u64,
     ir_sizes: Vec<u32>,
@@ -114,6 +114,7 @@ impl Report {
                 compiled.iter().flat_map(|compiled| &compiled.spirv).for_each(|text| self.add_spirv(text));
                 self.passed += 1;
                 self.nested_divergent_loops += u64::from(program.has_nested_divergent_loops);
+                self.calling += u64::from(compiled.as_ref().is_some_and(|compiled| compiled.has_functions));
                 self.pixel_shaders += u64::from(program.case.is_pixel());
                 self.spilling +=
                     u64::from(statistics.is_some_and(|costs| costs.spilled_sgprs + costs.spilled_vgprs > 0));
@@ -124,22 +125,14 @@ impl Report {
     }
 
     fn add_operations(&mut self, case: &Case) {
-        let (mut size, mut calls) = (0, false);
+        let mut size = 0;
         for func in case.module.functions.values() {
             for &inst in Cfg::of(func).order().iter().flat_map(|&block| &func[block].insts) {
                 self.operations.insert(func[inst].op.name());
                 size += 1;
-                calls |= func.signature.convention.is_entry()
-                    && match func[inst].op {
-                        Op::Call(callee) => {
-                            case.module.functions[callee].attributes.inlining == Inlining::Never
-                        }
-                        op => op.is_call(),
-                    };
             }
         }
         self.ir_sizes.push(size);
-        self.calling += u64::from(calls);
     }
 
     fn add_spirv(&mut self, text: &str) {

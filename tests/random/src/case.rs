@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail};
 use wavesmith_ir::text::{parse_module, print_module};
-use wavesmith_ir::{Convention, FuncId, Function, Inlining, Module};
+use wavesmith_ir::{Convention, FuncId, Inlining, Module, Op};
 use wavesmith_isa::Target;
 
 /// Starts the comment that holds the setup.
@@ -127,12 +127,13 @@ impl Case {
         crate::spirv::write(self)
     }
 
-    /// Whether a call may remain after inlining.
+    /// Whether a call may remain after inlining, or something else needs the stack pointer.
     pub fn may_call(&self) -> bool {
-        let stays = |func: &Function| {
+        self.module.functions.values().any(|func| {
+            let mut insts = func.blocks.values().flat_map(|block| &block.insts);
             !func.signature.convention.is_entry() && func.attributes.inlining != Inlining::Always
-        };
-        self.module.functions.values().any(stays)
+                || insts.any(|&inst| matches!(func[inst].op, Op::StackAlloc(_) | Op::StackSave))
+        })
     }
 
     pub fn is_pixel(&self) -> bool {

@@ -66,6 +66,8 @@ pub struct Compiled {
     /// The assembly, if the compiler got SPIR-V.
     pub spirv: Option<String>,
     pub statistics: Statistics,
+    /// Some function has code of its own.
+    pub has_functions: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -155,7 +157,7 @@ impl Checker {
             .map(|(address, size)| world.device.memory.read(address, size).unwrap_or_default().to_vec());
         let pixels = wave.as_ref().map_or(Ok(Vec::new()), exported_pixels)?;
         reference.compare(&Actual { outputs, pixels })?;
-        Ok(Compiled { spirv, statistics })
+        Ok(Compiled { spirv, statistics, has_functions: !output.functions().is_empty() })
     }
 
     fn check_optimizer(&mut self, case: &Case, world: &World, reference: &Reference) -> Result<(), Failure> {

@@ -7,10 +7,12 @@ use std::fmt::Write;
 use wavesmith_ir::assembly::{Assembly, AssemblyKind, Constraint, Place, Role};
 use wavesmith_ir::{Flags, Module, Op, Type, Value};
 
-use super::{Class, Writer};
+use super::{Class, PINNED, Writer};
 
 /// The names are among the registers of launch inputs and of the scratch descriptor, and within the tight limits.
 const NAMED: u32 = 12;
+/// A callee must leave so many SGPRs alone.
+const SCRATCH_DESCRIPTOR: u32 = 4;
 
 /// `module` as the interpreter can run it.
 pub(crate) fn without_text(module: &Module) -> Module {
@@ -70,19 +72,29 @@ impl Writer<'_> {
         }
     }
 
+    fn is_callee(&self) -> bool {
+        !self.code.func.signature.convention.is_entry()
+    }
+
     fn assembly_input(&mut self, is_scalar: bool) -> Value {
         if !is_scalar {
             return self.word(1);
         }
         let change = self.below(100).into();
-        self.code.op_imm(Op::Xor, self.anchors.uniform_noise, change)
+        let word = self.code.op_imm(Op::Xor, self.anchors.uniform_noise, change);
+        // A parameter is not known to be uniform.
+        if self.is_callee() {
+            self.at(PINNED, |writer| writer.code.op(Op::ReadFirstLane, &[word]))
+        } else {
+            word
+        }
     }
 
     /// Registers that are not among those `taken`, or else any.
     fn named(&mut self, file: &str, dwords: u32, taken: &mut u32) -> Place {
         let first = self.below(NAMED / dwords) * dwords;
         let wanted = ((1 << dwords) - 1) << first;
-        if *taken & wanted != 0 {
+        if *taken & wanted != 0 || file == "s" && first < SCRATCH_DESCRIPTOR && self.is_callee() {
             return free(file);
         }
         *taken |= wanted;

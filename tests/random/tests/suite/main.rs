@@ -69,9 +69,14 @@ fn seeded(subject: Subject) -> Result<(), Failed> {
     }
     let is_searching = report.passed >= SEEDS * 19 / 20 && report.nested_divergent_loops >= SEEDS / 5;
     let spills = subject == Subject::Optimizer || report.spilling >= SEEDS / 5;
+    let calls = subject == Subject::Optimizer || report.calling >= SEEDS / 5;
     let has_spirv =
         subject == Subject::Optimizer || report.spirv >= SEEDS / 4 && !report.spirv_traits.contains(&0);
-    if report.failed() == 0 && is_searching && spills && has_spirv { Ok(()) } else { Err(report.into()) }
+    if report.failed() == 0 && is_searching && spills && calls && has_spirv {
+        Ok(())
+    } else {
+        Err(report.into())
+    }
 }
 
 fn replay(text: &str) -> Result<(), Failed> {

@@ -6,7 +6,7 @@ mod sources;
 
 use std::fmt;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use rayon::prelude::*;
 use wavesmith::{Abi, Input, OptLevel, Output};
 use wavesmith_emulator::Options;
@@ -287,7 +287,17 @@ impl<'a> Program<'a> {
             OptLevel::Full
         };
         (options.export_functions, options.allow_undefined) = (is_half, is_half);
-        compile::compile_for(self.context, &name, Input::LlvmIr(ir), (self.target, Some(Abi::Hsa)), &options)
+        let compiled = compile::compile_for(
+            self.context,
+            &name,
+            Input::LlvmIr(ir),
+            (self.target, Some(Abi::Hsa)),
+            &options,
+        )?;
+        // What is refused with its calls is compiled again without them.
+        let has_lost_calls = compiled.as_ref().is_ok_and(|output| output.functions().is_empty());
+        ensure!(is_half || !has_lost_calls, "every call was inlined");
+        Ok(compiled)
     }
 }
 

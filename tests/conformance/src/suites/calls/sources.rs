@@ -1,7 +1,7 @@
 //! Programs in C++ and Zig: their LLVM IR, and the results of their native runs.
 
 use anyhow::{Result, ensure};
-use wavesmith_isa::{Generation, Target, WaveSize};
+use wavesmith_isa::{Target, WaveSize};
 use wavesmith_test_support::{Arg, Buffer, INPUT, Launch, OUTPUT, Scalar, Tolerance, Tools, Values};
 
 pub const TOOLS: [&str; 4] = ["clang-22", "g++", "zig", "bash"];
@@ -40,7 +40,7 @@ pub fn cpp_launch(tools: &Tools, source: &str) -> Result<Launch> {
 }
 
 pub fn zig_to_ir(tools: &Tools, source: &str, target: Target) -> Result<Vec<u8>> {
-    let has_wave32 = !matches!(target.generation(), Generation::Gfx8 | Generation::Gfx9);
+    let has_wave32 = target.with_wave_size(WaveSize::Wave32).is_ok();
     let wave = match target.wave_size() {
         WaveSize::Wave32 => "+wavefrontsize32",
         WaveSize::Wave64 if has_wave32 => "+wavefrontsize64-wavefrontsize32",
