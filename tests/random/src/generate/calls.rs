@@ -131,7 +131,7 @@ impl Writer<'_> {
         (Op::CallIndirect(prototype), Some(address))
     }
 
-    fn is_graphics_function(&self) -> bool {
+    pub(super) fn is_graphics_function(&self) -> bool {
         self.code.func.signature.convention == Convention::GraphicsFunction
     }
 
@@ -169,28 +169,18 @@ impl Writer<'_> {
         mark.into_iter().for_each(|mark| self.code.effect(Op::StackRestore, &[mark]));
     }
 
-    pub(super) fn read_launch_value(&mut self) {
-        use SystemValue::*;
+    /// Reads a count or a size, which both the hidden arguments and the dispatch packet have at these offsets.
+    pub(super) fn read_launch_size(&mut self) {
         if self.is_graphics_function() {
             return;
         }
-        let which = self.pick(&[
-            LocalIdX,
-            LocalIdY,
-            LocalIdZ,
-            GroupIdX,
-            GroupIdY,
-            GroupIdZ,
-            HiddenArgPtr,
-            DispatchPtr,
-        ]);
-        let mut value = self.code.op(Op::System(which), &[]);
-        if self.code.ty(value) == Type::B64 {
-            // Counts and sizes, in both.
-            let offset = self.pick(&[4, 12]);
-            let address = self.at(PINNED, |writer| writer.advanced_by(value, offset));
-            value = self.code.load(Access::new(Space::Constant, 4), Type::B32, address);
-        }
+        let (block, offset) =
+            (self.pick(&[SystemValue::HiddenArgPtr, SystemValue::DispatchPtr]), self.pick(&[4, 12]));
+        let address = self.at(PINNED, |writer| {
+            let block = writer.code.op(Op::System(block), &[]);
+            writer.advanced_by(block, offset)
+        });
+        let value = self.code.load(Access::new(Space::Constant, 4), Type::B32, address);
         self.consume(value, Class::WORD);
     }
 }

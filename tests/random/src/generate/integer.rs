@@ -177,7 +177,7 @@ impl Writer<'_> {
         use SystemValue::*;
         let has_wave_id = self.code.func.attributes.workgroup_size.is_some()
             || self.shared.target.has_feature(wavesmith_isa::Feature::ArchitectedSgprs);
-        let value = match (self.shared.is_pixel, self.uniform) {
+        let value = match (self.shared.is_pixel || self.is_graphics_function(), self.uniform) {
             (true, true) => WaveSize,
             (true, false) => LaneId,
             (false, true) if has_wave_id && self.chance(25) => WaveId,

@@ -436,7 +436,7 @@ impl Writer<'_> {
             82..87 if is_spirv && self.has(Features::CALLS) => self.call(),
             93..98 if keeps_calls && self.has(Features::CALLS) => self.call(),
             98 if keeps_calls && may_nest && self.has(Features::STACK) => self.with_stack_block(room),
-            99 if keeps_calls && self.has(Features::CALLS) => self.read_launch_value(),
+            99 if keeps_calls && self.has(Features::CALLS) => self.read_launch_size(),
             46..47 if self.has(Features::UNDEF) => self.partly_defined(),
             87..93 if let Some(channel) = self.shared.channel => self.receive(channel),
             47..59 => self.memory_statement(),
