@@ -39,6 +39,7 @@ macro_rules! programs {
 const PROGRAMS: &[(&str, &str)] = programs![
     "signatures.txt",
     "graphics-signatures.txt",
+    "inreg-signatures.txt",
     "saved-registers.ll",
     "launch-values.ll",
     "lds.ll",
