@@ -1,6 +1,6 @@
 //! HIP and OpenCL programs that print, assert, allocate and synchronise their grid, and ordinary ones beside them.
 //!
-//! Clang's own code for a kernel must pass first. Ours is made of clang's bitcode and the device libraries, for the
+//! Clang's own code for a kernel must pass too. Ours is made of clang's bitcode and the device libraries, for the
 //! processor and for its generic target. Each kernel runs as 3 groups of 96, and must store 1 for each work-item.
 //! The comments before it say what else happens:
 //!
@@ -143,8 +143,7 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
             })
             .collect();
         let outcome = |kernel: &Kernel| {
-            let expected =
-                kernel.run(&theirs, target, Options::for_any_compiler(), &native).context("clang's code")?;
+            let mut printed = Vec::new();
             for (object, wave_order) in ours.iter().zip([WaveOrder::Forward, WaveOrder::Shuffled(1)]) {
                 let object = match object {
                     Ok(object) => object,
@@ -152,9 +151,11 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
                 };
                 let lines =
                     kernel.run(object.elf(), target, Options { wave_order, ..Options::default() }, &native);
-                let lines = lines.with_context(|| format!("our code for {}", object.target().name()))?;
-                ensure!(lines == expected, "clang's code prints other lines");
+                printed.push(lines.with_context(|| format!("our code for {}", object.target().name()))?);
             }
+            // It comes last, so that a fault of LLVM's hides none of ours.
+            let expected = kernel.run(&theirs, target, Options::for_any_compiler(), &native).context("clang's code")?;
+            ensure!(printed.iter().all(|lines| *lines == expected), "clang's code prints other lines");
             Ok(Outcome::Passed)
         };
         Ok(kernels
