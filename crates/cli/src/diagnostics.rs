@@ -154,7 +154,6 @@ pub struct Message {
     #[serde(skip_serializing_if = "Option::is_none")]
     symbol: Option<String>,
     /// What was being compiled, if `file` is a library.
-    #[serde(skip_serializing_if = "Option::is_none")]
     input: Option<String>,
     /// For a run that has several.
     pub target: Option<String>,
