@@ -28,7 +28,7 @@ const DWORD: Ty = Ty::int(32);
 impl Translator<'_, '_> {
     pub(super) fn is_printf(&self, callee: &Term, call: &Call) -> bool {
         let TermKind::Global(index) = callee.kind else { return false };
-        let symbol = &self.context.outline.symbols[index];
+        let symbol = self.context.outline.symbols.get(index);
         symbol.kind == SymbolKind::Declaration
             && symbol.name.text() == "printf"
             && call.result == DWORD
@@ -113,7 +113,7 @@ impl Translator<'_, '_> {
             start = &operation.operands[0];
         }
         let TermKind::Global(index) = start.kind else { return Ok(None) };
-        if outline.symbols[index].kind != SymbolKind::Data {
+        if outline.symbols.kind(index) != SymbolKind::Data {
             return Ok(None);
         }
         let prefix = outline.prefix(index)?;
