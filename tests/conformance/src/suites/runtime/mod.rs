@@ -14,7 +14,7 @@ use std::process::Command;
 use anyhow::{Context as _, Result, ensure};
 use rayon::prelude::*;
 use wavesmith::{Input, Library};
-use wavesmith_emulator::{Argument, Device, Dispatch, Fault, Options, UndefinedValues, WaveOrder};
+use wavesmith_emulator::{Argument, Device, Dispatch, Fault, Options, WaveOrder};
 use wavesmith_isa::{Processor, Target};
 use wavesmith_test_support::{INPUT, OUTPUT, installed, output};
 
@@ -69,7 +69,7 @@ impl Kernel {
 
     /// Gives its sorted lines.
     fn run(&self, object: &[u8], processor: Target, options: Options, native: &str) -> Result<Vec<String>> {
-        let mut device = Device::new(Options { undefined: UndefinedValues::AllowStores, ..options });
+        let mut device = Device::new(options);
         let mut program = device.load(object)?;
         program.move_to(processor)?;
         let out = device.memory.allocate(&[0; 4 * ITEMS as usize]);
