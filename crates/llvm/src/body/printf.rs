@@ -28,7 +28,7 @@ const DWORD: Ty = Ty::int(32);
 impl Translator<'_, '_> {
     pub(super) fn is_printf(&self, callee: &Term, call: &Call) -> bool {
         let TermKind::Global(index) = callee.kind else { return false };
-        let symbol = &self.context.outline.symbols.get(index);
+        let symbol = self.context.outline.symbols.get(index);
         symbol.kind == SymbolKind::Declaration
             && symbol.name.text() == "printf"
             && call.result == DWORD

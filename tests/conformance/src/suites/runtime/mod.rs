@@ -1,6 +1,6 @@
 //! HIP and OpenCL programs that print, assert, allocate and synchronise their grid, and ordinary ones beside them.
 //!
-//! Clang's own code for a kernel must pass first. Ours is made of clang's bitcode and the device libraries, for the
+//! Clang's own code for a kernel must pass too. Ours is made of clang's bitcode and the device libraries, for the
 //! processor and for its generic target. Each kernel runs as 3 groups of 96, and must store 1 for each work-item.
 //! The comments before it say what else happens:
 //!
@@ -14,7 +14,7 @@ use std::process::Command;
 use anyhow::{Context as _, Result, ensure};
 use rayon::prelude::*;
 use wavesmith::{Input, Library};
-use wavesmith_emulator::{Argument, Device, Dispatch, Fault, Options, UndefinedValues, WaveOrder};
+use wavesmith_emulator::{Argument, Device, Dispatch, Fault, Options, WaveOrder};
 use wavesmith_isa::{Processor, Target};
 use wavesmith_test_support::{INPUT, OUTPUT, installed, output};
 
@@ -69,7 +69,7 @@ impl Kernel {
 
     /// Gives its sorted lines.
     fn run(&self, object: &[u8], processor: Target, options: Options, native: &str) -> Result<Vec<String>> {
-        let mut device = Device::new(Options { undefined: UndefinedValues::AllowStores, ..options });
+        let mut device = Device::new(options);
         let mut program = device.load(object)?;
         program.move_to(processor)?;
         let out = device.memory.allocate(&[0; 4 * ITEMS as usize]);
@@ -143,8 +143,7 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
             })
             .collect();
         let outcome = |kernel: &Kernel| {
-            let expected =
-                kernel.run(&theirs, target, Options::for_any_compiler(), &native).context("clang's code")?;
+            let mut printed = Vec::new();
             for (object, wave_order) in ours.iter().zip([WaveOrder::Forward, WaveOrder::Shuffled(1)]) {
                 let object = match object {
                     Ok(object) => object,
@@ -152,9 +151,11 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
                 };
                 let lines =
                     kernel.run(object.elf(), target, Options { wave_order, ..Options::default() }, &native);
-                let lines = lines.with_context(|| format!("our code for {}", object.target().name()))?;
-                ensure!(lines == expected, "clang's code prints other lines");
+                printed.push(lines.with_context(|| format!("our code for {}", object.target().name()))?);
             }
+            // It comes last, so that a fault of LLVM's hides none of ours.
+            let expected = kernel.run(&theirs, target, Options::for_any_compiler(), &native).context("clang's code")?;
+            ensure!(printed.iter().all(|lines| *lines == expected), "clang's code prints other lines");
             Ok(Outcome::Passed)
         };
         Ok(kernels
