@@ -104,6 +104,8 @@ fn run_texts(
     text: impl Fn(&crate::manifest::Row, Target) -> Result<(Target, Vec<u8>)> + Sync,
 ) -> Result<Vec<Case>> {
     context.tools.require(&TOOLS)?;
+    let mut options = Options::default();
+    options.allow_undefined = true;
     context.for_each_file(folder, |row, processor| {
         // LLVM's machine IR has no bitcode.
         if row.file().ends_with(".mir") {
@@ -113,10 +115,6 @@ fn run_texts(
         let outcome = Outcome::of(|| {
             let (target, text) = text(row, processor)?;
             let bitcode = context.tools.run("llvm-as-22", &[INPUT, "-o", OUTPUT], &text)?;
-            let mut options = Options::default();
-            options.allow_undefined = true;
-            // llvm-as drops debug information that states no version.
-            options.strip_debug = !String::from_utf8_lossy(&text).contains("Debug Info Version");
             if compare(context, row.file(), &text, &bitcode, target, &options)?.is_some() {
                 part = SAME_REFUSAL;
             }

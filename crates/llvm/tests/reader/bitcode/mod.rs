@@ -62,7 +62,7 @@ fn only_the_bodies_that_are_needed_are_decoded() {
     let at = wavesmith_llvm::read(REFUSED, &options("quadruple")).unwrap_err().offset();
     let mut damaged = REFUSED.to_vec();
     damaged[at..at + 3].fill(0xff);
-    let parsed = Parsed::new(damaged).unwrap();
+    let parsed = Parsed::new(std::sync::Arc::new(damaged)).unwrap();
     std::thread::scope(|scope| {
         scope.spawn(|| {
             assert!(parsed.read(&options("quadruple")).unwrap_err().to_string().contains("damaged"))
