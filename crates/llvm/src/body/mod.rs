@@ -41,9 +41,9 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
     let mut func = Function::new(header.name.clone(), header.convention);
     func.attributes = header.attributes;
     func.signature.vector_hint.clone_from(&header.vector_hint);
-    func.loc = SourceLoc(header.at);
+    func.loc = header.loc();
     if let Some(locations) = context.debug_locations.as_mut().filter(|_| header.linkage.has_body()) {
-        locations.extend(header.subprogram.map(|node| (header.at, node)));
+        locations.extend(header.subprogram.map(|node| (header.loc().0, node)));
     }
     // The runtime can launch every entry point that is defined, whatever its linkage.
     if !header.convention.is_entry() || !header.linkage.has_body() {
@@ -57,7 +57,7 @@ pub fn translate<'a>(context: &mut Context<'a>, header: &Header<'a>) -> Result<F
     let size = reader.estimate().min(limits::MAX_INSTRUCTIONS);
     func.reserve(size + 2 * header.params.len());
     let mut b = Builder::new(&mut func, Function::ENTRY);
-    b.loc = SourceLoc(header.at);
+    b.loc = header.loc();
     let mut translator = Translator {
         reader,
         context,

@@ -159,7 +159,7 @@ impl<'a> Context<'a> {
         }
         let module = &mut self.output.module;
         let sized = self.functions.values().filter(|(_, header)| header.states_lds_size);
-        let sized: FxHashSet<u32> = sized.map(|(_, header)| header.at).collect();
+        let sized: FxHashSet<u32> = sized.map(|(_, header)| header.loc().0).collect();
         let has_other_lds =
             module.globals.values().any(|global| global.space == Space::Lds && global.size > 0);
         for func in module.functions.values_mut().filter(|func| func.signature.convention.is_entry()) {

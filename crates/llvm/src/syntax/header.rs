@@ -104,6 +104,11 @@ impl<'a> Header<'a> {
         Ok(header)
     }
 
+    /// Never 0, which stands for no place: all code without one would get the line of a function that starts the text.
+    pub fn loc(&self) -> wavesmith_ir::SourceLoc {
+        wavesmith_ir::SourceLoc(self.at.max(1))
+    }
+
     fn obey(&mut self, context: &mut Context<'a>, suffix: Suffix<'a>) -> Result<()> {
         let (outline, is_entry) = (context.outline, self.convention.is_entry());
         let mut attributes = FunctionAttributes::new(self.convention);

@@ -85,3 +85,13 @@ fn source_lines_are_kept_on_request() {
         .collect();
     assert_eq!(lines, [("fadd", "/k (1).cl".into(), 7, 12)]);
 }
+
+#[test]
+fn a_function_that_starts_the_text_does_not_lend_its_line_to_code_without_a_place() {
+    let text = "define void @f() !dbg !0 { ret void }\n\
+                !0 = distinct !DISubprogram(file: !1, line: 3)\n!1 = !DIFile(filename: \"f.c\")";
+    let output =
+        wavesmith_llvm::read(text.as_bytes(), &Options { source_lines: true, ..Options::default() }).unwrap();
+    let func = output.module.functions.values().next().unwrap();
+    assert!(output.source_map.get(func.loc.0).is_some() && output.source_map.get(0).is_none());
+}
