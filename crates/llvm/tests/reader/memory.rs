@@ -89,10 +89,10 @@ fn globals_hold_values_and_addresses() {
         .collect();
     assert_eq!(
         summary,
-        [("table", 24, 8, true, true), ("for.the.host", 8, 8, false, true), ("numbers", 6, 8, true, false)]
+        [("table", 24, 8, true, true), ("numbers", 6, 8, true, false), ("for.the.host", 8, 8, false, true)]
     );
     assert_eq!(globals[0].init[16..], *b"\x21\x43a\0\\");
-    assert_eq!(globals[1].init, [1f32.to_le_bytes(); 2].concat());
+    assert_eq!(globals[2].init, [1f32.to_le_bytes(); 2].concat());
 }
 
 #[test]

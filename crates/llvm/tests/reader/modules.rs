@@ -73,7 +73,6 @@ fn unknown_parts_of_a_module_are_refused() {
             "@g = internal global ptr null, section \".init_array\"\n@llvm.used = appending global [1 x ptr] [ptr @g]",
             "the section `.init_array`",
         ),
-        ("@c = available_externally global i32 1\n@g = global ptr @c", "another module defines (`@c`)"),
         ("@g = global i64 xor (i64 ptrtoint (ptr @g to i64), i64 1)", "this `xor`"),
         ("@g = global i32 ptrtoint (ptr @g to i32)", "a part of an address"),
         (r#"target datalayout = "E""#, "`E` in the data layout"),
@@ -140,4 +139,11 @@ fn float_literals_of_every_release() {
 fn constant_expressions_of_llvm_15() {
     let body = "%r = freeze i32 select (i1 icmp ult (i32 and (i32 7, i32 12), i32 5), i32 lshr (i32 64, i32 2), i32 9)";
     Function::new(&[], "i32", body).check(&[], 16);
+}
+
+#[test]
+fn a_copy_of_another_modules_variable_is_only_a_declaration() {
+    let module = crate::read("@c = available_externally global i32 1\n@g = global ptr @c").module;
+    let copy = module.globals.values().find(|global| global.name == "c").unwrap();
+    assert!(copy.linkage.is_undefined() && copy.init.is_empty());
 }

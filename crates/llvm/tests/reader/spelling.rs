@@ -83,7 +83,9 @@ fn source_lines_are_kept_on_request() {
         .filter_map(|&inst| Some((func[inst].op.name(), table[map.get(func[inst].loc.0)?])))
         .map(|(op, place)| (op, table[place.file].path(), place.line, place.column))
         .collect();
-    assert_eq!(lines, [("fadd", "/k (1).cl".into(), 7, 12)]);
+    // The arguments are loaded on the function's own line.
+    let expected = [("system", 1, 0), ("load", 1, 0), ("fadd", 7, 12)];
+    assert_eq!(lines, expected.map(|(op, line, column)| (op, "/k (1).cl".into(), line, column)));
 }
 
 #[test]
