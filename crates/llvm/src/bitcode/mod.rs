@@ -11,6 +11,7 @@ mod call;
 mod codes;
 mod constant;
 mod container;
+mod memory;
 mod metadata;
 mod module;
 mod operation;

@@ -42,7 +42,7 @@ pub struct File<'a> {
     pub(super) symbols: Vec<Place>,
     bodies: Vec<Span>,
     /// Those that have been decoded, in batches that are made when they are first needed.
-    units: Vec<OnceLock<Box<[Decoded<Box<Unit>>; BATCH]>>>,
+    units: Vec<OnceLock<Box<Batch>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -55,6 +55,7 @@ pub(super) struct Place {
 
 const BATCH: usize = 32;
 
+type Batch = [Decoded<Box<Unit>>; BATCH];
 type Decoded<T> = OnceLock<Result<T>>;
 
 struct Group {
