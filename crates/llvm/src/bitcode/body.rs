@@ -15,7 +15,7 @@ use crate::syntax::instruction::{Instruction, LocalId, Mention, Operation, Term,
 use crate::syntax::metadata::{Attachment, Node};
 use crate::syntax::opcode::{Cast, Opcode};
 use crate::syntax::outline::Directory;
-use crate::types::{Scalar, Ty, Types};
+use crate::types::{Ty, Types};
 
 pub struct Body<'a> {
     pub(super) file: &'a File<'a>,
