@@ -89,7 +89,6 @@ fn inputs(paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>> {
                 let file = entry.with_context(|| format!("cannot read {}", path.display()))?.into_path();
                 if file.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found == *known))
                     && !file.is_dir()
-                    && !is_spare_bitcode(&file)
                 {
                     inputs.push((file.clone(), file.strip_prefix(path)?.to_owned()));
                 }
@@ -125,10 +124,4 @@ pub fn claim_files(jobs: &[Job], args: &Args) -> Result<Claims> {
 /// Where the register values go that belong to a raw image.
 pub fn description_path(image: &Path) -> PathBuf {
     image.with_added_extension("json")
-}
-
-/// Whether a file is bitcode with another input of its name beside it, such as its text. Both would have one output.
-fn is_spare_bitcode(file: &Path) -> bool {
-    file.extension().is_some_and(|found| found == "bc")
-        && EXTENSIONS.iter().any(|&other| other != "bc" && file.with_extension(other).is_file())
 }

@@ -106,9 +106,8 @@ fn bitcode_is_compiled_and_its_errors_name_the_function() {
     let folder = Folder::with(&[("both/k.ll", include_str!("../../../llvm/tests/reader/bitcode/llvm15.ll"))]);
     let bitcode = include_bytes!("../../../llvm/tests/reader/bitcode/llvm15.bc");
     folder.write("both/k.bc", bitcode);
-    folder.write("both/alone.bc", bitcode);
     folder.expect(0, "compile both --target gfx1030 --out-dir out");
-    assert_eq!(folder.read("out/k.ll.co"), folder.read("out/alone.ll.co"));
+    assert_eq!(folder.read("out/k.ll.co"), folder.read("out/k.bc.co"));
     folder.write("refused.bc", include_bytes!("../../../llvm/tests/reader/bitcode/refused.bc"));
     let refusal = folder.expect(1, "compile refused.bc --target gfx1030 --entry quadruple");
     refusal.says(&["`fp128`", "refused.bc, byte ", "in `@quadruple`"]);
