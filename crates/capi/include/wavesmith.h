@@ -33,6 +33,10 @@ typedef struct WavesmithCancel WavesmithCancel;
 // it at a time.
 typedef struct WavesmithCompiler WavesmithCompiler;
 
+// Functions and variables that inputs may use without defining them. It is parsed once, and any number of options,
+// compilers and threads may use it at once.
+typedef struct WavesmithLibrary WavesmithLibrary;
+
 // The settings of a compile. Any number of compiles may read them at once.
 typedef struct WavesmithOptions WavesmithOptions;
 
@@ -167,6 +171,45 @@ struct WavesmithResult *wavesmith_assemble(const char *target,
                                            const char *text,
                                            size_t size);
 
+// Makes one offload bundle of the HSA code objects of `count` results, as HIP loads it. `wavesmith_result_elf`
+// gives the bundle. The result is never null, and must be freed whatever its status.
+//
+// # Safety
+// `results` is null or points at `count` pointers, each null or to a result.
+struct WavesmithResult *wavesmith_bundle(const struct WavesmithResult *const *results,
+                                         size_t count);
+
+// Makes a library of LLVM bitcode, LLVM IR text or Wavesmith's IR text, which is copied. Messages call it `name`.
+// The result is never null, and must be freed even if `wavesmith_library_error` reports an error.
+//
+// # Safety
+// `name` is null or ends in a NUL. `data` is null or points at `size` bytes.
+struct WavesmithLibrary *wavesmith_library_new(const char *name,
+                                               const void *data,
+                                               size_t size);
+
+// Likewise for ROCm's device libraries, from the folder that holds `ocml.bc`. Each compile sets their control
+// constants from its target and its input.
+//
+// # Safety
+// `folder` is null or ends in a NUL.
+struct WavesmithLibrary *wavesmith_device_libraries_new(const char *folder);
+
+// Why the library could not be made, or null if it was. The text lives as long as the library.
+const char *wavesmith_library_error(const struct WavesmithLibrary *library);
+
+// Frees a library. Options that have it keep what they need.
+void wavesmith_library_free(struct WavesmithLibrary *library);
+
+// Links what each input uses of this library. If it could not be made, each compile reports why.
+void wavesmith_options_add_library(struct WavesmithOptions *options, const struct WavesmithLibrary *library);
+
+// Leaves symbols that nothing defines to a linker or the loader. They are otherwise an error.
+void wavesmith_options_set_allow_undefined(struct WavesmithOptions *options, bool enabled);
+
+// Compiles every function that is not internal, and gives it a symbol.
+void wavesmith_options_set_export_functions(struct WavesmithOptions *options, bool enabled);
+
 // Makes the default options.
 struct WavesmithOptions *wavesmith_options_new(void);
 
@@ -191,6 +234,11 @@ void wavesmith_options_set_pal_abi(struct WavesmithOptions *options, bool enable
 // Compiles LLVM IR that was made for another generation, or for another xnack or sramecc setting,
 // with a warning. Such IR is otherwise refused.
 void wavesmith_options_set_retarget(struct WavesmithOptions *options, bool enabled);
+
+// Chooses version 5 or 6 of an HSA code object. With 0 it is 6 for a generic target and for LLVM IR that says so,
+// and else 5. For any other number it changes nothing, and returns false.
+bool wavesmith_options_set_code_object_version(struct WavesmithOptions *options,
+                                               uint32_t version);
 
 // Leaves the input's debug information out of the object. The code is the same either way.
 void wavesmith_options_set_strip_debug(struct WavesmithOptions *options, bool enabled);

@@ -8,7 +8,6 @@ use rustc_hash::FxHashMap;
 use super::Console;
 use super::heap::Heap;
 use crate::error::{Fault, Sink};
-use crate::launch::MAX_WAVES;
 use crate::memory::Memory;
 use crate::word::{Wide, lanes};
 
@@ -48,7 +47,7 @@ pub(super) struct Hostcalls {
 impl Hostcalls {
     /// Each resident wave has a packet. The payloads start undefined, and may be given undefined values.
     pub fn new(memory: &mut Memory, waves: u64) -> Hostcalls {
-        let packets = waves.clamp(2, MAX_WAVES as u64).next_power_of_two();
+        let packets = waves.max(2).next_power_of_two();
         let payloads = HEADERS + packets * HEADER_BYTES;
         let address = memory.allocate_undefined((payloads + packets * PAYLOAD_BYTES) as usize);
         let calls = Hostcalls { address, packets, messages: FxHashMap::default(), begun: 0, open_bytes: 0 };

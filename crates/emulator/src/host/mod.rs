@@ -29,14 +29,13 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    /// Provides what `kernel` lists among its hidden arguments, for `groups` workgroups of `waves` each.
+    /// Provides what `kernel` lists among its hidden arguments, for `groups` workgroups with `waves` resident.
     pub fn start(&mut self, memory: &mut Memory, kernel: &KernelMetadata, groups: u64, waves: u64) {
         let lists = |kind| kernel.args.iter().any(|arg| arg.value_kind == kind);
         if lists(ValueKind::HiddenHeapV1) {
             self.heap.prepare(memory);
         }
-        self.hostcalls = lists(ValueKind::HiddenHostcallBuffer)
-            .then(|| Hostcalls::new(memory, groups.saturating_mul(waves)));
+        self.hostcalls = lists(ValueKind::HiddenHostcallBuffer).then(|| Hostcalls::new(memory, waves));
         self.records = lists(ValueKind::HiddenPrintfBuffer).then(|| Records::new(memory));
         self.grid = GridSync::new(groups, lists(ValueKind::HiddenMultigridSyncArg).then_some(memory));
     }

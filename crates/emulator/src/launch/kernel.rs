@@ -5,6 +5,7 @@ use wavesmith_elf::{LoadedKernel, UserSgprs};
 use wavesmith_isa::{Feature, FlatScratchSetup, WaveSize};
 
 use super::compute::{Grid, Inputs};
+use super::residents::MAX_WAVES;
 use super::runner::{Runner, split};
 use crate::alu::float::Mode;
 use crate::device::{Device, Program};
@@ -101,7 +102,8 @@ impl Device {
             let groups =
                 grid.groups().iter().fold(1u64, |groups, &count| groups.saturating_mul(count.into()));
             let waves = grid.group_items().div_ceil(kernel.descriptor.mode.wave_size.lanes());
-            device.host.start(&mut device.memory, &kernel.metadata, groups, waves.into());
+            let resident = groups.saturating_mul(waves.into()).min(MAX_WAVES as u64);
+            device.host.start(&mut device.memory, &kernel.metadata, groups, resident);
             let outcome = launch(device, program, kernel, dispatch, &grid);
             let printed = device.host.finish(&device.memory, &program.printf_formats, &mut device.console);
             outcome.and_then(|statistics| printed.map(|()| statistics))

@@ -17,7 +17,6 @@ mod turns;
 
 use wavesmith_isa::{Target, WaveSize};
 
-pub(crate) use self::residents::MAX_WAVES;
 use crate::Error;
 
 /// `target` in the wave size of a launch.

@@ -10,7 +10,7 @@ use crate::exec::{ScratchPlace, Setup};
 use crate::options::WaveOrder;
 
 /// The most that are resident at once.
-pub(crate) const MAX_WAVES: usize = 2048;
+pub(super) const MAX_WAVES: usize = 2048;
 const MAX_GROUPS: usize = 256;
 const MAX_BYTES: usize = 256 << 20;
 /// Those that wait at a barrier of the grid may take this much.
