@@ -105,8 +105,11 @@ impl Tools {
     /// The LLVM IR that clang makes of an OpenCL file, with the device library linked in.
     /// The cache does not see changes to files that the source includes.
     pub fn opencl_to_ir(&self, source: &Path, options: &[&str], target: Target) -> Result<Vec<u8>> {
-        let form = "-mcode-object-version=5 -S -emit-llvm -Wno-error=incompatible-pointer-types \
-                    -mllvm -amdgpu-internalize-symbols";
+        let form = &format!(
+            "-mcode-object-version={} -S -emit-llvm -Wno-error=incompatible-pointer-types \
+             -mllvm -amdgpu-internalize-symbols",
+            if target.processor().is_generic() { 6 } else { 5 }
+        );
         let libraries = format!("--rocm-device-lib-path={}", self.device_libraries()?.display());
         self.opencl(source, form, libraries, options, target)
     }
