@@ -26,7 +26,7 @@ float outer(float x) {
 #ifndef CALLEE
 kernel void k(global float *y) {
     float x = outer(y[__builtin_amdgcn_workitem_id_x()]);
-    y[0] = __builtin_amdgcn_fractf(x); // v_fract_f32 k
+    y[0] = __builtin_truncf(x); // v_trunc_f32 k
 }
 #endif
 ";
