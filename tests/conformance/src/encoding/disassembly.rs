@@ -117,7 +117,9 @@ fn check_function(object: &CodeObject<'_>, symbol: &Symbol<'_>, usage: &Usage, t
         // HSA counts a function's registers in each kernel that reaches it, and the emulator holds waves to that.
         return Ok(());
     } else {
-        let is_here = |name: &str| object.symbol(name).is_some_and(|it| (it.address, it.size) == (symbol.address, symbol.size));
+        let is_here = |name: &str| {
+            object.symbol(name).is_some_and(|it| (it.address, it.size) == (symbol.address, symbol.size))
+        };
         let (_, function) = functions.find(|entry| is_here(&entry.0)).context("it has no metadata")?;
         (function.sgpr_count, function.vgpr_count, function.stack_frame_size_in_bytes)
     };
