@@ -133,6 +133,9 @@ fn variables_and_their_aliases_are_linked() {
     let alias = "@all = internal addrspace(1) constant [2 x i32] [i32 6, i32 7]
         @v = alias i32, getelementptr (i8, ptr addrspace(1) @all, i64 4)";
     assert_eq!(result(&external, &[alias]), 7);
+    let as_ir =
+        r#"global g0 "all" global size 8 align 4 init "\06\00\00\00\07" alias {name="v" offset=4 size=4}"#;
+    assert_eq!(result(&external, &[as_ir]), 7);
     assert_eq!(result(&reads("weak addrspace(1) constant i32 1"), &["@v = addrspace(1) constant i32 2"]), 2);
     assert_eq!(result(DECLARES_F, &[&(giving("internal", "g", 8) + "@f = alias i32 (), ptr @g")]), 8);
 
@@ -275,6 +278,17 @@ fn an_open_object_leaves_symbols_to_a_linker_and_offers_its_own() {
     options.export_functions = true;
     let assembly = try_compile(&input, "gfx1030", &options).unwrap().assembly().unwrap();
     assert!(assembly.contains(".globl unused") && !assembly.contains(".globl f\n"), "{assembly}");
+}
+
+#[test]
+fn a_module_without_entry_points_keeps_what_a_linker_needs() {
+    let assembly =
+        |text: &str| try_compile(text, "gfx1030", &with(&[])).map(|output| output.assembly().unwrap());
+    let hidden = assembly(&(giving("internal", "f", 1) + "@v = hidden addrspace(1) global i32 5")).unwrap();
+    assert!(hidden.contains(".globl v") && !hidden.contains("f:"), "{hidden}");
+    let internal = assembly(&giving("internal", "f", 1)).unwrap();
+    assert!(internal.contains("\nf:") && !internal.contains(".globl"), "{internal}");
+    says(&assembly(DECLARES_F).unwrap_err(), &["no kernel or shader"]);
 }
 
 #[test]

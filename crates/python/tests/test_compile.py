@@ -69,6 +69,15 @@ def test_errors_carry_kind_and_place(call, kind, line, text):
     assert (error.column is None) == (line is None)
 
 
+def test_bitcode_gives_what_its_text_does_and_errors_name_the_function():
+    folder = ROOT / "crates/llvm/tests/reader/bitcode"
+    text, bitcode = (wavesmith.compile((folder / name).read_bytes(), "gfx1100") for name in ["llvm15.ll", "llvm15.bc"])
+    assert text.elf == bitcode.elf
+    with pytest.raises(wavesmith.Error, match=r"`@quadruple`, byte \d+: the type `fp128`") as caught:
+        wavesmith.compile((folder / "refused.bc").read_bytes(), "gfx1100", entry="quadruple")
+    assert pickle.loads(pickle.dumps(caught.value)).symbol == "quadruple"
+
+
 def test_a_path_is_not_taken_for_contents():
     with pytest.raises(TypeError, match="contents"):
         wavesmith.compile(ROOT / "examples/saxpy.ll", "gfx1100")
@@ -122,3 +131,22 @@ def test_both_project_files_describe_one_package():
         maturin = project["tool"]["maturin"]
         project["tool"] = {key: maturin[key] for key in maturin.keys() - {"manifest-path", "python-source"}}
     assert outer == inner
+
+
+def test_threads_share_a_library():
+    library = wavesmith.Library("define i32 @seven() { ret i32 1234567 }", "seven.ll")
+    kernel = """declare i32 @seven()
+    define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+      %x = call i32 @seven()
+      store i32 %x, ptr addrspace(1) %out
+      ret void
+    }"""
+    with ThreadPoolExecutor(2) as pool:
+        outputs = pool.map(lambda it: wavesmith.compile(kernel, it, libraries=[library]), ["gfx900", "gfx1201"])
+    assert all(hex(1234567) in output.assembly for output in outputs)
+    assert "seven@gotpcrel32" in wavesmith.compile(kernel, "gfx900", allow_undefined=True).assembly
+    with pytest.raises(wavesmith.Error, match="defined twice") as raised:
+        wavesmith.compile(kernel, "gfx900", libraries=[library, library])
+    assert pickle.loads(pickle.dumps(raised.value)).library == "seven.ll"
+    with pytest.raises(wavesmith.Error, match="ocml.bc"):
+        wavesmith.Library.device_libraries(ROOT / "docs")

@@ -60,3 +60,30 @@ fn floats_change_only_as_their_flags_allow() {
     optimize(&body("")).has(1, "fadd").has(1, "fdiv").has(1, "fmul");
     optimize(&body("!nsz|arcp")).has(0, "fadd").has(0, "fdiv").has(2, "fmul");
 }
+
+#[test]
+fn the_two_steps_of_a_funnel_shift_to_the_left_join() {
+    for (amount, left) in [(0, 1), (7, 1), (30, 1), (31, 0), (-8, 1)] {
+        let body = format!("high = lshr x, 1\nlow = fshr x, start, 1\nresult = fshr high, low, {amount}");
+        optimize(&body).has(left, "fshr").has(0, "lshr");
+    }
+}
+
+#[test]
+fn the_fraction_of_a_library_becomes_one_operation() {
+    let body = |bound: &str| {
+        format!(
+            "whole = floor x
+            rest = fsub x, whole
+            below = fmin rest, {bound}
+            is_nan:bool = fcmp.uno x, 0
+            finite = select is_nan, x, below
+            size = fabs x
+            is_infinite:bool = fcmp.oeq size, 0x7f800000
+            fraction = select is_infinite, 0, finite
+            result = select is_nan, 0, fraction"
+        )
+    };
+    optimize(&body("0x3f7fffff")).has(1, "fract").has(0, "floor");
+    optimize(&body("0x3f000000")).has(0, "fract");
+}
