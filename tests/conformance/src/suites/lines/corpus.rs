@@ -20,8 +20,8 @@ use crate::manifest::Row;
 use crate::suites::{llvm_amdgpu, piglit, shaders};
 use crate::{encoding, spirv};
 
-/// A run that leaves out processors takes only one file in so many.
-const SAMPLE: u64 = 24;
+/// A run that leaves out processors takes only one file in so many. Any other takes each on one processor.
+const SAMPLE: usize = 24;
 const HEADER_BYTES: usize = 64;
 
 /// A file without debug information, and then with each kind of it. `None` if the outside tools refuse it.
@@ -39,12 +39,14 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
         (shaders::SPIRV_CROSS, from_glslang),
         (shaders::GLSLANG, from_glslang),
     ];
-    let sample = if context.targets_per_file < context.targets.len() { SAMPLE } else { 1 };
     let mut cases = Vec::new();
     for (folder, variants) in sets {
         cases.extend(context.for_each_file(folder, |row, target| {
-            let is_chosen = BuildHasherDefault::<DefaultHasher>::new().hash_one(row.file()) % sample
-                == context.rotation as u64 % sample;
+            let turn = BuildHasherDefault::<DefaultHasher>::new().hash_one(row.file()) as usize;
+            let is_chosen = match context.targets_per_file < context.targets.len() {
+                true => turn % SAMPLE == context.rotation % SAMPLE,
+                false => context.targets[turn % context.targets.len()] == target,
+            };
             let Some(inputs) = is_chosen.then(|| variants(context, row, target)).flatten() else {
                 return Vec::new();
             };
@@ -133,7 +135,9 @@ fn check(context: &Context, plain: &Output, output: &Output, input: &[u8], targe
     let is_debugified = text.contains("!llvm.debugify");
     if with.lines()?.is_none() {
         let has_code = with.symbols.iter().any(|it| it.kind == SymbolKind::Function && it.size > 4);
-        let has_lines = is_debugified && text.contains("!DILocation(");
+        // `debugify` passes over a function that a linker may replace.
+        let mut definitions = text.lines().filter(|line| line.starts_with("define "));
+        let has_lines = is_debugified && definitions.all(|line| line.contains("!dbg"));
         ensure!(!(has_code && has_lines), "the object has no lines");
         return Ok(());
     }
