@@ -25,14 +25,14 @@ pub enum Status {
 /// An error that knows its message and its exit status.
 #[derive(Debug)]
 pub struct Fault {
-    pub message: Message,
+    pub message: Box<Message>,
     pub status: Status,
 }
 
 impl Fault {
     fn new(status: Status, message: String) -> Fault {
         let help = (status == Status::Internal).then(bug_report);
-        Fault { message: Message { message, help, ..Message::default() }, status }
+        Fault { message: Box::new(Message { message, help, ..Message::default() }), status }
     }
 }
 
@@ -42,7 +42,7 @@ impl From<anyhow::Error> for Fault {
         let is_internal =
             error.downcast_ref().is_some_and(|error: &wavesmith::Error| error.kind() == ErrorKind::Internal);
         match error.downcast::<Fault>() {
-            Ok(fault) => Fault { message: Message { message: text, ..fault.message }, ..fault },
+            Ok(fault) => Fault { message: Box::new(Message { message: text, ..*fault.message }), ..fault },
             Err(_) => Fault::new(if is_internal { Status::Internal } else { Status::Failed }, text),
         }
     }
@@ -190,10 +190,10 @@ impl Message {
         let mut message = Message::about(error.diagnostic(), sources);
         message.kind = Some(error.kind().name());
         if error.kind() != ErrorKind::Internal {
-            return Fault { message, status: Status::Failed };
+            return Fault { message: Box::new(message), status: Status::Failed };
         }
         message.message.insert_str(0, "internal error: ");
-        Fault { message: Message { help: Some(bug_report()), ..message }, status: Status::Internal }
+        Fault { message: Box::new(Message { help: Some(bug_report()), ..message }), status: Status::Internal }
     }
 
     pub fn warning(diagnostic: &Diagnostic, sources: &[Source]) -> Message {

@@ -374,8 +374,8 @@ impl Backend {
         let mut job =
             Job::new(self, &module, Function::new("", Convention::Kernel), target, &options, &callees);
         match code {
-            Code::Ssa(func) => (job.phase, job.machine) = (func.phase, func),
-            Code::Physical(program) => (job.phase, job.program) = (program.phase, program),
+            Code::Ssa(func) => (job.phase, job.machine) = (func.phase, *func),
+            Code::Physical(program) => (job.phase, job.program) = (program.phase, *program),
         }
         for name in names {
             let refuse = |why| Error::unsupported(format!("`{name}` {why}"), SourceLoc::default());

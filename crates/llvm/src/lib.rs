@@ -64,12 +64,12 @@ pub struct Output {
 
 /// Reads the bytes of a `.bc` or `.ll` file. The offsets of a text count in what `String::from_utf8_lossy` makes of it.
 pub fn read(bytes: &[u8], options: &Options) -> Result<Output, Error> {
-    read_outline(&Outline::of(&Contents::new(bytes.into()))?, options, Reach::All)
+    read_outline(&Outline::of(&Contents::new(bytes))?, options, Reach::All)
 }
 
 /// For each offset in bitcode, the name of the function or variable that it belongs to, if any.
 pub fn symbols_at(bitcode: &[u8], offsets: &[u32]) -> Vec<Option<String>> {
-    let contents = Contents::new(bitcode.into());
+    let contents = Contents::new(bitcode);
     let outline = Outline::of(&contents).ok();
     offsets.iter().map(|&offset| Some(outline.as_ref()?.symbol_at(offset)?.to_string())).collect()
 }

@@ -26,7 +26,7 @@ pub struct Parsed(Owned);
 impl Parsed {
     /// Bitcode is used where it lies.
     pub fn new(bytes: Arc<dyn AsRef<[u8]> + Send + Sync>) -> Result<Parsed> {
-        let contents = match Contents::new((*bytes).as_ref().into()) {
+        let contents = match Contents::new((*bytes).as_ref()) {
             Contents::Text(text) => Contents::Text(text.into_owned().into()),
             _ => Contents::Shared(bytes.clone()),
         };

@@ -9,9 +9,11 @@ use wavesmith_emulator as emulator;
 
 pyo3::import_exception!(wavesmith._error, Error);
 
-/// The arguments of Python's `Error`.
+pub struct Failure(Box<Arguments>);
+
+/// Those of Python's `Error`.
 #[derive(Default)]
-pub struct Failure {
+struct Arguments {
     kind: &'static str,
     message: String,
     line: Option<usize>,
@@ -24,7 +26,11 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(kind: ErrorKind, message: impl ToString) -> Failure {
-        Failure { kind: kind.name(), message: message.to_string(), ..Failure::default() }
+        Failure(Box::new(Arguments {
+            kind: kind.name(),
+            message: message.to_string(),
+            ..Arguments::default()
+        }))
     }
 
     pub fn options(message: impl ToString) -> Failure {
@@ -44,15 +50,8 @@ impl From<wavesmith::Error> for Failure {
         let (help, library) = (diagnostic.help.clone(), diagnostic.library.clone());
         let is_bitcode = matches!(diagnostic.location, Some(Location::Byte(_)));
         let symbol = is_bitcode.then(|| diagnostic.symbol.clone().unwrap_or_default());
-        Failure {
-            line,
-            column,
-            offset,
-            help,
-            library,
-            symbol,
-            ..Failure::new(error.kind(), &diagnostic.message)
-        }
+        let (kind, message) = (error.kind().name(), diagnostic.message.clone());
+        Failure(Box::new(Arguments { kind, message, line, column, offset, help, library, symbol }))
     }
 }
 
@@ -65,14 +64,20 @@ impl From<emulator::Error> for Failure {
             Contract(_) | HostAccess { .. } => Failure::new(ErrorKind::Internal, error),
             Trap(trap) => {
                 let offset = Some(trap.site.address);
-                Failure { kind: "fault", message: error.to_string(), offset, ..Failure::default() }
+                Failure(Box::new(Arguments {
+                    kind: "fault",
+                    message: error.to_string(),
+                    offset,
+                    ..Arguments::default()
+                }))
             }
         }
     }
 }
 
 impl From<Failure> for PyErr {
-    fn from(Failure { kind, message, line, column, offset, help, library, symbol }: Failure) -> PyErr {
+    fn from(failure: Failure) -> PyErr {
+        let Arguments { kind, message, line, column, offset, help, library, symbol } = *failure.0;
         Error::new_err((kind, message, line, column, offset, help, library, symbol))
     }
 }

@@ -235,7 +235,10 @@ impl Batch<'_> {
                     let written = self.write(&output, &job.input, path);
                     for warning in output.warnings() {
                         say(
-                            Fault { message: Message::warning(warning, sources), status: Status::Done },
+                            Fault {
+                                message: Box::new(Message::warning(warning, sources)),
+                                status: Status::Done,
+                            },
                             summary,
                         );
                     }

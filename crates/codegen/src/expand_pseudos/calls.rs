@@ -79,18 +79,12 @@ impl Linkage {
             frame.start_of_call_saves(),
             out,
         )?;
-        if let Some(descriptor) = frame.descriptor_sgprs.filter(|&first| first != SCRATCH_DESCRIPTOR) {
-            for half in [0, 2] {
-                let [to, from] =
-                    [SCRATCH_DESCRIPTOR, descriptor].map(|first| first.offset(half).range(2).into());
-                out.push(Inst::new(Opcode::SMovB64, &[to], &[from]));
-            }
-        }
-        out.push(Inst::new(
-            Opcode::SSwappcB64,
-            &[RETURN_ADDRESS.range(2).into()],
-            &[frame.call_sgprs.callee().into()],
-        ));
+        // A callee preserves the descriptor where it gets it, which need not be where an entry point keeps it.
+        let elsewhere = frame.descriptor_sgprs.filter(|&first| first != SCRATCH_DESCRIPTOR);
+        elsewhere.into_iter().for_each(|home| copy_descriptor(SCRATCH_DESCRIPTOR, home, out));
+        let (link, callee) = (RETURN_ADDRESS.range(2), frame.call_sgprs.callee());
+        out.push(Inst::new(Opcode::SSwappcB64, &[link.into()], &[callee.into()]));
+        elsewhere.into_iter().for_each(|home| copy_descriptor(home, SCRATCH_DESCRIPTOR, out));
         in_body.transfer_all_lanes(Direction::Load, frame.saved_at_calls, frame.start_of_call_saves(), out)
     }
 
@@ -135,5 +129,12 @@ impl Linkage {
         places.try_for_each(|(number, offset)| {
             self.slots.access(direction, Reg::vgpr(number as u8), offset, out)
         })
+    }
+}
+
+fn copy_descriptor(to: Reg, from: Reg, out: &mut Builder) {
+    for half in [0, 2] {
+        let [to, from] = [to, from].map(|first| first.offset(half).range(2).into());
+        out.push(Inst::new(Opcode::SMovB64, &[to], &[from]));
     }
 }

@@ -8,7 +8,7 @@ use super::calls::Linkage;
 use super::slots::{Direction, Slots};
 use crate::Result;
 use crate::mir::convention::RETURN_ADDRESS;
-use crate::mir::program::{Builder, Instruction, LatePseudo, Program};
+use crate::mir::program::{Instruction, LatePseudo, Program};
 use crate::mir::{DescriptorSource, Frame, Function, Phase};
 
 /// The bit of a descriptor's last dword that makes the stride of its swizzle 64 lanes rather than 32.

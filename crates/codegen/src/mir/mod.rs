@@ -59,7 +59,7 @@ pub fn parse(source: &str, target: Target) -> Parsed<text::Code> {
 #[cfg(test)]
 pub fn parse_function(source: &str, target: Target) -> Parsed<Function> {
     let text::Code::Ssa(func) = parse(source, target)? else { panic!("it is allocated") };
-    Ok(func)
+    Ok(*func)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]

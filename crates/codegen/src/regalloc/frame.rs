@@ -71,20 +71,18 @@ impl RegisterLayout {
             self.frame.descriptor_sgprs = func.frame.descriptor.map(|source| match source {
                 DescriptorSource::Caller => convention::SCRATCH_DESCRIPTOR,
                 DescriptorSource::Launch if self.named_sgprs & 0b1111 == 0 => self.reserve_at(0, 4),
-                DescriptorSource::Launch | DescriptorSource::GlobalTable { .. } => {
-                    self.reserve(func, 4, self.clobbered.scalars)
-                }
+                DescriptorSource::Launch | DescriptorSource::GlobalTable { .. } => self.reserve(func, 4),
             });
         }
         let whole_wave = self.usage[Bank::WholeWave];
         if scalars_in_memory || whole_wave.has_copies || whole_wave.spills.slots > 0 {
             let width = self.target.wave_size().mask_dwords();
-            self.frame.saved_exec = Some(self.reserve(func, width, 0));
+            self.frame.saved_exec = Some(self.reserve(func, width));
         }
         let end = frame.start_of_saves();
         let has_far_slots = end > frame.start_of(SpillArea::Vector) && frame.is_far(self.target, end - 4);
         if scalars_in_memory || has_far_slots {
-            self.frame.far_offset = Some(self.reserve(func, 1, 0));
+            self.frame.far_offset = Some(self.reserve(func, 1));
         }
     }
 
@@ -137,12 +135,11 @@ impl RegisterLayout {
         func.calls.values().filter(|call| call.is_tail).fold(own, |all, call| all | call.clobbers)
     }
 
-    /// Finds room above the launch's SGPRs and outside `barred`: as low as possible, unless that would cut a small
-    /// file in two.
-    fn reserve(&mut self, func: &Function, width: u8, barred: u128) -> Reg {
+    /// Finds room above the launch's SGPRs: as low as possible, unless that would cut a small file in two.
+    fn reserve(&mut self, func: &Function, width: u8) -> Reg {
         let (step, reserved) = (u32::from(width), &self.reserved_sgprs);
         let is_free = |first: &u32| {
-            (self.named_sgprs | barred) >> first & ((1 << step) - 1) == 0
+            self.named_sgprs >> first & ((1 << step) - 1) == 0
                 && !reserved.iter().any(|&it| (*first..first + step).contains(&it.into()))
         };
         let lowest = self.launched[Bank::Scalar].next_multiple_of(step);

@@ -4,7 +4,6 @@
 //! caller, which must serve this outline alone.
 
 use std::borrow::Cow;
-use std::string::FromUtf8Error;
 
 use wavesmith_ir::{Linkage, limits};
 
@@ -26,22 +25,16 @@ use crate::types::{Ty, Types};
 pub enum Contents<'a> {
     Text(Cow<'a, str>),
     /// Bitcode, or a file that is too large to look at.
-    Binary(Cow<'a, [u8]>),
+    Binary(&'a [u8]),
     /// Likewise, in memory that others hold too.
     Shared(std::sync::Arc<dyn AsRef<[u8]> + Send + Sync>),
 }
 
 impl<'a> Contents<'a> {
-    pub fn new(bytes: Cow<'a, [u8]>) -> Contents<'a> {
-        match bytes {
-            _ if is_bitcode(&bytes) || bytes.len() > limits::MAX_INPUT_BYTES => Contents::Binary(bytes),
-            // Checking is several times as fast as the search for what to repair.
-            Cow::Borrowed(bytes) if let Ok(text) = str::from_utf8(bytes) => Contents::Text(text.into()),
-            Cow::Borrowed(bytes) => Contents::Text(String::from_utf8_lossy(bytes)),
-            Cow::Owned(bytes) => {
-                let repair = |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
-                Contents::Text(String::from_utf8(bytes).unwrap_or_else(repair).into())
-            }
+    pub fn new(bytes: &'a [u8]) -> Contents<'a> {
+        match is_bitcode(bytes) || bytes.len() > limits::MAX_INPUT_BYTES {
+            true => Contents::Binary(bytes),
+            false => Contents::Text(String::from_utf8_lossy(bytes)),
         }
     }
 

@@ -17,8 +17,8 @@ use crate::mir::{
 const MAX_TUPLE: usize = 32;
 
 pub enum Code {
-    Ssa(Function),
-    Physical(Program),
+    Ssa(Box<Function>),
+    Physical(Box<Program>),
 }
 
 /// Text that names no phase is taken to follow `select`, or `masks` if it has wave edges.
@@ -29,14 +29,16 @@ pub fn parse(text: &str, target: Target) -> Parsed<Code> {
     let phase = if tokens.eat("after") { Some(tokens.parse()?) } else { None };
     let code = match phase {
         Some(phase) if phase < Phase::Select => return Err(tokens.error("machine IR begins with `select`")),
-        Some(phase) if phase >= Phase::Regalloc => Code::Physical(physical::program(&mut tokens, phase)?),
+        Some(phase) if phase >= Phase::Regalloc => {
+            Code::Physical(Box::new(physical::program(&mut tokens, phase)?))
+        }
         _ => {
             let func = Function::new(target, convention);
             let mut parser = Parser { tokens, func, values: FxHashMap::default(), blocks_named: 1 };
             parser.function()?;
             parser.func.phase = phase.unwrap_or(parser.func.phase);
             tokens = parser.tokens;
-            Code::Ssa(parser.func)
+            Code::Ssa(Box::new(parser.func))
         }
     };
     tokens.end_line()?;
