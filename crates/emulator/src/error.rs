@@ -106,9 +106,9 @@ pub enum Fault {
     /// The code runs into this erratum of its processor, in the way that the text says.
     #[error("{}: {}", .0.name(), .1)]
     Erratum(Feature, &'static str),
-    /// Likewise, where one function starts the sequence and another ends it.
-    #[error("{}: {}, across a call", .0.name(), .1)]
-    ErratumAcrossCall(Feature, &'static str),
+    /// Likewise, where the sequence spans a call or a return, or is longer than llc's hazard pass looks back.
+    #[error("{}: {}, across a call or a long run", .0.name(), .1)]
+    DistantErratum(Feature, &'static str),
     /// A register lies beyond what the launch allocated.
     #[error("{register} is beyond the {allocated} that are allocated")]
     RegisterOutOfRange {

@@ -47,8 +47,8 @@ pub struct Options {
     pub conformant_truncation: bool,
     /// Errata that are noted in [`Device::tolerated`](crate::Device::tolerated), and do not stop the run.
     pub tolerate: &'static [Feature],
-    /// Likewise for each [`Fault::ErratumAcrossCall`], which llc's hazard pass does not see.
-    pub tolerate_across_calls: bool,
+    /// Likewise for each [`Fault::DistantErratum`], which llc's hazard pass does not see.
+    pub tolerate_distant: bool,
 }
 
 impl Default for Options {
@@ -63,7 +63,7 @@ impl Default for Options {
             waits_by_lane: false,
             conformant_truncation: false,
             tolerate: &[],
-            tolerate_across_calls: false,
+            tolerate_distant: false,
         }
     }
 }
@@ -71,7 +71,7 @@ impl Default for Options {
 impl Options {
     /// The defaults, for an object that may be another compiler's.
     pub fn for_any_compiler() -> Options {
-        Options { tolerate: WIDESPREAD_ERRATA, tolerate_across_calls: true, ..Options::default() }
+        Options { tolerate: WIDESPREAD_ERRATA, tolerate_distant: true, ..Options::default() }
     }
 
     /// The defaults, for Mesa's code. It stores and exports values that nothing wrote, where nothing reads them either.
@@ -88,12 +88,12 @@ impl Options {
     #[cold]
     pub(crate) fn raise(&self, fault: Fault, noted: &mut Vec<Fault>) -> Result<(), Fault> {
         let tolerated = |fault: &Fault| match *fault {
-            Fault::Erratum(erratum, _) | Fault::ErratumAcrossCall(erratum, _)
+            Fault::Erratum(erratum, _) | Fault::DistantErratum(erratum, _)
                 if self.tolerate.contains(&erratum) =>
             {
                 Some(erratum)
             }
-            Fault::ErratumAcrossCall(erratum, _) if self.tolerate_across_calls => Some(erratum),
+            Fault::DistantErratum(erratum, _) if self.tolerate_distant => Some(erratum),
             _ => None,
         };
         let Some(erratum) = tolerated(&fault) else { return Err(fault) };

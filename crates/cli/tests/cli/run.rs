@@ -168,3 +168,28 @@ fn constructors_run_before_the_kernel() {
     folder.expect(0, "compile k.ll --target gfx803 -o k.co");
     folder.expect(0, "run k.co --kernel k --group-size 1 --arg print:u32:1").prints(&["42"]);
 }
+
+#[test]
+fn a_stack_that_is_too_small_overflows() {
+    let kernel = "define i32 @depth(i32 %n) {
+          %is_last = icmp eq i32 %n, 0
+          br i1 %is_last, label %last, label %deeper
+        last:
+          ret i32 0
+        deeper:
+          %less = sub i32 %n, 1
+          %below = call i32 @depth(i32 %less)
+          %twice = mul i32 %below, %below
+          %mixed = xor i32 %twice, %n
+          ret i32 %mixed
+        }
+        define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+          %result = call i32 @depth(i32 100)
+          store i32 %result, ptr addrspace(1) %out
+          ret void
+        }";
+    let folder = Folder::with(&[("k.ll", kernel)]);
+    let result = (1..=100u32).fold(0u32, |below, n| below.wrapping_mul(below) ^ n);
+    folder.expect(0, "run k.ll --group-size 1 --arg print:u32:1").prints(&[&result.to_string()]);
+    folder.expect(1, "run k.ll --group-size 1 --arg print:u32:1 --stack 256").says(&["stack overflow"]);
+}

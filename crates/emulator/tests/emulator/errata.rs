@@ -603,7 +603,7 @@ fn a_mask_that_another_function_read_is_tolerated_only_in_foreign_code() {
         ended.err().and_then(|error| error.fault().cloned())
     };
     let call = [op(SCallB64, Operand::sgprs(8, 2), [])];
-    assert!(matches!(attempt(&call, Options::default()), Some(Fault::ErratumAcrossCall(..))));
+    assert!(matches!(attempt(&call, Options::default()), Some(Fault::DistantErratum(..))));
     assert_eq!(attempt(&call, Options::for_any_compiler()), None);
     assert!(matches!(attempt(&[], Options::for_any_compiler()), Some(Fault::Erratum(..))));
 }

@@ -90,6 +90,8 @@ pub(crate) struct Hazards<'code> {
     /// Whether a rule looks at what is under way in the vector pipeline.
     follows_pipeline: bool,
     past: History<'code>,
+    /// What a pass that sees one function at a time knows. It starts again at each call and return.
+    since_call: Option<Box<History<'code>>>,
 }
 
 impl<'code> Hazards<'code> {
@@ -106,27 +108,49 @@ impl<'code> Hazards<'code> {
             follows_pipeline: rules.clone().any(|rule| rdna3::Forwarding::ERRATA.contains(&rule.0)),
             steps: rules.map(|rule| rule.2).collect(),
             past: History { replay, ..History::default() },
+            since_call: None,
         }
     }
 
     /// Checks the next instruction, alone and against those before it, and records it.
     #[inline]
     pub fn step(&mut self, next: &'code Effects) -> Result<(), Fault> {
-        if self.follows_pipeline {
-            self.past.forwarding.apply_waits(next);
+        let mut verdict = self.past.step(&self.steps, self.follows_pipeline, next);
+        if let Some(recent) = &mut self.since_call {
+            let within_function = recent.step(&self.steps, self.follows_pipeline, next);
+            if let Err(Fault::Erratum(erratum, what) | Fault::DistantErratum(erratum, what)) = verdict {
+                verdict = within_function.and(Err(Fault::DistantErratum(erratum, what)));
+            }
         }
-        // Every rule records the instruction, since the run may go on after a fault.
-        let mut verdict = Ok(());
-        for step in &self.steps {
-            verdict = verdict.and(step(&mut self.past, next));
+        if next.is(Class::CALL) || next.is(Class::BRANCH) && next.reads.scalar & !(VCC_SET | EXEC_SET) != 0 {
+            let replay = Replay { repeats_vectors: self.past.replay.repeats_vectors, ..Replay::default() };
+            self.since_call = Some(Box::new(History { replay, ..History::default() }));
         }
-        if self.follows_pipeline {
-            self.past.forwarding.record(next);
-        }
-        self.past.previous = Some(next);
         verdict.and_then(|()| next.erratum.as_deref().cloned().map_or(Ok(()), Err))
     }
 }
+
+impl<'code> History<'code> {
+    #[inline]
+    fn step(&mut self, steps: &[Step], follows_pipeline: bool, next: &'code Effects) -> Result<(), Fault> {
+        if follows_pipeline {
+            self.forwarding.apply_waits(next);
+        }
+        // Every rule records the instruction, since the run may go on after a fault.
+        let mut verdict = Ok(());
+        for step in steps {
+            verdict = verdict.and(step(self, next));
+        }
+        if follows_pipeline {
+            self.forwarding.record(next);
+        }
+        self.previous = Some(next);
+        verdict
+    }
+}
+
+/// How many instructions of a run llc's hazard pass compares the next one with.
+const LLC_LOOK_BACK: usize = 4;
 
 /// After a page fault a whole run of memory instructions is executed again, so it must keep its inputs.
 #[derive(Debug, Default)]
@@ -135,6 +159,8 @@ struct Replay {
     class: Class,
     reads: Registers,
     writes: Registers,
+    /// What the last instructions of the run read and write, the newest first.
+    latest: [(Registers, Registers); LLC_LOOK_BACK + 1],
 }
 
 impl Replay {
@@ -147,16 +173,30 @@ impl Replay {
             self.class = class;
         } else if class != self.class {
             (self.class, self.reads, self.writes) = (class, next.reads, next.writes);
+            self.latest = Default::default();
+            self.latest[0] = (next.reads, next.writes);
         } else {
+            self.latest.rotate_right(1);
+            self.latest[0] = (next.reads, next.writes);
             let had_results = self.writes != Registers::default();
             self.reads |= next.reads;
             self.writes |= next.writes;
             let clobbers = had_results && self.reads.meets(&self.writes);
-            forbid(
-                clobbers,
-                Feature::XnackReplayHazard,
-                "a run of memory instructions overwrites one of its own inputs",
-            )?;
+            if clobbers {
+                let (erratum, what) = (
+                    Feature::XnackReplayHazard,
+                    "a run of memory instructions overwrites one of its own inputs",
+                );
+                let is_near = self
+                    .latest
+                    .iter()
+                    .any(|reader| self.latest.iter().any(|writer| reader.0.meets(&writer.1)));
+                return Err(if is_near {
+                    Fault::Erratum(erratum, what)
+                } else {
+                    Fault::DistantErratum(erratum, what)
+                });
+            }
         }
         Ok(())
     }

@@ -151,8 +151,6 @@ pub(super) struct MaskWrite {
     read_as_mask: u128,
     rewritten_by_salu: u128,
     rewritten_by_valu: u128,
-    /// Those that no instruction has read as a mask since the last call or return.
-    from_elsewhere: u128,
 }
 
 impl MaskWrite {
@@ -171,27 +169,16 @@ impl MaskWrite {
             return Ok(());
         }
         let is_valu = next.is(Class::VALU);
-        let (unsettled, what) = (
-            next.reads.scalar & (self.rewritten_by_salu | self.rewritten_by_valu),
+        let unsettled = self.rewritten_by_salu | self.rewritten_by_valu;
+        forbid(
+            next.reads.scalar & unsettled != 0,
+            Feature::MaskWriteHazard,
             "an SGPR that was read as a lane mask and then rewritten is read with no wait",
-        );
-        let verdict = match unsettled & !self.from_elsewhere {
-            0 if unsettled != 0 => Err(Fault::ErratumAcrossCall(Feature::MaskWriteHazard, what)),
-            own => forbid(own != 0, Feature::MaskWriteHazard, what),
-        };
-        // What has been reported is settled, so that a later read within one function is not blamed for it.
-        self.rewritten_by_salu &= !unsettled;
-        self.rewritten_by_valu &= !unsettled;
+        )?;
         let rewritten = if is_valu { &mut self.rewritten_by_valu } else { &mut self.rewritten_by_salu };
         *rewritten |= next.writes.scalar & self.read_as_mask;
         self.read_as_mask &= !next.writes.scalar;
         self.read_as_mask |= next.lane_mask & !(next.writes.scalar | EXEC_SET | 1 << M0 | 1 << NULL);
-        let jumps_by_address = next.is(Class::BRANCH) && next.reads.scalar & !(VCC_SET | EXEC_SET) != 0;
-        self.from_elsewhere = if jumps_by_address || next.is(Class::CALL) {
-            u128::MAX
-        } else {
-            self.from_elsewhere & !next.lane_mask
-        };
-        verdict
+        Ok(())
     }
 }

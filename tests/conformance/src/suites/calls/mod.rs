@@ -149,6 +149,10 @@ impl<'a> Program<'a> {
         if !is_wanted {
             return Ok(None);
         }
+        // Zig says that xnack is off.
+        let without_xnack =
+            format!("{}:xnack-", target.name()).parse::<Target>().ok().filter(|_| file.ends_with(".zig"));
+        let target = without_xnack.map_or(Ok(target), |it| it.with_wave_size(target.wave_size()))?;
         let module = |text: &str| {
             let flags = "!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_code_object_version\", i32 500}";
             format!("target triple = \"{TRIPLE}\"\n{text}\n{flags}\n").into_bytes()

@@ -83,7 +83,9 @@ fn check(program: &Program, object: &Object, tally: &mut Tally) -> Result<String
         let report = damaged.runs(program, orders(count))?.find_map(Result::err);
         match (rule, &report, report.as_ref().and_then(|error| error.fault())) {
             (Some(_), _, Some(Fault::Stale(_))) => tally.needed += 1,
-            (_, _, Some(Fault::MissingWait { .. } | Fault::Erratum(..))) => tally.otherwise_needed += 1,
+            (_, _, Some(Fault::MissingWait { .. } | Fault::Erratum(..) | Fault::DistantErratum(..))) => {
+                tally.otherwise_needed += 1
+            }
             (None, None, _) => tally.spare += 1,
             (Some(rule), None, _) => bail!("{what} breaks the rule {rule:?}, and is not reported"),
             (_, Some(error), _) => bail!("{what} breaks {rule:?} of the rules, and gives: {error}"),

@@ -154,7 +154,8 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
                 printed.push(lines.with_context(|| format!("our code for {}", object.target().name()))?);
             }
             // It comes last, so that a fault of LLVM's hides none of ours.
-            let expected = kernel.run(&theirs, target, Options::for_any_compiler(), &native).context("clang's code")?;
+            let expected =
+                kernel.run(&theirs, target, Options::for_any_compiler(), &native).context("clang's code")?;
             ensure!(printed.iter().all(|lines| *lines == expected), "clang's code prints other lines");
             Ok(Outcome::Passed)
         };
