@@ -126,7 +126,7 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
     let check = |(&(file, text, flags), target): (&(&str, &'static str, &str), Target)| {
         let name = |kernel: &Kernel| format!("{file}{CASE_SEPARATOR}{}", kernel.name);
         let mut kernels = Kernel::all(text);
-        kernels.retain(|kernel| context.wants_stage("kernel") && context.wants_case(name(kernel)));
+        kernels.retain(|kernel| context.wants_stage("kernel") && context.wants_case(&name(kernel)));
         if kernels.is_empty() {
             return Ok(Vec::new());
         }
@@ -161,7 +161,7 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
         };
         Ok(kernels
             .iter()
-            .map(|kernel| Case::new(&name(kernel), target, Outcome::of(|| outcome(kernel))))
+            .map(|kernel| Case::new(name(kernel), target, Outcome::of(|| outcome(kernel))))
             .collect())
     };
     Ok(jobs.into_par_iter().map(check).collect::<Result<Vec<Vec<Case>>>>()?.into_iter().flatten().collect())
