@@ -277,3 +277,54 @@ fn calls_are_inlined_under_a_limit_that_leaves_them_no_room() {
     let output = try_compile(&text, "gfx1030", &options).unwrap();
     assert!(functions(&output).is_empty() && output.entry_points()[0].statistics.sgprs <= 32);
 }
+
+fn exporting(text: &str, target: &str) -> String {
+    let mut options = Options::default();
+    (options.export_functions, options.allow_undefined) = (true, true);
+    try_compile(text, target, &options).unwrap().assembly().unwrap()
+}
+
+#[test]
+fn a_weak_function_keeps_its_name_in_any_float_mode() {
+    let text = format!(
+        "define weak void @f(ptr %p) noinline {{ store volatile i8 0, ptr %p ret void }}
+        define amdgpu_kernel void @flushing(ptr %p) \"denormal-fp-math-f32\"=\"preserve-sign\" {{
+          call void @f(ptr %p)
+          ret void
+        }}\n{}",
+        calling("call void @f(ptr %p)")
+    );
+    assert_eq!(exporting(&text, "gfx1030").matches(" f@rel32@lo").count(), 2);
+}
+
+#[test]
+fn an_exported_function_sees_the_ids_of_larger_workgroups_than_it_states() {
+    let text = format!(
+        "define void @f(ptr %p) noinline \"amdgpu-flat-work-group-size\"=\"64,64\" {{
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %wave = lshr i32 %id, 6
+          store i32 %wave, ptr %p
+          ret void
+        }}\n{}",
+        calling("call void @f(ptr %p)")
+    );
+    assert!(exporting(&text, "gfx1030").contains("v31, 0, 10"));
+}
+
+#[test]
+fn a_wish_for_waves_does_not_bind_foreign_code() {
+    let text = "declare void @other()
+        define amdgpu_kernel void @k() \"amdgpu-waves-per-eu\"=\"8\" \"amdgpu-flat-work-group-size\"=\"1,256\" {
+          call void @other()
+          ret void
+        }";
+    assert!(exporting(text, "gfx900").contains(".amdhsa_next_free_vgpr 64"));
+}
+
+#[test]
+fn a_graphics_function_aborts_the_kernel_that_calls_it() {
+    let callee = "define internal amdgpu_gfx void @f() noinline { call void @llvm.trap() ret void }\n";
+    assert!(
+        exporting(&[callee, &calling("call amdgpu_gfx void @f()")].concat(), "gfx1030").contains("s_trap 2")
+    );
+}

@@ -385,3 +385,45 @@ fn control_constants_follow_the_input_unless_a_library_sets_them() {
         assert_eq!(value("", &options), 1, "{constant}");
     }
 }
+
+#[test]
+fn a_direct_call_puts_scalar_arguments_where_the_definition_wants_them() {
+    let input =
+        "declare i32 @next(i32 inreg)\ndefine i32 @f() { %x = call i32 @next(i32 inreg 41) ret i32 %x }\n";
+    let library = "define i32 @next(i32 inreg %x) noinline \"amdgpu-no-dispatch-ptr\" { %y = add i32 %x, 1 ret i32 %y }";
+    assert_eq!(result(input, &[library]), 42);
+}
+
+#[test]
+fn a_constructor_may_be_a_kernel() {
+    let input = "@value = addrspace(1) global i32 0
+        @llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 1, ptr @init, ptr null }]
+        define internal amdgpu_kernel void @init() { store i32 42, ptr addrspace(1) @value ret void }
+        define i32 @f() { %x = load i32, ptr addrspace(1) @value ret i32 %x }\n";
+    assert_eq!(result(input, &[]), 42);
+}
+
+#[test]
+fn a_library_is_not_asked_for_the_hidden_arguments_of_version_4() {
+    let input =
+        [DECLARES_F, "@__oclc_ABI_version = weak_odr addrspace(4) constant i32 400\n", CALLS_F].concat();
+    let library = "@__oclc_ABI_version = external addrspace(4) constant i32
+        define i32 @f() { %x = load i32, ptr addrspace(4) @__oclc_ABI_version ret i32 %x }";
+    let error = try_compile(&input, "gfx1030", &with(&[library])).unwrap_err();
+    assert!(error.to_string().contains("code object version 4"), "{error}");
+}
+
+#[test]
+fn a_library_that_hides_its_printf_numbers_is_refused() {
+    let library = "define i32 @f() {
+          %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+          %place = getelementptr i8, ptr addrspace(4) %hidden, i64 72
+          %buffer = load ptr addrspace(1), ptr addrspace(4) %place
+          store i32 1, ptr addrspace(1) %buffer
+          ret i32 0
+        }
+        !llvm.printf.fmts = !{!0}
+        !0 = !{!\"1:0:text\"}";
+    let error = try_compile(&[DECLARES_F, CALLS_F].concat(), "gfx1030", &with(&[library])).unwrap_err();
+    assert!(error.to_string().contains("printf formats"), "{error}");
+}

@@ -124,7 +124,7 @@ fn stored(driver: &mut Driver, storage: Image) -> Vec<Vec<u32>> {
 #[test]
 fn reads_clear_write_compression_where_it_harms_them() {
     for mut driver in drivers() {
-        let has_bug = ["gfx1032", "gfx1033", "gfx1035"].contains(&driver.target.name());
+        let has_bug = ["gfx1032", "gfx1033", "gfx1035", "gfx10-3-generic"].contains(&driver.target.name());
         let image = driver.counting(Image { write_compression: true, ..Image::new(D2, INT, [4, 4, 1]) }, 0);
         let bindings = stored(&mut driver, image);
         let has_bit = match driver.generation() {

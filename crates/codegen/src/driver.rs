@@ -50,7 +50,7 @@ const PASSES: &[Pass] = { use {Phase::*, Run::*}; &[
     Pass("pair-halves", FixSgprCopies..Wqm, FixSgprCopies, EditSsa(pair_halves::run)),
     Pass("late-steps", FixSgprCopies..Wqm, FixSgprCopies, EditSsa(late_steps::run)),
     // It must see the scalar instructions that have just become vector ones.
-    Pass("wqm", FixSgprCopies..Wqm, Wqm, EditSsa(wqm::run)),
+    Pass("wqm", FixSgprCopies..Wqm, Wqm, OnSsa(wqm::run)),
     Pass("masks", Wqm..Masks, Masks, OnSsa(masks::run)),
     Pass("dead-masks", Masks..M0, Masks, EditSsa(dead_code::run)),
     Pass("m0", Masks..M0, M0, EditSsa(m0::run)),

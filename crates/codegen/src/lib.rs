@@ -32,8 +32,14 @@ pub struct Options {
     pub max_sgprs: Option<u32>,
     /// Leaves the instructions in the order of the input, which saves compile time.
     pub skip_scheduler: bool,
-    /// A function is called by shaders, and so runs without HSA's runtime.
-    pub in_shader: bool,
+    pub callers: Callers,
     /// Checks each pass's result, the register allocation included.
     pub verify: bool,
+}
+
+/// The kinds of entry points in the same object that may reach a function. Only kernels run under HSA's runtime.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Callers {
+    pub kernels: bool,
+    pub shaders: bool,
 }

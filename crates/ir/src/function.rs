@@ -227,13 +227,17 @@ impl Function {
         self[Function::ENTRY].params.iter().map(|&param| self.ty(param))
     }
 
+    /// Whether a linker may yet put another body in its place, so that its calls must keep its name.
+    pub fn is_replaceable(&self) -> bool {
+        !self.linkage.is_final() && self.attributes.inlining == crate::Inlining::Never
+    }
+
     /// Whether a call that is made for one of the two suits the other.
     pub fn is_called_like(&self, other: &Function) -> bool {
         let passing = |func: &Function, index: usize| func.signature.passing.get(index).copied();
         let passes_alike =
             |index| passing(self, index).unwrap_or_default() == passing(other, index).unwrap_or_default();
         self.signature.convention == other.signature.convention
-            && self.attributes.omitted_values == other.attributes.omitted_values
             && self.signature.returns == other.signature.returns
             && self.param_types().eq(other.param_types())
             && (0..self[Function::ENTRY].params.len()).all(passes_alike)

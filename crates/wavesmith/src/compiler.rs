@@ -211,7 +211,7 @@ impl Compiler {
         let &Options { max_vgprs, max_sgprs, verify, .. } = monitor.options;
         let skip_scheduler = monitor.level == OptLevel::Minimal;
         let options =
-            codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify, in_shader: place.in_shader };
+            codegen::Options { max_vgprs, max_sgprs, skip_scheduler, verify, callers: place.callers };
         let mut observe = |pass, snapshot: &codegen::Snapshot<'_>| monitor.after(pass, Some(*snapshot), None);
         let code = self.backend.compile(module, function, machine, &options, &place.callees, &mut observe);
         monitor.proceed()?;

@@ -37,7 +37,16 @@ const FORMATS: &[Format] = &[
         &[b"\x10\xff\x10\xad"],
         "make a bundle with --no-offload-new-driver, or take an image out with llvm-offload-binary",
     ),
-    binary("an ELF file", &[b"\x7fELF"], "`wavesmith disasm` shows a code object"),
+    binary(
+        "an ELF file",
+        &[b"\x7fELF"],
+        "`wavesmith disasm` shows a code object; a host object needs clang's --no-offload-new-driver",
+    ),
+    binary(
+        "an archive",
+        &[b"!<arch>\n", b"!<thin>\n"],
+        "take its members out with llvm-ar x, and give each as a library",
+    ),
     binary("UTF-16 text", &[b"\xff\xfe", b"\xfe\xff"], "save it as UTF-8"),
     binary(
         "DXBC or DXIL",

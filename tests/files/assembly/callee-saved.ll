@@ -1,5 +1,5 @@
 ; A function puts back the preserved registers that its assembly changes, and s40, which LLVM preserved until version 20.
-; options: max-vgprs=48
+; options: max-vgprs=48 max-sgprs=56
 ; run: k grid=1
 ; arg: out u32[1] 42
 target triple = "amdgcn-amd-amdhsa"

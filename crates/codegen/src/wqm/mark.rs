@@ -10,6 +10,7 @@ use wavesmith_isa::{Format, Opcode, OpcodeFlags, Reg};
 
 use super::{Origin, origins, scc_writer};
 use crate::mir::{Accesses, Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
+use crate::{Error, Result};
 
 /// A place between instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,10 +30,13 @@ pub(super) struct Marks {
     pub unavailable: EntitySet<Value>,
 }
 
+fn is_private(func: &Function, inst: &Inst) -> bool {
+    inst.opcode().is_some_and(|opcode| opcode.format() == Format::Scratch)
+        || func.sources(inst).contains(&Arg::ScratchDescriptor)
+}
+
 fn is_private_store(func: &Function, inst: &Inst) -> bool {
-    inst.is(OpcodeFlags::STORES)
-        && (inst.opcode().is_some_and(|opcode| opcode.format() == Format::Scratch)
-            || func.sources(inst).contains(&Arg::ScratchDescriptor))
+    inst.is(OpcodeFlags::STORES) && is_private(func, inst)
 }
 
 /// Whether others could see it if a helper lane ran `inst`.
@@ -41,6 +45,31 @@ pub(super) fn needs_exact(func: &Function, inst: &Inst) -> bool {
         || inst.opcode().is_some_and(|opcode| opcode.format() == Format::Exp)
         || func.assembly_makes(inst, Accesses::STORES)
         || inst.op == Op::Pseudo(Pseudo::Call)
+}
+
+/// A callee may store, so helper lanes do not run it. They then lack its results, and what it wrote to private memory.
+pub(super) fn refuse_needed_calls(func: &Function) -> Result<()> {
+    let Some(marks) = Marks::of(func) else { return Ok(()) };
+    let before_cut = || {
+        let blocks = func.blocks.iter().take(marks.cut.block.index() + 1);
+        let all = blocks.flat_map(|(block, data)| {
+            data.insts.iter().enumerate().map(move |(index, inst)| (Point { block, index }, inst))
+        });
+        all.filter(|(point, _)| *point < marks.cut)
+    };
+    let helpers_load = before_cut().any(|(point, inst)| {
+        let may_be_private =
+            is_private(func, inst) || inst.opcode().is_some_and(|it| it.format() == Format::Flat);
+        marks.in_wqm[point.block][point.index] && inst.is(OpcodeFlags::LOADS) && may_be_private
+    });
+    let is_needed =
+        |inst: &&Inst| helpers_load || func.defined_values(inst).any(|value| marks.needed.contains(value));
+    match before_cut().map(|(_, inst)| inst).filter(|inst| func.call(inst).is_some()).find(is_needed) {
+        Some(call) => {
+            Err(Error::unsupported("a call whose effect helper lanes need is not supported", call.loc))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Whether every lane that the wave has runs the block.

@@ -19,12 +19,16 @@ mod strict;
 use cranelift_entity::SecondaryMap;
 use wavesmith_isa::{Format, Opcode, OpcodeFlags, Reg};
 
+use crate::Result;
 use crate::mir::mask_op::MaskOp;
 use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Phase, Pseudo, Value};
 
-pub(crate) fn run(func: &mut Function) {
+pub(crate) fn run(func: &mut Function) -> Result<()> {
     if !func.insts().any(concerns_this_pass) {
-        return;
+        return Ok(());
+    }
+    if !func.calls.is_empty() {
+        mark::refuse_needed_calls(func)?;
     }
     strict::relax_parameter_loads(func);
     modes::switch(func);
@@ -36,6 +40,7 @@ pub(crate) fn run(func: &mut Function) {
     let insts = func.blocks.values_mut().flat_map(|data| &mut data.insts);
     insts.for_each(|inst| inst.flags.remove(InstFlags::NEEDS_WQM | InstFlags::NEEDS_STRICT_WQM));
     drop_copies(func, concerns_this_pass);
+    Ok(())
 }
 
 fn concerns_this_pass(inst: &Inst) -> bool {

@@ -396,6 +396,23 @@ impl Op {
         }
     }
 
+    /// Whether it has its full meaning only in the code of an entry point.
+    pub fn needs_entry_point(self) -> bool {
+        use Op::*;
+        match self {
+            System(SystemValue::KernargPtr | SystemValue::FixedLdsSize) => true,
+            Export(_) | SoftWqm | Stage(_) => true,
+            InterpP1(_) | InterpP2(_) | InterpMov(_) | InterpP10(_) | InterpP20(_) => true,
+            _ => self.needs_helper_lanes() || self.concerns_live_lanes(),
+        }
+    }
+
+    /// Whether it reads or changes which lanes the launch has left.
+    pub fn concerns_live_lanes(self) -> bool {
+        use Op::*;
+        matches!(self, Kill | Demote | IsLive | QuadIsLive | WasLive | InitExec | InitExecFromInput)
+    }
+
     /// Whether it reads values that helper lanes compute.
     pub fn needs_helper_lanes(self) -> bool {
         match self {

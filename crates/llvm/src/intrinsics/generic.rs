@@ -31,6 +31,8 @@ pub enum Generic {
     Move,
     Fill,
     Machine(MachineOp, u16),
+    /// A trap whose argument says which check failed. The handler has no use for that.
+    FailedCheck,
     /// An integer of this type, at this offset from a pointer that the launch provides.
     LaunchValue(SystemValue, u8, Type),
 }
@@ -79,6 +81,7 @@ impl Generic {
             "memmove" => Move,
             "memset" | "memset.inline" => Fill,
             "trap" => Machine(MachineOp::Trap, MachineOp::ABORT),
+            "ubsantrap" => FailedCheck,
             "debugtrap" => Machine(MachineOp::Trap, DEBUG_TRAP),
             "readcyclecounter" => Machine(MachineOp::Clock, 0),
             "readsteadycounter" => Machine(MachineOp::RealTime, 0),
@@ -101,6 +104,10 @@ impl Translator<'_, '_> {
         match generic {
             Generic::Hint => self.undefined(call.result),
             Generic::Identity => Ok(self.like_result(call, 1)?.0[0].parts.clone()),
+            Generic::FailedCheck => {
+                self.b.effect(Op::Machine(MachineOp::Trap, MachineOp::ABORT), &[]);
+                self.require_type(call.result, Ty::Void).map(|()| Parts::new())
+            }
             Generic::ReturnAddress => {
                 let [depth] = self.exactly(&call.args)?;
                 self.immediate(depth)?;

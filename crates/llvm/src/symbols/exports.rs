@@ -3,7 +3,9 @@
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{Alias, FuncId, KernelRole, LIFETIME_KERNELS, LifetimeCall, Linkage, SourceLoc, limits};
+use wavesmith_ir::{
+    Alias, Convention, FuncId, KernelRole, LIFETIME_KERNELS, LifetimeCall, Linkage, SourceLoc, limits,
+};
 
 use super::{Context, Reach};
 use crate::Options;
@@ -189,8 +191,9 @@ impl<'a> Context<'a> {
                 TermKind::Zero => {}
                 TermKind::Global(symbol) => {
                     let (id, callee) = self.callee(symbol, function.at)?;
-                    if callee.convention.is_entry() || callee.result != Ty::Void || !callee.params.is_empty()
-                    {
+                    // HIP's constructors are kernels.
+                    let is_shader = callee.convention.is_entry() && callee.convention != Convention::Kernel;
+                    if is_shader || callee.result != Ty::Void || !callee.params.is_empty() {
                         return Err(refusal(function.at));
                     }
                     calls.push((priority as u32, id));

@@ -166,7 +166,7 @@ ignorable! {
     NamedMetadata "the named metadata" {
         // Debug information, and notes on where the module came from.
         "llvm.commandline" "llvm.dbg.cu" "llvm.debugify" "llvm.ident" "opencl.compiler.options"
-        "opencl.ocl.version" "opencl.spir.version" "opencl.used.extensions"
+        "opencl.ocl.version" "opencl.cxx.version" "opencl.spir.version" "opencl.used.extensions"
         "opencl.used.optional.core.features"
         // A promise about memory, which only permits.
         "llvm.errno.tbaa"
@@ -183,6 +183,7 @@ ignorable! {
         "frame-pointer" "uwtable"
         // What a front end or an optimiser has already acted on.
         "amdgpu_printf_kind" "nosanitize_address" "openmp" "openmp-device" "ProfileSummary" "wchar_size"
+        "StrictVTablePointers" "StrictVTablePointersRequirement"
     }
     SpecialGlobal "the special global" {
         // Notes for tools, which no loader reads.

@@ -94,6 +94,7 @@ pub fn settle(module: &mut Module, graph: &CallGraph, roots: &[FuncId]) -> bool 
                 work.push(callee);
             } else if !settled[callee].is_some_and(|it| it.serve(modes))
                 && module.functions[callee].linkage.has_body()
+                && !module.functions[callee].is_replaceable()
             {
                 copies.entry((callee, modes)).or_insert_with(|| {
                     let mut copy = module.functions[callee].clone();

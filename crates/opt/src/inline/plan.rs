@@ -5,7 +5,6 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use wavesmith_ir::analysis::{CallGraph, Cfg, Component};
-use wavesmith_ir::op::SystemValue;
 use wavesmith_ir::{
     Block, Convention, Flags, FuncId, Function, Inlining, Inst, LaunchValues, Module, Op, Value, limits,
 };
@@ -86,18 +85,6 @@ fn own_size(func: &Function, order: &[Block]) -> usize {
         func[block].insts.len() + 1 + passed / VALUES_PER_INSTRUCTION
     };
     func.slots.len() + order.iter().map(block_size).sum::<usize>()
-}
-
-/// Whether `op` works only in the code of an entry point.
-fn needs_entry_point(op: Op) -> bool {
-    use Op::*;
-    match op {
-        System(SystemValue::KernargPtr | SystemValue::FixedLdsSize) => true,
-        Kill | Demote | IsLive | QuadIsLive | WasLive | Export(_) | SoftWqm | Stage(_) => true,
-        InitExec | InitExecFromInput | InterpP1(_) | InterpP2(_) | InterpMov(_) | InterpP10(_)
-        | InterpP20(_) => true,
-        _ => op.needs_helper_lanes(),
-    }
 }
 
 /// Whether a caller that sees this argument can do more with it than the callee can.
@@ -184,7 +171,7 @@ impl Plan {
                 || signature.convention == Convention::GraphicsFunction && reads_launch.contains(id)
                 || results as usize > signature.convention.max_result_dwords()
                 || node.callees.iter().any(|&callee| uncallable.contains(callee))
-                || node.operations(function(id)).any(needs_entry_point)
+                || node.operations(function(id)).any(Op::needs_entry_point)
             {
                 uncallable.insert(id);
             }
@@ -198,12 +185,17 @@ impl Plan {
                 let (func, node) = (function(id), &graph[id]);
                 let (convention, calls) = (func.signature.convention, self.callees[id].calls);
                 let has_own_code = is_root.contains(id) || node.is_address_taken;
-                let is_replaceable = !func.linkage.is_final() && func.attributes.inlining == Inlining::Never;
+                let is_replaceable = func.is_replaceable();
                 self.callees[id].can_be_inlined =
                     !component.is_cyclic && func.linkage.has_body() && !is_replaceable;
+                // Assembly may lean on the registers that a call preserves.
+                let must_stay = || {
+                    func.attributes.inlining == Inlining::Never
+                        && node.operations(func).any(|op| matches!(op, Op::Assembly(..)))
+                };
                 let is_forced = uncallable.contains(id)
                     || in_shader.contains(id) && convention == Convention::Function
-                    || policy == Policy::All && !is_replaceable;
+                    || policy == Policy::All && !is_replaceable && !must_stay();
                 let treatment = match func.attributes.inlining {
                     _ if component.is_cyclic && convention.is_entry() => return Err(recursion(func)),
                     _ if component.is_cyclic || !func.linkage.has_body() => Treatment::Called,

@@ -1,7 +1,8 @@
 //! Who may call whom in the finished object, and the attributes that follow from it.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use wavesmith_codegen as codegen;
+use wavesmith_codegen::Callers;
 use wavesmith_ir::analysis::{CallGraph, Component, components};
 use wavesmith_ir::{Attributes, Convention, FuncId, LaunchValues, Linkage, Module};
 use wavesmith_isa::Target;
@@ -29,7 +30,7 @@ struct Limits {
     lanes: u32,
     waves: u32,
     cu_mode: bool,
-    in_shader: bool,
+    callers: Callers,
 }
 
 impl Limits {
@@ -37,8 +38,9 @@ impl Limits {
         let (lanes, machine) =
             (workgroup_lanes(convention, attributes, machine), in_mode_of(convention, attributes, machine));
         let waves = machine.min_waves_for_workgroup(lanes).max(attributes.min_waves.unwrap_or(1));
-        let in_shader = convention.is_entry() && convention != Convention::Kernel;
-        Limits { lanes, waves, cu_mode: machine.cu_mode(), in_shader }
+        let kernels = convention == Convention::Kernel;
+        let callers = Callers { kernels, shaders: convention.is_entry() && !kernels };
+        Limits { lanes, waves, cu_mode: machine.cu_mode(), callers }
     }
 
     /// Code for a workgroup that spans two compute units is right on one, too.
@@ -47,7 +49,10 @@ impl Limits {
             lanes: self.lanes.max(other.lanes),
             waves: self.waves.max(other.waves),
             cu_mode: self.cu_mode && other.cu_mode,
-            in_shader: self.in_shader || other.in_shader,
+            callers: Callers {
+                kernels: self.callers.kernels || other.callers.kernels,
+                shaders: self.callers.shaders || other.callers.shaders,
+            },
         }
     }
 }
@@ -132,11 +137,16 @@ impl Graph {
                 let source = if function.linkage == Linkage::Prototype { self.any } else { id };
                 function.attributes.launch_values = read[source];
             }
+            // Only a call by name from or to another object must place scalar parameters as llc does.
+            let is_shared = function.linkage.is_undefined() || (self.is_open && function.linkage.is_public());
+            if !is_shared || self.calls[id].is_address_taken {
+                function.attributes.omitted_values = LaunchValues::empty();
+            }
         }
     }
 
-    /// Holds each function to what all the entry points that reach it allow, and gives those that shaders reach.
-    pub fn settle_limits(&self, module: &mut Module, machine: Target) -> EntitySet<FuncId> {
+    /// Holds each function to what all the entry points that reach it allow, and gives the kinds of those.
+    pub fn settle_limits(&self, module: &mut Module, machine: Target) -> SecondaryMap<FuncId, Callers> {
         let mut limits = SecondaryMap::<FuncId, Option<Limits>>::new();
         let own = |module: &Module, id: FuncId| {
             let function = &module.functions[id];
@@ -156,18 +166,18 @@ impl Graph {
                 }
             }
         }
-        let mut in_shaders = EntitySet::new();
+        let mut all_callers = SecondaryMap::new();
         for &id in &self.members {
             let function = &mut module.functions[id];
-            if let Some(Limits { lanes, waves, cu_mode, in_shader }) = limits[id]
+            if let Some(Limits { lanes, waves, cu_mode, callers }) = limits[id]
                 && !function.signature.convention.is_entry()
             {
                 let attributes = &mut function.attributes;
                 (attributes.max_workgroup_size, attributes.min_waves) = (Some(lanes), Some(waves));
                 attributes.cu_mode = cu_mode;
-                in_shaders.extend(in_shader.then_some(id));
+                all_callers[id] = callers;
             }
         }
-        in_shaders
+        all_callers
     }
 }

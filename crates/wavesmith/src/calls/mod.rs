@@ -7,7 +7,9 @@ mod graph;
 mod lds;
 mod totals;
 
-use wavesmith_codegen::Callees;
+use std::collections::BTreeMap;
+
+use wavesmith_codegen::{Callees, Callers};
 use wavesmith_elf::{Binding, Callable};
 use wavesmith_ir::analysis::CallGraph;
 use wavesmith_ir::{FuncId, Function, Module, Op, Symbol};
@@ -35,8 +37,7 @@ pub(crate) fn are_needed(module: &Module, roots: &[FuncId]) -> bool {
 #[derive(Default)]
 pub(crate) struct Surroundings {
     pub callees: Callees,
-    /// A shader may call it.
-    pub in_shader: bool,
+    pub callers: Callers,
 }
 
 /// A function that has been optimised, and waits for its callees.
@@ -58,6 +59,21 @@ fn symbols(function: &Function, is_open: bool) -> Callable {
     }
 }
 
+/// A function is simplified before its callers are known, and theirs may be larger workgroups than it states. Gives what
+/// the functions state that other objects may call.
+fn forget_workgroups(source: &mut Source<'_>) -> BTreeMap<FuncId, u32> {
+    let mut stated = BTreeMap::new();
+    for (id, function) in
+        source.module.functions.iter_mut().filter(|it| !it.1.signature.convention.is_entry())
+    {
+        function.attributes.workgroup_size = None;
+        stated.extend(
+            function.attributes.max_workgroup_size.take().filter(|_| source.is_open).map(|size| (id, size)),
+        );
+    }
+    stated
+}
+
 impl Compiler {
     /// Compiles the roots and the functions that they still use once they are optimised. Entry points come first.
     pub(crate) fn compile_with_calls(
@@ -68,6 +84,7 @@ impl Compiler {
         monitor: &mut Monitor<'_>,
     ) -> Result<Vec<Compiled>, Error> {
         let input = source.input;
+        let stated_sizes = forget_workgroups(source);
         let mut plan = self.plan_calls(source, &mut roots, machine, monitor)?;
         let mut calls = CallGraph::from_roots(&source.module, &roots);
         let (mut compiled, mut waiting, mut budget) = (Vec::new(), Vec::new(), Budget::default());
@@ -100,6 +117,11 @@ impl Compiler {
                 compiled.push(None);
             }
         }
+        for Waiting { id, function, .. } in &mut waiting {
+            if let Some(&size) = stated_sizes.get(id) {
+                function.attributes.max_workgroup_size = Some(size);
+            }
+        }
         if !waiting.is_empty() {
             self.generate_together(source, calls, waiting, &mut compiled, machine, monitor)?;
         }
@@ -115,13 +137,7 @@ impl Compiler {
     ) -> Result<Plan, Error> {
         let (input, module) = (source.input, &mut source.module);
         for function in module.functions.values_mut() {
-            let attributes = &mut function.attributes;
-            attributes.wave_size = Some(machine.wave_size().lanes());
-            if !function.signature.convention.is_entry() {
-                // Its callers decide, and it may be simplified before they are known.
-                attributes.workgroup_size = None;
-                attributes.max_workgroup_size.take_if(|_| !source.is_open);
-            }
+            function.attributes.wave_size = Some(machine.wave_size().lanes());
         }
         let mut plan =
             Plan::new(module, roots, monitor.policy).map_err(|error| optimizer_error(input, error))?;
@@ -151,7 +167,7 @@ impl Compiler {
         }
         let graph = Graph::new(source, calls, waiting.iter().map(|it| it.id));
         graph.settle_launch_values(&mut source.module, machine);
-        let in_shaders = graph.settle_limits(&mut source.module, machine);
+        let callers = graph.settle_limits(&mut source.module, machine);
         let mut totals = Totals::new(source, &graph, machine, monitor.options);
         lds::place(source, &graph, machine)?;
 
@@ -168,7 +184,7 @@ impl Compiler {
             let (is_entry, linkage) = (function.signature.convention.is_entry(), function.linkage);
             let callable = (!is_entry).then(|| symbols(&function, source.is_open));
             let reached = is_entry.then(|| totals.below(id));
-            place.in_shader = in_shaders.contains(id);
+            place.callers = callers[id];
             place.callees.hidden_args = reached.map(|reached| reached.hidden_args).unwrap_or_default();
             monitor.enter(&function.name, index);
             let mut done = self.generate(source.input, &source.module, function, machine, &place, monitor)?;

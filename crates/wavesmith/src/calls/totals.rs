@@ -50,7 +50,9 @@ impl Needs {
         let (convention, attributes) = (interface.convention, &interface.attributes);
         let (machine, resources) =
             (in_mode_of(convention, attributes, machine), &mut code.function.resources);
-        let allowed = machine.max_vgprs_for_waves(waves_needed(convention, attributes, machine));
+        // A wish for more waves does not bind foreign code.
+        let lanes = workgroup_lanes(convention, attributes, machine);
+        let allowed = machine.max_vgprs_for_waves(machine.min_waves_for_workgroup(lanes));
         resources.sgprs = resources.sgprs.max(self.sgprs);
         resources.vgprs = resources.vgprs.max(self.vgprs).max(self.foreign_vgprs.min(allowed));
         resources.uses_vcc |= self.uses_vcc;
@@ -65,8 +67,7 @@ impl Needs {
             ));
         }
         resources.scratch_bytes = bytes.min(limit.into()) as u32;
-        let (sgprs, lanes) =
-            (resources.total_sgprs(machine), workgroup_lanes(convention, attributes, machine));
+        let sgprs = resources.total_sgprs(machine);
         code.waves_per_simd = machine.waves_per_simd(resources.vgprs, sgprs, resources.lds_bytes, lanes);
         Ok(())
     }

@@ -10,7 +10,7 @@ use super::file::{File, Piece};
 
 pub(super) const CONTROL_PREFIX: &str = "__oclc_";
 /// Code object versions 5 and 6 have the same hidden arguments, and the libraries ask nothing else of it.
-const ABI_VERSION: u32 = 500;
+pub(super) const ABI_VERSION: u32 = 500;
 
 /// Whether ROCm's libraries are likely to define this name. OpenCL's built-ins are overloads without a namespace.
 pub(crate) fn is_device_library_name(name: &str) -> bool {

@@ -8,9 +8,9 @@ use wavesmith_ir::analysis::Cfg;
 use wavesmith_ir::{FuncId, Function, Inlining, Inst, Linkage, Symbol};
 use wavesmith_opt::Optimizer;
 
-use super::device::CONTROL_PREFIX;
+use super::device::{ABI_VERSION, CONTROL_PREFIX};
 use super::{Linker, Place};
-use crate::Error;
+use crate::{Error, ErrorKind};
 
 /// An argument below this is likely to choose among cases: a dimension, a scope, an ordering or a few flags.
 const MAX_SELECTOR: u64 = 16;
@@ -81,6 +81,23 @@ impl Linker<'_> {
         };
         let global = &piece.module.globals[id];
         let is_known = global.read_only && global.linkage.has_body() && global.relocations.is_empty();
+        let is_older = |bytes: &[u8]| {
+            bytes.iter().rev().fold(0, |sum: u64, &it| sum << 8 | u64::from(it)) < ABI_VERSION.into()
+        };
+        if named.file != 0
+            && named.name().strip_prefix(CONTROL_PREFIX) == Some("ABI_version")
+            && is_known
+            && is_older(&global.init)
+        {
+            let message = format!(
+                "`{}` asks a library for the hidden arguments of code object version 4",
+                named.name()
+            );
+            let error = Error::new(ErrorKind::Unsupported, message);
+            return Err(error.with_help(
+                "make the input with -mcode-object-version=5, and link no oclc_abi_version_400.bc",
+            ));
+        }
         Ok(is_known.then(|| global.init.clone()))
     }
 }

@@ -3,6 +3,8 @@
 //! A format reads `ID:REST`. HIP's have the id 0, and a hash finds them. OpenCL's are numbered anew in each file, and
 //! the code stores the number at the start of each record.
 
+use wavesmith_elf::hsa::{HIDDEN_ARGS, ValueKind};
+use wavesmith_ir::op::SystemValue;
 use wavesmith_ir::{Function, Inst, Op, Type};
 
 use super::{Linker, Place};
@@ -13,6 +15,16 @@ const ALLOCATOR: &str = "__printf_alloc";
 
 fn split(format: &str) -> (u64, &str) {
     format.split_once(':').and_then(|(id, rest)| Some((id.parse().ok()?, rest))).unwrap_or((0, format))
+}
+
+/// Whether `inst` makes the address of the hidden argument that points at the buffer.
+fn finds_buffer(function: &Function, inst: Inst) -> bool {
+    let (Op::PtrAdd, &[base, offset]) = (function[inst].op, function.args(inst)) else { return false };
+    let is_buffer = |&(kind, at, _): &(ValueKind, u32, u32)| {
+        kind == ValueKind::HiddenPrintfBuffer && function.as_constant(offset) == Some(at.into())
+    };
+    function.producer(base).is_some_and(|it| function[it].op == Op::System(SystemValue::HiddenArgPtr))
+        && HIDDEN_ARGS.iter().any(is_buffer)
 }
 
 impl Linker<'_> {
@@ -37,8 +49,12 @@ impl Linker<'_> {
         let (hashed, numbered): (Vec<_>, Vec<_>) =
             module.printf_formats.iter().partition(|format| split(format).0 == 0);
         let stores: Vec<_> = insts().filter(|_| !numbered.is_empty()).filter(is_id_store).collect();
-        let mut is_complete =
-            numbered.is_empty() || stores.len() >= insts().filter(|&inst| allocates(inst)).count();
+        // Where the allocator has been inlined, the stores of the numbers cannot be told from others.
+        let hides_stores = function.name != ALLOCATOR
+            && place.piece.links.printf_id_stores.is_empty()
+            && insts().any(|inst| finds_buffer(function, inst));
+        let mut is_complete = numbered.is_empty()
+            || (!hides_stores && stores.len() >= insts().filter(|&inst| allocates(inst)).count());
         for format in hashed {
             if !formats.contains(format) {
                 formats.push(format.clone());
@@ -64,8 +80,10 @@ impl Linker<'_> {
         if is_complete {
             return Ok(());
         }
-        let message =
-            format!("`{}` cannot be linked: the number of a printf format is not a constant", function.name);
+        let message = format!(
+            "`{}` cannot be linked: the numbers of its printf formats cannot be found",
+            function.name
+        );
         Err(self.place(Error::new(ErrorKind::Unsupported, message), place))
     }
 }

@@ -1,7 +1,7 @@
 //! Which definition a name stands for, and whether it fits its declaration.
 
 use wavesmith_ir::op::Space;
-use wavesmith_ir::{Linkage, Symbol};
+use wavesmith_ir::{Convention, Linkage, Symbol};
 
 use super::{Linker, Place};
 use crate::{Error, ErrorKind};
@@ -138,11 +138,13 @@ impl Place {
                 let returns =
                     Vec::from_iter(function.signature.returns.iter().map(|ty| ty.name())).join(", ");
                 let shape = format!("({}) -> ({returns})", Vec::from_iter(params).join(", "));
-                format!(
-                    "a {} of type `{}`",
-                    function.signature.convention,
-                    self.source_type().unwrap_or(&shape)
-                )
+                let kind = match function.signature.convention {
+                    Convention::Function => "function",
+                    Convention::GraphicsFunction => "graphics function",
+                    Convention::Kernel => "kernel",
+                    _ => "shader",
+                };
+                format!("a {kind} of type `{}`", self.source_type().unwrap_or(&shape))
             }
         }
     }

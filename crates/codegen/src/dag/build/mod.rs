@@ -20,11 +20,12 @@ use super::{Dag, Kind, Node, Phase};
 use crate::analysis::variables::{VariableLayout, register};
 use crate::mir::convention;
 use crate::structurize::Structure;
-use crate::{Options, Result};
+use crate::{Callers, Options, Result};
 
 struct Builder<'a> {
     dag: &'a mut Dag,
     module: &'a Module,
+    callers: Callers,
     func: &'a Function,
     structure: &'a Structure,
     layout: &'a VariableLayout,
@@ -43,8 +44,12 @@ impl Dag {
     ) -> Result<()> {
         (self.target, self.convention, self.attributes) =
             (target, func.signature.convention, func.attributes);
-        self.is_hsa = self.convention == Convention::Kernel
-            || (self.convention == Convention::Function && !options.in_shader);
+        let callers = options.callers;
+        self.is_hsa = match self.convention {
+            Convention::Function => !callers.shaders,
+            Convention::GraphicsFunction => !callers.shaders && callers.kernels,
+            convention => convention == Convention::Kernel,
+        };
         self.attributes.wave_size = Some(target.wave_size().lanes());
         (self.phase, self.error) = (Phase::Build, None);
         self.blocks.clone_from(&structure.blocks);
@@ -59,6 +64,7 @@ impl Dag {
         let mut builder = Builder {
             dag: self,
             module,
+            callers,
             func,
             structure,
             layout,
@@ -170,20 +176,15 @@ impl Builder<'_> {
                 return;
             }
             Op::Call(id) | Op::CallIndirect(id) => return self.call(block, inst, id, &args),
-            Op::Kill
-            | Op::Demote
-            | Op::IsLive
-            | Op::QuadIsLive
-            | Op::WasLive
-            | Op::InitExec
-            | Op::InitExecFromInput
-                if !self.dag.convention.is_entry() =>
+            // A shader elsewhere answers itself for the helper lanes and the exports of what it calls.
+            op if !self.dag.convention.is_entry()
+                && (op.concerns_live_lanes() || (self.callers.shaders && op.needs_entry_point())) =>
             {
                 self.refuse(format!(
                     "`{}` is not supported in a function that is not inlined",
                     data.op.name()
                 ));
-                self.dag.undef(ty)
+                return;
             }
             Op::LoopOut => self.analysed(data.op.into(), results.at(0), &args),
             Op::PtrAdd => self.dag.make(Op::IAdd, ty, data.flags, &args),
