@@ -28,6 +28,8 @@ pub(super) struct Graph {
 #[derive(Clone, Copy, PartialEq)]
 struct Limits {
     lanes: u32,
+    /// The size of every workgroup, if there is only one.
+    size: Option<[u32; 3]>,
     waves: u32,
     cu_mode: bool,
     callers: Callers,
@@ -40,13 +42,14 @@ impl Limits {
         let waves = machine.min_waves_for_workgroup(lanes).max(attributes.min_waves.unwrap_or(1));
         let kernels = convention == Convention::Kernel;
         let callers = Callers { kernels, shaders: convention.is_entry() && !kernels };
-        Limits { lanes, waves, cu_mode: machine.cu_mode(), callers }
+        Limits { lanes, size: attributes.workgroup_size, waves, cu_mode: machine.cu_mode(), callers }
     }
 
     /// Code for a workgroup that spans two compute units is right on one, too.
     fn join(self, other: Limits) -> Limits {
         Limits {
             lanes: self.lanes.max(other.lanes),
+            size: self.size.filter(|_| self.size == other.size),
             waves: self.waves.max(other.waves),
             cu_mode: self.cu_mode && other.cu_mode,
             callers: Callers {
@@ -169,12 +172,12 @@ impl Graph {
         let mut all_callers = SecondaryMap::new();
         for &id in &self.members {
             let function = &mut module.functions[id];
-            if let Some(Limits { lanes, waves, cu_mode, callers }) = limits[id]
+            if let Some(Limits { lanes, size, waves, cu_mode, callers }) = limits[id]
                 && !function.signature.convention.is_entry()
             {
                 let attributes = &mut function.attributes;
                 (attributes.max_workgroup_size, attributes.min_waves) = (Some(lanes), Some(waves));
-                attributes.cu_mode = cu_mode;
+                (attributes.workgroup_size, attributes.cu_mode) = (size, cu_mode);
                 all_callers[id] = callers;
             }
         }

@@ -183,6 +183,11 @@ trait Rule: Clone + Default + PartialEq {
         Self::default()
     }
 
+    /// What to fear at the start of a function, which the call itself can add to.
+    fn at_entry() -> Self {
+        Self::after_unknown_code()
+    }
+
     /// Takes note of an instruction.
     fn record(&mut self, issued: &Issue);
 
@@ -223,6 +228,10 @@ impl<A: Rule, B: Rule> Rule for (A, B) {
         (A::after_unknown_code(), B::after_unknown_code())
     }
 
+    fn at_entry() -> Self {
+        (A::at_entry(), B::at_entry())
+    }
+
     #[inline]
     fn record(&mut self, issued: &Issue) {
         if A::applies(issued.target) {
@@ -260,7 +269,7 @@ fn apply<R: Rule>(editor: &mut Editor, program: &mut Program, target: Target, ne
 fn visit<R: Rule>(program: &Program, block: Block, target: Target, rules: &mut R, edits: &mut Edits) {
     let data = &program.blocks[block];
     if program.frame.callable && block == Function::ENTRY {
-        *rules = R::after_unknown_code();
+        *rules = R::at_entry();
     }
     for (index, halves) in issues(&data.insts) {
         let mut next = Issue::new(target, &halves[0].inst);

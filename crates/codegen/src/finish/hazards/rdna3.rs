@@ -2,6 +2,7 @@
 
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{EXEC, Scalars, VCC, Vgprs, scalars};
+use crate::mir::convention::RETURN_ADDRESS;
 use crate::mir::program::{Exit, Instruction, Program};
 use std::array;
 use wavesmith_isa::{
@@ -199,6 +200,12 @@ impl Rule for ValuMaskWrite {
 
     fn after_unknown_code() -> Self {
         Self { masks: Scalars::MAX, ..Self::default() }
+    }
+
+    /// The caller may have had a mask where the call puts the return address.
+    fn at_entry() -> Self {
+        let rewritten = PendingWrites { by_salu: scalars(RETURN_ADDRESS.range(2).into()), by_valu: 0 };
+        Self { rewritten, ..Self::after_unknown_code() }
     }
 
     #[inline]
