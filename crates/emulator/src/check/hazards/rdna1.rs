@@ -91,6 +91,9 @@ impl Rdna1 {
                 "a branch parts an LDS and a vector memory access with no wait for vscnt 0",
             )?;
             self.last_access = Some((class, false));
+        } else if next.is(Class::FLAT) {
+            // Compilers differ on whether this is vector memory, so only an access that a branch has parted stays.
+            self.last_access = self.last_access.filter(|&(_, branched)| branched);
         } else if next.is(Class::CALL) || next.counter_waits.is_some_and(|waits| waits.drains(Queue::Store)) {
             self.last_access = None;
         } else if let Some((_, branched)) = &mut self.last_access {
