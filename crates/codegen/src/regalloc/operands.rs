@@ -75,6 +75,10 @@ pub(super) fn is_move(inst: &Inst) -> bool {
 /// How many instructions at the start of a function it takes to turn on all the lanes that have inputs. None of them
 /// names a VGPR.
 pub(super) fn launch_length(func: &Function, insts: &[Inst]) -> usize {
+    // A called function has them from the start, and what other lanes hold is its caller's.
+    if func.frame.callable {
+        return 0;
+    }
     let is_scalar = |inst: &&Inst| {
         func.pieces(inst).is_none() && !func.operands(inst).iter().any(|&arg| func.is_vgpr(arg))
     };
