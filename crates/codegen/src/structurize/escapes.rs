@@ -6,9 +6,13 @@
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 use wavesmith_ir::analysis::{Groups, Loop, Loops};
-use wavesmith_ir::{Block, Flags, Function, Inst, Op, SourceLoc, Terminator, Value, ValueList};
+use wavesmith_ir::op::Effect;
+use wavesmith_ir::{Block, Flags, Function, Inst, InstData, Op, SourceLoc, Terminator, Value, ValueList};
 
 use super::order::Order;
+
+/// The longest chain of instructions that is repeated for an operand of assembly.
+const MAX_REPEAT_DEPTH: u32 = 6;
 
 #[derive(Clone, Copy)]
 pub(super) struct Escape {
@@ -47,9 +51,13 @@ pub(super) fn mark(func: &mut Function, order: &Order, loops: &Loops) -> Escapes
         escapes: Vec::new(),
     };
     for &block in &order.blocks[first_loop..] {
-        for index in 0..func[block].insts.len() {
-            let args = func[func[block].insts[index]].args;
-            marker.rewrite_list(func, args, block);
+        let mut index = 0;
+        while let Some(&inst) = func[block].insts.get(index) {
+            if matches!(func[inst].op, Op::Assembly(..)) {
+                index += marker.repeat_operands(func, block, index);
+            }
+            marker.rewrite_list(func, func[inst].args, block);
+            index += 1;
         }
         match func[block].terminator {
             Terminator::Branch(condition, edges) => {
@@ -82,12 +90,60 @@ impl Marker<'_> {
         }
     }
 
-    fn seen_from(&mut self, func: &mut Function, value: Value, user: Block) -> Value {
-        let Some(block) = self.homes[value.index()] else { return value };
-        let around = std::iter::successors(self.loops.innermost(block), |&id| self.loops[id].parent);
-        let Some(outermost) = around.take_while(|&id| !self.loops.contains(id, user)).last() else {
-            return value;
+    /// Assembly can demand a uniform operand, and the optimiser may have merged that with its like in an earlier loop.
+    /// What is the same on every trip is therefore computed again. Gives the number of new instructions.
+    #[cold]
+    fn repeat_operands(&mut self, func: &mut Function, block: Block, index: usize) -> usize {
+        let (args, mut repeated) = (func[func[block].insts[index]].args, Vec::new());
+        for position in 0..args.len() {
+            let (value, length) = (func[args][position], repeated.len());
+            match self.repeat(func, value, block, MAX_REPEAT_DEPTH, &mut repeated) {
+                Some(again) => func[args][position] = again,
+                None => repeated.truncate(length),
+            }
+        }
+        self.homes.resize(func.value_count(), None);
+        func[block].insts.splice(index..index, repeated.iter().copied());
+        repeated.len()
+    }
+
+    fn repeat(
+        &self,
+        func: &mut Function,
+        value: Value,
+        user: Block,
+        depth: u32,
+        out: &mut Vec<Inst>,
+    ) -> Option<Value> {
+        if self.left_by(value, user).is_none() {
+            return Some(value);
+        }
+        let (inst, depth) = (func.producer(value)?, depth.checked_sub(1)?);
+        let InstData { op, flags, loc, .. } = func[inst];
+        let is_timeless = match op {
+            Op::Load(access) => access.is_plain() && access.is_invariant(),
+            _ => op.effect() == Effect::Pure && !op.is_convergent() && !changes_float_mode(func),
         };
+        let mut args = is_timeless.then(|| func.args(inst).to_vec())?;
+        for arg in &mut args {
+            *arg = self.repeat(func, *arg, user, depth, out)?;
+        }
+        let types: Vec<_> = func.results(inst).map(|result| func.ty(result)).collect();
+        let again = func.new_inst(op, flags, &args, &types, loc);
+        out.push(again);
+        func.results(inst).zip(func.results(again)).find(|it| it.0 == value).map(|it| it.1)
+    }
+
+    /// The block that defines a value, and the outermost loop that it leaves on its way to `user`.
+    #[inline]
+    fn left_by(&self, value: Value, user: Block) -> Option<(Block, Loop)> {
+        let block = self.homes[value.index()]?;
+        let around = std::iter::successors(self.loops.innermost(block), |&id| self.loops[id].parent);
+        Some((block, around.take_while(|&id| !self.loops.contains(id, user)).last()?))
+    }
+
+    fn seen_from(&mut self, func: &mut Function, value: Value, user: Block) -> Value {
+        let Some((block, outermost)) = self.left_by(value, user) else { return value };
         *self.copies.entry((value, outermost)).or_insert_with(|| {
             let inst =
                 func.new_inst(Op::LoopOut, Flags::empty(), &[value], &[func.ty(value)], SourceLoc::default());
@@ -95,6 +151,10 @@ impl Marker<'_> {
             func.result(inst)
         })
     }
+}
+
+fn changes_float_mode(func: &Function) -> bool {
+    func.blocks.values().flat_map(|data| &data.insts).any(|&inst| func[inst].op.changes_float_mode())
 }
 
 /// Removes the copies of values that leave only loops which all lanes leave together.
