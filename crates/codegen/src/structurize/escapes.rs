@@ -115,6 +115,9 @@ impl Marker<'_> {
         depth: u32,
         out: &mut Vec<Inst>,
     ) -> Option<Value> {
+        if func.producer(value).is_some_and(|inst| func[inst].op == Op::LoopOut) {
+            return None;
+        }
         if self.left_by(value, user).is_none() {
             return Some(value);
         }
