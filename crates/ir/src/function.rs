@@ -259,6 +259,11 @@ impl Function {
         self.insts.len()
     }
 
+    /// By an instruction of its own, and not through a call.
+    pub fn changes_float_mode(&self) -> bool {
+        self.blocks.values().any(|block| block.insts.iter().any(|&inst| self[inst].op.changes_float_mode()))
+    }
+
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].ty
     }

@@ -42,11 +42,7 @@ fn treatment(func: &Function, inst: Inst) -> Option<Treatment> {
 }
 
 pub fn is_needed(func: &Function) -> bool {
-    func.attributes.dynamic_rounding
-        || func
-            .blocks
-            .values()
-            .any(|block| block.insts.iter().any(|&inst| func[inst].op.changes_float_mode()))
+    func.attributes.dynamic_rounding || func.changes_float_mode()
 }
 
 pub fn run(func: &mut Function, graph: &Graph) -> Result<Change, Error> {

@@ -125,7 +125,7 @@ impl Marker<'_> {
         let InstData { op, flags, loc, .. } = func[inst];
         let is_timeless = match op {
             Op::Load(access) => access.is_plain() && access.is_invariant(),
-            _ => op.effect() == Effect::Pure && !op.is_convergent() && !changes_float_mode(func),
+            _ => op.effect() == Effect::Pure && !op.is_convergent() && !func.changes_float_mode(),
         };
         let mut args = is_timeless.then(|| func.args(inst).to_vec())?;
         for arg in &mut args {
@@ -154,10 +154,6 @@ impl Marker<'_> {
             func.result(inst)
         })
     }
-}
-
-fn changes_float_mode(func: &Function) -> bool {
-    func.blocks.values().flat_map(|data| &data.insts).any(|&inst| func[inst].op.changes_float_mode())
 }
 
 /// Removes the copies of values that leave only loops which all lanes leave together.
