@@ -110,6 +110,18 @@ described! {
 }
 
 described! {
+    /// Vulkan's `VkProvokingVertexModeEXT`.
+    #[derive(Copy, Default)]
+    pub enum ProvokingVertex {
+        /// The first vertex of each primitive.
+        #[default]
+        First,
+        /// The last.
+        Last,
+    }
+}
+
+described! {
     /// What one attribute slot carries from the vertex to the fragment shader.
     #[derive(Copy)]
     pub enum Varying {

@@ -28,7 +28,8 @@ pub(crate) use format::Numeric;
 pub use format::{Format, FormatError};
 pub(crate) use graphics::MAX_COLOR_TARGETS;
 pub use graphics::{
-    ColorTarget, Multisample, Primitives, Rate, Varying, VertexAttribute, VertexBinding, VertexInput,
+    ColorTarget, Multisample, Primitives, ProvokingVertex, Rate, Varying, VertexAttribute, VertexBinding,
+    VertexInput,
 };
 #[cfg(feature = "serde")]
 pub use json::JsonError;
@@ -49,7 +50,7 @@ described! {
         /// An access outside a buffer must not affect any access inside it.
         pub robust_buffer_access: bool,
         /// What the driver's descriptors may hold.
-        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Descriptors::is_default"))]
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
         pub descriptors: Descriptors,
         /// The value of `DeviceIndex`.
         pub device_index: u32,
@@ -57,6 +58,9 @@ described! {
         pub vertex_input: Option<VertexInput>,
         /// What is drawn.
         pub primitives: Primitives,
+        /// Which vertex of a primitive gives its flat varyings.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+        pub provoking_vertex: ProvokingVertex,
         /// Whether the vertex shader runs as a primitive shader. By default it does from gfx1010 on.
         pub ngg: Option<bool>,
         /// Each view is drawn to the layer of its index.
@@ -93,11 +97,10 @@ impl Default for Descriptors {
     }
 }
 
+/// A key that is left at its default is not written, so that releases which lack it can read the description.
 #[cfg(feature = "serde")]
-impl Descriptors {
-    fn is_default(&self) -> bool {
-        *self == Descriptors::default()
-    }
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Pipeline {
