@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::script::{BufferId, ClearValues, Command, DrawCall, Groups, PipelineId, Script};
+use super::script::{Assembly, BufferId, ClearValues, Command, DrawCall, Groups, PipelineId, Script};
 
 /// Holds the buffers of one script. Each call has ended when it returns.
 pub trait Driver {
@@ -29,6 +29,9 @@ pub trait Driver {
     fn direct_call(&mut self, call: &DrawCall) -> Result<DrawCall> {
         let Some(buffer) = call.indirect else { return Ok(call.clone()) };
         let bytes = self.read(buffer)?;
+        if let Assembly::MeshTasks(_) = call.assembly {
+            return Ok(DrawCall { assembly: Assembly::MeshTasks(dwords(&bytes)?), ..DrawCall::default() });
+        }
         let [count, instances, first_index, first, first_instance] = match call.is_indexed {
             true => dwords(&bytes)?,
             false => {

@@ -38,8 +38,6 @@ pub const VKRUNNER: &str = "vkrunner";
 pub const PIGLIT: &str = "piglit-vulkan";
 pub const OWN_SET: &str = "own-scripts";
 pub const SETS: [&str; 5] = [CTS, AMBER, VKRUNNER, PIGLIT, OWN_SET];
-/// The stages that run on Mesa's drivers, as a manifest names them.
-const DRIVER_STAGES: [&str; 4] = ["compute", "vertex", "fragment", "mixed"];
 /// An absolute path, which takes the place of the corpus.
 pub const OWN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts");
 
@@ -65,7 +63,7 @@ pub fn run(context: &Context, folder: &str) -> Result<Vec<Case>> {
     context.for_each_file(folder, |row, processor| {
         let script = Outcome::attempt(|| parse(row).map(Ok).or_else(|error| outcome(Err(error)).map(Err)));
         let result = match (context.mesa, &script) {
-            (Some(_), _) if !DRIVER_STAGES.contains(&row.stage()) => return Vec::new(),
+            (Some(_), _) if row.stage() == "rays" => return Vec::new(),
             (_, Err(outcome)) => outcome.clone(),
             (Some(mesa @ Mesa::Lavapipe), _) => Outcome::of(|| child::run(context, mesa, row, processor)),
             (Some(mesa), _) => {

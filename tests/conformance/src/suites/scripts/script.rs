@@ -180,6 +180,10 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
+    pub fn has_stage(&self, stage: &str) -> bool {
+        self.shaders.iter().any(|shader| shader.stage == stage)
+    }
+
     /// Each with its scissor.
     pub fn viewports(&self) -> Vec<(Viewport, Scissor)> {
         let whole = Viewport { origin: [0.0; 2], size: self.size.map(|it| it as f32), depth: [0.0, 1.0] };
@@ -291,9 +295,19 @@ impl Default for ClearValues {
     }
 }
 
+/// Where the primitives of a draw come from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Assembly {
+    Vertices(Topology),
+    /// Of the size that the pipeline's state gives.
+    Patches,
+    /// This many workgroups of the task shader or, without one, of the mesh shader.
+    MeshTasks([u32; 3]),
+}
+
 #[derive(Clone)]
 pub struct DrawCall {
-    pub topology: Topology,
+    pub assembly: Assembly,
     /// Replaces the pipeline's attributes.
     pub positions: Option<Attribute>,
     pub is_indexed: bool,
@@ -315,7 +329,7 @@ impl DrawCall {
 impl Default for DrawCall {
     fn default() -> Self {
         DrawCall {
-            topology: Topology::Triangles,
+            assembly: Assembly::Vertices(Topology::Triangles),
             positions: None,
             is_indexed: false,
             first: 0,

@@ -7,7 +7,7 @@ use wavesmith::Output;
 use wavesmith::vulkan::{self, Primitives, VertexAttribute, VertexBinding, VertexInput};
 use wavesmith_isa::Target;
 
-use super::script::{DrawCall, Pipeline, Script, Shader, Source, SubgroupSize};
+use super::script::{Assembly, DrawCall, Pipeline, Script, Shader, Source, SubgroupSize};
 use super::{Unsupported, unsupported};
 use crate::case::wave_sizes;
 use crate::context::Context;
@@ -61,8 +61,10 @@ impl<'a> Shaders<'a> {
         description.multisample.samples = Some(samples);
         description.multisample.alpha_to_coverage = pipeline.state.alpha_to_coverage;
         (description.vertex_input, description.color_targets) = (Some(input), Some(targets));
-        description.primitives =
-            [Primitives::Points, Primitives::Lines, Primitives::Triangles][call.topology.corners() - 1];
+        if let Assembly::Vertices(topology) = call.assembly {
+            description.primitives =
+                [Primitives::Points, Primitives::Lines, Primitives::Triangles][topology.corners() - 1];
+        }
         Ok(description)
     }
 

@@ -6,7 +6,7 @@ use wavesmith_test_support::Scalar;
 
 use super::data::{Dialect, Element};
 use super::format::TexelFormat;
-use super::script::{Attribute, Buffer, DrawCall, Script};
+use super::script::{Assembly, Attribute, Buffer, DrawCall, Script};
 
 /// The x and y of a corner, then the width and the height, in normalised device coordinates.
 #[derive(Clone, Copy)]
@@ -46,5 +46,10 @@ fn draw(script: &mut Script, topology: Topology, points: &[[f32; 2]]) -> DrawCal
     let bytes = points.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
     let buffer = script.add_buffer(Buffer::new(Element::texel(format.clone()), bytes));
     let positions = Some(Attribute { location: 0, buffer, format, rate: Rate::Vertex, offset: 0, stride: 8 });
-    DrawCall { topology, positions, count: points.len() as u32, ..DrawCall::default() }
+    DrawCall {
+        assembly: Assembly::Vertices(topology),
+        positions,
+        count: points.len() as u32,
+        ..DrawCall::default()
+    }
 }

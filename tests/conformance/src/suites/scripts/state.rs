@@ -11,6 +11,7 @@ use wavesmith_emulator::draw::{
 };
 use wavesmith_emulator::resource::Compare;
 
+use super::script::Assembly;
 use super::unsupported;
 use super::words::{Words, choose};
 
@@ -83,10 +84,12 @@ const LOGIC_OPS: &[(&str, u8)] = &[
 pub const POLYGON_MODES: &[(&str, PolygonMode)] =
     &[("fill", PolygonMode::Fill), ("line", PolygonMode::Line), ("point", PolygonMode::Point)];
 const FRONT_FACES: &[(&str, bool)] = &[("counter_clockwise", false), ("clockwise", true)];
+const PROVOKING_VERTICES: &[(&str, bool)] = &[("first_vertex", false), ("last_vertex", true)];
+const DOMAIN_ORIGINS: &[(&str, bool)] = &[("upper_left", false), ("lower_left", true)];
 const CULL_MODES: &[(&str, u8)] = &[("none", 0), ("front_bit", 1), ("back_bit", 2), ("front_and_back", 3)];
 const COMPONENTS: &[(&str, u8)] = &[("r_bit", 1), ("g_bit", 2), ("b_bit", 4), ("a_bit", 8)];
 
-/// Vulkan's name, OpenGL's, and what they mean. Patches come with shaders that are refused before any draw.
+/// Vulkan's name, OpenGL's, and what they mean.
 const TOPOLOGIES: &[(&str, &str, Topology)] = &[
     ("POINT_LIST", "GL_POINTS", Topology::Points),
     ("LINE_LIST", "GL_LINES", Topology::Lines),
@@ -98,12 +101,12 @@ const TOPOLOGIES: &[(&str, &str, Topology)] = &[
     ("LINE_STRIP_WITH_ADJACENCY", "GL_LINE_STRIP_ADJACENCY", Topology::AdjacentLineStrip),
     ("TRIANGLE_LIST_WITH_ADJACENCY", "GL_TRIANGLES_ADJACENCY", Topology::AdjacentTriangles),
     ("TRIANGLE_STRIP_WITH_ADJACENCY", "GL_TRIANGLE_STRIP_ADJACENCY", Topology::AdjacentTriangleStrip),
-    ("PATCH_LIST", "GL_PATCHES", Topology::Triangles),
 ];
 
-pub fn topology(name: &str) -> Result<Topology> {
+pub fn assembly(name: &str) -> Result<Assembly> {
     match TOPOLOGIES.iter().find(|entry| entry.0 == name || entry.1 == name) {
-        Some(entry) => Ok(entry.2),
+        Some(entry) => Ok(Assembly::Vertices(entry.2)),
+        None if matches!(name, "PATCH_LIST" | "GL_PATCHES") => Ok(Assembly::Patches),
         None => bail!("`{name}` is no topology"),
     }
 }
@@ -140,6 +143,13 @@ impl<T: Copy> Switched<T> {
 #[derive(Clone)]
 pub struct State {
     pub primitive_restart: bool,
+    pub patch_size: u32,
+    /// Whether it is given with the draw, and so is unknown to the compiler.
+    pub patch_size_is_dynamic: bool,
+    pub domain_starts_lower_left: bool,
+    pub last_vertex_provokes: bool,
+    /// The layers that each get the draw as a view of their own. Without multiview it is 0.
+    pub view_mask: u32,
     pub discards_primitives: bool,
     /// By default, the whole framebuffer is the one viewport, and the scissor of each.
     pub viewports: Vec<(Viewport, Option<Scissor>)>,
@@ -174,6 +184,11 @@ impl Default for State {
         };
         State {
             primitive_restart: false,
+            patch_size: 3,
+            patch_size_is_dynamic: false,
+            domain_starts_lower_left: false,
+            last_vertex_provokes: false,
+            view_mask: 0,
             discards_primitives: false,
             viewports: Vec::new(),
             alpha_to_coverage: false,
@@ -227,7 +242,13 @@ impl State {
         let Blend { color, alpha, .. } = &mut self.blend.setting;
         match field {
             // Each draw names its own topology.
-            "topology" | "patchControlPoints" => _ = words.word()?,
+            "topology" => _ = words.word()?,
+            "patchControlPoints" => {
+                (self.patch_size, self.patch_size_is_dynamic) = (words.integer()?, words.eat("DYNAMIC"));
+            }
+            "domainOrigin" => self.domain_starts_lower_left = choose(words.word()?, DOMAIN_ORIGINS)?,
+            "provokingVertexMode" => self.last_vertex_provokes = choose(words.word()?, PROVOKING_VERTICES)?,
+            "viewMask" => self.view_mask = words.integer()?,
             "primitiveRestartEnable" => self.primitive_restart = switch(words)?,
             "rasterizerDiscardEnable" => self.discards_primitives = switch(words)?,
             "polygonMode" => self.polygon_mode = named(words, "VK_POLYGON_MODE_", POLYGON_MODES)?,

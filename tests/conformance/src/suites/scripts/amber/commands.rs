@@ -6,7 +6,7 @@ use wavesmith_emulator::resource::Compare;
 use super::{Parser, find};
 use crate::suites::scripts::data::Dialect;
 use crate::suites::scripts::expect::{Expectation, Relation, Tolerance};
-use crate::suites::scripts::script::{BufferId, Command, DrawCall, Groups};
+use crate::suites::scripts::script::{Assembly, BufferId, Command, DrawCall, Groups};
 use crate::suites::scripts::shapes::Rectangle;
 use crate::suites::scripts::state;
 use crate::suites::scripts::words::{Words, choose};
@@ -100,6 +100,11 @@ impl Parser<'_> {
                 rectangle.grid(&mut self.script, self.words.several(Words::integer)?)
             }
             "DRAW_ARRAY" => self.draw_array(pipeline)?,
+            "DRAW_MESH_TASKS" => {
+                let indirect = self.words.eat("INDIRECT").then(|| self.buffer_id()).transpose()?;
+                let groups = if indirect.is_some() { [0; 3] } else { self.words.several(Words::integer)? };
+                DrawCall { assembly: Assembly::MeshTasks(groups), indirect, ..DrawCall::default() }
+            }
             other => bail!("`{other}` is no kind of draw"),
         };
         Ok(Command::Draw { pipeline, call })
@@ -115,10 +120,10 @@ impl Parser<'_> {
 
     fn draw_array(&mut self, pipeline: usize) -> Result<DrawCall> {
         self.words.expect("AS")?;
-        let (topology, is_indexed) = (state::topology(self.words.word()?)?, self.words.eat("INDEXED"));
+        let (assembly, is_indexed) = (state::assembly(self.words.word()?)?, self.words.eat("INDEXED"));
         if self.words.eat("INDIRECT") {
             return Ok(DrawCall {
-                topology,
+                assembly,
                 is_indexed,
                 indirect: Some(self.buffer_id()?),
                 ..DrawCall::default()
@@ -143,7 +148,7 @@ impl Parser<'_> {
         let count =
             count.or(all.map(|all| (all as u32).saturating_sub(first))).context("the count is missing")?;
         let instances = first_instance..first_instance + instances;
-        Ok(DrawCall { topology, is_indexed, first, count, instances, ..DrawCall::default() })
+        Ok(DrawCall { assembly, is_indexed, first, count, instances, ..DrawCall::default() })
     }
 
     fn expectation(&mut self, buffer: BufferId) -> Result<Expectation> {

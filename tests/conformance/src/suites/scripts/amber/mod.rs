@@ -23,6 +23,8 @@ const STAGES: &[(&str, &str)] = &[
     ("geometry", "geom"),
     ("tessellation_control", "tesc"),
     ("tessellation_evaluation", "tese"),
+    ("task", "task"),
+    ("mesh", "mesh"),
     ("ray_generation", "rgen"),
     ("any_hit", "rahit"),
     ("closest_hit", "rchit"),

@@ -304,6 +304,7 @@ fn fixed_state(keyword: &str, words: &mut Words, state: &mut State) -> Result<()
         "POLYGON_MODE" => state.set("polygonMode", words)?,
         "PATCH_CONTROL_POINTS" => state.set("patchControlPoints", words)?,
         "ALPHA_TO_COVERAGE" => state.set("alphaToCoverageEnable", words)?,
+        "STATE" => state.set(words.word()?, words)?,
         "VIEWPORT" => viewport(words, state)?,
         "DEPTH" => {
             while let Some(keyword) = words.in_block()? {

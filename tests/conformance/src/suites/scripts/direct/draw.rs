@@ -6,7 +6,8 @@ use wavesmith_emulator::resource::Compare;
 use wavesmith_isa::Feature;
 
 use super::Direct;
-use crate::suites::scripts::script::{DrawCall, Pipeline};
+use crate::suites::scripts::script::{Assembly, DrawCall, Pipeline};
+use crate::suites::scripts::unsupported;
 
 impl Direct<'_> {
     pub(super) fn launch_draw(&mut self, pipeline: &Pipeline, call: &DrawCall) -> Result<()> {
@@ -17,6 +18,9 @@ impl Direct<'_> {
             description.ngg = self.target.has_feature(Feature::LegacyVertexStage).then_some(false);
         }
         let (index, user_data) = self.prepare(pipeline, description)?;
+        let Assembly::Vertices(topology) = call.assembly else {
+            return unsupported("a draw of patches or meshes");
+        };
         let vertex_buffers = (call.attributes(pipeline).iter())
             .map(|it| it.descriptor(self.script, self.target.generation(), self.addresses[it.buffer]));
         let state = &pipeline.state;
@@ -32,7 +36,7 @@ impl Direct<'_> {
             depth_clip: !state.depth_clamp,
             alpha_to_coverage: state.alpha_to_coverage,
             depth_bias: state.depth_bias.get().unwrap_or_default(),
-            ..Draw::new(call.topology, call.count, pipeline.size)
+            ..Draw::new(topology, call.count, pipeline.size)
         };
         (draw.viewports, draw.scissors) = pipeline.viewports().into_iter().unzip();
         let ranges = draw.viewports.iter().map(|viewport| viewport.depth);

@@ -21,6 +21,8 @@ const STAGES: &[(&str, &str)] = &[
     ("geometry", "geom"),
     ("tessellation control", "tesc"),
     ("tessellation evaluation", "tese"),
+    ("task", "task"),
+    ("mesh", "mesh"),
 ];
 
 const GL_TYPES: &[(&str, Scalar)] = &[

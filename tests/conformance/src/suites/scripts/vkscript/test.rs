@@ -10,7 +10,7 @@ use super::{Parser, STAGES, element};
 use crate::suites::scripts::data::{Dialect, Element, Rules};
 use crate::suites::scripts::expect::{Expectation, Relation, Tolerance, Tolerances};
 use crate::suites::scripts::script::{
-    Binding, Buffer, BufferId, ClearValues, Command, Descriptor, DrawCall, Groups, SubgroupSize,
+    Assembly, Binding, Buffer, BufferId, ClearValues, Command, Descriptor, DrawCall, Groups, SubgroupSize,
 };
 use crate::suites::scripts::shapes::Rectangle;
 use crate::suites::scripts::state;
@@ -80,7 +80,10 @@ impl Parser {
                 let is_std140 = !words.clone().rest_of_line().contains(&"std430");
                 settings.uniform_rules = Rules { std140: is_std140, ..rules(words) };
             }
-            "patch" => _ = words.rest_of_line(),
+            "patch" => {
+                ["parameter", "vertices"].into_iter().try_for_each(|word| words.expect(word))?;
+                self.pipeline.state.set("patchControlPoints", words)?;
+            }
             _ if words.clone().rest_of_line().contains(&"entrypoint") => {
                 let [stage @ .., "entrypoint", name] = &[vec![keyword], words.rest_of_line()].concat()[..]
                 else {
@@ -113,7 +116,14 @@ impl Parser {
                 pipeline: self.snapshot(true),
                 groups: Groups::Direct(words.several(Words::integer)?),
             },
-            "draw" => Command::Draw { pipeline: self.snapshot(false), call: self.draw(words)? },
+            "draw" => {
+                let (pipeline, call) = (self.snapshot(false), self.draw(words)?);
+                if call.positions.is_some() {
+                    // A rectangle is one patch.
+                    self.script.pipelines[pipeline].state.patch_size = call.count;
+                }
+                Command::Draw { pipeline, call }
+            }
             "probe" if words.eat("ssbo") => self.probe_buffer(words)?,
             "probe" => self.probe_pixels(words, false)?,
             "relative" => words.expect("probe").and_then(|()| self.probe_pixels(words, true))?,
@@ -204,12 +214,14 @@ impl Parser {
             if flags.contains(&"ortho") {
                 rectangle = Rectangle::from_pixels(rectangle.0, self.pipeline.size);
             }
-            return Ok(rectangle.whole(&mut self.script, self.dialect));
+            let call = rectangle.whole(&mut self.script, self.dialect);
+            let assembly = if flags.contains(&"patch") { Assembly::Patches } else { call.assembly };
+            return Ok(DrawCall { assembly, ..call });
         }
-        let (topology, [first, count]) = (state::topology(words.word()?)?, words.several(Words::integer)?);
+        let (assembly, [first, count]) = (state::assembly(words.word()?)?, words.several(Words::integer)?);
         let instances = 0..if words.at_number() { words.integer()? } else { 1 };
         let is_indexed = flags.contains(&"indexed");
-        Ok(DrawCall { topology, is_indexed, first, count, instances, ..DrawCall::default() })
+        Ok(DrawCall { assembly, is_indexed, first, count, instances, ..DrawCall::default() })
     }
 
     fn probe_buffer(&mut self, words: &mut Words) -> Result<Command> {

@@ -15,10 +15,13 @@ use crate::suites::scripts::script::Script;
 use crate::suites::scripts::unsupported;
 
 /// Turned on where the device has them, with their features. Mesa compiles for all that it has, even if it is off.
-const EXTENSIONS: [&CStr; 9] = [
+const EXTENSIONS: &[&CStr] = &[
     ext::descriptor_buffer::NAME,
+    ext::extended_dynamic_state2::NAME,
     ext::index_type_uint8::NAME,
+    ext::mesh_shader::NAME,
     ext::primitive_topology_list_restart::NAME,
+    ext::provoking_vertex::NAME,
     ext::robustness2::NAME,
     ext::shader_atomic_float::NAME,
     ext::shader_atomic_float2::NAME,
@@ -50,6 +53,9 @@ struct Features {
     long_texels: vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT<'static>,
     workgroups: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>,
     depth: vk::PhysicalDeviceDepthClampZeroOneFeaturesEXT<'static>,
+    dynamic: vk::PhysicalDeviceExtendedDynamicState2FeaturesEXT<'static>,
+    meshes: vk::PhysicalDeviceMeshShaderFeaturesEXT<'static>,
+    provoking: vk::PhysicalDeviceProvokingVertexFeaturesEXT<'static>,
 }
 
 /// `VkPhysicalDeviceShaderBfloat16FeaturesKHR`, which `ash` lacks.
@@ -91,6 +97,9 @@ impl Features {
             .push_next(unlinked(&mut self.long_texels))
             .push_next(unlinked(&mut self.workgroups))
             .push_next(unlinked(&mut self.depth))
+            .push_next(unlinked(&mut self.dynamic))
+            .push_next(unlinked(&mut self.meshes))
+            .push_next(unlinked(&mut self.provoking))
     }
 }
 
@@ -194,7 +203,9 @@ impl Instance {
     }
 
     pub(super) fn device_for(&mut self, script: &Script) -> Result<&Device> {
-        if let Some(name) = script.features.iter().find(|name| !self.offers(name)) {
+        let has_meshes = script.pipelines.iter().any(|pipeline| pipeline.has_stage("mesh"));
+        let mut needs = script.features.iter().map(String::as_str).chain(has_meshes.then_some("meshShader"));
+        if let Some(name) = needs.find(|name| !self.offers(name)) {
             return unsupported(format!("the device lacks {name}"));
         }
         let behaviour = Behaviour {
@@ -216,13 +227,14 @@ impl Instance {
         features.robustness.robust_buffer_access2 = vk::FALSE;
         features.robustness.robust_image_access2 = vk::FALSE;
         features.descriptors.descriptor_buffer_capture_replay = vk::FALSE;
+        features.meshes.mesh_shader_queries = vk::FALSE;
         features.depth.depth_clamp_zero_one = behaviour.clamps_depth.into();
 
         let asked = [
             behaviour.unrestricted_depth.then_some(ext::depth_range_unrestricted::NAME),
             behaviour.clamps_depth.then_some(ext::depth_clamp_zero_one::NAME),
         ];
-        let names = EXTENSIONS.into_iter().chain(asked.into_iter().flatten());
+        let names = EXTENSIONS.iter().copied().chain(asked.into_iter().flatten());
         let names = names.filter(|&name| self.extensions.iter().any(|offered| **offered == *name));
         let names: Vec<_> = names.map(CStr::as_ptr).collect();
         // The first family of each of Mesa's drivers does all kinds of work.
@@ -239,6 +251,8 @@ impl Instance {
             instance: self.raw.clone(),
             physical: self.physical,
             descriptors: ext::descriptor_buffer::Device::new(&self.raw, &raw),
+            dynamic: ext::extended_dynamic_state2::Device::new(&self.raw, &raw),
+            meshes: ext::mesh_shader::Device::new(&self.raw, &raw),
             descriptor_sizes: self.properties(),
             subgroups: self.properties(),
             queue: unsafe { raw.get_device_queue(0, 0) },
@@ -254,6 +268,8 @@ pub struct Device {
     pub physical: vk::PhysicalDevice,
     pub raw: ash::Device,
     pub descriptors: ext::descriptor_buffer::Device,
+    pub dynamic: ext::extended_dynamic_state2::Device,
+    pub meshes: ext::mesh_shader::Device,
     pub descriptor_sizes: vk::PhysicalDeviceDescriptorBufferPropertiesEXT<'static>,
     pub subgroups: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
     queue: vk::Queue,

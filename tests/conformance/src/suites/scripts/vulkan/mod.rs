@@ -22,7 +22,7 @@ use self::pipelines::Key;
 use self::resources::{Access, Resource};
 pub use self::substitute::Substitute;
 use super::driver::Driver;
-use super::script::{BufferId, ClearValues, DrawCall, Groups, Pipeline, PipelineId, Script};
+use super::script::{Assembly, BufferId, ClearValues, DrawCall, Groups, Pipeline, PipelineId, Script};
 use super::shaders::Shaders;
 
 pub struct Vulkan<'a> {
@@ -143,8 +143,18 @@ impl Driver for Vulkan<'_> {
         let (targets, launch) = (self.targets(pipeline, None)?, self.prepare(id, Some(call))?);
         let DrawCall { first, first_index, count, .. } = *call;
         let (base, instances) = (call.instances.start, call.instances.len() as u32);
+        let Device { dynamic, meshes, .. } = self.device;
         self.launch(pipeline, &launch, Some(call), |device, commands| {
             targets.render(device, commands, || unsafe {
+                if let Assembly::MeshTasks([x, y, z]) = call.assembly {
+                    return match indirect {
+                        Some(buffer) => meshes.cmd_draw_mesh_tasks_indirect(commands, buffer, 0, 1, 0),
+                        None => meshes.cmd_draw_mesh_tasks(commands, x, y, z),
+                    };
+                }
+                if pipeline.state.patch_size_is_dynamic {
+                    dynamic.cmd_set_patch_control_points(commands, pipeline.state.patch_size);
+                }
                 for (binding, &buffer) in (0..).zip(&vertex_buffers) {
                     device.cmd_bind_vertex_buffers(commands, binding, &[buffer], &[0]);
                 }
@@ -166,7 +176,10 @@ impl Driver for Vulkan<'_> {
 
     fn compile(&mut self, id: PipelineId) -> Result<()> {
         let pipeline = &self.script.pipelines[id];
-        let call = pipeline.shaders.iter().all(|shader| shader.stage != "comp").then(DrawCall::default);
+        let mut call = (!pipeline.has_stage("comp")).then(DrawCall::default);
+        if let Some(call) = call.as_mut().filter(|_| pipeline.has_stage("tese")) {
+            call.assembly = Assembly::Patches;
+        }
         self.prepare(id, call.as_ref())?;
         if self.substitute.is_some() {
             self.shaders.compile(pipeline, description::Pipeline::default())?;

@@ -5,12 +5,11 @@ use std::io::Cursor;
 
 use anyhow::{Result, bail};
 use ash::vk::{self, PipelineShaderStageCreateFlags as StageFlags};
-use wavesmith::Stage;
 use wavesmith::vulkan::{Rate, SpecValue};
-use wavesmith_emulator::draw::{StencilFace, Topology, Viewport};
+use wavesmith_emulator::draw::{StencilFace, Viewport};
 
 use super::{Vulkan, resources};
-use crate::suites::scripts::script::{DrawCall, Pipeline, PipelineId, Shader, SubgroupSize};
+use crate::suites::scripts::script::{Assembly, DrawCall, Pipeline, PipelineId, Shader, SubgroupSize};
 use crate::suites::scripts::state::{
     self, BLEND_FACTORS, BLEND_OPS, POLYGON_MODES, STENCIL_OPS, State, number,
 };
@@ -19,7 +18,7 @@ use crate::suites::scripts::unsupported;
 const FLAGS: vk::PipelineCreateFlags = vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT;
 
 /// The script's pipeline and, for a draw, its topology and whether it brings its own positions.
-pub type Key = (PipelineId, Option<(Topology, bool)>);
+pub type Key = (PipelineId, Option<(Assembly, bool)>);
 
 /// What the description of a stage points at.
 struct StageParts {
@@ -38,7 +37,7 @@ impl Vulkan<'_> {
         call: Option<&DrawCall>,
         layout: vk::PipelineLayout,
     ) -> Result<vk::Pipeline> {
-        let key = (id, call.map(|call| (call.topology, call.positions.is_some())));
+        let key = (id, call.map(|call| (call.assembly, call.positions.is_some())));
         if let Some(known) = self.pipelines.iter().find(|known| known.0 == key) {
             return Ok(known.1);
         }
@@ -68,10 +67,15 @@ impl Vulkan<'_> {
     }
 
     fn stage(&self, shader: &Shader) -> Result<StageParts> {
-        let stage = match shader.compiler_stage() {
-            Some(Stage::Compute) => vk::ShaderStageFlags::COMPUTE,
-            Some(Stage::Vertex) => vk::ShaderStageFlags::VERTEX,
-            Some(Stage::Fragment) => vk::ShaderStageFlags::FRAGMENT,
+        let stage = match shader.stage {
+            "comp" => vk::ShaderStageFlags::COMPUTE,
+            "vert" => vk::ShaderStageFlags::VERTEX,
+            "tesc" => vk::ShaderStageFlags::TESSELLATION_CONTROL,
+            "tese" => vk::ShaderStageFlags::TESSELLATION_EVALUATION,
+            "geom" => vk::ShaderStageFlags::GEOMETRY,
+            "task" => vk::ShaderStageFlags::TASK_EXT,
+            "mesh" => vk::ShaderStageFlags::MESH_EXT,
+            "frag" => vk::ShaderStageFlags::FRAGMENT,
             _ => return unsupported(format!("the stage `{}`", shader.stage)),
         };
         let code = ash::util::read_spv(&mut Cursor::new(self.shaders.build(shader)?))?;
@@ -149,9 +153,22 @@ impl Vulkan<'_> {
         let input = vk::PipelineVertexInputStateCreateInfo::default()
             .vertex_binding_descriptions(&bindings)
             .vertex_attribute_descriptions(&attributes);
+        let topology = match call.assembly {
+            Assembly::Vertices(topology) => vk::PrimitiveTopology::from_raw(state::topology_number(topology)),
+            Assembly::Patches => vk::PrimitiveTopology::PATCH_LIST,
+            // A pipeline with a mesh shader has no use for it.
+            Assembly::MeshTasks(_) => vk::PrimitiveTopology::default(),
+        };
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
-            .topology(vk::PrimitiveTopology::from_raw(state::topology_number(call.topology)))
+            .topology(topology)
             .primitive_restart_enable(state.primitive_restart);
+        let mut origin = vk::PipelineTessellationDomainOriginStateCreateInfo::default()
+            .domain_origin(vk::TessellationDomainOrigin::from_raw(state.domain_starts_lower_left.into()));
+        let tessellation = vk::PipelineTessellationStateCreateInfo::default()
+            .patch_control_points(state.patch_size)
+            .push_next(&mut origin);
+        let dynamic = state.patch_size_is_dynamic.then_some(vk::DynamicState::PATCH_CONTROL_POINTS_EXT);
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(dynamic.as_slice());
 
         let (viewports, scissors): (Vec<_>, Vec<_>) = (pipeline.viewports().into_iter())
             .map(
@@ -179,7 +196,9 @@ impl Vulkan<'_> {
         for color in &pipeline.colors {
             formats[color.location as usize] = resources::format(buffers[color.buffer].format()?)?;
         }
-        let mut rendering = vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&formats);
+        let mut rendering = vk::PipelineRenderingCreateInfo::default()
+            .color_attachment_formats(&formats)
+            .view_mask(state.view_mask);
         if let Some(id) = pipeline.depth_stencil {
             let given = buffers[id].format()?;
             let format = resources::format(given)?;
@@ -192,12 +211,16 @@ impl Vulkan<'_> {
             .logic_op(vk::LogicOp::from_raw(state.logic_op.setting.into()))
             .attachments(&blends)
             .blend_constants(state.blend.setting.constant);
-        let (rasterization, tests) = (rasterization(state), tests(state));
+        let mut provoking = vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT::default()
+            .provoking_vertex_mode(vk::ProvokingVertexModeEXT::from_raw(state.last_vertex_provokes.into()));
+        let (rasterization, tests) = (rasterization(state).push_next(&mut provoking), tests(state));
         let info = vk::GraphicsPipelineCreateInfo::default()
             .flags(FLAGS)
             .stages(stages)
             .vertex_input_state(&input)
             .input_assembly_state(&assembly)
+            .tessellation_state(&tessellation)
+            .dynamic_state(&dynamic)
             .viewport_state(&viewport)
             .rasterization_state(&rasterization)
             .multisample_state(&multisample)
@@ -210,7 +233,7 @@ impl Vulkan<'_> {
     }
 }
 
-fn rasterization(state: &State) -> vk::PipelineRasterizationStateCreateInfo<'static> {
+fn rasterization<'a>(state: &State) -> vk::PipelineRasterizationStateCreateInfo<'a> {
     let ([front, back], bias) = (state.cull.map(u32::from), state.depth_bias);
     vk::PipelineRasterizationStateCreateInfo::default()
         .depth_clamp_enable(state.depth_clamp)

@@ -14,6 +14,7 @@ type Attachment = vk::RenderingAttachmentInfo<'static>;
 pub struct Targets {
     area: vk::Extent2D,
     layers: u32,
+    view_mask: u32,
     colors: Vec<Attachment>,
     depth: Attachment,
     stencil: Attachment,
@@ -24,6 +25,7 @@ impl Targets {
         let info = vk::RenderingInfo::default()
             .render_area(self.area.into())
             .layer_count(self.layers)
+            .view_mask(self.view_mask)
             .color_attachments(&self.colors)
             .depth_attachment(&self.depth)
             .stencil_attachment(&self.stencil);
@@ -48,6 +50,8 @@ impl Vulkan<'_> {
             layers.push(buffer.layers() - view.layer);
         }
         targets.layers = layers.into_iter().min().unwrap_or(1);
+        // A clear takes all the layers.
+        targets.view_mask = if clear.is_some() { 0 } else { pipeline.state.view_mask };
 
         for color in &pipeline.colors {
             let value = clear.map(|it| vk::ClearValue { color: vk::ClearColorValue { float32: it.color } });
