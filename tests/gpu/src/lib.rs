@@ -12,6 +12,7 @@ mod launches;
 mod packet;
 mod preload;
 mod processor;
+mod queues;
 mod state;
 mod targets;
 #[cfg(test)]

@@ -193,6 +193,7 @@ unsafe fn submit(request: &SubmitRequest) -> Result<()> {
         device.memory.map(address, unsafe { slice::from_raw_parts_mut(start as *mut u8, size) }, is_writable);
     }
     let mut processor = Processor::new(target, device, gpu.substitute.as_mut());
+    let mut rings: [Vec<(u64, u32)>; LAST_PM4_RING as usize + 1] = Default::default();
     // SAFETY: the request points to that many chunks, and one of this kind to an indirect buffer.
     for &chunk in unsafe { list(request.chunks, request.chunk_count as usize) } {
         if let Chunk { id: CHUNK_IB, data, .. } = unsafe { chunk.read() } {
@@ -201,10 +202,10 @@ unsafe fn submit(request: &SubmitRequest) -> Result<()> {
                 ring <= LAST_PM4_RING,
                 "only the graphics and compute rings are modelled, not ring {ring}"
             );
-            processor.run(address, bytes / 4)?;
+            rings[ring as usize].push((address, bytes / 4));
         }
     }
-    Ok(())
+    processor.run(rings.each_ref().map(Vec::as_slice))
 }
 
 /// C may pass null for an empty array.

@@ -1,16 +1,16 @@
-//! The command processor: walks a stream of packets, and keeps the registers that they write.
+//! The command processor: carries out packets, and keeps the registers that they write.
 //!
 //! Each packet is complete before the next begins, so those that flush caches or wait for idle have nothing to do.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use wavesmith_emulator::Device;
 use wavesmith_isa::Target;
 use wavesmith_isa::registers::*;
 
-use crate::packet::{Opcode, Packet, address, bits};
+use crate::packet::{Opcode, Packet, address};
 
 /// The byte addresses of the three kinds of register.
 pub const SHADER_REGISTERS: Range<u32> = 0xb000..0xc000;
@@ -91,35 +91,8 @@ impl<'a> Processor<'a> {
         Ok(self.device.memory.write(address, &bytes)?)
     }
 
-    /// Runs the indirect buffer at `start`.
-    pub fn run(&mut self, start: u64, dwords: u32) -> Result<()> {
-        let words = self.read(start, dwords)?;
-        let mut stream = &words[..];
-        while !stream.is_empty() {
-            let packet = Packet::take(&mut stream)?;
-            match packet.opcode {
-                Opcode::IndirectBuffer => {
-                    let [low, high, control] = packet.words()?;
-                    self.run(address(low, high), bits(control, 0, 20))?;
-                    // A chained buffer takes the place of this one.
-                    if bits(control, 20, 1) == 1 {
-                        break;
-                    }
-                }
-                Opcode::CondExec => {
-                    let [low, high, _, count] = packet.words()?;
-                    if self.read(address(low, high), 1)? == [0] {
-                        stream =
-                            stream.get(bits(count, 0, 14) as usize..).context("CondExec skips too much")?;
-                    }
-                }
-                opcode => self.execute(packet).with_context(|| format!("{opcode:?}"))?,
-            }
-        }
-        Ok(())
-    }
-
-    fn execute(&mut self, packet: Packet) -> Result<()> {
+    /// Any packet but those that steer or hold up its queue.
+    pub fn execute(&mut self, packet: Packet) -> Result<()> {
         use Opcode::*;
         let space = match packet.opcode {
             SetContextReg | SetContextRegPairs | SetContextRegPairsPacked | LoadContextRegIndex => {
@@ -136,7 +109,8 @@ impl<'a> Processor<'a> {
             | AcquireMem
             | UpdateDbSummarizerTimeout
             | IndirectBuffer
-            | CondExec => {}
+            | CondExec
+            | WaitRegMem => {}
             ClearState => self.clear_state(),
             SetContextReg | SetShReg | SetShRegIndex | SetUconfigReg | SetUconfigRegIndex => {
                 self.set(space, packet.body[0], &packet.body[1..])?;
@@ -188,7 +162,6 @@ impl<'a> Processor<'a> {
             DmaData => self.dma(packet)?,
             EventWrite => self.event(packet)?,
             EventWriteEop | ReleaseMem => self.fence(packet)?,
-            WaitRegMem => self.wait(packet)?,
         }
         Ok(())
     }

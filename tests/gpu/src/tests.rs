@@ -25,7 +25,7 @@ fn run(make: impl FnOnce(&mut Processor, [u32; 2]) -> Vec<Vec<u32>>) -> Result<V
     let data = processor.device.memory.allocate_table(&bytes(&START));
     let stream = make(&mut processor, [data as u32, (data >> 32) as u32]).concat();
     let start = processor.device.memory.allocate_table(&bytes(&stream));
-    processor.run(start, stream.len() as u32).map_err(|error| format!("{error:#}"))?;
+    processor.run([&[(start, stream.len() as u32)], &[]]).map_err(|error| format!("{error:#}"))?;
     Ok(processor.read(data, 4).unwrap())
 }
 

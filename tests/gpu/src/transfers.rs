@@ -89,7 +89,7 @@ impl Processor<'_> {
         }
     }
 
-    pub fn wait(&mut self, packet: Packet) -> Result<()> {
+    pub fn ends_wait(&self, packet: Packet) -> Result<bool> {
         let [control, low, high, reference, mask] = packet.words()?;
         ensure!(bits(control, 4, 2) == 1, "a wait for a register is not modelled");
         let value = self.read(address(low, high), 1)?[0] & mask;
@@ -103,10 +103,6 @@ impl Processor<'_> {
             value > reference,
             false,
         ];
-        ensure!(
-            outcomes[bits(control, 0, 3) as usize],
-            "nothing is left that could end the wait for {reference:#x}"
-        );
-        Ok(())
+        Ok(outcomes[bits(control, 0, 3) as usize])
     }
 }

@@ -18,6 +18,9 @@ pub struct Draw {
     pub draw_index: u32,
     /// The view, with multiview.
     pub view_index: u32,
+    /// The workgroups of a mesh pipeline's task shader, or else of its mesh shader. They take the place of the
+    /// topology, the indices and the instances.
+    pub mesh_groups: [u32; 3],
     /// The client's user data entries, as for [`Device::dispatch_pipeline`](crate::Device::dispatch_pipeline).
     pub user_data: Vec<u32>,
     /// The vertex buffer table, by binding.
@@ -66,6 +69,7 @@ impl Draw {
             instances: 0..1,
             draw_index: 0,
             view_index: 0,
+            mesh_groups: [0; 3],
             user_data: Vec::new(),
             vertex_buffers: Vec::new(),
             viewports: vec![Viewport {
