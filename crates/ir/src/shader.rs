@@ -6,6 +6,8 @@ use crate::{FuncId, Function, Module, named_enum};
 
 /// Locations that a stage's inputs or outputs may use.
 pub const MAX_LOCATIONS: usize = 32;
+/// The streams that a geometry shader may emit to.
+pub const MAX_STREAMS: usize = 4;
 
 /// The first function is the entry point, which has no parameters. It and its callees use `Op::Stage`.
 #[derive(Clone, Debug)]
@@ -25,10 +27,16 @@ impl Shader {
 }
 
 named_enum! {
+    /// In the order of a pipeline.
     #[derive(PartialOrd, Ord)]
     pub enum ShaderStage {
         Compute = "compute",
         Vertex = "vertex",
+        TessellationControl = "tessellation_control",
+        TessellationEvaluation = "tessellation_evaluation",
+        Geometry = "geometry",
+        Task = "task",
+        Mesh = "mesh",
         Fragment = "fragment",
     }
 }
@@ -68,6 +76,61 @@ named_enum! {
     }
 }
 
+named_enum! {
+    pub enum Domain {
+        Isolines = "isolines",
+        Triangles = "triangles",
+        Quads = "quads",
+    }
+}
+
+named_enum! {
+    pub enum Spacing {
+        Equal = "equal",
+        FractionalOdd = "fractional_odd",
+        FractionalEven = "fractional_even",
+    }
+}
+
+named_enum! {
+    pub enum Winding {
+        Clockwise = "clockwise",
+        CounterClockwise = "counter_clockwise",
+    }
+}
+
+/// Either tessellation stage may declare each of these.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TessellationModes {
+    pub domain: Option<Domain>,
+    pub spacing: Option<Spacing>,
+    pub winding: Option<Winding>,
+    pub point_mode: bool,
+}
+
+named_enum! {
+    /// What a geometry shader takes, or what it or a mesh shader makes.
+    pub enum Primitive {
+        Point = "points",
+        Line = "lines",
+        Triangle = "triangles",
+        AdjacentLine = "lines_with_adjacency",
+        AdjacentTriangle = "triangles_with_adjacency",
+    }
+}
+
+impl Primitive {
+    pub fn vertices(self) -> u32 {
+        match self {
+            Primitive::Point => 1,
+            Primitive::Line => 2,
+            Primitive::Triangle => 3,
+            Primitive::AdjacentLine => 4,
+            Primitive::AdjacentTriangle => 6,
+        }
+    }
+}
+
 /// Covers only what the entry point uses.
 #[derive(Clone, Debug, Default)]
 pub struct Interface {
@@ -83,4 +146,13 @@ pub struct Interface {
     pub early_fragment_tests: bool,
     pub post_depth_coverage: bool,
     pub depth_promise: DepthPromise,
+    /// Its denormal modes at 32 bits, and at the other widths, are asked for and not merely defaults.
+    pub demands_denormals: [bool; 2],
+    pub tessellation: TessellationModes,
+    /// The control points of a patch, or the most vertices that a geometry or mesh shader makes.
+    pub output_vertices: Option<u32>,
+    pub input_primitive: Option<Primitive>,
+    pub output_primitive: Option<Primitive>,
+    /// How often a geometry shader runs for each primitive.
+    pub invocations: Option<u32>,
 }

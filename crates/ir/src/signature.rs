@@ -12,8 +12,12 @@ named_enum! {
         /// An HSA kernel. It has no parameters: it loads its arguments from `SystemValue::KernargPtr`.
         Kernel = "kernel",
         Compute = "compute",
+        /// This and the next five are the hardware's stages LS, HS, ES, GS, VS and NGG.
+        Local = "local",
+        Hull = "hull",
+        Export = "export",
+        Geometry = "geometry",
         Vertex = "vertex",
-        /// A vertex shader that runs on the hardware's geometry stage (NGG).
         Primitive = "primitive",
         Pixel = "pixel",
     }
@@ -23,6 +27,16 @@ impl Convention {
     /// The dwords that a function can return in registers.
     pub fn max_result_dwords(self) -> usize {
         if self == Convention::GraphicsFunction { 136 } else { 32 }
+    }
+
+    /// The SGPRs that the launch fills before the user SGPRs, on a processor that merges LS into HS and ES into GS
+    /// or on one that does not.
+    pub fn system_sgprs(self, merges_stages: bool) -> u8 {
+        match self {
+            Convention::Primitive => 8,
+            Convention::Hull | Convention::Geometry if merges_stages => 8,
+            _ => 0,
+        }
     }
 
     pub fn is_entry(self) -> bool {

@@ -57,9 +57,10 @@ impl<'a> Reader<'a> {
     pub fn new(words: &'a [Word], options: &'a Options<'a>) -> std::result::Result<Reader<'a>, Error> {
         let (entry, stage) = entry::choose(words, options)?;
         let convention = match stage {
-            ShaderStage::Compute => Convention::Compute,
-            ShaderStage::Vertex => Convention::Vertex,
+            ShaderStage::Compute | ShaderStage::Task => Convention::Compute,
             ShaderStage::Fragment => Convention::Pixel,
+            // Stage lowering chooses among the hardware's stages.
+            _ => Convention::Vertex,
         };
         let mut func = Function::new(entry.name.clone(), convention);
         func.loc = SourceLoc(entry.instruction.offset);

@@ -118,7 +118,10 @@ pub fn lower(
         match interface.stage {
             ShaderStage::Compute => lowering.rewrite(&mut Compute),
             Vertex => vertex::lower(&mut lowering, module, &slots, state.graphics.get_or_insert_default())?,
-            Fragment => fragment::lower(&mut lowering, &slots, state.graphics.get_or_insert_default())?,
+            other if other != Fragment => {
+                return Err(Error::Unsupported(format!("the {other} stage is not supported")));
+            }
+            _ => fragment::lower(&mut lowering, &slots, state.graphics.get_or_insert_default())?,
         }
         let user_data = lowering.finish();
         state.add_stage(&func, interface.writes_memory, user_data);

@@ -66,7 +66,7 @@ impl<'a> Lowering<'a> {
         let (given, room) = match interface.stage {
             ShaderStage::Compute => (&layout.user_sgprs.compute, COMPUTE_USER_SGPRS),
             ShaderStage::Vertex => (&layout.user_sgprs.vertex, target.properties().graphics_user_sgprs),
-            ShaderStage::Fragment => (&layout.user_sgprs.fragment, target.properties().graphics_user_sgprs),
+            _ => (&layout.user_sgprs.fragment, target.properties().graphics_user_sgprs),
         };
         let mut user_data = UserData::assign(&demand, given.as_deref(), room, interface.stage.name())?;
         if interface.stage != ShaderStage::Vertex {
@@ -212,6 +212,10 @@ impl<'a> Lowering<'a> {
             StageOp::Discard => return self.code.keep(inst),
             StageOp::WriteBuiltIn(_) | StageOp::Output(_) => return,
             StageOp::End => return stage.end(self),
+            StageOp::LoadPorts(_)
+            | StageOp::StorePorts(_)
+            | StageOp::EmitVertex(_)
+            | StageOp::EndPrimitive(_) => return,
         };
         results.into_iter().zip(new).for_each(|(old, new)| self.code.func.replace(old, new));
     }

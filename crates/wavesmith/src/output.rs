@@ -126,6 +126,16 @@ pub enum Stage {
     Fragment,
     /// One of [`Output::functions`], which nothing launches.
     Function,
+    /// A tessellation control, or hull, shader.
+    TessellationControl,
+    /// A tessellation evaluation, or domain, shader.
+    TessellationEvaluation,
+    /// A geometry shader.
+    Geometry,
+    /// A task, or amplification, shader.
+    Task,
+    /// A mesh shader.
+    Mesh,
 }
 
 impl Stage {
@@ -137,6 +147,11 @@ impl Stage {
             Stage::Vertex => "vertex",
             Stage::Fragment => "fragment",
             Stage::Function => "function",
+            Stage::TessellationControl => "tessellation_control",
+            Stage::TessellationEvaluation => "tessellation_evaluation",
+            Stage::Geometry => "geometry",
+            Stage::Task => "task",
+            Stage::Mesh => "mesh",
         }
     }
 }

@@ -32,6 +32,23 @@ use crate::package::{self, Compiled};
 use crate::source::Source;
 use crate::{Compiler, Error, ErrorKind, Input, Location, Options, Output, Stage, Target};
 
+const STAGES: [(Stage, ShaderStage); 8] = [
+    (Stage::Compute, ShaderStage::Compute),
+    (Stage::Vertex, ShaderStage::Vertex),
+    (Stage::TessellationControl, ShaderStage::TessellationControl),
+    (Stage::TessellationEvaluation, ShaderStage::TessellationEvaluation),
+    (Stage::Geometry, ShaderStage::Geometry),
+    (Stage::Task, ShaderStage::Task),
+    (Stage::Mesh, ShaderStage::Mesh),
+    (Stage::Fragment, ShaderStage::Fragment),
+];
+
+impl Stage {
+    fn of_shader(stage: ShaderStage) -> Stage {
+        STAGES[stage as usize].0
+    }
+}
+
 /// One stage of a pipeline.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -58,11 +75,9 @@ impl<'a> Shader<'a> {
         options: &Options,
         inlinings: Option<Inlinings>,
     ) -> Result<wavesmith_ir::shader::Shader, Error> {
-        let stage = self.stage.map(|stage| match stage {
-            Stage::Kernel | Stage::Function | Stage::Compute => ShaderStage::Compute,
-            Stage::Vertex => ShaderStage::Vertex,
-            Stage::Fragment => ShaderStage::Fragment,
-        });
+        let stage = self
+            .stage
+            .map(|stage| STAGES.iter().find(|it| it.0 == stage).map_or(ShaderStage::Compute, |it| it.1));
         let entry = self.entry.or(options.entry.as_deref());
         let specialization = self.specialization.unwrap_or(&options.specialization);
         let matrix_unit = matrix_unit(machine);
@@ -108,13 +123,8 @@ impl Target {
 
 /// The name and the stage of each entry point of a module. One of a stage that is not compiled has `None`.
 pub fn entry_points(spirv: &[u8]) -> Result<Vec<(String, Option<Stage>)>, Error> {
-    let stage = |stage| match stage {
-        ShaderStage::Compute => Stage::Compute,
-        ShaderStage::Vertex => Stage::Vertex,
-        ShaderStage::Fragment => Stage::Fragment,
-    };
     let entries = spirv::entry_points(spirv).map_err(reader_error)?;
-    Ok(entries.into_iter().map(|entry| (entry.name, entry.stage.map(stage))).collect())
+    Ok(entries.into_iter().map(|entry| (entry.name, entry.stage.map(Stage::of_shader))).collect())
 }
 
 /// The ids of a module's specialisation constants.

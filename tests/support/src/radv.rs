@@ -154,6 +154,11 @@ fn request(spirv: &[u8], path: &Path) -> Result<String> {
         wavesmith_spirv::read(spirv, &wavesmith_spirv::Options { matrix_unit, ..Default::default() })?;
     let stage = match shader.interface.stage {
         ShaderStage::Vertex => 0x1,
+        ShaderStage::TessellationControl => 0x2,
+        ShaderStage::TessellationEvaluation => 0x4,
+        ShaderStage::Geometry => 0x8,
+        ShaderStage::Task => 0x40,
+        ShaderStage::Mesh => 0x80,
         ShaderStage::Fragment => 0x10,
         ShaderStage::Compute => 0x20,
     };

@@ -19,9 +19,8 @@ use crate::{Limit, Options, Result};
 
 /// The VGPRs of each pixel input, in the order of `SPI_PS_INPUT_ADDR`; the later ones take one each.
 const BARYCENTRIC_VGPRS: [u32; 7] = [2, 2, 2, 3, 2, 2, 2];
-/// On the geometry stage: where the scratch offset and the first user SGPR arrive.
-const PRIMITIVE_SCRATCH_OFFSET: Reg = Reg::sgpr(5);
-const PRIMITIVE_USER_DATA: Reg = Reg::sgpr(8);
+/// Where the scratch offset arrives in a stage with system SGPRs.
+const SYSTEM_SCRATCH_OFFSET: Reg = Reg::sgpr(5);
 
 /// The immediate of `s_trap` with which a kernel aborts its dispatch.
 pub(crate) const TRAP_ABORT: u16 = 2;
@@ -79,6 +78,7 @@ impl Launch {
             launch.assign_passed(dag);
             return launch;
         }
+        let system_sgprs = dag.convention.system_sgprs(dag.target.has_feature(Feature::MergedStages));
         if dag.convention == Convention::Kernel {
             launch.aborts_by_queue = dag.target.has_feature(Feature::TrapQueueBug) && can_abort(dag);
             launch.assign_pointers(dag, needs_set_up, layout.exposes_frame || launch.callees_use_scratch);
@@ -87,8 +87,7 @@ impl Launch {
             if dag.convention == Convention::Compute {
                 launch.sgprs = launch.sgprs.max(dag.target.min_input_sgprs());
             }
-            let table =
-                if dag.convention == Convention::Primitive { PRIMITIVE_USER_DATA } else { Reg::sgpr(0) };
+            let table = Reg::sgpr(system_sgprs);
             let offset = if dag.convention == Convention::Compute { 16 } else { 0 };
             launch.frame.descriptor = needs_set_up.then_some(DescriptorSource::GlobalTable { table, offset });
         }
@@ -96,11 +95,8 @@ impl Launch {
             launch.assign_group_ids(dag);
             launch.assign_local_ids(dag);
         }
-        let wave_offset = if dag.convention == Convention::Primitive {
-            PRIMITIVE_SCRATCH_OFFSET
-        } else {
-            Reg::sgpr(launch.sgprs as u8)
-        };
+        let wave_offset =
+            if system_sgprs > 0 { SYSTEM_SCRATCH_OFFSET } else { Reg::sgpr(launch.sgprs as u8) };
         launch.frame.wave_offset = needs_set_up.then_some(wave_offset);
         launch
     }

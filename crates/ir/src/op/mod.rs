@@ -8,6 +8,7 @@
 mod arith;
 mod matrix;
 mod memory;
+mod ports;
 mod resource;
 pub mod stage;
 mod table;

@@ -1,5 +1,6 @@
 //! Operations as Vulkan has them. Stage lowering rewrites them all, before any other pass runs.
 
+pub use super::ports::{Port, PortBank, PortSet, Ports};
 use super::{Dim, ImageAccess, ImageFlags, ImageKind};
 use crate::text::{Parsed, Text, Tokens, print_after_dot};
 use crate::{Type, limits, named_enum, record};
@@ -40,6 +41,14 @@ stage_operations! {
     Input(Varying) = "input",
     /// Takes one dword of an output.
     Output(Varying) = "output",
+    /// Vertex, offset in ports; gives 1 to 16 dwords from consecutive ports.
+    LoadPorts(Ports) = "load_ports",
+    /// Vertex, offset in ports, then 1 to 16 dwords.
+    StorePorts(Ports) = "store_ports",
+    /// Adds the outputs of a geometry shader to the strip of this stream.
+    EmitVertex(u8) = "emit_vertex",
+    /// Ends that strip.
+    EndPrimitive(u8) = "end_primitive",
     Texture(Texture) = "texture",
     /// The descriptor, then for `Property::Size` the mip level.
     Query(Query) = "query",
@@ -111,6 +120,11 @@ named_enum! {
         SampleMask = "sample_mask",
         FragDepth = "frag_depth",
         StencilRef = "stencil_ref",
+        InvocationId = "invocation_id",
+        PatchVertices = "patch_vertices",
+        TessCoord = "tess_coord",
+        TessLevelOuter = "tess_level_outer",
+        TessLevelInner = "tess_level_inner",
     }
 }
 
@@ -260,7 +274,9 @@ impl StageOp {
             StageOp::FragmentMask(dim) => (ImageAccess::DESCRIPTOR_DWORDS + dim.coordinates(), 1),
             StageOp::Fragment(dim) => (ImageAccess::DESCRIPTOR_DWORDS + dim.coordinates() + 1, 1),
             StageOp::Discard => return args == [Type::Bool] && results.is_empty(),
-            StageOp::End => (0, 0),
+            StageOp::LoadPorts(_) => (2, results.len().clamp(1, limits::MAX_ACCESS_VALUES)),
+            StageOp::StorePorts(_) => (args.len().clamp(3, 2 + limits::MAX_ACCESS_VALUES), 0),
+            StageOp::EmitVertex(_) | StageOp::EndPrimitive(_) | StageOp::End => (0, 0),
         };
         dwords(args, taken) && dwords(results, given)
     }

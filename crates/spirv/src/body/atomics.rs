@@ -85,10 +85,14 @@ impl Reader<'_> {
     fn semantics(&mut self, scope: u32, semantics: u32) -> Result<Fence> {
         let semantics = MemorySemantics::from_bits_retain(self.small_constant(semantics)?);
         known_bits!(MemorySemantics, semantics.bits(), MemorySemantics::all())?;
-        let has_shared_memory = self.interface.stage == ShaderStage::Compute;
+        let shared = match self.interface.stage {
+            ShaderStage::Compute => MemorySemantics::WORKGROUP_MEMORY,
+            ShaderStage::TessellationControl => MemorySemantics::OUTPUT_MEMORY,
+            _ => MemorySemantics::empty(),
+        };
         let mut spaces = Spaces::empty();
         spaces.set(Spaces::GLOBAL, semantics.intersects(GLOBAL_MEMORY));
-        spaces.set(Spaces::LDS, has_shared_memory && semantics.contains(MemorySemantics::WORKGROUP_MEMORY));
+        spaces.set(Spaces::LDS, semantics.intersects(shared));
         Ok(Fence { ordering: ordering(semantics), scope: self.scope(scope)?, spaces })
     }
 
@@ -116,9 +120,14 @@ impl Reader<'_> {
             fence.ordering = Ordering::AcqRel;
         }
         let waits = first == 1 && self.scope(inst.word(0)?)? >= Scope::Workgroup;
-        if !waits || self.interface.stage != ShaderStage::Compute {
+        let is_patch = self.interface.stage == ShaderStage::TessellationControl;
+        if !waits || self.interface.stage != ShaderStage::Compute && !is_patch {
             self.fence(fence);
             return Ok(());
+        }
+        if is_patch && !fence.spaces.is_empty() {
+            // It always orders the outputs.
+            (fence.spaces, fence.scope) = (fence.spaces | Spaces::LDS, fence.scope.max(Scope::Workgroup));
         }
         if fence.spaces.is_empty() {
             // Or nothing at all, for GLSL's `barrier()`, which does order shared memory.

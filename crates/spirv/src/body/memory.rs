@@ -103,6 +103,7 @@ impl Reader<'_> {
             Base::Registers(variable) | Base::Output(variable, _) => self
                 .pick(&pointer, |reader, offset, count| Ok(reader.read_registers(variable, offset, count))),
             Base::Input(first) => self.load_input(&pointer, first, None),
+            Base::Bank(bank) => self.load_bank(&pointer, bank),
             Base::Texel(_) => invalid("only atomic instructions can use a texel pointer"),
             _ => {
                 self.open_buffer(&mut pointer);
@@ -141,6 +142,7 @@ impl Reader<'_> {
                 self.store_registers(&pointer, variable, value);
                 self.mark_written(&pointer, first);
             }
+            Base::Bank(bank) => return self.store_bank(&pointer, bank, value),
             // Constant data holds from the start what the variable's only store writes.
             Base::Memory(Space::Constant, _) => {}
             Base::Memory(..) | Base::Buffer(_) => {

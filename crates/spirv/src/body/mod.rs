@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod atomics;
+mod banks;
 pub mod calls;
 mod composite;
 mod control;
@@ -47,6 +48,7 @@ impl Reader<'_> {
                 self.code.effect(Ir::Demote, &[never]);
                 Ok(())
             }
+            EmitVertex | EmitStreamVertex | EndPrimitive | EndStreamPrimitive => self.emit_to_stream(inst),
             Phi => invalid("it is not at the start of its block"),
             _ => self.translate_with_result(inst),
         }

@@ -5,6 +5,7 @@ use wavesmith_ir::op::stage::{Property, Query};
 use wavesmith_ir::op::{IntCond, Space, StageOp};
 use wavesmith_ir::{Flags, Op as Ir, Type, Value};
 
+use super::banks::{Bank, Element};
 use super::registers::Variable;
 use crate::binary::Instruction;
 use crate::code::Run;
@@ -29,6 +30,7 @@ pub enum Base {
     Output(Variable, u32),
     /// The index of its first `Port`.
     Input(u32),
+    Bank(Bank),
     Memory(Space, Value),
     /// A descriptor.
     Buffer([Value; 4]),
@@ -93,6 +95,7 @@ impl Pointer {
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         let base = match &mut self.base {
             Base::Memory(_, address) => std::slice::from_mut(address),
+            Base::Bank(Bank { element: Element::One(index), .. }) => std::slice::from_mut(index),
             Base::Buffer(descriptor) => descriptor,
             _ => &mut [],
         };
@@ -312,6 +315,10 @@ impl Reader<'_> {
         let last = u64::from(count.saturating_sub(1));
         let is_wide = matches!(pointer.base, Base::Memory(Space::Global, _));
         let index = self.code.resize(index, if is_wide { Type::B64 } else { Type::B32 }, signed);
+        if let Base::Bank(Bank { element: element @ Element::All, .. }) = &mut pointer.base {
+            *element = Element::One(index);
+            return Ok(());
+        }
         if let Some(index) = self.code.func.as_constant(index) {
             // An index out of range is undefined, but valid; registers beyond the variable's do not exist.
             let index = if pointer.layout == OffsetUnit::Scalars { index.min(last) } else { index };

@@ -1,12 +1,12 @@
 //! A stage's inputs and outputs, built-in or not.
 //!
 //! An input is read one scalar at a time, where it is needed. An output is a variable in registers, whose
-//! written scalars are handed over when the shader ends.
+//! written scalars are handed over when the shader ends. Those that are indexed by vertex, shared or emitted are in `banks`.
 
 use spirv::{BuiltIn as Spv, StorageClass};
 use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Interpolation, Number, Sampling, Varying};
 use wavesmith_ir::op::{Axis, IntCond, StageOp, SystemValue};
-use wavesmith_ir::shader::{MAX_LOCATIONS, ShaderStage};
+use wavesmith_ir::shader::{MAX_LOCATIONS, MAX_STREAMS, ShaderStage};
 use wavesmith_ir::{Flags, Op as Ir, SourceLoc, Terminator, Type, Value, ValueList};
 
 use super::control::Site;
@@ -25,7 +25,7 @@ use crate::reader::Reader;
 const MAX_DISTANCES: u8 = 8;
 
 #[derive(Clone, Copy)]
-enum Role {
+pub(super) enum Role {
     /// A 64-bit scalar takes this component and the next.
     Varying(Varying),
     /// SPIR-V's number for it, and the component or element.
@@ -34,9 +34,10 @@ enum Role {
 
 /// One scalar of an input or output.
 #[derive(Clone, Copy)]
-struct Port {
-    role: Role,
-    width: Type,
+pub(super) struct Port {
+    pub role: Role,
+    pub width: Type,
+    pub stream: u8,
     /// Where an output was last written.
     written: Option<SourceLoc>,
     /// Where an input was last read, and its value.
@@ -45,7 +46,7 @@ struct Port {
 
 #[derive(Default)]
 pub struct Ports {
-    scalars: Vec<Port>,
+    pub(super) scalars: Vec<Port>,
     /// Each with the index of its first scalar.
     outputs: Vec<(Variable, usize)>,
 }
@@ -61,6 +62,7 @@ struct Cursor {
     built_in: Option<(u32, u8)>,
     marks: Marks,
     second_source: bool,
+    stream: u32,
 }
 
 impl Cursor {
@@ -68,23 +70,34 @@ impl Cursor {
         self.location = decorations.location.or(self.location);
         self.component = decorations.component.unwrap_or(0);
         self.built_in = decorations.built_in.map(|built_in| (built_in, 0));
+        self.stream = decorations.stream.unwrap_or(self.stream);
         self.marks = inherited | decorations.marks;
     }
 }
 
 impl Reader<'_> {
     pub(super) fn port_variable(&mut self, variable: Declaration) -> Result<Pointer> {
-        let scalars = self.undef(variable.ty)?.len();
+        let bank = self.bank_of(variable)?;
+        let ty = bank.map_or(variable.ty, |bank| bank.1);
+        let scalars = self.undef(ty)?.len();
         within(scalars as u64, 4 * MAX_LOCATIONS as u64, "the number of components in an input or output")?;
         let (first, decorations) = (self.variables.ports.scalars.len(), *self.decorations(variable.id));
         let second_source = decorations.index == Some(1);
-        let mut cursor =
-            Cursor { location: None, component: 0, built_in: None, marks: Marks::empty(), second_source };
+        let mut cursor = Cursor {
+            location: None,
+            component: 0,
+            built_in: None,
+            marks: Marks::empty(),
+            second_source,
+            stream: 0,
+        };
         cursor.apply(&decorations, Marks::empty());
         let is_input = variable.class == StorageClass::Input;
-        self.add_ports(variable.ty, &mut cursor, is_input && self.is_fragment())?;
+        self.add_ports(ty, &mut cursor, is_input && self.is_fragment())?;
         let new = |base| Pointer::new(base, OffsetUnit::Scalars, variable.ty, 1, Marks::empty());
-        if is_input {
+        if let Some((kind, _)) = bank {
+            return self.bank_variable(variable, kind, ty, first as u32);
+        } else if is_input {
             return Ok(new(Base::Input(first as u32)));
         }
         require(self.interface.stage != ShaderStage::Compute, "a compute shader has no outputs")?;
@@ -101,11 +114,12 @@ impl Reader<'_> {
         self.work += 1;
         match self.types[ty].kind {
             Kind::Struct { count, .. } => {
-                let inherited = cursor.marks;
+                let (inherited, stream) = (cursor.marks, cursor.stream);
                 for index in 0..count as usize {
                     let member = self.types.members(ty)[index];
                     cursor.apply(self.annotations.get(member.decorations), inherited);
                     self.add_ports(member.ty, cursor, is_interpolated)?;
+                    cursor.stream = stream;
                 }
                 cursor.marks = inherited;
                 Ok(())
@@ -120,7 +134,9 @@ impl Reader<'_> {
 
     fn add_vector_ports(&mut self, ty: TypeId, cursor: &mut Cursor, is_interpolated: bool) -> Result<()> {
         let data = self.types[ty];
-        let port = |role| Port { role, width: data.width, written: None, read: None };
+        within(u64::from(cursor.stream) + 1, MAX_STREAMS as u64, "the number of streams")?;
+        let stream = cursor.stream as u8;
+        let port = |role| Port { role, width: data.width, stream, written: None, read: None };
         self.interface.per_sample |= is_interpolated && cursor.marks.contains(Marks::SAMPLE);
         if let Some((built_in, index)) = &mut cursor.built_in {
             for _ in 0..data.scalars {
@@ -228,14 +244,26 @@ impl Reader<'_> {
 
     fn read_varying(&mut self, varying: Varying, width: Type, args: &[Value]) -> Value {
         let low = self.code.op(Ir::Stage(StageOp::Input(varying)), args);
-        if width == Type::B64 {
-            let upper = Varying { component: varying.component + 1, ..varying };
-            let high = self.code.op(Ir::Stage(StageOp::Input(upper)), args);
-            self.code.op(Ir::Concat, &[low, high])
-        } else if varying.number == Number::Float {
-            self.code.convert_float(low, width)
-        } else {
-            self.code.resize(low, width, false)
+        if width != Type::B64 {
+            return self.narrow_port(low, varying.number, width);
+        }
+        let upper = Varying { component: varying.component + 1, ..varying };
+        let high = self.code.op(Ir::Stage(StageOp::Input(upper)), args);
+        self.code.op(Ir::Concat, &[low, high])
+    }
+
+    /// The scalar of `width` that a port's dword holds.
+    pub(super) fn narrow_port(&mut self, dword: Value, number: Number, width: Type) -> Value {
+        match number {
+            Number::Float => self.code.convert_float(dword, width),
+            _ => self.code.resize(dword, width, false),
+        }
+    }
+
+    pub(super) fn widen_port(&mut self, value: Value, number: Number) -> Value {
+        match number {
+            Number::Float => self.code.convert_float(value, Type::B32),
+            number => self.code.resize(value, Type::B32, number == Number::Signed),
         }
     }
 
@@ -244,11 +272,16 @@ impl Reader<'_> {
     }
 
     fn read_built_in(&mut self, number: u32, index: u8, width: Type) -> Result<Value> {
+        use ShaderStage::{Geometry, TessellationControl as Control, TessellationEvaluation as Evaluation};
         let stage = self.interface.stage;
         let (built_in, parts) = match (Spv::from_u32(number), stage) {
             (Some(Spv::NumWorkgroups), ShaderStage::Compute) => (BuiltIn::WorkgroupCount, 3),
             (Some(Spv::DeviceIndex), _) => (BuiltIn::DeviceIndex, 1),
-            (Some(Spv::ViewIndex), ShaderStage::Vertex | ShaderStage::Fragment) => (BuiltIn::ViewIndex, 1),
+            (Some(Spv::ViewIndex), _) if stage != ShaderStage::Compute => (BuiltIn::ViewIndex, 1),
+            (Some(Spv::InvocationId), Control | Geometry) => (BuiltIn::InvocationId, 1),
+            (Some(Spv::PrimitiveId), Control | Evaluation | Geometry) => (BuiltIn::PrimitiveId, 1),
+            (Some(Spv::PatchVertices), Control | Evaluation) => (BuiltIn::PatchVertices, 1),
+            (Some(Spv::TessCoord), Evaluation) => (BuiltIn::TessCoord, 3),
             (Some(Spv::VertexIndex), ShaderStage::Vertex) => (BuiltIn::VertexIndex, 1),
             (Some(Spv::InstanceIndex), ShaderStage::Vertex) => (BuiltIn::InstanceIndex, 1),
             (Some(Spv::BaseVertex), ShaderStage::Vertex) => (BuiltIn::BaseVertex, 1),
@@ -390,37 +423,43 @@ impl Reader<'_> {
                 writes.extend([varying, upper].map(StageOp::Output).into_iter().zip(self.code.halves(value)));
             }
             Role::Varying(varying) => {
-                let dword = match varying.number {
-                    Number::Float => self.code.convert_float(value, Type::B32),
-                    number => self.code.resize(value, Type::B32, number == Number::Signed),
-                };
-                writes.push((StageOp::Output(varying), dword));
+                writes.push((StageOp::Output(varying), self.widen_port(value, varying.number)));
             }
             Role::BuiltIn(number, index) => {
-                let stage = self.interface.stage;
-                let (built_in, parts) = match (Spv::from_u32(number), stage) {
-                    (Some(Spv::Position), ShaderStage::Vertex) => (BuiltIn::Position, 4),
-                    (Some(Spv::PointSize), ShaderStage::Vertex) => (BuiltIn::PointSize, 1),
-                    (Some(Spv::ClipDistance), ShaderStage::Vertex) => (BuiltIn::ClipDistance, MAX_DISTANCES),
-                    (Some(Spv::CullDistance), ShaderStage::Vertex) => (BuiltIn::CullDistance, MAX_DISTANCES),
-                    (Some(Spv::Layer), ShaderStage::Vertex) => (BuiltIn::Layer, 1),
-                    (Some(Spv::ViewportIndex), ShaderStage::Vertex) => (BuiltIn::ViewportIndex, 1),
-                    (Some(Spv::FragDepth), ShaderStage::Fragment) => (BuiltIn::FragDepth, 1),
-                    (Some(Spv::FragStencilRefEXT), ShaderStage::Fragment) => (BuiltIn::StencilRef, 1),
-                    (Some(Spv::SampleMask), ShaderStage::Fragment) if index > 0 => return Ok(()),
-                    (Some(Spv::SampleMask), ShaderStage::Fragment) => (BuiltIn::SampleMask, 1),
-                    _ => {
-                        return unsupported(format_args!(
-                            "{} as a {stage} output",
-                            name_of(number, Spv::from_u32)
-                        ));
-                    }
-                };
-                within(u64::from(index) + 1, parts.into(), "the number of components in a built-in output")?;
-                require(port.width == Type::B32, "a built-in output is not 32 bits wide")?;
-                writes.push((StageOp::WriteBuiltIn(BuiltInPart { built_in, index }), value));
+                if self.is_fragment() && number == Spv::SampleMask as u32 && index > 0 {
+                    return Ok(());
+                }
+                writes.push((StageOp::WriteBuiltIn(self.built_in_output(number, index, port.width)?), value));
             }
         }
         Ok(())
+    }
+
+    /// A built-in that this stage writes, or reads from the one before.
+    pub(super) fn built_in_output(&self, number: u32, index: u8, width: Type) -> Result<BuiltInPart> {
+        use ShaderStage::{Fragment, Geometry, Mesh, TessellationControl, TessellationEvaluation};
+        let stage = self.interface.stage;
+        let (built_in, parts) = match (Spv::from_u32(number), stage) {
+            (Some(Spv::FragDepth), Fragment) => (BuiltIn::FragDepth, 1),
+            (Some(Spv::FragStencilRefEXT), Fragment) => (BuiltIn::StencilRef, 1),
+            (Some(Spv::SampleMask), Fragment) => (BuiltIn::SampleMask, 1),
+            (Some(Spv::Position), _) if stage != Fragment => (BuiltIn::Position, 4),
+            (Some(Spv::PointSize), _) if stage != Fragment => (BuiltIn::PointSize, 1),
+            (Some(Spv::ClipDistance), _) if stage != Fragment => (BuiltIn::ClipDistance, MAX_DISTANCES),
+            (Some(Spv::CullDistance), _) if stage != Fragment => (BuiltIn::CullDistance, MAX_DISTANCES),
+            (Some(Spv::Layer), _) if stage != Fragment => (BuiltIn::Layer, 1),
+            (Some(Spv::ViewportIndex), _) if stage != Fragment => (BuiltIn::ViewportIndex, 1),
+            (Some(Spv::PrimitiveId), Geometry | Mesh) => (BuiltIn::PrimitiveId, 1),
+            (Some(Spv::TessLevelOuter), TessellationControl | TessellationEvaluation) => {
+                (BuiltIn::TessLevelOuter, 4)
+            }
+            (Some(Spv::TessLevelInner), TessellationControl | TessellationEvaluation) => {
+                (BuiltIn::TessLevelInner, 2)
+            }
+            _ => return unsupported(format_args!("{} as a {stage} output", name_of(number, Spv::from_u32))),
+        };
+        within(u64::from(index) + 1, parts.into(), "the number of components in a built-in output")?;
+        require(width == Type::B32, "a built-in output is not 32 bits wide")?;
+        Ok(BuiltInPart { built_in, index })
     }
 }

@@ -119,7 +119,7 @@ impl Reader<'_> {
     }
 
     /// The value that a variable starts with.
-    fn initial_value(&mut self, variable: Declaration) -> Result<Run> {
+    pub(super) fn initial_value(&mut self, variable: Declaration) -> Result<Run> {
         let shape = self.undef(variable.ty)?;
         let Some(id) = variable.initializer else { return Ok(shape) };
         let value = self.operand(id)?.run;

@@ -13,7 +13,7 @@ use crate::reader::Reader;
 
 named_flags! {
     /// Decorations without an operand.
-    pub struct Marks: u16 {
+    pub struct Marks: u32 {
         BLOCK = "block",
         BUFFER_BLOCK = "buffer_block",
         ROW_MAJOR = "row_major",
@@ -29,6 +29,7 @@ named_flags! {
         NO_SIGNED_WRAP = "no_signed_wrap",
         NO_UNSIGNED_WRAP = "no_unsigned_wrap",
         SATURATED = "saturated",
+        PATCH = "patch",
     }
 }
 
@@ -81,6 +82,7 @@ decorations! {
     location: Location,
     component: Component,
     index: Index,
+    stream: Stream,
     set: DescriptorSet,
     binding: Binding,
     offset: Offset,
@@ -131,6 +133,7 @@ impl Annotations {
             Decoration::NoPerspective => Marks::NO_PERSPECTIVE,
             Decoration::Centroid => Marks::CENTROID,
             Decoration::Sample => Marks::SAMPLE,
+            Decoration::Patch => Marks::PATCH,
             Decoration::Volatile => Marks::VOLATILE,
             Decoration::Coherent => Marks::COHERENT,
             Decoration::NonWritable => Marks::NON_WRITABLE,

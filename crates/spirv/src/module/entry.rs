@@ -44,6 +44,9 @@ impl Declared<'_> {
         match ExecutionModel::from_u32(self.model)? {
             ExecutionModel::GLCompute => Some(ShaderStage::Compute),
             ExecutionModel::Vertex => Some(ShaderStage::Vertex),
+            ExecutionModel::TessellationControl => Some(ShaderStage::TessellationControl),
+            ExecutionModel::TessellationEvaluation => Some(ShaderStage::TessellationEvaluation),
+            ExecutionModel::Geometry => Some(ShaderStage::Geometry),
             ExecutionModel::Fragment => Some(ShaderStage::Fragment),
             _ => None,
         }
@@ -208,6 +211,7 @@ impl Reader<'_> {
             }
             Some(mode @ (DenormPreserve | DenormFlushToZero)) => {
                 let denormals = if mode == DenormPreserve { Denormals::Preserve } else { Denormals::Flush };
+                self.interface.demands_denormals[usize::from(float_width(inst)? != Type::B32)] = true;
                 if float_width(inst)? != Type::B32 {
                     if wide_denormals.replace(denormals).is_some_and(|other| other != denormals) {
                         return unsupported("having different denormal modes at 16 and 64 bits");
@@ -241,7 +245,7 @@ impl Reader<'_> {
             Some(RequireFullQuadsKHR | MaximallyReconvergesKHR) => {
                 self.modes.keeps_helpers = self.is_fragment()
             }
-            Some(mode) if ignored::execution_mode(mode) => {}
+            Some(mode) if ignored::execution_mode(mode) || self.apply_primitive_mode(mode, inst)? => {}
             _ => {
                 let name = name_of(number, ExecutionMode::from_u32);
                 return unsupported(format_args!("the execution mode {name}"));

@@ -39,7 +39,7 @@ pub fn decoration(decoration: Decoration) -> bool {
         // An input attachment is read through its descriptor.
         | InputAttachmentIndex
         // They count only under the execution mode `Xfb`, which is refused.
-        | XfbBuffer | XfbStride | Stream
+        | XfbBuffer | XfbStride
         // For reflection.
         | CounterBuffer | UserSemantic | UserTypeGOOGLE
     )

@@ -5,6 +5,7 @@ pub mod decorations;
 pub mod entry;
 pub mod ids;
 pub mod ignored;
+mod primitives;
 pub mod refusals;
 pub mod survey;
 pub mod types;

@@ -23,6 +23,7 @@ mod graphics;
 mod json;
 mod layout;
 mod overlap;
+mod stages;
 
 pub(crate) use format::Numeric;
 pub use format::{Format, FormatError};
@@ -35,6 +36,7 @@ pub use graphics::{
 pub use json::JsonError;
 pub(crate) use layout::check_entries;
 pub use layout::{Binding, DescriptorKind, Layout, PushConstants, SetLayout, UserSgpr, UserSgprs};
+pub use stages::{Apart, Domain, GraphicsStage, Tessellation};
 
 use crate::{Result, mismatch};
 
@@ -67,6 +69,12 @@ described! {
         pub multiview: bool,
         /// What each attribute slot holds, for stages that are compiled apart. Without it, location n is slot n.
         pub varyings: Option<Vec<Varying>>,
+        /// Patches, and the tessellator.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+        pub tessellation: Tessellation,
+        /// The stages of the pipeline that are not compiled with these.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+        pub apart: Apart,
         /// Samples and coverage.
         pub multisample: Multisample,
         /// Without it, each location that the shader writes has four 32-bit components.
@@ -109,6 +117,8 @@ impl Pipeline {
         self.layout.iter().try_for_each(Layout::check)?;
         self.vertex_input.iter().try_for_each(VertexInput::check)?;
         self.color_targets.iter().try_for_each(|targets| ColorTarget::check_all(targets))?;
+        self.tessellation.check()?;
+        self.apart.check()?;
         self.multisample.check()
     }
 }

@@ -62,8 +62,10 @@ impl Limits {
 
 pub(super) fn workgroup_lanes(convention: Convention, attributes: &Attributes, machine: Target) -> u32 {
     match convention {
-        Convention::Vertex | Convention::Primitive | Convention::Pixel => machine.wave_size().lanes(),
-        _ => attributes.workgroup_lanes(),
+        Convention::Kernel | Convention::Compute | Convention::Function | Convention::GraphicsFunction => {
+            attributes.workgroup_lanes()
+        }
+        _ => machine.wave_size().lanes(),
     }
 }
 

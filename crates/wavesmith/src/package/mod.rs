@@ -54,7 +54,11 @@ impl Interface {
             Convention::Kernel => Stage::Kernel,
             Convention::Function | Convention::GraphicsFunction => Stage::Function,
             Convention::Compute => Stage::Compute,
-            Convention::Vertex | Convention::Primitive => Stage::Vertex,
+            Convention::Local | Convention::Export | Convention::Vertex | Convention::Primitive => {
+                Stage::Vertex
+            }
+            Convention::Hull => Stage::TessellationControl,
+            Convention::Geometry => Stage::Geometry,
             Convention::Pixel => Stage::Fragment,
         }
     }

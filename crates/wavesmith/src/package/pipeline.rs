@@ -11,9 +11,6 @@ use wavesmith_isa::{Feature, Target};
 use super::Compiled;
 use crate::source::operations;
 
-/// The SGPRs that the hardware fills before the user SGPRs of an NGG shader.
-const NGG_SYSTEM_SGPRS: u32 = 8;
-
 /// Values of `SPI_SHADER_COL_FORMAT` and `SPI_SHADER_Z_FORMAT`.
 const FORMAT_32_R: u8 = 1;
 const FORMAT_32_GR: u8 = 2;
@@ -111,6 +108,10 @@ fn stages(convention: Convention) -> (ApiStage, Stage) {
         Convention::Kernel | Convention::Compute | Convention::Function | Convention::GraphicsFunction => {
             (ApiStage::Compute, Stage::Cs)
         }
+        Convention::Local => (ApiStage::Vertex, Stage::Ls),
+        Convention::Hull => (ApiStage::Hull, Stage::Hs),
+        Convention::Export => (ApiStage::Vertex, Stage::Es),
+        Convention::Geometry => (ApiStage::Geometry, Stage::Gs),
         Convention::Vertex => (ApiStage::Vertex, Stage::Vs),
         Convention::Primitive => (ApiStage::Vertex, Stage::Gs),
         Convention::Pixel => (ApiStage::Pixel, Stage::Ps),
@@ -127,10 +128,11 @@ fn user_data(entry: &Compiled, target: Target) -> Option<Vec<UserData>> {
             return Some((0..count as u8).map(UserData::Entry).collect());
         }
         Convention::Compute => (inputs, 16),
-        Convention::Vertex => (inputs, 32),
-        Convention::Primitive => (inputs.saturating_sub(NGG_SYSTEM_SGPRS), 32),
         // The last one is the primitive mask.
         Convention::Pixel => (inputs.saturating_sub(1), 32),
+        other => {
+            (inputs.saturating_sub(other.system_sgprs(target.has_feature(Feature::MergedStages)).into()), 32)
+        }
     };
     let meanings = [UserData::GlobalTable].into_iter().chain((0..=u8::MAX).map(UserData::Entry));
     let mut data: Vec<_> = meanings.take(count as usize).collect();
