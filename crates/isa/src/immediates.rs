@@ -119,6 +119,18 @@ impl Hwreg {
 pub mod message {
     /// Interrupts the host.
     pub const INTERRUPT: u16 = 1;
+    /// To gfx10.3: the active lanes of a legacy geometry shader emit a vertex, end a strip or both.
+    pub const GS: u16 = 2;
+    /// Added to [`GS`].
+    pub const GS_CUT: u16 = 1 << 4;
+    /// Likewise.
+    pub const GS_EMIT: u16 = 2 << 4;
+    /// Where [`GS`] has the stream.
+    pub const GS_STREAM_SHIFT: u16 = 8;
+    /// To gfx10.3: the wave of a legacy geometry shader has stored all its vertices.
+    pub const GS_DONE: u16 = 3;
+    /// From gfx11: all tessellation factors of the group are bit 0 of m0, and none is in memory.
+    pub const HS_TESSFACTOR: u16 = 2;
     /// From gfx11: frees the wave's VGPRs before its stores have finished.
     pub const DEALLOC_VGPRS: u16 = 3;
     /// From gfx9: reserves room for the vertices and primitives counted in m0.
