@@ -10,6 +10,7 @@ use wavesmith_isa::{Immediate, Opcode, Target, WaveSize};
 use crate::check::hazards::Hazards;
 use crate::decode::Code;
 use crate::error::{Error, Fault};
+use crate::exec::StreamRegisters;
 use crate::host::{Console, Host};
 use crate::memory::Memory;
 use crate::options::{Options, Step};
@@ -31,6 +32,7 @@ pub struct Device {
     /// What its kernels have printed, those that failed too.
     pub console: Console,
     pub(crate) host: Host,
+    pub(crate) streams: StreamRegisters,
 }
 
 /// A code object in the memory of one [`Device`].

@@ -9,6 +9,7 @@ pub mod algebra;
 pub mod analysis;
 pub mod assembly;
 mod builder;
+pub mod feedback;
 pub mod fold;
 mod function;
 mod inlinings;

@@ -2,6 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
+use crate::feedback::Feedback;
 use crate::{FuncId, Function, Module, named_enum};
 
 /// Locations that a stage's inputs or outputs may use.
@@ -155,4 +156,5 @@ pub struct Interface {
     pub output_primitive: Option<Primitive>,
     /// How often a geometry shader runs for each primitive.
     pub invocations: Option<u32>,
+    pub feedback: Feedback,
 }

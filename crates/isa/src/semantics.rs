@@ -166,6 +166,8 @@ pub enum AtomicOp {
     SubClamp,
     /// `old - data`, or `old` if that would wrap.
     CondSub,
+    /// The low dwords are 12-bit ids. If they are equal, the id advances and the high dwords are added.
+    OrderedAdd,
     Min,
     Max,
     And,

@@ -89,6 +89,9 @@ pub fn lower(
         let names = stages.iter().map(|stage| stage.name()).collect::<Vec<_>>().join(", ");
         return mismatch(format!("linking takes one vertex and one fragment shader, not these: {names}"));
     }
+    if shaders.iter().any(|shader| !shader.interface.feedback.is_empty()) {
+        return Err(Error::Unsupported("transform feedback".to_owned()));
+    }
     pipeline.check()?;
     let layout = pipeline.layout.clone().map_or_else(|| layout::choose(&shaders, target), Ok)?;
     shaders.iter_mut().for_each(|shader| move_globals(shader, module));

@@ -41,6 +41,7 @@ opcodes! {
     DrawIndirectMulti = 0x2c,
     DrawIndexAuto = 0x2d,
     NumInstances = 0x2f,
+    StrmoutBufferUpdate = 0x34,
     WriteData = 0x37,
     DrawIndexIndirectMulti = 0x38,
     WaitRegMem = 0x3c,

@@ -8,6 +8,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{ptr, slice};
 
 use anyhow::{Context, Result, bail, ensure};
+use wavesmith_emulator::draw::FeedbackBuffer;
 use wavesmith_emulator::{Device, Memory, Options};
 use wavesmith_isa::Target;
 
@@ -92,6 +93,7 @@ struct Gpu {
     mappings: BTreeMap<u64, Mapping>,
     conformant_truncation: bool,
     substitute: Option<Substitute>,
+    feedback: [Option<FeedbackBuffer>; 4],
 }
 
 static GPU: Mutex<Gpu> = Mutex::new(Gpu {
@@ -99,6 +101,7 @@ static GPU: Mutex<Gpu> = Mutex::new(Gpu {
     mappings: BTreeMap::new(),
     conformant_truncation: false,
     substitute: None,
+    feedback: [None; 4],
 });
 
 fn gpu() -> MutexGuard<'static, Gpu> {
@@ -271,7 +274,9 @@ unsafe extern "C" fn wavesmith_gpu_substitute(
             list(vertex_buffers, bindings).to_vec(),
         )
     };
+    let feedback = gpu().feedback;
     gpu().substitute = Some(Substitute {
+        feedback,
         elf,
         user_data,
         vertex_buffers,
@@ -280,6 +285,18 @@ unsafe extern "C" fn wavesmith_gpu_substitute(
         draw_index,
         view_index,
         launches: 0,
+    });
+}
+
+/// The buffers of transform feedback for later substitutes: each one's address or 0, size, and counter's address or 0.
+#[unsafe(no_mangle)]
+extern "C" fn wavesmith_gpu_capture(buffers: &[[u64; 3]; 4]) {
+    gpu().feedback = buffers.map(|[address, size, counter]| {
+        (address != 0).then_some(FeedbackBuffer {
+            address,
+            size: size as u32,
+            counter: (counter != 0).then_some(counter),
+        })
     });
 }
 

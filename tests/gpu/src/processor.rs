@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use wavesmith_emulator::Device;
+use wavesmith_emulator::draw::FeedbackBuffer;
 use wavesmith_isa::Target;
 use wavesmith_isa::registers::*;
 
@@ -42,6 +43,7 @@ pub struct Substitute {
     pub elf: Vec<u8>,
     pub user_data: Vec<u32>,
     pub vertex_buffers: Vec<[u32; 4]>,
+    pub feedback: [Option<FeedbackBuffer>; 4],
     pub base_vertex: i32,
     pub base_instance: u32,
     pub draw_index: u32,
@@ -158,6 +160,7 @@ impl<'a> Processor<'a> {
                 self.draw_indirect(packet)?
             }
             WriteData => self.write_data(packet)?,
+            StrmoutBufferUpdate => self.update_feedback_buffer(packet)?,
             CopyData => self.copy_data(packet)?,
             DmaData => self.dma(packet)?,
             EventWrite => self.event(packet)?,

@@ -1,7 +1,8 @@
 //! The packets that move data, and those that signal and await fences.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use wavesmith_isa::Generation;
+use wavesmith_isa::registers::{VGT_STRMOUT_BUFFER_OFFSET, cp_strmout_cntl};
 
 use crate::packet::{Opcode, Packet, address, bits};
 use crate::processor::Processor;
@@ -10,6 +11,10 @@ use crate::processor::Processor;
 const MEMORY_TARGETS: [u32; 3] = [1, 2, 5];
 const MEMORY_SOURCES: [u32; 2] = [1, 2];
 const IMMEDIATE_SOURCE: u32 = 5;
+/// Their code for a register, whose address then counts dwords.
+const REGISTER: u32 = 0;
+/// The event after which the streamout unit's offsets can be read.
+const STREAMOUT_FLUSH: u32 = 0x1f;
 /// The event that dumps the occlusion counters, which GFX9's drivers put before each fence.
 const ZPASS_DONE: u32 = 0x15;
 /// The event that only chooses what such a dump holds.
@@ -18,21 +23,59 @@ const PIXEL_PIPE_STAT_CONTROL: u32 = 0x38;
 impl Processor<'_> {
     pub fn write_data(&mut self, packet: Packet) -> Result<()> {
         let [control, low, high] = packet.words()?;
-        let is_plain = MEMORY_TARGETS.contains(&bits(control, 8, 4)) && bits(control, 16, 1) == 0;
-        ensure!(is_plain, "only consecutive dwords of memory are modelled, not the control {control:#x}");
-        self.write(address(low, high), &packet.body[3..])
+        ensure!(bits(control, 16, 1) == 0, "only consecutive dwords are modelled");
+        self.write_to(bits(control, 8, 4), [low, high], &packet.body[3..])
+    }
+
+    fn write_to(&mut self, target: u32, [low, high]: [u32; 2], words: &[u32]) -> Result<()> {
+        match target {
+            REGISTER => self.set(0..u32::MAX, low, words),
+            _ if MEMORY_TARGETS.contains(&target) => self.write(address(low, high), words),
+            _ => bail!("the destination {target} is not modelled"),
+        }
+    }
+
+    fn read_register(&self, number: u32) -> Result<u32> {
+        let value = self.registers.values.get(&number.wrapping_mul(4));
+        value
+            .copied()
+            .with_context(|| format!("nothing has written the register with the number {number:#x}"))
+    }
+
+    /// Saves or sets how far the streamout unit has filled a buffer.
+    pub fn update_feedback_buffer(&mut self, packet: Packet) -> Result<()> {
+        const FROM_PACKET: u32 = 0;
+        const FROM_MEMORY: u32 = 2;
+        const UNCHANGED: u32 = 3;
+        let [control, low, high, from_low, from_high] = packet.words()?;
+        let offset = VGT_STRMOUT_BUFFER_OFFSET.at(bits(control, 8, 2) as usize);
+        ensure!(self.registers.has(offset), "the processor has no streamout unit");
+        ensure!(bits(control, 7, 1) == 1, "only offsets in bytes are modelled");
+        if bits(control, 0, 1) == 1 {
+            self.write(address(low, high), &[4 * self.registers.get(offset)])?;
+        }
+        let bytes = match bits(control, 1, 2) {
+            FROM_PACKET => from_low,
+            FROM_MEMORY => self.read(address(from_low, from_high), 1)?[0],
+            UNCHANGED => return Ok(()),
+            source => bail!("the source {source} is not modelled"),
+        };
+        self.registers.set(offset, bytes / 4);
+        Ok(())
     }
 
     pub fn copy_data(&mut self, packet: Packet) -> Result<()> {
         let [control, from_low, from_high, low, high] = packet.words()?;
         let (source, target, dwords) = (bits(control, 0, 4), bits(control, 8, 4), 1 + bits(control, 16, 1));
-        ensure!(MEMORY_TARGETS.contains(&target), "the destination {target} is not modelled");
         let words = match source {
+            REGISTER => {
+                (0..dwords).map(|index| self.read_register(from_low + index)).collect::<Result<_>>()?
+            }
             IMMEDIATE_SOURCE => [from_low, from_high][..dwords as usize].to_vec(),
             _ if MEMORY_SOURCES.contains(&source) => self.read(address(from_low, from_high), dwords)?,
             _ => bail!("the source {source} is not modelled"),
         };
-        self.write(address(low, high), &words)
+        self.write_to(target, [low, high], &words)
     }
 
     pub fn dma(&mut self, packet: Packet) -> Result<()> {
@@ -67,6 +110,9 @@ impl Processor<'_> {
     /// A draw that would move the occlusion counters is refused, so their dump can be left out.
     pub fn event(&mut self, packet: Packet) -> Result<()> {
         let event = bits(packet.body[0], 0, 6);
+        if event == STREAMOUT_FLUSH {
+            self.registers.set(cp_strmout_cntl::OFFSET_UPDATE_DONE, 1);
+        }
         ensure!(
             packet.body.len() == 1 || [ZPASS_DONE, PIXEL_PIPE_STAT_CONTROL].contains(&event),
             "the event {event:#x} writes a query, which is not modelled"
@@ -91,8 +137,12 @@ impl Processor<'_> {
 
     pub fn ends_wait(&self, packet: Packet) -> Result<bool> {
         let [control, low, high, reference, mask] = packet.words()?;
-        ensure!(bits(control, 4, 2) == 1, "a wait for a register is not modelled");
-        let value = self.read(address(low, high), 1)?[0] & mask;
+        let value = mask
+            & match bits(control, 4, 4) {
+                0 => self.read_register(low)?,
+                1 => self.read(address(low, high), 1)?[0],
+                other => bail!("a wait of the kind {other} is not modelled"),
+            };
         let outcomes = [
             true,
             value < reference,

@@ -66,6 +66,7 @@ fn atomic_kind(op: AtomicOp, ty: Type) -> Option<(wavesmith_isa::AtomicOp, Numbe
         AtomicOp::DecWrap => (Dec, unsigned),
         AtomicOp::SubIfAbove => (CondSub, unsigned),
         AtomicOp::SubSat => (SubClamp, unsigned),
+        AtomicOp::OrderedAdd => (OrderedAdd, unsigned),
         AtomicOp::FAdd => (Add, float),
         AtomicOp::FMin => (Min, float),
         AtomicOp::FMax => (Max, float),

@@ -220,6 +220,15 @@ fn apply(builder: &mut Builder, op: AtomicOp, old: Value, operands: &[Value]) ->
                 (builder.icmp(IntCond::Uge, old, operand), builder.op(Op::ISub, &[old, operand]));
             return builder.select(fits, less, old);
         }
+        AtomicOp::OrderedAdd => {
+            let ids = [old, operand].map(|pair| builder.op_imm(Op::And, pair, u32::MAX.into()));
+            let (is_next, stepped) =
+                (builder.icmp(IntCond::Eq, ids[0], ids[1]), builder.op_imm(Op::IAdd, old, 1));
+            let [before, more] = [old, operand].map(|pair| builder.op_imm(Op::And, pair, u64::MAX << 32));
+            let parts = [builder.op(Op::IAdd, &[before, more]), builder.op_imm(Op::And, stepped, 0xfff)];
+            let new = builder.op(Op::Or, &parts);
+            return builder.select(is_next, new, old);
+        }
         AtomicOp::Add => Op::IAdd,
         AtomicOp::Sub => Op::ISub,
         AtomicOp::And => Op::And,

@@ -115,7 +115,9 @@ impl Selector<'_> {
                 let with_result = |returns| atomic_opcode(target, space, op, transfer.ty, returns);
                 let opcode = with_result(transfer.result_dwords > 0).or_else(|| with_result(true));
                 let def = opcode.and_then(|opcode| opcode.info().defs.first());
-                if def.is_some_and(|def| !def.optional || op == AtomicOp::SubSat) {
+                if def
+                    .is_some_and(|def| !def.optional || matches!(op, AtomicOp::SubSat | AtomicOp::OrderedAdd))
+                {
                     transfer.result_dwords = transfer.ty.bytes() as usize / 4;
                 }
                 opcode

@@ -16,6 +16,9 @@ use crate::dag::Node;
 use crate::mir::convention::STACK_POINTER;
 use crate::mir::{Arg, Class, InstFlags, Pseudo};
 
+/// In the offset of `ds_ordered_count`: the next group may go on, and this one will not count again.
+const RELEASE_AND_DONE: i32 = 0x300;
+
 impl Selector<'_> {
     pub(super) fn ordered(&mut self, node: Node, op: Op) -> Dwords {
         let args = self.dag.args(node);
@@ -167,6 +170,19 @@ impl Selector<'_> {
         self.push(inst.with_modifiers(Modifiers { flags: ModifierFlags::GDS, ..Modifiers::default() }));
     }
 
+    /// An instruction on the streamout registers in GDS, with this value of its offset field.
+    fn stream_register(&mut self, opcode: Opcode, data: Arg, offset: i32) -> Dwords {
+        if !self.func.target.has(DsAddGsRegRtn) {
+            self.refuse("streamout registers");
+            return Arg::Undef.into();
+        }
+        let sources: [&[Arg]; 2] = [&[], &[self.vgpr(data)]];
+        let (inst, [old, _]) = self.with_defs(opcode, &sources[2 - opcode.info().sources.len()..]);
+        let modifiers = Modifiers { offset, flags: ModifierFlags::GDS, ..Modifiers::default() };
+        self.push(inst.with_modifiers(modifiers).with_flags(InstFlags::ORDERED));
+        old.low()
+    }
+
     fn hint(&mut self, pseudo: Pseudo, imm: u16, offset: i32) {
         let inst = self.func.new_inst(pseudo, &[], &[]);
         self.push(inst.with_modifiers(Modifiers { imm, offset, ..Modifiers::default() }));
@@ -208,6 +224,18 @@ impl Selector<'_> {
             }
             MachineOp::InitGridBarrier => self.global_wave_sync(node, DsGwsInit),
             MachineOp::GridBarrier => self.global_wave_sync(node, DsGwsBarrier),
+            MachineOp::OrderedTurn => {
+                self.set_m0(self.arg(node, 0));
+                self.stream_register(
+                    DsOrderedCount,
+                    Arg::Const(0),
+                    if imm == 0 { 0 } else { RELEASE_AND_DONE },
+                );
+            }
+            MachineOp::AddToStreamRegister => {
+                let old = self.stream_register(DsAddGsRegRtn, self.arg(node, 0)[0], 4 * i32::from(imm & 0xf));
+                return self.compute(VReadfirstlaneB32, &[&old]);
+            }
             MachineOp::SetRegister | MachineOp::SetRounding => {
                 let field = if op == MachineOp::SetRounding { Hwreg::ROUNDING.bits() } else { imm };
                 self.compute_with(SSetregB32, &[&self.arg(node, 0)], Modifiers::imm(field));

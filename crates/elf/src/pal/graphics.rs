@@ -100,6 +100,14 @@ record! {
         pub pa_cl_vte_cntl: Option<PaClVteCntl>,
         pub pa_cl_clip_cntl: Option<PaClClipCntl>,
         pub pa_su_vtx_cntl: Option<PaSuVtxCntl>,
+        pub vgt_strmout_config: Option<VgtStrmoutConfig>,
+        pub vgt_strmout_buffer_config: Option<VgtStrmoutBufferConfig>,
+        /// The legacy vertex stage gets the streamout unit's SGPRs, and among them the offset in these buffers.
+        pub vs_streamout_en: Option<bool>,
+        pub vs_so_base0_en: Option<bool>,
+        pub vs_so_base1_en: Option<bool>,
+        pub vs_so_base2_en: Option<bool>,
+        pub vs_so_base3_en: Option<bool>,
 
         /// The pixel input VGPRs that the hardware fills.
         pub spi_ps_input_ena: Option<PsInputs>,
@@ -130,6 +138,8 @@ record! {
         pub primgen_en: bool,
         pub primgen_passthru_en: bool,
         pub primgen_passthru_no_msg: bool,
+        /// Each NGG group gets an ordered id.
+        pub ngg_wave_id_en: Option<bool>,
     }
 }
 
@@ -164,6 +174,23 @@ register! {
         pub prim_amp_factor: u32 @ 0,
         pub threads_per_subgroup: u32 @ 9,
     }
+}
+
+register! {
+    /// The streams that the streamout unit takes, and the one that is rasterised.
+    pub struct VgtStrmoutConfig {
+        pub streamout_0_en: bool @ 0,
+        pub streamout_1_en: bool @ 1,
+        pub streamout_2_en: bool @ 2,
+        pub streamout_3_en: bool @ 3,
+        pub rast_stream: u8 @ 4,
+    }
+}
+
+packed_register! {
+    /// For each stream, a bit for each of its buffers.
+    pub struct VgtStrmoutBufferConfig([u8; 4]), 4 bits each:
+        [".stream_0_buffer_en", ".stream_1_buffer_en", ".stream_2_buffer_en", ".stream_3_buffer_en"]
 }
 
 record! {

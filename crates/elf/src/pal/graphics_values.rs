@@ -49,6 +49,8 @@ impl GraphicsRegisters {
             self.vgt_primitive_id_en.map(|on| [(vgt_primitiveid_en::PRIMITIVEID_EN, on.into()), reuse]),
         );
         list.add(VGT_REUSE_OFF, self.vgt_reuse_off);
+        list.add(VGT_STRMOUT_CONFIG, self.vgt_strmout_config.map(|register| register.bits()));
+        list.add(VGT_STRMOUT_BUFFER_CONFIG, self.vgt_strmout_buffer_config.map(|register| register.bits()));
         list.add(VGT_GS_MAX_VERT_OUT, self.vgt_gs_max_vert_out);
         list.add(VGT_ESGS_RING_ITEMSIZE, self.vgt_esgs_ring_itemsize);
         let primitives = self.vgt_gs_out_prim_type.as_ref().and_then(|register| register.outprim_type);
@@ -82,7 +84,16 @@ impl GraphicsRegisters {
         list.add(pa_cl_clip_cntl::DX_LINEAR_ATTR_CLIP_ENA, clipping);
     }
 
-    fn shader_stages(&self, target: Target) -> Option<[(Field, u32); 8]> {
+    /// The bits of `SPI_SHADER_PGM_RSRC2_VS` that ask for the streamout unit's SGPRs.
+    pub(super) fn streamout_inputs(&self, target: Target) -> u32 {
+        use spi_shader_pgm_rsrc2_vs::{SO_BASE_EN, SO_EN};
+        let bit = |flag: Option<bool>| u32::from(flag == Some(true));
+        let bases = [self.vs_so_base3_en, self.vs_so_base2_en, self.vs_so_base1_en, self.vs_so_base0_en];
+        SO_BASE_EN.put(target.generation(), bases.into_iter().fold(0, |bits, flag| bits << 1 | bit(flag)))
+            | SO_EN.put(target.generation(), bit(self.vs_streamout_en))
+    }
+
+    fn shader_stages(&self, target: Target) -> Option<[(Field, u32); 9]> {
         use vgt_shader_stages_en::*;
         let stages = self.vgt_shader_stages_en.as_ref()?;
         Some([
@@ -94,6 +105,7 @@ impl GraphicsRegisters {
             (if stages.primgen_en { GS_W32_EN } else { VS_W32_EN }, (!target.is_wave64()).into()),
             (PRIMGEN_PASSTHRU_EN, stages.primgen_passthru_en.into()),
             (PRIMGEN_PASSTHRU_NO_MSG, stages.primgen_passthru_no_msg.into()),
+            (NGG_WAVE_ID_EN, stages.ngg_wave_id_en.unwrap_or(false).into()),
         ])
     }
 

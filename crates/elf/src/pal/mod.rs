@@ -49,6 +49,8 @@ record! {
         pub shaders: Vec<(ApiStage, Shader)>,
         /// The first user data entry that is read from the spill table, or [`NO_SPILL`].
         pub spill_threshold: u32,
+        /// The dwords of a vertex in each buffer of transform feedback.
+        pub streamout_vertex_strides: Option<[u32; 4]>,
         pub kind: Option<PipelineKind> = ".type",
         /// One more than the highest user data entry in use.
         pub user_data_limit: u32,
@@ -245,6 +247,12 @@ pub enum UserData {
     WorkgroupCounts,
     ViewId,
     VertexBufferTable,
+    /// A buffer descriptor for each buffer of transform feedback.
+    StreamOutTable,
+    /// Where each of those buffers starts, and on gfx12 the counters.
+    StreamOutControl,
+    /// The 64-bit address of the state that a primitive shader culls by.
+    NggCullingData,
     /// A value of PAL's that we never write.
     Other(u32),
 }
@@ -253,7 +261,7 @@ impl UserData {
     /// The number of client entries.
     pub const ENTRIES: u32 = 128;
 
-    const SPECIAL: [(UserData, u32); 9] = [
+    const SPECIAL: &[(UserData, u32)] = &[
         (Self::Unmapped, u32::MAX),
         (Self::GlobalTable, 0x1000_0000),
         (Self::SpillTable, 0x1000_0002),
@@ -263,6 +271,9 @@ impl UserData {
         (Self::WorkgroupCounts, 0x1000_0006),
         (Self::ViewId, 0x1000_000b),
         (Self::VertexBufferTable, 0x1000_000f),
+        (Self::StreamOutTable, 0x1000_000c),
+        (Self::NggCullingData, 0x1000_0011),
+        (Self::StreamOutControl, 0x1000_0016),
     ];
 
     /// The number in metadata.

@@ -70,6 +70,9 @@ impl Pipeline {
         } else {
             graphics.list_vertex_state(&mut list)
         }
+        for (index, stride) in self.streamout_vertex_strides.into_iter().flatten().enumerate() {
+            list.add(VGT_STRMOUT_VTX_STRIDE.at(index), (stage == Stage::Vs).then_some(stride));
+        }
         list.values
     }
 
@@ -113,7 +116,8 @@ impl Pipeline {
                     put(spi_shader_pgm_rsrc1_vs::VGPR_COMP_CNT, inputs.into())
                         | VS_MEM_ORDERED.put(ordered)
                         | VS_FORWARD_PROGRESS.put(progress),
-                    put(spi_shader_pgm_rsrc2_vs::USER_SGPR_MSB, many_user_sgprs),
+                    put(spi_shader_pgm_rsrc2_vs::USER_SGPR_MSB, many_user_sgprs)
+                        | graphics.map_or(0, |it| it.streamout_inputs(target)),
                     0,
                 )
             }

@@ -32,6 +32,11 @@ pub(crate) fn operation(op: AtomicOp, ty: NumberType) -> Option<Operation> {
         (ReverseSub, _) => op!(u64, |old, data| data.wrapping_sub(old)),
         (SubClamp, _) => op!(u64, |old, data| old.saturating_sub(data)),
         (CondSub, _) => op!(u64, |old, data| old.checked_sub(data).unwrap_or(old)),
+        (OrderedAdd, _) => op!(u64, |old, data| if old as u32 == data as u32 {
+            (old >> 32).wrapping_add(data >> 32) << 32 | old.wrapping_add(1) & 0xfff
+        } else {
+            old
+        }),
         (And, _) => op!(u64, |old, data| old & data),
         (Or, _) => op!(u64, |old, data| old | data),
         (Xor, _) => op!(u64, |old, data| old ^ data),

@@ -8,6 +8,7 @@ use wavesmith_isa::{
 use super::errata;
 use crate::check::effects::{AluWaits, Class, Effects, Registers, VectorSet, scalar_set};
 use crate::check::queue::{EXPORT_QUEUES, Queue, Waits};
+use crate::exec::FIRST_WIDE_REGISTER;
 use crate::registers::scalar_number;
 
 pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
@@ -58,7 +59,12 @@ fn operand_set(operand: Operand) -> Registers {
 fn add_registers(effects: &mut Effects, target: Target, inst: &Inst) {
     let (opcode, info) = (inst.opcode, inst.opcode.info());
     let is_valu = info.format.is_valu();
-    inst.def_regs().for_each(|range| effects.writes |= register_set(range));
+    // The syntax names a pair, but a narrow streamout register fills only the first.
+    let is_narrow = matches!(opcode, Opcode::DsAddGsRegRtn | Opcode::DsSubGsRegRtn)
+        && (inst.modifiers.offset as usize) < 4 * FIRST_WIDE_REGISTER;
+    for range in inst.def_regs() {
+        effects.writes |= register_set(if is_narrow { range.first.range(1) } else { range });
+    }
     for (index, (&source, operand)) in (0..).zip(inst.sources.iter().zip(info.sources)) {
         // A load into half a register only keeps the other half.
         if !(info.tied == Some(index) && opcode.is(OpcodeFlags::LOADS)) {

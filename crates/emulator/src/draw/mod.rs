@@ -50,6 +50,7 @@ impl Device {
                 draw_index: draw.draw_index,
                 view_index: draw.view_index,
                 workgroup_counts: None,
+                ..DriverValues::default()
             };
             let mut registers = pal::program_registers(&mut device.memory, program, &values)?;
             let ring = values.attribute_ring.map_or(0, |ring| ring.address);

@@ -25,6 +25,8 @@ pub struct Draw {
     pub user_data: Vec<u32>,
     /// The vertex buffer table, by binding.
     pub vertex_buffers: Vec<Buffer>,
+    /// The buffers of transform feedback. Only a PAL pipeline takes them from here.
+    pub feedback: [Option<FeedbackBuffer>; 4],
     /// Where clip space lands. A primitive's first vertex chooses one.
     pub viewports: Vec<Viewport>,
     /// For each viewport, the columns and the rows that may be written.
@@ -72,6 +74,7 @@ impl Draw {
             mesh_groups: [0; 3],
             user_data: Vec::new(),
             vertex_buffers: Vec::new(),
+            feedback: [None; 4],
             viewports: vec![Viewport {
                 origin: [0.0; 2],
                 size: [width as f32, height as f32],
@@ -101,6 +104,17 @@ impl Draw {
             .chain(self.depth.iter().map(|target| &target.image))
             .chain(self.stencil.iter().map(|target| &target.image))
     }
+}
+
+/// Where transform feedback writes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FeedbackBuffer {
+    /// The first byte.
+    pub address: u64,
+    /// In bytes.
+    pub size: u32,
+    /// The address of a dword that says how many bytes are filled, before the draw and after it.
+    pub counter: Option<u64>,
 }
 
 /// How vertices form primitives. The first vertex of each one provokes it.

@@ -57,6 +57,7 @@ impl Machine<'_> {
             STrap => return self.trap(imm),
             SBarrier => return self.barrier(),
             DsGwsInit | DsGwsBarrier => return self.global_wave_sync(code, op),
+            DsOrderedCount | DsAddGsRegRtn | DsSubGsRegRtn => return self.stream_register(op),
             SBarrierSignal if inst.sources[0].constant().is_some_and(|id| id as u16 == WORKGROUP_BARRIER) => {
                 return Ok(Flow::Stop(Stop::Arrive));
             }

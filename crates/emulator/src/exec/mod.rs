@@ -15,6 +15,7 @@ mod matrix;
 mod sample;
 mod setup;
 mod shared_vgprs;
+mod streamout;
 
 use std::ops::Range;
 
@@ -24,6 +25,7 @@ pub(crate) use self::alu::Staging;
 pub(crate) use self::graphics::{ATTRIBUTE_BYTES, parameter_offset};
 pub(crate) use self::lds::Lds;
 pub(crate) use self::setup::{ScratchPlace, Setup};
+pub(crate) use self::streamout::{FIRST_WIDE_REGISTER, StreamRegisters};
 use crate::check::effects::{Effects, Registers, VectorSet};
 use crate::check::hazards::Hazards;
 use crate::check::queue::Queue;
@@ -65,6 +67,7 @@ pub(crate) struct Machine<'a> {
     pub lds: &'a mut Lds,
     pub launch: &'a mut Launch,
     pub grid: &'a mut GridSync,
+    pub streams: &'a mut StreamRegisters,
     pub staging: &'a mut Staging,
     pub options: &'a Options,
     pub tolerated: &'a mut Vec<Fault>,

@@ -161,6 +161,7 @@ impl<'a> Group<'a> {
             lds: &mut self.lds,
             launch: &mut shared.launch,
             grid: &mut device.host.grid,
+            streams: &mut device.streams,
             staging: &mut shared.staging,
             options: &device.options,
             tolerated: &mut device.tolerated,

@@ -26,6 +26,9 @@ pub(crate) struct DriverValues<'a> {
     pub workgroup_counts: Option<u64>,
     pub vertex_buffer_table: Option<u64>,
     pub attribute_ring: Option<Buffer>,
+    pub streamout_table: Option<u64>,
+    pub streamout_control: Option<u64>,
+    pub culling_table: Option<u64>,
     pub base_vertex: u32,
     pub base_instance: u32,
     pub draw_index: u32,
@@ -111,6 +114,12 @@ fn user_data(
         }
         UserData::SpillTable => Some(memory.allocate_words(values.entries) as u32),
         UserData::VertexBufferTable => values.vertex_buffer_table.map(|address| address as u32),
+        UserData::StreamOutTable => values.streamout_table.map(|address| address as u32),
+        UserData::StreamOutControl => values.streamout_control.map(|address| address as u32),
+        UserData::NggCullingData => values.culling_table.map(|address| split(address)[0]),
+        UserData::Unmapped if map[..index].last() == Some(&UserData::NggCullingData) => {
+            values.culling_table.map(|address| split(address)[1])
+        }
         UserData::BaseVertex => Some(values.base_vertex),
         UserData::BaseInstance => Some(values.base_instance),
         UserData::DrawIndex => Some(values.draw_index),

@@ -244,5 +244,9 @@ pub(crate) fn update(
         AtomicOp::PackedFSub => through(Op::Packed(Packed::FSub)),
         AtomicOp::PackedFMin => through(Op::Packed(Packed::FMin)),
         AtomicOp::PackedFMax => through(Op::Packed(Packed::FMax)),
+        AtomicOp::OrderedAdd => on_known(|old, operand| match old as u32 == operand as u32 {
+            true => (old >> 32).wrapping_add(operand >> 32) << 32 | old.wrapping_add(1) & 0xfff,
+            false => old,
+        }),
     }
 }

@@ -63,6 +63,9 @@ impl<'a> Wave<'a> {
             Op::Machine(MachineOp::InitGridBarrier | MachineOp::GridBarrier, _) => {
                 return Err(Fault::NotModelled("the global wave sync"));
             }
+            Op::Machine(MachineOp::OrderedTurn | MachineOp::AddToStreamRegister, _) => {
+                return Err(Fault::NotModelled("the streamout registers"));
+            }
             Op::Machine(MachineOp::SendAndHalt, _) => return Err(Fault::NotModelled("a halt")),
             Op::Machine(MachineOp::GetRounding, _) => {
                 self.set_active(func.result(inst), &[NEAREST; MAX_LANES])

@@ -180,6 +180,9 @@ named_enum! {
         PackedFSub = "packed_fsub",
         PackedFMin = "packed_fmin",
         PackedFMax = "packed_fmax",
+        /// On a `B64` in global memory whose low half is a 12-bit id. If the operand's is the same, the id advances and the
+        /// high halves are added.
+        OrderedAdd = "ordered_add",
     }
 }
 

@@ -183,6 +183,12 @@ named_enum! {
         InitGridBarrier = "init_grid_barrier",
         /// Takes the same, and waits at that barrier. The count holds for the next time.
         GridBarrier = "grid_barrier",
+        /// Takes a primitive shader's ordered id. With the immediate 0 it waits until all earlier groups have had their
+        /// turn, and with 1 it ends this group's. One lane of the group runs each, once.
+        OrderedTurn = "ordered_turn",
+        /// Takes a `B32` from the first active lane, and adds it to the streamout register that the immediate numbers.
+        /// Gives `B32`: the low half of the old value.
+        AddToStreamRegister = "add_to_stream_register",
     }
 }
 
@@ -193,7 +199,9 @@ impl MachineOp {
     pub fn operands(self) -> &'static [Type] {
         use MachineOp::*;
         match self {
-            SetRegister | SetRounding | ScheduleGroup | SendAndHalt => &[Type::B32],
+            SetRegister | SetRounding | ScheduleGroup | SendAndHalt | OrderedTurn | AddToStreamRegister => {
+                &[Type::B32]
+            }
             InitGridBarrier | GridBarrier => &[Type::B32; 2],
             _ => &[],
         }
@@ -201,7 +209,9 @@ impl MachineOp {
 
     pub fn result(self) -> Option<Type> {
         match self {
-            MachineOp::GetRegister | MachineOp::GetRounding => Some(Type::B32),
+            MachineOp::GetRegister | MachineOp::GetRounding | MachineOp::AddToStreamRegister => {
+                Some(Type::B32)
+            }
             MachineOp::Clock | MachineOp::RealTime => Some(Type::B64),
             _ => None,
         }

@@ -24,7 +24,7 @@ use crate::reader::Reader;
 pub struct Bank {
     kind: PortBank,
     /// The index of the variable's first scalar among the ports.
-    first: u32,
+    pub(super) first: u32,
     pub element: Element,
 }
 

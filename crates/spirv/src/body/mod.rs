@@ -6,6 +6,7 @@ mod arithmetic;
 mod atomics;
 mod banks;
 pub mod calls;
+mod captures;
 mod composite;
 mod control;
 pub mod convert;

@@ -391,6 +391,9 @@ impl Reader<'_> {
                 self.pointer(id)?;
             }
         }
+        if self.modes.has_feedback {
+            self.find_captures()?;
+        }
         let (mut outputs, mut writes) = (Vec::new(), Vec::new());
         for (variable, first) in std::mem::take(&mut self.variables.ports.outputs) {
             let values = self.read_registers(variable, 0, usize::MAX);

@@ -90,6 +90,8 @@ decorations! {
     matrix_stride: MatrixStride,
     fast_math: FPFastMathMode,
     rounding: FPRoundingMode,
+    xfb_buffer: XfbBuffer,
+    xfb_stride: XfbStride,
 }
 
 pub struct Annotations {

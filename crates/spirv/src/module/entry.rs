@@ -118,6 +118,8 @@ pub struct Modes {
     pub workgroup_size: Option<[u32; 3]>,
     /// Conversions must round to nearest even; without this either direction will do.
     pub rounds_to_nearest: bool,
+    /// The decorations of transform feedback count.
+    pub has_feedback: bool,
     /// Helper lanes must take part in subgroup operations.
     pub keeps_helpers: bool,
     /// By `Type`: what float instructions of that width may do.
@@ -131,6 +133,7 @@ impl Default for Modes {
             pending: Vec::new(),
             workgroup_size: None,
             rounds_to_nearest: false,
+            has_feedback: false,
             keeps_helpers: false,
             freedom: [DEFAULT_FREEDOM; Type::ALL.len()],
             precision: Flags::APPROXIMATE | Flags::RECIPROCAL,
@@ -237,6 +240,16 @@ impl Reader<'_> {
             }
             Some(ContractionOff) => self.modes.freedom.iter_mut().for_each(|flags| *flags -= Flags::CONTRACT),
             Some(RoundingModeRTE) => self.modes.rounds_to_nearest = true,
+            // No other stage can be the last before the rasteriser.
+            Some(Xfb)
+                if matches!(
+                    self.interface.stage,
+                    ShaderStage::Vertex | ShaderStage::TessellationEvaluation | ShaderStage::Geometry
+                ) =>
+            {
+                self.modes.has_feedback = true
+            }
+            Some(Xfb) if self.interface.stage == ShaderStage::TessellationControl => {}
             Some(EarlyFragmentTests) => self.interface.early_fragment_tests = true,
             Some(PostDepthCoverage) => self.interface.post_depth_coverage = true,
             Some(DepthLess) => self.interface.depth_promise = DepthPromise::Less,

@@ -38,8 +38,6 @@ pub fn decoration(decoration: Decoration) -> bool {
         | AliasedPointer
         // An input attachment is read through its descriptor.
         | InputAttachmentIndex
-        // They count only under the execution mode `Xfb`, which is refused.
-        | XfbBuffer | XfbStride
         // For reflection.
         | CounterBuffer | UserSemantic | UserTypeGOOGLE
     )

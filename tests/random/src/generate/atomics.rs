@@ -82,7 +82,7 @@ impl Writer<'_> {
 
     /// Works on a result, because what it leaves may be unspecified.
     pub(super) fn float_atomic(&mut self) {
-        let op = self.pick(&AtomicOp::ALL[AtomicOp::FAdd as usize..]);
+        let op = self.pick(&AtomicOp::ALL[AtomicOp::FAdd as usize..=AtomicOp::PackedFMax as usize]);
         let is_packed = op as usize >= AtomicOp::PackedFAdd as usize;
         if is_packed && !self.has(Features::HALF) {
             return;

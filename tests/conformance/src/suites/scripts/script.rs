@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use wavesmith::Stage;
 use wavesmith::vulkan::{DescriptorKind, Rate, SpecValue};
-use wavesmith_emulator::draw::{Topology, Viewport};
+use wavesmith_emulator::draw::{FeedbackBuffer, Topology, Viewport};
 use wavesmith_emulator::resource::{self, Dimension};
 use wavesmith_isa::Generation;
 
@@ -175,6 +175,8 @@ pub struct Pipeline {
     pub depth_stencil: Option<BufferId>,
     /// One for each colour attachment with several samples.
     pub resolves: Vec<BufferId>,
+    /// Each draw begins and ends transform feedback with these.
+    pub feedback: [Option<FeedbackTarget>; 4],
     pub size: [u32; 2],
     pub state: State,
 }
@@ -209,6 +211,7 @@ impl Default for Pipeline {
             colors: Vec::new(),
             depth_stencil: None,
             resolves: Vec::new(),
+            feedback: [None; 4],
             size: DEFAULT_SIZE,
             state: State::default(),
         }
@@ -272,6 +275,22 @@ impl Attribute {
     pub fn descriptor(&self, script: &Script, generation: Generation, address: u64) -> resource::Buffer {
         let count = (script.buffers[self.buffer].bytes.len() as u32).div_ceil(self.stride.max(1));
         resource::Buffer::structured(generation, address, self.stride, count)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct FeedbackTarget {
+    pub buffer: BufferId,
+    pub offset: u32,
+    pub size: u32,
+    /// Says how many bytes are filled, before the draw and after it.
+    pub counter: Option<BufferId>,
+}
+
+impl FeedbackTarget {
+    pub fn locate(self, address: impl Fn(BufferId) -> u64) -> FeedbackBuffer {
+        let counter = self.counter.map(&address);
+        FeedbackBuffer { address: address(self.buffer) + u64::from(self.offset), size: self.size, counter }
     }
 }
 

@@ -151,6 +151,9 @@ pub struct State {
     /// The layers that each get the draw as a view of their own. Without multiview it is 0.
     pub view_mask: u32,
     pub discards_primitives: bool,
+    pub rasterization_stream: u32,
+    /// Our primitive shader culls, where the processor has one.
+    pub ngg_culling: bool,
     /// By default, the whole framebuffer is the one viewport, and the scissor of each.
     pub viewports: Vec<(Viewport, Option<Scissor>)>,
     pub alpha_to_coverage: bool,
@@ -190,6 +193,8 @@ impl Default for State {
             last_vertex_provokes: false,
             view_mask: 0,
             discards_primitives: false,
+            rasterization_stream: 0,
+            ngg_culling: false,
             viewports: Vec::new(),
             alpha_to_coverage: false,
             polygon_mode: PolygonMode::Fill,
@@ -251,6 +256,8 @@ impl State {
             "viewMask" => self.view_mask = words.integer()?,
             "primitiveRestartEnable" => self.primitive_restart = switch(words)?,
             "rasterizerDiscardEnable" => self.discards_primitives = switch(words)?,
+            "rasterizationStream" => self.rasterization_stream = words.integer()?,
+            "nggCulling" => self.ngg_culling = switch(words)?,
             "polygonMode" => self.polygon_mode = named(words, "VK_POLYGON_MODE_", POLYGON_MODES)?,
             "frontFace" => self.front_is_clockwise = named(words, "VK_FRONT_FACE_", FRONT_FACES)?,
             "cullMode" => {

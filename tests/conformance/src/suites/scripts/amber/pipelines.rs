@@ -9,8 +9,8 @@ use super::{Parser, STAGES, find};
 use crate::suites::scripts::data::Element;
 use crate::suites::scripts::format::TexelFormat;
 use crate::suites::scripts::script::{
-    Attachment, Attribute, Binding, Buffer, ClearValues, DEFAULT_COLOR_FORMAT, Descriptor, Pipeline, Shader,
-    SubgroupSize, View,
+    Attachment, Attribute, Binding, Buffer, ClearValues, DEFAULT_COLOR_FORMAT, Descriptor, FeedbackTarget,
+    Pipeline, Shader, SubgroupSize, View,
 };
 use crate::suites::scripts::state::{SWITCHES, State};
 use crate::suites::scripts::unsupported;
@@ -211,6 +211,15 @@ impl<'a> Parser<'a> {
             ("depth_stencil", buffer) => pipeline.depth_stencil = buffer,
             ("resolve", buffer) => pipeline.resolves.extend(buffer),
             ("push_constant", buffer) => pipeline.push_constants = buffer,
+            ("feedback", Some(buffer)) => {
+                let place = pipeline.feedback.get_mut(self.words.integer_after("INDEX")? as usize);
+                let offset = if self.words.eat("OFFSET") { self.words.integer()? } else { 0 };
+                let rest = (self.script.buffers[buffer].bytes.len() as u32).saturating_sub(offset);
+                let size = if self.words.eat("SIZE") { self.words.integer()? } else { rest };
+                let counter = self.words.eat("COUNTER").then(|| self.buffer_id()).transpose()?;
+                *place.context("there are four feedback buffers")? =
+                    Some(FeedbackTarget { buffer, offset, size, counter });
+            }
             _ => {
                 let binding = self.descriptors(role, elements)?;
                 pipeline

@@ -33,6 +33,7 @@ impl Direct<'_> {
             front_is_clockwise: state.front_is_clockwise,
             cull: state.cull,
             line_width: state.line_width,
+            feedback: pipeline.feedback.map(|it| Some(it?.locate(|id| self.addresses[id]))),
             depth_clip: !state.depth_clamp,
             alpha_to_coverage: state.alpha_to_coverage,
             depth_bias: state.depth_bias.get().unwrap_or_default(),

@@ -27,6 +27,7 @@ const EXTENSIONS: &[&CStr] = &[
     ext::shader_atomic_float2::NAME,
     ext::shader_image_atomic_int64::NAME,
     ext::shader_stencil_export::NAME,
+    ext::transform_feedback::NAME,
     khr::workgroup_memory_explicit_layout::NAME,
 ];
 
@@ -56,6 +57,7 @@ struct Features {
     dynamic: vk::PhysicalDeviceExtendedDynamicState2FeaturesEXT<'static>,
     meshes: vk::PhysicalDeviceMeshShaderFeaturesEXT<'static>,
     provoking: vk::PhysicalDeviceProvokingVertexFeaturesEXT<'static>,
+    feedback: vk::PhysicalDeviceTransformFeedbackFeaturesEXT<'static>,
 }
 
 /// `VkPhysicalDeviceShaderBfloat16FeaturesKHR`, which `ash` lacks.
@@ -100,6 +102,7 @@ impl Features {
             .push_next(unlinked(&mut self.dynamic))
             .push_next(unlinked(&mut self.meshes))
             .push_next(unlinked(&mut self.provoking))
+            .push_next(unlinked(&mut self.feedback))
     }
 }
 
@@ -145,8 +148,9 @@ impl Instance {
             Instance { raw, matrices, physical, extensions, offers: [].into(), devices: [].into() };
         let v1_1: vk::PhysicalDeviceVulkan11Properties = instance.properties();
         let v1_2: vk::PhysicalDeviceVulkan12Properties = instance.properties();
+        let feedback: vk::PhysicalDeviceTransformFeedbackPropertiesEXT = instance.properties();
         instance.offers =
-            fields(&(instance.features(), instance.bfloat16(), v1_1, v1_2)).into_iter().collect();
+            fields(&(instance.features(), instance.bfloat16(), v1_1, v1_2, feedback)).into_iter().collect();
         Ok(instance)
     }
 
@@ -253,6 +257,7 @@ impl Instance {
             descriptors: ext::descriptor_buffer::Device::new(&self.raw, &raw),
             dynamic: ext::extended_dynamic_state2::Device::new(&self.raw, &raw),
             meshes: ext::mesh_shader::Device::new(&self.raw, &raw),
+            feedback: ext::transform_feedback::Device::new(&self.raw, &raw),
             descriptor_sizes: self.properties(),
             subgroups: self.properties(),
             queue: unsafe { raw.get_device_queue(0, 0) },
@@ -270,6 +275,7 @@ pub struct Device {
     pub descriptors: ext::descriptor_buffer::Device,
     pub dynamic: ext::extended_dynamic_state2::Device,
     pub meshes: ext::mesh_shader::Device,
+    pub feedback: ext::transform_feedback::Device,
     pub descriptor_sizes: vk::PhysicalDeviceDescriptorBufferPropertiesEXT<'static>,
     pub subgroups: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
     queue: vk::Queue,

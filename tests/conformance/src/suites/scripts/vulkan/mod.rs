@@ -6,6 +6,7 @@
 
 mod descriptors;
 mod device;
+mod feedback;
 mod pipelines;
 mod rendering;
 mod resources;
@@ -95,6 +96,7 @@ impl<'a> Vulkan<'a> {
         let attributes = call.iter().flat_map(|call| call.attributes(pipeline));
         let buffers = attributes.map(|attribute| (attribute, self.resources[attribute.buffer].host.address));
         let vertex_buffers = substitute.vertex_buffers(self.script, buffers);
+        substitute.capture(pipeline.feedback.map(|it| Some(it?.locate(|id| self.address(id)))));
         substitute.during(output.elf(), &launch.bound.user_data, &vertex_buffers, call.as_ref(), submit)
     }
 }
@@ -141,6 +143,7 @@ impl Driver for Vulkan<'_> {
         let indices = call.is_indexed.then(|| self.indices(pipeline)).transpose()?;
         let indirect = call.indirect.map(|buffer| self.buffer(buffer, Access::Read)).transpose()?;
         let (targets, launch) = (self.targets(pipeline, None)?, self.prepare(id, Some(call))?);
+        let (feedback, whole) = (self.feedback(pipeline)?, self.device);
         let DrawCall { first, first_index, count, .. } = *call;
         let (base, instances) = (call.instances.start, call.instances.len() as u32);
         let Device { dynamic, meshes, .. } = self.device;
@@ -161,14 +164,14 @@ impl Driver for Vulkan<'_> {
                 if let Some((buffer, ty)) = indices {
                     device.cmd_bind_index_buffer(commands, buffer, 0, ty);
                 }
-                match (indirect, call.is_indexed) {
+                feedback.capture(whole, commands, || match (indirect, call.is_indexed) {
                     (Some(buffer), true) => device.cmd_draw_indexed_indirect(commands, buffer, 0, 1, 0),
                     (Some(buffer), false) => device.cmd_draw_indirect(commands, buffer, 0, 1, 0),
                     (None, true) => {
                         device.cmd_draw_indexed(commands, count, instances, first_index, first as i32, base)
                     }
                     (None, false) => device.cmd_draw(commands, count, instances, first, base),
-                }
+                })
             })
         })?;
         self.resolve(pipeline)

@@ -213,7 +213,10 @@ impl Vulkan<'_> {
             .blend_constants(state.blend.setting.constant);
         let mut provoking = vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT::default()
             .provoking_vertex_mode(vk::ProvokingVertexModeEXT::from_raw(state.last_vertex_provokes.into()));
-        let (rasterization, tests) = (rasterization(state).push_next(&mut provoking), tests(state));
+        let mut stream = vk::PipelineRasterizationStateStreamCreateInfoEXT::default()
+            .rasterization_stream(state.rasterization_stream);
+        let (rasterization, tests) =
+            (rasterization(state).push_next(&mut provoking).push_next(&mut stream), tests(state));
         let info = vk::GraphicsPipelineCreateInfo::default()
             .flags(FLAGS)
             .stages(stages)

@@ -110,7 +110,8 @@ impl Resource {
         use vk::BufferUsageFlags as Use;
         let usage = (Use::TRANSFER_SRC | Use::TRANSFER_DST | Use::UNIFORM_BUFFER | Use::STORAGE_BUFFER)
             | (Use::UNIFORM_TEXEL_BUFFER | Use::STORAGE_TEXEL_BUFFER)
-            | (Use::VERTEX_BUFFER | Use::INDEX_BUFFER | Use::INDIRECT_BUFFER);
+            | (Use::VERTEX_BUFFER | Use::INDEX_BUFFER | Use::INDIRECT_BUFFER)
+            | (Use::TRANSFORM_FEEDBACK_BUFFER_EXT | Use::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT);
         Ok(Resource {
             host: HostBuffer::new(objects, &buffer.bytes, usage)?,
             image: None,

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use libloading::os::unix::Library;
+use wavesmith_emulator::draw::FeedbackBuffer;
 use wavesmith_isa::Generation;
 
 use crate::suites::scripts::script::{Attribute, DrawCall, Script};
@@ -9,12 +10,15 @@ use crate::suites::scripts::script::{Attribute, DrawCall, Script};
 /// The object, the user data and the vertex buffers, each with its length; then the base vertex, the base instance,
 /// the draw's index and the view's.
 type Begin = unsafe extern "C" fn(*const u8, usize, *const u32, usize, *const u32, usize, i32, u32, u32, u32);
+/// For each buffer its address or 0, its size, and its counter's address or 0.
+type Capture = unsafe extern "C" fn(&[[u64; 3]; 4]);
 /// Gives the number of draws and dispatches since.
 type End = unsafe extern "C" fn() -> u32;
 
 pub struct Substitute {
     generation: Generation,
     begin: Begin,
+    capture: Capture,
     end: End,
 }
 
@@ -23,7 +27,8 @@ impl Substitute {
         let process = Library::this();
         let begin = *unsafe { process.get(b"wavesmith_gpu_substitute") }?;
         let end = *unsafe { process.get(b"wavesmith_gpu_restore") }?;
-        Ok(Substitute { generation, begin, end })
+        let capture = *unsafe { process.get(b"wavesmith_gpu_capture") }?;
+        Ok(Substitute { generation, begin, capture, end })
     }
 
     /// A driver does not show its descriptors of vertex buffers, so these are made from each one's address.
@@ -36,6 +41,12 @@ impl Substitute {
         attributes
             .map(|(it, address)| it.descriptor(script, generation, address).encode(generation))
             .collect()
+    }
+
+    /// Sets the buffers of transform feedback for the launches that follow.
+    pub(super) fn capture(&self, buffers: [Option<FeedbackBuffer>; 4]) {
+        let numbers = |it: FeedbackBuffer| [it.address, it.size.into(), it.counter.unwrap_or(0)];
+        unsafe { (self.capture)(&buffers.map(|buffer| buffer.map_or([0; 3], numbers))) };
     }
 
     /// `submit` must launch once.
