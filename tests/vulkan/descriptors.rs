@@ -1,10 +1,11 @@
 //! Shaders are right with the descriptors that RADV and PAL write. Raw bits are from Mesa's register tables.
 
+use wavesmith::vulkan::{Binding, DescriptorKind};
 use wavesmith_emulator::resource::Dimension::*;
 use wavesmith_emulator::resource::{AddressMode, Buffer, Filter, Format, Image, Number, Sampler};
 use wavesmith_isa::{Feature, Generation};
 
-use crate::driver::{Driver, drivers};
+use crate::driver::{Driver, drivers, representatives};
 
 const QUERIES: &[u8] = include_bytes!("shaders/queries.comp.spv");
 const GATHERS: &[u8] = include_bytes!("shaders/gathers.comp.spv");
@@ -211,5 +212,35 @@ fn a_read_only_pointer_sees_stores_through_its_alias() {
         let pointers = Buffer::raw(driver.device.memory.allocate(&value.to_le_bytes().repeat(2)), 16);
         let bindings = [pointers.encode(driver.generation()).into()];
         driver.expect(include_bytes!("shaders/aliases.comp.spv"), &bindings, [[7, 8, 0, 0]]);
+    }
+}
+
+#[test]
+fn robust_access_reads_no_sample_that_is_not_there() {
+    const OUTSIDE: &[u8] = include_bytes!("shaders/outside.comp.spv");
+    for has_fmask in [false, true] {
+        for mut driver in representatives() {
+            driver.pipeline.robust_image_access = true;
+            let image = driver.counting(Image { samples: 4, ..Image::new(D2Multisample, INT, [2, 1, 1]) }, 1);
+            let mut binding = compressed(&mut driver, image, has_fmask);
+            binding[..8].copy_from_slice(&driver.encode(image));
+            let is_used = has_fmask && driver.machine.has_feature(Feature::Fmask);
+            let inside = if is_used { [4, 3, 2, 1] } else { [1, 2, 3, 4] };
+            driver.expect(OUTSIDE, &[binding], [inside, [0; 4], [0; 4], [0; 4]]);
+        }
+    }
+}
+
+#[test]
+fn an_inline_block_is_read_from_the_set() {
+    const INLINE: &[u8] = include_bytes!("shaders/inline.comp.spv");
+    for mut driver in representatives() {
+        driver.pipeline = driver.compile(INLINE).pipeline().unwrap().clone();
+        driver.pipeline.robust_buffer_access = true;
+        let block = &mut driver.pipeline.layout.as_mut().unwrap().sets[0].bindings[1];
+        *block = Binding::new(1, DescriptorKind::InlineUniformBlock, 36);
+        block.count = Some(64);
+        let rows = [[5, 6, 7, 8], [9, 10, 11, 12], [13, 14, 15, 16], [0; 4], [1, 2, 3, 4]];
+        driver.expect(INLINE, &[(1..=20).collect()], rows);
     }
 }

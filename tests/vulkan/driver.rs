@@ -1,6 +1,6 @@
 //! Binds descriptors as a compute shader's layout asks, and runs one invocation of it.
 
-use wavesmith::vulkan::Pipeline;
+use wavesmith::vulkan::{DescriptorKind, Pipeline, Shader};
 use wavesmith::{Compiler, Input, Options, Output};
 use wavesmith_emulator::resource::{Buffer, Dimension, Format, Image};
 use wavesmith_emulator::{Device, Error};
@@ -26,6 +26,11 @@ pub fn drivers() -> impl Iterator<Item = Driver> {
             pipeline: Pipeline::default(),
         })
     })
+}
+
+/// Likewise for one processor of each generation.
+pub fn representatives() -> impl Iterator<Item = Driver> {
+    drivers().filter(|driver| Target::representatives().any(|it| it.name() == driver.target.name()))
 }
 
 pub struct Driver {
@@ -63,6 +68,14 @@ impl Driver {
         compile(module, &self.target, options).unwrap_or_else(|error| panic!("{}: {error}", self.target))
     }
 
+    pub fn link(&self, modules: &[&[u8]]) -> Output {
+        let mut options = Options::default();
+        (options.pipeline, options.verify) = (self.pipeline.clone(), true);
+        let shaders = Vec::from_iter(modules.iter().map(|module| Shader::new(module)));
+        let output = Compiler::new().link(&self.target, &shaders, &options);
+        output.unwrap_or_else(|error| panic!("{}: {error}", self.target))
+    }
+
     /// Binding 0 takes the result. Each later one gets its dwords in every element, as far as there is room.
     pub fn run<const N: usize>(
         &mut self,
@@ -76,7 +89,9 @@ impl Driver {
         for binding in &output.pipeline().unwrap().layout.as_ref().unwrap().sets[0].bindings {
             let dwords = binding.binding.checked_sub(1).map_or(&first, |index| &bindings[index as usize]);
             let bytes = dwords.iter().flat_map(|dword| dword.to_le_bytes());
-            let elements = table[binding.offset as usize..].chunks_mut(binding.element_bytes() as usize);
+            let is_inline = binding.kind == DescriptorKind::InlineUniformBlock;
+            let room = if is_inline { table.len() } else { binding.element_bytes() as usize };
+            let elements = table[binding.offset as usize..].chunks_mut(room);
             for element in elements.take(binding.count.unwrap() as usize) {
                 element.iter_mut().zip(bytes.clone()).for_each(|(place, byte)| *place = byte);
             }

@@ -72,6 +72,11 @@ fn bindings_do_not_overlap() {
         binding
     };
     let combined = |stride| array(0, CombinedImageSampler, 0, stride, 2);
+    let inline = |bytes| {
+        let mut block = Binding::new(0, InlineUniformBlock, 0);
+        block.count = bytes;
+        block
+    };
     let both = "binding 0 and set 1, binding 1";
     let cases: &[(&[Binding], &str)] = &[
         (&[Binding::new(0, StorageBuffer, 0), Binding::new(1, StorageBuffer, 0)], both),
@@ -89,6 +94,10 @@ fn bindings_do_not_overlap() {
         (&[combined(32)], "binding 0 and the sampler of set 1, binding 0"),
         (&[edited(combined(32), |it| it.immutable_sampler = Some([0; 4]))], ""),
         (&[edited(combined(96), |it| it.fmask_offset = Some(32))], "and the FMASK of set 1, binding 0"),
+        (&[inline(Some(20)), Binding::new(1, Sampler, 20)], ""),
+        (&[inline(Some(20)), Binding::new(1, Sampler, 16)], both),
+        (&[inline(Some(18))], "its count is its bytes"),
+        (&[inline(None)], "its count is its bytes"),
         // RADV's.
         (&[edited(combined(96), |it| (it.fmask_offset, it.sampler_offset) = (Some(32), Some(64)))], ""),
         (&[edited(Binding::new(0, StorageImage, 0), |it| it.fmask_offset = Some(32))], "have an FMASK"),

@@ -2,7 +2,9 @@
 //!
 //! Each module in `shaders` is made from the source beside it with `glslangValidator -V -g0`.
 
+mod attributes;
 mod calls;
+mod colors;
 mod descriptors;
 mod driver;
 mod layout;

@@ -44,6 +44,18 @@ pub enum SpecValue {
     ExactBits(u64),
 }
 
+impl std::hash::Hash for SpecValue {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        let bits: i128 = match *self {
+            SpecValue::Bool(value) => value.into(),
+            SpecValue::Int(value) => value,
+            SpecValue::Float(value) => value.to_bits().into(),
+            SpecValue::Bits(bits) | SpecValue::ExactBits(bits) => bits.into(),
+        };
+        (std::mem::discriminant(self), bits).hash(state);
+    }
+}
+
 /// Which shader of a module to read.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'a> {

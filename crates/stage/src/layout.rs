@@ -100,6 +100,12 @@ pub fn locate(layout: &Layout, resources: &[Resource]) -> Result<Vec<Place>> {
         let serves = match place.binding.kind {
             DescriptorKind::Mutable => wanted != DescriptorKind::CombinedImageSampler,
             DescriptorKind::CombinedImageSampler => true,
+            DescriptorKind::InlineUniformBlock if resource.count != Some(1) => {
+                return mismatch(format!(
+                    "set {set}, binding {binding} is an inline uniform block in the layout, but an array in the shader"
+                ));
+            }
+            DescriptorKind::InlineUniformBlock => wanted == DescriptorKind::UniformBuffer,
             // These have the same descriptors.
             DescriptorKind::StorageBuffer if wanted == DescriptorKind::UniformBuffer => true,
             given => given == wanted,

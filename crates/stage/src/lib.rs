@@ -4,6 +4,7 @@
 //! guarantees functions without `Op::Stage` whose parameters are the registers of the launch, and gives the
 //! PAL metadata that such a launch takes. It runs before the optimiser, and leaves the tidying to it.
 
+mod buffer;
 pub mod description;
 mod fragment;
 mod layout;
@@ -24,6 +25,7 @@ use wavesmith_ir::shader::{Shader, ShaderStage};
 use wavesmith_ir::{Convention, Function, GlobalId, Inst, Module, Op, Type, Value};
 use wavesmith_isa::Target;
 
+pub use self::description::vertex_table::vertex_table;
 use self::description::{Layout, Pipeline, UserSgpr, Varying};
 use self::lowering::{Lowering, StageCode};
 use self::needs::Needs;

@@ -1,16 +1,17 @@
 //! Descriptors and push constants, as user SGPRs and loads from tables.
 
 use wavesmith_ir::op::stage::{DescriptorPart, DescriptorUse};
-use wavesmith_ir::op::{Access, MemFlags, Space, StageOp};
+use wavesmith_ir::op::{Access, MemFlags, Space, StageOp, SystemValue};
 use wavesmith_ir::shader::Interface;
 use wavesmith_ir::{Flags, Function, Op, Type, Value};
+use wavesmith_isa::descriptor::buffer::BASE;
 
-use crate::description::{Binding, PushConstants, UserSgpr};
+use crate::description::{Binding, DescriptorKind, PushConstants, UserSgpr};
 use crate::layout::Place;
 use crate::lowering::{Lowering, Values};
 use crate::needs::Needs;
 use crate::user_data::Demand;
-use crate::{Result, mismatch};
+use crate::{Result, buffer, mismatch};
 
 /// The entries that a shader's descriptors and push constants come from.
 pub fn demand(
@@ -137,6 +138,9 @@ impl Lowering<'_> {
         if let Some(dwords) = constant_descriptor(&binding, used) {
             return dwords.iter().map(|&dword| self.code.u32(dword)).collect();
         }
+        if binding.kind == DescriptorKind::InlineUniformBlock {
+            return self.inline_block(set_entry, binding);
+        }
         let (table, mut offset) = match (binding.dynamic_entry, constant) {
             (Some(first), Some(element)) => {
                 return (dynamic_entry(first, &binding, element)..)
@@ -159,6 +163,17 @@ impl Lowering<'_> {
             None => (self.add_offset(table, Some(element), stride), offset),
         };
         self.load_constants(base, offset, flags, 4, &[Type::B32; 8][..used.part.dwords()])
+    }
+
+    /// A descriptor of a part of the set itself, so that the block is checked as any other buffer is.
+    fn inline_block(&mut self, set_entry: u32, binding: Binding) -> Values {
+        let set = self.entry(set_entry);
+        let low = self.add_offset(set, None, binding.offset);
+        let counter = self.code.op(Op::System(SystemValue::ProgramCounter), &[]);
+        let high = self.code.op(Op::High, &[counter]);
+        let high = self.field(high, 0, BASE.1 - u32::BITS);
+        let rest = [binding.count.unwrap_or(0), buffer::raw_format_word(self.target)];
+        [low, high].into_iter().chain(rest.map(|dword| self.code.u32(dword))).collect()
     }
 
     pub fn push_constant(&mut self, offset: Value, align_log2: u8, results: &[Value]) -> Values {

@@ -28,6 +28,7 @@
 mod assembler;
 mod builder;
 pub mod bundle;
+mod cache_key;
 mod calls;
 mod compiler;
 mod error;
@@ -49,6 +50,7 @@ pub mod vulkan;
 #[cfg(feature = "assembler")]
 pub use assembler::{Assembled, assemble};
 pub use builder::{Callee, KernelBuilder, Variable};
+pub use cache_key::CacheKey;
 pub use compiler::Compiler;
 pub use error::{Diagnostic, Error, ErrorKind, Location};
 pub use input::{Input, MAX_INPUT_BYTES};

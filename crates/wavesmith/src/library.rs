@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::fmt;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
 use crate::link::File;
-use crate::{Error, ErrorKind, MAX_INPUT_BYTES, Options, Target, bundle};
+use crate::{CacheKey, Error, ErrorKind, MAX_INPUT_BYTES, Options, Target, bundle};
 
 /// ROCm's device libraries in the order in which they are searched, and whether each must be there.
 const DEVICE_LIBRARIES: [(&str, bool); 4] =
@@ -41,6 +41,7 @@ pub struct Library {
     pub(crate) files: Arc<[File]>,
     /// In place of the files, until the target is known.
     bundle: Option<Arc<Bundled>>,
+    digest: Arc<OnceLock<CacheKey>>,
 }
 
 struct Bundled {
@@ -59,7 +60,7 @@ impl Options {
             if !entries.contains_key(target) {
                 let entry = bundle::extract(bytes, Some(target)).map_err(|it| it.in_library(Some(name)))?;
                 let files = [File::new(name.clone(), entry.contents)?].into();
-                entries.insert(*target, Library { files, bundle: None });
+                entries.insert(*target, Library::of(files, None));
             }
             options.to_mut().libraries[index] = entries[target].clone();
         }
@@ -68,15 +69,27 @@ impl Options {
 }
 
 impl Library {
+    fn of(files: Arc<[File]>, bundle: Option<Arc<Bundled>>) -> Library {
+        Library { files, bundle, digest: Arc::default() }
+    }
+
+    /// Of the names, which warnings quote, and the contents.
+    pub(crate) fn digest(&self) -> CacheKey {
+        *self.digest.get_or_init(|| {
+            let files = self.files.iter().map(|file| (&file.name, file.is_device_library, file.bytes()));
+            CacheKey::of((Vec::from_iter(files), self.bundle.as_ref().map(|it| (&it.name, &it.bytes))))
+        })
+    }
+
     /// From LLVM bitcode, LLVM IR text or Wavesmith's IR text, or an offload bundle of those. Messages call it `name`.
     pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Result<Library, Error> {
         let (name, bytes) = (name.into(), bytes.into());
         Ok(match bundle::is_bundle(&bytes) {
             true => {
                 let bundle = Bundled { name, bytes, entries: Mutex::default() };
-                Library { files: Arc::default(), bundle: Some(Arc::new(bundle)) }
+                Library::of(Arc::default(), Some(Arc::new(bundle)))
             }
-            false => Library { files: [File::new(name, bytes)?].into(), bundle: None },
+            false => Library::of([File::new(name, bytes)?].into(), None),
         })
     }
 
@@ -95,7 +108,7 @@ impl Library {
         files: impl IntoIterator<Item = (String, impl AsRef<[u8]> + Send + Sync + 'static)>,
     ) -> Library {
         let files = files.into_iter().map(|(name, bytes)| File::of_device_library(name, Arc::new(bytes)));
-        Library { files: files.collect(), bundle: None }
+        Library::of(files.collect(), None)
     }
 
     /// The files that [`Library::device_libraries`] reads.

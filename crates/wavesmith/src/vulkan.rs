@@ -119,6 +119,18 @@ impl Target {
     pub fn cooperative_matrices(&self) -> impl Iterator<Item = CooperativeMatrix> + use<> {
         matrix_unit(self.machine).into_iter().flat_map(spirv::MatrixUnit::multiplies)
     }
+
+    /// The vertex buffer table for a draw whose shader was compiled with [`VertexInput::dynamic`]. `buffers` go by
+    /// binding. A shader whose last input is at location n reads only the first `4 + 12 * (n + 1)` dwords.
+    ///
+    /// An attribute that lies outside its buffer reads zeros, with an alpha of 1 if its format has none.
+    pub fn vertex_table(
+        &self,
+        input: &VertexInput,
+        buffers: &[VertexBuffer],
+    ) -> Result<[u32; VERTEX_TABLE_DWORDS], Error> {
+        stage::vertex_table(self.machine, input, buffers).map_err(stage_error)
+    }
 }
 
 /// The name and the stage of each entry point of a module. One of a stage that is not compiled has `None`.

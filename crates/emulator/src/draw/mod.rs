@@ -38,8 +38,8 @@ impl Device {
         )?;
         let (target, rasteriser) = (program.target(), Rasteriser::new(draw)?);
         self.with_temporaries(|device| {
-            let table: Vec<u32> =
-                draw.vertex_buffers.iter().flat_map(|buffer| buffer.encode(target.generation())).collect();
+            let buffers = draw.vertex_buffers.iter().flat_map(|buffer| buffer.encode(target.generation()));
+            let table: Vec<u32> = buffers.chain(draw.vertex_table.iter().copied()).collect();
             let attributes = graphics.spi_vs_out_config.as_ref().map_or(0, |config| config.vs_export_count);
             let values = DriverValues {
                 entries: &draw.user_data,

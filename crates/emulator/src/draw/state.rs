@@ -27,6 +27,8 @@ pub struct Draw {
     pub vertex_buffers: Vec<Buffer>,
     /// The buffers of transform feedback. Only a PAL pipeline takes them from here.
     pub feedback: [Option<FeedbackBuffer>; 4],
+    /// The rest of that table, or all of one that has another form.
+    pub vertex_table: Vec<u32>,
     /// Where clip space lands. A primitive's first vertex chooses one.
     pub viewports: Vec<Viewport>,
     /// For each viewport, the columns and the rows that may be written.
@@ -75,6 +77,7 @@ impl Draw {
             user_data: Vec::new(),
             vertex_buffers: Vec::new(),
             feedback: [None; 4],
+            vertex_table: Vec::new(),
             viewports: vec![Viewport {
                 origin: [0.0; 2],
                 size: [width as f32, height as f32],

@@ -1,65 +1,10 @@
 //! Buffer descriptors: their layout, address calculation and range check.
 
 use wavesmith_isa::Generation;
+pub use wavesmith_isa::descriptor::buffer::BoundsCheck;
+use wavesmith_isa::descriptor::buffer::*;
 
 use super::{Field, Format, Number, SELECT, Select};
-
-const BASE: Field = Field(0, 48);
-const STRIDE: Field = Field(48, 14);
-const RECORDS: Field = Field(64, 32);
-const NUMBER_FORMAT: Field = Field(108, 3);
-const DATA_FORMAT: Field = Field(111, 4);
-const INDEX_STRIDE: Field = Field(117, 2);
-const ADD_LANE: Field = Field(119, 1);
-const BOUNDS_CHECK: Field = Field(124, 2);
-
-/// What differs between generations.
-struct BufferFields {
-    /// Where it is absent, an element size other than 0 turns swizzling on.
-    swizzle: Field,
-    element_size: Field,
-    unified_format: Field,
-    resource_level: Field,
-    records: Records,
-}
-
-/// What the number of records counts.
-#[derive(PartialEq)]
-enum Records {
-    Bytes,
-    ByStride,
-    ByBoundsCheck,
-}
-
-impl BufferFields {
-    fn of(generation: Generation) -> BufferFields {
-        let (none, switch) = (Field::ABSENT, Field(63, 1));
-        let (swizzle, element_size, unified_format, resource_level, records) = match generation {
-            Generation::Gfx8 => (switch, Field(115, 2), none, none, Records::Bytes),
-            Generation::Gfx9 => (switch, none, none, none, Records::ByStride),
-            Generation::Gfx10 | Generation::Gfx10_3 => {
-                (switch, none, Field(108, 7), Field(120, 1), Records::ByBoundsCheck)
-            }
-            Generation::Gfx11 | Generation::Gfx12 => {
-                (none, Field(62, 2), Field(108, 6), none, Records::ByBoundsCheck)
-            }
-        };
-        BufferFields { swizzle, element_size, unified_format, resource_level, records }
-    }
-}
-
-/// What RDNA compares with the number of records. GCN decides this from the stride.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum BoundsCheck {
-    /// The index, and also the offset with the stride.
-    IndexAndOffset = 0,
-    /// The index.
-    Index = 1,
-    /// Nothing, unless there are no records.
-    Disabled = 2,
-    /// The offset in bytes.
-    Raw = 3,
-}
 
 /// How a swizzled buffer interleaves its records.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -15,7 +15,4 @@ pub use format::{Format, Number, Select};
 pub use image::{Dimension, Image, Storage};
 pub use sampler::{AddressMode, Border, Compare, Filter, Sampler};
 
-use wavesmith_isa::descriptor::Field;
-
-/// Where the four result channels come from, in buffer and image descriptors alike.
-const SELECT: Field = Field(96, 12);
+use wavesmith_isa::descriptor::{Field, SELECT};

@@ -54,7 +54,7 @@ stage_operations! {
     Query(Query) = "query",
     /// An FMASK's descriptor, then a texel's coordinates; gives the fragment of each sample, in 4 bits.
     FragmentMask(Dim) = "fragment_mask",
-    /// Also takes a sample; gives its fragment.
+    /// Also takes a sample and the image's number of samples; gives its fragment.
     Fragment(Dim) = "fragment",
     /// As `Op::Kill`, but the lanes may go on as helpers.
     Discard = "discard",
@@ -272,7 +272,7 @@ impl StageOp {
             }) => (4, 1),
             StageOp::Query(_) => (ImageAccess::DESCRIPTOR_DWORDS, 1),
             StageOp::FragmentMask(dim) => (ImageAccess::DESCRIPTOR_DWORDS + dim.coordinates(), 1),
-            StageOp::Fragment(dim) => (ImageAccess::DESCRIPTOR_DWORDS + dim.coordinates() + 1, 1),
+            StageOp::Fragment(dim) => (ImageAccess::DESCRIPTOR_DWORDS + dim.coordinates() + 2, 1),
             StageOp::Discard => return args == [Type::Bool] && results.is_empty(),
             StageOp::LoadPorts(_) => (2, results.len().clamp(1, limits::MAX_ACCESS_VALUES)),
             StageOp::StorePorts(_) => (args.len().clamp(3, 2 + limits::MAX_ACCESS_VALUES), 0),

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use wavesmith_isa::{BufferFormat, DataFormat, NumberFormat};
+
 /// The letters of the components in names: the four channels, then padding and a shared exponent.
 const LETTERS: [char; 6] = ['R', 'G', 'B', 'A', 'X', 'E'];
 
@@ -23,7 +25,7 @@ wavesmith_ir::named_enum! {
 
 /// The format of a vertex attribute or a colour target. Parse it from Vulkan's name, with or without
 /// `VK_FORMAT_`: `"R32G32B32_SFLOAT".parse()`.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(try_from = "String", into = "String"))]
 pub struct Format {
@@ -48,6 +50,41 @@ impl Format {
         packed: false,
     };
 
+    /// The format with this `VkFormat`, if it is one that a vertex attribute can have.
+    pub fn of_vertex_attribute(number: u32) -> Option<Format> {
+        use Numeric::*;
+        const FIXED: &[Numeric] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint];
+        const HALF: &[Numeric] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Sfloat];
+        const WIDE: &[Numeric] = &[Uint, Sint, Sfloat];
+        let (rgba, bgra) = ([0, 1, 2, 3], [2, 1, 0, 3]);
+        // Formats of one width come by their number of components, and then by their kind of number.
+        let run = |first, step, width, kinds| {
+            let count = (number - first) / step + 1;
+            (first + (count - 1) * step, rgba, count, [width; 4], kinds)
+        };
+        let (first, letters, count, widths, kinds) = match number {
+            9..=29 => run(9, 7, 8, FIXED),
+            30..=36 => (30, bgra, 3, [8; 4], FIXED),
+            37..=43 => (37, rgba, 4, [8; 4], FIXED),
+            44..=50 => (44, bgra, 4, [8; 4], FIXED),
+            51..=57 => (51, rgba, 4, [8; 4], FIXED),
+            58..=63 => (58, bgra, 4, [10, 10, 10, 2], FIXED),
+            64..=69 => (64, rgba, 4, [10, 10, 10, 2], FIXED),
+            70..=97 => run(70, 7, 16, HALF),
+            98..=109 => run(98, 3, 32, WIDE),
+            110..=121 => run(110, 3, 64, WIDE),
+            122 => (122, rgba, 3, [11, 11, 10, 0], &[Ufloat][..]),
+            _ => return None,
+        };
+        let component = |at: usize| if at < count as usize { (letters[at], widths[at]) } else { (0, 0) };
+        Some(Format {
+            components: std::array::from_fn(component),
+            count: count as u8,
+            numeric: *kinds.get((number - first) as usize)?,
+            packed: matches!(number, 51..=69 | 122),
+        })
+    }
+
     fn components(&self) -> &[(u8, u8)] {
         &self.components[..self.count.into()]
     }
@@ -59,6 +96,31 @@ impl Format {
 
     pub(crate) fn widest(&self) -> u8 {
         self.widths().max().unwrap_or(0)
+    }
+
+    pub(crate) fn bytes(&self) -> u32 {
+        self.widths().map(u32::from).sum::<u32>() / 8
+    }
+
+    /// Whether all components have one width.
+    pub(crate) fn is_even(&self) -> bool {
+        self.widths().all(|width| width == self.widest())
+    }
+
+    /// The hardware's format for the first `count` components, which some targets may lack.
+    pub(crate) fn of_buffer(&self, count: usize) -> Option<BufferFormat> {
+        let number = match self.numeric {
+            Numeric::Unorm => NumberFormat::Unorm,
+            Numeric::Snorm => NumberFormat::Snorm,
+            Numeric::Uscaled => NumberFormat::Uscaled,
+            Numeric::Sscaled => NumberFormat::Sscaled,
+            Numeric::Uint => NumberFormat::Uint,
+            Numeric::Sint => NumberFormat::Sint,
+            Numeric::Ufloat | Numeric::Sfloat => NumberFormat::Float,
+            Numeric::Srgb => return None,
+        };
+        let fits = |data: &DataFormat| data.component_bits().iter().copied().eq(self.widths().take(count));
+        Some(BufferFormat { data: DataFormat::ALL.into_iter().find(fits)?, number })
     }
 
     /// Where a channel is among the components; 0 is red.

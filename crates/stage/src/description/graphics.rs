@@ -1,13 +1,18 @@
 //! Vertex input, varyings and colour targets.
 
+use wavesmith_ir::op::stage;
 use wavesmith_ir::shader::MAX_LOCATIONS;
 
-use super::{Format, check_distinct};
+use super::{Format, Pipeline, check_distinct};
 use crate::{Result, mismatch, within};
 
 const MAX_VERTEX_BINDINGS: u64 = 32;
 const MAX_ATTRIBUTE_OFFSET: u64 = u16::MAX as u64;
 pub(crate) const MAX_COLOR_TARGETS: usize = 8;
+
+/// Of a write mask.
+const ALL_CHANNELS: u32 = 0b1111;
+const ALPHA: u32 = 0b1000;
 
 described! {
     /// Where a vertex shader's inputs come from. A location that no attribute covers reads (0, 0, 0, 1).
@@ -18,6 +23,10 @@ described! {
         pub bindings: Vec<VertexBinding>,
         /// In any order.
         pub attributes: Vec<VertexAttribute>,
+        /// Each draw sets the bindings and the attributes, so the code does not depend on the two lists. The vertex
+        /// buffer table is then the one that `vertex_table` makes.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]
+        pub dynamic: bool,
     }
 }
 
@@ -80,6 +89,11 @@ impl VertexAttribute {
 }
 
 impl VertexInput {
+    pub(crate) fn binding(&self, number: u32) -> VertexBinding {
+        let given = self.bindings.iter().find(|given| given.binding == number);
+        given.copied().unwrap_or(VertexBinding::new(number, Rate::Vertex))
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         check_distinct("vertex binding", self.bindings.iter().map(|binding| binding.binding))?;
         check_distinct("vertex attribute", self.attributes.iter().map(|attribute| attribute.location))?;
@@ -199,13 +213,22 @@ described! {
         /// Blending reads the output with `Index` 1. Only for location 0, and with no other target.
         #[cfg_attr(feature = "serde", serde(default))]
         pub dual_source: bool,
+        /// The channels that are written, as `VkColorComponentFlags`. By default, all.
+        pub write_mask: Option<u32>,
     }
 }
 
 impl ColorTarget {
     /// An attachment without blending.
     pub fn new(location: u32, format: Format) -> ColorTarget {
-        ColorTarget { location, format, blend: false, dual_source: false }
+        ColorTarget { location, format, blend: false, dual_source: false, write_mask: None }
+    }
+
+    /// The channels of the shader's output that the attachment depends on.
+    fn channels_read(&self) -> u32 {
+        let written = self.write_mask.unwrap_or(ALL_CHANNELS);
+        // Any blend factor may be the alpha. Dual-source blending must have both its exports.
+        written | if self.blend && written != 0 || self.dual_source { ALPHA } else { 0 }
     }
 
     pub(super) fn check_all(targets: &[ColorTarget]) -> Result<()> {
@@ -216,8 +239,26 @@ impl ColorTarget {
                 return mismatch("dual-source blending takes one colour target, at location 0");
             } else if target.format.widest() > 32 {
                 return mismatch(format!("{} is no colour format", target.format));
+            } else if let Some(mask) = target.write_mask.filter(|&mask| mask > ALL_CHANNELS) {
+                let location = target.location;
+                return mismatch(format!(
+                    "the write mask of colour target {location} is {mask}, and has only 4 bits"
+                ));
             }
             Ok(())
         })
+    }
+}
+
+impl Pipeline {
+    /// Whether one dword that a fragment shader writes has any effect.
+    pub(crate) fn uses_color(&self, output: stage::Varying) -> bool {
+        let Some(targets) = &self.color_targets else { return true };
+        let target = targets.iter().find(|target| target.location == u32::from(output.location));
+        let target = target.filter(|target| target.dual_source || !output.second_source);
+        let covers = self.multisample.alpha_to_coverage && output.location == 0 && !output.second_source;
+        (target.map_or(0, ColorTarget::channels_read) | if covers { ALPHA } else { 0 }) >> output.component
+            & 1
+            != 0
     }
 }

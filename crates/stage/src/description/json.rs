@@ -8,7 +8,7 @@ use super::Pipeline;
 const VERSION: u64 = 1;
 
 /// The key `version`. A description without it is of version 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "u64", into = "u64")]
 pub(super) struct Version;
 

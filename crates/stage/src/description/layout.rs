@@ -52,7 +52,7 @@ described! {
         pub offset: u32,
         /// The bytes from one element to the next. By default, [`DescriptorKind::bytes`], or up to the end of an FMASK.
         pub stride: Option<u32>,
-        /// The number of elements, if it is fixed.
+        /// The number of elements, if it is fixed. An inline uniform block must have one: its bytes.
         pub count: Option<u32>,
         /// Where the sampler is within an element of a combined image and sampler. By default, after the image.
         pub sampler_offset: Option<u32>,
@@ -112,15 +112,18 @@ described! {
         InputAttachment,
         /// Any one descriptor, at the start of its element.
         Mutable,
+        /// No descriptor: the data of a uniform block is in the set itself.
+        InlineUniformBlock,
     }
 }
 
 impl DescriptorKind {
-    /// The size of one element's descriptors.
+    /// The size of one element's descriptors. The elements of an inline uniform block are bytes.
     pub fn bytes(self) -> u32 {
         match self {
             Self::CombinedImageSampler => 48,
             Self::SampledImage | Self::StorageImage | Self::InputAttachment | Self::Mutable => 32,
+            Self::InlineUniformBlock => 1,
             _ => 16,
         }
     }
@@ -204,6 +207,13 @@ impl Layout {
             check_distinct("binding", set.bindings.iter().map(|binding| binding.binding))?;
             for binding in &set.bindings {
                 let refuse = |what| mismatch(format!("set {}, binding {}: {what}", set.set, binding.binding));
+                let is_inline = binding.kind == InlineUniformBlock;
+                if is_inline && (binding.count.is_none_or(|bytes| bytes % 4 != 0) || binding.stride.is_some())
+                {
+                    return refuse(
+                        "an inline uniform block has no stride, and its count is its bytes, a multiple of 4",
+                    );
+                }
                 let sizes =
                     [Some(binding.offset), binding.stride, binding.sampler_offset, binding.fmask_offset];
                 if sizes.into_iter().flatten().any(|bytes| !bytes.is_multiple_of(4)) {

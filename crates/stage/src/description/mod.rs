@@ -8,7 +8,7 @@
 /// Declares a type of the description.
 macro_rules! described {
     ($(#[$meta:meta])* pub $kind:ident $name:ident $body:tt) => {
-        #[derive(Clone, Debug, PartialEq, Eq)]
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
         #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
         #[cfg_attr(feature = "serde", serde(rename_all = "snake_case", deny_unknown_fields))]
         #[non_exhaustive]
@@ -24,6 +24,7 @@ mod json;
 mod layout;
 mod overlap;
 mod stages;
+pub(crate) mod vertex_table;
 
 pub(crate) use format::Numeric;
 pub use format::{Format, FormatError};
@@ -37,6 +38,7 @@ pub use json::JsonError;
 pub(crate) use layout::check_entries;
 pub use layout::{Binding, DescriptorKind, Layout, PushConstants, SetLayout, UserSgpr, UserSgprs};
 pub use stages::{Apart, Domain, GraphicsStage, Tessellation};
+pub use vertex_table::{VERTEX_TABLE_DWORDS, VertexBuffer};
 
 use crate::{Result, mismatch};
 
@@ -51,6 +53,9 @@ described! {
         pub layout: Option<Layout>,
         /// An access outside a buffer must not affect any access inside it.
         pub robust_buffer_access: bool,
+        /// A read outside an image gives zeros, as `robustImageAccess2` demands.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+        pub robust_image_access: bool,
         /// What the driver's descriptors may hold.
         #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
         pub descriptors: Descriptors,

@@ -92,7 +92,7 @@ impl Outputs {
             )?;
             let channels =
                 if varying.second_source { &mut second } else { &mut written[usize::from(varying.location)] };
-            channels[usize::from(varying.component)] = Some(value);
+            channels[usize::from(varying.component)] = Some(value).filter(|_| pipeline.uses_color(varying));
         }
         let target_at = |location: usize| match &pipeline.color_targets {
             Some(targets) => targets.iter().find(|target| target.location == location as u32).copied(),

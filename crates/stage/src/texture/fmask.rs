@@ -1,7 +1,7 @@
 //! Compressed images with several samples. Each pixel stores its distinct colours, called fragments, and its
 //! FMASK says which of them each sample has.
 
-use wavesmith_ir::op::{Dim, ImageAccess, ImageKind, MemFlags};
+use wavesmith_ir::op::{Dim, ImageAccess, ImageKind, IntCond, MemFlags};
 use wavesmith_ir::{Op, Type, Value};
 use wavesmith_isa::Feature;
 
@@ -31,10 +31,15 @@ impl Lowering<'_> {
     }
 
     pub fn fragment(&mut self, dim: Dim, args: &[Value]) -> Value {
-        let (operands, sample) = (&args[..args.len() - 1], args[args.len() - 1]);
-        let Some([is_bound, mask]) = self.load_fmask(dim, operands) else { return sample };
+        let &[ref operands @ .., sample, samples] = args else { unreachable!("it takes a sample") };
+        let Some([mut is_mapped, mask]) = self.load_fmask(dim, operands) else { return sample };
+        if self.pipeline.robust_image_access {
+            // The mask would give a fragment that exists to a sample that does not.
+            let exists = self.code.icmp(IntCond::Ult, sample, samples);
+            is_mapped = self.code.op(Op::And, &[is_mapped, exists]);
+        }
         let field = [mask, self.code.op_imm(Op::Shl, sample, 2), self.code.u32(FRAGMENT_BITS)];
         let fragment = self.code.op(Op::UBitField, &field);
-        self.code.select(is_bound, fragment, sample)
+        self.code.select(is_mapped, fragment, sample)
     }
 }

@@ -1,6 +1,6 @@
 //! Accesses to one texel of an image or a buffer: loads, stores and atomics.
 
-use wavesmith_ir::op::stage::{BuiltIn, Texture};
+use wavesmith_ir::op::stage::{BuiltIn, Property, Query, Texture};
 use wavesmith_ir::op::{
     BufferAccess, BufferFormat, Dim, ImageAccess, ImageFlags, ImageKind, MemFlags, Scope, StageOp,
 };
@@ -70,6 +70,10 @@ impl Reader<'_> {
         let mut args = self.code.copy(image.without_sampler().part(dwords, dwords));
         args.resize(dwords, self.code.u32(0));
         args.extend(address.iter().copied().chain(sample));
+        if sample.is_some() {
+            let query = StageOp::Query(Query { property: Property::Samples, dim: image.dim() });
+            args.extend(self.checked(query, &self.code.copy(image.descriptor()), Type::B32, 1));
+        }
         let dim = if image.dim() == Dim::D2Msaa { Dim::D2 } else { Dim::D2Array };
         let op = if sample.is_some() { StageOp::Fragment(dim) } else { StageOp::FragmentMask(dim) };
         self.checked(op, &args, Type::B32, 1)[0]

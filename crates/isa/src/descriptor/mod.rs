@@ -1,4 +1,6 @@
-//! Where the fields of image and sampler descriptors are.
+//! Where the fields of descriptors are.
+
+pub mod buffer;
 
 use crate::Generation;
 
@@ -43,6 +45,13 @@ impl Field {
         }
     }
 }
+
+/// Of a buffer or an image: where each of the four results comes from, in three bits.
+pub const SELECT: Field = Field(96, 12);
+/// Its values for the constants 0 and 1, and for the first channel. The other channels follow that.
+pub const SELECT_ZERO: u8 = 0;
+pub const SELECT_ONE: u8 = 1;
+pub const SELECT_X: u8 = 4;
 
 /// Of an image: `FIRST_TYPE` plus its `Dim`.
 pub const TYPE: Field = Field(124, 4);

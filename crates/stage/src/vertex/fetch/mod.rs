@@ -1,12 +1,14 @@
 //! Loads a vertex's attributes, ahead of the shader's own code.
 
+mod dynamic;
+
 use wavesmith_ir::op::{self, BufferAccess, MemFlags};
 use wavesmith_ir::shader::MAX_LOCATIONS;
 use wavesmith_ir::{Flags, Op, Type, Value};
-use wavesmith_isa::{BufferFormat, DataFormat, Feature, NumberFormat};
+use wavesmith_isa::Feature;
 
 use super::Ids;
-use crate::description::{Format, Numeric, Rate, UserSgpr, VertexAttribute, VertexBinding};
+use crate::description::{Format, Numeric, Rate, UserSgpr, VertexAttribute, VertexBinding, VertexInput};
 use crate::lowering::{Channels, Lowering, Values};
 use crate::{Result, mismatch};
 
@@ -18,6 +20,9 @@ pub(super) fn attributes(lowering: &mut Lowering, ids: Ids) -> Result<[Channels;
     let mut read = [0u8; MAX_LOCATIONS + 1];
     lowering.needs.inputs().for_each(|input| read[usize::from(input.location)] |= 1 << input.component);
     let input = lowering.pipeline.vertex_input.as_ref();
+    if input.is_some_and(|input| input.dynamic) {
+        return Ok(dynamic::attributes(lowering, ids, &read[..MAX_LOCATIONS]));
+    }
     let mut values = [[None; 4]; MAX_LOCATIONS];
     for location in 0..MAX_LOCATIONS {
         let number = location as u32;
@@ -26,12 +31,10 @@ pub(super) fn attributes(lowering: &mut Lowering, ids: Ids) -> Result<[Channels;
             None => Some(VertexAttribute::new(number, number, Format::WIDEST, 0)),
         };
         let Some(attribute) = attribute else { continue };
-        let is_long = attribute.format.widths().map(u32::from).sum::<u32>() > 128;
+        let is_long = attribute.format.bytes() > 16;
         let wanted = read[location] | if is_long { read[location + 1] << 4 } else { 0 };
         if wanted != 0 {
-            let binding = input
-                .and_then(|input| input.bindings.iter().find(|given| given.binding == attribute.binding));
-            let binding = binding.copied().unwrap_or(VertexBinding::new(attribute.binding, Rate::Vertex));
+            let binding = input.unwrap_or(&VertexInput::default()).binding(attribute.binding);
             let dwords = Fetch::new(lowering, ids, attribute, binding).channels(wanted)?;
             let places = values[location..].as_flattened_mut().iter_mut();
             places.zip(dwords).for_each(|(place, dword)| *place = dword.or(*place));
@@ -97,31 +100,15 @@ impl<'a, 'b> Fetch<'a, 'b> {
         code.inst(Op::BufferLoad(access), Flags::empty(), &args, &[Type::B32; 8][..count]).collect()
     }
 
-    /// The target's number for the format that has these widths and the attribute's kind of number.
-    fn hardware_format(&self, widths: &[u8]) -> Option<u8> {
-        let number = match self.attribute.format.numeric {
-            Numeric::Unorm => NumberFormat::Unorm,
-            Numeric::Snorm => NumberFormat::Snorm,
-            Numeric::Uscaled => NumberFormat::Uscaled,
-            Numeric::Sscaled => NumberFormat::Sscaled,
-            Numeric::Uint => NumberFormat::Uint,
-            Numeric::Sint => NumberFormat::Sint,
-            Numeric::Ufloat | Numeric::Sfloat => NumberFormat::Float,
-            Numeric::Srgb => return None,
-        };
-        let data = DataFormat::ALL.into_iter().find(|data| data.component_bits() == widths)?;
-        BufferFormat { data, number }.bits(self.lowering.target)
-    }
-
     /// The first `count` components of a format that the hardware converts.
     fn convert(&mut self, count: usize) -> Result<Values> {
         let (format, target) = (self.attribute.format, self.lowering.target);
         let widths: Vec<u8> = format.widths().collect();
-        let is_even = widths.iter().all(|&width| width == widths[0]);
-        let bytes = widths.iter().copied().map(u32::from).sum::<u32>() / 8;
-        let is_aligned =
-            !is_even || !target.has_feature(Feature::TypedLoadAlignmentBug) || self.alignment >= bytes;
-        if let Some(whole) = self.hardware_format(&widths).filter(|_| is_aligned) {
+        let (is_even, hardware_format) = (format.is_even(), |count| format.of_buffer(count)?.bits(target));
+        let is_aligned = !is_even
+            || !target.has_feature(Feature::TypedLoadAlignmentBug)
+            || self.alignment >= format.bytes();
+        if let Some(whole) = hardware_format(widths.len()).filter(|_| is_aligned) {
             let mut components = self.load(Some(whole), 0, count);
             if let Some(alpha) = components
                 .get_mut(3)
@@ -131,7 +118,7 @@ impl<'a, 'b> Fetch<'a, 'b> {
             }
             return Ok(components);
         }
-        let Some(single) = self.hardware_format(&widths[..1]).filter(|_| is_even) else {
+        let Some(single) = hardware_format(1).filter(|_| is_even) else {
             return mismatch(format!("{format} is no vertex format"));
         };
         Ok((0..count as u32)
