@@ -36,4 +36,6 @@ pub struct Message {
     pub code: u16,
     /// The value of m0.
     pub payload: Word,
+    /// The lanes that were active.
+    pub lanes: u64,
 }

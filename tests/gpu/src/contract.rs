@@ -12,15 +12,9 @@ const DISPATCH: &[(Field, u32)] = &[
 ];
 
 const DRAW: &[(Field, u32)] = &[
-    // Only a vertex shader, and nothing but rasterisation after it.
-    (vgt_shader_stages_en::HS_EN, 0),
-    (vgt_shader_stages_en::GS_EN, 0),
     (vgt_shader_stages_en::GS_FAST_LAUNCH, 0),
     (vgt_shader_stages_en::NGG_WAVE_ID_EN, 0),
-    (vgt_shader_stages_en::VS_EN, 0),
-    (spi_shader_pgm_rsrc2_vs::OC_LDS_EN, 0),
     (spi_shader_pgm_rsrc2_vs::SO_EN, 0),
-    (vgt_gs_instance_cnt::ENABLE, 0),
     (pa_stereo_cntl::STEREO_MODE, 1),
     (vgt_draw_initiator::USE_OPAQUE, 0),
     (vgt_multi_prim_ib_reset_en::MATCH_ALL_BITS, 0),
@@ -41,7 +35,6 @@ const DRAW: &[(Field, u32)] = &[
     (pa_sc_edgerule::ER_TRI, 0xa),
     (PA_SC_CLIPRECT_RULE, 0xffff),
     (pa_sc_mode_cntl_0::VPORT_SCISSOR_ENABLE, 1),
-    (pa_su_sc_mode_cntl::PROVOKING_VTX_LAST, 0),
     (pa_su_sc_mode_cntl::PERSP_CORR_DIS, 0),
     // Points of one pixel unless the shader says otherwise, and plain lines.
     (PA_SU_POINT_SIZE, 0x8_0008),
@@ -82,6 +75,10 @@ const DRAW: &[(Field, u32)] = &[
     (cb_color_control::DEGAMMA_ENABLE, 0),
 ];
 
+/// Only the shaders limit the factors.
+const TESSELLATION: &[(Field, u32)] =
+    &[(VGT_HOS_MIN_TESS_LEVEL, 0), (VGT_HOS_MAX_TESS_LEVEL, 64f32.to_bits())];
+
 /// Fails unless `field` has the one value that is modelled, or the generation lacks it.
 pub fn require(registers: &RegisterFile, field: Field, modelled: u32) -> Result<()> {
     let value = registers.get(field);
@@ -105,5 +102,6 @@ pub fn check_draw(registers: &RegisterFile) -> Result<()> {
         .map(|index| spi_ps_input_cntl::ROTATE_PC_PTR.at(index))
         .take_while(|&field| registers.has(field));
     inputs.try_for_each(|field| require(registers, field, 0))?;
-    DRAW.iter().try_for_each(|&(field, value)| require(registers, field, value))
+    let tessellation = if registers.is_set(vgt_shader_stages_en::HS_EN) { TESSELLATION } else { &[] };
+    DRAW.iter().chain(tessellation).try_for_each(|&(field, value)| require(registers, field, value))
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
-use wavesmith_emulator::draw::{DepthBias, Draw, PolygonMode, Topology, Viewport};
+use wavesmith_emulator::draw::{DepthBias, Draw, PolygonMode, ProvokingVertex, Topology, Viewport};
 use wavesmith_emulator::resource::Number;
 use wavesmith_isa::registers::*;
 use wavesmith_isa::{Feature, Target};
@@ -22,6 +22,7 @@ const TOPOLOGIES: [Option<Topology>; 18] = {
     (list[12], list[13], list[17]) = (Some(AdjacentTriangles), Some(AdjacentTriangleStrip), Some(Rectangles));
     list
 };
+const PATCHES: u32 = 9;
 /// The same threshold for each pixel of a quad: no dithering.
 const EVEN_ALPHA_OFFSETS: u32 = 0xaa;
 /// A register holds half a line's width, in sixteenths of a pixel; and a depth slope for one sixteenth.
@@ -30,10 +31,17 @@ const SIXTEENTHS: f32 = 16.0;
 /// A draw without vertices.
 pub fn read(target: Target, registers: &RegisterFile) -> Result<Draw> {
     use pa_su_sc_mode_cntl::*;
-    let topology = choose(registers, vgt_primitive_type::PRIM_TYPE, &TOPOLOGIES)?;
+    let control_points =
+        registers.either([vgt_ls_hs_config::HS_NUM_INPUT_CP, vgt_primitive_type::NUM_INPUT_CP]);
+    let topology = match registers.get(vgt_primitive_type::PRIM_TYPE) {
+        PATCHES => Topology::Patches(control_points as u8),
+        _ => choose(registers, vgt_primitive_type::PRIM_TYPE, &TOPOLOGIES)?,
+    };
     let is_ngg =
         registers.is_set(vgt_shader_stages_en::PRIMGEN_EN) || !target.has_feature(Feature::LegacyVertexStage);
-    if is_ngg && topology != Topology::Rectangles {
+    let keeps_primitives = !registers.is_set(vgt_shader_stages_en::GS_EN)
+        && !matches!(topology, Topology::Rectangles | Topology::Patches(_));
+    if is_ngg && keeps_primitives {
         require(registers, vgt_gs_out_prim_type::OUTPRIM_TYPE, topology.corners() as u32 - 1)?;
     }
     require(registers, POLYMODE_BACK_PTYPE, registers.get(POLYMODE_FRONT_PTYPE))?;
@@ -48,6 +56,11 @@ pub fn read(target: Target, registers: &RegisterFile) -> Result<Draw> {
             choose(registers, POLYMODE_FRONT_PTYPE, &modes)?
         } else {
             PolygonMode::Fill
+        },
+        provoking_vertex: if registers.is_set(PROVOKING_VTX_LAST) {
+            ProvokingVertex::Last
+        } else {
+            ProvokingVertex::First
         },
         front_is_clockwise: registers.is_set(FACE),
         cull: [CULL_FRONT, CULL_BACK].map(|field| registers.is_set(field)),

@@ -9,7 +9,7 @@ use wavesmith_isa::{ExportTarget, Feature};
 use super::exports::PixelExports;
 use super::merge::{self, Sample};
 use super::raster::Face;
-use super::state::Draw;
+use super::state::{Draw, ProvokingVertex};
 use crate::device::Device;
 use crate::error::Error;
 use crate::launch::pixel_inputs::{
@@ -224,7 +224,9 @@ impl<'a> PixelStage<'a> {
         self.layout.fill(wave, whole_quads(covered), |index, lane| inputs[lane][index]);
         for (index, face) in self.faces.iter().enumerate() {
             for attribute in 0..count {
-                let terms = terms(face, self.registers, attribute, attribute >= self.vertex_inputs);
+                let is_per_primitive = attribute >= self.vertex_inputs;
+                let terms =
+                    terms(face, self.registers, attribute, is_per_primitive, self.draw.provoking_vertex);
                 store_attribute(self.runner.lds(), attribute, index, self.faces.len(), &terms);
             }
         }
@@ -276,7 +278,13 @@ impl<'a> PixelStage<'a> {
 }
 
 /// P0, P10 and P20 of each channel of an attribute.
-fn terms(face: &Face, registers: &RegisterFile, attribute: usize, is_per_primitive: bool) -> [[Word; 3]; 4] {
+fn terms(
+    face: &Face,
+    registers: &RegisterFile,
+    attribute: usize,
+    is_per_primitive: bool,
+    provoking: ProvokingVertex,
+) -> [[Word; 3]; 4] {
     use spi_ps_input_cntl::*;
     let [offset, default] = [OFFSET, DEFAULT_VAL].map(|field| registers.get(field.at(attribute)));
     let [is_flat, is_sprite, has_halves, is_marked] =
@@ -303,7 +311,7 @@ fn terms(face: &Face, registers: &RegisterFile, attribute: usize, is_per_primiti
             .map(|vertex| vertex.attributes.get(slot).map_or(Word::UNDEFINED, |words| words[channel]));
         match (has_source, is_flat) {
             (false, _) => [a, b, c],
-            (true, true) => [a, Word::ZERO, Word::ZERO],
+            (true, true) => [[a, b, c][provoking.corner(3)], Word::ZERO, Word::ZERO],
             (true, false) => [a, difference(b, a, has_halves), difference(c, a, has_halves)],
         }
     })

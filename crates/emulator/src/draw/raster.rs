@@ -6,8 +6,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::outputs::Vertex;
 use super::state::{Draw, PolygonMode, Topology, Viewport};
-use super::vertex::Vertex;
 use crate::error::Error;
 use crate::resource::Number;
 

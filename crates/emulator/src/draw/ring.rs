@@ -3,12 +3,12 @@
 use wavesmith_isa::registers::{RegisterFile, SPI_ATTRIBUTE_RING_BASE};
 use wavesmith_isa::{Feature, Target};
 
+use super::inputs::MAX_GROUP_LANES;
 use crate::memory::Memory;
 use crate::resource::{BoundsCheck, Buffer, Element, Format, Number, Swizzle};
 use crate::word::Word;
 
 pub(super) const BASE_SHIFT: u32 = 16;
-pub(super) const MAX_NGG_THREADS: u32 = 256;
 /// The unit of a group's place in the ring, and the place that every group gets.
 const BLOCK: u32 = 512;
 pub(super) const BLOCKS_BEFORE: u32 = 3;
@@ -26,7 +26,7 @@ fn descriptor(address: u64, bytes: u32, attributes: u32) -> Buffer {
 
 /// A ring for one group, as PAL describes it to the shader.
 pub(super) fn allocate(memory: &mut Memory, target: Target, attributes: u32) -> Option<Buffer> {
-    let bytes = BLOCKS_BEFORE * BLOCK + MAX_NGG_THREADS * attributes * SWIZZLE.element_bytes;
+    let bytes = BLOCKS_BEFORE * BLOCK + MAX_GROUP_LANES as u32 * attributes * SWIZZLE.element_bytes;
     target
         .has_feature(Feature::AttributeRing)
         .then(|| descriptor(memory.allocate_undefined(bytes as usize), bytes, 1))

@@ -8,6 +8,8 @@ use crate::resource::{Buffer, Compare, Image};
 pub struct Draw {
     /// How vertices form primitives.
     pub topology: Topology,
+    /// Which vertex of a primitive gives its flat attributes, its layer and its viewport.
+    pub provoking_vertex: ProvokingVertex,
     /// The vertex ids, before `base_vertex` is added. `None` ends a strip or a fan.
     pub indices: Vec<Option<u32>>,
     /// The first vertex, or the vertex offset of an indexed draw.
@@ -29,7 +31,7 @@ pub struct Draw {
     pub feedback: [Option<FeedbackBuffer>; 4],
     /// The rest of that table, or all of one that has another form.
     pub vertex_table: Vec<u32>,
-    /// Where clip space lands. A primitive's first vertex chooses one.
+    /// Where clip space lands. A primitive's provoking vertex chooses one.
     pub viewports: Vec<Viewport>,
     /// For each viewport, the columns and the rows that may be written.
     pub scissors: Vec<[std::ops::Range<u32>; 2]>,
@@ -68,6 +70,7 @@ impl Draw {
     pub fn new(topology: Topology, vertices: u32, [width, height]: [u32; 2]) -> Draw {
         Draw {
             topology,
+            provoking_vertex: ProvokingVertex::First,
             indices: (0..vertices).map(Some).collect(),
             base_vertex: 0,
             instances: 0..1,
@@ -120,7 +123,7 @@ pub struct FeedbackBuffer {
     pub counter: Option<u64>,
 }
 
-/// How vertices form primitives. The first vertex of each one provokes it.
+/// How vertices form primitives.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Topology {
     /// Each vertex alone.
@@ -145,6 +148,17 @@ pub enum Topology {
     AdjacentTriangleStrip,
     /// Each three are corners of an upright rectangle, which is neither clipped nor culled.
     Rectangles,
+    /// Each so many are the control points of a patch.
+    Patches(u8),
+}
+
+/// The vertex that stands for its whole primitive.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ProvokingVertex {
+    /// The first.
+    First,
+    /// The last.
+    Last,
 }
 
 /// The mapping from normalised device coordinates to pixels and depths.

@@ -86,18 +86,7 @@ impl Machine<'_> {
             SDenormMode => {
                 self.set_register(Hwreg { id: Hwreg::MODE, offset: 4, size: 4 }, Word::new(imm.into()))?
             }
-            SSendmsg => {
-                let payload = self.wave.scalar(M0);
-                self.forbid_undefined(
-                    imm == message::GS_ALLOC_REQ && payload.poison != 0,
-                    Sink::Branch,
-                    None,
-                )?;
-                if imm == message::INTERRUPT && payload.bits & WAVE_ABORT != 0 && self.wave.has_lost_abort {
-                    return Err(Fault::Trapped);
-                }
-                self.wave.messages.push(Message { code: imm, payload });
-            }
+            SSendmsg => self.send_message(imm)?,
             SSendmsgRtnB32 if imm == message::RTN_GET_DOORBELL => {
                 self.write_scalar(inst.defs[0], Wide::new(0));
                 self.issue(Queue::Scalar, op);
@@ -111,6 +100,34 @@ impl Machine<'_> {
             _ => return Err(Fault::UnknownInstruction),
         }
         Ok(Flow::Next)
+    }
+
+    fn send_message(&mut self, code: u16) -> Result<(), Fault> {
+        let payload = self.wave.scalar(M0);
+        match code {
+            message::INTERRUPT if payload.bits & WAVE_ABORT != 0 && self.wave.has_lost_abort => {
+                return Err(Fault::Trapped);
+            }
+            message::GS_ALLOC_REQ => {
+                self.forbid_undefined(payload.poison != 0, Sink::Branch, None)?;
+                if !self.wave.exports.is_empty() {
+                    return Err(Fault::Illegal("a wave exports before it sends GS_ALLOC_REQ"));
+                }
+                let is_empty = payload.field(12, 11).bits == 0;
+                self.avoid(Feature::NggEmptyGroupBug, is_empty, "a group allocates no primitive")?;
+            }
+            message::GS_DONE
+                if self.target.has_feature(Feature::LegacyVertexStage)
+                    && !self.wave.counters.in_flight(Queue::Store).is_empty() =>
+            {
+                return Err(Fault::Illegal(
+                    "stores are in flight at GS_DONE, so the copy shader could miss them",
+                ));
+            }
+            _ => {}
+        }
+        self.wave.messages.push(Message { code, payload, lanes: self.wave.exec() });
+        Ok(())
     }
 
     /// Stores write through to the cache that the device shares, so a write-back only counts as one of them.

@@ -14,9 +14,23 @@ use crate::options::Statistics;
 use crate::resource::Buffer;
 
 /// Where descriptors lie in the global table, in dwords.
-const GRAPHICS_SCRATCH: usize = 0;
-const COMPUTE_SCRATCH: usize = 4;
-const ATTRIBUTE_RING: usize = 44;
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Slot {
+    GraphicsScratch = 0,
+    ComputeScratch = 4,
+    EsOutput = 8,
+    GsInput = 12,
+    GsOutput0 = 16,
+    GsOutput1 = 20,
+    GsOutput2 = 24,
+    GsOutput3 = 28,
+    CopyInput = 32,
+    TessellationFactors = 36,
+    OffChip = 40,
+    Attributes = 44,
+}
+
+const GLOBAL_TABLE_DWORDS: usize = 48;
 const MAX_USER_SGPRS: usize = 32;
 
 /// What the driver knows when it fills user SGPRs. A shader that asks for more gets undefined values.
@@ -25,10 +39,10 @@ pub(crate) struct DriverValues<'a> {
     pub entries: &'a [u32],
     pub workgroup_counts: Option<u64>,
     pub vertex_buffer_table: Option<u64>,
-    pub attribute_ring: Option<Buffer>,
     pub streamout_table: Option<u64>,
     pub streamout_control: Option<u64>,
     pub culling_table: Option<u64>,
+    pub rings: &'a [(Slot, Buffer)],
     pub base_vertex: u32,
     pub base_instance: u32,
     pub draw_index: u32,
@@ -43,29 +57,25 @@ pub(crate) fn pipeline(program: &Program) -> Result<&Pipeline, Error> {
 pub(crate) fn allocate_global_table(
     memory: &mut Memory,
     generation: Generation,
-    attribute_ring: Option<Buffer>,
+    rings: &[(Slot, Buffer)],
 ) -> u64 {
-    let scratch = Some(Buffer::scratch(PAL_SCRATCH_BASE, 64));
-    let mut table = [0; ATTRIBUTE_RING + 4];
-    for (offset, buffer) in
-        [(GRAPHICS_SCRATCH, scratch), (COMPUTE_SCRATCH, scratch), (ATTRIBUTE_RING, attribute_ring)]
+    let scratch = Buffer::scratch(PAL_SCRATCH_BASE, 64);
+    let mut table = [0; GLOBAL_TABLE_DWORDS];
+    for (slot, buffer) in
+        [(Slot::GraphicsScratch, scratch), (Slot::ComputeScratch, scratch)].iter().chain(rings)
     {
-        table[offset..][..4].copy_from_slice(&buffer.map_or([0; 4], |buffer| buffer.encode(generation)));
+        table[*slot as usize..][..4].copy_from_slice(&buffer.encode(generation));
     }
     memory.allocate_words(&table)
 }
 
-/// Writes the registers of each stage. The tables that they point to are temporaries of the device.
-pub(crate) fn program_registers(
-    memory: &mut Memory,
-    program: &Program,
-    values: &DriverValues,
-) -> Result<RegisterFile, Error> {
+/// The registers of each stage, without its user data.
+pub(crate) fn stage_registers(program: &Program) -> Result<RegisterFile, Error> {
     let (pipeline, target) = (pipeline(program)?, program.target());
     let mut registers = RegisterFile::new(target.generation());
     for &(stage, ref settings) in &pipeline.hardware_stages {
         let (fields, function) =
-            (StageRegisters::of(stage)?, program.function(&settings.entry_point_symbol)?);
+            (StageRegisters::of(stage, target)?, program.function(&settings.entry_point_symbol)?);
         let mode = settings.mode().ok_or_else(|| Error::Launch("the metadata gives no wave size".into()))?;
         let scratch_blocks = check_sizes(program, settings, mode.wave_size)?;
         for (field, value) in pipeline.register_values(stage, mode, function.size as u32, target) {
@@ -76,12 +86,26 @@ pub(crate) fn program_registers(
         registers.set_address(fields.scratch_base, PAL_SCRATCH_BASE);
         // The graphics stages share one size.
         registers.set(fields.scratch_ring[1], scratch_blocks.max(registers.get(fields.scratch_ring[1])));
+    }
+    Ok(registers)
+}
+
+/// The tables that the user data points to are temporaries of the device.
+pub(crate) fn load_user_data(
+    memory: &mut Memory,
+    program: &Program,
+    values: &DriverValues,
+    registers: &mut RegisterFile,
+) -> Result<(), Error> {
+    let target = program.target();
+    for (stage, settings) in &pipeline(program)?.hardware_stages {
+        let fields = StageRegisters::of(*stage, target)?;
         for (index, value) in user_data(memory, target.generation(), settings, values).into_iter().enumerate()
         {
             value.inspect(|&value| registers.set(fields.user_data.at(index), value));
         }
     }
-    Ok(registers)
+    Ok(())
 }
 
 /// Refuses what would not fit its field. Gives the scratch memory of a wave, in the units of its register.
@@ -109,9 +133,7 @@ fn user_data(
     let map = &settings.user_data_reg_map.0[..settings.user_sgprs as usize];
     let value = |(index, &meaning): (usize, &UserData)| match meaning {
         UserData::Entry(entry) => values.entries.get(usize::from(entry)).copied(),
-        UserData::GlobalTable => {
-            Some(allocate_global_table(memory, generation, values.attribute_ring) as u32)
-        }
+        UserData::GlobalTable => Some(allocate_global_table(memory, generation, values.rings) as u32),
         UserData::SpillTable => Some(memory.allocate_words(values.entries) as u32),
         UserData::VertexBufferTable => values.vertex_buffer_table.map(|address| address as u32),
         UserData::StreamOutTable => values.streamout_table.map(|address| address as u32),
@@ -152,7 +174,8 @@ impl Device {
         self.with_temporaries(|device| {
             let workgroup_counts = Some(device.memory.allocate_words(&groups));
             let values = DriverValues { entries: user_data, workgroup_counts, ..DriverValues::default() };
-            let registers = program_registers(&mut device.memory, program, &values)?;
+            let mut registers = stage_registers(program)?;
+            load_user_data(&mut device.memory, program, &values, &mut registers)?;
             dispatch(device, Source::Object(program), &registers, groups)
         })
     }

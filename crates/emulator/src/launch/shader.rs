@@ -2,7 +2,7 @@
 
 use wavesmith_elf::pal::Stage;
 use wavesmith_isa::registers::*;
-use wavesmith_isa::{Target, WaveSize};
+use wavesmith_isa::{Feature, Target, WaveSize};
 
 use crate::alu::float::Mode;
 use crate::device::Program;
@@ -35,9 +35,12 @@ pub(crate) struct StageRegisters {
 }
 
 macro_rules! resources {
-    ($first:ident) => {{
+    ($first:ident) => {
+        resources!($first, $first::FP16_OVFL)
+    };
+    ($first:ident, $overflow:expr) => {{
         use $first::*;
-        [VGPRS, SGPRS, FLOAT_MODE, DX10_CLAMP, IEEE_MODE, FP16_OVFL]
+        [VGPRS, SGPRS, FLOAT_MODE, DX10_CLAMP, IEEE_MODE, $overflow]
     }};
 }
 
@@ -78,7 +81,7 @@ const VERTEX: StageRegisters = StageRegisters {
     lds: None,
     ..PIXEL
 };
-const PRIMITIVE: StageRegisters = StageRegisters {
+const MERGED_GEOMETRY: StageRegisters = StageRegisters {
     code: [SPI_SHADER_PGM_LO_ES, spi_shader_pgm_hi_es::MEM_BASE],
     user_data: SPI_SHADER_USER_DATA_GS,
     wave32: vgt_shader_stages_en::GS_W32_EN,
@@ -90,17 +93,54 @@ const PRIMITIVE: StageRegisters = StageRegisters {
     lds: Some(spi_shader_pgm_rsrc2_gs::LDS_SIZE),
     ..PIXEL
 };
+const MERGED_HULL: StageRegisters = StageRegisters {
+    code: [SPI_SHADER_PGM_LO_LS, spi_shader_pgm_hi_ls::MEM_BASE],
+    user_data: SPI_SHADER_USER_DATA_HS,
+    wave32: vgt_shader_stages_en::HS_W32_EN,
+    resources: resources!(spi_shader_pgm_rsrc1_hs),
+    scratch_enable: spi_shader_pgm_rsrc2_hs::SCRATCH_EN,
+    user_sgprs: (spi_shader_pgm_rsrc2_hs::USER_SGPR, Some(spi_shader_pgm_rsrc2_hs::USER_SGPR_MSB)),
+    shared_vgprs: spi_shader_pgm_rsrc2_hs::SHARED_VGPR_CNT,
+    wgp: Some(spi_shader_pgm_rsrc1_hs::WGP_MODE),
+    lds: Some(spi_shader_pgm_rsrc2_hs::LDS_SIZE),
+    ..PIXEL
+};
+// The stages that are not merged. What they take over from a merged one is absent on their generation.
+const LOCAL: StageRegisters = StageRegisters {
+    user_data: SPI_SHADER_USER_DATA_LS,
+    resources: resources!(spi_shader_pgm_rsrc1_ls, spi_shader_pgm_rsrc1_hs::FP16_OVFL),
+    scratch_enable: spi_shader_pgm_rsrc2_ls::SCRATCH_EN,
+    user_sgprs: (spi_shader_pgm_rsrc2_ls::USER_SGPR, None),
+    lds: Some(spi_shader_pgm_rsrc2_ls::LDS_SIZE),
+    ..MERGED_HULL
+};
+const HULL: StageRegisters =
+    StageRegisters { code: [SPI_SHADER_PGM_LO_HS, spi_shader_pgm_hi_hs::MEM_BASE], ..MERGED_HULL };
+const EXPORT: StageRegisters = StageRegisters {
+    user_data: SPI_SHADER_USER_DATA_ES,
+    resources: resources!(spi_shader_pgm_rsrc1_es, spi_shader_pgm_rsrc1_gs::FP16_OVFL),
+    scratch_enable: spi_shader_pgm_rsrc2_es::SCRATCH_EN,
+    user_sgprs: (spi_shader_pgm_rsrc2_es::USER_SGPR, None),
+    lds: Some(spi_shader_pgm_rsrc2_es::LDS_SIZE),
+    ..MERGED_GEOMETRY
+};
+const GEOMETRY: StageRegisters =
+    StageRegisters { code: [SPI_SHADER_PGM_LO_GS, spi_shader_pgm_hi_gs::MEM_BASE], ..MERGED_GEOMETRY };
 
 impl StageRegisters {
-    pub fn of(stage: Stage) -> Result<&'static StageRegisters, Error> {
+    pub fn of(stage: Stage, target: Target) -> Result<&'static StageRegisters, Error> {
+        let is_merged = target.has_feature(Feature::MergedStages);
         match stage {
             Stage::Cs => Ok(&COMPUTE),
             Stage::Ps => Ok(&PIXEL),
             Stage::Vs => Ok(&VERTEX),
-            Stage::Gs => Ok(&PRIMITIVE),
-            Stage::Ls | Stage::Hs | Stage::Es => {
-                Err(Error::Launch(format!("the stage {stage:?} is not modelled")))
+            Stage::Hs => Ok(if is_merged { &MERGED_HULL } else { &HULL }),
+            Stage::Gs => Ok(if is_merged { &MERGED_GEOMETRY } else { &GEOMETRY }),
+            Stage::Ls | Stage::Es if is_merged => {
+                Err(Error::Launch(format!("{target} has no stage {stage:?} of its own")))
             }
+            Stage::Ls => Ok(&LOCAL),
+            Stage::Es => Ok(&EXPORT),
         }
     }
 }
@@ -144,7 +184,7 @@ impl<'a> Shader<'a> {
         registers: &RegisterFile,
         stage: Stage,
     ) -> Result<Self, Error> {
-        let (fields, target) = (StageRegisters::of(stage)?, source.target());
+        let (fields, target) = (StageRegisters::of(stage, source.target())?, source.target());
         if registers.written(fields.code[0]).is_none() {
             return Err(Error::Launch(format!("the pipeline has no shader for {}", fields.code[0])));
         }
@@ -187,7 +227,10 @@ impl<'a> Shader<'a> {
                 setup.scratch = ScratchPlace::After(PAL_SCRATCH_BASE);
                 // The registers round sizes up, which would hide an access just past the end.
                 if let Some(exact) = program.pipeline().and_then(|pipeline| pipeline.stage(stage)) {
-                    setup.lds_bytes = setup.lds_bytes.min(exact.lds_size);
+                    // LS allocates the LDS that HS goes on with.
+                    let hull = program.pipeline().and_then(|pipeline| pipeline.stage(Stage::Hs));
+                    let inherited = hull.filter(|_| stage == Stage::Ls).map_or(0, |hull| hull.lds_size);
+                    setup.lds_bytes = setup.lds_bytes.min(exact.lds_size.max(inherited));
                     setup.scratch_bytes = setup.scratch_bytes.min(exact.scratch_memory_size);
                 }
                 Code::Loaded(program)

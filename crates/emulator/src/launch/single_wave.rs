@@ -112,7 +112,7 @@ impl Device {
         let setup = setup(program, launch)?;
         self.with_temporaries(|device| {
             let mut runner = Runner::new(&mut device.memory, program, setup, 1)?;
-            let table = pal::allocate_global_table(&mut device.memory, program.target().generation(), None);
+            let table = pal::allocate_global_table(&mut device.memory, program.target().generation(), &[]);
             let passes_offset =
                 setup.scratch_bytes != 0 && !runner.target().has_feature(Feature::ArchitectedScratch);
             let (waves, scratch) = runner.start_group(&mut device.memory, 1)?;
