@@ -20,6 +20,8 @@ pub struct Export {
     pub done: bool,
     /// `lanes` tells which pixels are still alive.
     pub valid_mask: bool,
+    /// The wave of the group whose threads it stands for, if it names one.
+    pub row: Option<u32>,
 }
 
 impl Export {

@@ -9,6 +9,8 @@ use crate::{FuncId, Function, Module, named_enum};
 pub const MAX_LOCATIONS: usize = 32;
 /// The streams that a geometry shader may emit to.
 pub const MAX_STREAMS: usize = 4;
+/// The size of an entry in the ring of task payloads.
+pub const MAX_PAYLOAD_BYTES: u32 = 16 << 10;
 
 /// The first function is the entry point, which has no parameters. It and its callees use `Op::Stage`.
 #[derive(Clone, Debug)]
@@ -39,6 +41,12 @@ named_enum! {
         Task = "task",
         Mesh = "mesh",
         Fragment = "fragment",
+    }
+}
+
+impl ShaderStage {
+    pub fn has_workgroups(self) -> bool {
+        matches!(self, ShaderStage::Compute | ShaderStage::Task | ShaderStage::Mesh)
     }
 }
 
@@ -156,5 +164,11 @@ pub struct Interface {
     pub output_primitive: Option<Primitive>,
     /// How often a geometry shader runs for each primitive.
     pub invocations: Option<u32>,
+    /// The most primitives that a mesh shader makes.
+    pub output_primitives: Option<u32>,
+    /// The size of a task or mesh shader's payload.
+    pub payload_bytes: Option<u32>,
+    /// A bit for each location that a fragment shader reads, or a mesh shader writes, for a whole primitive.
+    pub primitive_locations: u32,
     pub feedback: Feedback,
 }

@@ -101,8 +101,9 @@ pub(crate) const IMAGE_FLAGS: [(Field, ModifierFlags); 6] = [
     (Field::Lwe, ModifierFlags::LWE),
 ];
 
-pub(crate) const EXPORT_FLAGS: [(Field, ModifierFlags); 3] = [
+pub(crate) const EXPORT_FLAGS: [(Field, ModifierFlags); 4] = [
     (Field::Done, ModifierFlags::DONE),
+    (Field::Row, ModifierFlags::ROW),
     (Field::ValidMask, ModifierFlags::VALID_MASK),
     (Field::Compressed, ModifierFlags::COMPRESSED),
 ];

@@ -140,6 +140,9 @@ bitflags::bitflags! {
         const LDS = 1 << 14;
         /// A scalar load with an offset register has the offset field too, although that is zero. On gfx9.
         const ZERO_OFFSET = 1 << 15;
+        /// An export goes to the row of lanes that m0 names, instead of its wave's own. From gfx11. No format has
+        /// both this and `ZERO_OFFSET`, so they share the last bit.
+        const ROW = 1 << 15;
     }
 }
 

@@ -22,6 +22,7 @@ pub const FLAGS: &[(ModifierFlags, &str)] = &[
     (ModifierFlags::DONE, "done"),
     (ModifierFlags::COMPRESSED, "compr"),
     (ModifierFlags::VALID_MASK, "vm"),
+    (ModifierFlags::ROW, "row_en"),
     (ModifierFlags::HIGH, "high"),
 ];
 

@@ -72,9 +72,13 @@ pub fn spaces_changed(op: Op) -> Spaces {
     match op {
         Op::Store(access) if access.is_plain() => access.space.writable(),
         Op::BufferStore(buffer) if buffer.is_plain() => Spaces::GLOBAL,
-        Op::Kill | Op::Demote | Op::IsLive | Op::QuadIsLive | Op::Export(_) | Op::Opaque(_) => {
-            Spaces::empty()
-        }
+        Op::Kill
+        | Op::Demote
+        | Op::IsLive
+        | Op::QuadIsLive
+        | Op::Export(_)
+        | Op::ExportRow(_)
+        | Op::Opaque(_) => Spaces::empty(),
         Op::Assembly(AssemblyKind::Volatile, _) => Spaces::empty(),
         _ if op.has_side_effect() => Spaces::all(),
         _ => Spaces::empty(),

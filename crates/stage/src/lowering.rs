@@ -215,6 +215,9 @@ impl<'a> Lowering<'a> {
             StageOp::LoadPorts(_)
             | StageOp::StorePorts(_)
             | StageOp::EmitVertex(_)
+            | StageOp::SetMeshOutputs
+            | StageOp::EmitMeshTasks
+            | StageOp::TaskPayload
             | StageOp::EndPrimitive(_) => return,
         };
         results.into_iter().zip(new).for_each(|(old, new)| self.code.func.replace(old, new));

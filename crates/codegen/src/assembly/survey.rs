@@ -124,6 +124,7 @@ impl Survey {
         self.has_side_effect |= stores || opcode.is(OpcodeFlags::SIDE_EFFECTS);
         self.needs_quads |= opcode.image().is_some_and(|image| image.needs_quad());
         let has_m0 = self.written.contains(&Reg::M0) || declared.inputs.contains(&Dword::Named(Reg::M0));
-        self.needs_lds_limit |= target.reads_m0(opcode) && !opcode.is(OpcodeFlags::READS_M0) && !has_m0;
+        self.needs_lds_limit |=
+            target.reads_m0(opcode, Default::default()) && !opcode.is(OpcodeFlags::READS_M0) && !has_m0;
     }
 }

@@ -2,7 +2,9 @@
 
 use crate::mir::program::Instruction;
 pub use crate::mir::registers::{EXEC, M0, Registers, SCC, Scalars, VCC, Vgprs, scalars};
-use wavesmith_isa::{Encoding, Feature, Format, Inst, Opcode, OpcodeFlags, Operand, Reg, Target};
+use wavesmith_isa::{
+    Encoding, Feature, Format, Inst, ModifierFlags, Opcode, OpcodeFlags, Operand, Reg, Target,
+};
 
 /// What an instruction, or a dual-issue pair, touches. Vector instructions read EXEC.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,7 +23,7 @@ impl Footprint {
 
     #[inline]
     pub fn add(&mut self, target: Target, inst: &Inst) {
-        let (reads, writes) = implicit_scalars(target, inst.opcode);
+        let (reads, writes) = implicit_scalars(target, inst.opcode, inst.modifiers.flags);
         self.reads.scalars |= reads;
         self.writes.scalars |= writes;
         for operand in &inst.sources {
@@ -52,7 +54,7 @@ fn indexes_vgprs(opcode: Opcode) -> bool {
 
 /// The scalar registers that `opcode` reads and writes without naming them.
 #[inline]
-pub fn implicit_scalars(target: Target, opcode: Opcode) -> (Scalars, Scalars) {
+pub fn implicit_scalars(target: Target, opcode: Opcode, modifiers: ModifierFlags) -> (Scalars, Scalars) {
     let flags = opcode.info().flags;
     let when = |flag, set: Scalars| if flags.contains(flag) { set } else { 0 };
     let exec = target.by_wave_size(1 << Reg::EXEC_LO.index(), EXEC);
@@ -60,7 +62,7 @@ pub fn implicit_scalars(target: Target, opcode: Opcode) -> (Scalars, Scalars) {
     let mut reads = when(OpcodeFlags::READS_EXEC, exec)
         | when(OpcodeFlags::READS_VCC, vcc)
         | when(OpcodeFlags::READS_SCC, SCC);
-    if target.reads_m0(opcode) {
+    if target.reads_m0(opcode, modifiers) {
         // An indexed scalar move may touch any SGPR.
         let is_indexed = opcode.format() == Format::Sop1;
         reads |= if is_indexed { M0 | (M0 - 1) } else { M0 };

@@ -51,7 +51,7 @@ struct Use {
 impl Use {
     #[inline]
     fn of(target: Target, Instruction { inst, is_verbatim, .. }: &Instruction) -> Use {
-        let (mut reads, mut writes) = implicit_scalars(target, inst.opcode);
+        let (mut reads, mut writes) = implicit_scalars(target, inst.opcode, inst.modifiers.flags);
         reads |= inst.sources.iter().fold(0, |set, &source| set | scalars(source));
         writes |= scalars(inst.defs[0]) | scalars(inst.defs[1]);
         if matches!(inst.opcode, SSwappcB64 | SSetpcB64) {
@@ -129,7 +129,7 @@ impl Scratch {
 
     fn live_out(&self, data: &BlockData, target: Target) -> Scalars {
         let own = match data.exit {
-            Exit::Branch { opcode, .. } => implicit_scalars(target, opcode).0,
+            Exit::Branch { opcode, .. } => implicit_scalars(target, opcode, Default::default()).0,
             Exit::Epilog => !SCC,
             Exit::Return => self.returned,
             Exit::Jump(_) | Exit::End => 0,

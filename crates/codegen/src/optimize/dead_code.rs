@@ -82,7 +82,8 @@ impl Marker<'_> {
                 continue;
             }
             needs_scc |= inst.reads_scc();
-            needs_m0 |= inst.opcode().is_some_and(|opcode| func.target.reads_m0(opcode));
+            needs_m0 |=
+                inst.opcode().is_some_and(|opcode| func.target.reads_m0(opcode, inst.modifiers.flags));
             for &source in func.sources(inst) {
                 match source {
                     Arg::Value(value) => self.live_values[value.index()] = true,

@@ -226,7 +226,10 @@ fn describe(func: &Function, inst: &Inst, position: u32) -> Unit {
         Op::Machine(opcode) => {
             let flagged = |flag, resources| if opcode.is(flag) { resources } else { Resources::empty() };
             reads |= flagged(OpcodeFlags::READS_EXEC, Resources::EXEC);
-            reads.set(Resources::M0, reads.contains(Resources::M0) || func.target.reads_m0(opcode));
+            reads.set(
+                Resources::M0,
+                reads.contains(Resources::M0) || func.target.reads_m0(opcode, inst.modifiers.flags),
+            );
             writes |= flagged(OpcodeFlags::WRITES_EXEC, Resources::EXEC)
                 | flagged(OpcodeFlags::WRITES_M0, Resources::M0);
             if opcode.is(OpcodeFlags::LOADS | OpcodeFlags::STORES)

@@ -3,7 +3,7 @@
 use wavesmith_ir::Op;
 use wavesmith_ir::op::{Attribute, Export};
 use wavesmith_isa::Opcode::*;
-use wavesmith_isa::{ExportTarget, ModifierFlags, Modifiers};
+use wavesmith_isa::{ExportTarget, Feature, ModifierFlags, Modifiers};
 
 use super::Selector;
 use super::emit::Dwords;
@@ -72,6 +72,13 @@ impl Selector<'_> {
         modifiers.flags.set(ModifierFlags::DONE, export.done);
         modifiers.flags.set(ModifierFlags::VALID_MASK, export.valid_mask && target.has_export_modes());
         modifiers.flags.set(ModifierFlags::COMPRESSED, export.compressed && target.has_export_modes());
+        if self.dag.args(node).len() > sources.len() {
+            if !target.has_feature(Feature::MeshletLaunch) {
+                return self.refuse("an export to a row");
+            }
+            self.set_m0(self.arg(node, sources.len()));
+            modifiers.flags |= ModifierFlags::ROW;
+        }
         let sources: [&[Arg]; 4] = sources.each_ref().map(|source| &source[..]);
         let inst = self.func.new_inst(Exp, &[], &sources);
         self.push(inst.with_modifiers(modifiers));

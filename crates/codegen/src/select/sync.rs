@@ -35,7 +35,7 @@ impl Selector<'_> {
             }
             Op::InitExec => self.init_exec(self.arg(node, 0)),
             Op::InitExecFromInput => self.init_exec_from_input(args[0], args[1]),
-            Op::Export(export) => self.export(node, export),
+            Op::Export(export) | Op::ExportRow(export) => self.export(node, export),
             Op::SendMessage(message) => {
                 self.set_m0(self.arg(node, 0));
                 self.emit_imm(SSendmsg, message);

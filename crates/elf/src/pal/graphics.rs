@@ -93,6 +93,12 @@ record! {
         pub vgt_gs_out_prim_type: Option<VgtGsOutPrimType>,
         pub vgt_reuse_off: Option<bool>,
         pub spi_shader_idx_format: Option<u8>,
+        /// A primitive's export has a second dword, with its layer and viewport.
+        pub vgt_draw_prim_payload_en: Option<bool>,
+        pub spi_shader_gs_meshlet_dim: Option<SpiShaderGsMeshletDim>,
+        pub spi_shader_gs_meshlet_exp_alloc: Option<SpiShaderGsMeshletExpAlloc>,
+        /// Each task starts a grid with only one axis.
+        pub mesh_linear_dispatch_from_task: Option<bool>,
         /// Per position export: 0 if absent, 4 for four components.
         pub spi_shader_pos_format: Option<[u8; 5]>,
         pub spi_vs_out_config: Option<SpiVsOutConfig>,
@@ -138,6 +144,8 @@ record! {
         pub primgen_en: bool,
         pub primgen_passthru_en: bool,
         pub primgen_passthru_no_msg: bool,
+        /// A mesh shader: the value of the register's field.
+        pub gs_fast_launch: Option<u8>,
         /// Each NGG group gets an ordered id.
         pub ngg_wave_id_en: Option<bool>,
     }
@@ -193,6 +201,24 @@ packed_register! {
         [".stream_0_buffer_en", ".stream_1_buffer_en", ".stream_2_buffer_en", ".stream_3_buffer_en"]
 }
 
+register! {
+    /// A mesh shader's workgroup, and the threads that are launched for it. Each is less one.
+    pub struct SpiShaderGsMeshletDim {
+        pub num_thread_x: u32 @ 0,
+        pub num_thread_y: u32 @ 8,
+        pub num_thread_z: u32 @ 16,
+        pub threadgroup_size: u32 @ 24,
+    }
+}
+
+register! {
+    /// The most that a mesh shader's workgroup exports.
+    pub struct SpiShaderGsMeshletExpAlloc {
+        pub max_exp_verts: u32 @ 0,
+        pub max_exp_prims: u32 @ 9,
+    }
+}
+
 record! {
     /// How many attributes the vertex stage writes.
     pub struct SpiVsOutConfig {
@@ -200,6 +226,8 @@ record! {
         pub no_pc_export: bool,
         /// Their number, less one.
         pub vs_export_count: u8,
+        /// Those of a primitive, which follow them.
+        pub prim_export_count: Option<u8>,
     }
 }
 
@@ -207,6 +235,8 @@ record! {
     /// How many attributes the pixel shader reads.
     pub struct SpiPsInControl {
         pub num_interps: u8,
+        /// On gfx10.3 those of the primitive come last, and count only here.
+        pub num_prim_interp: Option<u8>,
         pub param_gen: bool,
         pub bc_optimize_disable: bool,
     }
@@ -327,6 +357,8 @@ register! {
         pub offset: u8 @ 0,
         pub default_val: u8 @ 8,
         pub flat_shade: bool @ 10,
+        /// From gfx11: it belongs to the primitive.
+        pub prim_attr: bool @ 12,
         pub pt_sprite_tex: bool @ 17,
         pub fp16_interp_mode: bool @ 19,
         pub attr0_valid: bool @ 24,

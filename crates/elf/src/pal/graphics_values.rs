@@ -36,6 +36,12 @@ impl GraphicsRegisters {
             |formats: [u8; 5]| formats.iter().rev().fold(0, |bits, &format| bits << 4 | u32::from(format));
         list.add(SPI_SHADER_POS_FORMAT, self.spi_shader_pos_format.map(nibbles));
         list.add(SPI_SHADER_IDX_FORMAT, self.spi_shader_idx_format);
+        list.add(vgt_draw_payload_cntl::EN_PRIM_PAYLOAD, self.vgt_draw_prim_payload_en);
+        list.add(SPI_SHADER_GS_MESHLET_DIM, self.spi_shader_gs_meshlet_dim.map(|register| register.bits()));
+        list.add(
+            SPI_SHADER_GS_MESHLET_EXP_ALLOC,
+            self.spi_shader_gs_meshlet_exp_alloc.map(|register| register.bits()),
+        );
         list.add(PA_CL_VS_OUT_CNTL, self.pa_cl_vs_out_cntl.map(|register| register.bits()));
         list.add(PA_CL_VTE_CNTL, self.pa_cl_vte_cntl.map(|register| register.bits()));
         list.add(PA_SU_VTX_CNTL, self.pa_su_vtx_cntl.map(|register| register.bits()));
@@ -71,13 +77,22 @@ impl GraphicsRegisters {
         if let Some(config) = &self.spi_vs_out_config {
             use {spi_shader_gs_out_config_ps as new, spi_vs_out_config as old};
             let (count, has_none) = (config.vs_export_count.into(), config.no_pc_export.into());
+            let of_primitive = config.prim_export_count.unwrap_or(0).into();
             let read = self.spi_ps_in_control.as_ref().map_or(0, |control| control.num_interps.into());
             list.pack(
                 SPI_VS_OUT_CONFIG,
-                Some([(old::VS_EXPORT_COUNT, count), (old::NO_PC_EXPORT, has_none)]),
+                Some([
+                    (old::VS_EXPORT_COUNT, count),
+                    (old::NO_PC_EXPORT, has_none),
+                    (old::PRIM_EXPORT_COUNT, of_primitive),
+                ]),
             );
-            let fields =
-                [(new::VS_EXPORT_COUNT, count), (new::NO_PC_EXPORT, has_none), (new::NUM_INTERP, read)];
+            let fields = [
+                (new::VS_EXPORT_COUNT, count),
+                (new::NO_PC_EXPORT, has_none),
+                (new::PRIM_EXPORT_COUNT, of_primitive),
+                (new::NUM_INTERP, read),
+            ];
             list.pack(SPI_SHADER_GS_OUT_CONFIG_PS, Some(fields));
         }
         let clipping = self.pa_cl_clip_cntl.as_ref().map(|control| control.dx_linear_attr_clip_ena);
@@ -93,13 +108,14 @@ impl GraphicsRegisters {
             | SO_EN.put(target.generation(), bit(self.vs_streamout_en))
     }
 
-    fn shader_stages(&self, target: Target) -> Option<[(Field, u32); 9]> {
+    fn shader_stages(&self, target: Target) -> Option<[(Field, u32); 10]> {
         use vgt_shader_stages_en::*;
         let stages = self.vgt_shader_stages_en.as_ref()?;
         Some([
             (ES_EN, stages.es_stage_en.into()),
             (GS_EN, stages.gs_stage_en.into()),
             (VS_EN, stages.vs_stage_en.into()),
+            (GS_FAST_LAUNCH, stages.gs_fast_launch.unwrap_or(0).into()),
             (PRIMGEN_EN, stages.primgen_en.into()),
             (MAX_PRIMGRP_IN_WAVE, stages.max_primgroup_in_wave.into()),
             (if stages.primgen_en { GS_W32_EN } else { VS_W32_EN }, (!target.is_wave64()).into()),
@@ -141,6 +157,7 @@ impl GraphicsRegisters {
             use spi_ps_in_control::*;
             [
                 (NUM_INTERP, control.num_interps.into()),
+                (NUM_PRIM_INTERP, control.num_prim_interp.unwrap_or(0).into()),
                 (PARAM_GEN, control.param_gen.into()),
                 (BC_OPTIMIZE_DISABLE, control.bc_optimize_disable.into()),
                 (PS_W32_EN, (!list.target.is_wave64()).into()),

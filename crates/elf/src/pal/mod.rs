@@ -247,6 +247,10 @@ pub enum UserData {
     WorkgroupCounts,
     ViewId,
     VertexBufferTable,
+    /// A task or mesh shader's three workgroup counts. The two SGPRs after it are unmapped.
+    MeshCounts,
+    /// The entry of the task rings that a mesh shader reads, or that a draw's first task writes.
+    TaskRingEntry,
     /// A buffer descriptor for each buffer of transform feedback.
     StreamOutTable,
     /// Where each of those buffers starts, and on gfx12 the counters.
@@ -271,6 +275,8 @@ impl UserData {
         (Self::WorkgroupCounts, 0x1000_0006),
         (Self::ViewId, 0x1000_000b),
         (Self::VertexBufferTable, 0x1000_000f),
+        (Self::MeshCounts, 0x1000_0012),
+        (Self::TaskRingEntry, 0x1000_0013),
         (Self::StreamOutTable, 0x1000_000c),
         (Self::NggCullingData, 0x1000_0011),
         (Self::StreamOutControl, 0x1000_0016),

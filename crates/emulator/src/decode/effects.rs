@@ -85,7 +85,7 @@ fn add_registers(effects: &mut Effects, target: Target, inst: &Inst) {
     if opcode.is(OpcodeFlags::WRITES_EXEC) {
         effects.writes |= operand_set(target.exec());
     }
-    if target.reads_m0(opcode) {
+    if target.reads_m0(opcode, inst.modifiers.flags) {
         effects.reads |= operand_set(Operand::M0);
     }
     if opcode.is(OpcodeFlags::WRITES_M0) {

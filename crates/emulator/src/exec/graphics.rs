@@ -128,6 +128,11 @@ impl Machine<'_> {
             compressed: modifiers.has(ModifierFlags::COMPRESSED),
             done: modifiers.has(ModifierFlags::DONE),
             valid_mask: modifiers.has(ModifierFlags::VALID_MASK),
+            row: modifiers
+                .has(ModifierFlags::ROW)
+                .then(|| self.scalar_address(Operand::M0))
+                .transpose()?
+                .map(|row| row as u32),
         };
         if self.wave.exports.len() == MAX_EXPORTS {
             return Err(Fault::Illegal("the wave exports more often than it has targets"));

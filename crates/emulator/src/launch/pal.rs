@@ -150,6 +150,8 @@ fn user_data(
         UserData::Unmapped if map[..index].last() == Some(&UserData::WorkgroupCounts) => {
             values.workgroup_counts.map(|address| split(address)[1])
         }
+        // The command processor writes these.
+        UserData::MeshCounts | UserData::TaskRingEntry => None,
         UserData::Unmapped | UserData::Other(_) => None,
     };
     map.iter().enumerate().map(value).collect()

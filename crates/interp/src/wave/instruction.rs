@@ -54,6 +54,7 @@ impl<'a> Wave<'a> {
                     .collect();
                 self.output.exports.push(Exported { export, lanes: self.working(), data });
             }
+            Op::ExportRow(_) => return Err(Fault::NotModelled("rows of exports")),
             Op::SendMessage(message) => {
                 let payload = self.get(args[0], self.frame.active.trailing_zeros() as usize);
                 self.output.messages.push((message, payload));

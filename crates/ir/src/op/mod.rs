@@ -305,6 +305,8 @@ table::operations! {
         /// First in the entry block: activates as many lanes as a 7-bit field says; input, constant offset.
         InitExecFromInput = "init_exec_from_input" (B32, B32),
         Export(Export) = "export" (B32, B32, B32, B32),
+        /// Also takes the row of the group's lanes that the wave exports for, which is uniform.
+        ExportRow(Export) = "export_row" (B32, B32, B32, B32, B32),
         /// `s_sendmsg` with this immediate, and the value of m0.
         SendMessage(u16) = "send_message" (B32),
         /// A copy that no pass sees through. It is not ordered with memory.
@@ -402,7 +404,7 @@ impl Op {
         use Op::*;
         match self {
             System(SystemValue::KernargPtr | SystemValue::FixedLdsSize) => true,
-            Export(_) | SoftWqm | Stage(_) => true,
+            Export(_) | ExportRow(_) | SoftWqm | Stage(_) => true,
             InterpP1(_) | InterpP2(_) | InterpMov(_) | InterpP10(_) | InterpP20(_) => true,
             _ => self.needs_helper_lanes() || self.concerns_live_lanes(),
         }

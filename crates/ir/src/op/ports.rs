@@ -20,6 +20,8 @@ const BUILT_INS: &[(BuiltIn, u8, u8)] = &[
     (BuiltIn::PrimitiveId, 7, 1),
     (BuiltIn::ClipDistance, 8, 8),
     (BuiltIn::CullDistance, 16, 8),
+    (BuiltIn::PrimitiveIndices, 152, 3),
+    (BuiltIn::CullPrimitive, 155, 1),
 ];
 /// A patch has none of those, so these take the same numbers.
 const PATCH_BUILT_INS: &[(BuiltIn, u8, u8)] =

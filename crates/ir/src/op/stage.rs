@@ -49,6 +49,12 @@ stage_operations! {
     EmitVertex(u8) = "emit_vertex",
     /// Ends that strip.
     EndPrimitive(u8) = "end_primitive",
+    /// The numbers of vertices and primitives that a mesh shader's workgroup makes.
+    SetMeshOutputs = "set_mesh_outputs",
+    /// The mesh workgroups along each axis. It ends the task shader, so its block's end is unreachable.
+    EmitMeshTasks = "emit_mesh_tasks",
+    /// Gives the descriptor of a buffer that starts with the workgroup's payload.
+    TaskPayload = "task_payload",
     Texture(Texture) = "texture",
     /// The descriptor, then for `Property::Size` the mip level.
     Query(Query) = "query",
@@ -125,6 +131,13 @@ named_enum! {
         TessCoord = "tess_coord",
         TessLevelOuter = "tess_level_outer",
         TessLevelInner = "tess_level_inner",
+        /// This and the next three are what system values are in a compute shader, for a mesh shader.
+        WorkgroupId = "workgroup_id",
+        LocalId = "local_id",
+        LocalIndex = "local_index",
+        SubgroupId = "subgroup_id",
+        PrimitiveIndices = "primitive_indices",
+        CullPrimitive = "cull_primitive",
     }
 }
 
@@ -276,6 +289,9 @@ impl StageOp {
             StageOp::Discard => return args == [Type::Bool] && results.is_empty(),
             StageOp::LoadPorts(_) => (2, results.len().clamp(1, limits::MAX_ACCESS_VALUES)),
             StageOp::StorePorts(_) => (args.len().clamp(3, 2 + limits::MAX_ACCESS_VALUES), 0),
+            StageOp::SetMeshOutputs => (2, 0),
+            StageOp::EmitMeshTasks => (3, 0),
+            StageOp::TaskPayload => (0, 4),
             StageOp::EmitVertex(_) | StageOp::EndPrimitive(_) | StageOp::End => (0, 0),
         };
         dwords(args, taken) && dwords(results, given)

@@ -81,6 +81,7 @@ impl<'a> Named<'a> {
             "da" if format == Format::Mimg && !values.target.has_feature(Feature::ImageDim) => {
                 modifiers.dim = if on { Dim::D1Array } else { Dim::D1 }
             }
+            "row_en" if format != Format::Exp => return false,
             _ => match spelling::FLAGS.iter().find(|flag| flag.1 == stem) {
                 Some(&(flag, _)) => modifiers.flags.set(flag, on),
                 None => return false,

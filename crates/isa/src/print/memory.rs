@@ -145,6 +145,8 @@ impl Printer<'_, '_> {
         write!(self.f, " {}", spelling::export_target(self.modifiers.imm))?;
         let order = if self.modifiers.has(ModifierFlags::COMPRESSED) { [0, 0, 1, 1] } else { [0, 1, 2, 3] };
         order.into_iter().try_for_each(|index| self.source(index))?;
-        self.flags(ModifierFlags::DONE | ModifierFlags::COMPRESSED | ModifierFlags::VALID_MASK)
+        self.flags(
+            ModifierFlags::DONE | ModifierFlags::COMPRESSED | ModifierFlags::VALID_MASK | ModifierFlags::ROW,
+        )
     }
 }

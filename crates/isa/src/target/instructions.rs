@@ -87,10 +87,11 @@ impl Target {
         !(self.has_feature(Feature::HalfWavePermute) && self.is_wave64())
     }
 
-    /// Whether `opcode` reads m0 here.
+    /// Whether `opcode` reads m0 here, with these modifiers.
     #[inline]
-    pub fn reads_m0(self, opcode: Opcode) -> bool {
+    pub fn reads_m0(self, opcode: Opcode, flags: crate::ModifierFlags) -> bool {
         opcode.is(OpcodeFlags::READS_M0)
+            || (opcode == Opcode::Exp && flags.contains(crate::ModifierFlags::ROW))
             || (opcode.format() == Format::Ds
                 && self.has_feature(Feature::LdsNeedsM0)
                 && opcode.memory().is_some())

@@ -88,6 +88,9 @@ impl Reader<'_> {
         let shared = match self.interface.stage {
             ShaderStage::Compute => MemorySemantics::WORKGROUP_MEMORY,
             ShaderStage::TessellationControl => MemorySemantics::OUTPUT_MEMORY,
+            ShaderStage::Task | ShaderStage::Mesh => {
+                MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::OUTPUT_MEMORY
+            }
             _ => MemorySemantics::empty(),
         };
         let mut spaces = Spaces::empty();
@@ -121,11 +124,11 @@ impl Reader<'_> {
         }
         let waits = first == 1 && self.scope(inst.word(0)?)? >= Scope::Workgroup;
         let is_patch = self.interface.stage == ShaderStage::TessellationControl;
-        if !waits || self.interface.stage != ShaderStage::Compute && !is_patch {
+        if !waits || !self.interface.stage.has_workgroups() && !is_patch {
             self.fence(fence);
             return Ok(());
         }
-        if is_patch && !fence.spaces.is_empty() {
+        if self.interface.stage != ShaderStage::Compute && !fence.spaces.is_empty() {
             // It always orders the outputs.
             (fence.spaces, fence.scope) = (fence.spaces | Spaces::LDS, fence.scope.max(Scope::Workgroup));
         }

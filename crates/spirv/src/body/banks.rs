@@ -61,6 +61,8 @@ impl Reader<'_> {
         let is_input = variable.class == StorageClass::Input;
         let (vertex, patch) = match (self.interface.stage, is_input) {
             (Geometry, false) => return Ok(Some((PortBank::VertexOutput, variable.ty))),
+            (ShaderStage::Mesh, false) if self.is_of_primitive(variable) => (PortBank::PrimitiveOutput, None),
+            (ShaderStage::Mesh, false) => (PortBank::VertexOutput, None),
             (TessellationControl, false) => (PortBank::VertexOutput, Some(PortBank::PatchOutput)),
             (TessellationEvaluation, true) => (PortBank::VertexInput, Some(PortBank::PatchInput)),
             (TessellationControl | Geometry, true) => (PortBank::VertexInput, None),
@@ -78,6 +80,16 @@ impl Reader<'_> {
             (false, _, Kind::Array(element, _)) => Ok(Some((vertex, element))),
             _ => invalid("it is not an array of vertices"),
         }
+    }
+
+    /// The indices need not be marked.
+    fn is_of_primitive(&self, variable: Declaration) -> bool {
+        use Spv::{PrimitiveLineIndicesEXT, PrimitivePointIndicesEXT, PrimitiveTriangleIndicesEXT};
+        let built_in = self.decorations(variable.id).built_in.and_then(Spv::from_u32);
+        matches!(
+            built_in,
+            Some(PrimitivePointIndicesEXT | PrimitiveLineIndicesEXT | PrimitiveTriangleIndicesEXT)
+        ) || self.is_marked(variable, Marks::PER_PRIMITIVE)
     }
 
     /// Whether a variable has a mark, which front ends put on a block or on all its members.
@@ -206,8 +218,15 @@ impl Reader<'_> {
                 let part = self.built_in_output(number, index, scalar.width)?;
                 let is_level = matches!(part.built_in, BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner);
                 let is_patch = matches!(bank.kind, PortBank::PatchInput | PortBank::PatchOutput);
+                let is_of_vertex = matches!(
+                    part.built_in,
+                    BuiltIn::Position | BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance
+                );
+                let suits_mesh = is_of_vertex == (bank.kind == PortBank::VertexOutput);
                 Port::of(part)
-                    .filter(|_| is_level == is_patch)
+                    .filter(|_| {
+                        is_level == is_patch && (suits_mesh || self.interface.stage != ShaderStage::Mesh)
+                    })
                     .map_or_else(|| invalid("its built-in is out of place"), Ok)
             }
         }

@@ -167,6 +167,7 @@ impl<'a> Reader<'a> {
             }
             Op::Unreachable => Ok(()),
             // No lane goes on, so the block's end stays unreachable, in a callee too.
+            Op::EmitMeshTasksEXT => self.emit_mesh_tasks(inst),
             op => {
                 self.require_fragment()?;
                 let never = self.code.bool(false);

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 use spirv::MemoryAccess;
 use wavesmith_ir::limits::MAX_ACCESS_VALUES;
 use wavesmith_ir::op::{Access, BufferAccess, IntCond, MemFlags, Space, StageOp};
+use wavesmith_ir::shader::ShaderStage;
 use wavesmith_ir::{Op as Ir, Type, Value};
 
 use super::pointer::{Base, OffsetUnit, Place, Pointer};
@@ -145,7 +146,10 @@ impl Reader<'_> {
             Base::Bank(bank) => return self.store_bank(&pointer, bank, value),
             // Constant data holds from the start what the variable's only store writes.
             Base::Memory(Space::Constant, _) => {}
-            Base::Memory(..) | Base::Buffer(_) => {
+            Base::Payload if self.interface.stage == ShaderStage::Mesh => {
+                return invalid("a mesh shader cannot write the payload");
+            }
+            Base::Memory(..) | Base::Buffer(_) | Base::Payload => {
                 return self
                     .fields(&pointer)
                     .and_then(|fields| self.store_fields(&pointer, &fields, value, hints));
@@ -250,7 +254,14 @@ impl Reader<'_> {
         if flags.contains(MemFlags::COHERENT) || hints.non_private {
             flags -= MemFlags::INVARIANT;
         }
-        match pointer.base {
+        let base = match pointer.base {
+            Base::Payload => {
+                let descriptor = self.code.several(Ir::Stage(StageOp::TaskPayload), &[], Type::B32, 4);
+                Base::Buffer(std::array::from_fn(|index| descriptor.at(index)))
+            }
+            base => base,
+        };
+        match base {
             Base::Memory(space, base) => {
                 let kept = match space {
                     Space::Global => MemFlags::all(),
@@ -325,6 +336,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn note_write(&mut self, pointer: &Pointer) {
-        self.interface.writes_memory |= !matches!(pointer.base, Base::Memory(Space::Lds | Space::Private, _));
+        self.interface.writes_memory |=
+            !matches!(pointer.base, Base::Memory(Space::Lds | Space::Private, _) | Base::Payload);
     }
 }

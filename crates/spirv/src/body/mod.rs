@@ -15,6 +15,7 @@ mod extended;
 mod image;
 mod integer;
 mod memory;
+mod mesh;
 pub mod pointer;
 mod ports;
 mod registers;
@@ -50,6 +51,7 @@ impl Reader<'_> {
                 Ok(())
             }
             EmitVertex | EmitStreamVertex | EndPrimitive | EndStreamPrimitive => self.emit_to_stream(inst),
+            SetMeshOutputsEXT => self.set_mesh_outputs(inst),
             Phi => invalid("it is not at the start of its block"),
             _ => self.translate_with_result(inst),
         }

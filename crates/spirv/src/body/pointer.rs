@@ -35,6 +35,8 @@ pub enum Base {
     /// A descriptor.
     Buffer([Value; 4]),
     PushConstants,
+    /// Of a task shader.
+    Payload,
     /// An index into `Interface::resources`. The offset picks a descriptor.
     Resource(u32),
     Texel(Texel),

@@ -100,7 +100,7 @@ impl Reader<'_> {
         } else if is_input {
             return Ok(new(Base::Input(first as u32)));
         }
-        require(self.interface.stage != ShaderStage::Compute, "a compute shader has no outputs")?;
+        require(!self.interface.stage.has_workgroups(), "compute and task shaders have no outputs")?;
         let registers = self.register_variable(variable)?;
         self.variables.ports.outputs.push((registers, first));
         let pointer = new(Base::Output(registers, first as u32));
@@ -162,7 +162,16 @@ impl Reader<'_> {
             (_, false) => Number::Unsigned,
         };
         let has = |mark| is_interpolated && cursor.marks.contains(mark);
-        let (interpolation, sampling) = if !is_interpolated || number != Number::Float || has(Marks::FLAT) {
+        if cursor.marks.contains(Marks::PER_PRIMITIVE) {
+            let is_allowed = is_interpolated || self.interface.stage == ShaderStage::Mesh;
+            require(
+                is_allowed,
+                "only a mesh shader's outputs and a fragment shader's inputs are per primitive",
+            )?;
+            self.interface.primitive_locations |= ((1 << end) - (1u64 << location)) as u32;
+        }
+        let is_flat = has(Marks::FLAT) || has(Marks::PER_PRIMITIVE);
+        let (interpolation, sampling) = if !is_interpolated || number != Number::Float || is_flat {
             (Interpolation::Flat, Sampling::Center)
         } else {
             let marked = [(Marks::SAMPLE, Sampling::Sample), (Marks::CENTROID, Sampling::Centroid)];
@@ -221,8 +230,8 @@ impl Reader<'_> {
             (_, _, Some((site, value))) if self.is_available(site) => return Ok(value),
             (Role::Varying(varying), ..) => {
                 require(
-                    self.interface.stage != ShaderStage::Compute,
-                    "a compute shader has only built-in inputs",
+                    !self.interface.stage.has_workgroups(),
+                    "compute, task and mesh shaders have only built-in inputs",
                 )?;
                 self.read_varying(varying, width, &[])
             }
@@ -275,9 +284,11 @@ impl Reader<'_> {
         use ShaderStage::{Geometry, TessellationControl as Control, TessellationEvaluation as Evaluation};
         let stage = self.interface.stage;
         let (built_in, parts) = match (Spv::from_u32(number), stage) {
-            (Some(Spv::NumWorkgroups), ShaderStage::Compute) => (BuiltIn::WorkgroupCount, 3),
+            (Some(Spv::NumWorkgroups), _) if stage.has_workgroups() => (BuiltIn::WorkgroupCount, 3),
             (Some(Spv::DeviceIndex), _) => (BuiltIn::DeviceIndex, 1),
-            (Some(Spv::ViewIndex), _) if stage != ShaderStage::Compute => (BuiltIn::ViewIndex, 1),
+            (Some(Spv::ViewIndex), _) if !matches!(stage, ShaderStage::Compute | ShaderStage::Task) => {
+                (BuiltIn::ViewIndex, 1)
+            }
             (Some(Spv::InvocationId), Control | Geometry) => (BuiltIn::InvocationId, 1),
             (Some(Spv::PrimitiveId), Control | Evaluation | Geometry) => (BuiltIn::PrimitiveId, 1),
             (Some(Spv::PatchVertices), Control | Evaluation) => (BuiltIn::PatchVertices, 1),
@@ -286,7 +297,9 @@ impl Reader<'_> {
             (Some(Spv::InstanceIndex), ShaderStage::Vertex) => (BuiltIn::InstanceIndex, 1),
             (Some(Spv::BaseVertex), ShaderStage::Vertex) => (BuiltIn::BaseVertex, 1),
             (Some(Spv::BaseInstance), ShaderStage::Vertex) => (BuiltIn::BaseInstance, 1),
-            (Some(Spv::DrawIndex), ShaderStage::Vertex) => (BuiltIn::DrawIndex, 1),
+            (Some(Spv::DrawIndex), ShaderStage::Vertex | ShaderStage::Task | ShaderStage::Mesh) => {
+                (BuiltIn::DrawIndex, 1)
+            }
             (Some(Spv::FragCoord), ShaderStage::Fragment) => (BuiltIn::FragCoord, 4),
             (Some(Spv::PointCoord), ShaderStage::Fragment) => (BuiltIn::PointCoord, 2),
             (Some(Spv::FrontFacing), ShaderStage::Fragment) => (BuiltIn::FrontFacing, 1),
@@ -311,7 +324,16 @@ impl Reader<'_> {
     }
 
     pub(super) fn system(&mut self, value: SystemValue) -> Value {
-        self.code.op(Ir::System(value), &[])
+        use SystemValue::*;
+        // A mesh shader's launch is not that of a compute shader.
+        let (built_in, first) = match value {
+            _ if self.interface.stage != ShaderStage::Mesh => return self.code.op(Ir::System(value), &[]),
+            GroupIdX | GroupIdY | GroupIdZ => (BuiltIn::WorkgroupId, GroupIdX),
+            LocalIdX | LocalIdY | LocalIdZ => (BuiltIn::LocalId, LocalIdX),
+            WaveId => (BuiltIn::SubgroupId, WaveId),
+            _ => return self.code.op(Ir::System(value), &[]),
+        };
+        self.stage_built_in(built_in, value as u8 - first as u8)
     }
 
     /// The built-ins that follow from system values.
@@ -366,6 +388,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn local_index(&mut self) -> Value {
+        if self.interface.stage == ShaderStage::Mesh {
+            return self.stage_built_in(BuiltIn::LocalIndex, 0);
+        }
         [Axis::Y, Axis::X].into_iter().fold(self.local_id(Axis::Z), |index, axis| {
             let id = self.local_id(axis);
             self.scale_and_add(index, self.extent(axis), id)
@@ -441,6 +466,7 @@ impl Reader<'_> {
     /// A built-in that this stage writes, or reads from the one before.
     pub(super) fn built_in_output(&self, number: u32, index: u8, width: Type) -> Result<BuiltInPart> {
         use ShaderStage::{Fragment, Geometry, Mesh, TessellationControl, TessellationEvaluation};
+        let corners = self.interface.output_primitive.map_or(0, |primitive| primitive.vertices());
         let stage = self.interface.stage;
         let (built_in, parts) = match (Spv::from_u32(number), stage) {
             (Some(Spv::FragDepth), Fragment) => (BuiltIn::FragDepth, 1),
@@ -453,6 +479,22 @@ impl Reader<'_> {
             (Some(Spv::Layer), _) if stage != Fragment => (BuiltIn::Layer, 1),
             (Some(Spv::ViewportIndex), _) if stage != Fragment => (BuiltIn::ViewportIndex, 1),
             (Some(Spv::PrimitiveId), Geometry | Mesh) => (BuiltIn::PrimitiveId, 1),
+            (Some(Spv::CullPrimitiveEXT), Mesh) if width == Type::Bool && index == 0 => {
+                return Ok(BuiltInPart { built_in: BuiltIn::CullPrimitive, index });
+            }
+            (Some(Spv::PrimitivePointIndicesEXT), Mesh) if corners == 1 => (BuiltIn::PrimitiveIndices, 1),
+            (Some(Spv::PrimitiveLineIndicesEXT), Mesh) if corners == 2 => (BuiltIn::PrimitiveIndices, 2),
+            (Some(Spv::PrimitiveTriangleIndicesEXT), Mesh) if corners == 3 => (BuiltIn::PrimitiveIndices, 3),
+            (
+                Some(
+                    Spv::PrimitivePointIndicesEXT
+                    | Spv::PrimitiveLineIndicesEXT
+                    | Spv::PrimitiveTriangleIndicesEXT,
+                ),
+                Mesh,
+            ) => {
+                return invalid("its indices are not those of the shader's kind of primitive");
+            }
             (Some(Spv::TessLevelOuter), TessellationControl | TessellationEvaluation) => {
                 (BuiltIn::TessLevelOuter, 4)
             }

@@ -8,7 +8,7 @@ use spirv::{Dim, StorageClass};
 use wavesmith_ir::limits::MAX_DATA_BYTES;
 use wavesmith_ir::op::stage::{DescriptorPart, DescriptorUse};
 use wavesmith_ir::op::{Access, Fence, IntCond, Ordering, Scope, Space, Spaces, StageOp};
-use wavesmith_ir::shader::{Resource, ResourceKind, ShaderStage};
+use wavesmith_ir::shader::{Resource, ResourceKind};
 use wavesmith_ir::{Block, Builder, Function, Global, GlobalId, Op as Ir, SlotData, Type, Value};
 
 use super::control::Site;
@@ -27,7 +27,7 @@ use crate::reader::Reader;
 /// A call passes all the scalars of a variable in registers that its callee uses.
 const MAX_REGISTER_SCALARS: u64 = 128;
 /// Lets the widest accesses be used.
-const WIDE_ALIGN: u32 = 16;
+pub(super) const WIDE_ALIGN: u32 = 16;
 /// Shared memory is cleared this many bytes at a time.
 const CLEAR_BYTES: u64 = 4;
 
@@ -101,6 +101,7 @@ impl Reader<'_> {
             StorageClass::Private => self.private_variable(variable)?,
             StorageClass::Input | StorageClass::Output => self.port_variable(variable)?,
             StorageClass::Workgroup => self.shared_variable(variable)?,
+            StorageClass::TaskPayloadWorkgroupEXT => self.payload_variable(variable)?,
             StorageClass::PushConstant => {
                 let pointer =
                     Pointer::new(Base::PushConstants, OffsetUnit::Explicit, variable.ty, 4, Marks::empty());
@@ -207,7 +208,10 @@ impl Reader<'_> {
     }
 
     fn shared_variable(&mut self, variable: Declaration) -> Result<Pointer> {
-        require(self.interface.stage == ShaderStage::Compute, "only a compute shader has shared memory")?;
+        require(
+            self.interface.stage.has_workgroups(),
+            "only compute, task and mesh shaders have shared memory",
+        )?;
         let data = self.types[variable.ty];
         let is_block = self.is_block(variable.ty);
         let layout = if is_block { OffsetUnit::Explicit } else { OffsetUnit::Natural };

@@ -1,7 +1,6 @@
 //! Everything before the first function. Variables are only noted here: they are set up at their first use.
 
 use spirv::{AddressingModel, BuiltIn, MemoryModel, Op};
-use wavesmith_ir::shader::ShaderStage;
 use wavesmith_ir::{Type, Value};
 
 use super::ids::{Def, InstructionSet};
@@ -67,7 +66,7 @@ impl Reader<'_> {
             _ => None,
         }?;
         let is_size = self.decorations(id).built_in == Some(BuiltIn::WorkgroupSize as u32);
-        (!is_size || inst.op == Variable || self.interface.stage != ShaderStage::Compute).then_some(id)
+        (!is_size || inst.op == Variable || !self.interface.stage.has_workgroups()).then_some(id)
     }
 
     fn declare(&mut self, inst: Instruction) -> Result<()> {

@@ -30,6 +30,7 @@ named_flags! {
         NO_UNSIGNED_WRAP = "no_unsigned_wrap",
         SATURATED = "saturated",
         PATCH = "patch",
+        PER_PRIMITIVE = "per_primitive",
     }
 }
 
@@ -135,6 +136,7 @@ impl Annotations {
             Decoration::NoPerspective => Marks::NO_PERSPECTIVE,
             Decoration::Centroid => Marks::CENTROID,
             Decoration::Sample => Marks::SAMPLE,
+            Decoration::PerPrimitiveEXT => Marks::PER_PRIMITIVE,
             Decoration::Patch => Marks::PATCH,
             Decoration::Volatile => Marks::VOLATILE,
             Decoration::Coherent => Marks::COHERENT,

@@ -47,6 +47,8 @@ impl Declared<'_> {
             ExecutionModel::TessellationControl => Some(ShaderStage::TessellationControl),
             ExecutionModel::TessellationEvaluation => Some(ShaderStage::TessellationEvaluation),
             ExecutionModel::Geometry => Some(ShaderStage::Geometry),
+            ExecutionModel::TaskEXT => Some(ShaderStage::Task),
+            ExecutionModel::MeshEXT => Some(ShaderStage::Mesh),
             ExecutionModel::Fragment => Some(ShaderStage::Fragment),
             _ => None,
         }
@@ -187,7 +189,7 @@ impl Reader<'_> {
         self.offset = self.entry.instruction.offset;
         let attributes = &mut self.code.func.attributes;
         attributes.f16_f64_denormals = wide_denormals.unwrap_or(Denormals::Preserve);
-        if self.interface.stage != ShaderStage::Compute {
+        if !self.interface.stage.has_workgroups() {
             attributes.workgroup_size = None;
             return Ok(());
         }

@@ -38,6 +38,7 @@ impl Reader<'_> {
                 }
                 _ => return Ok(false),
             },
+            (Mesh, OutputPrimitivesEXT) => declare(&mut interface.output_primitives, inst.word(2)?),
             (Geometry, Invocations) => declare(&mut interface.invocations, inst.word(2)?),
             (Geometry, InputPoints) => declare(input, Primitive::Point),
             (Geometry, InputLines) => declare(input, Primitive::Line),

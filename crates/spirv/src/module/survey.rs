@@ -92,7 +92,15 @@ pub fn is_terminator(op: Op) -> bool {
     use Op::*;
     matches!(
         op,
-        Branch | BranchConditional | Switch | Return | ReturnValue | Kill | TerminateInvocation | Unreachable
+        Branch
+            | BranchConditional
+            | Switch
+            | Return
+            | ReturnValue
+            | Kill
+            | TerminateInvocation
+            | Unreachable
+            | EmitMeshTasksEXT
     )
 }
 

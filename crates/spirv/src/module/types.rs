@@ -425,6 +425,7 @@ fn storage_class(number: u32) -> Result<StorageClass> {
             | PushConstant
             | Image
             | StorageBuffer
+            | TaskPayloadWorkgroupEXT
             | PhysicalStorageBuffer),
         ) => Ok(class),
         _ => unsupported(format_args!("the storage class {}", name_of(number, StorageClass::from_u32))),

@@ -158,6 +158,7 @@ impl Inputs {
             .map(|kind| Input::weights(kind, Sampling::Centroid));
         registers.spi_ps_in_control = Some(SpiPsInControl {
             num_interps: self.attributes.len() as u8,
+            num_prim_interp: None,
             param_gen: false,
             // Else the hardware leaves the centroid out for a fully covered wave, for the shader to fill in.
             bc_optimize_disable: centroids.into_iter().flatten().any(|input| self.enabled & input.bit() != 0),

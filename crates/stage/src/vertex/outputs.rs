@@ -93,6 +93,7 @@ impl Outputs {
         registers.spi_vs_out_config = Some(SpiVsOutConfig {
             no_pc_export: self.slots.is_empty(),
             vs_export_count: self.slots.len().saturating_sub(1) as u8,
+            prim_export_count: None,
         });
         // A primitive that lies wholly outside a clip plane can be culled as well.
         let culls: u32 =

@@ -38,7 +38,7 @@ impl Exports {
         let mut exports = Exports::default();
         for op in operations(function) {
             match op {
-                Op::Export(export) if export.channels != 0 => exports.add(export),
+                Op::Export(export) | Op::ExportRow(export) if export.channels != 0 => exports.add(export),
                 Op::InterpP1(read) | Op::InterpMov(read) | Op::ParamLoad(read) => {
                     exports.attributes = exports.attributes.max(read.index.saturating_add(1));
                 }
@@ -149,6 +149,7 @@ fn add_graphics_state(registers: &mut GraphicsRegisters, entry: &Compiled, stage
         // An attribute that nothing exports holds the pixels back until the shader's stores have landed.
         let must_finish = exports.writes_memory && target.has_feature(Feature::EarlyRasterizationHazard);
         registers.spi_vs_out_config = Some(pal::SpiVsOutConfig {
+            prim_export_count: None,
             no_pc_export: exports.parameters == 0 && !must_finish,
             vs_export_count: exports.parameters.saturating_sub(1),
         });
