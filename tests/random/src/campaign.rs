@@ -7,7 +7,10 @@ use wavesmith_ir::Op;
 use wavesmith_ir::analysis::Cfg;
 use wavesmith_isa::{Processor, Target};
 
-use crate::{Case, Failure, Features, Format, Generated, Optimization, Outcome, Setup, generate};
+use crate::{
+    Case, Failure, Features, Format, Generated, Optimization, Outcome, Program, Setup, Subject, generate,
+    pipeline,
+};
 
 /// What seeds stand for.
 #[derive(Clone, Debug)]
@@ -33,9 +36,22 @@ impl Default for Campaign {
 }
 
 impl Campaign {
+    pub fn program_for(&self, subject: Subject, seed: u64) -> anyhow::Result<Program> {
+        Ok(match subject {
+            Subject::Compiler | Subject::Optimizer => Program::Function(self.program(seed)?),
+            Subject::Pipelines => {
+                Program::Pipeline(pipeline::generate(seed, self.features, self.setup(seed)?))
+            }
+        })
+    }
+
+    pub fn program(&self, seed: u64) -> anyhow::Result<Generated> {
+        Ok(generate(seed, self.features, self.setup(seed)?))
+    }
+
     /// Consecutive seeds go through all combinations of target, register limits, optimisation and format.
     /// One in three becomes SPIR-V.
-    pub fn program(&self, seed: u64) -> anyhow::Result<Generated> {
+    fn setup(&self, seed: u64) -> anyhow::Result<Setup> {
         let (round, target) =
             (seed as usize / self.targets.len(), self.targets[seed as usize % self.targets.len()]);
         let mut setup =
@@ -49,7 +65,7 @@ impl Campaign {
         for setting in &self.settings {
             setup.set(setting)?;
         }
-        Ok(generate(seed, self.features, setup))
+        Ok(setup)
     }
 }
 
@@ -77,6 +93,22 @@ const SPIRV_TRAITS: [(&str, &str); 12] = [
     ("descriptors by lane", " NonUniform\n"),
 ];
 
+/// Likewise for a pipeline.
+const PIPELINE_TRAITS: [(&str, &str); 12] = [
+    ("tessellation", "OpEntryPoint TessellationControl"),
+    ("geometry shaders", "OpEntryPoint Geometry"),
+    ("task shaders", "OpEntryPoint TaskEXT"),
+    ("mesh shaders", "OpEntryPoint MeshEXT"),
+    ("point mode", "PointMode"),
+    ("adjacency", "Adjacency"),
+    ("loops", "OpLoopMerge"),
+    ("barriers", "OpControlBarrier"),
+    ("components", " Component "),
+    ("16-bit variables", "StorageInputOutput16"),
+    ("64-bit variables", "OpTypeFloat 64"),
+    ("outputs of primitives", "PerPrimitiveEXT"),
+];
+
 /// Counts outcomes, and describes the programs that passed.
 #[derive(Default)]
 pub struct Report {
@@ -96,10 +128,24 @@ pub struct Report {
     /// How many of those have each of `SPIRV_TRAITS`.
     pub spirv_traits: [u64; SPIRV_TRAITS.len()],
     spirv_opcodes: HashSet<String>,
+    pipelines: u64,
+    pub pipeline_traits: [u64; PIPELINE_TRAITS.len()],
+}
+
+fn count_traits(counts: &mut [u64], traits: &[(&str, &str)], text: &str) {
+    for (count, (_, sign)) in counts.iter_mut().zip(traits) {
+        *count += u64::from(text.contains(sign));
+    }
+}
+
+fn shares(counts: &[u64], traits: &[(&str, &str)], total: u64) -> String {
+    let shares =
+        traits.iter().zip(counts).map(|((name, _), count)| format!("{}% {name}", 100 * count / total));
+    shares.collect::<Vec<_>>().join(", ")
 }
 
 impl Report {
-    pub fn add(&mut self, seed: u64, program: &Generated, outcome: &Outcome) {
+    pub fn add(&mut self, seed: u64, program: &Program, outcome: &Outcome) {
         match outcome {
             Outcome::Undefined(_) => self.undefined += 1,
             Outcome::Failed(Failure { kind, message }) => {
@@ -111,15 +157,25 @@ impl Report {
             }
             Outcome::Passed(compiled) => {
                 let statistics = compiled.as_ref().map(|compiled| compiled.statistics);
-                compiled.iter().flat_map(|compiled| &compiled.spirv).for_each(|text| self.add_spirv(text));
                 self.passed += 1;
-                self.nested_divergent_loops += u64::from(program.has_nested_divergent_loops);
                 self.calling += u64::from(compiled.as_ref().is_some_and(|compiled| compiled.has_functions));
-                self.pixel_shaders += u64::from(program.case.is_pixel());
                 self.spilling +=
                     u64::from(statistics.is_some_and(|costs| costs.spilled_sgprs + costs.spilled_vgprs > 0));
                 self.machine_sizes.extend(statistics.map(|costs| costs.instructions));
-                self.add_operations(&program.case);
+                let spirv = compiled.iter().flat_map(|compiled| &compiled.spirv);
+                match program {
+                    Program::Function(Generated { case, has_nested_divergent_loops }) => {
+                        spirv.for_each(|text| self.add_spirv(text));
+                        self.nested_divergent_loops += u64::from(*has_nested_divergent_loops);
+                        self.pixel_shaders += u64::from(case.is_pixel());
+                        self.add_operations(case);
+                    }
+                    Program::Pipeline(_) => {
+                        self.pipelines += 1;
+                        spirv
+                            .for_each(|text| count_traits(&mut self.pipeline_traits, &PIPELINE_TRAITS, text));
+                    }
+                }
             }
         }
     }
@@ -137,9 +193,7 @@ impl Report {
 
     fn add_spirv(&mut self, text: &str) {
         self.spirv += 1;
-        for (count, (_, sign)) in self.spirv_traits.iter_mut().zip(SPIRV_TRAITS) {
-            *count += u64::from(text.contains(sign));
-        }
+        count_traits(&mut self.spirv_traits, &SPIRV_TRAITS, text);
         for opcode in text.lines().filter_map(|line| line.split(' ').find(|word| word.starts_with("Op"))) {
             if !self.spirv_opcodes.contains(opcode) {
                 self.spirv_opcodes.insert(opcode.to_owned());
@@ -154,6 +208,29 @@ impl Report {
     /// The operations of the IR that no passing program holds.
     pub fn missing_operations(&self) -> Vec<&'static str> {
         Op::NAMES.iter().copied().filter(|name| !self.operations.contains(name)).collect()
+    }
+
+    fn describe_functions(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let share = |count: u64| 100.0 * count as f64 / self.passed.max(1) as f64;
+        let [spilling, nested, calling, pixel] =
+            [self.spilling, self.nested_divergent_loops, self.calling, self.pixel_shaders].map(share);
+        writeln!(
+            f,
+            "{spilling:.1}% spill, {nested:.1}% have nested divergent loops, {calling:.1}% make calls, {pixel:.1}% are pixel shaders"
+        )?;
+        if self.spirv > 0 {
+            let traits = shares(&self.spirv_traits, &SPIRV_TRAITS, self.spirv);
+            let (share, opcodes) = (share(self.spirv), self.spirv_opcodes.len());
+            writeln!(f, "{share:.1}% are SPIR-V, with {opcodes} opcodes; of those, {traits}")?;
+        }
+        let missing = self.missing_operations();
+        writeln!(
+            f,
+            "{} of {} operations; not covered: {}",
+            self.operations.len(),
+            Op::NAMES.len(),
+            missing.join(" ")
+        )
     }
 }
 
@@ -173,28 +250,13 @@ impl fmt::Display for Report {
                 )?;
             }
         }
-        let share = |count: u64| 100.0 * count as f64 / self.passed.max(1) as f64;
-        let [spilling, nested, calling, pixel] =
-            [self.spilling, self.nested_divergent_loops, self.calling, self.pixel_shaders].map(share);
-        writeln!(
-            f,
-            "{spilling:.1}% spill, {nested:.1}% have nested divergent loops, {calling:.1}% make calls, {pixel:.1}% are pixel shaders"
-        )?;
-        if self.spirv > 0 {
-            let traits = SPIRV_TRAITS.iter().zip(self.spirv_traits);
-            let traits: Vec<_> =
-                traits.map(|((name, _), count)| format!("{}% {name}", 100 * count / self.spirv)).collect();
-            let (share, opcodes) = (share(self.spirv), self.spirv_opcodes.len());
-            writeln!(f, "{share:.1}% are SPIR-V, with {opcodes} opcodes; of those, {}", traits.join(", "))?;
+        if self.pipelines > 0 {
+            let traits = shares(&self.pipeline_traits, &PIPELINE_TRAITS, self.pipelines);
+            writeln!(f, "{}% spill; of the pipelines, {traits}", 100 * self.spilling / self.pipelines)?;
         }
-        let missing = self.missing_operations();
-        writeln!(
-            f,
-            "{} of {} operations; not covered: {}",
-            self.operations.len(),
-            Op::NAMES.len(),
-            missing.join(" ")
-        )?;
+        if !self.ir_sizes.is_empty() {
+            self.describe_functions(f)?;
+        }
         writeln!(
             f,
             "{} passed, {} failed, {} had no defined result",

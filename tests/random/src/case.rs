@@ -4,12 +4,13 @@ use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail};
+use wavesmith_emulator::WaveOrder;
 use wavesmith_ir::text::{parse_module, print_module};
 use wavesmith_ir::{Convention, FuncId, Inlining, Module, Op};
 use wavesmith_isa::Target;
 
 /// Starts the comment that holds the setup.
-const SETUP_PREFIX: &str = "; setup:";
+pub(crate) const SETUP_PREFIX: &str = "; setup:";
 
 wavesmith_ir::named_enum! {
     /// How much of the optimiser runs.
@@ -65,6 +66,22 @@ impl Setup {
             coverage: 0,
             data: 0,
         }
+    }
+
+    /// The one that the comments of a program's text give.
+    pub(crate) fn read(text: &str) -> Result<Setup> {
+        let mut setup = Setup::new("gfx1030".parse()?);
+        let settings =
+            text.lines().filter_map(|line| line.strip_prefix(SETUP_PREFIX)).flat_map(str::split_whitespace);
+        for setting in settings {
+            setup.set(setting)?;
+        }
+        Ok(setup)
+    }
+
+    pub(crate) fn wave_order(&self) -> WaveOrder {
+        [WaveOrder::Forward, WaveOrder::Backward, WaveOrder::Shuffled(self.data.into())]
+            [self.data as usize / 3 % 3]
     }
 
     pub fn items(&self) -> u32 {
@@ -159,12 +176,6 @@ impl FromStr for Case {
             )
         })?;
         anyhow::ensure!(module.entry_points().next().is_some(), "there is no entry point");
-        let mut setup = Setup::new("gfx1030".parse()?);
-        let settings =
-            text.lines().filter_map(|line| line.strip_prefix(SETUP_PREFIX)).flat_map(str::split_whitespace);
-        for setting in settings {
-            setup.set(setting)?;
-        }
-        Ok(Case { module, setup })
+        Ok(Case { module, setup: Setup::read(text)? })
     }
 }

@@ -14,12 +14,15 @@ use crate::emulate::World;
 use crate::reference::{Actual, Reference};
 use crate::{Case, Format, Optimization};
 
-/// VGPRs and SGPRs. The calling convention has fixed uses for some beyond the smaller limits.
+/// VGPRs and SGPRs.
+pub(crate) const TIGHT_LIMITS: (u32, u32) = (24, 32);
+
+/// The calling convention has fixed uses for some beyond the smaller limits.
 fn tight_limits(case: &Case) -> Option<(u32, u32)> {
-    case.setup.tight.then(|| if case.may_call() { (40, 52) } else { (24, 32) })
+    case.setup.tight.then(|| if case.may_call() { (40, 52) } else { TIGHT_LIMITS })
 }
 
-/// What is held against the interpreter.
+/// What is checked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Subject {
     /// The code object, on the emulator.
@@ -28,6 +31,8 @@ pub enum Subject {
     /// The IR after each pass of the optimiser, on the interpreter. Without optimisation, each pass runs once,
     /// in a random order.
     Optimizer,
+    /// Whole graphics pipelines, on the emulator, against a model of their stages.
+    Pipelines,
 }
 
 /// A fault of the compiler, or of the tools that judge it.
@@ -74,7 +79,7 @@ pub struct Compiled {
 pub enum Outcome {
     Passed(Option<Compiled>),
     /// The program has no defined result, so it shows nothing.
-    Undefined(wavesmith_interp::Error),
+    Undefined(String),
     Failed(Failure),
 }
 
@@ -82,7 +87,7 @@ pub enum Outcome {
 #[derive(Default)]
 pub struct Checker {
     subject: Subject,
-    compiler: Compiler,
+    pub(crate) compiler: Compiler,
     optimizer: Optimizer,
 }
 
@@ -98,13 +103,22 @@ impl Checker {
         let mut world = World::new(&case.setup);
         let reference = match Reference::run(case, &case.module, &world) {
             Ok(reference) => reference,
-            Err(error) => return Outcome::Undefined(error),
+            Err(error) => return Outcome::Undefined(error.to_string()),
         };
-        let checked = catch_unwind(AssertUnwindSafe(|| match self.subject {
-            Subject::Optimizer => self.check_optimizer(case, &world, &reference).map(|()| None),
-            Subject::Compiler => self.check_compiler(case, &mut world, &reference).map(Some),
-        }));
-        let checked = checked.unwrap_or_else(|panic| {
+        self.guarded(|checker| match checker.subject {
+            Subject::Optimizer => checker.check_optimizer(case, &world, &reference).map(|()| None),
+            Subject::Compiler | Subject::Pipelines => {
+                checker.check_compiler(case, &mut world, &reference).map(Some)
+            }
+        })
+    }
+
+    /// Makes a failure of a panic.
+    pub(crate) fn guarded(
+        &mut self,
+        check: impl FnOnce(&mut Self) -> Result<Option<Compiled>, Failure>,
+    ) -> Outcome {
+        let checked = catch_unwind(AssertUnwindSafe(|| check(self))).unwrap_or_else(|panic| {
             *self = Checker::new(self.subject);
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
             Err(Failure::new("panic", text.unwrap_or_default()))

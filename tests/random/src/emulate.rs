@@ -6,7 +6,7 @@ use wavesmith::vulkan::Layout;
 use wavesmith_emulator::resource::{Buffer, Compare, Dimension, Filter, Format, Image, Number, Sampler};
 use wavesmith_emulator::{
     Approximation, Argument, Device, Dispatch, Options, PixelInput, Primitive, Program, Sgpr,
-    UndefinedValues, Vgprs, WaveLaunch, WaveOrder, WaveResult,
+    UndefinedValues, Vgprs, WaveLaunch, WaveResult,
 };
 use wavesmith_interp::Resources;
 use wavesmith_ir::op::Dim;
@@ -37,8 +37,7 @@ impl World {
         let options = Options {
             approximation: [Approximation::Nearest, Approximation::Low, Approximation::High]
                 [setup.data as usize % 3],
-            wave_order: [WaveOrder::Forward, WaveOrder::Backward, WaveOrder::Shuffled(setup.data.into())]
-                [setup.data as usize / 3 % 3],
+            wave_order: setup.wave_order(),
             step_limit: 2_000_000,
             // Programs store unspecified results on purpose.
             undefined: UndefinedValues::AllowStores,

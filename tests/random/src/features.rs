@@ -57,10 +57,16 @@ wavesmith_ir::named_flags! {
         MESSAGES = "messages",
         /// Inline assembly, with named registers and clobbers.
         ASSEMBLY = "assembly",
+        /// The stages of pipelines. Meshes may have a task shader.
+        TESSELLATION = "tessellation",
+        GEOMETRY = "geometry",
+        MESH = "mesh",
     }
 }
 
 impl Features {
+    pub const STAGES: Features = Features::TESSELLATION.union(Features::GEOMETRY).union(Features::MESH);
+
     /// Those that SPIR-V has no exact way to say.
     pub const NOT_IN_SPIRV: Features = Features::LOOSE
         .union(Features::HARDWARE)

@@ -7,9 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow};
 use clap::{Args, Parser, Subcommand};
 use wavesmith_isa::Target;
-use wavesmith_random::{
-    Campaign, Case, Checker, Failure, Features, Format, Outcome, Report, Subject, shrink,
-};
+use wavesmith_random::{Campaign, Checker, Failure, Features, Outcome, Program, Report, Subject};
 
 #[derive(Parser)]
 #[command(about = "Holds compiled random programs against the reference interpreter")]
@@ -44,7 +42,7 @@ enum Command {
     Show {
         #[command(flatten)]
         choice: Choice,
-        /// As the SPIR-V assembly that the compiler gets.
+        /// As the SPIR-V assembly that the compiler gets. A pipeline's is in an Amber script, with the expected results.
         #[arg(long)]
         spirv: bool,
     },
@@ -94,25 +92,26 @@ impl Choice {
 
 fn main() -> Result<ExitCode> {
     let cli = Cli::parse();
-    let mut checker = Checker::new(cli.subject);
     let passed = match &cli.command {
         Command::Run { choice, count, shrink, out_dir } => {
             // A panic is reported as a failure, and shrinking repeats it thousands of times.
             std::panic::set_hook(Box::new(|_| {}));
-            run(&mut checker, &choice.campaign(&cli.set), choice.seed, *count, *shrink, out_dir)?
+            run(cli.subject, &choice.campaign(&cli.set), choice.seed, *count, *shrink, out_dir)?
         }
         Command::Show { choice, spirv } => {
-            let case = choice.campaign(&cli.set).program(choice.seed)?.case;
-            print!("{}", if *spirv { case.spirv()? } else { case.to_string() });
+            let program = choice.campaign(&cli.set).program_for(cli.subject, choice.seed)?;
+            print!("{}", if *spirv { program.spirv()? } else { program.text() }.1);
             true
         }
-        Command::Replay { file, assembly } => replay(&mut checker, file, &cli.set, *assembly)?,
+        Command::Replay { file, assembly } => {
+            replay(&mut Checker::new(cli.subject), file, &cli.set, *assembly)?
+        }
     };
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn run(
-    checker: &mut Checker,
+    subject: Subject,
     campaign: &Campaign,
     first: u64,
     count: u64,
@@ -120,17 +119,17 @@ fn run(
     folder: &Path,
 ) -> Result<bool> {
     const PROGRESS_INTERVAL: u64 = 5000;
-    let mut report = Report::default();
+    let (checker, mut report) = (&mut Checker::new(subject), Report::default());
     for seed in first.. {
         if report.passed + report.failed() as u64 >= count {
             break;
         }
-        let program = campaign.program(seed)?;
-        let outcome = checker.check(&program.case);
+        let program = campaign.program_for(subject, seed)?;
+        let outcome = program.check(checker);
         report.add(seed, &program, &outcome);
         match outcome {
             Outcome::Failed(failure) if report.failures[&failure.kind].0.len() <= most => {
-                write_shrunk(checker, program.case, failure, &folder.join(format!("{seed}.wsir")))?;
+                write_shrunk(checker, program, failure, &folder.join(seed.to_string()))?;
             }
             Outcome::Failed(failure) if most > 0 => eprintln!("seed {seed}: {}", failure.kind),
             Outcome::Undefined(error) if most > 0 => eprintln!("seed {seed} has no defined result: {error}"),
@@ -144,14 +143,16 @@ fn run(
     Ok(report.failures.is_empty())
 }
 
-fn write_shrunk(checker: &mut Checker, case: Case, failure: Failure, path: &Path) -> Result<()> {
-    let (case, failure) = shrink(checker, case, failure);
+fn write_shrunk(checker: &mut Checker, program: Program, failure: Failure, path: &Path) -> Result<()> {
+    let (program, failure) = program.shrink(checker, failure);
+    let (extension, text) = program.text();
+    let path = &path.with_extension(extension);
     let comment: String = failure.message.lines().map(|line| format!("; {line}\n")).collect();
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(path, format!("{comment}{case}"))
+    fs::write(path, format!("{comment}{text}"))
         .with_context(|| format!("cannot write {}", path.display()))?;
-    if let (Format::Spirv, Ok(text)) = (case.setup.format, case.spirv()) {
-        fs::write(path.with_extension("spvasm"), text)?;
+    if let (true, Ok((extension, text))) = (program.is_spirv(), program.spirv()) {
+        fs::write(path.with_extension(extension), text)?;
     }
     eprintln!("{}: {}", path.display(), failure.message);
     Ok(())
@@ -159,12 +160,12 @@ fn write_shrunk(checker: &mut Checker, case: Case, failure: Failure, path: &Path
 
 fn replay(checker: &mut Checker, file: &Path, settings: &[String], prints_assembly: bool) -> Result<bool> {
     let text = fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-    let mut case: Case = text.parse().with_context(|| file.display().to_string())?;
-    settings.iter().try_for_each(|setting| case.setup.set(setting))?;
+    let mut program = Program::parse(file, &text).with_context(|| file.display().to_string())?;
+    settings.iter().try_for_each(|setting| program.setup_mut().set(setting))?;
     if prints_assembly {
-        print!("{}", checker.compile(&case).map_err(|failure| anyhow!(failure.message))?.assembly()?);
+        print!("{}", program.compile(checker).map_err(|failure| anyhow!(failure.message))?.assembly()?);
     }
-    let outcome = checker.check(&case);
+    let outcome = program.check(checker);
     match &outcome {
         Outcome::Passed(_) => println!("passed"),
         Outcome::Undefined(error) => println!("no defined result: {error}"),

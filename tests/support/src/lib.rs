@@ -17,4 +17,4 @@ pub use pixels::shade;
 pub use radv::{Compiled, Radv, Work, radv_environment};
 pub use tools::{INPUT, OUTPUT, Tools, installed, llvm_target_args, output};
 pub use values::{Scalar, Tolerance, Values};
-pub use vulkan::{bind, fragment_sgprs};
+pub use vulkan::{bind, fragment_sgprs, set_patch_size};

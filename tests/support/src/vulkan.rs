@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use wavesmith_emulator::{Device, Sgpr};
-use wavesmith_stage::description::{Binding, Layout, UserSgpr};
+use wavesmith_stage::description::{Binding, Layout, Pipeline, UserSgpr};
 
 /// Writes the sets into the device's memory, and gives the user data. `descriptor` is asked for the dwords of
 /// each element of each binding, in the layout's order.
@@ -35,6 +35,13 @@ pub fn bind(
         place(&mut user_data, push.entry, &dwords);
     }
     Ok(user_data)
+}
+
+/// Tells a pipeline the control points of a patch, if it reads them when drawing.
+pub fn set_patch_size(description: &Pipeline, user_data: &mut Vec<u32>, control_points: u32) {
+    if let Some(entry) = description.tessellation.state_entry {
+        place(user_data, entry, &[control_points]);
+    }
 }
 
 fn place(table: &mut Vec<u32>, start: u32, dwords: &[u32]) {

@@ -28,7 +28,8 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
     // Leaving features out at random lets the others meet more often.
     let is_left_out =
         |feature, rng: &mut Rng| rng.u32(..100) < if feature == Features::LOOPS { 8 } else { 30 };
-    let features: Features = allowed.iter().filter(|&feature| !is_left_out(feature, &mut rng)).collect();
+    let features: Features =
+        (allowed - Features::STAGES).iter().filter(|&feature| !is_left_out(feature, &mut rng)).collect();
     let is_spirv = setup.format == Format::Spirv;
     let features = if is_spirv { (features - Features::NOT_IN_SPIRV) | Features::MERGES } else { features };
     let is_pixel = features.contains(Features::PIXEL) && rng.u32(..if is_spirv { 2 } else { 4 }) == 0;

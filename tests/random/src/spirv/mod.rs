@@ -8,7 +8,7 @@
 //! pointer, scalars or a component of a vector, and the composite type of each variable.
 
 mod control;
-mod declarations;
+pub(crate) mod declarations;
 mod functions;
 mod graphics;
 mod memory;

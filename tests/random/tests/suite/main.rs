@@ -64,8 +64,8 @@ fn none_of(failures: Vec<String>) -> Result<(), Failed> {
 fn seeded(subject: Subject) -> Result<(), Failed> {
     let (campaign, mut checker, mut report) = (Campaign::default(), Checker::new(subject), Report::default());
     for seed in 0..SEEDS {
-        let program = campaign.program(seed)?;
-        report.add(seed, &program, &checker.check(&program.case));
+        let program = campaign.program_for(subject, seed)?;
+        report.add(seed, &program, &program.check(&mut checker));
     }
     let is_searching = report.passed >= SEEDS * 19 / 20 && report.nested_divergent_loops >= SEEDS / 5;
     let spills = subject == Subject::Optimizer || report.spilling >= SEEDS / 5;
