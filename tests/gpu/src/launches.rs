@@ -70,7 +70,7 @@ impl Processor<'_> {
             base_vertex: substitute.base_vertex,
             instances: substitute.base_instance..substitute.base_instance + instances,
             draw_index: substitute.draw_index,
-            view_index: substitute.view_index,
+            view_index: substitute.view_index(),
             feedback: substitute.feedback,
             user_data: substitute.user_data.clone(),
             vertex_buffers: substitute

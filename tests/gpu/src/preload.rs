@@ -264,7 +264,7 @@ unsafe extern "C" fn wavesmith_gpu_substitute(
     base_vertex: i32,
     base_instance: u32,
     draw_index: u32,
-    view_index: u32,
+    view_mask: u32,
 ) {
     // SAFETY: the caller's.
     let (elf, user_data, vertex_buffers) = unsafe {
@@ -283,7 +283,7 @@ unsafe extern "C" fn wavesmith_gpu_substitute(
         base_vertex,
         base_instance,
         draw_index,
-        view_index,
+        view_mask,
         launches: 0,
     });
 }

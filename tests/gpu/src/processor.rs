@@ -47,9 +47,18 @@ pub struct Substitute {
     pub base_vertex: i32,
     pub base_instance: u32,
     pub draw_index: u32,
-    pub view_index: u32,
+    /// The driver draws once for each of these views, in rising order.
+    pub view_mask: u32,
     /// How often it has run.
     pub launches: u32,
+}
+
+impl Substitute {
+    /// That of the last launch.
+    pub fn view_index(&self) -> u32 {
+        let mut views = (0..u32::BITS).filter(|view| self.view_mask >> view & 1 != 0);
+        views.nth(self.launches as usize - 1).unwrap_or(0)
+    }
 }
 
 /// It lasts for one submit, since a driver may count on no state from the one before.

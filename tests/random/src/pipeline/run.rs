@@ -45,9 +45,9 @@ impl Checker {
             let actual = case.draw(&output).map_err(|error| Failure::new("emulator", error))?;
             compare(&actual, &expected)?;
             let statistics = output.entry_points().iter().map(|entry| entry.statistics);
-            let statistics = statistics.max_by_key(|it| it.instructions).unwrap_or_default();
+            let statistics = statistics.max_by_key(|it| it.instructions);
             let spirv = Some(case.spirv().map(|stage| stage.1).collect());
-            Ok(Some(Compiled { spirv, statistics, has_functions: false }))
+            Ok(statistics.map(|statistics| Compiled { spirv, statistics, has_functions: false }))
         })
     }
 

@@ -158,6 +158,11 @@ impl Shader {
         match self.stage {
             "comp" => Some(Stage::Compute),
             "vert" => Some(Stage::Vertex),
+            "tesc" => Some(Stage::TessellationControl),
+            "tese" => Some(Stage::TessellationEvaluation),
+            "geom" => Some(Stage::Geometry),
+            "task" => Some(Stage::Task),
+            "mesh" => Some(Stage::Mesh),
             "frag" => Some(Stage::Fragment),
             _ => None,
         }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use wavesmith::Output;
-use wavesmith::vulkan::{self, Primitives, VertexAttribute, VertexBinding, VertexInput};
+use wavesmith::vulkan::{self, Primitives, ProvokingVertex, VertexAttribute, VertexBinding, VertexInput};
 use wavesmith_isa::Target;
 
 use super::script::{Assembly, DrawCall, Pipeline, Script, Shader, Source, SubgroupSize};
@@ -61,9 +61,22 @@ impl<'a> Shaders<'a> {
         description.multisample.samples = Some(samples);
         description.multisample.alpha_to_coverage = pipeline.state.alpha_to_coverage;
         (description.vertex_input, description.color_targets) = (Some(input), Some(targets));
-        if let Assembly::Vertices(topology) = call.assembly {
-            description.primitives =
-                [Primitives::Points, Primitives::Lines, Primitives::Triangles][topology.corners() - 1];
+        let state = &pipeline.state;
+        description.multiview = state.view_mask != 0;
+        if state.last_vertex_provokes {
+            description.provoking_vertex = ProvokingVertex::Last;
+        }
+        match call.assembly {
+            Assembly::Vertices(topology) => {
+                description.primitives =
+                    [Primitives::Points, Primitives::Lines, Primitives::Triangles][topology.corners() - 1];
+            }
+            Assembly::Patches => {
+                description.tessellation.control_points =
+                    (!state.patch_size_is_dynamic).then_some(state.patch_size);
+                description.tessellation.lower_left_origin = state.domain_starts_lower_left;
+            }
+            Assembly::MeshTasks(_) => description.vertex_input = None,
         }
         Ok(description)
     }

@@ -230,6 +230,10 @@ fn flags(words: &mut Words, prefix: &str, table: &[(&str, u8)]) -> Result<u8> {
 }
 
 impl State {
+    pub fn views(&self) -> impl Iterator<Item = u32> {
+        (0..u32::BITS).filter(|view| self.view_mask.max(1) >> view & 1 != 0)
+    }
+
     pub fn reads_second_source(&self) -> bool {
         let equations = self.blend.get().into_iter().flat_map(|blend| [blend.color, blend.alpha]);
         equations.flat_map(|equation| [equation.source, equation.destination]).any(|factor| {

@@ -1,32 +1,46 @@
 //! A draw, as the compiler and as the emulator are told of it.
 
 use anyhow::{Context, Result};
-use wavesmith_emulator::draw::{ColorTarget, DepthTarget, Draw, StencilTarget};
+use wavesmith_emulator::draw::{ColorTarget, DepthTarget, Draw, ProvokingVertex, StencilTarget, Topology};
 use wavesmith_emulator::resource::Compare;
 use wavesmith_isa::Feature;
+use wavesmith_test_support::set_patch_size;
 
 use super::Direct;
 use crate::suites::scripts::script::{Assembly, DrawCall, Pipeline};
-use crate::suites::scripts::unsupported;
 
 impl Direct<'_> {
     pub(super) fn launch_draw(&mut self, pipeline: &Pipeline, call: &DrawCall) -> Result<()> {
-        let mut description = self.shaders.describe(pipeline, call)?;
+        let (mut description, state) = (self.shaders.describe(pipeline, call)?, &pipeline.state);
         if self.is_second_run {
             let bindings = description.vertex_input.iter_mut().flat_map(|input| &mut input.bindings);
             bindings.for_each(|binding| binding.alignment = None);
-            description.ngg = self.target.has_feature(Feature::LegacyVertexStage).then_some(false);
+            let may_avoid_ngg =
+                self.target.has_feature(Feature::LegacyVertexStage) && !pipeline.has_stage("mesh");
+            description.ngg = may_avoid_ngg.then_some(false);
+            let patch_size = &mut description.tessellation.control_points;
+            *patch_size = patch_size.xor((call.assembly == Assembly::Patches).then_some(state.patch_size));
         }
-        let (index, user_data) = self.prepare(pipeline, description)?;
-        let Assembly::Vertices(topology) = call.assembly else {
-            return unsupported("a draw of patches or meshes");
+        let (index, mut user_data) = self.prepare(pipeline, description)?;
+        let (output, program) = &self.loaded[index];
+        set_patch_size(
+            output.pipeline().context("no pipeline is described")?,
+            &mut user_data,
+            state.patch_size,
+        );
+        let (topology, mesh_groups) = match call.assembly {
+            Assembly::Vertices(topology) => (topology, [0; 3]),
+            Assembly::Patches => (Topology::Patches(state.patch_size.try_into()?), [0; 3]),
+            Assembly::MeshTasks(groups) => (Topology::Triangles, groups),
         };
         let vertex_buffers = (call.attributes(pipeline).iter())
             .map(|it| it.descriptor(self.script, self.target.generation(), self.addresses[it.buffer]));
-        let state = &pipeline.state;
         let mut draw = Draw {
             base_vertex: call.first as i32,
             instances: call.instances.clone(),
+            mesh_groups,
+            provoking_vertex: [ProvokingVertex::First, ProvokingVertex::Last]
+                [usize::from(state.last_vertex_provokes)],
             user_data,
             vertex_buffers: vertex_buffers.collect(),
             polygon_mode: state.polygon_mode,
@@ -53,7 +67,10 @@ impl Direct<'_> {
             draw.indices = self.indices(pipeline, call)?;
         }
         self.attach_targets(pipeline, &mut draw)?;
-        self.device.draw(&self.loaded[index].1, &draw)?;
+        for view_index in state.views() {
+            draw.view_index = view_index;
+            self.device.draw(program, &draw)?;
+        }
         self.resolve(pipeline)
     }
 

@@ -15,6 +15,7 @@ mod substitute;
 use anyhow::{Context, Result};
 use ash::vk;
 use wavesmith::vulkan as description;
+use wavesmith_test_support::set_patch_size;
 
 use self::descriptors::Bound;
 pub use self::device::Instance;
@@ -97,7 +98,13 @@ impl<'a> Vulkan<'a> {
         let buffers = attributes.map(|attribute| (attribute, self.resources[attribute.buffer].host.address));
         let vertex_buffers = substitute.vertex_buffers(self.script, buffers);
         substitute.capture(pipeline.feedback.map(|it| Some(it?.locate(|id| self.address(id)))));
-        substitute.during(output.elf(), &launch.bound.user_data, &vertex_buffers, call.as_ref(), submit)
+        let (mut user_data, state) = (launch.bound.user_data.clone(), &pipeline.state);
+        set_patch_size(
+            output.pipeline().context("no pipeline is described")?,
+            &mut user_data,
+            state.patch_size,
+        );
+        substitute.during(output.elf(), &user_data, &vertex_buffers, call.as_ref(), state.view_mask, submit)
     }
 }
 

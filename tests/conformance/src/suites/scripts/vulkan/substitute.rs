@@ -8,7 +8,7 @@ use wavesmith_isa::Generation;
 use crate::suites::scripts::script::{Attribute, DrawCall, Script};
 
 /// The object, the user data and the vertex buffers, each with its length; then the base vertex, the base instance,
-/// the draw's index and the view's.
+/// the draw's index and the mask of views.
 type Begin = unsafe extern "C" fn(*const u8, usize, *const u32, usize, *const u32, usize, i32, u32, u32, u32);
 /// For each buffer its address or 0, its size, and its counter's address or 0.
 type Capture = unsafe extern "C" fn(&[[u64; 3]; 4]);
@@ -49,24 +49,40 @@ impl Substitute {
         unsafe { (self.capture)(&buffers.map(|buffer| buffer.map_or([0; 3], numbers))) };
     }
 
-    /// `submit` must launch once.
+    /// `submit` must launch once for each view.
     pub(super) fn during(
         &self,
         elf: &[u8],
         user_data: &[u32],
         vertex_buffers: &[[u32; 4]],
         call: Option<&DrawCall>,
+        view_mask: u32,
         submit: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let (vertex, instance) = call.map_or((0, 0), |call| (call.first as i32, call.instances.start));
         let (buffers, bindings) = (vertex_buffers.as_ptr().cast(), vertex_buffers.len());
         let (entries, count) = (user_data.as_ptr(), user_data.len());
         unsafe {
-            (self.begin)(elf.as_ptr(), elf.len(), entries, count, buffers, bindings, vertex, instance, 0, 0)
+            (self.begin)(
+                elf.as_ptr(),
+                elf.len(),
+                entries,
+                count,
+                buffers,
+                bindings,
+                vertex,
+                instance,
+                0,
+                view_mask,
+            )
         };
         let (result, launches) = (submit(), unsafe { (self.end)() });
         result?;
-        ensure!(launches == 1, "our code took the place of the driver's in {launches} launches, not in one");
+        let views = view_mask.count_ones().max(1);
+        ensure!(
+            launches == views,
+            "our code took the place of the driver's in {launches} launches, not in {views}"
+        );
         Ok(())
     }
 }
