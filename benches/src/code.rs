@@ -48,6 +48,12 @@ pub struct Registers {
 }
 
 impl Code {
+    /// Two stages of a pipeline together.
+    pub fn followed_by(self, next: Code) -> Code {
+        let waves_per_simd = self.waves_per_simd.min(next.waves_per_simd);
+        Code { instructions: self.instructions + next.instructions, waves_per_simd, ..self }
+    }
+
     pub fn of(tools: &Tools, file: &[u8], target: Target) -> Result<Code> {
         let object = CodeObject::parse(file)?;
         let mut args = llvm_target_args(target).to_vec();

@@ -75,7 +75,7 @@ impl Wavesmith {
     }
 }
 
-fn fastest(runs: u32, mut compile: impl FnMut() -> Result<Output>) -> Result<Duration> {
+pub fn fastest(runs: u32, mut compile: impl FnMut() -> Result<Output>) -> Result<Duration> {
     let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime));
     let mut time = Duration::MAX;
     for _ in 0..runs {

@@ -5,6 +5,7 @@ mod baseline;
 mod code;
 mod cost;
 mod kernels;
+mod pipelines;
 mod report;
 mod runtimes;
 mod shaders;
@@ -42,13 +43,19 @@ struct Args {
     /// Start OpenCL from unlinked bitcode: we link the device libraries, and LLVM runs llvm-link, opt and llc
     #[arg(long, conflicts_with = "runtimes")]
     unlinked: bool,
+    /// Link the shaders of each folder into pipelines, and compare those
+    #[arg(long, conflicts_with_all = ["runtimes", "unlinked"])]
+    pipelines: bool,
+    /// Only pipelines of this kind
+    #[arg(long = "kind", value_enum, value_delimiter = ',', requires = "pipelines")]
+    kinds: Vec<pipelines::Kind>,
     /// An option for clang
     #[arg(long = "clang-option", value_name = "OPTION", allow_hyphen_values = true)]
     clang_options: Vec<String>,
     /// A folder with the libraries of another Mesa than the system's
     #[arg(long, value_name = "DIR")]
     mesa: Option<PathBuf>,
-    /// Write each kernel's IR and both objects to this folder
+    /// Write each kernel's IR and both objects to this folder, or both listings of each pipeline, which is then not timed
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
     /// Hold the project's own kernels and shaders against benches/baseline.tsv, or rewrite that file
@@ -105,6 +112,10 @@ fn run(args: &Args) -> Result<()> {
     let (spirv, others): (Vec<_>, Vec<_>) = files.into_iter().partition(|(name, _)| name.ends_with(".spv"));
     let mut failures = 0;
     for &target in &args.targets {
+        if args.pipelines {
+            failures += pipelines::run(args, &spirv, target)?;
+            continue;
+        }
         let mut print = |results: Results| {
             println!("{target}, wave{}: Wavesmith / {}", target.wave_size().lanes(), results.peer);
             println!("{}", report::render(&results.comparisons));

@@ -89,17 +89,62 @@ impl Metric {
 
     fn summary(&self, comparisons: &[Comparison]) -> Vec<String> {
         let (ratios, total) = (self.ratios(comparisons), self.total(comparisons).unwrap_or_default());
-        let mean = (ratios.iter().map(|ratio| ratio.0.ln()).sum::<f64>() / ratios.len() as f64).exp();
-        let number = |ratio: f64| if ratio.is_finite() { format!("{ratio:.3}") } else { "-".into() };
         let worst: Vec<_> =
             ratios.iter().take(WORST_SHOWN).map(|(ratio, name)| format!("{name} {ratio:.3}")).collect();
         let name = if self.adds_up { self.name.into() } else { format!("{} (largest)", self.name) };
-        vec![name, self.show(total), number(total.0 / total.1), number(mean), worst.join(", ")]
+        vec![
+            name,
+            self.show(total),
+            number(total.0 / total.1),
+            number(geometric_mean(&ratios)),
+            worst.join(", "),
+        ]
     }
 }
 
+fn geometric_mean(ratios: &[(f64, &str)]) -> f64 {
+    (ratios.iter().map(|ratio| ratio.0.ln()).sum::<f64>() / ratios.len() as f64).exp()
+}
+
+fn number(ratio: f64) -> String {
+    if ratio.is_finite() { format!("{ratio:.3}") } else { "-".into() }
+}
+
+fn metrics_of(comparisons: &[Comparison]) -> Vec<&'static Metric> {
+    METRICS.iter().filter(|metric| metric.total(comparisons).is_some()).collect()
+}
+
+/// Each input and their summary, and then a summary for each folder.
 pub fn render(comparisons: &[Comparison]) -> String {
-    let metrics: Vec<_> = METRICS.iter().filter(|metric| metric.total(comparisons).is_some()).collect();
+    let (mut out, metrics) = (render_whole(comparisons), metrics_of(comparisons));
+    let folders: Vec<_> = comparisons.chunk_by(|a, b| a.folder() == b.folder()).collect();
+    for part in folders.iter().filter(|_| folders.len() > 1) {
+        out += &format!("\nOnly {}:\n{}", part[0].folder().unwrap_or("."), summarize(&metrics, part));
+    }
+    out
+}
+
+/// One line for each of several sets.
+pub fn overview(sets: &[(String, Vec<Comparison>)]) -> String {
+    let titles =
+        ["", "inputs", "times as fast", "instructions: geometric mean", "total", "worst", "fewer waves"];
+    let line = |(name, set): &(String, Vec<Comparison>)| {
+        let (ratios, quotient) = (INSTRUCTIONS.ratios(set), |pair: (f64, f64)| pair.0 / pair.1);
+        vec![
+            name.clone(),
+            set.len().to_string(),
+            TIME.total(set).map_or("-".into(), |time| format!("{:.1}", time.1 / time.0)),
+            number(geometric_mean(&ratios)),
+            number(INSTRUCTIONS.total(set).map_or(f64::NAN, quotient)),
+            number(ratios.first().map_or(f64::NAN, |worst| worst.0)),
+            WAVES.ratios(set).iter().filter(|ratio| ratio.0 < 1.0).count().to_string(),
+        ]
+    };
+    columns(&Vec::from_iter([titles.map(String::from).to_vec()].into_iter().chain(sets.iter().map(line))))
+}
+
+pub fn render_whole(comparisons: &[Comparison]) -> String {
+    let metrics = metrics_of(comparisons);
     let row = |first: &str, cell: &dyn Fn(&Metric) -> String| {
         [first.to_owned()].into_iter().chain(metrics.iter().map(|metric| cell(metric))).collect::<Vec<_>>()
     };
@@ -109,12 +154,7 @@ pub fn render(comparisons: &[Comparison]) -> String {
             metric.pair(comparison).map_or("-".into(), |pair| metric.show(pair))
         }));
     }
-    let mut out = format!("{}\n{}", columns(&inputs), summarize(&metrics, comparisons));
-    let folders: Vec<_> = comparisons.chunk_by(|a, b| a.folder() == b.folder()).collect();
-    for part in folders.iter().filter(|_| folders.len() > 1) {
-        out += &format!("\nOnly {}:\n{}", part[0].folder().unwrap_or("."), summarize(&metrics, part));
-    }
-    out
+    format!("{}\n{}", columns(&inputs), summarize(&metrics, comparisons))
 }
 
 fn summarize(metrics: &[&Metric], comparisons: &[Comparison]) -> String {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use wavesmith::Input;
+use wavesmith::{EntryPoint, Input};
 use wavesmith_isa::Target;
-use wavesmith_test_support::{Radv, Work};
+use wavesmith_test_support::{Compiled, Radv, Work};
 
 use crate::code::Code;
 use crate::cost::{Cost, Wavesmith};
@@ -38,12 +38,7 @@ fn compare(
     let spirv = fs::read(path)?;
     let output = wavesmith.compile(Input::SpirV(&spirv))?;
     let [entry] = output.entry_points() else { bail!("the module has several entry points") };
-    let code = Code {
-        instructions: entry.statistics.instructions.into(),
-        matrix_loop: None,
-        registers: None,
-        waves_per_simd: entry.statistics.waves_per_simd.into(),
-    };
+    let code = our_code(entry);
     let time = (runs > 0).then(|| wavesmith.time(Input::SpirV(&spirv), runs)).transpose()?;
     let ours = Sample { code, cost: time.map(Cost::of_time), cycles: None };
     Ok(Comparison { name: name.to_owned(), ours, peer: sample(radv, &spirv)? })
@@ -52,13 +47,25 @@ fn compare(
 fn sample(radv: &mut Radv, spirv: &[u8]) -> Result<Sample> {
     let compiled = radv.compile(spirv)?;
     let time = Duration::from_nanos(compiled.figure("Nanoseconds")?);
-    let code = Code {
+    let cost = (!time.is_zero()).then_some(Cost::of_time(time));
+    Ok(Sample { code: their_code(&compiled)?, cost, cycles: None })
+}
+
+pub fn our_code(entry: &EntryPoint) -> Code {
+    Code {
+        instructions: entry.statistics.instructions.into(),
+        matrix_loop: None,
+        registers: None,
+        waves_per_simd: entry.statistics.waves_per_simd.into(),
+    }
+}
+
+pub fn their_code(compiled: &Compiled) -> Result<Code> {
+    Ok(Code {
         instructions: compiled.figure("Instructions")?,
         matrix_loop: None,
         // RADV gives what it allocates, which is not comparable with what Wavesmith uses.
         registers: None,
         waves_per_simd: compiled.figure("Subgroups per SIMD")? as f64,
-    };
-    let cost = (!time.is_zero()).then_some(Cost::of_time(time));
-    Ok(Sample { code, cost, cycles: None })
+    })
 }

@@ -14,7 +14,7 @@ pub use assemble::assemble;
 pub use directives::{Directive, directives, launches};
 pub use launch::{Arg, Buffer, Launch};
 pub use pixels::shade;
-pub use radv::{Compiled, Radv, Work, radv_environment};
+pub use radv::{Compiled, Radv, Work, patch_points, radv_environment};
 pub use tools::{INPUT, OUTPUT, Tools, installed, llvm_target_args, output};
 pub use values::{Scalar, Tolerance, Values};
 pub use vulkan::{bind, fragment_sgprs, set_patch_size};

@@ -1,9 +1,10 @@
 // Compiles Vulkan shaders with RADV, which needs no GPU for that, and says what each cost.
 //
 // The arguments are the wave size and the number of timed runs, or `listing` for the assembly. The first line of output
-// names the driver.
-// Each line of input, `STAGE ENTRY PATH COUNT` and then COUNT times `SET BINDING TYPE ELEMENTS`, is answered with
-// a line of tab-separated `NAME=VALUE` pairs. Stages and types are Vulkan's numbers.
+// names the driver, and says whether it has mesh shaders.
+// Each line of input is `STAGES BINDINGS TOPOLOGY PATCH_POINTS`, then `STAGE ENTRY PATH` for each stage and `SET BINDING
+// TYPE ELEMENTS` for each binding. It is answered with a line of tab-separated `NAME=VALUE` pairs, in which `Stages`
+// starts those of each executable. Stages, topologies and types are Vulkan's numbers.
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -14,6 +15,13 @@
 #include <vulkan/vulkan.h>
 
 enum { MAX_SETS = 32, MAX_BINDINGS = 256, LOCATIONS = 32, TARGETS = 8, MAX_STATISTICS = 64, MAX_TEXTS = 8 };
+enum { MAX_STAGES = 8, MAX_EXTENSIONS = 512 };
+
+struct request {
+    VkPipelineShaderStageCreateInfo stages[MAX_STAGES];
+    unsigned stage_count, topology, patch_points;
+    VkPipelineLayout layout;
+};
 
 static PFN_vkGetInstanceProcAddr find;
 static VkInstance instance;
@@ -31,7 +39,7 @@ static void require(int holds, const char *what) {
     }
 }
 
-// Every feature is on but robust access, which Wavesmith's default state lacks too.
+// Every feature is on but robust access and the queries of mesh shaders, which Wavesmith's default state lacks too.
 static void start_driver(void) {
     void *driver = dlopen("libvulkan_radeon.so", RTLD_NOW);
     require(driver != NULL, "load libvulkan_radeon.so");
@@ -49,10 +57,19 @@ static void start_driver(void) {
     VK(GetPhysicalDeviceProperties2)(gpu, &properties);
     sizable_stages = limits.requiredSubgroupSizeStages;
     push_bytes = properties.properties.limits.maxPushConstantsSize;
-    printf("%s\n", names.driverInfo);
 
+    static VkExtensionProperties known[MAX_EXTENSIONS];
+    count = MAX_EXTENSIONS;
+    VK(EnumerateDeviceExtensionProperties)(gpu, NULL, &count, known);
+    int has_mesh = 0;
+    while (count--)
+        has_mesh |= strcmp(known[count].extensionName, VK_EXT_MESH_SHADER_EXTENSION_NAME) == 0;
+
+    printf("%s\t%d\n", names.driverInfo, has_mesh);
+
+    VkPhysicalDeviceMeshShaderFeaturesEXT mesh = {TYPE(PHYSICAL_DEVICE_MESH_SHADER_FEATURES_EXT)};
     VkPhysicalDeviceGraphicsPipelineLibraryFeaturesEXT libraries = {
-        TYPE(PHYSICAL_DEVICE_GRAPHICS_PIPELINE_LIBRARY_FEATURES_EXT)};
+        TYPE(PHYSICAL_DEVICE_GRAPHICS_PIPELINE_LIBRARY_FEATURES_EXT), .pNext = has_mesh ? &mesh : NULL};
     VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
         TYPE(PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), .pNext = &libraries};
     VkPhysicalDeviceVulkan13Features third = {TYPE(PHYSICAL_DEVICE_VULKAN_1_3_FEATURES), .pNext = &statistics};
@@ -62,14 +79,15 @@ static void start_driver(void) {
     VK(GetPhysicalDeviceFeatures2)(gpu, &features);
     features.features.robustBufferAccess = VK_FALSE;
     third.robustImageAccess = VK_FALSE;
+    mesh.meshShaderQueries = VK_FALSE;
 
     const char *extensions[] = {VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
                                 VK_KHR_PIPELINE_LIBRARY_EXTENSION_NAME,
-                                VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME};
+                                VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME, VK_EXT_MESH_SHADER_EXTENSION_NAME};
     VkDeviceQueueCreateInfo queue = {TYPE(DEVICE_QUEUE_CREATE_INFO), .queueCount = 1, .pQueuePriorities = &(float){1}};
     VkDeviceCreateInfo device_info = {TYPE(DEVICE_CREATE_INFO),   .pNext = &features,
                                       .queueCreateInfoCount = 1,  .pQueueCreateInfos = &queue,
-                                      .enabledExtensionCount = 3, .ppEnabledExtensionNames = extensions};
+                                      .enabledExtensionCount = 3 + has_mesh, .ppEnabledExtensionNames = extensions};
     require(VK(CreateDevice)(gpu, &device_info, NULL, &device) == VK_SUCCESS, "create a device");
 }
 
@@ -119,10 +137,12 @@ static long long cpu_nanoseconds(void) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-// A graphics stage becomes a library together with the fixed state on its outer side, so it needs no prolog or
+// A lone graphics stage becomes a library together with the fixed state on its outer side, so it needs no prolog or
 // epilog and keeps all its varyings. Every attribute and colour target has four 32-bit channels.
-static VkPipeline compile(VkPipelineShaderStageCreateInfo stage, VkPipelineLayout layout, VkPipelineCreateFlags flags,
-                          long long *time) {
+static VkPipeline compile(const struct request *request, VkPipelineCreateFlags flags, long long *time) {
+    VkPipelineShaderStageCreateInfo stage = request->stages[0];
+    VkPipelineLayout layout = request->layout;
+    int is_lone = request->stage_count == 1;
     VkVertexInputAttributeDescription attributes[LOCATIONS];
     for (uint32_t at = 0; at < LOCATIONS; at++)
         attributes[at] = (VkVertexInputAttributeDescription){at, 0, VK_FORMAT_R32G32B32A32_SFLOAT, 16 * at};
@@ -144,17 +164,19 @@ static VkPipeline compile(VkPipelineShaderStageCreateInfo stage, VkPipelineLayou
                         VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_OUTPUT_INTERFACE_BIT_EXT;
     VkGraphicsPipelineCreateInfo graphics = {
         TYPE(GRAPHICS_PIPELINE_CREATE_INFO),
-        .pNext = &library,
-        .flags = flags | VK_PIPELINE_CREATE_LIBRARY_BIT_KHR,
-        .stageCount = 1,
-        .pStages = &stage,
+        .pNext = is_lone ? (void *)&library : &targets,
+        .flags = flags | (is_lone ? VK_PIPELINE_CREATE_LIBRARY_BIT_KHR : 0),
+        .stageCount = request->stage_count,
+        .pStages = request->stages,
         .layout = layout,
         .pVertexInputState = &(VkPipelineVertexInputStateCreateInfo){
             TYPE(PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO), .vertexBindingDescriptionCount = 1,
             .pVertexBindingDescriptions = &(VkVertexInputBindingDescription){.stride = 16 * LOCATIONS},
             .vertexAttributeDescriptionCount = LOCATIONS, .pVertexAttributeDescriptions = attributes},
         .pInputAssemblyState = &(VkPipelineInputAssemblyStateCreateInfo){
-            TYPE(PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO), .topology = VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST},
+            TYPE(PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO), .topology = request->topology},
+        .pTessellationState = &(VkPipelineTessellationStateCreateInfo){
+            TYPE(PIPELINE_TESSELLATION_STATE_CREATE_INFO), .patchControlPoints = request->patch_points},
         .pViewportState = &(VkPipelineViewportStateCreateInfo){
             TYPE(PIPELINE_VIEWPORT_STATE_CREATE_INFO), .viewportCount = 1, .scissorCount = 1,
             .pViewports = &(VkViewport){.width = 1, .height = 1, .maxDepth = 1}, .pScissors = &(VkRect2D){.extent = {1, 1}}},
@@ -183,24 +205,22 @@ static VkPipeline compile(VkPipelineShaderStageCreateInfo stage, VkPipelineLayou
     return pipeline;
 }
 
-static void print_statistics(VkPipeline pipeline) {
+static void print_statistics(VkPipelineExecutableInfoKHR executable) {
     VkPipelineExecutableStatisticKHR statistics[MAX_STATISTICS];
     uint32_t count = MAX_STATISTICS;
     for (uint32_t at = 0; at < count; at++)
         statistics[at] = (VkPipelineExecutableStatisticKHR){TYPE(PIPELINE_EXECUTABLE_STATISTIC_KHR)};
-    VkPipelineExecutableInfoKHR executable = {TYPE(PIPELINE_EXECUTABLE_INFO_KHR), .pipeline = pipeline};
     VK(GetPipelineExecutableStatisticsKHR)(device, &executable, &count, statistics);
     for (uint32_t at = 0; at < count; at++)
         printf("%s=%llu\t", statistics[at].name, (unsigned long long)statistics[at].value.u64);
 }
 
 // In the answer, its lines end in carriage returns.
-static void print_assembly(VkPipeline pipeline) {
+static void print_assembly(VkPipelineExecutableInfoKHR executable) {
     VkPipelineExecutableInternalRepresentationKHR texts[MAX_TEXTS];
     uint32_t count = MAX_TEXTS;
     for (uint32_t at = 0; at < count; at++)
         texts[at] = (VkPipelineExecutableInternalRepresentationKHR){TYPE(PIPELINE_EXECUTABLE_INTERNAL_REPRESENTATION_KHR)};
-    VkPipelineExecutableInfoKHR executable = {TYPE(PIPELINE_EXECUTABLE_INFO_KHR), .pipeline = pipeline};
     VK(GetPipelineExecutableInternalRepresentationsKHR)(device, &executable, &count, texts);
     for (uint32_t at = 0; at < count; at++) {
         if (strcmp(texts[at].name, "Assembly") != 0)
@@ -217,6 +237,23 @@ static void print_assembly(VkPipeline pipeline) {
     }
 }
 
+static void print_executables(VkPipeline pipeline, int lists) {
+    VkPipelineExecutablePropertiesKHR all[MAX_STAGES];
+    uint32_t count = MAX_STAGES;
+    for (uint32_t at = 0; at < count; at++)
+        all[at] = (VkPipelineExecutablePropertiesKHR){TYPE(PIPELINE_EXECUTABLE_PROPERTIES_KHR)};
+    VkPipelineInfoKHR info = {TYPE(PIPELINE_INFO_KHR), .pipeline = pipeline};
+    VK(GetPipelineExecutablePropertiesKHR)(device, &info, &count, all);
+    for (uint32_t at = 0; at < count; at++) {
+        VkPipelineExecutableInfoKHR executable = {TYPE(PIPELINE_EXECUTABLE_INFO_KHR), .pipeline = pipeline,
+                                                  .executableIndex = at};
+        printf("Stages=%u\tName=%s\t", all[at].stages, all[at].name);
+        print_statistics(executable);
+        if (lists)
+            print_assembly(executable);
+    }
+}
+
 int main(int argc, char **argv) {
     require(argc == 3, "run without a wave size and a number of runs");
     lanes = atoi(argv[1]);
@@ -225,28 +262,33 @@ int main(int argc, char **argv) {
                                      (lists ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0);
     setvbuf(stdout, NULL, _IOLBF, 0);
     start_driver();
-    char entry[256], path[4096];
-    unsigned kind, binding_count;
-    while (scanf("%u %255s %4095s %u", &kind, entry, path, &binding_count) == 4) {
-        VkPipelineLayout layout = read_layout(kind, binding_count);
-        VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size = {
-            TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO), .requiredSubgroupSize = lanes};
-        VkPipelineShaderStageCreateInfo stage = {TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO), .stage = kind, .pName = entry,
-                                                 .module = load_module(path),
-                                                 .pNext = sizable_stages & kind ? &size : NULL};
+    VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size = {
+        TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO), .requiredSubgroupSize = lanes};
+    struct request request;
+    unsigned binding_count;
+    while (scanf("%u %u %u %u", &request.stage_count, &binding_count, &request.topology, &request.patch_points) == 4) {
+        char entries[MAX_STAGES][256], path[4096];
+        unsigned kind, kinds = 0;
+        for (unsigned at = 0; at < request.stage_count; at++) {
+            require(at < MAX_STAGES && scanf("%u %255s %4095s", &kind, entries[at], path) == 3, "read a stage");
+            request.stages[at] = (VkPipelineShaderStageCreateInfo){
+                TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO), .stage = kind, .pName = entries[at], .module = load_module(path),
+                .pNext = sizable_stages & kind ? &size : NULL};
+            kinds |= kind;
+        }
+        request.layout = read_layout(kinds, binding_count);
         // Gathering statistics takes time, so that compile is not timed.
         long long time, fastest = 0;
-        VkPipeline pipeline = compile(stage, layout, captures, &time);
-        print_statistics(pipeline);
-        if (lists)
-            print_assembly(pipeline);
+        VkPipeline pipeline = compile(&request, captures, &time);
+        print_executables(pipeline, lists);
         VK(DestroyPipeline)(device, pipeline, NULL);
         for (int run = atoi(argv[2]); run > 0; run--) {
-            VK(DestroyPipeline)(device, compile(stage, layout, 0, &time), NULL);
+            VK(DestroyPipeline)(device, compile(&request, 0, &time), NULL);
             fastest = fastest && fastest < time ? fastest : time;
         }
         printf("Nanoseconds=%lld\n", fastest);
-        VK(DestroyShaderModule)(device, stage.module, NULL);
+        for (unsigned at = 0; at < request.stage_count; at++)
+            VK(DestroyShaderModule)(device, request.stages[at].module, NULL);
     }
     return 0;
 }

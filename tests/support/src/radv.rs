@@ -8,7 +8,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
-use wavesmith_ir::shader::{Resource, ResourceKind, ShaderStage};
+use wavesmith_ir::shader::{Interface, Primitive, Resource, ResourceKind, ShaderStage};
 use wavesmith_isa::Target;
 
 /// The elements of a descriptor array without a size.
@@ -23,16 +23,26 @@ pub enum Work {
     Listing,
 }
 
-/// What RADV says about a shader.
+/// What RADV says about the program of one hardware stage. The last of a pipeline has its `Nanoseconds`.
 pub struct Compiled(HashMap<String, String>);
 
 impl Compiled {
-    fn text(&self, name: &str) -> Result<&str> {
+    pub fn text(&self, name: &str) -> Result<&str> {
         Ok(self.0.get(name).with_context(|| format!("RADV gives no `{name}`"))?)
     }
 
     pub fn figure(&self, name: &str) -> Result<u64> {
         Ok(self.text(name)?.parse()?)
+    }
+
+    /// The last of the stages that it runs.
+    pub fn stage(&self) -> Result<ShaderStage> {
+        let bits = self.figure("Stages")?;
+        ShaderStage::ALL
+            .iter()
+            .copied()
+            .rfind(|&stage| bits & stage_bit(stage) != 0)
+            .context("it has no stage")
     }
 
     /// The text of each instruction, and its words, which the listing has in a comment.
@@ -54,6 +64,7 @@ impl Compiled {
 pub struct Radv {
     /// Mesa's version.
     pub version: String,
+    pub has_mesh_shaders: bool,
     process: Child,
     answers: BufReader<ChildStdout>,
     folder: TempDir,
@@ -79,7 +90,7 @@ impl Radv {
             None => command.env("RADV_FORCE_FAMILY", family(target)?),
         };
         command.envs(radv_environment(target)?);
-        // Wavesmith adds no code for culling primitives, so RADV must not either.
+        // Neither side is to add code that culls primitives.
         command.env("RADV_DEBUG", "nocache,nonggc");
         command.env("MESA_SHADER_CACHE_DISABLE", "true").envs(mesa.map(|mesa| ("LD_LIBRARY_PATH", mesa)));
         command.arg(target.wave_size().lanes().to_string()).arg(match work {
@@ -88,8 +99,10 @@ impl Radv {
         });
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let answers = BufReader::new(process.stdout.take().context("no output")?);
-        let mut radv = Radv { version: String::new(), process, answers, folder };
-        radv.version = radv.answer().context("RADV did not start")?;
+        let mut radv = Radv { version: String::new(), has_mesh_shaders: false, process, answers, folder };
+        let greeting = radv.answer().context("RADV did not start")?;
+        let (version, has_mesh) = greeting.split_once('\t').context("RADV did not start")?;
+        (radv.version, radv.has_mesh_shaders) = (version.to_owned(), has_mesh == "1");
         Ok(radv)
     }
 
@@ -106,14 +119,20 @@ impl Radv {
         Ok(self.process.try_wait()?.is_some())
     }
 
+    /// A compute shader, or a vertex or fragment shader as a library.
     pub fn compile(&mut self, spirv: &[u8]) -> Result<Compiled> {
-        let path = self.folder.path().join("shader.spv");
-        fs::write(&path, spirv)?;
-        let request = request(spirv, &path)?;
+        self.link(&[spirv])?.into_iter().next().context("RADV gives no code")
+    }
+
+    /// A whole pipeline. A patch has [`patch_points`] control points.
+    pub fn link(&mut self, modules: &[&[u8]]) -> Result<Vec<Compiled>> {
+        let request = request(modules, self.folder.path())?;
         writeln!(self.process.stdin.as_ref().context("no input")?, "{request}")?;
         let answer = self.answer()?;
-        let pairs = answer.split('\t').filter_map(|pair| pair.split_once('='));
-        Ok(Compiled(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()))
+        let pairs = Vec::from_iter(answer.split('\t').filter_map(|pair| pair.split_once('=')));
+        let owned = |&(name, value): &(&str, &str)| (name.to_owned(), value.to_owned());
+        let executables = pairs.chunk_by(|_, next| next.0 != "Stages");
+        Ok(executables.map(|pairs| Compiled(pairs.iter().map(owned).collect())).collect())
     }
 }
 
@@ -146,24 +165,55 @@ fn family(target: Target) -> Result<&'static str> {
     })
 }
 
-/// A line of input for `radv.c`.
-fn request(spirv: &[u8], path: &Path) -> Result<String> {
-    // Only the interface is wanted, which is the same for any processor.
+/// The name of a module's only entry point, and its interface, which is the same for any processor.
+fn interface(spirv: &[u8]) -> Result<(String, Interface)> {
     let matrix_unit = Some(wavesmith_spirv::MatrixUnit { lanes: 32, is_replicated: false, has_float8: true });
     let shader =
         wavesmith_spirv::read(spirv, &wavesmith_spirv::Options { matrix_unit, ..Default::default() })?;
-    let stage = match shader.interface.stage {
+    Ok((shader.function().name.clone(), shader.interface))
+}
+
+/// A patch is taken to have as many control points as the control shader makes.
+pub fn patch_points(modules: &[&[u8]]) -> Result<Option<u32>> {
+    let interfaces = modules.iter().map(|spirv| Ok(interface(spirv)?.1)).collect::<Result<Vec<_>>>()?;
+    let control = interfaces.iter().find(|it| it.stage == ShaderStage::TessellationControl);
+    Ok(control.and_then(|it| it.output_vertices))
+}
+
+fn stage_bit(stage: ShaderStage) -> u64 {
+    match stage {
         ShaderStage::Vertex => 0x1,
         ShaderStage::TessellationControl => 0x2,
         ShaderStage::TessellationEvaluation => 0x4,
         ShaderStage::Geometry => 0x8,
-        ShaderStage::Task => 0x40,
-        ShaderStage::Mesh => 0x80,
         ShaderStage::Fragment => 0x10,
         ShaderStage::Compute => 0x20,
+        ShaderStage::Task => 0x40,
+        ShaderStage::Mesh => 0x80,
+    }
+}
+
+/// A line of input for `radv.c`, whose files are written to `folder`.
+fn request(modules: &[&[u8]], folder: &Path) -> Result<String> {
+    let (mut stages, mut resources, mut input) = (String::new(), Vec::new(), None);
+    for (index, spirv) in modules.iter().enumerate() {
+        let ((name, interface), path) = (interface(spirv)?, folder.join(format!("{index}.spv")));
+        fs::write(&path, spirv)?;
+        stages += &format!(" {} {name} {}", stage_bit(interface.stage), path.display());
+        resources.extend(interface.resources);
+        input = input.or(interface.input_primitive);
+    }
+    let patch = if modules.len() > 1 { patch_points(modules)? } else { None };
+    let topology = match input {
+        _ if patch.is_some() => 10,
+        Some(Primitive::Point) => 0,
+        Some(Primitive::Line) => 1,
+        Some(Primitive::Triangle) | None => 3,
+        Some(Primitive::AdjacentLine) => 6,
+        Some(Primitive::AdjacentTriangle) => 8,
     };
     let mut bindings = BTreeMap::new();
-    for &Resource { set, binding, kind, count, .. } in &shader.interface.resources {
+    for Resource { set, binding, kind, count, .. } in resources {
         let count = count.unwrap_or(UNSIZED_COUNT);
         let (known, most) = bindings.entry((set, binding)).or_insert((kind, count));
         *most = count.max(*most);
@@ -171,7 +221,7 @@ fn request(spirv: &[u8], path: &Path) -> Result<String> {
             *known = ResourceKind::CombinedImageSampler;
         }
     }
-    let mut line = format!("{stage} {} {} {}", shader.function().name, path.display(), bindings.len());
+    let mut line = format!("{} {} {topology} {}{stages}", modules.len(), bindings.len(), patch.unwrap_or(0));
     for ((set, binding), (kind, count)) in bindings {
         line += &format!(" {set} {binding} {} {count}", descriptor_type(kind));
     }

@@ -27,10 +27,10 @@ pub struct Draw {
     pub user_data: Vec<u32>,
     /// The vertex buffer table, by binding.
     pub vertex_buffers: Vec<Buffer>,
-    /// The buffers of transform feedback. Only a PAL pipeline takes them from here.
-    pub feedback: [Option<FeedbackBuffer>; 4],
     /// The rest of that table, or all of one that has another form.
     pub vertex_table: Vec<u32>,
+    /// The buffers of transform feedback. Only a PAL pipeline takes them from here.
+    pub feedback: [Option<FeedbackBuffer>; 4],
     /// Where clip space lands. A primitive's provoking vertex chooses one.
     pub viewports: Vec<Viewport>,
     /// For each viewport, the columns and the rows that may be written.

@@ -1,0 +1,143 @@
+//! Linked pipelines, beside RADV's: the time of each as a whole, and the code of each hardware stage.
+
+mod discover;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use wavesmith::vulkan::{Shader, VertexAttribute, VertexInput};
+use wavesmith::{Compiler, EntryPoint, Options, Output, Stage};
+use wavesmith_ir::shader::MAX_LOCATIONS;
+use wavesmith_isa::Target;
+use wavesmith_test_support::{Compiled, Radv, Work, patch_points};
+
+pub use self::discover::Kind;
+use self::discover::Module;
+use crate::cost::{Cost, fastest};
+use crate::report::{self, Comparison, Sample};
+use crate::{Args, Results, shaders};
+
+const COPY_SHADER: &str = "copy";
+
+/// Prints a table for each kind and then one of all, and gives the number of pipelines that were left out.
+pub fn run(args: &Args, files: &[(String, PathBuf)], target: Target) -> Result<usize> {
+    let runs = if args.no_timing { 0 } else { args.runs };
+    let work = if args.keep.is_some() { Work::Listing } else { Work::Timing(runs) };
+    let start = || Radv::start(args.mesa.as_deref(), target, work);
+    let (mut radv, mut compiler) = (start()?, Compiler::new());
+    let modules = Module::read_all(files)?;
+    let mut pipelines = discover::pipelines(&modules);
+    pipelines.retain(|(kind, _)| args.kinds.is_empty() || args.kinds.contains(kind));
+    ensure!(!pipelines.is_empty(), "the inputs make no pipeline");
+    println!("{target}, wave{}: Wavesmith / RADV with ACO, {}", target.wave_size().lanes(), radv.version);
+
+    let (mut summary, mut failures) = (Vec::new(), 0);
+    for same in pipelines.chunk_by(|a, b| a.0 == b.0) {
+        let kind = same[0].0;
+        if kind == Kind::Mesh && !radv.has_mesh_shaders {
+            println!("{target} has no mesh shaders, so {} pipelines are not compared.\n", same.len());
+            continue;
+        }
+        let (mut whole, mut stages) = (Results::new(String::new()), BTreeMap::<_, Vec<_>>::new());
+        for (_, modules) in same {
+            let names = modules[1..].iter().map(|module| module.file_name());
+            let name = names.fold(modules[0].name.clone(), |all, name| all + "+" + name).replace(".spv", "");
+            let compared = compare(args, &name, modules, target, &mut compiler, &mut radv);
+            let compared = compared.map(|(pipeline, parts)| {
+                parts.into_iter().for_each(|(stage, part)| stages.entry(stage).or_default().push(part));
+                pipeline
+            });
+            whole.add(&name, compared);
+            if radv.has_ended()? {
+                radv = start()?;
+            }
+        }
+        let parts = stages.into_iter().map(|((_, stage), comparisons)| (stage, comparisons));
+        for (part, comparisons) in [("whole", whole.comparisons)].into_iter().chain(parts) {
+            println!("{} pipelines, {part}:\n{}", kind.name(), report::render_whole(&comparisons));
+            summary.push((format!("{} {part}", kind.name()), comparisons));
+        }
+        failures += whole.failures;
+    }
+    println!("{}", report::overview(&summary));
+    Ok(failures)
+}
+
+/// A hardware stage: its place in the pipeline, and the name of the last stage that it runs.
+type Part = (usize, &'static str);
+
+fn compare(
+    args: &Args,
+    name: &str,
+    modules: &[&Module],
+    target: Target,
+    compiler: &mut Compiler,
+    radv: &mut Radv,
+) -> Result<(Comparison, Vec<(Part, Comparison)>)> {
+    let spirv = Vec::from_iter(modules.iter().map(|module| &module.bytes[..]));
+    let (shaders, options) = (Vec::from_iter(spirv.iter().map(|it| Shader::new(it))), options(&spirv)?);
+    let mut link = || Ok(compiler.link(&target.into(), &shaders, &options)?);
+    let (output, theirs): (Output, _) = (link()?, radv.link(&spirv)?);
+    let their_time =
+        Duration::from_nanos(theirs.last().context("RADV gives no code")?.figure("Nanoseconds")?);
+    let times =
+        (!their_time.is_zero()).then(|| anyhow::Ok([fastest(args.runs, link)?, their_time])).transpose()?;
+    if let Some(folder) = &args.keep {
+        let path = |side| folder.join(format!("{}.{target}.{side}.s", name.replace('/', "-")));
+        let listings =
+            theirs.iter().map(|it| Ok(format!("; {}\n{}", it.text("Name")?, it.text("Assembly")?)));
+        fs::create_dir_all(folder)?;
+        fs::write(path("ours"), output.assembly()?)?;
+        fs::write(path("aco"), listings.collect::<Result<String>>()?.replace('\r', "\n"))?;
+    }
+
+    let mut peers = theirs.iter().map(|it| Ok((their_part(it)?, it))).collect::<Result<BTreeMap<_, _>>>()?;
+    let mut parts = Vec::new();
+    for entry in output.entry_points() {
+        let part = our_part(entry);
+        let peer = peers.remove(part).with_context(|| format!("RADV has no {part} stage"))?;
+        let [ours, peer] = [shaders::our_code(entry), shaders::their_code(peer)?].map(|code| Sample {
+            code,
+            cost: None,
+            cycles: None,
+        });
+        parts.push(((position(part), part), Comparison { name: name.to_owned(), ours, peer }));
+    }
+    // RADV makes up a fragment shader where a pipeline has none.
+    peers.remove(Stage::Fragment.name());
+    ensure!(peers.is_empty(), "RADV has more stages: {:?}", peers.keys());
+    let total = |side: usize| {
+        let codes = parts.iter().map(|part| [&part.1.ours, &part.1.peer][side].code);
+        let code = codes.reduce(|a, b| a.followed_by(b)).context("there is no code")?;
+        anyhow::Ok(Sample { code, cost: times.map(|times| Cost::of_time(times[side])), cycles: None })
+    };
+    Ok((Comparison { name: name.to_owned(), ours: total(0)?, peer: total(1)? }, parts))
+}
+
+/// The state that `radv.c` sets.
+fn options(modules: &[&[u8]]) -> Result<Options> {
+    let (mut options, mut input, format) =
+        (Options::default(), VertexInput::default(), "R32G32B32A32_SFLOAT".parse()?);
+    input.attributes.extend((0..MAX_LOCATIONS as u32).map(|at| VertexAttribute::new(at, 0, format, 16 * at)));
+    options.pipeline.vertex_input = Some(input);
+    options.pipeline.tessellation.control_points = patch_points(modules)?;
+    Ok(options)
+}
+
+fn our_part(entry: &EntryPoint) -> &'static str {
+    let is_copy =
+        entry.stage == Stage::Geometry && entry.symbol == wavesmith_elf::pal::Stage::Vs.entry_symbol();
+    if is_copy { COPY_SHADER } else { entry.stage.name() }
+}
+
+fn their_part(compiled: &Compiled) -> Result<&'static str> {
+    Ok(if compiled.text("Name")?.contains("Copy") { COPY_SHADER } else { compiled.stage()?.name() })
+}
+
+fn position(part: &str) -> usize {
+    let name = if part == COPY_SHADER { Stage::Mesh.name() } else { part };
+    wavesmith_ir::shader::ShaderStage::ALL.iter().position(|stage| stage.name() == name).unwrap_or(0)
+}
