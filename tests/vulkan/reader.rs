@@ -113,11 +113,11 @@ fn declarations_count_where_they_are_used() {
     only_use_is_refused(&variable(StorageClass::RayPayloadKHR, INT), &copy, "RayPayloadKHR");
 
     let initialised = [
-        op(Op::ConstantSizeOfEXT, &[INT, A, INT]),
+        op(Op::ConstantFunctionPointerINTEL, &[INT, A, OTHER]),
         op(Op::TypePointer, &[B, StorageClass::Private as u32, INT]),
         op(Op::Variable, &[B, C, StorageClass::Private as u32, A]),
     ];
-    only_use_is_refused(&initialised, &copy, "OpConstantSizeOfEXT");
+    only_use_is_refused(&initialised, &copy, "OpConstantFunctionPointerINTEL");
     let import = [op(Op::ExtInstImport, &[vec![A], string("OpenCL.std")].concat())];
     only_use_is_refused(&import, &[op(Op::ExtInst, &[INT, B, A, 141, ONE])], "`OpenCL.std`");
 }
@@ -142,9 +142,11 @@ fn every_decoration_is_understood_or_refused() {
         NonWritable, NonReadable, Uniform, UniformId, Stream, Location, Component, Index, Binding, DescriptorSet,
         Offset, XfbBuffer, XfbStride, FPFastMathMode, NoContraction, InputAttachmentIndex, Alignment, MaxByteOffset,
         AlignmentId, MaxByteOffsetId, NoSignedWrap, NoUnsignedWrap, NonUniform, RestrictPointer, AliasedPointer,
-        CounterBuffer, UserSemantic, UserTypeGOOGLE,
+        CounterBuffer, UserSemantic, UserTypeGOOGLE, Patch,
     ];
-    let known = (0..8000).filter_map(Decoration::from_u32);
+    // These two need a constant, as in a heap.
+    let known =
+        (0..8000).filter_map(Decoration::from_u32).filter(|it| !matches!(it, ArrayStrideIdEXT | OffsetIdEXT));
     let named = known.map(|it| (it as u32, format!("decoration {it:?}"), accepted.contains(&it)));
     let (structure, body) = (op(Op::TypeStruct, &[A, INT]), [op(Op::CompositeConstruct, &[A, B, ONE])]);
     for (number, name, is_accepted) in named.chain([(UNKNOWN, "decoration 60000".to_owned(), false)]) {
@@ -179,7 +181,7 @@ fn every_decoration_is_understood_or_refused() {
 fn unknown_modes_and_built_ins_are_refused() {
     for (number, name) in [
         (ExecutionMode::Xfb as u32, "Xfb"),
-        (ExecutionMode::RoundingModeRTZ as u32, "RoundingModeRTZ"),
+        (ExecutionMode::RoundingModeRTPINTEL as u32, "RoundingModeRTPINTEL"),
         (UNKNOWN, "60000"),
     ] {
         let mode = |id| [op(Op::ExecutionMode, &[id, number, 32])];

@@ -226,6 +226,11 @@ impl<'m> Machine<'m> {
         if !matches!(self.options.wave_size, 32 | 64) {
             return Err(Error::Launch("a wave has 32 or 64 lanes".into()));
         }
+        let truncates =
+            |func: &Function| func.attributes.f32_toward_zero || func.attributes.f16_f64_toward_zero;
+        if self.program.module.functions.get(id).is_some_and(truncates) {
+            return Err(Error::Launch("rounding toward zero is not modelled".into()));
+        }
         let fits = |func: &&Function| (func.signature.convention == Convention::Kernel) == is_kernel;
         let expected = if is_kernel { "kernel" } else { "shader" };
         self.program

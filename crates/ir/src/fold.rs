@@ -30,8 +30,10 @@ pub fn evaluate(
             };
             half(0)? | half(16)?
         }
-        Op::SToF => from_integer(arg_type.signed(operands[0]).into(), result_type)?,
-        Op::UToF => from_integer(operands[0].into(), result_type)?,
+        Op::SToF => {
+            from_integer(arg_type.signed(operands[0]).into(), result_type, rounding(result_type, attributes))?
+        }
+        Op::UToF => from_integer(operands[0].into(), result_type, rounding(result_type, attributes))?,
         _ => integer(op, arg_type, operands).or_else(|| match arg_type {
             Type::B16 => float::<Half>(op, arg_type, result_type, operands, attributes),
             Type::B32 => float::<Single>(op, arg_type, result_type, operands, attributes),
@@ -44,7 +46,7 @@ pub fn evaluate(
 
 /// The float of type `ty` that is nearest to `value`.
 pub fn float_bits(ty: Type, value: f64) -> u64 {
-    convert(Double::from_bits(value.to_bits().into()), ty)
+    convert(Double::from_bits(value.to_bits().into()), ty, Round::NearestTiesToEven)
 }
 
 /// The value of a float of type `ty`.
@@ -52,7 +54,7 @@ pub fn float_value(ty: Type, bits: u64) -> f64 {
     match ty {
         Type::B64 => f64::from_bits(bits),
         Type::B32 => f32::from_bits(bits as u32).into(),
-        _ => f64::from_bits(convert(Half::from_bits(bits.into()), Type::B64)),
+        _ => f64::from_bits(convert(Half::from_bits(bits.into()), Type::B64, Round::NearestTiesToEven)),
     }
 }
 
@@ -159,19 +161,23 @@ fn bits_of(value: impl Float) -> u64 {
     value.to_bits() as u64
 }
 
-fn convert<F: Format>(value: F, ty: Type) -> u64 {
+fn rounding(ty: Type, attributes: &Attributes) -> Round {
+    if attributes.rounds_toward_zero(ty) { Round::TowardZero } else { Round::NearestTiesToEven }
+}
+
+fn convert<F: Format>(value: F, ty: Type, round: Round) -> u64 {
     match ty {
-        Type::B64 => bits_of(FloatConvert::<Double>::convert(value, &mut false).value),
-        Type::B32 => bits_of(FloatConvert::<Single>::convert(value, &mut false).value),
-        _ => bits_of(FloatConvert::<Half>::convert(value, &mut false).value),
+        Type::B64 => bits_of(FloatConvert::<Double>::convert_r(value, round, &mut false).value),
+        Type::B32 => bits_of(FloatConvert::<Single>::convert_r(value, round, &mut false).value),
+        _ => bits_of(FloatConvert::<Half>::convert_r(value, round, &mut false).value),
     }
 }
 
-fn from_integer(value: i128, ty: Type) -> Option<u64> {
+fn from_integer(value: i128, ty: Type, round: Round) -> Option<u64> {
     match ty {
-        Type::B16 => Some(bits_of(Half::from_i128(value).value)),
-        Type::B32 => Some(bits_of(Single::from_i128(value).value)),
-        Type::B64 => Some(bits_of(Double::from_i128(value).value)),
+        Type::B16 => Some(bits_of(Half::from_i128_r(value, round).value)),
+        Type::B32 => Some(bits_of(Single::from_i128_r(value, round).value)),
+        Type::B64 => Some(bits_of(Double::from_i128_r(value, round).value)),
         Type::Bool | Type::B8 => None,
     }
 }
@@ -201,20 +207,21 @@ fn float<F: Format>(
     let unchanged = |index: usize| write(read(raw[index]), ty) == raw[index];
     let one = F::from_u128(1).value;
     let integral = |round| a.round_to_integral(round).value;
+    let round = rounding(result_type, attributes);
     let result = match op {
         FCmp(cond) => {
             let outcome = a.partial_cmp(&b).map_or(3, |order| order as i8 + 1);
             return Some(cond as u64 >> outcome & 1);
         }
         FClass => return Some(raw[1] >> class(F::from_bits(raw[0].into())) & 1),
-        FConvert => return Some(write(convert(a, result_type), result_type)),
+        FConvert => return Some(write(convert(a, result_type, round), result_type)),
         FToS | FToU => return to_integer(a, result_type, op == FToS),
-        FAdd => (a + b).value,
-        FSub => (a - b).value,
-        FMul => (a * b).value,
-        FDiv => (a / b).value,
+        FAdd => a.add_r(b, round).value,
+        FSub => a.sub_r(b, round).value,
+        FMul => a.mul_r(b, round).value,
+        FDiv => a.div_r(b, round).value,
         FRem => a.c_fmod(b).value,
-        Fma | FMulAdd => a.mul_add(b, c).value,
+        Fma | FMulAdd => a.mul_add_r(b, c, round).value,
         Canonicalize if a.is_nan() => F::NAN,
         Canonicalize => a,
         Sqrt => F::from_bits(float_bits(ty, float_value(ty, bits_of(a)).sqrt()).into()),
@@ -224,9 +231,9 @@ fn float<F: Format>(
         RoundEven => integral(self::Round::NearestTiesToEven),
         Op::Round => integral(self::Round::NearestTiesToAway),
         Fract if a.is_finite() => {
-            (a - integral(self::Round::TowardNegative)).value.min(one.next_down().value)
+            a.sub_r(integral(self::Round::TowardNegative), round).value.min(one.next_down().value)
         }
-        Ldexp => a.scalbn((raw[1] as i32).clamp(-4096, 4096)),
+        Ldexp => a.scalbn_r((raw[1] as i32).clamp(-4096, 4096), round),
         // Processors differ in whether the rest flush their operands.
         _ if !unchanged(0) => return None,
         FrexpExp | FrexpMant if a.is_finite_non_zero() => {
@@ -327,6 +334,16 @@ mod tests {
         assert_eq!(fold(Op::SRem, B8, B8, &[0x80, 0xff]), None);
         assert_eq!(fold(Op::Shl, B16, B16, &[1, 16]), None);
         assert_eq!(fold(Op::FToU, B32, B64, &[f(-1.0)]), None);
+    }
+
+    #[test]
+    fn each_width_rounds_as_its_mode_says() {
+        let attributes = Attributes { f32_toward_zero: true, ..Attributes::default() };
+        let fold = |op, from, to, args: &[u64]| evaluate(op, from, to, args, &attributes);
+        assert_eq!(fold(Op::UToF, B32, B32, &[u32::MAX.into()]), Some(0x4f7f_ffff));
+        assert_eq!(fold(Op::SToF, B32, B32, &[0x8000_0001]), Some(0xceff_ffff));
+        assert_eq!(fold(Op::Ldexp, B32, B32, &[f(1.0), 200]), Some(f(f32::MAX)));
+        assert_eq!(fold(Op::UToF, B32, B16, &[4095]), Some(0x6c00));
     }
 
     #[test]

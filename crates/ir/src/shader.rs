@@ -145,6 +145,7 @@ impl Primitive {
 pub struct Interface {
     pub stage: ShaderStage,
     pub resources: Vec<Resource>,
+    pub uses_heaps: bool,
     pub push_constant_bytes: u32,
     /// Where the push constants that are indexed dynamically end.
     pub indexed_push_constant_bytes: u64,

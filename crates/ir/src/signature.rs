@@ -253,6 +253,11 @@ record! {
         f32_denormals: Denormals,
         /// The hardware has one mode for 16 and 64 bits.
         f16_f64_denormals: Denormals,
+        /// Sums, products and conversions that give singles round toward zero. What is otherwise correctly rounded
+        /// by several instructions may then be an ulp off.
+        f32_toward_zero: bool,
+        /// Likewise for the other widths.
+        f16_f64_toward_zero: bool,
         /// IEEE mode: signalling NaNs are quieted. The default of kernels, but not of shaders.
         ieee: bool,
         /// The exact size of a workgroup, when it is known.
@@ -302,6 +307,10 @@ impl Attributes {
     pub fn workgroup_lanes(&self) -> u32 {
         let exact = self.workgroup_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
         exact.or(self.max_workgroup_size).unwrap_or(1024).max(1)
+    }
+
+    pub fn rounds_toward_zero(&self, ty: Type) -> bool {
+        if ty == Type::B32 { self.f32_toward_zero } else { self.f16_f64_toward_zero }
     }
 
     /// The mode of arithmetic of this width.

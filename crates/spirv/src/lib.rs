@@ -66,6 +66,8 @@ pub struct Options<'a> {
     pub specialization: &'a [(u32, SpecValue)],
     /// Without one, cooperative matrices, bfloat16 and float8 are refused.
     pub matrix_unit: Option<MatrixUnit>,
+    /// In a descriptor heap, each image's descriptor is followed by that of its FMASK.
+    pub heap_has_fmasks: bool,
 }
 
 /// An entry point that a module declares.

@@ -3,7 +3,7 @@
 use wavesmith_ir::shader::{Resource, ResourceKind, Shader};
 use wavesmith_isa::{Feature, Target};
 
-use crate::description::{Binding, DescriptorKind, Layout, PushConstants, SetLayout, check_entries};
+use crate::description::{Binding, DescriptorKind, Heaps, Layout, PushConstants, SetLayout, check_entries};
 use crate::{Result, mismatch, within};
 
 /// The room that a chosen layout leaves for an array without a size, unless that is the last in its set.
@@ -36,7 +36,7 @@ fn common_kind(a: DescriptorKind, b: DescriptorKind) -> DescriptorKind {
     }
 }
 
-/// The sets that the shaders use take the first entries, in order, and the push constants follow. In a set the
+/// The sets that the shaders use take the first entries, in order, and heaps and push constants follow. In a set the
 /// bindings that are used are packed in order, but arrays without a size go last.
 pub fn choose(shaders: &[Shader], target: Target) -> Result<Layout> {
     let mut resources: Vec<Resource> =
@@ -57,10 +57,19 @@ pub fn choose(shaders: &[Shader], target: Target) -> Result<Layout> {
         layout.sets.push(SetLayout::new(set[0].set, entry, bindings));
     }
     let bytes = shaders.iter().map(|shader| shader.interface.push_constant_bytes).max().unwrap_or(0);
-    let entry = layout.sets.len() as u32;
+    let mut entry = layout.sets.len() as u32;
+    if shaders.iter().any(|shader| shader.interface.uses_heaps) {
+        layout.heaps = Some(Heaps { fmasks: heap_has_fmasks(None, target), ..Heaps::new(entry, entry + 1) });
+        entry += 2;
+    }
     check_entries(entry, bytes.div_ceil(4).into())?;
     layout.push_constants = (bytes > 0).then(|| PushConstants::new(entry, bytes.next_multiple_of(4)));
     Ok(layout)
+}
+
+/// Whether images in the resource heap have room for an FMASK, which a shader's constants depend on.
+pub fn heap_has_fmasks(layout: Option<&Layout>, target: Target) -> bool {
+    layout.map_or(target.has_feature(Feature::Fmask), |layout| layout.heaps.is_some_and(|heaps| heaps.fmasks))
 }
 
 fn binding_for(aliases: &[Resource], target: Target) -> Binding {

@@ -27,6 +27,7 @@ use wavesmith_isa::Target;
 
 pub use self::description::vertex_table::vertex_table;
 use self::description::{Layout, Pipeline, UserSgpr, Varying};
+pub use self::layout::heap_has_fmasks;
 use self::lowering::{Lowering, StageCode};
 use self::needs::Needs;
 use self::user_data::UserData;

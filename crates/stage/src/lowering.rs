@@ -9,7 +9,7 @@ use wavesmith_ir::{Block, Builder, Convention, Function, Inst, Location, Op, Typ
 use wavesmith_isa::{ExportTarget, Target};
 
 use crate::Result;
-use crate::description::{Layout, Pipeline, PushConstants, UserSgpr};
+use crate::description::{Heaps, Layout, Pipeline, PushConstants, UserSgpr};
 use crate::layout::{self, Place};
 use crate::needs::Needs;
 use crate::resources;
@@ -46,6 +46,7 @@ pub struct Lowering<'a> {
     /// One for each of the interface's resources.
     pub places: Vec<Place>,
     pub push_constants: PushConstants,
+    pub heaps: Option<Heaps>,
     user_data: UserData,
     first_user_sgpr: u8,
 }
@@ -61,7 +62,7 @@ impl<'a> Lowering<'a> {
     ) -> Result<Lowering<'a>> {
         let places = layout::locate(layout, &interface.resources)?;
         let push_constants = layout.push_constants.unwrap_or(PushConstants::new(0, 0));
-        let mut demand = resources::demand(func, needs, interface, &places, push_constants)?;
+        let mut demand = resources::demand(func, needs, interface, &places, push_constants, layout.heaps)?;
         demand.special = special_sgprs(interface.stage, needs, pipeline);
         let (given, room) = match interface.stage {
             ShaderStage::Compute => (&layout.user_sgprs.compute, COMPUTE_USER_SGPRS),
@@ -92,6 +93,7 @@ impl<'a> Lowering<'a> {
             target,
             places,
             push_constants,
+            heaps: layout.heaps,
             user_data,
             first_user_sgpr,
         })
@@ -201,6 +203,7 @@ impl<'a> Lowering<'a> {
         let results: Values = self.code.func.results(inst).collect();
         let new = match op {
             StageOp::Descriptor(used) => self.descriptor(used, args[0]),
+            StageOp::Heap(heap) => Values::from_slice(&[self.heap_address(heap)]),
             StageOp::PushConstant(align_log2) => self.push_constant(args[0], align_log2, &results),
             StageOp::ReadBuiltIn(part) => Values::from_slice(&[stage.built_in(self, part)]),
             StageOp::Input(varying) => Values::from_slice(&[stage.input(self, varying, &args)]),

@@ -1,12 +1,12 @@
 //! Descriptors and push constants, as user SGPRs and loads from tables.
 
-use wavesmith_ir::op::stage::{DescriptorPart, DescriptorUse};
+use wavesmith_ir::op::stage::{DescriptorPart, DescriptorUse, Heap};
 use wavesmith_ir::op::{Access, MemFlags, Space, StageOp, SystemValue};
 use wavesmith_ir::shader::Interface;
 use wavesmith_ir::{Flags, Function, Op, Type, Value};
 use wavesmith_isa::descriptor::buffer::BASE;
 
-use crate::description::{Binding, DescriptorKind, PushConstants, UserSgpr};
+use crate::description::{Binding, DescriptorKind, Heaps, PushConstants, UserSgpr};
 use crate::layout::Place;
 use crate::lowering::{Lowering, Values};
 use crate::needs::Needs;
@@ -20,6 +20,7 @@ pub fn demand(
     interface: &Interface,
     places: &[Place],
     push: PushConstants,
+    heaps: Option<Heaps>,
 ) -> Result<Demand> {
     let (mut demand, mut push_bytes) = (Demand::default(), 0);
     for &(inst, op) in &needs.operations {
@@ -42,6 +43,10 @@ pub fn demand(
                     }
                 }
             }
+            StageOp::Heap(heap) => match heaps {
+                Some(heaps) => demand.pointers.add(heap_entry(heaps, heap).into(), 1),
+                None => return mismatch("the shader uses a descriptor heap, which the layout lacks"),
+            },
             StageOp::PushConstant(_) if push.bytes == 0 => {
                 return mismatch("the shader reads push constants, which the layout lacks");
             }
@@ -92,6 +97,13 @@ fn constant_descriptor(binding: &Binding, used: DescriptorUse) -> Option<&[u32]>
     }
 }
 
+fn heap_entry(heaps: Heaps, heap: Heap) -> u32 {
+    match heap {
+        Heap::Resources => heaps.resource_entry,
+        Heap::Samplers => heaps.sampler_entry,
+    }
+}
+
 fn dynamic_entry(first: u32, binding: &Binding, element: u64) -> u32 {
     first + element as u32 * binding.element_bytes() / 4
 }
@@ -130,6 +142,10 @@ impl Lowering<'_> {
             let table = self.user_sgpr(UserSgpr::SpillTable);
             self.load_table(table, 4 * entry, 1)[0]
         })
+    }
+
+    pub fn heap_address(&mut self, heap: Heap) -> Value {
+        self.entry(self.heaps.map_or(0, |heaps| heap_entry(heaps, heap)))
     }
 
     pub fn descriptor(&mut self, used: DescriptorUse, element: Value) -> Values {

@@ -81,9 +81,12 @@ impl<'a> Shader<'a> {
         let entry = self.entry.or(options.entry.as_deref());
         let specialization = self.specialization.unwrap_or(&options.specialization);
         let matrix_unit = matrix_unit(machine);
-        let mut shader =
-            spirv::read(self.spirv, &spirv::Options { entry, stage, specialization, matrix_unit })
-                .map_err(reader_error)?;
+        let heap_has_fmasks = stage::heap_has_fmasks(options.pipeline.layout.as_ref(), machine);
+        let mut shader = spirv::read(
+            self.spirv,
+            &spirv::Options { entry, stage, specialization, matrix_unit, heap_has_fmasks },
+        )
+        .map_err(reader_error)?;
         shader.module.inlinings = inlinings;
         wavesmith_opt::inline_shader(&mut shader)
             .map_err(|error| optimizer_error(Input::SpirV(self.spirv), error))?;

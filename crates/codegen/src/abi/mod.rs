@@ -6,7 +6,7 @@ mod function;
 
 use wavesmith_elf::hsa::{self, KernelKind};
 use wavesmith_elf::{FloatMode, Kernel, KernelInputs, Mode, UserSgprs};
-use wavesmith_ir::op::{Axis, MachineOp, SystemValue};
+use wavesmith_ir::op::{Axis, MachineOp, Rounding, SystemValue};
 use wavesmith_ir::{ArgKind, Convention, Denormals, Function, KernelRole, Op};
 use wavesmith_isa::{Feature, Reg, Target};
 
@@ -267,7 +267,9 @@ pub(crate) fn mode(func: &Function, target: Target) -> Mode {
     let bits = |mode: Denormals| u8::from(!mode.flushes_inputs()) | u8::from(!mode.flushes_outputs()) << 1;
     let (denorm_32, denorm_16_64) =
         (bits(func.attributes.f32_denormals), bits(func.attributes.f16_f64_denormals));
-    let float = FloatMode { denorm_32, denorm_16_64, ..FloatMode::IEEE };
+    let [round_32, round_16_64] = [func.attributes.f32_toward_zero, func.attributes.f16_f64_toward_zero]
+        .map(|toward_zero| if toward_zero { Rounding::TowardZero } else { Rounding::Nearest } as u8);
+    let float = FloatMode { round_32, round_16_64, denorm_32, denorm_16_64 };
     Mode { float, ieee: func.attributes.ieee, wgp: !target.cu_mode(), ..Mode::kernel(target.wave_size()) }
 }
 

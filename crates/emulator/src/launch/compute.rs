@@ -18,6 +18,8 @@ const MAX_GROUP_SIZE: u64 = 1024;
 pub(super) struct Grid {
     pub size: [u32; 3],
     pub group_size: [u32; 3],
+    /// Each four lanes are a square of work-items, and not part of a row.
+    pub in_squares: bool,
 }
 
 /// The SGPRs that a compute wave starts with.
@@ -35,7 +37,7 @@ impl Grid {
                 "a workgroup has 1 to {MAX_GROUP_SIZE} work-items, not {items}"
             )));
         }
-        Ok(Grid { size, group_size })
+        Ok(Grid { size, group_size, in_squares: false })
     }
 
     pub fn group_items(&self) -> u32 {
@@ -65,7 +67,7 @@ impl Grid {
                 if inputs.scratch && !target.has_feature(Feature::ArchitectedScratch) {
                     wave.set_inputs(next, [scratch_offset]);
                 }
-                set_item_ids(wave, inputs.system, size, target);
+                set_item_ids(wave, inputs.system, size, self.in_squares, target);
             }
             runner.admit_group(device, id)?;
         }
@@ -93,13 +95,17 @@ fn set_group_ids(wave: &mut Wave, inputs: &Inputs, id: [u32; 3], waves: u32, tar
     wave.set_inputs(next, inputs.system.workgroup_info.then_some(info))
 }
 
-fn set_item_ids(wave: &mut Wave, system: SystemValues, size: [u32; 3], target: Target) {
+fn set_item_ids(wave: &mut Wave, system: SystemValues, size: [u32; 3], in_squares: bool, target: Target) {
     let first = wave.index * wave.lanes as u32;
     let active = low_bits((size.iter().product::<u32>() - first).min(wave.lanes as u32));
     wave.set_exec(active);
     let id = |lane: usize| {
         let item = first + lane as u32;
-        [item % size[0], item / size[0] % size[1], item / (size[0] * size[1])]
+        let (x, row) = match in_squares {
+            true => (item / 4 * 2 % size[0] + item % 2, item / (2 * size[0]) * 2 + item / 2 % 2),
+            false => (item % size[0], item / size[0]),
+        };
+        [x, row % size[1], row / size[1]]
     };
     let axes = 0..=usize::from(system.workitem_id.min(2));
     if target.has_feature(Feature::PackedWorkItemIds) {

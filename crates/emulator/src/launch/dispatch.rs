@@ -53,7 +53,14 @@ pub(super) fn dispatch(
             false => size[axis].saturating_mul(full).saturating_sub(missing),
         }
     });
-    let grid = Grid::new(items, AXES.map(|axis| registers.get(axis[1])))?;
+    let mut grid = Grid::new(items, AXES.map(|axis| registers.get(axis[1])))?;
+    match [compute_num_thread_x::INTERLEAVE_BITS, compute_num_thread_y::INTERLEAVE_BITS]
+        .map(|it| registers.get(it))
+    {
+        [0, 0] => {}
+        [1, 1] if (grid.group_size[0] | grid.group_size[1]) & 1 == 0 => grid.in_squares = true,
+        _ => return Err(Error::Launch("these INTERLEAVE_BITS are not modelled".into())),
+    }
     let system = {
         use compute_pgm_rsrc2::*;
         SystemValues {

@@ -32,6 +32,8 @@ macro_rules! stage_operations {
 stage_operations! {
     /// Array element; gives the descriptor's dwords.
     Descriptor(DescriptorUse) = "descriptor",
+    /// Gives the address of a descriptor heap, in `Space::Constant32`.
+    Heap(Heap) = "heap",
     /// Byte offset, a multiple of `1 << n`; gives 1 to 16 values of any one type.
     PushConstant(u8) = "push_constant",
     ReadBuiltIn(BuiltInPart) = "read_built_in",
@@ -75,6 +77,13 @@ named_enum! {
         Sampler = "sampler",
         /// A null descriptor where the image has none.
         Fmask = "fmask",
+    }
+}
+
+named_enum! {
+    pub enum Heap {
+        Resources = "resources",
+        Samplers = "samplers",
     }
 }
 
@@ -263,7 +272,7 @@ impl StageOp {
                 let is_run = results.iter().all(|&ty| ty == results[0] && ty != Type::Bool);
                 return dwords(args, 1) && is_run && (1..=limits::MAX_ACCESS_VALUES).contains(&results.len());
             }
-            StageOp::ReadBuiltIn(_) => (0, 1),
+            StageOp::ReadBuiltIn(_) | StageOp::Heap(_) => (0, 1),
             StageOp::WriteBuiltIn(_) | StageOp::Output(_) => (1, 0),
             StageOp::Input(Varying { sampling: Sampling::AtSample, .. }) => (1, 1),
             StageOp::Input(Varying { sampling: Sampling::AtOffset, .. }) => (2, 1),

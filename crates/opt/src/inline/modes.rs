@@ -11,6 +11,7 @@ use wavesmith_ir::{Attributes, Denormals, FuncId, Linkage, Module, Op};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Modes {
     denormals: [Denormals; 2],
+    toward_zero: [bool; 2],
     ieee: bool,
     dynamic_rounding: bool,
 }
@@ -18,11 +19,13 @@ pub struct Modes {
 impl Modes {
     pub fn of(attributes: &Attributes) -> Modes {
         let &Attributes { f32_denormals, f16_f64_denormals, ieee, dynamic_rounding, .. } = attributes;
-        Modes { denormals: [f32_denormals, f16_f64_denormals], ieee, dynamic_rounding }
+        let toward_zero = [attributes.f32_toward_zero, attributes.f16_f64_toward_zero];
+        Modes { denormals: [f32_denormals, f16_f64_denormals], toward_zero, ieee, dynamic_rounding }
     }
 
     fn apply(self, attributes: &mut Attributes) {
         [attributes.f32_denormals, attributes.f16_f64_denormals] = self.denormals;
+        [attributes.f32_toward_zero, attributes.f16_f64_toward_zero] = self.toward_zero;
         (attributes.ieee, attributes.dynamic_rounding) = (self.ieee, self.dynamic_rounding);
     }
 
@@ -39,8 +42,11 @@ impl Modes {
         };
         Modes {
             denormals: [either(0), either(1)],
+            toward_zero: self.toward_zero,
             ieee: self.ieee || other.ieee,
-            dynamic_rounding: self.dynamic_rounding || other.dynamic_rounding,
+            dynamic_rounding: self.dynamic_rounding
+                || other.dynamic_rounding
+                || self.toward_zero != other.toward_zero,
         }
     }
 }

@@ -7,7 +7,7 @@ use wavesmith_ir::{Flags, Op as Ir, Type, Value};
 use super::convert::is_conversion;
 use crate::binary::Instruction;
 use crate::code::{Code, Run};
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::module::decorations::Marks;
 use crate::module::types::{Class, Kind, TypeId};
 use crate::reader::Reader;
@@ -16,6 +16,8 @@ use crate::reader::Reader;
 const INFINITIES: u32 = 1 << 2 | 1 << 9;
 /// The least normal number of 16 bits.
 const LEAST_NORMAL_HALF: f64 = 1.0 / 16384.0;
+/// The least number whose nearest half is infinite.
+const LEAST_INFINITE_HALF: f64 = 65520.0;
 
 /// Instructions with two operands that are one operation of the IR.
 #[inline]
@@ -188,7 +190,12 @@ impl Reader<'_> {
 
     /// Along one axis, or the sum of the magnitudes along both.
     fn derivative(&mut self, inst: Instruction, axes: &[Axis], fine: bool) -> Result<Run> {
-        self.require_fragment()?;
+        if !self.has_quads() {
+            let has_workgroup = self.code.func.attributes.workgroup_size.is_some();
+            require(has_workgroup, "it needs a fragment shader, or a workgroup with derivative groups")?;
+            // As GLSL defines it.
+            return self.each(inst, Class::Float, |code, [x]| code.int_like(x, 0));
+        }
         self.each(inst, Class::Float, |code, [x]| {
             let along = |code: &mut Code, axis| code.op(Ir::Derivative(Derivative { axis, fine }), &[x]);
             let first = along(code, axes[0]);
@@ -204,7 +211,12 @@ impl Code {
     /// Rounds to 16 bits and back; what would be denormal there becomes zero.
     fn quantize(&mut self, x: Value) -> Value {
         let half = self.convert_float(x, Type::B16);
-        let (rounded, magnitude) = (self.convert_float(half, self.ty(x)), self.abs(x));
+        let (mut rounded, magnitude) = (self.convert_float(half, self.ty(x)), self.abs(x));
+        if self.func.attributes.rounds_toward_zero(Type::B16) {
+            let is_huge = self.fcmp_imm(FloatCond::Oge, magnitude, LEAST_INFINITE_HALF);
+            let infinity = self.float_imm(Ir::FMul, x, f64::INFINITY);
+            rounded = self.select(is_huge, infinity, rounded);
+        }
         let is_tiny = self.fcmp_imm(FloatCond::Olt, magnitude, LEAST_NORMAL_HALF);
         let zero = self.op_imm(Ir::And, x, self.ty(x).sign_bit());
         self.select(is_tiny, zero, rounded)

@@ -10,7 +10,7 @@ use super::pointer::{Base, Pointer};
 use crate::binary::Instruction;
 use crate::code::Scalars;
 use crate::error::{Result, invalid, known_bits, name_of, require, unsupported};
-use crate::module::types::{Class, Kind};
+use crate::module::types::{Class, Kind, TypeId};
 use crate::reader::Reader;
 
 const GLOBAL_MEMORY: MemorySemantics = MemorySemantics::UNIFORM_MEMORY
@@ -159,9 +159,9 @@ impl Reader<'_> {
         self.survey.has_global_fence
     }
 
-    /// Gives the old value, unless it is a store.
-    pub(super) fn atomic(&mut self, inst: Instruction, action: Action) -> Result<Option<Value>> {
-        let pointer = self.pointer(inst.word(0)?)?;
+    /// Gives the old value, unless it is a store. `ty` is the type of the values.
+    pub(super) fn atomic(&mut self, inst: Instruction, action: Action, ty: TypeId) -> Result<Option<Value>> {
+        let pointer = self.pointer_to(inst.word(0)?, ty)?;
         let data = self.types[pointer.place.ty];
         if matches!(data.kind, Kind::Vector(..)) {
             return unsupported("an atomic vector");

@@ -5,7 +5,7 @@
 use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2};
 use rustc_apfloat::{Float, FloatConvert};
 use spirv::{FPRoundingMode, Op};
-use wavesmith_ir::op::{Dot, Element, Float8, FloatCond, FloatDot, Pack};
+use wavesmith_ir::op::{Dot, Element, Float8, FloatCond, FloatDot, MachineOp, Pack, Rounding};
 use wavesmith_ir::{Op as Ir, Type, Value};
 
 use crate::binary::Instruction;
@@ -68,18 +68,22 @@ impl Reader<'_> {
         if truncates && to.width != Type::B16 {
             return unsupported(format_args!("rounding toward zero to {} bits", to.width.bits()));
         }
+        let demanded = match rounding {
+            Some(_) => Some(if truncates { Rounding::TowardZero } else { Rounding::Nearest }),
+            None => self.modes.rounding(to.width),
+        };
         let converted = self.code.zip([values], |code, [x]| match op {
             Op::ConvertFToS => code.typed(Ir::FToS, width, &[x]),
             Op::ConvertFToU => code.typed(Ir::FToU, width, &[x]),
             Op::ConvertSToF => code.typed(Ir::SToF, width, &[x]),
             Op::ConvertUToF => code.typed(Ir::UToF, width, &[x]),
             Op::FConvert if truncates && is_encoded => code.single_toward_zero(x),
-            Op::FConvert if truncates => code.half_toward_zero(x),
             Op::FConvert if is_float8 => code.odd_single(x),
-            Op::FConvert => code.convert_float(x, width),
+            Op::FConvert if is_encoded => code.convert_float(x, width),
+            Op::FConvert => code.convert_rounding(x, width, demanded),
             _ => code.resize(x, width, op == Op::SConvert),
         });
-        let to_nearest = rounding.map_or(self.modes.rounds_to_nearest, |_| !truncates);
+        let to_nearest = demanded.map_or(self.modes.rounds_to_nearest, |it| it == Rounding::Nearest);
         Ok(match to.class {
             Class::Encoded(Element::BFloat16) => {
                 self.code.zip([converted], |code, [x]| code.bfloat(x, to_nearest))
@@ -179,6 +183,29 @@ impl Code {
         }
         let dwords = self.run(dwords);
         self.bitcast(dwords, Type::B8).part(0, singles.len())
+    }
+
+    /// A conversion between floats that rounds as demanded, whatever the shader's modes are.
+    fn convert_rounding(&mut self, x: Value, to: Type, demanded: Option<Rounding>) -> Value {
+        let (from, attributes) = (self.ty(x), self.func.attributes);
+        let Some(demanded) = demanded.filter(|_| to < from) else { return self.convert_float(x, to) };
+        // LLVM and Mesa disagree on which width's mode a conversion from a double follows.
+        let widths = if from == Type::B64 { [Type::B32, Type::B64] } else { [to; 2] };
+        if widths.iter().all(|&ty| attributes.rounds_toward_zero(ty) == (demanded == Rounding::TowardZero)) {
+            return self.convert_float(x, to);
+        }
+        match (demanded, to) {
+            (Rounding::TowardZero, Type::B16) => self.half_toward_zero(x),
+            (Rounding::TowardZero, _) => self.single_toward_zero(x),
+            _ => {
+                let own = self.typed(Ir::Machine(MachineOp::GetRounding, 0), Type::B32, &[]);
+                let nearest = self.u32(Rounding::Nearest.everywhere());
+                self.effect(Ir::Machine(MachineOp::SetRounding, 0), &[nearest]);
+                let converted = self.convert_float(x, to);
+                self.effect(Ir::Machine(MachineOp::SetRounding, 0), &[own]);
+                converted
+            }
+        }
     }
 
     fn single_toward_zero(&mut self, x: Value) -> Value {

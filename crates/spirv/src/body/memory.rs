@@ -66,6 +66,12 @@ pub(super) fn hints(inst: Instruction, index: usize) -> Result<(Hints, usize)> {
     Ok((hints, index + 1 + usize::from(is_aligned) + scoped.iter().count()))
 }
 
+/// Those of a copy's target and of its source.
+pub(super) fn copy_hints(inst: Instruction, index: usize) -> Result<[Hints; 2]> {
+    let (target, next) = hints(inst, index)?;
+    Ok([target, if next < inst.len() { hints(inst, next)?.0 } else { target }])
+}
+
 /// Splits fields into those that one access can move.
 fn accesses(fields: &[Field]) -> impl Iterator<Item = &[Field]> {
     let follows = |a: &Field, b: &Field| {
@@ -76,21 +82,22 @@ fn accesses(fields: &[Field]) -> impl Iterator<Item = &[Field]> {
 }
 
 impl Reader<'_> {
-    pub(super) fn load_instruction(&mut self, inst: Instruction) -> Result<Run> {
-        let pointer = self.pointer(inst.word(0)?)?;
+    pub(super) fn load_instruction(&mut self, inst: Instruction, ty: TypeId) -> Result<Run> {
+        let pointer = self.pointer_to(inst.word(0)?, ty)?;
         self.load(pointer, hints(inst, 1)?.0)
     }
 
     pub(super) fn store_instruction(&mut self, inst: Instruction) -> Result<()> {
-        let (pointer, value) = (self.pointer(inst.word(0)?)?, self.operand(inst.word(1)?)?);
+        let pointer = self.pointer_to(inst.word(0)?, self.ids.get(inst.word(1)?).ty)?;
+        let value = self.operand(inst.word(1)?)?;
         self.code.expect(self.types[value.ty].class == self.types[pointer.place.ty].class);
         self.store(pointer, value.run, hints(inst, 2)?.0)
     }
 
     pub(super) fn copy_memory(&mut self, inst: Instruction) -> Result<()> {
-        let (target, source) = (self.pointer(inst.word(0)?)?, self.pointer(inst.word(1)?)?);
-        let (target_hints, next) = hints(inst, 2)?;
-        let source_hints = if next < inst.len() { hints(inst, next)?.0 } else { target_hints };
+        let ty = self.pointer(inst.word(usize::from(self.is_untyped(inst.word(0)?)))?)?.place.ty;
+        let (target, source) = (self.pointer_to(inst.word(0)?, ty)?, self.pointer_to(inst.word(1)?, ty)?);
+        let [target_hints, source_hints] = copy_hints(inst, 2)?;
         let value = self.load(source, source_hints)?;
         self.store(target, value, target_hints)
     }
@@ -105,6 +112,7 @@ impl Reader<'_> {
                 .pick(&pointer, |reader, offset, count| Ok(reader.read_registers(variable, offset, count))),
             Base::Input(first) => self.load_input(&pointer, first, None),
             Base::Bank(bank) => self.load_bank(&pointer, bank),
+            Base::Memory(Space::Constant32, _) => self.load_from_heap(&pointer, hints),
             Base::Texel(_) => invalid("only atomic instructions can use a texel pointer"),
             _ => {
                 self.open_buffer(&mut pointer);
@@ -266,6 +274,7 @@ impl Reader<'_> {
                 let kept = match space {
                     Space::Global => MemFlags::all(),
                     Space::Lds => MemFlags::VOLATILE,
+                    Space::Constant32 => MemFlags::INVARIANT,
                     _ => MemFlags::empty(),
                 };
                 let access = Access { space, align_log2, flags: flags & kept, ..Access::default() };
@@ -321,6 +330,9 @@ impl Reader<'_> {
         for fields in accesses(fields) {
             let first = Field { flags: fields[0].flags - MemFlags::INVARIANT, ..fields[0] };
             let (op, mut args) = match self.route(pointer, first, hints) {
+                Route::Memory(_, access) if access.space.is_constant() => {
+                    return invalid("a heap cannot be written");
+                }
                 Route::Memory(address, access) => (Ir::Store(access), Scalars::from_slice(&[address])),
                 Route::Buffer(operands, access) => (Ir::BufferStore(access), Scalars::from_slice(&operands)),
                 Route::PushConstants(..) => return invalid("push constants cannot be written"),

@@ -12,6 +12,7 @@ mod control;
 pub mod convert;
 mod cooperative;
 mod extended;
+mod heaps;
 mod image;
 mod integer;
 mod memory;
@@ -20,6 +21,7 @@ pub mod pointer;
 mod ports;
 mod registers;
 mod subgroup;
+mod untyped;
 pub mod variables;
 
 use spirv::Op;
@@ -40,10 +42,14 @@ impl Reader<'_> {
             _ if self.has_no_effect(inst) => Ok(()),
             SelectionMerge | LoopMerge => self.merge_instruction(inst),
             CopyMemory => self.copy_memory(inst),
+            CopyMemorySized => self.copy_sized(inst),
             CooperativeMatrixStoreKHR => self.store_matrix(inst),
             ImageWrite => self.write_image(inst),
             ControlBarrier | MemoryBarrier => self.barrier(inst),
-            AtomicStore => self.atomic(inst, atomics::Action::Store).map(drop),
+            AtomicStore => {
+                let ty = self.operand(inst.word(3)?)?.ty;
+                self.atomic(inst, atomics::Action::Store, ty).map(drop)
+            }
             DemoteToHelperInvocation => {
                 self.require_fragment()?;
                 let never = self.code.bool(false);
@@ -67,14 +73,35 @@ impl Reader<'_> {
         };
         let (id, inst) = (whole.word(1)?, whole.nested(whole.op, 2));
         let run = match inst.op {
-            Load => self.load_instruction(inst)?,
+            Load => self.load_instruction(inst, ty)?,
             Variable => return self.local_variable(inst, id, ty),
             AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
-                let pointer = self.access_chain(inst)?;
+                let pointer = self.pointer(inst.word(0)?).and_then(|base| self.access_chain(inst, base))?;
+                return self.define_pointer(id, ty, pointer);
+            }
+            UntypedAccessChainKHR
+            | UntypedInBoundsAccessChainKHR
+            | UntypedPtrAccessChainKHR
+            | UntypedInBoundsPtrAccessChainKHR => {
+                let pointer =
+                    self.typed_operands(inst).and_then(|(inst, base)| self.access_chain(inst, base))?;
                 return self.define_pointer(id, ty, pointer);
             }
             ImageTexelPointer => {
-                let pointer = self.texel_pointer(inst)?;
+                let pointer =
+                    self.pointer(inst.word(0)?).and_then(|image| self.texel_pointer(inst, image))?;
+                return self.define_pointer(id, ty, pointer);
+            }
+            UntypedImageTexelPointerEXT => {
+                let pointer =
+                    self.typed_operands(inst).and_then(|(inst, image)| self.texel_pointer(inst, image))?;
+                return self.define_pointer(id, ty, pointer);
+            }
+            BufferPointerEXT => {
+                let pointer = self.buffer_pointer(inst, id, ty)?;
+                return self.define_pointer(id, ty, pointer);
+            }
+            Bitcast if let Some(pointer) = self.cast_pointer(inst, ty)? => {
                 return self.define_pointer(id, ty, pointer);
             }
             CopyObject | ExpectKHR => match self.known_pointer(inst.word(0)?)? {
@@ -83,11 +110,16 @@ impl Reader<'_> {
             },
             Undef => return self.bind(id, ty, Def::Undef),
             ExtInst => self.lookup(inst.word(0)?).and_then(|_| self.extended(inst, id, ty))?,
-            ArrayLength => self.array_length(inst, ty)?,
+            ArrayLength => {
+                self.pointer(inst.word(0)?).and_then(|block| self.array_length(inst, block, ty))?
+            }
+            UntypedArrayLengthKHR => {
+                self.typed_operands(inst).and_then(|(inst, block)| self.array_length(inst, block, ty))?
+            }
             PtrEqual | PtrNotEqual | PtrDiff => self.compare_pointers(inst, ty)?,
             op if image::is_image_operation(op) => self.image_operation(inst, id, ty)?,
             op if let Some(action) = atomics::action(op) => {
-                self.atomic(inst, action).map(|old| self.code.run(old))?
+                self.atomic(inst, action, ty).map(|old| self.code.run(old))?
             }
             op if subgroup::is_subgroup_operation(op) => {
                 let run = self.subgroup_operation(inst, ty)?;
@@ -111,6 +143,11 @@ impl Reader<'_> {
             }
             op => ignored::instruction(op),
         }
+    }
+
+    /// Whether there are neighbours to take derivatives from.
+    fn has_quads(&self) -> bool {
+        self.is_fragment() || self.modes.derivative_group.is_some()
     }
 
     fn require_fragment(&self) -> Result<()> {

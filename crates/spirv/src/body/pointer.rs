@@ -65,6 +65,13 @@ pub struct Place {
     component_stride: u32,
 }
 
+impl Place {
+    /// The same offset, as the start of a `ty`.
+    pub fn holding(self, ty: TypeId) -> Place {
+        Place { ty, marks: self.marks - Marks::ROW_MAJOR, matrix_stride: 0, component_stride: 0, ..self }
+    }
+}
+
 /// The part of an offset that is not constant.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Dynamic {
@@ -104,6 +111,10 @@ impl Pointer {
         base.iter_mut().chain(self.dynamic.as_mut().map(|dynamic| &mut dynamic.value)).chain(&mut self.shift)
     }
 
+    pub fn offset_type(&self) -> Type {
+        if matches!(self.base, Base::Memory(Space::Global, _)) { Type::B64 } else { Type::B32 }
+    }
+
     /// The alignment of the address, leaving out its constant offset.
     pub fn varying_align(&self) -> u32 {
         let step = self.dynamic.map_or(0, |dynamic| dynamic.step);
@@ -133,7 +144,9 @@ impl Reader<'_> {
         let Kind::Pointer(_, pointee) = self.types[ty].kind else {
             return invalid("its type is not a pointer");
         };
-        self.code.expect(self.types[pointee].scalars == self.types[pointer.place.ty].scalars);
+        self.code.expect(
+            pointee == TypeId::UNTYPED || self.types[pointee].scalars == self.types[pointer.place.ty].scalars,
+        );
         self.pointers.push(pointer);
         self.work += 1;
         self.bind(id, ty, Def::Pointer(self.pointers.len() as u32 - 1))
@@ -180,8 +193,8 @@ impl Reader<'_> {
                 Pointer::new(Base::Memory(Space::Global, first), OffsetUnit::Explicit, pointee, 1, marks)
             }
             StorageClass::Workgroup => {
-                let layout =
-                    self.variables.shared_blocks.map_or(OffsetUnit::Natural, |_| OffsetUnit::Explicit);
+                let has_layout = self.variables.shared_blocks.is_some() || pointee == TypeId::UNTYPED;
+                let layout = if has_layout { OffsetUnit::Explicit } else { OffsetUnit::Natural };
                 new(Base::Memory(Space::Lds, first), layout)
             }
             StorageClass::StorageBuffer | StorageClass::Uniform => {
@@ -230,6 +243,19 @@ impl Reader<'_> {
         offsets.fold(base, |address, offset| {
             self.code.flagged(Ir::PtrAdd, flags | Flags::IN_BOUNDS, &[address, offset])
         })
+    }
+
+    /// `distance` bytes further on. Its own fields then say nothing of its alignment.
+    pub(super) fn moved(&mut self, mut pointer: Pointer, distance: Value) -> Pointer {
+        if let Some(bytes) = self.code.func.as_constant(distance) {
+            pointer.place.offset = pointer.place.offset.wrapping_add(bytes);
+            return pointer;
+        }
+        let flags = if self.code.ty(distance) == Type::B64 { Default::default() } else { INSIDE };
+        let value = pointer
+            .dynamic
+            .map_or(distance, |earlier| self.code.flagged(Ir::IAdd, flags, &[earlier.value, distance]));
+        Pointer { dynamic: Some(Dynamic { value, step: 1, greatest: 0 }), ..pointer }
     }
 
     /// One member of a struct.
@@ -282,9 +308,14 @@ impl Reader<'_> {
         Ok((first, stride, count))
     }
 
-    pub(super) fn access_chain(&mut self, inst: Instruction) -> Result<Pointer> {
-        let mut pointer = self.pointer(inst.word(0)?)?;
-        let steps_over = matches!(inst.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
+    pub(super) fn access_chain(&mut self, inst: Instruction, mut pointer: Pointer) -> Result<Pointer> {
+        let steps_over = matches!(
+            inst.op,
+            Op::PtrAccessChain
+                | Op::InBoundsPtrAccessChain
+                | Op::UntypedPtrAccessChainKHR
+                | Op::UntypedInBoundsPtrAccessChainKHR
+        );
         if steps_over {
             let element = self.scalar(inst, 1, Class::Int)?;
             self.step_over(&mut pointer, self.ids.get(inst.word(0)?).ty, element)?;
@@ -360,7 +391,7 @@ impl Reader<'_> {
         let stride = self.pointer_stride(pointer, ty)?;
         let (start, op) = match pointer.base {
             Base::Memory(_, base) => (self.address(pointer, base, pointer.place.offset), Ir::PtrAdd),
-            Base::Buffer(_) | Base::Resource(_) => {
+            Base::Buffer(_) | Base::Resource(_) | Base::PushConstants => {
                 (self.offset_value(pointer, pointer.place.offset), Ir::IAdd)
             }
             _ => return invalid("its pointer is not into a buffer or shared memory"),
@@ -382,7 +413,8 @@ impl Reader<'_> {
         let (a, b) = (self.operand(inst.word(0)?)?, self.operand(inst.word(1)?)?);
         let value = if inst.op == Op::PtrDiff {
             let pointer = self.pointer_from_value(inst.word(0)?, a)?;
-            let stride = self.pointer_stride(&pointer, a.ty)?;
+            let stride =
+                if self.is_untyped(inst.word(0)?) { 1 } else { self.pointer_stride(&pointer, a.ty)? };
             let [a, b] = [a.run, b.run].map(|run| self.code.at(run, run.len().saturating_sub(1)));
             let bytes = self.code.op(Ir::ISub, &[a, b]);
             let stride = self.code.int_like(bytes, stride as i64);
@@ -397,8 +429,12 @@ impl Reader<'_> {
         Ok(self.code.run([value]))
     }
 
-    pub(super) fn array_length(&mut self, inst: Instruction, result: TypeId) -> Result<Run> {
-        let mut pointer = self.pointer(inst.word(0)?)?;
+    pub(super) fn array_length(
+        &mut self,
+        inst: Instruction,
+        mut pointer: Pointer,
+        result: TypeId,
+    ) -> Result<Run> {
         self.open_buffer(&mut pointer);
         let Base::Buffer(descriptor) = pointer.base else { return invalid("its pointer is not to a buffer") };
         let array = self.member(pointer.layout, pointer.place, inst.word(1)? as usize)?;

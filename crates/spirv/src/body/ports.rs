@@ -17,6 +17,7 @@ use crate::binary::Instruction;
 use crate::code::{Run, Scalars};
 use crate::error::{Result, invalid, name_of, require, unsupported, within};
 use crate::module::decorations::{Decorations, Marks};
+use crate::module::entry::DerivativeGroup;
 use crate::module::ids::Def;
 use crate::module::types::{Class, Kind, TypeId};
 use crate::reader::Reader;
@@ -384,7 +385,22 @@ impl Reader<'_> {
     }
 
     fn local_id(&mut self, axis: Axis) -> Value {
-        if self.extent(axis) == 1 { self.code.u32(0) } else { self.system(SystemValue::local_id(axis)) }
+        match self.modes.derivative_group {
+            _ if self.extent(axis) == 1 => self.code.u32(0),
+            Some(DerivativeGroup::Quads) if axis != Axis::Z => self.id_in_quads(axis),
+            _ => self.system(SystemValue::local_id(axis)),
+        }
+    }
+
+    /// The hardware numbers lanes along rows. Those of each pair of rows are dealt out again, in squares of four.
+    fn id_in_quads(&mut self, axis: Axis) -> Value {
+        let [x, y] = [Axis::X, Axis::Y].map(|axis| self.system(SystemValue::local_id(axis)));
+        let row = self.code.op_imm(Ir::And, y, 1);
+        let in_pair = self.scale_and_add(row, self.extent(Axis::X), x);
+        let halved = self.code.op_imm(Ir::LShr, in_pair, 1);
+        let [upper, lowest] = if axis == Axis::X { [halved, in_pair] } else { [y, halved] };
+        let parts = [self.code.op_imm(Ir::And, upper, !1), self.code.op_imm(Ir::And, lowest, 1)];
+        self.code.op(Ir::Or, &parts)
     }
 
     pub(super) fn local_index(&mut self) -> Value {
@@ -409,10 +425,14 @@ impl Reader<'_> {
             let variable = Instruction::at(self.words, entry.offset)?;
             let is_seen =
                 match (variable.optional(2).and_then(StorageClass::from_u32), self.types[entry.ty].kind) {
+                    (Some(StorageClass::Workgroup), Kind::Pointer(_, TypeId::UNTYPED)) => variable.len() > 4,
                     (Some(StorageClass::Workgroup), Kind::Pointer(_, ty)) => self.is_block(ty),
                     (class, _) => class == Some(StorageClass::Output),
                 };
-            if is_seen && variable.op == spirv::Op::Variable && variable.len() > 3 {
+            if is_seen
+                && matches!(variable.op, spirv::Op::Variable | spirv::Op::UntypedVariableKHR)
+                && variable.len() > 3
+            {
                 self.pointer(id)?;
             }
         }

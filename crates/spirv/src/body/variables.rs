@@ -4,7 +4,7 @@
 //! Such an array becomes constant data if it only ever holds one constant, and else a slot.
 
 use rustc_hash::FxHashMap;
-use spirv::{Dim, StorageClass};
+use spirv::{Dim, Op, StorageClass};
 use wavesmith_ir::limits::MAX_DATA_BYTES;
 use wavesmith_ir::op::stage::{DescriptorPart, DescriptorUse};
 use wavesmith_ir::op::{Access, Fence, IntCond, Ordering, Scope, Space, Spaces, StageOp};
@@ -68,6 +68,9 @@ pub(super) struct Declaration {
 impl Reader<'_> {
     fn declaration(&self, inst: Instruction, id: u32, pointer: TypeId) -> Result<Declaration> {
         match self.types[pointer].kind {
+            Kind::Pointer(class, TypeId::UNTYPED) if inst.op == Op::UntypedVariableKHR => {
+                Ok(Declaration { id, class, ty: self.type_of(inst.word(1)?)?, initializer: inst.optional(2) })
+            }
             Kind::Pointer(class, ty) if class as u32 == inst.word(0)? => {
                 Ok(Declaration { id, class, ty, initializer: inst.optional(1) })
             }
@@ -86,7 +89,20 @@ impl Reader<'_> {
     pub(super) fn global_variable(&mut self, id: u32) -> Result<Pointer> {
         let (entry, offset) = (*self.ids.get(id), self.offset);
         let inst = self.fetch(entry.offset)?;
-        let variable = self.declaration(inst.nested(inst.op, 2), id, entry.ty)?;
+        let pointer = match self.heap_variable(id) {
+            Some(pointer) => pointer,
+            None => self
+                .declaration(inst.nested(inst.op, 2), id, entry.ty)
+                .and_then(|it| self.place_global(it))?,
+        };
+        self.settle()?;
+        self.fetch(offset)?;
+        self.ids.entry(id)?.def = Def::Pointer(self.pointers.len() as u32);
+        self.pointers.push(pointer);
+        Ok(pointer)
+    }
+
+    fn place_global(&mut self, variable: Declaration) -> Result<Pointer> {
         if let Some(value) =
             variable.initializer.filter(|&value| matches!(self.ids.get(value).def, Def::Refused(_)))
         {
@@ -94,10 +110,10 @@ impl Reader<'_> {
         }
         let is_constant = variable.initializer.is_none_or(|value| {
             self.is_module_value(value)
-                || self.ids.get(value).def == Def::Undef && self.ids.get(value).offset < inst.offset
+                || self.ids.get(value).def == Def::Undef && self.ids.get(value).offset < self.offset
         });
         require(is_constant, "its initialiser is not a constant")?;
-        let pointer = match variable.class {
+        Ok(match variable.class {
             StorageClass::Private => self.private_variable(variable)?,
             StorageClass::Input | StorageClass::Output => self.port_variable(variable)?,
             StorageClass::Workgroup => self.shared_variable(variable)?,
@@ -111,12 +127,7 @@ impl Reader<'_> {
                 pointer
             }
             _ => self.resource_variable(variable)?,
-        };
-        self.settle()?;
-        self.fetch(offset)?;
-        self.ids.entry(id)?.def = Def::Pointer(self.pointers.len() as u32);
-        self.pointers.push(pointer);
-        Ok(pointer)
+        })
     }
 
     /// The value that a variable starts with.
@@ -309,10 +320,7 @@ impl Reader<'_> {
         if !matches!(kind, StorageBuffer | StorageTexelBuffer | StorageImage | InputAttachment) {
             marks = Marks::NON_WRITABLE;
         }
-        let members =
-            self.types.members(ty).iter().map(|member| self.annotations.get(member.decorations).marks);
-        self.variables.buffer_marks |= members.fold(marks, Marks::union);
-        self.work += self.types.members(ty).len();
+        self.note_buffer_marks(ty, marks);
         let base = Base::Resource(self.interface.resources.len() as u32);
         let uses_fmask = matches!(self.types[ty].kind, Kind::Image(image) | Kind::SampledImage(image) if image.uses_fmask());
         self.interface.resources.push(Resource {
@@ -324,6 +332,13 @@ impl Reader<'_> {
         });
         self.variables.resources.push(ResourceState { marks, loaded: None });
         Ok(Pointer::new(base, OffsetUnit::Descriptors, variable.ty, 1, marks))
+    }
+
+    pub(super) fn note_buffer_marks(&mut self, ty: TypeId, marks: Marks) {
+        let members =
+            self.types.members(ty).iter().map(|member| self.annotations.get(member.decorations).marks);
+        self.variables.buffer_marks |= members.fold(marks, Marks::union);
+        self.work += self.types.members(ty).len();
     }
 
     /// A parameter may be coherent or volatile where its argument is not.

@@ -98,9 +98,11 @@ impl Reader<'_> {
             | TypeStruct
             | TypePointer
             | TypeForwardPointer
+            | TypeUntypedPointerKHR
+            | TypeBufferEXT
             | TypeFunction
             | TypeCooperativeMatrixKHR => self.declare_type(inst),
-            Variable => {
+            Variable | UntypedVariableKHR => {
                 self.bind(inst.word(1)?, self.type_of(inst.word(0)?)?, Def::Global)?;
                 self.survey_variable(inst)
             }
@@ -110,6 +112,7 @@ impl Reader<'_> {
             | Constant
             | ConstantComposite
             | ConstantNull
+            | ConstantSizeOfEXT
             | SpecConstantTrue
             | SpecConstantFalse
             | SpecConstant
@@ -140,6 +143,7 @@ impl Reader<'_> {
         let run = match inst.op {
             Op::ConstantNull if data.has_array => return self.bind(id, ty, Def::Null),
             Op::ConstantNull => self.null(ty)?,
+            Op::ConstantSizeOfEXT => self.descriptor_size(inst.nested(inst.op, 2), data.width)?,
             Op::ConstantComposite | Op::SpecConstantComposite => {
                 self.construct(inst.nested(inst.op, 2), ty)?
             }

@@ -88,6 +88,8 @@ decorations! {
     binding: Binding,
     offset: Offset,
     array_stride: ArrayStride,
+    offset_id: OffsetIdEXT,
+    array_stride_id: ArrayStrideIdEXT,
     matrix_stride: MatrixStride,
     fast_math: FPFastMathMode,
     rounding: FPRoundingMode,
@@ -194,6 +196,18 @@ impl Reader<'_> {
         }
         decorations.rounding.map_or(Ok(()), |mode| self.check_rounding(mode))?;
         known_bits!(FPFastMathMode, decorations.fast_math.unwrap_or(0), FAST_MATH)
+    }
+
+    /// Turns an offset or a stride that a constant gives into a plain one.
+    pub(super) fn resolve_layout_ids(&mut self, index: u32) -> Result<()> {
+        let Decorations { offset_id, array_stride_id, .. } = *self.annotations.get(index);
+        if let Some(id) = offset_id {
+            self.annotations.sets[index as usize].offset = Some(self.small_constant(id)?);
+        }
+        if let Some(id) = array_stride_id {
+            self.annotations.sets[index as usize].array_stride = Some(self.small_constant(id)?);
+        }
+        Ok(())
     }
 
     fn check_saturation(&self) -> Result<()> {

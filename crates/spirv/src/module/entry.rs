@@ -1,6 +1,7 @@
 //! Entry points and their execution modes.
 
 use spirv::{ExecutionMode, ExecutionModel, FPFastMathMode, Op};
+use wavesmith_ir::op::Rounding;
 use wavesmith_ir::shader::{DepthPromise, ShaderStage};
 use wavesmith_ir::{Denormals, Flags, Type};
 
@@ -112,6 +113,15 @@ pub fn choose<'a>(
     .into())
 }
 
+/// Which invocations of a workgroup take derivatives together.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DerivativeGroup {
+    /// Squares of their ids.
+    Quads,
+    /// Four consecutive indices.
+    Linear,
+}
+
 /// What the execution modes say about the code.
 pub struct Modes {
     /// The offsets of the entry point's modes, which wait until the constants are known.
@@ -122,6 +132,9 @@ pub struct Modes {
     pub rounds_to_nearest: bool,
     /// The decorations of transform feedback count.
     pub has_feedback: bool,
+    /// The rounding that is asked for at 32 bits, and at the other widths.
+    rounding: [Option<Rounding>; 2],
+    pub derivative_group: Option<DerivativeGroup>,
     /// Helper lanes must take part in subgroup operations.
     pub keeps_helpers: bool,
     /// By `Type`: what float instructions of that width may do.
@@ -136,10 +149,19 @@ impl Default for Modes {
             workgroup_size: None,
             rounds_to_nearest: false,
             has_feedback: false,
+            rounding: [None; 2],
+            derivative_group: None,
             keeps_helpers: false,
             freedom: [DEFAULT_FREEDOM; Type::ALL.len()],
             precision: Flags::APPROXIMATE | Flags::RECIPROCAL,
         }
+    }
+}
+
+impl Modes {
+    /// How results of this width must round, if that matters.
+    pub fn rounding(&self, width: Type) -> Option<Rounding> {
+        self.rounding[usize::from(width != Type::B32)]
     }
 }
 
@@ -191,7 +213,7 @@ impl Reader<'_> {
         attributes.f16_f64_denormals = wide_denormals.unwrap_or(Denormals::Preserve);
         if !self.interface.stage.has_workgroups() {
             attributes.workgroup_size = None;
-            return Ok(());
+            return require(self.modes.derivative_group.is_none(), "only a workgroup has derivative groups");
         }
         attributes.workgroup_size = self.modes.workgroup_size.or(attributes.workgroup_size);
         let Some(size) = attributes.workgroup_size else { return invalid("it has no workgroup size") };
@@ -200,7 +222,17 @@ impl Reader<'_> {
         within(lanes, MAX_WORKGROUP_SIZE, "the workgroup size")?;
         attributes.max_workgroup_size = Some(lanes as u32);
         attributes.uniform_workgroups = true;
-        Ok(())
+        match self.modes.derivative_group {
+            Some(DerivativeGroup::Quads) => require(
+                (size[0] | size[1]) & 1 == 0,
+                "derivatives in quads need a workgroup of even width and height",
+            ),
+            Some(DerivativeGroup::Linear) => require(
+                lanes.is_multiple_of(4),
+                "linear derivatives need a workgroup whose size is a multiple of 4",
+            ),
+            None => Ok(()),
+        }
     }
 
     fn apply_mode(&mut self, inst: Instruction, wide_denormals: &mut Option<Denormals>) -> Result<()> {
@@ -241,7 +273,6 @@ impl Reader<'_> {
                 }
             }
             Some(ContractionOff) => self.modes.freedom.iter_mut().for_each(|flags| *flags -= Flags::CONTRACT),
-            Some(RoundingModeRTE) => self.modes.rounds_to_nearest = true,
             // No other stage can be the last before the rasteriser.
             Some(Xfb)
                 if matches!(
@@ -252,6 +283,19 @@ impl Reader<'_> {
                 self.modes.has_feedback = true
             }
             Some(Xfb) if self.interface.stage == ShaderStage::TessellationControl => {}
+            Some(mode @ (RoundingModeRTE | RoundingModeRTZ)) => {
+                let rounding = if mode == RoundingModeRTE { Rounding::Nearest } else { Rounding::TowardZero };
+                let stated = &mut self.modes.rounding[usize::from(float_width(inst)? != Type::B32)];
+                if stated.replace(rounding).is_some_and(|other| other != rounding) {
+                    return unsupported("having different rounding modes at 16 and 64 bits, or at one width");
+                }
+                self.modes.rounds_to_nearest |= mode == RoundingModeRTE;
+                let attributes = &mut self.code.func.attributes;
+                [attributes.f32_toward_zero, attributes.f16_f64_toward_zero] =
+                    self.modes.rounding.map(|rounding| rounding == Some(Rounding::TowardZero));
+            }
+            Some(DerivativeGroupQuadsKHR) => self.modes.derivative_group = Some(DerivativeGroup::Quads),
+            Some(DerivativeGroupLinearKHR) => self.modes.derivative_group = Some(DerivativeGroup::Linear),
             Some(EarlyFragmentTests) => self.interface.early_fragment_tests = true,
             Some(PostDepthCoverage) => self.interface.post_depth_coverage = true,
             Some(DepthLess) => self.interface.depth_promise = DepthPromise::Less,

@@ -15,6 +15,8 @@ pub fn instruction(op: Op) -> bool {
         | DecorationGroup
         // Promises.
         | AssumeTrueKHR | LifetimeStart | LifetimeStop
+        // A hint.
+        | UntypedPrefetchKHR
     )
 }
 

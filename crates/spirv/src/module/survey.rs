@@ -176,7 +176,7 @@ impl Reader<'_> {
                     self.survey_derived_pointer(inst)?;
                 }
                 Op::Store => self.survey_store(inst.word(0)?, inst.word(1)?),
-                Op::CopyMemory => self.survey_store(inst.word(0)?, 0),
+                Op::CopyMemory | Op::CopyMemorySized => self.survey_store(inst.word(0)?, 0),
                 Op::ExtInst
                     if [GlslStd450Op::Modf as u32, GlslStd450Op::Frexp as u32].contains(&inst.word(3)?) =>
                 {

@@ -25,6 +25,9 @@ impl TypeId {
     pub const VOID: TypeId = TypeId(0);
     /// An integer of 32 bits, which a module need not declare.
     pub const DWORD: TypeId = TypeId(1);
+    /// What an untyped pointer points to. Where nothing says more, that is a byte.
+    pub const UNTYPED: TypeId = TypeId(2);
+    pub const BUFFER: TypeId = TypeId(3);
 }
 
 /// What the scalars of a scalar, vector or matrix are.
@@ -92,6 +95,8 @@ pub enum Kind {
     Image(ImageType),
     Sampler,
     SampledImage(ImageType),
+    /// A buffer's descriptor in a heap.
+    Buffer,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -171,6 +176,8 @@ impl Default for Types {
         let mut table = PrimaryMap::with_capacity(64);
         table.push(TypeData::flat(Kind::Void, Class::Other, Type::B32, 0));
         table.push(TypeData::flat(Kind::Scalar, Class::Int, Type::B32, 1));
+        table.push(TypeData::flat(Kind::Scalar, Class::Int, Type::B8, 1));
+        table.push(TypeData::flat(Kind::Buffer, Class::Other, Type::B32, 4));
         Types { table, members: Vec::new() }
     }
 }
@@ -271,6 +278,7 @@ impl Reader<'_> {
         let mut data = self.parse_type(inst)?;
         within(data.depth.into(), MAX_NESTING as u64, "the nesting of types")?;
         data.decorations = self.ids.get(id).decorations;
+        self.resolve_layout_ids(data.decorations)?;
         if let (Def::Type(forward), Kind::Pointer(class, _)) = (self.ids.get(id).def, data.kind)
             && self.types[forward].kind == Kind::Pointer(class, TypeId::VOID)
         {
@@ -310,10 +318,22 @@ impl Reader<'_> {
                 TypeData { class: Class::Other, has_array: true, ..data }
             }
             Op::TypeStruct => self.parse_struct(inst)?,
-            Op::TypePointer | Op::TypeForwardPointer => {
+            Op::TypePointer | Op::TypeForwardPointer | Op::TypeUntypedPointerKHR => {
                 let class = storage_class(inst.word(1)?)?;
-                let is_forward = inst.op == Op::TypeForwardPointer;
-                let pointee = if is_forward { TypeId::VOID } else { self.type_of(inst.word(2)?)? };
+                let pointee = match (inst.op, class) {
+                    (Op::TypePointer, _) => self.type_of(inst.word(2)?)?,
+                    (Op::TypeForwardPointer, _) => TypeId::VOID,
+                    (
+                        _,
+                        StorageClass::Input
+                        | StorageClass::Output
+                        | StorageClass::Private
+                        | StorageClass::Function,
+                    ) => {
+                        return unsupported(format_args!("an untyped pointer into {class:?} storage"));
+                    }
+                    _ => TypeId::UNTYPED,
+                };
                 let kind = Kind::Pointer(class, pointee);
                 match class {
                     StorageClass::PhysicalStorageBuffer => TypeData::flat(kind, Class::Other, Type::B64, 1),
@@ -326,6 +346,7 @@ impl Reader<'_> {
                 let image = self.parse_image(inst)?;
                 opaque(Kind::Image(image), image.dwords())
             }
+            Op::TypeBufferEXT => self.types[TypeId::BUFFER],
             Op::TypeSampler => opaque(Kind::Sampler, 4),
             _ => match self.types[self.type_of(inst.word(1)?)?].kind {
                 Kind::Image(image) if image.dim == Dim::DimBuffer => opaque(Kind::SampledImage(image), 4),
@@ -385,6 +406,7 @@ impl Reader<'_> {
             let offset = data.size.next_multiple_of(inner.align.into());
             let decorations = self.annotations.of_member(inst.word(0)?, index as u32);
             self.check_decorations(decorations)?;
+            self.resolve_layout_ids(decorations)?;
             self.types.members.push(Member { ty, decorations, first_scalar: data.scalars, offset });
             data.size = (offset + inner.size).min(HUGE);
             data.scalars = (data.scalars + inner.scalars).min(HUGE);

@@ -15,6 +15,9 @@ described! {
         pub sets: Vec<SetLayout>,
         /// Needed if a shader reads any.
         pub push_constants: Option<PushConstants>,
+        /// Needed if a shader uses a descriptor heap.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+        pub heaps: Option<Heaps>,
         /// What the user SGPRs of each stage hold.
         pub user_sgprs: UserSgprs,
     }
@@ -148,6 +151,27 @@ impl PushConstants {
 }
 
 described! {
+    /// The descriptor heaps. A sampler or a buffer takes 16 bytes in one, and an image 32.
+    #[derive(Copy)]
+    pub struct Heaps {
+        /// The entry that holds the low half of the resource heap's address, as for a set.
+        pub resource_entry: u32,
+        /// Likewise for the sampler heap.
+        pub sampler_entry: u32,
+        /// An image takes 32 more bytes, for the descriptor of its FMASK.
+        #[cfg_attr(feature = "serde", serde(default))]
+        pub fmasks: bool,
+    }
+}
+
+impl Heaps {
+    /// Heaps without FMASKs, whose addresses are in these entries.
+    pub fn new(resource_entry: u32, sampler_entry: u32) -> Heaps {
+        Heaps { resource_entry, sampler_entry, fmasks: false }
+    }
+}
+
+described! {
     /// For each stage, its user SGPRs in order; the first is always the global table. A stage that is left out
     /// gets what it uses, as far as that fits.
     ///
@@ -235,6 +259,9 @@ impl Layout {
         self.push_constants
             .iter()
             .try_for_each(|push| check_entries(push.entry, push.bytes.div_ceil(4).into()))?;
+        self.heaps
+            .iter()
+            .try_for_each(|heaps| check_entries(heaps.resource_entry.max(heaps.sampler_entry), 1))?;
         overlap::check(self)
     }
 }

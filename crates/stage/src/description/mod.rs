@@ -36,7 +36,7 @@ pub use graphics::{
 #[cfg(feature = "serde")]
 pub use json::JsonError;
 pub(crate) use layout::check_entries;
-pub use layout::{Binding, DescriptorKind, Layout, PushConstants, SetLayout, UserSgpr, UserSgprs};
+pub use layout::{Binding, DescriptorKind, Heaps, Layout, PushConstants, SetLayout, UserSgpr, UserSgprs};
 pub use stages::{Apart, Domain, GraphicsStage, Tessellation};
 pub use vertex_table::{VERTEX_TABLE_DWORDS, VertexBuffer};
 

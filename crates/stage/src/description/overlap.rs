@@ -11,6 +11,7 @@ const ENTRY_BYTES: u64 = 4;
 enum Owner {
     Set(u32),
     PushConstants,
+    Heap(&'static str),
     /// The set, the binding, and the words for a part of its elements.
     Binding(u32, u32, &'static str),
 }
@@ -19,6 +20,7 @@ impl fmt::Display for Owner {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match *self {
             Owner::Set(set) => write!(f, "the address of set {set}"),
+            Owner::Heap(which) => write!(f, "the address of the {which} heap"),
             Owner::PushConstants => f.write_str("the push constants"),
             Owner::Binding(set, binding, part) => write!(f, "{part}set {set}, binding {binding}"),
         }
@@ -122,6 +124,10 @@ pub(super) fn check(layout: &Layout) -> Result<()> {
             }
         }
         check_strips(&mut table, ("byte", 1))?;
+    }
+    if let Some(heaps) = layout.heaps {
+        user_data.push(Strip::entries(Owner::Heap("resource"), heaps.resource_entry, 1));
+        user_data.push(Strip::entries(Owner::Heap("sampler"), heaps.sampler_entry, 1));
     }
     let push = layout.push_constants;
     user_data

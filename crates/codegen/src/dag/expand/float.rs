@@ -23,9 +23,11 @@ impl Dag {
     }
 
     /// Adds the float just below a half: a tie still rounds up to the next whole number, and nothing less does.
+    /// A sum that is rounded toward zero takes the half itself.
     pub(super) fn round_half_away(&mut self, x: Node) -> Node {
         let ty = self.ty(x);
-        let nearly_half = self.constant(ty, fold::float_bits(ty, 0.5) - 1);
+        let nearly_half =
+            self.constant(ty, fold::float_bits(ty, 0.5) - u64::from(!self.attributes.rounds_toward_zero(ty)));
         let outward = self.op(Op::CopySign, &[nearly_half, x]);
         let sum = self.op(Op::FAdd, &[x, outward]);
         self.op(Op::FTrunc, &[sum])

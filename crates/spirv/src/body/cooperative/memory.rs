@@ -10,11 +10,11 @@ use wavesmith_ir::{Op as Ir, Type, Value};
 use super::Tile;
 use crate::binary::Instruction;
 use crate::body::memory::{Field, Fields, Hints, hints};
-use crate::body::pointer::{Base, Dynamic, INSIDE, Pointer};
+use crate::body::pointer::{Base, INSIDE, Pointer};
 use crate::code::{Run, Scalars};
 use crate::error::{Result, name_of, require, unsupported};
 use crate::matrices::SIDE;
-use crate::module::types::{Class, Kind};
+use crate::module::types::{Class, Kind, TypeId};
 use crate::reader::Reader;
 
 /// Vulkan makes a matrix's pointer and stride multiples of this many bytes.
@@ -71,7 +71,7 @@ impl Reader<'_> {
 
     /// Reads the pointer, and the layout, stride and memory operands from `first` on.
     fn pieces(&mut self, inst: Instruction, first: usize, tile: &Tile) -> Result<Pieces> {
-        let pointer = self.pointer(inst.word(0)?)?;
+        let pointer = self.pointer_to(inst.word(0)?, TypeId::UNTYPED)?;
         let (pointee, is_global) =
             (self.types[pointer.place.ty], matches!(pointer.base, Base::Memory(Space::Global, _)));
         let is_memory = is_global || matches!(pointer.base, Base::Buffer(_) | Base::Memory(Space::Lds, _));
@@ -86,7 +86,7 @@ impl Reader<'_> {
             _ => return unsupported(format_args!("the layout {}", name_of(layout, Layout::from_u32))),
         };
         let stride = self.scalar(inst, first + 1, Class::Int)?;
-        let stride = self.code.resize(stride, if is_global { Type::B64 } else { Type::B32 }, false);
+        let stride = self.code.resize(stride, pointer.offset_type(), false);
         let stride = self.code.op_imm(Ir::IMul, stride, pointee.size);
         let known_stride = self.code.func.as_constant(stride);
 
@@ -142,18 +142,5 @@ impl Reader<'_> {
         }
         let terms = [times(line, between_lines), times(first, along_line)];
         code.flagged(Ir::IAdd, INSIDE, &terms)
-    }
-
-    /// `distance` bytes further on. Its own fields then say nothing of its alignment.
-    fn moved(&mut self, mut pointer: Pointer, distance: Value) -> Pointer {
-        if let Some(bytes) = self.code.func.as_constant(distance) {
-            pointer.place.offset = pointer.place.offset.wrapping_add(bytes);
-            return pointer;
-        }
-        let flags = if self.code.ty(distance) == Type::B64 { Default::default() } else { INSIDE };
-        let value = pointer
-            .dynamic
-            .map_or(distance, |earlier| self.code.flagged(Ir::IAdd, flags, &[earlier.value, distance]));
-        Pointer { dynamic: Some(Dynamic { value, step: 1, greatest: 0 }), ..pointer }
     }
 }

@@ -165,8 +165,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    pub(in crate::body) fn texel_pointer(&mut self, inst: Instruction) -> Result<Pointer> {
-        let pointer = self.pointer(inst.word(0)?)?;
+    pub(in crate::body) fn texel_pointer(&mut self, inst: Instruction, pointer: Pointer) -> Result<Pointer> {
         let descriptors = self.load(pointer, Default::default())?;
         let image = self.image_of(pointer.place.ty, descriptors)?;
         let (coordinates, sample) = (self.widened(inst.word(1)?, Class::Int)?, self.dword(inst, 2)?);
