@@ -62,6 +62,7 @@ impl Processor<'_> {
         self.choose_strictness();
         let Some(substitute) = &mut self.substitute else {
             self.device.draw_registers(self.target, &self.registers, &draw)?;
+            self.device.save_stream_counters(&mut self.registers);
             return Ok(());
         };
         substitute.launches += 1;

@@ -61,7 +61,7 @@ pub(super) fn run(
         }
     };
     let mut shade = |device: &mut Device, batch: &Batch| match &mut last {
-        LastStage::Vertex(stage) => stage.shade(device, batch, sink),
+        LastStage::Vertex(stage) => stage.shade(device, 0, batch, sink),
         LastStage::Geometry(stage) => stage.shade(device, batch, sink),
         LastStage::Ngg(stage) => stage.shade(device, batch, sink),
     };

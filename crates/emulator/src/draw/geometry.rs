@@ -139,7 +139,9 @@ impl<'a> GeometryStage<'a> {
             for primitives in group.primitives.chunks(at_once) {
                 let base = self.run_gs(device, &group, primitives, es_offset)?;
                 let emitted = self.emitted(&group, primitives, base)?;
-                self.copy.shade(device, &emitted[0], sink)?;
+                for (stream, batch) in emitted.iter().enumerate() {
+                    self.copy.shade(device, stream, batch, sink)?;
+                }
             }
         }
         Ok(())

@@ -19,6 +19,8 @@ mod ring;
 mod rings;
 mod stages;
 mod state;
+mod streamout;
+mod tables;
 mod tessellator;
 mod vertex;
 
@@ -34,6 +36,7 @@ use self::raster::Rasteriser;
 use self::rings::Rings;
 use self::stages::Stages;
 pub use self::state::*;
+use self::tables::FeedbackTables;
 use crate::device::{Device, Program};
 use crate::error::Error;
 use crate::launch::pal::{self, DriverValues, Slot};
@@ -61,6 +64,8 @@ impl Device {
             let mut registers = pal::stage_registers(program)?;
             let rings = Rings::allocate(&mut device.memory, target, &mut registers, &mut descriptors);
             set_patch_size(&mut registers, draw.topology);
+            let pipeline = (pal::pipeline(program)?, target);
+            let feedback = FeedbackTables::bind(&mut device.memory, pipeline, draw, &mut registers)?;
             let values = DriverValues {
                 entries: &draw.user_data,
                 vertex_buffer_table: Some(device.memory.allocate_words(&table)),
@@ -70,7 +75,9 @@ impl Device {
                 draw_index: draw.draw_index,
                 view_index: draw.view_index,
                 workgroup_counts: None,
-                ..DriverValues::default()
+                streamout_table: feedback.as_ref().map(|tables| tables.descriptors),
+                streamout_control: feedback.as_ref().map(|tables| tables.control),
+                culling_table: Some(tables::culling_table(&mut device.memory, target, draw, rasteriser.samples())),
             };
             pal::load_user_data(&mut device.memory, program, &values, &mut registers)?;
             let ring = attribute_ring.map_or(0, |ring| ring.address);
@@ -78,7 +85,9 @@ impl Device {
             for field in [db_eqaa::PS_ITER_SAMPLES, pa_sc_aa_config::PS_ITER_SAMPLES] {
                 registers.set(field, rasteriser.samples().ilog2());
             }
-            run(device, Source::Object(program), (&registers, &rings), draw, &rasteriser)
+            let statistics = run(device, Source::Object(program), (&registers, &rings), draw, &rasteriser)?;
+            feedback.iter().try_for_each(|tables| tables.save(device, draw))?;
+            Ok(statistics)
         })
     }
 
@@ -103,6 +112,7 @@ fn run(
     draw: &Draw,
     rasteriser: &Rasteriser,
 ) -> Result<Statistics, Error> {
+    device.load_stream_counters(registers);
     let stages = Stages::read(&device.memory, source, registers)?;
     let pixel =
         pixel::has_effects(registers).then(|| Shader::read(&device.memory, source, registers, Stage::Ps));

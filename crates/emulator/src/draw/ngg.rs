@@ -11,7 +11,7 @@ use super::batch::{Batch, Limits, Reuse};
 use super::inputs::{self, Launcher, MAX_GROUP_LANES, MergedGeometry, Start};
 use super::outputs::{Layout, Outputs, Sink, Vertex};
 use super::state::ProvokingVertex;
-use super::{geometry, require, ring};
+use super::{geometry, require, ring, streamout};
 use crate::device::Device;
 use crate::error::Error;
 use crate::launch::shader::Shader;
@@ -236,10 +236,12 @@ impl<'a> NggStage<'a> {
             true => AMPLIFIERS.map(|field| entering.primitives as u32 * registers.get(field)),
             false => [entering.vertices as u32, entering.primitives as u32],
         };
+        let id = streamout::begin_group(device, registers);
         self.group.run(device, group.name(), lanes, |wave, start| {
-            wave.set_inputs(2, [vertices << 12 | primitives << 22]);
+            wave.set_inputs(2, [id | vertices << 12 | primitives << 22]);
             self.inputs.set(wave, start, group, 0);
         })?;
+        streamout::end_group(device)?;
         let allocated = self.group.allocation()?.unwrap_or(entering);
         require(
             allocated == entering || !registers.is_set(PRIMGEN_PASSTHRU_EN),

@@ -29,6 +29,7 @@ pub(crate) struct StreamRegisters {
     /// What each buffer has taken, four that are unused, then the primitives that each stream needed and wrote.
     pub values: [u64; 16],
     pub turn: Turn,
+    pub next_id: u32,
 }
 
 impl Machine<'_> {

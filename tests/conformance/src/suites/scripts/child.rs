@@ -29,7 +29,7 @@ const LOADER: &str = "ld-linux-x86-64.so.2";
 const GPU: &str = "libwavesmith_gpu.so";
 const SHIM: &str = "libamdgpu_noop_drm_shim.so";
 /// Without compression, a tiled image is opaque to the driver, and can have the emulator's layout.
-const RADV_DEBUG: &str = "nodcc,nohiz,nofmask,nofastclears,nocache,nonggc,noatocdithering,novrsflatshading";
+const RADV_DEBUG: &str = "nodcc,nohiz,nofmask,nofastclears,nocache,noatocdithering,novrsflatshading";
 /// The shim never frees memory that was mapped, so a child ends after this many scripts.
 const LIFETIME: u32 = 50;
 const TIME_LIMIT: Duration = Duration::from_secs(300);
@@ -70,7 +70,9 @@ impl Child {
             command.env("radv_enable_float16_gfx8", "true");
             // Likewise bfloat16 on gfx1100, whose dot products are not precise.
             command.env("RADV_EXPERIMENTAL", "bfloat16");
-            let debug = format!("{RADV_DEBUG},{}", env::var("RADV_DEBUG").unwrap_or_default());
+            // Its primitive shaders cull in the second wave size.
+            let culling = if target.is_wave64() { "" } else { "nonggc" };
+            let debug = format!("{RADV_DEBUG},{culling},{}", env::var("RADV_DEBUG").unwrap_or_default());
             command
                 .envs(radv_environment(target)?)
                 .env("RADV_DEBUG", debug)
