@@ -32,7 +32,6 @@ const DRAW: &[(Field, u32)] = &[
     (PA_CL_VTE_CNTL, 0x43f),
     (PA_SU_VTX_CNTL, 0x2d),
     (pa_sc_edgerule::ER_TRI, 0xa),
-    (PA_SC_CLIPRECT_RULE, 0xffff),
     (pa_sc_mode_cntl_0::VPORT_SCISSOR_ENABLE, 1),
     (pa_su_sc_mode_cntl::PERSP_CORR_DIS, 0),
     // Points of one pixel unless the shader says otherwise, and plain lines.
@@ -101,6 +100,10 @@ pub fn check_draw(registers: &RegisterFile) -> Result<()> {
         .map(|index| spi_ps_input_cntl::ROTATE_PC_PTR.at(index))
         .take_while(|&field| registers.has(field));
     inputs.try_for_each(|field| require(registers, field, 0))?;
+    // Without rasterisation a driver need not set it.
+    if !registers.is_set(pa_cl_clip_cntl::DX_RASTERIZATION_KILL) {
+        require(registers, PA_SC_CLIPRECT_RULE, 0xffff)?;
+    }
     let tessellation = if registers.is_set(vgt_shader_stages_en::HS_EN) { TESSELLATION } else { &[] };
     DRAW.iter().chain(tessellation).try_for_each(|&(field, value)| require(registers, field, value))
 }

@@ -77,7 +77,12 @@ impl Device {
                 workgroup_counts: None,
                 streamout_table: feedback.as_ref().map(|tables| tables.descriptors),
                 streamout_control: feedback.as_ref().map(|tables| tables.control),
-                culling_table: Some(tables::culling_table(&mut device.memory, target, draw, rasteriser.samples())),
+                culling_table: Some(tables::culling_table(
+                    &mut device.memory,
+                    target,
+                    draw,
+                    rasteriser.samples(),
+                )),
             };
             pal::load_user_data(&mut device.memory, program, &values, &mut registers)?;
             let ring = attribute_ring.map_or(0, |ring| ring.address);

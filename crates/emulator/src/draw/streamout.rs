@@ -32,7 +32,9 @@ impl Device {
     /// Writes back the registers that the last draw has advanced by transform feedback.
     pub fn save_stream_counters(&self, registers: &mut RegisterFile) {
         for buffer in 0..BUFFERS {
-            counters(buffer).into_iter().for_each(|field| registers.set(field, self.streams.values[buffer] as u32));
+            counters(buffer)
+                .into_iter()
+                .for_each(|field| registers.set(field, self.streams.values[buffer] as u32));
         }
         registers.set(ge_gs_ordered_id_base::BASE, self.streams.next_id);
     }
@@ -40,7 +42,9 @@ impl Device {
     /// For each stream, how many primitives the last draw of a PAL pipeline offered to transform feedback, and how many
     /// of them were written. This is what a driver's queries count.
     pub fn captured_primitives(&self) -> [[u64; 2]; 4] {
-        std::array::from_fn(|stream| [0, 1].map(|half| self.streams.values[FIRST_WIDE_REGISTER + 2 * stream + half]))
+        std::array::from_fn(|stream| {
+            [0, 1].map(|half| self.streams.values[FIRST_WIDE_REGISTER + 2 * stream + half])
+        })
     }
 }
 
@@ -103,7 +107,8 @@ impl<'a> Streamout<'a> {
         }
         let offered = if self.is_on(stream) { wave.primitives.len() as u32 } else { 0 };
         let room = |buffer| {
-            let free = registers.get(VGT_STRMOUT_BUFFER_SIZE.at(buffer)).saturating_sub(counters[buffer] as u32);
+            let free =
+                registers.get(VGT_STRMOUT_BUFFER_SIZE.at(buffer)).saturating_sub(counters[buffer] as u32);
             free / (corners * self.stride(buffer)).max(1)
         };
         let taken = self.buffers(stream).map(room).fold(offered, u32::min);

@@ -80,7 +80,10 @@ impl FeedbackTables {
             }
             if let Some(address) = buffer.and_then(|buffer| buffer.counter) {
                 let written = (counters[index] as u32).wrapping_add(control[ORDERED_PAIRS + 2 * index + 1]);
-                device.memory.write(address, &written.wrapping_add(self.offsets[index]).wrapping_mul(4).to_le_bytes())?;
+                device.memory.write(
+                    address,
+                    &written.wrapping_add(self.offsets[index]).wrapping_mul(4).to_le_bytes(),
+                )?;
             }
         }
         Ok(())
@@ -92,8 +95,14 @@ pub(super) fn culling_table(memory: &mut Memory, target: Target, draw: &Draw, sa
     use pa_su_sc_mode_cntl::{CULL_BACK, CULL_FRONT, FACE, POLY_MODE};
     let mut table = [0; CULLING_DWORDS];
     let outlines = draw.polygon_mode != PolygonMode::Fill;
-    let mode = [(CULL_FRONT, draw.cull[0]), (CULL_BACK, draw.cull[1]), (FACE, draw.front_is_clockwise), (POLY_MODE, outlines)];
-    table[MODE_CONTROL] = mode.into_iter().map(|(field, is_on)| field.put(target.generation(), is_on.into())).sum();
+    let mode = [
+        (CULL_FRONT, draw.cull[0]),
+        (CULL_BACK, draw.cull[1]),
+        (FACE, draw.front_is_clockwise),
+        (POLY_MODE, outlines),
+    ];
+    table[MODE_CONTROL] =
+        mode.into_iter().map(|(field, is_on)| field.put(target.generation(), is_on.into())).sum();
     let factor = if draw.sample_positions.is_empty() { samples as f32 } else { 16.0 };
     for (index, viewport) in draw.viewports.iter().enumerate().take(MAX_VIEWPORTS) {
         let axes = [0, 1].map(|axis| {

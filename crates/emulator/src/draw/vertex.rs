@@ -28,7 +28,11 @@ impl<'a> VertexStage<'a> {
         inputs::check_off_chip(registers, spi_shader_pgm_rsrc2_vs::OC_LDS_EN, is_domain)?;
         let mut launcher = Launcher::new(memory, shader, registers, None, shader.setup.lanes())?;
         launcher.runner.setup.follows_parameters = true;
-        Ok(VertexStage { layout: Layout::new(launcher.runner.target(), registers), launcher, streamout: Streamout::new(registers)? })
+        Ok(VertexStage {
+            layout: Layout::new(launcher.runner.target(), registers),
+            launcher,
+            streamout: Streamout::new(registers)?,
+        })
     }
 
     pub fn statistics(&self) -> Statistics {
@@ -36,7 +40,13 @@ impl<'a> VertexStage<'a> {
     }
 
     /// A stream that is neither rasterised nor captured is dropped.
-    pub fn shade(&mut self, device: &mut Device, stream: usize, batch: &Batch, sink: &mut Sink) -> Result<(), Error> {
+    pub fn shade(
+        &mut self,
+        device: &mut Device,
+        stream: usize,
+        batch: &Batch,
+        sink: &mut Sink,
+    ) -> Result<(), Error> {
         let is_rasterised = self.streamout.is_rasterised(stream);
         if !is_rasterised && !self.streamout.is_on(stream) {
             return Ok(());
