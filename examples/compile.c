@@ -1,12 +1,14 @@
-/* Compiles one file through the C API, or links a vertex and a fragment shader:
+/* Compiles one file through the C API, or links the shaders of a pipeline:
  *
  *     compile TARGET OUTPUT INPUT
- *     compile TARGET OUTPUT VERTEX.spv FRAGMENT.spv */
+ *     compile TARGET OUTPUT SHADER.spv SHADER.spv... */
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #include <wavesmith.h>
+
+enum { MAX_INPUTS = 5 };
 
 static void *read_file(const char *path, size_t *size) {
     FILE *file = fopen(path, "rb");
@@ -37,27 +39,29 @@ static void describe(const WavesmithEntryPoint *entry) {
 
 int main(int argc, char **argv) {
     int inputs = argc - 3;
-    if (inputs != 1 && inputs != 2) {
-        fprintf(stderr, "usage: %s TARGET OUTPUT INPUT [FRAGMENT]\n", argv[0]);
+    if (inputs < 1 || inputs > MAX_INPUTS) {
+        fprintf(stderr, "usage: %s TARGET OUTPUT INPUT...\n", argv[0]);
         return 2;
     }
-    void *files[2] = {NULL, NULL};
-    size_t sizes[2] = {0, 0};
+    void *files[MAX_INPUTS];
+    size_t sizes[MAX_INPUTS];
+    WavesmithStage stages[MAX_INPUTS];
     for (int i = 0; i < inputs; i++) {
         if (!(files[i] = read_file(argv[3 + i], &sizes[i]))) {
             perror(argv[3 + i]);
-            free(files[0]);
+            while (i--)
+                free(files[i]);
             return 1;
         }
+        stages[i] = (WavesmithStage){.shader = {.spirv = files[i], .size = sizes[i]}};
     }
 
     WavesmithCompiler *compiler = wavesmith_compiler_new();
     WavesmithOptions *options = wavesmith_options_new();
     wavesmith_options_set_register_limits(options, 64, 0);
 
-    WavesmithShader vertex = {.spirv = files[0], .size = sizes[0]}, fragment = {.spirv = files[1], .size = sizes[1]};
     WavesmithResult *result = inputs == 1 ? wavesmith_compile(compiler, argv[1], files[0], sizes[0], options)
-                                          : wavesmith_link(compiler, argv[1], &vertex, &fragment, options);
+                                          : wavesmith_link_stages(compiler, argv[1], stages, inputs, options);
     fputs(wavesmith_result_log(result), stderr);
     int done = wavesmith_result_status(result) == WAVESMITH_STATUS_OK;
     for (size_t i = 0; i < wavesmith_result_entry_point_count(result); i++)
@@ -72,7 +76,7 @@ int main(int argc, char **argv) {
     wavesmith_result_free(result);
     wavesmith_options_free(options);
     wavesmith_compiler_free(compiler);
-    free(files[0]);
-    free(files[1]);
+    for (int i = 0; i < inputs; i++)
+        free(files[i]);
     return done ? 0 : 1;
 }

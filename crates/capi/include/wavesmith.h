@@ -44,6 +44,39 @@ typedef struct WavesmithOptions WavesmithOptions;
 // a time.
 typedef struct WavesmithResult WavesmithResult;
 
+// A digest of a compile's inputs, target and options, and of the library's build. Compiles with the same key give
+// the same result, in any process.
+typedef struct WavesmithCacheKey {
+  uint8_t bytes[32];
+} WavesmithCacheKey;
+
+// The value of a specialisation constant.
+typedef struct WavesmithConstant {
+  // Its `constant_id`. One that the module lacks has no effect.
+  uint32_t id;
+  // The bits as Vulkan passes them.
+  uint64_t bits;
+} WavesmithConstant;
+
+// One shader of a pipeline.
+typedef struct WavesmithShader {
+  // The module, and its size in bytes.
+  const void *spirv;
+  size_t size;
+  // The entry point. It may be null if the module has only one of this stage.
+  const char *entry;
+  // Null stands for the constants of the options.
+  const struct WavesmithConstant *constants;
+  size_t constant_count;
+} WavesmithShader;
+
+// A shader and its place in a pipeline.
+typedef struct WavesmithStage {
+  // A `VkShaderStageFlagBits`, or 0 for the stage of the entry point.
+  uint32_t stage;
+  struct WavesmithShader shader;
+} WavesmithStage;
+
 // Memory that a result owns.
 typedef struct WavesmithBytes {
   const uint8_t *data;
@@ -74,7 +107,8 @@ typedef struct WavesmithEntryPoint {
   const char *name;
   // Its symbol in the ELF file.
   const char *symbol;
-  // "kernel", "compute", "vertex" or "fragment".
+  // "kernel", "compute", "vertex", "tessellation_control", "tessellation_evaluation", "geometry", "task", "mesh"
+  // or "fragment". Of stages that run as one program, it is the last.
   const char *stage;
   // What a driver must program to start it.
   const struct WavesmithRegister *registers;
@@ -101,6 +135,31 @@ typedef struct WavesmithEntryPoint {
   uint32_t regalloc2_values;
 } WavesmithEntryPoint;
 
+// The fields of `VkVertexInputAttributeDescription`, so an array of those will do.
+typedef struct WavesmithVertexAttribute {
+  uint32_t location;
+  uint32_t binding;
+  // A `VkFormat`.
+  uint32_t format;
+  uint32_t offset;
+} WavesmithVertexAttribute;
+
+// A vertex binding and its buffer. A null buffer has no bytes.
+typedef struct WavesmithVertexBuffer {
+  uint64_t address;
+  uint64_t bytes;
+  uint32_t stride;
+  // It advances after every `divisor` instances, or with 0 never. Otherwise it advances with each vertex.
+  bool per_instance;
+  uint32_t divisor;
+} WavesmithVertexBuffer;
+
+// The vertex buffer table of a shader with dynamic vertex input. A shader whose last input is at location n reads
+// only the first `4 + 12 * (n + 1)` dwords.
+typedef struct WavesmithVertexTable {
+  uint32_t dwords[388];
+} WavesmithVertexTable;
+
 // A form of `result = a * b + c`: the fields of `VkCooperativeMatrixPropertiesKHR`, with Vulkan's numbers.
 typedef struct WavesmithCooperativeMatrix {
   uint32_t m_size;
@@ -115,26 +174,6 @@ typedef struct WavesmithCooperativeMatrix {
   // A `VkScopeKHR`.
   uint32_t scope;
 } WavesmithCooperativeMatrix;
-
-// The value of a specialisation constant.
-typedef struct WavesmithConstant {
-  // Its `constant_id`. One that the module lacks has no effect.
-  uint32_t id;
-  // The bits as Vulkan passes them.
-  uint64_t bits;
-} WavesmithConstant;
-
-// One stage of a pipeline.
-typedef struct WavesmithShader {
-  // The module, and its size in bytes.
-  const void *spirv;
-  size_t size;
-  // The entry point. It may be null if the module has only one of this stage.
-  const char *entry;
-  // Null stands for the constants of the options.
-  const struct WavesmithConstant *constants;
-  size_t constant_count;
-} WavesmithShader;
 
 #ifdef __cplusplus
 extern "C" {
@@ -178,6 +217,26 @@ struct WavesmithResult *wavesmith_assemble(const char *target,
 // `results` is null or points at `count` pointers, each null or to a result.
 struct WavesmithResult *wavesmith_bundle(const struct WavesmithResult *const *results,
                                          size_t count);
+
+// Writes the key of `wavesmith_compile` with these arguments. It gives false only if that would fail.
+//
+// # Safety
+// As for `wavesmith_compile`.
+bool wavesmith_compile_key(const char *target,
+                           const void *input,
+                           size_t size,
+                           const struct WavesmithOptions *options,
+                           struct WavesmithCacheKey *key);
+
+// Likewise for `wavesmith_link_stages`, or for `wavesmith_link` with a vertex and then a fragment stage.
+//
+// # Safety
+// As for `wavesmith_link_stages`.
+bool wavesmith_link_key(const char *target,
+                        const struct WavesmithStage *stages,
+                        size_t count,
+                        const struct WavesmithOptions *options,
+                        struct WavesmithCacheKey *key);
 
 // Makes a library of LLVM bitcode, LLVM IR text or Wavesmith's IR text, which is copied. Messages call it `name`.
 // The result is never null, and must be freed even if `wavesmith_library_error` reports an error.
@@ -284,6 +343,18 @@ const struct WavesmithEntryPoint *wavesmith_result_entry_point(const struct Wave
 // Frees a result.
 void wavesmith_result_free(struct WavesmithResult *result);
 
+// Writes the table for a draw. `buffers` go by binding. It gives null, or else a result that says why the table
+// cannot be made, and that must be freed.
+//
+// # Safety
+// `target` is null or ends in a NUL. `attributes` and `buffers` are null, or point at as many as their counts say.
+struct WavesmithResult *wavesmith_vertex_table(const char *target,
+                                               const struct WavesmithVertexAttribute *attributes,
+                                               size_t attribute_count,
+                                               const struct WavesmithVertexBuffer *buffers,
+                                               size_t buffer_count,
+                                               struct WavesmithVertexTable *table);
+
 // Gives the number of multiplies of cooperative matrices that a target has, and writes the first `capacity` of
 // them. A target that is null or unknown has none.
 //
@@ -318,6 +389,16 @@ struct WavesmithResult *wavesmith_link(struct WavesmithCompiler *compiler,
                                        const struct WavesmithShader *vertex,
                                        const struct WavesmithShader *fragment,
                                        const struct WavesmithOptions *options);
+
+// Likewise for any legal set of stages, in any order.
+//
+// # Safety
+// `target` is null or ends in a NUL. `stages` is null or points at `count` of them, as for `wavesmith_link`.
+struct WavesmithResult *wavesmith_link_stages(struct WavesmithCompiler *compiler,
+                                              const char *target,
+                                              const struct WavesmithStage *stages,
+                                              size_t count,
+                                              const struct WavesmithOptions *options);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -5,9 +5,11 @@
 
 #![allow(unsafe_code, reason = "C hands in raw pointers, and finds functions by their plain names")]
 
+mod cache_key;
 mod library;
 mod options;
 mod result;
+mod vertex_table;
 mod vulkan;
 
 use std::ffi::{CStr, c_char, c_void};
@@ -15,9 +17,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use wavesmith::{Compiler, Input, Options, Output, Target};
 
+pub use crate::cache_key::*;
 pub use crate::library::*;
 pub use crate::options::*;
 pub use crate::result::*;
+pub use crate::vertex_table::*;
 pub use crate::vulkan::*;
 
 /// Compiles one input after another, and keeps its working memory between them. One thread may use
@@ -115,21 +119,27 @@ fn guarded(
 ) -> Box<WavesmithResult> {
     result_of(|| {
         let compiler = compiler.ok_or_else(|| Failure::null("compiler"))?;
-        let target: Target = target.ok_or_else(|| Failure::null("target"))?.parse()?;
-        let defaults = WavesmithOptions::default();
-        let options = options.unwrap_or(&defaults);
-        if let Some(fault) = &options.pipeline_fault {
-            return Err(Failure(
-                WavesmithStatus::Options,
-                format!("the pipeline description is wrong: {fault}"),
-            ));
-        }
-        if let Some(failure) = &options.library_fault {
-            return Err(failure.clone());
-        }
-        let target = options.abi.map_or(target, |abi| target.with_abi(abi));
-        WavesmithResult::new(work(&mut compiler.0, &target, &options.options)?)
+        with_settings(target, options, |target, options| {
+            WavesmithResult::new(work(&mut compiler.0, target, options)?)
+        })
     })
+}
+
+fn with_settings<T>(
+    target: Option<String>,
+    options: Option<&WavesmithOptions>,
+    work: impl FnOnce(&Target, &Options) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let target: Target = target.ok_or_else(|| Failure::null("target"))?.parse()?;
+    let defaults = WavesmithOptions::default();
+    let options = options.unwrap_or(&defaults);
+    if let Some(fault) = &options.pipeline_fault {
+        return Err(Failure(WavesmithStatus::Options, format!("the pipeline description is wrong: {fault}")));
+    }
+    if let Some(failure) = &options.library_fault {
+        return Err(failure.clone());
+    }
+    work(&options.abi.map_or(target, |abi| target.with_abi(abi)), &options.options)
 }
 
 fn result_of(work: impl FnOnce() -> Result<WavesmithResult, Failure>) -> Box<WavesmithResult> {
@@ -269,6 +279,49 @@ mod tests {
             pipeline.contains("\"device_index\": 5") && pipeline.contains("storage_buffer"),
             "{pipeline}"
         );
+    }
+
+    #[test]
+    fn stages_link_and_have_the_key_of_the_rust_api() {
+        let modules: [&[u8]; 2] = [
+            include_bytes!("../../../examples/scene/knot.vert.spv"),
+            include_bytes!("../../../examples/scene/knot.frag.spv"),
+        ];
+        let stages = |bits: [u32; 2]| {
+            [0, 1].map(|at| {
+                let (spirv, size) = (modules[at].as_ptr().cast(), modules[at].len());
+                let shader =
+                    WavesmithShader { spirv, size, entry: null(), constants: null(), constant_count: 0 };
+                WavesmithStage { stage: bits[at], shader }
+            })
+        };
+        let (mut compiler, target, mut key) =
+            (wavesmith_compiler_new(), c"gfx900".as_ptr(), Default::default());
+        // SAFETY: the pointers come from references.
+        let (pair, [named, open, swapped, unknown]) = unsafe {
+            assert!(!wavesmith_link_key(target, null(), 2, None, Some(&mut key)));
+            assert!(wavesmith_link_key(target, stages([0, 0]).as_ptr(), 2, None, Some(&mut key)));
+            let [vertex, fragment] = stages([0, 0]).map(|it| it.shader);
+            let pair = wavesmith_link(Some(&mut compiler), target, Some(&vertex), Some(&fragment), None);
+            let link =
+                |bits| wavesmith_link_stages(Some(&mut compiler), target, stages(bits).as_ptr(), 2, None);
+            (pair, [[1, 0x10], [0, 0], [0x10, 1], [1, 0x100]].map(link))
+        };
+        assert!(!pair.elf().is_empty() && pair.elf() == named.elf() && pair.elf() == open.elf());
+        assert_eq!(
+            [swapped, unknown].map(|it| wavesmith_result_status(Some(&it))),
+            [WavesmithStatus::Options; 2]
+        );
+
+        let (gfx900, options) = ("gfx900".parse().unwrap(), Options::default());
+        let shaders = modules.map(wavesmith::vulkan::Shader::new);
+        assert_eq!(&key.bytes, wavesmith::CacheKey::of_link(&gfx900, &shaders, &options).as_bytes());
+        // SAFETY: likewise.
+        assert!(unsafe {
+            wavesmith_compile_key(target, KERNEL.as_ptr().cast(), KERNEL.len(), None, Some(&mut key))
+        });
+        let input = Input::LlvmIr(KERNEL.as_bytes());
+        assert_eq!(&key.bytes, wavesmith::CacheKey::of_compile(&gfx900, input, &options).as_bytes());
     }
 
     #[test]

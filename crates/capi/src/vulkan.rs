@@ -5,7 +5,9 @@ use std::ffi::{c_char, c_void};
 use wavesmith::vulkan::{Pipeline, Shader, SpecValue};
 use wavesmith::{Stage, Target};
 
-use crate::{Failure, WavesmithCompiler, WavesmithOptions, WavesmithResult, guarded, items, string};
+use crate::{
+    Failure, WavesmithCompiler, WavesmithOptions, WavesmithResult, WavesmithStatus, guarded, items, string,
+};
 
 /// The value of a specialisation constant.
 #[repr(C)]
@@ -16,7 +18,7 @@ pub struct WavesmithConstant {
     pub bits: u64,
 }
 
-/// One stage of a pipeline.
+/// One shader of a pipeline.
 #[repr(C)]
 pub struct WavesmithShader {
     /// The module, and its size in bytes.
@@ -28,6 +30,25 @@ pub struct WavesmithShader {
     pub constants: *const WavesmithConstant,
     pub constant_count: usize,
 }
+
+/// A shader and its place in a pipeline.
+#[repr(C)]
+pub struct WavesmithStage {
+    /// A `VkShaderStageFlagBits`, or 0 for the stage of the entry point.
+    pub stage: u32,
+    pub shader: WavesmithShader,
+}
+
+const STAGE_BITS: [(u32, Stage); 8] = [
+    (0x1, Stage::Vertex),
+    (0x2, Stage::TessellationControl),
+    (0x4, Stage::TessellationEvaluation),
+    (0x8, Stage::Geometry),
+    (0x10, Stage::Fragment),
+    (0x20, Stage::Compute),
+    (0x40, Stage::Task),
+    (0x80, Stage::Mesh),
+];
 
 /// A form of `result = a * b + c`: the fields of `VkCooperativeMatrixPropertiesKHR`, with Vulkan's numbers.
 #[repr(C)]
@@ -135,29 +156,102 @@ pub unsafe extern "C" fn wavesmith_link(
     options: Option<&WavesmithOptions>,
 ) -> Box<WavesmithResult> {
     // SAFETY: the caller's promise.
-    let (target, parts) = unsafe {
-        let parts = |of: &WavesmithShader| {
-            let constants = items(of.constants, of.constant_count).map(specialization);
-            Some((items(of.spirv.cast::<u8>(), of.size)?, string(of.entry), constants))
+    let (target, members) = unsafe {
+        let member = |(shader, stage): (Option<&WavesmithShader>, _)| {
+            Member::new(shader.ok_or_else(|| Failure::null("shader"))?, Some(stage))
         };
-        (string(target), [vertex, fragment].map(|shader| shader.and_then(parts)))
+        (
+            string(target),
+            [(vertex, Stage::Vertex), (fragment, Stage::Fragment)].into_iter().map(member).collect(),
+        )
     };
-    guarded(compiler, target, options, |compiler, target, options| {
-        let mut shaders = Vec::new();
-        for (parts, stage) in parts.iter().zip([Stage::Vertex, Stage::Fragment]) {
-            let (spirv, entry, constants) = parts.as_ref().ok_or_else(|| Failure::null("shader"))?;
-            let shader = shaders.push_mut(Shader::new(spirv));
-            (shader.stage, shader.entry, shader.specialization) =
-                (Some(stage), entry.as_deref(), constants.as_deref());
+    link(compiler, target, members, options)
+}
+
+/// Likewise for any legal set of stages, in any order.
+///
+/// # Safety
+/// `target` is null or ends in a NUL. `stages` is null or points at `count` of them, as for `wavesmith_link`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavesmith_link_stages(
+    compiler: Option<&mut WavesmithCompiler>,
+    target: *const c_char,
+    stages: *const WavesmithStage,
+    count: usize,
+    options: Option<&WavesmithOptions>,
+) -> Box<WavesmithResult> {
+    // SAFETY: the caller's promise.
+    let (target, members) = unsafe { (string(target), Member::all(stages, count)) };
+    link(compiler, target, members, options)
+}
+
+/// What a `Shader` borrows.
+pub(crate) struct Member<'a> {
+    spirv: &'a [u8],
+    stage: Option<Stage>,
+    entry: Option<String>,
+    constants: Option<Vec<(u32, SpecValue)>>,
+}
+
+impl<'a> Member<'a> {
+    /// # Safety
+    /// Each pointer in `shader` is null, or points at what its field says.
+    unsafe fn new(shader: &WavesmithShader, stage: Option<Stage>) -> Result<Member<'a>, Failure> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let spirv = items(shader.spirv.cast(), shader.size).ok_or_else(|| Failure::null("shader"))?;
+            let constants = items(shader.constants, shader.constant_count).map(specialization);
+            Ok(Member { spirv, stage, entry: string(shader.entry), constants })
         }
-        compiler.link(target, &shaders, options).map_err(|error| {
-            let stage = shaders.get(error.diagnostic().input).and_then(|shader| shader.stage);
-            let place = stage.filter(|_| error.diagnostic().location.is_some());
+    }
+
+    /// # Safety
+    /// `stages` is null or points at `count` of them, each as for `new`.
+    pub unsafe fn all(stages: *const WavesmithStage, count: usize) -> Result<Vec<Member<'a>>, Failure> {
+        let member = |it: &WavesmithStage| {
+            let stage = STAGE_BITS.iter().find(|known| known.0 == it.stage).map(|known| known.1);
+            if stage.is_none() && it.stage != 0 {
+                return Err(Failure(
+                    WavesmithStatus::Options,
+                    format!("{:#x} is no stage that is compiled", it.stage),
+                ));
+            }
+            // SAFETY: the caller's promise.
+            unsafe { Member::new(&it.shader, stage) }
+        };
+        // SAFETY: likewise.
+        unsafe { items(stages, count) }
+            .ok_or_else(|| Failure::null("list of stages"))?
+            .iter()
+            .map(member)
+            .collect()
+    }
+
+    pub fn shader(&self) -> Shader<'_> {
+        let mut shader = Shader::new(self.spirv);
+        (shader.stage, shader.entry) = (self.stage, self.entry.as_deref());
+        shader.specialization = self.constants.as_deref();
+        shader
+    }
+}
+
+fn link(
+    compiler: Option<&mut WavesmithCompiler>,
+    target: Option<String>,
+    members: Result<Vec<Member>, Failure>,
+    options: Option<&WavesmithOptions>,
+) -> Box<WavesmithResult> {
+    guarded(compiler, target, options, |compiler, target, options| {
+        let members = members?;
+        compiler.link(target, &Vec::from_iter(members.iter().map(Member::shader)), options).map_err(|error| {
+            let index = error.diagnostic().input;
+            let place = match members.get(index).filter(|_| error.diagnostic().location.is_some()) {
+                Some(Member { stage: Some(stage), .. }) => format!("{} shader, ", stage.name()),
+                Some(_) => format!("shader {index}, "),
+                None => String::new(),
+            };
             let Failure(status, message) = error.into();
-            Failure(
-                status,
-                place.map(|stage| format!("{} shader, ", stage.name())).unwrap_or_default() + &message,
-            )
+            Failure(status, place + &message)
         })
     })
 }

@@ -93,8 +93,9 @@ impl Args {
                 };
                 let stride = u64::from(binding.element_bytes());
                 // Every element of an array gets the same resource.
+                let is_single = stride == 0 || binding.kind == DescriptorKind::InlineUniformBlock;
                 for index in
-                    0..u64::from(binding.count.unwrap_or(1).min(if stride == 0 { 1 } else { u32::MAX }))
+                    0..u64::from(binding.count.unwrap_or(1).min(if is_single { 1 } else { u32::MAX }))
                 {
                     for (offset, words) in &element {
                         put(bytes, start + index * stride + offset, &to_bytes(words)).with_context(place)?;
@@ -147,6 +148,14 @@ impl Args {
                 let (address, size) = results.buffer(device, data("a buffer")?)?;
                 let buffer = Buffer::raw(address, size as u32);
                 vec![(0, buffer.encode(generation).to_vec())]
+            }
+            InlineUniformBlock => {
+                let (address, size) = results.buffer(device, data("its data")?)?;
+                let mut bytes = device.memory.read(address, size)?.to_vec();
+                let count = binding.count.unwrap_or(0);
+                ensure!(size <= count as usize, "the block has {count} bytes, and --bind gives {size}");
+                bytes.resize(size.next_multiple_of(4), 0);
+                vec![(0, to_words(&bytes)), (count.into(), Vec::new())]
             }
             CombinedImageSampler | SampledImage | StorageImage | InputAttachment => {
                 let mut image = results.image(device, data("a PNG file")?)?;

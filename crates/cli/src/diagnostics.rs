@@ -34,6 +34,10 @@ impl Fault {
         let help = (status == Status::Internal).then(bug_report);
         Fault { message: Box::new(Message { message, help, ..Message::default() }), status }
     }
+
+    pub fn in_file(self, name: &str) -> Fault {
+        Fault { message: Box::new(self.message.in_file(name)), ..self }
+    }
 }
 
 impl From<anyhow::Error> for Fault {
@@ -131,11 +135,6 @@ impl Source {
     pub fn is_object(&self) -> bool {
         self.bytes.starts_with(b"\x7fELF")
     }
-
-    /// The input that holds an entry point: linked files have one each.
-    pub fn of_entry(sources: &[Source], entry: usize) -> &Source {
-        sources.get(entry).unwrap_or(&sources[0])
-    }
 }
 
 /// One error or warning. Its fields are the keys of the JSON form.
@@ -153,8 +152,8 @@ pub struct Message {
     byte: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     symbol: Option<String>,
-    /// What was being compiled, if `file` is a library.
-    input: Option<String>,
+    /// What was being compiled, if `file` is a library or a shader that a pipeline file names.
+    pub input: Option<String>,
     /// For a run that has several.
     pub target: Option<String>,
     help: Option<String>,
@@ -186,7 +185,7 @@ impl Excerpt {
 
 impl Message {
     /// The compiler's refusal of one of `sources`.
-    pub fn refusal(error: &wavesmith::Error, sources: &[Source]) -> Fault {
+    pub fn refusal<'a>(error: &wavesmith::Error, sources: impl IntoIterator<Item = &'a Source>) -> Fault {
         let mut message = Message::about(error.diagnostic(), sources);
         message.kind = Some(error.kind().name());
         if error.kind() != ErrorKind::Internal {
@@ -196,7 +195,7 @@ impl Message {
         Fault { message: Box::new(Message { help: Some(bug_report()), ..message }), status: Status::Internal }
     }
 
-    pub fn warning(diagnostic: &Diagnostic, sources: &[Source]) -> Message {
+    pub fn warning<'a>(diagnostic: &Diagnostic, sources: impl IntoIterator<Item = &'a Source>) -> Message {
         Message { level: Severity::Warning, ..Message::about(diagnostic, sources) }
     }
 
@@ -205,8 +204,30 @@ impl Message {
         Message { level: Severity::Warning, message, ..Message::default() }
     }
 
-    fn about(diagnostic: &Diagnostic, sources: &[Source]) -> Message {
-        let source = sources.get(diagnostic.input);
+    /// A refusal of text that the command reads itself. The line and the column count from 1, and the column
+    /// counts bytes after any byte order mark.
+    pub fn in_text(source: &Source, [line, column]: [usize; 2], cause: &str, help: Option<&str>) -> Fault {
+        let text = source.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&source.bytes);
+        let lines = text.split_inclusive(|&byte| byte == b'\n').take(line.saturating_sub(1));
+        let offset = lines.map(<[u8]>::len).sum::<usize>() + column.saturating_sub(1);
+        let message = Message {
+            kind: Some(ErrorKind::Invalid.name()),
+            message: cause.to_owned(),
+            line: Some(line),
+            column: Some(column.max(1)),
+            help: help.map(String::from),
+            excerpt: Some(Excerpt::at(text, offset)),
+            ..Message::default()
+        };
+        Fault { message: Box::new(message.in_file(&source.name)), status: Status::Failed }
+    }
+
+    pub fn in_file(self, name: &str) -> Message {
+        Message { file: Some(name.to_owned()), ..self }
+    }
+
+    fn about<'a>(diagnostic: &Diagnostic, sources: impl IntoIterator<Item = &'a Source>) -> Message {
+        let source = sources.into_iter().nth(diagnostic.input);
         let mut message = Message {
             message: diagnostic.message.clone(),
             file: source.map(|source| source.name.clone()),

@@ -54,19 +54,34 @@ pub fn map(path: &Path) -> Result<memmap2::Mmap> {
 
 /// As `read`, for UTF-8 text, which comes without its byte order mark.
 pub fn read_text(path: &Path) -> Result<String> {
-    let text = String::from_utf8(read(path)?).ok();
-    let text = text.with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", display_name(path)))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    Ok(text(&display_name(path), &read(path)?)?.to_owned())
 }
 
-/// Reads a source file that the debug information of `input` names. If both have moved, it is beside `input`.
-pub fn read_source(path: &Path, input: &Path) -> Option<Vec<u8>> {
+/// Likewise for the contents of the file `name`.
+pub fn text<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str> {
+    let text =
+        str::from_utf8(bytes).ok().with_context(|| format!("{name} is not UTF-8 text; save it as UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}'))
+}
+
+/// The first bytes of an ordinary file. Of any other it takes none, since they could not be read again.
+pub fn start(path: &Path) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if is_regular(path) {
+        // Reading all of it will report the error.
+        _ = File::open(path).and_then(|file| file.take(256).read_to_end(&mut bytes));
+    }
+    bytes
+}
+
+/// Finds a source file that the debug information of `input` names. If both have moved, it is beside `input`.
+pub fn find_source(path: &Path, input: &Path) -> Option<PathBuf> {
     const MAX_SOURCE_BYTES: u64 = 16 << 20;
     let folder = input.parent().unwrap_or(Path::new(""));
     let places = [path.to_owned(), folder.join(path), folder.join(path.file_name()?)];
     // A device, a pipe or a file of the kernel's, which states no size, could block or never end.
     let is_plain = |it: fs::Metadata| it.is_file() && (1..=MAX_SOURCE_BYTES).contains(&it.len());
-    fs::read(places.into_iter().find(|place| fs::metadata(place).is_ok_and(is_plain))?).ok()
+    places.into_iter().find(|place| fs::metadata(place).is_ok_and(is_plain))
 }
 
 /// The same for every spelling of one file, as far as the file exists.

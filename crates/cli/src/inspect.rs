@@ -54,9 +54,10 @@ pub fn disasm(args: &DisasmArgs) -> Result<Status> {
         Some(target) => Source::read_for(&args.object, target)?,
         None => Source::read(&args.object)?,
     };
-    let listing =
-        inspect::disassemble_with_source(&source.bytes, |path| files::read_source(path, &args.object))
-            .with_context(|| source.name.clone())?;
+    let listing = inspect::disassemble_with_source(&source.bytes, |path| {
+        std::fs::read(files::find_source(path, &args.object)?).ok()
+    })
+    .with_context(|| source.name.clone())?;
     files::print(listing.as_bytes())?;
     Ok(Status::Done)
 }

@@ -5,6 +5,7 @@ mod bind;
 mod claims;
 mod compare;
 mod compile;
+mod constants;
 mod data;
 mod diagnostics;
 mod draw;
@@ -16,6 +17,7 @@ mod run;
 mod settings;
 mod stats;
 mod table;
+mod unit;
 
 use std::process::ExitCode;
 
@@ -45,7 +47,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Compile LLVM IR, SPIR-V or IR text to code objects
+    /// Compile LLVM IR, SPIR-V, IR text or pipeline files to code objects
     Compile(Box<compile::Args>),
     /// Assemble a listing, ours or llc's, to a code object
     Asm(assemble::Args),

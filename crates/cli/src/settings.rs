@@ -1,14 +1,15 @@
 //! The options of a compile, which `compile`, `run` and `draw` share.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use wavesmith::vulkan::{self, Pipeline, Shader, SpecValue};
-use wavesmith::{CodeObjectVersion, Library, OptLevel, Options, Output, Stage, Target};
+use wavesmith::vulkan::Pipeline;
+use wavesmith::{CodeObjectVersion, Library, OptLevel, Options, Target};
 
-use crate::diagnostics::{Format, Message, Source, wrong_usage};
+use crate::constants::{self, Constant, Name};
+use crate::diagnostics::{Format, Message, wrong_usage};
 use crate::files;
 
 pub const VULKAN: &str = "Vulkan shaders";
@@ -21,7 +22,7 @@ pub struct Settings {
     /// Lanes in a wave [default: the input's, else the processor's]
     #[arg(long, value_name = "LANES", value_parser = wave_sizes())]
     wave: Option<u32>,
-    /// Take only this entry point; of a vertex and a fragment shader, both as VERTEX,FRAGMENT
+    /// Take only this entry point; of linked shaders, one for each file or stage, as VERTEX,FRAGMENT
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
     /// -O0 compiles fastest; -O1, -O2 and -O3 all optimise fully [default: 2]
@@ -54,10 +55,10 @@ pub struct Settings {
     /// Compile every function that is not internal, and give it a symbol
     #[arg(long, help_heading = LINKING)]
     export_functions: bool,
-    /// Set a specialisation constant to a number, true, false, or bits such as 0x3f800000
-    #[arg(long = "spec", value_name = "ID=VALUE", value_delimiter = ',', value_parser = parse_constant, help_heading = VULKAN)]
-    constants: Vec<(u32, SpecValue)>,
-    /// Read the descriptor layout, vertex input and colour targets from this JSON file
+    /// Set a specialisation constant, of all stages or of one, to a number, true, false, or bits such as 0x3f800000
+    #[arg(long = "spec", value_name = "[STAGE:]ID=VALUE", value_delimiter = ',', help_heading = VULKAN)]
+    pub constants: Vec<Constant>,
+    /// Read the descriptor layout, vertex input and colour targets from this JSON file, unless a pipeline file has its own state
     #[arg(long, value_name = "FILE", help_heading = VULKAN)]
     pipeline: Option<PathBuf>,
 }
@@ -94,10 +95,9 @@ impl Settings {
         options.strip_debug = self.strip_debug;
         options.allow_undefined = self.allow_undefined;
         options.export_functions = self.export_functions;
-        options.specialization.clone_from(&self.constants);
+        options.specialization = constants::for_stage(&self.constants, None).collect();
         if let Some(path) = &self.pipeline {
-            options.pipeline = Pipeline::from_json(&files::read_text(path)?)
-                .with_context(|| format!("{} is no pipeline description", files::display_name(path)))?;
+            options.pipeline = read_description(path)?;
         }
         let refusal = |error| Message::refusal(&error, &[]);
         for path in &self.libraries {
@@ -147,61 +147,15 @@ impl Settings {
         }
     }
 
-    /// The ids of the specialisation constants in `sources`, if any is to be set.
-    pub fn constants_of(&self, sources: &[Source]) -> BTreeSet<u32> {
-        let sources = sources.iter().filter(|_| !self.constants.is_empty());
-        sources.flat_map(|source| vulkan::specialization_ids(&source.bytes).unwrap_or_default()).collect()
-    }
-
-    /// Warns of each `--spec` whose id is not among `found`.
-    pub fn warn_of_other_constants(&self, found: &BTreeSet<u32>, format: Format) {
-        let ids: BTreeSet<_> = self.constants.iter().map(|constant| constant.0).collect();
-        for id in ids.difference(found) {
-            let text =
-                format!("--spec {id} has no effect: no input has a specialisation constant with that id");
-            Message::plain_warning(text).print(format);
+    /// Warns of each `--spec` that is not among those `found`.
+    pub fn warn_of_other_constants(&self, found: &HashSet<Name>, format: Format) {
+        for text in constants::without_effect(&self.constants, found) {
+            Message::plain_warning(format!("--spec {text}")).print(format);
         }
     }
-
-    /// Shows the warnings of the only compile of a command, or gives its refusal.
-    pub fn accept(
-        &self,
-        result: Result<Output, wavesmith::Error>,
-        sources: &[Source],
-        format: Format,
-    ) -> Result<Output> {
-        let output = result.map_err(|error| Message::refusal(&error, sources))?;
-        output.warnings().iter().for_each(|warning| Message::warning(warning, sources).print(format));
-        self.warn_of_other_constants(&self.constants_of(sources), format);
-        Ok(output)
-    }
 }
 
-fn parse_constant(text: &str) -> Result<(u32, SpecValue)> {
-    let (id, value) = text.split_once('=').context("expected ID=VALUE")?;
-    let digits = value.strip_prefix("0x").or(value.strip_prefix("0X"));
-    let value = match (value.parse(), value.parse(), value.parse(), digits) {
-        (Ok(truth), ..) => SpecValue::Bool(truth),
-        // No integer is a negative zero.
-        (_, Ok(integer), ..) if value != "-0" => SpecValue::Int(integer),
-        (.., Ok(float), _) => SpecValue::Float(float),
-        (.., Some(digits)) => SpecValue::ExactBits(u64::from_str_radix(digits, 16)?),
-        _ => bail!("the value must be a number, true or false"),
-    };
-    Ok((id.parse().context("the id must be the constant's number, its `constant_id`")?, value))
-}
-
-/// The stages to link: one from each file, or both from the only one.
-pub fn shaders<'a>(sources: &'a [Source], options: &'a Options) -> Vec<Shader<'a>> {
-    let stages = match sources {
-        [_] => [Some(Stage::Vertex), Some(Stage::Fragment)],
-        _ => [None; 2],
-    };
-    let names = options.entry.as_deref().and_then(|names| names.split_once(','));
-    let shader = |(index, source): (usize, &'a Source)| {
-        let mut shader = Shader::new(&source.bytes);
-        (shader.stage, shader.entry) = (stages[index], names.map(|(first, second)| [first, second][index]));
-        shader
-    };
-    sources.iter().cycle().take(2).enumerate().map(shader).collect()
+pub fn read_description(path: &Path) -> Result<Pipeline> {
+    Pipeline::from_json(&files::read_text(path)?)
+        .with_context(|| format!("{} is no pipeline description", files::display_name(path)))
 }

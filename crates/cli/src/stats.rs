@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use wavesmith::Output;
 
-use crate::diagnostics::Source;
+use crate::unit::Unit;
 use crate::{files, table};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -39,11 +39,11 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn all(sources: &[Source], output: &Output) -> Vec<Record> {
-        let record = |(index, entry): (usize, &wavesmith::EntryPoint)| {
+    pub fn all(unit: &Unit, output: &Output) -> Vec<Record> {
+        let record = |entry: &wavesmith::EntryPoint| {
             let statistics = entry.statistics;
             Record {
-                file: Source::of_entry(sources, index).name.clone(),
+                file: unit.file_of(entry).to_owned(),
                 entry: entry.name.clone(),
                 stage: entry.stage.name().to_owned(),
                 target: output.target().name().to_owned(),
@@ -64,7 +64,7 @@ impl Record {
                 compile_us: statistics.compile_time.as_micros() as u64,
             }
         };
-        output.entry_points().iter().chain(output.functions()).enumerate().map(record).collect()
+        output.entry_points().iter().chain(output.functions()).map(record).collect()
     }
 }
 

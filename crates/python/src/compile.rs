@@ -2,13 +2,14 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyString;
-use wavesmith::vulkan::{Pipeline, SpecValue};
-use wavesmith::{CodeObjectVersion, Compiler, Input, OptLevel, Options, Target};
+use pyo3::types::{PyList, PyString, PyTuple};
+use wavesmith::vulkan::{self, Pipeline, SpecValue};
+use wavesmith::{CacheKey, CodeObjectVersion, Compiler, Input, OptLevel, Options, Stage, Target};
 
 use crate::error::{Failure, detached, in_range};
 use crate::library::Library;
@@ -45,53 +46,146 @@ impl From<Constant> for SpecValue {
     }
 }
 
-/// Compiles LLVM bitcode or text, SPIR-V or Wavesmith's IR text for a target such as "gfx1100" or "gfx1030:wave64".
-#[pyfunction]
-#[pyo3(signature = (
-    source, target, *, entry=None, opt_level=2, max_vgprs=None, max_sgprs=None, retarget=false, constants=None, pipeline=None,
-    code_object_version=None, libraries=Vec::new(), allow_undefined=false, export_functions=false, strip_debug=false
-))]
-#[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
-pub fn compile(
-    source: &Bound<'_, PyAny>,
-    target: &str,
+fn specialization(constants: BTreeMap<u32, Constant>) -> Vec<(u32, SpecValue)> {
+    constants.into_iter().map(|(id, value)| (id, value.into())).collect()
+}
+
+/// One stage of a pipeline. `stage` and `entry` tell it from the module's other entry points, and `constants`
+/// take the place of the pipeline's.
+#[pyclass(frozen, from_py_object, module = "wavesmith")]
+#[derive(Clone)]
+pub struct Shader {
+    spirv: Arc<[u8]>,
+    stage: Option<Stage>,
     entry: Option<String>,
-    #[pyo3(from_py_with = in_range)] opt_level: u32,
-    #[pyo3(from_py_with = in_range)] max_vgprs: Option<u32>,
-    #[pyo3(from_py_with = in_range)] max_sgprs: Option<u32>,
-    retarget: bool,
-    constants: Option<BTreeMap<u32, Constant>>,
-    pipeline: Option<&str>,
-    #[pyo3(from_py_with = in_range)] code_object_version: Option<u32>,
-    libraries: Vec<Py<Library>>,
-    allow_undefined: bool,
-    export_functions: bool,
-    strip_debug: bool,
-) -> PyResult<Output> {
-    let bytes = contents(source)?;
-    detached(source.py(), || {
-        let mut options = Options::default();
-        (options.entry, options.retarget) = (entry, retarget);
-        (options.max_vgprs, options.max_sgprs) = (max_vgprs, max_sgprs);
-        options.libraries = libraries.iter().map(|library| library.get().0.clone()).collect();
-        (options.allow_undefined, options.export_functions) = (allow_undefined, export_functions);
-        options.strip_debug = strip_debug;
-        options.opt_level = if opt_level == 0 { OptLevel::Minimal } else { OptLevel::Full };
-        options.specialization =
-            constants.into_iter().flatten().map(|(id, value)| (id, value.into())).collect();
-        if let Some(number) = code_object_version {
-            let version = CodeObjectVersion::from_number(number);
-            options.code_object_version =
-                Some(version.ok_or_else(|| Failure::options("`code_object_version` must be 5 or 6"))?);
+    constants: Option<Vec<(u32, SpecValue)>>,
+}
+
+#[pymethods]
+impl Shader {
+    #[new]
+    #[pyo3(signature = (spirv, *, stage=None, entry=None, constants=None))]
+    fn new(
+        spirv: PyBackedBytes,
+        stage: Option<&str>,
+        entry: Option<String>,
+        constants: Option<BTreeMap<u32, Constant>>,
+    ) -> PyResult<Shader> {
+        let stage = stage.map(str::parse).transpose().map_err(Failure::from)?;
+        Ok(Shader { spirv: spirv[..].into(), stage, entry, constants: constants.map(specialization) })
+    }
+}
+
+impl Shader {
+    fn view(&self) -> vulkan::Shader<'_> {
+        let mut shader = vulkan::Shader::new(&self.spirv);
+        (shader.stage, shader.entry) = (self.stage, self.entry.as_deref());
+        shader.specialization = self.constants.as_deref();
+        shader
+    }
+}
+
+/// What `compile` and `cache_key` take.
+enum Source {
+    File(PyBackedBytes),
+    Pipeline(Vec<Shader>),
+}
+
+impl Source {
+    fn new(source: &Bound<'_, PyAny>) -> PyResult<Source> {
+        if !source.is_instance_of::<PyList>() && !source.is_instance_of::<PyTuple>() {
+            return contents(source).map(Source::File);
         }
-        if let Some(json) = pipeline {
-            options.pipeline = Pipeline::from_json(json).map_err(|error| {
-                Failure::options(format!("`pipeline` is no pipeline description: {error}"))
-            })?;
+        let shader = |item: Bound<'_, PyAny>| match item.extract::<Shader>() {
+            Ok(shader) => Ok(shader),
+            Err(_) => Shader::new(contents(&item)?, None, None, None),
+        };
+        source.try_iter()?.map(|item| shader(item?)).collect::<PyResult<_>>().map(Source::Pipeline)
+    }
+}
+
+/// Declares a function that takes a source, a target and the options as keywords, and gives them to `$work`.
+macro_rules! with_options {
+    ($(#[$doc:meta])* $name:ident -> $result:ty = $work:expr) => {
+        $(#[$doc])*
+        #[pyfunction]
+        #[pyo3(signature = (
+            source, target, *, entry=None, opt_level=2, max_vgprs=None, max_sgprs=None, retarget=false, constants=None,
+            pipeline=None, code_object_version=None, libraries=Vec::new(), allow_undefined=false, export_functions=false,
+            strip_debug=false
+        ))]
+        #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
+        pub fn $name(
+            source: &Bound<'_, PyAny>,
+            target: &str,
+            entry: Option<String>,
+            #[pyo3(from_py_with = in_range)] opt_level: u32,
+            #[pyo3(from_py_with = in_range)] max_vgprs: Option<u32>,
+            #[pyo3(from_py_with = in_range)] max_sgprs: Option<u32>,
+            retarget: bool,
+            constants: Option<BTreeMap<u32, Constant>>,
+            pipeline: Option<&str>,
+            #[pyo3(from_py_with = in_range)] code_object_version: Option<u32>,
+            libraries: Vec<Py<Library>>,
+            allow_undefined: bool,
+            export_functions: bool,
+            strip_debug: bool,
+        ) -> PyResult<$result> {
+            let given = Source::new(source)?;
+            detached(source.py(), || {
+                let mut options = Options::default();
+                (options.entry, options.retarget) = (entry, retarget);
+                (options.max_vgprs, options.max_sgprs) = (max_vgprs, max_sgprs);
+                options.libraries = libraries.iter().map(|library| library.get().0.clone()).collect();
+                (options.allow_undefined, options.export_functions) = (allow_undefined, export_functions);
+                options.strip_debug = strip_debug;
+                options.opt_level = if opt_level == 0 { OptLevel::Minimal } else { OptLevel::Full };
+                options.specialization = specialization(constants.unwrap_or_default());
+                if let Some(number) = code_object_version {
+                    let version = CodeObjectVersion::from_number(number);
+                    options.code_object_version =
+                        Some(version.ok_or_else(|| Failure::options("`code_object_version` must be 5 or 6"))?);
+                }
+                if let Some(json) = pipeline {
+                    options.pipeline = Pipeline::from_json(json).map_err(|error| {
+                        Failure::options(format!("`pipeline` is no pipeline description: {error}"))
+                    })?;
+                }
+                $work(&given, &target.parse()?, &options)
+            })
         }
-        let (target, input) = (target.parse()?, Input::detect(&bytes)?);
-        Ok(Output(COMPILER.with_borrow_mut(|compiler| compiler.compile(&target, input, &options))?))
+    };
+}
+
+with_options! {
+    /// Compiles LLVM bitcode or text, SPIR-V or Wavesmith's IR text for a target such as "gfx1100" or "gfx1030:wave64".
+    /// A list of shaders is linked into one pipeline.
+    compile -> Output = compile_source
+}
+
+with_options! {
+    /// A digest of the arguments of `compile` and of the compiler's build. Equal keys give equal outputs, in any process.
+    cache_key -> String = key_of
+}
+
+fn compile_source(source: &Source, target: &Target, options: &Options) -> Result<Output, Failure> {
+    COMPILER.with_borrow_mut(|compiler| match source {
+        Source::File(bytes) => Ok(Output(compiler.compile(target, Input::detect(bytes)?, options)?)),
+        Source::Pipeline(shaders) => {
+            let output = compiler.link(target, &Vec::from_iter(shaders.iter().map(Shader::view)), options);
+            output.map(Output).map_err(Failure::of_link)
+        }
     })
+}
+
+fn key_of(source: &Source, target: &Target, options: &Options) -> Result<String, Failure> {
+    let key = match source {
+        Source::File(bytes) => CacheKey::of_compile(target, Input::detect(bytes)?, options),
+        Source::Pipeline(shaders) => {
+            CacheKey::of_link(target, &Vec::from_iter(shaders.iter().map(Shader::view)), options)
+        }
+    };
+    Ok(key.to_string())
 }
 
 /// Turns a listing, ours or llc's, into a loadable code object.

@@ -33,6 +33,14 @@ impl Failure {
         }))
     }
 
+    /// An offset means nothing without the shader that it is in.
+    pub fn of_link(error: wavesmith::Error) -> Failure {
+        let place = error.diagnostic().location.map(|_| format!("shader {}: ", error.diagnostic().input));
+        let mut failure = Failure::from(error);
+        failure.0.message.insert_str(0, &place.unwrap_or_default());
+        failure
+    }
+
     pub fn options(message: impl ToString) -> Failure {
         Failure::new(ErrorKind::Options, message)
     }

@@ -11,7 +11,9 @@ mod run;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::compile::{EntryPoint, Output, assemble, bundle, compile, disassemble, targets};
+    use crate::compile::{
+        EntryPoint, Output, Shader, assemble, bundle, cache_key, compile, disassemble, targets,
+    };
     #[pymodule_export]
     use crate::library::Library;
     #[pymodule_export]

@@ -150,3 +150,32 @@ def test_threads_share_a_library():
     assert pickle.loads(pickle.dumps(raised.value)).library == "seven.ll"
     with pytest.raises(wavesmith.Error, match="ocml.bc"):
         wavesmith.Library.device_libraries(ROOT / "docs")
+
+
+def test_a_list_of_shaders_is_linked_with_constants_for_each():
+    folder = ROOT / "crates/cli/tests/cli/shaders"
+    vertex, fragment, pair = ((folder / f"{name}.spv").read_bytes() for name in ("red.vert", "green.frag", "pair"))
+    output = wavesmith.compile([vertex, fragment], "gfx1100")
+    assert [entry.stage for entry in output.entry_points] == ["vertex", "fragment"]
+
+    stages = [wavesmith.Shader(pair, stage="vertex", constants={0: 3.0}), wavesmith.Shader(pair, entry="fs")]
+    first, second = wavesmith.compile(stages, "gfx1100", constants={0: 5.0}).assembly.split("_amdgpu_ps_main:")
+    assert "0x40400000" in first and "0x40a00000" not in first and "0x40a00000" in second
+
+    with pytest.raises(wavesmith.Error, match="`pixel` is no stage"):
+        wavesmith.Shader(pair, stage="pixel")
+    with pytest.raises(wavesmith.Error, match="vertex"):
+        wavesmith.compile([vertex, vertex], "gfx1100")
+
+
+def test_a_cache_key_follows_its_arguments_in_any_process(python):
+    keys = [
+        wavesmith.cache_key(SHADER, "gfx1100"),
+        wavesmith.cache_key(SHADER, "gfx1101"),
+        wavesmith.cache_key(SAXPY, "gfx1100"),
+        wavesmith.cache_key(SHADER, "gfx1100", constants={7: 1.0}),
+        wavesmith.cache_key([wavesmith.Shader(SHADER, constants={7: 1.0})], "gfx1100"),
+        wavesmith.cache_key(SAXPY, "gfx1100", libraries=[wavesmith.Library("define void @f() { ret void }")]),
+    ]
+    assert len(set(keys)) == len(keys) and {len(key) for key in keys} == {64}
+    assert python(f"import wavesmith; print(wavesmith.cache_key({SHADER!r}, 'gfx1100'))").strip() == keys[0]

@@ -139,6 +139,18 @@ pub enum Stage {
 }
 
 impl Stage {
+    /// The stages of Vulkan shaders: compute, and then the others in the order of a pipeline.
+    pub const SHADERS: [Stage; 8] = [
+        Stage::Compute,
+        Stage::Vertex,
+        Stage::TessellationControl,
+        Stage::TessellationEvaluation,
+        Stage::Geometry,
+        Stage::Task,
+        Stage::Mesh,
+        Stage::Fragment,
+    ];
+
     /// Its name in lower case.
     pub fn name(self) -> &'static str {
         match self {
@@ -153,6 +165,21 @@ impl Stage {
             Stage::Task => "task",
             Stage::Mesh => "mesh",
         }
+    }
+}
+
+/// From the name of one of [`Stage::SHADERS`].
+impl std::str::FromStr for Stage {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Stage, Error> {
+        Stage::SHADERS.into_iter().find(|stage| stage.name() == name).ok_or_else(|| {
+            let names = Stage::SHADERS.map(Stage::name).join(", ");
+            Error::new(
+                crate::ErrorKind::Options,
+                format!("`{}` is no stage; these are: {names}", name.escape_debug()),
+            )
+        })
     }
 }
 

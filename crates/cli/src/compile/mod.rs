@@ -1,11 +1,12 @@
 //! `wavesmith compile`: many inputs for many targets, on all cores.
 
+mod depfile;
 mod describe;
 mod plan;
 mod report;
 mod watch;
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -15,15 +16,18 @@ use std::thread;
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
-use wavesmith::{Abi, Compiler, Input, Options, Output, Target};
+use wavesmith::{Abi, Compiler, Options, Output, Target};
 
+use self::depfile::Rule;
 use self::plan::Job;
 use self::watch::Times;
 use crate::claims::Claims;
-use crate::diagnostics::{Fault, Format, Message, Source, Status};
+use crate::constants::Name;
+use crate::diagnostics::{Fault, Format, Message, Status};
 use crate::files;
 use crate::settings::{self, Settings};
 use crate::stats::{self, Record};
+use crate::unit::Unit;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,12 +35,13 @@ Examples:
   wavesmith compile blur.comp.spv --target gfx1100 --wave 64 --emit asm
   wavesmith compile saxpy.ll --target gfx10-3-generic,gfx11-generic --emit bundle -o saxpy.hipfb
   wavesmith compile --link lit.vert.spv lit.frag.spv --pipeline lit.json --target gfx1201 -o lit.co
+  wavesmith compile lit.pipeline.json --target gfx1201 -o lit.co --depfile lit.d
   wavesmith compile shaders --target gfx900,gfx1030 --out-dir build --stats - --stats-format table";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// LLVM bitcode or text, SPIR-V or IR text; a folder for all its .ll, .bc, .spv and .wsir files; `-` for standard input
+    /// LLVM bitcode or text, SPIR-V, IR text or a pipeline file; a folder for all its .ll, .bc, .spv, .wsir and .pipeline.json files; `-` for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The processor, as `wavesmith targets` lists it. Each of several gets a folder in --out-dir, or an entry in a bundle
@@ -62,10 +67,13 @@ pub struct Args {
     /// The form of --stats
     #[arg(long, value_enum, default_value_t, value_name = "FORMAT", requires = "stats")]
     stats_format: StatsFormat,
+    /// Write what each output was made from to this file, for Make or Ninja
+    #[arg(long, value_name = "FILE")]
+    depfile: Option<PathBuf>,
     /// Files to compile at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Make one pipeline of a vertex and a fragment shader
+    /// Make one pipeline of all the shaders
     #[arg(long, help_heading = settings::VULKAN)]
     link: bool,
     /// Write the description that was used, with the layout that was chosen, to this file or `-`
@@ -129,9 +137,14 @@ impl Args {
 
     /// The files that are written beside the outputs.
     fn side_outputs(&self) -> impl Iterator<Item = (&'static str, &Path)> {
-        [("--stats", &self.stats), ("--pipeline-out", &self.pipeline_out), ("--report", &self.inside.report)]
-            .into_iter()
-            .filter_map(|(option, path)| Some((option, path.as_deref()?)))
+        [
+            ("--stats", &self.stats),
+            ("--pipeline-out", &self.pipeline_out),
+            ("--report", &self.inside.report),
+            ("--depfile", &self.depfile),
+        ]
+        .into_iter()
+        .filter_map(|(option, path)| Some((option, path.as_deref()?)))
     }
 }
 
@@ -141,7 +154,8 @@ struct Summary {
     status: Status,
     records: Vec<Record>,
     times: Times,
-    constants: BTreeSet<u32>,
+    constants: HashSet<Name>,
+    rule: Rule,
 }
 
 /// What all threads of a batch share.
@@ -161,10 +175,11 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
     options.allow_undefined |= args.emit == Emit::Asm;
     let batch = Batch { args, options, claims, format, progress: progress_bar(jobs.len(), format)? };
     let threads = args.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let threads = threads.min(jobs.len());
 
     // Each thread keeps one compiler warm, and takes the next file when it is free.
     let mut summaries: Vec<Summary> = jobs.iter().map(|_| Summary::default()).collect();
-    let queue = Mutex::new(jobs.iter().zip(&mut summaries));
+    let queue = Mutex::new(jobs.into_iter().zip(&mut summaries));
     let work = || {
         let mut compiler = Compiler::new();
         while let Some((job, summary)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
@@ -173,13 +188,14 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
         }
     };
     thread::scope(|scope| {
-        for _ in 1..threads.min(jobs.len()) {
+        for _ in 1..threads {
             // With fewer threads than were asked for, the batch only takes longer.
             _ = thread::Builder::new().spawn_scoped(scope, work);
         }
         work();
     });
     batch.progress.finish_and_clear();
+    drop(queue);
 
     let status = summaries.iter().map(|summary| summary.status).max().unwrap_or_default();
     if status == Status::Done {
@@ -189,6 +205,11 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
     let mut times = Times::default();
     summaries.iter().for_each(|summary| times.merge(&summary.times));
     files::print_message(&times.to_table());
+    if let Some(path) = &args.depfile {
+        // An output whose compile failed keeps its rule, since an old one may still be there.
+        let rules = summaries.iter().map(|summary| &summary.rule);
+        files::write(path, &depfile::render(rules, &args.settings.files())?)?;
+    }
     let records: Vec<_> = summaries.into_iter().flat_map(|summary| summary.records).collect();
     if let Some(path) = args.stats.as_ref().filter(|_| !records.is_empty()) {
         let text = match args.stats_format {
@@ -210,52 +231,49 @@ fn progress_bar(files: usize, format: Format) -> Result<ProgressBar> {
 }
 
 impl Batch<'_> {
-    fn run_job(&self, compiler: &mut Compiler, job: &Job, summary: &mut Summary) {
-        let sources = match job.inputs().map(|path| Source::read(path)).collect::<Result<Vec<_>>>() {
-            Ok(sources) => sources,
+    fn run_job(&self, compiler: &mut Compiler, job: Job, summary: &mut Summary) {
+        summary.rule =
+            Rule { outputs: job.files(self.args.emit), inputs: job.request.files().cloned().collect() };
+        let Job { request, outputs } = job;
+        let unit = match request.read(&self.args.settings, &self.options) {
+            Ok(unit) => unit,
             Err(error) => return self.say(error.into(), summary),
         };
-        summary.constants = self.args.settings.constants_of(&sources);
+        summary.constants = unit.constants_found(&self.args.settings.constants);
         let mut objects = Vec::new();
-        for (target, path) in &job.outputs {
+        for (target, path) in &outputs {
             let say = |mut fault: Fault, summary: &mut Summary| {
-                fault.message.target = (job.outputs.len() > 1).then(|| target.to_string());
+                fault.message.target = (outputs.len() > 1).then(|| target.to_string());
                 self.say(fault, summary);
             };
-            let entry = match sources[0].unbundled(Some(target)) {
-                Ok(entry) => entry.filter(|_| sources.len() == 1).map(|entry| [entry.0]),
+            let entry = match unit.unbundled(Some(target)) {
+                Ok(entry) => entry,
                 Err(fault) => {
                     say(fault, summary);
                     continue;
                 }
             };
-            let sources = entry.as_ref().map_or(&sources[..], |entry| entry);
-            match self.compile(compiler, sources, target, summary) {
+            let unit = entry.as_ref().map_or(&unit, |entry| &entry.0);
+            match self.compile(compiler, unit, target, summary) {
                 Ok(output) => {
-                    let written = self.write(&output, &job.input, path);
-                    for warning in output.warnings() {
-                        say(
-                            Fault {
-                                message: Box::new(Message::warning(warning, sources)),
-                                status: Status::Done,
-                            },
-                            summary,
-                        );
+                    let written = self.write(&output, &mut summary.rule.inputs, path);
+                    for warning in unit.warnings(&output) {
+                        say(Fault { message: Box::new(warning), status: Status::Done }, summary);
                     }
                     match written {
-                        Ok(()) => summary.records.extend(Record::all(sources, &output)),
+                        Ok(()) => summary.records.extend(Record::all(unit, &output)),
                         Err(error) => say(error.into(), summary),
                     }
                     objects.extend((self.args.emit == Emit::Bundle).then(|| output.into_elf()));
                 }
-                Err(error) => say(Message::refusal(&error, sources), summary),
+                Err(fault) => say(fault, summary),
             }
         }
         // A bundle that lacks a target would pass for a whole one.
-        if objects.len() == job.outputs.len() {
+        if objects.len() == outputs.len() {
             let bundle =
-                wavesmith::bundle::write(&objects).map_err(|error| Message::refusal(&error, &sources));
-            let written = bundle.and_then(|bundle| Ok(files::write_binary(&job.outputs[0].1, &bundle)?));
+                wavesmith::bundle::write(&objects).map_err(|error| Message::refusal(&error, &unit.sources));
+            let written = bundle.and_then(|bundle| Ok(files::write_binary(&outputs[0].1, &bundle)?));
             written.unwrap_or_else(|fault| self.say(fault, summary));
         }
     }
@@ -268,33 +286,22 @@ impl Batch<'_> {
     fn compile(
         &self,
         compiler: &mut Compiler,
-        sources: &[Source],
+        unit: &Unit,
         target: &Target,
         summary: &mut Summary,
-    ) -> Result<Output, wavesmith::Error> {
-        let input = Input::detect(&sources[0].bytes)?;
-        let linked = self.args.link.then(|| settings::shaders(sources, &self.options));
-        let Some(mut watch) = self.args.inside.watch() else {
-            return match &linked {
-                Some(shaders) => compiler.link(target, shaders, &self.options),
-                None => compiler.compile(target, input, &self.options),
-            };
-        };
-        let output = match &linked {
-            Some(shaders) => {
-                compiler.link_observed(target, shaders, &self.options, &mut |step| watch.observe(step))
-            }
-            None => compiler.compile_observed(target, input, &self.options, &mut |step| watch.observe(step)),
-        };
+    ) -> Result<Output, Fault> {
+        let Some(mut watch) = self.args.inside.watch() else { return unit.compile(compiler, target, None) };
+        let output = unit.compile(compiler, target, Some(&mut |step| watch.observe(step)));
         self.progress.suspend(|| files::print_message(&watch.dumps));
         summary.times.merge(&watch.times);
-        if let Err(error) = watch.write_files(self.claims.clone(), sources, output.as_ref().ok()) {
+        if let Err(error) = watch.write_files(self.claims.clone(), unit, output.as_ref().ok()) {
             self.say(error.into(), summary);
         }
         output
     }
 
-    fn write(&self, output: &Output, input: &Path, path: &Path) -> Result<()> {
+    /// The source files that a listing quotes are added to `inputs`.
+    fn write(&self, output: &Output, inputs: &mut Vec<PathBuf>, path: &Path) -> Result<()> {
         if let Some(folder) = path.parent().filter(|_| self.args.output.is_none()) {
             fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
@@ -307,10 +314,13 @@ impl Batch<'_> {
             Emit::Obj => files::write_binary(path, output.elf()),
             // It is written when all its targets are done.
             Emit::Bundle => Ok(()),
-            Emit::Asm => files::write(
-                path,
-                output.assembly_with_source(|source| files::read_source(source, input))?.as_bytes(),
-            ),
+            Emit::Asm => {
+                let listing = output.assembly_with_source(|source| {
+                    let found = inputs.iter().find_map(|input| files::find_source(source, input))?;
+                    fs::read(inputs.push_mut(found)).ok()
+                });
+                files::write(path, listing?.as_bytes())
+            }
             Emit::Json => files::write(path, describe::to_json(output, &output.raw()?)?.as_bytes()),
             Emit::Raw => {
                 let raw = output.raw()?;

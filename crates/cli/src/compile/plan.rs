@@ -6,36 +6,40 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 use wavesmith::Target;
+use wavesmith::vulkan::Pipeline;
 
 use super::{Args, Emit};
 use crate::claims::Claims;
 use crate::diagnostics::wrong_usage;
 use crate::files;
+use crate::unit::{PIPELINE_SUFFIX, Request};
 
 /// The files that are taken from a folder.
 const EXTENSIONS: [&str; 4] = ["ll", "bc", "spv", "wsir"];
 
 /// One input, and its output for each target.
 pub struct Job {
-    pub input: PathBuf,
-    /// The shader that it is linked with, if that is in another file.
-    linked: Option<PathBuf>,
+    pub request: Request,
     pub outputs: Vec<(Target, PathBuf)>,
 }
 
 impl Job {
-    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.input].into_iter().chain(&self.linked)
+    /// The files that it writes.
+    pub fn files(&self, emit: Emit) -> Vec<PathBuf> {
+        let outputs = self.outputs.iter().take(if emit == Emit::Bundle { 1 } else { usize::MAX });
+        let with_description = |(_, path): &(Target, PathBuf)| {
+            [
+                (emit == Emit::Raw && files::is_regular(path)).then(|| description_path(path)),
+                Some(path.clone()),
+            ]
+        };
+        outputs.flat_map(with_description).flatten().collect()
     }
 }
 
 pub fn jobs(args: &Args) -> Result<Vec<Job>> {
     let targets = targets(args)?;
-    let mut inputs = inputs(&args.inputs)?;
-    if args.link && inputs.len() > 2 {
-        return Err(wrong_usage("--link takes two shaders, or one module that holds both"));
-    }
-    let linked = if args.link && inputs.len() == 2 { inputs.pop().map(|input| input.0) } else { None };
+    let inputs = requests(args)?;
     let is_single = inputs.len() == 1 && targets.len() == 1;
     let has_folders = targets.len() > 1 && args.emit != Emit::Bundle;
     let has_one_output = inputs.len() == 1 && !has_folders;
@@ -46,23 +50,24 @@ pub fn jobs(args: &Args) -> Result<Vec<Job>> {
         )));
     }
     let to_terminal = has_one_output && args.out_dir.is_none();
-    let job = |(input, name): (PathBuf, PathBuf)| {
+    let job = |(request, name): (Request, PathBuf)| {
         let output = |target: &Target| match &args.output {
             Some(file) => file.clone(),
-            None if to_terminal && (args.emit.is_text() || files::is_standard(&input)) => "-".into(),
+            None if to_terminal && (args.emit.is_text() || files::is_standard(request.path())) => "-".into(),
             None => {
                 let mut path = args.out_dir.clone().unwrap_or_default();
                 path.extend(has_folders.then(|| target.to_string().replace(':', "-")));
                 path.join(&name).with_added_extension(args.emit.extension())
             }
         };
-        Job {
-            outputs: targets.iter().map(|target| (*target, output(target))).collect(),
-            input,
-            linked: linked.clone(),
-        }
+        Job { outputs: targets.iter().map(|target| (*target, output(target))).collect(), request }
     };
-    Ok(inputs.into_iter().map(job).collect())
+    let jobs: Vec<Job> = inputs.into_iter().map(job).collect();
+    if args.depfile.is_some() && jobs.iter().flat_map(|job| &job.outputs).any(|it| files::is_standard(&it.1))
+    {
+        return Err(wrong_usage("--depfile needs an output that is a file; give -o or --out-dir"));
+    }
+    Ok(jobs)
 }
 
 fn targets(args: &Args) -> Result<Vec<Target>> {
@@ -77,6 +82,34 @@ fn targets(args: &Args) -> Result<Vec<Target>> {
     Ok(targets)
 }
 
+/// What to compile, each with the name of its output.
+fn requests(args: &Args) -> Result<Vec<(Request, PathBuf)>> {
+    let inputs = inputs(&args.inputs)?;
+    if args.link {
+        let name = inputs[0].1.clone();
+        return Ok(vec![(Request::new(inputs.into_iter().map(|input| input.0).collect(), true)?, name)]);
+    }
+    let requests = inputs.into_iter().map(|(path, name)| Ok((Request::new(vec![path], false)?, name)));
+    let mut requests = requests.collect::<Result<Vec<_>>>()?;
+    // A shader that a pipeline file names may need that file's constants and state.
+    let named: HashSet<_> =
+        requests.iter().flat_map(|it| it.0.named_files()).map(|it| files::identity(it)).collect();
+    let given: HashSet<_> = args.inputs.iter().map(PathBuf::as_path).collect();
+    let is_member =
+        |path: &Path| !named.is_empty() && !given.contains(path) && named.contains(&files::identity(path));
+    requests.retain(|(request, _)| request.named_files().next().is_some() || !is_member(request.path()));
+    Ok(requests)
+}
+
+/// Whether a file that is found in a folder is compiled. A description may have the name of a pipeline file.
+fn is_input(file: &Path) -> bool {
+    let is_description = || files::read_text(file).is_ok_and(|text| Pipeline::from_json(&text).is_ok());
+    let is_pipeline =
+        file.as_os_str().as_encoded_bytes().to_ascii_lowercase().ends_with(PIPELINE_SUFFIX.as_bytes());
+    let is_known = file.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found == *known));
+    (is_known || is_pipeline) && !file.is_dir() && (is_known || !is_description())
+}
+
 /// Each file once, with the name of its output: its own, or its path within the folder that was given.
 fn inputs(paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>> {
     let mut inputs = Vec::new();
@@ -87,13 +120,16 @@ fn inputs(paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>> {
             let count = inputs.len();
             for entry in WalkDir::new(path).sort_by_file_name() {
                 let file = entry.with_context(|| format!("cannot read {}", path.display()))?.into_path();
-                if file.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found == *known))
-                    && !file.is_dir()
-                {
+                if is_input(&file) {
                     inputs.push((file.clone(), file.strip_prefix(path)?.to_owned()));
                 }
             }
-            ensure!(inputs.len() > count, "{} holds no .{} file", path.display(), EXTENSIONS.join(", ."));
+            ensure!(
+                inputs.len() > count,
+                "{} holds no .{} or {PIPELINE_SUFFIX} file",
+                path.display(),
+                EXTENSIONS.join(", .")
+            );
         } else {
             inputs.push((path.clone(), path.file_name().unwrap_or_default().into()));
         }
@@ -106,16 +142,11 @@ fn inputs(paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>> {
 /// Nothing that is written may land on an input or on another output.
 pub fn claim_files(jobs: &[Job], args: &Args) -> Result<Claims> {
     let settings = args.settings.files();
-    let inputs = jobs.iter().flat_map(Job::inputs).chain(&settings).map(PathBuf::as_path);
+    let inputs = jobs.iter().flat_map(|job| job.request.files()).chain(&settings).map(PathBuf::as_path);
     let mut claims = Claims::of_inputs(inputs);
     for job in jobs {
-        for (_, output) in job.outputs.iter().take(if args.emit == Emit::Bundle { 1 } else { usize::MAX }) {
-            let owner = format!("the output of {}", files::display_name(&job.input));
-            if args.emit == Emit::Raw && files::is_regular(output) {
-                claims.add(&description_path(output), &owner)?;
-            }
-            claims.add(output, &owner)?;
-        }
+        let owner = format!("the output of {}", files::display_name(job.request.path()));
+        job.files(args.emit).iter().try_for_each(|output| claims.add(output, &owner))?;
     }
     args.side_outputs().try_for_each(|(option, path)| claims.add(path, option))?;
     Ok(claims)

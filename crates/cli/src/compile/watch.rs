@@ -13,9 +13,9 @@ use wavesmith::inspect::{self, Step};
 
 use super::report::Report;
 use crate::claims::Claims;
-use crate::diagnostics::Source;
 use crate::files;
 use crate::table::{self, row};
+use crate::unit::Unit;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Looking inside")]
@@ -97,7 +97,7 @@ impl Watch<'_> {
     }
 
     /// Writes what there is, also of a compile that failed: that is when it is needed most.
-    pub fn write_files(&self, mut claims: Claims, sources: &[Source], output: Option<&Output>) -> Result<()> {
+    pub fn write_files(&self, mut claims: Claims, unit: &Unit, output: Option<&Output>) -> Result<()> {
         if let Some(folder) = &self.args.graphviz {
             fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
             for ((entry, kind), text) in &self.graphs {
@@ -107,7 +107,7 @@ impl Watch<'_> {
             }
         }
         match self.args.report.as_ref().filter(|_| !self.entries.is_empty()) {
-            Some(path) => files::write(path, self.report.to_html(sources, output).as_bytes()),
+            Some(path) => files::write(path, self.report.to_html(unit, output).as_bytes()),
             None => Ok(()),
         }
     }

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
-use wavesmith::vulkan::{ColorTarget, Pipeline, Primitives, Shader, entry_points};
-use wavesmith::{Compiler, Input, Options, Stage, Target};
+use wavesmith::vulkan::{ColorTarget, Pipeline, Primitives};
+use wavesmith::{Input, Stage, Target};
 use wavesmith_emulator::Device;
 use wavesmith_emulator::draw::{
     self, Blend, BlendEquation, BlendFactor, BlendInput, BlendOp, DepthTarget, Draw,
@@ -19,7 +19,8 @@ use crate::claims::Claims;
 use crate::data::{Resource, Results};
 use crate::diagnostics::{self, Message, Source, Status, wrong_usage};
 use crate::picture::{MAX_SAMPLES, Picture, Size};
-use crate::settings::{self, DEFAULT_TARGET, Settings};
+use crate::settings::{DEFAULT_TARGET, Settings};
+use crate::unit::{Request, Unit};
 use crate::{bind, files, stats};
 
 const EXAMPLES: &str = "\
@@ -37,8 +38,8 @@ const MAX_VERTICES: i64 = 1 << 24;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// SPIR-V of a vertex and a fragment shader, or of a fragment shader to run over the whole picture; or a compiled pipeline
-    #[arg(required = true, num_args = 1..=2, value_name = "INPUT")]
+    /// SPIR-V of the stages of a pipeline, or of a fragment shader to run over the whole picture; a pipeline file; or a compiled pipeline
+    #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The PNG file, or `-` for standard output
     #[arg(short, long, value_name = "FILE.png")]
@@ -126,40 +127,36 @@ impl Topology {
 }
 
 pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
-    let mut claims =
-        Claims::of_inputs(args.inputs.iter().chain(&args.settings.files()).map(PathBuf::as_path));
+    let request = Request::new(args.inputs.clone(), true)?;
+    let mut claims = Claims::of_inputs(request.files().chain(&args.settings.files()).map(PathBuf::as_path));
     claims.read(args.bindings.push_files().chain(args.vertex_data.files()));
     Resource::claim(args.bindings.resources(), &mut claims)?;
     args.stats.iter().try_for_each(|path| claims.append(path, "--stats"))?;
     claims.add(&args.output, "-o")?;
 
-    let sources = args.inputs.iter().map(|path| Source::read(path)).collect::<Result<Vec<_>>>()?;
-    let mut options = args.settings.options()?;
-    let pipeline = &mut options.pipeline;
+    let mut unit = request.read(&args.settings, &args.settings.options()?)?;
+    let pipeline = &mut unit.options.pipeline;
     let topology = args.topology.unwrap_or(Topology::list_of(pipeline.primitives));
     pipeline.primitives = topology.parts().1;
     pipeline.multisample.samples = args.samples.or(pipeline.multisample.samples);
 
-    let (object, pipeline) = match &sources[..] {
-        [object] if object.is_object() => {
-            if args.target.is_some() || options.entry.is_some() {
-                return Err(wrong_usage("--target and --entry do not apply to a compiled pipeline"));
-            }
-            args.settings.check_for_object()?;
-            (object.bytes.clone(), options.pipeline)
+    let (object, pipeline) = if unit.is_object() {
+        if args.target.is_some() || unit.options.entry.is_some() {
+            return Err(wrong_usage("--target and --entry do not apply to a compiled pipeline"));
         }
-        _ => {
-            let output = compile(args, &sources, options, format)?;
-            let pipeline = output.pipeline().cloned().unwrap_or_default();
-            (output.into_elf(), pipeline)
-        }
+        args.settings.check_for_object()?;
+        (unit.sources[0].bytes.clone(), unit.options.pipeline.clone())
+    } else {
+        let output = compile(args, &mut unit, format)?;
+        let pipeline = output.pipeline().cloned().unwrap_or_default();
+        (output.into_elf(), pipeline)
     };
 
     let mut device = Device::new(wavesmith_emulator::Options::for_any_compiler());
     if args.allow_stale_reads {
         device.options.synchronization = wavesmith_emulator::Synchronization::Unchecked;
     }
-    let program = device.load(&object).with_context(|| sources[0].name.clone())?;
+    let program = device.load(&object).with_context(|| unit.name().to_owned())?;
     let mut draw = Draw::new(topology.parts().0, 0, args.size.0);
     draw.instances = 0..args.instances;
     let metadata = program.pipeline().filter(|metadata| metadata.graphics_registers.is_some());
@@ -185,47 +182,21 @@ pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
 }
 
 /// Links the shaders. A fragment shader that comes alone gets a vertex shader that covers the picture.
-fn compile(
-    args: &Args,
-    sources: &[Source],
-    mut options: Options,
-    format: diagnostics::Format,
-) -> Result<wavesmith::Output> {
-    let target = args.settings.target(args.target.map_or_else(|| DEFAULT_TARGET.parse(), Ok)?)?;
-    options.pipeline.color_targets.get_or_insert(vec![ColorTarget::new(0, "R8G8B8A8_UNORM".parse()?)]);
-    let refused = |error: &wavesmith::Error, sources| Err(Message::refusal(error, sources).into());
-    for (index, source) in sources.iter().enumerate() {
+fn compile(args: &Args, unit: &mut Unit, format: diagnostics::Format) -> Result<wavesmith::Output> {
+    unit.options.pipeline.color_targets.get_or_insert(vec![ColorTarget::new(0, "R8G8B8A8_UNORM".parse()?)]);
+    for source in &unit.sources {
         match Input::detect(&source.bytes) {
             Ok(Input::SpirV(_)) => {}
             Ok(_) => bail!("{} is not SPIR-V; compile it first, and draw the object", source.name),
-            Err(error) => return refused(&error, &sources[index..]),
+            Err(error) => return Err(Message::refusal(&error, [source]).into()),
         }
     }
-    let triangle = triangle::vertex_shader();
-    let mut shaders = settings::shaders(sources, &options);
-    if let [source] = sources
-        && !options.entry.as_ref().is_some_and(|names| names.contains(','))
-    {
-        let stages: Vec<_> = match entry_points(&source.bytes) {
-            Ok(entries) => entries
-                .into_iter()
-                .filter(|entry| options.entry.as_ref().is_none_or(|name| *name == entry.0))
-                .filter_map(|entry| entry.1)
-                .collect(),
-            Err(error) => return refused(&error, sources),
-        };
-        ensure!(
-            stages.is_empty() || stages.contains(&Stage::Fragment),
-            "{} has no fragment shader",
-            source.name
-        );
-        if !stages.contains(&Stage::Vertex) {
-            let mut cover = Shader::new(&triangle);
-            cover.entry = Some(triangle::ENTRY);
-            shaders = vec![shaders[1], cover];
-        }
+    ensure!(unit.has_stage(Stage::Fragment) != Some(false), "the input has no fragment shader");
+    let lacks = |stage| stage == Stage::Fragment || unit.has_stage(stage) == Some(false);
+    if unit.sources.len() == 1 && Stage::SHADERS.into_iter().all(lacks) {
+        unit.add(Source { name: "<cover>".into(), bytes: triangle::vertex_shader() }, triangle::ENTRY);
     }
-    args.settings.accept(Compiler::new().link(&target, &shaders, &options), sources, format)
+    unit.compile_alone(&args.settings, args.target.map_or_else(|| DEFAULT_TARGET.parse(), Ok)?, format)
 }
 
 /// Adds a cleared colour target at location 0 and a depth buffer, and gives the colour target.
@@ -254,7 +225,8 @@ fn add_targets(args: &Args, device: &mut Device, pipeline: &Pipeline, draw: &mut
         alpha: over(BlendFactor::One),
         constant: [0.0; 4],
     });
-    draw.color_targets = vec![Some(draw::ColorTarget { blend, ..color.into() })];
+    let write_mask = described.and_then(|target| target.write_mask).unwrap_or(0b1111) as u8;
+    draw.color_targets = vec![Some(draw::ColorTarget { blend, write_mask, ..color.into() })];
     draw.depth = Some(DepthTarget {
         image: image(Format::uniform(1, 32, Number::Float), 1f32.to_le_bytes()),
         compare: Compare::LessOrEqual,

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
-use wavesmith::vulkan::Pipeline;
+use wavesmith::vulkan::{self, Pipeline};
 use wavesmith_elf::pal::UserData;
 use wavesmith_emulator::draw::Draw;
 use wavesmith_emulator::resource::Buffer;
@@ -74,10 +74,10 @@ impl Args {
             "the vertex shader reads vertex buffer {}; give it with --vertex-buffer",
             self.vertex_buffers.len()
         );
-        let mut available = None;
+        let (mut available, mut buffers) = (None, Vec::new());
         for VertexBuffer { stride, data } in &self.vertex_buffers {
             let mut bytes = data.load()?;
-            let elements = (bytes.len() as u32).div_ceil(*stride);
+            let (size, elements) = (bytes.len() as u64, (bytes.len() as u32).div_ceil(*stride));
             // A location without a described format reads 16 bytes, also from the last element.
             bytes.resize((elements * stride) as usize + 16, 0);
             let address = device.memory.allocate(&bytes);
@@ -87,7 +87,17 @@ impl Args {
                 *stride,
                 elements,
             ));
+            buffers.push(vulkan::VertexBuffer::new(address, size, *stride));
             available.get_or_insert(elements);
+        }
+        if let Some(input) = pipeline.vertex_input.as_ref().filter(|input| input.dynamic && fetches) {
+            ensure!(
+                !input.attributes.is_empty(),
+                "the vertex input is dynamic; list this draw's attributes in the description"
+            );
+            draw.vertex_buffers.clear();
+            draw.vertex_table =
+                wavesmith::Target::from(program.target()).vertex_table(input, &buffers)?.into();
         }
         draw.indices = self.vertex_ids(count, available.unwrap_or(3))?;
         Ok(())

@@ -7,13 +7,14 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail};
-use wavesmith::{Compiler, Input, Target};
+use wavesmith::Target;
 use wavesmith_emulator::{Device, Dispatch, Options, Synchronization, UndefinedValues};
 
 use crate::claims::Claims;
 use crate::data::{Data, Resource, Results};
-use crate::diagnostics::{Format, Source, Status, warn_of_errata, wrong_usage};
+use crate::diagnostics::{Format, Status, warn_of_errata, wrong_usage};
 use crate::settings::{DEFAULT_TARGET, Settings};
+use crate::unit::{Request, Unit};
 use crate::{bind, stats};
 
 const ARGUMENT_FORMS: &str = "\
@@ -89,7 +90,7 @@ impl Args {
         Dispatch::grid_of(self.groups.sizes, group_size).map_err(|error| wrong_usage(error.to_string()))
     }
 
-    fn claim_files(&self) -> Result<()> {
+    fn claim_files(&self, request: &Request) -> Result<()> {
         let values =
             self.args.iter().filter_map(|arg| if let Arg::Value(data) = arg { data.file() } else { None });
         let buffers = self
@@ -97,7 +98,7 @@ impl Args {
             .iter()
             .filter_map(|arg| if let Arg::Buffer(buffer) = arg { Some(buffer) } else { None });
         let mut claims =
-            Claims::of_inputs(self.settings.files().iter().chain([&self.input]).map(PathBuf::as_path));
+            Claims::of_inputs(self.settings.files().iter().chain(request.files()).map(PathBuf::as_path));
         claims.read(values.chain(self.bindings.push_files()));
         Resource::claim(buffers.chain(self.bindings.resources()), &mut claims)?;
         self.stats.iter().try_for_each(|path| claims.append(path, "--stats"))
@@ -158,28 +159,25 @@ impl FromStr for Arg {
 }
 
 /// The input, and the target to compile it for. The only entry of a bundle names its own.
-fn read_input(args: &Args) -> Result<(Source, Target)> {
-    let (source, target) =
-        (Source::read(&args.input)?, args.target.map_or_else(|| DEFAULT_TARGET.parse(), Ok)?);
-    let entry = source.unbundled(args.target.as_ref()).or_else(|_| source.unbundled(Some(&target)))?;
-    Ok(entry.map_or((source, target), |(entry, named)| (entry, args.target.or(named).unwrap_or(target))))
+fn read_input(args: &Args) -> Result<(Unit, Target)> {
+    let request = Request::new(vec![args.input.clone()], false)?;
+    args.claim_files(&request)?;
+    let mut options = args.settings.options()?;
+    options.entry = args.entry().map(String::from);
+    let unit = request.read(&args.settings, &options)?;
+    let target = args.target.map_or_else(|| DEFAULT_TARGET.parse(), Ok)?;
+    let entry = unit.unbundled(args.target.as_ref()).or_else(|_| unit.unbundled(Some(&target)))?;
+    Ok(entry.map_or((unit, target), |(entry, named)| (entry, args.target.or(named).unwrap_or(target))))
 }
 
 pub fn run(args: &Args, format: Format) -> Result<Status> {
-    args.claim_files()?;
-    let (source, target) = read_input(args)?;
-    let sources = [source];
-    let mut options = args.settings.options()?;
-    options.entry = args.entry().map(String::from);
+    let (unit, target) = read_input(args)?;
     let compiled;
-    let (object, description) = if sources[0].is_object() {
+    let (object, description) = if unit.is_object() {
         args.settings.check_for_object()?;
-        (&sources[0].bytes[..], Some(&options.pipeline))
+        (&unit.sources[0].bytes[..], Some(&unit.options.pipeline))
     } else {
-        let target = args.settings.target(target)?;
-        let result = Input::detect(&sources[0].bytes)
-            .and_then(|input| Compiler::new().compile(&target, input, &options));
-        compiled = args.settings.accept(result, &sources, format)?;
+        compiled = unit.compile_alone(&args.settings, target, format)?;
         (compiled.elf(), compiled.pipeline())
     };
 
@@ -195,7 +193,7 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
         ..Options::for_any_compiler()
     };
     let mut device = Device::new(options);
-    let mut program = device.load(object).with_context(|| sources[0].name.clone())?;
+    let mut program = device.load(object).with_context(|| unit.name().to_owned())?;
     if let Some(target) = args.target.filter(|&target| program.move_to(target.into()).is_err()) {
         return Err(wrong_usage(format!(
             "the object is for {}, and not for {target}",
@@ -205,7 +203,7 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
     let mut results = Results::default();
     let statistics = match program.kernels() {
         [] => shader::launch(args, &mut device, &mut program, description, &mut results)
-            .with_context(|| sources[0].name.clone())?,
+            .with_context(|| unit.name().to_owned())?,
         _ => {
             let outcome = kernel::launch(args, &mut device, &program, &mut results);
             kernel::show_console(&device.console, format)?;

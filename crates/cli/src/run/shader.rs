@@ -21,7 +21,7 @@ pub fn launch<'a>(
     let metadata = program.pipeline().context("it holds no kernel or shader")?;
     metadata.stage(Stage::Cs).context(match metadata.hardware_stages.is_empty() {
         true => "it holds several shaders and is no pipeline; compile one of them, with --entry",
-        false => "it holds no kernel or compute shader; `wavesmith draw` runs vertex and fragment shaders",
+        false => "it holds no kernel or compute shader; `wavesmith draw` runs graphics shaders",
     })?;
     let size = program.fix_group_size(args.group_size.map(|given| given.sizes));
     let size = size.ok_or_else(|| wrong_usage("the shader has no fixed size; give --group-size"))?;

@@ -58,6 +58,18 @@ fn shaders_and_their_compiled_pipeline_draw_alike() {
 }
 
 #[test]
+fn dynamic_vertex_input_and_inline_blocks_are_bound() {
+    let folder = shaders();
+    let layout = r#"{ "layout": { "sets": [{ "set": 1, "entry": 0, "bindings": [
+        { "binding": 2, "kind": "inline_uniform_block", "offset": 4, "count": 16 }] }] },"#;
+    let description =
+        PIPELINE.replace("\"bindings\"", "\"dynamic\": true, \"bindings\"").replacen('{', layout, 1);
+    folder.write("p.json", description.as_bytes());
+    folder.expect(0, &format!("draw v.spv f.spv --pipeline p.json {LEFT_HALF}"));
+    assert_eq!(pixels(&folder.read("out.png")), [[255, 0, 0, 255], BLACK]);
+}
+
+#[test]
 fn samples_are_averaged() {
     let folder = shaders();
     let half_a_pixel = LEFT_HALF.replace("2x1", "1x1");
@@ -78,7 +90,7 @@ fn what_is_missing_is_named_and_nothing_is_written() {
         ("f.spv --bind 5=in.png", "do not use set 0, binding 5"),
         ("v.spv f.spv --bind 1.2=f32:1", "--vertex-buffer"),
         ("v.spv", "no fragment shader"),
-        ("f.spv f.spv", "one vertex and one fragment shader"),
+        ("f.spv f.spv", "fragment shader"),
         ("k.ll", "not SPIR-V"),
         ("k.ll.co", "no graphics pipeline"),
         ("f.spv.co", "only one stage"),

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from os import PathLike
-from typing import Final, Literal, final
+from typing import Final, Literal, TypeAlias, final
 
 __all__ = [
     "VERSION",
@@ -8,9 +8,11 @@ __all__ = [
     "Library",
     "Local",
     "Output",
+    "Shader",
     "Statistics",
     "assemble",
     "bundle",
+    "cache_key",
     "compile",
     "disassemble",
     "launch",
@@ -19,8 +21,12 @@ __all__ = [
 
 VERSION: Final[str]
 
+_Stage: TypeAlias = Literal[
+    "compute", "vertex", "tessellation_control", "tessellation_evaluation", "geometry", "task", "mesh", "fragment"
+]
+
 def compile(
-    source: str | bytes,
+    source: str | bytes | Sequence[bytes | Shader],
     target: str,
     *,
     entry: str | None = None,
@@ -36,6 +42,23 @@ def compile(
     export_functions: bool = False,
     strip_debug: bool = False,
 ) -> Output: ...
+def cache_key(
+    source: str | bytes | Sequence[bytes | Shader],
+    target: str,
+    *,
+    entry: str | None = None,
+    opt_level: int = 2,
+    max_vgprs: int | None = None,
+    max_sgprs: int | None = None,
+    retarget: bool = False,
+    constants: dict[int, bool | int | float] | None = None,
+    pipeline: str | None = None,
+    code_object_version: int | None = None,
+    libraries: Sequence[Library] = ...,
+    allow_undefined: bool = False,
+    export_functions: bool = False,
+    strip_debug: bool = False,
+) -> str: ...
 def assemble(source: str | bytes, target: str) -> bytes: ...
 def disassemble(elf: bytes) -> str: ...
 def bundle(objects: Sequence[bytes]) -> bytes: ...
@@ -73,7 +96,7 @@ class EntryPoint:
     @property
     def name(self) -> str: ...
     @property
-    def stage(self) -> Literal["kernel", "compute", "vertex", "fragment"]: ...
+    def stage(self) -> Literal["kernel"] | _Stage: ...
     @property
     def wave_size(self) -> int: ...
     @property
@@ -94,6 +117,17 @@ class EntryPoint:
     def lds_bytes(self) -> int: ...
     @property
     def waves_per_simd(self) -> int: ...
+
+@final
+class Shader:
+    def __new__(
+        cls,
+        spirv: bytes,
+        *,
+        stage: _Stage | None = None,
+        entry: str | None = None,
+        constants: dict[int, bool | int | float] | None = None,
+    ) -> Shader: ...
 
 @final
 class Library:

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use wavesmith::inspect::{self, Divergence, Form, Origin, Row, SourceFile, Step};
 use wavesmith::{EntryPoint, Input, Output};
 
-use crate::diagnostics::Source;
+use crate::unit::Unit;
 
 struct Column {
     pass: &'static str,
@@ -33,11 +33,11 @@ impl Report {
     }
 
     /// `output` is `None` if the compile failed.
-    pub fn to_html(&self, sources: &[Source], output: Option<&Output>) -> String {
+    pub fn to_html(&self, unit: &Unit, output: Option<&Output>) -> String {
         let entry = |(index, (name, columns)): (usize, &(String, Vec<Column>))| {
             let offsets: BTreeSet<u32> =
                 columns.iter().flat_map(|column| &column.rows).filter_map(|row| row.origin).collect();
-            let input = Input::detect(&Source::of_entry(sources, index).bytes);
+            let input = Input::detect(&unit.source_of_entry(index).bytes);
             let origins = input.map(|input| inspect::origins(input, &offsets)).unwrap_or_default();
             json!({
                 "name": name,
@@ -50,7 +50,7 @@ impl Report {
                 "assembly": output.map(|output| rows_json(&inspect::assembly_rows(output, index))),
             })
         };
-        let names: Vec<_> = sources.iter().map(|source| &*source.name).collect();
+        let names: Vec<_> = unit.sources.iter().map(|source| &*source.name).collect();
         let data = json!({ "file": names.join(" + "), "entries": Value::from_iter(self.0.iter().enumerate().map(entry)) });
         // The data goes in last, so that nothing in it is taken for a placeholder.
         include_str!("page.html")
