@@ -102,6 +102,7 @@ impl Device {
         let first = self.memory.next_table_address();
         let result = launch(self);
         self.memory.free_tables_from(first);
+        self.memory.rings = Default::default();
         result
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
+use crate::check::rings::KnownRings;
 use crate::error::Error;
 use crate::word::{GARBAGE, Word};
 
@@ -145,6 +146,7 @@ pub struct Memory {
     bases: Vec<u64>,
     regions: Vec<Region>,
     buffers_allocated: u64,
+    pub(crate) rings: KnownRings,
 }
 
 impl Memory {

@@ -7,4 +7,5 @@ pub(crate) mod counters;
 pub(crate) mod effects;
 pub(crate) mod hazards;
 pub(crate) mod queue;
+pub(crate) mod rings;
 pub(crate) mod visibility;

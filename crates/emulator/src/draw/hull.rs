@@ -12,6 +12,7 @@ use super::require;
 use super::rings::Rings;
 use super::stages::Pair;
 use super::tessellator::{Domain, Output, Spacing, Tessellator};
+use crate::check::rings::Contents;
 use crate::device::Device;
 use crate::error::Error;
 use crate::memory::Memory;
@@ -33,6 +34,7 @@ pub(super) struct HullStage<'a> {
     launcher: Launcher<'a>,
     registers: &'a RegisterFile,
     rings: &'a Rings,
+    factor_ring: u64,
     pub tessellator: Tessellator,
     /// Of a group.
     patches: usize,
@@ -85,8 +87,24 @@ impl<'a> HullStage<'a> {
             )?;
             require(registers.is_set(spi_shader_pgm_rsrc2_hs::OC_LDS_EN), "a hull shader needs OC_LDS_EN")?;
         }
+        let factor_ring = rings.factors.unwrap_or_else(|| {
+            // The only one of a driver's rings whose place is in the registers.
+            let address = registers.address([VGT_TF_MEMORY_BASE, vgt_tf_memory_base_hi::BASE_HI]);
+            memory.rings.add(address, 4 * registers.get(vgt_tf_ring_size::SIZE), Contents::Factors);
+            address
+        });
         let tessellator = read_tessellator(registers)?;
-        Ok(HullStage { first, launcher, registers, rings, tessellator, patches, input_points, output_points })
+        Ok(HullStage {
+            first,
+            launcher,
+            registers,
+            rings,
+            factor_ring,
+            tessellator,
+            patches,
+            input_points,
+            output_points,
+        })
     }
 
     pub fn statistics(&self) -> Statistics {
@@ -164,8 +182,7 @@ impl<'a> HullStage<'a> {
     }
 
     fn tessellate(&self, memory: &Memory, group: &Group, patches: u32) -> Result<Batch, Error> {
-        let ring = self.registers.address([VGT_TF_MEMORY_BASE, vgt_tf_memory_base_hi::BASE_HI]);
-        let mut stored = (ring + u64::from(group.factors)..).step_by(4).map(|address| {
+        let mut stored = (self.factor_ring + u64::from(group.factors)..).step_by(4).map(|address| {
             let found = memory.find(address).and_then(|(region, at)| region.load(at, at, 4));
             found.unwrap_or(Word::UNDEFINED)
         });

@@ -7,6 +7,7 @@ use wavesmith_isa::{Feature, Target};
 use super::geometry::{INTERLEAVED_LANES, LANES, RING_UNIT};
 use super::hull::OFF_CHIP_BYTES;
 use super::inputs::MAX_GROUP_LANES;
+use crate::check::rings::Contents;
 use crate::launch::pal::Slot;
 use crate::memory::Memory;
 use crate::resource::{BoundsCheck, Buffer, Swizzle};
@@ -18,6 +19,7 @@ const OFF_CHIP_BLOCKS: u32 = 2;
 /// Their addresses. There are none for a driver's own rings, whose contents are always defined.
 #[derive(Debug, Default)]
 pub(super) struct Rings {
+    /// It stands for `VGT_TF_MEMORY_BASE`, which on GFX8 cannot hold the emulator's addresses.
     pub factors: Option<u64>,
     pub off_chip: Option<u64>,
     pub es_to_gs: Option<u64>,
@@ -33,14 +35,16 @@ impl Rings {
         table: &mut Vec<(Slot, Buffer)>,
     ) -> Rings {
         let mut rings = Rings::default();
-        let mut allocate = |bytes: u32| Buffer {
-            bounds_check: BoundsCheck::Disabled,
-            ..Buffer::raw(memory.allocate_undefined(bytes as usize), bytes)
+        let mut allocate = |bytes: u32, contents| {
+            let address = memory.allocate_undefined(bytes as usize);
+            memory.rings.add(address, bytes, contents);
+            Buffer { bounds_check: BoundsCheck::Disabled, ..Buffer::raw(address, bytes) }
         };
         if registers.is_set(HS_EN) {
-            let (factors, off_chip) =
-                (allocate(4 * FACTOR_DWORDS), allocate(OFF_CHIP_BLOCKS * OFF_CHIP_BYTES));
-            registers.set_address([VGT_TF_MEMORY_BASE, vgt_tf_memory_base_hi::BASE_HI], factors.address);
+            let (factors, off_chip) = (
+                allocate(4 * FACTOR_DWORDS, Contents::Factors),
+                allocate(OFF_CHIP_BLOCKS * OFF_CHIP_BYTES, Contents::Patches),
+            );
             registers.set(vgt_tf_ring_size::SIZE, FACTOR_DWORDS);
             registers.set(vgt_hs_offchip_param::OFFCHIP_BUFFERING, OFF_CHIP_BLOCKS - 1);
             table.extend([(Slot::TessellationFactors, factors), (Slot::OffChip, off_chip)]);
@@ -56,7 +60,7 @@ impl Rings {
         let mut ring = |[ring_size, item_size]: [Field; 2]| {
             let units = registers.get(item_size).min(1 << 15) * (MAX_GROUP_LANES / LANES) as u32 + 1;
             registers.set(ring_size, units);
-            allocate(units * RING_UNIT)
+            allocate(units * RING_UNIT, Contents::Vertices)
         };
         let for_lanes = |ring, records| Buffer {
             swizzle: Some(Swizzle { element_bytes: 4, records }),

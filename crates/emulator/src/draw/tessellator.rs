@@ -238,3 +238,111 @@ impl Mesh {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::Domain::*;
+    use super::Spacing::*;
+    use super::*;
+
+    const LEVELS: [f32; 9] = [0.5, 1.0, 1.001, 2.0, 2.5, 3.0, 6.25, 17.0, 99.0];
+
+    fn subdivide(domain: Domain, spacing: Spacing, output: Output, levels: &[f32]) -> Mesh {
+        Tessellator { domain, spacing, output }.subdivide(levels).unwrap()
+    }
+
+    /// Each spacing of both domains, with mixes of the levels.
+    fn patches() -> impl Iterator<Item = (Domain, Spacing, Vec<f32>)> {
+        let kinds =
+            [Triangles, Quads].map(|domain| [Equal, FractionalOdd, FractionalEven].map(|it| (domain, it)));
+        kinds.into_iter().flatten().flat_map(|(domain, spacing)| {
+            (0..LEVELS.len().pow(2)).map(move |mix| {
+                let level = |index| LEVELS[(mix + index * (mix / LEVELS.len())) % LEVELS.len()];
+                (domain, spacing, (0..domain.factors()).map(level).collect())
+            })
+        })
+    }
+
+    #[test]
+    fn levels_are_clamped_and_rounded_up() {
+        let segments = |spacing: Spacing| LEVELS.map(|level| spacing.divide(level).len() - 1);
+        assert_eq!(segments(Equal), [1, 1, 2, 2, 3, 3, 7, 17, 64]);
+        assert_eq!(segments(FractionalOdd), [1, 1, 3, 3, 3, 3, 7, 17, 63]);
+        assert_eq!(segments(FractionalEven), [2, 2, 2, 2, 4, 4, 8, 18, 64]);
+    }
+
+    #[test]
+    fn a_fractional_edge_has_two_short_segments_that_grow() {
+        for (spacing, whole) in [(FractionalOdd, 5.0), (FractionalEven, 6.0)] {
+            let mut shortest = 0;
+            for step in 1..8 {
+                let stops = spacing.divide(whole + step as f32 / 4.0);
+                let mut lengths: Vec<u32> = stops.windows(2).map(|ends| ends[1] - ends[0]).collect();
+                assert!(lengths.iter().eq(lengths.iter().rev()));
+                lengths.sort();
+                assert!(shortest < lengths[0] && lengths[0] == lengths[1] && lengths[1] + 2 < lengths[2]);
+                assert!(lengths[lengths.len() - 1] - lengths[2] <= 2, "{lengths:?}");
+                shortest = lengths[0];
+            }
+        }
+    }
+
+    #[test]
+    fn triangles_cover_the_domain_once_and_meet_edge_to_edge() {
+        for (domain, spacing, levels) in patches() {
+            let mesh = subdivide(domain, spacing, Output::Clockwise, &levels);
+            let (mut total, mut edges) = (0.0, HashSet::new());
+            for corners in mesh.indices.chunks(3) {
+                let [a, b, c] = [0, 1, 2].map(|index| mesh.points[corners[index] as usize].map(f64::from));
+                let area = ((b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])) / 2.0;
+                assert!(area >= 0.0, "{domain:?} {spacing:?} {levels:?}: {a:?} {b:?} {c:?}");
+                total += area;
+                assert!((0..3).all(|index| edges.insert((corners[index], corners[(index + 1) % 3]))));
+            }
+            assert_eq!(total, if domain == Quads { 1.0 } else { 0.5 }, "{spacing:?} {levels:?}");
+            let open = edges.iter().filter(|&&(from, to)| !edges.contains(&(to, from))).count();
+            let outer = levels[..domain.outer_factors()].iter().map(|&level| spacing.divide(level).len() - 1);
+            assert_eq!(open, outer.sum(), "{domain:?} {spacing:?} {levels:?}");
+        }
+    }
+
+    #[test]
+    fn each_outer_level_divides_its_own_edge() {
+        let on =
+            |mesh: &Mesh, test: fn(f32, f32) -> bool| mesh.points.iter().filter(|p| test(p[0], p[1])).count();
+        let quad = subdivide(Quads, Equal, Output::Points, &[2.0, 3.0, 4.0, 5.0, 7.0, 2.0]);
+        let edges = [|u, _| u == 0.0, |_, v| v == 0.0, |u, _| u == 1.0, |_, v| v == 1.0];
+        assert_eq!(edges.map(|edge| on(&quad, edge)), [3, 4, 5, 6]);
+        assert_eq!(on(&quad, |u, v| v == 0.5 && u > 0.0 && u < 1.0), 6);
+        let triangle = subdivide(Triangles, Equal, Output::Points, &[2.0, 3.0, 4.0, 5.0]);
+        let edges = [|u, _| u == 0.0, |_, v| v == 0.0, |u, v| u + v == 1.0];
+        assert_eq!(edges.map(|edge| on(&triangle, edge)), [3, 4, 5]);
+        assert_eq!(triangle.indices.len(), 9 + 9 + 3);
+    }
+
+    #[test]
+    fn primitives_are_as_many_as_the_rules_give() {
+        let count = |domain, spacing, levels: &[f32]| {
+            subdivide(domain, spacing, Output::CounterClockwise, levels).indices.len() / 3
+        };
+        assert_eq!([1.0, 2.0, 3.0, 4.0].map(|level| count(Triangles, Equal, &[level; 4])), [1, 6, 13, 24]);
+        assert_eq!([1.0, 2.0, 64.0].map(|level| count(Quads, Equal, &[level; 6])), [2, 8, 8192]);
+        // An inner level of 1 counts as a little more.
+        assert_eq!(count(Triangles, Equal, &[2.0, 1.0, 1.0, 1.0]), 4);
+        assert_eq!(count(Triangles, FractionalOdd, &[3.0, 1.0, 1.0, f32::NAN]), 9);
+        let lines = subdivide(Isolines, FractionalEven, Output::Lines, &[2.5, 3.0]);
+        assert_eq!((lines.points.len(), lines.indices.len() / 2), (15, 12));
+        assert!(lines.points.iter().all(|point| point[1] < 1.0));
+    }
+
+    #[test]
+    fn only_an_outer_level_discards() {
+        let tessellator = Tessellator { domain: Triangles, spacing: Equal, output: Output::Points };
+        for level in [0.0, -1.0, f32::NAN] {
+            assert!(tessellator.subdivide(&[1.0, 1.0, level, 1.0]).is_none());
+            assert!(tessellator.subdivide(&[1.0, 1.0, 1.0, level]).is_some());
+        }
+    }
+}

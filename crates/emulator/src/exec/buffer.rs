@@ -25,6 +25,7 @@ impl Machine<'_> {
         let transfer = Transfer::new(memory.access, inst.defs[0], inst.sources[3])?;
         if self.wave.exec() != 0 {
             let buffer = self.buffer_of(inst, memory.space)?;
+            self.memory.rings.check(self.target, buffer.address, op.request, inst.modifiers.cache.scope)?;
             let scalar_offset = self.scalar_address(inst.sources[2])? as u32;
             for lane in lanes(self.wave.exec()) {
                 let element = self.element(inst, &buffer, scalar_offset, lane)?;

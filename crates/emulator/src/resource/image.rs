@@ -329,6 +329,15 @@ impl Image {
                 },
                 has_levels: layout.pads_levels.get(words) != 0,
             },
+            // A linear image whose rows are longer than it is wide.
+            _ if depth == Field::ABSENT && layout.depth.get(words) > layout.width.get(words) => {
+                Storage::Padded {
+                    pitch: layout.depth.get(words) + 1,
+                    layers: 1,
+                    tile_rows: 1,
+                    has_levels: false,
+                }
+            }
             _ => Storage::Dense { further_levels: layout.max_mip.get(words).saturating_sub(last_level) },
         };
         let image = Image {

@@ -520,13 +520,14 @@ fn draw(target: Target, adjust: impl FnOnce(&mut Shaders)) -> Option<Result<(), 
     let inputs = Some(pal::PsInputs::from_bits(2));
     let registers = GraphicsRegisters {
         vgt_shader_stages_en: Some(pal::VgtShaderStagesEn {
+            es_stage_en: if shaders.is_ngg { 2 } else { 0 },
             primgen_en: shaders.is_ngg,
             primgen_passthru_en: true,
             primgen_passthru_no_msg: true,
             ..Default::default()
         }),
         vgt_gs_onchip_cntl: Some(pal::VgtGsOnchipCntl {
-            es_verts_per_subgroup: 1,
+            es_verts_per_subgroup: 32,
             gs_prims_per_subgroup: 1,
             gs_inst_prims_per_subgrp: 1,
         }),

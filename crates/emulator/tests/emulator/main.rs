@@ -5,5 +5,6 @@ mod draw;
 mod errata;
 mod ordering;
 mod resources;
+mod stages;
 mod strictness;
 mod workgroups;
