@@ -129,6 +129,8 @@ pub struct Report {
     pub spirv_traits: [u64; SPIRV_TRAITS.len()],
     spirv_opcodes: HashSet<String>,
     pipelines: u64,
+    /// Those that colour a pixel.
+    pub drawing: u64,
     pub pipeline_traits: [u64; PIPELINE_TRAITS.len()],
 }
 
@@ -170,7 +172,8 @@ impl Report {
                         self.pixel_shaders += u64::from(case.is_pixel());
                         self.add_operations(case);
                     }
-                    Program::Pipeline(_) => {
+                    Program::Pipeline(case) => {
+                        self.drawing += u64::from(case.draws());
                         self.pipelines += 1;
                         spirv
                             .for_each(|text| count_traits(&mut self.pipeline_traits, &PIPELINE_TRAITS, text));
@@ -252,7 +255,8 @@ impl fmt::Display for Report {
         }
         if self.pipelines > 0 {
             let traits = shares(&self.pipeline_traits, &PIPELINE_TRAITS, self.pipelines);
-            writeln!(f, "{}% spill; of the pipelines, {traits}", 100 * self.spilling / self.pipelines)?;
+            let [spilling, drawing] = [self.spilling, self.drawing].map(|count| 100 * count / self.pipelines);
+            writeln!(f, "{spilling}% spill, {drawing}% colour a pixel; they have {traits}")?;
         }
         if !self.ir_sizes.is_empty() {
             self.describe_functions(f)?;

@@ -266,6 +266,12 @@ impl PipelineCase {
         self.pipeline.shaders.iter().map(|it| (it.stage.extension(), spirv::write(&self.pipeline, it)))
     }
 
+    /// Whether its draw must colour a pixel, and so shows what the stages passed on.
+    pub fn draws(&self) -> bool {
+        model::results(self)
+            .is_ok_and(|results| results.sums[COUNTERS as usize..].iter().any(|&sum| sum != 0))
+    }
+
     /// The words of the buffer that shaders read, and the push constants.
     fn data(&self) -> [Vec<u32>; 2] {
         let mut rng = fastrand::Rng::with_seed(self.setup.data.into());

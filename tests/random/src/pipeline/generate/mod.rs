@@ -39,7 +39,7 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> PipelineCase 
         author.vertex_stages();
     }
     author.add_shader(Stage::Fragment, 1, 0);
-    author.pipeline.state.cull = [author.one_in(6), author.one_in(3)];
+    author.pipeline.state.cull = author.pick(&[[false; 2], [false; 2], [false, true], [true, false]]);
     for index in 0..author.pipeline.shaders.len() {
         author.declare(index);
         author.write_body(index);

@@ -140,9 +140,12 @@ impl Coder<'_> {
         let dwords: u32 = outputs.map(|it| it.scalars() * it.number.dwords()).sum();
         let limit = GEOMETRY_VERTICES.min(GEOMETRY_DWORDS / dwords);
         let allowed = limit.min(self.author.pick(&[4, 12, 40]));
-        (self.vertices_left, self.may_return) = (allowed, true);
+        // Most shaders end with a whole primitive.
+        let reserved = if self.author.one_in(8) { 0 } else { self.shader.corners.min(allowed) };
+        (self.vertices_left, self.may_return) = (allowed - reserved, true);
         let mut code = self.block(5);
-        if !self.author.one_in(8) {
+        self.vertices_left += reserved;
+        if reserved > 0 {
             code.extend(self.strip());
         }
         let needed = (allowed - self.vertices_left).max(1);
@@ -153,7 +156,7 @@ impl Coder<'_> {
 
     /// Some vertices, in a loop or one after another, and perhaps the end of their strip.
     pub(super) fn strip(&mut self) -> Vec<Statement> {
-        let count = (self.shader.corners + self.below(3)).saturating_sub(self.below(2)).max(1);
+        let count = (self.shader.corners + self.below(3)).saturating_sub(self.below(4) / 3).max(1);
         let count = count.min(self.vertices_left / self.repeats);
         // No vertex is emitted between the outputs of another.
         let left = std::mem::take(&mut self.vertices_left) - count * self.repeats;
