@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::Result;
 
 use super::spirv::BINDINGS;
-use super::{Call, PipelineCase, SIDE, Topology, model};
+use super::{Call, LAYERS, PipelineCase, SIDE, Topology, model};
 use crate::spirv::declarations::list;
 
 const STAGES: [&str; 7] =
@@ -68,7 +68,13 @@ impl PipelineCase {
         for (name, words) in buffers {
             writeln!(text, "BUFFER {name} DATA_TYPE uint32 DATA {} END", list(words))?;
         }
-        writeln!(text, "BUFFER picture FORMAT R32_UINT\n{pipeline}  FRAMEBUFFER_SIZE {SIDE} {SIDE}")?;
+        writeln!(
+            text,
+            "IMAGE picture FORMAT R32_UINT DIM_2D_ARRAY WIDTH {SIDE} HEIGHT {SIDE} LAYERS {LAYERS}"
+        )?;
+        writeln!(text, "{pipeline}  FRAMEBUFFER_SIZE {SIDE} {SIDE}")?;
+        (0..LAYERS)
+            .try_for_each(|index| writeln!(text, "  VIEWPORT 0 0 SIZE {SIDE} {SIDE} INDEX {index}"))?;
         for (field, number) in [
             ("cullMode", u8::from(state.cull[0]) + 2 * u8::from(state.cull[1])),
             ("provokingVertexMode", state.last_vertex_provokes.into()),

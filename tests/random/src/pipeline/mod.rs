@@ -6,6 +6,7 @@
 
 mod amber;
 mod generate;
+mod listing;
 mod model;
 mod run;
 mod shrink;
@@ -24,6 +25,8 @@ use crate::case::SETUP_PREFIX;
 
 /// The pixels of a row, and the rows.
 const SIDE: u32 = 16;
+/// The layers of the picture, and the viewports, which are all alike.
+const LAYERS: u32 = 4;
 /// The steps of a position in one pixel.
 const SUBPIXELS: u32 = 4;
 /// The results are these counters, and then the sum of each pixel's colours.
@@ -82,6 +85,10 @@ stored! {
         Varying { location: u32, component: u32, interpolation: Interpolation },
         Position,
         PointSize,
+        ClipDistances,
+        CullDistances,
+        Layer,
+        Viewport,
         OuterLevels,
         InnerLevels,
         PrimitiveId,
@@ -98,9 +105,10 @@ stored! {
     #[derive(Copy)]
     enum Rate { Vertex, Primitive, Group }
 
-    /// How a variable holds a word. `Clip` is a float that goes from -1 to 1 in the steps of a position.
+    /// How a variable holds a word. `Clip` is a float that goes from -1 to 1 in the steps of a position, and
+    /// `Index` is an integer below `LAYERS`.
     #[derive(Copy)]
-    enum Number { Bool, U16, U32, U64, F16, F32, F64, Clip }
+    enum Number { Bool, Index, U16, U32, U64, F16, F32, F64, Clip }
 
     enum Statement {
         Assign(u32, Expression),
@@ -202,6 +210,7 @@ impl Number {
     fn mask(self) -> u32 {
         match self {
             Number::Bool => 1,
+            Number::Index => LAYERS - 1,
             Number::Clip => 0x7f,
             Number::F16 => 0x3ff,
             Number::U16 | Number::F32 => 0xffff,
@@ -282,6 +291,7 @@ impl PipelineCase {
 impl fmt::Display for PipelineCase {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = serde_json::to_string(&self.pipeline).map_err(|_| fmt::Error)?;
+        self.pipeline.to_string().lines().try_for_each(|line| writeln!(f, "; {line}"))?;
         writeln!(f, "{SETUP_PREFIX} {}\n{text}", self.setup)
     }
 }

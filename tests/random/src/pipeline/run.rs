@@ -11,7 +11,7 @@ use wavesmith_test_support::{assemble, bind, set_patch_size};
 
 use super::model::{self, Results};
 use super::spirv::BINDINGS;
-use super::{COUNTERS, Call, PipelineCase, RESTART, SIDE, Topology};
+use super::{COUNTERS, Call, LAYERS, PipelineCase, RESTART, SIDE, Topology};
 use crate::check::TIGHT_LIMITS;
 use crate::{Checker, Compiled, Failure, Optimization, Outcome};
 
@@ -110,7 +110,7 @@ impl PipelineCase {
         let mut device = Device::new(Options { wave_order, undefined, ..Options::default() });
         let bytes = |words: Vec<u32>| words.into_iter().flat_map(u32::to_le_bytes).collect::<Vec<_>>();
         let ([noise, pushed], zeros) = (self.data().map(bytes), |words: u32| vec![0; 4 * words as usize]);
-        let [sums, noise, picture] = [zeros(COUNTERS + pixels), noise, zeros(pixels)]
+        let [sums, noise, picture] = [zeros(COUNTERS + pixels), noise, zeros(LAYERS * pixels)]
             .map(|it| (device.memory.allocate(&it), it.len()));
 
         let mut draw = Draw::new(draw::Topology::Triangles, 0, [SIDE; 2]);
@@ -133,8 +133,12 @@ impl PipelineCase {
         if state.last_vertex_provokes {
             draw.provoking_vertex = draw::ProvokingVertex::Last;
         }
+        draw.viewports = draw.viewports.repeat(LAYERS as usize);
+        draw.scissors.resize(LAYERS as usize, [0..SIDE, 0..SIDE]);
+        draw.depth_limits.clear();
         draw.cull = state.cull;
-        let image = Image::new(Dimension::D2, Format::uniform(1, 32, Number::Uint), [SIDE, SIDE, 1]);
+        let image =
+            Image::new(Dimension::D2Array, Format::uniform(1, 32, Number::Uint), [SIDE, SIDE, LAYERS]);
         draw.color_targets = vec![Some(Image { address: picture.0, ..image }.into())];
         let program = device.load(output.elf())?;
         device.draw(&program, &draw)?;

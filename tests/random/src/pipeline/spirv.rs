@@ -27,7 +27,7 @@ impl Number {
         match self {
             Number::Bool => Class::BOOL,
             Number::U16 => Class::Int(Type::B16),
-            Number::U32 => WORD,
+            Number::Index | Number::U32 => WORD,
             Number::U64 => Class::Int(Type::B64),
             Number::F16 => Class::Float(Type::B16),
             Number::F32 | Number::Clip => FLOAT,
@@ -84,7 +84,9 @@ fn capabilities(pipeline: &Pipeline, shader: &Shader) -> Vec<&'static str> {
             Number::F16 => &["Float16", "StorageInputOutput16"],
             Number::U64 => &["Int64"],
             Number::F64 => &["Float64"],
-            Number::Bool | Number::U32 | Number::F32 | Number::Clip => &[],
+            Number::Index => &["MultiViewport", "ShaderLayer", "ShaderViewportIndex"],
+            Number::Clip => &["ClipDistance", "CullDistance"],
+            Number::Bool | Number::U32 | Number::F32 => &[],
         });
     }
     names.sort_unstable();
@@ -178,6 +180,10 @@ impl Writer<'_> {
             }
             Role::Position => built_in("Position"),
             Role::PointSize => built_in("PointSize"),
+            Role::ClipDistances => built_in("ClipDistance"),
+            Role::CullDistances => built_in("CullDistance"),
+            Role::Layer => built_in("Layer"),
+            Role::Viewport => built_in("ViewportIndex"),
             Role::OuterLevels => built_in("TessLevelOuter"),
             Role::InnerLevels => built_in("TessLevelInner"),
             Role::PrimitiveId => built_in("PrimitiveId"),
@@ -332,7 +338,7 @@ impl Writer<'_> {
         let class = number.class();
         match number {
             Number::Bool => self.is_true(word),
-            Number::U32 => word,
+            Number::Index | Number::U32 => word,
             Number::U16 => self.emit(class, "UConvert", &[word]),
             Number::U64 => {
                 let operands =
@@ -354,7 +360,7 @@ impl Writer<'_> {
                 let operands = [value, self.word(1), self.word(0)];
                 self.emit(WORD, "Select", &operands)
             }
-            Number::U32 => value,
+            Number::Index | Number::U32 => value,
             Number::U16 => self.emit(WORD, "UConvert", &[value]),
             Number::U64 => {
                 // The inverse of `SPREAD`, and a high half that is not zero if the value was damaged.

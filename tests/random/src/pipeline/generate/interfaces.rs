@@ -10,7 +10,7 @@ const LOCATIONS: u32 = 26;
 pub const KEY: Role = Role::Varying { location: 28, component: 0, interpolation: Interpolation::Flat };
 pub const COLOR: Role = Role::Varying { location: 0, component: 0, interpolation: Interpolation::Smooth };
 /// What Vulkan's least limit leaves for the varyings of a mesh, in locations.
-const MESH_LOCATIONS: u32 = 1200;
+const MESH_LOCATIONS: u32 = 800;
 
 /// What a stage writes to a variable.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,8 +34,11 @@ impl Author {
         for (id, variable) in self.pipeline.variables.clone().into_iter().enumerate() {
             let is_visible = match variable.role {
                 Role::Varying { .. } => variable.role == KEY || !self.one_in(6),
-                Role::Position | Role::PointSize => stage != Stage::Fragment,
+                Role::Position | Role::PointSize | Role::ClipDistances | Role::CullDistances => {
+                    stage != Stage::Fragment
+                }
                 Role::OuterLevels | Role::PrimitiveId | Role::Payload => true,
+                Role::Layer | Role::Viewport => self.rng.bool(),
                 Role::InnerLevels | Role::Indices | Role::Cull | Role::Workgroup => false,
             };
             if is_visible && self.pipeline.previous(stage).is_some_and(|it| it.stage == variable.owner) {
@@ -62,6 +65,26 @@ impl Author {
         }
         if is_last && shader.corners == 1 {
             self.add(vertex(Role::PointSize, Number::F32, 1), Plan::Constant(1));
+        }
+        // The model clips only points.
+        for (role, is_possible) in
+            [(Role::ClipDistances, !is_last || shader.corners == 1), (Role::CullDistances, true)]
+        {
+            if is_possible && !matches!(stage, Stage::Task | Stage::Fragment) && self.one_in(5) {
+                let elements = Some(self.size(4));
+                self.add(Variable { elements, ..vertex(role, Number::Clip, 1) }, Plan::Computed);
+            }
+        }
+        for role in [Role::Layer, Role::Viewport] {
+            if is_last && self.one_in(5) {
+                // All vertices of a primitive must agree.
+                let rate = if stage == Stage::Mesh { Rate::Primitive } else { Rate::Vertex };
+                let may_vary = stage == Stage::Mesh || shader.corners == 1;
+                self.add(
+                    scalar(role, rate, Number::Index),
+                    if may_vary { Plan::Computed } else { Plan::Constant(2) },
+                );
+            }
         }
         if next == Some(Stage::Geometry) && self.inputs_may_turn() {
             self.add(vertex(KEY, Number::U32, 1), Plan::Special);

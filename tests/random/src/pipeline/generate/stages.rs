@@ -83,8 +83,13 @@ impl Coder<'_> {
                 [12, 22].map(|shift| part(shift, range))
             }
         };
-        let scattered = Expression::Noise(Box::new(word.clone().with(ShiftRight, 3))).mix(word).mix(0);
-        vec![Assign(local, scattered), Store(place, vec![x, y, Constant(steps * 3 / 4), Constant(steps)])]
+        let scattered =
+            Expression::Noise(Box::new(Local(local).with(ShiftRight, 3))).mix(Local(local)).mix(0);
+        vec![
+            Assign(local, word),
+            Assign(local, scattered),
+            Store(place, vec![x, y, Constant(steps * 3 / 4), Constant(steps)]),
+        ]
     }
 
     /// All outputs of a vertex or a primitive, and then some again.

@@ -7,7 +7,10 @@ use anyhow::{Context, Result, ensure};
 
 use self::invocations::{Inputs, Item};
 use self::primitives::{Primitive, assemble, cover, tessellate};
-use super::{COUNTERS, Call, Pipeline, PipelineCase, RESTART, Role, SIDE, Shader, Source, Stage, Topology};
+use super::{
+    COUNTERS, Call, LAYERS, Pipeline, PipelineCase, RESTART, Role, SIDE, SUBPIXELS, Shader, Source, Stage,
+    Topology,
+};
 
 /// Bounds the work on a shrunk pipeline.
 const MAX_MESHES: u32 = 8;
@@ -15,7 +18,7 @@ const MAX_MESHES: u32 = 8;
 pub struct Results {
     /// The counters, and then the sum of each pixel's colours.
     pub sums: Vec<u32>,
-    /// The last colour of each pixel. The primitives of a patch come in no defined order, so it has none.
+    /// The last colour of each pixel in each layer. The primitives of a patch come in no defined order, so it has none.
     pub picture: Option<Vec<u32>>,
 }
 
@@ -28,7 +31,7 @@ struct Model<'a> {
 
 pub fn results(case: &PipelineCase) -> Result<Results> {
     let (pipeline, [noise, pushed], pixels) = (&case.pipeline, case.data(), (SIDE * SIDE) as usize);
-    let picture = pipeline.state.tessellator.is_none().then(|| vec![0; pixels]);
+    let picture = pipeline.state.tessellator.is_none().then(|| vec![0; LAYERS as usize * pixels]);
     let results = Results { sums: vec![0; COUNTERS as usize + pixels], picture };
     let mut model = Model { pipeline, noise, pushed, results };
     match &pipeline.call {
@@ -140,30 +143,54 @@ impl<'a> Model<'a> {
         Ok(())
     }
 
+    /// Whether a distance is negative in all its vertices.
+    fn is_outside(&self, primitive: &Primitive<Item>, last: Stage) -> Result<bool> {
+        let mut is_outside = false;
+        for id in [Role::ClipDistances, Role::CullDistances]
+            .into_iter()
+            .filter_map(|it| self.pipeline.find(last, it))
+        {
+            for plane in 0..self.pipeline.variables[id].scalars() {
+                let distances = primitive.try_map(|vertex| vertex.read(Some(id), plane))?.vertices;
+                is_outside |= distances.iter().all(|&distance| distance < SIDE * SUBPIXELS / 2);
+            }
+        }
+        Ok(is_outside)
+    }
+
     /// A primitive's pixels all have the same colour.
     fn rasterize(&mut self, primitive: &Primitive<Item>, whole: Item, id: u32) -> Result<()> {
         let (pipeline, shader) = (self.pipeline, self.shader(Stage::Fragment)?);
         let last = pipeline.previous(Stage::Fragment).context("no stage makes vertices")?.stage;
         let corners = primitive.try_map(|vertex| {
             let [x, y, z, w] = words(vertex, pipeline.find(last, Role::Position))?;
-            let is_plain = w == SIDE * super::SUBPIXELS && (w / 2..w).contains(&z);
+            let is_plain = w == SIDE * SUBPIXELS && (w / 2..w).contains(&z);
             let is_small =
                 primitive.vertices.len() > 1 || vertex.read(pipeline.find(last, Role::PointSize), 0)? == 1;
             ensure!(is_plain && is_small, "the model lacks perspective, clipping and large points");
             Ok([x, y])
         })?;
+        if self.is_outside(primitive, last)? {
+            return Ok(());
+        }
         let (is_front, pixels) = cover(&corners.vertices)?;
         if pixels.is_empty() || primitive.vertices.len() == 3 && pipeline.state.cull[usize::from(!is_front)] {
             return Ok(());
         }
         let provoking =
             &primitive.vertices[if pipeline.state.last_vertex_provokes { primitive.last } else { 0 }];
+        let layer = pipeline.find(last, Role::Layer);
+        let layer =
+            layer.map_or(Ok(0), |_| if last == Stage::Mesh { &whole } else { provoking }.read(layer, 0))?;
         let sources = vec![(Source::Primitive, id), (Source::IsFront, is_front.into())];
         let outputs = self.run(shader, &Inputs { vertices: vec![provoking.clone()], whole, sources })?;
         let color = Item(outputs.cells, 0).read(shader.variables.last().copied(), 0)?;
         for pixel in pixels {
             self.add(COUNTERS + pixel, color);
-            self.results.picture.iter_mut().for_each(|picture| picture[pixel as usize] = color);
+            self.results
+                .picture
+                .iter_mut()
+                .for_each(|picture| picture[(layer * SIDE * SIDE + pixel) as usize] = color);
         }
         Ok(())
     }
