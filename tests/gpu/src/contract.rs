@@ -12,8 +12,9 @@ const DISPATCH: &[(Field, u32)] = &[
 ];
 
 const DRAW: &[(Field, u32)] = &[
-    (vgt_shader_stages_en::GS_FAST_LAUNCH, 0),
     (vgt_strmout_config::USE_RAST_STREAM_MASK, 0),
+    (vgt_draw_payload_cntl::EN_REG_RT_INDEX, 0),
+    (vgt_draw_payload_cntl::EN_DRAW_VP, 0),
     (pa_stereo_cntl::STEREO_MODE, 1),
     (vgt_draw_initiator::USE_OPAQUE, 0),
     (vgt_multi_prim_ib_reset_en::MATCH_ALL_BITS, 0),

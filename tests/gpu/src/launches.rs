@@ -1,9 +1,12 @@
 //! The packets that draw and dispatch.
 
+use std::sync::LazyLock;
+
 use anyhow::{Result, bail, ensure};
 use wavesmith_emulator::Options;
 use wavesmith_emulator::draw::Draw;
 use wavesmith_emulator::resource::Buffer;
+use wavesmith_isa::Feature;
 use wavesmith_isa::registers::*;
 
 use crate::packet::{Opcode, Packet, address, bits};
@@ -12,13 +15,23 @@ use crate::{contract, state};
 
 /// The values of `SOURCE_SELECT`.
 const INDICES_FROM_MEMORY: u32 = 0;
-const COUNTED_INDICES: u32 = 2;
+pub const COUNTED_INDICES: u32 = 2;
 /// By `INDEX_TYPE`.
 const INDEX_BYTES: [usize; 3] = [2, 4, 1];
 
+/// In a mesh shader of one wave, ACO does not wait for the stores to the attribute ring.
+static MESH_ERRATA: LazyLock<Vec<Feature>> =
+    LazyLock::new(|| [Options::for_aco().tolerate, &[Feature::AttributeRingHazard]].concat());
+
 impl Processor<'_> {
-    fn choose_strictness(&mut self) {
-        let options = if self.substitute.is_some() { Options::default() } else { Options::for_aco() };
+    pub fn choose_strictness(&mut self) {
+        let options = match self.substitute {
+            Some(_) => Options::default(),
+            None if self.registers.is_set(vgt_shader_stages_en::GS_FAST_LAUNCH) => {
+                Options { tolerate: &MESH_ERRATA, ..Options::for_aco() }
+            }
+            None => Options::for_aco(),
+        };
         self.device.options =
             Options { conformant_truncation: self.device.options.conformant_truncation, ..options };
     }
@@ -50,6 +63,9 @@ impl Processor<'_> {
 
     /// The index buffer is its address, and how many indices it holds.
     pub fn draw(&mut self, count: u32, index_buffer: (u64, u32), initiator: u32) -> Result<()> {
+        if self.registers.is_set(vgt_shader_stages_en::GS_FAST_LAUNCH) {
+            return self.draw_mesh(self.flattened_grid(count)?, initiator);
+        }
         self.registers.set(VGT_DRAW_INITIATOR, initiator);
         contract::check_draw(&self.registers)?;
         let indices = match self.registers.get(vgt_draw_initiator::SOURCE_SELECT) {
@@ -59,6 +75,11 @@ impl Processor<'_> {
         };
         let instances = self.registers.get(VGT_NUM_INSTANCES);
         let draw = Draw { indices, instances: 0..instances, ..state::read(self.target, &self.registers)? };
+        self.launch(draw)
+    }
+
+    /// Runs the driver's shaders, or their substitute.
+    pub fn launch(&mut self, draw: Draw) -> Result<()> {
         self.choose_strictness();
         let Some(substitute) = &mut self.substitute else {
             self.device.draw_registers(self.target, &self.registers, &draw)?;
@@ -69,7 +90,7 @@ impl Processor<'_> {
         let generation = self.target.generation();
         let draw = Draw {
             base_vertex: substitute.base_vertex,
-            instances: substitute.base_instance..substitute.base_instance + instances,
+            instances: substitute.base_instance..substitute.base_instance + draw.instances.end,
             draw_index: substitute.draw_index,
             view_index: substitute.view_index(),
             feedback: substitute.feedback,

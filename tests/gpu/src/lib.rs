@@ -9,6 +9,7 @@
 mod addresses;
 mod contract;
 mod launches;
+mod mesh;
 mod packet;
 mod preload;
 mod processor;

@@ -72,6 +72,8 @@ pub struct Processor<'a> {
     pub argument_base: u64,
     /// For indirect draws: the address of the indices, and their number.
     pub index_buffer: (u64, u32),
+    /// The control buffer of the task rings.
+    pub task_control: Option<u64>,
 }
 
 impl<'a> Processor<'a> {
@@ -89,6 +91,7 @@ impl<'a> Processor<'a> {
             substitute,
             argument_base: 0,
             index_buffer: (0, 0),
+            task_control: None,
         }
     }
 
@@ -121,6 +124,9 @@ impl<'a> Processor<'a> {
             | UpdateDbSummarizerTimeout
             | IndirectBuffer
             | CondExec
+            | DispatchTaskmeshGfx
+            | DispatchTaskmeshDirectAce
+            | DispatchTaskmeshIndirectMultiAce
             | WaitRegMem => {}
             ClearState => self.clear_state(),
             SetContextReg | SetShReg | SetShRegIndex | SetUconfigReg | SetUconfigRegIndex => {
@@ -167,6 +173,13 @@ impl<'a> Processor<'a> {
             }
             DrawIndirect | DrawIndexIndirect | DrawIndirectMulti | DrawIndexIndirectMulti => {
                 self.draw_indirect(packet)?
+            }
+            DispatchMeshDirect => {
+                packet.words().and_then(|[x, y, z, initiator]| self.draw_mesh([x, y, z], initiator))?
+            }
+            DispatchMeshIndirectMulti => self.draw_mesh_indirect(packet)?,
+            DispatchTaskStateInit => {
+                self.task_control = Some(packet.words().map(|[low, high]| address(low, high))?)
             }
             WriteData => self.write_data(packet)?,
             StrmoutBufferUpdate => self.update_feedback_buffer(packet)?,

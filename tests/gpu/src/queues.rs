@@ -1,6 +1,7 @@
 //! Walks the streams of packets of one submit. A gang has two, on the graphics and on a compute queue.
 //!
-//! Each queue has its own registers, and runs until it must wait for the other.
+//! Each queue has its own registers, and runs until it must wait for the other. The two packets that draw with a task
+//! shader wait for each other.
 
 use std::mem::swap;
 
@@ -27,11 +28,13 @@ struct Queue<'a> {
     registers: RegisterFile,
 }
 
-impl Queue<'_> {
-    /// The packet at which it has stopped.
-    fn waiting(&self) -> Result<Option<Packet<'_>>> {
-        self.frames.last().map(|frame| Packet::take(&mut &frame.words[frame.done..])).transpose()
-    }
+/// The packet at which a queue has stopped.
+fn waiting(frames: &[Frame]) -> Result<Option<Packet<'_>>> {
+    frames.last().map(|frame| Packet::take(&mut &frame.words[frame.done..])).transpose()
+}
+
+fn starts_tasks(packet: Packet) -> bool {
+    matches!(packet.opcode, Opcode::DispatchTaskmeshDirectAce | Opcode::DispatchTaskmeshIndirectMultiAce)
 }
 
 impl Processor<'_> {
@@ -46,9 +49,25 @@ impl Processor<'_> {
                 has_moved |= self.advance(queue)?;
                 swap(&mut self.registers, &mut queue.registers);
             }
-            match (queues[0].waiting()?, queues[1].waiting()?) {
+            let [graphics, compute] = &mut queues;
+            match (waiting(&graphics.frames)?, waiting(&compute.frames)?) {
                 (None, None) => return Ok(()),
+                (Some(first), Some(second))
+                    if first.opcode == Opcode::DispatchTaskmeshGfx && starts_tasks(second) =>
+                {
+                    swap(&mut self.registers, &mut graphics.registers);
+                    let drawn = self.draw_tasks(first, second, &mut compute.registers);
+                    drawn.with_context(|| format!("{:?}", second.opcode))?;
+                    swap(&mut self.registers, &mut graphics.registers);
+                    let sizes = [first, second].map(|packet| 1 + packet.body.len());
+                    for (queue, size) in queues.iter_mut().zip(sizes) {
+                        queue.frames.last_mut().into_iter().for_each(|frame| frame.done += size);
+                    }
+                }
                 _ if has_moved => {}
+                (Some(packet), _) | (_, Some(packet)) if packet.opcode != Opcode::WaitRegMem => {
+                    bail!("{:?}: the other queue has no packet to match it", packet.opcode)
+                }
                 (Some(packet), _) | (_, Some(packet)) => {
                     let awaited = packet.words().map(|[_, _, _, reference]| reference)?;
                     bail!("{:?}: nothing is left that could end the wait for {awaited:#x}", packet.opcode)
@@ -92,6 +111,9 @@ impl Processor<'_> {
                     }
                 }
                 Opcode::WaitRegMem if !self.ends_wait(packet).context("WaitRegMem")? => return Ok(has_moved),
+                opcode if opcode == Opcode::DispatchTaskmeshGfx || starts_tasks(packet) => {
+                    return Ok(has_moved);
+                }
                 opcode => self.execute(packet).with_context(|| format!("{opcode:?}"))?,
             }
             frame.done = frame.words.len() - rest.len();

@@ -39,8 +39,9 @@ pub fn read(target: Target, registers: &RegisterFile) -> Result<Draw> {
     };
     let is_ngg =
         registers.is_set(vgt_shader_stages_en::PRIMGEN_EN) || !target.has_feature(Feature::LegacyVertexStage);
-    let keeps_primitives = !registers.is_set(vgt_shader_stages_en::GS_EN)
-        && !matches!(topology, Topology::Rectangles | Topology::Patches(_));
+    let keeps_primitives =
+        registers.either([vgt_shader_stages_en::GS_EN, vgt_shader_stages_en::GS_FAST_LAUNCH]) == 0
+            && !matches!(topology, Topology::Rectangles | Topology::Patches(_));
     if is_ngg && keeps_primitives {
         require(registers, vgt_gs_out_prim_type::OUTPRIM_TYPE, topology.corners() as u32 - 1)?;
     }

@@ -1,7 +1,7 @@
 //! From a draw's indices to the primitives that the rasteriser gets: assembly, tessellation if there is any, and then
 //! the vertex stage, the geometry stage or the primitive shader.
 
-use wavesmith_isa::registers::vgt_shader_stages_en::GS_EN;
+use wavesmith_isa::registers::vgt_shader_stages_en::{GS_EN, GS_FAST_LAUNCH};
 use wavesmith_isa::registers::{RegisterFile, VGT_GS_OUT_PRIM_TYPE};
 
 use super::assembly::{assemble, drop_adjacent};
@@ -32,6 +32,9 @@ pub(super) fn run(
     draw: &Draw,
     sink: &mut Sink,
 ) -> Result<Statistics, Error> {
+    if let (Last::Ngg(shader), true) = (&stages.last, registers.is_set(GS_FAST_LAUNCH)) {
+        return super::mesh::run(device, shader, registers, draw.mesh_groups, sink);
+    }
     let (topology, provoking, memory) = (draw.topology, draw.provoking_vertex, &mut device.memory);
     if matches!(topology, Topology::Patches(_)) != stages.hull.is_some() {
         return Err(Error::Launch("a draw has patches exactly if its pipeline tessellates".into()));

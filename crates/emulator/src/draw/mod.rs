@@ -11,6 +11,7 @@ mod geometry;
 mod hull;
 mod inputs;
 mod merge;
+mod mesh;
 mod ngg;
 mod outputs;
 mod pixel;
@@ -21,6 +22,7 @@ mod stages;
 mod state;
 mod streamout;
 mod tables;
+mod task;
 mod tessellator;
 mod vertex;
 
@@ -28,6 +30,7 @@ use wavesmith_elf::pal::Stage;
 use wavesmith_isa::Target;
 use wavesmith_isa::registers::{
     RegisterFile, SPI_ATTRIBUTE_RING_BASE, db_eqaa, pa_sc_aa_config, vgt_ls_hs_config, vgt_primitive_type,
+    vgt_shader_stages_en,
 };
 
 use self::outputs::Vertex;
@@ -37,6 +40,7 @@ use self::rings::Rings;
 use self::stages::Stages;
 pub use self::state::*;
 use self::tables::FeedbackTables;
+pub use self::task::{MeshRegisters, Tasks};
 use crate::device::{Device, Program};
 use crate::error::Error;
 use crate::launch::pal::{self, DriverValues, Slot};
@@ -58,14 +62,19 @@ impl Device {
         self.with_temporaries(|device| {
             let buffers = draw.vertex_buffers.iter().flat_map(|buffer| buffer.encode(target.generation()));
             let table: Vec<u32> = buffers.chain(draw.vertex_table.iter().copied()).collect();
-            let attributes = graphics.spi_vs_out_config.as_ref().map_or(0, |config| config.vs_export_count);
-            let attribute_ring = ring::allocate(&mut device.memory, target, u32::from(attributes) + 1);
+            let attributes = graphics.spi_vs_out_config.as_ref().map_or(0, |config| {
+                u32::from(config.vs_export_count) + u32::from(config.prim_export_count.unwrap_or(0))
+            });
+            let attribute_ring = ring::allocate(&mut device.memory, target, attributes + 1);
             let mut descriptors = Vec::from_iter(attribute_ring.map(|ring| (Slot::Attributes, ring)));
             let mut registers = pal::stage_registers(program)?;
             let rings = Rings::allocate(&mut device.memory, target, &mut registers, &mut descriptors);
             set_patch_size(&mut registers, draw.topology);
-            let pipeline = (pal::pipeline(program)?, target);
-            let feedback = FeedbackTables::bind(&mut device.memory, pipeline, draw, &mut registers)?;
+            let pipeline = pal::pipeline(program)?;
+            let feedback =
+                FeedbackTables::bind(&mut device.memory, (pipeline, target), draw, &mut registers)?;
+            let control =
+                pipeline.stage(Stage::Cs).map(|_| task::allocate_rings(&mut device.memory, &mut descriptors));
             let values = DriverValues {
                 entries: &draw.user_data,
                 vertex_buffer_table: Some(device.memory.allocate_words(&table)),
@@ -90,6 +99,12 @@ impl Device {
             for field in [db_eqaa::PS_ITER_SAMPLES, pa_sc_aa_config::PS_ITER_SAMPLES] {
                 registers.set(field, rasteriser.samples().ilog2());
             }
+            let [task, mesh] = MeshRegisters::of(pipeline, target.generation());
+            mesh.write(&mut registers, draw.mesh_groups, 0);
+            if let Some(control) = control {
+                let tasks = Tasks { registers: &registers, control, task, mesh };
+                return run_tasks(device, Source::Object(program), (&tasks, &registers), draw, &rasteriser);
+            }
             let statistics = run(device, Source::Object(program), (&registers, &rings), draw, &rasteriser)?;
             feedback.iter().try_for_each(|tables| tables.save(device, draw))?;
             Ok(statistics)
@@ -108,6 +123,35 @@ impl Device {
             run(device, Source::Driver(target), (registers, &Rings::default()), draw, &rasteriser)
         })
     }
+
+    /// Likewise with a task shader before the mesh shader.
+    pub fn draw_tasks(
+        &mut self,
+        target: Target,
+        tasks: &Tasks,
+        registers: &RegisterFile,
+        draw: &Draw,
+    ) -> Result<Statistics, Error> {
+        let rasteriser = Rasteriser::new(draw)?;
+        self.with_temporaries(|device| {
+            run_tasks(device, Source::Driver(target), (tasks, registers), draw, &rasteriser)
+        })
+    }
+}
+
+fn run_tasks(
+    device: &mut Device,
+    source: Source,
+    state: (&Tasks, &RegisterFile),
+    draw: &Draw,
+    rasteriser: &Rasteriser,
+) -> Result<Statistics, Error> {
+    require(state.1.is_set(vgt_shader_stages_en::GS_FAST_LAUNCH), "a task shader needs a mesh shader")?;
+    task::run(device, source, state, draw.mesh_groups, |device, registers, mesh_groups| {
+        let draw = Draw { mesh_groups, ..draw.clone() };
+        device
+            .with_temporaries(|device| run(device, source, (registers, &Rings::default()), &draw, rasteriser))
+    })
 }
 
 fn run(

@@ -16,10 +16,13 @@ use crate::device::Device;
 use crate::error::Error;
 use crate::launch::shader::Shader;
 use crate::memory::Memory;
-use crate::options::Statistics;
+use crate::options::{Statistics, UndefinedValues};
 use crate::wave::Wave;
+use crate::word::Word;
 
 const NULL_PRIMITIVE: u32 = 1 << 31;
+/// A value of `SPI_SHADER_IDX_FORMAT`.
+const TWO_COMPONENTS: u32 = 2;
 /// The most vertices, and the most primitives, that one lane of a geometry shader makes.
 const AMPLIFIERS: [Field; 2] = [VGT_GS_MAX_VERT_OUT, ge_ngg_subgrp_cntl::PRIM_AMP_FACTOR];
 
@@ -35,6 +38,8 @@ pub(super) struct NggGroup<'a> {
     layout: Layout<'a>,
     /// Of the primitives that it exports.
     corners: usize,
+    /// The device lets undefined values be exported.
+    allows_undefined: bool,
 }
 
 impl<'a> NggGroup<'a> {
@@ -52,7 +57,12 @@ impl<'a> NggGroup<'a> {
         runner.setup.follows_parameters = true;
         runner.avoid(Feature::NggBug, true, "the vertex shader is a primitive shader");
         runner.avoid(Feature::NggWgpModeBug, shader.setup.wgp, "a primitive shader runs in WGP mode");
-        Ok(NggGroup { layout: Layout::new(runner.target(), registers), launcher, corners })
+        Ok(NggGroup {
+            layout: Layout::new(runner.target(), registers),
+            launcher,
+            corners,
+            allows_undefined: false,
+        })
     }
 
     /// Runs `lanes` to their end. They get their user data and s5, and `fill` gives them the rest.
@@ -63,8 +73,9 @@ impl<'a> NggGroup<'a> {
         lanes: usize,
         mut fill: impl FnMut(&mut Wave, Start),
     ) -> Result<(), Error> {
+        self.allows_undefined = device.options.undefined != UndefinedValues::Forbid;
         self.layout.ring.inspect(|ring| ring.forget(&mut device.memory));
-        let ring_base = self.layout.ring.map(|_| ring::BLOCKS_BEFORE | 1 << 15);
+        let ring_base = self.layout.ring.map(|_| ring::GROUP_PLACE);
         self.launcher.run(device, name, lanes, |wave, start| {
             wave.set_inputs(5, ring_base.or(start.scratch_offset));
             fill(wave, start);
@@ -117,18 +128,40 @@ impl<'a> NggGroup<'a> {
         let vertices: Vec<_> =
             (0..allocated.vertices).map(|thread| outputs.vertex(thread)).collect::<Result<_, _>>()?;
         let bits = inputs::index_bits(self.layout.target);
-        let assemble = |(thread, packed): (usize, u32)| {
+        let has_payload = self.layout.registers.is_set(vgt_draw_payload_cntl::EN_PRIM_PAYLOAD);
+        require(
+            has_payload == (self.layout.registers.get(SPI_SHADER_IDX_FORMAT) == TWO_COMPONENTS),
+            "SPI_SHADER_IDX_FORMAT must have two components exactly with EN_PRIM_PAYLOAD",
+        )?;
+        let assemble = |(thread, &[packed, payload, ..]): (usize, &[Word; 4])| {
+            let is_defined = packed.poison == 0 && (!has_payload || payload.poison == 0);
+            require(
+                is_defined || self.allows_undefined,
+                "a primitive that is not culled has an undefined value",
+            )?;
+            let [layer, viewport] = self
+                .layout
+                .target
+                .primitive_payload_fields()
+                .map(|[offset, width]| payload.field(offset, width).bits);
             let shared = self.layout.has_primitive_attributes.then(|| outputs.attributes(thread));
             let corner = |corner| {
-                let vertex = vertices.get((packed >> (bits * corner) & ((1 << (bits - 1)) - 1)) as usize);
+                let vertex =
+                    vertices.get((packed.bits >> (bits * corner) & ((1 << (bits - 1)) - 1)) as usize);
                 let vertex =
                     vertex.ok_or(Error::Contract("a primitive names a vertex that was not allocated"))?;
-                Ok(Vertex { primitive_attributes: shared.clone().unwrap_or_default(), ..vertex.clone() })
+                require(
+                    vertex.is_defined || self.allows_undefined,
+                    "a primitive's vertex has an undefined value",
+                )?;
+                let vertex =
+                    Vertex { primitive_attributes: shared.clone().unwrap_or_default(), ..vertex.clone() };
+                Ok(if has_payload { Vertex { layer, viewport: viewport as usize, ..vertex } } else { vertex })
             };
             (0..self.corners as u32).map(corner).collect()
         };
-        let words = exported.iter().map(|channels| channels[0].bits).enumerate();
-        words.filter(|(_, packed)| packed & NULL_PRIMITIVE == 0).map(assemble).collect()
+        let is_null = |packed: Word| packed.bits & !packed.poison & NULL_PRIMITIVE != 0;
+        exported.iter().enumerate().filter(|(_, words)| !is_null(words[0])).map(assemble).collect()
     }
 }
 

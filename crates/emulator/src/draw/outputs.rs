@@ -18,6 +18,8 @@ use crate::word::Word;
 pub(super) struct Vertex {
     pub position: [f32; 4],
     pub point_size: f32,
+    /// No position export has an undefined value for it.
+    pub is_defined: bool,
     /// In the rasteriser, each corner has those of the provoking vertex.
     pub layer: u32,
     pub viewport: usize,
@@ -67,11 +69,12 @@ impl Outputs<'_> {
     /// The export that a thread made to `target`, and the thread's lane.
     pub fn export(&self, thread: usize, target: ExportTarget) -> Option<(&Export, usize)> {
         let lanes = self.waves[0].lanes;
-        let (wave, lane) = (self.waves.get(thread / lanes)?, thread % lanes);
-        Some((
-            wave.exports.iter().rfind(|export| export.target == target && export.lanes >> lane & 1 != 0)?,
-            lane,
-        ))
+        let (row, lane) = ((thread / lanes) as u32, thread % lanes);
+        let found = self.waves.iter().find_map(|wave| {
+            let in_row = wave.exports.iter().filter(|export| export.row.unwrap_or(wave.index) == row);
+            in_row.rev().find(|export| export.target == target && export.lanes >> lane & 1 != 0)
+        });
+        Some((found?, lane))
     }
 
     pub fn vertex(&self, thread: usize) -> Result<Vertex, Error> {
@@ -87,7 +90,7 @@ impl Outputs<'_> {
             (0..5).filter(|index| formats >> (4 * index) & 0xf != 0).count() == count,
             "SPI_SHADER_POS_FORMAT must list each position export",
         )?;
-        let mut vectors = [[0; 4]; 4];
+        let (mut vectors, mut is_defined) = ([[0; 4]; 4], true);
         for (index, (vector, _)) in (0..).zip(vectors.iter_mut().zip(present).filter(|(_, present)| *present))
         {
             let found = self.export(thread, ExportTarget::Position(index));
@@ -97,6 +100,7 @@ impl Outputs<'_> {
                 export.done == (usize::from(index) + 1 == count),
                 "the last position export alone must have `done`",
             )?;
+            is_defined &= export.data.iter().flatten().all(|words| words[lane].poison == 0);
             *vector = export.channels(lane).map(|word| word.bits);
         }
         let [position, misc, near, far] = vectors;
@@ -108,6 +112,7 @@ impl Outputs<'_> {
         let has_viewport_with_layer = self.layout.target.has_feature(Feature::ViewportWithLayer);
         let viewport = if has_viewport_with_layer { misc[2] >> 16 } else { misc[3] } & 0xf;
         Ok(Vertex {
+            is_defined,
             position: position.map(f32::from_bits),
             point_size: if registers.is_set(USE_VTX_POINT_SIZE) { f32::from_bits(misc[0]) } else { 1.0 },
             layer: if registers.is_set(USE_VTX_RENDER_TARGET_INDX) { misc[2] & 0xffff } else { 0 },

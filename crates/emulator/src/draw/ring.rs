@@ -11,7 +11,9 @@ use crate::word::Word;
 pub(super) const BASE_SHIFT: u32 = 16;
 /// The unit of a group's place in the ring, and the place that every group gets.
 const BLOCK: u32 = 512;
-pub(super) const BLOCKS_BEFORE: u32 = 3;
+const BLOCKS_BEFORE: u32 = 3;
+/// That place, in s5. The bit above it is not part of it.
+pub(super) const GROUP_PLACE: u32 = BLOCKS_BEFORE | 1 << 15;
 const SWIZZLE: Swizzle = Swizzle::ATTRIBUTE_RING;
 
 fn descriptor(address: u64, bytes: u32, attributes: u32) -> Buffer {

@@ -119,7 +119,10 @@ impl Machine<'_> {
         let columns =
             op.inst.sources.map(|source| vector_register(source).map(|register| self.wave.vector(register)));
         let poisoned = columns.iter().flatten().fold(0, |poisoned, column| poisoned | column.poisoned & exec);
-        let is_followed = self.setup.follows_parameters && matches!(target, ExportTarget::Parameter(_));
+        let is_followed = match target {
+            ExportTarget::Parameter(_) => self.setup.follows_parameters,
+            _ => self.setup.follows_vertices,
+        };
         self.forbid_undefined(poisoned != 0 && !is_followed, Sink::Export, lanes(poisoned).next())?;
         let export = Export {
             target,

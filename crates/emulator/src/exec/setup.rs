@@ -29,6 +29,8 @@ pub(crate) struct Setup {
     pub queue: Option<u64>,
     /// Whether a pixel shader follows, which faults if it uses an undefined parameter. Their export then does not.
     pub follows_parameters: bool,
+    /// Likewise for positions and primitives.
+    pub follows_vertices: bool,
     /// Those of the first colour target and the depth target for which a draw has no format.
     pub unformatted_targets: [Option<ExportTarget>; 2],
 }

@@ -20,6 +20,8 @@ pub(super) struct Grid {
     pub group_size: [u32; 3],
     /// Each four lanes are a square of work-items, and not part of a row.
     pub in_squares: bool,
+    /// The number of the first workgroup that runs, and that after the last.
+    pub part: [usize; 2],
 }
 
 /// The SGPRs that a compute wave starts with.
@@ -37,7 +39,7 @@ impl Grid {
                 "a workgroup has 1 to {MAX_GROUP_SIZE} work-items, not {items}"
             )));
         }
-        Ok(Grid { size, group_size, in_squares: false })
+        Ok(Grid { size, group_size, in_squares: false, part: [0, usize::MAX] })
     }
 
     pub fn group_items(&self) -> u32 {
@@ -57,8 +59,8 @@ impl Grid {
     ) -> Result<Statistics, Error> {
         let [columns, rows, layers] = self.groups();
         let (target, lanes) = (runner.target(), runner.setup.lanes());
-        for id in (0..layers).flat_map(|z| (0..rows).flat_map(move |y| (0..columns).map(move |x| [x, y, z])))
-        {
+        let ids = (0..layers).flat_map(|z| (0..rows).flat_map(move |y| (0..columns).map(move |x| [x, y, z])));
+        for id in ids.take(self.part[1]).skip(self.part[0]) {
             let size = [0, 1, 2].map(|i| self.group_size[i].min(self.size[i] - id[i] * self.group_size[i]));
             let count = (size.iter().product::<u32>() as usize).div_ceil(lanes);
             let (waves, scratch) = runner.start_group(&mut device.memory, count)?;

@@ -1,5 +1,7 @@
 //! Starts a compute dispatch from register values.
 
+use std::ops::Range;
+
 use wavesmith_elf::SystemValues;
 use wavesmith_elf::pal::Stage;
 use wavesmith_isa::Target;
@@ -39,6 +41,17 @@ pub(super) fn dispatch(
     registers: &RegisterFile,
     size: [u32; 3],
 ) -> Result<Statistics, Error> {
+    dispatch_part(device, source, registers, size, 0..usize::MAX)
+}
+
+/// Runs the workgroups whose numbers are in `part`.
+pub(crate) fn dispatch_part(
+    device: &mut Device,
+    source: Source,
+    registers: &RegisterFile,
+    size: [u32; 3],
+    part: Range<usize>,
+) -> Result<Statistics, Error> {
     let shader = Shader::read(&device.memory, source, registers, Stage::Cs)?;
     let mut starts = AXES.iter().map(|axis| axis[0]).filter(|_| !registers.is_set(FORCE_START_AT_000));
     if let Some(start) = starts.find(|&start| registers.is_set(start)) {
@@ -54,6 +67,7 @@ pub(super) fn dispatch(
         }
     });
     let mut grid = Grid::new(items, AXES.map(|axis| registers.get(axis[1])))?;
+    grid.part = [part.start, part.end];
     match [compute_num_thread_x::INTERLEAVE_BITS, compute_num_thread_y::INTERLEAVE_BITS]
         .map(|it| registers.get(it))
     {

@@ -166,6 +166,7 @@ fn setup(kernel: &LoadedKernel, lds_bytes: u32, queue: u64, stack_bytes: u32) ->
         wgp: descriptor.mode.wgp,
         queue: Some(queue),
         follows_parameters: false,
+        follows_vertices: false,
         unformatted_targets: [None; 2],
         sgprs: descriptor.sgprs,
         vgprs: descriptor.vgprs.min(256),

@@ -1,7 +1,7 @@
 //! Starting waves as the hardware and its drivers do.
 
 mod compute;
-mod dispatch;
+pub(crate) mod dispatch;
 mod group;
 mod group_size;
 pub(crate) mod kernel;

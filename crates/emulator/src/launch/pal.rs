@@ -28,9 +28,11 @@ pub(crate) enum Slot {
     TessellationFactors = 36,
     OffChip = 40,
     Attributes = 44,
+    TaskPayloads = 52,
+    TaskDraws = 56,
 }
 
-const GLOBAL_TABLE_DWORDS: usize = 48;
+const GLOBAL_TABLE_DWORDS: usize = 60;
 const MAX_USER_SGPRS: usize = 32;
 
 /// What the driver knows when it fills user SGPRs. A shader that asks for more gets undefined values.

@@ -218,6 +218,7 @@ impl<'a> Shader<'a> {
             queue: None,
             has_dynamic_stack: false,
             follows_parameters: false,
+            follows_vertices: false,
             unformatted_targets: [None; 2],
         };
         let code = match source {

@@ -211,6 +211,7 @@ fn setup(program: &Program, launch: &WaveLaunch) -> Result<Setup, Error> {
         queue: None,
         has_dynamic_stack: false,
         follows_parameters: false,
+        follows_vertices: false,
         unformatted_targets: [None; 2],
     })
 }

@@ -2,12 +2,26 @@
 
 use super::{Feature, Target};
 use crate::layout::{Field, LayoutKind};
-use crate::{ExportTarget, ModifierFlags, Modifiers, Opcode};
+use crate::{ExportTarget, Generation, ModifierFlags, Modifiers, Opcode};
 
 impl Target {
     /// The VGPRs in which a primitive shader gets its primitive, vertex and instance ids.
     pub fn ngg_id_vgprs(self) -> [u8; 3] {
         if self.has_feature(Feature::PackedNggInputs) { [1, 3, 4] } else { [2, 5, 8] }
+    }
+
+    /// The value of `GS_FAST_LAUNCH` that starts mesh shaders, if it has them.
+    pub fn mesh_launch_mode(self) -> Option<u8> {
+        match self.generation() {
+            Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 => None,
+            Generation::Gfx11 => Some(2),
+            Generation::Gfx10_3 | Generation::Gfx12 => Some(1),
+        }
+    }
+
+    /// The offset and the width of the layer, and of the viewport, in the second dword of a primitive's export.
+    pub fn primitive_payload_fields(self) -> [[u32; 2]; 2] {
+        [if self.has_feature(Feature::WidePrimitiveLayer) { [0, 13] } else { [17, 3] }, [20, 4]]
     }
 
     /// Whether pixel shaders load parameters into VGPRs, and interpolate there.
