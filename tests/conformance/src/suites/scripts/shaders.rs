@@ -7,7 +7,9 @@ use wavesmith::Output;
 use wavesmith::vulkan::{self, Primitives, ProvokingVertex, VertexAttribute, VertexBinding, VertexInput};
 use wavesmith_isa::Target;
 
-use super::script::{Assembly, DrawCall, Pipeline, Script, Shader, Source, SubgroupSize};
+use super::script::{
+    Assembly, Attribute, BufferId, DrawCall, Pipeline, Script, Shader, Source, SubgroupSize,
+};
 use super::{Unsupported, unsupported};
 use crate::case::wave_sizes;
 use crate::context::Context;
@@ -52,6 +54,7 @@ impl<'a> Shaders<'a> {
             let mut target = vulkan::ColorTarget::new(color.location, format.name.parse()?);
             (target.blend, target.dual_source) =
                 (pipeline.state.blend.is_on, pipeline.state.reads_second_source());
+            target.write_mask = Some(pipeline.state.write_mask.into());
             targets.push(target);
         }
         let samples = self.script.samples(pipeline);
@@ -81,9 +84,28 @@ impl<'a> Shaders<'a> {
         Ok(description)
     }
 
+    /// If the vertex input is dynamic, its table. `address` gives that of a buffer.
+    pub fn vertex_table(
+        &self,
+        description: &vulkan::Pipeline,
+        attributes: &[Attribute],
+        address: impl Fn(BufferId) -> u64,
+    ) -> Result<Option<Vec<u32>>> {
+        let Some(input) = description.vertex_input.as_ref().filter(|input| input.dynamic) else {
+            return Ok(None);
+        };
+        let buffer = |it: &Attribute| {
+            let bytes = self.script.buffers[it.buffer].bytes.len() as u64;
+            vulkan::VertexBuffer::new(address(it.buffer), bytes, it.stride)
+        };
+        let buffers = Vec::from_iter(attributes.iter().map(buffer));
+        Ok(Some(wavesmith::Target::from(self.target).vertex_table(input, &buffers)?.into()))
+    }
+
     /// The same shaders and description give the same object again.
     pub fn compile(&mut self, pipeline: &Pipeline, mut description: vulkan::Pipeline) -> Result<Rc<Output>> {
         description.robust_buffer_access = self.script.has_feature("robustBufferAccess");
+        description.robust_image_access = self.script.has_feature("robustImageAccess2");
         let is_same =
             |other: &&Compiled| other.shaders == pipeline.shaders && other.description == description;
         if let Some(compiled) = self.compiled.iter().find(is_same) {

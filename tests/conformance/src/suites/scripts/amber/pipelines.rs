@@ -21,6 +21,7 @@ const DEFAULT_FRAMEBUFFER: &str = "framebuffer";
 
 const KINDS: &[(&str, DescriptorKind)] = &[
     ("uniform", DescriptorKind::UniformBuffer),
+    ("inline_uniform", DescriptorKind::InlineUniformBlock),
     ("storage", DescriptorKind::StorageBuffer),
     ("uniform_texel_buffer", DescriptorKind::UniformTexelBuffer),
     ("storage_texel_buffer", DescriptorKind::StorageTexelBuffer),

@@ -24,6 +24,14 @@ impl Direct<'_> {
                 let mut binding = vulkan::Binding::new(given.binding, given.kind, 4 * table.len() as u32);
                 binding.count = Some(given.elements.len() as u32);
                 binding.dynamic_entry = given.is_dynamic.then_some(user_data.len() as u32);
+                if let (DescriptorKind::InlineUniformBlock, Some(id)) = (given.kind, given.elements[0].buffer)
+                {
+                    let bytes = self.contents(id)?;
+                    table.extend(bytes.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)));
+                    binding.count = Some(bytes.len() as u32);
+                    described.push(binding);
+                    continue;
+                }
                 let is_sampled =
                     matches!(given.kind, DescriptorKind::SampledImage | DescriptorKind::CombinedImageSampler);
                 if is_sampled && self.target.has_feature(Feature::Fmask) {

@@ -13,14 +13,15 @@ impl Direct<'_> {
     pub(super) fn launch_draw(&mut self, pipeline: &Pipeline, call: &DrawCall) -> Result<()> {
         let (mut description, state) = (self.shaders.describe(pipeline, call)?, &pipeline.state);
         if self.is_second_run {
-            let bindings = description.vertex_input.iter_mut().flat_map(|input| &mut input.bindings);
-            bindings.for_each(|binding| binding.alignment = None);
+            description.vertex_input.iter_mut().for_each(|input| input.dynamic = true);
             let may_avoid_ngg =
                 self.target.has_feature(Feature::LegacyVertexStage) && !pipeline.has_stage("mesh");
             description.ngg = may_avoid_ngg.then_some(false);
             let patch_size = &mut description.tessellation.control_points;
             *patch_size = patch_size.xor((call.assembly == Assembly::Patches).then_some(state.patch_size));
         }
+        let table =
+            self.shaders.vertex_table(&description, call.attributes(pipeline), |id| self.addresses[id])?;
         let (index, mut user_data) = self.prepare(pipeline, description)?;
         let (output, program) = &self.loaded[index];
         set_patch_size(
@@ -53,6 +54,9 @@ impl Direct<'_> {
             depth_bias: state.depth_bias.get().unwrap_or_default(),
             ..Draw::new(topology, call.count, pipeline.size)
         };
+        if let Some(table) = table {
+            (draw.vertex_buffers, draw.vertex_table) = (Vec::new(), table);
+        }
         (draw.viewports, draw.scissors) = pipeline.viewports().into_iter().unzip();
         let ranges = draw.viewports.iter().map(|viewport| viewport.depth);
         draw.depth_limits = match state.depth_clamp {

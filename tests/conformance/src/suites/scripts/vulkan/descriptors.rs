@@ -77,8 +77,17 @@ impl Vulkan<'_> {
             DescriptorKind::CombinedImageSampler => {
                 (Type::COMBINED_IMAGE_SAMPLER, sizes.combined_image_sampler_descriptor_size)
             }
+            DescriptorKind::InlineUniformBlock => (Type::INLINE_UNIFORM_BLOCK, 1),
             other => bail!("scripts have no {other:?}"),
         })
+    }
+
+    /// Its descriptors, or the bytes of an inline uniform block.
+    fn count(&self, given: &Binding) -> usize {
+        match (given.kind, given.elements[0].buffer) {
+            (DescriptorKind::InlineUniformBlock, Some(id)) => self.script.buffers[id].bytes.len(),
+            _ => given.elements.len(),
+        }
     }
 
     pub(super) fn bind(&mut self, pipeline: &Pipeline) -> Result<Bound> {
@@ -99,12 +108,18 @@ impl Vulkan<'_> {
                     device.descriptors.get_descriptor_set_layout_binding_offset(set_layout, given.binding)
                 };
                 let (ty, size) = self.kind(given.kind)?;
-                let bytes = &mut table[start + offset as usize..][..size * given.elements.len()];
+                let bytes = &mut table[start + offset as usize..][..size * self.count(given)];
+                let mut binding = description::Binding::new(given.binding, given.kind, offset as u32);
+                binding.count = Some(self.count(given) as u32);
+                if let (Type::INLINE_UNIFORM_BLOCK, Some(id)) = (ty, given.elements[0].buffer) {
+                    bytes.copy_from_slice(&self.read(id)?);
+                    described.push(binding);
+                    continue;
+                }
                 for (element, place) in given.elements.iter().zip(bytes.chunks_mut(size)) {
                     self.write_descriptor(ty, element, place)?;
                 }
-                let mut binding = description::Binding::new(given.binding, given.kind, offset as u32);
-                (binding.count, binding.stride) = (Some(given.elements.len() as u32), Some(size as u32));
+                binding.stride = Some(size as u32);
                 // RADV ends a combined element with its sampler.
                 binding.sampler_offset = (ty == Type::COMBINED_IMAGE_SAMPLER)
                     .then(|| (size - device.descriptor_sizes.sampler_descriptor_size) as u32);
@@ -142,7 +157,7 @@ impl Vulkan<'_> {
             Ok(vk::DescriptorSetLayoutBinding::default()
                 .binding(given.binding)
                 .descriptor_type(self.kind(given.kind)?.0)
-                .descriptor_count(given.elements.len() as u32)
+                .descriptor_count(self.count(given) as u32)
                 .stage_flags(vk::ShaderStageFlags::ALL))
         };
         let bindings = bindings.iter().map(describe).collect::<Result<Vec<_>>>()?;

@@ -35,6 +35,7 @@ const EXTENSIONS: &[&CStr] = &[
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Behaviour {
     robust_buffers: bool,
+    robust_images: bool,
     unrestricted_depth: bool,
     clamps_depth: bool,
 }
@@ -214,6 +215,7 @@ impl Instance {
         }
         let behaviour = Behaviour {
             robust_buffers: script.has_feature("robustBufferAccess"),
+            robust_images: script.has_feature("robustImageAccess2"),
             unrestricted_depth: script.has_feature("VK_EXT_depth_range_unrestricted"),
             clamps_depth: script.has_feature("DepthClampZeroOneFeatures.depthClampZeroOne"),
         };
@@ -229,7 +231,7 @@ impl Instance {
         features.v1_2.buffer_device_address_capture_replay = vk::FALSE;
         features.v1_3.robust_image_access = vk::FALSE;
         features.robustness.robust_buffer_access2 = vk::FALSE;
-        features.robustness.robust_image_access2 = vk::FALSE;
+        features.robustness.robust_image_access2 = behaviour.robust_images.into();
         features.descriptors.descriptor_buffer_capture_replay = vk::FALSE;
         features.meshes.mesh_shader_queries = vk::FALSE;
         features.depth.depth_clamp_zero_one = behaviour.clamps_depth.into();

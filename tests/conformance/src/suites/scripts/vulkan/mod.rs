@@ -93,10 +93,17 @@ impl<'a> Vulkan<'a> {
             None => description::Pipeline::default(),
         };
         description.layout = Some(launch.bound.layout.clone());
+        // The direct runner has fixed vertex input on the processors that have only this wave size.
+        description.vertex_input.iter_mut().for_each(|input| input.dynamic = self.shaders.target.is_wave64());
+        let attributes = call.as_ref().map_or(&[][..], |call| call.attributes(pipeline));
+        let table = self.shaders.vertex_table(&description, attributes, |id| self.address(id))?;
         let output = self.shaders.compile(pipeline, description)?;
-        let attributes = call.iter().flat_map(|call| call.attributes(pipeline));
-        let buffers = attributes.map(|attribute| (attribute, self.resources[attribute.buffer].host.address));
-        let vertex_buffers = substitute.vertex_buffers(self.script, buffers);
+        let buffers =
+            attributes.iter().map(|attribute| (attribute, self.resources[attribute.buffer].host.address));
+        let vertex_buffers = match table {
+            Some(table) => table.as_chunks().0.to_vec(),
+            None => substitute.vertex_buffers(self.script, buffers),
+        };
         substitute.capture(pipeline.feedback.map(|it| Some(it?.locate(|id| self.address(id)))));
         let (mut user_data, state) = (launch.bound.user_data.clone(), &pipeline.state);
         set_patch_size(
