@@ -402,6 +402,62 @@ impl Function {
         self.blocks.push(BlockData::default())
     }
 
+    /// Takes in the blocks of `other`, which has no parameters, and gives its entry block. Nothing leads there yet.
+    pub fn append(&mut self, other: Function) -> Block {
+        let (blocks, slots, insts) =
+            (self.blocks.len() as u32, self.slots.len() as u32, self.insts.len() as u32);
+        let (values, pool) = (self.values.len() as u32, self.pool.len() as u32);
+        self.slots.extend(other.slots.values().copied());
+        for data in other.values.values() {
+            let def = match data.def {
+                ValueDef::Result(inst) => ValueDef::Result(Inst(insts + inst.0)),
+                ValueDef::Param(block) => ValueDef::Param(Block(blocks + block.0)),
+                ValueDef::Alias(value) => ValueDef::Alias(Value(values + value.0)),
+                ValueDef::Const(_) | ValueDef::Undef => ValueDef::Undef,
+            };
+            self.values.push(ValueData { def, ..*data });
+        }
+        // A constant has only one value.
+        let moved = |func: &mut Function, value: Value| match other.def(other.resolve(value)) {
+            ValueDef::Const(bits) => func.constant(other.ty(value), bits),
+            ValueDef::Undef => func.undef(other.ty(value)),
+            _ => Value(values + other.resolve(value).0),
+        };
+        for &value in &other.pool {
+            let value = moved(self, value);
+            self.pool.push(value);
+        }
+        let list = |list: ValueList| ValueList { start: pool + list.start, ..list };
+        for &(mut data) in other.insts.values() {
+            (data.args, data.results.first) = (list(data.args), values + data.results.first);
+            if let Op::SlotAddr(slot) = &mut data.op {
+                slot.0 += slots;
+            }
+            self.insts.push(data);
+        }
+        for mut data in other.blocks.values().cloned() {
+            data.params.iter_mut().for_each(|param| param.0 += values);
+            data.insts.iter_mut().for_each(|inst| inst.0 += insts);
+            data.merge.iter_mut().chain(&mut data.continue_at).for_each(|block| block.0 += blocks);
+            for edge in data.terminator.edges_mut() {
+                *edge = Edge { block: Block(blocks + edge.block.0), args: list(edge.args) };
+            }
+            match &mut data.terminator {
+                Terminator::Branch(condition, _) => *condition = moved(self, *condition),
+                Terminator::Return(results) => *results = list(*results),
+                _ => {}
+            }
+            self.blocks.push(data);
+        }
+        Block(blocks)
+    }
+
+    /// Moves all its places in the input on by `distance`.
+    pub fn shift_locs(&mut self, distance: u32) {
+        self.loc.0 += distance;
+        self.insts.values_mut().for_each(|data| data.loc.0 += distance);
+    }
+
     pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
         let value = self.values.push(ValueData { def: ValueDef::Param(block), ty });
         self.blocks[block].params.push(value);

@@ -3,6 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use crate::feedback::Feedback;
+use crate::op::stage::PortSet;
 use crate::{FuncId, Function, Module, named_enum};
 
 /// Locations that a stage's inputs or outputs may use.
@@ -163,6 +164,8 @@ pub struct Interface {
     pub output_vertices: Option<u32>,
     pub input_primitive: Option<Primitive>,
     pub output_primitive: Option<Primitive>,
+    /// The outputs with a location that it declares, written or not, for a vertex or primitive and for a patch.
+    pub declared_outputs: [PortSet; 2],
     /// How often a geometry shader runs for each primitive.
     pub invocations: Option<u32>,
     /// The most primitives that a mesh shader makes.

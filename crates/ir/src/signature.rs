@@ -279,6 +279,8 @@ record! {
         input_vgprs: Option<u32>,
         /// Pixel shaders: helper lanes must compute the returned VGPRs too.
         wqm_outputs: bool,
+        /// Shaders with outputs: they jump to the address that they leave in this SGPR and the next.
+        epilog_address: Option<u32>,
         /// A workgroup stays on one compute unit, whatever the target says.
         cu_mode: bool,
         /// The bytes at the start of LDS that the code addresses by number. Variables follow them.

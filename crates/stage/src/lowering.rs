@@ -2,24 +2,24 @@
 
 use cranelift_entity::{EntityRef, EntitySet};
 use smallvec::SmallVec;
-use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Varying};
+use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Ports, Varying};
 use wavesmith_ir::op::{Export, MemFlags, Space, StageOp};
 use wavesmith_ir::shader::{Interface, ShaderStage};
-use wavesmith_ir::{Block, Builder, Convention, Function, Inst, Location, Op, Type, Value};
-use wavesmith_isa::{ExportTarget, Target};
+use wavesmith_ir::{Block, Builder, Function, Inst, Location, Module, Op, Terminator, Type, Value};
+use wavesmith_isa::{ExportTarget, Feature, Target};
 
 use crate::Result;
 use crate::description::{Heaps, Layout, Pipeline, PushConstants, UserSgpr};
-use crate::layout::{self, Place};
+use crate::layout::Place;
 use crate::needs::Needs;
-use crate::resources;
-use crate::user_data::UserData;
-
-const COMPUTE_USER_SGPRS: usize = 16;
-/// The SGPRs that the hardware fills before the user SGPRs of a primitive shader.
-const NGG_SYSTEM_SGPRS: u8 = 8;
+use crate::part::Part;
+use crate::plan::{Plan, Program};
+use crate::user_data::{DynamicEntries, UserData};
+use crate::varyings::Slots;
 
 pub type Values = SmallVec<[Value; 16]>;
+/// One for each dword of an access; `None` where it is not used.
+pub type PortValues = SmallVec<[Option<Value>; 16]>;
 /// The channels of an export or a varying; `None` where nothing is written.
 pub type Channels = [Option<Value>; 4];
 
@@ -31,20 +31,57 @@ pub trait StageCode {
         lowering.code.u32(0)
     }
 
+    /// `address` is the vertex and the offset. It must give the dwords that are `wanted`.
+    fn load_ports(
+        &mut self,
+        _: &mut Lowering,
+        _: Ports,
+        _address: [Value; 2],
+        _wanted: &[bool],
+    ) -> PortValues {
+        unreachable!("the stage has no banks")
+    }
+
+    fn store_ports(&mut self, _: &mut Lowering, _: Ports, _address: [Value; 2], _values: &[Value]) {
+        unreachable!("the stage has no banks")
+    }
+
+    /// Any other operation without results that only this stage has.
+    fn act(&mut self, _: &mut Lowering, op: StageOp, _args: &[Value]) {
+        unreachable!("the stage has no {op:?}")
+    }
+
     /// Hands on the outputs, which `Needs` has.
     fn end(&mut self, _lowering: &mut Lowering) {}
 }
 
+/// What all programs of a pipeline share.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub pipeline: &'a Pipeline,
+    pub layout: &'a Layout,
+    pub entries: DynamicEntries,
+    pub plan: &'a Plan,
+    pub slots: &'a Slots,
+}
+
 pub struct Lowering<'a> {
-    /// It starts in the entry block, which is empty and leads to `body`.
+    /// It starts in the entry block, which is empty and leads to the first part.
     pub code: Builder<'a>,
-    pub body: Block,
+    pub module: &'a mut Module,
+    pub program: Program,
+    /// Those of the program's stages that are compiled now.
+    pub parts: &'a [Part],
+    /// The one that is being lowered, and what it has.
+    pub part: &'a Part,
     pub interface: &'a Interface,
     pub needs: &'a Needs,
+    pub places: &'a [Place],
     pub pipeline: &'a Pipeline,
+    pub plan: &'a Plan,
+    pub slots: &'a Slots,
+    pub entries: DynamicEntries,
     pub target: Target,
-    /// One for each of the interface's resources.
-    pub places: Vec<Place>,
     pub push_constants: PushConstants,
     pub heaps: Option<Heaps>,
     user_data: UserData,
@@ -54,45 +91,34 @@ pub struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     pub fn new(
         func: &'a mut Function,
-        interface: &'a Interface,
-        needs: &'a Needs,
-        pipeline: &'a Pipeline,
-        layout: &Layout,
-        target: Target,
+        module: &'a mut Module,
+        program: Program,
+        parts: &'a [Part],
+        context: Context<'a>,
     ) -> Result<Lowering<'a>> {
-        let places = layout::locate(layout, &interface.resources)?;
-        let push_constants = layout.push_constants.unwrap_or(PushConstants::new(0, 0));
-        let mut demand = resources::demand(func, needs, interface, &places, push_constants, layout.heaps)?;
-        demand.special = special_sgprs(interface.stage, needs, pipeline);
-        let (given, room) = match interface.stage {
-            ShaderStage::Compute => (&layout.user_sgprs.compute, COMPUTE_USER_SGPRS),
-            ShaderStage::Vertex => (&layout.user_sgprs.vertex, target.properties().graphics_user_sgprs),
-            _ => (&layout.user_sgprs.fragment, target.properties().graphics_user_sgprs),
-        };
-        let mut user_data = UserData::assign(&demand, given.as_deref(), room, interface.stage.name())?;
-        if interface.stage != ShaderStage::Vertex {
-            let least = user_data.sgprs.len().max(target.min_input_sgprs() as usize);
-            user_data.sgprs.resize(least, UserSgpr::Unused);
-        }
-        let first_user_sgpr =
-            if func.signature.convention == Convention::Primitive { NGG_SYSTEM_SGPRS } else { 0 };
+        let (Context { pipeline, layout, entries, plan, slots }, target, part) =
+            (context, program.target, &parts[0]);
+        let user_data = UserData::of(func, program, parts, context)?;
+        let first_user_sgpr = program.convention.system_sgprs(target.has_feature(Feature::MergedStages));
+        func.signature.convention = program.convention;
         func.attributes.input_sgprs = first_user_sgpr + user_data.sgprs.len() as u8;
         func.attributes.wave_size = Some(target.wave_size().lanes());
         func.attributes.buffers_in_bounds = !pipeline.robust_buffer_access;
-
-        let body = func.new_block();
-        func[body] = std::mem::take(&mut func[Function::ENTRY]);
-        let mut code = Builder::new(func, Function::ENTRY);
-        code.jump(body, &[]);
         Ok(Lowering {
-            code,
-            body,
-            interface,
-            needs,
+            code: Builder::new(func, Function::ENTRY),
+            module,
+            program,
+            parts,
+            part,
+            interface: &part.interface,
+            needs: &part.needs,
+            places: &part.places,
             pipeline,
+            plan,
+            slots,
+            entries,
             target,
-            places,
-            push_constants,
+            push_constants: layout.push_constants.unwrap_or(PushConstants::new(0, 0)),
             heaps: layout.heaps,
             user_data,
             first_user_sgpr,
@@ -102,6 +128,35 @@ impl<'a> Lowering<'a> {
     pub fn finish(self) -> UserData {
         self.code.func.resolve_aliases();
         self.user_data
+    }
+
+    /// Turns to the part of this stage, and tells whether there is one.
+    pub fn enter(&mut self, stage: Option<ShaderStage>) -> bool {
+        let part = self.parts.iter().find(|part| Some(part.interface.stage) == stage);
+        if let Some(part) = part {
+            (self.part, self.interface, self.needs, self.places) =
+                (part, &part.interface, &part.needs, &part.places);
+        }
+        part.is_some()
+    }
+
+    /// Leads from the current block through the part's code, and goes on where that ends.
+    pub fn run(&mut self, stage: &mut impl StageCode) {
+        self.code.jump(self.part.body, &[]);
+        let end = self.rewrite(stage);
+        self.code.block = end.unwrap_or_else(|| self.code.func.new_block());
+    }
+
+    /// Whether any stage of the program may store to the application's memory.
+    pub fn writes_memory(&self) -> bool {
+        let is_unknown = self.program.stages().count() > self.parts.len();
+        !self.program.is_copy && (is_unknown || self.parts.iter().any(|part| part.interface.writes_memory))
+    }
+
+    /// The next of the SGPRs that the hardware fills after the user SGPRs.
+    pub fn next_system_sgpr(&mut self) -> Location {
+        self.code.func.attributes.input_sgprs += 1;
+        Location::Sgpr(self.code.func.attributes.input_sgprs - 1)
     }
 
     /// The value that the launch leaves in a register.
@@ -177,21 +232,31 @@ impl<'a> Lowering<'a> {
         self.code.effect(Op::Export(export), &channels.map(|channel| channel.unwrap_or(undefined)));
     }
 
-    pub fn rewrite(&mut self, stage: &mut impl StageCode) {
-        let always_valid = self.always_valid_descriptors();
-        for block in (0..self.code.func.blocks.len()).map(Block::new) {
-            let insts = std::mem::take(&mut self.code.func[block].insts);
-            self.code.func[block].insts.reserve(insts.len());
+    /// Replaces the stage operations of the part. Gives the block that it ends in.
+    pub fn rewrite(&mut self, stage: &mut impl StageCode) -> Option<Block> {
+        let (always_valid, mut end) = (self.always_valid_descriptors(), None);
+        for block in self.part.blocks.clone().map(Block::new) {
+            let data = &mut self.code.func[block];
+            let (insts, terminator) = (std::mem::take(&mut data.insts), data.terminator);
+            data.insts.reserve(insts.len());
+            let (merge, heads_loop) = (data.merge, data.continue_at.is_some());
             self.code.block = block;
             for inst in insts {
                 if let Op::Stage(op) = self.code.func[inst].op {
                     self.replace(inst, op, stage);
+                    end = if op == StageOp::End { Some(self.code.block) } else { end };
                 } else {
                     self.relax_load(inst, &always_valid);
                     self.code.keep(inst);
                 }
             }
+            // A replacement has branched, and what ended the block now ends another.
+            if self.code.func[self.code.block].terminator == Terminator::Unreachable {
+                let last = &mut self.code.func[self.code.block];
+                (last.terminator, last.merge) = (terminator, merge.filter(|_| !heads_loop));
+            }
         }
+        end
     }
 
     fn replace(&mut self, inst: Inst, op: StageOp, stage: &mut impl StageCode) {
@@ -215,13 +280,22 @@ impl<'a> Lowering<'a> {
             StageOp::Discard => return self.code.keep(inst),
             StageOp::WriteBuiltIn(_) | StageOp::Output(_) => return,
             StageOp::End => return stage.end(self),
-            StageOp::LoadPorts(_)
-            | StageOp::StorePorts(_)
-            | StageOp::EmitVertex(_)
+            StageOp::LoadPorts(ports) => {
+                let wanted: SmallVec<[bool; 16]> = results.iter().map(|&it| self.needs.is_used(it)).collect();
+                let (loaded, zero) =
+                    (stage.load_ports(self, ports, [args[0], args[1]], &wanted), self.code.u32(0));
+                loaded.into_iter().map(|value| value.unwrap_or(zero)).collect()
+            }
+            StageOp::StorePorts(ports) => {
+                return stage.store_ports(self, ports, [args[0], args[1]], &args[Ports::ADDRESS_OPERANDS..]);
+            }
+            StageOp::EmitVertex(_)
+            | StageOp::EndPrimitive(_)
             | StageOp::SetMeshOutputs
-            | StageOp::EmitMeshTasks
-            | StageOp::TaskPayload
-            | StageOp::EndPrimitive(_) => return,
+            | StageOp::EmitMeshTasks => {
+                return stage.act(self, op, &args);
+            }
+            StageOp::TaskPayload => return,
         };
         results.into_iter().zip(new).for_each(|(old, new)| self.code.func.replace(old, new));
     }
@@ -267,23 +341,4 @@ impl<'a> Lowering<'a> {
         }
         self.code.func[inst].op = op;
     }
-}
-
-fn special_sgprs(stage: ShaderStage, needs: &Needs, pipeline: &Pipeline) -> Vec<UserSgpr> {
-    let is_vertex = stage == ShaderStage::Vertex;
-    let fetches = is_vertex && needs.inputs().next().is_some();
-    let bases = [BuiltIn::VertexIndex, BuiltIn::InstanceIndex, BuiltIn::BaseVertex, BuiltIn::BaseInstance];
-    // PAL writes the two bases together.
-    let needs_bases = fetches || bases.into_iter().any(|built_in| needs.reads(built_in));
-    let needs_view = is_vertex || needs.reads(BuiltIn::ViewIndex);
-    let wanted = [
-        (UserSgpr::VertexBufferTable, fetches),
-        (UserSgpr::BaseVertex, needs_bases),
-        (UserSgpr::BaseInstance, needs_bases),
-        (UserSgpr::DrawIndex, needs.reads(BuiltIn::DrawIndex)),
-        (UserSgpr::ViewIndex, pipeline.multiview && needs_view),
-        (UserSgpr::WorkgroupCountsLow, needs.reads(BuiltIn::WorkgroupCount)),
-        (UserSgpr::WorkgroupCountsHigh, needs.reads(BuiltIn::WorkgroupCount)),
-    ];
-    wanted.into_iter().filter(|pair| pair.1).map(|pair| pair.0).collect()
 }

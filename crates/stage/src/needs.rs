@@ -1,9 +1,11 @@
 //! One walk over a shader that finds the stage operations whose results are used.
 
-use cranelift_entity::EntitySet;
-use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, DescriptorPart, Varying};
+use std::ops::Range;
+
+use cranelift_entity::{EntityRef, EntitySet};
+use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, DescriptorPart, Port, PortBank, Ports, Varying};
 use wavesmith_ir::op::{Spaces, StageOp};
-use wavesmith_ir::{Function, Inst, Op, Value};
+use wavesmith_ir::{Block, Function, Inst, Op, Value};
 
 #[derive(Default)]
 pub struct Needs {
@@ -16,11 +18,26 @@ pub struct Needs {
     pub acquires: bool,
 }
 
+/// One dword of a load or a store.
+#[derive(Clone, Copy)]
+pub struct PortAccess {
+    pub inst: Inst,
+    /// They start at this dword.
+    pub ports: Ports,
+    pub value: Value,
+}
+
+impl PortAccess {
+    fn new(inst: Inst, ports: Ports, (index, value): (u8, Value)) -> PortAccess {
+        PortAccess { inst, ports: ports.skip(index), value }
+    }
+}
+
 impl Needs {
-    pub fn of(func: &Function) -> Needs {
+    pub fn of(func: &Function, blocks: Range<usize>) -> Needs {
         let mut needs = Needs { used: EntitySet::with_capacity(func.value_count()), ..Needs::default() };
-        for (block, data) in &func.blocks {
-            for &inst in &data.insts {
+        for block in blocks.map(Block::new) {
+            for &inst in &func[block].insts {
                 func.args(inst).iter().for_each(|&arg| _ = needs.used.insert(arg));
                 match func[inst].op {
                     Op::Kill | Op::Demote | Op::Stage(StageOp::Discard) => needs.kills = true,
@@ -46,6 +63,51 @@ impl Needs {
         }
         operations.retain(|&(inst, op)| needs.is_live(func, inst, op));
         Needs { operations, ..needs }
+    }
+
+    /// Puts constants in the place of results.
+    pub fn settle(&mut self, func: &mut Function, results: &[(Value, u32)]) {
+        if results.is_empty() {
+            return;
+        }
+        for &(result, bits) in results {
+            let constant = func.constant(func.ty(result), bits.into());
+            func.replace(result, constant);
+            self.used.remove(result);
+        }
+        func.resolve_aliases();
+        let mut operations = std::mem::take(&mut self.operations);
+        operations.retain(|&(inst, op)| self.is_live(func, inst, op));
+        self.operations = operations;
+    }
+
+    /// Each dword that is loaded from a bank and used.
+    pub fn loads(&self, func: &Function, bank: PortBank) -> impl Iterator<Item = PortAccess> {
+        let loads = self.operations.iter().filter_map(move |&(inst, op)| match op {
+            StageOp::LoadPorts(ports) if ports.bank == bank => Some((inst, ports)),
+            _ => None,
+        });
+        let dwords =
+            |(inst, ports)| (0..).zip(func.results(inst)).map(move |it| PortAccess::new(inst, ports, it));
+        loads.flat_map(dwords).filter(|access| self.is_used(access.value))
+    }
+
+    /// Each dword that is stored to a bank. The outputs of a stage without banks count as those of a vertex.
+    pub fn stores(&self, func: &Function, bank: PortBank) -> impl Iterator<Item = PortAccess> {
+        self.operations.iter().flat_map(move |&(inst, op)| {
+            let whole = |Port(first)| (Ports { bank: PortBank::VertexOutput, first, ..Ports::default() }, 0);
+            let store = match op {
+                StageOp::StorePorts(ports) => Some((ports, Ports::ADDRESS_OPERANDS)),
+                StageOp::Output(varying) => Some(whole(Port::at(varying.location, varying.component))),
+                StageOp::WriteBuiltIn(part) => Port::of(part).map(whole),
+                _ => None,
+            };
+            store.into_iter().filter(move |store| store.0.bank == bank).flat_map(move |(ports, skipped)| {
+                (0..)
+                    .zip(func.args(inst)[skipped..].iter().copied())
+                    .map(move |it| PortAccess::new(inst, ports, it))
+            })
+        })
     }
 
     pub fn is_used(&self, value: Value) -> bool {

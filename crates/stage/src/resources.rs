@@ -137,7 +137,7 @@ impl Lowering<'_> {
     }
 
     /// One entry of user data, from wherever the stage has it.
-    fn entry(&mut self, entry: u32) -> Value {
+    pub fn entry(&mut self, entry: u32) -> Value {
         self.find_user_sgpr(UserSgpr::Entry(entry)).unwrap_or_else(|| {
             let table = self.user_sgpr(UserSgpr::SpillTable);
             self.load_table(table, 4 * entry, 1)[0]

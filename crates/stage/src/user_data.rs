@@ -1,9 +1,17 @@
 //! Decides which entries of user data a stage gets in SGPRs.
 
 use wavesmith_elf::pal;
+use wavesmith_ir::op::stage::BuiltIn;
+use wavesmith_ir::shader::ShaderStage;
+use wavesmith_ir::{Convention, Function};
 
-use crate::description::UserSgpr;
-use crate::{Result, mismatch, within};
+use crate::description::{Layout, Pipeline, PushConstants, UserSgpr};
+use crate::lowering::Context;
+use crate::part::Part;
+use crate::plan::Program;
+use crate::{Result, mismatch, resources, tessellation, within};
+
+const COMPUTE_USER_SGPRS: usize = 16;
 
 pub const ENTRIES: u32 = pal::UserData::ENTRIES;
 
@@ -24,6 +32,30 @@ impl Entries {
     }
 }
 
+/// The entries for state that is not known before the draw.
+#[derive(Clone, Copy)]
+pub struct DynamicEntries {
+    pub tessellation: u32,
+    pub next_stage: u32,
+}
+
+impl DynamicEntries {
+    pub fn new(pipeline: &Pipeline, layout: &Layout) -> Result<DynamicEntries> {
+        let given = [pipeline.tessellation.state_entry, pipeline.apart.next_stage_entry];
+        let Demand { pointers, constants, .. } = Demand::of_layout(layout);
+        let mut taken = pointers.0 | constants.0;
+        for entry in given.into_iter().flatten() {
+            if taken >> entry & 1 == 1 {
+                return mismatch(format!("the pipeline description has two uses for entry {entry}"));
+            }
+            taken |= 1 << entry;
+        }
+        let mut free = Entries(!taken).iter();
+        let [tessellation, next_stage] = given.map(|entry| entry.or_else(|| free.next()).unwrap_or(ENTRIES));
+        Ok(DynamicEntries { tessellation, next_stage })
+    }
+}
+
 /// What a stage reads.
 #[derive(Default)]
 pub struct Demand {
@@ -36,6 +68,85 @@ pub struct Demand {
     pub indexed: Entries,
 }
 
+impl Demand {
+    /// All that a layout has.
+    fn of_layout(layout: &Layout) -> Demand {
+        let mut all = Demand::default();
+        for set in &layout.sets {
+            all.pointers.add(set.entry.into(), 1);
+            for (binding, first) in set.bindings.iter().filter_map(|it| Some((it, it.dynamic_entry?))) {
+                all.constants.add(first.into(), binding.dynamic_dwords());
+            }
+        }
+        layout
+            .heaps
+            .iter()
+            .flat_map(|it| [it.resource_entry, it.sampler_entry])
+            .for_each(|entry| all.pointers.add(entry.into(), 1));
+        layout
+            .push_constants
+            .iter()
+            .for_each(|it| all.constants.add(it.entry.into(), it.bytes.div_ceil(4).into()));
+        all
+    }
+
+    /// What suits any two stages that share their waves.
+    fn of_any_pair(context: Context) -> Demand {
+        use UserSgpr::*;
+        let mut all = Demand::of_layout(context.layout);
+        all.special = vec![VertexBufferTable, BaseVertex, BaseInstance, DrawIndex, ViewIndex];
+        let DynamicEntries { tessellation, next_stage } = context.entries;
+        [tessellation, next_stage].into_iter().for_each(|entry| all.pointers.add(entry.into(), 1));
+        all.indexed = Entries(u128::MAX);
+        all
+    }
+
+    fn add_entry(&mut self, entry: u32) -> Result<()> {
+        self.pointers.add(entry.into(), 1);
+        within(u64::from(entry) + 1, ENTRIES.into(), "the number of user data entries")
+    }
+
+    fn of(func: &Function, program: Program, parts: &[Part], context: Context) -> Result<Demand> {
+        let Context { pipeline, layout, plan, entries, .. } = context;
+        let (mut all, parts) = (Demand::default(), if program.is_copy { &[] } else { parts });
+        let push = layout.push_constants.unwrap_or(PushConstants::new(0, 0));
+        for part in parts {
+            let own =
+                resources::demand(func, &part.needs, &part.interface, &part.places, push, layout.heaps)?;
+            all.pointers.0 |= own.pointers.0;
+            all.constants.0 |= own.constants.0;
+            all.indexed.0 |= own.indexed.0;
+            if tessellation::reads_state(part.interface.stage, plan, pipeline) {
+                all.add_entry(entries.tessellation)?;
+            }
+        }
+        if !plan.compiles(program.last) {
+            all.add_entry(entries.next_stage)?;
+        }
+
+        let reads = |built_in| parts.iter().any(|part| part.needs.reads(built_in));
+        let fetches = parts
+            .iter()
+            .any(|part| part.interface.stage == ShaderStage::Vertex && part.needs.inputs().next().is_some());
+        let bases =
+            [BuiltIn::VertexIndex, BuiltIn::InstanceIndex, BuiltIn::BaseVertex, BuiltIn::BaseInstance];
+        // PAL writes the two bases together.
+        let needs_bases = fetches || bases.into_iter().any(reads);
+        let exports = matches!(program.convention, Convention::Vertex | Convention::Primitive);
+        let wanted = [
+            (UserSgpr::VertexBufferTable, fetches),
+            (UserSgpr::BaseVertex, needs_bases),
+            (UserSgpr::BaseInstance, needs_bases),
+            (UserSgpr::DrawIndex, reads(BuiltIn::DrawIndex)),
+            (UserSgpr::ViewIndex, pipeline.multiview && (exports || reads(BuiltIn::ViewIndex))),
+            (UserSgpr::WorkgroupCountsLow, reads(BuiltIn::WorkgroupCount)),
+            (UserSgpr::WorkgroupCountsHigh, reads(BuiltIn::WorkgroupCount)),
+        ];
+        all.special = wanted.into_iter().filter(|pair| pair.1).map(|pair| pair.0).collect();
+        Ok(all)
+    }
+}
+
 pub struct UserData {
     pub sgprs: Vec<UserSgpr>,
     /// The first entry that is read from the spill table.
@@ -45,9 +156,26 @@ pub struct UserData {
 }
 
 impl UserData {
+    pub fn of(func: &Function, program: Program, parts: &[Part], context: Context) -> Result<UserData> {
+        let (demand, target) = (Demand::of(func, program, parts, context)?, program.target);
+        let is_compute = program.convention == Convention::Compute;
+        let room = if is_compute { COMPUTE_USER_SGPRS } else { target.properties().graphics_user_sgprs };
+        let mut given = context.layout.user_sgprs.of(program.last).clone().filter(|_| !program.is_copy);
+        if program.stages().count() > parts.len() {
+            // The other half must come to the same list.
+            given.get_or_insert_with(|| choose(&Demand::of_any_pair(context), room));
+        }
+        let mut user_data = UserData::assign(&demand, given, room, program.last.name())?;
+        if is_compute || program.convention == Convention::Pixel {
+            let least = user_data.sgprs.len().max(target.min_input_sgprs() as usize);
+            user_data.sgprs.resize(least, UserSgpr::Unused);
+        }
+        Ok(user_data)
+    }
+
     /// Uses the caller's list if there is one, and else fills at most `room` SGPRs.
-    pub fn assign(demand: &Demand, given: Option<&[UserSgpr]>, room: usize, stage: &str) -> Result<UserData> {
-        let sgprs = given.map_or_else(|| choose(demand, room), <[UserSgpr]>::to_vec);
+    fn assign(demand: &Demand, given: Option<Vec<UserSgpr>>, room: usize, stage: &str) -> Result<UserData> {
+        let sgprs = given.unwrap_or_else(|| choose(demand, room));
         within(sgprs.len() as u64, room as u64, "the number of user SGPRs")?;
         let mut held = Entries::default();
         for (index, &sgpr) in sgprs.iter().enumerate() {

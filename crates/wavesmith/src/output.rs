@@ -106,6 +106,9 @@ pub struct EntryPoint {
     pub symbol: String,
     /// What kind of program it is.
     pub stage: Stage,
+    /// From SPIR-V: the one or two shaders that it runs, each with its index among those that were linked. `stage` is
+    /// that of the last. A geometry shader's copy shader has the same as the program before it.
+    pub shaders: Vec<(usize, Stage)>,
     /// The registers that a driver must program to start it. A function in an unlinked object has none.
     pub registers: Vec<Register>,
     /// What it costs.

@@ -1,7 +1,7 @@
-//! Vulkan shaders: how to describe their pipeline, and how to link two of them.
+//! Vulkan shaders: how to describe their pipeline, and how to link them.
 //!
 //! [`Compiler::compile`] takes SPIR-V as it takes any input, with [`Options::pipeline`] and
-//! [`Options::specialization`]. [`Compiler::link`] makes one pipeline of a vertex and a fragment shader.
+//! [`Options::specialization`]. [`Compiler::link`] makes one pipeline of several stages.
 //!
 //! ```
 //! use wavesmith::vulkan::{Binding, DescriptorKind, Layout, PushConstants, SetLayout};
@@ -69,12 +69,7 @@ impl<'a> Shader<'a> {
         Shader { spirv, entry: None, stage: None, specialization: None }
     }
 
-    fn read(
-        &self,
-        machine: isa::Target,
-        options: &Options,
-        inlinings: Option<Inlinings>,
-    ) -> Result<wavesmith_ir::shader::Shader, Error> {
+    fn read(&self, machine: isa::Target, options: &Options) -> Result<wavesmith_ir::shader::Shader, Error> {
         let stage = self
             .stage
             .map(|stage| STAGES.iter().find(|it| it.0 == stage).map_or(ShaderStage::Compute, |it| it.1));
@@ -82,15 +77,44 @@ impl<'a> Shader<'a> {
         let specialization = self.specialization.unwrap_or(&options.specialization);
         let matrix_unit = matrix_unit(machine);
         let heap_has_fmasks = stage::heap_has_fmasks(options.pipeline.layout.as_ref(), machine);
-        let mut shader = spirv::read(
+        spirv::read(
             self.spirv,
             &spirv::Options { entry, stage, specialization, matrix_unit, heap_has_fmasks },
         )
-        .map_err(reader_error)?;
-        shader.module.inlinings = inlinings;
-        wavesmith_opt::inline_shader(&mut shader)
-            .map_err(|error| optimizer_error(Input::SpirV(self.spirv), error))?;
-        Ok(shader)
+        .map_err(reader_error)
+    }
+
+    fn words(&self) -> u32 {
+        (self.spirv.len() / 4) as u32
+    }
+}
+
+fn inline(shader: &mut wavesmith_ir::shader::Shader, inlinings: Option<Inlinings>) -> Result<(), Error> {
+    shader.module.inlinings = inlinings;
+    wavesmith_opt::inline_shader(shader).map_err(|error| optimizer_error(Input::SpirV(&[]), error))
+}
+
+/// The shader whose waves the one at `index` shares. Its places in the input follow those of that one.
+fn first_half(stages: &[ShaderStage], index: usize, machine: isa::Target) -> Option<usize> {
+    let find = |stage| stages.iter().position(|&other| other == stage);
+    match stages[index] {
+        _ if !machine.has_feature(Feature::MergedStages) => None,
+        ShaderStage::Geometry if stages.contains(&ShaderStage::TessellationControl) => {
+            find(ShaderStage::TessellationEvaluation)
+        }
+        ShaderStage::Geometry => find(ShaderStage::TessellationEvaluation).or(find(ShaderStage::Vertex)),
+        ShaderStage::TessellationControl => find(ShaderStage::Vertex),
+        _ => None,
+    }
+}
+
+/// Points an error at the one of `inputs`, laid end to end, that it is in.
+fn in_inputs(error: Error, inputs: &[usize], shaders: &[Shader]) -> Error {
+    match (error.diagnostic().location, inputs) {
+        (Some(Location::Word(word)), &[first, second]) if word >= shaders[first].words() as usize => {
+            error.at(Some(Location::Word(word - shaders[first].words() as usize))).in_input(second)
+        }
+        _ => error.in_input(inputs[0]),
     }
 }
 
@@ -151,18 +175,18 @@ pub fn specialization_ids(spirv: &[u8]) -> Result<Vec<u32>, Error> {
 pub(crate) fn lower(target: &Target, bytes: &[u8], options: &Options) -> Result<Module, Error> {
     let (mut module, machine) = (Module::default(), target.machine_for(None)?);
     for (name, stage) in entry_points(bytes)? {
-        let shader =
-            Shader { entry: Some(&name), stage, ..Shader::new(bytes) }.read(machine, options, None)?;
-        let (functions, _) =
+        let mut shader = Shader { entry: Some(&name), stage, ..Shader::new(bytes) }.read(machine, options)?;
+        inline(&mut shader, None)?;
+        let (lowered, _) =
             stage::lower(vec![shader], &options.pipeline, machine, &mut module).map_err(stage_error)?;
-        module.functions.extend(functions);
+        module.functions.extend(lowered.into_iter().map(|lowered| lowered.function));
     }
     Ok(module)
 }
 
 impl Compiler {
-    /// Compiles a vertex and a fragment shader, or any one shader, into a pipeline. Varyings that the fragment
-    /// shader does not read are dropped.
+    /// Compiles any stages of one pipeline, or any one shader. Outputs that the next stage does not read are dropped,
+    /// constant ones move into it, and the rest are packed.
     pub fn link(
         &mut self,
         target: &Target,
@@ -203,9 +227,9 @@ impl Compiler {
             .iter()
             .map(|(name, stage)| Shader { entry: Some(name), stage: *stage, ..Shader::new(bytes) })
             .collect();
-        let has = |stage| shaders.iter().any(|shader| shader.stage == Some(stage));
-        let is_pair = shaders.len() == 2 && has(Stage::Vertex) && has(Stage::Fragment);
-        let pipelines: Vec<&[Shader]> = shaders.chunks(if is_pair { 2 } else { 1 }).collect();
+        let stages: Option<Vec<Stage>> = shaders.iter().map(|shader| shader.stage).collect();
+        let size = if stages.is_some_and(|stages| is_whole_pipeline(&stages)) { shaders.len() } else { 1 };
+        let pipelines: Vec<&[Shader]> = shaders.chunks(size).collect();
         // All of them are the one input.
         let mut output = self.run_vulkan(target, &pipelines, monitor).map_err(|error| error.in_input(0))?;
         output.warnings.iter_mut().for_each(|warning| warning.input = 0);
@@ -224,34 +248,56 @@ impl Compiler {
         let (mut module, mut compiled, mut states) = (Module::default(), Vec::<Compiled>::new(), Vec::new());
         // Several pipelines are all of one input.
         let inputs = pipelines.iter().take(usize::from(options.keeps_lines())).copied().flatten();
-        let maps = Vec::from_iter(inputs.map(|shader| spirv::source_map(shader.spirv)));
+        let mut maps = Vec::from_iter(inputs.map(|shader| spirv::source_map(shader.spirv)));
         module.inlinings = maps.iter().any(|map| !map.is_empty()).then(Inlinings::default);
         for shaders in pipelines {
-            let mut read = Vec::with_capacity(shaders.len());
-            for (index, shader) in shaders.iter().enumerate() {
-                let shader = shader
-                    .read(machine, options, module.inlinings.clone())
-                    .map_err(|error| error.in_input(index))?;
-                package::choose_abi(target, shader.module.functions.values())?;
-                if shaders.len() == 1 {
-                    monitor.enter(&shader.function().name, compiled.len());
-                    monitor.after_ir("read", &shader.module, shader.function());
-                    monitor.proceed()?;
+            let read = shaders
+                .iter()
+                .enumerate()
+                .map(|(index, it)| it.read(machine, options).map_err(|error| error.in_input(index)));
+            let mut read = read.collect::<Result<Vec<_>, _>>()?;
+            let stages = Vec::from_iter(read.iter().map(|shader| shader.interface.stage));
+            for (index, shader) in read.iter_mut().enumerate() {
+                let first = first_half(&stages, index, machine);
+                if let Some(first) = first {
+                    shader
+                        .module
+                        .functions
+                        .values_mut()
+                        .for_each(|func| func.shift_locs(shaders[first].words()));
+                    if let Ok([map, own]) = maps.get_disjoint_mut([first, index]) {
+                        map.append(own, shaders[first].words());
+                    }
                 }
-                read.push(shader);
+                inline(shader, module.inlinings.clone()).map_err(|error| {
+                    in_inputs(error, &Vec::from_iter(first.into_iter().chain([index])), shaders)
+                })?;
+                package::choose_abi(target, shader.module.functions.values())?;
             }
-            let (functions, state) =
+            // An observer sees one entry point after the other, so those of a link begin after lowering.
+            let is_single = read.len() == 1;
+            if let [shader] = &read[..] {
+                monitor.enter(&shader.function().name, compiled.len());
+                monitor.after_ir("read", &shader.module, shader.function());
+                monitor.proceed()?;
+            }
+            let (mut lowered, mut state) =
                 stage::lower(read, &options.pipeline, machine, &mut module).map_err(stage_error)?;
-            for (index, function) in functions.into_iter().enumerate() {
+            state.follow_inputs(&mut lowered);
+            for (index, stage::Lowered { function, target: machine, shaders: parts }) in
+                lowered.into_iter().enumerate()
+            {
                 monitor.enter(&function.name, compiled.len());
-                // An observer sees one entry point after the other, so linked ones begin here.
-                if shaders.len() > 1 {
+                if !is_single || index > 0 {
                     monitor.after_ir("read", &module, &function);
                 }
                 monitor.after_ir("stage", &module, &function);
+                let inputs = Vec::from_iter(parts.iter().map(|part| part.0));
                 let entry = self.compile_function(input, &module, function, machine, monitor);
-                let mut entry = entry.map_err(|error| error.in_input(index))?;
-                entry.interface.input = index;
+                let mut entry = entry.map_err(|error| in_inputs(error, &inputs, shaders))?;
+                entry.interface.input = inputs[0];
+                entry.interface.shaders =
+                    parts.into_iter().map(|(input, stage)| (input, Stage::of_shader(stage))).collect();
                 compiled.push(entry);
             }
             states.push(state);
@@ -259,33 +305,45 @@ impl Compiler {
 
         let state = states.pop().filter(|_| states.is_empty());
         let metadata = match &state {
-            Some(state) => state.metadata(
-                compiled.iter_mut().map(|entry| (&mut entry.code.function, entry.code.system)),
-                machine,
-            ),
+            Some(state) => {
+                state.metadata(compiled.iter_mut().map(|entry| (&mut entry.code.function, entry.code.system)))
+            }
             None => unlinked(&mut compiled),
         };
         let container = Container::Pal(Box::new(metadata));
         let mut source = Source::new(input, module);
         source.maps = maps;
         let mut output = package::finish(source, machine, container, compiled, started, monitor.options)?;
-        output.pipeline = state.map(|state| {
-            let mut pipeline = options.pipeline.clone();
-            pipeline.varyings = Some(state.varyings).filter(|slots| !slots.is_empty());
-            pipeline.layout = Some(state.layout);
-            pipeline
-        });
+        output.pipeline = state.map(|state| state.pipeline);
         _ = monitor.after("write", None, None);
         Ok(output)
     }
 }
 
+/// Whether these are exactly the stages of a pipeline that draws.
+fn is_whole_pipeline(stages: &[Stage]) -> bool {
+    use Stage::*;
+    let forms: [&[Stage]; 6] = [
+        &[Vertex],
+        &[Vertex, Geometry],
+        &[Vertex, TessellationControl, TessellationEvaluation],
+        &[Vertex, TessellationControl, TessellationEvaluation, Geometry],
+        &[Mesh],
+        &[Task, Mesh],
+    ];
+    let is_form =
+        |form: &&[Stage]| form.len() + 1 == stages.len() && form.iter().all(|stage| stages.contains(stage));
+    stages.contains(&Fragment) && forms.iter().any(is_form)
+}
+
 /// Entry points of different stages may share a name, which their symbols then cannot.
 fn unlinked(compiled: &mut [Compiled]) -> pal::Pipeline {
-    let mut names = std::collections::BTreeSet::new();
+    let (mut names, mut taken) = (std::collections::BTreeSet::new(), std::collections::BTreeMap::new());
     for entry in compiled {
         if !names.insert(entry.interface.name.as_str()) {
-            entry.code.function.name = format!("{}.{}", entry.interface.name, entry.interface.convention);
+            let name = format!("{}.{}", entry.interface.name, entry.interface.convention);
+            let count = taken.entry(name.clone()).and_modify(|count| *count += 1).or_insert(0);
+            entry.code.function.name = if *count == 0 { name } else { format!("{name}.{count}") };
         }
     }
     pal::Pipeline { spill_threshold: pal::NO_SPILL, ..pal::Pipeline::default() }

@@ -7,7 +7,7 @@ mod function;
 use wavesmith_elf::hsa::{self, KernelKind};
 use wavesmith_elf::{FloatMode, Kernel, KernelInputs, Mode, UserSgprs};
 use wavesmith_ir::op::{Axis, MachineOp, Rounding, SystemValue};
-use wavesmith_ir::{ArgKind, Convention, Denormals, Function, KernelRole, Op};
+use wavesmith_ir::{ArgKind, Convention, Denormals, Function, KernelRole, Location, Op};
 use wavesmith_isa::{Feature, Reg, Target};
 
 pub use self::arguments::HiddenUse;
@@ -84,6 +84,12 @@ impl Launch {
             launch.assign_pointers(dag, needs_set_up, layout.exposes_frame || launch.callees_use_scratch);
         } else {
             launch.count_shader_inputs(func);
+            let mut pairs = func.signature.outputs.windows(2).filter_map(|pair| match *pair {
+                [Location::Sgpr(low), Location::Sgpr(high)] if low % 2 == 0 && high == low + 1 => Some(low),
+                _ => None,
+            });
+            launch.frame.epilog_address =
+                pairs.find(|&low| func.attributes.epilog_address == Some(low.into())).map(Reg::sgpr);
             if dag.convention == Convention::Compute {
                 launch.sgprs = launch.sgprs.max(dag.target.min_input_sgprs());
             }

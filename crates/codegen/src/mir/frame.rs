@@ -27,6 +27,8 @@ pub struct Frame {
     pub descriptor: Option<DescriptorSource>,
     /// Holds the wave's offset in scratch if the launch enables scratch. It is not one of the `inputs`.
     pub wave_offset: Option<Reg>,
+    /// A shader with outputs jumps to the address that it leaves in this pair.
+    pub epilog_address: Option<Reg>,
     /// A pair with "flat scratch init", if flat instructions may reach private memory.
     pub flat_init: Option<Reg>,
     /// It belongs to a function that is called.

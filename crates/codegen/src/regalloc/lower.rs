@@ -76,6 +76,8 @@ impl Lowering<'_> {
                 let exit = self.exit(data)?;
                 if exit == Exit::Return {
                     self.out.push_pseudo(LatePseudo::Return);
+                } else if let (Exit::Epilog, Some(address)) = (exit, self.func.frame.epilog_address) {
+                    self.out.push(isa::Inst::new(Opcode::SSetpcB64, &[], &[address.range(2).into()]));
                 }
                 self.out.end_block(exit);
             }

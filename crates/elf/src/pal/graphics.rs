@@ -76,12 +76,26 @@ record! {
         pub vgt_shader_stages_en: Option<VgtShaderStagesEn>,
         /// Vertex input VGPRs, less one, of the legacy vertex stage.
         pub vs_vgpr_comp_cnt: Option<u8>,
-        /// Vertex input VGPRs, less one, of the NGG stage.
+        /// Likewise of LS.
+        pub ls_vgpr_comp_cnt: Option<u8>,
+        /// Likewise of ES, and of the NGG stage.
         pub es_vgpr_comp_cnt: Option<u8>,
         /// Primitive input VGPRs, less one, of the NGG stage.
         pub gs_vgpr_comp_cnt: Option<u8>,
         pub ia_multi_vgt_param: Option<IaMultiVgtParam>,
+        pub vgt_ls_hs_config: Option<VgtLsHsConfig>,
+        pub vgt_tf_param: Option<VgtTfParam>,
+        pub vgt_hos_min_tess_level: Option<u32>,
+        pub vgt_hos_max_tess_level: Option<u32>,
         pub vgt_gs_mode: Option<VgtGsMode>,
+        pub vgt_gs_instance_cnt: Option<VgtGsInstanceCnt>,
+        /// The legacy geometry stage's ring, in dwords: a vertex of each stream, where an invocation's streams after
+        /// the first start, and all of them.
+        pub vgt_gs_vert_itemsize: Option<[u32; 4]>,
+        pub vgt_gsvs_ring_offset: Option<[u32; 3]>,
+        pub vgt_gsvs_ring_itemsize: Option<u32>,
+        pub vgt_gs_per_vs: Option<u32>,
+        pub max_prims_per_subgroup: Option<u32>,
         pub vgt_gs_onchip_cntl: Option<VgtGsOnchipCntl>,
         pub ge_ngg_subgrp_cntl: Option<GeNggSubgrpCntl>,
         pub max_verts_per_subgroup: Option<u32>,
@@ -136,6 +150,9 @@ record! {
 record! {
     /// Which hardware stages run.
     pub struct VgtShaderStagesEn {
+        pub ls_stage_en: Option<bool>,
+        pub hs_stage_en: Option<bool>,
+        pub dynamic_hs: Option<bool>,
         pub es_stage_en: u8,
         pub gs_stage_en: bool,
         pub vs_stage_en: u8,
@@ -156,14 +173,52 @@ record! {
     pub struct IaMultiVgtParam {
         /// How many go together, less one.
         pub primgroup_size: u32,
+        /// The end of an instance ends a group, and a wave of ES.
+        pub switch_on_eoi: Option<bool>,
+        pub partial_es_wave_on: Option<bool>,
+    }
+}
+
+record! {
+    /// The patches of one group of HS.
+    #[derive(Copy)]
+    pub struct VgtLsHsConfig {
+        pub num_patches: u32,
+        /// 0 leaves it to the draw.
+        pub hs_num_input_cp: u32,
+        pub hs_num_output_cp: u32,
+    }
+}
+
+record! {
+    /// What the tessellator makes. A stage that is compiled alone may leave fields to the other.
+    #[derive(Copy)]
+    pub struct VgtTfParam {
+        pub domain: Option<u8> = ".type",
+        pub partitioning: Option<u8>,
+        pub topology: Option<u8>,
+    }
+}
+
+record! {
+    /// What the geometry stage does, to gfx10.3.
+    #[derive(Copy)]
+    pub struct VgtGsMode {
+        pub mode: u8,
+        pub cut_mode: Option<u8>,
+        pub es_write_optimize: Option<bool>,
+        pub gs_write_optimize: bool,
+        pub onchip: Option<u8>,
     }
 }
 
 register! {
-    /// What the geometry stage does, to gfx10.3.
-    pub struct VgtGsMode {
-        pub mode: u8 @ 0,
-        pub gs_write_optimize: bool @ 20,
+    /// A geometry shader's invocations for each primitive.
+    pub struct VgtGsInstanceCnt {
+        pub enable: bool @ 0,
+        pub count: u32 @ 2,
+        /// Each gets an NGG group of its own.
+        pub en_max_vert_out_per_gs_instance: bool @ 31,
     }
 }
 

@@ -1,12 +1,9 @@
 //! The values that PAL writes to the graphics registers, from the named fields of the metadata.
 
+use wavesmith_isa::Target;
 use wavesmith_isa::registers::*;
-use wavesmith_isa::{Generation, Target};
 
 use super::GraphicsRegisters;
-
-/// In `GE_CNTL`: the number of vertices does not end a group.
-const UNGROUPED_VERTICES: u32 = 256;
 
 /// A bit of `SPI_PS_INPUT_ENA`.
 const COVERAGE_INPUT: usize = 14;
@@ -23,15 +20,24 @@ impl List {
         self.values.extend(value.map(|value| (field, value.into())));
     }
 
+    /// Likewise if all are known, and else those that are, one by one.
+    pub fn pack_known<const N: usize>(&mut self, register: Field, fields: [(Field, Option<u32>); N]) {
+        if fields.iter().all(|field| field.1.is_some()) {
+            return self.pack(register, Some(fields.map(|(field, value)| (field, value.unwrap_or(0)))));
+        }
+        fields.into_iter().for_each(|(field, value)| self.add(field, value));
+    }
+
     /// Adds a register that is made of these fields.
-    fn pack<const N: usize>(&mut self, register: Field, fields: Option<[(Field, u32); N]>) {
+    pub fn pack<const N: usize>(&mut self, register: Field, fields: Option<[(Field, u32); N]>) {
         let put = |(field, value): (Field, u32)| field.put(self.target.generation(), value);
         self.add(register, fields.map(|fields| fields.into_iter().map(put).sum::<u32>()));
     }
 }
 
 impl GraphicsRegisters {
-    pub(super) fn list_vertex_state(&self, list: &mut List) {
+    /// For the last stage before the rasteriser.
+    pub(super) fn list_vertex_state(&self, list: &mut List, hull_is_wave32: bool) {
         let nibbles =
             |formats: [u8; 5]| formats.iter().rev().fold(0, |bits, &format| bits << 4 | u32::from(format));
         list.add(SPI_SHADER_POS_FORMAT, self.spi_shader_pos_format.map(nibbles));
@@ -45,7 +51,7 @@ impl GraphicsRegisters {
         list.add(PA_CL_VS_OUT_CNTL, self.pa_cl_vs_out_cntl.map(|register| register.bits()));
         list.add(PA_CL_VTE_CNTL, self.pa_cl_vte_cntl.map(|register| register.bits()));
         list.add(PA_SU_VTX_CNTL, self.pa_su_vtx_cntl.map(|register| register.bits()));
-        list.pack(VGT_SHADER_STAGES_EN, self.shader_stages(list.target));
+        list.pack(VGT_SHADER_STAGES_EN, self.shader_stages(list.target, hull_is_wave32));
         let reuse = (
             vgt_primitiveid_en::NGG_DISABLE_PROVOK_REUSE,
             self.ngg_disable_provok_reuse.unwrap_or(false).into(),
@@ -63,7 +69,7 @@ impl GraphicsRegisters {
         list.add(VGT_GS_OUT_PRIM_TYPE, primitives.map(|class| class as u32));
         list.add(GE_NGG_SUBGRP_CNTL, self.ge_ngg_subgrp_cntl.map(|register| register.bits()));
         list.add(GE_MAX_OUTPUT_PER_SUBGROUP, self.max_verts_per_subgroup);
-        list.add(VGT_GS_MODE, self.vgt_gs_mode.map(|register| register.bits()));
+        self.list_geometry_state(list);
         let on_chip = self.vgt_gs_onchip_cntl.as_ref().map(|group| {
             use vgt_gs_onchip_cntl::*;
             [
@@ -73,7 +79,7 @@ impl GraphicsRegisters {
             ]
         });
         list.pack(VGT_GS_ONCHIP_CNTL, on_chip);
-        list.pack(GE_CNTL, self.group_size(list.target));
+        self.list_group_size(list);
         if let Some(config) = &self.spi_vs_out_config {
             use {spi_shader_gs_out_config_ps as new, spi_vs_out_config as old};
             let (count, has_none) = (config.vs_export_count.into(), config.no_pc_export.into());
@@ -108,10 +114,14 @@ impl GraphicsRegisters {
             | SO_EN.put(target.generation(), bit(self.vs_streamout_en))
     }
 
-    fn shader_stages(&self, target: Target) -> Option<[(Field, u32); 10]> {
+    fn shader_stages(&self, target: Target, hull_is_wave32: bool) -> Option<[(Field, u32); 14]> {
         use vgt_shader_stages_en::*;
         let stages = self.vgt_shader_stages_en.as_ref()?;
         Some([
+            (LS_EN, stages.ls_stage_en.unwrap_or(false).into()),
+            (HS_EN, stages.hs_stage_en.unwrap_or(false).into()),
+            (DYNAMIC_HS, stages.dynamic_hs.unwrap_or(false).into()),
+            (HS_W32_EN, hull_is_wave32.into()),
             (ES_EN, stages.es_stage_en.into()),
             (GS_EN, stages.gs_stage_en.into()),
             (VS_EN, stages.vs_stage_en.into()),
@@ -123,24 +133,6 @@ impl GraphicsRegisters {
             (PRIMGEN_PASSTHRU_NO_MSG, stages.primgen_passthru_no_msg.into()),
             (NGG_WAVE_ID_EN, stages.ngg_wave_id_en.unwrap_or(false).into()),
         ])
-    }
-
-    /// The fields of `GE_CNTL`. A driver adds the bit for stippled lines.
-    fn group_size(&self, target: Target) -> Option<[(Field, u32); 3]> {
-        use ge_cntl::*;
-        let (primitives, vertices) = match &self.vgt_gs_onchip_cntl {
-            Some(group) => (group.gs_prims_per_subgroup, group.es_verts_per_subgroup),
-            None => (self.ia_multi_vgt_param.as_ref()?.primgroup_size.saturating_add(1), UNGROUPED_VERTICES),
-        };
-        let (vertices, per_engine) = match target.generation() {
-            Generation::Gfx8 | Generation::Gfx9 => return None,
-            // It tests the count only after it has let a whole primitive in, which may have six vertices.
-            Generation::Gfx10 if self.vgt_gs_onchip_cntl.is_some() => (vertices.saturating_sub(5), 0),
-            Generation::Gfx10 | Generation::Gfx10_3 => (vertices, 0),
-            Generation::Gfx11 => (vertices, 252),
-            Generation::Gfx12 => (vertices, 256),
-        };
-        Some([(PRIMS_PER_SUBGRP, primitives), (VERTS_PER_SUBGRP, vertices), (PRIM_GRP_SIZE, per_engine)])
     }
 
     pub(super) fn list_pixel_state(&self, list: &mut List) {

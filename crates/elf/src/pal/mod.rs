@@ -2,6 +2,7 @@
 
 mod graphics;
 mod graphics_values;
+mod primitive_values;
 mod program_registers;
 
 use std::hash::{Hash, Hasher};
@@ -126,6 +127,8 @@ record! {
         /// In bytes.
         pub lds_size: u32,
         pub mem_ordered: Option<bool>,
+        /// It gets the start of its patches in their ring.
+        pub offchip_lds_en: Option<bool>,
         pub scratch_en: bool,
         /// In bytes for each lane.
         pub scratch_memory_size: u32,

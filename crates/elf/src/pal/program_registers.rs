@@ -4,7 +4,7 @@ use wavesmith_isa::registers::*;
 use wavesmith_isa::{Target, WaveSize};
 
 use super::graphics_values::List;
-use super::{HardwareStage, Pipeline, Stage};
+use super::{GraphicsRegisters, HardwareStage, Pipeline, Stage};
 use crate::registers::{Bits, RegisterFields, rsrc2};
 use crate::{FloatMode, Mode, ProgramRegisters, SystemValues};
 
@@ -57,6 +57,9 @@ impl Pipeline {
             (Stage::Ps, Some(graphics)) => ([SPI_SHADER_PGM_RSRC1_PS, SPI_SHADER_PGM_RSRC2_PS], graphics),
             (Stage::Vs, Some(graphics)) => ([SPI_SHADER_PGM_RSRC1_VS, SPI_SHADER_PGM_RSRC2_VS], graphics),
             (Stage::Gs, Some(graphics)) => ([SPI_SHADER_PGM_RSRC1_GS, SPI_SHADER_PGM_RSRC2_GS], graphics),
+            (Stage::Ls, Some(graphics)) => ([SPI_SHADER_PGM_RSRC1_LS, SPI_SHADER_PGM_RSRC2_LS], graphics),
+            (Stage::Hs, Some(graphics)) => ([SPI_SHADER_PGM_RSRC1_HS, SPI_SHADER_PGM_RSRC2_HS], graphics),
+            (Stage::Es, Some(graphics)) => ([SPI_SHADER_PGM_RSRC1_ES, SPI_SHADER_PGM_RSRC2_ES], graphics),
             _ => {
                 let size = self.stage(stage).and_then(|settings| settings.threadgroup_dimensions);
                 let axes = [COMPUTE_NUM_THREAD_X, COMPUTE_NUM_THREAD_Y, COMPUTE_NUM_THREAD_Z];
@@ -65,10 +68,24 @@ impl Pipeline {
             }
         };
         list.values.extend(resources.into_iter().zip([program.rsrc1, program.rsrc2]));
-        if stage == Stage::Ps {
-            graphics.list_pixel_state(&mut list)
-        } else {
-            graphics.list_vertex_state(&mut list)
+        let hull = self.stage(Stage::Hs);
+        match stage {
+            Stage::Ps => graphics.list_pixel_state(&mut list),
+            Stage::Hs => graphics.list_patch_state(&mut list),
+            Stage::Gs if self.stage(Stage::Vs).is_some() => {}
+            Stage::Gs | Stage::Vs => {
+                graphics.list_vertex_state(&mut list, hull.is_some_and(|it| it.wavefront_size == 32))
+            }
+            Stage::Ls | Stage::Es | Stage::Cs => {}
+        }
+        if stage == Stage::Hs
+            || hull.is_none() && self.stage(stage).is_some_and(|it| it.offchip_lds_en == Some(true))
+        {
+            graphics.list_tessellator(&mut list);
+        }
+        if stage == Stage::Hs && self.stage(Stage::Ls).is_none() {
+            let blocks = hull.map(|it| it.lds_size.div_ceil(target.properties().lds_encoding_granule));
+            list.add(spi_shader_pgm_rsrc2_ls::LDS_SIZE, blocks);
         }
         for (index, stride) in self.streamout_vertex_strides.into_iter().flatten().enumerate() {
             list.add(VGT_STRMOUT_VTX_STRIDE.at(index), (stage == Stage::Vs).then_some(stride));
@@ -94,6 +111,9 @@ impl Pipeline {
         let progress = settings.forward_progress.unwrap_or(false);
         let many_user_sgprs = (user_sgprs > rsrc2::USER_SGPRS.max()).into();
         let lds_blocks = lds_size.div_ceil(properties.lds_encoding_granule);
+        let has_patches = settings.offchip_lds_en.unwrap_or(false).into();
+        let inputs =
+            |count: fn(&GraphicsRegisters) -> Option<u8>| graphics.and_then(count).unwrap_or(0).into();
         let (first, second, rsrc3) = match stage {
             Stage::Cs => (
                 layout.compute_rsrc1(mode),
@@ -110,32 +130,50 @@ impl Pipeline {
                     ),
                 0,
             ),
-            Stage::Vs => {
-                let inputs = graphics.and_then(|registers| registers.vs_vgpr_comp_cnt).unwrap_or(0);
+            Stage::Vs => (
+                put(spi_shader_pgm_rsrc1_vs::VGPR_COMP_CNT, inputs(|it| it.vs_vgpr_comp_cnt))
+                    | VS_MEM_ORDERED.put(ordered)
+                    | VS_FORWARD_PROGRESS.put(progress),
+                put(spi_shader_pgm_rsrc2_vs::USER_SGPR_MSB, many_user_sgprs)
+                    | put(spi_shader_pgm_rsrc2_vs::OC_LDS_EN, has_patches)
+                    | graphics.map_or(0, |it| it.streamout_inputs(target)),
+                0,
+            ),
+            Stage::Gs => (
+                GS_MEM_ORDERED.put(ordered)
+                    | GS_FORWARD_PROGRESS.put(progress)
+                    | put(spi_shader_pgm_rsrc1_gs::WGP_MODE, settings.wgp_mode.unwrap_or(false).into())
+                    | put(spi_shader_pgm_rsrc1_gs::GS_VGPR_COMP_CNT, inputs(|it| it.gs_vgpr_comp_cnt)),
+                put(spi_shader_pgm_rsrc2_gs::USER_SGPR_MSB, many_user_sgprs)
+                    | put(spi_shader_pgm_rsrc2_gs::OC_LDS_EN, has_patches)
+                    | put(spi_shader_pgm_rsrc2_gs::ES_VGPR_COMP_CNT, inputs(|it| it.es_vgpr_comp_cnt))
+                    | put(spi_shader_pgm_rsrc2_gs::LDS_SIZE, lds_blocks),
+                0,
+            ),
+            Stage::Ls => {
+                // It allocates for HS too.
+                let bytes = self.stage(Stage::Hs).map_or(0, |hull| hull.lds_size).max(lds_size);
                 (
-                    put(spi_shader_pgm_rsrc1_vs::VGPR_COMP_CNT, inputs.into())
-                        | VS_MEM_ORDERED.put(ordered)
-                        | VS_FORWARD_PROGRESS.put(progress),
-                    put(spi_shader_pgm_rsrc2_vs::USER_SGPR_MSB, many_user_sgprs)
-                        | graphics.map_or(0, |it| it.streamout_inputs(target)),
+                    put(spi_shader_pgm_rsrc1_ls::VGPR_COMP_CNT, inputs(|it| it.ls_vgpr_comp_cnt)),
+                    put(spi_shader_pgm_rsrc2_ls::LDS_SIZE, bytes.div_ceil(properties.lds_encoding_granule)),
                     0,
                 )
             }
-            Stage::Gs => {
-                let primitive = graphics.and_then(|registers| registers.gs_vgpr_comp_cnt).unwrap_or(0);
-                let vertex = graphics.and_then(|registers| registers.es_vgpr_comp_cnt).unwrap_or(0);
-                (
-                    GS_MEM_ORDERED.put(ordered)
-                        | GS_FORWARD_PROGRESS.put(progress)
-                        | put(spi_shader_pgm_rsrc1_gs::WGP_MODE, settings.wgp_mode.unwrap_or(false).into())
-                        | put(spi_shader_pgm_rsrc1_gs::GS_VGPR_COMP_CNT, primitive.into()),
-                    put(spi_shader_pgm_rsrc2_gs::USER_SGPR_MSB, many_user_sgprs)
-                        | put(spi_shader_pgm_rsrc2_gs::ES_VGPR_COMP_CNT, vertex.into())
-                        | put(spi_shader_pgm_rsrc2_gs::LDS_SIZE, lds_blocks),
-                    0,
-                )
-            }
-            Stage::Ls | Stage::Hs | Stage::Es => return None,
+            Stage::Hs => (
+                put(spi_shader_pgm_rsrc1_hs::MEM_ORDERED, ordered.into())
+                    | put(spi_shader_pgm_rsrc1_hs::FWD_PROGRESS, progress.into())
+                    | put(spi_shader_pgm_rsrc1_hs::WGP_MODE, settings.wgp_mode.unwrap_or(false).into())
+                    | put(spi_shader_pgm_rsrc1_hs::LS_VGPR_COMP_CNT, inputs(|it| it.ls_vgpr_comp_cnt)),
+                put(spi_shader_pgm_rsrc2_hs::USER_SGPR_MSB, many_user_sgprs)
+                    | put(spi_shader_pgm_rsrc2_hs::OC_LDS_EN, has_patches)
+                    | put(spi_shader_pgm_rsrc2_hs::LDS_SIZE, lds_blocks),
+                0,
+            ),
+            Stage::Es => (
+                put(spi_shader_pgm_rsrc1_es::VGPR_COMP_CNT, inputs(|it| it.es_vgpr_comp_cnt)),
+                put(spi_shader_pgm_rsrc2_es::OC_LDS_EN, has_patches),
+                0,
+            ),
         };
         Some(ProgramRegisters {
             rsrc1: first | layout.common_rsrc1(sgpr_count, vgpr_count, mode),

@@ -77,19 +77,32 @@ record! {
 }
 
 impl Ports {
+    /// The vertex and the offset.
+    pub const ADDRESS_OPERANDS: usize = 2;
+
+    /// The same access from its dword `index` on.
+    pub fn skip(self, index: u8) -> Ports {
+        Ports { first: self.first + index, ..self }
+    }
+
+    /// The first port, unless the offset varies.
+    pub fn fixed(self) -> Option<Port> {
+        (self.reach == 0).then_some(Port(self.first))
+    }
+
     /// The values that the offset may have.
     pub fn offsets(self) -> impl Iterator<Item = u8> {
         (0..=self.reach).step_by(self.step.max(1).into())
     }
 
-    /// The ports that dword `index` of the access may be.
-    pub fn candidates(self, index: usize) -> PortSet {
-        self.offsets().map(|offset| Port(self.first + index as u8 + offset)).collect()
+    /// The ports that the first dword may be.
+    pub fn candidates(self) -> PortSet {
+        self.offsets().map(|offset| Port(self.first + offset)).collect()
     }
 
     /// Those, and all between them.
-    pub fn span(self, index: usize) -> PortSet {
-        Ports { step: 1, ..self }.candidates(index)
+    pub fn span(self) -> PortSet {
+        Ports { step: 1, ..self }.candidates()
     }
 }
 
@@ -149,6 +162,12 @@ impl FromIterator<Port> for PortSet {
         let mut set = PortSet::default();
         ports.into_iter().for_each(|port| set.insert(port));
         set
+    }
+}
+
+impl FromIterator<PortSet> for PortSet {
+    fn from_iter<I: IntoIterator<Item = PortSet>>(sets: I) -> PortSet {
+        sets.into_iter().fold(PortSet::default(), BitOr::bitor)
     }
 }
 

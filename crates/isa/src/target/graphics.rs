@@ -5,9 +5,24 @@ use crate::layout::{Field, LayoutKind};
 use crate::{ExportTarget, Generation, ModifierFlags, Modifiers, Opcode};
 
 impl Target {
-    /// The VGPRs in which a primitive shader gets its primitive, vertex and instance ids.
-    pub fn ngg_id_vgprs(self) -> [u8; 3] {
-        if self.has_feature(Feature::PackedNggInputs) { [1, 3, 4] } else { [2, 5, 8] }
+    /// Where GS runs in the waves of ES: the VGPRs of the primitive, which come before those of the vertex.
+    pub fn geometry_vgprs(self) -> u8 {
+        if self.has_feature(Feature::PackedNggInputs) { 3 } else { 5 }
+    }
+
+    /// Which of those has the primitive's id.
+    pub fn primitive_id_vgpr(self) -> u8 {
+        if self.has_feature(Feature::PackedNggInputs) { 1 } else { 2 }
+    }
+
+    /// Which of a vertex's VGPRs has the instance's id.
+    pub fn instance_id_vgpr(self) -> u8 {
+        if self.has_feature(Feature::PackedNggInputs) { 1 } else { 3 }
+    }
+
+    /// The distance between the indices of vertices in a primitive's export.
+    pub fn connectivity_bits(self) -> u32 {
+        if self.has_feature(Feature::PackedNggInputs) { 9 } else { 10 }
     }
 
     /// The value of `GS_FAST_LAUNCH` that starts mesh shaders, if it has them.

@@ -4,7 +4,9 @@
 //! written scalars are handed over when the shader ends. Those that are indexed by vertex, shared or emitted are in `banks`.
 
 use spirv::{BuiltIn as Spv, StorageClass};
-use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Interpolation, Number, Sampling, Varying};
+use wavesmith_ir::op::stage::{
+    self, BuiltIn, BuiltInPart, Interpolation, Number, PortBank, PortSet, Sampling, Varying,
+};
 use wavesmith_ir::op::{Axis, IntCond, StageOp, SystemValue};
 use wavesmith_ir::shader::{MAX_LOCATIONS, MAX_STREAMS, ShaderStage};
 use wavesmith_ir::{Flags, Op as Ir, SourceLoc, Terminator, Type, Value, ValueList};
@@ -77,7 +79,8 @@ impl Cursor {
 }
 
 impl Reader<'_> {
-    pub(super) fn port_variable(&mut self, variable: Declaration) -> Result<Pointer> {
+    /// Lists the scalars of an input or output. Gives its bank and type as `bank_of` does, and its first scalar.
+    fn declare_ports(&mut self, variable: Declaration) -> Result<(Option<PortBank>, TypeId, usize)> {
         let bank = self.bank_of(variable)?;
         let ty = bank.map_or(variable.ty, |bank| bank.1);
         let scalars = self.undef(ty)?.len();
@@ -95,8 +98,22 @@ impl Reader<'_> {
         cursor.apply(&decorations, Marks::empty());
         let is_input = variable.class == StorageClass::Input;
         self.add_ports(ty, &mut cursor, is_input && self.is_fragment())?;
+        let kind = bank.map(|bank| bank.0);
+        let declared = &mut self.interface.declared_outputs[usize::from(kind == Some(PortBank::PatchOutput))];
+        for scalar in self.variables.ports.scalars[first..].iter().filter(|_| !is_input) {
+            if let Role::Varying(Varying { location, component, .. }) = scalar.role {
+                let dwords = 0..scalar.width.bytes().div_ceil(4) as u8;
+                dwords.for_each(|dword| declared.insert(stage::Port::at(location, component + dword)));
+            }
+        }
+        Ok((kind, ty, first))
+    }
+
+    pub(super) fn port_variable(&mut self, variable: Declaration) -> Result<Pointer> {
+        let ((bank, ty, first), is_input) =
+            (self.declare_ports(variable)?, variable.class == StorageClass::Input);
         let new = |base| Pointer::new(base, OffsetUnit::Scalars, variable.ty, 1, Marks::empty());
-        if let Some((kind, _)) = bank {
+        if let Some(kind) = bank {
             return self.bank_variable(variable, kind, ty, first as u32);
         } else if is_input {
             return Ok(new(Base::Input(first as u32)));
@@ -434,6 +451,12 @@ impl Reader<'_> {
                 && variable.len() > 3
             {
                 self.pointer(id)?;
+            } else if let (Kind::Pointer(class @ StorageClass::Output, ty), false) =
+                (self.types[entry.ty].kind, self.is_fragment())
+                && self.declare_ports(Declaration { id, class, ty, initializer: None }).is_err()
+            {
+                // What is not used is not judged. It could be anywhere.
+                self.interface.declared_outputs = [PortSet::ALL; 2];
             }
         }
         if self.modes.has_feedback {

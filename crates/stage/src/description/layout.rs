@@ -1,5 +1,7 @@
 //! Where descriptors and push constants are.
 
+use wavesmith_ir::shader::ShaderStage;
+
 use super::{check_distinct, overlap};
 use crate::user_data::ENTRIES;
 use crate::{Result, mismatch, within};
@@ -185,6 +187,53 @@ described! {
         pub vertex: Option<Vec<UserSgpr>>,
         /// At most 32, or 16 on gfx803.
         pub fragment: Option<Vec<UserSgpr>>,
+        /// Likewise. From gfx9 the vertex shader shares them, and they start at s8.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+        pub tessellation_control: Option<Vec<UserSgpr>>,
+        /// As for `vertex`.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+        pub tessellation_evaluation: Option<Vec<UserSgpr>>,
+        /// Likewise. From gfx9 the stage before shares them, and they start at s8.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+        pub geometry: Option<Vec<UserSgpr>>,
+        /// At most 16.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+        pub task: Option<Vec<UserSgpr>>,
+        /// At most 32, from s8 on.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+        pub mesh: Option<Vec<UserSgpr>>,
+    }
+}
+
+impl UserSgprs {
+    pub(crate) fn of(&self, stage: ShaderStage) -> &Option<Vec<UserSgpr>> {
+        let Self {
+            compute,
+            vertex,
+            tessellation_control,
+            tessellation_evaluation,
+            geometry,
+            task,
+            mesh,
+            fragment,
+        } = self;
+        [compute, vertex, tessellation_control, tessellation_evaluation, geometry, task, mesh, fragment]
+            [stage as usize]
+    }
+
+    pub(crate) fn set(&mut self, stage: ShaderStage, list: Vec<UserSgpr>) {
+        let Self {
+            compute,
+            vertex,
+            tessellation_control,
+            tessellation_evaluation,
+            geometry,
+            task,
+            mesh,
+            fragment,
+        } = self;
+        *[compute, vertex, tessellation_control, tessellation_evaluation, geometry, task, mesh, fragment]
+            [stage as usize] = Some(list);
     }
 }
 

@@ -37,6 +37,7 @@ pub use graphics::{
 pub use json::JsonError;
 pub(crate) use layout::check_entries;
 pub use layout::{Binding, DescriptorKind, Heaps, Layout, PushConstants, SetLayout, UserSgpr, UserSgprs};
+pub(crate) use stages::MAX_CONTROL_POINTS;
 pub use stages::{Apart, Domain, GraphicsStage, Tessellation};
 pub use vertex_table::{VERTEX_TABLE_DWORDS, VertexBuffer};
 

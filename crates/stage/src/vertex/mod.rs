@@ -1,148 +1,162 @@
-//! Vertex shaders, on the hardware's vertex stage or as primitive shaders (NGG).
+//! The stages that make one vertex in each lane: vertex shaders, and with `tessellation` evaluation shaders. As the last
+//! before the rasteriser they run on the hardware's vertex stage, or as primitive shaders (NGG).
 
 mod fetch;
-mod ngg;
-mod outputs;
+pub mod ngg;
+pub mod outputs;
+pub mod state;
 
-use wavesmith_elf::pal::{
-    GraphicsRegisters, IaMultiVgtParam, PaClClipCntl, PaClVteCntl, PaSuVtxCntl, VgtGsMode, VgtShaderStagesEn,
-};
-use wavesmith_ir::op::stage::{self, BuiltIn, BuiltInPart};
-use wavesmith_ir::shader::MAX_LOCATIONS;
-use wavesmith_ir::{Convention, Location, Module, Op, Value};
-use wavesmith_isa::{Feature, Target};
+use wavesmith_elf::pal::GraphicsRegisters;
+use wavesmith_ir::op::IntCond;
+use wavesmith_ir::op::stage::{self, BuiltIn, BuiltInPart, Port, PortBank};
+use wavesmith_ir::shader::{MAX_LOCATIONS, ShaderStage};
+use wavesmith_ir::{Convention, Location, Op, Value};
+use wavesmith_isa::Feature;
 
-use self::outputs::Outputs;
-use crate::description::{Pipeline, UserSgpr, Varying};
+use self::outputs::Exports;
+use crate::Result;
+use crate::description::{UserSgpr, Varying};
+use crate::exchange::Outputs;
+use crate::flow::SECOND_LANES;
 use crate::lowering::{Channels, Lowering, StageCode};
-use crate::varyings::Slots;
-use crate::{Result, mismatch};
+use crate::tessellation::evaluation;
 
-/// The VGPRs in which the legacy stage gets its primitive, vertex and instance ids.
-const LEGACY_ID_VGPRS: [u8; 3] = [2, 0, 3];
+/// Among the four VGPRs of a vertex: where the legacy stage gets the primitive's id, and where any gets the patch's.
+const PRIMITIVE_ID: u8 = 2;
+pub const PATCH_ID: u8 = 3;
+/// The VGPRs of a hull shader come before those of the vertex.
+const HULL_VGPRS: u8 = 2;
 
-/// Pixel centres are at halves, and vertices round to even at 1/256 of a pixel.
-const VERTEX_SNAPPING: PaSuVtxCntl = PaSuVtxCntl { pix_center: true, round_mode: 2, quant_mode: 5 };
-
-/// The primitives that go to one shader engine together. The hardware needs at least 4.
-const PRIMITIVE_GROUP: u32 = 128;
-
-/// Values of `VGT_GS_MODE`. The legacy stage gets primitive ids only in scenario A.
-const NO_GEOMETRY: VgtGsMode = VgtGsMode { mode: 0, gs_write_optimize: false };
-const SCENARIO_A: VgtGsMode = VgtGsMode { mode: 1, gs_write_optimize: false };
-const SCENARIO_G: VgtGsMode = VgtGsMode { mode: 3, gs_write_optimize: true };
-
-pub fn uses_ngg(pipeline: &Pipeline, target: Target) -> Result<bool> {
-    match pipeline.ngg {
-        Some(true) if !target.has_feature(Feature::Ngg) => mismatch(format!("{} has no NGG", target.name())),
-        Some(false) if !target.has_feature(Feature::LegacyVertexStage) => {
-            mismatch(format!("{} has only NGG", target.name()))
-        }
-        chosen => {
-            Ok(chosen.unwrap_or(target.has_feature(Feature::Ngg) && !target.has_feature(Feature::NggBug)))
-        }
-    }
-}
-
-/// The VGPRs of the launch.
+/// Where the launch leaves what it has for a vertex.
 #[derive(Clone, Copy)]
-struct Ids {
-    primitive: Location,
-    vertex: Location,
-    instance: Location,
+pub struct Launch {
+    first_vgpr: u8,
+    /// After tessellation: where the patches of the group start in their ring.
+    pub patches: Option<Location>,
 }
 
-impl Ids {
+impl Launch {
+    /// Takes the SGPRs that follow the user SGPRs, as far as the patches'.
+    pub fn new(lowering: &mut Lowering) -> Launch {
+        let (convention, target) = (lowering.program.convention, lowering.target);
+        let first_vgpr = match convention {
+            Convention::Hull => HULL_VGPRS,
+            Convention::Geometry | Convention::Primitive => target.geometry_vgprs(),
+            _ => 0,
+        };
+        let patches =
+            (lowering.interface.stage == ShaderStage::TessellationEvaluation).then(|| match convention {
+                // One of the two is not used.
+                Convention::Vertex => [(); 2].map(|()| lowering.next_system_sgpr())[1],
+                Convention::Export => [(); 2].map(|()| lowering.next_system_sgpr())[0],
+                _ => Location::Sgpr(4),
+            });
+        Launch { first_vgpr, patches }
+    }
+
+    pub fn vgpr(self, lowering: &mut Lowering, index: u8) -> Value {
+        let value = lowering.register(Location::Vgpr(self.first_vgpr + index));
+        let is_hull = lowering.program.convention == Convention::Hull;
+        let made = lowering.plan.output_points;
+        let has_idle_waves =
+            lowering.pipeline.tessellation.control_points.is_none_or(|drawn| Some(drawn) > made);
+        if !(is_hull && has_idle_waves && lowering.target.has_feature(Feature::LsVgprInitBug)) {
+            return value;
+        }
+        let lanes = lowering.read(SECOND_LANES);
+        let is_idle = lowering.code.op_imm(Op::ICmp(IntCond::Eq), lanes, 0);
+        let misplaced = lowering.register(Location::Vgpr(index));
+        lowering.code.select(is_idle, misplaced, value)
+    }
+
+    /// The number of those VGPRs that must be filled, less one.
+    pub fn component_count(self, lowering: &Lowering) -> u8 {
+        let inputs = lowering.code.func.signature.inputs.iter();
+        let used = inputs.filter_map(|input| {
+            if let Location::Vgpr(vgpr) = input { vgpr.checked_sub(self.first_vgpr) } else { None }
+        });
+        // A domain shader always gets its coordinates and its patch.
+        used.fold(if self.patches.is_some() { 2 } else { 0 }, u8::max)
+    }
+
     fn vertex_index(self, lowering: &mut Lowering) -> Value {
-        let parts = [lowering.register(self.vertex), lowering.user_sgpr(UserSgpr::BaseVertex)];
+        let parts = [self.vgpr(lowering, 0), lowering.user_sgpr(UserSgpr::BaseVertex)];
         lowering.code.op(Op::IAdd, &parts)
     }
 
-    /// The first instance, plus the instance's number in the draw divided by `divisor`.
+    /// The instance's number in the draw.
+    fn instance_id(self, lowering: &mut Lowering) -> Value {
+        self.vgpr(lowering, lowering.target.instance_id_vgpr())
+    }
+
+    /// The first instance, plus that number divided by `divisor`.
     fn instance_index(self, lowering: &mut Lowering, divisor: u32) -> Value {
         let base = lowering.user_sgpr(UserSgpr::BaseInstance);
         if divisor == 0 {
             return base;
         }
-        let instance = lowering.register(self.instance);
+        let instance = self.instance_id(lowering);
         let steps = lowering.code.op_imm(Op::UDiv, instance, divisor.into());
         lowering.code.op(Op::IAdd, &[steps, base])
     }
 }
 
 struct Vertex {
-    ids: Ids,
+    launch: Launch,
     attributes: [Channels; MAX_LOCATIONS],
-    outputs: Outputs,
 }
 
-pub fn lower(
-    lowering: &mut Lowering,
-    module: &mut Module,
-    slots: &Slots,
-    registers: &mut GraphicsRegisters,
-) -> Result<()> {
-    let is_ngg = lowering.code.func.signature.convention == Convention::Primitive;
-    let vgprs = if is_ngg { lowering.target.ngg_id_vgprs() } else { LEGACY_ID_VGPRS };
-    let [primitive, vertex, instance] = vgprs.map(Location::Vgpr);
-    let ids = Ids { primitive, vertex, instance };
-    let passes_primitive_id = slots.find(Varying::PrimitiveId).is_some();
-    let primitive_id = if is_ngg {
-        ngg::prologue(lowering, module, passes_primitive_id.then_some(ids.primitive))
+/// Runs the current part, a vertex or an evaluation shader, and gives what it writes.
+pub fn run(lowering: &mut Lowering, launch: Launch) -> Result<Outputs> {
+    let func = &*lowering.code.func;
+    let stores = lowering.needs.stores(func, PortBank::VertexOutput);
+    let outputs = stores.map(|store| (Port(store.ports.first), store.value, func[store.inst].loc)).collect();
+    if lowering.interface.stage == ShaderStage::Vertex {
+        let attributes = fetch::attributes(lowering, launch)?;
+        lowering.run(&mut Vertex { launch, attributes });
     } else {
-        passes_primitive_id.then(|| lowering.register(ids.primitive))
-    };
-    let attributes = fetch::attributes(lowering, ids)?;
-    let outputs = Outputs::collect(lowering, slots, primitive_id)?;
-    outputs.describe(registers, lowering.target);
-    lowering.rewrite(&mut Vertex { ids, attributes, outputs });
-
-    // Each count is that of the input VGPRs after the first.
-    let inputs = &lowering.code.func.signature.inputs;
-    let reach = |id: Location, vgprs: u8| if inputs.contains(&id) { vgprs } else { 0 };
-    let mut stages = VgtShaderStagesEn { max_primgroup_in_wave: 2, ..VgtShaderStagesEn::default() };
-    if is_ngg {
-        registers.es_vgpr_comp_cnt = Some(reach(instance, vgprs[2] - vgprs[1]));
-        registers.gs_vgpr_comp_cnt = Some(reach(primitive, vgprs[0]));
-        ngg::describe(registers, &mut stages, lowering, passes_primitive_id);
-    } else {
-        registers.vs_vgpr_comp_cnt = Some(reach(instance, vgprs[2]).max(reach(primitive, vgprs[0])));
+        evaluation::run(lowering, launch);
     }
-    registers.vgt_gs_mode = lowering.target.has_feature(Feature::LegacyVertexStage).then_some(
-        match (is_ngg, passes_primitive_id) {
-            (true, _) => SCENARIO_G,
-            (false, true) => SCENARIO_A,
-            (false, false) => NO_GEOMETRY,
-        },
-    );
-    registers.vgt_shader_stages_en = Some(stages);
-    registers.vgt_primitive_id_en = Some(passes_primitive_id);
-    describe_fixed_state(registers);
-    Ok(())
+    Ok(Outputs(outputs))
 }
 
-/// What Vulkan's rules fix, and PAL takes from the pipeline.
-fn describe_fixed_state(registers: &mut GraphicsRegisters) {
-    registers.ia_multi_vgt_param = Some(IaMultiVgtParam { primgroup_size: PRIMITIVE_GROUP - 1 });
-    registers.pa_su_vtx_cntl = Some(VERTEX_SNAPPING);
-    registers.pa_cl_clip_cntl =
-        Some(PaClClipCntl { dx_linear_attr_clip_ena: true, rasterization_kill: false });
-    registers.pa_cl_vte_cntl = Some(PaClVteCntl {
-        x_scale_ena: true,
-        x_offset_ena: true,
-        y_scale_ena: true,
-        y_offset_ena: true,
-        z_scale_ena: true,
-        z_offset_ena: true,
-        vtx_w0_fmt: true,
-    });
+/// The program of such a shader that is the last before the rasteriser.
+pub fn lower_last(lowering: &mut Lowering, registers: &mut GraphicsRegisters) -> Result<()> {
+    let (launch, is_ngg) = (Launch::new(lowering), lowering.plan.is_ngg);
+    let passes_id = lowering.slots.find(Varying::PrimitiveId).is_some();
+    // After tessellation it is the patch's, which each vertex has.
+    let asks_for_id = passes_id && launch.patches.is_none();
+    let group = is_ngg.then(|| ngg::begin_vertices(lowering, asks_for_id));
+    let id = match group {
+        Some((_, Some(id))) => Some(id),
+        _ => passes_id.then(|| launch.vgpr(lowering, if asks_for_id { PRIMITIVE_ID } else { PATCH_ID })),
+    };
+    let mut outputs = run(lowering, launch)?;
+    let port = Port::of(BuiltInPart { built_in: BuiltIn::PrimitiveId, index: 0 });
+    outputs.0.extend(port.zip(id).map(|(port, id)| (port, id, lowering.code.func.loc)));
+    let exports = Exports::new(lowering, &outputs)?;
+    exports.emit(lowering);
+    if let Some((after, _)) = group {
+        lowering.end_if(after);
+    }
+    lowering.code.ret(&[]);
+
+    exports.describe(registers, lowering.target);
+    state::describe_stages(lowering, registers, passes_id);
+    if is_ngg {
+        registers.es_vgpr_comp_cnt = Some(launch.component_count(lowering));
+        ngg::describe_passthrough(lowering, registers, asks_for_id);
+    } else {
+        registers.vs_vgpr_comp_cnt = Some(launch.component_count(lowering));
+    }
+    Ok(())
 }
 
 impl StageCode for Vertex {
     fn built_in(&mut self, lowering: &mut Lowering, part: BuiltInPart) -> Value {
         match part.built_in {
-            BuiltIn::VertexIndex => self.ids.vertex_index(lowering),
-            BuiltIn::InstanceIndex => self.ids.instance_index(lowering, 1),
+            BuiltIn::VertexIndex => self.launch.vertex_index(lowering),
+            BuiltIn::InstanceIndex => self.launch.instance_index(lowering, 1),
             BuiltIn::BaseVertex => lowering.user_sgpr(UserSgpr::BaseVertex),
             BuiltIn::BaseInstance => lowering.user_sgpr(UserSgpr::BaseInstance),
             BuiltIn::DrawIndex => lowering.user_sgpr(UserSgpr::DrawIndex),
@@ -155,9 +169,5 @@ impl StageCode for Vertex {
             let one = if varying.number == stage::Number::Float { 1f32.to_bits() } else { 1 };
             lowering.code.u32(if varying.component == 3 { one } else { 0 })
         })
-    }
-
-    fn end(&mut self, lowering: &mut Lowering) {
-        self.outputs.emit(lowering);
     }
 }

@@ -1,190 +1,163 @@
-//! What makes a vertex shader a primitive shader. Primitives are passed through: nothing is culled.
+//! Primitive shaders (NGG), and the simplest of them, which passes its primitives through.
 //!
 //! Each lane of a group stands for one primitive and, apart from that, for one vertex; it may have neither.
 
-use wavesmith_elf::pal::{
-    GeNggSubgrpCntl, GraphicsRegisters, PrimitiveType, VgtGsOnchipCntl, VgtGsOutPrimType, VgtShaderStagesEn,
-};
-use wavesmith_ir::op::{Access, Export, Fence, IntCond, Ordering, Scope, Space, Spaces, SystemValue};
-use wavesmith_ir::{Block, Global, Location, Module, Op, Terminator, Type, Value};
+use wavesmith_elf::pal::{GeNggSubgrpCntl, GraphicsRegisters, VgtGsOnchipCntl};
+use wavesmith_ir::op::{Access, Export, Scope, Space};
+use wavesmith_ir::{Block, Location, Op, Type, Value};
 use wavesmith_isa::{ExportTarget, Feature, message};
 
-use crate::description::Primitives;
+use super::state;
+use crate::description::ProvokingVertex;
+use crate::flow::{FIRST_LANES, Field, SECOND_LANES};
 use crate::lowering::Lowering;
 
-/// The most vertices, and the most primitives, in a group.
+/// The most vertices, and the most primitives, in a group that is passed through.
 const GROUP_SIZE: u32 = 128;
-/// What the hardware sizes its buffers for.
-const MAX_THREADS: u32 = 256;
+/// The most lanes in any group.
+pub const MAX_THREADS: u32 = 256;
 
-/// A field of a system SGPR: the register, the offset and the width.
-type Field = (u8, u32, u32);
-const GROUP_VERTICES: Field = (2, 12, 9);
-const GROUP_PRIMITIVES: Field = (2, 22, 9);
-const WAVE_VERTICES: Field = (3, 0, 8);
-const WAVE_PRIMITIVES: Field = (3, 8, 8);
-const WAVE_INDEX: Field = (3, 24, 4);
+/// What the group can export at most.
+pub const GROUP_VERTICES: Field = (Location::Sgpr(2), 12, 9);
+pub const GROUP_PRIMITIVES: Field = (Location::Sgpr(2), 22, 9);
+pub const WAVE_INDEX: Field = (Location::Sgpr(3), 24, 4);
 /// The group's place in the attribute ring, in blocks.
-const RING_BLOCK: Field = (5, 0, 15);
+const RING_BLOCK: Field = (Location::Sgpr(5), 0, 15);
 const RING_BLOCK_BYTES: u64 = 512;
 
 /// The indices of the primitive's vertices, as they are exported.
 const CONNECTIVITY: Location = Location::Vgpr(0);
+/// In that export: there is no primitive.
+pub const NULL_PRIMITIVE: u32 = 1 << 31;
 /// Where `GS_ALLOC_REQ` takes the number of primitives.
 const PRIMITIVES_SHIFT: u32 = 12;
 
-/// Values of `VGT_SHADER_STAGES_EN.ES_EN` and `SPI_SHADER_IDX_FORMAT`.
-const ES_STAGE_REAL: u8 = 2;
+/// A value of `SPI_SHADER_IDX_FORMAT`.
 const ONE_COMPONENT: u8 = 1;
 
-fn read(lowering: &mut Lowering, (sgpr, offset, width): Field) -> Value {
-    let register = lowering.register(Location::Sgpr(sgpr));
-    lowering.field(register, offset, width)
-}
-
-fn lane(lowering: &mut Lowering) -> Value {
-    lowering.code.op(Op::System(SystemValue::LaneId), &[])
-}
-
-/// This lane's number in its group.
-pub(super) fn thread(lowering: &mut Lowering) -> Value {
-    let (lane, wave) = (lane(lowering), read(lowering, WAVE_INDEX));
-    lowering.pack(lane, wave, lowering.target.wave_size().lanes().ilog2())
-}
-
 /// The group's offset in the attribute ring.
-pub(super) fn ring_offset(lowering: &mut Lowering) -> Value {
-    let block = read(lowering, RING_BLOCK);
+pub fn ring_offset(lowering: &mut Lowering) -> Value {
+    let block = lowering.read(RING_BLOCK);
     lowering.code.op_imm(Op::IMul, block, RING_BLOCK_BYTES)
 }
 
-/// Goes on in a block that only the lanes for which `condition` holds enter. Gives the block after it.
-fn begin_if(lowering: &mut Lowering, condition: Value) -> Block {
-    let code = &mut lowering.code;
-    let [inside, after] = [(); 2].map(|()| code.func.new_block());
-    code.branch(condition, (inside, &[]), (after, &[]));
-    code.func[code.block].merge = Some(after);
-    code.block = inside;
-    after
-}
-
-fn end_if(lowering: &mut Lowering, after: Block) {
-    lowering.code.jump(after, &[]);
-    lowering.code.block = after;
-}
-
-fn begin_lanes_below(lowering: &mut Lowering, count: Field) -> Block {
-    let (lane, count) = (lane(lowering), read(lowering, count));
-    let is_below = lowering.code.icmp(IntCond::Ult, lane, count);
-    begin_if(lowering, is_below)
-}
-
-/// Exports the primitives, and goes on in a block that leads the lanes with a vertex to the shader's body.
-/// Given where a primitive's id is, it gives the id of the primitive that each vertex provokes.
-pub(super) fn prologue(
-    lowering: &mut Lowering,
-    module: &mut Module,
-    primitive_id: Option<Location>,
-) -> Option<Value> {
+/// Exports the primitives, and goes on in a block for the lanes with a vertex. Gives the block after it, and if asked
+/// the id of the primitive that each vertex provokes.
+pub(super) fn begin_vertices(lowering: &mut Lowering, finds_id: bool) -> (Block, Option<Value>) {
     lowering.code.func.attributes.max_workgroup_size = Some(GROUP_SIZE);
-    let all_lanes = lowering.code.constant(Type::B64, u64::MAX);
-    lowering.code.effect(Op::InitExec, &[all_lanes]);
+    lowering.activate_all_lanes();
     if lowering.target.has_feature(Feature::NggAllocationMessage) {
-        request_allocation(lowering);
+        if lowering.target.has_feature(Feature::NggLaunchHazard) {
+            lowering.code.effect(Op::Barrier, &[]);
+        }
+        allocate_all(lowering);
     }
-    let id_table = primitive_id.map(|_| {
-        let table = module.globals.push(Global {
-            name: format!("primitive_ids.{}", module.globals.len()),
-            space: Space::Lds,
-            size: 4 * u64::from(GROUP_SIZE),
-            align: 4,
-            ..Global::default()
-        });
-        lowering.code.typed(Op::GlobalAddr(table), Type::B32, &[])
-    });
+    let id_table = finds_id.then(|| lowering.allocate_lds("primitive_ids", 4 * GROUP_SIZE, 4));
 
-    let after = begin_lanes_below(lowering, WAVE_PRIMITIVES);
+    let after = lowering.begin_lanes_below(SECOND_LANES);
     let connectivity = lowering.register(CONNECTIVITY);
-    lowering.export(
-        ExportTarget::Primitive,
-        [Some(connectivity), None, None, None],
-        Export { done: true, ..Export::default() },
-    );
-    if let Some((table, id)) = id_table.zip(primitive_id) {
-        let provoking = lowering.field(connectivity, 0, GROUP_SIZE.ilog2());
-        let (address, id) = (element(lowering, table, provoking), lowering.register(id));
+    export_primitive(lowering, connectivity);
+    if let Some(table) = id_table {
+        let is_last = lowering.pipeline.provoking_vertex == ProvokingVertex::Last;
+        let corner = u32::from(is_last) * (lowering.plan.assembled(lowering.pipeline).vertices() - 1);
+        let provoking =
+            lowering.field(connectivity, corner * lowering.target.connectivity_bits(), GROUP_SIZE.ilog2());
+        let address = element(lowering, table, provoking);
+        let id = lowering.register(Location::Vgpr(lowering.target.primitive_id_vgpr()));
         lowering.code.store(Access::new(Space::Lds, 4), address, id);
     }
-    end_if(lowering, after);
-    if id_table.is_some() {
-        let fence = |ordering| Op::Fence(Fence { ordering, scope: Scope::Workgroup, spaces: Spaces::LDS });
-        for op in [fence(Ordering::Release), Op::Barrier, fence(Ordering::Acquire)] {
-            lowering.code.effect(op, &[]);
-        }
+    lowering.end_if(after);
+    if finds_id {
+        lowering.share_lds(Scope::Workgroup);
     }
 
-    let end = begin_lanes_below(lowering, WAVE_VERTICES);
-    for block in lowering.code.func.blocks.values_mut() {
-        if let Terminator::Return(args) = block.terminator {
-            block.terminator = Terminator::Jump(wavesmith_ir::Edge { block: end, args });
-        }
-    }
-    lowering.code.func[end].terminator = Terminator::Return(Default::default());
-    lowering.code.jump(lowering.body, &[]);
-    id_table.map(|table| {
+    let end = lowering.begin_lanes_below(FIRST_LANES);
+    let id = id_table.map(|table| {
         // A vertex that provokes nothing gets any value.
-        let thread = thread(lowering);
+        let thread = lowering.thread(WAVE_INDEX);
         let address = element(lowering, table, thread);
         lowering.code.load(Access::new(Space::Lds, 4), Type::B32, address)
-    })
+    });
+    (end, id)
 }
 
-fn element(lowering: &mut Lowering, table: Value, index: Value) -> Value {
-    let offset = lowering.code.op_imm(Op::Shl, index, 2);
-    lowering.code.op(Op::PtrAdd, &[table, offset])
+/// The address of a dword in a table in LDS.
+pub fn element(lowering: &mut Lowering, table: Value, index: Value) -> Value {
+    let offset = lowering.scaled(index, 4);
+    lowering.advance(table, offset)
 }
 
-/// The group's first wave asks for room for all that came in.
-fn request_allocation(lowering: &mut Lowering) {
-    if lowering.target.has_feature(Feature::NggLaunchHazard) {
-        lowering.code.effect(Op::Barrier, &[]);
-    }
-    let wave = read(lowering, WAVE_INDEX);
-    let is_first = lowering.code.op_imm(Op::ICmp(IntCond::Eq), wave, 0);
-    let after = begin_if(lowering, is_first);
-    let (vertices, primitives) = (read(lowering, GROUP_VERTICES), read(lowering, GROUP_PRIMITIVES));
+pub fn export_primitive(lowering: &mut Lowering, connectivity: Value) {
+    let flags = Export { done: true, ..Export::default() };
+    lowering.export(ExportTarget::Primitive, [Some(connectivity), None, None, None], flags);
+}
+
+/// The group's first wave asks for room for all that it can export.
+pub fn allocate_all(lowering: &mut Lowering) {
+    let wave = lowering.read(WAVE_INDEX);
+    let after = lowering.begin_if_zero(wave);
+    let (vertices, primitives) = (lowering.read(GROUP_VERTICES), lowering.read(GROUP_PRIMITIVES));
+    allocate(lowering, vertices, primitives);
+    lowering.end_if(after);
+}
+
+pub fn allocate(lowering: &mut Lowering, vertices: Value, primitives: Value) {
     let counts = lowering.pack(vertices, primitives, PRIMITIVES_SHIFT);
     lowering.code.effect(Op::SendMessage(message::GS_ALLOC_REQ), &[counts]);
-    end_if(lowering, after);
 }
 
-pub(super) fn describe(
-    registers: &mut GraphicsRegisters,
-    stages: &mut VgtShaderStagesEn,
-    lowering: &Lowering,
-    passes_primitive_id: bool,
-) {
-    stages.primgen_en = true;
-    stages.primgen_passthru_no_msg = !lowering.target.has_feature(Feature::NggAllocationMessage);
-    if !lowering.target.has_feature(Feature::PackedNggInputs) {
-        (stages.es_stage_en, stages.primgen_passthru_en) = (ES_STAGE_REAL, true);
-        registers.vgt_esgs_ring_itemsize = Some(1);
+/// The number of the primitive's VGPRs that must be filled, less one. The last count stands for all.
+pub fn primitive_component_count(lowering: &Lowering) -> u8 {
+    let is_read = |&vgpr: &u8| lowering.code.func.signature.inputs.contains(&Location::Vgpr(vgpr));
+    (0..lowering.target.geometry_vgprs()).rfind(is_read).unwrap_or(0).min(3)
+}
+
+/// The sizes of a group.
+pub struct Group {
+    pub vertices: u32,
+    pub primitives: u32,
+    /// For each of those primitives.
+    pub instances: u32,
+    /// The most vertices that an instance makes, and that the group does.
+    pub amplification: u32,
+    pub output_vertices: u32,
+}
+
+impl Group {
+    pub fn describe(&self, lowering: &Lowering, registers: &mut GraphicsRegisters) {
+        registers.gs_vgpr_comp_cnt = Some(primitive_component_count(lowering));
+        // The launch then gives indices, which the code scales.
+        registers.vgt_esgs_ring_itemsize =
+            (!lowering.target.has_feature(Feature::PackedNggInputs)).then_some(1);
+        registers.vgt_gs_onchip_cntl = Some(VgtGsOnchipCntl {
+            es_verts_per_subgroup: self.vertices,
+            gs_prims_per_subgroup: self.primitives,
+            gs_inst_prims_per_subgrp: self.primitives * self.instances,
+        });
+        registers.max_verts_per_subgroup = Some(self.output_vertices);
+        registers.vgt_gs_max_vert_out = Some(self.amplification);
+        if lowering.plan.is_ngg {
+            registers.ge_ngg_subgrp_cntl = Some(GeNggSubgrpCntl {
+                prim_amp_factor: self.amplification,
+                threads_per_subgroup: MAX_THREADS,
+            });
+            registers.spi_shader_idx_format = Some(ONE_COMPONENT);
+        }
     }
-    registers.vgt_gs_onchip_cntl = Some(VgtGsOnchipCntl {
-        es_verts_per_subgroup: GROUP_SIZE,
-        gs_prims_per_subgroup: GROUP_SIZE,
-        gs_inst_prims_per_subgrp: GROUP_SIZE,
-    });
-    registers.ge_ngg_subgrp_cntl =
-        Some(GeNggSubgrpCntl { prim_amp_factor: 1, threads_per_subgroup: MAX_THREADS });
-    registers.max_verts_per_subgroup = Some(GROUP_SIZE);
-    registers.vgt_gs_max_vert_out = Some(1);
-    registers.spi_shader_idx_format = Some(ONE_COMPONENT);
-    registers.ngg_disable_provok_reuse = Some(passes_primitive_id);
-    let outprim_type = Some(match lowering.pipeline.primitives {
-        Primitives::Points => PrimitiveType::PointList,
-        Primitives::Lines => PrimitiveType::LineStrip,
-        Primitives::Triangles => PrimitiveType::TriStrip,
-    });
-    registers.vgt_gs_out_prim_type = Some(VgtGsOutPrimType { outprim_type });
+}
+
+pub(super) fn describe_passthrough(lowering: &Lowering, registers: &mut GraphicsRegisters, finds_id: bool) {
+    let stages = registers.vgt_shader_stages_en.get_or_insert_default();
+    stages.primgen_passthru_en = !lowering.target.has_feature(Feature::PackedNggInputs);
+    stages.primgen_passthru_no_msg = !lowering.target.has_feature(Feature::NggAllocationMessage);
+    let group = Group {
+        vertices: GROUP_SIZE,
+        primitives: GROUP_SIZE,
+        instances: 1,
+        amplification: 1,
+        output_vertices: GROUP_SIZE,
+    };
+    group.describe(lowering, registers);
+    registers.ngg_disable_provok_reuse = Some(finds_id);
+    state::describe_primitive(registers, lowering.plan.assembled(lowering.pipeline));
 }

@@ -1,16 +1,16 @@
 //! A vertex's position exports, and its varyings as exports or as stores to the attribute ring.
 
 use wavesmith_elf::pal::{GraphicsRegisters, PaClVsOutCntl, SpiVsOutConfig};
-use wavesmith_ir::op::stage::BuiltIn;
-use wavesmith_ir::op::{BufferAccess, Export, Fence, MemFlags, Ordering, Scope, Spaces, StageOp};
+use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Port};
+use wavesmith_ir::op::{BufferAccess, Export, Fence, MemFlags, Ordering, Scope, Spaces};
 use wavesmith_ir::{Op, SourceLoc, Value};
 use wavesmith_isa::{ExportTarget, Feature, Target};
 
 use super::ngg;
-use crate::description::{UserSgpr, Varying};
+use crate::description::UserSgpr;
+use crate::exchange::Outputs;
 use crate::lowering::{Channels, Lowering};
 use crate::texture::STRIDE_FIELD;
-use crate::varyings::{self, Slots};
 use crate::{Result, within};
 
 /// Clip and cull distances together.
@@ -21,7 +21,7 @@ const FOUR_COMPONENTS: u8 = 4;
 const RING_DESCRIPTOR: u32 = 44 * 4;
 const SLOT_BYTES: u32 = 16;
 
-pub(super) struct Outputs {
+pub struct Exports {
     position: Channels,
     point_size: Option<Value>,
     layer: Option<Value>,
@@ -32,36 +32,32 @@ pub(super) struct Outputs {
     slots: Vec<Channels>,
     /// Where each is written.
     locs: Vec<SourceLoc>,
+    /// Likewise the position, the miscellany and the distances.
+    position_locs: [Option<SourceLoc>; 3],
 }
 
-impl Outputs {
-    pub fn collect(lowering: &mut Lowering, slots: &Slots, primitive_id: Option<Value>) -> Result<Outputs> {
-        let (needs, zero) = (lowering.needs, lowering.code.u32(0));
+impl Exports {
+    pub fn new(lowering: &mut Lowering, outputs: &Outputs) -> Result<Exports> {
+        let (slots, zero) = (lowering.slots, lowering.code.u32(0));
         let view = lowering.pipeline.multiview.then(|| lowering.user_sgpr(UserSgpr::ViewIndex));
-        let func = &*lowering.code.func;
-        let mut values = vec![[None; 4]; slots.contents.len()];
-        let writes = needs
-            .operations
-            .iter()
-            .filter(|pair| matches!(pair.1, StageOp::Output(_) | StageOp::WriteBuiltIn(_)));
-        let mut locs = vec![func.loc; values.len()];
-        let written = writes
-            .filter_map(|&(inst, op)| Some((varyings::component(op)?, func.args(inst)[0], func[inst].loc)));
-        for ((varying, component), value, loc) in
-            written.chain(primitive_id.map(|id| ((Varying::PrimitiveId, 0), id, func.loc)))
-        {
-            if let Some(slot) = slots.find(varying) {
-                (values[slot][usize::from(component)], locs[slot]) = (Some(value), loc);
-            }
-        }
-        for (index, value) in values.as_flattened_mut().iter_mut().enumerate() {
-            if let Some(is_read) = slots.is_read(index / 4, index % 4) {
-                *value = is_read.then_some(value.unwrap_or(zero));
-            }
-        }
+        let loc_of =
+            |is_wanted: &dyn Fn(Port) -> bool| outputs.0.iter().find(|it| is_wanted(it.0)).map(|it| it.2);
+        let value = |port: Option<Port>| outputs.get(port?).or(slots.is_linked.then_some(zero));
+        let values = slots.sources.iter().map(|ports| ports.map(value)).collect();
+        let locs = slots.sources.iter().map(|ports| loc_of(&|port| ports.contains(&Some(port))));
+        let locs = locs.map(|loc| loc.unwrap_or(lowering.code.func.loc)).collect();
+        let groups: [&[_]; 3] = [
+            &[BuiltIn::Position],
+            &[BuiltIn::PointSize, BuiltIn::Layer, BuiltIn::ViewportIndex],
+            &[BuiltIn::ClipDistance, BuiltIn::CullDistance],
+        ];
+        let position_locs = groups
+            .map(|group| loc_of(&|port| port.built_in().is_some_and(|part| group.contains(&part.built_in))));
 
+        let part =
+            |built_in, index: usize| outputs.get(Port::of(BuiltInPart { built_in, index: index as u8 })?);
         let [clip, cull] = [BuiltIn::ClipDistance, BuiltIn::CullDistance].map(|built_in| {
-            let all = needs.written::<MAX_DISTANCES>(func, built_in);
+            let all: [_; MAX_DISTANCES] = std::array::from_fn(|index| part(built_in, index));
             all[..all.iter().rposition(Option::is_some).map_or(0, |last| last + 1)].to_vec()
         });
         within(
@@ -69,9 +65,10 @@ impl Outputs {
             MAX_DISTANCES as u64,
             "the number of clip and cull distances",
         )?;
-        let one = |built_in| needs.written::<1>(func, built_in)[0];
-        Ok(Outputs {
-            position: needs.written(func, BuiltIn::Position),
+        let one = |built_in| part(built_in, 0);
+        Ok(Exports {
+            position: std::array::from_fn(|index| part(BuiltIn::Position, index)),
+            position_locs,
             point_size: one(BuiltIn::PointSize),
             layer: view.or(one(BuiltIn::Layer)),
             viewport: one(BuiltIn::ViewportIndex),
@@ -121,7 +118,7 @@ impl Outputs {
         }
         // With no attribute to wait for, pixels could be shaded before the vertex's own stores have landed.
         let rasterizes_early = self.slots.is_empty() && target.has_feature(Feature::EarlyRasterizationHazard);
-        if stores_first || lowering.interface.writes_memory && rasterizes_early {
+        if stores_first || lowering.writes_memory() && rasterizes_early {
             let fence = Fence { ordering: Ordering::Release, scope: Scope::Agent, spaces: Spaces::GLOBAL };
             lowering.code.effect(Op::Fence(fence), &[]);
         }
@@ -155,14 +152,8 @@ impl Outputs {
         let distances = self.distances.chunks(4);
         vectors.extend(distances.map(|four| std::array::from_fn(|index| four.get(index).copied().flatten())));
         for (index, &channels) in vectors.iter().enumerate() {
-            let built_ins: &[_] = match index {
-                0 => &[BuiltIn::Position],
-                1 if self.has_miscellany() => &[BuiltIn::PointSize, BuiltIn::Layer, BuiltIn::ViewportIndex],
-                _ => &[BuiltIn::ClipDistance, BuiltIn::CullDistance],
-            };
-            lowering.stand_at(
-                |op| matches!(op, StageOp::WriteBuiltIn(part) if built_ins.contains(&part.built_in)),
-            );
+            let group = if index == 0 || index == 1 && self.has_miscellany() { index } else { 2 };
+            lowering.code.loc = self.position_locs[group].unwrap_or(lowering.code.loc);
             let valid_mask = index == 0 && lowering.target.has_feature(Feature::PositionSkipBug);
             let flags = Export { done: index + 1 == vectors.len(), valid_mask, ..Export::default() };
             lowering.export(ExportTarget::Position(index as u8), channels, flags);
@@ -177,7 +168,7 @@ impl Outputs {
             let more = (self.slots.len() as u32 - 1) * SLOT_BYTES;
             element[1] = lowering.code.op_imm(Op::IAdd, element[1], u64::from(more) << STRIDE_FIELD[0]);
         }
-        element.push(ngg::thread(lowering));
+        element.push(lowering.thread(ngg::WAVE_INDEX));
         let (base, zero) = (ngg::ring_offset(lowering), lowering.code.u32(0));
         let flags = MemFlags::COHERENT;
         let access =

@@ -27,6 +27,8 @@ pub(crate) struct Interface {
     /// Which of several linked inputs it is from.
     pub input: usize,
     pub convention: Convention,
+    /// From SPIR-V: see `EntryPoint::shaders`.
+    pub shaders: Vec<(usize, Stage)>,
     pub attributes: Attributes,
     exports: Exports,
 }
@@ -39,6 +41,7 @@ impl Interface {
             id: None,
             loc: function.loc,
             input: 0,
+            shaders: Vec::new(),
             convention,
             attributes: function.attributes,
             exports: if convention == Convention::Kernel || !convention.is_entry() {
@@ -51,6 +54,7 @@ impl Interface {
 
     fn stage(&self) -> Stage {
         match self.convention {
+            _ if let Some(&(_, stage)) = self.shaders.last() => stage,
             Convention::Kernel => Stage::Kernel,
             Convention::Function | Convention::GraphicsFunction => Stage::Function,
             Convention::Compute => Stage::Compute,
@@ -125,6 +129,7 @@ pub(crate) fn finish(
         inlinings.iter().flat_map(|_| &compiled).map(|it| (it.interface.input, it.interface.loc)),
     );
     for entry in compiled {
+        let machine = machine.with_wave_size(entry.code.function.mode.wave_size).unwrap_or(machine);
         let machine = in_mode_of(entry.interface.convention, &entry.interface.attributes, machine);
         let statistics = Statistics::of(&entry, machine);
         let is_entry = entry.interface.convention.is_entry();
@@ -139,6 +144,7 @@ pub(crate) fn finish(
             name: entry.interface.name,
             symbol,
             stage,
+            shaders: entry.interface.shaders,
             registers: Vec::new(),
             statistics,
         });

@@ -5,7 +5,7 @@ use wavesmith_ir::shader::MAX_LOCATIONS;
 use wavesmith_ir::{Builder, Flags, Op, Type, Value};
 use wavesmith_isa::Feature;
 
-use super::Ids;
+use super::Launch;
 use crate::description::UserSgpr;
 use crate::description::vertex_table::*;
 use crate::lowering::{Channels, Lowering, Values};
@@ -22,7 +22,7 @@ struct Origin {
 
 /// `read` has the components that the shader reads of each location. One branch serves all the attributes, so
 /// that their loads are in flight together.
-pub(super) fn attributes(lowering: &mut Lowering, ids: Ids, read: &[u8]) -> [Channels; MAX_LOCATIONS] {
+pub(super) fn attributes(lowering: &mut Lowering, launch: Launch, read: &[u8]) -> [Channels; MAX_LOCATIONS] {
     let mut values = [[None; 4]; MAX_LOCATIONS];
     let locations = || read.iter().copied().enumerate().filter(|location| location.1 != 0);
     let wanted = locations().fold(0, |bits, (location, _)| bits | 1 << location);
@@ -31,8 +31,8 @@ pub(super) fn attributes(lowering: &mut Lowering, ids: Ids, read: &[u8]) -> [Cha
     }
     let origin = Origin {
         table: lowering.user_sgpr(UserSgpr::VertexBufferTable),
-        vertex: ids.vertex_index(lowering),
-        instance: ids.instance_index(lowering, 1),
+        vertex: launch.vertex_index(lowering),
+        instance: launch.instance_index(lowering, 1),
         base_instance: lowering.user_sgpr(UserSgpr::BaseInstance),
     };
     let masks = lowering.load_table(origin.table, 0, 2);

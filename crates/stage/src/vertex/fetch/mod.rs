@@ -7,7 +7,7 @@ use wavesmith_ir::shader::MAX_LOCATIONS;
 use wavesmith_ir::{Flags, Op, Type, Value};
 use wavesmith_isa::Feature;
 
-use super::Ids;
+use super::Launch;
 use crate::description::{Format, Numeric, Rate, UserSgpr, VertexAttribute, VertexBinding, VertexInput};
 use crate::lowering::{Channels, Lowering, Values};
 use crate::{Result, mismatch};
@@ -15,13 +15,13 @@ use crate::{Result, mismatch};
 const DESCRIPTOR_BYTES: u32 = 16;
 
 /// The components that the shader reads and that the attributes have, by location.
-pub(super) fn attributes(lowering: &mut Lowering, ids: Ids) -> Result<[Channels; MAX_LOCATIONS]> {
+pub(super) fn attributes(lowering: &mut Lowering, launch: Launch) -> Result<[Channels; MAX_LOCATIONS]> {
     // One more, for an attribute of 64-bit components at the last location.
     let mut read = [0u8; MAX_LOCATIONS + 1];
     lowering.needs.inputs().for_each(|input| read[usize::from(input.location)] |= 1 << input.component);
     let input = lowering.pipeline.vertex_input.as_ref();
     if input.is_some_and(|input| input.dynamic) {
-        return Ok(dynamic::attributes(lowering, ids, &read[..MAX_LOCATIONS]));
+        return Ok(dynamic::attributes(lowering, launch, &read[..MAX_LOCATIONS]));
     }
     let mut values = [[None; 4]; MAX_LOCATIONS];
     for location in 0..MAX_LOCATIONS {
@@ -35,7 +35,7 @@ pub(super) fn attributes(lowering: &mut Lowering, ids: Ids) -> Result<[Channels;
         let wanted = read[location] | if is_long { read[location + 1] << 4 } else { 0 };
         if wanted != 0 {
             let binding = input.unwrap_or(&VertexInput::default()).binding(attribute.binding);
-            let dwords = Fetch::new(lowering, ids, attribute, binding).channels(wanted)?;
+            let dwords = Fetch::new(lowering, launch, attribute, binding).channels(wanted)?;
             let places = values[location..].as_flattened_mut().iter_mut();
             places.zip(dwords).for_each(|(place, dword)| *place = dword.or(*place));
         }
@@ -55,15 +55,15 @@ struct Fetch<'a, 'b> {
 impl<'a, 'b> Fetch<'a, 'b> {
     fn new(
         lowering: &'a mut Lowering<'b>,
-        ids: Ids,
+        launch: Launch,
         attribute: VertexAttribute,
         binding: VertexBinding,
     ) -> Self {
         let table = lowering.user_sgpr(UserSgpr::VertexBufferTable);
         let mut element = lowering.load_table(table, attribute.binding * DESCRIPTOR_BYTES, 4);
         element.push(match binding.rate {
-            Rate::Vertex => ids.vertex_index(lowering),
-            Rate::Instance => ids.instance_index(lowering, binding.divisor.unwrap_or(1)),
+            Rate::Vertex => launch.vertex_index(lowering),
+            Rate::Instance => launch.instance_index(lowering, binding.divisor.unwrap_or(1)),
         });
         let alignment = 1 << (binding.alignment.unwrap_or(1).max(1) | attribute.offset).trailing_zeros();
         Fetch { lowering, attribute, alignment, element }
