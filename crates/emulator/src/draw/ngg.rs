@@ -223,6 +223,8 @@ impl<'a> NggStage<'a> {
         let lanes = vertices.max(primitives * invocations_at_once as usize * amplification);
         let corners = if has_geometry { geometry::output_topology(registers, 0)?.corners() } else { size };
         let mut group = NggGroup::new(memory, shader, registers, lanes, corners)?;
+        // Without compaction, the places of vertices that were not emitted are exported too.
+        group.launcher.runner.setup.follows_vertices = has_geometry;
         group.launcher.runner.avoid(
             Feature::TessellatedInstancesBug,
             takes_turns && registers.is_set(HS_EN),

@@ -170,6 +170,21 @@ fn a_group_exports_exactly_what_it_allocates() {
 }
 
 #[test]
+fn a_geometry_shader_may_leave_the_vertices_undefined_that_no_primitive_names() {
+    let run = |vertex: u32| {
+        let code = format!(
+            "s_mov_b32 m0, 0x1002; s_sendmsg sendmsg(MSG_GS_ALLOC_REQ); v_mov_b32 v0, {vertex}; v_mov_b32 v9, 1.0;
+             exp prim v0, off, off, off done; s_waitcnt expcnt(0); s_mov_b64 exec, 3; exp pos0 v9, v9, v9, v9 done"
+        );
+        let values = [(GS_EN, 1), (VGT_GS_MAX_VERT_OUT, 2), (VGT_GS_OUT_PRIM_TYPE, 0)];
+        let driver = primitive_shader("gfx1030", [0, 0], [0, 0], 0).set(&values);
+        driver.shader(PRIMITIVE_SHADER, &code).draw(Topology::Points, 1)
+    };
+    assert_eq!(run(0), Ok(1));
+    assert_breaks(run(1), "vertex has an undefined value");
+}
+
+#[test]
 fn an_empty_group_hangs_rdna1() {
     let run = |name| primitive_shader(name, [0, 0], [0, 0], 0).draw(Topology::Points, 1);
     assert_eq!(run("gfx1030"), Ok(1));
