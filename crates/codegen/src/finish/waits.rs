@@ -34,7 +34,8 @@ enum Kind {
     /// Exports hold their sources rather than a result.
     ColorExport,
     PositionExport,
-    OtherExport,
+    ParameterExport,
+    PrimitiveExport,
     ParameterLoad,
 }
 
@@ -46,9 +47,11 @@ impl Kind {
             Kind::Store => Counter::Store,
             Kind::Lds | Kind::FlatLds => Counter::Lds,
             Kind::Scalar => Counter::Scalar,
-            Kind::ColorExport | Kind::PositionExport | Kind::OtherExport | Kind::ParameterLoad => {
-                Counter::Export
-            }
+            Kind::ColorExport
+            | Kind::PositionExport
+            | Kind::ParameterExport
+            | Kind::PrimitiveExport
+            | Kind::ParameterLoad => Counter::Export,
         })
     }
 
@@ -63,7 +66,10 @@ impl Kind {
     }
 
     fn holds_sources(self) -> bool {
-        matches!(self, Kind::ColorExport | Kind::PositionExport | Kind::OtherExport)
+        matches!(
+            self,
+            Kind::ColorExport | Kind::PositionExport | Kind::ParameterExport | Kind::PrimitiveExport
+        )
     }
 
     /// The kind of `inst`, unless it is a flat access or a cache control.
@@ -75,7 +81,8 @@ impl Kind {
             Format::Ldsdir => Kind::ParameterLoad,
             Format::Exp => match ExportTarget::from_bits(inst.modifiers.imm) {
                 Some(ExportTarget::Position(_)) => Kind::PositionExport,
-                Some(ExportTarget::Parameter(_) | ExportTarget::Primitive) => Kind::OtherExport,
+                Some(ExportTarget::Parameter(_)) => Kind::ParameterExport,
+                Some(ExportTarget::Primitive) => Kind::PrimitiveExport,
                 _ => Kind::ColorExport,
             },
             _ if matches!(
@@ -430,6 +437,19 @@ mod tests {
         let export = op(Exp, &[], &[v(0)]);
         assert!(straight("gfx1030", vec![export, mov(1, 0)]).is_empty());
         assert_eq!(straight("gfx1030", vec![export, mov(0, 1)]), ["cnt expcnt(0)"]);
+    }
+
+    #[test]
+    fn a_parameter_may_overtake_a_primitive() {
+        let export = |target: ExportTarget, source| {
+            op(Exp, &[], &[v(source)]).with_modifiers(Modifiers::imm(target.bits()))
+        };
+        for (first, wait) in
+            [(ExportTarget::Parameter(0), "cnt expcnt(1)"), (ExportTarget::Primitive, "cnt expcnt(0)")]
+        {
+            let code = vec![export(first, 0), export(ExportTarget::Parameter(1), 1), mov(0, 2)];
+            assert_eq!(straight("gfx1030", code), [wait]);
+        }
     }
 
     #[test]
