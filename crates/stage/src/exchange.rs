@@ -17,6 +17,8 @@ pub enum RingSlot {
     EmittedIn = 32,
     TessellationFactors = 36,
     Patches = 40,
+    TaskPayloads = 52,
+    TaskDraws = 56,
 }
 
 #[derive(Clone, Copy)]

@@ -14,6 +14,7 @@ mod halves;
 mod layout;
 mod link;
 mod lowering;
+mod mesh;
 mod metadata;
 mod needs;
 mod part;
@@ -85,6 +86,7 @@ pub fn lower(
         return Err(Error::Unsupported("transform feedback".to_owned()));
     }
     let plan = Plan::new(shaders.iter().map(|shader| &shader.interface), pipeline, target)?;
+    mesh::check(shaders.iter().map(|shader| &shader.interface), &plan, target)?;
     let layout = pipeline.layout.clone().map_or_else(|| layout::choose(&shaders, target), Ok)?;
     let mut shaders: Vec<_> = shaders.into_iter().enumerate().collect();
     shaders.sort_by_key(|(_, shader)| shader.interface.stage);
@@ -92,7 +94,7 @@ pub fn lower(
         .into_iter()
         .map(|(input, shader)| Part::new(input, shader, &layout, module))
         .collect::<Result<_>>()?;
-    let slots = link::link(&mut parts, &mut funcs, &plan, pipeline)?;
+    let slots = link::link(&mut parts, &mut funcs, &plan, pipeline, target)?;
     let entries = DynamicEntries::new(pipeline, &layout)?;
     let context = Context { pipeline, layout: &layout, entries, plan: &plan, slots: &slots };
 
@@ -112,9 +114,8 @@ pub fn lower(
         };
         let mut lowering = Lowering::new(&mut function, module, program, &parts[own.clone()], context)?;
         match (program.convention, program.last) {
-            (_, stage @ (ShaderStage::Task | ShaderStage::Mesh)) => {
-                return Err(Error::Unsupported(format!("the {stage} stage is not supported")));
-            }
+            (_, ShaderStage::Task) => mesh::task::lower(&mut lowering, state.registers()),
+            (_, ShaderStage::Mesh) => mesh::lower(&mut lowering, state.registers())?,
             (Convention::Compute, _) => _ = lowering.rewrite(&mut Compute),
             (Convention::Pixel, _) => fragment::lower(&mut lowering, &slots, state.registers())?,
             (Convention::Local, _) => tessellation::hull::lower_local(&mut lowering, state.registers())?,

@@ -51,6 +51,11 @@ pub trait StageCode {
         unreachable!("the stage has no {op:?}")
     }
 
+    /// The descriptor of a task's payload, if the stage uses one.
+    fn payload(&self) -> Option<[Value; 4]> {
+        None
+    }
+
     /// Hands on the outputs, which `Needs` has.
     fn end(&mut self, _lowering: &mut Lowering) {}
 }
@@ -84,6 +89,8 @@ pub struct Lowering<'a> {
     pub target: Target,
     pub push_constants: PushConstants,
     pub heaps: Option<Heaps>,
+    /// In a mesh shader from gfx11: the row of threads that exports are for.
+    pub row: Option<Value>,
     user_data: UserData,
     first_user_sgpr: u8,
 }
@@ -120,6 +127,7 @@ impl<'a> Lowering<'a> {
             target,
             push_constants: layout.push_constants.unwrap_or(PushConstants::new(0, 0)),
             heaps: layout.heaps,
+            row: None,
             user_data,
             first_user_sgpr,
         })
@@ -229,7 +237,9 @@ impl<'a> Lowering<'a> {
             ..flags
         };
         let undefined = self.code.func.undef(Type::B32);
-        self.code.effect(Op::Export(export), &channels.map(|channel| channel.unwrap_or(undefined)));
+        let args: Values =
+            channels.iter().map(|channel| channel.unwrap_or(undefined)).chain(self.row).collect();
+        self.code.effect(if self.row.is_some() { Op::ExportRow(export) } else { Op::Export(export) }, &args);
     }
 
     /// Replaces the stage operations of the part. Gives the block that it ends in.
@@ -295,7 +305,7 @@ impl<'a> Lowering<'a> {
             | StageOp::EmitMeshTasks => {
                 return stage.act(self, op, &args);
             }
-            StageOp::TaskPayload => return,
+            StageOp::TaskPayload => stage.payload().into_iter().flatten().collect(),
         };
         results.into_iter().zip(new).for_each(|(old, new)| self.code.func.replace(old, new));
     }

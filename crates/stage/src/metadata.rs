@@ -3,6 +3,7 @@
 use wavesmith_elf::SystemValues;
 use wavesmith_elf::pal::{self, ApiStage, GraphicsRegisters, HardwareStage, PipelineKind};
 use wavesmith_ir::Convention;
+use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Port, PortBank};
 use wavesmith_ir::shader::ShaderStage;
 use wavesmith_isa::{Feature, Target};
 
@@ -16,6 +17,7 @@ pub struct State {
     pub pipeline: Pipeline,
     kind: PipelineKind,
     passes_primitive_id: bool,
+    primitives_have_viewports: bool,
     stages: Vec<StageState>,
     graphics: Option<GraphicsRegisters>,
     spill_threshold: u32,
@@ -62,13 +64,15 @@ impl State {
             pipeline: pipeline.clone(),
             kind,
             passes_primitive_id: slots.contents.contains(&Varying::PrimitiveId),
+            primitives_have_viewports: false,
             stages: Vec::new(),
             graphics: None,
             spill_threshold: pal::NO_SPILL,
             user_data_limit: 0,
         };
         state.pipeline.layout = Some(layout.clone());
-        state.pipeline.varyings = Some(slots.reported.clone()).filter(|slots| !slots.is_empty());
+        state.pipeline.varyings = Some(slots.reported[0].clone()).filter(|slots| !slots.is_empty());
+        state.pipeline.primitive_varyings = slots.reported[1].clone();
         for stage in [ShaderStage::TessellationControl, ShaderStage::TessellationEvaluation] {
             if plan.compiles(stage) {
                 tessellation::describe(plan, pipeline, state.registers());
@@ -90,6 +94,11 @@ impl State {
     /// Ends the lowering of a program.
     pub(crate) fn add(&mut self, lowering: Lowering) {
         let (program, writes_memory) = (lowering.program, lowering.writes_memory());
+        let viewport = Port::of(BuiltInPart { built_in: BuiltIn::ViewportIndex, index: 0 });
+        self.primitives_have_viewports |= lowering
+            .needs
+            .stores(lowering.code.func, PortBank::PrimitiveOutput)
+            .any(|store| store.ports.fixed() == viewport);
         let hardware = match program.convention {
             Convention::Local => pal::Stage::Ls,
             Convention::Hull => pal::Stage::Hs,
@@ -166,9 +175,12 @@ impl State {
                 }
                 _ => {
                     let ngg = graphics.filter(|state| state.ge_ngg_subgrp_cntl.is_some());
-                    pipeline.ngg_subgroup_size = ngg.and_then(|state| state.max_verts_per_subgroup);
-                    pipeline.uses_viewport_array_index =
-                        graphics.and_then(|state| Some(state.pa_cl_vs_out_cntl?.use_vtx_viewport_indx));
+                    let is_mesh = stage.apis == [ShaderStage::Mesh];
+                    pipeline.ngg_subgroup_size =
+                        ngg.and_then(|state| if is_mesh { Some(1) } else { state.max_verts_per_subgroup });
+                    pipeline.uses_viewport_array_index = graphics.and_then(|state| {
+                        Some(state.pa_cl_vs_out_cntl?.use_vtx_viewport_indx || self.primitives_have_viewports)
+                    });
                 }
             }
             pipeline.hardware_stages.push((stage.hardware, settings));

@@ -5,6 +5,7 @@
 //! | Vertex before tessellation; control | LS; HS | both in HS | both in HS |
 //! | The stage before geometry; geometry | ES; GS and a copy shader in VS | both in GS, and the copy shader | both in GS |
 //! | Vertex or evaluation, as the last | VS | VS | GS |
+//! | Task; mesh | | | CS; GS |
 
 use wavesmith_ir::Convention;
 use wavesmith_ir::shader::{Domain, Interface, Primitive, ShaderStage, TessellationModes};
@@ -126,6 +127,7 @@ impl Plan {
         if compiled.iter().any(|stage| (Vertex..=Geometry).contains(&stage)) {
             plan.is_ngg = plan.chooses_ngg(geometry, pipeline, target)?;
         }
+        plan.is_ngg |= all.has(Mesh);
         plan.programs = all.iter().flat_map(|stage| plan.programs_of(stage, target)).flatten().collect();
         plan.programs.retain(|program| program.stages().any(|stage| compiled.has(stage)));
         plan.programs.retain(|program| !program.is_copy || compiled.has(Geometry));
@@ -207,7 +209,7 @@ impl Plan {
             (Vertex | TessellationEvaluation, Some(_)) if merges => return [None; 2],
             (Vertex, Some(TessellationControl)) => Convention::Local,
             (Vertex | TessellationEvaluation, Some(_)) => Convention::Export,
-            _ if self.is_ngg || stage == Mesh => Convention::Primitive,
+            _ if self.is_ngg => Convention::Primitive,
             (Geometry, _) => Convention::Geometry,
             _ => Convention::Vertex,
         };

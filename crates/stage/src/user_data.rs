@@ -9,7 +9,7 @@ use crate::description::{Layout, Pipeline, PushConstants, UserSgpr};
 use crate::lowering::Context;
 use crate::part::Part;
 use crate::plan::Program;
-use crate::{Result, mismatch, resources, tessellation, within};
+use crate::{Result, mesh, mismatch, resources, tessellation, within};
 
 const COMPUTE_USER_SGPRS: usize = 16;
 
@@ -133,14 +133,20 @@ impl Demand {
         // PAL writes the two bases together.
         let needs_bases = fetches || bases.into_iter().any(reads);
         let exports = matches!(program.convention, Convention::Vertex | Convention::Primitive);
+        // The packets that draw them name these registers, whatever the shader reads.
+        let draws_meshes = matches!(program.last, ShaderStage::Task | ShaderStage::Mesh);
         let wanted = [
             (UserSgpr::VertexBufferTable, fetches),
             (UserSgpr::BaseVertex, needs_bases),
             (UserSgpr::BaseInstance, needs_bases),
             (UserSgpr::DrawIndex, reads(BuiltIn::DrawIndex)),
             (UserSgpr::ViewIndex, pipeline.multiview && (exports || reads(BuiltIn::ViewIndex))),
-            (UserSgpr::WorkgroupCountsLow, reads(BuiltIn::WorkgroupCount)),
-            (UserSgpr::WorkgroupCountsHigh, reads(BuiltIn::WorkgroupCount)),
+            (UserSgpr::WorkgroupCountsLow, !draws_meshes && reads(BuiltIn::WorkgroupCount)),
+            (UserSgpr::WorkgroupCountsHigh, !draws_meshes && reads(BuiltIn::WorkgroupCount)),
+            (UserSgpr::WorkgroupCountX, draws_meshes),
+            (UserSgpr::WorkgroupCountY, draws_meshes),
+            (UserSgpr::WorkgroupCountZ, draws_meshes),
+            (UserSgpr::TaskRingEntry, draws_meshes),
         ];
         all.special = wanted.into_iter().filter(|pair| pair.1).map(|pair| pair.0).collect();
         Ok(all)
@@ -189,6 +195,11 @@ impl UserData {
                 {
                     return mismatch("WorkgroupCountsHigh must follow WorkgroupCountsLow in the user SGPRs");
                 }
+                UserSgpr::WorkgroupCountX if !sgprs[index..].starts_with(&mesh::task::COUNTS) => {
+                    return mismatch(
+                        "WorkgroupCountY and WorkgroupCountZ must follow WorkgroupCountX in the user SGPRs",
+                    );
+                }
                 _ => {}
             }
         }
@@ -231,6 +242,11 @@ pub fn to_pal(sgpr: UserSgpr) -> pal::UserData {
         UserSgpr::DrawIndex => pal::UserData::DrawIndex,
         UserSgpr::ViewIndex => pal::UserData::ViewId,
         UserSgpr::WorkgroupCountsLow => pal::UserData::WorkgroupCounts,
-        UserSgpr::WorkgroupCountsHigh | UserSgpr::Unused => pal::UserData::Unmapped,
+        UserSgpr::WorkgroupCountX => pal::UserData::MeshCounts,
+        UserSgpr::TaskRingEntry => pal::UserData::TaskRingEntry,
+        UserSgpr::WorkgroupCountsHigh
+        | UserSgpr::WorkgroupCountY
+        | UserSgpr::WorkgroupCountZ
+        | UserSgpr::Unused => pal::UserData::Unmapped,
     }
 }

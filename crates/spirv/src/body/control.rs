@@ -166,7 +166,7 @@ impl<'a> Reader<'a> {
                 self.note_result(inst)
             }
             Op::Unreachable => Ok(()),
-            // No lane goes on, so the block's end stays unreachable, in a callee too.
+            // No lane goes on after any of the rest, so the block's end stays unreachable, in a callee too.
             Op::EmitMeshTasksEXT => self.emit_mesh_tasks(inst),
             op => {
                 self.require_fragment()?;

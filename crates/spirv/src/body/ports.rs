@@ -421,7 +421,8 @@ impl Reader<'_> {
     }
 
     pub(super) fn local_index(&mut self) -> Value {
-        if self.interface.stage == ShaderStage::Mesh {
+        let is_in_order = self.modes.derivative_group != Some(DerivativeGroup::Quads);
+        if self.interface.stage == ShaderStage::Mesh && is_in_order {
             return self.stage_built_in(BuiltIn::LocalIndex, 0);
         }
         [Axis::Y, Axis::X].into_iter().fold(self.local_id(Axis::Z), |index, axis| {

@@ -192,7 +192,7 @@ impl Reader<'_> {
                 Op::Label | Op::Function | Op::FunctionEnd => {
                     return invalid("the block before it has no end");
                 }
-                Op::IgnoreIntersectionKHR | Op::TerminateRayKHR | Op::EmitMeshTasksEXT => {
+                Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => {
                     return unsupported("this instruction");
                 }
                 op if is_terminator(op) => {

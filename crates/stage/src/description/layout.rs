@@ -263,6 +263,14 @@ described! {
         WorkgroupCountsHigh,
         /// Nothing that the shader reads.
         Unused,
+        /// The workgroups of a task or mesh shader along x.
+        WorkgroupCountX,
+        /// Along y. It must come next.
+        WorkgroupCountY,
+        /// Along z, which must come after that.
+        WorkgroupCountZ,
+        /// The entry of the task rings that a mesh shader reads, or that the first task of a draw writes.
+        TaskRingEntry,
     }
 }
 

@@ -75,6 +75,9 @@ described! {
         pub multiview: bool,
         /// What each attribute slot holds, for stages that are compiled apart. Without it, location n is slot n.
         pub varyings: Option<Vec<Varying>>,
+        /// Likewise for the slots after those, which a mesh shader fills for each primitive.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+        pub primitive_varyings: Vec<Varying>,
         /// Patches, and the tessellator.
         #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
         pub tessellation: Tessellation,

@@ -4,9 +4,10 @@ use wavesmith_elf::pal::{
     GraphicsRegisters, PointSpriteSelect, PsInputs, SpiBarycCntl, SpiInterpControl, SpiPsInControl,
     SpiPsInputCntl,
 };
-use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Interpolation, Sampling};
+use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Interpolation, PortBank, Sampling};
 use wavesmith_ir::op::{Attribute, Axis, Derivative, Dpp, FloatCond, StageOp};
 use wavesmith_ir::{Location, Op, PixelInputs, Type, Value};
+use wavesmith_isa::{Feature, Target};
 
 use crate::description::Varying;
 use crate::lowering::Lowering;
@@ -68,6 +69,13 @@ struct Source {
     is_flat: bool,
 }
 
+impl Source {
+    fn is_of_primitive(&self, slots: &Slots) -> bool {
+        let slot = self.varying.and_then(|varying| slots.find(varying));
+        slot.is_some_and(|slot| slots.of(PortBank::PrimitiveOutput).contains(&slot))
+    }
+}
+
 /// One component of an attribute, and how it is interpolated.
 #[derive(Clone, Copy)]
 struct Read {
@@ -126,6 +134,8 @@ impl Inputs {
             enabled |= Input::weights(read.interpolation, sampling(read, lowering)).map_or(0, Input::bit);
             attributes.extend(Some(read.source).filter(|source| !attributes.contains(source)));
         }
+        // gfx10.3 takes those of the primitive last.
+        attributes.sort_by_key(|source| source.is_of_primitive(lowering.slots));
         within(attributes.len() as u64, MAX_SLOTS as u64, "the number of attributes")?;
         // The hardware hangs without some weights, and computes w along with the perspective ones.
         let required =
@@ -140,8 +150,14 @@ impl Inputs {
         Ok(Inputs { enabled, attributes, primitive_mask, per_sample })
     }
 
-    pub fn describe(&self, registers: &mut GraphicsRegisters, slots: &Slots) {
+    pub fn describe(&self, registers: &mut GraphicsRegisters, slots: &Slots, target: Target) {
+        let is_marked = target.has_feature(Feature::AttributeRing);
+        let counted_apart =
+            self.attributes.iter().filter(|source| !is_marked && source.is_of_primitive(slots)).count();
         let control = |source: &Source| match source.varying.and_then(|varying| slots.find(varying)) {
+            Some(slot) if source.is_of_primitive(slots) => {
+                SpiPsInputCntl { offset: slot as u8, prim_attr: is_marked, ..Default::default() }
+            }
             Some(slot) => {
                 SpiPsInputCntl { offset: slot as u8, flat_shade: source.is_flat, ..Default::default() }
             }
@@ -157,8 +173,8 @@ impl Inputs {
         let centroids = [Interpolation::Perspective, Interpolation::Linear]
             .map(|kind| Input::weights(kind, Sampling::Centroid));
         registers.spi_ps_in_control = Some(SpiPsInControl {
-            num_interps: self.attributes.len() as u8,
-            num_prim_interp: None,
+            num_interps: (self.attributes.len() - counted_apart) as u8,
+            num_prim_interp: Some(counted_apart as u8).filter(|&count| count > 0),
             param_gen: false,
             // Else the hardware leaves the centroid out for a fully covered wave, for the shader to fill in.
             bc_optimize_disable: centroids.into_iter().flatten().any(|input| self.enabled & input.bit() != 0),

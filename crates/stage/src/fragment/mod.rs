@@ -32,7 +32,7 @@ struct Fragment {
 pub fn lower(lowering: &mut Lowering, slots: &Slots, registers: &mut GraphicsRegisters) -> Result<()> {
     let mut stage =
         Fragment { inputs: Inputs::new(lowering)?, outputs: Outputs::collect(lowering)?, meeting: None };
-    stage.inputs.describe(registers, slots);
+    stage.inputs.describe(registers, slots, lowering.target);
     stage.outputs.describe(registers, lowering);
     lowering.rewrite(&mut stage);
     if lowering.needs.kills {

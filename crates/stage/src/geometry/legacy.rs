@@ -195,7 +195,7 @@ pub fn lower_copy(
     let exports = Exports::new(lowering, &outputs)?;
     exports.emit(lowering);
     lowering.code.ret(&[]);
-    exports.describe(registers, lowering.target);
+    exports.describe(registers, lowering);
     registers.vs_vgpr_comp_cnt = Some(0);
     Ok(())
 }

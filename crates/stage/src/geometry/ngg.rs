@@ -123,7 +123,7 @@ pub(super) fn lower(
     exports.emit(lowering);
     lowering.end_if(after);
 
-    exports.describe(registers, lowering.target);
+    exports.describe(registers, lowering);
     group.describe(lowering, registers);
     registers.vgt_gs_instance_cnt.get_or_insert_default().en_max_vert_out_per_gs_instance = splits_instances;
     Ok(())

@@ -11,15 +11,22 @@ use wavesmith_ir::op::StageOp;
 use wavesmith_ir::op::stage::{Port, PortBank, PortSet};
 use wavesmith_ir::shader::{MAX_LOCATIONS, ShaderStage};
 use wavesmith_ir::{Function, Value};
+use wavesmith_isa::Target;
 
 pub use self::writes::Writes;
 use crate::description::Pipeline;
 use crate::part::{Part, Passed};
 use crate::plan::Plan;
-use crate::varyings::{self, Slots};
+use crate::varyings::{self, Owners, Slots};
 use crate::{Result, mismatch};
 
-pub fn link(parts: &mut [Part], funcs: &mut [Function], plan: &Plan, pipeline: &Pipeline) -> Result<Slots> {
+pub fn link(
+    parts: &mut [Part],
+    funcs: &mut [Function],
+    plan: &Plan,
+    pipeline: &Pipeline,
+    target: Target,
+) -> Result<Slots> {
     let is_linked = |parts: &[Part], index: usize| {
         index > 0 && plan.before(parts[index].interface.stage) == Some(parts[index - 1].interface.stage)
     };
@@ -36,6 +43,7 @@ pub fn link(parts: &mut [Part], funcs: &mut [Function], plan: &Plan, pipeline: &
             && let ([.., source], [func, ..]) = funcs.split_at_mut(index)
         {
             check_declared(producer, consumer, func)?;
+            check_owners(producer, source, consumer, func)?;
             forward_constants(producer, source, consumer, func);
         }
     }
@@ -47,9 +55,10 @@ pub fn link(parts: &mut [Part], funcs: &mut [Function], plan: &Plan, pipeline: &
         !matches!(stage, ShaderStage::Compute | ShaderStage::Fragment) && plan.after(stage).is_none()
     });
     let fragment = find(&|stage| stage == ShaderStage::Fragment);
-    let mut slots = Slots::assign(parts, funcs, last, fragment, pipeline)?;
+    let owners = Owners::new(parts, [last, fragment], plan, pipeline);
+    let mut slots = Slots::assign(parts, funcs, [last, fragment], (owners, pipeline), target)?;
     if slots.is_linked {
-        slots.reported = read.unwrap_or_default();
+        slots.reported = owners.split(read.unwrap_or_default());
     }
 
     let locations = pipeline.apart.locations.unwrap_or(MAX_LOCATIONS as u32);
@@ -126,6 +135,25 @@ fn check_declared(producer: &Part, consumer: &Part, func: &Function) -> Result<(
         }
     }
     Ok(())
+}
+
+/// Both stages must say the same of a location that belongs to a primitive.
+fn check_owners(producer: &Part, source: &Function, consumer: &Part, func: &Function) -> Result<()> {
+    let differing = producer.interface.primitive_locations ^ consumer.interface.primitive_locations;
+    if differing == 0 || consumer.interface.stage != ShaderStage::Fragment {
+        return Ok(());
+    }
+    let written = Writes::of(producer, source, &[PortBank::VertexOutput, PortBank::PrimitiveOutput]).ports;
+    let is_mesh = producer.interface.stage == ShaderStage::Mesh;
+    let read = reads(consumer, func, false).flat_map(|read| read.1.iter());
+    let mut locations = read.filter(|&port| !is_mesh || written.contains(port)).filter_map(Port::location);
+    match locations.find(|port| differing >> port.0 & 1 == 1) {
+        Some((location, _)) => mismatch(format!(
+            "location {location} is per primitive in only one of the {} and fragment shaders",
+            producer.interface.stage
+        )),
+        None => Ok(()),
+    }
 }
 
 fn forward_constants(producer: &Part, source: &Function, consumer: &mut Part, func: &mut Function) {

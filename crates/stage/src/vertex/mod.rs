@@ -1,6 +1,7 @@
 //! The stages that make one vertex in each lane: vertex shaders, and with `tessellation` evaluation shaders. As the last
 //! before the rasteriser they run on the hardware's vertex stage, or as primitive shaders (NGG).
 
+pub mod attributes;
 mod fetch;
 pub mod ngg;
 pub mod outputs;
@@ -141,7 +142,7 @@ pub fn lower_last(lowering: &mut Lowering, registers: &mut GraphicsRegisters) ->
     }
     lowering.code.ret(&[]);
 
-    exports.describe(registers, lowering.target);
+    exports.describe(registers, lowering);
     state::describe_stages(lowering, registers, passes_id);
     if is_ngg {
         registers.es_vgpr_comp_cnt = Some(launch.component_count(lowering));

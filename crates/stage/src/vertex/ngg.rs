@@ -102,7 +102,23 @@ pub fn allocate_all(lowering: &mut Lowering) {
 }
 
 pub fn allocate(lowering: &mut Lowering, vertices: Value, primitives: Value) {
-    let counts = lowering.pack(vertices, primitives, PRIMITIVES_SHIFT);
+    let counts = pack_counts(lowering, vertices, primitives);
+    request(lowering, counts);
+}
+
+/// Both numbers in one dword, as `request` takes them.
+pub fn pack_counts(lowering: &mut Lowering, vertices: Value, primitives: Value) -> Value {
+    lowering.pack(vertices, primitives, PRIMITIVES_SHIFT)
+}
+
+pub fn unpack_counts(lowering: &mut Lowering, counts: Value) -> [Value; 2] {
+    [
+        lowering.field(counts, 0, PRIMITIVES_SHIFT),
+        lowering.code.op_imm(Op::LShr, counts, PRIMITIVES_SHIFT.into()),
+    ]
+}
+
+pub fn request(lowering: &mut Lowering, counts: Value) {
     lowering.code.effect(Op::SendMessage(message::GS_ALLOC_REQ), &[counts]);
 }
 

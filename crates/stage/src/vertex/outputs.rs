@@ -1,25 +1,23 @@
-//! A vertex's position exports, and its varyings as exports or as stores to the attribute ring.
+//! A vertex's position exports, and their order with its varyings.
 
 use wavesmith_elf::pal::{GraphicsRegisters, PaClVsOutCntl, SpiVsOutConfig};
-use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Port};
-use wavesmith_ir::op::{BufferAccess, Export, Fence, MemFlags, Ordering, Scope, Spaces};
+use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Port, PortBank};
+use wavesmith_ir::op::{Export, Fence, Ordering, Scope, Spaces};
+use wavesmith_ir::shader::ShaderStage;
 use wavesmith_ir::{Op, SourceLoc, Value};
-use wavesmith_isa::{ExportTarget, Feature, Target};
+use wavesmith_isa::{ExportTarget, Feature};
 
+use super::attributes::{Attributes, RingElement};
 use super::ngg;
 use crate::description::UserSgpr;
 use crate::exchange::Outputs;
 use crate::lowering::{Channels, Lowering};
-use crate::texture::STRIDE_FIELD;
 use crate::{Result, within};
 
 /// Clip and cull distances together.
 const MAX_DISTANCES: usize = 8;
 /// A value of `SPI_SHADER_POS_FORMAT`.
 const FOUR_COMPONENTS: u8 = 4;
-/// Where the attribute ring's descriptor is in the global table, in bytes.
-const RING_DESCRIPTOR: u32 = 44 * 4;
-const SLOT_BYTES: u32 = 16;
 
 pub struct Exports {
     position: Channels,
@@ -29,23 +27,20 @@ pub struct Exports {
     /// Clip distances, then cull distances.
     distances: Vec<Option<Value>>,
     clip_count: usize,
-    slots: Vec<Channels>,
-    /// Where each is written.
-    locs: Vec<SourceLoc>,
-    /// Likewise the position, the miscellany and the distances.
+    attributes: Attributes,
+    /// Where the position, the miscellany and the distances are written.
     position_locs: [Option<SourceLoc>; 3],
 }
 
 impl Exports {
     pub fn new(lowering: &mut Lowering, outputs: &Outputs) -> Result<Exports> {
-        let (slots, zero) = (lowering.slots, lowering.code.u32(0));
-        let view = lowering.pipeline.multiview.then(|| lowering.user_sgpr(UserSgpr::ViewIndex));
+        // A mesh shader's layer belongs to its primitives, and it fills its slots by itself.
+        let is_mesh = lowering.program.last == ShaderStage::Mesh;
+        let attributes =
+            Attributes::new(lowering, outputs, 0..if is_mesh { 0 } else { lowering.slots.sources.len() });
+        let view = (lowering.pipeline.multiview && !is_mesh).then(|| lowering.user_sgpr(UserSgpr::ViewIndex));
         let loc_of =
             |is_wanted: &dyn Fn(Port) -> bool| outputs.0.iter().find(|it| is_wanted(it.0)).map(|it| it.2);
-        let value = |port: Option<Port>| outputs.get(port?).or(slots.is_linked.then_some(zero));
-        let values = slots.sources.iter().map(|ports| ports.map(value)).collect();
-        let locs = slots.sources.iter().map(|ports| loc_of(&|port| ports.contains(&Some(port))));
-        let locs = locs.map(|loc| loc.unwrap_or(lowering.code.func.loc)).collect();
         let groups: [&[_]; 3] = [
             &[BuiltIn::Position],
             &[BuiltIn::PointSize, BuiltIn::Layer, BuiltIn::ViewportIndex],
@@ -74,8 +69,7 @@ impl Exports {
             viewport: one(BuiltIn::ViewportIndex),
             clip_count: clip.len(),
             distances: [clip, cull].concat(),
-            slots: values,
-            locs,
+            attributes,
         })
     }
 
@@ -83,14 +77,16 @@ impl Exports {
         self.point_size.or(self.layer).or(self.viewport).is_some()
     }
 
-    pub fn describe(&self, registers: &mut GraphicsRegisters, target: Target) {
+    pub fn describe(&self, registers: &mut GraphicsRegisters, lowering: &Lowering) {
+        let (target, slots) = (lowering.target, lowering.slots);
         let count = 1 + usize::from(self.has_miscellany()) + self.distances.len().div_ceil(4);
         registers.spi_shader_pos_format =
             Some(std::array::from_fn(|index| u8::from(index < count) * FOUR_COMPONENTS));
         registers.spi_vs_out_config = Some(SpiVsOutConfig {
-            no_pc_export: self.slots.is_empty(),
-            vs_export_count: self.slots.len().saturating_sub(1) as u8,
-            prim_export_count: None,
+            no_pc_export: slots.sources.is_empty(),
+            vs_export_count: slots.of(PortBank::VertexOutput).len().saturating_sub(1) as u8,
+            prim_export_count: Some(slots.of(PortBank::PrimitiveOutput).len() as u8)
+                .filter(|&count| count > 0),
         });
         // A primitive that lies wholly outside a clip plane can be culled as well.
         let culls: u32 =
@@ -111,33 +107,26 @@ impl Exports {
     }
 
     pub fn emit(&self, lowering: &mut Lowering) {
-        let target = lowering.target;
-        let stores_first = target.has_feature(Feature::AttributeRingHazard) && !self.slots.is_empty();
+        let (target, has_slots) = (lowering.target, !lowering.slots.sources.is_empty());
+        let stores_first = target.has_feature(Feature::AttributeRingHazard) && has_slots;
         if stores_first {
             self.store_to_ring(lowering);
         }
         // With no attribute to wait for, pixels could be shaded before the vertex's own stores have landed.
-        let rasterizes_early = self.slots.is_empty() && target.has_feature(Feature::EarlyRasterizationHazard);
+        let rasterizes_early = !has_slots && target.has_feature(Feature::EarlyRasterizationHazard);
         if stores_first || lowering.writes_memory() && rasterizes_early {
             let fence = Fence { ordering: Ordering::Release, scope: Scope::Agent, spaces: Spaces::GLOBAL };
             lowering.code.effect(Op::Fence(fence), &[]);
         }
         self.export_positions(lowering);
         if !target.has_feature(Feature::AttributeRing) {
-            for (slot, channels) in self.written_slots() {
-                lowering.code.loc = self.locs[slot as usize];
-                lowering.export(ExportTarget::Parameter(slot as u8), channels, Export::default());
-            }
-        } else if !stores_first && !self.slots.is_empty() {
+            self.attributes.export(lowering);
+        } else if !stores_first && has_slots {
             self.store_to_ring(lowering);
         }
     }
 
-    fn written_slots(&self) -> impl Iterator<Item = (u32, Channels)> {
-        (0..).zip(self.slots.iter().copied()).filter(|slot| slot.1 != [None; 4])
-    }
-
-    fn export_positions(&self, lowering: &mut Lowering) {
+    pub fn export_positions(&self, lowering: &mut Lowering) {
         let origin = [0.0, 0.0, 0.0, 1.0].map(|part| lowering.code.f32(part));
         let mut vectors = vec![std::array::from_fn(|index| self.position[index].or(Some(origin[index])))];
         match self.viewport {
@@ -161,26 +150,7 @@ impl Exports {
     }
 
     fn store_to_ring(&self, lowering: &mut Lowering) {
-        let table = lowering.user_sgpr(UserSgpr::GlobalTable);
-        let mut element = lowering.load_table(table, RING_DESCRIPTOR, 4);
-        if self.slots.len() > 1 {
-            // The driver's descriptor has the stride of one slot.
-            let more = (self.slots.len() as u32 - 1) * SLOT_BYTES;
-            element[1] = lowering.code.op_imm(Op::IAdd, element[1], u64::from(more) << STRIDE_FIELD[0]);
-        }
-        element.push(lowering.thread(ngg::WAVE_INDEX));
-        let (base, zero) = (ngg::ring_offset(lowering), lowering.code.u32(0));
-        let flags = MemFlags::COHERENT;
-        let access =
-            BufferAccess { indexed: true, swizzled: true, align_log2: 4, flags, ..BufferAccess::default() };
-        for (slot, channels) in self.written_slots() {
-            lowering.code.loc = self.locs[slot as usize];
-            let mut args = element.clone();
-            args.extend([lowering.code.u32(slot * SLOT_BYTES), base]);
-            // Whole slots fill cache lines, which then need not be read first.
-            let filler = channels.into_iter().flatten().next().unwrap_or(zero);
-            args.extend(channels.map(|channel| channel.unwrap_or(filler)));
-            lowering.code.effect(Op::BufferStore(access), &args);
-        }
+        let element = RingElement::new(lowering, |lowering| lowering.thread(ngg::WAVE_INDEX));
+        self.attributes.store(lowering, &element);
     }
 }

@@ -39,7 +39,7 @@ pub fn describe_stages(lowering: &Lowering, registers: &mut GraphicsRegisters, p
         hs_stage_en: tessellates.then_some(true),
         dynamic_hs: tessellates.then_some(true),
         es_stage_en: u8::from(has_es) * if tessellates { DOMAIN_SHADER } else { ES_VERTEX_SHADER },
-        gs_stage_en: has_geometry,
+        gs_stage_en: has_geometry || plan.has(ShaderStage::Mesh),
         vs_stage_en: match (plan.is_ngg, has_geometry, tessellates) {
             (false, true, _) => VS_COPY_SHADER,
             (false, false, true) => DOMAIN_SHADER,
