@@ -11,3 +11,4 @@ mod heaps;
 mod layout;
 mod matrices;
 mod reader;
+mod subgroups;

@@ -157,7 +157,10 @@ mod tests {
         let names = |(kind, stages): (Kind, Vec<&Module>)| {
             format!("{}: {}", kind.name(), Vec::from_iter(stages.iter().map(|it| it.file_name())).join(" "))
         };
-        let expected = ["vertex: knot.vert.spv knot.frag.spv"];
+        let expected = [
+            "vertex: knot.vert.spv knot.frag.spv",
+            "tessellation: planet.vert.spv planet.tesc.spv planet.tese.spv planet.frag.spv",
+        ];
         assert_eq!(Vec::from_iter(pipelines(&modules).into_iter().map(names)), expected);
     }
 }

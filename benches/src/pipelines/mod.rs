@@ -128,8 +128,7 @@ fn options(modules: &[&[u8]]) -> Result<Options> {
 }
 
 fn our_part(entry: &EntryPoint) -> &'static str {
-    let is_copy =
-        entry.stage == Stage::Geometry && entry.symbol == wavesmith_elf::pal::Stage::Vs.entry_symbol();
+    let is_copy = entry.stage == Stage::Geometry && entry.hardware_stage == Some("vs");
     if is_copy { COPY_SHADER } else { entry.stage.name() }
 }
 

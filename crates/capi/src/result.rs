@@ -85,6 +85,8 @@ pub struct WavesmithEntryPoint {
     pub values: u32,
     /// Those whose register regalloc2 chose.
     pub regalloc2_values: u32,
+    /// Where a shader runs: "ls", "hs", "es", "gs", "vs", "ps" or "cs". It is null for a kernel.
+    pub hardware_stage: *const c_char,
 }
 
 /// What a compile gave. Every pointer that it hands out is valid until it is freed. One thread may use it at
@@ -197,6 +199,7 @@ impl WavesmithResult {
             occupancy_limit: self.keep(of.occupancy_limit.name()),
             values: of.values,
             regalloc2_values: of.regalloc2_values,
+            hardware_stage: entry.hardware_stage.map_or(null(), |name| self.keep(name)),
         };
         self.entry_points.push(entry_point);
     }

@@ -111,7 +111,8 @@ fn read(path: &Path) -> Result<BTreeMap<Key, Record>> {
     let mut records = BTreeMap::new();
     for record in serde_json::Deserializer::from_str(&text).into_iter::<Record>() {
         let record = record.with_context(|| format!("{name} is not what `compile --stats` writes"))?;
-        let Record { file, entry, stage, target, wave_size, .. } = record.clone();
+        let Record { file, entry, target, wave_size, .. } = record.clone();
+        let stage = record.role().to_owned();
         let label = label(&record).join(" ");
         ensure!(
             records.insert((file, entry, stage, target, wave_size), record).is_none(),
@@ -122,7 +123,7 @@ fn read(path: &Path) -> Result<BTreeMap<Key, Record>> {
 }
 
 fn label(record: &Record) -> Vec<String> {
-    row![record.file, record.entry, record.stage, format!("{}:wave{}", record.target, record.wave_size)]
+    row![record.file, record.entry, record.role(), format!("{}:wave{}", record.target, record.wave_size)]
 }
 
 /// Each figure that changed for better or worse: whether for worse, and its description.

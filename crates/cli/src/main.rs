@@ -9,6 +9,7 @@ mod constants;
 mod data;
 mod diagnostics;
 mod draw;
+mod extent;
 mod files;
 mod inspect;
 mod numbers;

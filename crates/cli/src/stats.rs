@@ -16,6 +16,8 @@ pub struct Record {
     pub file: String,
     pub entry: String,
     pub stage: String,
+    #[serde(default)]
+    pub hardware_stage: Option<String>,
     pub target: String,
     pub wave_size: u32,
     pub instructions: u32,
@@ -39,6 +41,14 @@ pub struct Record {
 }
 
 impl Record {
+    /// Its stage, which tells it from the other programs of its pipeline.
+    pub fn role(&self) -> &str {
+        match (&*self.stage, self.hardware_stage.as_deref()) {
+            ("geometry", Some("vs")) => "copy",
+            (stage, _) => stage,
+        }
+    }
+
     pub fn all(unit: &Unit, output: &Output) -> Vec<Record> {
         let record = |entry: &wavesmith::EntryPoint| {
             let statistics = entry.statistics;
@@ -46,6 +56,7 @@ impl Record {
                 file: unit.file_of(entry).to_owned(),
                 entry: entry.name.clone(),
                 stage: entry.stage.name().to_owned(),
+                hardware_stage: entry.hardware_stage.map(String::from),
                 target: output.target().name().to_owned(),
                 wave_size: statistics.wave_size,
                 instructions: statistics.instructions,
@@ -77,7 +88,7 @@ struct Column(&'static str, fn(&Record) -> String);
 const COLUMNS: [Column; 15] = [
     Column("file", |record| record.file.clone()),
     Column("entry", |record| record.entry.clone()),
-    Column("stage", |record| record.stage.clone()),
+    Column("stage", |record| record.role().to_owned()),
     Column("target", |record| record.target.clone()),
     Column("wave", |record| record.wave_size.to_string()),
     Column("instructions", |record| record.instructions.to_string()),

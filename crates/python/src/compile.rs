@@ -266,6 +266,7 @@ impl Output {
 pub struct EntryPoint {
     name: String,
     stage: &'static str,
+    hardware_stage: Option<&'static str>,
     wave_size: u32,
     instructions: u32,
     code_bytes: u32,
@@ -293,6 +294,7 @@ impl From<&wavesmith::EntryPoint> for EntryPoint {
         EntryPoint {
             name: entry.name.clone(),
             stage: entry.stage.name(),
+            hardware_stage: entry.hardware_stage,
             wave_size: statistics.wave_size,
             instructions: statistics.instructions,
             code_bytes: statistics.code_bytes,

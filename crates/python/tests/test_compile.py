@@ -156,7 +156,7 @@ def test_a_list_of_shaders_is_linked_with_constants_for_each():
     folder = ROOT / "crates/cli/tests/cli/shaders"
     vertex, fragment, pair = ((folder / f"{name}.spv").read_bytes() for name in ("red.vert", "green.frag", "pair"))
     output = wavesmith.compile([vertex, fragment], "gfx1100")
-    assert [entry.stage for entry in output.entry_points] == ["vertex", "fragment"]
+    assert [(it.stage, it.hardware_stage) for it in output.entry_points] == [("vertex", "gs"), ("fragment", "ps")]
 
     stages = [wavesmith.Shader(pair, stage="vertex", constants={0: 3.0}), wavesmith.Shader(pair, entry="fs")]
     first, second = wavesmith.compile(stages, "gfx1100", constants={0: 5.0}).assembly.split("_amdgpu_ps_main:")

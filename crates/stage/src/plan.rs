@@ -11,7 +11,7 @@ use wavesmith_ir::Convention;
 use wavesmith_ir::shader::{Domain, Interface, Primitive, ShaderStage, TessellationModes};
 use wavesmith_isa::{Feature, Target, WaveSize};
 
-use crate::description::{Pipeline, Primitives};
+use crate::description::{Pipeline, Primitives, SubgroupSizes};
 use crate::{Result, geometry, mismatch};
 
 use ShaderStage::{
@@ -34,6 +34,26 @@ pub struct Program {
 impl Program {
     pub fn stages(self) -> impl Iterator<Item = ShaderStage> {
         self.first.into_iter().chain([self.last])
+    }
+
+    fn require_wave_size(&mut self, sizes: &SubgroupSizes) -> Result<()> {
+        let mut required = self.stages().filter_map(|stage| Some((stage, sizes.of(stage)?)));
+        let Some((stage, lanes)) = required.next() else { return Ok(()) };
+        let (name, start) = (self.target.name(), format!("the {stage} shader requires subgroups of {lanes}"));
+        if let Some((other, own)) = required.find(|other| other.1 != lanes) {
+            return mismatch(format!(
+                "{start} and the {other} shader of {own}, but on {name} they share their waves"
+            ));
+        }
+        let Some(target) = WaveSize::from_lanes(lanes).and_then(|size| self.target.with_wave_size(size).ok())
+        else {
+            return mismatch(format!("{start}, which {name} does not have"));
+        };
+        if self.convention == Convention::Geometry && target != self.target {
+            return mismatch(format!("{start}, but without NGG the geometry stage has 64 lanes"));
+        }
+        self.target = target;
+        Ok(())
     }
 }
 
@@ -131,6 +151,9 @@ impl Plan {
         plan.programs = all.iter().flat_map(|stage| plan.programs_of(stage, target)).flatten().collect();
         plan.programs.retain(|program| program.stages().any(|stage| compiled.has(stage)));
         plan.programs.retain(|program| !program.is_copy || compiled.has(Geometry));
+        for program in &mut plan.programs {
+            program.require_wave_size(&pipeline.subgroup_sizes)?;
+        }
         Ok(plan)
     }
 

@@ -50,7 +50,7 @@ impl Output {
         Ok(self.program.to_assembly_with(&mut read)?)
     }
 
-    /// The target, with the wave size and the ABI that were used.
+    /// The target, with the wave size and the ABI that were used. Some stages of a pipeline may have another size.
     pub fn target(&self) -> Target {
         Target::from(self.program.target).with_abi(self.abi())
     }
@@ -109,6 +109,8 @@ pub struct EntryPoint {
     /// From SPIR-V: the one or two shaders that it runs, each with its index among those that were linked. `stage` is
     /// that of the last. A geometry shader's copy shader has the same as the program before it.
     pub shaders: Vec<(usize, Stage)>,
+    /// Where a shader runs, by PAL's name: `ls`, `hs`, `es`, `gs`, `vs`, `ps` or `cs`. NGG runs in `gs`.
+    pub hardware_stage: Option<&'static str>,
     /// The registers that a driver must program to start it. A function in an unlinked object has none.
     pub registers: Vec<Register>,
     /// What it costs.

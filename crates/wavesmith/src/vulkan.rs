@@ -75,7 +75,12 @@ impl<'a> Shader<'a> {
             .map(|stage| STAGES.iter().find(|it| it.0 == stage).map_or(ShaderStage::Compute, |it| it.1));
         let entry = self.entry.or(options.entry.as_deref());
         let specialization = self.specialization.unwrap_or(&options.specialization);
-        let matrix_unit = matrix_unit(machine);
+        // Only compute shaders have matrices. The plan refuses a size that does not exist.
+        let required = options.pipeline.subgroup_sizes.compute;
+        let matrix_unit = matrix_unit(machine).map(|unit| match required {
+            Some(lanes @ (32 | 64)) => spirv::MatrixUnit { lanes, ..unit },
+            _ => unit,
+        });
         let heap_has_fmasks = stage::heap_has_fmasks(options.pipeline.layout.as_ref(), machine);
         spirv::read(
             self.spirv,
@@ -311,6 +316,9 @@ impl Compiler {
             None => unlinked(&mut compiled),
         };
         let container = Container::Pal(Box::new(metadata));
+        let mut sizes = compiled.iter().map(|entry| entry.code.function.mode.wave_size);
+        let only_size = sizes.next().filter(|&first| sizes.all(|size| size == first));
+        let machine = only_size.and_then(|size| machine.with_wave_size(size).ok()).unwrap_or(machine);
         let mut source = Source::new(input, module);
         source.maps = maps;
         let mut output = package::finish(source, machine, container, compiled, started, monitor.options)?;

@@ -13,6 +13,8 @@ pub fn to_json(output: &Output, raw: &Raw) -> anyhow::Result<String> {
         json!({
             "name": entry.name,
             "stage": entry.stage.name(),
+            "stages": Value::from_iter(entry.shaders.iter().map(|shader| shader.1.name())),
+            "hardware_stage": entry.hardware_stage,
             "offset": offset,
             "code_bytes": entry.statistics.code_bytes,
             "wave_size": entry.statistics.wave_size,

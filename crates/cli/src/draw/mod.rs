@@ -1,5 +1,6 @@
 //! `wavesmith draw`: one draw on the emulator, into a PNG file.
 
+mod call;
 mod triangle;
 mod vertices;
 
@@ -7,11 +8,12 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
-use wavesmith::vulkan::{ColorTarget, Pipeline, Primitives};
+use wavesmith::vulkan::{ColorTarget, Pipeline};
 use wavesmith::{Input, Stage, Target};
+use wavesmith_elf::pal;
 use wavesmith_emulator::Device;
 use wavesmith_emulator::draw::{
-    self, Blend, BlendEquation, BlendFactor, BlendInput, BlendOp, DepthTarget, Draw,
+    self, Blend, BlendEquation, BlendFactor, BlendInput, BlendOp, DepthTarget, Draw, PolygonMode,
 };
 use wavesmith_emulator::resource::{Compare, Dimension, Format, Image, Number};
 
@@ -30,10 +32,9 @@ DATA is a file, or numbers after their type, such as f32:0,0.5,1. The types are 
 Examples:
   wavesmith draw plasma.frag.spv --size 640x360 --push f32:0.5 -o plasma.png
   wavesmith draw lit.vert.spv lit.frag.spv --vertex-buffer 16:mesh.bin --bind 0=camera.bin --bind 1=wood.png -o lit.png
+  wavesmith draw planet.pipeline.json --vertices 24 --wireframe -o planet.png
+  wavesmith draw gems.task.spv gems.mesh.spv gems.frag.spv --groups 8 -o gems.png
   wavesmith draw lit.co --pipeline lit.json --vertices 36 -o lit.png";
-
-/// It bounds the emulator's memory.
-const MAX_VERTICES: i64 = 1 << 24;
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -56,15 +57,11 @@ pub struct Args {
     /// The background, each part from 0 to 1
     #[arg(long, value_name = "R,G,B[,A]", default_value = "0,0,0")]
     clear: Color,
-    /// How vertices form primitives [default: a list of the description's primitives]
-    #[arg(long, value_enum)]
-    topology: Option<Topology>,
-    /// The number of vertices [default: all indices, else all of the first vertex buffer, else 3]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=MAX_VERTICES))]
-    vertices: Option<u32>,
-    /// The number of instances
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    instances: u32,
+    /// Draw only the edges of triangles
+    #[arg(long)]
+    wireframe: bool,
+    #[command(flatten)]
+    call: call::Args,
     /// Let a read miss a write that a flag has put before it, as in a race on purpose
     #[arg(long)]
     allow_stale_reads: bool,
@@ -95,37 +92,6 @@ impl FromStr for Color {
     }
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Topology {
-    Points,
-    Lines,
-    LineStrip,
-    Triangles,
-    TriangleStrip,
-    TriangleFan,
-}
-
-impl Topology {
-    fn parts(self) -> (draw::Topology, Primitives) {
-        match self {
-            Topology::Points => (draw::Topology::Points, Primitives::Points),
-            Topology::Lines => (draw::Topology::Lines, Primitives::Lines),
-            Topology::LineStrip => (draw::Topology::LineStrip, Primitives::Lines),
-            Topology::Triangles => (draw::Topology::Triangles, Primitives::Triangles),
-            Topology::TriangleStrip => (draw::Topology::TriangleStrip, Primitives::Triangles),
-            Topology::TriangleFan => (draw::Topology::TriangleFan, Primitives::Triangles),
-        }
-    }
-
-    fn list_of(primitives: Primitives) -> Topology {
-        match primitives {
-            Primitives::Points => Topology::Points,
-            Primitives::Lines => Topology::Lines,
-            _ => Topology::Triangles,
-        }
-    }
-}
-
 pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
     let request = Request::new(args.inputs.clone(), true)?;
     let mut claims = Claims::of_inputs(request.files().chain(&args.settings.files()).map(PathBuf::as_path));
@@ -135,9 +101,9 @@ pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
     claims.add(&args.output, "-o")?;
 
     let mut unit = request.read(&args.settings, &args.settings.options()?)?;
+    let is_tessellated = unit.has_stage(Stage::TessellationControl) == Some(true);
     let pipeline = &mut unit.options.pipeline;
-    let topology = args.topology.unwrap_or(Topology::list_of(pipeline.primitives));
-    pipeline.primitives = topology.parts().1;
+    args.call.describe(pipeline, is_tessellated);
     pipeline.multisample.samples = args.samples.or(pipeline.multisample.samples);
 
     let (object, pipeline) = if unit.is_object() {
@@ -157,19 +123,21 @@ pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
         device.options.synchronization = wavesmith_emulator::Synchronization::Unchecked;
     }
     let program = device.load(&object).with_context(|| unit.name().to_owned())?;
-    let mut draw = Draw::new(topology.parts().0, 0, args.size.0);
-    draw.instances = 0..args.instances;
     let metadata = program.pipeline().filter(|metadata| metadata.graphics_registers.is_some());
     let metadata = metadata.context(
         "the object is no graphics pipeline; `wavesmith run` launches kernels and compute shaders",
     )?;
     ensure!(
-        metadata.hardware_stages.len() == 2,
-        "the object has only one stage; give the SPIR-V, or link two stages with `wavesmith compile --link`"
+        [&[pal::Stage::Ps][..], &[pal::Stage::Vs, pal::Stage::Gs]]
+            .iter()
+            .all(|either| either.iter().any(|&stage| metadata.stage(stage).is_some())),
+        "the object has only one stage, or a part of a pipeline; give the SPIR-V, or link all stages with `wavesmith compile --link`"
     );
     let mut results = Results::default();
-    draw.user_data = args.bindings.user_data(&mut device, &program, &pipeline, &mut results)?;
-    args.vertex_data.bind(&mut device, &program, &pipeline, &mut draw, args.vertices)?;
+    let user_data = args.bindings.user_data(&mut device, &program, &pipeline, &mut results)?;
+    let mut draw = args.call.draw(metadata, &pipeline, user_data, args.size.0)?;
+    draw.polygon_mode = if args.wireframe { PolygonMode::Line } else { PolygonMode::Fill };
+    args.vertex_data.bind(&mut device, &program, &pipeline, &mut draw, args.call.vertices)?;
     let color = add_targets(args, &mut device, &pipeline, &mut draw)?;
     let statistics = device.draw(&program, &draw)?;
     diagnostics::warn_of_errata(&device, format);

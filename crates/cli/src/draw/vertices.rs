@@ -6,11 +6,11 @@ use std::str::FromStr;
 use anyhow::{Context, Result, ensure};
 use wavesmith::vulkan::{self, Pipeline};
 use wavesmith_elf::pal::UserData;
-use wavesmith_emulator::draw::Draw;
+use wavesmith_emulator::draw::{Draw, Topology};
 use wavesmith_emulator::resource::Buffer;
 use wavesmith_emulator::{Device, Program};
 
-use super::MAX_VERTICES;
+use super::call::MAX_VERTICES;
 use crate::data::Data;
 use crate::numbers;
 
@@ -99,7 +99,13 @@ impl Args {
             draw.vertex_table =
                 wavesmith::Target::from(program.target()).vertex_table(input, &buffers)?.into();
         }
-        draw.indices = self.vertex_ids(count, available.unwrap_or(3))?;
+        let one_primitive = match draw.topology {
+            Topology::Patches(points) => points.into(),
+            Topology::AdjacentLines | Topology::AdjacentLineStrip => 4,
+            Topology::AdjacentTriangles | Topology::AdjacentTriangleStrip => 6,
+            _ => 3,
+        };
+        draw.indices = self.vertex_ids(count, available.unwrap_or(one_primitive))?;
         Ok(())
     }
 

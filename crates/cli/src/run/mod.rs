@@ -13,6 +13,7 @@ use wavesmith_emulator::{Device, Dispatch, Options, Synchronization, UndefinedVa
 use crate::claims::Claims;
 use crate::data::{Data, Resource, Results};
 use crate::diagnostics::{Format, Status, warn_of_errata, wrong_usage};
+use crate::extent::Extent;
 use crate::settings::{DEFAULT_TARGET, Settings};
 use crate::unit::{Request, Unit};
 use crate::{bind, stats};
@@ -102,34 +103,6 @@ impl Args {
         claims.read(values.chain(self.bindings.push_files()));
         Resource::claim(buffers.chain(self.bindings.resources()), &mut claims)?;
         self.stats.iter().try_for_each(|path| claims.append(path, "--stats"))
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Extent {
-    sizes: [u32; 3],
-    dimensions: u32,
-}
-
-impl From<[u32; 3]> for Extent {
-    fn from(sizes: [u32; 3]) -> Extent {
-        Extent { sizes, dimensions: sizes.iter().rposition(|&size| size > 1).unwrap_or(0) as u32 + 1 }
-    }
-}
-
-impl FromStr for Extent {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Extent, &'static str> {
-        let given = text
-            .split(',')
-            .map(|size| size.trim().parse().ok().filter(|&size| size > 0))
-            .collect::<Option<Vec<u32>>>();
-        let given = given.filter(|sizes| sizes.len() <= 3).ok_or("expected one to three positive numbers")?;
-        Ok(Extent {
-            sizes: std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(1)),
-            dimensions: given.len() as u32,
-        })
     }
 }
 

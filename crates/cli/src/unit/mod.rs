@@ -252,19 +252,21 @@ impl Unit {
         Ok(output)
     }
 
-    /// The file that holds a stage.
-    pub fn source_of(&self, stage: Stage) -> &Source {
-        &self.sources
-            [self.members.iter().find(|member| member.stage == Some(stage)).map_or(0, |it| it.source)]
-    }
-
-    /// The file of the entry point that an observer sees at this index.
-    pub fn source_of_entry(&self, index: usize) -> &Source {
-        self.inputs().nth(index).unwrap_or(&self.sources[0])
+    /// The files of the one or two shaders that `entry` runs. Of a compile that failed there is only the `index`
+    /// of the program, which tells the file unless stages are merged.
+    pub fn sources_of(&self, entry: Option<&EntryPoint>, index: usize) -> Vec<&Source> {
+        let input = |index| self.inputs().nth(index).unwrap_or(&self.sources[0]);
+        match entry.map(|entry| &entry.shaders[..]) {
+            Some([]) => vec![input(0)],
+            Some(shaders) => shaders.iter().map(|shader| input(shader.0)).collect(),
+            None if self.members.len() <= 2 => vec![input(index)],
+            None => Vec::new(),
+        }
     }
 
     /// The file by which statistics know an entry point. One shader may be in many pipeline files.
     pub fn file_of(&self, entry: &EntryPoint) -> &str {
-        self.pipeline_file.as_ref().unwrap_or(&self.source_of(entry.stage).name)
+        let last = self.sources_of(Some(entry), 0).pop().unwrap_or(&self.sources[0]);
+        self.pipeline_file.as_ref().unwrap_or(&last.name)
     }
 }

@@ -15,6 +15,7 @@ mod overwrite;
 mod pipelines;
 mod run;
 mod runtime;
+mod stages;
 mod stored;
 
 use std::fs;

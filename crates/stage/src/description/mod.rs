@@ -24,6 +24,7 @@ mod json;
 mod layout;
 mod overlap;
 mod stages;
+mod subgroups;
 pub(crate) mod vertex_table;
 
 pub(crate) use format::Numeric;
@@ -39,6 +40,7 @@ pub(crate) use layout::check_entries;
 pub use layout::{Binding, DescriptorKind, Heaps, Layout, PushConstants, SetLayout, UserSgpr, UserSgprs};
 pub(crate) use stages::MAX_CONTROL_POINTS;
 pub use stages::{Apart, Domain, GraphicsStage, Tessellation};
+pub use subgroups::SubgroupSizes;
 pub use vertex_table::{VERTEX_TABLE_DWORDS, VertexBuffer};
 
 use crate::{Result, mismatch};
@@ -60,6 +62,9 @@ described! {
         /// What the driver's descriptors may hold.
         #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
         pub descriptors: Descriptors,
+        /// Required subgroup sizes. They take the place of the target's wave size.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+        pub subgroup_sizes: SubgroupSizes,
         /// The value of `DeviceIndex`.
         pub device_index: u32,
         /// Without it, each location reads four 32-bit components from the binding of its own number.

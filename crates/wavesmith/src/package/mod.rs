@@ -145,6 +145,8 @@ pub(crate) fn finish(
             symbol,
             stage,
             shaders: entry.interface.shaders,
+            hardware_stage: (is_entry && stage != Stage::Kernel)
+                .then(|| &pipeline::stages(entry.interface.convention).1.keyword()[1..]),
             registers: Vec::new(),
             statistics,
         });

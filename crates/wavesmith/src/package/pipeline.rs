@@ -103,7 +103,7 @@ pub(crate) fn infer(target: Target, compiled: &mut [Compiled]) -> Pipeline {
     pipeline
 }
 
-fn stages(convention: Convention) -> (ApiStage, Stage) {
+pub(super) fn stages(convention: Convention) -> (ApiStage, Stage) {
     match convention {
         Convention::Kernel | Convention::Compute | Convention::Function | Convention::GraphicsFunction => {
             (ApiStage::Compute, Stage::Cs)

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use wavesmith::inspect::{self, Divergence, Form, Origin, Row, SourceFile, Step};
 use wavesmith::{EntryPoint, Input, Output};
 
+use crate::diagnostics::Source;
 use crate::unit::Unit;
 
 struct Column {
@@ -37,12 +38,12 @@ impl Report {
         let entry = |(index, (name, columns)): (usize, &(String, Vec<Column>))| {
             let offsets: BTreeSet<u32> =
                 columns.iter().flat_map(|column| &column.rows).filter_map(|row| row.origin).collect();
-            let input = Input::detect(&unit.source_of_entry(index).bytes);
-            let origins = input.map(|input| inspect::origins(input, &offsets)).unwrap_or_default();
+            let entry = output.and_then(|output| compiled(output, index));
+            let origins = origins(&unit.sources_of(entry, index), offsets);
             json!({
                 "name": name,
-                "stage": output.and_then(|output| Some(compiled(output, index)?.stage.name())),
-                "summary": output.and_then(|output| summary(output, index)),
+                "stage": entry.map(stage_name),
+                "summary": output.zip(entry).map(|(output, entry)| summary(output, entry)),
                 "places": Value::from_iter(origins.iter().map(|origin| (origin.offset.to_string(), &*origin.place))),
                 "source": source_json(&origins),
                 "input": Value::from_iter(origins.iter().map(|origin| json!([origin.text, origin.offset, "", null]))),
@@ -64,11 +65,41 @@ fn compiled(output: &Output, index: usize) -> Option<&EntryPoint> {
     output.entry_points().get(index).or_else(|| output.functions().get(index - output.entry_points().len()))
 }
 
-fn summary(output: &Output, entry: usize) -> Option<String> {
-    let of = compiled(output, entry)?.statistics;
-    Some(format!(
+/// The offsets of shaders that run as one program count through their modules, laid end to end.
+fn origins(sources: &[&Source], mut offsets: BTreeSet<u32>) -> Vec<Origin> {
+    let (mut origins, mut start) = (Vec::new(), 0);
+    for (index, source) in sources.iter().enumerate() {
+        let end = if index + 1 < sources.len() { start + source.bytes.len() as u32 / 4 } else { u32::MAX };
+        let later = offsets.split_off(&end);
+        let own = std::mem::replace(&mut offsets, later).into_iter().map(|offset| offset - start).collect();
+        for mut origin in
+            Input::detect(&source.bytes).map(|it| inspect::origins(it, &own)).unwrap_or_default()
+        {
+            origin.offset += start;
+            origins.push(origin);
+        }
+        start = end;
+    }
+    origins
+}
+
+fn stage_name(entry: &EntryPoint) -> String {
+    match entry.hardware_stage.filter(|_| !entry.shaders.is_empty()) {
+        Some(hardware) => {
+            format!(
+                "{} on {hardware}",
+                Vec::from_iter(entry.shaders.iter().map(|it| it.1.name())).join(" + ")
+            )
+        }
+        None => entry.stage.name().to_owned(),
+    }
+}
+
+fn summary(output: &Output, entry: &EntryPoint) -> String {
+    let of = entry.statistics;
+    format!(
         "{} · {} instructions · {} SGPRs · {} VGPRs · {} bytes of LDS · {} of scratch · {} waves per SIMD, limited by {}",
-        output.target(),
+        output.target().with_wave_size(of.wave_size).unwrap_or(output.target()),
         of.instructions,
         of.sgprs,
         of.vgprs,
@@ -76,7 +107,7 @@ fn summary(output: &Output, entry: usize) -> Option<String> {
         of.scratch_bytes,
         of.waves_per_simd,
         of.occupancy_limit.name(),
-    ))
+    )
 }
 
 /// Each embedded file that code came from, as rows of its number, its text and the origins on that line.

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use wavesmith::Output;
 use wavesmith::vulkan::{self, Primitives, ProvokingVertex, VertexAttribute, VertexBinding, VertexInput};
+use wavesmith::{Output, Stage};
 use wavesmith_isa::Target;
 
 use super::script::{
@@ -106,12 +106,15 @@ impl<'a> Shaders<'a> {
     pub fn compile(&mut self, pipeline: &Pipeline, mut description: vulkan::Pipeline) -> Result<Rc<Output>> {
         description.robust_buffer_access = self.script.has_feature("robustBufferAccess");
         description.robust_image_access = self.script.has_feature("robustImageAccess2");
+        for shader in &pipeline.shaders {
+            self.require_subgroup_size(shader, &mut description.subgroup_sizes)?;
+        }
         let is_same =
             |other: &&Compiled| other.shaders == pipeline.shaders && other.description == description;
         if let Some(compiled) = self.compiled.iter().find(is_same) {
             return Ok(compiled.output.clone());
         }
-        let target = self.target_for(pipeline)?;
+        let target = self.target;
         let name = format!("{}.{}", self.row.file(), self.compiled.len());
         let modules = pipeline.shaders.iter().map(|shader| self.build(shader)).collect::<Result<Vec<_>>>()?;
         let mut shaders = Vec::new();
@@ -131,15 +134,26 @@ impl<'a> Shaders<'a> {
         Ok(output)
     }
 
-    fn target_for(&self, pipeline: &Pipeline) -> Result<Target> {
-        let mut sizes = wave_sizes(self.target);
-        let target = match pipeline.shaders.iter().find_map(|shader| shader.subgroup_size) {
-            None => Some(self.target),
-            Some(SubgroupSize::Least) => sizes.next(),
-            Some(SubgroupSize::Greatest) => sizes.last(),
-            Some(SubgroupSize::Exactly(lanes)) => sizes.find(|target| target.wave_size().lanes() == lanes),
+    fn require_subgroup_size(&self, shader: &Shader, sizes: &mut vulkan::SubgroupSizes) -> Result<()> {
+        let mut offered = wave_sizes(self.target).map(|target| target.wave_size().lanes());
+        let lanes = match shader.subgroup_size {
+            None => return Ok(()),
+            Some(SubgroupSize::Least) => offered.next(),
+            Some(SubgroupSize::Greatest) => offered.last(),
+            Some(SubgroupSize::Exactly(lanes)) => offered.find(|&other| other == lanes),
         };
-        target.map_or_else(|| unsupported("a subgroup size that the processor lacks"), Ok)
+        let size = match shader.compiler_stage() {
+            Some(Stage::Vertex) => &mut sizes.vertex,
+            Some(Stage::TessellationControl) => &mut sizes.tessellation_control,
+            Some(Stage::TessellationEvaluation) => &mut sizes.tessellation_evaluation,
+            Some(Stage::Geometry) => &mut sizes.geometry,
+            Some(Stage::Task) => &mut sizes.task,
+            Some(Stage::Mesh) => &mut sizes.mesh,
+            Some(Stage::Fragment) => &mut sizes.fragment,
+            _ => &mut sizes.compute,
+        };
+        *size = lanes;
+        lanes.map_or_else(|| unsupported("a subgroup size that the processor lacks"), |_| Ok(()))
     }
 
     pub fn build(&self, shader: &Shader) -> Result<Vec<u8>> {

@@ -1,0 +1,119 @@
+//! Pipelines with tessellation, geometry and mesh shaders, through every command.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::{Folder, json_lines, pixels};
+
+const SIZE: usize = 48;
+const BLACK: [u8; 4] = [0, 0, 0, 255];
+
+fn copy(folder: &Folder, from: &str, prefix: &str) {
+    for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(from).read_dir().unwrap().flatten()
+    {
+        if let Some(name) = entry.file_name().to_str().filter(|name| name.starts_with(prefix)) {
+            folder.write(name, &std::fs::read(entry.path()).unwrap());
+        }
+    }
+}
+
+fn draw(folder: &Folder, words: &str) -> Vec<[u8; 4]> {
+    let ended = folder.expect(0, &format!("draw {words} --size {SIZE} -o -"));
+    assert_eq!(ended.stderr, "");
+    pixels(&ended.stdout)
+}
+
+/// How far a pixel's centre is from the picture's, where the edges are at 1.
+fn radius(pixel: usize) -> f32 {
+    let [x, y] = [pixel % SIZE, pixel / SIZE].map(|at| (2 * at + 1) as f32 / SIZE as f32 - 1.0);
+    x.hypot(y)
+}
+
+#[test]
+fn the_planet_is_round_on_every_generation() {
+    let folder = Folder::with(&[]);
+    copy(&folder, "examples/planet", "");
+    let planet = "planet.pipeline.json --vertices 24 --spec 0=8";
+    let first = draw(&folder, planet);
+    for (at, &pixel) in first.iter().enumerate() {
+        assert!(if pixel == BLACK { radius(at) > 0.74 } else { radius(at) < 0.98 }, "pixel {at}");
+    }
+    assert!(
+        first.iter().any(|pixel| pixel[2] > 2 * pixel[0].min(99)) && first.iter().any(|it| it[1] > it[2])
+    );
+    for target in ["gfx803", "gfx900", "gfx1010", "gfx1100:wave64", "gfx1201"] {
+        let other = draw(&folder, &format!("{planet} -t {target}"));
+        let is_off = |(a, b): &(&[u8; 4], &[u8; 4])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > 2);
+        assert_eq!(first.iter().zip(&other).filter(is_off).count(), 0, "{target}");
+    }
+    let covered = |picture: &[[u8; 4]]| picture.iter().filter(|&&pixel| pixel != BLACK).count();
+    let edges = covered(&draw(&folder, "planet.pipeline.json --vertices 24 --spec 0=2 --wireframe"));
+    assert!((100..covered(&first) / 2).contains(&edges), "{edges}");
+
+    // With a dynamic patch size, from the shaders and from their object.
+    let shaders =
+        "planet.frag.spv planet.tese.spv planet.tesc.spv planet.vert.spv --spec tessellation_control:0=8";
+    assert!(draw(&folder, &format!("{shaders} --patch-points 4 --vertices 24")) == first);
+    folder.write("state.json", br#"{ "color_targets": [{ "location": 0, "format": "R8G8B8A8_UNORM" }] }"#);
+    folder.expect(
+        0,
+        &format!("compile --link {shaders} -t gfx1030 --pipeline state.json --pipeline-out p.json -o p.co"),
+    );
+    assert!(draw(&folder, "p.co --pipeline p.json --patch-points 4 --vertices 24") == first);
+
+    folder.expect(0, "compile planet.pipeline.json -t gfx1030 --spec 0=8 -o fixed.co");
+    assert!(draw(&folder, "fixed.co --vertices 24") == first);
+    folder.expect(2, "draw fixed.co --patch-points 3 -o -").says(&["patches of 4 control points"]);
+    folder.expect(2, "draw fixed.co --topology points -o -").says(&["--patch-points"]);
+    folder.expect(2, "draw fixed.co --groups 2 -o -").says(&["needs a mesh shader"]);
+    folder
+        .expect(1, "draw planet.vert.spv planet.tese.spv planet.frag.spv -o -")
+        .says(&["tessellation_control"]);
+    folder.expect(1, "draw planet.tesc.spv planet.tese.spv planet.frag.spv -o -").says(&["vertex"]);
+}
+
+#[test]
+fn every_hardware_stage_is_listed() {
+    let folder = Folder::with(&[]);
+    copy(&folder, "tests/vulkan/shaders", "lanes");
+    let link = "compile --link lanes.vert.spv lanes.tesc.spv lanes.tese.spv lanes.geom.spv lanes.frag.spv";
+    for (target, expected) in [
+        ("gfx803", &["ls", "hs", "es", "gs", "vs", "ps"][..]),
+        ("gfx900", &["hs", "gs", "vs", "ps"]),
+        ("gfx1201", &["hs", "gs", "ps"]),
+    ] {
+        folder.expect(0, &format!("{link} -t {target} --emit raw -o p --stats s --report r.html"));
+        let description: Value = serde_json::from_str(&folder.text("p.json")).unwrap();
+        let (entries, records) =
+            (description["entry_points"].as_array().unwrap(), json_lines(&folder.text("s")));
+        for list in [entries, &records] {
+            assert_eq!(
+                Vec::from_iter(list.iter().map(|entry| entry["hardware_stage"].as_str().unwrap())),
+                expected
+            );
+        }
+        for (entry, stage) in entries.iter().zip(expected) {
+            let register = format!("SPI_SHADER_PGM_RSRC1_{}", stage.to_uppercase());
+            assert!(entry["registers"][&register].is_u64(), "{target}: {register}");
+        }
+        folder.expect(0, "compare s s").prints(&[&format!("{} unchanged", expected.len())]);
+    }
+    let description: Value = serde_json::from_str(&folder.text("p.json")).unwrap();
+    assert_eq!(description["entry_points"][1]["stages"], json!(["tessellation_evaluation", "geometry"]));
+    assert_eq!(json_lines(&folder.text("s"))[1]["file"], "lanes.geom.spv");
+    // The second shader of a merged stage has its own instructions beside its code.
+    let report = folder.text("r.html");
+    assert!(report.contains("tessellation_evaluation + geometry on gs") && report.contains("OpEmitVertex"));
+}
+
+#[test]
+fn a_geometry_shader_draws() {
+    let folder = Folder::with(&[]);
+    copy(&folder, "tests/vulkan/shaders", "lanes");
+    folder.write("white.spv", include_bytes!("shaders/white.frag.spv"));
+    for target in ["gfx900", "gfx1100"] {
+        let words = format!("lanes.vert.spv lanes.geom.spv white.spv --bind 0=f32:0 -t {target}");
+        assert_eq!(draw(&folder, &words), [[255; 4]; SIZE * SIZE]);
+    }
+}
