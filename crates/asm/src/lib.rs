@@ -13,9 +13,10 @@ mod lines;
 mod sections;
 mod statements;
 mod symbols;
+mod wave_size;
 mod yaml;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use wavesmith_elf::Note;
 pub use wavesmith_isa::parse::{Error, ErrorKind};
@@ -51,13 +52,14 @@ pub struct Assembled {
 /// Assembles a whole file.
 pub fn assemble(mut request: Request, text: &str) -> Result<Assembled> {
     if !request.wave_size_is_fixed
-        && let Some(target) = stated_wave_size(text).and_then(|size| request.target.with_wave_size(size).ok())
+        && let Some(target) =
+            wave_size::first_stated(text).and_then(|size| request.target.with_wave_size(size).ok())
     {
         request.target = target;
     }
-    let mut padded = BTreeSet::new();
+    let (mut padded, wave_sizes) = (BTreeSet::new(), wave_size::of_functions(text));
     for _ in 0..MAX_PASSES {
-        let mut assembler = Assembler::new(request, &padded);
+        let mut assembler = Assembler::new(request, &padded, &wave_sizes);
         assembler.run(text, Origin::At(0), Some(".end"))?;
         let more = assembler.branches_to_pad();
         if more.is_empty() {
@@ -66,30 +68,6 @@ pub fn assemble(mut request: Request, text: &str) -> Result<Assembled> {
         padded.extend(more);
     }
     Err(limit(0, format!("the branches still move after the limit of {MAX_PASSES} passes")))
-}
-
-/// Instructions depend on the wave size, but come before the lines that state it.
-fn stated_wave_size(text: &str) -> Option<WaveSize> {
-    text.match_indices("wavefront_size").find_map(|(at, _)| {
-        const REACH: usize = 64;
-        let before =
-            text.as_bytes()[..at].iter().rev().take(REACH).take_while(|&&byte| byte != b'\n').count();
-        // Otherwise it is in a comment or a string.
-        (before < REACH).then_some(())?;
-        let mut words = text
-            .get(at - before..text.floor_char_boundary(at + REACH))?
-            .split_whitespace()
-            .skip_while(|&word| word == "-");
-        match (words.next()?, words.next()?.split([';', '/', ',']).next()?) {
-            (".amdhsa_wavefront_size32", "1" | "0x1") | (".wavefront_size:", "32" | "0x20") => {
-                Some(WaveSize::Wave32)
-            }
-            (".amdhsa_wavefront_size32", "0" | "0x0") | (".wavefront_size:", "64" | "0x40") => {
-                Some(WaveSize::Wave64)
-            }
-            _ => None,
-        }
-    })
 }
 
 fn limit(offset: usize, message: String) -> Error {
@@ -161,11 +139,17 @@ struct Assembler<'p> {
     branches: usize,
     /// The numbers of the branches that get an `s_nop` after them.
     padded: &'p BTreeSet<usize>,
+    /// Of the functions of a pipeline whose stages differ in it.
+    wave_sizes: &'p BTreeMap<&'p str, WaveSize>,
     words: Vec<u32>,
 }
 
 impl<'p> Assembler<'p> {
-    fn new(request: Request, padded: &'p BTreeSet<usize>) -> Self {
+    fn new(
+        request: Request,
+        padded: &'p BTreeSet<usize>,
+        wave_sizes: &'p BTreeMap<&'p str, WaveSize>,
+    ) -> Self {
         Assembler {
             target: request.target,
             system: request.system,
@@ -183,6 +167,7 @@ impl<'p> Assembler<'p> {
             lines: lines::State::default(),
             branches: 0,
             padded,
+            wave_sizes,
             words: Vec::new(),
         }
     }

@@ -1,7 +1,9 @@
 //! Reads the statements of a text in order, and assembles the instructions among them.
 
 use wavesmith_elf::{CODE_FILL, Section};
-use wavesmith_isa::parse::{self, Cursor, Expression, PendingField, Statement, StatementKind, Statements};
+use wavesmith_isa::parse::{
+    self, Cursor, Expression, PendingField, Statement, StatementKind, Statements, Symbol,
+};
 use wavesmith_isa::{Feature, Opcode};
 
 use crate::sections::Fate;
@@ -45,6 +47,11 @@ impl Assembler<'_> {
         let Statement { offset, ref kind, mut rest } = statement;
         match kind {
             StatementKind::Label(symbol) => {
+                if let Symbol::Named(name) = symbol
+                    && let Some(&size) = self.wave_sizes.get(&**name)
+                {
+                    self.target = self.target.with_wave_size(size).unwrap_or(self.target);
+                }
                 self.symbols.define_label(symbol, self.sections.position(), offset).map(drop)
             }
             StatementKind::Assignment(name) => self.assign(name, &mut rest, offset),

@@ -133,6 +133,8 @@ typedef struct WavesmithEntryPoint {
   uint32_t values;
   // Those whose register regalloc2 chose.
   uint32_t regalloc2_values;
+  // Where a shader runs: "ls", "hs", "es", "gs", "vs", "ps" or "cs". It is null for a kernel.
+  const char *hardware_stage;
 } WavesmithEntryPoint;
 
 // The fields of `VkVertexInputAttributeDescription`, so an array of those will do.
