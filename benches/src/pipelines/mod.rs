@@ -99,6 +99,8 @@ fn compare(
     for entry in output.entry_points() {
         let part = our_part(entry);
         let peer = peers.remove(part).with_context(|| format!("RADV has no {part} stage"))?;
+        let lanes = [entry.statistics.wave_size.into(), peer.figure("Lanes")?];
+        ensure!(lanes[0] == lanes[1], "the {part} stages differ in their wave sizes: {lanes:?}");
         let [ours, peer] = [shaders::our_code(entry), shaders::their_code(peer)?].map(|code| Sample {
             code,
             cost: None,
@@ -133,7 +135,7 @@ fn our_part(entry: &EntryPoint) -> &'static str {
 }
 
 fn their_part(compiled: &Compiled) -> Result<&'static str> {
-    Ok(if compiled.text("Name")?.contains("Copy") { COPY_SHADER } else { compiled.stage()?.name() })
+    Ok(if compiled.text("Name")?.ends_with(COPY_SHADER) { COPY_SHADER } else { compiled.stage()?.name() })
 }
 
 fn position(part: &str) -> usize {

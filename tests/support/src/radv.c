@@ -247,7 +247,7 @@ static void print_executables(VkPipeline pipeline, int lists) {
     for (uint32_t at = 0; at < count; at++) {
         VkPipelineExecutableInfoKHR executable = {TYPE(PIPELINE_EXECUTABLE_INFO_KHR), .pipeline = pipeline,
                                                   .executableIndex = at};
-        printf("Stages=%u\tName=%s\t", all[at].stages, all[at].name);
+        printf("Stages=%u\tName=%s\tLanes=%u\t", all[at].stages, all[at].name, all[at].subgroupSize);
         print_statistics(executable);
         if (lists)
             print_assembly(executable);
