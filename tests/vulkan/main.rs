@@ -7,6 +7,7 @@ mod calls;
 mod colors;
 mod descriptors;
 mod driver;
+mod feedback;
 mod heaps;
 mod layout;
 mod matrices;

@@ -249,6 +249,13 @@ impl Held {
         )
     }
 
+    /// It must have all their ports.
+    pub fn store(&self, lowering: &mut Lowering, values: &Outputs) {
+        for &(port, value, _) in &values.0 {
+            write_variable(lowering, self.addresses[self.ports.rank(port) as usize], value);
+        }
+    }
+
     pub fn load_into(&self, lowering: &mut Lowering, ports: Ports, offset: Value, values: &mut PortValues) {
         for (index, chosen) in values.iter_mut().enumerate() {
             for (address, selector) in self.candidates(ports, index) {

@@ -5,8 +5,10 @@
 //! PAL metadata that such a launch takes. It runs before the optimiser, and leaves the tidying to it.
 
 mod buffer;
+mod culling;
 pub mod description;
 mod exchange;
+mod feedback;
 mod flow;
 mod fragment;
 mod geometry;
@@ -76,17 +78,18 @@ pub struct Lowered {
 /// Lowers a compute shader, or any of the stages of a graphics pipeline, which are then linked. Gives the functions in
 /// the order of the pipeline, and adds their globals to `module`.
 pub fn lower(
-    shaders: Vec<Shader>,
+    mut shaders: Vec<Shader>,
     pipeline: &Pipeline,
     target: Target,
     module: &mut Module,
 ) -> Result<(Vec<Lowered>, State)> {
     pipeline.check()?;
-    if shaders.iter().any(|shader| !shader.interface.feedback.is_empty()) {
-        return Err(Error::Unsupported("transform feedback".to_owned()));
-    }
     let plan = Plan::new(shaders.iter().map(|shader| &shader.interface), pipeline, target)?;
     mesh::check(shaders.iter().map(|shader| &shader.interface), &plan, target)?;
+    // Only the last stage before the rasteriser is captured.
+    for shader in shaders.iter_mut().filter(|shader| plan.after(shader.interface.stage).is_some()) {
+        shader.interface.feedback = Default::default();
+    }
     let layout = pipeline.layout.clone().map_or_else(|| layout::choose(&shaders, target), Ok)?;
     let mut shaders: Vec<_> = shaders.into_iter().enumerate().collect();
     shaders.sort_by_key(|(_, shader)| shader.interface.stage);
@@ -95,6 +98,11 @@ pub fn lower(
         .map(|(input, shader)| Part::new(input, shader, &layout, module))
         .collect::<Result<_>>()?;
     let slots = link::link(&mut parts, &mut funcs, &plan, pipeline, target)?;
+    for (part, func) in parts.iter_mut().zip(&mut funcs) {
+        if culling::applies(part, func, &plan, pipeline) {
+            part.repeat(func);
+        }
+    }
     let entries = DynamicEntries::new(pipeline, &layout)?;
     let context = Context { pipeline, layout: &layout, entries, plan: &plan, slots: &slots };
 
@@ -125,6 +133,9 @@ pub fn lower(
                 geometry::legacy::lower_copy(&mut lowering, state.registers(), &emitted)?;
             }
             (_, ShaderStage::Geometry) => emitted = geometry::lower(&mut lowering, state.registers())?,
+            _ if let Some(again) = &lowering.part.again => {
+                culling::lower(&mut lowering, again, state.registers())?
+            }
             _ => vertex::lower_last(&mut lowering, state.registers())?,
         }
         state.add(lowering);

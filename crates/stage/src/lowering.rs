@@ -141,11 +141,12 @@ impl<'a> Lowering<'a> {
     /// Turns to the part of this stage, and tells whether there is one.
     pub fn enter(&mut self, stage: Option<ShaderStage>) -> bool {
         let part = self.parts.iter().find(|part| Some(part.interface.stage) == stage);
-        if let Some(part) = part {
-            (self.part, self.interface, self.needs, self.places) =
-                (part, &part.interface, &part.needs, &part.places);
-        }
-        part.is_some()
+        part.inspect(|part| self.turn_to(part)).is_some()
+    }
+
+    pub fn turn_to(&mut self, part: &'a Part) {
+        (self.part, self.interface, self.needs, self.places) =
+            (part, &part.interface, &part.needs, &part.places);
     }
 
     /// Leads from the current block through the part's code, and goes on where that ends.

@@ -18,6 +18,7 @@ pub struct State {
     kind: PipelineKind,
     passes_primitive_id: bool,
     primitives_have_viewports: bool,
+    feedback_strides: Option<[u32; 4]>,
     stages: Vec<StageState>,
     graphics: Option<GraphicsRegisters>,
     spill_threshold: u32,
@@ -65,6 +66,7 @@ impl State {
             kind,
             passes_primitive_id: slots.contents.contains(&Varying::PrimitiveId),
             primitives_have_viewports: false,
+            feedback_strides: None,
             stages: Vec::new(),
             graphics: None,
             spill_threshold: pal::NO_SPILL,
@@ -99,6 +101,8 @@ impl State {
             .needs
             .stores(lowering.code.func, PortBank::PrimitiveOutput)
             .any(|store| store.ports.fixed() == viewport);
+        self.feedback_strides =
+            self.feedback_strides.or(crate::feedback::strides(&lowering.interface.feedback));
         let hardware = match program.convention {
             Convention::Local => pal::Stage::Ls,
             Convention::Hull => pal::Stage::Hs,
@@ -145,6 +149,7 @@ impl State {
             graphics_registers: self.graphics.clone(),
             kind: Some(self.kind),
             spill_threshold: self.spill_threshold,
+            streamout_vertex_strides: self.feedback_strides,
             user_data_limit: self.user_data_limit,
             ..pal::Pipeline::default()
         };

@@ -40,6 +40,8 @@ pub struct Part {
     /// What it takes from the stage before, and what it must hand on. The linker sets them.
     pub inputs: Passed,
     pub outputs: Passed,
+    /// In a primitive shader that culls: a copy of it, in the same function.
+    pub again: Option<Box<Part>>,
 }
 
 impl Part {
@@ -62,7 +64,17 @@ impl Part {
         let (needs, places) =
             (Needs::of(&func, blocks.clone()), layout::locate(layout, &interface.resources)?);
         let (inputs, outputs) = Default::default();
-        Ok((Part { input, interface, needs, places, body, blocks, inputs, outputs }, func))
+        Ok((Part { input, interface, needs, places, body, blocks, inputs, outputs, again: None }, func))
+    }
+
+    /// Makes `again`.
+    pub fn repeat(&mut self, func: &mut Function) {
+        let start = func.append(func.clone()).index();
+        let (body, blocks) =
+            (Block::new(start + self.body.index()), start + self.blocks.start..start + self.blocks.end);
+        let (interface, needs, places) =
+            (self.interface.clone(), Needs::of(func, blocks.clone()), self.places.clone());
+        self.again = Some(Box::new(Part { interface, needs, places, body, blocks, again: None, ..*self }));
     }
 
     /// Moves its function, `own`, into `func`, which is that of `first`.

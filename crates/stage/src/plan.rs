@@ -145,7 +145,9 @@ impl Plan {
             ));
         }
         if compiled.iter().any(|stage| (Vertex..=Geometry).contains(&stage)) {
-            plan.is_ngg = plan.chooses_ngg(geometry, pipeline, target)?;
+            let captures =
+                shaders.clone().any(|it| !it.feedback.is_empty() && plan.after(it.stage).is_none());
+            plan.is_ngg = plan.chooses_ngg(geometry, captures, pipeline, target)?;
         }
         plan.is_ngg |= all.has(Mesh);
         plan.programs = all.iter().flat_map(|stage| plan.programs_of(stage, target)).flatten().collect();
@@ -196,6 +198,7 @@ impl Plan {
     fn chooses_ngg(
         &self,
         geometry: Option<geometry::Modes>,
+        captures: bool,
         pipeline: &Pipeline,
         target: Target,
     ) -> Result<bool> {
@@ -203,22 +206,28 @@ impl Plan {
             && self.has(Geometry)
             && target.has_feature(Feature::TessellatedInstancesBug);
         let is_too_large = is_at_risk && geometry.is_some_and(geometry::Modes::may_split_instances);
+        // Where there is a streamout unit, a primitive shader cannot capture.
+        let has_legacy = target.has_feature(Feature::LegacyVertexStage);
         // Both halves must make the same choice, although only one sees the geometry shader.
-        let is_apart = is_at_risk && self.compiles(TessellationEvaluation) != self.compiles(Geometry);
+        let is_apart = self.has(Geometry)
+            && self.before(Geometry).is_some_and(|first| self.compiles(first) != self.compiles(Geometry));
         match pipeline.ngg {
             Some(true) if !target.has_feature(Feature::Ngg) => {
                 mismatch(format!("{} has no NGG", target.name()))
             }
-            Some(false) if !target.has_feature(Feature::LegacyVertexStage) => {
-                mismatch(format!("{} has only NGG", target.name()))
-            }
+            Some(false) if !has_legacy => mismatch(format!("{} has only NGG", target.name())),
             Some(true) if is_too_large => mismatch(format!(
                 "after tessellation, NGG on {} cannot run a geometry shader whose invocations make so much; leave `ngg` out",
                 target.name()
             )),
+            Some(true) if captures && has_legacy => {
+                mismatch(format!("NGG on {} has no transform feedback; leave `ngg` out", target.name()))
+            }
             Some(chosen) => Ok(chosen),
             None => Ok(target.has_feature(Feature::Ngg)
-                && !(target.has_feature(Feature::NggBug) || is_too_large || is_apart)),
+                && !(target.has_feature(Feature::NggBug)
+                    || is_too_large
+                    || has_legacy && (captures || is_apart))),
         }
     }
 

@@ -4,6 +4,7 @@ use wavesmith_elf::pal;
 use wavesmith_ir::op::stage::BuiltIn;
 use wavesmith_ir::shader::ShaderStage;
 use wavesmith_ir::{Convention, Function};
+use wavesmith_isa::Feature;
 
 use crate::description::{Layout, Pipeline, PushConstants, UserSgpr};
 use crate::lowering::Context;
@@ -91,10 +92,15 @@ impl Demand {
     }
 
     /// What suits any two stages that share their waves.
-    fn of_any_pair(context: Context) -> Demand {
+    fn of_any_pair(program: Program, context: Context) -> Demand {
         use UserSgpr::*;
         let mut all = Demand::of_layout(context.layout);
         all.special = vec![VertexBufferTable, BaseVertex, BaseInstance, DrawIndex, ViewIndex];
+        if program.convention == Convention::Primitive
+            && !program.target.has_feature(Feature::LegacyVertexStage)
+        {
+            all.special.extend([FeedbackTable, FeedbackControl]);
+        }
         let DynamicEntries { tessellation, next_stage } = context.entries;
         [tessellation, next_stage].into_iter().for_each(|entry| all.pointers.add(entry.into(), 1));
         all.indexed = Entries(u128::MAX);
@@ -108,6 +114,8 @@ impl Demand {
 
     fn of(func: &Function, program: Program, parts: &[Part], context: Context) -> Result<Demand> {
         let Context { pipeline, layout, plan, entries, .. } = context;
+        let captures = parts.iter().any(|part| !part.interface.feedback.is_empty());
+        let culls = parts.iter().any(|part| part.again.is_some());
         let (mut all, parts) = (Demand::default(), if program.is_copy { &[] } else { parts });
         let push = layout.push_constants.unwrap_or(PushConstants::new(0, 0));
         for part in parts {
@@ -147,6 +155,10 @@ impl Demand {
             (UserSgpr::WorkgroupCountY, draws_meshes),
             (UserSgpr::WorkgroupCountZ, draws_meshes),
             (UserSgpr::TaskRingEntry, draws_meshes),
+            (UserSgpr::FeedbackTable, captures && exports),
+            (UserSgpr::FeedbackControl, captures && plan.is_ngg),
+            (UserSgpr::CullingTableLow, culls),
+            (UserSgpr::CullingTableHigh, culls),
         ];
         all.special = wanted.into_iter().filter(|pair| pair.1).map(|pair| pair.0).collect();
         Ok(all)
@@ -169,7 +181,7 @@ impl UserData {
         let mut given = context.layout.user_sgprs.of(program.last).clone().filter(|_| !program.is_copy);
         if program.stages().count() > parts.len() {
             // The other half must come to the same list.
-            given.get_or_insert_with(|| choose(&Demand::of_any_pair(context), room));
+            given.get_or_insert_with(|| choose(&Demand::of_any_pair(program, context), room));
         }
         let mut user_data = UserData::assign(&demand, given, room, program.last.name())?;
         if is_compute || program.convention == Convention::Pixel {
@@ -199,6 +211,9 @@ impl UserData {
                     return mismatch(
                         "WorkgroupCountY and WorkgroupCountZ must follow WorkgroupCountX in the user SGPRs",
                     );
+                }
+                UserSgpr::CullingTableLow if sgprs.get(index + 1) != Some(&UserSgpr::CullingTableHigh) => {
+                    return mismatch("CullingTableHigh must follow CullingTableLow in the user SGPRs");
                 }
                 _ => {}
             }
@@ -247,6 +262,10 @@ pub fn to_pal(sgpr: UserSgpr) -> pal::UserData {
         UserSgpr::WorkgroupCountsHigh
         | UserSgpr::WorkgroupCountY
         | UserSgpr::WorkgroupCountZ
+        | UserSgpr::CullingTableHigh
         | UserSgpr::Unused => pal::UserData::Unmapped,
+        UserSgpr::FeedbackTable => pal::UserData::StreamOutTable,
+        UserSgpr::FeedbackControl => pal::UserData::StreamOutControl,
+        UserSgpr::CullingTableLow => pal::UserData::NggCullingData,
     }
 }

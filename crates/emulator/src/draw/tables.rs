@@ -64,7 +64,7 @@ impl FeedbackTables {
         }
         Ok(Some(FeedbackTables {
             descriptors: memory.allocate_words(descriptors.as_flattened()),
-            control: memory.allocate_words(&control),
+            control: memory.allocate_table(control.map(u32::to_le_bytes).as_flattened()),
             offsets: std::array::from_fn(|index| control[index]),
         }))
     }

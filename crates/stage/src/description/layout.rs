@@ -271,6 +271,14 @@ described! {
         WorkgroupCountZ,
         /// The entry of the task rings that a mesh shader reads, or that the first task of a draw writes.
         TaskRingEntry,
+        /// A table with a buffer descriptor for each buffer of transform feedback.
+        FeedbackTable,
+        /// From gfx11: the memory that says where those buffers start, and on gfx12 has their counters.
+        FeedbackControl,
+        /// The low half of the address of the state that a primitive shader culls by.
+        CullingTableLow,
+        /// The high half, which must come next.
+        CullingTableHigh,
     }
 }
 

@@ -43,7 +43,8 @@ pub use stages::{Apart, Domain, GraphicsStage, Tessellation};
 pub use subgroups::SubgroupSizes;
 pub use vertex_table::{VERTEX_TABLE_DWORDS, VertexBuffer};
 
-use crate::{Result, mismatch};
+use crate::{Result, mismatch, within};
+use wavesmith_ir::shader::MAX_STREAMS;
 
 described! {
     /// The state of one pipeline. What is left out gets a default that suits any shader.
@@ -76,6 +77,12 @@ described! {
         pub provoking_vertex: ProvokingVertex,
         /// Whether the vertex shader runs as a primitive shader. By default it does from gfx1010 on.
         pub ngg: Option<bool>,
+        /// A primitive shader without a geometry shader culls triangles, unless it has side effects or looks at other lanes.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+        pub ngg_culling: bool,
+        /// Which of a geometry shader's streams is rasterised.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+        pub rasterization_stream: u32,
         /// Each view is drawn to the layer of its index.
         pub multiview: bool,
         /// What each attribute slot holds, for stages that are compiled apart. Without it, location n is slot n.
@@ -131,6 +138,7 @@ impl Pipeline {
         self.layout.iter().try_for_each(Layout::check)?;
         self.vertex_input.iter().try_for_each(VertexInput::check)?;
         self.color_targets.iter().try_for_each(|targets| ColorTarget::check_all(targets))?;
+        within(u64::from(self.rasterization_stream) + 1, MAX_STREAMS as u64, "the number of streams")?;
         self.tessellation.check()?;
         self.apart.check()?;
         self.multisample.check()

@@ -53,6 +53,14 @@ pub(super) fn invocation(lowering: &mut Lowering) -> Value {
     }
 }
 
+/// The index of one of the primitive's vertices, unless the primitive is passed through.
+pub fn vertex_in_group(lowering: &mut Lowering, corner: u32) -> Value {
+    lowering.read(match lowering.target.has_feature(Feature::PackedNggInputs) {
+        true => (Location::Vgpr([0, 2][corner as usize / 3]), corner % 3 * 9, 8),
+        false => (Location::Vgpr([0, 1, 4][corner as usize / 2]), corner % 2 * 16, 16),
+    })
+}
+
 pub(super) struct Inputs {
     ring: Option<Ring>,
     /// For each vertex of the primitive: its index in the group, or its offset in the ring in dwords.
@@ -67,14 +75,10 @@ impl Inputs {
             ring.access.flags |= MemFlags::INVARIANT;
             ring
         });
-        let is_packed = lowering.target.has_feature(Feature::PackedNggInputs);
         let place = |corner: u32| match ring {
             // The primitive's id and the invocation's lie between them.
             Some(_) => lowering.register(Location::Vgpr([0, 1, 3, 4, 5, 6][corner as usize])),
-            None if is_packed => {
-                lowering.read((Location::Vgpr([0, 2][corner as usize / 3]), corner % 3 * 9, 8))
-            }
-            None => lowering.read((Location::Vgpr([0, 1, 4][corner as usize / 2]), corner % 2 * 16, 16)),
+            None => vertex_in_group(lowering, corner),
         };
         Inputs { ring, places: (0..primitive.vertices()).map(place).collect() }
     }

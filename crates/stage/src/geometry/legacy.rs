@@ -6,12 +6,13 @@
 use wavesmith_elf::pal::{GraphicsRegisters, VgtGsMode};
 use wavesmith_ir::op::stage::PortSet;
 use wavesmith_ir::op::{MemFlags, Ordering, Scope, Spaces};
-use wavesmith_ir::shader::{MAX_STREAMS, Primitive};
+use wavesmith_ir::shader::{MAX_STREAMS, Primitive, ShaderStage};
 use wavesmith_ir::{Location, Op, Value};
 use wavesmith_isa::message;
 
 use super::{Emitter, Modes, Streams};
 use crate::exchange::{Outputs, Record, Ring, RingSlot, lds_stride};
+use crate::feedback::{self, legacy::Streamout};
 use crate::flow::Field;
 use crate::lowering::Lowering;
 use crate::texture::STRIDE_FIELD;
@@ -191,11 +192,24 @@ pub fn lower_copy(
     registers: &mut GraphicsRegisters,
     emitted: &Emitted,
 ) -> Result<()> {
-    let outputs = emitted.load(lowering, 0);
-    let exports = Exports::new(lowering, &outputs)?;
-    exports.emit(lowering);
+    lowering.enter(Some(ShaderStage::Geometry));
+    let (streamout, rasterised) = (Streamout::new(lowering), super::rasterised(lowering));
+    let streams = Vec::from_iter((0..MAX_STREAMS).filter(|&stream| emitted.streams[stream].is_some()));
+    for &stream in &streams {
+        // A wave has the vertices of one stream.
+        let after =
+            streamout.as_ref().filter(|_| streams.len() > 1).map(|unit| unit.begin_stream(lowering, stream));
+        let outputs = emitted.load(lowering, stream);
+        streamout.iter().for_each(|unit| unit.write(lowering, stream, &outputs));
+        if stream == rasterised {
+            let exports = Exports::new(lowering, &outputs)?;
+            exports.emit(lowering);
+            exports.describe(registers, lowering);
+        }
+        after.into_iter().for_each(|after| lowering.end_if(after));
+    }
     lowering.code.ret(&[]);
-    exports.describe(registers, lowering);
+    feedback::legacy::describe(lowering, registers, rasterised);
     registers.vs_vgpr_comp_cnt = Some(0);
     Ok(())
 }

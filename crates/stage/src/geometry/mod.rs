@@ -13,14 +13,14 @@ use wavesmith_ir::shader::{Interface, MAX_STREAMS, Primitive, ShaderStage};
 use wavesmith_ir::{Block, Location, Op, Value};
 
 use self::inputs::Inputs;
-pub use self::inputs::lower_export;
+pub use self::inputs::{lower_export, vertex_in_group};
 use crate::exchange::{self, Held, Outputs, lds_stride};
 use crate::flow::{FIRST_LANES, SECOND_LANES};
 use crate::link::Writes;
 use crate::lowering::{Lowering, PortValues, StageCode};
 use crate::vertex::ngg::MAX_THREADS;
 use crate::vertex::state;
-use crate::{Result, halves, mismatch, within};
+use crate::{Result, feedback, halves, mismatch, within};
 
 const MAX_INVOCATIONS: u32 = 32;
 const MAX_VERTICES: u32 = 1024;
@@ -84,10 +84,13 @@ impl Stream {
                 .needs
                 .stores(func, PortBank::VertexOutput)
                 .filter(|it| usize::from(it.ports.stream) == stream);
-            let ports = part.outputs.vertex & stores.map(|store| store.ports.candidates()).collect();
+            let (captured, is_drawn) =
+                (feedback::ports_of(&part.interface.feedback, stream), stream == rasterised(lowering));
+            let ports = if is_drawn { part.outputs.vertex } else { captured }
+                & stores.map(|store| store.ports.candidates()).collect();
             let constants: Vec<_> =
                 ports.iter().filter_map(|port| Some((port, writes.constant(func, port)?))).collect();
-            (stream == 0)
+            (is_drawn || !captured.is_empty())
                 .then(|| Stream { ports: ports - constants.iter().map(|it| it.0).collect(), constants })
         })
     }
@@ -98,6 +101,10 @@ impl Stream {
             self.constants.iter().map(|&(port, bits)| (port, lowering.code.u32(bits), lowering.code.loc)),
         );
     }
+}
+
+fn rasterised(lowering: &Lowering) -> usize {
+    lowering.pipeline.rasterization_stream as usize
 }
 
 /// Where emitted vertices go.

@@ -13,10 +13,12 @@ use wavesmith_isa::Feature;
 use super::{Emitter, Modes, Streams};
 use crate::description::ProvokingVertex;
 use crate::exchange::{self, Outputs, Record, lds_stride};
+use crate::feedback::ngg::{Primitives, Vertices};
 use crate::lowering::Lowering;
 use crate::vertex::ngg::{self, GROUP_VERTICES, Group, MAX_THREADS, NULL_PRIMITIVE, WAVE_INDEX};
 use crate::vertex::outputs::Exports;
-use crate::{Result, within};
+use crate::vertex::ranks;
+use crate::{Result, feedback, within};
 
 /// Beside a vertex's own ports: how many come before it in its strip.
 const STRIP: Port = Port(u8::MAX);
@@ -26,6 +28,8 @@ pub(super) const OUTPUT_BYTES: u32 = 0xf000;
 /// With more LDS than this, other stages cannot run beside a group.
 const BEST_LDS_BYTES: u32 = 0x8000;
 const BEST_PRIMITIVES: u32 = 128;
+/// What transform feedback takes beside the vertices, with room for aligning it.
+const FEEDBACK_BYTES: u32 = 2 * (feedback::ngg::SHARED_BYTES + MAX_STREAMS as u32 * ranks::SET_BYTES);
 /// Before gfx11 a group's limit on vertices must not be lower.
 const LEAST_VERTEX_LIMIT: u32 = 29;
 
@@ -108,8 +112,12 @@ pub(super) fn lower(
     }
     lowering.share_lds(Scope::Workgroup);
 
-    let (Some(store), Some(stream)) = (stores[0], &streams[0]) else {
-        unreachable!("the first stream has a use")
+    if !lowering.interface.feedback.is_empty() {
+        capture(lowering, modes, &streams, stores);
+    }
+    let drawn = super::rasterised(lowering);
+    let (Some(store), Some(stream)) = (stores[drawn], &streams[drawn]) else {
+        unreachable!("the stream that is rasterised has a use")
     };
     let places = lowering.read(GROUP_VERTICES);
     let has_place = lowering.code.icmp(IntCond::Ult, thread, places);
@@ -124,9 +132,36 @@ pub(super) fn lower(
     lowering.end_if(after);
 
     exports.describe(registers, lowering);
+    feedback::ngg::describe(lowering, registers);
     group.describe(lowering, registers);
     registers.vgt_gs_instance_cnt.get_or_insert_default().en_max_vert_out_per_gs_instance = splits_instances;
     Ok(())
+}
+
+/// Numbers the primitives of each stream that is captured, and writes them.
+fn capture(lowering: &mut Lowering, modes: Modes, streams: &Streams, stores: [Option<Store>; MAX_STREAMS]) {
+    let (thread, places) = (lowering.thread(WAVE_INDEX), lowering.read(GROUP_VERTICES));
+    let (has_place, zero) = (lowering.code.icmp(IntCond::Ult, thread, places), lowering.code.u32(0));
+    let place = lowering.code.select(has_place, thread, zero);
+    let (mut found, mut sets) = (Vec::new(), Vec::new());
+    for (index, (store, stream)) in stores.into_iter().zip(streams).enumerate() {
+        let is_captured = feedback::captures(&lowering.interface.feedback, index);
+        let Some((store, stream)) = store.zip(stream.as_ref()).filter(|_| is_captured) else { continue };
+        let both = [has_place, is_live(lowering, store, place, modes)];
+        let is_live = lowering.code.op(Op::And, &both);
+        let before = store.record(lowering, place).load(lowering, PortSet::from_iter([STRIP])).get(STRIP);
+        let corners = connectivity(lowering, modes.output, place, is_live, before);
+        sets.push(lowering.code.op_imm(Op::ICmp(IntCond::Ne), corners, NULL_PRIMITIVE.into()));
+        let mut constants = Outputs::default();
+        stream.complete(lowering, &mut constants);
+        found.push((index, corners, Vertices { start: store.vertices, ports: store.ports, constants }));
+    }
+    let (mut primitives, all) = (<[_; MAX_STREAMS]>::default(), ranks::rank(lowering, MAX_THREADS, &sets));
+    for (((index, connectivity, vertices), exists), ranks) in found.into_iter().zip(sets).zip(all) {
+        let rank = lowering.code.select(exists, ranks.before, ranks.total);
+        primitives[index] = Some(Primitives { count: ranks.total, rank, connectivity, vertices });
+    }
+    feedback::ngg::capture(lowering, modes.output.vertices(), &primitives);
 }
 
 /// Also tells whether each invocation needs a group of its own. One takes `bytes` of LDS.
@@ -134,6 +169,7 @@ fn plan_group(lowering: &mut Lowering, modes: Modes, bytes: u32) -> Result<(Grou
     let corners = modes.input.vertices();
     let (input_bytes, lds) =
         (corners * lds_stride(lowering.part.inputs.vertex.len()), lowering.target.properties().lds_bytes);
+    let lds = lds - if lowering.interface.feedback.is_empty() { 0 } else { FEEDBACK_BYTES };
     within((input_bytes + bytes).into(), lds.into(), "the LDS of one geometry shader invocation in bytes")?;
     let splits =
         modes.vertices * modes.invocations > MAX_THREADS || input_bytes + modes.invocations * bytes > lds;

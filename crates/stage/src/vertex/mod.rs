@@ -5,6 +5,7 @@ pub mod attributes;
 mod fetch;
 pub mod ngg;
 pub mod outputs;
+pub mod ranks;
 pub mod state;
 
 use wavesmith_elf::pal::GraphicsRegisters;
@@ -18,6 +19,8 @@ use self::outputs::Exports;
 use crate::Result;
 use crate::description::{UserSgpr, Varying};
 use crate::exchange::Outputs;
+use crate::feedback::legacy::{self, Streamout};
+use crate::feedback::ngg::Vertices;
 use crate::flow::SECOND_LANES;
 use crate::lowering::{Channels, Lowering, StageCode};
 use crate::tessellation::evaluation;
@@ -34,10 +37,12 @@ pub struct Launch {
     first_vgpr: u8,
     /// After tessellation: where the patches of the group start in their ring.
     pub patches: Option<Location>,
+    /// What stands for the VGPRs of a vertex that has moved to another lane.
+    moved: Option<[Value; 4]>,
 }
 
 impl Launch {
-    /// Takes the SGPRs that follow the user SGPRs, as far as the patches'.
+    /// Takes the SGPRs that follow the user SGPRs and those of the streamout unit, as far as the patches'.
     pub fn new(lowering: &mut Lowering) -> Launch {
         let (convention, target) = (lowering.program.convention, lowering.target);
         let first_vgpr = match convention {
@@ -47,15 +52,28 @@ impl Launch {
         };
         let patches =
             (lowering.interface.stage == ShaderStage::TessellationEvaluation).then(|| match convention {
+                Convention::Vertex if !lowering.interface.feedback.is_empty() => lowering.next_system_sgpr(),
                 // One of the two is not used.
                 Convention::Vertex => [(); 2].map(|()| lowering.next_system_sgpr())[1],
                 Convention::Export => [(); 2].map(|()| lowering.next_system_sgpr())[0],
                 _ => Location::Sgpr(4),
             });
-        Launch { first_vgpr, patches }
+        Launch { first_vgpr, patches, moved: None }
+    }
+
+    pub fn moved(self, vgprs: [Value; 4]) -> Launch {
+        Launch { moved: Some(vgprs), ..self }
+    }
+
+    /// Whether the code so far has asked for one of the VGPRs.
+    pub fn reads(self, lowering: &Lowering, index: u8) -> bool {
+        lowering.code.func.signature.inputs.contains(&Location::Vgpr(self.first_vgpr + index))
     }
 
     pub fn vgpr(self, lowering: &mut Lowering, index: u8) -> Value {
+        if let Some(vgprs) = self.moved {
+            return vgprs[usize::from(index)];
+        }
         let value = lowering.register(Location::Vgpr(self.first_vgpr + index));
         let is_hull = lowering.program.convention == Convention::Hull;
         let made = lowering.plan.output_points;
@@ -123,11 +141,15 @@ pub fn run(lowering: &mut Lowering, launch: Launch) -> Result<Outputs> {
 
 /// The program of such a shader that is the last before the rasteriser.
 pub fn lower_last(lowering: &mut Lowering, registers: &mut GraphicsRegisters) -> Result<()> {
-    let (launch, is_ngg) = (Launch::new(lowering), lowering.plan.is_ngg);
+    let is_ngg = lowering.plan.is_ngg;
+    let streamout = if is_ngg { None } else { Streamout::new(lowering) };
+    let launch = Launch::new(lowering);
     let passes_id = lowering.slots.find(Varying::PrimitiveId).is_some();
     // After tessellation it is the patch's, which each vertex has.
     let asks_for_id = passes_id && launch.patches.is_none();
     let group = is_ngg.then(|| ngg::begin_vertices(lowering, asks_for_id));
+    let captures = is_ngg && !lowering.interface.feedback.is_empty();
+    let captured = captures.then(|| lowering.at_entry(Vertices::allocate));
     let id = match group {
         Some((_, Some(id))) => Some(id),
         _ => passes_id.then(|| launch.vgpr(lowering, if asks_for_id { PRIMITIVE_ID } else { PATCH_ID })),
@@ -135,11 +157,14 @@ pub fn lower_last(lowering: &mut Lowering, registers: &mut GraphicsRegisters) ->
     let mut outputs = run(lowering, launch)?;
     let port = Port::of(BuiltInPart { built_in: BuiltIn::PrimitiveId, index: 0 });
     outputs.0.extend(port.zip(id).map(|(port, id)| (port, id, lowering.code.func.loc)));
+    streamout.inspect(|unit| unit.write(lowering, 0, &outputs));
+    let captured = captured.map(|start| Vertices::keep(lowering, start, &outputs));
     let exports = Exports::new(lowering, &outputs)?;
     exports.emit(lowering);
     if let Some((after, _)) = group {
         lowering.end_if(after);
     }
+    captured.into_iter().for_each(|vertices| vertices.capture(lowering));
     lowering.code.ret(&[]);
 
     exports.describe(registers, lowering);
@@ -149,6 +174,7 @@ pub fn lower_last(lowering: &mut Lowering, registers: &mut GraphicsRegisters) ->
         ngg::describe_passthrough(lowering, registers, asks_for_id);
     } else {
         registers.vs_vgpr_comp_cnt = Some(launch.component_count(lowering));
+        legacy::describe(lowering, registers, 0);
     }
     Ok(())
 }

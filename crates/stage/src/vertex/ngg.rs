@@ -9,11 +9,12 @@ use wavesmith_isa::{ExportTarget, Feature, message};
 
 use super::state;
 use crate::description::ProvokingVertex;
+use crate::feedback;
 use crate::flow::{FIRST_LANES, Field, SECOND_LANES};
 use crate::lowering::Lowering;
 
-/// The most vertices, and the most primitives, in a group that is passed through.
-const GROUP_SIZE: u32 = 128;
+/// The most vertices, and the most primitives, in a group without a geometry shader.
+pub const GROUP_SIZE: u32 = 128;
 /// The most lanes in any group.
 pub const MAX_THREADS: u32 = 256;
 
@@ -26,7 +27,7 @@ const RING_BLOCK: Field = (Location::Sgpr(5), 0, 15);
 const RING_BLOCK_BYTES: u64 = 512;
 
 /// The indices of the primitive's vertices, as they are exported.
-const CONNECTIVITY: Location = Location::Vgpr(0);
+pub const CONNECTIVITY: Location = Location::Vgpr(0);
 /// In that export: there is no primitive.
 pub const NULL_PRIMITIVE: u32 = 1 << 31;
 /// Where `GS_ALLOC_REQ` takes the number of primitives.
@@ -60,11 +61,8 @@ pub(super) fn begin_vertices(lowering: &mut Lowering, finds_id: bool) -> (Block,
     if let Some(table) = id_table {
         let is_last = lowering.pipeline.provoking_vertex == ProvokingVertex::Last;
         let corner = u32::from(is_last) * (lowering.plan.assembled(lowering.pipeline).vertices() - 1);
-        let provoking =
-            lowering.field(connectivity, corner * lowering.target.connectivity_bits(), GROUP_SIZE.ilog2());
-        let address = element(lowering, table, provoking);
-        let id = lowering.register(Location::Vgpr(lowering.target.primitive_id_vgpr()));
-        lowering.code.store(Access::new(Space::Lds, 4), address, id);
+        let provoking = self::corner(lowering, connectivity, corner);
+        leave_id(lowering, table, provoking);
     }
     lowering.end_if(after);
     if finds_id {
@@ -72,13 +70,26 @@ pub(super) fn begin_vertices(lowering: &mut Lowering, finds_id: bool) -> (Block,
     }
 
     let end = lowering.begin_lanes_below(FIRST_LANES);
-    let id = id_table.map(|table| {
-        // A vertex that provokes nothing gets any value.
-        let thread = lowering.thread(WAVE_INDEX);
-        let address = element(lowering, table, thread);
-        lowering.code.load(Access::new(Space::Lds, 4), Type::B32, address)
-    });
-    (end, id)
+    (end, id_table.map(|table| find_id(lowering, table)))
+}
+
+/// Puts the id of the lane's primitive in a table, for the vertex that provokes it.
+pub fn leave_id(lowering: &mut Lowering, table: Value, vertex: Value) {
+    let address = element(lowering, table, vertex);
+    let id = lowering.register(Location::Vgpr(lowering.target.primitive_id_vgpr()));
+    lowering.code.store(Access::new(Space::Lds, 4), address, id);
+}
+
+/// That of the lane's vertex. One that provokes nothing gets any value.
+pub fn find_id(lowering: &mut Lowering, table: Value) -> Value {
+    let thread = lowering.thread(WAVE_INDEX);
+    let address = element(lowering, table, thread);
+    lowering.code.load(Access::new(Space::Lds, 4), Type::B32, address)
+}
+
+/// The index of one vertex in a primitive's export.
+pub fn corner(lowering: &mut Lowering, connectivity: Value, corner: u32) -> Value {
+    lowering.field(connectivity, corner * lowering.target.connectivity_bits(), MAX_THREADS.ilog2())
 }
 
 /// The address of a dword in a table in LDS.
@@ -166,13 +177,15 @@ pub(super) fn describe_passthrough(lowering: &Lowering, registers: &mut Graphics
     let stages = registers.vgt_shader_stages_en.get_or_insert_default();
     stages.primgen_passthru_en = !lowering.target.has_feature(Feature::PackedNggInputs);
     stages.primgen_passthru_no_msg = !lowering.target.has_feature(Feature::NggAllocationMessage);
-    let group = Group {
-        vertices: GROUP_SIZE,
-        primitives: GROUP_SIZE,
-        instances: 1,
-        amplification: 1,
-        output_vertices: GROUP_SIZE,
-    };
+    feedback::ngg::describe(lowering, registers);
+    describe_group(lowering, registers, finds_id);
+}
+
+/// One without a geometry shader.
+pub fn describe_group(lowering: &Lowering, registers: &mut GraphicsRegisters, finds_id: bool) {
+    let size = feedback::ngg::group_size(lowering);
+    let group =
+        Group { vertices: size, primitives: size, instances: 1, amplification: 1, output_vertices: size };
     group.describe(lowering, registers);
     registers.ngg_disable_provok_reuse = Some(finds_id);
     state::describe_primitive(registers, lowering.plan.assembled(lowering.pipeline));

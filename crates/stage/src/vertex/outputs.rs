@@ -73,6 +73,12 @@ impl Exports {
         })
     }
 
+    /// For a shader that has applied them itself.
+    pub fn without_cull_distances(mut self) -> Exports {
+        self.distances.truncate(self.clip_count);
+        self
+    }
+
     fn has_miscellany(&self) -> bool {
         self.point_size.or(self.layer).or(self.viewport).is_some()
     }

@@ -184,6 +184,7 @@ stored! {
         cull: [bool; 2],
         /// Where the processor has the legacy stages.
         avoids_ngg: bool,
+        ngg_culling: bool,
         patch_size_is_dynamic: bool,
     }
 

@@ -87,6 +87,7 @@ impl PipelineCase {
         description.color_targets = Some(vec![ColorTarget::new(0, "R32_UINT".parse()?)]);
         description.ngg =
             (state.avoids_ngg && setup.target.has_feature(Feature::LegacyVertexStage)).then_some(false);
+        description.ngg_culling = state.ngg_culling;
         description.provoking_vertex =
             [ProvokingVertex::First, ProvokingVertex::Last][usize::from(state.last_vertex_provokes)];
         description.tessellation.lower_left_origin = state.tessellator.is_some_and(|it| it.starts_lower_left);

@@ -66,6 +66,8 @@ impl<'a> Shaders<'a> {
         (description.vertex_input, description.color_targets) = (Some(input), Some(targets));
         let state = &pipeline.state;
         description.multiview = state.view_mask != 0;
+        (description.ngg_culling, description.rasterization_stream) =
+            (state.ngg_culling, state.rasterization_stream);
         if state.last_vertex_provokes {
             description.provoking_vertex = ProvokingVertex::Last;
         }

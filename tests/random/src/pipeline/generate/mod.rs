@@ -119,6 +119,7 @@ impl Author {
             tessellator,
             last_vertex_provokes: self.one_in(3),
             avoids_ngg: self.one_in(3),
+            ngg_culling: self.one_in(2),
             patch_size_is_dynamic: has_patches && self.one_in(3),
             ..State::default()
         };

@@ -16,7 +16,8 @@ impl Direct<'_> {
             description.vertex_input.iter_mut().for_each(|input| input.dynamic = true);
             let may_avoid_ngg =
                 self.target.has_feature(Feature::LegacyVertexStage) && !pipeline.has_stage("mesh");
-            description.ngg = may_avoid_ngg.then_some(false);
+            (description.ngg, description.ngg_culling) =
+                ((may_avoid_ngg && !state.ngg_culling).then_some(false), true);
             let patch_size = &mut description.tessellation.control_points;
             *patch_size = patch_size.xor((call.assembly == Assembly::Patches).then_some(state.patch_size));
         }
