@@ -128,11 +128,31 @@ fn load_dynamic(driver: &mut Driver) -> Program {
     load(driver, input)
 }
 
+fn points() -> Draw {
+    Draw {
+        base_vertex: FIRST_VERTEX as i32,
+        instances: INSTANCES,
+        ..Draw::new(Topology::Points, VERTICES, [1, 1])
+    }
+}
+
+/// The dwords that each vertex of each instance has read.
+fn run(driver: &mut Driver, program: &Program, mut draw: Draw) -> Vec<Vec<u32>> {
+    let (bytes, generation) = (16 * LOCATIONS * VERTICES as usize * INSTANCES.len(), driver.generation());
+    let memory = &mut driver.device.memory;
+    let result = memory.allocate(&vec![0xcd; bytes]);
+    let set = Buffer::raw(result, bytes as u32).encode(generation).map(u32::to_le_bytes);
+    draw.user_data =
+        vec![memory.allocate_table(set.as_flattened()) as u32, FIRST_VERTEX, INSTANCES.start, VERTICES];
+    driver.device.draw(program, &draw).unwrap_or_else(|error| panic!("{}: {error}", driver.target));
+    let rows = driver.device.memory.read(result, bytes).unwrap().chunks(16 * LOCATIONS);
+    rows.map(|row| row.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it)).collect()).collect()
+}
+
 /// Draws, and gives the table's mask of the locations that are loaded a component at a time.
 fn check(driver: &mut Driver, program: &Program, streams: &[Stream]) -> u32 {
     let generation = driver.generation();
-    let mut draw = Draw::new(Topology::Points, VERTICES, [1, 1]);
-    (draw.base_vertex, draw.instances) = (FIRST_VERTEX as i32, INSTANCES);
+    let mut draw = points();
     let memory = &mut driver.device.memory;
     let buffers = Vec::from_iter(streams.iter().map(|stream| {
         let contents = stream.contents();
@@ -144,25 +164,14 @@ fn check(driver: &mut Driver, program: &Program, streams: &[Stream]) -> u32 {
         let descriptor = |it: &VertexBuffer| Buffer::structured(generation, it.address, it.stride, 12);
         draw.vertex_buffers = buffers.iter().map(descriptor).collect();
     }
-    let bytes = 16 * LOCATIONS * VERTICES as usize * INSTANCES.len();
-    let result = memory.allocate(&vec![0xcd; bytes]);
-    let set = Buffer::raw(result, bytes as u32).encode(generation).map(u32::to_le_bytes);
-    draw.user_data =
-        vec![memory.allocate_table(set.as_flattened()) as u32, FIRST_VERTEX, INSTANCES.start, VERTICES];
-    driver
-        .device
-        .draw(program, &draw)
-        .unwrap_or_else(|error| panic!("{}, {streams:?}: {error}", driver.target));
-
-    let rows = driver.device.memory.read(result, bytes).unwrap().chunks(16 * LOCATIONS);
-    for ((at, row), stream) in (0..).zip(rows).flat_map(|row| streams.iter().map(move |it| (row, it))) {
-        let found =
-            row.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it)).skip(4 * stream.location as usize);
+    let (split, is_fixed) = (draw.vertex_table.get(1).copied().unwrap_or(0), draw.vertex_table.is_empty());
+    let rows = run(driver, program, draw);
+    for ((at, row), stream) in (0..).zip(&rows).flat_map(|row| streams.iter().map(move |it| (row, it))) {
+        let found = row.iter().copied().skip(4 * stream.location as usize);
         for (dword, (found, expected)) in found.zip(stream.expected(at % VERTICES, at / VERTICES)).enumerate()
         {
             // With fixed input the shader's type, and not the format, says what kind of 1 an alpha is.
-            let is_default =
-                dword == 3 && draw.vertex_table.is_empty() && components(stream.format).len() < 4;
+            let is_default = dword == 3 && is_fixed && components(stream.format).len() < 4;
             let expected = if is_default && size(stream.format) < 16 { 1 } else { expected };
             let is_nan = |bits| f32::from_bits(bits).is_nan() && stream.format.to_string().contains("FLOAT");
             let is_unread = stream.location + dword as u32 / 4 == PARTIAL && dword % 2 == 0;
@@ -173,7 +182,7 @@ fn check(driver: &mut Driver, program: &Program, streams: &[Stream]) -> u32 {
             );
         }
     }
-    draw.vertex_table.get(1).copied().unwrap_or(0)
+    split
 }
 
 #[test]
@@ -240,6 +249,27 @@ fn fixed_input_agrees() {
             let streams = Vec::from_iter((0..).zip(formats).map(|(location, &it)| Stream::new(location, it)));
             let program = load(&mut driver, describe(&streams));
             check(&mut driver, &program, &streams);
+        }
+    }
+}
+
+#[test]
+fn null_buffers_read_zeros() {
+    for mut driver in representatives() {
+        let formats = ["R32G32B32A32_SFLOAT", "R8G8B8A8_UNORM", "A2B10G10R10_SNORM_PACK32", "R64G64_UINT"];
+        let streams =
+            Vec::from_iter((0..).zip(formats).map(|(at, name)| Stream::new(at, name.parse().unwrap())));
+        for is_dynamic in [false, true] {
+            let mut input = describe(&streams);
+            input.dynamic = is_dynamic;
+            let table = if is_dynamic {
+                driver.target.vertex_table(&input, &[]).unwrap().into()
+            } else {
+                vec![0; 16]
+            };
+            let program = load(&mut driver, input);
+            let rows = run(&mut driver, &program, Draw { vertex_table: table, ..points() });
+            assert!(rows.iter().all(|row| row[..16] == [0; 16]), "{}", driver.target);
         }
     }
 }

@@ -71,7 +71,7 @@ impl Module {
     }
 }
 
-/// The variables that have a location. An array stands for its element.
+/// The variables that have a location. An array stands for its element, and a block for its first member.
 fn varyings(bytes: &[u8]) -> [Varyings; 2] {
     let words = Vec::from_iter(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
     let (mut rest, mut found) = (words.get(5..).unwrap_or_default(), [Varyings::new(), Varyings::new()]);
@@ -90,7 +90,7 @@ fn varyings(bytes: &[u8]) -> [Varyings; 2] {
             (Some(Op::TypeVector), &[id, part, count]) => {
                 _ = types.insert(id, (of(part).0, of(part).1, count))
             }
-            (Some(Op::TypeArray | Op::TypeMatrix), &[id, part, _])
+            (Some(Op::TypeArray | Op::TypeMatrix | Op::TypeStruct), &[id, part, ..])
             | (Some(Op::TypePointer), &[id, _, part]) => {
                 types.insert(id, of(part));
             }

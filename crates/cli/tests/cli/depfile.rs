@@ -22,6 +22,7 @@ fn each_output_lists_all_that_was_read() {
 
 #[cfg(unix)]
 #[test]
+#[ignore = "it needs make, so .ci/run starts it"]
 fn make_rebuilds_when_a_named_file_changes() {
     use std::fs::{self, File};
     use std::time::{Duration, SystemTime};
@@ -35,8 +36,7 @@ fn make_rebuilds_when_a_named_file_changes() {
         format!("'{}' compile in/p.json -t gfx900 -o \"$@\" --depfile out.d && echo built", crate::PROGRAM);
     folder.write("Makefile", format!("my\\ out.co:\n\t@{recipe}\n-include out.d\n").as_bytes());
     let builds = || {
-        let ended =
-            std::process::Command::new("make").current_dir(&folder.0).output().expect("this test needs make");
+        let ended = std::process::Command::new("make").current_dir(&folder.0).output().unwrap();
         assert!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr));
         String::from_utf8_lossy(&ended.stdout).contains("built")
     };

@@ -24,6 +24,12 @@ fn draw(folder: &Folder, words: &str) -> Vec<[u8; 4]> {
     pixels(&ended.stdout)
 }
 
+#[track_caller]
+fn assert_alike(first: &[[u8; 4]], other: &[[u8; 4]], target: &str) {
+    let is_off = |(a, b): &(&[u8; 4], &[u8; 4])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > 2);
+    assert_eq!(first.iter().zip(other).filter(is_off).count(), 0, "{target}");
+}
+
 /// How far a pixel's centre is from the picture's, where the edges are at 1.
 fn radius(pixel: usize) -> f32 {
     let [x, y] = [pixel % SIZE, pixel / SIZE].map(|at| (2 * at + 1) as f32 / SIZE as f32 - 1.0);
@@ -43,9 +49,7 @@ fn the_planet_is_round_on_every_generation() {
         first.iter().any(|pixel| pixel[2] > 2 * pixel[0].min(99)) && first.iter().any(|it| it[1] > it[2])
     );
     for target in ["gfx803", "gfx900", "gfx1010", "gfx1100:wave64", "gfx1201"] {
-        let other = draw(&folder, &format!("{planet} -t {target}"));
-        let is_off = |(a, b): &(&[u8; 4], &[u8; 4])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > 2);
-        assert_eq!(first.iter().zip(&other).filter(is_off).count(), 0, "{target}");
+        assert_alike(&first, &draw(&folder, &format!("{planet} -t {target}")), target);
     }
     let covered = |picture: &[[u8; 4]]| picture.iter().filter(|&&pixel| pixel != BLACK).count();
     let edges = covered(&draw(&folder, "planet.pipeline.json --vertices 24 --spec 0=2 --wireframe"));
@@ -71,6 +75,39 @@ fn the_planet_is_round_on_every_generation() {
         .expect(1, "draw planet.vert.spv planet.tese.spv planet.frag.spv -o -")
         .says(&["tessellation_control"]);
     folder.expect(1, "draw planet.tesc.spv planet.tese.spv planet.frag.spv -o -").says(&["vertex"]);
+}
+
+#[test]
+fn a_gem_lies_in_each_cell_within_the_circle() {
+    let folder = Folder::with(&[]);
+    copy(&folder, "examples/gems", "");
+    let first = draw(&folder, "gems.json --groups 8");
+    for (row, column) in (0..8).flat_map(|row| (0..8).map(move |column| (row, column))) {
+        let is_inside = (row as f32 - 3.5).hypot(column as f32 - 3.5) < 3.8;
+        let corner = (row * SIZE + column) * SIZE / 8;
+        assert_eq!(first[corner + 3 * SIZE + 3] != BLACK, is_inside, "row {row}, column {column}");
+        assert_eq!(first[corner], BLACK);
+    }
+    let shaders = "gems.task.spirv gems.mesh.spirv gems.frag.spirv";
+    folder.write("sizes.json", br#"{ "subgroup_sizes": { "task": 32, "mesh": 64, "fragment": 32 } }"#);
+    for target in ["gfx1030:wave64", "gfx1100", "gfx1201"] {
+        for state in ["", "--pipeline sizes.json"] {
+            assert_alike(
+                &first,
+                &draw(&folder, &format!("{shaders} --groups 8 -t {target} {state}")),
+                target,
+            );
+        }
+    }
+    let ended =
+        folder.expect(0, &format!("compile --link {shaders} --pipeline sizes.json -t gfx1100 --stats -"));
+    let stages =
+        json_lines(ended.text()).into_iter().map(|it| json!([it["hardware_stage"], it["wave_size"]]));
+    assert_eq!(Value::from_iter(stages), json!([["cs", 32], ["gs", 64], ["ps", 32]]));
+    folder.expect(0, "compile gems.json -t gfx1030 -o gems.co");
+    assert!(draw(&folder, "gems.co --groups 8") == first);
+    folder.expect(2, "draw gems.co --vertices 3 -o -").says(&["takes --groups"]);
+    folder.expect(1, "draw gems.json -t gfx900 -o -").says(&["gfx900"]);
 }
 
 #[test]
