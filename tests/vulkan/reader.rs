@@ -142,7 +142,7 @@ fn every_decoration_is_understood_or_refused() {
         NonWritable, NonReadable, Uniform, UniformId, Stream, Location, Component, Index, Binding, DescriptorSet,
         Offset, XfbBuffer, XfbStride, FPFastMathMode, NoContraction, InputAttachmentIndex, Alignment, MaxByteOffset,
         AlignmentId, MaxByteOffsetId, NoSignedWrap, NoUnsignedWrap, NonUniform, RestrictPointer, AliasedPointer,
-        CounterBuffer, UserSemantic, UserTypeGOOGLE, Patch,
+        CounterBuffer, UserSemantic, UserTypeGOOGLE, Patch, ExplicitInterpAMD, PerVertexKHR,
     ];
     // These two need a constant, as in a heap.
     let known =

@@ -7,6 +7,7 @@ use crate::check::counters::Counters;
 use crate::check::visibility::View;
 use crate::column::{Column, MAX_LANES};
 use crate::error::Fault;
+use crate::exec::Ranking;
 use crate::host::Ticket;
 use crate::output::{Export, Message};
 use crate::registers::{EXEC, NULL, Needs};
@@ -44,6 +45,8 @@ pub(crate) struct Wave {
     pub stale_fetch: Option<Fault>,
     /// It stands at a barrier of the global wave sync.
     pub ticket: Option<Ticket>,
+    /// In a draw whose pixels are ordered.
+    pub turn: Option<Ranking>,
     pub exports: Vec<Export>,
     pub messages: Vec<Message>,
 }
@@ -69,6 +72,7 @@ impl Wave {
             has_lost_abort: false,
             stale_fetch: None,
             ticket: None,
+            turn: None,
             exports: Vec::new(),
             messages: Vec::new(),
         }
@@ -86,7 +90,7 @@ impl Wave {
         self.counters.reset();
         self.view = View::new(target);
         (self.last_ring_store, self.has_lost_abort) = (None, false);
-        self.stale_fetch = None;
+        (self.stale_fetch, self.turn) = (None, None);
         self.exports.clear();
         self.messages.clear();
     }

@@ -155,6 +155,10 @@ pub struct Interface {
     /// It has inputs that make it run once for each sample.
     pub per_sample: bool,
     pub early_fragment_tests: bool,
+    /// It has a section that fragments of one pixel pass in turn.
+    pub interlocks: bool,
+    /// It gives its primitives a shading rate.
+    pub has_shading_rate: bool,
     pub post_depth_coverage: bool,
     pub depth_promise: DepthPromise,
     /// Its denormal modes at 32 bits, and at the other widths, are asked for and not merely defaults.

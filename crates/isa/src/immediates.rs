@@ -87,6 +87,8 @@ impl Hwreg {
     /// From gfx10.
     pub const FLAT_SCRATCH_LO: u8 = 20;
     pub const FLAT_SCRATCH_HI: u8 = 21;
+    /// With `Feature::PackerRegister`.
+    pub const POPS_PACKER: u8 = 25;
     /// From gfx10.3.
     pub const SHADER_CYCLES: u8 = 29;
     /// With `Feature::WideCycleCounter`.
@@ -94,6 +96,10 @@ impl Hwreg {
 
     /// The rounding of singles, then that of the other widths.
     pub const ROUNDING: Self = Self { id: Self::MODE, offset: 0, size: 4 };
+    /// Whether an ordered pixel wave has joined a packer, then which.
+    pub const PACKER: Self = Self { id: Self::POPS_PACKER, offset: 0, size: 3 };
+    /// Without `Feature::PackerRegister`: a bit for each packer that it has joined.
+    pub const PACKERS_IN_MODE: Self = Self { id: Self::MODE, offset: 24, size: 2 };
     /// Whether an access has failed.
     pub const MEMORY_VIOLATION: Self = Self { id: Self::TRAP_STATUS, offset: 8, size: 1 };
     /// The whole cycle counter, without `Feature::WideCycleCounter`.
@@ -133,6 +139,8 @@ pub mod message {
     pub const HS_TESSFACTOR: u16 = 2;
     /// From gfx11: frees the wave's VGPRs before its stores have finished.
     pub const DEALLOC_VGPRS: u16 = 3;
+    /// gfx9 to gfx10.3: a pixel wave leaves its ordered section.
+    pub const ORDERED_PS_DONE: u16 = 7;
     /// From gfx9: reserves room for the vertices and primitives counted in m0.
     pub const GS_ALLOC_REQ: u16 = 9;
     /// Returns the doorbell of the wave's queue.

@@ -66,7 +66,7 @@ impl Inst {
         !self.opcode.is(OpcodeFlags::UNMODELLED)
             && (!self.modifiers.flags.intersects(ModifierFlags::GDS | ModifierFlags::LDS)
                 || self.opcode.is(OpcodeFlags::GDS_ONLY))
-            && !self.sources.contains(&Reg::EXITING_WAVE.into())
+            && (self.opcode.format().is_salu() || !self.sources.contains(&Reg::EXITING_WAVE.into()))
     }
 
     /// An instruction with plain modifiers, in the long encoding if it has one.

@@ -2,13 +2,13 @@
 
 use cranelift_entity::{EntityRef, EntitySet};
 use smallvec::SmallVec;
-use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Ports, Varying};
+use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Ports, Varying, Weight};
 use wavesmith_ir::op::{Export, MemFlags, Space, StageOp};
 use wavesmith_ir::shader::{Interface, ShaderStage};
 use wavesmith_ir::{Block, Builder, Function, Inst, Location, Module, Op, Terminator, Type, Value};
+use wavesmith_isa::registers::Field;
 use wavesmith_isa::{ExportTarget, Feature, Target};
 
-use crate::Result;
 use crate::description::{Heaps, Layout, Pipeline, PushConstants, UserSgpr};
 use crate::layout::Place;
 use crate::needs::Needs;
@@ -16,6 +16,7 @@ use crate::part::Part;
 use crate::plan::{Plan, Program};
 use crate::user_data::{DynamicEntries, UserData};
 use crate::varyings::Slots;
+use crate::{Error, Result};
 
 pub type Values = SmallVec<[Value; 16]>;
 /// One for each dword of an access; `None` where it is not used.
@@ -54,6 +55,10 @@ pub trait StageCode {
     /// The descriptor of a task's payload, if the stage uses one.
     fn payload(&self) -> Option<[Value; 4]> {
         None
+    }
+
+    fn weight(&mut self, lowering: &mut Lowering, _weight: Weight, _args: &[Value]) -> Value {
+        lowering.code.u32(0)
     }
 
     /// Hands on the outputs, which `Needs` has.
@@ -205,6 +210,14 @@ impl<'a> Lowering<'a> {
         made
     }
 
+    /// Refuses `what` where the register field that turns it on is missing.
+    pub fn require_field(&self, field: Field, what: &str) -> Result<()> {
+        match field.exists(self.target.generation()) {
+            true => Ok(()),
+            false => Err(Error::Unsupported(format!("{} has no {what}", self.target.name()))),
+        }
+    }
+
     /// `width` bits of `value` from `offset` on.
     pub fn field(&mut self, value: Value, offset: u32, width: u32) -> Value {
         let args = [value, self.code.u32(offset), self.code.u32(width)];
@@ -283,12 +296,13 @@ impl<'a> Lowering<'a> {
             StageOp::PushConstant(align_log2) => self.push_constant(args[0], align_log2, &results),
             StageOp::ReadBuiltIn(part) => Values::from_slice(&[stage.built_in(self, part)]),
             StageOp::Input(varying) => Values::from_slice(&[stage.input(self, varying, &args)]),
+            StageOp::Weight(weight) => Values::from_slice(&[stage.weight(self, weight, &args)]),
             StageOp::Texture(texture) => self.texture(texture, &args, &results),
             StageOp::Query(query) => self.query(query, &args, results.len()),
             StageOp::FragmentMask(dim) => Values::from_slice(&[self.fragment_mask(dim, &args)]),
             StageOp::Fragment(dim) => Values::from_slice(&[self.fragment(dim, &args)]),
-            // The fragment stage sees to it last.
-            StageOp::Discard => return self.code.keep(inst),
+            // The fragment stage sees to these last.
+            StageOp::Discard | StageOp::Interlock => return self.code.keep(inst),
             StageOp::WriteBuiltIn(_) | StageOp::Output(_) => return,
             StageOp::End => return stage.end(self),
             StageOp::LoadPorts(ports) => {

@@ -82,6 +82,9 @@ pub struct Plan {
     /// What both tessellation stages and the description say, and the control points that the first makes.
     pub tessellation: TessellationModes,
     pub output_points: Option<u32>,
+    /// What reaches the rasteriser, and whether a fragment may span several pixels.
+    pub rasterised: Primitives,
+    pub shades_coarsely: bool,
     /// In the order of the pipeline. Each has a stage that is compiled now.
     pub programs: Vec<Program>,
 }
@@ -120,6 +123,9 @@ impl Plan {
             is_ngg: false,
             tessellation,
             output_points: given.output_points,
+            rasterised: pipeline.primitives,
+            shades_coarsely: pipeline.coarse_shading
+                || shaders.clone().any(|interface| interface.has_shading_rate),
             programs: Vec::new(),
         };
         for interface in [TessellationControl, TessellationEvaluation].into_iter().filter_map(find) {
@@ -134,6 +140,15 @@ impl Plan {
         if compiled.has(TessellationEvaluation) && plan.tessellation.domain.is_none() {
             return mismatch("neither the tessellation stages nor the description have a domain");
         }
+        let made = match [Geometry, Mesh].into_iter().find(|&stage| all.has(stage)) {
+            Some(stage) => find(stage).and_then(|interface| interface.output_primitive),
+            None => plan.tessellated().filter(|_| all.has(TessellationEvaluation)),
+        };
+        plan.rasterised = made.map_or(pipeline.primitives, |made| match made {
+            Primitive::Points => Primitives::Points,
+            Primitive::Lines => Primitives::Lines,
+            _ => Primitives::Triangles,
+        });
         let geometry = find(Geometry).map(geometry::Modes::of).transpose()?;
         if let Some((modes, made)) =
             geometry.zip(plan.tessellated()).filter(|_| all.has(TessellationEvaluation))

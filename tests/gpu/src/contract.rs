@@ -23,7 +23,6 @@ const DRAW: &[(Field, u32)] = &[
     (pa_cl_vs_out_cntl::USE_VTX_EDGE_FLAG, 0),
     (pa_cl_vs_out_cntl::USE_VTX_KILL_FLAG, 0),
     (pa_cl_vs_out_cntl::USE_VTX_LINE_WIDTH, 0),
-    (pa_cl_vs_out_cntl::USE_VTX_VRS_RATE, 0),
     // Vulkan's usual clip space, pixel centres, snapping and fill rule.
     (pa_cl_clip_cntl::UCP_ENA, 0),
     (pa_cl_clip_cntl::CLIP_DISABLE, 0),
@@ -42,16 +41,16 @@ const DRAW: &[(Field, u32)] = &[
     (pa_sc_line_cntl::EXPAND_LINE_WIDTH, 0),
     (pa_sc_line_cntl::LAST_PIXEL, 0),
     (pa_sc_line_cntl::DX10_DIAMOND_TEST_ENA, 0),
-    // No conservative rasterisation and no coarse shading.
+    // No conservative rasterisation and no shading rates from an attachment.
     (pa_sc_conservative_rasterization_cntl::OVER_RAST_ENABLE, 0),
     (pa_sc_conservative_rasterization_cntl::UNDER_RAST_ENABLE, 0),
     (db_eqaa::OVERRASTERIZATION_AMOUNT, 0),
     (pa_sc_vrs_override_cntl::VRS_RATE, 0),
+    (pa_cl_vrs_cntl::HTILE_RATE_COMBINER_MODE, 0),
     (pa_sc_vrs_override_cntl::VRS_SURFACE_ENABLE, 0),
     // The pixel shader's inputs.
-    (spi_shader_pgm_rsrc1_ps::LOAD_PROVOKING_VTX, 0),
     (spi_shader_pgm_rsrc2_ps::WAVE_CNT_EN, 0),
-    (spi_shader_pgm_rsrc2_ps::LOAD_COLLISION, 0),
+    (spi_shader_pgm_rsrc2_ps::LOAD_INTRAWAVE_COLLISION, 0),
     (spi_baryc_cntl::CENTER_AND_CENTROID_CNTL, 0),
     (spi_baryc_cntl::POS_FLOAT_ULC, 0),
     (spi_baryc_ssaa_cntl::SSAA_MODES, 0),
@@ -63,9 +62,8 @@ const DRAW: &[(Field, u32)] = &[
     (spi_interp_control_0::PNT_SPRITE_TOP_1, 0),
     (spi_ps_input_ena::COVERAGE_TO_SHADER_SELECT, 0),
     (pa_sc_aa_config::COVERAGE_TO_SHADER_SELECT, 0),
-    // No ordered pixels, queries, compression or fast clears.
+    // No queries, compression or fast clears.
     (db_shader_control::STENCIL_OP_VAL_EXPORT_ENABLE, 0),
-    (db_shader_control::PRIMITIVE_ORDERED_PIXEL_SHADER, 0),
     (db_count_control::ZPASS_ENABLE, 0),
     (db_depth_control::COLOR_WRITES_ON_DEPTH, 0),
     (db_render_control::CLEAR_AND_COPY, 0),
@@ -97,10 +95,6 @@ pub fn check_dispatch(registers: &RegisterFile) -> Result<()> {
 }
 
 pub fn check_draw(registers: &RegisterFile) -> Result<()> {
-    let mut inputs = (0..)
-        .map(|index| spi_ps_input_cntl::ROTATE_PC_PTR.at(index))
-        .take_while(|&field| registers.has(field));
-    inputs.try_for_each(|field| require(registers, field, 0))?;
     // Without rasterisation a driver need not set it.
     if !registers.is_set(pa_cl_clip_cntl::DX_RASTERIZATION_KILL) {
         require(registers, PA_SC_CLIPRECT_RULE, 0xffff)?;

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
-use wavesmith_emulator::draw::{DepthBias, Draw, PolygonMode, ProvokingVertex, Topology, Viewport};
+use wavesmith_emulator::draw::{
+    DepthBias, Draw, PolygonMode, ProvokingVertex, RateCombiner, Topology, Viewport,
+};
 use wavesmith_emulator::resource::Number;
 use wavesmith_isa::registers::*;
 use wavesmith_isa::{Feature, Target};
@@ -72,6 +74,7 @@ pub fn read(target: Target, registers: &RegisterFile) -> Result<Draw> {
     };
     read_viewports(target, registers, &mut draw);
     read_samples(registers, &mut draw)?;
+    read_shading_rate(registers, &mut draw)?;
     targets::read(target, registers, &mut draw)?;
     draw.depth_bias = depth_bias(registers, &draw)?;
     Ok(draw)
@@ -158,6 +161,25 @@ fn read_samples(registers: &RegisterFile, draw: &mut Draw) -> Result<()> {
     if draw.alpha_to_coverage {
         require(registers, db_alpha_to_mask::ALPHA_TO_MASK_OFFSETS, EVEN_ALPHA_OFFSETS)?;
     }
+    Ok(())
+}
+
+fn read_shading_rate(registers: &RegisterFile, draw: &mut Draw) -> Result<()> {
+    use RateCombiner::*;
+    use pa_cl_vrs_cntl::*;
+    // The rate of the samples, which is one pixel, may override all others.
+    if choose(registers, SAMPLE_ITER_COMBINER_MODE, &[Some(false), Some(true)])? {
+        return Ok(());
+    }
+    // A mesh shader's rate goes through the second of two combiners.
+    let mut modes = [VERTEX_RATE_COMBINER_MODE, PRIMITIVE_RATE_COMBINER_MODE];
+    if registers.is_set(modes[1]) {
+        require(registers, pa_cl_vs_out_cntl::USE_VTX_VRS_RATE, 0)?;
+        modes.reverse();
+    }
+    require(registers, modes[1], 0)?;
+    draw.rate_combiner = choose(registers, modes[0], &[Keep, Replace, Min, Max, Multiply].map(Some))?;
+    draw.shading_rate = [ge_vrs_rate::RATE_X, ge_vrs_rate::RATE_Y].map(|field| registers.get(field));
     Ok(())
 }
 

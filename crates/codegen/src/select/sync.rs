@@ -5,7 +5,8 @@ use wavesmith_ir::op::{Bank, Fence, MachineOp, MemFlags, Scope, Spaces};
 use wavesmith_ir::{Convention, Op, Type};
 use wavesmith_isa::Opcode::*;
 use wavesmith_isa::{
-    AccessKind, CachePolicy, Counter, Feature, Hwreg, ModifierFlags, Modifiers, Opcode, Reach, Wait, message,
+    AccessKind, CachePolicy, Counter, Feature, Hwreg, ModifierFlags, Modifiers, Opcode, Reach, Reg, Wait,
+    message,
 };
 
 use super::Selector;
@@ -18,6 +19,9 @@ use crate::mir::{Arg, Class, InstFlags, Pseudo};
 
 /// In the offset of `ds_ordered_count`: the next group may go on, and this one will not count again.
 const RELEASE_AND_DONE: i32 = 0x300;
+
+/// The immediate of `s_wait_event`. gfx11 waits unless bit 0 is set, and gfx12 if bit 1 is.
+const EXPORT_READY: u16 = 0b10;
 
 impl Selector<'_> {
     pub(super) fn ordered(&mut self, node: Node, op: Op) -> Dwords {
@@ -240,6 +244,14 @@ impl Selector<'_> {
                 let field = if op == MachineOp::SetRounding { Hwreg::ROUNDING.bits() } else { imm };
                 self.compute_with(SSetregB32, &[&self.arg(node, 0)], Modifiers::imm(field));
             }
+            MachineOp::AwaitOverlapped if target.has(SWaitEvent) => self.emit_imm(SWaitEvent, EXPORT_READY),
+            MachineOp::ExitingWave if target.has_feature(Feature::ExitingWaveRegister) => {
+                let result = self.new_place(Type::B32, Class::Sgpr);
+                let inst = self.func.new_inst(SMovB32, &[&result], &[&[Arg::Fixed(Reg::EXITING_WAVE)]]);
+                self.push(inst.with_flags(InstFlags::ORDERED));
+                return result;
+            }
+            MachineOp::AwaitOverlapped | MachineOp::ExitingWave => self.refuse(&format!("`{op}`")),
             MachineOp::GetRounding => return read(self, SGetregB32, Type::B32, Hwreg::ROUNDING.bits()),
             MachineOp::GetRegister => return read(self, SGetregB32, Type::B32, imm),
             MachineOp::Clock if target.has(SMemtime) => return read(self, SMemtime, Type::B64, 0),

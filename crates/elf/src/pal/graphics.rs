@@ -140,6 +140,9 @@ record! {
         pub spi_interp_control: Option<SpiInterpControl>,
         /// The pixel shader runs once for each sample.
         pub ps_iter_sample: Option<bool>,
+        /// An SGPR tells the pixel shader how the vertices of each quad's triangle were rotated.
+        pub ps_load_provoking_vtx: Option<bool>,
+        pub pa_sc_shader_control: Option<PaScShaderControl>,
         pub spi_shader_col_format: Option<SpiShaderColFormat>,
         pub spi_shader_z_format: Option<u8>,
         pub cb_shader_mask: Option<CbShaderMask>,
@@ -307,6 +310,14 @@ register! {
 }
 
 record! {
+    /// What ordered pixel shading gives a wave.
+    pub struct PaScShaderControl {
+        /// An SGPR tells which earlier wave it overlaps.
+        pub load_collision_waveid: bool,
+    }
+}
+
+record! {
     /// Whether points generate texture coordinates.
     pub struct SpiInterpControl {
         pub point_sprite_ena: bool,
@@ -402,6 +413,8 @@ register! {
         pub vs_out_cc_dist0_vec_ena: bool @ 22,
         pub vs_out_cc_dist1_vec_ena: bool @ 23,
         pub vs_out_misc_side_bus_ena: bool @ 24,
+        pub use_vtx_vrs_rate: bool @ 28,
+        pub bypass_prim_rate_combiner: bool @ 30,
     }
 }
 
@@ -414,6 +427,8 @@ register! {
         pub flat_shade: bool @ 10,
         /// From gfx11: it belongs to the primitive.
         pub prim_attr: bool @ 12,
+        /// The values of the three vertices come in the order of the draw.
+        pub rotate_pc_ptr: bool @ 11,
         pub pt_sprite_tex: bool @ 17,
         pub fp16_interp_mode: bool @ 19,
         pub attr0_valid: bool @ 24,
@@ -435,6 +450,7 @@ register! {
         pub alpha_to_mask_disable: bool @ 11,
         pub depth_before_shader: bool @ 12,
         pub conservative_z_export: u8 @ 13,
+        pub primitive_ordered_pixel_shader: bool @ 16,
         pub pre_shader_depth_coverage_enable: bool @ 23,
     }
 }

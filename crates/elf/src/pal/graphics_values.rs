@@ -144,7 +144,14 @@ impl GraphicsRegisters {
         list.add(SPI_SHADER_COL_FORMAT, self.spi_shader_col_format.map(|register| register.bits()));
         list.add(SPI_SHADER_Z_FORMAT, self.spi_shader_z_format);
         list.add(CB_SHADER_MASK, self.cb_shader_mask.map(|register| register.bits()));
-        list.add(DB_SHADER_CONTROL, self.db_shader_control.map(|register| register.bits()));
+        // Fragments are ordered by whole pixels: the rate is overridden with one sample.
+        let by_pixels = db_shader_control::OVERRIDE_INTRINSIC_RATE_ENABLE.put(list.target.generation(), 1);
+        let control = self
+            .db_shader_control
+            .map(|it| it.bits() | if it.primitive_ordered_pixel_shader { by_pixels } else { 0 });
+        list.add(DB_SHADER_CONTROL, control);
+        let collisions = self.pa_sc_shader_control.as_ref().map(|control| control.load_collision_waveid);
+        list.add(pa_sc_shader_control::LOAD_COLLISION_WAVEID, collisions);
         let control = self.spi_ps_in_control.as_ref().map(|control| {
             use spi_ps_in_control::*;
             [

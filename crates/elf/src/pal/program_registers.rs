@@ -122,8 +122,19 @@ impl Pipeline {
                 layout.prefetch.map_or(0, |field| field.put(layout.prefetch_lines(code_bytes))),
             ),
             Stage::Ps => (
-                PS_MEM_ORDERED.put(ordered) | PS_FORWARD_PROGRESS.put(progress),
-                put(spi_shader_pgm_rsrc2_ps::USER_SGPR_MSB, many_user_sgprs)
+                PS_MEM_ORDERED.put(ordered)
+                    | PS_FORWARD_PROGRESS.put(progress)
+                    | put(
+                        spi_shader_pgm_rsrc1_ps::LOAD_PROVOKING_VTX,
+                        graphics.and_then(|it| it.ps_load_provoking_vtx).unwrap_or(false).into(),
+                    ),
+                put(
+                    spi_shader_pgm_rsrc2_ps::LOAD_COLLISION_WAVEID,
+                    graphics
+                        .and_then(|it| it.pa_sc_shader_control.as_ref())
+                        .is_some_and(|it| it.load_collision_waveid)
+                        .into(),
+                ) | put(spi_shader_pgm_rsrc2_ps::USER_SGPR_MSB, many_user_sgprs)
                     | put(
                         spi_shader_pgm_rsrc2_ps::EXTRA_LDS_SIZE,
                         lds_size.div_ceil(properties.pixel_lds_granule),

@@ -18,6 +18,7 @@ pub(crate) enum Origin {
     Scalar(u8),
     Constant(u64),
     Scc,
+    ExitingWave,
     /// Each lane reads its own bit of these SGPRs.
     Mask(u8),
     LaneNumber,
@@ -86,6 +87,7 @@ impl Source {
             (Reg::SHARED_LIMIT, ..) => aperture(SHARED_APERTURE, u32::MAX),
             (Reg::PRIVATE_BASE, ..) => aperture(PRIVATE_APERTURE, 0),
             (Reg::PRIVATE_LIMIT, ..) => aperture(PRIVATE_APERTURE, u32::MAX),
+            (Reg::EXITING_WAVE, ..) => Origin::ExitingWave,
             _ => Origin::Scc,
         };
         Source::plain(origin, range.len > 1)

@@ -196,7 +196,6 @@ fn action(target: Target, inst: &Inst, effects: &Effects) -> Option<Action> {
         _ if effects.counter_waits.is_some() => Action::Nothing,
         SNop
         | VNop
-        | SSleep
         | SClause
         | SDelayAlu
         | SWaitcntDepctr

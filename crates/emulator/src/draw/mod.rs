@@ -4,6 +4,7 @@
 //! merger, and each pixel sees them in order.
 
 mod assembly;
+mod attributes;
 mod batch;
 mod exports;
 mod front_end;
@@ -13,6 +14,7 @@ mod inputs;
 mod merge;
 mod mesh;
 mod ngg;
+mod order;
 mod outputs;
 mod pixel;
 mod raster;
@@ -171,8 +173,11 @@ fn run(
         .map(|pixel| PixelStage::new(&mut device.memory, pixel, registers, draw))
         .transpose()?;
     let mut rasterise = |device: &mut Device, mut corners: Vec<Vertex>| {
-        let Vertex { layer, viewport, .. } = corners[draw.provoking_vertex.corner(corners.len())];
-        corners.iter_mut().for_each(|corner| (corner.layer, corner.viewport) = (layer, viewport));
+        let Vertex { layer, viewport, shading_rate, .. } =
+            corners[draw.provoking_vertex.corner(corners.len())];
+        corners.iter_mut().for_each(|corner| {
+            (corner.layer, corner.viewport, corner.shading_rate) = (layer, viewport, shading_rate)
+        });
         rasteriser.draw(&corners, |face| match &mut pixels {
             Some(pixels) => pixels.shade(device, face),
             None => merge::test_face(&mut device.memory, draw, &face),

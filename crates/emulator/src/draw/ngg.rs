@@ -9,7 +9,7 @@ use wavesmith_isa::{ExportTarget, Feature, Generation, Target, message};
 
 use super::batch::{Batch, Limits, Reuse};
 use super::inputs::{self, Launcher, MAX_GROUP_LANES, MergedGeometry, Start};
-use super::outputs::{Layout, Outputs, Sink, Vertex};
+use super::outputs::{Layout, Outputs, Sink, Vertex, shading_rate};
 use super::state::ProvokingVertex;
 use super::{geometry, require, ring, streamout};
 use crate::device::Device;
@@ -144,6 +144,9 @@ impl<'a> NggGroup<'a> {
                 .target
                 .primitive_payload_fields()
                 .map(|[offset, width]| payload.field(offset, width).bits);
+            let has_rate = self.layout.registers.is_set(vgt_draw_payload_cntl::EN_VRS_RATE);
+            let shading_rate =
+                shading_rate(self.layout.target, if has_rate { payload.bits >> 28 } else { 0 });
             let shared = self.layout.has_primitive_attributes.then(|| outputs.attributes(thread));
             let corner = |corner| {
                 let vertex =
@@ -156,7 +159,11 @@ impl<'a> NggGroup<'a> {
                 )?;
                 let vertex =
                     Vertex { primitive_attributes: shared.clone().unwrap_or_default(), ..vertex.clone() };
-                Ok(if has_payload { Vertex { layer, viewport: viewport as usize, ..vertex } } else { vertex })
+                Ok(if has_payload {
+                    Vertex { layer, viewport: viewport as usize, shading_rate, ..vertex }
+                } else {
+                    vertex
+                })
             };
             (0..self.corners as u32).map(corner).collect()
         };

@@ -23,12 +23,20 @@ pub(super) struct Vertex {
     /// In the rasteriser, each corner has those of the provoking vertex.
     pub layer: u32,
     pub viewport: usize,
+    /// The logarithms of a fragment's width and height.
+    pub shading_rate: [u32; 2],
     /// 0 where a distance is not enabled.
     pub clip_distances: [f32; 8],
     pub cull_distances: [f32; 8],
     pub attributes: Rc<[[Word; 4]]>,
     /// Those that the thread of its primitive put out, by the same slots.
     pub primitive_attributes: Rc<[[Word; 4]]>,
+}
+
+/// An exported rate, from its four bits.
+pub(super) fn shading_rate(target: Target, bits: u32) -> [u32; 2] {
+    let (low, high) = (bits & 3, bits >> 2 & 3);
+    if target.has_feature(Feature::WidthFirstRates) { [high, low] } else { [low, high] }
 }
 
 /// Takes the corners of each primitive, in the order of the draw.
@@ -117,6 +125,11 @@ impl Outputs<'_> {
             point_size: if registers.is_set(USE_VTX_POINT_SIZE) { f32::from_bits(misc[0]) } else { 1.0 },
             layer: if registers.is_set(USE_VTX_RENDER_TARGET_INDX) { misc[2] & 0xffff } else { 0 },
             viewport: if registers.is_set(USE_VTX_VIEWPORT_INDX) { viewport as usize } else { 0 },
+            shading_rate: if registers.is_set(USE_VTX_VRS_RATE) {
+                shading_rate(self.layout.target, misc[1] >> 2)
+            } else {
+                [0; 2]
+            },
             clip_distances: distances(registers.get(CLIP_DIST_ENA)),
             cull_distances: distances(registers.get(CULL_DIST_ENA)),
             attributes: self.attributes(thread),

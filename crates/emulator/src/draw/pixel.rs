@@ -2,14 +2,18 @@
 
 use std::rc::Rc;
 
-use half::f16;
+use wavesmith_isa::registers::spi_shader_pgm_rsrc1_ps::LOAD_PROVOKING_VTX;
+use wavesmith_isa::registers::spi_shader_pgm_rsrc2_ps::LOAD_COLLISION_WAVEID;
 use wavesmith_isa::registers::*;
 use wavesmith_isa::{ExportTarget, Feature};
 
+use super::attributes::{Setup, sees_rotation, terms};
 use super::exports::PixelExports;
 use super::merge::{self, Sample};
-use super::raster::Face;
-use super::state::{Draw, ProvokingVertex};
+use super::order::{self, Order};
+use super::raster::{Face, Interpolants};
+use super::require;
+use super::state::Draw;
 use crate::device::Device;
 use crate::error::Error;
 use crate::launch::pixel_inputs::{
@@ -19,10 +23,8 @@ use crate::launch::runner::Runner;
 use crate::launch::shader::Shader;
 use crate::memory::Memory;
 use crate::options::Statistics;
+use crate::output::Export;
 use crate::word::{Word, lanes, low_bits, whole_quads};
-
-/// In `SPI_PS_INPUT_CNTL`'s offset: the attribute is a constant or, if flat, comes as its three vertices.
-const NO_SOURCE: u32 = 1 << 5;
 
 /// The hardware starts no wave for a pixel shader that has nothing to give.
 pub(super) fn has_effects(registers: &RegisterFile) -> bool {
@@ -32,22 +34,47 @@ pub(super) fn has_effects(registers: &RegisterFile) -> bool {
         .any(|&field| registers.is_set(field))
 }
 
-/// Two by two pixels of one face.
+/// Two by two fragments of one face.
+#[derive(Clone, Copy)]
 struct Quad {
-    /// Its index in [`PixelStage::faces`].
+    /// Its index in [`Batch::faces`].
     face: usize,
     origin: [u32; 2],
-    /// The samples of each pixel that this invocation stands for. A helper has none.
-    coverage: [u8; 4],
-    /// The sample mask that each pixel reads. With per-sample shading it is still the whole pixel's.
+    /// The logarithms of a fragment's width and height in pixels.
+    rate: [u32; 2],
+    /// For each fragment and each of its pixels, the samples that this invocation stands for. A helper has none.
+    coverage: [[u8; 4]; 4],
+    /// The sample mask that each fragment reads. With per-sample shading it is still the whole pixel's.
     sample_masks: [u8; 4],
     /// With per-sample shading.
     sample: Option<usize>,
 }
 
 impl Quad {
+    /// The first of a fragment.
     fn pixel(&self, lane: usize) -> [u32; 2] {
-        [self.origin[0] + lane as u32 % 2, self.origin[1] + lane as u32 / 2 % 2]
+        [0, 1].map(|axis| self.origin[axis] + ((lane as u32 >> axis & 1) << self.rate[axis]))
+    }
+
+    /// Each pixel of a fragment, with its coverage.
+    fn pixels(&self, lane: usize) -> impl Iterator<Item = ([u32; 2], u8)> + use<> {
+        let ([x, y], [wide, high]) = (self.pixel(lane), self.rate);
+        let pixels = (0..1 << (wide + high)).map(move |index| [x + (index & wide), y + (index >> wide)]);
+        pixels.zip(self.coverage[lane % 4])
+    }
+}
+
+/// What one wave shades.
+#[derive(Default)]
+struct Batch {
+    faces: Vec<Rc<Setup>>,
+    quads: Vec<Quad>,
+}
+
+impl Batch {
+    fn covered(&self) -> u64 {
+        let fragments = self.quads.iter().flat_map(|quad| quad.coverage);
+        fragments.zip(0..).map(|(coverage, lane)| u64::from(coverage != [0; 4]) << lane).sum()
     }
 }
 
@@ -64,9 +91,12 @@ pub(super) struct PixelStage<'a> {
     tests_early: bool,
     masks_follow_tests: bool,
     per_sample: bool,
-    /// The wave that is being filled.
-    faces: Vec<Rc<Face>>,
-    quads: Vec<Quad>,
+    /// Triangles take each rotation in turn, if the shader can tell.
+    next_rotation: Option<usize>,
+    order: Option<Order>,
+    filling: Batch,
+    /// Ordered waves that have started, each with its room.
+    held: Vec<(usize, Batch)>,
 }
 
 impl<'a> PixelStage<'a> {
@@ -80,7 +110,9 @@ impl<'a> PixelStage<'a> {
         let mut runner = Runner::new(memory, shader.program(), shader.setup, 1)?;
         let vertex_inputs = registers.either([old::NUM_INTERP, new::NUM_INTERP]) as usize;
         // The primitive mask follows the user SGPRs.
-        runner.check_input_sgprs(shader.user_sgprs.len() + 1);
+        runner.check_input_sgprs(
+            shader.user_sgprs.len() + 1 + usize::from(registers.is_set(LOAD_PROVOKING_VTX)),
+        );
         let has_parameter = vertex_inputs != 0 || registers.is_set(old::PARAM_GEN);
         runner.avoid(
             Feature::PixelLdsBug,
@@ -110,9 +142,11 @@ impl<'a> PixelStage<'a> {
             tests_early: registers.is_set(db_shader_control::DEPTH_BEFORE_SHADER),
             masks_follow_tests: registers.is_set(db_shader_control::PRE_SHADER_DEPTH_COVERAGE_ENABLE),
             per_sample: iterates != 0 && iterations != 0,
+            next_rotation: sees_rotation(registers, vertex_inputs).then_some(0),
+            order: Order::new(registers, runner.target())?,
             runner,
-            faces: Vec::new(),
-            quads: Vec::new(),
+            filling: Batch::default(),
+            held: Vec::new(),
         })
     }
 
@@ -122,34 +156,48 @@ impl<'a> PixelStage<'a> {
 
     /// Queues the quads of a face, and runs each wave that fills up.
     pub fn shade(&mut self, device: &mut Device, face: Face) -> Result<(), Error> {
-        let face = Rc::new(face);
-        let [columns, rows] = face.bounds.clone().map(|range| (range.start & !1..range.end).step_by(2));
-        let per_sample = self.per_sample;
+        let rate = self.draw.fragment_rate(face.vertices[0].shading_rate);
+        let has_rates = GE_VRS_RATE.exists(self.runner.target().generation());
+        require(
+            rate == [0; 2] || has_rates && !self.per_sample && !self.layout.has(PixelInput::Coverage),
+            "coarse shading needs gfx10.3, and a shader that neither runs for each sample nor reads their mask",
+        )?;
+        self.next_rotation = self.next_rotation.map(|rotation| (rotation + 1) % 3);
+        let setup = Rc::new(Setup { face, rotation: self.next_rotation });
+        let (face, per_sample) = (&setup.face, self.per_sample);
+        let [columns, rows] = [0, 1].map(|axis| {
+            let (range, side) = (&face.bounds[axis], 2 << rate[axis]);
+            (range.start / side * side..range.end).step_by(side as usize)
+        });
         for origin in rows.flat_map(|y| columns.clone().map(move |x| [x, y])) {
-            let mut whole = Quad { face: 0, origin, coverage: [0; 4], sample_masks: [0; 4], sample: None };
+            let mut whole =
+                Quad { face: 0, origin, rate, coverage: [[0; 4]; 4], sample_masks: [0; 4], sample: None };
             for lane in 0..4 {
-                let (pixel, samples) = (whole.pixel(lane), face.coverage(whole.pixel(lane)));
-                whole.coverage[lane] = samples;
-                if self.tests_early {
-                    whole.coverage[lane] = merge::test_pixel(
-                        &mut device.memory,
-                        self.draw,
-                        &face,
-                        pixel,
-                        samples,
-                        (None, None),
-                    )?;
+                for (index, (pixel, _)) in whole.pixels(lane).enumerate() {
+                    let samples = face.coverage(pixel);
+                    let passed = match self.tests_early {
+                        true => merge::test_pixel(
+                            &mut device.memory,
+                            self.draw,
+                            face,
+                            pixel,
+                            samples,
+                            (None, None),
+                        )?,
+                        false => samples,
+                    };
+                    whole.coverage[lane][index] = passed;
+                    whole.sample_masks[lane] =
+                        if self.masks_follow_tests || passed == 0 { passed } else { samples };
                 }
-                let is_tested = self.masks_follow_tests || whole.coverage[lane] == 0;
-                whole.sample_masks[lane] = if is_tested { whole.coverage[lane] } else { samples };
             }
             for sample in 0..if per_sample { face.samples() } else { 1 } {
-                let coverage =
-                    whole.coverage.map(|samples| if per_sample { samples & 1 << sample } else { samples });
-                if coverage != [0; 4] {
+                let own = if per_sample { 1 << sample } else { u8::MAX };
+                let coverage = whole.coverage.map(|pixels| pixels.map(|samples| samples & own));
+                if coverage != [[0; 4]; 4] {
                     self.push(
                         device,
-                        &face,
+                        &setup,
                         Quad { coverage, sample: per_sample.then_some(sample), ..whole },
                     )?;
                 }
@@ -158,94 +206,154 @@ impl<'a> PixelStage<'a> {
         Ok(())
     }
 
-    fn push(&mut self, device: &mut Device, face: &Rc<Face>, quad: Quad) -> Result<(), Error> {
-        if !self.faces.last().is_some_and(|last| Rc::ptr_eq(last, face)) {
-            self.faces.push(face.clone());
+    fn push(&mut self, device: &mut Device, setup: &Rc<Setup>, quad: Quad) -> Result<(), Error> {
+        let layer = setup.face.vertices[0].layer;
+        let places =
+            || (0..4).flat_map(|lane| quad.pixels(lane)).map(|([x, y], samples)| ([x, y, layer], samples));
+        if self
+            .order
+            .as_ref()
+            .is_some_and(|order| places().any(|(place, samples)| order.collides(place, samples)))
+        {
+            self.launch(device)?;
         }
-        self.quads.push(Quad { face: self.faces.len() - 1, ..quad });
-        if self.quads.len() * 4 == self.runner.setup.lanes() { self.flush(device) } else { Ok(()) }
+        if let Some(order) = &mut self.order {
+            places().for_each(|(place, samples)| order.cover(place, samples));
+        }
+        let Batch { faces, quads } = &mut self.filling;
+        if !faces.last().is_some_and(|last| Rc::ptr_eq(last, setup)) {
+            faces.push(setup.clone());
+        }
+        quads.push(Quad { face: faces.len() - 1, ..quad });
+        if quads.len() * 4 == self.runner.setup.lanes() { self.launch(device) } else { Ok(()) }
     }
 
-    /// Runs the wave that is being filled, full or not.
+    /// Shades all that has been queued.
     pub fn flush(&mut self, device: &mut Device) -> Result<(), Error> {
-        let Some(&Quad { origin: [x, y], .. }) = self.quads.first() else { return Ok(()) };
-        let covered = self.start_wave(&mut device.memory)?;
-        self.runner.run_group(device, [x, y, 0])?;
-        let exports =
-            PixelExports::new(&self.runner.waves()[0].exports, self.registers, self.runner.target())?;
-        for lane in lanes(exports.survivors(covered)?) {
-            let quad = &self.quads[lane / 4];
-            let (face, pixel) = (&self.faces[quad.face], quad.pixel(lane));
-            let (depth, stencil, sample_mask) = exports.depth(lane);
-            let mut samples = quad.coverage[lane % 4] & sample_mask;
-            if self.draw.alpha_to_coverage
-                && let Some(alpha) = exports.coverage_alpha(lane)?
-            {
-                samples &= low_bits((alpha.clamp(0.0, 1.0) * face.samples() as f32).round() as u32) as u8;
-            }
-            if !self.tests_early {
-                samples =
-                    merge::test_pixel(&mut device.memory, self.draw, face, pixel, samples, (depth, stencil))?;
-            }
-            for (location, target) in self.draw.color_targets.iter().enumerate() {
-                let Some((target, color)) = target.as_ref().zip(exports.color(location, lane)) else {
-                    continue;
-                };
-                for sample in lanes(samples.into()) {
-                    merge::write_color(&mut device.memory, target, Sample::of(face, pixel, sample), &color)?;
-                }
-            }
+        self.launch(device)?;
+        self.run_held(device)
+    }
+
+    /// Starts the wave that is being filled, full or not.
+    fn launch(&mut self, device: &mut Device) -> Result<(), Error> {
+        let batch = std::mem::take(&mut self.filling);
+        let Some(&Quad { origin: [x, y], .. }) = batch.quads.first() else { return Ok(()) };
+        self.start_wave(&mut device.memory, &batch)?;
+        if self.order.is_none() {
+            self.runner.run_group(device, [x, y, 0])?;
+            return self.merge(&mut device.memory, &batch, &self.runner.waves()[0].exports);
         }
-        self.faces.clear();
-        self.quads.clear();
+        self.held.push((self.runner.hold_group(device, [x, y, 0])?, batch));
+        if self.held.len() == order::WAVES { self.run_held(device) } else { Ok(()) }
+    }
+
+    fn run_held(&mut self, device: &mut Device) -> Result<(), Error> {
+        order::run(device, &mut self.runner, &Vec::from_iter(self.held.iter().map(|held| held.0)))?;
+        for (room, batch) in std::mem::take(&mut self.held) {
+            let exports = std::mem::take(&mut self.runner.first_wave(room).exports);
+            require(!exports.is_empty(), "an ordered pixel shader must export something")?;
+            self.merge(&mut device.memory, &batch, &exports)?;
+        }
+        self.runner.release_groups();
         Ok(())
     }
 
-    /// Fills the wave's registers and LDS, and returns its covered lanes.
-    fn start_wave(&mut self, memory: &mut Memory) -> Result<u64, Error> {
-        let lanes = 0..self.quads.len() * 4;
-        let covered =
-            lanes.clone().map(|lane| u64::from(self.quads[lane / 4].coverage[lane % 4] != 0) << lane).sum();
-        let inputs: Vec<_> = lanes.map(|lane| self.inputs(&self.quads[lane / 4], lane % 4)).collect();
-        let starts = self
-            .quads
+    fn merge(&self, memory: &mut Memory, batch: &Batch, exports: &[Export]) -> Result<(), Error> {
+        let exports = PixelExports::new(exports, self.registers, self.runner.target())?;
+        for lane in lanes(exports.survivors(batch.covered())?) {
+            let quad = &batch.quads[lane / 4];
+            let face = &batch.faces[quad.face].face;
+            let (depth, stencil, mut sample_mask) = exports.depth(lane);
+            if self.draw.alpha_to_coverage
+                && let Some(alpha) = exports.coverage_alpha(lane)?
+            {
+                sample_mask &= low_bits((alpha.clamp(0.0, 1.0) * face.samples() as f32).round() as u32) as u8;
+            }
+            for (pixel, coverage) in quad.pixels(lane) {
+                let mut samples = coverage & sample_mask;
+                if !self.tests_early {
+                    samples = merge::test_pixel(memory, self.draw, face, pixel, samples, (depth, stencil))?;
+                }
+                for (location, target) in self.draw.color_targets.iter().enumerate() {
+                    let Some((target, color)) = target.as_ref().zip(exports.color(location, lane)) else {
+                        continue;
+                    };
+                    for sample in lanes(samples.into()) {
+                        merge::write_color(memory, target, Sample::of(face, pixel, sample), &color)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills the wave's registers and LDS.
+    fn start_wave(&mut self, memory: &mut Memory, batch: &Batch) -> Result<(), Error> {
+        let (Batch { faces, quads }, covered, target) = (batch, batch.covered(), self.runner.target());
+        let fragments = quads.iter().flat_map(|quad| (0..4).map(move |lane| (quad, lane)));
+        let inputs: Vec<_> =
+            fragments.map(|(quad, lane)| self.inputs(&faces[quad.face], quad, lane)).collect();
+        let starts = quads
             .windows(2)
             .rev()
             .fold(0, |starts, pair| starts << 1 | u32::from(pair[0].face != pair[1].face));
+        let rotations = quads.iter().rev().fold(0, |bits, quad| bits << 2 | faces[quad.face].first() as u32);
         let count = self.vertex_inputs + self.primitive_inputs;
-        self.runner.setup.lds_bytes = parameter_bytes(count, self.faces.len());
+        self.runner.setup.lds_bytes = parameter_bytes(count, faces.len());
 
         let (waves, scratch) = self.runner.start_group(memory, 1)?;
         let wave = &mut waves[0];
         wave.set_exec(covered);
         wave.set_user_sgprs(self.user_sgprs);
-        let next = wave.set_inputs(self.user_sgprs.len() as u8, [primitive_mask(starts)]);
-        wave.set_inputs(next, self.passes_scratch_offset.then_some(scratch.offsets[0]));
+        wave.turn = self.order.as_mut().map(Order::next_turn);
+        let system = [
+            Some(primitive_mask(starts)),
+            wave.turn
+                .filter(|_| self.registers.is_set(LOAD_COLLISION_WAVEID))
+                .map(|turn| turn.collision(target)),
+            self.registers.is_set(LOAD_PROVOKING_VTX).then_some(rotations),
+            self.passes_scratch_offset.then_some(scratch.offsets[0]),
+        ];
+        wave.set_inputs(self.user_sgprs.len() as u8, system.into_iter().flatten());
         self.layout.fill(wave, whole_quads(covered), |index, lane| inputs[lane][index]);
-        for (index, face) in self.faces.iter().enumerate() {
+        for (index, face) in faces.iter().enumerate() {
             for attribute in 0..count {
                 let is_per_primitive = attribute >= self.vertex_inputs;
                 let terms =
                     terms(face, self.registers, attribute, is_per_primitive, self.draw.provoking_vertex);
-                store_attribute(self.runner.lds(), attribute, index, self.faces.len(), &terms);
+                store_attribute(self.runner.lds(), attribute, index, faces.len(), &terms);
             }
         }
-        Ok(covered)
+        Ok(())
     }
 
-    fn inputs(&self, quad: &Quad, lane: usize) -> [u32; PIXEL_INPUT_VGPRS] {
+    fn inputs(&self, setup: &Setup, quad: &Quad, lane: usize) -> [u32; PIXEL_INPUT_VGPRS] {
         use PixelInput::*;
-        let (face, pixel, coverage) = (&self.faces[quad.face], quad.pixel(lane), quad.coverage[lane]);
-        let centre_point = pixel.map(|coordinate| f64::from(coordinate) + 0.5);
-        let centre = face.interpolate(centre_point);
-        let at = |sample| {
-            (face.sample_position(pixel, sample), face.interpolate(face.sample_position(pixel, sample)))
+        let (face, pixel) = (&setup.face, quad.pixel(lane));
+        let interpolate = |point| {
+            let drawn = face.interpolate(point);
+            Interpolants {
+                perspective: setup.weights(drawn.perspective),
+                linear: setup.weights(drawn.linear),
+                ..drawn
+            }
         };
-        let sample = quad.sample.map_or((centre_point, centre), at);
-        let partly_covered = coverage != 0 && (coverage.count_ones() as usize) < face.samples();
-        let centroid = if partly_covered { at(coverage.trailing_zeros() as usize).1 } else { centre };
+        let centre_point = [0, 1].map(|axis| f64::from(pixel[axis]) + f64::from(1 << quad.rate[axis]) / 2.0);
+        let centre = interpolate(centre_point);
+        let at = |pixel, sample| {
+            (face.sample_position(pixel, sample), interpolate(face.sample_position(pixel, sample)))
+        };
+        let sample = quad.sample.map_or((centre_point, centre), |sample| at(pixel, sample));
+        let is_whole =
+            quad.pixels(lane).all(|(_, coverage)| coverage.count_ones() as usize == face.samples());
+        let first_covered = quad.pixels(lane).find(|&(_, coverage)| coverage != 0 && !is_whole);
+        let centroid =
+            first_covered.map_or(centre, |(pixel, coverage)| at(pixel, coverage.trailing_zeros() as usize).1);
         let is_at_sample = self.registers.is_set(spi_baryc_cntl::POS_FLOAT_LOCATION);
-        let (point, position) = if is_at_sample { sample } else { (centre_point, centre) };
+        let (point, mut position) = if is_at_sample { sample } else { (centre_point, centre) };
+        if quad.rate[0] == 1 && self.runner.target().has_feature(Feature::CoarseDepthBug) {
+            position.depth = face.interpolate([point[0] - 0.125, point[1]]).depth;
+        }
 
         let mut values = [0; PIXEL_INPUT_VGPRS];
         let mut set = |input: PixelInput, floats: &[f32]| {
@@ -269,64 +377,12 @@ impl<'a> PixelStage<'a> {
         if self.registers.is_set(spi_baryc_cntl::FRONT_FACE_ALL_BITS) {
             values[FrontFace.vgprs().start] = face.is_front.into();
         }
-        values[Ancillary.vgprs().start] =
-            (quad.sample.unwrap_or(0) as u32) << 8 | face.vertices[0].layer << 16;
+        values[Ancillary.vgprs().start] = quad.rate[0] << 2
+            | quad.rate[1] << 4
+            | (quad.sample.unwrap_or(0) as u32) << 8
+            | face.vertices[0].layer << 16;
         values[Coverage.vgprs().start] = quad.sample_masks[lane].into();
         values[FixedPosition.vgprs().start] = pixel[0] | pixel[1] << 16;
         values
     }
-}
-
-/// P0, P10 and P20 of each channel of an attribute.
-fn terms(
-    face: &Face,
-    registers: &RegisterFile,
-    attribute: usize,
-    is_per_primitive: bool,
-    provoking: ProvokingVertex,
-) -> [[Word; 3]; 4] {
-    use spi_ps_input_cntl::*;
-    let [offset, default] = [OFFSET, DEFAULT_VAL].map(|field| registers.get(field.at(attribute)));
-    let [is_flat, is_sprite, has_halves, is_marked] =
-        [FLAT_SHADE, PT_SPRITE_TEX, FP16_INTERP_MODE, PRIM_ATTR]
-            .map(|field| registers.is_set(field.at(attribute)));
-    let floats = |values: [f32; 3]| values.map(|value| Word::new(value.to_bits()));
-    if is_sprite && face.is_point && registers.is_set(spi_interp_control_0::PNT_SPRITE_ENA) {
-        return [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0], [0.0; 3], [1.0, 0.0, 0.0]].map(floats);
-    }
-    let has_source = offset & NO_SOURCE == 0;
-    if !has_source && !is_flat {
-        let [color, alpha] = [2, 1].map(|bit| f32::from(default & bit != 0));
-        return [color, color, color, alpha].map(|value| floats([value, 0.0, 0.0]));
-    }
-    let slot = (offset & !NO_SOURCE) as usize;
-    if is_per_primitive || is_marked {
-        let words = face.vertices[0].primitive_attributes.get(slot).unwrap_or(&[Word::UNDEFINED; 4]);
-        return words.map(|word| [word, Word::ZERO, Word::ZERO]);
-    }
-    [0, 1, 2, 3].map(|channel| {
-        let [a, b, c] = face
-            .vertices
-            .each_ref()
-            .map(|vertex| vertex.attributes.get(slot).map_or(Word::UNDEFINED, |words| words[channel]));
-        match (has_source, is_flat) {
-            (false, _) => [a, b, c],
-            (true, true) => [[a, b, c][provoking.corner(3)], Word::ZERO, Word::ZERO],
-            (true, false) => [a, difference(b, a, has_halves), difference(c, a, has_halves)],
-        }
-    })
-}
-
-fn difference(to: Word, from: Word, halves: bool) -> Word {
-    if !halves {
-        return Word::tainted(
-            (f32::from_bits(to.bits) - f32::from_bits(from.bits)).to_bits(),
-            to.poison | from.poison != 0,
-        );
-    }
-    [0, 16].into_iter().fold(Word::ZERO, |word, offset| {
-        let [to, from] = [to, from].map(|word| word.field(offset, 16));
-        let bits = (f16::from_bits(to.bits as u16) - f16::from_bits(from.bits as u16)).to_bits();
-        word.with_field(offset, 16, Word::tainted(bits.into(), to.poison | from.poison != 0))
-    })
 }

@@ -55,6 +55,8 @@ pub(super) struct Face {
     /// Whose attributes are interpolated. A line or a point repeats its last one.
     pub vertices: [Vertex; 3],
     pub is_front: bool,
+    /// How many of `vertices` differ.
+    pub corners_drawn: usize,
     /// Its weights are texture coordinates across a point.
     pub is_point: bool,
     /// The columns and the rows that it may cover.
@@ -182,11 +184,13 @@ impl<'a> Rasteriser<'a> {
             let bias = self.depth_bias(&outline);
             outline.iter_mut().for_each(|corner| corner.depth += bias);
         }
+        let corners_drawn = vertices.len();
         let padded = [0, 1, 2].map(|index| vertices[index.min(vertices.len() - 1)].clone());
         let mut fill = |polygon: &[Corner], vertices: &[Vertex; 3], is_point| {
             let triangles = (2..polygon.len()).map(|i| [polygon[0], polygon[i - 1], polygon[i]]);
             triangles
                 .filter_map(|corners| self.face(corners, vertices, is_front, is_point))
+                .map(|face| Face { corners_drawn, ..face })
                 .try_for_each(&mut emit)
         };
         match (vertices.len(), self.draw.polygon_mode, &outline[..]) {
@@ -297,6 +301,7 @@ impl<'a> Rasteriser<'a> {
         turn.is_normal().then(|| Face {
             vertices: vertices.clone(),
             is_front,
+            corners_drawn: 3,
             is_point,
             bounds,
             pattern: self.pattern.clone(),

@@ -55,6 +55,10 @@ pub struct Draw {
     pub sample_mask: u8,
     /// Whether the first colour's alpha says what share of the samples is covered.
     pub alpha_to_coverage: bool,
+    /// The logarithms of a fragment's width and height in pixels. From gfx10.3 each may be 1.
+    pub shading_rate: [u32; 2],
+    /// What a primitive's own rate does to that.
+    pub rate_combiner: RateCombiner,
     /// Added to the depth of triangles.
     pub depth_bias: DepthBias,
     /// By location.
@@ -97,11 +101,28 @@ impl Draw {
             sample_positions: Vec::new(),
             sample_mask: u8::MAX,
             alpha_to_coverage: false,
+            shading_rate: [0; 2],
+            rate_combiner: RateCombiner::Keep,
             depth_bias: DepthBias::default(),
             color_targets: Vec::new(),
             depth: None,
             stencil: None,
         }
+    }
+
+    /// The logarithms of the width and height of a primitive's fragments, which span at most two pixels.
+    pub(super) fn fragment_rate(&self, primitive: [u32; 2]) -> [u32; 2] {
+        [0, 1].map(|axis| {
+            let (own, other) = (self.shading_rate[axis], primitive[axis]);
+            let combined = match self.rate_combiner {
+                RateCombiner::Keep => own,
+                RateCombiner::Replace => other,
+                RateCombiner::Min => own.min(other),
+                RateCombiner::Max => own.max(other),
+                RateCombiner::Multiply => own + other,
+            };
+            combined.min(1)
+        })
     }
 
     pub(super) fn images(&self) -> impl Iterator<Item = &Image> {
@@ -181,6 +202,21 @@ pub enum PolygonMode {
     Line,
     /// Its corners.
     Point,
+}
+
+/// How the shading rates of a draw and of a primitive make one, along each axis.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RateCombiner {
+    /// The draw's.
+    Keep,
+    /// The primitive's.
+    Replace,
+    /// The finer.
+    Min,
+    /// The coarser.
+    Max,
+    /// The product of the extents.
+    Multiply,
 }
 
 /// An offset to a triangle's depth.

@@ -62,6 +62,7 @@ impl Machine<'_> {
             Origin::Scalar(first) if source.wide => self.wave.pair(first),
             Origin::Scalar(register) => self.wave.scalar(register).into(),
             Origin::Constant(bits) => Wide::new(if source.wide { bits } else { bits & low_bits(32) }),
+            Origin::ExitingWave => self.wave.turn.map_or(Word::UNDEFINED, |turn| turn.exiting_wave()).into(),
             _ => self.wave.scc.into(),
         };
         if source.unmodified { value } else { modified(source, value) }

@@ -52,7 +52,14 @@ impl Machine<'_> {
                     self.wave.has_lost_abort,
                     "the wave ends after s_trap 2, and the abort is lost",
                 )?;
+                self.end_turn()?;
                 return Ok(Flow::Stop(Stop::End));
+            }
+            SSleep if self.wave.turn.is_some() => return Ok(Flow::Stop(Stop::Pause)),
+            SSleep => {}
+            SWaitEvent => return self.await_event(imm),
+            SSendmsg if imm == message::ORDERED_PS_DONE && self.wave.turn.is_some() => {
+                self.leave_ordered_section()?
             }
             STrap => return self.trap(imm),
             SBarrier => return self.barrier(),
@@ -200,6 +207,9 @@ impl Machine<'_> {
     fn set_register(&mut self, field: Hwreg, value: Word) -> Result<(), Fault> {
         let updated = |old: Word| old.with_field(field.offset.into(), field.size.into(), value);
         match field.id {
+            _ if self.wave.turn.is_some() && [Hwreg::PACKER, Hwreg::PACKERS_IN_MODE].contains(&field) => {
+                self.join_packer(field, value)?
+            }
             Hwreg::MODE => {
                 let mode = updated(Word::new(self.wave.mode.0));
                 self.forbid_undefined(mode.poison != 0, Sink::Branch, None)?;

@@ -144,6 +144,9 @@ impl Machine<'_> {
         let ring_busy = self.wave.last_ring_store.is_some_and(|store| stores.contains(&store));
         self.avoid(Feature::AttributeRingHazard, ring_busy && ends_positions(&export), LATE_RING_STORE)?;
         self.check_export_errata(&export)?;
+        if export.done && self.wave.turn.is_some() && self.target.has(Opcode::SWaitEvent) {
+            self.leave_ordered_section()?;
+        }
         self.wave.exports.push(export);
         let queue = match target {
             ExportTarget::Position(_) => Queue::PositionExport,

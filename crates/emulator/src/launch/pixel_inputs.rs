@@ -105,6 +105,10 @@ impl InputLayout {
         Err(Error::Launch(rule.into()))
     }
 
+    pub fn has(self, input: PixelInput) -> bool {
+        self.filled & input.bit() != 0
+    }
+
     /// Fills the VGPRs of `lanes` from `value(index among all inputs, lane)`.
     pub fn fill(self, wave: &mut Wave, lanes: u64, value: impl Fn(usize, usize) -> u32) {
         let placed = (0..16).filter(|input| self.placed >> input & 1 != 0);

@@ -133,6 +133,28 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
+    /// Keeps the started group for the caller to give turns to, and gives its room.
+    pub fn hold_group(&mut self, device: &mut Device, id: [u32; 3]) -> Result<usize, Error> {
+        self.place_group(device, id)?;
+        self.residents.rooms.push(self.room);
+        Ok(self.room)
+    }
+
+    /// Gives each wave of a held group a turn, and tells whether all have ended.
+    pub fn run_held(&mut self, device: &mut Device, room: usize) -> Result<bool, Error> {
+        self.groups[room].run_round(device, &mut self.shared, &self.setup, 0)?;
+        Ok(self.groups[room].has_ended())
+    }
+
+    pub fn first_wave(&mut self, room: usize) -> &mut Wave {
+        &mut self.groups[room].waves[0]
+    }
+
+    /// The held groups have ended.
+    pub fn release_groups(&mut self) {
+        std::mem::take(&mut self.residents.rooms).into_iter().for_each(|room| self.retire(room));
+    }
+
     /// Runs the admitted groups to their end.
     pub fn finish_groups(&mut self, device: &mut Device) -> Result<(), Error> {
         while !self.residents.rooms.is_empty() {

@@ -22,6 +22,7 @@ const BUILT_INS: &[(BuiltIn, u8, u8)] = &[
     (BuiltIn::CullDistance, 16, 8),
     (BuiltIn::PrimitiveIndices, 152, 3),
     (BuiltIn::CullPrimitive, 155, 1),
+    (BuiltIn::ShadingRate, 156, 1),
 ];
 /// A patch has none of those, so these take the same numbers.
 const PATCH_BUILT_INS: &[(BuiltIn, u8, u8)] =

@@ -41,6 +41,8 @@ stage_operations! {
     WriteBuiltIn(BuiltInPart) = "write_built_in",
     /// Takes what its `Sampling` asks for; gives one dword of an input.
     Input(Varying) = "input",
+    /// Takes the same; gives a barycentric coordinate.
+    Weight(Weight) = "weight",
     /// Takes one dword of an output.
     Output(Varying) = "output",
     /// Vertex, offset in ports; gives 1 to 16 dwords from consecutive ports.
@@ -64,6 +66,8 @@ stage_operations! {
     FragmentMask(Dim) = "fragment_mask",
     /// Also takes a sample and the image's number of samples; gives its fragment.
     Fragment(Dim) = "fragment",
+    /// Waits until the fragments before it at its pixel have ended.
+    Interlock = "interlock",
     /// As `Op::Kill`, but the lanes may go on as helpers.
     Discard = "discard",
     /// Where the lanes that were not killed finish. A shader has at most one.
@@ -133,6 +137,12 @@ named_enum! {
         SampleId = "sample_id",
         SamplePosition = "sample_position",
         SampleMask = "sample_mask",
+        /// The two weights divided by w, and 1 / w.
+        PullModel = "pull_model",
+        /// In Vulkan's bits.
+        ShadingRate = "shading_rate",
+        FragmentSize = "fragment_size",
+        FragmentInvocations = "fragment_invocations",
         FragDepth = "frag_depth",
         StencilRef = "stencil_ref",
         InvocationId = "invocation_id",
@@ -173,6 +183,10 @@ named_enum! {
         Flat = "flat",
         Perspective = "perspective",
         Linear = "linear",
+        /// Not interpolated: one vertex's value, where vertices are in the order that Vulkan gives them.
+        PerVertex = "per_vertex",
+        /// Likewise, but they are in the hardware's order.
+        Explicit = "explicit",
     }
 }
 
@@ -186,6 +200,29 @@ named_enum! {
         AtSample = "at_sample",
         /// Takes x and y, in pixels from the centre.
         AtOffset = "at_offset",
+        /// Takes the vertex, as a constant below 3.
+        AtVertex = "at_vertex",
+    }
+}
+
+impl Sampling {
+    fn operands(self) -> usize {
+        match self {
+            Sampling::Center | Sampling::Centroid | Sampling::Sample => 0,
+            Sampling::AtSample | Sampling::AtVertex => 1,
+            Sampling::AtOffset => 2,
+        }
+    }
+}
+
+record! {
+    /// The share of one vertex in a fragment.
+    pub struct Weight {
+        vertex: u8,
+        /// Vertices are in the hardware's order, and not in Vulkan's.
+        explicit: bool,
+        interpolation: Interpolation,
+        sampling: Sampling,
     }
 }
 
@@ -274,9 +311,10 @@ impl StageOp {
             }
             StageOp::ReadBuiltIn(_) | StageOp::Heap(_) => (0, 1),
             StageOp::WriteBuiltIn(_) | StageOp::Output(_) => (1, 0),
-            StageOp::Input(Varying { sampling: Sampling::AtSample, .. }) => (1, 1),
-            StageOp::Input(Varying { sampling: Sampling::AtOffset, .. }) => (2, 1),
-            StageOp::Input(_) => (0, 1),
+            StageOp::Input(Varying { sampling, .. }) | StageOp::Weight(Weight { sampling, .. }) => {
+                (sampling.operands(), 1)
+            }
+            StageOp::Interlock => (0, 0),
             StageOp::Texture(texture @ Texture { access, .. }) => {
                 let given = access.data_results() + usize::from(access.has_status());
                 if access.kind == ImageKind::Atomic {

@@ -178,6 +178,11 @@ named_enum! {
         Clock = "clock",
         /// Gives `B64`: a count at a fixed rate.
         RealTime = "real_time",
+        /// Gives `B32`: the oldest pixel wave that is still in its ordered section. A wave that has asked, and then
+        /// ends because all its lanes are dead, leaves its own section first.
+        ExitingWave = "exiting_wave",
+        /// Waits until the pixel waves that this one overlaps have made their last export.
+        AwaitOverlapped = "await_overlapped",
         /// Takes two `B32` from the first active lane, a count and the number of a barrier in the global wave sync.
         /// So many waves will wait there for one more.
         InitGridBarrier = "init_grid_barrier",
@@ -209,9 +214,10 @@ impl MachineOp {
 
     pub fn result(self) -> Option<Type> {
         match self {
-            MachineOp::GetRegister | MachineOp::GetRounding | MachineOp::AddToStreamRegister => {
-                Some(Type::B32)
-            }
+            MachineOp::GetRegister
+            | MachineOp::GetRounding
+            | MachineOp::ExitingWave
+            | MachineOp::AddToStreamRegister => Some(Type::B32),
             MachineOp::Clock | MachineOp::RealTime => Some(Type::B64),
             _ => None,
         }

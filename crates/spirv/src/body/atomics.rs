@@ -1,7 +1,9 @@
 //! Atomic instructions and barriers. Each is a relaxed operation between the fences that its semantics ask for.
 
 use spirv::{MemorySemantics, Op};
-use wavesmith_ir::op::{Access, AtomicOp, BufferAccess, Fence, MemFlags, Ordering, Scope, Space, Spaces};
+use wavesmith_ir::op::{
+    Access, AtomicOp, BufferAccess, Fence, MemFlags, Ordering, Scope, Space, Spaces, StageOp,
+};
 use wavesmith_ir::shader::ShaderStage;
 use wavesmith_ir::{Op as Ir, Type, Value};
 
@@ -146,6 +148,17 @@ impl Reader<'_> {
                 scope: Scope::Workgroup,
                 spaces: Spaces::GLOBAL,
             });
+        }
+        Ok(())
+    }
+
+    /// The ordered section lasts to the end of the shader.
+    pub(super) fn interlock(&mut self, inst: Instruction) -> Result<()> {
+        if !self.interface.interlocks {
+            return unsupported("this instruction without an execution mode for it");
+        } else if inst.op == Op::BeginInvocationInterlockEXT {
+            self.code.effect(Ir::Stage(StageOp::Interlock), &[]);
+            self.fence(Fence { ordering: Ordering::Acquire, scope: Scope::Agent, spaces: Spaces::GLOBAL });
         }
         Ok(())
     }

@@ -93,7 +93,7 @@ impl Reader<'_> {
     }
 
     /// Whether a variable has a mark, which front ends put on a block or on all its members.
-    fn is_marked(&self, variable: Declaration, mark: Marks) -> bool {
+    pub(super) fn is_marked(&self, variable: Declaration, mark: Marks) -> bool {
         let mut ty = variable.ty;
         while let Kind::Array(element, _) = self.types[ty].kind {
             ty = element;

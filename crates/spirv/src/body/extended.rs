@@ -68,6 +68,11 @@ impl Reader<'_> {
         match (self.ids.get(whole.word(0)?).def, Glsl::from_u32(number), Trinary::from_u32(number)) {
             (Def::InstructionSet(InstructionSet::Glsl), Some(op), _) => self.glsl(op, inst, ty),
             (Def::InstructionSet(InstructionSet::TrinaryMinMax), _, Some(op)) => self.trinary(op, inst),
+            (Def::InstructionSet(InstructionSet::ExplicitVertexParameter), ..) => {
+                self.at_vertex(number, inst)
+            }
+            (Def::InstructionSet(InstructionSet::Gcn), ..) => self.gcn_instruction(number, inst),
+            (Def::InstructionSet(InstructionSet::Ballot), ..) => self.ballot_instruction(number, inst),
             (Def::InstructionSet(_), ..) => unsupported(format_args!("the extended instruction {number}")),
             _ => invalid("it names no instruction set"),
         }

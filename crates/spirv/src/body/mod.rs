@@ -2,6 +2,7 @@
 //!
 //! Most handlers get an instruction without its result type and id, so that their operands count from 0.
 
+mod amd;
 mod arithmetic;
 mod atomics;
 mod banks;
@@ -58,6 +59,7 @@ impl Reader<'_> {
             }
             EmitVertex | EmitStreamVertex | EndPrimitive | EndStreamPrimitive => self.emit_to_stream(inst),
             SetMeshOutputsEXT => self.set_mesh_outputs(inst),
+            BeginInvocationInterlockEXT | EndInvocationInterlockEXT => self.interlock(inst),
             Phi => invalid("it is not at the start of its block"),
             _ => self.translate_with_result(inst),
         }

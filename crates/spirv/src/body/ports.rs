@@ -5,7 +5,7 @@
 
 use spirv::{BuiltIn as Spv, StorageClass};
 use wavesmith_ir::op::stage::{
-    self, BuiltIn, BuiltInPart, Interpolation, Number, PortBank, PortSet, Sampling, Varying,
+    self, BuiltIn, BuiltInPart, Interpolation, Number, PortBank, PortSet, Sampling, Varying, Weight,
 };
 use wavesmith_ir::op::{Axis, IntCond, StageOp, SystemValue};
 use wavesmith_ir::shader::{MAX_LOCATIONS, MAX_STREAMS, ShaderStage};
@@ -41,6 +41,10 @@ pub(super) struct Port {
     pub role: Role,
     pub width: Type,
     pub stream: u8,
+    /// Those that say where a built-in is interpolated.
+    marks: Marks,
+    /// For a fragment shader's input that is read at one vertex.
+    vertex: Option<u8>,
     /// Where an output was last written.
     written: Option<SourceLoc>,
     /// Where an input was last read, and its value.
@@ -78,11 +82,44 @@ impl Cursor {
     }
 }
 
+fn sampling(marks: Marks) -> Sampling {
+    let marked = [(Marks::SAMPLE, Sampling::Sample), (Marks::CENTROID, Sampling::Centroid)];
+    marked.into_iter().find(|pair| marks.contains(pair.0)).map_or(Sampling::Center, |pair| pair.1)
+}
+
+/// What one component of a built-in is, if it is a barycentric coordinate. AMD's leave out the first vertex.
+fn weight(built_in: u32, part: u8, marks: Marks) -> Option<Weight> {
+    use Interpolation::{Linear, Perspective};
+    let (interpolation, fixed) = match Spv::from_u32(built_in)? {
+        Spv::BaryCoordKHR => (Perspective, None),
+        Spv::BaryCoordNoPerspKHR => (Linear, None),
+        Spv::BaryCoordSmoothAMD => (Perspective, Some(Sampling::Center)),
+        Spv::BaryCoordSmoothCentroidAMD => (Perspective, Some(Sampling::Centroid)),
+        Spv::BaryCoordSmoothSampleAMD => (Perspective, Some(Sampling::Sample)),
+        Spv::BaryCoordNoPerspAMD => (Linear, Some(Sampling::Center)),
+        Spv::BaryCoordNoPerspCentroidAMD => (Linear, Some(Sampling::Centroid)),
+        Spv::BaryCoordNoPerspSampleAMD => (Linear, Some(Sampling::Sample)),
+        _ => return None,
+    };
+    let explicit = fixed.is_some();
+    Some(Weight {
+        vertex: part + u8::from(explicit),
+        explicit,
+        interpolation,
+        sampling: fixed.unwrap_or(sampling(marks)),
+    })
+}
+
 impl Reader<'_> {
     /// Lists the scalars of an input or output. Gives its bank and type as `bank_of` does, and its first scalar.
     fn declare_ports(&mut self, variable: Declaration) -> Result<(Option<PortBank>, TypeId, usize)> {
         let bank = self.bank_of(variable)?;
-        let ty = bank.map_or(variable.ty, |bank| bank.1);
+        let is_per_vertex = self.is_fragment() && self.is_marked(variable, Marks::PER_VERTEX);
+        let (ty, vertices) = match self.types[variable.ty].kind {
+            Kind::Array(element, count @ 1..=3) if is_per_vertex => (element, count as u8),
+            _ if is_per_vertex => return invalid("it is not an array of up to 3 vertices"),
+            _ => (bank.map_or(variable.ty, |bank| bank.1), 0),
+        };
         let scalars = self.undef(ty)?.len();
         within(scalars as u64, 4 * MAX_LOCATIONS as u64, "the number of components in an input or output")?;
         let (first, decorations) = (self.variables.ports.scalars.len(), *self.decorations(variable.id));
@@ -98,6 +135,12 @@ impl Reader<'_> {
         cursor.apply(&decorations, Marks::empty());
         let is_input = variable.class == StorageClass::Input;
         self.add_ports(ty, &mut cursor, is_input && self.is_fragment())?;
+        if is_per_vertex {
+            let one = self.variables.ports.scalars.split_off(first);
+            let all = (0..vertices)
+                .flat_map(|vertex| one.iter().map(move |&port| Port { vertex: Some(vertex), ..port }));
+            self.variables.ports.scalars.extend(all);
+        }
         let kind = bank.map(|bank| bank.0);
         let declared = &mut self.interface.declared_outputs[usize::from(kind == Some(PortBank::PatchOutput))];
         for scalar in self.variables.ports.scalars[first..].iter().filter(|_| !is_input) {
@@ -106,6 +149,8 @@ impl Reader<'_> {
                 dwords.for_each(|dword| declared.insert(stage::Port::at(location, component + dword)));
             }
         }
+        let is_rate = |port: &Port| matches!(port.role, Role::BuiltIn(number, _) if number == Spv::PrimitiveShadingRateKHR as u32);
+        self.interface.has_shading_rate |= self.variables.ports.scalars[first..].iter().any(is_rate);
         Ok((kind, ty, first))
     }
 
@@ -153,8 +198,9 @@ impl Reader<'_> {
     fn add_vector_ports(&mut self, ty: TypeId, cursor: &mut Cursor, is_interpolated: bool) -> Result<()> {
         let data = self.types[ty];
         within(u64::from(cursor.stream) + 1, MAX_STREAMS as u64, "the number of streams")?;
-        let stream = cursor.stream as u8;
-        let port = |role| Port { role, width: data.width, stream, written: None, read: None };
+        let (stream, marks) = (cursor.stream as u8, cursor.marks);
+        let port =
+            |role| Port { role, width: data.width, stream, marks, vertex: None, written: None, read: None };
         self.interface.per_sample |= is_interpolated && cursor.marks.contains(Marks::SAMPLE);
         if let Some((built_in, index)) = &mut cursor.built_in {
             for _ in 0..data.scalars {
@@ -192,12 +238,9 @@ impl Reader<'_> {
         let (interpolation, sampling) = if !is_interpolated || number != Number::Float || is_flat {
             (Interpolation::Flat, Sampling::Center)
         } else {
-            let marked = [(Marks::SAMPLE, Sampling::Sample), (Marks::CENTROID, Sampling::Centroid)];
-            let sampling =
-                marked.into_iter().find(|pair| has(pair.0)).map_or(Sampling::Center, |pair| pair.1);
             (
                 if has(Marks::NO_PERSPECTIVE) { Interpolation::Linear } else { Interpolation::Perspective },
-                sampling,
+                sampling(marks),
             )
         };
         for index in 0..data.scalars as u32 {
@@ -233,8 +276,26 @@ impl Reader<'_> {
     }
 
     fn read_port(&mut self, index: usize, at: Option<Resampling>) -> Result<Value> {
-        let Port { role, width, read, .. } = self.variables.ports.scalars[index];
+        let Port { role, width, read, marks, vertex, .. } = self.variables.ports.scalars[index];
         let value = match (role, at, read) {
+            (Role::Varying(varying), ..) if let Some(vertex) = vertex => {
+                let (interpolation, vertex) = (Interpolation::PerVertex, self.code.u32(vertex.into()));
+                return Ok(self.read_varying(
+                    Varying { interpolation, sampling: Sampling::AtVertex, ..varying },
+                    width,
+                    &[vertex],
+                ));
+            }
+            (Role::Varying(varying), Some((sampling @ Sampling::AtVertex, args)), _) => {
+                return Ok(self.read_varying(
+                    Varying { interpolation: Interpolation::Explicit, sampling, ..varying },
+                    width,
+                    args,
+                ));
+            }
+            (Role::BuiltIn(built_in, part), ..) if let Some(weight) = weight(built_in, part, marks) => {
+                return self.read_weight(weight, at);
+            }
             (Role::Varying(varying), Some((sampling, args)), _)
                 if varying.interpolation != Interpolation::Flat =>
             {
@@ -262,6 +323,15 @@ impl Reader<'_> {
         };
         self.variables.ports.scalars[index].read = Some((self.site(), value));
         Ok(value)
+    }
+
+    fn read_weight(&mut self, weight: Weight, at: Option<Resampling>) -> Result<Value> {
+        self.require_fragment()?;
+        within(u64::from(weight.vertex) + 1, 3, "the number of barycentric coordinates")?;
+        self.interface.per_sample |= weight.sampling == Sampling::Sample;
+        let (sampling, args) = at.unwrap_or((weight.sampling, &[]));
+        require(sampling != Sampling::AtVertex, "a built-in has no value at a vertex")?;
+        Ok(self.code.op(Ir::Stage(StageOp::Weight(Weight { sampling, ..weight })), args))
     }
 
     pub(super) fn is_helper(&mut self) -> Value {
@@ -319,6 +389,10 @@ impl Reader<'_> {
                 (BuiltIn::DrawIndex, 1)
             }
             (Some(Spv::FragCoord), ShaderStage::Fragment) => (BuiltIn::FragCoord, 4),
+            (Some(Spv::BaryCoordPullModelAMD), ShaderStage::Fragment) => (BuiltIn::PullModel, 3),
+            (Some(Spv::ShadingRateKHR), ShaderStage::Fragment) => (BuiltIn::ShadingRate, 1),
+            (Some(Spv::FragSizeEXT), ShaderStage::Fragment) => (BuiltIn::FragmentSize, 2),
+            (Some(Spv::FragInvocationCountEXT), ShaderStage::Fragment) => (BuiltIn::FragmentInvocations, 1),
             (Some(Spv::PointCoord), ShaderStage::Fragment) => (BuiltIn::PointCoord, 2),
             (Some(Spv::FrontFacing), ShaderStage::Fragment) => (BuiltIn::FrontFacing, 1),
             (Some(Spv::SampleId), ShaderStage::Fragment) => (BuiltIn::SampleId, 1),
@@ -522,6 +596,9 @@ impl Reader<'_> {
             (Some(Spv::CullDistance), _) if stage != Fragment => (BuiltIn::CullDistance, MAX_DISTANCES),
             (Some(Spv::Layer), _) if stage != Fragment => (BuiltIn::Layer, 1),
             (Some(Spv::ViewportIndex), _) if stage != Fragment => (BuiltIn::ViewportIndex, 1),
+            (Some(Spv::PrimitiveShadingRateKHR), ShaderStage::Vertex | TessellationEvaluation | Geometry) => {
+                (BuiltIn::ShadingRate, 1)
+            }
             (Some(Spv::PrimitiveId), Geometry | Mesh) => (BuiltIn::PrimitiveId, 1),
             (Some(Spv::CullPrimitiveEXT), Mesh) if width == Type::Bool && index == 0 => {
                 return Ok(BuiltInPart { built_in: BuiltIn::CullPrimitive, index });

@@ -281,7 +281,7 @@ impl Code {
         self.typed(Ir::Ballot, Type::B64, &[condition])
     }
 
-    fn active_lanes(&mut self) -> Value {
+    pub(super) fn active_lanes(&mut self) -> Value {
         let always = self.bool(true);
         self.ballot(always)
     }
@@ -297,7 +297,7 @@ impl Code {
         self.icmp_imm(IntCond::Eq, lanes, 0)
     }
 
-    fn has_lane(&mut self, mask: Value, lane: Value) -> Value {
+    pub(super) fn has_lane(&mut self, mask: Value, lane: Value) -> Value {
         let moved = self.op(Ir::LShr, &[mask, lane]);
         let low = self.dword(moved);
         let bit = self.op_imm(Ir::And, low, 1);
@@ -316,7 +316,7 @@ impl Code {
     }
 
     /// Applies `cross`, which takes no booleans, to any scalar.
-    fn as_number(&mut self, value: Value, cross: impl FnOnce(&mut Code, Value) -> Value) -> Value {
+    pub(super) fn as_number(&mut self, value: Value, cross: impl FnOnce(&mut Code, Value) -> Value) -> Value {
         if self.ty(value) != Type::Bool {
             return cross(self, value);
         }

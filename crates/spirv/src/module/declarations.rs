@@ -128,6 +128,9 @@ impl Reader<'_> {
         let set = match &*inst.string(1)?.0 {
             "GLSL.std.450" => InstructionSet::Glsl,
             "SPV_AMD_shader_trinary_minmax" => InstructionSet::TrinaryMinMax,
+            "SPV_AMD_shader_explicit_vertex_parameter" => InstructionSet::ExplicitVertexParameter,
+            "SPV_AMD_gcn_shader" => InstructionSet::Gcn,
+            "SPV_AMD_shader_ballot" => InstructionSet::Ballot,
             name if ignored::instruction_set(name) => InstructionSet::NonSemantic,
             name => {
                 let name: String = name.escape_debug().take(NAME_SHOWN).collect();

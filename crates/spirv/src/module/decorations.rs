@@ -20,6 +20,7 @@ named_flags! {
         FLAT = "flat",
         NO_PERSPECTIVE = "no_perspective",
         CENTROID = "centroid",
+        PER_VERTEX = "per_vertex",
         SAMPLE = "sample",
         VOLATILE = "volatile",
         COHERENT = "coherent",
@@ -134,7 +135,9 @@ impl Annotations {
             Decoration::Block => Marks::BLOCK,
             Decoration::BufferBlock => Marks::BUFFER_BLOCK,
             Decoration::RowMajor => Marks::ROW_MAJOR,
-            Decoration::Flat => Marks::FLAT,
+            // Only `InterpolateAtVertexAMD` may read such an input.
+            Decoration::Flat | Decoration::ExplicitInterpAMD => Marks::FLAT,
+            Decoration::PerVertexKHR => Marks::PER_VERTEX,
             Decoration::NoPerspective => Marks::NO_PERSPECTIVE,
             Decoration::Centroid => Marks::CENTROID,
             Decoration::Sample => Marks::SAMPLE,

@@ -297,6 +297,13 @@ impl Reader<'_> {
             Some(DerivativeGroupQuadsKHR) => self.modes.derivative_group = Some(DerivativeGroup::Quads),
             Some(DerivativeGroupLinearKHR) => self.modes.derivative_group = Some(DerivativeGroup::Linear),
             Some(EarlyFragmentTests) => self.interface.early_fragment_tests = true,
+            // The hardware always keeps the order, and a whole pixel's turn serves each of its samples.
+            Some(
+                PixelInterlockOrderedEXT
+                | PixelInterlockUnorderedEXT
+                | SampleInterlockOrderedEXT
+                | SampleInterlockUnorderedEXT,
+            ) => self.interface.interlocks = self.is_fragment(),
             Some(PostDepthCoverage) => self.interface.post_depth_coverage = true,
             Some(DepthLess) => self.interface.depth_promise = DepthPromise::Less,
             Some(DepthGreater) => self.interface.depth_promise = DepthPromise::Greater,

@@ -11,6 +11,9 @@ pub const MODULE_SCOPE: u32 = u32::MAX;
 pub enum InstructionSet {
     Glsl,
     TrinaryMinMax,
+    ExplicitVertexParameter,
+    Gcn,
+    Ballot,
     /// Debug information, and whatever else has no effect.
     NonSemantic,
 }

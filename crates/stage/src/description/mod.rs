@@ -96,6 +96,9 @@ described! {
         /// The stages of the pipeline that are not compiled with these.
         #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
         pub apart: Apart,
+        /// The draw or an attachment may give a shading rate of more than one pixel.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+        pub coarse_shading: bool,
         /// Samples and coverage.
         pub multisample: Multisample,
         /// Without it, each location that the shader writes has four 32-bit components.

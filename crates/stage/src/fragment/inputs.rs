@@ -1,28 +1,33 @@
 //! A pixel's input VGPRs, and the interpolation of its attributes.
 
 use wavesmith_elf::pal::{
-    GraphicsRegisters, PointSpriteSelect, PsInputs, SpiBarycCntl, SpiInterpControl, SpiPsInControl,
-    SpiPsInputCntl,
+    GraphicsRegisters, PaScShaderControl, PointSpriteSelect, PsInputs, SpiBarycCntl, SpiInterpControl,
+    SpiPsInControl, SpiPsInputCntl,
 };
-use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Interpolation, PortBank, Sampling};
-use wavesmith_ir::op::{Attribute, Axis, Derivative, Dpp, FloatCond, StageOp};
+use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Interpolation, PortBank, Sampling, Weight};
+use wavesmith_ir::op::{Attribute, Axis, Derivative, Dpp, FloatCond, IntCond, StageOp};
 use wavesmith_ir::{Location, Op, PixelInputs, Type, Value};
 use wavesmith_isa::{Feature, Target};
+use wavesmith_isa::registers::pa_cl_vs_out_cntl::USE_VTX_VRS_RATE;
+use wavesmith_isa::registers::spi_shader_pgm_rsrc1_ps::LOAD_PROVOKING_VTX;
 
-use crate::description::Varying;
+use super::{barycentrics, interlock};
+use crate::description::{Primitives, Varying};
 use crate::lowering::Lowering;
 use crate::varyings::{self, MAX_SLOTS, Slots};
 use crate::{Result, within};
 
 /// A bit of `SPI_PS_INPUT_ENA`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Input(u8);
 
 impl Input {
     const PERSPECTIVE_SAMPLE: Input = Input(0);
     const PERSPECTIVE_CENTER: Input = Input(1);
+    const PULL_MODEL: Input = Input(3);
     const LINEAR_SAMPLE: Input = Input(4);
     const POSITION_X: Input = Input(8);
+    const POSITION_Z: Input = Input(10);
     const POSITION_W: Input = Input(11);
     const FRONT_FACE: Input = Input(12);
     const ANCILLARY: Input = Input(13);
@@ -35,14 +40,14 @@ impl Input {
     /// The weights of a triangle's second and third vertex.
     fn weights(interpolation: Interpolation, sampling: Sampling) -> Option<Input> {
         let Input(first) = match interpolation {
-            Interpolation::Flat => return None,
+            Interpolation::Flat | Interpolation::PerVertex | Interpolation::Explicit => return None,
             Interpolation::Perspective => Input::PERSPECTIVE_SAMPLE,
             Interpolation::Linear => Input::LINEAR_SAMPLE,
         };
         Some(Input(match sampling {
             Sampling::Sample => first,
             Sampling::Centroid => first + 2,
-            Sampling::Center | Sampling::AtSample | Sampling::AtOffset => first + 1,
+            _ => first + 1,
         }))
     }
 
@@ -54,10 +59,12 @@ impl Input {
 /// The sample's number, in `Input::ANCILLARY`; and where the layer starts there.
 const SAMPLE_FIELD: [u32; 2] = [8, 4];
 const LAYER_OFFSET: u32 = 16;
-/// In `SPI_PS_INPUT_CNTL`: the attribute comes from no slot, and is zero.
+/// Likewise, where the two bits start that hold the logarithm of the fragment's width, and of its height.
+const RATE_OFFSETS: [u32; 2] = [2, 4];
+/// In `SPI_PS_INPUT_CNTL`: the attribute comes from no slot, and is zero. A flat one gives the values of all three vertices.
 const NO_SLOT: u8 = 1 << 5;
-/// The term of `InterpMov` that is the provoking vertex's value.
-const FIRST_VERTEX: u8 = 2;
+/// The term of `InterpMov` that is each vertex's value. That of a flat attribute is the first.
+const VERTEX_TERMS: [u8; 3] = [2, 0, 1];
 /// A value of `SPI_BARYC_CNTL.POS_FLOAT_LOCATION`.
 const POSITION_AT_SAMPLE: u8 = 2;
 
@@ -66,7 +73,8 @@ const POSITION_AT_SAMPLE: u8 = 2;
 struct Source {
     /// `None` for the point coordinate.
     varying: Option<Varying>,
-    is_flat: bool,
+    /// `Perspective` stands for `Linear` too.
+    interpolation: Interpolation,
 }
 
 impl Source {
@@ -98,8 +106,14 @@ impl Read {
             },
             _ => return None,
         };
-        let source =
-            Source { varying: carried.map(|pair| pair.0), is_flat: interpolation == Interpolation::Flat };
+        let source = Source {
+            varying: carried.map(|pair| pair.0),
+            interpolation: if interpolation == Interpolation::Linear {
+                Interpolation::Perspective
+            } else {
+                interpolation
+            },
+        };
         Some(Read { source, component, interpolation, sampling })
     }
 }
@@ -108,7 +122,11 @@ pub(super) struct Inputs {
     enabled: u16,
     attributes: Vec<Source>,
     primitive_mask: Location,
+    /// The SGPRs that follow it, where they are needed.
+    pub collision: Option<Location>,
+    rotations: Option<Location>,
     per_sample: bool,
+    mends_depth: bool,
 }
 
 /// The inputs that a built-in is computed from.
@@ -116,6 +134,8 @@ fn inputs_of(part: BuiltInPart, per_sample: bool) -> u16 {
     match part.built_in {
         BuiltIn::FragCoord | BuiltIn::SamplePosition => Input::POSITION_X.bit() << part.index,
         BuiltIn::PixelCoord => Input::PIXEL.bit(),
+        BuiltIn::PullModel => Input::PULL_MODEL.bit(),
+        BuiltIn::ShadingRate | BuiltIn::FragmentSize => Input::ANCILLARY.bit(),
         BuiltIn::FrontFacing => Input::FRONT_FACE.bit(),
         BuiltIn::SampleId | BuiltIn::Layer | BuiltIn::AttachmentLayer => Input::ANCILLARY.bit(),
         BuiltIn::SampleMask if per_sample => Input::COVERAGE.bit() | Input::ANCILLARY.bit(),
@@ -131,11 +151,30 @@ impl Inputs {
             lowering.needs.built_ins().fold(0, |enabled, part| enabled | inputs_of(part, per_sample));
         let mut attributes = Vec::new();
         for read in lowering.needs.operations.iter().filter_map(|operation| Read::of(operation.1)) {
-            enabled |= Input::weights(read.interpolation, sampling(read, lowering)).map_or(0, Input::bit);
+            enabled |=
+                Input::weights(read.interpolation, sampling(read.sampling, lowering)).map_or(0, Input::bit);
             attributes.extend(Some(read.source).filter(|source| !attributes.contains(source)));
         }
         // gfx10.3 takes those of the primitive last.
         attributes.sort_by_key(|source| source.is_of_primitive(lowering.slots));
+        let mut is_ordered = false;
+        for &(_, op) in &lowering.needs.operations {
+            if let StageOp::Weight(weight) = op {
+                enabled |= weight_input(weight, lowering).bit();
+                is_ordered |= !weight.explicit;
+            }
+        }
+        if is_ordered || attributes.iter().any(|source| source.interpolation == Interpolation::PerVertex) {
+            lowering.require_field(LOAD_PROVOKING_VTX, "`BaryCoordKHR` or `PerVertexKHR`")?;
+        }
+        let reads_rate = lowering.needs.reads(BuiltIn::ShadingRate);
+        if reads_rate {
+            lowering.require_field(USE_VTX_VRS_RATE, "`ShadingRateKHR`")?;
+        }
+        let mends_depth = lowering.target.has_feature(Feature::CoarseDepthBug)
+            && (reads_rate || lowering.plan.shades_coarsely)
+            && enabled & Input::POSITION_Z.bit() != 0;
+        enabled |= if mends_depth { Input::ANCILLARY.bit() } else { 0 };
         within(attributes.len() as u64, MAX_SLOTS as u64, "the number of attributes")?;
         // The hardware hangs without some weights, and computes w along with the perspective ones.
         let required =
@@ -145,9 +184,15 @@ impl Inputs {
         }
         let func = &mut *lowering.code.func;
         func.attributes.pixel_inputs = PixelInputs { addressed: enabled, enabled };
-        let primitive_mask = Location::Sgpr(func.attributes.input_sgprs);
-        func.attributes.input_sgprs += 1;
-        Ok(Inputs { enabled, attributes, primitive_mask, per_sample })
+        let mut next_sgpr = || {
+            func.attributes.input_sgprs += 1;
+            Location::Sgpr(func.attributes.input_sgprs - 1)
+        };
+        let primitive_mask = next_sgpr();
+        let collision =
+            (lowering.interface.interlocks && interlock::polls(lowering.target)).then(&mut next_sgpr);
+        let rotations = (is_ordered && lowering.plan.rasterised == Primitives::Triangles).then(next_sgpr);
+        Ok(Inputs { enabled, attributes, primitive_mask, collision, rotations, per_sample, mends_depth })
     }
 
     pub fn describe(&self, registers: &mut GraphicsRegisters, slots: &Slots, target: Target) {
@@ -159,7 +204,14 @@ impl Inputs {
                 SpiPsInputCntl { offset: slot as u8, prim_attr: is_marked, ..Default::default() }
             }
             Some(slot) => {
-                SpiPsInputCntl { offset: slot as u8, flat_shade: source.is_flat, ..Default::default() }
+                let rotate_pc_ptr = source.interpolation == Interpolation::PerVertex;
+                let by_vertex = rotate_pc_ptr || source.interpolation == Interpolation::Explicit;
+                SpiPsInputCntl {
+                    offset: slot as u8 | if by_vertex { NO_SLOT } else { 0 },
+                    flat_shade: source.interpolation != Interpolation::Perspective,
+                    rotate_pc_ptr,
+                    ..Default::default()
+                }
             }
             None => SpiPsInputCntl {
                 offset: NO_SLOT,
@@ -182,6 +234,9 @@ impl Inputs {
         let pos_float_location = if self.per_sample { POSITION_AT_SAMPLE } else { 0 };
         registers.spi_baryc_cntl = Some(SpiBarycCntl { pos_float_location, front_face_all_bits: false });
         registers.ps_iter_sample = Some(self.per_sample);
+        registers.ps_load_provoking_vtx = self.rotations.map(|_| true);
+        registers.pa_sc_shader_control =
+            self.collision.map(|_| PaScShaderControl { load_collision_waveid: true });
         registers.spi_interp_control = Some(SpiInterpControl {
             point_sprite_ena: self.attributes.iter().any(|source| source.varying.is_none()),
             point_sprite_override_x: Some(PointSpriteSelect::S),
@@ -203,6 +258,41 @@ impl Inputs {
         lowering.field(ancillary, SAMPLE_FIELD[0], SAMPLE_FIELD[1])
     }
 
+    /// The logarithm of the fragment's extent in pixels.
+    fn rate(&self, lowering: &mut Lowering, axis: u8) -> Value {
+        let ancillary = self.vgpr(lowering, Input::ANCILLARY, 0);
+        lowering.field(ancillary, RATE_OFFSETS[usize::from(axis)], 2)
+    }
+
+    /// A wide fragment gets the depth of a point a sixteenth of its width to the left.
+    fn mended_depth(&self, lowering: &mut Lowering, depth: Value) -> Value {
+        let (rate, code) = (self.rate(lowering, 0), &mut lowering.code);
+        let is_wide = code.op_imm(Op::ICmp(IntCond::Eq), rate, 1);
+        let args = [
+            code.op(Op::Derivative(Derivative { axis: Axis::X, fine: true }), &[depth]),
+            code.f32(1.0 / 16.0),
+            depth,
+        ];
+        let moved = code.op(Op::FMulAdd, &args);
+        code.select(is_wide, moved, depth)
+    }
+
+    pub fn weight(&self, lowering: &mut Lowering, weight: Weight, args: &[Value]) -> Value {
+        let (input, offset) = (weight_input(weight, lowering), offset(lowering, weight.sampling, args));
+        let read = |lowering: &mut Lowering, index| {
+            let value = self.vgpr(lowering, input, index);
+            offset.map_or(value, |offset| moved(lowering, value, offset))
+        };
+        let mut weights = [0, 1].map(|index| read(lowering, index));
+        if input == Input::PULL_MODEL {
+            let inverse_w = read(lowering, 2);
+            let w = lowering.code.op(Op::Rcp, &[inverse_w]);
+            weights = weights.map(|over_w| lowering.code.op(Op::FMul, &[over_w, w]));
+        }
+        let rotations = self.rotations.map(|sgpr| lowering.register(sgpr));
+        barycentrics::coordinate(lowering, weight, weights, lowering.plan.rasterised, rotations)
+    }
+
     pub fn built_in(&self, lowering: &mut Lowering, part: BuiltInPart) -> Value {
         if let Some(value) = self.read(lowering, StageOp::ReadBuiltIn(part), &[]) {
             return value;
@@ -213,9 +303,25 @@ impl Inputs {
                 match (part.built_in, part.index) {
                     (BuiltIn::SamplePosition, _) => lowering.code.op(Op::Fract, &[position]),
                     (_, 3) => lowering.code.op(Op::Rcp, &[position]),
+                    (_, 2) if self.mends_depth => {
+                        lowering.at_entry(|lowering| self.mended_depth(lowering, position))
+                    }
                     _ => position,
                 }
             }
+            BuiltIn::PullModel => self.vgpr(lowering, Input::PULL_MODEL, part.index),
+            BuiltIn::ShadingRate => {
+                let [width, height] = [0, 1].map(|axis| self.rate(lowering, axis));
+                lowering.pack(height, width, 2)
+            }
+            BuiltIn::FragmentSize if USE_VTX_VRS_RATE.exists(lowering.target.generation()) => {
+                let args = [lowering.code.u32(1), self.rate(lowering, part.index)];
+                lowering.code.op(Op::Shl, &args)
+            }
+            BuiltIn::FragmentInvocations if self.per_sample => {
+                lowering.code.u32(lowering.pipeline.multisample.sample_positions().len() as u32)
+            }
+            BuiltIn::FragmentSize | BuiltIn::FragmentInvocations => lowering.code.u32(1),
             BuiltIn::PixelCoord => {
                 let pixel = self.vgpr(lowering, Input::PIXEL, 0);
                 lowering.field(pixel, 16 * u32::from(part.index), 16)
@@ -248,22 +354,21 @@ impl Inputs {
         let index = self.attributes.iter().position(|&source| source == read.source).unwrap_or(0) as u8;
         let attribute = Attribute { index, channel: read.component, ..Attribute::default() };
         let mask = lowering.register(self.primitive_mask);
-        let weights = Input::weights(read.interpolation, sampling(read, lowering)).map(|input| {
+        let weights = Input::weights(read.interpolation, sampling(read.sampling, lowering)).map(|input| {
             let weights = [0, 1].map(|index| self.vgpr(lowering, input, index));
-            match (read.sampling, args) {
-                (Sampling::AtOffset, &[x, y]) => move_weights(lowering, weights, [x, y]),
-                (Sampling::AtSample, &[sample]) => {
-                    let offset = [0, 1].map(|axis| sample_offset(lowering, sample, axis));
-                    move_weights(lowering, weights, offset)
-                }
-                _ => weights,
-            }
+            let offset = offset(lowering, read.sampling, args);
+            offset.map_or(weights, |offset| weights.map(|weight| moved(lowering, weight, offset)))
         });
+        let vertex = args.first().filter(|_| read.sampling == Sampling::AtVertex);
+        let vertex = vertex.and_then(|&vertex| lowering.code.func.as_constant(vertex)).unwrap_or(0) as u8;
         Some(match weights {
             _ if lowering.target.has_parameter_loads() => {
-                from_parameters(lowering, attribute, mask, weights, args.is_empty())
+                from_parameters(lowering, attribute, mask, weights, vertex, args.is_empty())
             }
-            None => lowering.code.op(Op::InterpMov(Attribute { term: FIRST_VERTEX, ..attribute }), &[mask]),
+            None => lowering.code.op(
+                Op::InterpMov(Attribute { term: VERTEX_TERMS[usize::from(vertex)], ..attribute }),
+                &[mask],
+            ),
             Some([i, j]) => {
                 let partial = lowering.code.op(Op::InterpP1(attribute), &[i, mask]);
                 lowering.code.op(Op::InterpP2(attribute), &[partial, j, mask])
@@ -273,8 +378,8 @@ impl Inputs {
 }
 
 /// Where a read is interpolated. When the pipeline asks for sample shading, everything moves to the sample.
-fn sampling(read: Read, lowering: &Lowering) -> Sampling {
-    match read.sampling {
+fn sampling(declared: Sampling, lowering: &Lowering) -> Sampling {
+    match declared {
         Sampling::Center | Sampling::Centroid if lowering.pipeline.multisample.sample_shading => {
             Sampling::Sample
         }
@@ -282,13 +387,33 @@ fn sampling(read: Read, lowering: &Lowering) -> Sampling {
     }
 }
 
+/// Only what is divided by w changes evenly across the screen, so an offset starts from that.
+fn weight_input(weight: Weight, lowering: &Lowering) -> Input {
+    match (weight.interpolation, sampling(weight.sampling, lowering)) {
+        (Interpolation::Perspective, Sampling::AtSample | Sampling::AtOffset) => Input::PULL_MODEL,
+        (interpolation, sampling) => {
+            Input::weights(interpolation, sampling).unwrap_or(Input::PERSPECTIVE_CENTER)
+        }
+    }
+}
+
+/// The distance from the pixel's centre that the operands of a read ask for.
+fn offset(lowering: &mut Lowering, sampling: Sampling, args: &[Value]) -> Option<[Value; 2]> {
+    match (sampling, args) {
+        (Sampling::AtOffset, &[x, y]) => Some([x, y]),
+        (Sampling::AtSample, &[sample]) => Some([0, 1].map(|axis| sample_offset(lowering, sample, axis))),
+        _ => None,
+    }
+}
+
 /// A parameter load spreads an attribute's terms over a quad, and all four lanes must keep them until they are
-/// read. So both happen in the entry block, unless the weights are only known later.
+/// read. So both happen in the entry block, unless the weights are only known later. Without weights it gives one vertex's value.
 fn from_parameters(
     lowering: &mut Lowering,
     attribute: Attribute,
     mask: Value,
     weights: Option<[Value; 2]>,
+    vertex: u8,
     is_early: bool,
 ) -> Value {
     let terms = lowering.at_entry(|lowering| lowering.code.op(Op::ParamLoad(attribute), &[mask]));
@@ -299,7 +424,7 @@ fn from_parameters(
         })
     };
     match weights {
-        None => term(lowering, 0),
+        None => term(lowering, vertex),
         Some([i, j]) if is_early => lowering.at_entry(|Lowering { code, .. }| {
             let partial = code.op(Op::InterpP10(attribute), &[terms, i, terms]);
             code.op(Op::InterpP20(attribute), &[terms, j, partial])
@@ -311,14 +436,12 @@ fn from_parameters(
     }
 }
 
-/// The weights at an offset from the pixel's centre. Their slopes are taken where quads are still whole.
-fn move_weights(lowering: &mut Lowering, weights: [Value; 2], offset: [Value; 2]) -> [Value; 2] {
-    weights.map(|weight| {
-        [Axis::X, Axis::Y].into_iter().zip(offset).fold(weight, |moved, (axis, distance)| {
-            let derivative = Op::Derivative(Derivative { axis, fine: true });
-            let slope = lowering.at_entry(|lowering| lowering.code.op(derivative, &[weight]));
-            lowering.code.op(Op::FMulAdd, &[slope, distance, moved])
-        })
+/// A weight at an offset from the pixel's centre. Its slopes are taken where quads are still whole.
+fn moved(lowering: &mut Lowering, weight: Value, offset: [Value; 2]) -> Value {
+    [Axis::X, Axis::Y].into_iter().zip(offset).fold(weight, |moved, (axis, distance)| {
+        let derivative = Op::Derivative(Derivative { axis, fine: true });
+        let slope = lowering.at_entry(|lowering| lowering.code.op(derivative, &[weight]));
+        lowering.code.op(Op::FMulAdd, &[slope, distance, moved])
     })
 }
 

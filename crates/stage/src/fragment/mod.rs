@@ -1,22 +1,26 @@
 //! Fragment shaders, on the hardware's pixel stage.
 
+mod barycentrics;
 mod discard;
 mod dual_source;
 mod inputs;
+mod interlock;
 mod outputs;
 
 use wavesmith_elf::pal::{DbShaderControl, GraphicsRegisters};
 use wavesmith_ir::op::StageOp;
-use wavesmith_ir::op::stage::{BuiltInPart, Varying};
+use wavesmith_ir::op::stage::{BuiltInPart, Varying, Weight};
 use wavesmith_ir::shader::DepthPromise;
 use wavesmith_ir::{Block, Value};
-use wavesmith_isa::registers::db_shader_control::PRE_SHADER_DEPTH_COVERAGE_ENABLE;
+use wavesmith_isa::registers::db_shader_control::{
+    PRE_SHADER_DEPTH_COVERAGE_ENABLE, PRIMITIVE_ORDERED_PIXEL_SHADER,
+};
 
 use self::inputs::Inputs;
 use self::outputs::Outputs;
+use crate::Result;
 use crate::lowering::{Lowering, StageCode};
 use crate::varyings::Slots;
-use crate::{Error, Result};
 
 /// Values of `DB_SHADER_CONTROL.Z_ORDER`.
 const LATE_Z: u8 = 0;
@@ -30,11 +34,18 @@ struct Fragment {
 }
 
 pub fn lower(lowering: &mut Lowering, slots: &Slots, registers: &mut GraphicsRegisters) -> Result<()> {
+    if lowering.interface.interlocks {
+        lowering.require_field(PRIMITIVE_ORDERED_PIXEL_SHADER, "fragment shader interlock")?;
+    }
     let mut stage =
         Fragment { inputs: Inputs::new(lowering)?, outputs: Outputs::collect(lowering)?, meeting: None };
     stage.inputs.describe(registers, slots, lowering.target);
     stage.outputs.describe(registers, lowering);
     lowering.rewrite(&mut stage);
+    if lowering.interface.interlocks {
+        let collision = stage.inputs.collision.map(|sgpr| lowering.register(sgpr));
+        interlock::enter(lowering, collision);
+    }
     if lowering.needs.kills {
         discard::lower(lowering.code.func);
     }
@@ -44,9 +55,8 @@ pub fn lower(lowering: &mut Lowering, slots: &Slots, registers: &mut GraphicsReg
 
     let interface = lowering.interface;
     let [depth, stencil, mask, _] = stage.outputs.depth.map(|part| part.is_some());
-    let has_field = PRE_SHADER_DEPTH_COVERAGE_ENABLE.exists(lowering.target.generation());
-    if interface.post_depth_coverage && !has_field && registers.reads_sample_mask() {
-        return Err(Error::Unsupported(format!("{} has no `PostDepthCoverage`", lowering.target.name())));
+    if interface.post_depth_coverage && registers.reads_sample_mask() {
+        lowering.require_field(PRE_SHADER_DEPTH_COVERAGE_ENABLE, "`PostDepthCoverage`")?;
     }
     // A shader with effects must run for the fragments that fail the tests, unless it asks for early ones.
     let always_runs = interface.writes_memory && !interface.early_fragment_tests;
@@ -65,6 +75,7 @@ pub fn lower(lowering: &mut Lowering, slots: &Slots, registers: &mut GraphicsReg
             DepthPromise::Less => 1,
             DepthPromise::Greater => 2,
         },
+        primitive_ordered_pixel_shader: interface.interlocks,
         pre_shader_depth_coverage_enable: interface.post_depth_coverage,
     });
     Ok(())
@@ -77,6 +88,10 @@ impl StageCode for Fragment {
 
     fn input(&mut self, lowering: &mut Lowering, varying: Varying, args: &[Value]) -> Value {
         self.inputs.read(lowering, StageOp::Input(varying), args).unwrap_or_else(|| lowering.code.u32(0))
+    }
+
+    fn weight(&mut self, lowering: &mut Lowering, weight: Weight, args: &[Value]) -> Value {
+        self.inputs.weight(lowering, weight, args)
     }
 
     fn end(&mut self, lowering: &mut Lowering) {

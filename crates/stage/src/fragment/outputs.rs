@@ -6,7 +6,7 @@ use wavesmith_ir::op::{Export, Pack, StageOp};
 use wavesmith_ir::{Block, Op, Value};
 use wavesmith_isa::{ExportTarget, Feature};
 
-use super::dual_source;
+use super::{dual_source, interlock};
 use crate::description::{ColorTarget, Format, MAX_COLOR_TARGETS, Numeric};
 use crate::lowering::{Channels, Lowering};
 use crate::{Result, within};
@@ -136,7 +136,10 @@ impl Outputs {
 
     fn needs_null_export(&self, lowering: &Lowering) -> bool {
         let is_empty = self.colors.is_empty() && self.depth == [None; 4];
-        is_empty && (lowering.needs.kills || !lowering.target.has_feature(Feature::OptionalPixelExport))
+        is_empty
+            && (lowering.needs.kills
+                || lowering.interface.interlocks
+                || !lowering.target.has_feature(Feature::OptionalPixelExport))
     }
 
     pub fn describe(&self, registers: &mut GraphicsRegisters, lowering: &Lowering) {
@@ -185,6 +188,9 @@ impl Outputs {
         if self.needs_null_export(lowering) {
             let null = if target.has_export_modes() { ExportTarget::Null } else { ExportTarget::Mrt(0) };
             exports.push((null, [None; 4], false, lowering.code.loc));
+        }
+        if lowering.interface.interlocks {
+            interlock::leave(lowering);
         }
         for (index, &(to, channels, compressed, loc)) in exports.iter().enumerate() {
             lowering.code.loc = loc;

@@ -6,6 +6,7 @@ mod fetch;
 pub mod ngg;
 pub mod outputs;
 pub mod ranks;
+pub mod rate;
 pub mod state;
 
 use wavesmith_elf::pal::GraphicsRegisters;

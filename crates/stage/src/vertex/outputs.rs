@@ -8,7 +8,7 @@ use wavesmith_ir::{Op, SourceLoc, Value};
 use wavesmith_isa::{ExportTarget, Feature};
 
 use super::attributes::{Attributes, RingElement};
-use super::ngg;
+use super::{ngg, rate};
 use crate::description::UserSgpr;
 use crate::exchange::Outputs;
 use crate::lowering::{Channels, Lowering};
@@ -18,12 +18,15 @@ use crate::{Result, within};
 const MAX_DISTANCES: usize = 8;
 /// A value of `SPI_SHADER_POS_FORMAT`.
 const FOUR_COMPONENTS: u8 = 4;
+/// Where the shading rate is in the second channel of the miscellany.
+const RATE_OFFSET: u64 = 2;
 
 pub struct Exports {
     position: Channels,
     point_size: Option<Value>,
     layer: Option<Value>,
     viewport: Option<Value>,
+    shading_rate: Option<Value>,
     /// Clip distances, then cull distances.
     distances: Vec<Option<Value>>,
     clip_count: usize,
@@ -43,7 +46,7 @@ impl Exports {
             |is_wanted: &dyn Fn(Port) -> bool| outputs.0.iter().find(|it| is_wanted(it.0)).map(|it| it.2);
         let groups: [&[_]; 3] = [
             &[BuiltIn::Position],
-            &[BuiltIn::PointSize, BuiltIn::Layer, BuiltIn::ViewportIndex],
+            &[BuiltIn::PointSize, BuiltIn::Layer, BuiltIn::ViewportIndex, BuiltIn::ShadingRate],
             &[BuiltIn::ClipDistance, BuiltIn::CullDistance],
         ];
         let position_locs = groups
@@ -67,6 +70,9 @@ impl Exports {
             point_size: one(BuiltIn::PointSize),
             layer: view.or(one(BuiltIn::Layer)),
             viewport: one(BuiltIn::ViewportIndex),
+            shading_rate: one(BuiltIn::ShadingRate)
+                .map(|it| rate::exported(lowering, it, RATE_OFFSET))
+                .transpose()?,
             clip_count: clip.len(),
             distances: [clip, cull].concat(),
             attributes,
@@ -80,7 +86,7 @@ impl Exports {
     }
 
     fn has_miscellany(&self) -> bool {
-        self.point_size.or(self.layer).or(self.viewport).is_some()
+        self.point_size.or(self.layer).or(self.viewport).or(self.shading_rate).is_some()
     }
 
     pub fn describe(&self, registers: &mut GraphicsRegisters, lowering: &Lowering) {
@@ -102,6 +108,8 @@ impl Exports {
             use_vtx_point_size: self.point_size.is_some(),
             use_vtx_render_target_indx: self.layer.is_some(),
             use_vtx_viewport_indx: self.viewport.is_some(),
+            use_vtx_vrs_rate: self.shading_rate.is_some(),
+            bypass_prim_rate_combiner: self.shading_rate.is_some(),
             vs_out_misc_vec_ena: self.has_miscellany(),
             vs_out_cc_dist0_vec_ena: !self.distances.is_empty(),
             vs_out_cc_dist1_vec_ena: self.distances.len() > 4,
@@ -138,11 +146,14 @@ impl Exports {
         match self.viewport {
             Some(viewport) if lowering.target.has_feature(Feature::ViewportWithLayer) => {
                 let both = lowering.pack(self.layer.unwrap_or(origin[0]), viewport, 16);
-                vectors.push([self.point_size, None, Some(both), None]);
+                vectors.push([self.point_size, self.shading_rate, Some(both), None]);
             }
-            viewport => {
-                vectors.extend(self.has_miscellany().then_some([self.point_size, None, self.layer, viewport]))
-            }
+            viewport => vectors.extend(self.has_miscellany().then_some([
+                self.point_size,
+                self.shading_rate,
+                self.layer,
+                viewport,
+            ])),
         }
         let distances = self.distances.chunks(4);
         vectors.extend(distances.map(|four| std::array::from_fn(|index| four.get(index).copied().flatten())));

@@ -70,10 +70,8 @@ pub(crate) fn infer(target: Target, compiled: &mut [Compiled]) -> Pipeline {
     let stages: Vec<_> = compiled.iter().map(|entry| stages(entry.interface.convention)).collect();
     let is_pipeline = match stages[..] {
         [_] => true,
-        [(first, _), (second, _)] => {
-            [(ApiStage::Vertex, ApiStage::Pixel), (ApiStage::Pixel, ApiStage::Vertex)]
-                .contains(&(first, second))
-        }
+        [(ApiStage::Vertex, Stage::Vs | Stage::Gs), (_, Stage::Ps)]
+        | [(_, Stage::Ps), (ApiStage::Vertex, Stage::Vs | Stage::Gs)] => true,
         _ => false,
     };
     let user_data: Option<Vec<_>> = compiled.iter().map(|entry| user_data(entry, target)).collect();
@@ -95,12 +93,22 @@ pub(crate) fn infer(target: Target, compiled: &mut [Compiled]) -> Pipeline {
         let entries = user_data.iter().filter(|data| matches!(data, UserData::Entry(_))).count();
         pipeline.user_data_limit = pipeline.user_data_limit.max(entries as u32);
     }
-    pipeline.kind = Some(match (pipeline.stage(Stage::Cs), pipeline.stage(Stage::Gs)) {
-        (Some(_), _) => PipelineKind::Compute,
-        (_, Some(_)) => PipelineKind::Ngg,
-        _ => PipelineKind::VsPs,
-    });
+    pipeline.kind = Some(
+        compiled.iter().map(kind).find(|&kind| kind != PipelineKind::VsPs).unwrap_or(PipelineKind::VsPs),
+    );
     pipeline
+}
+
+/// The simplest pipeline that has this stage.
+fn kind(entry: &Compiled) -> PipelineKind {
+    match entry.interface.convention {
+        Convention::Local | Convention::Hull => PipelineKind::Tess,
+        Convention::Geometry if entry.interface.exports.position_formats != [0; 5] => PipelineKind::Ngg,
+        Convention::Export | Convention::Geometry => PipelineKind::Gs,
+        Convention::Primitive => PipelineKind::Ngg,
+        Convention::Vertex | Convention::Pixel => PipelineKind::VsPs,
+        _ => PipelineKind::Compute,
+    }
 }
 
 pub(super) fn stages(convention: Convention) -> (ApiStage, Stage) {
@@ -145,6 +153,16 @@ fn user_data(entry: &Compiled, target: Target) -> Option<Vec<UserData>> {
 fn add_graphics_state(registers: &mut GraphicsRegisters, entry: &Compiled, stage: Stage, target: Target) {
     let exports = &entry.interface.exports;
     if stage != Stage::Ps {
+        // Nothing says which input VGPRs the shader takes for what, so it gets them all.
+        match stage {
+            Stage::Vs => registers.vs_vgpr_comp_cnt = Some(3),
+            Stage::Ls | Stage::Hs => registers.ls_vgpr_comp_cnt = Some(3),
+            Stage::Es => registers.es_vgpr_comp_cnt = Some(3),
+            _ => (registers.es_vgpr_comp_cnt, registers.gs_vgpr_comp_cnt) = (Some(3), Some(3)),
+        }
+        if matches!(kind(entry), PipelineKind::Tess | PipelineKind::Gs) {
+            return;
+        }
         registers.spi_shader_pos_format = Some(exports.position_formats);
         // An attribute that nothing exports holds the pixels back until the shader's stores have landed.
         let must_finish = exports.writes_memory && target.has_feature(Feature::EarlyRasterizationHazard);
@@ -153,12 +171,6 @@ fn add_graphics_state(registers: &mut GraphicsRegisters, entry: &Compiled, stage
             no_pc_export: exports.parameters == 0 && !must_finish,
             vs_export_count: exports.parameters.saturating_sub(1),
         });
-        // Nothing says which input VGPRs the shader takes for what, so it gets them all.
-        if stage == Stage::Vs {
-            registers.vs_vgpr_comp_cnt = Some(3);
-        } else {
-            (registers.es_vgpr_comp_cnt, registers.gs_vgpr_comp_cnt) = (Some(3), Some(3));
-        }
         return;
     }
     let inputs = entry.interface.attributes.pixel_inputs;

@@ -18,8 +18,8 @@ const IN_SCOPE: &str = "files that llc compiles";
 const OTHER_STAGES: &str = "files for stages that we lack";
 const NOT_FOR_LLC: &str = "files that llc does not compile, or was not tried on";
 
-const CONVENTIONS: [&str; 4] = ["kernel", "cs", "ps", "vs"];
-const LACKING: [&str; 6] = ["gs", "hs", "ls", "es", "cs_chain", "cs_chain_preserve"];
+const CONVENTIONS: [&str; 8] = ["kernel", "cs", "ps", "vs", "gs", "hs", "ls", "es"];
+const LACKING: [&str; 2] = ["cs_chain", "cs_chain_preserve"];
 
 pub fn run(context: &Context) -> Result<Vec<Case>> {
     run_set(context, FOLDER, |row, processor| {

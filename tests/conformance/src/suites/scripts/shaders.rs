@@ -68,6 +68,7 @@ impl<'a> Shaders<'a> {
         description.multiview = state.view_mask != 0;
         (description.ngg_culling, description.rasterization_stream) =
             (state.ngg_culling, state.rasterization_stream);
+        description.coarse_shading = state.shading_rate.is_some();
         if state.last_vertex_provokes {
             description.provoking_vertex = ProvokingVertex::Last;
         }

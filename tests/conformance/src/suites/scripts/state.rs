@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 use wavesmith_emulator::draw::BlendFactor::{Alpha, Color, OneMinusAlpha, OneMinusColor};
 use wavesmith_emulator::draw::BlendInput::{Constant, Destination, SecondSource, Source};
 use wavesmith_emulator::draw::{
-    Blend, BlendEquation, BlendFactor, BlendOp, DepthBias, PolygonMode, StencilFace, StencilOp, Topology,
-    Viewport,
+    Blend, BlendEquation, BlendFactor, BlendOp, DepthBias, PolygonMode, RateCombiner, StencilFace, StencilOp,
+    Topology, Viewport,
 };
 use wavesmith_emulator::resource::Compare;
 
@@ -83,6 +83,13 @@ const LOGIC_OPS: &[(&str, u8)] = &[
 
 pub const POLYGON_MODES: &[(&str, PolygonMode)] =
     &[("fill", PolygonMode::Fill), ("line", PolygonMode::Line), ("point", PolygonMode::Point)];
+pub const RATE_COMBINERS: &[(&str, RateCombiner)] = &[
+    ("keep", RateCombiner::Keep),
+    ("replace", RateCombiner::Replace),
+    ("min", RateCombiner::Min),
+    ("max", RateCombiner::Max),
+    ("mul", RateCombiner::Multiply),
+];
 const FRONT_FACES: &[(&str, bool)] = &[("counter_clockwise", false), ("clockwise", true)];
 const PROVOKING_VERTICES: &[(&str, bool)] = &[("first_vertex", false), ("last_vertex", true)];
 const DOMAIN_ORIGINS: &[(&str, bool)] = &[("upper_left", false), ("lower_left", true)];
@@ -157,6 +164,8 @@ pub struct State {
     /// By default, the whole framebuffer is the one viewport, and the scissor of each.
     pub viewports: Vec<(Viewport, Option<Scissor>)>,
     pub alpha_to_coverage: bool,
+    /// A fragment's width and height in pixels, and what a primitive's rate does to them.
+    pub shading_rate: Option<([u32; 2], RateCombiner)>,
     pub polygon_mode: PolygonMode,
     pub front_is_clockwise: bool,
     pub cull: [bool; 2],
@@ -197,6 +206,7 @@ impl Default for State {
             ngg_culling: false,
             viewports: Vec::new(),
             alpha_to_coverage: false,
+            shading_rate: None,
             polygon_mode: PolygonMode::Fill,
             front_is_clockwise: false,
             cull: [false; 2],
@@ -269,6 +279,10 @@ impl State {
                 self.cull = [bits & 1 != 0, bits & 2 != 0];
             }
             "alphaToCoverageEnable" => self.alpha_to_coverage = switch(words)?,
+            "fragmentSize" => {
+                self.shading_rate =
+                    Some(([words.integer()?, words.integer()?], choose(words.word()?, RATE_COMBINERS)?));
+            }
             "lineWidth" => self.line_width = words.float()?,
             "depthClampEnable" => self.depth_clamp = switch(words)?,
             "depthBiasEnable" => self.depth_bias.is_on = switch(words)?,

@@ -1,7 +1,9 @@
 //! A draw, as the compiler and as the emulator are told of it.
 
 use anyhow::{Context, Result};
-use wavesmith_emulator::draw::{ColorTarget, DepthTarget, Draw, ProvokingVertex, StencilTarget, Topology};
+use wavesmith_emulator::draw::{
+    ColorTarget, DepthTarget, Draw, ProvokingVertex, RateCombiner, StencilTarget, Topology,
+};
 use wavesmith_emulator::resource::Compare;
 use wavesmith_isa::Feature;
 use wavesmith_test_support::set_patch_size;
@@ -45,6 +47,10 @@ impl Direct<'_> {
                 [usize::from(state.last_vertex_provokes)],
             user_data,
             vertex_buffers: vertex_buffers.collect(),
+            shading_rate: state
+                .shading_rate
+                .map_or([0; 2], |rate| rate.0.map(|pixels| pixels.max(1).ilog2())),
+            rate_combiner: state.shading_rate.map_or(RateCombiner::Keep, |rate| rate.1),
             polygon_mode: state.polygon_mode,
             front_is_clockwise: state.front_is_clockwise,
             cull: state.cull,

@@ -28,6 +28,7 @@ const EXTENSIONS: &[&CStr] = &[
     ext::shader_image_atomic_int64::NAME,
     ext::shader_stencil_export::NAME,
     ext::transform_feedback::NAME,
+    khr::fragment_shading_rate::NAME,
     khr::workgroup_memory_explicit_layout::NAME,
 ];
 

@@ -11,7 +11,7 @@ use wavesmith_emulator::draw::{StencilFace, Viewport};
 use super::{Vulkan, resources};
 use crate::suites::scripts::script::{Assembly, DrawCall, Pipeline, PipelineId, Shader, SubgroupSize};
 use crate::suites::scripts::state::{
-    self, BLEND_FACTORS, BLEND_OPS, POLYGON_MODES, STENCIL_OPS, State, number,
+    self, BLEND_FACTORS, BLEND_OPS, POLYGON_MODES, RATE_COMBINERS, STENCIL_OPS, State, number,
 };
 use crate::suites::scripts::unsupported;
 
@@ -231,6 +231,13 @@ impl Vulkan<'_> {
             .color_blend_state(&blend)
             .layout(layout)
             .push_next(&mut rendering);
+        let mut rate = state.shading_rate.map(|([width, height], combiner)| {
+            let combiners = [number(RATE_COMBINERS, combiner), 0];
+            vk::PipelineFragmentShadingRateStateCreateInfoKHR::default()
+                .fragment_size(vk::Extent2D { width, height })
+                .combiner_ops(combiners.map(vk::FragmentShadingRateCombinerOpKHR::from_raw))
+        });
+        let info = rate.as_mut().map_or(info, |rate| info.push_next(rate));
         let made = unsafe { self.device.raw.create_graphics_pipelines(Default::default(), &[info], None) };
         Ok(made.map_err(|failure| failure.1)?[0])
     }
