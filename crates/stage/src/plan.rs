@@ -145,8 +145,8 @@ impl Plan {
             None => plan.tessellated().filter(|_| all.has(TessellationEvaluation)),
         };
         plan.rasterised = made.map_or(pipeline.primitives, |made| match made {
-            Primitive::Points => Primitives::Points,
-            Primitive::Lines => Primitives::Lines,
+            Primitive::Point => Primitives::Points,
+            Primitive::Line => Primitives::Lines,
             _ => Primitives::Triangles,
         });
         let geometry = find(Geometry).map(geometry::Modes::of).transpose()?;

@@ -93,6 +93,10 @@ impl Launch {
             if dag.convention == Convention::Compute {
                 launch.sgprs = launch.sgprs.max(dag.target.min_input_sgprs());
             }
+            if system_sgprs > 0 {
+                // They and the global table arrive, however few parameters there are.
+                launch.sgprs = launch.sgprs.max(u32::from(system_sgprs) + 1);
+            }
             let table = Reg::sgpr(system_sgprs);
             let offset = if dag.convention == Convention::Compute { 16 } else { 0 };
             launch.frame.descriptor = needs_set_up.then_some(DescriptorSource::GlobalTable { table, offset });

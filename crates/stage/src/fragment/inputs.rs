@@ -7,9 +7,9 @@ use wavesmith_elf::pal::{
 use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Interpolation, PortBank, Sampling, Weight};
 use wavesmith_ir::op::{Attribute, Axis, Derivative, Dpp, FloatCond, IntCond, StageOp};
 use wavesmith_ir::{Location, Op, PixelInputs, Type, Value};
-use wavesmith_isa::{Feature, Target};
 use wavesmith_isa::registers::pa_cl_vs_out_cntl::USE_VTX_VRS_RATE;
 use wavesmith_isa::registers::spi_shader_pgm_rsrc1_ps::LOAD_PROVOKING_VTX;
+use wavesmith_isa::{Feature, Target};
 
 use super::{barycentrics, interlock};
 use crate::description::{Primitives, Varying};

@@ -139,7 +139,8 @@ fn user_data(entry: &Compiled, target: Target) -> Option<Vec<UserData>> {
         // The last one is the primitive mask.
         Convention::Pixel => (inputs.saturating_sub(1), 32),
         other => {
-            (inputs.saturating_sub(other.system_sgprs(target.has_feature(Feature::MergedStages)).into()), 32)
+            let system = other.system_sgprs(target.has_feature(Feature::MergedStages));
+            (inputs.saturating_sub(system.into()).max((system > 0).into()), 32)
         }
     };
     let meanings = [UserData::GlobalTable].into_iter().chain((0..=u8::MAX).map(UserData::Entry));
