@@ -1,6 +1,7 @@
 //! What starts the first stage: vertices in a topology, patches, or workgroups.
 
 use anyhow::Result;
+use clap::ValueEnum;
 use wavesmith::vulkan::{self, Pipeline, Primitives};
 use wavesmith_elf::pal::{self, ApiStage};
 use wavesmith_emulator::draw::{self, Draw, ProvokingVertex};
@@ -12,10 +13,10 @@ use crate::extent::Extent;
 pub const MAX_VERTICES: i64 = 1 << 24;
 const DEFAULT_PATCH_POINTS: u32 = 3;
 
-#[derive(clap::Args)]
+#[derive(Clone, Copy, clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// How vertices form primitives, without tessellation [default: a list of the description's primitives]
+    /// How vertices form primitives, without tessellation [default: a list of what a geometry shader takes, else of the description's primitives]
     #[arg(long, value_enum)]
     topology: Option<Topology>,
     /// The control points of a patch, with tessellation [default: the description's, else 3]
@@ -63,6 +64,17 @@ impl Topology {
         }
     }
 
+    /// Those of one primitive.
+    fn vertices(self) -> u32 {
+        match self {
+            Topology::Points => 1,
+            Topology::Lines | Topology::LineStrip => 2,
+            Topology::Triangles | Topology::TriangleStrip | Topology::TriangleFan => 3,
+            Topology::LinesWithAdjacency | Topology::LineStripWithAdjacency => 4,
+            Topology::TrianglesWithAdjacency | Topology::TriangleStripWithAdjacency => 6,
+        }
+    }
+
     fn list_of(primitives: Primitives) -> Topology {
         match primitives {
             Primitives::Points => Topology::Points,
@@ -73,6 +85,20 @@ impl Topology {
 }
 
 impl Args {
+    /// With a topology that suits a geometry shader which takes primitives of so many `vertices`.
+    pub fn for_geometry(self, vertices: Option<u32>) -> Result<Args> {
+        let fits = |topology: &Topology| Some(topology.vertices()) == vertices;
+        let Some(list) = Topology::value_variants().iter().copied().find(fits) else { return Ok(self) };
+        if self.topology.as_ref().is_some_and(|given| !fits(given)) {
+            let name = list.to_possible_value().unwrap_or_default();
+            return Err(wrong_usage(format!(
+                "the geometry shader takes {}, which --topology does not give",
+                name.get_name()
+            )));
+        }
+        Ok(Args { topology: self.topology.or(Some(list)), ..self })
+    }
+
     /// Tells the compiler what is drawn.
     pub fn describe(&self, pipeline: &mut Pipeline, is_tessellated: bool) {
         pipeline.primitives = self.topology.map_or(pipeline.primitives, |topology| topology.parts().1);

@@ -1,6 +1,7 @@
 //! `wavesmith draw`: one draw on the emulator, into a PNG file.
 
 mod call;
+mod geometry;
 mod triangle;
 mod vertices;
 
@@ -101,9 +102,11 @@ pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
     claims.add(&args.output, "-o")?;
 
     let mut unit = request.read(&args.settings, &args.settings.options()?)?;
-    let is_tessellated = unit.has_stage(Stage::TessellationControl) == Some(true);
+    let is_tessellated = unit.source_of(Stage::TessellationControl).is_some();
+    let geometry = unit.source_of(Stage::Geometry).filter(|_| !is_tessellated);
+    let call = args.call.for_geometry(geometry.and_then(|source| geometry::input_vertices(&source.bytes)))?;
     let pipeline = &mut unit.options.pipeline;
-    args.call.describe(pipeline, is_tessellated);
+    call.describe(pipeline, is_tessellated);
     pipeline.multisample.samples = args.samples.or(pipeline.multisample.samples);
 
     let (object, pipeline) = if unit.is_object() {
@@ -135,9 +138,9 @@ pub fn run(args: &Args, format: diagnostics::Format) -> Result<Status> {
     );
     let mut results = Results::default();
     let user_data = args.bindings.user_data(&mut device, &program, &pipeline, &mut results)?;
-    let mut draw = args.call.draw(metadata, &pipeline, user_data, args.size.0)?;
+    let mut draw = call.draw(metadata, &pipeline, user_data, args.size.0)?;
     draw.polygon_mode = if args.wireframe { PolygonMode::Line } else { PolygonMode::Fill };
-    args.vertex_data.bind(&mut device, &program, &pipeline, &mut draw, args.call.vertices)?;
+    args.vertex_data.bind(&mut device, &program, &pipeline, &mut draw, call.vertices)?;
     let color = add_targets(args, &mut device, &pipeline, &mut draw)?;
     let statistics = device.draw(&program, &draw)?;
     diagnostics::warn_of_errata(&device, format);

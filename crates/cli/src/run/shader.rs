@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use wavesmith::vulkan::Pipeline;
-use wavesmith_elf::pal::Stage;
+use wavesmith_elf::pal::{ApiStage, Stage};
 use wavesmith_emulator::{Device, Program, Statistics};
 
 use super::{Arg, Args};
@@ -19,7 +19,9 @@ pub fn launch<'a>(
     results: &mut Results<'a>,
 ) -> Result<Statistics> {
     let metadata = program.pipeline().context("it holds no kernel or shader")?;
-    metadata.stage(Stage::Cs).context(match metadata.hardware_stages.is_empty() {
+    // A task shader runs on the same stage.
+    let is_compute = metadata.shaders.iter().all(|shader| shader.0 != ApiStage::Task);
+    metadata.stage(Stage::Cs).filter(|_| is_compute).context(match metadata.hardware_stages.is_empty() {
         true => "it holds several shaders and is no pipeline; compile one of them, with --entry",
         false => "it holds no kernel or compute shader; `wavesmith draw` runs graphics shaders",
     })?;

@@ -163,6 +163,10 @@ impl Unit {
         self.members.iter().try_fold(false, |has, member| Some(has | (member.stage? == stage)))
     }
 
+    pub fn source_of(&self, stage: Stage) -> Option<&Source> {
+        Some(&self.sources[self.members.iter().find(|member| member.stage == Some(stage))?.source])
+    }
+
     /// Adds a shader that the command itself brings.
     pub fn add(&mut self, source: Source, entry: &str) {
         self.members.push(Member {

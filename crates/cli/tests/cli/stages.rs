@@ -107,6 +107,7 @@ fn a_gem_lies_in_each_cell_within_the_circle() {
     folder.expect(0, "compile gems.json -t gfx1030 -o gems.co");
     assert!(draw(&folder, "gems.co --groups 8") == first);
     folder.expect(2, "draw gems.co --vertices 3 -o -").says(&["takes --groups"]);
+    folder.expect(1, "run gems.json").says(&["`wavesmith draw` runs"]);
     folder.expect(1, "draw gems.json -t gfx900 -o -").says(&["gfx900"]);
 }
 
@@ -149,8 +150,10 @@ fn a_geometry_shader_draws() {
     let folder = Folder::with(&[]);
     copy(&folder, "tests/vulkan/shaders", "lanes");
     folder.write("white.spv", include_bytes!("shaders/white.frag.spv"));
+    folder.write("adjacent.spv", include_bytes!("shaders/adjacent.geom.spv"));
+    let words = "lanes.vert.spv adjacent.spv white.spv --bind 0=f32:0";
+    folder.expect(2, &format!("draw {words} --topology lines -o -")).says(&["takes lines-with-adjacency"]);
     for target in ["gfx900", "gfx1100"] {
-        let words = format!("lanes.vert.spv lanes.geom.spv white.spv --bind 0=f32:0 -t {target}");
-        assert_eq!(draw(&folder, &words), [[255; 4]; SIZE * SIZE]);
+        assert_eq!(draw(&folder, &format!("{words} -t {target}")), [[255; 4]; SIZE * SIZE]);
     }
 }
