@@ -94,11 +94,12 @@ const SPIRV_TRAITS: [(&str, &str); 12] = [
 ];
 
 /// Likewise for a pipeline.
-const PIPELINE_TRAITS: [(&str, &str); 12] = [
+const PIPELINE_TRAITS: [(&str, &str); 13] = [
     ("tessellation", "OpEntryPoint TessellationControl"),
     ("geometry shaders", "OpEntryPoint Geometry"),
     ("task shaders", "OpEntryPoint TaskEXT"),
     ("mesh shaders", "OpEntryPoint MeshEXT"),
+    ("transform feedback", "XfbBuffer"),
     ("point mode", "PointMode"),
     ("adjacency", "Adjacency"),
     ("loops", "OpLoopMerge"),

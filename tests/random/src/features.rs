@@ -61,11 +61,15 @@ wavesmith_ir::named_flags! {
         TESSELLATION = "tessellation",
         GEOMETRY = "geometry",
         MESH = "mesh",
+        /// Transform feedback, and the streams of a geometry shader.
+        FEEDBACK = "feedback",
     }
 }
 
 impl Features {
-    pub const STAGES: Features = Features::TESSELLATION.union(Features::GEOMETRY).union(Features::MESH);
+    /// Those that only pipelines have.
+    pub const STAGES: Features =
+        Features::TESSELLATION.union(Features::GEOMETRY).union(Features::MESH).union(Features::FEEDBACK);
 
     /// Those that SPIR-V has no exact way to say.
     pub const NOT_IN_SPIRV: Features = Features::LOOSE

@@ -65,6 +65,15 @@ impl PipelineCase {
                 format!("DRAW_ARRAY AS {}{indexed} COUNT {count} INSTANCE_COUNT {instances}", topology.name())
             }
         };
+        let mut checks = String::new();
+        for (index, (buffer, words)) in state.feedback.iter().zip(&expected.captured).enumerate() {
+            let (name, size) = (format!("feedback{index}"), buffer.size as usize);
+            writeln!(text, "BUFFER {name} DATA_TYPE uint32 SIZE {size} FILL {}", buffer.blank()[0])?;
+            writeln!(text, "BUFFER {name}_counter DATA_TYPE uint32 DATA 0 END")?;
+            writeln!(pipeline, "  BIND BUFFER {name} AS feedback INDEX {index} COUNTER {name}_counter")?;
+            writeln!(checks, "EXPECT {name} IDX 0 EQ {}", list(&words[..size]))?;
+            writeln!(checks, "EXPECT {name}_counter IDX 0 EQ {}", words[size])?;
+        }
         for (name, words) in buffers {
             writeln!(text, "BUFFER {name} DATA_TYPE uint32 DATA {} END", list(words))?;
         }
@@ -77,6 +86,7 @@ impl PipelineCase {
             .try_for_each(|index| writeln!(text, "  VIEWPORT 0 0 SIZE {SIDE} {SIDE} INDEX {index}"))?;
         for (field, number) in [
             ("cullMode", u8::from(state.cull[0]) + 2 * u8::from(state.cull[1])),
+            ("nggCulling", state.ngg_culling.into()),
             ("provokingVertexMode", state.last_vertex_provokes.into()),
             ("domainOrigin", state.tessellator.is_some_and(|it| it.starts_lower_left).into()),
         ] {
@@ -86,7 +96,7 @@ impl PipelineCase {
             writeln!(text, "  BIND BUFFER {name} AS storage DESCRIPTOR_SET 0 BINDING {binding}")?;
         }
         text += "  BIND BUFFER pushed AS push_constant\n  BIND BUFFER picture AS color LOCATION 0\nEND\n";
-        writeln!(text, "RUN pipeline {run}\nEXPECT sums EQ_BUFFER expected_sums")?;
+        writeln!(text, "RUN pipeline {run}\n{checks}EXPECT sums EQ_BUFFER expected_sums")?;
         text.extend(expected.picture.map(|_| "EXPECT picture EQ_BUFFER expected_picture\n"));
         Ok(text)
     }

@@ -29,6 +29,10 @@ const SIDE: u32 = 16;
 const LAYERS: u32 = 4;
 /// The steps of a position in one pixel.
 const SUBPIXELS: u32 = 4;
+/// A word is multiplied by this for a 64-bit integer, so that both halves depend on it.
+const SPREAD: u64 = 0x2_0000_0003;
+/// Half the steps of a position across the picture.
+const CLIP_STEPS: f32 = (SIDE * SUBPIXELS / 2) as f32;
 /// The results are these counters, and then the sum of each pixel's colours.
 const COUNTERS: u32 = 8;
 const NOISE_WORDS: u32 = 64;
@@ -78,6 +82,9 @@ stored! {
         number: Number,
         components: u32,
         elements: Option<u32>,
+        stream: u32,
+        /// Its buffer of transform feedback, and its first dword there.
+        capture: Option<[u32; 2]>,
     }
 
     #[derive(Copy)]
@@ -122,8 +129,9 @@ stored! {
         BreakIf(Expression),
         ReturnIf(Expression),
         Barrier,
-        EmitVertex,
-        EndPrimitive,
+        /// To a stream.
+        EmitVertex(u32),
+        EndPrimitive(u32),
         /// The vertices and the primitives of a mesh.
         SetOutputs([Expression; 2]),
         /// Ends a task shader, with the columns and the rows of its meshes.
@@ -186,7 +194,14 @@ stored! {
         avoids_ngg: bool,
         ngg_culling: bool,
         patch_size_is_dynamic: bool,
+        /// The first and the last stage have the other wave size, as far as they can.
+        mixes_waves: bool,
+        feedback: Vec<FeedbackBuffer>,
     }
+
+    /// Its sizes are in dwords. With a stride of 0 nothing is captured in it.
+    #[derive(Copy)]
+    struct FeedbackBuffer { stream: u32, stride: u32, size: u32 }
 
     #[derive(Copy)]
     struct Tessellator {
@@ -227,6 +242,13 @@ impl Number {
 impl Variable {
     fn scalars(&self) -> u32 {
         self.components * self.elements.unwrap_or(1)
+    }
+}
+
+impl FeedbackBuffer {
+    /// What it holds before the draw. Its counter follows it.
+    fn blank(&self) -> Vec<u32> {
+        [vec![0xcdcd_cdcd; self.size as usize], vec![0]].concat()
     }
 }
 

@@ -3,15 +3,15 @@
 use anyhow::{Context, Result};
 use wavesmith::vulkan::{self, ColorTarget, Primitives, ProvokingVertex};
 use wavesmith::{Compiler, Output};
-use wavesmith_emulator::draw::{self, Draw};
+use wavesmith_emulator::draw::{self, Draw, FeedbackBuffer};
 use wavesmith_emulator::resource::{Buffer, Dimension, Format, Image, Number};
 use wavesmith_emulator::{Device, Options, UndefinedValues};
-use wavesmith_isa::Feature;
+use wavesmith_isa::{Feature, WaveSize};
 use wavesmith_test_support::{assemble, bind, set_patch_size};
 
 use super::model::{self, Results};
 use super::spirv::BINDINGS;
-use super::{COUNTERS, Call, LAYERS, PipelineCase, RESTART, SIDE, Topology};
+use super::{COUNTERS, Call, LAYERS, PipelineCase, RESTART, SIDE, Stage, Topology};
 use crate::check::TIGHT_LIMITS;
 use crate::{Checker, Compiled, Failure, Optimization, Outcome};
 
@@ -60,6 +60,15 @@ impl Checker {
 }
 
 fn compare(actual: &Results, expected: &Results) -> Result<(), Failure> {
+    for (index, (actual, expected)) in actual.captured.iter().zip(&expected.captured).enumerate() {
+        if let Some((at, (actual, expected))) =
+            actual.iter().zip(expected).enumerate().find(|(_, (a, b))| a != b)
+        {
+            return Err(Failure::mismatch(format!(
+                "dword {at} of feedback buffer {index} is {actual:#x}, not {expected:#x}"
+            )));
+        }
+    }
     let words =
         |results: &Results| [&results.sums[..], results.picture.as_deref().unwrap_or_default()].concat();
     let pairs = (0u32..).zip(words(actual).into_iter().zip(words(expected)));
@@ -91,6 +100,11 @@ impl PipelineCase {
         description.provoking_vertex =
             [ProvokingVertex::First, ProvokingVertex::Last][usize::from(state.last_vertex_provokes)];
         description.tessellation.lower_left_origin = state.tessellator.is_some_and(|it| it.starts_lower_left);
+        if state.mixes_waves && setup.target.with_wave_size(WaveSize::Wave32).is_ok() {
+            let (sizes, other) = (&mut description.subgroup_sizes, Some(32 + 64 - setup.lanes()));
+            (sizes.task, sizes.fragment) = (other, other);
+            sizes.tessellation_control = self.pipeline.shader(Stage::Control).and(other);
+        }
         match self.pipeline.call {
             Call::Vertices { topology: Topology::Patches(size), .. } => {
                 description.tessellation.control_points = (!state.patch_size_is_dynamic).then_some(size);
@@ -141,6 +155,16 @@ impl PipelineCase {
         let image =
             Image::new(Dimension::D2Array, Format::uniform(1, 32, Number::Uint), [SIDE, SIDE, LAYERS]);
         draw.color_targets = vec![Some(Image { address: picture.0, ..image }.into())];
+        let captured: Vec<_> = state
+            .feedback
+            .iter()
+            .map(|it| bytes(it.blank()))
+            .map(|it| (device.memory.allocate(&it), it.len()))
+            .collect();
+        for (buffer, &(address, length)) in draw.feedback.iter_mut().zip(&captured) {
+            let size = length as u32 - 4;
+            *buffer = Some(FeedbackBuffer { address, size, counter: Some(address + u64::from(size)) });
+        }
         let program = device.load(output.elf())?;
         device.draw(&program, &draw)?;
 
@@ -154,6 +178,7 @@ impl PipelineCase {
                 .map(|&it| u32::from_le_bytes(it))
                 .collect())
         };
-        Ok(Results { sums: read(sums)?, picture: Some(read(picture)?) })
+        let captured = captured.into_iter().map(read).collect::<Result<_>>()?;
+        Ok(Results { sums: read(sums)?, picture: Some(read(picture)?), captured })
     }
 }

@@ -64,6 +64,7 @@ impl Pipeline {
     fn needs(&self, index: usize, variable: usize) -> bool {
         let is_varying = matches!(self.variables[variable].role, Role::Varying { .. } | Role::Workgroup);
         !is_varying
+            || self.variables[variable].capture.is_some()
             || self.variables[variable].owner == Stage::Fragment
             || self.shaders[index + 1..].iter().any(|later| later.variables.contains(&variable))
             || format!("{:?}", self.shaders[index].body).contains(&format!("variable: {variable},"))
@@ -114,6 +115,7 @@ impl Shrinker<'_> {
         self.attempt(|case| case.pipeline.state.patch_size_is_dynamic = false);
         self.attempt(|case| case.pipeline.state.avoids_ngg = false);
         self.attempt(|case| case.pipeline.state.ngg_culling = false);
+        self.attempt(|case| case.pipeline.state.mixes_waves = false);
     }
 
     fn simplify_shader(&mut self, index: usize) {

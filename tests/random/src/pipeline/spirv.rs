@@ -6,18 +6,14 @@ use std::fmt::{self, Write};
 use wavesmith_ir::Type;
 
 use super::{
-    COUNTERS, DOMAIN_STEPS, Expression, Interpolation, NOISE_WORDS, Number, Operator, PUSHED_WORDS, Pipeline,
-    Place, Rate, Role, SIDE, SUBPIXELS, Shader, Source, Stage, Statement, Variable,
+    CLIP_STEPS, COUNTERS, DOMAIN_STEPS, Expression, Interpolation, NOISE_WORDS, Number, Operator,
+    PUSHED_WORDS, Pipeline, Place, Rate, Role, SIDE, SPREAD, Shader, Source, Stage, Statement, Variable,
 };
 use crate::generate::Class;
 use crate::spirv::declarations::{Declarations, Id, Ty, list};
 
 const WORD: Class = Class::WORD;
 const FLOAT: Class = Class::Float(Type::B32);
-/// A word is multiplied by this for a 64-bit integer, so that both halves depend on it.
-const SPREAD: u64 = 0x2_0000_0003;
-/// Half the steps of a position across the picture.
-const CLIP_STEPS: f32 = (SIDE * SUBPIXELS / 2) as f32;
 
 /// The bindings of the results and of the noise.
 pub const BINDINGS: [u32; 2] = [0, 1];
@@ -75,9 +71,16 @@ pub fn write(pipeline: &Pipeline, shader: &Shader) -> String {
     )
 }
 
+fn captures(pipeline: &Pipeline, shader: &Shader) -> bool {
+    pipeline.variables.iter().any(|it| it.owner == shader.stage && it.capture.is_some())
+}
+
 fn capabilities(pipeline: &Pipeline, shader: &Shader) -> Vec<&'static str> {
     let mut names = vec!["Shader", "Geometry", "Tessellation", "GeometryPointSize", "TessellationPointSize"];
     names.extend(pipeline.shader(Stage::Mesh).map(|_| "MeshShadingEXT"));
+    if captures(pipeline, shader) {
+        names.extend(["TransformFeedback", "GeometryStreams"]);
+    }
     for variable in shader.variables.iter().map(|&id| pipeline.variables[id]) {
         names.extend_from_slice(match variable.number {
             Number::U16 => &["Int16", "StorageInputOutput16"],
@@ -142,6 +145,7 @@ fn modes(pipeline: &Pipeline, shader: &Shader) -> (&'static str, Vec<String>) {
         modes.extend([format!("{:?}", it.domain), format!("Spacing{:?}", it.spacing), order.to_owned()]);
         modes.extend(it.point_mode.then(|| "PointMode".to_owned()));
     }
+    modes.extend(captures(pipeline, shader).then(|| "Xfb".to_owned()));
     (model, modes)
 }
 
@@ -207,6 +211,15 @@ impl Writer<'_> {
         decorations.extend(
             interpolation.filter(|_| stage == Stage::Fragment).into_iter().chain(rate).map(str::to_owned),
         );
+        if let Some([buffer, offset]) = variable.capture.filter(|_| !is_input) {
+            let stride = 4 * self.pipeline.state.feedback[buffer as usize].stride;
+            decorations.extend([
+                format!("XfbBuffer {buffer}"),
+                format!("XfbStride {stride}"),
+                format!("Offset {}", 4 * offset),
+            ]);
+            decorations.extend((stage == Stage::Geometry).then(|| format!("Stream {}", variable.stream)));
+        }
         decorations.iter().for_each(|decoration| self.declarations.decorate(id, decoration));
     }
 
@@ -519,8 +532,8 @@ impl Writer<'_> {
                 let operands = operands.map(|word| self.word(word));
                 self.effect(format_args!("OpControlBarrier {}", list(operands)));
             }
-            Statement::EmitVertex => self.effect("OpEmitVertex"),
-            Statement::EndPrimitive => self.effect("OpEndPrimitive"),
+            Statement::EmitVertex(stream) => self.on_stream("Emit", "Vertex", *stream),
+            Statement::EndPrimitive(stream) => self.on_stream("End", "Primitive", *stream),
             Statement::SetOutputs(counts) => {
                 let counts = counts.each_ref().map(|count| self.value(count));
                 self.effect(format_args!("OpSetMeshOutputsEXT {}", list(counts)));
@@ -533,6 +546,11 @@ impl Writer<'_> {
                 self.effect(format_args!("OpEmitMeshTasksEXT {operands}"));
             }
         }
+    }
+
+    fn on_stream(&mut self, verb: &str, noun: &str, stream: u32) {
+        let stream = captures(self.pipeline, self.shader).then(|| self.word(stream));
+        self.effect(format_args!("Op{verb}{}{noun} {}", stream.map_or("", |_| "Stream"), list(stream)));
     }
 
     fn repeat(&mut self, counter: u32, [start, end]: &[Expression; 2], step: u32, body: &[Statement]) {

@@ -18,6 +18,7 @@ fn main() {
     let mut trials = vec![
         Trial::test("seeded::compiler", || seeded(Subject::Compiler)),
         Trial::test("seeded::optimizer", || seeded(Subject::Optimizer)),
+        Trial::test("seeded::pipelines", pipelines),
         Trial::test("output-is-deterministic", robustness::output_is_deterministic),
         Trial::test("unreached-blocks-are-ignored", robustness::unreached_blocks_are_ignored),
     ];
@@ -61,12 +62,23 @@ fn none_of(failures: Vec<String>) -> Result<(), Failed> {
     if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
 }
 
-fn seeded(subject: Subject) -> Result<(), Failed> {
+fn run(subject: Subject) -> Result<Report, Failed> {
     let (campaign, mut checker, mut report) = (Campaign::default(), Checker::new(subject), Report::default());
     for seed in 0..SEEDS {
         let program = campaign.program_for(subject, seed)?;
         report.add(seed, &program, &program.check(&mut checker));
     }
+    Ok(report)
+}
+
+fn pipelines() -> Result<(), Failed> {
+    let report = run(Subject::Pipelines)?;
+    let is_searching = report.drawing >= SEEDS * 3 / 4 && !report.pipeline_traits.contains(&0);
+    if report.passed == SEEDS && is_searching { Ok(()) } else { Err(report.into()) }
+}
+
+fn seeded(subject: Subject) -> Result<(), Failed> {
+    let report = run(subject)?;
     let is_searching = report.passed >= SEEDS * 19 / 20 && report.nested_divergent_loops >= SEEDS / 5;
     let spills = subject == Subject::Optimizer || report.spilling >= SEEDS / 5;
     let calls = subject == Subject::Optimizer || report.calling >= SEEDS / 5;

@@ -33,7 +33,7 @@ impl Author {
         let stage = shader.stage;
         for (id, variable) in self.pipeline.variables.clone().into_iter().enumerate() {
             let is_visible = match variable.role {
-                Role::Varying { .. } => variable.role == KEY || !self.one_in(6),
+                Role::Varying { .. } => variable.stream == 0 && (variable.role == KEY || !self.one_in(6)),
                 Role::Position | Role::PointSize | Role::ClipDistances | Role::CullDistances => {
                     stage != Stage::Fragment
                 }
@@ -49,8 +49,16 @@ impl Author {
         let first = self.pipeline.variables.len();
         let next = self.pipeline.shaders.get(index + 1).map(|next| next.stage);
         let is_last = next == Some(Stage::Fragment);
-        let scalar =
-            |role, rate, number| Variable { owner: stage, role, rate, number, components: 1, elements: None };
+        let scalar = |role, rate, number| Variable {
+            owner: stage,
+            role,
+            rate,
+            number,
+            components: 1,
+            elements: None,
+            stream: 0,
+            capture: None,
+        };
         let vertex = |role, number, components| Variable { components, ..scalar(role, Rate::Vertex, number) };
         match stage {
             Stage::Fragment => self.add(vertex(COLOR, Number::U32, 1), Plan::Special),
@@ -115,6 +123,15 @@ impl Author {
         if matches!(stage, Stage::Task | Stage::Mesh) && self.has(Features::LDS) && self.rng.bool() {
             self.add_memory(scalar(Role::Workgroup, Rate::Group, Number::U32));
         }
+        // The primitives of a patch would be captured in no defined order.
+        if is_last
+            && stage != Stage::Mesh
+            && self.pipeline.state.tessellator.is_none()
+            && self.has(Features::FEEDBACK)
+            && self.one_in(3)
+        {
+            self.add_feedback(stage, first);
+        }
         self.pipeline.shaders[index].variables.extend(first..self.pipeline.variables.len());
     }
 
@@ -163,7 +180,16 @@ impl Author {
                 _ => Interpolation::Flat,
             };
             let role = Role::Varying { location: 0, component: 0, interpolation };
-            let mut variable = Variable { owner: shader.stage, role, rate, number, components, elements };
+            let mut variable = Variable {
+                owner: shader.stage,
+                role,
+                rate,
+                number,
+                components,
+                elements,
+                stream: 0,
+                capture: None,
+            };
             let mut plan = match self.rng.u32(..12) {
                 0 => Plan::Unwritten,
                 1 | 2 => Plan::Constant(self.pick(&[0, 1, 77_777])),

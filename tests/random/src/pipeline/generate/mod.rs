@@ -1,6 +1,7 @@
 //! Writes random pipelines whose results Vulkan defines: their stages, their modes and their draw.
 
 mod code;
+mod feedback;
 mod interfaces;
 mod stages;
 
@@ -40,6 +41,7 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> PipelineCase 
     }
     author.add_shader(Stage::Fragment, 1, 0);
     author.pipeline.state.cull = author.pick(&[[false; 2], [false; 2], [false, true], [true, false]]);
+    author.pipeline.state.mixes_waves = author.one_in(4);
     for index in 0..author.pipeline.shaders.len() {
         author.declare(index);
         author.write_body(index);
@@ -91,7 +93,8 @@ impl Author {
     fn vertex_stages(&mut self) {
         use Topology::{Fan, List, Patches, Strip};
         let has_patches = self.has(Features::TESSELLATION) && self.rng.bool();
-        let has_geometry = self.has(Features::GEOMETRY) && self.one_in(3) == has_patches;
+        let has_geometry =
+            self.has(Features::GEOMETRY) && self.rng.u32(..5) < if has_patches { 2 } else { 3 };
         let topologies =
             [List(1), List(2), Strip(2), List(3), Strip(3), Fan, List(4), Strip(4), List(6), Strip(6)];
         let topology = match has_patches {

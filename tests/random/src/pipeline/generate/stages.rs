@@ -165,10 +165,18 @@ impl Coder<'_> {
         let count = count.min(self.vertices_left / self.repeats);
         // No vertex is emitted between the outputs of another.
         let left = std::mem::take(&mut self.vertices_left) - count * self.repeats;
+        let mut places = self.outputs(Rate::Vertex, None);
+        let streams: Vec<_> =
+            places.iter().map(|it| self.author.pipeline.variables[it.variable].stream).collect();
+        let stream = self.author.pick(&streams);
+        places.retain(|it| self.author.pipeline.variables[it.variable].stream == stream);
         let emit = |coder: &mut Self| {
             let (mut code, word) = (vec![coder.absorb(1)], coder.digest());
-            code.extend(coder.position(None, word));
-            [code, coder.outputs_of(Rate::Vertex, None, 1), vec![Statement::EmitVertex]].concat()
+            if stream == 0 {
+                code.extend(coder.position(None, word));
+            }
+            let outputs = [coder.fill(places.clone()), coder.block_over(places.clone(), 1)].concat();
+            [code, outputs, vec![Statement::EmitVertex(stream)]].concat()
         };
         let mut code = match self.author.has(Features::LOOPS) && self.author.rng.bool() {
             true => vec![Loop {
@@ -181,8 +189,8 @@ impl Coder<'_> {
         };
         self.vertices_left = left;
         match self.below(4) {
-            0 => code.push(Statement::EndPrimitive),
-            1 => code.push(If(self.condition(), vec![Statement::EndPrimitive], Vec::new())),
+            0 => code.push(Statement::EndPrimitive(stream)),
+            1 => code.push(If(self.condition(), vec![Statement::EndPrimitive(stream)], Vec::new())),
             _ => {}
         }
         code

@@ -46,8 +46,8 @@ pub struct Inputs {
 #[derive(Default)]
 pub struct Outputs {
     pub cells: Cells,
-    /// The strips of a geometry shader.
-    pub strips: Vec<Vec<Item>>,
+    /// The strips of each stream of a geometry shader.
+    pub streams: [Vec<Vec<Item>>; 4],
     /// What a task shader launches, or the sizes of a mesh.
     pub counts: Option<[u32; 2]>,
 }
@@ -64,7 +64,7 @@ struct Group<'a, 'b> {
 impl Model<'_> {
     pub(super) fn run(&mut self, shader: &Shader, inputs: &Inputs) -> Result<Outputs> {
         let count = if shader.stage == Stage::Geometry { 1 } else { shader.invocations as usize };
-        let outputs = Outputs { strips: vec![Vec::new()], ..Outputs::default() };
+        let outputs = Outputs { streams: std::array::from_fn(|_| vec![Vec::new()]), ..Outputs::default() };
         let mut group = Group { model: self, shader, inputs, outputs, locals: vec![BTreeMap::new(); count] };
         group.block(&shader.body, (0..count).collect(), &mut Vec::new())?;
         Ok(group.outputs)
@@ -143,15 +143,18 @@ impl Group<'_, '_> {
                     let word = self.value(value, id)?;
                     self.model.add(*counter, word);
                 }
-                Statement::EmitVertex => {
-                    let Outputs { cells, strips, .. } = &mut self.outputs;
+                Statement::EmitVertex(stream) => {
+                    let Outputs { cells, streams, .. } = &mut self.outputs;
                     ensure!(
-                        strips.iter().flatten().count() < self.shader.vertices as usize,
+                        streams.iter().flatten().flatten().count() < self.shader.vertices as usize,
                         "too many vertices"
                     );
-                    strips.last_mut().context("there is no strip")?.push(Item(std::mem::take(cells), 0));
+                    streams[*stream as usize]
+                        .last_mut()
+                        .context("there is no strip")?
+                        .push(Item(std::mem::take(cells), 0));
                 }
-                Statement::EndPrimitive => self.outputs.strips.push(Vec::new()),
+                Statement::EndPrimitive(stream) => self.outputs.streams[*stream as usize].push(Vec::new()),
                 Statement::SetOutputs([first, second]) | Statement::Launch([first, second]) => {
                     let counts = [self.value(first, id)?, self.value(second, id)?];
                     ensure!(

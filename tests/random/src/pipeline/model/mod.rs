@@ -1,5 +1,6 @@
 //! What a draw must leave, by Vulkan's description of the pipeline. Whatever that leaves open is an error.
 
+mod feedback;
 mod invocations;
 mod primitives;
 
@@ -20,6 +21,8 @@ pub struct Results {
     pub sums: Vec<u32>,
     /// The last colour of each pixel in each layer. The primitives of a patch come in no defined order, so it has none.
     pub picture: Option<Vec<u32>>,
+    /// Each buffer of transform feedback, with its counter.
+    pub captured: Vec<Vec<u32>>,
 }
 
 struct Model<'a> {
@@ -32,7 +35,8 @@ struct Model<'a> {
 pub fn results(case: &PipelineCase) -> Result<Results> {
     let (pipeline, [noise, pushed], pixels) = (&case.pipeline, case.data(), (SIDE * SIDE) as usize);
     let picture = pipeline.state.tessellator.is_none().then(|| vec![0; LAYERS as usize * pixels]);
-    let results = Results { sums: vec![0; COUNTERS as usize + pixels], picture };
+    let captured = pipeline.state.feedback.iter().map(|buffer| buffer.blank()).collect();
+    let results = Results { sums: vec![0; COUNTERS as usize + pixels], picture, captured };
     let mut model = Model { pipeline, noise, pushed, results };
     match &pipeline.call {
         Call::Vertices { topology, indices, instances, .. } => {
@@ -103,15 +107,21 @@ impl<'a> Model<'a> {
 
     fn geometry(&mut self, primitive: Primitive<Item>, id: u32) -> Result<()> {
         let Some(shader) = self.pipeline.shader(Stage::Geometry) else {
+            self.capture(0, &primitive)?;
             return self.rasterize(&primitive, Item::default(), id);
         };
         let mut inputs = Inputs { vertices: primitive.vertices, ..Inputs::default() };
         for invocation in 0..shader.invocations {
             inputs.sources = vec![(Source::Primitive, id), (Source::Invocation, invocation)];
-            let strips = self.run(shader, &inputs)?.strips;
-            for primitive in strips.iter().flat_map(|strip| assemble(Topology::Strip(shader.corners), strip))
-            {
-                self.rasterize(&primitive, Item::default(), id)?;
+            for (stream, strips) in (0..).zip(self.run(shader, &inputs)?.streams) {
+                for primitive in
+                    strips.iter().flat_map(|strip| assemble(Topology::Strip(shader.corners), strip))
+                {
+                    self.capture(stream, &primitive)?;
+                    if stream == 0 {
+                        self.rasterize(&primitive, Item::default(), id)?;
+                    }
+                }
             }
         }
         Ok(())
