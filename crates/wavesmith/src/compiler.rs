@@ -248,7 +248,9 @@ pub(crate) fn in_mode_of(
     attributes: &Attributes,
     machine: isa::Target,
 ) -> isa::Target {
-    let can_hang = convention == Convention::Primitive && machine.has_feature(isa::Feature::NggWgpModeBug);
+    // LLVM has one convention for geometry shaders with and without NGG.
+    let may_be_ngg = matches!(convention, Convention::Primitive | Convention::Geometry);
+    let can_hang = may_be_ngg && machine.has_feature(isa::Feature::NggWgpModeBug);
     machine.with_cu_mode(machine.cu_mode() || attributes.cu_mode || can_hang)
 }
 

@@ -414,6 +414,7 @@ register! {
         pub vs_out_cc_dist1_vec_ena: bool @ 23,
         pub vs_out_misc_side_bus_ena: bool @ 24,
         pub use_vtx_vrs_rate: bool @ 28,
+        pub bypass_vtx_rate_combiner: bool @ 29,
         pub bypass_prim_rate_combiner: bool @ 30,
     }
 }

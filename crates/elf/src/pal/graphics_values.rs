@@ -43,6 +43,9 @@ impl GraphicsRegisters {
         list.add(SPI_SHADER_POS_FORMAT, self.spi_shader_pos_format.map(nibbles));
         list.add(SPI_SHADER_IDX_FORMAT, self.spi_shader_idx_format);
         list.add(vgt_draw_payload_cntl::EN_PRIM_PAYLOAD, self.vgt_draw_prim_payload_en);
+        // The metadata has no key for this, since PAL always sets it.
+        let has_rate = self.pa_cl_vs_out_cntl.is_some_and(|register| register.bypass_vtx_rate_combiner);
+        list.add(vgt_draw_payload_cntl::EN_VRS_RATE, has_rate.then_some(true));
         list.add(SPI_SHADER_GS_MESHLET_DIM, self.spi_shader_gs_meshlet_dim.map(|register| register.bits()));
         list.add(
             SPI_SHADER_GS_MESHLET_EXP_ALLOC,

@@ -11,6 +11,7 @@ use super::outputs::Sink;
 use super::{geometry, inputs, require, ring};
 use crate::device::Device;
 use crate::error::Error;
+use crate::launch::compute::{in_squares, item_id};
 use crate::launch::shader::Shader;
 use crate::options::Statistics;
 use crate::wave::Wave;
@@ -38,6 +39,7 @@ struct Shape {
     lanes: usize,
     /// Of the workgroup, where the launch gives local ids.
     size: Option<[u32; 3]>,
+    in_squares: bool,
     most: Counts,
 }
 
@@ -69,9 +71,11 @@ impl Shape {
         if !target.has_feature(Feature::MeshletLaunch) {
             let lanes = get(VGT_GS_MAX_VERT_OUT).max(primitives);
             require(get(VGT_GS_MAX_VERT_OUT) > 0, "a mesh shader needs VGT_GS_MAX_VERT_OUT")?;
-            return Ok(Shape { lanes, size: None, most: Counts { vertices, primitives } });
+            return Ok(Shape { lanes, size: None, in_squares: false, most: Counts { vertices, primitives } });
         }
-        use {spi_shader_gs_meshlet_dim::*, spi_shader_gs_meshlet_exp_alloc::*};
+        use {
+            spi_shader_gs_meshlet_ctrl::*, spi_shader_gs_meshlet_dim::*, spi_shader_gs_meshlet_exp_alloc::*,
+        };
         let size = [NUM_THREAD_X, NUM_THREAD_Y, NUM_THREAD_Z].map(|field| registers.get(field) + 1);
         let lanes = get(THREADGROUP_SIZE) + 1;
         require(size.iter().product::<u32>() as usize <= lanes, "THREADGROUP_SIZE must cover the workgroup")?;
@@ -79,7 +83,9 @@ impl Shape {
             vertices: vertices.min(get(MAX_EXP_VERTS)),
             primitives: primitives.min(get(MAX_EXP_PRIMS)),
         };
-        Ok(Shape { lanes, size: Some(size), most })
+        let in_squares =
+            in_squares([INTERLEAVE_BITS_X, INTERLEAVE_BITS_Y].map(|it| registers.get(it)), size)?;
+        Ok(Shape { lanes, size: Some(size), in_squares, most })
     }
 
     fn set_ids(&self, wave: &mut Wave, number: u32, [x, y, z]: [u32; 3]) {
@@ -90,8 +96,8 @@ impl Shape {
         wave.set_inputs(4, [x | y << 16, ring::GROUP_PLACE | z << 16]);
         let threads = inputs::share(wave, (width * height * depth) as usize);
         wave.set_input(0, low_bits(threads.len() as u32), |lane| {
-            let thread = (threads.start + lane) as u32;
-            (thread % width) | (thread / width % height) << 10 | (thread / width / height) << 20
+            let [x, y, z] = item_id((threads.start + lane) as u32, [width, height, depth], self.in_squares);
+            x | y << 10 | z << 20
         });
     }
 }

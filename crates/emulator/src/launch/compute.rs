@@ -97,18 +97,28 @@ fn set_group_ids(wave: &mut Wave, inputs: &Inputs, id: [u32; 3], waves: u32, tar
     wave.set_inputs(next, inputs.system.workgroup_info.then_some(info))
 }
 
+/// Whether the `INTERLEAVE_BITS` for x and y make a square of each four lanes.
+pub(crate) fn in_squares(interleave: [u32; 2], size: [u32; 3]) -> Result<bool, Error> {
+    match interleave {
+        [0, 0] => Ok(false),
+        [1, 1] if (size[0] | size[1]) & 1 == 0 => Ok(true),
+        _ => Err(Error::Launch("these INTERLEAVE_BITS are not modelled".into())),
+    }
+}
+
+pub(crate) fn item_id(item: u32, size: [u32; 3], in_squares: bool) -> [u32; 3] {
+    let (x, row) = match in_squares {
+        true => (item / 4 * 2 % size[0] + item % 2, item / (2 * size[0]) * 2 + item / 2 % 2),
+        false => (item % size[0], item / size[0]),
+    };
+    [x, row % size[1], row / size[1]]
+}
+
 fn set_item_ids(wave: &mut Wave, system: SystemValues, size: [u32; 3], in_squares: bool, target: Target) {
     let first = wave.index * wave.lanes as u32;
     let active = low_bits((size.iter().product::<u32>() - first).min(wave.lanes as u32));
     wave.set_exec(active);
-    let id = |lane: usize| {
-        let item = first + lane as u32;
-        let (x, row) = match in_squares {
-            true => (item / 4 * 2 % size[0] + item % 2, item / (2 * size[0]) * 2 + item / 2 % 2),
-            false => (item % size[0], item / size[0]),
-        };
-        [x, row % size[1], row / size[1]]
-    };
+    let id = |lane: usize| item_id(first + lane as u32, size, in_squares);
     let axes = 0..=usize::from(system.workitem_id.min(2));
     if target.has_feature(Feature::PackedWorkItemIds) {
         wave.set_input(0, active, |lane| axes.clone().map(|axis| id(lane)[axis] << (10 * axis)).sum());

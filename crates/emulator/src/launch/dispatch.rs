@@ -8,7 +8,7 @@ use wavesmith_isa::Target;
 use wavesmith_isa::registers::compute_dispatch_initiator::*;
 use wavesmith_isa::registers::*;
 
-use super::compute::{Grid, Inputs};
+use super::compute::{Grid, Inputs, in_squares};
 use super::runner::Runner;
 use super::shader::{Shader, Source};
 use crate::device::Device;
@@ -68,13 +68,8 @@ pub(crate) fn dispatch_part(
     });
     let mut grid = Grid::new(items, AXES.map(|axis| registers.get(axis[1])))?;
     grid.part = [part.start, part.end];
-    match [compute_num_thread_x::INTERLEAVE_BITS, compute_num_thread_y::INTERLEAVE_BITS]
-        .map(|it| registers.get(it))
-    {
-        [0, 0] => {}
-        [1, 1] if (grid.group_size[0] | grid.group_size[1]) & 1 == 0 => grid.in_squares = true,
-        _ => return Err(Error::Launch("these INTERLEAVE_BITS are not modelled".into())),
-    }
+    let interleave = [compute_num_thread_x::INTERLEAVE_BITS, compute_num_thread_y::INTERLEAVE_BITS];
+    grid.in_squares = in_squares(interleave.map(|it| registers.get(it)), grid.group_size)?;
     let system = {
         use compute_pgm_rsrc2::*;
         SystemValues {

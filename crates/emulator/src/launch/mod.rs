@@ -1,6 +1,6 @@
 //! Starting waves as the hardware and its drivers do.
 
-mod compute;
+pub(crate) mod compute;
 pub(crate) mod dispatch;
 mod group;
 mod group_size;

@@ -190,7 +190,7 @@ impl Reader<'_> {
 
     /// Along one axis, or the sum of the magnitudes along both.
     fn derivative(&mut self, inst: Instruction, axes: &[Axis], fine: bool) -> Result<Run> {
-        if !self.has_quads() {
+        if !self.has_quads()? {
             let has_workgroup = self.code.func.attributes.workgroup_size.is_some();
             require(has_workgroup, "it needs a fragment shader, or a workgroup with derivative groups")?;
             // As GLSL defines it.

@@ -148,8 +148,13 @@ impl Reader<'_> {
     }
 
     /// Whether there are neighbours to take derivatives from.
-    fn has_quads(&self) -> bool {
-        self.is_fragment() || self.modes.derivative_group.is_some()
+    fn has_quads(&self) -> Result<bool> {
+        if self.modes.derivative_group.is_none() {
+            return Ok(self.is_fragment());
+        }
+        let is_whole = self.code.func.attributes.max_workgroup_size.is_some_and(|lanes| lanes % 4 == 0);
+        require(is_whole, "derivatives need a workgroup whose size is a multiple of 4")?;
+        Ok(true)
     }
 
     fn require_fragment(&self) -> Result<()> {

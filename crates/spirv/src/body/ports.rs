@@ -583,7 +583,7 @@ impl Reader<'_> {
 
     /// A built-in that this stage writes, or reads from the one before.
     pub(super) fn built_in_output(&self, number: u32, index: u8, width: Type) -> Result<BuiltInPart> {
-        use ShaderStage::{Fragment, Geometry, Mesh, TessellationControl, TessellationEvaluation};
+        use ShaderStage::{Fragment, Geometry, Mesh, TessellationControl, TessellationEvaluation, Vertex};
         let corners = self.interface.output_primitive.map_or(0, |primitive| primitive.vertices());
         let stage = self.interface.stage;
         let (built_in, parts) = match (Spv::from_u32(number), stage) {
@@ -596,7 +596,7 @@ impl Reader<'_> {
             (Some(Spv::CullDistance), _) if stage != Fragment => (BuiltIn::CullDistance, MAX_DISTANCES),
             (Some(Spv::Layer), _) if stage != Fragment => (BuiltIn::Layer, 1),
             (Some(Spv::ViewportIndex), _) if stage != Fragment => (BuiltIn::ViewportIndex, 1),
-            (Some(Spv::PrimitiveShadingRateKHR), ShaderStage::Vertex | TessellationEvaluation | Geometry) => {
+            (Some(Spv::PrimitiveShadingRateKHR), Vertex | TessellationEvaluation | Geometry | Mesh) => {
                 (BuiltIn::ShadingRate, 1)
             }
             (Some(Spv::PrimitiveId), Geometry | Mesh) => (BuiltIn::PrimitiveId, 1),

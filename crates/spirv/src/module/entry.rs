@@ -222,17 +222,10 @@ impl Reader<'_> {
         within(lanes, MAX_WORKGROUP_SIZE, "the workgroup size")?;
         attributes.max_workgroup_size = Some(lanes as u32);
         attributes.uniform_workgroups = true;
-        match self.modes.derivative_group {
-            Some(DerivativeGroup::Quads) => require(
-                (size[0] | size[1]) & 1 == 0,
-                "derivatives in quads need a workgroup of even width and height",
-            ),
-            Some(DerivativeGroup::Linear) => require(
-                lanes.is_multiple_of(4),
-                "linear derivatives need a workgroup whose size is a multiple of 4",
-            ),
-            None => Ok(()),
-        }
+        require(
+            self.modes.derivative_group != Some(DerivativeGroup::Quads) || (size[0] | size[1]) & 1 == 0,
+            "derivatives in quads need a workgroup of even width and height",
+        )
     }
 
     fn apply_mode(&mut self, inst: Instruction, wide_denormals: &mut Option<Denormals>) -> Result<()> {

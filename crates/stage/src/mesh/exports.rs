@@ -14,11 +14,13 @@ use crate::description::UserSgpr;
 use crate::exchange::Outputs;
 use crate::lowering::Lowering;
 use crate::vertex::attributes::{Attributes, RingElement};
-use crate::vertex::ngg;
 use crate::vertex::outputs::Exports;
+use crate::vertex::{ngg, rate};
 
 /// A value of `SPI_SHADER_IDX_FORMAT`.
 const TWO_COMPONENTS: u8 = 2;
+/// Where the shading rate is in a primitive's payload.
+const RATE_OFFSET: u64 = 28;
 
 /// The vertices, or the primitives.
 struct Elements {
@@ -70,9 +72,8 @@ pub(super) fn emit(
         Ok(())
     })?;
     exporter.each(lowering, &sides[1], built_ins, |lowering, outputs| {
-        export_primitive(lowering, registers, outputs, shape.primitive.vertices(), vertices);
-    });
-    Ok(())
+        export_primitive(lowering, registers, outputs, shape.primitive.vertices(), vertices)
+    })
 }
 
 impl Exporter<'_> {
@@ -127,7 +128,7 @@ fn export_primitive(
     outputs: &Outputs,
     corners: u32,
     vertices: Value,
-) {
+) -> Result<()> {
     let get = |built_in, index: u32| outputs.get(Port::of(BuiltInPart { built_in, index: index as u8 })?);
     let (last, zero) = (lowering.code.op_imm(Op::ISub, vertices, 1), lowering.code.u32(0));
     let mut connectivity = zero;
@@ -142,7 +143,11 @@ fn export_primitive(
     }
     let view = lowering.pipeline.multiview.then(|| lowering.user_sgpr(UserSgpr::ViewIndex));
     let fields = [view.or(get(BuiltIn::Layer, 0)), get(BuiltIn::ViewportIndex, 0)];
-    let mut payload = None;
+    let mut payload =
+        get(BuiltIn::ShadingRate, 0).map(|it| rate::exported(lowering, it, RATE_OFFSET)).transpose()?;
+    if let Some(control) = &mut registers.pa_cl_vs_out_cntl {
+        control.bypass_vtx_rate_combiner = payload.is_some();
+    }
     for (value, [offset, _]) in fields.into_iter().zip(lowering.target.primitive_payload_fields()) {
         if let Some(value) = value {
             let moved = lowering.code.op_imm(Op::Shl, value, offset.into());
@@ -154,4 +159,5 @@ fn export_primitive(
     registers.vgt_draw_prim_payload_en = Some(payload.is_some());
     registers.spi_shader_idx_format = payload.map(|_| TWO_COMPONENTS).or(registers.spi_shader_idx_format);
     registers.vgt_reuse_off = Some(true);
+    Ok(())
 }

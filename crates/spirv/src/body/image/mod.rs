@@ -379,7 +379,7 @@ impl Reader<'_> {
             args.extend_from_slice(values);
         }
         if texture.access.has_implicit_derivatives() {
-            require(self.has_quads(), "it needs a fragment shader, or a workgroup with derivative groups")?;
+            require(self.has_quads()?, "it needs a fragment shader, or a workgroup with derivative groups")?;
         }
         Ok(self.texture(texture, &args))
     }
