@@ -49,6 +49,9 @@ struct Args {
     /// Only pipelines of this kind
     #[arg(long = "kind", value_enum, value_delimiter = ',', requires = "pipelines")]
     kinds: Vec<pipelines::Kind>,
+    /// Have the primitive shaders of both sides cull
+    #[arg(long, requires = "pipelines")]
+    ngg_culling: bool,
     /// An option for clang
     #[arg(long = "clang-option", value_name = "OPTION", allow_hyphen_values = true)]
     clang_options: Vec<String>,

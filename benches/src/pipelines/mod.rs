@@ -26,7 +26,7 @@ const COPY_SHADER: &str = "copy";
 pub fn run(args: &Args, files: &[(String, PathBuf)], target: Target) -> Result<usize> {
     let runs = if args.no_timing { 0 } else { args.runs };
     let work = if args.keep.is_some() { Work::Listing } else { Work::Timing(runs) };
-    let start = || Radv::start(args.mesa.as_deref(), target, work);
+    let start = || Radv::start_culling(args.mesa.as_deref(), target, work, args.ngg_culling);
     let (mut radv, mut compiler) = (start()?, Compiler::new());
     let modules = Module::read_all(files)?;
     let mut pipelines = discover::pipelines(&modules);
@@ -78,7 +78,8 @@ fn compare(
     radv: &mut Radv,
 ) -> Result<(Comparison, Vec<(Part, Comparison)>)> {
     let spirv = Vec::from_iter(modules.iter().map(|module| &module.bytes[..]));
-    let (shaders, options) = (Vec::from_iter(spirv.iter().map(|it| Shader::new(it))), options(&spirv)?);
+    let (shaders, mut options) = (Vec::from_iter(spirv.iter().map(|it| Shader::new(it))), options(&spirv)?);
+    options.pipeline.ngg_culling = args.ngg_culling;
     let mut link = || Ok(compiler.link(&target.into(), &shaders, &options)?);
     let (output, theirs): (Output, _) = (link()?, radv.link(&spirv)?);
     let their_time =

@@ -25,7 +25,8 @@ impl Dumps {
         for (index, (dump, entry)) in self.0.iter().zip(entries).enumerate() {
             let what = || format!("the {} shader's dump after `stage`", entry.stage.name());
             let input = Input::detect(dump.as_bytes()).with_context(what)?;
-            let again = compiler.compile(target, input, &Options::default()).with_context(what)?;
+            let target = target.with_wave_size(entry.statistics.wave_size).with_context(what)?;
+            let again = compiler.compile(&target, input, &Options::default()).with_context(what)?;
             let (ours, theirs) = (instructions(output, index), instructions(&again, 0));
             if let Some((own, other)) = ours.iter().zip(&theirs).find(|(own, other)| own != other) {
                 bail!("{} gives `{}` in place of `{}`", what(), other.trim(), own.trim());

@@ -73,6 +73,11 @@ pub struct Radv {
 impl Radv {
     /// `mesa` is a folder of libraries to use instead of the system's.
     pub fn start(mesa: Option<&Path>, target: Target, work: Work) -> Result<Radv> {
+        Radv::start_culling(mesa, target, work, false)
+    }
+
+    /// With `culls`, its primitive shaders cull where it sees fit.
+    pub fn start_culling(mesa: Option<&Path>, target: Target, work: Work, culls: bool) -> Result<Radv> {
         let folder = tempfile::tempdir()?;
         let (source, program) = (folder.path().join("radv.c"), folder.path().join("radv"));
         fs::write(&source, include_str!("radv.c"))?;
@@ -90,8 +95,7 @@ impl Radv {
             None => command.env("RADV_FORCE_FAMILY", family(target)?),
         };
         command.envs(radv_environment(target)?);
-        // Neither side is to add code that culls primitives.
-        command.env("RADV_DEBUG", "nocache,nonggc");
+        command.env("RADV_DEBUG", if culls { "nocache" } else { "nocache,nonggc" });
         command.env("MESA_SHADER_CACHE_DISABLE", "true").envs(mesa.map(|mesa| ("LD_LIBRARY_PATH", mesa)));
         command.arg(target.wave_size().lanes().to_string()).arg(match work {
             Work::Timing(runs) => runs.to_string(),
@@ -145,7 +149,7 @@ impl Drop for Radv {
 
 /// The variables that make RADV, over Mesa's stand-in for the kernel, compile for a processor and a wave size.
 pub fn radv_environment(target: Target) -> Result<[(&'static str, &'static str); 3]> {
-    let sizes = if target.is_wave64() { "gpl,nggc" } else { "gpl,cswave32,pswave32,gewave32" };
+    let sizes = if target.is_wave64() { "gpl,nggc" } else { "gpl,nggc,cswave32,pswave32,gewave32" };
     Ok([
         ("AMDGPU_GPU_ID", family(target)?),
         ("RADV_PERFTEST", sizes),
