@@ -11,6 +11,9 @@ pub(crate) const M0: u8 = 124;
 pub(crate) const NULL: u8 = 125;
 pub(crate) const EXEC: u8 = 126;
 
+/// The streamout registers from here on have 64 bits.
+pub(crate) const FIRST_WIDE_REGISTER: usize = 8;
+
 /// A scalar register's number in a wave, unless it is a read-only constant such as an aperture.
 pub(crate) fn scalar_number(register: Reg) -> Option<u8> {
     match register {

@@ -9,6 +9,7 @@ mod blocks;
 mod cost;
 mod counters;
 mod dead_code;
+mod dead_loops;
 mod graph;
 mod hoist;
 mod inline;
@@ -44,6 +45,7 @@ named_enum! {
         /// Flat addresses that cross blocks get their space back.
         InferSpaces = "infer-spaces",
         DeadCode = "dead-code",
+        DeadLoops = "dead-loops",
         /// Joins, skips and drops blocks.
         Blocks = "blocks",
         /// Small branches become selects.
@@ -217,6 +219,7 @@ impl Pipeline<'_> {
             let changed = !is_pinned && self.inline_found_callees()?
                 || self.run(Pass::Promote)?
                 || self.run(Pass::InferSpaces)?
+                || self.run(Pass::DeadLoops)?
                 || (self.run(Pass::Selects)? | self.run(Pass::Unroll)?)
                 || self.run(Pass::PromoteIndexed)?;
             if !changed {
@@ -277,9 +280,13 @@ impl Pipeline<'_> {
         let can_apply = match pass {
             Pass::PinRounding => rounding::is_needed(func),
             Pass::Promote | Pass::PromoteIndexed => !func.slots.is_empty(),
-            Pass::InferSpaces | Pass::Selects | Pass::Unroll | Pass::Hoist | Pass::Counters | Pass::Sink => {
-                !func[Function::ENTRY].terminator.edges().is_empty()
-            }
+            Pass::InferSpaces
+            | Pass::DeadLoops
+            | Pass::Selects
+            | Pass::Unroll
+            | Pass::Hoist
+            | Pass::Counters
+            | Pass::Sink => !func[Function::ENTRY].terminator.edges().is_empty(),
             _ => true,
         };
         if !can_apply {
@@ -297,6 +304,7 @@ impl Pipeline<'_> {
             Pass::Simplify => optimizer.simplifier.run(module, func, graph),
             Pass::InferSpaces => spaces::run(func, graph),
             Pass::DeadCode => optimizer.sweeper.run(func, graph),
+            Pass::DeadLoops => dead_loops::run(func, graph),
             Pass::Blocks => blocks::run(func, graph),
             Pass::Selects => selects::run(func, graph),
             Pass::Unroll => unroll::run(func, graph),

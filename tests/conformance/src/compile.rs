@@ -55,7 +55,7 @@ pub fn compile_for(
     });
     let output = accept(context, file, target, result, matches!(input, Input::SpirV(_)).then_some(dumps))?;
     if let Ok(output) = &output {
-        encoding::check(&context.tools, output.elf(), &output.assembly()?, target)?;
+        encoding::check(&context.tools, output.elf(), &output.assembly()?, output.target().into())?;
     }
     Ok(output)
 }

@@ -8,8 +8,7 @@ use wavesmith_isa::{
 use super::errata;
 use crate::check::effects::{AluWaits, Class, Effects, Registers, VectorSet, scalar_set};
 use crate::check::queue::{EXPORT_QUEUES, Queue, Waits};
-use crate::exec::FIRST_WIDE_REGISTER;
-use crate::registers::scalar_number;
+use crate::registers::{FIRST_WIDE_REGISTER, scalar_number};
 
 pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
     let inst = &decoded.inst;

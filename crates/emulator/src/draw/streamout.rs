@@ -10,7 +10,8 @@ use super::batch::Batch;
 use super::require;
 use crate::device::Device;
 use crate::error::Error;
-use crate::exec::{FIRST_WIDE_REGISTER, Turn};
+use crate::exec::Turn;
+use crate::registers::FIRST_WIDE_REGISTER;
 
 pub(super) const BUFFERS: usize = 4;
 const ORDERED_IDS: u32 = 1 << 12;

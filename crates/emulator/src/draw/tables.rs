@@ -8,8 +8,8 @@ use super::state::{Draw, PolygonMode};
 use super::streamout::BUFFERS;
 use crate::device::Device;
 use crate::error::Error;
-use crate::exec::FIRST_WIDE_REGISTER;
 use crate::memory::Memory;
+use crate::registers::FIRST_WIDE_REGISTER;
 use crate::resource::{BoundsCheck, Buffer};
 
 /// Places in the control buffer, in dwords. It starts with the offset of each buffer.

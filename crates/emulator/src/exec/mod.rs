@@ -27,7 +27,7 @@ pub(crate) use self::graphics::{ATTRIBUTE_BYTES, parameter_offset};
 pub(crate) use self::lds::Lds;
 pub(crate) use self::ordered::Ranking;
 pub(crate) use self::setup::{ScratchPlace, Setup};
-pub(crate) use self::streamout::{FIRST_WIDE_REGISTER, StreamRegisters, Turn};
+pub(crate) use self::streamout::{StreamRegisters, Turn};
 use crate::check::effects::{Effects, Registers, VectorSet};
 use crate::check::hazards::Hazards;
 use crate::check::queue::Queue;

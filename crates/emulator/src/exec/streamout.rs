@@ -6,13 +6,12 @@ use super::{Flow, Machine, required_vgpr};
 use crate::check::queue::Queue;
 use crate::decode::Op;
 use crate::error::Fault;
+use crate::registers::FIRST_WIDE_REGISTER;
 use crate::word::{Word, lanes};
 
 /// The bits of `ds_ordered_count`'s offset that end the turn and say that no other is wanted.
 const RELEASE_AND_DONE: u32 = 0x300;
 const INDEX: u32 = 0x3c;
-/// The registers from here on have 64 bits.
-pub(crate) const FIRST_WIDE_REGISTER: usize = 8;
 
 /// How far the running group is with its ordered id.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
