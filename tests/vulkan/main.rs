@@ -10,6 +10,7 @@ mod driver;
 mod feedback;
 mod heaps;
 mod layout;
+mod linking;
 mod matrices;
 mod reader;
 mod subgroups;

@@ -402,6 +402,12 @@ struct WavesmithResult *wavesmith_link_stages(struct WavesmithCompiler *compiler
                                               size_t count,
                                               const struct WavesmithOptions *options);
 
+// Makes one pipeline of results that each have some of its stages, and compiles nothing.
+//
+// # Safety
+// `parts` is null or points at `count` results, each of which may be null.
+struct WavesmithResult *wavesmith_join(const struct WavesmithResult *const *parts, size_t count);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

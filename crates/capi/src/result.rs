@@ -158,6 +158,10 @@ impl WavesmithResult {
         Self { object: Some(bundle), ..Self::default() }
     }
 
+    pub(crate) fn output(&self) -> Option<&Output> {
+        self.code.as_ref().map(|code| &code.0)
+    }
+
     /// It is empty after a failure.
     pub(crate) fn elf(&self) -> &[u8] {
         self.code.as_ref().map(|code| code.0.elf()).or(self.object.as_deref()).unwrap_or_default()

@@ -6,7 +6,8 @@ use wavesmith::vulkan::{Pipeline, Shader, SpecValue};
 use wavesmith::{Stage, Target};
 
 use crate::{
-    Failure, WavesmithCompiler, WavesmithOptions, WavesmithResult, WavesmithStatus, guarded, items, string,
+    Failure, WavesmithCompiler, WavesmithOptions, WavesmithResult, WavesmithStatus, guarded, items,
+    result_of, string,
 };
 
 /// The value of a specialisation constant.
@@ -183,6 +184,29 @@ pub unsafe extern "C" fn wavesmith_link_stages(
     // SAFETY: the caller's promise.
     let (target, members) = unsafe { (string(target), Member::all(stages, count)) };
     link(compiler, target, members, options)
+}
+
+/// Makes one pipeline of results that each have some of its stages, and compiles nothing.
+///
+/// # Safety
+/// `parts` is null or points at `count` results, each of which may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavesmith_join(
+    parts: *const Option<&WavesmithResult>,
+    count: usize,
+) -> Box<WavesmithResult> {
+    // SAFETY: the caller's promise.
+    let parts = unsafe { items(parts, count) };
+    result_of(|| {
+        let outputs = parts
+            .ok_or_else(|| Failure::null("list of parts"))?
+            .iter()
+            .map(|part| part.and_then(WavesmithResult::output));
+        let outputs: Option<Vec<_>> = outputs.collect();
+        let outputs = outputs
+            .ok_or_else(|| Failure(WavesmithStatus::Options, "a part has no compiled code".to_owned()))?;
+        WavesmithResult::new(wavesmith::vulkan::join(&outputs)?)
+    })
 }
 
 /// What a `Shader` borrows.

@@ -281,6 +281,8 @@ record! {
         wqm_outputs: bool,
         /// Shaders with outputs: they jump to the address that they leave in this SGPR and the next.
         epilog_address: Option<u32>,
+        /// Shaders: other code jumps to it, so it sets its own float modes, and allows for what that has left under way.
+        is_second_half: bool,
         /// A workgroup stays on one compute unit, whatever the target says.
         cu_mode: bool,
         /// The bytes at the start of LDS that the code addresses by number. Variables follow them.
@@ -313,6 +315,19 @@ impl Attributes {
 
     pub fn rounds_toward_zero(&self, ty: Type) -> bool {
         if ty == Type::B32 { self.f32_toward_zero } else { self.f16_f64_toward_zero }
+    }
+
+    /// The lanes that must fit on one compute unit together. A graphics shader that states none is launched by waves.
+    pub fn resident_lanes(&self, convention: Convention, wave_size: u32) -> u32 {
+        let has_workgroups =
+            matches!(convention, Convention::Kernel | Convention::Compute) || !convention.is_entry();
+        let has_groups =
+            matches!(convention, Convention::Hull | Convention::Geometry | Convention::Primitive);
+        if has_workgroups || has_groups && self.max_workgroup_size.is_some() {
+            self.workgroup_lanes()
+        } else {
+            wave_size
+        }
     }
 
     /// The mode of arithmetic of this width.

@@ -11,10 +11,6 @@ const ADDRESS: u8 = 6;
 /// Ends the first half. The second takes the system and user SGPRs, and this many VGPRs.
 pub fn jump_to_second(lowering: &mut Lowering, vgprs: u8) {
     lowering.fence(Ordering::Release, Scope::Workgroup, Spaces::LDS);
-    if lowering.interface.writes_memory {
-        // The second half knows of no store that is under way.
-        lowering.fence(Ordering::Release, Scope::Agent, Spaces::GLOBAL);
-    }
     let low = lowering.entry(lowering.entries.next_stage);
     let address = lowering.code.typed(Op::ToFlat(Space::Constant32), Type::B64, &[low]);
     let high = lowering.code.op(Op::High, &[address]);

@@ -115,6 +115,7 @@ impl<'a> Lowering<'a> {
         func.signature.convention = program.convention;
         func.attributes.input_sgprs = first_user_sgpr + user_data.sgprs.len() as u8;
         func.attributes.wave_size = Some(target.wave_size().lanes());
+        func.attributes.is_second_half = program.first.is_some_and(|first| !plan.compiles(first));
         func.attributes.buffers_in_bounds = !pipeline.robust_buffer_access;
         Ok(Lowering {
             code: Builder::new(func, Function::ENTRY),

@@ -7,7 +7,7 @@ use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Port, PortBank};
 use wavesmith_ir::shader::ShaderStage;
 use wavesmith_isa::{Feature, Target};
 
-use crate::description::{Pipeline, Varying};
+use crate::description::{GraphicsStage, Pipeline, Varying};
 use crate::lowering::{Context, Lowering};
 use crate::{Lowered, tessellation, user_data};
 
@@ -82,6 +82,17 @@ impl State {
             if plan.compiles(stage) && tessellation::reads_state(stage, plan, pipeline) {
                 state.pipeline.tessellation.state_entry = Some(entries.tessellation);
             }
+        }
+        let stages = Vec::from_iter(
+            GraphicsStage::BEFORE_RASTERIZER.into_iter().filter(|&stage| plan.has(stage.into())),
+        );
+        if stages.len() > 1 {
+            state.pipeline.apart.stages = stages;
+        }
+        if plan.has(ShaderStage::TessellationControl) {
+            let (reported, modes) = (&mut state.pipeline.tessellation, plan.tessellation);
+            (reported.domain, reported.point_mode) = (modes.domain.map(Into::into), modes.point_mode);
+            reported.output_points = plan.output_points;
         }
         if plan.programs.iter().any(|program| !plan.compiles(program.last)) {
             state.pipeline.apart.next_stage_entry = Some(entries.next_stage);

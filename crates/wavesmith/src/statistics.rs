@@ -73,6 +73,25 @@ impl Statistics {
         }
     }
 
+    /// Those of a first half and the second together, without the jump between them.
+    #[cfg(feature = "spirv")]
+    pub(crate) fn followed_by(self, second: Statistics) -> Statistics {
+        let tighter = if self.waves_per_simd < second.waves_per_simd { self } else { second };
+        Statistics {
+            instructions: self.instructions - 1 + second.instructions,
+            code_bytes: self.code_bytes - 4 + second.code_bytes,
+            vgprs: self.vgprs.max(second.vgprs),
+            spilled_sgprs: self.spilled_sgprs + second.spilled_sgprs,
+            spilled_vgprs: self.spilled_vgprs + second.spilled_vgprs,
+            values: self.values + second.values,
+            regalloc2_values: self.regalloc2_values + second.regalloc2_values,
+            scratch_bytes: self.scratch_bytes.max(second.scratch_bytes),
+            lds_bytes: self.lds_bytes.max(second.lds_bytes),
+            compile_time: self.compile_time + second.compile_time,
+            ..tighter
+        }
+    }
+
     /// What to tell the author of an entry point that does not fit in registers.
     pub(crate) fn warning(&self, name: &str) -> Option<String> {
         let spills = [(self.spilled_sgprs, "SGPRs"), (self.spilled_vgprs, "VGPRs")];

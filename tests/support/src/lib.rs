@@ -1,5 +1,6 @@
 //! What Wavesmith's test suites and benchmarks share: outside tools, a SPIR-V assembler, and launches with their data.
 
+mod apart;
 mod assemble;
 mod directives;
 mod launch;
@@ -10,6 +11,7 @@ pub mod triton;
 mod values;
 mod vulkan;
 
+pub use apart::compile_apart;
 pub use assemble::assemble;
 pub use directives::{Directive, directives, launches};
 pub use launch::{Arg, Buffer, Launch};

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use wavesmith_emulator::{Device, Sgpr};
-use wavesmith_stage::description::{Binding, Layout, Pipeline, UserSgpr};
+use wavesmith_stage::description::{Binding, Layout, Pipeline, Tessellation, UserSgpr};
 
 /// Writes the sets into the device's memory, and gives the user data. `descriptor` is asked for the dwords of
 /// each element of each binding, in the layout's order.
@@ -40,7 +40,9 @@ pub fn bind(
 /// Tells a pipeline the control points of a patch, if it reads them when drawing.
 pub fn set_patch_size(description: &Pipeline, user_data: &mut Vec<u32>, control_points: u32) {
     if let Some(entry) = description.tessellation.state_entry {
-        place(user_data, entry, &[control_points]);
+        let Tessellation { output_points, domain, .. } = description.tessellation;
+        let bytes = [control_points, output_points.unwrap_or(0), domain.map_or(0, |it| it as u32)];
+        place(user_data, entry, &[bytes.into_iter().rfold(0, |word, byte| word << 8 | byte)]);
     }
 }
 

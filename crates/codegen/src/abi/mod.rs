@@ -84,6 +84,10 @@ impl Launch {
             launch.assign_pointers(dag, needs_set_up, layout.exposes_frame || launch.callees_use_scratch);
         } else {
             launch.count_shader_inputs(func);
+            if func.attributes.is_second_half {
+                (launch.frame.is_second_half, launch.frame.float_mode) =
+                    (true, mode(func, dag.target).float.bits().into());
+            }
             let mut pairs = func.signature.outputs.windows(2).filter_map(|pair| match *pair {
                 [Location::Sgpr(low), Location::Sgpr(high)] if low % 2 == 0 && high == low + 1 => Some(low),
                 _ => None,
@@ -266,10 +270,7 @@ pub(crate) fn hidden_use(dag: &Dag) -> HiddenUse {
 
 /// The lanes that must fit on one compute unit together.
 pub(crate) fn workgroup_size(dag: &Dag) -> u32 {
-    match dag.convention {
-        Convention::Kernel | Convention::Compute | Convention::Function => dag.attributes.workgroup_lanes(),
-        _ => dag.target.wave_size().lanes(),
-    }
+    dag.attributes.resident_lanes(dag.convention, dag.target.wave_size().lanes())
 }
 
 pub(crate) fn mode(func: &Function, target: Target) -> Mode {

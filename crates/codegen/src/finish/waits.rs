@@ -261,7 +261,9 @@ fn loaded_half(target: Target, inst: &Inst) -> Option<Half> {
 
 pub fn run(editor: &mut Editor, program: &mut Program, target: Target) {
     editor.run(program, |program, block, state: &mut InFlight, edits| {
-        if program.frame.callable && block == Function::ENTRY {
+        if program.frame.is_second_half && block == Function::ENTRY {
+            *state = InFlight::of_stores(target);
+        } else if program.frame.callable && block == Function::ENTRY {
             *state = InFlight::of_stores(target);
             insert(target, all_but_stores(target), 0, edits);
             if target.has(Opcode::SWaitBvhcnt) {

@@ -29,6 +29,9 @@ pub struct Frame {
     pub wave_offset: Option<Reg>,
     /// A shader with outputs jumps to the address that it leaves in this pair.
     pub epilog_address: Option<Reg>,
+    /// A shader that other code jumps to. It sets the float modes, to these, when it starts.
+    pub is_second_half: bool,
+    pub float_mode: u32,
     /// A pair with "flat scratch init", if flat instructions may reach private memory.
     pub flat_init: Option<Reg>,
     /// It belongs to a function that is called.

@@ -2,6 +2,7 @@
 
 mod graphics;
 mod graphics_values;
+mod join;
 mod primitive_values;
 mod program_registers;
 

@@ -71,25 +71,26 @@ impl GraphicsRegisters {
         use ge_cntl::*;
         let Some(stages) = &self.vgt_shader_stages_en else { return };
         let tessellates = stages.hs_stage_en == Some(true);
+        let (per_engine, overshoot) = match list.target.generation() {
+            Generation::Gfx8 | Generation::Gfx9 => return,
+            // It tests the count of vertices only after it has let a whole primitive in, which may have six.
+            Generation::Gfx10 => (0, 5),
+            Generation::Gfx10_3 => (0, 0),
+            Generation::Gfx11 => (252, 0),
+            Generation::Gfx12 => (256, 0),
+        };
         let (primitives, vertices) = match (&self.vgt_gs_onchip_cntl, &self.ia_multi_vgt_param) {
             _ if tessellates && groups_patches(list) => {
                 (self.vgt_ls_hs_config.map(|it| it.num_patches), UNGROUPED_VERTICES)
             }
-            // It tests the count only after it has let a whole primitive in, which may have six vertices.
-            (Some(group), _) if stages.primgen_en && list.target.generation() == Generation::Gfx10 => {
-                (Some(group.gs_prims_per_subgroup), group.es_verts_per_subgroup.saturating_sub(5))
+            (Some(group), _) if stages.primgen_en => {
+                (Some(group.gs_prims_per_subgroup), group.es_verts_per_subgroup.saturating_sub(overshoot))
             }
             (Some(group), _) => (Some(group.gs_prims_per_subgroup), group.es_verts_per_subgroup),
             (None, Some(parameters)) => {
                 (Some(parameters.primgroup_size.saturating_add(1)), UNGROUPED_VERTICES)
             }
             (None, None) => return,
-        };
-        let per_engine = match list.target.generation() {
-            Generation::Gfx8 | Generation::Gfx9 => return,
-            Generation::Gfx10 | Generation::Gfx10_3 => 0,
-            Generation::Gfx11 => 252,
-            Generation::Gfx12 => 256,
         };
         let amplification = self.ge_ngg_subgrp_cntl.map_or(1, |control| control.prim_amp_factor.max(1));
         let breaks = if groups_patches(list) { BREAK_WAVE_AT_EOI } else { BREAK_PRIMGRP_AT_EOI };

@@ -136,6 +136,23 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Pipeline {
+    /// Adds what was chosen for later stages that were compiled apart.
+    #[doc(hidden)]
+    pub fn absorb(&mut self, later: &Pipeline) {
+        let (own, other) = (&mut self.tessellation, later.tessellation);
+        own.output_points = own.output_points.or(other.output_points);
+        (own.domain, own.state_entry) = (own.domain.or(other.domain), own.state_entry.or(other.state_entry));
+        self.varyings = self.varyings.take().or_else(|| later.varyings.clone());
+        if self.primitive_varyings.is_empty() {
+            self.primitive_varyings.clone_from(&later.primitive_varyings);
+        }
+        if let Some((own, other)) = self.layout.as_mut().zip(later.layout.as_ref()) {
+            for &stage in wavesmith_ir::shader::ShaderStage::ALL {
+                other.user_sgprs.of(stage).iter().for_each(|list| own.user_sgprs.set(stage, list.clone()));
+            }
+        }
+    }
+
     /// Checks what can be checked without the shaders.
     pub(crate) fn check(&self) -> Result<()> {
         self.layout.iter().try_for_each(Layout::check)?;

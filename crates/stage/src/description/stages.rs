@@ -48,6 +48,12 @@ impl From<Domain> for shader::Domain {
     }
 }
 
+impl From<shader::Domain> for Domain {
+    fn from(domain: shader::Domain) -> Domain {
+        [Domain::Isolines, Domain::Triangles, Domain::Quads][domain as usize]
+    }
+}
+
 impl Tessellation {
     pub(super) fn check(&self) -> Result<()> {
         for points in self.control_points.into_iter().chain(self.output_points) {
@@ -65,7 +71,8 @@ described! {
     #[derive(Default)]
     #[cfg_attr(feature = "serde", serde(default))]
     pub struct Apart {
-        /// The pipeline's other stages. Those that it cannot be without need not be named.
+        /// The pipeline's other stages. Those that it cannot be without need not be named, and those that are compiled
+        /// may be.
         pub stages: Vec<GraphicsStage>,
         /// No stage before the last that makes vertices has an output at this location or above. By default 32.
         pub locations: Option<u32>,
@@ -101,4 +108,11 @@ impl From<GraphicsStage> for ShaderStage {
     fn from(stage: GraphicsStage) -> ShaderStage {
         ShaderStage::ALL[ShaderStage::Vertex as usize + stage as usize]
     }
+}
+
+impl GraphicsStage {
+    pub(crate) const BEFORE_RASTERIZER: [GraphicsStage; 6] = {
+        use GraphicsStage::*;
+        [Vertex, TessellationControl, TessellationEvaluation, Geometry, Task, Mesh]
+    };
 }

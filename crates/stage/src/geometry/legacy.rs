@@ -174,6 +174,7 @@ fn describe(lowering: &mut Lowering, registers: &mut GraphicsRegisters, emitted:
     ];
     let primitives = limits.into_iter().fold(u32::MAX, u32::min);
     lowering.code.func.attributes.reserved_lds = primitives * corners * stride;
+    lowering.code.func.attributes.max_workgroup_size = Some(primitives * corners.max(modes.invocations));
     let output = primitives * modes.invocations * modes.vertices;
     let group = Group {
         // The hardware tests this only after it has let a whole primitive in.

@@ -128,8 +128,8 @@ struct Geometry<'a, E> {
 /// GS, with ES if that shares its waves. The legacy stage gives what its copy shader needs.
 pub fn lower(lowering: &mut Lowering, registers: &mut GraphicsRegisters) -> Result<Option<legacy::Emitted>> {
     let is_merged = lowering.program.first.is_some();
-    lowering.code.func.attributes.max_workgroup_size = Some(MAX_THREADS);
     if is_merged {
+        lowering.code.func.attributes.max_workgroup_size = Some(MAX_THREADS);
         lowering.activate_all_lanes();
     }
     if lowering.enter(lowering.program.first) {

@@ -190,6 +190,8 @@ fn plan_group(lowering: &mut Lowering, modes: Modes, bytes: u32) -> Result<(Grou
         amplification: modes.vertices,
         output_vertices: primitives * together * modes.vertices,
     };
+    let lanes = group.output_vertices.max(primitives * corners);
+    lowering.code.func.attributes.max_workgroup_size = Some(lanes);
     Ok((group, splits))
 }
 

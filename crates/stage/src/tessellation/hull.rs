@@ -1,6 +1,6 @@
 //! The programs of LS and HS: the size of a group, and the way of its control points into the control shader.
 
-use wavesmith_elf::pal::{GraphicsRegisters, VgtGsOnchipCntl, VgtLsHsConfig};
+use wavesmith_elf::pal::{GraphicsRegisters, VgtLsHsConfig};
 use wavesmith_ir::op::Scope;
 use wavesmith_ir::op::stage::{BuiltIn, PortSet};
 use wavesmith_ir::shader::ShaderStage;
@@ -35,10 +35,6 @@ const RING_BYTES: u32 = 0x8000;
 /// With more LDS than this, other stages cannot run beside a group. LS cannot have more if it runs alone.
 const BEST_LDS_BYTES: u32 = 0x8000;
 
-/// What gfx10 needs in `VGT_GS_ONCHIP_CNTL` for tessellation without GS.
-const LEGACY_GROUP: VgtGsOnchipCntl =
-    VgtGsOnchipCntl { es_verts_per_subgroup: 250, gs_prims_per_subgroup: 126, gs_inst_prims_per_subgrp: 126 };
-
 /// Runs the vertex shader, and puts these of its outputs in LDS.
 fn run_vertices(
     lowering: &mut Lowering,
@@ -66,8 +62,8 @@ pub fn lower_local(lowering: &mut Lowering, registers: &mut GraphicsRegisters) -
 pub fn lower(lowering: &mut Lowering, registers: &mut GraphicsRegisters) -> Result<()> {
     let (is_merged, drawn) =
         (lowering.program.first.is_some(), lowering.pipeline.tessellation.control_points);
-    lowering.code.func.attributes.max_workgroup_size = Some(MAX_LANES);
     if !lowering.enter(Some(ShaderStage::TessellationControl)) {
+        lowering.code.func.attributes.max_workgroup_size = Some(MAX_LANES);
         lowering.activate_all_lanes();
         let after = lowering.begin_lanes_below(FIRST_LANES);
         run_vertices(lowering, registers, lowering.part.outputs.vertex)?;
@@ -90,7 +86,10 @@ pub fn lower(lowering: &mut Lowering, registers: &mut GraphicsRegisters) -> Resu
     if sharing.has_uneven_barriers && !lanes.is_multiple_of(points) {
         patches = patches.min(lanes / points);
     }
-    lowering.code.func.attributes.reserved_lds = patches * input_bytes;
+    let attributes = &mut lowering.code.func.attributes;
+    attributes.reserved_lds = patches * input_bytes;
+    let most_points = if is_merged { drawn.unwrap_or(MAX_CONTROL_POINTS).max(points) } else { points };
+    attributes.max_workgroup_size = Some(patches * most_points);
     let scope = if lanes.is_multiple_of(points) || patches * points <= lanes {
         Scope::Wave
     } else {
@@ -159,7 +158,7 @@ fn patches_in_group(lowering: &Lowering, points: u32, lds_bytes: u32) -> Result<
 }
 
 fn describe(lowering: &Lowering, registers: &mut GraphicsRegisters, points: u32, patches: u32) {
-    let (plan, pipeline) = (lowering.plan, lowering.pipeline);
+    let pipeline = lowering.pipeline;
     registers.vgt_ls_hs_config = Some(VgtLsHsConfig {
         num_patches: patches,
         hs_num_input_cp: pipeline.tessellation.control_points.unwrap_or(0),
@@ -169,7 +168,4 @@ fn describe(lowering: &Lowering, registers: &mut GraphicsRegisters, points: u32,
     super::describe_ids(registers, lowering.needs.reads(BuiltIn::PrimitiveId));
     // The patches of a group go to one shader engine.
     registers.ia_multi_vgt_param.get_or_insert_default().primgroup_size = patches - 1;
-    if lowering.target.has_feature(Feature::Ngg) && !plan.is_ngg && !plan.has(ShaderStage::Geometry) {
-        registers.vgt_gs_onchip_cntl = Some(LEGACY_GROUP);
-    }
 }

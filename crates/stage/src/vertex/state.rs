@@ -1,8 +1,8 @@
 //! The state that the last stage before the rasteriser sets, whichever that is.
 
 use wavesmith_elf::pal::{
-    GraphicsRegisters, PaClClipCntl, PaClVteCntl, PaSuVtxCntl, PrimitiveType, VgtGsMode, VgtGsOutPrimType,
-    VgtShaderStagesEn,
+    GraphicsRegisters, PaClClipCntl, PaClVteCntl, PaSuVtxCntl, PrimitiveType, VgtGsMode, VgtGsOnchipCntl,
+    VgtGsOutPrimType, VgtShaderStagesEn,
 };
 use wavesmith_ir::op::stage::BuiltIn;
 use wavesmith_ir::shader::{Primitive, ShaderStage};
@@ -16,6 +16,10 @@ const VERTEX_SNAPPING: PaSuVtxCntl = PaSuVtxCntl { pix_center: true, round_mode:
 
 /// The primitives that go to one shader engine together. The hardware needs at least 4.
 const PRIMITIVE_GROUP: u32 = 128;
+
+/// What gfx10 needs for tessellation without GS.
+const LEGACY_GROUP: VgtGsOnchipCntl =
+    VgtGsOnchipCntl { es_verts_per_subgroup: 250, gs_prims_per_subgroup: 126, gs_inst_prims_per_subgrp: 126 };
 
 /// Values of `VGT_GS_MODE.MODE`. The legacy stage gets primitive ids only in scenario A.
 const NO_GEOMETRY: u8 = 0;
@@ -70,6 +74,7 @@ pub fn describe_stages(lowering: &Lowering, registers: &mut GraphicsRegisters, p
     }
     if tessellates && !is_geometry_stage {
         describe_primitive(registers, plan.assembled(lowering.pipeline));
+        registers.vgt_gs_onchip_cntl = target.has_feature(Feature::Ngg).then_some(LEGACY_GROUP);
     }
     describe_fixed_state(registers);
 }

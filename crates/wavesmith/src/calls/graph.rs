@@ -37,8 +37,10 @@ struct Limits {
 
 impl Limits {
     fn of(convention: Convention, attributes: &Attributes, machine: Target) -> Limits {
-        let (lanes, machine) =
-            (workgroup_lanes(convention, attributes, machine), in_mode_of(convention, attributes, machine));
+        let (lanes, machine) = (
+            attributes.resident_lanes(convention, machine.wave_size().lanes()),
+            in_mode_of(convention, attributes, machine),
+        );
         let waves = machine.min_waves_for_workgroup(lanes).max(attributes.min_waves.unwrap_or(1));
         let kernels = convention == Convention::Kernel;
         let callers = Callers { kernels, shaders: convention.is_entry() && !kernels };
@@ -57,15 +59,6 @@ impl Limits {
                 shaders: self.callers.shaders || other.callers.shaders,
             },
         }
-    }
-}
-
-pub(super) fn workgroup_lanes(convention: Convention, attributes: &Attributes, machine: Target) -> u32 {
-    match convention {
-        Convention::Kernel | Convention::Compute | Convention::Function | Convention::GraphicsFunction => {
-            attributes.workgroup_lanes()
-        }
-        _ => machine.wave_size().lanes(),
     }
 }
 

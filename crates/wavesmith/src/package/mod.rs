@@ -168,12 +168,8 @@ pub(crate) fn finish(
 
     let own_time: Duration = entry_points.iter().map(|entry| entry.statistics.compile_time).sum();
     let shared_time = started.elapsed().saturating_sub(own_time) / entry_points.len().max(1) as u32;
-    for (index, entry) in entry_points.iter_mut().enumerate() {
-        entry.statistics.compile_time += shared_time;
-        entry.symbol.clone_from(&program.functions[index].name);
-        let values = program.register_values(index).into_iter();
-        entry.registers = values.map(|(field, value)| Register { name: field.to_string(), value }).collect();
-    }
+    entry_points.iter_mut().for_each(|entry| entry.statistics.compile_time += shared_time);
+    list_registers(&program, &mut entry_points);
     Ok(Output {
         elf,
         program,
@@ -183,4 +179,13 @@ pub(crate) fn finish(
         #[cfg(feature = "spirv")]
         pipeline: None,
     })
+}
+
+/// Gives each of the program's functions its symbol and its register values.
+pub(crate) fn list_registers(program: &Program, entry_points: &mut [EntryPoint]) {
+    for (index, entry) in entry_points.iter_mut().enumerate() {
+        entry.symbol.clone_from(&program.functions[index].name);
+        let values = program.register_values(index).into_iter();
+        entry.registers = values.map(|(field, value)| Register { name: field.to_string(), value }).collect();
+    }
 }

@@ -197,6 +197,8 @@ stored! {
         /// The first and the last stage have the other wave size, as far as they can.
         mixes_waves: bool,
         feedback: Vec<FeedbackBuffer>,
+        /// Each stage is compiled alone.
+        is_apart: bool,
     }
 
     /// Its sizes are in dwords. With a stride of 0 nothing is captured in it.

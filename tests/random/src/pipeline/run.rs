@@ -7,7 +7,7 @@ use wavesmith_emulator::draw::{self, Draw, FeedbackBuffer};
 use wavesmith_emulator::resource::{Buffer, Dimension, Format, Image, Number};
 use wavesmith_emulator::{Device, Options, UndefinedValues};
 use wavesmith_isa::{Feature, WaveSize};
-use wavesmith_test_support::{assemble, bind, set_patch_size};
+use wavesmith_test_support::{assemble, bind, compile_apart, set_patch_size};
 
 use super::model::{self, Results};
 use super::spirv::BINDINGS;
@@ -116,7 +116,13 @@ impl PipelineCase {
             Call::Meshes(_) => {}
         }
         let shaders: Vec<_> = modules.iter().map(|module| vulkan::Shader::new(module)).collect();
-        Ok(compiler.link(&setup.target.into(), &shaders, &options)?)
+        let linked = compiler.link(&setup.target.into(), &shaders, &options)?;
+        if !state.is_apart {
+            return Ok(linked);
+        }
+        compile_apart(&linked, &shaders, &options, true, |shader, options| {
+            Ok(compiler.link(&setup.target.into(), &[shader], options)?)
+        })
     }
 
     fn draw(&self, output: &Output) -> Result<Results> {

@@ -113,6 +113,7 @@ impl Shrinker<'_> {
         self.attempt(|case| case.pipeline.state.cull = [false; 2]);
         self.attempt(|case| case.pipeline.state.last_vertex_provokes = false);
         self.attempt(|case| case.pipeline.state.patch_size_is_dynamic = false);
+        self.attempt(|case| case.pipeline.state.is_apart = false);
         self.attempt(|case| case.pipeline.state.avoids_ngg = false);
         self.attempt(|case| case.pipeline.state.ngg_culling = false);
         self.attempt(|case| case.pipeline.state.mixes_waves = false);

@@ -268,7 +268,7 @@ fn apply<R: Rule>(editor: &mut Editor, program: &mut Program, target: Target, ne
 
 fn visit<R: Rule>(program: &Program, block: Block, target: Target, rules: &mut R, edits: &mut Edits) {
     let data = &program.blocks[block];
-    if program.frame.callable && block == Function::ENTRY {
+    if (program.frame.callable || program.frame.is_second_half) && block == Function::ENTRY {
         *rules = R::at_entry();
     }
     for (index, halves) in issues(&data.insts) {

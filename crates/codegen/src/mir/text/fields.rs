@@ -180,6 +180,7 @@ record!(Inst [modifiers]: loose_addresses, sampler_offset);
 record!(isa::Inst [modifiers]: nsa);
 record!(Function: launch_sgprs, launch_vgprs, max_sgprs, max_vgprs, max_waves, min_sgprs, min_vgprs,
     overwritten);
-record!(Frame: bytes, descriptor, wave_offset, epilog_address, flat_init, vector_slots, whole_wave_slots, scalars_in_lanes,
-    scalars_in_memory, first_spill_vgpr, descriptor_sgprs, saved_exec, far_offset, callable, has_stack, is_dynamic, call_sgprs, saved,
+record!(Frame: bytes, descriptor, wave_offset, epilog_address, is_second_half, float_mode, flat_init, vector_slots,
+    whole_wave_slots, scalars_in_lanes, scalars_in_memory, first_spill_vgpr, descriptor_sgprs, saved_exec,
+    far_offset, callable, has_stack, is_dynamic, call_sgprs, saved,
     whole_wave, saved_at_calls);

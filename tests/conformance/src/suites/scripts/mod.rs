@@ -18,7 +18,8 @@ mod words;
 
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
+use wavesmith_isa::Target;
 
 pub use self::child::serve;
 use self::data::Dialect;
@@ -69,10 +70,19 @@ pub fn run(context: &Context, folder: &str) -> Result<Vec<Case>> {
             (Some(mesa), _) => {
                 Outcome::in_each_wave_size(processor, |target| child::run(context, mesa, row, target))
             }
-            (None, Ok(script)) => Outcome::in_each_wave_size(processor, |target| {
-                let shaders = Shaders::new(context, row, script, target);
-                outcome(driver::run(script, &mut Direct::new(script, shaders, target)))
-            }),
+            (None, Ok(script)) => {
+                let run = |target, is_apart| {
+                    let mut shaders = Shaders::new(context, row, script, target);
+                    shaders.is_apart = is_apart;
+                    outcome(driver::run(script, &mut Direct::new(script, shaders, target)))
+                };
+                let linked = Outcome::in_each_wave_size(processor, |target| run(target, false));
+                let has_more_stages = ["tessellation", "geometry", "mesh"].contains(&row.stage());
+                let apart = || {
+                    Outcome::of(|| run(Target::new(processor.processor()), true).context("compiled apart"))
+                };
+                if has_more_stages && linked == Outcome::Passed { apart() } else { linked }
+            }
         };
         vec![Case {
             part: Some(format!("{} scripts", row.part("graphics"))),

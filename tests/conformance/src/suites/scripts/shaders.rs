@@ -6,6 +6,7 @@ use anyhow::Result;
 use wavesmith::vulkan::{self, Primitives, ProvokingVertex, VertexAttribute, VertexBinding, VertexInput};
 use wavesmith::{Output, Stage};
 use wavesmith_isa::Target;
+use wavesmith_test_support::compile_apart;
 
 use super::script::{
     Assembly, Attribute, BufferId, DrawCall, Pipeline, Script, Shader, Source, SubgroupSize,
@@ -30,12 +31,14 @@ pub struct Shaders<'a> {
     row: &'a Row,
     script: &'a Script,
     pub target: Target,
+    /// Each stage is compiled alone.
+    pub is_apart: bool,
     compiled: Vec<Compiled>,
 }
 
 impl<'a> Shaders<'a> {
     pub fn new(context: &'a Context, row: &'a Row, script: &'a Script, target: Target) -> Self {
-        Shaders { context, row, script, target, compiled: Vec::new() }
+        Shaders { context, row, script, target, is_apart: false, compiled: Vec::new() }
     }
 
     /// The state of a draw that bears on the code. Each attribute has a binding of its own.
@@ -130,8 +133,16 @@ impl<'a> Shaders<'a> {
         }
         let mut options = compile::options();
         options.pipeline = description;
-        let output = compile::link(self.context, &name, &shaders, target, &options)?
-            .map_err(|refusal| Unsupported(refusal.reason().unwrap_or_default().to_owned()))?;
+        let link = |shaders: &[vulkan::Shader], options: &_| -> Result<Output> {
+            let output = compile::link(self.context, &name, shaders, target, options)?;
+            Ok(output.map_err(|refusal| Unsupported(refusal.reason().unwrap_or_default().to_owned()))?)
+        };
+        let mut output = link(&shaders, &options)?;
+        if self.is_apart && shaders.len() > 1 {
+            output = compile_apart(&output, &shaders, &options, false, |shader, options| {
+                link(&[shader], options)
+            })?;
+        }
         let (shaders, output) = (pipeline.shaders.clone(), Rc::new(output));
         self.compiled.push(Compiled { shaders, description: options.pipeline, output: output.clone() });
         Ok(output)

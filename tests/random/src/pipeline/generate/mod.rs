@@ -124,6 +124,7 @@ impl Author {
             avoids_ngg: self.one_in(3),
             ngg_culling: self.one_in(2),
             patch_size_is_dynamic: has_patches && self.one_in(3),
+            is_apart: self.one_in(4),
             ..State::default()
         };
     }

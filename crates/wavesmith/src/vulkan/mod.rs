@@ -14,6 +14,8 @@
 //! options.pipeline.layout = Some(layout);
 //! ```
 
+mod join;
+
 use std::time::Instant;
 
 use wavesmith_elf::{Container, pal};
@@ -25,6 +27,7 @@ pub use wavesmith_spirv::{ComponentType, CooperativeMatrix, SpecValue};
 use wavesmith_stage as stage;
 pub use wavesmith_stage::description::*;
 
+pub use self::join::join;
 use crate::compiler::optimizer_error;
 use crate::inspect::Observer;
 use crate::monitor::Monitor;
