@@ -68,12 +68,11 @@ impl Exports {
 pub(crate) fn infer(target: Target, compiled: &mut [Compiled]) -> Pipeline {
     let mut pipeline = Pipeline { spill_threshold: pal::NO_SPILL, ..Pipeline::default() };
     let stages: Vec<_> = compiled.iter().map(|entry| stages(entry.interface.convention)).collect();
-    let is_pipeline = match stages[..] {
-        [_] => true,
-        [(ApiStage::Vertex, Stage::Vs | Stage::Gs), (_, Stage::Ps)]
-        | [(_, Stage::Ps), (ApiStage::Vertex, Stage::Vs | Stage::Gs)] => true,
-        _ => false,
-    };
+    let is_pipeline = matches!(
+        stages[..],
+        [_] | [(ApiStage::Vertex, Stage::Vs | Stage::Gs), (_, Stage::Ps)]
+            | [(_, Stage::Ps), (ApiStage::Vertex, Stage::Vs | Stage::Gs)]
+    );
     let user_data: Option<Vec<_>> = compiled.iter().map(|entry| user_data(entry, target)).collect();
     let Some(user_data) = user_data.filter(|_| is_pipeline) else { return pipeline };
 
