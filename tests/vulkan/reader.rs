@@ -113,11 +113,11 @@ fn declarations_count_where_they_are_used() {
     only_use_is_refused(&variable(StorageClass::RayPayloadKHR, INT), &copy, "RayPayloadKHR");
 
     let initialised = [
-        op(Op::ConstantFunctionPointerINTEL, &[INT, A, OTHER]),
+        op(Op::ConstantSampler, &[INT, A, 0, 0, 0]),
         op(Op::TypePointer, &[B, StorageClass::Private as u32, INT]),
         op(Op::Variable, &[B, C, StorageClass::Private as u32, A]),
     ];
-    only_use_is_refused(&initialised, &copy, "OpConstantFunctionPointerINTEL");
+    only_use_is_refused(&initialised, &copy, "OpConstantSampler");
     let import = [op(Op::ExtInstImport, &[vec![A], string("OpenCL.std")].concat())];
     only_use_is_refused(&import, &[op(Op::ExtInst, &[INT, B, A, 141, ONE])], "`OpenCL.std`");
 }
@@ -126,7 +126,8 @@ fn declarations_count_where_they_are_used() {
 fn instructions_count_where_they_are_reached() {
     only_use_is_refused(&[], &[raw(UNKNOWN, &[ONE])], "opcode 60000");
     only_use_is_refused(&[], &[op(Op::BeginInvocationInterlockEXT, &[])], "OpBeginInvocationInterlockEXT");
-    only_use_is_refused(&[], &[op(Op::SetMeshOutputsEXT, &[ONE, ONE])], "OpSetMeshOutputsEXT");
+    let indices = op(Op::WritePackedPrimitiveIndices4x8NV, &[ONE, ONE]);
+    only_use_is_refused(&[], &[indices], "OpWritePackedPrimitiveIndices4x8NV");
     only_use_is_refused(&[], &[op(Op::TerminateRayKHR, &[]), op(Op::Label, &[A])], "OpTerminateRayKHR");
     assert!(refusal(&[raw(UNKNOWN, &[A])], &[], &[]).unwrap().contains("opcode 60000"));
     assert!(refusal(&[op(Op::MemoryModel, &[0, 2])], &[], &[]).unwrap().contains("OpenCL"));
@@ -142,7 +143,7 @@ fn every_decoration_is_understood_or_refused() {
         NonWritable, NonReadable, Uniform, UniformId, Stream, Location, Component, Index, Binding, DescriptorSet,
         Offset, XfbBuffer, XfbStride, FPFastMathMode, NoContraction, InputAttachmentIndex, Alignment, MaxByteOffset,
         AlignmentId, MaxByteOffsetId, NoSignedWrap, NoUnsignedWrap, NonUniform, RestrictPointer, AliasedPointer,
-        CounterBuffer, UserSemantic, UserTypeGOOGLE, Patch, ExplicitInterpAMD, PerVertexKHR,
+        CounterBuffer, UserSemantic, UserTypeGOOGLE, Patch, ExplicitInterpAMD, PerVertexKHR, PerPrimitiveEXT,
     ];
     // These two need a constant, as in a heap.
     let known =

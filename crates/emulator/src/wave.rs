@@ -7,7 +7,6 @@ use crate::check::counters::Counters;
 use crate::check::visibility::View;
 use crate::column::{Column, MAX_LANES};
 use crate::error::Fault;
-use crate::exec::Ranking;
 use crate::host::Ticket;
 use crate::output::{Export, Message};
 use crate::registers::{EXEC, NULL, Needs};
@@ -49,6 +48,19 @@ pub(crate) struct Wave {
     pub turn: Option<Ranking>,
     pub exports: Vec<Export>,
     pub messages: Vec<Message>,
+}
+
+/// A wave's place among those of its draw.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Ranking {
+    pub id: u32,
+    /// The newest earlier wave with which it shares a pixel.
+    pub overlapped: Option<u32>,
+    /// The oldest wave that has not left its ordered section.
+    pub exiting: u32,
+    pub has_left: bool,
+    pub has_packer: bool,
+    pub awaits_event: bool,
 }
 
 impl Wave {

@@ -28,3 +28,8 @@ pub const MAX_ASSEMBLY_OPERAND_BITS: u32 = 1024;
 pub const MAX_ASSEMBLY_DWORDS: usize = 255;
 /// Bytes of the text of all inline assembly in one function, after inlining and unrolling.
 pub const MAX_ASSEMBLY_BYTES: usize = 16 << 20;
+
+/// Locations that a stage's inputs or outputs may use.
+pub const MAX_LOCATIONS: usize = 32;
+/// The streams that a geometry shader may emit to.
+pub const MAX_STREAMS: usize = 4;

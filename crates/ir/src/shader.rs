@@ -3,13 +3,10 @@
 use cranelift_entity::EntityRef;
 
 use crate::feedback::Feedback;
+pub use crate::limits::{MAX_LOCATIONS, MAX_STREAMS};
 use crate::op::stage::PortSet;
 use crate::{FuncId, Function, Module, named_enum};
 
-/// Locations that a stage's inputs or outputs may use.
-pub const MAX_LOCATIONS: usize = 32;
-/// The streams that a geometry shader may emit to.
-pub const MAX_STREAMS: usize = 4;
 /// The size of an entry in the ring of task payloads.
 pub const MAX_PAYLOAD_BYTES: u32 = 16 << 10;
 

@@ -12,6 +12,7 @@ use wavesmith_ir::shader::{Domain, Interface, Primitive, ShaderStage, Tessellati
 use wavesmith_isa::{Feature, Target, WaveSize};
 
 use crate::description::{Pipeline, Primitives, SubgroupSizes};
+use crate::vertex::ngg::MAX_THREADS;
 use crate::{Result, geometry, mismatch};
 
 use ShaderStage::{
@@ -242,7 +243,8 @@ impl Plan {
             None => Ok(target.has_feature(Feature::Ngg)
                 && !(target.has_feature(Feature::NggBug)
                     || is_too_large
-                    || has_legacy && (captures || is_apart))),
+                    || has_legacy
+                        && (captures || is_apart || geometry.is_some_and(|it| it.vertices > MAX_THREADS)))),
         }
     }
 

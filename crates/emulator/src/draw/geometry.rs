@@ -11,7 +11,7 @@ use super::batch::{Batch, Input, Limits, Primitive, Reuse};
 use super::inputs::{self, Launcher, MAX_GROUP_LANES, MergedGeometry};
 use super::outputs::Sink;
 use super::require;
-use super::rings::Rings;
+use super::rings::{INTERLEAVED_LANES, LANES, RING_UNIT, Rings};
 use super::stages::Pair;
 use super::state::{ProvokingVertex, Topology};
 use super::vertex::VertexStage;
@@ -23,12 +23,7 @@ use crate::options::Statistics;
 use crate::wave::Wave;
 use crate::word::{Word, lanes};
 
-pub(super) const LANES: usize = 64;
-/// The unit of the rings' sizes, which is a dword for each lane of a wave.
-pub(super) const RING_UNIT: u32 = 4 * LANES as u32;
 const STREAMS: usize = 4;
-/// The GSVS ring interleaves the dwords of this many lanes.
-pub(super) const INTERLEAVED_LANES: u32 = 16;
 /// `VGT_GS_MODE.MODE` with a geometry shader.
 const SCENARIO_G: u32 = 3;
 const MAX_VERTICES: u32 = 1024;

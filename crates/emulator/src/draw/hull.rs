@@ -9,7 +9,7 @@ use wavesmith_isa::{Feature, Target, message};
 use super::batch::{Batch, Input, Primitive};
 use super::inputs::{self, Launcher, MAX_GROUP_LANES, Start};
 use super::require;
-use super::rings::Rings;
+use super::rings::{OFF_CHIP_BYTES, Rings};
 use super::stages::Pair;
 use super::tessellator::{Domain, Output, Spacing, Tessellator};
 use crate::check::rings::Contents;
@@ -21,8 +21,6 @@ use crate::wave::Wave;
 use crate::word::Word;
 
 pub(super) const MAX_CONTROL_POINTS: usize = 32;
-/// What a group gets of the off-chip ring if `OFFCHIP_GRANULARITY` is 0. Each step halves it.
-pub(super) const OFF_CHIP_BYTES: u32 = 32 << 10;
 /// It says that the patches are off the chip.
 const CONTROL_WORD: u32 = 1 << 31;
 /// The most LDS that a group can reach where LS and HS are apart.

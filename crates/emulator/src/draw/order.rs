@@ -11,8 +11,8 @@ use wavesmith_isa::{Feature, Target};
 use super::require;
 use crate::device::Device;
 use crate::error::Error;
-use crate::exec::Ranking;
 use crate::launch::runner::Runner;
+use crate::wave::Ranking;
 
 /// How many waves run side by side.
 pub(super) const WAVES: usize = 3;

@@ -4,13 +4,20 @@ use wavesmith_isa::registers::vgt_shader_stages_en::{GS_EN, HS_EN, PRIMGEN_EN};
 use wavesmith_isa::registers::*;
 use wavesmith_isa::{Feature, Target};
 
-use super::geometry::{INTERLEAVED_LANES, LANES, RING_UNIT};
-use super::hull::OFF_CHIP_BYTES;
 use super::inputs::MAX_GROUP_LANES;
 use crate::check::rings::Contents;
 use crate::launch::pal::Slot;
 use crate::memory::Memory;
 use crate::resource::{BoundsCheck, Buffer, Swizzle};
+
+/// Of a wave of the legacy geometry stage.
+pub(super) const LANES: usize = 64;
+/// The unit of the rings' sizes, which is a dword for each lane of a wave.
+pub(super) const RING_UNIT: u32 = 4 * LANES as u32;
+/// The GSVS ring interleaves the dwords of this many lanes.
+pub(super) const INTERLEAVED_LANES: u32 = 16;
+/// What a group gets of the off-chip ring if `OFFCHIP_GRANULARITY` is 0. Each step halves it.
+pub(super) const OFF_CHIP_BYTES: u32 = 32 << 10;
 
 /// Enough for 255 quads. A group's place in it is never 0.
 const FACTOR_DWORDS: u32 = 2048;

@@ -25,7 +25,6 @@ use wavesmith_isa::{Generation, Operand, Target};
 pub(crate) use self::alu::Staging;
 pub(crate) use self::graphics::{ATTRIBUTE_BYTES, parameter_offset};
 pub(crate) use self::lds::Lds;
-pub(crate) use self::ordered::Ranking;
 pub(crate) use self::setup::{ScratchPlace, Setup};
 pub(crate) use self::streamout::{StreamRegisters, Turn};
 use crate::check::effects::{Effects, Registers, VectorSet};

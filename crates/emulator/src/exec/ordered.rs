@@ -5,23 +5,11 @@ use wavesmith_isa::{Feature, Hwreg, Target};
 use super::{Flow, Machine, Stop};
 use crate::check::queue::Queue;
 use crate::error::Fault;
+use crate::wave::Ranking;
 use crate::word::Word;
 
 /// A wave sees the low bits of the ids.
 const ID_MASK: u32 = 0x3ff;
-
-/// A wave's place among those of its draw.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Ranking {
-    pub id: u32,
-    /// The newest earlier wave with which it shares a pixel.
-    pub overlapped: Option<u32>,
-    /// The oldest wave that has not left its ordered section.
-    pub exiting: u32,
-    pub has_left: bool,
-    has_packer: bool,
-    awaits_event: bool,
-}
 
 impl Ranking {
     pub fn new(id: u32, overlapped: Option<u32>) -> Ranking {

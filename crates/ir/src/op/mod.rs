@@ -8,7 +8,6 @@
 mod arith;
 mod matrix;
 mod memory;
-mod ports;
 mod resource;
 pub mod stage;
 mod table;

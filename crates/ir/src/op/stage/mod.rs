@@ -1,6 +1,8 @@
 //! Operations as Vulkan has them. Stage lowering rewrites them all, before any other pass runs.
 
-pub use super::ports::{Port, PortBank, PortSet, Ports};
+mod ports;
+
+pub use self::ports::{Port, PortBank, PortSet, Ports};
 use super::{Dim, ImageAccess, ImageFlags, ImageKind};
 use crate::text::{Parsed, Text, Tokens, print_after_dot};
 use crate::{Type, limits, named_enum, record};

@@ -2,8 +2,8 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
-use super::stage::{BuiltIn, BuiltInPart};
-use crate::shader::MAX_LOCATIONS;
+use super::{BuiltIn, BuiltInPart};
+use crate::limits::MAX_LOCATIONS;
 use crate::{named_enum, record};
 
 /// One dword of a vertex, a patch or a primitive. The built-ins that any stage may read come before the locations, so
