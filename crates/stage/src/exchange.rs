@@ -57,6 +57,9 @@ pub fn lds_stride(dwords: u32) -> u32 {
     4 * if dwords <= 2 { dwords } else { 4 * (dwords.div_ceil(4) | 1) }
 }
 
+/// One access: its address, its alignment, and its dwords, each with its rank.
+type Run<'a, T> = (Value, u32, &'a [(u32, T)]);
+
 /// The ports of one vertex or patch in memory.
 #[derive(Clone, Copy)]
 pub struct Record {
@@ -110,12 +113,8 @@ impl Record {
         }
     }
 
-    /// Groups dwords, each with its rank, into accesses. Gives each one's address and alignment too.
-    fn accesses<'a, T>(
-        self,
-        lowering: &mut Lowering,
-        dwords: &'a [(u32, T)],
-    ) -> SmallVec<[(Value, u32, &'a [(u32, T)]); 8]> {
+    /// Groups dwords, each with its rank, into accesses.
+    fn accesses<'a, T>(self, lowering: &mut Lowering, dwords: &'a [(u32, T)]) -> SmallVec<[Run<'a, T>; 8]> {
         // In LDS, an access that starts between two aligned places ends at the second.
         let follows =
             |a: &(u32, T), b: &(u32, T)| a.0 + 1 == b.0 && (self.ring.is_some() || !b.0.is_multiple_of(4));

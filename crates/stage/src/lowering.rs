@@ -340,9 +340,10 @@ impl<'a> Lowering<'a> {
         firsts
     }
 
-    /// The flags of a load, given what the whole shader does.
+    /// The flags of a load, given what the whole program does.
     pub fn relaxed(&self, mut flags: MemFlags) -> MemFlags {
-        let memory_changes = self.interface.writes_memory || self.needs.acquires;
+        let memory_changes =
+            self.parts.iter().any(|part| part.interface.writes_memory) || self.needs.acquires;
         if !memory_changes && !flags.intersects(MemFlags::COHERENT | MemFlags::VOLATILE) {
             flags |= MemFlags::INVARIANT;
         }
