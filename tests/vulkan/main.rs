@@ -12,5 +12,6 @@ mod heaps;
 mod layout;
 mod linking;
 mod matrices;
+mod mesh;
 mod reader;
 mod subgroups;

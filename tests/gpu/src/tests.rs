@@ -20,12 +20,20 @@ fn bytes(words: &[u32]) -> Vec<u8> {
 
 /// Runs the packets that `make` gives for a buffer at these halves of an address, and gives what is then in it.
 fn run(make: impl FnOnce(&mut Processor, [u32; 2]) -> Vec<Vec<u32>>) -> Result<Vec<u32>, String> {
+    run_gang(|processor, place| [make(processor, place), Vec::new()])
+}
+
+/// Likewise for the graphics and the compute queue.
+fn run_gang(make: impl FnOnce(&mut Processor, [u32; 2]) -> [Vec<Vec<u32>>; 2]) -> Result<Vec<u32>, String> {
     let target: Target = "gfx1030".parse().unwrap();
     let mut processor = Processor::new(target, Device::default(), None);
     let data = processor.device.memory.allocate_table(&bytes(&START));
-    let stream = make(&mut processor, [data as u32, (data >> 32) as u32]).concat();
-    let start = processor.device.memory.allocate_table(&bytes(&stream));
-    processor.run([&[(start, stream.len() as u32)], &[]]).map_err(|error| format!("{error:#}"))?;
+    let buffers = make(&mut processor, [data as u32, (data >> 32) as u32]).map(|packets| {
+        let place =
+            |words: &Vec<u32>| (processor.device.memory.allocate_table(&bytes(words)), words.len() as u32);
+        Vec::from_iter(Some(packets.concat()).iter().filter(|words| !words.is_empty()).map(place))
+    });
+    processor.run([&buffers[0], &buffers[1]]).map_err(|error| format!("{error:#}"))?;
     Ok(processor.read(data, 4).unwrap())
 }
 
@@ -54,6 +62,21 @@ fn a_wait_ends_only_after_its_fence() {
     };
     assert_eq!(waiting(7), Ok(vec![7, 2, 3, 4]));
     assert_eq!(waiting(6), Err("WaitRegMem: nothing is left that could end the wait for 0x7".into()));
+}
+
+#[test]
+fn the_queues_of_a_gang_take_turns() {
+    let result = run_gang(|_, [low, high]| {
+        let write = |value| packet(WriteData, &[5 << 8, low, high, value]);
+        let wait = |value| packet(WaitRegMem, &[0x13, low, high, value, u32::MAX, 4]);
+        let copy = |offset| packet(DmaData, &[0, low, high, low + offset, high, 4]);
+        [vec![wait(5), copy(4), write(6), wait(7), copy(12)], vec![write(5), wait(6), copy(8), write(7)]]
+    });
+    assert_eq!(result, Ok(vec![7, 5, 6, 7]));
+    assert_eq!(
+        refusal(&[packet(DispatchTaskmeshGfx, &[0; 3])]),
+        "DispatchTaskmeshGfx: the other queue has no packet to match it"
+    );
 }
 
 #[test]
@@ -95,8 +118,8 @@ fn what_is_not_modelled_is_named() {
         "DispatchDirect: COMPUTE_DISPATCH_INITIATOR.ORDERED_APPEND_ENBL = 0x1 is not modelled"
     );
     assert_eq!(
-        refusal(&[packet(SetContextReg, &[0x2d5, 1 << 5]), packet(DrawIndexAuto, &[3, 2])]),
-        "DrawIndexAuto: VGT_SHADER_STAGES_EN.GS_EN = 0x1 is not modelled"
+        refusal(&[packet(DrawIndexAuto, &[3, 2])]),
+        "DrawIndexAuto: PA_SC_CLIPRECT_RULE = 0x0 is not modelled"
     );
     assert_eq!(
         refusal(&[packet(SetContextReg, &[0x3fe, 1])]),

@@ -51,7 +51,8 @@ pub(super) struct Ids {
 }
 
 impl Ids {
-    pub fn new(lowering: &mut Lowering, shape: Shape) -> Ids {
+    /// With `is_linear`, every grid is a single row.
+    pub fn new(lowering: &mut Lowering, shape: Shape, is_linear: bool) -> Ids {
         let zero = lowering.code.u32(0);
         let (thread, wave) = match shape.waves {
             1 => (lowering.lane(), zero),
@@ -72,6 +73,10 @@ impl Ids {
             Notice::post(lowering, thread, &[(notice, number)]);
             lowering.share_lds(Scope::Workgroup);
             number = notice.read(lowering);
+        }
+        if is_linear {
+            ids.group[0] = number;
+            return ids;
         }
         let [width, height] = [0, 1].map(|axis| lowering.user_sgpr(task::COUNTS[axis]));
         let code = &mut lowering.code;

@@ -111,7 +111,7 @@ pub fn lower(lowering: &mut Lowering, registers: &mut GraphicsRegisters) -> Resu
     lowering.activate_all_lanes();
     let (storage, counts) = (Storage::new(lowering, shape), Counts::new(lowering, shape));
     let payload = task::read_payload(lowering);
-    let ids = Ids::new(lowering, shape);
+    let ids = Ids::new(lowering, shape, registers.mesh_linear_dispatch_from_task == Some(true));
     let stragglers = Stragglers::new(lowering, shape, ids.thread);
     launch::adapt_barriers(lowering, shape, stragglers, storage.writes_ring());
 

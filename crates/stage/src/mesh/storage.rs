@@ -13,6 +13,9 @@ use crate::exchange::{Held, Outputs, Record};
 use crate::lowering::{Lowering, PortValues};
 use crate::vertex::attributes::RingElement;
 
+/// The most ports among which an index that is known only at run time chooses in registers.
+const MAX_SELECTED: u32 = 16;
+
 /// Ports in LDS, for each vertex or for each primitive.
 #[derive(Clone, Copy)]
 struct Array {
@@ -61,15 +64,21 @@ impl Bank {
         let loaded: PortSet = needs.loads(func, kind).map(|load| load.ports.candidates()).collect();
         let wanted = lowering.part.outputs.vertex | loaded;
         let (mut used, mut shared, mut indexed) = <(PortSet, PortSet, PortSet)>::default();
-        for access in needs.stores(func, kind).chain(needs.loads(func, kind)) {
+        let accesses = || needs.stores(func, kind).chain(needs.loads(func, kind));
+        let is_mine = |inst| is_own(lowering, shape, func.args(inst)[0]);
+        let selects = accesses().all(|access| {
+            is_mine(access.inst)
+                && (access.ports.fixed().is_some() || access.ports.candidates().len() <= MAX_SELECTED)
+        });
+        for access in accesses() {
             let ports = access.ports;
             if ports.fixed().is_some_and(|port| !wanted.contains(port)) {
                 continue;
             }
             used |= ports.candidates();
-            if ports.fixed().is_none() {
+            if ports.fixed().is_none() && !selects {
                 indexed |= ports.span();
-            } else if !is_own(lowering, shape, func.args(access.inst)[0]) {
+            } else if !is_mine(access.inst) {
                 shared |= ports.candidates();
             }
         }

@@ -86,7 +86,11 @@ impl<'a> Vulkan<'a> {
                 record(&device.raw, commands);
             })
         };
-        let Some(substitute) = self.substitute else { return submit() };
+        // RADV sends no packet for a grid that it can see is empty.
+        let is_dropped = call.is_some_and(|call| {
+            call.indirect.is_none() && matches!(call.assembly, Assembly::MeshTasks(grid) if grid.contains(&0))
+        });
+        let Some(substitute) = self.substitute.filter(|_| !is_dropped) else { return submit() };
         let call = call.map(|call| self.direct_call(call)).transpose()?;
         let mut description = match &call {
             Some(call) => self.shaders.describe(pipeline, call)?,
