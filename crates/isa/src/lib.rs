@@ -28,7 +28,9 @@ mod wait;
 pub use buffer_format::{BufferFormat, DataFormat, NumberFormat};
 pub use constant::ConstantForm;
 pub use decode::{DecodeError, Decoded, decode};
-pub use encode::{EncodeError, Illegal, can_dual_issue, encode, encode_dual, encoded_words, is_encodable};
+pub use encode::{
+    EncodeError, Illegal, can_dual_issue, encode, encode_dual, encoded_words, is_encodable, share_source_bank,
+};
 pub use immediates::{Delay, DelayAlu, Depctr, Dependency, Hwreg, message};
 pub use inst::{Encoding, Inst, Nsa};
 pub use matrix::{Element, MATRIX_SIDE, Matrix};

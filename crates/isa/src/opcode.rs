@@ -309,6 +309,11 @@ impl OpcodeInfo {
         self.dual.is_some()
     }
 
+    /// Whether it can be the first half of a pair, whose opcode has four bits.
+    pub fn can_lead_pair(&self) -> bool {
+        self.dual.is_some_and(|number| number < 16)
+    }
+
     /// Whether `neg` and `abs` apply to source `index` as to a float.
     pub fn takes_float_modifiers(&self, index: usize) -> bool {
         let Some(source) = self.sources.get(index) else { return false };

@@ -1,9 +1,9 @@
 ; 22 instructions, 10 SGPRs, 5 VGPRs, 8192 bytes of LDS
 sums:
 	s_load_b128 s[4:7], s[0:1], 0x0
+	s_mov_b32 s9, -2
 	v_lshlrev_b32_e32 v1, 2, v0
 	v_add_nc_u32_e32 v3, 1, v0
-	s_mov_b32 s9, -2
 	s_delay_alu instid0(VALU_DEP_2)
 	v_add_nc_u32_e32 v4, 0x1000, v1
 .L0_0:

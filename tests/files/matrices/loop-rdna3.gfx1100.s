@@ -2,7 +2,6 @@
 multiply:
 	s_load_b128 s[16:19], s[0:1], 0x0
 	s_load_b32 s23, s[0:1], 0x10
-	s_mov_b32 s21, 0
 	v_dual_mov_b32 v1, 0 :: v_dual_mov_b32 v2, 0
 	v_dual_mov_b32 v3, 0 :: v_dual_mov_b32 v4, 0
 	v_dual_mov_b32 v5, 0 :: v_dual_mov_b32 v6, 0
@@ -11,6 +10,7 @@ multiply:
 	v_dual_mov_b32 v11, 0 :: v_dual_mov_b32 v12, 0
 	v_dual_mov_b32 v13, 0 :: v_dual_mov_b32 v14, 0
 	v_dual_mov_b32 v15, 0 :: v_dual_mov_b32 v16, 0
+	s_mov_b32 s21, 0
 	v_mov_b32_e32 v33, v0
 .L0_0:
 	s_waitcnt lgkmcnt(0)

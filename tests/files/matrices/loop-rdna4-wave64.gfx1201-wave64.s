@@ -2,7 +2,6 @@
 multiply:
 	s_load_b128 s[4:7], s[0:1], 0x0
 	s_load_b32 s11, s[0:1], 0x10
-	s_mov_b32 s9, 0
 	v_mov_b32_e32 v1, 0
 	v_mov_b32_e32 v2, 0
 	v_mov_b32_e32 v3, 0
@@ -11,6 +10,7 @@ multiply:
 	v_mov_b32_e32 v6, 0
 	v_mov_b32_e32 v7, 0
 	v_mov_b32_e32 v8, 0
+	s_mov_b32 s9, 0
 	v_mov_b32_e32 v13, v0
 .L0_0:
 	s_wait_kmcnt 0x0

@@ -1,13 +1,9 @@
-; 36 instructions, 28 SGPRs, 5 VGPRs
+; 32 instructions, 28 SGPRs, 5 VGPRs
 _amdgpu_ps_main:
 	s_mov_b32 s0, s3
 	s_mov_b32 s1, s4
 	s_load_dwordx8 s[8:15], s[0:1], 0x0
-	s_mov_b32 s0, s3
-	s_mov_b32 s1, s4
 	s_load_dwordx4 s[20:23], s[0:1], 0x80
-	s_mov_b32 s0, s3
-	s_mov_b32 s1, s4
 	s_load_dwordx4 s[16:19], s[0:1], 0x40
 	s_mov_b32 s25, exec_lo
 	s_wqm_b32 exec_lo, s25

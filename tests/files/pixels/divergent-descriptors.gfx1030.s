@@ -1,10 +1,8 @@
-; 49 instructions, 31 SGPRs, 8 VGPRs
+; 47 instructions, 31 SGPRs, 8 VGPRs
 _amdgpu_ps_main:
 	s_mov_b32 s0, s3
 	s_mov_b32 s1, s4
 	s_load_dwordx4 s[20:23], s[0:1], 0x80
-	s_mov_b32 s0, s3
-	s_mov_b32 s1, s4
 	s_load_dwordx4 s[24:27], s[0:1], 0x40
 	s_mov_b32 s28, exec_lo
 	s_wqm_b32 exec_lo, s28

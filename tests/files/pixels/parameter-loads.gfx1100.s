@@ -1,10 +1,8 @@
-; 33 instructions, 25 SGPRs, 6 VGPRs
+; 31 instructions, 25 SGPRs, 6 VGPRs
 _amdgpu_ps_main:
 	s_mov_b32 s0, s3
 	s_mov_b32 s1, s4
 	s_load_b256 s[8:15], s[0:1], 0x0
-	s_mov_b32 s0, s3
-	s_mov_b32 s1, s4
 	s_load_b128 s[16:19], s[0:1], 0x40
 	s_mov_b32 s22, exec_lo
 	s_wqm_b32 exec_lo, s22

@@ -1,4 +1,4 @@
-; 20 instructions, 27 SGPRs, 2 VGPRs
+; 17 instructions, 27 SGPRs, 2 VGPRs
 _amdgpu_cs_main:
 	s_getpc_b64 s[4:5]
 	s_mov_b32 s4, s1
@@ -6,15 +6,11 @@ _amdgpu_cs_main:
 	s_mov_b32 s24, exec_lo
 .L0_0:
 	s_mul_i32 s22, s23, s23
-	s_delay_alu instid0(SALU_CYCLE_1)
-	v_cmp_lt_u32_e32 vcc_lo, s22, v0
-	s_add_i32 s21, s23, 1
 	v_mov_b32_e32 v1, s23
+	v_cmp_lt_u32_e32 vcc_lo, s22, v0
+	s_add_i32 s23, s23, 1
 	s_and_b32 exec_lo, exec_lo, vcc_lo
-	s_cbranch_execz .L0_1
-	s_mov_b32 s23, s21
-	s_branch .L0_0
-.L0_1:
+	s_cbranch_execnz .L0_0
 	s_mov_b32 exec_lo, s24
 	s_load_b128 s[16:19], s[4:5], 0x0
 	v_mul_lo_u32 v1, v1, s2

@@ -1,12 +1,11 @@
-; 16 instructions, 22 SGPRs, 2 VGPRs, 16 bytes of LDS
+; 15 instructions, 22 SGPRs, 2 VGPRs, 16 bytes of LDS
 _amdgpu_cs_main:
 	s_getpc_b64 s[4:5]
 	s_mov_b32 s4, s1
+	s_mov_b32 s21, 0
 	v_lshlrev_b32_e32 v1, 2, v0
 	ds_store_b32 v1, v0
-	s_mov_b32 s21, 0
 .L0_0:
-	s_delay_alu instid0(SALU_CYCLE_1)
 	v_mov_b32_e32 v0, s21
 	ds_add_u32 v1, v0
 	s_add_i32 s21, s21, 1

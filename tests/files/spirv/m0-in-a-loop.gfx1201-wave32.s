@@ -1,13 +1,12 @@
-; 19 instructions, 10 SGPRs, 2 VGPRs, 16 bytes of LDS
+; 18 instructions, 10 SGPRs, 2 VGPRs, 16 bytes of LDS
 _amdgpu_cs_main:
 	s_getpc_b64 s[4:5]
 	s_sext_i32_i16 s5, s5
 	s_mov_b32 s4, s1
+	s_mov_b32 s9, 0
 	v_lshlrev_b32_e32 v1, 2, v0
 	ds_store_b32 v1, v0
-	s_mov_b32 s9, 0
 .L0_0:
-	s_delay_alu instid0(SALU_CYCLE_1)
 	v_mov_b32_e32 v0, s9
 	ds_add_u32 v1, v0
 	s_add_co_i32 s9, s9, 1

@@ -1,20 +1,21 @@
-; 42 instructions, 27 SGPRs, 27 VGPRs
+; 43 instructions, 27 SGPRs, 27 VGPRs
 _amdgpu_cs_main:
 	s_getpc_b64 s[4:5]
 	s_mov_b32 s4, s1
 	s_load_b256 s[16:23], s[4:5], 0x10
 	v_mbcnt_lo_u32_b32 v24, -1, 0
-	s_mov_b32 s26, 0
 	v_dual_mov_b32 v0, 0 :: v_dual_mov_b32 v1, 0
-	s_delay_alu instid0(VALU_DEP_2) | instskip(SKIP_1) | instid1(VALU_DEP_2)
-	v_dual_mov_b32 v2, 0 :: v_dual_and_b32 v25, 15, v24
-	v_dual_mov_b32 v3, 0 :: v_dual_mov_b32 v4, 0
-	v_dual_mov_b32 v5, 0 :: v_dual_lshlrev_b32 v26, 5, v25
+	v_dual_mov_b32 v2, 0 :: v_dual_mov_b32 v3, 0
+	v_dual_mov_b32 v4, 0 :: v_dual_mov_b32 v5, 0
 	v_dual_mov_b32 v6, 0 :: v_dual_mov_b32 v7, 0
+	s_mov_b32 s26, 0
+	v_and_b32_e32 v25, 15, v24
+	s_delay_alu instid0(VALU_DEP_1)
+	v_lshlrev_b32_e32 v26, 5, v25
 .L0_0:
-	s_delay_alu instid0(VALU_DEP_2) | instskip(SKIP_1) | instid1(SALU_CYCLE_1)
-	v_lshl_add_u32 v12, s26, 9, v26
 	s_mul_i32 s25, s26, 0x220
+	s_delay_alu instid0(VALU_DEP_1)
+	v_lshl_add_u32 v12, s26, 9, v26
 	v_add_nc_u32_e32 v20, s25, v26
 	s_waitcnt lgkmcnt(0)
 	s_clause 0x1

@@ -4,14 +4,14 @@ _amdgpu_cs_main:
 	s_sext_i32_i16 s13, s5
 	s_mov_b32 s12, s1
 	s_load_b256 s[4:11], s[12:13], 0x10
-	v_mbcnt_lo_u32_b32 v8, -1, 0
-	s_mov_b32 s16, 0
+	v_mbcnt_lo_u32_b32 v2, -1, 0
 	v_mov_b32_e32 v0, 0
 	v_mov_b32_e32 v1, 0
-	v_mbcnt_hi_u32_b32 v8, -1, v8
-	s_delay_alu instid0(VALU_DEP_1) | instskip(SKIP_1) | instid1(VALU_DEP_1)
-	v_and_b32_e32 v6, 15, v8
-	v_lshrrev_b32_e32 v8, 4, v8
+	s_mov_b32 s16, 0
+	v_mbcnt_hi_u32_b32 v2, -1, v2
+	s_delay_alu instid0(VALU_DEP_1) | instskip(SKIP_1) | instid1(VALU_DEP_2)
+	v_lshrrev_b32_e32 v8, 4, v2
+	v_and_b32_e32 v6, 15, v2
 	v_lshlrev_b32_e32 v8, 3, v8
 	s_delay_alu instid0(VALU_DEP_1) | instskip(NEXT) | instid1(VALU_DEP_1)
 	v_bfe_u32 v7, 0xc040800, v8, 4
@@ -19,9 +19,9 @@ _amdgpu_cs_main:
 	s_delay_alu instid0(VALU_DEP_1)
 	v_lshl_add_u32 v8, v6, 5, v8
 .L0_0:
+	s_mul_i32 s15, s16, 0x220
 	s_delay_alu instid0(VALU_DEP_1)
 	v_lshl_add_u32 v4, s16, 9, v8
-	s_mul_i32 s15, s16, 0x220
 	s_wait_alu depctr_sa_sdst(0)
 	v_add_nc_u32_e32 v5, s15, v8
 	s_wait_kmcnt 0x0

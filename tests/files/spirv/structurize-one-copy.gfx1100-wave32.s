@@ -9,9 +9,9 @@ _amdgpu_cs_main:
 	v_cmpx_ne_u32_e32 s23, v0
 	s_cbranch_execz .L0_1
 	s_and_b32 s21, s23, 1
-	s_delay_alu instid0(SALU_CYCLE_1) | instskip(SKIP_1) | instid1(VALU_DEP_1)
-	v_cmp_eq_u32_e64 vcc_lo, s21, 0
+	s_delay_alu instid0(VALU_DEP_2) | instskip(SKIP_1) | instid1(VALU_DEP_2)
 	v_add3_u32 v2, s23, v0, v1
+	v_cmp_eq_u32_e64 vcc_lo, s21, 0
 	v_cndmask_b32_e32 v1, v2, v1, vcc_lo
 	s_add_i32 s23, s23, 1
 	s_branch .L0_0

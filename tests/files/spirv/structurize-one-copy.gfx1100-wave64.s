@@ -1,17 +1,16 @@
-; 21 instructions, 13 SGPRs, 3 VGPRs
+; 20 instructions, 13 SGPRs, 3 VGPRs
 _amdgpu_cs_main:
 	s_getpc_b64 s[2:3]
+	v_mov_b32_e32 v1, 0
 	s_mov_b32 s2, s1
 	s_mov_b32 s10, 0
-	v_mov_b32_e32 v1, 0
 	s_mov_b64 s[0:1], exec
 .L0_0:
 	v_cmpx_ne_u32_e32 s10, v0
 	s_cbranch_execz .L0_1
 	s_and_b32 s9, s10, 1
-	s_delay_alu instid0(SALU_CYCLE_1) | instskip(SKIP_2) | instid1(VALU_DEP_1)
-	v_cmp_eq_u32_e64 vcc, s9, 0
 	v_add3_u32 v2, s10, v0, v1
+	v_cmp_eq_u32_e64 vcc, s9, 0
 	s_waitcnt_depctr depctr_va_vcc(0)
 	v_cndmask_b32_e32 v1, v2, v1, vcc
 	s_add_i32 s10, s10, 1

@@ -1,4 +1,4 @@
-; 24 instructions, 15 SGPRs, 3 VGPRs
+; 23 instructions, 15 SGPRs, 3 VGPRs
 _amdgpu_cs_main:
 	s_getpc_b64 s[2:3]
 	s_sext_i32_i16 s3, s3
@@ -11,11 +11,10 @@ _amdgpu_cs_main:
 	v_cmpx_ne_u32_e32 s11, v0
 	s_cbranch_execz .L0_1
 	s_and_b32 s9, s11, 1
+	v_add3_u32 v2, s11, v0, v1
 	s_wait_alu depctr_sa_sdst(0)
 	v_cmp_eq_u32_e64 vcc_lo, s9, 0
-	v_add3_u32 v2, s11, v0, v1
 	s_wait_alu depctr_va_vcc(0)
-	s_delay_alu instid0(VALU_DEP_1)
 	v_cndmask_b32_e32 v1, v2, v1, vcc_lo
 	s_add_co_i32 s11, s11, 1
 	s_branch .L0_0

@@ -5,13 +5,16 @@
 use super::footprint::issues;
 use crate::mir::program::{Instruction, Program};
 use wavesmith_isa::{
-    Delay, DelayAlu, Depctr, Dependency, Feature, Format, Inst, Opcode, OpcodeFlags, Reg, Target,
+    Delay, DelayAlu, Depctr, Dependency, Feature, Format, Inst, Opcode, OpcodeFlags, Reg, RegRange, Target,
 };
 
 /// In cycles, each of which issues one instruction.
 const VALU_LATENCY: u32 = 5;
 const TRANSCENDENTAL_LATENCY: u32 = 10;
 const SALU_LATENCY: u32 = 2;
+
+/// What counts the vector unit's writes of VGPRs, of SGPRs and of VCC.
+const COUNTERS: [Dependency; 3] = [Dependency::VaVdst, Dependency::VaSdst, Dependency::VaVcc];
 
 #[derive(Clone, Copy, Default)]
 enum Unit {
@@ -28,20 +31,35 @@ struct Write {
     /// How many instructions its unit had been given before it.
     number: u32,
     ready: u32,
+    /// Whether a vector compare made it.
+    is_mask: bool,
 }
 
 struct Pipeline {
     writes: [Write; Reg::COUNT],
     issued: [u32; 3],
+    /// When each of `COUNTERS` reaches zero.
+    drained: [u32; 3],
     cycle: u32,
     /// The cycles that a vector instruction takes to issue.
     passes: u32,
 }
 
+fn is_forwarded(inst: &Inst, source: RegRange, writes: &[Write]) -> bool {
+    matches!(inst.opcode, Opcode::VCndmaskB32 | Opcode::VCndmaskB16)
+        && inst.sources[2] == source.into()
+        && writes[source.first.index()].is_mask
+}
+
 impl Pipeline {
     /// The delay for the source of `issue` that arrives last. Time moves on to then.
     fn stall(&mut self, issue: &[Instruction]) -> Delay {
-        let sources = issue.iter().flat_map(|half| half.inst.source_regs());
+        // The mask of a select is forwarded from the compare.
+        let sources = issue.iter().flat_map(|half| {
+            half.inst
+                .source_regs()
+                .filter(|range| range.is_vgpr() || !is_forwarded(&half.inst, *range, &self.writes))
+        });
         let last = sources.map(|range| self.writes[range.indices().end - 1]).max_by_key(|write| write.ready);
         let Some(write) = last.filter(|write| write.ready > self.cycle) else { return Delay::None };
         let delay = match (write.unit, self.issued[write.unit as usize] - write.number) {
@@ -63,21 +81,30 @@ impl Pipeline {
             // It takes longer to issue than any result takes to arrive.
             _ if opcode.matrix().is_some() => return self.cycle += TRANSCENDENTAL_LATENCY,
             format if format.is_valu() => (Unit::Valu, VALU_LATENCY, self.passes),
-            // It has waited for the carry, and so for the rest of that result.
-            _ if opcode == Opcode::SWaitcntDepctr
-                && Depctr(issue[0].inst.modifiers.imm).drains(Dependency::VaVcc) =>
-            {
-                return self.cycle =
-                    self.writes[Reg::VCC_LO.range(1).indices().start].ready.max(self.cycle + 1);
+            _ if opcode == Opcode::SWaitcntDepctr => {
+                let depctr = Depctr(issue[0].inst.modifiers.imm);
+                let drained = COUNTERS.into_iter().zip(self.drained).filter(|it| depctr.drains(it.0));
+                return self.cycle = drained.fold(self.cycle + 1, |cycle, it| cycle.max(it.1));
             }
             Format::Sopp | Format::Smem => return self.cycle += 1,
-            format if format.is_salu() => (Unit::Salu, SALU_LATENCY, 1),
+            format if format.is_salu() => {
+                // It waits by itself for what the vector unit gives it.
+                let sources = issue[0].inst.source_regs().map(|range| self.writes[range.first.index()]);
+                let by_valu = sources.filter(|write| matches!(write.unit, Unit::Valu));
+                self.cycle = by_valu.fold(self.cycle, |cycle, write| cycle.max(write.ready));
+                (Unit::Salu, SALU_LATENCY, 1)
+            }
             // Vector memory and exports wait for the whole pipeline.
             _ => return self.cycle += TRANSCENDENTAL_LATENCY,
         };
-        let write = Write { unit, number: self.issued[unit as usize], ready: self.cycle + latency };
+        let is_mask = opcode.format() == Format::Vopc;
+        let write = Write { unit, number: self.issued[unit as usize], ready: self.cycle + latency, is_mask };
         for range in issue.iter().flat_map(|half| half.inst.def_regs()) {
             self.writes[range.indices()].fill(write);
+            if !matches!(unit, Unit::Salu) {
+                let counter = if range.is_vgpr() { 0 } else { 1 + usize::from(range.first == Reg::VCC_LO) };
+                self.drained[counter] = self.drained[counter].max(write.ready);
+            }
         }
         self.issued[unit as usize] += 1;
         self.cycle += cycles;
@@ -91,6 +118,7 @@ pub fn run(spare: &mut Vec<Instruction>, program: &mut Program, target: Target) 
     let mut pipeline = Pipeline {
         writes: [Write::default(); Reg::COUNT],
         issued: [0; 3],
+        drained: [0; 3],
         cycle: 0,
         passes: target.by_wave_size(1, 2),
     };

@@ -6,7 +6,9 @@
 use super::footprint::Footprint;
 use crate::assembly::errata::interlocks;
 use crate::mir::program::{Instruction, Program};
-use wavesmith_isa::{Encoding, Extension, Format, Inst, OpcodeFlags, Target, can_dual_issue};
+use wavesmith_isa::{
+    Encoding, Extension, Format, Inst, OpcodeFlags, Target, can_dual_issue, share_source_bank,
+};
 
 /// How far ahead a partner is looked for.
 const WINDOW: usize = 8;
@@ -16,9 +18,12 @@ pub fn run(program: &mut Program, target: Target) {
         return;
     }
     for block in program.blocks.values_mut() {
-        let mut index = 0;
-        while index + 1 < block.insts.len() {
-            index += if pair_first(target, &mut block.insts[index..]) { 2 } else { 1 };
+        // Neighbours come first, since the scheduler has meant them for each other.
+        for window in [2, WINDOW] {
+            let mut index = 0;
+            while index + 1 < block.insts.len() {
+                index += if pair_first(target, &mut block.insts[index..], window) { 2 } else { 1 };
+            }
         }
     }
 }
@@ -34,7 +39,7 @@ fn result_bank(inst: &Inst) -> Option<usize> {
 }
 
 /// Tries to find a partner for the first of `insts`, and moves it to second place.
-fn pair_first(target: Target, insts: &mut [Instruction]) -> bool {
+fn pair_first(target: Target, insts: &mut [Instruction], window: usize) -> bool {
     let first = insts[0].inst;
     if !is_candidate(&first) || insts[0].is_verbatim {
         return false;
@@ -42,7 +47,7 @@ fn pair_first(target: Target, insts: &mut [Instruction]) -> bool {
     // What the partner must be independent of. It may overwrite a source of the first, but not of those between.
     let mut passed = Footprint::default();
     let mut passed_count = 0;
-    for distance in 1..insts.len().min(WINDOW) {
+    for distance in 1..insts.len().min(window) {
         let inst = &insts[distance].inst;
         let format = inst.opcode.format();
         if !(format.is_valu() || format.is_salu())
@@ -58,6 +63,7 @@ fn pair_first(target: Target, insts: &mut [Instruction]) -> bool {
         {
             continue;
         }
+        let Some([x, y]) = arrange(target, &first, inst) else { continue };
         // Footprints are dear, so they are taken only now that there is a candidate.
         if passed_count == 0 {
             (passed.writes, passed_count) = (Footprint::of(target, &first).writes, 1);
@@ -68,7 +74,7 @@ fn pair_first(target: Target, insts: &mut [Instruction]) -> bool {
         let is_free = !own.reads.meets(&passed.writes)
             && !own.writes.meets(&passed.writes)
             && !own.writes.meets(&passed.reads);
-        if is_free && let Some([x, y]) = arrange(target, &first, inst) {
+        if is_free {
             insts[1..=distance].rotate_right(1);
             (insts[0].inst, insts[1].inst) =
                 (x.with_encoding(Encoding::Dual), y.with_encoding(Encoding::Dual));
@@ -83,9 +89,9 @@ fn arrange(target: Target, first: &Inst, second: &Inst) -> Option<[Inst; 2]> {
     // X is never made to overwrite a source of Y.
     let may_lead = !first.source_regs().any(|source| second.def_regs().any(|result| result.overlaps(source)));
     let fits = |first: &Inst, second: &Inst| {
-        if interlocks(target, first, second) {
+        if interlocks(target, first, second) || share_source_bank(target, first, second) {
             None
-        } else if can_dual_issue(target, first, second) {
+        } else if first.opcode.info().can_lead_pair() && can_dual_issue(target, first, second) {
             Some([*first, *second])
         } else {
             (may_lead && can_dual_issue(target, second, first)).then_some([*second, *first])

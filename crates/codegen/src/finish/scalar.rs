@@ -2,6 +2,7 @@
 //!
 //! - scalar instructions whose results are never used go, writes of EXEC among them;
 //! - a compare with zero goes if SCC already holds its result;
+//! - a move goes if its register still holds what an earlier one put there;
 //! - a constant with few readers becomes their literal, where getting VCC has given them an encoding with room for it;
 //! - a value that only goes to m0 is computed there;
 //! - a narrowing of EXEC that is at once turned into its complement narrows the other way;
@@ -26,6 +27,9 @@ use wavesmith_isa::{
 const MOST_LITERAL_COPIES: usize = 4;
 /// How far after its move a literal may be read.
 const LITERAL_WINDOW: usize = 128;
+/// How many moves are remembered, which is enough to put an image and its sampler together.
+const MOVES_KEPT: usize = 12;
+const SGPRS: Scalars = (1 << Reg::VCC_LO.index()) - 1;
 
 #[derive(Default)]
 pub struct Scratch {
@@ -90,6 +94,7 @@ pub fn run(scratch: &mut Scratch, program: &mut Program, target: Target) {
         scratch.uses.extend(block.insts.iter().map(|instruction| Use::of(target, instruction)));
         let mut code = Code { target, insts: &mut block.insts, uses: &mut scratch.uses[start..] };
         code.drop_repeated_tests();
+        code.drop_repeated_moves();
         (2..code.insts.len()).for_each(|index| _ = code.fold_complement(index));
     }
     scratch.find_liveness(program, target);
@@ -178,6 +183,38 @@ impl Code<'_> {
                 tested = inst.defs[0];
             } else if entry.writes & (SCC | scalars(tested)) != 0 {
                 tested = Operand::Off;
+            }
+        }
+    }
+
+    /// A tuple that is read several times is put together before each read.
+    fn drop_repeated_moves(&mut self) {
+        // Those that still hold, and at least all their registers.
+        let (mut moves, mut named) = (SmallVec::<[usize; MOVES_KEPT]>::new(), 0);
+        for index in 0..self.insts.len() {
+            let (Instruction { inst, is_verbatim, .. }, entry) = (&self.insts[index], &self.uses[index]);
+            let is_move = matches!(inst.opcode, SMovB32 | SMovB64)
+                && entry.is_pure
+                && (entry.reads | entry.writes) & !SGPRS == 0
+                && entry.reads & entry.writes == 0
+                && (entry.reads != 0 || inst.sources[0].constant().is_some());
+            if entry.writes & named != 0 {
+                if is_move && moves.iter().any(|&earlier| self.insts[earlier].inst == *inst) {
+                    self.uses[index].is_removed = true;
+                    continue;
+                }
+                moves.retain(|it| (self.uses[*it].reads | self.uses[*it].writes) & entry.writes == 0);
+                named &= !entry.writes;
+            }
+            if is_move {
+                if moves.len() == MOVES_KEPT {
+                    moves.remove(0);
+                }
+                moves.push(index);
+                named |= entry.reads | entry.writes;
+            } else if *is_verbatim || matches!(inst.opcode, SSwappcB64 | SMovreldB32 | SMovreldB64) {
+                // These change registers that they do not name.
+                moves.clear();
             }
         }
     }
@@ -395,6 +432,19 @@ mod tests {
         assert!(folded(vec![mov(2, 3); 2 * LITERAL_WINDOW], Exit::End));
         assert!(!folded(vec![op(VMovB32, &[v(2)], &[s(0)])], Exit::End));
         assert!(!folded(vec![mov(2, 3)], Exit::Epilog));
+    }
+
+    #[test]
+    fn drops_a_move_only_while_both_its_registers_are_unchanged() {
+        let moves = |between: Vec<Inst>| {
+            let copy_and_read = vec![op(SMovB32, &[s(0)], &[s(5)]), op(VMovB32, &[v(0)], &[s(0)])];
+            let insts = [copy_and_read.clone(), between, copy_and_read].concat();
+            improved(vec![(insts, Exit::End)]).matches("s_mov_b32 s0, s5").count()
+        };
+        assert_eq!(moves(vec![scalar_load(1, 2)]), 1);
+        assert_eq!(moves(vec![scalar_load(0, 2)]), 2);
+        assert_eq!(moves(vec![scalar_load(5, 2)]), 2);
+        assert_eq!(moves(vec![op(SSwappcB64, &[Operand::sgprs(30, 2)], &[Operand::sgprs(8, 2)])]), 2);
     }
 
     #[test]

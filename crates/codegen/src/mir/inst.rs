@@ -155,6 +155,8 @@ named_flags! {
         ORDERED = "ordered",
         /// A copy that puts a value in a tuple once for all its readers. It goes only if it moves nothing.
         KEPT_COPY = "kept_copy",
+        /// It and the next instruction are meant for dual issue.
+        PAIRED = "paired",
     }
 }
 

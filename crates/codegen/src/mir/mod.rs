@@ -14,6 +14,7 @@
 mod assembly;
 mod call;
 pub(crate) mod convention;
+pub(crate) mod dual;
 mod frame;
 mod inst;
 mod legal;

@@ -194,7 +194,17 @@ impl Allocator {
             liveness.hold_unread_results(func, graph);
         }
 
-        let cx = Context { func, bank, graph, liveness, reserved, launched: layout.launched[bank], verify };
+        let is_topmost = !self.preparer.has_whole_wave && func.whole_wave.is_empty();
+        let cx = Context {
+            func,
+            bank,
+            graph,
+            liveness,
+            reserved,
+            launched: layout.launched[bank],
+            is_topmost,
+            verify,
+        };
         let mut usage = Usage { pressure: pressure.min(bound), spills, ..colourer.run(&cx, assignment)? };
         if func.frame.callable && bank != Bank::WholeWave && usage.registers <= cx.limit() {
             usage.written = saves::written(func, bank, liveness, assignment);

@@ -1,110 +1,189 @@
-//! Fills the gaps in chains of vector arithmetic with independent instructions from a little further on. That saves
-//! `s_delay_alu`, and gives dual issue its partners. Nothing passes anything but plain arithmetic.
+//! A list scheduler for arithmetic. It interleaves independent chains, longest first, which saves `s_delay_alu`, and
+//! puts the halves of dual-issue pairs side by side, marked `PAIRED` for allocation.
+//!
+//! It sees a window from the *head*, the first instruction that is not placed yet. Only arithmetic goes ahead of the
+//! head, and it passes only arithmetic, plain accesses and exports.
 
-use cranelift_entity::EntityRef;
-use wavesmith_ir::reset;
-use wavesmith_isa::{Opcode, OpcodeFlags};
+use wavesmith_isa::Target;
 
-use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags};
+use super::chains::{Chains, Node, Role, WINDOW, members};
+use super::live::Pressure;
+use super::region::Region;
+use crate::mir::{Block, Function, Inst, InstFlags};
 
-/// The most VGPRs that it adds to the pressure.
-pub(super) const AHEAD: usize = 6;
-const WINDOW: usize = 20;
-/// In instructions.
-const LATENCY: u32 = 5;
-/// For a value whose instruction has not been placed, and for a loaded one that nothing has waited for.
-const NOT_YET: u32 = u32::MAX;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    /// Vector arithmetic whose result is one VGPR, or a constant that it may need.
-    Movable,
-    /// Other arithmetic, which leaves the state of the wave alone.
-    Passable,
-    Barrier,
-    Placed,
-}
-
-fn kind(func: &Function, inst: &Inst) -> Kind {
-    let Some(opcode) = inst.opcode() else { return Kind::Barrier };
-    let is_plain = !opcode.is(OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::WRITES_EXEC | OpcodeFlags::WRITES_M0)
-        && !inst.flags.contains(InstFlags::TAIL);
-    match *func.defs(inst) {
-        _ if !is_plain || !(opcode.format().is_valu() || opcode.format().is_salu()) => Kind::Barrier,
-        [Arg::Value(_)] if opcode == Opcode::SMovB32 && matches!(func.sources(inst), [Arg::Const(_)]) => {
-            Kind::Movable
-        }
-        [Arg::Value(def)] if func.classes[def] == Class::Vgpr => Kind::Movable,
-        ref defs if defs.iter().all(|def| def.value().is_some()) => Kind::Passable,
-        _ => Kind::Barrier,
-    }
-}
+/// The VGPRs that it gets where each has a price: beside matrix products, and where calls must save them.
+pub(super) const AHEAD: i32 = 6;
+/// And elsewhere, if they cost no wave.
+pub(super) const FAR_AHEAD: i32 = 20;
+/// The room for going ahead is worked out once for this many instructions.
+const STRIDE: usize = 16;
+/// A wait may pass this many instructions, so that what it lets go can be interleaved with them.
+const EARLY_WAIT: u32 = 8;
 
 #[derive(Default)]
 pub(super) struct Interleaver {
+    chains: Chains,
     insts: Vec<Inst>,
-    kinds: Vec<Kind>,
-    /// The time at which each value can be read without a stall.
-    ready: Vec<u32>,
-    now: u32,
 }
 
 impl Interleaver {
-    pub fn start(&mut self, func: &Function) {
-        reset(&mut self.ready, func.classes.len(), 0);
-        self.now = 0;
-    }
-
-    pub fn run(&mut self, func: &mut Function, block: Block) {
-        let insts = &func[block].insts;
+    /// Needs `region` measured. Raises the pressure no higher than `limit`, and no more than by `most`. Gives the old
+    /// order, and a bound on the VGPRs that it has added.
+    pub fn run(
+        &mut self,
+        func: &mut Function,
+        block: Block,
+        region: &Region,
+        limit: Pressure,
+        most: i32,
+    ) -> (&mut Vec<Inst>, i32) {
+        self.chains.read(func, block, region);
         self.insts.clear();
-        self.kinds.clear();
-        for inst in insts {
-            self.kinds.push(kind(func, inst));
-            func.defined_values(inst).for_each(|value| self.ready[value.index()] = NOT_YET);
-        }
-        let mut ahead = 0;
-        for (index, inst) in insts.iter().enumerate() {
-            if self.kinds[index] == Kind::Placed {
-                ahead -= 1;
-                continue;
+        let mut list = List {
+            target: func.target,
+            old: &func[block].insts,
+            new: &mut self.insts,
+            nodes: &mut self.chains.nodes,
+            head: 0,
+            end: 0,
+            unplaced: 0,
+            free: 0,
+            now: 0,
+            ahead: Pressure::default(),
+            room: Pressure::default(),
+        };
+        let (mut added, mut measured) = (0, 0);
+        while list.head < list.old.len() {
+            if list.head >= measured {
+                measured = list.head + STRIDE;
+                let reach = region.pressure[list.head..].iter().take(STRIDE + WINDOW + 1);
+                let room = limit - reach.fold(Pressure::default(), |most, &it| most.max(it));
+                list.room =
+                    Pressure { vectors: room.vectors.clamp(0, most), scalars: room.scalars.clamp(0, most) };
             }
-            // Whatever was loaded has arrived by the time that its first reader is due.
-            let mut due = 0;
-            for value in func.used_values(inst) {
-                let ready = &mut self.ready[value.index()];
-                *ready = if *ready == NOT_YET { 0 } else { *ready };
-                due = due.max(*ready);
-            }
-            for (later, candidate) in insts.iter().enumerate().skip(index + 1).take(WINDOW - 1) {
-                if due <= self.now
-                    || ahead == AHEAD
-                    || [index, later].iter().any(|&at| self.kinds[at] == Kind::Barrier)
-                {
-                    break;
-                }
-                let is_ready =
-                    || func.used_values(candidate).all(|value| self.ready[value.index()] <= self.now);
-                if self.kinds[later] == Kind::Movable && is_ready() {
-                    self.place(func, candidate, later);
-                    ahead += 1;
-                }
-            }
-            self.now = self.now.max(due);
-            self.place(func, inst, index);
+            list.issue();
+            added = added.max(list.ahead.vectors);
         }
         std::mem::swap(&mut self.insts, &mut func[block].insts);
+        (&mut self.insts, added)
+    }
+}
+
+/// One block on its way. Sets of instructions have a bit for each, counted from the head.
+struct List<'a> {
+    target: Target,
+    old: &'a [Inst],
+    new: &'a mut Vec<Inst>,
+    nodes: &'a mut [Node],
+    head: usize,
+    /// That of the window.
+    end: usize,
+    unplaced: u64,
+    /// Those of them that need nothing but time.
+    free: u64,
+    now: u32,
+    /// What the instructions that have gone ahead add to the pressure, and what they may add.
+    ahead: Pressure,
+    room: Pressure,
+}
+
+impl List<'_> {
+    /// Places one instruction, or a pair.
+    fn issue(&mut self) {
+        self.widen();
+        let is_due = self.nodes[self.head].role >= Role::Access;
+        let mut first = if is_due { self.head } else { self.best(self.free, |_| true).unwrap_or(self.head) };
+        let mut second = self.partner(first);
+        if second.is_none() && self.nodes[first].half.is_some() {
+            // It may find one later.
+            let start = self.now.max(self.nodes[first].ready);
+            let is_single = |node: &Node| node.half.is_none() && node.ready <= start;
+            first = self.best(self.free, is_single).unwrap_or(first);
+            second = None;
+        }
+        self.now = self.now.max(self.nodes[first].ready);
+        if let Some(second) = second {
+            self.now = self.now.max(self.nodes[second].ready);
+        }
+        self.place(first, second.is_some());
+        second.into_iter().for_each(|second| self.place(second, false));
+        self.now += 1;
+        while self.head < self.end && self.unplaced & 1 == 0 {
+            self.ahead -= self.nodes[self.head].growth;
+            (self.head, self.unplaced, self.free) = (self.head + 1, self.unplaced >> 1, self.free >> 1);
+        }
     }
 
-    fn place(&mut self, func: &Function, inst: &Inst, index: usize) {
-        let is_vector = inst.opcode().is_some_and(|opcode| opcode.format().is_valu());
-        // Interpolation has the wait for its parameters built in.
-        if super::region::latency(func, inst).is_none() || inst.opcode() == Some(Opcode::LdsParamLoad) {
-            let ready = self.now + if is_vector { LATENCY } else { 0 };
-            func.defined_values(inst).for_each(|value| self.ready[value.index()] = ready);
+    fn widen(&mut self) {
+        let last = self.nodes.len().min(self.head + WINDOW);
+        while self.end < last && (self.end == self.head || self.nodes[self.end - 1].role != Role::Barrier) {
+            self.unplaced |= 1 << (self.end - self.head);
+            self.free |= u64::from(self.nodes[self.end].needs == 0) << (self.end - self.head);
+            self.end += 1;
         }
-        self.now += 1;
-        self.kinds[index] = Kind::Placed;
-        self.insts.push(*inst);
+    }
+
+    /// The instruction of `set` that can start first, and of those the most urgent.
+    #[inline]
+    fn best(&self, set: u64, accepts: impl Fn(&Node) -> bool) -> Option<usize> {
+        let (mut best, mut best_rank) = (None, u64::MAX);
+        for offset in members(set) {
+            let node = &self.nodes[self.head + offset];
+            let rank = u64::from(node.ready.max(self.now)) << u32::BITS | u64::from(!node.urgency);
+            if rank < best_rank && self.may_start(offset, node) && accepts(node) {
+                (best, best_rank) = (Some(self.head + offset), rank);
+            }
+        }
+        best
+    }
+
+    #[inline]
+    fn may_start(&self, offset: usize, node: &Node) -> bool {
+        let passed = || (self.unplaced & ((1 << offset) - 1)).count_ones();
+        let fits = |growth, ahead, room| growth == 0 || ahead + growth <= room;
+        offset == 0
+            || (node.role <= Role::InOrder
+                && fits(node.growth.vectors, self.ahead.vectors, self.room.vectors)
+                && fits(node.growth.scalars, self.ahead.scalars, self.room.scalars)
+                && (!node.waits || passed() <= EARLY_WAIT))
+    }
+
+    /// The best second half for `first`. It is worth a stall, which another wave can fill.
+    fn partner(&mut self, first: usize) -> Option<usize> {
+        let node = self.nodes[first];
+        let (half, offset) = (node.half?, first - self.head);
+        let mut set = self.free & !(1 << offset);
+        // What only has to come after it may come with it.
+        for later in members(node.followers & !node.readers).filter(|later| first + later < self.end) {
+            set |= u64::from(self.nodes[first + later].needs == 1) << (offset + later);
+        }
+        let growth = if offset == 0 { Pressure::default() } else { node.growth };
+        self.ahead += growth;
+        let second = self.best(set, |other| {
+            !other.waits && other.half.is_some_and(|other| half.suits(&other, self.target))
+        });
+        self.ahead -= growth;
+        second
+    }
+
+    fn place(&mut self, index: usize, is_paired: bool) {
+        let Node { readers, followers, latency, growth, .. } = self.nodes[index];
+        let offset = index - self.head;
+        for later in members(readers | followers) {
+            let node = &mut self.nodes[index + later];
+            node.needs -= 1;
+            if readers >> later & 1 == 1 {
+                node.ready = node.ready.max(self.now + u32::from(latency));
+            }
+            if node.needs == 0 && index + later < self.end {
+                self.free |= 1 << (offset + later);
+            }
+        }
+        self.unplaced &= !(1 << offset);
+        self.free &= !(1 << offset);
+        self.ahead += growth;
+        let mut inst = self.old[index];
+        inst.flags.set(InstFlags::PAIRED, is_paired);
+        self.new.push(inst);
     }
 }

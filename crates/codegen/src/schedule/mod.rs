@@ -3,9 +3,10 @@
 //! Occupancy comes first. If pressure costs waves, `sink` moves instructions down to their uses, where that
 //! lowers it, and `products` and `recompute` are tried. Then `hoist` issues loads early and in clauses, with the registers that this
 //! occupancy leaves free.
-//! Where stalls take instructions of their own, `interleave` spends a few more on avoiding them. The program's own
+//! Where stalls take instructions of their own, `interleave` spends some on avoiding them, and on dual issue. The program's own
 //! `hints` have the last word.
 
+mod chains;
 mod hints;
 mod hoist;
 mod interleave;
@@ -66,18 +67,28 @@ impl Scheduler {
         for (block, peak) in peaks.iter_mut() {
             if func[*block].insts.iter().skip(1).any(|inst| region::latency(func, inst).is_some()) {
                 region.read(func, *block, live_out);
-                let kept = if multiplies(func, *block) { interleave::AHEAD as i32 } else { 0 };
+                let kept = if multiplies(func, *block) { interleave::AHEAD } else { 0 };
                 let limit = Pressure { vectors: limit.vectors - kept, ..limit };
                 unhoisted.push((*block, hoister.run(func, *block, region, limit)));
                 *peak = region.pressure.iter().fold(*peak, |most, &it| most.max(it));
             }
         }
         if func.target.has_feature(Feature::DelayAlu) {
-            interleaver.start(func);
-            let has_room = |peak: &Pressure| peak.vectors + interleave::AHEAD as i32 <= limit.vectors;
-            for (block, peak) in peaks.iter_mut().filter(|(_, peak)| has_room(peak)) {
-                interleaver.run(func, *block);
-                peak.vectors += interleave::AHEAD as i32;
+            for (block, peak) in peaks.iter_mut() {
+                if func[*block].insts.len() < 2 {
+                    continue;
+                }
+                let is_dear = func.frame.callable || multiplies(func, *block);
+                let most = if is_dear { interleave::AHEAD } else { interleave::FAR_AHEAD };
+                if region.measured != Some(*block) {
+                    region.measure(func, *block, live_out);
+                }
+                let (old, added) = interleaver.run(func, *block, region, limit, most);
+                region.measured = None;
+                peak.vectors = peak.vectors.max((peak.vectors + added).min(limit.vectors));
+                if is_near(peak.vectors, func.target.max_vgprs_for_waves(waves), func.max_vgprs) {
+                    unhoisted.push((*block, std::mem::take(old)));
+                }
             }
         }
         for (block, peak) in peaks.iter_mut() {
@@ -89,8 +100,6 @@ impl Scheduler {
             }
         }
         let (most, target) = (highest(peaks), func.target);
-        let is_near =
-            |pressure: i32, registers, limit| 3 * pressure as u32 > 2 * registers && registers < limit;
         let is_tight = is_near(most.vectors, target.max_vgprs_for_waves(waves), func.max_vgprs)
             || is_near(most.scalars, target.max_sgprs_for_waves(waves), func.max_sgprs);
         Budget { waves, is_tight }
@@ -174,10 +183,15 @@ impl Scheduler {
         }
     }
 
-    /// Takes the loads of the function that was last scheduled back down.
+    /// Takes back what was started early in the function that was last scheduled.
     pub(crate) fn unhoist(&mut self, func: &mut Function) {
-        self.unhoisted.drain(..).for_each(|(block, insts)| func[block].insts = insts);
+        self.unhoisted.drain(..).rev().for_each(|(block, insts)| func[block].insts = insts);
     }
+}
+
+/// Whether gaps could take `pressure` beyond `registers`, and `limit` would allow that.
+fn is_near(pressure: i32, registers: u32, limit: u32) -> bool {
+    3 * pressure as u32 > 2 * registers && registers < limit
 }
 
 fn highest(peaks: &[(Block, Pressure)]) -> Pressure {
@@ -192,9 +206,8 @@ fn multiplies(func: &Function, block: Block) -> bool {
 /// rather than by other waves, so it gets room for those.
 fn waves_to_keep(func: &Function, peaks: &[(Block, Pressure)]) -> u32 {
     let best = waves(func, highest(peaks));
-    let fits = |peak: &Pressure, waves| {
-        peak.vectors + MATRIX_LOADS + interleave::AHEAD as i32 <= room(func, waves).vectors
-    };
+    let fits =
+        |peak: &Pressure, waves| peak.vectors + MATRIX_LOADS + interleave::AHEAD <= room(func, waves).vectors;
     let crowded = peaks.iter().filter(|(block, peak)| !fits(peak, best) && multiplies(func, *block));
     crowded.map(|(_, peak)| (1..best).rfind(|&waves| fits(peak, waves)).unwrap_or(1)).min().unwrap_or(best)
 }

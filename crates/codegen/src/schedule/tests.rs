@@ -2,8 +2,12 @@ use super::Scheduler;
 use crate::mir;
 
 fn scheduled(body: &str, max_vgprs: u32) -> mir::Function {
+    scheduled_for("gfx1030", body, max_vgprs)
+}
+
+fn scheduled_for(target: &str, body: &str, max_vgprs: u32) -> mir::Function {
     let source = format!("machine compute\ninput %v0 v0\ninput %s0 s0\ninput %s1 s1\nb0:\n{body}\nend");
-    let mut func = mir::parse_function(&source, "gfx1030".parse().unwrap()).unwrap();
+    let mut func = mir::parse_function(&source, target.parse().unwrap()).unwrap();
     func.max_vgprs = max_vgprs;
     Scheduler::default().run(&mut func, super::Pressure::default());
     func.phase = mir::Phase::M0;
@@ -116,4 +120,42 @@ fn a_sum_that_is_copied_for_its_carry_is_still_read_across_lanes_from_the_origin
     let (sums, reads) = (named("v_add_co_u32"), named("v_readlane_b32"));
     assert_eq!(sums.len(), 2);
     assert_eq!(func.source(reads[0], 0), func.def(sums[0], 0));
+}
+
+/// The opcodes after scheduling for dual issue, without their prefix and type. The halves of a pair are joined by `+`.
+fn interleaved(body: &str, max_vgprs: u32) -> String {
+    let func = scheduled_for("gfx1201", body, max_vgprs);
+    let words = func[mir::Function::ENTRY].insts.iter().flat_map(|inst| {
+        let name = inst.opcode().unwrap().name().split('_').nth(1).unwrap();
+        [name, if inst.flags.contains(mir::InstFlags::PAIRED) { "+" } else { " " }]
+    });
+    words.collect::<String>().trim_end().to_owned()
+}
+
+const TWO_CHAINS: &str = "
+    %va = v_mul_f32 %s0, %v0
+    %vb = v_mul_f32 %s0, %va
+    BETWEEN
+    %vc = v_add_f32 %v0, %v0
+    %vd = v_add_f32 %s1, %vc
+    ds_store_b32 %vb, %vd";
+
+#[test]
+fn independent_chains_are_paired_where_they_read_different_vgprs() {
+    assert_eq!(interleaved(&TWO_CHAINS.replace("BETWEEN", ""), 256), "mul add+mul add store");
+}
+
+#[test]
+fn arithmetic_passes_no_change_of_state() {
+    for (between, name) in
+        [("exec_lo = s_mov_b32 %s0", "mov"), ("s_sendmsg", "sendmsg"), ("s_barrier_wait", "barrier")]
+    {
+        let order = interleaved(&TWO_CHAINS.replace("BETWEEN", between), 256);
+        assert_eq!(order, format!("mul mul {name} add add store"));
+    }
+}
+
+#[test]
+fn nothing_goes_ahead_without_room() {
+    assert_eq!(interleaved(&TWO_CHAINS.replace("BETWEEN", ""), 3), "mul mul add add store");
 }

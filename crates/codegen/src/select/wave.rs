@@ -182,12 +182,14 @@ impl Selector<'_> {
         let (target, Some(offset)) = (self.func.target, self.dag.as_constant(offset)) else {
             return self.refuse("way to set EXEC from a field at a varying offset");
         };
-        let count =
-            self.compute(SBfeU32, &[&self.place(input), &[Arg::Const(7 << 16 | (offset as u32 % 32))]]);
+        let count = match offset as u32 % 32 {
+            0 => self.place(input),
+            offset => self.compute(SLshrB32, &[&self.place(input), &[Arg::Const(offset)]]),
+        };
+        // The instruction takes its width modulo 64.
         let mut mask = self.compute(SBfmB64, &[&count, &[Arg::Const(0)]]);
         if target.is_wave64() {
-            // The instruction takes its width modulo 64.
-            self.compute(SCmpEqU32, &[&count, &[Arg::Const(64)]]);
+            self.compute(SBitcmp1B32, &[&count, &[Arg::Const(6)]]);
             mask = self.compute(SCselectB64, &[self.func.constant_mask(true), &mask]);
         }
         self.init_exec(mask);

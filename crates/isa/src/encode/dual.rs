@@ -20,15 +20,20 @@ pub fn can_dual_issue(target: Target, x: &Inst, y: &Inst) -> bool {
     pair(target, x, y).is_ok()
 }
 
+/// Whether `x` and `y` need one bank of VGPRs for like sources, which no pair may.
+#[inline]
+pub fn share_source_bank(target: Target, x: &Inst, y: &Inst) -> bool {
+    let is_move_pair = x.opcode == Opcode::VMovB32 && y.opcode == Opcode::VMovB32;
+    !(is_move_pair && target.has_feature(Feature::DualMovePort))
+        && x.sources.iter().zip(&y.sources).zip(BANKS).any(|((first, second), banks)| {
+            let bank = |operand: &Operand| Some(operand.regs()?.first.as_vgpr()? % banks);
+            bank(first).is_some() && bank(first) == bank(second)
+        })
+}
+
 fn pair(target: Target, x: &Inst, y: &Inst) -> Checked<Words> {
     require(target.has_dual_issue(), Illegal::Encoding)?;
-    let is_move_pair = x.opcode == Opcode::VMovB32 && y.opcode == Opcode::VMovB32;
-    if !(is_move_pair && target.has_feature(Feature::DualMovePort)) {
-        for ((first, second), banks) in x.sources.iter().zip(&y.sources).zip(BANKS) {
-            let bank = |operand: &Operand| Some(operand.regs()?.first.as_vgpr()? % banks);
-            require(bank(first).is_none() || bank(first) != bank(second), Illegal::Bank)?;
-        }
-    }
+    require(!share_source_bank(target, x, y), Illegal::Bank)?;
     let mut fields = Fields::new(target, LayoutKind::Vopd)?;
     let mut bus = ConstantBus::default();
     let x = half(target, x, &mut fields, &mut bus, [Field::Op, Field::Src0, Field::Src1])?;

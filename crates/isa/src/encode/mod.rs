@@ -9,7 +9,7 @@ mod operands;
 mod scalar;
 mod vector;
 
-pub use dual::{can_dual_issue, encode_dual};
+pub use dual::{can_dual_issue, encode_dual, share_source_bank};
 
 use crate::layout::{BitLayout, Field, LayoutKind, ones};
 use crate::{Encoding, Format, Inst, ModifierFlags, Modifiers, Opcode, OpcodeInfo, Target};

@@ -2,7 +2,7 @@
 
 use wavesmith_ir::op::stage::Port;
 use wavesmith_ir::op::{BufferAccess, Export, MemFlags};
-use wavesmith_ir::{Op, SourceLoc, Value};
+use wavesmith_ir::{Op, SourceLoc, Type, Value};
 use wavesmith_isa::ExportTarget;
 
 use super::ngg;
@@ -44,7 +44,7 @@ impl Attributes {
         for &(slot, channels, loc) in &self.0 {
             lowering.code.loc = loc;
             // Whole slots fill cache lines, which then need not be read first.
-            let filler = channels.into_iter().flatten().next().unwrap_or_else(|| lowering.code.u32(0));
+            let filler = lowering.code.func.undef(Type::B32);
             element.store(lowering, slot, 0, &channels.map(|channel| channel.unwrap_or(filler)));
         }
     }

@@ -16,6 +16,8 @@ pub(in crate::regalloc) struct Context<'a> {
     pub reserved: &'a [u16],
     /// How many registers arrive filled.
     pub launched: u32,
+    /// Whether no whole-wave VGPRs will lie above it.
+    pub is_topmost: bool,
     pub verify: bool,
 }
 

@@ -4,12 +4,13 @@
 //!
 //! `group` ties the values of tuples together. `adapter` has regalloc2 allocate the wide tuples of SGPRs and all single
 //! values, and `first_fit` places what regalloc2 cannot express or finds no room for. If gaps then cost a wave or
-//! break the limit, `first_fit` tries to do better with all values.
+//! break the limit, `first_fit` tries to do better with all values. Last, `pairs` mends the banks for dual issue.
 
 mod adapter;
 mod context;
 mod first_fit;
 mod group;
+mod pairs;
 
 use wavesmith_isa::Target;
 
@@ -20,6 +21,7 @@ use adapter::{Ion, Singles, Tuples};
 pub(super) use context::Context;
 use first_fit::FirstFit;
 use group::{Group, Groups, Scope};
+use pairs::Pairs;
 
 /// regalloc2's time grows with the product of a bank's points and its pressure. Above this, first fit is used.
 const MOST_REGALLOC2_AREA: u64 = 1 << 18;
@@ -40,10 +42,27 @@ pub(super) struct Colourer {
     ion: Ion,
     tuples: Tuples,
     singles: Singles,
+    pairs: Pairs,
 }
 
 impl Colourer {
     pub fn run(&mut self, cx: &Context, assignment: &mut Assignment) -> Result<Usage> {
+        let mut usage = self.colour(cx, assignment)?;
+        // Around calls, and beside inline assembly's own, one register is not as good as another.
+        let is_plain = cx.liveness.clobbers.is_empty() && !cx.func.frame.callable && cx.reserved.is_empty();
+        if cx.bank == Bank::Vector
+            && cx.func.target.has_dual_issue()
+            && is_plain
+            && usage.registers <= cx.limit()
+        {
+            let Colourer { groups, singles, pairs, .. } = self;
+            let is_by_regalloc2 = |value| groups.is_single(value) && !singles.is_leftover(value);
+            pairs.run(cx, groups, is_by_regalloc2, assignment, &mut usage);
+        }
+        Ok(usage)
+    }
+
+    fn colour(&mut self, cx: &Context, assignment: &mut Assignment) -> Result<Usage> {
         let is_large = u64::from(cx.graph.points()) * u64::from(cx.liveness.pressure) > MOST_REGALLOC2_AREA;
         let method = match self.forced {
             // A whole-wave value's definition need not dominate its uses along the wave graph, as regalloc2 demands.

@@ -7,7 +7,9 @@
 
 use cranelift_entity::EntityRef;
 use regalloc2::{Operand, OperandConstraint, OperandKind, OperandPos, PReg, VReg};
+use rustc_hash::FxHashSet;
 use wavesmith_ir::reset;
+use wavesmith_isa::Feature;
 
 use super::chains::Chains;
 use super::ion::{CLASS, Code, Ion, Kind};
@@ -24,6 +26,8 @@ use crate::regalloc::liveness::{Phi, Use};
 const WINDOW: u16 = PReg::MAX as u16;
 /// SGPRs offered beyond the pressure. Writing one soon after it was read costs waits.
 const SPARE_SGPRS: u32 = 8;
+/// The same where that holds however long ago the read was.
+const SPARE_SGPRS_WITH_HAZARD: u32 = 32;
 /// A precoloured value costs less as clobbers if it needs at most this many.
 const MOST_CLOBBERS: usize = 16;
 
@@ -40,6 +44,7 @@ enum Role {
 #[derive(Default)]
 pub(in crate::regalloc::colour) struct Singles {
     pending: Vec<Leftover>,
+    leftovers: FxHashSet<Value>,
     roles: Vec<Role>,
     /// For each `Free` value, an operand that names it.
     operand_of: Vec<u32>,
@@ -67,7 +72,11 @@ impl Singles {
         self.pending.extend(singles.zip(0..).map(|(&value, slot)| Leftover { value, slot }));
         let pressure = self.count_pending(cx);
         // Where SGPRs cost nothing, the first window lies above the tuples, so that regalloc2 need not be shown them.
-        let spread = (pressure + SPARE_SGPRS).min(self.pending.len() as u32).min(WINDOW.into());
+        let mut spare = SPARE_SGPRS;
+        if cx.func.target.has_feature(Feature::ReadSgprHazard) {
+            spare = cx.free_sgprs().saturating_sub(taken + pressure).clamp(spare, SPARE_SGPRS_WITH_HAZARD);
+        }
+        let spread = (pressure + spare).min(self.pending.len() as u32).min(WINDOW.into());
         let below = |top: u16| top.saturating_sub(WINDOW)..top;
         let mut window = match taken + spread <= cx.free_sgprs() {
             true => taken as u16..(taken + spread) as u16,
@@ -93,7 +102,14 @@ impl Singles {
                 self.count_pending(cx);
             }
         }
+        self.leftovers.clear();
+        self.leftovers.extend(self.pending.iter().map(|it| it.value));
         Ok(&self.pending)
+    }
+
+    /// Whether the last run found no room for `value`, which is single.
+    pub fn is_leftover(&self, value: Value) -> bool {
+        self.leftovers.contains(&value)
     }
 
     fn assign_roles(

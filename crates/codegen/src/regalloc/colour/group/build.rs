@@ -145,21 +145,23 @@ impl<'a> Builder<'a> {
     /// Replaces as many temporaries of `read` as possible by the values that they would copy.
     pub(super) fn fill_read(&mut self, read: &TupleRead, first: Column) {
         let args = read.dwords.of(self.func);
-        let mut start = 0;
-        while start < args.len() {
-            let Some(value) = self.own(args[start]) else {
-                start += 1;
-                continue;
-            };
-            // Values that lie in order move together, so all their temporaries must make way.
-            let columns =
-                (start..start + self.run_length(&args[start..])).map(|index| Column(first.0 + index as u32));
-            let roots: SmallVec<[Column; MAX_MERGED_WIDTH]> = columns.map(|it| self.out.root(it)).collect();
+        let mut is_tried: SmallVec<[bool; 16]> = SmallVec::from_elem(false, args.len());
+        for start in 0..args.len() {
+            let Some(value) = self.own(args[start]).filter(|_| !is_tried[start]) else { continue };
+            // Values that lie at the right distances move together, so all their temporaries must make way.
+            let mut roots: SmallVec<[Column; MAX_MERGED_WIDTH]> = SmallVec::new();
+            let place = self.position(args[start]);
+            for index in start..if place.is_some() { args.len() } else { start + 1 } {
+                let beside = place.map(|(group, offset)| (group, offset + (index - start) as i32));
+                if !is_tried[index] && self.position(args[index]) == beside {
+                    is_tried[index] = true;
+                    roots.push(self.out.root(Column(first.0 + index as u32)));
+                }
+            }
             roots.iter().for_each(|&root| self.out.columns[root].ranges.remove(read.range));
             if !self.join(value, roots[0]) {
                 roots.iter().for_each(|&root| self.out.columns[root].ranges.insert(read.range));
             }
-            start += roots.len();
         }
     }
 
