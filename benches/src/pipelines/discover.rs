@@ -71,34 +71,44 @@ impl Module {
     }
 }
 
-/// The variables that have a location. An array stands for its element, and a block for its first member.
+/// The variables that have a location. An array stands for its element.
 fn varyings(bytes: &[u8]) -> [Varyings; 2] {
     let words = Vec::from_iter(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
     let (mut rest, mut found) = (words.get(5..).unwrap_or_default(), [Varyings::new(), Varyings::new()]);
-    let (mut locations, mut types) = (HashMap::new(), HashMap::new());
+    let (mut locations, mut types) = (HashMap::new(), HashMap::<u32, Vec<_>>::new());
     while let Some(&first) = rest.first()
         && let Some([_, operands @ ..]) = rest.split_off(..first as usize >> 16)
     {
-        let of = |id| types.get(&id).copied().unwrap_or((Op::TypeStruct, 0, 0));
+        let of = |id: &u32| types.get(id).cloned().unwrap_or_default();
+        let is_location = |kind| kind == Decoration::Location as u32;
         match (Op::from_u32(first & 0xffff), operands) {
-            (Some(Op::Decorate), &[id, kind, number]) if kind == Decoration::Location as u32 => {
+            (Some(Op::Decorate), &[id, kind, number])
+            | (Some(Op::MemberDecorate), &[id, 0, kind, number])
+                if is_location(kind) =>
+            {
                 locations.insert(id, number);
             }
             (Some(op @ (Op::TypeInt | Op::TypeFloat)), &[id, width, ..]) => {
-                _ = types.insert(id, (op, width, 1))
+                _ = types.insert(id, vec![(op, width, 1)])
             }
             (Some(Op::TypeVector), &[id, part, count]) => {
-                _ = types.insert(id, (of(part).0, of(part).1, count))
+                types.insert(id, of(&part).into_iter().map(|(op, width, _)| (op, width, count)).collect());
             }
-            (Some(Op::TypeArray | Op::TypeMatrix | Op::TypeStruct), &[id, part, ..])
-            | (Some(Op::TypePointer), &[id, _, part]) => {
-                types.insert(id, of(part));
+            (Some(Op::TypeMatrix), &[id, part, count]) => {
+                _ = types.insert(id, of(&part).repeat(count as usize))
+            }
+            (Some(Op::TypeStruct), [id, members @ ..]) => {
+                _ = types.insert(*id, members.iter().flat_map(of).collect())
+            }
+            (Some(Op::TypeArray), &[id, part, _]) | (Some(Op::TypePointer), &[id, _, part]) => {
+                types.insert(id, of(&part));
+                locations.extend(locations.get(&part).map(|&number| (id, number)));
             }
             (Some(Op::Variable), &[ty, id, class, ..]) => {
                 let side =
                     [StorageClass::Input, StorageClass::Output].iter().position(|&it| it as u32 == class);
-                if let Some((side, &location)) = side.zip(locations.get(&id)) {
-                    found[side].insert(location, of(ty));
+                if let Some((side, &location)) = side.zip(locations.get(&id).or(locations.get(&ty))) {
+                    found[side].extend((location..).zip(of(&ty)));
                 }
             }
             _ => {}

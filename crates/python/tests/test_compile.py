@@ -158,9 +158,15 @@ def test_a_list_of_shaders_is_linked_with_constants_for_each():
     output = wavesmith.compile([vertex, fragment], "gfx1100")
     assert [(it.stage, it.hardware_stage) for it in output.entry_points] == [("vertex", "gs"), ("fragment", "ps")]
 
-    stages = [wavesmith.Shader(pair, stage="vertex", constants={0: 3.0}), wavesmith.Shader(pair, entry="fs")]
-    first, second = wavesmith.compile(stages, "gfx1100", constants={0: 5.0}).assembly.split("_amdgpu_ps_main:")
-    assert "0x40400000" in first and "0x40a00000" not in first and "0x40a00000" in second
+    def code(first, second, common):
+        stages = [
+            wavesmith.Shader(pair, stage="vertex", constants=first),
+            wavesmith.Shader(pair, entry="fs", constants=second),
+        ]
+        return wavesmith.compile(stages, "gfx1100", constants=common).elf
+
+    three, five = {0: 3.0}, {0: 5.0}
+    assert code(three, None, five) == code(None, five, three) != code(five, three, None)
 
     with pytest.raises(wavesmith.Error, match="`pixel` is no stage"):
         wavesmith.Shader(pair, stage="pixel")
