@@ -122,7 +122,7 @@ impl<'a> Coder<'a> {
         match self.below(if depth == 0 { 6 } else { 12 }) {
             0 => self.pushed(),
             1 if !self.sources.is_empty() => self.author.pick(&self.sources).into(),
-            ..6 => Local(self.below(WORDS)),
+            1..6 => Local(self.below(WORDS)),
             6 => Expression::Noise(Box::new(self.expression(depth - 1))),
             7 => self.expression(depth - 1).with(ShiftRight, self.below(12)),
             8 if !self.readable.is_empty() => {
