@@ -18,7 +18,7 @@ const LEAST_W: f64 = 1e-20;
 const MAX_SIZE: f64 = 8192.0;
 
 /// The standard sample positions, in sixteenths of a pixel.
-fn sample_pattern(samples: u32) -> Option<&'static [[u8; 2]]> {
+pub(super) fn sample_pattern(samples: u32) -> Option<&'static [[u8; 2]]> {
     Some(match samples {
         1 => &[[8, 8]],
         2 => &[[12, 12], [4, 4]],

@@ -4,6 +4,7 @@ use wavesmith_elf::pal::Pipeline;
 use wavesmith_isa::registers::*;
 use wavesmith_isa::{Feature, Target};
 
+use super::raster::sample_pattern;
 use super::state::{Draw, PolygonMode};
 use super::streamout::BUFFERS;
 use crate::device::Device;
@@ -103,7 +104,9 @@ pub(super) fn culling_table(memory: &mut Memory, target: Target, draw: &Draw, sa
     ];
     table[MODE_CONTROL] =
         mode.into_iter().map(|(field, is_on)| field.put(target.generation(), is_on.into())).sum();
-    let factor = if draw.sample_positions.is_empty() { samples as f32 } else { 16.0 };
+    let given = &draw.sample_positions[..];
+    let is_standard = given.is_empty() || sample_pattern(samples as u32) == Some(given);
+    let factor = if is_standard { samples as f32 } else { 16.0 };
     for (index, viewport) in draw.viewports.iter().enumerate().take(MAX_VIEWPORTS) {
         let axes = [0, 1].map(|axis| {
             let scale = viewport.size[axis] / 2.0;
