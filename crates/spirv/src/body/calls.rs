@@ -38,6 +38,8 @@ pub struct Frame {
     imports: FxHashMap<u32, Run>,
     /// Each product of two matrices that may be rearranged, and its factors, by its first scalar.
     pub factors: FxHashMap<Value, (Run, [Operand; 2])>,
+    /// Where the latest `OpLoad` ends, and the ids of its pointer and its result.
+    pub last_load: [u32; 3],
 }
 
 /// All that the reading of a callee depends on.

@@ -89,6 +89,12 @@ impl Reader<'_> {
 
     pub(super) fn store_instruction(&mut self, inst: Instruction) -> Result<()> {
         let pointer = self.pointer_to(inst.word(0)?, self.ids.get(inst.word(1)?).ty)?;
+        // DXC has every invocation copy the whole payload onto itself.
+        if pointer.base == Base::Payload
+            && self.frame.last_load == [inst.offset, inst.word(0)?, inst.word(1)?]
+        {
+            return Ok(());
+        }
         let value = self.operand(inst.word(1)?)?;
         self.code.expect(self.types[value.ty].class == self.types[pointer.place.ty].class);
         self.store(pointer, value.run, hints(inst, 2)?.0)

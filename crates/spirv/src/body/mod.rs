@@ -75,7 +75,10 @@ impl Reader<'_> {
         };
         let (id, inst) = (whole.word(1)?, whole.nested(whole.op, 2));
         let run = match inst.op {
-            Load => self.load_instruction(inst, ty)?,
+            Load => {
+                self.frame.last_load = [whole.end(), inst.word(0)?, id];
+                self.load_instruction(inst, ty)?
+            }
             Variable => return self.local_variable(inst, id, ty),
             AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
                 let pointer = self.pointer(inst.word(0)?).and_then(|base| self.access_chain(inst, base))?;
