@@ -7,7 +7,8 @@ use super::footprint::Footprint;
 use crate::assembly::errata::interlocks;
 use crate::mir::program::{Instruction, Program};
 use wavesmith_isa::{
-    Encoding, Extension, Format, Inst, OpcodeFlags, Target, can_dual_issue, share_source_bank,
+    Encoding, Extension, Format, Inst, Modifiers, OpcodeFlags, Operand, Target, can_dual_issue,
+    share_source_bank,
 };
 
 /// How far ahead a partner is looked for.
@@ -64,17 +65,19 @@ fn pair_first(target: Target, insts: &mut [Instruction], window: usize) -> bool 
             continue;
         }
         let Some([x, y]) = arrange(target, &first, inst) else { continue };
-        // Footprints are dear, so they are taken only now that there is a candidate.
-        if passed_count == 0 {
-            (passed.writes, passed_count) = (Footprint::of(target, &first).writes, 1);
-        }
-        insts[passed_count..distance].iter().for_each(|between| passed.add(target, &between.inst));
-        passed_count = distance;
-        let own = Footprint::of(target, inst);
-        let is_free = !own.reads.meets(&passed.writes)
-            && !own.writes.meets(&passed.writes)
-            && !own.writes.meets(&passed.reads);
-        if is_free {
+        // Footprints are dear. A neighbour needs none: it neither reads nor writes the result of the first.
+        let mut is_free = || {
+            if passed_count == 0 {
+                (passed.writes, passed_count) = (Footprint::of(target, &first).writes, 1);
+            }
+            insts[passed_count..distance].iter().for_each(|between| passed.add(target, &between.inst));
+            passed_count = distance;
+            let own = Footprint::of(target, inst);
+            !own.reads.meets(&passed.writes)
+                && !own.writes.meets(&passed.writes)
+                && !own.writes.meets(&passed.reads)
+        };
+        if distance == 1 || is_free() {
             insts[1..=distance].rotate_right(1);
             (insts[0].inst, insts[1].inst) =
                 (x.with_encoding(Encoding::Dual), y.with_encoding(Encoding::Dual));
@@ -84,6 +87,25 @@ fn pair_first(target: Target, insts: &mut [Instruction], window: usize) -> bool 
     false
 }
 
+/// For candidates whose banks differ. Answers the common case itself, since the encoder is slow.
+fn encodes(target: Target, x: &Inst, y: &Inst) -> bool {
+    let (mut scalars, mut constant, mut is_plain) = (0, None, true);
+    for &source in x.sources.iter().chain(&y.sources) {
+        match source {
+            Operand::Off => {}
+            Operand::Reg(range) => scalars += u8::from(!range.is_vgpr()),
+            Operand::Const(bits) if constant.replace(bits).is_none_or(|other| other == bits) => scalars += 1,
+            _ => is_plain = false,
+        }
+    }
+    let is_usual = |half: &Inst| {
+        (half.sources[1].is_vgpr() || half.sources[1] == Operand::Off)
+            && half.modifiers == Modifiers::default()
+    };
+    is_plain &= scalars <= 2 && is_usual(x) && is_usual(y);
+    x.opcode.info().can_lead_pair() && (is_plain || can_dual_issue(target, x, y))
+}
+
 /// An order of the two, and of their sources, that the hardware takes.
 fn arrange(target: Target, first: &Inst, second: &Inst) -> Option<[Inst; 2]> {
     // X is never made to overwrite a source of Y.
@@ -91,10 +113,10 @@ fn arrange(target: Target, first: &Inst, second: &Inst) -> Option<[Inst; 2]> {
     let fits = |first: &Inst, second: &Inst| {
         if interlocks(target, first, second) || share_source_bank(target, first, second) {
             None
-        } else if first.opcode.info().can_lead_pair() && can_dual_issue(target, first, second) {
+        } else if encodes(target, first, second) {
             Some([*first, *second])
         } else {
-            (may_lead && can_dual_issue(target, second, first)).then_some([*second, *first])
+            (may_lead && encodes(target, second, first)).then_some([*second, *first])
         }
     };
     fits(first, second)

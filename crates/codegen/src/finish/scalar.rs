@@ -193,6 +193,9 @@ impl Code<'_> {
         let (mut moves, mut named) = (SmallVec::<[usize; MOVES_KEPT]>::new(), 0);
         for index in 0..self.insts.len() {
             let (Instruction { inst, is_verbatim, .. }, entry) = (&self.insts[index], &self.uses[index]);
+            if moves.is_empty() && !entry.is_pure {
+                continue;
+            }
             let is_move = matches!(inst.opcode, SMovB32 | SMovB64)
                 && entry.is_pure
                 && (entry.reads | entry.writes) & !SGPRS == 0

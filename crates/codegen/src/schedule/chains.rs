@@ -92,6 +92,7 @@ fn role(func: &Function, inst: &Inst) -> Role {
 }
 
 impl Node {
+    #[inline(always)]
     fn new(func: &Function, inst: &Inst, index: u32, region: &Region) -> Node {
         let mut node = Node {
             role: role(func, inst),

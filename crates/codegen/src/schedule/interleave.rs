@@ -166,6 +166,7 @@ impl List<'_> {
         second
     }
 
+    #[inline]
     fn place(&mut self, index: usize, is_paired: bool) {
         let Node { readers, followers, latency, growth, .. } = self.nodes[index];
         let offset = index - self.head;

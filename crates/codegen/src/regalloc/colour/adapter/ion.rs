@@ -113,6 +113,7 @@ impl Code {
         self.insts.last().map_or(0, |inst| inst.operands_end)
     }
 
+    #[inline]
     pub fn end_inst(&mut self, clobbers: u64) {
         if clobbers != 0 || self.operands.len() as u32 != self.operands_taken() {
             self.push_inst(clobbers, Kind::Ordinary);
