@@ -73,6 +73,8 @@ impl State {
             user_data_limit: 0,
         };
         state.pipeline.layout = Some(layout.clone());
+        // A fragment shader that is compiled alone cannot see these in the stages before it.
+        (state.pipeline.primitives, state.pipeline.coarse_shading) = (plan.rasterised, plan.shades_coarsely);
         state.pipeline.varyings = Some(slots.reported[0].clone()).filter(|slots| !slots.is_empty());
         state.pipeline.primitive_varyings = slots.reported[1].clone();
         for stage in [ShaderStage::TessellationControl, ShaderStage::TessellationEvaluation] {

@@ -221,7 +221,11 @@ impl Plan {
         let is_at_risk = self.has(TessellationEvaluation)
             && self.has(Geometry)
             && target.has_feature(Feature::TessellatedInstancesBug);
-        let is_too_large = is_at_risk && geometry.is_some_and(geometry::Modes::may_split_instances);
+        let is_too_large = is_at_risk
+            && geometry.is_some_and(|modes| {
+                modes.may_split_instances()
+                    || target.has_feature(Feature::TessellatedGroupBug) && !modes.surely_fits(3)
+            });
         // Where there is a streamout unit, a primitive shader cannot capture.
         let has_legacy = target.has_feature(Feature::LegacyVertexStage);
         // Both halves must make the same choice, although only one sees the geometry shader.

@@ -163,6 +163,14 @@ fn compile(args: &Args, unit: &mut Unit, format: diagnostics::Format) -> Result<
         }
     }
     ensure!(unit.has_stage(Stage::Fragment) != Some(false), "the input has no fragment shader");
+    for (given, needed) in [
+        (Stage::TessellationEvaluation, Stage::TessellationControl),
+        (Stage::TessellationControl, Stage::Vertex),
+        (Stage::Geometry, Stage::Vertex),
+    ] {
+        let is_missing = unit.has_stage(given) == Some(true) && unit.has_stage(needed) == Some(false);
+        ensure!(!is_missing, "a draw with a {} shader also needs a {} shader", given.name(), needed.name());
+    }
     let lacks = |stage| stage == Stage::Fragment || unit.has_stage(stage) == Some(false);
     if unit.sources.len() == 1 && Stage::SHADERS.into_iter().all(lacks) {
         unit.add(Source { name: "<cover>".into(), bytes: triangle::vertex_shader() }, triangle::ENTRY);

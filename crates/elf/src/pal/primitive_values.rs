@@ -23,6 +23,7 @@ impl GraphicsRegisters {
         );
         list.add(vgt_primitive_type::NUM_INPUT_CP, drawn);
         list.add(vgt_primitive_type::PRIMS_PER_SUBGROUP, patches);
+        self.list_distribution(list, true);
         let bits = |level: Option<u32>| level.map(|level| (level as f32).to_bits());
         list.add(VGT_HOS_MIN_TESS_LEVEL, bits(self.vgt_hos_min_tess_level));
         list.add(VGT_HOS_MAX_TESS_LEVEL, bits(self.vgt_hos_max_tess_level));
@@ -66,11 +67,24 @@ impl GraphicsRegisters {
         list.add(VGT_GS_MAX_PRIMS_PER_SUBGROUP, self.max_prims_per_subgroup);
     }
 
+    /// The fields of `IA_MULTI_VGT_PARAM` that the shaders decide, for the stages that know them.
+    pub(super) fn list_distribution(&self, list: &mut List, knows_size: bool) {
+        use ia_multi_vgt_param::*;
+        if let Some(parameters) = &self.ia_multi_vgt_param {
+            list.add(PRIMGROUP_SIZE, knows_size.then_some(parameters.primgroup_size));
+            list.add(PARTIAL_ES_WAVE_ON, parameters.partial_es_wave_on);
+            list.add(SWITCH_ON_EOI, parameters.switch_on_eoi);
+        }
+    }
+
     /// `GE_CNTL`. A driver adds the bit for stippled lines.
     pub(super) fn list_group_size(&self, list: &mut List) {
         use ge_cntl::*;
         let Some(stages) = &self.vgt_shader_stages_en else { return };
         let tessellates = stages.hs_stage_en == Some(true);
+        if self.vgt_ls_hs_config.is_none() {
+            self.list_distribution(list, !tessellates);
+        }
         let (per_engine, overshoot) = match list.target.generation() {
             Generation::Gfx8 | Generation::Gfx9 => return,
             // It tests the count of vertices only after it has let a whole primitive in, which may have six.
@@ -86,7 +100,8 @@ impl GraphicsRegisters {
             (Some(group), _) if stages.primgen_en => {
                 (Some(group.gs_prims_per_subgroup), group.es_verts_per_subgroup.saturating_sub(overshoot))
             }
-            (Some(group), _) => (Some(group.gs_prims_per_subgroup), group.es_verts_per_subgroup),
+            // `VGT_GS_ONCHIP_CNTL` has its limit, which may be too low for this register.
+            (Some(group), _) => (Some(group.gs_prims_per_subgroup), UNGROUPED_VERTICES),
             (None, Some(parameters)) => {
                 (Some(parameters.primgroup_size.saturating_add(1)), UNGROUPED_VERTICES)
             }

@@ -4,7 +4,7 @@
 //! A group always gets the end of each ring, so that what it writes beyond its share hits nothing.
 
 use wavesmith_isa::registers::*;
-use wavesmith_isa::{WaveSize, message};
+use wavesmith_isa::{Feature, WaveSize, message};
 
 use super::assembly::assemble;
 use super::batch::{Batch, Input, Limits, Primitive, Reuse};
@@ -82,7 +82,7 @@ impl<'a> GeometryStage<'a> {
         check_mode(registers, shaders.first.is_none())?;
         let invocations = inputs::invocations(registers);
         let reuse = if registers.is_set(VGT_REUSE_OFF) { Reuse::None } else { Reuse::All };
-        let (feed, limits, launcher) = if let Some(first) = &shaders.first {
+        let (feed, limits, mut launcher) = if let Some(first) = &shaders.first {
             let has_hull = registers.is_set(vgt_shader_stages_en::HS_EN);
             inputs::check_off_chip(registers, spi_shader_pgm_rsrc2_es::OC_LDS_EN, has_hull)?;
             let primitives = (LANES / invocations as usize).max(1);
@@ -112,6 +112,11 @@ impl<'a> GeometryStage<'a> {
             )
         };
         let copy = VertexStage::new(memory, copy, registers)?;
+        launcher.runner.avoid(
+            Feature::TessellatedReuseBug,
+            registers.is_set(vgt_shader_stages_en::HS_EN) && !registers.is_set(VGT_REUSE_OFF),
+            "a legacy geometry shader follows tessellation, and vertices are reused",
+        );
         Ok(GeometryStage { feed, launcher, copy, registers, rings, limits, invocations, provoking })
     }
 

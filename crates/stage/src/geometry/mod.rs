@@ -9,7 +9,7 @@ mod ngg;
 use wavesmith_elf::pal::{GraphicsRegisters, VgtGsInstanceCnt};
 use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, Port, PortBank, PortSet, Ports};
 use wavesmith_ir::op::{IntCond, Scope, StageOp};
-use wavesmith_ir::shader::{Interface, MAX_STREAMS, Primitive, ShaderStage};
+use wavesmith_ir::shader::{Interface, MAX_LOCATIONS, MAX_STREAMS, Primitive, ShaderStage};
 use wavesmith_ir::{Block, Location, Op, Value};
 
 use self::inputs::Inputs;
@@ -55,6 +55,14 @@ impl Modes {
             vertices: vertices.max(1),
             most_ports: (interface.declared_outputs[0] | PortSet::below(Port::at(0, 0))).len(),
         })
+    }
+
+    /// Whether an NGG group gets room for this many tessellated primitives, whatever linking leaves of their ports.
+    pub fn surely_fits(self, primitives: u32) -> bool {
+        let inputs = self.input.vertices() * lds_stride(Port::at(MAX_LOCATIONS as u8, 0).0.into());
+        let outputs = self.invocations * (4 + self.vertices * lds_stride(self.most_ports + 1));
+        primitives * self.vertices * self.invocations <= MAX_THREADS
+            && primitives * (inputs + outputs) <= ngg::BEST_LDS_BYTES
     }
 
     /// Whether one primitive's invocations may make more than an NGG group can hold.

@@ -26,7 +26,7 @@ const STRIP: Port = Port(u8::MAX);
 /// The LDS that is left for outputs, whatever one primitive's inputs take.
 pub(super) const OUTPUT_BYTES: u32 = 0xf000;
 /// With more LDS than this, other stages cannot run beside a group.
-const BEST_LDS_BYTES: u32 = 0x8000;
+pub(super) const BEST_LDS_BYTES: u32 = 0x8000;
 const BEST_PRIMITIVES: u32 = 128;
 /// What transform feedback takes beside the vertices, with room for aligning it.
 const FEEDBACK_BYTES: u32 = 2 * (feedback::ngg::SHARED_BYTES + MAX_STREAMS as u32 * ranks::SET_BYTES);
@@ -96,7 +96,8 @@ pub(super) fn lower(
         Some(Store { ports: ports?, vertices, ends })
     });
 
-    ngg::allocate_all(lowering);
+    // A primitive can end at each vertex.
+    ngg::allocate_all(lowering, GROUP_VERTICES);
     let thread = lowering.thread(WAVE_INDEX);
     let after = super::begin_invocations(lowering);
     let (first, strips) =

@@ -51,7 +51,7 @@ pub(super) fn begin_vertices(lowering: &mut Lowering, finds_id: bool) -> (Block,
         if lowering.target.has_feature(Feature::NggLaunchHazard) {
             lowering.code.effect(Op::Barrier, &[]);
         }
-        allocate_all(lowering);
+        allocate_all(lowering, GROUP_PRIMITIVES);
     }
     let id_table = finds_id.then(|| lowering.allocate_lds("primitive_ids", 4 * GROUP_SIZE, 4));
 
@@ -104,10 +104,10 @@ pub fn export_primitive(lowering: &mut Lowering, connectivity: Value) {
 }
 
 /// The group's first wave asks for room for all that it can export.
-pub fn allocate_all(lowering: &mut Lowering) {
+pub fn allocate_all(lowering: &mut Lowering, primitives: Field) {
     let wave = lowering.read(WAVE_INDEX);
     let after = lowering.begin_if_zero(wave);
-    let (vertices, primitives) = (lowering.read(GROUP_VERTICES), lowering.read(GROUP_PRIMITIVES));
+    let (vertices, primitives) = (lowering.read(GROUP_VERTICES), lowering.read(primitives));
     allocate(lowering, vertices, primitives);
     lowering.end_if(after);
 }

@@ -117,7 +117,9 @@ impl Exports {
                 || count > 1 && target.has_feature(Feature::DistanceSideBus),
             ..PaClVsOutCntl::from_flags(clips | culls << MAX_DISTANCES)
         });
-        registers.vgt_reuse_off = Some(self.viewport.is_some());
+        let can_hang = lowering.plan.has(ShaderStage::TessellationEvaluation)
+            && target.has_feature(Feature::TessellatedReuseBug);
+        registers.vgt_reuse_off = Some(self.viewport.is_some() || lowering.program.is_copy && can_hang);
     }
 
     pub fn emit(&self, lowering: &mut Lowering) {
