@@ -129,7 +129,7 @@ fn limits_and_mismatches_are_named() {
         (&[&other_vendor(TASK, ExecutionModel::TaskNV)], "TaskNV"),
     ];
     for (modules, message) in cases {
-        let error = link(&"gfx1100".parse().unwrap(), modules, &Options::default()).err().expect(message);
+        let error = link(&"gfx1100".parse().unwrap(), modules, &Options::default()).expect_err(message);
         assert!(error.contains(message), "{error}");
     }
 }
