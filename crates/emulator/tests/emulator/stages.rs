@@ -78,21 +78,22 @@ const EMIT: &str = "s_sendmsg sendmsg(MSG_GS, GS_OP_EMIT, 0);";
 const CUT: &str = "s_sendmsg sendmsg(MSG_GS, GS_OP_CUT, 0);";
 const DONE: &str = "s_sendmsg sendmsg(MSG_GS_DONE, GS_OP_NOP);";
 
+const LEGACY_GEOMETRY: [(Field, u32); 9] = [
+    (ES_EN, 2),
+    (GS_EN, 1),
+    (VS_EN, 2),
+    (vgt_gs_mode::MODE, 3),
+    (vgt_gs_mode::ONCHIP, 1),
+    (vgt_gs_onchip_cntl::ES_VERTS_PER_SUBGRP, 64),
+    (vgt_gs_onchip_cntl::GS_PRIMS_PER_SUBGRP, 64),
+    (VGT_GS_MAX_VERT_OUT, 4),
+    (VGT_GS_OUT_PRIM_TYPE, 2),
+];
+
 /// A merged legacy geometry shader that makes strips of up to four vertices, for one primitive.
 fn geometry(body: &[&str]) -> Driver {
-    let values = [
-        (ES_EN, 2),
-        (GS_EN, 1),
-        (VS_EN, 2),
-        (vgt_gs_mode::MODE, 3),
-        (vgt_gs_mode::ONCHIP, 1),
-        (vgt_gs_onchip_cntl::ES_VERTS_PER_SUBGRP, 64),
-        (vgt_gs_onchip_cntl::GS_PRIMS_PER_SUBGRP, 64),
-        (VGT_GS_MAX_VERT_OUT, 4),
-        (VGT_GS_OUT_PRIM_TYPE, 2),
-    ];
     let code = format!("s_bfe_u32 m0, s3, 0x80010; s_mov_b64 exec, 1; s_nop 4; {}", body.concat());
-    Driver::new("gfx900", &values).shader(PRIMITIVE_SHADER, &code).shader(VERTEX_SHADER, POSITION)
+    Driver::new("gfx900", &LEGACY_GEOMETRY).shader(PRIMITIVE_SHADER, &code).shader(VERTEX_SHADER, POSITION)
 }
 
 #[test]
@@ -319,4 +320,22 @@ fn instances_cannot_take_turns_after_tessellation_on_gfx10() {
     // HS, and three instances for each of two points.
     assert_eq!(run("gfx1100"), Ok(1 + 6));
     assert_breaks(run("gfx1030"), Feature::TessellatedInstancesBug.name());
+}
+
+#[test]
+fn a_legacy_geometry_shader_after_tessellation_needs_reuse_off_on_gfx10_3() {
+    let run = |name, is_reuse_off| {
+        let hull = "v_mov_b32 v2, 1.0; v_mov_b32 v3, 1.0; buffer_store_dwordx2 v[2:3], off, s[8:11], s4";
+        let after_tessellation = [
+            (ES_EN, 1),
+            (spi_shader_pgm_rsrc2_gs::OC_LDS_EN, 1),
+            (spi_shader_pgm_rsrc2_vs::OC_LDS_EN, 0),
+            (VGT_REUSE_OFF, is_reuse_off),
+        ];
+        let code = format!("s_bfe_u32 m0, s3, 0x80010; s_nop 4; {DONE}");
+        let driver = tessellation(name, 1, hull).0.set(&LEGACY_GEOMETRY).set(&after_tessellation);
+        driver.shader(PRIMITIVE_SHADER, &code).draw(Topology::Patches(32), 32)
+    };
+    assert_eq!((run("gfx1010", 0), run("gfx1030", 1)), (Ok(2), Ok(2)));
+    assert_breaks(run("gfx1030", 0), Feature::TessellatedReuseBug.name());
 }

@@ -81,7 +81,7 @@ fn unsupported_constructs_are_named() {
         "fdot2c.f32.bf16",
     );
     refused_body("%a = fpext float %f to ^fp128", Unsupported, "`fp128`");
-    refused("^define amdgpu_hs void @f() { ret void }", Unsupported, "`amdgpu_hs`");
+    refused("^define amdgpu_cs_chain void @f() { ret void }", Unsupported, "`amdgpu_cs_chain`");
     refused("^target triple = \"x86_64-linux-gnu\"", Unsupported, "`x86_64-linux-gnu`");
     refused("^__kernel void k() {}", Invalid, "LLVM IR");
 }

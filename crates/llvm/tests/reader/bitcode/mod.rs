@@ -44,7 +44,7 @@ fn a_refusal_names_the_construct_and_its_symbol() {
         ("attribute", "the attribute `naked`", "attribute"),
         ("attachment", "the metadata `novel`", "attachment"),
         ("bundle", "the operand bundle `novel`", "bundle"),
-        ("hull", "the calling convention `amdgpu_hs`", "hull"),
+        ("chain", "the calling convention `amdgpu_cs_chain`", "chain"),
     ] {
         let error = read(entry).unwrap_err();
         assert_eq!(

@@ -36,6 +36,6 @@ define amdgpu_kernel void @bundle() {
   ret void
 }
 
-define amdgpu_hs void @hull() {
+define amdgpu_cs_chain void @chain() {
   ret void
 }
