@@ -11,7 +11,7 @@ _amdgpu_ps_main:
 	v_mov_b32_e32 v4, 7
 	s_waitcnt lgkmcnt(0)
 	buffer_store_dword v4, v3, s[20:23], 0 offen
-	s_wqm_b32 exec_lo, s26
+	s_wqm_b32 exec_lo, exec_lo
 	v_cmp_le_u32_e32 vcc_lo, 8, v2
 	v_mov_b32_e32 v2, 0x3ec00000
 	s_and_saveexec_b32 s25, vcc_lo

@@ -6,7 +6,7 @@ _amdgpu_ps_main:
 	s_load_dwordx4 s[20:23], s[0:1], 0x80
 	s_load_dwordx4 s[16:19], s[0:1], 0x40
 	s_mov_b32 s25, exec_lo
-	s_wqm_b32 exec_lo, s25
+	s_wqm_b32 exec_lo, exec_lo
 	v_lshlrev_b32_e32 v3, 2, v2
 	v_and_b32_e32 v4, 1, v2
 	v_cmp_ne_u32_e32 vcc_lo, 0, v4
@@ -22,7 +22,7 @@ _amdgpu_ps_main:
 	v_cndmask_b32_e64 v2, 2, 1, vcc_lo
 	s_waitcnt lgkmcnt(0)
 	buffer_store_dword v2, v3, s[20:23], 0 offen
-	s_wqm_b32 exec_lo, vcc_lo
+	s_wqm_b32 exec_lo, exec_lo
 	v_mul_f32_e32 v0, 4.0, v0
 	image_sample v0, v[0:1], s[8:15], s[16:19] dmask:0x1 dim:SQ_RSRC_IMG_2D
 	s_mov_b32 exec_lo, vcc_lo

@@ -5,7 +5,7 @@ _amdgpu_ps_main:
 	s_load_dwordx4 s[20:23], s[0:1], 0x80
 	s_load_dwordx4 s[24:27], s[0:1], 0x40
 	s_mov_b32 s28, exec_lo
-	s_wqm_b32 exec_lo, s28
+	s_wqm_b32 exec_lo, exec_lo
 	v_lshlrev_b32_e32 v7, 2, v2
 	v_bfe_u32 v6, v2, 2, 1
 	v_lshlrev_b32_e32 v5, 5, v6

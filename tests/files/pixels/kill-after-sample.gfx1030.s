@@ -6,7 +6,7 @@ _amdgpu_ps_main:
 	s_load_dwordx4 s[16:19], s[0:1], 0x80
 	s_load_dwordx4 s[20:23], s[0:1], 0x40
 	s_mov_b32 s26, exec_lo
-	s_wqm_b32 exec_lo, s26
+	s_wqm_b32 exec_lo, exec_lo
 	v_lshlrev_b32_e32 v2, 2, v2
 	s_waitcnt lgkmcnt(0)
 	image_sample v1, v[0:1], s[8:15], s[20:23] dmask:0x1 dim:SQ_RSRC_IMG_2D

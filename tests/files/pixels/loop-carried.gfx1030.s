@@ -6,14 +6,14 @@ _amdgpu_ps_main:
 	s_load_dwordx4 s[20:23], s[0:1], 0x80
 	s_load_dwordx4 s[16:19], s[0:1], 0x40
 	s_mov_b32 s29, exec_lo
-	s_wqm_b32 exec_lo, s29
+	s_wqm_b32 exec_lo, exec_lo
 	v_lshlrev_b32_e32 v4, 2, v2
 	v_add_f32_e32 v3, 0x3e000000, v0
 	s_mov_b32 exec_lo, s29
 	v_mov_b32_e32 v0, 7
 	s_waitcnt lgkmcnt(0)
 	buffer_store_dword v0, v4, s[20:23], 0 offen
-	s_wqm_b32 exec_lo, s29
+	s_wqm_b32 exec_lo, exec_lo
 	v_lshrrev_b32_e32 v4, 2, v2
 	s_mov_b32 s26, 0
 .L0_0:

@@ -6,7 +6,7 @@ _amdgpu_ps_main:
 	s_load_dwordx4 s[16:19], s[0:1], 0x80
 	s_load_dwordx4 s[20:23], s[0:1], 0x40
 	s_mov_b32 s24, exec_lo
-	s_wqm_b32 exec_lo, s24
+	s_wqm_b32 exec_lo, exec_lo
 	v_lshlrev_b32_e32 v3, 2, v2
 	v_mul_f32_e32 v2, 2.0, v0
 	s_waitcnt lgkmcnt(0)

@@ -6,7 +6,7 @@ _amdgpu_ps_main:
 	s_load_dwordx4 s[16:19], s[0:1], 0x80
 	s_load_dwordx4 s[20:23], s[0:1], 0x40
 	s_mov_b64 s[0:1], exec
-	s_wqm_b64 exec, s[0:1]
+	s_wqm_b64 exec, exec
 	v_lshlrev_b32_e32 v4, 2, v2
 	v_mul_f32_e32 v2, 2.0, v0
 	v_mov_b32_e32 v3, v1

@@ -5,7 +5,7 @@ _amdgpu_ps_main:
 	s_load_b256 s[8:15], s[0:1], 0x0
 	s_load_b128 s[16:19], s[0:1], 0x40
 	s_mov_b32 s22, exec_lo
-	s_wqm_b32 exec_lo, s22
+	s_wqm_b32 exec_lo, exec_lo
 	s_mov_b32 m0, s5
 	lds_param_load v3, attr0.x wait_vdst:15
 	v_interp_p10_f32 v4, v3, v0, v3 wait_exp:0

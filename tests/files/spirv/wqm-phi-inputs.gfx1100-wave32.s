@@ -1,7 +1,7 @@
 ; 28 instructions, 30 SGPRs, 3 VGPRs
 _amdgpu_ps_main:
 	s_mov_b32 s27, exec_lo
-	s_wqm_b32 exec_lo, s27
+	s_wqm_b32 exec_lo, exec_lo
 	s_getpc_b64 s[2:3]
 	s_mov_b32 s2, s1
 	s_load_b128 s[20:23], s[2:3], 0x0

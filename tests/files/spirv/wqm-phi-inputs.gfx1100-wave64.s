@@ -1,7 +1,7 @@
 ; 28 instructions, 12 SGPRs, 3 VGPRs
 _amdgpu_ps_main:
 	s_mov_b64 s[2:3], exec
-	s_wqm_b64 exec, s[2:3]
+	s_wqm_b64 exec, exec
 	s_getpc_b64 s[4:5]
 	s_mov_b32 s4, s1
 	s_load_b128 s[4:7], s[4:5], 0x0

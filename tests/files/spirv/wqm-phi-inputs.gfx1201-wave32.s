@@ -1,7 +1,7 @@
 ; 29 instructions, 14 SGPRs, 3 VGPRs
 _amdgpu_ps_main:
 	s_mov_b32 s11, exec_lo
-	s_wqm_b32 exec_lo, s11
+	s_wqm_b32 exec_lo, exec_lo
 	s_getpc_b64 s[2:3]
 	s_sext_i32_i16 s3, s3
 	s_mov_b32 s2, s1

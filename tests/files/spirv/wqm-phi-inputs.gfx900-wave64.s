@@ -1,7 +1,7 @@
 ; 27 instructions, 14 SGPRs, 3 VGPRs
 _amdgpu_ps_main:
 	s_mov_b64 s[2:3], exec
-	s_wqm_b64 exec, s[2:3]
+	s_wqm_b64 exec, exec
 	s_getpc_b64 s[8:9]
 	s_mov_b32 s8, s1
 	s_load_dwordx4 s[4:7], s[8:9], 0x0

@@ -89,7 +89,7 @@ pub fn shade(
         writeln!(text, "covered {coverage:04x}")?;
         let result = device.run_wave(&program, &launch).map_err(anyhow::Error::new);
         text += &result
-            .and_then(|result| exports(&result, first_lane))
+            .and_then(|result| exports(&result, launch.exec, first_lane))
             .with_context(|| format!("coverage {coverage:04x}"))?;
         let (stored, _) = device.memory.read(out, 8 * PIXELS)?.as_chunks::<4>();
         for (index, dwords) in stored
@@ -136,8 +136,8 @@ fn row(title: &str, cells: impl Iterator<Item = String>) -> String {
     cells.fold(format!("  {title:8}"), |row, cell| format!("{row} {cell:>5}")) + "\n"
 }
 
-/// A row for each channel that any pixel exports.
-fn exports(result: &WaveResult, first_lane: usize) -> Result<String> {
+/// A row for each channel that any pixel exports. As in a draw, only `covered` pixels count.
+fn exports(result: &WaveResult, covered: u64, first_lane: usize) -> Result<String> {
     ensure!(
         result.exports.iter().filter(|export| export.done).count() == 1,
         "exactly one export must be `done`"
@@ -148,13 +148,14 @@ fn exports(result: &WaveResult, first_lane: usize) -> Result<String> {
         for (name, words) in
             "xyzw".chars().zip(&export.data).filter_map(|(name, words)| Some((name, words.as_ref()?)))
         {
-            let cells = (first_lane..first_lane + PIXELS).map(|lane| match export.lanes >> lane & 1 {
-                0 => Ok(".".to_owned()),
-                _ => words[lane]
-                    .defined()
-                    .map(|bits| f32::from_bits(bits).to_string())
-                    .context("an export is undefined"),
-            });
+            let cells =
+                (first_lane..first_lane + PIXELS).map(|lane| match (export.lanes & covered) >> lane & 1 {
+                    0 => Ok(".".to_owned()),
+                    _ => words[lane]
+                        .defined()
+                        .map(|bits| f32::from_bits(bits).to_string())
+                        .context("an export is undefined"),
+                });
             text += &row(&format!("export {name}"), cells.collect::<Result<Vec<_>>>()?.into_iter());
         }
     }

@@ -6,8 +6,9 @@
 //! A pixel shader starts in *exact* mode, with a lane for each covered pixel. In *whole-quad mode* (WQM) the other
 //! lanes of their quads run too, as helpers. What feeds a derivative runs in WQM (`mark`); stores, atomics and
 //! exports run exact. Blocks start and end in WQM up to a *cut* that every lane passes, and are exact after it, so
-//! the masks that branches save need not know of modes (`modes`). *Strict* regions, which ignore branches as well,
-//! are laid over the result (`strict`).
+//! the masks that branches save need not know of modes (`modes`). A shader that stores nothing and kills no pixel
+//! may stay in WQM for its last arithmetic and exports. *Strict* regions, which ignore branches as well, are laid over
+//! the result (`strict`).
 //!
 //! A shader that needs none of this is left as it is.
 

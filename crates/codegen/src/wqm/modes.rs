@@ -5,10 +5,10 @@
 //! such a user runs exact too.
 
 use cranelift_entity::{EntityRef, EntitySet};
-use wavesmith_isa::{Extension, Format, OpcodeFlags};
+use wavesmith_isa::{Extension, Format, Opcode, OpcodeFlags};
 
 use super::live::LiveMask;
-use super::mark::{Marks, is_top_level, needs_exact};
+use super::mark::{Marks, Point, is_top_level, needs_exact};
 use super::{Code, depends_on_exec, names_exec};
 use crate::mir::mask_op::{AND, AND_SAVE_EXEC, MOV, OR_NOT, WHOLE_QUADS};
 use crate::mir::{Arg, Block, Class, Function, Inst, InstFlags, Op, Pseudo, Test, Value};
@@ -29,7 +29,11 @@ struct Switch {
 pub(super) fn switch(func: &mut Function) {
     let marks = Marks::of(func);
     let mut live = LiveMask::new(func);
-    let mut planner = marks.as_ref().map(|marks| ModePlanner { marks, stale: marks.unavailable.clone() });
+    let mut planner = marks.as_ref().map(|marks| ModePlanner {
+        marks,
+        stale: marks.unavailable.clone(),
+        last_mode: (live.changes || !may_end_in_wqm(func, marks.cut)).then_some(Mode::Exact),
+    });
     for block in func.blocks.keys() {
         let scc_live = func[block].scc_liveness();
         // Whatever sets the lanes of the launch comes before all else.
@@ -93,11 +97,15 @@ pub(super) fn switch(func: &mut Function) {
 
 /// Gives the lanes to go back to, unless they follow from the live mask.
 fn enter(code: &mut Code, live: &LiveMask, mode: Mode, is_top_level: bool) -> Option<[Arg; 1]> {
+    if is_top_level && mode == Mode::Wqm {
+        code.set_exec(WHOLE_QUADS, code.func.exec());
+        return None;
+    }
     let lanes = live.read(code);
     if !is_top_level {
         return Some(code.define(AND_SAVE_EXEC, &[&lanes]));
     }
-    code.set_exec(if mode == Mode::Wqm { WHOLE_QUADS } else { MOV }, &lanes);
+    code.set_exec(MOV, &lanes);
     None
 }
 
@@ -122,6 +130,8 @@ struct ModePlanner<'a> {
     marks: &'a Marks,
     /// The values that helper lanes lack.
     stale: EntitySet<Value>,
+    /// What the code after the cut needs.
+    last_mode: Option<Mode>,
 }
 
 impl ModePlanner<'_> {
@@ -148,7 +158,7 @@ impl ModePlanner<'_> {
         for index in start..=end {
             let need = match data.insts[..end].get(index) {
                 Some(inst) => self.need(func, inst, self.marks.in_wqm[block][index]),
-                None if block == cut.block => Some(Mode::Exact),
+                None if block == cut.block => self.last_mode,
                 None if mode == Mode::Exact && is_last_to_run(func, block) => None,
                 None => Some(Mode::Wqm),
             };
@@ -192,6 +202,23 @@ impl ModePlanner<'_> {
             self.stale.extend(func.defined_values(inst).filter(|&value| func.classes[value] != Class::Sgpr));
         }
     }
+}
+
+/// Whether nothing is stored, and only arithmetic and exports follow the cut. The hardware drops what uncovered pixels
+/// export, so unless a lane is killed or demoted, helpers can run to the end.
+fn may_end_in_wqm(func: &Function, cut: Point) -> bool {
+    let is_export = |inst: &Inst| inst.opcode().map(Opcode::format) == Some(Format::Exp);
+    let is_harmless = |inst: &Inst| match inst.opcode().map(Opcode::format) {
+        Some(Format::Exp) => true,
+        Some(format) if format.is_valu() => !minds_stale_lanes(func, inst),
+        // A scalar instruction would count the helpers in a mask.
+        _ => !depends_on_exec(func, inst) && func.used_values(inst).all(|it| func.classes[it] != Class::Mask),
+    };
+    let last = &func[cut.block];
+    (last.lane.successors.is_empty() || is_last_to_run(func, cut.block))
+        && func.outputs.is_empty()
+        && last.insts[cut.index..].iter().all(is_harmless)
+        && func.insts().all(|inst| is_export(inst) || !needs_exact(func, inst))
 }
 
 /// Whether a wrong operand in one lane can fault, or reach other lanes.
