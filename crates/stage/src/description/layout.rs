@@ -283,6 +283,8 @@ described! {
 }
 
 /// Refuses `dwords` entries from `first` on if they do not all exist.
+// Inlined, it is run on the payload of an absent entry too, which Valgrind reports in users' programs.
+#[inline(never)]
 pub(crate) fn check_entries(first: u32, dwords: u64) -> Result<()> {
     within(u64::from(first) + dwords, ENTRIES.into(), "the number of user data entries")
 }
