@@ -142,7 +142,7 @@ fn check(context: &Context, plain: &Output, output: &Output, input: &[u8], targe
         return Ok(());
     }
     verify(&context.tools, output.elf())?;
-    encoding::check(&context.tools, output.elf(), &output.assembly()?, target)?;
+    encoding::check(&context.tools, output.elf(), &output.assembly()?, output.target().into())?;
     if is_debugified {
         check_stores(context, output, &text, target)?;
     }
