@@ -320,7 +320,7 @@ impl Attributes {
     /// The lanes that must fit on one compute unit together. A graphics shader that states none is launched by waves.
     pub fn resident_lanes(&self, convention: Convention, wave_size: u32) -> u32 {
         let has_workgroups =
-            matches!(convention, Convention::Kernel | Convention::Compute) || !convention.is_entry();
+            matches!(convention, Convention::Kernel | Convention::Compute | Convention::Function);
         let has_groups =
             matches!(convention, Convention::Hull | Convention::Geometry | Convention::Primitive);
         if has_workgroups || has_groups && self.max_workgroup_size.is_some() {

@@ -37,10 +37,8 @@ struct Limits {
 
 impl Limits {
     fn of(convention: Convention, attributes: &Attributes, machine: Target) -> Limits {
-        let (lanes, machine) = (
-            attributes.resident_lanes(convention, machine.wave_size().lanes()),
-            in_mode_of(convention, attributes, machine),
-        );
+        let (lanes, machine) =
+            (caller_lanes(convention, attributes, machine), in_mode_of(convention, attributes, machine));
         let waves = machine.min_waves_for_workgroup(lanes).max(attributes.min_waves.unwrap_or(1));
         let kernels = convention == Convention::Kernel;
         let callers = Callers { kernels, shaders: convention.is_entry() && !kernels };
@@ -59,6 +57,15 @@ impl Limits {
                 shaders: self.callers.shaders || other.callers.shaders,
             },
         }
+    }
+}
+
+/// The lanes of the group that runs a function. One that is exported may be called from any workgroup.
+pub(super) fn caller_lanes(convention: Convention, attributes: &Attributes, machine: Target) -> u32 {
+    if convention.is_entry() {
+        attributes.resident_lanes(convention, machine.wave_size().lanes())
+    } else {
+        attributes.workgroup_lanes()
     }
 }
 

@@ -6,7 +6,7 @@ use wavesmith_ir::analysis::Component;
 use wavesmith_ir::{Attributes, Convention, FuncId, LaunchValues};
 use wavesmith_isa::Target;
 
-use super::graph::{Graph, waves_needed};
+use super::graph::{Graph, caller_lanes, waves_needed};
 use crate::compiler::{in_mode_of, limit_error};
 use crate::package::Compiled;
 use crate::source::Source;
@@ -51,7 +51,7 @@ impl Needs {
         let (machine, resources) =
             (in_mode_of(convention, attributes, machine), &mut code.function.resources);
         // A wish for more waves does not bind foreign code.
-        let lanes = attributes.resident_lanes(convention, machine.wave_size().lanes());
+        let lanes = caller_lanes(convention, attributes, machine);
         let allowed = machine.max_vgprs_for_waves(machine.min_waves_for_workgroup(lanes));
         resources.sgprs = resources.sgprs.max(self.sgprs);
         resources.vgprs = resources.vgprs.max(self.vgprs).max(self.foreign_vgprs.min(allowed));
