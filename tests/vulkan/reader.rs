@@ -110,7 +110,7 @@ fn declarations_count_where_they_are_used() {
     ] {
         only_use_is_refused(&[&[ty], &variable(StorageClass::Private, A)[..]].concat(), &copy, name);
     }
-    only_use_is_refused(&variable(StorageClass::RayPayloadKHR, INT), &copy, "RayPayloadKHR");
+    only_use_is_refused(&variable(StorageClass::HitObjectAttributeNV, INT), &copy, "HitObjectAttributeNV");
 
     let initialised = [
         op(Op::ConstantSampler, &[INT, A, 0, 0, 0]),
@@ -128,7 +128,7 @@ fn instructions_count_where_they_are_reached() {
     only_use_is_refused(&[], &[op(Op::BeginInvocationInterlockEXT, &[])], "OpBeginInvocationInterlockEXT");
     let indices = op(Op::WritePackedPrimitiveIndices4x8NV, &[ONE, ONE]);
     only_use_is_refused(&[], &[indices], "OpWritePackedPrimitiveIndices4x8NV");
-    only_use_is_refused(&[], &[op(Op::TerminateRayKHR, &[]), op(Op::Label, &[A])], "OpTerminateRayKHR");
+    only_use_is_refused(&[], &[op(Op::TerminateRayNV, &[])], "OpTerminateRayNV");
     assert!(refusal(&[raw(UNKNOWN, &[A])], &[], &[]).unwrap().contains("opcode 60000"));
     assert!(refusal(&[op(Op::MemoryModel, &[0, 2])], &[], &[]).unwrap().contains("OpenCL"));
 }

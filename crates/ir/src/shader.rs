@@ -10,6 +10,9 @@ use crate::{FuncId, Function, Module, named_enum};
 /// The size of an entry in the ring of task payloads.
 pub const MAX_PAYLOAD_BYTES: u32 = 16 << 10;
 
+/// What an intersection shader may report of a hit: `maxRayHitAttributeSize`.
+pub const MAX_HIT_ATTRIBUTE_BYTES: u32 = 32;
+
 /// The first function is the entry point, which has no parameters. It and its callees use `Op::Stage`.
 #[derive(Clone, Debug)]
 pub struct Shader {
@@ -39,12 +42,23 @@ named_enum! {
         Task = "task",
         Mesh = "mesh",
         Fragment = "fragment",
+        RayGeneration = "ray_generation",
+        Intersection = "intersection",
+        AnyHit = "any_hit",
+        ClosestHit = "closest_hit",
+        Miss = "miss",
+        Callable = "callable",
     }
 }
 
 impl ShaderStage {
     pub fn has_workgroups(self) -> bool {
         matches!(self, ShaderStage::Compute | ShaderStage::Task | ShaderStage::Mesh)
+    }
+
+    /// Whether it belongs to a ray-tracing pipeline.
+    pub fn is_ray(self) -> bool {
+        self >= ShaderStage::RayGeneration
     }
 }
 
@@ -178,4 +192,7 @@ pub struct Interface {
     /// A bit for each location that a fragment shader reads, or a mesh shader writes, for a whole primitive.
     pub primitive_locations: u32,
     pub feedback: Feedback,
+    /// The size of the payload or the callable data that a ray stage gets from its caller.
+    pub incoming_bytes: u32,
+    pub hit_attribute_bytes: u32,
 }

@@ -84,6 +84,9 @@ pub fn lower(
     module: &mut Module,
 ) -> Result<(Vec<Lowered>, State)> {
     pipeline.check()?;
+    if let Some(stage) = shaders.iter().map(|shader| shader.interface.stage).find(|stage| stage.is_ray()) {
+        return Err(Error::Unsupported(format!("the {stage} stage is not supported")));
+    }
     let plan = Plan::new(shaders.iter().map(|shader| &shader.interface), pipeline, target)?;
     mesh::check(shaders.iter().map(|shader| &shader.interface), &plan, target)?;
     // Only the last stage before the rasteriser is captured.

@@ -52,6 +52,10 @@ pub trait StageCode {
         unreachable!("the stage has no {op:?}")
     }
 
+    fn report_hit(&mut self, _: &mut Lowering, _distance: Value, _kind: Value) -> Value {
+        unreachable!("only an intersection shader reports hits")
+    }
+
     /// The descriptor of a task's payload, if the stage uses one.
     fn payload(&self) -> Option<[Value; 4]> {
         None
@@ -321,9 +325,14 @@ impl<'a> Lowering<'a> {
             StageOp::EmitVertex(_)
             | StageOp::EndPrimitive(_)
             | StageOp::SetMeshOutputs
-            | StageOp::EmitMeshTasks => {
+            | StageOp::EmitMeshTasks
+            | StageOp::Trace
+            | StageOp::ExecuteCallable
+            | StageOp::IgnoreHit
+            | StageOp::EndRay => {
                 return stage.act(self, op, &args);
             }
+            StageOp::ReportHit => Values::from_slice(&[stage.report_hit(self, args[0], args[1])]),
             StageOp::TaskPayload => stage.payload().into_iter().flatten().collect(),
         };
         results.zip(&new).for_each(|(old, &new)| self.code.func.replace(old, new));

@@ -37,7 +37,6 @@ struct StageState {
 
 fn api_stage(stage: ShaderStage) -> ApiStage {
     match stage {
-        ShaderStage::Compute => ApiStage::Compute,
         ShaderStage::Vertex => ApiStage::Vertex,
         ShaderStage::TessellationControl => ApiStage::Hull,
         ShaderStage::TessellationEvaluation => ApiStage::Domain,
@@ -45,6 +44,7 @@ fn api_stage(stage: ShaderStage) -> ApiStage {
         ShaderStage::Task => ApiStage::Task,
         ShaderStage::Mesh => ApiStage::Mesh,
         ShaderStage::Fragment => ApiStage::Pixel,
+        _ => ApiStage::Compute,
     }
 }
 

@@ -132,7 +132,9 @@ impl Needs {
 
     pub fn is_live(&self, func: &Function, inst: Inst, op: StageOp) -> bool {
         let mut results = func.results(inst);
-        results.is_empty() || matches!(op, StageOp::Texture(_)) || results.any(|value| self.is_used(value))
+        results.is_empty()
+            || matches!(op, StageOp::Texture(_) | StageOp::ReportHit)
+            || results.any(|value| self.is_used(value))
     }
 
     pub fn built_ins(&self) -> impl Iterator<Item = BuiltInPart> {

@@ -59,7 +59,7 @@ impl Program {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Stages(u8);
+struct Stages(u16);
 
 impl Stages {
     fn has(self, stage: ShaderStage) -> bool {

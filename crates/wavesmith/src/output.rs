@@ -17,6 +17,8 @@ pub struct Output {
     pub(crate) warnings: Vec<Diagnostic>,
     #[cfg(feature = "spirv")]
     pub(crate) pipeline: Option<crate::vulkan::Pipeline>,
+    #[cfg(feature = "spirv")]
+    pub(crate) rays: Option<Box<crate::vulkan::RayPipeline>>,
 }
 
 impl Output {
@@ -141,6 +143,18 @@ pub enum Stage {
     Task,
     /// A mesh shader.
     Mesh,
+    /// A ray generation shader. As an entry point: the compute shader that starts a ray-tracing pipeline.
+    RayGeneration,
+    /// An intersection shader.
+    Intersection,
+    /// An any-hit shader.
+    AnyHit,
+    /// A closest-hit shader.
+    ClosestHit,
+    /// A miss shader.
+    Miss,
+    /// A callable shader.
+    Callable,
 }
 
 impl Stage {
@@ -156,6 +170,16 @@ impl Stage {
         Stage::Fragment,
     ];
 
+    /// The stages of a ray-tracing pipeline.
+    pub const RAYS: [Stage; 6] = [
+        Stage::RayGeneration,
+        Stage::Intersection,
+        Stage::AnyHit,
+        Stage::ClosestHit,
+        Stage::Miss,
+        Stage::Callable,
+    ];
+
     /// Its name in lower case.
     pub fn name(self) -> &'static str {
         match self {
@@ -169,17 +193,24 @@ impl Stage {
             Stage::Geometry => "geometry",
             Stage::Task => "task",
             Stage::Mesh => "mesh",
+            Stage::RayGeneration => "ray_generation",
+            Stage::Intersection => "intersection",
+            Stage::AnyHit => "any_hit",
+            Stage::ClosestHit => "closest_hit",
+            Stage::Miss => "miss",
+            Stage::Callable => "callable",
         }
     }
 }
 
-/// From the name of one of [`Stage::SHADERS`].
+/// From the name of one of [`Stage::SHADERS`] or [`Stage::RAYS`].
 impl std::str::FromStr for Stage {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Stage, Error> {
-        Stage::SHADERS.into_iter().find(|stage| stage.name() == name).ok_or_else(|| {
-            let names = Stage::SHADERS.map(Stage::name).join(", ");
+        let stages = || Stage::SHADERS.into_iter().chain(Stage::RAYS);
+        stages().find(|stage| stage.name() == name).ok_or_else(|| {
+            let names = Vec::from_iter(stages().map(Stage::name)).join(", ");
             Error::new(
                 crate::ErrorKind::Options,
                 format!("`{}` is no stage; these are: {names}", name.escape_debug()),

@@ -74,7 +74,8 @@ impl Reader<'_> {
     fn scope(&mut self, id: u32) -> Result<Scope> {
         let number = self.small_constant(id)?;
         Ok(match spirv::Scope::from_u32(number) {
-            Some(spirv::Scope::Invocation) => Scope::Lane,
+            // A shader runs in the lane that calls it.
+            Some(spirv::Scope::Invocation | spirv::Scope::ShaderCallKHR) => Scope::Lane,
             Some(spirv::Scope::Subgroup) => Scope::Wave,
             Some(spirv::Scope::Workgroup) => Scope::Workgroup,
             Some(spirv::Scope::Device | spirv::Scope::QueueFamily) => Scope::Agent,

@@ -180,6 +180,7 @@ impl<'a> Reader<'a> {
             Op::Unreachable => Ok(()),
             // No lane goes on after any of the rest, so the block's end stays unreachable, in a callee too.
             Op::EmitMeshTasksEXT => self.emit_mesh_tasks(inst),
+            Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => self.end_any_hit(inst.op),
             op => {
                 self.require_fragment()?;
                 let never = self.code.bool(false);

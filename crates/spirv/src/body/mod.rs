@@ -20,6 +20,7 @@ mod memory;
 mod mesh;
 pub mod pointer;
 pub mod ports;
+mod ray_stages;
 pub mod registers;
 mod subgroup;
 mod untyped;
@@ -58,6 +59,8 @@ impl Reader<'_> {
                 Ok(())
             }
             EmitVertex | EmitStreamVertex | EndPrimitive | EndStreamPrimitive => self.emit_to_stream(inst),
+            TraceRayKHR => self.trace_ray(inst),
+            ExecuteCallableKHR => self.execute_callable(inst),
             SetMeshOutputsEXT => self.set_mesh_outputs(inst),
             BeginInvocationInterlockEXT | EndInvocationInterlockEXT => self.interlock(inst),
             Phi => invalid("it is not at the start of its block"),
@@ -121,6 +124,7 @@ impl Reader<'_> {
             UntypedArrayLengthKHR => {
                 self.typed_operands(inst).and_then(|(inst, block)| self.array_length(inst, block, ty))?
             }
+            ReportIntersectionKHR => self.report_intersection(inst)?,
             PtrEqual | PtrNotEqual | PtrDiff => self.compare_pointers(inst, ty)?,
             op if image::is_image_operation(op) => self.image_operation(inst, id, ty)?,
             op if let Some(action) = atomics::action(op) => {

@@ -14,6 +14,7 @@ use wavesmith_ir::{Flags, Op as Ir, SourceLoc, Terminator, Type, Value, ValueLis
 
 use super::control::Site;
 use super::pointer::{Base, OffsetUnit, Pointer};
+use super::ray_stages;
 use super::registers::Variable;
 use super::variables::Declaration;
 use crate::binary::Instruction;
@@ -175,6 +176,7 @@ impl Reader<'_> {
             return Ok(new(Base::Input(first as u32)));
         }
         require(!self.interface.stage.has_workgroups(), "compute and task shaders have no outputs")?;
+        require(!self.interface.stage.is_ray(), "the stages of ray tracing have no outputs")?;
         let registers = self.register_variable(variable)?;
         self.variables.ports.outputs.push((registers, first));
         let pointer = new(Base::Output(registers, first as u32));
@@ -319,11 +321,15 @@ impl Reader<'_> {
                 self.require_fragment()?;
                 return Ok(self.is_helper());
             }
+            // A hit that is reported changes it.
+            (Role::BuiltIn(built_in, part), ..) if built_in == Spv::RayTmaxKHR as u32 => {
+                return self.read_built_in(built_in, part, width);
+            }
             (_, _, Some((site, value))) if self.is_available(site) => return Ok(value),
             (Role::Varying(varying), ..) => {
                 require(
-                    !self.interface.stage.has_workgroups(),
-                    "compute, task and mesh shaders have only built-in inputs",
+                    !self.interface.stage.has_workgroups() && !self.interface.stage.is_ray(),
+                    "compute, task, mesh and ray-tracing shaders have only built-in inputs",
                 )?;
                 self.read_varying(varying, width, &[])
             }
@@ -387,7 +393,9 @@ impl Reader<'_> {
         let (built_in, parts) = match (Spv::from_u32(number), stage) {
             (Some(Spv::NumWorkgroups), _) if stage.has_workgroups() => (BuiltIn::WorkgroupCount, 3),
             (Some(Spv::DeviceIndex), _) => (BuiltIn::DeviceIndex, 1),
-            (Some(Spv::ViewIndex), _) if !matches!(stage, ShaderStage::Compute | ShaderStage::Task) => {
+            (Some(Spv::ViewIndex), _)
+                if !matches!(stage, ShaderStage::Compute | ShaderStage::Task) && !stage.is_ray() =>
+            {
                 (BuiltIn::ViewIndex, 1)
             }
             (Some(Spv::InvocationId), Control | Geometry) => (BuiltIn::InvocationId, 1),
@@ -417,6 +425,7 @@ impl Reader<'_> {
             (Some(Spv::Layer), ShaderStage::Fragment) => (BuiltIn::Layer, 1),
             (Some(Spv::ViewportIndex), ShaderStage::Fragment) => (BuiltIn::ViewportIndex, 1),
             (Some(Spv::PrimitiveId), ShaderStage::Fragment) => (BuiltIn::PrimitiveId, 1),
+            (Some(other), _) if let Some(found) = ray_stages::built_in(other, stage) => found,
             (other, _) => {
                 let value = other.and_then(|other| self.derived_built_in(other, index, width));
                 let name = || name_of(number, Spv::from_u32);

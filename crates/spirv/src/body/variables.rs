@@ -126,6 +126,12 @@ impl Reader<'_> {
             StorageClass::Input | StorageClass::Output => self.port_variable(variable)?,
             StorageClass::Workgroup => self.shared_variable(variable)?,
             StorageClass::TaskPayloadWorkgroupEXT => self.payload_variable(variable)?,
+            StorageClass::RayPayloadKHR
+            | StorageClass::IncomingRayPayloadKHR
+            | StorageClass::CallableDataKHR
+            | StorageClass::IncomingCallableDataKHR
+            | StorageClass::HitAttributeKHR
+            | StorageClass::ShaderRecordBufferKHR => self.ray_stage_variable(variable)?,
             StorageClass::PushConstant => {
                 let pointer =
                     Pointer::new(Base::PushConstants, OffsetUnit::Explicit, variable.ty, 4, Marks::empty());
@@ -177,10 +183,16 @@ impl Reader<'_> {
         {
             return Ok(new(self.base_of(table), OffsetUnit::Natural, WIDE_ALIGN));
         }
+        self.slot_variable(variable)
+    }
+
+    pub(super) fn slot_variable(&mut self, variable: Declaration) -> Result<Pointer> {
+        let data = self.types[variable.ty];
         self.count_data(data.size)?;
         let slot = self.code.func.slots.push(SlotData { size: data.size as u32, align: data.align.max(4) });
         let address = self.code.op(Ir::SlotAddr(slot), &[]);
-        let pointer = new(Base::Memory(Space::Private, address), OffsetUnit::Natural, data.align.max(4));
+        let base = Base::Memory(Space::Private, address);
+        let pointer = Pointer::new(base, OffsetUnit::Natural, variable.ty, data.align.max(4), Marks::empty());
         if variable.initializer.is_some() {
             let initial = self.initial_value(variable)?;
             self.store(pointer, initial, Default::default())?;
@@ -188,7 +200,7 @@ impl Reader<'_> {
         Ok(pointer)
     }
 
-    fn count_data(&mut self, bytes: u64) -> Result<()> {
+    pub(super) fn count_data(&mut self, bytes: u64) -> Result<()> {
         self.variables.data_bytes += bytes + u64::from(WIDE_ALIGN);
         within(self.variables.data_bytes, MAX_DATA_BYTES, "the size of the variables in bytes")
     }

@@ -53,6 +53,12 @@ impl Declared<'_> {
             ExecutionModel::TaskEXT => Some(ShaderStage::Task),
             ExecutionModel::MeshEXT => Some(ShaderStage::Mesh),
             ExecutionModel::Fragment => Some(ShaderStage::Fragment),
+            ExecutionModel::RayGenerationKHR => Some(ShaderStage::RayGeneration),
+            ExecutionModel::IntersectionKHR => Some(ShaderStage::Intersection),
+            ExecutionModel::AnyHitKHR => Some(ShaderStage::AnyHit),
+            ExecutionModel::ClosestHitKHR => Some(ShaderStage::ClosestHit),
+            ExecutionModel::MissKHR => Some(ShaderStage::Miss),
+            ExecutionModel::CallableKHR => Some(ShaderStage::Callable),
             _ => None,
         }
     }

@@ -12,7 +12,7 @@ use super::ids::{Def, MODULE_SCOPE};
 use super::ignored;
 use super::types::TypeId;
 use crate::binary::{Instruction, skip_function};
-use crate::error::{Result, invalid, known_bits, require, unsupported};
+use crate::error::{Result, invalid, known_bits, require};
 use crate::reader::Reader;
 
 #[derive(Clone, Copy, Debug)]
@@ -100,6 +100,8 @@ pub fn is_terminator(op: Op) -> bool {
             | TerminateInvocation
             | Unreachable
             | EmitMeshTasksEXT
+            | IgnoreIntersectionKHR
+            | TerminateRayKHR
     )
 }
 
@@ -190,9 +192,6 @@ impl Reader<'_> {
                 Op::LoopMerge => function.has_loops = true,
                 Op::Label | Op::Function | Op::FunctionEnd => {
                     return invalid("the block before it has no end");
-                }
-                Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => {
-                    return unsupported("this instruction");
                 }
                 op if is_terminator(op) => {
                     function.returns += u32::from(matches!(op, Op::Return | Op::ReturnValue));

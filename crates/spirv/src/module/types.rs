@@ -333,7 +333,12 @@ impl Reader<'_> {
                         StorageClass::Input
                         | StorageClass::Output
                         | StorageClass::Private
-                        | StorageClass::Function,
+                        | StorageClass::Function
+                        | StorageClass::RayPayloadKHR
+                        | StorageClass::IncomingRayPayloadKHR
+                        | StorageClass::CallableDataKHR
+                        | StorageClass::IncomingCallableDataKHR
+                        | StorageClass::HitAttributeKHR,
                     ) => {
                         return unsupported(format_args!("an untyped pointer into {class:?} storage"));
                     }
@@ -465,6 +470,12 @@ fn storage_class(number: u32) -> Result<StorageClass> {
             | Image
             | StorageBuffer
             | TaskPayloadWorkgroupEXT
+            | RayPayloadKHR
+            | IncomingRayPayloadKHR
+            | CallableDataKHR
+            | IncomingCallableDataKHR
+            | HitAttributeKHR
+            | ShaderRecordBufferKHR
             | PhysicalStorageBuffer),
         ) => Ok(class),
         _ => unsupported(format_args!("the storage class {}", name_of(number, StorageClass::from_u32))),

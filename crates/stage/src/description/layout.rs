@@ -181,7 +181,7 @@ described! {
     #[derive(Default)]
     #[cfg_attr(feature = "serde", serde(default))]
     pub struct UserSgprs {
-        /// At most 16.
+        /// At most 16. They serve a ray-tracing pipeline too.
         pub compute: Option<Vec<UserSgpr>>,
         /// At most 32, or 16 on gfx803. A primitive shader gets them from s8 on.
         pub vertex: Option<Vec<UserSgpr>>,
@@ -208,7 +208,6 @@ described! {
 impl UserSgprs {
     pub(crate) fn of(&self, stage: ShaderStage) -> &Option<Vec<UserSgpr>> {
         match stage {
-            ShaderStage::Compute => &self.compute,
             ShaderStage::Vertex => &self.vertex,
             ShaderStage::TessellationControl => &self.tessellation_control,
             ShaderStage::TessellationEvaluation => &self.tessellation_evaluation,
@@ -216,12 +215,12 @@ impl UserSgprs {
             ShaderStage::Task => &self.task,
             ShaderStage::Mesh => &self.mesh,
             ShaderStage::Fragment => &self.fragment,
+            _ => &self.compute,
         }
     }
 
     pub(crate) fn set(&mut self, stage: ShaderStage, list: Vec<UserSgpr>) {
         let own = match stage {
-            ShaderStage::Compute => &mut self.compute,
             ShaderStage::Vertex => &mut self.vertex,
             ShaderStage::TessellationControl => &mut self.tessellation_control,
             ShaderStage::TessellationEvaluation => &mut self.tessellation_evaluation,
@@ -229,6 +228,7 @@ impl UserSgprs {
             ShaderStage::Task => &mut self.task,
             ShaderStage::Mesh => &mut self.mesh,
             ShaderStage::Fragment => &mut self.fragment,
+            _ => &mut self.compute,
         };
         *own = Some(list);
     }

@@ -23,6 +23,8 @@ mod graphics;
 mod json;
 mod layout;
 mod overlap;
+mod ray_groups;
+mod rays;
 mod stages;
 mod subgroups;
 pub(crate) mod vertex_table;
@@ -38,6 +40,8 @@ pub use graphics::{
 pub use json::JsonError;
 pub(crate) use layout::check_entries;
 pub use layout::{Binding, DescriptorKind, Heaps, Layout, PushConstants, SetLayout, UserSgpr, UserSgprs};
+pub use ray_groups::RayGroup;
+pub use rays::Rays;
 pub(crate) use stages::MAX_CONTROL_POINTS;
 pub use stages::{Apart, Domain, GraphicsStage, Tessellation};
 pub use subgroups::SubgroupSizes;
@@ -103,6 +107,9 @@ described! {
         pub multisample: Multisample,
         /// Without it, each location that the shader writes has four 32-bit components.
         pub color_targets: Option<Vec<ColorTarget>>,
+        /// Ray queries and ray-tracing pipelines.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+        pub rays: Rays,
     }
 }
 
@@ -161,6 +168,7 @@ impl Pipeline {
         within(u64::from(self.rasterization_stream) + 1, MAX_STREAMS as u64, "the number of streams")?;
         self.tessellation.check()?;
         self.apart.check()?;
+        self.rays.check()?;
         self.multisample.check()
     }
 }

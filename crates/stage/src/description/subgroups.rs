@@ -9,6 +9,7 @@ described! {
     #[cfg_attr(feature = "serde", serde(default))]
     #[allow(missing_docs)]
     pub struct SubgroupSizes {
+        /// Also that of a ray-tracing pipeline.
         pub compute: Option<u32>,
         pub vertex: Option<u32>,
         pub tessellation_control: Option<u32>,
@@ -23,7 +24,6 @@ described! {
 impl SubgroupSizes {
     pub(crate) fn of(&self, stage: ShaderStage) -> Option<u32> {
         match stage {
-            ShaderStage::Compute => self.compute,
             ShaderStage::Vertex => self.vertex,
             ShaderStage::TessellationControl => self.tessellation_control,
             ShaderStage::TessellationEvaluation => self.tessellation_evaluation,
@@ -31,6 +31,7 @@ impl SubgroupSizes {
             ShaderStage::Task => self.task,
             ShaderStage::Mesh => self.mesh,
             ShaderStage::Fragment => self.fragment,
+            _ => self.compute,
         }
     }
 }

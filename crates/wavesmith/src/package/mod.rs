@@ -179,6 +179,8 @@ pub(crate) fn finish(
         warnings,
         #[cfg(feature = "spirv")]
         pipeline: None,
+        #[cfg(feature = "spirv")]
+        rays: None,
     })
 }
 

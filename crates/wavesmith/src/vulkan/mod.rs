@@ -15,6 +15,7 @@
 //! ```
 
 mod join;
+mod rays;
 
 use std::time::Instant;
 
@@ -28,6 +29,7 @@ use wavesmith_stage as stage;
 pub use wavesmith_stage::description::*;
 
 pub use self::join::join;
+pub use self::rays::{RayCode, RayPipeline, RayShader};
 use crate::compiler::optimizer_error;
 use crate::inspect::Observer;
 use crate::monitor::Monitor;
@@ -35,7 +37,7 @@ use crate::package::{self, Compiled};
 use crate::source::Source;
 use crate::{Compiler, Error, ErrorKind, Input, Location, Options, Output, Stage, Target};
 
-const STAGES: [(Stage, ShaderStage); 8] = [
+const STAGES: [(Stage, ShaderStage); 14] = [
     (Stage::Compute, ShaderStage::Compute),
     (Stage::Vertex, ShaderStage::Vertex),
     (Stage::TessellationControl, ShaderStage::TessellationControl),
@@ -44,6 +46,12 @@ const STAGES: [(Stage, ShaderStage); 8] = [
     (Stage::Task, ShaderStage::Task),
     (Stage::Mesh, ShaderStage::Mesh),
     (Stage::Fragment, ShaderStage::Fragment),
+    (Stage::RayGeneration, ShaderStage::RayGeneration),
+    (Stage::Intersection, ShaderStage::Intersection),
+    (Stage::AnyHit, ShaderStage::AnyHit),
+    (Stage::ClosestHit, ShaderStage::ClosestHit),
+    (Stage::Miss, ShaderStage::Miss),
+    (Stage::Callable, ShaderStage::Callable),
 ];
 
 impl Stage {

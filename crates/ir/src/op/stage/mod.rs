@@ -61,6 +61,16 @@ stage_operations! {
     EmitMeshTasks = "emit_mesh_tasks",
     /// Gives the descriptor of a buffer that starts with the workgroup's payload.
     TaskPayload = "task_payload",
+    /// The operands of `OpTraceRayKHR`: the structure (2), flags, mask, the offset and the stride of hit records, the
+    /// miss record, origin (3), least distance, direction (3), greatest distance, and the payload's private address.
+    Trace = "trace",
+    /// The record, and the private address of the data.
+    ExecuteCallable = "execute_callable",
+    /// The distance and the kind of a hit; gives 1 if it is accepted, and else 0.
+    ReportHit = "report_hit",
+    /// This and the next end an any-hit shader, so their block's end is unreachable.
+    IgnoreHit = "ignore_hit",
+    EndRay = "end_ray",
     Texture(Texture) = "texture",
     /// The descriptor, then for `Property::Size` the mip level.
     Query(Query) = "query",
@@ -159,6 +169,29 @@ named_enum! {
         SubgroupId = "subgroup_id",
         PrimitiveIndices = "primitive_indices",
         CullPrimitive = "cull_primitive",
+        LaunchId = "launch_id",
+        LaunchSize = "launch_size",
+        RayFlags = "ray_flags",
+        CullMask = "cull_mask",
+        WorldOrigin = "world_origin",
+        WorldDirection = "world_direction",
+        ObjectOrigin = "object_origin",
+        ObjectDirection = "object_direction",
+        TMin = "t_min",
+        TMax = "t_max",
+        HitKind = "hit_kind",
+        InstanceId = "instance_id",
+        CustomIndex = "custom_index",
+        GeometryIndex = "geometry_index",
+        ObjectToWorld = "object_to_world",
+        WorldToObject = "world_to_object",
+        HitPositions = "hit_positions",
+        /// The private address of the payload or the callable data that the caller has passed.
+        IncomingData = "incoming_data",
+        /// That of the hit attributes.
+        HitAttributes = "hit_attributes",
+        /// The halves of the address of the data in the shader's record.
+        ShaderRecord = "shader_record",
     }
 }
 
@@ -341,6 +374,10 @@ impl StageOp {
             StageOp::SetMeshOutputs => (2, 0),
             StageOp::EmitMeshTasks => (3, 0),
             StageOp::TaskPayload => (0, 4),
+            StageOp::Trace => (16, 0),
+            StageOp::ExecuteCallable => (2, 0),
+            StageOp::ReportHit => (2, 1),
+            StageOp::IgnoreHit | StageOp::EndRay => (0, 0),
             StageOp::EmitVertex(_) | StageOp::EndPrimitive(_) | StageOp::End => (0, 0),
         };
         dwords(args, taken) && dwords(results, given)
