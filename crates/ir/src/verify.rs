@@ -316,6 +316,8 @@ fn fits_variadic(module: &Module, op: Op, args: &[Type], results: &[Type]) -> bo
             let writes = matches!(image.kind, ImageKind::Store | ImageKind::Atomic);
             writes == matches!(op, Op::ImageWrite(_)) && fits_image(image, args, results)
         }
+        Op::IntersectRay(test) => test.fits(args, results),
+        Op::BvhStack(stack) => stack.fits(args, results),
         Op::Machine(machine, _) => args == machine.operands() && results == machine.result().as_slice(),
         Op::Assembly(_, id) => {
             module.assemblies.get(id).is_some_and(|it| it.dwords() == [results.len(), args.len()])

@@ -80,6 +80,7 @@ pub fn spaces_read(op: Op) -> Spaces {
         Op::Load(access) => (access.flags, access.space.writable()),
         Op::BufferLoad(buffer) => (buffer.flags, Spaces::GLOBAL),
         Op::ImageRead(image) => (image.flags, Spaces::GLOBAL),
+        Op::IntersectRay(test) => (test.flags, Spaces::GLOBAL),
         Op::LoadTransposed(_) => return Spaces::GLOBAL,
         _ => return Spaces::empty(),
     };
@@ -91,6 +92,7 @@ pub fn spaces_changed(op: Op) -> Spaces {
     match op {
         Op::Store(access) if access.is_plain() => access.space.writable(),
         Op::BufferStore(buffer) if buffer.is_plain() => Spaces::GLOBAL,
+        Op::BvhStack(_) => Spaces::LDS,
         Op::Kill
         | Op::Demote
         | Op::IsLive

@@ -8,6 +8,7 @@
 mod arith;
 mod matrix;
 mod memory;
+mod ray;
 mod resource;
 pub mod stage;
 mod table;
@@ -16,6 +17,7 @@ mod wave;
 pub use arith::{Dot, Flags, FloatCond, IntCond, Pack, Packed, Rounding};
 pub use matrix::{Element, Float8, FloatDot, MatrixProduct};
 pub use memory::{Access, AtomicOp, Fence, MemFlags, Ordering, Scope, Space, Spaces};
+pub use ray::{BvhStack, RayForm, RayTest, StackForm};
 pub use resource::{Attribute, BufferAccess, BufferFormat, Dim, Export, ImageAccess, ImageFlags, ImageKind};
 pub use stage::StageOp;
 pub use table::{Effect, Shape, TypeRule};
@@ -225,6 +227,8 @@ table::operations! {
         /// A global address; gives this lane's dwords of a matrix of 16 by 16 elements of so many bytes, 1 or 2.
         /// The first 32 lanes fetch 8 elements each, and each 8 lanes transpose theirs. All lanes must be active.
         LoadTransposed(u8) = "load_transposed" (..),
+        /// See `RayTest`.
+        IntersectRay(RayTest) = "intersect_ray" (..),
     }
     Write {
         /// Address, then 1 to 16 values of one type.
@@ -237,6 +241,8 @@ table::operations! {
         BufferAtomic(AtomicOp, BufferAccess) = "buffer_atomic" (..),
         /// Stores to an image, or updates it atomically: see `ImageAccess`.
         ImageWrite(ImageAccess) = "image_write" (..),
+        /// See `BvhStack`.
+        BvhStack(BvhStack) = "bvh_stack" (..),
         Fence(Fence) = "fence" (),
     }
     Convergent {

@@ -1,6 +1,7 @@
 //! Where the fields of descriptors are.
 
 pub mod buffer;
+pub mod bvh;
 
 use crate::Generation;
 

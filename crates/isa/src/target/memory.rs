@@ -72,6 +72,22 @@ impl Target {
         (0xf, ModifierFlags::R128 | unorm)
     }
 
+    /// The immediate of `ds_bvh_stack*` for a stack of so many entries, if there can be one.
+    pub fn bvh_stack_offset(self, entries: u32) -> Option<u16> {
+        match entries {
+            _ if !self.has_feature(Feature::RayStack) => None,
+            _ if self.has_feature(Feature::WideBvh) => (1..32).contains(&entries).then_some(entries as u16),
+            8 | 16 | 32 | 64 => Some((entries.ilog2() as u16 - 3) << 12),
+            _ => None,
+        }
+    }
+
+    /// The word of an empty stack is the LDS address of its first entry, shifted left by this. Entries lie 128 bytes
+    /// apart.
+    pub fn bvh_stack_shift(self) -> u32 {
+        if self.has_feature(Feature::WideBvh) { 13 } else { 16 }
+    }
+
     /// The number of address registers of an image instruction.
     pub fn image_address_dwords(self, image: Image, modifiers: &Modifiers) -> u8 {
         let a16 = modifiers.has(ModifierFlags::A16);

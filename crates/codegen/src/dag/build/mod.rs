@@ -170,6 +170,8 @@ impl Builder<'_> {
             | Op::ImageRead(_)
             | Op::DivScale
             | Op::MatrixProduct(_)
+            | Op::IntersectRay(_)
+            | Op::BvhStack(_)
             | Op::LoadTransposed(_) => {
                 let node = self.dag.push_parts(data.op, &args, results.map(|result| func.ty(result)));
                 for (index, result) in results.enumerate() {
