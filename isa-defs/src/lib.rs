@@ -6,13 +6,14 @@ mod tree;
 
 pub use tree::{Facts, Node, Tree, is_erratum};
 
-const INSTRUCTIONS: [&str; 7] = [
+const INSTRUCTIONS: [&str; 8] = [
     include_str!("../instructions/scalar.txt"),
     include_str!("../instructions/vector.txt"),
     include_str!("../instructions/compare.txt"),
     include_str!("../instructions/memory.txt"),
     include_str!("../instructions/graphics.txt"),
     include_str!("../instructions/matrix.txt"),
+    include_str!("../instructions/rays.txt"),
     include_str!("../instructions/unmodelled.txt"),
 ];
 

@@ -135,6 +135,9 @@ pub enum Fault {
     /// The hardware gives the instruction no defined meaning in this state.
     #[error("{0}")]
     Illegal(&'static str),
+    /// No source says what the hardware does with this.
+    #[error("the emulator does not model {0}")]
+    Unmodelled(&'static str),
     /// The words are no instruction of this processor, or one that the emulator does not model.
     #[error("unknown or unsupported instruction")]
     UnknownInstruction,

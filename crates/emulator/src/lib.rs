@@ -18,6 +18,7 @@ mod launch;
 mod memory;
 mod options;
 mod output;
+mod rays;
 mod registers;
 pub mod resource;
 mod timing;

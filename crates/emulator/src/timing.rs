@@ -24,6 +24,7 @@ pub(crate) fn latency(queue: Queue) -> u64 {
         Queue::Load => Counter::Load,
         Queue::Store => Counter::Store,
         Queue::Sample => Counter::Sample,
+        Queue::Ray => Counter::Ray,
         Queue::Lds => Counter::Lds,
         Queue::Scalar => Counter::Scalar,
         Queue::ColorExport | Queue::PositionExport | Queue::ParameterExport | Queue::ParameterLoad => {

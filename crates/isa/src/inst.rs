@@ -122,6 +122,27 @@ impl Inst {
         self.defs.iter().filter_map(|def| def.regs())
     }
 
+    /// Where the origin and the direction start among the addresses of a test that gives its ray back.
+    pub const RAY_VECTORS: [usize; 2] = [4, 7];
+
+    /// The sources that it also writes: the word of a stack, or a ray that an instance may transform.
+    #[inline]
+    pub fn updated_regs(&self) -> impl Iterator<Item = RegRange> + use<> {
+        let ranges = match self.opcode {
+            opcode if opcode.keeps_bvh_stack() => [self.sources[0].regs(), None],
+            Opcode::ImageBvhDualIntersectRay | Opcode::ImageBvh8IntersectRay => {
+                Self::RAY_VECTORS.map(|first| Some(self.image_addresses().nth(first)?.range(3)))
+            }
+            _ => [None; 2],
+        };
+        ranges.into_iter().flatten()
+    }
+
+    /// Its results, and the sources that it also writes.
+    pub fn written_regs(&self) -> impl Iterator<Item = RegRange> + '_ {
+        self.def_regs().chain(self.updated_regs())
+    }
+
     /// The registers that it names as sources.
     #[inline]
     pub fn source_regs(&self) -> impl Iterator<Item = RegRange> + '_ {

@@ -325,8 +325,14 @@ impl Image {
         Some(&parts[..parts.len() - usize::from(a16)])
     }
 
-    pub(crate) fn is_ray(self) -> bool {
+    /// Whether it tests a ray.
+    pub fn is_ray(self) -> bool {
         self.ray_parts(false).is_some()
+    }
+
+    /// Whether it writes the ray's origin and direction, which an instance transforms.
+    pub fn gives_ray_back(self) -> bool {
+        matches!(self.op, ImageOp::IntersectDual | ImageOp::Intersect8)
     }
 
     /// Whether it takes a sampler.

@@ -73,7 +73,7 @@ impl Target {
     }
 
     /// The widths of a ray's separate address operands, where those are not single registers.
-    pub(crate) fn ray_operands(self, image: Image, modifiers: &Modifiers) -> Option<&'static [u8]> {
+    pub fn ray_operands(self, image: Image, modifiers: &Modifiers) -> Option<&'static [u8]> {
         image.ray_parts(modifiers.has(ModifierFlags::A16)).filter(|_| self.has_feature(Feature::PartialNsa))
     }
 
@@ -131,6 +131,26 @@ impl Opcode {
                 _ => None,
             }
         })
+    }
+
+    /// Whether it tests a ray, or keeps a ray's stack.
+    #[inline]
+    pub fn walks_bvh(self) -> bool {
+        use Opcode::*;
+        self.keeps_bvh_stack()
+            || matches!(
+                self,
+                ImageBvhIntersectRay
+                    | ImageBvh64IntersectRay
+                    | ImageBvhDualIntersectRay
+                    | ImageBvh8IntersectRay
+            )
+    }
+
+    #[inline]
+    pub fn keeps_bvh_stack(self) -> bool {
+        use Opcode::*;
+        matches!(self, DsBvhStackRtnB32 | DsBvhStackPush8Pop1RtnB32 | DsBvhStackPush8Pop2RtnB64)
     }
 
     /// Whether it is a load that has a form with [`crate::ModifierFlags::LDS`] on some target.

@@ -18,12 +18,14 @@ pub enum Counter {
     Scalar,
     /// `expcnt`
     Export,
+    /// `bvhcnt`
+    Ray,
 }
 
 impl Counter {
     /// Every counter.
-    pub const ALL: [Counter; 6] =
-        [Self::Load, Self::Store, Self::Sample, Self::Lds, Self::Scalar, Self::Export];
+    pub const ALL: [Counter; 7] =
+        [Self::Load, Self::Store, Self::Sample, Self::Lds, Self::Scalar, Self::Export, Self::Ray];
 }
 
 impl Target {
@@ -33,7 +35,7 @@ impl Target {
         match counter {
             _ if self.has_feature(Feature::SplitCounters) => counter,
             Counter::Store if !self.has_feature(Feature::StoreCounter) => Counter::Load,
-            Counter::Sample => Counter::Load,
+            Counter::Sample | Counter::Ray => Counter::Load,
             Counter::Scalar => Counter::Lds,
             _ => counter,
         }
@@ -47,7 +49,7 @@ impl Target {
             Counter::Lds => self.properties().max_lds_count,
             Counter::Store | Counter::Sample => 63,
             Counter::Scalar => 31,
-            Counter::Export => 7,
+            Counter::Export | Counter::Ray => 7,
         }
     }
 }
@@ -63,13 +65,14 @@ impl Default for Wait {
 }
 
 /// The gfx12 instruction for each counter.
-const SPLIT_WAITS: [(Counter, Opcode); 6] = [
+const SPLIT_WAITS: [(Counter, Opcode); 7] = [
     (Counter::Load, Opcode::SWaitLoadcnt),
     (Counter::Store, Opcode::SWaitStorecnt),
     (Counter::Sample, Opcode::SWaitSamplecnt),
     (Counter::Lds, Opcode::SWaitDscnt),
     (Counter::Scalar, Opcode::SWaitKmcnt),
     (Counter::Export, Opcode::SWaitExpcnt),
+    (Counter::Ray, Opcode::SWaitBvhcnt),
 ];
 
 /// The gfx12 instructions that wait for one counter in their high byte and for LDS in their low byte.
@@ -155,8 +158,6 @@ impl Wait {
             Opcode::SWaitcntVmcnt => only(Counter::Load, imm),
             Opcode::SWaitcntLgkmcnt => only(Counter::Lds, imm),
             Opcode::SWaitcntExpcnt => only(Counter::Export, imm),
-            // Ray queries are the only thing that this counts.
-            Opcode::SWaitBvhcnt => Wait::NONE,
             _ => match counter_in(&PAIRED_WAITS) {
                 Some(counter) => only(counter, imm >> 8).merge(only(Counter::Lds, imm)),
                 None => only(counter_in(&SPLIT_WAITS)?, imm),

@@ -70,7 +70,7 @@ impl<'a> Touch<'a> {
         Touch {
             step,
             reads: inst.source_regs().zip(other.source_regs()).map(dwords).chain(reads).collect(),
-            writes: inst.def_regs().zip(other.def_regs()).map(dwords).chain(writes).collect(),
+            writes: inst.written_regs().zip(other.written_regs()).map(dwords).chain(writes).collect(),
         }
     }
 

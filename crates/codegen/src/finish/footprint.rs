@@ -39,6 +39,9 @@ impl Footprint {
                 self.writes.insert(*range);
             }
         }
+        if inst.opcode.walks_bvh() {
+            inst.updated_regs().for_each(|range| self.writes.insert(range));
+        }
         if indexes_vgprs(inst.opcode) {
             self.reads.vgprs = Vgprs::ALL;
         }

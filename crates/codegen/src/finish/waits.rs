@@ -24,6 +24,7 @@ const LOOKAHEAD: usize = 5;
 enum Kind {
     Load,
     Sample,
+    Ray,
     Store,
     Lds,
     /// Scalar loads and messages, in any order.
@@ -49,6 +50,7 @@ impl Kind {
         match self {
             Kind::Load | Kind::FlatMemory => Counter::Load,
             Kind::Sample => Counter::Sample,
+            Kind::Ray => Counter::Ray,
             Kind::Store => Counter::Store,
             Kind::Lds | Kind::FlatLds => Counter::Lds,
             Kind::Scalar => Counter::Scalar,
@@ -64,7 +66,9 @@ impl Kind {
     fn follows(self, earlier: Kind, target: Target) -> bool {
         use Kind::*;
         match (self, earlier) {
-            (Load | Sample | Store, Load | Sample | Store) => self.counter(target) == earlier.counter(target),
+            (Load | Sample | Ray | Store, Load | Sample | Ray | Store) => {
+                self.counter(target) == earlier.counter(target)
+            }
             (Scalar | FlatMemory | FlatLds, _) => false,
             _ => self == earlier,
         }
@@ -103,6 +107,7 @@ impl Kind {
             _ if opcode.image().is_some_and(|image| image.has_sampler() || image.op == ImageOp::MsaaLoad) => {
                 Kind::Sample
             }
+            _ if opcode.walks_bvh() => Kind::Ray,
             _ if inst.defs[0] == Operand::Off => Kind::Store,
             _ => Kind::Load,
         })
@@ -194,6 +199,9 @@ impl InFlight {
                 // An export reads EXEC late as well.
                 self.issue(target, kind, None, inst.source_regs().chain([Reg::EXEC_LO.range(2)]));
             }
+            (Some(kind), opcode) if opcode.walks_bvh() => {
+                self.issue(target, kind, None, inst.written_regs());
+            }
             (Some(kind), _) => self.issue(target, kind, loaded_half(target, inst), inst.def_regs()),
             (None, opcode) if opcode.format().is_vmem() => {
                 let only_invalidates =
@@ -284,9 +292,6 @@ pub fn run(editor: &mut Editor, program: &mut Program, target: Target) {
         } else if program.frame.callable && block == Function::ENTRY {
             *state = InFlight::of_stores(target);
             insert(target, all_but_stores(target), 0, edits);
-            if target.has(Opcode::SWaitBvhcnt) {
-                edits.push((0, Change::InsertBefore(Inst::with_imm(Opcode::SWaitBvhcnt, 0))));
-            }
         }
         visit(target, &program.blocks[block], state, edits);
     });
@@ -319,6 +324,10 @@ fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Ed
                 continue;
             }
             asked = asked.merge(wait);
+            // What must follow all samples must follow the reads of nodes too. Only code with rays pays for it so.
+            if wait.get(Counter::Sample) == Some(0) {
+                asked = asked.with(Counter::Ray, 0);
+            }
             edits.push((index, Change::Remove));
             continue;
         }

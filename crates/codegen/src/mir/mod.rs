@@ -23,6 +23,7 @@ pub(crate) mod mask_op;
 mod phase;
 pub(crate) mod pieces;
 pub mod program;
+pub(crate) mod rays;
 pub mod registers;
 pub mod text;
 mod verify;

@@ -66,17 +66,19 @@ impl Piece {
     }
 
     /// Whether it is a source that one of `pieces` is meant to overwrite.
-    pub fn is_replaced(&self, pieces: &[Piece]) -> bool {
+    pub(crate) fn is_replaced(&self, pieces: &Located) -> bool {
         match self.site {
             Site::Any => false,
-            Site::Fixed(_) => pieces.iter().any(|it| it.list.is_result() && it.site == self.site),
+            Site::Fixed(_) => pieces.iter().any(|(it, _)| it.list.is_result() && it.site == self.site),
             Site::Tied(_) => true,
         }
     }
 }
 
 /// Each piece, with where its dwords lie in the function's pool.
-pub(crate) fn locate(inst: &Inst, pieces: &[Piece]) -> Vec<(Piece, Range<usize>)> {
+pub(crate) type Located = Vec<(Piece, Range<usize>)>;
+
+pub(crate) fn locate(inst: &Inst, pieces: &[Piece]) -> Located {
     let mut next = [0, 1, 2, 3].map(|index| List::ALL[index].dwords(inst).start);
     let located = pieces.iter().map(|&piece| {
         let start = next[piece.list as usize];

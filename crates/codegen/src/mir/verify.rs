@@ -169,6 +169,10 @@ impl Verifier<'_> {
         require(!in_tail || func.defs(inst).iter().all(|&def| !func.is_vgpr(def)), "a tail writes a VGPR")?;
         let info = opcode.info();
         require(inst.source_count() >= info.sources.len(), "sources are missing")?;
+        require(
+            !inst.walks_bvh() || super::rays::locate(func, inst).is_some(),
+            "an operand has the wrong width",
+        )?;
         if let Some(matrix) = opcode.matrix() {
             return self.check_matrices(inst, matrix);
         }

@@ -12,8 +12,9 @@ use wavesmith_isa::{Operand, Reg, RegRange};
 use super::bank::{Assignment, Bank};
 use super::frame::RegisterLayout;
 use super::operands::{self, Operands};
+use crate::mir::pieces::Located;
 use crate::mir::registers::Registers;
-use crate::mir::{Arg, Block, Function, Inst, InstFlags, Piece, SpillArea, Value, pieces, text};
+use crate::mir::{Arg, Block, Function, Inst, InstFlags, SpillArea, Value, text};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -106,16 +107,16 @@ impl Trace {
         &mut self,
         func: &Function,
         inst: &Inst,
-        pieces: &[Piece],
+        pieces: &Located,
         ranges: &[RegRange],
         layout: &RegisterLayout,
     ) -> Result<()> {
         let (mut reads, mut writes) = (Vec::new(), Vec::new());
         let mut is_right = true;
-        for ((piece, positions), &range) in pieces::locate(inst, pieces).into_iter().zip(ranges) {
+        for ((piece, positions), &range) in pieces.iter().cloned().zip(ranges) {
             is_right &= is_aligned(func, range) && piece.fixed().is_none_or(|reg| reg == range.first);
-            let values = func.pool()[positions].iter().filter_map(|arg| arg.value());
-            let dwords = range.iter().zip(values).map(|(reg, value)| (reg, value, piece));
+            let args = range.iter().zip(&func.pool()[positions]);
+            let dwords = args.filter_map(|(reg, arg)| Some((reg, arg.value()?, piece)));
             if piece.list.is_result() { &mut writes } else { &mut reads }.extend(dwords);
         }
         let is_early = inst.flags.contains(InstFlags::EARLY_CLOBBER);

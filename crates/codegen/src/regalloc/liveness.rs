@@ -15,7 +15,7 @@ use crate::analysis::graph::{Graph, Node};
 use crate::analysis::live_spans::LiveSpans;
 use crate::analysis::ranges::Range;
 use crate::mir::registers::Registers;
-use crate::mir::{Arg, Function, Inst, InstFlags, Value};
+use crate::mir::{self, Arg, Function, Inst, InstFlags, Value};
 
 /// A read by an instruction, or by something outside the bank at the end of a block.
 #[derive(Clone, Copy)]
@@ -331,7 +331,12 @@ impl Scan<'_> {
             return;
         }
         if let Some(pieces) = func.pieces(inst) {
-            return self.pieces(inst, pieces, point);
+            return self.pieces(inst, mir::pieces::locate(inst, pieces), point);
+        }
+        if inst.walks_bvh()
+            && let Some(located) = mir::rays::locate(func, inst)
+        {
+            return self.pieces(inst, located, point);
         }
         // A tuple of VGPRs may be built from another bank, but none of SGPRs is.
         if self.bank == Bank::Scalar && !func.operands(inst).iter().any(|&arg| self.own(arg).is_some()) {

@@ -253,6 +253,9 @@ impl Lowering<'_> {
         if let Some(call) = self.func.call(inst) {
             return self.call(inst, call);
         }
+        if let Some(opcode) = inst.opcode().filter(|opcode| opcode.walks_bvh()) {
+            return self.walk_bvh(opcode, inst);
+        }
         let operands = self.operands(inst)?;
         if let Some(trace) = &mut self.trace {
             trace.add_inst(self.func, inst, &operands, &self.layout)?;

@@ -125,6 +125,7 @@ fn reads_own_lanes(inst: &Inst) -> bool {
         && (inst.flags - harmless).is_empty()
         && inst.modifiers.extension == Extension::None
         && inst.tied_source().is_none()
+        && !inst.walks_bvh()
 }
 
 /// A block outside all loops gets 0. Between two loops of the same depth there is a preheader.

@@ -62,6 +62,8 @@ impl Selector<'_> {
             }
             Op::ImageRead(image) | Op::ImageWrite(image) => self.image_access(node, image),
             Op::LoadTransposed(element_bytes) => self.transposed_load(node, element_bytes),
+            Op::IntersectRay(test) => self.intersect_ray(node, test),
+            Op::BvhStack(stack) => self.bvh_stack(node, stack),
             Op::Fence(fence) => {
                 self.fence(fence);
                 Dwords::NONE

@@ -22,6 +22,7 @@ mod matrix;
 mod memory;
 mod opcodes;
 mod parts;
+mod rays;
 mod rules;
 mod sync;
 mod wave;

@@ -47,7 +47,8 @@ pub(super) fn is_export(inst: &Inst) -> bool {
 
 /// Whether others could see it if a helper lane ran `inst`.
 pub(super) fn needs_exact(func: &Function, inst: &Inst) -> bool {
-    (inst.is(OpcodeFlags::STORES) && !is_private_store(func, inst))
+    // A ray's stack is its lane's own, and without it a helper lane would never end its walk.
+    (inst.is(OpcodeFlags::STORES) && !is_private_store(func, inst) && !inst.walks_bvh())
         || is_export(inst)
         || func.assembly_makes(inst, Accesses::STORES)
         || inst.op == Op::Pseudo(Pseudo::Call)

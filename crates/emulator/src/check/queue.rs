@@ -7,6 +7,7 @@ use wavesmith_isa::{Feature, Target};
 pub(crate) enum Queue {
     Load,
     Sample,
+    Ray,
     Store,
     Lds,
     /// Unlike the others, these complete in any order.
@@ -25,7 +26,7 @@ impl Queue {
     /// The queue that stands for this one on a target with fewer counters.
     pub(super) fn on(self, target: Target) -> Queue {
         match self {
-            Queue::Sample if !target.has_feature(Feature::SplitCounters) => Queue::Load,
+            Queue::Sample | Queue::Ray if !target.has_feature(Feature::SplitCounters) => Queue::Load,
             Queue::Store if !target.has_feature(Feature::StoreCounter) => Queue::Load,
             queue => queue,
         }
@@ -33,11 +34,12 @@ impl Queue {
 
     pub(super) fn counter(self, target: Target) -> &'static str {
         match (self, target.has_feature(Feature::SplitCounters)) {
-            (Queue::Load | Queue::Sample, false) => "vmcnt",
+            (Queue::Load | Queue::Sample | Queue::Ray, false) => "vmcnt",
             (Queue::Store, false) => "vscnt",
             (Queue::Lds | Queue::Scalar, false) => "lgkmcnt",
             (Queue::Load, true) => "loadcnt",
             (Queue::Sample, true) => "samplecnt",
+            (Queue::Ray, true) => "bvhcnt",
             (Queue::Store, true) => "storecnt",
             (Queue::Lds, true) => "dscnt",
             (Queue::Scalar, true) => "kmcnt",

@@ -61,7 +61,7 @@ fn add_registers(effects: &mut Effects, target: Target, inst: &Inst) {
     // The syntax names a pair, but a narrow streamout register fills only the first.
     let is_narrow = matches!(opcode, Opcode::DsAddGsRegRtn | Opcode::DsSubGsRegRtn)
         && (inst.modifiers.offset as usize) < 4 * FIRST_WIDE_REGISTER;
-    for range in inst.def_regs() {
+    for range in inst.written_regs() {
         effects.writes |= register_set(if is_narrow { range.first.range(1) } else { range });
     }
     for (index, (&source, operand)) in (0..).zip(inst.sources.iter().zip(info.sources)) {
@@ -186,6 +186,7 @@ fn counter_waits(target: Target, inst: &Inst) -> Option<Waits> {
             Counter::Load => &[Queue::Load],
             Counter::Store => &[Queue::Store],
             Counter::Sample => &[Queue::Sample],
+            Counter::Ray => &[Queue::Ray],
             Counter::Lds if split => &[Queue::Lds],
             Counter::Lds => &[Queue::Lds, Queue::Scalar],
             Counter::Scalar => &[Queue::Scalar],
@@ -218,6 +219,7 @@ fn return_order(target: Target, inst: &Inst) -> Option<Queue> {
             None
         }
         _ if inst.opcode.image().is_some_and(|image| image.has_sampler()) => Some(Queue::Sample),
+        _ if inst.opcode.walks_bvh() => Some(Queue::Ray),
         format => format.is_vmem().then_some(Queue::Load),
     }
 }

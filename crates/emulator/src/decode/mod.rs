@@ -58,6 +58,7 @@ pub(crate) enum Action {
     Matrix(Matrix),
     Memory(Memory),
     Image(Image),
+    BvhStack,
     Interpolate,
     Export,
     Refuse(Fault),
@@ -158,7 +159,7 @@ impl Op {
         !crosses
             && matches!(
                 self.action,
-                Action::Vector(_) | Action::Dual(_) | Action::Memory(_) | Action::Image(_)
+                Action::Vector(_) | Action::Dual(_) | Action::Memory(_) | Action::Image(_) | Action::BvhStack
             )
     }
 
@@ -204,6 +205,7 @@ fn action(target: Target, inst: &Inst, effects: &Effects) -> Option<Action> {
         | STtracedataImm
         | SIcacheInv => Action::Nothing,
         Exp => Action::Export,
+        _ if opcode.keeps_bvh_stack() => Action::BvhStack,
         VSwapB32 | VSwapB16 | DsAppend | DsConsume => Action::CrossLane,
         _ if opcode.is(OpcodeFlags::CROSS_LANE) => Action::CrossLane,
         _ if opcode.format().is_valu() => return None,

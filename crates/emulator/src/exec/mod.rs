@@ -13,6 +13,7 @@ mod image;
 mod lds;
 mod matrix;
 mod ordered;
+mod ray;
 mod sample;
 mod setup;
 mod shared_vgprs;
@@ -172,6 +173,10 @@ impl Machine<'_> {
             Action::CrossLane => self.cross_lane(op)?,
             Action::Matrix(matrix) => self.matrix_product(&op.inst, *matrix)?,
             Action::Memory(memory) => return self.access(op, |this| this.memory_instruction(op, *memory)),
+            Action::Image(image) if image.is_ray() => {
+                return self.access(op, |this| this.intersect_rays(op, *image));
+            }
+            Action::BvhStack => return self.access(op, |this| this.bvh_stack(op)),
             Action::Image(image) => {
                 self.check_image_errata(&op.inst, *image)?;
                 return self.access(op, |this| this.image_instruction(op, *image));

@@ -28,7 +28,9 @@ impl<'a> Wave<'a> {
             Op::MatrixProduct(_) | Op::LoadTransposed(_) => {
                 return Err(Fault::NotModelled("the layout of matrices"));
             }
-            Op::IntersectRay(_) | Op::BvhStack(_) => return Err(Fault::NotModelled("the nodes that rays visit")),
+            Op::IntersectRay(_) | Op::BvhStack(_) => {
+                return Err(Fault::NotModelled("the nodes that rays visit"));
+            }
             Op::Fence(_) => {}
             Op::Barrier => return Ok(Progress::AtBarrier),
             Op::Call(callee) => self.start_call(group, callee, args)?,

@@ -101,20 +101,24 @@ impl Bvh {
     pub fn decode(target: Target, words: &[u32]) -> Result<Bvh, &'static str> {
         let is_set = |field: Field| field.get(words) != 0;
         if TYPE.get(words) != BVH_TYPE {
-            return Err("its type is not 8");
+            return Err("the descriptor of a BVH is not of type 8");
         }
         let newer: [(_, &[_]); 2] = [
             (Feature::RayPointerFlags, &[SORT, POINTER_FLAGS]),
             (Feature::WideBvh, &[TRIANGLES_FIRST, WIDE_SORT, INSTANCES, COMPRESSED, SMALL_BOXES]),
         ];
         if newer.iter().any(|it| !target.has_feature(it.0) && it.1.iter().copied().any(is_set)) {
-            return Err("it sets a field that the processor lacks");
+            return Err("the descriptor of a BVH sets a field that the processor lacks");
         }
         let sort = [BoxSort::Closest, BoxSort::Largest, BoxSort::Midpoint].get(SORT.get(words) as usize);
         Ok(Bvh {
             base: BASE.wide(words) * BASE_UNIT,
             nodes: LAST_NODE.wide(words) + 1,
-            sort: if is_set(SORTS) { Some(*sort.ok_or("its order of boxes is undefined")?) } else { None },
+            sort: if is_set(SORTS) {
+                Some(*sort.ok_or("the descriptor of a BVH has a reserved order of boxes")?)
+            } else {
+                None
+            },
             grow: GROW.get(words) as u8,
             barycentrics: is_set(BARYCENTRICS),
             pointer_flags: is_set(POINTER_FLAGS),

@@ -72,6 +72,12 @@ impl Target {
         (0xf, ModifierFlags::R128 | unorm)
     }
 
+    /// With `a16`, what each half of a ray's last three addresses holds: 0 to 2 are its direction, and 3 to 5 the
+    /// inverse. Where addresses come in groups this follows LLVM, and not the manuals' table.
+    pub fn ray_halves(self) -> [usize; 6] {
+        if self.has_feature(Feature::PartialNsa) { [0, 3, 1, 4, 2, 5] } else { [0, 1, 2, 3, 4, 5] }
+    }
+
     /// The immediate of `ds_bvh_stack*` for a stack of so many entries, if there can be one.
     pub fn bvh_stack_offset(self, entries: u32) -> Option<u16> {
         match entries {
@@ -108,7 +114,7 @@ impl Target {
     /// The number of data registers of an image instruction.
     pub fn image_data_dwords(self, image: Image, modifiers: &Modifiers) -> u8 {
         if image.is_ray() {
-            return if matches!(image.op, ImageOp::IntersectDual | ImageOp::Intersect8) { 10 } else { 4 };
+            return if image.gives_ray_back() { 10 } else { 4 };
         }
         let components =
             if self.image_returns_four(image) { 4 } else { modifiers.dmask.count_ones().max(1) as u8 };

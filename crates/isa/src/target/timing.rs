@@ -28,7 +28,7 @@ impl Timing {
     /// A typical time from the issue of an event to its completion.
     pub fn event_latency(counter: Counter) -> u32 {
         match counter {
-            Counter::Sample => 400,
+            Counter::Sample | Counter::Ray => 400,
             Counter::Load | Counter::Store => 320,
             Counter::Lds => 64,
             Counter::Scalar => 48,

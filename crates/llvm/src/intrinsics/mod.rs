@@ -11,6 +11,7 @@ mod image;
 mod integer;
 mod masked;
 mod matrix;
+mod rays;
 mod rounding;
 mod wave;
 
@@ -34,6 +35,7 @@ pub enum Intrinsic {
     Amdgcn(amdgcn::Amdgcn),
     Wave(wave::Wave),
     Matrix(matrix::Matrix),
+    Rays(rays::Rays),
     Graphics(graphics::Graphics),
     Buffer(buffer::Buffer),
     Image(wavesmith_ir::op::ImageAccess),
@@ -71,6 +73,7 @@ impl Intrinsic {
             .or_else(|| wave::Wave::from_name(name).map(Intrinsic::Wave))
             .or_else(|| graphics::Graphics::from_name(name).map(Intrinsic::Graphics))
             .or_else(|| buffer::Buffer::from_name(name).map(Intrinsic::Buffer))
+            .or_else(|| rays::Rays::from_name(name).map(Intrinsic::Rays))
             .or_else(|| image::from_name(name).map(Intrinsic::Image))
             .or_else(|| matrix::Matrix::from_name(name).map(Intrinsic::Matrix))
     }
@@ -116,6 +119,7 @@ impl Translator<'_, '_> {
             Intrinsic::Amdgcn(amdgcn) => self.amdgcn_intrinsic(amdgcn, &call),
             Intrinsic::Wave(wave) => self.wave_intrinsic(wave, &call),
             Intrinsic::Matrix(matrix) => self.matrix_intrinsic(matrix, &call),
+            Intrinsic::Rays(rays) => self.ray_intrinsic(rays, &call),
             Intrinsic::Graphics(graphics) => self.graphics_intrinsic(graphics, &call),
             Intrinsic::Buffer(buffer) => self.buffer_intrinsic(buffer, &call),
             Intrinsic::Image(image) => self.image_intrinsic(image, &call),
