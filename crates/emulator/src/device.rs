@@ -171,6 +171,12 @@ impl Program {
         self.pipeline.as_ref()
     }
 
+    /// Where the code of a stage of a PAL object starts in the device's memory.
+    pub fn entry_address(&self, stage: pal::Stage) -> Option<u64> {
+        let symbol = &self.pipeline()?.stage(stage)?.entry_point_symbol;
+        Some(self.base + self.function(symbol).ok()?.address)
+    }
+
     pub(crate) fn function(&self, name: &str) -> Result<&Function, Error> {
         self.functions.iter().find(|function| function.name == name).ok_or_else(|| Error::NoSuchEntry {
             name: name.to_owned(),
