@@ -1,0 +1,6 @@
+// The payload. A miss has a negative distance.
+struct Hit {
+    vec3 normal;
+    float t;
+    uint geometry;
+};
