@@ -101,8 +101,7 @@ fn declarations_count_where_they_are_used() {
     };
     let copy = [op(Op::CopyObject, &[POINTER, D, C])];
     for (ty, name) in [
-        (op(Op::TypeRayQueryKHR, &[A]), "OpTypeRayQueryKHR"),
-        (op(Op::TypeAccelerationStructureKHR, &[A]), "OpTypeAccelerationStructureKHR"),
+        (op(Op::TypeHitObjectNV, &[A]), "OpTypeHitObjectNV"),
         (op(Op::TypeInt, &[A, 4, 0]), "integer of 4 bits"),
         (op(Op::TypeFloat, &[A, 16, 0]), "BFloat16KHR"),
         (op(Op::TypeVector, &[A, INT, 8]), "8 components"),

@@ -73,6 +73,7 @@ named_enum! {
         CombinedImageSampler = "combined_image_sampler",
         StorageImage = "storage_image",
         InputAttachment = "input_attachment",
+        AccelerationStructure = "acceleration_structure",
     }
 }
 
@@ -158,6 +159,7 @@ pub struct Interface {
     pub stage: ShaderStage,
     pub resources: Vec<Resource>,
     pub uses_heaps: bool,
+    pub has_ray_queries: bool,
     pub push_constant_bytes: u32,
     /// Where the push constants that are indexed dynamically end.
     pub indexed_push_constant_bytes: u64,

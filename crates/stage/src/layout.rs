@@ -20,6 +20,7 @@ fn descriptor_kind(kind: ResourceKind) -> DescriptorKind {
         ResourceKind::CombinedImageSampler => DescriptorKind::CombinedImageSampler,
         ResourceKind::StorageImage => DescriptorKind::StorageImage,
         ResourceKind::InputAttachment => DescriptorKind::InputAttachment,
+        ResourceKind::AccelerationStructure => DescriptorKind::AccelerationStructure,
     }
 }
 
@@ -108,7 +109,7 @@ pub fn locate(layout: &Layout, resources: &[Resource]) -> Result<Vec<Place>> {
         let (place, wanted) = (places[index].1, descriptor_kind(kind));
         let serves = match place.binding.kind {
             DescriptorKind::Mutable => wanted != DescriptorKind::CombinedImageSampler,
-            DescriptorKind::CombinedImageSampler => true,
+            DescriptorKind::CombinedImageSampler => wanted != DescriptorKind::AccelerationStructure,
             DescriptorKind::InlineUniformBlock if resource.count != Some(1) => {
                 return mismatch(format!(
                     "set {set}, binding {binding} is an inline uniform block in the layout, but an array in the shader"

@@ -21,6 +21,7 @@ mod metadata;
 mod needs;
 mod part;
 mod plan;
+pub mod rays;
 mod resources;
 mod tessellation;
 mod texture;
@@ -93,6 +94,7 @@ pub fn lower(
     for shader in shaders.iter_mut().filter(|shader| plan.after(shader.interface.stage).is_some()) {
         shader.interface.feedback = Default::default();
     }
+    shaders.iter_mut().try_for_each(|shader| rays::lower_queries(shader, pipeline, target))?;
     let layout = match &pipeline.layout {
         Some(given) => given,
         None => &layout::choose(&shaders, target)?,

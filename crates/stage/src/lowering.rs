@@ -333,6 +333,7 @@ impl<'a> Lowering<'a> {
                 return stage.act(self, op, &args);
             }
             StageOp::ReportHit => Values::from_slice(&[stage.report_hit(self, args[0], args[1])]),
+            StageOp::Ray(_) => unreachable!("ray queries are lowered first"),
             StageOp::TaskPayload => stage.payload().into_iter().flatten().collect(),
         };
         results.zip(&new).for_each(|(old, &new)| self.code.func.replace(old, new));

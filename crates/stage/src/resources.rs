@@ -170,7 +170,7 @@ impl Lowering<'_> {
         offset = offset.wrapping_add(match used.part {
             DescriptorPart::Sampler => binding.sampler_start(),
             DescriptorPart::Fmask => binding.fmask_offset.unwrap_or(0),
-            DescriptorPart::Buffer | DescriptorPart::Image => 0,
+            DescriptorPart::Buffer | DescriptorPart::Image | DescriptorPart::Address => 0,
         });
         let is_inside = constant.is_some_and(|element| element < binding.count.unwrap_or(1).into());
         let flags = if is_inside { MemFlags::SPECULATABLE } else { MemFlags::empty() };

@@ -253,5 +253,6 @@ fn descriptor_type(kind: ResourceKind) -> u32 {
         ResourceKind::UniformBuffer => 6,
         ResourceKind::StorageBuffer => 7,
         ResourceKind::InputAttachment => 10,
+        ResourceKind::AccelerationStructure => 1_000_150_000,
     }
 }

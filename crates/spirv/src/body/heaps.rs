@@ -15,7 +15,7 @@ use crate::module::decorations::Marks;
 use crate::module::types::{Kind, TypeId};
 use crate::reader::Reader;
 
-/// The size of the descriptor of a buffer or a sampler. An image's has twice as much, and so has its FMASK's.
+/// The size of the descriptor of a buffer, a sampler or an acceleration structure. An image's has twice as much, and so has its FMASK's.
 const SMALL_DESCRIPTOR_BYTES: u64 = 16;
 
 impl Reader<'_> {
@@ -34,7 +34,7 @@ impl Reader<'_> {
     /// `OpConstantSizeOfEXT`.
     pub fn descriptor_size(&mut self, inst: Instruction, width: Type) -> Result<Run> {
         let bytes = match self.types[self.type_of(inst.word(0)?)?].kind {
-            Kind::Sampler | Kind::Buffer => SMALL_DESCRIPTOR_BYTES,
+            Kind::Sampler | Kind::Buffer | Kind::AccelerationStructure => SMALL_DESCRIPTOR_BYTES,
             Kind::Image(_) => (2 * SMALL_DESCRIPTOR_BYTES) << u32::from(self.options.heap_has_fmasks),
             _ => return invalid("its operand is not the type of a descriptor"),
         };

@@ -225,6 +225,7 @@ impl Reader<'_> {
             Kind::Struct { count, .. } => (0..count as usize).try_for_each(|index| {
                 self.collect_fields(layout, self.member(layout, place, index)?, fields)
             }),
+            Kind::RayQuery => invalid("a ray query cannot be loaded, stored or copied"),
             Kind::Matrix(..) | Kind::Array(..) => {
                 let (mut element, stride, count) = self.elements(layout, place)?;
                 for _ in 0..count {

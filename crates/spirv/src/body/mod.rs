@@ -20,6 +20,7 @@ mod memory;
 mod mesh;
 pub mod pointer;
 pub mod ports;
+mod queries;
 mod ray_stages;
 pub mod registers;
 mod subgroup;
@@ -63,6 +64,10 @@ impl Reader<'_> {
             ExecuteCallableKHR => self.execute_callable(inst),
             SetMeshOutputsEXT => self.set_mesh_outputs(inst),
             BeginInvocationInterlockEXT | EndInvocationInterlockEXT => self.interlock(inst),
+            RayQueryInitializeKHR
+            | RayQueryConfirmIntersectionKHR
+            | RayQueryGenerateIntersectionKHR
+            | RayQueryTerminateKHR => self.change_query(inst),
             Phi => invalid("it is not at the start of its block"),
             _ => self.translate_with_result(inst),
         }
@@ -126,6 +131,9 @@ impl Reader<'_> {
             }
             ReportIntersectionKHR => self.report_intersection(inst)?,
             PtrEqual | PtrNotEqual | PtrDiff => self.compare_pointers(inst, ty)?,
+            ConvertUToAccelerationStructureKHR => self.structure_at_address(inst)?,
+            RayQueryProceedKHR => self.proceed(inst)?,
+            op if let Some(field) = queries::field(op) => self.read_query(inst, field, ty)?,
             op if image::is_image_operation(op) => self.image_operation(inst, id, ty)?,
             op if let Some(action) = atomics::action(op) => {
                 self.atomic(inst, action, ty).map(|old| self.code.run(old))?

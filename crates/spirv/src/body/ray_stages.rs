@@ -3,7 +3,7 @@
 //! Payloads, callable data and hit attributes are private memory in our own layout, and a call passes an address.
 //! Where the callee is inlined, the optimiser makes registers of them.
 
-use spirv::{BuiltIn as Spv, Op, RayFlags, StorageClass};
+use spirv::{BuiltIn as Spv, Op, StorageClass};
 use wavesmith_ir::op::stage::BuiltIn;
 use wavesmith_ir::op::{IntCond, Space, StageOp};
 use wavesmith_ir::shader::MAX_HIT_ATTRIBUTE_BYTES;
@@ -16,7 +16,7 @@ use super::pointer::{Base, OffsetUnit, Pointer};
 use super::variables::Declaration;
 use crate::binary::Instruction;
 use crate::code::{Run, Scalars};
-use crate::error::{Result, invalid, require, unsupported, within};
+use crate::error::{Result, invalid, require, within};
 use crate::module::decorations::Marks;
 use crate::module::types::{Class, Kind};
 use crate::reader::Reader;
@@ -106,14 +106,10 @@ impl Reader<'_> {
 
     pub(super) fn trace_ray(&mut self, inst: Instruction) -> Result<()> {
         self.require_stage(TRACING)?;
-        let structure = self.operand(inst.word(0)?)?.run;
-        let mut args = Scalars::from_slice(&self.code.array::<2>(structure));
-        for index in 1..6 {
+        let mut args = Scalars::from_slice(&self.structure(inst, 0)?);
+        args.push(self.ray_flags(inst, 1)?);
+        for index in 2..6 {
             args.push(self.dword(inst, index)?);
-        }
-        let flags = RayFlags::from_bits_retain(self.code.func.as_constant(args[2]).unwrap_or(0) as u32);
-        if flags.contains(RayFlags::FORCE_OPACITY_MICROMAP2_STATE_EXT) {
-            return unsupported("the ray flag ForceOpacityMicromap2StateEXT");
         }
         for (index, count) in (6..).zip([3, 1, 3, 1]) {
             let floats = self.numbers(inst, index, Class::Float)?;

@@ -1,6 +1,6 @@
 //! Decides where each variable lives, when it is first used.
 //!
-//! A private variable is held in registers, unless it is large or has an array that is indexed dynamically.
+//! A private variable is held in registers, unless it is large, has a ray query, or has an array that is indexed dynamically.
 //! Such an array becomes constant data if it only ever holds one constant, and else a slot.
 
 use rustc_hash::FxHashMap;
@@ -170,7 +170,7 @@ impl Reader<'_> {
             self.survey.usages[self.ids.get(variable.id).usage as usize];
         let data = self.types[variable.ty];
         let new = |base, layout, align| Pointer::new(base, layout, variable.ty, align, Marks::empty());
-        if data.scalars <= MAX_REGISTER_SCALARS && !(is_indexed && data.has_array) {
+        if data.scalars <= MAX_REGISTER_SCALARS && !(is_indexed && data.has_array) && !data.has_query {
             return Ok(new(Base::Registers(self.register_variable(variable)?), OffsetUnit::Scalars, 1));
         }
         let only_value = match variable.initializer {
@@ -325,6 +325,7 @@ impl Reader<'_> {
                 StorageBuffer
             }
             Kind::Sampler if is_opaque => Sampler,
+            Kind::AccelerationStructure if is_opaque => AccelerationStructure,
             Kind::Image(image) | Kind::SampledImage(image) if is_opaque => match (image.dim, image.storage) {
                 (Dim::DimBuffer, true) => StorageTexelBuffer,
                 (Dim::DimBuffer, false) => UniformTexelBuffer,
@@ -406,6 +407,7 @@ impl Reader<'_> {
                 &[DescriptorPart::Image, DescriptorPart::Fmask, DescriptorPart::Sampler]
             }
             ResourceKind::Sampler => &[DescriptorPart::Sampler],
+            ResourceKind::AccelerationStructure => &[DescriptorPart::Address],
             ResourceKind::SampledImage | ResourceKind::StorageImage | ResourceKind::InputAttachment => {
                 &[DescriptorPart::Image, DescriptorPart::Fmask]
             }

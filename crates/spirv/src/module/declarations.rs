@@ -100,6 +100,8 @@ impl Reader<'_> {
             | TypeForwardPointer
             | TypeUntypedPointerKHR
             | TypeBufferEXT
+            | TypeAccelerationStructureKHR
+            | TypeRayQueryKHR
             | TypeFunction
             | TypeCooperativeMatrixKHR => self.declare_type(inst),
             Variable | UntypedVariableKHR => {

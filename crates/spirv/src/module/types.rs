@@ -7,6 +7,7 @@ use spirv::{CooperativeMatrixUse, Dim, FPEncoding, ImageFormat, Op, StorageClass
 use wavesmith_ir::Type;
 use wavesmith_ir::limits::{MAX_AGGREGATE_SCALARS, MAX_NESTING};
 use wavesmith_ir::op::Element;
+use wavesmith_ir::op::stage::RAY_BYTES;
 
 use super::ids::Def;
 use crate::binary::Instruction;
@@ -99,6 +100,9 @@ pub enum Kind {
     SampledImage(ImageType),
     /// A buffer's descriptor in a heap.
     Buffer,
+    /// The halves of its address.
+    AccelerationStructure,
+    RayQuery,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -109,6 +113,7 @@ pub struct TypeData {
     pub width: Type,
     pub signed: bool,
     pub has_array: bool,
+    pub has_query: bool,
     depth: u8,
     /// The layout in private and shared memory, which is ours to choose.
     pub align: u32,
@@ -131,6 +136,7 @@ impl TypeData {
             width,
             signed: false,
             has_array: false,
+            has_query: false,
             depth: 0,
             align: if count.is_power_of_two() { (bytes * count).min(16) } else { bytes },
             size: (bytes * count).into(),
@@ -357,6 +363,8 @@ impl Reader<'_> {
                 opaque(Kind::Image(image), image.dwords())
             }
             Op::TypeBufferEXT => self.types[TypeId::BUFFER],
+            Op::TypeAccelerationStructureKHR => opaque(Kind::AccelerationStructure, 2),
+            Op::TypeRayQueryKHR => TypeData { has_query: true, ..opaque(Kind::RayQuery, RAY_BYTES / 4) },
             Op::TypeSampler => opaque(Kind::Sampler, 4),
             _ => match self.types[self.type_of(inst.word(1)?)?].kind {
                 Kind::Image(image) if image.dim == Dim::DimBuffer => opaque(Kind::SampledImage(image), 4),
@@ -424,6 +432,7 @@ impl Reader<'_> {
             data.align = data.align.max(inner.align);
             data.depth = data.depth.max(inner.depth + 1);
             data.has_array |= inner.has_array;
+            data.has_query |= inner.has_query;
         }
         data.size = data.size.next_multiple_of(data.align.into());
         Ok(data)

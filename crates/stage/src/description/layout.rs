@@ -119,6 +119,8 @@ described! {
         Mutable,
         /// No descriptor: the data of a uniform block is in the set itself.
         InlineUniformBlock,
+        /// The address of a top-level structure, or 0 for a null one, and 8 bytes that are not read.
+        AccelerationStructure,
     }
 }
 
@@ -153,7 +155,7 @@ impl PushConstants {
 }
 
 described! {
-    /// The descriptor heaps. A sampler or a buffer takes 16 bytes in one, and an image 32.
+    /// The descriptor heaps. A sampler, a buffer or an acceleration structure takes 16 bytes in one, and an image 32.
     #[derive(Copy)]
     pub struct Heaps {
         /// The entry that holds the low half of the resource heap's address, as for a set.

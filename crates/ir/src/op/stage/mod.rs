@@ -1,8 +1,10 @@
 //! Operations as Vulkan has them. Stage lowering rewrites them all, before any other pass runs.
 
 mod ports;
+mod rays;
 
 pub use self::ports::{Port, PortBank, PortSet, Ports};
+pub use self::rays::{RAY_BYTES, RayAction, RayField, RayOp};
 use super::{Dim, ImageAccess, ImageFlags, ImageKind};
 use crate::text::{Parsed, Text, Tokens, print_after_dot};
 use crate::{Type, limits, named_enum, record};
@@ -78,6 +80,7 @@ stage_operations! {
     FragmentMask(Dim) = "fragment_mask",
     /// Also takes a sample and the image's number of samples; gives its fragment.
     Fragment(Dim) = "fragment",
+    Ray(RayOp) = "ray",
     /// Waits until the fragments before it at its pixel have ended.
     Interlock = "interlock",
     /// As `Op::Kill`, but the lanes may go on as helpers.
@@ -93,6 +96,8 @@ named_enum! {
         Sampler = "sampler",
         /// A null descriptor where the image has none.
         Fmask = "fmask",
+        /// That of an acceleration structure.
+        Address = "address",
     }
 }
 
@@ -105,10 +110,10 @@ named_enum! {
 
 impl DescriptorPart {
     pub fn dwords(self) -> usize {
-        if matches!(self, DescriptorPart::Image | DescriptorPart::Fmask) {
-            ImageAccess::DESCRIPTOR_DWORDS
-        } else {
-            4
+        match self {
+            DescriptorPart::Image | DescriptorPart::Fmask => ImageAccess::DESCRIPTOR_DWORDS,
+            DescriptorPart::Buffer | DescriptorPart::Sampler => 4,
+            DescriptorPart::Address => 2,
         }
     }
 }
@@ -368,6 +373,7 @@ impl StageOp {
             StageOp::Query(_) => (ImageAccess::DESCRIPTOR_DWORDS, 1),
             StageOp::FragmentMask(dim) => (ImageAccess::DESCRIPTOR_DWORDS + dim.coordinates(), 1),
             StageOp::Fragment(dim) => (ImageAccess::DESCRIPTOR_DWORDS + dim.coordinates() + 2, 1),
+            StageOp::Ray(op) => return dwords(args, op.operands()) && results == op.results(),
             StageOp::Discard => return args == [Type::Bool] && results.is_empty(),
             StageOp::LoadPorts(_) => (2, results.len().clamp(1, limits::MAX_ACCESS_VALUES)),
             StageOp::StorePorts(_) => (args.len().clamp(3, 2 + limits::MAX_ACCESS_VALUES), 0),

@@ -1,0 +1,280 @@
+//! The search: a loop that visits one node on each trip, depth first and nearest first.
+//!
+//! When the stack has lost the next node, the search goes up from the last one by its parent link, tests that node
+//! again, and goes on with the children that follow. So each primitive is met once, at any depth. That rests on two facts:
+//!
+//! - A child that a nearer hit has since put out of range is followed only by others that are out of range.
+//! - Where boxes are wide, primitives are sorted first, and a stack holds all children of a node. So no primitive is
+//!   ever lost, and the last node of boxes stands in for the primitives that were visited after it.
+
+use smallvec::SmallVec;
+use wavesmith_ir::op::{IntCond, MemFlags, RayForm, RayTest, SystemValue};
+use wavesmith_ir::{Flags, Op, Results, Type, Value};
+use wavesmith_isa::Feature;
+use wavesmith_isa::descriptor::bvh::{BoxSort, Bvh};
+
+use super::RayFlags;
+use super::format::{self, INNER, NO_NODE, PROCEDURAL, ROOT, USER, narrow};
+use super::paths::Walker;
+use super::stack::END;
+use super::state::*;
+
+/// Boxes are tested less exactly than triangles, so they grow by this many 2^-24ths of their distance, as in GPURT.
+const BOX_GROWTH: u8 = 6;
+/// The alignment of code.
+const CODE_ALIGN: u64 = 256;
+
+/// The flags that a pointer carries to the hardware, where boxes are wide. It does not obey those that skip.
+const POINTER_FLAGS: RayFlags = RayFlags::OPAQUE
+    .union(RayFlags::NOT_OPAQUE)
+    .union(RayFlags::CULL_BACK)
+    .union(RayFlags::CULL_FRONT)
+    .union(RayFlags::CULL_OPAQUE)
+    .union(RayFlags::CULL_NOT_OPAQUE);
+
+impl Walker<'_, '_> {
+    /// `args` are those of `RayAction::Start`.
+    pub fn start(&mut self, args: &[Value]) {
+        let header = self.code.op(Op::Concat, &args[..2]);
+        let is_null = self.compare(IntCond::Eq, header, 0);
+        // Without a structure, the shader's own code is the memory that can be read.
+        let counter = self.code.op(Op::System(SystemValue::ProgramCounter), &[]);
+        let readable = self.code.op_imm(Op::And, counter, !(CODE_ALIGN - 1));
+        let header = self.select(is_null, readable, header);
+        let (offset, zero) = (format::load(self.code, header, 0, 1)[0], self.code.u32(0));
+        let offset = self.select(is_null, zero, offset);
+        let root = format::moved(self.code, header, offset);
+        let root = format::halves(self.code, root);
+
+        self.words[FLAGS] = args[2];
+        self.words[MASK] = self.code.op_imm(Op::And, args[3], 0xff);
+        self.set(WORLD_ORIGIN, &args[4..7]);
+        self.words[T_MIN] = args[7];
+        self.set(WORLD_DIRECTION, &args[8..11]);
+        self.set(TOP_LEVEL, &root);
+        self.enter_top_level();
+        self.clear_stack();
+        let [end, first] = [END, ROOT].map(|node| self.code.u32(node));
+        self.words[PENDING] = self.select(is_null, end, first);
+        self.set_to(PREVIOUS, ROOT);
+        self.set_to(IS_SECOND, 0);
+        self.clear_hit(CANDIDATE);
+        self.clear_hit(COMMITTED);
+        self.words[COMMITTED.start + hit::T] = args[11];
+        [RAY, SEARCH, COMMITTED, CANDIDATE].into_iter().for_each(|words| self.store(words));
+    }
+
+    pub fn top_level(&mut self) -> Value {
+        self.code.op(Op::Concat, &self.get::<2>(TOP_LEVEL))
+    }
+
+    fn enter_top_level(&mut self) {
+        let root = self.top_level();
+        let [low, mut high] = format::pointer_to(self.code, root);
+        if self.is_wide {
+            let flags = self.code.op_imm(Op::Or, self.words[FLAGS], self.known.set.bits().into());
+            let flags = self.code.op_imm(Op::And, flags, POINTER_FLAGS.bits().into());
+            let flags = self.code.op_imm(Op::Shl, flags, format::POINTER_FLAGS_SHIFT.into());
+            high = self.code.op(Op::Or, &[high, flags]);
+        }
+        self.set(LEVEL, &[low, high]);
+        self.set(ORIGIN, &self.get::<3>(WORLD_ORIGIN));
+        self.set(DIRECTION, &self.get::<3>(WORLD_DIRECTION));
+        self.set_to(INSTANCE, ROOT);
+        self.set_to(STACK_AT_INSTANCE, 0);
+    }
+
+    /// The test of wide boxes does this itself.
+    fn invert_direction(&mut self) {
+        for axis in (0..3).filter(|_| !self.is_wide) {
+            self.words[INVERSE + axis] = self.code.op(Op::Rcp, &[self.words[DIRECTION + axis]]);
+        }
+    }
+
+    /// Searches on to the next candidate, and gives whether there is one.
+    pub fn proceed(&mut self) -> Value {
+        // A block of its own marks where the lanes meet again.
+        let first = self.code.func.new_block();
+        self.code.jump(first, &[]);
+        let second = self.code.func.new_block();
+        self.code.block = first;
+        self.code.jump(second, &[]);
+        self.code.block = second;
+
+        [RAY, SEARCH, COMMITTED].into_iter().for_each(|words| self.load(words));
+        let has_ended = self.compare(IntCond::Eq, self.words[PENDING], END);
+        self.choose(has_ended, Self::finish, Self::search);
+        let exits = std::mem::take(&mut self.exits);
+        self.join(&exits);
+        self.code.func[first].merge = Some(self.code.block);
+        [SEARCH, COMMITTED, CANDIDATE].into_iter().for_each(|words| self.store(words));
+        self.words[HAS_CANDIDATE]
+    }
+
+    /// Leaves the search for good.
+    pub fn finish(&mut self) {
+        self.forget(SEARCH);
+        self.set_to(PENDING, END);
+        self.clear_hit(CANDIDATE);
+        self.leave_with(false);
+    }
+
+    pub fn leave_with(&mut self, has_candidate: bool) {
+        self.forget(INVERSE..WORDS);
+        self.words[HAS_CANDIDATE] = self.code.bool(has_candidate);
+        self.leave();
+    }
+
+    fn search(&mut self) {
+        self.invert_direction();
+        self.hand_on(self.words[PENDING]);
+        self.set_to(LAST, NO_NODE);
+        let mut carried = SmallVec::<[usize; WORDS]>::from_iter(self.handed_words());
+        carried.extend((PREVIOUS..SEARCH.end).chain(COMMITTED).chain(INVERSE..INVERSE + 3));
+        let header = self.code.func.new_block();
+        self.jump(header, &carried);
+        self.arrive(header, &carried);
+
+        self.pop();
+        self.set_to(LAST, NO_NODE);
+        self.words[EXTENT] = self.words[COMMITTED.start + hit::T];
+        let (is_none, is_outside) =
+            (self.compare(IntCond::Uge, self.words[NODE], END), self.popped_top_level());
+        let turns = self.or(is_none, is_outside);
+        self.when(turns, Self::turn_back);
+        self.visit();
+        self.jump(header, &carried);
+        self.has_left = true;
+    }
+
+    /// The stack is empty, has lost the next node, or has given one of the top level.
+    fn turn_back(&mut self) {
+        let is_empty = self.compare(IntCond::Eq, self.words[NODE], END);
+        self.when(is_empty, Self::finish);
+        let is_lost = self.compare(IntCond::Eq, self.words[NODE], NO_NODE);
+        let (is_kept, is_at_root) =
+            (self.not(is_lost), self.compare(IntCond::Eq, self.words[PREVIOUS], ROOT));
+        let leaves_level = self.or(is_kept, is_at_root);
+        self.when(leaves_level, |walker| {
+            walker.words[PREVIOUS] = walker.words[INSTANCE];
+            walker.enter_top_level();
+            walker.invert_direction();
+        });
+        self.when(is_lost, |walker| {
+            walker.undo_pop();
+            let (level, child) = (walker.get(LEVEL), walker.words[PREVIOUS]);
+            walker.words[NODE] = format::parent(walker.code, walker.target, level, child);
+            let is_root = walker.compare(IntCond::Eq, walker.words[NODE], NO_NODE);
+            walker.when(is_root, Self::finish);
+            walker.words[LAST] = child;
+            // gfx12's stack pushes boxes again if it finds a primitive but not `LAST`, so that must stay in range.
+            if walker.has_counting_stack() && walker.order() == BoxSort::Closest {
+                walker.words[EXTENT] = walker.code.f32(f32::INFINITY);
+            }
+        });
+    }
+
+    /// Any hit ends some searches, so their range never shrinks and they may start with the likeliest box.
+    fn order(&self) -> BoxSort {
+        let is_free = self.known.set.contains(RayFlags::FIRST_HIT);
+        if is_free && self.target.has_feature(Feature::RayPointerFlags) {
+            BoxSort::Largest
+        } else {
+            BoxSort::Closest
+        }
+    }
+
+    /// Tests `NODE`, whose pointer is `pointer`.
+    fn test(&mut self, pointer: Value) -> Results {
+        let descriptor = Bvh {
+            sort: Some(self.order()),
+            grow: BOX_GROWTH,
+            pointer_flags: self.is_wide,
+            ..Bvh::whole_memory(self.target)
+        };
+        let mut args = SmallVec::<[Value; 16]>::from_iter(descriptor.dwords().map(|it| self.code.u32(it)));
+        let ray = self.get::<6>(ORIGIN);
+        let form = if self.is_wide {
+            args.extend([
+                self.code.op(Op::Concat, &self.get::<2>(LEVEL)),
+                self.words[EXTENT],
+                self.words[MASK],
+            ]);
+            args.extend(ray.into_iter().chain([self.words[NODE]]));
+            RayForm::Bvh8
+        } else {
+            args.extend([pointer, self.words[EXTENT]].into_iter().chain(ray).chain(self.get::<3>(INVERSE)));
+            RayForm::Bvh64
+        };
+        let op = Op::IntersectRay(RayTest { form, flags: MemFlags::INVARIANT });
+        self.code.inst(op, Flags::empty(), &args, &[Type::B32; 16][..form.results()])
+    }
+
+    fn visit(&mut self) {
+        let (node, level) = (self.words[NODE], self.code.op(Op::Concat, &self.get::<2>(LEVEL)));
+        let units = self.code.typed(Op::ZExt, Type::B64, &[node]);
+        let pointer = self.code.op(Op::IAdd, &[level, units]);
+        let results = SmallVec::<[Value; 16]>::from_iter(self.test(pointer));
+        self.set(CHILDREN, &results[..self.width()]);
+        let kind = self.code.op_imm(Op::And, node, (INNER | USER).into());
+        let has_boxes = self.compare(IntCond::Eq, kind, INNER);
+        if self.is_wide {
+            self.set(ORIGIN, &results[10..]);
+            let descend = |walker: &mut Self| {
+                walker.words[PREVIOUS] = node;
+                walker.descend();
+            };
+            return self.choose(has_boxes, descend, |walker| {
+                let is_instance = walker.compare(IntCond::Ugt, kind, INNER);
+                let enter = |walker: &mut Self| walker.enter_wide_instance(&results);
+                walker.choose(is_instance, enter, |walker| walker.visit_primitives(pointer, &results));
+            });
+        }
+        self.words[PREVIOUS] = node;
+        self.choose(has_boxes, Self::descend, |walker| {
+            let is_user = walker.compare(IntCond::Ugt, kind, INNER);
+            let visit_user = |walker: &mut Self| {
+                let is_box = format::has_any(walker.code, node, PROCEDURAL);
+                walker.choose(is_box, |walker| walker.visit_box(pointer), Self::enter_narrow_instance);
+            };
+            walker.choose(is_user, visit_user, |walker| walker.visit_triangle(pointer, &results));
+        });
+    }
+
+    /// An instance that the ray misses is entered too, with `NO_NODE` for its root, and left by the next pop.
+    fn enter_instance(&mut self, level: [Value; 2], root: Value) {
+        self.set(LEVEL, &level);
+        (self.words[INSTANCE], self.words[STACK_AT_INSTANCE]) = (self.words[NODE], self.words[STACK]);
+        self.set_to(PREVIOUS, ROOT);
+        self.hand_on(root);
+    }
+
+    /// The hardware has transformed the ray, and gives the id of the root in a byte.
+    fn enter_wide_instance(&mut self, results: &[Value]) {
+        let args = [results[7], self.code.u32(0), self.code.u32(u8::BITS)];
+        let root = self.code.op(Op::SBitField, &args);
+        self.enter_instance([results[2], results[3]], root);
+    }
+
+    fn enter_narrow_instance(&mut self) {
+        let top_level = self.top_level();
+        let address = format::node_at(self.code, top_level, self.words[NODE]);
+        let dwords = format::load(self.code, address, 0, 16);
+        let at = |offset: u32| &dwords[offset as usize / 4..];
+        for (world, own, is_point) in [(WORLD_ORIGIN, ORIGIN, true), (WORLD_DIRECTION, DIRECTION, false)] {
+            let vector = self.get(world);
+            let vector = format::transform(self.code, at(narrow::TO_OBJECT), vector, is_point);
+            self.set(own, &vector);
+        }
+        self.invert_direction();
+        self.words[INSTANCE_FLAGS] = at(narrow::OFFSET_AND_FLAGS)[0];
+
+        let mask = self.code.op_imm(Op::Shl, self.words[MASK], format::INDEX_MASK.count_ones().into());
+        let shared = self.code.op(Op::And, &[at(narrow::INDEX_AND_MASK)[0], mask]);
+        let is_seen = self.compare(IntCond::Ne, shared, 0);
+        let [root, none] = [ROOT, NO_NODE].map(|node| self.code.u32(node));
+        let root = self.select(is_seen, root, none);
+        let high = self.code.op_imm(Op::And, dwords[1], (1 << format::HIGH_ADDRESS_BITS) - 1);
+        self.enter_instance([dwords[0], high], root);
+    }
+}

@@ -1,0 +1,76 @@
+//! The dwords of a ray's state, by their index.
+
+use std::ops::Range;
+
+use wavesmith_ir::op::stage::RAY_BYTES;
+
+/// What the start fixes.
+pub const RAY: Range<usize> = 0..12;
+pub const FLAGS: usize = 0;
+pub const MASK: usize = 1;
+pub const T_MIN: usize = 2;
+pub const WORLD_ORIGIN: usize = 3;
+pub const WORLD_DIRECTION: usize = 6;
+/// The address of the top level's root.
+pub const TOP_LEVEL: usize = 9;
+/// Where a stack that the code keeps itself starts.
+pub const STACK_BASE: usize = 11;
+
+/// Where the search stands.
+pub const SEARCH: Range<usize> = 12..27;
+/// The node to visit before any on the stack, `NO_NODE`, or `END`.
+pub const PENDING: usize = 12;
+/// The last node that was visited, of those that have a parent link.
+pub const PREVIOUS: usize = 13;
+pub const STACK: usize = 14;
+/// What `STACK` was on entering the instance, or 0.
+pub const STACK_AT_INSTANCE: usize = 15;
+/// The id of the instance that the ray is in, or `ROOT`.
+pub const INSTANCE: usize = 16;
+pub const INSTANCE_FLAGS: usize = 17;
+/// The pointer to the root of the current level, and the ray in that level's space.
+pub const LEVEL: usize = 18;
+pub const ORIGIN: usize = 20;
+pub const DIRECTION: usize = 23;
+/// 1 if the pending node is a pair of triangles, whose nearer one has been a candidate.
+pub const IS_SECOND: usize = 26;
+
+/// Each is a `hit`.
+pub const COMMITTED: Range<usize> = 27..27 + hit::DWORDS;
+pub const CANDIDATE: Range<usize> = COMMITTED.end..COMMITTED.end + hit::DWORDS;
+
+pub mod hit {
+    pub const KIND: usize = 0;
+    pub const T: usize = 1;
+    pub const BARYCENTRICS: usize = 2;
+    /// The hardware's word that tells the facing. Where boxes are wide, it has the primitive's index too.
+    pub const FACING: usize = 4;
+    /// Only where boxes are wide.
+    pub const GEOMETRY: usize = 5;
+    pub const IS_OPAQUE_BOX: usize = 6;
+    /// An id and a pointer. They always lead to readable memory, for shaders do read hits that are not there.
+    pub const INSTANCE: usize = 7;
+    pub const PRIMITIVE: usize = 8;
+    pub const DWORDS: usize = 10;
+
+    /// The kinds, as a committed hit has them.
+    pub const NONE: u32 = 0;
+    pub const TRIANGLE: u32 = 1;
+    pub const BOX: u32 = 2;
+}
+
+const _: () = assert!(4 * CANDIDATE.end <= RAY_BYTES as usize);
+
+/// The rest last only for one `Proceed`.
+pub const INVERSE: usize = CANDIDATE.end;
+/// The node that is being visited.
+pub const NODE: usize = INVERSE + 3;
+/// On the way up from a lost part of the stack: the child of `NODE` that is done. Else `NO_NODE`.
+pub const LAST: usize = NODE + 1;
+/// How far boxes are tested.
+pub const EXTENT: usize = LAST + 1;
+/// A `Bool`.
+pub const HAS_CANDIDATE: usize = EXTENT + 1;
+/// Up to eight nodes, nearest first, for the stack to take.
+pub const CHILDREN: usize = HAS_CANDIDATE + 1;
+pub const WORDS: usize = CHILDREN + 8;
