@@ -8,6 +8,7 @@ use crate::error::Fault;
 const WIDESPREAD_ERRATA: &[Feature] = &[
     Feature::DualIssueInterlockHazard,
     Feature::VmemToSaveexecHazard,
+    Feature::NsaAfterExecWriteHazard,
     Feature::UserSgprInit16Bug,
     Feature::NggBug,
     Feature::NggWgpModeBug,

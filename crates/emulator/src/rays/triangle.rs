@@ -116,3 +116,33 @@ impl Test<'_> {
         ))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Rays aim at the hub of a bent fan, and along its spokes, as nearly as floats allow.
+    #[test]
+    fn exactly_one_triangle_of_a_fan_is_hit() {
+        let mut seed = 1u32;
+        let mut noise = || {
+            seed = seed.wrapping_mul(747_796_405).wrapping_add(2_891_336_453);
+            (seed >> 8) as f32 / (1 << 24) as f32 - 0.5
+        };
+        for trial in 0..2000 {
+            // On a grid, rays meet edges exactly.
+            let mut near =
+                |[x, y, z]: Vector| [x, y, z].map(|it| if trial % 2 == 0 { it } else { it + noise() });
+            let rim =
+                [[4., 0., 9.], [2., 4., 8.], [-2., 4., 9.], [-4., 0., 8.], [0., -4., 9.]].map(&mut near);
+            let (hub, origin) = (near([0., 0., 8.]), near([0., 0., 0.]));
+            let along = [0.0, 0.25, 0.5][trial % 3];
+            let direction =
+                std::array::from_fn(|at| hub[at] + along * (rim[trial % 5][at] - hub[at]) - origin[at]);
+            let ray = Ray { extent: 2.0, origin, direction, inverse: [0.0; 3], mask: 0 };
+            let hits: Vec<_> =
+                (0..5).filter_map(|at| intersect(&ray, [hub, rim[at], rim[(at + 1) % 5]])).collect();
+            assert!(matches!(hits[..], [hit] if (hit.distance - 1.0).abs() < 1e-5), "trial {trial}");
+        }
+    }
+}

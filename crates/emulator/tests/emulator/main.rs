@@ -4,6 +4,7 @@ mod assemble;
 mod draw;
 mod errata;
 mod ordering;
+mod rays;
 mod resources;
 mod stages;
 mod strictness;

@@ -8,6 +8,7 @@ mod clients;
 mod emulator;
 mod hazards;
 mod isa_tables;
+mod lane_kernels;
 mod lavapipe;
 mod lines;
 mod litmus;
@@ -16,6 +17,7 @@ mod matrix;
 mod memory_model;
 mod piglit;
 mod pixel_shaders;
+mod ray_instructions;
 mod runtime;
 pub mod scripts;
 mod shaders;
@@ -126,6 +128,7 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "memory-model-spirv", evidence: Compiled, folder: None, run: memory_model::shaders::run },
     Suite { name: "litmus", evidence: Executed, folder: None, run: litmus::run },
     Suite { name: "matrix", evidence: Executed, folder: None, run: matrix::run },
+    Suite { name: "ray-instructions", evidence: Executed, folder: None, run: ray_instructions::run },
     Suite { name: "pixel-shaders", evidence: Executed, folder: None, run: pixel_shaders::run },
     Suite {
         name: shaders::LLPC,
