@@ -13,5 +13,6 @@ mod layout;
 mod linking;
 mod matrices;
 mod mesh;
+mod rays;
 mod reader;
 mod subgroups;

@@ -8,6 +8,7 @@
 mod cache_key;
 mod library;
 mod options;
+mod rays;
 mod result;
 mod vertex_table;
 mod vulkan;
@@ -20,6 +21,7 @@ use wavesmith::{Compiler, Input, Options, Output, Target};
 pub use crate::cache_key::*;
 pub use crate::library::*;
 pub use crate::options::*;
+pub use crate::rays::*;
 pub use crate::result::*;
 pub use crate::vertex_table::*;
 pub use crate::vulkan::*;

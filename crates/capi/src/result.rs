@@ -59,8 +59,8 @@ pub struct WavesmithEntryPoint {
     pub name: *const c_char,
     /// Its symbol in the ELF file.
     pub symbol: *const c_char,
-    /// "kernel", "compute", "vertex", "tessellation_control", "tessellation_evaluation", "geometry", "task", "mesh"
-    /// or "fragment". Of stages that run as one program, it is the last.
+    /// "kernel", "compute", "vertex", "tessellation_control", "tessellation_evaluation", "geometry", "task", "mesh",
+    /// "fragment" or "ray_generation". Of stages that run as one program, it is the last.
     pub stage: *const c_char,
     /// What a driver must program to start it.
     pub registers: *const WavesmithRegister,

@@ -40,7 +40,7 @@ pub struct WavesmithStage {
     pub shader: WavesmithShader,
 }
 
-const STAGE_BITS: [(u32, Stage); 8] = [
+pub(crate) const STAGE_BITS: [(u32, Stage); 14] = [
     (0x1, Stage::Vertex),
     (0x2, Stage::TessellationControl),
     (0x4, Stage::TessellationEvaluation),
@@ -49,6 +49,12 @@ const STAGE_BITS: [(u32, Stage); 8] = [
     (0x20, Stage::Compute),
     (0x40, Stage::Task),
     (0x80, Stage::Mesh),
+    (0x100, Stage::RayGeneration),
+    (0x200, Stage::AnyHit),
+    (0x400, Stage::ClosestHit),
+    (0x800, Stage::Miss),
+    (0x1000, Stage::Intersection),
+    (0x2000, Stage::Callable),
 ];
 
 /// A form of `result = a * b + c`: the fields of `VkCooperativeMatrixPropertiesKHR`, with Vulkan's numbers.
@@ -169,7 +175,7 @@ pub unsafe extern "C" fn wavesmith_link(
     link(compiler, target, members, options)
 }
 
-/// Likewise for any legal set of stages, in any order.
+/// Likewise for any legal set of stages, in any order. The groups of a ray-tracing pipeline count them in this order.
 ///
 /// # Safety
 /// `target` is null or ends in a NUL. `stages` is null or points at `count` of them, as for `wavesmith_link`.
@@ -186,7 +192,7 @@ pub unsafe extern "C" fn wavesmith_link_stages(
     link(compiler, target, members, options)
 }
 
-/// Makes one pipeline of results that each have some of its stages, and compiles nothing.
+/// Makes one pipeline of results that each have some of its stages, or of ray-tracing libraries, and compiles nothing.
 ///
 /// # Safety
 /// `parts` is null or points at `count` results, each of which may be null.

@@ -48,6 +48,11 @@ impl Program {
         Ok(RawProgram { image, align, pointers, entry_offsets: function_offsets })
     }
 
+    /// Where each function starts in the flat image, and in `.text`.
+    pub fn function_offsets(&self) -> Vec<u64> {
+        Layout::new(self, false).function_offsets
+    }
+
     /// The `PGM_RSRC` values that start the function with this index, if a hardware stage does.
     pub fn registers(&self, function: usize) -> Option<ProgramRegisters> {
         let function = self.functions.get(function)?;

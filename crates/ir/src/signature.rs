@@ -305,10 +305,16 @@ record! {
         lds_kernel_id: u32,
         /// Its producer has unrolled its loops as far as it wants, so none is unrolled in part.
         rolled_loops: bool,
+        /// Functions: a driver hands out its address, so it gets code, and unknown shaders may call it. They call it,
+        /// and it calls them, rounding to nearest and with `DENORMALS_AT_HANDLES`. In between it has its own modes.
+        has_handle: bool,
     }
 }
 
 impl Attributes {
+    /// At 32 bits, and at the other widths.
+    pub const DENORMALS_AT_HANDLES: [Denormals; 2] = [Denormals::Flush, Denormals::Preserve];
+
     /// The most lanes in a workgroup.
     pub fn workgroup_lanes(&self) -> u32 {
         let exact = self.workgroup_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));

@@ -258,6 +258,18 @@ impl Output {
     fn pipeline(&self) -> Option<String> {
         self.0.pipeline().map(Pipeline::to_json)
     }
+
+    /// For a ray-tracing pipeline, the stack that each shader needs, in the order in which they were given.
+    #[getter]
+    fn ray_stack_bytes(&self) -> Option<Vec<u32>> {
+        Some(self.0.rays()?.shaders.iter().map(|shader| shader.stack_bytes).collect())
+    }
+
+    /// Likewise the handle of each group, if the object's `.text` is at this address.
+    fn ray_handles(&self, code_address: u64) -> Option<Vec<Vec<u8>>> {
+        let rays = self.0.rays()?;
+        (0..rays.groups.len()).map(|group| rays.handle(group, code_address).map(Vec::from)).collect()
+    }
 }
 
 /// One compiled kernel or shader, and what it costs.

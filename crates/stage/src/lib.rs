@@ -21,7 +21,8 @@ mod metadata;
 mod needs;
 mod part;
 mod plan;
-pub mod rays;
+mod ray_pipeline;
+mod rays;
 mod resources;
 mod tessellation;
 mod texture;
@@ -42,6 +43,7 @@ use self::lowering::{Context, Lowering, StageCode};
 pub use self::metadata::State;
 use self::part::Part;
 use self::plan::Plan;
+pub use self::ray_pipeline::{LoweredRayShader, LoweredRays, lower_rays};
 use self::user_data::DynamicEntries;
 
 /// Why shaders and a description make no pipeline.
@@ -85,9 +87,6 @@ pub fn lower(
     module: &mut Module,
 ) -> Result<(Vec<Lowered>, State)> {
     pipeline.check()?;
-    if let Some(stage) = shaders.iter().map(|shader| shader.interface.stage).find(|stage| stage.is_ray()) {
-        return Err(Error::Unsupported(format!("the {stage} stage is not supported")));
-    }
     let plan = Plan::new(shaders.iter().map(|shader| &shader.interface), pipeline, target)?;
     mesh::check(shaders.iter().map(|shader| &shader.interface), &plan, target)?;
     // Only the last stage before the rasteriser is captured.

@@ -112,16 +112,27 @@ impl<'a> Lowering<'a> {
         parts: &'a [Part],
         context: Context<'a>,
     ) -> Result<Lowering<'a>> {
+        let user_data = UserData::of(func, program, parts, context)?;
+        Ok(Lowering::with_user_data(func, module, program, parts, context, user_data))
+    }
+
+    pub fn with_user_data(
+        func: &'a mut Function,
+        module: &'a mut Module,
+        program: Program,
+        parts: &'a [Part],
+        context: Context<'a>,
+        user_data: UserData,
+    ) -> Lowering<'a> {
         let (Context { pipeline, layout, entries, plan, slots }, target, part) =
             (context, program.target, &parts[0]);
-        let user_data = UserData::of(func, program, parts, context)?;
         let first_user_sgpr = program.convention.system_sgprs(target.has_feature(Feature::MergedStages));
         func.signature.convention = program.convention;
         func.attributes.input_sgprs = first_user_sgpr + user_data.sgprs.len() as u8;
         func.attributes.wave_size = Some(target.wave_size().lanes());
         func.attributes.is_second_half = program.first.is_some_and(|first| !plan.compiles(first));
         func.attributes.buffers_in_bounds = !pipeline.robust_buffer_access;
-        Ok(Lowering {
+        Lowering {
             code: Builder::new(func, Function::ENTRY),
             module,
             program,
@@ -140,7 +151,7 @@ impl<'a> Lowering<'a> {
             row: None,
             user_data,
             first_user_sgpr,
-        })
+        }
     }
 
     pub fn finish(self) -> UserData {

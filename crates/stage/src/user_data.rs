@@ -4,7 +4,7 @@ use wavesmith_elf::pal;
 use wavesmith_ir::op::stage::BuiltIn;
 use wavesmith_ir::shader::ShaderStage;
 use wavesmith_ir::{Convention, Function};
-use wavesmith_isa::Feature;
+use wavesmith_isa::{Feature, Target};
 
 use crate::description::{Layout, Pipeline, PushConstants, UserSgpr};
 use crate::lowering::Context;
@@ -57,6 +57,22 @@ impl DynamicEntries {
         let mut free = Entries(!taken).iter();
         let [tessellation, next_stage] = given.map(|entry| entry.or_else(|| free.next()).unwrap_or(ENTRIES));
         Ok(DynamicEntries { tessellation, next_stage })
+    }
+}
+
+/// The first of the two entries with the address of a ray-tracing pipeline's launch.
+pub fn launch_entry(pipeline: &Pipeline, layout: &Layout) -> Result<u32> {
+    let Demand { pointers, constants, .. } = Demand::of_layout(layout);
+    let free = !(pointers.0 | constants.0);
+    let mut pairs = Entries(free & free >> 1).iter();
+    match pipeline.rays.launch_entry {
+        Some(given) if pairs.any(|entry| entry == given) => Ok(given),
+        Some(given) => {
+            mismatch(format!("the layout takes entry {given} or the next, which `rays.launch_entry` needs"))
+        }
+        None => pairs
+            .next()
+            .map_or_else(|| mismatch("the layout leaves no two entries in a row for the launch"), Ok),
     }
 }
 
@@ -115,18 +131,22 @@ impl Demand {
         within(u64::from(entry) + 1, ENTRIES.into(), "the number of user data entries")
     }
 
+    fn add_resources(&mut self, func: &Function, part: &Part, layout: &Layout) -> Result<()> {
+        let push = layout.push_constants.unwrap_or(PushConstants::new(0, 0));
+        let own = resources::demand(func, &part.needs, &part.interface, &part.places, push, layout.heaps)?;
+        self.pointers.0 |= own.pointers.0;
+        self.constants.0 |= own.constants.0;
+        self.indexed.0 |= own.indexed.0;
+        Ok(())
+    }
+
     fn of(func: &Function, program: Program, parts: &[Part], context: Context) -> Result<Demand> {
         let Context { pipeline, layout, plan, entries, .. } = context;
         let captures = parts.iter().any(|part| !part.interface.feedback.is_empty());
         let culls = parts.iter().any(|part| part.again.is_some());
         let (mut all, parts) = (Demand::default(), if program.is_copy { &[] } else { parts });
-        let push = layout.push_constants.unwrap_or(PushConstants::new(0, 0));
         for part in parts {
-            let own =
-                resources::demand(func, &part.needs, &part.interface, &part.places, push, layout.heaps)?;
-            all.pointers.0 |= own.pointers.0;
-            all.constants.0 |= own.constants.0;
-            all.indexed.0 |= own.indexed.0;
+            all.add_resources(func, part, layout)?;
             if tessellation::reads_state(part.interface.stage, plan, pipeline) {
                 all.add_entry(entries.tessellation)?;
             }
@@ -170,6 +190,7 @@ impl Demand {
     }
 }
 
+#[derive(Clone)]
 pub struct UserData {
     pub sgprs: Vec<UserSgpr>,
     /// The first entry that is read from the spill table.
@@ -190,10 +211,34 @@ impl UserData {
         }
         let mut user_data = UserData::assign(&demand, given, room, program.last.name())?;
         if is_compute || program.convention == Convention::Pixel {
-            let least = user_data.sgprs.len().max(target.min_input_sgprs() as usize);
-            user_data.sgprs.resize(least, UserSgpr::Unused);
+            user_data.pad(target);
         }
         Ok(user_data)
+    }
+
+    /// One for all shaders of a ray-tracing pipeline. That of a library follows from the layout alone.
+    pub fn of_rays(
+        funcs: &[Function],
+        parts: &[Part],
+        launch_entry: u32,
+        is_library: bool,
+        Context { layout, plan, .. }: Context,
+    ) -> Result<UserData> {
+        let mut demand = Demand::default();
+        funcs.iter().zip(parts).try_for_each(|(func, part)| demand.add_resources(func, part, layout))?;
+        if is_library {
+            demand = Demand::of_layout(layout);
+            demand.indexed = demand.constants;
+        }
+        demand.pointers.add(launch_entry.into(), 2);
+        let given = layout.user_sgprs.compute.clone();
+        let mut user_data = UserData::assign(&demand, given, COMPUTE_USER_SGPRS, "ray-tracing")?;
+        user_data.pad(plan.programs[0].target);
+        Ok(user_data)
+    }
+
+    fn pad(&mut self, target: Target) {
+        self.sgprs.resize(self.sgprs.len().max(target.min_input_sgprs() as usize), UserSgpr::Unused);
     }
 
     /// Uses the caller's list if there is one, and else fills at most `room` SGPRs.

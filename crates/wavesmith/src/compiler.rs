@@ -227,7 +227,13 @@ impl Compiler {
             }
             backend_error(input, &interface.name, error)
         })?;
-        Ok(Compiled { interface, code, time: started.elapsed() })
+        Ok(Compiled {
+            interface,
+            #[cfg(feature = "spirv")]
+            own: code.function.resources,
+            code,
+            time: started.elapsed(),
+        })
     }
 }
 

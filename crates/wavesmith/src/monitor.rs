@@ -94,7 +94,7 @@ impl<'a> Monitor<'a> {
         self.verify(pass, module, function);
     }
 
-    fn verify(&mut self, pass: &'static str, module: &Module, function: &Function) {
+    pub fn verify(&mut self, pass: &'static str, module: &Module, function: &Function) {
         if self.options.verify
             && let Err(fault) = wavesmith_ir::verify_function(module, function)
         {

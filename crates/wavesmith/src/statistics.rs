@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use wavesmith_elf::Resources;
 use wavesmith_isa::{Category, Target};
 
 use crate::package::Compiled;
@@ -53,12 +54,6 @@ impl Statistics {
         let (function, waves) = (&entry.code.function, entry.code.waves_per_simd);
         let (resources, cost) = (function.resources, &entry.code.cost);
         let sgprs = resources.total_sgprs(target);
-        let limits = [
-            (target.max_waves_per_simd() <= waves, OccupancyLimit::Hardware),
-            (target.waves_for_vgprs(resources.vgprs) <= waves, OccupancyLimit::Vgprs),
-            (target.waves_for_sgprs(sgprs) <= waves, OccupancyLimit::Sgprs),
-            (resources.lds_bytes > 0, OccupancyLimit::Lds),
-        ];
         Statistics {
             wave_size: target.wave_size().lanes(),
             instructions: entry.code.instructions,
@@ -77,10 +72,7 @@ impl Statistics {
             dynamic_stack: resources.uses_dynamic_stack,
             lds_bytes: resources.lds_bytes,
             waves_per_simd: waves,
-            occupancy_limit: limits
-                .iter()
-                .find(|limit| limit.0)
-                .map_or(OccupancyLimit::WorkgroupSize, |limit| limit.1),
+            occupancy_limit: OccupancyLimit::of(&resources, waves, target),
             compile_time: entry.time,
         }
     }
@@ -198,6 +190,16 @@ pub enum OccupancyLimit {
 }
 
 impl OccupancyLimit {
+    pub(crate) fn of(resources: &Resources, waves: u32, target: Target) -> OccupancyLimit {
+        let limits = [
+            (target.max_waves_per_simd() <= waves, OccupancyLimit::Hardware),
+            (target.waves_for_vgprs(resources.vgprs) <= waves, OccupancyLimit::Vgprs),
+            (target.waves_for_sgprs(resources.total_sgprs(target)) <= waves, OccupancyLimit::Sgprs),
+            (resources.lds_bytes > 0, OccupancyLimit::Lds),
+        ];
+        limits.iter().find(|limit| limit.0).map_or(OccupancyLimit::WorkgroupSize, |limit| limit.1)
+    }
+
     /// Its name in lower case.
     pub fn name(self) -> &'static str {
         match self {

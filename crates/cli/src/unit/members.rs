@@ -14,6 +14,8 @@ pub struct Member {
     pub stage: Option<Stage>,
     pub entry: Option<String>,
     pub constants: Vec<(u32, SpecValue)>,
+    /// Those of them that a pipeline file's list gives to this shader alone.
+    pub own_constants: Vec<(u32, SpecValue)>,
 }
 
 /// `names` is the value of `--entry`: one name for all, one for each file, or several of the only file.
@@ -22,6 +24,11 @@ pub fn of_files(sources: &[Source], names: Option<&str>) -> Result<Vec<Member>> 
     let mut members = Vec::<Member>::new();
     if names.len() < 2 {
         for (source, file) in sources.iter().enumerate() {
+            let for_rays = ray_members(source, file, names.first().copied());
+            if !for_rays.is_empty() {
+                members.extend(for_rays);
+                continue;
+            }
             let mut stages = Vec::from_iter(stages(file, names.first().copied()).into_iter().map(Some));
             stages.resize(stages.len().max(1), None);
             members.extend(stages.into_iter().map(|stage| Member { source, stage, ..Member::default() }));
@@ -35,9 +42,31 @@ pub fn of_files(sources: &[Source], names: Option<&str>) -> Result<Vec<Member>> 
         // Entry points of several stages may share a name.
         let is_free = |&stage: &Stage| members.iter().all(|member| member.stage != Some(stage));
         let stage = stages(&sources[source], Some(name)).into_iter().find(is_free);
+        let stage = stage.or_else(|| ray_members(source, &sources[source], Some(name)).first()?.stage);
         members.push(Member { source, stage, entry: Some(name.into()), ..Member::default() });
     }
     Ok(members)
+}
+
+/// The stage of the entry point that `name` leaves, if it leaves one.
+pub fn only_stage(file: &Source, name: Option<&str>) -> Option<Stage> {
+    let mut entries = entry_points(&file.bytes).ok()?;
+    entries.retain(|entry| name.is_none_or(|name| name == entry.0));
+    if let [(_, stage)] = entries[..] { stage } else { None }
+}
+
+/// All entry points of a module, in its order, if they are for ray tracing. Several may be of one stage.
+fn ray_members(source: usize, file: &Source, name: Option<&str>) -> Vec<Member> {
+    let entries = entry_points(&file.bytes).unwrap_or_default().into_iter();
+    let members = entries.filter(|entry| name.is_none_or(|name| name == entry.0)).map(|(entry, stage)| {
+        Stage::RAYS.contains(&stage?).then(|| Member {
+            source,
+            stage,
+            entry: Some(entry),
+            ..Member::default()
+        })
+    });
+    members.collect::<Option<_>>().unwrap_or_default()
 }
 
 /// The stages that a module gives to a pipeline, in its order. It may hold shaders for other pipelines too, so a

@@ -93,9 +93,10 @@ impl Request {
             }
         }
         for member in &mut unit.members {
-            let lists = [&unit.own_constants, &settings.constants];
+            let [of_file, of_command] =
+                [&unit.own_constants, &settings.constants].map(|it| constants::for_stage(it, member.stage));
             member.constants =
-                lists.into_iter().flat_map(|it| constants::for_stage(it, member.stage)).collect();
+                of_file.chain(member.own_constants.iter().copied()).chain(of_command).collect();
         }
         Ok(unit)
     }
@@ -126,12 +127,14 @@ pub struct Unit {
 impl Unit {
     fn read_named(&mut self, file: PipelineFile) -> Result<()> {
         for (source, named) in file.stages.into_iter().enumerate() {
-            let place = || format!("the {} stage", named.stage.name());
-            self.sources.push(Source::read(&named.path).with_context(place)?);
+            let place =
+                || named.stage.map_or(format!("shader {source}"), |it| format!("the {} stage", it.name()));
+            let read = self.sources.push_mut(Source::read(&named.path).with_context(place)?);
             self.members.push(Member {
                 source,
-                stage: Some(named.stage),
+                stage: named.stage.or_else(|| members::only_stage(read, named.entry.as_deref())),
                 entry: named.entry,
+                own_constants: named.constants,
                 ..Member::default()
             });
         }
@@ -227,7 +230,17 @@ impl Unit {
     /// The compiler's, and those of a pipeline file's constants.
     pub fn warnings(&self, output: &Output) -> Vec<Message> {
         let found = self.constants_found(&self.own_constants);
-        let unused = constants::without_effect(&self.own_constants, &found).into_iter();
+        let of_members = self.members.iter().enumerate().flat_map(|(index, member)| {
+            let has = |id| {
+                vulkan::specialization_ids(&self.sources[member.source].bytes)
+                    .is_ok_and(|ids| ids.contains(id))
+            };
+            let unknown = member.own_constants.iter().filter(move |it| !has(&it.0));
+            unknown.map(move |it| {
+                format!("{} has no effect: shader {index} has no specialisation constant with that id", it.0)
+            })
+        });
+        let unused = constants::without_effect(&self.own_constants, &found).into_iter().chain(of_members);
         let unused =
             unused.map(|text| Message::plain_warning(format!("the constant {text}")).in_file(self.name()));
         let warning = |diagnostic| {
@@ -266,6 +279,11 @@ impl Unit {
             None if self.members.len() <= 2 => vec![input(index)],
             None => Vec::new(),
         }
+    }
+
+    /// The files of `count` shaders that were linked, in their order.
+    pub fn linked_sources(&self, count: usize) -> Vec<&Source> {
+        self.inputs().chain(std::iter::repeat(&self.sources[0])).take(count).collect()
     }
 
     /// The file by which statistics know an entry point. One shader may be in many pipeline files.

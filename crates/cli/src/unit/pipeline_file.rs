@@ -20,16 +20,19 @@ const VERSION: u64 = 1;
 const FORM: &str = r#"a pipeline file has the form { "stages": { "vertex": "a.spv", ... }, "constants": { ... }, "state": { ... } }, where the state is a pipeline description"#;
 
 pub struct PipelineFile {
-    /// In the order of the pipeline.
+    /// In the order of the pipeline, or of the list.
     pub stages: Vec<StageFile>,
     pub constants: Vec<Constant>,
     pub state: Option<PathOr<Box<Pipeline>>>,
 }
 
 pub struct StageFile {
-    pub stage: Stage,
+    /// In a list, the module may be left to tell.
+    pub stage: Option<Stage>,
     pub path: PathBuf,
     pub entry: Option<String>,
+    /// In a list, those of this shader alone.
+    pub constants: Vec<(u32, SpecValue)>,
 }
 
 /// A string that names a file, or an object.
@@ -69,15 +72,29 @@ impl PipelineFile {
         if let Some(PathOr::Path(path)) = &mut file.state {
             *path = locate(folder, path);
         }
-        for (StageName(stage), member) in stages.0 {
-            let Member { file: path, entry, constants } = match member {
-                PathOr::Path(file) => Member { file, entry: None, constants: Constants::default() },
+        for (key, member) in stages.0 {
+            let Member { file: path, stage, entry, constants } = match member {
+                PathOr::Path(file) => {
+                    Member { file, stage: None, entry: None, constants: Constants::default() }
+                }
                 PathOr::Object(member) => member,
             };
-            file.stages.push(StageFile { stage, path: locate(folder, &path), entry });
-            file.constants.extend(named(Some(stage), constants));
+            if key.is_some() && stage.is_some() {
+                return Err(Message::in_text(
+                    source,
+                    [1, 1],
+                    "only a shader in a list has the key `stage`",
+                    None,
+                ));
+            }
+            let (stage, mut constants) =
+                (key.or(stage.map(|it| it.0)), Vec::from_iter(named(key, constants)));
+            if key.is_some() {
+                file.constants.append(&mut constants);
+            }
+            let constants = constants.into_iter().map(|it| (it.name.id, it.value)).collect();
+            file.stages.push(StageFile { stage, path: locate(folder, &path), entry, constants });
         }
-        file.stages.sort_by_key(|it| Stage::SHADERS.iter().position(|&stage| stage == it.stage));
         if file.stages.is_empty() {
             return Err(Message::in_text(source, [1, 1], "the pipeline has no stage", Some(FORM)));
         }
@@ -116,7 +133,7 @@ fn check_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(), D::Er
 struct File {
     #[serde(rename = "version")]
     _version: Option<u64>,
-    stages: Pairs<StageName, PathOr<Member>>,
+    stages: Stages,
     #[serde(default)]
     constants: Constants,
     state: Option<PathOr<Box<Pipeline>>>,
@@ -126,9 +143,40 @@ struct File {
 #[serde(deny_unknown_fields)]
 struct Member {
     file: PathBuf,
+    stage: Option<StageName>,
     entry: Option<String>,
     #[serde(default)]
     constants: Constants,
+}
+
+/// An object by stage, which is put in the order of a pipeline, or a list.
+struct Stages(Vec<(Option<Stage>, PathOr<Member>)>);
+
+impl<'de> Deserialize<'de> for Stages {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Stages(Vec::new()))
+    }
+}
+
+impl<'de> de::Visitor<'de> for Stages {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object or a list")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self, A::Error> {
+        let Pairs(mut pairs) = Pairs::<StageName, _>::default().visit_map(map)?;
+        pairs.sort_by_key(|it| Stage::SHADERS.iter().chain(&Stage::RAYS).position(|&stage| stage == it.0.0));
+        Ok(Stages(pairs.into_iter().map(|(StageName(stage), member)| (Some(stage), member)).collect()))
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some(member) = list.next_element()? {
+            self.0.push((None, member));
+        }
+        Ok(self)
+    }
 }
 
 type Constants = Pairs<Id, Number>;

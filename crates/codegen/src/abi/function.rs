@@ -1,10 +1,10 @@
 //! What calls ask of a function's registers and frame, whether it makes them or is their target.
 
 use wavesmith_ir::op::{Axis, SystemValue};
-use wavesmith_ir::{Convention, Function, LaunchValues};
+use wavesmith_ir::{Attributes, Convention, Function, LaunchValues, Op};
 use wavesmith_isa::Feature;
 
-use super::{Callees, Launch, can_abort, find};
+use super::{Callees, Launch, can_abort, find, float_mode};
 use crate::analysis::variables::VariableLayout;
 use crate::dag::{Dag, Kind};
 use crate::mir::convention::{self, CallSgprs, RETURN_ADDRESS, STACK_POINTER};
@@ -36,6 +36,16 @@ impl Launch {
         }
     }
 
+    pub(super) fn plan_float_modes(&mut self, attributes: &Attributes) {
+        let [f32_denormals, f16_f64_denormals] = Attributes::DENORMALS_AT_HANDLES;
+        let callers = Attributes { f32_denormals, f16_f64_denormals, ..Attributes::default() };
+        let modes = [attributes, &callers].map(|it| float_mode(it).bits().into());
+        if attributes.has_handle && modes[0] != modes[1] {
+            self.frame.switches_float_mode = true;
+            [self.frame.float_mode, self.frame.callers_float_mode] = modes;
+        }
+    }
+
     /// Whether the function or a callee may touch scratch, beyond what allocation spills.
     pub(super) fn plan_stack(&mut self, dag: &Dag, layout: &VariableLayout, callees: &Callees) {
         let uses_scratch = |site: &crate::dag::CallSite| {
@@ -52,6 +62,13 @@ impl Launch {
 
     /// Callers pass only what the function's attributes ask for.
     pub(super) fn check_passed(&self, dag: &Dag, func: &Function) -> Result<()> {
+        let is_direct = |site: &crate::dag::CallSite| matches!(dag.op_of(site.node), Some(Op::Call(_)));
+        if self.frame.switches_float_mode && dag.calls.iter().any(is_direct) {
+            return Err(Error::unsupported(
+                "a direct call from a function with a handle and modes of its own",
+                func.loc,
+            ));
+        }
         let is_read =
             |value| find(dag, value).is_some() || (value == SystemValue::QueuePtr && self.aborts_by_queue);
         let mut missing = (LaunchValues::all() - func.attributes.launch_values).values();

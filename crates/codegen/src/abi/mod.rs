@@ -7,7 +7,7 @@ mod function;
 use wavesmith_elf::hsa::{self, KernelKind};
 use wavesmith_elf::{FloatMode, Kernel, KernelInputs, Mode, UserSgprs};
 use wavesmith_ir::op::{Axis, MachineOp, Rounding, SystemValue};
-use wavesmith_ir::{ArgKind, Convention, Denormals, Function, KernelRole, Location, Op};
+use wavesmith_ir::{ArgKind, Attributes, Convention, Denormals, Function, KernelRole, Location, Op};
 use wavesmith_isa::{Feature, Reg, Target};
 
 pub use self::arguments::HiddenUse;
@@ -76,6 +76,7 @@ impl Launch {
         launch.plan_stack(dag, layout, callees);
         if !dag.convention.is_entry() {
             launch.assign_passed(dag);
+            launch.plan_float_modes(&func.attributes);
             return launch;
         }
         let system_sgprs = dag.convention.system_sgprs(dag.target.has_feature(Feature::MergedStages));
@@ -285,14 +286,17 @@ pub(crate) fn workgroup_size(dag: &Dag) -> u32 {
 }
 
 pub(crate) fn mode(func: &Function, target: Target) -> Mode {
+    let float = float_mode(&func.attributes);
+    Mode { float, ieee: func.attributes.ieee, wgp: !target.cu_mode(), ..Mode::kernel(target.wave_size()) }
+}
+
+fn float_mode(attributes: &Attributes) -> FloatMode {
     // Bit 0 lets denormals in, and bit 1 lets them out.
     let bits = |mode: Denormals| u8::from(!mode.flushes_inputs()) | u8::from(!mode.flushes_outputs()) << 1;
-    let (denorm_32, denorm_16_64) =
-        (bits(func.attributes.f32_denormals), bits(func.attributes.f16_f64_denormals));
-    let [round_32, round_16_64] = [func.attributes.f32_toward_zero, func.attributes.f16_f64_toward_zero]
+    let (denorm_32, denorm_16_64) = (bits(attributes.f32_denormals), bits(attributes.f16_f64_denormals));
+    let [round_32, round_16_64] = [attributes.f32_toward_zero, attributes.f16_f64_toward_zero]
         .map(|toward_zero| if toward_zero { Rounding::TowardZero } else { Rounding::Nearest } as u8);
-    let float = FloatMode { round_32, round_16_64, denorm_32, denorm_16_64 };
-    Mode { float, ieee: func.attributes.ieee, wgp: !target.cu_mode(), ..Mode::kernel(target.wave_size()) }
+    FloatMode { round_32, round_16_64, denorm_32, denorm_16_64 }
 }
 
 fn explicit_bytes(func: &Function) -> u32 {

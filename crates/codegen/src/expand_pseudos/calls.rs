@@ -33,12 +33,19 @@ impl Linkage {
         )
     }
 
+    fn switch_float_mode(&self, bits: u32, out: &mut Builder) {
+        if self.frame().switches_float_mode {
+            out.push(Frame::set_float_mode(bits));
+        }
+    }
+
     pub fn enter(&self, out: &mut Builder) -> Result<()> {
         let (frame, stack) = (self.frame(), STACK_POINTER.into());
         if !frame.callable {
             out.push(Inst::new(Opcode::SMovB32, &[stack], &[self.size()]));
             return Ok(());
         }
+        self.switch_float_mode(frame.float_mode, out);
         // Far offsets carry SCC along, so it must be defined.
         if frame.is_far(self.slots.target, frame.scratch_bytes()) {
             out.push(Inst::new(Opcode::SCmpEqU32, &[], &[stack, stack]));
@@ -55,6 +62,7 @@ impl Linkage {
     /// Restores what the caller expects, and jumps to the pair from `address` on.
     pub fn leave(&self, address: Reg, out: &mut Builder) -> Result<()> {
         let frame = self.frame();
+        self.switch_float_mode(frame.callers_float_mode, out);
         if frame.has_stack {
             out.push(Inst::new(Opcode::SMovB32, &[STACK_POINTER.into()], &[FRAME_POINTER.into()]));
         }
@@ -83,7 +91,9 @@ impl Linkage {
         let elsewhere = frame.descriptor_sgprs.filter(|&first| first != SCRATCH_DESCRIPTOR);
         elsewhere.into_iter().for_each(|home| copy_descriptor(SCRATCH_DESCRIPTOR, home, out));
         let (link, callee) = (RETURN_ADDRESS.range(2), frame.call_sgprs.callee());
+        self.switch_float_mode(frame.callers_float_mode, out);
         out.push(Inst::new(Opcode::SSwappcB64, &[link.into()], &[callee.into()]));
+        self.switch_float_mode(frame.float_mode, out);
         elsewhere.into_iter().for_each(|home| copy_descriptor(home, SCRATCH_DESCRIPTOR, out));
         in_body.transfer_all_lanes(Direction::Load, frame.saved_at_calls, frame.start_of_call_saves(), out)
     }

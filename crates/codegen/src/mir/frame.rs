@@ -5,7 +5,7 @@
 //! The base of an entry point is 0. Most SGPRs go to the lanes of VGPRs instead, and the rest pass through one more VGPR.
 
 use wavesmith_ir::named_enum;
-use wavesmith_isa::{Reg, Space, Target};
+use wavesmith_isa::{Hwreg, Inst, Modifiers, Opcode, Operand, Reg, Space, Target};
 
 use super::convention::{CallSgprs, FRAME_POINTER, SCRATCH_DESCRIPTOR, STACK_ALIGN, STACK_POINTER};
 use super::registers::Registers;
@@ -32,6 +32,9 @@ pub struct Frame {
     /// A shader that other code jumps to. It sets the float modes, to these, when it starts.
     pub is_second_half: bool,
     pub float_mode: u32,
+    /// A function that sets them too, and goes back to those of its callers for each call and return.
+    pub switches_float_mode: bool,
+    pub callers_float_mode: u32,
     /// A pair with "flat scratch init", if flat instructions may reach private memory.
     pub flat_init: Option<Reg>,
     /// It belongs to a function that is called.
@@ -77,6 +80,12 @@ pub enum DescriptorSource {
 }
 
 impl Frame {
+    /// The instruction that sets the modes for rounding and denormals.
+    pub fn set_float_mode(bits: u32) -> Inst {
+        let field = Modifiers::imm(Hwreg { id: Hwreg::MODE, offset: 0, size: 8 }.bits());
+        Inst::new(Opcode::SSetregImm32B32, &[], &[Operand::Literal(bits.into())]).with_modifiers(field)
+    }
+
     /// The lanes of a scratch dword that hold SGPRs. The mask of each is a positive literal.
     pub const SCALARS_PER_DWORD: u32 = 16;
 

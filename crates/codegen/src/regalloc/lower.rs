@@ -66,11 +66,7 @@ impl Lowering<'_> {
             self.out.push_pseudo(LatePseudo::Enter);
         }
         if func.frame.is_second_half {
-            let bits = func.frame.float_mode.into();
-            let field = isa::Modifiers::imm(isa::Hwreg { id: isa::Hwreg::MODE, offset: 0, size: 8 }.bits());
-            self.out.push(
-                isa::Inst::new(Opcode::SSetregImm32B32, &[], &[Operand::Literal(bits)]).with_modifiers(field),
-            );
+            self.out.push(crate::mir::Frame::set_float_mode(func.frame.float_mode));
         }
         // Blocks that are not in the wave graph are left out.
         let mut is_reached = SecondaryMap::with_capacity(func.blocks.len());

@@ -46,6 +46,15 @@ impl Pipeline {
 }
 
 impl Function {
+    /// For a program that has `count` more pieces of data before its own.
+    fn move_data(&mut self, count: usize) {
+        for reference in &mut self.references {
+            if let Item::Data(index) = &mut reference.item {
+                *index += count;
+            }
+        }
+    }
+
     /// Replaces the jump that ends it by the code that it would jump to.
     fn run_on_into(&mut self, mut second: Function) {
         self.code.pop();
@@ -74,6 +83,15 @@ impl Function {
 }
 
 impl Program {
+    /// Adds the data of `other`, and its functions from `first` on, which refer to no function.
+    pub fn add_functions(&mut self, other: &Program, first: usize) {
+        for mut function in other.functions[first..].iter().cloned() {
+            function.move_data(self.data.len());
+            self.functions.push(function);
+        }
+        self.data.extend_from_slice(&other.data);
+    }
+
     /// Adds a program with the stages that follow. Both are PAL pipelines that refer only to constant data. If both
     /// have a function for one hardware stage, this one's is the first half, and ends with its jump.
     pub fn join(&mut self, mut later: Program) -> Result<(), ReadError> {
@@ -81,11 +99,7 @@ impl Program {
             **own = own.join(other)?;
         }
         for mut function in later.functions {
-            for reference in &mut function.references {
-                if let Item::Data(index) = &mut reference.item {
-                    *index += self.data.len();
-                }
-            }
+            function.move_data(self.data.len());
             match self.functions.iter_mut().find(|first| first.name == function.name) {
                 Some(first) => first.run_on_into(function),
                 None => self.functions.push(function),

@@ -22,7 +22,8 @@ __all__ = [
 VERSION: Final[str]
 
 _Stage: TypeAlias = Literal[
-    "compute", "vertex", "tessellation_control", "tessellation_evaluation", "geometry", "task", "mesh", "fragment"
+    "compute", "vertex", "tessellation_control", "tessellation_evaluation", "geometry", "task", "mesh", "fragment",
+    "ray_generation", "intersection", "any_hit", "closest_hit", "miss", "callable",
 ]
 
 def compile(
@@ -90,6 +91,9 @@ class Output:
     def warnings(self) -> list[str]: ...
     @property
     def pipeline(self) -> str | None: ...
+    @property
+    def ray_stack_bytes(self) -> list[int] | None: ...
+    def ray_handles(self, code_address: int) -> list[bytes] | None: ...
 
 @final
 class EntryPoint:

@@ -26,6 +26,19 @@ described! {
 }
 
 impl RayGroup {
+    /// The same group where `count` more shaders come before its own.
+    #[doc(hidden)]
+    pub fn moved(self, count: u32) -> RayGroup {
+        let [closest_hit, any_hit, _] = self.shaders().map(|shader| Some(shader? + count));
+        match self {
+            RayGroup::General(shader) => RayGroup::General(shader + count),
+            RayGroup::Triangles { .. } => RayGroup::Triangles { closest_hit, any_hit },
+            RayGroup::Procedural { intersection, .. } => {
+                RayGroup::Procedural { intersection: intersection + count, closest_hit, any_hit }
+            }
+        }
+    }
+
     /// In the order of a handle: the general or closest-hit shader, the any-hit shader and the intersection shader.
     pub fn shaders(self) -> [Option<u32>; 3] {
         match self {

@@ -46,7 +46,8 @@ impl Rays {
     pub(crate) const MANY_ENTRIES: u32 = 16;
 
     /// The entries of a stack that has room.
-    pub(crate) fn entries(&self) -> u32 {
+    #[doc(hidden)]
+    pub fn entries(&self) -> u32 {
         self.stack_entries.unwrap_or(Rays::MANY_ENTRIES)
     }
 

@@ -92,8 +92,8 @@ impl Graph {
             }
         }
         // With no target here, the host must have brought the address.
-        foreign[any] = is_open || edges[any].is_empty();
         edges[any].extend(source.exported_functions());
+        foreign[any] = is_open || edges[any].is_empty();
         let members: Vec<FuncId> = members.collect();
         let components = components(&[&members[..], &[any]].concat(), |id| &edges[id]);
         Graph { calls, members, any, components, edges, foreign, is_open }
@@ -111,7 +111,9 @@ impl Graph {
     pub fn has_foreign_callers(&self, module: &Module, id: FuncId) -> bool {
         let function = &module.functions[id];
         let is_named = function.linkage.is_public() || !function.aliases.is_empty();
-        self.is_open && is_named || self.calls[id].is_address_taken && self.foreign[self.any]
+        self.is_open && is_named
+            || function.attributes.has_handle
+            || self.calls[id].is_address_taken && self.foreign[self.any]
     }
 
     /// Gives each function, declaration and prototype the launch values that a call of it must pass.

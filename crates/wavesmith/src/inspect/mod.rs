@@ -52,7 +52,7 @@ impl Step<'_> {
         if let (Some(module), Snapshot::Ir(function)) = (self.module, snapshot)
             && self.pass != "read"
         {
-            text += &used_functions(module, function);
+            text += &used_functions(module, function, self.pass == "stage");
         }
         Some(format!("{text}{snapshot}"))
     }
@@ -75,11 +75,14 @@ impl Step<'_> {
     }
 }
 
-/// The functions that `user` or the globals reach. Prototypes keep the places of the others, since ids count them all.
-fn used_functions(module: &Module, user: &Function) -> String {
+/// The functions that `user` or the globals reach, and on request those with a handle. Prototypes keep the places of the
+/// others, since ids count them all.
+fn used_functions(module: &Module, user: &Function, with_handles: bool) -> String {
     let mut graph = CallGraph::default();
     graph.add(module, module.functions.next_key(), user);
     module.globals.keys().for_each(|id| graph.take_address(module, Symbol::Global(id)));
+    let handled = module.functions.iter().filter(|(_, it)| with_handles && it.attributes.has_handle);
+    handled.for_each(|(id, _)| graph.reach(id));
     graph.complete(module);
     let used = BTreeSet::from_iter(graph.functions());
     let mut unused = Function::new("", Convention::Function);

@@ -99,7 +99,7 @@ fn to_data(global: Global, pointers: Vec<DataPointer>) -> Data {
 }
 
 /// Internal functions of different files may share a name, or have one that assembly cannot spell.
-fn rename_locals(program: &mut Program) {
+pub(crate) fn rename_locals(program: &mut Program) {
     let is_local =
         |it: &wavesmith_elf::Function| it.callable.as_ref().is_some_and(|it| it.binding == Binding::Local);
     if !program.functions.iter().any(is_local) {

@@ -11,6 +11,8 @@ use wavesmith_elf::{Container, Program};
 use wavesmith_ir::{Attributes, Convention, FuncId, Function, KernelRole, Module, SourceLoc};
 use wavesmith_isa as isa;
 
+#[cfg(feature = "spirv")]
+pub(crate) use self::data::rename_locals;
 use self::pipeline::Exports;
 use crate::compiler::in_mode_of;
 use crate::source::Source;
@@ -54,9 +56,9 @@ impl Interface {
 
     fn stage(&self) -> Stage {
         match self.convention {
+            Convention::Function | Convention::GraphicsFunction => Stage::Function,
             _ if let Some(&(_, stage)) = self.shaders.last() => stage,
             Convention::Kernel => Stage::Kernel,
-            Convention::Function | Convention::GraphicsFunction => Stage::Function,
             Convention::Compute => Stage::Compute,
             Convention::Local | Convention::Export | Convention::Vertex | Convention::Primitive => {
                 Stage::Vertex
@@ -72,6 +74,9 @@ impl Interface {
 pub(crate) struct Compiled {
     pub interface: Interface,
     pub code: codegen::Output,
+    /// Its resources without those of its callees.
+    #[cfg(feature = "spirv")]
+    pub own: wavesmith_elf::Resources,
     pub time: Duration,
 }
 

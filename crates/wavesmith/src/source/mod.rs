@@ -198,8 +198,13 @@ impl<'a> Source<'a> {
                 || !function.aliases.is_empty()
                 || self.is_all_internal && function.linkage.has_body()
         };
-        let functions = self.module.functions.iter().filter(|_| self.is_open);
-        functions.filter(move |(_, it)| !it.signature.convention.is_entry() && is_named(it)).map(|(id, _)| id)
+        let is_wanted = move |it: &Function| {
+            self.is_open && is_named(it) || it.attributes.has_handle && it.linkage.has_body()
+        };
+        let functions = self.module.functions.iter();
+        functions
+            .filter(move |(_, it)| !it.signature.convention.is_entry() && is_wanted(it))
+            .map(|(id, _)| id)
     }
 
     /// All that the object will have a name for.

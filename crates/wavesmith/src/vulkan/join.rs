@@ -10,7 +10,13 @@ use crate::{EntryPoint, Error, ErrorKind, Output, Stage, package};
 /// and layout, and those before the rasteriser must name the others in [`Pipeline::apart`]. Source lines are dropped.
 ///
 /// In [`EntryPoint::shaders`], the indices are then those of `parts`.
+///
+/// It also joins ray-tracing libraries that have the same target and layout. Their shaders and their groups are then
+/// numbered through all parts, in the order given.
 pub fn join(parts: &[&Output]) -> Result<Output, Error> {
+    if parts.iter().any(|part| part.rays().is_some()) {
+        return super::rays::join::join(parts);
+    }
     let mut sorted = Vec::with_capacity(parts.len());
     for (index, &output) in parts.iter().enumerate() {
         match (&output.pipeline, &output.program.container) {
@@ -56,7 +62,7 @@ pub fn join(parts: &[&Output]) -> Result<Output, Error> {
     Ok(joined)
 }
 
-fn refusal(message: impl std::fmt::Display) -> Error {
+pub(super) fn refusal(message: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Options, message)
 }
 

@@ -194,17 +194,24 @@ pub fn specialization_ids(spirv: &[u8]) -> Result<Vec<u32>, Error> {
     spirv::specialization_ids(spirv).map_err(reader_error)
 }
 
-/// Each entry point of a module alone, as the optimiser would get it.
+/// Each entry point of a module alone, as the optimiser would get it. Those for ray tracing stay together.
 pub(crate) fn lower(target: &Target, bytes: &[u8], options: &Options) -> Result<Module, Error> {
     let (mut module, machine) = (Module::default(), target.machine_for(None)?);
-    let mut memory = spirv::Memory::default();
+    let (mut memory, mut for_rays) = (spirv::Memory::default(), Vec::new());
     for (name, stage) in entry_points(bytes)? {
         let mut shader =
             Shader { entry: Some(&name), stage, ..Shader::new(bytes) }.read(&mut memory, machine, options)?;
         inline(&mut shader, None, &mut memory.spares)?;
+        if shader.interface.stage.is_ray() {
+            for_rays.push(shader);
+            continue;
+        }
         let (lowered, _) =
             stage::lower(vec![shader], &options.pipeline, machine, &mut module).map_err(stage_error)?;
         module.functions.extend(lowered.into_iter().map(|lowered| lowered.function));
+    }
+    if !for_rays.is_empty() {
+        stage::lower_rays(for_rays, &options.pipeline, machine, &mut module).map_err(stage_error)?;
     }
     Ok(module)
 }
@@ -212,6 +219,8 @@ pub(crate) fn lower(target: &Target, bytes: &[u8], options: &Options) -> Result<
 impl Compiler {
     /// Compiles any stages of one pipeline, or any one shader. Outputs that the next stage does not read are dropped,
     /// constant ones move into it, and the rest are packed.
+    ///
+    /// A ray-tracing pipeline has any number of shaders of each stage: see [`Rays`] and [`Output::rays`].
     pub fn link(
         &mut self,
         target: &Target,
@@ -253,7 +262,16 @@ impl Compiler {
             .map(|(name, stage)| Shader { entry: Some(name), stage: *stage, ..Shader::new(bytes) })
             .collect();
         let stages: Option<Vec<Stage>> = shaders.iter().map(|shader| shader.stage).collect();
-        let size = if stages.is_some_and(|stages| is_whole_pipeline(&stages)) { shaders.len() } else { 1 };
+        let is_ray = |shader: &Shader| shader.stage.is_some_and(|stage| Stage::RAYS.contains(&stage));
+        if shaders.iter().any(is_ray) && !shaders.iter().all(is_ray) {
+            let error = Error::new(ErrorKind::Options, "the module has shaders for ray tracing, and others");
+            return Err(error.with_help("choose an entry point, or link those of one pipeline"));
+        }
+        let size = if is_ray(&shaders[0]) || stages.is_some_and(|stages| is_whole_pipeline(&stages)) {
+            shaders.len()
+        } else {
+            1
+        };
         let pipelines: Vec<&[Shader]> = shaders.chunks(size).collect();
         // All of them are the one input.
         let mut output = self.run_vulkan(target, &pipelines, monitor).map_err(|error| error.in_input(0))?;
@@ -284,6 +302,9 @@ impl Compiler {
                 );
             }
             let stages = Vec::from_iter(read.iter().map(|shader| shader.interface.stage));
+            if stages.iter().any(|stage| stage.is_ray()) {
+                return self.run_rays(target, shaders, read, &maps, started, monitor);
+            }
             for (index, shader) in read.iter_mut().enumerate() {
                 let first = first_half(&stages, index, machine);
                 if let Some(first) = first {

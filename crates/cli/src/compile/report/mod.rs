@@ -70,7 +70,11 @@ impl Report {
             let offsets: BTreeSet<u32> =
                 passes.iter().flat_map(|column| &column.rows).filter_map(|row| row.origin).collect();
             let entry = output.and_then(|output| compiled(output, index));
-            let origins = origins(&unit.sources_of(entry, index), offsets);
+            let sources = match output.and_then(Output::rays) {
+                Some(rays) => unit.linked_sources(rays.shaders.len()),
+                None => unit.sources_of(entry, index),
+            };
+            let origins = origins(&sources, offsets);
             let assembly = output.map(|output| inspect::assembly_rows(output, index));
             let mut rows = Rows::default();
             let entry = Entry {

@@ -1,6 +1,10 @@
 //! Ray-tracing pipelines, as a driver sees them.
 
+mod compile;
+pub(super) mod join;
+
 use wavesmith_elf::{Container, Resources};
+use wavesmith_isa as isa;
 
 use super::RayGroup;
 use crate::{Error, ErrorKind, Output, Stage, package};
@@ -15,6 +19,8 @@ pub struct RayPipeline {
     pub groups: Vec<RayGroup>,
     /// The stack that the entry point's scratch memory has room for. At first it is Vulkan's default size.
     pub stack_bytes: u32,
+    /// All its shaders are called by address, and allow for any others.
+    is_joinable: bool,
     /// The lanes of a wave, and so of a workgroup.
     lanes: u32,
     /// What the entry point needs without the shaders that it calls.
@@ -86,6 +92,27 @@ impl RayPipeline {
         self.launch.scratch_bytes.saturating_add(stack_bytes)
     }
 
+    fn checked_scratch(&self, stack_bytes: u32, machine: isa::Target) -> Result<u32, Error> {
+        let (bytes, limit) = (self.scratch_bytes(stack_bytes), machine.max_scratch_per_lane());
+        if bytes <= limit {
+            return Ok(bytes);
+        }
+        let message =
+            format!("the stack needs {bytes} bytes for each lane, and {} has {limit}", machine.name());
+        Err(Error::new(ErrorKind::Limit, message).with_help("a lower `rays.max_recursion_depth` needs less"))
+    }
+
+    /// Fills in where the functions of `output` start.
+    fn find_functions(&mut self, output: &Output) {
+        let mut offsets = None;
+        for shader in &mut self.shaders {
+            if let RayCode::Called { function, offset } = &mut shader.code {
+                let all = offsets.get_or_insert_with(|| output.program.function_offsets());
+                *offset = all[output.entry_points().len() + *function];
+            }
+        }
+    }
+
     /// Vulkan's default size of the stack for a pipeline of these shaders. The depth is 31 unless it is given.
     pub fn default_stack_bytes<'a>(
         shaders: impl Iterator<Item = &'a RayShader> + Clone,
@@ -117,19 +144,14 @@ impl Output {
         let Some(rays) = &mut self.rays else {
             return Err(Error::new(ErrorKind::Options, "only a ray-tracing pipeline has a stack size"));
         };
-        let (bytes, machine) = (rays.scratch_bytes(stack_bytes), self.program.target);
-        if is_launched && bytes > machine.max_scratch_per_lane() {
-            let (name, limit) = (machine.name(), machine.max_scratch_per_lane());
-            let message = format!("the stack needs {bytes} bytes for each lane, and {name} has {limit}");
-            return Err(Error::new(ErrorKind::Limit, message).with_help("lower `rays.max_recursion_depth`"));
-        }
-        rays.stack_bytes = stack_bytes;
         if let (true, Container::Pal(metadata)) = (is_launched, &mut self.program.container) {
+            let bytes = rays.checked_scratch(stack_bytes, self.program.target)?;
             self.program.functions[0].resources.scratch_bytes = bytes;
             self.compiled[0].statistics.scratch_bytes = bytes;
             let settings = &mut metadata.hardware_stages[0].1;
             (settings.scratch_memory_size, settings.scratch_en) = (bytes, settings.scratch_en || bytes > 0);
         }
+        rays.stack_bytes = stack_bytes;
         package::list_registers(&self.program, &mut self.compiled);
         self.elf = self.program.to_elf()?;
         Ok(())
