@@ -17,7 +17,7 @@ pub const USER: u32 = 2;
 /// With both: it is one procedural box, and not an instance.
 pub const PROCEDURAL: u32 = 1;
 const TYPE_BITS: u32 = 7;
-const UNIT_LOG2: u64 = 3;
+pub const UNIT_LOG2: u64 = 3;
 
 pub const ROOT: u32 = 5;
 pub const NO_NODE: u32 = u32::MAX;
@@ -93,10 +93,13 @@ pub fn address_of(code: &mut Builder, [low, high]: [Value; 2]) -> Value {
     code.op_imm(Op::Shl, units, UNIT_LOG2)
 }
 
-/// The address of the node `id`, from that of its root.
+pub fn in_bytes(code: &mut Builder, id: Value) -> Value {
+    code.op_imm(Op::Shl, id, UNIT_LOG2)
+}
+
+/// The address of a node, from that of its root and its id in bytes.
 pub fn node_at(code: &mut Builder, root: Value, id: Value) -> Value {
-    let units = code.op_imm(Op::And, id, (!TYPE_BITS).into());
-    let bytes = code.op_imm(Op::Shl, units, UNIT_LOG2);
+    let bytes = code.op_imm(Op::And, id, (!TYPE_BITS << UNIT_LOG2).into());
     moved(code, root, bytes)
 }
 
@@ -115,7 +118,8 @@ pub fn has_any(code: &mut Builder, value: Value, bits: u32) -> Value {
 pub fn parent(code: &mut Builder, target: Target, root: [Value; 2], id: Value) -> Value {
     let root = address_of(code, root);
     let address = if is_wide(target) {
-        let (node, is_instance) = (node_at(code, root, id), has_any(code, id, USER));
+        let bytes = in_bytes(code, id);
+        let (node, is_instance) = (node_at(code, root, bytes), has_any(code, id, USER));
         let [of_instance, of_box] = [wide::INSTANCE_PARENT, wide::BOX_PARENT].map(|it| code.u32(it));
         let offset = code.select(is_instance, of_instance, of_box);
         moved(code, node, offset)

@@ -20,7 +20,7 @@ impl Walker<'_, '_> {
         let (first, root) = (words.start, self.top_level());
         self.forget(words);
         self.set_to(first + hit::KIND, hit::NONE);
-        self.set_to(first + hit::INSTANCE, ROOT);
+        self.set_to(first + hit::INSTANCE, ROOT << format::UNIT_LOG2);
         let pointer = format::pointer_to(self.code, root);
         self.set(first + hit::PRIMITIVE, &pointer);
     }

@@ -8,7 +8,7 @@
 //!   ever lost, and the last node of boxes stands in for the primitives that were visited after it.
 
 use smallvec::SmallVec;
-use wavesmith_ir::op::{IntCond, MemFlags, RayForm, RayTest, SystemValue};
+use wavesmith_ir::op::{Bank, IntCond, MemFlags, RayForm, RayTest, SystemValue};
 use wavesmith_ir::{Flags, Op, Results, Type, Value};
 use wavesmith_isa::Feature;
 use wavesmith_isa::descriptor::bvh::{BoxSort, Bvh};
@@ -56,7 +56,7 @@ impl Walker<'_, '_> {
         self.clear_stack();
         let [end, first] = [END, ROOT].map(|node| self.code.u32(node));
         self.words[PENDING] = self.select(is_null, end, first);
-        self.set_to(PREVIOUS, ROOT);
+        self.set_to(PREVIOUS, !ROOT);
         self.set_to(IS_SECOND, 0);
         self.clear_hit(CANDIDATE);
         self.clear_hit(COMMITTED);
@@ -80,8 +80,8 @@ impl Walker<'_, '_> {
         self.set(LEVEL, &[low, high]);
         self.set(ORIGIN, &self.get::<3>(WORLD_ORIGIN));
         self.set(DIRECTION, &self.get::<3>(WORLD_DIRECTION));
-        self.set_to(INSTANCE, ROOT);
-        self.set_to(STACK_AT_INSTANCE, 0);
+        self.set_to(INSTANCE, ROOT << format::UNIT_LOG2);
+        self.set_to(BELOW_INSTANCE, u32::MAX);
     }
 
     /// The test of wide boxes does this itself.
@@ -127,6 +127,10 @@ impl Walker<'_, '_> {
 
     fn search(&mut self) {
         self.invert_direction();
+        if self.is_wide {
+            // A constant would be put in its VGPR on every trip.
+            self.words[MASK] = self.code.op(Op::Opaque(Bank::Vector), &[self.words[MASK]]);
+        }
         self.hand_on(self.words[PENDING]);
         self.set_to(LAST, NO_NODE);
         let mut carried = SmallVec::<[usize; WORDS]>::from_iter(self.handed_words());
@@ -138,6 +142,10 @@ impl Walker<'_, '_> {
         self.pop();
         self.set_to(LAST, NO_NODE);
         self.words[EXTENT] = self.words[COMMITTED.start + hit::T];
+        if self.widens_range() {
+            // It is never negative, and so this is a copy that stays one.
+            self.words[EXTENT] = self.code.op(Op::FAbs, &[self.words[EXTENT]]);
+        }
         let (is_none, is_outside) =
             (self.compare(IntCond::Uge, self.words[NODE], END), self.popped_top_level());
         let turns = self.or(is_none, is_outside);
@@ -152,26 +160,35 @@ impl Walker<'_, '_> {
         let is_empty = self.compare(IntCond::Eq, self.words[NODE], END);
         self.when(is_empty, Self::finish);
         let is_lost = self.compare(IntCond::Eq, self.words[NODE], NO_NODE);
-        let (is_kept, is_at_root) =
-            (self.not(is_lost), self.compare(IntCond::Eq, self.words[PREVIOUS], ROOT));
-        let leaves_level = self.or(is_kept, is_at_root);
-        self.when(leaves_level, |walker| {
-            walker.words[PREVIOUS] = walker.words[INSTANCE];
-            walker.enter_top_level();
-            walker.invert_direction();
+        self.choose(is_lost, Self::climb, Self::leave_instance);
+    }
+
+    fn leave_instance(&mut self) {
+        self.enter_top_level();
+        self.invert_direction();
+    }
+
+    /// Goes to the parent of the last node. That of a bottom level's root is the parent of its instance.
+    fn climb(&mut self) {
+        self.undo_pop();
+        self.words[LAST] = self.code.not(self.words[PREVIOUS]);
+        let is_at_root = self.compare(IntCond::Eq, self.words[LAST], ROOT);
+        self.when(is_at_root, |walker| {
+            walker.words[LAST] = walker.code.op_imm(Op::LShr, walker.words[INSTANCE], format::UNIT_LOG2);
+            walker.leave_instance();
         });
-        self.when(is_lost, |walker| {
-            walker.undo_pop();
-            let (level, child) = (walker.get(LEVEL), walker.words[PREVIOUS]);
-            walker.words[NODE] = format::parent(walker.code, walker.target, level, child);
-            let is_root = walker.compare(IntCond::Eq, walker.words[NODE], NO_NODE);
-            walker.when(is_root, Self::finish);
-            walker.words[LAST] = child;
-            // gfx12's stack pushes boxes again if it finds a primitive but not `LAST`, so that must stay in range.
-            if walker.has_counting_stack() && walker.order() == BoxSort::Closest {
-                walker.words[EXTENT] = walker.code.f32(f32::INFINITY);
-            }
-        });
+        let (level, child) = (self.get(LEVEL), self.words[LAST]);
+        self.words[NODE] = format::parent(self.code, self.target, level, child);
+        let is_done = self.compare(IntCond::Eq, self.words[NODE], NO_NODE);
+        self.when(is_done, Self::finish);
+        if self.widens_range() {
+            self.words[EXTENT] = self.code.f32(f32::INFINITY);
+        }
+    }
+
+    /// gfx12's stack pushes boxes again if it finds a primitive but not `LAST`, so that must stay in range.
+    fn widens_range(&self) -> bool {
+        self.has_counting_stack() && self.order() == BoxSort::Closest
     }
 
     /// Any hit ends some searches, so their range never shrinks and they may start with the likeliest box.
@@ -218,19 +235,17 @@ impl Walker<'_, '_> {
         self.set(CHILDREN, &results[..self.width()]);
         let kind = self.code.op_imm(Op::And, node, (INNER | USER).into());
         let has_boxes = self.compare(IntCond::Eq, kind, INNER);
+        let previous = self.code.not(node);
         if self.is_wide {
             self.set(ORIGIN, &results[10..]);
-            let descend = |walker: &mut Self| {
-                walker.words[PREVIOUS] = node;
-                walker.descend();
-            };
-            return self.choose(has_boxes, descend, |walker| {
+            self.words[PREVIOUS] = self.select(has_boxes, previous, self.words[PREVIOUS]);
+            return self.choose(has_boxes, Self::descend, |walker| {
                 let is_instance = walker.compare(IntCond::Ugt, kind, INNER);
                 let enter = |walker: &mut Self| walker.enter_wide_instance(&results);
                 walker.choose(is_instance, enter, |walker| walker.visit_primitives(pointer, &results));
             });
         }
-        self.words[PREVIOUS] = node;
+        self.words[PREVIOUS] = previous;
         self.choose(has_boxes, Self::descend, |walker| {
             let is_user = walker.compare(IntCond::Ugt, kind, INNER);
             let visit_user = |walker: &mut Self| {
@@ -244,8 +259,9 @@ impl Walker<'_, '_> {
     /// An instance that the ray misses is entered too, with `NO_NODE` for its root, and left by the next pop.
     fn enter_instance(&mut self, level: [Value; 2], root: Value) {
         self.set(LEVEL, &level);
-        (self.words[INSTANCE], self.words[STACK_AT_INSTANCE]) = (self.words[NODE], self.words[STACK]);
-        self.set_to(PREVIOUS, ROOT);
+        self.words[INSTANCE] = format::in_bytes(self.code, self.words[NODE]);
+        self.words[BELOW_INSTANCE] = self.code.op_imm(Op::ISub, self.words[STACK], 1);
+        self.set_to(PREVIOUS, !ROOT);
         self.hand_on(root);
     }
 
@@ -257,8 +273,8 @@ impl Walker<'_, '_> {
     }
 
     fn enter_narrow_instance(&mut self) {
-        let top_level = self.top_level();
-        let address = format::node_at(self.code, top_level, self.words[NODE]);
+        let (top_level, id) = (self.top_level(), format::in_bytes(self.code, self.words[NODE]));
+        let address = format::node_at(self.code, top_level, id);
         let dwords = format::load(self.code, address, 0, 16);
         let at = |offset: u32| &dwords[offset as usize / 4..];
         for (world, own, is_point) in [(WORLD_ORIGIN, ORIGIN, true), (WORLD_DIRECTION, DIRECTION, false)] {

@@ -7,15 +7,13 @@ use wavesmith_ir::op::{Access, AtomicOp, BvhStack, IntCond, Ordering, Scope, Spa
 use wavesmith_ir::{Builder, Flags, Op, SlotData, Type, Value};
 use wavesmith_isa::Target;
 
-use super::format::{self, NO_NODE};
+use super::format::NO_NODE;
 use super::paths::Walker;
 use super::state::*;
 
 pub const END: u32 = NO_NODE - 1;
 /// Among eight children, it hides itself and those before it.
 const SKIP_REST: u32 = 0xffff_fff9;
-/// In the word of a wide stack: the last pop was of the top level, after an instance.
-const LEFT_INSTANCE: u32 = 1 << 31;
 
 /// The stacks of this many lanes interleave in LDS.
 const LANES: u32 = 32;
@@ -240,8 +238,9 @@ impl Walker<'_, '_> {
     /// Whether the last pop went past the entries of the instance that the ray is in.
     pub fn popped_top_level(&mut self) -> Value {
         match self.has_counting_stack() {
-            true => format::has_any(self.code, self.words[STACK], LEFT_INSTANCE),
-            false => self.code.icmp(IntCond::Ult, self.words[STACK], self.words[STACK_AT_INSTANCE]),
+            // The highest bit says so.
+            true => self.compare(IntCond::Slt, self.words[STACK], 0),
+            false => self.code.icmp(IntCond::Sle, self.words[STACK], self.words[BELOW_INSTANCE]),
         }
     }
 }

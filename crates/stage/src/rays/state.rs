@@ -16,16 +16,17 @@ pub const TOP_LEVEL: usize = 9;
 /// Where a stack that the code keeps itself starts.
 pub const STACK_BASE: usize = 11;
 
-/// Where the search stands.
+/// Where the search stands. No word is a plain copy of another: the register allocator would try to give the two one
+/// register, and pay with copies on every trip.
 pub const SEARCH: Range<usize> = 12..27;
 /// The node to visit before any on the stack, `NO_NODE`, or `END`.
 pub const PENDING: usize = 12;
-/// The last node that was visited, of those that have a parent link.
+/// The complement of the last node that was visited, of those that have a parent link.
 pub const PREVIOUS: usize = 13;
 pub const STACK: usize = 14;
-/// What `STACK` was on entering the instance, or 0.
-pub const STACK_AT_INSTANCE: usize = 15;
-/// The id of the instance that the ray is in, or `ROOT`.
+/// One less than `STACK` was on entering the instance, or -1.
+pub const BELOW_INSTANCE: usize = 15;
+/// The id of the instance that the ray is in, or `ROOT`, in bytes.
 pub const INSTANCE: usize = 16;
 pub const INSTANCE_FLAGS: usize = 17;
 /// The pointer to the root of the current level, and the ray in that level's space.
@@ -48,7 +49,7 @@ pub mod hit {
     /// Only where boxes are wide.
     pub const GEOMETRY: usize = 5;
     pub const IS_OPAQUE_BOX: usize = 6;
-    /// An id and a pointer. They always lead to readable memory, for shaders do read hits that are not there.
+    /// An id in bytes, and a pointer. They always lead to readable memory, for shaders do read hits that are not there.
     pub const INSTANCE: usize = 7;
     pub const PRIMITIVE: usize = 8;
     pub const DWORDS: usize = 10;
