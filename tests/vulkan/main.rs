@@ -13,6 +13,7 @@ mod layout;
 mod linking;
 mod matrices;
 mod mesh;
+mod ray_queries;
 mod rays;
 mod reader;
 mod subgroups;
