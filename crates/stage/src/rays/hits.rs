@@ -18,8 +18,10 @@ use crate::lowering::Values;
 impl Walker<'_, '_> {
     pub fn clear_hit(&mut self, words: Range<usize>) {
         let (first, root) = (words.start, self.top_level());
-        self.forget(words);
-        self.set_to(first + hit::KIND, hit::NONE);
+        match words == COMMITTED {
+            true => words.for_each(|word| self.set_to(word, 0)),
+            false => self.forget(words),
+        }
         self.set_to(first + hit::INSTANCE, ROOT << format::UNIT_LOG2);
         let pointer = format::pointer_to(self.code, root);
         self.set(first + hit::PRIMITIVE, &pointer);

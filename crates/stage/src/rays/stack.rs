@@ -3,7 +3,7 @@
 //! It is a ring, whose oldest entries are lost when it overflows. Popping a lost entry gives `NO_NODE`, and popping
 //! an empty stack gives `END`. The code's own ring behaves as gfx11's instruction does: a pop leaves `NO_NODE` behind.
 
-use wavesmith_ir::op::{Access, AtomicOp, BvhStack, IntCond, Ordering, Scope, Space, StackForm};
+use wavesmith_ir::op::{Access, AtomicOp, Bank, BvhStack, IntCond, Ordering, Scope, Space, StackForm};
 use wavesmith_ir::{Builder, Flags, Op, SlotData, Type, Value};
 use wavesmith_isa::Target;
 
@@ -68,7 +68,9 @@ impl Stack {
     /// The first of `count` in a new slot.
     pub fn in_scratch(code: &mut Builder, entries: u32, count: u32) -> Stack {
         let slot = code.func.slots.push(SlotData { size: count * entries * ENTRY_BYTES, align: ENTRY_BYTES });
-        Stack { keeper: Keeper::Scratch, base: code.typed(Op::SlotAddr(slot), Type::B32, &[]), entries }
+        let address = code.typed(Op::SlotAddr(slot), Type::B32, &[]);
+        // The optimiser would make registers of it, and a chain of selects of each push.
+        Stack { keeper: Keeper::Scratch, base: code.op(Op::Opaque(Bank::Any), &[address]), entries }
     }
 
     /// Another of those in its slot.

@@ -54,8 +54,7 @@ pub mod hit {
     pub const PRIMITIVE: usize = 8;
     pub const DWORDS: usize = 10;
 
-    /// The kinds, as a committed hit has them.
-    pub const NONE: u32 = 0;
+    /// The kinds, as a committed hit has them. 0 is none.
     pub const TRIANGLE: u32 = 1;
     pub const BOX: u32 = 2;
 }
