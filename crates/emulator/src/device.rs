@@ -50,6 +50,8 @@ pub struct Program {
     text: Vec<(u64, Vec<u32>)>,
     /// Decoded on first use, for each wave size.
     code: [OnceLock<Code>; 2],
+    /// Only in a driver's memory: the next of the shaders that its waves have jumped to.
+    others: Option<OnceLock<Box<Program>>>,
 }
 
 #[derive(Debug)]
@@ -88,6 +90,7 @@ impl Device {
             lines: object.lines().ok().flatten(),
             text: text.collect(),
             code: Default::default(),
+            others: None,
             kernels: object.kernels.clone(),
             printf_formats: object.printf_formats.clone(),
         };
@@ -145,7 +148,31 @@ impl Program {
             lines: None,
             text,
             code,
+            others: Some(OnceLock::new()),
         })
+    }
+
+    /// The shader of the same driver that has an instruction at `address`, and the index of that. An object has none.
+    pub(crate) fn other_at(
+        &self,
+        memory: &Memory,
+        address: u64,
+        wave_size: WaveSize,
+    ) -> Option<(&Program, usize)> {
+        let mut program = self;
+        loop {
+            let next = program.others.as_ref()?;
+            if let Ok(index) = program.code(wave_size).index_of(address.wrapping_sub(program.base)) {
+                return Some((program, index));
+            }
+            program = match next.get() {
+                Some(known) => known,
+                None => {
+                    let found = Program::at(memory, self.target, address).ok()?;
+                    next.get_or_init(|| Box::new(found))
+                }
+            };
+        }
     }
 
     /// The processor that it was compiled for, or [moved to](Self::move_to).

@@ -44,6 +44,8 @@ pub struct Options {
     pub undefined: UndefinedValues,
     /// Whether a load owns only its own lanes of a register, as in hardware. Otherwise a missing wait shows whatever the data.
     pub waits_by_lane: bool,
+    /// Whether a load from outside the LDS of a workgroup gives an undefined value, and is no fault.
+    pub loads_outside_lds: bool,
     /// A mode that the kernel may set from GFX11: samplers round the layer, and gathers ignore `TRUNC_COORD`.
     pub conformant_truncation: bool,
     /// Errata that are noted in [`Device::tolerated`](crate::Device::tolerated), and do not stop the run.
@@ -62,6 +64,7 @@ impl Default for Options {
             stack_bytes: 16 << 10,
             undefined: UndefinedValues::Forbid,
             waits_by_lane: false,
+            loads_outside_lds: false,
             conformant_truncation: false,
             tolerate: &[],
             tolerate_distant: false,
@@ -80,6 +83,7 @@ impl Options {
         Options {
             tolerate: WIDER_THAN_ACO,
             waits_by_lane: true,
+            loads_outside_lds: true,
             undefined: UndefinedValues::AllowStores,
             ..Options::default()
         }

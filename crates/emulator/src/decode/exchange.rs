@@ -4,6 +4,7 @@
 use wavesmith_isa::{Modifiers, Opcode, Reg};
 
 use super::{Action, Op};
+use crate::check::effects::scalar_set;
 
 /// The first of the three does the whole exchange, and the others nothing. All keep their checks.
 pub(super) fn fuse(ops: &mut [Op]) {
@@ -15,9 +16,17 @@ pub(super) fn fuse(ops: &mut [Op]) {
     }
     for first in 0..ops.len() {
         let Some([a, b]) = xor_in_place(&ops[first]) else { continue };
+        // A scheduler may put vector instructions among scalar ones.
+        let pair = a.as_sgpr().zip(b.as_sgpr()).map(|(a, b)| scalar_set(a, 1) | scalar_set(b, 1));
+        let is_unrelated = |op: &Op| match op.action {
+            Action::Vector(_) | Action::Dual(_) => {
+                pair.is_some_and(|pair| (op.effects.reads.scalar | op.effects.writes.scalar) & pair == 0)
+            }
+            _ => matches!(op.action, Action::Nothing),
+        };
         let mut later = (first + 1..ops.len())
             .take_while(|&index| !is_entered[index])
-            .filter(|&index| !matches!(ops[index].action, Action::Nothing));
+            .filter(|&index| !is_unrelated(&ops[index]));
         if let (Some(second), Some(third)) = (later.next(), later.next())
             && xor_in_place(&ops[second]) == Some([b, a])
             && xor_in_place(&ops[third]) == Some([a, b])

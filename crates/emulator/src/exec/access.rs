@@ -176,7 +176,10 @@ impl Machine<'_> {
             self.memory.find(start)
         };
         let word = found.and_then(|(region, at)| region.load(at, at + offset_in_access as usize, size));
-        let word = word.ok_or_else(|| wild(place, offset, size, lane))?;
+        let Some(word) = word else {
+            let is_allowed = space == Space::Local && self.options.loads_outside_lds;
+            return if is_allowed { Ok(Word::UNDEFINED) } else { Err(wild(place, offset, size, lane)) };
+        };
         self.note_read(space, start + u64::from(offset_in_access), size)?;
         Ok(word)
     }

@@ -1,6 +1,6 @@
 //! One workgroup on its compute unit: the turns of its waves, and their barriers.
 
-use wavesmith_isa::{Feature, Target};
+use wavesmith_isa::{Feature, Opcode, Target};
 
 use super::scratch::Scratch;
 use super::turns::Turns;
@@ -28,6 +28,8 @@ pub(super) struct Shared<'a> {
 /// How far a wave has come.
 #[derive(Debug)]
 struct Progress<'a> {
+    /// The launch's, unless it has jumped to another of a driver's shaders.
+    program: Option<&'a Program>,
     hazards: Hazards<'a>,
     /// How many barriers it has arrived at.
     arrivals: u32,
@@ -79,6 +81,7 @@ impl<'a> Group<'a> {
                 wave.flat_scratch = [Wide::new(scratch).low(), Wide::new(scratch).high()];
             }
             self.progress.push(Progress {
+                program: None,
                 hazards: Hazards::new(target, setup.wave_size),
                 arrivals: 0,
                 arrival_time: 0,
@@ -155,6 +158,8 @@ impl<'a> Group<'a> {
         length: std::ops::Range<u64>,
     ) -> Result<Stop, Fault> {
         let (wave, progress) = (&mut self.waves[index], &mut self.progress[index]);
+        let (program, code) =
+            progress.program.map_or((shared.program, shared.code), |it| (it, it.code(setup.wave_size)));
         let mut machine = Machine {
             wave,
             memory: &mut device.memory,
@@ -168,9 +173,24 @@ impl<'a> Group<'a> {
             trace: device.trace.as_mut(),
             setup,
             target: shared.target,
-            base: shared.program.base,
+            base: program.base,
         };
-        let mut stop = machine.run(shared.code, &mut progress.hazards, length)?;
+        let mut stop = match machine.run(code, &mut progress.hazards, length) {
+            Err(Fault::WildJump(offset))
+                if matches!(code.ops[wave.pc].inst.opcode, Opcode::SSetpcB64 | Opcode::SSwappcB64) =>
+            {
+                let other = shared.program.other_at(
+                    &device.memory,
+                    program.base.wrapping_add(offset),
+                    setup.wave_size,
+                );
+                let (program, index) = other.ok_or(Fault::WildJump(offset))?;
+                (progress.program, wave.pc) = (Some(program), index);
+                wave.clock.take_branch();
+                Stop::Pause
+            }
+            result => result?,
+        };
         if stop == Stop::Poll && device.host.serve(&mut device.memory, &mut device.console)? {
             wave.view.note_change(&mut shared.launch);
             stop = Stop::Pause;
@@ -186,14 +206,16 @@ impl<'a> Group<'a> {
     }
 
     pub fn trap(&self, shared: &Shared, index: usize, mut fault: Fault) -> Error {
-        let text = |address| shared.program.disassemble(address, shared.target.wave_size());
-        let source = |address| shared.program.lines.as_ref()?.describe(address);
+        let (program, wave_size) =
+            (self.progress[index].program.unwrap_or(shared.program), shared.target.wave_size());
+        let text = |address| program.disassemble(address, wave_size);
+        let source = |address| program.lines.as_ref()?.describe(address);
         if let Fault::Stale(read) = &mut fault {
             read.write.source = source(read.write.address);
             read.write.instruction = text(read.write.address);
         }
         let wave = &self.waves[index];
-        let (address, workgroup) = (shared.code.ops[wave.pc].address, wave.view.agent.workgroup);
+        let (address, workgroup) = (program.code(wave_size).ops[wave.pc].address, wave.view.agent.workgroup);
         let site = Site {
             address,
             instruction: text(address),
