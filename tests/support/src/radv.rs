@@ -152,7 +152,7 @@ impl Drop for Radv {
 
 /// The variables that make RADV, over Mesa's stand-in for the kernel, compile for a processor and a wave size.
 pub fn radv_environment(target: Target) -> Result<[(&'static str, &'static str); 3]> {
-    let sizes = if target.is_wave64() { "gpl,nggc" } else { "gpl,nggc,cswave32,pswave32,gewave32" };
+    let sizes = if target.is_wave64() { "gpl,nggc,rtwave64" } else { "gpl,nggc,cswave32,pswave32,gewave32" };
     Ok([
         ("AMDGPU_GPU_ID", family(target)?),
         ("RADV_PERFTEST", sizes),

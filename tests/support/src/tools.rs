@@ -37,6 +37,11 @@ impl Tools {
         Ok(Self { cache, versions: Mutex::default() })
     }
 
+    /// Where a program that has a cache of its own may keep it.
+    pub fn cache_folder(&self, name: &str) -> PathBuf {
+        self.cache.join(name)
+    }
+
     /// Fails unless all these programs run. Call it first, so that a missing tool is not taken for a failed case.
     pub fn require(&self, programs: &[&str]) -> Result<()> {
         programs.iter().try_for_each(|program| self.version(program).map(drop))

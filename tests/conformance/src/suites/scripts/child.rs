@@ -29,7 +29,7 @@ const LOADER: &str = "ld-linux-x86-64.so.2";
 const GPU: &str = "libwavesmith_gpu.so";
 const SHIM: &str = "libamdgpu_noop_drm_shim.so";
 /// Without compression, a tiled image is opaque to the driver, and can have the emulator's layout.
-const RADV_DEBUG: &str = "nodcc,nohiz,nofmask,nofastclears,nocache,noatocdithering,novrsflatshading";
+const RADV_DEBUG: &str = "nodcc,nohiz,nofmask,nofastclears,noatocdithering,novrsflatshading";
 /// The shim never frees memory that was mapped, so a child ends after this many scripts.
 const LIFETIME: u32 = 50;
 const TIME_LIMIT: Duration = Duration::from_secs(300);
@@ -60,7 +60,11 @@ impl Child {
         ensure!(folder.join(LOADER).is_file(), "$WAVESMITH_MESA lacks {LOADER}; .ci/tools installs it");
         // The loader's options, unlike its variables, do not reach the tools that the child runs.
         let mut command = Command::new(folder.join(LOADER));
-        command.arg("--library-path").arg(&folder).env("MESA_SHADER_CACHE_DISABLE", "true");
+        command.arg("--library-path").arg(&folder);
+        // Otherwise each child would compile the driver's builders of acceleration structures again.
+        command.env("MESA_SHADER_CACHE_DIR", context.tools.cache_folder("mesa"));
+        // What is not compiled is not printed either.
+        command.env("MESA_SHADER_CACHE_DISABLE", context.keep.is_some().to_string());
         if mesa == Mesa::Lavapipe {
             // Its usual levels of detail are approximations, which Vulkan allows.
             command.env("GALLIVM_PERF", "no_quad_lod").env("LP_NUM_THREADS", "1");

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use super::rays::{StructureId, Trace};
 use super::script::{Assembly, BufferId, ClearValues, Command, DrawCall, Groups, PipelineId, Script};
 
 /// Holds the buffers of one script. Each call has ended when it returns.
@@ -11,9 +12,11 @@ pub trait Driver {
     fn read(&mut self, buffer: BufferId) -> Result<Vec<u8>>;
     /// The device address of what is no image.
     fn address(&self, buffer: BufferId) -> u64;
+    fn structure_address(&self, structure: StructureId) -> u64;
     fn clear(&mut self, pipeline: PipelineId, values: ClearValues) -> Result<()>;
     fn dispatch(&mut self, pipeline: PipelineId, groups: Groups) -> Result<()>;
     fn draw(&mut self, pipeline: PipelineId, call: &DrawCall) -> Result<()>;
+    fn trace(&mut self, pipeline: PipelineId, trace: &Trace) -> Result<()>;
     /// Compiles a pipeline that no command runs.
     fn compile(&mut self, pipeline: PipelineId) -> Result<()>;
 
@@ -66,9 +69,13 @@ fn execute(script: &Script, driver: &mut impl Driver, command: &Command) -> Resu
         Command::Write { buffer, offset, ref bytes } => driver.write(buffer, offset, bytes),
         Command::Copy { from, to } => driver.read(from).and_then(|bytes| driver.write(to, 0, &bytes)),
         Command::CopyAddress { of, to } => driver.write(to, 0, &driver.address(of).to_le_bytes()),
+        Command::CopyStructureAddress { of, to } => {
+            driver.write(to, 0, &driver.structure_address(of).to_le_bytes())
+        }
         Command::Clear { pipeline, values } => driver.clear(pipeline, values),
         Command::Dispatch { pipeline, groups } => driver.dispatch(pipeline, groups),
         Command::Draw { pipeline, ref call } => driver.draw(pipeline, call),
+        Command::Trace { pipeline, ref trace } => driver.trace(pipeline, trace),
         Command::Expect { buffer, ref expectation } => {
             let other = expectation.other().map(|other| driver.read(other)).transpose()?;
             expectation.check(&script.buffers[buffer], &driver.read(buffer)?, &other.unwrap_or_default())

@@ -9,6 +9,7 @@ mod driver;
 mod expect;
 mod format;
 mod measure;
+mod rays;
 mod script;
 mod shaders;
 mod shapes;
@@ -66,7 +67,6 @@ pub fn run(context: &Context, folder: &str) -> Result<Vec<Case>> {
     context.for_each_file(folder, |row, processor| {
         let script = Outcome::attempt(|| parse(row).map(Ok).or_else(|error| outcome(Err(error)).map(Err)));
         let result = match (context.mesa, &script) {
-            (Some(_), _) if row.stage() == "rays" => return Vec::new(),
             (_, Err(outcome)) => outcome.clone(),
             (Some(mesa @ Mesa::Lavapipe), _) => Outcome::of(|| child::run(context, mesa, row, processor)),
             (Some(mesa), _) => {

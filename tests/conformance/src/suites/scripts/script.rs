@@ -12,6 +12,7 @@ use wavesmith_isa::Generation;
 use super::data::Element;
 use super::expect::Expectation;
 use super::format::TexelFormat;
+use super::rays::{RayState, Structure, StructureId, Trace};
 use super::state::{Scissor, State};
 
 /// An index into [`Script::buffers`].
@@ -27,6 +28,8 @@ const LEAST_PUSH_BYTES: usize = 128;
 #[derive(Default)]
 pub struct Script {
     pub buffers: Vec<Buffer>,
+    /// A top level follows its bottom levels.
+    pub structures: Vec<Structure>,
     pub pipelines: Vec<Pipeline>,
     /// Each with its line.
     pub commands: Vec<(usize, Command)>,
@@ -40,7 +43,9 @@ impl Script {
     }
 
     pub fn runs_shaders(&self) -> bool {
-        self.commands.iter().any(|(_, it)| matches!(it, Command::Dispatch { .. } | Command::Draw { .. }))
+        self.commands.iter().any(|(_, it)| {
+            matches!(it, Command::Dispatch { .. } | Command::Draw { .. } | Command::Trace { .. })
+        })
     }
 
     /// Those of a pipeline's attachments.
@@ -184,6 +189,8 @@ pub struct Pipeline {
     pub feedback: [Option<FeedbackTarget>; 4],
     pub size: [u32; 2],
     pub state: State,
+    /// Makes it a ray-tracing pipeline.
+    pub rays: Option<RayState>,
 }
 
 impl Pipeline {
@@ -219,6 +226,7 @@ impl Default for Pipeline {
             feedback: [None; 4],
             size: DEFAULT_SIZE,
             state: State::default(),
+            rays: None,
         }
     }
 }
@@ -249,8 +257,9 @@ pub struct View {
 
 #[derive(Clone, Copy, Default)]
 pub struct Descriptor {
-    /// Without it, all but a sampler is a null descriptor.
+    /// Without it or a structure, all but a sampler is a null descriptor.
     pub buffer: Option<BufferId>,
+    pub structure: Option<StructureId>,
     pub sampler: Option<Sampler>,
     /// With the dynamic offset added.
     pub offset: u32,
@@ -376,8 +385,10 @@ pub enum Command {
     Write { buffer: BufferId, offset: usize, bytes: Vec<u8> },
     Copy { from: BufferId, to: BufferId },
     CopyAddress { of: BufferId, to: BufferId },
+    CopyStructureAddress { of: StructureId, to: BufferId },
     Clear { pipeline: PipelineId, values: ClearValues },
     Dispatch { pipeline: PipelineId, groups: Groups },
     Draw { pipeline: PipelineId, call: DrawCall },
+    Trace { pipeline: PipelineId, trace: Trace },
     Expect { buffer: BufferId, expectation: Expectation },
 }

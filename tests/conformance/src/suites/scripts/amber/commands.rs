@@ -45,9 +45,13 @@ impl Parser<'_> {
                 Command::Clear { pipeline: declared.index, values: declared.clear }
             }
             "COPY" if self.words.eat("ADDRESS_OF") => {
-                let of = self.buffer_id()?;
+                let name = self.words.word()?;
                 self.words.expect("TO")?;
-                Command::CopyAddress { of, to: self.buffer_id()? }
+                let to = self.buffer_id()?;
+                match self.scenes.get(name) {
+                    Some(&of) => Command::CopyStructureAddress { of, to },
+                    None => Command::CopyAddress { of: *find(&self.buffers, name)?, to },
+                }
             }
             "COPY" => {
                 let from = self.buffer_id()?;
@@ -83,8 +87,11 @@ impl Parser<'_> {
 
     fn run(&mut self) -> Result<Command> {
         self.words.eat("TIMED_EXECUTION");
-        let pipeline = find(&self.pipelines, self.words.word()?)?.index;
-        if self.words.at_number() {
+        let name = self.words.word()?;
+        let pipeline = find(&self.pipelines, name)?.index;
+        if self.script.pipelines[pipeline].rays.is_some() {
+            return Ok(Command::Trace { pipeline, trace: self.trace(name)? });
+        } else if self.words.at_number() {
             return Ok(Command::Dispatch {
                 pipeline,
                 groups: Groups::Direct(self.words.several(Words::integer)?),

@@ -3,6 +3,7 @@
 mod buffers;
 mod commands;
 mod pipelines;
+mod rays;
 
 use std::collections::HashMap;
 use std::fs;
@@ -12,6 +13,7 @@ use anyhow::{Context, Result, bail};
 
 use self::buffers::Structure;
 use self::pipelines::Declared;
+use super::rays::StructureId;
 use super::script::{BufferId, Sampler, Script, Shader, Source};
 use super::words::{Words, choose};
 use super::{from_hex, unsupported};
@@ -46,6 +48,7 @@ struct Parser<'a> {
     structures: Names<'a, Structure<'a>>,
     buffers: Names<'a, BufferId>,
     samplers: Names<'a, Sampler>,
+    scenes: Names<'a, StructureId>,
     pipelines: Names<'a, Declared<'a>>,
 }
 
@@ -59,6 +62,7 @@ pub fn parse(text: &str, folder: &Path) -> Result<Script> {
         structures: Names::new(),
         buffers: Names::new(),
         samplers: Names::new(),
+        scenes: Names::new(),
         pipelines: Names::new(),
     };
     parser.statements().with_context(|| format!("line {}", parser.words.line))?;
@@ -88,7 +92,7 @@ impl<'a> Parser<'a> {
                 "SAMPLER" => self.sampler()?,
                 "PIPELINE" => self.pipeline()?,
                 "DERIVE_PIPELINE" => self.derived_pipeline()?,
-                "ACCELERATION_STRUCTURE" => return unsupported("ray tracing"),
+                "ACCELERATION_STRUCTURE" => self.acceleration_structure()?,
                 _ => self.command(keyword)?,
             }
         }
@@ -108,6 +112,11 @@ impl<'a> Parser<'a> {
         find(&self.buffers, self.words.word()?).copied()
     }
 
+    /// Puts each virtual file in the place of its `#include`.
+    fn with_includes(&self, text: String) -> String {
+        self.files.iter().fold(text, |text, (name, file)| text.replace(&format!("#include \"{name}\""), file))
+    }
+
     fn shader(&mut self) -> Result<()> {
         let [stage, name, format] = self.words.several(Words::word)?;
         let mut shader = Shader::new(choose(stage, STAGES)?, Source::passthrough());
@@ -125,7 +134,7 @@ impl<'a> Parser<'a> {
             };
             let text = String::from_utf8_lossy(&bytes).into_owned();
             shader.source = match format {
-                "GLSL" => Source::Glsl(text),
+                "GLSL" => Source::Glsl(self.with_includes(text)),
                 "HLSL" => Source::Hlsl(text),
                 "SPIRV-ASM" => Source::Assembly(text),
                 "SPIRV-HEX" => Source::Binary(from_hex(&text, 1)?),

@@ -5,15 +5,15 @@ use wavesmith::vulkan::{DescriptorKind, Rate, SpecValue};
 use wavesmith_emulator::draw::Viewport;
 use wavesmith_test_support::Scalar;
 
-use super::{Parser, STAGES, find};
+use super::{Names, Parser, STAGES, find};
 use crate::suites::scripts::data::Element;
 use crate::suites::scripts::format::TexelFormat;
+use crate::suites::scripts::rays::RayState;
 use crate::suites::scripts::script::{
     Attachment, Attribute, Binding, Buffer, ClearValues, DEFAULT_COLOR_FORMAT, Descriptor, FeedbackTarget,
     Pipeline, Shader, SubgroupSize, View,
 };
 use crate::suites::scripts::state::{SWITCHES, State};
-use crate::suites::scripts::unsupported;
 use crate::suites::scripts::words::{Words, choose};
 
 /// The colour attachment of a pipeline that names none.
@@ -71,18 +71,29 @@ pub struct Declared<'a> {
     is_depth_only: bool,
     /// Whether it has no colour attachment of its own.
     uses_default_framebuffer: bool,
-    shader_names: Vec<&'a str>,
+    pub shader_names: Vec<&'a str>,
+    /// With those of its libraries, in Vulkan's order.
+    pub group_names: Vec<&'a str>,
+    /// Each record's group and data.
+    pub tables: Names<'a, Vec<(&'a str, Vec<u32>)>>,
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn pipeline(&mut self) -> Result<()> {
-        let is_graphics = match self.words.word()? {
-            "graphics" => true,
-            "compute" => false,
-            _ => return unsupported("ray tracing"),
+        let (is_graphics, rays) = match self.words.word()? {
+            "graphics" => (true, None),
+            "compute" => (false, None),
+            "raytracing" | "ray_tracing" => {
+                (false, Some(RayState { recursion_depth: 1, ..RayState::default() }))
+            }
+            other => bail!("`{other}` is no kind of pipeline"),
         };
         let name = self.words.word()?;
-        self.pipeline_body(name, Declared { is_graphics, ..Declared::default() }, Pipeline::default())
+        self.pipeline_body(
+            name,
+            Declared { is_graphics, ..Declared::default() },
+            Pipeline { rays, ..Pipeline::default() },
+        )
     }
 
     pub(super) fn derived_pipeline(&mut self) -> Result<()> {
@@ -121,6 +132,7 @@ impl<'a> Parser<'a> {
                 "BIND" => self.bind(&mut pipeline)?,
                 "VERTEX_DATA" => self.vertex_data(&mut pipeline)?,
                 "INDEX_DATA" => pipeline.indices = Some(self.buffer_id()?),
+                _ if pipeline.rays.is_some() => self.ray_state(keyword, &mut declared, &mut pipeline)?,
                 _ => fixed_state(keyword, &mut self.words, &mut pipeline.state)?,
             }
         }
@@ -144,7 +156,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// A shader takes the place of an earlier one for its stage.
+    /// A shader takes the place of an earlier one for its stage, except in a ray-tracing pipeline.
     fn attach(&mut self, declared: &mut Declared<'a>, pipeline: &mut Pipeline) -> Result<()> {
         let name = self.words.word()?;
         let mut shader = find(&self.shaders, name)?.clone();
@@ -162,7 +174,8 @@ impl<'a> Parser<'a> {
                 _ => bail!("`{keyword}` is not expected here"),
             }
         }
-        if let Some(index) = pipeline.shaders.iter().position(|other| other.stage == shader.stage) {
+        let earlier = pipeline.shaders.iter().position(|other| other.stage == shader.stage);
+        if let Some(index) = earlier.filter(|_| pipeline.rays.is_none()) {
             pipeline.shaders.remove(index);
             declared.shader_names.remove(index);
         }
@@ -188,19 +201,23 @@ impl<'a> Parser<'a> {
     }
 
     fn bind(&mut self, pipeline: &mut Pipeline) -> Result<()> {
-        let is_sampler = self.words.word()?.starts_with("SAMPLER");
+        let what = self.words.word()?.trim_end_matches("_ARRAY");
         let mut elements = Vec::new();
         while !matches!(self.words.peek(), Some("AS" | "DESCRIPTOR_SET")) {
-            elements.push(match is_sampler {
-                true => Descriptor {
+            elements.push(match what {
+                "SAMPLER" => Descriptor {
                     sampler: Some(*find(&self.samplers, self.words.word()?)?),
                     ..Default::default()
                 },
-                false if self.words.eat("NULL") => Descriptor::default(),
-                false => Descriptor { buffer: Some(self.buffer_id()?), ..Default::default() },
+                _ if self.words.eat("NULL") => Descriptor::default(),
+                "ACCELERATION_STRUCTURE" => Descriptor {
+                    structure: Some(*find(&self.scenes, self.words.word()?)?),
+                    ..Default::default()
+                },
+                _ => Descriptor { buffer: Some(self.buffer_id()?), ..Default::default() },
             });
         }
-        let role = if self.words.eat("AS") { self.words.word()? } else { "sampler" };
+        let role = if self.words.eat("AS") { self.words.word()? } else { what };
         match (role, elements.first().and_then(|first| first.buffer)) {
             ("color", Some(buffer)) => {
                 let location = self.words.integer_after("LOCATION")?;
@@ -234,7 +251,8 @@ impl<'a> Parser<'a> {
 
     fn descriptors(&mut self, role: &str, mut elements: Vec<Descriptor>) -> Result<Binding> {
         let kind = match role {
-            "sampler" => DescriptorKind::Sampler,
+            "SAMPLER" | "sampler" => DescriptorKind::Sampler,
+            "ACCELERATION_STRUCTURE" => DescriptorKind::AccelerationStructure,
             _ => choose(role.trim_end_matches("_dynamic"), KINDS)?,
         };
         if self.words.eat("SAMPLER") {

@@ -14,6 +14,7 @@ use wavesmith_emulator::{Device, Options, Program, UndefinedValues, WaveOrder};
 use wavesmith_isa::Target;
 
 use super::driver::Driver;
+use super::rays::{StructureId, Trace};
 use super::script::{BufferId, ClearValues, DrawCall, Groups, Pipeline, PipelineId, Script};
 use super::shaders::Shaders;
 
@@ -51,6 +52,9 @@ impl<'a> Direct<'a> {
         pipeline: &Pipeline,
         mut description: vulkan::Pipeline,
     ) -> Result<(usize, Vec<u32>)> {
+        if !self.script.structures.is_empty() {
+            return super::unsupported("ray tracing");
+        }
         let (layout, user_data) = self.bind(pipeline)?;
         description.layout = Some(layout);
         Ok((self.load(pipeline, description)?, user_data))
@@ -84,6 +88,14 @@ impl Driver for Direct<'_> {
 
     fn address(&self, buffer: BufferId) -> u64 {
         self.addresses[buffer]
+    }
+
+    fn structure_address(&self, _: StructureId) -> u64 {
+        0
+    }
+
+    fn trace(&mut self, _: PipelineId, _: &Trace) -> Result<()> {
+        super::unsupported("ray tracing")
     }
 
     fn clear(&mut self, pipeline: PipelineId, values: ClearValues) -> Result<()> {

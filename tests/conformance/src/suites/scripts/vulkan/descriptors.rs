@@ -77,6 +77,9 @@ impl Vulkan<'_> {
             DescriptorKind::CombinedImageSampler => {
                 (Type::COMBINED_IMAGE_SAMPLER, sizes.combined_image_sampler_descriptor_size)
             }
+            DescriptorKind::AccelerationStructure => {
+                (Type::ACCELERATION_STRUCTURE_KHR, sizes.acceleration_structure_descriptor_size)
+            }
             DescriptorKind::InlineUniformBlock => (Type::INLINE_UNIFORM_BLOCK, 1),
             other => bail!("scripts have no {other:?}"),
         })
@@ -177,6 +180,9 @@ impl Vulkan<'_> {
         // The members of the union that point at one type are alike.
         let data = match (ty, descriptor.buffer) {
             (Type::SAMPLER, _) => vk::DescriptorDataEXT { p_sampler: &sampler },
+            (Type::ACCELERATION_STRUCTURE_KHR, _) => vk::DescriptorDataEXT {
+                acceleration_structure: descriptor.structure.map_or(0, |id| self.structures[id]),
+            },
             (Type::COMBINED_IMAGE_SAMPLER, None) => {
                 image = vk::DescriptorImageInfo::default().sampler(sampler);
                 vk::DescriptorDataEXT { p_combined_image_sampler: &image }

@@ -28,7 +28,14 @@ const EXTENSIONS: &[&CStr] = &[
     ext::shader_image_atomic_int64::NAME,
     ext::shader_stencil_export::NAME,
     ext::transform_feedback::NAME,
+    khr::acceleration_structure::NAME,
+    khr::deferred_host_operations::NAME,
     khr::fragment_shading_rate::NAME,
+    khr::pipeline_library::NAME,
+    khr::ray_query::NAME,
+    khr::ray_tracing_maintenance1::NAME,
+    khr::ray_tracing_pipeline::NAME,
+    khr::ray_tracing_position_fetch::NAME,
     khr::workgroup_memory_explicit_layout::NAME,
 ];
 
@@ -60,6 +67,11 @@ struct Features {
     meshes: vk::PhysicalDeviceMeshShaderFeaturesEXT<'static>,
     provoking: vk::PhysicalDeviceProvokingVertexFeaturesEXT<'static>,
     feedback: vk::PhysicalDeviceTransformFeedbackFeaturesEXT<'static>,
+    structures: vk::PhysicalDeviceAccelerationStructureFeaturesKHR<'static>,
+    queries: vk::PhysicalDeviceRayQueryFeaturesKHR<'static>,
+    rays: vk::PhysicalDeviceRayTracingPipelineFeaturesKHR<'static>,
+    more_rays: vk::PhysicalDeviceRayTracingMaintenance1FeaturesKHR<'static>,
+    positions: vk::PhysicalDeviceRayTracingPositionFetchFeaturesKHR<'static>,
 }
 
 /// `VkPhysicalDeviceShaderBfloat16FeaturesKHR`, which `ash` lacks.
@@ -105,6 +117,11 @@ impl Features {
             .push_next(unlinked(&mut self.meshes))
             .push_next(unlinked(&mut self.provoking))
             .push_next(unlinked(&mut self.feedback))
+            .push_next(unlinked(&mut self.structures))
+            .push_next(unlinked(&mut self.queries))
+            .push_next(unlinked(&mut self.rays))
+            .push_next(unlinked(&mut self.more_rays))
+            .push_next(unlinked(&mut self.positions))
     }
 }
 
@@ -234,6 +251,8 @@ impl Instance {
         features.robustness.robust_buffer_access2 = vk::FALSE;
         features.robustness.robust_image_access2 = behaviour.robust_images.into();
         features.descriptors.descriptor_buffer_capture_replay = vk::FALSE;
+        features.structures.acceleration_structure_capture_replay = vk::FALSE;
+        features.rays.ray_tracing_pipeline_shader_group_handle_capture_replay = vk::FALSE;
         features.meshes.mesh_shader_queries = vk::FALSE;
         features.depth.depth_clamp_zero_one = behaviour.clamps_depth.into();
 
@@ -261,6 +280,8 @@ impl Instance {
             dynamic: ext::extended_dynamic_state2::Device::new(&self.raw, &raw),
             meshes: ext::mesh_shader::Device::new(&self.raw, &raw),
             feedback: ext::transform_feedback::Device::new(&self.raw, &raw),
+            structures: khr::acceleration_structure::Device::new(&self.raw, &raw),
+            rays: khr::ray_tracing_pipeline::Device::new(&self.raw, &raw),
             descriptor_sizes: self.properties(),
             subgroups: self.properties(),
             queue: unsafe { raw.get_device_queue(0, 0) },
@@ -279,6 +300,8 @@ pub struct Device {
     pub dynamic: ext::extended_dynamic_state2::Device,
     pub meshes: ext::mesh_shader::Device,
     pub feedback: ext::transform_feedback::Device,
+    pub structures: khr::acceleration_structure::Device,
+    pub rays: khr::ray_tracing_pipeline::Device,
     pub descriptor_sizes: vk::PhysicalDeviceDescriptorBufferPropertiesEXT<'static>,
     pub subgroups: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
     queue: vk::Queue,
@@ -327,9 +350,14 @@ impl<'a> Objects<'a> {
     }
 
     pub fn own<T: Copy + 'a>(&self, made: VkResult<T>, destroy: Destroy<T>) -> Result<T> {
-        let (handle, raw) = (made?, &self.device.raw);
-        self.destructors.borrow_mut().push(Box::new(move || unsafe { destroy(raw, handle, None) }));
+        let handle = made?;
+        self.at_end(move |device| unsafe { destroy(&device.raw, handle, None) });
         Ok(handle)
+    }
+
+    pub fn at_end(&self, destroy: impl FnOnce(&Device) + 'a) {
+        let device = self.device;
+        self.destructors.borrow_mut().push(Box::new(move || destroy(device)));
     }
 
     pub fn allocate(

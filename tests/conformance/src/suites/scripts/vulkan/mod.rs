@@ -9,8 +9,10 @@ mod device;
 mod feedback;
 mod meter;
 mod pipelines;
+mod rays;
 mod rendering;
 mod resources;
+mod structures;
 mod substitute;
 
 use anyhow::{Context, Result};
@@ -26,6 +28,7 @@ use self::pipelines::Key;
 use self::resources::{Access, Resource};
 pub use self::substitute::Substitute;
 use super::driver::Driver;
+use super::rays::{StructureId, Trace};
 use super::script::{Assembly, BufferId, ClearValues, DrawCall, Groups, Pipeline, PipelineId, Script};
 use super::shaders::Shaders;
 
@@ -39,6 +42,8 @@ pub struct Vulkan<'a> {
     objects: Objects<'a>,
     /// One for each of the script's buffers.
     resources: Vec<Resource>,
+    /// The address of each of its acceleration structures.
+    structures: Vec<u64>,
     pipelines: Vec<(Key, vk::Pipeline)>,
 }
 
@@ -63,6 +68,7 @@ impl<'a> Vulkan<'a> {
         let objects = Objects::new(device);
         let resources =
             script.buffers.iter().map(|buffer| Resource::new(&objects, buffer)).collect::<Result<_>>()?;
+        let structures = structures::build(&objects, &script.structures)?;
         Ok(Vulkan {
             script,
             shaders,
@@ -71,6 +77,7 @@ impl<'a> Vulkan<'a> {
             meter: None,
             objects,
             resources,
+            structures,
             pipelines: Vec::new(),
         })
     }
@@ -78,7 +85,11 @@ impl<'a> Vulkan<'a> {
     fn prepare(&mut self, id: PipelineId, call: Option<&DrawCall>) -> Result<Launch> {
         let bound = self.bind(&self.script.pipelines[id])?;
         let handle = self.pipeline(id, call, bound.pipeline_layout)?;
-        let point = call.map_or(vk::PipelineBindPoint::COMPUTE, |_| vk::PipelineBindPoint::GRAPHICS);
+        let point = match (call, &self.script.pipelines[id].rays) {
+            (Some(_), _) => vk::PipelineBindPoint::GRAPHICS,
+            (None, Some(_)) => vk::PipelineBindPoint::RAY_TRACING_KHR,
+            (None, None) => vk::PipelineBindPoint::COMPUTE,
+        };
         Ok(Launch { point, handle, bound })
     }
 
@@ -150,6 +161,10 @@ impl Driver for Vulkan<'_> {
         self.resources[buffer].host.address
     }
 
+    fn structure_address(&self, structure: StructureId) -> u64 {
+        self.structures[structure]
+    }
+
     fn clear(&mut self, pipeline: PipelineId, values: ClearValues) -> Result<()> {
         let pipeline = &self.script.pipelines[pipeline];
         let targets = self.targets(pipeline, Some(values))?;
@@ -211,9 +226,13 @@ impl Driver for Vulkan<'_> {
         self.resolve(pipeline)
     }
 
+    fn trace(&mut self, id: PipelineId, trace: &Trace) -> Result<()> {
+        self.trace_rays(id, trace)
+    }
+
     fn compile(&mut self, id: PipelineId) -> Result<()> {
         let pipeline = &self.script.pipelines[id];
-        let mut call = (!pipeline.has_stage("comp")).then(DrawCall::default);
+        let mut call = (!pipeline.has_stage("comp") && pipeline.rays.is_none()).then(DrawCall::default);
         if let Some(call) = call.as_mut().filter(|_| pipeline.has_stage("tese")) {
             call.assembly = Assembly::Patches;
         }

@@ -15,7 +15,7 @@ use crate::suites::scripts::state::{
 };
 use crate::suites::scripts::unsupported;
 
-const FLAGS: vk::PipelineCreateFlags = vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT;
+pub const FLAGS: vk::PipelineCreateFlags = vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT;
 
 /// The script's pipeline and, for a draw, its topology and whether it brings its own positions.
 pub type Key = (PipelineId, Option<(Assembly, bool)>);
@@ -30,7 +30,7 @@ struct StageParts {
 }
 
 impl Vulkan<'_> {
-    /// Without `call` it is a compute pipeline.
+    /// Without `call` it is a compute or a ray-tracing pipeline.
     pub(super) fn pipeline(
         &mut self,
         id: PipelineId,
@@ -52,15 +52,16 @@ impl Vulkan<'_> {
             let stage = part.info.name(&part.entry).specialization_info(constants);
             stages.push(subgroup.as_mut().map_or(stage, |size| stage.push_next(size)));
         }
-        let made = match (call, &stages[..]) {
-            (Some(call), _) => self.graphics(pipeline, call, &stages, layout)?,
-            (None, &[stage]) => {
+        let made = match (call, &pipeline.rays, &stages[..]) {
+            (Some(call), ..) => self.graphics(pipeline, call, &stages, layout)?,
+            (None, Some(rays), _) => self.ray_pipeline(rays, &stages, layout)?,
+            (None, None, &[stage]) => {
                 let info = vk::ComputePipelineCreateInfo::default().flags(FLAGS).stage(stage).layout(layout);
                 let made =
                     unsafe { self.device.raw.create_compute_pipelines(Default::default(), &[info], None) };
                 made.map_err(|failure| failure.1)?[0]
             }
-            (None, _) => bail!("a dispatch takes one shader"),
+            _ => bail!("a dispatch takes one shader"),
         };
         self.pipelines.push((key, made));
         self.objects.own(Ok(made), ash::Device::destroy_pipeline)
@@ -76,6 +77,12 @@ impl Vulkan<'_> {
             "task" => vk::ShaderStageFlags::TASK_EXT,
             "mesh" => vk::ShaderStageFlags::MESH_EXT,
             "frag" => vk::ShaderStageFlags::FRAGMENT,
+            "rgen" => vk::ShaderStageFlags::RAYGEN_KHR,
+            "rint" => vk::ShaderStageFlags::INTERSECTION_KHR,
+            "rahit" => vk::ShaderStageFlags::ANY_HIT_KHR,
+            "rchit" => vk::ShaderStageFlags::CLOSEST_HIT_KHR,
+            "rmiss" => vk::ShaderStageFlags::MISS_KHR,
+            "rcall" => vk::ShaderStageFlags::CALLABLE_KHR,
             _ => return unsupported(format!("the stage `{}`", shader.stage)),
         };
         let code = ash::util::read_spv(&mut Cursor::new(self.shaders.build(shader)?))?;
