@@ -9,6 +9,7 @@ use wavesmith_emulator::Memory;
 const GAP: u64 = 1 << 16;
 /// Below 2⁴⁰, which is all that some registers of GFX8 hold.
 const ANYWHERE: Range<u64> = 0x10_0000_0000..0x100_0000_0000;
+const WINDOW: u64 = (Memory::table_address_high() as u64) << 32;
 /// Of the window of code and tables. The rest is for the emulator's own.
 const WINDOW_SHARE: u64 = 1 << 31;
 
@@ -20,10 +21,16 @@ impl Addresses {
         Addresses(BTreeMap::new())
     }
 
+    /// Memory in which the emulator's own tables have the same addresses, whatever the driver allocates.
+    pub fn empty_memory() -> Memory {
+        let mut memory = Memory::default();
+        memory.map(WINDOW + WINDOW_SHARE, &mut [], false);
+        memory
+    }
+
     /// The lowest free place. One `in_window` can be reached through a 32-bit pointer.
     pub fn allocate(&mut self, size: u64, alignment: u64, in_window: bool) -> Option<u64> {
-        let window = u64::from(Memory::table_address_high()) << 32;
-        let space = if in_window { window..window + WINDOW_SHARE } else { ANYWHERE };
+        let space = if in_window { WINDOW..WINDOW + WINDOW_SHARE } else { ANYWHERE };
         let after = |end: u64| (end + GAP).next_multiple_of(alignment.max(GAP));
         let mut start = after(space.start);
         for (&next, &end) in self.0.range(space.clone()) {

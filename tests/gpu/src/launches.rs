@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use wavesmith_elf::pal::Stage;
 use wavesmith_emulator::Options;
 use wavesmith_emulator::draw::Draw;
 use wavesmith_emulator::resource::Buffer;
@@ -46,7 +47,13 @@ impl Processor<'_> {
         };
         substitute.launches += 1;
         let program = self.device.load(&substitute.elf)?;
-        self.executed += self.device.dispatch_pipeline(&program, size, &substitute.user_data)?;
+        let mut groups = size;
+        if self.registers.is_set(compute_dispatch_initiator::USE_THREAD_DIMENSIONS) {
+            let shader = program.pipeline().and_then(|pipeline| pipeline.stage(Stage::Cs));
+            let group = shader.and_then(|it| it.threadgroup_dimensions).context("the workgroup has no size")?;
+            groups = [0, 1, 2].map(|axis| size[axis].div_ceil(group[axis]));
+        }
+        self.executed += self.device.dispatch_pipeline(&program, groups, &substitute.user_data)?;
         Ok(())
     }
 

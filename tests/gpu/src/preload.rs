@@ -8,6 +8,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{ptr, slice};
 
 use anyhow::{Context, Result, bail, ensure};
+use wavesmith_elf::pal::Stage;
 use wavesmith_emulator::draw::FeedbackBuffer;
 use wavesmith_emulator::{Device, Memory, Options};
 use wavesmith_isa::Target;
@@ -196,6 +197,7 @@ unsafe fn submit(request: &SubmitRequest) -> Result<()> {
     let gpu = &mut *gpu();
     let mut device =
         Device::new(Options { conformant_truncation: gpu.conformant_truncation, ..Options::default() });
+    device.memory = Addresses::empty_memory();
     device.options.step_limit = gpu.step_limit.unwrap_or(device.options.step_limit);
     for (&address, &Mapping { start, size, is_writable }) in &gpu.mappings {
         // SAFETY: nothing else uses our mapping, and the device ends before the lock does.
@@ -295,6 +297,19 @@ unsafe extern "C" fn wavesmith_gpu_substitute(
         view_mask,
         launches: 0,
     });
+}
+
+/// Where the entry point of this compute object will be as a substitute, or 0 if it has none.
+///
+/// # Safety
+/// `elf` points to `size` bytes.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn wavesmith_gpu_entry_address(elf: *const u8, size: usize) -> u64 {
+    let mut device = Device::default();
+    device.memory = Addresses::empty_memory();
+    // SAFETY: the caller's.
+    let program = device.load(unsafe { list(elf, size) });
+    program.ok().and_then(|program| program.entry_address(Stage::Cs)).unwrap_or(0)
 }
 
 /// The buffers of transform feedback for later substitutes: each one's address or 0, size, and counter's address or 0.

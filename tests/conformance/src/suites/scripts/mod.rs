@@ -76,10 +76,10 @@ pub fn run(context: &Context, folder: &str) -> Result<Vec<Case>> {
                 let run = |target, is_apart| {
                     let mut shaders = Shaders::new(context, row, script, target);
                     shaders.is_apart = is_apart;
-                    outcome(driver::run(script, &mut Direct::new(script, shaders, target)))
+                    outcome(driver::run(script, &mut Direct::new(script, shaders, target)?))
                 };
                 let linked = Outcome::in_each_wave_size(processor, |target| run(target, false));
-                let has_more_stages = ["tessellation", "geometry", "mesh"].contains(&row.stage());
+                let has_more_stages = ["tessellation", "geometry", "mesh", "rays"].contains(&row.stage());
                 let apart = || {
                     Outcome::of(|| run(Target::new(processor.processor()), true).context("compiled apart"))
                 };

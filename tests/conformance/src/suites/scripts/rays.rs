@@ -1,16 +1,18 @@
 //! A script's acceleration structures, shader groups and shader binding tables. Flags have Vulkan's bits.
 
+use anyhow::{Context, Result};
 use ash::vk;
+use wavesmith::Output;
+use wavesmith::vulkan::RayGroup;
+use wavesmith_scene::Launch;
 
-use super::script::{PipelineId, Script};
+use super::script::{Pipeline, PipelineId};
 
-/// An index into [`Script::structures`].
+/// An index into a script's structures.
 pub type StructureId = usize;
 
 /// The size of a group's handle in every Vulkan driver.
 pub const HANDLE_BYTES: usize = 32;
-/// The strictest alignment that a driver may ask of a table.
-const TABLE_ALIGNMENT: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shape {
@@ -70,12 +72,21 @@ impl RayState {
     }
 }
 
-impl Script {
-    #[expect(dead_code)]
-    /// A pipeline and all its libraries, in the order in which Vulkan numbers their groups.
-    pub fn with_libraries(&self, id: PipelineId) -> Vec<PipelineId> {
-        let libraries = self.pipelines[id].rays.iter().flat_map(|rays| &rays.libraries);
-        [id].into_iter().chain(libraries.flat_map(|&library| self.with_libraries(library))).collect()
+impl Pipeline {
+    /// Its own groups.
+    pub fn ray_groups(&self) -> Vec<RayGroup> {
+        let group = |members: &Vec<usize>| {
+            let find = |stages: &[&str]| {
+                members.iter().find(|&&it| stages.contains(&self.shaders[it].stage)).map(|&it| it as u32)
+            };
+            let (closest_hit, any_hit) = (find(&["rchit"]), find(&["rahit"]));
+            match (find(&["rgen", "rmiss", "rcall"]), find(&["rint"])) {
+                (Some(shader), _) => RayGroup::General(shader),
+                (None, Some(intersection)) => RayGroup::Procedural { intersection, closest_hit, any_hit },
+                (None, None) => RayGroup::Triangles { closest_hit, any_hit },
+            }
+        };
+        self.rays.iter().flat_map(|rays| &rays.groups).map(group).collect()
     }
 }
 
@@ -93,37 +104,29 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// The bytes of all tables, and their regions as offsets into those. Each has the least stride that it can.
-    pub fn lay_out(
-        &self,
-        mut handle: impl FnMut(usize) -> anyhow::Result<Vec<u8>>,
-    ) -> anyhow::Result<(Vec<u8>, Regions)> {
-        let (mut bytes, mut regions) = (Vec::new(), Regions::default());
-        for (records, region) in self.tables.iter().zip(&mut regions.0) {
-            let Some(data) = records.iter().map(|record| 4 * record.data.len()).max() else { continue };
-            let start = bytes.len().next_multiple_of(TABLE_ALIGNMENT);
-            let stride = (HANDLE_BYTES + data).next_multiple_of(HANDLE_BYTES);
-            bytes.resize(start + stride * records.len(), 0);
-            for (record, place) in records.iter().zip(bytes[start..].chunks_mut(stride)) {
-                if let Some(group) = record.group {
-                    place[..HANDLE_BYTES].copy_from_slice(&handle(group)?);
-                }
-                let data = Vec::from_iter(record.data.iter().flat_map(|word| word.to_le_bytes()));
-                place[HANDLE_BYTES..][..data.len()].copy_from_slice(&data);
-            }
-            (region.device_address, region.stride) = (start as u64, stride as u64);
-            region.size = (stride * records.len()) as u64;
-        }
-        Ok((bytes, regions))
+    /// `handle` gives that of a group.
+    pub fn with_handles(&self, mut handle: impl FnMut(usize) -> Result<Vec<u8>>) -> Result<Launch> {
+        let mut record = |record: &Record| {
+            let mut bytes = record.group.map_or_else(|| Ok(vec![0; HANDLE_BYTES]), &mut handle)?;
+            bytes.extend(record.data.iter().flat_map(|word| word.to_le_bytes()));
+            Ok(bytes)
+        };
+        let [first, miss, hit, callable] =
+            self.tables.each_ref().map(|table| table.iter().map(&mut record).collect::<Result<Vec<_>>>());
+        Ok(Launch { generation: first?.concat(), miss: miss?, hit: hit?, callable: callable?, size: self.size })
+    }
+
+    /// For a pipeline whose entry point is at `code`.
+    pub fn for_our_code(&self, output: &Output, code: u64) -> Result<Launch> {
+        let pipeline = output.rays().context("it is no ray-tracing pipeline")?;
+        self.with_handles(|group| Ok(pipeline.handle(group, code).context("a group is missing")?.into()))
     }
 }
 
-#[derive(Default)]
-pub struct Regions([vk::StridedDeviceAddressRegionKHR; 4]);
-
-impl Regions {
-    /// For bytes at `address`. An empty table stays all zeros.
-    pub fn at(self, address: u64) -> [vk::StridedDeviceAddressRegionKHR; 4] {
-        self.0.map(|it| if it.size == 0 { it } else { it.device_address(address + it.device_address) })
-    }
+/// Puts the address of a launch's command where our code looks for it.
+pub fn set_launch(output: &Output, user_data: &mut Vec<u32>, command: u64) -> Result<()> {
+    let entry = output.pipeline().and_then(|it| it.rays.launch_entry).context("the launch has no entry")? as usize;
+    user_data.resize(user_data.len().max(entry + 2), 0);
+    user_data[entry..][..2].copy_from_slice(&[command as u32, (command >> 32) as u32]);
+    Ok(())
 }

@@ -169,6 +169,12 @@ impl Shader {
             "task" => Some(Stage::Task),
             "mesh" => Some(Stage::Mesh),
             "frag" => Some(Stage::Fragment),
+            "rgen" => Some(Stage::RayGeneration),
+            "rint" => Some(Stage::Intersection),
+            "rahit" => Some(Stage::AnyHit),
+            "rchit" => Some(Stage::ClosestHit),
+            "rmiss" => Some(Stage::Miss),
+            "rcall" => Some(Stage::Callable),
             _ => None,
         }
     }

@@ -9,7 +9,7 @@ use wavesmith_isa::Target;
 use wavesmith_test_support::compile_apart;
 
 use super::script::{
-    Assembly, Attribute, BufferId, DrawCall, Pipeline, Script, Shader, Source, SubgroupSize,
+    Assembly, Attribute, BufferId, DrawCall, Pipeline, PipelineId, Script, Shader, Source, SubgroupSize,
 };
 use super::{Unsupported, unsupported};
 use crate::case::wave_sizes;
@@ -22,6 +22,7 @@ const MAX_SAMPLES: u32 = 8;
 
 struct Compiled {
     shaders: Vec<Shader>,
+    libraries: Vec<PipelineId>,
     description: vulkan::Pipeline,
     output: Rc<Output>,
 }
@@ -115,8 +116,16 @@ impl<'a> Shaders<'a> {
         for shader in &pipeline.shaders {
             self.require_subgroup_size(shader, &mut description.subgroup_sizes)?;
         }
+        if let Some(rays) = &pipeline.rays {
+            description.rays.groups = pipeline.ray_groups();
+            description.rays.max_recursion_depth = Some(rays.recursion_depth);
+            description.rays.library = Some(self.is_apart || rays.is_library() || !rays.libraries.is_empty());
+        }
+        let ids = Vec::from_iter(pipeline.rays.iter().flat_map(|rays| rays.libraries.clone()));
+        let libraries = ids.iter().map(|&id| self.compile(&self.script.pipelines[id], description.clone()));
+        let libraries = libraries.collect::<Result<Vec<_>>>()?;
         let is_same =
-            |other: &&Compiled| other.shaders == pipeline.shaders && other.description == description;
+            |other: &&Compiled| other.shaders == pipeline.shaders && other.description == description && other.libraries == ids;
         if let Some(compiled) = self.compiled.iter().find(is_same) {
             return Ok(compiled.output.clone());
         }
@@ -138,13 +147,16 @@ impl<'a> Shaders<'a> {
             Ok(output.map_err(|refusal| Unsupported(refusal.reason().unwrap_or_default().to_owned()))?)
         };
         let mut output = link(&shaders, &options)?;
-        if self.is_apart && shaders.len() > 1 {
+        if !libraries.is_empty() {
+            let parts = [&output].into_iter().chain(libraries.iter().map(Rc::as_ref));
+            output = vulkan::join(&Vec::from_iter(parts))?;
+        } else if self.is_apart && shaders.len() > 1 && pipeline.rays.is_none() {
             output = compile_apart(&output, &shaders, &options, false, |shader, options| {
                 link(&[shader], options)
             })?;
         }
         let (shaders, output) = (pipeline.shaders.clone(), Rc::new(output));
-        self.compiled.push(Compiled { shaders, description: options.pipeline, output: output.clone() });
+        self.compiled.push(Compiled { shaders, libraries: ids, description: options.pipeline, output: output.clone() });
         Ok(output)
     }
 

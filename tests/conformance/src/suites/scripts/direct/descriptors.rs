@@ -61,6 +61,9 @@ impl Direct<'_> {
         let (generation, kind) = (self.target.generation(), binding.kind);
         let sampler =
             descriptor.sampler.iter().flat_map(|sampler| sampler.state.with_truncation().encode(generation));
+        if let Some(address) = descriptor.structure.map(|id| self.structures[id]) {
+            return Ok(vec![address as u32, (address >> 32) as u32]);
+        }
         let Some(id) = descriptor.buffer else {
             let image = match kind {
                 DescriptorKind::CombinedImageSampler => DescriptorKind::SampledImage.bytes(),

@@ -5,6 +5,7 @@
 mod descriptors;
 mod draw;
 mod images;
+mod rays;
 
 use std::rc::Rc;
 
@@ -12,6 +13,7 @@ use anyhow::{Context, Result};
 use wavesmith::{Output, vulkan};
 use wavesmith_emulator::{Device, Options, Program, UndefinedValues, WaveOrder};
 use wavesmith_isa::Target;
+use wavesmith_scene::Shape;
 
 use super::driver::Driver;
 use super::rays::{StructureId, Trace};
@@ -26,18 +28,22 @@ pub struct Direct<'a> {
     device: Device,
     /// One for each of the script's buffers.
     addresses: Vec<u64>,
+    /// Likewise for its acceleration structures.
+    structures: Vec<u64>,
     loaded: Vec<(Rc<Output>, Program)>,
 }
 
 impl<'a> Direct<'a> {
-    pub fn new(script: &'a Script, shaders: Shaders<'a>, target: Target) -> Self {
+    pub fn new(script: &'a Script, shaders: Shaders<'a>, target: Target) -> Result<Self> {
         let is_second_run = target.wave_size() != Target::new(target.processor()).wave_size();
         let wave_order = if is_second_run { WaveOrder::Backward } else { WaveOrder::Forward };
         let undefined = UndefinedValues::Forbid;
         let mut device = Device::new(Options { wave_order, undefined, ..Options::default() });
         let addresses =
             script.buffers.iter().map(|buffer| device.memory.allocate(&images::storage(buffer))).collect();
-        Direct { script, shaders, target, is_second_run, device, addresses, loaded: Vec::new() }
+        let shape = if is_second_run { Shape::Deep } else { Shape::Balanced };
+        let structures = rays::build(script, target, shape, &mut device.memory)?;
+        Ok(Direct { script, shaders, target, is_second_run, device, addresses, structures, loaded: Vec::new() })
     }
 
     fn contents(&self, buffer: BufferId) -> Result<Vec<u8>> {
@@ -52,11 +58,14 @@ impl<'a> Direct<'a> {
         pipeline: &Pipeline,
         mut description: vulkan::Pipeline,
     ) -> Result<(usize, Vec<u32>)> {
-        if !self.script.structures.is_empty() {
-            return super::unsupported("ray tracing");
-        }
         let (layout, user_data) = self.bind(pipeline)?;
         description.layout = Some(layout);
+        if self.is_second_run {
+            (description.rays.stack_entries, description.rays.inline) = (Some(8), Some(false));
+        }
+        if self.shaders.is_apart {
+            description.rays.lds_bytes = Some(0);
+        }
         Ok((self.load(pipeline, description)?, user_data))
     }
 
@@ -90,12 +99,12 @@ impl Driver for Direct<'_> {
         self.addresses[buffer]
     }
 
-    fn structure_address(&self, _: StructureId) -> u64 {
-        0
+    fn structure_address(&self, structure: StructureId) -> u64 {
+        self.structures[structure]
     }
 
-    fn trace(&mut self, _: PipelineId, _: &Trace) -> Result<()> {
-        super::unsupported("ray tracing")
+    fn trace(&mut self, pipeline: PipelineId, trace: &Trace) -> Result<()> {
+        self.trace_rays(pipeline, trace)
     }
 
     fn clear(&mut self, pipeline: PipelineId, values: ClearValues) -> Result<()> {

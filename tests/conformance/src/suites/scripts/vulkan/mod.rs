@@ -93,6 +93,18 @@ impl<'a> Vulkan<'a> {
         Ok(Launch { point, handle, bound })
     }
 
+    /// What the compiler is told of a launch.
+    fn describe(&self, pipeline: &Pipeline, launch: &Launch, call: Option<&DrawCall>) -> Result<description::Pipeline> {
+        let mut description = match call {
+            Some(call) => self.shaders.describe(pipeline, call)?,
+            None => description::Pipeline::default(),
+        };
+        description.layout = Some(launch.bound.layout.clone());
+        // The direct runner has fixed vertex input on the processors that have only this wave size.
+        description.vertex_input.iter_mut().for_each(|input| input.dynamic = self.shaders.target.is_wave64());
+        Ok(description)
+    }
+
     /// Submits what `record` adds, which is the draw of `call` or else a dispatch.
     fn launch(
         &mut self,
@@ -119,13 +131,7 @@ impl<'a> Vulkan<'a> {
         });
         let Some(substitute) = self.substitute.filter(|_| !is_dropped) else { return submit() };
         let call = call.map(|call| self.direct_call(call)).transpose()?;
-        let mut description = match &call {
-            Some(call) => self.shaders.describe(pipeline, call)?,
-            None => description::Pipeline::default(),
-        };
-        description.layout = Some(launch.bound.layout.clone());
-        // The direct runner has fixed vertex input on the processors that have only this wave size.
-        description.vertex_input.iter_mut().for_each(|input| input.dynamic = self.shaders.target.is_wave64());
+        let description = self.describe(pipeline, launch, call.as_ref())?;
         let attributes = call.as_ref().map_or(&[][..], |call| call.attributes(pipeline));
         let table = self.shaders.vertex_table(&description, attributes, |id| self.address(id))?;
         let output = self.shaders.compile(pipeline, description)?;

@@ -54,7 +54,7 @@ impl Vulkan<'_> {
         }
         let made = match (call, &pipeline.rays, &stages[..]) {
             (Some(call), ..) => self.graphics(pipeline, call, &stages, layout)?,
-            (None, Some(rays), _) => self.ray_pipeline(rays, &stages, layout)?,
+            (None, Some(rays), _) => self.ray_pipeline(rays, pipeline.ray_groups(), &stages, layout)?,
             (None, None, &[stage]) => {
                 let info = vk::ComputePipelineCreateInfo::default().flags(FLAGS).stage(stage).layout(layout);
                 let made =

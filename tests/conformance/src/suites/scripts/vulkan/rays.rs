@@ -1,33 +1,28 @@
 //! Has the driver make a ray-tracing pipeline, and launches it.
 
 use anyhow::Result;
-use ash::vk::{self, RayTracingShaderGroupTypeKHR as GroupType};
+use ash::vk::{self, BufferUsageFlags as Usage, RayTracingShaderGroupTypeKHR as GroupType, SHADER_UNUSED_KHR as UNUSED};
+use wavesmith::vulkan::RayGroup;
 
 use super::Vulkan;
 use super::pipelines::FLAGS;
 use super::resources::HostBuffer;
-use crate::suites::scripts::rays::{HANDLE_BYTES, RayState, Trace};
+use crate::suites::scripts::rays::{self, HANDLE_BYTES, RayState, Trace};
 use crate::suites::scripts::script::PipelineId;
 
-fn group(
-    members: &[usize],
-    stages: &[vk::PipelineShaderStageCreateInfo],
-) -> vk::RayTracingShaderGroupCreateInfoKHR<'static> {
-    use vk::ShaderStageFlags as Stage;
-    let find = |wanted: Stage| {
-        let member = members.iter().find(|&&member| wanted.contains(stages[member].stage));
-        member.map_or(vk::SHADER_UNUSED_KHR, |&member| member as u32)
+fn group(given: RayGroup) -> vk::RayTracingShaderGroupCreateInfoKHR<'static> {
+    let [first, any_hit, intersection] = given.shaders().map(|it| it.unwrap_or(UNUSED));
+    let (ty, general, closest_hit) = match given {
+        RayGroup::General(_) => (GroupType::GENERAL, first, UNUSED),
+        RayGroup::Triangles { .. } => (GroupType::TRIANGLES_HIT_GROUP, UNUSED, first),
+        _ => (GroupType::PROCEDURAL_HIT_GROUP, UNUSED, first),
     };
-    let group = vk::RayTracingShaderGroupCreateInfoKHR::default()
-        .general_shader(find(Stage::RAYGEN_KHR | Stage::MISS_KHR | Stage::CALLABLE_KHR))
-        .closest_hit_shader(find(Stage::CLOSEST_HIT_KHR))
-        .any_hit_shader(find(Stage::ANY_HIT_KHR))
-        .intersection_shader(find(Stage::INTERSECTION_KHR));
-    group.ty(match [group.general_shader, group.intersection_shader] {
-        [vk::SHADER_UNUSED_KHR, vk::SHADER_UNUSED_KHR] => GroupType::TRIANGLES_HIT_GROUP,
-        [vk::SHADER_UNUSED_KHR, _] => GroupType::PROCEDURAL_HIT_GROUP,
-        _ => GroupType::GENERAL,
-    })
+    vk::RayTracingShaderGroupCreateInfoKHR::default()
+        .ty(ty)
+        .general_shader(general)
+        .closest_hit_shader(closest_hit)
+        .any_hit_shader(any_hit)
+        .intersection_shader(intersection)
 }
 
 impl Vulkan<'_> {
@@ -35,12 +30,13 @@ impl Vulkan<'_> {
     pub(super) fn ray_pipeline(
         &mut self,
         rays: &RayState,
+        groups: Vec<RayGroup>,
         stages: &[vk::PipelineShaderStageCreateInfo],
         layout: vk::PipelineLayout,
     ) -> Result<vk::Pipeline> {
         let libraries = rays.libraries.iter().map(|&library| self.pipeline(library, None, layout));
         let libraries = libraries.collect::<Result<Vec<_>>>()?;
-        let groups = Vec::from_iter(rays.groups.iter().map(|members| group(members, stages)));
+        let groups = Vec::from_iter(groups.into_iter().map(group));
         let linked = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
         let interface = vk::RayTracingPipelineInterfaceCreateInfoKHR::default()
             .max_pipeline_ray_payload_size(rays.payload_bytes)
@@ -60,16 +56,28 @@ impl Vulkan<'_> {
     }
 
     pub(super) fn trace_rays(&mut self, id: PipelineId, trace: &Trace) -> Result<()> {
-        let (launch, rays) = (self.prepare(id, None)?, &self.device.rays);
-        let (bytes, regions) = trace.lay_out(|group| {
-            Ok(unsafe {
-                rays.get_ray_tracing_shader_group_handles(launch.handle, group as u32, 1, HANDLE_BYTES)
-            }?)
-        })?;
-        let tables = HostBuffer::new(&self.objects, &bytes, vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR)?;
-        let ([first, miss, hit, callable], [x, y, z]) = (regions.at(tables.address), trace.size);
-        self.launch(&self.script.pipelines[id], &launch, None, |_, commands| unsafe {
-            rays.cmd_trace_rays(commands, &first, &miss, &hit, &callable, x, y, z)
+        let (pipeline, device, mut launch) = (&self.script.pipelines[id], self.device, self.prepare(id, None)?);
+        let ours = match self.substitute {
+            Some(it) => Some((it, self.shaders.compile(pipeline, self.describe(pipeline, &launch, None)?)?)),
+            None => None,
+        };
+        let tables = match &ours {
+            Some((substitute, output)) => trace.for_our_code(output, substitute.entry_address(output.elf())?)?,
+            None => trace.with_handles(|group| unsafe {
+                Ok(device.rays.get_ray_tracing_shader_group_handles(launch.handle, group as u32, 1, HANDLE_BYTES)?)
+            })?,
+        };
+        let (usage, mut failure) = (Usage::SHADER_BINDING_TABLE_KHR | Usage::INDIRECT_BUFFER, Ok(()));
+        let command = tables.write(|bytes| {
+            let buffer = HostBuffer::new(&self.objects, bytes, usage);
+            buffer.map(|it| it.address).map_err(|error| failure = Err(error)).unwrap_or(0)
+        });
+        failure?;
+        if let Some((_, output)) = &ours {
+            rays::set_launch(output, &mut launch.bound.user_data, command)?;
+        }
+        self.launch(pipeline, &launch, None, |_, commands| unsafe {
+            device.more_rays.cmd_trace_rays_indirect2(commands, command)
         })
     }
 }

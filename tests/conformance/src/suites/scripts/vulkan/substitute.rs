@@ -14,12 +14,15 @@ type Begin = unsafe extern "C" fn(*const u8, usize, *const u32, usize, *const u3
 type Capture = unsafe extern "C" fn(&[[u64; 3]; 4]);
 /// Gives the number of draws and dispatches since.
 type End = unsafe extern "C" fn() -> u32;
+/// Gives where the entry point of this compute object will be, or 0.
+type Locate = unsafe extern "C" fn(*const u8, usize) -> u64;
 
 pub struct Substitute {
     generation: Generation,
     begin: Begin,
     capture: Capture,
     end: End,
+    locate: Locate,
 }
 
 impl Substitute {
@@ -28,7 +31,14 @@ impl Substitute {
         let begin = *unsafe { process.get(b"wavesmith_gpu_substitute") }?;
         let end = *unsafe { process.get(b"wavesmith_gpu_restore") }?;
         let capture = *unsafe { process.get(b"wavesmith_gpu_capture") }?;
-        Ok(Substitute { generation, begin, capture, end })
+        let locate = *unsafe { process.get(b"wavesmith_gpu_entry_address") }?;
+        Ok(Substitute { generation, begin, capture, end, locate })
+    }
+
+    pub(super) fn entry_address(&self, elf: &[u8]) -> Result<u64> {
+        let address = unsafe { (self.locate)(elf.as_ptr(), elf.len()) };
+        ensure!(address != 0, "the object has no compute shader that can be loaded");
+        Ok(address)
     }
 
     /// A driver does not show its descriptors of vertex buffers, so these are made from each one's address.
