@@ -23,6 +23,15 @@ const OVERREAD: usize = 64;
 pub(crate) const SHARED_APERTURE: u32 = 0x0001_0000;
 pub(crate) const PRIVATE_APERTURE: u32 = 0x0002_0000;
 
+/// What descriptors, registers and packets hold of an address. A pointer repeats the last of them.
+const ADDRESS_BITS: u32 = 48;
+
+/// Whether it is an address in the upper half, without the bits that a pointer must have.
+#[inline]
+pub(crate) fn is_cut_short(address: u64) -> bool {
+    address >> (ADDRESS_BITS - 1) == 1
+}
+
 /// The emulator's own bytes, or those of a driver in this process.
 #[derive(Debug)]
 enum Bytes {
@@ -256,6 +265,7 @@ impl Memory {
 
     #[inline]
     fn locate(&self, address: u64) -> Option<(usize, usize)> {
+        let address = if is_cut_short(address) { address | u64::MAX << ADDRESS_BITS } else { address };
         let index = self.bases.partition_point(|&base| base <= address).checked_sub(1)?;
         let offset = address - self.bases[index];
         (offset < BUFFER_SPACING).then_some((index, offset as usize))

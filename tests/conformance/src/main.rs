@@ -69,7 +69,7 @@ struct Args {
     /// Whose code RADV runs [default: aco]
     #[arg(long, value_name = "NAME")]
     code: Option<Code>,
-    /// Run no set, but compare what our code and ACO's execute for the compute and fragment shaders in this folder
+    /// Run no set, but compare what our code and ACO's execute for the compute shaders, fragment shaders and scripts in this folder
     #[arg(long, value_name = "DIR", conflicts_with_all = ["corpus", "sets", "stages", "spread", "driver", "update_known_failures"])]
     measure: Option<PathBuf>,
     /// Be the process in which the driver runs

@@ -8,10 +8,20 @@ use wavesmith_emulator::Memory;
 /// Unmapped bytes before each allocation, so that a wild access hits nothing.
 const GAP: u64 = 1 << 16;
 /// Below 2⁴⁰, which is all that some registers of GFX8 hold.
-const ANYWHERE: Range<u64> = 0x10_0000_0000..0x100_0000_0000;
+const LOWER: Range<u64> = 0x10_0000_0000..0x100_0000_0000;
 const WINDOW: u64 = (Memory::table_address_high() as u64) << 32;
+/// RADV's rays count on the upper half, where the kernel puts its memory.
+const UPPER: Range<u64> = 0xffff_8010_0000_0000..0xffff_8100_0000_0000;
 /// Of the window of code and tables. The rest is for the emulator's own.
 const WINDOW_SHARE: u64 = 1 << 31;
+
+#[derive(Clone, Copy)]
+pub enum Area {
+    /// What a 32-bit pointer can reach.
+    Window,
+    Lower,
+    Upper,
+}
 
 /// The end of each allocation, by its start.
 pub struct Addresses(BTreeMap<u64, u64>);
@@ -28,9 +38,13 @@ impl Addresses {
         memory
     }
 
-    /// The lowest free place. One `in_window` can be reached through a 32-bit pointer.
-    pub fn allocate(&mut self, size: u64, alignment: u64, in_window: bool) -> Option<u64> {
-        let space = if in_window { WINDOW..WINDOW + WINDOW_SHARE } else { ANYWHERE };
+    /// The lowest free place.
+    pub fn allocate(&mut self, size: u64, alignment: u64, area: Area) -> Option<u64> {
+        let space = match area {
+            Area::Window => WINDOW..WINDOW + WINDOW_SHARE,
+            Area::Lower => LOWER,
+            Area::Upper => UPPER,
+        };
         let after = |end: u64| (end + GAP).next_multiple_of(alignment.max(GAP));
         let mut start = after(space.start);
         for (&next, &end) in self.0.range(space.clone()) {
@@ -57,11 +71,11 @@ mod tests {
     #[test]
     fn a_freed_place_is_used_again_if_it_is_large_enough() {
         let mut addresses = Addresses::new();
-        let [first, second] = [(); 2].map(|()| addresses.allocate(GAP, 4096, true).unwrap());
+        let [first, second] = [(); 2].map(|()| addresses.allocate(GAP, 4096, Area::Window).unwrap());
         assert_eq!(second, first + 2 * GAP);
         addresses.free(first);
-        assert_eq!(addresses.allocate(GAP + 1, 4096, true), Some(second + 2 * GAP));
-        assert_eq!(addresses.allocate(GAP, 4096, true), Some(first));
-        assert_eq!(addresses.allocate(WINDOW_SHARE, 4096, true), None);
+        assert_eq!(addresses.allocate(GAP + 1, 4096, Area::Window), Some(second + 2 * GAP));
+        assert_eq!(addresses.allocate(GAP, 4096, Area::Window), Some(first));
+        assert_eq!(addresses.allocate(WINDOW_SHARE, 4096, Area::Window), None);
     }
 }

@@ -50,7 +50,8 @@ impl Processor<'_> {
         let mut groups = size;
         if self.registers.is_set(compute_dispatch_initiator::USE_THREAD_DIMENSIONS) {
             let shader = program.pipeline().and_then(|pipeline| pipeline.stage(Stage::Cs));
-            let group = shader.and_then(|it| it.threadgroup_dimensions).context("the workgroup has no size")?;
+            let group =
+                shader.and_then(|it| it.threadgroup_dimensions).context("the workgroup has no size")?;
             groups = [0, 1, 2].map(|axis| size[axis].div_ceil(group[axis]));
         }
         self.executed += self.device.dispatch_pipeline(&program, groups, &substitute.user_data)?;

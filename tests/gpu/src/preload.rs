@@ -11,9 +11,9 @@ use anyhow::{Context, Result, bail, ensure};
 use wavesmith_elf::pal::Stage;
 use wavesmith_emulator::draw::FeedbackBuffer;
 use wavesmith_emulator::{Device, Memory, Options};
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 
-use crate::addresses::Addresses;
+use crate::addresses::{Addresses, Area};
 use crate::processor::{Processor, Substitute};
 
 const FAULT_STATUS: c_int = 3;
@@ -189,12 +189,15 @@ unsafe fn change_mapping(file: c_int, request: &VaRequest) -> Result<()> {
     Ok(())
 }
 
-unsafe fn submit(request: &SubmitRequest) -> Result<()> {
+fn target() -> Result<Target> {
     let target: Target =
         std::env::var("WAVESMITH_GPU").context("WAVESMITH_GPU must name the processor")?.parse()?;
     // No Vulkan driver turns xnack on.
-    let target = target.with_xnack(false).unwrap_or(target);
-    let gpu = &mut *gpu();
+    Ok(target.with_xnack(false).unwrap_or(target))
+}
+
+unsafe fn submit(request: &SubmitRequest) -> Result<()> {
+    let (target, gpu) = (target()?, &mut *gpu());
     let mut device =
         Device::new(Options { conformant_truncation: gpu.conformant_truncation, ..Options::default() });
     device.memory = Addresses::empty_memory();
@@ -239,7 +242,12 @@ extern "C" fn amdgpu_va_range_alloc(
     handle: &mut u64,
     flags: u64,
 ) -> c_int {
-    let found = (required == 0).then(|| gpu().addresses.allocate(size, alignment, flags & RANGE_32_BIT != 0));
+    let area = match target() {
+        _ if flags & RANGE_32_BIT != 0 => Area::Window,
+        Ok(target) if target.has_feature(Feature::Rays) => Area::Upper,
+        _ => Area::Lower,
+    };
+    let found = (required == 0).then(|| gpu().addresses.allocate(size, alignment, area));
     let Some(start) = found.flatten() else { return -libc::ENOMEM };
     (*address, *handle) = (start, start);
     0

@@ -152,10 +152,11 @@ fn blend(target: Target, registers: &RegisterFile, index: usize) -> Result<Blend
     })
 }
 
-/// Depths and stencil values lie in two images of the same shape. `base` is where it is written, low and high, and where it is read.
-fn plane(registers: &RegisterFile, base: [Field; 3], format: Format) -> Result<Image> {
+/// Depths and stencil values lie in two images of the same shape. `base` is where it is written and where it is read, low and high.
+fn plane(registers: &RegisterFile, base: [Field; 4], format: Format) -> Result<Image> {
     use db_depth_view::*;
     require(registers, base[2], registers.get(base[0]))?;
+    require(registers, base[3], registers.get(base[1]))?;
     let layers = (registers.get(SLICE_MAX_HI) << 11 | registers.get(SLICE_MAX)) + 1;
     let [width, height] = if registers.has(DB_DEPTH_SIZE) {
         [db_depth_size::PITCH_TILE_MAX, db_depth_size::HEIGHT_TILE_MAX]
@@ -188,7 +189,7 @@ fn depth(registers: &RegisterFile) -> Result<Option<DepthTarget>> {
     Ok(Some(DepthTarget {
         image: plane(
             registers,
-            [DB_Z_WRITE_BASE, DB_Z_WRITE_BASE_HI, DB_Z_READ_BASE],
+            [DB_Z_WRITE_BASE, DB_Z_WRITE_BASE_HI, DB_Z_READ_BASE, DB_Z_READ_BASE_HI],
             choose(registers, db_z_info::FORMAT, &formats)?,
         )?,
         compare: if tests { Compare::from_code(registers.get(ZFUNC)) } else { Compare::Always },
@@ -205,7 +206,7 @@ fn stencil(registers: &RegisterFile) -> Result<Option<StencilTarget>> {
     }
     let image = plane(
         registers,
-        [DB_STENCIL_WRITE_BASE, DB_STENCIL_WRITE_BASE_HI, DB_STENCIL_READ_BASE],
+        [DB_STENCIL_WRITE_BASE, DB_STENCIL_WRITE_BASE_HI, DB_STENCIL_READ_BASE, DB_STENCIL_READ_BASE_HI],
         Format::uniform(1, 8, Number::Uint),
     )?;
     let back = registers.get(db_depth_control::BACKFACE_ENABLE) as usize;

@@ -7,10 +7,19 @@ use super::{Machine, required_vgpr, scalar_register, vector_register};
 use crate::check::queue::Queue;
 use crate::decode::Op;
 use crate::error::{Fault, Sink};
-use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, WINDOW};
+use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, WINDOW, is_cut_short};
 use crate::registers::FLAT_SCRATCH;
 use crate::resource::{Buffer, Element};
 use crate::word::{Wide, Word, lanes, low_bits};
+
+#[inline]
+fn whole_pointer(address: u64) -> Result<u64, Fault> {
+    if is_cut_short(address) {
+        Err(Fault::Illegal("a pointer is not sign-extended from bit 47"))
+    } else {
+        Ok(address)
+    }
+}
 
 impl Machine<'_> {
     pub(super) fn scalar_load(&mut self, op: &Op, memory: Memory) -> Result<(), Fault> {
@@ -20,7 +29,9 @@ impl Machine<'_> {
         // The low bits of the address are ignored.
         let align = !(u64::from(bytes.min(4)) - 1);
         let (address, limit) = match memory.space {
-            Space::Scalar => (self.scalar_address(inst.sources[0])?.wrapping_add(offset), u64::MAX),
+            Space::Scalar => {
+                (whole_pointer(self.scalar_address(inst.sources[0])?.wrapping_add(offset))?, u64::MAX)
+            }
             _ => {
                 let buffer = Buffer::decode(&self.descriptor(inst.sources[0])?, self.generation());
                 let size = u64::from(buffer.records) * u64::from(buffer.stride.max(1));
@@ -78,7 +89,7 @@ impl Machine<'_> {
             } else {
                 this.pointer(register, lane)?
             };
-            Ok(base.wrapping_add(own))
+            whole_pointer(base.wrapping_add(own))
         };
         if let Access::LoadTransposed { element_bytes } = transfer.access {
             return self.transposed_load(inst.defs[0], element_bytes, address);

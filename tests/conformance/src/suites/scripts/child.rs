@@ -194,7 +194,8 @@ pub fn serve(context: &Context, mesa: Mesa) -> Result<()> {
     answer(Outcome::Passed);
     for request in io::stdin().lines() {
         let request = request?;
-        if let Some((shader, results)) = request.split_once('\t').filter(|(first, _)| first.ends_with(".spv"))
+        if let Some((shader, results)) =
+            request.split_once('\t').filter(|(first, _)| measure::is_input(first))
         {
             let substitute = substitute.as_ref();
             answer(Outcome::of(|| {

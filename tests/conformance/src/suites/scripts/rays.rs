@@ -113,7 +113,13 @@ impl Trace {
         };
         let [first, miss, hit, callable] =
             self.tables.each_ref().map(|table| table.iter().map(&mut record).collect::<Result<Vec<_>>>());
-        Ok(Launch { generation: first?.concat(), miss: miss?, hit: hit?, callable: callable?, size: self.size })
+        Ok(Launch {
+            generation: first?.concat(),
+            miss: miss?,
+            hit: hit?,
+            callable: callable?,
+            size: self.size,
+        })
     }
 
     /// For a pipeline whose entry point is at `code`.
@@ -125,7 +131,8 @@ impl Trace {
 
 /// Puts the address of a launch's command where our code looks for it.
 pub fn set_launch(output: &Output, user_data: &mut Vec<u32>, command: u64) -> Result<()> {
-    let entry = output.pipeline().and_then(|it| it.rays.launch_entry).context("the launch has no entry")? as usize;
+    let entry =
+        output.pipeline().and_then(|it| it.rays.launch_entry).context("the launch has no entry")? as usize;
     user_data.resize(user_data.len().max(entry + 2), 0);
     user_data[entry..][..2].copy_from_slice(&[command as u32, (command >> 32) as u32]);
     Ok(())

@@ -124,8 +124,9 @@ impl<'a> Shaders<'a> {
         let ids = Vec::from_iter(pipeline.rays.iter().flat_map(|rays| rays.libraries.clone()));
         let libraries = ids.iter().map(|&id| self.compile(&self.script.pipelines[id], description.clone()));
         let libraries = libraries.collect::<Result<Vec<_>>>()?;
-        let is_same =
-            |other: &&Compiled| other.shaders == pipeline.shaders && other.description == description && other.libraries == ids;
+        let is_same = |other: &&Compiled| {
+            other.shaders == pipeline.shaders && other.description == description && other.libraries == ids
+        };
         if let Some(compiled) = self.compiled.iter().find(is_same) {
             return Ok(compiled.output.clone());
         }
@@ -156,7 +157,12 @@ impl<'a> Shaders<'a> {
             })?;
         }
         let (shaders, output) = (pipeline.shaders.clone(), Rc::new(output));
-        self.compiled.push(Compiled { shaders, libraries: ids, description: options.pipeline, output: output.clone() });
+        self.compiled.push(Compiled {
+            shaders,
+            libraries: ids,
+            description: options.pipeline,
+            output: output.clone(),
+        });
         Ok(output)
     }
 

@@ -43,7 +43,16 @@ impl<'a> Direct<'a> {
             script.buffers.iter().map(|buffer| device.memory.allocate(&images::storage(buffer))).collect();
         let shape = if is_second_run { Shape::Deep } else { Shape::Balanced };
         let structures = rays::build(script, target, shape, &mut device.memory)?;
-        Ok(Direct { script, shaders, target, is_second_run, device, addresses, structures, loaded: Vec::new() })
+        Ok(Direct {
+            script,
+            shaders,
+            target,
+            is_second_run,
+            device,
+            addresses,
+            structures,
+            loaded: Vec::new(),
+        })
     }
 
     fn contents(&self, buffer: BufferId) -> Result<Vec<u8>> {

@@ -1,9 +1,10 @@
-//! `--measure`: runs lone shaders under RADV on the same made-up data, with ACO's code and with ours. Where the results
+//! `--measure`: runs scripts, and lone shaders on made-up data, under RADV with ACO's code and with ours. Where the results
 //! agree, it sets what each executed on the emulator side by side.
 
 mod invent;
 mod reflect;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -11,16 +12,17 @@ use anyhow::{Context as _, Result, bail, ensure};
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
 use walkdir::WalkDir;
+use wavesmith::vulkan::DescriptorKind;
 use wavesmith_isa::Target;
 use wavesmith_test_support::{Scalar, Tolerance};
 
 use self::invent::{Invented, invent};
-use super::child;
 use super::data::Element;
 use super::driver::{self, Driver};
 use super::script::Buffer;
 use super::shaders::Shaders;
 use super::vulkan::{Instance, Meter, Substitute, Vulkan};
+use super::{amber, child};
 use crate::case::Outcome;
 use crate::context::Context;
 use crate::driver::Mesa;
@@ -31,6 +33,12 @@ use crate::spirv;
 const FLOAT_TOLERANCE: Tolerance = Tolerance::Relative(0.02);
 /// Made-up data can make a loop endless.
 const STEP_LIMIT: u64 = 500_000;
+/// A script's data is its own.
+const SCRIPT_STEP_LIMIT: u64 = 20_000_000;
+/// Rounding sends a few rays along other paths, so one in this many values of an image of rays may differ.
+const STRAY_RAYS: usize = 100;
+/// Takes the place of a stage.
+const SCRIPT: &str = "script";
 const WORST_SHOWN: usize = 10;
 
 /// Executed instructions and modelled cycles.
@@ -56,7 +64,29 @@ impl Measured {
     }
 }
 
-/// Measures the `.spv` files below the corpus. An input that cannot be compared is named, and fails the run.
+pub fn is_input(name: &str) -> bool {
+    name.ends_with(".spv") || name.ends_with(".amber")
+}
+
+/// A script's outputs are its storage buffers, storage images and colour attachments.
+fn read(path: &Path) -> Result<Invented> {
+    if path.extension().is_some_and(|it| it == "spv") {
+        return invent(path);
+    }
+    let script = amber::parse(&fs::read_to_string(path)?, &path.with_file_name(""))?;
+    let mut outputs = BTreeSet::new();
+    for pipeline in &script.pipelines {
+        let written = pipeline
+            .bindings
+            .iter()
+            .filter(|it| matches!(it.kind, DescriptorKind::StorageBuffer | DescriptorKind::StorageImage));
+        outputs.extend(written.flat_map(|it| &it.elements).filter_map(|element| element.buffer));
+        outputs.extend(pipeline.colors.iter().map(|color| color.buffer));
+    }
+    Ok(Invented { script, stage: SCRIPT, outputs: Vec::from_iter(outputs) })
+}
+
+/// Measures the `.spv` and `.amber` files below the corpus. An input that cannot be compared is named, and fails the run.
 pub fn measure(context: &Context) -> Result<()> {
     context.tools.require(&spirv::TOOLS)?;
     child::require(context, Mesa::Radv)?;
@@ -64,11 +94,11 @@ pub fn measure(context: &Context) -> Result<()> {
     for entry in WalkDir::new(&context.corpus).sort_by_file_name() {
         let path = entry?.into_path();
         let name = path.strip_prefix(&context.corpus)?.display().to_string();
-        if name.ends_with(".spv") && context.wants_case(&name) {
+        if is_input(&name) && context.wants_case(&name) {
             files.push((name, path));
         }
     }
-    ensure!(!files.is_empty(), "{} has no such .spv file", context.corpus.display());
+    ensure!(!files.is_empty(), "{} has no such .spv or .amber file", context.corpus.display());
     let mut failures = 0;
     for &target in &context.targets {
         println!(
@@ -97,7 +127,7 @@ fn summarize(mut all: Vec<Measured>, inputs: usize) {
     println!("\nThe worst by cycles:");
     all.iter().take(WORST_SHOWN).for_each(Measured::print);
     println!("\nGeometric means of the {} of {inputs} inputs that are compared:", all.len());
-    for stage in [None, Some("compute"), Some("fragment")] {
+    for stage in [None, Some("compute"), Some("fragment"), Some(SCRIPT)] {
         let part = Vec::from_iter(all.iter().filter(|it| stage.is_none_or(|stage| stage == it.stage)));
         let mean = |figure: usize| {
             f64::exp(part.iter().map(|it| it.ratios()[figure].ln()).sum::<f64>() / part.len() as f64)
@@ -116,7 +146,7 @@ fn summarize(mut all: Vec<Measured>, inputs: usize) {
 }
 
 fn compare(context: &Context, name: &str, path: &Path, target: Target) -> Result<Measured> {
-    let Invented { script, stage, outputs } = invent(path)?;
+    let Invented { script, stage, outputs } = read(path)?;
     let run = |mesa| {
         let file = NamedTempFile::new()?;
         match child::ask(context, mesa, target, name, &format!("{name}\t{}", file.path().display()))? {
@@ -139,7 +169,9 @@ fn compare(context: &Context, name: &str, path: &Path, target: Target) -> Result
         start = range.end;
         let (reference, results) = (&reference[range.clone()], &results[range.clone()]);
         let wrong = differences(buffer, reference, results);
-        let Some(&(at, scalar)) = wrong.first() else { continue };
+        let is_picture = !script.structures.is_empty() && buffer.texels() > 1;
+        let excused = if is_picture { buffer.texels() * buffer.element.fields.len() / STRAY_RAYS } else { 0 };
+        let Some(&(at, scalar)) = wrong.first().filter(|_| wrong.len() > excused) else { continue };
         let opinion = match run(Mesa::Lavapipe) {
             Ok((_, third)) => opinion(buffer, &wrong, [reference, results], &third[range]),
             Err(error) => format!("lavapipe fails: {error:#}"),
@@ -201,10 +233,9 @@ pub fn execute(
     substitute: Option<&Substitute>,
     answer: &Path,
 ) -> Result<()> {
-    let (Invented { script, stage, outputs }, meter) = (
-        invent(&context.corpus.join(name))?,
-        (mesa != Mesa::Lavapipe).then(|| Meter::find(STEP_LIMIT)).transpose()?,
-    );
+    let Invented { script, stage, outputs } = read(&context.corpus.join(name))?;
+    let step_limit = if stage == SCRIPT { SCRIPT_STEP_LIMIT } else { STEP_LIMIT };
+    let meter = (mesa != Mesa::Lavapipe).then(|| Meter::find(step_limit)).transpose()?;
     let row = Row::lone(&context.corpus, name, stage);
     let shaders = Shaders::new(context, &row, &script, context.targets[0]);
     let mut vulkan = Vulkan::new(&script, shaders, instance, substitute)?;

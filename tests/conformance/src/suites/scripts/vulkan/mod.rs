@@ -94,7 +94,12 @@ impl<'a> Vulkan<'a> {
     }
 
     /// What the compiler is told of a launch.
-    fn describe(&self, pipeline: &Pipeline, launch: &Launch, call: Option<&DrawCall>) -> Result<description::Pipeline> {
+    fn describe(
+        &self,
+        pipeline: &Pipeline,
+        launch: &Launch,
+        call: Option<&DrawCall>,
+    ) -> Result<description::Pipeline> {
         let mut description = match call {
             Some(call) => self.shaders.describe(pipeline, call)?,
             None => description::Pipeline::default(),

@@ -1,7 +1,9 @@
 //! Has the driver make a ray-tracing pipeline, and launches it.
 
 use anyhow::Result;
-use ash::vk::{self, BufferUsageFlags as Usage, RayTracingShaderGroupTypeKHR as GroupType, SHADER_UNUSED_KHR as UNUSED};
+use ash::vk::{
+    self, BufferUsageFlags as Usage, RayTracingShaderGroupTypeKHR as GroupType, SHADER_UNUSED_KHR as UNUSED,
+};
 use wavesmith::vulkan::RayGroup;
 
 use super::Vulkan;
@@ -56,15 +58,23 @@ impl Vulkan<'_> {
     }
 
     pub(super) fn trace_rays(&mut self, id: PipelineId, trace: &Trace) -> Result<()> {
-        let (pipeline, device, mut launch) = (&self.script.pipelines[id], self.device, self.prepare(id, None)?);
+        let (pipeline, device, mut launch) =
+            (&self.script.pipelines[id], self.device, self.prepare(id, None)?);
         let ours = match self.substitute {
             Some(it) => Some((it, self.shaders.compile(pipeline, self.describe(pipeline, &launch, None)?)?)),
             None => None,
         };
         let tables = match &ours {
-            Some((substitute, output)) => trace.for_our_code(output, substitute.entry_address(output.elf())?)?,
+            Some((substitute, output)) => {
+                trace.for_our_code(output, substitute.entry_address(output.elf())?)?
+            }
             None => trace.with_handles(|group| unsafe {
-                Ok(device.rays.get_ray_tracing_shader_group_handles(launch.handle, group as u32, 1, HANDLE_BYTES)?)
+                Ok(device.rays.get_ray_tracing_shader_group_handles(
+                    launch.handle,
+                    group as u32,
+                    1,
+                    HANDLE_BYTES,
+                )?)
             })?,
         };
         let (usage, mut failure) = (Usage::SHADER_BINDING_TABLE_KHR | Usage::INDIRECT_BUFFER, Ok(()));
