@@ -21,6 +21,10 @@ impl Dumps {
     /// `output` is that of the compile that was observed. The dumps get none of its options.
     pub fn check(&self, compiler: &mut Compiler, target: &Target, output: &Output) -> Result<()> {
         let entries = output.entry_points();
+        // A library of ray-tracing shaders without one for ray generation has only functions.
+        if entries.is_empty() && output.rays().is_some() {
+            return Ok(());
+        }
         ensure!(self.0.len() == entries.len(), "{} dumps for {} shaders", self.0.len(), entries.len());
         for (index, (dump, entry)) in self.0.iter().zip(entries).enumerate() {
             let what = || format!("the {} shader's dump after `stage`", entry.stage.name());
