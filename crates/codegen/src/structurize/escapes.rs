@@ -6,12 +6,12 @@
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 use wavesmith_ir::analysis::{Groups, Loop, Loops};
-use wavesmith_ir::op::Effect;
+use wavesmith_ir::op::{Effect, ImageAccess};
 use wavesmith_ir::{Block, Flags, Function, Inst, InstData, Op, SourceLoc, Terminator, Value, ValueList};
 
 use super::order::Order;
 
-/// The longest chain of instructions that is repeated for an operand of assembly.
+/// The longest chain of instructions that is repeated for an operand.
 const MAX_REPEAT_DEPTH: u32 = 6;
 
 #[derive(Clone, Copy)]
@@ -53,8 +53,9 @@ pub(super) fn mark(func: &mut Function, order: &Order, loops: &Loops) -> Escapes
     for &block in &order.blocks[order.first_loop(loops)..] {
         let mut index = 0;
         while let Some(&inst) = func[block].insts.get(index) {
-            if matches!(func[inst].op, Op::Assembly(..)) {
-                index += marker.repeat_operands(func, block, index);
+            let scalars = scalar_operands(func, inst);
+            if scalars.iter().any(|&value| marker.left_by(value, block).is_some()) {
+                index += marker.repeat_operands(func, block, index, scalars.len());
             }
             marker.rewrite_list(func, func[inst].args, block);
             index += 1;
@@ -83,6 +84,19 @@ pub(super) fn mark(func: &mut Function, order: &Order, loops: &Loops) -> Escapes
     Groups::new(loops.loops.len(), &marker.escapes)
 }
 
+/// The leading operands that must be uniform, or that cost a loop if they are not.
+fn scalar_operands(func: &Function, inst: Inst) -> &[Value] {
+    let count = match func[inst].op {
+        Op::Assembly(..) => return func.args(inst),
+        Op::BufferLoad(_) | Op::BufferStore(_) | Op::BufferAtomic(..) | Op::IntersectRay(_) => 4,
+        Op::ImageRead(image) | Op::ImageWrite(image) => {
+            ImageAccess::DESCRIPTOR_DWORDS + image.sampler_dwords()
+        }
+        _ => return &[],
+    };
+    &func.args(inst)[..count]
+}
+
 impl Marker<'_> {
     fn rewrite_list(&mut self, func: &mut Function, list: ValueList, block: Block) {
         for index in 0..list.len() {
@@ -90,12 +104,12 @@ impl Marker<'_> {
         }
     }
 
-    /// Assembly can demand a uniform operand, and the optimiser may have merged that with its like in an earlier loop.
-    /// What is the same on every trip is therefore computed again. Gives the number of new instructions.
+    /// A scalar operand may have been merged with its like in an earlier loop. What is the same on every trip is
+    /// therefore computed again, for the first `count` operands. Gives the number of new instructions.
     #[cold]
-    fn repeat_operands(&mut self, func: &mut Function, block: Block, index: usize) -> usize {
+    fn repeat_operands(&mut self, func: &mut Function, block: Block, index: usize, count: usize) -> usize {
         let (args, mut repeated) = (func[func[block].insts[index]].args, Vec::new());
-        for position in 0..args.len() {
+        for position in 0..count {
             let (value, length) = (func[args][position], repeated.len());
             match self.repeat(func, value, block, MAX_REPEAT_DEPTH, &mut repeated) {
                 Some(again) => func[args][position] = again,
@@ -103,17 +117,18 @@ impl Marker<'_> {
             }
         }
         self.homes.resize(func.value_count(), None);
-        func[block].insts.splice(index..index, repeated.iter().copied());
+        func[block].insts.splice(index..index, repeated.iter().map(|it| it.1));
         repeated.len()
     }
 
+    /// `out` has each instruction that was repeated, with its copy.
     fn repeat(
         &self,
         func: &mut Function,
         value: Value,
         user: Block,
         depth: u32,
-        out: &mut Vec<Inst>,
+        out: &mut Vec<(Inst, Inst)>,
     ) -> Option<Value> {
         if func.producer(value).is_some_and(|inst| func[inst].op == Op::LoopOut) {
             return None;
@@ -122,6 +137,12 @@ impl Marker<'_> {
             return Some(value);
         }
         let (inst, depth) = (func.producer(value)?, depth.checked_sub(1)?);
+        let result = |func: &Function, again| {
+            func.results(inst).zip(func.results(again)).find(|it| it.0 == value).map(|it| it.1)
+        };
+        if let Some(&(_, again)) = out.iter().find(|it| it.0 == inst) {
+            return result(func, again);
+        }
         let InstData { op, flags, loc, .. } = func[inst];
         let is_timeless = match op {
             Op::Load(access) => access.is_plain() && access.is_invariant(),
@@ -133,8 +154,8 @@ impl Marker<'_> {
         }
         let types: Vec<_> = func.results(inst).map(|result| func.ty(result)).collect();
         let again = func.new_inst(op, flags, &args, &types, loc);
-        out.push(again);
-        func.results(inst).zip(func.results(again)).find(|it| it.0 == value).map(|it| it.1)
+        out.push((inst, again));
+        result(func, again)
     }
 
     /// The block that defines a value, and the outermost loop that it leaves on its way to `user`.
