@@ -44,7 +44,7 @@ pub fn compile_for(
     (target, abi): (Target, Option<Abi>),
     options: &Options,
 ) -> Result<Result<Output, Outcome>> {
-    let (mut dumps, public) = (Dumps::default(), wavesmith::Target::from(target));
+    let (mut dumps, public) = (Dumps::new(options), wavesmith::Target::from(target));
     let result = COMPILER.with_borrow_mut(|compiler| {
         compiler.compile_observed(
             &abi.map_or(public, |abi| public.with_abi(abi)),
@@ -68,7 +68,7 @@ pub fn link(
     target: Target,
     options: &Options,
 ) -> Result<Result<Output, Outcome>> {
-    let mut dumps = Dumps::default();
+    let mut dumps = Dumps::new(options);
     let result = COMPILER.with_borrow_mut(|compiler| {
         compiler.link_observed(&target.into(), shaders, options, &mut |step| dumps.observe(step))
     });

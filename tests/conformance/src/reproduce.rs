@@ -7,30 +7,43 @@ use wavesmith::inspect::{self, Step};
 use wavesmith::{Compiler, Input, Options, Output, Target};
 
 /// What `--dump-after stage` prints, for each entry point in turn.
-#[derive(Default)]
-pub struct Dumps(Vec<String>);
+pub struct Dumps {
+    texts: Vec<String>,
+    limits: Options,
+}
 
 impl Dumps {
+    pub fn new(options: &Options) -> Dumps {
+        let mut limits = Options::default();
+        (limits.max_vgprs, limits.max_sgprs) = (options.max_vgprs, options.max_sgprs);
+        Dumps { texts: Vec::new(), limits }
+    }
+
     pub fn observe(&mut self, step: &Step<'_>) -> ControlFlow<()> {
         if step.pass == "stage" {
-            self.0.extend(step.text());
+            self.texts.extend(step.text());
         }
         ControlFlow::Continue(())
     }
 
-    /// `output` is that of the compile that was observed. The dumps get none of its options.
+    /// `output` is that of the compile that was observed. Of its options, the dumps get only the register limits.
     pub fn check(&self, compiler: &mut Compiler, target: &Target, output: &Output) -> Result<()> {
         let entries = output.entry_points();
         // A library of ray-tracing shaders without one for ray generation has only functions.
         if entries.is_empty() && output.rays().is_some() {
             return Ok(());
         }
-        ensure!(self.0.len() == entries.len(), "{} dumps for {} shaders", self.0.len(), entries.len());
-        for (index, (dump, entry)) in self.0.iter().zip(entries).enumerate() {
+        ensure!(
+            self.texts.len() == entries.len(),
+            "{} dumps for {} shaders",
+            self.texts.len(),
+            entries.len()
+        );
+        for (index, (dump, entry)) in self.texts.iter().zip(entries).enumerate() {
             let what = || format!("the {} shader's dump after `stage`", entry.stage.name());
             let input = Input::detect(dump.as_bytes()).with_context(what)?;
             let target = target.with_wave_size(entry.statistics.wave_size).with_context(what)?;
-            let again = compiler.compile(&target, input, &Options::default()).with_context(what)?;
+            let again = compiler.compile(&target, input, &self.limits).with_context(what)?;
             let (ours, theirs) = (instructions(output, index), instructions(&again, 0));
             if let Some((own, other)) = ours.iter().zip(&theirs).find(|(own, other)| own != other) {
                 bail!("{} gives `{}` in place of `{}`", what(), other.trim(), own.trim());

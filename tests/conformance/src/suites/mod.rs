@@ -17,6 +17,7 @@ mod matrix;
 mod memory_model;
 mod piglit;
 mod pixel_shaders;
+mod random_rays;
 mod ray_instructions;
 mod runtime;
 pub mod scripts;
@@ -129,6 +130,7 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "litmus", evidence: Executed, folder: None, run: litmus::run },
     Suite { name: "matrix", evidence: Executed, folder: None, run: matrix::run },
     Suite { name: "ray-instructions", evidence: Executed, folder: None, run: ray_instructions::run },
+    Suite { name: "random-rays", evidence: Executed, folder: None, run: random_rays::run },
     Suite { name: "pixel-shaders", evidence: Executed, folder: None, run: pixel_shaders::run },
     Suite {
         name: shaders::LLPC,
