@@ -16,7 +16,7 @@ use crate::data::{Data, Resource, Results};
 #[command(next_help_heading = "What the shaders read")]
 #[group(skip)]
 pub struct Args {
-    /// Bind a buffer, or a PNG file as a mip-mapped texture that repeats
+    /// Bind a buffer, a PNG file as a mip-mapped texture that repeats, or a mesh as an acceleration structure
     #[arg(long = "bind", value_name = "[SET.]BINDING=DATA")]
     descriptors: Vec<Descriptor>,
     /// The next push constants
@@ -165,6 +165,10 @@ impl Args {
                 let sampler = sampler(binding.sampler_offset.unwrap_or(SampledImage.bytes()))
                     .filter(|_| binding.kind == CombinedImageSampler);
                 [(0, image.encode(generation).to_vec())].into_iter().chain(fmask).chain(sampler).collect()
+            }
+            AccelerationStructure => {
+                let address = results.structure(device, program, data("a mesh")?)?;
+                vec![(0, to_words(&u128::from(address).to_le_bytes()))]
             }
             other => bail!("--bind cannot make a {other:?}"),
         })

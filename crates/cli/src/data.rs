@@ -5,11 +5,12 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use wavesmith::MAX_INPUT_BYTES;
-use wavesmith_emulator::Device;
 use wavesmith_emulator::resource::{self, Dimension, Format, Image};
+use wavesmith_emulator::{Device, Program};
 
 use crate::claims::Claims;
 use crate::files;
+use crate::mesh::Mesh;
 use crate::numbers::Number;
 use crate::picture::{Picture, Size};
 
@@ -147,7 +148,11 @@ enum Shape {
 
 /// Puts resources into a device's memory, and takes the results out after the run.
 #[derive(Default)]
-pub struct Results<'a>(Vec<(u64, Shape, &'a Sink)>);
+pub struct Results<'a> {
+    outputs: Vec<(u64, Shape, &'a Sink)>,
+    /// The most that a mesh has.
+    pub geometries: usize,
+}
 
 impl<'a> Results<'a> {
     /// The buffer's address and size.
@@ -158,7 +163,7 @@ impl<'a> Results<'a> {
             Contents::BlankImage(_) => bail!("it is a buffer, whose size is given as out:BYTES:FILE"),
         };
         let address = device.memory.allocate(&bytes);
-        self.0.extend(resource.sink.iter().map(|sink| (address, Shape::Bytes(bytes.len()), sink)));
+        self.outputs.extend(resource.sink.iter().map(|sink| (address, Shape::Bytes(bytes.len()), sink)));
         Ok((address, bytes.len()))
     }
 
@@ -174,7 +179,7 @@ impl<'a> Results<'a> {
         let levels: Vec<_> =
             std::iter::successors(Some(picture), Picture::halved).map(|level| level.pixels).collect();
         let address = device.memory.allocate(levels.concat().as_flattened());
-        self.0.extend(resource.sink.iter().map(|sink| (address, Shape::Pixels([width, height]), sink)));
+        self.outputs.extend(resource.sink.iter().map(|sink| (address, Shape::Pixels([width, height]), sink)));
         Ok(Image {
             address,
             levels: levels.len() as u32,
@@ -182,8 +187,18 @@ impl<'a> Results<'a> {
         })
     }
 
+    /// The address of an acceleration structure.
+    pub fn structure(&mut self, device: &mut Device, program: &Program, resource: &Resource) -> Result<u64> {
+        let Resource { contents: Contents::Data(data), sink: None } = resource else {
+            bail!("it is an acceleration structure, which is only read; give a mesh, such as FILE.obj");
+        };
+        let mesh = Mesh::read(data)?;
+        self.geometries = self.geometries.max(mesh.geometries());
+        mesh.build(device, program)
+    }
+
     pub fn deliver(&self, device: &Device) -> Result<()> {
-        for (address, shape, sink) in &self.0 {
+        for (address, shape, sink) in &self.outputs {
             let bytes = match *shape {
                 Shape::Bytes(size) => device.memory.read(*address, size)?,
                 Shape::Pixels(size @ [width, height]) => {

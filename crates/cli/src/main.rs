@@ -12,6 +12,7 @@ mod draw;
 mod extent;
 mod files;
 mod inspect;
+mod mesh;
 mod numbers;
 mod picture;
 mod run;

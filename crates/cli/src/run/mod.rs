@@ -1,6 +1,7 @@
-//! `wavesmith run`: launches one kernel or compute shader on the emulator.
+//! `wavesmith run`: launches one kernel, compute shader or ray-tracing pipeline on the emulator.
 
 mod kernel;
+mod rays;
 mod shader;
 
 use std::path::PathBuf;
@@ -33,16 +34,19 @@ An --arg may also be:
   local:BYTES                 a pointer to LDS
 
 An image for --bind is a PNG file, inout:FILE.png, or out:WIDTHxHEIGHT:FILE.png.
+An acceleration structure is a mesh: FILE.obj, or a buffer with nine f32 for each triangle.
 
 Examples:
   wavesmith run add.ll --group-size 4 --arg print:f32:4 --arg list:f32:1,2,3,4 --arg f32:0.5
-  wavesmith run scale.comp.spv --groups 2 --bind 0=in:x.bin --bind 3=print:f32:8 --push f32:2";
+  wavesmith run scale.comp.spv --groups 2 --bind 0=in:x.bin --bind 3=print:f32:8 --push f32:2
+  wavesmith run a.rgen.spv a.rmiss.spv a.rchit.spv --launch 64,64 --bind 0=room.obj --bind 1=out:64x64:a.png";
 
 #[derive(clap::Args)]
 #[command(after_help = ARGUMENT_FORMS)]
 pub struct Args {
-    /// Anything that `compile` reads, or a code object from Wavesmith or from LLVM
-    input: PathBuf,
+    /// Anything that `compile` reads, or a code object from Wavesmith or from LLVM. Several are the shaders of a ray-tracing pipeline.
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
     /// The processor to compile for and to emulate [default: gfx1030]
     #[arg(short, long, value_name = "NAME")]
     target: Option<Target>,
@@ -55,6 +59,9 @@ pub struct Args {
     /// The work-items in each [default: the size that the input fixes]
     #[arg(long, value_name = "X[,Y,Z]")]
     group_size: Option<Extent>,
+    /// The size of a ray-tracing pipeline's launch [default: 1]
+    #[arg(long, value_name = "X[,Y,Z]", conflicts_with_all = ["groups", "group_size"])]
+    launch: Option<Extent>,
     /// The kernel's next argument
     #[arg(long = "arg", value_name = "KIND:VALUE")]
     args: Vec<Arg>,
@@ -133,7 +140,7 @@ impl FromStr for Arg {
 
 /// The input, and the target to compile it for. The only entry of a bundle names its own.
 fn read_input(args: &Args) -> Result<(Unit, Target)> {
-    let request = Request::new(vec![args.input.clone()], false)?;
+    let request = Request::new(args.inputs.clone(), args.inputs.len() > 1)?;
     args.claim_files(&request)?;
     let mut options = args.settings.options()?;
     options.entry = args.entry().map(String::from);
@@ -146,13 +153,16 @@ fn read_input(args: &Args) -> Result<(Unit, Target)> {
 pub fn run(args: &Args, format: Format) -> Result<Status> {
     let (unit, target) = read_input(args)?;
     let compiled;
-    let (object, description) = if unit.is_object() {
+    let (object, description, rays) = if unit.is_object() {
         args.settings.check_for_object()?;
-        (&unit.sources[0].bytes[..], Some(&unit.options.pipeline))
+        (&unit.sources[0].bytes[..], Some(&unit.options.pipeline), None)
     } else {
         compiled = unit.compile_alone(&args.settings, target, format)?;
-        (compiled.elf(), compiled.pipeline())
+        (compiled.elf(), compiled.pipeline(), compiled.rays())
     };
+    if args.launch.is_some() && rays.is_none() {
+        return Err(wrong_usage("--launch is for the shaders of a ray-tracing pipeline; give --groups"));
+    }
 
     let undefined =
         if args.allow_undefined_stores { UndefinedValues::AllowStores } else { UndefinedValues::Forbid };
@@ -175,7 +185,7 @@ pub fn run(args: &Args, format: Format) -> Result<Status> {
     }
     let mut results = Results::default();
     let statistics = match program.kernels() {
-        [] => shader::launch(args, &mut device, &mut program, description, &mut results)
+        [] => shader::launch(args, &mut device, &mut program, description, rays, &mut results)
             .with_context(|| unit.name().to_owned())?,
         _ => {
             let outcome = kernel::launch(args, &mut device, &program, &mut results);

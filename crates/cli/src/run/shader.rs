@@ -1,11 +1,11 @@
 //! Dispatches a compute shader of a PAL pipeline.
 
 use anyhow::{Context, Result};
-use wavesmith::vulkan::Pipeline;
+use wavesmith::vulkan::{Pipeline, RayPipeline};
 use wavesmith_elf::pal::{ApiStage, Stage};
 use wavesmith_emulator::{Device, Program, Statistics};
 
-use super::{Arg, Args};
+use super::{Arg, Args, rays};
 use crate::bind;
 use crate::data::Results;
 use crate::diagnostics::wrong_usage;
@@ -16,6 +16,7 @@ pub fn launch<'a>(
     device: &mut Device,
     program: &mut Program,
     description: Option<&Pipeline>,
+    rays: Option<&RayPipeline>,
     results: &mut Results<'a>,
 ) -> Result<Statistics> {
     let metadata = program.pipeline().context("it holds no kernel or shader")?;
@@ -35,7 +36,7 @@ pub fn launch<'a>(
         return Err(wrong_usage("--lds is for kernels; a shader has only the LDS that it declares"));
     }
     args.grid_size(size)?;
-    let user_data = match description {
+    let mut user_data = match description {
         Some(_) if !args.args.is_empty() => {
             return Err(wrong_usage(
                 "a Vulkan shader takes --bind BINDING=DATA and --push in place of --arg; an object also needs \
@@ -61,5 +62,17 @@ pub fn launch<'a>(
             bind::to_words(&entries)
         }
     };
-    Ok(device.dispatch_pipeline(program, args.groups.sizes, &user_data)?)
+    let mut groups = args.groups.sizes;
+    if let Some(entry) = description.and_then(|description| description.rays.launch_entry) {
+        let rays =
+            rays.context("an object does not say where its groups are; give the shaders of the pipeline")?;
+        if groups != [1; 3] {
+            return Err(wrong_usage("a ray-tracing pipeline takes --launch, and not --groups"));
+        }
+        let size = args.launch.map_or([1; 3], |launch| launch.sizes);
+        let address = rays::describe(device, program, rays, size, results.geometries.max(1))?;
+        user_data[entry as usize..][..2].copy_from_slice(&bind::to_words(&address.to_le_bytes()));
+        groups = rays.workgroups(size);
+    }
+    Ok(device.dispatch_pipeline(program, groups, &user_data)?)
 }

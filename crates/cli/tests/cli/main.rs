@@ -14,6 +14,7 @@ mod link;
 mod manual;
 mod overwrite;
 mod pipelines;
+mod rays;
 mod report;
 mod run;
 mod runtime;
@@ -106,6 +107,16 @@ impl Ended {
             assert!(self.text().contains(part), "standard output lacks `{part}`:\n{}", self.text());
         }
         self
+    }
+}
+
+/// Copies the files of a folder of the checkout whose names start so.
+fn copy(folder: &Folder, from: &str, prefix: &str) {
+    for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(from).read_dir().unwrap().flatten()
+    {
+        if let Some(name) = entry.file_name().to_str().filter(|name| name.starts_with(prefix)) {
+            folder.write(name, &fs::read(entry.path()).unwrap());
+        }
     }
 }
 

@@ -1,22 +1,11 @@
 //! Pipelines with tessellation, geometry and mesh shaders, through every command.
 
-use std::path::Path;
-
 use serde_json::{Value, json};
 
-use crate::{Folder, json_lines, pixels};
+use crate::{Folder, copy, json_lines, pixels};
 
 const SIZE: usize = 48;
 const BLACK: [u8; 4] = [0, 0, 0, 255];
-
-fn copy(folder: &Folder, from: &str, prefix: &str) {
-    for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(from).read_dir().unwrap().flatten()
-    {
-        if let Some(name) = entry.file_name().to_str().filter(|name| name.starts_with(prefix)) {
-            folder.write(name, &std::fs::read(entry.path()).unwrap());
-        }
-    }
-}
 
 fn draw(folder: &Folder, words: &str) -> Vec<[u8; 4]> {
     let ended = folder.expect(0, &format!("draw {words} --size {SIZE} -o -"));
