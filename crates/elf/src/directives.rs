@@ -144,6 +144,8 @@ pub enum DirectiveError {
         "the user SGPRs that are enabled take {0} registers, which is more than `.amdhsa_user_sgpr_count`"
     )]
     UserSgprs(u32),
+    #[error("the kernel needs {0} SGPRs with the special ones, and a wave has {1}")]
+    Sgprs(u32, u32),
     #[error("the value must be {0}, to agree with the target's xnack setting")]
     Xnack(u32),
 }
@@ -213,6 +215,9 @@ impl KernelDirectives {
         let (vgprs, sgprs) = (required("next_free_vgpr")?, required("next_free_sgpr")?);
         let sgprs =
             sgprs.saturating_add(target.extra_sgprs(is_set("reserve_vcc"), is_set("reserve_flat_scratch")));
+        if let Some(most) = target.fixed_sgprs().filter(|&most| sgprs > most) {
+            return Err(DirectiveError::Sgprs(sgprs, most));
+        }
         words[word::RSRC1] |= rsrc1::VGPR_BLOCKS.put(target.vgpr_blocks(vgprs))
             | rsrc1::SGPR_BLOCKS.put(target.sgpr_blocks(sgprs));
         Ok(std::array::from_fn(|index| words[index / 4].to_le_bytes()[index % 4]))

@@ -28,7 +28,8 @@ pub struct Resources {
 impl Resources {
     /// The SGPRs that a wave allocates, with VCC and the other special ones.
     pub fn total_sgprs(&self, target: Target) -> u32 {
-        self.sgprs + target.extra_sgprs(self.uses_vcc, self.uses_flat_scratch)
+        let needed = self.sgprs + target.extra_sgprs(self.uses_vcc, self.uses_flat_scratch);
+        needed.max(target.fixed_sgprs().unwrap_or(0))
     }
 }
 

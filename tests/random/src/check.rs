@@ -157,9 +157,10 @@ impl Checker {
         let spirv = spirv(case)?;
         let output = self.compile_from(case, spirv.as_deref())?;
         let statistics = output.entry_points()[0].statistics;
-        if tight_limits(case)
-            .is_some_and(|(vgprs, sgprs)| statistics.vgprs > vgprs || statistics.sgprs > sgprs)
-        {
+        let least_sgprs = case.setup.target.fixed_sgprs().unwrap_or(0);
+        if tight_limits(case).is_some_and(|(vgprs, sgprs)| {
+            statistics.vgprs > vgprs || statistics.sgprs > sgprs.max(least_sgprs)
+        }) {
             return Err(Failure::new(
                 "limits",
                 format!("{} VGPRs and {} SGPRs", statistics.vgprs, statistics.sgprs),

@@ -84,6 +84,18 @@ fn trigger(target: Target, touch: &Touch, second: Option<&Touch>) -> Option<(Fea
             "it gathers 16-bit values",
         ),
         (
+            Feature::StoreD16Bug,
+            image.is_some_and(|it| it.op == ImageOp::Store)
+                && modifiers.has(ModifierFlags::D16)
+                && modifiers.dmask.count_ones() > 1,
+            "it stores several 16-bit values",
+        ),
+        (
+            Feature::LdsBanksBug,
+            opcode == VInterpP1llF16 || (opcode == VInterpP1F32 && touch.reads.iter().any(overwrites)),
+            "its result overlaps its source, or it fetches two halves",
+        ),
+        (
             Feature::MsaaLoadSwizzleBug,
             image.is_some_and(|it| it.op == ImageOp::MsaaLoad),
             "it loads four samples at once",

@@ -74,7 +74,7 @@ pub fn launch_register(value: SystemValue) -> Option<Reg> {
 pub fn preserved(convention: Convention, target: Target) -> Registers {
     let is_kept_stripe = |number: &u32| number / 8 % 2 == 1;
     let vgprs = (40..256).filter(is_kept_stripe).map(|number| Reg::vgpr(number as u8));
-    let sgprs = (0..target.addressable_sgprs()).filter(|number| match convention {
+    let sgprs = (0..target.allocatable_sgprs()).filter(|number| match convention {
         Convention::GraphicsFunction => matches!(number, 4..34 | 64..),
         _ => matches!(number, 30..40 | 96..) || (*number >= 48 && !is_kept_stripe(number)),
     });
@@ -84,7 +84,7 @@ pub fn preserved(convention: Convention, target: Target) -> Registers {
 /// The SGPRs and VGPRs that a call of an unknown function may change.
 pub fn clobbered(convention: Convention, target: Target) -> Registers {
     let all =
-        Registers::sgprs(0..target.addressable_sgprs()) | Registers::vgprs(0..target.addressable_vgprs());
+        Registers::sgprs(0..target.allocatable_sgprs()) | Registers::vgprs(0..target.addressable_vgprs());
     all - preserved(convention, target)
 }
 

@@ -209,7 +209,7 @@ impl Function {
             outputs: Vec::new(),
             launch_sgprs: 0,
             launch_vgprs: 0,
-            max_sgprs: target.addressable_sgprs(),
+            max_sgprs: target.allocatable_sgprs(),
             max_vgprs: target.addressable_vgprs(),
             max_waves: target.max_waves_per_simd(),
             min_sgprs: 0,

@@ -98,7 +98,7 @@ impl Verifier<'_> {
     fn check_header(&self) -> Check {
         let (func, target) = (self.func, self.func.target);
         let entry = func.blocks.get(Function::ENTRY).ok_or("there is no block")?;
-        let fits = func.launch_sgprs.max(func.max_sgprs) <= target.addressable_sgprs()
+        let fits = func.launch_sgprs.max(func.max_sgprs) <= target.allocatable_sgprs()
             && func.launch_vgprs.max(func.max_vgprs) <= target.addressable_vgprs()
             && (1..=target.max_waves_per_simd()).contains(&func.max_waves)
             && (func.min_sgprs <= func.max_sgprs && func.min_vgprs <= func.max_vgprs)

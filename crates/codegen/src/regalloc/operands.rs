@@ -41,6 +41,7 @@ pub(super) fn clobbers_early(func: &Function, inst: &Inst) -> bool {
         || match inst.opcode() {
             Some(VQsadPkU16U8 | VMqsadPkU16U8 | VMqsadU32U8) => true,
             Some(VMadU64U32 | VMadI64I32) => func.target.has_feature(Feature::MadIntraForwardingBug),
+            Some(VInterpP1F32) => func.target.has_feature(Feature::LdsBanksBug),
             // Part of the result may have arrived when a page fault replays the load.
             Some(opcode) if opcode.format() == Format::Smem => {
                 func.target.may_replay() && func.def(inst, 0).len() > 1

@@ -10,6 +10,9 @@ use super::emit::Dwords;
 use crate::dag::Node;
 use crate::mir::{Arg, InstFlags};
 
+/// The term of an attribute that is its value at the first vertex.
+const P0: u16 = 2;
+
 fn attribute_fields(attribute: Attribute) -> Modifiers {
     let flags = if attribute.half && attribute.high { ModifierFlags::HIGH } else { ModifierFlags::empty() };
     Modifiers { attribute: attribute.index, channel: attribute.channel, flags, ..Modifiers::default() }
@@ -20,6 +23,16 @@ impl Selector<'_> {
         let args = self.dag.args(node);
         if !matches!(op, Op::InterpP10(_) | Op::InterpP20(_)) {
             self.set_m0(self.arg(node, args.len() - 1));
+        }
+        if let Op::InterpP1(attribute) = op
+            && attribute.half
+            && self.func.target.has_feature(Feature::LdsBanksBug)
+        {
+            // One instruction cannot fetch both terms.
+            let fields = attribute_fields(attribute);
+            let base = Modifiers { imm: P0, flags: ModifierFlags::empty(), ..fields };
+            let base = self.compute_with(VInterpMovF32, &[], base);
+            return self.compute_with(VInterpP1lvF16, &[&self.arg(node, 0), &base], fields);
         }
         let high = |attribute: Attribute, sources: u8| Modifiers {
             op_sel: if attribute.half && attribute.high { sources } else { 0 },

@@ -47,6 +47,12 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Option<Fault> {
             mad_overlap(target, inst) == MadOverlap::Harmful,
             "the result overlaps a source",
         ),
+        (
+            Feature::LdsBanksBug,
+            opcode == Opcode::VInterpP1llF16
+                || (opcode == Opcode::VInterpP1F32 && inst.defs[0] == inst.sources[0]),
+            "an interpolation overwrites its source, or fetches two halves",
+        ),
         (Feature::MatrixOperandHazard, overwrites_own_matrix(inst), "the result overlaps a source"),
         (Feature::ReversedDppBug, is_reversed_dpp(inst), "DPP would move the second source, not the first"),
         (Feature::DotOpSelBug, selects_halves_of_dot(inst), "a dot product selects halves"),

@@ -35,6 +35,15 @@ impl Machine<'_> {
                 "the wave lacks four VGPRs from the result on",
             )?;
         }
+        if image.op == ImageOp::Store && inst.modifiers.has(ModifierFlags::D16) {
+            let first = vector_register(inst.sources[2]).map_or(0, u32::from);
+            let is_short = first + inst.modifiers.dmask.count_ones() > self.setup.vgprs;
+            self.avoid(
+                Feature::StoreD16Bug,
+                is_short,
+                "the wave lacks a VGPR for each channel from the data on",
+            )?;
+        }
         if image.op == ImageOp::MsaaLoad {
             let component = inst.modifiers.dmask.trailing_zeros() % 4;
             let selected = self.descriptor::<4>(inst.sources[0])?[3] >> (3 * component) & 7;

@@ -59,7 +59,7 @@ impl<'a> Runner<'a> {
         let code = program.code(setup.wave_size);
         let mut launch = Launch::default();
         launch.hears_other_groups = code.hears_other_groups;
-        Ok(Runner {
+        let mut runner = Runner {
             setup,
             shared: Shared { program, target, code, staging: Box::default(), launch },
             groups: vec![Group::new(target, &setup, scratch)],
@@ -68,7 +68,9 @@ impl<'a> Runner<'a> {
             total: Clock::default(),
             waves_launched: 0,
             errata: Vec::new(),
-        })
+        };
+        runner.avoid(Feature::SgprInitBug, setup.sgprs != Some(96), "a wave does not have exactly 96 SGPRs");
+        Ok(runner)
     }
 
     pub fn target(&self) -> Target {

@@ -176,7 +176,8 @@ fn setup(program: &Program, launch: &WaveLaunch) -> Result<Setup, Error> {
     let mut settings = stage.map_or_else(
         || HardwareStage {
             float_mode: launch.float_mode.bits(),
-            sgpr_count: unlinked.map_or(u32::MAX, |function| function.sgpr_count),
+            sgpr_count: unlinked
+                .map_or(program.target().fixed_sgprs().unwrap_or(u32::MAX), |function| function.sgpr_count),
             vgpr_count: unlinked.map_or(256, |function| function.vgpr_count),
             lds_size: unlinked.map_or(DEFAULT_MEMORY_BYTES, |function| function.lds_size),
             scratch_memory_size: unlinked

@@ -371,6 +371,23 @@ fn accesses() {
         gather.modifiers.flags |= Flags::D16;
         execute(target, &[mov(v(1), int(0)), gather], |device| texture(device, target, Dimension::D2, false))
     });
+    check(Feature::StoreD16Bug, |target, is_mended| {
+        let first = VGPRS as u8 - if is_mended { 4 } else { 2 };
+        let mut store = image(ImageStore, Operand::Off, Dim::D2, Operand::vgprs(0, 2), &[]);
+        (store.sources[2], store.modifiers.dmask) = (Operand::vgprs(first, 2), 0xf);
+        store.modifiers.flags |= Flags::D16;
+        let body = [1, first, first + 1].map(|number| mov(v(number), int(0)));
+        execute(target, &[&body[..], &[store]].concat(), |device| {
+            texture(device, target, Dimension::D2, false)
+        })
+    });
+    alternatives(Feature::LdsBanksBug, &[op(VInterpP1F32, v(0), [v(0)])], &[op(VInterpP1F32, v(1), [v(0)])]);
+    check(Feature::SgprInitBug, |target, is_mended| {
+        let mut main = function(target, "main", &[]);
+        main.resources.sgprs = if is_mended { 94 } else { 96 };
+        let result = run_on(&mut Device::new(Options::default()), target, &launch(target), main);
+        Some(result.map(drop).map_err(|error| error.fault().expect("a trap").clone()))
+    });
     check(Feature::ImageLoadDccBug, |target, is_mended| {
         let load = image(ImageLoad, v(4), Dim::D2, Operand::vgprs(0, 2), &[]);
         execute(target, &[mov(v(1), int(0)), load], |device| {

@@ -2,10 +2,23 @@
 
 use super::{Feature, Target};
 
+/// What every wave has under [`Feature::SgprInitBug`], the extra ones included.
+const FIXED_SGPRS: u32 = 96;
+
 impl Target {
     /// The ordinary SGPRs that an instruction can name. VCC is not among them.
     pub fn addressable_sgprs(self) -> u32 {
         self.properties().sgprs
+    }
+
+    /// The SGPRs that every wave must have, the extra ones included, where there is no choice.
+    pub fn fixed_sgprs(self) -> Option<u32> {
+        self.has_feature(Feature::SgprInitBug).then_some(FIXED_SGPRS)
+    }
+
+    /// The most ordinary SGPRs that a wave can have beside all the extra ones.
+    pub fn allocatable_sgprs(self) -> u32 {
+        self.fixed_sgprs().map_or(self.addressable_sgprs(), |all| all - self.extra_sgprs(true, true))
     }
 
     /// The fewest SGPRs that the launch of a compute or pixel wave may fill.
@@ -59,7 +72,7 @@ impl Target {
 
     /// The SGPR field of `PGM_RSRC1`, for a count that includes [`Target::extra_sgprs`].
     pub fn sgpr_blocks(self, sgprs: u32) -> u32 {
-        if self.counts_sgprs() { sgprs.max(1).div_ceil(8) - 1 } else { 0 }
+        if self.counts_sgprs() { sgprs.max(self.fixed_sgprs().unwrap_or(1)).div_ceil(8) - 1 } else { 0 }
     }
 
     /// The most waves that a SIMD holds.
@@ -115,7 +128,7 @@ impl Target {
             return self.addressable_sgprs();
         }
         let share = self.properties().sgprs_per_simd / waves.clamp(1, self.max_waves_per_simd());
-        (share - self.extra_sgprs(true, true)).min(self.addressable_sgprs())
+        (share - self.extra_sgprs(true, true)).min(self.allocatable_sgprs())
     }
 
     /// The waves that each SIMD must hold for one workgroup of `workgroup_size` lanes to run at all.
