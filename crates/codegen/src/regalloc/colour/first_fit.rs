@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use rustc_hash::FxHashSet;
 use wavesmith_ir::reset;
 
 use super::context::Context;
@@ -269,28 +270,51 @@ impl FirstFit {
 
     pub fn place_leftovers(
         &mut self,
+        cx: &Context,
         leftovers: &[Leftover],
-        liveness: &Liveness,
         groups: &Groups,
         assignment: &mut Assignment,
     ) {
         if leftovers.is_empty() {
             return;
         }
+        let liveness = cx.liveness;
         leftovers.iter().for_each(|leftover| assignment[leftover.value].number = REGISTERS);
         for &value in liveness.values.iter().filter(|&&value| groups.is_single(value)) {
             self.busy.occupy(liveness.ranges(value), assignment[value].number);
         }
-        self.hints.clear();
-        for &Leftover { value, slot } in leftovers {
-            let (ranges, slot) = (liveness.ranges(value), slot as usize);
-            let busy = self.busy.busy_in(ranges);
-            self.hints.resize(self.hints.len().max(slot + 1), REGISTERS);
-            if busy.contains(self.hints[slot]) {
-                self.hints[slot] = busy.first_absent(Alignment::ANY);
+        let slots = leftovers.iter().map(|it| it.slot as usize + 1).max().unwrap_or(0);
+        reset(&mut self.hints, slots, REGISTERS);
+        // What a loop carries goes first, into a register that suits all of its values. It then needs no copies.
+        for carried in carried_by_loops(cx, leftovers).chunk_by(|a, b| a.slot == b.slot) {
+            let mut busy = RegisterSet::default();
+            carried.iter().for_each(|it| busy.add(&self.busy.busy_in(liveness.ranges(it.value))));
+            self.hints[carried[0].slot as usize] = busy.first_absent(Alignment::ANY);
+            carried.iter().for_each(|&leftover| self.place_leftover(leftover, liveness, assignment));
+        }
+        for &leftover in leftovers {
+            if assignment[leftover.value].number == REGISTERS {
+                self.place_leftover(leftover, liveness, assignment);
             }
-            assignment[value].number = self.hints[slot];
-            self.busy.occupy(ranges, self.hints[slot]);
         }
     }
+
+    fn place_leftover(&mut self, leftover: Leftover, liveness: &Liveness, assignment: &mut Assignment) {
+        let (ranges, hint) = (liveness.ranges(leftover.value), &mut self.hints[leftover.slot as usize]);
+        let busy = self.busy.busy_in(ranges);
+        if busy.contains(*hint) {
+            *hint = busy.first_absent(Alignment::ANY);
+        }
+        assignment[leftover.value].number = *hint;
+        self.busy.occupy(ranges, *hint);
+    }
+}
+
+/// The leftovers that are passed along an edge in a loop, or are the parameters that take them, by their slots.
+fn carried_by_loops(cx: &Context, leftovers: &[Leftover]) -> Vec<Leftover> {
+    let in_loops = cx.liveness.phis.iter().filter(|phi| cx.func[cx.graph.block(phi.from)].loop_depth > 0);
+    let passed = FxHashSet::from_iter(in_loops.flat_map(|phi| phi.arg.into_iter().chain([phi.param])));
+    let mut carried = Vec::from_iter(leftovers.iter().copied().filter(|it| passed.contains(&it.value)));
+    carried.sort_by_key(|it| it.slot);
+    carried
 }

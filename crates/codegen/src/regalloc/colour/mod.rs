@@ -118,7 +118,7 @@ impl Colourer {
         if first_fit.registers <= cx.limit() {
             let liveness = cx.liveness;
             let leftovers = singles.run(cx, ion, groups, colouring.registers, assignment)?;
-            first_fit.place_leftovers(leftovers, liveness, groups, assignment);
+            first_fit.place_leftovers(cx, leftovers, groups, assignment);
             for &value in liveness.values.iter().filter(|&&value| groups.is_single(value)) {
                 colouring.registers = colouring.registers.max(u32::from(assignment[value].number) + 1);
                 colouring.regalloc2_values += 1;
