@@ -13,10 +13,13 @@ use wavesmith_isa::Target;
 
 use super::{KnownRay, Stack, Traversal, format, require};
 use crate::description::{Pipeline, Rays};
-use crate::{Error, Result};
+use crate::{Error, Result, within};
 
 /// No variable in LDS is padded further than to this.
 const LDS_ALIGN: u64 = 16;
+/// A search expands to some hundred instructions, and the other operations to tens.
+const MAX_SEARCHES: u64 = 1 << 10;
+const MAX_OPERATIONS: u64 = 1 << 16;
 
 /// A slot with queries.
 struct Variable {
@@ -41,6 +44,9 @@ pub fn lower_queries(shader: &mut Shader, pipeline: &Pipeline, target: Target) -
     let has_lds = matches!(shader.interface.stage, ShaderStage::Compute | ShaderStage::Task);
     let mut func = std::mem::replace(shader.function_mut(), Function::new("", Default::default()));
     let (variables, uses) = survey(&func)?;
+    let searches = uses.iter().filter(|it| it.action == RayAction::Proceed).count();
+    within(searches as u64, MAX_SEARCHES, "the number of OpRayQueryProceedKHR after inlining")?;
+    within(uses.len() as u64, MAX_OPERATIONS, "the number of operations on ray queries after inlining")?;
     let shares = share_stacks(&func, &variables, &uses);
 
     // The stacks are set up before all else.
