@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use anyhow::Result;
+use ash::vk::PipelineCreateFlags as Flags;
 use wavesmith::vulkan::{self, Primitives, ProvokingVertex, VertexAttribute, VertexBinding, VertexInput};
 use wavesmith::{Output, Stage};
 use wavesmith_isa::Target;
@@ -118,6 +119,8 @@ impl<'a> Shaders<'a> {
         }
         if let Some(rays) = &pipeline.rays {
             description.rays.groups = pipeline.ray_groups();
+            description.rays.skip_triangles = rays.flags.contains(Flags::RAY_TRACING_SKIP_TRIANGLES_KHR);
+            description.rays.skip_boxes = rays.flags.contains(Flags::RAY_TRACING_SKIP_AABBS_KHR);
             description.rays.max_recursion_depth = Some(rays.recursion_depth);
             description.rays.library = Some(self.is_apart || rays.is_library() || !rays.libraries.is_empty());
         }

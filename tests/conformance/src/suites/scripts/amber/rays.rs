@@ -27,7 +27,11 @@ const INSTANCE_FLAGS: &[(&str, u32)] = &[
     ("FORCE_OPAQUE", InstanceFlags::FORCE_OPAQUE.as_raw()),
     ("FORCE_NO_OPAQUE", InstanceFlags::FORCE_NO_OPAQUE.as_raw()),
 ];
-const PIPELINE_FLAGS: &[(&str, u32)] = &[("LIBRARY", PipelineFlags::LIBRARY_KHR.as_raw())];
+const PIPELINE_FLAGS: &[(&str, u32)] = &[
+    ("LIBRARY", PipelineFlags::LIBRARY_KHR.as_raw()),
+    ("SKIP_TRIANGLES", PipelineFlags::RAY_TRACING_SKIP_TRIANGLES_KHR.as_raw()),
+    ("SKIP_AABBS", PipelineFlags::RAY_TRACING_SKIP_AABBS_KHR.as_raw()),
+];
 const TABLES: &[(&str, usize)] = &[("RAYGEN", 0), ("MISS", 1), ("HIT", 2), ("CALL", 3)];
 const IDENTITY: [[f32; 4]; 3] = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]];
 
