@@ -20,7 +20,8 @@ impl Mesh {
         let is_obj = |path: &&Path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("obj"));
         if let Some(path) = data.file().filter(is_obj) {
             let text = files::read_text(path)?;
-            return Mesh::from_obj(&text)
+            return wavesmith_scene::read_obj(&text)
+                .map(Mesh)
                 .with_context(|| format!("cannot read {}", files::display_name(path)));
         }
         let bytes = data.load()?;
@@ -31,19 +32,6 @@ impl Mesh {
         );
         let numbers = Vec::from_iter(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes));
         Ok(Mesh(vec![numbers.as_chunks().0.as_chunks().0.to_vec()]))
-    }
-
-    fn from_obj(text: &str) -> Result<Mesh> {
-        let options = tobj::LoadOptions { single_index: false, ..tobj::GPU_LOAD_OPTIONS };
-        let (models, _) = tobj::load_obj_buf(&mut text.as_bytes(), &options, |_| Ok(Default::default()))?;
-        let triangles = |mesh: &tobj::Mesh| {
-            let points = mesh.positions.as_chunks().0;
-            Vec::from_iter(mesh.indices.as_chunks().0.iter().map(|face| face.map(|at| points[at as usize])))
-        };
-        let geometries = models.iter().map(|model| triangles(&model.mesh)).filter(|all| !all.is_empty());
-        let mesh = Mesh(geometries.collect());
-        ensure!(mesh.geometries() > 0, "it has no faces");
-        Ok(mesh)
     }
 
     pub fn geometries(&self) -> usize {

@@ -7,6 +7,7 @@ mod bounds;
 mod eight_wide;
 mod four_wide;
 mod launch;
+mod obj;
 mod tree;
 
 use bitflags::bitflags;
@@ -14,6 +15,7 @@ use wavesmith_isa::{Feature, Target};
 
 use bounds::Bounds;
 pub use launch::Launch;
+pub use obj::read_obj;
 use tree::Tree;
 
 pub type Point = [f32; 3];
@@ -46,6 +48,10 @@ pub enum Error {
     Transform(usize),
     #[error("instance {0} has a custom index or a record offset of more than 24 bits")]
     Index(usize),
+    #[error(transparent)]
+    Obj(#[from] tobj::LoadError),
+    #[error("it has no faces")]
+    NoFaces,
 }
 
 /// A primitive whose first coordinate is NaN is inactive, as in Vulkan: it keeps its index, and no ray hits it.

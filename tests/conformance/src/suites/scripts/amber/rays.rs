@@ -67,16 +67,22 @@ impl<'a> Parser<'a> {
         while let Some(keyword) = self.words.in_block()? {
             match (keyword, &mut level) {
                 ("FLAGS", _) => build = flags(&mut self.words, BUILD_FLAGS)?,
-                ("GEOMETRY", Level::Bottom(geometries)) => {
-                    let geometry = self.geometry()?;
-                    let is_alike = geometries.iter().all(|other| other.shape == geometry.shape);
-                    ensure!(is_alike, "a bottom level has triangles or boxes, not both");
-                    geometries.push(geometry);
+                ("GEOMETRY", Level::Bottom(geometries)) => geometries.push(self.geometry()?),
+                ("OBJ_FILE", Level::Bottom(geometries)) => {
+                    let objects = wavesmith_scene::read_obj(str::from_utf8(&self.file()?)?)?.into_iter();
+                    let (shape, flags) = (Shape::Triangles, GeometryFlags::OPAQUE);
+                    geometries.extend(objects.map(|all| Geometry {
+                        shape,
+                        flags,
+                        corners: all.into_flattened(),
+                    }));
                 }
                 ("BOTTOM_LEVEL_INSTANCE", Level::Top(instances)) => instances.extend(self.instances()?),
                 _ => bail!("`{keyword}` is not expected here"),
             }
         }
+        let is_mixed = matches!(&level, Level::Bottom(all) if all.iter().any(|it| it.shape != all[0].shape));
+        ensure!(!is_mixed, "a bottom level has triangles or boxes, not both");
         self.scenes.insert(name, self.script.structures.len());
         self.script.structures.push(Structure { level, flags: BuildFlags::from_raw(build) });
         Ok(())
@@ -88,20 +94,16 @@ impl<'a> Parser<'a> {
         while let Some(word) = self.words.in_block()? {
             match word {
                 "FLAGS" => bits = flags(&mut self.words, GEOMETRY_FLAGS)?,
-                "BUFFER" => {
-                    let id = self.buffer_id()?;
-                    let dwords = self.script.buffers[id].bytes.as_chunks().0;
-                    numbers.extend(dwords.iter().map(|&bytes| f32::from_le_bytes(bytes)));
-                }
                 "REPEAT" => {
                     let offsets = copies(&mut self.words)?.into_iter();
                     corners = offsets.flat_map(|by| corners.iter().map(move |&it| moved(it, by))).collect();
                 }
                 _ => numbers.push(Words::new(word, 0).float()?),
             }
-            let whole = numbers.as_chunks::<3>().0;
-            corners.extend(whole);
-            numbers.drain(..3 * whole.len());
+            if let [x, y, z] = numbers[..] {
+                corners.push([x, y, z]);
+                numbers.clear();
+            }
         }
         ensure!(numbers.is_empty() && corners.len() % shape.corners() == 0, "a primitive is not whole");
         Ok(Geometry { shape, flags: GeometryFlags::from_raw(bits), corners })
