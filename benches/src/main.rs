@@ -28,7 +28,7 @@ use crate::runtimes::Runtime;
 #[derive(Parser)]
 #[command(name = "cargo benchmark", bin_name = "cargo benchmark")]
 struct Args {
-    /// OpenCL (.cl), LLVM IR (.ll) and SPIR-V (.spv) files, or folders of them, each summed up apart [default: benches/kernels]
+    /// OpenCL (.cl), LLVM IR (.ll) and SPIR-V (.spv, .spirv) files, or folders of them, each summed up apart [default: benches/kernels]
     inputs: Vec<PathBuf>,
     /// The kernels that this runtime makes, for gfx11 and gfx12
     #[arg(long = "runtime", value_enum, value_name = "NAME", value_delimiter = ',')]
@@ -141,11 +141,11 @@ struct Set {
 }
 
 fn is_spirv((name, _): &(String, PathBuf)) -> bool {
-    name.ends_with(".spv")
+    name.ends_with(".spv") || name.ends_with(".spirv")
 }
 
 fn input_sets(inputs: &[PathBuf]) -> Result<Vec<Set>> {
-    const EXTENSIONS: [&str; 3] = ["cl", "ll", "spv"];
+    const EXTENSIONS: [&str; 4] = ["cl", "ll", "spv", "spirv"];
     let own = [Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels")];
     let mut sets = vec![Set { name: "the named files".into(), files: Vec::new() }];
     for root in if inputs.is_empty() { &own[..] } else { inputs } {

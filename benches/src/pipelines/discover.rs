@@ -27,11 +27,12 @@ pub enum Kind {
     Tessellation,
     Geometry,
     Mesh,
+    Rays,
 }
 
 impl Kind {
     pub fn name(self) -> &'static str {
-        ["vertex", "tessellation", "geometry", "mesh"][self as usize]
+        ["vertex", "tessellation", "geometry", "mesh", "rays"][self as usize]
     }
 }
 
@@ -118,7 +119,8 @@ fn varyings(bytes: &[u8]) -> [Varyings; 2] {
 }
 
 /// One pipeline for each evaluation, geometry and mesh shader, and one for each vertex shader that none of those
-/// takes. A shader for which the folder lacks a stage that fits is left out.
+/// takes. A shader for which the folder lacks a stage that fits is left out. A ray generation shader gets all other
+/// ray-tracing shaders of its folder.
 pub fn pipelines(modules: &[Module]) -> Vec<(Kind, Vec<&Module>)> {
     use Stage::*;
     let mut found: Vec<(Kind, Vec<&Module>)> = Vec::new();
@@ -152,6 +154,11 @@ pub fn pipelines(modules: &[Module]) -> Vec<(Kind, Vec<&Module>)> {
             found.push((kind, task.into_iter().chain(stages).chain(fragment).collect()));
         }
     }
+    for first in modules.iter().filter(|module| module.stage == RayGeneration) {
+        let is_callee = |it: &&Module| it.stage != RayGeneration && Stage::RAYS.contains(&it.stage);
+        let callees = modules.iter().filter(is_callee).filter(|it| it.folder() == first.folder());
+        found.push((Kind::Rays, [first].into_iter().chain(callees).collect()));
+    }
     found.sort_by_key(|pipeline| pipeline.0);
     found
 }
@@ -173,6 +180,8 @@ mod tests {
         let expected = [
             "vertex: knot.vert.spv knot.frag.spv",
             "tessellation: planet.vert.spv planet.tesc.spv planet.tese.spv planet.frag.spv",
+            "mesh: gems.task.spirv gems.mesh.spirv gems.frag.spirv",
+            "rays: room.rgen.spirv room.rchit.spirv room.rmiss.spirv",
         ];
         assert_eq!(Vec::from_iter(pipelines(&modules).into_iter().map(names)), expected);
     }

@@ -10,11 +10,12 @@ use anyhow::{Context, Result, ensure};
 use wavesmith::vulkan::{Shader, VertexAttribute, VertexInput};
 use wavesmith::{Compiler, EntryPoint, Options, Stage};
 use wavesmith_ir::shader::MAX_LOCATIONS;
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 use wavesmith_test_support::{Compiled, Radv, Work, patch_points};
 
 pub use self::discover::Kind;
 use self::discover::Module;
+use crate::code::Code;
 use crate::cost::timed;
 use crate::report::{self, Comparison, Overview, Results, Sample};
 use crate::{Args, shaders};
@@ -46,8 +47,10 @@ pub fn run(args: &Args, files: &[(String, PathBuf)], target: Target) -> Result<u
     let (mut summary, mut failures) = (Overview::default(), 0);
     for same in pipelines.chunk_by(|a, b| a.0 == b.0) {
         let kind = same[0].0;
-        if kind == Kind::Mesh && !radv.has_mesh_shaders {
-            println!("{target} has no mesh shaders, so {} pipelines are not compared.\n", same.len());
+        if kind == Kind::Mesh && !radv.has_mesh_shaders
+            || kind == Kind::Rays && !target.has_feature(Feature::Rays)
+        {
+            println!("{target} has no {} pipelines, so {} are not compared.\n", kind.name(), same.len());
             continue;
         }
         let (mut whole, mut stages) = (Results::new(String::new()), BTreeMap::<_, Vec<_>>::new());
@@ -108,6 +111,23 @@ fn compare(
         fs::write(path("aco"), listings.collect::<Result<String>>()?.replace('\r', "\n"))?;
     }
 
+    let whole = |codes: [Vec<Code>; 2]| {
+        let sample = |side: usize| {
+            let code =
+                codes[side].iter().copied().reduce(|a, b| a.followed_by(b)).context("there is no code")?;
+            anyhow::Ok(Sample { code, cost: costs[side], run: None })
+        };
+        anyhow::Ok(Comparison { name: name.to_owned(), stage: None, ours: sample(0)?, peer: sample(1)? })
+    };
+    // The two sides inline different shaders, so no parts correspond.
+    if output.rays().is_some() {
+        let ours = output.entry_points().iter().chain(output.functions()).map(shaders::our_code).collect();
+        return Ok((
+            whole([ours, theirs.iter().map(shaders::their_code).collect::<Result<_>>()?])?,
+            Vec::new(),
+        ));
+    }
+
     let mut peers = theirs.iter().map(|it| Ok((their_part(it)?, it))).collect::<Result<BTreeMap<_, _>>>()?;
     let mut parts = Vec::new();
     for entry in output.entry_points() {
@@ -125,12 +145,8 @@ fn compare(
     // RADV makes up a fragment shader where a pipeline has none.
     peers.remove(Stage::Fragment.name());
     ensure!(peers.is_empty(), "RADV has more stages: {:?}", peers.keys());
-    let total = |side: usize| {
-        let codes = parts.iter().map(|part| [&part.1.ours, &part.1.peer][side].code);
-        let code = codes.reduce(|a, b| a.followed_by(b)).context("there is no code")?;
-        anyhow::Ok(Sample { code, cost: costs[side], run: None })
-    };
-    Ok((Comparison { name: name.to_owned(), stage: None, ours: total(0)?, peer: total(1)? }, parts))
+    let codes = [0, 1].map(|side| parts.iter().map(|part| [&part.1.ours, &part.1.peer][side].code).collect());
+    Ok((whole(codes)?, parts))
 }
 
 fn bytes_of<'a>(modules: &[&'a Module]) -> Vec<&'a [u8]> {

@@ -15,7 +15,7 @@
 #include <vulkan/vulkan.h>
 
 enum { MAX_SETS = 32, MAX_BINDINGS = 256, LOCATIONS = 32, TARGETS = 8, MAX_STATISTICS = 64, MAX_TEXTS = 8 };
-enum { MAX_STAGES = 8, MAX_EXTENSIONS = 512 };
+enum { MAX_STAGES = 16, MAX_EXTENSIONS = 512 };
 
 struct request {
     VkPipelineShaderStageCreateInfo stages[MAX_STAGES];
@@ -61,13 +61,21 @@ static void start_driver(void) {
     static VkExtensionProperties known[MAX_EXTENSIONS];
     count = MAX_EXTENSIONS;
     VK(EnumerateDeviceExtensionProperties)(gpu, NULL, &count, known);
-    int has_mesh = 0;
-    while (count--)
+    int has_mesh = 0, has_rays = 0;
+    while (count--) {
         has_mesh |= strcmp(known[count].extensionName, VK_EXT_MESH_SHADER_EXTENSION_NAME) == 0;
+        has_rays |= strcmp(known[count].extensionName, VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME) == 0;
+    }
 
     printf("%s\t%d\n", names.driverInfo, has_mesh);
 
-    VkPhysicalDeviceMeshShaderFeaturesEXT mesh = {TYPE(PHYSICAL_DEVICE_MESH_SHADER_FEATURES_EXT)};
+    VkPhysicalDeviceAccelerationStructureFeaturesKHR structures = {
+        TYPE(PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR)};
+    VkPhysicalDeviceRayQueryFeaturesKHR queries = {TYPE(PHYSICAL_DEVICE_RAY_QUERY_FEATURES_KHR), .pNext = &structures};
+    VkPhysicalDeviceRayTracingPipelineFeaturesKHR rays = {TYPE(PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR),
+                                                          .pNext = &queries};
+    VkPhysicalDeviceMeshShaderFeaturesEXT mesh = {TYPE(PHYSICAL_DEVICE_MESH_SHADER_FEATURES_EXT),
+                                                  .pNext = has_rays ? &rays : NULL};
     VkPhysicalDeviceGraphicsPipelineLibraryFeaturesEXT libraries = {
         TYPE(PHYSICAL_DEVICE_GRAPHICS_PIPELINE_LIBRARY_FEATURES_EXT), .pNext = has_mesh ? &mesh : NULL};
     VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
@@ -83,11 +91,14 @@ static void start_driver(void) {
 
     const char *extensions[] = {VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
                                 VK_KHR_PIPELINE_LIBRARY_EXTENSION_NAME,
-                                VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME, VK_EXT_MESH_SHADER_EXTENSION_NAME};
+                                VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME, VK_EXT_MESH_SHADER_EXTENSION_NAME,
+                                VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME, VK_KHR_RAY_QUERY_EXTENSION_NAME,
+                                VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME};
+    uint32_t extension_count = !has_mesh ? 3 : has_rays ? 7 : 4;
     VkDeviceQueueCreateInfo queue = {TYPE(DEVICE_QUEUE_CREATE_INFO), .queueCount = 1, .pQueuePriorities = &(float){1}};
     VkDeviceCreateInfo device_info = {TYPE(DEVICE_CREATE_INFO),   .pNext = &features,
                                       .queueCreateInfoCount = 1,  .pQueueCreateInfos = &queue,
-                                      .enabledExtensionCount = 3 + has_mesh, .ppEnabledExtensionNames = extensions};
+                                      .enabledExtensionCount = extension_count, .ppEnabledExtensionNames = extensions};
     require(VK(CreateDevice)(gpu, &device_info, NULL, &device) == VK_SUCCESS, "create a device");
 }
 
@@ -137,10 +148,51 @@ static long long cpu_nanoseconds(void) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
+// Each general shader is a group. Hit shaders that follow each other share one until a stage repeats.
+static VkPipeline compile_rays(const struct request *request, VkPipelineCreateFlags flags, long long *time) {
+    VkRayTracingShaderGroupCreateInfoKHR groups[MAX_STAGES];
+    const uint32_t none = VK_SHADER_UNUSED_KHR;
+    const VkShaderStageFlags hits =
+        VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR | VK_SHADER_STAGE_ANY_HIT_BIT_KHR | VK_SHADER_STAGE_INTERSECTION_BIT_KHR;
+    VkShaderStageFlags open = 0;
+    uint32_t count = 0;
+    for (uint32_t at = 0; at < request->stage_count; at++) {
+        VkShaderStageFlags stage = request->stages[at].stage;
+        if (!(open & stage)) {
+            groups[count++] = (VkRayTracingShaderGroupCreateInfoKHR){
+                TYPE(RAY_TRACING_SHADER_GROUP_CREATE_INFO_KHR), .generalShader = none, .closestHitShader = none,
+                .anyHitShader = none, .intersectionShader = none,
+                .type = stage & hits ? VK_RAY_TRACING_SHADER_GROUP_TYPE_TRIANGLES_HIT_GROUP_KHR : 0};
+            open = stage & hits ? hits : 0;
+        }
+        VkRayTracingShaderGroupCreateInfoKHR *group = &groups[count - 1];
+        if (stage == VK_SHADER_STAGE_INTERSECTION_BIT_KHR)
+            group->type = VK_RAY_TRACING_SHADER_GROUP_TYPE_PROCEDURAL_HIT_GROUP_KHR;
+        *(stage == VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR    ? &group->closestHitShader
+          : stage == VK_SHADER_STAGE_ANY_HIT_BIT_KHR      ? &group->anyHitShader
+          : stage == VK_SHADER_STAGE_INTERSECTION_BIT_KHR ? &group->intersectionShader
+                                                          : &group->generalShader) = at;
+        open &= ~stage;
+    }
+    VkRayTracingPipelineCreateInfoKHR info = {
+        TYPE(RAY_TRACING_PIPELINE_CREATE_INFO_KHR), .flags = flags, .stageCount = request->stage_count,
+        .pStages = request->stages, .groupCount = count, .pGroups = groups, .maxPipelineRayRecursionDepth = 31,
+        .layout = request->layout};
+    PFN_vkCreateRayTracingPipelinesKHR create = VK(CreateRayTracingPipelinesKHR);
+    VkPipeline pipeline;
+    long long started = cpu_nanoseconds();
+    VkResult result = create(device, VK_NULL_HANDLE, VK_NULL_HANDLE, 1, &info, NULL, &pipeline);
+    *time = cpu_nanoseconds() - started;
+    require(result == VK_SUCCESS, "create a pipeline");
+    return pipeline;
+}
+
 // A lone graphics stage becomes a library together with the fixed state on its outer side, so it needs no prolog or
 // epilog and keeps all its varyings. Every attribute and colour target has four 32-bit channels.
 static VkPipeline compile(const struct request *request, VkPipelineCreateFlags flags, long long *time) {
     VkPipelineShaderStageCreateInfo stage = request->stages[0];
+    if (stage.stage == VK_SHADER_STAGE_RAYGEN_BIT_KHR)
+        return compile_rays(request, flags, time);
     VkPipelineLayout layout = request->layout;
     int is_lone = request->stage_count == 1;
     VkVertexInputAttributeDescription attributes[LOCATIONS];
@@ -238,8 +290,9 @@ static void print_assembly(VkPipelineExecutableInfoKHR executable) {
 }
 
 static void print_executables(VkPipeline pipeline, int lists) {
-    VkPipelineExecutablePropertiesKHR all[MAX_STAGES];
-    uint32_t count = MAX_STAGES;
+    // A ray-tracing pipeline also has one for its traversal.
+    VkPipelineExecutablePropertiesKHR all[MAX_STAGES + 1];
+    uint32_t count = MAX_STAGES + 1;
     for (uint32_t at = 0; at < count; at++)
         all[at] = (VkPipelineExecutablePropertiesKHR){TYPE(PIPELINE_EXECUTABLE_PROPERTIES_KHR)};
     VkPipelineInfoKHR info = {TYPE(PIPELINE_INFO_KHR), .pipeline = pipeline};
