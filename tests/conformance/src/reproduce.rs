@@ -28,13 +28,11 @@ impl Dumps {
 
     /// `output` is that of the compile that was observed. Of its options, the dumps get only the register limits.
     pub fn check(&self, compiler: &mut Compiler, target: &Target, output: &Output) -> Result<()> {
-        let entries = output.entry_points();
-        // A library of ray-tracing shaders without one for ray generation has only functions.
-        if entries.is_empty() && output.rays().is_some() {
-            return Ok(());
-        }
+        // One dump holds all functions of a ray-tracing pipeline.
+        let entries = Vec::from_iter(output.entry_points().iter().chain(output.functions()));
+        let per_dump = if output.rays().is_some() { entries.len() } else { 1 };
         ensure!(
-            self.texts.len() == entries.len(),
+            self.texts.len() * per_dump == entries.len(),
             "{} dumps for {} shaders",
             self.texts.len(),
             entries.len()
@@ -44,7 +42,9 @@ impl Dumps {
             let input = Input::detect(dump.as_bytes()).with_context(what)?;
             let target = target.with_wave_size(entry.statistics.wave_size).with_context(what)?;
             let again = compiler.compile(&target, input, &self.limits).with_context(what)?;
-            let (ours, theirs) = (instructions(output, index), instructions(&again, 0));
+            let [ours, theirs] = [(output, index), (&again, 0)].map(|(output, first)| {
+                Vec::from_iter((first..first + per_dump).flat_map(|entry| instructions(output, entry)))
+            });
             if let Some((own, other)) = ours.iter().zip(&theirs).find(|(own, other)| own != other) {
                 bail!("{} gives `{}` in place of `{}`", what(), other.trim(), own.trim());
             }

@@ -1,7 +1,7 @@
 //! What calls ask of a function's registers and frame, whether it makes them or is their target.
 
 use wavesmith_ir::op::{Axis, SystemValue};
-use wavesmith_ir::{Attributes, Convention, Function, LaunchValues, Op};
+use wavesmith_ir::{Attributes, Convention, Function, LaunchValues, Op, Terminator};
 use wavesmith_isa::Feature;
 
 use super::{Callees, Launch, can_abort, find, float_mode};
@@ -36,11 +36,18 @@ impl Launch {
         }
     }
 
-    pub(super) fn plan_float_modes(&mut self, attributes: &Attributes) {
+    /// What only a function with a handle does.
+    pub(super) fn plan_handle(&mut self, func: &Function) {
+        let attributes = &func.attributes;
+        if !attributes.has_handle {
+            return;
+        }
+        self.frame.never_returns =
+            !func.blocks.values().any(|it| matches!(it.terminator, Terminator::Return(_)));
         let [f32_denormals, f16_f64_denormals] = Attributes::DENORMALS_AT_HANDLES;
         let callers = Attributes { f32_denormals, f16_f64_denormals, ..Attributes::default() };
         let modes = [attributes, &callers].map(|it| float_mode(it).bits().into());
-        if attributes.has_handle && modes[0] != modes[1] {
+        if modes[0] != modes[1] {
             self.frame.switches_float_mode = true;
             [self.frame.float_mode, self.frame.callers_float_mode] = modes;
         }

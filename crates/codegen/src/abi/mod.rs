@@ -76,7 +76,7 @@ impl Launch {
         launch.plan_stack(dag, layout, callees);
         if !dag.convention.is_entry() {
             launch.assign_passed(dag);
-            launch.plan_float_modes(&func.attributes);
+            launch.plan_handle(func);
             return launch;
         }
         let system_sgprs = dag.convention.system_sgprs(dag.target.has_feature(Feature::MergedStages));

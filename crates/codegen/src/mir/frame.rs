@@ -39,6 +39,8 @@ pub struct Frame {
     pub flat_init: Option<Reg>,
     /// It belongs to a function that is called.
     pub callable: bool,
+    /// That function saves nothing for its caller.
+    pub never_returns: bool,
     /// The stack pointer stands at its end, for callees or for variables of any size.
     pub has_stack: bool,
     /// The stack pointer may rise further.

@@ -117,7 +117,9 @@ impl RegisterLayout {
             }
             // No callee reaches beyond the limits either.
             let within_limits = Registers::sgprs(0..func.max_sgprs) | Registers::vgprs(0..func.max_vgprs);
-            self.frame.saved = saves::to_save(func, self.written) & within_limits;
+            if !func.frame.never_returns {
+                self.frame.saved = saves::to_save(func, self.written) & within_limits;
+            }
         }
         let (first, count) = (self.bank_vgprs(), self.frame().spill_vgprs(self.target));
         let is_safe = |start: &u32| !Registers::vgprs(*start..start + count).meets(&self.clobbered);
@@ -126,7 +128,7 @@ impl RegisterLayout {
         let whole_wave = within(self.usage[Bank::Vector].registers, first)
             | within(self.first_spill_vgpr, self.first_spill_vgpr + count);
         self.frame.saved_at_calls = whole_wave & self.clobbered;
-        if func.frame.callable {
+        if func.frame.callable && !func.frame.never_returns {
             // Assembly may write the VGPRs that are kept for it in any lane.
             let kept = func.kept.iter().copied().filter(|reg| reg.is_vgpr() && !func.outputs.contains(reg));
             self.frame.whole_wave = whole_wave | (func.overwritten & kept.collect());

@@ -1,5 +1,6 @@
 //! Which registers a function writes, and so which it must save for its caller.
 
+use wavesmith_ir::Convention;
 use wavesmith_isa::Reg;
 
 use super::bank::{Assignment, Bank};
@@ -17,8 +18,10 @@ pub(super) fn written(
 ) -> Registers {
     let reg =
         |number: u16| if bank.holds_vgprs() { Reg::vgpr(number as u8) } else { Reg::sgpr(number as u8) };
-    let is_input = |value: &&Value| liveness.life(**value).home.start == 0;
-    let values = liveness.values.iter().filter(|value| !is_input(value));
+    // Only `amdgpu_gfx` preserves registers that carry arguments.
+    let is_input = |value: Value| func.inputs.iter().any(|input| input.0 == value);
+    let may_stay = bank == Bank::Scalar && func.convention == Convention::GraphicsFunction;
+    let values = liveness.values.iter().filter(|&&value| !(may_stay && is_input(value)));
     let mut written: Registers = values.map(|&value| reg(assignment[value].number)).collect();
     for read in &liveness.tuple_reads {
         let base = assignment.tuples[read.dwords.start as usize];

@@ -1,7 +1,7 @@
 //! Makes a function of one ray shader.
 
 use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart, RayField};
-use wavesmith_ir::op::{Access, FloatCond, IntCond, Space, StageOp};
+use wavesmith_ir::op::{Access, FloatCond, IntCond, MachineOp, Space, StageOp};
 use wavesmith_ir::shader::{MAX_HIT_ATTRIBUTE_BYTES, ShaderStage};
 use wavesmith_ir::{Block, Flags, Location, Op, Passing, SlotData, Type, Value};
 
@@ -92,7 +92,12 @@ pub fn lower(lowering: &mut Lowering, linkage: &Linkage) {
     };
     lowering.code.jump(exit, &at_end);
     lowering.code.block = exit;
-    lowering.code.ret(&returned);
+    if stage == ShaderStage::RayGeneration && !linkage.is_inlined[stage] {
+        // The entry point has nothing left to do, so no register is saved for it.
+        lowering.code.effect(Op::Machine(MachineOp::EndProgram, 0), &[]);
+    } else {
+        lowering.code.ret(&returned);
+    }
 
     let func = &mut *lowering.code.func;
     func.signature.inputs.clear();

@@ -188,4 +188,4 @@ record!(Function: launch_sgprs, launch_vgprs, max_sgprs, max_vgprs, max_waves, m
 record!(Frame: bytes, descriptor, wave_offset, epilog_address, is_second_half, float_mode, flat_init, vector_slots,
     whole_wave_slots, scalars_in_lanes, scalars_in_memory, first_spill_vgpr, descriptor_sgprs, saved_exec,
     far_offset, callable, has_stack, is_dynamic, call_sgprs, mask_slots, saved,
-    whole_wave, saved_at_calls, switches_float_mode, callers_float_mode);
+    whole_wave, saved_at_calls, switches_float_mode, callers_float_mode, never_returns);
