@@ -184,6 +184,44 @@ fn only_what_recurs_or_has_its_own_modes_is_called() {
 }
 
 #[test]
+fn null_records_and_regions_have_no_shaders() {
+    for (mut driver, inline) in drivers().zip([true, false].into_iter().cycle()) {
+        let options =
+            options(|it| (it.pipeline.rays.groups, it.pipeline.rays.inline) = (GROUPS.into(), Some(inline)));
+        let output = link(&driver.target, &ALL, &options).unwrap();
+        let program = driver.device.load(output.elf()).unwrap();
+        let generation = output.rays().unwrap().handle(0, program.entry_address(pal::Stage::Cs).unwrap());
+        let handles = [generation.unwrap().into(), vec![0; 32], vec![0; 32], Vec::new(), Vec::new()];
+        let results = launch(&mut driver, &output, &program, &handles).unwrap();
+        let layers = results.chunks((SIZE[0] * SIZE[1]) as usize);
+        assert!(
+            (0..).zip(layers).all(|(z, layer)| layer.iter().all(|&it| it == [1, z])),
+            "{}",
+            driver.target
+        );
+    }
+}
+
+#[test]
+fn a_pipeline_may_skip_triangles_or_boxes() {
+    for (mut driver, skips_boxes) in drivers().zip([true, false].into_iter().cycle()) {
+        let options = options(|it| {
+            let rays = &mut it.pipeline.rays;
+            (rays.groups, rays.skip_boxes, rays.skip_triangles) = (GROUPS.into(), skips_boxes, !skips_boxes);
+        });
+        let output = link(&driver.target, &ALL, &options).unwrap();
+        let sums =
+            [0, 1, 2].map(|x| expected([if (x == 2) == skips_boxes { 3 } else { x }, 0, 0], true, true));
+        assert_eq!(
+            run_whole(&mut driver, &output).unwrap()[..3],
+            sums.map(|sum| [1, sum]),
+            "{}",
+            driver.target
+        );
+    }
+}
+
+#[test]
 fn the_stack_size_is_what_the_calls_need() {
     let mut driver = drivers().next().unwrap();
     let options =

@@ -77,6 +77,34 @@ typedef struct WavesmithStage {
   struct WavesmithShader shader;
 } WavesmithStage;
 
+// A ray-tracing pipeline, or a library of its shaders.
+typedef struct WavesmithRayPipeline {
+  // It is 0 for any other result.
+  size_t shader_count;
+  size_t group_count;
+  // Vulkan's default size of the stack, which the entry point's scratch memory has room for.
+  uint32_t stack_bytes;
+  // A lane's scratch memory must hold this and the stack.
+  uint32_t launch_scratch_bytes;
+  // This entry of user data and the next take the address of the launch's `VkTraceRaysIndirectCommand2KHR`.
+  uint32_t launch_entry;
+} WavesmithRayPipeline;
+
+// One of its shaders.
+typedef struct WavesmithRayShader {
+  // A `VkShaderStageFlagBits`. It is 0 past the last shader.
+  uint32_t stage;
+  // What `vkGetRayTracingShaderGroupStackSizeKHR` answers.
+  uint32_t stack_bytes;
+  // What stands for it in a handle.
+  uint64_t word;
+} WavesmithRayShader;
+
+// What `vkGetRayTracingShaderGroupHandlesKHR` gives for one group.
+typedef struct WavesmithRayHandle {
+  uint8_t bytes[32];
+} WavesmithRayHandle;
+
 // Memory that a result owns.
 typedef struct WavesmithBytes {
   const uint8_t *data;
@@ -107,8 +135,8 @@ typedef struct WavesmithEntryPoint {
   const char *name;
   // Its symbol in the ELF file.
   const char *symbol;
-  // "kernel", "compute", "vertex", "tessellation_control", "tessellation_evaluation", "geometry", "task", "mesh"
-  // or "fragment". Of stages that run as one program, it is the last.
+  // "kernel", "compute", "vertex", "tessellation_control", "tessellation_evaluation", "geometry", "task", "mesh",
+  // "fragment" or "ray_generation". Of stages that run as one program, it is the last.
   const char *stage;
   // What a driver must program to start it.
   const struct WavesmithRegister *registers;
@@ -342,6 +370,21 @@ void wavesmith_cancel(const struct WavesmithCancel *cancel);
 // Frees a flag.
 void wavesmith_cancel_free(struct WavesmithCancel *cancel);
 
+// Describes a result that is a ray-tracing pipeline or a library.
+struct WavesmithRayPipeline wavesmith_result_ray_pipeline(const struct WavesmithResult *result);
+
+// One of its shaders, in the order in which they were given, if the raw image or the ELF's `.text` is at
+// `code_address`.
+struct WavesmithRayShader wavesmith_result_ray_shader(const struct WavesmithResult *result,
+                                                      size_t index,
+                                                      uint64_t code_address);
+
+// Likewise writes the handle of one of its groups. It gives false past the last, or if `handle` is null.
+bool wavesmith_result_ray_handle(const struct WavesmithResult *result,
+                                 size_t group,
+                                 uint64_t code_address,
+                                 struct WavesmithRayHandle *handle);
+
 // How the compile ended.
 enum WavesmithStatus wavesmith_result_status(const struct WavesmithResult *result);
 
@@ -418,7 +461,7 @@ struct WavesmithResult *wavesmith_link(struct WavesmithCompiler *compiler,
                                        const struct WavesmithShader *fragment,
                                        const struct WavesmithOptions *options);
 
-// Likewise for any legal set of stages, in any order.
+// Likewise for any legal set of stages, in any order. The groups of a ray-tracing pipeline count them in this order.
 //
 // # Safety
 // `target` is null or ends in a NUL. `stages` is null or points at `count` of them, as for `wavesmith_link`.
@@ -428,11 +471,12 @@ struct WavesmithResult *wavesmith_link_stages(struct WavesmithCompiler *compiler
                                               size_t count,
                                               const struct WavesmithOptions *options);
 
-// Makes one pipeline of results that each have some of its stages, and compiles nothing.
+// Makes one pipeline of results that each have some of its stages, or of ray-tracing libraries, and compiles nothing.
 //
 // # Safety
 // `parts` is null or points at `count` results, each of which may be null.
-struct WavesmithResult *wavesmith_join(const struct WavesmithResult *const *parts, size_t count);
+struct WavesmithResult *wavesmith_join(const struct WavesmithResult *const *parts,
+                                       size_t count);
 
 #ifdef __cplusplus
 }  // extern "C"

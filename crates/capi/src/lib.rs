@@ -307,7 +307,7 @@ mod tests {
             let pair = wavesmith_link(Some(&mut compiler), target, Some(&vertex), Some(&fragment), None);
             let link =
                 |bits| wavesmith_link_stages(Some(&mut compiler), target, stages(bits).as_ptr(), 2, None);
-            (pair, [[1, 0x10], [0, 0], [0x10, 1], [1, 0x100]].map(link))
+            (pair, [[1, 0x10], [0, 0], [0x10, 1], [1, 0x4000]].map(link))
         };
         assert!(!pair.elf().is_empty() && pair.elf() == named.elf() && pair.elf() == open.elf());
         assert_eq!(
@@ -324,6 +324,39 @@ mod tests {
         });
         let input = Input::LlvmIr(KERNEL.as_bytes());
         assert_eq!(&key.bytes, wavesmith::CacheKey::of_compile(&gfx900, input, &options).as_bytes());
+    }
+
+    #[test]
+    fn a_ray_tracing_library_gives_its_handles() {
+        let module = include_bytes!("../../../examples/room/room.rmiss.spirv");
+        let stages = [0, 0x800].map(|stage| {
+            let (spirv, size) = (module.as_ptr().cast(), module.len());
+            WavesmithStage {
+                stage,
+                shader: WavesmithShader { spirv, size, entry: null(), constants: null(), constant_count: 0 },
+            }
+        });
+        // SAFETY: the pointers come from references.
+        let joined = unsafe {
+            let part = wavesmith_link_stages(
+                Some(&mut wavesmith_compiler_new()),
+                c"gfx1030".as_ptr(),
+                stages.as_ptr(),
+                2,
+                None,
+            );
+            wavesmith_join([Some(&*part); 2].as_ptr(), 2)
+        };
+        let (result, mut handle) = (Some(&*joined), WavesmithRayHandle::default());
+        let pipeline = wavesmith_result_ray_pipeline(result);
+        assert_eq!((pipeline.shader_count, pipeline.group_count), (4, 4));
+        let [first, last, beyond] =
+            [0, 3, 4].map(|index| wavesmith_result_ray_shader(result, index, 1 << 40));
+        assert!(first.word == 1 << 40 && last.word > first.word && (last.stage, beyond.stage) == (0x800, 0));
+        assert!(wavesmith_result_ray_handle(result, 3, 1 << 40, Some(&mut handle)));
+        assert_eq!(handle.bytes[..8], last.word.to_le_bytes());
+        assert!(!wavesmith_result_ray_handle(result, 4, 0, Some(&mut handle)));
+        assert_eq!(wavesmith_result_ray_pipeline(None), WavesmithRayPipeline::default());
     }
 
     #[test]

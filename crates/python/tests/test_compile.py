@@ -155,6 +155,16 @@ def test_threads_share_a_library():
         wavesmith.Library.device_libraries(ROOT / "docs")
 
 
+def test_a_ray_tracing_pipeline_gives_its_handles():
+    shaders = [(ROOT / f"examples/room/room.{stage}.spirv").read_bytes() for stage in ("rgen", "rchit", "rmiss")]
+    inlined = wavesmith.compile(shaders, "gfx1100")
+    assert inlined.ray_stack_bytes == [0, 0, 0]
+    assert inlined.ray_handles(1 << 40) == [number.to_bytes(32, "little") for number in (1, 2, 3)]
+    called = wavesmith.compile(shaders, "gfx1100", pipeline='{"rays": {"inline": false}}')
+    assert all(int.from_bytes(handle, "little") > 1 << 40 for handle in called.ray_handles(1 << 40))
+    assert wavesmith.compile(SAXPY, "gfx1100").ray_handles(0) is None
+
+
 def test_a_list_of_shaders_is_linked_with_constants_for_each():
     folder = ROOT / "crates/cli/tests/cli/shaders"
     vertex, fragment, pair = ((folder / f"{name}.spv").read_bytes() for name in ("red.vert", "green.frag", "pair"))

@@ -46,6 +46,45 @@ fn each_stage_gets_its_own_constants() {
 }
 
 #[test]
+fn a_list_names_the_shaders_of_a_ray_tracing_pipeline() {
+    let folder = Folder::with(&[]);
+    folder.write("g.spv", include_bytes!("../../../../tests/vulkan/shaders/rows.rgen.spv"));
+    folder.write("h.spv", include_bytes!("../../../../tests/vulkan/shaders/rows.rchit.spv"));
+    let text = r#"{ "stages": ["g.spv", { "file": "h.spv", "stage": "closest_hit", "constants": { "0": RECURS } }, "h.spv"],
+        "constants": { "0": false },
+        "state": { "rays": { "groups": [{ "general": 0 }, { "triangles": { "closest_hit": 2 } }] } } }"#;
+    let describe = |words: &str| -> serde_json::Value {
+        serde_json::from_slice(
+            &folder.expect(0, &format!("compile {words} -t gfx1030 --emit json -o -")).stdout,
+        )
+        .unwrap()
+    };
+    let [called, inlined] = ["true", "false"].map(|recurs| {
+        folder.write("p.json", text.replace("RECURS", recurs).as_bytes());
+        describe("p.json")
+    });
+    assert_eq!(called["rays"]["groups"], serde_json::json!([[0, null, null], [2, null, null]]));
+    assert_eq!(called["rays"]["shaders"][2]["offset"], called["functions"][1]["offset"]);
+    assert_eq!([1, 2].map(|index| called["rays"]["shaders"][index]["traces"] == true), [true, false]);
+    let [stack, launch] =
+        ["stack_bytes", "launch_scratch_bytes"].map(|key| called["rays"][key].as_u64().unwrap());
+    assert_eq!(called["entry_points"][0]["scratch_bytes"], stack + launch);
+    assert_eq!(
+        (&inlined["rays"]["shaders"][2]["number"], &inlined["rays"]["stack_bytes"]),
+        (&3.into(), &0.into())
+    );
+    assert_eq!(
+        describe("--link h.spv g.spv")["rays"]["groups"],
+        serde_json::json!([[0, null, null], [1, null, null]])
+    );
+    assert_eq!(describe("h.spv")["functions"][0]["name"], "main.closest_hit");
+
+    folder.write("p.json", text.replace("\"0\": RECURS", "\"5\": 1").as_bytes());
+    folder.expect(0, "compile p.json -t gfx1030 --report r.html").says(&["5 has no effect: shader 1"]);
+    folder.expect(1, "compile h.spv -t gfx900").says(&["gfx900 has no ray-tracing pipelines"]);
+}
+
+#[test]
 fn a_file_names_stages_constants_and_state() {
     let folder = shaders();
     let text = r#"{ "version": 1, "constants": { "0": 0.2, "1": true },

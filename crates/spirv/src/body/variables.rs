@@ -399,7 +399,9 @@ impl Reader<'_> {
         {
             return run;
         }
-        let is_promised_uniform = pointer.dynamic.is_some() && !self.annotations.has_non_uniform;
+        // The lanes that run a ray shader together have hit different things, and have different records.
+        let is_promised_uniform =
+            pointer.dynamic.is_some() && !self.annotations.has_non_uniform && !self.interface.stage.is_ray();
         let index = if is_promised_uniform { self.code.op(Ir::ReadFirstLane, &[element]) } else { element };
         let Resource { kind, uses_fmask, .. } = self.interface.resources[resource as usize];
         let parts: &[DescriptorPart] = match kind {
