@@ -109,7 +109,8 @@ pub struct EntryPoint {
     /// What kind of program it is.
     pub stage: Stage,
     /// From SPIR-V: the one or two shaders that it runs, each with its index among those that were linked. `stage` is
-    /// that of the last. A geometry shader's copy shader has the same as the program before it.
+    /// that of the last. A geometry shader's copy shader has the same as the program before it. The entry point of a
+    /// ray-tracing pipeline has its ray generation shaders, and each of its functions has one shader.
     pub shaders: Vec<(usize, Stage)>,
     /// Where a shader runs, by PAL's name: `ls`, `hs`, `es`, `gs`, `vs`, `ps` or `cs`. NGG runs in `gs`.
     pub hardware_stage: Option<&'static str>,

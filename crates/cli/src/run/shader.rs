@@ -23,6 +23,7 @@ pub fn launch<'a>(
     // A task shader runs on the same stage.
     let is_compute = metadata.shaders.iter().all(|shader| shader.0 != ApiStage::Task);
     metadata.stage(Stage::Cs).filter(|_| is_compute).context(match metadata.hardware_stages.is_empty() {
+        true if rays.is_some() => "it has no ray generation shader",
         true => "it holds several shaders and is no pipeline; compile one of them, with --entry",
         false => "it holds no kernel or compute shader; `wavesmith draw` runs graphics shaders",
     })?;

@@ -25,7 +25,7 @@ pub enum Input {
     PrimitiveIndex,
     GeometryIndex,
     Kind,
-    /// Where the hit's vertices are.
+    /// Where the hit's vertices are. A box has none, but a shader that reads them all the same must not fault.
     Triangle,
     Attributes,
     Opaque,
@@ -43,9 +43,9 @@ const OF_HIT: [Input; 15] = [
     Triangle, Attributes,
 ];
 #[rustfmt::skip]
-const OF_BOX: [Input; 15] = [
+const OF_BOX: [Input; 16] = [
     LaunchId, Record, Data, Flags, Mask, Origin, Direction, TMin, TMax, Instance, PrimitiveIndex, GeometryIndex, Opaque,
-    ObjectOrigin, ObjectDirection,
+    ObjectOrigin, ObjectDirection, Triangle,
 ];
 
 impl Input {
