@@ -4,23 +4,29 @@ use wavesmith::vulkan::{Binding, DescriptorKind, Layout, SetLayout, SpecValue};
 use wavesmith::{Options, Output};
 use wavesmith_emulator::resource::Buffer;
 use wavesmith_isa::Feature;
-use wavesmith_scene::{Builder, Geometry, Instance, Primitives, Shape};
+use wavesmith_scene::{Builder, Geometry, Instance, Point, Primitives, Shape};
 
 use crate::driver::{Driver, compile, representatives};
 
 const STACKS: &[u8] = include_bytes!("shaders/ray-stacks.comp.spv");
+const TIES: &[u8] = include_bytes!("shaders/ray-ties.comp.spv");
 const HEAP: &[u8] = include_bytes!("shaders/ray-heap.comp.spv");
 
 fn drivers() -> impl Iterator<Item = Driver> {
     representatives().filter(|driver| driver.machine.has_feature(Feature::Rays))
 }
 
-/// The descriptor of `layers` triangles at whole z from 0, in an instance at each of `depths`.
+/// Triangles at whole z from 0.
 fn layers(driver: &mut Driver, layers: u16, depths: &[f32]) -> [u32; 4] {
-    let mut builder = Builder::new(driver.machine).unwrap();
-    builder.shape = Shape::Deep;
     let triangles = (0..layers).map(f32::from).map(|z| [[0.0, 0.0, z], [2.0, 0.0, z], [0.0, 2.0, z]]);
-    let geometry = Geometry { primitives: Primitives::Triangles(triangles.collect()), opaque: false };
+    scene(driver, triangles.collect(), Shape::Deep, depths)
+}
+
+/// The descriptor of `triangles`, in an instance at each of `depths`.
+fn scene(driver: &mut Driver, triangles: Vec<[Point; 3]>, shape: Shape, depths: &[f32]) -> [u32; 4] {
+    let mut builder = Builder::new(driver.machine).unwrap();
+    builder.shape = shape;
+    let geometry = Geometry { primitives: Primitives::Triangles(triangles), opaque: false };
     let bottom = builder.bottom_level(&[geometry]).unwrap();
     let mut instances =
         vec![Instance::new(&bottom, driver.device.memory.allocate(bottom.bytes())); depths.len()];
@@ -53,10 +59,10 @@ fn stacks_take_the_lds_that_is_left() {
     let expected = Vec::from_iter((0..50).map(|lane| [all, all, 2 * lane * (ONCE + 1) + 1, 14]));
     // Three queries need two stacks, each for 64 lanes. The last two are the bytes that they take in LDS and in scratch.
     for (shared, entries, most, in_lds, in_scratch) in [
-        (208, None, None, 4096, 0),
+        (208, Some(8), None, 4096, 0),
         (208, Some(16), None, 8192, 0),
         (208, Some(8), Some(0), 0, 64),
-        (40_000, None, None, 4096, 0),
+        (40_000, Some(8), None, 4096, 0),
         (63_200, None, None, 2048, 64),
         (65_536, None, None, 0, 128),
     ] {
@@ -77,6 +83,57 @@ fn stacks_take_the_lds_that_is_left() {
 
             let scene = layers(&mut driver, LAYERS as u16, &[0.0, 40.0, 80.0]);
             assert_eq!(run(&mut driver, &output, &[scene], expected.len()), expected, "{case:?}");
+        }
+    }
+}
+
+/// The distance at which a ray crosses a triangle, by Cramer's rule.
+fn crossing(origin: [f64; 3], direction: [f64; 3], triangle: [Point; 3]) -> Option<f64> {
+    let from_first = |point: [f64; 3]| [0, 1, 2].map(|axis| point[axis] - f64::from(triangle[0][axis]));
+    let [a, b, to] = [triangle[1].map(f64::from), triangle[2].map(f64::from), origin].map(from_first);
+    let back = direction.map(|it| -it);
+    let volume = |[x, y, z]: [[f64; 3]; 3]| -> f64 {
+        (0..3).map(|i| x[i] * (y[(i + 1) % 3] * z[(i + 2) % 3] - y[(i + 2) % 3] * z[(i + 1) % 3])).sum()
+    };
+    let [u, v, t] = [[to, b, back], [a, to, back], [a, b, to]].map(|it| volume(it) / volume([a, b, back]));
+    (u >= 0.0 && v >= 0.0 && u + v <= 1.0 && t > 0.0).then_some(t)
+}
+
+/// The hardware's sort is not stable, and all boxes round a ray's origin tie.
+#[test]
+fn boxes_that_tie_are_each_visited_once() {
+    let mut seed = 1u32;
+    let mut random = move || {
+        seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (seed >> 8) as f32 / (1 << 23) as f32 - 1.0
+    };
+    let triangles = Vec::from_iter((0..1000).map(|_| {
+        let center = [(); 3].map(|()| random());
+        [(); 3].map(|()| center.map(|it| it + 0.8 * random()))
+    }));
+    let expected = Vec::from_iter((0..64u32).map(|lane| {
+        let origin = [lane & 3, lane >> 2 & 3, lane >> 4].map(|it| f64::from(it) / 4.0 - 0.4);
+        let direction = [(3, 0.9), (5, 1.9), (7, 2.9)].map(|(count, mean)| f64::from(lane % count) - mean);
+        let crossed = triangles
+            .iter()
+            .zip(0..)
+            .filter_map(|(&it, index)| Some((crossing(origin, direction, it)?, index)));
+        let mut crossed: Vec<(f64, u32)> = crossed.collect();
+        crossed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let nearer = crossed.iter().take_while(|it| it.1 % 4 != lane % 4).count();
+        [crossed.get(nearer).map_or(0, |it| it.1 + 1), nearer as u32, 0, 0]
+    }));
+    for mut driver in drivers().filter(|driver| driver.target.wave_size() == Some(64)) {
+        for most in [None, Some(0)] {
+            (driver.pipeline.rays.stack_entries, driver.pipeline.rays.lds_bytes) = (Some(8), most);
+            let (output, scene) =
+                (driver.compile(TIES), scene(&mut driver, triangles.clone(), Shape::Mixed, &[0.0]));
+            assert_eq!(
+                run(&mut driver, &output, &[scene], expected.len()),
+                expected,
+                "{} {most:?}",
+                driver.target
+            );
         }
     }
 }

@@ -160,6 +160,8 @@ pub enum Shape {
     Balanced,
     /// Each box holds one further box, and otherwise leaves. Such a tree overflows every short stack.
     Deep,
+    /// Half the children of each box are leaves, so that large subtrees lie beside them.
+    Mixed,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -32,11 +32,13 @@ impl<'a> Tree<'a> {
             let bounds = below.iter().map(|leaf| leaf.bounds).fold(Bounds::EMPTY, Bounds::union);
             let opacity = below.iter().fold(Opacity::all(), |common, leaf| common & leaf.opacity);
             let mut groups = vec![below];
-            while groups.len() < width
+            while let count = groups.len()
+                && count < width
                 && let Some(largest) =
                     groups.iter_mut().filter(|group| group.len() > 1).max_by_key(|group| group.len())
             {
-                let rest = split(largest, shape);
+                let halves = shape == Shape::Balanced || shape == Shape::Mixed && count < width / 2;
+                let rest = split(largest, halves);
                 groups.push(rest);
             }
             let (index, first_leaf) = (tree.boxes.len(), tree.leaves.len());
@@ -55,14 +57,12 @@ impl<'a> Tree<'a> {
     }
 }
 
-fn split<'a>(group: &mut Vec<Leaf<'a>>, shape: Shape) -> Vec<Leaf<'a>> {
+/// Takes off half of `group`, or one leaf.
+fn split<'a>(group: &mut Vec<Leaf<'a>>, halves: bool) -> Vec<Leaf<'a>> {
     let centers = group.iter().map(|leaf| leaf.bounds.center()).map(|min| Bounds { min, max: min });
     let spread = centers.fold(Bounds::EMPTY, Bounds::union);
     let axis = (0..3).max_by(|&a, &b| spread.extent(a).total_cmp(&spread.extent(b))).unwrap_or(0);
-    let at = match shape {
-        Shape::Balanced => group.len() / 2,
-        Shape::Deep => group.len() - 1,
-    };
+    let at = if halves { group.len() / 2 } else { group.len() - 1 };
     group.select_nth_unstable_by(at, |a, b| a.bounds.center()[axis].total_cmp(&b.bounds.center()[axis]));
     group.split_off(at)
 }

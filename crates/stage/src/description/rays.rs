@@ -41,7 +41,6 @@ described! {
 impl Rays {
     /// `maxRayRecursionDepth`.
     pub const MAX_RECURSION_DEPTH: u32 = 31;
-    /// A stack must hold all children of one node.
     pub(crate) const FEW_ENTRIES: u32 = 8;
     pub(crate) const MANY_ENTRIES: u32 = 16;
 

@@ -4,6 +4,7 @@
 //! expanded in place, with only the code that the flags known so far need; flags that the optimiser finds later fold
 //! away the rest. `docs/rays.md` has the format of the structure, and `format` all that the code knows of it.
 
+mod climb;
 mod flags;
 mod format;
 mod hits;

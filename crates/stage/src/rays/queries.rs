@@ -190,8 +190,8 @@ fn place_stacks(
     let used = in_lds.map(|it| it.size.next_multiple_of(LDS_ALIGN)).sum::<u64>().min(u32::MAX.into()) as u32;
     let room = target.lds_size().saturating_sub(used).min(rays.lds_bytes.unwrap_or(u32::MAX));
     let bytes = |entries| Stack::lds_bytes(code.func.attributes.workgroup_lanes(), entries);
-    // Several large stacks would cost waves.
-    let is_ample = count == 1 && bytes(Rays::MANY_ENTRIES) <= room;
+    // Several large stacks cost waves, but one wide node can fill a small one.
+    let is_ample = (count == 1 || format::is_wide(target)) && count * bytes(Rays::MANY_ENTRIES) <= room;
     let entries = rays.stack_entries.unwrap_or(if is_ample { Rays::MANY_ENTRIES } else { Rays::FEW_ENTRIES });
     let bytes = bytes(entries);
     let fitting = if has_lds { count.min(room / bytes) } else { 0 };

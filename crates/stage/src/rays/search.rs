@@ -1,15 +1,10 @@
 //! The search: a loop that visits one node on each trip, depth first and nearest first.
 //!
-//! When the stack has lost the next node, the search goes up from the last one by its parent link, tests that node
-//! again, and goes on with the children that follow. So each primitive is met once, at any depth. That rests on two facts:
-//!
-//! - A child that a nearer hit has since put out of range is followed only by others that are out of range.
-//! - Where boxes are wide, primitives are sorted first, and a stack holds all children of a node. So no primitive is
-//!   ever lost, and the last node of boxes stands in for the primitives that were visited after it.
+//! When the stack has lost the next node, `climb` finds it.
 
 use smallvec::SmallVec;
 use wavesmith_ir::op::{Bank, IntCond, MemFlags, RayForm, RayTest, SystemValue};
-use wavesmith_ir::{Flags, Op, Results, Type, Value};
+use wavesmith_ir::{Flags, Op, Type, Value};
 use wavesmith_isa::Feature;
 use wavesmith_isa::descriptor::bvh::{BoxSort, Bvh};
 
@@ -49,7 +44,7 @@ impl Walker<'_, '_> {
         self.words[FLAGS] = args[2];
         self.words[MASK] = self.code.op_imm(Op::And, args[3], 0xff);
         self.set(WORLD_ORIGIN, &args[4..7]);
-        self.words[T_MIN] = args[7];
+        (self.words[T_MIN], self.words[T_MAX]) = (args[7], args[11]);
         self.set(WORLD_DIRECTION, &args[8..11]);
         self.set(TOP_LEVEL, &root);
         self.enter_top_level();
@@ -127,12 +122,12 @@ impl Walker<'_, '_> {
 
     fn search(&mut self) {
         self.invert_direction();
-        if self.is_wide {
-            // A constant would be put in its VGPR on every trip.
-            self.words[MASK] = self.code.op(Op::Opaque(Bank::Vector), &[self.words[MASK]]);
-        }
         self.hand_on(self.words[PENDING]);
-        self.set_to(LAST, NO_NODE);
+        self.set_to(FILTER, NO_NODE);
+        for word in [MASK, FILTER].into_iter().filter(|_| self.is_wide) {
+            // A constant would be put in its VGPR on every trip.
+            self.words[word] = self.code.op(Op::Opaque(Bank::Vector), &[self.words[word]]);
+        }
         let mut carried = SmallVec::<[usize; WORDS]>::from_iter(self.handed_words());
         carried.extend((PREVIOUS..SEARCH.end).chain(COMMITTED).chain(INVERSE..INVERSE + 3));
         let header = self.code.func.new_block();
@@ -140,12 +135,6 @@ impl Walker<'_, '_> {
         self.arrive(header, &carried);
 
         self.pop();
-        self.set_to(LAST, NO_NODE);
-        self.words[EXTENT] = self.words[COMMITTED.start + hit::T];
-        if self.widens_range() {
-            // It is never negative, and so this is a copy that stays one.
-            self.words[EXTENT] = self.code.op(Op::FAbs, &[self.words[EXTENT]]);
-        }
         let (is_none, is_outside) =
             (self.compare(IntCond::Uge, self.words[NODE], END), self.popped_top_level());
         let turns = self.or(is_none, is_outside);
@@ -163,32 +152,9 @@ impl Walker<'_, '_> {
         self.choose(is_lost, Self::climb, Self::leave_instance);
     }
 
-    fn leave_instance(&mut self) {
+    pub fn leave_instance(&mut self) {
         self.enter_top_level();
         self.invert_direction();
-    }
-
-    /// Goes to the parent of the last node. That of a bottom level's root is the parent of its instance.
-    fn climb(&mut self) {
-        self.undo_pop();
-        self.words[LAST] = self.code.not(self.words[PREVIOUS]);
-        let is_at_root = self.compare(IntCond::Eq, self.words[LAST], ROOT);
-        self.when(is_at_root, |walker| {
-            walker.words[LAST] = walker.code.op_imm(Op::LShr, walker.words[INSTANCE], format::UNIT_LOG2);
-            walker.leave_instance();
-        });
-        let (level, child) = (self.get(LEVEL), self.words[LAST]);
-        self.words[NODE] = format::parent(self.code, self.target, level, child);
-        let is_done = self.compare(IntCond::Eq, self.words[NODE], NO_NODE);
-        self.when(is_done, Self::finish);
-        if self.widens_range() {
-            self.words[EXTENT] = self.code.f32(f32::INFINITY);
-        }
-    }
-
-    /// gfx12's stack pushes boxes again if it finds a primitive but not `LAST`, so that must stay in range.
-    fn widens_range(&self) -> bool {
-        self.has_counting_stack() && self.order() == BoxSort::Closest
     }
 
     /// Any hit ends some searches, so their range never shrinks and they may start with the likeliest box.
@@ -201,51 +167,51 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// Tests `NODE`, whose pointer is `pointer`.
-    fn test(&mut self, pointer: Value) -> Results {
+    /// Tests `NODE` up to the distance `extent`. Gives its pointer, and the results.
+    pub fn test(&mut self, extent: Value) -> (Value, SmallVec<[Value; 16]>) {
+        let level = self.code.op(Op::Concat, &self.get::<2>(LEVEL));
+        let units = self.code.typed(Op::ZExt, Type::B64, &[self.words[NODE]]);
+        let pointer = self.code.op(Op::IAdd, &[level, units]);
         let descriptor = Bvh {
             sort: Some(self.order()),
             grow: BOX_GROWTH,
             pointer_flags: self.is_wide,
+            // `climb` says why not.
+            triangles_first: false,
             ..Bvh::whole_memory(self.target)
         };
         let mut args = SmallVec::<[Value; 16]>::from_iter(descriptor.dwords().map(|it| self.code.u32(it)));
         let ray = self.get::<6>(ORIGIN);
         let form = if self.is_wide {
-            args.extend([
-                self.code.op(Op::Concat, &self.get::<2>(LEVEL)),
-                self.words[EXTENT],
-                self.words[MASK],
-            ]);
-            args.extend(ray.into_iter().chain([self.words[NODE]]));
+            args.extend([level, extent, self.words[MASK]].into_iter().chain(ray).chain([self.words[NODE]]));
             RayForm::Bvh8
         } else {
-            args.extend([pointer, self.words[EXTENT]].into_iter().chain(ray).chain(self.get::<3>(INVERSE)));
+            args.extend([pointer, extent].into_iter().chain(ray).chain(self.get::<3>(INVERSE)));
             RayForm::Bvh64
         };
         let op = Op::IntersectRay(RayTest { form, flags: MemFlags::INVARIANT });
-        self.code.inst(op, Flags::empty(), &args, &[Type::B32; 16][..form.results()])
+        let results = self.code.inst(op, Flags::empty(), &args, &[Type::B32; 16][..form.results()]);
+        let results = SmallVec::from_iter(results);
+        if self.is_wide {
+            self.set(ORIGIN, &results[results.len() - ray.len()..]);
+        }
+        (pointer, results)
     }
 
     fn visit(&mut self) {
-        let (node, level) = (self.words[NODE], self.code.op(Op::Concat, &self.get::<2>(LEVEL)));
-        let units = self.code.typed(Op::ZExt, Type::B64, &[node]);
-        let pointer = self.code.op(Op::IAdd, &[level, units]);
-        let results = SmallVec::<[Value; 16]>::from_iter(self.test(pointer));
+        let (node, (pointer, results)) = (self.words[NODE], self.test(self.words[COMMITTED.start + hit::T]));
         self.set(CHILDREN, &results[..self.width()]);
         let kind = self.code.op_imm(Op::And, node, (INNER | USER).into());
         let has_boxes = self.compare(IntCond::Eq, kind, INNER);
-        let previous = self.code.not(node);
+        self.words[PREVIOUS] = self.code.not(node);
         if self.is_wide {
-            self.set(ORIGIN, &results[10..]);
-            self.words[PREVIOUS] = self.select(has_boxes, previous, self.words[PREVIOUS]);
+            self.words[LAST_BOXES] = self.select(has_boxes, node, self.words[LAST_BOXES]);
             return self.choose(has_boxes, Self::descend, |walker| {
                 let is_instance = walker.compare(IntCond::Ugt, kind, INNER);
                 let enter = |walker: &mut Self| walker.enter_wide_instance(&results);
                 walker.choose(is_instance, enter, |walker| walker.visit_primitives(pointer, &results));
             });
         }
-        self.words[PREVIOUS] = previous;
         self.choose(has_boxes, Self::descend, |walker| {
             let is_user = walker.compare(IntCond::Ugt, kind, INNER);
             let visit_user = |walker: &mut Self| {

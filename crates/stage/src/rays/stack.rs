@@ -97,7 +97,7 @@ impl Walker<'_, '_> {
     }
 
     /// gfx12's instruction counts its entries, and those of the bottom level.
-    pub fn has_counting_stack(&self) -> bool {
+    fn has_counting_stack(&self) -> bool {
         self.is_in_hardware() && self.is_wide
     }
 
@@ -108,7 +108,7 @@ impl Walker<'_, '_> {
     /// The words that a visit leaves for `pop`.
     pub fn handed_words(&self) -> impl Iterator<Item = usize> + use<> {
         let count = if self.is_in_hardware() { self.width() } else { 1 };
-        (CHILDREN..CHILDREN + count).chain(self.is_in_hardware().then_some(LAST))
+        (CHILDREN..CHILDREN + count).chain((self.is_in_hardware() && !self.is_wide).then_some(FILTER))
     }
 
     pub fn clear_stack(&mut self) {
@@ -163,21 +163,11 @@ impl Walker<'_, '_> {
         self.words[STACK] = self.select(exists, self.words[STACK], before);
     }
 
-    /// Hands on the children of a node of boxes, as far as they come after `LAST`.
+    /// Hands on the children of a node of boxes.
     pub fn descend(&mut self) {
-        if self.is_in_hardware() {
-            return;
+        if !self.is_in_hardware() {
+            self.push_all(&self.get::<8>(CHILDREN)[1..self.width()]);
         }
-        let (children, last): ([Value; 8], _) = (self.get(CHILDREN), self.words[LAST]);
-        let (children, is_first) = (&children[..self.width()], self.compare(IntCond::Eq, last, NO_NODE));
-        let take_next = |walker: &mut Self| {
-            walker.set_to(CHILDREN, NO_NODE);
-            for pair in children.windows(2) {
-                let follows = walker.code.icmp(IntCond::Eq, pair[0], last);
-                walker.words[CHILDREN] = walker.select(follows, pair[1], walker.words[CHILDREN]);
-            }
-        };
-        self.choose(is_first, |walker| walker.push_all(&children[1..]), take_next);
     }
 
     /// Hands on only `node`, which may be `NO_NODE`.
@@ -197,8 +187,8 @@ impl Walker<'_, '_> {
         match (self.is_in_hardware(), self.is_wide) {
             (false, _) => self.set_to(CHILDREN, NO_NODE),
             (true, true) => self.set_to(CHILDREN + 7, SKIP_REST),
-            // Only what follows `LAST` is pushed, and no test gives this value.
-            (true, false) => self.set_to(LAST, END),
+            // No test gives this value.
+            (true, false) => self.set_to(FILTER, END),
         }
     }
 
@@ -207,11 +197,14 @@ impl Walker<'_, '_> {
         if let Keeper::Hardware(offset) = self.stack.keeper {
             let form = if self.is_wide { StackForm::Push8Pop1 } else { StackForm::Push4Pop1 };
             let mut args = [self.words[STACK]; 10];
-            args[1] = self.words[LAST];
+            args[1] = self.words[FILTER];
             args[2..].copy_from_slice(&self.get::<8>(CHILDREN));
             let (op, args) = (Op::BvhStack(BvhStack { form, offset }), &args[..2 + form.pushed()]);
             let results = self.code.inst(op, Flags::empty(), args, &[Type::B32; 2]);
             (self.words[NODE], self.words[STACK]) = (results.at(0), results.at(1));
+            if !self.is_wide {
+                self.set_to(FILTER, NO_NODE);
+            }
             return;
         }
         self.words[NODE] = self.words[CHILDREN];

@@ -5,7 +5,7 @@ use std::ops::Range;
 use wavesmith_ir::op::stage::RAY_BYTES;
 
 /// What the start fixes.
-pub const RAY: Range<usize> = 0..12;
+pub const RAY: Range<usize> = 0..13;
 pub const FLAGS: usize = 0;
 pub const MASK: usize = 1;
 pub const T_MIN: usize = 2;
@@ -15,29 +15,32 @@ pub const WORLD_DIRECTION: usize = 6;
 pub const TOP_LEVEL: usize = 9;
 /// Where a stack that the code keeps itself starts.
 pub const STACK_BASE: usize = 11;
+pub const T_MAX: usize = 12;
 
 /// Where the search stands. No word is a plain copy of another: the register allocator would try to give the two one
 /// register, and pay with copies on every trip.
-pub const SEARCH: Range<usize> = 12..27;
+pub const SEARCH: Range<usize> = 13..28;
 /// The node to visit before any on the stack, `NO_NODE`, or `END`.
-pub const PENDING: usize = 12;
-/// The complement of the last node that was visited, of those that have a parent link.
-pub const PREVIOUS: usize = 13;
-pub const STACK: usize = 14;
+pub const PENDING: usize = 13;
+/// The complement of the last node that was visited.
+pub const PREVIOUS: usize = 14;
+pub const STACK: usize = 15;
 /// One less than `STACK` was on entering the instance, or -1.
-pub const BELOW_INSTANCE: usize = 15;
+pub const BELOW_INSTANCE: usize = 16;
 /// The id of the instance that the ray is in, or `ROOT`, in bytes.
-pub const INSTANCE: usize = 16;
-pub const INSTANCE_FLAGS: usize = 17;
+pub const INSTANCE: usize = 17;
+/// Where boxes are narrow, that instance's flags. Where they are wide, the last node of boxes that was visited.
+pub const INSTANCE_FLAGS: usize = 18;
+pub const LAST_BOXES: usize = INSTANCE_FLAGS;
 /// The pointer to the root of the current level, and the ray in that level's space.
-pub const LEVEL: usize = 18;
-pub const ORIGIN: usize = 20;
-pub const DIRECTION: usize = 23;
+pub const LEVEL: usize = 19;
+pub const ORIGIN: usize = 21;
+pub const DIRECTION: usize = 24;
 /// 1 if the pending node is a pair of triangles, whose nearer one has been a candidate.
-pub const IS_SECOND: usize = 26;
+pub const IS_SECOND: usize = 27;
 
 /// Each is a `hit`.
-pub const COMMITTED: Range<usize> = 27..27 + hit::DWORDS;
+pub const COMMITTED: Range<usize> = 28..28 + hit::DWORDS;
 pub const CANDIDATE: Range<usize> = COMMITTED.end..COMMITTED.end + hit::DWORDS;
 
 pub mod hit {
@@ -65,12 +68,13 @@ const _: () = assert!(4 * CANDIDATE.end <= RAY_BYTES as usize);
 pub const INVERSE: usize = CANDIDATE.end;
 /// The node that is being visited.
 pub const NODE: usize = INVERSE + 3;
-/// On the way up from a lost part of the stack: the child of `NODE` that is done. Else `NO_NODE`.
-pub const LAST: usize = NODE + 1;
-/// How far boxes are tested.
-pub const EXTENT: usize = LAST + 1;
+/// The hardware's stack pushes only the children that follow this one, or with `NO_NODE` all.
+pub const FILTER: usize = NODE + 1;
+/// In a climb: the last node that is done, and a `Bool` for whether `NODE` is yet to be searched for it.
+pub const DONE: usize = FILTER + 1;
+pub const STAYS: usize = DONE + 1;
 /// A `Bool`.
-pub const HAS_CANDIDATE: usize = EXTENT + 1;
+pub const HAS_CANDIDATE: usize = STAYS + 1;
 /// Up to eight nodes, nearest first, for the stack to take.
 pub const CHILDREN: usize = HAS_CANDIDATE + 1;
 pub const WORDS: usize = CHILDREN + 8;

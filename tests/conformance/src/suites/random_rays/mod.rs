@@ -153,7 +153,7 @@ fn check(rng: &mut Rng, output: &Output, flags: Option<RayFlags>) -> Result<usiz
 fn build(device: &mut Device, scene: &Scene, target: Target, rng: &mut Rng) -> Result<u64> {
     let mut builder = || {
         let mut builder = Builder::new(target)?;
-        builder.shape = if rng.bool() { Shape::Deep } else { Shape::Balanced };
+        builder.shape = [Shape::Balanced, Shape::Deep, Shape::Mixed][rng.usize(..3)];
         anyhow::Ok(builder)
     };
     let mut models = Vec::new();
