@@ -11,6 +11,7 @@ use wavesmith_emulator::resource::{self, Buffer, Filter};
 use wavesmith_emulator::{Device, Program};
 
 use crate::data::{Data, Resource, Results};
+use crate::mesh::Mesh;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "What the shaders read")]
@@ -167,7 +168,11 @@ impl Args {
                 [(0, image.encode(generation).to_vec())].into_iter().chain(fmask).chain(sampler).collect()
             }
             AccelerationStructure => {
-                let address = results.structure(device, program, data("a mesh")?)?;
+                let advice =
+                    "it is an acceleration structure, which is only read; give a mesh, such as FILE.obj";
+                let mesh = Mesh::read(data("a mesh")?.data().context(advice)?)?;
+                results.geometries = results.geometries.max(mesh.geometries());
+                let address = mesh.build(device, program)?;
                 vec![(0, to_words(&u128::from(address).to_le_bytes()))]
             }
             other => bail!("--bind cannot make a {other:?}"),

@@ -5,12 +5,11 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use wavesmith::MAX_INPUT_BYTES;
+use wavesmith_emulator::Device;
 use wavesmith_emulator::resource::{self, Dimension, Format, Image};
-use wavesmith_emulator::{Device, Program};
 
 use crate::claims::Claims;
 use crate::files;
-use crate::mesh::Mesh;
 use crate::numbers::Number;
 use crate::picture::{Picture, Size};
 
@@ -121,6 +120,11 @@ impl Resource {
         Ok(Some(Resource { contents, sink }))
     }
 
+    /// Its contents, if it is only read.
+    pub fn data(&self) -> Option<&Data> {
+        if let Resource { contents: Contents::Data(data), sink: None } = self { Some(data) } else { None }
+    }
+
     fn input(&self) -> Option<&Path> {
         if let Contents::Data(data) = &self.contents { data.file() } else { None }
     }
@@ -185,16 +189,6 @@ impl<'a> Results<'a> {
             levels: levels.len() as u32,
             ..Image::new(Dimension::D2, Format::uniform(4, 8, resource::Number::Unorm), [width, height, 1])
         })
-    }
-
-    /// The address of an acceleration structure.
-    pub fn structure(&mut self, device: &mut Device, program: &Program, resource: &Resource) -> Result<u64> {
-        let Resource { contents: Contents::Data(data), sink: None } = resource else {
-            bail!("it is an acceleration structure, which is only read; give a mesh, such as FILE.obj");
-        };
-        let mesh = Mesh::read(data)?;
-        self.geometries = self.geometries.max(mesh.geometries());
-        mesh.build(device, program)
     }
 
     pub fn deliver(&self, device: &Device) -> Result<()> {
