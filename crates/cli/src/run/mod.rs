@@ -68,7 +68,7 @@ pub struct Args {
     /// LDS beyond the kernel's own, as for HIP's `extern __shared__`
     #[arg(long, visible_alias = "dynamic-lds", value_name = "BYTES", default_value_t = 0)]
     lds: u32,
-    /// Each lane's stack, for a kernel with recursion, indirect calls or allocations of variable size
+    /// Each lane's stack, for a kernel with recursion, indirect calls or allocations of variable size, or a ray-tracing pipeline that calls
     #[arg(long, value_name = "BYTES", default_value_t = Options::default().stack_bytes)]
     stack: u32,
     /// Take a wave that executes more instructions than this for an endless loop
@@ -152,12 +152,20 @@ fn read_input(args: &Args) -> Result<(Unit, Target)> {
 
 pub fn run(args: &Args, format: Format) -> Result<Status> {
     let (unit, target) = read_input(args)?;
-    let compiled;
+    let mut compiled;
     let (object, description, rays) = if unit.is_object() {
         args.settings.check_for_object()?;
+        if unit.options.pipeline.rays.launch_entry.is_some() {
+            bail!(
+                "the description is of a ray-tracing pipeline, whose object does not say where its groups are; give its shaders"
+            );
+        }
         (&unit.sources[0].bytes[..], Some(&unit.options.pipeline), None)
     } else {
         compiled = unit.compile_alone(&args.settings, target, format)?;
+        if let Some(rays) = compiled.rays().filter(|_| !compiled.functions().is_empty()) {
+            compiled.set_ray_stack_size(rays.stack_bytes.max(args.stack))?;
+        }
         (compiled.elf(), compiled.pipeline(), compiled.rays())
     };
     if args.launch.is_some() && rays.is_none() {

@@ -64,9 +64,7 @@ pub fn launch<'a>(
         }
     };
     let mut groups = args.groups.sizes;
-    if let Some(entry) = description.and_then(|description| description.rays.launch_entry) {
-        let rays =
-            rays.context("an object does not say where its groups are; give the shaders of the pipeline")?;
+    if let Some((rays, entry)) = rays.zip(description.and_then(|description| description.rays.launch_entry)) {
         if groups != [1; 3] {
             return Err(wrong_usage("a ray-tracing pipeline takes --launch, and not --groups"));
         }
