@@ -306,3 +306,29 @@ fn what_makes_no_pipeline_is_refused() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn an_axis_may_be_longer_than_the_ids_of_workgroups() {
+    // Only the last generation cuts the ids to 16 bits.
+    let mut driver = drivers().last().unwrap();
+    let output = link(
+        &driver.target,
+        &[include_bytes!("shaders/count.rgen.spv")],
+        &options(|it| it.pipeline.rays.library = Some(false)),
+    )
+    .unwrap();
+    let (program, rays) = (driver.device.load(output.elf()).unwrap(), output.rays().unwrap());
+    let handle = rays.handle(0, program.entry_address(pal::Stage::Cs).unwrap()).unwrap();
+    for size in [[1, 65_541, 1], [1, 1, 65_536], [70, 5, 3]] {
+        let (memory, bytes) = (&mut driver.device.memory, 4 * size.iter().product::<u32>());
+        let counts = memory.allocate(&vec![0; bytes as usize]);
+        let set = [0; 4].into_iter().chain(Buffer::raw(counts, bytes).encode(driver.machine.generation()));
+        let set = memory.allocate_table(&Vec::from_iter(set.flat_map(u32::to_le_bytes))) as u32;
+        let address =
+            Launch { generation: handle.into(), size, ..Launch::default() }.write(|it| memory.allocate(it));
+        let user_data = [set, 0, 0, 0, 0, 0, address as u32, (address >> 32) as u32];
+        driver.device.dispatch_pipeline(&program, rays.workgroups(size), &user_data).unwrap();
+        let counts = driver.device.memory.read(counts, bytes as usize).unwrap().as_chunks().0;
+        assert!(counts.iter().all(|&count| u32::from_le_bytes(count) == 1), "{size:?}");
+    }
+}

@@ -167,6 +167,8 @@ pub struct Interface {
     pub writes_memory: bool,
     /// Such a write can reach a buffer: it is to one, or some resource is said to alias others.
     pub may_write_buffers: bool,
+    /// A shader of a ray-tracing pipeline acquires, so even what it only reads may have been written by another.
+    pub sees_other_shaders: bool,
     /// It has inputs that make it run once for each sample.
     pub per_sample: bool,
     pub early_fragment_tests: bool,

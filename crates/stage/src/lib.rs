@@ -43,7 +43,7 @@ use self::lowering::{Context, Lowering, StageCode};
 pub use self::metadata::State;
 use self::part::Part;
 use self::plan::Plan;
-pub use self::ray_pipeline::{LoweredRayShader, LoweredRays, lower_rays};
+pub use self::ray_pipeline::{LoweredRayShader, LoweredRays, lower_rays, workgroups as ray_workgroups};
 use self::user_data::DynamicEntries;
 
 /// Why shaders and a description make no pipeline.

@@ -380,6 +380,8 @@ impl<'a> Lowering<'a> {
             writes_reach && self.parts.iter().any(|part| part.interface.writes_memory) || self.needs.acquires;
         if !memory_changes && !flags.intersects(MemFlags::COHERENT | MemFlags::VOLATILE) {
             flags |= MemFlags::INVARIANT;
+        } else if self.parts.iter().any(|part| part.interface.sees_other_shaders) {
+            flags -= MemFlags::INVARIANT;
         }
         flags
     }

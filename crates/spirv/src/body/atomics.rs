@@ -110,6 +110,8 @@ impl Reader<'_> {
     }
 
     fn fence(&mut self, mut fence: Fence) {
+        self.interface.sees_other_shaders |=
+            self.interface.stage.is_ray() && matches!(fence.ordering, Ordering::Acquire | Ordering::AcqRel);
         if fence.spaces == Spaces::LDS {
             fence.scope = fence.scope.min(Scope::Workgroup);
         }

@@ -412,7 +412,9 @@ impl Reader<'_> {
         }
         require(inner.kind == Kind::Scalar, "its components are not scalars")?;
         let data = TypeData::flat(Kind::Vector(element, count), inner.class, inner.width, count);
-        Ok(TypeData { signed: inner.signed, ..data })
+        // Vulkan's limit on hit attributes assumes the scalar layout.
+        let align = if self.interface.stage.is_ray() { inner.align } else { data.align };
+        Ok(TypeData { signed: inner.signed, align, ..data })
     }
 
     fn parse_struct(&mut self, inst: Instruction) -> Result<TypeData> {

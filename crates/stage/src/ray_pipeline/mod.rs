@@ -21,6 +21,7 @@ use wavesmith_ir::{Convention, FuncId, Function, Module, Passing, Type};
 use wavesmith_isa::Target;
 
 use self::inputs::{Input, InputSet, Inputs};
+pub use self::launch::workgroups;
 use crate::description::{Pipeline, RayGroup, UserSgpr};
 use crate::lowering::{Context, Lowering};
 use crate::part::Part;
@@ -175,7 +176,9 @@ fn share_effects(parts: &mut [Part], is_library: bool) {
     let writes = any(|it| it.interface.writes_memory);
     let reaches_buffers = any(|it| it.interface.may_write_buffers || it.interface.uses_heaps);
     let acquires = any(|it| it.needs.acquires);
+    let sees_others = parts.iter().any(|it| it.interface.sees_other_shaders);
     for part in parts {
+        part.interface.sees_other_shaders = sees_others;
         (part.interface.writes_memory, part.interface.may_write_buffers) = (writes, reaches_buffers);
         part.needs.acquires = acquires;
     }

@@ -82,8 +82,8 @@ impl RayPipeline {
     }
 
     /// The workgroups to dispatch for a launch of this width, height and depth.
-    pub fn workgroups(&self, [width, height, depth]: [u32; 3]) -> [u32; 3] {
-        [width.div_ceil(self.lanes), height, depth]
+    pub fn workgroups(&self, size: [u32; 3]) -> [u32; 3] {
+        wavesmith_stage::ray_workgroups(size, self.lanes)
     }
 
     /// The scratch memory that each lane needs for a stack of this size, as `vkCmdSetRayTracingPipelineStackSizeKHR`
