@@ -107,8 +107,7 @@ impl Writer<'_> {
 
     pub(super) fn count(&mut self) {
         let (uniform, ty) = (self.chance(40), self.int_type().max(Type::B32));
-        let in_lds =
-            self.shared.globals.lds_counter.filter(|_| self.has(Features::BARRIERS) && self.chance(50));
+        let in_lds = self.shared.globals.lds_counter.filter(|_| self.shared.counts_in_lds && self.chance(50));
         let (op, space, ty, address) = match in_lds {
             Some(counter) => (
                 AtomicOp::Add,

@@ -1,7 +1,7 @@
 //! Control flow. Block parameters are made where variables differ between the edges that meet.
 
 use wavesmith_ir::op::{Bank, IntCond};
-use wavesmith_ir::{Block, Op, Type, Value};
+use wavesmith_ir::{Block, Convention, Op, Type, Value};
 
 use super::{Class, Context, Known, PINNED, Scope, Writer};
 use crate::Features;
@@ -341,7 +341,9 @@ impl Writer<'_> {
             label = self.structured_label();
         }
         let returns = self.returns.clone();
-        if label.is_none() && returns.is_none() {
+        let leaves_kernel =
+            self.code.func.signature.convention == Convention::Kernel && label.is_none_or(|label| label == 0);
+        if label.is_none() && returns.is_none() || leaves_kernel && self.shared.counts_in_lds {
             return;
         }
         let uniform = self.chance(25);

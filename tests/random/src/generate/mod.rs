@@ -112,6 +112,8 @@ struct Shared {
     /// It is a kernel, whose calls need not be inlined.
     keeps_calls: bool,
     has_merges: bool,
+    /// Work-items add to the counter in LDS. One that did so on its way past the barriers would race with its readers.
+    counts_in_lds: bool,
     group: [u32; 3],
     group_size: u32,
     groups: u32,

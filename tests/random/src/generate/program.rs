@@ -50,7 +50,10 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
         if is_pixel { features - Features::LDS - Features::BARRIERS - Features::FLAT } else { features };
     let group_size = setup.group.iter().product();
     let attributes = choose_attributes(&mut rng, &setup, is_pixel);
+    let counts_in_lds =
+        features.contains(Features::LDS | Features::BARRIERS | Features::ATOMICS) && (is_spirv || rng.bool());
     let mut shared = Shared {
+        counts_in_lds,
         globals: Globals::declare(&mut module, &mut rng, features, group_size),
         rng,
         features,
