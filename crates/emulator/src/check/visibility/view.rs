@@ -254,8 +254,11 @@ impl View {
         }
         let is_ordered = distance == Distance::Wave || holds(&self.knows.ordered, write);
         if is_ordered {
-            // A relaxed atomic may be stale. Only its cache bits tell that a read could be one.
-            let may_be_atomic = kind.is_atomic() || passes.intersects(Caches::UNIT | Caches::SCALAR);
+            // A relaxed atomic may be stale. Its cache bits tell that a read could be one. Within a compute unit it
+            // needs none, and only the write tells.
+            let may_be_atomic = kind.is_atomic()
+                || passes.intersects(Caches::UNIT | Caches::SCALAR)
+                || write.request.kind.is_atomic() && between(kind, distance).is_empty();
             let is_coherent =
                 !in_lds && distance > Distance::Wave && passes.contains(between(kind, distance));
             let is_excused =
