@@ -106,6 +106,7 @@ impl Message {
         let done = if distance == Distance::Unit { done_in_unit } else { done };
         knew.ordered.raise(from.serial, issued);
         knew.done.raise(from.serial, done);
+        knew.done_in_lds.raise(from.serial, done);
         if distance == Distance::Device {
             return Knowledge {
                 ordered: knew.ordered,
@@ -114,7 +115,6 @@ impl Message {
                 ..Knowledge::default()
             };
         }
-        knew.done_in_lds.raise(from.serial, done);
         if distance == Distance::Pair {
             (knew.past_unit, knew.past_both) = Default::default();
         }
