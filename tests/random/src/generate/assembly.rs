@@ -94,7 +94,11 @@ impl Writer<'_> {
     fn named(&mut self, file: &str, dwords: u32, taken: &mut u32) -> Place {
         let first = self.below(NAMED / dwords) * dwords;
         let wanted = ((1 << dwords) - 1) << first;
-        if *taken & wanted != 0 || file == "s" && first < SCRATCH_DESCRIPTOR && self.is_callee() {
+        let is_barred = match file {
+            "s" => first < SCRATCH_DESCRIPTOR && self.is_callee(),
+            _ => !self.shared.names_vgprs,
+        };
+        if *taken & wanted != 0 || is_barred {
             return free(file);
         }
         *taken |= wanted;

@@ -114,6 +114,8 @@ struct Shared {
     has_merges: bool,
     /// Work-items add to the counter in LDS. One that did so on its way past the barriers would race with its readers.
     counts_in_lds: bool,
+    /// Assembly that feeds `strict_wqm` keeps the VGPRs that it names to itself, which the tight limit has no room for.
+    names_vgprs: bool,
     group: [u32; 3],
     group_size: u32,
     groups: u32,

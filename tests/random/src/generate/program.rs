@@ -54,6 +54,7 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
         features.contains(Features::LDS | Features::BARRIERS | Features::ATOMICS) && (is_spirv || rng.bool());
     let mut shared = Shared {
         counts_in_lds,
+        names_vgprs: !(setup.tight && is_pixel),
         globals: Globals::declare(&mut module, &mut rng, features, group_size),
         rng,
         features,
