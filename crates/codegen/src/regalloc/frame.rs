@@ -28,6 +28,8 @@ pub(super) struct RegisterLayout {
     /// The registers that arrive filled.
     pub launched: PerBank<u32>,
     max_vgprs: u32,
+    /// A further bound on the VGPRs for spilled SGPRs.
+    max_lane_vgprs: u32,
     reserved_sgprs: SmallVec<[u16; 8]>,
     reserved_vgprs: Vec<u16>,
     /// A bit for each SGPR that a piece names, which the frame therefore cannot have.
@@ -41,7 +43,7 @@ pub(super) struct RegisterLayout {
 }
 
 impl RegisterLayout {
-    pub fn new(func: &Function) -> RegisterLayout {
+    pub fn new(func: &Function, max_lane_vgprs: u32) -> RegisterLayout {
         let set_up = [func.frame.wave_offset, func.frame.flat_init.map(|pair| pair.offset(1))];
         let launch_sgprs = set_up.into_iter().flatten().map(|reg| reg.index() as u32 + 1);
         RegisterLayout {
@@ -50,6 +52,7 @@ impl RegisterLayout {
             frame: func.frame,
             launched: PerBank::new(launch_sgprs.fold(func.launch_sgprs, u32::max), func.launch_vgprs, 0),
             max_vgprs: func.max_vgprs,
+            max_lane_vgprs,
             reserved_sgprs: func.kept.iter().filter_map(|reg| reg.as_sgpr()).map(u16::from).collect(),
             reserved_vgprs: func.kept.iter().filter_map(|reg| reg.as_vgpr()).map(u16::from).collect(),
             named_sgprs: func.named_registers().filter_map(Reg::as_sgpr).fold(0, |set, it| set | 1 << it),
@@ -162,7 +165,8 @@ impl RegisterLayout {
 
     /// The most SGPRs that are spilled to lanes.
     fn lane_slots(&self) -> u32 {
-        lane_vgprs(self.max_vgprs, self.bank_vgprs()) * self.target.wave_size().lanes()
+        lane_vgprs(self.max_vgprs, self.bank_vgprs()).min(self.max_lane_vgprs)
+            * self.target.wave_size().lanes()
     }
 
     fn scalar_slots(&self) -> u32 {

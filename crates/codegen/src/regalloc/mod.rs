@@ -69,6 +69,8 @@ struct Bounds {
     pressure: PerBank<u32>,
     /// Whether SGPRs may be spilled beyond the lanes that are set aside for them, to memory.
     scalars_in_memory: bool,
+    /// The VGPRs of those lanes. They give way last, when no value can.
+    lane_vgprs: u32,
     attempt: u32,
 }
 
@@ -108,6 +110,7 @@ impl Allocator {
         let mut bounds = Bounds {
             pressure: PerBank::new(func.max_sgprs, func.max_vgprs, func.max_vgprs),
             scalars_in_memory: false,
+            lane_vgprs: func.max_vgprs,
             attempt: 0,
         };
         let layout = loop {
@@ -143,7 +146,7 @@ impl Allocator {
         bounds: &mut Bounds,
         verify: bool,
     ) -> Result<Option<RegisterLayout>> {
-        let mut layout = RegisterLayout::new(func);
+        let mut layout = RegisterLayout::new(func, bounds.lane_vgprs);
         // VGPRs come first, since spilling them takes SGPRs.
         layout.usage[Bank::Vector] = self.allocate(func, Bank::Vector, bounds, &layout, verify)?;
         if self.preparer.has_whole_wave || !func.whole_wave.is_empty() {
@@ -252,7 +255,12 @@ fn vgprs_fit(func: &Function, layout: &RegisterLayout, bounds: &mut Bounds) -> R
         true => [Bank::WholeWave, Bank::Vector],
         false => [Bank::Vector, Bank::WholeWave],
     };
-    match order.into_iter().any(|bank| bounds.tighten(bank, &layout.usage[bank], excess)) {
+    if order.into_iter().any(|bank| bounds.tighten(bank, &layout.usage[bank], excess)) {
+        return Ok(false);
+    }
+    let for_lanes = layout.frame().scalars_in_lanes.div_ceil(func.target.wave_size().lanes());
+    bounds.lane_vgprs = for_lanes.saturating_sub(excess).max(1);
+    match bounds.lane_vgprs < for_lanes {
         true => Ok(false),
         false => Err(Limit::Vgprs { needed: layout.vgprs(), limit: func.max_vgprs }.into()),
     }
