@@ -6,7 +6,7 @@ use std::ops::{ControlFlow, Range};
 use cranelift_entity::EntityRef;
 use wavesmith_elf::{Item, Resources, SystemValues};
 use wavesmith_ir::{Convention, FuncId, Function, GlobalId, Module, Op, SourceLoc, Symbol};
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 
 use crate::abi::{self, Callees, HiddenUse, Launch, Summary};
 use crate::analysis::variables::VariableLayout;
@@ -334,6 +334,10 @@ impl Backend {
         callees: &Callees,
         observer: &mut Observer,
     ) -> Result<Output> {
+        if func.signature.convention == Convention::Kernel && !target.has_feature(Feature::Hsa) {
+            let message = format!("{} has no HSA, so it runs shaders but no kernels", target.name());
+            return Err(Error::unsupported(message, SourceLoc::default()));
+        }
         let mut job = Job::new(self, module, func, target, options, callees);
         PASSES.iter().try_for_each(|pass| job.run(pass, observer))?;
         let Job { variables, launch, machine, mut program, mut resources, stack, mut summary, .. } = job;

@@ -92,7 +92,7 @@ impl<'a> Listing<'a> {
         for inst in [&mut decoded.inst].into_iter().chain(&mut decoded.dual) {
             for (source, row) in inst.sources.iter_mut().zip(inst.opcode.info().sources) {
                 if *source == Operand::Literal(word)
-                    || *source == Operand::Const(word) && !row.ty.is_inline(word)
+                    || *source == Operand::Const(word) && !self.target.is_inline(row.ty, word)
                 {
                     *source = Operand::Symbol(0, Half::Low);
                 }

@@ -1,6 +1,6 @@
 //! Inline constants and literals.
 
-use crate::ValueType;
+use crate::{Feature, Target, ValueType};
 
 /// How a constant is stored in an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +81,7 @@ impl ValueType {
         }
     }
 
-    /// Whether `bits` is an inline constant of this type.
+    /// Whether `bits` is an inline constant of this type, on a target that has them all: see [`Target::is_inline`].
     #[inline]
     pub fn is_inline(self, bits: u64) -> bool {
         self.inline_code(bits).is_some()
@@ -92,14 +92,6 @@ impl ValueType {
         let bits = self.narrow(bits)?;
         let word = if self == Self::F64 { (bits >> 32) as u32 } else { bits as u32 };
         (self.literal_value(word) == bits).then_some(word)
-    }
-
-    /// The shortest way to give an operand of this type the value `bits`.
-    #[inline]
-    pub fn constant_form(self, bits: u64) -> Option<ConstantForm> {
-        self.inline_code(bits)
-            .map(ConstantForm::Inline)
-            .or_else(|| self.literal(bits).map(ConstantForm::Literal))
     }
 
     /// What an operand of this type sees when its code is `code`, if that is an inline constant.
@@ -118,6 +110,36 @@ impl ValueType {
             Self::I64 => word as i32 as u64,
             _ => self.truncate(word.into()),
         }
+    }
+}
+
+impl Target {
+    /// Whether an operand of type `ty` takes the inline constant `code` here.
+    #[inline]
+    pub(crate) fn has_inline_code(self, ty: ValueType, code: u8) -> bool {
+        code < FIRST_FLOAT_CODE
+            || (code != LAST_FLOAT_CODE || self.has_feature(Feature::InlineInv2pi))
+                && (ty != ValueType::F16 || self.has_feature(Feature::HalfAlu))
+    }
+
+    /// The operand code that gives an operand of type `ty` the value `bits` here.
+    #[inline]
+    pub fn inline_code(self, ty: ValueType, bits: u64) -> Option<u8> {
+        ty.inline_code(bits).filter(|&code| self.has_inline_code(ty, code))
+    }
+
+    /// Whether `bits` is an inline constant of type `ty` here.
+    #[inline]
+    pub fn is_inline(self, ty: ValueType, bits: u64) -> bool {
+        self.inline_code(ty, bits).is_some()
+    }
+
+    /// The shortest way to give an operand of type `ty` the value `bits`.
+    #[inline]
+    pub fn constant_form(self, ty: ValueType, bits: u64) -> Option<ConstantForm> {
+        self.inline_code(ty, bits)
+            .map(ConstantForm::Inline)
+            .or_else(|| ty.literal(bits).map(ConstantForm::Literal))
     }
 }
 

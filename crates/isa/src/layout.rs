@@ -127,14 +127,19 @@ impl Target {
     pub(crate) fn scalar_runs(self) -> [(Reg, u16, u16); 12] {
         let properties = self.properties();
         let aperture = self.has_feature(Feature::ApertureRegisters).into();
-        let names_flat_scratch = properties.flat_scratch_setup != FlatScratchSetup::HardwareRegisters;
+        let names_flat_scratch = properties.flat_scratch_setup != FlatScratchSetup::HardwareRegisters
+            && self.has(Opcode::FlatLoadB32);
         [
             (Reg::sgpr(0), self.addressable_sgprs() as u16, 0),
             (Reg::VCC_LO, 2, 106),
             (Reg::EXEC_LO, 2, 126),
             (Reg::M0, 1, properties.m0_code),
             (Reg::ttmp(0), properties.trap_temporaries, 124 - properties.trap_temporaries),
-            (Reg::FLAT_SCRATCH_LO, if names_flat_scratch { 2 } else { 0 }, 102),
+            (
+                Reg::FLAT_SCRATCH_LO,
+                if names_flat_scratch { 2 } else { 0 },
+                108 - properties.special_sgprs as u16,
+            ),
             (Reg::SHARED_BASE, aperture, 235),
             (Reg::SHARED_LIMIT, aperture, 236),
             (Reg::PRIVATE_BASE, aperture, 237),

@@ -136,6 +136,9 @@ bitflags::bitflags! {
         const HIGH = 1 << 11;
         /// A parameter load first waits for vector memory to read its sources. From gfx12.
         const WAIT_VMEM_SOURCES = 1 << 12;
+        /// The buffer address has 64 bits, is added to the descriptor's base, and is not range checked. Before gfx8.
+        /// No format has both this and `WAIT_VMEM_SOURCES`, so they share a bit.
+        const ADDR64 = 1 << 12;
         /// An LDS instruction works on the global data share. Before gfx12.
         const GDS = 1 << 13;
         /// A load goes to LDS, and its def is `Off`. Before gfx11.

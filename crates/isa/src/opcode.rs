@@ -13,7 +13,7 @@
 //! | VINTRP, VOP3 interpolation | result | barycentric coordinate, value to add to |
 //! | VINTERP | result | as in assembly |
 //! | DS | data | address, data, second data (compare-and-store: new value, then compared value) |
-//! | MUBUF, MTBUF | data | descriptor, index and/or offset VGPRs or `Off`, scalar offset, data |
+//! | MUBUF, MTBUF | data | descriptor, index and/or offset VGPRs, 64-bit address or `Off`, scalar offset, data |
 //! | FLAT, GLOBAL, SCRATCH | data | vector address or `Off`, scalar base or `Off`, data |
 //! | MIMG | data | descriptor, sampler or `Off`, data or `Off`, addresses (see `Inst::nsa`) |
 //! | EXP | | four channels, each a VGPR or `Off`; compressed, only the first two |
@@ -469,6 +469,13 @@ impl Opcode {
         let pairs =
             [[SCbranchScc0, SCbranchScc1], [SCbranchVccz, SCbranchVccnz], [SCbranchExecz, SCbranchExecnz]];
         pairs.into_iter().find(|pair| pair.contains(&self)).map(|pair| pair[usize::from(pair[0] == self)])
+    }
+
+    /// Whether source 1 names the one lane that it reads or writes. Such an instruction has one encoding, which
+    /// counts as the long one even where it is VOP2.
+    #[inline]
+    pub fn selects_lane(self) -> bool {
+        matches!(self, Opcode::VReadlaneB32 | Opcode::VWritelaneB32)
     }
 
     /// Whether it is one of the `v_permlane*16*` instructions.

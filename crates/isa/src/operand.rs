@@ -16,7 +16,7 @@ impl Reg {
     pub const M0: Reg = Reg(124);
     pub const EXEC_LO: Reg = Reg(126);
     pub const EXEC_HI: Reg = Reg(127);
-    /// An operand on gfx8 and gfx9 only.
+    /// An operand from gfx7 to gfx9.
     pub const FLAT_SCRATCH_LO: Reg = Reg(128);
     pub const FLAT_SCRATCH_HI: Reg = Reg(129);
     /// The apertures are read-only, exist from gfx9, and are read as 64-bit values.

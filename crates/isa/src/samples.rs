@@ -200,6 +200,7 @@ fn operand_changes(target: Target, form: &Inst) -> Vec<Inst> {
                 (inst.sources[1], inst.modifiers.flags) = (Operand::sgpr(5), ModifierFlags::ZERO_OFFSET)
             });
         }
+        (_, Format::Mubuf | Format::Mtbuf) => change(&|inst| inst.modifiers.flags = ModifierFlags::ADDR64),
         (_, Format::Mimg) if target.has_feature(Feature::ImageDim) => {
             for dim in Dim::ALL {
                 change(&|inst| (inst.modifiers.dim, inst.nsa) = (dim, Nsa::new(&[9]).unwrap_or_default()));

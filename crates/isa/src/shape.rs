@@ -65,6 +65,7 @@ impl Target {
             (_, Some(image), 2) => self.image_data_dwords(image, modifiers),
             (_, Some(image), _) => self.image_address_dwords(image, modifiers),
             (Format::Global, ..) => 1 + u8::from(inst.sources[1] == Operand::Off),
+            (.., 1) if modifiers.has(ModifierFlags::ADDR64) => 2,
             (.., 1) => {
                 u8::from(modifiers.has(ModifierFlags::OFFEN)) + u8::from(modifiers.has(ModifierFlags::IDXEN))
             }

@@ -84,7 +84,7 @@ impl Processor<'_> {
         const THROUGH_L2: u32 = 3;
         let [control, from_low, from_high, low, high, command] = packet.words()?;
         let size_bits = match self.target.generation() {
-            Generation::Gfx8 => 21,
+            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => 21,
             Generation::Gfx9
             | Generation::Gfx10
             | Generation::Gfx10_3

@@ -69,7 +69,7 @@ fn short_multiply_add(
     [accumulate, add_literal, multiply_literal]: [Opcode; 3],
 ) -> Option<Inst> {
     let ty = inst.opcode.info().sources[0].ty;
-    let is_literal = |operand| matches!(operand, Operand::Const(bits) if !ty.is_inline(bits));
+    let is_literal = |operand| matches!(operand, Operand::Const(bits) if !target.is_inline(ty, bits));
     let [left, right, addend, _] = inst.sources;
     let (opcode, swap) = if addend == inst.defs[0] {
         (accumulate, !right.is_vgpr())

@@ -110,7 +110,8 @@ impl Function {
                     continue;
                 }
                 let has_vgpr = operand.iter().any(|&arg| self.is_vgpr(arg));
-                let constant = constant_bits(operand).and_then(|bits| target.resolve(ty).constant_form(bits));
+                let constant =
+                    constant_bits(operand).and_then(|bits| target.constant_form(target.resolve(ty), bits));
                 let is_scalar = operand.iter().all(|arg| !matches!(arg, Arg::Const(_))) && !has_vgpr;
                 let file = match (class, constant) {
                     (OperandClass::Vgpr, _) => Class::Vgpr,
@@ -157,7 +158,7 @@ impl Function {
                 (_, []) => {}
                 (Any | Vgpr, args) if args.iter().all(|&arg| self.is_vgpr(arg)) => {}
                 (Any | Scalar, &[Arg::Const(bits)]) => {
-                    match self.target.resolve(row.ty).constant_form(bits.into()) {
+                    match self.target.constant_form(self.target.resolve(row.ty), bits.into()) {
                         Some(ConstantForm::Inline(_)) => {}
                         Some(ConstantForm::Literal(_)) => literals += 1,
                         None => return false,

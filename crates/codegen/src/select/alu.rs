@@ -151,7 +151,9 @@ impl Selector<'_> {
         let (node, info) = (self.without_signs(opcode, index, node, modifiers), opcode.info());
         let ty = info.sources[index].ty;
         match self.dag.as_constant(node) {
-            Some(bits) if ty == ValueType::F64 && bits as u32 != 0 && !ty.is_inline(bits) => {
+            Some(bits)
+                if ty == ValueType::F64 && bits as u32 != 0 && !self.func.target.is_inline(ty, bits) =>
+            {
                 self.wide_constant(bits)
             }
             None if matches!(ty, ValueType::F16 | ValueType::B16)

@@ -139,7 +139,7 @@ impl Selector<'_> {
         let (mut scalars, mut literals) = (0, 0);
         for &operand in operands.iter().filter(|&&operand| !self.in_vgpr(operand)) {
             match self.dag.as_constant(operand) {
-                Some(bits) => literals += u8::from(!ty.is_inline(bits)),
+                Some(bits) => literals += u8::from(!target.is_inline(ty, bits)),
                 None => scalars += 1,
             }
         }

@@ -82,7 +82,7 @@ impl Selector<'_> {
             let fits = match sources[index][0] {
                 arg if self.func.is_vgpr(arg) => true,
                 _ if !target.has_feature(Feature::SdwaScalar) => false,
-                Arg::Const(bits) => target.resolve(info.sources[index].ty).is_inline(bits.into()),
+                Arg::Const(bits) => target.is_inline(target.resolve(info.sources[index].ty), bits.into()),
                 _ => true,
             };
             if !fits {

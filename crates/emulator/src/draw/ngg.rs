@@ -307,6 +307,11 @@ fn least_vertices(target: Target, size: usize) -> usize {
     match target.generation() {
         Generation::Gfx10 => 23 + size,
         Generation::Gfx10_3 => 29,
-        Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx11 | Generation::Gfx12 => size,
+        Generation::Gfx6
+        | Generation::Gfx7
+        | Generation::Gfx8
+        | Generation::Gfx9
+        | Generation::Gfx11
+        | Generation::Gfx12 => size,
     }
 }

@@ -99,7 +99,12 @@ const GFX11_RUNS: &[Run] = &[
 
 fn runs(generation: Generation) -> &'static [Run] {
     match generation {
-        Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 | Generation::Gfx10_3 => GFX10_RUNS,
+        Generation::Gfx6
+        | Generation::Gfx7
+        | Generation::Gfx8
+        | Generation::Gfx9
+        | Generation::Gfx10
+        | Generation::Gfx10_3 => GFX10_RUNS,
         Generation::Gfx11 | Generation::Gfx12 => GFX11_RUNS,
     }
 }

@@ -123,7 +123,7 @@ const FMASK_FORMATS: [(u32, u32); 3] = [(2, 3), (4, 5), (8, 10)];
 /// The format and the number format of the FMASK format at `place`.
 fn fmask_code(place: u32, generation: Generation) -> Option<(u32, u32)> {
     match generation {
-        Generation::Gfx8 => Some((44 + place, Number::Uint as u32)),
+        Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => Some((44 + place, Number::Uint as u32)),
         Generation::Gfx9 => Some((45, place)),
         Generation::Gfx10 | Generation::Gfx10_3 => Some((156 + place, 0)),
         Generation::Gfx11 | Generation::Gfx12 => None,

@@ -121,9 +121,13 @@ const LOD_SCALE: f32 = 256.0;
 
 fn lod_range(generation: Generation) -> [Field; 2] {
     let width = match generation {
-        Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 => {
-            12
-        }
+        Generation::Gfx6
+        | Generation::Gfx7
+        | Generation::Gfx8
+        | Generation::Gfx9
+        | Generation::Gfx10
+        | Generation::Gfx10_3
+        | Generation::Gfx11 => 12,
         Generation::Gfx12 => 13,
     };
     [Field(32, width), Field(32 + width, width)]

@@ -10,7 +10,7 @@ impl Decoder<'_> {
         let bits = fields.wide(Field::Offset) as i32;
         let is_signed = *self.target.offset_range(space).start() < 0;
         let spare = if is_signed { 32 - fields.layout.width(Field::Offset) } else { 0 };
-        inst.modifiers.offset = bits << spare >> spare;
+        inst.modifiers.offset = (bits << spare >> spare) * self.target.offset_unit(space);
     }
 
     /// Reads the cache controls, and tells whether the instruction has a result.
@@ -67,6 +67,11 @@ impl Decoder<'_> {
             let has_both = fields.flag(Field::HasSoffset);
             inst.modifiers.flags.set(ModifierFlags::ZERO_OFFSET, has_both && inst.modifiers.offset == 0);
             has_both.then(|| fields.get(Field::Soffset))
+        } else if fields.get(Field::Offset) == code::LITERAL {
+            let offset = i32::try_from(4 * u64::from(self.word()?)).ok();
+            let has_literal = self.target.offset_unit(space) == 4 && self.target.takes_offset(space, 0x400);
+            inst.modifiers.offset = offset.filter(|_| has_literal).ok_or(self.unsupported())?;
+            None
         } else {
             Some(fields.get(Field::Offset))
         };
@@ -97,6 +102,7 @@ impl Decoder<'_> {
         inst.modifiers.flags = fields.flags(&[
             (Field::Offen, ModifierFlags::OFFEN),
             (Field::Idxen, ModifierFlags::IDXEN),
+            (Field::Addr64, ModifierFlags::ADDR64),
             (Field::Tfe, ModifierFlags::TFE),
             (Field::Lds, ModifierFlags::LDS),
         ]);

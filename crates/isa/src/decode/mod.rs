@@ -182,7 +182,8 @@ impl Decoder<'_> {
     fn set_source(&mut self, inst: &mut Inst, index: usize, code: u16) -> Read {
         let row = inst.opcode.info().sources[index];
         let ty = self.target.resolve(row.ty);
-        let inline = u8::try_from(code).ok().and_then(|code| ty.inline_value(code));
+        let inline = u8::try_from(code).ok().filter(|&code| self.target.has_inline_code(ty, code));
+        let inline = inline.and_then(|code| ty.inline_value(code));
         inst.sources[index] = match inline {
             Some(bits) => Operand::Const(bits),
             None if code == code::LITERAL && inst.reads_single_for_half(index) => {
@@ -196,7 +197,7 @@ impl Decoder<'_> {
                 {
                     Operand::Literal(self.literal(ValueType::B32)?)
                 }
-                bits if ty.is_inline(bits) => Operand::Literal(bits),
+                bits if self.target.is_inline(ty, bits) => Operand::Literal(bits),
                 bits => Operand::Const(bits),
             },
             None => self.register(code, self.target.source_dwords(inst, index))?,

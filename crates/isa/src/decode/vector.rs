@@ -16,6 +16,9 @@ impl Decoder<'_> {
         let vcc = Reg::VCC_LO.0;
         let mut codes = [fields.get(Field::Src0), fields.vgpr(Field::Src1), vcc];
         let mut result = if format == Format::Vopc { vcc } else { self.result_code(fields, &inst) };
+        if inst.opcode.selects_lane() {
+            (inst.encoding, codes[1]) = (Encoding::Long, codes[1] - code::FIRST_VGPR);
+        }
         if codes[0] == code::SDWA {
             self.sdwa(&mut inst.modifiers, format, &mut codes, &mut result)?;
         }
@@ -132,6 +135,7 @@ impl Decoder<'_> {
             )
         };
         let opcode = formats.into_iter().find_map(find).filter(|opcode| opcode.has_long());
+        let opcode = opcode.filter(|&it| !it.selects_lane() || self.target.format(it) == Some(Format::Vop3));
         let mut inst = Inst::new(opcode.ok_or(DecodeError::Unknown(self.words[0]))?, &[], &[]);
         if inst.opcode == Opcode::VNop {
             return Ok(inst.with_encoding(Encoding::Long));
@@ -140,6 +144,8 @@ impl Decoder<'_> {
         inst.modifiers.neg = fields.byte(Field::Neg);
         if inst.opcode.info().defs.len() == 2 {
             self.set_def(&mut inst, 1, fields.get(Field::Sdst))?;
+            // Without that feature, the bit is one of the register's.
+            inst.modifiers.clamp &= self.target.has_feature(Feature::IntegerClamp);
         } else {
             (inst.modifiers.abs, inst.modifiers.op_sel) =
                 (fields.byte(Field::Abs), fields.byte(Field::OpSel));

@@ -34,6 +34,7 @@ impl BufferFields {
     pub fn of(generation: Generation) -> BufferFields {
         let (none, switch) = (Field::ABSENT, Field(63, 1));
         let (swizzle, element_size, unified_format, resource_level, records) = match generation {
+            Generation::Gfx6 | Generation::Gfx7 => (switch, Field(115, 2), none, none, Records::ByStride),
             Generation::Gfx8 => (switch, Field(115, 2), none, none, Records::Bytes),
             Generation::Gfx9 => (switch, none, none, none, Records::ByStride),
             Generation::Gfx10 | Generation::Gfx10_3 => {

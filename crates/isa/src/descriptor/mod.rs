@@ -152,7 +152,7 @@ const GFX12: ImageFields = ImageFields {
 impl ImageFields {
     pub fn of(generation: Generation) -> &'static ImageFields {
         match generation {
-            Generation::Gfx8 => &GFX8,
+            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => &GFX8,
             Generation::Gfx9 => &GFX9,
             Generation::Gfx10 => &GFX10,
             Generation::Gfx10_3 => &GFX10_3,

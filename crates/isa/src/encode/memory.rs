@@ -10,7 +10,7 @@ use std::mem::take;
 
 impl Encoder<'_> {
     pub(super) fn take_offset(&mut self, space: Space) -> Checked<i32> {
-        require(self.target.offset_range(space).contains(&self.left.offset), Illegal::Field("offset"))?;
+        require(self.target.takes_offset(space, self.left.offset), Illegal::Field("offset"))?;
         Ok(take(&mut self.left.offset))
     }
 
@@ -87,6 +87,13 @@ impl Encoder<'_> {
             &mut fields,
             &[(Field::Offen, ModifierFlags::OFFEN), (Field::Idxen, ModifierFlags::IDXEN)],
         )?;
+        if self.take_flag(ModifierFlags::ADDR64) {
+            require(
+                !self.inst.modifiers.flags.intersects(ModifierFlags::OFFEN | ModifierFlags::IDXEN),
+                Illegal::Modifier,
+            )?;
+            fields.set(Field::Addr64, true)?;
+        }
         if self.inst.modifiers.has(ModifierFlags::LDS) {
             self.set_flags(&mut fields, &[(Field::Lds, ModifierFlags::LDS)])?;
         } else if !self.inst.opcode.is(OpcodeFlags::STORES) && self.info.tied.is_none() {

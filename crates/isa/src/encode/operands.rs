@@ -86,11 +86,13 @@ impl Encoder<'_> {
             (Operand::Null, Any | Scalar | Sgpr) if dwords <= 2 => {
                 self.target.null_code().ok_or(Illegal::Register)
             }
-            (Operand::Const(bits), Any | Scalar) => match self.target.resolve(row.ty).constant_form(bits) {
-                Some(ConstantForm::Inline(code)) => Ok(code.into()),
-                Some(ConstantForm::Literal(word)) => self.use_literal(word),
-                None => Err(Illegal::Constant),
-            },
+            (Operand::Const(bits), Any | Scalar) => {
+                match self.target.constant_form(self.target.resolve(row.ty), bits) {
+                    Some(ConstantForm::Inline(code)) => Ok(code.into()),
+                    Some(ConstantForm::Literal(word)) => self.use_literal(word),
+                    None => Err(Illegal::Constant),
+                }
+            }
             // An operand of 16 bits sees half of the word, and the other half may hold anything.
             (Operand::Literal(bits), Any | Scalar | Literal) if row.ty.is_16_bit() && bits >> 32 == 0 => {
                 self.use_literal(bits as u32)

@@ -59,6 +59,7 @@ impl Encoder<'_> {
             self.set_cache_policy(&mut fields)?;
         }
         let offset = self.take_offset(space)?;
+        let offset = if self.target.offset_unit(space) == 4 { offset / 4 } else { offset };
         let register = self.inst.sources[1].regs().map(|_| self.sources[1]);
         let can_keep_zero = register.is_some() && offset == 0 && fields.layout.has(Field::HasSoffset);
         let keeps_zero = can_keep_zero && self.take_flag(ModifierFlags::ZERO_OFFSET);
@@ -68,6 +69,10 @@ impl Encoder<'_> {
         } else if let (Some(register), 0, false) = (register, offset, keeps_zero) {
             require(register < 128, Illegal::Source(1))?;
             fields.set(Field::Offset, register)?;
+        } else if offset > 0xff && fields.layout.width(Field::Offset) == 8 {
+            require(register.is_none(), Illegal::Field("soffset"))?;
+            fields.set(Field::Offset, code::LITERAL)?;
+            self.literal = Some(offset as u32);
         } else {
             fields.set(Field::HasOffset, true)?;
             fields.set_signed(Field::Offset, offset)?;

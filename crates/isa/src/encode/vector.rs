@@ -47,6 +47,7 @@ impl Encoder<'_> {
             return self.sdwa(sdwa);
         }
         let mut fields = match self.inst.encoding {
+            _ if self.format == Format::Vop2 && opcode.selects_lane() => self.lane_access()?,
             Encoding::Short => self.short()?,
             Encoding::Long => self.long()?,
             Encoding::Dual => return Err(Illegal::Encoding),
@@ -96,7 +97,7 @@ impl Encoder<'_> {
         if self.info.sources.get(2).is_some_and(|row| row.ty == ValueType::LaneMask) {
             require(!is_special(inst.sources[2]), Illegal::Source(2))?;
         }
-        if matches!(inst.opcode, Opcode::VReadlaneB32 | Opcode::VWritelaneB32) {
+        if inst.opcode.selects_lane() {
             require(self.sources[1] != code::LITERAL, Illegal::Literal)?;
         }
         match self.info.defs {
@@ -151,6 +152,15 @@ impl Encoder<'_> {
             require(self.sources[index] >= code::FIRST_VGPR, Illegal::Source(index))?;
             fields.set(Field::Src1, self.sources[index] as u8)?;
         }
+        Ok(fields)
+    }
+
+    /// Likewise for VOP2's access to one lane, whose 8-bit fields can hold scalar operands.
+    fn lane_access(&self) -> Checked<Fields> {
+        require(self.inst.encoding == Encoding::Long, Illegal::Encoding)?;
+        let mut fields = self.start_short()?;
+        fields.set(Field::Dst, self.defs[0] as u8)?;
+        fields.set(Field::Src1, self.sources[1])?;
         Ok(fields)
     }
 
@@ -263,7 +273,7 @@ impl Encoder<'_> {
 
     #[inline]
     fn set_result_modifiers(&mut self, fields: &mut Fields) -> Checked {
-        if self.inst.opcode.is(OpcodeFlags::CLAMP) {
+        if self.left.clamp && self.target.takes_clamp(self.inst.opcode) {
             fields.set(Field::Clamp, take(&mut self.left.clamp))?;
         }
         if self.inst.opcode.is(OpcodeFlags::OMOD) {

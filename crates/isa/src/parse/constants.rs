@@ -37,14 +37,14 @@ pub(super) fn source(
         Term::Float(value) => {
             let bits = signed(float_bits(ty, value).ok_or_else(too_wide)? as i64) as u64;
             match ty.constant_bits() {
-                64 if ty.is_inline(bits) && !must_be_literal => return Ok(Operand::Const(bits)),
+                64 if target.is_inline(ty, bits) && !must_be_literal => return Ok(Operand::Const(bits)),
                 64 if ty == ValueType::F64 => (bits >> 32) as u32,
                 64 => return Err(too_wide()),
                 _ => bits as u32,
             }
         }
         Term::Integer(value) if ty.constant_bits() == 64 => match signed(value) {
-            value if ty.is_inline(value as u64) && !must_be_literal => {
+            value if target.is_inline(ty, value as u64) && !must_be_literal => {
                 return Ok(Operand::Const(value as u64));
             }
             value if fits(value, 32) => value as u32,
@@ -68,7 +68,7 @@ pub(super) fn source(
     let is_whole = !ty.is_16_bit() || word >> 16 == 0;
     let literal = match is_whole {
         true if inst.reads_single_for_half(index) => Operand::Literal(word.into()),
-        true if ty.is_inline(value) && row.class != OperandClass::Literal => Operand::Literal(value),
+        true if target.is_inline(ty, value) && row.class != OperandClass::Literal => Operand::Literal(value),
         true => Operand::Const(value),
         false => Operand::Literal(word.into()),
     };
@@ -79,12 +79,12 @@ pub(super) fn source(
         // An inline float is spelt as the value that both halves get.
         _ if inst.opcode == Opcode::VPkFmacF16 && target.has_feature(Feature::SplatFmac) => {
             let low = u64::from(word & 0xffff);
-            match ty.constant_form(value) {
+            match target.constant_form(ty, value) {
                 Some(ConstantForm::Inline(code)) => (code < FIRST_FLOAT_CODE).then_some(value),
-                _ => (word >> 16 == word & 0xffff && ty.is_inline(low)).then_some(low),
+                _ => (word >> 16 == word & 0xffff && target.is_inline(ty, low)).then_some(low),
             }
         }
-        _ => (is_whole && ty.is_inline(value)).then_some(value),
+        _ => (is_whole && target.is_inline(ty, value)).then_some(value),
     };
     Ok(inline.map_or(literal, Operand::Const))
 }

@@ -81,6 +81,9 @@ impl<'a> Named<'a> {
             "da" if format == Format::Mimg && !values.target.has_feature(Feature::ImageDim) => {
                 modifiers.dim = if on { Dim::D1Array } else { Dim::D1 }
             }
+            "addr64" if matches!(format, Format::Mubuf | Format::Mtbuf) => {
+                modifiers.flags.set(ModifierFlags::ADDR64, on)
+            }
             "row_en" if format != Format::Exp => return false,
             _ => match spelling::FLAGS.iter().find(|flag| flag.1 == stem) {
                 Some(&(flag, _)) => modifiers.flags.set(flag, on),

@@ -81,9 +81,10 @@ impl<'a> Text<'a> {
             }
             (Some(&Term::Integer(offset)), None) => {
                 let written = self.operands.remove(index);
-                let range = self.opcode.space().map(|space| target.offset_range(space));
-                let offset =
-                    offset.try_into().ok().filter(|offset| range.is_some_and(|range| range.contains(offset)));
+                let offset = self.opcode.space().and_then(|space| {
+                    let bytes = i32::try_from(offset).ok()?.checked_mul(target.offset_unit(space))?;
+                    target.takes_offset(space, bytes).then_some(bytes)
+                });
                 modifiers.offset = offset.ok_or_else(|| written.error("the offset is out of range"))?;
             }
             (_, Some(_))

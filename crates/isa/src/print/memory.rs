@@ -32,11 +32,9 @@ impl Printer<'_, '_> {
 
     pub(super) fn scalar_memory(&mut self) -> fmt::Result {
         self.def(0)?;
-        if self.inst.opcode.space().is_none() {
-            return Ok(());
-        }
+        let Some(space) = self.inst.opcode.space() else { return Ok(()) };
         self.source(0)?;
-        let offset = self.modifiers.offset;
+        let offset = self.modifiers.offset / self.target.offset_unit(space);
         let text = format_args!("{}{:#x}", if offset < 0 { "-" } else { "" }, offset.unsigned_abs());
         if self.info.immediate.is_some() {
             self.operand(text)?;
@@ -85,6 +83,7 @@ impl Printer<'_, '_> {
             self.buffer_format()?;
         }
         self.flags(ModifierFlags::IDXEN | ModifierFlags::OFFEN)?;
+        self.word_if(self.modifiers.has(ModifierFlags::ADDR64), "addr64")?;
         self.number("offset", self.modifiers.offset)?;
         self.cache_policy()?;
         self.flags(ModifierFlags::LDS | ModifierFlags::TFE)

@@ -114,7 +114,7 @@ fn operand_text(target: Target, operand: Operand, row: OperandInfo) -> impl Disp
         Operand::Symbol(data, Half::High) => write!(f, ".Ldata{data}@rel32@hi"),
         Operand::Const(bits) | Operand::Literal(bits) => {
             let word = ty.literal(bits).map_or(bits, u64::from);
-            let inline = ty.inline_code(bits).filter(|_| row.class != OperandClass::Literal);
+            let inline = target.inline_code(ty, bits).filter(|_| row.class != OperandClass::Literal);
             // The assembler reads the literal word of a 64-bit operand as if it were the value.
             let looks_inline = row.class != OperandClass::Literal && ty.is_inline(word);
             match inline {

@@ -30,6 +30,7 @@ impl Target {
     #[inline]
     pub fn has_short(self, opcode: Opcode) -> bool {
         matches!(self.format(opcode), Some(Format::Vop1 | Format::Vop2 | Format::Vopc))
+            && !opcode.selects_lane()
     }
 
     /// What it calls `opcode`.
@@ -45,6 +46,14 @@ impl Target {
         if is_wide_shift { 1 } else { self.properties().constant_bus }
     }
 
+    /// Whether `opcode` takes `clamp` here.
+    #[inline]
+    pub fn takes_clamp(self, opcode: Opcode) -> bool {
+        opcode.is(OpcodeFlags::CLAMP)
+            && (self.has_feature(Feature::IntegerClamp)
+                || matches!(opcode.info().defs, [only] if only.ty.is_float()))
+    }
+
     /// Whether two vector instructions can be issued as one.
     #[inline]
     pub fn has_dual_issue(self) -> bool {
@@ -54,7 +63,7 @@ impl Target {
     /// Whether `opcode` takes DPP, in its short encoding or, with [`Feature::LongDpp`], in its long one.
     pub fn has_dpp(self, opcode: Opcode) -> bool {
         let has_form = match self.format(opcode) {
-            Some(Format::Vop1 | Format::Vop2) => true,
+            Some(Format::Vop1 | Format::Vop2) => self.has_feature(Feature::Dpp),
             Some(Format::Vopc | Format::Vop3 | Format::Vop3p) => self.has_feature(Feature::LongDpp),
             _ => false,
         };
@@ -74,6 +83,7 @@ impl Target {
     pub fn has_dpp_control(self, control: DppControl) -> bool {
         use DppControl::*;
         match control {
+            _ if !self.has_feature(Feature::Dpp) => false,
             WaveShl | WaveRol | WaveShr | WaveRor | RowBcast15 | RowBcast31 => {
                 !self.has_feature(Feature::Dpp8)
             }
@@ -84,7 +94,7 @@ impl Target {
 
     /// Whether `ds_bpermute_b32` reaches every lane, and not only those of the same half of a wave64.
     pub fn permutes_whole_wave(self) -> bool {
-        !(self.has_feature(Feature::HalfWavePermute) && self.is_wave64())
+        self.has(Opcode::DsBpermuteB32) && !(self.has_feature(Feature::HalfWavePermute) && self.is_wave64())
     }
 
     /// Whether `opcode` reads m0 here, with these modifiers.

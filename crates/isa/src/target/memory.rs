@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 impl Target {
     /// The bytes of LDS that one workgroup may use.
     pub fn lds_size(self) -> u32 {
-        self.properties().lds_bytes
+        self.properties().lds_bytes >> u32::from(self.has_feature(Feature::HalfLds))
     }
 
     /// The most lanes in a workgroup.
@@ -35,6 +35,25 @@ impl Target {
             Space::Flat => properties.flat_offsets.clone(),
             Space::Global | Space::Scratch => properties.global_offsets.clone(),
         }
+    }
+
+    /// The bytes in one step of the immediate offset in `space`. [`Modifiers::offset`] counts bytes everywhere.
+    #[inline]
+    pub fn offset_unit(self, space: Space) -> i32 {
+        let is_scalar = matches!(space, Space::Scalar | Space::ScalarBuffer);
+        if is_scalar && self.has_feature(Feature::DwordScalarOffsets) { 4 } else { 1 }
+    }
+
+    /// Whether `offset` is in [`Target::offset_range`], and a whole number of steps.
+    #[inline]
+    pub fn takes_offset(self, space: Space, offset: i32) -> bool {
+        self.offset_range(space).contains(&offset) && offset & (self.offset_unit(space) - 1) == 0
+    }
+
+    /// Whether a buffer instruction can take a 64-bit address: see [`ModifierFlags::ADDR64`].
+    #[inline]
+    pub fn has_addr64(self) -> bool {
+        self.has_field(LayoutKind::Mubuf, Field::Addr64)
     }
 
     /// Whether a scalar load takes an offset register and an immediate offset together.

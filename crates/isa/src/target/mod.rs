@@ -52,8 +52,16 @@ struct OtherName {
 
 impl Processor {
     /// One processor of each generation.
-    pub const REPRESENTATIVES: [Processor; Generation::ALL.len()] =
-        [Self::Gfx803, Self::Gfx900, Self::Gfx1010, Self::Gfx1030, Self::Gfx1100, Self::Gfx1201];
+    pub const REPRESENTATIVES: [Processor; Generation::ALL.len()] = [
+        Self::Gfx600,
+        Self::Gfx700,
+        Self::Gfx803,
+        Self::Gfx900,
+        Self::Gfx1010,
+        Self::Gfx1030,
+        Self::Gfx1100,
+        Self::Gfx1201,
+    ];
 
     #[inline]
     fn info(self) -> &'static ProcessorInfo {

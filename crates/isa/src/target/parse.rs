@@ -172,7 +172,7 @@ mod tests {
             message("gfx90a:xnack-"),
             "`gfx90a` is an AMD processor (CDNA) that Wavesmith does not support"
         );
-        assert!(message("amdgcn-amd-amdhsa--hawaii").starts_with("`hawaii` is an AMD processor (GCN 2)"));
+        assert!(message("amdgcn-amd-amdhsa--cayman").starts_with("`cayman` is an AMD processor (TeraScale)"));
         for generic in ["generic", "generic-hsa"] {
             assert!(message(generic).contains("names no generation"), "{generic}");
         }

@@ -9,6 +9,12 @@ pub struct Properties {
     pub sgprs: u32,
     /// 0 if each wave has a full set of its own.
     pub sgprs_per_simd: u32,
+    /// The unit in which occupancy counts SGPRs.
+    pub(crate) sgpr_granule: u32,
+    /// The last SGPRs of a wave with flat scratch: that, then the xnack mask, then VCC, as far as they exist.
+    pub(crate) special_sgprs: u32,
+    /// The most that we give a wave, the special ones included.
+    pub(crate) wave_sgprs: u32,
     pub(crate) trap_temporaries: u16,
     /// m0 as an operand. `null` is the other code of the same pair.
     pub(crate) m0_code: u16,
@@ -25,7 +31,7 @@ pub struct Properties {
     pub(crate) double_cycles: u8,
     /// The most lanes in a workgroup.
     pub workgroup_size: u32,
-    /// Of a compute unit, which is also the most for one workgroup.
+    /// Of a compute unit. [`super::Target::lds_size`] is the most for one workgroup.
     pub lds_bytes: u32,
     /// The units, in bytes, of the LDS size in `PGM_RSRC2`: for a pixel shader, and for the others.
     pub pixel_lds_granule: u32,

@@ -18,7 +18,8 @@ impl Target {
 
     /// The most ordinary SGPRs that a wave can have beside all the extra ones.
     pub fn allocatable_sgprs(self) -> u32 {
-        self.fixed_sgprs().map_or(self.addressable_sgprs(), |all| all - self.extra_sgprs(true, true))
+        let all = self.fixed_sgprs().unwrap_or(self.properties().wave_sgprs);
+        (all - self.extra_sgprs(true, true)).min(self.addressable_sgprs())
     }
 
     /// The fewest SGPRs that the launch of a compute or pixel wave may fill.
@@ -39,7 +40,7 @@ impl Target {
     /// The SGPRs that a wave holds beyond the ordinary ones, for VCC, the xnack mask and flat scratch.
     pub fn extra_sgprs(self, uses_vcc: bool, uses_flat_scratch: bool) -> u32 {
         match self.counts_sgprs() {
-            true if uses_flat_scratch => 6,
+            true if uses_flat_scratch => self.properties().special_sgprs,
             true if self.may_replay() => 4,
             _ => 2 * u32::from(uses_vcc),
         }
@@ -91,7 +92,8 @@ impl Target {
         if !self.counts_sgprs() {
             return self.max_waves_per_simd();
         }
-        (self.properties().sgprs_per_simd / sgprs.max(1)).clamp(1, self.max_waves_per_simd())
+        let allocated = sgprs.max(1).next_multiple_of(self.properties().sgpr_granule);
+        (self.properties().sgprs_per_simd / allocated).clamp(1, self.max_waves_per_simd())
     }
 
     fn workgroup_compute_units(self) -> u32 {
@@ -105,7 +107,7 @@ impl Target {
         let waves = workgroup_size.max(1).div_ceil(self.wave_size.lanes());
         let by_slots = self.max_waves_per_simd() * simds / waves;
         let by_barriers = if waves == 1 { by_slots } else { 16 * compute_units };
-        let by_lds = self.lds_size() * compute_units / lds_bytes.max(1);
+        let by_lds = self.properties().lds_bytes * compute_units / lds_bytes.max(1);
         (by_slots.min(by_barriers).min(by_lds) * waves).div_ceil(simds).clamp(1, self.max_waves_per_simd())
     }
 
@@ -128,7 +130,8 @@ impl Target {
             return self.addressable_sgprs();
         }
         let share = self.properties().sgprs_per_simd / waves.clamp(1, self.max_waves_per_simd());
-        (share - self.extra_sgprs(true, true)).min(self.allocatable_sgprs())
+        let granule = self.properties().sgpr_granule;
+        (share / granule * granule - self.extra_sgprs(true, true)).min(self.allocatable_sgprs())
     }
 
     /// The waves that each SIMD must hold for one workgroup of `workgroup_size` lanes to run at all.

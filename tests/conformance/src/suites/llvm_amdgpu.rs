@@ -105,7 +105,7 @@ fn defined_in<'a>(text: &'a str, conventions: &'a [&str]) -> impl Iterator<Item 
 /// generation but RDNA 1, which takes RDNA 2's.
 pub(super) fn llc_verdict(row: &Row, target: Target) -> Result<&str> {
     let processor = match target.generation() {
-        Generation::Gfx8 => Processor::Gfx803,
+        Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => Processor::Gfx803,
         Generation::Gfx9 => Processor::Gfx900,
         Generation::Gfx10 | Generation::Gfx10_3 => Processor::Gfx1030,
         Generation::Gfx11 => Processor::Gfx1100,

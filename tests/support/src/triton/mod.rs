@@ -24,7 +24,12 @@ pub struct Build {
 pub fn serves(target: Target) -> bool {
     match target.generation() {
         Generation::Gfx11 | Generation::Gfx12 => true,
-        Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 | Generation::Gfx10_3 => false,
+        Generation::Gfx6
+        | Generation::Gfx7
+        | Generation::Gfx8
+        | Generation::Gfx9
+        | Generation::Gfx10
+        | Generation::Gfx10_3 => false,
     }
 }
 

@@ -1,12 +1,12 @@
 //! Constants that stand in the text of inline assembly.
 
 use wavesmith_ir::assembly::{Constraint, Immediates};
-use wavesmith_isa::ValueType;
+use wavesmith_isa::{Target, ValueType};
 
 use crate::assembly::template::Filling;
 
 /// How an operand with these bits is written, if its constraint takes such a constant.
-pub(super) fn filling(constraint: &Constraint, bits: u64) -> Option<Filling> {
+pub(super) fn filling(target: Target, constraint: &Constraint, bits: u64) -> Option<Filling> {
     let unused = 64u32.checked_sub(constraint.bits.into())?;
     let bits = bits << unused >> unused;
     let signed = if constraint.bits == 1 { bits as i64 } else { (bits << unused) as i64 >> unused };
@@ -19,10 +19,10 @@ pub(super) fn filling(constraint: &Constraint, bits: u64) -> Option<Filling> {
     let kinds = [
         (Immediates::NUMBER | Immediates::ANY, true),
         (Immediates::INLINE_INTEGER, is_inline_integer),
-        (Immediates::INLINE, is_inline_integer || inline_type.is_inline(bits)),
+        (Immediates::INLINE, is_inline_integer || target.is_inline(inline_type, bits)),
         (
             Immediates::INLINE_DWORDS,
-            [bits as u32, (bits >> 32) as u32].iter().all(|&it| ValueType::F32.is_inline(it.into())),
+            [bits as u32, (bits >> 32) as u32].iter().all(|&it| target.is_inline(ValueType::F32, it.into())),
         ),
         (Immediates::SIGNED16, i16::try_from(signed).is_ok()),
         (Immediates::SIGNED32, i32::try_from(signed).is_ok()),

@@ -182,7 +182,9 @@ fn home(dag: &Dag, operand: &Constraint, args: &[Node], earlier: &[Home]) -> Res
     let constant =
         || args.iter().rev().try_fold(0, |bits: u64, &arg| Some(bits << 32 | dag.as_constant(arg)?));
     let is_untied_input = !operand.is_output() && !matches!(operand.place, Place::Tied(_));
-    if is_untied_input && let Some(filling) = constant().and_then(|bits| immediates::filling(operand, bits)) {
+    if is_untied_input
+        && let Some(filling) = constant().and_then(|bits| immediates::filling(dag.target, operand, bits))
+    {
         return Ok(Home::Immediate(filling));
     }
     let dwords =

@@ -175,7 +175,7 @@ impl Kernel {
     fn waits_for_a_register(&self, target: Target, guarantee: Guarantee) -> bool {
         let has = |text: &str| self.subject.contains(text);
         match target.generation() {
-            Generation::Gfx8 => {
+            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => {
                 matches!(guarantee, Guarantee::Completes(..))
                     && has("cmpxchg ptr addrspace(7) %p7, i64")
                     && has("workgroup")

@@ -123,7 +123,9 @@ fn invalidation(target: Target, scope: Scope) -> Vec<(Opcode, Option<Bit>)> {
         return vec![];
     }
     match target.generation() {
-        Generation::Gfx8 | Generation::Gfx9 => vec![(Opcode::BufferWbinvl1, None)],
+        Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => {
+            vec![(Opcode::BufferWbinvl1, None)]
+        }
         Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 => match is_local {
             true => vec![(Opcode::BufferGl0Inv, None)],
             false => vec![(Opcode::BufferGl1Inv, None), (Opcode::BufferGl0Inv, None)],
