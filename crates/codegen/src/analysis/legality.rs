@@ -11,8 +11,10 @@ pub(crate) fn vector_space(target: Target, space: ir::Space) -> Space {
         ir::Space::Lds => Space::Lds,
         ir::Space::Private if target.has_feature(Feature::ArchitectedScratch) => Space::Scratch,
         ir::Space::Private => Space::Buffer,
-        _ if space == ir::Space::Flat || !target.has(GlobalLoadB32) => Space::Flat,
-        _ => Space::Global,
+        ir::Space::Flat => Space::Flat,
+        _ if target.has(GlobalLoadB32) => Space::Global,
+        _ if target.has(FlatLoadB32) => Space::Flat,
+        _ => Space::Buffer,
     }
 }
 

@@ -160,6 +160,9 @@ impl Dag {
     /// An index that is extended, scaled and added to an address takes one vector instruction.
     fn widening_multiply(&mut self, node: Node, op: Op) -> Option<Node> {
         let [a, b] = self.matching(node, Op::IAdd).filter(|_| op == Op::IAdd && self.is_divergent(node))?;
+        if !self.target.has(Opcode::VMadU64U32) {
+            return None;
+        }
         [(a, b), (b, a)].into_iter().find_map(|(product, addend)| {
             let (x, y) = match self.matching_imm(product, Op::Shl) {
                 Some((index, amount)) => (index, self.constant(Type::B64, 1 << amount)),
@@ -190,7 +193,11 @@ impl Dag {
     /// The fastest way to multiply and add in one instruction. `FMad` rounds as the two operations would.
     pub(super) fn fused_op(&self, ty: Type, may_contract: bool) -> Option<Op> {
         let flushes = self.attributes.f32_denormals == Denormals::Flush;
-        let fma_is_fast = ty != Type::B32 || self.target.has_feature(Feature::FastFma);
+        let fma_is_fast = match ty {
+            Type::B16 => self.has_16_bit_arithmetic(),
+            Type::B32 => self.target.has_feature(Feature::FastFma),
+            _ => true,
+        };
         match () {
             () if ty == Type::B32 && flushes && self.target.has(Opcode::VMadF32) => Some(Op::FMad),
             () => (may_contract && fma_is_fast).then_some(Op::Fma),

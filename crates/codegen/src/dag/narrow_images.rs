@@ -109,8 +109,9 @@ impl Dag {
         let mut args = self.operands(node);
         let rest = &mut args[ImageAccess::DESCRIPTOR_DWORDS + access.sampler_dwords()..];
         let (data, addresses) = rest.split_at_mut(access.data_operands());
-        let converts =
-            access.variant.contains(ImageFlags::FLOATS) && !self.target.has_feature(Feature::UnpackedD16);
+        let converts = access.variant.contains(ImageFlags::FLOATS)
+            && self.target.has_feature(Feature::D16)
+            && !self.target.has_feature(Feature::UnpackedD16);
         let mut is_changed = self.narrow_addresses(access, addresses);
         if matches!(op, Op::ImageWrite(_)) {
             is_changed |= converts

@@ -12,6 +12,9 @@ use super::emit::Dwords;
 use crate::dag::Node;
 use crate::mir::Arg;
 
+/// Tables of descriptors and constants often reach further than this.
+const SHORT_REACH: i32 = 1 << 12;
+
 /// Either base may be empty.
 pub(super) struct Address {
     pub vector: Dwords,
@@ -74,7 +77,7 @@ impl Selector<'_> {
     }
 
     /// Moves a constant from a 32-bit offset to the immediate, which holds `offset` so far.
-    fn absorb(&self, part: Node, offset: i32, range: &RangeInclusive<i32>) -> (Dwords, i32) {
+    pub(super) fn absorb(&self, part: Node, offset: i32, range: &RangeInclusive<i32>) -> (Dwords, i32) {
         let (rest, more) = self.split_offset(part, 0..=range.end() - offset, Wrap::Never);
         (rest.map_or(Dwords::constant(0), |rest| self.place(rest)), offset + more)
     }
@@ -89,6 +92,15 @@ impl Selector<'_> {
             && let Some(offset) = offset.checked_add_unsigned(hidden).filter(|offset| range.contains(offset))
         {
             return Address { vector: Dwords::NONE, scalar: arguments, offset };
+        }
+        // Where the immediate is short, a register holds a larger constant.
+        if let Some((base, far)) = self.dag.matching_imm(base, Op::IAdd)
+            && *range.end() < SHORT_REACH
+            && far % 4 == 0
+            && offset == 0
+            && let Ok(far @ 0..) = i32::try_from(far)
+        {
+            return Address { vector: Dwords::constant(far as u32), scalar: self.place(base), offset };
         }
         // The hardware drops the low bits of each part, so each must be a multiple of 4 on its own.
         let is_aligned = |part: Node| self.dag.possible_bits(part).is_multiple_of(4) && offset % 4 == 0;

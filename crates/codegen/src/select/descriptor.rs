@@ -11,7 +11,7 @@ use super::emit::Args;
 use crate::dag::{Kind, Node};
 use crate::mir::{Arg, Block, Class, Function, InstFlags};
 
-/// How far a sampler may lie after its image. Every target's scalar loads reach that.
+/// How far a sampler may lie after its image, if the target's scalar loads reach that.
 const FURTHEST_SAMPLER: u64 = 1 << 12;
 
 /// How many descriptors with constants are kept for reuse.
@@ -70,14 +70,19 @@ impl Selector<'_> {
     }
 
     fn assembled(&mut self, dwords: &[Node]) -> Args {
-        let parts = self.tuple(dwords);
+        let users = dwords.iter().map(|&dword| self.dag[dword].uses).min().unwrap_or(0);
+        self.assemble(self.tuple(dwords), dwords, users)
+    }
+
+    /// The descriptor with these `parts`, which come from `sources`, for at most so many `users`.
+    pub(super) fn assemble(&mut self, parts: Args, sources: &[Node], users: u32) -> Args {
         let is_scalar =
             |&arg: &Arg| matches!(arg, Arg::Const(_)) || self.func.class_of(arg) == Some(Class::Sgpr);
         if !parts.iter().any(|part| matches!(part, Arg::Const(_))) || !parts.iter().all(is_scalar) {
             return parts;
         }
         // Where its last part is computed it serves all its users. That pays if it leaves a loop.
-        let origin = dwords.iter().map(|&dword| self.origin(dword)).max().unwrap_or(self.block);
+        let origin = sources.iter().map(|&source| self.origin(source)).max().unwrap_or(Function::ENTRY);
         let leaves_loop = self.func[origin].loop_depth < self.func[self.block].loop_depth;
         let serves = |it: &&mut Assembled| it.parts == parts && (it.home == self.block || it.home == origin);
         if let Some(known) = self.descriptors.iter_mut().find(serves) {
@@ -102,8 +107,7 @@ impl Selector<'_> {
             code.push(inst.at(self.loc));
             copies.push(copy.into());
         }
-        let users_left =
-            dwords.iter().map(|&dword| self.dag[dword].uses).min().unwrap_or(0).saturating_sub(1);
+        let users_left = users.saturating_sub(1);
         self.descriptors.truncate(DESCRIPTORS_KEPT - 1);
         self.descriptors.insert(0, Assembled { parts, copies: copies.clone(), home, users_left });
         copies
@@ -119,10 +123,11 @@ impl Selector<'_> {
     pub(super) fn image_descriptors(&mut self, image: &[Node], sampler: &[Node]) -> ([Args; 2], u16) {
         let first = self.descriptor(image);
         let Some(entry) = self.table_entry(image) else { return ([first, self.descriptor(sampler)], 0) };
+        let reach = self.func.target.offset_range(wavesmith_isa::Space::Scalar);
         let beside = self.table_entry(sampler).filter(|other| other.base == entry.base);
         match beside
             .map(|other| other.offset.wrapping_sub(entry.offset))
-            .filter(|&gap| gap < FURTHEST_SAMPLER)
+            .filter(|&gap| gap < FURTHEST_SAMPLER && reach.contains(&(gap as i32)))
         {
             Some(gap) => ([first.clone(), first], gap as u16),
             None => ([first, self.tuple(sampler)], 0),

@@ -30,6 +30,7 @@ impl Selector<'_> {
                 || target.has_feature(Feature::G16)
                 || !access.variant.contains(ImageFlags::GRADIENTS))
             && !(is_d16 && access.kind == ImageKind::Gather && target.has_feature(Feature::Gather4D16Bug))
+            && is_d16 <= target.has_feature(Feature::D16)
             && !(is_d16 && values.len() > 1 && target.has_feature(Feature::StoreD16Bug));
         let Some((image, opcode)) =
             image.and_then(|image| Some((image, image.opcode()?))).filter(|_| is_encodable)

@@ -90,6 +90,14 @@ impl Selector<'_> {
                 let opcode = self.add_opcode(op);
                 self.with_dpp(op, opcode, args).unwrap_or_else(|| self.alu(opcode, args))
             }
+            Op::Shl | Op::LShr | Op::AShr if from == Type::B64 && !dag.target.has(VLshlrevB64) => {
+                let opcode = match op {
+                    Op::Shl => VLshlB64,
+                    Op::LShr => VLshrB64,
+                    _ => VAshrI64,
+                };
+                self.alu(opcode, args)
+            }
             Op::Shl => self.alu(by_width([VLshlrevB16, VLshlrevB32, VLshlrevB64])?, &[args[1], args[0]]),
             Op::LShr => self.alu(by_width([VLshrrevB16, VLshrrevB32, VLshrrevB64])?, &[args[1], args[0]]),
             Op::AShr => self.alu(by_width([VAshrrevI16, VAshrrevI32, VAshrrevI64])?, &[args[1], args[0]]),
@@ -221,6 +229,14 @@ impl Selector<'_> {
                     opcodes[usize::from(low_is_high) + usize::from(high_is_high)],
                     &[&[low], &[high]],
                 )
+            }
+            _ if is_vector && !self.func.target.has(VPermB32) => {
+                let mut moved = |opcode, dword, stays| {
+                    if stays { dword } else { self.compute(opcode, &[&[sixteen], &[dword]])[0] }
+                };
+                let (low, high) =
+                    (moved(VLshrrevB32, low, !low_is_high), moved(VLshlrevB32, high, high_is_high));
+                self.compute(VBfiB32, &[&[Arg::Const(0xffff)], &[low], &[high]])
             }
             _ if is_vector => {
                 let bytes =

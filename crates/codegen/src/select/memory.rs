@@ -9,7 +9,8 @@ use wavesmith_isa::{Access, AccessKind, Feature, Half, Memory, ModifierFlags, Mo
 use super::Selector;
 use super::address::{Address, Wrap};
 use super::emit::{Args, Dwords};
-use crate::analysis::legality::{atomic_opcode, vector_space};
+use super::global::BufferAddress;
+use crate::analysis::legality::atomic_opcode;
 use crate::dag::Node;
 use crate::mir::{Arg, Class, InstFlags};
 
@@ -186,9 +187,7 @@ impl Selector<'_> {
     }
 
     fn vector_access(&mut self, node: Node, access: ir::Access) -> Dwords {
-        let (target, args) = (self.func.target, self.dag.args(node));
-        let is_scratch = access.space == ir::Space::Private && self.dag.has_flat_scratch;
-        let space = if is_scratch { Space::Scratch } else { vector_space(target, access.space) };
+        let (space, args) = (self.dag.vector_space(access.space), self.dag.args(node));
         let mut transfer = self.transfer(node, &args[1..]);
         let opcode = self.memory_opcode(space, &mut transfer);
         if transfer.kind == AccessKind::Store {
@@ -201,10 +200,11 @@ impl Selector<'_> {
         let inst = match space {
             Space::Lds => self.lds_inst(opcode, args[0], access.align(), &transfer, &result),
             Space::Buffer => {
-                let Address { vector, scalar, offset } = self.private_address(args[0], space);
-                let scalar = if scalar.is_empty() { Dwords::constant(0) } else { scalar };
-                let flags = if vector.is_empty() { ModifierFlags::empty() } else { ModifierFlags::OFFEN };
-                let sources: [&[Arg]; 4] = [&[Arg::ScratchDescriptor], &vector, &scalar, &transfer.data];
+                let BufferAddress { descriptor, vector, scalar, offset, flags } = match access.space {
+                    ir::Space::Private => self.private_as_buffer(args[0]),
+                    _ => self.global_as_buffer(args[0]),
+                };
+                let sources: [&[Arg]; 4] = [&descriptor, &vector, &scalar, &transfer.data];
                 let inst = self.func.new_inst(opcode, &[&result], &sources[..opcode.info().sources.len()]);
                 inst.with_modifiers(Modifiers { offset, cache, flags, ..Modifiers::default() })
             }
@@ -226,6 +226,19 @@ impl Selector<'_> {
         self.deliver(node, &result)
     }
 
+    fn private_as_buffer(&self, address: Node) -> BufferAddress {
+        let Address { vector, scalar, offset } = self.private_address(address, Space::Buffer);
+        let scalar = if scalar.is_empty() { Dwords::constant(0) } else { scalar };
+        let flags = if vector.is_empty() { ModifierFlags::empty() } else { ModifierFlags::OFFEN };
+        BufferAddress {
+            descriptor: Args::from_slice(&[Arg::ScratchDescriptor]),
+            vector,
+            scalar,
+            offset,
+            flags,
+        }
+    }
+
     /// Dwords that are not aligned as a whole go as two elements with an offset each.
     fn lds_inst(
         &mut self,
@@ -241,7 +254,7 @@ impl Selector<'_> {
         }
         let (element, stride64) = (bytes / 2, false);
         let pair = match transfer.kind {
-            _ if bytes < 8 || align >= bytes.into() => None,
+            _ if bytes < 8 || (align >= bytes.into() && target.has(opcode)) => None,
             AccessKind::Load => {
                 Memory { space: Space::Lds, access: Access::LoadPair { bytes: element, stride64 } }.opcode()
             }
@@ -252,7 +265,8 @@ impl Selector<'_> {
         };
         let range =
             if pair.is_some() { 0..=254 * i32::from(element) } else { target.offset_range(Space::Lds) };
-        let (base, offset) = match self.split_offset(address, range, Wrap::Same) {
+        let wrap = if target.has_feature(Feature::LdsOffsetBug) { Wrap::Never } else { Wrap::Same };
+        let (base, offset) = match self.split_offset(address, range, wrap) {
             (_, offset) if pair.is_some() && offset % i32::from(element) != 0 => (Some(address), 0),
             split => split,
         };

@@ -13,6 +13,7 @@ mod compare;
 mod descriptor;
 mod emit;
 mod fuse;
+mod global;
 mod graphics;
 mod halves;
 mod image;

@@ -107,7 +107,9 @@ impl Selector<'_> {
         let all = [Counter::Load, Counter::Store, Counter::Sample, Counter::Lds];
         let first = if spaces.contains(Spaces::GLOBAL) { 0 } else { 3 };
         // A flat access also counts as one of LDS, wherever it goes.
-        let is_flat = spaces.contains(Spaces::GLOBAL) && !self.func.target.has(GlobalLoadB32);
+        let is_flat = spaces.contains(Spaces::GLOBAL)
+            && !self.func.target.has(GlobalLoadB32)
+            && self.func.target.has(FlatLoadB32);
         self.wait(&all[first..if spaces.contains(Spaces::LDS) || is_flat { 4 } else { 3 }]);
     }
 
@@ -268,7 +270,13 @@ impl Selector<'_> {
                 return Dwords::pair(low[0], Arg::Const(0));
             }
             MachineOp::RealTime if target.has(SMemrealtime) => return read(self, SMemrealtime, Type::B64, 0),
-            MachineOp::RealTime => return read(self, SSendmsgRtnB64, Type::B64, message::RTN_GET_REALTIME),
+            MachineOp::RealTime if target.has(SSendmsgRtnB64) => {
+                return read(self, SSendmsgRtnB64, Type::B64, message::RTN_GET_REALTIME);
+            }
+            MachineOp::RealTime => {
+                self.refuse("real-time clock");
+                return self.new_place(Type::B64, Class::Sgpr);
+            }
         }
         Dwords::NONE
     }

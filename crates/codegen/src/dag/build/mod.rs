@@ -48,7 +48,11 @@ impl Dag {
             Convention::Function => !callers.shaders,
             Convention::GraphicsFunction => !callers.shaders && callers.kernels,
             convention => convention == Convention::Kernel,
-        };
+        } && target.has_feature(Feature::Hsa);
+        if !self.has_16_bit_arithmetic() {
+            // What stands in for a missing instruction must round as that would.
+            self.attributes.dynamic_rounding |= func.changes_float_mode();
+        }
         self.attributes.wave_size = Some(target.wave_size().lanes());
         (self.phase, self.error, self.has_halves) = (Phase::Build, None, false);
         self.blocks.clone_from(&structure.blocks);

@@ -3,7 +3,7 @@
 use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::IntCond;
 use wavesmith_ir::{Op, Type};
-use wavesmith_isa::Opcode;
+use wavesmith_isa::{Feature, Opcode};
 
 use crate::dag::{Dag, Node};
 
@@ -17,7 +17,7 @@ impl Dag {
         if self.possible_bits(a) == 0 || self.possible_bits(b) == 0 {
             return addend;
         }
-        if self.any_divergent(&[a, b]) {
+        if self.any_divergent(&[a, b]) && self.target.has(Opcode::VMadU64U32) {
             return self.mad_wide(a, b, addend, signed);
         }
         let halves = [Op::IMul, if signed { Op::SMulHi } else { Op::UMulHi }].map(|op| self.op(op, &[a, b]));
@@ -111,7 +111,9 @@ impl Dag {
         let ty = self.ty(a);
         let signed = matches!(op, Op::SAddSat | Op::SSubSat);
         let plain = if matches!(op, Op::UAddSat | Op::SAddSat) { Op::IAdd } else { Op::ISub };
-        let can_clamp = self.any_divergent(&[a, b]) && (!signed || self.target.has(Opcode::VAddNcI32));
+        let can_clamp = self.any_divergent(&[a, b])
+            && self.target.has_feature(Feature::IntegerClamp)
+            && (!signed || self.target.has(Opcode::VAddNcI32));
         Some(match op {
             _ if ty == Type::B32 && can_clamp => return None,
             _ if ty < Type::B32 && can_clamp => {
@@ -193,8 +195,27 @@ impl Dag {
                 return self.concat(high, low);
             }
         };
+        if !self.target.has(Opcode::VPermB32) {
+            return self.swap_by_rotation(value);
+        }
         let args = [self.u32(0), self.low(value), self.u32(selectors)];
         let swapped = self.op(Op::Perm, &args);
+        self.resize(swapped, ty, false)
+    }
+
+    fn swap_by_rotation(&mut self, value: Node) -> Node {
+        let (ty, dword) = (self.ty(value), self.low(value));
+        let bytes = if ty == Type::B16 {
+            let shifted = self.op_imm(Op::LShr, dword, 8);
+            [self.op_imm(Op::Shl, dword, 8), self.op_imm(Op::And, shifted, 0xff)]
+        } else {
+            [(8, 0xff00_ff00), (24, 0x00ff_00ff)].map(|(amount, mask)| {
+                let amount = self.u32(amount);
+                let rotated = self.op(Op::FunnelShr, &[dword, dword, amount]);
+                self.op_imm(Op::And, rotated, mask)
+            })
+        };
+        let swapped = self.op(Op::Or, &bytes);
         self.resize(swapped, ty, false)
     }
 }

@@ -14,6 +14,9 @@
 //! - the operations that are instructions of the same name, `FMinimum`, `FMaximum`, `Dot` and `Packed` among
 //!   them, where the target has the instruction.
 //!
+//! Of these, a target without 16-bit arithmetic keeps on halves only `FNeg`, `FAbs` and `FConvert`. `MadWide`, the
+//! saturating sums and the rounding of doubles need their instructions too.
+//!
 //! Adds, logic, shifts, selects, compares, extensions and narrow minima and maxima are `legalize`'s work, as are
 //! narrow multiplies. What is made here passes through both again.
 
@@ -22,12 +25,15 @@ mod divide;
 mod exponential;
 mod float;
 mod integer;
+mod integral;
 mod packed;
+mod promote;
 mod quotient;
 mod remainder;
 
 use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::{Flags, Op, Type};
+use wavesmith_isa::{Feature, Opcode};
 
 use super::{Dag, Node};
 
@@ -35,6 +41,13 @@ impl Dag {
     /// Other nodes with the value of `op`, or `None` if it is legal. `ty` is the type of its result.
     pub(super) fn expand(&mut self, op: Op, ty: Type, flags: Flags, args: &[Node]) -> Option<Node> {
         use Op::*;
+        let is_narrow = ty == Type::B16 || self.ty(*args.first()?) == Type::B16;
+        if is_narrow
+            && !self.has_16_bit_arithmetic()
+            && let Some(promoted) = self.promote(op, ty, flags, args)
+        {
+            return Some(promoted);
+        }
         match (op, args) {
             (UDiv | SDiv | URem | SRem, &[a, b]) => Some(self.divide(op, a, b)),
             (IMul, &[a, b]) if ty == Type::B64 => self.multiply_wide(a, b),
@@ -59,6 +72,17 @@ impl Dag {
             (FMad | FMed3 | FmaLegacy, &[a, b, c]) => self.missing_ternary(op, a, b, c),
             (Ldexp | FrexpExp, &[a, ..]) if self.ty(a) == Type::B16 => self.half_exponent(op, ty, args),
 
+            (Floor | Ceil | FTrunc | RoundEven, &[a])
+                if ty == Type::B64 && !self.target.has(Opcode::VTruncF64) =>
+            {
+                Some(self.integral_double(op, a))
+            }
+            (Fract, &[a]) if self.target.has_feature(Feature::FractBug) => {
+                Some(self.fraction_below_one(a, ty))
+            }
+            (FrexpMant | FrexpExp, &[a]) if self.target.has_feature(Feature::FractBug) => {
+                Some(self.guarded_frexp(op, ty, a))
+            }
             (FConvert, &[a]) => self.convert_float(ty, a),
             (FToS | FToU, &[a]) => self.float_to_integer(op, ty, a),
             (SToF | UToF, &[a]) => self.integer_to_float(op, ty, a),

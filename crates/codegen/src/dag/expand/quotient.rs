@@ -4,8 +4,9 @@
 //! the denormal mode.
 
 use wavesmith_ir::algebra::ValueGraph;
-use wavesmith_ir::op::FloatCond;
+use wavesmith_ir::op::{FloatCond, IntCond};
 use wavesmith_ir::{Denormals, Flags, Op, Type, fold};
+use wavesmith_isa::Feature;
 
 use crate::dag::{Dag, Node};
 
@@ -35,8 +36,16 @@ impl Dag {
                 self.quotient_of_mantissas(a, b)
             }
             Type::B32 | Type::B64 => {
-                let ([divisor, _], [dividend, is_scaled]) =
+                let ([divisor, _], [dividend, mut is_scaled]) =
                     (self.div_scale([b, b, a]), self.div_scale([a, b, a]));
+                if self.ty(a) == Type::B64 && self.target.has_feature(Feature::DivScaleBug) {
+                    // The quotient is scaled if just one of its terms is.
+                    let kept = [[a, dividend], [b, divisor]].map(|pair| {
+                        let [before, after] = pair.map(|term| self.op(Op::High, &[term]));
+                        self.icmp(IntCond::Eq, before, after)
+                    });
+                    is_scaled = self.op(Op::Xor, &kept);
+                }
                 let [error, reciprocal, quotient] = self.last_step(dividend, divisor);
                 self.op(Op::DivFmas, &[error, reciprocal, quotient, is_scaled])
             }
@@ -159,7 +168,7 @@ impl Dag {
     }
 
     /// Zeros, infinities and NaN pass neither test.
-    fn single_root(&mut self, x: Node, is_relaxed: bool) -> Node {
+    pub(super) fn single_root(&mut self, x: Node, is_relaxed: bool) -> Node {
         let root = self.op(Op::NativeSqrt, &[x]);
         if is_relaxed {
             root

@@ -3,6 +3,7 @@
 use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::IntCond;
 use wavesmith_ir::{Op, Type};
+use wavesmith_isa::Opcode;
 
 use crate::dag::{Dag, Kind, Node};
 
@@ -48,7 +49,13 @@ impl Dag {
             }
             Type::Bool | Type::B32 => None,
             Type::B64 => self.split(op, args),
-            Type::B16 if self.any_divergent(args) && needs_extension(op).is_some() => None,
+            Type::B16
+                if self.any_divergent(args)
+                    && needs_extension(op).is_some()
+                    && self.has_16_bit_arithmetic() =>
+            {
+                None
+            }
             Type::B16 if let Some(high) = self.on_high_halves(op, args) => Some(high),
             Type::B8 | Type::B16 => Some(self.widen(op, ty, args)),
         }
@@ -107,6 +114,14 @@ impl Dag {
                 [a[0], self.op(op, &[a[1], b[1]])]
             }
             Op::Shl | Op::LShr | Op::AShr => self.split_shift(op, args[0], self.as_constant(args[1])?)?,
+            Op::ICmp(IntCond::Eq | IntCond::Ne)
+                if !self.target.has(Opcode::SCmpEqU64) && !self.any_divergent(args) =>
+            {
+                let difference = self.op(Op::Xor, args);
+                let halves = self.halves(difference);
+                let either = self.op(Op::Or, &halves);
+                return Some(self.op_imm(op, either, 0));
+            }
             Op::ICmp(cond @ (IntCond::Slt | IntCond::Sgt)) => {
                 // Only the sign matters to `x < 0` and `x > -1`.
                 let bound = if cond == IntCond::Slt { 0 } else { u64::MAX };

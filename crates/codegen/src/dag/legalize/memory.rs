@@ -41,6 +41,23 @@ impl Dag {
         is_unchanging && !self.any_divergent(address)
     }
 
+    /// The instructions through which the vector unit reaches `space` in this function.
+    pub fn vector_space(&self, space: Space) -> wavesmith_isa::Space {
+        match vector_space(self.target, space) {
+            _ if space == Space::Private && self.has_flat_scratch => wavesmith_isa::Space::Scratch,
+            // Buffers take offsets and a scalar base. Under HSA their descriptors would depend on the system.
+            wavesmith_isa::Space::Flat
+                if space != Space::Flat
+                    && self.target.has_addr64()
+                    && self.convention.is_entry()
+                    && !self.is_hsa =>
+            {
+                wavesmith_isa::Space::Buffer
+            }
+            usual => usual,
+        }
+    }
+
     pub(super) fn legalize_access(&mut self, node: Node, op: Op) -> Visit {
         let args = self.operands(node);
         match op {
@@ -159,7 +176,7 @@ impl Dag {
     /// Cuts a constant that no instruction has room for into a round part, which neighbours share, and the rest.
     fn near_far_offset(&mut self, address: Node) -> Option<Node> {
         let (base, offset) = self.matching_imm(address, Op::IAdd).filter(|_| self.is_divergent(address))?;
-        let range = self.target.offset_range(vector_space(self.target, Space::Global));
+        let range = self.target.offset_range(self.vector_space(Space::Global));
         if *range.end() == 0 || i32::try_from(offset as i64).is_ok_and(|offset| range.contains(&offset)) {
             return None;
         }
@@ -242,6 +259,8 @@ impl Dag {
             (Some(Space::Flat), wanted) if must_be_aligned && align < 16 => wanted.min(align / 4),
             // Below their full alignment, two and four dwords take the instructions with two addresses.
             (Some(Space::Lds), 3) if align < 16 => 2,
+            (Some(Space::Lds), 3) if !self.target.has(Opcode::DsLoadB96) => 2,
+            (_, 3) if !self.target.has(Opcode::BufferLoadB96) => 2,
             (Some(Space::Lds), 4) if align < 8 => 2,
             (_, wanted) => wanted,
         }

@@ -51,11 +51,19 @@ impl Dag {
             return angle;
         }
         if self.ty(angle) == Type::B32 && flags.contains(Flags::APPROXIMATE | Flags::NO_SIGNED_ZEROS) {
-            return self.op(Op::Fract, &[angle]);
+            return self.part_of_a_turn(angle);
         }
         let magnitude = self.op(Op::FAbs, &[angle]);
-        let fraction = self.op(Op::Fract, &[magnitude]);
+        let fraction = self.part_of_a_turn(magnitude);
         if op == Op::CosTurns { fraction } else { self.op(Op::CopySign, &[fraction, angle]) }
+    }
+
+    /// A whole turn will do for a fraction.
+    fn part_of_a_turn(&mut self, angle: Node) -> Node {
+        match self.target.has_feature(Feature::FractBug) {
+            true => self.push(Op::Fract, self.ty(angle), Flags::empty(), &[angle]),
+            false => self.op(Op::Fract, &[angle]),
+        }
     }
 
     /// Legal nodes with the same value, or `None` if this one would be legal, or waits for `pack_halves`.
@@ -78,6 +86,9 @@ impl Dag {
             IMul | UMin | UMax | SMin | SMax if ty < Type::B32 => self.legalize_integer(op, ty, args),
             ToFlat(_) | FromFlat(_) | IsSpace(_) => Some(self.convert_address(op, args[0])),
             System(_) | MbcntHi | InverseBallot => self.legalize_lane_value(op, args),
+            SinTurns | CosTurns if ty == Type::B16 && !self.has_16_bit_arithmetic() => {
+                self.expand(op, ty, flags, args)
+            }
             SinTurns | CosTurns if !self.target.has_feature(Feature::FullRangeTrig) => {
                 let turn = self.within_a_turn(op, flags, args[0]);
                 (turn != args[0]).then(|| self.push(op, ty, flags, &[turn]))

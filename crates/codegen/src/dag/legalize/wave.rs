@@ -11,8 +11,15 @@ use crate::dag::{Dag, Node};
 
 const ALL_ROWS: u8 = 0xf;
 const SAME_LANE: DppControl = DppControl::QuadPerm(0b11_10_01_00);
-/// `ds_swizzle_b32`: each lane reads the one whose number differs in bit 4.
-const SWAP_ROWS: u16 = 0x401f;
+/// With this bit, a pattern of `ds_swizzle_b32` permutes quads as DPP does.
+const QUAD_SWIZZLE: u16 = 0x8000;
+/// The other patterns stay within groups of this many lanes.
+const SWIZZLED_LANES: u32 = 32;
+
+/// Each lane reads the one whose number is its own with the bits of `clear` cleared, and then those of `flip` flipped.
+fn swizzle(clear: u32, flip: u32) -> Op {
+    Op::Swizzle((flip << 10 | !clear & (SWIZZLED_LANES - 1)) as u16)
+}
 
 /// The value that `op` can combine with any other without changing it.
 pub(crate) fn identity(op: Op, ty: Type) -> Option<u64> {
@@ -78,6 +85,9 @@ impl Dag {
             Reduce(reduction) => return Some(self.reduce(reduction, args[0])),
             Derivative(derivative) => return Some(self.derivative(derivative, args[0])),
             Shuffle if ty == Type::B32 => return Some(self.shuffle(args[0], args[1])),
+            Dpp(dpp) if ty == Type::B32 && !self.target.has_feature(Feature::Dpp) => {
+                return self.quad_swizzle(dpp, args[0], args[1]);
+            }
             Permlane64 if !self.target.is_wave64() && self.target.has(Opcode::VPermlane64B32) => {
                 return Some(args[0]);
             }
@@ -105,6 +115,14 @@ impl Dag {
         })
     }
 
+    /// Both give 0 for an inactive source. Selection refuses the other kinds of DPP.
+    fn quad_swizzle(&mut self, dpp: Dpp, old: Node, source: Node) -> Option<Node> {
+        let is_quad = matches!(DppControl::from_bits(dpp.control), Some(DppControl::QuadPerm(_)));
+        let writes_all = dpp.bound_zero && dpp.row_mask == ALL_ROWS && dpp.bank_mask == 0xf;
+        (is_quad && (writes_all || self.is_undef(old)))
+            .then(|| self.op(Op::Swizzle(QUAD_SWIZZLE | dpp.control), &[source]))
+    }
+
     fn derivative(&mut self, derivative: Derivative, value: Node) -> Node {
         let lanes = match (derivative.axis, derivative.fine) {
             (Axis::X, false) => [[1; 4], [0; 4]],
@@ -130,8 +148,12 @@ impl Dag {
         if !self.is_divergent(lane) {
             return self.op(Op::ReadLane, &[value, lane]);
         }
+        let can_permute = self.target.has(Opcode::DsBpermuteB32);
+        if !can_permute && let Some(flip) = self.flipped_lane_bits(lane) {
+            return self.op(swizzle(0, flip), &[value]);
+        }
         let address = self.op_imm(Op::Shl, lane, 2);
-        if self.target.permutes_whole_wave() {
+        if can_permute && self.target.permutes_whole_wave() {
             return self.op(Op::Bpermute, &[address, value]);
         }
         if !self.target.has(Opcode::VPermlane64B32) {
@@ -155,6 +177,17 @@ impl Dag {
         self.select(is_near, near, far)
     }
 
+    /// The bits in which `lane` differs from each lane's own number, if they are constant and a swizzle can flip them.
+    fn flipped_lane_bits(&self, lane: Node) -> Option<u32> {
+        let (own, flip) =
+            self.matching_imm(lane, Op::Xor).filter(|&(_, flip)| flip < SWIZZLED_LANES.into())?;
+        let [upper_mask, below_32] = self.matching(own, Op::MbcntHi)?;
+        let [lower_mask, start] = self.matching(below_32, Op::MbcntLo)?;
+        let all = Some(u32::MAX.into());
+        ([upper_mask, lower_mask, start].map(|it| self.as_constant(it)) == [all, all, Some(0)])
+            .then_some(flip as u32)
+    }
+
     fn read_lane(&mut self, value: Node, lane: u64) -> Node {
         let lane = self.constant(Type::B32, lane);
         self.op(Op::ReadLane, &[value, lane])
@@ -168,9 +201,11 @@ impl Dag {
         }
         let identity = self.constant(ty, identity(op, ty).unwrap_or_default());
         let value = self.op(Op::SetInactive, &[value, identity]);
+        let has_dpp = self.target.has_feature(Feature::Dpp);
         let mut wave = WholeWave { dag: self, op, identity, value };
         match reduction.scan {
             Scan::None => wave.reduce(reduction.cluster.into()),
+            scan if !has_dpp => wave.scan_by_swizzles(scan),
             Scan::Inclusive => wave.scan(),
             Scan::Exclusive => {
                 wave.shift_up();
@@ -231,11 +266,14 @@ impl WholeWave<'_> {
             DppControl::RowHalfMirror,
             DppControl::RowMirror,
         ];
-        for control in steps.into_iter().take(cluster.ilog2() as usize) {
+        let has_dpp = self.dag.target.has_feature(Feature::Dpp);
+        for control in steps.into_iter().take(if has_dpp { cluster.ilog2() as usize } else { 0 }) {
             self.combine_moved(self.value, control, ALL_ROWS);
         }
-        if cluster == 32 && self.crosses_rows() {
-            let other = self.dag.typed(Op::Swizzle(SWAP_ROWS), self.dag.ty(self.value), &[self.value]);
+        if !has_dpp {
+            self.reduce_by_swizzles(cluster);
+        } else if cluster == 32 && self.crosses_rows() {
+            let other = self.swizzled(0, 16);
             self.combine(other);
         } else if cluster >= 32 {
             self.carry_across_rows(cluster);
@@ -243,6 +281,41 @@ impl WholeWave<'_> {
         if cluster == lanes {
             self.value = self.dag.read_lane(self.value, (lanes - 1).into());
         }
+    }
+
+    fn swizzled(&mut self, clear: u32, flip: u32) -> Node {
+        self.dag.typed(swizzle(clear, flip), self.dag.ty(self.value), &[self.value])
+    }
+
+    /// A reduction of 64 lanes is complete in the upper half.
+    fn reduce_by_swizzles(&mut self, cluster: u32) {
+        for bit in 0..cluster.ilog2() {
+            let other = match 1 << bit {
+                SWIZZLED_LANES => self.dag.read_lane(self.value, 0),
+                distance => self.swizzled(0, distance),
+            };
+            self.combine(other);
+        }
+    }
+
+    /// Sklansky's scan: in ever larger groups, the upper half takes the total of the lower.
+    fn scan_by_swizzles(&mut self, scan: Scan) {
+        let (lanes, mut before) = (self.dag.target.wave_size().lanes(), None);
+        for half in (0..lanes.ilog2()).map(|bit| 1 << bit) {
+            let total = match half {
+                SWIZZLED_LANES => self.dag.read_lane(self.value, (half - 1).into()),
+                _ => self.swizzled(2 * half - 1, half - 1),
+            };
+            let upper_lanes = (0..lanes).filter(|lane| lane & half != 0).map(|lane| 1 << lane).sum();
+            let upper_lanes = self.dag.constant(self.dag.mask_type(), upper_lanes);
+            let is_upper = self.dag.op(Op::InverseBallot, &[upper_lanes]);
+            let taken = self.dag.select(is_upper, total, self.identity);
+            self.combine(taken);
+            if scan == Scan::Exclusive {
+                before = Some(before.map_or(taken, |before| self.dag.op(self.op, &[taken, before])));
+            }
+        }
+        self.value = before.unwrap_or(self.value);
     }
 
     /// Completes a reduction of 32 lanes in all of them, and one of 64 in the last.
