@@ -15,8 +15,9 @@ const WIDESPREAD_ERRATA: &[Feature] = &[
     Feature::EmptyExportBug,
 ];
 
-/// The errata for which the emulator follows LLVM, whose rule Mesa lacks or has in a narrower form.
+/// The errata for which the emulator follows LLVM or LLPC, whose rule Mesa lacks or has in a narrower form.
 const WIDER_THAN_ACO: &[Feature] = &[
+    Feature::BarrierCountBug,
     Feature::BarrierDrainHazard,
     Feature::DualIssueInterlockHazard,
     Feature::MaskWriteHazard,

@@ -1,7 +1,7 @@
 //! The buffer descriptors that the compiler makes itself.
 
 use wavesmith_isa::descriptor::buffer::{
-    BOUNDS_CHECK, BoundsCheck, BufferFields, DATA_FORMAT, NUMBER_FORMAT,
+    BOUNDS_CHECK, BoundsCheck, BufferFields, DATA_FORMAT, NUMBER_FORMAT, Records,
 };
 use wavesmith_isa::descriptor::{SELECT, SELECT_X};
 use wavesmith_isa::{BufferFormat, DataFormat, Feature, NumberFormat, Target};
@@ -19,6 +19,11 @@ pub fn format_word(target: Target, format: BufferFormat, select: [u8; 4], check:
         NUMBER_FORMAT.set(&mut words, format.number as u32);
     }
     Some(words[3])
+}
+
+/// Whether an indexed access is out of range where it reaches beyond the stride. Its scalar offset does not count.
+pub fn checks_strides(target: Target) -> bool {
+    BufferFields::of(target.generation()).records == Records::WithinStride
 }
 
 /// That of a buffer which is addressed in bytes.

@@ -34,7 +34,7 @@ use wavesmith_ir::op::stage::{BuiltIn, BuiltInPart};
 use wavesmith_ir::op::{Access, MemFlags, Space};
 use wavesmith_ir::shader::{Shader, ShaderStage};
 use wavesmith_ir::{Convention, Function, Module, Op, Type, Value};
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 
 pub use self::description::vertex_table::vertex_table;
 use self::description::{Pipeline, UserSgpr};
@@ -87,7 +87,7 @@ pub fn lower(
     module: &mut Module,
 ) -> Result<(Vec<Lowered>, State)> {
     pipeline.check()?;
-    let plan = Plan::new(shaders.iter().map(|shader| &shader.interface), pipeline, target)?;
+    let mut plan = Plan::new(shaders.iter().map(|shader| &shader.interface), pipeline, target)?;
     mesh::check(shaders.iter().map(|shader| &shader.interface), &plan, target)?;
     // Only the last stage before the rasteriser is captured.
     for shader in shaders.iter_mut().filter(|shader| plan.after(shader.interface.stage).is_some()) {
@@ -107,6 +107,8 @@ pub fn lower(
         funcs.push(func);
     }
     let slots = link::link(&mut parts, &mut funcs, &plan, pipeline, target)?;
+    plan.isolates_patches =
+        target.has_feature(Feature::PatchIdBug) && tessellation::may_read_ids(&parts, &plan);
     for (part, func) in parts.iter_mut().zip(&mut funcs) {
         if culling::applies(part, func, &plan, pipeline) {
             part.repeat(func);
@@ -134,6 +136,7 @@ pub fn lower(
             (_, ShaderStage::Task) => mesh::task::lower(&mut lowering, state.registers()),
             (_, ShaderStage::Mesh) => mesh::lower(&mut lowering, state.registers())?,
             (Convention::Compute, _) => {
+                check_workgroup_size(&lowering)?;
                 lowering.rewrite(&mut Compute);
                 lowering.code.func.attributes.cu_mode = prefers_one_unit(&lowering);
             }
@@ -155,6 +158,21 @@ pub fn lower(
         lowered.push(Lowered { function, target: program.target, shaders });
     }
     Ok((lowered, state))
+}
+
+fn check_workgroup_size(lowering: &Lowering) -> Result<()> {
+    const SAFE_LANES: u32 = 256;
+    let (target, lanes) = (lowering.target, lowering.code.func.attributes.workgroup_lanes());
+    if target.has_feature(Feature::LargeWorkgroupBug)
+        && lanes > SAFE_LANES
+        && !lowering.pipeline.exclusive_compute
+    {
+        return Err(Error::Unsupported(format!(
+            "a workgroup of {lanes} invocations can hang {}: the limit is {SAFE_LANES}, unless the description has `exclusive_compute`",
+            target.name()
+        )));
+    }
+    Ok(())
 }
 
 /// On one compute unit, a workgroup's LDS is faster and its barriers need not empty a cache. That must cost no wave,

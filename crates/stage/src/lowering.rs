@@ -400,6 +400,9 @@ impl<'a> Lowering<'a> {
                 access
                     .flags
                     .set(MemFlags::SPECULATABLE, is_safe && access.flags.contains(MemFlags::INVARIANT));
+                if self.target.has_feature(Feature::ScalarBoundsBug) {
+                    self.guard_null_buffer(inst, *access);
+                }
             }
             Op::Load(access) if access.space == Space::Global && access.is_plain() => {
                 access.flags = self.relaxed_in_buffer(access.flags);

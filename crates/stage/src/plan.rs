@@ -1,6 +1,6 @@
 //! The plan of a pipeline: which of the hardware's stages runs each of Vulkan's.
 //!
-//! | Stages | gfx8 | From gfx9 | NGG |
+//! | Stages | Before gfx9 | From gfx9 | NGG |
 //! |---|---|---|---|
 //! | Vertex before tessellation; control | LS; HS | both in HS | both in HS |
 //! | The stage before geometry; geometry | ES; GS and a copy shader in VS | both in GS, and the copy shader | both in GS |
@@ -83,6 +83,8 @@ pub struct Plan {
     /// What both tessellation stages and the description say, and the control points that the first makes.
     pub tessellation: TessellationModes,
     pub output_points: Option<u32>,
+    /// Under `patch-id-bug`: a stage may read the id of a patch, so each has a group of its own. Linking finds this out.
+    pub isolates_patches: bool,
     /// What reaches the rasteriser, and whether a fragment may span several pixels.
     pub rasterised: Primitives,
     pub shades_coarsely: bool,
@@ -124,6 +126,7 @@ impl Plan {
             is_ngg: false,
             tessellation,
             output_points: given.output_points,
+            isolates_patches: false,
             rasterised: pipeline.primitives,
             shades_coarsely: pipeline.coarse_shading
                 || shaders.clone().any(|interface| interface.has_shading_rate),

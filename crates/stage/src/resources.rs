@@ -1,9 +1,9 @@
 //! Descriptors and push constants, as user SGPRs and loads from tables.
 
 use wavesmith_ir::op::stage::{DescriptorPart, DescriptorUse, Heap};
-use wavesmith_ir::op::{Access, MemFlags, Space, StageOp, SystemValue};
+use wavesmith_ir::op::{Access, BufferAccess, BufferFormat, IntCond, MemFlags, Space, StageOp, SystemValue};
 use wavesmith_ir::shader::Interface;
-use wavesmith_ir::{Flags, Function, Op, Type, Value};
+use wavesmith_ir::{Flags, Function, Inst, Op, Type, Value};
 use wavesmith_isa::descriptor::buffer::BASE;
 
 use crate::description::{Binding, DescriptorKind, Heaps, PushConstants, UserSgpr};
@@ -186,10 +186,30 @@ impl Lowering<'_> {
         let set = self.entry(set_entry);
         let low = self.add_offset(set, None, binding.offset);
         let counter = self.code.op(Op::System(SystemValue::ProgramCounter), &[]);
-        let high = self.code.op(Op::High, &[counter]);
-        let high = self.field(high, 0, BASE.1 - u32::BITS);
+        let high = self.descriptor_high(counter);
         let rest = [binding.count.unwrap_or(0), buffer::raw_format_word(self.target)];
         [low, high].into_iter().chain(rest.map(|dword| self.code.u32(dword))).collect()
+    }
+
+    /// Under `scalar-bounds-bug` a scalar load touches even a buffer without bytes, so that gets the address of the code.
+    pub fn guard_null_buffer(&mut self, load: Inst, access: BufferAccess) {
+        let may_be_scalar = access.format == BufferFormat::Raw && access.flags.contains(MemFlags::INVARIANT);
+        if !may_be_scalar || !self.pipeline.descriptors.null {
+            return;
+        }
+        let [low, high, bytes] = [0, 1, 2].map(|dword| self.code.func.args(load)[dword]);
+        let is_empty = self.code.op_imm(Op::ICmp(IntCond::Eq), bytes, 0);
+        let counter = self.code.op(Op::System(SystemValue::ProgramCounter), &[]);
+        let stand_in = [self.code.resize(counter, Type::B32, false), self.descriptor_high(counter)];
+        let address =
+            [(stand_in[0], low), (stand_in[1], high)].map(|(a, b)| self.code.select(is_empty, a, b));
+        self.code.func.args_mut(load)[..2].copy_from_slice(&address);
+    }
+
+    /// The second dword of the descriptor of a buffer at `address`, without a stride.
+    fn descriptor_high(&mut self, address: Value) -> Value {
+        let high = self.code.op(Op::High, &[address]);
+        self.field(high, 0, BASE.1 - u32::BITS)
     }
 
     pub fn push_constant(&mut self, offset: Value, align_log2: u8, results: &[Value]) -> Values {

@@ -7,7 +7,7 @@ use wavesmith_emulator::Memory;
 
 /// Unmapped bytes before each allocation, so that a wild access hits nothing.
 const GAP: u64 = 1 << 16;
-/// Below 2⁴⁰, which is all that some registers of GFX8 hold.
+/// Below 2⁴⁰, which is all that some registers hold before GFX9.
 const LOWER: Range<u64> = 0x10_0000_0000..0x100_0000_0000;
 const WINDOW: u64 = (Memory::table_address_high() as u64) << 32;
 /// RADV's rays count on the upper half, where the kernel puts its memory.

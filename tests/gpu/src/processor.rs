@@ -13,7 +13,8 @@ use wavesmith_isa::registers::*;
 
 use crate::packet::{Opcode, Packet, address};
 
-/// The byte addresses of the three kinds of register.
+/// The byte addresses of the four kinds of register.
+const CONFIG_REGISTERS: Range<u32> = 0x8000..0xb000;
 pub const SHADER_REGISTERS: Range<u32> = 0xb000..0xc000;
 const CONTEXT_REGISTERS: Range<u32> = 0x28000..0x30000;
 const USER_CONFIG_REGISTERS: Range<u32> = 0x30000..0x40000;
@@ -116,6 +117,7 @@ impl<'a> Processor<'a> {
                 CONTEXT_REGISTERS
             }
             SetUconfigReg | SetUconfigRegIndex | SetUconfigRegPairs => USER_CONFIG_REGISTERS,
+            SetConfigReg => CONFIG_REGISTERS,
             _ => SHADER_REGISTERS,
         };
         match packet.opcode {
@@ -132,7 +134,7 @@ impl<'a> Processor<'a> {
             | DispatchTaskmeshIndirectMultiAce
             | WaitRegMem => {}
             ClearState => self.clear_state(),
-            SetContextReg | SetShReg | SetShRegIndex | SetUconfigReg | SetUconfigRegIndex => {
+            SetConfigReg | SetContextReg | SetShReg | SetShRegIndex | SetUconfigReg | SetUconfigRegIndex => {
                 self.set(space, packet.body[0], &packet.body[1..])?;
             }
             SetContextRegPairs | SetShRegPairs | SetUconfigRegPairs => {
@@ -187,9 +189,9 @@ impl<'a> Processor<'a> {
             WriteData => self.write_data(packet)?,
             StrmoutBufferUpdate => self.update_feedback_buffer(packet)?,
             CopyData => self.copy_data(packet)?,
-            DmaData => self.dma(packet)?,
+            DmaData | CpDma => self.dma(packet)?,
             EventWrite => self.event(packet)?,
-            EventWriteEop | ReleaseMem => self.fence(packet)?,
+            EventWriteEop | EventWriteEos | ReleaseMem => self.fence(packet)?,
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ const COLOR_TARGETS: usize = 8;
 const COLOR_MODES: [Option<bool>; 2] = [Some(false), Some(true)];
 const ROP_COPY: u32 = 0xcc;
 const RESOURCE_3D: u32 = 2;
-/// GFX8 gives sizes in tiles of this many texels each way.
+/// Before GFX9, sizes are in tiles of this many texels each way.
 const TILE: u32 = 8;
 
 pub fn read(target: Target, registers: &RegisterFile, draw: &mut Draw) -> Result<()> {

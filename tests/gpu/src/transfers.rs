@@ -82,7 +82,13 @@ impl Processor<'_> {
         const MEMORY: u32 = 0;
         const NOWHERE_OR_DATA: u32 = 2;
         const THROUGH_L2: u32 = 3;
-        let [control, from_low, from_high, low, high, command] = packet.words()?;
+        let [control, from_low, from_high, low, high, command] = match packet.opcode {
+            // The older packet has its controls above the source's address.
+            Opcode::CpDma => packet.words().map(|[from_low, control, low, high, command]| {
+                [control, from_low, control, low, high, command]
+            })?,
+            _ => packet.words()?,
+        };
         let size_bits = match self.target.generation() {
             Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => 21,
             Generation::Gfx9
@@ -121,6 +127,12 @@ impl Processor<'_> {
     }
 
     pub fn fence(&mut self, packet: Packet) -> Result<()> {
+        if packet.opcode == Opcode::EventWriteEos {
+            const STORE_DATA: u32 = 2;
+            let [_, low, high, value] = packet.words()?;
+            ensure!(bits(high, 29, 3) == STORE_DATA, "GDS is not modelled");
+            return self.write(address(low, high), &[value]);
+        }
         let (control, place, data) = if packet.opcode == Opcode::ReleaseMem {
             packet.words().map(|[_, control, low, high, first, second]| {
                 (control, address(low, high), [first, second])

@@ -162,8 +162,16 @@ pub fn radv_environment(target: Target) -> Result<[(&'static str, &'static str);
 
 fn family(target: Target) -> Result<&'static str> {
     Ok(match target.name() {
+        // These have the instructions of gfx600 and gfx700, and all their errata.
+        "gfx600" | "gfx601" => "pitcairn",
+        "gfx700" | "gfx704" => "bonaire",
         "gfx803" => "polaris10",
+        "gfx810" => "stoney",
         "gfx900" => "vega10",
+        "gfx902" => "raven",
+        "gfx906" => "vega20",
+        "gfx909" => "raven2",
+        "gfx90c" => "renoir",
         "gfx1010" => "navi10",
         "gfx1030" => "navi21",
         "gfx1100" => "navi31",

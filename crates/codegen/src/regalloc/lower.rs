@@ -363,7 +363,8 @@ impl Lowering<'_> {
                 }
             };
             self.resources.uses_vcc |= base == Reg::VCC_LO;
-            operands.sources[index] = base.range(args.len() as u8).into();
+            operands.sources[index] =
+                base.range(operands::named_dwords(func, inst, index, args.len())).into();
             self.build_tuple(base, args)?;
         }
         Ok(operands)

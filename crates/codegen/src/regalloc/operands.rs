@@ -1,7 +1,7 @@
 //! What instructions ask of the registers of their operands.
 
 use smallvec::SmallVec;
-use wavesmith_isa::{Access, Feature, Format, ImageOp, Nsa, Opcode, Operand};
+use wavesmith_isa::{Access, Feature, Format, ImageOp, ModifierFlags, Nsa, Opcode, Operand};
 
 use crate::mir::{Function, Inst, InstFlags, Value};
 
@@ -48,6 +48,15 @@ pub(super) fn clobbers_early(func: &Function, inst: &Inst) -> bool {
             }
             _ => false,
         }
+}
+
+/// How many of the `len` dwords of source `index` the instruction names. The rest are padding.
+#[inline]
+pub(super) fn named_dwords(func: &Function, inst: &Inst, index: usize, len: usize) -> u8 {
+    let is_padded = index == IMAGE_DATA
+        && inst.modifiers.has(ModifierFlags::D16)
+        && func.target.has_feature(Feature::StoreD16Bug);
+    if is_padded { func.target.d16_dwords(len as u8) } else { len as u8 }
 }
 
 /// How many of the first dwords of source `index` may lie anywhere.

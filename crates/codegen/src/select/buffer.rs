@@ -55,6 +55,7 @@ impl Selector<'_> {
             transfer.kind,
             buffer.policy,
         );
+        modifiers.cache.glc |= transfer.must_evict(target, buffer.format != BufferFormat::Raw);
         let scalar = match self.place(scalar_offset)[0] {
             constant @ Arg::Const(1..) if !target.has_feature(Feature::ConstantSoffset) => {
                 self.copy(Class::Sgpr, constant).into()

@@ -77,10 +77,17 @@ impl Selector<'_> {
         let Some(destination) = destination else {
             return self.refuse(&format!("export target {}", export.target));
         };
-        let sources = [0, 1, 2, 3].map(|index| {
+        let mut sources = [0, 1, 2, 3].map(|index| {
             let channels = if export.compressed { 0b11 << (2 * index) & 0xf } else { 1 << index };
             if export.channels & channels == 0 { Dwords::NONE } else { self.arg(node, index) }
         });
+        if target.has_feature(Feature::ExportMaskBug)
+            && matches!(destination, ExportTarget::Mrt(_) | ExportTarget::MrtZ)
+            && let Some(first) = sources.iter().find(|source| !source.is_empty())
+        {
+            // The first channel must be enabled, with whatever value.
+            sources[0] = Dwords::of(first);
+        }
         let mut modifiers = Modifiers::imm(destination.bits());
         modifiers.flags.set(ModifierFlags::DONE, export.done);
         modifiers.flags.set(ModifierFlags::VALID_MASK, export.valid_mask && target.has_export_modes());

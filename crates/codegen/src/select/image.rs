@@ -23,6 +23,10 @@ impl Selector<'_> {
         let is_d16 = transfer.ty == Type::B16;
         if is_d16 {
             transfer.data = self.halves_as_data(values);
+            if target.has_feature(Feature::StoreD16Bug) {
+                // The wave must have a VGPR for each channel. They leave the operand once they are allocated.
+                transfer.data.resize(values.len(), Arg::Undef);
+            }
         }
         let image = image_variant(access, transfer.ty, g16 && target.has_feature(Feature::G16));
         let is_encodable = (a16 || g16) <= target.has_feature(Feature::A16)
@@ -30,8 +34,7 @@ impl Selector<'_> {
                 || target.has_feature(Feature::G16)
                 || !access.variant.contains(ImageFlags::GRADIENTS))
             && !(is_d16 && access.kind == ImageKind::Gather && target.has_feature(Feature::Gather4D16Bug))
-            && is_d16 <= target.has_feature(Feature::D16)
-            && !(is_d16 && values.len() > 1 && target.has_feature(Feature::StoreD16Bug));
+            && is_d16 <= target.has_feature(Feature::D16);
         let Some((image, opcode)) =
             image.and_then(|image| Some((image, image.opcode()?))).filter(|_| is_encodable)
         else {
@@ -49,6 +52,7 @@ impl Selector<'_> {
             transfer.kind,
             access.policy,
         );
+        modifiers.cache.glc |= transfer.must_evict(target, true);
         let counts_texels = if image.has_sampler() {
             access.variant.contains(ImageFlags::UNNORMALIZED)
         } else {

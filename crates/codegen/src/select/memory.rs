@@ -4,7 +4,9 @@ use cranelift_entity::EntityRef;
 use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{self as ir, AtomicOp, BufferFormat, MemFlags, Ordering};
 use wavesmith_ir::{Op, Type};
-use wavesmith_isa::{Access, AccessKind, Feature, Half, Memory, ModifierFlags, Modifiers, Opcode, Space};
+use wavesmith_isa::{
+    Access, AccessKind, Feature, Half, Memory, ModifierFlags, Modifiers, Opcode, Space, Target,
+};
 
 use super::Selector;
 use super::address::{Address, Wrap};
@@ -32,6 +34,13 @@ impl Transfer {
     /// The scope of a buffer or image access with this `scope` field, if it is atomic.
     pub fn atomic_scope(&self, scope: ir::Scope) -> Option<ir::Scope> {
         (self.atomic.is_some() || scope > ir::Scope::Lane).then_some(scope)
+    }
+
+    /// Whether it is a store that needs `glc`, as it may write part of a dword.
+    pub fn must_evict(&self, target: Target, has_format: bool) -> bool {
+        target.has_feature(Feature::NarrowStoreBug)
+            && self.kind == AccessKind::Store
+            && (has_format || self.ty < Type::B32)
     }
 
     pub fn bytes(&self) -> u8 {
@@ -196,7 +205,8 @@ impl Selector<'_> {
         let result = self.new_tuple(Class::Vgpr, transfer.result_dwords);
         let Some(opcode) = opcode else { return self.deliver(node, &result) };
         let is_atomic = access.ordering != Ordering::NotAtomic || transfer.atomic.is_some();
-        let cache = self.cache_policy(transfer.kind, access.flags, is_atomic.then_some(access.scope));
+        let mut cache = self.cache_policy(transfer.kind, access.flags, is_atomic.then_some(access.scope));
+        cache.glc |= transfer.must_evict(self.func.target, false);
         let inst = match space {
             Space::Lds => self.lds_inst(opcode, args[0], access.align(), &transfer, &result),
             Space::Buffer => {

@@ -1,7 +1,7 @@
 //! Packs a stage's named settings into register values, as PAL does when it loads a pipeline.
 
 use wavesmith_isa::registers::*;
-use wavesmith_isa::{Target, WaveSize};
+use wavesmith_isa::{Feature, Target, WaveSize};
 
 use super::graphics_values::List;
 use super::{GraphicsRegisters, HardwareStage, Pipeline, Stage};
@@ -14,6 +14,14 @@ const VS_MEM_ORDERED: Bits = Bits::new(27, 1);
 const VS_FORWARD_PROGRESS: Bits = Bits::new(28, 1);
 const GS_MEM_ORDERED: Bits = Bits::new(25, 1);
 const GS_FORWARD_PROGRESS: Bits = Bits::new(26, 1);
+/// Under `barrier-count-bug`: with this much LDS for each, no more groups fit a compute unit than it has barriers.
+const LDS_FOR_BARRIER: u32 = 4 << 10;
+
+/// The value of `LDS_SIZE` for a group of this many lanes.
+fn group_lds_blocks(target: Target, bytes: u32, lanes: u32) -> u32 {
+    let is_padded = target.has_feature(Feature::BarrierCountBug) && lanes > target.wave_size().lanes();
+    bytes.max(if is_padded { LDS_FOR_BARRIER } else { 0 }).div_ceil(target.properties().lds_encoding_granule)
+}
 
 impl HardwareStage {
     /// The modes that PAL gives its waves; `None` without a valid wave size.
@@ -86,13 +94,19 @@ impl Pipeline {
             graphics.list_tessellator(&mut list);
         }
         if stage == Stage::Hs && self.stage(Stage::Ls).is_none() {
-            let blocks = hull.map(|it| it.lds_size.div_ceil(target.properties().lds_encoding_granule));
-            list.add(spi_shader_pgm_rsrc2_ls::LDS_SIZE, blocks);
+            list.add(spi_shader_pgm_rsrc2_ls::LDS_SIZE, Some(self.hull_lds_blocks(target)));
         }
         for (index, stride) in self.streamout_vertex_strides.into_iter().flatten().enumerate() {
             list.add(VGT_STRMOUT_VTX_STRIDE.at(index), (stage == Stage::Vs).then_some(stride));
         }
         list.values
+    }
+
+    /// The LDS that LS allocates for HS.
+    fn hull_lds_blocks(&self, target: Target) -> u32 {
+        let config = self.graphics_registers.as_ref().and_then(|graphics| graphics.vgt_ls_hs_config);
+        let lanes = config.map_or(0, |it| it.num_patches.saturating_mul(it.hs_num_output_cp));
+        group_lds_blocks(target, self.stage(Stage::Hs).map_or(0, |hull| hull.lds_size), lanes)
     }
 
     /// For a graphics stage `rsrc3` stays zero: it holds only the driver's own choices.
@@ -112,7 +126,8 @@ impl Pipeline {
         let ordered = layout.rdna_modes && layout.ieee_and_clamp;
         let progress = settings.forward_progress.unwrap_or(false);
         let many_user_sgprs = (user_sgprs > rsrc2::USER_SGPRS.max()).into();
-        let lds_blocks = lds_size.div_ceil(properties.lds_encoding_granule);
+        let lanes = settings.threadgroup_dimensions.into_iter().flatten().fold(1, u32::saturating_mul);
+        let lds_blocks = group_lds_blocks(target, lds_size, lanes);
         let has_patches = settings.offchip_lds_en.unwrap_or(false).into();
         let inputs =
             |count: fn(&GraphicsRegisters) -> Option<u8>| graphics.and_then(count).unwrap_or(0).into();
@@ -163,15 +178,11 @@ impl Pipeline {
                     | put(spi_shader_pgm_rsrc2_gs::LDS_SIZE, lds_blocks),
                 0,
             ),
-            Stage::Ls => {
-                // It allocates for HS too.
-                let bytes = self.stage(Stage::Hs).map_or(0, |hull| hull.lds_size).max(lds_size);
-                (
-                    put(spi_shader_pgm_rsrc1_ls::VGPR_COMP_CNT, inputs(|it| it.ls_vgpr_comp_cnt)),
-                    put(spi_shader_pgm_rsrc2_ls::LDS_SIZE, bytes.div_ceil(properties.lds_encoding_granule)),
-                    0,
-                )
-            }
+            Stage::Ls => (
+                put(spi_shader_pgm_rsrc1_ls::VGPR_COMP_CNT, inputs(|it| it.ls_vgpr_comp_cnt)),
+                put(spi_shader_pgm_rsrc2_ls::LDS_SIZE, lds_blocks.max(self.hull_lds_blocks(target))),
+                0,
+            ),
             Stage::Hs => (
                 put(spi_shader_pgm_rsrc1_hs::MEM_ORDERED, ordered.into())
                     | put(spi_shader_pgm_rsrc1_hs::FWD_PROGRESS, progress.into())

@@ -30,6 +30,8 @@ pub(super) struct Color {
     pub second: Option<[u32; 4]>,
     /// The channels that the shader writes.
     pub mask: u8,
+    /// Its integers lose the bits that the target has no room for, and are not clamped.
+    pub wraps: bool,
 }
 
 pub(super) struct PixelExports<'a> {
@@ -181,6 +183,8 @@ impl<'a> PixelExports<'a> {
             channels: self.expand(code, first),
             second: second.map(|values| self.expand(code, values)),
             mask,
+            wraps: matches!(code, format::UINT16 | format::SINT16)
+                && self.target.has_feature(Feature::ColorClampBug),
         })
     }
 

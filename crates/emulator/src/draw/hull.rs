@@ -9,7 +9,7 @@ use wavesmith_isa::{Feature, Target, message};
 use super::batch::{Batch, Input, Primitive};
 use super::inputs::{self, Launcher, MAX_GROUP_LANES, Start};
 use super::require;
-use super::rings::{OFF_CHIP_BYTES, Rings};
+use super::rings::{LANES, OFF_CHIP_BYTES, Rings};
 use super::stages::Pair;
 use super::tessellator::{Domain, Output, Spacing, Tessellator};
 use crate::check::rings::Contents;
@@ -84,6 +84,13 @@ impl<'a> HullStage<'a> {
                 "LS and HS can reach only 32 KiB of LDS",
             )?;
             require(registers.is_set(spi_shader_pgm_rsrc2_hs::OC_LDS_EN), "a hull shader needs OC_LDS_EN")?;
+            launcher.runner.avoid(
+                Feature::HullGroupBug,
+                lanes > LANES,
+                "a group of patches has several waves",
+            );
+            let lds_blocks = registers.get(spi_shader_pgm_rsrc2_ls::LDS_SIZE);
+            launcher.runner.check_barrier_share(patches * output_points, lds_blocks);
         }
         let factor_ring = rings.factors.unwrap_or_else(|| {
             // The only one of a driver's rings whose place is in the registers.
@@ -119,14 +126,14 @@ impl<'a> HullStage<'a> {
         instance: u32,
         mut next: impl FnMut(&mut Device, &Batch) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        use vgt_hs_offchip_param::{OFFCHIP_BUFFERING, OFFCHIP_GRANULARITY};
+        use vgt_hs_offchip_param::{OFFCHIP_BLOCKS, OFFCHIP_BUFFERING, OFFCHIP_GRANULARITY};
         let (registers, target) = (self.registers, self.launcher.runner.target());
         let dwords = usize::from(target.has_feature(Feature::TessControlWord))
             + self.patches * self.tessellator.domain.factors();
         let factors = registers.get(vgt_tf_ring_size::SIZE).checked_sub(dwords as u32);
         let factors = 4 * factors.ok_or(Error::Contract("the ring of tessellation factors is too small"))?;
-        let off_chip =
-            registers.get(OFFCHIP_BUFFERING) * (OFF_CHIP_BYTES >> registers.get(OFFCHIP_GRANULARITY));
+        let last_block = registers.get(OFFCHIP_BLOCKS).saturating_sub(1) + registers.get(OFFCHIP_BUFFERING);
+        let off_chip = last_block * (OFF_CHIP_BYTES >> registers.get(OFFCHIP_GRANULARITY));
         for (first_patch, ids) in
             (0..).step_by(self.patches).zip(ids.chunks(self.patches * self.input_points))
         {

@@ -130,17 +130,29 @@ pub(super) fn write_color(
     let (image, mask) = (&target.image, target.write_mask & color.mask);
     let blend = target.blend.filter(|_| !image.format.is_integer() && target.logic_op.is_none());
     let logic_op = target.logic_op.filter(|_| !matches!(image.format.number, Number::Float | Number::Srgb));
+    let channels = if color.wraps && image.format.is_integer() {
+        wrapped(image, color.channels)
+    } else {
+        color.channels
+    };
     if mask == 0xf && blend.is_none() && logic_op.is_none() {
-        return sample.write(memory, image, color.channels);
+        return sample.write(memory, image, channels);
     }
     let old = sample.read(memory, image)?;
-    let new = blend.map_or(color.channels, |blend| blended(&blend, image.format.number, color, old));
+    let new = blend.map_or(channels, |blend| blended(&blend, image.format.number, color, old));
     let new = logic_op.map_or(new, |table| combined(table, image, new, old));
     sample.write(
         memory,
         image,
         [0, 1, 2, 3].map(|channel| if mask >> channel & 1 != 0 { new[channel] } else { old[channel] }),
     )
+}
+
+fn wrapped(image: &Image, channels: [u32; 4]) -> [u32; 4] {
+    let fields = Select::scatter(image.select, channels).into_iter().zip(image.format.bits).rev();
+    let texel =
+        fields.fold(0, |texel, (value, width)| texel << width | u128::from(value) & ((1 << width) - 1));
+    Select::gather(image.select, image.format.unpack(texel), image.format.one())
 }
 
 fn combined(table: u8, image: &Image, new: [u32; 4], old: [u32; 4]) -> [u32; 4] {

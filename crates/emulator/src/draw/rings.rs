@@ -26,7 +26,7 @@ const OFF_CHIP_BLOCKS: u32 = 2;
 /// Their addresses. There are none for a driver's own rings, whose contents are always defined.
 #[derive(Debug, Default)]
 pub(super) struct Rings {
-    /// It stands for `VGT_TF_MEMORY_BASE`, which on GFX8 cannot hold the emulator's addresses.
+    /// It stands for `VGT_TF_MEMORY_BASE`, which before GFX9 cannot hold the emulator's addresses.
     pub factors: Option<u64>,
     pub off_chip: Option<u64>,
     pub es_to_gs: Option<u64>,
@@ -53,6 +53,7 @@ impl Rings {
                 allocate(OFF_CHIP_BLOCKS * OFF_CHIP_BYTES, Contents::Patches),
             );
             registers.set(vgt_tf_ring_size::SIZE, FACTOR_DWORDS);
+            registers.set(vgt_hs_offchip_param::OFFCHIP_BLOCKS, OFF_CHIP_BLOCKS);
             registers.set(vgt_hs_offchip_param::OFFCHIP_BUFFERING, OFF_CHIP_BLOCKS - 1);
             table.extend([(Slot::TessellationFactors, factors), (Slot::OffChip, off_chip)]);
             (rings.factors, rings.off_chip) = (Some(factors.address), Some(off_chip.address));

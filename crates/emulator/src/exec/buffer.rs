@@ -24,9 +24,13 @@ impl Machine<'_> {
         let inst = &op.inst;
         let transfer = Transfer::new(memory.access, inst.defs[0], inst.sources[3])?;
         if self.wave.exec() != 0 {
-            let buffer = self.buffer_of(inst, memory.space)?;
+            let mut buffer = self.buffer_of(inst, memory.space)?;
             self.memory.rings.check(self.target, buffer.address, op.request, inst.modifiers.cache.scope)?;
-            let scalar_offset = self.scalar_address(inst.sources[2])? as u32;
+            let mut scalar_offset = self.scalar_address(inst.sources[2])? as u32;
+            if self.target.has_feature(Feature::SoffsetRangeBug) && !buffer.add_lane {
+                // The range check does not see it.
+                buffer.address = buffer.address.wrapping_add(std::mem::take(&mut scalar_offset).into());
+            }
             for lane in lanes(self.wave.exec()) {
                 let element = self.element(inst, &buffer, scalar_offset, lane)?;
                 match memory.access {

@@ -67,6 +67,10 @@ impl Machine<'_> {
             is_skipped,
             "a wave without lanes would skip its first position export",
         )?;
+        let is_dropped = matches!(export.target, ExportTarget::Mrt(_) | ExportTarget::MrtZ)
+            && export.data[0].is_none()
+            && export.data.iter().any(Option::is_some);
+        self.avoid(Feature::ExportMaskBug, is_dropped, "an export lacks its first channel")?;
         let is_empty = export.data.iter().all(Option::is_none);
         let lacks_format = self.setup.unformatted_targets.contains(&Some(export.target));
         self.avoid(

@@ -21,6 +21,9 @@ fn whole_pointer(address: u64) -> Result<u64, Fault> {
     }
 }
 
+/// What a driver maps after each buffer, where scalar loads can overrun it.
+const PADDING_BYTES: u64 = 4096;
+
 impl Machine<'_> {
     pub(super) fn scalar_load(&mut self, op: &Op, memory: Memory) -> Result<(), Fault> {
         let inst = &op.inst;
@@ -35,6 +38,9 @@ impl Machine<'_> {
             _ => {
                 let buffer = Buffer::decode(&self.descriptor(inst.sources[0])?, self.generation());
                 let size = u64::from(buffer.records) * u64::from(buffer.stride.max(1));
+                let strays = buffer.address == 0 || offset + u64::from(bytes) > size + PADDING_BYTES;
+                let what = "a scalar load reaches beyond the page after its buffer, or has a null descriptor";
+                self.avoid(Feature::ScalarBoundsBug, strays, what)?;
                 (buffer.address.wrapping_add(offset), size.saturating_sub(offset & align))
             }
         };

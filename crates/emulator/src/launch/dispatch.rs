@@ -82,6 +82,7 @@ pub(crate) fn dispatch_part(
     let mut runner = Runner::new(&mut device.memory, shader.program(), shader.setup, waves)?;
     let system_sgprs = system.workgroup_id.into_iter().chain([system.workgroup_info]).filter(|&on| on);
     runner.check_input_sgprs(shader.user_sgprs.len() + system_sgprs.count());
+    runner.check_barrier_share(grid.group_items() as usize, registers.get(compute_pgm_rsrc2::LDS_SIZE));
     grid.run(
         device,
         &mut runner,

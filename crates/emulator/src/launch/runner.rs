@@ -89,6 +89,13 @@ impl<'a> Runner<'a> {
         }
     }
 
+    /// For a PAL group of this many lanes, whose `LDS_SIZE` is `lds_blocks`.
+    pub fn check_barrier_share(&mut self, lanes: usize, lds_blocks: u32) {
+        let is_short = lds_blocks * self.target().properties().lds_encoding_granule < 4 << 10;
+        let what = "a group of several waves has less than 4 KiB of LDS";
+        self.avoid(Feature::BarrierCountBug, is_short && lanes > self.setup.lanes(), what);
+    }
+
     /// For a compute or pixel shader whose waves start with this many user and system SGPRs.
     pub fn check_input_sgprs(&mut self, count: usize) {
         let is_short = count < 16 && self.setup.wave_size == WaveSize::Wave32;

@@ -177,7 +177,10 @@ impl Buffer {
             (Records::Bytes, _) if strided && self.swizzle.is_some() => index_fits,
             (Records::Bytes, _) => bytes_fit(u64::from(index) * u64::from(self.stride)),
             (Records::ByStride, _) if strided && element.index.is_some() => index_fits,
-            (Records::ByStride, _) => bytes_fit(0),
+            (Records::WithinStride, _) if strided && element.index.is_some() => {
+                index_fits && end <= self.stride.into()
+            }
+            (Records::ByStride | Records::WithinStride, _) => bytes_fit(0),
             (_, BoundsCheck::Index) => index_fits,
             (_, BoundsCheck::Disabled) => self.records != 0,
             (_, BoundsCheck::Raw) if !(strided && self.swizzle.is_some()) => bytes_fit(0),

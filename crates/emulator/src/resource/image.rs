@@ -94,7 +94,7 @@ pub enum Storage {
         /// How many levels the image has after the last one of this view.
         further_levels: u32,
     },
-    /// Level by level, each with all its layers and padded as on GFX8, whose drivers work out where a level starts.
+    /// Level by level, each with all its layers and padded as before GFX9, whose drivers work out where a level starts.
     Padded {
         /// The texels in a row of the first level.
         pitch: u32,
@@ -107,13 +107,32 @@ pub enum Storage {
     },
 }
 
-/// Two of GFX8's tiling modes. The first has no padding.
+/// Two of the tiling modes before GFX9. The first has no padding.
 const LINEAR_GENERAL: u32 = 31;
 const LINEAR_ALIGNED: u32 = 8;
-/// Those with macro tiles, and the rows of each kind of tile, as the kernel sets Polaris up.
-const MACRO_TILED: [u32; 8] = [0, 1, 2, 3, 4, 10, 14, 28];
-const MACRO_TILE_ROWS: u32 = 128;
 const MICRO_TILE_SIDE: u32 = 8;
+
+/// The rows of a tiling mode's tiles, as the kernel sets Pitcairn, Bonaire and Polaris up.
+fn tile_rows(generation: Generation, mode: u32, texel_bytes: u32) -> u32 {
+    let rows_of = |modes: &[(&[u32], u32)]| modes.iter().find(|it| it.0.contains(&mode)).map(|it| it.1);
+    let macro_tiled = [0, 1, 2, 3, 4, 10, 14, 28];
+    let rows = match generation {
+        Generation::Gfx6 => rows_of(&[
+            (&[14], 512),
+            (&[0, 1, 2, 10, 15, 21], 256),
+            (&[3, 6, 11, 12, 16, 17, 22, 23], 128),
+            (&[5, 24], 64),
+        ]),
+        Generation::Gfx7 => rows_of(&[(&[0], 128), (&macro_tiled, if texel_bytes == 1 { 128 } else { 64 })]),
+        Generation::Gfx8 => rows_of(&[(&macro_tiled, 128)]),
+        Generation::Gfx9
+        | Generation::Gfx10
+        | Generation::Gfx10_3
+        | Generation::Gfx11
+        | Generation::Gfx12 => None,
+    };
+    rows.unwrap_or(if mode == LINEAR_ALIGNED { 1 } else { MICRO_TILE_SIDE })
+}
 
 const BASE: Field = Field(0, 40);
 
@@ -322,11 +341,7 @@ impl Image {
             mode if layout.tiling != Field::ABSENT && mode != LINEAR_GENERAL => Storage::Padded {
                 pitch: layout.pitch.get(words) + 1,
                 layers: (layout.depth.get(words) + 1) * if dimension == Dimension::Cube { 6 } else { 1 },
-                tile_rows: match mode {
-                    LINEAR_ALIGNED => 1,
-                    _ if MACRO_TILED.contains(&mode) => MACRO_TILE_ROWS,
-                    _ => MICRO_TILE_SIDE,
-                },
+                tile_rows: tile_rows(generation, mode, format.bytes() as u32 * samples),
                 has_levels: layout.pads_levels.get(words) != 0,
             },
             // A linear image whose rows are longer than it is wide.

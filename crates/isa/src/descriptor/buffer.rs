@@ -27,6 +27,8 @@ pub struct BufferFields {
 pub enum Records {
     Bytes,
     ByStride,
+    /// As `ByStride`, but the offset of an indexed access must also lie within the stride.
+    WithinStride,
     ByBoundsCheck,
 }
 
@@ -34,7 +36,7 @@ impl BufferFields {
     pub fn of(generation: Generation) -> BufferFields {
         let (none, switch) = (Field::ABSENT, Field(63, 1));
         let (swizzle, element_size, unified_format, resource_level, records) = match generation {
-            Generation::Gfx6 | Generation::Gfx7 => (switch, Field(115, 2), none, none, Records::ByStride),
+            Generation::Gfx6 | Generation::Gfx7 => (switch, Field(115, 2), none, none, Records::WithinStride),
             Generation::Gfx8 => (switch, Field(115, 2), none, none, Records::Bytes),
             Generation::Gfx9 => (switch, none, none, none, Records::ByStride),
             Generation::Gfx10 | Generation::Gfx10_3 => {

@@ -70,6 +70,10 @@ described! {
         /// Required subgroup sizes. They take the place of the target's wave size.
         #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
         pub subgroup_sizes: SubgroupSizes,
+        /// The driver runs no other compute work, on any queue, beside a dispatch of this pipeline. gfx6, gfx703 and
+        /// gfx704 need that for workgroups of more than 256 invocations.
+        #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+        pub exclusive_compute: bool,
         /// The value of `DeviceIndex`.
         pub device_index: u32,
         /// Without it, each location reads four 32-bit components from the binding of its own number.
@@ -119,7 +123,8 @@ described! {
     #[derive(Copy)]
     #[cfg_attr(feature = "serde", serde(default))]
     pub struct Descriptors {
-        /// An image or a texel buffer may be a null descriptor, whose size, levels and samples are 0.
+        /// An image or a texel buffer may be a null descriptor, whose size, levels and samples are 0. So may a
+        /// buffer, which the scalar unit of gfx6 and gfx7 must not read.
         pub null: bool,
         /// A sampler may have `TRUNC_COORD`, which a gather must clear.
         pub truncated_coordinates: bool,

@@ -9,7 +9,7 @@ use wavesmith_isa::descriptor::{SELECT_ONE, SELECT_X, SELECT_ZERO};
 use wavesmith_isa::{BufferFormat, DataFormat, Feature, NumberFormat, Target};
 
 use super::{Format, Numeric, Rate, VertexAttribute, VertexBinding, VertexInput};
-use crate::buffer::format_word;
+use crate::buffer::{checks_strides, format_word};
 use crate::{Result, mismatch, within};
 
 /// The table starts with masks of locations: those that advance with each instance, and those that are split.
@@ -89,8 +89,9 @@ pub fn vertex_table(
                 return mismatch(format!("{format} is no vertex format"));
             };
             let is_plain = set_index(entry, binding, buffer.stride);
+            let overhangs = checks_strides(target) && buffer.stride < format.bytes();
             table[PER_INSTANCE] |= u32::from(binding.rate == Rate::Instance) << location;
-            table[SPLIT] |= u32::from(!(is_whole && is_plain)) << location;
+            table[SPLIT] |= u32::from(!(is_whole && is_plain) || overhangs) << location;
         }
     }
     Ok(table)

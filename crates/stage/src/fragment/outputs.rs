@@ -70,6 +70,7 @@ struct Color {
     /// The second colour of dual-source blending has location 1.
     location: usize,
     format: ExportFormat,
+    attachment: Option<Format>,
     channels: Channels,
 }
 
@@ -110,8 +111,10 @@ impl Outputs {
             }
             None => (covers && location == 0).then_some(ExportFormat::RedAlpha),
         };
-        let color =
-            |location, target, channels| Some(Color { location, format: format_at(target)?, channels });
+        let color = |location, target, channels| {
+            let attachment = target_at(target).map(|it| it.format);
+            Some(Color { location, format: format_at(target)?, attachment, channels })
+        };
         let colors = if is_dual_source {
             [color(0, 0, written[0]), color(1, 0, second)].into_iter().flatten().collect()
         } else {
@@ -202,8 +205,26 @@ impl Outputs {
     }
 }
 
+/// Brings integers into the range of their attachment. Packing does so for 16 bits.
+fn clamp_integers(lowering: &mut Lowering, color: &Color) -> Channels {
+    std::array::from_fn(|channel| {
+        let (value, code) = (color.channels[channel]?, &mut lowering.code);
+        let width = color.attachment.and_then(|format| format.widths().nth(format.position(channel)?));
+        Some(match (color.format, width) {
+            (ExportFormat::Uint16, Some(width @ ..16)) => code.op_imm(Op::UMin, value, (1 << width) - 1),
+            (ExportFormat::Sint16, Some(width @ ..16)) => {
+                let most = (1 << (width - 1)) - 1;
+                let below = code.op_imm(Op::SMin, value, most);
+                code.op_imm(Op::SMax, below, !most)
+            }
+            _ => value,
+        })
+    })
+}
+
 fn convert(lowering: &mut Lowering, color: &Color) -> Channels {
-    let [red, green, blue, alpha] = color.channels;
+    let must_clamp = lowering.target.has_feature(Feature::ColorClampBug);
+    let [red, green, blue, alpha] = if must_clamp { clamp_integers(lowering, color) } else { color.channels };
     if let Some(pack) = color.format.packing() {
         let zero = lowering.code.u32(0);
         let mut pair = |low: Option<Value>, high: Option<Value>| {

@@ -149,7 +149,13 @@ fn patches_in_group(lowering: &Lowering, points: u32, lds_bytes: u32) -> Result<
     let is_merged = lowering.program.first.is_some();
     let most_lds = if is_merged { lowering.target.properties().lds_bytes } else { BEST_LDS_BYTES };
     within(lds_bytes.into(), most_lds.into(), "the LDS of one patch in bytes")?;
+    if lowering.plan.isolates_patches {
+        return Ok(1);
+    }
     let by_lanes = match lowering.pipeline.tessellation.control_points {
+        drawn if lowering.target.has_feature(Feature::HullGroupBug) => {
+            lowering.target.wave_size().lanes() / drawn.unwrap_or(MAX_CONTROL_POINTS).max(points)
+        }
         Some(drawn) => BEST_LANES / drawn.max(points),
         None => MAX_LANES / MAX_CONTROL_POINTS,
     };

@@ -12,13 +12,13 @@ mod sharing;
 
 use wavesmith_elf::pal::{GraphicsRegisters, VgtTfParam};
 use wavesmith_ir::Value;
-use wavesmith_ir::op::stage::Port;
+use wavesmith_ir::op::stage::{BuiltIn, Port};
 use wavesmith_ir::shader::{Domain, Primitive, ShaderStage, Spacing, Winding};
 
 use crate::description::Pipeline;
 use crate::exchange::{Record, Ring};
 use crate::lowering::Lowering;
-use crate::part::Passed;
+use crate::part::{Part, Passed};
 use crate::plan::Plan;
 
 /// A patch's ports below this are its tessellation levels.
@@ -111,6 +111,15 @@ pub fn describe_ids(registers: &mut GraphicsRegisters, uses_id: bool) {
     if uses_id {
         (parameters.switch_on_eoi, parameters.partial_es_wave_on) = (Some(true), Some(true));
     }
+}
+
+/// Whether any stage may read the id of a patch. One that is compiled apart may.
+pub fn may_read_ids(parts: &[Part], plan: &Plan) -> bool {
+    let last = if plan.has(ShaderStage::Geometry) { ShaderStage::Geometry } else { ShaderStage::Fragment };
+    [ShaderStage::TessellationControl, ShaderStage::TessellationEvaluation, last].into_iter().any(|stage| {
+        let part = parts.iter().find(|part| part.interface.stage == stage);
+        part.is_none_or(|part| part.needs.reads(BuiltIn::PrimitiveId))
+    })
 }
 
 /// The tessellator's settings. A stage that is compiled without the other gives only those that it knows.

@@ -3,9 +3,10 @@
 use smallvec::SmallVec;
 use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{
-    Access, BufferAccess, BufferFormat, Fence, MemFlags, Ordering, Space, Spaces, SystemValue,
+    Access, BufferAccess, BufferFormat, Fence, IntCond, MemFlags, Ordering, Space, Spaces, SystemValue,
 };
 use wavesmith_ir::{Flags, Op, Type};
+use wavesmith_isa::descriptor::buffer::STRIDE;
 use wavesmith_isa::{Feature, Opcode};
 
 use crate::analysis::legality::vector_space;
@@ -105,7 +106,13 @@ impl Dag {
         let is_scalar = self.is_scalar_load(op, &address);
         let mut loaded = Bytes::new();
         for piece in self.pieces(op, ty, skipped + ty.bytes() * count, is_scalar) {
-            let (op, address) = self.at_offset(op, &address, piece);
+            let (op, mut address) = self.at_offset(op, &address, piece);
+            if is_scalar
+                && matches!(op, Op::BufferLoad(_))
+                && self.target.has_feature(Feature::ScalarBoundsBug)
+            {
+                self.confine_to_padding(&mut address, 4 * piece.count);
+            }
             let is_whole = (piece.offset, skipped, piece.ty, piece.count) == (0, 0, ty, count);
             if is_whole && self.op_of(node) == Some(op) && self.args(node) == &address[..] {
                 return Visit::Kept;
@@ -123,6 +130,23 @@ impl Dag {
             }
         }
         Visit::Removed
+    }
+
+    /// Keeps a scalar load of `bytes` within its buffer and the page that a driver maps after it. What was out of range
+    /// stays so.
+    fn confine_to_padding(&mut self, address: &mut [Node], bytes: u32) {
+        const PAGE_BYTES: u64 = 4096;
+        let &mut [_, high, records, _, _, ref mut offset, ref mut scalar_offset] = address else { return };
+        let sum = self.op(Op::IAdd, &[*offset, *scalar_offset]);
+        if self.possible_bits(sum) + u64::from(bytes) <= PAGE_BYTES {
+            return;
+        }
+        // With a stride, the records are no bytes.
+        let stride = self.op_imm(Op::And, high, STRIDE.mask());
+        let [zero, most] = [0, u32::MAX.into()].map(|bits| self.constant(Type::B32, bits));
+        let is_raw = self.op(Op::ICmp(IntCond::Eq), &[stride, zero]);
+        let limit = self.op(Op::Select, &[is_raw, records, most]);
+        (*offset, *scalar_offset) = (self.op(Op::UMin, &[sum, limit]), zero);
     }
 
     /// Widens a 32-bit address. A narrow load of launch data moves back to the start of its dword, so that the

@@ -6,6 +6,7 @@ use wavesmith_ir::{Builder, Flags, Op, Type, Value};
 use wavesmith_isa::Feature;
 
 use super::Launch;
+use crate::buffer::checks_strides;
 use crate::description::UserSgpr;
 use crate::description::vertex_table::*;
 use crate::lowering::{Channels, Lowering, Values};
@@ -72,7 +73,7 @@ fn has_any(code: &mut Builder, value: Value, bits: u32) -> Value {
     code.op_imm(Op::ICmp(IntCond::Ne), held, 0)
 }
 
-/// `element` is the descriptor, the index and the offset.
+/// `element` is the descriptor, the index and the two offsets.
 fn load(code: &mut Builder, element: &[Value], count: usize) -> Values {
     let access = BufferAccess {
         format: BufferFormat::Described,
@@ -80,8 +81,7 @@ fn load(code: &mut Builder, element: &[Value], count: usize) -> Values {
         flags: MemFlags::INVARIANT,
         ..BufferAccess::default()
     };
-    let args = [element, &[code.u32(0)]].concat();
-    code.inst(Op::BufferLoad(access), Flags::empty(), &args, &[Type::B32; 4][..count]).collect()
+    code.inst(Op::BufferLoad(access), Flags::empty(), element, &[Type::B32; 4][..count]).collect()
 }
 
 fn load_whole(
@@ -94,7 +94,7 @@ fn load_whole(
     let mut element = lowering.load_table(origin.table, 4 * entry_start(location) as u32, 4);
     let code = &mut lowering.code;
     let is_per_instance = has_any(code, per_instance, 1 << location);
-    element.extend([code.select(is_per_instance, origin.instance, origin.vertex), code.u32(0)]);
+    element.extend([code.select(is_per_instance, origin.instance, origin.vertex), code.u32(0), code.u32(0)]);
     let loaded = load(code, &element, read.ilog2() as usize + 1);
     components(read).map(|component| loaded[component]).collect()
 }
@@ -106,7 +106,9 @@ fn load_split(lowering: &mut Lowering, origin: Origin, location: usize, read: u8
     let index = index(&mut lowering.code, origin, &entry);
     let component = |component: usize| {
         let offset = lowering.field(entry[OFFSETS], 8 * component as u32, 8);
-        let element = [entry[0], entry[1], entry[2], entry[FORMATS + component], index, offset];
+        let zero = lowering.code.u32(0);
+        let [vector, scalar] = if checks_strides(lowering.target) { [zero, offset] } else { [offset, zero] };
+        let element = [entry[0], entry[1], entry[2], entry[FORMATS + component], index, vector, scalar];
         let value = load(&mut lowering.code, &element, 1)[0];
         if component == 3 && lowering.target.has_feature(Feature::UnsignedAlphaBug) {
             signed_alpha(&mut lowering.code, value, entry[FLAGS])

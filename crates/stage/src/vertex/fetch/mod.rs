@@ -2,17 +2,21 @@
 
 mod dynamic;
 
-use wavesmith_ir::op::{self, BufferAccess, MemFlags};
+use wavesmith_ir::op::{self, BufferAccess, IntCond, MemFlags};
 use wavesmith_ir::shader::MAX_LOCATIONS;
 use wavesmith_ir::{Flags, Op, Type, Value};
 use wavesmith_isa::Feature;
+use wavesmith_isa::descriptor::buffer::STRIDE;
 
 use super::Launch;
+use crate::buffer::checks_strides;
 use crate::description::{Format, Numeric, Rate, UserSgpr, VertexAttribute, VertexBinding, VertexInput};
 use crate::lowering::{Channels, Lowering, Values};
 use crate::{Result, mismatch};
 
 const DESCRIPTOR_BYTES: u32 = 16;
+/// An offset beyond any vertex buffer, to which that of an attribute can be added.
+const OUTSIDE: u32 = 0xffff_0000;
 
 /// The components that the shader reads and that the attributes have, by location.
 pub(super) fn attributes(lowering: &mut Lowering, launch: Launch) -> Result<[Channels; MAX_LOCATIONS]> {
@@ -43,6 +47,22 @@ pub(super) fn attributes(lowering: &mut Lowering, launch: Launch) -> Result<[Cha
     Ok(values)
 }
 
+/// Drops the descriptor's stride and the index, and gives the offset that stands for them. The index is checked as the
+/// hardware would check it.
+fn address_in_bytes(lowering: &mut Lowering, element: &mut [Value]) -> Value {
+    let (stride, records, index) =
+        (lowering.field(element[1], STRIDE.shift(), STRIDE.1), element[2], element[4]);
+    let code = &mut lowering.code;
+    let [outside, most, zero] = [OUTSIDE, u32::MAX, 0].map(|it| code.u32(it));
+    // Without a stride, the records count bytes already.
+    let has_stride = code.icmp(IntCond::Ne, stride, zero);
+    let count = code.select(has_stride, records, most);
+    let (is_inside, start) = (code.icmp(IntCond::Ult, index, count), code.op(Op::IMul, &[index, stride]));
+    element[1] = code.op_imm(Op::And, element[1], (!STRIDE.mask() as u32).into());
+    (element[2], element[4]) = (code.select(has_stride, outside, records), zero);
+    code.select(is_inside, start, outside)
+}
+
 struct Fetch<'a, 'b> {
     lowering: &'a mut Lowering<'b>,
     attribute: VertexAttribute,
@@ -50,6 +70,9 @@ struct Fetch<'a, 'b> {
     alignment: u32,
     /// The buffer's descriptor, and the element's index.
     element: Values,
+    /// Where the element starts, if it is addressed in bytes.
+    start: Option<Value>,
+    is_indexed: bool,
 }
 
 impl<'a, 'b> Fetch<'a, 'b> {
@@ -66,7 +89,14 @@ impl<'a, 'b> Fetch<'a, 'b> {
             Rate::Instance => launch.instance_index(lowering, binding.divisor.unwrap_or(1)),
         });
         let alignment = 1 << (binding.alignment.unwrap_or(1).max(1) | attribute.offset).trailing_zeros();
-        Fetch { lowering, attribute, alignment, element }
+        // Only the draw knows the stride, of which the alignment is the least.
+        let may_overhang =
+            binding.alignment.unwrap_or(1) < attribute.offset.saturating_add(attribute.format.bytes());
+        let start = (may_overhang && checks_strides(lowering.target))
+            .then(|| address_in_bytes(lowering, &mut element));
+        // An index keeps a uniform load off the scalar unit, which would touch memory out of range.
+        let is_indexed = start.is_none() || binding.divisor == Some(0);
+        Fetch { lowering, attribute, alignment, element, start, is_indexed }
     }
 
     /// The dwords that have a bit in `wanted`, in the shader's order; there are eight for 64-bit components.
@@ -90,13 +120,15 @@ impl<'a, 'b> Fetch<'a, 'b> {
         let access = BufferAccess {
             format: if typed_format.is_some() { op::BufferFormat::Typed } else { op::BufferFormat::Raw },
             typed_format: typed_format.unwrap_or(0),
-            indexed: true,
+            indexed: self.is_indexed,
             align_log2: if typed_format.is_some() { 0 } else { 2 },
             flags: MemFlags::INVARIANT,
             ..BufferAccess::default()
         };
         let mut args = Values::from_slice(&self.element);
-        args.extend_from_slice(&[code.u32(self.attribute.offset + offset), code.u32(0)]);
+        let offset = code.u32(self.attribute.offset + offset);
+        let offset = self.start.map_or(offset, |start| code.op(Op::IAdd, &[start, offset]));
+        args.extend_from_slice(&[offset, code.u32(0)]);
         code.inst(Op::BufferLoad(access), Flags::empty(), &args, &[Type::B32; 8][..count]).collect()
     }
 

@@ -113,6 +113,8 @@ impl<'a> Shaders<'a> {
     /// The same shaders and description give the same object again.
     pub fn compile(&mut self, pipeline: &Pipeline, mut description: vulkan::Pipeline) -> Result<Rc<Output>> {
         description.robust_buffer_access = self.script.has_feature("robustBufferAccess");
+        // Each dispatch ends before the next begins.
+        description.exclusive_compute = true;
         description.robust_image_access = self.script.has_feature("robustImageAccess2");
         for shader in &pipeline.shaders {
             self.require_subgroup_size(shader, &mut description.subgroup_sizes)?;
