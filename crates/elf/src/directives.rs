@@ -215,8 +215,8 @@ impl KernelDirectives {
         let (vgprs, sgprs) = (required("next_free_vgpr")?, required("next_free_sgpr")?);
         let sgprs =
             sgprs.saturating_add(target.extra_sgprs(is_set("reserve_vcc"), is_set("reserve_flat_scratch")));
-        if let Some(most) = target.fixed_sgprs().filter(|&most| sgprs > most) {
-            return Err(DirectiveError::Sgprs(sgprs, most));
+        if target.counts_sgprs() && sgprs > target.max_wave_sgprs() {
+            return Err(DirectiveError::Sgprs(sgprs, target.max_wave_sgprs()));
         }
         words[word::RSRC1] |= rsrc1::VGPR_BLOCKS.put(target.vgpr_blocks(vgprs))
             | rsrc1::SGPR_BLOCKS.put(target.sgpr_blocks(sgprs));

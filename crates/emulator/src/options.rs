@@ -23,6 +23,8 @@ const WIDER_THAN_ACO: &[Feature] = &[
     Feature::MaskWriteHazard,
     Feature::PartialForwardingHazard,
     Feature::ReadSgprHazard,
+    Feature::ScalarLoadOperandHazard,
+    Feature::ScalarLoadVcczHazard,
     Feature::UserSgprInit16Bug,
     Feature::VcmpxExecWarHazard,
     Feature::WaitStateHazard,

@@ -4,7 +4,7 @@ use wavesmith_isa::Reg;
 
 // Scalar registers are numbered as GFX10 encodes them, on every generation.
 /// Only GCN has FLAT_SCRATCH among the SGPRs.
-pub(crate) const FLAT_SCRATCH: u8 = 102;
+pub(crate) const FLAT_SCRATCH: u8 = 104;
 pub(crate) const VCC: u8 = 106;
 pub(crate) const TTMP: u8 = 108;
 pub(crate) const M0: u8 = 124;

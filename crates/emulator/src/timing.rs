@@ -27,9 +27,11 @@ pub(crate) fn latency(queue: Queue) -> u64 {
         Queue::Ray => Counter::Ray,
         Queue::Lds => Counter::Lds,
         Queue::Scalar => Counter::Scalar,
-        Queue::ColorExport | Queue::PositionExport | Queue::ParameterExport | Queue::ParameterLoad => {
-            Counter::Export
-        }
+        Queue::ColorExport
+        | Queue::PositionExport
+        | Queue::ParameterExport
+        | Queue::StoreData
+        | Queue::ParameterLoad => Counter::Export,
     };
     Timing::event_latency(counter).into()
 }

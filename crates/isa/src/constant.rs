@@ -117,9 +117,8 @@ impl Target {
     /// Whether an operand of type `ty` takes the inline constant `code` here.
     #[inline]
     pub(crate) fn has_inline_code(self, ty: ValueType, code: u8) -> bool {
-        code < FIRST_FLOAT_CODE
-            || (code != LAST_FLOAT_CODE || self.has_feature(Feature::InlineInv2pi))
-                && (ty != ValueType::F16 || self.has_feature(Feature::HalfAlu))
+        (code != LAST_FLOAT_CODE || self.has_feature(Feature::InlineInv2pi))
+            && (ty != ValueType::F16 || self.has_feature(Feature::HalfAlu))
     }
 
     /// The operand code that gives an operand of type `ty` the value `bits` here.

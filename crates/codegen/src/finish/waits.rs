@@ -37,6 +37,8 @@ enum Kind {
     PositionExport,
     ParameterExport,
     PrimitiveExport,
+    /// So does a store, under [`Feature::StoreDataHazard`].
+    StoreData,
     ParameterLoad,
 }
 
@@ -58,6 +60,7 @@ impl Kind {
             | Kind::PositionExport
             | Kind::ParameterExport
             | Kind::PrimitiveExport
+            | Kind::StoreData
             | Kind::ParameterLoad => Counter::Export,
         }
     }
@@ -77,7 +80,11 @@ impl Kind {
     fn holds_sources(self) -> bool {
         matches!(
             self,
-            Kind::ColorExport | Kind::PositionExport | Kind::ParameterExport | Kind::PrimitiveExport
+            Kind::ColorExport
+                | Kind::PositionExport
+                | Kind::ParameterExport
+                | Kind::PrimitiveExport
+                | Kind::StoreData
         )
     }
 
@@ -202,7 +209,16 @@ impl InFlight {
             (Some(kind), opcode) if opcode.walks_bvh() => {
                 self.issue(target, kind, None, inst.written_regs());
             }
-            (Some(kind), _) => self.issue(target, kind, loaded_half(target, inst), inst.def_regs()),
+            (Some(kind), opcode) => {
+                self.issue(target, kind, loaded_half(target, inst), inst.def_regs());
+                if target.has_feature(Feature::StoreDataHazard)
+                    && kind != Kind::Lds
+                    && opcode.is(OpcodeFlags::STORES)
+                {
+                    let data = inst.sources[if opcode.format() == Format::Mimg { 2 } else { 3 }];
+                    self.issue(target, Kind::StoreData, None, data.regs().into_iter());
+                }
+            }
             (None, opcode) if opcode.format().is_vmem() => {
                 let only_invalidates =
                     matches!(opcode, Opcode::BufferGl0Inv | Opcode::BufferGl1Inv | Opcode::GlobalInv);
@@ -504,6 +520,14 @@ mod tests {
             waits("gfx1030", vec![(body, branch(SCbranchScc0, 0, 1)), (vec![], Exit::End)]),
             ["cnt_vscnt null, 0x0"]
         );
+    }
+
+    #[test]
+    fn a_store_holds_its_data_on_gfx6() {
+        let store = |data| op(BufferStoreB32, &[], &[Operand::sgprs(0, 4), Operand::Off, s(4), v(data)]);
+        let code = vec![store(0), store(1), mov(2, 0), Inst::with_imm(SNop, 0), mov(0, 2)];
+        assert_eq!(straight("gfx600", code.clone()), ["cnt expcnt(1)"]);
+        assert!(straight("gfx700", code).is_empty());
     }
 
     #[test]

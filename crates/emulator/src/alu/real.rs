@@ -15,8 +15,44 @@ pub(super) fn operation(opcode: Opcode, target: Target) -> Option<Operation> {
         Opcode::VMaxF32 if target.has_feature(Feature::UnflushedMinMax) => {
             Some(op!(Unflushed<f32>, |a, b; env| max(a, b, env)))
         }
-        _ => single(opcode).or_else(|| double(opcode)).or_else(|| half(opcode)).or_else(|| packed(opcode)),
+        // The manuals do not say what the flag holds there. A division that relies on it goes wrong with this one.
+        Opcode::VDivScaleF64 if target.has_feature(Feature::DivScaleBug) => {
+            Some(op!(f64 => (Unflushed<f64>, bool), |a, b, c| {
+                let (value, is_scaled) = float::div_scale(a, b, c);
+                (value, !is_scaled)
+            }))
+        }
+        _ => target
+            .has_feature(Feature::FractBug)
+            .then(|| faulty_fraction(opcode))
+            .flatten()
+            .or_else(|| single(opcode))
+            .or_else(|| double(opcode))
+            .or_else(|| half(opcode))
+            .or_else(|| packed(opcode)),
     }
+}
+
+/// A fraction may round up to 1, and what is not finite has no usable mantissa or exponent.
+fn faulty_fraction(opcode: Opcode) -> Option<Operation> {
+    use Opcode::*;
+    fn frexp(value: f64) -> (f64, i32) {
+        if value.is_finite() { float::frexp(value) } else { (f64::NAN, -1) }
+    }
+    Some(match opcode {
+        VFractF32 => op!(f32, |a| a - a.floor()),
+        VFractF64 => op!(f64, |a| a - a.floor()),
+        VFrexpMantF32 => op!(f32, |a| frexp(a.into()).0 as f32),
+        VFrexpMantF64 => op!(f64, |a| frexp(a).0),
+        VFrexpExpI32F32 => op!(f32 => i32, |a| frexp(a.into()).1),
+        VFrexpExpI32F64 => op!(f64 => i32, |a| frexp(a).1),
+        _ => return None,
+    })
+}
+
+/// `value`, or with its sign `magnitude` if it is infinite.
+fn finite_or<T: Real>(value: T, magnitude: T) -> T {
+    if value.infinite() { magnitude.with_sign(value.negative()) } else { value }
 }
 
 fn min<T: Real>(a: T, b: T, env: &Env) -> T {
@@ -45,6 +81,8 @@ fn single(opcode: Opcode) -> Option<Operation> {
         }
         VMinF32 | SMinF32 => op!(fast f32, |a, b; env| min(a, b, env)),
         VMaxF32 | SMaxF32 => op!(fast f32, |a, b; env| max(a, b, env)),
+        VMinLegacyF32 => op!(Unflushed<f32>, |a, b| if a < b { a } else { b }),
+        VMaxLegacyF32 => op!(Unflushed<f32>, |a, b| if a >= b { a } else { b }),
         VMin3F32 => op!(f32, |a, b, c; env| min(min(a, b, env), c, env)),
         VMax3F32 => op!(f32, |a, b, c; env| max(max(a, b, env), c, env)),
         VMinmaxF32 => op!(f32, |a, b, c; env| max(min(a, b, env), c, env)),
@@ -69,6 +107,11 @@ fn single(opcode: Opcode) -> Option<Operation> {
         VSqrtF32 | VSSqrtF32 => op!(Flushed, |a; env| near(a, env, f64::sqrt)),
         VExpF32 | VSExpF32 => op!(Flushed, |a; env| near(a, env, f64::exp2)),
         VLogF32 | VSLogF32 => op!(Flushed, |a; env| near(a, env, f64::log2)),
+        VLogClampF32 => op!(Flushed, |a; env| finite_or(near(a, env, f64::log2), f32::MAX)),
+        VRcpClampF32 => op!(Flushed, |a; env| finite_or(near(a, env, f64::recip), f32::MAX)),
+        VRcpLegacyF32 => op!(Flushed, |a; env| finite_or(near(a, env, f64::recip), 0.0)),
+        VRsqClampF32 => op!(Flushed, |a; env| finite_or(near(a, env, |a| a.sqrt().recip()), f32::MAX)),
+        VRsqLegacyF32 => op!(Flushed, |a; env| finite_or(near(a, env, |a| a.sqrt().recip()), 0.0)),
         VSinF32 => op!(f32, |a; env| near(a, env, float::sin_turns)),
         VCosF32 => op!(f32, |a; env| near(a, env, float::cos_turns)),
         VDivScaleF32 => op!(f32 => (Unflushed<f32>, bool), |a, b, c| float::div_scale(a, b, c)),
@@ -111,6 +154,12 @@ fn double(opcode: Opcode) -> Option<Operation> {
         VFrexpExpI32F64 => op!(f64 => i32, |a| float::frexp(a).1),
         VRcpF64 => op!(f64, |a; env| approximate_double(a.recip(), env.approximation)),
         VRsqF64 => op!(f64, |a; env| approximate_double(a.sqrt().recip(), env.approximation)),
+        VRcpClampF64 => {
+            op!(f64, |a; env| finite_or(approximate_double(a.recip(), env.approximation), f64::MAX))
+        }
+        VRsqClampF64 => {
+            op!(f64, |a; env| finite_or(approximate_double(a.sqrt().recip(), env.approximation), f64::MAX))
+        }
         VSqrtF64 => op!(f64, |a; env| approximate_double(a.sqrt(), env.approximation)),
         VDivScaleF64 => op!(f64 => (Unflushed<f64>, bool), |a, b, c| float::div_scale(a, b, c)),
         VDivFmasF64 => {

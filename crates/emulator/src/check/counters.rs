@@ -88,10 +88,12 @@ impl Counters {
     pub fn issue(&mut self, queue: Queue, effects: &Effects, lanes: u64, address: u64, ready: u64) {
         let queue = queue.on(self.target);
         let owns = match queue.holds_sources() {
+            true if queue == Queue::StoreData => Registers { scalar: 0, vector: effects.late_store_data },
             true => Registers { scalar: 0, ..effects.reads },
             false => effects.writes,
         };
-        let (return_order, half) = (effects.return_order, effects.loaded_half);
+        let return_order = effects.return_order.filter(|_| queue != Queue::StoreData);
+        let half = effects.loaded_half;
         let mut event = Event { queue, owns, lanes, return_order, half, address, ready };
         let events = &mut self.queues[queue as usize];
         let overflow = if events.len() == queue.capacity(self.target) { events.pop_front() } else { None };

@@ -187,8 +187,12 @@ pub(crate) struct Effects {
     pub lane_mask: u128,
     /// The SGPR that picks the lane of `v_readlane` or `v_writelane`.
     pub lane_select: u128,
-    /// The data of a store that GCN reads a cycle late.
+    /// The data of a store that GCN reads late: by a cycle, or on GFX6 until the export counter falls.
     pub late_store_data: VectorSet,
+    /// Whether it is a scalar load through a descriptor.
+    pub reads_scalar_buffer: bool,
+    /// Whether it is `v_readlane` or `v_readfirstlane`.
+    pub reads_one_lane: bool,
     /// The factors of a matrix instruction, and its index.
     pub factors: VectorSet,
     /// The hardware register of `s_setreg` or `s_getreg`.

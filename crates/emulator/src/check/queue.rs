@@ -15,12 +15,19 @@ pub(crate) enum Queue {
     ColorExport,
     PositionExport,
     ParameterExport,
+    /// A store that has yet to read its data.
+    StoreData,
     ParameterLoad,
 }
 
 pub(super) const QUEUES: usize = Queue::ParameterLoad as usize + 1;
-pub(crate) const EXPORT_QUEUES: [Queue; 4] =
-    [Queue::ColorExport, Queue::PositionExport, Queue::ParameterExport, Queue::ParameterLoad];
+pub(crate) const EXPORT_QUEUES: [Queue; 5] = [
+    Queue::ColorExport,
+    Queue::PositionExport,
+    Queue::ParameterExport,
+    Queue::StoreData,
+    Queue::ParameterLoad,
+];
 
 impl Queue {
     /// The queue that stands for this one on a target with fewer counters.
@@ -59,7 +66,7 @@ impl Queue {
 
     /// Whether an event holds on to its sources, and not to a result.
     pub(super) fn holds_sources(self) -> bool {
-        matches!(self, Queue::ColorExport | Queue::PositionExport | Queue::ParameterExport)
+        matches!(self, Queue::ColorExport | Queue::PositionExport | Queue::ParameterExport | Queue::StoreData)
     }
 }
 

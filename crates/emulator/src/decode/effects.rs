@@ -2,7 +2,7 @@
 
 use wavesmith_isa::{
     Access, Counter, Decoded, Depctr, Dependency, Extension, Feature, Format, Half, Hwreg, ImageOp, Inst,
-    ModifierFlags, Opcode, OpcodeFlags, Operand, Reg, RegRange, Target, ValueType, Wait, message,
+    ModifierFlags, Opcode, OpcodeFlags, Operand, Reg, RegRange, Space, Target, ValueType, Wait, message,
 };
 
 use super::errata;
@@ -22,7 +22,9 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
         hardware_register: Hwreg::from_bits(imm).id,
         extra_states: if opcode == Opcode::SNop { imm as u8 & 0xf } else { 0 },
         clause_length: if opcode == Opcode::SClause { (imm as u8 & 0x3f) + 1 } else { 0 },
-        late_store_data: late_store_data(inst),
+        late_store_data: late_store_data(target, inst),
+        reads_scalar_buffer: opcode.memory().is_some_and(|memory| memory.space == Space::ScalarBuffer),
+        reads_one_lane: matches!(opcode, Opcode::VReadlaneB32 | Opcode::VReadfirstlaneB32),
         priority: (opcode == Opcode::SSetprio).then_some(imm as u8 & 3),
         erratum: errata::of(target, decoded).map(Box::new),
         ..Effects::default()
@@ -224,7 +226,14 @@ fn return_order(target: Target, inst: &Inst) -> Option<Queue> {
     }
 }
 
-fn late_store_data(inst: &Inst) -> VectorSet {
+fn late_store_data(target: Target, inst: &Inst) -> VectorSet {
+    if target.has_feature(Feature::StoreDataHazard) {
+        return match inst.opcode.format() {
+            Format::Mubuf | Format::Mtbuf => operand_set(inst.sources[3]).vector,
+            Format::Mimg => operand_set(inst.sources[2]).vector,
+            _ => VectorSet::default(),
+        };
+    }
     let data = match inst.opcode.format() {
         Format::Mubuf | Format::Mtbuf if inst.sources[2].regs().is_none() => inst.sources[3],
         format if format.is_flat_like() => inst.sources[2],

@@ -220,7 +220,7 @@ fn needs(target: Target, effects: &Effects) -> Needs {
         vgprs: (effects.reads.vector | effects.writes.vector).end(),
         sgprs: u128::BITS - (scalars & ((1 << numbered) - 1)).leading_zeros(),
         special_sgprs: if scalars >> FLAT_SCRATCH & 3 != 0 {
-            6
+            target.extra_sgprs(true, true)
         } else {
             2 * u32::from(scalars >> VCC & 3 != 0)
         },

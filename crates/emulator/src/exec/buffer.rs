@@ -4,7 +4,7 @@ use half::f16;
 use wavesmith_isa::{Access, Feature, Half, Inst, Memory, ModifierFlags, Space};
 
 use super::access::{Place, Transfer, parts};
-use super::{Machine, vector_register};
+use super::{Machine, required_vgpr, vector_register};
 use crate::decode::Op;
 use crate::error::Fault;
 use crate::resource::{Buffer, Element, Format, Number, Select, Swizzle};
@@ -32,12 +32,20 @@ impl Machine<'_> {
                 buffer.address = buffer.address.wrapping_add(std::mem::take(&mut scalar_offset).into());
             }
             for lane in lanes(self.wave.exec()) {
-                let element = self.element(inst, &buffer, scalar_offset, lane)?;
+                let (buffer, element) = match inst.modifiers.has(ModifierFlags::ADDR64) {
+                    true => {
+                        (&self.moved_by_lane(inst, &buffer, scalar_offset, lane)?, Element::private(0, lane))
+                    }
+                    false => (&buffer, self.element(inst, &buffer, scalar_offset, lane)?),
+                };
+                if !self.target.has_feature(Feature::UnalignedBuffers) {
+                    self.check_alignment(memory.access, buffer, element)?;
+                }
                 match memory.access {
                     Access::LoadFormat { .. } | Access::StoreFormat { .. } => {
-                        self.formatted(transfer, &buffer, element)?
+                        self.formatted(transfer, buffer, element)?
                     }
-                    _ => self.transfer(transfer, Place::Buffer(&buffer, element), lane)?,
+                    _ => self.transfer(transfer, Place::Buffer(buffer, element), lane)?,
                 }
             }
             self.clear_fault_status(inst);
@@ -62,6 +70,35 @@ impl Machine<'_> {
         };
         let format = format.ok_or(Fault::Illegal("the instruction's format is invalid"))?;
         Ok(Buffer { format: Some(format), select: Select::IDENTITY, ..buffer })
+    }
+
+    /// With `addr64`: a buffer without an end, which starts at the lane's address.
+    fn moved_by_lane(
+        &self,
+        inst: &Inst,
+        buffer: &Buffer,
+        scalar_offset: u32,
+        lane: usize,
+    ) -> Result<Buffer, Fault> {
+        if buffer.swizzle.is_some() || buffer.add_lane {
+            return Err(Fault::Illegal("a 64-bit address goes with a swizzled buffer"));
+        }
+        let own = self.pointer(required_vgpr(inst.sources[1])?, lane)?;
+        let offset = u64::from(scalar_offset) + inst.modifiers.offset as u64;
+        let address = buffer.address.wrapping_add(own).wrapping_add(offset);
+        Ok(Buffer { address, stride: 0, records: u32::MAX, ..*buffer })
+    }
+
+    /// The hardware would ignore the low bits of the address.
+    fn check_alignment(&self, access: Access, buffer: &Buffer, element: Element) -> Result<(), Fault> {
+        let (Access::Load { bytes, .. } | Access::Store { bytes, .. }) = access else { return Ok(()) };
+        let size = bytes.min(4);
+        if !buffer.address_of(element).is_multiple_of(size.into())
+            && buffer.contains(element, size.into(), self.generation())
+        {
+            return Err(Fault::Illegal("a buffer access is not aligned"));
+        }
+        Ok(())
     }
 
     #[inline]

@@ -80,7 +80,7 @@ impl Machine<'_> {
     }
 
     #[inline]
-    fn pointer(&self, first: u8, lane: usize) -> Result<u64, Fault> {
+    pub(super) fn pointer(&self, first: u8, lane: usize) -> Result<u64, Fault> {
         Ok(u64::from(self.vector_address(first + 1, lane)?) << 32
             | u64::from(self.vector_address(first, lane)?))
     }

@@ -53,6 +53,12 @@ impl Machine<'_> {
             let base = self.vector_address(register, lane)?;
             for (transfer, offset) in std::iter::once(first).chain(second).zip(offsets) {
                 let address = base.wrapping_add(offset);
+                let wraps = address < base;
+                self.avoid(
+                    Feature::LdsOffsetBug,
+                    wraps,
+                    "only its offset brings a negative address into range",
+                )?;
                 self.check_m0_limit(address, lane)?;
                 self.transfer(transfer, self.lds_place(address, transfer.access)?, lane)?;
             }

@@ -21,14 +21,14 @@ mod streamout;
 
 use std::ops::Range;
 
-use wavesmith_isa::{Generation, Operand, Target};
+use wavesmith_isa::{Feature, Generation, OpcodeFlags, Operand, Target};
 
 pub(crate) use self::alu::Staging;
 pub(crate) use self::graphics::{ATTRIBUTE_BYTES, parameter_offset};
 pub(crate) use self::lds::Lds;
 pub(crate) use self::setup::{ScratchPlace, Setup};
 pub(crate) use self::streamout::{StreamRegisters, Turn};
-use crate::check::effects::{Effects, Registers, VectorSet};
+use crate::check::effects::{Class, Effects, Registers, VectorSet};
 use crate::check::hazards::Hazards;
 use crate::check::queue::Queue;
 use crate::check::visibility::Launch;
@@ -193,6 +193,12 @@ impl Machine<'_> {
     fn access(&mut self, op: &Op, run: impl FnOnce(&mut Self) -> Result<(), Fault>) -> Result<Flow, Fault> {
         self.wave.view.begin(&self.wave.counters, op.address, op.request);
         run(self)?;
+        if self.target.has_feature(Feature::StoreDataHazard)
+            && op.effects.is(Class::VMEM)
+            && op.inst.opcode.is(OpcodeFlags::STORES)
+        {
+            self.issue(Queue::StoreData, op);
+        }
         Ok(if self.wave.view.is_waiting() { Flow::Stop(Stop::Poll) } else { Flow::Next })
     }
 

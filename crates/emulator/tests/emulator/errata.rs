@@ -126,7 +126,10 @@ fn sequences_on_gcn() {
         .with_modifiers(Modifiers::imm(Hwreg { id: Hwreg::MODE, offset: 28, size: 1 }.bits()));
     let load = |to, base| op(SLoadB32, s(to), [Operand::sgprs(base, 2)]);
     let vcc = Reg::VCC_LO.range(2).into();
-    sequence(Feature::WaitStateHazard, |_| [first_lane, buffer_load(1, 2)], nop(5));
+    let select_lane = op(VReadlaneB32, s(5), [v(0), s(4)]);
+    let reader =
+        |it: Target| if it.has_feature(Feature::FewWaitStates) { select_lane } else { buffer_load(1, 2) };
+    sequence(Feature::WaitStateHazard, |target| [first_lane, reader(target)], nop(5));
     sequence(Feature::WaitStateHazard, |_| [set_vskip, mov(v(0), v(1))], nop(2));
     sequence(
         Feature::ReadM0Hazard,
@@ -139,6 +142,40 @@ fn sequences_on_gcn() {
         |_| [op(SMovB32, Reg::VCC_HI.into(), [s(0)]), Inst::with_imm(SCbranchVccz, 0)],
         |_| op(SMovB64, vcc, [vcc]),
     );
+}
+
+#[test]
+fn sequences_on_gcn_1_and_2() {
+    let first_lane = op(VReadfirstlaneB32, s(0), [v(0)]).with_encoding(Encoding::Short);
+    let (load, vcc) = (op(SLoadB32, s(8), [Operand::sgprs(0, 2)]), Reg::VCC_LO.range(2).into());
+    let from_buffer = op(SBufferLoadB32, s(8), [Operand::sgprs(0, 4)]);
+    let (copy, branch) = (op(SMovB64, vcc, [vcc]), Inst::with_imm(SCbranchVccz, 0));
+    let drain = wait(target("gfx700"), Counter::Lds, 0);
+    sequence(Feature::ScalarLoadOperandHazard, |_| [first_lane, load], nop(4));
+    sequence(Feature::ScalarLoadOperandHazard, |_| [op(SMovB32, s(3), [int(0)]), from_buffer], nop(4));
+    sequence(Feature::InterpolatedLaneHazard, |_| [op(VInterpMovF32, v(0), []), first_lane], nop(1));
+    alternatives(Feature::ScalarLoadVcczHazard, &[load, copy, drain, branch], &[load, drain, copy, branch]);
+}
+
+#[test]
+fn a_store_holds_its_data_until_the_export_counter_falls() {
+    let store = effect(BufferStoreB32, [Operand::sgprs(0, 4), Operand::Off, int(0), v(0)]);
+    for target in ["gfx600", "gfx700"].map(target) {
+        let overwrite = |pause| execute(target, &[store, pause, mov(v(0), int(0))], |_| vec![0; 4]).unwrap();
+        let is_missed =
+            matches!(overwrite(Inst::with_imm(SNop, 7)), Err(Fault::MissingWait { counter: "expcnt", .. }));
+        assert_eq!(is_missed, target.has_feature(Feature::StoreDataHazard));
+        assert_eq!(overwrite(wait(target, Counter::Export, 0)), Ok(()));
+    }
+}
+
+#[test]
+fn an_offset_mends_no_negative_lds_address() {
+    check(Feature::LdsOffsetBug, |target, is_mended| {
+        let address = mov(v(1), int(if is_mended { 4 } else { -4 }));
+        let load = op(DsLoadB32, v(2), [v(1)]).with_modifiers(Modifiers::offset(8));
+        execute(target, &[op(SMovB32, Operand::M0, [int(-1)]), address, load], |_| Vec::new())
+    });
 }
 
 #[test]

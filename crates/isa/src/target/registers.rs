@@ -16,10 +16,14 @@ impl Target {
         self.has_feature(Feature::SgprInitBug).then_some(FIXED_SGPRS)
     }
 
+    /// The most SGPRs that a wave can have, the extra ones included.
+    pub fn max_wave_sgprs(self) -> u32 {
+        self.fixed_sgprs().unwrap_or(self.properties().wave_sgprs)
+    }
+
     /// The most ordinary SGPRs that a wave can have beside all the extra ones.
     pub fn allocatable_sgprs(self) -> u32 {
-        let all = self.fixed_sgprs().unwrap_or(self.properties().wave_sgprs);
-        (all - self.extra_sgprs(true, true)).min(self.addressable_sgprs())
+        (self.max_wave_sgprs() - self.extra_sgprs(true, true)).min(self.addressable_sgprs())
     }
 
     /// The fewest SGPRs that the launch of a compute or pixel wave may fill.

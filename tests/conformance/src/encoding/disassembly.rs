@@ -1,8 +1,9 @@
 //! Holds what an object says of itself against LLVM's disassembly of its code.
 
 use anyhow::{Context, Result, bail, ensure};
+use object::{Object, ObjectSection};
 use wavesmith_elf::{CodeObject, LoadedKernel, Symbol, SymbolKind};
-use wavesmith_isa::Target;
+use wavesmith_isa::{Os, Target, decode};
 use wavesmith_test_support::{INPUT, Tools, llvm_target_args};
 
 /// llvm-objdump exits with 0 on garbage. It marks it in one of these ways.
@@ -16,6 +17,29 @@ pub fn check(tools: &Tools, file: &[u8], object: &CodeObject<'_>, target: Target
     if is_empty && !has_bytes && object.kernels.is_empty() {
         return Ok(());
     }
+    let text = object.segments.iter().find(|segment| segment.executable).context("there is no code")?;
+    let listed = match target.name().starts_with("gfx6") || target.name().starts_with("gfx7") {
+        true => list_and_assemble(tools, text.bytes, target)?,
+        false => list(tools, file, object, target)?,
+    };
+    let instructions: Vec<_> = listed.iter().map(|(address, text)| (*address, text.as_str())).collect();
+    // The listing of a relocatable object counts from the section's start.
+    let shift = instructions.first().map_or(0, |first| text.address - first.0);
+    for symbol in object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function) {
+        let index =
+            |address: u64| instructions.partition_point(|instruction| instruction.0 + shift < address);
+        let body = &instructions[index(symbol.address)..index(symbol.address + symbol.size)];
+        // A shader that runs on into an epilog may have nothing to do.
+        let may_be_empty = symbol.size == 0 && object.kernel(symbol.name).is_none();
+        ensure!(may_be_empty || !body.is_empty(), "`{}` has no instructions", symbol.name);
+        check_function(object, symbol, &Usage::of(body), target)
+            .with_context(|| format!("`{}`", symbol.name))?;
+    }
+    Ok(())
+}
+
+/// The code as llvm-objdump reads it, which must read each descriptor too.
+fn list(tools: &Tools, file: &[u8], object: &CodeObject<'_>, target: Target) -> Result<Vec<(u64, String)>> {
     let mut args = llvm_target_args(target).to_vec();
     args.extend(["--disassemble-all", "--disassemble-zeroes", "--section=.text", INPUT].map(String::from));
     if !object.kernels.is_empty() {
@@ -31,21 +55,24 @@ pub fn check(tools: &Tools, file: &[u8], object: &CodeObject<'_>, target: Target
         "it decodes {descriptors} of {} descriptors",
         object.kernels.len()
     );
-    let instructions = instructions(code)?;
-    let text = object.segments.iter().find(|segment| segment.executable).context("there is no code")?;
-    // The listing of a relocatable object counts from the section's start.
-    let shift = instructions.first().map_or(0, |first| text.address - first.0);
-    for symbol in object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function) {
-        let index =
-            |address: u64| instructions.partition_point(|instruction| instruction.0 + shift < address);
-        let body = &instructions[index(symbol.address)..index(symbol.address + symbol.size)];
-        // A shader that runs on into an epilog may have nothing to do.
-        let may_be_empty = symbol.size == 0 && object.kernel(symbol.name).is_none();
-        ensure!(may_be_empty || !body.is_empty(), "`{}` has no instructions", symbol.name);
-        check_function(object, symbol, &Usage::of(body), target)
-            .with_context(|| format!("`{}`", symbol.name))?;
+    Ok(instructions(code)?.into_iter().map(|(address, text)| (address, text.into())).collect())
+}
+
+/// LLVM has no disassembler for GCN 1 and 2. There we read the code, and llvm-mc must make the same bytes of that text.
+fn list_and_assemble(tools: &Tools, code: &[u8], target: Target) -> Result<Vec<(u64, String)>> {
+    let words: Vec<_> = code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    let (mut listed, mut at) = (Vec::new(), 0);
+    while at < words.len() {
+        let decoded = decode(target, &words[at..])?;
+        listed.push((4 * at as u64, decoded.display(target).to_string()));
+        at += decoded.words;
     }
-    Ok(())
+    let text: String = listed.iter().flat_map(|(_, line)| [line.as_str(), "\n"]).collect();
+    let assembled = super::assemble_with_llvm(tools, text.as_bytes(), Os::Pal.triple(), target)?;
+    let assembled = object::File::parse(&*assembled)?;
+    let theirs = assembled.section_by_name(".text").context("llvm-mc makes no code")?.data()?;
+    ensure!(theirs == code, "llvm-mc makes other bytes of the instructions that we decode");
+    Ok(listed)
 }
 
 /// The address and text of each instruction.

@@ -42,23 +42,27 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
         let mut lines = rest.trim().lines();
         let generations = lines.next().unwrap_or_default();
         let lines: Vec<_> = lines.collect();
-        let applies = |target: &&Target| {
+        let applies = |target: &Target| {
             let own = format!("{:?}", target.generation()).to_lowercase();
-            context.wants_case(name) && generations.split(' ').any(|word| word == "all" || word == own)
+            let lists = |sign: &str| generations.split(' ').any(|word| word.strip_prefix(sign) == Some(&own));
+            let is_meant = (generations.starts_with("all") || lists("") || lists("+")) && !lists("-");
+            (context.wants_case(name) && is_meant).then(|| (name, lines.clone(), *target, lists("+")))
         };
-        jobs.extend(context.targets.iter().filter(applies).map(|&target| (name, lines.clone(), target)));
+        jobs.extend(context.targets.iter().filter_map(applies));
     }
-    let cases = jobs.into_par_iter().map(|(name, lines, processor)| {
+    let cases = jobs.into_par_iter().map(|(name, lines, processor, aco_adds_more)| {
         Case::new(
             name,
             processor,
-            Outcome::in_each_wave_size(processor, |target| check(&context.tools, &lines, target)),
+            Outcome::in_each_wave_size(processor, |target| {
+                check(&context.tools, &lines, target, aco_adds_more)
+            }),
         )
     });
     Ok(cases.collect())
 }
 
-fn check(tools: &Tools, lines: &[&str], target: Target) -> Result<Outcome> {
+fn check(tools: &Tools, lines: &[&str], target: Target, aco_adds_more: bool) -> Result<Outcome> {
     let (module, count) = module(lines, target)?;
     let llc = |extra: &str, input: &[u8]| {
         let mut args = llvm_target_args(target).to_vec();
@@ -76,11 +80,14 @@ fn check(tools: &Tools, lines: &[&str], target: Target) -> Result<Outcome> {
     let mended = String::from_utf8(mended)?
         .replace("implicit $mode, implicit $vcc_lo", "implicit $mode, implicit $vcc");
     let mended = assemble(mended.as_bytes())?;
+    let mut adds_more = false;
     for index in 0..count {
         let (bare, theirs) = (function(&bare, index, target)?, function(&mended, index, target)?);
         let mut ours = bare.clone();
         hazards::resolve(&mut ours, target);
-        compare(target, [&bare, &theirs, &ours].map(short_path)).with_context(|| {
+        let paths = [&bare, &theirs, &ours].map(short_path);
+        adds_more |= remedies(&paths[2]) != remedies(&paths[1]);
+        compare(target, paths, aco_adds_more).with_context(|| {
             format!(
                 "llc has\n{}and we have\n{}",
                 print_program(&theirs, target),
@@ -88,13 +95,14 @@ fn check(tools: &Tools, lines: &[&str], target: Target) -> Result<Outcome> {
             )
         })?;
     }
+    ensure!(adds_more || !aco_adds_more, "we never add more than llc");
     Ok(Outcome::Passed)
 }
 
-fn compare(target: Target, [bare, theirs, ours]: [Vec<Inst>; 3]) -> Result<()> {
+fn compare(target: Target, [bare, theirs, ours]: [Vec<Inst>; 3], aco_adds_more: bool) -> Result<()> {
     let [given, needed, added] = [&bare, &theirs, &ours].map(|insts| remedies(insts));
     ensure!(added.iter().zip(needed).all(|(&added, needed)| added >= needed), "we add less");
-    ensure!(needed != given || added == given, "we add something needless");
+    ensure!(needed != given || added == given || aco_adds_more, "we add something needless");
     let verdict = |insts: &[Inst]| -> Result<_> {
         let mut words = Vec::new();
         insts.iter().try_for_each(|inst| encode(target, inst, &mut words))?;

@@ -1,4 +1,4 @@
-//! gfx8 and gfx9.
+//! GCN.
 
 use super::{Issue, Remedy, Rule};
 use crate::finish::footprint::{EXEC, M0, Scalars, VCC, Vgprs, scalars};
@@ -7,7 +7,7 @@ use wavesmith_isa::{Extension, Feature, Format, Hwreg, Inst, Opcode, OpcodeFlags
 
 /// What happened in each of the last `N` wait states, the newest first.
 #[derive(Clone, PartialEq)]
-struct History<T, const N: usize>([T; N]);
+pub(super) struct History<T, const N: usize>([T; N]);
 
 impl<T: Copy + Default, const N: usize> Default for History<T, N> {
     fn default() -> Self {
@@ -17,18 +17,18 @@ impl<T: Copy + Default, const N: usize> Default for History<T, N> {
 
 impl<T: Copy + Default + BitOrAssign, const N: usize> History<T, N> {
     #[inline]
-    fn push(&mut self, newest: T) {
+    pub fn push(&mut self, newest: T) {
         self.0.copy_within(..N - 1, 1);
         self.0[0] = newest;
     }
 
     /// How many wait states are missing, if `required` must pass after what `matches`.
     #[inline]
-    fn missing(&self, required: u8, matches: impl Fn(&T) -> bool) -> u8 {
+    pub fn missing(&self, required: u8, matches: impl Fn(&T) -> bool) -> u8 {
         self.0.iter().position(matches).map_or(0, |passed| required.saturating_sub(passed as u8))
     }
 
-    fn merge(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self) {
         self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own |= other);
     }
 }

@@ -17,6 +17,7 @@ macro_rules! merge_by_union {
     };
 }
 
+mod early_gcn;
 mod gcn;
 mod rdna1;
 mod rdna3;
@@ -25,7 +26,7 @@ mod shared;
 #[cfg(test)]
 mod tests;
 
-use self::{gcn::*, rdna1::*, rdna3::*, rdna4::*, shared::*};
+use self::{early_gcn::*, gcn::*, rdna1::*, rdna3::*, rdna4::*, shared::*};
 use super::dataflow::{Change, Editor, Edits, State};
 use super::footprint::{EXEC, Footprint, M0, SCC, Scalars, issues};
 use crate::mir::Function;
@@ -42,13 +43,14 @@ pub fn resolve(program: &mut Program, target: Target) {
 
 // Rules that processors have together. A bundle only saves time and space: each rule still asks for its own erratum.
 type Gcn = (WaitStates, (ReadM0, StaleVccz));
+type EarlyGcn = (ScalarLoadVccz, (ScalarLoadOperand, InterpolatedLane));
 type Rdna2 = (FloatAtomicToDenormMode, NsaAfterExecWrite);
 type ScalarRaces = (VmemToScalarWrite, (SmemToVectorWrite, VcmpxExecWar));
 type Rdna1 = ((ScalarRaces, LdsBranchVmemWar), (NsaToBuffer, NsaAfterWritelane));
 type Rdna3 = (ValuTransUse, (ValuPartialForwarding, ValuMaskWrite));
 type LdsDirect = (LdsDirectValu, LdsDirectVmem);
 type Rdna = (VcmpxPermlane, ReleaseBeforeBarrier);
-type Every = (((Gcn, XnackReplay), (Rdna1, Rdna2)), ((Rdna, LdsDirect), (Rdna3, ValuReadSgpr)));
+type Every = ((((Gcn, EarlyGcn), XnackReplay), (Rdna1, Rdna2)), ((Rdna, LdsDirect), (Rdna3, ValuReadSgpr)));
 
 pub(crate) fn run(editor: &mut Editor, program: &mut Program, target: Target) {
     if target.has_feature(Feature::ExportPriorityBug) {
@@ -64,6 +66,7 @@ pub(crate) fn run(editor: &mut Editor, program: &mut Program, target: Target) {
         || apply::<((Rdna, XnackReplay), (Rdna1, Rdna2))>(editor, program, target, needed)
         || apply::<((Rdna, LdsDirect), Rdna3)>(editor, program, target, needed)
         || apply::<((Rdna, LdsDirect), ValuReadSgpr)>(editor, program, target, needed)
+        || apply::<(Gcn, EarlyGcn)>(editor, program, target, needed)
         || apply::<Every>(editor, program, target, needed);
 }
 

@@ -37,6 +37,9 @@ enum When {
 const RULES: &[(Feature, When, Step)] = &[
     (Feature::XnackReplayHazard, When::Replayed, |past, next| past.replay.step(next)),
     (Feature::WaitStateHazard, When::Always, |past, next| past.wait_states.step(next)),
+    (Feature::InterpolatedLaneHazard, When::Always, |past, next| gcn::interpolated_lane(past.previous, next)),
+    (Feature::ScalarLoadOperandHazard, When::Always, |past, next| past.scalar_writes.step(next)),
+    (Feature::ScalarLoadVcczHazard, When::Always, |past, next| past.loaded_vcc.step(next)),
     (Feature::ReadM0Hazard, When::Always, |past, next| gcn::read_m0(past.previous, next)),
     (Feature::PartialVccHazard, When::Always, |past, next| past.vcc.step(next)),
     (Feature::VcmpxPermlaneHazard, When::Always, |past, next| past.permlane.step(next)),
@@ -73,6 +76,8 @@ struct History<'code> {
     permlane: Permlane,
     wait_states: gcn::WaitStates<'code>,
     vcc: gcn::VccFlag,
+    scalar_writes: gcn::ScalarWrites,
+    loaded_vcc: gcn::LoadedVccFlag,
     rdna1: rdna1::Rdna1,
     denorm_mode: rdna1::DenormMode,
     forwarding: rdna3::Forwarding,
@@ -107,7 +112,7 @@ impl<'code> Hazards<'code> {
         Hazards {
             follows_pipeline: rules.clone().any(|rule| rdna3::Forwarding::ERRATA.contains(&rule.0)),
             steps: rules.map(|rule| rule.2).collect(),
-            past: History { replay, ..History::default() },
+            past: History { replay, wait_states: gcn::WaitStates::new(target), ..History::default() },
             since_call: None,
         }
     }
@@ -124,7 +129,8 @@ impl<'code> Hazards<'code> {
         }
         if next.is(Class::CALL) || next.is(Class::BRANCH) && next.reads.scalar & !(VCC_SET | EXEC_SET) != 0 {
             let replay = Replay { repeats_vectors: self.past.replay.repeats_vectors, ..Replay::default() };
-            self.since_call = Some(Box::new(History { replay, ..History::default() }));
+            let wait_states = self.past.wait_states.emptied();
+            self.since_call = Some(Box::new(History { replay, wait_states, ..History::default() }));
         }
         verdict.and_then(|()| next.erratum.as_deref().cloned().map_or(Ok(()), Err))
     }
