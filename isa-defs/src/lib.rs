@@ -6,13 +6,14 @@ mod tree;
 
 pub use tree::{Facts, Node, Tree, is_erratum};
 
-const INSTRUCTIONS: [&str; 8] = [
+const INSTRUCTIONS: &[&str] = &[
     include_str!("../instructions/scalar.txt"),
     include_str!("../instructions/vector.txt"),
     include_str!("../instructions/compare.txt"),
     include_str!("../instructions/memory.txt"),
     include_str!("../instructions/graphics.txt"),
     include_str!("../instructions/matrix.txt"),
+    include_str!("../instructions/cdna.txt"),
     include_str!("../instructions/rays.txt"),
     include_str!("../instructions/unmodelled.txt"),
 ];
@@ -28,7 +29,7 @@ pub struct Row<const COLUMNS: usize> {
 
 /// Rows of name, operands, attributes and opcode numbers. The section is the format.
 pub fn instructions() -> Vec<Row<4>> {
-    INSTRUCTIONS.into_iter().flat_map(rows).collect()
+    INSTRUCTIONS.iter().copied().flat_map(rows).collect()
 }
 
 /// Rows of layout, generation, words, fixed bits and fields.

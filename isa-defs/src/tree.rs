@@ -93,7 +93,9 @@ impl Tree {
         if !members.is_empty() {
             let is_shared = |feature: &str| members.iter().all(|member| member.contains(feature));
             let all = members.iter().flatten().copied();
-            facts.features = all.filter(|feature| is_erratum(feature) || is_shared(feature)).collect();
+            let is_kept =
+                |feature: &str| node.words.iter().all(|word| word.strip_prefix('-') != Some(feature));
+            facts.features = all.filter(|it| is_erratum(it) || is_shared(it) && is_kept(it)).collect();
         }
         facts
     }

@@ -48,7 +48,13 @@ fn queries_describe_the_view() {
 fn queries_see_through_pitches_and_sliced_views() {
     for mut driver in drivers() {
         let (sliced, has_pitch) = match driver.generation() {
-            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => continue,
+            Generation::Gfx6
+            | Generation::Gfx7
+            | Generation::Gfx8
+            | Generation::Gfx9
+            | Generation::Cdna1
+            | Generation::Cdna2
+            | Generation::Cdna3 => continue,
             Generation::Gfx10 => (1, false),
             Generation::Gfx10_3 | Generation::Gfx11 => (1, true),
             Generation::Gfx12 => (1 << 4, true),
@@ -129,7 +135,13 @@ fn reads_clear_write_compression_where_it_harms_them() {
         let image = driver.counting(Image { write_compression: true, ..Image::new(D2, INT, [4, 4, 1]) }, 0);
         let bindings = stored(&mut driver, image);
         let has_bit = match driver.generation() {
-            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => false,
+            Generation::Gfx6
+            | Generation::Gfx7
+            | Generation::Gfx8
+            | Generation::Gfx9
+            | Generation::Cdna1
+            | Generation::Cdna2
+            | Generation::Cdna3 => false,
             Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 | Generation::Gfx12 => true,
         };
         assert_eq!(bindings[0][6] >> 20 & 1 == 1, has_bit);

@@ -1,8 +1,8 @@
 //! The 64 bytes from which the command processor launches an HSA kernel.
 
-use wavesmith_isa::{Target, WaveSize};
+use wavesmith_isa::{Feature, Target, WaveSize};
 
-use crate::registers::{Bits, RegisterFields, rsrc1, rsrc2};
+use crate::registers::{Bits, RegisterFields, rsrc1, rsrc2, rsrc3};
 use crate::{FloatMode, Mode, ProgramRegisters, SystemValues};
 
 bitflags::bitflags! {
@@ -36,11 +36,20 @@ impl UserSgprs {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KernelInputs {
     pub user_sgprs: UserSgprs,
-    /// The first system SGPR. It exceeds `user_sgprs.count()` where padding is needed.
+    /// How many dwords of the arguments follow those, and the first of them. Firmware that copies them starts the
+    /// kernel [`KernelInputs::PRELOAD_SKIP`] bytes after its entry.
+    pub preloaded_dwords: u32,
+    pub first_preloaded_dword: u32,
+    /// The first system SGPR. It leaves a gap where padding is needed.
     pub user_sgpr_count: u32,
     pub system: SystemValues,
     /// The wave gets scratch memory. Up to gfx10 its offset arrives in the last system SGPR.
     pub scratch: bool,
+}
+
+impl KernelInputs {
+    /// The room for code that loads the preloaded arguments, which only older firmware runs.
+    pub const PRELOAD_SKIP: u32 = 256;
 }
 
 /// A kernel descriptor, for any generation.
@@ -52,8 +61,12 @@ pub struct KernelDescriptor {
     pub kernarg_bytes: u32,
     /// From the descriptor to the kernel's first instruction.
     pub entry_offset: i64,
-    /// The descriptor stores this in blocks, so it reads back rounded up.
+    /// With the AGPRs. The descriptor stores this in blocks, so it reads back rounded up.
     pub vgprs: u32,
+    /// How many of those are ordinary VGPRs, where the two kinds share a file.
+    pub first_agpr: Option<u32>,
+    /// The waves of a workgroup may be on different compute units.
+    pub splits_workgroups: bool,
     /// With the special registers, and likewise rounded up. `None` where a wave always gets all of them.
     pub sgprs: Option<u32>,
     pub mode: Mode,
@@ -80,6 +93,8 @@ pub(crate) mod word {
 const USER_SGPRS: Bits = Bits::new(0, 7);
 pub(crate) const WAVE32: Bits = Bits::new(10, 1);
 pub(crate) const DYNAMIC_STACK: Bits = Bits::new(11, 1);
+pub(crate) const PRELOADED_DWORDS: Bits = Bits::new(16, 7);
+pub(crate) const FIRST_PRELOADED_DWORD: Bits = Bits::new(23, 9);
 
 impl KernelDescriptor {
     /// Size and alignment in bytes.
@@ -96,7 +111,9 @@ impl KernelDescriptor {
             rsrc2: rsrc2::SCRATCH.put(self.inputs.scratch)
                 | rsrc2::USER_SGPRS.put(self.inputs.user_sgpr_count)
                 | self.inputs.system.rsrc2(),
-            rsrc3: layout.prefetch.map_or(0, |field| field.put(self.prefetch_lines)),
+            rsrc3: layout.prefetch.map_or(0, |field| field.put(self.prefetch_lines))
+                | self.first_agpr.map_or(0, |first| rsrc3::FIRST_AGPR.put(first / 4 - 1))
+                | rsrc3::SPLIT_WORKGROUPS.put(self.splits_workgroups),
         }
     }
 
@@ -114,7 +131,9 @@ impl KernelDescriptor {
         words[word::RSRC3] = registers.rsrc3;
         words[word::PROPERTIES] = USER_SGPRS.put(self.inputs.user_sgprs.bits())
             | WAVE32.put(self.mode.wave_size == WaveSize::Wave32)
-            | DYNAMIC_STACK.put(self.uses_dynamic_stack);
+            | DYNAMIC_STACK.put(self.uses_dynamic_stack)
+            | PRELOADED_DWORDS.put(self.inputs.preloaded_dwords)
+            | FIRST_PRELOADED_DWORD.put(self.inputs.first_preloaded_dword);
         std::array::from_fn(|index| words[index / 4].to_le_bytes()[index % 4])
     }
 
@@ -125,12 +144,19 @@ impl KernelDescriptor {
         let (first, second, properties) = (word(word::RSRC1), word(word::RSRC2), word(word::PROPERTIES));
         let wave_size =
             if layout.rdna_modes && WAVE32.is_set(properties) { WaveSize::Wave32 } else { WaveSize::Wave64 };
+        let third = word(word::RSRC3);
+        let preload = if target.has_feature(Feature::PreloadedArguments) { properties } else { 0 };
         Self {
             lds_bytes: word(word::LDS_BYTES),
             scratch_bytes: word(word::SCRATCH_BYTES),
             kernarg_bytes: word(word::KERNARG_BYTES),
             entry_offset: i64::from(word(word::ENTRY_HIGH)) << 32 | i64::from(word(word::ENTRY_LOW)),
             vgprs: (rsrc1::VGPR_BLOCKS.get(first) + 1) * layout.target_in(wave_size).vgpr_encoding_granule(),
+            first_agpr: target
+                .has_feature(Feature::UnifiedRegisters)
+                .then(|| (rsrc3::FIRST_AGPR.get(third) + 1) * 4),
+            splits_workgroups: target.has_feature(Feature::SplitWorkgroups)
+                && rsrc3::SPLIT_WORKGROUPS.is_set(third),
             sgprs: layout
                 .sgpr_blocks
                 .then(|| (rsrc1::SGPR_BLOCKS.get(first) + 1) * RegisterFields::SGPR_GRANULE),
@@ -143,12 +169,14 @@ impl KernelDescriptor {
             },
             inputs: KernelInputs {
                 user_sgprs: UserSgprs::from_bits_truncate(USER_SGPRS.get(properties) as u8),
+                preloaded_dwords: PRELOADED_DWORDS.get(preload),
+                first_preloaded_dword: FIRST_PRELOADED_DWORD.get(preload),
                 user_sgpr_count: rsrc2::USER_SGPRS.get(second),
                 system: SystemValues::from_rsrc2(second),
                 scratch: rsrc2::SCRATCH.is_set(second),
             },
             uses_dynamic_stack: DYNAMIC_STACK.is_set(properties),
-            prefetch_lines: layout.prefetch.map_or(0, |field| field.get(word(word::RSRC3))),
+            prefetch_lines: layout.prefetch.map_or(0, |field| field.get(third)),
         }
     }
 }

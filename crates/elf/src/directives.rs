@@ -5,9 +5,11 @@ use std::fmt;
 use wavesmith_isa::{Feature, Target, WaveSize};
 
 use crate::assembly::Name;
-use crate::descriptor::{DYNAMIC_STACK, WAVE32, word};
-use crate::registers::{Bits, RegisterFields, rsrc1, rsrc2};
+use crate::descriptor::{DYNAMIC_STACK, FIRST_PRELOADED_DWORD, PRELOADED_DWORDS, WAVE32, word};
+use crate::registers::{Bits, RegisterFields, rsrc1, rsrc2, rsrc3};
 use crate::{KernelDescriptor, Resources, UserSgprs};
+
+const MAX_USER_SGPRS: u32 = 16;
 
 /// Where a directive's value goes.
 #[derive(Clone, Copy)]
@@ -63,6 +65,7 @@ impl Directive {
 const ON: fn(Target) -> Option<u32> = |_| Some(1);
 const RDNA: fn(Target) -> bool = |target| RegisterFields::of(target).rdna_modes;
 const IEEE: fn(Target) -> bool = |target| RegisterFields::of(target).ieee_and_clamp;
+const PRELOADS: fn(Target) -> bool = |target| target.has_feature(Feature::PreloadedArguments);
 const SETS_UP_SCRATCH: fn(Target) -> bool = |target| !RegisterFields::of(target).architected_scratch;
 
 /// In the order in which they are written.
@@ -80,6 +83,8 @@ const DIRECTIVES: &[Directive] = {
         D::user("user_sgpr_kernarg_segment_ptr", UserSgprs::KERNARG_SEGMENT_PTR),
         D::user("user_sgpr_dispatch_id", UserSgprs::DISPATCH_ID),
         D::user("user_sgpr_flat_scratch_init", UserSgprs::FLAT_SCRATCH_INIT).only(SETS_UP_SCRATCH),
+        D::field("user_sgpr_kernarg_preload_length", PROPERTIES, PRELOADED_DWORDS).only(PRELOADS),
+        D::field("user_sgpr_kernarg_preload_offset", PROPERTIES, FIRST_PRELOADED_DWORD).only(PRELOADS),
         D::user("user_sgpr_private_segment_size", UserSgprs::PRIVATE_SEGMENT_SIZE),
         D::field("wavefront_size32", PROPERTIES, WAVE32).only(RDNA).or(|it| Some((!it.is_wave64()).into())),
         D::field("uses_dynamic_stack", PROPERTIES, DYNAMIC_STACK).rare(),
@@ -90,12 +95,19 @@ const DIRECTIVES: &[Directive] = {
         D::field("system_sgpr_workgroup_id_z", RSRC2, rsrc2::WORKGROUP_ID[2]),
         D::field("system_sgpr_workgroup_info", RSRC2, rsrc2::WORKGROUP_INFO),
         D::field("system_vgpr_workitem_id", RSRC2, rsrc2::WORKITEM_ID),
-        D::new("next_free_vgpr", Home::Counted(Target::addressable_vgprs)).or(|_| None),
+        D::new(
+            "next_free_vgpr",
+            Home::Counted(|it| it.vector_registers(it.addressable_vgprs(), it.addressable_agprs())),
+        )
+        .or(|_| None),
         D::new(
             "next_free_sgpr",
             Home::Counted(|it| if it.counts_sgprs() { it.addressable_sgprs() } else { u32::MAX }),
         )
         .or(|_| None),
+        D::new("accum_offset", Home::Counted(Target::addressable_vgprs))
+            .only(|it| it.has_feature(Feature::UnifiedRegisters))
+            .or(|_| None),
         D::new("reserve_vcc", Home::Counted(|_| 1)).or(ON),
         D::new("reserve_flat_scratch", Home::Counted(|_| 1)).only(SETS_UP_SCRATCH).or(ON),
         D::new("reserve_xnack_mask", Home::Counted(|_| 1)).or(|it| Some(it.may_replay().into())).rare(),
@@ -108,6 +120,8 @@ const DIRECTIVES: &[Directive] = {
         D::field("fp16_overflow", RSRC1, rsrc1::FP16_OVERFLOW)
             .only(|it| it.has_feature(Feature::HalfOverflowMode))
             .rare(),
+        D::field("tg_split", RSRC3, rsrc3::SPLIT_WORKGROUPS)
+            .only(|it| it.has_feature(Feature::SplitWorkgroups)),
         D::field("workgroup_processor_mode", RSRC1, rsrc1::WGP_MODE)
             .only(RDNA)
             .or(|it| Some((!it.cu_mode()).into())),
@@ -148,6 +162,12 @@ pub enum DirectiveError {
     Sgprs(u32, u32),
     #[error("the value must be {0}, to agree with the target's xnack setting")]
     Xnack(u32),
+    #[error("`.amdhsa_accum_offset` must be a multiple of 4 from 4 to {0}, where the kernel's registers end")]
+    FirstAgpr(u32),
+    #[error("the preloaded arguments end at byte {0}, past `.amdhsa_kernarg_size`")]
+    Preload(u32),
+    #[error("the kernel needs {0} user SGPRs, and a wave has {MAX_USER_SGPRS}")]
+    TooManyUserSgprs(u32),
 }
 
 /// The values of one kernel's directives.
@@ -204,7 +224,16 @@ impl KernelDirectives {
                 _ => {}
             }
         }
-        let enabled = UserSgprs::from_bits_truncate(words[word::PROPERTIES] as u8).count();
+        let (properties, kernarg_bytes) = (words[word::PROPERTIES], words[word::KERNARG_BYTES]);
+        let preloaded = PRELOADED_DWORDS.get(properties);
+        let preload_end = 4 * (FIRST_PRELOADED_DWORD.get(properties) + preloaded);
+        if preloaded != 0 && kernarg_bytes != 0 && preload_end > kernarg_bytes {
+            return Err(DirectiveError::Preload(preload_end));
+        }
+        let enabled = UserSgprs::from_bits_truncate(properties as u8).count() + preloaded;
+        if enabled > MAX_USER_SGPRS {
+            return Err(DirectiveError::TooManyUserSgprs(enabled));
+        }
         match self.get("user_sgpr_count") {
             Some(count) if count < enabled => return Err(DirectiveError::UserSgprs(enabled)),
             Some(_) => {}
@@ -217,6 +246,13 @@ impl KernelDirectives {
             sgprs.saturating_add(target.extra_sgprs(is_set("reserve_vcc"), is_set("reserve_flat_scratch")));
         if target.counts_sgprs() && sgprs > target.max_wave_sgprs() {
             return Err(DirectiveError::Sgprs(sgprs, target.max_wave_sgprs()));
+        }
+        if target.has_feature(Feature::UnifiedRegisters) {
+            let (first, end) = (required("accum_offset")?, target.first_agpr(vgprs));
+            if first != target.first_agpr(first) || first > end {
+                return Err(DirectiveError::FirstAgpr(end.min(target.addressable_vgprs())));
+            }
+            words[word::RSRC3] |= rsrc3::FIRST_AGPR.put(first / 4 - 1);
         }
         words[word::RSRC1] |= rsrc1::VGPR_BLOCKS.put(target.vgpr_blocks(vgprs))
             | rsrc1::SGPR_BLOCKS.put(target.sgpr_blocks(sgprs));
@@ -246,7 +282,8 @@ impl KernelDirectives {
         let value = |directive: &Directive| match (directive.home, directive.name) {
             (Home::Word(index), _) => Some(word(index)),
             (Home::Field(index, bits), _) => Some(bits.get(word(index))),
-            (_, "next_free_vgpr") => Some(resources.vgprs),
+            (_, "next_free_vgpr") => Some(resources.total_vgprs(target)),
+            (_, "accum_offset") => KernelDescriptor::from_bytes(bytes, target).first_agpr,
             (_, "next_free_sgpr") => Some(resources.sgprs),
             (_, "reserve_vcc") => Some(resources.uses_vcc.into()),
             (_, "reserve_flat_scratch") => Some(resources.uses_flat_scratch.into()),

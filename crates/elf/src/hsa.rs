@@ -46,6 +46,8 @@ record! {
 record! {
     /// What a runtime reads to launch one kernel.
     pub struct KernelMetadata {
+        /// Where the processor has AGPRs.
+        pub agpr_count: Option<u32>,
         pub args: Vec<KernelArg>,
         pub group_segment_fixed_size: u32,
         pub kernarg_segment_align: u32,
@@ -65,6 +67,7 @@ record! {
         pub uniform_work_group_size: Option<u32>,
         pub uses_dynamic_stack: bool,
         pub vec_type_hint: Option<String>,
+        /// Includes the AGPRs, where the two share a file.
         pub vgpr_count: u32,
         pub vgpr_spill_count: u32,
         pub wavefront_size: u32,

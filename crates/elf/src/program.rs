@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use wavesmith_debug::Lines;
 pub use wavesmith_isa::Half;
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 
 use crate::hsa::{self, KernelArg, KernelKind, KernelMetadata};
 use crate::metadata::to_msgpack;
@@ -200,7 +200,11 @@ impl Function {
             scratch_bytes: self.resources.scratch_bytes,
             kernarg_bytes: kernel.kernarg_bytes,
             entry_offset,
-            vgprs: self.resources.vgprs,
+            vgprs: self.resources.total_vgprs(target),
+            first_agpr: target
+                .has_feature(Feature::UnifiedRegisters)
+                .then(|| target.first_agpr(self.resources.vgprs)),
+            splits_workgroups: false,
             sgprs: layout.sgpr_blocks.then(|| self.resources.total_sgprs(target)),
             mode: self.mode,
             inputs: kernel.inputs,
@@ -211,6 +215,7 @@ impl Function {
 
     fn kernel_metadata(&self, kernel: &Kernel, target: Target) -> KernelMetadata {
         KernelMetadata {
+            agpr_count: (target.addressable_agprs() != 0).then_some(self.resources.agprs),
             args: kernel.args.clone(),
             group_segment_fixed_size: self.resources.lds_bytes,
             kernarg_segment_align: kernel.kernarg_align.max(4),
@@ -226,7 +231,7 @@ impl Function {
             uniform_work_group_size: kernel.uniform_workgroups.then_some(1),
             uses_dynamic_stack: self.resources.uses_dynamic_stack,
             vec_type_hint: kernel.vector_hint.clone(),
-            vgpr_count: self.resources.vgprs,
+            vgpr_count: self.resources.total_vgprs(target),
             vgpr_spill_count: self.resources.spilled_vgprs,
             wavefront_size: self.mode.wave_size.lanes(),
             workgroup_processor_mode: RegisterFields::of(target).rdna_modes.then_some(self.mode.wgp.into()),

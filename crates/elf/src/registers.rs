@@ -9,6 +9,8 @@ pub struct Resources {
     pub sgprs: u32,
     /// One more than the highest VGPR that is used or arrives filled.
     pub vgprs: u32,
+    /// One more than the highest AGPR that is used.
+    pub agprs: u32,
     pub uses_vcc: bool,
     pub uses_flat_scratch: bool,
     pub spilled_sgprs: u32,
@@ -26,6 +28,11 @@ pub struct Resources {
 }
 
 impl Resources {
+    /// The vector registers that a wave allocates, with the AGPRs.
+    pub fn total_vgprs(&self, target: Target) -> u32 {
+        target.vector_registers(self.vgprs, self.agprs)
+    }
+
     /// The SGPRs that a wave allocates, with VCC and the other special ones.
     pub fn total_sgprs(&self, target: Target) -> u32 {
         let needed = self.sgprs + target.extra_sgprs(self.uses_vcc, self.uses_flat_scratch);
@@ -165,6 +172,15 @@ pub(crate) mod rsrc2 {
     pub const LDS_BLOCKS: Bits = Bits::new(15, 9);
     /// The lowest of the bits that turn traps on.
     pub const FIRST_EXCEPTION: u32 = 24;
+}
+
+/// Fields of `PGM_RSRC3` where VGPRs and AGPRs share a file.
+pub(crate) mod rsrc3 {
+    use super::Bits;
+
+    /// In fours, less one.
+    pub const FIRST_AGPR: Bits = Bits::new(0, 6);
+    pub const SPLIT_WORKGROUPS: Bits = Bits::new(16, 1);
 }
 
 /// Which optional fields a processor's registers have.

@@ -33,6 +33,8 @@ fn function(name: &str, target: Target) -> Function {
         callable: None,
         kernel: Some(Kernel {
             inputs: KernelInputs {
+                preloaded_dwords: 0,
+                first_preloaded_dword: 0,
                 user_sgprs: UserSgprs::KERNARG_SEGMENT_PTR,
                 user_sgpr_count: 2,
                 system: SystemValues {

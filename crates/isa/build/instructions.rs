@@ -97,6 +97,7 @@ fn info(row: &Row<4>, placements: &[Option<Placement>]) -> (String, Option<Strin
     let [name, operands, attributes, _] = row.cells;
     let mut flags = Vec::new();
     let (mut swapped, mut feature, mut dual, mut immediate, mut meaning) = (None, None, None, None, None);
+    let (mut op_sel, mut to_lds) = ("0", None);
     for attribute in attributes.split_whitespace() {
         match attribute.split_once('=') {
             None if attribute == "commutes" => swapped = Some(format!("Opcode::{}", camel_case(name))),
@@ -104,6 +105,8 @@ fn info(row: &Row<4>, placements: &[Option<Placement>]) -> (String, Option<Strin
             Some(("swap", other)) => swapped = Some(format!("Opcode::{}", camel_case(other))),
             Some(("needs", word)) => feature = Some(format!("Feature::{}", camel_case(word))),
             Some(("imm", word)) => immediate = Some(format!("Immediate::{}", camel_case(word))),
+            Some(("op-sel", bits)) => op_sel = bits,
+            Some(("to-lds", number)) => to_lds = Some(number.to_string()),
             Some(("dual", number)) => dual = Some(number.to_string()),
             Some((key, value)) => {
                 let (expression, implied) = semantics::expression(name, row.section, key, value)
@@ -116,6 +119,9 @@ fn info(row: &Row<4>, placements: &[Option<Placement>]) -> (String, Option<Strin
     let is_scalar = row.section.starts_with("sop") || row.section == "smem";
     if !is_scalar && !flags.contains(&"ignores-exec") {
         flags.push("reads-exec");
+    }
+    if name.starts_with("v_dot") {
+        flags.push("dot");
     }
     if flags.contains(&"unmodelled") {
         flags.push("side-effects");
@@ -139,7 +145,7 @@ fn info(row: &Row<4>, placements: &[Option<Placement>]) -> (String, Option<Strin
     let info = format!(
         "OpcodeInfo {{ name: {name:?}, format: Format::{}, defs: &[{}], sources: &[{}], tied: {tied:?}, \
          flags: OpcodeFlags::empty(){}, swapped: {}, immediate: {}, semantics: {}, feature: {}, dual: {}, \
-         placements: [{}], summary: Summary::NONE }}.summarised(),\n",
+         op_sel: {op_sel}, to_lds: {}, placements: [{}], summary: Summary::NONE }}.summarised(),\n",
         camel_case(row.section),
         join(defs.iter().copied().map(operand), ","),
         join(sources.map(operand), ","),
@@ -149,6 +155,7 @@ fn info(row: &Row<4>, placements: &[Option<Placement>]) -> (String, Option<Strin
         option(meaning.clone()),
         option(feature),
         option(dual),
+        option(to_lds),
         join(placements, ","),
     );
     (info, meaning)
@@ -162,6 +169,7 @@ fn operand(word: &str) -> String {
         word => match word.split_once(':') {
             None => ("Any", word),
             Some(("v", ty)) => ("Vgpr", ty),
+            Some(("a", ty)) => ("Agpr", ty),
             Some(("s", ty)) => ("Sgpr", ty),
             Some(("c", ty)) => ("Scalar", ty),
             Some(("k", ty)) => ("Literal", ty),

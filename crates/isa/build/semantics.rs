@@ -13,7 +13,11 @@ pub fn expression(
     let words: Vec<_> = value.split('.').collect();
     let flags: &[&str] = match key {
         "compare" => return Some((compare(name, &words), &[])),
-        "matrix" => return Some((matrix(&words), &["cross-lane"])),
+        "matrix" => return Some((matrix(&words, "Wmma", ["16", "1"]), &["cross-lane"])),
+        "mfma" => {
+            let family = if words.contains(&"scaled") { "ScaledMfma" } else { "Mfma" };
+            return Some((matrix(&words, family, [words[4], words[5]]), &["cross-lane"]));
+        }
         "load-transposed" => &["loads", "cross-lane"],
         "image" if words[0] == "store" => &["stores"],
         "image" | "load" | "load-pair" | "load-format" => &["loads"],
@@ -43,10 +47,11 @@ fn compare(name: &str, words: &[&str]) -> String {
     )
 }
 
-fn matrix(words: &[&str]) -> String {
+fn matrix(words: &[&str], family: &str, [side, blocks]: [&str; 2]) -> String {
     let [result, a, b] = [0, 1, 2].map(|index| camel_case(words[index]));
     format!(
-        "Semantics::Matrix(Matrix {{ result: Element::{result}, a: Element::{a}, b: Element::{b}, depth: {}, sparse: {} }})",
+        "Semantics::Matrix(Matrix {{ result: Element::{result}, a: Element::{a}, b: Element::{b}, depth: {}, sparse: {}, \
+         side: {side}, blocks: {blocks}, family: MatrixFamily::{family} }})",
         words[3],
         words.contains(&"sparse")
     )

@@ -83,11 +83,16 @@ pub(crate) mod code {
     pub const DPP16: u16 = 250;
     pub const LITERAL: u16 = 255;
     pub const FIRST_VGPR: u16 = 256;
+    /// No field is this wide: a bit elsewhere, or the opcode, says that a vector register is an AGPR.
+    pub const FIRST_AGPR: u16 = 512;
     /// In a short encoding, this bit of a 16-bit VGPR operand selects the high half.
     pub const HIGH_HALF: u16 = 128;
     /// A scalar base that is left out, on gfx9; on gfx10.3, a scratch access with no address at all.
     pub const NO_BASE: u16 = 127;
 }
+
+/// The opcode of the two words that bring a scaled MFMA its scales.
+pub(crate) const LOAD_SCALES: u16 = 0x2c;
 
 /// The bit of `op_sel` for the result.
 pub(crate) const RESULT_BIT: u8 = 1 << 3;
@@ -168,6 +173,17 @@ impl Target {
             [2, 1]
         } else {
             [1, 2]
+        }
+    }
+
+    /// The sources of a memory instruction that are data, and so in the same kind of register as its result.
+    pub fn data_sources(opcode: Opcode) -> std::ops::Range<usize> {
+        match opcode.format() {
+            Format::Ds if opcode.is(crate::OpcodeFlags::GDS_ONLY) => 0..1,
+            Format::Ds => 1..3,
+            Format::Mubuf | Format::Mtbuf => 3..4,
+            Format::Mimg | Format::Flat | Format::Global | Format::Scratch => 2..3,
+            _ => 0..0,
         }
     }
 

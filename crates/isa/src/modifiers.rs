@@ -26,7 +26,8 @@ pub struct Modifiers {
     /// [`Modifiers::pair`].
     pub offset: i32,
     /// The 16-bit field of SOPK and SOPP; a typed buffer's format number; an export's target; the parameter
-    /// of `v_interp_mov_f32` (0 is P10, 1 is P20, 2 is P0).
+    /// of `v_interp_mov_f32` (0 is P10, 1 is P20, 2 is P0); the table of `v_bitop3`; an MFMA's
+    /// [`Modifiers::controls`].
     pub imm: u16,
     pub cache: CachePolicy,
     pub flags: ModifierFlags,
@@ -52,7 +53,7 @@ impl Modifiers {
     #[inline]
     pub fn for_opcode(opcode: Opcode) -> Self {
         let info = opcode.info();
-        let is_packed = info.format == Format::Vop3p && !opcode.is(OpcodeFlags::MIXED);
+        let is_packed = info.format == Format::Vop3p && !opcode.is(OpcodeFlags::MIXED) && !opcode.is_mfma();
         Self {
             op_sel_hi: if is_packed { (1 << info.sources.len().min(3)) - 1 } else { 0 },
             ..Self::default()
@@ -172,7 +173,7 @@ impl Omod {
 pub struct CachePolicy {
     pub glc: bool,
     pub slc: bool,
-    /// From gfx10.
+    /// From gfx10, and `scc` on gfx90a. With `Feature::ScopeBits` these three are `sc0`, `nt` and `sc1`.
     pub dlc: bool,
     pub scope: Scope,
     /// The `th` field. Non-temporal is 1 for loads and stores, and 2 for atomics.
@@ -293,7 +294,7 @@ pub enum DppControl {
     WaveRor,
     RowBcast15,
     RowBcast31,
-    /// From gfx10.
+    /// From gfx10, and as `row_newbcast` from gfx90a.
     RowShare(u8),
     /// From gfx10.
     RowXmask(u8),

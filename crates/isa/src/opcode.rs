@@ -8,7 +8,7 @@
 //! | SOPK, SOPP | result | the register that is read; the 16-bit field is `Modifiers::imm` |
 //! | SMEM | data | base or descriptor, offset register or `Off` |
 //! | VOP1, VOP2, VOP3, VOP3P | result, carry mask | as in assembly; a carry or select mask is source 2 |
-//! | VOP3P matrices | result | the two factors, the index of a sparse one, the accumulator |
+//! | VOP3P matrices | result | the two factors, the index of a sparse one, the accumulator, the scale of the second factor (see `Inst::scales`) |
 //! | VOPC | mask (`Off` for `v_cmpx` from gfx10) | left, right |
 //! | VINTRP, VOP3 interpolation | result | barycentric coordinate, value to add to |
 //! | VINTERP | result | as in assembly |
@@ -26,7 +26,7 @@
 
 use crate::layout::RESULT_BIT;
 use crate::semantics::*;
-use crate::{Element, Feature, Generation, Matrix, Target, WaveSize};
+use crate::{Element, Feature, Generation, Matrix, MatrixFamily, Target, WaveSize};
 
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 
@@ -96,8 +96,10 @@ impl Format {
 pub enum OperandClass {
     /// A VGPR, a scalar register or a constant.
     Any,
-    /// VGPRs only.
+    /// VGPRs only, or AGPRs where the encoding has a bit for that.
     Vgpr,
+    /// AGPRs only.
+    Agpr,
     /// Scalar registers only.
     Sgpr,
     /// A scalar register or a constant.
@@ -125,6 +127,9 @@ pub enum ValueType {
     V2F16,
     BF16,
     V2BF16,
+    /// This and the next take two registers. A constant is the low one, and the high one is not to be read.
+    V2B32,
+    V2F32,
     /// One bit for each lane of the wave.
     LaneMask,
     /// A fixed number of registers.
@@ -138,7 +143,7 @@ impl ValueType {
     #[inline]
     pub fn dwords(self, wave_size: WaveSize) -> Option<u8> {
         match self {
-            Self::B64 | Self::I64 | Self::F64 => Some(2),
+            Self::B64 | Self::I64 | Self::F64 | Self::V2B32 | Self::V2F32 => Some(2),
             Self::LaneMask => Some(wave_size.mask_dwords()),
             Self::Dwords(count) => Some(count),
             Self::Variable => None,
@@ -149,7 +154,10 @@ impl ValueType {
     /// Whether it is a float, or a pair of them.
     #[inline]
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::V2F16 | Self::BF16 | Self::V2BF16)
+        matches!(
+            self,
+            Self::F16 | Self::F32 | Self::F64 | Self::V2F16 | Self::BF16 | Self::V2BF16 | Self::V2F32
+        )
     }
 
     /// Whether it fills half a register.
@@ -207,6 +215,10 @@ bitflags::bitflags! {
         const READS_BYTE = 1 << 20;
         /// `op_sel` picks the byte of the result that changes.
         const WRITES_BYTE = 1 << 21;
+        /// A dot product.
+        const DOT = 1 << 28;
+        /// `Modifiers::imm` is its truth table: `bitop3` in assembly.
+        const TRUTH_TABLE = 1 << 29;
         /// It must have [`crate::ModifierFlags::GDS`].
         const GDS_ONLY = 1 << 30;
         /// It is only assembled and disassembled: its row does not tell all that it reads and writes.
@@ -278,6 +290,10 @@ pub struct OpcodeInfo {
     pub(crate) feature: Option<Feature>,
     /// Its number in a dual-issue pair.
     pub(crate) dual: Option<u8>,
+    /// The bits of `op_sel` that it takes, unless they follow from its operands.
+    pub(crate) op_sel: u8,
+    /// Its number as a load into LDS, with [`Feature::LdsLoadOpcodes`].
+    pub(crate) to_lds: Option<u8>,
     pub(crate) placements: [Option<Placement>; Generation::ALL.len()],
     summary: Summary,
 }
@@ -357,6 +373,9 @@ impl OpcodeInfo {
 
     /// The bits of `op_sel` that mean something outside packed math.
     pub(crate) fn selectable_halves(&self) -> u8 {
+        if self.op_sel != 0 {
+            return self.op_sel;
+        }
         if self.flags.contains(OpcodeFlags::CROSS_LANE) && self.format == Format::Vop3 {
             return 0b11;
         }
@@ -442,7 +461,13 @@ impl Opcode {
     /// Whether it exchanges two registers. Its second def is then its first source, which its text names once.
     #[inline]
     pub fn is_exchange(self) -> bool {
-        matches!(self, Opcode::VSwapB32 | Opcode::VSwapB16)
+        matches!(self, Opcode::VSwapB32 | Opcode::VSwapB16) || self.is_row_swap()
+    }
+
+    /// Whether it exchanges some rows of one register with other rows of a second.
+    #[inline]
+    pub fn is_row_swap(self) -> bool {
+        matches!(self, Opcode::VPermlane16SwapB32 | Opcode::VPermlane32SwapB32)
     }
 
     /// Whether it reads and writes memory in one step.

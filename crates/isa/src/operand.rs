@@ -10,7 +10,9 @@ pub struct Reg(pub(crate) u16);
 
 impl Reg {
     /// One more than the largest index.
-    pub const COUNT: usize = 512;
+    pub const COUNT: usize = 768;
+    /// The same for a target without AGPRs.
+    pub const BEFORE_AGPRS: usize = 512;
     pub const VCC_LO: Reg = Reg(106);
     pub const VCC_HI: Reg = Reg(107);
     pub const M0: Reg = Reg(124);
@@ -44,17 +46,33 @@ impl Reg {
         Reg(256 + number as u16)
     }
 
-    /// SGPRs come first, from 0, and VGPRs last, from 256.
+    /// `a0` to `a255`: the accumulation registers of CDNA.
+    pub const fn agpr(number: u8) -> Reg {
+        Reg(Self::BEFORE_AGPRS as u16 + number as u16)
+    }
+
+    /// SGPRs come first, from 0, then VGPRs from 256, and AGPRs from 512.
     pub const fn index(self) -> usize {
         self.0 as usize
     }
 
-    /// Whether it is a VGPR.
+    /// Whether it is a vector register: a VGPR or an AGPR.
     pub const fn is_vgpr(self) -> bool {
         self.0 >= 256
     }
 
-    /// Its number, if it is a VGPR.
+    /// Whether it is an AGPR.
+    pub const fn is_agpr(self) -> bool {
+        self.index() >= Self::BEFORE_AGPRS
+    }
+
+    /// Its number, if it is an AGPR.
+    #[inline]
+    pub fn as_agpr(self) -> Option<u8> {
+        u8::try_from(self.0.checked_sub(Self::BEFORE_AGPRS as u16)?).ok()
+    }
+
+    /// Its number, if it is an ordinary VGPR.
     #[inline]
     pub fn as_vgpr(self) -> Option<u8> {
         u8::try_from(self.0.checked_sub(256)?).ok()
@@ -111,10 +129,16 @@ impl RegRange {
         self.contains(other.first) || other.contains(self.first)
     }
 
-    /// Whether it is made of VGPRs.
+    /// Whether it is made of VGPRs, or of AGPRs.
     #[inline]
     pub fn is_vgpr(self) -> bool {
         self.first.is_vgpr()
+    }
+
+    /// Whether it is made of AGPRs.
+    #[inline]
+    pub fn is_agpr(self) -> bool {
+        self.first.is_agpr()
     }
 }
 
@@ -162,6 +186,11 @@ impl Operand {
         Self::Reg(Reg::vgpr(first).range(len))
     }
 
+    /// `len` AGPRs.
+    pub const fn agprs(first: u8, len: u8) -> Self {
+        Self::Reg(Reg::agpr(first).range(len))
+    }
+
     /// An integer constant of any width.
     pub const fn int(value: i64) -> Self {
         Self::Const(value as u64)
@@ -179,10 +208,16 @@ impl Operand {
         if let Self::Const(bits) | Self::Literal(bits) = self { Some(bits) } else { None }
     }
 
-    /// Whether it is made of VGPRs.
+    /// Whether it is made of VGPRs, or of AGPRs.
     #[inline]
     pub fn is_vgpr(self) -> bool {
         self.regs().is_some_and(RegRange::is_vgpr)
+    }
+
+    /// Whether it is made of AGPRs.
+    #[inline]
+    pub fn is_agpr(self) -> bool {
+        self.regs().is_some_and(RegRange::is_agpr)
     }
 }
 
@@ -221,7 +256,12 @@ pub(crate) const NAMED_REGISTERS: [(&str, RegRange); 16] = [
 impl fmt::Display for RegRange {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let first = self.first;
-        let numbered = [("v", first.as_vgpr()), ("s", first.as_sgpr()), ("ttmp", first.as_ttmp())];
+        let numbered = [
+            ("v", first.as_vgpr()),
+            ("a", first.as_agpr()),
+            ("s", first.as_sgpr()),
+            ("ttmp", first.as_ttmp()),
+        ];
         if let Some((file, Some(number))) = numbered.into_iter().find(|(_, number)| number.is_some()) {
             return match self.len {
                 0 | 1 => write!(f, "{file}{number}"),

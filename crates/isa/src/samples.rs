@@ -48,7 +48,8 @@ fn plain(target: Target, opcode: Opcode) -> Inst {
     let info = opcode.info();
     let operand = |row: &OperandInfo, number: u8| match row.class {
         _ if row.ty == ValueType::LaneMask => target.vcc(),
-        OperandClass::Any | OperandClass::Vgpr => Operand::vgpr(number + 1),
+        OperandClass::Any | OperandClass::Vgpr => Operand::vgpr(number + target.vgpr_alignment(2)),
+        OperandClass::Agpr => Operand::agprs(number, 1),
         OperandClass::Sgpr | OperandClass::Scalar => Operand::sgpr(number),
         OperandClass::Literal => Operand::Const(LITERAL),
         OperandClass::Absent => Operand::Off,
@@ -74,11 +75,33 @@ fn plain(target: Target, opcode: Opcode) -> Inst {
         }
         _ => {}
     }
+    if opcode.has_scales() {
+        inst.set_scales([7, 9]);
+    }
+    if opcode.is_mfma() && !target.has_feature(Feature::UnifiedRegisters) {
+        move_data_to_agprs(&mut inst);
+    }
+    if target.atomic_cannot_return(opcode) {
+        inst.defs[0] = Operand::Off;
+    }
     if let Some(image) = opcode.image().filter(|image| !image.is_ray()) {
         inst.modifiers.dmask = if image.is_compare_swap() { 3 } else { 1 };
         inst.modifiers.dim = if image.op == ImageOp::MsaaLoad { Dim::D2Msaa } else { Dim::D1 };
     }
     fitted(target, inst)
+}
+
+/// Moves the result, and the data or the accumulator.
+fn move_data_to_agprs(inst: &mut Inst) {
+    let is_dense = inst.opcode.matrix().is_some_and(|matrix| !matrix.sparse);
+    let data = if is_dense { 2..3 } else { Target::data_sources(inst.opcode) };
+    for operand in inst.sources[data].iter_mut().chain(&mut inst.defs[..1]) {
+        if let Some((number, len)) =
+            operand.regs().and_then(|range| Some((range.first.as_vgpr()?, range.len)))
+        {
+            *operand = Operand::agprs(number, len);
+        }
+    }
 }
 
 /// The opcode in each encoding, with and without each kind of extension word.
@@ -89,7 +112,11 @@ fn forms(target: Target, opcode: Opcode) -> Vec<Inst> {
     }
     let extensions = [
         Extension::None,
-        Extension::Dpp(Dpp::new(DppControl::RowShr(3))),
+        Extension::Dpp(Dpp::new(if target.has_wide_dpp(opcode) {
+            DppControl::RowShare(3)
+        } else {
+            DppControl::RowShr(3)
+        })),
         Extension::Dpp8(Dpp8::from_bits(0o01234567, false)),
         Extension::Sdwa(Sdwa { sources: [Select::Byte1, Select::Dword], ..Sdwa::default() }),
     ];
@@ -121,7 +148,8 @@ fn fitted(target: Target, mut inst: Inst) -> Inst {
         inst.defs[index] = resized(inst.defs[index], target.def_dwords(&inst, index));
     }
     for index in 0..info.sources.len() {
-        let leading = if index == 3 { inst.nsa.vgprs().len() as u8 } else { 0 };
+        let leading =
+            if index == 3 && info.format == Format::Mimg { inst.nsa.vgprs().len() as u8 } else { 0 };
         inst.sources[index] =
             resized(inst.sources[index], target.source_dwords(&inst, index).saturating_sub(leading));
     }
@@ -149,6 +177,9 @@ fn operand_choices(target: Target, row: &OperandInfo) -> Vec<Operand> {
         [Reg::vgpr(100), Reg::vgpr(200), Reg::sgpr(72), Reg::VCC_LO, Reg::M0, Reg::EXEC_LO, Reg::ttmp(4)];
     let mut choices: Vec<Operand> = registers.map(Operand::from).into();
     choices.push(Operand::Off);
+    if target.addressable_agprs() != 0 {
+        choices.extend([Operand::agprs(100, 1), Operand::agprs(19, 1), Operand::vgpr(19)]);
+    }
     if row.class != OperandClass::Sgpr || row.ty == ValueType::LaneMask {
         choices.extend([Operand::Null].into_iter().filter(|_| row.class != OperandClass::Scalar));
         let ty = target.resolve(row.ty);
@@ -179,6 +210,9 @@ fn operand_changes(target: Target, form: &Inst) -> Vec<Inst> {
         for choice in operand_choices(target, row) {
             change(&|inst| inst.sources[index] = choice);
         }
+    }
+    if target.addressable_agprs() != 0 {
+        change(&move_data_to_agprs);
     }
     let scalars = [Operand::sgpr(8), Operand::sgpr(10), Operand::Const(LITERAL), Operand::Off];
     for (first, second) in scalars.into_iter().flat_map(|first| scalars.map(|second| (first, second))) {
@@ -230,6 +264,11 @@ fn modifier_changes(target: Target, form: &Inst) -> Vec<Modifiers> {
     change(&|modifiers| modifiers.omod = Omod::Div2);
     for extension in extension_changes(form.modifiers.extension, form.opcode == Opcode::VAddF32) {
         change(&|modifiers| modifiers.extension = extension);
+    }
+    if form.opcode.is_mfma() || form.opcode.is(OpcodeFlags::TRUTH_TABLE) {
+        for imm in [0x1, 0x2, 0x7, 0x50, 0xa6, 0x300, 0x404, 0x700] {
+            change(&|modifiers| modifiers.imm = imm);
+        }
     }
     if format.is_vop() {
         return changed;

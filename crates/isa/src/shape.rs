@@ -54,8 +54,8 @@ impl Target {
         let info = inst.opcode.info();
         let ty = info.sources[index].ty;
         if let Some(matrix) = inst.opcode.matrix() {
-            let [a, b, c] = self.matrix_dwords(matrix);
-            return [a, b, if matrix.sparse { 1 } else { c }, c][index];
+            let [a, b, c] = self.matrix_dwords(matrix.chosen(inst.modifiers.controls()));
+            return if matrix.sparse { [a, b, 1, c][index] } else { [a, b, c, 1][index] };
         }
         if ty != ValueType::Variable {
             return ty.dwords(self.wave_size()).unwrap_or(0);
@@ -109,6 +109,31 @@ impl Target {
             .then_some(operands)
     }
 
+    /// Whether `opcode` is a load that has a form with [`ModifierFlags::LDS`].
+    pub fn can_load_to_lds(self, opcode: Opcode) -> bool {
+        let fits = match opcode.memory().map(|memory| memory.access) {
+            Some(
+                Access::Load { bytes: ..=4, half: None, .. }
+                | Access::LoadFormat { components: 1, half: None },
+            ) => true,
+            Some(Access::Load { bytes: 12 | 16, .. }) => {
+                self.has_feature(Feature::WideLdsLoads) && opcode.format() != Format::Scratch
+            }
+            _ => false,
+        };
+        fits && self.has(opcode)
+            && self.has_field(LayoutKind::Mubuf, Field::Lds)
+            && matches!(opcode.format(), Format::Mubuf | Format::Global | Format::Scratch)
+    }
+
+    /// The number that a load has in place of the bit `lds`, if it has one here.
+    pub(crate) fn lds_load_number(self, opcode: Opcode) -> Option<u8> {
+        opcode
+            .info()
+            .to_lds
+            .filter(|_| self.has_feature(Feature::LdsLoadOpcodes) && self.can_load_to_lds(opcode))
+    }
+
     fn d16_format_dwords(self, opcode: Opcode) -> u8 {
         match opcode.memory().map(|memory| memory.access) {
             Some(Access::LoadFormat { components, .. } | Access::StoreFormat { components, .. }) => {
@@ -154,16 +179,10 @@ impl Opcode {
         matches!(self, DsBvhStackRtnB32 | DsBvhStackPush8Pop1RtnB32 | DsBvhStackPush8Pop2RtnB64)
     }
 
-    /// Whether it is a load that has a form with [`crate::ModifierFlags::LDS`] on some target.
-    pub(crate) fn can_load_to_lds(self) -> bool {
-        let is_narrow = matches!(
-            self.memory().map(|memory| memory.access),
-            Some(
-                Access::Load { bytes: ..=4, half: None, .. }
-                    | Access::LoadFormat { components: 1, half: None }
-            )
-        );
-        is_narrow && matches!(self.format(), Format::Mubuf | Format::Global | Format::Scratch)
+    /// Whether it converts 8-bit floats without a scale. SDWA then selects from its source only.
+    pub(crate) fn widens_fp8(self) -> bool {
+        use Opcode::*;
+        matches!(self, VCvtF32Fp8 | VCvtF32Bf8 | VCvtPkF32Fp8 | VCvtPkF32Bf8)
     }
 
     /// Whether a vector instruction can have the long encoding. `v_nop` can, although nothing should choose it.

@@ -3,8 +3,8 @@
 use std::fmt::{self, Display};
 
 use crate::{
-    Counter, DataFormat, DppControl, ExportTarget, Format, ModifierFlags, Opcode, OpcodeFlags, Scope,
-    ValueType,
+    Counter, DataFormat, DppControl, ExportTarget, Feature, Format, ModifierFlags, Opcode, OpcodeFlags,
+    Scope, Target, ValueType,
 };
 
 /// In the order in which they are printed.
@@ -54,6 +54,15 @@ pub const DELAYS: [&str; 12] = [
     "SALU_CYCLE_3",
 ];
 
+/// What `glc`, `slc` and `dlc` are called in an instruction of `format`.
+pub fn cache_bits(target: Target, format: Format) -> [&'static str; 3] {
+    match format {
+        Format::Smem => ["glc", "slc", "dlc"],
+        _ if target.has_feature(Feature::ScopeBits) => ["sc0", "nt", "sc1"],
+        _ => ["glc", "slc", if target.has_feature(Feature::NoncoherentL2) { "scc" } else { "dlc" }],
+    }
+}
+
 /// The two parts of `TH_LOAD_NT`: the kind of access, and the name of each hint.
 pub fn hints(opcode: Opcode, scope: Scope) -> (&'static str, [&'static str; 8]) {
     let bypass_or = |name| if scope == Scope::System { "BYPASS" } else { name };
@@ -85,7 +94,7 @@ pub fn export_target(bits: u16) -> impl Display {
 }
 
 /// The name, and the number after its colon.
-pub fn dpp_control(control: DppControl) -> (&'static str, Option<u8>) {
+pub fn dpp_control(target: Target, control: DppControl) -> (&'static str, Option<u8>) {
     match control {
         DppControl::QuadPerm(_) => ("quad_perm", None),
         DppControl::RowShl(count) => ("row_shl", Some(count)),
@@ -99,6 +108,7 @@ pub fn dpp_control(control: DppControl) -> (&'static str, Option<u8>) {
         DppControl::WaveRor => ("wave_ror", Some(1)),
         DppControl::RowBcast15 => ("row_bcast", Some(15)),
         DppControl::RowBcast31 => ("row_bcast", Some(31)),
+        DppControl::RowShare(lane) if target.has_feature(Feature::WideDpp) => ("row_newbcast", Some(lane)),
         DppControl::RowShare(lane) => ("row_share", Some(lane)),
         DppControl::RowXmask(mask) => ("row_xmask", Some(mask)),
     }
@@ -107,6 +117,10 @@ pub fn dpp_control(control: DppControl) -> (&'static str, Option<u8>) {
 /// The bits of `Modifiers::op_sel` in the order of the list `op_sel:[…]`, outside packed math.
 pub fn op_sel_bits(opcode: Opcode) -> impl Iterator<Item = usize> + Clone {
     let has_result = !opcode.is_row_permute() && opcode.format() != Format::Vopc;
-    let sources = opcode.info().sources.iter().filter(|row| row.ty != ValueType::LaneMask).count();
+    let info = opcode.info();
+    let sources = match info.op_sel {
+        0 => info.sources.iter().filter(|row| row.ty != ValueType::LaneMask).count(),
+        bits => info.encoded_sources().count().max(if bits & 0b100 != 0 { 3 } else { 0 }),
+    };
     (0..if has_result { sources } else { 2 }).chain(has_result.then_some(3))
 }

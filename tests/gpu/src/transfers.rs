@@ -92,6 +92,9 @@ impl Processor<'_> {
         let size_bits = match self.target.generation() {
             Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => 21,
             Generation::Gfx9
+            | Generation::Cdna1
+            | Generation::Cdna2
+            | Generation::Cdna3
             | Generation::Gfx10
             | Generation::Gfx10_3
             | Generation::Gfx11

@@ -32,7 +32,7 @@ struct Write {
 }
 
 struct Pipeline {
-    writes: [Write; Reg::COUNT],
+    writes: [Write; Reg::BEFORE_AGPRS],
     issued: [u32; 3],
     /// When each of `COUNTERS` reaches zero.
     drained: [u32; 3],
@@ -124,7 +124,7 @@ pub fn run(spare: &mut Vec<Instruction>, program: &mut Program, target: Target) 
         return;
     }
     let mut pipeline = Pipeline {
-        writes: [Write::default(); Reg::COUNT],
+        writes: [Write::default(); Reg::BEFORE_AGPRS],
         issued: [0; 3],
         drained: [0; 3],
         cycle: 0,

@@ -233,7 +233,7 @@ impl Verifier<'_> {
             OperandClass::Sgpr => !is_constant && (may_hold_vgprs || !has_vgpr),
             OperandClass::Scalar => may_hold_vgprs || !has_vgpr,
             OperandClass::Literal => is_constant,
-            OperandClass::Absent => false,
+            OperandClass::Absent | OperandClass::Agpr => false,
         };
         require(fits, "an operand is in the wrong file")
     }

@@ -233,6 +233,7 @@ impl RegisterLayout {
             0
         };
         Ok(Resources {
+            agprs: 0,
             sgprs: self.usage[Bank::Scalar].registers.max(highest(false)).max(far),
             vgprs: self.vgprs().max(highest(true)),
             uses_vcc: saves,

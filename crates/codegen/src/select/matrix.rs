@@ -59,7 +59,7 @@ impl Selector<'_> {
     fn emit_product(&mut self, node: Node, product: MatrixProduct, result: &[Arg]) -> Result<(), String> {
         let target = self.func.target;
         let [(a, a_is_signed), (b, b_is_signed), (c, _)] = [product.a, product.b, product.c].map(in_hardware);
-        let matrix = isa::Matrix { result: c, a, b, depth: product.depth, sparse: product.sparse };
+        let matrix = isa::Matrix::wmma(c, [a, b], product.depth, product.sparse);
         let opcode = matrix.opcode().filter(|&opcode| target.has(opcode)).ok_or_else(|| {
             let MatrixProduct { a, b, c, depth, sparse, .. } = product;
             format!(

@@ -69,6 +69,7 @@ impl Function {
         self.resources = Resources {
             sgprs: a.sgprs.max(b.sgprs),
             vgprs: a.vgprs.max(b.vgprs),
+            agprs: a.agprs.max(b.agprs),
             uses_vcc: a.uses_vcc || b.uses_vcc,
             uses_flat_scratch: a.uses_flat_scratch || b.uses_flat_scratch,
             spilled_sgprs: a.spilled_sgprs + b.spilled_sgprs,

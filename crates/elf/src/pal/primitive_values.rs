@@ -86,7 +86,13 @@ impl GraphicsRegisters {
             self.list_distribution(list, !tessellates);
         }
         let (per_engine, overshoot) = match list.target.generation() {
-            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => return,
+            Generation::Gfx6
+            | Generation::Gfx7
+            | Generation::Gfx8
+            | Generation::Gfx9
+            | Generation::Cdna1
+            | Generation::Cdna2
+            | Generation::Cdna3 => return,
             // It tests the count of vertices only after it has let a whole primitive in, which may have six.
             Generation::Gfx10 => (0, 5),
             Generation::Gfx10_3 => (0, 0),

@@ -311,6 +311,9 @@ fn least_vertices(target: Target, size: usize) -> usize {
         | Generation::Gfx7
         | Generation::Gfx8
         | Generation::Gfx9
+        | Generation::Cdna1
+        | Generation::Cdna2
+        | Generation::Cdna3
         | Generation::Gfx11
         | Generation::Gfx12 => size,
     }

@@ -103,6 +103,9 @@ fn runs(generation: Generation) -> &'static [Run] {
         | Generation::Gfx7
         | Generation::Gfx8
         | Generation::Gfx9
+        | Generation::Cdna1
+        | Generation::Cdna2
+        | Generation::Cdna3
         | Generation::Gfx10
         | Generation::Gfx10_3 => GFX10_RUNS,
         Generation::Gfx11 | Generation::Gfx12 => GFX11_RUNS,

@@ -126,6 +126,9 @@ fn tile_rows(generation: Generation, mode: u32, texel_bytes: u32) -> u32 {
         Generation::Gfx7 => rows_of(&[(&[0], 128), (&macro_tiled, if texel_bytes == 1 { 128 } else { 64 })]),
         Generation::Gfx8 => rows_of(&[(&macro_tiled, 128)]),
         Generation::Gfx9
+        | Generation::Cdna1
+        | Generation::Cdna2
+        | Generation::Cdna3
         | Generation::Gfx10
         | Generation::Gfx10_3
         | Generation::Gfx11
@@ -143,7 +146,7 @@ const FMASK_FORMATS: [(u32, u32); 3] = [(2, 3), (4, 5), (8, 10)];
 fn fmask_code(place: u32, generation: Generation) -> Option<(u32, u32)> {
     match generation {
         Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => Some((44 + place, Number::Uint as u32)),
-        Generation::Gfx9 => Some((45, place)),
+        Generation::Gfx9 | Generation::Cdna1 | Generation::Cdna2 | Generation::Cdna3 => Some((45, place)),
         Generation::Gfx10 | Generation::Gfx10_3 => Some((156 + place, 0)),
         Generation::Gfx11 | Generation::Gfx12 => None,
     }

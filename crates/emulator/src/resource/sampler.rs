@@ -125,6 +125,9 @@ fn lod_range(generation: Generation) -> [Field; 2] {
         | Generation::Gfx7
         | Generation::Gfx8
         | Generation::Gfx9
+        | Generation::Cdna1
+        | Generation::Cdna2
+        | Generation::Cdna3
         | Generation::Gfx10
         | Generation::Gfx10_3
         | Generation::Gfx11 => 12,

@@ -31,6 +31,8 @@ pub fn dispatch_with(options: Options, items: u32, body: &[Inst]) -> Result<Vec<
     let system = SystemValues { workgroup_id: [true, false, false], ..SystemValues::default() };
     main.kernel = Some(Kernel {
         inputs: KernelInputs {
+            preloaded_dwords: 0,
+            first_preloaded_dword: 0,
             user_sgprs: UserSgprs::KERNARG_SEGMENT_PTR,
             user_sgpr_count: 2,
             system,

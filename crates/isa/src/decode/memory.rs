@@ -3,7 +3,9 @@
 use super::{Decoder, Fields, Read};
 use crate::constant::ZERO_CODE;
 use crate::layout::{EXPORT_FLAGS, Field, IMAGE_FLAGS, SEGMENTS, code};
-use crate::{CachePolicy, Dim, Feature, Format, Inst, ModifierFlags, Nsa, Operand, Scope, Space};
+use crate::{
+    CachePolicy, Dim, Feature, Format, Inst, ModifierFlags, Nsa, Opcode, Operand, Scope, Space, Target,
+};
 
 impl Decoder<'_> {
     fn read_offset(&self, fields: &mut Fields, inst: &mut Inst, space: Space) {
@@ -86,18 +88,25 @@ impl Decoder<'_> {
         self.read_offset(fields, &mut inst, Space::Lds);
         inst.modifiers.flags = fields.flags(&[(Field::Gds, ModifierFlags::GDS)]);
         if !inst.opcode.info().defs.is_empty() {
-            self.set_def(&mut inst, 0, fields.vgpr(Field::Dst))?;
+            self.set_def(&mut inst, 0, fields.data(Field::Dst))?;
         }
         let [first, second] = self.target.lds_data_order(inst.opcode);
         for (index, field) in [(0, Field::Address), (first, Field::Data), (second, Field::Data1)] {
-            self.set_register_source(&mut inst, index.into(), fields.vgpr(field))?;
+            let is_data = Target::data_sources(inst.opcode).contains(&index.into());
+            let code = if is_data { fields.data(field) } else { fields.vgpr(field) };
+            self.set_register_source(&mut inst, index.into(), code)?;
         }
         Ok(inst)
     }
 
     pub(super) fn buffer(&mut self, fields: &mut Fields, format: Format) -> Read<Inst> {
         let mut inst = self.start(fields, format)?;
-        let Some(memory) = inst.opcode.memory() else { return Ok(inst) };
+        let Some(memory) = inst.opcode.memory() else {
+            if self.target.has_feature(Feature::ScopeBits) {
+                self.read_cache_policy(fields, &mut inst);
+            }
+            return Ok(inst);
+        };
         self.read_offset(fields, &mut inst, memory.space);
         inst.modifiers.flags = fields.flags(&[
             (Field::Offen, ModifierFlags::OFFEN),
@@ -111,7 +120,7 @@ impl Decoder<'_> {
             inst.modifiers.imm = data_format;
         }
         if self.read_cache_policy(fields, &mut inst) {
-            self.set_def(&mut inst, 0, fields.vgpr(Field::Data))?;
+            self.set_def(&mut inst, 0, fields.data(Field::Data))?;
         }
         self.set_descriptor(fields, Field::Resource, &mut inst, 0)?;
         if self.target.source_dwords(&inst, 1) != 0 {
@@ -125,16 +134,23 @@ impl Decoder<'_> {
         if inst.sources[2] == Operand::Null && !self.target.has_feature(Feature::ConstantSoffset) {
             inst.sources[2] = Operand::Const(0);
         }
-        self.set_register_source(&mut inst, 3, fields.vgpr(Field::Data))?;
+        self.set_register_source(&mut inst, 3, fields.data(Field::Data))?;
         Ok(inst)
     }
 
     pub(super) fn flat(&mut self, fields: &mut Fields) -> Read<Inst> {
         let format = *SEGMENTS.get(usize::from(fields.byte(Field::Segment))).ok_or(self.unsupported())?;
-        let mut inst = self.start(fields, format)?;
-        inst.modifiers.flags = fields.flags(&[(Field::Lds, ModifierFlags::LDS)]);
+        let number = fields.byte(Field::Op);
+        let mut inst = self.start(fields, format).or_else(|unknown| {
+            let fits =
+                |it: &&Opcode| it.format() == format && self.target.lds_load_number(**it) == Some(number);
+            let mut inst = Inst::new(*Opcode::ALL.iter().find(fits).ok_or(unknown)?, &[], &[]);
+            inst.modifiers.flags = ModifierFlags::LDS;
+            Ok(inst)
+        })?;
+        inst.modifiers.flags |= fields.flags(&[(Field::Lds, ModifierFlags::LDS)]);
         if self.read_cache_policy(fields, &mut inst) {
-            self.set_def(&mut inst, 0, fields.vgpr(Field::Dst))?;
+            self.set_def(&mut inst, 0, fields.data(Field::Dst))?;
         }
         let base = fields.get(Field::Base);
         let Some(space) = inst.opcode.space() else { return Ok(inst) };
@@ -153,7 +169,7 @@ impl Decoder<'_> {
         } else {
             self.skip_address(fields)?;
         }
-        self.set_register_source(&mut inst, 2, fields.vgpr(Field::Data))?;
+        self.set_register_source(&mut inst, 2, fields.data(Field::Data))?;
         Ok(inst)
     }
 
@@ -173,11 +189,11 @@ impl Decoder<'_> {
             Dim::ALL[usize::from(fields.byte(Field::Dim))]
         };
         if self.read_cache_policy(fields, &mut inst) {
-            self.set_def(&mut inst, 0, fields.vgpr(Field::Data))?;
+            self.set_def(&mut inst, 0, fields.data(Field::Data))?;
         }
         self.set_descriptor(fields, Field::Resource, &mut inst, 0)?;
         self.set_descriptor(fields, Field::Sampler, &mut inst, 1)?;
-        self.set_register_source(&mut inst, 2, fields.vgpr(Field::Data))?;
+        self.set_register_source(&mut inst, 2, fields.data(Field::Data))?;
 
         let mut numbers = u128::from(fields.wide(Field::Address));
         let mut slots = fields.layout.width(Field::Address) / 8;

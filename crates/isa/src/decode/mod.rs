@@ -1,6 +1,7 @@
 //! Words to instructions. A set bit that means nothing to us is an error, never ignored; but the rules that
 //! `encode` enforces beyond the bit fields, such as the constant bus, are not checked here.
 
+mod matrix;
 mod memory;
 mod vector;
 
@@ -108,9 +109,19 @@ impl Fields {
         code::FIRST_VGPR + u16::from(self.byte(field))
     }
 
+    /// The same for the data or the result of a memory instruction, which may be in AGPRs.
+    fn data(&mut self, field: Field) -> u16 {
+        self.vgpr(field) + self.get(Field::Acc) * (code::FIRST_AGPR - code::FIRST_VGPR)
+    }
+
     fn is_spent(&self) -> bool {
         self.bits & !self.read == 0
     }
+}
+
+/// The code of a VGPR names an AGPR where the opcode takes only those.
+fn in_class(code: u16, class: OperandClass) -> u16 {
+    if class == OperandClass::Agpr && code >= code::FIRST_VGPR { code % 256 + code::FIRST_AGPR } else { code }
 }
 
 struct Decoder<'a> {
@@ -151,7 +162,7 @@ impl Decoder<'_> {
 
     fn register(&self, code: u16, dwords: u8) -> Read<Operand> {
         if code >= code::FIRST_VGPR {
-            self.require(usize::from(code) + usize::from(dwords) <= Reg::COUNT)?;
+            self.require(code % 256 + u16::from(dwords) <= 256)?;
             return Ok(Reg(code).range(dwords).into());
         }
         if Some(code) == self.target.null_code() {
@@ -176,6 +187,7 @@ impl Decoder<'_> {
     }
 
     fn set_def(&self, inst: &mut Inst, index: usize, code: u16) -> Read {
+        let code = in_class(code, inst.opcode.info().defs[index].class);
         inst.defs[index] = self.register(code, self.target.def_dwords(inst, index))?;
         Ok(())
     }
@@ -203,10 +215,13 @@ impl Decoder<'_> {
                 bits if self.target.is_inline(ty, bits) => Operand::Literal(bits),
                 bits => Operand::Const(bits),
             },
-            None => self.register(code, self.target.source_dwords(inst, index))?,
+            None => self.register(in_class(code, row.class), self.target.source_dwords(inst, index))?,
         };
         let is_vgpr = inst.sources[index].is_vgpr();
-        self.require(row.class == OperandClass::Any || is_vgpr == (row.class == OperandClass::Vgpr))
+        self.require(
+            row.class == OperandClass::Any
+                || is_vgpr == matches!(row.class, OperandClass::Vgpr | OperandClass::Agpr),
+        )
     }
 
     /// Sets the sources that have a field from `codes`, in order, and then the one that is always a literal.

@@ -1,11 +1,12 @@
 //! Vector ALU and interpolation.
 
 use super::{DecodeError, Decoder, Fields, Read};
-use crate::layout::{Field, LayoutKind, RESULT_BIT, code};
+use crate::layout::{Field, LOAD_SCALES, LayoutKind, RESULT_BIT, code};
 use crate::{
     Dpp, Dpp8, DppControl, Encoding, Extension, Feature, Format, Inst, ModifierFlags, Modifiers, Omod,
     Opcode, OpcodeFlags, OperandClass, Reg, Sdwa, Select, Unused, ValueType,
 };
+use std::mem::take;
 
 const SOURCE_FIELDS: [Field; 3] = [Field::Src0, Field::Src1, Field::Src2];
 
@@ -142,13 +143,20 @@ impl Decoder<'_> {
         }
         read_result_modifiers(fields, &mut inst.modifiers);
         inst.modifiers.neg = fields.byte(Field::Neg);
-        if inst.opcode.info().defs.len() == 2 {
+        if inst.opcode.info().defs.len() == 2 && !inst.opcode.is_exchange() {
             self.set_def(&mut inst, 1, fields.get(Field::Sdst))?;
             // Without that feature, the bit is one of the register's.
             inst.modifiers.clamp &= self.target.has_feature(Feature::IntegerClamp);
         } else {
             (inst.modifiers.abs, inst.modifiers.op_sel) =
                 (fields.byte(Field::Abs), fields.byte(Field::OpSel));
+        }
+        if inst.opcode.is(OpcodeFlags::TRUTH_TABLE) {
+            let Modifiers { neg, abs, omod, imm, .. } = &mut inst.modifiers;
+            *imm = (take(neg) | take(abs) << 3 | (take(omod) as u8) << 6).into();
+        }
+        if inst.opcode.is_exchange() {
+            self.set_def(&mut inst, 1, fields.get(Field::Src0))?;
         }
         if inst.opcode.format() != Format::Vop3interp {
             return self.long_operands(fields, inst);
@@ -164,7 +172,13 @@ impl Decoder<'_> {
     }
 
     pub(super) fn packed(&mut self, fields: &mut Fields) -> Read<Inst> {
+        if fields.get(Field::Op) == LOAD_SCALES && self.target.has_feature(Feature::Cdna4) {
+            return self.scaled_mfma(fields);
+        }
         let mut inst = self.start(fields, Format::Vop3p)?;
+        if let Some(matrix) = inst.opcode.matrix().filter(|_| inst.opcode.is_mfma()) {
+            return self.mfma(fields, inst, matrix);
+        }
         let modifiers = &mut inst.modifiers;
         read_result_modifiers(fields, modifiers);
         modifiers.neg = fields.byte(Field::Neg);

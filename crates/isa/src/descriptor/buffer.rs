@@ -38,7 +38,9 @@ impl BufferFields {
         let (swizzle, element_size, unified_format, resource_level, records) = match generation {
             Generation::Gfx6 | Generation::Gfx7 => (switch, Field(115, 2), none, none, Records::WithinStride),
             Generation::Gfx8 => (switch, Field(115, 2), none, none, Records::Bytes),
-            Generation::Gfx9 => (switch, none, none, none, Records::ByStride),
+            Generation::Gfx9 | Generation::Cdna1 | Generation::Cdna2 | Generation::Cdna3 => {
+                (switch, none, none, none, Records::ByStride)
+            }
             Generation::Gfx10 | Generation::Gfx10_3 => {
                 (switch, none, Field(108, 7), Field(120, 1), Records::ByBoundsCheck)
             }

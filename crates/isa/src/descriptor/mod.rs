@@ -153,7 +153,7 @@ impl ImageFields {
     pub fn of(generation: Generation) -> &'static ImageFields {
         match generation {
             Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => &GFX8,
-            Generation::Gfx9 => &GFX9,
+            Generation::Gfx9 | Generation::Cdna1 | Generation::Cdna2 | Generation::Cdna3 => &GFX9,
             Generation::Gfx10 => &GFX10,
             Generation::Gfx10_3 => &GFX10_3,
             Generation::Gfx11 => &GFX11,

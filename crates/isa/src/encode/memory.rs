@@ -1,10 +1,10 @@
 //! LDS, buffer, flat, image and export instructions.
 
-use super::{Checked, Encoder, Fields, Illegal, require};
+use super::{AGPR_RESULT, Checked, Encoder, Fields, Illegal, require};
 use crate::layout::{EXPORT_FLAGS, Field, IMAGE_FLAGS, LayoutKind, SEGMENTS, code};
 use crate::{
     ExportTarget, Feature, Format, Image, ImageOp, Lod, ModifierFlags, Modifiers, Opcode, OpcodeFlags,
-    Operand, Reg, Space,
+    Operand, Reg, Space, Target,
 };
 use std::mem::take;
 
@@ -17,9 +17,14 @@ impl Encoder<'_> {
     pub(super) fn set_cache_policy(&mut self, fields: &mut Fields) -> Checked {
         let mut cache = take(&mut self.left.cache);
         if self.inst.opcode.is_atomic() {
-            require(!cache.glc && !cache.dlc && matches!(cache.hint, 0 | 2), Illegal::Modifier)?;
+            let takes_dlc = self.target.has_feature(Feature::NoncoherentL2);
+            require(
+                !cache.glc && (!cache.dlc || takes_dlc) && matches!(cache.hint, 0 | 2),
+                Illegal::Modifier,
+            )?;
             let returns = self.inst.defs[0] != Operand::Off;
             require(returns || !self.target.atomic_must_return(self.inst.opcode), Illegal::Def(0))?;
+            require(!returns || !self.target.atomic_cannot_return(self.inst.opcode), Illegal::Def(0))?;
             if self.target.has_feature(Feature::CacheScopes) {
                 cache.hint |= u8::from(returns);
             } else {
@@ -40,8 +45,23 @@ impl Encoder<'_> {
         flags.iter().try_for_each(|&(field, flag)| fields.set(field, self.take_flag(flag)))
     }
 
+    /// One bit says that the result and all the data are in AGPRs.
+    #[inline]
+    fn set_register_kind(&mut self, fields: &mut Fields) -> Checked {
+        if self.agprs == 0 {
+            return Ok(());
+        }
+        let mut data = u8::from(self.defs[0] != 0) * AGPR_RESULT;
+        for index in Target::data_sources(self.inst.opcode) {
+            data |= u8::from(self.sources[index] != 0) << index;
+        }
+        require(take(&mut self.agprs) == data && fields.layout.has(Field::Acc), Illegal::Agpr)?;
+        fields.set(Field::Acc, true)
+    }
+
     /// Buffers and images have one field for the data, whichever way it goes.
-    fn set_data(&self, fields: &mut Fields, source: usize) -> Checked {
+    fn set_data(&mut self, fields: &mut Fields, source: usize) -> Checked {
+        self.set_register_kind(fields)?;
         let (def, data) = (self.defs[0], self.sources[source]);
         require(def == 0 || data == 0 || def == data, Illegal::Tie)?;
         fields.set(Field::Data, def.max(data) as u8)
@@ -67,7 +87,13 @@ impl Encoder<'_> {
             if is_global { !is_local_only } else { !opcode.is(OpcodeFlags::GDS_ONLY) },
             Illegal::Field("gds"),
         )?;
+        if is_global && !self.target.has_feature(Feature::Gds) {
+            require(opcode.is(OpcodeFlags::GDS_ONLY), Illegal::Field("gds"))?;
+            // The global wave sync reads its data as if from a pair.
+            require(self.sources[0] % u16::from(self.target.vgpr_alignment(2)) == 0, Illegal::Register)?;
+        }
         fields.set(Field::Gds, is_global)?;
+        self.set_register_kind(&mut fields)?;
         fields.set(Field::Dst, self.defs[0] as u8)?;
         fields.set(Field::Address, self.untied(0))?;
         let [first, second] = self.target.lds_data_order(self.inst.opcode);
@@ -79,7 +105,12 @@ impl Encoder<'_> {
     pub(super) fn buffer(&mut self) -> Checked {
         let is_typed = self.format == Format::Mtbuf;
         let mut fields = self.start(if is_typed { LayoutKind::Mtbuf } else { LayoutKind::Mubuf })?;
-        let Some(memory) = self.inst.opcode.memory() else { return self.finish(fields) };
+        let Some(memory) = self.inst.opcode.memory() else {
+            if self.target.has_feature(Feature::ScopeBits) {
+                self.set_cache_policy(&mut fields)?;
+            }
+            return self.finish(fields);
+        };
 
         fields.set_signed(Field::Offset, self.take_offset(memory.space)?)?;
         self.set_cache_policy(&mut fields)?;
@@ -119,7 +150,14 @@ impl Encoder<'_> {
     }
 
     pub(super) fn flat(&mut self) -> Checked {
+        if self.left.has(ModifierFlags::LDS)
+            && let Some(number) = self.target.lds_load_number(self.inst.opcode)
+        {
+            self.number = number.into();
+            self.take_flag(ModifierFlags::LDS);
+        }
         let mut fields = self.start(LayoutKind::Flat)?;
+        self.set_register_kind(&mut fields)?;
         let segment = SEGMENTS.iter().position(|&format| format == self.format).ok_or(Illegal::Encoding)?;
         fields.set(Field::Segment, segment as u8)?;
         self.set_cache_policy(&mut fields)?;

@@ -4,6 +4,7 @@
 //! room for, and any that are left over make the instruction illegal.
 
 mod dual;
+mod matrix;
 mod memory;
 mod operands;
 mod scalar;
@@ -27,6 +28,8 @@ pub enum Illegal {
     Source(usize),
     #[error("a register is misaligned or does not exist on the target")]
     Register,
+    #[error("it takes no AGPR there, or its data and its result are in different kinds of register")]
+    Agpr,
     #[error("its result must be in the registers of a source")]
     Tie,
     #[error("a constant is neither inline nor fits a literal")]
@@ -71,6 +74,9 @@ pub fn encoded_words(target: Target, inst: &Inst) -> Result<usize, EncodeError> 
 pub fn is_encodable(target: Target, inst: &Inst) -> bool {
     Encoder::run(target, inst).is_ok()
 }
+
+/// The bit of [`Encoder::agprs`] for the first def.
+const AGPR_RESULT: u8 = 1 << 4;
 
 /// The words of one instruction. The longest is an image instruction with 13 separate addresses.
 #[derive(Default)]
@@ -141,6 +147,8 @@ struct Encoder<'a> {
     defs: [u16; 2],
     sources: [u16; 4],
     literal: Option<u32>,
+    /// The operands in AGPRs that no field has marked as such yet: a bit for each source, then for each def.
+    agprs: u8,
     /// The modifiers that no field has taken yet.
     left: Modifiers,
     words: Words,
@@ -159,6 +167,7 @@ impl<'a> Encoder<'a> {
             defs: [0; 2],
             sources: [0; 4],
             literal: None,
+            agprs: 0,
             left: inst.modifiers,
             words: Words::default(),
         };
@@ -181,6 +190,7 @@ impl<'a> Encoder<'a> {
             Format::Exp => encoder.export(),
             _ => encoder.flat(),
         }?;
+        require(encoder.agprs == 0, Illegal::Agpr)?;
         if encoder.left != Modifiers::default() {
             return Err(Illegal::Modifier);
         }

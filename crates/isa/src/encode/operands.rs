@@ -1,9 +1,10 @@
 //! Checks operands against the opcode's row and turns them into operand codes.
 
-use super::{Checked, Encoder, Illegal, require};
+use super::{AGPR_RESULT, Checked, Encoder, Illegal, require};
 use crate::layout::code;
 use crate::{
-    ConstantForm, Format, ModifierFlags, Operand, OperandClass, OperandInfo, Reg, RegRange, Target, ValueType,
+    ConstantForm, Format, ModifierFlags, Opcode, Operand, OperandClass, OperandInfo, Reg, RegRange, Target,
+    ValueType,
 };
 
 /// Scalar registers with a code from here on are read-only.
@@ -35,14 +36,15 @@ impl Encoder<'_> {
             return Err(Illegal::Source(sources.len() + index));
         }
         require(!to_lds || !info.defs.is_empty(), Illegal::Field("lds"))?;
-        require(info.format == Format::Mimg || inst.nsa.vgprs().is_empty(), Illegal::Encoding)?;
+        let may_have_list = || info.format == Format::Mimg || inst.opcode.has_scales();
+        require(inst.nsa.vgprs().is_empty() || may_have_list(), Illegal::Encoding)?;
         require(info.tied.is_none_or(|tied| inst.sources[usize::from(tied)] == inst.defs[0]), Illegal::Tie)
     }
 
     fn def_code(&mut self, index: usize, row: OperandInfo) -> Checked<u16> {
         let (inst, def, wrong) = (self.inst, self.inst.defs[index], Illegal::Def(index));
         if inst.modifiers.has(ModifierFlags::LDS) {
-            require(inst.opcode.can_load_to_lds() && def == Operand::Off, Illegal::Field("lds"))?;
+            require(self.target.can_load_to_lds(inst.opcode) && def == Operand::Off, Illegal::Field("lds"))?;
             return Ok(0);
         }
         let code = self.operand_code(def, row, self.target.def_dwords(inst, index), wrong)?;
@@ -77,10 +79,17 @@ impl Encoder<'_> {
         use OperandClass::*;
         match (operand, row.class) {
             (Operand::Reg(range), _) if range.len != dwords || dwords == 0 => Err(wrong),
-            (Operand::Reg(range), Any | Vgpr) if range.is_vgpr() => {
-                require(range.indices().end <= Reg::COUNT, Illegal::Register)?;
-                Ok(range.first.0)
+            (Operand::Reg(range), Any | Vgpr | Agpr) if range.is_agpr() => {
+                require(self.target.addressable_agprs() != 0, Illegal::Register)?;
+                self.agprs |= match wrong {
+                    _ if row.class == Agpr => 0,
+                    Illegal::Source(index) => 1 << index,
+                    Illegal::Def(index) => AGPR_RESULT << index,
+                    _ => 0,
+                };
+                self.vector_code(range)
             }
+            (Operand::Reg(range), Any | Vgpr) if range.is_vgpr() => self.vector_code(range),
             (Operand::Reg(range), Any | Scalar | Sgpr) if !range.is_vgpr() => scalar_code(self.target, range),
             (Operand::Off, _) if row.optional => Ok(0),
             (Operand::Null, Any | Scalar | Sgpr) if dwords <= 2 => {
@@ -103,6 +112,17 @@ impl Encoder<'_> {
             (Operand::Symbol(..), Any | Scalar) if dwords == 1 => self.use_literal(0),
             _ => Err(wrong),
         }
+    }
+
+    /// An AGPR has the code of the VGPR with its number.
+    #[inline]
+    fn vector_code(&self, range: RegRange) -> Checked<u16> {
+        let number = u16::from(range.first.0 as u8);
+        let is_aligned = number % 2 == 0
+            || self.target.vgpr_alignment(range.len) == 1
+            || self.inst.opcode == Opcode::DsReadB96TrB6;
+        require(number + u16::from(range.len) <= 256 && is_aligned, Illegal::Register)?;
+        Ok(code::FIRST_VGPR + number)
     }
 
     fn use_literal(&mut self, word: u32) -> Checked<u16> {

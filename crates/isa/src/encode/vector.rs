@@ -3,8 +3,8 @@
 use super::{Checked, Encoder, Fields, Illegal, require};
 use crate::layout::{Field, LayoutKind, RESULT_BIT, code};
 use crate::{
-    Encoding, Extension, Feature, Format, Matrix, ModifierFlags, Opcode, OpcodeFlags, Operand, OperandClass,
-    OperandInfo, Reg, RegRange, Sdwa, Select, Unused, ValueType,
+    DppControl, Encoding, Extension, Feature, Format, Matrix, ModifierFlags, Opcode, OpcodeFlags, Operand,
+    OperandClass, OperandInfo, Reg, RegRange, Sdwa, Select, Unused, ValueType,
 };
 use std::mem::take;
 
@@ -41,6 +41,11 @@ impl Encoder<'_> {
         }
         if opcode.is_exchange() {
             require(self.inst.defs[1] == self.inst.sources[0], Illegal::Tie)?;
+        }
+        if self.format == Format::Vop3p
+            && let Some(matrix) = opcode.matrix().filter(|_| opcode.is_mfma())
+        {
+            return self.mfma(matrix);
         }
         let extension = take(&mut self.left.extension);
         if let Extension::Sdwa(sdwa) = extension {
@@ -96,6 +101,9 @@ impl Encoder<'_> {
         }
         if self.info.sources.get(2).is_some_and(|row| row.ty == ValueType::LaneMask) {
             require(!is_special(inst.sources[2]), Illegal::Source(2))?;
+        }
+        if inst.opcode == Opcode::VAccvgprWriteB32 && !self.target.has_feature(Feature::UnifiedRegisters) {
+            require(inst.sources[0].regs().is_none_or(RegRange::is_vgpr), Illegal::Source(0))?;
         }
         if inst.opcode.selects_lane() {
             require(self.sources[1] != code::LITERAL, Illegal::Literal)?;
@@ -205,10 +213,17 @@ impl Encoder<'_> {
             self.set_matrix_modifiers(matrix, &mut fields)?;
         } else if self.format == Format::Vop3p {
             self.set_packed_modifiers(&mut fields)?;
+        } else if opcode.is(OpcodeFlags::TRUTH_TABLE) {
+            let table = take(&mut self.left.imm);
+            require(table <= 0xff, Illegal::Field("bitop3"))?;
+            fields.set(Field::Neg, table & 7)?;
+            fields.set(Field::Abs, table >> 3 & 7)?;
+            fields.set(Field::Omod, table >> 6)?;
+            fields.set(Field::OpSel, self.take_op_sel())?;
         } else {
             let floats = self.info.float_sources();
             fields.set(Field::Neg, take_bits(&mut self.left.neg, floats))?;
-            if self.info.defs.len() == 2 {
+            if self.info.defs.len() == 2 && !opcode.is_exchange() {
                 fields.set(Field::Sdst, self.defs[1])?;
             } else {
                 fields.set(Field::Abs, take_bits(&mut self.left.abs, floats))?;
@@ -285,7 +300,11 @@ impl Encoder<'_> {
     fn dpp(&mut self, mut fields: Fields, extension: Extension) -> Checked {
         let is_long = self.inst.encoding == Encoding::Long;
         let has_form = self.target.has_feature(Feature::LongDpp) || !is_long;
-        require(has_form && self.target.has_dpp(self.inst.opcode), Illegal::Encoding)?;
+        let is_wide = || {
+            matches!(extension, Extension::Dpp(dpp) if matches!(dpp.control, DppControl::RowShare(_)))
+                && self.target.has_wide_dpp(self.inst.opcode)
+        };
+        require(has_form && (self.target.has_dpp(self.inst.opcode) || is_wide()), Illegal::Encoding)?;
         require(self.literal.is_none(), Illegal::Literal)?;
         // LLVM gives the dot products of 8-bit floats no scalar addend here.
         let is_strict = self.format == Format::Vop3p && self.info.sources[0].ty == ValueType::B32;
@@ -362,6 +381,10 @@ impl Encoder<'_> {
         } else {
             self.require_implicit_masks(1)?;
             require(is_whole || self.info.tied.is_none(), Illegal::Modifier)?;
+            require(
+                is_whole && sdwa.unused == Unused::Pad || !self.inst.opcode.widens_fp8(),
+                Illegal::Modifier,
+            )?;
             fields.set(Field::Dst, self.defs[0] as u8)?;
             word.set(Field::DstSel, sdwa.dst as u8)?;
             word.set(Field::DstUnused, sdwa.unused as u8)?;

@@ -8,7 +8,7 @@ use super::{Constants, Error, Instruction, Pending, PendingField, Result, consta
 use crate::layout::RESULT_BIT;
 use crate::{
     Encoding, Extension, Feature, Format, Half, Illegal, ImageOp, Inst, ModifierFlags, Nsa, OpcodeFlags,
-    Operand, OperandClass, OperandInfo, Reg, Target, ValueType, encode_dual, encoded_words,
+    Operand, OperandClass, OperandInfo, Reg, Target, ValueType, encode_dual, encoded_words, spelling,
 };
 
 /// Reads an instruction or a dual-issue pair. Without a suffix it gets the shortest encoding that holds it.
@@ -77,6 +77,8 @@ fn pair<'a>(target: Target, first: &Text<'a>, second: &Text<'a>) -> Result<Instr
 enum Slot {
     Def(usize),
     Source(usize),
+    /// The first of [`Inst::scales`].
+    Scale,
 }
 
 struct Builder<'t, 'a> {
@@ -120,7 +122,7 @@ impl<'t, 'a> Builder<'t, 'a> {
 
     /// Finds the slots, in the order in which the printer writes them.
     fn lay_out(&mut self, returns: bool) -> Result {
-        use Slot::{Def, Source};
+        use Slot::{Def, Scale, Source};
         let (opcode, operands) = (self.inst.opcode, &self.text.operands);
         let info = opcode.info();
         let data = |source| if opcode.is(OpcodeFlags::STORES) { Source(source) } else { Def(0) };
@@ -130,6 +132,7 @@ impl<'t, 'a> Builder<'t, 'a> {
             Format::Mubuf | Format::Mtbuf => &[data(3), Source(1), Source(0), Source(2)],
             Format::Mimg => &[data(2), Source(3), Source(0), Source(1)],
             format if format.is_flat_like() => &[Def(0), Source(0), Source(2), Source(1)],
+            _ if opcode.has_scales() => &[Def(0), Source(0), Source(1), Source(2), Scale, Source(3)],
             _ => &[Def(0), Def(1), Source(0), Source(1), Source(2), Source(3)],
         };
         let writes_only_exec = info.format == Format::Vopc
@@ -138,6 +141,7 @@ impl<'t, 'a> Builder<'t, 'a> {
         let is_written = |slot: &Slot| match *slot {
             Def(0) if writes_only_exec || self.inst.modifiers.has(ModifierFlags::LDS) => false,
             Def(1) if opcode.is_exchange() => false,
+            Scale => true,
             Def(index) => {
                 info.defs.get(index).is_some_and(|row| returns || !(row.optional && opcode.is_atomic()))
             }
@@ -155,6 +159,7 @@ impl<'t, 'a> Builder<'t, 'a> {
             let is_mask = |slot: &mut Slot| match *slot {
                 Def(index) => info.defs[index].ty == ValueType::LaneMask,
                 Source(index) => info.sources[index].ty == ValueType::LaneMask,
+                Scale => false,
             };
             for slot in self.slots.extract_if(.., is_mask) {
                 *operand_in(&mut self.inst, slot) = self.target.vcc();
@@ -167,7 +172,11 @@ impl<'t, 'a> Builder<'t, 'a> {
             return Ok(());
         }
         let offset = operands.get(self.slots.len()).map_or(self.text.end, |extra| extra.offset);
-        let bit = if self.target.has_feature(Feature::CacheScopes) { "th:TH_ATOMIC_RETURN" } else { "glc" };
+        let bit = if self.target.has_feature(Feature::CacheScopes) {
+            "th:TH_ATOMIC_RETURN"
+        } else {
+            spelling::cache_bits(self.target, info.format)[0]
+        };
         let condition = match opcode.is_atomic() && info.format.is_flat_like() {
             true => format!(" {} `{bit}`", if returns { "with" } else { "without" }),
             false => String::new(),
@@ -182,6 +191,7 @@ impl<'t, 'a> Builder<'t, 'a> {
         let (row, bit) = match slot {
             Slot::Def(index) => (info.defs[index], RESULT_BIT),
             Slot::Source(index) => (info.sources[index], 1 << index),
+            Slot::Scale => return self.set_scale(written),
         };
         let is_number = matches!(written.term, Term::Integer(_) | Term::Float(_));
         let takes_signs = matches!(slot, Slot::Source(index) if info.takes_float_modifiers(index))
@@ -255,8 +265,20 @@ impl<'t, 'a> Builder<'t, 'a> {
                 Operand::Literal(0)
             }
             (_, Slot::Source(index)) => constants::source(target, &self.inst, index, written, folds)?,
+            (_, Slot::Scale) => return self.set_scale(written),
         };
         *operand_in(&mut self.inst, slot) = operand;
+        Ok(())
+    }
+
+    fn set_scale(&mut self, written: &Written) -> Result {
+        let number = match written.term {
+            Term::Registers(range) if range.len == 1 && !(written.neg || written.abs) => {
+                range.first.as_vgpr()
+            }
+            _ => None,
+        };
+        self.inst.set_scales([number.ok_or_else(|| written.error("a scale is one VGPR"))?; 2]);
         Ok(())
     }
 
@@ -346,6 +368,7 @@ impl<'t, 'a> Builder<'t, 'a> {
                 OperandClass::Any => ("register", " or a constant"),
                 OperandClass::Scalar => ("scalar register", " or a constant"),
                 OperandClass::Sgpr => ("scalar register", ""),
+                OperandClass::Agpr => ("AGPR", ""),
                 _ => ("VGPR", ""),
             };
             let is_vgpr = matches!(written.term, Term::Registers(range) if range.is_vgpr());
@@ -382,5 +405,6 @@ fn operand_in(inst: &mut Inst, slot: Slot) -> &mut Operand {
     match slot {
         Slot::Def(index) => &mut inst.defs[index],
         Slot::Source(index) => &mut inst.sources[index],
+        Slot::Scale => unreachable!("the first scale is no `Operand`"),
     }
 }

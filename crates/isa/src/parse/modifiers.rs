@@ -72,12 +72,13 @@ impl<'a> Named<'a> {
         let (format, modifiers) = (self.opcode.format(), &mut self.modifiers);
         let (stem, on) = name.strip_prefix("no").map_or((name, true), |stem| (stem, false));
         let has_bits = !format.is_valu() && !values.target.has_feature(Feature::CacheScopes);
+        let [glc, slc, dlc] = spelling::cache_bits(values.target, format);
         match stem {
             "clamp" => modifiers.clamp = on,
-            _ if format.is_vop() => return self.dpp_control(name, None),
-            "glc" if has_bits => modifiers.cache.glc = on,
-            "slc" if has_bits => modifiers.cache.slc = on,
-            "dlc" if has_bits => modifiers.cache.dlc = on,
+            _ if format.is_vop() => return self.dpp_control(values.target, name, None),
+            _ if has_bits && stem == glc => modifiers.cache.glc = on,
+            _ if has_bits && stem == slc => modifiers.cache.slc = on,
+            _ if has_bits && stem == dlc => modifiers.cache.dlc = on,
             "da" if format == Format::Mimg && !values.target.has_feature(Feature::ImageDim) => {
                 modifiers.dim = if on { Dim::D1Array } else { Dim::D1 }
             }
@@ -118,9 +119,26 @@ impl<'a> Named<'a> {
             "wait_vm_vsrc" if format == Format::Ldsdir => {
                 modifiers.flags.set(ModifierFlags::WAIT_VMEM_SOURCES, values.up_to(text, 1)? == 0)
             }
+            _ if self.opcode.is_mfma() => return self.mfma(name, text, values),
             _ if format.is_vop() => return self.vector(name, text, values),
             _ => return self.memory(name, text, values),
         }
+        Ok(true)
+    }
+
+    fn mfma(&mut self, name: &str, text: &mut Cursor, values: Immediates) -> Result<bool> {
+        let (modifiers, has_scales) = (&mut self.modifiers, self.opcode.has_scales());
+        let mut controls = modifiers.controls();
+        match name {
+            "cbsz" => controls.cbsz = values.up_to(text, 7)? as u8,
+            "abid" => controls.abid = values.up_to(text, 15)? as u8,
+            "blgp" => controls.blgp = values.up_to(text, 7)? as u8,
+            "neg" => modifiers.neg = list(text, values, 1, 1..=3)? as u8,
+            "op_sel" if has_scales => modifiers.op_sel = list(text, values, 1, 1..=4)? as u8 & 0b11,
+            "op_sel_hi" if has_scales => modifiers.op_sel_hi = list(text, values, 1, 1..=4)? as u8 & 0b11,
+            _ => return Ok(false),
+        }
+        *modifiers = modifiers.with_controls(controls);
         Ok(true)
     }
 
@@ -133,7 +151,16 @@ impl<'a> Named<'a> {
         let select = |text: &mut Cursor| text.keyword(&SELECTS).map(|index| Select::ALL[index]);
         match name {
             "index_key" if is_sparse => modifiers.op_sel = values.up_to(text, 3)? as u8,
-            "byte_sel" if modifiers.byte(self.opcode).is_some() => {
+            "bitop3" if self.opcode.is(OpcodeFlags::TRUTH_TABLE) => {
+                modifiers.imm = values.up_to(text, 0xff)?
+            }
+            "fi" | "bound_ctrl" if self.opcode.is_row_swap() => {
+                modifiers.op_sel |= (values.up_to(text, 1)? as u8) << u8::from(name != "fi")
+            }
+            "byte_sel"
+                if modifiers.byte(self.opcode).is_some()
+                    && values.target.has_feature(Feature::ByteSelect) =>
+            {
                 *modifiers = modifiers.with_byte(self.opcode, values.up_to(text, 3)? as u8)
             }
             "op_sel" if !is_sparse => modifiers.op_sel = bits(text)?,
@@ -163,10 +190,12 @@ impl<'a> Named<'a> {
                 let control = DppControl::QuadPerm(list(text, values, 2, 4..=4)? as u8);
                 modifiers.extension = Extension::Dpp(Dpp::new(control));
             }
-            _ if !dpp_controls().any(|control| spelling::dpp_control(control).0 == name) => return Ok(false),
+            _ if !dpp_controls().any(|control| spelling::dpp_control(values.target, control).0 == name) => {
+                return Ok(false);
+            }
             _ => {
                 let (start, count) = (*text, values.up_to(text, 31)? as u8);
-                if !self.dpp_control(name, Some(count)) {
+                if !self.dpp_control(values.target, name, Some(count)) {
                     return Err(start.error(format_args!("`{name}` cannot be {count}")));
                 }
             }
@@ -174,17 +203,21 @@ impl<'a> Named<'a> {
         Ok(true)
     }
 
-    fn dpp_control(&mut self, name: &str, count: Option<u8>) -> bool {
+    fn dpp_control(&mut self, target: Target, name: &str, count: Option<u8>) -> bool {
         let is_candidate = name.contains('_') && self.modifiers.extension == Extension::None;
         let mut controls = dpp_controls().take_while(|_| is_candidate);
-        let control = controls.find(|&control| spelling::dpp_control(control) == (name, count));
+        let control = controls.find(|&control| spelling::dpp_control(target, control) == (name, count));
         control.map(|control| self.modifiers.extension = Extension::Dpp(Dpp::new(control))).is_some()
     }
 
     /// Turns SDWA on, unless there is DPP.
     pub fn sdwa(&mut self) -> Option<&mut Sdwa> {
         if self.modifiers.extension == Extension::None {
-            let unused = if self.opcode.format() == Format::Vopc { Unused::Pad } else { Unused::Preserve };
+            let unused = if self.opcode.format() == Format::Vopc || self.opcode.widens_fp8() {
+                Unused::Pad
+            } else {
+                Unused::Preserve
+            };
             self.modifiers.extension = Extension::Sdwa(Sdwa { unused, ..Sdwa::default() });
         }
         if let Extension::Sdwa(sdwa) = &mut self.modifiers.extension { Some(sdwa) } else { None }
@@ -237,6 +270,7 @@ impl<'a> Named<'a> {
                 dpp.fetch_inactive = self.dpp.fetch_inactive;
                 &parts[..3]
             }
+            _ if self.opcode.is_row_swap() => &parts[..2],
             _ => &parts[..],
         };
         match self.seen.iter().find(|seen| unused.contains(&seen.0)) {

@@ -58,6 +58,7 @@ pub(super) fn joined(ranges: &[RegRange]) -> Option<RegRange> {
     let (&first, rest) = ranges.split_first()?;
     rest.iter().try_fold(first, |all, next| {
         let is_next = all.indices().end == next.first.index()
+            && all.is_agpr() == next.is_agpr()
             && all.first.as_sgpr().is_some() == next.first.as_sgpr().is_some();
         Some(all.first.range(all.len.checked_add(next.len).filter(|_| is_next)?))
     })
@@ -129,7 +130,13 @@ impl<'a> Cursor<'a> {
     /// Passes a register or a range if one comes next.
     fn registers(&mut self, constants: Constants) -> Result<Option<(RegRange, Option<Half>)>> {
         let (start, word) = (*self, self.token());
-        let files = [("v", Reg::vgpr(0), 256), ("s", Reg::sgpr(0), 106), ("ttmp", Reg::ttmp(0), 16)];
+        let files = [
+            ("v", Reg::vgpr(0), 256),
+            ("a", Reg::agpr(0), 256),
+            ("acc", Reg::agpr(0), 256),
+            ("s", Reg::sgpr(0), 106),
+            ("ttmp", Reg::ttmp(0), 16),
+        ];
         let (stem, half) = match word.rsplit_once('.') {
             Some((stem, "l")) if word.starts_with('v') => (stem, Some(Half::Low)),
             Some((stem, "h")) if word.starts_with('v') => (stem, Some(Half::High)),

@@ -48,8 +48,12 @@ impl<'a> Text<'a> {
             mnemonic.replace_range(.."v_dual".len(), "v");
             encoding = Some(Encoding::Dual);
         }
-        let opcode = opcode(values.target, &mnemonic, start.offset())?;
-        let (offset, named) = (start.offset(), Named::new(values.target, opcode));
+        let to_lds = lds_load(values.target, &mnemonic);
+        let opcode = to_lds.map_or_else(|| opcode(values.target, &mnemonic, start.offset()), Ok)?;
+        let (offset, mut named) = (start.offset(), Named::new(values.target, opcode));
+        if to_lds.is_some() {
+            named.modifiers.flags |= ModifierFlags::LDS;
+        }
         let mut parts =
             Text { offset, end: offset, opcode, encoding, operands: Vec::new(), named, branch: None };
         parts.read_operands(text, values)?;
@@ -165,8 +169,20 @@ impl<'a> Text<'a> {
     }
 }
 
+/// The load that `mnemonic` sends to LDS, if it is of that kind.
+fn lds_load(target: Target, mnemonic: &str) -> Option<Opcode> {
+    let (space, size) = mnemonic.split_once("_load_lds_")?;
+    opcode(target, &format!("{space}_load_{size}"), 0).ok().filter(|&it| target.lds_load_number(it).is_some())
+}
+
 /// The opcode that `target` calls `mnemonic`, or else the one that an ancestor of it does.
 fn opcode(target: Target, mnemonic: &str, offset: usize) -> Result<Opcode> {
+    // LLVM reads these two with and without their type.
+    let mnemonic = match mnemonic {
+        "v_accvgpr_read" => Opcode::VAccvgprReadB32.name(),
+        "v_accvgpr_write" => Opcode::VAccvgprWriteB32.name(),
+        _ => mnemonic,
+    };
     let present = Spelling::all(mnemonic).filter(|spelling| target.has(spelling.opcode));
     if let Some(own) = present.clone().find(|spelling| target.mnemonic(spelling.opcode) == mnemonic) {
         return Ok(own.opcode);

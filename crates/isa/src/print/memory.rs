@@ -10,9 +10,10 @@ impl Printer<'_, '_> {
         let opcode = self.inst.opcode;
         let returns = opcode.is_atomic() && self.inst.defs[0] != Operand::Off;
         if !self.target.has_feature(Feature::CacheScopes) {
-            self.word_if(cache.glc || returns, "glc")?;
-            self.word_if(cache.slc, "slc")?;
-            return self.word_if(cache.dlc, "dlc");
+            let [glc, slc, dlc] = spelling::cache_bits(self.target, self.info.format);
+            self.word_if(cache.glc || returns, glc)?;
+            self.word_if(cache.slc, slc)?;
+            return self.word_if(cache.dlc, dlc);
         }
         let (kind, hints) = spelling::hints(opcode, cache.scope);
         match cache.hint & 7 | u8::from(returns) {
@@ -69,7 +70,7 @@ impl Printer<'_, '_> {
 
     pub(super) fn buffer(&mut self) -> fmt::Result {
         if self.inst.opcode.memory().is_none() {
-            return Ok(());
+            return self.cache_policy();
         }
         self.data(3)?;
         self.source(1)?;
@@ -108,7 +109,7 @@ impl Printer<'_, '_> {
         [0, 2, 1].into_iter().try_for_each(|index| self.source(index))?;
         self.number("offset", self.modifiers.offset)?;
         self.cache_policy()?;
-        self.flags(ModifierFlags::LDS)
+        if self.names_lds() { Ok(()) } else { self.flags(ModifierFlags::LDS) }
     }
 
     pub(super) fn image(&mut self) -> fmt::Result {

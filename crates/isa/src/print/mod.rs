@@ -60,9 +60,15 @@ impl Printer<'_, '_> {
     fn mnemonic(&mut self) -> fmt::Result {
         let mnemonic = self.target.mnemonic(self.inst.opcode);
         match mnemonic.strip_prefix("v_") {
+            None if self.names_lds() => self.f.write_str(&mnemonic.replace("_load_", "_load_lds_")),
             Some(operation) if self.inst.encoding == Encoding::Dual => write!(self.f, "v_dual_{operation}"),
             _ => self.f.write_str(mnemonic),
         }
+    }
+
+    /// Whether the mnemonic says that it loads into LDS, and no modifier does.
+    fn names_lds(&self) -> bool {
+        self.modifiers.has(ModifierFlags::LDS) && self.target.lds_load_number(self.inst.opcode).is_some()
     }
 
     /// Writes the next operand, after its separator.

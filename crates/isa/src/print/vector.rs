@@ -17,12 +17,23 @@ impl Printer<'_, '_> {
         if !self.inst.opcode.is_exchange() {
             self.def(1)?;
         }
+        let opcode = self.inst.opcode;
+        if opcode.is_mfma() {
+            return self.mfma();
+        }
         (0..self.info.sources.len()).try_for_each(|index| self.vector_source(index))?;
+        let byte = self.modifiers.byte(opcode).filter(|_| self.target.has_feature(Feature::ByteSelect));
         if self.info.format == Format::Vop3p {
             self.packed_modifiers()?;
-        } else if let Some(byte) = self.modifiers.byte(self.inst.opcode) {
+        } else if let Some(byte) = byte {
             self.number("byte_sel", byte.into())?;
+        } else if opcode.is_row_swap() {
+            self.number("bound_ctrl", (self.modifiers.op_sel >> 1).into())?;
+            self.number("fi", (self.modifiers.op_sel & 1).into())?;
         } else if self.inst.encoding == Encoding::Long {
+            if opcode.is(OpcodeFlags::TRUTH_TABLE) && self.modifiers.imm != 0 {
+                write!(self.f, " bitop3:{:#x}", self.modifiers.imm)?;
+            }
             self.op_sel()?;
         }
         self.result_modifiers()?;
@@ -35,6 +46,27 @@ impl Printer<'_, '_> {
             }
             Extension::Sdwa(sdwa) => self.sdwa(sdwa),
         }
+    }
+
+    fn mfma(&mut self) -> fmt::Result {
+        let Modifiers { op_sel, op_sel_hi, neg, .. } = *self.modifiers;
+        (0..3).try_for_each(|index| self.source(index))?;
+        if self.inst.opcode.has_scales() {
+            let row = self.info.sources[3];
+            self.inst
+                .scales()
+                .into_iter()
+                .try_for_each(|it| self.operand(operand_text(self.target, it, row)))?;
+            if op_sel != 0 {
+                self.bit_list("op_sel", op_sel, 0..3)?;
+            }
+            self.bit_list("op_sel_hi", op_sel_hi, 0..3)?;
+        }
+        let controls = self.modifiers.controls();
+        self.number("cbsz", controls.cbsz.into())?;
+        self.number("abid", controls.abid.into())?;
+        self.number("blgp", controls.blgp.into())?;
+        if neg == 0 { Ok(()) } else { self.bit_list("neg", neg, 0..3) }
     }
 
     fn suffix(&self) -> &'static str {
@@ -145,7 +177,7 @@ impl Printer<'_, '_> {
 
     fn dpp(&mut self, dpp: Dpp) -> fmt::Result {
         let f = &mut *self.f;
-        match (dpp.control, spelling::dpp_control(dpp.control)) {
+        match (dpp.control, spelling::dpp_control(self.target, dpp.control)) {
             (DppControl::QuadPerm(lanes), (name, _)) => {
                 write!(f, " {name}:{}", list([0, 2, 4, 6].map(|shift| lanes >> shift & 3), ","))
             }
@@ -158,7 +190,7 @@ impl Printer<'_, '_> {
     }
 
     fn sdwa(&mut self, sdwa: Sdwa) -> fmt::Result {
-        if self.info.format != Format::Vopc {
+        if self.info.format != Format::Vopc && !self.inst.opcode.widens_fp8() {
             write!(
                 self.f,
                 " dst_sel:{} dst_unused:{}",

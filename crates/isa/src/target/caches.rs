@@ -91,9 +91,13 @@ impl Target {
         }
         let (is_store, dlc) = (kind == AccessKind::Store, self.has_feature(Feature::DlcNoAlloc));
         match self.generation() {
-            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => {
-                CachePolicy { glc: true, slc: true, ..cached }
-            }
+            Generation::Gfx6
+            | Generation::Gfx7
+            | Generation::Gfx8
+            | Generation::Gfx9
+            | Generation::Cdna1
+            | Generation::Cdna2
+            | Generation::Cdna3 => CachePolicy { glc: true, slc: true, ..cached },
             Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 => {
                 CachePolicy { glc: is_store, slc: true, dlc, ..cached }
             }
@@ -130,10 +134,23 @@ impl Target {
     /// What an acquire does after it has waited. Only HSA marks shared memory so that the rest can stay cached.
     pub fn acquire_steps(self, reach: Reach, is_hsa: bool) -> impl Iterator<Item = CacheStep> {
         let opcodes: &[Opcode] = match self.generation() {
-            Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 if is_hsa => &[Opcode::BufferWbinvl1Vol],
-            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => {
-                &[Opcode::BufferWbinvl1]
+            Generation::Gfx7
+            | Generation::Gfx8
+            | Generation::Gfx9
+            | Generation::Cdna1
+            | Generation::Cdna2
+            | Generation::Cdna3
+                if is_hsa =>
+            {
+                &[Opcode::BufferWbinvl1Vol]
             }
+            Generation::Gfx6
+            | Generation::Gfx7
+            | Generation::Gfx8
+            | Generation::Gfx9
+            | Generation::Cdna1
+            | Generation::Cdna2
+            | Generation::Cdna3 => &[Opcode::BufferWbinvl1],
             Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 => match reach {
                 Reach::Workgroup => &[Opcode::BufferGl0Inv],
                 _ => &[Opcode::BufferGl1Inv, Opcode::BufferGl0Inv],

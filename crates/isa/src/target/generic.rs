@@ -63,9 +63,10 @@ mod tests {
                     (1..=256).all(|vgprs| member.waves_for_vgprs(vgprs) >= generic.waves_for_vgprs(vgprs))
                 );
             }
+            assert!(generic.lds_size() <= member.lds_size());
             let others = |target: Target| {
                 let text = format!("{:#?}", target.properties());
-                let may_differ = ["vgprs_per_simd:", "vgpr_granule:", "generic_version:"];
+                let may_differ = ["vgprs_per_simd:", "vgpr_granule:", "generic_version:", "lds_"];
                 let lines =
                     text.lines().filter(|line| !may_differ.iter().any(|key| line.trim().starts_with(key)));
                 lines.collect::<String>()

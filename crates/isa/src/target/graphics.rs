@@ -28,9 +28,14 @@ impl Target {
     /// The value of `GS_FAST_LAUNCH` that starts mesh shaders, if it has them.
     pub fn mesh_launch_mode(self) -> Option<u8> {
         match self.generation() {
-            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 => {
-                None
-            }
+            Generation::Gfx6
+            | Generation::Gfx7
+            | Generation::Gfx8
+            | Generation::Gfx9
+            | Generation::Cdna1
+            | Generation::Cdna2
+            | Generation::Cdna3
+            | Generation::Gfx10 => None,
             Generation::Gfx11 => Some(2),
             Generation::Gfx10_3 | Generation::Gfx12 => Some(1),
         }

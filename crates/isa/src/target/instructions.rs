@@ -70,12 +70,22 @@ impl Target {
         has_form && takes_extension(opcode) && !opcode.is(OpcodeFlags::NO_DPP)
     }
 
+    /// Whether `opcode` has a 64-bit operand, and still takes [`DppControl::RowShare`].
+    pub fn has_wide_dpp(self, opcode: Opcode) -> bool {
+        let info = opcode.info();
+        let is_wide = |row: &OperandInfo| matches!(row.ty, ValueType::B64 | ValueType::F64);
+        self.has_feature(Feature::WideDpp)
+            && matches!(self.format(opcode), Some(Format::Vop1 | Format::Vop2))
+            && info.defs.iter().chain(info.sources).any(is_wide)
+    }
+
     /// Whether `opcode` takes SDWA.
     pub fn has_sdwa(self, opcode: Opcode) -> bool {
         let may_accumulate = !self.has_feature(Feature::SdwaScalar);
         self.has_feature(Feature::Sdwa)
             && self.has_short(opcode)
-            && takes_extension(opcode)
+            && (takes_extension(opcode) || opcode.widens_fp8())
+            && !opcode.is(OpcodeFlags::DOT)
             && (may_accumulate || opcode.info().tied.is_none())
     }
 
@@ -87,6 +97,7 @@ impl Target {
             WaveShl | WaveRol | WaveShr | WaveRor | RowBcast15 | RowBcast31 => {
                 !self.has_feature(Feature::Dpp8)
             }
+            RowShare(_) if self.has_feature(Feature::WideDpp) => true,
             RowShare(_) | RowXmask(_) => self.has_feature(Feature::Dpp8),
             _ => true,
         }
@@ -101,6 +112,7 @@ impl Target {
     #[inline]
     pub fn reads_m0(self, opcode: Opcode, flags: crate::ModifierFlags) -> bool {
         opcode.is(OpcodeFlags::READS_M0)
+            || flags.contains(crate::ModifierFlags::LDS)
             || (opcode == Opcode::Exp && flags.contains(crate::ModifierFlags::ROW))
             || (opcode.format() == Format::Ds
                 && self.has_feature(Feature::LdsNeedsM0)
@@ -115,10 +127,13 @@ impl Target {
         match (self.format(opcode), opcode) {
             (None, _) => false,
             (Some(Format::Vop3p), _) => info.sources[0].ty != ValueType::B32,
-            _ if opcode.is_row_permute() || opcode.is(OpcodeFlags::READS_BYTE | OpcodeFlags::WRITES_BYTE) => {
+            _ if opcode.widens_fp8() => self.has_feature(Feature::ByteSelect),
+            _ if info.op_sel != 0
+                || opcode.is_row_permute()
+                || opcode.is(OpcodeFlags::READS_BYTE | OpcodeFlags::WRITES_BYTE) =>
+            {
                 true
             }
-            (_, VCvtPkF32Fp8 | VCvtPkF32Bf8) => true,
             _ if self.has_feature(Feature::True16Syntax) => info.format.is_valu() && info.has_halves(),
             (_, VMadLegacyF16 | VMadLegacyU16 | VMadLegacyI16 | VFmaLegacyF16 | VDivFixupLegacyF16) => false,
             (_, VSExpF16 | VSLogF16 | VSRcpF16 | VSRsqF16 | VSSqrtF16) => false,

@@ -130,6 +130,13 @@ impl Target {
             && !self.has_feature(Feature::CsubWithoutResult)
     }
 
+    /// Whether the atomic `opcode` works only without one.
+    pub fn atomic_cannot_return(self, opcode: Opcode) -> bool {
+        self.has_feature(Feature::ResultlessFloatAtomics)
+            && opcode.format().is_vmem()
+            && opcode.atomic().is_some_and(|(_, ty)| ty.is_float())
+    }
+
     /// The number of data registers of an image instruction.
     pub fn image_data_dwords(self, image: Image, modifiers: &Modifiers) -> u8 {
         if image.is_ray() {

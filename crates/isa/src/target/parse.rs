@@ -169,14 +169,14 @@ mod tests {
     fn a_real_processor_is_not_corrected_to_another() {
         let message = |text: &str| text.parse::<Target>().unwrap_err().to_string();
         assert_eq!(
-            message("gfx90a:xnack-"),
-            "`gfx90a` is an AMD processor (CDNA) that Wavesmith does not support"
+            message("gfx940:xnack-"),
+            "`gfx940` is an AMD processor (CDNA 3) that Wavesmith does not support"
         );
         assert!(message("amdgcn-amd-amdhsa--cayman").starts_with("`cayman` is an AMD processor (TeraScale)"));
         for generic in ["generic", "generic-hsa"] {
             assert!(message(generic).contains("names no generation"), "{generic}");
         }
-        assert!(message("amdgcn-amd-amdhsa--gfx9-4-generic").contains("(CDNA)"));
+        assert!(message("amdgcn-amd-amdhsa--gfx12-5-generic").contains("(gfx12.5)"));
         assert_eq!(message("gfx1310"), "unknown processor `gfx1310`");
         assert_eq!(message("gfx103"), "unknown processor `gfx103`; did you mean `gfx803`?");
         assert_eq!("polaris10".parse(), Ok(Processor::Gfx803));

@@ -20,6 +20,8 @@ pub struct Properties {
     pub(crate) m0_code: u16,
     /// The VGPRs that an instruction can name.
     pub vgprs: u32,
+    /// The accumulation registers that it can name.
+    pub agprs: u32,
     pub vgprs_per_simd: u32,
     /// The unit in which the hardware hands out VGPRs.
     pub vgpr_granule: u32,

@@ -36,6 +36,31 @@ impl Target {
         self.properties().vgprs
     }
 
+    /// The AGPRs that an instruction can name.
+    #[inline]
+    pub fn addressable_agprs(self) -> u32 {
+        self.properties().agprs
+    }
+
+    /// The multiple that the first of `dwords` consecutive VGPRs or AGPRs must be.
+    #[inline]
+    pub fn vgpr_alignment(self, dwords: u8) -> u8 {
+        if dwords > 1 && self.has_feature(Feature::AlignedVgprs) { 2 } else { 1 }
+    }
+
+    /// Where the AGPRs of a wave with `vgprs` start in a unified file.
+    pub fn first_agpr(self, vgprs: u32) -> u32 {
+        vgprs.max(1).next_multiple_of(4)
+    }
+
+    /// What a wave takes of the file that limits occupancy. Separate files are handed out in step.
+    pub fn vector_registers(self, vgprs: u32, agprs: u32) -> u32 {
+        match agprs != 0 && self.has_feature(Feature::UnifiedRegisters) {
+            true => self.first_agpr(vgprs) + agprs,
+            false => vgprs.max(agprs),
+        }
+    }
+
     /// Whether a wave takes the SGPRs that it asks for from a shared file, the extra ones among them.
     pub fn counts_sgprs(self) -> bool {
         self.properties().sgprs_per_simd != 0
@@ -44,7 +69,9 @@ impl Target {
     /// The SGPRs that a wave holds beyond the ordinary ones, for VCC, the xnack mask and flat scratch.
     pub fn extra_sgprs(self, uses_vcc: bool, uses_flat_scratch: bool) -> u32 {
         match self.counts_sgprs() {
-            true if uses_flat_scratch => self.properties().special_sgprs,
+            true if uses_flat_scratch || self.has_feature(Feature::ArchitectedScratch) => {
+                self.properties().special_sgprs
+            }
             true if self.may_replay() => 4,
             _ => 2 * u32::from(uses_vcc),
         }

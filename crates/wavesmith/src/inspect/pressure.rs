@@ -6,7 +6,7 @@
 use wavesmith_elf::Line;
 use wavesmith_isa::{Opcode, Reg, RegRange};
 
-/// One bit for each of [`Reg::index`]. SGPRs are at the start of the first word, and VGPRs fill the last two.
+/// One bit for each of [`Reg::index`]. SGPRs are at the start of the first word, and VGPRs and AGPRs fill the last four.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Registers([u128; Reg::COUNT / 128]);
 
@@ -24,8 +24,8 @@ impl Registers {
     }
 
     fn counts(self) -> [u32; 2] {
-        let [sgprs, _, low, high] = self.0.map(u128::count_ones);
-        [sgprs, low + high]
+        let [sgprs, _, vectors @ ..] = self.0.map(u128::count_ones);
+        [sgprs, vectors.iter().sum()]
     }
 }
 

@@ -87,14 +87,21 @@ pub(crate) fn choose_abi<'a>(
     roots: impl Iterator<Item = &'a Function>,
 ) -> Result<Abi, Error> {
     let mut roots = roots.peekable();
-    let prefers_pal =
-        target.abi.is_none() && roots.peek().is_some_and(|it| !it.signature.convention.is_entry());
+    let machine = target.machine_for(None)?;
+    let has_graphics = machine.has_feature(isa::Feature::Graphics);
+    let prefers_pal = has_graphics
+        && target.abi.is_none()
+        && roots.peek().is_some_and(|it| !it.signature.convention.is_entry());
     let needs_pal = |function: &&Function| match function.signature.convention {
         Convention::Kernel | Convention::Function => false,
         Convention::GraphicsFunction => prefers_pal,
         _ => true,
     };
     match (target.abi, roots.find(needs_pal)) {
+        (_, Some(shader)) if !has_graphics => {
+            Err(no_graphics(machine, &format!("the shader `{}`", shader.name)))
+        }
+        (Some(Abi::Pal), None) if !has_graphics => Err(no_graphics(machine, "a PAL object")),
         (Some(Abi::Hsa), Some(shader)) => Err(Error::new(
             ErrorKind::Options,
             format!("`{}` is a shader, and the HSA ABI has only kernels", shader.name),
@@ -103,6 +110,11 @@ pub(crate) fn choose_abi<'a>(
         (Some(Abi::Hsa) | None, None) => Ok(Abi::Hsa),
         _ => Ok(Abi::Pal),
     }
+}
+
+pub(crate) fn no_graphics(machine: isa::Target, what: &str) -> Error {
+    let message = format!("{} has no graphics, so it runs HSA kernels but not {what}", machine.name());
+    Error::new(ErrorKind::Unsupported, message)
 }
 
 /// Refuses what only the runtimes of the HSA ABI would act on.

@@ -141,10 +141,17 @@ fn in_inputs(error: Error, inputs: &[usize], shaders: &[Shader]) -> Error {
     }
 }
 
+fn shader_machine(target: &Target) -> Result<isa::Target, Error> {
+    let machine = target.machine_for(None)?;
+    match machine.has_feature(isa::Feature::Graphics) {
+        true => Ok(machine),
+        false => Err(package::no_graphics(machine, "SPIR-V shaders")),
+    }
+}
+
 fn matrix_unit(machine: isa::Target) -> Option<spirv::MatrixUnit> {
     let multiplies = |factor| {
-        let matrix =
-            isa::Matrix { result: isa::Element::F32, a: factor, b: factor, depth: 16, sparse: false };
+        let matrix = isa::Matrix::wmma(isa::Element::F32, [factor; 2], 16, false);
         matrix.opcode().is_some_and(|opcode| machine.has(opcode))
     };
     multiplies(isa::Element::F16).then(|| spirv::MatrixUnit {
@@ -196,7 +203,7 @@ pub fn specialization_ids(spirv: &[u8]) -> Result<Vec<u32>, Error> {
 
 /// Each entry point of a module alone, as the optimiser would get it. Those for ray tracing stay together.
 pub(crate) fn lower(target: &Target, bytes: &[u8], options: &Options) -> Result<Module, Error> {
-    let (mut module, machine) = (Module::default(), target.machine_for(None)?);
+    let (mut module, machine) = (Module::default(), shader_machine(target)?);
     let (mut memory, mut for_rays) = (spirv::Memory::default(), Vec::new());
     for (name, stage) in entry_points(bytes)? {
         let mut shader =
@@ -285,7 +292,7 @@ impl Compiler {
         pipelines: &[&[Shader<'_>]],
         monitor: &mut Monitor<'_>,
     ) -> Result<Output, Error> {
-        let (started, machine, options) = (Instant::now(), target.machine_for(None)?, monitor.options);
+        let (started, machine, options) = (Instant::now(), shader_machine(target)?, monitor.options);
         // Each stage's module is only a place for messages to point into.
         let input = Input::SpirV(&[]);
         let (mut module, mut compiled, mut last_state) =

@@ -107,6 +107,9 @@ pub(super) fn llc_verdict(row: &Row, target: Target) -> Result<&str> {
     let processor = match target.generation() {
         Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => Processor::Gfx803,
         Generation::Gfx9 => Processor::Gfx900,
+        Generation::Cdna1 => Processor::Gfx908,
+        Generation::Cdna2 => Processor::Gfx90a,
+        Generation::Cdna3 => Processor::Gfx942,
         Generation::Gfx10 | Generation::Gfx10_3 => Processor::Gfx1030,
         Generation::Gfx11 => Processor::Gfx1100,
         Generation::Gfx12 => Processor::Gfx1201,

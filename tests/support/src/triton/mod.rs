@@ -28,6 +28,9 @@ pub fn serves(target: Target) -> bool {
         | Generation::Gfx7
         | Generation::Gfx8
         | Generation::Gfx9
+        | Generation::Cdna1
+        | Generation::Cdna2
+        | Generation::Cdna3
         | Generation::Gfx10
         | Generation::Gfx10_3 => false,
     }

@@ -62,7 +62,7 @@ pub(super) struct Alignment {
 
 impl Alignment {
     pub const ANY: Alignment = Alignment { period: 1, phase: 0 };
-    const PINNED: Alignment = Alignment { period: Reg::COUNT as i32, phase: 0 };
+    const PINNED: Alignment = Alignment { period: Reg::BEFORE_AGPRS as i32, phase: 0 };
 
     pub fn is_pinned(self) -> bool {
         self.period == Alignment::PINNED.period

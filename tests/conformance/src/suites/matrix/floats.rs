@@ -24,6 +24,7 @@ fn rounded(element: Element, value: f64, round: Round) -> u32 {
         Element::Fp8 => bits::<Float8E4M3FN>(value, round),
         Element::Bf8 => bits::<Float8E5M2>(value, round),
         Element::I32 | Element::Iu8 | Element::Iu4 => value as i64 as u32,
+        _ => unreachable!("WMMA has no {element:?}"),
     }
 }
 

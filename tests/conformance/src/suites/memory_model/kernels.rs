@@ -187,7 +187,13 @@ impl Kernel {
                 Guarantee::Completes(Role::Before(Plain::Load), _) => has("!\"local\""),
                 _ => false,
             },
-            Generation::Gfx9 | Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx12 => false,
+            Generation::Gfx9
+            | Generation::Cdna1
+            | Generation::Cdna2
+            | Generation::Cdna3
+            | Generation::Gfx10
+            | Generation::Gfx10_3
+            | Generation::Gfx12 => false,
         }
     }
 

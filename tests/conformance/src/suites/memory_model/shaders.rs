@@ -123,7 +123,13 @@ fn invalidation(target: Target, scope: Scope) -> Vec<(Opcode, Option<Bit>)> {
         return vec![];
     }
     match target.generation() {
-        Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => {
+        Generation::Gfx6
+        | Generation::Gfx7
+        | Generation::Gfx8
+        | Generation::Gfx9
+        | Generation::Cdna1
+        | Generation::Cdna2
+        | Generation::Cdna3 => {
             vec![(Opcode::BufferWbinvl1, None)]
         }
         Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 => match is_local {
