@@ -7,7 +7,7 @@
 //! so nothing else is in flight after a call.
 
 use super::dataflow::{Change, Editor, Edits, State};
-use super::footprint::{Footprint, Registers};
+use super::footprint::{Footprint, Registers, Vgprs};
 use crate::mir::Function;
 use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use smallvec::SmallVec;
@@ -237,16 +237,17 @@ impl InFlight {
     /// What must have finished before `inst` can start.
     fn needed_by(&self, target: Target, inst: &Inst) -> Wait {
         let (Some(half), Some(tied)) = (loaded_half(target, inst), inst.opcode.info().tied) else {
-            return self.needed(target, &Footprint::of(target, inst), Kind::of(inst), None);
+            return self.needed(target, inst, Kind::of(inst), None);
         };
         // It leaves the other half alone, and does not read it.
         let mut untied = *inst;
         untied.sources[usize::from(tied)] = Operand::Off;
-        self.needed(target, &Footprint::of(target, &untied), Kind::of(inst), Some(half))
+        self.needed(target, &untied, Kind::of(inst), Some(half))
     }
 
-    /// The same for an instruction with this footprint, of this kind, that writes only this half.
-    fn needed(&self, target: Target, footprint: &Footprint, kind: Option<Kind>, half: Option<Half>) -> Wait {
+    /// The same if it counts as of this kind, and writes only this half.
+    fn needed(&self, target: Target, inst: &Inst, kind: Option<Kind>, half: Option<Half>) -> Wait {
+        let footprint = Footprint::of(target, inst);
         if !self.registers.meets(&footprint.reads) && !self.registers.meets(&footprint.writes) {
             return Wait::NONE;
         }
@@ -256,18 +257,27 @@ impl InFlight {
             let is_apart = half.zip(earlier.half).is_some_and(|(own, other)| own != other);
             kind == Some(earlier.kind) && (is_ordered || is_apart)
         };
+        // A footprint confuses AGPRs with VGPRs.
+        let is_real = |range: RegRange| {
+            target.addressable_agprs() == 0
+                || !range.is_vgpr()
+                || footprint.reads.vgprs == Vgprs::ALL
+                || footprint.writes.vgprs == Vgprs::ALL
+                || inst.def_regs().chain(inst.source_regs()).any(|it| it.overlaps(range))
+        };
         let conflicts = self.pending.iter().filter(|pending| {
-            (footprint.reads.overlaps(pending.range) && !pending.kind.holds_sources())
-                || (footprint.writes.overlaps(pending.range) && !may_overlap(pending))
+            ((footprint.reads.overlaps(pending.range) && !pending.kind.holds_sources())
+                || (footprint.writes.overlaps(pending.range) && !may_overlap(pending)))
+                && is_real(pending.range)
         });
-        conflicts.fold(Wait::NONE, |wait, pending| wait.with(pending.kind.counter(target), pending.later))
+        wait_for(target, conflicts)
     }
 
     /// Makes `wait` serve the next few vector instructions and exports too, as far as they need the same counters.
     fn anticipate(&self, target: Target, wait: Wait, rest: &[Instruction]) -> Wait {
         let next = rest.iter().take(LOOKAHEAD).take_while(|next| shares_waits(next.inst.opcode.format()));
         let later = next.fold(Wait::NONE, |later, next| {
-            later.merge(self.needed(target, &Footprint::of(target, &next.inst), None, None))
+            later.merge(self.needed(target, &next.inst, None, None))
         });
         let others = Counter::ALL.into_iter().filter(|&counter| wait.get(counter).is_none());
         wait.merge(others.fold(later, Wait::without))
@@ -289,6 +299,10 @@ impl InFlight {
         self.pending.iter().for_each(|pending| self.registers.insert(pending.range));
         wait
     }
+}
+
+fn wait_for<'a>(target: Target, all: impl Iterator<Item = &'a Pending>) -> Wait {
+    all.fold(Wait::NONE, |wait, pending| wait.with(pending.kind.counter(target), pending.later))
 }
 
 fn shares_waits(format: Format) -> bool {
@@ -331,7 +345,7 @@ fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Ed
         {
             if instruction.is_verbatim {
                 let asked = std::mem::take(&mut asked);
-                let needed = state.needed(target, &Footprint::of(target, inst), None, None);
+                let needed = state.needed(target, inst, None, None);
                 insert(target, state.settle(target, asked.merge(needed)), index, edits);
                 // A register adds to the count.
                 if inst.source_regs().next().is_none() {
@@ -390,12 +404,11 @@ fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Ed
             insert(target, wait, index + 1, edits);
         }
     }
-    let footprint = match block.exit {
-        Exit::Branch { opcode, .. } => Footprint::of(target, &Inst::new(opcode, &[], &[])),
-        Exit::Epilog => Footprint { reads: Registers::ALL, writes: Registers::ALL },
-        Exit::Jump(_) | Exit::End | Exit::Return => Footprint::default(),
-    };
-    let wait = asked.merge(state.needed(target, &footprint, None, None));
+    let wait = asked.merge(match block.exit {
+        Exit::Branch { opcode, .. } => state.needed(target, &Inst::new(opcode, &[], &[]), None, None),
+        Exit::Epilog => wait_for(target, state.pending.iter()),
+        Exit::Jump(_) | Exit::End | Exit::Return => Wait::NONE,
+    });
     if wait != Wait::NONE {
         insert(target, state.settle(target, wait), block.insts.len(), edits);
     }

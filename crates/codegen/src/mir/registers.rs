@@ -25,7 +25,8 @@ pub fn scalars(operand: Operand) -> Scalars {
     }
 }
 
-/// A set of VGPRs.
+/// A set of VGPRs. To keep it small, AGPRs share their bits, from the last downwards: with those it may seem to hold
+/// more than it does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Vgprs([u64; 4]);
 
@@ -36,7 +37,8 @@ impl Vgprs {
     /// Adds `range`, if it is made of VGPRs.
     #[inline]
     pub fn insert(&mut self, range: RegRange) {
-        let Some(first) = range.first.as_vgpr().map(usize::from) else { return };
+        let shared = || range.first.as_agpr().map(|first| (!first).wrapping_sub(range.len - 1));
+        let Some(first) = range.first.as_vgpr().or_else(shared).map(usize::from) else { return };
         if range.len == 1 {
             return self.0[first / 64] |= 1 << (first % 64);
         }
@@ -97,9 +99,9 @@ impl Registers {
     #[inline]
     pub fn overlaps(&self, range: RegRange) -> bool {
         match range.first.as_vgpr().map(usize::from) {
-            None => self.scalars & scalars(range.into()) != 0,
+            None if !range.is_vgpr() => self.scalars & scalars(range.into()) != 0,
             Some(number) if range.len == 1 => self.vgprs.0[number / 64] >> (number % 64) & 1 == 1,
-            Some(_) => self.vgprs.meets(&Vgprs::of(range.into())),
+            _ => self.vgprs.meets(&Vgprs::of(range.into())),
         }
     }
 

@@ -160,7 +160,12 @@ fn source_regs(operands: &Operands, index: usize) -> impl Iterator<Item = Reg> {
 }
 
 fn is_aligned(func: &Function, range: RegRange) -> bool {
-    range.first.as_sgpr().is_none_or(|first| first % func.target.sgpr_alignment(range.len) == 0)
+    match range.first.as_sgpr() {
+        Some(first) => first % func.target.sgpr_alignment(range.len) == 0,
+        None => {
+            !range.is_vgpr() || range.first.index().is_multiple_of(func.target.vgpr_alignment(range.len).into())
+        }
+    }
 }
 
 fn is_for_values(func: &Function, layout: &RegisterLayout, reg: Reg) -> bool {

@@ -71,6 +71,13 @@ impl RegisterLayout {
         }
     }
 
+    /// Makes the whole-wave bank start where its tuples may.
+    pub fn align_whole_wave(&mut self) {
+        let widest = self.usage[Bank::WholeWave].registers.clamp(1, 2) as u8;
+        let below = &mut self.usage[Bank::Vector].registers;
+        *below = below.next_multiple_of(self.target.vgpr_alignment(widest).into());
+    }
+
     /// Sets aside the SGPRs that scratch and the VGPR banks need, once those are allocated.
     pub fn reserve_sgprs(&mut self, func: &Function, scalars_in_memory: bool) {
         let (frame, scratch_bytes) = (self.frame(), self.frame().scratch_bytes());

@@ -151,6 +151,7 @@ impl Allocator {
         layout.usage[Bank::Vector] = self.allocate(func, Bank::Vector, bounds, &layout, verify)?;
         if self.preparer.has_whole_wave || !func.whole_wave.is_empty() {
             layout.usage[Bank::WholeWave] = self.allocate(func, Bank::WholeWave, bounds, &layout, verify)?;
+            layout.align_whole_wave();
         }
         if !vgprs_fit(func, &layout, bounds)? {
             return Ok(None);

@@ -53,10 +53,19 @@ pub(super) fn clobbers_early(func: &Function, inst: &Inst) -> bool {
 /// How many of the `len` dwords of source `index` the instruction names. The rest are padding.
 #[inline]
 pub(super) fn named_dwords(func: &Function, inst: &Inst, index: usize, len: usize) -> u8 {
+    if reads_half_a_pair(func, inst) {
+        return 1;
+    }
     let is_padded = index == IMAGE_DATA
         && inst.modifiers.has(ModifierFlags::D16)
         && func.target.has_feature(Feature::StoreD16Bug);
     if is_padded { func.target.d16_dwords(len as u8) } else { len as u8 }
+}
+
+/// Whether its one source must be aligned as a pair would be. It is allocated as one.
+#[inline]
+pub(super) fn reads_half_a_pair(func: &Function, inst: &Inst) -> bool {
+    matches!(inst.opcode(), Some(Opcode::DsGwsInit | Opcode::DsGwsBarrier)) && func.target.vgpr_alignment(2) > 1
 }
 
 /// How many of the first dwords of source `index` may lie anywhere.

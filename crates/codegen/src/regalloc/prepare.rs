@@ -24,6 +24,9 @@ impl Preparer {
         self.has_whole_wave = false;
         func.forward_copies(|func, inst| {
             self.has_whole_wave |= inst.flags.contains(InstFlags::WHOLE_WAVE);
+            if operands::reads_half_a_pair(func, inst) {
+                *inst = func.with_operands(inst, &[], &[&[func.sources(inst)[0], Arg::Undef]]);
+            }
             is_needless_copy(func, inst, assignment)
         });
         func.blocks.keys().for_each(|block| copy_before_branch(func, block, assignment));

@@ -13,7 +13,6 @@ use std::cmp::Reverse;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use smallvec::SmallVec;
-use wavesmith_isa::Reg;
 
 use super::context::Context;
 use crate::analysis::ranges::{Range, RangeSet};
@@ -62,7 +61,7 @@ pub(super) struct Alignment {
 
 impl Alignment {
     pub const ANY: Alignment = Alignment { period: 1, phase: 0 };
-    const PINNED: Alignment = Alignment { period: Reg::BEFORE_AGPRS as i32, phase: 0 };
+    const PINNED: Alignment = Alignment { period: 1 << u16::BITS, phase: 0 };
 
     pub fn is_pinned(self) -> bool {
         self.period == Alignment::PINNED.period

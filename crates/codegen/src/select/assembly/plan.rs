@@ -123,7 +123,7 @@ impl<'a> Plan<'a> {
                 (&Place::Tied(output), _) => stand_ins[usize::from(output)],
                 (_, &Home::Free(class, dwords)) => {
                     let (next, alignment, count, first) = match class {
-                        Class::Vgpr => (&mut next_vgpr, 1, target.addressable_vgprs(), Reg::vgpr(0)),
+                        Class::Vgpr => (&mut next_vgpr, target.vgpr_alignment(dwords), target.addressable_vgprs(), Reg::vgpr(0)),
                         _ => (
                             &mut next_sgpr,
                             target.sgpr_alignment(dwords),

@@ -60,12 +60,11 @@ impl<'a> Builder<'a> {
     }
 
     fn alignment(&self, width: u32) -> Alignment {
-        match self.bank {
-            Bank::Scalar => {
-                Alignment { period: self.func.target.sgpr_alignment(width as u8).into(), phase: 0 }
-            }
-            _ => Alignment::ANY,
-        }
+        let period = match self.bank {
+            Bank::Scalar => self.func.target.sgpr_alignment(width as u8),
+            _ => self.func.target.vgpr_alignment(width as u8),
+        };
+        Alignment { period: period.into(), phase: 0 }
     }
 
     /// Puts `value`, which has no column yet, in one that is free where it is live.
