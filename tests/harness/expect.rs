@@ -38,6 +38,7 @@ impl Claim {
             "sgprs" => Subject::Statistic(|of| of.sgprs),
             "vgprs" => Subject::Statistic(|of| of.vgprs),
             "spilled_sgprs" => Subject::Statistic(|of| of.spilled_sgprs),
+            "agprs" => Subject::Statistic(|of| of.agprs),
             "spilled_vgprs" => Subject::Statistic(|of| of.spilled_vgprs),
             "scratch_bytes" => Subject::Statistic(|of| of.scratch_bytes),
             "lds_bytes" => Subject::Statistic(|of| of.lds_bytes),

@@ -117,6 +117,9 @@ fn instructions(output: &Output) -> Result<String> {
     for (entry, function) in entries.zip(assembly.split(",@function\n").skip(1)) {
         let of = entry.statistics;
         text += &format!("; {} instructions, {} SGPRs, {} VGPRs", of.instructions, of.sgprs, of.vgprs);
+        if of.agprs > 0 {
+            text += &format!(", {} AGPRs", of.agprs);
+        }
         for (bytes, memory) in
             [(of.lds_bytes, "LDS"), (of.scratch_bytes, "scratch")].into_iter().filter(|used| used.0 > 0)
         {

@@ -189,6 +189,8 @@ typedef struct WavesmithEntryPoint {
   uint32_t issue_cycles;
   // As `cycles`, for the first trip of the longest innermost loop. It is 0 without a loop.
   uint32_t loop_cycles;
+  // Accumulation registers, which only CDNA has.
+  uint32_t agprs;
 } WavesmithEntryPoint;
 
 // The fields of `VkVertexInputAttributeDescription`, so an array of those will do.

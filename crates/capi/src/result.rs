@@ -113,6 +113,8 @@ pub struct WavesmithEntryPoint {
     pub issue_cycles: u32,
     /// As `cycles`, for the first trip of the longest innermost loop. It is 0 without a loop.
     pub loop_cycles: u32,
+    /// Accumulation registers, which only CDNA has.
+    pub agprs: u32,
 }
 
 /// What a compile gave. Every pointer that it hands out is valid until it is freed. One thread may use it at
@@ -221,6 +223,7 @@ impl WavesmithResult {
             code_bytes: of.code_bytes,
             sgprs: of.sgprs,
             vgprs: of.vgprs,
+            agprs: of.agprs,
             spilled_sgprs: of.spilled_sgprs,
             spilled_vgprs: of.spilled_vgprs,
             scratch_bytes: of.scratch_bytes,

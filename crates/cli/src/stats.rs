@@ -24,6 +24,8 @@ pub struct Record {
     pub code_bytes: u32,
     pub sgprs: u32,
     pub vgprs: u32,
+    #[serde(default)]
+    pub agprs: u32,
     pub spilled_sgprs: u32,
     pub spilled_vgprs: u32,
     pub scratch_bytes: u32,
@@ -117,6 +119,7 @@ impl Record {
                 code_bytes: statistics.code_bytes,
                 sgprs: statistics.sgprs,
                 vgprs: statistics.vgprs,
+                agprs: statistics.agprs,
                 spilled_sgprs: statistics.spilled_sgprs,
                 spilled_vgprs: statistics.spilled_vgprs,
                 scratch_bytes: statistics.scratch_bytes,
@@ -155,7 +158,10 @@ const COLUMNS: [Column; 28] = [
     Column("instructions", |record| record.instructions.to_string()),
     Column("bytes", |record| record.code_bytes.to_string()),
     Column("sgprs", |record| record.sgprs.to_string()),
-    Column("vgprs", |record| record.vgprs.to_string()),
+    Column("vgprs", |record| match record.agprs {
+        0 => record.vgprs.to_string(),
+        agprs => format!("{}+{agprs}", record.vgprs),
+    }),
     Column("spills s/v", |record| format!("{}/{}", record.spilled_sgprs, record.spilled_vgprs)),
     Column("scratch", |record| {
         format!("{}{}", record.scratch_bytes, if record.dynamic_stack { "+" } else { "" })

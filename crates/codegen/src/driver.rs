@@ -20,7 +20,7 @@ use crate::mir::program::Program;
 use crate::mir::text::Code;
 use crate::optimize::{dead_code, late_steps, pair_halves, pair_lds};
 use crate::prepare::StackUse;
-use crate::regalloc::{Allocated, Allocator};
+use crate::regalloc::Allocator;
 use crate::schedule::{Budget, Pressure, Scheduler};
 use crate::structurize::{self, Structure};
 use crate::{Error, Options, Result, fix_sgpr_copies, m0, masks, mir, prepare, select, wqm};
@@ -276,7 +276,7 @@ impl<'a> Job<'a> {
     fn select(&mut self) -> Result<()> {
         let Backend { dag, tables, spent, .. } = self.backend;
         self.launch = Launch::new(dag, self.func, &self.variables, self.callees);
-        self.machine = self.launch.machine_function(dag, self.func, &self.variables, self.options)?;
+        self.machine = self.launch.machine_function(dag, self.module, self.func, &self.variables, self.options)?;
         if let Some(old) = spent.take() {
             self.machine.inherit(old);
         }
@@ -294,24 +294,26 @@ impl<'a> Job<'a> {
     fn allocate(&mut self) -> Result<()> {
         let Backend { allocator, scheduler, .. } = self.backend;
         let (target, budget, verify) = (self.target, self.budget, self.options.verify);
+        let vector_registers = |used: &Resources| target.vector_registers(used.vgprs, used.agprs);
         let waves = |used: &Resources| {
-            target.waves_for_vgprs(used.vgprs).min(target.waves_for_sgprs(used.total_sgprs(target)))
+            target.waves_for_vgprs(vector_registers(used)).min(target.waves_for_sgprs(used.total_sgprs(target)))
         };
         let spare = budget.is_tight.then(|| self.machine.clone());
-        Allocated { program: self.program, resources: self.resources, clobbers: self.summary.clobbers } =
-            allocator.run(&mut self.machine, verify)?;
-        let Some(mut func) = spare.filter(|_| waves(&self.resources) < budget.waves) else { return Ok(()) };
-        let margin =
-            |used: u32, allowed: u32| if used > allowed { 2 * (used - allowed) as i32 + 1 } else { 0 };
-        let vectors = margin(self.resources.vgprs, target.max_vgprs_for_waves(budget.waves));
-        let scalars = margin(self.resources.sgprs, target.max_sgprs_for_waves(budget.waves));
-        scheduler.unhoist(&mut func);
-        scheduler.run(&mut func, Pressure { vectors, scalars });
-        let second = allocator.run(&mut func, verify)?;
-        if waves(&second.resources) > waves(&self.resources) {
-            Allocated { program: self.program, resources: self.resources, clobbers: self.summary.clobbers } =
-                second;
+        let mut best = allocator.run(&mut self.machine, verify)?;
+        if let Some(mut func) = spare.filter(|_| waves(&best.resources) < budget.waves) {
+            let margin =
+                |used: u32, allowed: u32| if used > allowed { 2 * (used - allowed) as i32 + 1 } else { 0 };
+            let vectors = margin(vector_registers(&best.resources), target.max_vgprs_for_waves(budget.waves));
+            let scalars = margin(best.resources.sgprs, target.max_sgprs_for_waves(budget.waves));
+            scheduler.unhoist(&mut func);
+            scheduler.run(&mut func, Pressure { vectors, scalars });
+            let second = allocator.run(&mut func, verify)?;
+            if waves(&second.resources) > waves(&best.resources) {
+                best = second;
+            }
         }
+        (self.program, self.resources) = (best.program, best.resources);
+        (self.summary.clobbers, self.summary.clobbered_agprs) = (best.clobbers, best.clobbered_agprs);
         Ok(())
     }
 }
@@ -368,7 +370,7 @@ impl Backend {
             system: launch.inputs.system,
             instructions: code.instructions,
             cost: code.cost,
-            waves_per_simd: target.waves_per_simd(resources.vgprs, sgprs, resources.lds_bytes, lanes),
+            waves_per_simd: target.waves_per_simd(target.vector_registers(resources.vgprs, resources.agprs), sgprs, resources.lds_bytes, lanes),
             locs: code.locs,
             function: wavesmith_elf::Function {
                 code: code.words,

@@ -21,6 +21,8 @@ pub enum Error {
 pub enum Limit {
     #[error("the limit of {limit} VGPRs cannot be met: {ALL_SPILLED} {needed}")]
     Vgprs { needed: u32, limit: u32 },
+    #[error("the limit of {limit} AGPRs cannot be met: the widest instruction needs {needed}")]
+    Agprs { needed: u32, limit: u32 },
     #[error("the limit of {limit} SGPRs cannot be met: {ALL_SPILLED} {needed}")]
     Sgprs { needed: u32, limit: u32 },
     #[error("it needs {bytes} bytes of LDS; the limit on {processor} is {limit}")]

@@ -20,7 +20,7 @@ mod select;
 pub mod structurize;
 mod wqm;
 
-pub use abi::{Callees, HiddenUse, Summary, launch_values_read};
+pub use abi::{Callees, HiddenUse, Summary, agprs_needed, launch_values_read};
 pub use driver::{Backend, Observer, Output, Snapshot, pass_names};
 pub use error::{Error, Limit, Result};
 

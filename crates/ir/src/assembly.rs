@@ -59,6 +59,8 @@ pub enum Place {
     #[default]
     None,
     Vector,
+    /// AGPRs.
+    Accumulator,
     Scalar,
     /// SGPRs, unless it is an input that differs by lane, or an output that such an input is tied to.
     Either,

@@ -272,6 +272,9 @@ record! {
         buffers_in_bounds: bool,
         /// Registers must leave room for this many waves on a SIMD.
         min_waves: Option<u32>,
+        /// Where AGPRs share a file with the VGPRs: so many are set aside for them, and at most so many are used.
+        min_agprs: Option<u32>,
+        max_agprs: Option<u32>,
         /// Shaders: the SGPRs that the launch fills, used or not. Workgroup ids and the scratch offset follow.
         input_sgprs: u8,
         pixel_inputs: PixelInputs,

@@ -284,6 +284,7 @@ pub struct EntryPoint {
     code_bytes: u32,
     sgprs: u32,
     vgprs: u32,
+    agprs: u32,
     spilled_sgprs: u32,
     spilled_vgprs: u32,
     /// For each lane.
@@ -338,6 +339,7 @@ impl From<&wavesmith::EntryPoint> for EntryPoint {
             code_bytes: statistics.code_bytes,
             sgprs: statistics.sgprs,
             vgprs: statistics.vgprs,
+            agprs: statistics.agprs,
             spilled_sgprs: statistics.spilled_sgprs,
             spilled_vgprs: statistics.spilled_vgprs,
             scratch_bytes: statistics.scratch_bytes,

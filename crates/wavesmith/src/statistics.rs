@@ -27,6 +27,8 @@ pub struct Statistics {
     pub sgprs: u32,
     /// VGPRs.
     pub vgprs: u32,
+    /// Accumulation registers, which only CDNA has.
+    pub agprs: u32,
     /// Scalar values that are kept in lanes of VGPRs.
     pub spilled_sgprs: u32,
     /// Vector values that are kept in scratch memory.
@@ -64,6 +66,7 @@ impl Statistics {
             code_bytes: function.code_bytes(),
             sgprs,
             vgprs: resources.vgprs,
+            agprs: resources.agprs,
             spilled_sgprs: resources.spilled_sgprs,
             spilled_vgprs: resources.spilled_vgprs,
             values: resources.values,
@@ -179,7 +182,7 @@ impl InstructionMix {
 pub enum OccupancyLimit {
     /// The SIMD is full.
     Hardware,
-    /// The VGPRs of each wave.
+    /// The VGPRs and AGPRs of each wave.
     Vgprs,
     /// The SGPRs of each wave.
     Sgprs,
@@ -193,7 +196,7 @@ impl OccupancyLimit {
     pub(crate) fn of(resources: &Resources, waves: u32, target: Target) -> OccupancyLimit {
         let limits = [
             (target.max_waves_per_simd() <= waves, OccupancyLimit::Hardware),
-            (target.waves_for_vgprs(resources.vgprs) <= waves, OccupancyLimit::Vgprs),
+            (target.waves_for_vgprs(target.vector_registers(resources.vgprs, resources.agprs)) <= waves, OccupancyLimit::Vgprs),
             (target.waves_for_sgprs(resources.total_sgprs(target)) <= waves, OccupancyLimit::Sgprs),
             (resources.lds_bytes > 0, OccupancyLimit::Lds),
         ];

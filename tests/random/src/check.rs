@@ -17,9 +17,10 @@ use crate::{Case, Format, Optimization};
 /// VGPRs and SGPRs.
 pub(crate) const TIGHT_LIMITS: (u32, u32) = (24, 32);
 
-/// The calling convention has fixed uses for some beyond the smaller limits.
+/// The calling convention has fixed uses for some beyond the smaller limits. AGPRs that are set aside come on top.
 fn tight_limits(case: &Case) -> Option<(u32, u32)> {
-    case.setup.tight.then(|| if case.may_call() { (40, 52) } else { TIGHT_LIMITS })
+    let (vgprs, sgprs) = case.setup.tight.then(|| if case.may_call() { (40, 52) } else { TIGHT_LIMITS })?;
+    Some((vgprs + case.module.functions[case.entry()].attributes.min_agprs.unwrap_or(0), sgprs))
 }
 
 /// What is checked.
@@ -158,12 +159,13 @@ impl Checker {
         let output = self.compile_from(case, spirv.as_deref())?;
         let statistics = output.entry_points()[0].statistics;
         let least_sgprs = case.setup.target.fixed_sgprs().unwrap_or(0);
+        let used = case.setup.target.vector_registers(statistics.vgprs, statistics.agprs);
         if tight_limits(case).is_some_and(|(vgprs, sgprs)| {
-            statistics.vgprs > vgprs || statistics.sgprs > sgprs.max(least_sgprs)
+            used > vgprs || statistics.sgprs > sgprs.max(least_sgprs)
         }) {
             return Err(Failure::new(
                 "limits",
-                format!("{} VGPRs and {} SGPRs", statistics.vgprs, statistics.sgprs),
+                format!("{used} VGPRs and {} SGPRs", statistics.sgprs),
             ));
         }
         let wave = world.run(case, &output).map_err(|error| Failure::new("emulator", error))?;

@@ -39,6 +39,7 @@ pub fn to_json(output: &Output, raw: &Raw) -> anyhow::Result<String> {
             "wave_size": entry.statistics.wave_size,
             "sgprs": entry.statistics.sgprs,
             "vgprs": entry.statistics.vgprs,
+            "agprs": entry.statistics.agprs,
             "lds_bytes": entry.statistics.lds_bytes,
             "scratch_bytes": entry.statistics.scratch_bytes,
             "dynamic_stack": entry.statistics.dynamic_stack,

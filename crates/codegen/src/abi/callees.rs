@@ -13,6 +13,8 @@ use crate::mir::registers::Registers;
 pub struct Summary {
     /// The SGPRs and VGPRs that may differ when it returns.
     pub(crate) clobbers: Registers,
+    /// Likewise this many AGPRs, from a0 on.
+    pub(crate) clobbered_agprs: u32,
     pub(crate) uses_scratch: bool,
 }
 

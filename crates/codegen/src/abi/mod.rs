@@ -1,5 +1,6 @@
 //! The contract with the launch: which registers arrive filled, and what the code object says of the function.
 
+mod agprs;
 mod arguments;
 mod callees;
 mod function;
@@ -7,9 +8,10 @@ mod function;
 use wavesmith_elf::hsa::{self, KernelKind};
 use wavesmith_elf::{FloatMode, Kernel, KernelInputs, Mode, UserSgprs};
 use wavesmith_ir::op::{Axis, MachineOp, Rounding, SystemValue};
-use wavesmith_ir::{ArgKind, Attributes, Convention, Denormals, Function, KernelRole, Location, Op};
+use wavesmith_ir::{ArgKind, Attributes, Convention, Denormals, Function, KernelRole, Location, Module, Op};
 use wavesmith_isa::{Feature, Reg, Target};
 
+pub use self::agprs::agprs_needed;
 pub use self::arguments::HiddenUse;
 pub use self::callees::{Callees, Summary, launch_values_read};
 use crate::analysis::variables::{VariableLayout, register};
@@ -219,6 +221,7 @@ impl Launch {
     pub fn machine_function(
         &self,
         dag: &Dag,
+        module: &Module,
         func: &Function,
         layout: &VariableLayout,
         options: &Options,
@@ -238,7 +241,8 @@ impl Launch {
         let named = Launch::named_by_convention(dag, &machine);
         let wished = func.attributes.min_waves.unwrap_or(1).min(target.waves_for_vgprs(named.1));
         let waves = target.min_waves_for_workgroup(lanes).max(wished);
-        machine.max_vgprs = target.max_vgprs_for_waves(waves).min(options.max_vgprs.unwrap_or(u32::MAX));
+        let registers = target.max_vector_registers_for_waves(waves).min(options.max_vgprs.unwrap_or(u32::MAX));
+        agprs::set_limits(&mut machine, registers, module, func, !dag.calls.is_empty());
         let ordinary_sgprs = options.max_sgprs.unwrap_or(u32::MAX).saturating_sub(machine.special_sgprs());
         machine.max_sgprs = target.max_sgprs_for_waves(waves).min(ordinary_sgprs);
         machine.max_waves = target.waves_for_workgroups(layout.lds_bytes, lanes);

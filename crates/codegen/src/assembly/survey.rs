@@ -75,7 +75,7 @@ fn check_support(target: Target, touch: &Touch) -> Result<(), String> {
     Err(fault)
 }
 
-/// Whether `reg` is an SGPR or a VGPR.
+/// Whether `reg` is an SGPR, a VGPR or an AGPR.
 pub(crate) fn is_numbered(reg: Reg) -> bool {
     reg.is_vgpr() || reg.as_sgpr().is_some()
 }

@@ -8,7 +8,7 @@ use wavesmith_isa::{Inst, Opcode, Operand, Reg, Target};
 use super::slots::{Direction, Slots};
 use crate::Result;
 use crate::mir::Frame;
-use crate::mir::convention::{FRAME_POINTER, RETURN_ADDRESS, SCRATCH_DESCRIPTOR, STACK_POINTER};
+use crate::mir::convention::{self, FRAME_POINTER, RETURN_ADDRESS, SCRATCH_DESCRIPTOR, STACK_POINTER};
 use crate::mir::program::{Builder, Exit};
 use crate::mir::registers::Registers;
 
@@ -98,11 +98,16 @@ impl Linkage {
         in_body.transfer_all_lanes(Direction::Load, frame.saved_at_calls, frame.start_of_call_saves(), out)
     }
 
-    /// The preserved registers that the function writes: SGPRs in lanes, and VGPRs in scratch.
+    /// The preserved registers that the function writes: SGPRs in lanes, and VGPRs and AGPRs in scratch.
     fn transfer_saved(&self, direction: Direction, out: &mut Builder) -> Result<()> {
         let frame = self.frame();
         let start = frame.start_of_saves() + 4 * frame.whole_wave.count(true);
         self.transfer_vgprs(direction, frame.saved, start, out)?;
+        let agprs = convention::clobbered_agprs(self.slots.target)..;
+        let offsets = (start + 4 * frame.saved.count(true)..frame.start_of_call_saves()).step_by(4);
+        for (offset, number) in offsets.zip(agprs) {
+            self.slots.access(direction, Reg::agpr(number as u8), offset, out)?;
+        }
         for (number, lane) in frame.saved.numbers(false).zip(frame.scalars_in_lanes..) {
             out.push(self.slots.lane_move(direction, Reg::sgpr(number as u8), lane));
         }

@@ -26,6 +26,14 @@ impl Slots {
         let (frame, start) = (&self.frame, self.frame.start_of(area));
         match area {
             SpillArea::Vector => self.access(direction, reg, start + 4 * index, out),
+            SpillArea::Agprs => {
+                let (vgpr, agpr) = (reg.into(), Reg::agpr(index as u8).into());
+                out.push(match direction {
+                    Direction::Load => Inst::new(Opcode::VAccvgprReadB32, &[vgpr], &[agpr]),
+                    Direction::Store => Inst::new(Opcode::VAccvgprWriteB32, &[agpr], &[vgpr]),
+                });
+                Ok(())
+            }
             SpillArea::WholeWave => {
                 self.with_lanes(-1, out, |out| self.access(direction, reg, start + 4 * index, out))
             }

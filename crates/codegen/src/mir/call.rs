@@ -15,6 +15,8 @@ pub struct Call {
     pub pieces: Vec<Piece>,
     /// The SGPRs and VGPRs that the callee may change, the results among them.
     pub clobbers: Registers,
+    /// It may also change this many AGPRs, from a0 on.
+    pub clobbered_agprs: u32,
     /// The callee returns to this function's caller, so the code after the call is never reached.
     pub is_tail: bool,
 }

@@ -88,6 +88,11 @@ pub fn clobbered(convention: Convention, target: Target) -> Registers {
     all - preserved(convention, target)
 }
 
+/// A callee may change this many AGPRs, and preserves the rest.
+pub fn clobbered_agprs(target: Target) -> u32 {
+    if target.has_shared_agprs() { 32 } else { target.addressable_agprs() }
+}
+
 /// Where one dword of a parameter travels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Home {

@@ -16,6 +16,8 @@ named_enum! {
         Vector = "vector",
         /// VGPRs that are saved in all lanes.
         WholeWave = "whole_wave",
+        /// Not in the frame: its slots are the AGPRs of the same numbers.
+        Agprs = "agprs",
     }
 }
 
@@ -63,6 +65,8 @@ pub struct Frame {
     pub far_offset: Option<Reg>,
     /// Saved for the caller: SGPRs in the lanes after the scalar slots, and VGPRs in the active lanes.
     pub saved: Registers,
+    /// Likewise this many AGPRs, from the first that a callee preserves.
+    pub saved_agprs: u32,
     /// VGPRs that are saved for the caller in all lanes.
     pub whole_wave: Registers,
     /// VGPRs that matter in all lanes, and that a callee may change.
@@ -94,7 +98,7 @@ impl Frame {
     /// Where `area` starts in scratch.
     pub fn start_of(&self, area: SpillArea) -> u32 {
         let before = match area {
-            SpillArea::Vector => 0,
+            SpillArea::Vector | SpillArea::Agprs => 0,
             SpillArea::WholeWave => self.vector_slots,
             SpillArea::Scalar => self.vector_slots + self.whole_wave_slots,
         };
@@ -106,7 +110,7 @@ impl Frame {
     }
 
     pub fn start_of_call_saves(&self) -> u32 {
-        self.start_of_saves() + 4 * (self.whole_wave.count(true) + self.saved.count(true))
+        self.start_of_saves() + 4 * (self.whole_wave.count(true) + self.saved.count(true) + self.saved_agprs)
     }
 
     pub fn scratch_bytes(&self) -> u32 {

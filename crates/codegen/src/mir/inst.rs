@@ -131,8 +131,8 @@ named_flags! {
     pub struct InstFlags: u16 {
         /// No def shares a register with a source, other than a tied one.
         EARLY_CLOBBER = "early_clobber",
-        /// The last source is tied to def 0 although the opcode's row does not say so: the two start at the same
-        /// register. A source beyond the row's count, such as the old value of DPP, is not encoded.
+        /// The last source, or a product's accumulator, is tied to def 0 although the opcode's row does not say so:
+        /// the two start at the same register. A source beyond the row's count, such as the old value of DPP, is not encoded.
         TIED = "tied",
         /// The last source is a mask that must be in VCC, and is not encoded (`v_div_fmas`).
         VCC_SOURCE = "vcc_source",
@@ -188,6 +188,8 @@ impl Inst {
     pub const MAX_SOURCES: usize = 5;
     /// Of all its operands together.
     pub const MAX_DWORDS: usize = 1024;
+    /// The source that a dense matrix product adds to.
+    pub const ACCUMULATOR: usize = 2;
 
     pub fn opcode(&self) -> Option<Opcode> {
         if let Op::Machine(opcode) = self.op { Some(opcode) } else { None }
@@ -200,7 +202,8 @@ impl Inst {
     /// The source that starts at the same register as def 0.
     pub fn tied_source(&self) -> Option<usize> {
         if self.flags.contains(InstFlags::TIED) {
-            return Some(self.source_count() - 1);
+            let is_product = self.opcode().is_some_and(|opcode| opcode.matrix().is_some());
+            return Some(if is_product { Inst::ACCUMULATOR } else { self.source_count() - 1 });
         }
         self.opcode()?.info().tied.map(usize::from)
     }

@@ -175,15 +175,20 @@ pub struct Function {
     /// Bounds that come from the caller and from the workgroup size.
     pub max_sgprs: u32,
     pub max_vgprs: u32,
+    /// Allocation alone puts values in AGPRs. Where they share a file with the VGPRs, it also keeps both together
+    /// within `max_vector_registers`.
+    pub max_agprs: u32,
+    pub max_vector_registers: u32,
     /// Waves on a SIMD that LDS and the workgroup size allow: saving registers beyond that gains nothing.
     pub max_waves: u32,
     /// The counts of registers are at least these, for the sake of clobbers.
     pub min_sgprs: u32,
     pub min_vgprs: u32,
+    pub min_agprs: u32,
     /// Registers that no value may have: those of the stack and the return, and those in which assembly keeps
     /// something from one block to another.
     pub kept: Vec<Reg>,
-    /// The registers that assembly names and writes.
+    /// The SGPRs and VGPRs that assembly names and writes.
     pub overwritten: Registers,
     pub calls: PrimaryMap<CallId, Call>,
     pub assemblies: PrimaryMap<AssemblyId, Assembly>,
@@ -211,9 +216,12 @@ impl Function {
             launch_vgprs: 0,
             max_sgprs: target.allocatable_sgprs(),
             max_vgprs: target.addressable_vgprs(),
+            max_agprs: target.addressable_agprs(),
+            max_vector_registers: target.max_vector_registers_for_waves(1),
             max_waves: target.max_waves_per_simd(),
             min_sgprs: 0,
             min_vgprs: 0,
+            min_agprs: 0,
             kept: Vec::new(),
             overwritten: Registers::default(),
             calls: PrimaryMap::new(),
@@ -257,6 +265,13 @@ impl Function {
     /// The most SGPRs that it may hold besides those that `max_sgprs` bounds: VCC, the xnack mask and flat scratch.
     pub fn special_sgprs(&self) -> u32 {
         self.target.extra_sgprs(true, self.frame.flat_init.is_some() || self.frame.callable)
+    }
+
+    /// The AGPRs that it can have beside all its VGPRs.
+    pub fn spare_agprs(&self) -> u32 {
+        let offset = self.max_vgprs.next_multiple_of(Target::AGPR_OFFSET_GRANULE);
+        let taken = if self.target.has_shared_agprs() { offset } else { 0 };
+        self.max_agprs.min(self.max_vector_registers.saturating_sub(taken))
     }
 
     /// Whether lanes that do not run `block` may hold values in the same registers: its own, or a caller's.

@@ -44,6 +44,8 @@ impl List {
 pub enum Site {
     /// Any consecutive registers.
     Any,
+    /// Any consecutive AGPRs.
+    Agprs,
     /// One dword in this register. A source may have that of a result, even an early one.
     Fixed(Reg),
     /// A source in the registers of this earlier piece, which is a result.
@@ -65,10 +67,19 @@ impl Piece {
         if let Site::Fixed(reg) = self.site { Some(reg) } else { None }
     }
 
+    pub(crate) fn is_in_agprs(&self, pieces: &Located) -> bool {
+        match self.site {
+            Site::Any => false,
+            Site::Agprs => true,
+            Site::Fixed(reg) => reg.is_agpr(),
+            Site::Tied(result) => pieces[usize::from(result)].0.site == Site::Agprs,
+        }
+    }
+
     /// Whether it is a source that one of `pieces` is meant to overwrite.
     pub(crate) fn is_replaced(&self, pieces: &Located) -> bool {
         match self.site {
-            Site::Any => false,
+            Site::Any | Site::Agprs => false,
             Site::Fixed(_) => pieces.iter().any(|(it, _)| it.list.is_result() && it.site == self.site),
             Site::Tied(_) => true,
         }
@@ -106,9 +117,10 @@ impl Function {
         pieces.filter_map(Piece::fixed).chain(self.kept.iter().copied())
     }
 
-    /// Whether `reg` is an SGPR or a VGPR within the function's limits.
+    /// Whether `reg` is an SGPR, a VGPR or an AGPR within the function's limits.
     pub(crate) fn may_allocate(&self, reg: Reg) -> bool {
         reg.as_sgpr().is_some_and(|number| u32::from(number) < self.max_sgprs)
             || reg.as_vgpr().is_some_and(|number| u32::from(number) < self.max_vgprs)
+            || reg.as_agpr().is_some_and(|number| u32::from(number) < self.max_agprs)
     }
 }

@@ -100,6 +100,8 @@ impl Verifier<'_> {
         let entry = func.blocks.get(Function::ENTRY).ok_or("there is no block")?;
         let fits = func.launch_sgprs.max(func.max_sgprs) <= target.allocatable_sgprs()
             && func.launch_vgprs.max(func.max_vgprs) <= target.addressable_vgprs()
+            && func.max_agprs <= target.addressable_agprs()
+            && func.max_vector_registers <= target.max_vector_registers_for_waves(1)
             && (1..=target.max_waves_per_simd()).contains(&func.max_waves)
             && (func.min_sgprs <= func.max_sgprs && func.min_vgprs <= func.max_vgprs)
             && func.named_registers().all(|reg| func.may_allocate(reg))
@@ -260,13 +262,16 @@ fn check_pieces(func: &Function, inst: &Inst, pieces: &[Piece], may_hold_vgprs: 
         require(func.pool()[positions].iter().all(fits), "a piece is in the wrong file")?;
         let is_placed = match piece.site {
             Site::Any => continue,
+            Site::Agprs if class == Class::Vgpr && func.max_agprs > 0 => continue,
+            Site::Agprs => false,
             Site::Fixed(reg) => {
                 let is_free = func.may_allocate(reg) && !func.kept.contains(&reg);
                 is_free && piece.dwords == 1 && reg.is_vgpr() == (class == Class::Vgpr)
             }
             Site::Tied(result) => {
-                let wanted = Piece { list: List::new(true, class), dwords: piece.dwords, site: Site::Any };
-                !piece.list.is_result() && earlier.get(usize::from(result)) == Some(&wanted)
+                let wanted = [Site::Any, Site::Agprs]
+                    .map(|site| Piece { list: List::new(true, class), dwords: piece.dwords, site });
+                !piece.list.is_result() && earlier.get(usize::from(result)).is_some_and(|it| wanted.contains(it))
             }
         };
         require(is_placed && !earlier.contains(&piece), "a piece cannot have its registers")?;

@@ -8,7 +8,7 @@ use wavesmith_isa::{Encoding, Inst, Opcode, Operand, Target, Wait, encode, encod
 
 use super::program::{Exit, Instruction, LatePseudo, Program};
 use super::verify::{Check, require};
-use super::{Block, Frame, Phase, SpillArea, waterfall};
+use super::{Block, Frame, Phase, SpillArea, convention, waterfall};
 use crate::{Error, Result};
 
 pub fn verify_program(program: &Program, target: Target) -> Result<()> {
@@ -27,6 +27,7 @@ pub fn verify_program(program: &Program, target: Target) -> Result<()> {
 fn fits(frame: &Frame, target: Target) -> bool {
     let sizes = [frame.bytes, frame.vector_slots, frame.whole_wave_slots, frame.scalars_in_memory];
     sizes.iter().all(|&size| size <= target.max_scratch_per_lane())
+        && frame.saved_agprs <= target.addressable_agprs() - convention::clobbered_agprs(target)
         && frame.first_spill_vgpr <= target.addressable_vgprs()
         && frame.vgprs(target) <= target.addressable_vgprs()
 }
@@ -40,6 +41,7 @@ fn check_pseudo(program: &Program, target: Target, pseudo: LatePseudo) -> Check 
                 SpillArea::Scalar => frame.scalars_in_lanes + frame.scalars_in_memory,
                 SpillArea::Vector => frame.vector_slots,
                 SpillArea::WholeWave => frame.whole_wave_slots,
+                SpillArea::Agprs => target.addressable_agprs(),
             };
             let is_slot = index < slots && reg.is_vgpr() != (area == SpillArea::Scalar);
             require(is_slot, format_args!("the frame has no {area} slot {index} for {reg}"))

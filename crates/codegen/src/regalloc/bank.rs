@@ -17,6 +17,8 @@ pub(super) enum Bank {
     /// VGPRs that are written in lanes beyond those of their block. They are live along the wave graph, and lie
     /// above the others.
     WholeWave,
+    /// AGPRs, live along the lane graph. `agprs` moves values here from the vector bank.
+    Accumulator,
     /// Handed out by `vcc`, before allocation.
     Vcc,
     /// For results that nothing reads.
@@ -25,16 +27,29 @@ pub(super) enum Bank {
 
 impl Bank {
     pub fn holds_vgprs(self) -> bool {
-        matches!(self, Bank::Vector | Bank::WholeWave)
+        matches!(self, Bank::Vector | Bank::WholeWave | Bank::Accumulator)
+    }
+
+    pub fn follows_lanes(self) -> bool {
+        matches!(self, Bank::Vector | Bank::Accumulator)
+    }
+
+    /// The registers of its file that `func` may have.
+    pub fn limit(self, func: &Function) -> u32 {
+        match self {
+            Bank::Vector | Bank::WholeWave => func.max_vgprs,
+            Bank::Accumulator => func.max_agprs,
+            Bank::Scalar | Bank::Vcc | Bank::Null => func.max_sgprs,
+        }
     }
 
     /// The place of a block in the graph that the bank is live along.
     pub fn links(self, data: &BlockData) -> &Links {
-        if self == Bank::Vector { &data.lane } else { &data.wave }
+        if self.follows_lanes() { &data.lane } else { &data.wave }
     }
 
     pub fn links_mut(self, data: &mut BlockData) -> &mut Links {
-        if self == Bank::Vector { &mut data.lane } else { &mut data.wave }
+        if self.follows_lanes() { &mut data.lane } else { &mut data.wave }
     }
 
     /// One of its spill slots, as an operand.
@@ -42,6 +57,7 @@ impl Bank {
         match self {
             Bank::Vector => Arg::Slot(SpillArea::Vector, index),
             Bank::WholeWave => Arg::Slot(SpillArea::WholeWave, index),
+            Bank::Accumulator => Arg::Slot(SpillArea::Agprs, index),
             Bank::Scalar | Bank::Vcc | Bank::Null => Arg::Slot(SpillArea::Scalar, index),
         }
     }
@@ -49,11 +65,11 @@ impl Bank {
 
 /// Something for each bank that allocation fills.
 #[derive(Clone, Copy, Default)]
-pub(super) struct PerBank<T>(pub [T; 3]);
+pub(super) struct PerBank<T>(pub [T; 4]);
 
 impl<T> PerBank<T> {
-    pub fn new(scalar: T, vector: T, whole_wave: T) -> Self {
-        PerBank([scalar, vector, whole_wave])
+    pub fn new(scalar: T, vector: T, whole_wave: T, accumulator: T) -> Self {
+        PerBank([scalar, vector, whole_wave, accumulator])
     }
 }
 
@@ -78,7 +94,7 @@ pub(super) struct Assignment {
     values: Vec<Place>,
     /// Where each tuple that is read starts, by the position of its first dword in the function's pool.
     pub tuples: Vec<Place>,
-    /// For a value that spilling made, the one that it stands for.
+    /// For a value that spilling or `agprs` made, the one that it stands for.
     originals: FxHashMap<Value, Value>,
 }
 
@@ -115,6 +131,9 @@ impl Assignment {
     /// Goes back to the values of `unspilled`.
     pub fn forget_spills(&mut self, unspilled: &Function) {
         self.values.truncate(unspilled.classes.len());
+        for place in self.values.iter_mut().filter(|place| place.bank == Bank::Accumulator) {
+            place.bank = Bank::Vector;
+        }
         self.originals.clear();
     }
 }

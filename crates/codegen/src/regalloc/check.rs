@@ -28,10 +28,18 @@ impl Location {
         Location::Register(layout.bank_of(reg), reg)
     }
 
+    fn slot(area: SpillArea, index: u32) -> Location {
+        match area {
+            SpillArea::Agprs => Location::Register(Bank::Accumulator, Reg::agpr(index as u8)),
+            _ => Location::Slot(area, index),
+        }
+    }
+
     /// The bank whose graph it follows.
     fn graph(self) -> Bank {
         match self {
-            Location::Register(Bank::Vector, _) | Location::Slot(SpillArea::Vector, _) => Bank::Vector,
+            Location::Register(bank, _) if bank.follows_lanes() => Bank::Vector,
+            Location::Slot(SpillArea::Vector, _) => Bank::Vector,
             _ => Bank::Scalar,
         }
     }
@@ -46,8 +54,8 @@ pub(super) enum Effect {
         from: Location,
     },
     Swap(Location, Location),
-    /// What a call changes beside its results.
-    Clobber(Registers),
+    /// What a call changes beside its results, and how many AGPRs.
+    Clobber(Registers, u32),
 }
 
 /// The effects of each block of the machine IR.
@@ -87,14 +95,14 @@ impl Trace {
             {
                 self.push(Effect::Read(location, value));
                 if let Some(&Arg::Slot(area, slot)) = func.sources(inst).last() {
-                    self.push(Effect::Write(Location::Slot(area, slot), value));
+                    self.push(Effect::Write(Location::slot(area, slot), value));
                 }
             }
         }
         for (index, &def) in operands.defs.iter().enumerate() {
             for (location, value) in regs(def).zip(func.def(inst, index)).filter_map(located) {
                 if let Some(&Arg::Slot(area, slot)) = func.sources(inst).last() {
-                    self.push(Effect::Read(Location::Slot(area, slot), value));
+                    self.push(Effect::Read(Location::slot(area, slot), value));
                 }
                 self.push(Effect::Write(location, value));
             }
@@ -115,6 +123,7 @@ impl Trace {
         let mut is_right = true;
         for ((piece, positions), &range) in pieces.iter().cloned().zip(ranges) {
             is_right &= is_aligned(func, range) && piece.fixed().is_none_or(|reg| reg == range.first);
+            is_right &= piece.is_in_agprs(pieces) == range.first.is_agpr();
             let args = range.iter().zip(&func.pool()[positions]);
             let dwords = args.filter_map(|(reg, arg)| Some((reg, arg.value()?, piece)));
             if piece.list.is_result() { &mut writes } else { &mut reads }.extend(dwords);
@@ -133,7 +142,7 @@ impl Trace {
             .into_iter()
             .for_each(|(reg, value, _)| self.push(Effect::Read(Location::register(layout, reg), value)));
         if let Some(call) = func.call(inst).filter(|call| !call.is_tail) {
-            self.push(Effect::Clobber(call.clobbers - writes.iter().map(|it| it.0).collect()));
+            self.push(Effect::Clobber(call.clobbers - writes.iter().map(|it| it.0).collect(), call.clobbered_agprs));
         }
         writes
             .into_iter()
@@ -172,6 +181,7 @@ fn is_for_values(func: &Function, layout: &RegisterLayout, reg: Reg) -> bool {
     let (bank, number, count) = match (reg.as_sgpr(), reg.as_vgpr()) {
         (Some(number), _) => (Bank::Scalar, number, func.max_sgprs),
         (_, Some(number)) => (Bank::Vector, number, layout.bank_vgprs().min(func.max_vgprs)),
+        _ if let Some(number) = reg.as_agpr() => (Bank::Accumulator, number, func.max_agprs),
         _ => return true,
     };
     u32::from(number) < count && !layout.reserved(bank).contains(&number.into())
@@ -187,7 +197,7 @@ fn check_constraints(func: &Function, inst: &Inst, operands: &Operands, layout: 
         let is_allowed = is_for_values(func, layout, reg) || func.writes_fixed(inst, reg);
         require(is_allowed, "writes a register that is not for values")?;
         let is_wide = inst.flags.contains(InstFlags::WHOLE_WAVE);
-        require(!is_wide || layout.bank_of(reg) != Bank::Vector, "writes other blocks' lanes")?;
+        require(!is_wide || !layout.bank_of(reg).follows_lanes(), "writes other blocks' lanes")?;
         if operands::clobbers_early(func, inst) {
             let untied = (0..inst.source_count()).filter(|&index| Some(index) != tied);
             let mut read =
@@ -243,8 +253,12 @@ impl Replay<'_> {
                         return Err(format!("{value} overwrites {wanted} in {location:?}"));
                     }
                 }
-                Effect::Clobber(registers) => {
-                    let is_lost = |location: &Location| matches!(*location, Location::Register(Bank::Scalar | Bank::Vector, reg) if registers.contains(reg));
+                Effect::Clobber(registers, agprs) => {
+                    let is_lost = |location: &Location| match *location {
+                        Location::Register(Bank::Scalar | Bank::Vector, reg) => registers.contains(reg),
+                        Location::Register(_, reg) => reg.as_agpr().is_some_and(|it| u32::from(it) < agprs),
+                        Location::Slot(..) => false,
+                    };
                     if let Some((location, wanted)) = demands.iter().find(|it| is_lost(it.0)) {
                         return Err(format!("a call overwrites {wanted} in {location:?}"));
                     }

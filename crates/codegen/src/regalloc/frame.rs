@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 use wavesmith_elf::Resources;
-use wavesmith_isa::{Reg, Target};
+use wavesmith_isa::{Opcode, Reg, Target};
 
 use super::bank::{Bank, PerBank, Place};
 use super::{Usage, saves};
@@ -32,6 +32,9 @@ pub(super) struct RegisterLayout {
     max_lane_vgprs: u32,
     reserved_sgprs: SmallVec<[u16; 8]>,
     reserved_vgprs: Vec<u16>,
+    reserved_agprs: Vec<u16>,
+    /// What copies between AGPRs pass through. A move takes the first, and a swap the last.
+    pub copy_vgprs: SmallVec<[Reg; 2]>,
     /// A bit for each SGPR that a piece names, which the frame therefore cannot have.
     named_sgprs: u128,
     /// What calls that come back may change.
@@ -50,11 +53,13 @@ impl RegisterLayout {
             usage: PerBank::default(),
             target: func.target,
             frame: func.frame,
-            launched: PerBank::new(launch_sgprs.fold(func.launch_sgprs, u32::max), func.launch_vgprs, 0),
+            launched: PerBank::new(launch_sgprs.fold(func.launch_sgprs, u32::max), func.launch_vgprs, 0, 0),
             max_vgprs: func.max_vgprs,
             max_lane_vgprs,
             reserved_sgprs: func.kept.iter().filter_map(|reg| reg.as_sgpr()).map(u16::from).collect(),
             reserved_vgprs: func.kept.iter().filter_map(|reg| reg.as_vgpr()).map(u16::from).collect(),
+            reserved_agprs: func.kept.iter().filter_map(|reg| reg.as_agpr()).map(u16::from).collect(),
+            copy_vgprs: SmallVec::new(),
             named_sgprs: func.named_registers().filter_map(Reg::as_sgpr).fold(0, |set, it| set | 1 << it),
             clobbered: func.clobbered_by_calls(),
             first_spill_vgpr: 0,
@@ -67,8 +72,39 @@ impl RegisterLayout {
         match bank {
             Bank::Scalar => &self.reserved_sgprs,
             Bank::Vector => &self.reserved_vgprs,
+            Bank::Accumulator => &self.reserved_agprs,
             _ => &[],
         }
+    }
+
+    /// Once the AGPRs are allocated, sets aside the VGPRs that their copies need, and takes theirs from a shared file.
+    pub fn follow_agprs(&mut self, func: &mut Function, has_edge_copies: bool) {
+        let (target, usage) = (self.target, self.usage[Bank::Accumulator]);
+        let for_moves = (usage.has_copies || has_edge_copies) && !target.has(Opcode::VAccvgprMovB32);
+        let inputs = func.inputs.iter().map(|input| input.1);
+        let named = inputs.chain(func.named_registers()).chain(func.outputs.iter().copied());
+        let named: Registers = named.filter(|reg| !reg.is_agpr()).collect();
+        let free = (0..=u8::MAX).filter(|&number| !named.contains(Reg::vgpr(number)));
+        for number in free.take(usize::from(for_moves) + usize::from(has_edge_copies)) {
+            self.reserved_vgprs.push(number.into());
+            self.copy_vgprs.push(Reg::vgpr(number));
+        }
+        if target.has_shared_agprs() && usage.registers > 0 {
+            let left = func.max_vector_registers.saturating_sub(usage.registers);
+            func.max_vgprs = func.max_vgprs.min(left - left % Target::AGPR_OFFSET_GRANULE);
+            self.max_vgprs = func.max_vgprs;
+        }
+    }
+
+    /// Up to the last that holds a value or a spill.
+    pub fn agprs(&self) -> u32 {
+        self.usage[Bank::Accumulator].registers.max(self.usage[Bank::Vector].spills.agprs)
+    }
+
+    /// How many AGPRs may differ when the function returns.
+    pub fn clobbered_agprs(&self, func: &Function) -> u32 {
+        let by_callees = func.calls.values().map(|call| call.clobbered_agprs);
+        by_callees.fold(self.agprs(), u32::max).min(convention::clobbered_agprs(self.target))
     }
 
     /// Makes the whole-wave bank start where its tuples may.
@@ -122,6 +158,7 @@ impl RegisterLayout {
             self.written |= func.overwritten | self.clobbered | func.outputs.iter().copied().collect();
             by_frame.into_iter().flatten().for_each(|range| self.written.insert(range));
             self.written.insert(func.frame.call_sgprs.spare().range(1));
+            self.written |= self.copy_vgprs.iter().copied().collect();
             if func.frame.has_stack {
                 self.written.insert(convention::FRAME_POINTER.range(1));
             }
@@ -129,6 +166,7 @@ impl RegisterLayout {
             let within_limits = Registers::sgprs(0..func.max_sgprs) | Registers::vgprs(0..func.max_vgprs);
             if !func.frame.never_returns {
                 self.frame.saved = saves::to_save(func, self.written) & within_limits;
+                self.frame.saved_agprs = self.agprs().saturating_sub(convention::clobbered_agprs(self.target));
             }
         }
         let (first, count) = (self.bank_vgprs(), self.frame().spill_vgprs(self.target));
@@ -140,7 +178,7 @@ impl RegisterLayout {
         self.frame.saved_at_calls = whole_wave & self.clobbered;
         if func.frame.callable && !func.frame.never_returns {
             // Assembly may write the VGPRs that are kept for it in any lane.
-            let kept = func.kept.iter().copied().filter(|reg| reg.is_vgpr() && !func.outputs.contains(reg));
+            let kept = func.kept.iter().copied().filter(|reg| reg.as_vgpr().is_some() && !func.outputs.contains(reg));
             self.frame.whole_wave = whole_wave | (func.overwritten & kept.collect());
             self.frame.saved = self.frame.saved - self.frame.whole_wave;
         }
@@ -212,6 +250,7 @@ impl RegisterLayout {
             Bank::Scalar => Reg::sgpr(number),
             Bank::Vector => Reg::vgpr(number),
             Bank::WholeWave => Reg::vgpr(self.usage[Bank::Vector].registers as u8 + number),
+            Bank::Accumulator => Reg::agpr(number),
             Bank::Vcc | Bank::Null => Reg::VCC_LO.offset(number),
         }
     }
@@ -220,6 +259,7 @@ impl RegisterLayout {
         match reg.as_vgpr() {
             Some(number) if u32::from(number) < self.usage[Bank::Vector].registers => Bank::Vector,
             Some(_) => Bank::WholeWave,
+            None if reg.is_agpr() => Bank::Accumulator,
             None => Bank::Scalar,
         }
     }
@@ -243,6 +283,7 @@ impl RegisterLayout {
             agprs: 0,
             sgprs: self.usage[Bank::Scalar].registers.max(highest(false)).max(far),
             vgprs: self.vgprs().max(highest(true)),
+            agprs: self.agprs(),
             uses_vcc: saves,
             uses_flat_scratch: scratch_bytes > 0 && self.frame.flat_init.is_some(),
             spilled_sgprs: self.frame.mask_slots + self.usage[Bank::Scalar].spills.values,

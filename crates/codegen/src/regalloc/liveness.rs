@@ -82,9 +82,11 @@ pub(super) struct Accumulation {
 #[derive(Clone, Copy)]
 pub(super) struct Clobber {
     pub point: u32,
+    /// In the bank of AGPRs, those stand here as the VGPRs of the same numbers.
     pub registers: Registers,
     /// How many of them values could have. `measure_calls` sets it.
     pub count: u32,
+    pub agprs: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -166,7 +168,7 @@ impl Liveness {
     }
 
     pub fn measure_calls(&mut self, func: &Function, bank: Bank, reserved: &[u16]) {
-        let limit = if bank.holds_vgprs() { func.max_vgprs } else { func.max_sgprs };
+        let limit = bank.limit(func);
         let is_for_values = |number: &u32| *number < limit && !reserved.contains(&(*number as u16));
         let (mut live, mut counted) = (0, 0);
         self.pressure_at_calls = 0;
@@ -200,6 +202,14 @@ impl Liveness {
             }
         }
         holds
+    }
+
+    /// How many values are live at each point.
+    pub fn live_counts(&self) -> impl Iterator<Item = i32> {
+        self.pressure_steps.iter().scan(0, |live, step| {
+            *live += step;
+            Some(*live)
+        })
     }
 
     pub fn life(&self, value: Value) -> &Life {
@@ -314,12 +324,15 @@ impl Scan<'_> {
         if has_phis {
             let params = &self.bank.links(&func[links.successors[0]]).params;
             for (&arg, &param) in links.args.iter().zip(params) {
+                if self.own(param.into()).is_none() {
+                    continue;
+                }
                 let arg = self.own(arg);
                 arg.into_iter().for_each(|arg| self.extend(arg, span.end));
                 self.out.phis.push(Phi { from: node, param, arg });
             }
         }
-        if !(has_phis && self.bank == Bank::Vector) {
+        if !(has_phis && self.bank.follows_lanes()) {
             // Results of the function, and whole-wave values that ordinary parameters take.
             data.lane.args.iter().for_each(|&arg| self.read(arg, span.end));
         }
@@ -385,7 +398,7 @@ impl Scan<'_> {
         };
         // The copies that build a tuple write the lanes that its instruction runs.
         let bank = match self.assignment[sample].bank {
-            bank if is_tied || !bank.holds_vgprs() => bank,
+            bank if is_tied || !matches!(bank, Bank::Vector | Bank::WholeWave) => bank,
             _ if inst.flags.contains(InstFlags::WHOLE_WAVE) => Bank::WholeWave,
             _ => Bank::Vector,
         };

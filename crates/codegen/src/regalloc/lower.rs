@@ -2,9 +2,10 @@
 //! arguments.
 
 mod helpers;
+mod moves;
 mod pieces;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 use wavesmith_elf::Resources;
 use wavesmith_ir::Symbol;
@@ -37,12 +38,16 @@ pub(super) fn run(
         out: Builder::default(),
         parallel: ParallelCopy::default(),
         steps: Vec::new(),
+        pair_move: [Opcode::VMovB64, Opcode::VPkMovB32].into_iter().find(|&opcode| func.target.has(opcode)),
+        zeros: EntitySet::new(),
+        cleared: Vec::new(),
     };
     lowering.function()?;
     lowering.resources.sgprs = lowering.resources.sgprs.max(func.min_sgprs);
-    lowering.resources.vgprs = lowering.resources.vgprs.max(func.min_vgprs);
-    let clobbers = lowering.layout.clobbers(func);
-    Ok(Allocated { program: lowering.out.program, resources: lowering.resources, clobbers })
+    lowering.resources.vgprs = lowering.resources.vgprs.max(func.min_vgprs.min(func.max_vgprs));
+    lowering.resources.agprs = lowering.resources.agprs.max(func.min_agprs.min(func.spare_agprs()));
+    let (clobbers, clobbered_agprs) = (lowering.layout.clobbers(func), lowering.layout.clobbered_agprs(func));
+    Ok(Allocated { program: lowering.out.program, resources: lowering.resources, clobbers, clobbered_agprs })
 }
 
 struct Lowering<'a> {
@@ -55,6 +60,12 @@ struct Lowering<'a> {
     out: Builder,
     parallel: ParallelCopy<Reg>,
     steps: Vec<Step<Reg>>,
+    /// What moves two VGPRs at once.
+    pair_move: Option<Opcode>,
+    /// Where there is one: the VGPRs that are zero. They are made anew instead of being copied, two at a time.
+    zeros: EntitySet<Value>,
+    /// The registers that get one on this edge.
+    cleared: Vec<(Reg, Value)>,
 }
 
 impl Lowering<'_> {
@@ -159,13 +170,16 @@ impl Lowering<'_> {
     fn add_edge_copy(&mut self, to: Reg, arg: Arg) {
         if let Some(value) = arg.value() {
             let from = self.reg(value);
+            if from != to && self.zeros.contains(value) {
+                return self.cleared.push((to, value));
+            }
             self.record(|layout| Effect::Read(Location::register(layout, from), value));
             self.parallel.add(to, from);
         }
     }
 
     fn flush_edge_copies(&mut self) {
-        if self.parallel.is_empty() {
+        if self.parallel.is_empty() && self.cleared.is_empty() {
             return;
         }
         let mut steps = std::mem::take(&mut self.steps);
@@ -186,58 +200,10 @@ impl Lowering<'_> {
             }
         }
         self.steps = steps;
-    }
-
-    /// Joins a scalar move with the one before it where the two make an aligned pair.
-    fn copy(&mut self, to: Reg, from: Operand) {
-        if to.is_vgpr() {
-            return self.out.push(isa::Inst::new(Opcode::VMovB32, &[to.into()], &[from]));
-        }
-        let pair = |low: Operand, high: Operand| {
-            let (low, high) = (low.regs()?.first, high.regs()?.first);
-            (high.as_sgpr()? % 2 == 1 && low.offset(1) == high).then_some(Operand::from(low.range(2)))
-        };
-        if let Some(last) = self.out.last_mut().filter(|it| it.opcode == Opcode::SMovB32)
-            && let Some((to, from)) = pair(last.defs[0], to.into()).zip(pair(last.sources[0], from))
-        {
-            *last = isa::Inst::new(Opcode::SMovB64, &[to], &[from]);
-        } else {
-            self.out.push(isa::Inst::new(Opcode::SMovB32, &[to.into()], &[from]));
-        }
-    }
-
-    /// Swaps happen on edges only, where SCC is dead.
-    fn swap(&mut self, a: Reg, b: Reg) {
-        let (x, y) = (a.into(), b.into());
-        if a.is_vgpr() && self.func.target.has(Opcode::VSwapB32) {
-            self.out.push(isa::Inst::new(Opcode::VSwapB32, &[x, y], &[y, x]));
-        } else if let Some(spare) = self.spare(a.is_vgpr()) {
-            for (to, from) in [(spare, a), (a, b), (b, spare)] {
-                let mov = if a.is_vgpr() { Opcode::VMovB32 } else { Opcode::SMovB32 };
-                self.out.push(isa::Inst::new(mov, &[to.into()], &[from.into()]));
-            }
-        } else {
-            let xor = if a.is_vgpr() { Opcode::VXorB32 } else { Opcode::SXorB32 };
-            [x, y, x].into_iter().for_each(|to| self.out.push(isa::Inst::new(xor, &[to], &[x, y])));
-        }
-    }
-
-    /// A register above all others, if one can be had without losing a wave or saving it.
-    fn spare(&mut self, is_vgpr: bool) -> Option<Reg> {
-        let (func, target) = (self.func, self.func.target);
-        if func.frame.callable || !func.calls.is_empty() {
-            None
-        } else if is_vgpr {
-            let number = self.layout.vgprs();
-            let fits = number < func.max_vgprs
-                && target.waves_for_vgprs(number + 1) == target.waves_for_vgprs(number);
-            self.resources.vgprs = number + u32::from(fits);
-            fits.then(|| Reg::vgpr(number as u8))
-        } else {
-            let number = self.layout.usage[Bank::Scalar].registers;
-            let fits = number < func.max_sgprs;
-            self.resources.sgprs = number + u32::from(fits);
-            fits.then(|| Reg::sgpr(number as u8))
+        self.cleared.sort_unstable();
+        for (to, value) in std::mem::take(&mut self.cleared) {
+            self.record(|layout| Effect::Write(Location::register(layout, to), value));
+            self.copy(to, Operand::Const(0));
         }
     }
 
@@ -284,6 +250,16 @@ impl Lowering<'_> {
                 self.out.push_pseudo(LatePseudo::Waterfall(temporaries, inst.sampler_offset, lowered))
             }
             _ if inst.flags.contains(InstFlags::KEPT_COPY) && lowered.defs[0] == lowered.sources[0] => {}
+            _ if self.pair_move.is_some()
+                && opcode == Opcode::VMovB32
+                && operands::is_move(inst)
+                && let (&[Arg::Value(value)], Some(to)) = (self.func.defs(inst), lowered.defs[0].regs()) =>
+            {
+                if lowered.sources[0] == Operand::Const(0) && self.assignment[value].bank == Bank::Vector {
+                    self.zeros.insert(value);
+                }
+                self.vector_move(to.first, lowered.sources[0]);
+            }
             _ => self.out.push(lowered),
         }
         Ok(())
@@ -422,7 +398,7 @@ impl Lowering<'_> {
             if [from, to].into_iter().all(|reg| self.layout.bank_of(reg) == Bank::WholeWave) {
                 self.out.push_pseudo(LatePseudo::WholeWaveCopy(to, from));
             } else {
-                self.copy(to, from.into());
+                self.copy(to, if self.zeros.contains(value) { Operand::Const(0) } else { from.into() });
             }
         }
         Ok(())

@@ -7,10 +7,13 @@
 //! 2. `spill`, if more values are live at once than the bank may hold;
 //! 3. `colour`, which gives each value its register.
 //!
+//! Before that, `agprs` moves values to the accumulation registers, if an instruction or the pressure calls for it.
+//!
 //! A value keeps one register for its whole life, so `lower` has copies to write only before an instruction that
 //! reads a tuple, and on edges. Tuples can leave gaps that make a bank larger than its pressure. If a limit is then
 //! exceeded, everything starts again with a lower bound on pressure.
 
+mod agprs;
 mod bank;
 mod check;
 mod colour;
@@ -32,12 +35,12 @@ use wavesmith_elf::Resources;
 use crate::analysis::graph::Graph;
 use crate::mir::program::{Instruction, Program};
 use crate::mir::registers::Registers;
-use crate::mir::{Function, Lists};
+use crate::mir::{Function, Lists, convention};
 use crate::{Limit, Result};
 use bank::{Assignment, Bank, PerBank};
-use colour::{Colourer, Context};
+use colour::{Colourer, Context, Vacancies};
 use frame::RegisterLayout;
-use liveness::Liveness;
+use liveness::{Liveness, Phi};
 use prepare::Preparer;
 use spill::Spills;
 
@@ -54,6 +57,9 @@ pub(crate) struct Allocator {
     assignment: Assignment,
     /// The function as it was before anything was spilled.
     unspilled: Option<Function>,
+    requires_agprs: bool,
+    /// For the spills of the vector bank.
+    vacancies: Option<Vacancies>,
     lists: Lists<Instruction>,
 }
 
@@ -62,6 +68,7 @@ pub(crate) struct Allocated {
     pub resources: Resources,
     /// Of a function that is called: the registers that may differ when it returns.
     pub clobbers: Registers,
+    pub clobbered_agprs: u32,
 }
 
 /// What one attempt may use.
@@ -107,8 +114,9 @@ impl Allocator {
         self.unspilled = None;
         self.preparer.run(func, &mut self.assignment);
         fixed::split(func, &mut self.assignment)?;
+        self.requires_agprs = func.target.addressable_agprs() > 0 && agprs::are_required(func)?;
         let mut bounds = Bounds {
-            pressure: PerBank::new(func.max_sgprs, func.max_vgprs, func.max_vgprs),
+            pressure: PerBank::new(func.max_sgprs, func.max_vgprs, func.max_vgprs, func.max_agprs),
             scalars_in_memory: false,
             lane_vgprs: func.max_vgprs,
             attempt: 0,
@@ -148,7 +156,14 @@ impl Allocator {
     ) -> Result<Option<RegisterLayout>> {
         let mut layout = RegisterLayout::new(func, bounds.lane_vgprs);
         // VGPRs come first, since spilling them takes SGPRs.
-        layout.usage[Bank::Vector] = self.allocate(func, Bank::Vector, bounds, &layout, verify)?;
+        let mut pressure = self.measure(func, Bank::Vector, &layout);
+        if self.requires_agprs || (func.max_agprs > 0 && pressure > bounds.pressure[Bank::Vector]) {
+            if !self.allocate_agprs(func, bounds, &mut layout, verify)? {
+                return Ok(None);
+            }
+            pressure = self.measure(func, Bank::Vector, &layout);
+        }
+        layout.usage[Bank::Vector] = self.fill(func, Bank::Vector, pressure, bounds, &layout, verify)?;
         if self.preparer.has_whole_wave || !func.whole_wave.is_empty() {
             layout.usage[Bank::WholeWave] = self.allocate(func, Bank::WholeWave, bounds, &layout, verify)?;
             layout.align_whole_wave();
@@ -181,6 +196,54 @@ impl Allocator {
         Ok((vgprs_fit(func, &layout, bounds)? && excess == 0).then_some(layout))
     }
 
+    /// Needs the vector bank measured. If the AGPRs do not fit, tightens `bounds` instead.
+    fn allocate_agprs(
+        &mut self,
+        func: &mut Function,
+        bounds: &mut Bounds,
+        layout: &mut RegisterLayout,
+        verify: bool,
+    ) -> Result<bool> {
+        let bank = Bank::Accumulator;
+        self.unspilled.get_or_insert_with(|| func.clone());
+        let free = |bank, bound: u32| bound.saturating_sub(layout.reserved(bank).len() as u32);
+        let room = agprs::Room {
+            vgprs: free(Bank::Vector, bounds.pressure[Bank::Vector]),
+            agprs: free(bank, bounds.pressure[bank]),
+            spare_agprs: free(bank, bounds.pressure[bank].min(func.spare_agprs())),
+        };
+        agprs::run(func, &self.graph, &self.liveness, &mut self.assignment, room);
+        let pressure = self.measure(func, bank, layout).min(bounds.pressure[bank]);
+
+        let Allocator { graph, liveness, colourer, assignment, .. } = self;
+        let reserved = layout.reserved(bank);
+        let cx = Context { func, bank, graph, liveness, reserved, launched: 0, is_topmost: true, verify };
+        let usage = Usage { pressure, ..colourer.run(&cx, assignment)? };
+        if usage.registers > func.max_agprs {
+            return match bounds.tighten(bank, &usage, usage.registers - func.max_agprs) {
+                true => Ok(false),
+                false => Err(Limit::Agprs { needed: usage.registers, limit: func.max_agprs }.into()),
+            };
+        }
+        // A register that would have to be saved for the caller is no better than scratch.
+        let unsaved = if func.frame.callable { convention::clobbered_agprs(func.target) } else { u32::MAX };
+        let for_spills = func.spare_agprs().min(unsaved).max(usage.registers);
+        self.vacancies = Some(colourer.vacancies(&cx, assignment, for_spills));
+        let moves = |phi: &Phi| phi.arg.is_some_and(|arg| assignment[arg] != assignment[phi.param]);
+        layout.usage[bank] = usage;
+        layout.follow_agprs(func, liveness.phis.iter().any(moves));
+        Ok(true)
+    }
+
+    /// Finds the liveness of `bank`, and gives its pressure.
+    fn measure(&mut self, func: &Function, bank: Bank, layout: &RegisterLayout) -> u32 {
+        let (Allocator { graph, liveness, assignment, .. }, reserved) = (self, layout.reserved(bank));
+        graph.build(func, |data| bank.links(data));
+        liveness.compute(func, bank, graph, assignment);
+        liveness.measure_calls(func, bank, reserved);
+        liveness.pressure.max(liveness.pressure_at_calls) + reserved.len() as u32
+    }
+
     fn allocate(
         &mut self,
         func: &mut Function,
@@ -189,13 +252,23 @@ impl Allocator {
         layout: &RegisterLayout,
         verify: bool,
     ) -> Result<Usage> {
-        let Allocator { graph, liveness, colourer, assignment, .. } = self;
-        let reserved = layout.reserved(bank);
-        let bound = bounds.pressure[bank];
-        graph.build(func, |data| bank.links(data));
-        liveness.compute(func, bank, graph, assignment);
-        liveness.measure_calls(func, bank, reserved);
-        let pressure = liveness.pressure.max(liveness.pressure_at_calls) + reserved.len() as u32;
+        let pressure = self.measure(func, bank, layout);
+        self.fill(func, bank, pressure, bounds, layout, verify)
+    }
+
+    /// Spills and colours the bank that was last measured.
+    fn fill(
+        &mut self,
+        func: &mut Function,
+        bank: Bank,
+        pressure: u32,
+        bounds: &Bounds,
+        layout: &RegisterLayout,
+        verify: bool,
+    ) -> Result<Usage> {
+        let Allocator { graph, liveness, colourer, assignment, vacancies, .. } = self;
+        let (reserved, vacancies) = (layout.reserved(bank), vacancies.take());
+        let bound = bounds.pressure[bank].min(bank.limit(func));
         let mut spills = Spills::default();
         if pressure > bound {
             self.unspilled.get_or_insert_with(|| func.clone());
@@ -205,7 +278,7 @@ impl Allocator {
                 margin = margin.max(spill_vgprs(func, assignment));
             }
             let room = bound.saturating_sub(reserved.len() as u32 + 1 + margin);
-            spills = spill::run(func, bank, graph, liveness, assignment, room);
+            spills = spill::run(func, bank, graph, liveness, assignment, room, vacancies);
             graph.number_points(func);
             liveness.compute(func, bank, graph, assignment);
         } else if 2 * pressure < bound && liveness.hold_unread_results(func, graph) && bank != Bank::Scalar {
@@ -257,6 +330,11 @@ fn vgprs_fit(func: &Function, layout: &RegisterLayout, bounds: &mut Bounds) -> R
         false => [Bank::Vector, Bank::WholeWave],
     };
     if order.into_iter().any(|bank| bounds.tighten(bank, &layout.usage[bank], excess)) {
+        return Ok(false);
+    }
+    // The AGPRs may have taken them.
+    let agprs = &layout.usage[Bank::Accumulator];
+    if func.target.has_shared_agprs() && agprs.registers > 0 && bounds.tighten(Bank::Accumulator, agprs, excess) {
         return Ok(false);
     }
     let for_lanes = layout.frame().scalars_in_lanes.div_ceil(func.target.wave_size().lanes());

@@ -8,7 +8,7 @@ use crate::mir::{Function, Inst, InstFlags, Value};
 /// The source of an image instruction that holds its addresses.
 pub(super) const IMAGE_ADDRESSES: usize = 3;
 const IMAGE_DATA: usize = 2;
-const BUFFER_DATA: usize = 3;
+pub(super) const BUFFER_DATA: usize = 3;
 
 /// The registers of one instruction. Loose image addresses come before the rest of their source.
 pub(super) struct Operands {

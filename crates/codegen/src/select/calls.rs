@@ -90,9 +90,10 @@ impl Selector<'_> {
             draft.add(true, Class::Sgpr, Site::Any, &[Arg::Fixed(reg)]);
         }
 
-        let by_callee = match self.callees.of(op) {
-            Some(summary) => summary.clobbers,
-            None => convention::clobbered(site.convention, self.func.target),
+        let target = self.func.target;
+        let (by_callee, clobbered_agprs) = match self.callees.of(op) {
+            Some(summary) => (summary.clobbers, summary.clobbered_agprs),
+            None => (convention::clobbered(site.convention, target), convention::clobbered_agprs(target)),
         };
         // Beside the callee, the code round the call writes some.
         let mut clobbers = by_callee | site.results.iter().copied().collect::<Registers>();
@@ -101,7 +102,7 @@ impl Selector<'_> {
         if self.func.frame.descriptor.is_some() {
             clobbers.insert(convention::SCRATCH_DESCRIPTOR.range(4));
         }
-        let id = self.func.calls.push(Call { pieces: draft.pieces, clobbers, is_tail: site.is_tail });
+        let id = self.func.calls.push(Call { pieces: draft.pieces, clobbers, clobbered_agprs, is_tail: site.is_tail });
         let lists = &draft.lists;
         let sources: [&[Arg]; 3] = [&lists[2], &lists[3], &[Arg::Call(id)]];
         let inst = self.func.new_inst(Pseudo::Call, &[&lists[0], &lists[1]], &sources);

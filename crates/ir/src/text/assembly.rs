@@ -9,6 +9,7 @@ impl Text for Place {
         match self {
             Place::None => out.push_str("none"),
             Place::Vector => out.push_str("vector"),
+            Place::Accumulator => out.push_str("accumulator"),
             Place::Scalar => out.push_str("scalar"),
             Place::Either => out.push_str("either"),
             Place::Named(name) => name.print(out),
@@ -22,6 +23,7 @@ impl Text for Place {
             Token::Integer => Place::Tied(tokens.parse()?),
             _ if tokens.eat("none") => Place::None,
             _ if tokens.eat("vector") => Place::Vector,
+            _ if tokens.eat("accumulator") => Place::Accumulator,
             _ if tokens.eat("scalar") => Place::Scalar,
             _ if tokens.eat("either") => Place::Either,
             _ => return Err(tokens.expected("a place")),

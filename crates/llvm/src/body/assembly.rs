@@ -110,7 +110,7 @@ impl Translator<'_, '_> {
 /// Whether output `index` is sure to be in scalar registers.
 fn is_scalar(assembly: &Assembly, index: usize) -> bool {
     match &assembly.operands[index].place {
-        Place::Named(name) => !matches!(numbered_registers(name), Some(('v', _))),
+        Place::Named(name) => !matches!(numbered_registers(name), Some(('v' | 'a', _))),
         Place::Either => assembly.tied_to(index).is_none(),
         place => *place == Place::Scalar,
     }

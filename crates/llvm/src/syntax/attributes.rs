@@ -106,7 +106,7 @@ impl<'a> FunctionAttributes<'a> {
     /// Those that a function which is no entry point can have.
     pub fn of_function(&self) -> CalleeAttributes {
         let Attributes {
-            f32_denormals, f16_f64_denormals, ieee, max_workgroup_size, min_waves, cu_mode, ..
+            f32_denormals, f16_f64_denormals, ieee, max_workgroup_size, min_waves, min_agprs, max_agprs, cu_mode, ..
         } = self.to_ir();
         let attributes = Attributes {
             f32_denormals,
@@ -114,6 +114,8 @@ impl<'a> FunctionAttributes<'a> {
             ieee,
             max_workgroup_size,
             min_waves,
+            min_agprs,
+            max_agprs,
             cu_mode,
             inlining: self.inlining,
             unused_launch_values: self.unused_launch_values,
@@ -167,6 +169,10 @@ impl<'a> FunctionAttributes<'a> {
                 modes.max_workgroup_size = Some(number(1)?).filter(|size| (1..=1024).contains(size));
             }
             "amdgpu-waves-per-eu" => modes.min_waves = Some(number(0)?).filter(|&waves| waves > 0),
+            "amdgpu-agpr-alloc" => {
+                modes.min_agprs = Some(number(0)?).filter(|&count| count > 0);
+                modes.max_agprs = value.contains(',').then(|| number(1)).transpose()?;
+            }
             "uniform-work-group-size" => modes.uniform_workgroups = value != "false",
             "InitialPSInputAddr" => modes.pixel_inputs.addressed = number(0)? as u16,
             "amdgpu-ps-wqm-outputs" => modes.wqm_outputs = true,

@@ -49,6 +49,7 @@ pub fn entry(text: &str) -> Option<Entry> {
         if constraint.place == Place::None {
             constraint.place = match first {
                 'v' => Place::Vector,
+                'a' => Place::Accumulator,
                 's' => Place::Scalar,
                 'r' | 'X' => Place::Either,
                 '{' => Place::Named(code[1..length - 1].to_ascii_lowercase()),
@@ -62,9 +63,9 @@ pub fn entry(text: &str) -> Option<Entry> {
     is_usable.then_some(Entry::Operand(constraint))
 }
 
-/// The file, `s` or `v`, and the numbers of the registers in a name such as `s4` or `v[2:3]`.
+/// The file, `s`, `v` or `a`, and the numbers of the registers in a name such as `s4` or `v[2:3]`.
 pub fn numbered_registers(name: &str) -> Option<(char, std::ops::RangeInclusive<u8>)> {
-    let file = name.chars().next().filter(|file| matches!(file, 's' | 'v'))?;
+    let file = name.chars().next().filter(|file| matches!(file, 's' | 'v' | 'a'))?;
     let numbers = name[1..].trim_matches(['[', ']']).trim_end_matches(['.', 'l', 'h']);
     let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
     Some((file, first.trim().parse().ok()?..=last.trim().parse().ok()?))

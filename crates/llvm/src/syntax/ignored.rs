@@ -85,7 +85,7 @@ ignorable! {
         "amdgpu-no-fwd-progress" "amdgpu-no-implicitarg-ptr" "amdgpu-no-lds-kernel-id"
         "amdgpu-no-workgroup-id-x" "amdgpu-no-workgroup-id-y" "amdgpu-no-workgroup-id-z"
         "amdgpu-no-workitem-id-x" "amdgpu-no-workitem-id-y" "amdgpu-no-workitem-id-z" "amdgpu-no-wwm"
-        "amdgpu-agpr-alloc" "amdgpu-calls" "amdgpu-stack-objects"
+        "amdgpu-calls" "amdgpu-stack-objects"
         // Spellings in LLVM's own tests that no release from 15 on reads.
         "amdgpu-no-work-group-id-x" "amdgpu-no-work-group-id-y" "amdgpu-no-work-group-id-z"
         "amdgpu-no-work-item-id-x" "amdgpu-no-work-item-id-y" "amdgpu-no-work-item-id-z"

@@ -173,6 +173,9 @@ impl Graph {
                 }
             }
         }
+        if machine.has_shared_agprs() {
+            self.settle_agprs(module);
+        }
         let mut all_callers = SecondaryMap::new();
         for &id in &self.members {
             let function = &mut module.functions[id];
@@ -186,5 +189,13 @@ impl Graph {
             }
         }
         all_callers
+    }
+
+    /// A wave's AGPRs start at one place in the file, so all functions leave room for as many.
+    fn settle_agprs(&self, module: &mut Module) {
+        let most = self.members.iter().map(|&id| codegen::agprs_needed(module, &module.functions[id])).max();
+        for &id in &self.members {
+            module.functions[id].attributes.min_agprs = most.filter(|&count| count > 0);
+        }
     }
 }

@@ -193,7 +193,7 @@ impl Compiler {
             (done.interface.id, done.time) = (Some(id), done.time + time);
             done.code.function.callable = callable;
             if let Some(reached) = reached {
-                reached.add_to(&mut done, machine)?;
+                reached.add_to(&mut done, machine, monitor.options)?;
             } else {
                 totals.record(id, &done.code);
                 if !(source.is_open && linkage.is_weak()) {

@@ -2,6 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use wavesmith_codegen::{self as codegen, HiddenUse, Limit};
+use wavesmith_elf::Resources;
 use wavesmith_ir::analysis::Component;
 use wavesmith_ir::{Attributes, Convention, FuncId, LaunchValues};
 use wavesmith_isa::Target;
@@ -16,6 +17,7 @@ use crate::{Error, Options};
 pub(super) struct Needs {
     sgprs: u32,
     vgprs: u32,
+    agprs: u32,
     uses_vcc: bool,
     uses_flat_scratch: bool,
     /// Of the deepest chain of calls that enters no function twice.
@@ -31,6 +33,7 @@ impl Needs {
     fn either(mut self, other: Needs) -> Needs {
         self.sgprs = self.sgprs.max(other.sgprs);
         self.vgprs = self.vgprs.max(other.vgprs);
+        self.agprs = self.agprs.max(other.agprs);
         self.uses_vcc |= other.uses_vcc;
         self.uses_flat_scratch |= other.uses_flat_scratch;
         self.stack_bytes = self.stack_bytes.max(other.stack_bytes);
@@ -45,16 +48,24 @@ impl Needs {
         Needs { stack_bytes: self.stack_bytes + other.stack_bytes, ..self.either(other) }
     }
 
-    pub fn add_to(self, entry: &mut Compiled, machine: Target) -> Result<(), Error> {
+    pub fn add_to(self, entry: &mut Compiled, machine: Target, options: &Options) -> Result<(), Error> {
         let Compiled { interface, code, .. } = entry;
         let (convention, attributes) = (interface.convention, &interface.attributes);
         let (machine, resources) =
             (in_mode_of(convention, attributes, machine), &mut code.function.resources);
         // A wish for more waves does not bind foreign code.
         let lanes = caller_lanes(convention, attributes, machine);
-        let allowed = machine.max_vgprs_for_waves(machine.min_waves_for_workgroup(lanes));
+        let allowed = machine.max_vector_registers_for_waves(machine.min_waves_for_workgroup(lanes));
+        let allowed = allowed.min(options.max_vgprs.unwrap_or(u32::MAX));
         resources.sgprs = resources.sgprs.max(self.sgprs);
-        resources.vgprs = resources.vgprs.max(self.vgprs).max(self.foreign_vgprs.min(allowed));
+        (resources.vgprs, resources.agprs) = (resources.vgprs.max(self.vgprs), resources.agprs.max(self.agprs));
+        let needed = machine.vector_registers(resources.vgprs, resources.agprs);
+        if needed > allowed && resources.agprs > 0 {
+            return Err(limit_error(&interface.name, Limit::Vgprs { needed, limit: allowed }));
+        }
+        if self.foreign_vgprs > 0 {
+            add_foreign(resources, self.foreign_vgprs, attributes, allowed, machine);
+        }
         resources.uses_vcc |= self.uses_vcc;
         resources.uses_flat_scratch |= self.uses_flat_scratch;
         resources.uses_dynamic_stack |= self.has_dynamic_stack;
@@ -68,9 +79,25 @@ impl Needs {
         }
         resources.scratch_bytes = bytes.min(limit.into()) as u32;
         let sgprs = resources.total_sgprs(machine);
-        code.waves_per_simd = machine.waves_per_simd(resources.vgprs, sgprs, resources.lds_bytes, lanes);
+        let vgprs = machine.vector_registers(resources.vgprs, resources.agprs);
+        code.waves_per_simd = machine.waves_per_simd(vgprs, sgprs, resources.lds_bytes, lanes);
         Ok(())
     }
+}
+
+/// Foreign code may take all of `registers` as VGPRs. With AGPRs, LLVM gives it as many of those, or half of a shared
+/// file. If no more than `allowed` can be had, the AGPRs that the entry point asks for go first, and then the VGPRs.
+fn add_foreign(resources: &mut Resources, registers: u32, attributes: &Attributes, allowed: u32, machine: Target) {
+    if !machine.has_shared_agprs() {
+        resources.vgprs = resources.vgprs.max(registers.min(allowed));
+        resources.agprs = resources.agprs.max(registers.min(allowed).min(machine.addressable_agprs()));
+        return;
+    }
+    let granule = Target::AGPR_OFFSET_GRANULE;
+    let beside = |vgprs: u32| allowed.saturating_sub(vgprs.next_multiple_of(granule)).min(machine.addressable_agprs());
+    resources.agprs = resources.agprs.max(attributes.min_agprs.unwrap_or(0).min(beside(resources.vgprs)));
+    resources.vgprs = resources.vgprs.max(registers.min((allowed - resources.agprs) / granule * granule));
+    resources.agprs = resources.agprs.max((registers / 2).min(beside(resources.vgprs)));
 }
 
 pub(super) struct Totals<'a> {
@@ -115,6 +142,7 @@ impl<'a> Totals<'a> {
         self.needs[id] = self.needs[id].either(Needs {
             sgprs: resources.sgprs,
             vgprs: resources.vgprs,
+            agprs: resources.agprs,
             uses_vcc: resources.uses_vcc,
             uses_flat_scratch: resources.uses_flat_scratch,
             stack_bytes: resources.scratch_bytes.into(),

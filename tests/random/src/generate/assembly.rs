@@ -11,6 +11,8 @@ use super::{Class, PINNED, Writer};
 
 /// The names are among the registers of launch inputs and of the scratch descriptor, and within the tight limits.
 const NAMED: u32 = 12;
+/// Enough for those and the free operands of any block.
+pub(super) const AGPRS: u32 = 2 * NAMED;
 /// A callee must leave so many SGPRs alone.
 const SCRATCH_DESCRIPTOR: u32 = 4;
 
@@ -28,11 +30,15 @@ pub(crate) fn without_text(module: &Module) -> Module {
 impl Writer<'_> {
     pub(super) fn assembly(&mut self) {
         let (count, mut block) = (1 + self.below(3) as usize, Assembly::default());
-        let (mut inputs, mut args, mut taken) = (Vec::new(), Vec::new(), [0; 2]);
-        for (index, file) in ["v", "s"].into_iter().enumerate() {
+        let (mut inputs, mut args, mut taken) = (Vec::new(), Vec::new(), [0; 3]);
+        let files = &["v", "s", "a"][..2 + usize::from(self.shared.names_agprs)];
+        for (index, &file) in files.iter().enumerate() {
             for _ in 0..self.below(3) {
                 if let Place::Named(name) = self.named(file, 1, &mut taken[index]) {
-                    _ = writeln!(block.text, "{file}_mov_b32 {name}, 0x5ca1ab1e");
+                    _ = match file {
+                        "a" => writeln!(block.text, "v_accvgpr_write_b32 {name}, 0.5"),
+                        _ => writeln!(block.text, "{file}_mov_b32 {name}, 0x5ca1ab1e"),
+                    };
                     block.clobbers.push(name);
                 }
             }
@@ -40,18 +46,25 @@ impl Writer<'_> {
         for index in 0..count {
             let (is_scalar, is_tied) = (self.chance(35), self.chance(40));
             let file = if is_scalar { "s" } else { "v" };
-            let dwords = if is_tied { self.pick(&[1, 1, 2, 4]) } else { self.pick(&[1, 1, 2]) };
-            let mut place = |writer: &mut Self| match writer.chance(45) {
-                true => writer.named(file, dwords, &mut taken[usize::from(is_scalar)]),
+            let mut dwords = if is_tied { self.pick(&[1, 1, 2, 4]) } else { self.pick(&[1, 1, 2]) };
+            let (mut to, mut from) = (file, file);
+            if !is_scalar && self.shared.names_agprs && self.chance(60) {
+                (to, from) = self.pick(&[("a", "v"), ("a", "v"), ("v", "a")]);
+                dwords = if is_tied { dwords } else { 1 };
+            }
+            let mut place = |writer: &mut Self, file| match writer.chance(45) {
+                true => writer.named(file, dwords, &mut taken[files.iter().position(|&it| it == file).unwrap_or(0)]),
                 false => free(file),
             };
-            let mut output = place(self);
-            let input = if is_tied { Place::Tied(index as u16) } else { place(self) };
+            let mut output = place(self, to);
+            let input = if is_tied { Place::Tied(index as u16) } else { place(self, from) };
             if (index, is_scalar, dwords) == (0, true, 1) && self.chance(30) {
                 output = Place::Named(self.pick(&["m0", "vcc_lo"]).to_owned());
             }
             _ = match (is_tied, is_scalar, dwords) {
                 (true, ..) => Ok(()),
+                _ if to == "a" => writeln!(block.text, "v_accvgpr_write_b32 ${index}, ${}", count + index),
+                _ if from == "a" => writeln!(block.text, "v_accvgpr_read_b32 ${index}, ${}", count + index),
                 (_, false, 2) => writeln!(block.text, "v_lshlrev_b64 ${index}, 0, ${}", count + index),
                 _ => writeln!(block.text, "{file}_mov_b{} ${index}, ${}", 32 * dwords, count + index),
             };
@@ -107,5 +120,9 @@ impl Writer<'_> {
 }
 
 fn free(file: &str) -> Place {
-    if file == "s" { Place::Scalar } else { Place::Vector }
+    match file {
+        "s" => Place::Scalar,
+        "a" => Place::Accumulator,
+        _ => Place::Vector,
+    }
 }

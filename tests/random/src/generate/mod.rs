@@ -116,6 +116,8 @@ struct Shared {
     counts_in_lds: bool,
     /// Assembly that feeds `strict_wqm` keeps the VGPRs that it names to itself, which the tight limit has no room for.
     names_vgprs: bool,
+    /// Inline assembly may use AGPRs.
+    names_agprs: bool,
     group: [u32; 3],
     group_size: u32,
     groups: u32,

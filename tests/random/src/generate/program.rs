@@ -6,12 +6,12 @@ use wavesmith_ir::{
     ArgKind, Attributes, Builder, Convention, Denormals, Function, KernelArg, Module, Op, SourceLoc, Type,
     Value,
 };
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 
 use super::callees::write_callees;
 use super::control::Label;
 use super::memory::{Globals, pointer};
-use super::{Anchors, Class, Context, Known, PINNED, Scope, Shared, Writer, pixel};
+use super::{Anchors, Class, Context, Known, PINNED, Scope, Shared, Writer, assembly, pixel};
 use crate::layout::{INPUT_BYTES, POINTERS, Pointer, RECORD_BYTES, UNIFORM_WORDS, WORDS_OFFSET};
 use crate::{Case, Features, Format, Setup};
 
@@ -30,6 +30,13 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
         |feature, rng: &mut Rng| rng.u32(..100) < if feature == Features::LOOPS { 8 } else { 30 };
     let features: Features =
         (allowed - Features::STAGES).iter().filter(|&feature| !is_left_out(feature, &mut rng)).collect();
+    let features = if setup.target.has_feature(Feature::Graphics) {
+        features
+    } else {
+        // SPIR-V would make a shader of it.
+        setup.format = Format::Ir;
+        features - Features::PIXEL - Features::IMAGES
+    };
     let is_spirv = setup.format == Format::Spirv;
     let features = if is_spirv { (features - Features::NOT_IN_SPIRV) | Features::MERGES } else { features };
     let is_pixel = features.contains(Features::PIXEL) && rng.u32(..if is_spirv { 2 } else { 4 }) == 0;
@@ -49,11 +56,22 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
     let features =
         if is_pixel { features - Features::LDS - Features::BARRIERS - Features::FLAT } else { features };
     let group_size = setup.group.iter().product();
-    let attributes = choose_attributes(&mut rng, &setup, is_pixel);
+    let mut attributes = choose_attributes(&mut rng, &setup, is_pixel);
+    if setup.target.has_shared_agprs() {
+        // Otherwise only a program that needs all the VGPRs would have any.
+        let for_spills = [None, Some(4), Some(16)][rng.usize(..3)];
+        let for_assembly = features.contains(Features::ASSEMBLY) && rng.bool();
+        attributes.min_agprs = if for_assembly { Some(assembly::AGPRS) } else { for_spills };
+    }
+    let names_agprs = match setup.target.has_shared_agprs() {
+        true => attributes.min_agprs == Some(assembly::AGPRS),
+        false => setup.target.addressable_agprs() > 0,
+    };
     let counts_in_lds =
         features.contains(Features::LDS | Features::BARRIERS | Features::ATOMICS) && (is_spirv || rng.bool());
     let mut shared = Shared {
         counts_in_lds,
+        names_agprs,
         names_vgprs: !(setup.tight && is_pixel),
         globals: Globals::declare(&mut module, &mut rng, features, group_size),
         rng,

@@ -1,5 +1,6 @@
 //! The short seeded run, the shapes that broke other compilers, and the programs that once broke this one.
 
+mod accumulators;
 mod edge_values;
 mod robustness;
 
@@ -22,6 +23,11 @@ fn main() {
         Trial::test("output-is-deterministic", robustness::output_is_deterministic),
         Trial::test("unreached-blocks-are-ignored", robustness::unreached_blocks_are_ignored),
     ];
+    for processor in ["gfx908", "gfx90a", "gfx942"] {
+        trials.push(Trial::test(format!("accumulators::{processor}"), move || {
+            accumulators::agree_with_the_model(processor)
+        }));
+    }
     for &shape in Shape::ALL {
         let variants = [(false, Full), (true, Unoptimized)];
         trials.push(Trial::test(format!("shapes::{shape}"), move || {

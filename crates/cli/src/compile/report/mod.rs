@@ -157,11 +157,12 @@ fn summary(output: &Output, entry: &EntryPoint) -> String {
         (mix.other, "other"),
     ];
     format!(
-        "{} · {} instructions · {} SGPRs · {} VGPRs · {} bytes of LDS · {} of scratch · {} waves per SIMD, limited by {}\n{} · about {} cycles, {} to issue{}",
+        "{} · {} instructions · {} SGPRs · {} VGPRs{} · {} bytes of LDS · {} of scratch · {} waves per SIMD, limited by {}\n{} · about {} cycles, {} to issue{}",
         output.target().with_wave_size(of.wave_size).unwrap_or(output.target()),
         of.instructions,
         of.sgprs,
         of.vgprs,
+        if of.agprs > 0 { format!(" · {} AGPRs", of.agprs) } else { String::new() },
         of.lds_bytes,
         of.scratch_bytes,
         of.waves_per_simd,

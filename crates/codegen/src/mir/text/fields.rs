@@ -48,7 +48,7 @@ field!(Option<Reg>: |it| it.map_or_else(String::new, |reg| reg.text()), |tokens|
 field!(CallSgprs: |it| it.0.text(), |tokens| Some(CallSgprs(Reg::read(tokens)?)).filter(|it| CALL_SGPR_CHOICES.contains(&it.0)));
 field!(Registers: |it| format!("[{}]", it.iter().map(|reg| reg.text()).collect::<Vec<_>>().join(", ")), |tokens| {
     let regs = tokens.expect("[").and_then(|()| tokens.list("]", Reg::read))?;
-    regs.iter().all(|reg| reg.is_vgpr() || reg.as_sgpr().is_some()).then(|| regs.into_iter().collect())
+    regs.iter().all(|reg| reg.as_vgpr().or(reg.as_sgpr()).is_some()).then(|| regs.into_iter().collect())
 });
 
 impl Field for RegRange {
@@ -59,13 +59,13 @@ impl Field for RegRange {
     fn read(tokens: &mut Tokens) -> Parsed<RegRange> {
         let mut name = tokens.take(Token::Word, "a register")?.to_owned();
         let (mut first, mut len) = (name.trim_start_matches(char::is_alphabetic).parse().unwrap_or(0), 1);
-        if matches!(&*name, "s" | "v" | "ttmp") && tokens.eat("[") {
+        if matches!(&*name, "s" | "v" | "a" | "ttmp") && tokens.eat("[") {
             first = tokens.integer()?;
             let last: u8 = tokens.expect(":").and_then(|()| tokens.integer())?;
             tokens.expect("]")?;
             (name, len) = (format!("{name}[{first}:{last}]"), last.saturating_sub(first).min(31) + 1);
         }
-        let numbered = [Reg::sgpr(first), Reg::vgpr(first), Reg::ttmp(first)].map(|reg| reg.range(len));
+        let numbered = [Reg::sgpr(first), Reg::vgpr(first), Reg::agpr(first), Reg::ttmp(first)].map(|reg| reg.range(len));
         let special =
             (0..=Reg::SCC.index() as u8).flat_map(|index| [1, 2].map(|len| Reg::sgpr(index).range(len)));
         (numbered.into_iter().chain(special).find(|range| range.text() == name))
@@ -184,8 +184,8 @@ record!(Modifiers: neg, abs, neg_hi, op_sel, op_sel_hi, clamp, omod, extension, 
 record!(Inst [modifiers]: loose_addresses, sampler_offset);
 record!(isa::Inst [modifiers]: nsa);
 record!(Function: launch_sgprs, launch_vgprs, max_sgprs, max_vgprs, max_waves, min_sgprs, min_vgprs,
-    overwritten);
+    overwritten, max_agprs, min_agprs, max_vector_registers);
 record!(Frame: bytes, descriptor, wave_offset, epilog_address, is_second_half, float_mode, flat_init, vector_slots,
     whole_wave_slots, scalars_in_lanes, scalars_in_memory, first_spill_vgpr, descriptor_sgprs, saved_exec,
     far_offset, callable, has_stack, is_dynamic, call_sgprs, mask_slots, saved,
-    whole_wave, saved_at_calls, switches_float_mode, callers_float_mode, never_returns);
+    whole_wave, saved_at_calls, switches_float_mode, callers_float_mode, never_returns, saved_agprs);

@@ -23,7 +23,7 @@ pub(in crate::regalloc) struct Context<'a> {
 
 impl Context<'_> {
     pub fn limit(&self) -> u32 {
-        if self.bank.holds_vgprs() { self.func.max_vgprs } else { self.func.max_sgprs }
+        self.bank.limit(self.func)
     }
 
     /// How many SGPRs the bank may take without losing a wave that its pressure allows. 0 for VGPRs.

@@ -19,7 +19,7 @@ const REGISTERS: u16 = 256;
 const RETRIES: usize = 4;
 
 #[derive(Clone, Copy, Default)]
-struct RegisterSet([u64; REGISTERS as usize / 64]);
+pub(super) struct RegisterSet(pub [u64; REGISTERS as usize / 64]);
 
 impl RegisterSet {
     fn insert(&mut self, number: u16) {
@@ -40,7 +40,7 @@ impl RegisterSet {
         RegisterSet(std::array::from_fn(|index| ((word(index + 1) << 64 | word(index)) >> count) as u64))
     }
 
-    fn first_absent(&self, Alignment { period, phase }: Alignment) -> u16 {
+    pub fn first_absent(&self, Alignment { period, phase }: Alignment) -> u16 {
         let aligned = (u64::MAX / ((1 << period) - 1)) << phase;
         let mut free = self.0.iter().map(|word| !word & aligned).zip((0..).step_by(64));
         free.find(|&(word, _)| word != 0)
@@ -62,7 +62,7 @@ struct Summary {
 
 /// Which registers are busy at each point, with summaries so that a long range takes few steps.
 #[derive(Default)]
-struct BusyMap {
+pub(super) struct BusyMap {
     points: Vec<RegisterSet>,
     summaries: [Vec<Summary>; SUMMARY_LEVELS],
     /// How many of those the function is long enough to need.
@@ -87,7 +87,7 @@ fn end_cells(range: Range, level: usize) -> [usize; 2] {
 }
 
 impl BusyMap {
-    fn reset(&mut self, points: u32) {
+    pub fn reset(&mut self, points: u32) {
         reset(&mut self.points, points as usize, RegisterSet::default());
         self.levels = ((points / 4).max(1).ilog2() / FAN_OUT_BITS).clamp(1, SUMMARY_LEVELS as u32) as usize;
         for (level, cells) in self.summaries[..self.levels].iter_mut().enumerate() {
@@ -115,14 +115,14 @@ impl BusyMap {
         }
     }
 
-    fn mark_point(&mut self, point: u32, registers: &RegisterSet) {
+    pub fn mark_point(&mut self, point: u32, registers: &RegisterSet) {
         self.points[point as usize].add(registers);
         for (level, cells) in self.summaries[..self.levels].iter_mut().enumerate() {
             cells[end_cells(Range::point(point), level)[0]].somewhere.add(registers);
         }
     }
 
-    fn busy_in(&self, ranges: &[Range]) -> RegisterSet {
+    pub fn busy_in(&self, ranges: &[Range]) -> RegisterSet {
         let mut busy = RegisterSet::default();
         for &range in ranges {
             let [before, mut whole, after] = split(range.start as usize..range.end as usize);
@@ -143,7 +143,7 @@ impl BusyMap {
         busy
     }
 
-    fn occupy(&mut self, ranges: &[Range], number: u16) {
+    pub fn occupy(&mut self, ranges: &[Range], number: u16) {
         if number < REGISTERS {
             ranges.iter().for_each(|&range| self.mark(range, number));
         }

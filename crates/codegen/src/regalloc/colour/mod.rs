@@ -11,6 +11,7 @@ mod context;
 mod first_fit;
 mod group;
 mod pairs;
+mod vacancies;
 
 use wavesmith_isa::Target;
 
@@ -22,6 +23,7 @@ pub(super) use context::Context;
 use first_fit::FirstFit;
 use group::{Group, Groups, Scope};
 use pairs::Pairs;
+pub(super) use vacancies::Vacancies;
 
 /// regalloc2's time grows with the product of a bank's points and its pressure. Above this, first fit is used.
 const MOST_REGALLOC2_AREA: u64 = 1 << 18;
@@ -62,11 +64,18 @@ impl Colourer {
         Ok(usage)
     }
 
+    /// What the last bank leaves free of its first `limit` registers.
+    pub fn vacancies(&self, cx: &Context, assignment: &Assignment, limit: u32) -> Vacancies {
+        Vacancies::new(cx, &self.groups.temporaries, assignment, limit)
+    }
+
     fn colour(&mut self, cx: &Context, assignment: &mut Assignment) -> Result<Usage> {
         let is_large = u64::from(cx.graph.points()) * u64::from(cx.liveness.pressure) > MOST_REGALLOC2_AREA;
         let method = match self.forced {
             // A whole-wave value's definition need not dominate its uses along the wave graph, as regalloc2 demands.
             _ if cx.bank == Bank::WholeWave => Method::FirstFit,
+            // Nearly all its values are in tuples.
+            _ if cx.bank == Bank::Accumulator => Method::FirstFit,
             // regalloc2 would have to be shown some 150 clobbers at each call, and is blind to the cost of saves.
             _ if !cx.liveness.clobbers.is_empty() || (cx.func.frame.callable && cx.bank == Bank::Scalar) => {
                 Method::FirstFit
@@ -131,7 +140,10 @@ impl Colourer {
     fn place_all(&mut self, cx: &Context, assignment: &Assignment) {
         self.groups.build(cx, assignment, Scope::All);
         self.first_fit.clear(cx.graph.points());
-        self.first_fit.place_by_start(&mut self.groups);
+        match cx.bank {
+            Bank::Accumulator => self.first_fit.place_by_size(&mut self.groups),
+            _ => self.first_fit.place_by_start(&mut self.groups),
+        }
     }
 }
 
@@ -145,6 +157,7 @@ fn next_goal(cx: &Context, registers: u32) -> Option<u32> {
             let all = registers + target.extra_sgprs(true, false);
             (target.waves_for_sgprs(all), Target::max_sgprs_for_waves)
         }
+        Bank::Accumulator => (func.max_waves, Target::max_vgprs_for_waves),
         _ => return None,
     };
     let goal =

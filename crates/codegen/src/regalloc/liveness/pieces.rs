@@ -5,6 +5,7 @@ use wavesmith_isa::OpcodeFlags;
 use super::{Clobber, Dwords, Scan, TupleRead};
 use crate::analysis::ranges::Range;
 use crate::mir::pieces::Located;
+use crate::mir::registers::Registers;
 use crate::mir::{Class, Inst, InstFlags, Site};
 use crate::regalloc::bank::Bank;
 
@@ -19,11 +20,15 @@ impl Scan<'_> {
             let range =
                 Range { start: point, end: point + 1 + u32::from(is_early && !piece.is_replaced(&located)) };
             dwords.of(func).iter().for_each(|&arg| self.read(arg, range.end));
-            let bank = if piece.list.class() == Class::Vgpr { vector_bank } else { Bank::Scalar };
-            if bank == self.bank && (piece.dwords > 1 || piece.site != Site::Any) {
+            let bank = match piece.list.class() {
+                Class::Vgpr if piece.is_in_agprs(&located) => Bank::Accumulator,
+                Class::Vgpr => vector_bank,
+                _ => Bank::Scalar,
+            };
+            if bank == self.bank && (piece.dwords > 1 || !matches!(piece.site, Site::Any | Site::Agprs)) {
                 let tied = match piece.site {
                     Site::Tied(result) => Dwords::new(located[usize::from(result)].1.clone()),
-                    Site::Any | Site::Fixed(_) => Dwords::default(),
+                    Site::Any | Site::Agprs | Site::Fixed(_) => Dwords::default(),
                 };
                 let read =
                     TupleRead { dwords, range, tied, fixed: piece.fixed(), loop_depth: self.loop_depth };
@@ -34,8 +39,11 @@ impl Scan<'_> {
         // The frame sees to whole-wave values.
         if let Some(call) = func.call(inst).filter(|call| !call.is_tail && self.bank != Bank::WholeWave) {
             let results = located.iter().filter(|it| it.0.list.is_result()).filter_map(|it| it.0.fixed());
-            let registers = call.clobbers - results.collect();
-            self.out.clobbers.push(Clobber { point: point + 1, registers, count: 0 });
+            let registers = match self.bank {
+                Bank::Accumulator => Registers::vgprs(0..call.clobbered_agprs),
+                _ => call.clobbers - results.collect(),
+            };
+            self.out.clobbers.push(Clobber { point: point + 1, registers, count: 0, agprs: call.clobbered_agprs });
         }
         for (piece, positions) in located.into_iter().filter(|it| it.0.list.is_result()) {
             let Some(first) = self.own(func.pool()[positions.start]) else { continue };

@@ -59,9 +59,9 @@ impl Lowering<'_> {
                 (_, Arg::Value(value)) if piece.list.is_result() => self.reg(value),
                 (Site::Fixed(reg), _) => reg,
                 (Site::Tied(result), _) => ranges[usize::from(result)].first,
-                (Site::Any, Arg::Value(value)) if args.len() == 1 => self.reg(value),
+                (Site::Any | Site::Agprs, Arg::Value(value)) if args.len() == 1 => self.reg(value),
                 (Site::Any, Arg::Undef) if args.len() == 1 => Reg::vgpr(0),
-                (Site::Any, Arg::Value(_) | Arg::Undef) => {
+                (Site::Any | Site::Agprs, Arg::Value(_) | Arg::Undef) => {
                     self.layout.reg(self.assignment.tuples[positions.start])
                 }
                 _ => return Err(Error::internal("a piece holds no value")),

@@ -13,6 +13,7 @@ use wavesmith_ir::analysis::Groups;
 use super::context::{Context, Decisions};
 use crate::analysis::graph::Node;
 use crate::mir::{Function, Value};
+use crate::regalloc::bank::Assignment;
 
 /// The registers that copies between slots take on an edge.
 const EDGE_TEMPORARIES: u32 = 2;
@@ -82,8 +83,8 @@ struct Candidate {
     version: u32,
 }
 
-pub(super) fn run(func: &Function, cx: &Context, decisions: &mut Decisions) -> Choice {
-    limit_params(func, cx, decisions);
+pub(super) fn run(func: &Function, cx: &Context, assignment: &Assignment, decisions: &mut Decisions) -> Choice {
+    limit_params(func, cx, assignment, decisions);
     let (mentions, preloads) = find_mentions(cx, decisions);
     let mut sweep = Sweep {
         cx,
@@ -116,13 +117,14 @@ pub(super) fn run(func: &Function, cx: &Context, decisions: &mut Decisions) -> C
 }
 
 /// Leaves each block only as many parameters in registers as an edge has room to load: those used soonest.
-fn limit_params(func: &Function, cx: &Context, decisions: &mut Decisions) {
+fn limit_params(func: &Function, cx: &Context, assignment: &Assignment, decisions: &mut Decisions) {
     let mut first_use = SecondaryMap::with_default(u32::MAX);
     cx.liveness.uses.iter().rev().for_each(|it| first_use[it.value] = it.end);
     let most = (cx.room.saturating_sub(EDGE_TEMPORARIES) * 7 / 8) as usize;
     let mut params = Vec::new();
     for node in cx.graph.nodes().filter(|_| !cx.liveness.phis.is_empty()) {
         params.clone_from(&cx.bank.links(&func[cx.graph.block(node)]).params);
+        params.retain(|&param| assignment[param].bank == cx.bank);
         params.sort_by_key(|&param| first_use[param]);
         for &param in params.iter().skip(most) {
             (decisions[param].is_passed_in_slot, decisions[param].is_cut) = (true, true);

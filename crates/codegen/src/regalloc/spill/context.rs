@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 
 use super::loops::Loops;
 use crate::analysis::graph::Graph;
-use crate::mir::Value;
+use crate::mir::{Arg, Value};
 use crate::regalloc::bank::Bank;
 use crate::regalloc::liveness::Liveness;
 
@@ -15,7 +15,23 @@ pub(super) struct Decision {
     pub is_cut: bool,
     /// A parameter that arrives in its slot.
     pub is_passed_in_slot: bool,
-    pub slot: Option<u32>,
+    pub slot: Option<Slot>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Slot {
+    /// In the bank's own area.
+    Own(u32),
+    Agpr(u8),
+}
+
+impl Slot {
+    pub fn operand(self, bank: Bank) -> Arg {
+        match self {
+            Slot::Own(index) => bank.slot(index),
+            Slot::Agpr(number) => Bank::Accumulator.slot(number.into()),
+        }
+    }
 }
 
 pub(super) type Decisions = SecondaryMap<Value, Decision>;

@@ -16,6 +16,7 @@ mod rewrite;
 mod slots;
 
 use super::bank::{Assignment, Bank};
+use super::colour::Vacancies;
 use super::liveness::Liveness;
 use super::operands;
 use crate::analysis::graph::Graph;
@@ -31,6 +32,7 @@ pub(super) fn run(
     liveness: &Liveness,
     assignment: &mut Assignment,
     room: u32,
+    agprs: Option<Vacancies>,
 ) -> Spills {
     let cx = Context { bank, graph, liveness, loops: Loops::new(graph), room };
     let mut decisions = Decisions::with_capacity(func.classes.len());
@@ -45,8 +47,8 @@ pub(super) fn run(
             }
         }
     }
-    let choice = choose::run(func, &cx, &mut decisions);
-    let spills = slots::assign(&cx, &mut decisions);
+    let choice = choose::run(func, &cx, assignment, &mut decisions);
+    let spills = slots::assign(&cx, &mut decisions, agprs);
     rewrite::run(func, &cx, &decisions, &choice, assignment);
     spills
 }

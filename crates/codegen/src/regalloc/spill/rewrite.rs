@@ -7,7 +7,7 @@ use wavesmith_ir::analysis::{Cfg, Dominators};
 use wavesmith_isa::Opcode;
 
 use super::choose::Choice;
-use super::context::{Context, Decisions};
+use super::context::{Context, Decisions, Slot};
 use super::loops::Loop;
 use crate::analysis::graph::Node;
 use crate::mir::{Arg, Function, Inst, InstFlags, Op, Pseudo, Value};
@@ -208,11 +208,11 @@ impl Rewriter<'_> {
     }
 
     /// Without a slot, `value` is a constant.
-    fn load_from(&mut self, value: Value, slot: Option<u32>, bank: Bank) -> Value {
+    fn load_from(&mut self, value: Value, slot: Option<Slot>, bank: Bank) -> Value {
         let copy = self.assignment.new_copy(self.func, bank, value);
         let mov = if bank.holds_vgprs() { Opcode::VMovB32 } else { Opcode::SMovB32 };
         let (op, source) = match slot {
-            Some(index) => (Op::Pseudo(Pseudo::Reload), self.cx.bank.slot(index)),
+            Some(slot) => (Op::Pseudo(Pseudo::Reload), slot.operand(self.cx.bank)),
             None => (mov.into(), Arg::Const(self.decisions[value].constant.unwrap_or_default())),
         };
         let inst = self.func.new_inst(op, &[&[copy.into()]], &[&[source]]);
@@ -220,8 +220,8 @@ impl Rewriter<'_> {
         copy
     }
 
-    fn store(&mut self, value: Value, index: u32) {
-        let inst = self.func.new_inst(Pseudo::Spill, &[], &[&[value.into()], &[self.cx.bank.slot(index)]]);
+    fn store(&mut self, value: Value, slot: Slot) {
+        let inst = self.func.new_inst(Pseudo::Spill, &[], &[&[value.into()], &[slot.operand(self.cx.bank)]]);
         self.emit(inst);
     }
 
@@ -282,7 +282,7 @@ impl Rewriter<'_> {
         }
     }
 
-    fn pass_in_slots(&mut self, args: &[(u32, Value)], point: u32) {
+    fn pass_in_slots(&mut self, args: &[(Slot, Value)], point: u32) {
         let bank = self.cx.bank;
         let (mut between_slots, mut others) = (ParallelCopy::default(), Vec::new());
         let mut contents = FxHashMap::default();

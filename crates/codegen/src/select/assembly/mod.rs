@@ -104,19 +104,31 @@ fn claim(plan: &Plan, may_widen: bool, func: &mut mir::Function) -> Checked<()> 
     let operands = declared.inputs.iter().chain(&declared.outputs).filter(|it| matches!(it, Dword::Named(_)));
     let used = operands.map(|it| it.reg()).chain(survey.written.union(&survey.inherited).copied());
     if let Some(reg) = used.clone().find(|&reg| is_numbered(reg) && !func.may_allocate(reg)) {
-        let (limit, file) = if reg.is_vgpr() { (func.max_vgprs, "VGPRs") } else { (func.max_sgprs, "SGPRs") };
+        let (limit, file) = match reg {
+            _ if reg.is_agpr() => (func.max_agprs, "AGPRs"),
+            _ if reg.is_vgpr() => (func.max_vgprs, "VGPRs"),
+            _ => (func.max_sgprs, "SGPRs"),
+        };
         return Err(Refusal::new(format!("`{reg}` is beyond this function's limit of {limit} {file}")));
+    }
+    let has_free_agprs = plan.assembly.operands.iter().any(|it| it.place == Place::Accumulator);
+    if has_free_agprs && func.max_agprs == 0 {
+        return Err(Refusal::new(format!("it needs AGPRs, and this function has none on {}", func.target.name())));
+    }
+    if may_widen && used.clone().any(Reg::is_agpr) {
+        return Err(Refusal::new("it cannot name AGPRs with all lanes on"));
     }
     for reg in declared.clobbers.iter().map(|it| it.reg()) {
         let count = |number: Option<u8>, limit: u32| number.map_or(0, |it| limit.min(u32::from(it) + 1));
         func.min_vgprs = func.min_vgprs.max(count(reg.as_vgpr(), func.max_vgprs));
+        func.min_agprs = func.min_agprs.max(count(reg.as_agpr(), func.max_agprs));
         func.min_sgprs = func.min_sgprs.max(count(reg.as_sgpr(), func.max_sgprs));
     }
     func.kept.extend(used.filter(|reg| may_widen && reg.is_vgpr()));
     func.kept.extend(survey.inherited.iter().filter(|&&reg| is_numbered(reg)));
     let named = declared.inputs.iter().chain(&declared.outputs).filter(|it| matches!(it, Dword::Named(_)));
     let written =
-        named.map(|it| it.reg()).chain(survey.written.iter().copied()).filter(|&reg| is_numbered(reg));
+        named.map(|it| it.reg()).chain(survey.written.iter().copied()).filter(|&reg| is_numbered(reg) && !reg.is_agpr());
     let written: Registers = written.collect();
     if let Some(reg) = (written & func.frame.stack_registers()).iter().next() {
         return Err(Refusal::new(format!("it changes `{reg}`, which holds the place of the stack")));
@@ -190,11 +202,12 @@ impl Selector<'_> {
             } else {
                 self.tuple(&self.dag.args(node)[span.clone()])
             };
+            let free = if operand.place == Place::Accumulator { Site::Agprs } else { Site::Any };
             match *home {
                 Home::Immediate(_) => {}
                 Home::Free(class, dwords) if operand.is_output() => {
                     let values = self.new_tuple(class, dwords.into());
-                    numbers[index] = draft.add(true, class, Site::Any, &values);
+                    numbers[index] = draft.add(true, class, free, &values);
                     results.extend(values.iter().map(|&value| (value, false)));
                 }
                 Home::Free(class, dwords) => {
@@ -202,7 +215,7 @@ impl Selector<'_> {
                         args[..dwords.into()].iter().map(|&arg| self.value_in(class, arg)).collect();
                     let site = match operand.place {
                         Place::Tied(output) => Site::Tied(numbers[usize::from(output)] as u16),
-                        _ => Site::Any,
+                        _ => free,
                     };
                     numbers[index] = draft.add(false, class, site, &values);
                 }
@@ -309,6 +322,7 @@ impl Selector<'_> {
             draft.before += &match reg {
                 _ if site != Site::Any => continue,
                 Reg::SCC => format!("s_bitcmp1_b32 ${piece}, 0\n"),
+                _ if reg.is_agpr() => format!("v_accvgpr_write_b32 {reg}, ${piece}\n"),
                 _ => format!("{}_mov_b32 {reg}, ${piece}\n", class_of(reg)),
             };
         }
@@ -318,6 +332,7 @@ impl Selector<'_> {
             match reg {
                 _ if site != Site::Any => {}
                 Reg::SCC => draft.after += &format!("s_cselect_b32 ${piece}, 1, 0\n"),
+                _ if reg.is_agpr() => restore += &format!("v_accvgpr_read_b32 ${piece}, {reg}\n"),
                 _ if reg.is_vgpr() => restore += &format!("v_mov_b32 ${piece}, {reg}\n"),
                 _ => draft.after += &format!("s_mov_b32 ${piece}, {reg}\n"),
             }

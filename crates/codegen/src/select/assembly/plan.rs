@@ -117,12 +117,15 @@ impl<'a> Plan<'a> {
 
     /// Registers for the free operands, as low as they can be.
     fn stand_ins(&self, target: Target) -> Checked<Vec<Option<RegRange>>> {
-        let (mut stand_ins, mut next_vgpr, mut next_sgpr) = (Vec::new(), 0u32, 0u32);
+        let (mut stand_ins, mut next_vgpr, mut next_agpr, mut next_sgpr) = (Vec::new(), 0u32, 0u32, 0u32);
         for (operand, home) in self.assembly.operands.iter().zip(&self.homes) {
             stand_ins.push(match (&operand.place, home) {
                 (&Place::Tied(output), _) => stand_ins[usize::from(output)],
                 (_, &Home::Free(class, dwords)) => {
                     let (next, alignment, count, first) = match class {
+                        Class::Vgpr if operand.place == Place::Accumulator => {
+                            (&mut next_agpr, target.vgpr_alignment(dwords), target.addressable_agprs(), Reg::agpr(0))
+                        }
                         Class::Vgpr => (&mut next_vgpr, target.vgpr_alignment(dwords), target.addressable_vgprs(), Reg::vgpr(0)),
                         _ => (
                             &mut next_sgpr,
@@ -192,7 +195,10 @@ fn home(dag: &Dag, operand: &Constraint, args: &[Node], earlier: &[Home]) -> Res
     Ok(match &operand.place {
         Place::None if constant().is_some() => return Err("is out of range for its constraint".to_owned()),
         Place::None => return Err("must be a constant".to_owned()),
-        Place::Vector => Home::Free(Class::Vgpr, dwords),
+        Place::Accumulator if dag.target.addressable_agprs() == 0 => {
+            return Err(format!("must be in AGPRs, which {} lacks", dag.target.name()));
+        }
+        Place::Vector | Place::Accumulator => Home::Free(Class::Vgpr, dwords),
         Place::Either if dag.any_divergent(args) => Home::Free(Class::Vgpr, dwords),
         Place::Scalar | Place::Either => Home::Free(Class::Sgpr, dwords),
         Place::Tied(output) => earlier[usize::from(*output)].clone(),

@@ -276,6 +276,7 @@ pub(super) fn number_in(bank: Bank, reg: Reg) -> Option<u32> {
     match bank {
         Bank::Scalar => reg.as_sgpr().map(u32::from),
         Bank::Vector => reg.as_vgpr().map(u32::from),
+        Bank::Accumulator => reg.as_agpr().map(u32::from),
         _ => None,
     }
 }
