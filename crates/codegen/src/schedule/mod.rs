@@ -7,6 +7,7 @@
 //! `hints` have the last word.
 
 mod chains;
+mod files;
 mod hints;
 mod hoist;
 mod interleave;
@@ -22,6 +23,7 @@ mod tests;
 use wavesmith_isa::{Feature, Opcode};
 
 use crate::mir::{Block, Function, Inst};
+use files::Files;
 use hoist::Hoister;
 use interleave::Interleaver;
 use live::LiveOut;
@@ -29,8 +31,6 @@ pub(crate) use live::Pressure;
 use region::Region;
 use sink::{Manner, Sinker};
 
-/// The VGPRs for loads that start early in a loop of matrix products.
-const MATRIX_LOADS: i32 = 16;
 const LONG_BLOCK: usize = 96;
 const UNROLLED_PRODUCTS: usize = 48;
 
@@ -59,18 +59,20 @@ impl Scheduler {
     pub(crate) fn run(&mut self, func: &mut Function, margin: Pressure) -> Budget {
         self.unhoisted.drain(..).for_each(|(_, insts)| func.lists.keep(insts));
         self.measure(func);
-        self.sink(func, margin);
-        self.order_products(func, margin);
-        self.recompute(func, margin);
+        let files = Files::new(func, &mut self.region, &self.live_out);
+        self.sink(func, files, margin);
+        self.order_products(func, files, margin);
+        self.recompute(func, files, margin);
 
         let Scheduler { live_out, region, hoister, interleaver, peaks, unhoisted, .. } = self;
-        let waves = waves_to_keep(func, peaks);
-        let limit = room(func, waves) - margin;
+        let waves = files.waves_to_keep(func, peaks);
+        let files = files.with_peak(func, highest(peaks));
+        let limit = files.room(func, waves) - margin;
         for (block, peak) in peaks.iter_mut() {
             if func[*block].insts.iter().skip(1).any(|inst| region::latency(func, inst).is_some()) {
                 region.read(func, *block, live_out);
                 let kept = if multiplies(func, *block) { interleave::AHEAD } else { 0 };
-                let limit = Pressure { vectors: limit.vectors - kept, ..limit };
+                let limit = Pressure { vectors: limit.vectors - kept + files.extra_room(func, *block), ..limit };
                 unhoisted.push((*block, hoister.run(func, *block, region, limit)));
                 *peak = region.pressure.iter().fold(*peak, |most, &it| most.max(it));
             }
@@ -102,7 +104,7 @@ impl Scheduler {
             }
         }
         let (most, target) = (highest(peaks), func.target);
-        let is_tight = is_near(most.vectors, target.max_vgprs_for_waves(waves), func.max_vgprs)
+        let is_tight = is_near(files.in_vgprs(most), target.max_vgprs_for_waves(waves), func.max_vgprs)
             || is_near(most.scalars, target.max_sgprs_for_waves(waves), func.max_sgprs);
         Budget { waves, is_tight }
     }
@@ -116,9 +118,9 @@ impl Scheduler {
         }
     }
 
-    fn sink(&mut self, func: &mut Function, margin: Pressure) {
+    fn sink(&mut self, func: &mut Function, files: Files, margin: Pressure) {
         let Scheduler { live_out, region, sinker, peaks, .. } = self;
-        let goal = room(func, waves(func, highest(peaks)) + 1) - margin;
+        let goal = files.room(func, files.waves(func, highest(peaks)) + 1) - margin;
         let most_scalars = highest(peaks).scalars.max(goal.scalars);
         for manner in [Manner::Safe, Manner::Eager] {
             for (block, peak) in peaks.iter_mut().filter(|(_, peak)| peak.exceeds(goal)) {
@@ -143,9 +145,9 @@ impl Scheduler {
     }
 
     /// Keeps the new order only if it lowers the pressure.
-    fn order_products(&mut self, func: &mut Function, margin: Pressure) {
+    fn order_products(&mut self, func: &mut Function, files: Files, margin: Pressure) {
         let Scheduler { live_out, region, sinker, peaks, .. } = self;
-        let goal = room(func, func.max_waves) - margin;
+        let goal = files.room(func, func.max_waves) - margin;
         for (block, peak) in peaks.iter_mut().filter(|(_, peak)| peak.vectors > goal.vectors) {
             if func[*block].insts.iter().any(products::is_product) {
                 region.read(func, *block, live_out);
@@ -162,13 +164,13 @@ impl Scheduler {
     }
 
     /// Keeps the added instructions only if they win a wave.
-    fn recompute(&mut self, func: &mut Function, margin: Pressure) {
+    fn recompute(&mut self, func: &mut Function, files: Files, margin: Pressure) {
         let most = highest(&self.peaks);
-        let before = waves(func, most);
-        if waves(func, Pressure { vectors: 0, ..most }) == before {
+        let before = files.waves(func, most);
+        if files.waves(func, Pressure { vectors: 0, ..most }) == before {
             return;
         }
-        let goal = room(func, before + 1).vectors;
+        let goal = files.room(func, before + 1).vectors;
         let is_crowded = |block| {
             self.peaks.binary_search_by_key(&block, |it| it.0).is_ok_and(|at| self.peaks[at].1.vectors > goal)
         };
@@ -176,8 +178,8 @@ impl Scheduler {
         let old = (std::mem::take(&mut self.live_out), std::mem::take(&mut self.peaks));
         self.measure(func);
         let lowered = highest(&self.peaks);
-        if waves(func, lowered) > before && lowered.scalars <= most.scalars.max(room(func, before).scalars) {
-            self.sink(func, margin);
+        if files.waves(func, lowered) > before && lowered.scalars <= most.scalars.max(files.room(func, before).scalars) {
+            self.sink(func, files, margin);
         } else {
             recompute::exchange(func, &mut old_code);
             (self.live_out, self.peaks) = old;
@@ -211,31 +213,4 @@ fn highest(peaks: &[(Block, Pressure)]) -> Pressure {
 fn multiplies(func: &Function, block: Block) -> bool {
     let (insts, least) = (&func[block].insts, if func[block].loop_depth > 0 { 1 } else { UNROLLED_PRODUCTS });
     insts.len() >= least && insts.iter().filter(|inst| products::is_product(inst)).nth(least - 1).is_some()
-}
-
-/// The best occupancy that is still possible. But a loop of matrix products is kept busy by loads that start early,
-/// rather than by other waves, so it gets room for those.
-fn waves_to_keep(func: &Function, peaks: &[(Block, Pressure)]) -> u32 {
-    let best = waves(func, highest(peaks));
-    let fits =
-        |peak: &Pressure, waves| peak.vectors + MATRIX_LOADS + interleave::AHEAD <= room(func, waves).vectors;
-    let crowded = peaks.iter().filter(|(block, peak)| !fits(peak, best) && multiplies(func, *block));
-    crowded.map(|(_, peak)| (1..best).rfind(|&waves| fits(peak, waves)).unwrap_or(1)).min().unwrap_or(best)
-}
-
-/// The occupancy that `pressure` allows at best.
-fn waves(func: &Function, pressure: Pressure) -> u32 {
-    let target = func.target;
-    let sgprs = (pressure.scalars as u32).min(func.max_sgprs) + target.extra_sgprs(true, false);
-    let vgprs = (pressure.vectors as u32).min(func.max_vgprs);
-    target.waves_for_vgprs(vgprs).min(target.waves_for_sgprs(sgprs)).min(func.max_waves)
-}
-
-/// The pressure that allocation can be expected to fit in the registers of `waves`. Tuples leave gaps, the more so
-/// among SGPRs, which are aligned and must also hold the scratch descriptor.
-fn room(func: &Function, waves: u32) -> Pressure {
-    let waves = waves.min(func.max_waves);
-    let vgprs = func.target.max_vgprs_for_waves(waves).min(func.max_vgprs) as i32;
-    let sgprs = func.target.max_sgprs_for_waves(waves).min(func.max_sgprs) as i32;
-    Pressure { vectors: vgprs - vgprs / 8 - 1, scalars: sgprs - sgprs / 8 - 4 }
 }

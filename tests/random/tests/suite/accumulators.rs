@@ -316,7 +316,7 @@ fn print(widths: &[usize], statements: &[Statement], agprs: u32) -> String {
 }
 
 fn words(words: &[u32]) -> Values {
-    Values { scalar: Scalar::U32, items: words.iter().map(|&word| Some(word.into())).collect() }
+    Values { scalar: Scalar::Unsigned(4), items: words.iter().map(|&word| Some(word.into())).collect() }
 }
 
 fn check(seed: u64, target: Target, compiler: &mut Compiler) -> Result<Statistics> {
