@@ -276,7 +276,8 @@ impl<'a> Job<'a> {
     fn select(&mut self) -> Result<()> {
         let Backend { dag, tables, spent, .. } = self.backend;
         self.launch = Launch::new(dag, self.func, &self.variables, self.callees);
-        self.machine = self.launch.machine_function(dag, self.module, self.func, &self.variables, self.options)?;
+        self.machine =
+            self.launch.machine_function(dag, self.module, self.func, &self.variables, self.options)?;
         if let Some(old) = spent.take() {
             self.machine.inherit(old);
         }
@@ -294,16 +295,18 @@ impl<'a> Job<'a> {
     fn allocate(&mut self) -> Result<()> {
         let Backend { allocator, scheduler, .. } = self.backend;
         let (target, budget, verify) = (self.target, self.budget, self.options.verify);
-        let vector_registers = |used: &Resources| target.vector_registers(used.vgprs, used.agprs);
         let waves = |used: &Resources| {
-            target.waves_for_vgprs(vector_registers(used)).min(target.waves_for_sgprs(used.total_sgprs(target)))
+            target
+                .waves_for_vgprs(used.total_vgprs(target))
+                .min(target.waves_for_sgprs(used.total_sgprs(target)))
         };
         let spare = budget.is_tight.then(|| self.machine.clone());
         let mut best = allocator.run(&mut self.machine, verify)?;
         if let Some(mut func) = spare.filter(|_| waves(&best.resources) < budget.waves) {
             let margin =
                 |used: u32, allowed: u32| if used > allowed { 2 * (used - allowed) as i32 + 1 } else { 0 };
-            let vectors = margin(vector_registers(&best.resources), target.max_vgprs_for_waves(budget.waves));
+            let vectors =
+                margin(best.resources.total_vgprs(target), target.max_vgprs_for_waves(budget.waves));
             let scalars = margin(best.resources.sgprs, target.max_sgprs_for_waves(budget.waves));
             scheduler.unhoist(&mut func);
             scheduler.run(&mut func, Pressure { vectors, scalars });
@@ -370,7 +373,12 @@ impl Backend {
             system: launch.inputs.system,
             instructions: code.instructions,
             cost: code.cost,
-            waves_per_simd: target.waves_per_simd(target.vector_registers(resources.vgprs, resources.agprs), sgprs, resources.lds_bytes, lanes),
+            waves_per_simd: target.waves_per_simd(
+                resources.total_vgprs(target),
+                sgprs,
+                resources.lds_bytes,
+                lanes,
+            ),
             locs: code.locs,
             function: wavesmith_elf::Function {
                 code: code.words,

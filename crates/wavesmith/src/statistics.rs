@@ -196,7 +196,7 @@ impl OccupancyLimit {
     pub(crate) fn of(resources: &Resources, waves: u32, target: Target) -> OccupancyLimit {
         let limits = [
             (target.max_waves_per_simd() <= waves, OccupancyLimit::Hardware),
-            (target.waves_for_vgprs(target.vector_registers(resources.vgprs, resources.agprs)) <= waves, OccupancyLimit::Vgprs),
+            (target.waves_for_vgprs(resources.total_vgprs(target)) <= waves, OccupancyLimit::Vgprs),
             (target.waves_for_sgprs(resources.total_sgprs(target)) <= waves, OccupancyLimit::Sgprs),
             (resources.lds_bytes > 0, OccupancyLimit::Lds),
         ];

@@ -160,13 +160,10 @@ impl Checker {
         let statistics = output.entry_points()[0].statistics;
         let least_sgprs = case.setup.target.fixed_sgprs().unwrap_or(0);
         let used = case.setup.target.vector_registers(statistics.vgprs, statistics.agprs);
-        if tight_limits(case).is_some_and(|(vgprs, sgprs)| {
-            used > vgprs || statistics.sgprs > sgprs.max(least_sgprs)
-        }) {
-            return Err(Failure::new(
-                "limits",
-                format!("{used} VGPRs and {} SGPRs", statistics.sgprs),
-            ));
+        if tight_limits(case)
+            .is_some_and(|(vgprs, sgprs)| used > vgprs || statistics.sgprs > sgprs.max(least_sgprs))
+        {
+            return Err(Failure::new("limits", format!("{used} VGPRs and {} SGPRs", statistics.sgprs)));
         }
         let wave = world.run(case, &output).map_err(|error| Failure::new("emulator", error))?;
         let outputs = reference

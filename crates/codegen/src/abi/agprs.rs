@@ -2,7 +2,7 @@
 
 use wavesmith_ir::assembly::{Assembly, Place};
 use wavesmith_ir::{Function, Module, Op};
-use wavesmith_isa::{Target, parse};
+use wavesmith_isa::{Feature, parse};
 
 use crate::mir;
 
@@ -27,7 +27,8 @@ fn for_assembly(module: &Module, func: &Function) -> u32 {
 fn for_block(assembly: &Assembly) -> u32 {
     let (mut named, mut free) = (0, 0);
     let mut note = |name: &str| {
-        let end = parse::register(name).and_then(|it| Some(u32::from(it.first.as_agpr()?) + u32::from(it.len)));
+        let end =
+            parse::register(name).and_then(|it| Some(u32::from(it.first.as_agpr()?) + u32::from(it.len)));
         named = named.max(end.unwrap_or(0));
     };
     assembly.clobbers.iter().for_each(|name| note(name));
@@ -50,20 +51,18 @@ pub(super) fn set_limits(
     has_calls: bool,
 ) {
     let target = machine.target;
-    let (files, granule) = (target.addressable_agprs(), Target::AGPR_OFFSET_GRANULE);
+    let files = target.addressable_agprs();
     machine.max_vgprs = registers.min(target.addressable_vgprs());
-    if !target.has_shared_agprs() {
+    if !target.has_feature(Feature::UnifiedRegisters) {
         machine.max_agprs = registers.min(files);
         return;
     }
     machine.max_vector_registers = registers;
     let by_assembly = for_assembly(module, func);
     let needed = by_assembly.max(func.attributes.min_agprs.unwrap_or(0)).min(files);
-    if needed > 0 {
-        let left = registers.saturating_sub(needed).max((registers / 2).min(LEAST_VGPRS));
-        machine.max_vgprs = machine.max_vgprs.min(left / granule * granule);
-    }
-    let mut most = registers.saturating_sub(machine.max_vgprs.next_multiple_of(granule));
+    let set_aside = needed.min(registers - (registers / 2).min(LEAST_VGPRS));
+    machine.max_vgprs = machine.max_vgprs.min(target.vgprs_beside(set_aside, registers));
+    let mut most = target.agprs_beside(machine.max_vgprs, registers);
     // Several blocks may each keep accumulators there. But a caller and its callees must divide the file alike.
     if by_assembly > 0 && !has_calls && !machine.frame.callable {
         most = most.max(registers / 2);

@@ -241,7 +241,8 @@ impl Launch {
         let named = Launch::named_by_convention(dag, &machine);
         let wished = func.attributes.min_waves.unwrap_or(1).min(target.waves_for_vgprs(named.1));
         let waves = target.min_waves_for_workgroup(lanes).max(wished);
-        let registers = target.max_vector_registers_for_waves(waves).min(options.max_vgprs.unwrap_or(u32::MAX));
+        let registers =
+            target.max_vector_registers_for_waves(waves).min(options.max_vgprs.unwrap_or(u32::MAX));
         agprs::set_limits(&mut machine, registers, module, func, !dag.calls.is_empty());
         let ordinary_sgprs = options.max_sgprs.unwrap_or(u32::MAX).saturating_sub(machine.special_sgprs());
         machine.max_sgprs = target.max_sgprs_for_waves(waves).min(ordinary_sgprs);

@@ -276,9 +276,8 @@ impl InFlight {
     /// Makes `wait` serve the next few vector instructions and exports too, as far as they need the same counters.
     fn anticipate(&self, target: Target, wait: Wait, rest: &[Instruction]) -> Wait {
         let next = rest.iter().take(LOOKAHEAD).take_while(|next| shares_waits(next.inst.opcode.format()));
-        let later = next.fold(Wait::NONE, |later, next| {
-            later.merge(self.needed(target, &next.inst, None, None))
-        });
+        let later =
+            next.fold(Wait::NONE, |later, next| later.merge(self.needed(target, &next.inst, None, None)));
         let others = Counter::ALL.into_iter().filter(|&counter| wait.get(counter).is_none());
         wait.merge(others.fold(later, Wait::without))
     }

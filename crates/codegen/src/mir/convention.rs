@@ -90,7 +90,7 @@ pub fn clobbered(convention: Convention, target: Target) -> Registers {
 
 /// A callee may change this many AGPRs, and preserves the rest.
 pub fn clobbered_agprs(target: Target) -> u32 {
-    if target.has_shared_agprs() { 32 } else { target.addressable_agprs() }
+    if target.has_feature(Feature::UnifiedRegisters) { 32 } else { target.addressable_agprs() }
 }
 
 /// Where one dword of a parameter travels.

@@ -269,9 +269,7 @@ impl Function {
 
     /// The AGPRs that it can have beside all its VGPRs.
     pub fn spare_agprs(&self) -> u32 {
-        let offset = self.max_vgprs.next_multiple_of(Target::AGPR_OFFSET_GRANULE);
-        let taken = if self.target.has_shared_agprs() { offset } else { 0 };
-        self.max_agprs.min(self.max_vector_registers.saturating_sub(taken))
+        self.max_agprs.min(self.target.agprs_beside(self.max_vgprs, self.max_vector_registers))
     }
 
     /// Whether lanes that do not run `block` may hold values in the same registers: its own, or a caller's.

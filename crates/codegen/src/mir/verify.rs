@@ -269,9 +269,13 @@ fn check_pieces(func: &Function, inst: &Inst, pieces: &[Piece], may_hold_vgprs: 
                 is_free && piece.dwords == 1 && reg.is_vgpr() == (class == Class::Vgpr)
             }
             Site::Tied(result) => {
-                let wanted = [Site::Any, Site::Agprs]
-                    .map(|site| Piece { list: List::new(true, class), dwords: piece.dwords, site });
-                !piece.list.is_result() && earlier.get(usize::from(result)).is_some_and(|it| wanted.contains(it))
+                let wanted = [Site::Any, Site::Agprs].map(|site| Piece {
+                    list: List::new(true, class),
+                    dwords: piece.dwords,
+                    site,
+                });
+                !piece.list.is_result()
+                    && earlier.get(usize::from(result)).is_some_and(|it| wanted.contains(it))
             }
         };
         require(is_placed && !earlier.contains(&piece), "a piece cannot have its registers")?;

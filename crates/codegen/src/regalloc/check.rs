@@ -142,7 +142,10 @@ impl Trace {
             .into_iter()
             .for_each(|(reg, value, _)| self.push(Effect::Read(Location::register(layout, reg), value)));
         if let Some(call) = func.call(inst).filter(|call| !call.is_tail) {
-            self.push(Effect::Clobber(call.clobbers - writes.iter().map(|it| it.0).collect(), call.clobbered_agprs));
+            self.push(Effect::Clobber(
+                call.clobbers - writes.iter().map(|it| it.0).collect(),
+                call.clobbered_agprs,
+            ));
         }
         writes
             .into_iter()
@@ -172,7 +175,8 @@ fn is_aligned(func: &Function, range: RegRange) -> bool {
     match range.first.as_sgpr() {
         Some(first) => first % func.target.sgpr_alignment(range.len) == 0,
         None => {
-            !range.is_vgpr() || range.first.index().is_multiple_of(func.target.vgpr_alignment(range.len).into())
+            !range.is_vgpr()
+                || range.first.index().is_multiple_of(func.target.vgpr_alignment(range.len).into())
         }
     }
 }

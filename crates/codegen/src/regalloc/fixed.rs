@@ -26,7 +26,9 @@ pub(super) fn split(func: &mut Function, assignment: &mut Assignment) -> Result<
             insts.push(inst);
             let Some(located) = func.pieces(&inst).map(|it| pieces::locate(&inst, it)) else { continue };
             // `agprs` makes the copies for its own.
-            for (piece, positions) in located.into_iter().filter(|it| it.0.fixed().is_some_and(|reg| !reg.is_agpr())) {
+            for (piece, positions) in
+                located.into_iter().filter(|it| it.0.fixed().is_some_and(|reg| !reg.is_agpr()))
+            {
                 // Only the ordinary VGPRs have their numbers before allocation.
                 if inst.flags.contains(InstFlags::WHOLE_WAVE) && piece.list.class() == Class::Vgpr {
                     let message = "an operand cannot be fixed to a VGPR with all lanes on";

@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 use wavesmith_elf::Resources;
-use wavesmith_isa::{Opcode, Reg, Target};
+use wavesmith_isa::{Feature, Opcode, Reg, Target};
 
 use super::bank::{Bank, PerBank, Place};
 use super::{Usage, saves};
@@ -89,9 +89,9 @@ impl RegisterLayout {
             self.reserved_vgprs.push(number.into());
             self.copy_vgprs.push(Reg::vgpr(number));
         }
-        if target.has_shared_agprs() && usage.registers > 0 {
-            let left = func.max_vector_registers.saturating_sub(usage.registers);
-            func.max_vgprs = func.max_vgprs.min(left - left % Target::AGPR_OFFSET_GRANULE);
+        if target.has_feature(Feature::UnifiedRegisters) && usage.registers > 0 {
+            func.max_vgprs =
+                func.max_vgprs.min(target.vgprs_beside(usage.registers, func.max_vector_registers));
             self.max_vgprs = func.max_vgprs;
         }
     }
@@ -166,7 +166,8 @@ impl RegisterLayout {
             let within_limits = Registers::sgprs(0..func.max_sgprs) | Registers::vgprs(0..func.max_vgprs);
             if !func.frame.never_returns {
                 self.frame.saved = saves::to_save(func, self.written) & within_limits;
-                self.frame.saved_agprs = self.agprs().saturating_sub(convention::clobbered_agprs(self.target));
+                self.frame.saved_agprs =
+                    self.agprs().saturating_sub(convention::clobbered_agprs(self.target));
             }
         }
         let (first, count) = (self.bank_vgprs(), self.frame().spill_vgprs(self.target));
@@ -178,7 +179,11 @@ impl RegisterLayout {
         self.frame.saved_at_calls = whole_wave & self.clobbered;
         if func.frame.callable && !func.frame.never_returns {
             // Assembly may write the VGPRs that are kept for it in any lane.
-            let kept = func.kept.iter().copied().filter(|reg| reg.as_vgpr().is_some() && !func.outputs.contains(reg));
+            let kept = func
+                .kept
+                .iter()
+                .copied()
+                .filter(|reg| reg.as_vgpr().is_some() && !func.outputs.contains(reg));
             self.frame.whole_wave = whole_wave | (func.overwritten & kept.collect());
             self.frame.saved = self.frame.saved - self.frame.whole_wave;
         }
@@ -280,7 +285,6 @@ impl RegisterLayout {
             0
         };
         Ok(Resources {
-            agprs: 0,
             sgprs: self.usage[Bank::Scalar].registers.max(highest(false)).max(far),
             vgprs: self.vgprs().max(highest(true)),
             agprs: self.agprs(),

@@ -31,6 +31,7 @@ mod tests;
 mod vcc;
 
 use wavesmith_elf::Resources;
+use wavesmith_isa::Feature;
 
 use crate::analysis::graph::Graph;
 use crate::mir::program::{Instruction, Program};
@@ -334,7 +335,10 @@ fn vgprs_fit(func: &Function, layout: &RegisterLayout, bounds: &mut Bounds) -> R
     }
     // The AGPRs may have taken them.
     let agprs = &layout.usage[Bank::Accumulator];
-    if func.target.has_shared_agprs() && agprs.registers > 0 && bounds.tighten(Bank::Accumulator, agprs, excess) {
+    if func.target.has_feature(Feature::UnifiedRegisters)
+        && agprs.registers > 0
+        && bounds.tighten(Bank::Accumulator, agprs, excess)
+    {
         return Ok(false);
     }
     let for_lanes = layout.frame().scalars_in_lanes.div_ceil(func.target.wave_size().lanes());

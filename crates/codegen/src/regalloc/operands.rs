@@ -8,7 +8,7 @@ use crate::mir::{Function, Inst, InstFlags, Value};
 /// The source of an image instruction that holds its addresses.
 pub(super) const IMAGE_ADDRESSES: usize = 3;
 const IMAGE_DATA: usize = 2;
-pub(super) const BUFFER_DATA: usize = 3;
+const BUFFER_DATA: usize = 3;
 
 /// The registers of one instruction. Loose image addresses come before the rest of their source.
 pub(super) struct Operands {
@@ -65,7 +65,8 @@ pub(super) fn named_dwords(func: &Function, inst: &Inst, index: usize, len: usiz
 /// Whether its one source must be aligned as a pair would be. It is allocated as one.
 #[inline]
 pub(super) fn reads_half_a_pair(func: &Function, inst: &Inst) -> bool {
-    matches!(inst.opcode(), Some(Opcode::DsGwsInit | Opcode::DsGwsBarrier)) && func.target.vgpr_alignment(2) > 1
+    matches!(inst.opcode(), Some(Opcode::DsGwsInit | Opcode::DsGwsBarrier))
+        && func.target.vgpr_alignment(2) > 1
 }
 
 /// How many of the first dwords of source `index` may lie anywhere.

@@ -2,6 +2,8 @@
 //!
 //! Pressure counts the values that allocation will put in AGPRs among the others.
 
+use wavesmith_isa::Feature;
+
 use super::live::{LiveOut, Pressure};
 use super::products::is_product;
 use super::region::Region;
@@ -21,7 +23,7 @@ pub(super) struct Files {
 
 impl Files {
     pub fn new(func: &Function, region: &mut Region, live_out: &LiveOut) -> Files {
-        if func.max_agprs == 0 || func.target.has_shared_agprs() {
+        if func.max_agprs == 0 || func.target.has_feature(Feature::UnifiedRegisters) {
             return Files::default();
         }
         let mut most = 0;
@@ -37,7 +39,8 @@ impl Files {
 
     /// Given the lowest pressure that was found.
     pub fn with_peak(self, func: &Function, peak: Pressure) -> Files {
-        let is_beyond = func.target.has_shared_agprs() && peak.vectors > func.max_vgprs as i32;
+        let is_beyond =
+            func.target.has_feature(Feature::UnifiedRegisters) && peak.vectors > func.max_vgprs as i32;
         let spare = if is_beyond && func.insts().any(is_product) { func.spare_agprs() as i32 } else { 0 };
         Files { spare, ..self }
     }
@@ -63,7 +66,10 @@ impl Files {
             peak.vectors + MATRIX_LOADS + interleave::AHEAD <= self.room(func, waves).vectors
         };
         let crowded = peaks.iter().filter(|(block, peak)| !fits(peak, best) && multiplies(func, *block));
-        crowded.map(|(_, peak)| (1..best).rfind(|&waves| fits(peak, waves)).unwrap_or(1)).min().unwrap_or(best)
+        crowded
+            .map(|(_, peak)| (1..best).rfind(|&waves| fits(peak, waves)).unwrap_or(1))
+            .min()
+            .unwrap_or(best)
     }
 
     /// The occupancy that `pressure` allows at best.

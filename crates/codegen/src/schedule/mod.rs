@@ -72,7 +72,8 @@ impl Scheduler {
             if func[*block].insts.iter().skip(1).any(|inst| region::latency(func, inst).is_some()) {
                 region.read(func, *block, live_out);
                 let kept = if multiplies(func, *block) { interleave::AHEAD } else { 0 };
-                let limit = Pressure { vectors: limit.vectors - kept + files.extra_room(func, *block), ..limit };
+                let limit =
+                    Pressure { vectors: limit.vectors - kept + files.extra_room(func, *block), ..limit };
                 unhoisted.push((*block, hoister.run(func, *block, region, limit)));
                 *peak = region.pressure.iter().fold(*peak, |most, &it| most.max(it));
             }
@@ -178,7 +179,9 @@ impl Scheduler {
         let old = (std::mem::take(&mut self.live_out), std::mem::take(&mut self.peaks));
         self.measure(func);
         let lowered = highest(&self.peaks);
-        if files.waves(func, lowered) > before && lowered.scalars <= most.scalars.max(files.room(func, before).scalars) {
+        if files.waves(func, lowered) > before
+            && lowered.scalars <= most.scalars.max(files.room(func, before).scalars)
+        {
             self.sink(func, files, margin);
         } else {
             recompute::exchange(func, &mut old_code);

@@ -102,7 +102,12 @@ impl Selector<'_> {
         if self.func.frame.descriptor.is_some() {
             clobbers.insert(convention::SCRATCH_DESCRIPTOR.range(4));
         }
-        let id = self.func.calls.push(Call { pieces: draft.pieces, clobbers, clobbered_agprs, is_tail: site.is_tail });
+        let id = self.func.calls.push(Call {
+            pieces: draft.pieces,
+            clobbers,
+            clobbered_agprs,
+            is_tail: site.is_tail,
+        });
         let lists = &draft.lists;
         let sources: [&[Arg]; 3] = [&lists[2], &lists[3], &[Arg::Call(id)]];
         let inst = self.func.new_inst(Pseudo::Call, &[&lists[0], &lists[1]], &sources);

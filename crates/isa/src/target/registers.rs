@@ -4,6 +4,8 @@ use super::{Feature, Target};
 
 /// What every wave has under [`Feature::SgprInitBug`], the extra ones included.
 const FIXED_SGPRS: u32 = 96;
+/// In a unified file, the AGPRs start at a multiple of this.
+const AGPR_OFFSET_GRANULE: u32 = 4;
 
 impl Target {
     /// The ordinary SGPRs that an instruction can name. VCC is not among them.
@@ -50,7 +52,19 @@ impl Target {
 
     /// Where the AGPRs of a wave with `vgprs` start in a unified file.
     pub fn first_agpr(self, vgprs: u32) -> u32 {
-        vgprs.max(1).next_multiple_of(4)
+        vgprs.max(1).next_multiple_of(AGPR_OFFSET_GRANULE)
+    }
+
+    /// The most VGPRs that leave room for `agprs` among `registers` of a unified file.
+    pub fn vgprs_beside(self, agprs: u32, registers: u32) -> u32 {
+        let left = registers.saturating_sub(agprs);
+        if agprs == 0 { left } else { left - left % AGPR_OFFSET_GRANULE }
+    }
+
+    /// The most AGPRs that fit beside `vgprs`, if [`Target::vector_registers`] may come to `registers`.
+    pub fn agprs_beside(self, vgprs: u32, registers: u32) -> u32 {
+        let taken = if self.has_feature(Feature::UnifiedRegisters) { self.first_agpr(vgprs) } else { 0 };
+        registers.saturating_sub(taken).min(self.addressable_agprs())
     }
 
     /// What a wave takes of the file that limits occupancy. Separate files are handed out in step.
@@ -150,9 +164,15 @@ impl Target {
 
     /// The most VGPRs that still let a SIMD hold `waves`.
     pub fn max_vgprs_for_waves(self, waves: u32) -> u32 {
+        self.max_vector_registers_for_waves(waves).min(self.addressable_vgprs())
+    }
+
+    /// The same for [`Target::vector_registers`].
+    pub fn max_vector_registers_for_waves(self, waves: u32) -> u32 {
         let granule = self.vgpr_allocation_granule();
         let share = self.vgprs_per_simd() / waves.clamp(1, self.max_waves_per_simd());
-        (share / granule * granule).min(self.addressable_vgprs())
+        (share / granule * granule)
+            .min(self.vector_registers(self.addressable_vgprs(), self.addressable_agprs()))
     }
 
     /// The most ordinary SGPRs that still let a SIMD hold `waves`, with room for all the extra ones.

@@ -106,7 +106,15 @@ impl<'a> FunctionAttributes<'a> {
     /// Those that a function which is no entry point can have.
     pub fn of_function(&self) -> CalleeAttributes {
         let Attributes {
-            f32_denormals, f16_f64_denormals, ieee, max_workgroup_size, min_waves, min_agprs, max_agprs, cu_mode, ..
+            f32_denormals,
+            f16_f64_denormals,
+            ieee,
+            max_workgroup_size,
+            min_waves,
+            min_agprs,
+            max_agprs,
+            cu_mode,
+            ..
         } = self.to_ir();
         let attributes = Attributes {
             f32_denormals,

@@ -5,7 +5,7 @@ use wavesmith_codegen as codegen;
 use wavesmith_codegen::Callers;
 use wavesmith_ir::analysis::{CallGraph, Component, components};
 use wavesmith_ir::{Attributes, Convention, FuncId, LaunchValues, Linkage, Module};
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 
 use crate::compiler::in_mode_of;
 use crate::source::Source;
@@ -173,7 +173,7 @@ impl Graph {
                 }
             }
         }
-        if machine.has_shared_agprs() {
+        if machine.has_feature(Feature::UnifiedRegisters) {
             self.settle_agprs(module);
         }
         let mut all_callers = SecondaryMap::new();

@@ -5,7 +5,7 @@ use wavesmith_codegen::{self as codegen, HiddenUse, Limit};
 use wavesmith_elf::Resources;
 use wavesmith_ir::analysis::Component;
 use wavesmith_ir::{Attributes, Convention, FuncId, LaunchValues};
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 
 use super::graph::{Graph, caller_lanes, waves_needed};
 use crate::compiler::{in_mode_of, limit_error};
@@ -58,8 +58,9 @@ impl Needs {
         let allowed = machine.max_vector_registers_for_waves(machine.min_waves_for_workgroup(lanes));
         let allowed = allowed.min(options.max_vgprs.unwrap_or(u32::MAX));
         resources.sgprs = resources.sgprs.max(self.sgprs);
-        (resources.vgprs, resources.agprs) = (resources.vgprs.max(self.vgprs), resources.agprs.max(self.agprs));
-        let needed = machine.vector_registers(resources.vgprs, resources.agprs);
+        (resources.vgprs, resources.agprs) =
+            (resources.vgprs.max(self.vgprs), resources.agprs.max(self.agprs));
+        let needed = resources.total_vgprs(machine);
         if needed > allowed && resources.agprs > 0 {
             return Err(limit_error(&interface.name, Limit::Vgprs { needed, limit: allowed }));
         }
@@ -79,7 +80,7 @@ impl Needs {
         }
         resources.scratch_bytes = bytes.min(limit.into()) as u32;
         let sgprs = resources.total_sgprs(machine);
-        let vgprs = machine.vector_registers(resources.vgprs, resources.agprs);
+        let vgprs = resources.total_vgprs(machine);
         code.waves_per_simd = machine.waves_per_simd(vgprs, sgprs, resources.lds_bytes, lanes);
         Ok(())
     }
@@ -87,16 +88,21 @@ impl Needs {
 
 /// Foreign code may take all of `registers` as VGPRs. With AGPRs, LLVM gives it as many of those, or half of a shared
 /// file. If no more than `allowed` can be had, the AGPRs that the entry point asks for go first, and then the VGPRs.
-fn add_foreign(resources: &mut Resources, registers: u32, attributes: &Attributes, allowed: u32, machine: Target) {
-    if !machine.has_shared_agprs() {
+fn add_foreign(
+    resources: &mut Resources,
+    registers: u32,
+    attributes: &Attributes,
+    allowed: u32,
+    machine: Target,
+) {
+    if !machine.has_feature(Feature::UnifiedRegisters) {
         resources.vgprs = resources.vgprs.max(registers.min(allowed));
         resources.agprs = resources.agprs.max(registers.min(allowed).min(machine.addressable_agprs()));
         return;
     }
-    let granule = Target::AGPR_OFFSET_GRANULE;
-    let beside = |vgprs: u32| allowed.saturating_sub(vgprs.next_multiple_of(granule)).min(machine.addressable_agprs());
+    let beside = |vgprs: u32| machine.agprs_beside(vgprs, allowed);
     resources.agprs = resources.agprs.max(attributes.min_agprs.unwrap_or(0).min(beside(resources.vgprs)));
-    resources.vgprs = resources.vgprs.max(registers.min((allowed - resources.agprs) / granule * granule));
+    resources.vgprs = resources.vgprs.max(registers.min(machine.vgprs_beside(resources.agprs, allowed)));
     resources.agprs = resources.agprs.max((registers / 2).min(beside(resources.vgprs)));
 }
 

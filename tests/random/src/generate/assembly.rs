@@ -53,7 +53,11 @@ impl Writer<'_> {
                 dwords = if is_tied { dwords } else { 1 };
             }
             let mut place = |writer: &mut Self, file| match writer.chance(45) {
-                true => writer.named(file, dwords, &mut taken[files.iter().position(|&it| it == file).unwrap_or(0)]),
+                true => writer.named(
+                    file,
+                    dwords,
+                    &mut taken[files.iter().position(|&it| it == file).unwrap_or(0)],
+                ),
                 false => free(file),
             };
             let mut output = place(self, to);

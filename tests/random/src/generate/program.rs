@@ -57,13 +57,13 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
         if is_pixel { features - Features::LDS - Features::BARRIERS - Features::FLAT } else { features };
     let group_size = setup.group.iter().product();
     let mut attributes = choose_attributes(&mut rng, &setup, is_pixel);
-    if setup.target.has_shared_agprs() {
+    if setup.target.has_feature(Feature::UnifiedRegisters) {
         // Otherwise only a program that needs all the VGPRs would have any.
         let for_spills = [None, Some(4), Some(16)][rng.usize(..3)];
         let for_assembly = features.contains(Features::ASSEMBLY) && rng.bool();
         attributes.min_agprs = if for_assembly { Some(assembly::AGPRS) } else { for_spills };
     }
-    let names_agprs = match setup.target.has_shared_agprs() {
+    let names_agprs = match setup.target.has_feature(Feature::UnifiedRegisters) {
         true => attributes.min_agprs == Some(assembly::AGPRS),
         false => setup.target.addressable_agprs() > 0,
     };

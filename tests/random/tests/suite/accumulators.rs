@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use libtest_mimic::Failed;
 use wavesmith::{Compiler, Input, OptLevel, Options, Statistics};
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 use wavesmith_test_support::{Arg, Buffer, Launch, Scalar, Values};
 
 const LANES: usize = 64;
@@ -139,7 +139,9 @@ impl Model<'_> {
                     }
                 }
                 Statement::Rescale(to, from) => {
-                    for (own, other) in new[to].iter_mut().flat_map(|it| it.iter_mut().zip(old[from.0][from.1])) {
+                    for (own, other) in
+                        new[to].iter_mut().flat_map(|it| it.iter_mut().zip(old[from.0][from.1]))
+                    {
                         *own = own.wrapping_mul(3).wrapping_add(other);
                     }
                 }
@@ -217,7 +219,9 @@ impl Printer<'_> {
     }
 
     fn address(&mut self, buffer: &str, row: &str) -> String {
-        self.value(format!("getelementptr [{LANES} x [{WIDEST} x i32]], ptr addrspace(1) {buffer}, i32 {row}, i32 %lane"))
+        self.value(format!(
+            "getelementptr [{LANES} x [{WIDEST} x i32]], ptr addrspace(1) {buffer}, i32 {row}, i32 %lane"
+        ))
     }
 
     fn statement(&mut self, statement: &Statement, trip: &str) {
@@ -241,7 +245,8 @@ impl Printer<'_> {
             Statement::Rescale(to, from) => {
                 let (ty, own, word) = (self.ty(to), self.get(to), self.element(from));
                 let first = self.value(format!("insertelement {ty} poison, i32 {word}, i32 0"));
-                let all = self.value(format!("shufflevector {ty} {first}, {ty} poison, {ty} zeroinitializer"));
+                let all =
+                    self.value(format!("shufflevector {ty} {first}, {ty} poison, {ty} zeroinitializer"));
                 let scaled = self.value(format!("mul {own}, splat (i32 3)"));
                 self.set(to, format!("add {ty} {scaled}, {all}"));
             }
@@ -278,7 +283,8 @@ impl Printer<'_> {
                 self.line(format!("br i1 {goes_on}, label %{n}.head, label %{n}.after\n{n}.after:"));
             }
             Statement::If(bit, ref body) => {
-                let (n, tested) = (self.name(), if bit == 0 { "%trips, -1".to_owned() } else { format!("%lane, {bit}") });
+                let (n, tested) =
+                    (self.name(), if bit == 0 { "%trips, -1".to_owned() } else { format!("%lane, {bit}") });
                 let bits = self.value(format!("and i32 {tested}"));
                 let holds = self.value(format!("icmp ne i32 {bits}, 0"));
                 self.line(format!("br i1 {holds}, label %{n}.then, label %{n}.after\n{n}.then:"));
@@ -327,16 +333,17 @@ fn check(seed: u64, target: Target, compiler: &mut Compiler) -> Result<Statistic
     // An instruction can take 64 AGPRs, or as many VGPRs and a few more.
     let mut dwords = rng.usize(64..480);
     if rng.u32(..3) > 0 {
-        agprs = if target.has_shared_agprs() { [0, 16, 64][rng.usize(..3)] } else { 0 };
+        agprs = if target.has_feature(Feature::UnifiedRegisters) { [0, 16, 64][rng.usize(..3)] } else { 0 };
         (options.max_vgprs, dwords) = (Some(rng.u32(80..112) + agprs), dwords / 2);
     }
     let mut widths = vec![4];
     while widths.iter().sum::<usize>() < dwords {
         widths.push([1, 2, 4, 4, 16, 16, 16, 32][rng.usize(..8)]);
     }
-    let (count, input) = (widths.len(), Vec::from_iter((0..INPUT_ROWS * LANES * WIDEST).map(|_| rng.u32(..))));
+    let (count, input) =
+        (widths.len(), Vec::from_iter((0..INPUT_ROWS * LANES * WIDEST).map(|_| rng.u32(..))));
     let (has_calls, has_assembly) = (rng.u32(..3) == 0, rng.u32(..3) == 0);
-    if has_assembly && target.has_shared_agprs() {
+    if has_assembly && target.has_feature(Feature::UnifiedRegisters) {
         options.max_vgprs = options.max_vgprs.map(|limit| limit + 64 - agprs);
     }
     let mut statements = Vec::from_iter((0..count).map(|it| Statement::Load(it, it % (INPUT_ROWS - TRIPS))));
@@ -383,7 +390,8 @@ pub fn agree_with_the_model(processor: &str) -> Result<(), Failed> {
     let (target, mut compiler) = (processor.parse()?, Compiler::new());
     let (mut with_agprs, mut with_scratch) = (0, 0);
     for seed in 0..seeds {
-        let statistics = check(seed, target, &mut compiler).map_err(|error| format!("seed {seed}: {error:#}"))?;
+        let statistics =
+            check(seed, target, &mut compiler).map_err(|error| format!("seed {seed}: {error:#}"))?;
         with_agprs += u64::from(statistics.agprs > 0);
         with_scratch += u64::from(statistics.spilled_vgprs > 0);
     }

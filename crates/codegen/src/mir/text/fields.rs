@@ -65,7 +65,8 @@ impl Field for RegRange {
             tokens.expect("]")?;
             (name, len) = (format!("{name}[{first}:{last}]"), last.saturating_sub(first).min(31) + 1);
         }
-        let numbered = [Reg::sgpr(first), Reg::vgpr(first), Reg::agpr(first), Reg::ttmp(first)].map(|reg| reg.range(len));
+        let numbered = [Reg::sgpr(first), Reg::vgpr(first), Reg::agpr(first), Reg::ttmp(first)]
+            .map(|reg| reg.range(len));
         let special =
             (0..=Reg::SCC.index() as u8).flat_map(|index| [1, 2].map(|len| Reg::sgpr(index).range(len)));
         (numbered.into_iter().chain(special).find(|range| range.text() == name))

@@ -19,7 +19,8 @@ impl Field for Assembly {
 
 impl Field for Call {
     fn text(&self) -> String {
-        let agprs = if self.clobbered_agprs > 0 { format!(" agprs {}", self.clobbered_agprs) } else { String::new() };
+        let agprs =
+            if self.clobbered_agprs > 0 { format!(" agprs {}", self.clobbered_agprs) } else { String::new() };
         format!("{} {}{agprs}{}", self.clobbers.text(), self.is_tail, self.pieces.text())
     }
 

@@ -12,6 +12,8 @@ mod ports;
 mod rewrite;
 mod webs;
 
+use wavesmith_isa::Feature;
+
 use super::bank::Assignment;
 use super::liveness::Liveness;
 use crate::analysis::graph::Graph;
@@ -30,7 +32,7 @@ pub(super) struct Room {
 /// Whether `func` cannot do without AGPRs.
 pub(super) fn are_required(func: &Function) -> Result<bool> {
     let mut are_required = func.kept.iter().any(|reg| reg.is_agpr());
-    if func.target.has_shared_agprs() && func.assemblies.is_empty() {
+    if func.target.has_feature(Feature::UnifiedRegisters) && func.assemblies.is_empty() {
         return Ok(are_required);
     }
     for inst in func.insts().filter(|inst| ports::of(func, inst).iter().any(|port| port.is_required)) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use wavesmith_isa::{Format, ModifierFlags, OpcodeFlags};
+use wavesmith_isa::{Feature, ModifierFlags, Target};
 
 use crate::mir::{Function, Inst, InstFlags, Site, pieces};
 use crate::regalloc::operands;
@@ -40,7 +40,7 @@ pub(super) fn of(func: &Function, inst: &Inst) -> Ports {
         add_pieces(func, inst, &mut ports);
         return ports;
     };
-    let is_shared = func.target.has_shared_agprs();
+    let is_shared = func.target.has_feature(Feature::UnifiedRegisters);
     let mut add = |dwords: Range<usize>, set, is_result, is_tied, is_required| {
         if func.pool()[dwords.clone()].iter().any(|&arg| func.is_vgpr(arg)) {
             ports.push(Port { dwords, set, is_result, is_tied, is_required, is_fixed: false });
@@ -60,14 +60,7 @@ pub(super) fn of(func: &Function, inst: &Inst) -> Ports {
         && !inst.modifiers.has(ModifierFlags::TFE)
     {
         add(inst.def_dwords(0), 0, true, false, false);
-        let first_data = match opcode.format() {
-            _ if !opcode.is(OpcodeFlags::STORES) => return ports,
-            Format::Ds => 1,
-            Format::Flat | Format::Global | Format::Scratch => 2,
-            Format::Mubuf | Format::Mtbuf => operands::BUFFER_DATA,
-            _ => return ports,
-        };
-        for index in first_data..opcode.info().sources.len() {
+        for index in Target::data_sources(opcode) {
             add(inst.source_dwords(index), 0, false, false, false);
         }
     }

@@ -72,7 +72,8 @@ pub(super) fn find(func: &Function, graph: &Graph, liveness: &Liveness, assignme
     for &value in &liveness.values {
         let Some(web) = webs.of_values[value].expand() else { continue };
         let data = &mut webs.all[web];
-        for range in liveness.ranges(value).iter().filter(|_| data.served.count + data.saved_copies.count > 0) {
+        for range in liveness.ranges(value).iter().filter(|_| data.served.count + data.saved_copies.count > 0)
+        {
             data.area += u64::from(range.len());
             data.steps.push(Step { point: range.start, vgprs: -1, agprs: 1 });
             data.steps.push(Step { point: range.end, vgprs: 1, agprs: -1 });
@@ -125,7 +126,8 @@ impl Webs {
                     let web = self.of_sets[first_set + port.set as usize];
                     let values = func.pool()[port.dwords.clone()].iter().filter_map(|arg| arg.value());
                     for value in values.filter(may_move) {
-                        let is_invariant = !port.is_tied && depth(liveness.life(value).node) < data.loop_depth;
+                        let is_invariant =
+                            !port.is_tied && depth(liveness.life(value).node) < data.loop_depth;
                         match self.of_values[value].expand() {
                             Some(other) => self.join(web, other),
                             None if port.is_result || is_invariant => self.of_values[value] = web.into(),
@@ -168,8 +170,11 @@ impl Webs {
                 let start = point + u32::from(port.is_result);
                 let lasts = !port.is_result && !port.is_tied && operands::clobbers_early(func, inst);
                 let during = |agprs: i32| {
-                    [(start, agprs), (start + 1 + u32::from(lasts), -agprs)]
-                        .map(|(point, agprs)| Step { point, vgprs: 0, agprs })
+                    [(start, agprs), (start + 1 + u32::from(lasts), -agprs)].map(|(point, agprs)| Step {
+                        point,
+                        vgprs: 0,
+                        agprs,
+                    })
                 };
                 let dwords = port.dwords.len() as i32;
                 if port.is_required {
@@ -192,7 +197,8 @@ impl Webs {
             for inst in &data.insts {
                 let mut ports = None;
                 for (arg, position) in func.operands(inst).iter().zip(inst.def_dwords(0).start..) {
-                    let Some((value, web)) = arg.value().and_then(|it| Some((it, self.of_values[it].expand()?)))
+                    let Some((value, web)) =
+                        arg.value().and_then(|it| Some((it, self.of_values[it].expand()?)))
                     else {
                         continue;
                     };
@@ -207,7 +213,9 @@ impl Webs {
         }
         for phi in &liveness.phis {
             let of_arg = phi.arg.map(|arg| self.of_values[arg]);
-            if let Some(web) = self.of_values[phi.param].expand().filter(|&web| of_arg.is_some_and(|it| it != web.into())) {
+            if let Some(web) =
+                self.of_values[phi.param].expand().filter(|&web| of_arg.is_some_and(|it| it != web.into()))
+            {
                 self.all[web].copies.add(func[graph.block(phi.from)].loop_depth);
             }
         }

@@ -43,7 +43,12 @@ impl Scan<'_> {
                 Bank::Accumulator => Registers::vgprs(0..call.clobbered_agprs),
                 _ => call.clobbers - results.collect(),
             };
-            self.out.clobbers.push(Clobber { point: point + 1, registers, count: 0, agprs: call.clobbered_agprs });
+            self.out.clobbers.push(Clobber {
+                point: point + 1,
+                registers,
+                count: 0,
+                agprs: call.clobbered_agprs,
+            });
         }
         for (piece, positions) in located.into_iter().filter(|it| it.0.list.is_result()) {
             let Some(first) = self.own(func.pool()[positions.start]) else { continue };

@@ -48,7 +48,8 @@ impl Lowering<'_> {
                 return Some(low);
             }
             let (low, high) = (low.regs()?.first, high.regs()?.first);
-            (high.as_vgpr().or(high.as_sgpr())? % 2 == 1 && low.offset(1) == high).then_some(low.range(2).into())
+            (high.as_vgpr().or(high.as_sgpr())? % 2 == 1 && low.offset(1) == high)
+                .then_some(low.range(2).into())
         };
         if let Some(opcode) = self.pair_move
             && let Some(last) = self.out.last_mut().filter(is_plain)

@@ -83,7 +83,12 @@ struct Candidate {
     version: u32,
 }
 
-pub(super) fn run(func: &Function, cx: &Context, assignment: &Assignment, decisions: &mut Decisions) -> Choice {
+pub(super) fn run(
+    func: &Function,
+    cx: &Context,
+    assignment: &Assignment,
+    decisions: &mut Decisions,
+) -> Choice {
     limit_params(func, cx, assignment, decisions);
     let (mentions, preloads) = find_mentions(cx, decisions);
     let mut sweep = Sweep {

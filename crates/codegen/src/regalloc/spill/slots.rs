@@ -34,7 +34,9 @@ pub(super) fn assign(cx: &Context, decisions: &mut Decisions, agprs: Option<Vaca
     let (mut webs, mut spills) = (find_webs(cx, decisions), Spills::default());
     if let Some(mut agprs) = agprs {
         let depths = deepest_uses(cx);
-        webs.sort_by_cached_key(|web| (Reverse(web.values.iter().map(|&it| depths[it]).max()), web.hull.start));
+        webs.sort_by_cached_key(|web| {
+            (Reverse(web.values.iter().map(|&it| depths[it]).max()), web.hull.start)
+        });
         webs.retain(|web| {
             let Some(number) = agprs.take(web.hull) else { return true };
             spills.agprs = spills.agprs.max(u32::from(number) + 1);

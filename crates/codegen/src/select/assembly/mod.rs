@@ -113,7 +113,10 @@ fn claim(plan: &Plan, may_widen: bool, func: &mut mir::Function) -> Checked<()> 
     }
     let has_free_agprs = plan.assembly.operands.iter().any(|it| it.place == Place::Accumulator);
     if has_free_agprs && func.max_agprs == 0 {
-        return Err(Refusal::new(format!("it needs AGPRs, and this function has none on {}", func.target.name())));
+        return Err(Refusal::new(format!(
+            "it needs AGPRs, and this function has none on {}",
+            func.target.name()
+        )));
     }
     if may_widen && used.clone().any(Reg::is_agpr) {
         return Err(Refusal::new("it cannot name AGPRs with all lanes on"));
@@ -127,8 +130,10 @@ fn claim(plan: &Plan, may_widen: bool, func: &mut mir::Function) -> Checked<()> 
     func.kept.extend(used.filter(|reg| may_widen && reg.is_vgpr()));
     func.kept.extend(survey.inherited.iter().filter(|&&reg| is_numbered(reg)));
     let named = declared.inputs.iter().chain(&declared.outputs).filter(|it| matches!(it, Dword::Named(_)));
-    let written =
-        named.map(|it| it.reg()).chain(survey.written.iter().copied()).filter(|&reg| is_numbered(reg) && !reg.is_agpr());
+    let written = named
+        .map(|it| it.reg())
+        .chain(survey.written.iter().copied())
+        .filter(|&reg| is_numbered(reg) && !reg.is_agpr());
     let written: Registers = written.collect();
     if let Some(reg) = (written & func.frame.stack_registers()).iter().next() {
         return Err(Refusal::new(format!("it changes `{reg}`, which holds the place of the stack")));

@@ -123,10 +123,18 @@ impl<'a> Plan<'a> {
                 (&Place::Tied(output), _) => stand_ins[usize::from(output)],
                 (_, &Home::Free(class, dwords)) => {
                     let (next, alignment, count, first) = match class {
-                        Class::Vgpr if operand.place == Place::Accumulator => {
-                            (&mut next_agpr, target.vgpr_alignment(dwords), target.addressable_agprs(), Reg::agpr(0))
-                        }
-                        Class::Vgpr => (&mut next_vgpr, target.vgpr_alignment(dwords), target.addressable_vgprs(), Reg::vgpr(0)),
+                        Class::Vgpr if operand.place == Place::Accumulator => (
+                            &mut next_agpr,
+                            target.vgpr_alignment(dwords),
+                            target.addressable_agprs(),
+                            Reg::agpr(0),
+                        ),
+                        Class::Vgpr => (
+                            &mut next_vgpr,
+                            target.vgpr_alignment(dwords),
+                            target.addressable_vgprs(),
+                            Reg::vgpr(0),
+                        ),
                         _ => (
                             &mut next_sgpr,
                             target.sgpr_alignment(dwords),
