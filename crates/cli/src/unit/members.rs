@@ -24,12 +24,13 @@ pub fn of_files(sources: &[Source], names: Option<&str>) -> Result<Vec<Member>> 
     let mut members = Vec::<Member>::new();
     if names.len() < 2 {
         for (source, file) in sources.iter().enumerate() {
-            let for_rays = ray_members(source, file, names.first().copied());
+            let entries = named(file, names.first().copied());
+            let for_rays = ray_members(source, &entries);
             if !for_rays.is_empty() {
                 members.extend(for_rays);
                 continue;
             }
-            let mut stages = Vec::from_iter(stages(file, names.first().copied()).into_iter().map(Some));
+            let mut stages = Vec::from_iter(stages(&entries).into_iter().map(Some));
             stages.resize(stages.len().max(1), None);
             members.extend(stages.into_iter().map(|stage| Member { source, stage, ..Member::default() }));
         }
@@ -41,24 +42,31 @@ pub fn of_files(sources: &[Source], names: Option<&str>) -> Result<Vec<Member>> 
     for (name, source) in names.into_iter().zip((0..sources.len()).cycle()) {
         // Entry points of several stages may share a name.
         let is_free = |&stage: &Stage| members.iter().all(|member| member.stage != Some(stage));
-        let stage = stages(&sources[source], Some(name)).into_iter().find(is_free);
-        let stage = stage.or_else(|| ray_members(source, &sources[source], Some(name)).first()?.stage);
+        let entries = named(&sources[source], Some(name));
+        let stage = stages(&entries).into_iter().find(is_free);
+        let stage = stage.or_else(|| ray_members(source, &entries).first()?.stage);
         members.push(Member { source, stage, entry: Some(name.into()), ..Member::default() });
     }
     Ok(members)
 }
 
+type EntryPoint = (String, Option<Stage>);
+
+/// The entry points that `name` leaves. What is wrong with a file is the compiler's to report.
+fn named(file: &Source, name: Option<&str>) -> Vec<EntryPoint> {
+    let mut entries = entry_points(&file.bytes).unwrap_or_default();
+    entries.retain(|entry| name.is_none_or(|name| name == entry.0));
+    entries
+}
+
 /// The stage of the entry point that `name` leaves, if it leaves one.
 pub fn only_stage(file: &Source, name: Option<&str>) -> Option<Stage> {
-    let mut entries = entry_points(&file.bytes).ok()?;
-    entries.retain(|entry| name.is_none_or(|name| name == entry.0));
-    if let [(_, stage)] = entries[..] { stage } else { None }
+    if let [(_, stage)] = named(file, name)[..] { stage } else { None }
 }
 
 /// All entry points of a module, in its order, if they are for ray tracing. Several may be of one stage.
-fn ray_members(source: usize, file: &Source, name: Option<&str>) -> Vec<Member> {
-    let entries = entry_points(&file.bytes).unwrap_or_default().into_iter();
-    let members = entries.filter(|entry| name.is_none_or(|name| name == entry.0)).map(|(entry, stage)| {
+fn ray_members(source: usize, entries: &[EntryPoint]) -> Vec<Member> {
+    let members = entries.iter().cloned().map(|(entry, stage)| {
         Stage::RAYS.contains(&stage?).then(|| Member {
             source,
             stage,
@@ -71,9 +79,7 @@ fn ray_members(source: usize, file: &Source, name: Option<&str>) -> Vec<Member> 
 
 /// The stages that a module gives to a pipeline, in its order. It may hold shaders for other pipelines too, so a
 /// vertex shader wins over task and mesh shaders, and any over a compute shader.
-fn stages(source: &Source, name: Option<&str>) -> Vec<Stage> {
-    let mut entries = entry_points(&source.bytes).unwrap_or_default();
-    entries.retain(|entry| name.is_none_or(|name| name == entry.0));
+fn stages(entries: &[EntryPoint]) -> Vec<Stage> {
     let has = |stage| entries.iter().any(|entry| entry.1 == Some(stage));
     let is_outranked = |stage| match stage {
         Stage::Compute => Stage::SHADERS.into_iter().any(|other| other != stage && has(other)),
