@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use wavesmith::{Input, Output};
 use wavesmith_emulator::Options;
 use wavesmith_isa::Target;
-use wavesmith_test_support::{INPUT, OUTPUT, Tools, directives, launches};
+use wavesmith_test_support::{INPUT, OUTPUT, Programs, Tools, directives, launches};
 
 use crate::code::Code;
 use crate::cost::Wavesmith;
@@ -94,7 +94,7 @@ fn check_matrix_loops(tools: &Tools) -> Result<()> {
 fn measure_kernels(tools: &Tools, files: &[(String, PathBuf)]) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for (name, path) in files {
-        for target in Target::representatives() {
+        for target in Programs::Kernels.representatives() {
             let compile = || {
                 let workload = Workload::load(tools, name, path, &[], false, target)?;
                 let output = Wavesmith::new(target).compile(Input::LlvmIr(&workload.ir))?;
@@ -116,7 +116,7 @@ fn measure_shaders(tools: &Tools) -> Result<Vec<Entry>> {
         let source = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
         let args = ["-V", "--target-env", "vulkan1.2", "-S", &stage, INPUT, "-o", OUTPUT];
         let spirv = tools.run("glslangValidator", &args, source.as_bytes())?;
-        for target in Target::representatives() {
+        for target in Programs::Shaders.representatives() {
             let compile = || {
                 let output = Wavesmith::new(target).compile(Input::SpirV(&spirv))?;
                 let layout =

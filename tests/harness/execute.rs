@@ -1,8 +1,8 @@
 //! Runs a file's launches: compiled on the emulator, and as it is on the interpreter.
 
 use anyhow::{Context, Result, bail, ensure};
+use wavesmith::Output;
 use wavesmith::vulkan::Layout;
-use wavesmith::{Input, Output};
 use wavesmith_emulator::{Approximation, Options, WaveOrder};
 use wavesmith_interp::{self as interp, Argument, Machine};
 use wavesmith_ir::{ArgKind, Function, Module, Op};
@@ -100,13 +100,6 @@ fn approximations(file: &TestFile) -> Result<Vec<Approximation>> {
     [Ok(Approximation::Nearest)].into_iter().chain(extra).collect()
 }
 
-fn read(file: &TestFile) -> Result<Module> {
-    Ok(match Input::detect(&file.source)? {
-        Input::IrText(text) => wavesmith_ir::text::parse_module(str::from_utf8(text)?)?,
-        _ => wavesmith_llvm::read(&file.source, &wavesmith_llvm::Options::default())?.module,
-    })
-}
-
 /// Whether the file is among the tests of inline assembly, matrices or fault statuses, and holds what only a processor can run.
 pub fn holds_instructions(file: &TestFile) -> bool {
     let is_unmodelled = |func: &Function| {
@@ -117,7 +110,7 @@ pub fn holds_instructions(file: &TestFile) -> bool {
         })
     };
     ["assembly", "matrices", "intrinsics/buffer-status"].iter().any(|folder| file.name.starts_with(folder))
-        && read(file).is_ok_and(|module| {
+        && file.read().is_ok_and(|module| {
             module.assemblies.values().any(|it| !it.text.is_empty())
                 || module.functions.values().any(is_unmodelled)
         })
@@ -125,7 +118,7 @@ pub fn holds_instructions(file: &TestFile) -> bool {
 
 /// Shows that the expected values are what the input means, in each wave size of the file's targets.
 pub fn on_interpreter(file: &TestFile, launches: &[Launch]) -> Result<()> {
-    let module = read(file)?;
+    let module = file.read()?;
     for wave_size in [32, 64]
         .into_iter()
         .filter(|&lanes| file.targets.iter().any(|target| target.wave_size().lanes() == lanes))

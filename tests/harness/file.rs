@@ -5,8 +5,9 @@ use std::{fmt, fs};
 
 use anyhow::{Context, Result, bail};
 use wavesmith::{Compiler, Input, Options, Output, inspect};
+use wavesmith_ir::{Convention, Module};
 use wavesmith_isa::Target;
-use wavesmith_test_support::{Directive, assemble, directives};
+use wavesmith_test_support::{Directive, Programs, assemble, directives};
 
 pub struct TestFile {
     pub name: String,
@@ -35,19 +36,6 @@ impl fmt::Display for View {
     }
 }
 
-/// Reads `TARGET... [after PASS,PASS]`. The target `all` is each generation in each wave size.
-pub fn views(text: &str) -> Result<Vec<View>> {
-    let (targets, passes) =
-        text.split_once(" after ").map_or((text, None), |(targets, passes)| (targets, Some(passes.trim())));
-    let view = |name: &str| {
-        Ok(View { target: name.parse()?, target_name: name.to_owned(), passes: passes.map(String::from) })
-    };
-    if targets.trim() == "all" {
-        return Target::representatives().map(|it| view(&wavesmith::Target::from(it).to_string())).collect();
-    }
-    targets.split_whitespace().map(view).collect()
-}
-
 impl TestFile {
     pub fn load(name: &str, path: PathBuf) -> Result<TestFile> {
         let source = fs::read(&path)?;
@@ -65,10 +53,50 @@ impl TestFile {
         }
         file.targets = file.words("targets").map(str::parse).collect::<Result<_, _>>()?;
         if file.targets.is_empty() {
-            file.targets.extend(Target::representatives());
+            file.targets = file.all_targets();
         }
         file.options = file.read_options()?;
         Ok(file)
+    }
+
+    /// Each generation that runs the file's entry points, in each wave size.
+    fn all_targets(&self) -> Vec<Target> {
+        let mut programs = Vec::from_iter(self.is_spirv().then_some(Programs::Shaders));
+        // A file that cannot be read is refused everywhere.
+        if let Some(Ok(module)) = programs.is_empty().then(|| self.read()) {
+            programs.extend(module.entry_points().map(
+                |id| match module.functions[id].signature.convention {
+                    Convention::Kernel => Programs::Kernels,
+                    _ => Programs::Shaders,
+                },
+            ));
+        }
+        Target::representatives().filter(|&target| programs.iter().all(|it| it.run_on(target))).collect()
+    }
+
+    pub fn read(&self) -> Result<Module> {
+        Ok(match Input::detect(&self.source)? {
+            Input::IrText(text) => wavesmith_ir::text::parse_module(str::from_utf8(text)?)?,
+            _ => wavesmith_llvm::read(&self.source, &wavesmith_llvm::Options::default())?.module,
+        })
+    }
+
+    /// Reads `TARGET... [after PASS,PASS]`, where the target may be `all`.
+    pub fn views(&self, text: &str) -> Result<Vec<View>> {
+        let (targets, passes) = text
+            .split_once(" after ")
+            .map_or((text, None), |(targets, passes)| (targets, Some(passes.trim())));
+        let view = |name: &str| {
+            Ok(View { target: name.parse()?, target_name: name.to_owned(), passes: passes.map(String::from) })
+        };
+        if targets.trim() == "all" {
+            return self
+                .all_targets()
+                .into_iter()
+                .map(|it| view(&wavesmith::Target::from(it).to_string()))
+                .collect();
+        }
+        targets.split_whitespace().map(view).collect()
     }
 
     pub fn is_spirv(&self) -> bool {

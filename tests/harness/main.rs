@@ -83,7 +83,7 @@ impl Plan {
         let name = format!("{} {key}", file.name);
         match key.as_str() {
             "golden" => {
-                for view in file::views(&text)? {
+                for view in file.views(&text)? {
                     let golden = Golden::of(&file.path, &view);
                     self.goldens.insert(golden.path.clone());
                     let file = file.clone();
@@ -93,13 +93,13 @@ impl Plan {
             "expect" => {
                 let (views, claim) = text.split_once(" has ").context("expected `VIEWS has CLAIM`")?;
                 let claim = expect::Claim::parse(claim)?;
-                for view in file::views(views)? {
+                for view in file.views(views)? {
                     let (file, claim) = (file.clone(), claim.clone());
                     self.add(format!("{name}:{line} {view}"), move || claim.check(&file, &view));
                 }
             }
             "resume" => {
-                for view in file::views(&text)? {
+                for view in file.views(&text)? {
                     let file = file.clone();
                     self.add(format!("{name} {view}"), move || expect::resumption(&file, view));
                 }

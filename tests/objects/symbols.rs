@@ -4,7 +4,8 @@ use wavesmith::Options;
 use wavesmith_elf::CodeObject;
 use wavesmith_elf::hsa::KernelKind;
 use wavesmith_emulator::{Argument, Device, Dispatch};
-use wavesmith_isa::Processor;
+use wavesmith_isa::{Processor, Target};
+use wavesmith_test_support::Programs;
 
 use crate::{compile, try_compile};
 
@@ -69,7 +70,9 @@ fn with_constructors() -> String {
 
 #[test]
 fn constructors_and_destructors_run_in_order() {
-    for processor in Processor::REPRESENTATIVES {
+    for processor in
+        Processor::REPRESENTATIVES.into_iter().filter(|&it| Programs::Kernels.run_on(Target::new(it)))
+    {
         let output = compile(&with_constructors(), processor.name());
         let mut device = Device::new(Default::default());
         let (program, out) = (device.load(output.elf()).unwrap(), device.memory.allocate(&[0; 4]));

@@ -5,6 +5,7 @@ use wavesmith::{Compiler, Input, Options, Output};
 use wavesmith_emulator::resource::{Buffer, Dimension, Format, Image};
 use wavesmith_emulator::{Device, Error};
 use wavesmith_isa::{Feature, Generation, Target};
+use wavesmith_test_support::Programs;
 
 pub fn compile(
     module: &[u8],
@@ -15,10 +16,11 @@ pub fn compile(
     Compiler::new().compile(target, Input::SpirV(module), &options)
 }
 
-/// A driver for each processor in each of its wave sizes.
+/// A driver for each processor that has shaders, in each of its wave sizes.
 pub fn drivers() -> impl Iterator<Item = Driver> {
     let sizes = |target: wavesmith::Target| target.wave_sizes().collect::<Vec<_>>();
-    wavesmith::Target::all().flat_map(move |target| {
+    Programs::Shaders.processors().flat_map(move |name| {
+        let target: wavesmith::Target = name.parse().unwrap();
         sizes(target).into_iter().map(move |lanes| Driver {
             target: target.with_wave_size(lanes).unwrap(),
             machine: target.name().parse().unwrap(),

@@ -88,13 +88,23 @@ pub struct Case {
     pub part: Option<String>,
     /// Nothing ran, although its set's other cases do.
     pub compiled_only: bool,
+    /// The processor runs no such programs, so the refusal needs no entry among the known failures.
+    pub is_foreign: bool,
     pub outcome: Outcome,
 }
 
 impl Case {
     /// A case of a set without parts.
     pub fn new(name: impl Into<String>, target: Target, outcome: Outcome) -> Self {
-        Self { name: name.into(), target, device: None, part: None, compiled_only: false, outcome }
+        Self {
+            name: name.into(),
+            target,
+            device: None,
+            part: None,
+            compiled_only: false,
+            is_foreign: false,
+            outcome,
+        }
     }
 
     pub fn device_name(&self) -> &'static str {

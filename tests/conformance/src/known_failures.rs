@@ -88,6 +88,7 @@ impl KnownFailures {
         let reason = case.outcome.reason().unwrap_or("it passes");
         match (self.entries.get(&key(case)), Entry::of(&case.outcome)) {
             (None, None) => None,
+            (None, _) if case.is_foreign && matches!(case.outcome, Outcome::Unsupported(_)) => None,
             (None, Some(actual)) => Some(format!("{}: {reason}", actual.status)),
             (Some(listed), None) => Some(format!("listed as {}, but {reason}", listed.status)),
             (Some(listed), Some(actual)) => {

@@ -22,7 +22,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
-use wavesmith_isa::Target;
+use wavesmith_isa::{Processor, Target};
 use wavesmith_test_support::Tools;
 
 use crate::context::Context;
@@ -31,8 +31,11 @@ use crate::known_failures::KnownFailures;
 use crate::suites::{SUITES, Suite, scripts};
 use crate::summary::Summary;
 
-/// One processor of each generation.
-const DEFAULT_TARGETS: [&str; 6] = ["gfx803", "gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1201"];
+/// One processor of each generation, and gfx950 for all that it adds.
+const DEFAULT_TARGETS: [&str; 12] = [
+    "gfx600", "gfx700", "gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1030",
+    "gfx1100", "gfx1201",
+];
 
 /// What a manifest's stage column can hold.
 const STAGES: [&str; 9] =
@@ -108,14 +111,14 @@ fn run(mut args: Args) -> Result<bool> {
     args.targets.dedup_by_key(|target| target.name());
     if mesa == Some(Mesa::Lavapipe) {
         // It is the same for every processor.
-        args.targets.truncate(1);
+        args.targets = vec![Target::new(Processor::Gfx803)];
     }
     let rotation = args.spread.map_or(0, |_| {
-        let rotation = args.rotation.or_else(commit_number).unwrap_or(0) % args.targets.len();
+        let rotation = args.rotation.or_else(commit_number).unwrap_or(0);
         println!("--rotation {rotation} repeats this run's choice of processors");
         rotation
     });
-    let context = Context {
+    let mut context = Context {
         corpus,
         rotation,
         targets_per_file: args.spread.map_or(usize::MAX, NonZeroUsize::get),
@@ -137,7 +140,7 @@ fn run(mut args: Args) -> Result<bool> {
     let mut summary = Summary::new(mesa);
     for suite in selected_suites(&args.sets, &context)? {
         let started = std::time::Instant::now();
-        let mut cases = (suite.run)(&context).with_context(|| format!("cannot run {}", suite.name))?;
+        let mut cases = suite.cases(&mut context).with_context(|| format!("cannot run {}", suite.name))?;
         cases.retain(|case| context.wants_case(&case.name));
         let mut known = KnownFailures::load(suite.name, mesa)?;
         if args.update_known_failures {

@@ -4,6 +4,7 @@
 use anyhow::{Context as _, Result};
 use wavesmith::Input;
 use wavesmith_isa::{Generation, Processor, Target, WaveSize};
+use wavesmith_test_support::Programs;
 
 use crate::case::{Case, Outcome};
 use crate::context::Context;
@@ -15,7 +16,7 @@ pub const WIDE: &str = "llvm-wide";
 
 /// The parts of each set. The first is the one that we aim to compile.
 const IN_SCOPE: &str = "files that llc compiles";
-const OTHER_STAGES: &str = "files for stages that we lack";
+const OTHER_STAGES: &str = "files for stages that we or the processor lack";
 const NOT_FOR_LLC: &str = "files that llc does not compile, or was not tried on";
 
 const CONVENTIONS: [&str; 8] = ["kernel", "cs", "ps", "vs", "gs", "hs", "ls", "es"];
@@ -44,17 +45,22 @@ fn run_set(
 ) -> Result<Vec<Case>> {
     context.tools.require(&encoding::TOOLS)?;
     context.for_each_file(folder, |row, processor| {
-        let mut part = IN_SCOPE;
+        let (mut part, mut is_foreign) = (IN_SCOPE, false);
         let outcome = Outcome::of(|| {
             let (text, (compiles, wave64)) = (row.contents()?, of_llc(row, processor)?);
+            let defines =
+                |conventions| defined_in(&String::from_utf8_lossy(&text), conventions).next().is_some();
+            is_foreign = [(Programs::Kernels, &CONVENTIONS[..1]), (Programs::Shaders, &CONVENTIONS[1..])]
+                .into_iter()
+                .any(|(programs, conventions)| !programs.run_on(processor) && defines(conventions));
             if !compiles {
                 part = NOT_FOR_LLC;
-            } else if defined_in(&String::from_utf8_lossy(&text), &LACKING).next().is_some() {
+            } else if is_foreign || defines(&LACKING) {
                 part = OTHER_STAGES;
             }
             check(context, row, &text, processor, wave64)
         });
-        vec![Case { part: Some(part.to_owned()), ..Case::new(row.file(), processor, outcome) }]
+        vec![Case { part: Some(part.to_owned()), is_foreign, ..Case::new(row.file(), processor, outcome) }]
     })
 }
 
