@@ -32,7 +32,9 @@ impl MatrixLoop {
             let offset = words.next()?.parse::<u16>().ok()?.cast_signed();
             let target = address.checked_add_signed(4 + 4 * i64::from(offset))?;
             let body = lines.get(lines.partition_point(|line| line.0 < target)..=last)?;
-            let products = body.iter().filter(|line| line.1.contains("wmma")).count() as u32;
+            let products =
+                body.iter().filter(|line| ["wmma", "mfma"].iter().any(|it| line.1.contains(it))).count()
+                    as u32;
             (products > 0).then_some(MatrixLoop { instructions: body.len() as u32, products })
         };
         lines.iter().enumerate().filter_map(closed_by).min_by_key(|found| found.instructions)

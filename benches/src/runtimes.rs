@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
-use wavesmith_isa::{Target, WaveSize};
+use wavesmith_isa::Target;
 use wavesmith_test_support::{directives, installed, launches, output, triton};
 
 use crate::kernels::Workload;
@@ -23,11 +23,14 @@ impl Runtime {
     }
 
     pub fn serves(target: Target) -> bool {
-        triton::serves(target) && target.wave_size() == WaveSize::Wave32
+        triton::serves(target) && target.wave_size() == target.processor().wave_sizes()[0]
     }
 
     pub fn workloads(self, target: Target, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Workload>> {
-        ensure!(Runtime::serves(target), "the runtimes' kernels are for gfx11 and gfx12 in wave32");
+        ensure!(
+            Runtime::serves(target),
+            "the runtimes' kernels are for CDNA 2 and later, and for RDNA 3 and later in wave32"
+        );
         match self {
             Runtime::Triton => Ok(triton::builds(target, is_wanted)?.into_iter().map(of_triton).collect()),
             Runtime::Tinygrad => of_tinygrad(target, is_wanted),

@@ -20,7 +20,7 @@ SHADER = (ROOT / "examples/scale.comp.spv").read_bytes()
 def test_each_target_compiles_and_assembles_its_listing():
     assert {"gfx803", "gfx1201"} < set(wavesmith.targets())
     for target in wavesmith.targets():
-        output = wavesmith.compile(SAXPY, target)
+        output = wavesmith.compile(SHADER if target.startswith("gfx6") else SAXPY, target)
         again = wavesmith.assemble(output.assembly, target)
         assert wavesmith.disassemble(again) == wavesmith.disassemble(output.elf)
 

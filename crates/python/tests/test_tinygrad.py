@@ -5,12 +5,12 @@ import sysconfig
 import pytest
 
 START = """
-import emulated_gpu, numpy as np, wavesmith
+import emulated_gpu, numpy as np, re, wavesmith
 from emulated_gpu import is_ours, launched
 from tinygrad import Device, Tensor, nn
 random = np.random.default_rng(1)
 """
-TARGETS = pytest.mark.parametrize("target", ["gfx1100", "gfx1201"])
+TARGETS = pytest.mark.parametrize("target", ["gfx950", "gfx1100", "gfx1201"])
 
 
 @TARGETS
@@ -49,7 +49,7 @@ wavesmith.tinygrad.install()
 a, b = (random.uniform(-1, 1, shape).astype("f2") for shape in [(64, 96), (96, 128)])
 result = (Tensor(a) @ Tensor(b)).numpy()
 np.testing.assert_allclose(result, a.astype("f4") @ b.astype("f4"), rtol=1e-3, atol=1e-4)
-assert is_ours(launched[-1]) and "v_wmma_f32_16x16x16_f16" in wavesmith.disassemble(launched[-1])
+assert is_ours(launched[-1]) and re.search(r"v_(wmma|mfma)_f32_16x16x\\d+_f16", wavesmith.disassemble(launched[-1]))
 """
     python(START + script, DEV=f"AMD:LLVM:{target}")
 
@@ -75,7 +75,7 @@ def test_a_refusal_is_a_compile_error(python):
 import pytest
 from tinygrad.device import CompileError
 wavesmith.tinygrad.install()
-with pytest.raises(CompileError, match="wavesmith: .*gfx942"):
+with pytest.raises(CompileError, match="wavesmith: .*gfx1250"):
     (Tensor([1, 2]) * 3).realize()
 """
-    python(START + script, DEV="AMD:LLVM:gfx942")
+    python(START + script, DEV="AMD:LLVM:gfx1250")

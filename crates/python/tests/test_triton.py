@@ -8,15 +8,15 @@ START = f"""
 import sys
 sys.path.append({str(Path(__file__).parents[3] / "tests/support/src/triton")!r})
 import numpy as np, triton, wavesmith
-from kernels import BUILDS, GPUTarget, source
+from kernels import BUILDS, gpu, source
 random = np.random.default_rng(1)
 
 def build(name, **options):
-    return triton.compile(source(*BUILDS[name]), target=GPUTarget("hip", sys.argv[1], 32), options=options)
+    return triton.compile(source(*BUILDS[name]), target=gpu(sys.argv[1]), options=options)
 
 def launch(name, groups, *args):
     kernel = build(name)
-    lanes, lds = 32 * kernel.metadata.num_warps, kernel.metadata.shared
+    lanes, lds = kernel.metadata.warp_size * kernel.metadata.num_warps, kernel.metadata.shared
     statistics = wavesmith.run(
         kernel.kernel, [*args, None, None], kernel=kernel.name, groups=groups, group_size=lanes, lds=lds
     )
@@ -24,7 +24,7 @@ def launch(name, groups, *args):
 """
 
 
-@pytest.mark.parametrize("target", ["gfx1100", "gfx1201"])
+@pytest.mark.parametrize("target", ["gfx942", "gfx1100", "gfx1201"])
 def test_kernels_agree_with_numpy(python, target):
     script = """
 wavesmith.triton.install()

@@ -247,9 +247,13 @@ def source(kernel, types, constants):
     return triton.compiler.ASTSource(kernel, dict(zip(kernel.arg_names, signature, strict=True)), values, facts)
 
 
+def gpu(processor):
+    return GPUTarget("hip", processor, 64 if processor.startswith("gfx9") else 32)
+
+
 def main(processor, folder, *names):
     for name in names:
-        compiled = triton.compile(source(*BUILDS[name]), target=GPUTarget("hip", processor, 32))
+        compiled = triton.compile(source(*BUILDS[name]), target=gpu(processor))
         path, launch = Path(folder, name), compiled.metadata
         path.with_suffix(".ll").write_text(compiled.asm["llir"])
         path.with_suffix(".hsaco").write_bytes(compiled.asm["hsaco"])

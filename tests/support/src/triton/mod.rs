@@ -23,14 +23,12 @@ pub struct Build {
 /// Whether Triton compiles for this processor.
 pub fn serves(target: Target) -> bool {
     match target.generation() {
-        Generation::Gfx11 | Generation::Gfx12 => true,
+        Generation::Cdna2 | Generation::Cdna3 | Generation::Gfx11 | Generation::Gfx12 => true,
         Generation::Gfx6
         | Generation::Gfx7
         | Generation::Gfx8
         | Generation::Gfx9
         | Generation::Cdna1
-        | Generation::Cdna2
-        | Generation::Cdna3
         | Generation::Gfx10
         | Generation::Gfx10_3 => false,
     }
