@@ -21,6 +21,12 @@ impl Selector<'_> {
             Op::Concat if ty == Type::B64 => Dwords::pair(self.arg(node, 0)[0], self.arg(node, 1)[0]),
             Op::Concat => self.pack(args[0], args[1]).into(),
             Op::ZExt | Op::SExt => self.extend(node, op == Op::SExt),
+            Op::IAdd
+                if ty == Type::B64
+                    && let Some(sum) = self.wide_shift_add(node) =>
+            {
+                sum
+            }
             Op::IAdd | Op::ISub if ty == Type::B64 => {
                 self.add_wide(op, self.arg(node, 0), self.arg(node, 1), dag.is_divergent(node))
             }

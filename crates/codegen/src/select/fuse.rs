@@ -4,11 +4,15 @@ use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::FloatCond;
 use wavesmith_ir::{Denormals, Flags, Op, Type};
 use wavesmith_isa::Opcode::{self, *};
+use wavesmith_isa::ValueType;
 
 use super::Selector;
 use super::emit::Dwords;
 use crate::dag::Node;
 use crate::mir::Arg;
+
+/// Of `v_lshl_add_u64`.
+const MAX_WIDE_SHIFT: u64 = 4;
 
 /// The instruction for `outer(inner(a, b), c)`, which takes `a`, `b`, `c`.
 fn three_operand(outer: Op, inner: Op) -> Option<Opcode> {
@@ -79,6 +83,25 @@ impl Selector<'_> {
             (self.is_foldable(inner) && self.func.target.has(opcode)).then_some((opcode, [value, other]))
         })?;
         Some(self.alu(opcode, &operands))
+    }
+
+    /// A 64-bit sum in one instruction, which also shifts a term a little. It spares the carry's wait states.
+    pub(super) fn wide_shift_add(&mut self, node: Node) -> Option<Dwords> {
+        let dag = self.dag;
+        if !(self.func.target.has(VLshlAddU64) && dag.is_divergent(node)) {
+            return None;
+        }
+        let shifted = self.orders(node, Op::IAdd).find_map(|(term, other)| {
+            let (value, amount) = dag.matching_imm(term, Op::Shl)?;
+            let is_here = dag.is_divergent(term) && dag[term].block == self.block;
+            (is_here && amount <= MAX_WIDE_SHIFT).then_some(([value, other], amount))
+        });
+        let (terms, amount) = shifted.unwrap_or(([dag.arg(node, 0), dag.arg(node, 1)], 0));
+        let [first, second] = terms.map(|term| match dag.as_constant(term) {
+            Some(bits) if !ValueType::B64.is_inline(bits) => self.wide_constant(bits),
+            _ => self.place(term),
+        });
+        Some(self.compute(VLshlAddU64, &[&first, &[Arg::Const(amount as u32)], &second]))
     }
 
     /// Those of [`Self::orders`] whose first operand is vector work that `node` may take over.
