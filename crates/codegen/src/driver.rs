@@ -18,7 +18,7 @@ use crate::finish::{
 use crate::mir::Phase;
 use crate::mir::program::Program;
 use crate::mir::text::Code;
-use crate::optimize::{dead_code, late_steps, pair_halves, pair_lds};
+use crate::optimize::{dead_code, late_steps, pair_floats, pair_halves, pair_lds};
 use crate::prepare::StackUse;
 use crate::regalloc::Allocator;
 use crate::schedule::{Budget, Pressure, Scheduler};
@@ -50,6 +50,7 @@ const PASSES: &[Pass] = { use {Phase::*, Run::*}; &[
     Pass("fix-sgpr-copies", Select..Wqm, FixSgprCopies, OnSsa(fix_sgpr_copies::run)),
     Pass("pair-lds", FixSgprCopies..Masks, FixSgprCopies, EditSsa(pair_lds::run)),
     Pass("pair-halves", FixSgprCopies..Wqm, FixSgprCopies, EditSsa(pair_halves::run)),
+    Pass("pair-floats", FixSgprCopies..Wqm, FixSgprCopies, EditSsa(pair_floats::run)),
     Pass("late-steps", FixSgprCopies..Wqm, FixSgprCopies, EditSsa(late_steps::run)),
     // It must see the scalar instructions that have just become vector ones.
     Pass("wqm", FixSgprCopies..Wqm, Wqm, OnSsa(wqm::run)),

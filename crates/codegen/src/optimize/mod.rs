@@ -2,5 +2,6 @@
 
 pub mod dead_code;
 pub mod late_steps;
+pub mod pair_floats;
 pub mod pair_halves;
 pub mod pair_lds;
