@@ -174,7 +174,7 @@ pub enum Staleness {
     /// The read goes through L1 on GCN or L0 on RDNA, which was not invalidated in time.
     #[error("the compute unit's vector cache may hold the old value")]
     VectorCache,
-    /// Likewise for GL1.
+    /// Likewise for GL1, or for one of several L2 caches.
     #[error("the shader array's cache may hold the old value")]
     ArrayCache,
     /// Likewise for the scalar cache.
@@ -183,6 +183,9 @@ pub enum Staleness {
     /// The wave waits for a store whose scope does not include it.
     #[error("its scope does not reach the wave that waits for it")]
     NarrowStore,
+    /// On a chip with several L2 caches.
+    #[error("the write may still be in another L2 cache, which `buffer_wbl2 sc1` has not written back")]
+    NotWrittenBack,
 }
 
 fn in_lane(lane: Option<u32>) -> String {
@@ -232,4 +235,10 @@ pub enum Register {
     /// A VGPR.
     #[error("v{0}")]
     Vector(u32),
+    /// An AGPR.
+    #[error("a{0}")]
+    Accumulation(u32),
+    /// No register, but the place in LDS that a load fills.
+    #[error("LDS at {0:#x}")]
+    Lds(u32),
 }

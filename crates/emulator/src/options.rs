@@ -43,6 +43,8 @@ pub struct Options {
     pub step_limit: u64,
     /// What each lane of a kernel that `uses_dynamic_stack` gets beyond its fixed scratch memory.
     pub stack_bytes: u32,
+    /// Without it the launch is that of older firmware, and a kernel's own code loads its preloaded arguments.
+    pub preloads_arguments: bool,
     /// Where undefined values are errors.
     pub undefined: UndefinedValues,
     /// Whether a load owns only its own lanes of a register, as in hardware. Otherwise a missing wait shows whatever the data.
@@ -65,6 +67,7 @@ impl Default for Options {
             synchronization: Synchronization::default(),
             step_limit: 20_000_000,
             stack_bytes: 16 << 10,
+            preloads_arguments: true,
             undefined: UndefinedValues::Forbid,
             waits_by_lane: false,
             loads_outside_lds: false,

@@ -2,6 +2,8 @@
 
 use wavesmith_isa::Reg;
 
+use crate::error::Register;
+
 // Scalar registers are numbered as GFX10 encodes them, on every generation.
 /// Only GCN has FLAT_SCRATCH among the SGPRs.
 pub(crate) const FLAT_SCRATCH: u8 = 104;
@@ -23,10 +25,26 @@ pub(crate) fn scalar_number(register: Reg) -> Option<u8> {
     }
 }
 
+/// The number of a vector register in a wave: the VGPRs, and from [`FIRST_AGPR`] on the AGPRs.
+pub(crate) type Vector = u16;
+pub(crate) const FIRST_AGPR: Vector = 256;
+pub(crate) const VECTORS: usize = 2 * FIRST_AGPR as usize;
+
+pub(crate) fn vector_number(register: Reg) -> Option<Vector> {
+    register.is_vgpr().then(|| (register.index() - Reg::vgpr(0).index()) as Vector)
+}
+
+impl Register {
+    pub(crate) fn of_vector(number: u32) -> Register {
+        number.checked_sub(FIRST_AGPR.into()).map_or(Register::Vector(number), Register::Accumulation)
+    }
+}
+
 /// How many registers a wave must have.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Needs {
     pub vgprs: u32,
+    pub agprs: u32,
     pub sgprs: u32,
     /// GCN keeps VCC, the XNACK mask and FLAT_SCRATCH at the top of a wave's SGPRs.
     pub special_sgprs: u32,

@@ -112,7 +112,7 @@ impl std::ops::AddAssign for Clock {
 pub(crate) struct Pipeline {
     /// When each register can be read.
     scalars: [u64; 128],
-    vectors: [u64; 256],
+    vectors: [u64; crate::registers::VECTORS],
     /// The SGPRs whose last writer is a vector instruction.
     by_valu: u128,
     /// When the latest instructions of each unit end, the newest first.

@@ -9,7 +9,7 @@ use crate::column::{Column, MAX_LANES};
 use crate::error::Fault;
 use crate::host::Ticket;
 use crate::output::{Export, Message};
-use crate::registers::{EXEC, NULL, Needs};
+use crate::registers::{EXEC, FIRST_AGPR, NULL, Needs, Vector};
 use crate::timing::{Clock, Pipeline};
 use crate::word::{Wide, Word, lanes, low_bits};
 
@@ -23,7 +23,10 @@ pub(crate) struct Wave {
     pub pc: usize,
     scalars: [Word; 128],
     pub scc: Word,
+    /// Its VGPRs, and then its AGPRs.
     pub vectors: Vec<Column>,
+    /// The VGPRs that it lacks.
+    gap: Vector,
     pub mode: Mode,
     /// Where FLAT_SCRATCH is a hardware register and not an SGPR pair.
     pub flat_scratch: [Word; 2],
@@ -65,14 +68,15 @@ pub(crate) struct Ranking {
 }
 
 impl Wave {
-    pub fn new(index: u32, lanes: usize, vgprs: u32, target: Target) -> Wave {
+    pub fn new(index: u32, lanes: usize, [vgprs, agprs]: [u32; 2], target: Target) -> Wave {
         Wave {
             index,
             lanes,
             pc: 0,
             scalars: [Word::UNDEFINED; 128],
             scc: Word::UNDEFINED,
-            vectors: vec![Column::UNDEFINED; vgprs as usize],
+            vectors: vec![Column::UNDEFINED; (vgprs + agprs) as usize],
+            gap: FIRST_AGPR - vgprs as Vector,
             mode: Mode::default(),
             flat_scratch: [Word::UNDEFINED; 2],
             stack_limit: u64::MAX,
@@ -170,13 +174,19 @@ impl Wave {
     }
 
     #[inline]
-    pub fn vector(&self, register: u8) -> &Column {
-        &self.vectors[usize::from(register)]
+    fn place_of(&self, register: Vector) -> usize {
+        usize::from(register - register / FIRST_AGPR * self.gap)
     }
 
     #[inline]
-    pub fn vector_mut(&mut self, register: u8) -> &mut Column {
-        &mut self.vectors[usize::from(register)]
+    pub fn vector(&self, register: Vector) -> &Column {
+        &self.vectors[self.place_of(register)]
+    }
+
+    #[inline]
+    pub fn vector_mut(&mut self, register: Vector) -> &mut Column {
+        let place = self.place_of(register);
+        &mut self.vectors[place]
     }
 
     /// Fills the lanes of `active` in a VGPR at launch. Hardware drops an input that has no register.

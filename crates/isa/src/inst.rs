@@ -65,8 +65,7 @@ impl Inst {
     /// Whether the tables tell all that it does. The passes and the emulator must refuse it otherwise.
     pub fn is_modelled(&self) -> bool {
         !self.opcode.is(OpcodeFlags::UNMODELLED)
-            && (!self.modifiers.flags.intersects(ModifierFlags::GDS | ModifierFlags::LDS)
-                || self.opcode.is(OpcodeFlags::GDS_ONLY))
+            && (!self.modifiers.has(ModifierFlags::GDS) || self.opcode.is(OpcodeFlags::GDS_ONLY))
             && (self.opcode.format().is_salu() || !self.sources.contains(&Reg::EXITING_WAVE.into()))
     }
 

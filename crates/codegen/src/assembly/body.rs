@@ -93,7 +93,9 @@ impl<'a> Reader<'a> {
         let parse::Instruction { inst, dual, pending } = parsed.map_err(|error| error.to_string())?;
         let is_relative = inst.opcode.info().immediate == Some(Immediate::Branch);
         match pending {
-            _ if !inst.is_modelled() => return Err("its waits and hazards are not modelled".to_owned()),
+            _ if !inst.is_modelled() || inst.modifiers.has(wavesmith_isa::ModifierFlags::LDS) => {
+                return Err("its waits and hazards are not modelled".to_owned());
+            }
             _ if inst.opcode.is(OpcodeFlags::BRANCH)
                 && (!is_relative || inst.def_regs().next().is_some()) =>
             {

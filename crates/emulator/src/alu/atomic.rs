@@ -3,7 +3,8 @@
 use wavesmith_isa::{AtomicOp, NumberType};
 
 use super::float::{max, min};
-use super::types::{F16, each_half};
+use super::narrow::{narrow_to_bfloat, widen_bfloat};
+use super::types::{F16, Unflushed, each_half};
 use super::{Operation, op};
 
 /// Unsigned sources are zero-extended, and the caller drops the bits beyond the type.
@@ -12,6 +13,12 @@ pub(crate) fn operation(op: AtomicOp, ty: NumberType) -> Option<Operation> {
     Some(match (op, ty) {
         (Add, Type::F32) => op!(f32, |old, data| old + data),
         (Add, Type::V2F16) => op!([F16; 2], |old, data| each_half(old, data, |old, data| old + data)),
+        (Add, Type::F64) => op!(Unflushed<f64>, |old, data| old + data),
+        (Add, Type::V2BF16) => op!([u16; 2], |old, data| {
+            each_half(old, data, |old, data| {
+                narrow_to_bfloat(widen_bfloat(old.into()) + widen_bfloat(data.into()))
+            })
+        }),
         (Min, Type::F32) => op!(f32, |old, data| min(old, data, false)),
         (Max, Type::F32) => op!(f32, |old, data| max(old, data, false)),
         (Min, Type::F64) => op!(f64, |old, data| min(old, data, false)),

@@ -9,6 +9,9 @@ use crate::word::low_bits;
 pub(super) fn operation(opcode: Opcode) -> Option<Operation> {
     use Opcode::*;
     Some(match opcode {
+        VAccvgprReadB32 | VAccvgprWriteB32 | VAccvgprMovB32 => op!(fast u32, |a| a),
+        VMovB64 => op!(fast u64, |a| a),
+        VPkMovB32 => op!(fast fn(u32, u32) -> u64, |low, high| u64::from(high) << 32 | u64::from(low)),
         VMovB32 | VMovB16 | VMovrelsB32 | VMovreldB32 | VMovrelsdB32 | SMovB32 | SMovkI32 => {
             op!(fast u32, |a| a)
         }

@@ -33,6 +33,10 @@ fn sums(opcode: Opcode) -> Option<Operation> {
         VSubrevCoCiU32 => op!(U32 => (U32, bool), |a, b, borrow| with_carry(b - a - borrow)),
         VAdd3U32 => op!(fast u32, |a, b, c| a.wrapping_add(b).wrapping_add(c)),
         VXadU32 => op!(u32, |a, b, c| (a ^ b).wrapping_add(c)),
+        // A count above 4 counts as 0.
+        VLshlAddU64 => op!(fast fn(u64, u32, u64) -> u64, |a, count, c| {
+            (a << if count & 7 > 4 { 0 } else { count & 7 }).wrapping_add(c)
+        }),
         VLshlAddU32 => op!(fast u32, |a, b, c| a.wrapping_shl(b).wrapping_add(c)),
         VAddLshlU32 => op!(u32, |a, b, c| a.wrapping_add(b).wrapping_shl(c)),
         VAddNcU16 => op!(Saturating<u16>, |a, b| a + b),
@@ -172,9 +176,9 @@ fn lanes_of_bytes(opcode: Opcode) -> Option<Operation> {
         VDot2U32U16 => op!(Saturating<u32>, |a, b, c| dot(a, b, 16, 0) + c),
         VDot4U32U8 => op!(Saturating<u32>, |a, b, c| dot(a, b, 8, 0) + c),
         VDot8U32U4 => op!(Saturating<u32>, |a, b, c| dot(a, b, 4, 0) + c),
-        VDot2I32I16 => op!(Saturating<i32>, |a, b, c| dot(a, b, 16, BOTH_SIGNED) + c),
+        VDot2I32I16 | VDot2cI32I16 => op!(Saturating<i32>, |a, b, c| dot(a, b, 16, BOTH_SIGNED) + c),
         VDot4I32I8 | VDot4cI32I8 => op!(Saturating<i32>, |a, b, c| dot(a, b, 8, BOTH_SIGNED) + c),
-        VDot8I32I4 => op!(Saturating<i32>, |a, b, c| dot(a, b, 4, BOTH_SIGNED) + c),
+        VDot8I32I4 | VDot8cI32I4 => op!(Saturating<i32>, |a, b, c| dot(a, b, 4, BOTH_SIGNED) + c),
         VDot4I32Iu8 => op!(Saturating<i32>, |a, b, c; env| dot(a, b, 8, env.source_kinds) + c),
         VDot8I32Iu4 => op!(Saturating<i32>, |a, b, c; env| dot(a, b, 4, env.source_kinds) + c),
         VSadU8 => op!(Saturating<u32>, |a, b, c| distance(a, b, 8) + c),

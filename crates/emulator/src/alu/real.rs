@@ -4,7 +4,7 @@ use rustc_apfloat::{Float, Round};
 use wavesmith_isa::{Feature, Opcode, Target};
 
 use super::float::{self, Real, approximate, approximate_double, cube, maximum, minimum};
-use super::types::{F16, Flushed, Input, Unflushed, each_half, flush_half};
+use super::types::{F16, Flushed, Input, Singles, Unflushed, each_half, flush_half};
 use super::{Env, Operation, op};
 
 pub(super) fn operation(opcode: Opcode, target: Target) -> Option<Operation> {
@@ -139,7 +139,10 @@ fn double(opcode: Opcode) -> Option<Operation> {
     Some(match opcode {
         VAddF64 => op!(f64, |a, b| a + b),
         VMulF64 => op!(f64, |a, b| a * b),
-        VFmaF64 => op!(f64, |a, b, c| a.mul_add(b, c)),
+        VFmaF64 | VFmacF64 => op!(f64, |a, b, c| a.mul_add(b, c)),
+        VPkAddF32 => op!(fast Singles, |a, b| each_half(a, b, |a, b| a + b)),
+        VPkMulF32 => op!(fast Singles, |a, b| each_half(a, b, |a, b| a * b)),
+        VPkFmaF32 => op!(Singles, |a, b, c| [0, 1].map(|i| a[i].mul_add(b[i], c[i]))),
         VMinF64 => op!(f64, |a, b; env| min(a, b, env)),
         VMaxF64 => op!(f64, |a, b; env| max(a, b, env)),
         VMinimumF64 => op!(f64, |a, b| minimum(a, b)),
@@ -291,7 +294,10 @@ pub(super) fn directed(opcode: Opcode) -> Option<Operation> {
         }
         VAddF64 => op!(f64, |a, b; env| sum(a, b, env)),
         VMulF64 => op!(f64, |a, b; env| product(a, b, env)),
-        VFmaF64 => op!(f64, |a, b, c; env| fused(a, b, c, env)),
+        VFmaF64 | VFmacF64 => op!(f64, |a, b, c; env| fused(a, b, c, env)),
+        VPkAddF32 => op!(Singles, |a, b; env| each_half(a, b, |a, b| sum(a, b, env))),
+        VPkMulF32 => op!(Singles, |a, b; env| each_half(a, b, |a, b| product(a, b, env))),
+        VPkFmaF32 => op!(Singles, |a, b, c; env| [0, 1].map(|i| fused(a[i], b[i], c[i], env))),
         VAddF16 | SAddF16 => op!(F16, |a, b; env| sum(a, b, env)),
         VSubF16 | SSubF16 => op!(F16, |a, b; env| sum(a, -b, env)),
         VSubrevF16 => op!(F16, |a, b; env| sum(-a, b, env)),

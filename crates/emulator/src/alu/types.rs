@@ -121,6 +121,26 @@ impl<T: Output> Output for [T; 2] {
     }
 }
 
+/// Two singles, the low one first.
+pub(super) struct Singles;
+
+impl Input for Singles {
+    type Value = [f32; 2];
+    #[inline(always)]
+    fn read(bits: u64, env: &Env) -> [f32; 2] {
+        [f32::read(bits, env), f32::read(bits >> 32, env)]
+    }
+}
+
+impl Output for Singles {
+    type Value = [f32; 2];
+    const WIDE: bool = true;
+    #[inline(always)]
+    fn write([low, high]: [f32; 2], env: &Env) -> (u64, bool) {
+        (f32::write(low, env).0 | f32::write(high, env).0 << 32, false)
+    }
+}
+
 /// A float whose denormals are kept whatever the mode says.
 pub(super) struct Unflushed<T>(PhantomData<T>);
 

@@ -6,6 +6,7 @@ use wavesmith_isa::Half;
 
 use super::queue::{Queue, Waits};
 use crate::error::{Fault, Register};
+use crate::registers::{VECTORS, Vector};
 use crate::word::low_bits;
 
 /// A set of registers.
@@ -15,9 +16,9 @@ pub(crate) struct Registers {
     pub vector: VectorSet,
 }
 
-/// A set of VGPRs.
+/// A set of VGPRs and AGPRs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct VectorSet([u128; 2]);
+pub(crate) struct VectorSet([u128; VECTORS / 128]);
 
 /// The set of `count` scalar registers from `first`.
 pub(crate) fn scalar_set(first: u8, count: u32) -> u128 {
@@ -36,56 +37,73 @@ pub(crate) fn members(mut set: u128) -> impl Iterator<Item = usize> {
 
 impl VectorSet {
     /// `count` registers from `first`.
-    pub fn range(first: u8, count: u32) -> VectorSet {
-        let run = u128::from(low_bits(count));
-        match u32::from(first) {
-            first @ 0..128 => VectorSet([run << first, run.checked_shr(128 - first).unwrap_or(0)]),
-            first => VectorSet([0, run << (first - 128)]),
+    pub fn range(first: Vector, count: u32) -> VectorSet {
+        let (run, word, shift) =
+            (u128::from(low_bits(count)), usize::from(first / 128), u32::from(first % 128));
+        let mut set = VectorSet::default();
+        set.0[word] = run << shift;
+        if let Some(next) = set.0.get_mut(word + 1) {
+            *next = run.checked_shr(128 - shift).unwrap_or(0);
         }
+        set
     }
 
+    #[inline]
     pub fn is_empty(self) -> bool {
-        self.0[0] | self.0[1] == 0
+        self.0[0] | self.0[1] | self.0[2] | self.0[3] == 0
     }
 
+    #[inline]
     pub fn meets(self, other: VectorSet) -> bool {
         !(self & other).is_empty()
     }
 
     #[inline]
-    pub fn members(self) -> impl Iterator<Item = usize> {
-        members(self.0[0]).chain(members(self.0[1]).map(|number| 128 + number))
+    pub fn members(mut self) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let word = self.0.iter().position(|&bits| bits != 0)?;
+            let bit = self.0[word].trailing_zeros() as usize;
+            self.0[word] &= self.0[word] - 1;
+            Some(128 * word + bit)
+        })
     }
 
-    /// One more than the highest register, or 0.
-    pub fn end(self) -> u32 {
-        if self.0[1] != 0 { 256 - self.0[1].leading_zeros() } else { 128 - self.0[0].leading_zeros() }
+    /// One more than the highest VGPR, or 0, and the same for AGPRs.
+    pub fn ends(self) -> [u32; 2] {
+        [0, 2].map(|low| match self.0[low + 1] {
+            0 => 128 - self.0[low].leading_zeros(),
+            high => 256 - high.leading_zeros(),
+        })
     }
 }
 
 impl BitAnd for VectorSet {
     type Output = Self;
+    #[inline]
     fn bitand(self, other: Self) -> Self {
-        VectorSet([self.0[0] & other.0[0], self.0[1] & other.0[1]])
+        let (a, b) = (self.0, other.0);
+        VectorSet([a[0] & b[0], a[1] & b[1], a[2] & b[2], a[3] & b[3]])
     }
 }
 
 impl BitOr for VectorSet {
     type Output = Self;
+    #[inline]
     fn bitor(self, other: Self) -> Self {
-        VectorSet([self.0[0] | other.0[0], self.0[1] | other.0[1]])
+        let (a, b) = (self.0, other.0);
+        VectorSet([a[0] | b[0], a[1] | b[1], a[2] | b[2], a[3] | b[3]])
     }
 }
 
 impl Not for VectorSet {
     type Output = Self;
     fn not(self) -> Self {
-        VectorSet([!self.0[0], !self.0[1]])
+        VectorSet(self.0.map(|bits| !bits))
     }
 }
 
 impl Registers {
-    pub const ALL: Registers = Registers { scalar: u128::MAX, vector: VectorSet([u128::MAX; 2]) };
+    pub const ALL: Registers = Registers { scalar: u128::MAX, vector: VectorSet([u128::MAX; _]) };
 
     #[inline]
     pub fn meets(&self, other: &Registers) -> bool {
@@ -98,7 +116,7 @@ impl Registers {
         if scalar != 0 {
             return Some(Register::Scalar(scalar.trailing_zeros()));
         }
-        (!vector.is_empty()).then(|| Register::Vector(vector.end() - 1))
+        vector.members().last().map(|number| Register::of_vector(number as u32))
     }
 }
 
@@ -211,6 +229,7 @@ pub(crate) struct Effects {
     pub return_order: Option<Queue>,
     /// A load from memory fills only this half of its register. One into the other half need not wait for it.
     pub loaded_half: Option<Half>,
+    pub loads_to_lds: bool,
 }
 
 impl Effects {

@@ -8,13 +8,13 @@ use wavesmith_isa::{
 use super::errata::{MadOverlap, mad_overlap};
 use crate::alu::{MAX_SOURCES, Operation};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
-use crate::registers::{EXEC, VCC, scalar_number};
+use crate::registers::{EXEC, VCC, Vector, scalar_number, vector_number};
 use crate::word::{low_bits, sign_extend};
 
 /// Where a source's bits lie.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Origin {
-    Vector(u8),
+    Vector(Vector),
     Scalar(u8),
     Constant(u64),
     Scc,
@@ -35,6 +35,11 @@ pub(crate) enum Part {
     },
     /// The offsets of the halves that become the low and the high half.
     Halves([u8; 2]),
+    /// Of two dwords: which become the low and the high one, and whether the low one is negated.
+    Dwords {
+        from: [u8; 2],
+        negates_low: bool,
+    },
 }
 
 impl Part {
@@ -45,7 +50,7 @@ impl Part {
     #[inline]
     pub fn take(self, bits: u32) -> u32 {
         match self {
-            Part::Whole => bits,
+            Part::Whole | Part::Dwords { .. } => bits,
             Part::Field { offset, width, signed: true } => {
                 sign_extend((bits >> offset).into(), width.into()) as u32
             }
@@ -80,7 +85,7 @@ impl Source {
             return Source::plain(Origin::Constant(operand.constant().unwrap_or(0)), true);
         };
         let aperture = |high: u32, low: u32| Origin::Constant(u64::from(high) << 32 | u64::from(low));
-        let origin = match (range.first, range.first.as_vgpr(), scalar_number(range.first)) {
+        let origin = match (range.first, vector_number(range.first), scalar_number(range.first)) {
             (_, Some(number), _) => Origin::Vector(number),
             (_, _, Some(number)) => Origin::Scalar(number),
             (Reg::SHARED_BASE, ..) => aperture(SHARED_APERTURE, 0),
@@ -120,7 +125,7 @@ pub(crate) struct Alu {
     sources: [Source; MAX_SOURCES],
     source_count: u8,
     /// An SGPR for a scalar instruction and a VGPR for a vector one.
-    pub destination: Option<u8>,
+    pub destination: Option<Vector>,
     pub wide: bool,
     /// The high half of the result is undefined.
     pub spoils_high: bool,
@@ -141,7 +146,7 @@ pub(crate) struct Alu {
 pub(crate) const INDEXED_DESTINATION: u8 = 1 << 3;
 
 fn is_wide(ty: ValueType) -> bool {
-    matches!(ty, ValueType::B64 | ValueType::I64 | ValueType::F64)
+    matches!(ty, ValueType::B64 | ValueType::I64 | ValueType::F64 | ValueType::V2B32 | ValueType::V2F32)
 }
 
 /// The offset and the width of what SDWA selects.
@@ -166,7 +171,9 @@ impl Alu {
             operation: Operation::of(opcode, target)?,
             sources: [Source::plain(Origin::Constant(0), false); MAX_SOURCES],
             source_count: 0,
-            destination: value.and_then(|(range, _)| range.first.as_vgpr().or(scalar_number(range.first))),
+            destination: value.and_then(|(range, _)| {
+                vector_number(range.first).or(scalar_number(range.first).map(Vector::from))
+            }),
             wide: info.defs.first().is_some_and(|def| is_wide(def.ty)),
             spoils_high: mad_overlap(target, inst) == MadOverlap::HighAddend,
             placement: placement(target, inst),
@@ -266,6 +273,10 @@ fn explicit_source(target: Target, inst: &Inst, index: usize) -> Source {
         _ if inst.opcode.is(OpcodeFlags::READS_BYTE) => {
             Part::Field { offset: 8 * modifiers.byte(inst.opcode).unwrap_or(0), width: 8, signed: false }
         }
+        _ if matches!(ty, ValueType::V2B32 | ValueType::V2F32) => Part::Dwords {
+            from: [modifiers.op_sel, modifiers.op_sel_hi].map(|mask| bit(mask).into()),
+            negates_low: bit(modifiers.neg),
+        },
         _ if is_pair && info.format == Format::Vop3p => {
             Part::Halves([modifiers.op_sel, modifiers.op_sel_hi].map(|mask| 16 * u8::from(bit(mask))))
         }
@@ -274,7 +285,9 @@ fn explicit_source(target: Target, inst: &Inst, index: usize) -> Source {
         }
         _ => Part::Whole,
     };
-    if info.takes_float_modifiers(index) {
+    if ty == ValueType::V2F32 {
+        source.flip = u32::from(bit(modifiers.neg_hi)) << 31;
+    } else if info.takes_float_modifiers(index) {
         let sign = if ty.is_16_bit() || is_pair { 1 << 15 } else { 1 << 31 };
         let high_flipped =
             is_pair && bit(if info.format == Format::Vop3p { modifiers.neg_hi } else { modifiers.neg });

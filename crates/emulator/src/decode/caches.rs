@@ -31,6 +31,14 @@ pub(super) fn request(target: Target, inst: &Inst) -> Request {
         // The shared cache performs them, whatever their scope.
         Kind::Atomic | Kind::AtomicWithResult => first | Caches::ARRAY,
         _ if target.has_feature(Feature::CacheScopes) => within(policy.scope, first),
+        // With scope bits L2 is one of several, and stands where GL1 does on RDNA. `dlc` is `sc1`.
+        Kind::Load | Kind::Store if target.has_feature(Feature::ScopeBits) => {
+            if policy.dlc {
+                first | Caches::ARRAY
+            } else {
+                Caches::empty()
+            }
+        }
         Kind::Store => first | Caches::ARRAY,
         Kind::Load | Kind::ScalarLoad => {
             let mut passes = Caches::empty();
@@ -47,6 +55,7 @@ pub(super) fn invalidated(inst: &Inst) -> Caches {
     use Opcode::*;
     match inst.opcode {
         BufferWbinvl1 | BufferWbinvl1Vol | BufferGl0Inv => Caches::UNIT,
+        BufferInv if inst.modifiers.cache.dlc => Caches::UNIT | Caches::ARRAY,
         BufferGl1Inv | SGl1Inv => Caches::ARRAY,
         SDcacheInv | SDcacheInvVol => Caches::SCALAR,
         GlobalInv | GlobalWbinv => within(inst.modifiers.cache.scope, Caches::UNIT),

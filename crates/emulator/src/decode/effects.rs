@@ -8,7 +8,7 @@ use wavesmith_isa::{
 use super::errata;
 use crate::check::effects::{AluWaits, Class, Effects, Registers, VectorSet, scalar_set};
 use crate::check::queue::{EXPORT_QUEUES, Queue, Waits};
-use crate::registers::{FIRST_WIDE_REGISTER, scalar_number};
+use crate::registers::{FIRST_WIDE_REGISTER, scalar_number, vector_number};
 
 pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
     let inst = &decoded.inst;
@@ -19,6 +19,7 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
         counter_waits: counter_waits(target, inst),
         return_order: return_order(target, inst),
         loaded_half: loaded_half(inst),
+        loads_to_lds: inst.modifiers.has(ModifierFlags::LDS),
         hardware_register: Hwreg::from_bits(imm).id,
         extra_states: if opcode == Opcode::SNop { imm as u8 & 0xf } else { 0 },
         clause_length: if opcode == Opcode::SClause { (imm as u8 & 0x3f) + 1 } else { 0 },
@@ -45,7 +46,7 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
 
 fn register_set(range: RegRange) -> Registers {
     let mut set = Registers::default();
-    if let Some(first) = range.first.as_vgpr() {
+    if let Some(first) = vector_number(range.first) {
         set.vector = VectorSet::range(first, range.len.into());
     } else if let Some(first) = scalar_number(range.first) {
         set.scalar = scalar_set(first, range.len.into());

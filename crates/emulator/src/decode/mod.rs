@@ -8,7 +8,7 @@ mod exchange;
 
 use wavesmith_isa::{
     Decoded, Extension, Feature, Format, Image, Immediate, Inst, Matrix, Memory, Opcode, OpcodeFlags, Reg,
-    Target,
+    RegRange, Target,
 };
 
 use self::alu::Alu;
@@ -121,6 +121,9 @@ impl Op {
             Some(second) => Alu::new(target, inst)
                 .zip(Alu::new(target, second))
                 .map(|pair| Action::Dual(Box::new(pair.into()))),
+            None if is_misaligned(target, inst) => {
+                Some(Action::Refuse(Fault::Illegal("a run of vector registers starts at an odd one")))
+            }
             None => action(target, inst, &effects),
         };
         Op {
@@ -172,6 +175,13 @@ impl Op {
     }
 }
 
+fn is_misaligned(target: Target, inst: &Inst) -> bool {
+    let is_odd = |range: RegRange| range.is_vgpr() && range.len > 1 && range.first.index() % 2 == 1;
+    target.has_feature(Feature::AlignedVgprs)
+        && inst.opcode != Opcode::DsReadB96TrB6
+        && inst.def_regs().chain(inst.source_regs()).any(is_odd)
+}
+
 fn action(target: Target, inst: &Inst, effects: &Effects) -> Option<Action> {
     use Opcode::*;
     let opcode = inst.opcode;
@@ -216,8 +226,10 @@ fn action(target: Target, inst: &Inst, effects: &Effects) -> Option<Action> {
 fn needs(target: Target, effects: &Effects) -> Needs {
     let scalars = effects.reads.scalar | effects.writes.scalar;
     let numbered = target.properties().sgprs;
+    let [vgprs, agprs] = (effects.reads.vector | effects.writes.vector).ends();
     Needs {
-        vgprs: (effects.reads.vector | effects.writes.vector).end(),
+        vgprs,
+        agprs,
         sgprs: u128::BITS - (scalars & ((1 << numbered) - 1)).leading_zeros(),
         special_sgprs: if scalars >> FLAT_SCRATCH & 3 != 0 {
             target.extra_sgprs(true, true)

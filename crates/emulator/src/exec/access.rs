@@ -1,7 +1,8 @@
 //! Loads, stores and atomics, once a lane knows where they go.
 
-use wavesmith_isa::{Access, AtomicOp, Half, NumberType, Operand, Space as Addressing};
+use wavesmith_isa::{Access, AtomicOp, Feature, Half, NumberType, Operand, Setting, Space as Addressing};
 
+use super::lds_loads::Destination;
 use super::{Machine, required_vgpr, vector_register};
 use crate::alu::{MAX_SOURCES, atomic};
 use crate::check::queue::Queue;
@@ -9,6 +10,7 @@ use crate::check::visibility::{Touch, View};
 use crate::decode::Op;
 use crate::error::{Fault, Sink, Space};
 use crate::host::is_slab_header;
+use crate::registers::Vector;
 use crate::resource::{Buffer, Element};
 use crate::word::{Wide, Word};
 
@@ -25,10 +27,12 @@ pub(super) enum Place<'a> {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Transfer {
     pub access: Access,
-    pub result: Option<u8>,
-    pub data: u8,
+    pub result: Option<Vector>,
+    /// Where a load goes that has no result.
+    pub to_lds: Option<Destination>,
+    pub data: Vector,
     /// What a compare-and-swap compares with.
-    pub expected: u8,
+    pub expected: Vector,
 }
 
 impl Transfer {
@@ -40,16 +44,20 @@ impl Transfer {
             | Access::LoadTransposed { .. } => (0, 0),
             Access::Atomic(_, ty) => {
                 let data = required_vgpr(data)?;
-                (data, data.wrapping_add(ty.bits() as u8 / 32))
+                (data, data + ty.bits() as Vector / 32)
             }
             _ => (required_vgpr(data)?, 0),
         };
-        Ok(Transfer { access, result: vector_register(result), data, expected })
+        Ok(Transfer { access, result: vector_register(result), to_lds: None, data, expected })
     }
 
     /// The counter of a vector memory instruction.
     pub fn queue(&self) -> Queue {
-        if self.result.is_some() { Queue::Load } else { Queue::Store }
+        if self.result.is_some() || matches!(self.access, Access::Load { .. }) {
+            Queue::Load
+        } else {
+            Queue::Store
+        }
     }
 }
 
@@ -78,17 +86,18 @@ impl Machine<'_> {
     pub(super) fn transfer(&mut self, transfer: Transfer, place: Place, lane: usize) -> Result<(), Fault> {
         match (transfer.access, transfer.result) {
             (Access::Load { bytes, signed, half }, Some(first)) => {
-                for (register, (offset, size)) in (first..=u8::MAX).zip(parts(bytes)) {
+                for (register, (offset, size)) in (first..).zip(parts(bytes)) {
                     let word = self.load(place, offset, size, Some(lane))?;
                     let word = if signed { word.sign_extended(8 * size as u32) } else { word };
-                    let column = self.wave.vector_mut(register);
-                    let kept = half.map(|_| column.get(lane).with_field(shift_of(half), 16, word));
-                    column.set(lane, kept.unwrap_or(word));
+                    let kept =
+                        half.map(|_| self.beside_half(register, lane).with_field(shift_of(half), 16, word));
+                    self.wave.vector_mut(register).set(lane, kept.unwrap_or(word));
                 }
                 Ok(())
             }
+            (access, None) if let Some(to) = transfer.to_lds => self.load_to_lds(access, place, to, lane),
             (Access::Store { bytes, half }, _) => {
-                (transfer.data..=u8::MAX).zip(parts(bytes)).try_for_each(|(register, (offset, size))| {
+                (transfer.data..).zip(parts(bytes)).try_for_each(|(register, (offset, size))| {
                     let word = self.wave.vector(register).get(lane).field(shift_of(half), 8 * size as u32);
                     self.store(place, offset, size, word, lane)
                 })
@@ -97,6 +106,15 @@ impl Machine<'_> {
                 self.atomic(transfer, op, ty, place, lane)
             }
             _ => Err(Fault::UnknownInstruction),
+        }
+    }
+
+    /// What a load of half a register leaves in the other half.
+    fn beside_half(&self, register: Vector, lane: usize) -> Word {
+        match self.target.sramecc() {
+            Setting::On if self.target.has_feature(Feature::EccD16Bug) => Word::ZERO,
+            Setting::Any if self.target.has_feature(Feature::EccD16Bug) => Word::UNDEFINED,
+            _ => self.wave.vector(register).get(lane),
         }
     }
 
@@ -121,7 +139,7 @@ impl Machine<'_> {
         let mut sources = [Wide::default(); MAX_SOURCES];
         let high = if wide { self.load(place, 4, 4, Some(lane))? } else { Word::ZERO };
         sources[0] = Wide::join(self.load(place, 0, 4, Some(lane))?, high);
-        let read = |first: u8| {
+        let read = |first: Vector| {
             let high = if wide { self.wave.vector(first + 1).get(lane) } else { Word::ZERO };
             Wide::join(self.wave.vector(first).get(lane), high)
         };
@@ -131,7 +149,7 @@ impl Machine<'_> {
         }
         let (new, _) = operation.evaluate(&sources, &self.env());
         let words = [(sources[0].low(), new.low()), (sources[0].high(), new.high())];
-        for (index, (old, new)) in (0..=u8::from(wide)).zip(words) {
+        for (index, (old, new)) in (0..=Vector::from(wide)).zip(words) {
             self.store(place, 4 * u32::from(index), 4, new, lane)?;
             if new != old {
                 self.wave.view.note_change(self.launch);
@@ -171,6 +189,9 @@ impl Machine<'_> {
             },
         };
         let found = if space == Space::Local {
+            if !self.lds.arrivals.is_empty() {
+                self.check_arrivals(start + u64::from(offset), size)?;
+            }
             Some((&self.lds.region, start as usize))
         } else {
             self.memory.find(start)
@@ -207,6 +228,9 @@ impl Machine<'_> {
                 element => (space_of(buffer), self.address_in(buffer, element)?),
             },
         };
+        if space == Space::Local && !self.lds.arrivals.is_empty() {
+            self.check_arrivals(address, size)?;
+        }
         let found = match space {
             Space::Local => Some((&mut self.lds.region, address as usize)),
             _ => self.memory.find_mut(address),

@@ -8,7 +8,7 @@ use crate::alu::{Env, MAX_SOURCES, Operation, ResultColumns, SourceColumns};
 use crate::column::{Column, quads};
 use crate::decode::alu::{Alu, ExecWrite, INDEXED_DESTINATION, Origin, Part, Placement, Source};
 use crate::error::{Fault, Sink};
-use crate::registers::{EXEC, M0};
+use crate::registers::{EXEC, M0, Vector};
 use crate::word::{GARBAGE, Wide, Word, lanes, low_bits};
 
 /// The operands of the vector instruction that is being executed.
@@ -79,7 +79,7 @@ impl Machine<'_> {
             false => self.wave.set_scalar(register, value.low()),
         };
         if let Some(register) = alu.destination {
-            write(register, if alu.exec_write == ExecWrite::Save { sources[1] } else { value });
+            write(register as u8, if alu.exec_write == ExecWrite::Save { sources[1] } else { value });
         }
         if alu.exec_write != ExecWrite::None {
             write(EXEC, value);
@@ -116,7 +116,7 @@ impl Machine<'_> {
         let m0 = self.wave.scalar(M0);
         let index = if alu.indexed == 0 { m0.field(0, 8) } else { m0 };
         self.forbid_undefined(index.poison != 0, Sink::Address, None)?;
-        let moved = |register: u8| u32::from(register).wrapping_add(index.bits);
+        let moved = |register: Vector| u32::from(register).wrapping_add(index.bits);
         for (position, source) in alu.sources_mut().iter_mut().enumerate().take(3) {
             if let (Origin::Vector(register), 1) = (source.origin, operands >> position & 1) {
                 let last = moved(register).saturating_add(source.wide.into());
@@ -129,7 +129,7 @@ impl Machine<'_> {
         }
         if let Some(register) = alu.destination.filter(|_| operands & INDEXED_DESTINATION != 0) {
             self.claim_vgpr(moved(register).saturating_add(alu.wide.into()), true)?;
-            alu.destination = Some(moved(register) as u8);
+            alu.destination = Some(moved(register) as Vector);
         }
         Ok(alu)
     }
@@ -150,7 +150,8 @@ impl Machine<'_> {
         let mut poisoned = 0;
         for (columns, source) in sources.iter_mut().zip(alu.sources()) {
             if let (Origin::Vector(register), true) = (source.origin, source.unmodified) {
-                *columns = [self.wave.vector(register), self.wave.vector(register + u8::from(source.wide))];
+                *columns =
+                    [self.wave.vector(register), self.wave.vector(register + Vector::from(source.wide))];
             }
             poisoned |= columns[0].poisoned | columns[usize::from(source.wide)].poisoned;
         }
@@ -191,25 +192,33 @@ impl Machine<'_> {
         active
     }
 
-    fn stage_modified(&mut self, alu: &Alu, source: &Source, register: u8, index: usize, exec: u64) -> u64 {
-        let (from, [low, high]) = (self.wave.vector(register), &mut self.staging.sources[index]);
+    fn stage_modified(
+        &mut self,
+        alu: &Alu,
+        source: &Source,
+        register: Vector,
+        index: usize,
+        exec: u64,
+    ) -> u64 {
         let mut active = exec;
-        low.poisoned = 0;
-        if let Some(quad_lane) = source.quad_lane {
-            lanes(exec).for_each(|lane| low.set(lane, from.get(lane & !3 | usize::from(quad_lane))));
-        } else if index == 0 && matches!(alu.extension, Extension::Dpp(_) | Extension::Dpp8(_)) {
-            for lane in lanes(exec) {
-                match dpp_source(alu.extension, lane, exec, from) {
-                    Some(word) => low.set(lane, word),
-                    None => active &= !(1 << lane),
+        for half in 0..=Vector::from(source.wide) {
+            let (from, to) =
+                (self.wave.vector(register + half), &mut self.staging.sources[index][usize::from(half)]);
+            to.poisoned = 0;
+            if let Some(quad_lane) = source.quad_lane {
+                lanes(exec).for_each(|lane| to.set(lane, from.get(lane & !3 | usize::from(quad_lane))));
+            } else if index == 0 && matches!(alu.extension, Extension::Dpp(_) | Extension::Dpp8(_)) {
+                for lane in lanes(exec) {
+                    match dpp_source(alu.extension, lane, exec, from) {
+                        Some(word) => to.set(lane, word),
+                        None => active &= !(1 << lane),
+                    }
                 }
+            } else {
+                to.merge(from, exec);
             }
-        } else {
-            low.merge(from, exec);
         }
-        if source.wide {
-            high.merge(self.wave.vector(register + 1), exec);
-        }
+        let [low, high] = &mut self.staging.sources[index];
         modify(source, low, high);
         active
     }
@@ -264,9 +273,13 @@ fn evaluate_lanes(
 
 /// Applies a scalar source's selection, `abs` and `neg`.
 fn modified(source: &Source, value: Wide) -> Wide {
-    let (value, shift) = match source.wide {
-        true => (value, 32),
-        false => (value.low().map(|bits| source.part.take(bits)).into(), 0),
+    let (value, shift) = match source.part {
+        Part::Dwords { from, negates_low } => {
+            let [low, high] = from.map(|index| if index == 0 { value.low() } else { value.high() });
+            (Wide::join(Word { bits: low.bits ^ u32::from(negates_low) << 31, ..low }, high), 32)
+        }
+        _ if source.wide => (value, 32),
+        _ => (value.low().map(|bits| source.part.take(bits)).into(), 0),
     };
     let cleared = value.map(|bits| bits & !(u64::from(source.clear) << shift));
     Wide { bits: cleared.bits ^ u64::from(source.flip) << shift, ..cleared }
@@ -275,7 +288,15 @@ fn modified(source: &Source, value: Wide) -> Wide {
 /// Applies a VGPR source's selection, `abs` and `neg`.
 #[inline]
 fn modify(source: &Source, low: &mut Column, high: &mut Column) {
-    if source.part != Part::Whole {
+    if let Part::Dwords { from, negates_low } = source.part {
+        match from {
+            [0, 0] => high.clone_from(low),
+            [0, _] => {}
+            [_, 0] => std::mem::swap(low, high),
+            _ => low.clone_from(high),
+        }
+        low.bits.iter_mut().for_each(|bits| *bits ^= u32::from(negates_low) << 31);
+    } else if source.part != Part::Whole {
         low.rearrange(|bits| source.part.take(bits));
     }
     let top = if source.wide { high } else { low };

@@ -7,13 +7,14 @@ use super::access::{Place, Transfer, parts};
 use super::{Machine, required_vgpr, vector_register};
 use crate::decode::Op;
 use crate::error::Fault;
+use crate::registers::Vector;
 use crate::resource::{Buffer, Element, Format, Number, Select, Swizzle};
 use crate::word::{Word, lanes};
 
 /// The registers that hold the components of formatted data.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Components {
-    pub first: u8,
+    pub first: Vector,
     /// Where the first one starts, if they are 16 bits wide.
     pub half: Option<Half>,
     pub number: Number,
@@ -22,7 +23,8 @@ pub(super) struct Components {
 impl Machine<'_> {
     pub(super) fn buffer_instruction(&mut self, op: &Op, memory: Memory) -> Result<(), Fault> {
         let inst = &op.inst;
-        let transfer = Transfer::new(memory.access, inst.defs[0], inst.sources[3])?;
+        let to_lds = self.lds_destination(inst, memory.access)?;
+        let transfer = Transfer { to_lds, ..Transfer::new(memory.access, inst.defs[0], inst.sources[3])? };
         if self.wave.exec() != 0 {
             let mut buffer = self.buffer_of(inst, memory.space)?;
             self.memory.rings.check(self.target, buffer.address, op.request, inst.modifiers.cache.scope)?;
@@ -53,7 +55,7 @@ impl Machine<'_> {
                 self.note_ring_store()?;
             }
         }
-        self.issue(transfer.queue(), op);
+        self.issue_transfer(op, transfer.queue(), to_lds);
         Ok(())
     }
 
@@ -113,7 +115,7 @@ impl Machine<'_> {
         let indexed = inst.modifiers.has(ModifierFlags::IDXEN);
         let index = indexed.then(|| self.vector_address(first, lane)).transpose()?;
         let own = match inst.modifiers.has(ModifierFlags::OFFEN) {
-            true => self.vector_address(first + u8::from(indexed), lane)?,
+            true => self.vector_address(first + Vector::from(indexed), lane)?,
             false => 0,
         };
         if buffer.add_lane && (own as i32) < 0 && self.target.has_feature(Feature::RangeCheckedScratch) {
@@ -145,7 +147,7 @@ impl Machine<'_> {
             (Access::StoreFormat { components, half }, _, Some(place)) => {
                 let registers = Components { first: transfer.data, half, number: format.number };
                 let words = [0, 1, 2, 3].map(|i| {
-                    if i < components { self.read_component(registers, i, lane) } else { Word::ZERO }
+                    if i < components.into() { self.read_component(registers, i, lane) } else { Word::ZERO }
                 });
                 self.store_texel(place, format, Select::scatter(buffer.select, words), lane)
             }
@@ -190,8 +192,8 @@ impl Machine<'_> {
     }
 
     /// The register and the bit offset of a 16-bit component. GFX8 gives each one a register.
-    fn half_position(&self, registers: Components, index: u8) -> (u8, u32) {
-        let position = index + u8::from(registers.half == Some(Half::High));
+    fn half_position(&self, registers: Components, index: Vector) -> (Vector, u32) {
+        let position = index + Vector::from(registers.half == Some(Half::High));
         match self.target.has_feature(Feature::UnpackedD16) {
             true => (registers.first + index, 0),
             false => (registers.first + position / 2, u32::from(position % 2) * 16),
@@ -223,7 +225,7 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn read_component(&self, registers: Components, index: u8, lane: usize) -> Word {
+    pub(super) fn read_component(&self, registers: Components, index: Vector, lane: usize) -> Word {
         if registers.half.is_none() {
             return self.wave.vector(registers.first + index).get(lane);
         }

@@ -137,7 +137,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// Stores write through to the cache that the device shares, so a write-back only counts as one of them.
+    /// A write-back counts as a store. Only that of a chip with several L2 caches has an effect within the device.
     fn control_caches(&mut self, op: &Op) {
         use Opcode::*;
         // Only HSA maps shared memory as volatile.
@@ -146,6 +146,12 @@ impl Machine<'_> {
         }
         match op.inst.opcode {
             GlobalInv => self.issue(Queue::Load, op),
+            BufferWbl2 => {
+                if op.inst.modifiers.cache.dlc {
+                    self.wave.view.write_back(&self.wave.counters);
+                }
+                self.issue(Queue::Store, op)
+            }
             GlobalWb | GlobalWbinv => self.issue(Queue::Store, op),
             _ => {}
         }

@@ -8,6 +8,7 @@ use crate::check::queue::Queue;
 use crate::column::{Column, MAX_LANES};
 use crate::decode::Op;
 use crate::error::{Fault, Sink};
+use crate::registers::Vector;
 use crate::word::{Word, lanes};
 
 /// What `lane` reads from `column` through DPP; `None` if it must not write.
@@ -143,7 +144,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn swap(&mut self, registers: [u8; 2]) {
+    fn swap(&mut self, registers: [Vector; 2]) {
         let exec = self.wave.exec();
         let [first, second] = registers.map(|register| self.wave.vector(register).clone());
         self.wave.vector_mut(registers[0]).merge(&second, exec);

@@ -8,7 +8,7 @@ use crate::check::queue::Queue;
 use crate::decode::Op;
 use crate::error::{Fault, Sink};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, WINDOW, is_cut_short};
-use crate::registers::FLAT_SCRATCH;
+use crate::registers::{FLAT_SCRATCH, Vector};
 use crate::resource::{Buffer, Element};
 use crate::word::{Wide, Word, lanes, low_bits};
 
@@ -65,7 +65,8 @@ impl Machine<'_> {
 
     pub(super) fn flat_instruction(&mut self, op: &Op, memory: Memory) -> Result<(), Fault> {
         let inst = &op.inst;
-        let transfer = Transfer::new(memory.access, inst.defs[0], inst.sources[2])?;
+        let to_lds = self.lds_destination(inst, memory.access)?;
+        let transfer = Transfer { to_lds, ..Transfer::new(memory.access, inst.defs[0], inst.sources[2])? };
         if memory.space == Space::Flat {
             return self.generic_access(op, transfer);
         }
@@ -75,12 +76,12 @@ impl Machine<'_> {
                 _ => self.scratch_access(inst, transfer)?,
             }
         }
-        self.issue(transfer.queue(), op);
+        self.issue_transfer(op, transfer.queue(), to_lds);
         Ok(())
     }
 
     #[inline]
-    pub(super) fn pointer(&self, first: u8, lane: usize) -> Result<u64, Fault> {
+    pub(super) fn pointer(&self, first: Vector, lane: usize) -> Result<u64, Fault> {
         Ok(u64::from(self.vector_address(first + 1, lane)?) << 32
             | u64::from(self.vector_address(first, lane)?))
     }
@@ -160,8 +161,10 @@ impl Machine<'_> {
                 let blocks = Wide::from(self.wave.scalar(FLAT_SCRATCH + 1));
                 Wide { bits: WINDOW + (blocks.bits << 8), ..blocks }
             }
-            FlatScratchSetup::Address => self.wave.pair(FLAT_SCRATCH),
-            FlatScratchSetup::HardwareRegisters => {
+            FlatScratchSetup::Address if !self.target.has_feature(Feature::ArchitectedScratch) => {
+                self.wave.pair(FLAT_SCRATCH)
+            }
+            FlatScratchSetup::Address | FlatScratchSetup::HardwareRegisters => {
                 Wide::join(self.wave.flat_scratch[0], self.wave.flat_scratch[1])
             }
         };

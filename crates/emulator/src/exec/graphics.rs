@@ -10,6 +10,7 @@ use crate::decode::Op;
 use crate::decode::alu::keeps_other_half;
 use crate::error::{Fault, Sink};
 use crate::output::Export;
+use crate::registers::Vector;
 use crate::word::{Word, lanes, low_bits, whole_quads};
 
 /// The LDS that one attribute of one primitive takes: P0, P10 and P20 of four channels.
@@ -69,7 +70,7 @@ impl Machine<'_> {
     }
 
     /// The result of an interpolation instruction before GFX11.
-    fn interpolated(&self, inst: &Inst, register: u8, lane: usize) -> Result<Word, Fault> {
+    fn interpolated(&self, inst: &Inst, register: Vector, lane: usize) -> Result<Word, Fault> {
         use Opcode::*;
         let modifiers = &inst.modifiers;
         let source = |index: usize| {

@@ -8,6 +8,7 @@ use super::{Machine, required_vgpr, vector_register};
 use crate::check::queue::Queue;
 use crate::decode::Op;
 use crate::error::{Fault, Sink, Space};
+use crate::registers::Vector;
 use crate::resource::texture::read_texel;
 use crate::resource::{Dimension, Image, Number, Select};
 use crate::word::{Word, lanes};
@@ -18,7 +19,7 @@ const MAX_ADDRESSES: usize = 16;
 /// Where one address value lies.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Slot {
-    register: u8,
+    register: Vector,
     /// The bit offset of a 16-bit value.
     half: Option<u32>,
 }
@@ -69,7 +70,7 @@ impl ImageAccess<'_> {
         self.shape.axes() + usize::from(self.shape.is_layered()) + usize::from(self.shape.is_multisample())
     }
 
-    fn components(&self, first: u8, number: Number) -> Components {
+    fn components(&self, first: Vector, number: Number) -> Components {
         Components { first, half: self.inst.modifiers.has(ModifierFlags::D16).then_some(Half::Low), number }
     }
 }

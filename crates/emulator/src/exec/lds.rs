@@ -3,6 +3,7 @@
 use wavesmith_isa::{Access, Feature, Opcode, Operand};
 
 use super::access::{Place, Transfer, wild};
+use super::lds_loads::Arrival;
 use super::{Machine, required_vgpr, vector_register};
 use crate::check::queue::Queue;
 use crate::check::visibility::History;
@@ -16,12 +17,14 @@ use crate::word::{Word, lanes};
 pub(crate) struct Lds {
     pub region: Region,
     pub(super) history: History,
+    pub(super) arrivals: Vec<Arrival>,
 }
 
 impl Lds {
     pub fn reset(&mut self, bytes: u32) {
         self.region.reset_undefined(bytes as usize);
         self.history.clear();
+        self.arrivals.clear();
     }
 }
 
@@ -39,7 +42,7 @@ impl Machine<'_> {
         let (second, offsets) = match access {
             Access::LoadPair { bytes, stride64 } => {
                 first.access = Access::load(bytes);
-                let result = first.result.map(|register| register + bytes / 4);
+                let result = first.result.map(|register| register + u16::from(bytes / 4));
                 (Some(Transfer { result, ..first }), pair_offsets(bytes, stride64))
             }
             Access::StorePair { bytes, stride64 } => {

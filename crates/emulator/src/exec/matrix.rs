@@ -12,6 +12,7 @@ use super::{Machine, required_vgpr};
 use crate::alu::float::{narrow_to_half, widen_half};
 use crate::alu::narrow::{Float8, narrow_to_bfloat, widen_bfloat};
 use crate::error::Fault;
+use crate::registers::Vector;
 use crate::word::{Word, low_bits, sign_extend};
 
 const SIDE: usize = MATRIX_SIDE as usize;
@@ -64,12 +65,12 @@ impl Machine<'_> {
     }
 
     /// The field that starts `offset` bits into the registers from `first` on.
-    fn matrix_field(&self, first: u8, lane: usize, offset: u32, bits: u32) -> Word {
-        self.wave.vector(first + (offset / 32) as u8).get(lane).field(offset % 32, bits)
+    fn matrix_field(&self, first: Vector, lane: usize, offset: u32, bits: u32) -> Word {
+        self.wave.vector(first + (offset / 32) as Vector).get(lane).field(offset % 32, bits)
     }
 
-    fn set_matrix_field(&mut self, first: u8, lane: usize, offset: u32, bits: u32, value: Word) {
-        let column = self.wave.vector_mut(first + (offset / 32) as u8);
+    fn set_matrix_field(&mut self, first: Vector, lane: usize, offset: u32, bits: u32, value: Word) {
+        let column = self.wave.vector_mut(first + (offset / 32) as Vector);
         column.set(lane, column.get(lane).with_field(offset % 32, bits, value));
     }
 

@@ -11,6 +11,7 @@ mod graphics;
 mod grid;
 mod image;
 mod lds;
+mod lds_loads;
 mod matrix;
 mod ordered;
 mod ray;
@@ -37,7 +38,7 @@ use crate::error::{Fault, Register, Sink};
 use crate::host::GridSync;
 use crate::memory::Memory;
 use crate::options::{Options, Step, UndefinedValues};
-use crate::registers::{EXEC, NULL, Needs, scalar_number};
+use crate::registers::{EXEC, NULL, Needs, Vector, scalar_number, vector_number};
 use crate::timing::latency;
 use crate::wave::Wave;
 use crate::word::{Wide, Word};
@@ -137,6 +138,7 @@ impl Machine<'_> {
         if let Some(waits) = op.effects.counter_waits {
             let ready = self.wave.counters.wait(waits);
             self.wave.clock.stall_until(ready);
+            self.note_arrivals();
         }
         self.wave.pipeline.issue(&mut self.wave.clock, &op.pace, &op.effects);
         self.wave.counters.check(&op.effects, || self.lanes_of(op))
@@ -147,6 +149,10 @@ impl Machine<'_> {
         if needs.vgprs > self.setup.vgprs {
             let register = Register::Vector(needs.vgprs - 1);
             return Err(Fault::RegisterOutOfRange { register, allocated: self.setup.vgprs });
+        }
+        if needs.agprs > self.setup.agprs {
+            let register = Register::Accumulation(needs.agprs - 1);
+            return Err(Fault::RegisterOutOfRange { register, allocated: self.setup.agprs });
         }
         let Some(sgprs) = self.setup.sgprs else { return Ok(()) };
         let used = &mut self.wave.used;
@@ -221,11 +227,11 @@ impl Machine<'_> {
     }
 
     /// Both checks for a VGPR that is only known as the instruction runs.
-    fn claim_vgpr(&mut self, number: u32, written: bool) -> Result<u8, Fault> {
+    fn claim_vgpr(&mut self, number: u32, written: bool) -> Result<Vector, Fault> {
         self.claim(Needs { vgprs: number.saturating_add(1), ..Needs::default() })?;
-        let set = Registers { scalar: 0, vector: VectorSet::range(number as u8, 1) };
+        let set = Registers { scalar: 0, vector: VectorSet::range(number as Vector, 1) };
         self.check_waits(set, if written { set } else { Registers::default() })?;
-        Ok(number as u8)
+        Ok(number as Vector)
     }
 
     fn issue(&mut self, queue: Queue, op: &Op) {
@@ -264,7 +270,7 @@ impl Machine<'_> {
 
     /// One lane of a VGPR that is part of an address.
     #[inline]
-    fn vector_address(&self, register: u8, lane: usize) -> Result<u32, Fault> {
+    fn vector_address(&self, register: Vector, lane: usize) -> Result<u32, Fault> {
         let word = self.wave.vector(register).get(lane);
         self.forbid_undefined(word.poison != 0, Sink::Address, Some(lane))?;
         Ok(word.bits)
@@ -294,12 +300,12 @@ fn scalar_register(operand: Operand) -> u8 {
     operand.regs().and_then(|range| scalar_number(range.first)).unwrap_or(NULL)
 }
 
-/// The first register of an operand that is made of VGPRs.
-fn vector_register(operand: Operand) -> Option<u8> {
-    operand.regs()?.first.as_vgpr()
+/// The first register of an operand that is made of VGPRs or AGPRs.
+fn vector_register(operand: Operand) -> Option<Vector> {
+    vector_number(operand.regs()?.first)
 }
 
 /// The same, where the instruction means nothing without it.
-fn required_vgpr(operand: Operand) -> Result<u8, Fault> {
+fn required_vgpr(operand: Operand) -> Result<Vector, Fault> {
     vector_register(operand).ok_or(Fault::UnknownInstruction)
 }

@@ -29,7 +29,7 @@ impl Machine<'_> {
 
     fn intersect_ray(&mut self, op: &Op, image: Image, bvh: &Bvh, lane: usize) -> Result<(), Fault> {
         let mut words = [Word::ZERO; MOST_ADDRESSES];
-        let registers = op.inst.image_addresses().filter_map(|register| register.as_vgpr());
+        let registers = op.inst.image_addresses().filter_map(crate::registers::vector_number);
         words.iter_mut().zip(registers).for_each(|(word, number)| *word = self.wave.vector(number).get(lane));
         // The pointer, then the ray, then any offsets of nodes.
         let (pointer, rest) = words.split_at(if image.op == ImageOp::Intersect { 1 } else { 2 });
@@ -75,7 +75,7 @@ impl Machine<'_> {
         let after = test.ray;
         let is_tainted = has_fetched && rest.iter().any(|word| word.poison != 0);
         let result = op.inst.defs[0].regs().ok_or(Fault::UnknownInstruction)?;
-        for (number, word) in result.iter().filter_map(|it| it.as_vgpr()).zip(results) {
+        for (number, word) in result.iter().filter_map(crate::registers::vector_number).zip(results) {
             self.wave
                 .vector_mut(number)
                 .set(lane, if is_tainted { Word::tainted(word.bits, true) } else { word });
@@ -110,7 +110,7 @@ impl Machine<'_> {
         let is_tracked = self.target.has_feature(Feature::WideBvh);
         for lane in lanes(self.wave.exec()) {
             let mut nodes = [Word::ZERO; 8];
-            for (node, number) in nodes[..pushed].iter_mut().zip(data..=u8::MAX) {
+            for (node, number) in nodes[..pushed].iter_mut().zip(data..) {
                 *node = self.wave.vector(number).get(lane);
             }
             let update = Update {
@@ -125,7 +125,7 @@ impl Machine<'_> {
                 false => update.counted(lds).map(|(next, word)| ([next; 2], word))?,
             };
             self.wave.vector_mut(word).set(lane, Word::new(new_word));
-            for (&node, number) in next[..popped].iter().zip(result..=u8::MAX) {
+            for (&node, number) in next[..popped].iter().zip(result..) {
                 self.wave.vector_mut(number).set(lane, Word::new(node));
             }
         }

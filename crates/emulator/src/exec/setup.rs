@@ -19,6 +19,7 @@ pub(crate) struct Setup {
     pub vgprs: u32,
     /// How many of those, at their end, are shared.
     pub shared_vgprs: u32,
+    pub agprs: u32,
     pub lds_bytes: u32,
     /// For each lane.
     pub scratch_bytes: u32,

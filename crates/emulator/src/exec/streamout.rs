@@ -56,7 +56,7 @@ impl Machine<'_> {
         let is_wide = index >= FIRST_WIDE_REGISTER;
         self.streams.values[index] = if is_wide { new } else { u64::from(new as u32) };
         let first = required_vgpr(inst.defs[0])?;
-        for half in 0..=u8::from(is_wide && !is_ordered) {
+        for half in 0..=u16::from(is_wide && !is_ordered) {
             for lane in lanes(self.wave.exec()) {
                 self.wave.vector_mut(first + half).set(lane, Word::new((old >> (32 * half)) as u32));
             }

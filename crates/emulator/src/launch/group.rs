@@ -52,7 +52,7 @@ pub(super) struct Group<'a> {
 
 impl<'a> Group<'a> {
     pub fn new(target: Target, setup: &Setup, scratch: Scratch) -> Self {
-        let wave = |index| Wave::new(index as u32, setup.lanes(), setup.vgprs, target);
+        let wave = |index| Wave::new(index as u32, setup.lanes(), [setup.vgprs, setup.agprs], target);
         Group {
             waves: (0..scratch.offsets.len()).map(wave).collect(),
             scratch,

@@ -1,8 +1,8 @@
 //! Dispatches an HSA kernel: its arguments, its packet, and the SGPRs that its descriptor asks for.
 
 use wavesmith_elf::hsa::{KernelArg, ValueKind};
-use wavesmith_elf::{LoadedKernel, UserSgprs};
-use wavesmith_isa::{Feature, FlatScratchSetup, WaveSize};
+use wavesmith_elf::{KernelInputs, LoadedKernel, UserSgprs};
+use wavesmith_isa::{Feature, FlatScratchSetup, Target, WaveSize};
 
 use super::compute::{Grid, Inputs};
 use super::residents::MAX_WAVES;
@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::exec::{ScratchPlace, Setup};
 use crate::host::Host;
 use crate::memory::{Memory, PRIVATE_APERTURE, SHARED_APERTURE, WINDOW};
-use crate::options::Statistics;
+use crate::options::{Options, Statistics};
 use crate::resource::Buffer;
 use crate::word::Word;
 
@@ -120,12 +120,13 @@ fn launch(
 ) -> Result<Statistics, Error> {
     let queue = allocate_queue(&mut device.memory);
     let (arguments, lds_bytes) = lay_out_arguments(kernel, dispatch, queue, &device.host)?;
+    let preloaded = preloaded(kernel.descriptor.inputs, &arguments, &device.options);
     let arguments = device.memory.allocate_protected(arguments, usize::MAX);
-    let setup = setup(kernel, lds_bytes, queue, device.options.stack_bytes);
+    let setup = setup(program.target(), kernel, lds_bytes, queue, &device.options);
     let packet = device.memory.allocate_words(&packet(program, kernel, dispatch, &setup, arguments));
     let waves = (grid.group_items() as usize).div_ceil(setup.lanes());
     let mut runner = Runner::new(&mut device.memory, program, setup, waves)?;
-    let user_sgprs = user_sgprs(kernel, &runner, packet, queue, arguments)?;
+    let user_sgprs = user_sgprs(kernel, &runner, packet, queue, arguments, preloaded)?;
     let inputs = kernel.descriptor.inputs;
     grid.run(
         device,
@@ -147,6 +148,8 @@ fn check_launch(program: &Program, kernel: &LoadedKernel, grid: &Grid) -> Result
         format!("the kernel needs workgroups of {x},{y},{z} work-items")
     } else if metadata.kernarg_segment_size > MAX_ARGUMENT_BYTES {
         format!("the kernel has more than {MAX_ARGUMENT_BYTES} bytes of arguments")
+    } else if kernel.descriptor.splits_workgroups {
+        "workgroups that are split over compute units (`tgsplit`) are not modelled".into()
     } else if needs_16_inputs && input_sgprs < 16 {
         "user-sgpr-init16-bug: in wave32 this processor needs at least 16 user and system SGPRs".into()
     } else {
@@ -155,11 +158,15 @@ fn check_launch(program: &Program, kernel: &LoadedKernel, grid: &Grid) -> Result
     Err(Error::Launch(reason))
 }
 
-fn setup(kernel: &LoadedKernel, lds_bytes: u32, queue: u64, stack_bytes: u32) -> Setup {
+fn setup(target: Target, kernel: &LoadedKernel, lds_bytes: u32, queue: u64, options: &Options) -> Setup {
     let descriptor = &kernel.descriptor;
-    let stack = if descriptor.uses_dynamic_stack { stack_bytes } else { 0 };
+    let stack = if descriptor.uses_dynamic_stack { options.stack_bytes } else { 0 };
+    let vgprs = descriptor.vgprs.min(descriptor.first_agpr.unwrap_or(256));
+    // Separate files give a wave as many registers of each.
+    let agprs = descriptor.vgprs - descriptor.first_agpr.map_or(0, |_| vgprs);
+    let is_preloaded = descriptor.inputs.preloaded_dwords != 0 && options.preloads_arguments;
     Setup {
-        entry: kernel.entry,
+        entry: kernel.entry + if is_preloaded { KernelInputs::PRELOAD_SKIP.into() } else { 0 },
         epilog: None,
         wave_size: descriptor.mode.wave_size,
         mode: Mode::new(descriptor.mode.float.bits(), descriptor.mode.dx10_clamp, descriptor.mode.ieee),
@@ -169,7 +176,8 @@ fn setup(kernel: &LoadedKernel, lds_bytes: u32, queue: u64, stack_bytes: u32) ->
         follows_vertices: false,
         unformatted_targets: [None; 2],
         sgprs: descriptor.sgprs,
-        vgprs: descriptor.vgprs.min(256),
+        vgprs,
+        agprs: agprs.min(target.addressable_agprs()),
         shared_vgprs: 0,
         lds_bytes,
         scratch: ScratchPlace::Anywhere,
@@ -275,12 +283,22 @@ fn hidden_value(kind: ValueKind, dispatch: &Dispatch, dynamic_lds_bytes: u32, qu
     }
 }
 
+/// The SGPRs that firmware fills from the argument segment.
+fn preloaded(inputs: KernelInputs, segment: &[u8], options: &Options) -> Vec<Word> {
+    let dwords = if options.preloads_arguments { segment.as_chunks().0 } else { &[] };
+    let word = |index: u32| {
+        dwords.get(index as usize).map_or(Word::UNDEFINED, |it| Word::new(u32::from_le_bytes(*it)))
+    };
+    (inputs.first_preloaded_dword..).take(inputs.preloaded_dwords as usize).map(word).collect()
+}
+
 fn user_sgprs(
     kernel: &LoadedKernel,
     runner: &Runner,
     packet: u64,
     queue: u64,
     arguments: u64,
+    preloaded: Vec<Word>,
 ) -> Result<Vec<Word>, Error> {
     let (inputs, target, scratch) = (kernel.descriptor.inputs, runner.target(), runner.scratch().base);
     let mut sgprs = Vec::new();
@@ -304,10 +322,10 @@ fn user_sgprs(
             _ => sgprs.push(runner.setup.scratch_bytes.next_multiple_of(4)),
         }
     }
-    if sgprs.len() > inputs.user_sgpr_count as usize {
+    let mut words: Vec<Word> = sgprs.into_iter().map(Word::new).chain(preloaded).collect();
+    if words.len() > inputs.user_sgpr_count as usize {
         return Err(Error::Launch("the descriptor enables more user SGPRs than it counts".into()));
     }
-    let mut words: Vec<Word> = sgprs.into_iter().map(Word::new).collect();
     words.resize(inputs.user_sgpr_count as usize, Word::UNDEFINED);
     Ok(words)
 }

@@ -213,6 +213,7 @@ impl<'a> Shader<'a> {
             vgprs: (vgprs + 1) * super::target_in(target, wave_size)?.vgpr_encoding_granule() + shared_vgprs,
             shared_vgprs,
             lds_bytes: optional(fields.lds) * lds_granule,
+            agprs: 0,
             scratch_bytes: wave_blocks * properties.scratch_granule / wave_size.lanes(),
             scratch: ScratchPlace::Ring { base: scratch_base, waves: ring_waves },
             queue: None,

@@ -207,6 +207,7 @@ fn setup(program: &Program, launch: &WaveLaunch) -> Result<Setup, Error> {
         vgprs: settings.vgpr_count.clamp(1, 512).next_multiple_of(vgpr_granule),
         shared_vgprs: 0,
         lds_bytes: settings.lds_size,
+        agprs: 0,
         scratch_bytes: settings.scratch_memory_size,
         scratch: ScratchPlace::After(PAL_SCRATCH_BASE),
         queue: None,

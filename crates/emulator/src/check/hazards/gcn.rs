@@ -19,7 +19,7 @@ fn sets_m0(issued: &Effects) -> bool {
 }
 
 pub(super) fn read_m0(previous: Option<&Effects>, next: &Effects) -> Result<(), Fault> {
-    let broken = next.is(Class::EARLY_M0) && previous.is_some_and(sets_m0);
+    let broken = (next.is(Class::EARLY_M0) || next.loads_to_lds) && previous.is_some_and(sets_m0);
     forbid(broken, Feature::ReadM0Hazard, "m0 is read within 1 state of a SALU write")
 }
 

@@ -69,6 +69,8 @@ pub(crate) struct Knowledge {
     pub(super) past_scalar: Clock,
     /// Those that were past the array's cache when the unit's was invalidated, which it refills from.
     pub(super) past_both: Clock,
+    /// Those that have left their L2 cache, where there are several.
+    pub(super) written_back: Clock,
 }
 
 impl Knowledge {
@@ -80,6 +82,7 @@ impl Knowledge {
         self.past_array.join(&other.past_array);
         self.past_scalar.join(&other.past_scalar);
         self.past_both.join(&other.past_both);
+        self.written_back.join(&other.written_back);
     }
 }
 
@@ -112,6 +115,7 @@ impl Message {
                 ordered: knew.ordered,
                 done: knew.done,
                 done_in_lds: knew.done_in_lds,
+                written_back: knew.written_back,
                 ..Knowledge::default()
             };
         }

@@ -30,7 +30,7 @@ bitflags::bitflags! {
     pub(crate) struct Caches: u8 {
         /// A compute unit's vector cache: L1 on GCN, and L0 on RDNA.
         const UNIT = 1 << 0;
-        /// RDNA's GL1, behind both others.
+        /// RDNA's GL1, behind both others, or one of the L2 caches of CDNA 3.
         const ARRAY = 1 << 1;
         const SCALAR = 1 << 2;
     }

@@ -55,6 +55,8 @@ pub(crate) struct View {
     sent: Counts,
     /// GCN's vector memory instructions reach their cache in the order of their issue, across waves.
     sends_at_issue: bool,
+    /// A store that does not go past L2 stays there until it is written back.
+    holds_stores: bool,
     polls: Polls,
     current: Current,
 }
@@ -75,6 +77,7 @@ impl View {
             pending: Vec::new(),
             sent: Counts::default(),
             sends_at_issue: !target.has_feature(Feature::Wgp),
+            holds_stores: target.has_feature(Feature::ScopeBits),
             polls: Polls::default(),
             current: Current::default(),
         }
@@ -119,6 +122,14 @@ impl View {
             knows.past_scalar.join(&knows.done);
             knows.past_scalar.raise(self.agent.serial, finished(counters));
         }
+    }
+
+    /// Starts to write back L2, with the wave's own stores and those that it knows to be there.
+    pub fn write_back(&mut self, counters: &Counters) {
+        self.settle(counters);
+        let mut news = Knowledge { written_back: self.knows.done.clone(), ..Knowledge::default() };
+        news.written_back.raise(self.agent.serial, issued(counters));
+        self.pending.push(Pending { queue: Queue::Store, event: counters.in_flight(Queue::Store).end, news });
     }
 
     /// Adds what the wave knows to what those who leave the barrier will.
@@ -296,6 +307,12 @@ impl View {
         };
         if !is_done {
             return Some(Staleness::InFlight);
+        }
+        let is_held = self.holds_stores
+            && distance == Distance::Device
+            && !write.request.passes.contains(Caches::ARRAY);
+        if is_held && !holds(&knows.written_back, write) {
+            return Some(Staleness::NotWrittenBack);
         }
         let crossed =
             if write.queue == Queue::Lds { Caches::empty() } else { between(kind, distance) - passes };
