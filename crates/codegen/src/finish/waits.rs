@@ -220,8 +220,10 @@ impl InFlight {
                 }
             }
             (None, opcode) if opcode.format().is_vmem() => {
-                let only_invalidates =
-                    matches!(opcode, Opcode::BufferGl0Inv | Opcode::BufferGl1Inv | Opcode::GlobalInv);
+                let only_invalidates = matches!(
+                    opcode,
+                    Opcode::BufferGl0Inv | Opcode::BufferGl1Inv | Opcode::GlobalInv | Opcode::BufferInv
+                );
                 self.busy |= u8::from(!only_invalidates) << target.counter(Counter::Store) as u8
                     | 1 << Counter::Load as u8;
                 if opcode.format() == Format::Flat {

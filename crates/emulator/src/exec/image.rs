@@ -39,7 +39,7 @@ impl Addresses {
         for index in 0..values {
             let half = halves.then_some(index as u32 % 2 * 16);
             self.dwords += u8::from(half != Some(16));
-            self.slots[self.count] = Slot { register: self.dwords - 1, half };
+            self.slots[self.count] = Slot { register: Vector::from(self.dwords - 1), half };
             self.count += 1;
         }
     }
@@ -232,7 +232,7 @@ impl Machine<'_> {
         let (inst, image) = (access.inst, &access.image);
         let Some(place) = address.map(Place::Global) else {
             let registers =
-                inst.def_regs().flat_map(|range| range.iter()).filter_map(|register| register.as_vgpr());
+                inst.def_regs().flat_map(|range| range.iter()).filter_map(crate::registers::vector_number);
             registers.for_each(|register| self.wave.vector_mut(register).set(lane, Word::ZERO));
             return Ok(());
         };

@@ -59,6 +59,14 @@ impl Target {
             };
             return CachePolicy { scope, ..CachePolicy::default() };
         }
+        if self.has_feature(Feature::ScopeBits) {
+            // `sc0` and `sc1` count from the wave to the system. An atomic has only `sc1`, for the system.
+            let (glc, dlc) = match kind {
+                AccessKind::Atomic => (false, reach == Reach::System),
+                _ => (matches!(reach, Reach::Workgroup | Reach::System), reach >= Reach::Device),
+            };
+            return CachePolicy { glc, dlc, ..CachePolicy::default() };
+        }
         // Stores and atomics always reach the shared cache.
         let glc = kind == AccessKind::Load && self.spans_caches(reach);
         let dlc = glc && reach > Reach::Workgroup && self.has_feature(Feature::DlcBypass);
@@ -96,8 +104,8 @@ impl Target {
             | Generation::Gfx8
             | Generation::Gfx9
             | Generation::Cdna1
-            | Generation::Cdna2
-            | Generation::Cdna3 => CachePolicy { glc: true, slc: true, ..cached },
+            | Generation::Cdna2 => CachePolicy { glc: true, slc: true, ..cached },
+            Generation::Cdna3 => CachePolicy { slc: true, ..cached },
             Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 => {
                 CachePolicy { glc: is_store, slc: true, dlc, ..cached }
             }
@@ -121,25 +129,34 @@ impl Target {
         }
         let takes_dlc = self.has_field(LayoutKind::Mubuf, Field::Dlc)
             && (kind == AccessKind::Load || !self.has_feature(Feature::StoreDlcBug));
-        let dlc = policy.dlc || (bits & 4 != 0 && takes_dlc);
+        // `scc` and `sc1` have a bit of their own.
+        let dlc_bit = if self.has_feature(Feature::NoncoherentL2) { 16 } else { 4 };
+        let dlc = policy.dlc || (bits & dlc_bit != 0 && takes_dlc);
         CachePolicy { glc: policy.glc || bits & 1 != 0, slc: policy.slc || bits & 2 != 0, dlc, ..policy }
     }
 
     /// What a release does before it waits.
     pub fn release_steps(self, reach: Reach) -> impl Iterator<Item = CacheStep> {
-        let writes_back = self.has_feature(Feature::CacheScopes) && reach == Reach::System;
-        writes_back.then(|| (Opcode::GlobalWb, self.coherent_policy(AccessKind::Store, reach))).into_iter()
+        let opcode = match reach {
+            Reach::System if self.has_feature(Feature::CacheScopes) => Some(Opcode::GlobalWb),
+            Reach::System if self.has_feature(Feature::NoncoherentL2) => Some(Opcode::BufferWbl2),
+            // Each die has an L2 of its own.
+            Reach::Device if self.has_feature(Feature::ScopeBits) => Some(Opcode::BufferWbl2),
+            _ => None,
+        };
+        opcode.map(|opcode| (opcode, self.coherent_policy(AccessKind::Store, reach))).into_iter()
     }
 
     /// What an acquire does after it has waited. Only HSA marks shared memory so that the rest can stay cached.
     pub fn acquire_steps(self, reach: Reach, is_hsa: bool) -> impl Iterator<Item = CacheStep> {
         let opcodes: &[Opcode] = match self.generation() {
+            Generation::Cdna2 if reach == Reach::System => &[Opcode::BufferInvl2, Opcode::BufferWbinvl1Vol],
+            Generation::Cdna3 => &[Opcode::BufferInv],
             Generation::Gfx7
             | Generation::Gfx8
             | Generation::Gfx9
             | Generation::Cdna1
             | Generation::Cdna2
-            | Generation::Cdna3
                 if is_hsa =>
             {
                 &[Opcode::BufferWbinvl1Vol]
@@ -149,8 +166,7 @@ impl Target {
             | Generation::Gfx8
             | Generation::Gfx9
             | Generation::Cdna1
-            | Generation::Cdna2
-            | Generation::Cdna3 => &[Opcode::BufferWbinvl1],
+            | Generation::Cdna2 => &[Opcode::BufferWbinvl1],
             Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 => match reach {
                 Reach::Workgroup => &[Opcode::BufferGl0Inv],
                 _ => &[Opcode::BufferGl1Inv, Opcode::BufferGl0Inv],
