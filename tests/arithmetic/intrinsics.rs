@@ -6,16 +6,21 @@ use anyhow::{Context, Result};
 use wavesmith::{Compiler, Input, Options, Output};
 use wavesmith_emulator::Approximation;
 
-use crate::run::{GENERATIONS, emulate};
+use crate::run::{GENERATIONS, emulate, runs_kernels};
 use crate::sweep::Bound::{self, Absolute, Rounded, Ulps, Undefined};
 use crate::sweep::{Format, Function, Mode, TARGETS, fraction, report, scaled, split};
 
 /// A kernel in which `body` computes `%r`, of type `result`, from a row's `%a`, `%b` and `%c`, of type `T`.
 pub fn compile(target: &str, [operand, result]: [&str; 2], body: &str, flushes: bool) -> Result<Output> {
     let denormals = if flushes { "preserve-sign" } else { "ieee" };
+    let (os, head) = match runs_kernels(target)? {
+        true => ("amdhsa", "amdgpu_kernel void @k(ptr addrspace(1) %rows)"),
+        false => ("amdpal", "amdgpu_cs void @k(i64 inreg %table, ptr addrspace(1) inreg %rows)"),
+    };
     let text = format!(
-        r#"target triple = "amdgcn-amd-amdhsa"
-        define amdgpu_kernel void @k(ptr addrspace(1) %rows) "denormal-fp-math"="{denormals},{denormals}" {{
+        r#"target triple = "amdgcn-amd-{os}"
+        !0 = !{{i32 64, i32 1, i32 1}}
+        define {head} "denormal-fp-math"="{denormals},{denormals}" !reqd_work_group_size !0 {{
           %group = call i32 @llvm.amdgcn.workgroup.id.x()
           %lane = call i32 @llvm.amdgcn.workitem.id.x()
           %a.at = getelementptr [64 x [4 x i64]], ptr addrspace(1) %rows, i32 %group, i32 %lane

@@ -120,6 +120,16 @@ fn other_float_operations() {
     check(cases.chain(halves).chain(uniform_cases(&[Op::FMad, Op::FmaLegacy], Float(B32))));
 }
 
+/// The first generations compute with halves in wider types, and gfx6 lacks or spoils some of these on any float.
+#[test]
+fn float_operations_that_are_mostly_one_instruction() {
+    use Op::*;
+    let parts = [Floor, Ceil, FTrunc, RoundEven, Fract, FrexpMant];
+    let cases = FLOATS.into_iter().flat_map(|ty| uniform_cases(&parts, Float(ty)));
+    let ops = [FAdd, FSub, FMul, Fma, FMin, FMax, Saturate, Canonicalize, Rcp, Rsq];
+    check(cases.chain(uniform_cases(&ops, Float(B16))));
+}
+
 #[test]
 fn conversions() {
     let convert = |op, operand, result| Case { result, ..Case::new(op, &[operand]) };

@@ -12,8 +12,10 @@ use wavesmith_ir::{Attributes, Denormals, Flags, Op, Type};
 use crate::operands::{Operand, Random};
 
 /// Targets, and whether the operands are uniform there. Between them they take most paths of the expansions.
-const USUAL_RUNS: [(&str, bool); 3] = [("gfx803", false), ("gfx1030", false), ("gfx1201", true)];
-pub const GENERATIONS: [&str; 6] = ["gfx803", "gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1201"];
+const USUAL_RUNS: [(&str, bool); 4] =
+    [("gfx600", false), ("gfx803", false), ("gfx1030", false), ("gfx1201", true)];
+pub const GENERATIONS: [&str; 8] =
+    ["gfx600", "gfx700", "gfx803", "gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1201"];
 const DEFAULT_ROWS: usize = 384;
 /// On the scalar unit a row takes a whole wave, so only one in this many is run.
 const SCALAR_STEP: usize = 23;
@@ -66,7 +68,7 @@ impl Case {
         (0..count.max(edge_rows).next_multiple_of(64)).map(row).collect()
     }
 
-    fn kernel(&self, attributes: &Attributes, is_scalar: bool) -> String {
+    fn kernel(&self, attributes: &Attributes, is_scalar: bool, is_shader: bool) -> String {
         let mut body = String::new();
         let mut names = Vec::new();
         for (index, &operand) in self.operands.iter().enumerate() {
@@ -93,12 +95,24 @@ impl Case {
             });
         }
         let number = if is_scalar { "iadd group, 0" } else { "iadd first, lane" };
+        let head = if is_shader {
+            let workgroup_size = Some([if is_scalar { 1 } else { 64 }, 1, 1]);
+            let attributes = to_text(&Attributes { workgroup_size, input_sgprs: 4, ..*attributes });
+            format!(
+                "compute \"k\" {attributes}\nentry(low in sgpr.2, high in sgpr.3):\nrows:b64 = concat low, high"
+            )
+        } else {
+            format!(
+                "kernel \"k\" {}
+                    arg {{size=8 align=8 kind=global_buffer}}
+                entry:
+                    arguments:b64 = system.kernarg_ptr
+                    rows:b64 = load.{{space=constant align_log2=3}} arguments",
+                to_text(attributes)
+            )
+        };
         format!(
-            "kernel \"k\" {}
-                arg {{size=8 align=8 kind=global_buffer}}
-            entry:
-                arguments:b64 = system.kernarg_ptr
-                rows:b64 = load.{{space=constant align_log2=3}} arguments
+            "{head}
                 group = system.group_id_x
                 lane = system.local_id_x
                 first = shl group, 6
@@ -112,7 +126,6 @@ impl Case {
                 store.{{align_log2=3}} result_at, result
                 return
             end",
-            to_text(attributes),
             self.result,
             to_text(&self.op),
             names.join(", "),
@@ -129,7 +142,7 @@ impl Case {
     ) -> Result<()> {
         let mut options = wavesmith::Options::default();
         options.verify = true;
-        let source = self.kernel(attributes, is_scalar);
+        let source = self.kernel(attributes, is_scalar, !runs_kernels(target)?);
         let output =
             compiler.compile(&target.parse::<Target>()?, Input::IrText(source.as_bytes()), &options)?;
         let rows: Vec<Row> =
@@ -165,6 +178,11 @@ impl Case {
     }
 }
 
+/// Elsewhere a compute shader stands in, which gets the address of the rows in s2 and s3.
+pub fn runs_kernels(target: &str) -> Result<bool> {
+    Ok(target.parse::<wavesmith_isa::Target>()?.has_feature(wavesmith_isa::Feature::Hsa))
+}
+
 /// The rows as a kernel reads them, each with room for its result.
 pub fn to_bytes(rows: &[Row]) -> Vec<u8> {
     rows.iter()
@@ -180,14 +198,21 @@ pub fn results_of(bytes: &[u8]) -> Result<Vec<u64>> {
 
 pub fn emulate(elf: &[u8], rows: &[Row], is_scalar: bool, approximation: Approximation) -> Result<Vec<u64>> {
     let bytes = to_bytes(rows);
+    // A shader runs whole workgroups.
+    let padding = vec![0; bytes.len().next_multiple_of(64 * ROW_BYTES) - bytes.len()];
     let mut device = Device::new(wavesmith_emulator::Options { approximation, ..Default::default() });
     let program = device.load(elf)?;
-    let address = device.memory.allocate(&bytes);
+    let address = device.memory.allocate(&[&bytes[..], &padding].concat());
     let group = [if is_scalar { 1 } else { 64 }, 1, 1];
-    device.dispatch(
-        &program,
-        &Dispatch::new("k", [rows.len() as u32, 1, 1], group, vec![Argument::Buffer(address)]),
-    )?;
+    if program.pipeline().is_some() {
+        let user_data = [0, address as u32, (address >> 32) as u32];
+        device.dispatch_pipeline(&program, [(rows.len() as u32).div_ceil(group[0]), 1, 1], &user_data)?;
+    } else {
+        device.dispatch(
+            &program,
+            &Dispatch::new("k", [rows.len() as u32, 1, 1], group, vec![Argument::Buffer(address)]),
+        )?;
+    }
     results_of(device.memory.read(address, bytes.len() as _)?)
 }
 

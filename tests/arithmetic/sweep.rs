@@ -10,7 +10,7 @@ use crate::operands::{Operand, Random};
 use crate::run::Row;
 
 /// Between them they take each path of the expansions.
-pub const TARGETS: [&str; 3] = ["gfx803", "gfx1030", "gfx1201"];
+pub const TARGETS: [&str; 4] = ["gfx600", "gfx803", "gfx1030", "gfx1201"];
 const RANDOM_ROWS: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,13 +1,17 @@
 //! A program with the way to compile and launch it, and its text form.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail};
 use wavesmith_emulator::WaveOrder;
+use wavesmith_ir::op::SystemValue;
 use wavesmith_ir::text::{parse_module, print_module};
-use wavesmith_ir::{Convention, FuncId, Inlining, Module, Op};
-use wavesmith_isa::Target;
+use wavesmith_ir::{Builder, Convention, FuncId, Function, Inlining, Location, Module, Op, Type};
+use wavesmith_isa::{Feature, Target};
+
+use crate::layout::ARGUMENT_SGPRS;
 
 /// Starts the comment that holds the setup.
 pub(crate) const SETUP_PREFIX: &str = "; setup:";
@@ -142,6 +146,37 @@ impl Case {
     /// As assembly. Only what was generated for [`Format::Spirv`] has this form.
     pub fn spirv(&self) -> Result<String> {
         crate::spirv::write(self)
+    }
+
+    /// Whether it is a kernel that the compiler gets as a compute shader, because the target runs no kernels.
+    pub(crate) fn stands_for_shader(&self) -> bool {
+        !self.is_pixel() && !self.setup.target.has_feature(Feature::Hsa)
+    }
+
+    /// What the compiler gets as IR. A shader finds the kernel's arguments through a pointer.
+    pub(crate) fn compiled_module(&self) -> Cow<'_, Module> {
+        if !self.stands_for_shader() {
+            return Cow::Borrowed(&self.module);
+        }
+        let mut module = self.module.clone();
+        let func = &mut module.functions[self.entry()];
+        func.signature.convention = Convention::Compute;
+        func.signature.kernel_args.clear();
+        func.signature.inputs = ARGUMENT_SGPRS.map(Location::Sgpr).into();
+        (func.attributes.input_sgprs, func.attributes.workgroup_size) =
+            (ARGUMENT_SGPRS[1] + 1, Some(self.setup.group));
+        let halves = ARGUMENT_SGPRS.map(|_| func.add_param(Function::ENTRY, Type::B32));
+        let insts = std::mem::take(&mut func[Function::ENTRY].insts);
+        let mut code = Builder::new(func, Function::ENTRY);
+        let arguments = code.op(Op::Concat, &halves);
+        for inst in insts {
+            match code.func[inst].op {
+                Op::System(SystemValue::KernargPtr) => code.func.replace(code.func.result(inst), arguments),
+                _ => code.keep(inst),
+            }
+        }
+        func.resolve_aliases();
+        Cow::Owned(module)
     }
 
     /// Whether a call may remain after inlining, or something else needs the stack pointer.

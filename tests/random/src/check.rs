@@ -143,7 +143,8 @@ impl Checker {
             .map(assemble)
             .transpose()
             .map_err(|error| Failure::new("assembler", format!("{error:#}")))?;
-        let input = binary.as_deref().map_or(Input::Module(&case.module), Input::SpirV);
+        let module = case.compiled_module();
+        let input = binary.as_deref().map_or(Input::Module(&module), Input::SpirV);
         self.compiler
             .compile(&setup.target.into(), input, &options)
             .map_err(|error| Failure::new("compiler", error))

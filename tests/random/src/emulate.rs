@@ -28,7 +28,7 @@ pub struct World {
     pub resources: Resources,
     /// In the order of `layout::POINTERS`.
     pub pointers: [u64; 4],
-    /// The block of arguments, for a pixel shader.
+    /// The block of arguments, for a shader.
     pub arguments: u64,
 }
 
@@ -137,6 +137,11 @@ impl World {
         let symbol = &output.entry_points()[0].symbol;
         let layout = output.pipeline().and_then(|pipeline| pipeline.layout.as_ref());
         let (sgprs, attributes) = match (layout, case.is_pixel()) {
+            (None, false) if case.stands_for_shader() => {
+                let user_data = [0, self.arguments as u32, (self.arguments >> 32) as u32];
+                self.device.dispatch_pipeline(&program, [setup.groups, 1, 1], &user_data)?;
+                return Ok(None);
+            }
             (None, false) => {
                 let words = Argument::Value(self.data.words.clone());
                 let arguments = self.pointers.map(Argument::Buffer).into_iter().chain([words]).collect();

@@ -81,5 +81,7 @@ pub const INDEXED_BYTES: u32 = 32;
 
 /// Interpolated attributes of a pixel shader.
 pub const ATTRIBUTES: u8 = 3;
+/// Where a shader gets the arguments' address.
+pub const ARGUMENT_SGPRS: [u8; 2] = [2, 3];
 /// A pixel shader's SGPRs: PAL's global table, an unused one, the arguments' address, the primitive mask.
 pub const PIXEL_SGPRS: u8 = 5;

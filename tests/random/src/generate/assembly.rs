@@ -6,6 +6,7 @@ use std::fmt::Write;
 
 use wavesmith_ir::assembly::{Assembly, AssemblyKind, Constraint, Place, Role};
 use wavesmith_ir::{Flags, Module, Op, Type, Value};
+use wavesmith_isa::Opcode;
 
 use super::{Class, PINNED, Writer};
 
@@ -69,6 +70,9 @@ impl Writer<'_> {
                 (true, ..) => Ok(()),
                 _ if to == "a" => writeln!(block.text, "v_accvgpr_write_b32 ${index}, ${}", count + index),
                 _ if from == "a" => writeln!(block.text, "v_accvgpr_read_b32 ${index}, ${}", count + index),
+                (_, false, 2) if self.shared.target.has(Opcode::VLshlB64) => {
+                    writeln!(block.text, "v_lshl_b64 ${index}, ${}, 0", count + index)
+                }
                 (_, false, 2) => writeln!(block.text, "v_lshlrev_b64 ${index}, 0, ${}", count + index),
                 _ => writeln!(block.text, "{file}_mov_b{} ${index}, ${}", 32 * dwords, count + index),
             };

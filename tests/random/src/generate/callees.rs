@@ -7,6 +7,8 @@ use wavesmith_ir::{
     Relocation, Symbol, Type, Value,
 };
 
+use wavesmith_isa::Feature;
+
 use super::{Anchors, Class, Context, Shared, Writer};
 use crate::Features;
 
@@ -40,6 +42,11 @@ pub(super) struct Family {
 }
 
 impl Shared {
+    /// Whether the launch has a dispatch packet and hidden arguments.
+    pub(super) fn has_packet(&self) -> bool {
+        self.target.has_feature(Feature::Hsa)
+    }
+
     fn chance(&mut self, needs: Features, percent: u32) -> bool {
         self.keeps_calls && self.features.contains(needs) && self.rng.u32(..100) < percent
     }
@@ -134,7 +141,7 @@ fn choose_family(shared: &mut Shared) -> Family {
     let (is_convergent, has_fuel) = (shared.rng.bool(), shared.chance(Features::RECURSION, 30));
     let passing = if shared.chance(any, 30) { Passing::Scalar } else { Passing::Vector };
     Family {
-        anchors: (is_graphics || !shared.chance(any, 35)).then_some(passing),
+        anchors: (is_graphics || !shared.has_packet() || !shared.chance(any, 35)).then_some(passing),
         variables: Writer::variable_sizes(shared, 2),
         has_fuel,
         borrows: shared.chance(Features::PRIVATE, 40),

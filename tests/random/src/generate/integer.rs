@@ -168,7 +168,10 @@ impl Writer<'_> {
                 Op::Dot(Dot { bits, float: false, first_signed: signed, second_signed: signed, saturate })
             }
             3 if !self.uniform => self.pick(&[Op::MbcntLo, Op::MbcntHi]),
-            _ => self.pick(WORDS),
+            _ => match self.pick(WORDS) {
+                Op::Perm if !self.shared.target.has(wavesmith_isa::Opcode::VPermB32) => Op::FunnelShr,
+                op => op,
+            },
         };
         self.on_integers(op, Type::B32, depth)
     }

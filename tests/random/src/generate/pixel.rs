@@ -6,7 +6,7 @@ use wavesmith_ir::{Builder, Function, Location, Op, PixelInputs, Type, Value};
 
 use super::{Class, Writer};
 use crate::Features;
-use crate::layout::{ATTRIBUTES, PIXEL_SGPRS};
+use crate::layout::{ARGUMENT_SGPRS, ATTRIBUTES, PIXEL_SGPRS};
 
 /// The bit of `SPI_PS_INPUT_ENA` for perspective barycentrics at the pixel's centre.
 const PERSPECTIVE_CENTER: u16 = 1 << 1;
@@ -21,8 +21,10 @@ pub(super) struct Inputs {
 
 impl Inputs {
     pub fn declare(code: &mut Builder) -> Inputs {
-        let locations =
-            [2, 3, PIXEL_SGPRS - 1].map(Location::Sgpr).into_iter().chain([0, 1].map(Location::Vgpr));
+        let locations = [ARGUMENT_SGPRS[0], ARGUMENT_SGPRS[1], PIXEL_SGPRS - 1]
+            .map(Location::Sgpr)
+            .into_iter()
+            .chain([0, 1].map(Location::Vgpr));
         code.func.signature.inputs = locations.collect();
         code.func.attributes.input_sgprs = PIXEL_SGPRS;
         code.func.attributes.pixel_inputs =

@@ -142,6 +142,9 @@ impl Writer<'_> {
     }
 
     fn dpp(&mut self) -> Dpp {
+        if !self.shared.target.has_feature(Feature::Dpp) {
+            return Dpp::quad([(); 4].map(|()| self.below(4) as u8));
+        }
         let has_rows_only = self.shared.target.has_feature(Feature::Dpp8);
         let amount = 1 + self.below(15) as u16;
         let control = match self.below(8) {
@@ -166,13 +169,21 @@ impl Writer<'_> {
         let (target, ty) = (self.shared.target, self.int_type());
         let [old, source] = [(); 2].map(|()| self.expression(Class::Int(ty), 1));
         match self.below(10) {
-            0 | 1 => {
+            0 | 1 if target.has(Opcode::DsPermuteB32) => {
                 // Each lane names one lane of its own half, and is named by one.
                 let (op, lane, flip) =
                     (self.pick(&[Op::Bpermute, Op::Permute]), self.lane_id(), self.below(32));
                 let partner = self.code.op_imm(Op::Xor, lane, flip.into());
                 let args = [self.code.op_imm(Op::Shl, partner, 2), self.word(1)];
                 self.code.op(op, &args)
+            }
+            0 | 1 => {
+                // The partner may be inactive.
+                let (lane, flip) = (self.lane_id(), self.below(self.lanes()));
+                let partner = self.code.op_imm(Op::Xor, lane, flip.into());
+                let moved = self.code.op(Op::Shuffle, &[source, partner]);
+                self.observe(moved);
+                old
             }
             2 => {
                 let pattern = if self.chance(40) { 0x8000 + self.below(0x100) } else { self.below(0x8000) };
