@@ -42,8 +42,8 @@ pub(super) struct Family {
 }
 
 impl Shared {
-    /// Whether the launch has a dispatch packet and hidden arguments.
-    pub(super) fn has_packet(&self) -> bool {
+    /// Whether an entry point that keeps its calls is compiled as a kernel, and not as a compute shader.
+    pub(super) fn is_kernel(&self) -> bool {
         self.target.has_feature(Feature::Hsa)
     }
 
@@ -116,7 +116,8 @@ fn choose_attributes(shared: &mut Shared, of_entry_point: Attributes) -> Attribu
 
 fn choose_family(shared: &mut Shared) -> Family {
     let any = Features::empty();
-    let is_graphics = shared.chance(any, 10);
+    // A shader calls no others.
+    let is_graphics = shared.chance(any, if shared.is_kernel() { 10 } else { 100 });
     let (mixes_passing, scalar_percent) = (shared.chance(any, 40), [15, 15, 80][shared.rng.usize(..3)]);
     let [param_count, return_count] = [4, 3].map(|few| match shared.chance(Features::PRESSURE, 25) {
         true => shared.rng.u32(..50),
@@ -141,7 +142,7 @@ fn choose_family(shared: &mut Shared) -> Family {
     let (is_convergent, has_fuel) = (shared.rng.bool(), shared.chance(Features::RECURSION, 30));
     let passing = if shared.chance(any, 30) { Passing::Scalar } else { Passing::Vector };
     Family {
-        anchors: (is_graphics || !shared.has_packet() || !shared.chance(any, 35)).then_some(passing),
+        anchors: (is_graphics || !shared.chance(any, 35)).then_some(passing),
         variables: Writer::variable_sizes(shared, 2),
         has_fuel,
         borrows: shared.chance(Features::PRIVATE, 40),

@@ -171,7 +171,7 @@ impl Writer<'_> {
 
     /// Reads a count or a size, which both the hidden arguments and the dispatch packet have at these offsets.
     pub(super) fn read_launch_size(&mut self) {
-        if self.is_graphics_function() || !self.shared.has_packet() {
+        if self.is_graphics_function() || !self.shared.is_kernel() {
             return;
         }
         let (block, offset) =

@@ -295,7 +295,9 @@ impl Writer<'_> {
                 let [denominator, numerator] = [(); 2].map(|()| self.leaf(Class::Float(ty)));
                 let args = [self.pick(&[denominator, numerator]), denominator, numerator];
                 let results = self.code.inst(Op::DivScale, Flags::empty(), &args, &[ty, Type::Bool]);
-                self.observe(results.at(1));
+                if ty == Type::B32 || !self.shared.target.has_feature(Feature::DivScaleBug) {
+                    self.observe(results.at(1));
+                }
                 return results.at(0);
             }
             1 if ty == Type::B64 => Op::TrigPreop,

@@ -2,7 +2,7 @@
 
 use wavesmith_ir::op::{Dot, FloatCond, IntCond, Pack, Packed, SystemValue, TypeRule};
 use wavesmith_ir::{Flags, Op, Type, Value};
-use wavesmith_isa::Feature;
+use wavesmith_isa::{Feature, Opcode};
 
 use super::{Class, Writer};
 use crate::Features;
@@ -169,7 +169,7 @@ impl Writer<'_> {
             }
             3 if !self.uniform => self.pick(&[Op::MbcntLo, Op::MbcntHi]),
             _ => match self.pick(WORDS) {
-                Op::Perm if !self.shared.target.has(wavesmith_isa::Opcode::VPermB32) => Op::FunnelShr,
+                Op::Perm if !self.shared.target.has(Opcode::VPermB32) => Op::FunnelShr,
                 op => op,
             },
         };

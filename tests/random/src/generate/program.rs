@@ -6,7 +6,7 @@ use wavesmith_ir::{
     ArgKind, Attributes, Builder, Convention, Denormals, Function, KernelArg, Module, Op, SourceLoc, Type,
     Value,
 };
-use wavesmith_isa::{Opcode, Target};
+use wavesmith_isa::{Feature, Target};
 
 use super::callees::write_callees;
 use super::control::Label;
@@ -55,7 +55,9 @@ pub fn generate(seed: u64, allowed: Features, mut setup: Setup) -> Generated {
     let mut module = Module::default();
     let features =
         if is_pixel { features - Features::LDS - Features::BARRIERS - Features::FLAT } else { features };
-    let features = if setup.target.has(Opcode::FlatLoadB32) { features } else { features - Features::FLAT };
+    // Where a shader stands in for the kernel, it has no apertures, and no stack beyond the size that it states.
+    let of_kernels = Features::FLAT | Features::STACK | Features::RECURSION;
+    let features = if setup.target.has_feature(Feature::Hsa) { features } else { features - of_kernels };
     let group_size = setup.group.iter().product();
     let mut attributes = choose_attributes(&mut rng, &setup, is_pixel);
     if setup.target.has_feature(Feature::UnifiedRegisters) {
