@@ -8,6 +8,7 @@ use wavesmith::vulkan::{
 use wavesmith_emulator::Program;
 use wavesmith_emulator::draw::{Draw, Topology};
 use wavesmith_emulator::resource::Buffer;
+use wavesmith_isa::Feature;
 
 use crate::driver::{Driver, representatives};
 
@@ -161,8 +162,12 @@ fn check(driver: &mut Driver, program: &Program, streams: &[Stream]) -> u32 {
     if driver.pipeline.vertex_input.as_ref().unwrap().dynamic {
         draw.vertex_table = driver.target.vertex_table(&describe(streams), &buffers).unwrap().into();
     } else {
-        let descriptor = |it: &VertexBuffer| Buffer::structured(generation, it.address, it.stride, 12);
-        draw.vertex_buffers = buffers.iter().map(descriptor).collect();
+        let in_bytes = driver.machine.has_feature(Feature::RecordsInBytes);
+        let descriptor = |(it, stream): (&VertexBuffer, &Stream)| Buffer {
+            records: if in_bytes || it.stride == 0 { it.bytes as u32 } else { stream.count },
+            ..Buffer::structured(generation, it.address, it.stride, 0)
+        };
+        draw.vertex_buffers = buffers.iter().zip(streams).map(descriptor).collect();
     }
     let (split, is_fixed) = (draw.vertex_table.get(1).copied().unwrap_or(0), draw.vertex_table.is_empty());
     let rows = run(driver, program, draw);
@@ -210,7 +215,7 @@ fn one_shader_reads_every_format() {
             let is_lacking = widths == [8; 3] || widths == [16; 3];
             assert_eq!(
                 split != 0,
-                is_lacking || has_signed_alpha && driver.target.name() == "gfx803",
+                is_lacking || has_signed_alpha && driver.machine.has_feature(Feature::UnsignedAlphaBug),
                 "{name}"
             );
 
@@ -218,7 +223,7 @@ fn one_shader_reads_every_format() {
             let unit = if name.contains("PACK") { 4 } else { widths[0].min(32) as u32 / 8 };
             let [first, second] = both.map(|it| Stream { offset: unit, stride: 32 + unit, ..it });
             let split = check(&mut driver, &program, &[first, second]);
-            let has_bug = !["gfx803", "gfx900"].contains(&driver.target.name());
+            let has_bug = driver.machine.has_feature(Feature::TypedLoadAlignmentBug);
             assert!(split != 0 || !has_bug || unit == 4 || widths.len() == 1, "{name}");
             check(&mut driver, &program, &[first, second, three_bytes]);
         }
@@ -249,6 +254,28 @@ fn fixed_input_agrees() {
             let streams = Vec::from_iter((0..).zip(formats).map(|(location, &it)| Stream::new(location, it)));
             let program = load(&mut driver, describe(&streams));
             check(&mut driver, &program, &streams);
+        }
+    }
+}
+
+#[test]
+fn attributes_may_reach_beyond_their_stride() {
+    for mut driver in representatives().filter(|it| it.target.wave_size() == it.target.wave_sizes().next()) {
+        let stream =
+            |location, name: &str, offset| Stream { offset, ..Stream::new(location, name.parse().unwrap()) };
+        let streams = [
+            stream(0, "R32G32B32A32_UINT", 0),
+            stream(1, "R16G16B16A16_SINT", 40),
+            Stream { divisor: Some(0), ..stream(2, "R32G32B32A32_UINT", 64) },
+            // Its last vertices lie outside the buffer.
+            Stream { count: 3, ..stream(3, "A2B10G10R10_UINT_PACK32", 36) },
+        ];
+        for is_dynamic in [false, true] {
+            let program =
+                if is_dynamic { load_dynamic(&mut driver) } else { load(&mut driver, describe(&streams)) };
+            for stride in [0, 4, 32] {
+                check(&mut driver, &program, &streams.map(|it| Stream { stride, ..it }));
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ mod colors;
 mod descriptors;
 mod driver;
 mod feedback;
+mod groups;
 mod heaps;
 mod layout;
 mod linking;

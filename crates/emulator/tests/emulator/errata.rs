@@ -402,6 +402,16 @@ fn accesses() {
         let body = [mov(v(1), int(if is_mended { 4 } else { 2 })), op(ScratchLoadU8, v(2), [v(1), s(0)])];
         execute(target, &body, |_| vec![2])
     });
+    check(Feature::ExportMaskBug, |target, is_mended| {
+        let sources = [if is_mended { v(0) } else { Operand::Off }, v(0), Operand::Off, Operand::Off];
+        execute(target, &exporting(&[export(ExportTarget::MrtZ, sources, Flags::empty())]), |_| Vec::new())
+    });
+    check(Feature::ScalarBoundsBug, |target, is_mended| {
+        execute(target, &[op(SBufferLoadB32, s(8), [Operand::sgprs(0, 4), s(4)])], |device| {
+            let buffer = Buffer::raw(device.memory.allocate(&[0; 16]), 16).encode(target.generation());
+            [&buffer[..], &[if is_mended { 4108 } else { 4112 }]].concat()
+        })
+    });
     check(Feature::Gather4D16Bug, |target, is_mended| {
         let result = Operand::vgprs(VGPRS as u8 - if is_mended { 4 } else { 2 }, 2);
         let mut gather = image(ImageGather4Lz, result, Dim::D2, Operand::vgprs(0, 2), &[]);

@@ -8,8 +8,6 @@ use wavesmith_isa::registers::vgt_shader_stages_en::*;
 use wavesmith_isa::registers::*;
 use wavesmith_isa::{Feature, Target};
 
-use crate::assemble::target;
-
 const POSITION: &str = "v_mov_b32 v1, 1.0; exp pos0 v1, v1, v1, v1 done";
 const PRIMITIVE_SHADER: [Field; 3] =
     [SPI_SHADER_PGM_LO_ES, spi_shader_pgm_hi_es::MEM_BASE, SPI_SHADER_PGM_RSRC1_GS];
@@ -25,7 +23,7 @@ struct Driver {
 
 impl Driver {
     fn new(name: &str, values: &[(Field, u32)]) -> Driver {
-        let target = target(name).with_wave_size(wavesmith_isa::WaveSize::Wave64).unwrap();
+        let target = name.parse::<Target>().unwrap().with_wave_size(wavesmith_isa::WaveSize::Wave64).unwrap();
         let registers = RegisterFile::new(target.generation());
         Driver { target, device: Device::default(), registers }.set(&[(SPI_SHADER_POS_FORMAT, 4)]).set(values)
     }
@@ -281,6 +279,28 @@ fn a_group_of_patches_has_limits() {
     assert_breaks(tessellation("gfx900", 9, "").0.draw(Topology::Patches(32), 32), "256 lanes");
     assert_breaks(tessellation("gfx900", 1, "").0.draw(Topology::Patches(3), 3), "control points");
     assert_breaks(tessellation("gfx900", 1, "").0.draw(Topology::Points, 3), "has patches exactly if");
+}
+
+/// Groups of patches that are all discarded, where LS and HS are apart.
+fn discarded_patches(name: &str, patches: u32, values: &[(Field, u32)]) -> Result<u64, Error> {
+    let hull = "v_mov_b32 v2, 0x80000000; v_mov_b32 v3, 0; buffer_store_dwordx2 v[2:3], off, s[0:3], s5";
+    tessellation(name, patches, hull).0.set(values).draw(Topology::Patches(32), 32)
+}
+
+#[test]
+fn a_group_of_patches_must_be_one_wave_on_gfx6() {
+    assert_eq!((discarded_patches("gfx600", 2, &[]), discarded_patches("gfx700", 3, &[])), (Ok(2), Ok(2)));
+    assert_breaks(discarded_patches("gfx600", 3, &[]), Feature::HullGroupBug.name());
+}
+
+#[test]
+fn a_group_of_several_waves_needs_lds_on_bonaire() {
+    let run = |name, patches, blocks| {
+        let values = [(vgt_ls_hs_config::HS_NUM_OUTPUT_CP, 32), (spi_shader_pgm_rsrc2_ls::LDS_SIZE, blocks)];
+        discarded_patches(name, patches, &values)
+    };
+    assert_eq!([run("gfx700", 3, 0), run("gfx704", 2, 0), run("gfx704", 3, 8)], [Ok(2), Ok(2), Ok(2)]);
+    assert_breaks(run("gfx704", 3, 7), Feature::BarrierCountBug.name());
 }
 
 #[test]
