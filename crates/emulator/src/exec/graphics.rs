@@ -6,9 +6,11 @@ use super::access::{Place, wild};
 use super::{Machine, required_vgpr, vector_register};
 use crate::alu::float::{narrow_to_half, saturate, widen_half};
 use crate::check::queue::Queue;
+use crate::column::Column;
 use crate::decode::Op;
 use crate::decode::alu::keeps_other_half;
 use crate::error::{Fault, Sink};
+use crate::options::UndefinedValues;
 use crate::output::Export;
 use crate::registers::Vector;
 use crate::word::{Word, lanes, low_bits, whole_quads};
@@ -114,11 +116,20 @@ impl Machine<'_> {
         self.avoid(Feature::AttributeRingHazard, exported, LATE_RING_STORE)
     }
 
+    /// ACO fills the first channel that `export-mask-bug` demands from v128, which few waves have. That is undefined.
+    #[cold]
+    pub(super) fn may_export_any_vgpr(&self, op: &Op) -> bool {
+        op.inst.opcode == Opcode::Exp
+            && self.target.has_feature(Feature::ExportMaskBug)
+            && self.options.undefined != UndefinedValues::Forbid
+    }
+
     pub(super) fn export(&mut self, op: &Op) -> Result<(), Fault> {
         let (modifiers, exec) = (&op.inst.modifiers, self.wave.exec());
         let target = ExportTarget::from_bits(modifiers.imm).ok_or(Fault::UnknownInstruction)?;
-        let columns =
-            op.inst.sources.map(|source| vector_register(source).map(|register| self.wave.vector(register)));
+        let column =
+            |register: u8| self.wave.vectors.get(usize::from(register)).unwrap_or(&Column::UNDEFINED);
+        let columns = op.inst.sources.map(|source| vector_register(source).map(column));
         let poisoned = columns.iter().flatten().fold(0, |poisoned, column| poisoned | column.poisoned & exec);
         let is_followed = match target {
             ExportTarget::Parameter(_) => self.setup.follows_parameters,

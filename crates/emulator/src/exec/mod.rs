@@ -134,7 +134,8 @@ impl Machine<'_> {
         if let Some(trace) = &mut self.trace {
             trace.push(Step { wave: self.wave.view.agent.serial, address: op.address });
         }
-        self.claim(op.needs)?;
+        self.claim(op.needs)
+            .or_else(|fault| if self.may_export_any_vgpr(op) { Ok(()) } else { Err(fault) })?;
         if let Some(waits) = op.effects.counter_waits {
             let ready = self.wave.counters.wait(waits);
             self.wave.clock.stall_until(ready);
