@@ -6,7 +6,7 @@ use wavesmith_elf::{
     CODE_ALIGN, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelDirectives, Note, Section, SymbolKind, Visibility,
 };
 use wavesmith_isa::parse::{Cursor, Expression, Statements, Symbol};
-use wavesmith_isa::{Os, Setting, Target};
+use wavesmith_isa::{Feature, Os, Setting, Target};
 
 use crate::sections::Fate;
 use crate::symbols::{Base, Id, Position};
@@ -54,6 +54,11 @@ impl Assembler<'_> {
                     return Err(start.error(format_args!("{} needs version 6", self.target.name())));
                 }
                 (self.version, self.system) = (Some(version as u8), self.system.or(Some(Os::Hsa)));
+            }
+            ".amdhsa_kernel" if !self.target.has_feature(Feature::Hsa) => {
+                let message =
+                    format_args!("{} has no HSA, so it runs shaders but no kernels", self.target.name());
+                return Err(Error::new(offset, message).of_kind(ErrorKind::Unsupported));
             }
             ".amdhsa_kernel" => self.start_kernel(offset, text)?,
             ".amdgpu_metadata" => self.metadata(Os::Hsa, ".end_amdgpu_metadata", offset, following)?,

@@ -114,11 +114,13 @@ impl ValueType {
 }
 
 impl Target {
-    /// Whether an operand of type `ty` takes the inline constant `code` here.
+    /// Whether an operand of type `ty` takes the inline constant `code` here. Without 16-bit arithmetic the floats
+    /// have no 16-bit form.
     #[inline]
     pub(crate) fn has_inline_code(self, ty: ValueType, code: u8) -> bool {
-        (code != LAST_FLOAT_CODE || self.has_feature(Feature::InlineInv2pi))
-            && (ty != ValueType::F16 || self.has_feature(Feature::HalfAlu))
+        code < FIRST_FLOAT_CODE
+            || (code != LAST_FLOAT_CODE || self.has_feature(Feature::InlineInv2pi))
+                && (ty != ValueType::F16 || self.has_feature(Feature::HalfAlu))
     }
 
     /// The operand code that gives an operand of type `ty` the value `bits` here.

@@ -207,7 +207,13 @@ fn operand_changes(target: Target, form: &Inst) -> Vec<Inst> {
         }
     }
     for (index, row) in info.sources.iter().enumerate() {
-        for choice in operand_choices(target, row) {
+        // Without 16-bit arithmetic, LLVM takes a constant for a half only in the short encoding.
+        let is_unspelt = row.ty == ValueType::F16
+            && form.encoding == Encoding::Long
+            && !target.has_feature(Feature::HalfAlu);
+        for choice in
+            operand_choices(target, row).into_iter().filter(|it| !is_unspelt || it.constant().is_none())
+        {
             change(&|inst| inst.sources[index] = choice);
         }
     }

@@ -19,6 +19,6 @@ pub use launch::{Arg, Buffer, Launch};
 pub use pixels::shade;
 pub use programs::Programs;
 pub use radv::{Compiled, Radv, Work, patch_points, radv_environment};
-pub use tools::{INPUT, OUTPUT, Tools, installed, llvm_target_args, output};
+pub use tools::{INPUT, OUTPUT, Tools, installed, llvm_disassembles, llvm_target_args, output};
 pub use values::{Scalar, Tolerance, Values};
 pub use vulkan::{bind, fragment_sgprs, set_patch_size};

@@ -315,6 +315,9 @@ int main(int argc, char **argv) {
                                      (lists ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0);
     setvbuf(stdout, NULL, _IOLBF, 0);
     start_driver();
+    /* ACO may start a shell, which must get the system's libraries. */
+    unsetenv("LD_LIBRARY_PATH");
+    unsetenv("LD_PRELOAD");
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size = {
         TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO), .requiredSubgroupSize = lanes};
     struct request request;

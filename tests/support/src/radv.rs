@@ -3,16 +3,23 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 use wavesmith_ir::shader::{Interface, Primitive, Resource, ResourceKind, ShaderStage};
-use wavesmith_isa::Target;
+use wavesmith_isa::{Target, decode};
+
+use crate::llvm_disassembles;
 
 /// The elements of a descriptor array without a size.
 const UNSIZED_COUNT: u32 = 1024;
+
+/// Where LLVM cannot disassemble, ACO lists its code through a program named `clrxdisasm`, and adds the words of each
+/// line itself. This one calls the whole code a single instruction.
+const LISTER: &str = "#!/bin/sh\necho '/*0*/ code'\n";
 
 /// What to find out about each shader, besides RADV's statistics.
 #[derive(Clone, Copy)]
@@ -47,8 +54,25 @@ impl Compiled {
             .context("it has no stage")
     }
 
-    /// The text of each instruction, and its words, which the listing has in a comment.
-    pub fn instructions(&self) -> Result<Vec<(&str, Vec<u32>)>> {
+    /// The text of each instruction, and its words.
+    pub fn instructions(&self, target: Target) -> Result<Vec<(String, Vec<u32>)>> {
+        let lines = self.listing()?;
+        ensure!(!lines.is_empty(), "RADV lists no code");
+        if llvm_disassembles(target) {
+            return Ok(lines.into_iter().map(|(text, words)| (text.into(), words)).collect());
+        }
+        let words: Vec<_> = lines.into_iter().flat_map(|(_, words)| words).collect();
+        let (mut all, mut rest) = (Vec::new(), &words[..]);
+        while !rest.is_empty() {
+            let decoded = decode(target, rest)?;
+            all.push((decoded.display(target).to_string(), rest[..decoded.words].to_vec()));
+            rest = &rest[decoded.words..];
+        }
+        Ok(all)
+    }
+
+    /// The text of each line, and the words that it has in a comment.
+    fn listing(&self) -> Result<Vec<(&str, Vec<u32>)>> {
         let mut all = Vec::new();
         for line in self.text("Assembly")?.split('\r') {
             if let Some((text, comment)) = line.rsplit_once(';') {
@@ -97,6 +121,12 @@ impl Radv {
             None => command.env("RADV_FORCE_FAMILY", family(target)?),
         };
         command.envs(radv_environment(target)?);
+        if !llvm_disassembles(target) {
+            let lister = folder.path().join("clrxdisasm");
+            fs::write(&lister, LISTER)?;
+            fs::set_permissions(&lister, fs::Permissions::from_mode(0o755))?;
+            command.env("PATH", folder.path());
+        }
         command.env("RADV_DEBUG", if culls { "nocache" } else { "nocache,nonggc" });
         command.env("MESA_SHADER_CACHE_DISABLE", "true").envs(mesa.map(|mesa| ("LD_LIBRARY_PATH", mesa)));
         command.arg(target.wave_size().lanes().to_string()).arg(match work {

@@ -161,6 +161,11 @@ impl Tools {
     }
 }
 
+/// LLVM has no disassembler for GCN 1 and 2.
+pub fn llvm_disassembles(target: Target) -> bool {
+    !["gfx6", "gfx7"].iter().any(|family| target.name().starts_with(family))
+}
+
 /// The arguments that select a processor and wave size in llc, llvm-mc and llvm-objdump.
 pub fn llvm_target_args(target: Target) -> [String; 2] {
     [format!("--mcpu={}", target.name()), format!("--mattr={}", target.llvm_features())]

@@ -5,7 +5,6 @@ mod matrix;
 mod memory;
 mod vector;
 
-use crate::constant::FIRST_FLOAT_CODE;
 use crate::layout::{BitLayout, Field, LayoutKind, code, ones};
 use crate::{Format, Inst, ModifierFlags, Opcode, Operand, OperandClass, Reg, Target, ValueType};
 
@@ -195,9 +194,7 @@ impl Decoder<'_> {
     fn set_source(&mut self, inst: &mut Inst, index: usize, code: u16) -> Read {
         let row = inst.opcode.info().sources[index];
         let ty = self.target.resolve(row.ty);
-        // LLVM gives a half no inline constant where there is no 16-bit arithmetic, but the integers work.
-        let is_known = |&code: &u8| code < FIRST_FLOAT_CODE || self.target.has_inline_code(ty, code);
-        let inline = u8::try_from(code).ok().filter(is_known);
+        let inline = u8::try_from(code).ok().filter(|&code| self.target.has_inline_code(ty, code));
         let inline = inline.and_then(|code| ty.inline_value(code));
         inst.sources[index] = match inline {
             Some(bits) => Operand::Const(bits),

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use object::{Object, ObjectSection};
 use wavesmith_elf::{CodeObject, LoadedKernel, Symbol, SymbolKind};
 use wavesmith_isa::{Os, Target, decode};
-use wavesmith_test_support::{INPUT, Tools, llvm_target_args};
+use wavesmith_test_support::{INPUT, Tools, llvm_disassembles, llvm_target_args};
 
 /// llvm-objdump exits with 0 on garbage. It marks it in one of these ways.
 const UNDECODED: [&str; 6] = [".long", ".byte", "<unknown>", "/*", "Invalid", "Error"];
@@ -18,9 +18,9 @@ pub fn check(tools: &Tools, file: &[u8], object: &CodeObject<'_>, target: Target
         return Ok(());
     }
     let text = object.segments.iter().find(|segment| segment.executable).context("there is no code")?;
-    let listed = match target.name().starts_with("gfx6") || target.name().starts_with("gfx7") {
-        true => list_and_assemble(tools, text.bytes, target)?,
-        false => list(tools, file, object, target)?,
+    let listed = match llvm_disassembles(target) {
+        true => list(tools, file, object, target)?,
+        false => list_and_assemble(tools, text.bytes, target)?,
     };
     let instructions: Vec<_> = listed.iter().map(|(address, text)| (*address, text.as_str())).collect();
     // The listing of a relocatable object counts from the section's start.
@@ -60,6 +60,17 @@ fn list(tools: &Tools, file: &[u8], object: &CodeObject<'_>, target: Target) -> 
 
 /// LLVM has no disassembler for GCN 1 and 2. There we read the code, and llvm-mc must make the same bytes of that text.
 fn list_and_assemble(tools: &Tools, code: &[u8], target: Target) -> Result<Vec<(u64, String)>> {
+    let listed = decoded(code, target)?;
+    let text: String = listed.iter().flat_map(|(_, line)| [line.as_str(), "\n"]).collect();
+    let assembled = super::assemble_with_llvm(tools, text.as_bytes(), Os::Pal.triple(), target)?;
+    let assembled = object::File::parse(&*assembled)?;
+    let theirs = assembled.section_by_name(".text").context("llvm-mc makes no code")?.data()?;
+    ensure!(theirs == code, "llvm-mc makes other bytes of the instructions that we decode");
+    Ok(listed)
+}
+
+/// The offset and text of each instruction, as we read it.
+pub fn decoded(code: &[u8], target: Target) -> Result<Vec<(u64, String)>> {
     let words: Vec<_> = code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
     let (mut listed, mut at) = (Vec::new(), 0);
     while at < words.len() {
@@ -67,11 +78,6 @@ fn list_and_assemble(tools: &Tools, code: &[u8], target: Target) -> Result<Vec<(
         listed.push((4 * at as u64, decoded.display(target).to_string()));
         at += decoded.words;
     }
-    let text: String = listed.iter().flat_map(|(_, line)| [line.as_str(), "\n"]).collect();
-    let assembled = super::assemble_with_llvm(tools, text.as_bytes(), Os::Pal.triple(), target)?;
-    let assembled = object::File::parse(&*assembled)?;
-    let theirs = assembled.section_by_name(".text").context("llvm-mc makes no code")?.data()?;
-    ensure!(theirs == code, "llvm-mc makes other bytes of the instructions that we decode");
     Ok(listed)
 }
 

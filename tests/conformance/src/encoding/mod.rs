@@ -9,6 +9,8 @@ use wavesmith_elf::{CodeObject, pal};
 use wavesmith_isa::{Os, Target};
 use wavesmith_test_support::{INPUT, OUTPUT, Tools, llvm_target_args};
 
+pub use disassembly::decoded;
+
 /// The programs that [`check`] runs.
 pub const TOOLS: [&str; 2] = ["llvm-mc-22", "llvm-objdump-22"];
 

@@ -128,7 +128,7 @@ impl<'code> WaitStates<'code> {
             self.check_valu(next)?;
         }
         if next.is(Class::SET_REGISTER | Class::GET_REGISTER) {
-            let hit = self.within(if self.has_few { 1 } else { 2 }, |e| {
+            let hit = self.within(if self.has_few && next.is(Class::SET_REGISTER) { 1 } else { 2 }, |e| {
                 e.is(Class::SET_REGISTER) && e.hardware_register == next.hardware_register
             });
             too_soon(hit, "a hardware register is accessed within 2 states of s_setreg")?;

@@ -1,4 +1,4 @@
-; Instructions as people write them, and as no printer does. `lanes` is the wave size.
+; Instructions as people write them, and as no printer does. `lanes` is the wave size, and `graphics` is 0 on CDNA.
 	.set gfx, .amdgcn.gfx_generation_number
 	.set four, 4
 	.amdhsa_code_object_version 5
@@ -39,9 +39,8 @@
 	v_add_f32 v0, neg(1.0), v1
 	v_add_f32 v0, -|3.0|, v1
 	v_add_f32 v0, v1, neg(1.0)
-	v_add_f16 v0, 1.5, v1
-	v_add_f16 v0, -100, v1
-	v_add_f16 v0, 0xffff, v1
+	v_cvt_f32_f16 v0, 1.5
+	v_cvt_f32_f16 v0, 1
 	v_cvt_f32_f64 v0, 1.5
 	v_cvt_f32_f64 v0, 0x3ff00000
 	v_cvt_f32_f64 v0, -100
@@ -81,20 +80,45 @@
 	ds_write_b32 v0, v1 offset:four
 	v_ffbh_u32 v0, v1
 	v_max_f32 v0, v1, v2
-	v_mov_b32 v0, v1 row_shr:1
-	v_mov_b32 v0, v1 quad_perm:[1,0,3,2] row_mask:3 bound_ctrl:0
-	v_add_f32 v0, -v1, |v2| row_mirror bank_mask:0x5
 	tbuffer_load_format_x v0, off, s[0:3], s4
 	tbuffer_load_format_x v0, off, s[0:3], s4 format:22
 
-.if gfx < 10
+.if gfx < 8
+	v_add_i32 v0, vcc, v1, v2
+	v_lshl_b32 v0, s1, v2
+	v_ldexp_f32 v0, v1, v2
+	v_ldexp_f32 v0, v1, 3
+	v_readlane_b32 s0, v1, m0
+	v_writelane_b32 v0, 0x1234, 5
+	v_cvt_f32_f64 v0, 0.15915494309189532
+	s_load_dword s0, s[2:3], 0xff
+	s_mov_b32 s103, s102
+	buffer_load_dword v0, v[2:3], s[0:3], 0 addr64 offset:8 glc
+.else
+	v_add_f16 v0, 1.5, v1
+	v_add_f16 v0, -100, v1
+	v_add_f16 v0, 0xffff, v1
+	v_mov_b32 v0, v1 row_shr:1
+	v_mov_b32 v0, v1 quad_perm:[1,0,3,2] row_mask:3 bound_ctrl:0
+	v_add_f32 v0, -v1, |v2| row_mirror bank_mask:0x5
+.endif
+.if gfx == 7
+	s_load_dword s0, s[2:3], 0x100
+	s_buffer_load_dword s0, s[4:7], 0x1fffffff
+	s_mov_b64 flat_scratch, s[0:1]
+.endif
+.if gfx == 8 || gfx == 9
 	v_mov_b32 v0, v1 row_bcast:15 row_mask:0xa
 	v_add_u16 v0, -100, v1
 	v_add_u16 v0, 0xffff, v1
 	s_set_gpr_idx_on s0, gpr_idx(SRC0, DST)
+.endif
+.if gfx < 10
 	tbuffer_load_format_x v0, off, s[0:3], dfmt:3, nfmt:2, 0
 	tbuffer_load_format_x v0, off, s[0:3], 0 format:[BUF_NUM_FORMAT_FLOAT]
+.if graphics
 	image_sample v[0:3], v[4:6], s[0:7], s[8:11] dmask:0xf da
+.endif
 .else
 	v_mov_b32 v0, v1 dpp8:[7,6,5,4,3,2,1,0] fi:1
 	v_add_f32 v0, v1, 1.5
@@ -108,12 +132,16 @@
 	image_sample v[0:3], [v4, v9], s[0:7], s[8:11] dmask:0xf dim:2D
 .endif
 .if gfx < 11
+.if gfx >= 8
 	v_mov_b32 v0, v1 src0_sel:BYTE_1
 	v_and_b32 v0, sext(v1), v2 dst_sel:WORD_1 dst_unused:UNUSED_PAD
 	v_add_f32_sdwa v0, v1, v2
+.endif
+.if graphics
 	s_sendmsg sendmsg(MSG_GS, GS_OP_EMIT, 1)
 	exp mrt0 v0, v0, v1, v1 done compr vm
 	v_interp_mov_f32 v0, p10, attr3.y
+.endif
 	buffer_load_dword v0, s[0:3], 0 offen lds
 .else
 	v_add_u32 v0, v1, v2
@@ -125,9 +153,13 @@
 .endif
 .endif
 .if gfx < 12
+.if graphics
 	buffer_load_dword v0, v1, s[0:3], 0 offen offset:8 slc glc
-	flat_atomic_add v0, v[2:3], v1 glc
 	ds_add_u32 v0, v1 gds
+.if gfx >= 7
+	flat_atomic_add v0, v[2:3], v1 glc
+.endif
+.endif
 .else
 	s_cmp_ge_f16 s4, 0x3800
 	s_cmp_ge_f16 s4, 0.5

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, ensure};
 use rayon::prelude::*;
 use wavesmith_isa::{Os, Target, WaveSize};
-use wavesmith_test_support::{INPUT, OUTPUT, llvm_target_args};
+use wavesmith_test_support::{INPUT, OUTPUT, Programs, llvm_target_args};
 
 use super::{llvm_amdgpu, piglit};
 use crate::case::{Case, Outcome};
@@ -20,11 +20,14 @@ const WRITTEN: [(&str, &str); 2] =
 pub fn run(context: &Context) -> Result<Vec<Case>> {
     context.tools.require(&TOOLS)?;
     let files = WRITTEN.iter().filter(|(name, _)| context.wants_case(name));
-    let jobs: Vec<_> =
-        files.flat_map(|file| context.targets.iter().map(move |&target| (file, target))).collect();
+    let jobs: Vec<_> = files
+        .flat_map(|file| context.targets.iter().map(move |&target| (file, target)))
+        .filter(|&((_, text), target)| Programs::Kernels.run_on(target) || !text.contains(".amdhsa_kernel"))
+        .collect();
     let case = |(&(name, text), processor): (&(&str, &str), Target)| {
         let check = |target: Target| {
-            let text = format!(".set lanes, {}\n{text}", target.wave_size().lanes());
+            let (lanes, graphics) = (target.wave_size().lanes(), u8::from(Programs::Shaders.run_on(target)));
+            let text = format!(".set lanes, {lanes}\n.set graphics, {graphics}\n{text}");
             let theirs =
                 encoding::assemble_with_llvm(&context.tools, text.as_bytes(), Os::Hsa.triple(), target)?;
             encoding::check_assembler(text.as_bytes(), &theirs, target).map(|()| Outcome::Passed)

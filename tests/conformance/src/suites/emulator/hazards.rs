@@ -137,7 +137,9 @@ fn load(
 }
 
 fn execute(device: &mut Device, program: &Program, index: usize) -> Result<()> {
-    let sgprs = vec![Sgpr::Value(0); 16];
+    let mut sgprs = vec![Sgpr::Value(0); 16];
+    // The empty buffer has an address, since GCN 1 and 2 fault on a null descriptor.
+    sgprs[8] = Sgpr::Value(0x1000);
     device.run_wave(
         program,
         &WaveLaunch { exec: 0, sgprs, ..WaveLaunch::new(&format!("f{index}"), WaveSize::Wave64) },

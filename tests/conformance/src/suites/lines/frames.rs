@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result, ensure};
 use wavesmith::{Input, Library, Options};
 use wavesmith_elf::CodeObject;
 use wavesmith_isa::{Os, Target};
-use wavesmith_test_support::{INPUT, OUTPUT, Tools};
+use wavesmith_test_support::{INPUT, OUTPUT, Programs, Tools};
 
 use super::{TOOLS, instructions, verify};
 use crate::case::{Case, Outcome};
@@ -67,7 +67,7 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
     .enumerate()
     .filter(|(_, case)| context.wants_case(case.0))
     {
-        cases.extend(context.targets_of(index).map(|target| {
+        cases.extend(context.targets_of(index).filter(|&it| Programs::Kernels.run_on(it)).map(|target| {
             let outcome = Outcome::of(|| {
                 let mut options = compile::options();
                 if let Some(flags) = &library {
@@ -83,7 +83,7 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
     for (index, (name, flag, optimizes)) in
         shaders.into_iter().enumerate().filter(|(_, case)| context.wants_case(case.0))
     {
-        cases.extend(context.targets_of(index).map(|target| {
+        cases.extend(context.targets_of(index).filter(|&it| Programs::Shaders.run_on(it)).map(|target| {
             let outcome = Outcome::of(|| {
                 let mut module = spirv::glslang(tools, SHADER.as_bytes(), "frag", "vulkan1.0", &[flag])?;
                 if optimizes {
@@ -95,7 +95,7 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
         }));
     }
     if context.wants_case("llc") {
-        cases.extend(context.targets_of(0).map(|target| {
+        cases.extend(context.targets_of(0).filter(|&it| Programs::Kernels.run_on(it)).map(|target| {
             let outcome = Outcome::of(|| {
                 let ir = clang(tools, &format!("-S {OPTIMIZED} -gembed-source"), target)?;
                 let ir = tools.run(

@@ -17,7 +17,7 @@ use anyhow::{Context as _, Result, bail};
 use rayon::prelude::*;
 use wavesmith_emulator::{Fault, WaveOrder};
 use wavesmith_isa::{CachePolicy, Target};
-use wavesmith_test_support::{Radv, Work};
+use wavesmith_test_support::{Programs, Radv, Work};
 
 use self::damage::{Damage, Listing};
 use self::objects::Object;
@@ -158,7 +158,11 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
     let jobs = context
         .targets
         .iter()
-        .flat_map(|&processor| [Language::Llvm, Language::Spirv].map(|it| (processor, it)));
+        .flat_map(|&processor| [Language::Llvm, Language::Spirv].map(|it| (processor, it)))
+        .filter(|&(processor, language)| match language {
+            Language::Llvm => Programs::Kernels.run_on(processor),
+            Language::Spirv => Programs::Shaders.run_on(processor),
+        });
     let run_job = |(processor, language): (Target, Language)| {
         let is_due = |&(index, program): &(usize, &Program)| {
             program.language == language

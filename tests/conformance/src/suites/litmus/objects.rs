@@ -85,7 +85,7 @@ impl Object {
         let target = target.with_cu_mode(resources.lds_bytes != 0);
         let function = Function {
             name: "litmus".into(),
-            code: compiled.instructions()?.into_iter().flat_map(|(_, words)| words).collect(),
+            code: compiled.instructions(target)?.into_iter().flat_map(|(_, words)| words).collect(),
             references: Vec::new(),
             resources,
             mode: Mode { wgp: !target.cu_mode(), ..Mode::kernel(target.wave_size()) },

@@ -3,8 +3,8 @@
 use anyhow::{Context as _, Result, ensure};
 use wavesmith::{Compiler, Input};
 use wavesmith_elf::CodeObject;
-use wavesmith_isa::{Generation, Target};
-use wavesmith_test_support::{INPUT, OUTPUT, llvm_target_args};
+use wavesmith_isa::{Generation, Os, Target};
+use wavesmith_test_support::{INPUT, OUTPUT, Programs, llvm_target_args};
 
 use super::guarantees::{self, Guarantee, Order, Plain, Role};
 use super::{Comparison, Row, function, modes, pairs};
@@ -99,7 +99,7 @@ struct Kernel {
 }
 
 impl Kernel {
-    fn text(&self, name: usize) -> String {
+    fn text(&self, target: Target, name: usize) -> String {
         let Kernel { subject, shape, .. } = self;
         let (index, early_store) = match shape.is_uniform {
             true => ("%i32", ""),
@@ -123,11 +123,24 @@ impl Kernel {
             false => String::new(),
         };
         let pointers = [FLAT, GLOBAL, LDS, PRIVATE, BUFFER].map(pointer).concat();
+        // A shader has 16 user SGPRs, which leaves none for the last two arguments.
+        let start = match Programs::Kernels.run_on(target) {
+            true => format!(
+                "define amdgpu_kernel void @k{name}(ptr addrspace(1) %base1, ptr addrspace(8) %buffer, <8 x i32> %image,
+                    ptr addrspace(1) %data, ptr addrspace(3) %lds, i32 %i32) {{
+                  %id = call i32 @llvm.amdgcn.workitem.id.x()"
+            ),
+            false => format!(
+                "define amdgpu_cs void @k{name}(<8 x i32> inreg %image, ptr addrspace(8) inreg %buffer,
+                    ptr addrspace(1) inreg %base1, ptr addrspace(1) inreg %data, i32 %id) {{
+                  %i32 = extractelement <8 x i32> %image, i32 0
+                  %lds.address = extractelement <8 x i32> %image, i32 1
+                  %lds = inttoptr i32 %lds.address to ptr addrspace(3)"
+            ),
+        };
         // The scheduling barriers keep the waits for arguments and for results out of the part that is compared.
         format!(
-            "define amdgpu_kernel void @k{name}(ptr addrspace(1) %base1, ptr addrspace(8) %buffer, <8 x i32> %image,
-                ptr addrspace(1) %data, ptr addrspace(3) %lds, i32 %i32) {{
-              %id = call i32 @llvm.amdgcn.workitem.id.x()
+            "{start}
               %offset = shl i32 {index}, 3
               %i64 = zext i32 %i32 to i64
               %float = bitcast i32 %i32 to float
@@ -387,8 +400,9 @@ fn rows() -> Vec<Row<Kernel>> {
 }
 
 fn compare(context: &Context, row: &Row<Kernel>, target: Target) -> Result<Vec<Comparison>> {
-    let mut text = String::from("target triple = \"amdgcn-amd-amdhsa\"\n");
-    text.extend(row.programs.iter().enumerate().map(|(index, kernel)| kernel.text(index)));
+    let system = if Programs::Kernels.run_on(target) { Os::Hsa } else { Os::Pal };
+    let mut text = format!("target triple = \"{}\"\n", system.triple());
+    text.extend(row.programs.iter().enumerate().map(|(index, kernel)| kernel.text(target, index)));
     let mut args = llvm_target_args(target).to_vec();
     // The optimiser would have one lane do each atomic, in a branch.
     let options = ["-O2", "-amdgpu-atomic-optimizer-strategy=None", "-filetype=obj", INPUT, "-o", OUTPUT];

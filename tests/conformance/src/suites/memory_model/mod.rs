@@ -11,7 +11,7 @@ pub mod shaders;
 use anyhow::{Context as _, Result, ensure};
 use rayon::prelude::*;
 use wavesmith_elf::{CodeObject, Symbol};
-use wavesmith_isa::{CachePolicy, Inst, Scope, Target, Wait, decode};
+use wavesmith_isa::{CachePolicy, Inst, Opcode, Scope, Target, Wait, decode};
 
 use crate::case::{Case, Outcome};
 use crate::context::Context;
@@ -87,7 +87,10 @@ fn run<P: Sync>(
     let jobs: Vec<_> = (rows.iter().enumerate())
         .flat_map(|(index, row)| context.targets_of(index).map(move |target| (row, target)))
         .chain(context.targets.iter().map(|&target| (&control, target)))
-        .filter(|(row, _)| context.wants_case(&row.name))
+        .filter(|(row, target)| {
+            context.wants_case(&row.name)
+                && (target.has(Opcode::FlatLoadB32) || !row.name.starts_with("flat/"))
+        })
         .collect();
     let check = |(row, target): (&Row<P>, Target)| {
         let mut counts = (0, 0);

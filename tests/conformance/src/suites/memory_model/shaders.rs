@@ -215,7 +215,7 @@ fn listed(target: Target, compiled: &Compiled) -> Result<Vec<Inst>> {
         });
         decode(target, &words).or_else(|error| { cleared }.next().ok_or(error))
     };
-    let kept = compiled.instructions()?.into_iter().filter(|(text, _)| !text.starts_with("v_"));
+    let kept = compiled.instructions(target)?.into_iter().filter(|(text, _)| !text.starts_with("v_"));
     kept.map(|(text, words)| Ok(decode_one(words).with_context(|| format!("cannot decode `{text}`"))?.inst))
         .collect()
 }
