@@ -142,6 +142,8 @@ pub fn integer(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
         UMulHi24 => unsigned_24() >> 32,
         SMul24 => signed_24() as u64,
         SMulHi24 => (signed_24() >> 32) as u64,
+        ToBFloat if f32::from_bits(a as u32).is_nan() => a >> 16 | 0x40,
+        ToBFloat => (a + 0x7fff + (a >> 16 & 1)) >> 16,
         MbcntLo | MbcntHi if a == 0 => b,
         ToFlat(Space::Lds | Space::Private) if a == ty.mask() => 0,
         FromFlat(Space::Lds | Space::Private) if a == 0 => u64::MAX,

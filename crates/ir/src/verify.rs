@@ -232,6 +232,7 @@ fn fits_details(module: &Module, func: &Function, op: Op, args: &[Type], results
         | FMad => args[0] != Type::B64,
         DivFmas => args[0] != Type::B16,
         Dot(dot) => matches!((dot.bits, dot.float), (4 | 8, false) | (16, _)),
+        ToBFloat | ShiftToBytes(_) => results[0] == Type::B16,
         FloatDot(dot) => dot.fits(results[0]),
         FromFloat8(float) | ToFloat8Stochastic(float) => float.fits(1),
         FromFloat8Pair(float) | ToFloat8Pair(float) => float.fits(2),
@@ -297,8 +298,21 @@ fn fits_variadic(module: &Module, op: Op, args: &[Type], results: &[Type]) -> bo
         Op::LoadTransposed(bytes) => {
             matches!(bytes, 1 | 2) && args == [Type::B64] && is_run(results, 4) && results[0] == Type::B32
         }
+        Op::LoadColumns(bits) => {
+            matches!((bits, results.len()), (4 | 8 | 16, 2) | (6, 3))
+                && args == [Type::B32]
+                && results.iter().all(|&ty| ty == Type::B32)
+        }
+        Op::SwapRuns(lanes, permlane) => {
+            matches!(lanes, 16 | 32) && !permlane.cross && args == [Type::B32; 2] && results == args
+        }
+        Op::ConvertFloats(conversion) => {
+            conversion.fits(args.len(), results.len())
+                && args.iter().chain(results).all(|&ty| ty == Type::B32)
+        }
         Op::MatrixProduct(product) => {
-            product.split(args, results.len()).is_some()
+            product.is_consistent()
+                && product.split(args, results.len()).is_some()
                 && args.iter().chain(results).all(|&ty| ty == Type::B32)
         }
         Op::Store(access) => {

@@ -18,7 +18,8 @@ pub fn expression(
             let family = if words.contains(&"scaled") { "ScaledMfma" } else { "Mfma" };
             return Some((matrix(&words, family, [words[4], words[5]]), &["cross-lane"]));
         }
-        "load-transposed" => &["loads", "cross-lane"],
+        "convert" => return Some((conversion(&words), &[])),
+        "load-transposed" | "load-columns" => &["loads", "cross-lane"],
         "image" if words[0] == "store" => &["stores"],
         "image" | "load" | "load-pair" | "load-format" => &["loads"],
         "store" | "store-pair" | "store-format" => &["stores"],
@@ -57,6 +58,16 @@ fn matrix(words: &[&str], family: &str, [side, blocks]: [&str; 2]) -> String {
     )
 }
 
+fn conversion(words: &[&str]) -> String {
+    let [to, from] = [0, 1].map(|index| camel_case(words[index]));
+    let [scaled, stochastic] = ["scaled", "stochastic"].map(|word| words.contains(&word));
+    format!(
+        "Semantics::Conversion(Conversion {{ from: Element::{from}, to: Element::{to}, count: {}, scaled: {scaled}, \
+         stochastic: {stochastic} }})",
+        words[2]
+    )
+}
+
 fn atomic(words: &[&str]) -> String {
     format!("AtomicOp::{}, NumberType::{}", camel_case(words[0]), words[1].to_uppercase())
 }
@@ -83,6 +94,7 @@ fn memory(name: &str, format: &str, key: &str, words: &[&str]) -> String {
             format!("{{ bytes: {size}, stride64: {} }}", words.contains(&"stride64"))
         }
         "load-transposed" => format!("{{ element_bytes: {size} }}"),
+        "load-columns" => format!("{{ element_bits: {size} }}"),
         "load-format" | "store-format" => format!("{{ components: {size}, half: {half} }}"),
         _ => format!("({})", atomic(words)),
     };

@@ -35,7 +35,7 @@ pub use encode::{
 };
 pub use immediates::{Delay, DelayAlu, Depctr, Dependency, Hwreg, message};
 pub use inst::{Encoding, Inst, Nsa};
-pub use matrix::{Element, MATRIX_SIDE, Matrix, MatrixControls, MatrixFamily};
+pub use matrix::{Conversion, Element, MATRIX_SIDE, Matrix, MatrixControls, MatrixFamily};
 pub use modifiers::*;
 pub use opcode::{Format, Immediate, Opcode, OpcodeFlags, OpcodeInfo, OperandClass, OperandInfo, ValueType};
 pub use operand::{Operand, Reg, RegRange};

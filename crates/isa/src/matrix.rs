@@ -79,6 +79,30 @@ pub enum MatrixFamily {
     ScaledMfma,
 }
 
+/// Converts `count` packed floats. The sources are those, random bits if `stochastic`, a scale if `scaled`, and the old
+/// result if part of it stays. Singles that round to nearest come from two sources in turn. The low bits of `op_sel`
+/// pick a part of the source, and the high ones a part of the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Conversion {
+    pub from: Element,
+    pub to: Element,
+    pub count: u8,
+    pub scaled: bool,
+    pub stochastic: bool,
+}
+
+impl Conversion {
+    /// Of all results together.
+    pub fn result_bits(self) -> u32 {
+        self.to.bits() * u32::from(self.count)
+    }
+
+    /// Its opcode, if any target has one.
+    pub fn opcode(self) -> Option<Opcode> {
+        Opcode::with_semantics(Semantics::Conversion(self))
+    }
+}
+
 /// The modifiers of an MFMA.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct MatrixControls {
@@ -154,6 +178,16 @@ impl Opcode {
     #[inline]
     pub fn matrix(self) -> Option<Matrix> {
         if let Some(Semantics::Matrix(matrix)) = self.info().semantics { Some(matrix) } else { None }
+    }
+
+    /// What it converts, if it is a conversion with a scale, or a stochastic one to 16 bits.
+    #[inline]
+    pub fn conversion(self) -> Option<Conversion> {
+        if let Some(Semantics::Conversion(conversion)) = self.info().semantics {
+            Some(conversion)
+        } else {
+            None
+        }
     }
 
     /// Whether it is one of CDNA's matrix instructions, sparse or not.

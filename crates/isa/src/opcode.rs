@@ -26,7 +26,7 @@
 
 use crate::layout::RESULT_BIT;
 use crate::semantics::*;
-use crate::{Element, Feature, Generation, Matrix, MatrixFamily, Target, WaveSize};
+use crate::{Conversion, Element, Feature, Generation, Matrix, MatrixFamily, Target, WaveSize};
 
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 

@@ -1,6 +1,6 @@
 //! What compares, memory accesses and image instructions do, as data that leads back to the opcode.
 
-use crate::{Dim, Matrix, Opcode};
+use crate::{Conversion, Dim, Matrix, Opcode};
 
 /// The structured meaning of an opcode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,6 +9,7 @@ pub enum Semantics {
     Memory(Memory),
     Image(Image),
     Matrix(Matrix),
+    Conversion(Conversion),
 }
 
 /// The type that a compare or an atomic works on. Untyped atomics are unsigned.
@@ -215,6 +216,10 @@ pub enum Access {
     /// transposed. In wave64 the last 4 elements of a lane then go 32 lanes further.
     LoadTransposed {
         element_bytes: u8,
+    },
+    /// What each 16 lanes fetch is a matrix by rows of 16, and each of them gets its column.
+    LoadColumns {
+        element_bits: u8,
     },
     /// Returns the old value if it has a def.
     Atomic(AtomicOp, NumberType),

@@ -82,6 +82,7 @@ pub fn spaces_read(op: Op) -> Spaces {
         Op::ImageRead(image) => (image.flags, Spaces::GLOBAL),
         Op::IntersectRay(test) => (test.flags, Spaces::GLOBAL),
         Op::LoadTransposed(_) => return Spaces::GLOBAL,
+        Op::LoadColumns(_) => return Spaces::LDS,
         _ => return Spaces::empty(),
     };
     if flags.contains(MemFlags::INVARIANT) { Spaces::empty() } else { spaces }

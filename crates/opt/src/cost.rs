@@ -30,7 +30,8 @@ pub fn cost(func: &Function, inst: Inst) -> usize {
         }
         FDiv | Sqrt | Exp | Exp2 | Exp10 | Log | Log2 | Log10 => 2,
         Rcp | Rsq | NativeSqrt | NativeExp2 | NativeLog2 | SinTurns | CosTurns => 2,
-        Load(_) | Store(_) | LoadTransposed(_) => return 1,
+        Load(_) | Store(_) | LoadTransposed(_) | LoadColumns(_) => return 1,
+        ToBFloat => 7,
         Call(_) | CallIndirect(_) => return CALL + args.len() + func.results(inst).len(),
         _ => 1,
     };

@@ -72,6 +72,11 @@ fn trigger(target: Target, touch: &Touch, second: Option<&Touch>) -> Option<(Fea
                 && (modifiers.op_sel, modifiers.op_sel_hi) != (0, 0b111),
             "it is a dot product that selects halves",
         ),
+        (
+            Feature::Fp8ShortFormBug,
+            opcode.is(OpcodeFlags::READS_BYTE) && !matches!(modifiers.extension, Extension::Sdwa(_)),
+            "it widens an 8-bit float without SDWA",
+        ),
         (Feature::PrefetchBug, opcode == SSetInstPrefetchDistance, "it sets the prefetch distance"),
         (
             Feature::ScratchSwizzleBug,

@@ -8,7 +8,7 @@
 
 use cranelift_entity::SecondaryMap;
 use wavesmith_ir::analysis::{Cfg, Dominators};
-use wavesmith_isa::{Matrix, ModifierFlags, OperandClass, OperandInfo, Reg, ValueType};
+use wavesmith_isa::{Matrix, MatrixFamily, ModifierFlags, OperandClass, OperandInfo, Reg, ValueType};
 
 use super::{
     Arg, Block, BlockData, Class, Function, Inst, InstFlags, Links, List, Op, Phase, Piece, Pseudo, Site,
@@ -170,6 +170,16 @@ impl Verifier<'_> {
         require(func.target.has(opcode), "the target lacks it")?;
         require(!in_tail || func.defs(inst).iter().all(|&def| !func.is_vgpr(def)), "a tail writes a VGPR")?;
         let info = opcode.info();
+        if opcode.is_row_swap() {
+            require(
+                inst.flags.contains(InstFlags::TIED) && inst.source_count() == 1,
+                "its pair is not tied",
+            )?;
+            let row = OperandInfo { class: OperandClass::Vgpr, ty: ValueType::B64, optional: false };
+            return [func.def(inst, 0), func.source(inst, 0)]
+                .into_iter()
+                .try_for_each(|it| self.check_operand(it, &row, false));
+        }
         require(inst.source_count() >= info.sources.len(), "sources are missing")?;
         require(
             !inst.walks_bvh() || super::rays::locate(func, inst).is_some(),
@@ -200,11 +210,18 @@ impl Verifier<'_> {
     }
 
     fn check_matrices(&self, inst: &Inst, matrix: Matrix) -> Check {
-        let (func, [a, b, c]) = (self.func, self.func.target.matrix_dwords(matrix));
-        let widths: &[u8] = if matrix.sparse { &[a, b, 1, c] } else { &[a, b, c] };
-        let sources = widths.iter().enumerate().map(|(index, &width)| (func.source(inst, index), width));
-        let is_constant = !matrix.sparse && matches!(func.source(inst, 2), [Arg::Const(_)]);
-        let in_registers = sources.take(widths.len() - usize::from(is_constant));
+        let (func, [a, b, c]) =
+            (self.func, self.func.target.matrix_dwords(matrix.chosen(inst.modifiers.controls())));
+        let widths: &[u8] = match () {
+            () if matrix.sparse => &[a, b, 1, c],
+            () if matrix.family == MatrixFamily::ScaledMfma => &[a, b, c, 1, 1],
+            () => &[a, b, c],
+        };
+        require(inst.source_count() == widths.len(), "sources are missing")?;
+        let is_constant =
+            |index| index == 2 && !matrix.sparse && constant_bits(func.source(inst, 2)).is_some();
+        let in_registers = (0..widths.len()).filter(|&index| !is_constant(index));
+        let in_registers = in_registers.map(|index| (func.source(inst, index), widths[index]));
         in_registers.chain([(func.def(inst, 0), c)]).try_for_each(|(operand, width)| {
             let row =
                 OperandInfo { class: OperandClass::Vgpr, ty: ValueType::Dwords(width), optional: false };

@@ -240,6 +240,20 @@ impl Lowering<'_> {
         if let Some(tied) = info.tied {
             lowered.sources[usize::from(tied)] = lowered.defs[0];
         }
+        if opcode.is(OpcodeFlags::CROSS_LANE) {
+            if let Some(pair) = operands.defs[0].regs().filter(|_| opcode.is_row_swap()) {
+                let [first, second] = [pair.first, pair.first.offset(1)].map(Operand::from);
+                lowered =
+                    isa::Inst::new(opcode, &[first, second], &[second, first]).with_modifiers(inst.modifiers);
+                self.out.push(lowered);
+                return Ok(());
+            } else if opcode.has_scales() {
+                let number = |index: usize| operands.sources[index].regs()?.first.as_vgpr();
+                let (a, b) =
+                    number(3).zip(number(4)).ok_or_else(|| Error::internal("a scale is in no VGPR"))?;
+                lowered.set_scales([a, b]);
+            }
+        }
         if !operands.loose.is_empty() {
             lowered.nsa =
                 Nsa::new(&operands.loose).ok_or_else(|| Error::internal("too many image addresses"))?;

@@ -19,6 +19,7 @@ impl Selector<'_> {
             Op::Trunc => self.arg(node, 0).low(),
             Op::High => self.arg(node, 0).high(),
             Op::Concat if ty == Type::B64 => Dwords::pair(self.arg(node, 0)[0], self.arg(node, 1)[0]),
+            Op::Concat if let Some(pair) = self.narrowed_pair(args) => pair,
             Op::Concat => self.pack(args[0], args[1]).into(),
             Op::ZExt | Op::SExt => self.extend(node, op == Op::SExt),
             Op::IAdd
@@ -45,6 +46,8 @@ impl Selector<'_> {
                     Modifiers { neg, clamp: dot.saturate, ..Modifiers::for_opcode(opcode) },
                 )
             }
+            Op::ConvertFloats(conversion) => self.convert_floats(node, conversion),
+            Op::ToBFloat => self.bfloats(args),
             Op::FloatDot(dot) => self.float_dot(node, dot),
             Op::FromFloat8(it)
             | Op::FromFloat8Pair(it)

@@ -1,10 +1,11 @@
 //! Instructions that do the work of two or three nodes.
 
+use smallvec::SmallVec;
 use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::FloatCond;
 use wavesmith_ir::{Denormals, Flags, Op, Type};
 use wavesmith_isa::Opcode::{self, *};
-use wavesmith_isa::ValueType;
+use wavesmith_isa::{Modifiers, ValueType};
 
 use super::Selector;
 use super::emit::Dwords;
@@ -154,6 +155,94 @@ impl Selector<'_> {
                 .then_some((opcode, operands))
         })?;
         Some(self.alu(opcode, &operands))
+    }
+
+    /// On targets that have these only with three operands.
+    pub(super) fn strict_extremum(&mut self, node: Node, op: Op) -> Option<Dwords> {
+        let (dag, is_greatest) = (self.dag, usize::from(op == Op::FMaximum));
+        let [a, b] = dag.matching(node, op).filter(|_| !dag.target.has(VMinimumF32))?;
+        let nested = self.orders(node, op).find_map(|(inner, other)| {
+            let [x, y] = dag.matching(inner, op).filter(|_| self.is_foldable(inner))?;
+            Some([x, y, other])
+        });
+        let operands = nested.unwrap_or([a, b, b]);
+        if dag.ty(node) == Type::B32 {
+            return Some(self.alu([VMinimum3F32, VMaximum3F32][is_greatest], &operands));
+        }
+        // Both halves of the result come from the low halves.
+        let opcode = [VPkMinimum3F16, VPkMaximum3F16][is_greatest];
+        let [a, b, c] = operands.map(|operand| self.whole_source(VAddF16, 0, operand));
+        Some(self.compute_with(
+            opcode,
+            &[&a, &b, &c],
+            Modifiers { op_sel_hi: 0, ..Modifiers::for_opcode(opcode) },
+        ))
+    }
+
+    /// The truth table of `node` in terms of `leaves`, which get those that it needs. It looks through `depth` levels
+    /// of logic, and counts in `saved` the instructions that then have no other use.
+    fn truth_table(
+        &self,
+        node: Node,
+        depth: u8,
+        leaves: &mut SmallVec<[Node; 3]>,
+        saved: &mut u8,
+    ) -> Option<u8> {
+        const COLUMNS: [u8; 3] = [0xf0, 0xcc, 0xaa];
+        let dag = self.dag;
+        match dag.as_constant(node) {
+            Some(0) => return Some(0),
+            Some(0xffff_ffff) => return Some(0xff),
+            _ => {}
+        }
+        if let Some(op @ (Op::And | Op::Or | Op::Xor)) = dag.op_of(node)
+            && depth > 0
+            && dag[node].block == self.block
+            && dag.is_divergent(node)
+            && !leaves.contains(&node)
+        {
+            let before = (leaves.len(), *saved);
+            let mut operand = |index| self.truth_table(dag.arg(node, index), depth - 1, leaves, saved);
+            if let Some((a, b)) = operand(0).and_then(|a| Some((a, operand(1)?))) {
+                *saved += u8::from(dag[node].uses == 1);
+                return Some(match op {
+                    Op::And => a & b,
+                    Op::Or => a | b,
+                    _ => a ^ b,
+                });
+            }
+            leaves.truncate(before.0);
+            *saved = before.1;
+        }
+        let known = leaves.iter().position(|&leaf| leaf == node);
+        let column = *COLUMNS.get(known.unwrap_or(leaves.len()))?;
+        leaves.extend(known.is_none().then_some(node));
+        Some(column)
+    }
+
+    /// Any logic on three values. A deep look can spend them all on one side, so shallower ones follow.
+    pub(super) fn by_truth_table(&mut self, node: Node) -> Option<Dwords> {
+        let dag = self.dag;
+        if !dag.target.has(VBitop3B32) || !dag.args(node).iter().any(|&arg| self.is_foldable(arg)) {
+            return None;
+        }
+        let (table, operands) = [6, 3, 2].into_iter().find_map(|depth| {
+            let (mut leaves, mut saved) = (SmallVec::new(), 0);
+            let table = self.truth_table(node, depth, &mut leaves, &mut saved)?;
+            let filler = *leaves.iter().find(|&&leaf| self.in_vgpr(leaf))?;
+            let operands = [0, 1, 2].map(|index| leaves.get(index).copied().unwrap_or(filler));
+            let is_encodable = |&leaf: &Node| {
+                dag.as_constant(leaf).is_none_or(|bits| dag.target.is_inline(ValueType::B32, bits))
+                    && !matches!(dag.op_of(leaf), Some(Op::Dpp(_)))
+            };
+            (saved > u8::from(dag[node].uses == 1)
+                && operands.iter().all(is_encodable)
+                && self.fits_bus(VBitop3B32, &operands))
+            .then_some((table, operands))
+        })?;
+        let (inst, [result, _]) = self.alu_inst(VBitop3B32, &operands, Modifiers::imm(table.into()));
+        self.push(inst);
+        Some(result)
     }
 
     /// Whether a long instruction on `operands` needs no copy first, which would undo the saving.

@@ -1,16 +1,17 @@
-//! Matrix instructions, transposing loads, and the conversions of 8-bit floats.
+//! Matrix instructions, transposing loads, and the dot products of narrow floats.
 
 use wavesmith_ir::algebra::ValueGraph;
-use wavesmith_ir::op::{Element, Float8, FloatDot, MatrixProduct, Packed};
+use wavesmith_ir::op::{Element, FloatDot, MatrixProduct, Packed};
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::Opcode::{self, *};
-use wavesmith_isa::{self as isa, Access, Feature, Memory, Modifiers, Space};
+use wavesmith_isa::{self as isa, Access, Feature, MatrixControls, MatrixFamily, Memory, Modifiers, Space};
 
 use super::Selector;
-use super::address::Address;
+use super::address::{Address, Wrap};
 use super::emit::{Args, Dwords};
 use crate::dag::{Kind, Node};
-use crate::mir::{Arg, Class, InstFlags};
+
+use crate::mir::{Arg, Class, InstFlags, constant_bits};
 
 /// How many products of a block may start from an inline zero. tinygrad's mock GPU reads v128 and on in its place,
 /// which works as long as a kernel is too small to write those. More share registers, at the price of one set of moves.
@@ -25,7 +26,7 @@ pub(super) struct Products {
 }
 
 /// The hardware's name for `element`, and whether the modifiers must call it signed.
-fn in_hardware(element: Element) -> (isa::Element, bool) {
+pub(super) fn in_hardware(element: Element) -> (isa::Element, bool) {
     let kind = match element {
         Element::F32 => isa::Element::F32,
         Element::F16 => isa::Element::F16,
@@ -35,8 +36,31 @@ fn in_hardware(element: Element) -> (isa::Element, bool) {
         Element::I32 => isa::Element::I32,
         Element::I8 | Element::U8 => isa::Element::Iu8,
         Element::I4 | Element::U4 => isa::Element::Iu4,
+        Element::F64 => isa::Element::F64,
+        Element::Xf32 => isa::Element::Xf32,
+        Element::E2M3 => isa::Element::Fp6,
+        Element::E3M2 => isa::Element::Bf6,
+        Element::E2M1 => isa::Element::Fp4,
     };
     (kind, matches!(element, Element::I8 | Element::I4))
+}
+
+/// The instruction for one of CDNA's products with so many results, and its fields.
+fn cdna_form(product: MatrixProduct, results: usize) -> Option<(Opcode, MatrixControls)> {
+    let MatrixProduct { side, depth, sparse, cbsz, abid, blgp, .. } = product;
+    let [a, b, result] = [product.a, product.b, product.c]
+        .map(|element| if element == Element::I8 { isa::Element::I8 } else { in_hardware(element).0 });
+    let blocks = (results as u32 * 32 * 64 / (product.c.bits() * u32::from(side).pow(2))).try_into().ok()?;
+    let family = if product.scaled { MatrixFamily::ScaledMfma } else { MatrixFamily::Mfma };
+    let matrix = isa::Matrix { result, a, b, depth, sparse, side, blocks, family };
+    let controls = MatrixControls { cbsz, abid, blgp };
+    matrix.opcode().map(|opcode| (opcode, controls)).or_else(|| {
+        let code =
+            |element| isa::Element::CHOICES.iter().position(|&it| it == element).map(|code| code as u8);
+        let chosen = isa::Matrix { a: isa::Element::Chosen, b: isa::Element::Chosen, ..matrix };
+        let opcode = chosen.opcode().filter(|_| cbsz | abid | blgp == 0)?;
+        Some((opcode, MatrixControls { cbsz: code(a)?, abid: 0, blgp: code(b)? }))
+    })
 }
 
 impl Selector<'_> {
@@ -57,17 +81,28 @@ impl Selector<'_> {
     }
 
     fn emit_product(&mut self, node: Node, product: MatrixProduct, result: &[Arg]) -> Result<(), String> {
-        let target = self.func.target;
+        let (target, is_wmma) = (self.func.target, product.side == 0);
         let [(a, a_is_signed), (b, b_is_signed), (c, _)] = [product.a, product.b, product.c].map(in_hardware);
-        let matrix = isa::Matrix::wmma(c, [a, b], product.depth, product.sparse);
-        let opcode = matrix.opcode().filter(|&opcode| target.has(opcode)).ok_or_else(|| {
-            let MatrixProduct { a, b, c, depth, sparse, .. } = product;
-            format!(
-                "{}matrix product of {a} and {b} into {c}, {depth} deep",
-                if sparse { "sparse " } else { "" }
-            )
+        let wmma = || {
+            Some((isa::Matrix::wmma(c, [a, b], product.depth, product.sparse).opcode()?, Default::default()))
+        };
+        let form = if is_wmma { wmma() } else { cdna_form(product, result.len()) };
+        let form =
+            form.and_then(|(opcode, controls)| Some((opcode, opcode.matrix()?.chosen(controls), controls)));
+        let (opcode, matrix, controls) = form.filter(|form| target.has(form.0)).ok_or_else(|| {
+            let MatrixProduct { a, b, c, depth, side, .. } = product;
+            let kind = if product.sparse {
+                "sparse "
+            } else if product.scaled {
+                "scaled "
+            } else {
+                ""
+            };
+            let shape = if is_wmma { String::new() } else { format!("{side} by {side} and ") };
+            format!("{kind}matrix product of {a} and {b} into {c}, {shape}{depth} deep")
         })?;
-        let [a, b, index, c] = product.split(self.dag.args(node), result.len()).unwrap_or_default();
+        let operands = product.split(self.dag.args(node), result.len()).unwrap_or_default();
+        let [a, b, index, c] = operands;
         let (given, wanted) = ([a, b, c].map(|it| it.len() as u8), target.matrix_dwords(matrix));
         if given != wanted {
             let lanes = target.wave_size().lanes();
@@ -75,6 +110,10 @@ impl Selector<'_> {
                 "`{}` on {given:?} registers: in wave{lanes} it takes {wanted:?}",
                 opcode.name()
             ));
+        }
+        if !is_wmma {
+            self.emit_mfma(node, product, (opcode, controls), operands, result);
+            return Ok(());
         }
         let is_spaced = product.c.bits() == 16 && target.has_feature(Feature::ReplicatedMatrices);
         if product.high_halves && !is_spaced {
@@ -113,6 +152,46 @@ impl Selector<'_> {
         let inst = self.func.new_inst(opcode, &[result], &sources);
         self.push(inst.with_modifiers(modifiers).with_flags(flags));
         Ok(())
+    }
+
+    fn emit_mfma(
+        &mut self,
+        node: Node,
+        product: MatrixProduct,
+        (opcode, mut controls): (Opcode, MatrixControls),
+        [a, b, between, c]: [&[Node]; 4],
+        result: &[Arg],
+    ) {
+        let (target, mut modifiers) = (self.func.target, Modifiers::for_opcode(opcode));
+        if opcode.matrix().is_some_and(|matrix| target.negates_matrices(matrix)) {
+            modifiers.neg = std::mem::take(&mut controls.blgp);
+        }
+        // A wide result is written while the sources are still being read.
+        let mut flags = if result.len() > 4 { InstFlags::EARLY_CLOBBER } else { InstFlags::empty() };
+        let in_vgprs = |this: &mut Self, nodes: &[Node]| -> Args {
+            this.tuple(nodes).into_iter().map(|arg| this.vgpr(arg)).collect()
+        };
+        let mut sources = vec![self.tuple(a), self.tuple(b)];
+        if product.sparse {
+            sources.push(in_vgprs(self, between));
+        }
+        let element = &c[..product.c.bits() as usize / 32];
+        let constant = Some(self.tuple(element)).filter(|place| {
+            constant_bits(place).is_some_and(|bits| opcode.takes_as_accumulator(bits))
+                && c.chunks(element.len()).all(|other| other == element)
+                && !target.has_feature(Feature::MfmaConstantBug)
+        });
+        flags.set(InstFlags::TIED, constant.is_none() && !product.sparse && self.ends_accumulator(node));
+        sources.push(constant.unwrap_or_else(|| in_vgprs(self, c)));
+        for (index, &scale) in between.iter().enumerate().filter(|_| product.scaled) {
+            let (whole, byte) = self.sparse_index(scale, 8);
+            modifiers.op_sel |= (byte & 1) << index;
+            modifiers.op_sel_hi |= (byte >> 1) << index;
+            sources.push(Args::from_elem(self.shared_vgpr(self.whole_source(VMovB32, 0, whole)[0]), 1));
+        }
+        let sources: Vec<&[Arg]> = sources.iter().map(|source| &source[..]).collect();
+        let inst = self.func.new_inst(opcode, &[result], &sources);
+        self.push(inst.with_modifiers(modifiers.with_controls(controls)).with_flags(flags));
     }
 
     /// The dwords of `nodes`, or of their operands if all are `op`, which the second result says.
@@ -187,7 +266,9 @@ impl Selector<'_> {
             };
         }
         match dag.matching_imm(node, Op::LShr) {
-            Some((whole, shift)) if shift % u64::from(bits) == 0 && shift < dag.ty(whole).bits().into() => {
+            Some((whole, shift))
+                if shift % u64::from(bits) == 0 && shift < dag.ty(whole).bits().min(32).into() =>
+            {
                 (whole, (shift / u64::from(bits)) as u8)
             }
             _ => (node, 0),
@@ -214,39 +295,20 @@ impl Selector<'_> {
         self.deliver(node, &result)
     }
 
-    pub(super) fn float8(&mut self, node: Node, op: Op, float: Float8) -> Dwords {
-        let pick = |e4m3: Opcode, e5m2: Opcode| if float.format == Element::E4M3 { e4m3 } else { e5m2 };
-        let (args, plain, is_high) = (self.dag.args(node), Modifiers::default(), float.byte / 2);
-        match op {
-            Op::FromFloat8(_) => {
-                let opcode = pick(VCvtF32Fp8, VCvtF32Bf8);
-                self.valu_with(opcode, args, plain.with_byte(opcode, float.byte))
-            }
-            Op::FromFloat8Pair(_) => {
-                let source = self.vgpr(self.arg(node, 0)[0]);
-                self.compute_with(
-                    pick(VCvtPkF32Fp8, VCvtPkF32Bf8),
-                    &[&[source]],
-                    Modifiers { op_sel: is_high, ..plain },
-                )
-            }
-            Op::ToFloat8Pair(_) => {
-                let (opcode, mut modifiers) =
-                    (pick(VCvtPkFp8F32, VCvtPkBf8F32), Modifiers { op_sel: is_high << 3, ..plain });
-                let [a, b] = [0, 1].map(|index| self.source(opcode, index, args[index], &mut modifiers));
-                let old = self.arg(node, 2);
-                let keeps_old = old[0] != Arg::Undef;
-                let (mut inst, [result, _]) =
-                    self.with_defs(opcode, &[&a[..], &b, &old][..2 + usize::from(keeps_old)]);
-                inst.flags.set(InstFlags::TIED, keeps_old);
-                self.push(inst.with_modifiers(modifiers));
-                result
-            }
-            _ => {
-                let opcode = pick(VCvtSrFp8F32, VCvtSrBf8F32);
-                self.valu_with(opcode, args, plain.with_byte(opcode, float.byte))
+    pub(super) fn column_load(&mut self, node: Node, element_bits: u8) -> Dwords {
+        let result = self.new_tuple(Class::Vgpr, self.dag[node].parts.into());
+        let opcode = Memory { space: Space::Lds, access: Access::LoadColumns { element_bits } }.opcode();
+        match opcode.filter(|&opcode| self.func.target.has(opcode)) {
+            None => self.refuse("transposing loads from LDS"),
+            Some(opcode) => {
+                let range = self.func.target.offset_range(Space::Lds);
+                let (base, offset) = self.split_offset(self.dag.arg(node, 0), range, Wrap::Same);
+                let vector = base.map_or(Dwords::constant(0), |base| self.place(base));
+                let inst = self.func.new_inst(opcode, &[&result], &[&vector]);
+                self.push(inst.with_modifiers(Modifiers::offset(offset)));
             }
         }
+        self.deliver(node, &result)
     }
 
     pub(super) fn float_dot(&mut self, node: Node, dot: FloatDot) -> Dwords {

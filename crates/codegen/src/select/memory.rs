@@ -72,6 +72,7 @@ impl Selector<'_> {
             }
             Op::ImageRead(image) | Op::ImageWrite(image) => self.image_access(node, image),
             Op::LoadTransposed(element_bytes) => self.transposed_load(node, element_bytes),
+            Op::LoadColumns(element_bits) => self.column_load(node, element_bits),
             Op::IntersectRay(test) => self.intersect_ray(node, test),
             Op::BvhStack(stack) => self.bvh_stack(node, stack),
             Op::Fence(fence) => {

@@ -10,6 +10,7 @@ mod assembly;
 mod buffer;
 mod calls;
 mod compare;
+mod conversion;
 mod descriptor;
 mod emit;
 mod fuse;

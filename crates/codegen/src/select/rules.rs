@@ -39,6 +39,7 @@ impl Selector<'_> {
             _ if uniform                                         => self.scalar_float(node, op),
 
             UBitField | SBitField | And | LShr | AShr            => self.vector_bit_field(node),
+            And | Or | Xor if dword                              => self.by_truth_table(node),
             Or | Xor if dword                                    => self.bit_select(node, op),
             UMin | UMax | SMin | SMax | FMin if dword            => self.median(node, op),
             IAdd if dword                                        => self.accumulate(node),
@@ -46,6 +47,7 @@ impl Selector<'_> {
             IMul if dword                                        => self.product_by_shift_add(node),
             IAdd | Shl | Or | Xor if dword                       => self.three_operand(node, op),
             UMin | UMax | SMin | SMax | FMin | FMax if !wide     => self.three_operand(node, op),
+            FMinimum | FMaximum if !wide                         => self.strict_extremum(node, op),
             FMul                                                 => self.with_output_modifier(node),
             FMul | Fma | FAdd | FSub                             => self.mixed_precision(node, op, Opcode::VFmaMixF32, false),
             FConvert if dword                                    => self.narrowed_arithmetic(node),

@@ -59,6 +59,15 @@ impl Selector<'_> {
                 )
             }
             Op::Permlane64 => self.alu(VPermlane64B32, args),
+            // The two registers are one tuple until they are known, since only one result can be tied.
+            Op::SwapRuns(lanes, permlane) => {
+                let opcode = if lanes == 16 { VPermlane16SwapB32 } else { VPermlane32SwapB32 };
+                let op_sel = u8::from(permlane.fetch_inactive) | u8::from(permlane.bound_zero) << 1;
+                let (result, pair) = (self.new_tuple(Class::Vgpr, 2), self.tuple(args));
+                let inst = self.func.new_inst(opcode, &[&result], &[&pair]).with_flags(InstFlags::TIED);
+                self.push(inst.with_modifiers(Modifiers { op_sel, ..Modifiers::default() }));
+                self.deliver(node, &result)
+            }
             Op::MatrixProduct(product) => self.matrix_product(node, product),
             Op::QuadAny => {
                 let active = self.compute_mask(AND, &[&self.arg(node, 0), self.func.exec()]);

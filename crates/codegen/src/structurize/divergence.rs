@@ -55,6 +55,8 @@ impl Variance {
             | Derivative(_)
             | MatrixProduct(_)
             | LoadTransposed(_)
+            | LoadColumns(_)
+            | SwapRuns(..)
             | IntersectRay(_)
             | BvhStack(_)
             | Opaque(Bank::Vector)

@@ -6,6 +6,19 @@ use super::types::each_half;
 use super::{Operation, op};
 use crate::word::low_bits;
 
+/// Bit `4 * a + 2 * b + c` of `table`, for each bit of the three.
+#[inline]
+fn by_table(table: u8, [a, b, c]: [u32; 3]) -> u32 {
+    let spread = |bits: u8| u32::from(bits & 1).wrapping_neg();
+    let term =
+        |row: u8| !(a ^ spread(row >> 2) | b ^ spread(row >> 1) | c ^ spread(row)) & spread(table >> row);
+    (0..8).fold(0, |result, row| result | term(row))
+}
+
+fn shifted_bytes(values: [i32; 2], count: i32, lowest: i32) -> u16 {
+    u16::from_le_bytes(values.map(|value| value.wrapping_shr(count as u32).clamp(lowest, lowest + 255) as u8))
+}
+
 pub(super) fn operation(opcode: Opcode) -> Option<Operation> {
     use Opcode::*;
     Some(match opcode {
@@ -26,6 +39,10 @@ pub(super) fn operation(opcode: Opcode) -> Option<Operation> {
         VXnorB32 => op!(u32, |a, b| !(a ^ b)),
         VOr3B32 => op!(fast u32, |a, b, c| a | b | c),
         VXor3B32 => op!(fast u32, |a, b, c| a ^ b ^ c),
+        VBitop3B32 => op!(fast u32, |a, b, c; env| by_table(env.source_kinds, [a, b, c])),
+        VBitop3B16 => op!(u32 => u16, |a, b, c; env| by_table(env.source_kinds, [a, b, c]) as u16),
+        VAshrPkI8I32 => op!(i32 => u16, |a, b, count| shifted_bytes([a, b], count, i8::MIN.into())),
+        VAshrPkU8I32 => op!(i32 => u16, |a, b, count| shifted_bytes([a, b], count, 0)),
         VAndOrB32 => op!(fast u32, |a, b, c| a & b | c),
         VLshlOrB32 => op!(fast u32, |a, b, c| a.wrapping_shl(b) | c),
         VBfiB32 => op!(fast u32, |mask, a, b| mask & a | !mask & b),

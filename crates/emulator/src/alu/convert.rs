@@ -24,6 +24,7 @@ pub(super) fn operation(opcode: Opcode) -> Option<Operation> {
         VCvtF32F64 => op!(f64 => f32, |a| a as f32),
         VCvtF64F32 => op!(f32 => f64, |a| a.into()),
         VCvtF16F32 | SCvtF16F32 => op!(f32 => F16, |a| a.into()),
+        VCvtPkF16F32 => op!(f32 => [F16; 2], |a, b| [a.into(), b.into()]),
         VCvtF32F16 | SCvtF32F16 => op!(F16 => f32, |a| a as f32),
         SCvtHiF32F16 => op!([F16; 2] => f32, |a| a[1] as f32),
         VCvtF16I16 => op!(i16 => F16, |a| a.into()),

@@ -46,7 +46,8 @@ pub(crate) struct Env {
     pub clamp: bool,
     pub omod: Omod,
     pub predicate: Predicate,
-    /// Bit n: source n is a half in mixed-precision math, or is signed in a dot product.
+    /// Bit n: source n is a half in mixed-precision math, or is signed in a dot product. For `v_bitop3` it is
+    /// the truth table.
     pub source_kinds: u8,
 }
 
@@ -72,7 +73,7 @@ impl Operation {
             .or_else(|| integer::operation(opcode))
             .or_else(|| bits::operation(opcode))
             .or_else(|| scalar::operation(opcode))
-            .or_else(|| narrow::operation(opcode))
+            .or_else(|| narrow::operation(opcode, target))
     }
 
     /// What stands in for this operation in the other rounding modes.

@@ -239,6 +239,8 @@ fn packed(opcode: Opcode) -> Option<Operation> {
         VPkMaxF16 => op!([F16; 2], |a, b; env| each_half(a, b, |a, b| max(a, b, env))),
         VPkMinimumF16 => op!([F16; 2], |a, b| each_half(a, b, minimum)),
         VPkMaximumF16 => op!([F16; 2], |a, b| each_half(a, b, maximum)),
+        VPkMinimum3F16 => op!([F16; 2], |a, b, c| [0, 1].map(|i| minimum(minimum(a[i], b[i]), c[i]))),
+        VPkMaximum3F16 => op!([F16; 2], |a, b, c| [0, 1].map(|i| maximum(maximum(a[i], b[i]), c[i]))),
         VDot2F32F16 | VDot2accF32F16 => op!(fn([F16; 2], [F16; 2], Flushed) -> Flushed, |a, b, c| {
             (a[0] * b[0] + a[1] * b[1] + f64::from(c)) as f32
         }),

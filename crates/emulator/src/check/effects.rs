@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 
-use wavesmith_isa::Half;
+use wavesmith_isa::{Element, Half, Opcode, Target};
 
 use super::queue::{Queue, Waits};
 use crate::error::{Fault, Register};
@@ -156,7 +156,7 @@ bitflags::bitflags! {
         const SET_REGISTER = 1 << 18;
         const GET_REGISTER = 1 << 19;
         const MESSAGE = 1 << 20;
-        /// Reads m0 too early on GFX9: interpolation and `s_movrel*`.
+        /// Reads m0 too early on GFX9: interpolation, loads into LDS and `s_movrel*`.
         const EARLY_M0 = 1 << 21;
         const FLOAT_ATOMIC = 1 << 22;
         const DENORM_MODE = 1 << 23;
@@ -194,6 +194,30 @@ impl Default for AluWaits {
     }
 }
 
+/// One of CDNA's matrix instructions.
+#[derive(Debug, Clone)]
+pub(crate) struct Product {
+    pub target: Target,
+    /// The type of the first.
+    pub factors: Element,
+    pub passes: u8,
+    pub accumulator: VectorSet,
+}
+
+/// The instructions that only CDNA's rules name.
+#[derive(Debug, Clone, Default)]
+pub(crate) enum Role {
+    #[default]
+    None,
+    Product(Box<Product>),
+    Dot(Opcode),
+    ToAgpr,
+    FromAgpr,
+    ReadLane,
+    SwapLanes,
+    FusedDouble,
+}
+
 /// The registers that an instruction touches, and the rules that it falls under.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Effects {
@@ -211,8 +235,11 @@ pub(crate) struct Effects {
     pub reads_scalar_buffer: bool,
     /// Whether it is `v_readlane` or `v_readfirstlane`.
     pub reads_one_lane: bool,
-    /// The factors of a matrix instruction, and its index.
+    /// The factors of a matrix instruction or a dot product, with any index or scales.
     pub factors: VectorSet,
+    pub role: Role,
+    /// Its result goes to a part of a register other than the lowest, or by the same path.
+    pub shifts_result: bool,
     /// The hardware register of `s_setreg` or `s_getreg`.
     pub hardware_register: u8,
     /// The wait states that `s_nop` adds to its own.

@@ -194,7 +194,11 @@ impl Alu {
             clamp: modifiers.clamp,
             omod: modifiers.omod,
             predicate: opcode.compare().map_or(Predicate::False, |compare| compare.predicate),
-            source_kinds: if opcode.is(OpcodeFlags::MIXED) { modifiers.op_sel_hi } else { modifiers.neg },
+            source_kinds: match opcode {
+                VBitop3B32 | VBitop3B16 => modifiers.imm as u8,
+                _ if opcode.is(OpcodeFlags::MIXED) => modifiers.op_sel_hi,
+                _ => modifiers.neg,
+            },
         };
         (0..info.sources.len()).for_each(|index| alu.push(explicit_source(target, inst, index)));
         alu.add_implicit_sources(inst);

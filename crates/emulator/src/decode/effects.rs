@@ -2,11 +2,12 @@
 
 use wavesmith_isa::{
     Access, Counter, Decoded, Depctr, Dependency, Extension, Feature, Format, Half, Hwreg, ImageOp, Inst,
-    ModifierFlags, Opcode, OpcodeFlags, Operand, Reg, RegRange, Space, Target, ValueType, Wait, message,
+    MatrixFamily, ModifierFlags, Opcode, OpcodeFlags, Operand, Reg, RegRange, Select, Space, Target,
+    ValueType, Wait, message,
 };
 
 use super::errata;
-use crate::check::effects::{AluWaits, Class, Effects, Registers, VectorSet, scalar_set};
+use crate::check::effects::{AluWaits, Class, Effects, Product, Registers, Role, VectorSet, scalar_set};
 use crate::check::queue::{EXPORT_QUEUES, Queue, Waits};
 use crate::registers::{FIRST_WIDE_REGISTER, scalar_number, vector_number};
 
@@ -23,6 +24,8 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
         hardware_register: Hwreg::from_bits(imm).id,
         extra_states: if opcode == Opcode::SNop { imm as u8 & 0xf } else { 0 },
         clause_length: if opcode == Opcode::SClause { (imm as u8 & 0x3f) + 1 } else { 0 },
+        role: role(target, inst),
+        shifts_result: shifts_result(inst),
         late_store_data: late_store_data(target, inst),
         reads_scalar_buffer: opcode.memory().is_some_and(|memory| memory.space == Space::ScalarBuffer),
         reads_one_lane: matches!(opcode, Opcode::VReadlaneB32 | Opcode::VReadfirstlaneB32),
@@ -37,11 +40,47 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Effects {
         effects.class |= Class::MATRIX;
         let inputs = inst.sources[..2 + usize::from(matrix.sparse)].iter();
         effects.factors = inputs.fold(VectorSet::default(), |set, &input| set | operand_set(input).vector);
+        for scale in inst.scales().into_iter().filter(|_| matrix.family == MatrixFamily::ScaledMfma) {
+            effects.factors = effects.factors | operand_set(scale).vector;
+        }
+    } else if opcode.is(OpcodeFlags::DOT) {
+        effects.factors = operand_set(inst.sources[0]).vector | operand_set(inst.sources[1]).vector;
     }
     for half in std::iter::once(inst).chain(&decoded.dual) {
         add_registers(&mut effects, target, half);
     }
     effects
+}
+
+fn role(target: Target, inst: &Inst) -> Role {
+    use Opcode::*;
+    match inst.opcode {
+        VAccvgprWriteB32 => Role::ToAgpr,
+        VAccvgprReadB32 => Role::FromAgpr,
+        VReadlaneB32 | VReadfirstlaneB32 => Role::ReadLane,
+        VFmaF64 | VFmacF64 => Role::FusedDouble,
+        opcode if opcode.is_row_swap() => Role::SwapLanes,
+        opcode if opcode.is(OpcodeFlags::DOT) => Role::Dot(opcode),
+        opcode if let Some(matrix) = opcode.matrix().filter(|it| it.family != MatrixFamily::Wmma) => {
+            let matrix = matrix.chosen(inst.modifiers.controls());
+            let accumulator = operand_set(inst.sources[2 + usize::from(matrix.sparse)]).vector;
+            let passes = target.matrix_passes(matrix);
+            Role::Product(Box::new(Product { target, factors: matrix.a, passes, accumulator }))
+        }
+        _ => Role::None,
+    }
+}
+
+fn shifts_result(inst: &Inst) -> bool {
+    let (opcode, op_sel) = (inst.opcode, inst.modifiers.op_sel);
+    match (inst.modifiers.extension, opcode.conversion()) {
+        (Extension::Sdwa(sdwa), _) => sdwa.dst != Select::Dword,
+        (_, Some(it)) if it.result_bits() == 8 => op_sel >> 2 != 0 || it.stochastic && it.count == 2,
+        _ if opcode.is(OpcodeFlags::WRITES_BYTE) => op_sel >> 2 != 0,
+        // LLVM misses this one if its first source is a single.
+        _ if opcode == Opcode::VFmaMixhiF16 => inst.modifiers.op_sel_hi & 1 != 0,
+        _ => opcode.format() != Format::Vop3p && opcode.format().is_valu() && op_sel >> 3 != 0,
+    }
 }
 
 fn register_set(range: RegRange) -> Registers {
@@ -148,6 +187,9 @@ fn particulars(inst: &Inst) -> Class {
     let holds_vskip =
         field.id == Hwreg::MODE && field.offset <= VSKIP_BIT && VSKIP_BIT < field.offset + field.size;
     class.set(Class::SET_VSKIP, class.contains(Class::SET_REGISTER) && holds_vskip);
+    if inst.modifiers.has(ModifierFlags::LDS) {
+        class |= Class::EARLY_M0;
+    }
     class.set(Class::BRANCH, opcode.is(OpcodeFlags::BRANCH));
     class.set(Class::TRANSCENDENTAL, opcode.is(OpcodeFlags::TRANSCENDENTAL));
     class.set(Class::DPP, matches!(inst.modifiers.extension, Extension::Dpp(_)));

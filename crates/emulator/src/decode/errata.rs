@@ -54,6 +54,11 @@ pub(super) fn of(target: Target, decoded: &Decoded) -> Option<Fault> {
             "an interpolation overwrites its source, or fetches two halves",
         ),
         (Feature::MatrixOperandHazard, overwrites_own_matrix(inst), "the result overlaps a source"),
+        (
+            Feature::Fp8ShortFormBug,
+            opcode.is(OpcodeFlags::READS_BYTE) && !matches!(modifiers.extension, Extension::Sdwa(_)),
+            "an 8-bit float is widened without SDWA",
+        ),
         (Feature::ReversedDppBug, is_reversed_dpp(inst), "DPP would move the second source, not the first"),
         (Feature::DotOpSelBug, selects_halves_of_dot(inst), "a dot product selects halves"),
         (

@@ -7,8 +7,8 @@ mod errata;
 mod exchange;
 
 use wavesmith_isa::{
-    Decoded, Extension, Feature, Format, Image, Immediate, Inst, Matrix, Memory, Opcode, OpcodeFlags, Reg,
-    RegRange, Target,
+    Conversion, Decoded, Extension, Feature, Format, Image, Immediate, Inst, Matrix, Memory, Opcode,
+    OpcodeFlags, Reg, RegRange, Target,
 };
 
 use self::alu::Alu;
@@ -56,6 +56,7 @@ pub(crate) enum Action {
     Control,
     CrossLane,
     Matrix(Matrix),
+    Convert(Conversion),
     Memory(Memory),
     Image(Image),
     BvhStack,
@@ -162,7 +163,12 @@ impl Op {
         !crosses
             && matches!(
                 self.action,
-                Action::Vector(_) | Action::Dual(_) | Action::Memory(_) | Action::Image(_) | Action::BvhStack
+                Action::Vector(_)
+                    | Action::Convert(_)
+                    | Action::Dual(_)
+                    | Action::Memory(_)
+                    | Action::Image(_)
+                    | Action::BvhStack
             )
     }
 
@@ -193,6 +199,9 @@ fn action(target: Target, inst: &Inst, effects: &Effects) -> Option<Action> {
     }
     if let Some(matrix) = opcode.matrix() {
         return Some(Action::Matrix(matrix));
+    }
+    if let Some(conversion) = opcode.conversion() {
+        return Some(Action::Convert(conversion));
     }
     if let Some(alu) = Alu::new(target, inst) {
         let is_vector = opcode.format().is_valu() && opcode.is(OpcodeFlags::READS_EXEC);

@@ -41,6 +41,7 @@ impl Transfer {
             Access::Load { .. }
             | Access::LoadPair { .. }
             | Access::LoadFormat { .. }
+            | Access::LoadColumns { .. }
             | Access::LoadTransposed { .. } => (0, 0),
             Access::Atomic(_, ty) => {
                 let data = required_vgpr(data)?;

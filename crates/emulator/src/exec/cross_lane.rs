@@ -84,6 +84,8 @@ impl Machine<'_> {
             VPermlane16B32 | VPermlanex16B32 | VPermlane16VarB32 | VPermlanex16VarB32 => {
                 self.permute_rows(inst)?
             }
+            VPermlane16SwapB32 => self.swap_runs(inst, 16)?,
+            VPermlane32SwapB32 => self.swap_runs(inst, 32)?,
             DsSwizzleB32 => self.swizzle(inst)?,
             DsBpermuteB32 | DsBpermuteFiB32 | DsPermuteB32 => self.permute(inst)?,
             DsAppend | DsConsume => self.append(op)?,
@@ -106,6 +108,21 @@ impl Machine<'_> {
         lanes(exec)
             .filter_map(|lane| Some((lane, value(lane)?)))
             .for_each(|(lane, word)| column.set(lane, word));
+        Ok(())
+    }
+
+    /// Each odd run of `run` lanes in the first register changes places with the run before it in the second.
+    fn swap_runs(&mut self, inst: &Inst, run: usize) -> Result<(), Fault> {
+        let registers = [required_vgpr(inst.defs[0])?, required_vgpr(inst.defs[1])?];
+        let (old, exec) = (registers.map(|register| self.wave.vector(register).clone()), self.wave.exec());
+        let [fetch_inactive, zero_if_inactive] = [1, 2].map(|bit| inst.modifiers.op_sel & bit != 0);
+        for lane in lanes(exec) {
+            let (written, source) = (usize::from(lane & run == 0), lane ^ run);
+            let word = (fetch_inactive || exec >> source & 1 != 0).then(|| old[1 - written].get(source));
+            if let Some(word) = word.or(zero_if_inactive.then_some(Word::ZERO)) {
+                self.wave.vector_mut(registers[written]).set(lane, word);
+            }
+        }
         Ok(())
     }
 

@@ -31,6 +31,11 @@ impl Lds {
 impl Machine<'_> {
     pub(super) fn lds_instruction(&mut self, op: &Op, access: Access) -> Result<(), Fault> {
         let inst = &op.inst;
+        if let Access::LoadColumns { element_bits } = access {
+            self.column_load(inst, element_bits.into())?;
+            self.issue(Queue::Lds, op);
+            return Ok(());
+        }
         let mut first = Transfer::new(access, inst.defs[0], inst.sources[1])?;
         let second_data = vector_register(inst.sources[2]).unwrap_or(0);
         first.expected = second_data;

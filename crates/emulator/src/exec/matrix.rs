@@ -8,9 +8,11 @@ use rustc_apfloat::Round;
 use wavesmith_isa::{Element, Feature, Inst, MATRIX_SIDE, Matrix, Operand};
 
 use super::access::Place;
+use super::mfma::packed_element;
 use super::{Machine, required_vgpr};
 use crate::alu::float::{narrow_to_half, widen_half};
-use crate::alu::narrow::{Float8, narrow_to_bfloat, widen_bfloat};
+use crate::alu::narrow::{Floats, narrow_to_bfloat, widen_bfloat};
+use crate::column::Column;
 use crate::error::Fault;
 use crate::registers::Vector;
 use crate::word::{Word, low_bits, sign_extend};
@@ -37,8 +39,8 @@ fn widen(element: Element, bits: u32, is_signed: bool) -> f64 {
         Element::F32 => f32::from_bits(bits).into(),
         Element::F16 => widen_half(bits as u16),
         Element::Bf16 => widen_bfloat(bits),
-        Element::Fp8 => Float8::E4M3.widen(bits),
-        Element::Bf8 => Float8::E5M2.widen(bits),
+        Element::Fp8 => Floats::E4M3.widen(bits.into()),
+        Element::Bf8 => Floats::E5M2.widen(bits.into()),
         _ if is_signed => sign_extend(bits.into(), element.bits()) as f64,
         _ => bits.into(),
     }
@@ -149,6 +151,41 @@ impl Machine<'_> {
         results
             .into_iter()
             .for_each(|(lane, slot, word)| self.set_matrix_field(result, lane, offset(slot), bits, word));
+        Ok(())
+    }
+
+    /// What a row of lanes fetches from LDS is a matrix by rows of 16, of which each lane gets its column.
+    pub(super) fn column_load(&mut self, inst: &Inst, bits: u32) -> Result<(), Fault> {
+        if !self.has_whole_wave()? {
+            return Ok(());
+        }
+        let (first, pointer) = (required_vgpr(inst.defs[0])?, required_vgpr(inst.sources[0])?);
+        let dwords = inst.defs[0].regs().map_or(0, |range| u32::from(range.len));
+        let mut fetched = vec![Column::ZERO; dwords as usize];
+        for lane in 0..self.wave.lanes {
+            let address = self.vector_address(pointer, lane)?.wrapping_add_signed(inst.modifiers.offset);
+            if address % (4 << (dwords % 2 ^ 1)) != 0 {
+                return Err(Fault::Illegal("a transposing load is not aligned"));
+            }
+            for (offset, column) in (0..).step_by(4).zip(&mut fetched) {
+                column.set(lane, self.load(Place::Local(address), offset, 4, Some(lane))?);
+            }
+        }
+        let (fetched, per_lane) = (Vec::from_iter(&fetched), (32 * dwords / bits) as usize);
+        for lane in 0..self.wave.lanes {
+            let (mut values, mut poison) = (0u128, 0u128);
+            for row in 0..per_lane {
+                let index = row * SIDE + lane % SIDE;
+                let holder = lane / SIDE * SIDE + index / per_lane;
+                let (value, is_poisoned) = packed_element(&fetched, holder, index % per_lane, bits as usize);
+                values |= u128::from(value) << (row as u32 * bits);
+                poison |= u128::from(low_bits(bits) * u64::from(is_poisoned)) << (row as u32 * bits);
+            }
+            for offset in (0..32 * dwords).step_by(32) {
+                let word = Word { bits: (values >> offset) as u32, poison: (poison >> offset) as u32 };
+                self.set_matrix_field(first, lane, offset, 32, word);
+            }
+        }
         Ok(())
     }
 

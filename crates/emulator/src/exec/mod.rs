@@ -4,6 +4,7 @@ mod access;
 mod alu;
 mod buffer;
 mod control;
+mod conversion;
 mod cross_lane;
 mod errata;
 mod flat;
@@ -13,6 +14,7 @@ mod image;
 mod lds;
 mod lds_loads;
 mod matrix;
+mod mfma;
 mod ordered;
 mod ray;
 mod sample;
@@ -178,6 +180,8 @@ impl Machine<'_> {
             Action::Nothing => {}
             Action::Control => return self.control(code, op),
             Action::CrossLane => self.cross_lane(op)?,
+            Action::Convert(conversion) => self.convert_floats(&op.inst, *conversion)?,
+            Action::Matrix(matrix) if op.inst.opcode.is_mfma() => self.mfma(&op.inst, *matrix)?,
             Action::Matrix(matrix) => self.matrix_product(&op.inst, *matrix)?,
             Action::Memory(memory) => return self.access(op, |this| this.memory_instruction(op, *memory)),
             Action::Image(image) if image.is_ray() => {

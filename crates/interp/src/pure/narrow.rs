@@ -69,6 +69,10 @@ impl Pure<'_> {
                     |([below, above], _): ([u64; 2], f64)| Scalar::exact(below).either(Scalar::exact(above));
                 with_byte(Scalar::exact(c), byte, choices.map_or(Scalar::any(Type::B8), either))
             }
+            Op::ToBFloat => match Format::SINGLE.widen(a) {
+                value if value.is_nan() => Scalar::partial(0x7fc0, 0x803f),
+                _ => Scalar::exact((a >> 16) + u64::from((a & 0xffff, a >> 16 & 1) > (0x8000, 0))),
+            },
             Op::FloatDot(dot) => self.narrow_dot(dot, a, b, c),
             _ => return None,
         })

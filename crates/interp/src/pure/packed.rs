@@ -20,6 +20,13 @@ impl Pure<'_> {
             Op::SadHiU8 => ((0..4).map(difference).sum::<u64>() << 16) + c,
             Op::MsadU8 => (0..4).filter(|&index| byte(b, index) != 0).map(difference).sum::<u64>() + c,
             Op::SadU16 => (a & 0xffff).abs_diff(b & 0xffff) + (a >> 16).abs_diff(b >> 16) + c,
+            Op::Prng => (2 * a) ^ (197 * (a >> 31)),
+            Op::ShiftToBytes(signed) => {
+                let lowest = if signed { -128 } else { 0 };
+                let narrow =
+                    |value: u64| u64::from((value as i32 >> (c % 32)).clamp(lowest, lowest + 255) as u8);
+                narrow(b) << 8 | narrow(a)
+            }
             Op::CvtPkU8 => {
                 let (value, offset) = (self.read(a), 8 * (b % 4));
                 // The guides do not say how it rounds.

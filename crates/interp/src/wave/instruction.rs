@@ -25,9 +25,10 @@ impl<'a> Wave<'a> {
                 self.access_buffer(group, inst)?
             }
             Op::ImageRead(image) | Op::ImageWrite(image) => self.access_image(group, inst, image)?,
-            Op::MatrixProduct(_) | Op::LoadTransposed(_) => {
+            Op::MatrixProduct(_) | Op::LoadTransposed(_) | Op::LoadColumns(_) | Op::SwapRuns(..) => {
                 return Err(Fault::NotModelled("the layout of matrices"));
             }
+            Op::ConvertFloats(_) => return Err(Fault::NotModelled("conversions of blocks of floats")),
             Op::IntersectRay(_) | Op::BvhStack(_) => {
                 return Err(Fault::NotModelled("the nodes that rays visit"));
             }

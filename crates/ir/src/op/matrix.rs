@@ -7,7 +7,8 @@ named_enum! {
         F32 = "f32",
         F16 = "f16",
         BFloat16 = "bf16",
-        /// 8 bits, with no infinity, and a NaN where all but the sign are set.
+        /// 8 bits, with no infinity, and a NaN where all but the sign are set. On gfx942 this and the next are the
+        /// FNUZ formats: their bias is greater by 1, they have no infinity, and their one NaN stands for -0.
         E4M3 = "e4m3",
         /// The upper byte of a half.
         E5M2 = "e5m2",
@@ -16,6 +17,13 @@ named_enum! {
         U8 = "u8",
         I4 = "i4",
         U4 = "u4",
+        F64 = "f64",
+        /// A single, of whose fraction the top 10 bits count.
+        Xf32 = "xf32",
+        /// OCP's floats of 6 and 4 bits, which are all finite.
+        E2M3 = "e2m3",
+        E3M2 = "e3m2",
+        E2M1 = "e2m1",
     }
 }
 
@@ -23,10 +31,12 @@ impl Element {
     pub fn bits(self) -> u32 {
         use Element::*;
         match self {
-            F32 | I32 => 32,
+            F64 => 64,
+            F32 | Xf32 | I32 => 32,
             F16 | BFloat16 => 16,
             E4M3 | E5M2 | I8 | U8 => 8,
-            I4 | U4 => 4,
+            E2M3 | E3M2 => 6,
+            I4 | U4 | E2M1 => 4,
         }
     }
 
@@ -36,9 +46,9 @@ impl Element {
 }
 
 record! {
-    /// `a * b + c` on matrices whose result has 16 rows and columns. The operands are this lane's dwords of them, in
-    /// the layout of the target and its wave size: `a`, `b`, an index if `sparse`, and `c`. The results are like `c`.
-    /// All lanes of the wave must be active.
+    /// `a * b + c` on matrices whose result is square. The operands are this lane's dwords of them, in the layout of
+    /// the target and its wave size: `a`, `b`, an index if `sparse` or two scales if `scaled`, and `c`. The results are
+    /// like `c`. All lanes of the wave must be active.
     pub struct MatrixProduct {
         a: Element,
         b: Element,
@@ -53,19 +63,45 @@ record! {
         saturate: bool,
         /// Where a 16-bit accumulator takes a dword, it is in the high half. The other half stays that of `c`.
         high_halves: bool,
+        /// The rows and columns of a result on CDNA, where the results may hold several blocks, each with a product
+        /// of its own. It is 0 for RDNA's products, which have 16.
+        side: u8,
+        /// CDNA's fields of these names. Each `1 << cbsz` blocks all take `a` from their block `abid`; if `sparse`,
+        /// `abid` picks the field of the index. `blgp` rearranges the lanes of `b`, but from gfx942 on it has a bit
+        /// for each matrix of doubles that is negated.
+        cbsz: u8,
+        abid: u8,
+        blgp: u8,
+        /// The low byte of each scale is an exponent, with a bias of 127, for 32 elements of `a` or of `b`.
+        scaled: bool,
     }
 }
 
 impl MatrixProduct {
     /// The most dwords of one matrix.
-    pub const MAX_DWORDS: usize = 8;
+    pub const MAX_DWORDS: usize = 32;
 
-    /// `a`, `b`, the index and `c`, if the operands can be those of so many `results`.
+    /// `a`, `b`, the index or the scales, and `c`, if the operands can be those of so many `results`.
     pub fn split<T>(self, operands: &[T], results: usize) -> Option<[&[T]; 4]> {
         let (a, rest) = operands.split_at_checked(self.a_dwords.into())?;
         let (rest, c) = rest.split_at(rest.len().checked_sub(results)?);
-        let (b, index) = rest.split_at(rest.len().checked_sub(self.sparse.into())?);
+        let (b, index) =
+            rest.split_at(rest.len().checked_sub(usize::from(self.sparse) + 2 * usize::from(self.scaled))?);
         [a, b, c].iter().all(|it| (1..=Self::MAX_DWORDS).contains(&it.len())).then_some([a, b, index, c])
+    }
+
+    /// Whether it has only the fields of its architecture, each within its width.
+    pub(crate) fn is_consistent(self) -> bool {
+        match self.side {
+            0 => self.cbsz | self.abid | self.blgp == 0 && !self.scaled,
+            side => {
+                matches!(side, 4 | 16 | 32)
+                    && (self.cbsz | self.blgp) < 8
+                    && self.abid < 16
+                    && !(self.saturate || self.high_halves)
+                    && !(self.sparse && (self.scaled || self.blgp != 0))
+            }
+        }
     }
 }
 
@@ -104,5 +140,48 @@ impl FloatDot {
             (Element::BFloat16 | Element::F16, second, Type::B16) => second == self.first,
             (first, second, ty) => first.is_float8() && second.is_float8() && ty == Type::B32,
         }
+    }
+}
+
+record! {
+    /// Converts `count` floats, which are packed from the low bits of the first dword on, and so are the results. The
+    /// operands are those dwords, random bits if `stochastic`, a scale if `scaled`, and, if the results fill less than
+    /// a dword, the one whose other bits they keep. It rounds to nearest even unless `stochastic`.
+    pub struct Conversion {
+        from: Element,
+        to: Element,
+        count: u8,
+        /// Where the floats start in their dword if they fill less than one, and likewise the results.
+        from_byte: u8,
+        to_byte: u8,
+        /// Only the exponent of the scale counts, as a single. The narrower float times that power of two is the
+        /// wider one.
+        scaled: bool,
+        /// Each float takes its random bits as for `ToFloat8Stochastic`, and the next one their `Prng`.
+        stochastic: bool,
+    }
+}
+
+impl Conversion {
+    /// The bits of all the floats, and of all the results.
+    pub fn bits(self) -> [u32; 2] {
+        [self.from, self.to].map(|element| element.bits() * u32::from(self.count))
+    }
+
+    /// Whether its last operand is the dword that the results go into.
+    pub fn keeps_bits(self) -> bool {
+        self.bits()[1] < 32
+    }
+
+    pub(crate) fn fits(self, operands: usize, results: usize) -> bool {
+        let ([from, to], others) = (self.bits(), [self.stochastic, self.scaled, self.keeps_bits()]);
+        let is_placed = |bits: u32, byte: u8| {
+            bits.is_multiple_of(8) && bits != 0 && byte < 4 && (8 * u32::from(byte)).is_multiple_of(bits)
+        };
+        is_placed(from, self.from_byte)
+            && is_placed(to, self.to_byte)
+            && self.count <= 32
+            && operands == from.div_ceil(32) as usize + others.into_iter().filter(|&it| it).count()
+            && results == to.div_ceil(32) as usize
     }
 }

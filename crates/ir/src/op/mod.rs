@@ -15,7 +15,7 @@ mod table;
 mod wave;
 
 pub use arith::{Dot, Flags, FloatCond, IntCond, Pack, Packed, Rounding};
-pub use matrix::{Element, Float8, FloatDot, MatrixProduct};
+pub use matrix::{Conversion, Element, Float8, FloatDot, MatrixProduct};
 pub use memory::{Access, AtomicOp, Fence, MemFlags, Ordering, Scope, Space, Spaces};
 pub use ray::{BvhStack, RayForm, RayTest, StackForm};
 pub use resource::{Attribute, BufferAccess, BufferFormat, Dim, Export, ImageAccess, ImageFlags, ImageKind};
@@ -191,6 +191,15 @@ table::operations! {
         ToFloat8Pair(Float8) = "to_float8_pair" (B32, B32, B32) -> B32,
         /// A single, random bits whose top ones are added below its last kept bit, and a dword to replace a byte in.
         ToFloat8Stochastic(Float8) = "to_float8_stochastic" (B32, B32, B32) -> B32,
+        /// See `Conversion`.
+        ConvertFloats(Conversion) = "convert_floats" (..),
+        /// The nearest `BFloat16` to a single, or the even one of two, as a `B16`.
+        ToBFloat = "to_bfloat" (B32) -> Free,
+        /// A step of a shift register: twice the value, xor 197 if its top bit was set.
+        Prng = "prng" (B32) -> B32,
+        /// Two signed values and an amount: both shifted right and saturated to a byte, which is signed if it says so,
+        /// as a `B16`.
+        ShiftToBytes(bool) = "shift_to_bytes" (B32, B32, B32) -> Free,
         /// One operation on both 16-bit halves of one to three `B32` operands.
         Packed(Packed) = "packed" (..),
 
@@ -227,6 +236,9 @@ table::operations! {
         /// A global address; gives this lane's dwords of a matrix of 16 by 16 elements of so many bytes, 1 or 2.
         /// The first 32 lanes fetch 8 elements each, and each 8 lanes transpose theirs. All lanes must be active.
         LoadTransposed(u8) = "load_transposed" (..),
+        /// An address in LDS; each lane fetches 2 dwords of elements of so many bits, 4, 8 or 16, or 3 dwords of 6.
+        /// What 16 lanes fetch is a matrix by rows of 16, and each gets its column. All lanes must be active.
+        LoadColumns(u8) = "load_columns" (..),
         /// See `RayTest`.
         IntersectRay(RayTest) = "intersect_ray" (..),
     }
@@ -267,6 +279,9 @@ table::operations! {
         Permlane(Permlane) = "permlane" (T, T, B32, B32) -> T,
         /// Swaps the halves of a wave64.
         Permlane64 = "permlane64" (T) -> T,
+        /// Takes and gives two `B32`. In runs of so many lanes, 16 or 32, each odd run of the first changes places with
+        /// the run before it in the second.
+        SwapRuns(u8, Permlane) = "swap_runs" (..),
         Reduce(Reduction) = "reduce" (T) -> T,
         /// See `MatrixProduct`.
         MatrixProduct(MatrixProduct) = "matrix_product" (..),
@@ -402,7 +417,7 @@ impl Op {
     #[inline]
     pub fn is_convergent(self) -> bool {
         matches!(self.effect(), Effect::Convergent | Effect::Ordered)
-            || matches!(self, Op::LoadTransposed(_))
+            || matches!(self, Op::LoadTransposed(_) | Op::LoadColumns(_))
             || self.needs_helper_lanes()
     }
 

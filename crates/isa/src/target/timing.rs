@@ -1,7 +1,7 @@
 //! How long instructions take. `docs/emulator.md` gives the sources of the figures.
 
 use super::{Feature, Target};
-use crate::{Counter, Format, Opcode, OpcodeFlags, OperandInfo, ValueType};
+use crate::{Counter, Element, Format, Matrix, Opcode, OpcodeFlags, OperandInfo, ValueType};
 
 /// The cycles of one instruction, or of a dual-issue pair.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -11,7 +11,7 @@ pub struct Timing {
     /// From its start until a dependent instruction can start. It is 0 where issue hides that, as on GCN, and for
     /// what a counter tracks: see [`Timing::event_latency`].
     pub latency: u8,
-    /// For which it keeps RDNA's transcendental unit busy, while other instructions go on.
+    /// For which it keeps RDNA's transcendental unit or CDNA's matrix unit busy, while other instructions go on.
     pub transcendental: u8,
 }
 
@@ -102,6 +102,10 @@ impl Target {
         let (speed, double) = (SPEEDS[opcode as usize], self.properties().double_cycles);
         // GCN's 16 lanes take four cycles for a wave, after which the result is there.
         if !self.has_feature(Feature::Wave32) {
+            if let (Speed::Matrix, Some(matrix)) = (speed, opcode.matrix()) {
+                let cycles = 4 * self.matrix_passes(matrix);
+                return Timing { issue: 4, latency: cycles, transcendental: cycles };
+            }
             let issue = match speed {
                 Speed::Vector => 4,
                 Speed::Wide => 8,
@@ -138,6 +142,20 @@ impl Target {
             }
         };
         Timing { issue, latency, transcendental: 0 }
+    }
+
+    /// How often an MFMA goes through its unit, for four cycles each time. Types that are yet to be chosen count as
+    /// the slowest.
+    pub fn matrix_passes(self, matrix: Matrix) -> u8 {
+        let full = matrix.side / 2;
+        let is_deepest = u32::from(matrix.side) * u32::from(matrix.depth) == 2048 && !matrix.sparse;
+        match matrix.a {
+            Element::F64 if matrix.side == 4 || self.has_feature(Feature::Cdna4) => 2 * full,
+            Element::F64 | Element::F32 => full,
+            _ if matrix.blocks > 1 || !self.has_feature(Feature::FastMfma) => full,
+            _ if is_deepest && matrix.a.bits().max(matrix.b.bits()) == 8 => full,
+            _ => full / 2,
+        }
     }
 
     fn matrix_cycles(self, opcode: Opcode) -> u8 {

@@ -44,6 +44,8 @@ pub enum Amdgcn {
         signed: bool,
     },
     AlignByte,
+    /// Any function of three bits, given as a table.
+    BitTable,
     DivScale,
     /// The operation, with infinities turned into the largest finite values.
     Clamped(Op),
@@ -115,6 +117,7 @@ impl Amdgcn {
             "mul.i24" => Multiply24(Op::SMul24, Op::SMulHi24),
             "ubfe" | "sbfe" => BitField { signed: name == "sbfe" },
             "alignbyte" => AlignByte,
+            "bitop3" => BitTable,
             "div.scale" => DivScale,
             "rsq.clamp" => Clamped(Op::Rsq),
             "cvt.off.f32.i4" => NibbleToOffset,
@@ -208,6 +211,9 @@ fn arithmetic(name: &str) -> Option<Op> {
         "sad.hi.u8" => Op::SadHiU8,
         "sad.u16" => Op::SadU16,
         "msad.u8" => Op::MsadU8,
+        "prng.b32" => Op::Prng,
+        "ashr.pk.i8.i32" => Op::ShiftToBytes(true),
+        "ashr.pk.u8.i32" => Op::ShiftToBytes(false),
         "cvt.pk.u8.f32" => Op::CvtPkU8,
         "cvt.pkrtz" => Op::Pack(Pack::HalfTowardZero),
         "cvt.pknorm.i16" => Op::Pack(Pack::Snorm),
@@ -218,6 +224,23 @@ fn arithmetic(name: &str) -> Option<Op> {
         "mbcnt.hi" => Op::MbcntHi,
         _ => return None,
     })
+}
+
+/// Plain logic for a truth table, whose upper half holds where the first input is set. Selection puts it together again.
+fn by_table(
+    b: &mut wavesmith_ir::Builder,
+    ty: Type,
+    table: u8,
+    inputs: &[wavesmith_ir::Value],
+) -> wavesmith_ir::Value {
+    let Some((&first, rest)) = inputs.split_first() else {
+        return b.constant(ty, ty.mask() * u64::from(table & 1));
+    };
+    let half = 1 << rest.len();
+    let [clear, change] =
+        [table, table ^ table >> half].map(|it| by_table(b, ty, it & ((1 << half) - 1), rest));
+    let change = b.op(Op::And, &[first, change]);
+    b.op(Op::Xor, &[change, clear])
 }
 
 impl Translator<'_, '_> {
@@ -284,6 +307,15 @@ impl Translator<'_, '_> {
                 let (high, low, bytes) = (self.dword(high)?, self.dword(low)?, self.dword(bytes)?);
                 let bits = self.b.op_imm(Op::Shl, bytes, 3);
                 Ok(single(self.b.op(Op::FunnelShr, &[high, low, bits])))
+            }
+            Amdgcn::BitTable => {
+                let (inputs, rest) = self.like_result(call, 3)?;
+                self.scalar(call.result, |scalar| matches!(scalar, Scalar::Int(16 | 32)))?;
+                // Only the low byte of the table counts.
+                let table = self.immediate(&self.exactly::<1>(rest)?[0])? as u8;
+                let inputs = [0, 1, 2].map(|index| inputs[index].parts[0]);
+                let ty = self.b.ty(inputs[0]);
+                Ok(Parts::from_elem(by_table(&mut self.b, ty, table, &inputs), 1))
             }
             Amdgcn::DivScale => {
                 let [numerator, denominator, scales_numerator] = self.exactly(&call.args)?;

@@ -4,6 +4,7 @@
 
 mod amdgcn;
 mod buffer;
+mod conversion;
 mod float;
 mod generic;
 mod graphics;
@@ -35,6 +36,7 @@ pub enum Intrinsic {
     Amdgcn(amdgcn::Amdgcn),
     Wave(wave::Wave),
     Matrix(matrix::Matrix),
+    Conversion(wavesmith_ir::op::Conversion),
     Rays(rays::Rays),
     Graphics(graphics::Graphics),
     Buffer(buffer::Buffer),
@@ -76,6 +78,7 @@ impl Intrinsic {
             .or_else(|| rays::Rays::from_name(name).map(Intrinsic::Rays))
             .or_else(|| image::from_name(name).map(Intrinsic::Image))
             .or_else(|| matrix::Matrix::from_name(name).map(Intrinsic::Matrix))
+            .or_else(|| conversion::from_name(name).map(Intrinsic::Conversion))
     }
 }
 
@@ -119,6 +122,7 @@ impl Translator<'_, '_> {
             Intrinsic::Amdgcn(amdgcn) => self.amdgcn_intrinsic(amdgcn, &call),
             Intrinsic::Wave(wave) => self.wave_intrinsic(wave, &call),
             Intrinsic::Matrix(matrix) => self.matrix_intrinsic(matrix, &call),
+            Intrinsic::Conversion(conversion) => self.convert_floats(conversion, &call),
             Intrinsic::Rays(rays) => self.ray_intrinsic(rays, &call),
             Intrinsic::Graphics(graphics) => self.graphics_intrinsic(graphics, &call),
             Intrinsic::Buffer(buffer) => self.buffer_intrinsic(buffer, &call),

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use wavesmith_ir::op::{FloatCond, IntCond};
 use wavesmith_ir::{Builder, Flags, Op, Type, Value};
 
-use super::bits::{self, concat, half, sign_extend};
+use super::bits::{self, concat, sign_extend};
 use super::int::{Int, select};
 use super::{Parts, single};
 use crate::types::Scalar;
@@ -43,14 +43,7 @@ pub fn demote(b: &mut Builder, ty: Scalar, value: Value) -> Value {
     if ty != Scalar::BFloat {
         return value;
     }
-    let upper = b.op_imm(Op::LShr, value, 16);
-    let odd = b.op_imm(Op::And, upper, 1);
-    let biased = b.op_imm(Op::IAdd, value, 0x7fff);
-    let rounded = b.op(Op::IAdd, &[biased, odd]);
-    let quieted = b.op_imm(Op::Or, value, 0x40_0000);
-    let is_nan = b.fcmp(FloatCond::Uno, value, value);
-    let result = b.select(is_nan, quieted, rounded);
-    half(b, result, true)
+    b.typed(Op::ToBFloat, Type::B16, &[value])
 }
 
 /// An IR operation whose operands and result all have the type `ty`.

@@ -139,6 +139,7 @@ fn depends_on_wave_size(function: &Function) -> bool {
             || matches!(
                 op,
                 Op::LoadTransposed(_)
+                    | Op::LoadColumns(_)
                     | Op::MbcntLo
                     | Op::MbcntHi
                     | Op::InverseBallot

@@ -174,6 +174,9 @@ impl Builder<'_> {
             | Op::ImageRead(_)
             | Op::DivScale
             | Op::MatrixProduct(_)
+            | Op::ConvertFloats(_)
+            | Op::SwapRuns(..)
+            | Op::LoadColumns(_)
             | Op::IntersectRay(_)
             | Op::BvhStack(_)
             | Op::LoadTransposed(_) => {
@@ -195,6 +198,10 @@ impl Builder<'_> {
                 return;
             }
             Op::LoopOut => self.analysed(data.op.into(), results.at(0), &args),
+            // Expanded at once, so that its parts combine with their users.
+            Op::ToBFloat if !self.dag.target.has(wavesmith_isa::Opcode::VCvtPkBf16F32) => {
+                self.dag.round_to_bfloat(args[0])
+            }
             Op::PtrAdd => self.dag.make(Op::IAdd, ty, data.flags, &args),
             Op::SlotAddr(slot) => self.slot_address(slot),
             Op::GlobalAddr(global) if let Some(&offset) = self.layout.lds.get(&global) => {

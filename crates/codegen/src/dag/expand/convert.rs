@@ -1,6 +1,7 @@
 //! Conversions that take more than one instruction. Each rounds only once.
 
 use wavesmith_ir::algebra::ValueGraph;
+use wavesmith_ir::op::FloatCond;
 use wavesmith_ir::{Op, Type};
 
 use crate::dag::{Dag, Node};
@@ -13,6 +14,17 @@ impl Dag {
         let [low, high] = self.halves(wide);
         let sticky = self.op_imm(Op::UMin, low, 1);
         self.op(Op::Or, &[high, sticky])
+    }
+
+    pub(in crate::dag) fn round_to_bfloat(&mut self, value: Node) -> Node {
+        let upper = self.op_imm(Op::LShr, value, 16);
+        let odd = self.op_imm(Op::And, upper, 1);
+        let biased = self.op_imm(Op::IAdd, value, 0x7fff);
+        let rounded = self.op(Op::IAdd, &[biased, odd]);
+        let quieted = self.op_imm(Op::Or, value, 0x40_0000);
+        let is_nan = self.fcmp(FloatCond::Uno, value, value);
+        let result = self.select(is_nan, quieted, rounded);
+        self.op(Op::High, &[result])
     }
 
     pub(super) fn convert_float(&mut self, ty: Type, mut value: Node) -> Option<Node> {

@@ -35,7 +35,8 @@ impl Dag {
 
     /// The hardware's plain minimum and maximum order the zeros already.
     pub(super) fn strict_extremum(&mut self, op: Op, flags: Flags, a: Node, b: Node) -> Option<Node> {
-        if self.target.has(Opcode::VMinimumF32) {
+        let has_triple = self.target.has(Opcode::VMinimum3F32) && self.ty(a) != Type::B64;
+        if self.target.has(Opcode::VMinimumF32) || has_triple {
             return None;
         }
         let number = self.op(if op == Op::FMinimum { Op::FMin } else { Op::FMax }, &[a, b]);

@@ -22,6 +22,17 @@ impl<T: Copy + Default + BitOrAssign, const N: usize> History<T, N> {
         self.0[0] = newest;
     }
 
+    /// Notes what `issued` did, which is nothing if it takes several wait states.
+    #[inline]
+    pub fn advance(&mut self, issued: &Issue, newest: T) {
+        (0..N.min(issued.wait_states().into())).for_each(|_| self.push(newest));
+    }
+
+    /// With only a jump since `done`.
+    pub fn before_jump(done: T) -> Self {
+        Self(std::array::from_fn(|passed| if passed == 1 { done } else { T::default() }))
+    }
+
     /// How many wait states are missing, if `required` must pass after what `matches`.
     #[inline]
     pub fn missing(&self, required: u8, matches: impl Fn(&T) -> bool) -> u8 {
@@ -69,7 +80,7 @@ fn hardware_register(inst: &Inst) -> u64 {
 }
 
 /// The data that a store reads a cycle late.
-fn wide_store_data(issue: &Issue) -> Vgprs {
+pub(super) fn wide_store_data(issue: &Issue) -> Vgprs {
     let sources = issue.inst.sources;
     let data = match issue.format {
         _ if !issue.inst.opcode.is(OpcodeFlags::STORES) => Operand::Off,
@@ -147,7 +158,7 @@ impl Rule for WaitStates {
     }
 }
 
-/// Trigger: SALU writes m0, and the next instruction interpolates or is `s_movrel`.
+/// Trigger: SALU writes m0, and the next instruction interpolates, loads into LDS or is `s_movrel`.
 /// Remedy: 1 wait state.
 #[derive(Clone, Default, PartialEq)]
 pub struct ReadM0(bool);
@@ -157,9 +168,11 @@ impl Rule for ReadM0 {
 
     #[inline]
     fn check(&self, next: &Issue, remedy: &mut Remedy) {
-        remedy.wait_states(u8::from(
-            self.0 && next.inst.opcode.is(OpcodeFlags::READS_M0) && next.format != Format::Vop1,
-        ));
+        if self.0 {
+            let loads_to_lds = next.inst.modifiers.has(wavesmith_isa::ModifierFlags::LDS);
+            let reads_m0 = next.inst.opcode.is(OpcodeFlags::READS_M0) && next.format != Format::Vop1;
+            remedy.wait_states(u8::from(reads_m0 || loads_to_lds));
+        }
     }
 
     #[inline]

@@ -17,8 +17,10 @@ macro_rules! merge_by_union {
     };
 }
 
+mod cdna;
 mod early_gcn;
 mod gcn;
+mod mfma;
 mod rdna1;
 mod rdna3;
 mod rdna4;
@@ -26,7 +28,7 @@ mod shared;
 #[cfg(test)]
 mod tests;
 
-use self::{early_gcn::*, gcn::*, rdna1::*, rdna3::*, rdna4::*, shared::*};
+use self::{cdna::*, early_gcn::*, gcn::*, mfma::*, rdna1::*, rdna3::*, rdna4::*, shared::*};
 use super::dataflow::{Change, Editor, Edits, State};
 use super::footprint::{EXEC, Footprint, M0, SCC, Scalars, issues};
 use crate::mir::Function;
@@ -44,13 +46,17 @@ pub fn resolve(program: &mut Program, target: Target) {
 // Rules that processors have together. A bundle only saves time and space: each rule still asks for its own erratum.
 type Gcn = (WaitStates, (ReadM0, StaleVccz));
 type EarlyGcn = (ScalarLoadVccz, (ScalarLoadOperand, InterpolatedLane));
+type Cdna3 = ((TransForwarding, DstSelForwarding), (Coexecution, LongStore));
+type Cdna = ((Gcn, XnackReplay), Cdna3);
+/// Few programs set these off.
+type CdnaMatrices = (Products, PermlaneSwap);
 type Rdna2 = (FloatAtomicToDenormMode, NsaAfterExecWrite);
 type ScalarRaces = (VmemToScalarWrite, (SmemToVectorWrite, VcmpxExecWar));
 type Rdna1 = ((ScalarRaces, LdsBranchVmemWar), (NsaToBuffer, NsaAfterWritelane));
 type Rdna3 = (ValuTransUse, (ValuPartialForwarding, ValuMaskWrite));
 type LdsDirect = (LdsDirectValu, LdsDirectVmem);
 type Rdna = (VcmpxPermlane, ReleaseBeforeBarrier);
-type Every = ((((Gcn, EarlyGcn), XnackReplay), (Rdna1, Rdna2)), ((Rdna, LdsDirect), (Rdna3, ValuReadSgpr)));
+type Every = (((Cdna, EarlyGcn), (Rdna1, Rdna2)), ((Rdna, LdsDirect), (Rdna3, ValuReadSgpr)));
 
 pub(crate) fn run(editor: &mut Editor, program: &mut Program, target: Target) {
     if target.has_feature(Feature::ExportPriorityBug) {
@@ -61,8 +67,14 @@ pub(crate) fn run(editor: &mut Editor, program: &mut Program, target: Target) {
         apply::<MatrixOperand>(editor, program, target, 1);
     }
     let needed = Every::count(target);
+    if Products::applies(target) && contains(program, |inst| CdnaMatrices::guards(target, inst)) {
+        let needed = needed + CdnaMatrices::count(target);
+        let is_done = apply::<(Cdna, CdnaMatrices)>(editor, program, target, needed);
+        return assert!(is_done, "{} has a hazard that is not CDNA's", target.name());
+    }
     _ = apply::<(Rdna2, ReleaseBeforeBarrier)>(editor, program, target, needed)
         || apply::<(Gcn, XnackReplay)>(editor, program, target, needed)
+        || apply::<Cdna>(editor, program, target, needed)
         || apply::<((Rdna, XnackReplay), (Rdna1, Rdna2))>(editor, program, target, needed)
         || apply::<((Rdna, LdsDirect), Rdna3)>(editor, program, target, needed)
         || apply::<((Rdna, LdsDirect), ValuReadSgpr)>(editor, program, target, needed)
@@ -101,7 +113,11 @@ impl<'a> Issue<'a> {
     }
 
     fn wait_states(&self) -> u8 {
-        if self.inst.opcode == Opcode::SNop { (self.inst.modifiers.imm as u8 & 7) + 1 } else { 1 }
+        if self.inst.opcode == Opcode::SNop {
+            self.inst.modifiers.imm as u8 % longest_nop(self.target) + 1
+        } else {
+            1
+        }
     }
 
     /// Whether it is an explicit wait for `dependency` to reach zero.
@@ -125,6 +141,11 @@ impl<'a> Issue<'a> {
                 || is_waiting_load
                 || self.drains(Dependency::VaVdst))
     }
+}
+
+/// The wait states of one `s_nop` that we count on. Only MFMA needs more than every processor has.
+fn longest_nop(target: Target) -> u8 {
+    if target.has_feature(Feature::MfmaHazard) { 16 } else { 8 }
 }
 
 /// What must come before an instruction.
@@ -152,7 +173,7 @@ impl Remedy {
             return None;
         }
         let depctr = || Inst::with_imm(Opcode::SWaitcntDepctr, Depctr::none(target).0 & !self.dependencies);
-        let nop = || Inst::with_imm(Opcode::SNop, u16::from(self.wait_states) - 1);
+        let nop = || Inst::with_imm(Opcode::SNop, u16::from(self.wait_states.min(longest_nop(target))) - 1);
         self.separator
             .or_else(|| (self.dependencies != 0).then(depctr))
             .or_else(|| (self.wait_states != 0).then(nop))

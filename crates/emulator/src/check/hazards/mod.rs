@@ -4,6 +4,7 @@
 //! one is a state machine over the instructions that a wave really executes. Each rule runs on the
 //! processors that have its erratum.
 
+mod cdna;
 mod gcn;
 mod graphics;
 mod rdna1;
@@ -64,6 +65,15 @@ const RULES: &[(Feature, When, Step)] = &[
     (Feature::ReadSgprHazard, When::Always, |past, next| past.sgpr_read.step(next)),
     (Feature::NggLaunchHazard, When::Always, |past, next| past.launch.step(next)),
     (Feature::ExportPriorityBug, When::Always, |past, next| past.priority.step(next)),
+    (Feature::TransForwardingHazard, When::Always, |past, next| past.cdna.trans_forwarding(next)),
+    (Feature::DstSelForwardingHazard, When::Always, |past, next| past.cdna.dst_sel_forwarding(next)),
+    (Feature::ValuCoexecutionHazard, When::Always, |past, next| past.cdna.coexecution(next)),
+    (Feature::LongStoreHazard, When::Always, |past, next| past.cdna.long_store(next)),
+    (Feature::PermlaneSwapHazard, When::Always, |past, next| past.cdna.permlane_swap(next)),
+    (Feature::DotHazard, When::Always, |past, next| past.cdna.dot(next)),
+    (Feature::DgemmMemoryHazard, When::Always, |past, next| past.cdna.dgemm_memory(next)),
+    (Feature::AccvgprHazard, When::Always, |past, next| past.cdna.accvgpr(next)),
+    (Feature::MfmaHazard, When::Always, |past, next| past.cdna.mfma(next)),
     // Last, since it may be tolerated and must hide no other fault.
     (Feature::VmemToSaveexecHazard, When::Always, |past, next| past.rdna1.vmem_to_saveexec(next)),
 ];
@@ -78,6 +88,7 @@ struct History<'code> {
     vcc: gcn::VccFlag,
     scalar_writes: gcn::ScalarWrites,
     loaded_vcc: gcn::LoadedVccFlag,
+    cdna: cdna::Recent<'code>,
     rdna1: rdna1::Rdna1,
     denorm_mode: rdna1::DenormMode,
     forwarding: rdna3::Forwarding,
