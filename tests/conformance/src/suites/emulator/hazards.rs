@@ -34,11 +34,15 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
     Ok(cases.filter(|case| context.wants_case(&case.name)).collect())
 }
 
-/// The last two columns of the rows whose first column holds a prefix of the processor's name.
+/// The last two columns of the rows whose first column holds a prefix of the processor's name, unless a later
+/// one with `-` before it matches too.
 fn rows(table: &'static str, target: Target) -> impl Iterator<Item = (&'static str, &'static str)> {
     table.lines().filter(|line| !line.starts_with('#')).filter_map(move |line| {
         let mut columns = line.split('|').map(str::trim);
-        let applies = columns.next()?.split(' ').any(|prefix| target.name().starts_with(prefix));
+        let prefixes = columns.next()?.split(' ');
+        let mut signed =
+            prefixes.map(|word| word.strip_prefix('-').map_or((word, true), |rest| (rest, false)));
+        let (_, applies) = signed.rfind(|(prefix, _)| target.name().starts_with(prefix))?;
         applies.then_some((columns.next()?, columns.next()?))
     })
 }
@@ -77,7 +81,7 @@ fn check_random(context: &Context, target: Target) -> Result<Outcome> {
     Ok(Outcome::Passed)
 }
 
-/// Replaces `%v`, `%s` and `%p` by a VGPR, an SGPR and a lane mask, and `%=` by the first of them.
+/// Replaces `%v`, `%a`, `%s` and `%p` by a VGPR, an AGPR, an SGPR and a lane mask, and `%=` by the first of them.
 fn instantiate(template: &str, mut numbers: impl Iterator<Item = u64>) -> String {
     let mut pieces = template.split('%');
     let (mut text, mut first) = (pieces.next().unwrap_or_default().to_owned(), None);
@@ -85,6 +89,7 @@ fn instantiate(template: &str, mut numbers: impl Iterator<Item = u64>) -> String
         let mut number = || numbers.next().unwrap_or(0);
         let register = match &piece[..1] {
             "v" => format!("$vgpr{}", number()),
+            "a" => format!("$agpr{}", number()),
             "s" => format!("$sgpr{}", number()),
             "p" => ["$sgpr0_sgpr1", "$sgpr2_sgpr3", "$vcc"][number() as usize % 3].to_owned(),
             _ => first.clone().unwrap_or_default(),

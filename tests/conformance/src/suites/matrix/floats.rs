@@ -1,43 +1,21 @@
 //! Conversions of 8-bit floats and dot products of narrow ones, against LLVM's software floats.
 
 use fastrand::Rng;
-use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Single};
-use rustc_apfloat::{Float, FloatConvert, Round};
+use rustc_apfloat::Round;
 use wavesmith_isa::{Element, Opcode, Target};
 
+use super::formats::Format;
 use super::{Kernel, kernel_text};
 
 const LANES: u32 = 1024;
 const FORMATS: [(Element, &str); 2] = [(Element::Fp8, "fp8"), (Element::Bf8, "bf8")];
 
-fn rounded(element: Element, value: f64, round: Round) -> u32 {
-    fn bits<T: Float>(value: f64, round: Round) -> u32
-    where
-        Double: FloatConvert<T>,
-    {
-        Double::from_bits(value.to_bits().into()).convert_r(round, &mut false).value.to_bits() as u32
-    }
-    match element {
-        Element::F32 => bits::<Single>(value, round),
-        Element::F16 => bits::<Half>(value, round),
-        Element::Bf16 => bits::<BFloat>(value, round),
-        Element::Fp8 => bits::<Float8E4M3FN>(value, round),
-        Element::Bf8 => bits::<Float8E5M2>(value, round),
-        Element::I32 | Element::Iu8 | Element::Iu4 => value as i64 as u32,
-        _ => unreachable!("WMMA has no {element:?}"),
-    }
+fn encode(format: Format, value: f64) -> u32 {
+    format.encode(value) as u32
 }
 
-pub fn encode(element: Element, value: f64) -> u32 {
-    rounded(element, value, Round::NearestTiesToEven)
-}
-
-fn decode(element: Element, byte: u32) -> f32 {
-    let single: Single = match element {
-        Element::Fp8 => Float8E4M3FN::from_bits((byte & 0xff).into()).convert(&mut false).value,
-        _ => Float8E5M2::from_bits((byte & 0xff).into()).convert(&mut false).value,
-    };
-    f32::from_bits(single.to_bits() as u32)
+fn decode(format: Format, byte: u32) -> f32 {
+    format.decode(byte.into()) as f32
 }
 
 /// Of a NaN, only the exponent and the quiet bit count.
@@ -46,7 +24,7 @@ fn single(value: f32) -> (u32, u32) {
 }
 
 /// `lane` gives the three inputs of each lane, and its outputs.
-fn kernel(
+pub fn kernel(
     name: String,
     [x, y, z, out]: [&str; 4],
     body: &str,
@@ -65,17 +43,21 @@ fn kernel(
 
 pub fn kernels(target: Target) -> Vec<Kernel> {
     let mut kernels = Vec::new();
-    if target.has(Opcode::VDot2F32Bf16) {
-        kernels.push(dot("fdot2.f32.bf16", [Element::Bf16, Element::Bf16, Element::F32]));
-        kernels.push(dot("fdot2.bf16.bf16", [Element::Bf16; 3]));
-        kernels.push(dot("fdot2.f16.f16", [Element::F16; 3]));
-    }
-    for (format, name) in FORMATS.into_iter().filter(|_| target.has(Opcode::VCvtF32Fp8)) {
-        kernels.extend(
-            FORMATS.map(|(second, other)| {
-                dot(&format!("dot4.f32.{name}.{other}"), [format, second, Element::F32])
-            }),
-        );
+    let (singles, bfloats) = ([Element::Bf16, Element::Bf16, Element::F32], [Element::Bf16; 3]);
+    let dots = [
+        (Opcode::VDot2F32Bf16, "fdot2.f32.bf16", singles),
+        (Opcode::VDot2cF32Bf16, "fdot2c.f32.bf16", singles),
+        (Opcode::VDot2Bf16Bf16, "fdot2.bf16.bf16", bfloats),
+        (Opcode::VDot2F16F16, "fdot2.f16.f16", [Element::F16; 3]),
+    ];
+    kernels.extend(
+        dots.into_iter().filter(|it| target.has(it.0)).map(|(_, name, types)| dot(target, name, types)),
+    );
+    for (element, name) in FORMATS.into_iter().filter(|_| target.has(Opcode::VCvtF32Fp8)) {
+        let format = Format::new(element, target);
+        for (second, other) in FORMATS.into_iter().filter(|_| target.has(Opcode::VDot4F32Fp8Fp8)) {
+            kernels.push(dot(target, &format!("dot4.f32.{name}.{other}"), [element, second, Element::F32]));
+        }
         kernels.extend((0..4).flat_map(|byte| [widen(format, name, byte), stochastic(format, name, byte)]));
         kernels.extend(
             [0, 1]
@@ -91,14 +73,14 @@ fn bytes(lane: u32) -> u32 {
     u32::from_le_bytes([0, 85, 170, 213].map(|skew| (lane + skew) as u8))
 }
 
-fn widen(format: Element, name: &str, byte: u32) -> Kernel {
+fn widen(format: Format, name: &str, byte: u32) -> Kernel {
     let body = format!("%out = call float @llvm.amdgcn.cvt.f32.{name}(i32 %in0, i32 {byte})");
     kernel(format!("cvt.f32.{name} {byte}"), ["i32", "i32", "i32", "float"], &body, |lane, _| {
         ([bytes(lane), 0, 0], vec![single(decode(format, bytes(lane) >> (8 * byte)))])
     })
 }
 
-fn widen_pair(format: Element, name: &str, half: u32) -> Kernel {
+fn widen_pair(format: Format, name: &str, half: u32) -> Kernel {
     let body = format!("%out = call <2 x float> @llvm.amdgcn.cvt.pk.f32.{name}(i32 %in0, i1 {half})");
     kernel(format!("cvt.pk.f32.{name} {half}"), ["i32", "i32", "i32", "<2 x float>"], &body, |lane, _| {
         (
@@ -109,7 +91,7 @@ fn widen_pair(format: Element, name: &str, half: u32) -> Kernel {
 }
 
 /// Each 8-bit float, the midpoint towards the next, and the singles on either side of that.
-fn near_boundary(format: Element, lane: u32) -> f32 {
+fn near_boundary(format: Format, lane: u32) -> f32 {
     let (byte, value) = (lane / 4, decode(format, lane / 4));
     let next = Some(decode(format, byte + 1)).filter(|next| next.is_finite() && byte & 0x7f != 0x7f);
     let middle = next
@@ -117,7 +99,7 @@ fn near_boundary(format: Element, lane: u32) -> f32 {
     [value, middle, middle.next_up(), middle.next_down()][lane as usize % 4]
 }
 
-fn narrow_pair(format: Element, name: &str, half: u32) -> Kernel {
+fn narrow_pair(format: Format, name: &str, half: u32) -> Kernel {
     let body = format!(
         "%out = call i32 @llvm.amdgcn.cvt.pk.{name}.f32(float %in0, float %in1, i32 %in2, i1 {half})"
     );
@@ -125,10 +107,8 @@ fn narrow_pair(format: Element, name: &str, half: u32) -> Kernel {
         let (values, old) = ([near_boundary(format, lane), f32::from_bits(random.u32(..))], random.u32(..));
         let (mut result, mut known) = (old.to_le_bytes(), [0xff; 4]);
         for (at, value) in (2 * half as usize..).zip(values) {
-            result[at] = encode(format, value.into()) as u8;
-            if decode(format, result[at].into()).is_nan() {
-                (result[at], known[at]) = (0x7e, 0x7e);
-            }
+            let (bits, mask) = format.expected(format.encode(value.into()));
+            (result[at], known[at]) = (bits as u8, mask as u8);
         }
         (
             [values[0].to_bits(), values[1].to_bits(), old],
@@ -138,19 +118,21 @@ fn narrow_pair(format: Element, name: &str, half: u32) -> Kernel {
 }
 
 /// With no random bit set it rounds toward zero, and with all of them away from it.
-fn stochastic(format: Element, name: &str, byte: u32) -> Kernel {
+fn stochastic(format: Format, name: &str, byte: u32) -> Kernel {
     let body =
         format!("%out = call i32 @llvm.amdgcn.cvt.sr.{name}.f32(float %in0, i32 %in1, i32 %in2, i32 {byte})");
     kernel(format!("cvt.sr.{name}.f32 {byte}"), ["float", "i32", "i32", "i32"], &body, |_, random| {
         let (value, old, goes_up) = (0.1 + 200.0 * random.f32(), random.u32(..), random.bool());
-        let new =
-            rounded(format, value.into(), if goes_up { Round::TowardPositive } else { Round::TowardZero });
+        let new = format
+            .rounded(value.into(), if goes_up { Round::TowardPositive } else { Round::TowardZero })
+            as u32;
         let result = old & !(0xff << (8 * byte)) | new << (8 * byte);
         ([value.to_bits(), if goes_up { u32::MAX } else { 0 }, old], vec![(result, u32::MAX)])
     })
 }
 
-fn dot(intrinsic: &str, [first, second, sum]: [Element; 3]) -> Kernel {
+fn dot(target: Target, intrinsic: &str, [first, second, sum]: [Element; 3]) -> Kernel {
+    let encode = |element, value| encode(Format::new(element, target), value);
     let name = |element| match element {
         Element::F32 => "float",
         Element::F16 => "half",

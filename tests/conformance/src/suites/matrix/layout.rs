@@ -75,10 +75,35 @@ impl Registers {
         }
     }
 
-    pub fn set(&mut self, (lane, slot): Place, bits: u32, value: u32) {
-        let (index, shift) = ((lane * self.per_lane + slot * bits / 32) as usize, slot * bits % 32);
-        let mask = u32::MAX >> (32 - bits) << shift;
-        self.dwords[index] = self.dwords[index] & !mask | value << shift & mask;
-        self.known[index] |= mask;
+    pub fn set(&mut self, at: Place, bits: u32, value: u64) {
+        self.set_some(at, bits, value, u64::MAX);
+    }
+
+    /// Only the bits of `known` count as set.
+    pub fn set_some(&mut self, (lane, slot): Place, bits: u32, value: u64, known: u64) {
+        let (first, shift) = ((lane * self.per_lane + slot * bits / 32) as usize, slot * bits % 32);
+        for index in 0..(shift + bits).div_ceil(32) as usize {
+            let [mask, value, known] = [u64::MAX, value, known]
+                .map(|field| (u128::from(field & u64::MAX >> (64 - bits)) << shift >> (32 * index)) as u32);
+            self.dwords[first + index] = self.dwords[first + index] & !mask | value;
+            self.known[first + index] = self.known[first + index] & !mask | known;
+        }
+    }
+
+    /// In memory a vector takes a power of two of dwords.
+    fn pad(&self, dwords: &[u32]) -> Vec<u32> {
+        let gap = std::iter::repeat_n(0, (self.per_lane.next_power_of_two() - self.per_lane) as usize);
+        dwords
+            .chunks(self.per_lane as usize)
+            .flat_map(|lane| lane.iter().copied().chain(gap.clone()))
+            .collect()
+    }
+
+    pub fn padded(&self) -> Vec<u32> {
+        self.pad(&self.dwords)
+    }
+
+    pub fn padded_expectation(&self) -> Vec<(u32, u32)> {
+        self.padded().into_iter().zip(self.pad(&self.known)).collect()
     }
 }

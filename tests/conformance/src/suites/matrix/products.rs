@@ -1,9 +1,9 @@
-//! Every matrix instruction, with each of its modifiers, twice round a loop; and the transposing loads.
+//! Every matrix instruction of RDNA, with each of its modifiers, twice round a loop; and the transposing loads.
 
 use fastrand::Rng;
-use wavesmith_isa::{Element, Matrix, Opcode, Target};
+use wavesmith_isa::{Element, Matrix, MatrixFamily, Opcode, Target};
 
-use super::floats::encode;
+use super::formats::Format;
 use super::layout::{Layout, Registers};
 use super::{Kernel, kernel_text};
 
@@ -29,7 +29,7 @@ enum Variant {
 pub fn kernels(target: Target) -> Vec<Kernel> {
     let mut kernels = Vec::new();
     for &opcode in Opcode::ALL.iter().filter(|&&opcode| target.has(opcode)) {
-        let Some(matrix) = opcode.matrix() else { continue };
+        let Some(matrix) = opcode.matrix().filter(|it| it.family == MatrixFamily::Wmma) else { continue };
         let layout = Layout::new(target, matrix);
         let mut variants =
             vec![Variant::Plain, Variant::Constant(0), Variant::Constant(2), Variant::Constant(-5)];
@@ -57,6 +57,7 @@ fn product(target: Target, opcode: Opcode, layout: Layout, variant: Variant) -> 
     let (mut random, dwords) = (Rng::with_seed(opcode as u64), target.matrix_dwords(matrix));
     let [mut a, mut b, mut c, mut index, mut result] = [dwords[0], dwords[1], dwords[2], 1, dwords[2]]
         .map(|count| Registers::new(lanes, count, &mut random));
+    let encode = |element, value| Format::new(element, target).encode(value);
     let signed = match variant {
         Variant::Signed { a, b } => [a, b],
         _ => [variant == Variant::Saturated; 2],
@@ -89,7 +90,7 @@ fn product(target: Target, opcode: Opcode, layout: Layout, variant: Variant) -> 
                 let value = pick(&mut random, matrix.a, signed[0]);
                 rows[line as usize][(k + place) as usize] = value;
                 a.set((lane, slot), matrix.a.bits(), encode(matrix.a, value as f64));
-                index.set((lane, slot + key * target.sparse_index_bits(matrix) / 2), 2, place);
+                index.set((lane, slot + key * target.sparse_index_bits(matrix) / 2), 2, place.into());
             }
         }
     }
@@ -115,7 +116,7 @@ fn product(target: Target, opcode: Opcode, layout: Layout, variant: Variant) -> 
             result.set(at, bits, encode(matrix.result, end as f64));
         }
         if variant == Variant::Tied {
-            let other = random.u32(..);
+            let other = random.u32(..).into();
             [&mut c, &mut result].into_iter().for_each(|it| it.set((lane, 2 * slot), 16, other));
         }
     }
@@ -171,26 +172,30 @@ fn product_text(
         format!("%key = lshr i32 %in3, {}\n  %index = {narrowed} i32 %key to {index}\n  ", key * index_bits);
     body += &match variant {
         Variant::Constant(value) if part == "i16" => {
-            call("%in0", &format!("splat (i16 {})", encode(matrix.result, value as f64)))
+            call("%in0", &format!("splat (i16 {})", Format::new(matrix.result, target).encode(value as f64)))
         }
         Variant::Constant(value) if part == "i32" => call("%in0", &format!("splat (i32 {value})")),
         Variant::Constant(value) => call("%in0", &format!("splat ({part} {value}.0)")),
         Variant::Negated => format!("%a = fneg {a} %in0\n  %c = fneg {c} %in2\n  {}", call("%a", "%c")),
-        _ => format!(
-            "%trips = call i32 @llvm.amdgcn.readfirstlane(i32 %in4)
+        _ => twice(&c, &call("%in0", "%sum")),
+    };
+    kernel_text(&[&a, &b, &c, "i32", "i32"], &c, &body)
+}
+
+/// A loop of `%in4` trips round `call`, which makes `%out` from `%sum`, at first `%in2`. Their type is `c`.
+pub fn twice(c: &str, call: &str) -> String {
+    format!(
+        "%trips = call i32 @llvm.amdgcn.readfirstlane(i32 %in4)
   br label %loop
 loop:
   %done = phi i32 [0, %start], [%next, %loop]
   %sum = phi {c} [%in2, %start], [%out, %loop]
-  {}
+  {call}
   %next = add i32 %done, 1
   %more = icmp ult i32 %next, %trips
   br i1 %more, label %loop, label %end
-end:",
-            call("%in0", "%sum")
-        ),
-    };
-    kernel_text(&[&a, &b, &c, "i32", "i32"], &c, &body)
+end:"
+    )
 }
 
 /// A matrix that is stored by rows, loaded so that each lane holds part of a column, as the accumulator's lanes do.
@@ -201,7 +206,7 @@ fn transposed(target: Target, bits: u32) -> Kernel {
     let mut memory = Registers::new(layout.lanes, dwords, &mut random);
     let mut result = Registers::new(layout.lanes, dwords, &mut random);
     for (row, column) in (0..16).flat_map(|row| (0..16).map(move |column| (row, column))) {
-        let value = random.u32(..);
+        let value = random.u32(..).into();
         memory.set((0, 16 * row + column), bits, value);
         result.set(layout.accumulator(row, column), bits, value);
     }

@@ -108,6 +108,7 @@ pub fn transfer(inst: &Inst) -> Option<(bool, u8)> {
     let memory = inst.opcode.memory()?;
     Some(match memory.access {
         Access::Load { bytes, .. } => (true, bytes),
+        Access::LoadColumns { element_bits } => (true, if element_bits == 6 { 12 } else { 8 }),
         Access::LoadTransposed { element_bytes } => (true, 8 * element_bytes),
         Access::Store { bytes, .. } => (false, bytes),
         // Two elements are two accesses.

@@ -4,6 +4,8 @@
 //! with a branch there. We must add all that llc adds, and nothing where it adds nothing. The emulator must
 //! object to the bare sequence exactly when llc mends it, and accept both mended ones.
 
+mod pairs;
+
 use std::fmt::Write;
 
 use anyhow::{Context as _, Result, ensure};
@@ -37,7 +39,7 @@ const FILLERS: [(&str, usize); 5] = [
 pub fn run(context: &Context) -> Result<Vec<Case>> {
     context.tools.require(&[COMPILER])?;
     let mut jobs = Vec::new();
-    for section in include_str!("hazards.txt").split("\n[").skip(1) {
+    for section in include_str!("../hazards.txt").split("\n[").skip(1) {
         let (name, rest) = section.split_once(']').context("a sequence lacks its name")?;
         let mut lines = rest.trim().lines();
         let generations = lines.next().unwrap_or_default();
@@ -59,11 +61,12 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
             }),
         )
     });
-    Ok(cases.collect())
+    Ok(cases.chain(pairs::run(context)).collect())
 }
 
-fn check(tools: &Tools, lines: &[&str], target: Target, aco_adds_more: bool) -> Result<Outcome> {
-    let (module, count) = module(lines, target)?;
+/// Each of `bodies` as it is, as llc mends it, and as we do.
+fn mend(tools: &Tools, bodies: &[Vec<&str>], target: Target) -> Result<Vec<[Program; 3]>> {
+    let module = module(bodies, target)?;
     let llc = |extra: &str, input: &[u8]| {
         let mut args = llvm_target_args(target).to_vec();
         args.extend(
@@ -80,34 +83,50 @@ fn check(tools: &Tools, lines: &[&str], target: Target, aco_adds_more: bool) -> 
     let mended = String::from_utf8(mended)?
         .replace("implicit $mode, implicit $vcc_lo", "implicit $mode, implicit $vcc");
     let mended = assemble(mended.as_bytes())?;
-    let mut adds_more = false;
-    for index in 0..count {
+    let versions = |index| {
         let (bare, theirs) = (function(&bare, index, target)?, function(&mended, index, target)?);
         let mut ours = bare.clone();
         hazards::resolve(&mut ours, target);
-        let paths = [&bare, &theirs, &ours].map(short_path);
+        Ok([bare, theirs, ours])
+    };
+    (0..bodies.len()).map(versions).collect()
+}
+
+fn listings([_, theirs, ours]: &[Program; 3], target: Target) -> String {
+    format!("llc has\n{}and we have\n{}", print_program(theirs, target), print_program(ours, target))
+}
+
+/// A branch over several instructions.
+fn diamond() -> Vec<&'static str> {
+    [&["S_CBRANCH_SCC1 %bb.2, implicit $scc", "bb.1:"][..], &[SALU], &[VALU; 8], &["bb.2:"]].concat()
+}
+
+fn check(tools: &Tools, lines: &[&str], target: Target, aco_adds_more: bool) -> Result<Outcome> {
+    let (last, first) = lines.split_last().context("an empty sequence")?;
+    let repeated =
+        FILLERS.into_iter().flat_map(|(filler, most)| (1..=most).map(move |count| vec![filler; count]));
+    let bodies = repeated.chain([Vec::new(), diamond()]).map(|between| [first, &between, &[last]].concat());
+    let mut adds_more = false;
+    for programs in mend(tools, &Vec::from_iter(bodies), target)? {
+        let paths = programs.each_ref().map(short_path);
         adds_more |= remedies(&paths[2]) != remedies(&paths[1]);
-        compare(target, paths, aco_adds_more).with_context(|| {
-            format!(
-                "llc has\n{}and we have\n{}",
-                print_program(&theirs, target),
-                print_program(&ours, target)
-            )
-        })?;
+        compare(target, paths, aco_adds_more).with_context(|| listings(&programs, target))?;
     }
     ensure!(adds_more || !aco_adds_more, "we never add more than llc");
     Ok(Outcome::Passed)
+}
+
+fn verdict(target: Target, insts: &[Inst]) -> Result<Result<(), wavesmith_emulator::Fault>> {
+    let mut words = Vec::new();
+    insts.iter().try_for_each(|inst| encode(target, inst, &mut words))?;
+    Ok(check_hazards(target, &words))
 }
 
 fn compare(target: Target, [bare, theirs, ours]: [Vec<Inst>; 3], aco_adds_more: bool) -> Result<()> {
     let [given, needed, added] = [&bare, &theirs, &ours].map(|insts| remedies(insts));
     ensure!(added.iter().zip(needed).all(|(&added, needed)| added >= needed), "we add less");
     ensure!(needed != given || added == given || aco_adds_more, "we add something needless");
-    let verdict = |insts: &[Inst]| -> Result<_> {
-        let mut words = Vec::new();
-        insts.iter().try_for_each(|inst| encode(target, inst, &mut words))?;
-        Ok(check_hazards(target, &words))
-    };
+    let verdict = |insts: &[Inst]| verdict(target, insts);
     verdict(&theirs)?.context("the emulator objects to llc's code")?;
     verdict(&ours)?.context("the emulator objects to our code")?;
     ensure!(verdict(&bare)?.is_err() == (needed != given), "the emulator misjudges the bare code");
@@ -132,24 +151,18 @@ fn remedies(insts: &[Inst]) -> [usize; 2 + Dependency::ALL.len()] {
     })
 }
 
-/// A module with a function for each variant of the sequence, and their number.
-fn module(lines: &[&str], target: Target) -> Result<(String, usize)> {
-    let (last, first) = lines.split_last().context("an empty sequence")?;
-    let repeated =
-        FILLERS.into_iter().flat_map(|(filler, most)| (1..=most).map(move |count| vec![filler; count]));
-    let diamond =
-        [&["S_CBRANCH_SCC1 %bb.2, implicit $scc", "bb.1:"][..], &[SALU], &[VALU; 8], &["bb.2:"]].concat();
-    let variants: Vec<_> = repeated.chain([Vec::new(), diamond]).collect();
+/// A module with a function for each of `bodies`.
+fn module(bodies: &[Vec<&str>], target: Target) -> Result<String> {
     // In a function that can be called, llc would assume the worst about what came before.
     let mut text = String::from("--- |\n");
-    (0..variants.len())
+    (0..bodies.len())
         .try_for_each(|index| writeln!(text, "  define amdgpu_cs void @f{index}() {{ ret void }}"))?;
-    for (index, between) in variants.iter().enumerate() {
+    for (index, body) in bodies.iter().enumerate() {
         writeln!(
             text,
             "---\nname: f{index}\nmachineFunctionInfo: {{isEntryFunction: true}}\nbody: |\n  bb.0:"
         )?;
-        for line in [first, between, &[last, "S_ENDPGM 0"]].concat() {
+        for line in body.iter().chain(&["S_ENDPGM 0"]) {
             writeln!(text, "  {line}")?;
         }
         text += "...\n";
@@ -165,10 +178,7 @@ fn module(lines: &[&str], target: Target) -> Result<(String, usize)> {
             if target.has_feature(Feature::LdsNeedsM0) { "DS_WRITE_B32" } else { "DS_WRITE_B32_gfx9" },
         ),
     ];
-    Ok((
-        spellings.into_iter().fold(text, |text, (word, spelling)| text.replace(word, spelling)),
-        variants.len(),
-    ))
+    Ok(spellings.into_iter().fold(text, |text, (word, spelling)| text.replace(word, spelling)))
 }
 
 /// Reads a function of [`module`] back: one block, or three if it has a branch.
