@@ -128,7 +128,7 @@ impl Machine<'_> {
         let (modifiers, exec) = (&op.inst.modifiers, self.wave.exec());
         let target = ExportTarget::from_bits(modifiers.imm).ok_or(Fault::UnknownInstruction)?;
         let column =
-            |register: u8| self.wave.vectors.get(usize::from(register)).unwrap_or(&Column::UNDEFINED);
+            |register: Vector| self.wave.vectors.get(usize::from(register)).unwrap_or(&Column::UNDEFINED);
         let columns = op.inst.sources.map(|source| vector_register(source).map(column));
         let poisoned = columns.iter().flatten().fold(0, |poisoned, column| poisoned | column.poisoned & exec);
         let is_followed = match target {
