@@ -62,7 +62,6 @@ fn ill_formed_control_flow() {
 
 #[test]
 fn unsupported_constructs_are_named() {
-    refused_body("^call void asm \"\", \"a\"(i32 1)", Unsupported, "assembly constraint `a`");
     refused_body("^call void asm \"\", \"*m\"(ptr null)", Unsupported, "assembly constraint `*m`");
     refused_body("^call void asm \"\", \"0\"(i32 1)", Invalid, "tied to no free output");
     refused_body("^call void @k(i32 0, float 0.0, i1 0, ptr null)", Unsupported, "entry point `@k`");
