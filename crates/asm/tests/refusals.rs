@@ -11,6 +11,13 @@ fn run(text: &str) -> Result<Assembled, Error> {
 }
 
 #[test]
+fn gfx6_has_no_kernels() {
+    let request = Request { target: "tahiti".parse().unwrap(), wave_size_is_fixed: false, system: None };
+    let error = assemble(request, KERNEL).unwrap_err();
+    assert!(error.kind == ErrorKind::Unsupported && error.message.contains("gfx600 has no HSA"), "{error:?}");
+}
+
+#[test]
 fn errors_point_at_their_cause() {
     let in_kernel = |line| format!("{KERNEL}{line}\n.end_amdhsa_kernel");
     for (text, place, message) in [

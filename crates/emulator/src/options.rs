@@ -9,6 +9,7 @@ const WIDESPREAD_ERRATA: &[Feature] = &[
     Feature::DualIssueInterlockHazard,
     Feature::VmemToSaveexecHazard,
     Feature::NsaAfterExecWriteHazard,
+    Feature::InterpolatedLaneHazard,
     Feature::UserSgprInit16Bug,
     Feature::NggBug,
     Feature::NggWgpModeBug,

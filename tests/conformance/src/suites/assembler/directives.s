@@ -55,6 +55,7 @@ first:	copy 4, s0, 3
 		.amdhsa_next_free_sgpr .amdgcn.next_free_sgpr
 		.amdhsa_user_sgpr_kernarg_segment_ptr 1
 		.amdhsa_user_sgpr_dispatch_ptr 1
+		.amdhsa_accum_offset 4
 	.end_amdhsa_kernel
 	.popsection
 
@@ -70,6 +71,7 @@ first:	copy 4, s0, 3
 		.amdhsa_reserve_vcc 0
 		.amdhsa_float_denorm_mode_32 2
 		.amdhsa_exception_int_div_zero 1
+		.amdhsa_accum_offset 4
 	.end_amdhsa_kernel
 	vgprs = totalnumvgprs(0, lds / 8)
 	.equ lds, 256

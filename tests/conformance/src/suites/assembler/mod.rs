@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result, ensure};
 use rayon::prelude::*;
-use wavesmith_isa::{Os, Target, WaveSize};
+use wavesmith_isa::{Feature, Os, Target, WaveSize};
 use wavesmith_test_support::{INPUT, OUTPUT, Programs, llvm_target_args};
 
 use super::{llvm_amdgpu, piglit};
@@ -27,6 +27,9 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
     let case = |(&(name, text), processor): (&(&str, &str), Target)| {
         let check = |target: Target| {
             let (lanes, graphics) = (target.wave_size().lanes(), u8::from(Programs::Shaders.run_on(target)));
+            // A kernel's directives cannot be chosen with `.if`.
+            let is_unified = target.has_feature(Feature::UnifiedRegisters);
+            let text = if is_unified { text.to_owned() } else { text.replace(".amdhsa_accum_offset 4", "") };
             let text = format!(".set lanes, {lanes}\n.set graphics, {graphics}\n{text}");
             let theirs =
                 encoding::assemble_with_llvm(&context.tools, text.as_bytes(), Os::Hsa.triple(), target)?;

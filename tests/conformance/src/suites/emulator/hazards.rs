@@ -8,7 +8,7 @@ use std::fmt::Write;
 use anyhow::{Context as _, Result, bail, ensure};
 use rayon::prelude::*;
 use wavesmith_emulator::{Device, Options, Program, Sgpr, UndefinedValues, WaveLaunch};
-use wavesmith_isa::{Target, WaveSize};
+use wavesmith_isa::{Feature, Target, WaveSize};
 use wavesmith_test_support::{INPUT, OUTPUT, llvm_target_args};
 
 use super::scramble;
@@ -136,7 +136,10 @@ fn load(
     );
     let object = context.tools.run("llc-22", &args, module.as_bytes())?;
     context.keep(&format!("hazards-{}{passes}", bodies.len()), target, "o", &object)?;
-    let mut device = Device::new(Options { undefined: UndefinedValues::Allow, ..Options::default() });
+    // Only ACO knows this erratum.
+    let tolerate = &[Feature::InterpolatedLaneHazard];
+    let mut device =
+        Device::new(Options { undefined: UndefinedValues::Allow, tolerate, ..Options::default() });
     let program = device.load(&object)?;
     Ok((device, program))
 }

@@ -170,9 +170,21 @@ fn counters(inst: &Inst) -> Vec<(Counter, bool, bool)> {
     }
 }
 
+/// Where no store has 12 bytes: the places of the two that stand for the last one.
+fn split_triple(code: &[Inst]) -> Option<[usize; 2]> {
+    let last = |opcode| code.iter().rposition(|inst| inst.opcode == opcode);
+    let places = [last(Opcode::BufferStoreB64)?, last(Opcode::BufferStoreB32)?];
+    let [wide, narrow] = places.map(|at| &code[at]);
+    let are_adjacent = matches!(narrow.modifiers.offset - wide.modifiers.offset, 8 | -4);
+    (are_adjacent && wide.sources[..3] == narrow.sources[..3]).then_some(places)
+}
+
 pub fn of(target: Target, code: &[Inst]) -> Guarantees {
     let has_swap = code.iter().any(swaps);
-    let roles: Vec<_> = code.iter().map(|inst| role(inst, has_swap)).collect();
+    let mut roles: Vec<_> = code.iter().map(|inst| role(inst, has_swap)).collect();
+    if !target.has(Opcode::BufferStoreB96) {
+        split_triple(code).into_iter().flatten().for_each(|at| roles[at] = None);
+    }
     let last: HashMap<Role, usize> =
         roles.iter().zip(0..).filter_map(|(role, at)| Some(((*role)?, at))).collect();
     let (mut found, mut pending) = (Guarantees::new(), Vec::<Pending>::new());

@@ -416,7 +416,12 @@ fn compare(context: &Context, row: &Row<Kernel>, target: Target) -> Result<Vec<C
     context.keep(&file, target, "co", ours.elf())?;
     let (theirs, ours) = (CodeObject::parse(&theirs)?, CodeObject::parse(ours.elf())?);
     let compare = |(index, kernel): (usize, &Kernel)| {
-        let code = |object| function(object, &format!("k{index}"), target).with_context(|| kernel.name());
+        // PAL has a name of its own for a pipeline's only compute shader.
+        let names = [format!("k{index}"), "_amdgpu_cs_main".into()];
+        let code = |object: &CodeObject| {
+            let name = &names[usize::from(row.programs.len() == 1 && object.symbol(&names[0]).is_none())];
+            function(object, name, target).with_context(|| kernel.name())
+        };
         let mut wanted = guarantees::of(target, &code(&theirs)?);
         let is_whole_program = [Role::Before(Plain::LdsStore), Role::After(Plain::Store)]
             .iter()

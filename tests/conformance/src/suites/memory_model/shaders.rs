@@ -169,6 +169,9 @@ fn wanted(shader: &Shader, target: Target, theirs: &Guarantees) -> Guarantees {
     let by_semantics = shader.sharing == Sharing::Semantics;
     let is_needed = |it: &Guarantee| match it {
         Has(Before(_) | After(_), _) => !by_semantics,
+        // ACO's flat accesses count as LDS too. Ours are buffer instructions there, and a pointer never reaches LDS.
+        CompletesInLds(Before(Plain::Load | Plain::Store), _) if target.has_addr64() => false,
+        CompletesInLds(Role::Subject, _) if target.has_addr64() && shader.memory == Pointer => false,
         // That load only keeps stores alive.
         Precedes(_, After(Plain::LdsLoad))
         | Completes(_, After(Plain::LdsLoad))
