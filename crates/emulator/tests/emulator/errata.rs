@@ -170,6 +170,27 @@ fn a_store_holds_its_data_until_the_export_counter_falls() {
 }
 
 #[test]
+fn a_buffer_access_is_aligned_on_gfx6() {
+    let flags = Flags::ADDR64;
+    let load = op(BufferLoadB32, v(4), [Operand::sgprs(0, 4), Operand::vgprs(2, 2), int(0)]);
+    for (target, offset) in ["gfx600", "gfx700"].map(target).into_iter().flat_map(|it| [(it, 2), (it, 4)]) {
+        let body = [
+            mov(v(2), s(4)),
+            mov(v(3), s(5)),
+            load.with_modifiers(Modifiers { flags, offset, ..Modifiers::default() }),
+        ];
+        let result = execute(target, &body, |device| {
+            let address = device.memory.allocate(&[0; 8]);
+            vec![0, 0, 0, 0, address as u32, (address >> 32) as u32]
+        });
+        let is_allowed = offset == 4 || target.has_feature(Feature::UnalignedBuffers);
+        let expected =
+            if is_allowed { Ok(()) } else { Err(Fault::Illegal("a buffer access is not aligned")) };
+        assert_eq!(result, Some(expected), "{target}");
+    }
+}
+
+#[test]
 fn an_offset_mends_no_negative_lds_address() {
     check(Feature::LdsOffsetBug, |target, is_mended| {
         let address = mov(v(1), int(if is_mended { 4 } else { -4 }));

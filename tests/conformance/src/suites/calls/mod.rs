@@ -26,7 +26,7 @@ const SECOND_HALF: &str = "\n; second half\n";
 /// llc takes a callee in another object to need no more registers than some function of the caller's module.
 const ALL_REGISTERS: &str = r#"
 define internal void @all_registers() "amdgpu-flat-work-group-size"="1,64" {
-  call void asm sideeffect "", "~{v255},~{s101},~{vcc}"()
+  call void asm sideeffect "", "~{v255},~{sLAST},~{vcc}"()
   ret void
 }
 @all_registers.used = weak hidden addrspace(1) constant ptr @all_registers
@@ -244,7 +244,9 @@ impl<'a> Program<'a> {
 
     fn half(&self, index: usize, ir: &[u8], maker: Maker) -> Result<Built> {
         if maker == Maker::Llc {
-            return self.llc(&[ir, ALL_REGISTERS.as_bytes()].concat()).map(Ok);
+            let last = self.target.allocatable_sgprs().min(102) - 1;
+            let all_registers = ALL_REGISTERS.replace("LAST", &last.to_string());
+            return self.llc(&[ir, all_registers.as_bytes()].concat()).map(Ok);
         }
         match self.compile(["first", "second"][index], ir, true)? {
             Ok(output) => encoding::assemble_with_llvm(
