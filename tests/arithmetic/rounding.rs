@@ -203,14 +203,18 @@ fn exact_operations_ignore_the_mode() {
             let (name, rows) = (format.name(), format.rows(2));
             let remainder = |row: &Row| format.bits(format.value(row[0]) % format.value(row[1]));
             results.push(check(&[in_mode(number, "%r = frem T %a, %b")], &name, format, &rows, remainder));
-            let round = |row: &Row| format.bits(format.value(row[0]).round());
-            results.push(check(
-                &[in_mode(number, "%r = call T @llvm.round(T %a)")],
-                &name,
-                format,
-                &rows,
-                round,
-            ));
+            let roundings: [(_, fn(f64) -> f64); 5] = [
+                ("round", f64::round),
+                ("roundeven", f64::round_ties_even),
+                ("floor", f64::floor),
+                ("ceil", f64::ceil),
+                ("trunc", f64::trunc),
+            ];
+            for (intrinsic, rounding) in roundings {
+                let body = in_mode(number, &format!("%r = call T @llvm.{intrinsic}(T %a)"));
+                let whole = |row: &Row| format.bits(rounding(format.value(row[0])));
+                results.push(check(&[body], &name, format, &rows, whole));
+            }
             let body = format!("%odd = or T %b, 1\n%q = udiv T %a, %odd\n%r = bitcast T %q to {name}");
             let (integer, quotient) = (format!("i{}", ty.bits()), |row: &Row| row[0] / (row[1] | 1));
             results.push(check(&[in_mode(number, &body)], &integer, format, &integer_rows(ty), quotient));

@@ -6,7 +6,7 @@ use std::{fmt, fs};
 use anyhow::{Context, Result, bail};
 use wavesmith::{Compiler, Input, Options, Output, inspect};
 use wavesmith_ir::{Convention, Module};
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 use wavesmith_test_support::{Directive, Programs, assemble, directives};
 
 pub struct TestFile {
@@ -54,6 +54,10 @@ impl TestFile {
         file.targets = file.words("targets").map(str::parse).collect::<Result<_, _>>()?;
         if file.targets.is_empty() {
             file.targets = file.all_targets();
+        }
+        for name in Vec::from_iter(file.words("needs").map(String::from)) {
+            let feature = Feature::ALL.iter().find(|it| it.name() == name).context("no such feature")?;
+            file.targets.retain(|target| target.has_feature(*feature));
         }
         file.options = file.read_options()?;
         Ok(file)

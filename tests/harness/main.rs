@@ -114,7 +114,7 @@ impl Plan {
                 let file = file.clone();
                 self.add(name, move || expect::refusal(&file, &text));
             }
-            "run" | "arg" | "targets" | "options" | "approximations" => {}
+            "run" | "arg" | "targets" | "needs" | "options" | "approximations" => {}
             _ => bail!("`{key}:` is not a directive; prose starts with a capital letter"),
         }
         Ok(())

@@ -3,6 +3,7 @@
 ; expect: gfx900 has 1 "s_nop 3"
 ; expect: gfx900 has 1 "s_nop 1"
 ; expect: gfx1100 has 1 "s_waitcnt_depctr"
+; needs: dpp
 ; run: k grid=4
 ; arg: out f32[4] 0.25 0.25 0.25 0.25
 target triple = "amdgcn-amd-amdhsa"

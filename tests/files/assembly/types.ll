@@ -1,5 +1,6 @@
 ; Narrow values are extended with zeros and cut back. Vectors are packed, and pointers are integers.
 ; golden: gfx900
+; needs: half-alu
 ; run: k
 ; arg: out u32[12] 0xfe 0x34 0x4200 0x04030201 1 0 0x40080000 0x00020001 3 6 0 0x600
 ; arg: u32 0x1234

@@ -1,4 +1,5 @@
 ; A block that feeds `strict.wwm` runs in all lanes, so the inactive neighbour's value reaches the active lane.
+; needs: dpp
 ; run: k grid=1
 ; arg: out u32[1] 42
 target triple = "amdgcn-amd-amdhsa"

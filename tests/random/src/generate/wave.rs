@@ -142,12 +142,10 @@ impl Writer<'_> {
     }
 
     fn dpp(&mut self) -> Dpp {
-        if !self.shared.target.has_feature(Feature::Dpp) {
-            return Dpp::quad([(); 4].map(|()| self.below(4) as u8));
-        }
         let has_rows_only = self.shared.target.has_feature(Feature::Dpp8);
         let amount = 1 + self.below(15) as u16;
         let control = match self.below(8) {
+            _ if !self.shared.target.has_feature(Feature::Dpp) => self.below(0x100) as u16,
             0 | 1 => self.below(0x100) as u16,
             2..6 => self.pick(&[0x100, 0x110, 0x120]) + amount,
             6 => self.pick(&[0x140, 0x141]),

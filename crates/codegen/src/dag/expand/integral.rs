@@ -13,9 +13,48 @@ const BIAS: u64 = f64::MAX_EXP as u64 - 1;
 impl Dag {
     /// `FTrunc`, `Floor`, `Ceil` or `RoundEven` of a double.
     pub(super) fn integral_double(&mut self, op: Op, x: Node) -> Node {
+        if self.attributes.dynamic_rounding || self.attributes.rounds_toward_zero(Type::B64) {
+            return self.integral_in_any_mode(op, x);
+        }
+        match op {
+            Op::Floor => {
+                // The fraction of a tiny negative number is 1, by the chip's fault. That of an infinity is NaN.
+                let fraction = self.push(Op::Fract, Type::B64, Flags::empty(), &[x]);
+                let finite = self.op(Op::Saturate, &[fraction]);
+                self.op(Op::FSub, &[x, finite])
+            }
+            Op::Ceil => {
+                let negated = self.op(Op::FNeg, &[x]);
+                let floor = self.op(Op::Floor, &[negated]);
+                self.op(Op::FNeg, &[floor])
+            }
+            _ => {
+                let magnitude = self.op(Op::FAbs, &[x]);
+                let whole = if op == Op::FTrunc {
+                    self.op(Op::Floor, &[magnitude])
+                } else {
+                    self.nearest_integer(magnitude)
+                };
+                self.op(Op::CopySign, &[whole, x])
+            }
+        }
+    }
+
+    /// `x` is not negative.
+    fn nearest_integer(&mut self, x: Node) -> Node {
+        // From this power on, doubles have no fraction.
+        let power = 2f64.powi(FRACTION_BITS as i32);
+        let has_fraction = self.op_float(Op::FCmp(FloatCond::Olt), x, power);
+        let shift = self.float_if(has_fraction, Type::B64, power);
+        let raised = self.op(Op::FAdd, &[x, shift]);
+        self.op(Op::FSub, &[raised, shift])
+    }
+
+    /// No step that matters is rounded.
+    fn integral_in_any_mode(&mut self, op: Op, x: Node) -> Node {
         let (cond, step) = match op {
             Op::FTrunc => return self.without_fraction(x),
-            Op::RoundEven => return self.nearest_integer(x),
+            Op::RoundEven => return self.nearest_in_any_mode(x),
             Op::Floor => (FloatCond::Olt, -1.0),
             _ => (FloatCond::Ogt, 1.0),
         };
@@ -38,23 +77,8 @@ impl Dag {
         self.op(Op::And, &[x, kept])
     }
 
-    fn nearest_integer(&mut self, x: Node) -> Node {
-        let magnitude = self.op(Op::FAbs, &[x]);
-        let rounded = if self.attributes.dynamic_rounding || self.attributes.rounds_toward_zero(Type::B64) {
-            self.nearest_in_any_mode(magnitude)
-        } else {
-            // From this power on, doubles have no fraction.
-            let power = 2f64.powi(FRACTION_BITS as i32);
-            let has_fraction = self.op_float(Op::FCmp(FloatCond::Olt), magnitude, power);
-            let shift = self.float_if(has_fraction, Type::B64, power);
-            let raised = self.op(Op::FAdd, &[magnitude, shift]);
-            self.op(Op::FSub, &[raised, shift])
-        };
-        self.op(Op::CopySign, &[rounded, x])
-    }
-
-    /// No step that matters is rounded. `x` is not negative.
-    fn nearest_in_any_mode(&mut self, x: Node) -> Node {
+    fn nearest_in_any_mode(&mut self, signed: Node) -> Node {
+        let x = self.op(Op::FAbs, &[signed]);
         let whole = self.op(Op::FTrunc, &[x]);
         let (rest, halved) = (self.op(Op::FSub, &[x, whole]), self.op_float(Op::FMul, whole, 0.5));
         let pairs = self.op(Op::FTrunc, &[halved]);
@@ -63,7 +87,8 @@ impl Dag {
             [FloatCond::Oge, FloatCond::Ogt].map(|cond| self.op_float(Op::FCmp(cond), rest, 0.5));
         let goes_up = self.select(is_odd, reaches_half, passes_half);
         let step = self.float_if(goes_up, Type::B64, 1.0);
-        self.op(Op::FAdd, &[whole, step])
+        let magnitude = self.op(Op::FAdd, &[whole, step]);
+        self.op(Op::CopySign, &[magnitude, signed])
     }
 
     /// The fraction of `x`, at most the greatest float of type `bound` that is below 1.

@@ -115,12 +115,34 @@ impl Dag {
         })
     }
 
-    /// Both give 0 for an inactive source. Selection refuses the other kinds of DPP.
+    /// A swizzle gives 0 for an inactive source. Selection refuses the other kinds of DPP.
     fn quad_swizzle(&mut self, dpp: Dpp, old: Node, source: Node) -> Option<Node> {
-        let is_quad = matches!(DppControl::from_bits(dpp.control), Some(DppControl::QuadPerm(_)));
-        let writes_all = dpp.bound_zero && dpp.row_mask == ALL_ROWS && dpp.bank_mask == 0xf;
-        (is_quad && (writes_all || self.is_undef(old)))
-            .then(|| self.op(Op::Swizzle(QUAD_SWIZZLE | dpp.control), &[source]))
+        let DppControl::QuadPerm(_) = DppControl::from_bits(dpp.control)? else { return None };
+        let swizzle = Op::Swizzle(QUAD_SWIZZLE | dpp.control);
+        let mut result = self.op(swizzle, &[source]);
+        if self.is_undef(old) {
+            return Some(result);
+        }
+        if !dpp.bound_zero && self.as_constant(old) != Some(0) {
+            let one = self.u32(1);
+            let activity = self.op(swizzle, &[one]);
+            let has_source = self.op_imm(Op::ICmp(IntCond::Ne), activity, 0);
+            result = self.select(has_source, result, old);
+        }
+        let is_written =
+            self.is_among(|lane| dpp.row_mask >> (lane / 16) & dpp.bank_mask >> (lane / 4 % 4) & 1 != 0);
+        Some(self.select(is_written, result, old))
+    }
+
+    /// The condition that holds in the `chosen` lanes.
+    fn is_among(&mut self, chosen: impl Fn(u32) -> bool) -> Node {
+        let lanes = 0..self.target.wave_size().lanes();
+        let mask = lanes.filter(|&lane| chosen(lane)).map(|lane| 1 << lane).sum();
+        if mask == self.mask_type().mask() {
+            return self.constant(Type::Bool, 1);
+        }
+        let mask = self.constant(self.mask_type(), mask);
+        self.op(Op::InverseBallot, &[mask])
     }
 
     fn derivative(&mut self, derivative: Derivative, value: Node) -> Node {
@@ -148,12 +170,13 @@ impl Dag {
         if !self.is_divergent(lane) {
             return self.op(Op::ReadLane, &[value, lane]);
         }
-        let can_permute = self.target.has(Opcode::DsBpermuteB32);
-        if !can_permute && let Some(flip) = self.flipped_lane_bits(lane) {
+        if !self.target.has(Opcode::DsBpermuteB32)
+            && let Some(flip) = self.flipped_lane_bits(lane)
+        {
             return self.op(swizzle(0, flip), &[value]);
         }
         let address = self.op_imm(Op::Shl, lane, 2);
-        if can_permute && self.target.permutes_whole_wave() {
+        if self.target.permutes_whole_wave() {
             return self.op(Op::Bpermute, &[address, value]);
         }
         if !self.target.has(Opcode::VPermlane64B32) {
@@ -306,9 +329,7 @@ impl WholeWave<'_> {
                 SWIZZLED_LANES => self.dag.read_lane(self.value, (half - 1).into()),
                 _ => self.swizzled(2 * half - 1, half - 1),
             };
-            let upper_lanes = (0..lanes).filter(|lane| lane & half != 0).map(|lane| 1 << lane).sum();
-            let upper_lanes = self.dag.constant(self.dag.mask_type(), upper_lanes);
-            let is_upper = self.dag.op(Op::InverseBallot, &[upper_lanes]);
+            let is_upper = self.dag.is_among(|lane| lane & half != 0);
             let taken = self.dag.select(is_upper, total, self.identity);
             self.combine(taken);
             if scan == Scan::Exclusive {
