@@ -106,7 +106,7 @@ pub fn holds_instructions(file: &TestFile) -> bool {
         let mut insts = func.blocks.values().flat_map(|block| &block.insts);
         insts.any(|&inst| match func[inst].op {
             Op::BufferLoad(buffer) => buffer.format.has_status(),
-            op => matches!(op, Op::MatrixProduct(_)),
+            op => matches!(op, Op::MatrixProduct(_) | Op::ConvertFloats(_)),
         })
     };
     ["assembly", "matrices", "intrinsics/buffer-status"].iter().any(|folder| file.name.starts_with(folder))

@@ -74,6 +74,7 @@ const PASSES: &[Pass] = { use {Phase::*, Run::*}; &[
     Pass("m0-gaps", Shrink..Waits, Shrink, Finish(|_, code, on| m0_gaps::run(code, on))),
     Pass("waits", Shrink..Waits, Waits, Finish(|it, code, on| waits::run(&mut it.editor, code, on))),
     // After the waits, so that no instruction moves above its wait; before hazards, which count instructions.
+    Pass("valu-gaps", Waits..DualIssue, Waits, Finish(|_, code, on| hazards::fill::run(code, on))),
     Pass("dual-issue", Waits..DualIssue, DualIssue, Finish(|_, code, on| dual_issue::run(code, on))),
     Pass("hazards", DualIssue..Hazards, Hazards, Finish(|it, code, on| hazards::run(&mut it.editor, code, on))),
     Pass("alu-delays", Hazards..Clauses, Hazards, Finish(|it, code, on| alu_delays::run(&mut it.spare, code, on))),

@@ -7,7 +7,7 @@ use wavesmith_isa::{Counter, ExportTarget, Inst, ModifierFlags, Modifiers, Opcod
 pub const VGPRS: u32 = 16;
 
 pub fn target(name: &str) -> Target {
-    Target::representatives().find(|target| target.name() == name).unwrap()
+    Target::new(name.parse().unwrap())
 }
 
 pub fn v(number: u8) -> Operand {

@@ -650,6 +650,67 @@ fn matrices() {
 }
 
 #[test]
+fn accelerators() {
+    let (sum, pair) = (Operand::agprs(0, 4), Operand::vgprs(8, 2));
+    let (halves, doubles) = (op(VMfmaF3216x16x16F16, sum, [pair, pair, sum]), Operand::agprs(4, 2));
+    let (fill, fetch) = (
+        op(VAccvgprWriteB32, Operand::agprs(0, 1), [int(0)]),
+        op(VAccvgprReadB32, v(0), [Operand::agprs(0, 1)]),
+    );
+    let (write, read) = (mov(v(0), int(0)), mov(v(1), v(0)));
+    sequence(Feature::MfmaHazard, |_| [halves, fetch], nop(11));
+    let passes = |target: Target| u16::from(target.matrix_passes(halves.opcode.matrix().unwrap()));
+    sequence(
+        Feature::LateMfmaHazard,
+        |target| [halves, Inst::with_imm(SNop, passes(target) + 2), fetch],
+        nop(1),
+    );
+    sequence(Feature::AccvgprHazard, |_| [fill, fetch], nop(3));
+    sequence(Feature::DotHazard, |_| [op(VDot4U32U8, v(0), [v(2), v(3), v(4)]), read], nop(3));
+    let product = op(VMfmaF644x4x44bF64, doubles, [pair, pair, doubles]);
+    sequence(Feature::DgemmMemoryHazard, |_| [write, product, op(DsLoadB32, v(1), [v(0)])], nop(1));
+    sequence(Feature::TransForwardingHazard, |_| [op(VRcpF32, v(0), [v(2)]), read], nop(1));
+    let high =
+        op(VAddNcI16, v(0), [v(2), v(3)]).with_modifiers(Modifiers { op_sel: 8, ..Modifiers::default() });
+    sequence(Feature::DstSelForwardingHazard, |_| [high, read], nop(1));
+    sequence(
+        Feature::ValuCoexecutionHazard,
+        |_| [op(VReadfirstlaneB32, s(0), [v(2)]), mov(v(0), s(0))],
+        nop(2),
+    );
+    let store = effect(GlobalStoreB128, [pair, Operand::Off, Operand::vgprs(0, 4)]);
+    sequence(Feature::LongStoreHazard, |_| [store, Inst::with_imm(SNop, 0), write], nop(1));
+
+    // The generic target has these errata, but not the instructions.
+    let swap = Inst::new(VPermlane32SwapB32, &[v(0), v(1)], &[v(1), v(0)]);
+    let alone = [
+        (
+            "gfx950",
+            "gfx950",
+            Feature::PermlaneSwapHazard,
+            vec![write, swap],
+            vec![write, nop(2)(target("gfx950")), swap],
+        ),
+        (
+            "gfx942",
+            "gfx950",
+            Feature::Fp8ShortFormBug,
+            vec![op(VCvtF32Fp8, v(0), [v(1)])],
+            vec![op(VCvtF32Fp8, v(0), [v(1)])],
+        ),
+    ];
+    for (faulty, sound, erratum, broken, mended) in alone {
+        let verdict =
+            |name, insts: &[Inst]| check_hazards(target(name), &words(target(name), insts).unwrap());
+        assert!(
+            matches!(verdict(faulty, &broken), Err(Fault::Erratum(met, _)) if met == erratum),
+            "{erratum:?}"
+        );
+        assert!(verdict(sound, &mended).is_ok(), "{erratum:?}");
+    }
+}
+
+#[test]
 fn draws() {
     check(Feature::NggBug, |target, is_mended| draw(target, |shaders| shaders.is_ngg |= !is_mended));
     check(Feature::NggWgpModeBug, |target, is_mended| {

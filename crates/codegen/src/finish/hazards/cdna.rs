@@ -35,18 +35,17 @@ impl Rule for TransForwarding {
 pub struct DstSelForwarding(Vgprs);
 
 #[inline]
-fn shifts_result(inst: &Inst) -> bool {
+pub(super) fn shifts_result(inst: &Inst) -> bool {
     let (info, modifiers) = (inst.opcode.info(), &inst.modifiers);
     match modifiers.extension {
         Extension::Sdwa(sdwa) => sdwa.dst != Select::Dword,
         // LLVM counts packed math too, so no chip is known to run that without the wait.
         _ if info.format == Format::Vop3p => {
             use ValueType::*;
-            let is_packed = |ty| matches!(ty, V2B16 | V2F16 | V2B32 | V2F32);
+            let is_packed = |ty| matches!(ty, V2B16 | V2F16 | V2BF16 | V2B32 | V2F32);
             inst.opcode == Opcode::VFmaMixhiF16
                 || modifiers.op_sel_hi & 1 != 0
-                    && (is_packed(info.sources[0].ty)
-                        || info.flags.intersects(OpcodeFlags::MIXED | OpcodeFlags::DOT))
+                    && (is_packed(info.sources[0].ty) || info.flags.contains(OpcodeFlags::MIXED))
         }
         _ => {
             modifiers.op_sel & 0b1000 != 0

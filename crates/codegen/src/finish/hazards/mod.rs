@@ -19,6 +19,7 @@ macro_rules! merge_by_union {
 
 mod cdna;
 mod early_gcn;
+pub(crate) mod fill;
 mod gcn;
 mod mfma;
 mod rdna1;

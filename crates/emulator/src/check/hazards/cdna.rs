@@ -51,14 +51,13 @@ impl Product {
             || self.factors == Element::F32 && self.target.has_feature(Feature::FastMfma)
     }
 
-    fn waits(&self, pick: impl Fn(&Waits) -> ByPasses) -> usize {
+    fn waits(&self, is_late: bool, pick: impl Fn(&Waits) -> ByPasses) -> usize {
         let has = |feature| self.target.has_feature(feature);
         let table = match self.factors {
             Element::F64 => &DOUBLES,
             _ if self.has_own_unit() => &SINGLES,
             _ if has(Feature::AccvgprHazard) => &CDNA1,
-            // LLVM gives the generic target the shorter waits.
-            _ if has(Feature::Cdna4) => &CDNA4,
+            _ if is_late => &CDNA4,
             _ if has(Feature::FastMfma) => &CDNA3,
             _ => &CDNA2,
         };
@@ -200,18 +199,21 @@ impl<'code> Recent<'code> {
         verdict
     }
 
-    /// Whether the latest product that `matches` is nearer than it `needs`.
-    fn is_early(
+    /// Faults if the latest product that `matches` is nearer than it `needs`, given whether results come late.
+    fn check_latest(
         &self,
         matches: impl Fn(&Effects, &Product) -> bool,
-        needs: impl Fn(&Effects, &Product) -> usize,
-    ) -> bool {
+        needs: impl Fn(&Effects, &Product, bool) -> usize,
+        what: &'static str,
+    ) -> Result<(), Fault> {
         let mut products = self.last(REMEMBERED).filter_map(|(age, e)| Some((age, e, product(e)?)));
-        products.find(|&(_, e, it)| matches(e, it)).is_some_and(|(age, e, it)| age < needs(e, it))
+        let Some((age, e, it)) = products.find(|&(_, e, it)| matches(e, it)) else { return Ok(()) };
+        forbid(age < needs(e, it, false), Feature::MfmaHazard, what)?;
+        let is_late = it.target.has_feature(Feature::LateMfmaHazard);
+        forbid(is_late && age < needs(e, it, true), Feature::LateMfmaHazard, what)
     }
 
     fn check_products(&self, next: &Effects) -> Result<(), Fault> {
-        let too_soon = |broken, what| forbid(broken, Feature::MfmaHazard, what);
         let makes = |registers: VectorSet| move |e: &Effects, _: &Product| e.writes.vector.meets(registers);
         if let Some(own) = product(next) {
             let is_first = own.target.has_feature(Feature::AccvgprHazard);
@@ -224,39 +226,46 @@ impl<'code> Recent<'code> {
                 };
                 is_plain && e.writes.vector.meets(next.reads.vector)
             });
-            too_soon(
-                hit || self.valu_wrote_exec(),
-                "a matrix instruction comes too soon after a VALU write",
+            let what = "a matrix instruction comes too soon after a VALU write";
+            forbid(hit || self.valu_wrote_exec(), Feature::MfmaHazard, what)?;
+            self.check_latest(
+                makes(next.factors),
+                |_, it, late| if is_first { 4 } else { it.waits(late, |w| w.reads) },
+                "a matrix instruction multiplies a result that is not ready",
             )?;
-            let hit =
-                self.is_early(makes(next.factors), |_, it| if is_first { 4 } else { it.waits(|w| w.reads) });
-            too_soon(hit, "a matrix instruction multiplies a result that is not ready")?;
-            let hit =
-                self.is_early(makes(own.accumulator), |e, it| match (it.factors, it.passes, own.factors) {
+            return self.check_latest(
+                makes(own.accumulator),
+                |e, it, late| match (it.factors, it.passes, own.factors) {
                     _ if e.writes.vector != own.accumulator => {
-                        it.waits(|w| w.accumulates[usize::from(own.has_own_unit())])
+                        it.waits(late, |w| w.accumulates[usize::from(own.has_own_unit())])
                     }
                     (Element::F64, 4, Element::F64) => 4,
                     (_, 2, _) if own.target.has_feature(Feature::FastMfma) => 2,
                     _ => 0,
-                });
-            return too_soon(hit, "a matrix instruction adds to a result that is not ready");
+                },
+                "a matrix instruction adds to a result that is not ready",
+            );
         }
         if self.now >= self.busy_until || !next.is(Class::VALU | Class::VMEM | Class::LDS) {
             return Ok(());
         }
-        let reads = |waits: &Waits| if next.is(Class::VALU) { waits.reads } else { waits.stores };
-        let hit = self.is_early(makes(next.reads.vector), |_, it| it.waits(reads));
-        too_soon(hit, "the result of a matrix instruction is read too soon")?;
-        let hit = self.is_early(makes(next.writes.vector), |_, it| it.waits(|w| w.overwrites));
-        too_soon(hit, "the result of a matrix instruction is overwritten too soon")?;
-        let hit = self.is_early(
+        self.check_latest(
+            makes(next.reads.vector),
+            |_, it, late| it.waits(late, |w| if next.is(Class::VALU) { w.reads } else { w.stores }),
+            "the result of a matrix instruction is read too soon",
+        )?;
+        self.check_latest(
+            makes(next.writes.vector),
+            |_, it, late| it.waits(late, |w| w.overwrites),
+            "the result of a matrix instruction is overwritten too soon",
+        )?;
+        self.check_latest(
             |_, it| !it.has_own_unit() && it.accumulator.meets(next.writes.vector),
-            |_, it| it.waits(|w| w.overwrites_accumulator),
-        );
-        too_soon(hit, "the accumulator of a matrix instruction is overwritten too soon")?;
+            |_, it, late| it.waits(late, |w| w.overwrites_accumulator),
+            "the accumulator of a matrix instruction is overwritten too soon",
+        )?;
         let hit = matches!(next.role, Role::FusedDouble)
             && self.within(2, |e| product(e).is_some_and(|it| it.factors == Element::F64));
-        too_soon(hit, "v_fma_f64 follows a product of doubles within 2 states")
+        forbid(hit, Feature::MfmaHazard, "v_fma_f64 follows a product of doubles within 2 states")
     }
 }

@@ -81,7 +81,7 @@ fn check_random(context: &Context, target: Target) -> Result<Outcome> {
     Ok(Outcome::Passed)
 }
 
-/// Replaces `%v`, `%a`, `%s` and `%p` by a VGPR, an AGPR, an SGPR and a lane mask, and `%=` by the first of them.
+/// Replaces `%v`, `%s` and `%p` by a VGPR, an SGPR and a lane mask, and `%=` by the first of them.
 fn instantiate(template: &str, mut numbers: impl Iterator<Item = u64>) -> String {
     let mut pieces = template.split('%');
     let (mut text, mut first) = (pieces.next().unwrap_or_default().to_owned(), None);
@@ -89,7 +89,6 @@ fn instantiate(template: &str, mut numbers: impl Iterator<Item = u64>) -> String
         let mut number = || numbers.next().unwrap_or(0);
         let register = match &piece[..1] {
             "v" => format!("$vgpr{}", number()),
-            "a" => format!("$agpr{}", number()),
             "s" => format!("$sgpr{}", number()),
             "p" => ["$sgpr0_sgpr1", "$sgpr2_sgpr3", "$vcc"][number() as usize % 3].to_owned(),
             _ => first.clone().unwrap_or_default(),

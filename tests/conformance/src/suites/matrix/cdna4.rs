@@ -62,7 +62,8 @@ fn conversion(target: Target, opcode: Opcode, it: Conversion, at: [u32; 2]) -> K
         seeds.set((lane, 0), 32, if goes_up { u64::MAX } else { 0 });
         let kept = random.u64(..);
         old.set((lane, 0), 32, kept);
-        if places(it)[1] > 1 {
+        // llc 22 loses the old bits of these. `tests/files/matrices/random-nibbles.ll` checks ours.
+        if places(it)[1] > 1 && !(it.stochastic && count == 2) {
             result.set((lane, 0), 32, kept);
         }
         for index in 0..count {
