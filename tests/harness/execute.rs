@@ -100,16 +100,18 @@ fn approximations(file: &TestFile) -> Result<Vec<Approximation>> {
     [Ok(Approximation::Nearest)].into_iter().chain(extra).collect()
 }
 
-/// Whether the file is among the tests of inline assembly, matrices or fault statuses, and holds what only a processor can run.
+/// Whether the file is among the tests of inline assembly, matrices or a kernel's own buffer descriptors, and holds
+/// what only a processor can run.
 pub fn holds_instructions(file: &TestFile) -> bool {
     let is_unmodelled = |func: &Function| {
         let mut insts = func.blocks.values().flat_map(|block| &block.insts);
         insts.any(|&inst| match func[inst].op {
             Op::BufferLoad(buffer) => buffer.format.has_status(),
+            Op::LoadToLds(load) => load.is_buffer,
             op => matches!(op, Op::MatrixProduct(_) | Op::ConvertFloats(_)),
         })
     };
-    ["assembly", "matrices", "intrinsics/buffer-status"].iter().any(|folder| file.name.starts_with(folder))
+    ["assembly", "matrices", "intrinsics/buffer-"].iter().any(|folder| file.name.starts_with(folder))
         && file.read().is_ok_and(|module| {
             module.assemblies.values().any(|it| !it.text.is_empty())
                 || module.functions.values().any(is_unmodelled)

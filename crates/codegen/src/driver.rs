@@ -349,6 +349,11 @@ impl Backend {
         PASSES.iter().try_for_each(|pass| job.run(pass, observer))?;
         let Job { variables, launch, machine, mut program, mut resources, stack, mut summary, .. } = job;
         let mut code = blame("emit", emit::run(&mut program, target))?;
+        if launch.inputs.preloaded_dwords != 0
+            && let Some(segment) = launch.field(wavesmith_ir::op::SystemValue::KernargPtr)
+        {
+            blame("emit", crate::finish::preload::run(&mut code, target, segment.reg, launch.preloaded()))?;
+        }
         self.spent = Some(machine);
         self.allocator.recycle(program);
         for reference in &mut code.references {

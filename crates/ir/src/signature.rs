@@ -161,6 +161,8 @@ owning_record! {
         /// What the code does with the memory behind a pointer.
         actual_access: ArgAccess,
         qualifiers: ArgQualifiers,
+        /// Worth passing in SGPRs, on a target that can. Only the first arguments count.
+        preloaded: bool,
     }
 }
 

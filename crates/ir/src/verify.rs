@@ -321,6 +321,10 @@ fn fits_variadic(module: &Module, op: Op, args: &[Type], results: &[Type]) -> bo
         Op::Atomic(op, access) => {
             after_address(access.space).is_some_and(|data| atomic(data, op.operand_count()))
         }
+        Op::LoadToLds(load) => {
+            let rest = if load.is_buffer { after_buffer } else { after_address(Space::Global) };
+            matches!(load.bytes, 1 | 2 | 4 | 12 | 16) && rest == Some(&[Type::B32]) && results.is_empty()
+        }
         Op::BufferLoad(buffer) => after_buffer == Some(&[]) && buffer_data(buffer, results),
         Op::BufferStore(buffer) => {
             after_buffer.is_some_and(|data| buffer_data(buffer, data)) && results.is_empty()

@@ -217,7 +217,9 @@ fn operand_changes(target: Target, form: &Inst) -> Vec<Inst> {
             change(&|inst| inst.sources[index] = choice);
         }
     }
-    if target.addressable_agprs() != 0 {
+    // LLVM 22 lacks the form of these two that has a scalar base and a result in AGPRs.
+    let is_lacking = matches!(form.opcode, Opcode::GlobalAtomicAddF32 | Opcode::GlobalAtomicPkAddF16);
+    if target.addressable_agprs() != 0 && !is_lacking {
         change(&move_data_to_agprs);
     }
     let scalars = [Operand::sgpr(8), Operand::sgpr(10), Operand::Const(LITERAL), Operand::Off];

@@ -9,7 +9,7 @@ use wavesmith_elf::hsa::{self, KernelKind};
 use wavesmith_elf::{FloatMode, Kernel, KernelInputs, Mode, UserSgprs};
 use wavesmith_ir::op::{Axis, MachineOp, Rounding, SystemValue};
 use wavesmith_ir::{ArgKind, Attributes, Convention, Denormals, Function, KernelRole, Location, Module, Op};
-use wavesmith_isa::{Feature, Reg, Target};
+use wavesmith_isa::{Feature, Reg, RegRange, Target};
 
 pub use self::agprs::agprs_needed;
 pub use self::arguments::HiddenUse;
@@ -23,6 +23,9 @@ use crate::{Limit, Options, Result};
 const BARYCENTRIC_VGPRS: [u32; 7] = [2, 2, 2, 3, 2, 2, 2];
 /// Where the scratch offset arrives in a stage with system SGPRs.
 const SYSTEM_SCRATCH_OFFSET: Reg = Reg::sgpr(5);
+
+/// Of a kernel.
+const MAX_USER_SGPRS: u32 = 16;
 
 /// The immediate of `s_trap` with which a kernel aborts its dispatch.
 pub(crate) const TRAP_ABORT: u16 = 2;
@@ -85,6 +88,7 @@ impl Launch {
         if dag.convention == Convention::Kernel {
             launch.aborts_by_queue = dag.target.has_feature(Feature::TrapQueueBug) && can_abort(dag);
             launch.assign_pointers(dag, needs_set_up, layout.exposes_frame || launch.callees_use_scratch);
+            launch.assign_preloaded(dag, func);
         } else {
             launch.count_shader_inputs(func);
             if func.attributes.is_second_half {
@@ -164,6 +168,25 @@ impl Launch {
         let ids = Axis::ALL.iter().filter(|&&axis| find(dag, SystemValue::group_id(axis)).is_some()).count();
         self.sgprs = self.sgprs.max(dag.target.min_input_sgprs().saturating_sub(ids as u32));
         self.inputs.user_sgpr_count = self.sgprs;
+    }
+
+    /// The leading arguments that ask for it take the user SGPRs that are left.
+    fn assign_preloaded(&mut self, dag: &Dag, func: &Function) {
+        if dag.target.has_feature(Feature::PreloadedArguments)
+            && self.field(SystemValue::KernargPtr).is_some()
+        {
+            let last = func.signature.kernel_args.iter().take_while(|arg| arg.preloaded).last();
+            let dwords = last.map_or(0, |arg| arg.offset.saturating_add(arg.size).div_ceil(4));
+            self.inputs.preloaded_dwords = dwords.min(MAX_USER_SGPRS - self.sgprs);
+            self.sgprs += self.inputs.preloaded_dwords;
+            self.inputs.user_sgpr_count = self.sgprs;
+        }
+    }
+
+    /// The SGPRs that start with the first dwords of a kernel's arguments.
+    pub fn preloaded(&self) -> RegRange {
+        let KernelInputs { user_sgpr_count, preloaded_dwords, .. } = self.inputs;
+        Reg::sgpr((user_sgpr_count - preloaded_dwords) as u8).range(preloaded_dwords as u8)
     }
 
     fn count_shader_inputs(&mut self, func: &Function) {

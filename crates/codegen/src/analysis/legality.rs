@@ -1,7 +1,7 @@
 //! Which instruction the target has for an operation. Passes before selection ask, to expand what has none.
 
 use wavesmith_ir::Type;
-use wavesmith_ir::op::{self as ir, AtomicOp, Dot, ImageAccess, ImageFlags, ImageKind, Scope};
+use wavesmith_ir::op::{self as ir, AtomicOp, Dot, ImageAccess, ImageFlags, ImageKind, LdsLoad, Scope};
 use wavesmith_isa::Opcode::{self, *};
 use wavesmith_isa::{Access, Feature, Image, ImageOp, Lod, Memory, NumberType, Reach, Space, Target};
 
@@ -72,6 +72,7 @@ fn atomic_kind(op: AtomicOp, ty: Type) -> Option<(wavesmith_isa::AtomicOp, Numbe
         AtomicOp::FAdd => (Add, float),
         AtomicOp::FMin => (Min, float),
         AtomicOp::FMax => (Max, float),
+        AtomicOp::PackedBfloatAdd if ty == Type::B32 => (Add, NumberType::V2BF16),
         AtomicOp::PackedFAdd if ty == Type::B32 => (Add, NumberType::V2F16),
         _ => return None,
     })
@@ -89,6 +90,13 @@ pub(crate) fn atomic_opcode(
     let access =
         if space == Space::Lds && returns { Access::AtomicReturn(op, ty) } else { Access::Atomic(op, ty) };
     Memory { space, access }.opcode().filter(|&opcode| target.has(opcode))
+}
+
+/// The load that can go straight to LDS, if the target has one. Its races with LDS instructions are not tracked.
+pub(crate) fn lds_load_opcode(target: Target, load: LdsLoad) -> Option<Opcode> {
+    let space = if load.is_buffer { Space::Buffer } else { Space::Global };
+    let opcode = Memory { space, access: Access::load(load.bytes) }.opcode();
+    opcode.filter(|&it| target.can_load_to_lds(it) && !target.has_feature(Feature::LdsBranchVmemWarHazard))
 }
 
 pub(crate) fn image_variant(access: ImageAccess, data: Type, g16: bool) -> Option<Image> {

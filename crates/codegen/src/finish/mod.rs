@@ -11,6 +11,7 @@ mod footprint;
 pub mod hazards;
 mod islands;
 pub(crate) mod m0_gaps;
+pub(crate) mod preload;
 pub(crate) mod scalar;
 pub(crate) mod shrink;
 #[cfg(test)]

@@ -12,12 +12,15 @@ use crate::mir::Function;
 use crate::mir::program::{BlockData, Exit, Instruction, Program};
 use smallvec::SmallVec;
 use wavesmith_isa::{
-    Counter, Encoding, ExportTarget, Feature, Format, Half, ImageOp, Inst, Modifiers, Opcode, OpcodeFlags,
-    Operand, Reg, RegRange, Scope, Target, Wait,
+    Counter, Encoding, ExportTarget, Feature, Format, Half, ImageOp, Inst, ModifierFlags, Modifiers, Opcode,
+    OpcodeFlags, Operand, Reg, RegRange, Scope, Target, Wait,
 };
 
 /// A wait may come this many instructions early to save another. That bounds the overlap which it can cost.
 const LOOKAHEAD: usize = 5;
+
+/// Stands for all of LDS among the registers that a load will write. No instruction names it.
+const LDS: RegRange = Reg::FLAT_SCRATCH_HI.offset(1).range(1);
 
 /// A kind of operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,7 +118,7 @@ impl Kind {
                 Kind::Sample
             }
             _ if opcode.walks_bvh() => Kind::Ray,
-            _ if inst.defs[0] == Operand::Off => Kind::Store,
+            _ if inst.defs[0] == Operand::Off && !inst.modifiers.has(ModifierFlags::LDS) => Kind::Store,
             _ => Kind::Load,
         })
     }
@@ -206,6 +209,9 @@ impl InFlight {
                 // An export reads EXEC late as well.
                 self.issue(target, kind, None, inst.source_regs().chain([Reg::EXEC_LO.range(2)]));
             }
+            (Some(kind), _) if inst.modifiers.has(ModifierFlags::LDS) => {
+                self.issue(target, kind, None, [LDS].into_iter());
+            }
             (Some(kind), opcode) if opcode.walks_bvh() => {
                 self.issue(target, kind, None, inst.written_regs());
             }
@@ -273,6 +279,11 @@ impl InFlight {
                 && is_real(pending.range)
         });
         wait_for(target, conflicts)
+    }
+
+    /// What must have finished before LDS is read or written.
+    fn needed_for_lds(&self, target: Target) -> Wait {
+        wait_for(target, self.pending.iter().filter(|pending| pending.range == LDS))
     }
 
     /// Makes `wait` serve the next few vector instructions and exports too, as far as they need the same counters.
@@ -365,6 +376,11 @@ fn visit(target: Target, block: &BlockData, state: &mut InFlight, edits: &mut Ed
         let mut wait = std::mem::take(&mut asked);
         if !state.pending.is_empty() {
             wait = wait.merge(state.needed_by(target, inst));
+            if matches!(format, Format::Ds | Format::Flat)
+                && inst.opcode.is(OpcodeFlags::LOADS | OpcodeFlags::STORES)
+            {
+                wait = wait.merge(state.needed_for_lds(target));
+            }
             // The remedy for a hazard may move v0 onto itself before a call.
             if inst.opcode == Opcode::SSwappcB64 && target.has_feature(Feature::VcmpxPermlaneHazard) {
                 wait = wait.merge(state.needed_by(target, &super::hazards::harmless_move()));

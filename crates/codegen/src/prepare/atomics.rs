@@ -3,15 +3,18 @@
 //! there a load and a store do. Its dwords are not consecutive, so a flat atomic of 64 bits must branch to that if its
 //! address is private.
 
+use cranelift_entity::EntitySet;
 use wavesmith_ir::op::{
-    Access, AtomicOp, BufferAccess, ImageAccess, ImageKind, IntCond, MemFlags, Ordering, Packed, Scope, Space,
+    Access, AtomicOp, BufferAccess, FloatCond, ImageAccess, ImageKind, IntCond, MemFlags, Ordering, Packed,
+    Scope, Space,
 };
 use wavesmith_ir::{Builder, Flags, Function, Inst, Op, Type, Value};
-use wavesmith_isa::{Feature, Target};
+use wavesmith_isa::{Feature, Reach, Target};
 
 use crate::analysis::legality::{atomic_opcode, has_image_atomic, reach, vector_space};
 
-fn is_native(func: &Function, inst: Inst, target: Target) -> bool {
+/// `used` has the values that are read, on a target where that matters.
+fn is_native(func: &Function, inst: Inst, target: Target, used: &EntitySet<Value>) -> bool {
     let (op, space, flags, scope) = match func[inst].op {
         Op::Atomic(_, access) if access.space == Space::Private => return false,
         Op::Atomic(op, access) => (op, vector_space(target, access.space), access.flags, access.scope),
@@ -29,21 +32,44 @@ fn is_native(func: &Function, inst: Inst, target: Target) -> bool {
         _ if space == wavesmith_isa::Space::Lds => true,
         // The three that PCIe carries.
         AtomicOp::Add | AtomicOp::Swap | AtomicOp::CompareSwap => true,
-        AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax | AtomicOp::PackedFAdd => {
-            flags.contains(MemFlags::NATIVE_FLOAT)
+        AtomicOp::FAdd
+        | AtomicOp::FMin
+        | AtomicOp::FMax
+        | AtomicOp::PackedFAdd
+        | AtomicOp::PackedBfloatAdd => {
+            // The targets whose atomics work on fine-grained memory keep denormals too.
+            let reach = if flags.contains(MemFlags::NOT_REMOTE) { Reach::Device } else { reach(scope) };
+            flags.contains(MemFlags::NATIVE_FLOAT) || target.has_remote_atomics(reach)
         }
         _ => flags.contains(MemFlags::NOT_REMOTE) || target.has_remote_atomics(reach(scope)),
     };
-    is_allowed && atomic_opcode(target, space, op, func.ty(func.result(inst)), true).is_some()
+    let result = func.result(inst);
+    let fits = |opcode| !(used.contains(result) && target.atomic_cannot_return(opcode));
+    is_allowed && atomic_opcode(target, space, op, func.ty(result), true).is_some_and(fits)
+}
+
+fn used_values(func: &Function, target: Target) -> EntitySet<Value> {
+    let mut used = EntitySet::new();
+    if target.has_feature(Feature::ResultlessFloatAtomics) {
+        for (block, data) in &func.blocks {
+            used.extend(data.insts.iter().flat_map(|&inst| func.args(inst)).copied());
+            used.extend(func.terminator_uses(block));
+        }
+    }
+    used
 }
 
 /// `may_reach_private` tells whether a flat address can point into private memory.
 pub(super) fn expand(func: &mut Function, target: Target, may_reach_private: bool) {
     let needs_branch =
         |func: &Function, inst| may_reach_private && may_span_private_dwords(func, inst, target);
-    let mut changed = false;
+    let (used, mut changed) = (used_values(func, target), false);
     for block in func.blocks.keys() {
-        if func[block].insts.iter().all(|&inst| is_native(func, inst, target) && !needs_branch(func, inst)) {
+        if func[block]
+            .insts
+            .iter()
+            .all(|&inst| is_native(func, inst, target, &used) && !needs_branch(func, inst))
+        {
             continue;
         }
         changed = true;
@@ -52,8 +78,8 @@ pub(super) fn expand(func: &mut Function, target: Target, may_reach_private: boo
         for inst in insts {
             builder.loc = builder.func[inst].loc;
             let old = if needs_branch(builder.func, inst) {
-                branch_on_space(&mut builder, inst, target)
-            } else if is_native(builder.func, inst, target) {
+                branch_on_space(&mut builder, inst, target, &used)
+            } else if is_native(builder.func, inst, target, &used) {
                 builder.keep(inst);
                 continue;
             } else {
@@ -88,7 +114,12 @@ fn may_span_private_dwords(func: &Function, inst: Inst, target: Target) -> bool 
 }
 
 /// Gives the old value, except for a store.
-fn branch_on_space(builder: &mut Builder, inst: Inst, target: Target) -> Option<Value> {
+fn branch_on_space(
+    builder: &mut Builder,
+    inst: Inst,
+    target: Target,
+    used: &EntitySet<Value>,
+) -> Option<Value> {
     let (op, args) = (builder.func[inst].op, builder.func.args(inst).to_vec());
     let results: &[Type] = if matches!(op, Op::Store(_)) { &[] } else { &[Type::B64] };
     let [private, shared, done] = [(); 3].map(|()| builder.func.new_block());
@@ -109,7 +140,7 @@ fn branch_on_space(builder: &mut Builder, inst: Inst, target: Target) -> Option<
     builder.jump(done, old.as_slice());
 
     builder.block = shared;
-    let old = match is_native(builder.func, inst, target) {
+    let old = match is_native(builder.func, inst, target, used) {
         true => builder.inst(op, Flags::empty(), &args, results).next(),
         false => Some(expand_one(builder, inst)),
     };
@@ -192,6 +223,17 @@ fn expand_one(builder: &mut Builder, inst: Inst) -> Value {
     old
 }
 
+/// Of two singles whose low halves are zero.
+fn bfloat_sum(builder: &mut Builder, terms: [Value; 2]) -> Value {
+    let sum = builder.op(Op::FAdd, &terms);
+    let upper = builder.op_imm(Op::LShr, sum, 16);
+    let terms = [builder.op_imm(Op::And, upper, 1), builder.op_imm(Op::IAdd, sum, 0x7fff)];
+    let (rounded, quiet) = (builder.op(Op::IAdd, &terms), builder.op_imm(Op::Or, sum, 0x40_0000));
+    let is_nan = builder.fcmp(FloatCond::Uno, sum, sum);
+    let result = builder.select(is_nan, quiet, rounded);
+    builder.typed(Op::High, Type::B16, &[result])
+}
+
 /// The value that `op` leaves in memory.
 fn apply(builder: &mut Builder, op: AtomicOp, old: Value, operands: &[Value]) -> Value {
     let operand = operands[0];
@@ -228,6 +270,12 @@ fn apply(builder: &mut Builder, op: AtomicOp, old: Value, operands: &[Value]) ->
             let parts = [builder.op(Op::IAdd, &[before, more]), builder.op_imm(Op::And, stepped, 0xfff)];
             let new = builder.op(Op::Or, &parts);
             return builder.select(is_next, new, old);
+        }
+        AtomicOp::PackedBfloatAdd => {
+            let lows = [old, operand].map(|pair| builder.op_imm(Op::Shl, pair, 16));
+            let highs = [old, operand].map(|pair| builder.op_imm(Op::And, pair, 0xffff_0000));
+            let halves = [lows, highs].map(|terms| bfloat_sum(builder, terms));
+            return builder.op(Op::Concat, &halves);
         }
         AtomicOp::Add => Op::IAdd,
         AtomicOp::Sub => Op::ISub,

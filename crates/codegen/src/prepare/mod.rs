@@ -4,6 +4,7 @@ mod atomics;
 mod calls;
 mod clobbers;
 mod grid_sync;
+mod lds_loads;
 mod stack;
 
 pub(crate) use calls::loop_over_targets;
@@ -18,6 +19,8 @@ pub(crate) struct StackUse {
     pub allocates: bool,
     marks: bool,
     exposes_frame: bool,
+    /// No concern of the stack, but the same walk finds it.
+    loads_to_lds: bool,
 }
 
 impl StackUse {
@@ -27,6 +30,7 @@ impl StackUse {
             match func[inst].op {
                 Op::Call(_) => found.calls = true,
                 Op::CallIndirect(_) => (found.calls, found.calls_indirectly) = (true, true),
+                Op::LoadToLds(_) => found.loads_to_lds = true,
                 Op::StackAlloc(_) => found.allocates = true,
                 Op::StackSave | Op::StackRestore => found.marks = true,
                 Op::ToFlat(wavesmith_ir::op::Space::Private) => found.exposes_frame = true,
@@ -46,6 +50,9 @@ pub(crate) fn run(func: &mut Function, target: Target) -> StackUse {
     let may_reach_private =
         !func.signature.convention.is_entry() || (has_frame && (stack.exposes_frame || stack.calls));
     atomics::expand(func, target, may_reach_private);
+    if stack.loads_to_lds {
+        lds_loads::expand(func, target);
+    }
     grid_sync::add_retries(func, target);
     clobbers::mark_unclobbered(func);
     stack

@@ -133,6 +133,16 @@ impl Selector<'_> {
         }
     }
 
+    /// The vector and the scalar part of a global address, with nothing left for the immediate.
+    pub(super) fn whole_global_address(&self, address: Node) -> [Dwords; 2] {
+        match self.split_base(address).filter(|&(base, _)| !self.in_vgpr(base)) {
+            Some((base, part)) => {
+                [part.map_or(Dwords::constant(0), |part| self.place(part)), self.place(base)]
+            }
+            None => [self.place(address), Dwords::NONE],
+        }
+    }
+
     /// The register parts of a scratch address must not be negative.
     pub(super) fn private_address(&self, address: Node, space: Space) -> Address {
         let (base, offset) =

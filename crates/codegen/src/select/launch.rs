@@ -1,15 +1,16 @@
 //! The values that a launch gives, and those computed from them at the start.
 
 use cranelift_entity::EntityRef;
+use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::{Space, SystemValue};
 use wavesmith_ir::{Op, Type};
 use wavesmith_isa::Opcode::*;
-use wavesmith_isa::{Feature, Reg};
+use wavesmith_isa::{Access, Feature, Memory, Modifiers, Reg};
 
 use super::Selector;
-use super::emit::Dwords;
+use super::emit::{Args, Dwords};
 use crate::abi::{Field, Launch};
-use crate::dag::Kind;
+use crate::dag::{Kind, Node};
 use crate::mir::{Arg, Class, InstFlags, Pseudo};
 
 impl Selector<'_> {
@@ -50,6 +51,33 @@ impl Selector<'_> {
         if launch.aborts_by_queue {
             self.queue = self.system_value(launch, SystemValue::QueuePtr);
         }
+    }
+
+    /// The dwords of the scalar load `node`, if it starts among the preloaded arguments.
+    pub(super) fn preloaded_arguments(&mut self, node: Node) -> Option<Args> {
+        let (dag, address, count) = (self.dag, self.dag.arg(node, 0), usize::from(self.dag[node].parts));
+        let (base, offset) = dag.matching_imm(address, Op::IAdd).unwrap_or((address, 0));
+        let is_inside = offset % 4 == 0 && offset / 4 < self.preloaded.len.into();
+        if dag.op_of(base) != Some(Op::System(SystemValue::KernargPtr))
+            || !is_inside
+            || dag.ty(node) != Type::B32
+        {
+            return None;
+        }
+        let registers = self.preloaded.iter().skip(offset as usize / 4).take(count);
+        let mut dwords: Args = registers.map(|reg| self.input(reg)).collect();
+        let missing = count - dwords.len();
+        if missing > 0 {
+            // A narrower load that ends where this one does.
+            let length = missing.next_power_of_two().min(count);
+            let load = Memory { space: wavesmith_isa::Space::Scalar, access: Access::load(4 * length as u8) };
+            let (opcode, rest) = (load.opcode()?, self.new_tuple(Class::Sgpr, length));
+            let inst = self.func.new_inst(opcode, &[&rest], &[&self.place(base), &[]]);
+            let modifiers = Modifiers::offset(offset as i32 + 4 * (count - length) as i32);
+            self.push(inst.with_modifiers(modifiers).with_flags(InstFlags::INVARIANT));
+            dwords.extend_from_slice(&rest[length - missing..]);
+        }
+        Some(dwords)
     }
 
     fn kept_copy(&mut self, source: Arg) -> Arg {

@@ -73,6 +73,7 @@ impl Selector<'_> {
             Op::ImageRead(image) | Op::ImageWrite(image) => self.image_access(node, image),
             Op::LoadTransposed(element_bytes) => self.transposed_load(node, element_bytes),
             Op::LoadColumns(element_bits) => self.column_load(node, element_bits),
+            Op::LoadToLds(load) => self.load_to_lds(node, load),
             Op::IntersectRay(test) => self.intersect_ray(node, test),
             Op::BvhStack(stack) => self.bvh_stack(node, stack),
             Op::Fence(fence) => {
@@ -190,6 +191,11 @@ impl Selector<'_> {
     }
 
     fn scalar_load(&mut self, node: Node, access: ir::Access) -> Dwords {
+        if self.preloaded.len != 0
+            && let Some(dwords) = self.preloaded_arguments(node)
+        {
+            return self.deliver(node, &dwords);
+        }
         let Address { vector: register, scalar: base, offset } = self.scalar_address(self.dag.arg(node, 0));
         self.scalar_load_may_race |= !access.is_invariant();
         let flags = if access.is_invariant() { InstFlags::INVARIANT } else { InstFlags::empty() };

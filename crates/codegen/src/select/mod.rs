@@ -20,6 +20,7 @@ mod halves;
 mod image;
 mod integer;
 mod launch;
+mod lds_loads;
 mod matrix;
 mod memory;
 mod opcodes;
@@ -80,6 +81,10 @@ struct Selector<'a> {
     scc: Option<Node>,
     /// The kernel's argument pointer, and where the hidden arguments start from there.
     hidden_args: (Dwords, u32),
+    /// The SGPRs with the first dwords of the kernel's arguments.
+    preloaded: wavesmith_isa::RegRange,
+    /// Whether some load of the function goes straight to LDS.
+    loads_to_lds: bool,
     /// The queue's address, if an abort needs it.
     queue: Dwords,
     /// A scalar load may still be reading memory that a later store changes.
@@ -125,6 +130,8 @@ pub(crate) fn run(
         descriptors: Vec::new(),
         scc: None,
         hidden_args: (Dwords::NONE, launch.hidden_offset),
+        preloaded: launch.preloaded(),
+        loads_to_lds: false,
         queue: Dwords::NONE,
         scalar_load_may_race: false,
         error: None,
@@ -171,6 +178,7 @@ impl Selector<'_> {
                     data.lane.params.extend(place.iter().filter_map(|arg| arg.value()));
                     self.places[node.index()] = place;
                 }
+                Kind::Op(Op::LoadToLds(_)) => self.loads_to_lds = true,
                 Kind::Op(Op::SExt) if dag.is_live(node) && dag[dag.arg(node, 0)].uses == 1 => {
                     self.extends_sign[dag.arg(node, 0).index()] = true;
                 }

@@ -128,8 +128,13 @@ impl Selector<'_> {
         }
         let mut spaces = fence.spaces;
         // Where one cache keeps a workgroup's accesses in order, ACO still waits, as another wave may signal in LDS.
-        if self.is_lone_wave() && !target.reorders_memory_within(reach) {
+        // Without graphics only LLVM's account holds, in which it need not.
+        let follows_llvm = !target.has_feature(Feature::Graphics);
+        if (self.is_lone_wave() || follows_llvm) && !target.reorders_memory_within(reach) {
             spaces.remove(Spaces::GLOBAL);
+        }
+        if self.loads_to_lds && spaces.contains(Spaces::LDS) && fence.ordering.releases() {
+            self.wait(&[Counter::Load]);
         }
         let maintain = |this: &mut Self, (opcode, cache)| {
             let inst = this.func.new_inst(opcode, &[], &[]);

@@ -89,6 +89,7 @@ fn scalar_operands(func: &Function, inst: Inst) -> &[Value] {
     let count = match func[inst].op {
         Op::Assembly(..) => return func.args(inst),
         Op::BufferLoad(_) | Op::BufferStore(_) | Op::BufferAtomic(..) | Op::IntersectRay(_) => 4,
+        Op::LoadToLds(load) if load.is_buffer => 4,
         Op::ImageRead(image) | Op::ImageWrite(image) => {
             ImageAccess::DESCRIPTOR_DWORDS + image.sampler_dwords()
         }

@@ -1,6 +1,7 @@
 //! Small programs that are put together instruction by instruction, so that no compiler is involved.
 
 mod assemble;
+mod cdna;
 mod draw;
 mod errata;
 mod ordering;

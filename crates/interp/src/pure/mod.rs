@@ -244,6 +244,15 @@ pub(crate) fn update(
         AtomicOp::PackedFSub => through(Op::Packed(Packed::FSub)),
         AtomicOp::PackedFMin => through(Op::Packed(Packed::FMin)),
         AtomicOp::PackedFMax => through(Op::Packed(Packed::FMax)),
+        AtomicOp::PackedBfloatAdd => {
+            let sum = |shift: u32| {
+                let [old, operand] = [old.known()?, operands[0].known()?]
+                    .map(|it| Scalar::exact((it >> shift & 0xffff) << 16));
+                let bits = Pure::plain(Op::FAdd, attributes, ty).apply(&[old, operand]).known()?;
+                Some((bits + 0x7fff + (bits >> 16 & 1)) >> 16 << shift)
+            };
+            sum(0).zip(sum(16)).map_or(Scalar::any(ty), |(low, high)| Scalar::exact(low | high))
+        }
         AtomicOp::OrderedAdd => on_known(|old, operand| match old as u32 == operand as u32 {
             true => (old >> 32).wrapping_add(operand >> 32) << 32 | old.wrapping_add(1) & 0xfff,
             false => old,

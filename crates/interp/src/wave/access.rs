@@ -1,6 +1,6 @@
 //! Loads, stores and atomics, through addresses and through buffer descriptors.
 
-use wavesmith_ir::op::{BufferAccess, BufferFormat, Space};
+use wavesmith_ir::op::{BufferAccess, BufferFormat, LdsLoad, Space};
 use wavesmith_ir::{Inst, Op, Type, Value};
 
 use super::{Group, LANE_SPACING, Wave, has, lanes_of};
@@ -59,6 +59,41 @@ impl Wave<'_> {
             wave.transfer(group, inst, data, lane, |more, ty| {
                 place_in_buffer(buffer, index, offset + more, scalar_offset, ty)
             })
+        })
+    }
+
+    pub(super) fn load_to_lds(&mut self, group: &mut Group, inst: Inst, load: LdsLoad) -> Result<(), Fault> {
+        let (args, (ty, count)) = (self.frame.func.args(inst), load.values());
+        if load.swizzled {
+            return Err(Fault::NotModelled("swizzled buffers"));
+        }
+        let mut agreed = None;
+        self.for_each_lane(inst, |wave, lane| {
+            let [base] = wave.words(&args[args.len() - 1..], lane)?;
+            if *agreed.get_or_insert(base) != base {
+                return Err(Fault::Unspecified("an LDS address that the lanes do not agree on"));
+            }
+            for more in (0..4 * count as u64).step_by(4) {
+                let from = if load.is_buffer {
+                    let buffer = group
+                        .resources
+                        .buffers
+                        .get(&wave.words(args, lane)?)
+                        .ok_or(Fault::UnboundDescriptor)?;
+                    let [index] = if load.indexed { wave.words(&args[4..], lane)? } else { [0] };
+                    let [offset, scalar_offset] = wave.words(&args[5..], lane)?.map(u64::from);
+                    place_in_buffer(*buffer, index, offset + more, scalar_offset, ty)
+                } else {
+                    let address = wave.get(args[0], lane).known().ok_or(Fault::Unspecified("an address"))?;
+                    Place::At(Space::Global, address.wrapping_add(more))
+                };
+                let to =
+                    Place::At(Space::Lds, u64::from(base) + u64::from(load.stride()) * lane as u64 + more);
+                let value = wave.load(group, from, lane, ty)?;
+                wave.store(group, to, lane, Type::B32, Scalar::exact(0))?;
+                wave.store(group, to, lane, ty, value)?;
+            }
+            Ok(())
         })
     }
 

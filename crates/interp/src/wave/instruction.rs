@@ -32,6 +32,7 @@ impl<'a> Wave<'a> {
             Op::IntersectRay(_) | Op::BvhStack(_) => {
                 return Err(Fault::NotModelled("the nodes that rays visit"));
             }
+            Op::LoadToLds(load) => self.load_to_lds(group, inst, load)?,
             Op::Fence(_) => {}
             Op::Barrier => return Ok(Progress::AtBarrier),
             Op::Call(callee) => self.start_call(group, callee, args)?,

@@ -183,6 +183,8 @@ named_enum! {
         /// On a `B64` in global memory whose low half is a 12-bit id. If the operand's is the same, the id advances and the
         /// high halves are added.
         OrderedAdd = "ordered_add",
+        /// On two bfloats. Each sum is rounded to nearest even, and may have the denormals of singles flushed.
+        PackedBfloatAdd = "packed_bfloat_add",
     }
 }
 

@@ -18,7 +18,9 @@ pub use arith::{Dot, Flags, FloatCond, IntCond, Pack, Packed, Rounding};
 pub use matrix::{Conversion, Element, Float8, FloatDot, MatrixProduct};
 pub use memory::{Access, AtomicOp, Fence, MemFlags, Ordering, Scope, Space, Spaces};
 pub use ray::{BvhStack, RayForm, RayTest, StackForm};
-pub use resource::{Attribute, BufferAccess, BufferFormat, Dim, Export, ImageAccess, ImageFlags, ImageKind};
+pub use resource::{
+    Attribute, BufferAccess, BufferFormat, Dim, Export, ImageAccess, ImageFlags, ImageKind, LdsLoad,
+};
 pub use stage::StageOp;
 pub use table::{Effect, Shape, TypeRule};
 pub use wave::{Axis, Bank, Derivative, Dpp, MachineOp, Permlane, ReduceOp, Reduction, Scan, SystemValue};
@@ -255,6 +257,8 @@ table::operations! {
         ImageWrite(ImageAccess) = "image_write" (..),
         /// See `BvhStack`.
         BvhStack(BvhStack) = "bvh_stack" (..),
+        /// A global address or the address operands of `BufferLoad`, then an LDS address: see `LdsLoad`.
+        LoadToLds(LdsLoad) = "load_to_lds" (..),
         Fence(Fence) = "fence" (),
     }
     Convergent {
@@ -417,7 +421,7 @@ impl Op {
     #[inline]
     pub fn is_convergent(self) -> bool {
         matches!(self.effect(), Effect::Convergent | Effect::Ordered)
-            || matches!(self, Op::LoadTransposed(_) | Op::LoadColumns(_))
+            || matches!(self, Op::LoadTransposed(_) | Op::LoadColumns(_) | Op::LoadToLds(_))
             || self.needs_helper_lanes()
     }
 

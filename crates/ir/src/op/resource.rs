@@ -1,7 +1,7 @@
 //! Buffers, images, attributes and exports, as the hardware has them.
 
 use super::{AtomicOp, MemFlags, Scope};
-use crate::{named_enum, named_flags, record};
+use crate::{Type, named_enum, named_flags, record};
 
 named_enum! {
     pub enum BufferFormat {
@@ -42,6 +42,42 @@ record! {
         policy: u8,
         /// Beyond `Lane`, the access is a relaxed atomic one at this scope.
         scope: Scope,
+    }
+}
+
+record! {
+    /// Each active lane moves `bytes` from memory to its own place after one LDS address, which all agree on.
+    pub struct LdsLoad {
+        /// 1, 2, 4, 12 or 16. Fewer than 4 are zero-extended to a dword.
+        bytes: u8,
+        /// It reads through a descriptor, and not from a global address.
+        is_buffer: bool,
+        /// This and the rest as in `BufferAccess`.
+        indexed: bool,
+        swizzled: bool,
+        flags: MemFlags,
+        policy: u8,
+    }
+}
+
+impl LdsLoad {
+    /// The distance between the places of two lanes.
+    pub fn stride(self) -> u32 {
+        u32::from(self.bytes).next_power_of_two().max(4)
+    }
+
+    /// The type and the number of the values that a lane moves.
+    pub fn values(self) -> (Type, usize) {
+        (
+            Type::from_bits(8 * u32::from(self.bytes.min(4))).unwrap_or(Type::B32),
+            self.bytes.div_ceil(4).into(),
+        )
+    }
+
+    /// The access that reads the same through a descriptor.
+    pub fn as_buffer(self) -> BufferAccess {
+        let LdsLoad { indexed, swizzled, flags, policy, .. } = self;
+        BufferAccess { indexed, swizzled, flags, policy, ..BufferAccess::default() }
     }
 }
 

@@ -104,6 +104,9 @@ impl Decoder<'_> {
         let Some(memory) = inst.opcode.memory() else {
             if self.target.has_feature(Feature::ScopeBits) {
                 self.read_cache_policy(fields, &mut inst);
+            } else if inst.opcode == Opcode::BufferWbl2 {
+                // llc sets bits here that have no syntax, and that its own disassembler refuses.
+                let _ = (fields.flag(Field::Glc), fields.flag(Field::Dlc));
             }
             return Ok(inst);
         };

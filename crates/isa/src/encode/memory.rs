@@ -17,7 +17,9 @@ impl Encoder<'_> {
     pub(super) fn set_cache_policy(&mut self, fields: &mut Fields) -> Checked {
         let mut cache = take(&mut self.left.cache);
         if self.inst.opcode.is_atomic() {
-            let takes_dlc = self.target.has_feature(Feature::NoncoherentL2);
+            let is_float = self.inst.opcode.atomic().is_some_and(|(_, ty)| ty.is_float());
+            let takes_dlc = self.target.has_feature(Feature::ScopeBits)
+                || self.target.has_feature(Feature::NoncoherentL2) && !is_float;
             require(
                 !cache.glc && (!cache.dlc || takes_dlc) && matches!(cache.hint, 0 | 2),
                 Illegal::Modifier,
@@ -106,7 +108,7 @@ impl Encoder<'_> {
         let is_typed = self.format == Format::Mtbuf;
         let mut fields = self.start(if is_typed { LayoutKind::Mtbuf } else { LayoutKind::Mubuf })?;
         let Some(memory) = self.inst.opcode.memory() else {
-            if self.target.has_feature(Feature::ScopeBits) {
+            if self.target.has_feature(Feature::ScopeBits) && !self.left.cache.slc {
                 self.set_cache_policy(&mut fields)?;
             }
             return self.finish(fields);
@@ -150,9 +152,8 @@ impl Encoder<'_> {
     }
 
     pub(super) fn flat(&mut self) -> Checked {
-        if self.left.has(ModifierFlags::LDS)
-            && let Some(number) = self.target.lds_load_number(self.inst.opcode)
-        {
+        let own_number = self.target.lds_load_number(self.inst.opcode);
+        if let Some(number) = own_number.filter(|_| self.left.has(ModifierFlags::LDS)) {
             self.number = number.into();
             self.take_flag(ModifierFlags::LDS);
         }
@@ -161,7 +162,9 @@ impl Encoder<'_> {
         let segment = SEGMENTS.iter().position(|&format| format == self.format).ok_or(Illegal::Encoding)?;
         fields.set(Field::Segment, segment as u8)?;
         self.set_cache_policy(&mut fields)?;
-        self.set_flags(&mut fields, &[(Field::Lds, ModifierFlags::LDS)])?;
+        if own_number.is_none() {
+            self.set_flags(&mut fields, &[(Field::Lds, ModifierFlags::LDS)])?;
+        }
         if let Some(space) = self.inst.opcode.space() {
             fields.set_signed(Field::Offset, self.take_offset(space)?)?;
         }

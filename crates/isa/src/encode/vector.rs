@@ -366,7 +366,8 @@ impl Encoder<'_> {
         }
         word.set(Field::Scalar, self.scalar_sources() & present)?;
         let floats = self.info.float_sources();
-        require(sdwa.sext & (floats | !present) == 0, Illegal::Modifier)?;
+        let extended = if self.inst.opcode.widens_fp8() { 0 } else { present & !floats };
+        require(sdwa.sext & !extended == 0, Illegal::Modifier)?;
         word.set(Field::Sext, sdwa.sext)?;
         word.set(Field::Neg, take_bits(&mut self.left.neg, floats))?;
         word.set(Field::Abs, take_bits(&mut self.left.abs, floats))?;

@@ -134,7 +134,10 @@ impl Function {
             (Function::AlignTo, &[value, align]) => {
                 (value as u64).checked_next_multiple_of(align as u64)? as i64
             }
-            (Function::TotalVgprs, &[accumulators, vgprs]) => accumulators.max(vgprs),
+            (Function::TotalVgprs, &[agprs, vgprs]) => {
+                let [vgprs, agprs] = [vgprs, agprs].map(|count| u16::try_from(count).ok());
+                target?.vector_registers(vgprs?.into(), agprs?.into()).into()
+            }
             (Function::ExtraSgprs, &[vcc, flat_scratch, xnack]) => {
                 let target = target?;
                 let target = if target.has_feature(Feature::Xnack) {

@@ -80,7 +80,7 @@ impl Target {
         CachePolicy { glc: policy.glc || evicts, ..policy }
     }
 
-    /// Whether every integer atomic works within `reach` on another device's fine-grained memory.
+    /// Whether every atomic works within `reach` on another device's fine-grained memory.
     pub fn has_remote_atomics(self, reach: Reach) -> bool {
         self.has_feature(Feature::RemoteAtomics) && reach < Reach::System
     }
@@ -128,6 +128,7 @@ impl Target {
             };
         }
         let takes_dlc = self.has_field(LayoutKind::Mubuf, Field::Dlc)
+            && (kind != AccessKind::Atomic || self.has_feature(Feature::ScopeBits))
             && (kind == AccessKind::Load || !self.has_feature(Feature::StoreDlcBug));
         // `scc` and `sc1` have a bit of their own.
         let dlc_bit = if self.has_feature(Feature::NoncoherentL2) { 16 } else { 4 };

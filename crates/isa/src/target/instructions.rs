@@ -126,6 +126,7 @@ impl Target {
         let info = opcode.info();
         match (self.format(opcode), opcode) {
             (None, _) => false,
+            _ if opcode.is(OpcodeFlags::DOT) && self.has_feature(Feature::PlainDotProducts) => false,
             (Some(Format::Vop3p), _) => info.sources[0].ty != ValueType::B32,
             _ if opcode.widens_fp8() => self.has_feature(Feature::ByteSelect),
             _ if info.op_sel != 0

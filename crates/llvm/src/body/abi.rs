@@ -148,6 +148,7 @@ impl<'a> Translator<'_, 'a> {
                 _ if attributes.write_only => ArgAccess::WriteOnly,
                 _ => ArgAccess::Unstated,
             },
+            preloaded: attributes.in_sgprs,
             ..KernelArg::default()
         });
         if attributes.by_reference.is_some() {

@@ -56,6 +56,7 @@ impl Translator<'_, '_> {
             Op::BufferLoad(buffer) | Op::BufferStore(buffer) | Op::BufferAtomic(_, buffer) => {
                 buffer.flags |= flags
             }
+            Op::LoadToLds(load) => load.flags |= flags,
             _ => {}
         });
     }

@@ -220,6 +220,7 @@ impl Translator<'_, '_> {
             Some((plain, packed)) => match (self.element(ty, Scalar::is_float)?, ty.length(), packed) {
                 (Scalar::Half | Scalar::Float | Scalar::Double, 1, _) => op,
                 (Scalar::Half, 2, Some(packed)) => packed,
+                (Scalar::BFloat, 2, _) if op == AtomicOp::FAdd => AtomicOp::PackedBfloatAdd,
                 (element, ..) => return Ok(update_by_swapping(&mut self.b, place, plain, element, value)),
             },
         };

@@ -14,8 +14,6 @@ use crate::types::{Scalar, Ty};
 
 /// What `s_sendmsg_rtn` is asked for the fixed-rate clock.
 const GET_REAL_TIME: u64 = 0x83;
-/// The cache policy that has only `slc`.
-const STREAMING_POLICY: u64 = 2;
 /// The barrier of the whole workgroup, as `i32` and as `i16`.
 const WORKGROUP_BARRIER: [u64; 2] = [u32::MAX as u64, u16::MAX as u64];
 
@@ -342,22 +340,7 @@ impl Translator<'_, '_> {
             Amdgcn::QuadSad { op, packed } => self.quad_sad(op, packed, call),
             Amdgcn::Atomic(op, ordering) => self.atomic_intrinsic(op, ordering, call),
             Amdgcn::Counter(op) => self.counter(op, call),
-            Amdgcn::LoadToLds => {
-                let [pointer, base, size, offset, policy] = self.exactly(&call.args)?;
-                let (unit, offset) = (self.lds_transfer_unit(size)?, self.dword(offset)?);
-                let mut place = self.place(pointer, unit.bytes())?;
-                // No access passes more caches than a volatile one.
-                place.access.flags |= match self.immediate(policy)? {
-                    0 => MemFlags::empty(),
-                    STREAMING_POLICY => MemFlags::NON_TEMPORAL,
-                    _ => MemFlags::VOLATILE,
-                };
-                let ty = self.b.ty(place.address);
-                let distance = resize(&mut self.b, offset, ty, true);
-                place.address = self.b.op(Op::PtrAdd, &[place.address, distance]);
-                let value = place.load_units(&mut self.b, 1, unit)[0];
-                self.store_by_lane(base, offset, value)
-            }
+            Amdgcn::LoadToLds => self.pointer_load_to_lds(call),
             Amdgcn::CastNonNull => {
                 let [pointer] = self.exactly(&call.args)?;
                 Ok(self.cast_address_space(pointer.clone(), call.result)?.parts)

@@ -1,7 +1,7 @@
 //! The buffer intrinsics: `{raw,struct}[.ptr].{buffer,tbuffer}.*` and `s.buffer.load`.
 
 use smallvec::SmallVec;
-use wavesmith_ir::op::{AtomicOp, BufferAccess, BufferFormat, MemFlags, Scope, Space, SystemValue};
+use wavesmith_ir::op::{AtomicOp, BufferAccess, BufferFormat, LdsLoad, MemFlags, Scope, Space};
 use wavesmith_ir::{Flags, Op, Type, Value, limits};
 
 use super::Call;
@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::lower::access::{from_units, units};
 use crate::lower::bits::{Bits, resize};
 use crate::lower::{Operand, Parts};
-use crate::types::{Members, Scalar, Ty, container};
+use crate::types::{Members, Scalar, Ty};
 
 /// Bits of the last argument. The swizzle bit is 3 before gfx12 and 6 since.
 const SWIZZLE_BITS: u64 = 1 << 3 | 1 << 6;
@@ -24,7 +24,7 @@ enum Action {
     Load,
     /// `s.buffer.load`, which has one offset.
     ScalarLoad,
-    /// Each lane's value goes to its own dword of LDS.
+    /// Each lane's value goes to its own place in LDS.
     LoadToLds,
     Store,
     Atomic(AtomicOp),
@@ -117,6 +117,7 @@ impl Translator<'_, '_> {
             (Action::Atomic(op), _) => {
                 let op = match (op, ty) {
                     (AtomicOp::FAdd, Ty::Vector(2, Scalar::Half)) => AtomicOp::PackedFAdd,
+                    (AtomicOp::FAdd, Ty::Vector(2, Scalar::BFloat)) => AtomicOp::PackedBfloatAdd,
                     (_, Ty::Scalar(_)) if element != Scalar::BFloat => op,
                     _ => {
                         return Err(
@@ -201,33 +202,58 @@ impl Translator<'_, '_> {
         let [descriptor, base, size, middle @ .., offset, policy] = &call.args[..] else {
             return Err(self.wrong_count());
         };
-        let (unit, offset) = (self.lds_transfer_unit(size)?, self.dword(offset)?);
         let args: Vec<Operand> = [descriptor].into_iter().chain(middle).chain([policy]).cloned().collect();
-        let (mut access, mut address) = self.buffer_address(buffer, &args)?;
-        access.align_log2 = unit.bytes().ilog2() as u8;
-        address[OFFSET_OPERAND] = self.b.op(Op::IAdd, &[address[OFFSET_OPERAND], offset]);
-        let value = self.b.typed(Op::BufferLoad(access), unit, &address);
-        self.store_by_lane(base, offset, value)
+        let (access, address) = self.buffer_address(buffer, &args)?;
+        self.load_to_lds(access, address, [base, size, offset])
     }
 
-    /// What each lane moves in a load to LDS, given its size in bytes.
-    pub(super) fn lds_transfer_unit(&self, size: &Operand) -> Result<Type> {
-        match self.immediate(size)? {
-            bytes @ (1 | 2 | 4) => Ok(container(8 * bytes as u32)),
-            bytes => Err(self.unsupported_use(format_args!("of {bytes} bytes"))),
-        }
+    /// `global.load.lds` and `load.to.lds`.
+    pub(super) fn pointer_load_to_lds(&mut self, call: &Call) -> Result<Parts> {
+        let [pointer, base, size, offset, policy] = self.exactly(&call.args)?;
+        let (place, bits) = (self.place(pointer, 1)?, self.immediate(policy)?);
+        let (flags, policy) = cache_policy(bits);
+        let address = match place.buffer {
+            Some(descriptor) => {
+                let zero = self.b.u32(0);
+                descriptor.into_iter().chain([zero, place.address, zero]).collect()
+            }
+            None if matches!(place.access.space, Space::Global | Space::Constant) => {
+                Operands::from_slice(&[place.address])
+            }
+            None => return Err(self.unsupported_use("from this address space")),
+        };
+        let swizzled = place.buffer.is_some() && bits & SWIZZLE_BITS != 0;
+        self.load_to_lds(
+            BufferAccess { flags, policy, swizzled, ..Default::default() },
+            address,
+            [base, size, offset],
+        )
     }
 
-    /// Stores a value, zero-extended, in this lane's dword from `base + offset` on.
-    pub(super) fn store_by_lane(&mut self, base: &Operand, offset: Value, value: Value) -> Result<Parts> {
+    /// `address` is a global one, or that of a buffer access.
+    fn load_to_lds(
+        &mut self,
+        access: BufferAccess,
+        mut address: Operands,
+        [base, size, offset]: [&Operand; 3],
+    ) -> Result<Parts> {
+        let bytes = match self.immediate(size)? {
+            bytes @ (1 | 2 | 4 | 12 | 16) => bytes as u8,
+            bytes => return Err(self.unsupported_use(format_args!("of {bytes} bytes"))),
+        };
         self.scalar(base.ty, |scalar| scalar == Scalar::Ptr(Space::Lds))?;
-        let (mut place, b) = (self.place(base, 4)?, &mut self.b);
-        let lane = b.typed(Op::System(SystemValue::LaneId), Type::B32, &[]);
-        for distance in [b.op_imm(Op::Shl, lane, 2), offset] {
-            place.address = b.op(Op::PtrAdd, &[place.address, distance]);
+        let (offset, is_buffer) = (self.dword(offset)?, address.len() > 1);
+        let b = &mut self.b;
+        if is_buffer {
+            address[OFFSET_OPERAND] = b.op(Op::IAdd, &[address[OFFSET_OPERAND], offset]);
+        } else {
+            let distance = resize(b, offset, Type::B64, true);
+            address[0] = b.op(Op::PtrAdd, &[address[0], distance]);
         }
-        let dword = resize(b, value, Type::B32, false);
-        place.store_units(b, &[dword]);
+        let start = b.op(Op::PtrAdd, &[base.parts[0], offset]);
+        address.push(b.op(Op::ReadFirstLane, &[start]));
+        let BufferAccess { indexed, swizzled, flags, policy, .. } = access;
+        b.effect(Op::LoadToLds(LdsLoad { bytes, is_buffer, indexed, swizzled, flags, policy }), &address);
         Ok(Parts::new())
     }
 

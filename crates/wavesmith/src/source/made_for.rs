@@ -140,6 +140,7 @@ fn depends_on_wave_size(function: &Function) -> bool {
                 op,
                 Op::LoadTransposed(_)
                     | Op::LoadColumns(_)
+                    | Op::LoadToLds(_)
                     | Op::MbcntLo
                     | Op::MbcntHi
                     | Op::InverseBallot

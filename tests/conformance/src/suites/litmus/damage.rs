@@ -8,7 +8,7 @@ use wavesmith_isa::{CachePolicy, Counter, Inst, Modifiers, Opcode, Scope, Target
 
 use super::objects::Object;
 use super::rules::waits_for_sources;
-use crate::suites::memory_model::guarantees::invalidates;
+use crate::suites::memory_model::guarantees::{invalidates, writes_back};
 
 /// The only function of an object.
 pub struct Listing {
@@ -83,7 +83,7 @@ fn weaker(target: Target, inst: &Inst) -> Vec<(String, Inst)> {
             all.push((format!("without {counter:?}"), rest));
         }
     }
-    if invalidates(inst.opcode) || inst.opcode == Opcode::GlobalWb || waits_for_sources(inst) {
+    if invalidates(inst.opcode) || writes_back(inst.opcode) || waits_for_sources(inst) {
         all.push(("taken out".into(), nop()));
     }
     let cache = inst.modifiers.cache;

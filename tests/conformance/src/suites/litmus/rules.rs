@@ -26,10 +26,10 @@ pub enum Rule {
     Publish,
 }
 
-/// How many levels of vector caches the agents do not share. Stores write through all of them.
+/// How many levels of vector caches the agents do not share. Stores write through all of them but an L2.
 fn private_levels(program: &Program, target: Target) -> usize {
     match program.spans_groups() {
-        true => 1 + usize::from(target.has_feature(Feature::Wgp)),
+        true => 1 + usize::from(target.has_feature(Feature::Wgp) || target.has_feature(Feature::ScopeBits)),
         false => usize::from(!target.cu_mode()),
     }
 }
@@ -83,6 +83,8 @@ struct Wave<'a> {
     polled_at: Option<u64>,
     /// It has yet to reach the barrier before which the program clears LDS.
     is_clearing: bool,
+    /// Data that it has written lies in an L2 that the others do not share.
+    is_dirty: bool,
 }
 
 /// The first rule that a wave breaks, given the instructions that it executes.
@@ -97,8 +99,16 @@ pub fn broken<'a>(
     }
     let levels = private_levels(program, target);
     let is_clearing = program.clears_data() || program.has_local_flags;
-    let mut wave =
-        Wave { program, target, levels, pending: Vec::new(), fresh: None, polled_at: None, is_clearing };
+    let mut wave = Wave {
+        program,
+        target,
+        levels,
+        pending: Vec::new(),
+        fresh: None,
+        polled_at: None,
+        is_clearing,
+        is_dirty: false,
+    };
     { steps }.try_for_each(|step| wave.step(step)).err()
 }
 
@@ -118,6 +128,8 @@ impl Wave<'_> {
             BufferWbinvl1 | BufferWbinvl1Vol | BufferGl0Inv => self.invalidate([true, false]),
             BufferGl1Inv => self.invalidate([false, true]),
             GlobalInv => self.invalidate(scope_levels(inst)),
+            BufferInv => self.invalidate(self.passes(inst)),
+            BufferWbl2 => self.write_back(inst),
             SBarrier | SBarrierSignal => self.release(Path::Barrier)?,
             opcode if opcode.memory().is_some() || opcode == DsAppend => self.access(step)?,
             _ => {}
@@ -151,6 +163,20 @@ impl Wave<'_> {
         }
     }
 
+    /// The data is in flight once more.
+    fn write_back(&mut self, inst: &Inst) {
+        let is_data_write = self.is_dirty && self.passes(inst)[1];
+        self.is_dirty &= !is_data_write;
+        self.pending.push(Pending {
+            counter: Counter::Store,
+            path: Path::Vector,
+            is_data_write,
+            is_lds_write: false,
+            is_flag_read: false,
+            has_left_wave: false,
+        });
+    }
+
     fn release(&self, signal: Path) -> Result<(), Rule> {
         let (shares_unit, is_gcn) = (self.levels == 0, !self.target.has_feature(Feature::Wgp));
         let stays_ahead = |write: &Pending| match write.path {
@@ -158,13 +184,17 @@ impl Wave<'_> {
             _ => shares_unit && (signal == Path::Vector || is_gcn || write.has_left_wave),
         };
         let matters = |it: &&Pending| it.is_data_write || (it.is_lds_write && signal == Path::Barrier);
-        require(self.pending.iter().filter(matters).all(stays_ahead), Rule::Release)
+        require(!self.is_dirty && self.pending.iter().filter(matters).all(stays_ahead), Rule::Release)
     }
 
     fn passes(&self, inst: &Inst) -> Levels {
         let cache = inst.modifiers.cache;
         match self.target.has_feature(Feature::CacheScopes) {
             true => scope_levels(inst),
+            // That bit is `sc1`.
+            false if self.target.has_feature(Feature::ScopeBits) && inst.opcode.format() != Format::Smem => {
+                [cache.dlc; 2]
+            }
             false => {
                 [cache.glc, if self.target.has_feature(Feature::DlcBypass) { cache.dlc } else { cache.glc }]
             }
@@ -212,11 +242,19 @@ impl Wave<'_> {
             require(self.pending.iter().filter(|it| it.is_flag_read).all(stays_ahead), Rule::Acquire)?;
             require(self.is_fresh(inst, path), Rule::Fresh)?;
         }
+        let has_scope_bits = self.target.has_feature(Feature::ScopeBits);
+        self.is_dirty |= has_scope_bits
+            && self.levels == 2
+            && is_data
+            && !reads
+            && path == Path::Vector
+            && !self.passes(inst)[1];
         // The shared cache performs all atomics.
         if is_flag && reads != writes && !clears {
-            let is_scoped = path == Path::Vector && self.target.has_feature(Feature::CacheScopes);
+            let is_scoped =
+                path == Path::Vector && (has_scope_bits || self.target.has_feature(Feature::CacheScopes));
             require(
-                reads || !is_scoped || !scope_levels(inst)[..self.levels].contains(&false),
+                reads || !is_scoped || !self.passes(inst)[..self.levels].contains(&false),
                 Rule::Publish,
             )?;
             require(writes || self.polled_at != Some(address) || self.is_fresh(inst, path), Rule::Poll)?;

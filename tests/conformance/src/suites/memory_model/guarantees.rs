@@ -92,7 +92,14 @@ pub fn bits(policy: CachePolicy) -> impl Iterator<Item = Bit> {
 
 pub fn invalidates(opcode: Opcode) -> bool {
     use Opcode::*;
-    matches!(opcode, BufferWbinvl1 | BufferWbinvl1Vol | BufferGl0Inv | BufferGl1Inv | GlobalInv)
+    matches!(
+        opcode,
+        BufferWbinvl1 | BufferWbinvl1Vol | BufferGl0Inv | BufferGl1Inv | GlobalInv | BufferInvl2 | BufferInv
+    )
+}
+
+pub fn writes_back(opcode: Opcode) -> bool {
+    matches!(opcode, Opcode::GlobalWb | Opcode::BufferWbl2)
 }
 
 fn swaps(inst: &Inst) -> bool {
@@ -128,7 +135,7 @@ pub fn transfer(inst: &Inst) -> Option<(bool, u8)> {
 /// In a function that `has_swap`, a load of the subject's size is a loop's first guess.
 pub fn role(inst: &Inst, has_swap: bool) -> Option<Role> {
     let (opcode, format) = (inst.opcode, inst.opcode.format());
-    if invalidates(opcode) || opcode == Opcode::GlobalWb {
+    if invalidates(opcode) || writes_back(opcode) {
         return Some(Role::Cache(opcode));
     }
     if opcode.is_atomic()
@@ -163,7 +170,7 @@ fn counters(inst: &Inst) -> Vec<(Counter, bool, bool)> {
         Some(Space::Lds) => vec![(Counter::Lds, true, true)],
         Some(Space::Flat) => vec![(vector, false, false), (Counter::Lds, true, false)],
         Some(_) => vec![(vector, false, true)],
-        None if inst.opcode.image().is_some() || inst.opcode == Opcode::GlobalWb => {
+        None if inst.opcode.image().is_some() || writes_back(inst.opcode) => {
             vec![(vector, false, true)]
         }
         None => Vec::new(),
@@ -240,7 +247,9 @@ impl Order {
         };
         match (first, second) {
             _ if self.is_within_wave && !matches!(guarantee, Precedes(..)) => false,
-            (Before(_), Cache(Opcode::GlobalWb)) => guarantee == Precedes(Before(Plain::Store), second),
+            (Before(_), Cache(opcode)) if writes_back(opcode) => {
+                guarantee == Precedes(Before(Plain::Store), second)
+            }
             (Before(_), Subject | Cache(_)) => self.releases,
             (Subject, After(_)) => self.acquires,
             (Before(_), After(_)) => self.releases && self.acquires,

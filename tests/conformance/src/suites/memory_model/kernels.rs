@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, ensure};
 use wavesmith::{Compiler, Input};
 use wavesmith_elf::CodeObject;
-use wavesmith_isa::{Generation, Os, Target};
+use wavesmith_isa::{Generation, Opcode, Os, Target};
 use wavesmith_test_support::{INPUT, OUTPUT, Programs, llvm_target_args};
 
 use super::guarantees::{self, Guarantee, Order, Plain, Role};
@@ -402,7 +402,10 @@ fn rows() -> Vec<Row<Kernel>> {
 fn compare(context: &Context, row: &Row<Kernel>, target: Target) -> Result<Vec<Comparison>> {
     let system = if Programs::Kernels.run_on(target) { Os::Hsa } else { Os::Pal };
     let mut text = format!("target triple = \"{}\"\n", system.triple());
-    text.extend(row.programs.iter().enumerate().map(|(index, kernel)| kernel.text(target, index)));
+    let has_images = target.has(Opcode::ImageLoad);
+    let kernels =
+        || row.programs.iter().filter(|it| has_images || !it.subject.contains(".image.")).enumerate();
+    text.extend(kernels().map(|(index, kernel)| kernel.text(target, index)));
     let mut args = llvm_target_args(target).to_vec();
     // The optimiser would have one lane do each atomic, in a branch.
     let options = ["-O2", "-amdgpu-atomic-optimizer-strategy=None", "-filetype=obj", INPUT, "-o", OUTPUT];
@@ -433,7 +436,7 @@ fn compare(context: &Context, row: &Row<Kernel>, target: Target) -> Result<Vec<C
         wanted.retain(|&it| !kernel.waits_for_a_register(target, it));
         Ok(Comparison { name: format!("k{index} {}", kernel.name()), target, ours: code(&ours)?, wanted })
     };
-    row.programs.iter().enumerate().map(compare).collect()
+    kernels().map(compare).collect()
 }
 
 pub fn run(context: &Context) -> Result<Vec<Case>> {
