@@ -15,8 +15,6 @@ use crate::lowering::{Channels, Lowering, Values};
 use crate::{Result, mismatch};
 
 const DESCRIPTOR_BYTES: u32 = 16;
-/// An offset beyond any vertex buffer, to which that of an attribute can be added.
-const OUTSIDE: u32 = 0xffff_0000;
 
 /// The components that the shader reads and that the attributes have, by location.
 pub(super) fn attributes(lowering: &mut Lowering, launch: Launch) -> Result<[Channels; MAX_LOCATIONS]> {
@@ -49,11 +47,12 @@ pub(super) fn attributes(lowering: &mut Lowering, launch: Launch) -> Result<[Cha
 
 /// Drops the descriptor's stride and the index, and gives the offset that stands for them. The index is checked as the
 /// hardware would check it.
-fn address_in_bytes(lowering: &mut Lowering, element: &mut [Value]) -> Value {
+fn address_in_bytes(lowering: &mut Lowering, element: &mut [Value], attribute_end: u32) -> Value {
     let (stride, records, index) =
         (lowering.field(element[1], STRIDE.shift(), STRIDE.1), element[2], element[4]);
     let code = &mut lowering.code;
-    let [outside, most, zero] = [OUTSIDE, u32::MAX, 0].map(|it| code.u32(it));
+    // As far out as the attribute's own offset leaves room for, and the same for most.
+    let [outside, most, zero] = [!(attribute_end | 0xffff), u32::MAX, 0].map(|it| code.u32(it));
     // Without a stride, the records count bytes already.
     let has_stride = code.icmp(IntCond::Ne, stride, zero);
     let count = code.select(has_stride, records, most);
@@ -90,10 +89,10 @@ impl<'a, 'b> Fetch<'a, 'b> {
         });
         let alignment = 1 << (binding.alignment.unwrap_or(1).max(1) | attribute.offset).trailing_zeros();
         // Only the draw knows the stride, of which the alignment is the least.
-        let may_overhang =
-            binding.alignment.unwrap_or(1) < attribute.offset.saturating_add(attribute.format.bytes());
+        let end = attribute.offset.saturating_add(attribute.format.bytes());
+        let may_overhang = binding.alignment.unwrap_or(1) < end;
         let start = (may_overhang && checks_strides(lowering.target))
-            .then(|| address_in_bytes(lowering, &mut element));
+            .then(|| address_in_bytes(lowering, &mut element, end));
         // An index keeps a uniform load off the scalar unit, which would touch memory out of range.
         let is_indexed = start.is_none() || binding.divisor == Some(0);
         Fetch { lowering, attribute, alignment, element, start, is_indexed }
