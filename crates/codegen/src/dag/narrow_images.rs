@@ -114,10 +114,8 @@ impl Dag {
             && !self.target.has_feature(Feature::UnpackedD16);
         let mut is_changed = self.narrow_addresses(access, addresses);
         if matches!(op, Op::ImageWrite(_)) {
-            is_changed |= converts
-                && access.kind == ImageKind::Store
-                && !self.target.has_feature(Feature::StoreD16Bug)
-                && self.narrow_all(data, Dag::exact_half);
+            is_changed |=
+                converts && access.kind == ImageKind::Store && self.narrow_all(data, Dag::exact_half);
             return is_changed.then(|| self.push(op, self.ty(node), self[node].flags, &args)).into();
         }
         let gives_halves = converts && self.wants_halves(node, access, narrowings);
