@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use wavesmith::Input;
 use wavesmith_emulator::Options;
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 use wavesmith_test_support::{directives, shade};
 
 use crate::case::{Case, Outcome};
@@ -46,6 +46,22 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
+/// A line that permutes quads by DPP, as a swizzle. llc does not do that where there is no DPP.
+fn swizzled(line: &str) -> Option<String> {
+    const QUAD_MODE: u32 = 0x8000;
+    let (result, call) = line.trim().split_once(" = call ")?;
+    let (ty, call) = call.split_once(" @llvm.amdgcn.update.dpp.")?;
+    let [_, value, control, "i32 15", "i32 15", "i1 true)"] = call.split(", ").collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let pattern = QUAD_MODE | u32::from(control.strip_prefix("i32 ")?.parse::<u8>().ok()?);
+    Some(format!(
+        "{result}.bits = bitcast {value} to i32
+        {result}.moved = call i32 @llvm.amdgcn.ds.swizzle(i32 {result}.bits, i32 {pattern})
+        {result} = bitcast i32 {result}.moved to {ty}"
+    ))
+}
+
 fn check(context: &Context, name: &str, text: &str, function: &str, target: Target) -> Result<Outcome> {
     let output =
         match compile::compile(context, name, Input::LlvmIr(text.as_bytes()), target, &compile::options())? {
@@ -53,6 +69,9 @@ fn check(context: &Context, name: &str, text: &str, function: &str, target: Targ
             Err(refusal) => return Ok(refusal),
         };
     let ours = shade(output.elf(), &output.entry_points()[0].symbol, None, target, Options::default())?;
+    let for_llc =
+        |line| swizzled(line).filter(|_| !target.has_feature(Feature::Dpp)).unwrap_or(line.to_owned());
+    let text = text.lines().map(for_llc).collect::<Vec<_>>().join("\n");
     let object = context.tools.llc(text.as_bytes(), "amdgcn-amd-amdpal", target)?;
     context.keep(name, target, "llc.co", &object)?;
     let theirs = shade(&object, function, None, target, Options::for_any_compiler())
