@@ -10,7 +10,7 @@
 ; arg: inout f32[4096] repeat 0*16 1*16 2*16 3*16 -> repeat 40*16 41*16 42*16 43*16
 ; arg: u32 2
 
-define amdgpu_kernel void @k(ptr addrspace(1) noalias %in, ptr addrspace(1) noalias %sums, i32 %trips) "amdgpu-agpr-alloc"="64" {
+define amdgpu_kernel void @k(ptr addrspace(1) noalias %in, ptr addrspace(1) noalias %sums, i32 %trips) "amdgpu-agpr-alloc"="64" "amdgpu-flat-work-group-size"="1,256" {
 entry:
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
   %at0 = getelementptr inbounds [4 x <16 x float>], ptr addrspace(1) %sums, i32 %lane, i32 0

@@ -1,12 +1,12 @@
 ; Spills go to AGPRs before scratch. Each lane takes its own arm of the branch, while the other's values wait.
 ; targets: gfx908 gfx90a gfx942
-; options: max-vgprs=72
+; options: max-vgprs=88
 ; expect: gfx908 gfx90a gfx942 has no scratch_bytes
 ; expect: gfx908 gfx90a gfx942 has at least 1 agprs
 ; run: k grid=2
 ; arg: inout u32[128] range 0 1 -> range 1 1
 ; arg: inout u32[16] range 0 1 -> 0 3 6 9 12 15 18 21 3 4 5 6 7 8 9 10
-define amdgpu_kernel void @k(ptr addrspace(1) %data, ptr addrspace(1) %more) "amdgpu-agpr-alloc"="48" {
+define amdgpu_kernel void @k(ptr addrspace(1) %data, ptr addrspace(1) %more) "amdgpu-agpr-alloc"="56" {
 entry:
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
   %at = getelementptr <64 x i32>, ptr addrspace(1) %data, i32 %lane

@@ -14,6 +14,8 @@ use crate::mir::{Block, Class, Function, Inst, InstFlags, Value};
 pub(super) const WINDOW: usize = u64::BITS as usize;
 /// What comes before an access is more urgent than any chain after it.
 const ACCESS_URGENCY: u32 = 256;
+/// About how many wait states a reader of an MFMA's result needs beyond its passes.
+const MFMA_DRAIN: u8 = 3;
 
 /// From the freest to the strictest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -113,7 +115,10 @@ impl Node {
         };
         // Time is counted in instructions.
         let timing = func.target.timing(opcode);
-        node.latency = (timing.latency + 1).saturating_sub(timing.issue);
+        node.latency = match opcode.is_mfma() {
+            true => timing.latency / timing.issue + MFMA_DRAIN,
+            false => (timing.latency + 1).saturating_sub(timing.issue),
+        };
         let dies = |value: Value| region.locals[value].last_use == index && !region.locals[value].outlives;
         if func.target.has_dual_issue() {
             node.half = Half::of(func, inst, dies);

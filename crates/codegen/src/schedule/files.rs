@@ -12,12 +12,14 @@ use crate::mir::{Block, Function};
 
 /// The VGPRs for loads that start early in a loop of matrix products.
 const MATRIX_LOADS: i32 = 16;
+/// The same for a wave that has its SIMD to itself. The rest of the AGPRs are left for spills.
+const LONE_LOADS: i32 = 64;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Files {
     /// Where AGPRs are a file of their own: about how many accumulators they hold.
     apart: i32,
-    /// Where they are not: those that a function with products has once it is down to the last waves.
+    /// Where they are not: those for a function with products that the VGPRs cannot hold.
     spare: i32,
 }
 
@@ -41,8 +43,12 @@ impl Files {
     pub fn with_peak(self, func: &Function, peak: Pressure) -> Files {
         let is_beyond =
             func.target.has_feature(Feature::UnifiedRegisters) && peak.vectors > func.max_vgprs as i32;
-        let spare = if is_beyond && func.insts().any(is_product) { func.spare_agprs() as i32 } else { 0 };
-        Files { spare, ..self }
+        if !is_beyond || !func.insts().any(is_product) {
+            return self;
+        }
+        let (agprs, wanted) =
+            (func.spare_agprs() as i32, peak.vectors + LONE_LOADS - self.room(func, 1).vectors);
+        Files { spare: wanted.min(agprs - agprs / 8), ..self }
     }
 
     pub fn in_vgprs(self, pressure: Pressure) -> i32 {
@@ -53,7 +59,7 @@ impl Files {
     pub fn extra_room(self, func: &Function, block: Block) -> i32 {
         let data = &func[block];
         match self.apart + self.spare > 0 && (data.loop_depth > 0 || data.insts.iter().any(is_product)) {
-            true => self.spare - self.spare / 8,
+            true => self.spare,
             false => -self.apart,
         }
     }

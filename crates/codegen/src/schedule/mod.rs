@@ -78,11 +78,13 @@ impl Scheduler {
                 *peak = region.pressure.iter().fold(*peak, |most, &it| most.max(it));
             }
         }
-        if func.target.timing(Opcode::VAddF32).latency > 0 {
+        let sums_stall = func.target.timing(Opcode::VAddF32).latency > 0;
+        if sums_stall || func.target.addressable_agprs() > 0 {
             for (block, peak) in peaks.iter_mut() {
-                if !gains_by_interleaving(func, *block) {
+                if !gains_by_interleaving(func, *block) || !(sums_stall || multiplies(func, *block)) {
                     continue;
                 }
+                let limit = Pressure { vectors: limit.vectors + files.extra_room(func, *block), ..limit };
                 let is_dear = func.frame.callable || multiplies(func, *block);
                 let most = if is_dear { interleave::AHEAD } else { interleave::FAR_AHEAD };
                 if region.measured != Some(*block) {

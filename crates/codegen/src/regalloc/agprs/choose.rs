@@ -8,6 +8,9 @@ use crate::analysis::graph::Graph;
 use crate::mir::Function;
 use crate::regalloc::liveness::Liveness;
 
+/// A value that is made in more loops than this does not count as invariant in any.
+const TOLD_DEPTHS: usize = 4;
+
 /// What is to be said for moving a web, from the most to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Merit {
@@ -17,6 +20,8 @@ enum Merit {
     Cheap,
     /// It takes no more copies than spilling it would.
     Even,
+    /// Likewise, but its copies are in a loop, and go both ways. A value that the loop only reads is cheaper to spill.
+    Dear,
 }
 
 impl Merit {
@@ -27,7 +32,8 @@ impl Merit {
             () if uses == 0 => None,
             () if saved_copies.count >= copies.count.max(1) => Some(Merit::Saving),
             () if is_outside || (copies.depth == 0 && 4 * copies.count <= uses) => Some(Merit::Cheap),
-            () => (copies.count <= uses).then_some(Merit::Even),
+            () if copies.count > uses => None,
+            () => Some(if copies.depth == 0 { Merit::Even } else { Merit::Dear }),
         }
     }
 }
@@ -43,17 +49,19 @@ pub(super) fn run(func: &Function, graph: &Graph, liveness: &Liveness, webs: &mu
     let merits = webs.all.iter().filter_map(|(web, data)| Some((Merit::of(data)?, Reverse(data.area), web)));
     let mut order: Vec<_> = merits.collect();
     order.sort_by_key(|&(merit, area, _)| (merit, area));
-    let (vgprs, mut is_short) = (room.vgprs as i32, None);
+    let (vgprs, mut is_short, mut has_invariants) = (room.vgprs as i32, None, true);
     for (merit, _, web) in order {
+        if merit == Merit::Dear && is_short != Some(false) && std::mem::take(&mut has_invariants) {
+            is_short.get_or_insert_with(|| highest(&pressure.vgprs) > vgprs);
+            pressure.leave_out_invariants(func, graph, liveness, webs);
+        }
         let data = &mut webs.all[web];
         let (agprs, crowd) = match merit {
             Merit::Saving => (room.agprs, i32::MIN),
             _ if !*is_short.get_or_insert_with(|| highest(&pressure.vgprs) > vgprs) => return,
             // Tuples leave gaps.
             Merit::Cheap => (room.spare_agprs, vgprs - vgprs / 8),
-            Merit::Even if data.copies.depth == 0 => (room.spare_agprs, vgprs - vgprs / 16),
-            // A small excess is better met by spilling what the loop does not use.
-            Merit::Even => (room.spare_agprs, vgprs + vgprs / 8),
+            Merit::Even | Merit::Dear => (room.spare_agprs, vgprs - vgprs / 16),
         };
         data.steps.sort_unstable_by_key(|step| step.point);
         let helps = |(points, change): Stretch| change.vgprs < 0 && highest(&pressure.vgprs[points]) > crowd;
@@ -94,6 +102,30 @@ impl Pressure {
             pressure.agprs[clobber.point as usize] += clobber.agprs.min(func.max_agprs) as i32;
         }
         pressure
+    }
+
+    /// Takes out of each loop the VGPRs that were made outside it.
+    fn leave_out_invariants(&mut self, func: &Function, graph: &Graph, liveness: &Liveness, webs: &Webs) {
+        let depth = |node| func[graph.block(node)].loop_depth;
+        // For each depth of a definition, how the number of such values changes from point to point.
+        let mut steps = vec![[0; TOLD_DEPTHS]; self.vgprs.len()];
+        for &value in &liveness.values {
+            let (life, web) = (liveness.life(value), webs.of_values[value].expand());
+            let made_at = depth(life.node) as usize;
+            if !life.is_local() && made_at < TOLD_DEPTHS && web.is_none_or(|web| !webs.all[web].is_moved) {
+                for range in liveness.ranges(value) {
+                    steps[range.start as usize][made_at] += 1;
+                    steps[range.end as usize][made_at] -= 1;
+                }
+            }
+        }
+        let mut live = [0; TOLD_DEPTHS];
+        for node in graph.nodes() {
+            for point in graph.span(node).start as usize..graph.span(node).end as usize {
+                live = std::array::from_fn(|made_at| live[made_at] + steps[point][made_at]);
+                self.vgprs[point] -= live.iter().take(depth(node) as usize).sum::<i32>();
+            }
+        }
     }
 
     fn apply(&mut self, steps: &[Step]) {
