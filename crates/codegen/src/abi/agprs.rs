@@ -6,8 +6,8 @@ use wavesmith_isa::{Feature, parse};
 
 use crate::mir;
 
-/// The VGPRs that AGPRs leave, if that is no more than half of the file.
-const LEAST_VGPRS: u32 = 32;
+/// A wish for AGPRs that leaves fewer VGPRs gets half of the file instead.
+const LEAST_VGPRS: u32 = 16;
 
 /// The AGPRs that must be set aside for `func`: those that its attributes or its assembly ask for.
 pub fn agprs_needed(module: &Module, func: &Function) -> u32 {
@@ -60,7 +60,7 @@ pub(super) fn set_limits(
     machine.max_vector_registers = registers;
     let by_assembly = for_assembly(module, func);
     let needed = by_assembly.max(func.attributes.min_agprs.unwrap_or(0)).min(files);
-    let set_aside = needed.min(registers - (registers / 2).min(LEAST_VGPRS));
+    let set_aside = if needed + LEAST_VGPRS <= registers { needed } else { needed.min(registers / 2) };
     machine.max_vgprs = machine.max_vgprs.min(target.vgprs_beside(set_aside, registers));
     let mut most = target.agprs_beside(machine.max_vgprs, registers);
     // Several blocks may each keep accumulators there. But a caller and its callees must divide the file alike.

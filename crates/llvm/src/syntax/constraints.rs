@@ -15,6 +15,9 @@ const IMMEDIATES: [(&str, Immediates); 9] = [
     ("C", Immediates::UNSIGNED32),
 ];
 
+/// VGPRs or AGPRs.
+const EITHER_FILE: &str = "^VA";
+
 pub enum Entry {
     /// Without its width, which its type gives.
     Operand(Constraint),
@@ -39,6 +42,7 @@ pub fn entry(text: &str) -> Option<Entry> {
     while let Some(first) = codes.chars().next() {
         let immediate = IMMEDIATES.iter().find(|row| codes.starts_with(row.0));
         let length = match first {
+            '^' if codes.starts_with(EITHER_FILE) => EITHER_FILE.len(),
             '{' => codes.find('}')? + 1,
             '0'..='9' => codes.bytes().take_while(u8::is_ascii_digit).count(),
             _ => immediate.map_or(first.len_utf8(), |row| row.0.len()),
@@ -49,6 +53,7 @@ pub fn entry(text: &str) -> Option<Entry> {
         if constraint.place == Place::None {
             constraint.place = match first {
                 'v' => Place::Vector,
+                '^' if code == EITHER_FILE => Place::Vector,
                 'a' => Place::Accumulator,
                 's' => Place::Scalar,
                 'r' | 'X' => Place::Either,

@@ -20,12 +20,12 @@ enum Merit {
     Cheap,
     /// It takes no more copies than spilling it would.
     Even,
-    /// Likewise, but its copies are in a loop, and go both ways. A value that the loop only reads is cheaper to spill.
+    /// Likewise, but a loop carries it, and copies it both ways. What the loop only reads is cheaper to spill.
     Dear,
 }
 
 impl Merit {
-    fn of(WebData { copies, saved_copies, served, .. }: &WebData) -> Option<Merit> {
+    fn of(WebData { copies, saved_copies, served, is_carried, .. }: &WebData) -> Option<Merit> {
         let uses = served.count + saved_copies.count;
         let is_outside = copies.depth < served.depth.max(saved_copies.depth);
         match () {
@@ -33,7 +33,7 @@ impl Merit {
             () if saved_copies.count >= copies.count.max(1) => Some(Merit::Saving),
             () if is_outside || (copies.depth == 0 && 4 * copies.count <= uses) => Some(Merit::Cheap),
             () if copies.count > uses => None,
-            () => Some(if copies.depth == 0 { Merit::Even } else { Merit::Dear }),
+            () => Some(if copies.depth > 0 && *is_carried { Merit::Dear } else { Merit::Even }),
         }
     }
 }

@@ -49,6 +49,8 @@ pub(super) struct WebData {
     pub steps: Vec<Step>,
     /// The lives of its values, added up.
     pub area: u64,
+    /// Whether it has a parameter.
+    pub is_carried: bool,
     pub is_moved: bool,
 }
 
@@ -212,6 +214,9 @@ impl Webs {
             }
         }
         for phi in &liveness.phis {
+            if let Some(web) = self.of_values[phi.param].expand() {
+                self.all[web].is_carried = true;
+            }
             let of_arg = phi.arg.map(|arg| self.of_values[arg]);
             if let Some(web) =
                 self.of_values[phi.param].expand().filter(|&web| of_arg.is_some_and(|it| it != web.into()))

@@ -9,7 +9,7 @@ use crate::assembly::survey::{self, Survey, is_numbered};
 use crate::assembly::template::{self, Filling};
 use crate::assembly::touch::{Declared, Dword};
 use crate::assembly::{Checked, Refusal, body};
-use crate::dag::{Dag, Node};
+use crate::dag::{Dag, Kind, Node};
 use crate::mir::Class;
 
 /// How far apart the stand-ins of the two readings lie. It keeps every tuple aligned.
@@ -51,6 +51,14 @@ impl<'a> Plan<'a> {
                 // An address counts as a constant in LLVM. Without an instruction, nothing needs its value.
                 Place::None
                     if assembly.text.is_empty() && operand.immediates.contains(Immediates::NUMBER) =>
+                {
+                    Ok(Home::Immediate(Filling::Text(String::new())))
+                }
+                // Nor does anything need a register for what is undefined.
+                Place::Named(_)
+                    if assembly.text.is_empty()
+                        && !operand.is_output()
+                        && args[index].iter().all(|&arg| dag[arg].kind == Kind::Undef) =>
                 {
                     Ok(Home::Immediate(Filling::Text(String::new())))
                 }
