@@ -91,17 +91,19 @@ fn an_unknown_callee_gets_all_registers_that_the_kernel_can_have() {
 fn an_unknown_callee_gets_agprs_as_far_as_the_workgroup_allows() {
     let mut options = Options::default();
     options.allow_undefined = true;
-    let registers = |target, attributes: &str| {
+    let registers = |target, callee: &str, attributes: &str| {
         let text = format!(
-            "declare void @f()\ndefine amdgpu_kernel void @k() {attributes} {{\ncall void @f()\nret void\n}}"
+            "declare void @f() {callee}\ndefine amdgpu_kernel void @k() {attributes} {{\ncall void @f()\nret void\n}}"
         );
         let statistics = try_compile(&text, target, &options).unwrap().entry_points()[0].statistics;
         (statistics.vgprs, statistics.agprs)
     };
-    assert_eq!(registers("gfx908", ""), (64, 64));
-    assert_eq!(registers("gfx942", ""), (128, 0));
-    assert_eq!(registers("gfx942", r#""amdgpu-agpr-alloc"="30""#), (96, 32));
-    assert_eq!(registers("gfx942", r#""amdgpu-flat-work-group-size"="1,512""#), (128, 64));
+    assert_eq!(registers("gfx908", "", ""), (64, 64));
+    assert_eq!(registers("gfx942", "", ""), (64, 64));
+    assert_eq!(registers("gfx942", "", r#""amdgpu-waves-per-eu"="8""#), (64, 64));
+    assert_eq!(registers("gfx942", r#""amdgpu-agpr-alloc"="0""#, ""), (128, 0));
+    assert_eq!(registers("gfx942", r#""amdgpu-agpr-alloc"="30""#, ""), (96, 30));
+    assert_eq!(registers("gfx942", "", r#""amdgpu-flat-work-group-size"="1,512""#), (128, 64));
 }
 
 #[test]

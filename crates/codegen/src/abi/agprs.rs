@@ -67,5 +67,5 @@ pub(super) fn set_limits(
     if by_assembly > 0 && !has_calls && !machine.frame.callable {
         most = most.max(registers / 2);
     }
-    machine.max_agprs = most.min(files).min(func.attributes.max_agprs.unwrap_or(files).max(needed));
+    machine.max_agprs = most.min(files).min(func.attributes.max_agprs.unwrap_or(files).max(by_assembly));
 }

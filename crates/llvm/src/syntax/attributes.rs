@@ -178,8 +178,8 @@ impl<'a> FunctionAttributes<'a> {
             }
             "amdgpu-waves-per-eu" => modes.min_waves = Some(number(0)?).filter(|&waves| waves > 0),
             "amdgpu-agpr-alloc" => {
-                modes.min_agprs = Some(number(0)?).filter(|&count| count > 0);
-                modes.max_agprs = value.contains(',').then(|| number(1)).transpose()?;
+                let (least, most) = (number(0)?, value.contains(',').then(|| number(1)).transpose()?);
+                (modes.min_agprs, modes.max_agprs) = (Some(least), most.map(|most| most.max(least)));
             }
             "uniform-work-group-size" => modes.uniform_workgroups = value != "false",
             "InitialPSInputAddr" => modes.pixel_inputs.addressed = number(0)? as u16,

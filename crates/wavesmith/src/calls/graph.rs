@@ -5,7 +5,7 @@ use wavesmith_codegen as codegen;
 use wavesmith_codegen::Callers;
 use wavesmith_ir::analysis::{CallGraph, Component, components};
 use wavesmith_ir::{Attributes, Convention, FuncId, LaunchValues, Linkage, Module};
-use wavesmith_isa::{Feature, Target};
+use wavesmith_isa::Target;
 
 use crate::compiler::in_mode_of;
 use crate::source::Source;
@@ -173,9 +173,6 @@ impl Graph {
                 }
             }
         }
-        if machine.has_feature(Feature::UnifiedRegisters) {
-            self.settle_agprs(module);
-        }
         let mut all_callers = SecondaryMap::new();
         for &id in &self.members {
             let function = &mut module.functions[id];
@@ -189,13 +186,5 @@ impl Graph {
             }
         }
         all_callers
-    }
-
-    /// A wave's AGPRs start at one place in the file, so all functions leave room for as many.
-    fn settle_agprs(&self, module: &mut Module) {
-        let most = self.members.iter().map(|&id| codegen::agprs_needed(module, &module.functions[id])).max();
-        for &id in &self.members {
-            module.functions[id].attributes.min_agprs = most.filter(|&count| count > 0);
-        }
     }
 }

@@ -3,6 +3,7 @@
 //! The roots are optimised first, since only that tells which functions are still needed. An entry point that is
 //! left without calls is finished at once. The rest wait until what callers and callees must agree on is settled.
 
+mod agprs;
 mod graph;
 mod lds;
 mod totals;
@@ -168,6 +169,7 @@ impl Compiler {
         let graph = Graph::new(source, calls, waiting.iter().map(|it| it.id));
         graph.settle_launch_values(&mut source.module, machine);
         let callers = graph.settle_limits(&mut source.module, machine);
+        agprs::settle(&graph, &mut source.module, machine, monitor.options);
         let mut totals = Totals::new(source, &graph, machine, monitor.options);
         lds::place(source, &graph, machine)?;
 

@@ -2,11 +2,11 @@
 
 use cranelift_entity::SecondaryMap;
 use wavesmith_codegen::{self as codegen, HiddenUse, Limit};
-use wavesmith_elf::Resources;
 use wavesmith_ir::analysis::Component;
 use wavesmith_ir::{Attributes, Convention, FuncId, LaunchValues};
-use wavesmith_isa::{Feature, Target};
+use wavesmith_isa::Target;
 
+use super::agprs;
 use super::graph::{Graph, caller_lanes, waves_needed};
 use crate::compiler::{in_mode_of, limit_error};
 use crate::package::Compiled;
@@ -25,6 +25,7 @@ pub(super) struct Needs {
     has_dynamic_stack: bool,
     /// The VGPRs that foreign code may take, if the entry point's own limits leave it as many.
     foreign_vgprs: u32,
+    foreign_agprs: u32,
     pub hidden_args: HiddenUse,
 }
 
@@ -39,6 +40,7 @@ impl Needs {
         self.stack_bytes = self.stack_bytes.max(other.stack_bytes);
         self.has_dynamic_stack |= other.has_dynamic_stack;
         self.foreign_vgprs = self.foreign_vgprs.max(other.foreign_vgprs);
+        self.foreign_agprs = self.foreign_agprs.max(other.foreign_agprs);
         self.hidden_args |= other.hidden_args;
         self
     }
@@ -64,9 +66,7 @@ impl Needs {
         if needed > allowed && resources.agprs > 0 {
             return Err(limit_error(&interface.name, Limit::Vgprs { needed, limit: allowed }));
         }
-        if self.foreign_vgprs > 0 {
-            add_foreign(resources, self.foreign_vgprs, attributes, allowed, machine);
-        }
+        agprs::add_foreign(resources, [self.foreign_vgprs, self.foreign_agprs], allowed, machine);
         resources.uses_vcc |= self.uses_vcc;
         resources.uses_flat_scratch |= self.uses_flat_scratch;
         resources.uses_dynamic_stack |= self.has_dynamic_stack;
@@ -84,26 +84,6 @@ impl Needs {
         code.waves_per_simd = machine.waves_per_simd(vgprs, sgprs, resources.lds_bytes, lanes);
         Ok(())
     }
-}
-
-/// Foreign code may take all of `registers` as VGPRs. With AGPRs, LLVM gives it as many of those, or half of a shared
-/// file. If no more than `allowed` can be had, the AGPRs that the entry point asks for go first, and then the VGPRs.
-fn add_foreign(
-    resources: &mut Resources,
-    registers: u32,
-    attributes: &Attributes,
-    allowed: u32,
-    machine: Target,
-) {
-    if !machine.has_feature(Feature::UnifiedRegisters) {
-        resources.vgprs = resources.vgprs.max(registers.min(allowed));
-        resources.agprs = resources.agprs.max(registers.min(allowed).min(machine.addressable_agprs()));
-        return;
-    }
-    let beside = |vgprs: u32| machine.agprs_beside(vgprs, allowed);
-    resources.agprs = resources.agprs.max(attributes.min_agprs.unwrap_or(0).min(beside(resources.vgprs)));
-    resources.vgprs = resources.vgprs.max(registers.min(machine.vgprs_beside(resources.agprs, allowed)));
-    resources.agprs = resources.agprs.max((registers / 2).min(beside(resources.vgprs)));
 }
 
 pub(super) struct Totals<'a> {
@@ -126,11 +106,13 @@ impl<'a> Totals<'a> {
             has_dynamic_stack: true,
             ..Needs::default()
         };
+        let foreign =
+            |id| Needs { foreign_agprs: agprs::of_foreign(&source.module, id, machine, options), ..foreign };
         let mut needs = SecondaryMap::<FuncId, Needs>::new();
         for &id in graph.calls.functions().iter().filter(|&&id| graph.is_foreign(id)) {
-            needs[id] = foreign;
+            needs[id] = foreign(id);
         }
-        needs[graph.any] = if graph.is_foreign(graph.any) { foreign } else { Needs::default() };
+        needs[graph.any] = if graph.is_foreign(graph.any) { foreign(graph.any) } else { Needs::default() };
         // As in LLVM. An address can come from anywhere, and a runtime then provides a stack of its default size.
         needs[graph.any].has_dynamic_stack = true;
         for &id in graph.calls.functions() {
@@ -154,6 +136,7 @@ impl<'a> Totals<'a> {
             stack_bytes: resources.scratch_bytes.into(),
             has_dynamic_stack: resources.uses_dynamic_stack,
             foreign_vgprs: 0,
+            foreign_agprs: 0,
             hidden_args: code.hidden_args,
         });
     }

@@ -20,12 +20,12 @@ enum Merit {
     Cheap,
     /// It takes no more copies than spilling it would.
     Even,
-    /// Likewise, but a loop carries it, and copies it both ways. What the loop only reads is cheaper to spill.
+    /// Likewise, but it is an accumulator that a loop would copy. What the loop only reads is cheaper to spill.
     Dear,
 }
 
 impl Merit {
-    fn of(WebData { copies, saved_copies, served, is_carried, .. }: &WebData) -> Option<Merit> {
+    fn of(WebData { copies, saved_copies, served, is_accumulator, .. }: &WebData) -> Option<Merit> {
         let uses = served.count + saved_copies.count;
         let is_outside = copies.depth < served.depth.max(saved_copies.depth);
         match () {
@@ -33,7 +33,7 @@ impl Merit {
             () if saved_copies.count >= copies.count.max(1) => Some(Merit::Saving),
             () if is_outside || (copies.depth == 0 && 4 * copies.count <= uses) => Some(Merit::Cheap),
             () if copies.count > uses => None,
-            () => Some(if copies.depth > 0 && *is_carried { Merit::Dear } else { Merit::Even }),
+            () => Some(if copies.depth > 0 && *is_accumulator { Merit::Dear } else { Merit::Even }),
         }
     }
 }
@@ -61,7 +61,8 @@ pub(super) fn run(func: &Function, graph: &Graph, liveness: &Liveness, webs: &mu
             _ if !*is_short.get_or_insert_with(|| highest(&pressure.vgprs) > vgprs) => return,
             // Tuples leave gaps.
             Merit::Cheap => (room.spare_agprs, vgprs - vgprs / 8),
-            Merit::Even | Merit::Dear => (room.spare_agprs, vgprs - vgprs / 16),
+            Merit::Even => (room.spare_agprs, vgprs - vgprs / 16),
+            Merit::Dear => (room.spare_agprs, vgprs),
         };
         data.steps.sort_unstable_by_key(|step| step.point);
         let helps = |(points, change): Stretch| change.vgprs < 0 && highest(&pressure.vgprs[points]) > crowd;

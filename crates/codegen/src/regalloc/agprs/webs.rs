@@ -49,8 +49,8 @@ pub(super) struct WebData {
     pub steps: Vec<Step>,
     /// The lives of its values, added up.
     pub area: u64,
-    /// Whether it has a parameter.
-    pub is_carried: bool,
+    /// Whether a matrix product adds to it.
+    pub is_accumulator: bool,
     pub is_moved: bool,
 }
 
@@ -169,6 +169,7 @@ impl Webs {
                         (false, false) => own.copies.add(data.loop_depth),
                     }
                 }
+                own.is_accumulator |= port.is_result && inst.opcode().is_some_and(|it| it.matrix().is_some());
                 let start = point + u32::from(port.is_result);
                 let lasts = !port.is_result && !port.is_tied && operands::clobbers_early(func, inst);
                 let during = |agprs: i32| {
@@ -214,9 +215,6 @@ impl Webs {
             }
         }
         for phi in &liveness.phis {
-            if let Some(web) = self.of_values[phi.param].expand() {
-                self.all[web].is_carried = true;
-            }
             let of_arg = phi.arg.map(|arg| self.of_values[arg]);
             if let Some(web) =
                 self.of_values[phi.param].expand().filter(|&web| of_arg.is_some_and(|it| it != web.into()))
