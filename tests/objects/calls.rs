@@ -99,8 +99,8 @@ fn an_unknown_callee_gets_agprs_as_far_as_the_workgroup_allows() {
         (statistics.vgprs, statistics.agprs)
     };
     assert_eq!(registers("gfx908", "", ""), (64, 64));
-    assert_eq!(registers("gfx942", "", ""), (64, 64));
-    assert_eq!(registers("gfx942", "", r#""amdgpu-waves-per-eu"="8""#), (64, 64));
+    assert_eq!(registers("gfx942", "", ""), (96, 32));
+    assert_eq!(registers("gfx942", "", r#""amdgpu-waves-per-eu"="8""#), (96, 32));
     assert_eq!(registers("gfx942", r#""amdgpu-agpr-alloc"="0""#, ""), (128, 0));
     assert_eq!(registers("gfx942", r#""amdgpu-agpr-alloc"="30""#, ""), (96, 30));
     assert_eq!(registers("gfx942", "", r#""amdgpu-flat-work-group-size"="1,512""#), (128, 64));

@@ -25,7 +25,7 @@ pub(super) struct Needs {
     has_dynamic_stack: bool,
     /// The VGPRs that foreign code may take, if the entry point's own limits leave it as many.
     foreign_vgprs: u32,
-    foreign_agprs: u32,
+    foreign_agprs: agprs::Foreign,
     pub hidden_args: HiddenUse,
 }
 
@@ -66,7 +66,7 @@ impl Needs {
         if needed > allowed && resources.agprs > 0 {
             return Err(limit_error(&interface.name, Limit::Vgprs { needed, limit: allowed }));
         }
-        agprs::add_foreign(resources, [self.foreign_vgprs, self.foreign_agprs], allowed, machine);
+        self.foreign_agprs.add_to(resources, self.foreign_vgprs, allowed, machine);
         resources.uses_vcc |= self.uses_vcc;
         resources.uses_flat_scratch |= self.uses_flat_scratch;
         resources.uses_dynamic_stack |= self.has_dynamic_stack;
@@ -106,18 +106,21 @@ impl<'a> Totals<'a> {
             has_dynamic_stack: true,
             ..Needs::default()
         };
-        let foreign =
-            |id| Needs { foreign_agprs: agprs::of_foreign(&source.module, id, machine, options), ..foreign };
+        let agprs = |id| agprs::Foreign::of(&source.module, id, machine, options);
         let mut needs = SecondaryMap::<FuncId, Needs>::new();
         for &id in graph.calls.functions().iter().filter(|&&id| graph.is_foreign(id)) {
-            needs[id] = foreign(id);
+            needs[id] = Needs { foreign_agprs: agprs(id), ..foreign };
         }
-        needs[graph.any] = if graph.is_foreign(graph.any) { foreign(graph.any) } else { Needs::default() };
+        needs[graph.any] = if graph.is_foreign(graph.any) { foreign } else { Needs::default() };
         // As in LLVM. An address can come from anywhere, and a runtime then provides a stack of its default size.
         needs[graph.any].has_dynamic_stack = true;
         for &id in graph.calls.functions() {
             let passed = source.module.functions[id].attributes.launch_values;
             let calls_unknown = graph.calls[id].calls_indirectly && graph.is_foreign(graph.any);
+            // A declaration speaks for all that its function calls.
+            if calls_unknown {
+                needs[id].foreign_agprs = needs[id].foreign_agprs.max(agprs(graph.any));
+            }
             if (graph.is_foreign(id) || calls_unknown) && passed.contains(LaunchValues::HIDDEN_ARG_PTR) {
                 needs[id].hidden_args = HiddenUse::ANY;
             }
@@ -136,7 +139,7 @@ impl<'a> Totals<'a> {
             stack_bytes: resources.scratch_bytes.into(),
             has_dynamic_stack: resources.uses_dynamic_stack,
             foreign_vgprs: 0,
-            foreign_agprs: 0,
+            foreign_agprs: agprs::Foreign::default(),
             hidden_args: code.hidden_args,
         });
     }
