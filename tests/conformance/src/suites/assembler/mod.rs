@@ -74,6 +74,15 @@ pub fn run_piglit(context: &Context) -> Result<Vec<Case>> {
 /// A file's IR, its triple and its target, unless llc is known to refuse it.
 type Job = Option<(Vec<u8>, String, Target)>;
 
+/// llc 22 loops for ever on some formatted accesses of 16-bit data, on a processor that has none.
+fn may_hang_llc(ir: &[u8], target: Target) -> bool {
+    let is_narrow_access = |line: &str| {
+        ["amdgcn.image.", ".format.", ".tbuffer."].iter().any(|name| line.contains(name))
+            && ["half", "i16", "bfloat"].iter().any(|ty| line.contains(ty))
+    };
+    !target.has_feature(Feature::D16) && String::from_utf8_lossy(ir).lines().any(is_narrow_access)
+}
+
 /// A file that LLVM's own tools refuse has no bytes to compare with. It is no case, and the run says how many there are.
 fn run_listings(
     context: &Context,
@@ -84,7 +93,8 @@ fn run_listings(
     context.tools.require(&TOOLS)?;
     let mut cases = context.for_each_file(folder, |row, processor| {
         let outcome = Outcome::of(|| {
-            let reference = job(row, processor)?.and_then(|(ir, triple, target)| {
+            let job = job(row, processor)?.filter(|(ir, _, target)| !may_hang_llc(ir, *target));
+            let reference = job.and_then(|(ir, triple, target)| {
                 let mut args = vec![format!("-mtriple={triple}")];
                 args.extend(llvm_target_args(target));
                 args.extend(["-O2", INPUT, "-o", OUTPUT].map(String::from));

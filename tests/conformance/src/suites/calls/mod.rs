@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use rayon::prelude::*;
 use wavesmith::{Abi, Input, OptLevel, Output};
 use wavesmith_emulator::Options;
-use wavesmith_isa::Target;
+use wavesmith_isa::{Feature, Target};
 use wavesmith_test_support::{Arg, INPUT, Launch, OUTPUT, directives, launches, llvm_target_args};
 
 pub(super) use self::sources::with_prelude;
@@ -22,6 +22,12 @@ const TRIPLE: &str = "amdgcn-amd-amdhsa";
 /// llc 22 multiplies the address or the size of a variable allocation by the lanes of a wave.
 const LLC_STACK_BYTES: u32 = 240 << 10;
 const SECOND_HALF: &str = "\n; second half\n";
+
+/// Two ways to read the neighbouring lane.
+const NEIGHBOUR: [&str; 2] = [
+    "update.dpp.i32(i32 0, i32 %everywhere, i32 177, i32 15, i32 15, i1 false)",
+    "ds.swizzle(i32 %everywhere, i32 32945)",
+];
 
 /// llc takes a callee in another object to need no more registers than some function of the caller's module.
 const ALL_REGISTERS: &str = r#"
@@ -163,6 +169,9 @@ impl<'a> Program<'a> {
                 (None, Some(halves.map(|half| module(&half))), launches)
             }
             Some("ll") => {
+                let [with_dpp, without] = NEIGHBOUR;
+                let text = &text
+                    .replace(with_dpp, if target.has_feature(Feature::Dpp) { with_dpp } else { without });
                 let (first, second) = text.split_once(SECOND_HALF).context("it has one half")?;
                 (None, Some([first, second].map(module)), launches(&directives(text, ";"))?)
             }
