@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavesmith_isa::{Modifiers, Opcode, OpcodeFlags, ValueType};
 
-use crate::mir::{Arg, Block, Class, Function, Inst, Op, Pseudo, Value};
+use crate::mir::{Arg, Block, BlockData, Class, Function, Inst, Op, Pseudo, Value};
 use seats::Seats;
 
 /// How many instructions wait for a mate.
@@ -43,15 +43,20 @@ struct Pairer {
 }
 
 pub(crate) fn run(func: &mut Function) {
-    let has_singles = || func.insts().filter_map(|inst| Single::of(func, inst, 0)).nth(1).is_some();
-    // Inactive lanes would compute the mate of what they need, too.
-    let is_strict = |inst: &Inst| matches!(inst.op, Op::Pseudo(Pseudo::StrictWwm | Pseudo::StrictWqm));
-    if !func.target.has(Opcode::VPkFmaF32) || !has_singles() || func.insts().any(is_strict) {
+    if !func.target.has(Opcode::VPkFmaF32) {
         return;
     }
-    let mut pairer =
-        Pairer { seats: Seats::new(func), ready: SecondaryMap::new(), is_read: SecondaryMap::new() };
-    for block in func.blocks.keys() {
+    let has_two = |data: &BlockData| data.insts.iter().filter_map(packed_form).nth(1).is_some();
+    let blocks: Vec<Block> = func.blocks.keys().filter(|&block| has_two(&func[block])).collect();
+    // Inactive lanes would compute the mate of what they need, too.
+    let is_strict = |inst: &Inst| matches!(inst.op, Op::Pseudo(Pseudo::StrictWwm | Pseudo::StrictWqm));
+    if blocks.is_empty() || func.insts().any(is_strict) {
+        return;
+    }
+    let (ready, is_read) =
+        (SecondaryMap::with_capacity(func.classes.len()), SecondaryMap::with_capacity(func.classes.len()));
+    let mut pairer = Pairer { seats: Seats::new(func), ready, is_read };
+    for block in blocks {
         let (pairs, joined) = pairer.find_pairs(func, block);
         if !pairs.is_empty() {
             rewrite(func, block, pairs, &joined);
@@ -59,15 +64,20 @@ pub(crate) fn run(func: &mut Function) {
     }
 }
 
+/// With the sources that it must negate.
+fn packed_form(inst: &Inst) -> Option<(Opcode, u8)> {
+    Some(match inst.opcode()? {
+        Opcode::VAddF32 => (Opcode::VPkAddF32, 0),
+        Opcode::VSubF32 => (Opcode::VPkAddF32, 0b10),
+        Opcode::VMulF32 => (Opcode::VPkMulF32, 0),
+        Opcode::VFmaF32 => (Opcode::VPkFmaF32, 0),
+        _ => return None,
+    })
+}
+
 impl Single {
     fn of(func: &Function, inst: &Inst, position: usize) -> Option<Single> {
-        let (packed, flips) = match inst.opcode()? {
-            Opcode::VAddF32 => (Opcode::VPkAddF32, 0),
-            Opcode::VSubF32 => (Opcode::VPkAddF32, 0b10),
-            Opcode::VMulF32 => (Opcode::VPkMulF32, 0),
-            Opcode::VFmaF32 => (Opcode::VPkFmaF32, 0),
-            _ => return None,
-        };
+        let (packed, flips) = packed_form(inst)?;
         let Modifiers { neg, clamp, .. } = inst.modifiers;
         let is_plain =
             inst.flags.is_empty() && inst.modifiers == Modifiers { neg, clamp, ..Modifiers::default() };
@@ -96,54 +106,57 @@ impl Pairer {
                 }
                 continue;
             };
-            let Some((index, second)) = self.best_mate(func, block, &open, single) else {
+            let mate = self.best_mate(block, &open, single);
+            let Some((index, pair)) = mate.and_then(|(index, second, place)| {
+                let pair = self.join(func, [open[index], second], place);
+                self.seats.settle(pair.is_some());
+                Some((index, pair?))
+            }) else {
                 open.drain(..usize::from(open.len() == MOST_OPEN));
                 open.push(single);
                 continue;
             };
-            let first = open.remove(index);
-            let pair = self.join(func, block, first, second).expect("it was tried");
-            self.seats.keep();
             pair.results.iter().for_each(|&value| self.ready[value] = (block, pair.position + 1));
-            joined.extend([first.position, position]);
+            joined.extend([open.remove(index).position, position]);
             pairs.push(pair);
         }
         (pairs, joined)
     }
 
-    /// The open instruction with which `single` takes the fewest new seats, and `single` with its sources in the order for that.
-    fn best_mate(
-        &mut self,
-        func: &Function,
-        block: Block,
-        open: &[Single],
-        single: Single,
-    ) -> Option<(usize, Single)> {
-        let mut best = None;
-        let alike =
-            open.iter().enumerate().filter(|(_, it)| (it.packed, it.clamp) == (single.packed, single.clamp));
-        for (index, &first) in alike.rev() {
-            for second in [single, single.commuted()] {
-                let (pair, taken) = (self.join(func, block, first, second), self.seats.undo());
-                if pair.is_some() && best.is_none_or(|(least, _)| taken < least) {
-                    best = Some((taken, (index, second)));
+    /// The open instruction with which `single` takes the fewest new seats, `single` with its sources in the order for
+    /// that, and where the pair would stand.
+    fn best_mate(&self, block: Block, open: &[Single], single: Single) -> Option<(usize, Single, usize)> {
+        let defined = single.sources.iter().filter_map(|arg| arg.value()).map(|value| self.ready[value]);
+        let earliest = defined.filter(|it| it.0 == block).map(|it| it.1).max().unwrap_or(0);
+        let (mut best, mut least, orders) = (None, u32::MAX, [single, single.commuted()]);
+        for (index, first) in open.iter().enumerate().rev() {
+            let position = if self.is_read[first.result] { first.position } else { single.position };
+            if (first.packed, first.clamp) != (single.packed, single.clamp) || position < earliest {
+                continue;
+            }
+            for second in &orders {
+                if let Some(cost) = self.cost(first, second).filter(|&cost| cost < least) {
+                    (best, least) = (Some((index, *second, position)), cost);
                 }
             }
-            if matches!(best, Some((0, _))) {
+            if least == 0 {
                 break;
             }
         }
-        best.map(|(_, mate)| mate)
+        best
+    }
+
+    /// How many new pairs of registers the two need, if each of their operands can lie right.
+    fn cost(&self, first: &Single, second: &Single) -> Option<u32> {
+        let mut cost = self.seats.cost([first.result, second.result])?;
+        for (&a, &b) in first.sources.iter().zip(&second.sources).filter(|(a, b)| a != b) {
+            cost += self.seats.cost([a.value()?, b.value()?])?;
+        }
+        Some(cost)
     }
 
     /// It may take seats even if it fails.
-    fn join(&mut self, func: &Function, block: Block, first: Single, second: Single) -> Option<Pair> {
-        let is_ready = |value: Value| self.ready[value].0 != block || self.ready[value].1 <= first.position;
-        let position = match self.is_read[first.result] {
-            false => second.position,
-            true if second.sources.iter().filter_map(|arg| arg.value()).all(is_ready) => first.position,
-            true => return None,
-        };
+    fn join(&mut self, func: &Function, [first, second]: [Single; 2], position: usize) -> Option<Pair> {
         let is_turned = self.seats.seat_both([first.result, second.result])?;
         let [low, high] = if is_turned { [second, first] } else { [first, second] };
         let mut modifiers =

@@ -23,7 +23,7 @@ enum Seat {
 pub(super) struct Seats {
     webs: Vec<Value>,
     seats: Vec<Seat>,
-    /// The webs that were free when the current attempt began.
+    /// The webs that were free when `settle` was last called.
     taken: SmallVec<[Value; 8]>,
 }
 
@@ -32,11 +32,15 @@ impl Seats {
         let seats = vec![Seat::Free; func.classes.len()];
         let mut it = Seats { webs: func.classes.keys().collect(), seats, taken: SmallVec::new() };
         it.join_webs(func);
+        for value in func.classes.keys() {
+            it.webs[value.index()] = it.root(value);
+        }
         for &(value, reg) in &func.inputs {
             it.seat_alone(value, reg.index() % 2 == 1);
         }
+        it.settle(true);
         // A result has no choice, and a source can be copied, so results go first.
-        for inst in func.insts() {
+        for inst in func.insts().filter(|inst| func.def(inst, 0).len() > 1) {
             it.seat_tuple(func.def(inst, 0));
         }
         for inst in func.insts().filter(|inst| inst.has_wide_source()) {
@@ -60,14 +64,14 @@ impl Seats {
             }
             for (&param, arg) in func[next].lane.params.iter().zip(&data.lane.args) {
                 if let Some(value) = arg.value().filter(|&value| !is_copied[value]) {
-                    let (own, other) = (self.web(value), self.web(param));
+                    let (own, other) = (self.root(value), self.root(param));
                     self.webs[own.index()] = other;
                 }
             }
         }
     }
 
-    fn web(&mut self, mut value: Value) -> Value {
+    fn root(&mut self, mut value: Value) -> Value {
         while self.webs[value.index()] != value {
             let next = self.webs[value.index()];
             self.webs[value.index()] = self.webs[next.index()];
@@ -87,12 +91,12 @@ impl Seats {
                 }
             }
         }
-        self.taken.clear();
+        self.settle(true);
     }
 
     /// Says whether `value` is the high one of its pair, which is `is_high` if it had no seat.
     pub fn seat_alone(&mut self, value: Value, is_high: bool) -> bool {
-        let web = self.web(value);
+        let web = self.webs[value.index()];
         match self.seats[web.index()] {
             Seat::Free => {
                 self.seats[web.index()] = Seat::Alone { is_high };
@@ -105,7 +109,7 @@ impl Seats {
 
     /// If two values share a pair or are free to, says whether the first is the high one.
     pub fn seat_both(&mut self, values: [Value; 2]) -> Option<bool> {
-        let [first, second] = values.map(|value| self.web(value));
+        let [first, second] = values.map(|value| self.webs[value.index()]);
         match [first, second].map(|web| self.seats[web.index()]) {
             [Seat::Beside { mate, is_high }, _] if mate == second => Some(is_high),
             [Seat::Free, Seat::Free] if first != second => {
@@ -118,12 +122,18 @@ impl Seats {
         }
     }
 
-    /// Frees the seats that were taken since the last call of this or of `keep`, and counts them.
-    pub fn undo(&mut self) -> usize {
-        self.taken.drain(..).map(|web| self.seats[web.index()] = Seat::Free).count()
+    /// 0 if two values share a pair, and 1 if they are free to.
+    pub fn cost(&self, values: [Value; 2]) -> Option<u32> {
+        let [first, second] = values.map(|value| self.webs[value.index()]);
+        match self.seats[first.index()] {
+            Seat::Beside { mate, .. } if mate == second => Some(0),
+            Seat::Free if first != second && self.seats[second.index()] == Seat::Free => Some(1),
+            _ => None,
+        }
     }
 
-    pub fn keep(&mut self) {
-        self.taken.clear();
+    /// Keeps or frees the seats that were taken since the last call.
+    pub fn settle(&mut self, keeps: bool) {
+        self.taken.drain(..).filter(|_| !keeps).for_each(|web| self.seats[web.index()] = Seat::Free);
     }
 }
