@@ -36,15 +36,20 @@ pub(crate) fn run(func: &mut Function) {
     let mut homes = None;
     for block in func.blocks.keys() {
         let mut pairs = find_pairs(func, block);
-        // A shifted base takes an instruction, which one pair alone does not repay.
+        if func[block].loop_depth > 0 && pairs.iter().any(|pair| pair.shift != 0) {
+            homes.get_or_insert_with(|| find_homes(func));
+        }
+        // A shifted base takes an instruction, which one pair alone repays only if that stands outside its loop.
         let mut shifted: Vec<_> = pairs.iter().map(Pair::base).collect();
         shifted.sort_unstable();
         pairs.retain(|pair| {
             let next = shifted.partition_point(|&base| base < pair.base()) + 1;
-            pair.shift == 0 || shifted.get(next) == Some(&pair.base())
+            pair.shift == 0
+                || shifted.get(next) == Some(&pair.base())
+                || outer_home(func, &homes, pair.base().0, block).is_some()
         });
         if !pairs.is_empty() {
-            rewrite(func, block, pairs, &mut homes);
+            rewrite(func, block, pairs, &homes);
         }
     }
 }
@@ -138,10 +143,12 @@ fn find_homes(func: &Function) -> Homes {
     homes
 }
 
-fn rewrite(func: &mut Function, block: Block, mut pairs: Vec<Pair>, homes: &mut Option<Homes>) {
-    if func[block].loop_depth > 0 && pairs.iter().any(|pair| pair.shift != 0) {
-        homes.get_or_insert_with(|| find_homes(func));
-    }
+/// The block that defines `base`, if that lies in fewer loops than `block`.
+fn outer_home(func: &Function, homes: &Option<Homes>, base: Value, block: Block) -> Option<Block> {
+    homes.as_ref()?[base].filter(|&home| func[home].loop_depth < func[block].loop_depth)
+}
+
+fn rewrite(func: &mut Function, block: Block, mut pairs: Vec<Pair>, homes: &Option<Homes>) {
     let old = std::mem::take(&mut func[block].insts);
     let mut is_paired = vec![false; old.len()];
     pairs.iter().flat_map(|pair| pair.halves).for_each(|half| is_paired[half.position] = true);
@@ -160,8 +167,7 @@ fn rewrite(func: &mut Function, block: Block, mut pairs: Vec<Pair>, homes: &mut 
                 let sources: [&[Arg]; 2] = [&[Arg::Const(shift as u32)], &[base.into()]];
                 let add = func.new_inst(Opcode::VAddNcU32, &[&[sum.into()]], &sources).at(inst.loc);
                 // A base from before the loop is shifted there.
-                let home = homes.as_ref().and_then(|homes| homes[base]);
-                match home.filter(|&home| func[home].loop_depth < func[block].loop_depth) {
+                match outer_home(func, homes, base, block) {
                     Some(home) => {
                         let end = func[home].tail_start();
                         func[home].insts.insert(end, add);
