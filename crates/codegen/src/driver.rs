@@ -18,7 +18,7 @@ use crate::finish::{
 use crate::mir::Phase;
 use crate::mir::program::Program;
 use crate::mir::text::Code;
-use crate::optimize::{dead_code, late_steps, pair_floats, pair_halves, pair_lds};
+use crate::optimize::{dead_code, late_steps, loop_literals, pair_floats, pair_halves, pair_lds};
 use crate::prepare::StackUse;
 use crate::regalloc::Allocator;
 use crate::schedule::{Budget, Pressure, Scheduler};
@@ -51,6 +51,7 @@ const PASSES: &[Pass] = { use {Phase::*, Run::*}; &[
     Pass("pair-lds", FixSgprCopies..Masks, FixSgprCopies, EditSsa(pair_lds::run)),
     Pass("pair-halves", FixSgprCopies..Wqm, FixSgprCopies, EditSsa(pair_halves::run)),
     Pass("pair-floats", FixSgprCopies..Wqm, FixSgprCopies, EditSsa(pair_floats::run)),
+    Pass("loop-literals", FixSgprCopies..Wqm, FixSgprCopies, EditSsa(loop_literals::run)),
     Pass("late-steps", FixSgprCopies..Wqm, FixSgprCopies, EditSsa(late_steps::run)),
     // It must see the scalar instructions that have just become vector ones.
     Pass("wqm", FixSgprCopies..Wqm, Wqm, OnSsa(wqm::run)),

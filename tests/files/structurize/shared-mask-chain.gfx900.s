@@ -3,6 +3,7 @@ parity_until:
 	s_load_dwordx4 s[8:11], s[4:5], 0x0
 	s_mov_b64 s[12:13], 0
 	s_mov_b32 s6, 0
+	s_movk_i32 s17, 0x64
 	s_mov_b64 s[0:1], exec
 .L0_0:
 	v_cmp_lt_u32_e32 vcc, s6, v0
@@ -17,12 +18,11 @@ parity_until:
 	s_waitcnt lgkmcnt(0)
 	s_add_u32 s14, s10, s14
 	s_addc_u32 s15, s11, s15
-	s_load_dword s17, s[14:15], 0x0
+	s_load_dword s16, s[14:15], 0x0
 	s_not_b64 s[12:13], s[12:13]
 	s_waitcnt lgkmcnt(0)
-	v_add_u32_e32 v1, s17, v0
-	s_movk_i32 s16, 0x64
-	v_cmp_ge_u32_e32 vcc, s16, v1
+	v_add_u32_e32 v1, s16, v0
+	v_cmp_ge_u32_e32 vcc, s17, v1
 	s_and_b64 s[12:13], s[12:13], exec
 	s_andn2_b64 s[2:3], s[2:3], exec
 	s_or_b64 s[2:3], s[2:3], s[12:13]
