@@ -1,5 +1,6 @@
 ; A load with a fault status gives its data, and 0 for memory that is resident.
-; expect: all has 3 "tfe"
+; expect: gfx700 gfx803 gfx900 gfx908 gfx1010 gfx1030 gfx1100 gfx1201 has 3 "tfe"
+; targets: gfx700 gfx803 gfx900 gfx908 gfx1010 gfx1030 gfx1030:wave64 gfx1100 gfx1201 gfx1201:wave64
 ; run: k grid=2
 ; arg: in u32[4] 0x80018002 2 3 4
 ; arg: out u32[12] 0x8002 0 0x80018002 2 0 0 2 0 2 3 0 0

@@ -13,6 +13,13 @@ use crate::dag::Node;
 use crate::mir::{Arg, Class, InstFlags};
 
 impl Selector<'_> {
+    /// Where data can be in either register file, the bit of `tfe` says in which.
+    pub(super) fn require_fault_status(&mut self) {
+        if self.func.target.has_feature(Feature::UnifiedRegisters) {
+            self.refuse("loads with a fault status");
+        }
+    }
+
     pub(super) fn buffer_access(&mut self, node: Node, buffer: BufferAccess) -> Dwords {
         let (dag, target) = (self.dag, self.func.target);
         let (address, values) = dag.args(node).split_at(BufferAccess::ADDRESS_OPERANDS);
@@ -64,6 +71,7 @@ impl Selector<'_> {
         };
         let has_status = buffer.format.has_status();
         if has_status {
+            self.require_fault_status();
             // A texel that is not resident is not written, so the results start as zeros.
             transfer.data = result.iter().map(|_| Arg::Const(0)).collect();
             modifiers.flags |= ModifierFlags::TFE;

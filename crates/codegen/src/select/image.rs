@@ -18,6 +18,9 @@ impl Selector<'_> {
         let (descriptors, rest) =
             dag.args(node).split_at(ImageAccess::DESCRIPTOR_DWORDS + access.sampler_dwords());
         let (values, addresses) = rest.split_at(access.data_operands());
+        if access.variant.contains(ImageFlags::FAULT_STATUS) {
+            self.require_fault_status();
+        }
         let mut transfer = self.transfer(node, values);
         let (mut address, a16, g16) = self.image_address(access, addresses);
         let is_d16 = transfer.ty == Type::B16;
