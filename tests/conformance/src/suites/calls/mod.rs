@@ -32,7 +32,7 @@ const NEIGHBOUR: [&str; 2] = [
 /// llc takes a callee in another object to need no more registers than some function of the caller's module.
 const ALL_REGISTERS: &str = r#"
 define internal void @all_registers() "amdgpu-flat-work-group-size"="1,64" {
-  call void asm sideeffect "", "~{v255},~{sLAST},~{vcc}"()
+  call void asm sideeffect "", "~{v255},~{sLAST},~{vcc}AGPRS"()
   ret void
 }
 @all_registers.used = weak hidden addrspace(1) constant ptr @all_registers
@@ -254,7 +254,8 @@ impl<'a> Program<'a> {
     fn half(&self, index: usize, ir: &[u8], maker: Maker) -> Result<Built> {
         if maker == Maker::Llc {
             let last = self.target.allocatable_sgprs().min(102) - 1;
-            let all_registers = ALL_REGISTERS.replace("LAST", &last.to_string());
+            let agprs = if self.target.addressable_agprs() == 0 { "" } else { ",~{a255}" };
+            let all_registers = ALL_REGISTERS.replace("LAST", &last.to_string()).replace("AGPRS", agprs);
             return self.llc(&[ir, all_registers.as_bytes()].concat()).map(Ok);
         }
         match self.compile(["first", "second"][index], ir, true)? {
