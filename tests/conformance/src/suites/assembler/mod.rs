@@ -93,7 +93,11 @@ fn run_listings(
     context.tools.require(&TOOLS)?;
     let mut cases = context.for_each_file(folder, |row, processor| {
         let outcome = Outcome::of(|| {
-            let job = job(row, processor)?.filter(|(ir, _, target)| !may_hang_llc(ir, *target));
+            let job = job(row, processor)?.filter(|(ir, triple, target)| {
+                // We refuse HSA where the processor has none.
+                (Programs::Kernels.run_on(*target) || !triple.contains("amdhsa"))
+                    && !may_hang_llc(ir, *target)
+            });
             let reference = job.and_then(|(ir, triple, target)| {
                 let mut args = vec![format!("-mtriple={triple}")];
                 args.extend(llvm_target_args(target));
