@@ -284,7 +284,7 @@ impl Selector<'_> {
         if is_arithmetic && !clamp {
             return self.place(value);
         }
-        let is_whole = !matches!(self.dag.op_of(value), Some(Op::Pack(_)));
+        let is_whole = self.is_one_instruction(value);
         if let Some(clamped) =
             (clamp && is_whole && self.is_foldable(value)).then(|| self.vector(value, modifiers)).flatten()
         {
@@ -298,6 +298,15 @@ impl Selector<'_> {
         self.compute_with(opcode, &[&one[..source.len()], &source], modifiers)
     }
 
+    /// Whether `vector` can select `value` with a modifier on its whole result.
+    fn is_one_instruction(&self, value: Node) -> bool {
+        match self.dag.op_of(value) {
+            Some(Op::Pack(_)) => false,
+            Some(Op::FMinimum | Op::FMaximum) => self.func.target.has(Opcode::VMinimumF32),
+            _ => true,
+        }
+    }
+
     /// A product with 2, 4 or 0.5 as the output modifier of the other factor. The hardware flushes the result and
     /// drops the sign of zero, and ignores the modifier in IEEE mode.
     pub(super) fn with_output_modifier(&mut self, node: Node) -> Option<Dwords> {
@@ -308,7 +317,7 @@ impl Selector<'_> {
         let is_allowed = !attributes.ieee
             && attributes.f32_denormals == Denormals::Flush
             && self.dag[node].flags.contains(Flags::NO_SIGNED_ZEROS);
-        let is_whole = self.dag.ty(node) == Type::B32 && !matches!(self.dag.op_of(value), Some(Op::Pack(_)));
+        let is_whole = self.dag.ty(node) == Type::B32 && self.is_one_instruction(value);
         if !(is_allowed && is_whole && self.is_foldable(value)) {
             return None;
         }
