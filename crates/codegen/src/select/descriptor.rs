@@ -5,11 +5,12 @@
 use wavesmith_ir::Op;
 use wavesmith_ir::algebra::ValueGraph;
 use wavesmith_ir::op::Space;
+use wavesmith_isa::Opcode;
 
 use super::Selector;
 use super::emit::Args;
 use crate::dag::{Kind, Node};
-use crate::mir::{Arg, Block, Class, Function, InstFlags};
+use crate::mir::{Arg, Block, Class, Function, InstFlags, Test};
 
 /// How far a sampler may lie after its image, if the target's scalar loads reach that.
 const FURTHEST_SAMPLER: u64 = 1 << 12;
@@ -20,6 +21,7 @@ const DESCRIPTORS_KEPT: usize = 8;
 /// A descriptor with constants, in SGPRs of its own.
 pub(super) struct Assembled {
     parts: Args,
+    clears_stride: bool,
     copies: Args,
     home: Block,
     /// The accesses that are still to come, at most.
@@ -71,11 +73,18 @@ impl Selector<'_> {
 
     fn assembled(&mut self, dwords: &[Node]) -> Args {
         let users = dwords.iter().map(|&dword| self.dag[dword].uses).min().unwrap_or(0);
-        self.assemble(self.tuple(dwords), dwords, users)
+        self.assemble(self.tuple(dwords), dwords, users, false)
     }
 
-    /// The descriptor with these `parts`, which come from `sources`, for at most so many `users`.
-    pub(super) fn assemble(&mut self, parts: Args, sources: &[Node], users: u32) -> Args {
+    /// The descriptor with these `parts`, which come from `sources`, for at most so many `users`. If it
+    /// `clears_stride`, its base has more than 48 bits, and the others are dropped.
+    pub(super) fn assemble(
+        &mut self,
+        parts: Args,
+        sources: &[Node],
+        users: u32,
+        clears_stride: bool,
+    ) -> Args {
         let is_scalar =
             |&arg: &Arg| matches!(arg, Arg::Const(_)) || self.func.class_of(arg) == Some(Class::Sgpr);
         if !parts.iter().any(|part| matches!(part, Arg::Const(_))) || !parts.iter().all(is_scalar) {
@@ -83,8 +92,12 @@ impl Selector<'_> {
         }
         // Where its last part is computed it serves all its users. That pays if it leaves a loop.
         let origin = sources.iter().map(|&source| self.origin(source)).max().unwrap_or(Function::ENTRY);
-        let leaves_loop = self.func[origin].loop_depth < self.func[self.block].loop_depth;
-        let serves = |it: &&mut Assembled| it.parts == parts && (it.home == self.block || it.home == origin);
+        let leaves_loop = self.func[origin].loop_depth < self.func[self.block].loop_depth
+            && !(clears_stride && self.func[origin].test == Test::Scc);
+        let serves = |it: &&mut Assembled| {
+            (&it.parts, it.clears_stride) == (&parts, clears_stride)
+                && (it.home == self.block || it.home == origin)
+        };
         if let Some(known) = self.descriptors.iter_mut().find(serves) {
             known.users_left = known.users_left.saturating_sub(1);
             return known.copies.clone();
@@ -103,13 +116,19 @@ impl Selector<'_> {
             }
             let (copy, mut inst) = self.func.copy_to(Class::Sgpr, part);
             inst.flags.set(InstFlags::KEPT_COPY, part.value().is_some());
+            if clears_stride && index == 1 {
+                inst =
+                    self.func.new_inst(Opcode::SAndB32, &[&[copy.into()]], &[&[part], &[Arg::Const(0xffff)]]);
+                self.scc = None;
+            }
             let code = if home == self.block { &mut self.code } else { &mut self.func[home].insts };
             code.push(inst.at(self.loc));
             copies.push(copy.into());
         }
         let users_left = users.saturating_sub(1);
         self.descriptors.truncate(DESCRIPTORS_KEPT - 1);
-        self.descriptors.insert(0, Assembled { parts, copies: copies.clone(), home, users_left });
+        self.descriptors
+            .insert(0, Assembled { parts, clears_stride, copies: copies.clone(), home, users_left });
         copies
     }
 

@@ -13,7 +13,7 @@ use crate::mir::Arg;
 
 /// The last dword of a descriptor. Untyped accesses need some data format, and this one has 32 bits.
 const UNTYPED: u32 = 4 << (buffer::DATA_FORMAT.0 % 32);
-/// A term that is known to be this narrow is an offset, so that the other is an address which a descriptor can hold.
+/// A term that is known to be this narrow goes in VGPRs, and the other in the descriptor.
 const WIDEST_OFFSET: u32 = 40;
 /// The most bytes that one access moves.
 const WIDEST_ACCESS: u64 = 16;
@@ -53,8 +53,13 @@ impl Selector<'_> {
             None => (None, self.place(rest), ModifierFlags::ADDR64),
         };
         let start = base.map_or(Dwords::pair(Arg::Const(0), Arg::Const(0)), |base| self.place(base));
-        let parts = Args::from_slice(&[start[0], start[1], Arg::Const(u32::MAX), Arg::Const(UNTYPED)]);
-        let descriptor = self.assemble(parts, base.as_slice(), u32::MAX);
+        // If the narrow term is the pointer, the base is an offset and may be negative. The sum has 48 bits.
+        let (high, clears_stride) = match start[1] {
+            Arg::Const(bits) => (Arg::Const(bits & 0xffff), false),
+            high => (high, !vector.is_empty() && base.is_some_and(|it| dag.possible_bits(it) >> 48 != 0)),
+        };
+        let parts = Args::from_slice(&[start[0], high, Arg::Const(u32::MAX), Arg::Const(UNTYPED)]);
+        let descriptor = self.assemble(parts, base.as_slice(), u32::MAX, clears_stride);
         BufferAddress { descriptor, vector, scalar: Dwords::constant(0), offset, flags }
     }
 }

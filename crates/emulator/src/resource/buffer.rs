@@ -155,7 +155,8 @@ impl Buffer {
                 (index - index_low) * stride + (offset - offset_low) * records + index_low * size + offset_low
             }
         };
-        self.address.wrapping_add(u64::from(element.scalar_offset) + within)
+        // The sum has as many bits as the base.
+        self.address.wrapping_add(u64::from(element.scalar_offset) + within) % (1 << BASE.1)
     }
 
     /// Whether swizzling tears `size` bytes of an element apart.
