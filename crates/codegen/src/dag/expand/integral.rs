@@ -16,28 +16,20 @@ impl Dag {
         if self.attributes.dynamic_rounding || self.attributes.rounds_toward_zero(Type::B64) {
             return self.integral_in_any_mode(op, x);
         }
-        match op {
-            Op::Floor => {
-                // The fraction of a tiny negative number is 1, by the chip's fault. That of an infinity is NaN.
-                let fraction = self.push(Op::Fract, Type::B64, Flags::empty(), &[x]);
-                let finite = self.op(Op::Saturate, &[fraction]);
-                self.op(Op::FSub, &[x, finite])
-            }
-            Op::Ceil => {
-                let negated = self.op(Op::FNeg, &[x]);
-                let floor = self.op(Op::Floor, &[negated]);
-                self.op(Op::FNeg, &[floor])
-            }
-            _ => {
-                let magnitude = self.op(Op::FAbs, &[x]);
-                let whole = if op == Op::FTrunc {
-                    self.op(Op::Floor, &[magnitude])
-                } else {
-                    self.nearest_integer(magnitude)
-                };
-                self.op(Op::CopySign, &[whole, x])
-            }
+        if matches!(op, Op::Floor | Op::Ceil) {
+            // The fraction of a negative number is rounded, in a way that is not documented.
+            return self.integral_in_any_mode(op, x);
         }
+        let magnitude = self.op(Op::FAbs, &[x]);
+        let whole = if op == Op::FTrunc {
+            // That of an infinity is NaN.
+            let fraction = self.push(Op::Fract, Type::B64, Flags::empty(), &[magnitude]);
+            let finite = self.op(Op::Saturate, &[fraction]);
+            self.op(Op::FSub, &[magnitude, finite])
+        } else {
+            self.nearest_integer(magnitude)
+        };
+        self.op(Op::CopySign, &[whole, x])
     }
 
     /// `x` is not negative.
