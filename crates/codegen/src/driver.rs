@@ -367,6 +367,9 @@ impl Backend {
         (resources.lds_bytes, resources.uses_dynamic_stack) = (variables.lds_bytes, stack.allocates);
         let (sgprs, lanes) = (resources.total_sgprs(target), abi::workgroup_size(&self.dag));
         let is_kernel = func.signature.convention == Convention::Kernel;
+        if is_kernel {
+            resources.lds_bytes = resources.lds_bytes.max(target.min_workgroup_lds(lanes));
+        }
         summary.uses_scratch = resources.scratch_bytes > 0
             || variables.has_private_access
             || variables.exposes_frame

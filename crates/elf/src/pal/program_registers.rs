@@ -1,7 +1,7 @@
 //! Packs a stage's named settings into register values, as PAL does when it loads a pipeline.
 
 use wavesmith_isa::registers::*;
-use wavesmith_isa::{Feature, Target, WaveSize};
+use wavesmith_isa::{Target, WaveSize};
 
 use super::graphics_values::List;
 use super::{GraphicsRegisters, HardwareStage, Pipeline, Stage};
@@ -14,13 +14,10 @@ const VS_MEM_ORDERED: Bits = Bits::new(27, 1);
 const VS_FORWARD_PROGRESS: Bits = Bits::new(28, 1);
 const GS_MEM_ORDERED: Bits = Bits::new(25, 1);
 const GS_FORWARD_PROGRESS: Bits = Bits::new(26, 1);
-/// Under `barrier-count-bug`: with this much LDS for each, no more groups fit a compute unit than it has barriers.
-const LDS_FOR_BARRIER: u32 = 4 << 10;
 
 /// The value of `LDS_SIZE` for a group of this many lanes.
 fn group_lds_blocks(target: Target, bytes: u32, lanes: u32) -> u32 {
-    let is_padded = target.has_feature(Feature::BarrierCountBug) && lanes > target.wave_size().lanes();
-    bytes.max(if is_padded { LDS_FOR_BARRIER } else { 0 }).div_ceil(target.properties().lds_encoding_granule)
+    bytes.max(target.min_workgroup_lds(lanes)).div_ceil(target.properties().lds_encoding_granule)
 }
 
 impl HardwareStage {

@@ -145,6 +145,12 @@ impl Target {
         if self.cu_mode { 1 } else { 2 }
     }
 
+    /// The bytes of LDS that a workgroup must have, so that no more fit a compute unit than it has barriers.
+    pub fn min_workgroup_lds(self, workgroup_size: u32) -> u32 {
+        let is_padded = self.has_feature(Feature::BarrierCountBug) && workgroup_size > self.wave_size.lanes();
+        if is_padded { 4 << 10 } else { 0 }
+    }
+
     /// The waves that fit a SIMD if workgroups of `workgroup_size` lanes use `lds_bytes` each.
     pub fn waves_for_workgroups(self, lds_bytes: u32, workgroup_size: u32) -> u32 {
         let compute_units = self.workgroup_compute_units();
