@@ -53,6 +53,7 @@ fn another_generation_is_refused() {
         ("fiji", "gfx803", Silent),
         ("gfx10-3-generic", "gfx1033", Silent),
         ("gfx9-generic", "gfx906", Silent),
+        ("gfx9-4-generic", "gfx950", Silent),
         ("generic", "gfx1201", Silent),
     ] {
         assert_eq!(

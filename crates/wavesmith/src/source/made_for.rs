@@ -45,14 +45,14 @@ impl Source<'_> {
             warnings.push(Diagnostic { help: Some(help), ..Diagnostic::new(message) });
             Ok(())
         };
-        let mut others =
-            made_for.processors.iter().filter(|name| name.parse() != Ok(target.machine.processor()));
-        let foreign = others.clone().find(|name| architecture(name) != Some(target.architecture()));
+        let others = made_for.processors.iter().filter(|name| name.parse() != Ok(target.machine.processor()));
         let is_member = |name: &str| {
             name.parse()
                 .is_ok_and(|generic: Processor| generic.members().contains(&target.machine.processor()))
         };
-        let other = foreign.or_else(|| others.find(|name| !is_member(name)));
+        let mut others = others.filter(|name| !is_member(name));
+        let foreign = others.clone().find(|name| architecture(name) != Some(target.architecture()));
+        let other = foreign.or_else(|| others.next());
         if let Some(other) = other {
             differs(other, target.name(), foreign.is_none())?;
         }
