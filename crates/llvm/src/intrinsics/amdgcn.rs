@@ -425,7 +425,10 @@ impl Translator<'_, '_> {
             };
             place.access.flags.set(MemFlags::VOLATILE, self.switch_argument(is_volatile)?);
         }
-        Ok(self.atomic_update(place, op, value.clone())?.parts)
+        // These intrinsics are older than the type `bfloat`.
+        let is_bfloat = op == AtomicOp::FAdd && value.ty == Ty::Vector(2, Scalar::Int(16));
+        let ty = if is_bfloat { Ty::Vector(2, Scalar::BFloat) } else { value.ty };
+        Ok(self.atomic_update(place, op, Operand { ty, ..value.clone() })?.parts)
     }
 
     /// Moves a counter in LDS by the number of active lanes, and gives all of them its old value.
