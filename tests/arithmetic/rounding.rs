@@ -203,8 +203,8 @@ fn exact_operations_ignore_the_mode() {
             let (name, rows) = (format.name(), format.rows(2));
             let remainder = |row: &Row| format.bits(format.value(row[0]) % format.value(row[1]));
             results.push(check(&[in_mode(number, "%r = frem T %a, %b")], &name, format, &rows, remainder));
-            let roundings: [(_, fn(f64) -> f64); 5] = [
-                ("round", f64::round),
+            let roundings = [
+                ("round", f64::round as fn(f64) -> f64),
                 ("roundeven", f64::round_ties_even),
                 ("floor", f64::floor),
                 ("ceil", f64::ceil),

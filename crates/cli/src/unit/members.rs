@@ -66,11 +66,11 @@ pub fn only_stage(file: &Source, name: Option<&str>) -> Option<Stage> {
 
 /// All entry points of a module, in its order, if they are for ray tracing. Several may be of one stage.
 fn ray_members(source: usize, entries: &[EntryPoint]) -> Vec<Member> {
-    let members = entries.iter().cloned().map(|(entry, stage)| {
+    let members = entries.iter().map(|&(ref entry, stage)| {
         Stage::RAYS.contains(&stage?).then(|| Member {
             source,
             stage,
-            entry: Some(entry),
+            entry: Some(entry.clone()),
             ..Member::default()
         })
     });

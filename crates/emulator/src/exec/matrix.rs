@@ -164,7 +164,7 @@ impl Machine<'_> {
         let mut fetched = vec![Column::ZERO; dwords as usize];
         for lane in 0..self.wave.lanes {
             let address = self.vector_address(pointer, lane)?.wrapping_add_signed(inst.modifiers.offset);
-            if address % (4 << (dwords % 2 ^ 1)) != 0 {
+            if address % (4 << (1 - dwords % 2)) != 0 {
                 return Err(Fault::Illegal("a transposing load is not aligned"));
             }
             for (offset, column) in (0..).step_by(4).zip(&mut fetched) {

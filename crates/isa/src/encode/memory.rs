@@ -92,7 +92,7 @@ impl Encoder<'_> {
         if is_global && !self.target.has_feature(Feature::Gds) {
             require(opcode.is(OpcodeFlags::GDS_ONLY), Illegal::Field("gds"))?;
             // The global wave sync reads its data as if from a pair.
-            require(self.sources[0] % u16::from(self.target.vgpr_alignment(2)) == 0, Illegal::Register)?;
+            require(self.sources[0].is_multiple_of(self.target.vgpr_alignment(2).into()), Illegal::Register)?;
         }
         fields.set(Field::Gds, is_global)?;
         self.set_register_kind(&mut fields)?;

@@ -122,9 +122,10 @@ impl Pressure {
         }
         let mut live = [0; TOLD_DEPTHS];
         for node in graph.nodes() {
-            for point in graph.span(node).start as usize..graph.span(node).end as usize {
-                live = std::array::from_fn(|made_at| live[made_at] + steps[point][made_at]);
-                self.vgprs[point] -= live.iter().take(depth(node) as usize).sum::<i32>();
+            let points = graph.span(node).start as usize..graph.span(node).end as usize;
+            for (step, vgprs) in steps[points.clone()].iter().zip(&mut self.vgprs[points]) {
+                live = std::array::from_fn(|made_at| live[made_at] + step[made_at]);
+                *vgprs -= live.iter().take(depth(node) as usize).sum::<i32>();
             }
         }
     }
