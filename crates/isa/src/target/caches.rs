@@ -128,7 +128,7 @@ impl Target {
             };
         }
         let takes_dlc = self.has_field(LayoutKind::Mubuf, Field::Dlc)
-            && (kind != AccessKind::Atomic || self.has_feature(Feature::ScopeBits))
+            && (kind != AccessKind::Atomic || self.has_feature(Feature::NoncoherentL2))
             && (kind == AccessKind::Load || !self.has_feature(Feature::StoreDlcBug));
         // `scc` and `sc1` have a bit of their own.
         let dlc_bit = if self.has_feature(Feature::NoncoherentL2) { 16 } else { 4 };
