@@ -57,7 +57,7 @@ fn compute_shader(invocations: u32) -> Vec<u8> {
 
 #[test]
 fn large_workgroups_need_the_drivers_promise() {
-    for (name, is_at_risk) in [("gfx600", true), ("gfx700", false), ("gfx704", true), ("gfx705", false)] {
+    for (name, is_at_risk) in [("gfx600", true), ("gfx700", false), ("gfx704", true), ("gfx705", true)] {
         for (invocations, is_exclusive) in [(256, false), (257, false), (1024, true)] {
             let mut options = Options::default();
             options.pipeline.exclusive_compute = is_exclusive;

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use wavesmith_isa::{Access, Feature, Format, ImageOp, ModifierFlags, Nsa, Opcode, Operand};
 
-use crate::mir::{Function, Inst, InstFlags, Value};
+use crate::mir::{Arg, Function, Inst, InstFlags, Value};
 
 /// The source of an image instruction that holds its addresses.
 pub(super) const IMAGE_ADDRESSES: usize = 3;
@@ -53,7 +53,7 @@ pub(super) fn clobbers_early(func: &Function, inst: &Inst) -> bool {
 /// How many of the `len` dwords of source `index` the instruction names. The rest are padding.
 #[inline]
 pub(super) fn named_dwords(func: &Function, inst: &Inst, index: usize, len: usize) -> u8 {
-    if reads_half_a_pair(func, inst) {
+    if len == 2 && even_source(func, inst) == Some(index) {
         return 1;
     }
     let is_padded = index == IMAGE_DATA
@@ -62,11 +62,17 @@ pub(super) fn named_dwords(func: &Function, inst: &Inst, index: usize, len: usiz
     if is_padded { func.target.d16_dwords(len as u8) } else { len as u8 }
 }
 
-/// Whether its one source must be aligned as a pair would be. It is allocated as one.
+/// The source of one VGPR that must be aligned as a pair would be. It is allocated as one, with an `Undef`.
 #[inline]
-pub(super) fn reads_half_a_pair(func: &Function, inst: &Inst) -> bool {
-    matches!(inst.opcode(), Some(Opcode::DsGwsInit | Opcode::DsGwsBarrier))
-        && func.target.vgpr_alignment(2) > 1
+pub(super) fn even_source(func: &Function, inst: &Inst) -> Option<usize> {
+    use Opcode::*;
+    let index = match inst.opcode().filter(|_| func.target.has_feature(Feature::AlignedVgprs))? {
+        DsGwsInit | DsGwsBarrier => 0,
+        VLshlrevB64 | VLshrrevB64 | VAshrrevI64 if func.target.has_feature(Feature::ShiftAmountBug) => 0,
+        opcode if opcode.format() == Format::Mimg => IMAGE_ADDRESSES,
+        _ => return None,
+    };
+    matches!(*func.source(inst, index), [only] | [only, Arg::Undef] if func.is_vgpr(only)).then_some(index)
 }
 
 /// How many of the first dwords of source `index` may lie anywhere.

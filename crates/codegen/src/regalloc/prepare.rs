@@ -24,8 +24,8 @@ impl Preparer {
         self.has_whole_wave = false;
         func.forward_copies(|func, inst| {
             self.has_whole_wave |= inst.flags.contains(InstFlags::WHOLE_WAVE);
-            if operands::reads_half_a_pair(func, inst) {
-                *inst = func.with_operands(inst, &[], &[&[func.sources(inst)[0], Arg::Undef]]);
+            if let Some(index) = operands::even_source(func, inst) {
+                *inst = with_padded_source(func, inst, index);
             }
             is_needless_copy(func, inst, assignment)
         });
@@ -124,4 +124,12 @@ fn is_needless_copy(func: &Function, inst: &Inst, assignment: &Assignment) -> bo
             }
             _ => false,
         })
+}
+
+fn with_padded_source(func: &mut Function, inst: &Inst, index: usize) -> Inst {
+    let defs = [0, 1].map(|def| func.def(inst, def).to_vec());
+    let mut sources =
+        Vec::from_iter((0..inst.source_count()).map(|source| func.source(inst, source).to_vec()));
+    sources[index].resize(2, Arg::Undef);
+    func.with_operands(inst, &[&defs[0], &defs[1]], &Vec::from_iter(sources.iter().map(Vec::as_slice)))
 }

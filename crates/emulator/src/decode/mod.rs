@@ -183,9 +183,15 @@ impl Op {
 
 fn is_misaligned(target: Target, inst: &Inst) -> bool {
     let is_odd = |range: RegRange| range.is_vgpr() && range.len > 1 && range.first.index() % 2 == 1;
+    // These count as a pair even if they are one register.
+    let wide = match inst.opcode {
+        Opcode::DsGwsInit | Opcode::DsGwsBarrier => inst.sources[0].regs(),
+        opcode if opcode.image().is_some() => inst.sources[3].regs(),
+        _ => None,
+    };
     target.has_feature(Feature::AlignedVgprs)
         && inst.opcode != Opcode::DsReadB96TrB6
-        && inst.def_regs().chain(inst.source_regs()).any(is_odd)
+        && inst.def_regs().chain(inst.source_regs()).chain(wide.map(|it| it.first.range(2))).any(is_odd)
 }
 
 fn action(target: Target, inst: &Inst, effects: &Effects) -> Option<Action> {

@@ -1,6 +1,6 @@
 //! The errata that an instruction runs into only with certain values, or in certain launches.
 
-use wavesmith_isa::{ExportTarget, Feature, Image, ImageOp, Inst, ModifierFlags, Operand};
+use wavesmith_isa::{ExportTarget, Feature, Image, ImageOp, Inst, ModifierFlags, Opcode, Operand};
 
 use super::{Flow, Machine, vector_register};
 use crate::error::Fault;
@@ -24,6 +24,16 @@ impl Machine<'_> {
             return self.options.raise(Fault::Erratum(erratum, what), self.tolerated);
         }
         Ok(())
+    }
+
+    #[inline]
+    pub(super) fn check_shift_amount(&mut self, inst: &Inst) -> Result<(), Fault> {
+        if !matches!(inst.opcode, Opcode::VLshlrevB64 | Opcode::VLshrrevB64 | Opcode::VAshrrevI64) {
+            return Ok(());
+        }
+        let next = vector_register(inst.sources[0]).map(|amount| u32::from(amount) + 1);
+        let is_last = next.is_some_and(|next| next % 8 == 0 && next == self.setup.vgprs);
+        self.avoid(Feature::ShiftAmountBug, is_last, "a 64-bit shift has its amount in the last VGPR")
     }
 
     pub(super) fn check_image_errata(&mut self, inst: &Inst, image: Image) -> Result<(), Fault> {

@@ -138,6 +138,7 @@ impl Machine<'_> {
         }
         self.claim(op.needs)
             .or_else(|fault| if self.may_export_any_vgpr(op) { Ok(()) } else { Err(fault) })?;
+        self.check_shift_amount(&op.inst)?;
         if let Some(waits) = op.effects.counter_waits {
             let ready = self.wave.counters.wait(waits);
             self.wave.clock.stall_until(ready);

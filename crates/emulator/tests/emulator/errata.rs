@@ -439,6 +439,11 @@ fn accesses() {
         gather.modifiers.flags |= Flags::D16;
         execute(target, &[mov(v(1), int(0)), gather], |device| texture(device, target, Dimension::D2, false))
     });
+    check(Feature::ShiftAmountBug, |target, is_mended| {
+        let (amount, pair) = (v(VGPRS as u8 - if is_mended { 2 } else { 1 }), Operand::vgprs(0, 2));
+        let body = [mov(v(1), int(0)), mov(amount, int(1)), op(VLshlrevB64, pair, [amount, pair])];
+        execute(target, &body, |_| Vec::new())
+    });
     check(Feature::StoreD16Bug, |target, is_mended| {
         let first = VGPRS as u8 - if is_mended { 4 } else { 2 };
         let mut store = image(ImageStore, Operand::Off, Dim::D2, Operand::vgprs(0, 2), &[]);

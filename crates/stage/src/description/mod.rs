@@ -70,8 +70,8 @@ described! {
         /// Required subgroup sizes. They take the place of the target's wave size.
         #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
         pub subgroup_sizes: SubgroupSizes,
-        /// The driver runs no other compute work, on any queue, beside a dispatch of this pipeline. gfx6, gfx703 and
-        /// gfx704 need that for workgroups of more than 256 invocations.
+        /// The driver runs no other compute work, on any queue, beside a dispatch of this pipeline. gfx6 and gfx703
+        /// to gfx705 need that for workgroups of more than 256 invocations.
         #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
         pub exclusive_compute: bool,
         /// The value of `DeviceIndex`.
