@@ -5,7 +5,7 @@ use std::fmt;
 
 use wavesmith_ir::Op;
 use wavesmith_ir::analysis::Cfg;
-use wavesmith_isa::{Processor, Target};
+use wavesmith_isa::{Feature, Processor, Target};
 
 use crate::{
     Case, Failure, Features, Format, Generated, Optimization, Outcome, Program, Setup, Subject, generate,
@@ -40,20 +40,23 @@ impl Campaign {
         Ok(match subject {
             Subject::Compiler | Subject::Optimizer => Program::Function(self.program(seed)?),
             Subject::Pipelines => {
-                Program::Pipeline(pipeline::generate(seed, self.features, self.setup(seed)?))
+                let targets = Vec::from_iter(
+                    self.targets.iter().copied().filter(|it| it.has_feature(Feature::Graphics)),
+                );
+                anyhow::ensure!(!targets.is_empty(), "pipelines need a processor with graphics");
+                Program::Pipeline(pipeline::generate(seed, self.features, self.setup(seed, &targets)?))
             }
         })
     }
 
     pub fn program(&self, seed: u64) -> anyhow::Result<Generated> {
-        Ok(generate(seed, self.features, self.setup(seed)?))
+        Ok(generate(seed, self.features, self.setup(seed, &self.targets)?))
     }
 
     /// Consecutive seeds go through all combinations of target, register limits, optimisation and format.
     /// One in three becomes SPIR-V.
-    fn setup(&self, seed: u64) -> anyhow::Result<Setup> {
-        let (round, target) =
-            (seed as usize / self.targets.len(), self.targets[seed as usize % self.targets.len()]);
+    fn setup(&self, seed: u64, targets: &[Target]) -> anyhow::Result<Setup> {
+        let (round, target) = (seed as usize / targets.len(), targets[seed as usize % targets.len()]);
         let mut setup =
             Setup { tight: round % 2 == 1, optimization: Optimization::ALL[round % 3], ..Setup::new(target) };
         if (seed as usize + round / 3) % 3 == 2 {

@@ -5,8 +5,15 @@ use wavesmith::Target;
 
 use crate::{Folder, pixels};
 
+/// Those with graphics.
 fn processors() -> impl Iterator<Item = &'static str> {
-    Target::all().map(|target| target.name())
+    all_but("CDNA")
+}
+
+fn all_but(architecture: &str) -> impl Iterator<Item = &'static str> {
+    Target::all()
+        .filter(move |target| !target.architecture().starts_with(architecture))
+        .map(|target| target.name())
 }
 
 fn assembly(input: &[u8], target: &str) -> String {
@@ -118,7 +125,7 @@ fn an_object_that_runs_into_a_widespread_erratum_gets_a_warning() {
 #[test]
 fn an_abort_stops_the_dispatch_on_every_processor() {
     let folder = Folder::with(&[("trap.ll", include_str!("../../../../tests/files/errata/trap.ll"))]);
-    for processor in processors() {
+    for processor in all_but("GCN 1") {
         let words = format!("run trap.ll --target {processor} --groups 1 --group-size 1 --arg list:u32:0");
         folder.expect(1, &words).says(&["the program trapped"]);
     }

@@ -3,7 +3,7 @@
 mod generator;
 
 use wavesmith_elf::Resources;
-use wavesmith_isa::{Encoding, Feature, Reg, Target, is_encodable};
+use wavesmith_isa::{Encoding, Feature, Opcode, Reg, Target, is_encodable};
 
 use super::Allocator;
 use super::colour::Method;
@@ -167,7 +167,10 @@ fn a_limit_that_cannot_be_met_is_named() {
 #[test]
 fn random_functions_fit_every_limit() {
     let seeds = std::env::var("WAVESMITH_ALLOCATION_SEEDS").map_or(20, |count| count.parse().unwrap());
-    let targets: Vec<Target> = Target::representatives().collect();
+    let has_all =
+        |target: &Target| [Opcode::ImageSample, Opcode::VLshlrevB64].iter().all(|&it| target.has(it));
+    // The generator writes these. Random programs take the allocator through the other generations.
+    let targets: Vec<Target> = Target::representatives().filter(has_all).collect();
     let (mut allocator, mut spilled) = (Allocator::default(), [0; 2]);
     for seed in 0..seeds {
         let target = targets[seed % targets.len()];

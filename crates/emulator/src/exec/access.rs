@@ -2,7 +2,6 @@
 
 use wavesmith_isa::{Access, AtomicOp, Feature, Half, NumberType, Operand, Setting, Space as Addressing};
 
-use super::lds_loads::Destination;
 use super::{Machine, required_vgpr, vector_register};
 use crate::alu::{MAX_SOURCES, atomic};
 use crate::check::queue::Queue;
@@ -13,6 +12,14 @@ use crate::host::is_slab_header;
 use crate::registers::Vector;
 use crate::resource::{Buffer, Element};
 use crate::word::{Wide, Word};
+
+/// Where a load into LDS puts the data of its lanes.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Destination {
+    pub base: u32,
+    /// Narrow data is extended to a dword, and three dwords leave a gap of one.
+    pub stride: u32,
+}
 
 /// Where one lane's access starts.
 #[derive(Debug, Clone, Copy)]

@@ -29,7 +29,7 @@ impl Machine<'_> {
             let mut buffer = self.buffer_of(inst, memory.space)?;
             self.memory.rings.check(self.target, buffer.address, op.request, inst.modifiers.cache.scope)?;
             let mut scalar_offset = self.scalar_address(inst.sources[2])? as u32;
-            if self.target.has_feature(Feature::SoffsetRangeBug) && !buffer.add_lane {
+            if self.target.has_feature(Feature::UncheckedSoffset) && !buffer.add_lane {
                 // The range check does not see it.
                 buffer.address = buffer.address.wrapping_add(std::mem::take(&mut scalar_offset).into());
             }

@@ -3,18 +3,10 @@
 use wavesmith_isa::{Access, Inst, ModifierFlags, Operand};
 
 use super::Machine;
-use super::access::{Place, parts, wild};
+use super::access::{Destination, Place, parts, wild};
 use crate::check::queue::Queue;
 use crate::decode::Op;
 use crate::error::{Fault, Register};
-
-/// Where a load puts the data of its lanes.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Destination {
-    base: u32,
-    /// Narrow data is extended to a dword, and three dwords leave a gap of one.
-    stride: u32,
-}
 
 /// A load that is in flight.
 #[derive(Debug)]

@@ -150,24 +150,18 @@ impl Target {
 
     /// What an acquire does after it has waited. Only HSA marks shared memory so that the rest can stay cached.
     pub fn acquire_steps(self, reach: Reach, is_hsa: bool) -> impl Iterator<Item = CacheStep> {
+        let is_marked = is_hsa && self.has_feature(Feature::Hsa);
+        let first_level: &[Opcode] =
+            if is_marked { &[Opcode::BufferWbinvl1Vol] } else { &[Opcode::BufferWbinvl1] };
         let opcodes: &[Opcode] = match self.generation() {
             Generation::Cdna2 if reach == Reach::System => &[Opcode::BufferInvl2, Opcode::BufferWbinvl1Vol],
             Generation::Cdna3 => &[Opcode::BufferInv],
-            Generation::Gfx7
-            | Generation::Gfx8
-            | Generation::Gfx9
-            | Generation::Cdna1
-            | Generation::Cdna2
-                if is_hsa =>
-            {
-                &[Opcode::BufferWbinvl1Vol]
-            }
             Generation::Gfx6
             | Generation::Gfx7
             | Generation::Gfx8
             | Generation::Gfx9
             | Generation::Cdna1
-            | Generation::Cdna2 => &[Opcode::BufferWbinvl1],
+            | Generation::Cdna2 => first_level,
             Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11 => match reach {
                 Reach::Workgroup => &[Opcode::BufferGl0Inv],
                 _ => &[Opcode::BufferGl1Inv, Opcode::BufferGl0Inv],

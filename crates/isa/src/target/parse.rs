@@ -178,7 +178,7 @@ mod tests {
         }
         assert!(message("amdgcn-amd-amdhsa--gfx12-5-generic").contains("(gfx12.5)"));
         assert_eq!(message("gfx1310"), "unknown processor `gfx1310`");
-        assert_eq!(message("gfx103"), "unknown processor `gfx103`; did you mean `gfx803`?");
+        assert_eq!(message("gfx8030"), "unknown processor `gfx8030`; did you mean `gfx803`?");
         assert_eq!("polaris10".parse(), Ok(Processor::Gfx803));
     }
 

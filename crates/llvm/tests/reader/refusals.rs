@@ -74,11 +74,7 @@ fn unsupported_constructs_are_named() {
         Unsupported,
         "`llvm.amdgcn.rcp.legacy`",
     );
-    refused_body(
-        "%a = call float @llvm.amdgcn.fdot2c.f32.bf16(i32 %i, i32 %i, float %f, i1 false)",
-        Unsupported,
-        "fdot2c.f32.bf16",
-    );
+    refused_body("%a = call float @llvm.amdgcn.tanh.f32(float %f)", Unsupported, "amdgcn.tanh");
     refused_body("%a = fpext float %f to ^fp128", Unsupported, "`fp128`");
     refused("^define amdgpu_cs_chain void @f() { ret void }", Unsupported, "`amdgpu_cs_chain`");
     refused("^target triple = \"x86_64-linux-gnu\"", Unsupported, "`x86_64-linux-gnu`");

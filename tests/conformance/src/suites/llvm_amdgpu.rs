@@ -33,7 +33,10 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
 pub fn run_wide(context: &Context) -> Result<Vec<Case>> {
     run_set(context, WIDE, |row, processor| {
         let mut tried = row.column("processors")?.split(',').filter_map(|name| name.parse::<Target>().ok());
-        Ok((tried.any(|other| other.generation() == processor.generation()), row.column("wave")? == "64"))
+        Ok((
+            tried.any(|other| other.processor().architecture() == processor.processor().architecture()),
+            row.column("wave")? == "64",
+        ))
     })
 }
 
@@ -107,15 +110,12 @@ fn defined_in<'a>(text: &'a str, conventions: &'a [&str]) -> impl Iterator<Item 
     entries.filter_map(|line| Some(called_names(line).next()?.trim_matches('"')))
 }
 
-/// Whether llc compiles the file: `yes`, `no` or `wave64`. The manifest has a column for each
-/// generation but RDNA 1, which takes RDNA 2's.
+/// Whether llc compiles the file: `yes`, `no` or `wave64`. A generation without a column in the
+/// manifest takes that of the nearest one.
 pub(super) fn llc_verdict(row: &Row, target: Target) -> Result<&str> {
     let processor = match target.generation() {
         Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => Processor::Gfx803,
-        Generation::Gfx9 => Processor::Gfx900,
-        Generation::Cdna1 => Processor::Gfx908,
-        Generation::Cdna2 => Processor::Gfx90a,
-        Generation::Cdna3 => Processor::Gfx942,
+        Generation::Gfx9 | Generation::Cdna1 | Generation::Cdna2 | Generation::Cdna3 => Processor::Gfx900,
         Generation::Gfx10 | Generation::Gfx10_3 => Processor::Gfx1030,
         Generation::Gfx11 => Processor::Gfx1100,
         Generation::Gfx12 => Processor::Gfx1201,

@@ -1,5 +1,5 @@
-; refuse: `s_wakeup`: its waits and hazards are not modelled
+; refuse: its waits and hazards are not modelled
 define amdgpu_kernel void @k() {
-  call void asm sideeffect "s_wakeup", ""()
+  call void asm sideeffect "s_setkill 1", ""()
   ret void
 }
