@@ -11,7 +11,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use rayon::prelude::*;
 use wavesmith::{Input, Library};
 use wavesmith_emulator::{Argument, Device, Dispatch, Fault, Options, WaveOrder};
@@ -131,7 +131,7 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
             return Ok(Vec::new());
         }
         let theirs =
-            clang(context, text, flags.trim_end_matches(" -Xclang -disable-llvm-passes"), false, target)?;
+            clang(context, text, flags.trim_end_matches(" -Xclang -disable-llvm-passes"), false, target);
         let bitcode = clang(context, text, flags, true, target)?;
         context.keep(file, target, "bc", &bitcode)?;
         let generic = Processor::ALL.iter().find(|generic| generic.members().contains(&target.processor()));
@@ -154,8 +154,9 @@ pub fn run(context: &Context) -> Result<Vec<Case>> {
                 printed.push(lines.with_context(|| format!("our code for {}", object.target().name()))?);
             }
             // It comes last, so that a fault of LLVM's hides none of ours.
+            let theirs = theirs.as_ref().map_err(|error| anyhow!("clang makes no object: {error}"))?;
             let expected =
-                kernel.run(&theirs, target, Options::for_any_compiler(), &native).context("clang's code")?;
+                kernel.run(theirs, target, Options::for_any_compiler(), &native).context("clang's code")?;
             ensure!(printed.iter().all(|lines| *lines == expected), "clang's code prints other lines");
             Ok(Outcome::Passed)
         };
