@@ -121,7 +121,7 @@ impl<'a> Text<'a> {
                 self.read_special(text, values)?;
             } else if is_done(text) {
                 return Ok(());
-            } else if !self.named.read(text, values)? {
+            } else if self.is_at_agpr_16(text) || !self.named.read(text, values)? {
                 if self.operands.len() == MAX_OPERANDS {
                     return Err(text.error("too many operands"));
                 }
@@ -131,6 +131,11 @@ impl<'a> Text<'a> {
                 return Err(text.expected("an operand"));
             }
         }
+    }
+
+    /// `a16` is also a modifier of image instructions, where only the first operand can be an AGPR.
+    fn is_at_agpr_16(&self, text: &Cursor<'a>) -> bool {
+        text.text().starts_with("a16") && (self.opcode.image().is_none() || self.operands.is_empty())
     }
 
     fn read_special(&mut self, text: &mut Cursor<'a>, values: Immediates) -> Result {
