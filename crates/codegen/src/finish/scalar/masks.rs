@@ -6,7 +6,7 @@
 //! - a copy of EXEC and a narrowing become one `saveexec`, and a compare and a narrowing one `v_cmpx`.
 
 use wavesmith_isa::Opcode::*;
-use wavesmith_isa::{Compare, CompareForm, Extension, Feature, Inst, Opcode, Operand, Reg};
+use wavesmith_isa::{Compare, CompareForm, Extension, Feature, Inst, Opcode, Operand, Reg, Target};
 
 use super::{Code, Use, scc_tests_result};
 use crate::finish::footprint::{EXEC, SCC, Scalars, scalars};
@@ -77,7 +77,7 @@ impl Code<'_> {
             && (read | scalars(mask)) & (saved.map_or(0, scalars) | scalars(exec)) == 0
             && scalars(other) & (scalars(mask) | SCC) == 0
             && other.regs().is_some();
-        if !is_free || scalars(exec) & live == 0 || target.has_feature(Feature::VcmpxExecWarHazard) {
+        if !is_free || scalars(exec) & live == 0 || avoids_cmpx(target) {
             return None;
         }
         inst.opcode = Compare { form: CompareForm::VectorExec, ..compare }.opcode()?;
@@ -110,8 +110,7 @@ impl Code<'_> {
             before.and_then(|before| Some((before, self.compare_into(before, mask)?)))
         {
             let compare = if inverted { compare.inverse() } else { Some(compare) };
-            let fuses =
-                !needs_copy && SCC & live == 0 && !self.target.has_feature(Feature::VcmpxExecWarHazard);
+            let fuses = !needs_copy && SCC & live == 0 && !avoids_cmpx(self.target);
             let form = if fuses { CompareForm::VectorExec } else { CompareForm::Vector };
             if let Some(opcode) = compare.and_then(|compare| Compare { form, ..compare }.opcode()) {
                 let mut inst = Inst { opcode, ..self.insts[before].inst };
@@ -200,4 +199,9 @@ impl Code<'_> {
             .filter(|inst| inst.defs[0] == mask && inst.modifiers.extension == Extension::None)?;
         inst.opcode.compare().filter(|compare| compare.form == CompareForm::Vector)
     }
+}
+
+/// Waits follow a VALU write of EXEC on these. tinygrad's emulator, the outside judge of CDNA, also misreads `v_cmpx`.
+fn avoids_cmpx(target: Target) -> bool {
+    target.has_feature(Feature::VcmpxExecWarHazard) || target.has_feature(Feature::ValuCoexecutionHazard)
 }
