@@ -54,6 +54,7 @@ fn another_generation_is_refused() {
         ("gfx10-3-generic", "gfx1033", Silent),
         ("gfx9-generic", "gfx906", Silent),
         ("gfx9-4-generic", "gfx950", Silent),
+        ("gfx950", "gfx9-4-generic", Warned),
         ("generic", "gfx1201", Silent),
     ] {
         assert_eq!(

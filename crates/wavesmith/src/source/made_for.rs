@@ -51,7 +51,10 @@ impl Source<'_> {
                 .is_ok_and(|generic: Processor| generic.members().contains(&target.machine.processor()))
         };
         let mut others = others.filter(|name| !is_member(name));
-        let foreign = others.clone().find(|name| architecture(name) != Some(target.architecture()));
+        let is_kin = |name: &str| {
+            architecture(name) == Some(target.architecture()) || target.members().any(|it| it == name)
+        };
+        let foreign = others.clone().find(|name| !is_kin(name));
         let other = foreign.or_else(|| others.next());
         if let Some(other) = other {
             differs(other, target.name(), foreign.is_none())?;
