@@ -23,6 +23,8 @@ pub enum Amdgcn {
     Direct(Op),
     /// An instruction whose first argument is its immediate.
     Immediate(MachineOp),
+    /// For the loads into LDS before a mark. All are waited for, so the marks mean nothing.
+    WaitForMark,
     /// Only affects speed. Any result is unspecified.
     Hint,
     /// Nothing may be scheduled across it.
@@ -134,7 +136,9 @@ impl Amdgcn {
             "global.atomic.csub" => atomic(AtomicOp::SubSat),
             "ds.append" => Counter(AtomicOp::Add),
             "ds.consume" => Counter(AtomicOp::Sub),
-            "global.load.lds" | "load.to.lds" => LoadToLds,
+            "global.load.lds" | "load.to.lds" | "global.load.async.lds" | "load.async.to.lds" => LoadToLds,
+            "asyncmark" => Hint,
+            "wait.asyncmark" => WaitForMark,
             "addrspacecast.nonnull" => CastNonNull,
             "make.buffer.rsrc" => MakeResource,
             _ => match ["ds.", "global.atomic.", "flat.atomic."]
@@ -260,6 +264,7 @@ impl Translator<'_, '_> {
                 let (immediate, rest) = call.args.split_first().ok_or_else(|| self.wrong_count())?;
                 self.direct(Op::Machine(op, self.immediate(immediate)? as u16), call, rest)
             }
+            Amdgcn::WaitForMark => self.direct(Op::Machine(MachineOp::Wait, 0), call, []),
             Amdgcn::Hint => self.undefined(call.result),
             Amdgcn::ScheduleBarrier => self.direct(Op::Machine(MachineOp::ScheduleBarrier, 0), call, []),
             // Groups keep their order whatever their ids, which satisfies each id.

@@ -77,7 +77,7 @@ impl Buffer {
                     scope = Scope::Wave;
                     (Action::Load, Raw)
                 }
-                "buffer.load.lds" => (Action::LoadToLds, Raw),
+                "buffer.load.lds" | "buffer.load.async.lds" => (Action::LoadToLds, Raw),
                 "buffer.load.format" => (Action::Load, Described),
                 "tbuffer.load" => (Action::Load, Typed),
                 "buffer.store" => (Action::Store, Raw),
