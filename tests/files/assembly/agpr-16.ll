@@ -1,5 +1,6 @@
 ; The register `a16` has the name of a modifier.
 ; targets: gfx908 gfx942
+; options: max-vgprs=64
 ; run: through grid=1
 ; arg: out u32[1] 7
 define amdgpu_kernel void @through(ptr addrspace(1) %out) {

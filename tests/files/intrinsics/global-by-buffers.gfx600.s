@@ -16,6 +16,6 @@ _amdgpu_cs_main:
 	v_and_b32_e32 v0, 0xffff, v2
 	v_lshlrev_b32_e32 v0, 5, v0
 	s_mov_b32 s8, s2
-	s_mov_b32 s9, s3
+	s_and_b32 s9, s3, 0xffff
 	buffer_store_dword v1, v0, s[8:11], 0 offen offset:16
 	s_endpgm

@@ -75,7 +75,11 @@ fn none_of(failures: Vec<String>) -> Result<(), Failed> {
 
 fn run(subject: Subject) -> Result<Report, Failed> {
     let (campaign, mut checker, mut report) = (Campaign::default(), Checker::new(subject), Report::default());
-    for seed in 0..SEEDS {
+    // A few more seeds make up for those without a defined result.
+    for seed in 0..SEEDS * 21 / 20 {
+        if report.passed + report.failed() == SEEDS {
+            break;
+        }
         let program = campaign.program_for(subject, seed)?;
         report.add(seed, &program, &program.check(&mut checker));
     }
