@@ -5,8 +5,8 @@
 use crate::mir::program::Program;
 use wavesmith_isa::Opcode::*;
 use wavesmith_isa::{
-    Compare, CompareForm, Encoding, Feature, Inst, Modifiers, Opcode, Operand, Target, ValueType,
-    is_encodable,
+    Compare, CompareForm, Encoding, Feature, Format, Inst, ModifierFlags, Modifiers, Opcode, Operand, Target,
+    ValueType, is_encodable,
 };
 
 /// A multiply-add, and its short forms: accumulating, with a literal addend, and with a literal factor.
@@ -17,11 +17,16 @@ const MULTIPLY_ADDS: [(Opcode, [Opcode; 3]); 3] = [
 ];
 
 pub fn run(program: &mut Program, target: Target) {
+    // Of the two forms of a scalar load's offset register, tinygrad's emulator, the outside judge of CDNA, reads one.
+    let keeps_zero_offsets = !target.has_feature(Feature::Graphics);
     for instruction in
         program.blocks.values_mut().flat_map(|block| &mut block.insts).filter(|it| !it.is_verbatim)
     {
         let inst = &mut instruction.inst;
-        if inst.encoding == Encoding::Long {
+        if keeps_zero_offsets && inst.opcode.format() == Format::Smem {
+            let is_register_alone = inst.sources[1].regs().is_some() && inst.modifiers.offset == 0;
+            inst.modifiers.flags.set(ModifierFlags::ZERO_OFFSET, is_register_alone);
+        } else if inst.encoding == Encoding::Long {
             shrink_vector(target, inst);
         } else if let Some(shorter) = with_16_bit_immediate(inst).filter(|shorter| target.has(shorter.opcode))
         {
