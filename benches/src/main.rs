@@ -30,7 +30,7 @@ use crate::runtimes::Runtime;
 struct Args {
     /// OpenCL (.cl), LLVM IR (.ll) and SPIR-V (.spv, .spirv) files, or folders of them, each summed up apart [default: benches/kernels]
     inputs: Vec<PathBuf>,
-    /// The kernels that this runtime makes, from CDNA 2 and RDNA 3 on
+    /// The kernels that this runtime makes, from CDNA 3 and RDNA 3 on
     #[arg(long = "runtime", value_enum, value_name = "NAME", value_delimiter = ',')]
     runtimes: Vec<Runtime>,
     /// The processor, with `:wave64` if that is wanted

@@ -87,7 +87,7 @@ const METRICS: [Metric; 12] = [
     COLD_TIME,
     INSTRUCTIONS,
     metric("matrix loop", 0, |sample| Some(sample.code.matrix_loop?.instructions.into())),
-    metric("its WMMAs", 0, |sample| Some(sample.code.matrix_loop?.products.into())),
+    metric("its products", 0, |sample| Some(sample.code.matrix_loop?.products.into())),
     metric("VGPRs", 0, |sample| Some(sample.code.registers?.vgprs.into())),
     metric("SGPRs", 0, |sample| Some(sample.code.registers?.sgprs.into())),
     metric("scratch", 0, |sample| Some(sample.code.registers?.scratch_bytes.into())),

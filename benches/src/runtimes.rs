@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
-use wavesmith_isa::Target;
+use wavesmith_isa::{Processor, Target};
 use wavesmith_test_support::{directives, installed, launches, output, triton};
 
 use crate::kernels::Workload;
@@ -23,13 +23,16 @@ impl Runtime {
     }
 
     pub fn serves(target: Target) -> bool {
-        triton::serves(target) && target.wave_size() == target.processor().wave_sizes()[0]
+        // tinygrad takes gfx90a for an RDNA.
+        triton::serves(target)
+            && target.processor() != Processor::Gfx90a
+            && target.wave_size() == target.processor().wave_sizes()[0]
     }
 
     pub fn workloads(self, target: Target, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Workload>> {
         ensure!(
             Runtime::serves(target),
-            "the runtimes' kernels are for CDNA 2 and later, and for RDNA 3 and later in wave32"
+            "the runtimes' kernels are for CDNA 3 and later, and for RDNA 3 and later in wave32"
         );
         match self {
             Runtime::Triton => Ok(triton::builds(target, is_wanted)?.into_iter().map(of_triton).collect()),
