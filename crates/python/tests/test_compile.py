@@ -22,7 +22,8 @@ def test_each_target_compiles_and_assembles_its_listing():
     for target in wavesmith.targets():
         output = wavesmith.compile(SHADER if target.startswith("gfx6") else SAXPY, target)
         again = wavesmith.assemble(output.assembly, target)
-        assert wavesmith.disassemble(again) == wavesmith.disassemble(output.elf)
+        # As llvm-mc does, the assembler adds an empty key to PAL's metadata.
+        assert wavesmith.disassemble(again).replace("    .registers: {}\n", "") == wavesmith.disassemble(output.elf)
 
 
 def test_text_as_users_save_it():
@@ -58,7 +59,7 @@ def test_spirv_takes_its_pipeline_and_constants():
     [
         (lambda: wavesmith.compile(SAXPY.replace("%sum,", "%total,"), "gfx1100"), "invalid", 10, "total"),
         (lambda: wavesmith.compile("#version 450", "gfx1100"), "unsupported", None, "glslangValidator"),
-        (lambda: wavesmith.compile(SAXPY, "gfx942"), "options", None, "gfx942"),
+        (lambda: wavesmith.compile(SAXPY, "gfx1250"), "options", None, "gfx1250"),
         (lambda: wavesmith.compile(SHADER, "gfx1100", pipeline="["), "options", None, "pipeline"),
         (lambda: wavesmith.assemble("s_nop 0\nv_nothing v0\n", "gfx1100"), "invalid", 2, "v_nothing"),
         (lambda: wavesmith.disassemble(b"\x7fELF"), "invalid", None, "ELF"),

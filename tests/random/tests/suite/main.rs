@@ -77,7 +77,7 @@ fn run(subject: Subject) -> Result<Report, Failed> {
     let (campaign, mut checker, mut report) = (Campaign::default(), Checker::new(subject), Report::default());
     // A few more seeds make up for those without a defined result.
     for seed in 0..SEEDS * 21 / 20 {
-        if report.passed + report.failed() == SEEDS {
+        if report.passed + report.failed() as u64 == SEEDS {
             break;
         }
         let program = campaign.program_for(subject, seed)?;
